@@ -1,0 +1,53 @@
+package abi
+
+import "unsafe"
+
+// MaxRank is the most axes that an array can have.
+const MaxRank = 5
+
+// View locates an array's elements. Element (i, j, …) is number
+// Offset + i*Stride[0] + j*Stride[1] + … counted from Data. The last axis
+// always has stride 1. Memory may exist only for the rows that a span needs.
+type View struct {
+	Data   unsafe.Pointer
+	Offset int
+	Len    [MaxRank]int
+	Stride [MaxRank]int
+}
+
+// Frame holds a call's arguments. Loops only read it, so threads share it.
+type Frame struct {
+	Views   *View          // first of len(Kernel.Arrays)
+	Scalars unsafe.Pointer // a Go struct of the other parameters, 8-byte aligned
+}
+
+// A float sum is cut into leaves: runs along the last axis that start at
+// multiples of LeafLen and never span rows. Within a leaf, index i is added to
+// lane i mod Lanes in rising order, and lanes start at +0. The lanes are then
+// folded by halves: lane[j] += lane[j+h] for h = 16, 8, 4, 2, 1.
+const (
+	LeafLen = 1024
+	Lanes   = 32
+)
+
+// Span is the part of a box that one invocation of a loop covers, and what it
+// reports back. The points are independent and may run in any order.
+type Span struct {
+	Lo, Hi [3]int // half-open and never empty; only the first Kernel.Rank axes count
+
+	// Checker is 0 for all points, or 1 + c to keep those whose indices sum to
+	// c modulo 2. Other points are neither written nor checked.
+	Checker int
+
+	// Stream, if not 0, hints that what is written will not be read soon.
+	Stream int
+
+	// Out receives the results, one word each, zero-extended from the result's
+	// own bits. An Ordered kernel writes a set for each leaf, in row-major
+	// order; any other writes one set for the span.
+	Out *uint64
+
+	// Fault is set to 1 + the index of a Site that faulted, and otherwise left
+	// alone. A faulting point makes no access out of range and still ends.
+	Fault int
+}

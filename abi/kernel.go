@@ -1,0 +1,100 @@
+package abi
+
+import (
+	"reflect"
+	"unsafe"
+)
+
+// Kernel is all that the runtime knows about one kernel. It is never changed
+// once its package is initialised.
+type Kernel struct {
+	Name string // the Go function's name
+	Hash string // digest of the translated code, helpers included
+	Rank int    // number of loop indices, 1 to 3
+
+	Arrays      []Array   // slice parameters, in order
+	ScalarBytes int       // size of the block that holds every other parameter
+	Pointers    []Pointer // *T parameters, in order
+	Results     []Result
+
+	Accesses []Access // every element access, helpers included
+	Sites    []Site   // places that can fault
+
+	Needs Needs
+	Cost  int // rough count of operations for one point
+
+	Go     func(*Frame, *Span) // portable loops
+	Vector []Loop              // C loops that this CPU can run, best guess first; empty without cgo
+	Source string              // the point function in C, for CUDA and OpenCL; see source.go
+}
+
+// Array describes a slice parameter.
+type Array struct {
+	Name     string
+	Rank     int
+	ElemSize int
+	Elem     reflect.Kind // a number, Bool, Array or Struct
+
+	// Bins marks an array named by accumulate=. Its View addresses the
+	// runtime's accumulators instead of the array, and its accesses are writes
+	// that may collide.
+	Bins bool
+}
+
+// Pointer is a *T parameter. The runtime copies Size bytes from it to Offset
+// in the scalar block each time the call starts.
+type Pointer struct {
+	Name         string
+	Offset, Size int
+}
+
+// Reduction says how the values that the points return are combined.
+type Reduction uint8
+
+// The reductions. Min and Max are Go's built-in functions.
+const (
+	Sum Reduction = iota
+	Min
+	Max
+)
+
+// Result is one result of a reducing kernel.
+type Result struct {
+	Op   Reduction
+	Kind reflect.Kind // an integer or float
+}
+
+// Ordered reports whether the kernel has a float sum, the one reduction whose
+// bits depend on the order of its terms.
+func (k *Kernel) Ordered() bool {
+	for _, r := range k.Results {
+		if r.Op == Sum && (r.Kind == reflect.Float32 || r.Kind == reflect.Float64) {
+			return true
+		}
+	}
+	return false
+}
+
+// Needs lists what a device must do exactly to give a kernel's bits.
+type Needs uint8
+
+// What a kernel may need.
+const (
+	NeedFloat64   Needs = 1 << iota // IEEE doubles
+	NeedFloat32                     // floats with subnormals
+	NeedDivSqrt32                   // correctly rounded float32 divide and square root
+	NeedAtomics64                   // 64-bit atomic add
+)
+
+// Site is a place in the source where a kernel can fault.
+type Site struct {
+	Pos  string // "file.go:line"
+	What string // such as "index out of range in u[y][x+1]" or "division by zero"
+}
+
+// Loop is one compiled form of a kernel's loops.
+type Loop struct {
+	ISA  string         // "avx512", "avx2", "sse2" or "neon"
+	Form string         // "" for the plain loop, else what sets it apart, such as "rows2"
+	Func unsafe.Pointer // void (*)(const tk_frame *, tk_span *)
+}

@@ -1,0 +1,79 @@
+package launch
+
+import (
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device"
+)
+
+// View is an abi.View whose elements are in a device buffer.
+type View struct {
+	Buffer device.Buffer
+	Offset int
+	Len    [abi.MaxRank]int
+	Stride [abi.MaxRank]int
+}
+
+// Config holds the tuned constants of a launch. Zero fields take defaults that
+// suit the device and the box. No value changes a result.
+type Config struct {
+	BlockX, BlockY int // threads along the last axis and the one before
+	Items          int // points for each thread
+}
+
+// Job is one kernel over one box.
+type Job struct {
+	Kernel  *abi.Kernel
+	Config  Config
+	Views   []View
+	Scalars []uint64
+	Lo, Hi  [3]int // as in abi.Span, of any size
+	Checker int
+
+	// Sink receives the results; if it is nil they are dropped. FirstLeaf is
+	// the number of the job's first leaf; the others follow in row-major order.
+	Sink      Sink
+	FirstLeaf int
+}
+
+// Sink collects the results of a reduction.
+type Sink interface {
+	// Add takes one word for each result: the join of the 1<<level leaves that
+	// start at leaf, a multiple of that count. The tree joins leaves 2k and
+	// 2k+1, then neighbouring pairs, and so on. A kernel that is not Ordered
+	// may report any groups of its points, with level and leaf 0.
+	Add(level, leaf int, words []uint64)
+}
+
+// Fault is the error of a kernel that faulted on a device.
+type Fault struct {
+	Kernel *abi.Kernel
+	Site   int
+}
+
+func (f *Fault) Error() string {
+	s := f.Kernel.Sites[f.Site]
+	return "kernel " + f.Kernel.Name + ": " + s.Pos + ": " + s.What
+}
+
+// Engine runs generated kernels on one device. It is safe for concurrent use.
+type Engine interface {
+	// Prepare compiles what jobs of this kernel and configuration need, and
+	// blocks until that is done. The outcome is remembered. The error says why
+	// the device cannot run the kernel, or cannot give its bits.
+	Prepare(k *abi.Kernel, c Config) error
+	// NewStream returns a stream on a queue of its own.
+	NewStream() (Stream, error)
+	Close() error
+}
+
+// Stream runs jobs in order, for one goroutine at a time.
+type Stream interface {
+	// Queue is where the jobs go, so copies put there are ordered with them.
+	Queue() device.Queue
+	// Run queues prepared jobs and returns how many it queued. A job that fails
+	// without device.ErrLost has changed no array. Run keeps no Job.
+	Run(jobs []Job) (int, error)
+	// Finish waits for the queue, fills the sinks and returns the first *Fault.
+	Finish() error
+	Close() error
+}
