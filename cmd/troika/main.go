@@ -1,0 +1,76 @@
+// Troika is the command-line companion of the library.
+//
+// Usage:
+//
+//	troika <command> [arguments]
+//
+// Run "troika help" for the commands, and "troika <command> -h" for one
+// command's flags.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// A command returns flag.ErrHelp if all that it did was print its usage.
+type command struct {
+	name, summary string
+	run           func(ctx context.Context, args []string, stdout, stderr io.Writer) error
+}
+
+var commands = []command{}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	os.Exit(dispatch(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// dispatch runs a command line and returns the exit status.
+func dispatch(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	if len(args) == 0 {
+		listCommands(stderr)
+		return 2
+	}
+	name, args := args[0], args[1:]
+	switch name {
+	case "help", "-h", "-help", "--help":
+		if len(args) == 0 {
+			listCommands(stdout)
+			return 0
+		}
+		name, args = args[0], []string{"-h"}
+	}
+	for _, c := range commands {
+		if c.name != name {
+			continue
+		}
+		err := c.run(ctx, args, stdout, stderr)
+		if err == nil || errors.Is(err, flag.ErrHelp) {
+			return 0
+		}
+		fmt.Fprintf(stderr, "troika %s: %v\n", name, err)
+		if ctx.Err() != nil {
+			return 130
+		}
+		return 1
+	}
+	fmt.Fprintf(stderr, "troika: unknown command %q\n", name)
+	listCommands(stderr)
+	return 2
+}
+
+func listCommands(w io.Writer) {
+	fmt.Fprint(w, "Usage: troika <command> [arguments]\n\nCommands:\n")
+	for _, c := range commands {
+		fmt.Fprintf(w, "  %-10s %s\n", c.name, c.summary)
+	}
+	fmt.Fprint(w, "\nRun \"troika <command> -h\" for a command's flags.\n")
+}
