@@ -1,0 +1,107 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+)
+
+// Suite is a group of cases. The -run flag matches "suite/case".
+type Suite struct {
+	Name  string
+	Cases []Case
+	Peers []*Peer // every peer that the cases use, so that a bundle can hold them
+}
+
+// Case is one measurement. An error from Run fails the benchmark, unless it
+// comes from NotMeasured. A missed target does not.
+type Case struct {
+	Name string
+	Run  func(b *B) error
+}
+
+// B is what a running case sees of the harness.
+type B struct {
+	Quick bool   // the user asked for small sizes and few rounds
+	Data  string // the directory named by -data, or ""
+
+	ctx     context.Context
+	name    string
+	session *session
+	rows    []Row
+}
+
+// Context is cancelled by an interrupt.
+func (b *B) Context() context.Context { return b.ctx }
+
+// Threads is the number of threads that every contender may use.
+func (b *B) Threads() int { return runtime.GOMAXPROCS(0) }
+
+// Pick returns quick under -quick, and otherwise full.
+func Pick[T any](b *B, full, quick T) T {
+	if b.Quick {
+		return quick
+	}
+	return full
+}
+
+// Figure is a row that holds one number.
+type Figure struct {
+	Name   string // added to the case's name; may be empty
+	Value  float64
+	Unit   string
+	Target Target
+	Note   string
+}
+
+// Figure adds f to the report.
+func (b *B) Figure(f Figure) {
+	row := Row{Name: b.name, Value: f.Value, Unit: f.Unit, Target: f.Target, Note: f.Note}
+	if f.Name != "" {
+		row.Name += "/" + f.Name
+	}
+	row.Verdict = f.Target.judge(f.Value)
+	b.rows = append(b.rows, row)
+}
+
+// Earlier returns the row of an earlier case of this run, by its full name.
+func (b *B) Earlier(name string) (Row, bool) {
+	for _, row := range b.session.report.Rows {
+		if row.Name == name && row.Verdict != Skipped && row.Verdict != Failed {
+			return row, true
+		}
+	}
+	return Row{}, false
+}
+
+// NotMeasured returns the error with which a case says that it cannot run on
+// this machine. Rows that it has added already are kept.
+func NotMeasured(format string, args ...any) error {
+	return notMeasured(fmt.Sprintf(format, args...))
+}
+
+type notMeasured string
+
+func (e notMeasured) Error() string { return "not measured: " + string(e) }
+
+// Target is a bound on a figure or a ratio. The zero Target is none.
+type Target struct {
+	Op    string  `json:"op"` // ">=" or "<="
+	Bound float64 `json:"bound"`
+}
+
+// AtLeast is met by bound and anything above it.
+func AtLeast(bound float64) Target { return Target{">=", bound} }
+
+// AtMost is met by bound and anything below it.
+func AtMost(bound float64) Target { return Target{"<=", bound} }
+
+func (t Target) judge(v float64) Verdict {
+	switch {
+	case t.Op == "":
+		return ""
+	case t.Op == ">=" && v >= t.Bound, t.Op == "<=" && v <= t.Bound:
+		return Met
+	}
+	return Missed
+}
