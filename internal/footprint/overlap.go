@@ -1,0 +1,179 @@
+package footprint
+
+import "slices"
+
+// Layout places an array in memory.
+type Layout struct {
+	Address, ElemSize, Rank int
+	Len, Stride             Shape // strides count elements
+}
+
+// End is the address just past the last element.
+func (l *Layout) End() int {
+	last := 0
+	for a := range l.Rank {
+		if l.Len[a] == 0 {
+			return l.Address
+		}
+		last += (l.Len[a] - 1) * l.Stride[a]
+	}
+	return l.Address + (last+1)*l.ElemSize
+}
+
+// Shares reports whether two arrays may have a byte in common. Blocks of one
+// matrix interleave without doing so.
+func Shares(x, y *Layout) bool {
+	if max(x.Address, y.Address) >= min(x.End(), y.End()) {
+		return false
+	}
+	var s system
+	var eq linear
+	for side, l := range []*Layout{x, y} {
+		subs := make([]linear, l.Rank)
+		for a := range subs {
+			s.plus(&subs[a], 1, s.variable(0, l.Len[a]-1))
+		}
+		s.plusLinear(&eq, 1-2*side, s.address(l, subs, 0, l.ElemSize))
+	}
+	s.require(eq)
+	return s.solvable(s.bounds)
+}
+
+// address is that of any byte in part of the element with the given subscripts.
+func (s *system) address(l *Layout, subs []linear, offset, size int) linear {
+	at := linear{constant: l.Address + offset}
+	for a, sub := range subs {
+		s.plusLinear(&at, l.Stride[a]*l.ElemSize, sub)
+	}
+	s.plus(&at, 1, s.variable(0, size-1))
+	return at
+}
+
+// Collide reports whether one point of the box may make access x, in an array
+// laid out as lx, to memory that another point reaches by access y in ly.
+func Collide(box *Box, x, y *Access, lx, ly *Layout) bool {
+	same := *lx == *ly
+	xAt, xSize := x.bytes(lx)
+	yAt, ySize := y.bytes(ly)
+	if same && (xAt >= yAt+ySize || yAt >= xAt+xSize || apart(box, x, y)) {
+		return false
+	}
+
+	// The points are p and p + d. Writing the second so lets p cancel wherever
+	// the two accesses move together.
+	var s system
+	var p, q [3]linear
+	var d [3]int
+	var sumP, sumD linear
+	for a := range box.Rank {
+		width := box.Hi[a] - box.Lo[a] - 1
+		d[a] = s.variable(-width, width)
+		s.plus(&p[a], 1, s.variable(box.Lo[a], box.Hi[a]-1))
+		s.plusLinear(&q[a], 1, p[a])
+		s.plus(&q[a], 1, d[a])
+		s.within(q[a], box.Lo[a], box.Hi[a]-1)
+		s.plusLinear(&sumP, 1, p[a])
+		s.plus(&sumD, 1, d[a])
+	}
+	if box.Checker != 0 {
+		sumP.constant = 1 - box.Checker
+		for _, even := range []linear{sumP, sumD} {
+			s.plus(&even, 2, s.variable(-4*MaxIndex, 4*MaxIndex))
+			s.require(even)
+		}
+	}
+	xs, ys := s.subscripts(x, lx, &p), s.subscripts(y, ly, &q)
+	if !same {
+		xs, ys = []linear{s.address(lx, xs, xAt, xSize)}, []linear{s.address(ly, ys, yAt, ySize)}
+	}
+	for a := range xs {
+		s.plusLinear(&xs[a], -1, ys[a])
+		s.require(xs[a])
+	}
+
+	// The points differ: first on axis 0, or else on axis 1, and so on.
+	bounds := slices.Clone(s.bounds)
+	for a := range box.Rank {
+		width := bounds[d[a]][1]
+		for _, side := range [][2]int{{1, width}, {-width, -1}} {
+			if bounds[d[a]] = side; s.solvable(bounds) {
+				return true
+			}
+		}
+		bounds[d[a]] = [2]int{}
+	}
+	return false
+}
+
+func (a *Access) bytes(l *Layout) (offset, size int) {
+	if a.Size == 0 {
+		return 0, l.ElemSize
+	}
+	return a.Offset, a.Size
+}
+
+// apart settles the usual cases without a search: the accesses differ in a
+// constant subscript, or each loop index has a subscript to itself in both.
+func apart(box *Box, x, y *Access) bool {
+	var pinned [3]bool
+	for axis := range x.Subs {
+		u, v := &x.Subs[axis], &y.Subs[axis]
+		if u.Max < v.Min || v.Max < u.Min {
+			return true
+		}
+		if !u.plain() || !v.plain() || u.Coef != v.Coef || u.Lo != v.Hi || u.Hi != v.Lo {
+			continue
+		}
+		for a, c := range u.Coef {
+			var alone [3]int
+			alone[a] = c
+			pinned[a] = pinned[a] || c != 0 && u.Coef == alone
+		}
+	}
+	for a := range box.Rank {
+		if !pinned[a] && box.Hi[a]-box.Lo[a] > 1 {
+			return false
+		}
+	}
+	return true
+}
+
+// within requires l to lie from lo to hi.
+func (s *system) within(l linear, lo, hi int) {
+	var eq linear
+	s.plusLinear(&eq, 1, l)
+	s.plus(&eq, -1, s.variable(lo, hi))
+	s.require(eq)
+}
+
+// subscripts returns the values of an access's subscripts at a point. One out
+// of range faults instead of touching memory.
+func (s *system) subscripts(a *Access, l *Layout, point *[3]linear) []linear {
+	values := make([]linear, len(a.Subs))
+	for axis := range a.Subs {
+		sub, value := &a.Subs[axis], &values[axis]
+		lo, hi := max(sub.Min, 0), min(sub.Max, l.Len[axis]-1)
+		if !sub.bounded() {
+			s.plus(value, 1, s.variable(lo, hi))
+			continue
+		}
+		sum := linear{constant: sub.Lo}
+		for i, c := range sub.Coef {
+			s.plusLinear(&sum, c, point[i])
+		}
+		for _, t := range sub.terms {
+			s.plus(&sum, abs(t.step), s.variable(0, t.last))
+		}
+		if *value = sum; sub.Div > 1 {
+			*value = linear{}
+			s.plus(value, 1, s.variable(-limit/8/sub.Div, limit/8/sub.Div))
+			s.plusLinear(&sum, -sub.Div, *value)
+			s.within(sum, 0, sub.Div-1)
+		}
+		if sub.Wrap != 0 {
+			s.plus(value, sub.Wrap, s.variable(-limit/8/sub.Wrap, limit/8/sub.Wrap))
+		}
+		s.within(*value, lo, hi)
+	}
+	return values
+}
