@@ -1,0 +1,90 @@
+package cuda
+
+import (
+	"runtime"
+	"strings"
+	"unsafe"
+
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/device/internal/dl"
+	"github.com/troika/troika/device/internal/driver"
+)
+
+// context implements driver.Context on a GPU's primary context, which it shares
+// with any other CUDA code in the process.
+type context struct {
+	*gpu
+	handle uintptr
+}
+
+func (g *gpu) open() (driver.Context, error) {
+	handle, err := g.get(&g.retain, g.id)
+	return &context{g, handle}, err
+}
+
+func (c *context) Close() error { return c.call(&c.release, c.id) }
+
+// Enter ties the goroutine to its thread, because the current context belongs
+// to the thread. Pushing, unlike setting, leaves other code's context as it was.
+func (c *context) Enter() error {
+	runtime.LockOSThread()
+	err := c.fast(&c.push, c.handle)
+	if err != nil {
+		runtime.UnlockOSThread()
+	}
+	return err
+}
+
+func (c *context) Leave() {
+	c.pop.Fast(0)
+	runtime.UnlockOSThread()
+}
+
+func (c *context) Alloc(bytes int) (uintptr, error) { return c.get(&c.alloc, uintptr(bytes)) }
+func (c *context) Free(memory uintptr) error        { return c.call(&c.free, memory) }
+
+func (c *context) Options() string { return strings.Join(c.options, " ") }
+
+func (c *context) Build(source string) (driver.Module, []byte, error) {
+	out, err := c.compiler.Compile(source, c.arch)
+	if err != nil {
+		return nil, nil, err
+	}
+	image := out.Cubin
+	if image == nil {
+		image = []byte(out.PTX + "\n\x00")
+	}
+	m, err := c.Load(image)
+	return m, image, err
+}
+
+// module implements driver.Module.
+type module struct {
+	ctx    *context
+	handle uintptr
+	image  []byte // a driver that loads kernels lazily may come back for it
+}
+
+func (c *context) Load(image []byte) (driver.Module, error) {
+	handle, err := c.get(&c.loadModule, uintptr(unsafe.Pointer(&image[0])))
+	return &module{c, handle, image}, err
+}
+
+func (m *module) Free() error { return m.ctx.call(&m.ctx.unloadModule, m.handle) }
+
+type kernel struct {
+	handle   uintptr
+	maxBlock int
+}
+
+func (k *kernel) MaxBlock() int { return k.maxBlock }
+
+func (m *module) Kernel(name string) (device.Function, error) {
+	c := m.ctx
+	handle, err := c.get(&c.getFunction, m.handle, uintptr(unsafe.Pointer(dl.CString(name))))
+	if err != nil {
+		return nil, err
+	}
+	threads, err := c.get(&c.funcAttribute, cuFuncAttributeMaxThreadsPerBlock, handle)
+	return &kernel{handle, int(threads)}, err
+}

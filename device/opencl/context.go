@@ -1,0 +1,78 @@
+package opencl
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/device/internal/driver"
+)
+
+// context implements driver.Context.
+type context struct {
+	*api
+	device, handle uintptr
+	chores         uintptr // a queue for allocation, which must not wait for kernels
+	options        string
+}
+
+func (a *api) open(platform, id uintptr, info device.Info) (driver.Context, error) {
+	// Without -w, some compilers count their warnings on the program's stderr.
+	c := &context{api: a, device: id, options: "-w"}
+	if info.DivSqrt32 { // elsewhere the option fails the build
+		c.options += " -cl-fp32-correctly-rounded-divide-sqrt"
+	}
+	properties := [...]uintptr{clContextPlatform, platform, 0}
+	var err error
+	c.handle, err = create(&a.createContext, uintptr(unsafe.Pointer(&properties)), 1, uintptr(unsafe.Pointer(&id)), 0, 0)
+	if err != nil {
+		return nil, err
+	}
+	if c.chores, err = create(&a.createQueue, c.handle, id, 0); err != nil {
+		return nil, errors.Join(err, call(&a.releaseContext, c.handle))
+	}
+	return c, nil
+}
+
+// Enter has nothing to do: any thread may call OpenCL.
+func (c *context) Enter() error { return nil }
+func (c *context) Leave()       {}
+
+func (c *context) Close() error {
+	return errors.Join(call(&c.releaseQueue, c.chores), call(&c.releaseContext, c.handle))
+}
+
+// Alloc writes to the new buffer, since drivers find memory only on first use,
+// and a launch is too late to learn that there is none.
+func (c *context) Alloc(bytes int) (uintptr, error) {
+	memory, err := create(&c.createBuffer, c.handle, clMemReadWrite, uintptr(bytes), 0)
+	if err != nil {
+		return 0, asNoMemory(err)
+	}
+	if err = c.zero(c.chores, memory, 0, 1); err == nil {
+		err = call(&c.finish, c.chores)
+	}
+	if err != nil {
+		return 0, errors.Join(asNoMemory(err), c.Free(memory))
+	}
+	return memory, nil
+}
+
+// asNoMemory gives CL_OUT_OF_RESOURCES the meaning that it has in an allocation.
+func asNoMemory(err error) error {
+	if codeOf(err) == clOutOfResources {
+		return fmt.Errorf("%w: %w", device.ErrNoMemory, err)
+	}
+	return err
+}
+
+func (c *context) Free(memory uintptr) error { return call(&c.releaseBuffer, memory) }
+
+var zeros [16]byte
+
+func (c *context) zero(queue, memory uintptr, offset, bytes int) error {
+	either := offset | bytes | len(zeros)
+	pattern := either & -either // the widest that divides both is the fastest
+	return fast(&c.fill, queue, memory, uintptr(unsafe.Pointer(&zeros)), uintptr(pattern), uintptr(offset), uintptr(bytes), 0, 0, 0)
+}

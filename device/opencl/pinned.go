@@ -1,0 +1,56 @@
+package opencl
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/troika/troika/device/internal/dl"
+	"github.com/troika/troika/device/internal/driver"
+)
+
+// pinned implements driver.Pinned. OpenCL has no call that locks pages, but
+// drivers lock those of a mapped CL_MEM_ALLOC_HOST_PTR buffer.
+type pinned struct {
+	s                   *stream
+	buffer, data, event uintptr
+}
+
+func (s *stream) Pin(bytes int) (driver.Pinned, error) {
+	buffer, err := create(&s.createBuffer, s.handle, clMemReadWrite|clMemAllocHostPtr, uintptr(bytes), 0)
+	if err != nil {
+		return nil, asNoMemory(err)
+	}
+	const blocking = 1
+	data, err := create(&s.mapBuffer, s.chores, buffer, blocking, clMapRead|clMapWrite, 0, uintptr(bytes), 0, 0, 0)
+	if err != nil {
+		return nil, errors.Join(asNoMemory(err), s.Free(buffer))
+	}
+	return &pinned{s: s, buffer: buffer, data: data}, nil
+}
+
+func (p *pinned) Data() unsafe.Pointer { return dl.Pointer(p.data) }
+
+func (p *pinned) Mark() (err error) {
+	if err = p.unmark(); err == nil {
+		p.event, err = p.s.mark(p.s)
+	}
+	return err
+}
+
+func (p *pinned) unmark() error {
+	event := p.event
+	if event == 0 {
+		return nil
+	}
+	p.event = 0
+	return fast(&p.s.releaseEvent, event)
+}
+
+func (p *pinned) Await() error {
+	return fast(&p.s.waitForEvents, 1, uintptr(unsafe.Pointer(&p.event)))
+}
+
+func (p *pinned) Free() error {
+	s := p.s
+	return errors.Join(p.unmark(), call(&s.unmapBuffer, s.chores, p.buffer, p.data, 0, 0, 0), call(&s.finish, s.chores), s.Free(p.buffer))
+}

@@ -1,0 +1,145 @@
+package opencl
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/device/internal/driver"
+	"github.com/troika/troika/device/internal/signals"
+)
+
+// stream implements driver.Stream.
+type stream struct {
+	*context
+	queue uintptr
+
+	// unguard is set while a launch may be compiling: PoCL builds a kernel again
+	// for each shape of block, in the background.
+	unguard func()
+
+	// What calls take by pointer is kept here, on the heap.
+	from, to, size [3]uintptr
+	word           uintptr
+	value          []byte
+}
+
+func (c *context) NewStream() (driver.Stream, error) {
+	queue, err := create(&c.createQueue, c.handle, c.device, 0)
+	return &stream{context: c, queue: queue}, err
+}
+
+// start sends queued work to the device, which may otherwise idle until a wait.
+func (s *stream) start(queued error) error {
+	if queued != nil {
+		return queued
+	}
+	if err := fast(&s.flush, s.queue); err != nil {
+		return fmt.Errorf("%w: %w", device.ErrLost, err) // the work may or may not run
+	}
+	return nil
+}
+
+func (s *stream) Copy(dst, src driver.Place, r device.Rect) error {
+	if r.Rows > 1 {
+		err := s.copyRows(dst, src, r)
+		if code := codeOf(err); code == clInvalidValue || code == clMemCopyOverlap {
+			return driver.ErrShape
+		}
+		return s.start(err)
+	}
+	from, to, width := uintptr(r.SrcOffset), uintptr(r.DstOffset), uintptr(r.Width)
+	switch {
+	case src.Host != nil:
+		return s.start(fast(&s.write, s.queue, dst.Memory, 0, to, width, uintptr(src.Host)+from, 0, 0, 0))
+	case dst.Host != nil:
+		return s.start(fast(&s.read, s.queue, src.Memory, 0, from, width, uintptr(dst.Host)+to, 0, 0, 0))
+	}
+	return s.start(fast(&s.copy, s.queue, src.Memory, dst.Memory, from, to, width, 0, 0, 0))
+}
+
+func (s *stream) copyRows(dst, src driver.Place, r device.Rect) error {
+	s.from = [3]uintptr{uintptr(r.SrcOffset % r.SrcPitch), uintptr(r.SrcOffset / r.SrcPitch)}
+	s.to = [3]uintptr{uintptr(r.DstOffset % r.DstPitch), uintptr(r.DstOffset / r.DstPitch)}
+	s.size = [3]uintptr{uintptr(r.Width), uintptr(r.Rows), 1}
+	from, to, size := uintptr(unsafe.Pointer(&s.from)), uintptr(unsafe.Pointer(&s.to)), uintptr(unsafe.Pointer(&s.size))
+	srcPitch, dstPitch := uintptr(r.SrcPitch), uintptr(r.DstPitch)
+	switch {
+	case src.Host != nil:
+		return fast(&s.writeRect, s.queue, dst.Memory, 0, to, from, size, dstPitch, 0, srcPitch, 0, uintptr(src.Host), 0, 0, 0)
+	case dst.Host != nil:
+		return fast(&s.readRect, s.queue, src.Memory, 0, from, to, size, srcPitch, 0, dstPitch, 0, uintptr(dst.Host), 0, 0, 0)
+	}
+	return fast(&s.copyRect, s.queue, src.Memory, dst.Memory, from, to, size, srcPitch, 0, dstPitch, 0, 0, 0, 0)
+}
+
+func (s *stream) Zero(memory uintptr, offset, bytes int) error {
+	return s.start(s.zero(s.queue, memory, offset, bytes))
+}
+
+func (s *stream) Launch(f device.Function, l *device.Launch) error {
+	return s.start(s.enqueue(f.(*kernel), l))
+}
+
+func (s *stream) enqueue(k *kernel, l *device.Launch) error {
+	if len(l.Args) != k.args { // OpenCL would fill in those of the last launch
+		return fmt.Errorf("it takes %d arguments, not %d", k.args, len(l.Args))
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for i, a := range l.Args {
+		size, value := unsafe.Sizeof(s.word), unsafe.Pointer(&s.word)
+		if a.Buffer != nil {
+			s.word = driver.Memory(a.Buffer)
+		} else {
+			s.value = append(s.value[:0], a.Value...)
+			size, value = uintptr(len(s.value)), unsafe.Pointer(&s.value[0])
+		}
+		if err := fast(&s.setArg, k.handle, uintptr(i), size, uintptr(value)); err != nil {
+			return fmt.Errorf("argument %d: %w", i, err)
+		}
+	}
+	if !k.blocks[l.Block] {
+		k.blocks[l.Block] = true
+		if s.unguard == nil {
+			s.unguard = signals.Guard()
+		}
+	}
+	global, local := &s.to, &s.size
+	for axis, n := range l.Block {
+		global[axis], local[axis] = uintptr(l.Grid[axis]*n), uintptr(n)
+	}
+	return fast(&s.launch, s.queue, k.handle, 3, 0, uintptr(unsafe.Pointer(global)), uintptr(unsafe.Pointer(local)), 0, 0, 0)
+}
+
+// mark returns an event for the present end of a stream, which may be in use
+// by another goroutine. The caller releases it.
+func (s *stream) mark(of *stream) (uintptr, error) {
+	if err := fast(&s.marker, of.queue, 0, 0, uintptr(unsafe.Pointer(&s.word))); err != nil {
+		return 0, err
+	}
+	// An event that was never flushed may never happen.
+	if err := of.start(nil); err != nil {
+		return 0, errors.Join(err, fast(&s.releaseEvent, s.word))
+	}
+	return s.word, nil
+}
+
+func (s *stream) After(other driver.Stream) (err error) {
+	if s.word, err = s.mark(other.(*stream)); err != nil {
+		return err
+	}
+	return errors.Join(fast(&s.barrier, s.queue, 1, uintptr(unsafe.Pointer(&s.word)), 0), fast(&s.releaseEvent, s.word))
+}
+
+func (s *stream) Wait() error {
+	err := fast(&s.finish, s.queue)
+	if s.unguard != nil {
+		s.unguard()
+		s.unguard = nil
+	}
+	return err
+}
+
+func (s *stream) Close() error { return errors.Join(s.Wait(), call(&s.releaseQueue, s.queue)) }
