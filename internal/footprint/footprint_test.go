@@ -164,7 +164,7 @@ func TestHalos(t *testing.T) {
 	box, part := Box{Rank: 1, Hi: [3]int{n}}, &Box{Rank: 1, Hi: [3]int{10}}
 	rows := func(x *abi.Expr) [2][2]int { return evaluate(box, x).Subs[0].Rows(part, n) }
 	assert.Equal(t, [2][2]int{{99, 100}, {0, 9}}, rows(bin(abi.Mod, plus(idx(0), n-1), num(n))))
-	assert.Equal(t, [2]int{0, 11}, rows(bin(abi.Least, plus(idx(0), 1), num(n-1)))[0])
+	assert.Equal(t, [2]int{1, 11}, rows(bin(abi.Least, plus(idx(0), 1), num(n-1)))[0])
 	assert.Equal(t, [2]int{0, 6}, rows(bin(abi.Div, plus(idx(0), 1), num(2)))[0])
 }
 

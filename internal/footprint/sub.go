@@ -118,6 +118,9 @@ func add(x, y Sub, b *Box) Sub {
 	if !y.plain() {
 		y = y.flat()
 	}
+	if x.Wrap != 0 && max(abs(y.Coef[0]), abs(y.Coef[1]), abs(y.Coef[2])) >= x.Wrap {
+		x = x.flat() // in y*n + (x+1)%n the row matters more than the column
+	}
 	var c Checked
 	s := Sub{Div: x.Div, Wrap: x.Wrap, Min: c.Add(x.Min, y.Min), Max: c.Add(x.Max, y.Max)}
 	for a := range s.Coef {

@@ -1,0 +1,5 @@
+package cpu
+
+import "golang.org/x/sys/unix"
+
+const adviseHuge = unix.MADV_HUGEPAGE

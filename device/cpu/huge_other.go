@@ -1,0 +1,7 @@
+//go:build unix && !linux
+
+package cpu
+
+import "golang.org/x/sys/unix"
+
+const adviseHuge = unix.MADV_NORMAL

@@ -1,0 +1,64 @@
+package cpu
+
+import (
+	"fmt"
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/troika/troika/device"
+)
+
+const (
+	line     = 64
+	hugePage = 2 << 20
+
+	// Blocks of this size or more come straight from the system, so that they
+	// get huge pages and go back the moment that they are freed.
+	mapFrom = 1 << 20
+)
+
+// Memory is a zeroed block that starts on a cache line. The pages of a large
+// one are placed by the first thread to touch them.
+type Memory struct {
+	Data   unsafe.Pointer
+	mapped []byte
+}
+
+var blocks, mappedBytes, collectAt atomic.Int64
+
+// Alloc returns a block of the given size.
+func Alloc(bytes int) (Memory, error) {
+	if bytes < mapFrom {
+		return Memory{Data: align(make([]byte, bytes+line), line, 0)}, nil
+	}
+	// The collector cannot see mapped memory, so pace it as it would pace
+	// itself: arrays that a program dropped without closing them are then freed.
+	if mappedBytes.Load() > collectAt.Load()+256<<20 {
+		collectAt.Store(2 * mappedBytes.Load())
+		runtime.GC()
+	}
+	// Each block starts at another offset. Were they aligned alike, element i of
+	// every array would compete for one set of the cache.
+	stagger := int(blocks.Add(1)%8) * (8192 + 9*line)
+	b, err := mapMemory(bytes + stagger + 2*hugePage)
+	if err != nil {
+		return Memory{}, fmt.Errorf("%w: %d bytes on the host: %w", device.ErrNoMemory, bytes, err)
+	}
+	mappedBytes.Add(int64(len(b)))
+	return Memory{Data: align(b, hugePage, stagger), mapped: b}, nil
+}
+
+func align(b []byte, to, plus int) unsafe.Pointer {
+	return unsafe.Pointer(&b[int(-uintptr(unsafe.Pointer(&b[0])))&(to-1)+plus])
+}
+
+// Free releases the block, which must not be used again.
+func (m *Memory) Free() {
+	if m.mapped != nil {
+		left := mappedBytes.Add(-int64(len(m.mapped)))
+		collectAt.Store(min(collectAt.Load(), 2*left))
+		unmapMemory(m.mapped)
+	}
+	*m = Memory{}
+}
