@@ -18,6 +18,10 @@ type View struct {
 type Config struct {
 	BlockX, BlockY int // threads along the last axis and the one before
 	Items          int // points for each thread
+
+	// Fuse is the most time steps that one launch may hold; 0 and 1 keep jobs
+	// apart. Tile is how many cells of a row or plane a fused block works on.
+	Fuse, Tile int
 }
 
 // Job is one kernel over one box.
@@ -76,4 +80,24 @@ type Stream interface {
 	// Finish waits for the queue, fills the sinks and returns the first *Fault.
 	Finish() error
 	Close() error
+}
+
+// Stats counts a stream's jobs since it was made.
+type Stats struct {
+	Jobs     int // queued in all
+	Fused    int // of those, in a launch with other jobs
+	Waiting  int // run apart only because their fused program was still compiling
+	Replayed int // queued as part of a recorded graph
+}
+
+// Counter is a Stream that keeps Stats, as those of [New] do.
+type Counter interface {
+	Stats() Stats
+}
+
+// Settler is an Engine that compiles in the background, as that of [New] does.
+type Settler interface {
+	// Settle waits for the compiles under way and returns why any fused program
+	// could not be built. Such a failure costs only speed.
+	Settle() error
 }

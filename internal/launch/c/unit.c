@@ -1,0 +1,81 @@
+{{/* One kernel's own source, with the macros that abi.Kernel.Source asks for. */}}
+
+{{define "types"}}
+#define TK_NAME(x) {{.Name}}_##x
+{{.Types}}
+#undef TK_NAME
+
+typedef struct {
+  tk_i64 first_site;
+{{- range .Arrays}}
+  tk_i64 offset_{{.N}}, len_{{.N}}[{{.Rank}}]{{if gt .Rank 1}}, stride_{{.N}}[{{.Rank}} - 1]{{end}};
+{{- end}}
+{{- if .Words}}
+  tk_u64 word[{{.Words}}];
+{{- end}}
+} {{.Name}}_params_;
+{{end}}
+
+{{define "functions"}}
+typedef struct {
+  {{.Name}}_params_ p;
+  tk_u32 fault;
+{{- if .Windowed}}
+  tk_i64 centre[{{.Rank}}];
+{{- end}}
+{{- range .Arrays}}
+{{- if .Window}}
+  {{.Type}} window_{{.N}}{{range .Window}}[{{.Len}}]{{end}};
+{{- else}}
+  TK_GLOBAL {{.Type}} *data_{{.N}};
+{{- end}}
+{{- end}}
+{{- if .Tally}}
+  TK_IN_SHARED tk_u32 *tally;
+{{- end}}
+} {{.Name}}_env_;
+
+{{- if .Tally}}
+
+/* A block tallies the first integer bins in shared memory, each in two halves,
+ * since only 32-bit atomics are fast there. */
+TK_FN void tk_tally({{.Name}}_env_ *tk_env, TK_GLOBAL tk_i64 *word, tk_i64 d) {
+  tk_u64 at = ~(tk_u64)0, bin;
+{{- range .Arrays}}{{if .Tallied}}
+  bin = ((tk_u64)word - (tk_u64)tk_env->data_{{.N}}) / 8 - (tk_u64)tk_env->p.offset_{{.N}};
+  if (bin < {{$.TallyBins}}) at = {{.TallyAt}} + bin;
+{{- end}}{{end}}
+  if (at == ~(tk_u64)0) {
+    tk_bin_int(word, d);
+    return;
+  }
+  tk_u32 low = (tk_u32)d, old = TK_PICK(atomicAdd, atomic_add, )(tk_env->tally + at, low);
+  tk_u32 high = (tk_u32)((tk_u64)d >> 32) + (old + low < old);
+  if (high) TK_PICK(atomicAdd, atomic_add, )(tk_env->tally + {{.Tally}} + at, high);
+}
+#define tk_bin_int(word, d) tk_tally(tk_env, word, d)
+{{- end}}
+
+#define TK_NAME(x) {{.Name}}_##x
+#define TK_ENV {{.Name}}_env_ *tk_env
+#define TK_PASS tk_env
+#define TK_WORD(w) (tk_env->p.word[w])
+#define TK_FAULT(site) (tk_env->fault = tk_env->fault ? tk_env->fault : (site) + 1)
+{{- range $a := .Arrays}}
+#define TK_LEN_{{.N}}(axis) (tk_env->p.len_{{.N}}[axis])
+#define TK_AT_{{.N}}({{indices .Rank}}) \
+{{- if .Window}}
+  (tk_env->window_{{.N}}{{range $axis, $w := .Window}}[(i{{$axis}}) - tk_env->centre[{{$axis}}] - ({{.Lo}})]{{end}})
+{{- else}}
+  (tk_env->data_{{.N}}[(tk_env->p.offset_{{.N}}{{range $axis := sub .Rank 1}} + (i{{$axis}}) * tk_env->p.stride_{{$a.N}}[{{$axis}}]{{end}} + (i{{sub .Rank 1}})){{if gt .BinWords 1}} * {{.BinWords}}{{end}}])
+{{- end}}
+{{- end}}
+{{.Functions}}
+#undef TK_NAME
+#undef TK_ENV
+#undef tk_bin_int
+{{- range .Arrays}}
+#undef TK_LEN_{{.N}}
+#undef TK_AT_{{.N}}
+{{- end}}
+{{end}}

@@ -1,0 +1,37 @@
+package launch
+
+import (
+	"slices"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device"
+)
+
+// Options lists the values worth trying for each field of a [Config]. Each list
+// starts with 0, the default, and holds nothing else if the field does not
+// matter to the kernel. Every combination is legal: a block that is too large
+// for the device or the kernel is cut down.
+type Options struct {
+	BlockX, BlockY, Items []int
+	Fuse, Tile            []int
+}
+
+// Choices returns what a tuner should try for a kernel on a device.
+func Choices(info device.Info, k *abi.Kernel) Options {
+	o := Options{BlockX: []int{0}, BlockY: []int{0}, Items: []int{0}, Fuse: []int{0}, Tile: []int{0}}
+	switch {
+	case k.Ordered():
+		o.BlockX = append(o.BlockX, 64, 128)
+	case k.Rank == 1:
+		o.BlockX = append(o.BlockX, 128, 512, 1024)
+	default:
+		o.BlockX = append(o.BlockX, 32, 64, 128, 256)
+		o.BlockY = append(o.BlockY, 2, 4, 8)
+	}
+	o.BlockX = slices.DeleteFunc(o.BlockX, func(n int) bool { return n > info.MaxBlock })
+	if !k.Ordered() {
+		u := unroll(k)
+		o.Items = slices.Compact(append(o.Items, 1, u, 2*u, 4*u))
+	}
+	return o
+}

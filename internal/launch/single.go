@@ -1,0 +1,220 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device"
+)
+
+// single is the program that runs one kernel's jobs one at a time.
+type single struct {
+	kernel    *abi.Kernel
+	firstSite int
+	faults    bool   // its code can fault
+	written   []bool // for each array
+	form      singleForm
+
+	fast, any, gather device.Function
+}
+
+// singleForm is what c/single.c makes a program of.
+type singleForm struct {
+	unit
+	Results    []result
+	Ordered    bool
+	LeafLen    int
+	Unroll     int  // points whose loads a thread has in flight
+	MaxThreads int  // in a block
+	Persistent bool // a block has totals, so few blocks share the tiles
+	Spill      bool
+
+	Entry string
+	Fast  bool
+}
+
+// Entries returns the form once for each entry point.
+func (f singleForm) Entries() []singleForm {
+	fast, general := f, f
+	fast.Entry, fast.Fast = "tk_fast", true
+	general.Entry = "tk_any"
+	return []singleForm{fast, general}
+}
+
+// tallyBins is how many integer bins a block keeps in shared memory.
+const tallyBins = 2048
+
+func newSingleForm(info device.Info, k *abi.Kernel) singleForm {
+	f := singleForm{
+		unit:       newUnit("k", k),
+		Ordered:    k.Ordered(),
+		LeafLen:    abi.LeafLen,
+		Unroll:     unroll(k),
+		MaxThreads: 1024,
+	}
+	for n, r := range k.Results {
+		f.Results = append(f.Results, newResult(n, r))
+	}
+	shared := info.Shared
+	if len(k.Results) > 0 {
+		const waiting = 64
+		value := 8 * len(k.Results)
+		f.MaxThreads = floorPow2(min(max(shared/value-waiting, warp), defaultThreads))
+		shared -= (f.MaxThreads + waiting) * value
+	}
+
+	var tallied []*unitArray
+	for n := range f.Arrays {
+		if f.Arrays[n].BinWords == 1 {
+			tallied = append(tallied, &f.Arrays[n])
+		}
+	}
+	if len(tallied) > 0 && shared >= 8*tallyBins {
+		f.TallyBins = tallyBins / len(tallied)
+		for _, a := range tallied {
+			a.Tallied, a.TallyAt = true, f.Tally
+			f.Tally += f.TallyBins
+		}
+	}
+	f.Persistent = len(k.Results) > 0 || f.Tally > 0
+	const geometry = 8 * 21 // the most that precedes the parameters in tk_args
+	f.Spill = spills(info.Kind, geometry+paramBytes(k), len(k.Arrays)+2)
+	return f
+}
+
+// unroll chooses how many points a thread starts at once. Light kernels wait on
+// memory, and fill its pipeline only with some 32 bytes in flight for each
+// thread; heavy ones need the registers more.
+func unroll(k *abi.Kernel) int {
+	switch {
+	case k.Cost > 200:
+		return 1
+	case k.Cost > 80:
+		return 2
+	case slices.ContainsFunc(k.Arrays, func(a abi.Array) bool { return a.ElemSize > 4 && !a.Bins }):
+		return 4
+	}
+	return 8
+}
+
+func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
+	if !strings.Contains(k.Source, abi.SourceBreak) {
+		return nil, errors.New("it has no device source; run go generate")
+	}
+	if err := checkNeeds(e.info, k); err != nil {
+		return nil, err
+	}
+	p := &single{
+		kernel:    k,
+		firstSite: firstSite,
+		faults:    strings.Contains(k.Source, "TK_FAULT"),
+		written:   make([]bool, len(k.Arrays)),
+		form:      newSingleForm(e.info, k),
+	}
+	for _, a := range k.Accesses {
+		p.written[a.Array] = p.written[a.Array] || a.Write
+	}
+	entries := []string{"tk_fast", "tk_any"}
+	if len(k.Results) > 0 {
+		entries = append(entries, "tk_gather")
+	}
+	functions, err := e.compile("single.c", p.form, entries...)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range functions {
+		if f.MaxBlock() < warp {
+			return nil, fmt.Errorf("the device runs it in blocks of at most %d threads, and %d are needed", f.MaxBlock(), warp)
+		}
+	}
+	p.fast, p.any, p.gather = functions[0], functions[1], functions[len(functions)-1]
+	return p, nil
+}
+
+// aliased reports whether a job writes an array whose buffer it also passes as
+// another.
+func (p *single) aliased(j *Job) bool {
+	for w, written := range p.written {
+		for n := range j.Views {
+			if written && n != w && j.Views[n].Buffer == j.Views[w].Buffer {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// planSingle returns the launch of one job.
+func (s *stream) planSingle(j *Job) (op, error) {
+	k := j.Kernel
+	p, err := s.engine.single(k)
+	if err != nil {
+		return op{}, err
+	}
+	if len(j.Views) != len(k.Arrays) || len(j.Scalars) < scalarWords(k) {
+		return op{}, fmt.Errorf("kernel %s: the job's arguments are not the kernel's", k.Name)
+	}
+	o := op{jobs: 1, faults: p.faults}
+	if j.empty() {
+		return o, nil
+	}
+	function := p.fast
+	if j.Checker != 0 || p.aliased(j) {
+		function = p.any
+	}
+	limit := floorPow2(min(function.MaxBlock(), p.form.MaxThreads))
+
+	a := make(args, 0, 256).i64(j.Lo[:k.Rank]...).i64(j.Hi[:k.Rank]...).i64(j.Checker)
+	var blocks, threads int
+	var tree forest
+	if p.form.Ordered {
+		threads = j.Config.threads(limit)
+		tree, a = planLeaves(j, threads, a)
+		blocks = tree.blocks()
+	} else {
+		g, err := newGrid(j, s.engine.info, limit, p.form.Unroll)
+		if err != nil {
+			return op{}, err
+		}
+		blocks, threads, a = g.tiles, g.threads, g.appendTo(a)
+		if p.form.Persistent {
+			blocks = min(blocks, maxNodes, 16*max(s.engine.info.Units, 1))
+		}
+		tree = forest{end: blocks, flat: true}
+	}
+
+	if err := s.begin(&o, function, blocks, threads, a.params(j, p.firstSite), p.form.Spill); err != nil {
+		return op{}, err
+	}
+	if len(k.Results) > 0 {
+		if o.gather, err = s.planGather(p, tree); err != nil {
+			return op{}, err
+		}
+		o.pass(o.gather.nodes)
+	}
+	for n := range j.Views {
+		o.pass(s.bufferOf(&j.Views[n]))
+	}
+	return o, nil
+}
+
+// bufferOf returns a view's buffer. An array that the job never touches may
+// have none, yet drivers want one.
+func (s *stream) bufferOf(v *View) device.Buffer {
+	if v.Buffer == nil {
+		return s.fault
+	}
+	return v.Buffer
+}
+
+func (j *Job) empty() bool {
+	for axis := range j.Kernel.Rank {
+		if j.Lo[axis] >= j.Hi[axis] {
+			return true
+		}
+	}
+	return false
+}
