@@ -1,0 +1,90 @@
+package tune
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/troika/troika/param"
+)
+
+func (t *Tuner) applyEnvironment() error {
+	if path := os.Getenv("TROIKA_PARAMS_FILE"); path != "" {
+		settings, err := param.ReadSettings(path)
+		if err == nil {
+			err = t.apply(param.File, settings)
+		}
+		if err != nil {
+			return fmt.Errorf("TROIKA_PARAMS_FILE: %w", err)
+		}
+	}
+	settings, err := param.ParseSettings(os.Getenv("TROIKA_PARAMS"))
+	if err == nil {
+		err = t.apply(param.Env, settings)
+	}
+	if err != nil {
+		return fmt.Errorf("TROIKA_PARAMS: %w", err)
+	}
+	return nil
+}
+
+func (t *Tuner) apply(layer param.Layer, settings param.Settings) error {
+	unknown, err := settings.Apply(layer, t.name, t.params...)
+	if len(unknown) > 0 && t.opts.Strict {
+		return t.unknown(unknown[0])
+	}
+	return err
+}
+
+func (t *Tuner) unknown(name string) error {
+	var names []string
+	for _, p := range t.params {
+		names = append(names, p.Name())
+	}
+	return fmt.Errorf("%w %q: there is no such parameter, only %s", param.ErrInvalid, name, strings.Join(names, ", "))
+}
+
+// Preset applies settings in the lowest layer.
+func (t *Tuner) Preset(settings param.Settings) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.apply(param.Preset, settings); err != nil {
+		return t.wrap(err)
+	}
+	return nil
+}
+
+// Edit pins a parameter in the live layer. An unknown name, an invalid value,
+// or one that leaves no legal configuration is an error and changes nothing.
+func (t *Tuner) Edit(name, value string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	i := slices.IndexFunc(t.params, func(p param.Any) bool { return strings.EqualFold(p.Name(), name) })
+	if i < 0 {
+		return t.wrap(t.unknown(name))
+	}
+	p, before := t.params[i], t.params[i].Info()
+	if t.levels != nil {
+		// An iteration of our own keeps a value that may be refused from being seen.
+		t.space.Enter(t.levels)
+		defer t.space.Leave()
+	}
+	if err := p.SetText(param.Live, value); err != nil {
+		return t.wrap(err)
+	}
+	t.refresh()
+	err := t.err
+	if err != nil {
+		if before.Source == param.Live {
+			_ = p.SetText(param.Live, before.Value) // it was accepted before
+		} else {
+			p.Unset(param.Live)
+		}
+		t.err = nil
+		if t.refresh(); t.err != nil {
+			return t.err
+		}
+	}
+	return err
+}

@@ -1,0 +1,308 @@
+package optimize
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+const (
+	baselineTimes = 3    // timings of the best point before the first challenger
+	staleAfter    = 5    // timings of challengers after which the best point is timed again
+	maxUndefined  = 3    // unusable timings in a row that disqualify a point
+	maxHopeless   = 32   // points in a row without a timing, after which that is reported
+	maxFailures   = 4096 // failed points remembered
+	onlineScan    = 4096 // points that one proposal may test against the constraints
+)
+
+// A Sample is the measurement of one or more iterations at one point.
+type Sample struct {
+	Seconds    float64 // their total time
+	Work       float64 // their total work, in any fixed unit; 0 means 1 for each iteration
+	Cost       float64 // the total of what is minimised, if that is not Seconds
+	Iterations int     // 0 means 1
+}
+
+// Online chooses the point for each iteration of a running program, so as to
+// minimise the time of the whole run. It searches while the time lost on
+// trials stays within an allowance, then holds the best point. It searches
+// again when timings drift, and reviews its choice now and then.
+//
+// Points are compared by cost for each unit of work, and only with recent
+// timings. A cost that is not positive and finite is ignored.
+type Online struct {
+	sampler *sampler
+	hints   Hints
+	start   Point // legal
+	failed  pointMap[struct{}]
+
+	best      Point
+	times     window  // log costs of best
+	sinceBest int     // timings of challengers since the last of best
+	gain      float64 // log of the start's cost over best's
+	race      *race
+	next      Point
+	plan      plan
+
+	noise      noiseMeter
+	cliffs     bool  // a wild timing has proved real, so the next is believed at once
+	undefined  int   // unusable timings in a row at the point being timed
+	hopeless   int   // points in a row that gave no timing
+	lastResort Point // a point that ran without a usable timing
+
+	iterations, trials int
+	elapsed, pace      float64 // seconds in all, and in one iteration at best
+}
+
+// NewOnline starts at the space's Start, or at a legal point like it.
+func NewOnline(space Space, hints Hints, seed uint64) (*Online, error) {
+	if err := hints.Check(); err != nil {
+		return nil, err
+	}
+	sampler, err := newSampler(space, seed)
+	if err != nil {
+		return nil, err
+	}
+	start, err := sampler.anyLegal()
+	if err != nil {
+		return nil, err
+	}
+	o := &Online{sampler: sampler, hints: hints, start: start, best: start, next: start, failed: pointMap[struct{}]{}}
+	sampler.Legal = func(p Point) bool { return (space.Legal == nil || space.Legal(p)) && !o.failed.has(p) }
+	o.Restart()
+	return o, nil
+}
+
+// Ask returns the point for the next iteration. The caller must not change it.
+func (o *Online) Ask() Point { return o.next }
+
+// Best returns the best point known. The caller must not change it.
+func (o *Online) Best() Point { return o.best }
+
+// Holding reports whether the search is at rest on the best point.
+func (o *Online) Holding() bool { return o.plan.holding }
+
+// Trials returns how many challengers have been tried.
+func (o *Online) Trials() int { return o.trials }
+
+// Gain returns the cost of the start over that of the best point.
+func (o *Online) Gain() float64 { return math.Exp(o.gain) }
+
+// Err wraps [ErrAllFailed] while no point is known to run and many, or all, have failed.
+func (o *Online) Err() error {
+	if o.hopeless >= maxHopeless && o.lastResort == nil {
+		return fmt.Errorf("%w (%d tried)", ErrAllFailed, len(o.failed))
+	}
+	return nil
+}
+
+// Tell reports iterations that ran at p. They need not be the latest asked for.
+func (o *Online) Tell(p Point, s Sample) {
+	count := max(s.Iterations, 1)
+	o.iterations += count
+	if s.Work == 0 {
+		s.Work = float64(count)
+	}
+	if s.Cost == 0 {
+		s.Cost = s.Seconds
+	}
+	atBest := slices.Equal(p, o.best)
+	if o.iterations-count < max(o.hints.Warmup, 1) || !atBest && !o.racing(p) {
+		return
+	}
+	x := math.Log(s.Cost / s.Work)
+	if !(s.Seconds > 0 && s.Work > 0) || math.IsNaN(x) || math.IsInf(x+s.Seconds, 0) {
+		o.tellUndefined(atBest)
+		return
+	}
+	o.undefined = 0
+	if atBest {
+		o.tellBest(x, s.Seconds, count)
+	} else {
+		o.tellChallenger(x, s.Seconds)
+	}
+	o.decide()
+}
+
+func (o *Online) racing(p Point) bool { return o.race != nil && slices.Equal(p, o.race.point) }
+
+func (o *Online) tellBest(x, seconds float64, count int) {
+	each := seconds / float64(count)
+	if o.times.added == 0 {
+		o.failed.remove(o.best)
+		o.hopeless, o.lastResort = 0, nil
+	}
+	if o.pace == 0 || each < o.pace && o.times.added < baselineTimes {
+		o.pace = each
+	}
+	each = min(each, 4*o.pace) // an outlier must not buy trials
+	o.pace += (each - o.pace) / 8
+	o.elapsed += each * float64(count)
+
+	o.times.add(x)
+	o.noise.observe(&o.times)
+	o.sinceBest = 0
+	if o.race != nil && o.race.times.added > 0 {
+		o.race.confirmed = true
+	}
+}
+
+func (o *Online) tellChallenger(x, seconds float64) {
+	o.race.times.add(x)
+	o.noise.observe(&o.race.times)
+	o.sinceBest++
+	loss := seconds * max(1-math.Exp(o.times.centre(recentTimes)-x), 0)
+	o.elapsed += seconds - loss + o.charge(loss)
+}
+
+func (o *Online) tellUndefined(atBest bool) {
+	if o.undefined++; o.undefined < maxUndefined {
+		return
+	}
+	o.undefined = 0
+	switch {
+	case !atBest:
+		o.plan.search.Fail(o.race.point)
+		o.race = nil
+		o.decide()
+	case o.times.added == 0 && o.hopeless < maxHopeless:
+		if o.lastResort == nil {
+			o.lastResort = o.best
+		}
+		o.replaceBest()
+	case o.times.added == 0:
+		o.lastResort = o.best
+		o.plan.holding = true
+	}
+}
+
+// Fail reports that p cannot run. It is not proposed again, unless nothing else runs either.
+func (o *Online) Fail(p Point) {
+	o.iterations++
+	if !o.sampler.contains(p) {
+		return
+	}
+	o.plan.search.Fail(p)
+	if len(o.failed) >= maxFailures {
+		clear(o.failed)
+	}
+	o.failed.put(p, struct{}{})
+	if slices.Equal(p, o.lastResort) {
+		o.lastResort = nil
+	}
+	if o.racing(p) {
+		o.race = nil
+		o.elapsed += o.charge(o.pace) // the iteration's work is still to do
+		o.decide()
+	} else if slices.Equal(p, o.best) {
+		o.replaceBest()
+	}
+}
+
+// replaceBest abandons the best point for the next best, or for any that is untried.
+func (o *Online) replaceBest() {
+	s := o.plan.search
+	s.Fail(o.best)
+	o.race, o.times, o.undefined = nil, window{}, 0
+	o.hopeless++
+	var p Point
+	switch {
+	case len(s.ranked) > 0:
+		p = s.ranked[0].point
+		o.gain = -math.Log(s.ranked[0].cost)
+	case o.lastResort != nil && o.hopeless >= maxHopeless:
+	case s.fresh(o.start):
+		p, o.gain = o.start, 0
+	default:
+		if o.gain = 0; o.hopeless <= 2 { // the start was probably chosen with care
+			p = s.repair(o.start)
+		}
+		if p == nil {
+			p = s.draw()
+		}
+	}
+	if p == nil {
+		o.hopeless = max(o.hopeless, maxHopeless)
+		if p = o.lastResort; p == nil {
+			p = o.start
+		}
+	}
+	o.best, o.next = p, p
+	if o.hopeless == 1 || len(s.seen) > maxFailures {
+		o.newRound(firstStep)
+	}
+	o.plan.holding, o.plan.entered = false, false
+}
+
+// decide sets the point for the next iteration, after a result.
+func (o *Online) decide() {
+	o.next = o.best
+	if !o.plan.entered {
+		if !o.enter() {
+			return
+		}
+	}
+	if o.plan.holding && !o.wake() {
+		return
+	}
+	if o.sinceBest == 0 && o.shifted() {
+		return
+	}
+	if o.race != nil {
+		switch verdict, diff := o.judge(); verdict {
+		case timeChallenger:
+			o.next = o.race.point
+			return
+		case timeBest:
+			return
+		case lost:
+			// Never better than best, so that the strategies agree on which is best.
+			o.plan.search.Tell(o.race.point, math.Exp(max(diff, 1e-9)-o.gain))
+		case won:
+			o.promote(diff)
+		}
+		o.race = nil
+	}
+	if o.sinceBest < staleAfter {
+		if p := o.challenger(); p != nil {
+			o.race, o.next = &race{point: p}, p
+			o.trials++
+		}
+	}
+}
+
+func (o *Online) promote(diff float64) {
+	o.gain -= diff
+	o.pace *= math.Exp(diff)
+	o.best, o.next, o.times, o.sinceBest = o.race.point, o.race.point, o.race.times, 0
+	o.plan.search.Tell(o.best, math.Exp(-o.gain))
+	o.plan.improved(diff)
+}
+
+// shifted reports whether the best point's latest timing is so unlike the others
+// that it must be repeated. If the change lasts, the older timings are dropped.
+func (o *Online) shifted() bool {
+	if o.times.added < baselineTimes {
+		return false
+	}
+	older := o.times
+	older.added = max(older.added-2, 1)
+	level, limit := older.centre(recentTimes), max(3*o.noise.sigma(), 0.03)
+	last, before := o.times.back(0)-level, o.times.back(1)-level
+	if math.Abs(last) <= limit {
+		return false
+	}
+	if math.Abs(before) <= limit || last*before < 0 {
+		return true
+	}
+	o.times = window{}
+	o.times.add(level + before)
+	o.times.add(level + last)
+	if min(math.Abs(last), math.Abs(before)) > 2*o.tolerance() {
+		o.plan.stale = true
+	}
+	if o.race != nil {
+		o.race = &race{point: o.race.point}
+	}
+	return false
+}
