@@ -70,8 +70,10 @@ TK_INTEGER(u64, tk_u64, 64, 0)
 TK_FN tk_u64 tk_mulhi_u64(tk_u64 a, tk_u64 b) {
   return TK_PICK(__umul64hi(a, b), mul_hi(a, b), (tk_u64)((unsigned __int128)a * b >> 64));
 }
-TK_FN tk_i64 tk_ones_u64(tk_u64 a) { return (tk_i64)TK_PICK(__popcll, popcount, __builtin_popcountll)(a); }
-TK_FN tk_i64 tk_len_u64(tk_u64 a) { return a ? 64 - (tk_i64)TK_PICK(__clzll, clz, __builtin_clzll)(a) : 0; }
+TK_FN tk_u64 tk_ones_u64(tk_u64 a) { return (tk_u64)TK_PICK(__popcll, popcount, __builtin_popcountll)(a); }
+TK_FN tk_u64 tk_leadingzeros_u64(tk_u64 a) { return a ? (tk_u64)TK_PICK(__clzll, clz, __builtin_clzll)(a) : 64; }
+TK_FN tk_i64 tk_len_u64(tk_u64 a) { return 64 - (tk_i64)tk_leadingzeros_u64(a); }
+TK_FN tk_u64 tk_trailingzeros_u64(tk_u64 a) { return tk_ones_u64(~a & (a - 1)); }
 
 /* Conversion to an integer saturates, and NaN gives 0. LIMIT is the power of
  * two just past the largest value. */
@@ -100,9 +102,7 @@ TK_FN tk_i64 tk_len_u64(tk_u64 a) { return a ? 64 - (tk_i64)TK_PICK(__clzll, clz
   TK_FN tk_##F tk_floor_##F(tk_##F a) { return TK_MATH(floor, S)(a); } \
   TK_FN tk_##F tk_ceil_##F(tk_##F a) { return TK_MATH(ceil, S)(a); } \
   TK_FN tk_##F tk_trunc_##F(tk_##F a) { return TK_MATH(trunc, S)(a); } \
-  TK_FN tk_##F tk_round_##F(tk_##F a) { return TK_MATH(round, S)(a); } \
   TK_FN tk_##F tk_roundeven_##F(tk_##F a) { return TK_MATH(rint, S)(a); } \
-  TK_FN tk_##F tk_copysign_##F(tk_##F a, tk_##F b) { return TK_MATH(copysign, S)(a, b); } \
   TK_FN tk_##F tk_fma_##F(tk_##F a, tk_##F b, tk_##F c) { return TK_MATH(fma, S)(a, b, c); } \
   TK_SATURATE(i8, F, -128, 127, 0x1p7f) \
   TK_SATURATE(i16, F, -32768, 32767, 0x1p15f) \

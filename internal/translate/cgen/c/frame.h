@@ -1,0 +1,34 @@
+/* The arguments of a CPU loop, as package abi lays them out. */
+typedef struct { char *data; tk_i64 offset, len[5], stride[5]; } tk_view;
+typedef struct { const tk_view *views; const char *scalars; } tk_frame;
+typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; } tk_span;
+typedef void (*tk_loop)(const tk_frame *, tk_span *);
+enum { TK_LEAF = 1024, TK_LANES = 32 };
+
+#define TK_INLINE static inline __attribute__((always_inline))
+#define TK_RARELY(c) __builtin_expect(!!(c), 0)
+#define TK_UNROLL _Pragma("GCC unroll 32")
+
+#define TK_ENTER \
+  const char *scalars = frame->scalars; \
+  const tk_i64 lo0 = span->lo[0], lo1 = span->lo[1], lo2 = span->lo[2]; \
+  const tk_i64 hi0 = span->hi[0], hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; \
+  tk_u64 *out = span->out
+#define TK_COPY_SCALARS(n) tk_u64 words[(n + 7) / 8]; scalars = __builtin_memcpy(words, scalars, n)
+#define TK_PARAM(T, offset) (*(const tk_##T *)(scalars + offset))
+
+/* A fault spoils the whole call, so the loop stops at the first. */
+#define TK_FAIL(site) do { span->fault = (site) + 1; return; } while (0)
+
+/* What the point function expects of its caller. */
+#define TK_ENV const tk_view *views, const char *scalars, tk_i64 *fault
+#define TK_FAULT(site) (*fault = site + 1)
+#define TK_ELEM(n, size, index) (*(TK_NAME(elem_##n) *)(views[n].data + (index) * size))
+
+TK_INLINE tk_i64 tk_leaf_end(tk_i64 x, tk_i64 hi) { return tk_min_i64(x | (TK_LEAF - 1), hi - 1) + 1; }
+
+/* TK_FOLD sums the n elements of a by halves. */
+#define TK_FOLD(a, n) ({ \
+  TK_UNROLL for (int level_ = 1; level_ <= 5; level_++) \
+    TK_UNROLL for (int j_ = 0; j_ < 16; j_++) if (j_ < (n) >> level_) a[j_] += a[j_ + ((n) >> level_)]; \
+  a[0]; })
