@@ -43,9 +43,12 @@ func run(ctx context.Context) error {
 	plotPath := flag.String("plot", "", "draw the main ratios in this .svg or .png `file`")
 	list := flag.Bool("list", false, "list the cases")
 	peers := flag.String("build-peers", "", "only build static peers in this `directory`, for a host with no compiler")
+	child := flag.String("child", "", "internal: run the measurement of this `name` for a parent benchmark")
 	flag.Parse()
 
 	switch {
+	case *child != "":
+		return harness.RunChild(ctx, os.Stdout, suites, *child, flag.Args())
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q; choose cases with -run", flag.Arg(0))
 	case *peers != "":

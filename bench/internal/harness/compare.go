@@ -24,6 +24,25 @@ type Contender struct {
 	Once bool
 }
 
+// Timed returns a contender that calls reset, times work, and then calls check
+// for the result's digest. reset may be nil.
+func Timed(name string, reset, work func() error, check func() (uint64, error)) Contender {
+	return Contender{Name: name, Run: func() (s Sample, err error) {
+		if reset != nil {
+			if err := reset(); err != nil {
+				return s, err
+			}
+		}
+		start := time.Now()
+		if err := work(); err != nil {
+			return s, err
+		}
+		s.Elapsed = time.Since(start)
+		s.Check, err = check()
+		return s, err
+	}}
+}
+
 // Comparison is a row that sets the speed of Troika against that of its peers.
 type Comparison struct {
 	Name string // added to the case's name; may be empty

@@ -11,6 +11,8 @@ type Suite struct {
 	Name  string
 	Cases []Case
 	Peers []*Peer // every peer that the cases use, so that a bundle can hold them
+
+	Children []*Child // every child that the cases spawn
 }
 
 // Case is one measurement. An error from Run fails the benchmark, unless it

@@ -48,6 +48,13 @@ static inline uint64_t peer_checksum(uint64_t h, const void *data, size_t bytes)
 	return h;
 }
 
+/* Element i of the input with the given seed, in [1, 2). The twin of rig.Noise. */
+static inline double peer_noise(long seed, long i) {
+	uint64_t h = ((uint64_t)i + ((uint64_t)seed << 40)) * UINT64_C(0x9e3779b97f4a7c15);
+	h = (h ^ (h >> 32)) * UINT64_C(0x9e3779b97f4a7c15);
+	return 1 + (double)(h >> 44) / (1 << 20);
+}
+
 /* Prints the one line that the harness reads. Returns main's exit status. */
 static inline int peer_report(double seconds, uint64_t check) {
 	printf("%.9e %016" PRIx64 "\n", seconds, check);
