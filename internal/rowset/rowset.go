@@ -4,6 +4,9 @@ package rowset
 // Range is the rows from Lo up to, but not including, Hi.
 type Range struct{ Lo, Hi int }
 
+// From returns r counted from another origin.
+func (r Range) From(origin int) Range { return Range{r.Lo - origin, r.Hi - origin} }
+
 // Set is ranges in rising order that neither touch nor are empty. No method
 // changes its receiver.
 type Set []Range

@@ -1,0 +1,220 @@
+package hybrid
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/launch"
+)
+
+// accelerator is an open CUDA or OpenCL device.
+type accelerator struct {
+	rt     *Runtime
+	id     string
+	info   device.Info
+	cores  int // host cores that it keeps busy while it works
+	dev    device.Device
+	engine launch.Engine
+
+	turn   chan struct{} // full while a run has the stream
+	stream launch.Stream
+
+	copyMu sync.Mutex // downloads have a queue of their own, and need no turn
+	copies device.Queue
+
+	compiling sync.WaitGroup
+
+	mu       sync.Mutex
+	closed   bool
+	builds   map[buildKey]*build
+	replicas map[*replica]*store
+
+	lost                       atomic.Pointer[error]
+	held, uploaded, downloaded atomic.Int64 // bytes
+	waited                     atomic.Int64 // jobs that ran before their fused form was built
+}
+
+type buildKey struct {
+	kernel *abi.Kernel
+	config launch.Config
+}
+
+// build is a compile, finished once done is closed.
+type build struct {
+	done chan struct{}
+	err  error
+}
+
+func openAccelerator(rt *Runtime, found device.Found) (*accelerator, error) {
+	dev, err := found.Open()
+	if err != nil {
+		return nil, err
+	}
+	d := &accelerator{
+		rt: rt, id: found.Info.ID(), info: dev.Info(), cores: 1, dev: dev, turn: make(chan struct{}, 1),
+		builds: map[buildKey]*build{}, replicas: map[*replica]*store{},
+	}
+	if d.info.HostCPU {
+		d.cores = d.info.Units
+	}
+	if own, ok := dev.(interface{ Engine() launch.Engine }); ok { // it runs kernels without their C
+		d.engine = own.Engine()
+	} else {
+		d.engine = launch.New(dev)
+	}
+	if d.stream, err = d.engine.NewStream(); err == nil {
+		if d.copies, err = dev.NewQueue(); err == nil {
+			return d, nil
+		}
+		err = errors.Join(err, d.stream.Close())
+	}
+	return nil, errors.Join(err, d.engine.Close(), dev.Close())
+}
+
+// close releases the device, once the arrays have given back their memory.
+func (d *accelerator) close() error {
+	d.turn <- struct{}{}
+	defer func() { <-d.turn }()
+	d.mu.Lock()
+	d.closed = true
+	d.mu.Unlock()
+	d.compiling.Wait()
+	err := errors.Join(d.stream.Close(), d.copies.Close(), d.engine.Close(), d.dev.Close())
+	if d.isLost() {
+		return nil // the loss has been reported
+	}
+	return err
+}
+
+// check notes whether err means that the device is gone, and returns it.
+func (d *accelerator) check(err error) error {
+	if errors.Is(err, device.ErrLost) && d.lost.CompareAndSwap(nil, &err) {
+		d.rt.log.Error("device lost", "device", d.id, "error", err)
+	}
+	return err
+}
+
+func (d *accelerator) isLost() bool { return d.lost.Load() != nil }
+
+// prepare starts a kernel's compile if it is new, and reports whether it has
+// finished. If wait is set, it waits for that or for the end of ctx.
+func (d *accelerator) prepare(ctx context.Context, k *abi.Kernel, config launch.Config, wait bool) (bool, error) {
+	d.mu.Lock()
+	b := d.builds[buildKey{k, config}]
+	if b == nil && !d.closed {
+		b = &build{done: make(chan struct{})}
+		d.builds[buildKey{k, config}] = b
+		d.compiling.Go(func() { d.compile(b, k, config) })
+	}
+	d.mu.Unlock()
+	if b == nil {
+		return true, errRuntimeClosed
+	}
+	if wait {
+		select {
+		case <-b.done:
+		case <-ctx.Done():
+		}
+	}
+	select {
+	case <-b.done:
+		return true, b.err
+	default:
+		return false, nil
+	}
+}
+
+func (d *accelerator) compile(b *build, k *abi.Kernel, config launch.Config) {
+	defer close(b.done)
+	if b.err = errRuntimeClosed; d.rt.closed.Load() {
+		return
+	}
+	if b.err = d.check(d.engine.Prepare(k, config)); b.err != nil {
+		b.err = fmt.Errorf("kernel %s: %w", k.Name, b.err)
+	}
+}
+
+// downloading queues copies to the host through f, and waits for them.
+func (d *accelerator) downloading(f func(device.Queue) error) error {
+	if err := d.lost.Load(); err != nil {
+		return *err
+	}
+	d.copyMu.Lock()
+	defer d.copyMu.Unlock()
+	return d.check(errors.Join(f(d.copies), d.copies.Wait()))
+}
+
+func (d *accelerator) allocBuffer(bytes int) (device.Buffer, error) {
+	if bytes > d.info.MaxBuffer {
+		return nil, fmt.Errorf("%w: a buffer of %d bytes is over the device's limit of %d", device.ErrNoMemory, bytes, d.info.MaxBuffer)
+	}
+	// Some drivers grant any allocation, and fail only when it is first used.
+	if held := int(d.held.Load()); held+bytes > d.info.Memory {
+		return nil, fmt.Errorf("%w: %d bytes more than the %d held is over its %d", device.ErrNoMemory, bytes, held, d.info.Memory)
+	}
+	b, err := d.dev.Alloc(max(bytes, 8))
+	if err == nil {
+		d.held.Add(int64(bytes))
+	}
+	return b, d.check(err)
+}
+
+func (d *accelerator) freeBuffer(b device.Buffer, bytes int) {
+	_ = d.check(b.Free()) // nothing more can be done for memory that will not go
+	d.held.Add(-int64(bytes))
+}
+
+func (d *accelerator) remember(r *replica, s *store) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.replicas[r] = s
+}
+
+func (d *accelerator) forget(r *replica) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.replicas, r)
+}
+
+// evictAll moves every array off the device. The caller has the turn.
+func (d *accelerator) evictAll() error {
+	d.mu.Lock()
+	stores := slices.Collect(maps.Values(d.replicas))
+	d.mu.Unlock()
+	err := d.stream.Queue().Wait()
+	for i := 0; i < len(stores) && err == nil; i++ {
+		err = stores[i].evict(d)
+	}
+	return err
+}
+
+// takeTurn waits for each accelerator that has a share, in one order.
+func (rt *Runtime) takeTurn(shares []float64) (release func(), err error) {
+	var taken []*accelerator
+	for i, d := range rt.accelerators()[:len(shares)-1] {
+		if shares[i+1] > 0 {
+			d.turn <- struct{}{}
+			taken = append(taken, d)
+		}
+	}
+	release = func() {
+		for _, d := range taken {
+			if counter, ok := d.stream.(launch.Counter); ok {
+				d.waited.Store(int64(counter.Stats().Waiting))
+			}
+			<-d.turn
+		}
+	}
+	if rt.closed.Load() {
+		release()
+		return nil, errRuntimeClosed
+	}
+	return release, nil
+}

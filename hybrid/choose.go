@@ -1,0 +1,237 @@
+package hybrid
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/troika/troika/balance"
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/launch"
+)
+
+// worthDevices is the least time for a step on one thread at which an
+// accelerator's launch could repay itself.
+const worthDevices = 40e-6
+
+// choice is how a round runs. None of it can change a result.
+type choice struct {
+	measuring   bool    // time every round, however short
+	stepSeconds float64 // what a step of this size has taken before
+
+	threads    int // 0 for all
+	stream     int
+	depth      int // steps in a tile; 0 for no tiles
+	rows       int
+	tilePoints int
+
+	onDevices bool
+	balanced  bool // the balancer chose the shares
+	settled   bool
+	shares    []float64       // by site
+	configs   []launch.Config // by site
+	exchange  int             // steps between exchanges of halos
+}
+
+// choose asks the balancer and the tuners how to run the next round.
+func (r *runner) choose(ctx context.Context, left, n int) error {
+	p, s, l, c := r.plan, &r.sample, r.loop, &r.plan.choice
+	devices := r.rt.accelerators()
+	mustWait := r.rt.selection.pinned() || !r.rt.selection.wants(device.CPU)
+	if mustWait && (p.learner == nil || !c.onDevices) {
+		if err := r.compile(ctx, devices); err != nil {
+			return err
+		}
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	learner := l.learnerFor(p, n)
+	serial := 0.0
+	for i := range p.ops {
+		o := &p.ops[i]
+		if p.learner != learner && o.pace == 0 {
+			o.pace = learner.paces[i]
+		}
+		serial += o.pace * float64(o.points)
+	}
+	p.learner, c.stepSeconds = learner, learner.stepSeconds
+	if s.owner = learner.owner == nil; s.owner {
+		learner.owner = r
+	}
+	s.sites = append(s.sites[:0], make([]siteSample, 1+len(devices))...)
+	s.moving, s.moved, s.tuning = false, 0, false
+
+	c.shares = append(append(c.shares[:0], 1), make([]float64, len(devices))...)
+	c.balanced, c.settled = false, true
+	if serial >= 25*worthDevices {
+		r.rt.discover()
+	}
+	if len(devices) > 0 && (mustWait || serial >= worthDevices) {
+		if err := r.chooseShares(ctx, devices, left); err != nil {
+			return err
+		}
+	}
+	c.onDevices = c.shares[0] < 1
+	return r.chooseConstants(ctx, devices, serial)
+}
+
+// compile waits until the devices that the user named have built the kernels.
+func (r *runner) compile(ctx context.Context, devices []*accelerator) error {
+	pins := r.rt.inventory.Load().shares
+	for _, wait := range []bool{false, true} { // start them all first
+		for i, d := range devices {
+			if pins == nil || pins[i+1] > 0 {
+				_, _ = r.plan.built(ctx, d, launch.Config{}, wait) // chooseShares meets any error again
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// built reports whether d has compiled every kernel of the plan.
+func (p *plan) built(ctx context.Context, d *accelerator, config launch.Config, wait bool) (bool, error) {
+	all := true
+	for i := range p.ops {
+		if o := &p.ops[i]; o.kernel != nil {
+			done, err := d.prepare(ctx, o.kernel, config, wait)
+			if err != nil {
+				return false, err
+			}
+			all = all && done
+		}
+	}
+	return all, nil
+}
+
+var errAliased = errors.New("the chain writes a wrapped slice that it also reaches through another array or a pointer")
+
+// limit returns the largest share that an accelerator can take now, or why it
+// sits the chain out.
+func (r *runner) limit(ctx context.Context, d *accelerator, state *siteState) (float64, error) {
+	if lost := d.lost.Load(); lost != nil {
+		return 0, *lost
+	}
+	if r.plan.aliased {
+		return 0, errAliased
+	}
+	if !state.ready && state.out == nil {
+		state.ready, state.out = r.plan.built(ctx, d, launch.Config{}, false)
+	}
+	if !state.ready || state.out != nil {
+		return 0, state.out
+	}
+	total, largest := r.plan.bytes()
+	limit := min(1, 0.85*float64(d.info.Memory)/float64(total), 0.9*float64(d.info.MaxBuffer)/float64(largest))
+	if state.limit > 0 {
+		limit = min(limit, state.limit/float64(total))
+	}
+	return limit, nil
+}
+
+// chooseShares splits the round as the user pinned it, or as the balancer says.
+func (r *runner) chooseShares(ctx context.Context, devices []*accelerator, left int) error {
+	p, l, c, selection := r.plan, r.loop, &r.plan.choice, r.rt.selection
+	chain, pins := p.learner.chain, r.rt.inventory.Load().shares
+	chain.sites = append(chain.sites, make([]siteState, len(devices)-len(chain.sites))...)
+	limits := make([]float64, 1+len(devices))
+	if selection.wants(device.CPU) {
+		limits[0] = 1
+	}
+	var failure error
+	for i, d := range devices {
+		if pins != nil && pins[i+1] == 0 {
+			continue
+		}
+		var out error
+		limits[i+1], out = r.limit(ctx, d, &chain.sites[i])
+		l.noteReason(i+1, d, out, !chain.sites[i].ready)
+		if out != nil {
+			failure = fmt.Errorf("%w: %s: %w", ErrDevice, d.id, out)
+		}
+	}
+	if failure != nil && (selection.strict() || slices.Max(limits) == 0) {
+		return failure
+	}
+	switch {
+	case pins != nil:
+		copy(c.shares, pins)
+	case len(devices) == 1 && limits[0] == 0:
+		c.shares[0], c.shares[1] = 0, 1
+	case r.sample.owner || len(chain.last) != len(limits):
+		r.askBalancer(limits, left)
+	default:
+		copy(c.shares, chain.last)
+		if p.aliased {
+			clear(c.shares)
+			c.shares[0] = 1
+		}
+	}
+	return nil
+}
+
+func (l *loop) noteReason(site int, d *accelerator, out error, compiling bool) {
+	reason := ""
+	if out != nil {
+		reason = out.Error()
+	} else if compiling {
+		reason = "compiling"
+	}
+	if record := l.site(site); record.reason != reason {
+		if record.reason = reason; out != nil {
+			l.rt.log.Warn("device sits out", "loop", l.name, "device", d.id, "reason", reason)
+		}
+	}
+}
+
+func (r *runner) askBalancer(limits []float64, left int) {
+	p, l, c, chain := r.plan, r.loop, &r.plan.choice, r.plan.learner.chain
+	l.recall(chain)
+	rows := p.main.box.Hi[0] - p.main.box.Lo[0]
+	if p.main.info.ordered {
+		rows = leafCount(&p.main.box, 0)
+	}
+	plan := chain.balancer.Ask(balance.Problem{Size: float64(p.points), Rows: rows, Steps: left, Limits: limits})
+	copy(c.shares, plan.Shares)
+	chain.last = append(chain.last[:0], plan.Shares...)
+	c.balanced, c.settled, r.sample.moving = true, plan.Settled, plan.Changed
+	if plan.Changed {
+		chain.unsaved = true
+		l.rt.log.Debug("split changed", "loop", l.name, "shares", slices.Clone(plan.Shares), "settled", plan.Settled)
+	}
+	if plan.Settled && chain.unsaved && plan.Only != 0 {
+		l.saveSplit(chain)
+	}
+}
+
+func (r *runner) tellBalancer(steps int) {
+	s, n := &r.sample, float64(steps)
+	round := balance.Round{Steps: steps, Shares: r.loop.shares, Wall: (s.wall - s.moved) / n, Moving: s.moved}
+	for _, site := range s.sites {
+		round.Seconds = append(round.Seconds, site.seconds/n)
+	}
+	r.plan.learner.balancer.Tell(round)
+}
+
+// siteFailed notes that an accelerator could not run its share of the chain.
+// If the user's choice of devices leaves no other, the round ends in an error,
+// which it also returns.
+func (r *runner) siteFailed(site int, share float64, cause error) error {
+	l, d, selection := r.loop, r.rt.accelerators()[site-1], r.rt.selection
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r.plan.choice.balanced, r.plan.choice.settled = false, false // the round's timings mean nothing
+	if selection.strict() || r.plan.choice.shares[0] > 0 && !selection.wants(device.CPU) {
+		r.sample.failure = fmt.Errorf("%w: %s: %w", ErrDevice, d.id, cause)
+		return r.sample.failure
+	}
+	state := &r.plan.learner.sites[site-1]
+	if total, _ := r.plan.bytes(); errors.Is(cause, device.ErrNoMemory) && share > 0.02 {
+		state.limit = 0.7 * share * float64(total)
+	} else {
+		state.out = cause
+	}
+	l.noteReason(site, d, cause, false)
+	return nil
+}

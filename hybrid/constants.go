@@ -1,0 +1,245 @@
+package hybrid
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/launch"
+	"github.com/troika/troika/internal/tune"
+	"github.com/troika/troika/param"
+)
+
+const (
+	// worthTuning is the least time for a step on one thread that is tuned.
+	worthTuning = 3e-6
+	// minSample is the least time that makes one measurement for a tuner.
+	minSample = 300e-6
+	// sharedCache is the bytes that may stay in the cache that the cores share.
+	sharedCache = 16 << 20
+)
+
+// coreCache is the bytes that are taken to stay in one core's own cache.
+var coreCache = 768 << 10
+
+// siteTuner tunes the runtime's own constants for one site. A trial may last
+// several rounds.
+type siteTuner struct {
+	*tune.Tuner
+	site  string
+	size  int
+	apply func(*choice)
+	form  *param.Parameter[string]
+
+	trial   tune.Trial
+	open    bool
+	seconds float64
+	points  int
+	waiting int // the stream's count of jobs that waited for a compile
+}
+
+// knob adds a parameter with ordered values, unless it has only one, and
+// returns how to read it.
+func knob(params *[]param.Any, name string, start int, values ...int) func() int {
+	if len(values) < 2 {
+		return fixed(start)
+	}
+	p := param.Ordered(name, start, values...)
+	*params = append(*params, p)
+	return p.Get
+}
+
+func fixed(value int) func() int { return func() int { return value } }
+
+// start makes the tuner.
+func (t *siteTuner) start(l *loop, learner *learner, params []param.Any, sites ...*accelerator) (err error) {
+	key := append(learner.storeKey(sites...), fmt.Sprint(learner.class), t.site)
+	if t.size = 1 << learner.class.points >> 1; l.rt.untuned {
+		key = nil
+	}
+	if t.Tuner, err = tune.New(l.name, key, params, tune.Options{}); err == nil && key == nil {
+		t.Pause(true)
+	}
+	return err
+}
+
+// begin opens a trial if there is none, and applies its values.
+func (t *siteTuner) begin(c *choice) {
+	if !t.open {
+		t.trial, t.open, t.seconds, t.points = t.Begin(), true, 0, 0
+	}
+	t.apply(c)
+}
+
+// add counts a round towards the open trial.
+func (t *siteTuner) add(seconds float64, points int) {
+	if t.seconds, t.points = t.seconds+seconds, t.points+points; t.seconds >= minSample || !t.trial.Timed {
+		t.End(t.trial, t.seconds, float64(t.points))
+		t.open = false
+	}
+}
+
+// chooseConstants sets the tuned constants of each site that has a share.
+func (r *runner) chooseConstants(ctx context.Context, devices []*accelerator, serial float64) (err error) {
+	p, s, c, learner := r.plan, &r.sample, &r.plan.choice, r.plan.learner
+	learner.tuners = append(learner.tuners, make([]*siteTuner, len(c.shares)-len(learner.tuners))...)
+	c.configs = append(c.configs[:0], make([]launch.Config, len(c.shares))...)
+	c.threads, c.stream, c.depth, c.exchange = 0, 0, 0, 1
+	form, sharing := "", 0
+	total, _ := p.bytes()
+	for site, share := range c.shares {
+		if share == 0 || site == 0 && serial < worthTuning && total < sharedCache {
+			continue
+		}
+		if sharing++; learner.tuners[site] == nil {
+			if site == 0 {
+				learner.tuners[site], err = r.hostTuner()
+			} else {
+				learner.tuners[site], err = r.deviceTuner(site, devices[site-1])
+			}
+			if err != nil {
+				learner.tuners[site] = nil
+				return err
+			}
+		}
+		t := learner.tuners[site]
+		t.begin(c)
+		if s.sites[site].tuner = t; site == 0 && t.form != nil {
+			form = t.form.Get()
+		} else if site > 0 && c.configs[site] != (launch.Config{}) {
+			if done, err := p.built(ctx, devices[site-1], c.configs[site], false); !done {
+				c.configs[site], s.sites[site].tuner = launch.Config{}, nil
+				if err != nil {
+					_, t.open = t.Fail(t.trial), false // the defaults still run
+				}
+			}
+		}
+	}
+	if sharing > 1 && learner.class.deep {
+		if learner.exchange == nil {
+			if learner.exchange, err = r.exchangeTuner(devices); err != nil {
+				learner.exchange = nil
+				return err
+			}
+		}
+		learner.exchange.begin(c)
+	}
+	searching := slices.ContainsFunc(s.sites, siteSample.searching) || sharing > 1 && learner.class.deep && !learner.exchange.Holding()
+	s.tuning, c.measuring = searching && c.settled, searching || c.onDevices
+	for i := range p.ops {
+		if o := &p.ops[i]; o.kernel != nil && len(o.kernel.Vector) > 0 {
+			at := slices.IndexFunc(o.kernel.Vector, func(l abi.Loop) bool { return formName(l) == form })
+			o.loop = o.kernel.Vector[max(at, 0)].Func
+		}
+	}
+	return nil
+}
+
+func formName(l abi.Loop) string {
+	if l.Form == "" {
+		return l.ISA
+	}
+	return l.ISA + "/" + l.Form
+}
+
+func (r *runner) hostTuner() (*siteTuner, error) {
+	p, class := r.plan, r.plan.learner.class
+	t := &siteTuner{site: "cpu"}
+	var params []param.Any
+	total, _ := p.bytes()
+
+	// The tile's constants come first, as they matter most.
+	rank := p.main.box.Rank
+	fusable := slices.ContainsFunc(p.segments, func(ops []op) bool { return countKernels(ops) > 1 })
+	getDepth, getCache, getRows := fixed(0), fixed(0), fixed(1)
+	if total > coreCache && (class.deep || fusable) {
+		on := min(total/(coreCache*class.cores), 1)
+		if class.deep {
+			getDepth = knob(&params, "tile_steps", on*[]int{64, 32, 8}[rank-1], 0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+		} else {
+			getDepth = knob(&params, "fuse_calls", on, 0, 1)
+		}
+		getCache = knob(&params, "tile_kib", []int{32, 512, 768}[rank-1], 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192)
+		if rank > 1 {
+			getRows = knob(&params, "tile_rows", []int{4, 1}[rank-2], 1, 2, 4, 8, 16, 32)
+		}
+	}
+
+	var forms []string
+	for _, l := range p.main.kernel.Vector {
+		forms = append(forms, formName(l))
+	}
+	if len(forms) > 1 {
+		t.form = param.Choice("form", forms...)
+		params = append(params, t.form)
+	}
+	counts := []int{class.cores}
+	for n := class.cores; n > 1; {
+		n = min(n*3/4, n-1)
+		counts = slices.Insert(counts, 0, n)
+	}
+	threads := param.Ordered("threads", class.cores, counts...)
+	params = append(params, threads)
+	streams, stream := []int{0}, 0
+	if total > sharedCache && len(forms) > 0 && slices.Contains(p.main.info.writes, true) {
+		if streams = []int{0, 1}; total > 8*sharedCache {
+			stream = 1
+		}
+	}
+	getStream := knob(&params, "stream", stream, streams...)
+
+	pointBytes := min(max(total/p.main.points, 1), 1024)
+	t.apply = func(c *choice) {
+		c.threads, c.depth, c.rows, c.tilePoints = threads.Get(), getDepth(), getRows(), getCache()<<10/pointBytes
+		if c.depth == 0 { // what a tile writes is read again at once
+			c.stream = getStream()
+		}
+	}
+	return t, t.start(r.loop, p.learner, params)
+}
+
+func countKernels(ops []op) (n int) {
+	for i := range ops {
+		if ops[i].points > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *runner) deviceTuner(site int, d *accelerator) (*siteTuner, error) {
+	t, learner := &siteTuner{site: d.id}, r.plan.learner
+	options := launch.Choices(d.info, r.plan.main.kernel)
+	if !learner.class.deep {
+		options.Fuse, options.Tile = nil, nil
+	}
+	var params []param.Any
+	fuse, tile := knob(&params, "fused_steps", 0, options.Fuse...), knob(&params, "fused_tile", 0, options.Tile...)
+	x, y := knob(&params, "block_x", 0, options.BlockX...), knob(&params, "block_y", 0, options.BlockY...)
+	items := knob(&params, "items", 0, options.Items...)
+	t.apply = func(c *choice) {
+		c.configs[site] = launch.Config{BlockX: x(), BlockY: y(), Items: items(), Fuse: fuse(), Tile: tile()}
+	}
+	return t, t.start(r.loop, learner, params, d)
+}
+
+func (r *runner) exchangeTuner(devices []*accelerator) (*siteTuner, error) {
+	t := &siteTuner{site: "all"}
+	var params []param.Any
+	steps := knob(&params, "exchange_steps", 8, 1, 2, 4, 8, 16, 32)
+	t.apply = func(c *choice) { c.exchange = steps() }
+	return t, t.start(r.loop, r.plan.learner, params, devices...)
+}
+
+// compiling reports whether a site has run jobs unfused, since it was last
+// asked, only because their fused form was not built yet.
+func (r *runner) compiling(site int) bool {
+	if site == 0 {
+		return false
+	}
+	t, now := r.plan.learner.tuners[site], int(r.rt.accelerators()[site-1].waited.Load())
+	before := t.waiting
+	t.waiting = now
+	return now != before
+}

@@ -1,0 +1,77 @@
+package hybrid
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+// maxPlans is how many different chains a For keeps validated.
+const maxPlans = 32
+
+// For runs chains of calls, and owns their split and their tuning. Loops of one
+// name share what they learn and one entry in the report. A For keeps the
+// arrays of the chains that it ran last from being garbage collected.
+type For struct {
+	rt   *Runtime
+	loop *loop
+
+	idle  atomic.Pointer[runner]
+	spare sync.Pool // of *runner, for runs that overlap
+}
+
+// NewFor returns a loop with a name for reports and for stored tuning.
+func NewFor(rt *Runtime, name string) *For {
+	if rt == nil {
+		return &For{}
+	}
+	return &For{rt: rt, loop: rt.loopNamed(name)}
+}
+
+// Run is Repeat for one step.
+func (f *For) Run(ctx context.Context, calls ...Call) error { return f.Repeat(ctx, 1, calls...) }
+
+// Repeat has the effect of running the calls one by one, n times, and returns
+// with nothing in flight.
+//
+// A chain that is refused changes nothing. Cancellation stops it between steps.
+// That, a kernel fault and an error from a [Do] come as a [*StepError].
+func (f *For) Repeat(ctx context.Context, n int, calls ...Call) error {
+	if f.rt == nil {
+		return fmt.Errorf("hybrid: %w", invalid("the loop has no Runtime"))
+	}
+	r := f.idle.Swap(nil)
+	if r == nil {
+		if r, _ = f.spare.Get().(*runner); r == nil {
+			r = &runner{rt: f.rt, loop: f.loop}
+		}
+	}
+	err := r.repeat(ctx, n, calls)
+	if !f.idle.CompareAndSwap(nil, r) {
+		f.spare.Put(r)
+	}
+	return err
+}
+
+// planFor returns the plan of a chain, which it moves to the front of the list.
+func (r *runner) planFor(calls []Call) (*plan, error) {
+	at := 0
+	for at < len(r.plans) && !r.plans[at].adopt(calls) {
+		at++
+	}
+	if at == len(r.plans) {
+		p, err := newPlan(r.rt, calls)
+		if err != nil {
+			return nil, err
+		}
+		at = min(at, maxPlans-1)
+		r.plans = append(r.plans[:at], p)
+	}
+	p := r.plans[at]
+	if at > 0 {
+		copy(r.plans[1:], r.plans[:at])
+		r.plans[0] = p
+	}
+	return p, nil
+}

@@ -1,0 +1,281 @@
+package hybrid
+
+import (
+	"cmp"
+	"slices"
+	"unsafe"
+
+	"github.com/troika/troika/internal/footprint"
+	"github.com/troika/troika/internal/reduce"
+	"github.com/troika/troika/internal/tiling"
+)
+
+// maxCalls is the most calls in one chain.
+const maxCalls = 1 << 16
+
+// plan is a validated chain, with the state of one run at a time.
+type plan struct {
+	ops      []op
+	arrays   []use // in locking order
+	segments [][]op
+
+	cyclic  bool // steps follow each other with no stop on the host
+	aliased bool // it writes memory that it also reaches by another name
+	wrapped bool // it has borrowed memory
+
+	main     *op // the call with the most work; nil if none has any
+	points   int // in one step
+	kernels  int // calls that have points
+	geometry *tiling.Geometry
+
+	learner *learner
+	choice  choice
+	// stepSeconds is the last measured time of a step, or 0 if the arguments
+	// have changed since.
+	stepSeconds float64
+	rounds      uint
+}
+
+// use is an array's part in a plan.
+type use struct {
+	*array
+	write bool
+	class int // equal for arrays that swaps join
+	id    int // numbers the store that it has now
+}
+
+// op is a call's part in a plan.
+type op struct {
+	*call
+	index    int
+	info     *kernelInfo // nil for a Swap or a Do
+	slots    []int       // the call's arrays, in plan.arrays
+	loaded   []uint64    // the scalars, with *T parameters filled in
+	points   int
+	analysis *analysis // nil while unknown, and for an empty box
+	place    *tiling.Place
+
+	loop  unsafe.Pointer // the chosen abi.Loop, or nil for the Go loops
+	pace  float64        // seconds for a point on one thread; 0 if unknown
+	total reduce.Tree
+	bins  accumulators
+}
+
+func (o *op) isSwap() bool { return o.kernel == nil && o.do == nil }
+
+func newPlan(rt *Runtime, calls []Call) (*plan, error) {
+	if len(calls) > maxCalls {
+		return nil, invalid("the chain has %d calls, and the limit is %d", len(calls), maxCalls)
+	}
+	p := &plan{ops: make([]op, len(calls))}
+	for i, c := range calls {
+		if c.c == nil {
+			return nil, invalid("call %d of the chain is the zero Call", i+1)
+		}
+		if c.c.err != nil {
+			return nil, c.c.err
+		}
+		p.ops[i] = op{call: c.c, index: i}
+		for _, a := range c.c.arrays {
+			if a.rt != rt {
+				return nil, invalid("call %d of the chain has an array of another Runtime", i+1)
+			}
+			p.arrays = append(p.arrays, use{array: a})
+			p.wrapped = p.wrapped || a.home != nil
+		}
+	}
+	slices.SortFunc(p.arrays, func(a, b use) int { return cmp.Compare(a.array.id, b.array.id) })
+	p.arrays = slices.Compact(p.arrays)
+	for i := range p.arrays {
+		p.arrays[i].class, p.arrays[i].id = i, i
+	}
+	for i := range p.ops {
+		if err := p.admit(rt, &p.ops[i]); err != nil {
+			return nil, err
+		}
+	}
+	if p.wrapped {
+		if err := p.checkAliases(); err != nil {
+			return nil, err
+		}
+	}
+	p.divide()
+	return p, nil
+}
+
+// admit validates one call and notes how it uses its arrays.
+func (p *plan) admit(rt *Runtime, o *op) error {
+	o.slots = make([]int, len(o.arrays))
+	for i, a := range o.arrays {
+		o.slots[i], _ = slices.BinarySearchFunc(p.arrays, a.id, func(u use, id uint64) int { return cmp.Compare(u.array.id, id) })
+	}
+	if o.isSwap() {
+		x, y := &p.arrays[o.slots[0]], &p.arrays[o.slots[1]]
+		x.write, y.write = true, true
+		if from, to := x.class, y.class; from != to {
+			for i := range p.arrays {
+				if p.arrays[i].class == from {
+					p.arrays[i].class = to
+				}
+			}
+		}
+	}
+	if o.kernel == nil {
+		return nil
+	}
+	o.info, o.points, o.loaded = rt.infoFor(o.kernel), o.box.Points(), slices.Clone(o.scalars)
+	if o.points == 0 {
+		return nil
+	}
+	for i, slot := range o.slots {
+		p.arrays[slot].write = p.arrays[slot].write || o.info.writes[i]
+	}
+	p.points, p.kernels = p.points+o.points, p.kernels+1
+	if p.main == nil || o.work() > p.main.work() {
+		p.main = o
+	}
+	if o.info.dynamic { // its footprint is known only when it starts
+		return nil
+	}
+	o.analysis = o.info.analyse(o.call, o.scalars)
+	return o.analysis.err
+}
+
+func (o *op) work() float64 { return float64(o.points) * float64(max(o.kernel.Cost, 1)) }
+
+// divide cuts the chain into segments, between which the host must act: to run
+// a Do, settle bins, or pass a result on to a *T parameter.
+func (p *plan) divide() {
+	start, alone := 0, false
+	for i := range p.ops {
+		o := &p.ops[i]
+		wasAlone := alone
+		alone = o.do != nil || p.aliased || o.info != nil && len(o.info.bins) > 0
+		if i > start && (alone || wasAlone || o.info != nil && o.info.dynamic || o.loadsFrom(p.ops[start:i])) {
+			p.segments, start = append(p.segments, p.ops[start:i]), i
+		}
+	}
+	if start < len(p.ops) {
+		p.segments = append(p.segments, p.ops[start:])
+	}
+	p.cyclic = len(p.segments) == 1 && !alone
+	for i := range p.ops {
+		p.cyclic = p.cyclic && !p.ops[i].loadsFrom(p.ops)
+	}
+}
+
+// pointee returns the memory behind one of a kernel call's pointers.
+func (c *call) pointee(i int) *footprint.Layout {
+	l := &footprint.Layout{Address: int(uintptr(c.pointers[i]))}
+	if loads := c.kernel.Pointers; i < len(loads) {
+		l.ElemSize = loads[i].Size
+	} else {
+		l.ElemSize = reduce.Size(c.kernel.Results[i-len(loads)])
+	}
+	return l
+}
+
+// loadsFrom reports whether o loads a result of one of the given calls.
+func (o *op) loadsFrom(earlier []op) bool {
+	if o.kernel == nil {
+		return false
+	}
+	for i := range o.kernel.Pointers {
+		for j := range earlier {
+			e := &earlier[j]
+			for k := range e.pointers {
+				if k >= len(e.kernel.Pointers) && footprint.Shares(o.pointee(i), e.pointee(k)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// adopt makes p the plan of calls if they are its own, or differ from its own
+// only in the functions of Dos and in scalars that no subscript reads.
+func (p *plan) adopt(calls []Call) bool {
+	if len(calls) != len(p.ops) {
+		return false
+	}
+	same := true
+	for i, c := range calls {
+		if o := &p.ops[i]; c.c != o.call {
+			if same = false; !o.resembles(c.c) {
+				return false
+			}
+		}
+	}
+	for i := 0; i < len(calls) && !same; i++ {
+		o := &p.ops[i]
+		if !slices.Equal(o.scalars, calls[i].c.scalars) {
+			copy(o.loaded, calls[i].c.scalars)
+			p.stepSeconds = 0
+		}
+		o.call = calls[i].c
+	}
+	return true
+}
+
+func (o *op) resembles(c *call) bool {
+	if c == nil || c.err != nil || c.kernel != o.kernel || (c.do == nil) != (o.do == nil) || c.box != o.box ||
+		!slices.Equal(c.arrays, o.arrays) || !slices.Equal(c.pointers, o.pointers) {
+		return false
+	}
+	for i, word := range c.scalars {
+		if (word^o.scalars[i])&o.info.mask[i] != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// start loads a call's *T parameters and, if subscripts read them, judges it.
+func (p *plan) start(o *op) error {
+	for i, ptr := range o.kernel.Pointers {
+		copy(bytesOf(o.loaded)[ptr.Offset:], unsafe.Slice((*byte)(o.pointers[i]), ptr.Size))
+	}
+	if !o.info.dynamic || o.points == 0 {
+		return nil
+	}
+	if a := o.info.analyse(o.call, o.loaded); a != o.analysis {
+		o.analysis, p.geometry = a, nil
+	}
+	if o.analysis.err == nil && p.aliased {
+		return o.checkAliases()
+	}
+	return o.analysis.err
+}
+
+// survey returns the chain's grid, and gives each known call its place on it.
+func (p *plan) survey() *tiling.Geometry {
+	if p.geometry != nil {
+		return p.geometry
+	}
+	var ops []*op
+	var calls []tiling.Call
+	for i := range p.ops {
+		if o := &p.ops[i]; o.analysis != nil && o.analysis.err == nil {
+			c := tiling.Call{Box: o.box, Accesses: o.analysis.accesses, Shapes: o.analysis.shapes}
+			for _, slot := range o.slots {
+				c.Classes = append(c.Classes, p.arrays[slot].class)
+			}
+			ops, calls = append(ops, o), append(calls, c)
+		}
+	}
+	p.geometry = tiling.Survey(calls, max(slices.Index(ops, p.main), 0))
+	for i, o := range ops {
+		o.place = &p.geometry.Places[i]
+	}
+	return p.geometry
+}
+
+// bytes returns the size of the plan's arrays, and that of the largest.
+func (p *plan) bytes() (total, largest int) {
+	for _, u := range p.arrays {
+		n := u.len() * u.elemSize
+		total, largest = total+n, max(largest, n)
+	}
+	return total, largest
+}

@@ -1,0 +1,242 @@
+package hybrid
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/footprint"
+	"github.com/troika/troika/internal/reduce"
+)
+
+// runner carries out one run at a time, and keeps its buffers for the next.
+//
+// A run is a series of rounds, each under one choice of split and tuning. A
+// round is one step or, for a cyclic chain, several. Its segments are unrolled
+// into batches of stages, which go to the host or are split among devices.
+type runner struct {
+	rt    *Runtime
+	loop  *loop
+	plans []*plan // most recent first
+
+	plan   *plan
+	locked bool
+	stages []*stage
+	pieces []piece
+	host   host
+	split  splitter
+	sample sample
+}
+
+// stage is one call at one step, with the stores that its arrays have then.
+type stage struct {
+	*op
+	stores []*store
+	ids    []int
+	views  []abi.View
+	frame  abi.Frame
+	live   bool // its results are wanted
+}
+
+// piece is a stage over part of its box.
+type piece struct {
+	*stage
+	part footprint.Box
+}
+
+func (r *runner) repeat(ctx context.Context, n int, calls []Call) (err error) {
+	if n < 0 {
+		return r.refusal(invalid("the number of steps is %d", n))
+	}
+	if r.plan, err = r.planFor(calls); err != nil {
+		return r.refusal(err)
+	}
+	defer r.finish(&err) // also when a Do panics
+	if err := r.lock(ctx); err != nil {
+		return r.stopped(ctx, err, 0, n)
+	}
+	if n == 0 || len(calls) == 0 {
+		return nil
+	}
+	if _, err := r.plan.checkPoison(r.plan.ops, n); err != nil {
+		return r.refusal(err)
+	}
+	for done := 0; done < n; {
+		steps, err := 0, ctx.Err()
+		if err == nil {
+			steps, err = r.round(ctx, n-done, n)
+		}
+		if done += steps; errors.Is(err, Stop) {
+			return nil
+		} else if err != nil {
+			return r.stopped(ctx, err, done, n)
+		}
+	}
+	return nil
+}
+
+func (r *runner) refusal(err error) error { return fmt.Errorf("hybrid: loop %q: %w", r.loop.name, err) }
+
+func (r *runner) stopped(ctx context.Context, err error, done, n int) error {
+	if cause := context.Cause(ctx); cause != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, cause) {
+		err = fmt.Errorf("%w: %w", err, cause)
+	}
+	return &StepError{Loop: r.loop.name, Steps: done, Of: n, Err: err}
+}
+
+// finish hands borrowed memory back and releases the arrays.
+func (r *runner) finish(err *error) {
+	p := r.plan
+	r.abandonRound()
+	r.unlock()
+	for i := 0; i < len(p.arrays) && p.wrapped; i++ {
+		if lost := p.arrays[i].handBack(); lost != nil && *err == nil {
+			*err = r.refusal(lost)
+		}
+	}
+}
+
+// round runs the next of the steps that are left, and returns how many finished.
+func (r *runner) round(ctx context.Context, left, n int) (int, error) {
+	p := r.plan
+	steps, err := r.beginRound(ctx, left, n)
+	if err != nil {
+		return 0, err
+	}
+	for _, segment := range p.segments {
+		if f := segment[0].do; f != nil {
+			err = r.pause(ctx, f)
+		} else {
+			err = r.batch(segment, steps)
+		}
+		if err != nil {
+			if errors.Is(err, Stop) {
+				r.loop.count(1, r.sample.wall)
+			}
+			return 0, err
+		}
+	}
+	return steps, r.endRound(steps, steps == left)
+}
+
+// pause runs a Do with the arrays unlocked.
+func (r *runner) pause(ctx context.Context, f func() error) error {
+	r.unlock()
+	err := f()
+	// Cancellation waits for the end of the step.
+	if relock := r.lock(context.WithoutCancel(ctx)); relock != nil && (err == nil || errors.Is(err, Stop)) {
+		return relock
+	}
+	return err
+}
+
+// batch runs a segment some number of times.
+func (r *runner) batch(ops []op, steps int) error {
+	p := r.plan
+	for i := range ops {
+		if o := &ops[i]; o.kernel != nil && len(o.pointers) > 0 {
+			if err := p.start(o); err != nil {
+				return err
+			}
+			o.total.Reset(o.kernel.Results, o.info.ordered)
+		}
+	}
+	filled, err := p.checkPoison(ops, steps)
+	if err != nil {
+		return err
+	}
+	for _, s := range filled {
+		s.renew()
+	}
+	r.unroll(ops, steps)
+
+	began := r.sample.now()
+	if p.choice.onDevices {
+		err = r.split.run(r)
+	} else {
+		err = r.hostOnly()
+	}
+	r.sample.wall += r.sample.now() - began
+	if len(ops[0].bins) > 0 {
+		err = r.settleBins(&ops[0], err)
+	}
+	if err != nil {
+		for _, s := range filled {
+			s.spoil(err)
+		}
+		return r.fail(ops, steps, err)
+	}
+	for i := range ops {
+		if o := &ops[i]; o.kernel != nil && len(o.kernel.Results) > 0 {
+			for j, word := range o.total.Total()[:len(o.kernel.Results)] {
+				reduce.Store(o.pointers[len(o.kernel.Pointers)+j], o.kernel.Results[j], word)
+			}
+		}
+	}
+	return nil
+}
+
+// unroll lists the stages of a batch in r.pieces, and makes its swaps. Results
+// count only at the last step, since nothing in a batch reads them.
+func (r *runner) unroll(ops []op, steps int) {
+	p := r.plan
+	r.pieces = r.pieces[:0]
+	for step := range steps {
+		for i := range ops {
+			o := &ops[i]
+			if o.kernel == nil {
+				p.swap(o)
+			} else if o.points > 0 {
+				s := r.nextStage(o)
+				s.live = step == steps-1 && len(o.kernel.Results) > 0
+				r.pieces = append(r.pieces, piece{s, o.box})
+			}
+		}
+	}
+}
+
+func (p *plan) swap(o *op) {
+	x, y := &p.arrays[o.slots[0]], &p.arrays[o.slots[1]]
+	swapStores(x.array, y.array)
+	x.id, y.id = y.id, x.id
+}
+
+func (r *runner) nextStage(o *op) *stage {
+	if len(r.stages) == len(r.pieces) {
+		r.stages = append(r.stages, &stage{})
+	}
+	s := r.stages[len(r.pieces)]
+	if n := len(o.slots); s.op != o {
+		if cap(s.views) < n {
+			s.stores, s.ids, s.views = make([]*store, n), make([]int, n), make([]abi.View, n)
+		}
+		s.op, s.stores, s.ids, s.views = o, s.stores[:n], s.ids[:n], s.views[:n]
+		s.frame = abi.Frame{Views: unsafe.SliceData(s.views), Scalars: unsafe.Pointer(unsafe.SliceData(o.loaded))}
+	}
+	for i, slot := range o.slots {
+		u := &r.plan.arrays[slot]
+		if s.ids[i] = u.id; s.stores[i] != u.store {
+			s.stores[i], s.views[i] = u.store, u.store.view()
+		}
+	}
+	return s
+}
+
+// hostOnly runs the batch on the host, after fetching any rows that earlier
+// runs left on accelerators.
+func (r *runner) hostOnly() error {
+	for i := range r.plan.arrays {
+		if r.plan.arrays[i].store.resident.Load() {
+			return r.split.recall(r)
+		}
+	}
+	points, rows := 0, 0
+	for i := range r.pieces {
+		p := &r.pieces[i]
+		points, rows = points+p.points, rows+p.box.Hi[0]-p.box.Lo[0]
+	}
+	r.account(0, points, rows, 0)
+	return r.host.run(r, r.pieces, 0)
+}
