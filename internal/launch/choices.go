@@ -33,5 +33,14 @@ func Choices(info device.Info, k *abi.Kernel) Options {
 		u := unroll(k)
 		o.Items = slices.Compact(append(o.Items, 1, u, 2*u, 4*u))
 	}
+	if len(k.Results) == 0 && writes(k) {
+		// Steps that alternate between two arrays fuse best in odd numbers.
+		switch k.Rank {
+		case 2:
+			o.Fuse, o.Tile = append(o.Fuse, 3, 5, 7, 11), append(o.Tile, 128, 512)
+		case 3:
+			o.Fuse, o.Tile = append(o.Fuse, 3, 5), append(o.Tile, 512, 1536, 2048)
+		}
+	}
 	return o
 }

@@ -17,11 +17,14 @@ type engine struct {
 	dev  device.Device
 	info device.Info
 
+	background sync.Mutex // held by the one fused compile under way
+
 	mu       sync.Mutex
 	idle     sync.Cond // signalled when building falls
 	building int
 	closed   bool
 	singles  map[*abi.Kernel]func() (*single, error)
+	fused    map[string]*fused
 	programs []device.Program
 	sites    []Fault // by the number that a device reports, less one
 }
@@ -33,6 +36,7 @@ func New(dev device.Device) Engine {
 		dev:     dev,
 		info:    dev.Info(),
 		singles: map[*abi.Kernel]func() (*single, error){},
+		fused:   map[string]*fused{},
 	}
 	e.idle.L = &e.mu
 	return e

@@ -79,14 +79,46 @@ func (s *stream) runWindow(jobs []Job) error {
 // planJobs returns the ops of as many jobs as can run, and why the next cannot.
 func (s *stream) planJobs(jobs []Job) ([]op, error) {
 	var ops []op
-	for i := range jobs {
-		o, err := s.planSingle(&jobs[i])
-		if err != nil {
-			return ops, err
+	var decided decisions
+	for len(jobs) > 0 {
+		group := op{jobs: 1}
+		if jobs[0].Config.Fuse > 1 && len(jobs) > 1 {
+			group = decided.fuse(s, jobs[:min(len(jobs), horizon)])
 		}
-		ops = append(ops, o)
+		if group.launch.Function != nil {
+			ops = append(ops, group)
+		} else {
+			for i := range group.jobs {
+				o, err := s.planSingle(&jobs[i])
+				if err != nil {
+					return ops, err
+				}
+				o.waiting = group.waiting
+				ops = append(ops, o)
+			}
+		}
+		jobs = jobs[group.jobs:]
 	}
 	return ops, nil
+}
+
+// decisions saves working out the same fusion at each repeat of a list's steps.
+type decisions []decision
+
+type decision struct {
+	jobs []Job
+	op   op
+}
+
+func (d *decisions) fuse(s *stream, jobs []Job) op {
+	for _, past := range *d {
+		if sameJobs(past.jobs, jobs) {
+			return past.op
+		}
+	}
+	o := s.planFused(jobs)
+	*d = append(*d, decision{jobs, o})
+	return o
 }
 
 // recall returns the kept plan of these jobs, or nil.
@@ -142,18 +174,22 @@ func (p *plan) record(r device.Recorder) {
 	p.graphs = map[int]graph{}
 	for first := 0; first < len(p.ops); {
 		var launches []device.Launch
+		ops := 0
 		for _, o := range p.ops[first:] {
 			if o.launch.Function == nil || o.copies != nil || o.spill != nil || o.gather != nil {
 				break
 			}
-			launches = append(launches, o.launch)
+			if o.save != nil {
+				launches = append(launches, *o.save)
+			}
+			launches, ops = append(launches, o.launch), ops+1
 		}
 		if len(launches) >= shortest {
 			if g, err := r.Record(launches); err == nil {
-				p.graphs[first] = graph{g, len(launches)}
+				p.graphs[first] = graph{g, ops}
 			}
 		}
-		first += max(len(launches), 1)
+		first += max(ops, 1)
 	}
 }
 

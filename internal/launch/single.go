@@ -138,10 +138,18 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 // another.
 func (p *single) aliased(j *Job) bool {
 	for w, written := range p.written {
-		for n := range j.Views {
-			if written && n != w && j.Views[n].Buffer == j.Views[w].Buffer {
-				return true
-			}
+		if written && j.passedTwice(w) {
+			return true
+		}
+	}
+	return false
+}
+
+// passedTwice reports whether another of the job's arrays has this one's buffer.
+func (j *Job) passedTwice(array int) bool {
+	for n := range j.Views {
+		if n != array && j.Views[n].Buffer == j.Views[array].Buffer {
+			return true
 		}
 	}
 	return false

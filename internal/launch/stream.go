@@ -15,9 +15,9 @@ type stream struct {
 	stats  Stats
 
 	// Work is ordered, so one buffer of each kind serves every job.
-	fault                   device.Buffer
-	nodes, out, spill, rims scratch
-	buffers                 []device.Buffer // all that were ever reserved
+	fault                      device.Buffer
+	nodes, out, spill, shelter scratch
+	buffers                    []device.Buffer // all that were ever reserved
 
 	plans   []*plan        // most recently used first
 	retired []device.Graph // dropped from plans, and perhaps still running
@@ -35,8 +35,9 @@ type op struct {
 	faults  bool
 	waiting bool // it would be fused if the program were ready
 
-	copies []bufferCopy // come first
-	spill  []byte       // the struct of arguments, if it goes in a buffer
+	copies []bufferCopy   // come first
+	spill  []byte         // the struct of arguments, if it goes in a buffer
+	save   *device.Launch // saves halos for the launch
 	launch device.Launch
 	gather *gather
 }
@@ -139,9 +140,11 @@ func (s *stream) start(o *op, j *Job) error {
 			return err
 		}
 	}
-	if o.launch.Function != nil {
-		if err := s.queue.Launch(&o.launch); err != nil {
-			return err
+	for _, l := range [...]*device.Launch{o.save, &o.launch} {
+		if l != nil && l.Function != nil {
+			if err := s.queue.Launch(l); err != nil {
+				return err
+			}
 		}
 	}
 	if o.gather != nil && j.Sink != nil {

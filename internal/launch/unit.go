@@ -75,6 +75,10 @@ type unitArray struct {
 	// Window, if set, keeps the elements round the point in registers. It holds
 	// their offsets along each axis.
 	Window []span
+	// Choices, if set, lists the elements of the window that may be read. They
+	// are searched, since an index known only at run time would put the window
+	// in memory.
+	Choices [][]int
 }
 
 // span is a half-open range.

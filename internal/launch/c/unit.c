@@ -35,6 +35,21 @@ typedef struct {
 {{- end}}
 } {{.Name}}_env_;
 
+{{- range $a := .Arrays}}{{if .Choices}}
+
+TK_FN {{.Type}} {{$.Name}}_choose_{{.N}}_({{$.Name}}_env_ *env{{range $axis := .Rank}}, tk_i64 i{{$axis}}{{end}}) {
+{{- range $axis, $w := .Window}}
+  i{{$axis}} -= env->centre[{{$axis}}] + {{.Lo}};
+{{- end}}
+  {{.Type}} found = env->window_{{.N}}{{range index .Choices 0}}[{{.}}]{{end}}, next;
+{{- range slice .Choices 1}}
+  next = env->window_{{$a.N}}{{range .}}[{{.}}]{{end}};
+  if (1{{range $axis, $at := .}} & (i{{$axis}} == {{$at}}){{end}}) found = next;
+{{- end}}
+  return found;
+}
+{{- end}}{{end}}
+
 {{- if .Tally}}
 
 /* A block tallies the first integer bins in shared memory, each in two halves,
@@ -64,7 +79,9 @@ TK_FN void tk_tally({{.Name}}_env_ *tk_env, TK_GLOBAL tk_i64 *word, tk_i64 d) {
 {{- range $a := .Arrays}}
 #define TK_LEN_{{.N}}(axis) (tk_env->p.len_{{.N}}[axis])
 #define TK_AT_{{.N}}({{indices .Rank}}) \
-{{- if .Window}}
+{{- if .Choices}}
+  {{$.Name}}_choose_{{.N}}_(tk_env, {{indices .Rank}})
+{{- else if .Window}}
   (tk_env->window_{{.N}}{{range $axis, $w := .Window}}[(i{{$axis}}) - tk_env->centre[{{$axis}}] - ({{.Lo}})]{{end}})
 {{- else}}
   (tk_env->data_{{.N}}[(tk_env->p.offset_{{.N}}{{range $axis := sub .Rank 1}} + (i{{$axis}}) * tk_env->p.stride_{{$a.N}}[{{$axis}}]{{end}} + (i{{sub .Rank 1}})){{if gt .BinWords 1}} * {{.BinWords}}{{end}}])

@@ -1,0 +1,300 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/troika/troika/device"
+)
+
+const (
+	maxStages = 32
+	horizon   = maxStages + 8 // jobs that one decision looks at
+	maxFused  = 512           // programs in an engine
+
+	// Scratch may take a tenth of a group's arrays, or smallScratch if that is more.
+	smallScratch = 1 << 20
+)
+
+// A block reads its halo while other blocks store their results, so an input
+// that the group also stores to needs a shelter.
+type shelter int
+
+const (
+	// Steps that alternate between two arrays need none. An odd number of them
+	// reads one and stores the other, and the job after overwrites the first.
+	unsheltered shelter = iota
+	// If boxes shrink from step to step, that job leaves the rows at each end,
+	// so the input's rows there are copied first.
+	rimShelter
+	// Otherwise each block first saves its whole halo. That is small enough
+	// only at rank 2.
+	haloShelter
+)
+
+// fusion is a pipeline laid over its box.
+type fusion struct {
+	*pipeline
+	chunk, blocks int
+	shelters      []shelter // for each value
+	rims          [][2]rim  // for each value, before and after its untouched rows
+	saves         []int     // for each value, where its halos start in scratch, in elements
+	scratch       int       // bytes
+}
+
+// rim is a run of an input's elements that is read from scratch.
+type rim struct {
+	edge      int // the row at which it stops or starts
+	from, len int // elements of the buffer
+	to        int // element of the scratch
+}
+
+// bestFusion returns the fusion of as many leading jobs as pays, or nil.
+func bestFusion(jobs []Job, info device.Info) *fusion {
+	c := candidate{jobs: jobs}
+	var saving *fusion // the longest that saves halos, which costs a launch and more stores
+	for n := c.longest(); n > 1 && (saving == nil || 2*n > len(saving.stages)); n-- {
+		g := c.group(n)
+		if g == nil {
+			continue
+		}
+		p := fit(g, info, jobs[0].Config.Tile)
+		if p == nil {
+			continue
+		}
+		switch f := newFusion(p, info); {
+		case f == nil:
+		case !slices.Contains(f.shelters, haloShelter):
+			return f
+		case saving == nil:
+			saving = f
+		}
+	}
+	return saving
+}
+
+// newFusion returns nil if the shelters would take too much memory.
+func newFusion(p *pipeline, info device.Info) *fusion {
+	n := len(p.values)
+	f := &fusion{pipeline: p, shelters: make([]shelter, n), rims: make([][2]rim, n), saves: make([]int, n)}
+	budget := 0
+	for _, b := range p.streams {
+		budget += p.hull[0].Len() * b.view.Stride[0] * b.elem.ElemSize / 10
+	}
+	budget = max(budget, smallScratch)
+
+	for v := range p.values {
+		rows, stores := p.untouched(p.values[v].buffer)
+		switch {
+		case !p.values[v].input() || !stores || p.values[v].need.empty():
+		case rows.Len() > 0:
+			f.shelters[v] = rimShelter
+			f.placeRims(v, rows)
+		case p.rank == 2:
+			f.shelters[v] = haloShelter
+		default:
+			return nil
+		}
+	}
+	rims := f.scratch
+	for fewest := 1; ; fewest = f.chunk + ceilDiv(f.chunk, 4) {
+		f.chunk = p.chunk(info.Units, fewest)
+		f.blocks = ceilDiv(p.hull[0].Len(), f.chunk) * p.tiles(1) * p.tiles(2)
+		f.scratch = rims
+		for v, s := range f.shelters {
+			if s == haloShelter {
+				f.saves[v] = f.take(v, f.blocks*f.haloCells())
+			}
+		}
+		if f.scratch <= budget && f.blocks*p.threads() <= math.MaxInt32 {
+			return f
+		}
+		if f.chunk == p.hull[0].Len() {
+			return nil
+		}
+	}
+}
+
+// haloCells is the cells that a rank-2 block reads outside its core.
+func (f *fusion) haloCells() int {
+	return (f.margin[0][0]+f.margin[0][1])*f.width + f.chunk*(f.width-f.core(2))
+}
+
+// take sets scratch aside for elements of a value, and returns the number of the first.
+func (f *fusion) take(v, elements int) int {
+	size := f.streams[f.values[v].buffer].elem.ElemSize
+	first := ceilDiv(f.scratch, size)
+	f.scratch = (first + elements) * size
+	return first
+}
+
+// placeRims shelters what is read of an input outside its untouched rows.
+func (f *fusion) placeRims(v int, untouched span) {
+	need, view := f.values[v].need, f.streams[f.values[v].buffer].view
+	element := func(z, y, x int) int {
+		if f.rank == 3 {
+			x += y * view.Stride[1]
+		}
+		return view.Offset + z*view.Stride[0] + x
+	}
+	f.rims[v][0].edge, f.rims[v][1].edge = untouched.Lo, untouched.Hi
+	for side, rows := range []span{{need[0].Lo, min(untouched.Lo, need[0].Hi)}, {max(untouched.Hi, need[0].Lo), need[0].Hi}} {
+		if r := &f.rims[v][side]; rows.Len() > 0 {
+			r.from = element(rows.Lo, need[1].Lo, need[2].Lo)
+			r.len = element(rows.Hi-1, need[1].Hi-1, need[2].Hi) - r.from
+			r.to = f.take(v, r.len)
+		}
+	}
+}
+
+// fused is a program of c/fused.c. Its fields are guarded by the engine's mutex.
+type fused struct {
+	done       bool
+	main, save device.Function
+	err        error
+}
+
+// fusedProgram returns a form's program as it now stands, and starts to compile
+// it if it is new.
+func (e *engine) fusedProgram(form *fusedForm) fused {
+	key := form.key()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if p := e.fused[key]; p != nil {
+		return *p
+	}
+	if len(e.fused) == maxFused {
+		return fused{done: true}
+	}
+	p := new(fused)
+	e.fused[key] = p
+	e.building++
+	go func() {
+		defer e.built()
+		built := e.buildFused(form)
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		*p = built
+	}()
+	return *p
+}
+
+func (e *engine) buildFused(form *fusedForm) fused {
+	e.background.Lock() // the host's cores are at work too
+	defer e.background.Unlock()
+	entries := []string{"tk_fused"}
+	if form.Saves {
+		entries = append(entries, "tk_save")
+	}
+	functions, err := e.compile("fused.c", form, entries...)
+	if err == nil && slices.ContainsFunc(functions, func(f device.Function) bool { return f.MaxBlock() < form.Threads }) {
+		err = fmt.Errorf("the device cannot run it in blocks of %d threads", form.Threads)
+	}
+	if err != nil {
+		return fused{done: true, err: fmt.Errorf("fusing %d jobs on %s: %w", len(form.Stages), e.info.ID(), err)}
+	}
+	return fused{done: true, main: functions[0], save: functions[len(functions)-1]}
+}
+
+func (e *engine) Settle() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for e.building > 0 {
+		e.idle.Wait()
+	}
+	var errs []error
+	for _, p := range e.fused {
+		errs = append(errs, p.err)
+	}
+	return errors.Join(errs...)
+}
+
+// planFused returns the op of some leading jobs. If the op has no launch, that
+// many jobs must run apart.
+func (s *stream) planFused(jobs []Job) op {
+	f := bestFusion(jobs, s.engine.info)
+	if f == nil {
+		return op{jobs: 1}
+	}
+	apart := op{jobs: len(f.stages)}
+	o := apart
+	a := f.appendTo(nil)
+	for _, u := range f.units {
+		p, err := s.engine.single(u.job.Kernel)
+		if err != nil {
+			return apart
+		}
+		o.faults = o.faults || p.faults
+		a = a.params(u.job, p.firstSite)
+	}
+	var buffers []device.Buffer
+	for _, b := range f.streams {
+		buffers = append(buffers, b.view.Buffer)
+	}
+	for _, u := range f.units {
+		for n, streamed := range u.streamed {
+			if !streamed {
+				buffers = append(buffers, s.bufferOf(&u.job.Views[n]))
+			}
+		}
+	}
+
+	form := newFusedForm(f, spills(s.engine.info.Kind, len(a), len(buffers)+2))
+	program := s.engine.fusedProgram(form)
+	if program.main == nil {
+		apart.waiting = !program.done
+		return apart
+	}
+	shelter, err := s.reserve(&s.shelter, max(f.scratch, 8))
+	if err != nil || s.begin(&o, program.main, f.blocks, f.threads(), a, form.Spill) != nil {
+		return apart
+	}
+	o.pass(shelter)
+	for _, b := range buffers {
+		o.pass(b)
+	}
+	if form.Saves {
+		save := o.launch
+		save.Function, o.save = program.save, &save
+	}
+	for v, rims := range f.rims {
+		b := f.streams[f.values[v].buffer]
+		for _, r := range rims {
+			if r.len > 0 {
+				rect := run(r.len * b.elem.ElemSize)
+				rect.SrcOffset, rect.DstOffset = r.from*b.elem.ElemSize, r.to*b.elem.ElemSize
+				o.copies = append(o.copies, bufferCopy{shelter, b.view.Buffer, rect})
+			}
+		}
+	}
+	return o
+}
+
+// appendTo appends the fields of tk_args that precede the units' parameters.
+func (f *fusion) appendTo(a args) args {
+	for _, b := range f.streams {
+		a = a.i64(b.view.Offset, b.view.Stride[0], b.view.Stride[1])
+	}
+	for v, s := range f.shelters {
+		switch r := f.rims[v]; s {
+		case rimShelter:
+			a = a.i64(r[0].to-r[0].from, r[1].to-r[1].from).i32(r[0].edge, r[1].edge)
+		case haloShelter:
+			a = a.i64(f.saves[v], f.haloCells())
+		}
+	}
+	a = a.region(f.hull).i32(f.chunk, f.tiles(1), f.tiles(2), 0)
+	for _, v := range f.values {
+		a = a.region(v.box).region(v.need).i32(v.dead.Lo, v.dead.Hi)
+	}
+	return a
+}
+
+func (a args) region(r region) args {
+	if r.empty() {
+		r = region{}
+	}
+	return a.i32(r[0].Lo, r[0].Hi, r[1].Lo, r[1].Hi, r[2].Lo, r[2].Hi)
+}

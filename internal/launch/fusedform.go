@@ -1,0 +1,225 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/troika/troika/abi"
+)
+
+// fusedForm is what c/fused.c makes a program of. It holds nothing that depends
+// on the size of a box or on where arrays lie.
+type fusedForm struct {
+	kernels []*abi.Kernel // for each unit
+	Units   []unit
+	fusedShape
+}
+
+type fusedShape struct {
+	Rank                 int
+	Width, Height, Items int
+	Threads, Resident    int
+	Margin               margin
+	Drain                int
+	Wide                 bool // masks need 64 bits
+	Spill, Saves         bool
+	Buffers              []string // their C types
+	Values               []formValue
+	Stages               []formStage
+}
+
+// formValue is a line, as an array of Cells registers whose first hold age 0.
+type formValue struct {
+	N, Buffer     int
+	Type          string
+	Bit           int // in a mask, of the thread's first row
+	Lag           int
+	Margin        margin
+	Input, Stored bool
+	Read          bool // by some stage
+	Rims, Halos   bool // its shelter
+
+	Cells   int
+	Ageing  []move // from cell to cell, oldest first
+	Publish []move // from cells to shared memory, counted from the thread's place there
+	Receive []move // and back
+	Pad     int
+}
+
+type move struct{ To, From int }
+
+type formStage struct {
+	Unit     int
+	Checker  int
+	Out      []int // its values
+	Receives []int // the values that it is the first to read
+	Points   []formPoint
+}
+
+// formPoint is one call of the point function, for a row of the thread.
+type formPoint struct{ In, Out []windowCell }
+
+// windowCell pairs an element of an array's window with a cell of a value.
+type windowCell struct {
+	Array       int
+	At          []int
+	Value, Cell int
+}
+
+// key is equal for two forms if their programs are.
+func (f *fusedForm) key() string {
+	var b strings.Builder
+	for n, u := range f.Units {
+		fmt.Fprintf(&b, "%p%v", f.kernels[n], u.Arrays)
+	}
+	fmt.Fprint(&b, f.fusedShape)
+	return b.String()
+}
+
+func newFusedForm(f *fusion, spill bool) *fusedForm {
+	form := &fusedForm{fusedShape: fusedShape{
+		Rank: f.rank, Width: f.width, Height: f.height, Items: f.items,
+		Threads: f.threads(), Resident: f.resident(),
+		Margin: f.margin, Drain: f.drain,
+		Wide:  len(f.values)*f.items > 32,
+		Spill: spill, Saves: slices.Contains(f.shelters, haloShelter),
+	}}
+	for n, u := range f.units {
+		form.kernels = append(form.kernels, u.job.Kernel)
+		form.Units = append(form.Units, f.windowedUnit(n))
+	}
+	for _, b := range f.streams {
+		form.Buffers = append(form.Buffers, form.Units[b.unit].Arrays[b.array].Type)
+	}
+	cells := make([]map[aged]int, len(f.values))
+	for n := range f.values {
+		var v formValue
+		v, cells[n] = f.formValue(n)
+		v.Type = form.Buffers[v.Buffer]
+		form.Values = append(form.Values, v)
+	}
+	received := make([]bool, len(f.values))
+	for _, s := range f.stages {
+		stage := f.formStage(s, form.Units[s.unit], cells)
+		for _, v := range s.in {
+			if v >= 0 && !received[v] {
+				received[v], stage.Receives = true, append(stage.Receives, v)
+			}
+		}
+		form.Stages = append(form.Stages, stage)
+	}
+	return form
+}
+
+// maxChoices is the largest window that is searched rather than indexed.
+const maxChoices = 27
+
+// windowedUnit gives each streamed array of a unit a window that all its stages fit.
+func (f *fusion) windowedUnit(n int) unit {
+	k := f.units[n].job.Kernel
+	u := newUnit(fmt.Sprintf("k%d", n), k)
+	u.Windowed = true
+	for a, streamed := range f.units[n].streamed {
+		if !streamed {
+			continue
+		}
+		var reads []offset
+		ranged, written := false, false
+		for _, s := range f.stages {
+			if s.unit == n {
+				reads = append(reads, s.uses[a].reads...)
+				ranged, written = ranged || s.uses[a].ranged, written || s.uses[a].write
+			}
+		}
+		slices.SortFunc(reads, compareOffsets)
+		reads = slices.Compact(reads)
+
+		array := &u.Arrays[a]
+		for axis := range f.rank {
+			w := span{0, 1}
+			for _, d := range reads {
+				w = span{min(w.Lo, d[planar(f.rank, axis)]), max(w.Hi, d[planar(f.rank, axis)]+1)}
+			}
+			array.Window = append(array.Window, w)
+		}
+		if ranged && !written && len(reads) <= maxChoices {
+			for _, d := range reads {
+				array.Choices = append(array.Choices, array.place(d))
+			}
+		}
+	}
+	return u
+}
+
+// place returns the subscripts of an offset in the array's window.
+func (a *unitArray) place(d offset) []int {
+	at := make([]int, a.Rank)
+	for axis := range at {
+		at[axis] = d[planar(a.Rank, axis)] - a.Window[axis].Lo
+	}
+	return at
+}
+
+// aged is a column at one age.
+type aged struct {
+	column
+	age int
+}
+
+// formValue also returns the number of each of the value's cells.
+func (f *fusion) formValue(n int) (formValue, map[aged]int) {
+	l, value := &f.lines[n], &f.values[n]
+	v := formValue{
+		N: n, Buffer: value.buffer, Bit: n * f.items, Lag: l.lag, Margin: l.margin, Pad: l.pad,
+		Input: value.input(), Stored: value.stored(), Read: !value.need.empty(),
+		Rims: f.shelters[n] == rimShelter, Halos: f.shelters[n] == haloShelter,
+	}
+	cells := map[aged]int{}
+	cell := func(c column, age int) int {
+		if _, ok := cells[aged{c, age}]; !ok {
+			cells[aged{c, age}] = len(cells)
+		}
+		return cells[aged{c, age}]
+	}
+	for y := range f.items {
+		cell(column{y, 0}, 0)
+	}
+	for _, c := range slices.SortedFunc(maps.Keys(l.columns), func(a, b column) int { return cmp.Or(a.y-b.y, a.x-b.x) }) {
+		youngest, place := 0, c.y*f.width+c.x
+		if !f.owns(c) {
+			youngest = l.publish
+			v.Receive = append(v.Receive, move{cell(c, youngest), place})
+		} else if l.publish > 0 {
+			v.Publish = append(v.Publish, move{place, cell(c, l.publish)})
+		}
+		for age := l.columns[c]; age > youngest; age-- {
+			v.Ageing = append(v.Ageing, move{cell(c, age), cell(c, age-1)})
+		}
+	}
+	v.Cells = len(cells)
+	return v, cells
+}
+
+func (f *fusion) formStage(s stage, u unit, cells []map[aged]int) formStage {
+	out := formStage{Unit: s.unit, Checker: s.job.Checker, Points: make([]formPoint, f.items)}
+	out.Out = slices.DeleteFunc(slices.Clone(s.out), func(v int) bool { return v < 0 })
+	lag := f.lines[out.Out[0]].lag
+	for y := range out.Points {
+		p := &out.Points[y]
+		for a := range s.uses {
+			if v := s.in[a]; v >= 0 {
+				for _, d := range s.uses[a].reads {
+					at := aged{column{y + d[1], d[2]}, lag - f.lines[v].lag - d[0]}
+					p.In = append(p.In, windowCell{a, u.Arrays[a].place(d), v, cells[v][at]})
+				}
+			}
+			if v := s.out[a]; v >= 0 {
+				p.Out = append(p.Out, windowCell{a, u.Arrays[a].place(offset{}), v, y})
+			}
+		}
+	}
+	return out
+}

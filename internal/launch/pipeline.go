@@ -1,0 +1,197 @@
+package launch
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/troika/troika/device"
+)
+
+// A fused block holds a tile of one plane and walks along the first axis. Each
+// stage trails the values that it reads by a few planes, so only those planes
+// are alive: a thread keeps its own columns in registers, and gets its
+// neighbours' through one plane of shared memory for each value. Tiles overlap
+// by the halo of all stages together, so blocks never wait for each other.
+
+// pipeline is the timing and storage of a group's values within a block.
+type pipeline struct {
+	*group
+	width, height int // of a tile
+	items         int // rows of the tile that a thread owns
+	lines         []line
+
+	margin    margin // of the core, where a block's results count
+	drain     int    // turns from loading a plane to its last store
+	registers int    // a thread's, roughly
+	shared    int    // bytes
+}
+
+// margin is how far inside each face of a block a value becomes valid.
+type margin [3][2]int
+
+func (m *margin) cover(n margin, reach offset) {
+	for a := range m {
+		m[a] = [2]int{max(m[a][0], n[a][0]-reach[a], n[a][0]), max(m[a][1], n[a][1]+reach[a], n[a][1])}
+	}
+}
+
+// line is the recent past of one value. At each turn the value is made for the
+// plane lag behind the inputs, and what was made before grows one older.
+type line struct {
+	lag     int
+	margin  margin
+	columns map[column]int // the greatest age at which each is read
+	publish int            // the age at which neighbours' columns arrive; 0 if none do
+	pad     int            // cells of shared memory on each side of the tile
+}
+
+// column is a place in the plane, counted from a thread's first cell.
+type column struct{ y, x int }
+
+func (p *pipeline) owns(c column) bool { return c.x == 0 && c.y >= 0 && c.y < p.items }
+
+func (p *pipeline) threads() int { return p.width * p.height / p.items }
+
+// core returns the size of a tile's core along axis 1 or 2.
+func (p *pipeline) core(axis int) int {
+	return [...]int{1: p.height, 2: p.width}[axis] - p.margin[axis][0] - p.margin[axis][1]
+}
+
+func newPipeline(g *group, width, height, items int) *pipeline {
+	p := &pipeline{group: g, width: width, height: height, items: items, lines: make([]line, len(g.values))}
+	for v := range p.lines {
+		p.lines[v].columns = map[column]int{}
+		for y := range items {
+			p.lines[v].columns[column{y, 0}] = 0
+		}
+	}
+	for i := range g.stages {
+		p.schedule(&g.stages[i])
+	}
+
+	p.registers = 40
+	for v := range p.lines {
+		l, size := &p.lines[v], g.streams[g.values[v].buffer].elem.ElemSize
+		cells := 0
+		if g.values[v].input() {
+			cells = items // on their way from memory
+		}
+		for c, oldest := range l.columns {
+			if p.owns(c) {
+				cells += oldest + 1
+			} else {
+				cells += oldest - l.publish // the newest is used at once
+				l.pad = max(l.pad, abs(c.x)+width*max(-c.y, c.y-items+1, 0))
+			}
+		}
+		p.registers += cells * ceilDiv(size, 4)
+		if l.publish > 0 {
+			p.shared += ceilDiv((width*height+2*l.pad)*size, 8) * 8
+		}
+	}
+	return p
+}
+
+// schedule sets the lag and margin of a stage's values, and lengthens the lines
+// that it reads.
+func (p *pipeline) schedule(s *stage) {
+	var lag int
+	var m margin
+	for a, v := range s.in {
+		if v < 0 {
+			continue
+		}
+		for _, d := range s.uses[a].reads {
+			wait := 0
+			if d[1] != 0 || d[2] != 0 {
+				wait = 1 // for a barrier
+			}
+			lag = max(lag, p.lines[v].lag+max(d[0]+wait, 0))
+			m.cover(p.lines[v].margin, d)
+		}
+	}
+	for a, v := range s.in {
+		if v < 0 {
+			continue
+		}
+		l := &p.lines[v]
+		for _, d := range s.uses[a].reads {
+			for y := range p.items {
+				c, age := column{y + d[1], d[2]}, lag-l.lag-d[0]
+				l.columns[c] = max(l.columns[c], age)
+				if !p.owns(c) {
+					l.publish = min(cmp.Or(l.publish, age), age)
+				}
+			}
+		}
+		for y := range p.items {
+			l.columns[column{y, 0}] = max(l.columns[column{y, 0}], l.publish)
+		}
+	}
+	for _, v := range s.out {
+		if v >= 0 {
+			p.lines[v].lag, p.lines[v].margin = lag, m
+		}
+	}
+	p.margin.cover(m, offset{})
+	p.drain = max(p.drain, lag)
+}
+
+// registerFile is the 32-bit registers of a multiprocessor on every NVIDIA GPU,
+// and fair for others.
+const registerFile = 1 << 16
+
+// resident is how many blocks the compiler is asked to fit on a multiprocessor.
+func (p *pipeline) resident() int {
+	return min(registerFile/(p.threads()*ceilDiv(p.registers, 8)*8), 2048/p.threads(), 16)
+}
+
+// efficiency is the part of a tile that is core.
+func (p *pipeline) efficiency() float64 {
+	return float64(max(p.core(1), 0)*max(p.core(2), 0)) / float64(p.width*p.height)
+}
+
+// fit returns a group's pipeline with a tile of about so many cells, or nil if
+// the device has no room for one that pays.
+func fit(g *group, info device.Info, cells int) *pipeline {
+	type tile struct{ width, height, items int }
+	var tiles []tile
+	if g.rank == 2 {
+		for width := floorPow2(min(max(cmp.Or(cells, 256), 64), 1024)); width >= 64; width /= 2 {
+			tiles = append(tiles, tile{width, 1, 1})
+		}
+	} else {
+		tiles = []tile{{64, 32, 4}, {64, 24, 4}, {32, 32, 4}, {32, 32, 2}, {32, 16, 2}, {32, 16, 1}}
+		tiles = slices.DeleteFunc(tiles, func(t tile) bool { return t.width*t.height > max(cmp.Or(cells, 1024), 512) })
+	}
+	for _, t := range tiles {
+		p := newPipeline(g, t.width, t.height, t.items)
+		if p.threads() <= info.MaxBlock && p.shared <= info.Shared && p.registers <= 224 && p.resident() > 0 &&
+			len(g.values)*p.items <= 64 && p.efficiency() >= 0.35 {
+			return p
+		}
+	}
+	return nil
+}
+
+// tiles returns how many tiles cover the group along axis 1 or 2.
+func (p *pipeline) tiles(axis int) int { return ceilDiv(p.hull[axis].Len(), p.core(axis)) }
+
+// chunk returns how many planes a block should produce, at least fewest. Long
+// chunks spend less on filling the pipeline, and short ones fill the device.
+func (p *pipeline) chunk(units, fewest int) int {
+	planes, tiles := p.hull[0].Len(), p.tiles(1)*p.tiles(2)
+	slots := max(units, 1) * p.resident()
+	best, least := planes, math.MaxInt
+	for waves := 1; waves <= 8; waves++ {
+		chunk := min(max(ceilDiv(planes, max(waves*slots/tiles, 1)), fewest), planes)
+		cost := ceilDiv(ceilDiv(planes, chunk)*tiles, slots) * (chunk + p.margin[0][0] + p.drain + 1)
+		if cost < least {
+			best, least = chunk, cost
+		}
+	}
+	return best
+}
+
+func abs(n int) int { return max(n, -n) }
