@@ -35,8 +35,11 @@ func (c *context) Enter() error {
 	return err
 }
 
+// popped is never read. The manual does not promise that null is accepted.
+var popped uintptr
+
 func (c *context) Leave() {
-	c.pop.Fast(0)
+	c.pop.Fast(uintptr(unsafe.Pointer(&popped)))
 	runtime.UnlockOSThread()
 }
 
