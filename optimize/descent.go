@@ -19,6 +19,7 @@ type line struct {
 	slope       float64 // +1 or -1: how other follows axis
 	step        float64 // signed; the side to try first
 	settled     bool    // no finer step can help from the present best point
+	late        bool    // it waits for the other lines to settle
 }
 
 // descent searches one line at a time through the best point. It keeps no
@@ -29,6 +30,8 @@ type descent struct {
 	lines  []line
 	at     int
 	origin *result // where the current visit began
+	best   *result
+	aside  bool    // it follows its own best point, and not the search's
 	flat   float64 // relative differences below this are taken for no difference
 }
 
@@ -51,12 +54,21 @@ func newDescent(s *Search, step float64) *descent {
 			for k, i := range scales {
 				for _, j := range scales[:k] {
 					if slope < 0 || len(scales) <= 3 {
-						d.lines = append(d.lines, line{axis: i, other: j, slope: slope, step: step / 2})
+						d.lines = append(d.lines, line{axis: i, other: j, slope: slope, step: step / 2, late: true})
 					}
 				}
 			}
 		}
 	}
+	return d
+}
+
+// newSideDescent makes a rough descent along the scales from a point that is not
+// the best, to learn whether it is only badly adjusted.
+func newSideDescent(s *Search, from *result) *descent {
+	d := newDescent(s, firstStep)
+	d.best, d.aside = from, true
+	d.lines = slices.DeleteFunc(d.lines, func(l line) bool { return l.late || !s.axes[l.axis].scale() })
 	return d
 }
 
@@ -69,10 +81,13 @@ func (d *descent) propose() Point {
 			}
 			d.at++
 		}
-		if best := d.ranked[0]; best != d.origin {
-			d.origin = best
+		if !d.aside {
+			d.best = d.ranked[0]
+		}
+		if d.best != d.origin {
+			d.origin = d.best
 			for i := range d.lines {
-				d.lines[i].settled = false
+				d.lines[i].settled = d.lines[i].settled && d.aside
 			}
 		}
 		if !d.nextLine() {
@@ -83,11 +98,11 @@ func (d *descent) propose() Point {
 	return nil
 }
 
-// nextLine picks an unsettled line in turn: a diagonal only when the axes have settled.
+// nextLine picks an unsettled line in turn.
 func (d *descent) nextLine() bool {
-	for _, n := range []int{len(d.free), len(d.lines)} {
-		for k := range n {
-			if i := (d.at + k) % n; !d.lines[i].settled {
+	for _, late := range []bool{false, true} {
+		for k := range d.lines {
+			if i := (d.at + k) % len(d.lines); !d.lines[i].settled && d.lines[i].late == late {
 				d.at = i
 				return true
 			}
@@ -103,7 +118,7 @@ func (d *descent) visit(l *line) Point {
 	}
 	if !d.axes[l.axis].scale() {
 		p := d.alternative(l.axis)
-		l.settled = p == nil
+		l.settled, l.late = p == nil, p == nil // alternatives seldom change places, and trying them is dear
 		return p
 	}
 	best, fine := d.origin, true
@@ -140,9 +155,18 @@ func (d *descent) visit(l *line) Point {
 		}
 	}
 	if p := d.vertex(l, sides[0], best, sides[1]); p != nil {
-		return p
+		r, known := d.seen.get(p)
+		if !known {
+			return p
+		}
+		if r.cost < best.cost {
+			best = r
+		}
 	}
-	if moved := d.place(l, d.ranked[0]) - d.place(l, d.origin); moved != 0 {
+	d.best = best
+	if moved := d.place(l, best) - d.place(l, d.origin); d.aside {
+		l.settled = true
+	} else if moved != 0 {
 		l.step = math.Copysign(min(max(math.Abs(moved), math.Abs(l.step))/2, firstStep), moved)
 	} else if l.settled = fine || l.other >= 0; !l.settled {
 		l.step /= 2.5
@@ -191,7 +215,7 @@ func (d *descent) along(p Point, l *line, step float64) Point {
 	return nil
 }
 
-// vertex returns the lowest point of the parabola through a bracket, if it is new and promises a gain.
+// vertex returns the lowest point of the parabola through a bracket, if it promises a gain.
 func (d *descent) vertex(l *line, a, best, b *result) Point {
 	if a == nil || b == nil || !a.ran() || !b.ran() {
 		return nil
@@ -204,8 +228,5 @@ func (d *descent) vertex(l *line, a, best, b *result) Point {
 	if !(curve*x*x > d.flat*math.Abs(best.cost)) || axis.level(axis.position(level)+x) == level {
 		return nil
 	}
-	if p := d.along(best.point, l, x); p != nil && !d.seen.has(p) {
-		return p
-	}
-	return nil
+	return d.along(best.point, l, x)
 }

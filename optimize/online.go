@@ -45,6 +45,7 @@ type Online struct {
 	plan      plan
 
 	noise      noiseMeter
+	deceived   bool  // timings have jumped, so no single one is trusted
 	cliffs     bool  // a wild timing has proved real, so the next is believed at once
 	undefined  int   // unusable timings in a row at the point being timed
 	hopeless   int   // points in a row that gave no timing
@@ -263,7 +264,8 @@ func (o *Online) decide() {
 		}
 		o.race = nil
 	}
-	if o.sinceBest < staleAfter {
+	// A best point that won on one timing gets another before it has beaten two more.
+	if o.sinceBest < min(staleAfter, 2*o.times.added) {
 		if p := o.challenger(); p != nil {
 			o.race, o.next = &race{point: p}, p
 			o.trials++
@@ -286,7 +288,7 @@ func (o *Online) shifted() bool {
 		return false
 	}
 	older := o.times
-	older.added = max(older.added-2, 1)
+	older.added -= 2
 	level, limit := older.centre(recentTimes), max(3*o.noise.sigma(), 0.03)
 	last, before := o.times.back(0)-level, o.times.back(1)-level
 	if math.Abs(last) <= limit {
@@ -299,7 +301,7 @@ func (o *Online) shifted() bool {
 	o.times.add(level + before)
 	o.times.add(level + last)
 	if min(math.Abs(last), math.Abs(before)) > 2*o.tolerance() {
-		o.plan.stale = true
+		o.plan.stale, o.deceived = true, true
 	}
 	if o.race != nil {
 		o.race = &race{point: o.race.point}

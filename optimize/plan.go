@@ -1,18 +1,12 @@
 package optimize
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 const (
 	reviewAfter = 300  // iterations held before the first review
 	reviewShare = 0.01 // of the time held, that a review may lose
+	maxRest     = 60   // seconds between reviews, which grow this far apart
 	maxRound    = 1024 // points in one round
-	// A light model takes about this many seconds for a proposal, which must stay
-	// under 1% of the iterations. Shorter iterations get mutations instead.
-	modelSeconds = 150e-6
-	modelPace    = 2e-3
 )
 
 // A plan is the state of one round of search, and of the rest after it. A round
@@ -21,13 +15,14 @@ const (
 type plan struct {
 	search  *Search
 	descent *descent
-	model   proposer
+	scouting
 
 	entered   bool // the best point has its baseline
 	holding   bool
 	converged bool // the descent has ended at least once
 	finished  bool
 	review    bool
+	alarmed   bool    // drift began the round
 	stale     bool    // conditions changed during the round
 	gained    float64 // by this round, as a logarithm
 	fruitless int     // rounds in a row that gained nothing
@@ -36,9 +31,7 @@ type plan struct {
 	lost        float64 // seconds lost on trials
 	lostAfield  float64 // the part of lost that went on looking afield
 	afield      bool    // the latest challenger came from looking afield
-	misses      int     // challengers from afield since the last gain
 	reviewFunds float64
-	nextModel   float64 // elapsed seconds before which the model is not consulted
 
 	drift      driftMeter
 	drifted    bool
@@ -64,8 +57,11 @@ func (o *Online) newRound(step float64) {
 
 // enter reports whether the best point has been timed enough for a round to begin.
 func (o *Online) enter() bool {
-	p := &o.plan
-	if o.times.added < baselineTimes || p.holding && o.times.added < recentTimes {
+	p, baseline := &o.plan, baselineTimes
+	if o.hints.length(o.pace) < 50*o.pace {
+		baseline-- // a short run has no iteration to spare
+	}
+	if o.times.added < baseline || p.holding && o.times.added < recentTimes {
 		return false
 	}
 	p.entered = true
@@ -103,13 +99,17 @@ func (o *Online) charge(loss float64) float64 {
 func (p *plan) improved(diff float64) {
 	p.gained -= diff
 	if diff < -0.02 {
-		p.misses, p.lostAfield = 0, p.lostAfield/2
+		p.misses, p.side, p.lostAfield = 0, nil, p.lostAfield/2
 	}
 }
 
 // challenger returns the next point to try, or nil to run the best one.
 func (o *Online) challenger() Point {
 	p := &o.plan
+	if p.stale {
+		o.drifted(p.lost)
+		return nil
+	}
 	if p.lost >= o.allowance() || o.hints.ending(o.iterations, o.elapsed) || len(p.search.seen) >= maxRound {
 		p.finished = p.converged || p.review || len(p.search.seen) >= maxRound
 		o.hold()
@@ -121,48 +121,18 @@ func (o *Online) challenger() Point {
 		return next
 	}
 	p.converged = true
-	patience := float64(6+3*len(o.sampler.free)) * o.hints.share() / defaultShare
-	if p.review {
-		patience /= 2
-	}
-	if float64(p.misses) < patience && p.lostAfield < o.allowance()/3 {
+	if p.lostAfield < o.allowance()/2 {
 		if o.elapsed < p.nextModel {
 			return nil
 		}
-		if next := o.afield(); next != nil {
+		if next := o.scout(); next != nil {
 			p.afield = true
-			p.misses++
 			return next
 		}
 	}
 	p.finished = true
 	o.hold()
 	return nil
-}
-
-// afield proposes a point beyond the reach of the descent.
-func (o *Online) afield() Point {
-	p, s := &o.plan, o.plan.search
-	if o.pace >= modelPace && len(s.free) <= 12 && p.misses%3 != 2 {
-		if p.model == nil {
-			p.model = newModel(s, light)
-		}
-		p.nextModel = o.elapsed + 100*modelSeconds - o.pace
-		if next := p.model.propose(); next != nil {
-			return next
-		}
-	}
-	next := slices.Clone(o.best)
-	for range 1 + s.rng.IntN(2) {
-		if len(s.free) > 0 {
-			i := s.free[s.rng.IntN(len(s.free))]
-			next[i] = s.randomLevel(i)
-		}
-	}
-	if next = s.repair(next); next == nil {
-		next = s.draw()
-	}
-	return next
 }
 
 // tolerance is the change of log cost that counts as drift. False alarms widen it.
@@ -172,9 +142,20 @@ func (o *Online) tolerance() float64 {
 
 func (o *Online) hold() {
 	p := &o.plan
-	p.holding, p.drifted = true, p.stale
+	p.holding = true
 	p.restedAt, p.restedFrom = o.elapsed, o.iterations
 	p.drift = driftMeter{level: o.times.centre(recentTimes), tolerance: o.tolerance(), count: float64(min(o.times.added, recentTimes))}
+}
+
+// drifted starts a round because conditions have changed, with a debt in seconds.
+func (o *Online) drifted(debt float64) {
+	if p := &o.plan; p.gained >= 0.02 {
+		p.fruitless = 0
+	} else if p.alarmed {
+		p.fruitless++
+	}
+	o.newRound(firstStep)
+	o.plan.alarmed, o.plan.lost = true, debt/2
 }
 
 // wake reports whether to search again, and prepares for it. It runs on every
@@ -187,18 +168,12 @@ func (o *Online) wake() bool {
 	case len(o.sampler.free) == 0 || o.hints.ending(o.iterations, o.elapsed):
 		return false
 	case p.drifted && rested >= 10*p.lost*float64(p.fruitless):
-		if p.gained >= 0.02 {
-			p.fruitless = 0
-		} else if p.drift.count > 0 && p.began > 0 && !p.review {
-			p.fruitless++
-		}
-		o.newRound(firstStep)
+		o.drifted(0)
 		o.times = window{}
 	case !p.finished && p.lost < 0.8*o.allowance():
 		p.holding = false
 		return true
-	case p.finished && o.iterations-p.restedFrom >= reviewAfter && rested >= max(p.restedAt/4, p.lost/2/reviewShare) ||
-		p.finished && o.iterations-p.restedFrom >= 64*reviewAfter && rested >= max(10, p.lost/reviewShare):
+	case p.finished && o.iterations-p.restedFrom >= reviewAfter && rested >= max(min(p.restedAt, maxRest), p.lost/2/reviewShare):
 		// The best point may have been overtaken while its own time stayed the same.
 		p.fruitless = max(p.fruitless-1, 0)
 		o.newRound(firstStep / 2)

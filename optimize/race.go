@@ -5,13 +5,13 @@ import "math"
 const (
 	minGain      = 0.004 // a smaller gain is not worth a change
 	recentTimes  = 6     // timings of the best point that a challenger is compared with
-	maxRaceTimes = 7     // timings of a challenger by which the race is decided
+	maxRaceTimes = 5     // timings of a challenger by which the race is decided
 	wild         = 3.4   // a timing 30 times the rest may be a fault of the measurement
 )
 
 // A race compares a challenger with the best point. Timing a good challenger
 // again loses nothing and timing a bad one does, so one bad timing ends the
-// race, while winning takes several.
+// race, while a close win takes several.
 type race struct {
 	point     Point
 	times     window
@@ -43,15 +43,17 @@ func (o *Online) judge() (verdict, float64) {
 	if n == 2 && math.Abs(r.times.back(0)-r.times.back(1)) > 4*sigma+0.05 {
 		return timeChallenger, diff // one of the two is an outlier, and a third says which
 	}
-	// The benefit of the doubt shrinks from +1 spread at the first timing to -1 at the last.
-	doubt := 1 - 2*float64(min(n, maxRaceTimes)-1)/(maxRaceTimes-1)
+	// The benefit of the doubt shrinks with each timing, and by the last it is against the challenger.
+	doubt := 0.6 - 1.4*float64(min(n, maxRaceTimes)-1)/(maxRaceTimes-1)
 	switch {
 	case diff+minGain > doubt*spread:
 		o.cliffs = o.cliffs || diff > wild
 		return lost, diff
+	case n == 1 && -1 < diff && diff < -max(3.5*spread, 0.04) && o.sinceBest <= 3 && !o.deceived:
+		return won, diff // a clear gain, yet not too good to be true
 	case n == 1, n < maxRaceTimes && diff+minGain > -2*spread:
 		return timeChallenger, diff
-	case !r.confirmed && (diff > -0.3-3*spread || o.sinceBest > 3):
+	case !r.confirmed && (diff > -0.1-3*spread || o.sinceBest > 3 || o.deceived):
 		return timeBest, diff // the machine may just have become faster
 	}
 	return won, diff

@@ -13,7 +13,7 @@ type Strategy string
 
 // The strategies. Each draws a random point when it has nothing new to propose.
 const (
-	Auto         Strategy = "auto"         // Model, or Bandit above 32 dimensions
+	Auto         Strategy = "auto"         // chosen from the shape of the space; mostly Model
 	Model        Strategy = "model"        // a Gaussian process that also learns where points fail
 	Descent      Strategy = "descent"      // coordinate descent with a bracketing line search
 	Genetic      Strategy = "genetic"      // a steady-state genetic algorithm
@@ -87,10 +87,7 @@ func newSearch(sampler *sampler, first Point, patience int) *Search {
 func (s *Search) newProposer(strategy Strategy) (proposer, error) {
 	switch Strategy(strings.ToLower(string(strategy))) {
 	case Auto, "":
-		if len(s.free) > 32 {
-			return newBandit(s), nil
-		}
-		return newModel(s, thorough), nil
+		return newAuto(s), nil
 	case Model:
 		return newModel(s, thorough), nil
 	case Descent:
