@@ -8,6 +8,7 @@ require (
 	github.com/stretchr/testify v1.12.1
 	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.49.0
+	golang.org/x/text v0.36.0
 	golang.org/x/tools v0.54.0
 	gonum.org/v1/gonum v0.18.0
 	gonum.org/v1/plot v0.17.0
@@ -27,5 +28,4 @@ require (
 	golang.org/x/image v0.39.0 // indirect
 	golang.org/x/mod v0.44.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
-	golang.org/x/text v0.36.0 // indirect
 )

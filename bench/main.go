@@ -15,10 +15,12 @@ import (
 	"regexp"
 
 	"github.com/troika/troika/bench/internal/harness"
+	"github.com/troika/troika/bench/suites/schedule"
 )
 
 var suites = []harness.Suite{
 	// One line for each package in ./suites.
+	schedule.Suite,
 }
 
 func main() {

@@ -25,7 +25,9 @@ type command struct {
 	run           func(ctx context.Context, args []string, stdout, stderr io.Writer) error
 }
 
-var commands = []command{}
+var commands = []command{
+	{"schedule", "replay a job log through the deadline planner and three rivals", runSchedule},
+}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

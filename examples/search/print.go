@@ -1,0 +1,112 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+)
+
+// print writes a job's findings in order, and reports whether there were any.
+func (f *folder) print(ctx context.Context, out *bufio.Writer, parts []findings, offsets bool) (found bool, problems []error) {
+	slices.SortFunc(parts, func(a, b findings) int { return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.from, b.from)) })
+	p := printer{out: out, offsets: offsets, buffer: make([]byte, blockSize)}
+	for len(parts) > 0 {
+		if ctx.Err() != nil {
+			return found, append(problems, ctx.Err())
+		}
+		n := 1
+		for n < len(parts) && parts[n].file == parts[0].file {
+			n++
+		}
+		if err := p.printFile(f.files[parts[0].file].path, parts[:n]); err != nil {
+			problems = append(problems, err)
+		}
+		found, parts = p.found, parts[n:]
+	}
+	return found, problems
+}
+
+// printer copies matches from their file a block at a time, so that a line may
+// be of any length.
+type printer struct {
+	out            *bufio.Writer
+	offsets, found bool
+
+	file          *os.File
+	buffer, block []byte
+	base          int64 // offset of block
+	err           error
+}
+
+func (p *printer) printFile(path string, parts []findings) error {
+	if p.file, p.err = os.Open(path); p.err != nil {
+		return p.err
+	}
+	defer p.file.Close()
+	p.base = -1
+	var printed int64
+	for _, part := range parts {
+		p.err = cmp.Or(p.err, part.err)
+		for _, m := range part.matches {
+			if m.offset < printed {
+				continue
+			}
+			p.found = true
+			p.out.WriteString(path)
+			p.out.WriteByte(':')
+			if p.offsets {
+				p.out.Write(append(strconv.AppendInt(p.out.AvailableBuffer(), m.offset, 10), ':'))
+				printed = p.copyLine(m.offset, m.offset+int64(m.length))
+			} else {
+				printed = p.copyLine(p.lineStart(m.offset), math.MaxInt64)
+			}
+			p.out.WriteByte('\n')
+		}
+	}
+	return p.err
+}
+
+// load makes p.block the block that holds offset, and returns where in it that
+// is, or its length past the end of the file.
+func (p *printer) load(offset int64) int {
+	if base := offset - offset%blockSize; base != p.base {
+		n, err := p.file.ReadAt(p.buffer, base)
+		if !errors.Is(err, io.EOF) {
+			p.err = cmp.Or(p.err, err)
+		}
+		p.base, p.block = base, p.buffer[:n]
+	}
+	return min(int(offset-p.base), len(p.block))
+}
+
+func (p *printer) lineStart(offset int64) int64 {
+	for ; offset > 0; offset = p.base {
+		end := min(p.load(offset-1)+1, len(p.block))
+		if i := bytes.LastIndexByte(p.block[:end], '\n'); i >= 0 {
+			return p.base + int64(i) + 1
+		}
+	}
+	return 0
+}
+
+// copyLine writes from an offset up to a limit, a newline or the end of the
+// file, and returns where it stopped.
+func (p *printer) copyLine(from, limit int64) int64 {
+	for from < limit {
+		start := p.load(from)
+		text := p.block[start:]
+		text, _, ended := bytes.Cut(text[:min(int64(len(text)), limit-from)], []byte{'\n'})
+		p.out.Write(text)
+		if from += int64(len(text)); ended || len(text) == 0 {
+			break
+		}
+	}
+	return from
+}

@@ -1,0 +1,230 @@
+package plan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// Config holds a planner's constants.
+type Config struct {
+	// Quantum is the usual length of a chunk in seconds. Every other interval
+	// that the planner uses is a multiple of it.
+	Quantum float64
+	// Attempts is how often a single task must fail before its job does.
+	Attempts int
+}
+
+// Job is a batch of elementary tasks. The driver sets the exported fields
+// before [Planner.Submit] and leaves them alone afterwards.
+type Job struct {
+	Kind     string
+	Tasks    uint64
+	Priority float64 // positive: what missing the deadline costs
+	Deadline float64 // +Inf for none
+	Owner    any     // for the driver's use
+
+	kind    *kind
+	arrival float64
+	pending []span // a stack: the last is dealt next
+	waiting uint64 // tasks in pending
+	done    uint64
+	leases  []*Lease
+	started bool
+	gone    bool
+
+	// Set by each plan.
+	cost     float64 // seconds that the waiting tasks take on all workers
+	load     float64 // seconds of the pool that they take when kinds share it well
+	rank     float64
+	slack    float64
+	finish   float64
+	admitted bool
+	reach    uint8 // the furthest tier of workers that it needs
+}
+
+// Complete reports whether every task has been counted.
+func (j *Job) Complete() bool { return j.done == j.Tasks }
+
+// Running returns the number of workers now on the job.
+func (j *Job) Running() int { return len(j.leases) }
+
+// Worker runs one lease at a time.
+type Worker struct {
+	Owner any // for the driver's use
+
+	index   int
+	lease   *Lease
+	stalled bool // its lease is overdue, so no plan counts on it
+}
+
+// kind holds what is known of one kind of job. Slices are indexed by worker.
+type kind struct {
+	estimates []estimate
+
+	// Set by each plan, for the kinds that have jobs.
+	epoch    int
+	index    int
+	speeds   []float64 // what the plan counts on
+	tiers    []uint8   // how far each worker is from its best use on this kind
+	capacity float64
+	fastest  float64
+	known    bool
+	demand   float64 // sum of its jobs' costs
+	price    float64 // load for a unit of cost
+	booked   float64
+}
+
+// Planner plans jobs on workers. It is not safe for concurrent use.
+type Planner struct {
+	cfg     Config
+	workers []*Worker
+	idle    []*Worker
+	kinds   map[string]*kind
+
+	byAge, byDeadline, byRank []*Job
+
+	// The current plan.
+	order   []*Job
+	active  []*kind
+	supply  supply
+	horizon float64 // seconds of the pool that all waiting work takes
+	epoch   int
+	stale   bool
+	dealt   int // leases since the plan was made
+
+	credit  float64 // worker-seconds owed to jobs behind the front
+	turn    int
+	alarm   float64
+	rests   []float64
+	scratch []*Job
+	deals   []*Lease
+}
+
+// New returns a planner with no workers and no jobs.
+func New(cfg Config) *Planner {
+	return &Planner{cfg: cfg, kinds: map[string]*kind{}, alarm: math.Inf(1)}
+}
+
+// Join adds an idle worker whose speeds are unknown.
+func (p *Planner) Join(owner any) *Worker {
+	w := &Worker{Owner: owner, index: len(p.workers)}
+	p.workers = append(p.workers, w)
+	p.idle = append(p.idle, w)
+	for _, k := range p.kinds {
+		k.estimates = append(k.estimates, estimate{})
+	}
+	p.stale = true
+	return w
+}
+
+// Leave removes a worker. Its lease, if any, goes back to its job and must not
+// be settled.
+func (p *Planner) Leave(w *Worker) {
+	if l := w.lease; l != nil {
+		p.requeue(l)
+		p.void(l)
+	}
+	p.idle = remove(p.idle, w)
+	p.workers = remove(p.workers, w)
+	for _, k := range p.kinds {
+		k.estimates = slices.Delete(k.estimates, w.index, w.index+1)
+	}
+	for i, other := range p.workers {
+		other.index = i
+	}
+	p.stale = true
+}
+
+// Submit adds a job of at least one task.
+func (p *Planner) Submit(now float64, j *Job) {
+	j.kind, j.arrival = p.kind(j.Kind), now
+	j.push(span{hi: j.Tasks})
+	p.byAge = append(p.byAge, j)
+	p.byRank = append(p.byRank, j)
+	if !math.IsInf(j.Deadline, 1) {
+		at, _ := slices.BinarySearchFunc(p.byDeadline, j, func(a, b *Job) int {
+			return cmp.Or(cmp.Compare(a.Deadline, b.Deadline), -1) // after its equals
+		})
+		p.byDeadline = slices.Insert(p.byDeadline, at, j)
+	}
+	p.stale = true
+}
+
+// Drop abandons a job and returns its leases. They are void, but their workers
+// stay busy until they are settled.
+func (p *Planner) Drop(j *Job) []*Lease {
+	leases := slices.Clone(j.leases)
+	for _, l := range leases {
+		p.void(l)
+	}
+	j.pending, j.waiting, j.gone = nil, 0, true
+	p.stale = true
+	return leases
+}
+
+// Finish predicts when an unfinished job will end if no other arrives. ok is
+// false while no available worker has been timed on the job's kind.
+func (p *Planner) Finish(now float64, j *Job) (at float64, ok bool) {
+	p.refresh(now)
+	return max(j.finish, now), j.kind.known
+}
+
+// Replan makes a new plan. [Planner.Deal] and [Planner.Finish] do so by
+// themselves when the current one is out of date.
+func (p *Planner) Replan(now float64) {
+	gone := func(j *Job) bool { return j.gone }
+	p.byAge = slices.DeleteFunc(p.byAge, gone)
+	p.byDeadline = slices.DeleteFunc(p.byDeadline, gone)
+	p.byRank = slices.DeleteFunc(p.byRank, gone)
+
+	p.survey()
+	p.supply.measure(now, p.workers, p.active)
+	p.trade()
+	p.arrange()
+	p.forecast(now)
+	p.stale, p.dealt = false, 0
+}
+
+// refresh replans after a change, and otherwise at an interval that keeps the
+// cost of planning for each chunk constant.
+func (p *Planner) refresh(now float64) {
+	if p.stale || p.dealt > 4*len(p.workers)+len(p.byAge) {
+		p.Replan(now)
+	}
+}
+
+// survey finds the kinds that have jobs, and what each job still costs.
+func (p *Planner) survey() {
+	p.epoch++
+	p.active = p.active[:0]
+	for _, j := range p.byAge {
+		k := j.kind
+		if k.epoch != p.epoch {
+			k.epoch, k.index, k.demand, k.booked = p.epoch, len(p.active), 0, 0
+			k.countSpeeds(p.workers)
+			p.active = append(p.active, k)
+		}
+		j.cost = 0
+		if k.capacity > 0 {
+			j.cost = float64(j.waiting) / k.capacity
+		}
+		k.demand += j.cost
+	}
+}
+
+func (p *Planner) kind(name string) *kind {
+	k := p.kinds[name]
+	if k == nil {
+		k = &kind{estimates: make([]estimate, len(p.workers))}
+		p.kinds[name] = k
+	}
+	return k
+}
+
+func remove[T comparable](s []T, v T) []T {
+	if i := slices.Index(s, v); i >= 0 {
+		return slices.Delete(s, i, i+1)
+	}
+	return s
+}
