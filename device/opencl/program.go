@@ -3,6 +3,7 @@ package opencl
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -35,7 +36,19 @@ func (k *kernel) MaxBlock() int { return k.maxBlock }
 
 func (c *context) Options() string { return preamble + c.options }
 
-func (c *context) Build(source string) (driver.Module, []byte, error) {
+// Build tries again if a signal reached LLVM's handler in the moment before it
+// was undone: the handler deletes the compiler's temporary files.
+func (c *context) Build(source string) (m driver.Module, binary []byte, err error) {
+	for range 8 {
+		m, binary, err = c.buildOnce(source)
+		if err == nil || !strings.Contains(err.Error(), "unable to rename temporary") {
+			break
+		}
+	}
+	return m, binary, err
+}
+
+func (c *context) buildOnce(source string) (driver.Module, []byte, error) {
 	text := dl.CString(preamble + source)
 	handle, err := create(&c.fromSource, c.handle, 1, uintptr(unsafe.Pointer(&text)), 0)
 	if err != nil {

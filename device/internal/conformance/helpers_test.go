@@ -38,7 +38,7 @@ func each(t *testing.T, f func(r rig)) {
 
 func (r rig) ok(err error) {
 	r.Helper()
-	require.NoError(r, err)
+	require.NoError(r.T, err)
 }
 
 func (r rig) later(free func() error) { r.Cleanup(func() { assert.NoError(r, free()) }) }

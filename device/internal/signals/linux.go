@@ -5,6 +5,7 @@ package signals
 import (
 	"sync"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -21,6 +22,7 @@ const (
 var (
 	mu     sync.Mutex
 	guards int
+	spell  int // counts the times that guards has left 0
 	saved  [32]action
 )
 
@@ -33,6 +35,8 @@ func Guard() (done func()) {
 		for sig := 1; sig < len(saved); sig++ {
 			sigaction(sig, nil, &saved[sig])
 		}
+		spell++
+		watch(spell)
 	}
 	return func() {
 		mu.Lock()
@@ -40,6 +44,19 @@ func Guard() (done func()) {
 		guards--
 		restore()
 	}
+}
+
+// watch restores the handlers often during one spell of guarding. A build takes
+// a second, and a signal that reaches LLVM meanwhile makes it delete its files.
+func watch(during int) {
+	time.AfterFunc(time.Millisecond, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if guards > 0 && spell == during {
+			restore()
+			watch(during)
+		}
+	})
 }
 
 func restore() {
@@ -54,8 +71,10 @@ func restore() {
 		case sig == int(syscall.SIGFPE):
 			// PoCL needs this one, for a kernel must not trap when it divides
 			// by zero. Go does not: it tests the divisor.
-			now.flags |= onStack
-			sigaction(sig, &now, nil)
+			if now.flags&onStack == 0 {
+				now.flags |= onStack
+				sigaction(sig, &now, nil)
+			}
 		default:
 			sigaction(sig, &saved[sig], nil)
 		}
