@@ -1,6 +1,9 @@
 package balance
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // explore may replace shares, whose round is expected to take the given seconds,
 // with a split that will teach something. It reports whether it did.
@@ -69,7 +72,7 @@ func (b *Balancer) tryNewcomers(c *class, trial, shares []float64, seconds float
 	if !b.afford(cost, b.horizon()*seconds/2, firstLookBudget, seconds) {
 		return false
 	}
-	c.calm = 0
+	c.calm, c.surveyEnd = 0, c.rounds+refineRounds
 	return true
 }
 
@@ -99,30 +102,38 @@ func (b *Balancer) admit(trial, shares []float64) bool {
 // tryAlone runs one device by itself. Devices that share a memory bus or cores
 // slow one another, and no timing of a shared round can show by how much.
 func (b *Balancer) tryAlone(c *class, trial, shares []float64, seconds float64) bool {
-	// Beside the best device, those are tried that would win if company slows
-	// them by this factor.
+	// Beside the best device, those are tried at the outset or after a change that
+	// would win if company slows them by this factor.
 	const worstSlowdown = 3.5
 	if soleDevice(shares) >= 0 {
 		return false
 	}
-	pick, fastest, anyTried := -1, 0.0, false
+	pick, fastest, measured, leaderTried := -1, 0.0, false, false
 	for d, dev := range b.model.devices {
 		if !dev.known || b.limits[d] < 1 {
 			continue
 		}
 		t, rounds := b.model.alone(d)
-		if rounds == 0 && (pick < 0 || t < fastest) {
-			pick, fastest = d, t
+		closeCall := rounds < window/4 && t < seconds*(1+2.5*b.model.noise/math.Sqrt(rounds))
+		if (rounds == 0 || closeCall) && (pick < 0 || t < fastest) {
+			pick, fastest, measured = d, t, rounds > 0
 		}
-		anyTried = anyTried || rounds > 0 && shares[d] > slices.Max(shares)/2
+		leaderTried = leaderTried || rounds > 0 && shares[d] > slices.Max(shares)/2
 	}
-	if pick < 0 || anyTried && fastest > worstSlowdown*seconds {
+	reach := b.tolerance()
+	if c.rounds < c.surveyEnd {
+		reach = worstSlowdown
+	}
+	if pick < 0 || leaderTried && fastest > reach*seconds {
 		return false
 	}
 	clear(trial)
 	trial[pick] = 1
-	outright := min(firstLookRounds, b.horizon()/4) * seconds
-	return b.afford(b.trialCost(trial, shares, seconds), outright, firstLookBudget, seconds)
+	cost := b.trialCost(trial, shares, seconds)
+	if measured {
+		return b.afford(cost+launchGuess, 0, retryBudget, seconds)
+	}
+	return b.afford(cost, min(firstLookRounds, b.horizon()/4)*seconds, firstLookBudget, seconds)
 }
 
 // tryIdle gives the idle devices another chance, in case they have become faster

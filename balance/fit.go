@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 )
 
@@ -18,7 +19,7 @@ const (
 	maxAgeError  = 0.15
 	rowsError    = 0.1 // when it ran other rows than the device has now
 	companyError = 0.4 // when the device ran alone and now has company
-	doubtError   = 0.5 // when it was a surprise and has not been repeated
+	doubtError   = 0.5 // when it is in doubt or stale
 )
 
 // What is assumed before any timing, as standard deviations.
@@ -26,22 +27,31 @@ const (
 	neighborPrior = 0.25 // of the log cost between neighboring bins
 	binPrior      = 3    // of a bin's log cost
 	speedPrior    = 4    // of a device's log speed, around its plain rate
-	fixedPrior    = 0.7  // of its fixed cost, in units of its shortest time
+	fixedPrior    = 1.8  // of its log fixed cost, around fixedGuess
 )
 
-// maxReadings bounds the timings of one device that enter a fit.
-const maxReadings = 20
+// fixedGuess is a device's presumed fixed cost, as a part of its shortest time.
+// In a lopsided round that time is first drawn toward the quickest device's, or a
+// slow device would be written off for the excess share that it began with.
+const fixedGuess = 0.08
+
+const (
+	maxReadings = 20 // timings of one device that enter a fit
+	maxSteps    = 24
+	plainSteps  = 3 // steps taken before outliers are told from a poor start
+)
 
 // fitter finds the most probable model by Gauss-Newton steps on the logarithms of
 // the times. The unknowns are the log cost of each bin, then for each device its
-// log time for the whole and its fixed cost.
+// log time for the whole and its log fixed cost.
 type fitter struct {
 	readings []reading
 	start    []float64 // where the unknowns start, and their prior means
 	x        []float64
-	shortest []float64 // each device's unit of fixed cost
 	normal   []float64 // the upper triangle of the normal equations
 	step     []float64 // their right side, then their solution
+	previous []float64 // the step before
+	damping  float64
 }
 
 // reading is one device's time in one entry.
@@ -68,8 +78,8 @@ func (m *model) fit(mem *memory, size float64) {
 	m.gather(mem)
 	f := &m.fitter
 	m.read(f)
-	for i := range 16 {
-		if !f.improve(i >= 3) {
+	for i := range maxSteps {
+		if !f.improve(i >= plainSteps) {
 			break
 		}
 	}
@@ -84,7 +94,7 @@ func (m *model) fit(mem *memory, size float64) {
 	for d := range m.devices {
 		if dev := &m.devices[d]; dev.known {
 			dev.whole = math.Exp(f.x[bins+2*d]) * total
-			dev.fixed = f.x[bins+2*d+1] * f.shortest[d]
+			dev.fixed = math.Exp(f.x[bins+2*d+1])
 		}
 	}
 }
@@ -100,11 +110,17 @@ func (m *model) gather(mem *memory) {
 		for _, e := range c.Entries {
 			variance := square(m.noise)/e.Count + square(floorError) + square(octaveError*octaves) +
 				min(square(ageError)*float64(mem.Clock-e.Seen), square(maxAgeError))
-			if e.Doubt {
+			if e.Doubt || e.Stale {
 				variance += square(doubtError)
 			}
 			only := soleDevice(e.Shares)
-			m.evidence = append(m.evidence, evidence{e, scale, octaves, variance, only})
+			quickest := math.Inf(1)
+			for _, t := range e.Seconds {
+				if t > 0 {
+					quickest = min(quickest, t)
+				}
+			}
+			m.evidence = append(m.evidence, evidence{e, scale, octaves, variance, quickest, only})
 			if only < 0 && !e.Doubt {
 				weight := 1 / square(variance)
 				sum += weight * e.Extra / float64(working(e.Shares)) / max(scale, 1)
@@ -129,15 +145,16 @@ func (m *model) read(f *fitter) {
 	}
 	f.readings = f.readings[:0]
 	f.start = zeroed(f.start, bins+2*len(m.devices))
-	f.shortest = zeroed(f.shortest, len(m.devices))
+	f.previous, f.damping = zeroed(f.previous, len(f.start)), 1
 	for d := range m.devices {
-		dev, taken, best := &m.devices[d], 0, math.Inf(1)
+		dev, taken, best, shortest := &m.devices[d], 0, math.Inf(1), math.Inf(1)
 		for _, e := range m.evidence {
 			if e.Shares[d] == 0 {
 				continue
 			}
-			if !dev.known || e.Seconds[d] < f.shortest[d] {
-				f.shortest[d] = e.Seconds[d]
+			if t := math.Sqrt(e.quickest * e.Seconds[d]); t < shortest {
+				shortest = t
+				f.start[bins+2*d+1] = math.Log(fixedGuess * shortest)
 			}
 			dev.known = true
 			dev.near = dev.near || e.octaves <= nearOctaves
@@ -176,31 +193,22 @@ func (f *fitter) improve(robust bool) bool {
 	for _, r := range f.readings {
 		f.addReading(r, &density, robust)
 	}
-	for i := bins + 1; i < n; i += 2 {
-		if f.x[i] == 0 && f.step[i] <= 0 { // a fixed cost cannot go below zero
-			f.normal[i*n+i] *= 1e12
-		}
-	}
 	factor, ok := lapack64.Potrf(blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: f.normal})
 	if !ok {
 		return false
 	}
 	lapack64.Potrs(factor, blas64.General{Rows: n, Cols: 1, Stride: 1, Data: f.step})
 
-	longest := 0.0
-	for _, s := range f.step {
-		longest = max(longest, math.Abs(s))
-	}
+	longest := floats.Norm(f.step, math.Inf(1))
 	if !(longest < math.MaxFloat64) {
 		return false
 	}
-	for i, s := range f.step {
-		f.x[i] += s / max(1, longest)
-		if i > bins && (i-bins)%2 == 1 && f.x[i] < 1e-9 {
-			f.x[i] = 0
-		}
+	if floats.Dot(f.step, f.previous) < 0 { // the last step overshot
+		f.damping *= 0.6
 	}
-	return longest > 0.01
+	copy(f.previous, f.step)
+	floats.AddScaled(f.x, f.damping/max(1, longest), f.step)
+	return f.damping*longest > 0.02
 }
 
 func (f *fitter) addPriors() {
@@ -214,7 +222,8 @@ func (f *fitter) addPriors() {
 		f.step[i] += (f.start[i] - x) / square(deviation)
 	}
 	for i := range bins - 1 {
-		const weight = 1 / (neighborPrior * neighborPrior)
+		// Costs are smooth as a rule, but an edge that the timings insist on may be sharp.
+		weight := 1 / square(neighborPrior) / math.Sqrt(1+square((f.x[i+1]-f.x[i])/neighborPrior))
 		f.normal[i*n+i] += weight
 		f.normal[(i+1)*n+i+1] += weight
 		f.normal[i*n+i+1] -= weight
@@ -228,21 +237,21 @@ func (f *fitter) addReading(r reading, density *[bins]float64, robust bool) {
 	var slope [bins + 2]float64
 	var index [bins + 2]int
 	k, at := 0, bins+2*r.device
-	whole, variable := math.Exp(f.x[at])*r.scale, 0.0
+	whole, fixed, variable := math.Exp(f.x[at])*r.scale, math.Exp(f.x[at+1]), 0.0
 	for i := int(r.lo); float64(i) < r.hi; i++ {
 		slope[k], index[k] = whole*density[i]*(min(r.hi, float64(i+1))-max(r.lo, float64(i))), i
 		variable += slope[k]
 		k++
 	}
 	slope[k], index[k] = variable, at
-	slope[k+1], index[k+1] = f.shortest[r.device], at+1
+	slope[k+1], index[k+1] = fixed, at+1
 	k += 2
 
-	predicted := variable + f.x[at+1]*f.shortest[r.device]
+	predicted := variable + fixed
 	residual := r.logSeconds - math.Log(predicted)
 	weight := 1 / r.variance
 	if robust {
-		weight /= math.Sqrt(1 + square(residual)/(4*r.variance))
+		weight /= 1 + square(residual)/(9*r.variance)
 	}
 	for i := range k {
 		scaled := weight * slope[i] / square(predicted)

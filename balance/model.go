@@ -43,6 +43,7 @@ type evidence struct {
 	scale    float64 // its size over the model's
 	octaves  float64 // the distance between them
 	variance float64 // of the logarithm of its times, as a guide to times now
+	quickest float64 // its shortest time
 	only     int
 }
 

@@ -38,7 +38,7 @@ func (b *Balancer) Tell(r Round) {
 		b.noteMove(shares, r.Moving)
 	}
 
-	if c.entry == nil || !c.entry.resembles(shares) {
+	if c.entry == nil || c.entry.Stale || !c.entry.resembles(shares) {
 		c.entry = c.find(shares)
 		c.held = 0
 	}
@@ -57,7 +57,9 @@ func (b *Balancer) Tell(r Round) {
 		b.begin(c, shares, extra)
 		return
 	case e.Doubt:
-		b.confirm(c, extra)
+		if !b.confirm(c, extra) {
+			return
+		}
 	case !b.update(c, extra):
 		return
 	}
@@ -149,9 +151,18 @@ func (b *Balancer) begin(c *class, shares []float64, extra float64) {
 	}
 }
 
-// confirm settles an entry that is in doubt with a second round.
-func (b *Balancer) confirm(c *class, extra float64) {
+// confirm settles an entry that is in doubt with a second round, and reports
+// whether it could. When the two disagree and nothing was expected, a third decides.
+func (b *Balancer) confirm(c *class, extra float64) bool {
 	e := c.entry
+	for d, first := range e.Seconds {
+		if e.Count == 1 && first > 0 && c.expected[d] == 0 && !within(first, b.sample[d], 2) {
+			copy(c.expected, e.Seconds)
+			copy(e.Seconds, b.sample)
+			e.Count, e.Extra = 2, min(e.Extra, extra)
+			return false
+		}
+	}
 	e.Count, e.Extra = 2, min(e.Extra, extra)
 	for d, first := range e.Seconds {
 		second, want := b.sample[d], c.expected[d]
@@ -176,13 +187,14 @@ func (b *Balancer) confirm(c *class, extra float64) {
 		}
 	}
 	e.Doubt = false
+	return true
 }
 
 // familiar reports whether device d has run nearly the rows that it has in e.
 func (c *class) familiar(e *entry, d int) bool {
 	return slices.ContainsFunc(c.Entries, func(old *entry) bool {
 		return old != e && old.Shares[d] > 0 && soleDevice(old.Shares) == soleDevice(e.Shares) &&
-			distance(old.Shares, e.Shares, d) < 0.1
+			distance(old.Shares, e.Shares, d) < 0.01
 	})
 }
 
@@ -263,12 +275,15 @@ func (b *Balancer) rescale(d int, ratio float64, current *entry) {
 	// its times alone stand until they are measured again.
 	keepAlone := ratio > 1 && soleDevice(current.Shares) < 0
 	for _, c := range b.Classes {
+		c.surveyEnd = c.rounds + refineRounds
 		for _, e := range c.Entries {
 			if e == current || e.Shares[d] == 0 {
 				continue
 			}
-			e.Count = 1
-			if !keepAlone || soleDevice(e.Shares) < 0 {
+			if soleDevice(e.Shares) >= 0 && (keepAlone || e.Stale) {
+				e.Stale = true
+			} else {
+				e.Count = 1
 				e.Seconds[d] = clampSeconds(e.Seconds[d] * ratio)
 			}
 		}

@@ -42,14 +42,15 @@ type class struct {
 	lower      float64
 	upper      float64
 
-	epoch   int
-	due     bool // the next Ask reviews the split
-	trial   bool // the split was chosen to learn from, not for its speed
-	held    int  // rounds under this split
-	calm    int  // rounds since the last large change
-	rounds  int  // rounds in all
-	retryAt int  // the round at which idle devices are next considered
-	backoff int  // rounds between such times
+	epoch     int
+	due       bool // the next Ask reviews the split
+	trial     bool // the split was chosen to learn from, not for its speed
+	held      int  // rounds under this split
+	calm      int  // rounds since the last large change
+	rounds    int  // rounds in all
+	surveyEnd int  // the round after which no long shot is tried
+	retryAt   int  // the round at which idle devices are next considered
+	backoff   int  // rounds between such times
 }
 
 // entry holds the mean timings of one split of one size.
@@ -60,6 +61,7 @@ type entry struct {
 	Count   float64 // rounds in the means, at most window
 	Seen    int64   // memory.Clock when it last ran
 	Doubt   bool    // one surprising round, not yet repeated
+	Stale   bool    // the device has since slowed in company, and may have alone
 }
 
 // noise returns the relative standard deviation of one timing.
@@ -92,6 +94,7 @@ func (m *memory) classOf(size float64) *class {
 		shares:     make([]float64, m.Devices),
 		expected:   make([]float64, m.Devices),
 		elasticity: make([]float64, m.Devices),
+		surveyEnd:  refineRounds,
 		due:        true,
 	}
 	m.Classes = slices.Insert(m.Classes, i, c)
@@ -126,7 +129,7 @@ func (c *class) add(e *entry) {
 // find returns the entry that a round with these shares belongs to, or nil.
 func (c *class) find(shares []float64) *entry {
 	for _, e := range c.Entries {
-		if !e.Doubt && slices.Equal(e.Shares, shares) {
+		if !e.Doubt && !e.Stale && slices.Equal(e.Shares, shares) {
 			return e
 		}
 	}

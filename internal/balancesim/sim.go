@@ -97,7 +97,7 @@ func (m *Machine) place(shares []float64) float64 {
 		return 0
 	}
 	var was, is, kept float64
-	for d, s := range from {
+	for d, s := range from[:min(len(from), len(shares))] {
 		kept += max(0, min(was+s, is+shares[d])-max(was, is))
 		was, is = was+s, is+shares[d]
 	}
