@@ -1,0 +1,120 @@
+package stale
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"go/token"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/troika/troika/internal/translate/decls"
+)
+
+// Kernel records what one kernel was generated from.
+type Kernel struct {
+	Name string
+	Func any // linked in, so that go test does not reuse a result from before an edit
+	Uses []Decl
+}
+
+// Decl is a function, method, type, constant or table as it was then.
+type Decl struct {
+	Package      string // import path; "" for the kernel's own
+	Name, Digest string
+}
+
+// T is the part of testing.T that Check uses.
+type T interface {
+	Helper()
+	Errorf(format string, args ...any)
+	Skipf(format string, args ...any)
+}
+
+// Check fails t for each kernel of the package in the current directory that has
+// changed or is new. It skips if the test runs away from its source.
+func Check(t T, kernels []Kernel) {
+	t.Helper()
+	defer runtime.KeepAlive(kernels)
+	if _, err := os.Stat("troika_gen.go"); errors.Is(err, fs.ErrNotExist) {
+		t.Skipf("the package's source is not here")
+		return
+	}
+	sets, err := read(kernels)
+	if errors.Is(err, exec.ErrNotFound) {
+		t.Skipf("%v", err)
+		return
+	} else if err != nil {
+		t.Errorf("cannot tell whether the kernels have changed: %v; run 'go generate'", err)
+		return
+	}
+	for _, k := range kernels {
+		var changed []string
+		for _, old := range k.Uses {
+			set := sets[old.Package]
+			if d := set.ByName[old.Name]; d == nil || set.Digest(d) != old.Digest {
+				changed = append(changed, strings.TrimPrefix(old.Package+"."+old.Name, "."))
+			}
+		}
+		if len(changed) > 0 {
+			t.Errorf("the code generated for kernel %s is stale, since %s changed; run 'go generate'", k.Name, strings.Join(changed, ", "))
+		}
+	}
+	for _, d := range sets[""].All {
+		if len(d.Directives()) > 0 && !slices.ContainsFunc(kernels, func(k Kernel) bool { return k.Name == d.Name }) {
+			t.Errorf("kernel %s has no generated code; run 'go generate'", d.Name)
+		}
+	}
+}
+
+// read parses the packages that kernels use.
+func read(kernels []Kernel) (map[string]*decls.Set, error) {
+	sets := map[string]*decls.Set{"": {}}
+	args := []string{"list", "-e", "-find", "-json=ImportPath,Dir,GoFiles,CgoFiles", "--", "."}
+	for _, k := range kernels {
+		for _, d := range k.Uses {
+			if sets[d.Package] == nil {
+				sets[d.Package], args = &decls.Set{}, append(args, d.Package)
+			}
+		}
+	}
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(os.Environ(), decls.Platform...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("go list: %w %s", err, &stderr)
+	}
+	fset := token.NewFileSet()
+	for list := json.NewDecoder(strings.NewReader(string(out))); list.More(); {
+		var pkg struct {
+			ImportPath, Dir   string
+			GoFiles, CgoFiles []string
+		}
+		if err := list.Decode(&pkg); err != nil {
+			return nil, fmt.Errorf("go list: %w", err)
+		}
+		set := sets[pkg.ImportPath]
+		if set == nil {
+			set = sets[""]
+		}
+		_, _ = os.ReadDir(pkg.Dir) // so that go test's cache notices a new file
+		for _, name := range append(pkg.GoFiles, pkg.CgoFiles...) {
+			path := filepath.Join(pkg.Dir, name)
+			src, err := os.ReadFile(path)
+			if err == nil && !decls.Generated(src) {
+				err = set.Add(fset, path, src)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sets, nil
+}
