@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,7 @@ type formValue struct {
 	Lag           int
 	Margin        margin
 	Input, Stored bool
+	Fringe        bool // it is stored only outside its dead rows
 	Read          bool // by some stage
 	Rims, Halos   bool // its shelter
 
@@ -73,7 +75,7 @@ type windowCell struct {
 func (f *fusedForm) key() string {
 	var b strings.Builder
 	for n, u := range f.Units {
-		fmt.Fprintf(&b, "%p%v", f.kernels[n], u.Arrays)
+		fmt.Fprintf(&b, "%p%v%v", f.kernels[n], u.Harmless, u.Arrays)
 	}
 	fmt.Fprint(&b, f.fusedShape)
 	return b.String()
@@ -114,6 +116,8 @@ func newFusedForm(f *fusion, spill bool) *fusedForm {
 	return form
 }
 
+var loop = regexp.MustCompile(`\b(for|while)\b`)
+
 // maxChoices is the largest window that is searched rather than indexed.
 const maxChoices = 27
 
@@ -121,9 +125,10 @@ const maxChoices = 27
 func (f *fusion) windowedUnit(n int) unit {
 	k := f.units[n].job.Kernel
 	u := newUnit(fmt.Sprintf("k%d", n), k)
-	u.Windowed = true
+	u.Windowed, u.Harmless = true, !loop.MatchString(u.Functions)
 	for a, streamed := range f.units[n].streamed {
 		if !streamed {
+			u.Harmless = u.Harmless && !slices.ContainsFunc(k.Accesses, func(x abi.Access) bool { return x.Array == a })
 			continue
 		}
 		var reads []offset
@@ -150,6 +155,7 @@ func (f *fusion) windowedUnit(n int) unit {
 				array.Choices = append(array.Choices, array.place(d))
 			}
 		}
+		u.Harmless = u.Harmless && (!ranged || array.Choices != nil)
 	}
 	return u
 }
@@ -175,7 +181,8 @@ func (f *fusion) formValue(n int) (formValue, map[aged]int) {
 	v := formValue{
 		N: n, Buffer: value.buffer, Bit: n * f.items, Lag: l.lag, Margin: l.margin, Pad: l.pad,
 		Input: value.input(), Stored: value.stored(), Read: !value.need.empty(),
-		Rims: f.shelters[n] == rimShelter, Halos: f.shelters[n] == haloShelter,
+		Fringe: value.dead.Len() > 0,
+		Rims:   f.shelters[n] == rimShelter, Halos: f.shelters[n] == haloShelter,
 	}
 	cells := map[aged]int{}
 	cell := func(c column, age int) int {

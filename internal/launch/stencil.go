@@ -131,7 +131,7 @@ func (u *use) add(a footprint.Access, shape footprint.Shape) bool {
 		}
 		reach[planar(rank, axis)] = span{s.Lo, s.Hi + 1}
 		reached[planar(rank, axis)] = span{s.Min, s.Max + 1}
-		u.ranged = u.ranged || s.Lo < s.Hi
+		u.ranged = u.ranged || s.Lo < s.Hi || !literal(a.Index[axis])
 	}
 	if a.Write {
 		return true
@@ -145,6 +145,17 @@ func (u *use) add(a footprint.Access, shape footprint.Shape) bool {
 		}
 	}
 	return true
+}
+
+// literal reports whether a subscript is made of loop indices and constants alone.
+func literal(x *abi.Expr) bool {
+	switch x.Op {
+	case abi.Const, abi.Index:
+		return true
+	case abi.Add, abi.Sub:
+		return literal(x.X) && literal(x.Y)
+	}
+	return false
 }
 
 // overwrites reports whether every point writes all of an element of an array.

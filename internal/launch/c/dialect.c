@@ -2,7 +2,9 @@
 #ifdef TK_CUDA
 #define TK_ENTRY extern "C" __global__ void
 #define TK_ENTRY_OF(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
+#define TK_ENTRY_UP_TO(threads) TK_ENTRY_OF(threads, 1)
 #else
+#define TK_ENTRY_UP_TO(threads) __kernel void
 #define TK_ENTRY __kernel void
 #define TK_ENTRY_OF(threads, blocks) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #endif

@@ -36,6 +36,7 @@ enum {
 /* Each kernel has its own type for one array's elements. */
 #define TK_MOVE(To, to, From, from) { union { From f; To t; } bits; bits.f = from; to = bits.t; }
 #define TK_BIT(n) ((tk_mask)1 << (n))
+#define TK_ROWS(n) ((TK_BIT(TK_ITEMS) - 1) << (n))
 
 TK_FN bool tk_between(tk_i32 i, tk_i32 lo, tk_i32 hi) { return (i >= lo) & (i < hi); }
 TK_FN bool tk_in(tk_i32 i, tk_range r) { return tk_between(i, r.lo, r.hi); }
@@ -119,7 +120,7 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 
   /* Within a plane, a cell may be in a value's box, needed by a later stage, and
    * far enough inside the tile for this block to know it. Between the planes of
-   * steady, all three hold along z for every value. */
+   * steady, all three hold along z for every value, and no fringe is stored. */
   tk_mask boxed = 0, needed = 0, known = 0, core = 0;
   tk_range steady = block.z;
 #pragma unroll
@@ -134,7 +135,8 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
   boxed &= known, needed &= known;
 {{- range .Values}}
 {{- $rows := printf "a.value[%d].box.z" .N}}{{$lag := .Lag}}
-{{- if .Input}}{{$rows = printf "a.value[%d].need.z" .N}}{{$lag = -1}}{{end}}
+{{- if .Input}}{{$rows = printf "a.value[%d].need.z" .N}}{{$lag = -1}}
+{{- else if .Fringe}}{{$rows = printf "a.value[%d].dead" .N}}{{end}}
   steady.lo = tk_max_i32(steady.lo, tk_max_i32({{$rows}}.lo, block.z.lo + {{index .Margin 0 0}}) + {{$lag}});
   steady.hi = tk_min_i32(steady.hi, tk_min_i32({{$rows}}.hi, block.z.hi - {{index .Margin 0 1}}) + {{$lag}});
 {{- if not .Input}}
@@ -145,6 +147,11 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- end}}
 {{- end}}
 
+{{- range $b, $_ := .Buffers}}
+  tk_i64 at_{{$b}} = tk_element(a.layout[{{$b}}], block.z.lo - 1, y, x);
+{{- end}}
+#define TK_AT(b, lag, r) (at_##b - (lag) * a.layout[b].z + (r) * a.layout[b].y)
+
   /* At turn z the inputs' plane z arrives, and the next is sent for. */
 #pragma unroll 1
   for (tk_i32 z = block.z.lo - 1; z < block.z.hi - TK_Z1 + {{.Drain}}; z++) {
@@ -153,10 +160,9 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- range .Values}}
 {{- $z := printf "z - %d" .Lag}}{{if .Input}}{{$z = "z + 1"}}{{end}}
       {
-        const tk_mask rows = (TK_BIT(TK_ITEMS) - 1) << {{.Bit}};
         const bool reached = tk_between({{$z}}, block.z.lo + {{index .Margin 0 0}}, block.z.hi - {{index .Margin 0 1}});
-        if (!(reached & tk_in({{$z}}, a.value[{{.N}}].box.z))) run &= ~rows;
-        if (!(reached & tk_in({{$z}}, a.value[{{.N}}].need.z))) fetch &= ~rows;
+        if (!(reached & tk_in({{$z}}, a.value[{{.N}}].box.z))) run &= ~TK_ROWS({{.Bit}});
+        if (!(reached & tk_in({{$z}}, a.value[{{.N}}].need.z))) fetch &= ~TK_ROWS({{.Bit}});
       }
 {{- end}}
     }
@@ -169,12 +175,17 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- range .Publish}}
     plane{{$v.N}}[{{$v.Pad}} + ty * TK_WIDTH + tx + {{.To}}] = v{{$v.N}}[{{.From}}];
 {{- end}}
-{{- if .Input}}
 #pragma unroll
     for (tk_i32 r = 0; r < TK_ITEMS; r++) {
+      const {{.Type}} zero = {0}; /* cheaper than keeping what was there */
+{{- if not .Input}}
+      v{{.N}}[r] = zero;
+    }
+{{- else}}
       v{{.N}}[r] = ahead{{.N}}[r];
+      ahead{{.N}}[r] = zero;
       TK_GLOBAL {{.Type}} *from = buffer_{{.Buffer}};
-      tk_i64 at = tk_element(a.layout[{{.Buffer}}], z + 1, y + r, x);
+      tk_i64 at = TK_AT({{.Buffer}}, -1, r);
 {{- if .Rims}}
       if (!tk_in(z + 1, a.untouched_{{.N}})) {
         from = (TK_GLOBAL {{.Type}} *)shelter;
@@ -189,7 +200,7 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- end}}
       if (fetch & TK_BIT({{.Bit}} + r)) ahead{{.N}}[r] = from[at];
     }
-    fetch &= ~((TK_BIT(TK_ITEMS) - 1) << {{.Bit}});
+    fetch &= ~TK_ROWS({{.Bit}});
 {{- end}}
 {{- end}}
 
@@ -198,7 +209,7 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 #pragma unroll
       for (tk_i32 r = 0; r < TK_ITEMS; r++) {
 {{- range .Values}}{{if and .Read (not .Input)}}
-        if (fetch & TK_BIT({{.Bit}} + r)) v{{.N}}[r] = buffer_{{.Buffer}}[tk_element(a.layout[{{.Buffer}}], z - {{.Lag}}, y + r, x)];
+        if (fetch & TK_BIT({{.Bit}} + r)) v{{.N}}[r] = buffer_{{.Buffer}}[TK_AT({{.Buffer}}, {{.Lag}}, r)];
 {{- end}}{{end}}
       }
     }
@@ -210,7 +221,8 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
     v{{$n}}[{{.To}}] = plane{{$n}}[{{$v.Pad}} + ty * TK_WIDTH + tx + {{.From}}];
 {{- end}}{{end}}
 {{- range $r, $point := .Points}}
-    if (run & TK_BIT({{$first.Bit}} + {{$r}})) {
+{{- $runs := printf "run & TK_BIT(%d + %d)" $first.Bit $r}}
+    {{if not $u.Harmless}}if ({{$runs}}) {{end}}{
       {{$u.Name}}.centre[0] = z - {{$first.Lag}};
 {{- if eq $.Rank 3}}
       {{$u.Name}}.centre[1] = y + {{$r}};
@@ -219,19 +231,24 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- range .In}}
       TK_MOVE({{(index $u.Arrays .Array).Type}}, {{$u.Name}}.window_{{.Array}}{{range .At}}[{{.}}]{{end}}, {{(index $.Values .Value).Type}}, v{{.Value}}[{{.Cell}}])
 {{- end}}
+      const tk_u32 fault_before = {{$u.Name}}.fault;
 {{- if $stage.Checker}}
       if (((z - {{$first.Lag}}) ^ (y + {{$r}}) ^ x ^ {{$stage.Checker}}) & 1)
 {{- end}}
       {{$u.Name}}_point(&{{$u.Name}}{{range $axis := $.Rank}}, {{$u.Name}}.centre[{{$axis}}]{{end}});
+      if (!({{$runs}})) {{$u.Name}}.fault = fault_before;
 {{- range .Out}}{{$v := index $.Values .Value}}
-      TK_MOVE({{$v.Type}}, v{{$v.N}}[{{.Cell}}], {{(index $u.Arrays .Array).Type}}, {{$u.Name}}.window_{{.Array}}{{range .At}}[{{.}}]{{end}})
-{{- if $v.Stored}}
-      if ((core >> {{$r}} & 1) & tk_between(z - {{$v.Lag}}, block.z.lo + TK_Z0, block.z.hi - TK_Z1) & !tk_in(z - {{$v.Lag}}, a.value[{{$v.N}}].dead))
-        buffer_{{$v.Buffer}}[tk_element(a.layout[{{$v.Buffer}}], z - {{$v.Lag}}, y + {{$r}}, x)] = v{{$v.N}}[{{.Cell}}];
-{{- end}}
+      if ({{if and $u.Harmless (not $v.Read)}}1{{else}}{{$runs}}{{end}}) TK_MOVE({{$v.Type}}, v{{$v.N}}[{{.Cell}}], {{(index $u.Arrays .Array).Type}}, {{$u.Name}}.window_{{.Array}}{{range .At}}[{{.}}]{{end}})
 {{- end}}
     }
 {{- end}}
+{{- end}}
+{{range .Values}}{{if and .Stored (not .Fringe)}}{{template "store" .}}{{end}}{{end}}
+    if (!tk_in(z, steady)) {
+{{- range .Values}}{{if and .Stored .Fringe}}{{template "store" .}}{{end}}{{end}}
+    }
+{{- range $b, $_ := .Buffers}}
+    at_{{$b}} += a.layout[{{$b}}].z;
 {{- end}}
     TK_BARRIER(LOCAL);
   }
@@ -239,3 +256,11 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
   tk_report(fault, (tk_u32)a.{{.Name}}.first_site, {{.Name}}.fault);
 {{- end}}
 }
+
+{{- define "store"}}
+    if (tk_between(z - {{.Lag}}, block.z.lo + TK_Z0, block.z.hi - TK_Z1){{if .Fringe}} & !tk_in(z - {{.Lag}}, a.value[{{.N}}].dead){{end}}) {
+#pragma unroll
+      for (tk_i32 r = 0; r < TK_ITEMS; r++)
+        if (run >> {{.Bit}} & core & TK_BIT(r)) buffer_{{.Buffer}}[TK_AT({{.Buffer}}, {{.Lag}}, r)] = v{{.N}}[r];
+    }
+{{- end}}

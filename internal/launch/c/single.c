@@ -30,9 +30,11 @@ TK_FN void tk_visit({{.Name}}_env_ *env{{range $axis := .Rank}}, tk_i64 i{{$axis
 }
 
 {{/* tk_fast may load ahead of its stores, so no written array may share a buffer
-with another. tk_any takes those jobs, and the checkered ones. */}}
+with another. tk_any takes those jobs, and the checkered ones. Naming the largest
+block lets the compiler spend 64 registers, and so start all of a light kernel's
+loads before it waits for one. */}}
 {{- range .Entries}}
-TK_ENTRY {{.Entry}}({{template "args" .}}, TK_GLOBAL tk_u32 *fault
+{{if and .Fast (ge .Unroll 4)}}TK_ENTRY_UP_TO(1024){{else}}TK_ENTRY{{end}} {{.Entry}}({{template "args" .}}, TK_GLOBAL tk_u32 *fault
     {{- if .Results}}, TK_GLOBAL tk_value *nodes{{end}}
     {{- $fast := .Fast}}
     {{- range .Arrays}},
