@@ -15,11 +15,22 @@ import (
 	"regexp"
 
 	"github.com/troika/troika/bench/internal/harness"
+	"github.com/troika/troika/bench/suites/balance"
+	"github.com/troika/troika/bench/suites/devices"
+	"github.com/troika/troika/bench/suites/overhead"
 	"github.com/troika/troika/bench/suites/schedule"
+	"github.com/troika/troika/bench/suites/solvers"
+	"github.com/troika/troika/bench/suites/stencils"
+	"github.com/troika/troika/bench/suites/streams"
 )
 
 var suites = []harness.Suite{
-	// One line for each package in ./suites.
+	solvers.Suite,
+	stencils.Suite,
+	streams.Suite,
+	overhead.Suite,
+	devices.Suite,
+	balance.Suite,
 	schedule.Suite,
 }
 

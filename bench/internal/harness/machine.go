@@ -49,7 +49,7 @@ func describeMachine(ctx context.Context) Machine {
 
 // ceilings returns nil if they cannot be measured, as with no compiler.
 func (s *session) ceilings(b *B) *Ceilings {
-	if s.report.Machine.Ceilings == nil {
+	if s.report.Machine.Ceilings == nil && !s.noCeilings {
 		var c Ceilings
 		out, err := b.Output(ceilingsPeer, max(1<<26, b.Threads()<<22))
 		if err != nil {

@@ -16,12 +16,15 @@ type Options struct {
 	Quick    bool
 	Data     string
 	Progress io.Writer // receives each case's name as it starts
+
+	NoCeilings bool // skip them, since they take a second and a gigabyte
 }
 
 type session struct {
-	dir    string // temporary
-	built  map[*Peer]string
-	report *Report
+	dir        string // temporary
+	noCeilings bool
+	built      map[*Peer]string
+	report     *Report
 }
 
 // Run runs the matching cases in order. A case that fails is a Failed row and
@@ -32,7 +35,7 @@ func Run(ctx context.Context, suites []Suite, opt Options) (*Report, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	s := &session{dir: dir, built: map[*Peer]string{}, report: &Report{Machine: describeMachine(ctx), Quick: opt.Quick}}
+	s := &session{dir: dir, noCeilings: opt.NoCeilings, built: map[*Peer]string{}, report: &Report{Machine: describeMachine(ctx), Quick: opt.Quick}}
 
 	matched := false
 	for _, suite := range suites {

@@ -1,0 +1,156 @@
+// Package gas solves the Euler equations of an ideal gas in two dimensions. The
+// scheme is first-order finite volumes with HLL fluxes, split by dimension:
+// each time step is a sweep along x and then one along y.
+package gas
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/troika/troika/hybrid"
+)
+
+// CFL is the fraction of a cell that the fastest wave crosses in a step.
+const CFL = 0.8
+
+// Flow is a problem being solved.
+type Flow struct {
+	Problem
+	Time  float64
+	Steps int
+	Q     *hybrid.Array[float64] // laid out as Field.Data
+
+	half        *hybrid.Array[float64] // the state between the sweeps
+	setup, loop *hybrid.For
+	start, step []hybrid.Call
+	speeds      []float64 // of the fastest wave in each Fluid rectangle
+	dt          float64
+	ratio       float64 // dt/H
+}
+
+// New returns a flow at time 0.
+func New(ctx context.Context, rt *hybrid.Runtime, p Problem) (*Flow, error) {
+	q, err := hybrid.NewArray[float64](rt, planes, p.NY+2, p.NX+2)
+	if err != nil {
+		return nil, err
+	}
+	half, err := hybrid.NewArray[float64](rt, planes, p.NY+2, p.NX+2)
+	if err != nil {
+		return nil, err
+	}
+	f := &Flow{Problem: p, Q: q, half: half, speeds: make([]float64, len(p.Fluid))}
+	f.setup, f.loop = hybrid.NewFor(rt, "euler start"), hybrid.NewFor(rt, "euler")
+
+	var xSweep, ySweep []hybrid.Call
+	for _, r := range p.Start {
+		f.start = append(f.start, f.set(q, Edge{Rect: r.Rect, Is: r.Start}))
+	}
+	for _, e := range p.Edges {
+		if e.DX != 0 {
+			xSweep = append(xSweep, f.set(q, e))
+		} else {
+			ySweep = append(ySweep, f.set(half, e))
+		}
+	}
+	for i, r := range p.Fluid {
+		f.start = append(f.start, WaveSpeedOver(r.box(), q, &f.speeds[i]))
+		xSweep = append(xSweep, SweepXOver(r.box(), half, q, &f.ratio))
+		ySweep = append(ySweep, SweepYOver(r.box(), q, half, &f.ratio, &f.speeds[i]))
+	}
+	f.step = slices.Concat([]hybrid.Call{hybrid.Do(f.chooseStep)}, xSweep, ySweep, []hybrid.Call{hybrid.Do(f.tick)})
+	return f, f.Reset(ctx)
+}
+
+// Reset goes back to time 0.
+func (f *Flow) Reset(ctx context.Context) error {
+	f.Time, f.Steps = 0, 0
+	if err := f.setup.Run(ctx, f.start...); err != nil {
+		return err
+	}
+	return f.check()
+}
+
+// box makes room for the ghost cells around the domain.
+func (r Rect) box() hybrid.Box2 { return hybrid.Range2(r.Y0+1, r.Y1+1, r.X0+1, r.X1+1) }
+
+// set returns the call that applies e's condition to q.
+func (f *Flow) set(q *hybrid.Array[float64], e Edge) hybrid.Call {
+	switch is := e.Is.(type) {
+	case Outflow:
+		return MirrorOver(e.box(), q, e.DY, e.DX, 1, 1)
+	case Wall:
+		return MirrorOver(e.box(), q, e.DY, e.DX, float64(1-2*e.DY*e.DY), float64(1-2*e.DX*e.DX))
+	case State:
+		return fillOver(e.box(), q, is)
+	case Shock:
+		return fillShockOver(e.box(), q, is, f.H, &f.Time)
+	}
+	return hybrid.Do(func() error { return fmt.Errorf("%T is not a Wall, an Outflow, a State or a Shock", e.Is) })
+}
+
+func (f *Flow) chooseStep() error {
+	if f.Time >= f.End {
+		return hybrid.Stop
+	}
+	f.dt = min(CFL*f.H/slices.Max(f.speeds), f.End-f.Time)
+	f.ratio = f.dt / f.H
+	return nil
+}
+
+func (f *Flow) tick() error {
+	if f.dt == f.End-f.Time {
+		f.Time = f.End // whatever the sum would round to
+	} else {
+		f.Time += f.dt
+	}
+	f.Steps++
+	return f.check()
+}
+
+// check relies on the maximum being NaN if any cell's speed of sound is.
+func (f *Flow) check() error {
+	if speed := slices.Max(f.speeds); math.IsNaN(speed) || math.IsInf(speed, 0) {
+		return fmt.Errorf("after %d steps, at time %g, a density or pressure is negative or out of float64's range; use less extreme states", f.Steps, f.Time)
+	}
+	return nil
+}
+
+// Cells returns the number of cells that a step updates.
+func (f *Flow) Cells() int {
+	n := 0
+	for _, r := range f.Fluid {
+		n += (r.Y1 - r.Y0) * (r.X1 - r.X0)
+	}
+	return n
+}
+
+// Advance runs that many time steps, or fewer if it reaches the end time.
+func (f *Flow) Advance(ctx context.Context, steps int) error {
+	return f.loop.Repeat(ctx, steps, f.step...)
+}
+
+// Field is a flow's state on the host.
+type Field struct {
+	Problem
+	Data []float64 // density, x and y momentum and energy, each (NY+2) × (NX+2) with its ghost cells
+}
+
+// Finish frees the flow and returns its state.
+func (f *Flow) Finish() (Field, error) {
+	defer f.Q.Close()
+	f.half.Close() // first, so that the copy takes its place in memory
+	data := make([]float64, planes*(f.NY+2)*(f.NX+2))
+	return Field{f.Problem, data}, f.Q.Read(data)
+}
+
+// At returns the state of a cell. In a solid everything is NaN.
+func (f Field) At(y, x int) State {
+	if !slices.ContainsFunc(f.Fluid, func(r Rect) bool { return r.Y0 <= y && y < r.Y1 && r.X0 <= x && x < r.X1 }) {
+		return State{math.NaN(), math.NaN(), math.NaN(), math.NaN()}
+	}
+	at := func(plane int) float64 { return f.Data[(plane*(f.NY+2)+y+1)*(f.NX+2)+x+1] }
+	u, v, p, _ := cell{at(density), at(momentumX), at(momentumY), at(energy)}.primitive()
+	return State{at(density), u, v, p}
+}

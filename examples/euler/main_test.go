@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/troika/troika/examples/internal/demotest"
+)
+
+func TestMain(m *testing.M) { demotest.Main(m, main) }
+
+func TestSodTubeAsCSV(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out.csv")
+	out := demotest.Run(t, "-left", "1,0,1", "-right", "0.125, 0, 0.1", "-t", "0.25", "-nx", "800", "-csv", path, "-png", path+".png")
+	require.Contains(t, out, "time 0.25\n")
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	rows := strings.Fields(string(text))
+	require.Len(t, rows, 801)
+	require.Equal(t, []string{"x,rho,u,p", "0.000625,1,0,1"}, rows[:2])
+
+	got := make([]float64, 4) // between the contact and the shock
+	_, err = fmt.Sscanf(rows[681], "%g,%g,%g,%g", &got[0], &got[1], &got[2], &got[3])
+	require.NoError(t, err)
+	require.InEpsilonSlice(t, []float64{0.850625, 0.26557371, 0.92745262, 0.30313018}, got, 1e-3)
+}
+
+func TestStepsOverrideTheEndTime(t *testing.T) {
+	for _, name := range []string{"riemann", "Step", "mach", "tube"} {
+		require.Contains(t, demotest.Run(t, "-case", name, "-n", "3", "-steps", "123"), "\n123 steps")
+	}
+}
+
+func TestBadFlags(t *testing.T) {
+	demotest.Refuses(t, "choose riemann, step, mach or tube", "-case", "blast")
+	demotest.Refuses(t, "belong to the shock tube", "-case", "step", "-nx", "100")
+	demotest.Refuses(t, "want three numbers", "-left", "1,0")
+	demotest.Refuses(t, `"NaN" is not a finite number`, "-left", "1,NaN,1")
+	demotest.Refuses(t, "must be positive", "-right", "1,0,-1")
+	demotest.Refuses(t, "above 0", "-t", "-1")
+	demotest.Refuses(t, "less extreme", "-left", "1,1e200,1")
+}

@@ -1,0 +1,58 @@
+package demo
+
+import (
+	"errors"
+	"image"
+	"image/color"
+	"image/png"
+	"math"
+	"os"
+
+	"gonum.org/v1/plot/palette/moreland"
+)
+
+// Picture is a field of numbers to draw, with y upwards. NaN is drawn grey.
+type Picture struct {
+	Width, Height int
+	At            func(y, x int) float64
+}
+
+// minRows makes a field of one row visible.
+const minRows = 64
+
+func (p Picture) write(path string) error {
+	lo, hi := math.Inf(1), math.Inf(-1)
+	for y := range p.Height {
+		for x := range p.Width {
+			if v := p.At(y, x); !math.IsNaN(v) {
+				lo, hi = min(lo, v), max(hi, v)
+			}
+		}
+	}
+
+	const shades = 255
+	scale := moreland.ExtendedBlackBody()
+	scale.SetMax(1)
+	colours := append(color.Palette(scale.Palette(shades).Colors()), color.Gray{0x80})
+	rows := p.Height
+	if rows == 1 {
+		rows = minRows
+	}
+	img := image.NewPaletted(image.Rect(0, 0, p.Width, rows), colours)
+	for row := range rows {
+		for x := range p.Width {
+			switch v := p.At((rows-1-row)*p.Height/rows, x); {
+			case math.IsNaN(v):
+				img.SetColorIndex(x, row, shades)
+			case hi > lo:
+				img.SetColorIndex(x, row, uint8((v-lo)/(hi-lo)*(shades-1)))
+			}
+		}
+	}
+
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(png.Encode(file, img), file.Close())
+}

@@ -1,0 +1,104 @@
+// Package demotest holds what the examples' tests share.
+package demotest
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/device/cuda"
+	"github.com/troika/troika/device/opencl"
+	"github.com/troika/troika/examples/internal/demo"
+	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/testenv"
+)
+
+// Open returns a runtime, on the devices given as in TROIKA_DEVICES, that lasts
+// as long as the test.
+func Open(t *testing.T, devices string) *hybrid.Runtime {
+	t.Helper()
+	t.Setenv("TROIKA_DEVICES", devices)
+	rt, err := hybrid.Open()
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, rt.Close()) })
+	return rt
+}
+
+// SameBits checks that solve's result has the given checksum on the CPU, on each
+// kind of accelerator, and split between the two. With -short it uses the CPU alone.
+func SameBits(t *testing.T, checksum string, solve func(t *testing.T, rt *hybrid.Runtime) []float64) {
+	try := func(t *testing.T, devices string) {
+		require.Equal(t, checksum, demo.Checksum(solve(t, Open(t, devices))), devices)
+	}
+	t.Run("cpu", func(t *testing.T) { try(t, "cpu") })
+	if testing.Short() {
+		return
+	}
+	for kind, find := range map[device.Kind]func() ([]device.Found, error){device.OpenCL: opencl.Find, device.CUDA: cuda.Find} {
+		t.Run(string(kind), func(t *testing.T) {
+			found, _ := find()
+			i := slices.IndexFunc(found, func(f device.Found) bool { return f.Info.Float64 })
+			if i < 0 && kind == device.CUDA {
+				t.Skip("no CUDA GPU")
+			} else if i < 0 {
+				testenv.Missing(t, "no OpenCL device with float64")
+			}
+			try(t, found[i].Info.ID())
+			try(t, "cpu=0.4,"+found[i].Info.ID()+"=0.6")
+		})
+	}
+}
+
+const asCommand = "TROIKA_TEST_AS_COMMAND"
+
+// Main is the TestMain of an example. It lets Command run the test binary as
+// the example itself.
+func Main(m *testing.M, main func()) {
+	if os.Getenv(asCommand) == "" {
+		testenv.Main(m)
+	}
+	main()
+}
+
+// Command returns the example under test, confined to the CPU.
+func Command(t *testing.T, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
+	cmd.Env = append(os.Environ(), asCommand+"=1", "TROIKA_DEVICES=cpu", "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
+
+// Run runs the example, which must succeed in silence on stderr, and returns its output.
+func Run(t *testing.T, args ...string) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := Command(t, args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	require.Empty(t, stderr.String())
+	require.NoError(t, err)
+	return string(out)
+}
+
+// Refuses checks that the example fails with a message that holds want.
+func Refuses(t *testing.T, want string, args ...string) {
+	t.Helper()
+	out, err := Command(t, args...).CombinedOutput()
+	_, exited := errors.AsType[*exec.ExitError](err)
+	require.True(t, exited, "%v gave: %v\n%s", args, err, out)
+	require.Contains(t, string(out), want, args)
+	require.NotContains(t, string(out), "[running]", args)
+}
+
+// Field returns the first group of pattern, which out must match.
+func Field(t *testing.T, out, pattern string) string {
+	t.Helper()
+	require.Regexp(t, pattern, out)
+	return regexp.MustCompile(pattern).FindStringSubmatch(out)[1]
+}

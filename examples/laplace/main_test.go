@@ -1,0 +1,32 @@
+package main
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/troika/troika/examples/internal/demotest"
+)
+
+func TestMain(m *testing.M) { demotest.Main(m, main) }
+
+func TestStopsAtToleranceOrSteps(t *testing.T) {
+	residual := func(out string) float64 {
+		r, err := strconv.ParseFloat(demotest.Field(t, out, `residual (\S+)`), 64)
+		require.NoError(t, err)
+		return r
+	}
+	out := demotest.Run(t, "-n", "16", "-tol", "1e-6")
+	require.Less(t, residual(out), 1e-6)
+	steps, err := strconv.Atoi(demotest.Field(t, out, `(\d+) steps`))
+	require.NoError(t, err)
+	require.Greater(t, residual(demotest.Run(t, "-n", "16", "-steps", strconv.Itoa(steps-100))), 1e-6)
+	require.Contains(t, demotest.Run(t, "-n", "4", "-steps", "1234"), "1234 steps")
+}
+
+func TestBadTolerance(t *testing.T) {
+	demotest.Refuses(t, "above 0", "-tol", "0")
+	demotest.Refuses(t, "above 0", "-tol", "NaN")
+	demotest.Refuses(t, "choose a larger -tol", "-n", "12", "-tol", "1e-300")
+}
