@@ -27,20 +27,11 @@ type pointWriter struct {
 	host bool
 }
 
-// eachExpr calls f for every expression in list, at any depth.
-func eachExpr(list []ir.Stmt, f func(ir.Expr)) {
-	ir.Walk(list, func(s ir.Stmt) {
-		for _, e := range ir.Exprs(s) {
-			ir.Inspect(e, f)
-		}
-	})
-}
-
 func (p *pointWriter) types() {
 	// A struct is a union of arrays, one for each type of field in use. That
 	// has Go's layout, and reaches a field without naming an address space.
 	fields := make([][]ir.Type, len(p.k.Arrays))
-	eachExpr(p.k.Body, func(e ir.Expr) {
+	ir.InspectAll(p.k.Body, func(e ir.Expr) {
 		if e, ok := e.(*ir.Elem); ok {
 			fields[e.Array.ID] = append(fields[e.Array.ID], e.T)
 		}

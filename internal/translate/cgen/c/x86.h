@@ -1,0 +1,63 @@
+/* What the x86 instruction sets share. */
+#ifdef __x86_64__
+#define TK_P_f32 "ps"
+#define TK_P_i32 "ps"
+#define TK_P_u32 "ps"
+#define TK_P_f64 "pd"
+#define TK_P_i64 "pd"
+#define TK_P_u64 "pd"
+#define TK_FENCE() __asm__ volatile("sfence" ::: "memory")
+
+#if TK_BYTES > 16
+/* Given the choice, clang always takes memory. */
+#ifdef __clang__
+#define TK_SOURCE(a) TK_REGISTER(a)
+#elif TK_BYTES == 64
+#define TK_SOURCE(a) "vm"(a)
+#else
+#define TK_SOURCE(a) "xm"(a)
+#endif
+#if TK_BYTES == 64
+#define TK_REGISTER "v"
+#else
+#define TK_REGISTER "x"
+#endif
+
+/* The result starts as a copy of the operand, so it waits on no older value. */
+#define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
+#define TK_BINARY(T, op, a, b) ({ v##T r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_SOURCE(b)); r_; })
+#define TK_SQRT(T, a) TK_UNARY(T, "vsqrt" TK_P_##T, a)
+#define TK_ROUND(T, how, a) TK_UNARY(T, TK_ROUNDER TK_P_##T TK_MODE_##how, a)
+#define TK_MODE_roundeven " $8,"
+#define TK_MODE_floor " $9,"
+#define TK_MODE_ceil " $10,"
+#define TK_MODE_trunc " $11,"
+#define TK_FMA(T, a, b, c) ({ \
+  v##T r_ = a; __asm__("vfmadd213" TK_P_##T " %2, %1, %0" : "+" TK_REGISTER(r_) : TK_REGISTER(b), TK_SOURCE(c)); r_; })
+#define TK_MUL_LOW(a, b) TK_BINARY(u64, "vpmuludq", a, b)
+#define TK_MUL_HIGH(a, b) ({ \
+  typedef tk_u64 pairs_ __attribute__((vector_size(sizeof(vu32)))); \
+  pairs_ x_ = (pairs_)(a), y_ = (pairs_)(b); \
+  (vu32)((pairs_)TK_BINARY(u32, "vpmuludq", x_, y_) >> 32 | ((pairs_)TK_BINARY(u32, "vpmuludq", x_ >> 32, y_ >> 32) & ~0ull << 32)); })
+#define TK_BYPASS(T, p, a) __asm__ volatile("vmovntps %1, %0" : "=m"(*(v##T *)(p)) : TK_REGISTER(a))
+
+#define TK_READ_i8 "vpmovsxbd"
+#define TK_READ_u8 "vpmovzxbd"
+#define TK_READ_i16 "vpmovsxwd"
+#define TK_READ_u16 "vpmovzxwd"
+#define TK_READ_i32 "vmovups"
+#define TK_READ_u32 "vmovups"
+#define TK_READ_f32 "vmovups"
+#define TK_READ_i64 "vmovupd"
+#define TK_READ_u64 "vmovupd"
+#define TK_READ_f64 "vmovupd"
+
+/* On Windows gcc spills wide vectors with aligned moves to a stack that it has
+ * not aligned (its bug 54412), so the assembler makes those moves unaligned. */
+#if defined(_WIN32) && !defined(__clang__)
+#define TK_ALIAS(from, to) ".macro " #from " operands:vararg\n" #to " \\operands\n.endm\n"
+__asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, vmovdqu)
+        TK_ALIAS(vmovdqa32, vmovdqu32) TK_ALIAS(vmovdqa64, vmovdqu64));
+#endif
+#endif
+#endif
