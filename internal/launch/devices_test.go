@@ -1,0 +1,112 @@
+package launch_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testenv/accel"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+// Every check runs on a GPU and on the CUDA stand-in. PoCL takes seconds to
+// compile each program and Oclgrind is slow to run one, so they take only the
+// checks marked for them, unless TROIKA_TEST_BIG is set.
+const (
+	onPoCL = 1 << iota
+	onOclgrind
+)
+
+var checks = []struct {
+	run  func(*rig)
+	also int
+}{
+	{everyPointRunsOnce, 0},
+	{longThinBoxes, 0},
+	{farIndices, onOclgrind},
+	{pastFourGigabytes, 0},
+	{oneBufferAsTwoArrays, 0},
+	{largeScalars, onOclgrind},
+	{firstFaultIsReported, onOclgrind},
+	{floatSums, onPoCL},
+	{mixedSums, 0},
+	{manyLeaves, 0},
+	{sumAtEveryBlockSize, onOclgrind},
+	{orderFreeReductions, 0},
+	{bins, onOclgrind},
+	{fusedHeat, onPoCL | onOclgrind},
+	{fusedAtEveryDepth, 0},
+	{fusedDeepHalos, onOclgrind},
+	{fusedLaplace, onOclgrind},
+	{fusedLopsidedStencil, 0},
+	{fusedPairsWithClampedEdges, 0},
+	{fusedStructsAndFaults, 0},
+	{fusedThreeTimeLevels, onOclgrind},
+	{fusedRedBlack, 0},
+	{fusedRandomChains, 0},
+	{fusedNeverAcrossABoundaryCall, 0},
+}
+
+// runChecks runs the checks with all the given marks.
+func runChecks(t *testing.T, dev device.Device, marks int, setUp func(*rig)) {
+	engine := newEngine(t, dev)
+	for _, c := range checks {
+		if c.also&marks == marks {
+			name := filepath.Ext(runtime.FuncForPC(reflect.ValueOf(c.run).Pointer()).Name())[1:]
+			t.Run(name, func(t *testing.T) {
+				r := newRig(t, dev, engine)
+				setUp(r)
+				c.run(r)
+			})
+		}
+	}
+}
+
+func TestDevices(t *testing.T) {
+	accel.Each(t, func(t *testing.T, dev device.Device) {
+		pocl, marks := dev.Info().HostCPU, 0
+		if testing.Short() || pocl && os.Getenv("TROIKA_TEST_BIG") != "1" {
+			marks = onPoCL
+		}
+		runChecks(t, dev, marks, func(r *rig) { r.thorough = !pocl })
+	})
+}
+
+// Oclgrind simulates a device, and logs each race and each access out of bounds.
+func TestOclgrind(t *testing.T) {
+	const logVariable = "OCLGRIND_LOG"
+	if os.Getenv(logVariable) != "" {
+		dev := testenv.Open(t, accel.OpenCL(t)[0])
+		require.Contains(t, dev.Info().Name, "Oclgrind")
+		runChecks(t, dev, onOclgrind, func(r *rig) { r.rounds, r.thorough = 2, true })
+		return
+	}
+	if testing.Short() {
+		t.Skip("Oclgrind is slow")
+	}
+	accel.OpenCL(t)
+	program, err := exec.LookPath("oclgrind")
+	if err != nil {
+		testenv.Missing(t, "oclgrind is not installed")
+	}
+	log := filepath.Join(t.TempDir(), "log")
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestOclgrind$", "-test.v")
+	child.Env = append(os.Environ(), logVariable+"="+log, "OCLGRIND_DATA_RACES=1", "OCLGRIND_UNIFORM_WRITES=1",
+		"TROIKA_OPENCL_LIBRARY="+filepath.Join(filepath.Dir(program), "../lib/oclgrind/liboclgrind-rt.so"))
+	out, err := child.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	t.Logf("%s", out)
+	require.False(t, strings.Contains(string(out), "SKIP"))
+	errors, err := os.ReadFile(log)
+	require.NoError(t, err)
+	require.Empty(t, string(errors))
+}
