@@ -86,11 +86,12 @@ func TestDevicesDoNotMix(t *testing.T) {
 
 // session uses one of everything, and frees what it got.
 func session(dev device.Device) (result uint32, err error) {
+	finally := func(free func() error) { err = errors.Join(err, free()) }
 	p, err := dev.Compile(kernels)
 	if err != nil {
 		return 0, err
 	}
-	defer p.Free()
+	defer finally(p.Free)
 	f, err := p.Function("advance")
 	if err != nil {
 		return 0, err
@@ -101,17 +102,17 @@ func session(dev device.Device) (result uint32, err error) {
 	if err != nil {
 		return 0, err
 	}
-	defer b.Free()
+	defer finally(b.Free)
 	q, err := dev.NewQueue()
 	if err != nil {
 		return 0, err
 	}
-	defer q.Close()
+	defer finally(q.Close)
 	g, err := q.(device.Recorder).Record([]device.Launch{*advance(f, b, 1, 1, 42)})
 	if err != nil {
 		return 0, err
 	}
-	defer g.Free()
+	defer finally(g.Free)
 	err = errors.Join(q.Upload(b, host, rect), q.(device.Recorder).Replay(g), q.Download(host, b, rect), q.Wait())
 	return data[0], err
 }

@@ -7,9 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"regexp"
 	"runtime"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,11 +48,12 @@ func inChild(t *testing.T, f func(t *testing.T, find func() device.Found)) {
 	}
 	name := t.Name()
 	accel.EachFound(t, func(t *testing.T, found device.Found) {
-		cmd := exec.Command(os.Args[0], "-test.run=^"+regexp.QuoteMeta(name)+"$", "-test.timeout=5m")
+		cmd := exec.Command(os.Args[0], "-test.run=^"+strings.ReplaceAll(name, "/", "$/^")+"$", "-test.v", "-test.timeout=5m")
 		cmd.Env = append(os.Environ(), childVar+"="+found.Info.ID(), "TROIKA_CACHE="+t.TempDir(),
 			"POCL_CACHE_DIR="+t.TempDir(), "GORACE=atexit_sleep_ms=0")
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", out)
+		require.Contains(t, string(out), "--- PASS: "+name)
 	})
 }
 
@@ -126,20 +125,15 @@ func TestSignalsWhileADriverWorks(t *testing.T) {
 }
 
 func TestExitWhileADriverWorks(t *testing.T) {
-	for _, delay := range []time.Duration{0, 20, 150} {
-		if os.Getenv(childVar) == "" {
-			t.Setenv("TROIKA_TEST_DELAY", strconv.Itoa(int(delay)))
-		}
-		inChild(t, func(t *testing.T, find func() device.Found) {
-			go func() {
-				dev, _ := find().Open()
-				_, _ = dev.Compile(kernels)
-			}()
-			ms, _ := strconv.Atoi(os.Getenv("TROIKA_TEST_DELAY"))
-			time.Sleep(time.Duration(ms) * time.Millisecond)
+	for _, delay := range []time.Duration{0, 20 * time.Millisecond, 150 * time.Millisecond} {
+		t.Run(delay.String(), func(t *testing.T) {
+			inChild(t, func(_ *testing.T, find func() device.Found) {
+				go func() {
+					dev, _ := find().Open()
+					_, _ = dev.Compile(kernels)
+				}()
+				time.Sleep(delay)
+			})
 		})
-		if os.Getenv(childVar) != "" {
-			return
-		}
 	}
 }

@@ -1,6 +1,7 @@
 /* Device and pinned memory. Both start poisoned, between two poisoned margins. */
 
 #define MARGIN 256
+#define POISONED_END (128 << 20) /* the middle of a huge buffer is left untouched, to save time */
 
 struct memory {
   struct object o;
@@ -32,7 +33,9 @@ static CUresult allocate(CUcontext ctx, enum kind kind, void **start, size_t siz
   char *block;
   if (kind == DEVICE_MEMORY && ctx->bytes + (long)size > set.memory) return CUDA_ERROR_OUT_OF_MEMORY;
   if (posix_memalign((void **)&block, MARGIN, size + 2 * MARGIN)) return CUDA_ERROR_OUT_OF_MEMORY;
-  memset(block, POISON, size + 2 * MARGIN);
+  size_t total = size + 2 * MARGIN, end = total < POISONED_END ? total : POISONED_END;
+  memset(block, POISON, end);
+  if (end < total) memset(block + total - end, POISON, end);
   struct memory *m = create(ctx, kind, sizeof *m);
   *start = m->start = block + MARGIN, m->size = size;
   tsearch(m, &memories, by_address);
