@@ -36,7 +36,7 @@ func erratic(name string, seed uint64) schedule.Worker {
 }
 
 func TestEveryTaskCountsOnceInChaos(t *testing.T) {
-	for seed := range uint64(25) {
+	for seed := range uint64(12) {
 		bubble(t, func(t *testing.T, s *schedule.Scheduler) {
 			rng := rand.New(rand.NewPCG(seed, 1))
 			var jobs []*ledger

@@ -73,6 +73,7 @@ func (a *attempt) run(ctx context.Context) {
 		}
 	}()
 	var result any
+	start := time.Now()
 	guard(func() (err error) {
 		result, err = a.member.Run(ctx, Chunk{a.tasks, job.Kind, job.Input})
 		return err
@@ -80,7 +81,7 @@ func (a *attempt) run(ctx context.Context) {
 		if err != nil {
 			a.failed(ctx, err)
 		} else {
-			a.succeeded(result)
+			a.succeeded(result, time.Since(start))
 		}
 	})
 }
@@ -137,7 +138,9 @@ func (a *attempt) failed(ctx context.Context, err error) {
 	s.dispatch()
 }
 
-func (a *attempt) succeeded(result any) {
+// succeeded is told the time in Run alone. Counting the wait that follows would
+// shrink the chunks of a congested scheduler, and congest it further.
+func (a *attempt) succeeded(result any, took time.Duration) {
 	s, t := a.scheduler, a.ticket
 	// The worker is not freed until it is this result's turn, or results would
 	// pile up behind a slow Commit.
@@ -147,7 +150,7 @@ func (a *attempt) succeeded(result any) {
 	s.mu.Lock()
 	if a.land() {
 		var beaten []*plan.Lease
-		t.committing, beaten = s.planner.Done(s.now(), a.lease)
+		t.committing, beaten = s.planner.Done(a.lease, took.Seconds())
 		s.interrupt(beaten)
 	}
 	counts := t.committing

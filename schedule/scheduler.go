@@ -105,7 +105,7 @@ func (s *Scheduler) Add(workers ...Worker) error {
 
 // Remove takes the named worker out, and reports whether it was there. Its
 // chunk is cancelled and goes to the others; Remove does not wait for its Run
-// to return.
+// to return, so a worker that is added again at once may see two calls overlap.
 func (s *Scheduler) Remove(name string) bool {
 	s.mu.Lock()
 	m := s.members[name]

@@ -302,6 +302,21 @@ func TestBadTaskEndsOnlyItsJob(t *testing.T) {
 	})
 }
 
+func TestBrokenJobDoesNotHoldUpItsKind(t *testing.T) {
+	bubble(t, func(t *testing.T, s *schedule.Scheduler) {
+		require.NoError(t, s.Add(timed("only", func(c schedule.Chunk) float64 {
+			if c.Input != nil {
+				panic("bad input")
+			}
+			return float64(c.Len()) / 1e6
+		})))
+		submit(t, s, schedule.Job{Tasks: 1e6}).check(t)
+		broken := submit(t, s, schedule.Job{Tasks: 1e6, Input: true, Deadline: in(2)})
+		assert.Less(t, submit(t, s, schedule.Job{Tasks: 2e6, Deadline: in(4)}).check(t), 2.1)
+		assert.ErrorContains(t, broken.Status().Err, "bad input")
+	})
+}
+
 func TestKindThatNoWorkerRuns(t *testing.T) {
 	bubble(t, func(t *testing.T, s *schedule.Scheduler) {
 		require.NoError(t, s.Add(schedule.Func("picky", func(context.Context, schedule.Chunk) (any, error) {

@@ -33,12 +33,13 @@ func (f *folder) print(ctx context.Context, out *bufio.Writer, parts []findings,
 	return found, problems
 }
 
-// printer copies matches from their file a block at a time, so that a line may
+// printer copies what is not held from its file a block at a time, so that a line may
 // be of any length.
 type printer struct {
-	out            *bufio.Writer
+	out            *bufio.Writer // keeps its first error for Flush
 	offsets, found bool
 
+	path          string
 	file          *os.File
 	buffer, block []byte
 	base          int64 // offset of block
@@ -46,38 +47,54 @@ type printer struct {
 }
 
 func (p *printer) printFile(path string, parts []findings) error {
-	if p.file, p.err = os.Open(path); p.err != nil {
-		return p.err
-	}
-	defer p.file.Close()
-	p.base = -1
+	p.path, p.file, p.base, p.err = path, nil, -1, nil
 	var printed int64
 	for _, part := range parts {
 		p.err = cmp.Or(p.err, part.err)
 		for _, m := range part.matches {
-			if m.offset < printed {
-				continue
+			var text []byte
+			if m.held {
+				text, part.text = part.text[:m.length], part.text[m.length:]
 			}
-			p.found = true
-			p.out.WriteString(path)
-			p.out.WriteByte(':')
-			if p.offsets {
-				p.out.Write(append(strconv.AppendInt(p.out.AvailableBuffer(), m.offset, 10), ':'))
-				printed = p.copyLine(m.offset, m.offset+int64(m.length))
-			} else {
-				printed = p.copyLine(p.lineStart(m.offset), math.MaxInt64)
+			if m.offset >= printed {
+				printed = p.printMatch(m, text)
 			}
-			p.out.WriteByte('\n')
 		}
 	}
+	if p.file != nil {
+		p.file.Close()
+	}
 	return p.err
+}
+
+// printMatch writes one line of output, and returns where its text ends.
+func (p *printer) printMatch(m match, text []byte) (end int64) {
+	p.found = true
+	_, _ = p.out.WriteString(p.path)
+	_ = p.out.WriteByte(':')
+	if p.offsets {
+		_, _ = p.out.Write(append(strconv.AppendInt(p.out.AvailableBuffer(), m.offset, 10), ':'))
+	}
+	switch end = m.offset + int64(m.length); {
+	case m.held:
+		_, _ = p.out.Write(text)
+	case p.offsets:
+		p.copyLine(m.offset, end)
+	default:
+		end = p.copyLine(p.lineStart(m.offset), math.MaxInt64)
+	}
+	_ = p.out.WriteByte('\n')
+	return end
 }
 
 // load makes p.block the block that holds offset, and returns where in it that
 // is, or its length past the end of the file.
 func (p *printer) load(offset int64) int {
 	if base := offset - offset%blockSize; base != p.base {
-		n, err := p.file.ReadAt(p.buffer, base)
+		if p.file == nil && p.err == nil {
+			p.file, p.err = os.Open(p.path)
+		}
+		n, err := p.file.ReadAt(p.buffer, base) // a nil file gives an error
 		if !errors.Is(err, io.EOF) {
 			p.err = cmp.Or(p.err, err)
 		}
@@ -103,7 +120,7 @@ func (p *printer) copyLine(from, limit int64) int64 {
 		start := p.load(from)
 		text := p.block[start:]
 		text, _, ended := bytes.Cut(text[:min(int64(len(text)), limit-from)], []byte{'\n'})
-		p.out.Write(text)
+		_, _ = p.out.Write(text)
 		if from += int64(len(text)); ended || len(text) == 0 {
 			break
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync/atomic"
 
 	"github.com/troika/troika/schedule"
 )
@@ -18,12 +19,14 @@ import (
 const (
 	blockSize = 16 << 10  // bytes of a file in one elementary task
 	readSize  = 256 << 10 // bytes read at once
+	holdLimit = 128 << 20 // bytes of output kept in memory; the rest is read again
 )
 
 // folder numbers the blocks of all its files from 0.
 type folder struct {
 	files  []file
 	blocks uint64
+	held   atomic.Int64 // bytes of output in findings
 }
 
 type file struct {
@@ -61,9 +64,11 @@ func list(root string) (f *folder, problems []error) {
 	return f, problems
 }
 
+// match is a pattern's place in a file or, if held, that of the text to print.
 type match struct {
 	offset int64
-	length int
+	length int32
+	held   bool
 }
 
 // findings is what one chunk found in one file.
@@ -71,6 +76,7 @@ type findings struct {
 	file    int
 	from    int64
 	matches []match
+	text    []byte // of the held matches, one after another
 	err     error
 }
 
@@ -93,7 +99,7 @@ func (s *scanner) Run(ctx context.Context, c schedule.Chunk) (any, error) {
 	for ; i < len(files) && files[i].first < c.Hi && ctx.Err() == nil; i++ {
 		f := files[i]
 		found := findings{file: i, from: int64(max(c.Lo, f.first)-f.first) * blockSize}
-		found.matches, found.err = s.scan(ctx, c.Input.(*matcher), f.path, found.from, min(int64(c.Hi-f.first)*blockSize, f.size))
+		found.err = s.scan(ctx, c.Input.(*matcher), f.path, &found, min(int64(c.Hi-f.first)*blockSize, f.size))
 		if found.matches != nil || found.err != nil {
 			all = append(all, found)
 		}
@@ -101,36 +107,50 @@ func (s *scanner) Run(ctx context.Context, c schedule.Chunk) (any, error) {
 	return all, ctx.Err()
 }
 
-func (s *scanner) scan(ctx context.Context, m *matcher, path string, from, to int64) (matches []match, err error) {
+func (s *scanner) scan(ctx context.Context, m *matcher, path string, found *findings, to int64) error {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer f.Close()
 	s.buffer = slices.Grow(s.buffer, readSize+m.longest)
-	for ; from < to && ctx.Err() == nil; from += readSize {
+	for from := found.from; from < to && ctx.Err() == nil; from += readSize {
 		own := int(min(to-from, readSize))
 		n, err := f.ReadAt(s.buffer[:own+m.longest-1], from)
 		if err != nil && !errors.Is(err, io.EOF) {
-			return matches, err
+			return err
 		}
-		text := s.buffer[:n]
-		for at := 0; at < min(own, n); at++ {
-			var length int
-			if at, length = m.next(text, at, min(own, n)); length == 0 {
-				break
+		before := len(found.text)
+		s.collect(m, s.buffer[:n], min(own, n), from, found)
+		s.folder.held.Add(int64(len(found.text) - before))
+	}
+	return nil
+}
+
+// collect adds the matches that start in text[:own]; text lies at base in its file.
+func (s *scanner) collect(m *matcher, text []byte, own int, base int64, found *findings) {
+	room := s.folder.held.Load() < holdLimit
+	for at := 0; at < own; at++ {
+		var length int
+		if at, length = m.next(text, at, own); length == 0 {
+			return
+		}
+		// Overlapping matches are all kept: which of them grep reports depends
+		// on earlier chunks.
+		start, end, hold := at, at+length, room && length <= 256
+		if !s.everyMatch {
+			rest := bytes.IndexByte(text[at:], '\n')
+			if rest < 0 {
+				found.matches = append(found.matches, match{offset: base + int64(at)})
+				return
 			}
-			// Overlapping matches are all kept: which of them grep reports
-			// depends on earlier chunks.
-			matches = append(matches, match{from + int64(at), length})
-			if !s.everyMatch {
-				rest := bytes.IndexByte(text[at:], '\n')
-				if rest < 0 {
-					break
-				}
-				at += rest
-			}
+			at += rest
+			start, end = bytes.LastIndexByte(text[:start], '\n')+1, at
+			hold = room && (start > 0 || base == 0)
+		}
+		found.matches = append(found.matches, match{base + int64(start), int32(end - start), hold})
+		if hold {
+			found.text = append(found.text, text[start:end]...)
 		}
 	}
-	return matches, nil
 }

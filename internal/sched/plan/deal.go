@@ -6,8 +6,13 @@ import (
 	"slices"
 )
 
-// shortest is the least length of a chunk, as a part of the quantum.
-const shortest = 1.0 / 64
+// Shortest returns the least length of a chunk. It is greater in a large pool,
+// whose chunks would otherwise end faster than one driver can deal them.
+func Shortest(quantum float64, workers int) float64 {
+	return quantum * min(max(1.0/64, float64(workers)/2048), 1)
+}
+
+func (p *Planner) shortest() float64 { return Shortest(p.cfg.Quantum, len(p.workers)) }
 
 // Deal gives idle workers their next leases. The driver calls it after every
 // event and when [Planner.Alarm] comes. The slice is valid until the next call.
@@ -45,7 +50,7 @@ func (p *Planner) fill(now float64) {
 		// Chunks shrink as a job ends, so that its workers finish together.
 		seconds := p.cfg.Quantum
 		if c := j.kind.capacity; c > 0 {
-			seconds = min(max(float64(j.waiting)/c/2, shortest*seconds), seconds)
+			seconds = min(max(float64(j.waiting)/c/2, p.shortest()), seconds)
 		}
 		behind := p.behind(now, w, j)
 		l := p.lease(now, w, cmp.Or(behind, j), seconds)
@@ -99,7 +104,7 @@ func (p *Planner) suits(now float64, w *Worker, j *Job) bool {
 		return false
 	}
 	speed := k.speeds[w.index]
-	return speed == 0 || 1/speed <= max(j.finish-now, 0)+1/k.fastest+shortest*p.cfg.Quantum
+	return speed == 0 || 1/speed <= max(j.finish-now, 0)+1/k.fastest+p.shortest()
 }
 
 // behind returns the job that gets the trickle, if that is due. It goes to the
@@ -129,7 +134,7 @@ func (p *Planner) behind(now float64, w *Worker, front *Job) *Job {
 // open returns the index of the span of j that w would take next, or -1. A
 // worker leaves a span that it has failed to those that have not.
 func (p *Planner) open(now float64, w *Worker, j *Job) int {
-	if e := &j.kind.estimates[w.index]; e.refused || now < e.restUntil {
+	if e := &j.kind.estimates[w.index]; e.refused || now < e.restUntil && (e.suspect == 0 || e.suspect == j.id) {
 		return -1
 	}
 	for i := len(j.pending) - 1; i >= 0; i-- {
@@ -150,7 +155,7 @@ func (p *Planner) lease(now float64, w *Worker, j *Job, seconds float64) *Lease 
 	size := min(float64(e.nextProbe()), math.Ceil(fair))
 	if e.settled {
 		if e.untried {
-			seconds = min(seconds, p.cfg.Quantum/16)
+			seconds = min(seconds, 4*p.shortest())
 		}
 		size = max(e.Rate*seconds, min(e.Rate*e.Grain, math.Ceil(fair)))
 	}

@@ -72,13 +72,19 @@ func (s supply) when(seconds float64) float64 {
 // plan treats them as one.
 type lane struct {
 	speeds []float64 // by kind
-	tiers  string    // by kind
 	free   float64
 }
 
-func (p *Planner) lanes() []lane {
-	var lanes []lane
-	index := map[string]int{}
+// seat is a lane as one kind sees it.
+type seat struct {
+	*lane
+	speed float64
+}
+
+// lanes groups the workers, and lists the seats of each kind by tier.
+func (p *Planner) lanes() ([]*lane, [][lastTier + 1][]seat) {
+	lanes := map[string]*lane{}
+	var keys []string
 	key := make([]byte, len(p.active))
 	for w := range p.workers {
 		for i, k := range p.active {
@@ -86,66 +92,87 @@ func (p *Planner) lanes() []lane {
 				key[i] = lastTier + 1
 			}
 		}
-		at, ok := index[string(key)]
-		if !ok {
-			at, index[string(key)] = len(lanes), len(lanes)
-			lanes = append(lanes, lane{speeds: make([]float64, len(key)), tiers: string(key)})
+		l := lanes[string(key)]
+		if l == nil {
+			l = &lane{speeds: make([]float64, len(key))}
+			keys = append(keys, string(key))
+			lanes[string(key)] = l
 		}
 		for i, k := range p.active {
-			lanes[at].speeds[i] += k.speeds[w]
+			l.speeds[i] += k.speeds[w]
+		}
+	}
+	seats, list := make([][lastTier + 1][]seat, len(p.active)), make([]*lane, len(keys))
+	for at, key := range keys {
+		list[at] = lanes[key]
+		for i, speed := range list[at].speeds {
+			if speed > 0 {
+				seats[i][key[i]] = append(seats[i][key[i]], seat{list[at], speed})
+			}
+		}
+	}
+	return list, seats
+}
+
+// level returns when the tasks end if each seat turns to them on coming free,
+// and the seats that come free in time. There must be at least one seat.
+func level(tasks float64, seats []seat) (float64, []seat) {
+	for {
+		work, speed := tasks, 0.0
+		for _, s := range seats {
+			work += s.speed * s.free
+			speed += s.speed
+		}
+		end, n := work/speed, 0
+		for _, s := range seats {
+			if s.free <= end {
+				seats[n] = s
+				n++
+			}
+		}
+		if n == len(seats) || n == 0 { // none only by rounding
+			return end, seats
+		}
+		seats = seats[:n]
+	}
+}
+
+// pour sets each job's finish, in seconds of the pool, and the tiers of workers
+// that it needs.
+func (p *Planner) pour() []*lane {
+	lanes, seats := p.lanes()
+	var taken []seat
+	for _, j := range p.order {
+		j.reach = 0
+		if j.cost == 0 {
+			continue
+		}
+		room := math.Inf(1)
+		if j.admitted {
+			room = margin * p.supply.by(j.Deadline)
+		}
+		tasks, inTime := float64(j.waiting), 0.0
+		for taken = taken[:0]; ; j.reach++ {
+			tier := seats[j.kind.index][j.reach]
+			taken = append(taken, tier...)
+			for _, s := range tier {
+				inTime += s.speed * max(room-s.free, 0)
+			}
+			if inTime >= tasks || j.reach == lastTier {
+				break
+			}
+		}
+		j.finish, taken = level(tasks, taken)
+		for _, s := range taken {
+			s.free = j.finish
 		}
 	}
 	return lanes
 }
 
-func (l *lane) speed(j *Job) float64 {
-	if l.tiers[j.kind.index] > j.reach {
-		return 0
-	}
-	return l.speeds[j.kind.index]
-}
-
-// level returns when j ends if each of its lanes turns to it on coming free.
-func level(lanes []lane, j *Job) float64 {
-	end := math.Inf(1)
-	for {
-		work, speed, latest := float64(j.waiting), 0.0, 0.0
-		for i := range lanes {
-			if l, s := &lanes[i], lanes[i].speed(j); s > 0 && l.free <= end {
-				work += s * l.free
-				speed += s
-				latest = max(latest, l.free)
-			}
-		}
-		if speed == 0 {
-			return end
-		}
-		if end = work / speed; latest <= end {
-			return end
-		}
-	}
-}
-
-// forecast sets each job's finish, and the tiers of workers that it needs.
+// forecast sets each job's finish by the clock.
 func (p *Planner) forecast(now float64) {
-	lanes := p.lanes()
-	for _, j := range p.order {
-		j.finish, j.reach = 0, 0
-		if j.cost == 0 {
-			continue
-		}
-		end := level(lanes, j)
-		for room := margin * p.supply.by(j.Deadline); j.admitted && end > room && j.reach < lastTier; {
-			j.reach++
-			end = level(lanes, j)
-		}
-		for i := range lanes {
-			if l := &lanes[i]; l.speed(j) > 0 {
-				l.free = max(l.free, end)
-			}
-		}
-		j.finish = end
-	}
+	lanes := p.pour()
 
 	// The trickle delays the front and brings the oldest jobs forward, and
 	// workers that run out of their own kinds help with the others.

@@ -65,13 +65,15 @@ type Lease struct {
 // Range returns the lease's tasks, from lo up to but not including hi.
 func (l *Lease) Range() (lo, hi uint64) { return l.lo, l.hi }
 
-// Done settles a lease that succeeded and reports whether its result counts.
-// The leases that it has beaten are void, and the driver may interrupt them.
-func (p *Planner) Done(now float64, l *Lease) (counts bool, beaten []*Lease) {
+// Done settles a lease that succeeded after running for the given seconds, and
+// reports whether its result counts. The leases that it has beaten are void, and
+// the driver may interrupt them.
+func (p *Planner) Done(l *Lease, seconds float64) (counts bool, beaten []*Lease) {
 	e := p.release(l)
-	e.observe(l.hi-l.lo, now-l.start, p.cfg.Quantum)
+	e.observe(l.hi-l.lo, seconds, p.cfg.Quantum)
 	if e.strikes >= maxStrikes || math.Abs(e.Rate-e.planned) > drift*e.planned {
-		p.stale = true
+		p.upsets++
+		p.stale = p.stale || !l.Job.kind.known
 	}
 	e.strikes = 0
 	if l.isVoid {
@@ -86,7 +88,7 @@ func (p *Planner) Done(now float64, l *Lease) (counts bool, beaten []*Lease) {
 		for _, s := range pending {
 			j.pushOutside(s, l.span)
 		}
-		p.stale = true
+		p.upsets++
 	}
 	for _, other := range j.leases {
 		if other.lo < l.hi && l.lo < other.hi {
@@ -106,8 +108,8 @@ func (p *Planner) Done(now float64, l *Lease) (counts bool, beaten []*Lease) {
 }
 
 // Fail settles a lease that gave no result. Its tasks are offered again in
-// smaller chunks, which corners a bad task, and the worker rests from that kind
-// of job for longer with each failure in a row.
+// smaller chunks, which corners a bad task, and the worker rests
+// for longer with each failure in a row.
 //
 // It reports whether the job is beyond hope: the lease is a single task that
 // has used its attempts and failed on every worker that might run it.
@@ -118,11 +120,11 @@ func (p *Planner) Fail(now float64, l *Lease) (hopeless bool) {
 		// It was interrupted, which is no fault unless it was overdue.
 		if now > l.due {
 			e.Rate = min(e.Rate, float64(n)/(now-l.start))
-			p.strike(now, e)
+			p.strike(now, e, l.Job)
 		}
 		return false
 	}
-	p.strike(now, e)
+	p.strike(now, e, l.Job)
 	l.blame()
 	if n == 1 {
 		l.attempts++
@@ -134,11 +136,19 @@ func (p *Planner) Fail(now float64, l *Lease) (hopeless bool) {
 	return hopeless
 }
 
-func (p *Planner) strike(now float64, e *estimate) {
+// strike rests a worker. While all its failures are on one job, the fault may be
+// that job's, so it rests from that one alone.
+func (p *Planner) strike(now float64, e *estimate, j *Job) {
+	if e.strikes == 0 {
+		e.suspect = j.id
+	} else if e.suspect != j.id {
+		e.suspect = 0
+	}
 	e.restUntil = now + math.Ldexp(p.cfg.Quantum, min(e.strikes, 6))
 	e.strikes++
 	p.rests = append(p.rests, e.restUntil)
-	p.alarm, p.stale = min(p.alarm, e.restUntil), true
+	p.alarm = min(p.alarm, e.restUntil)
+	p.upsets++
 }
 
 // blame has the lease's tasks go to other workers first.
@@ -153,7 +163,6 @@ func (p *Planner) Refuse(l *Lease) {
 	p.release(l).refused = true
 	p.requeue(l)
 	p.void(l)
-	p.stale = true
 }
 
 // Alarm returns the time at which to call [Planner.Deal] if nothing has
@@ -176,7 +185,8 @@ func (p *Planner) expire(now float64) {
 		case now < l.due:
 			p.alarm = min(p.alarm, l.due)
 		default:
-			w.stalled, p.stale = true, true
+			w.stalled = true
+			p.upsets++
 			l.copies++
 			l.blame()
 			p.requeue(l)
@@ -197,7 +207,9 @@ func (p *Planner) allTried(j *Job, s *span) bool {
 // release makes the lease's worker idle and returns its estimate for the kind.
 func (p *Planner) release(l *Lease) *estimate {
 	w := l.Worker
-	p.stale = p.stale || w.stalled
+	if w.stalled {
+		p.upsets++
+	}
 	w.lease, w.stalled = nil, false
 	p.idle = append(p.idle, w)
 	return &l.Job.kind.estimates[w.index]
@@ -206,7 +218,8 @@ func (p *Planner) release(l *Lease) *estimate {
 // requeue makes l spare by offering its tasks again.
 func (p *Planner) requeue(l *Lease) {
 	if !l.spare && !l.isVoid {
-		l.spare, p.stale = true, true
+		l.spare = true
+		p.upsets++
 		l.Job.push(l.span)
 	}
 }

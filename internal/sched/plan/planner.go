@@ -24,6 +24,7 @@ type Job struct {
 	Deadline float64 // +Inf for none
 	Owner    any     // for the driver's use
 
+	id      int
 	kind    *kind
 	arrival float64
 	pending []span // a stack: the last is dealt next
@@ -83,6 +84,7 @@ type Planner struct {
 	kinds   map[string]*kind
 
 	byAge, byDeadline, byRank []*Job
+	submitted                 int
 
 	// The current plan.
 	order   []*Job
@@ -92,6 +94,7 @@ type Planner struct {
 	epoch   int
 	stale   bool
 	dealt   int // leases since the plan was made
+	upsets  int // times that a worker has departed from it
 
 	credit  float64 // worker-seconds owed to jobs behind the front
 	turn    int
@@ -138,7 +141,8 @@ func (p *Planner) Leave(w *Worker) {
 
 // Submit adds a job of at least one task.
 func (p *Planner) Submit(now float64, j *Job) {
-	j.kind, j.arrival = p.kind(j.Kind), now
+	p.submitted++
+	j.id, j.kind, j.arrival = p.submitted, p.kind(j.Kind), now
 	j.push(span{hi: j.Tasks})
 	p.byAge = append(p.byAge, j)
 	p.byRank = append(p.byRank, j)
@@ -183,13 +187,14 @@ func (p *Planner) Replan(now float64) {
 	p.trade()
 	p.arrange()
 	p.forecast(now)
-	p.stale, p.dealt = false, 0
+	p.stale, p.dealt, p.upsets = false, 0, 0
 }
 
-// refresh replans after a change, and otherwise at an interval that keeps the
-// cost of planning for each chunk constant.
+// refresh replans when jobs or workers have come or gone, or a twentieth of the
+// workers have departed from the plan, and otherwise at intervals. That keeps
+// the cost of planning for each chunk constant, however large the pool.
 func (p *Planner) refresh(now float64) {
-	if p.stale || p.dealt > 4*len(p.workers)+len(p.byAge) {
+	if p.stale || 20*p.upsets > len(p.workers) || p.dealt > 4*len(p.workers)+len(p.byAge) {
 		p.Replan(now)
 	}
 }

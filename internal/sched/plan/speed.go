@@ -31,6 +31,7 @@ type estimate struct {
 	refused   bool
 	strikes   int
 	restUntil float64
+	suspect   int // id of the job that all the strikes were on, or 0
 }
 
 // observe takes in a chunk of n tasks that ran for the given seconds.
@@ -53,7 +54,9 @@ func (e *estimate) observe(n uint64, seconds, quantum float64) {
 		e.Rate, e.untried = e.Rate+weight*(rate-e.Rate), false
 		return
 	}
-	e.spent += seconds
+	if e.probe > 0 { // the first chunk may have been mostly a compile
+		e.spent += seconds
+	}
 	if n < e.nextProbe() { // cut short by the end of its job
 		e.Rate = max(e.Rate, rate)
 		e.settled = e.spent > 8*quantum && e.Rate < rampGain*rate && n >= e.probe

@@ -58,7 +58,7 @@ type chunk struct {
 // dealer is a policy at work.
 type dealer interface {
 	arrive(now float64, lo, hi int) // jobs lo to hi-1 arrive together
-	done(now float64, c chunk) (counts bool)
+	done(c chunk) (counts bool)
 	deal(now float64, start func(chunk))
 }
 
@@ -106,7 +106,7 @@ func Run(ctx context.Context, w *Workload, policy Policy) (*Result, error) {
 			c := running.pop()
 			now = c.end
 			r.record(c)
-			if d.done(now, c) {
+			if d.done(c) {
 				if counted[c.job] += c.tasks; counted[c.job] == w.Jobs[c.job].Tasks {
 					r.Finish[c.job] = now
 				}
@@ -149,8 +149,8 @@ func (d *planned) arrive(now float64, lo, hi int) {
 	}
 }
 
-func (d *planned) done(now float64, c chunk) bool {
-	counts, _ := d.planner.Done(now, c.lease)
+func (d *planned) done(c chunk) bool {
+	counts, _ := d.planner.Done(c.lease, c.end-c.start)
 	return counts
 }
 

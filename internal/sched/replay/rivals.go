@@ -1,6 +1,10 @@
 package replay
 
-import "math"
+import (
+	"math"
+
+	"github.com/troika/troika/internal/sched/plan"
+)
 
 // roundRobin deals whole jobs to the workers in turn.
 type roundRobin struct {
@@ -20,7 +24,7 @@ func (d *roundRobin) arrive(_ float64, lo, hi int) {
 	}
 }
 
-func (d *roundRobin) done(_ float64, c chunk) bool {
+func (d *roundRobin) done(c chunk) bool {
 	d.busy[c.worker] = false
 	return true
 }
@@ -45,7 +49,7 @@ func allIdle(w *Workload) idlers {
 	return d
 }
 
-func (d *idlers) done(_ float64, c chunk) bool {
+func (d *idlers) done(c chunk) bool {
 	d.idle.push(c.worker)
 	return true
 }
@@ -98,7 +102,7 @@ func (d *earliest) deal(_ float64, start func(chunk)) {
 	for d.jobs.Len() > 0 && d.idle.Len() > 0 {
 		worker, job := d.idle.pop(), d.jobs.items[0]
 		kind, waiting := d.w.Jobs[job].Kind, float64(d.waiting[job])
-		seconds := min(max(waiting/d.capacity[kind]/2, d.w.Quantum/64), d.w.Quantum)
+		seconds := min(max(waiting/d.capacity[kind]/2, plan.Shortest(d.w.Quantum, len(d.w.Speeds))), d.w.Quantum)
 		tasks := min(uint64(math.Ceil(min(seconds*d.w.Speeds[worker][kind], waiting))), d.waiting[job])
 		if d.waiting[job] -= tasks; d.waiting[job] == 0 {
 			d.jobs.pop()
