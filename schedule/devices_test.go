@@ -20,15 +20,15 @@ func TestDevicesShareAJob(t *testing.T) {
 	var first sync.Map
 	warm.Add(2)
 	devices, err := schedule.OpenDevices(t.Context(), func(ctx context.Context, rt *hybrid.Runtime, c schedule.Chunk) (any, error) {
-		// Neither starts in earnest until both have compiled, or one would do it all.
-		var count, sum int
-		loop := hybrid.NewFor(rt, c.Kind)
 		if _, seen := first.LoadOrStore(rt, true); !seen {
-			assert.NoError(t, hybrid.NewFor(rt, "warm").Run(t.Context(), testkernels.CountOver(hybrid.Range1(0, 1), &count, &sum)))
-			warm.Done()
-			warm.Wait()
+			// Both end a chunk before either goes on, or the CPU would do the
+			// whole job while the other compiles.
+			ctx = t.Context()
+			defer warm.Wait()
+			defer warm.Done()
 		}
-		err := loop.Run(ctx, testkernels.CountOver(hybrid.Range1(int(c.Lo), int(c.Hi)), &count, &sum))
+		var count, sum int
+		err := hybrid.NewFor(rt, c.Kind).Run(ctx, testkernels.CountOver(hybrid.Range1(int(c.Lo), int(c.Hi)), &count, &sum))
 		return [2]int{count, sum}, err
 	}, hybrid.WithDevices("cpu,opencl:0"))
 	if err != nil {
