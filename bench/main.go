@@ -22,6 +22,7 @@ import (
 	"github.com/troika/troika/bench/suites/solvers"
 	"github.com/troika/troika/bench/suites/stencils"
 	"github.com/troika/troika/bench/suites/streams"
+	"github.com/troika/troika/bench/suites/tuning"
 )
 
 var suites = []harness.Suite{
@@ -32,6 +33,7 @@ var suites = []harness.Suite{
 	devices.Suite,
 	balance.Suite,
 	schedule.Suite,
+	tuning.Suite,
 }
 
 func main() {

@@ -17,6 +17,7 @@ type For struct {
 	rt   *Runtime
 	loop *loop
 
+	tuner atomic.Pointer[Tuner] // of the loop's own parameters
 	idle  atomic.Pointer[runner]
 	spare sync.Pool // of *runner, for runs that overlap
 }
@@ -41,6 +42,13 @@ func (f *For) Repeat(ctx context.Context, n int, calls ...Call) error {
 	if f.rt == nil {
 		return fmt.Errorf("hybrid: %w", invalid("the loop has no Runtime"))
 	}
+	if t := f.tuner.Load(); t != nil {
+		return t.RunN(n, func() error { return f.repeat(ctx, n, calls) })
+	}
+	return f.repeat(ctx, n, calls)
+}
+
+func (f *For) repeat(ctx context.Context, n int, calls []Call) error {
 	r := f.idle.Swap(nil)
 	if r == nil {
 		if r, _ = f.spare.Get().(*runner); r == nil {

@@ -15,7 +15,8 @@ type Report struct {
 	// Devices lists the CPU, then the accelerators in use, then those left out.
 	// Until [Runtime.WaitDevices] returns, it may hold the CPU alone.
 	Devices  []DeviceReport `json:"devices"`
-	Loops    []LoopReport   `json:"loops"` // by name
+	Loops    []LoopReport   `json:"loops"`            // by name
+	Tuners   []TunerReport  `json:"tuners,omitempty"` // those of NewTuner, by name
 	Sections map[string]any `json:"sections,omitempty"`
 }
 
@@ -93,6 +94,9 @@ func (rt *Runtime) Report() Report {
 		r.Loops = append(r.Loops, l.report())
 	}
 	slices.SortFunc(r.Loops, func(a, b LoopReport) int { return cmp.Compare(a.Name, b.Name) })
+	for _, t := range rt.userTuners() {
+		r.Tuners = append(r.Tuners, t.Report())
+	}
 	for name, f := range sections {
 		r.Sections[name] = f()
 	}

@@ -38,6 +38,7 @@ type Runtime struct {
 	arrays   map[*array]struct{}
 	lastID   uint64
 	loops    map[string]*loop
+	tuners   map[string]*Tuner
 	sections map[string]func() any
 }
 
@@ -81,6 +82,7 @@ func Open(opts ...Option) (*Runtime, error) {
 			drivers: []driver{{device.CUDA, cuda.Find}, {device.OpenCL, opencl.Find}},
 		},
 		discovered: make(chan struct{}),
+		tuners:     map[string]*Tuner{},
 		arrays:     map[*array]struct{}{}, loops: map[string]*loop{}, sections: map[string]func() any{},
 	}
 	switch tune := os.Getenv("TROIKA_TUNE"); strings.ToLower(strings.TrimSpace(tune)) {
@@ -134,6 +136,9 @@ func (rt *Runtime) Close() error {
 	}
 	for _, l := range loops {
 		l.save()
+	}
+	for _, t := range rt.userTuners() {
+		t.save()
 	}
 	rt.pool.Close()
 	if v := rt.inventory.Load(); v != nil {

@@ -86,8 +86,8 @@ func (d *descent) propose() Point {
 		}
 		if d.best != d.origin {
 			d.origin = d.best
-			for i := range d.lines {
-				d.lines[i].settled = d.lines[i].settled && d.aside
+			if !d.aside {
+				d.reopen()
 			}
 		}
 		if !d.nextLine() {
@@ -96,6 +96,12 @@ func (d *descent) propose() Point {
 		}
 	}
 	return nil
+}
+
+func (d *descent) reopen() {
+	for i := range d.lines {
+		d.lines[i].settled = false
+	}
 }
 
 // nextLine picks an unsettled line in turn.

@@ -62,6 +62,9 @@ func (o *Online) Recall(m Memory) bool {
 		return true
 	}
 	for _, t := range m.Tried {
+		if slices.Equal(t.Point, o.best) {
+			continue
+		}
 		if t.Ratio > 0 {
 			p.search.Tell(t.Point, max(t.Ratio, 1+1e-9)/o.Gain())
 		} else {

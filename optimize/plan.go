@@ -1,9 +1,12 @@
 package optimize
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
-	reviewAfter = 300  // iterations held before the first review
+	reviewAfter = 300  // timings held before the first review
 	reviewShare = 0.01 // of the time held, that a review may lose
 	maxRest     = 60   // seconds between reviews, which grow this far apart
 	maxRound    = 1024 // points in one round
@@ -19,6 +22,8 @@ type plan struct {
 
 	entered   bool // the best point has its baseline
 	holding   bool
+	rough     bool // races are short: while large gains remain, a wrong call between near equals loses less than delay
+	lull      int  // challengers since the last large gain
 	converged bool // the descent has ended at least once
 	finished  bool
 	review    bool
@@ -36,7 +41,7 @@ type plan struct {
 	drift      driftMeter
 	drifted    bool
 	restedAt   float64 // elapsed seconds
-	restedFrom int     // iterations
+	restedFrom int     // timings of the best point
 	remembered float64 // the log cost in an earlier run, or NaN
 }
 
@@ -50,7 +55,7 @@ func (o *Online) newRound(step float64) {
 	search := newSearch(o.sampler, o.best, onlineScan)
 	o.plan = plan{
 		search: search, descent: newDescent(search, step),
-		fruitless: o.plan.fruitless, began: o.elapsed, remembered: math.NaN(),
+		rough: step == firstStep, fruitless: o.plan.fruitless, began: o.elapsed, remembered: math.NaN(),
 	}
 	o.race, o.next = nil, o.best
 }
@@ -99,6 +104,7 @@ func (o *Online) charge(loss float64) float64 {
 func (p *plan) improved(diff float64) {
 	p.gained -= diff
 	if diff < -0.02 {
+		p.lull = 0
 		p.misses, p.side, p.lostAfield = 0, nil, p.lostAfield/2
 	}
 }
@@ -114,6 +120,14 @@ func (o *Online) challenger() Point {
 		p.finished = p.converged || p.review || len(p.search.seen) >= maxRound
 		o.hold()
 		return nil
+	}
+	if p.rough {
+		p.descent.flat = max(o.noise.sigma(), roughGain)
+		if next := p.descent.propose(); next != nil && p.lull <= 2*len(p.search.free)+2 {
+			p.lull++
+			return next
+		}
+		o.refine()
 	}
 	p.descent.flat = max(o.noise.sigma(), minGain)
 	if next := p.descent.propose(); next != nil {
@@ -135,6 +149,19 @@ func (o *Online) challenger() Point {
 	return nil
 }
 
+// refine ends the rough stage, and forgets the verdicts that were too close to trust.
+func (o *Online) refine() {
+	p, best := &o.plan, math.Exp(-o.gain)
+	p.rough = false
+	doubtful := best * math.Exp(2*o.noise.sigma())
+	for _, r := range slices.Clone(p.search.ranked) {
+		if r.cost < doubtful && !slices.Equal(r.point, o.best) {
+			p.search.forget(r)
+		}
+	}
+	p.descent.reopen()
+}
+
 // tolerance is the change of log cost that counts as drift. False alarms widen it.
 func (o *Online) tolerance() float64 {
 	return max(0.08, 1.5*o.noise.sigma()) * (1 + 0.5*float64(min(o.plan.fruitless, 4)))
@@ -143,7 +170,7 @@ func (o *Online) tolerance() float64 {
 func (o *Online) hold() {
 	p := &o.plan
 	p.holding = true
-	p.restedAt, p.restedFrom = o.elapsed, o.iterations
+	p.restedAt, p.restedFrom = o.elapsed, o.times.added
 	p.drift = driftMeter{level: o.times.centre(recentTimes), tolerance: o.tolerance(), count: float64(min(o.times.added, recentTimes))}
 }
 
@@ -169,11 +196,11 @@ func (o *Online) wake() bool {
 		return false
 	case p.drifted && rested >= 10*p.lost*float64(p.fruitless):
 		o.drifted(0)
-		o.times = window{}
+		o.times, o.deceived = window{}, false
 	case !p.finished && p.lost < 0.8*o.allowance():
 		p.holding = false
 		return true
-	case p.finished && o.iterations-p.restedFrom >= reviewAfter && rested >= max(min(p.restedAt, maxRest), p.lost/2/reviewShare):
+	case p.finished && o.times.added-p.restedFrom >= reviewAfter && rested >= max(min(p.restedAt, maxRest), p.lost/2/reviewShare):
 		// The best point may have been overtaken while its own time stayed the same.
 		p.fruitless = max(p.fruitless-1, 0)
 		o.newRound(firstStep / 2)

@@ -17,7 +17,7 @@ func (g *genetic) propose() Point {
 	}
 	parent := func() Point {
 		n := min(len(g.ranked), population)
-		return g.ranked[min(g.rng.IntN(n), g.rng.IntN(n))].point
+		return g.ranked[min(g.rng.IntN(n), g.rng.IntN(n), g.rng.IntN(n))].point // a tournament of three
 	}
 	child := slices.Clone(parent())
 	for i, level := range parent() {
@@ -25,7 +25,7 @@ func (g *genetic) propose() Point {
 			child[i] = level
 		}
 	}
-	g.mutate(child, g.rng.IntN(2+len(g.free)/16))
+	g.mutate(child, 1+g.rng.IntN(1+len(g.free)/16))
 	return g.repair(child)
 }
 

@@ -4,6 +4,7 @@ import "math"
 
 const (
 	minGain      = 0.004 // a smaller gain is not worth a change
+	roughGain    = 0.015 // the same while large gains are still being found
 	recentTimes  = 6     // timings of the best point that a challenger is compared with
 	maxRaceTimes = 5     // timings of a challenger by which the race is decided
 	wild         = 3.4   // a timing 30 times the rest may be a fault of the measurement
@@ -42,6 +43,17 @@ func (o *Online) judge() (verdict, float64) {
 	}
 	if n == 2 && math.Abs(r.times.back(0)-r.times.back(1)) > 4*sigma+0.05 {
 		return timeChallenger, diff // one of the two is an outlier, and a third says which
+	}
+	if o.plan.rough && !o.deceived && diff > -1 {
+		switch {
+		case diff > spread/2-roughGain, n > 1 && diff > -roughGain:
+			o.cliffs = o.cliffs || diff > wild
+			return lost, diff
+		case n == 1 && diff > -1.5*spread-roughGain:
+			return timeChallenger, diff
+		case o.sinceBest <= staleAfter:
+			return won, diff
+		}
 	}
 	// The benefit of the doubt shrinks with each timing, and by the last it is against the challenger.
 	doubt := 0.6 - 1.4*float64(min(n, maxRaceTimes)-1)/(maxRaceTimes-1)

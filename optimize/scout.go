@@ -11,7 +11,7 @@ const (
 	modelSeconds = 150e-6
 	modelPace    = 2e-3
 
-	maxSides   = 4   // side descents in a round
+	maxSides   = 3   // side descents in a round
 	decent     = 1.8 // the cost, over the best's, of a point that may be a base for scouting
 	scoutReach = 0.3 // of an axis, from such a point
 )
@@ -54,19 +54,20 @@ func (o *Online) scout() Point {
 	}
 	// Of a few random moves, take the one that lands farthest from what is known.
 	var next Point
-	farthest := 0.0
+	farthest, walled := 0.0, true
 	for try := 0; try < 4 || next == nil && try < 32; try++ {
 		q := slices.Clone(o.best)
 		for range 1 + s.rng.IntN(2) {
 			i := s.free[s.rng.IntN(len(s.free))]
 			q[i] = s.randomLevel(i)
 		}
+		walled = walled && !s.fresh(q)
 		if _, d := s.nearest(q); d > farthest && s.prudent(q) {
 			next, farthest = q, d
 		}
 	}
-	if next == nil && s.Legal != nil && len(s.ranked) <= len(s.free)*2+1 {
-		next = s.draw() // constraints have walled the best point in
+	if walled {
+		return s.draw() // constraints leave no way to move by steps
 	}
 	return next
 }
@@ -79,11 +80,13 @@ func (o *Online) nextSide() bool {
 	if len(p.sides) >= maxSides {
 		return false
 	}
-	if len(p.sides) == 0 {
-		p.sides = append(p.sides, o.start)
-	}
 	for _, r := range s.ranked {
-		explored := func(q Point) bool { return s.sameBasin(r.point, q) }
+		// A far point is mostly just the slope of the known basin, unless it is nearly as good.
+		reach := math.Inf(1)
+		if r.cost < 1.25*s.ranked[0].cost {
+			reach = 0.45
+		}
+		explored := func(q Point) bool { return s.sameBasin(r.point, q, reach) }
 		if r.cost < 4*s.ranked[0].cost && !explored(o.best) && !slices.ContainsFunc(p.sides, explored) {
 			p.sides = append(p.sides, r.point)
 			p.side = newSideDescent(s, r)
@@ -93,9 +96,9 @@ func (o *Online) nextSide() bool {
 	return false
 }
 
-func (s *Search) sameBasin(p, q Point) bool {
+func (s *Search) sameBasin(p, q Point, reach float64) bool {
 	for _, i := range s.free {
-		if a := &s.axes[i]; p[i] != q[i] && (!a.scale() || math.Abs(a.position(p[i])-a.position(q[i])) > 0.45) {
+		if a := &s.axes[i]; p[i] != q[i] && (!a.scale() || math.Abs(a.position(p[i])-a.position(q[i])) > reach) {
 			return false
 		}
 	}

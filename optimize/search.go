@@ -140,16 +140,22 @@ func (s *Search) Tell(p Point, cost float64) {
 	}
 	r := s.entry(p)
 	if r.told {
-		s.ranked = slices.DeleteFunc(s.ranked, func(other *result) bool { return other == r })
-	} else {
-		s.history = append(s.history, r)
+		s.forget(r)
+		r = s.entry(p)
 	}
+	s.history = append(s.history, r)
 	r.told, r.cost = true, math.Inf(1)
 	if !math.IsNaN(cost) && !math.IsInf(cost, 0) {
 		r.cost = cost
 		rank := sort.Search(len(s.ranked), func(i int) bool { return s.ranked[i].cost > cost })
 		s.ranked = slices.Insert(s.ranked, rank, r)
 	}
+}
+
+func (s *Search) forget(r *result) {
+	same := func(other *result) bool { return other == r }
+	s.ranked, s.history = slices.DeleteFunc(s.ranked, same), slices.DeleteFunc(s.history, same)
+	s.seen.remove(r.point)
 }
 
 // Fail records that a point could not be evaluated.

@@ -169,10 +169,9 @@ func floatGrid(lo, hi float64, s spacing) (n int, at func(int) float64, err erro
 		return end - first, func(i int) float64 { return math.Ldexp(1, first+i) }, nil
 	}
 	n, step := floatLevels, (hi-lo)/(floatLevels-1)
-	raw := func(i int) float64 { return lo + float64(float64(i)*step) }
 	switch {
 	case lo == hi:
-		n = 1
+		return 1, func(int) float64 { return lo }, nil
 	case s.stepped:
 		last := math.Floor((hi-lo)/s.step + 1e-9)
 		if last >= maxLevels {
@@ -181,13 +180,22 @@ func floatGrid(lo, hi float64, s spacing) (n int, at func(int) float64, err erro
 		n, step = int(last)+1, s.step
 	case lo > 0 && hi >= 100*lo:
 		step = (math.Log(hi) - math.Log(lo)) / (floatLevels - 1)
-		raw = func(i int) float64 { return math.Exp(math.Log(lo) + float64(i)*step) }
+		return n, func(i int) float64 {
+			return min(max(tidy(math.Exp(math.Log(lo)+float64(i)*step), 'g', 6), lo), hi)
+		}, nil
 	}
+	decimals := max(13-int(math.Floor(math.Log10(max(-lo, hi)))), 0)
 	return n, func(i int) float64 {
-		// Dropping the last digits turns 0.30000000000000004 into the 0.3 that was meant.
-		v, _ := strconv.ParseFloat(strconv.FormatFloat(raw(i), 'g', 14, 64), 64)
-		return min(max(v, lo), hi)
+		return min(max(tidy(lo+float64(float64(i)*step), 'f', decimals), lo), hi)
 	}, nil
+}
+
+// tidy drops the last digits, which turns 0.30000000000000004 into the 0.3 that was meant.
+func tidy(x float64, format byte, digits int) float64 {
+	if x, _ = strconv.ParseFloat(strconv.FormatFloat(x, format, digits, 64), 64); x == 0 {
+		return 0 // never -0
+	}
+	return x
 }
 
 // Bool declares a switch that begins at start.

@@ -28,6 +28,7 @@ type command struct {
 var commands = []command{
 	{"devices", "list the devices found, and why any is left out", runDevices},
 	{"schedule", "replay a job log through the deadline planner and three rivals", runSchedule},
+	{"tune", "search a recorded tuning space", runTune},
 }
 
 func main() {

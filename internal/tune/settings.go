@@ -49,7 +49,15 @@ func (t *Tuner) unknown(name string) error {
 func (t *Tuner) Preset(settings param.Settings) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.apply(param.Preset, settings); err != nil {
+	// A preset is written for this tuner alone, so every name in it must be known.
+	addressed := param.Settings{}
+	for name, value := range settings {
+		if !strings.HasPrefix(strings.ToLower(name), strings.ToLower(t.name)+".") {
+			name = t.name + "." + name
+		}
+		addressed[name] = value
+	}
+	if err := t.apply(param.Preset, addressed); err != nil {
 		return t.wrap(err)
 	}
 	return nil
@@ -65,14 +73,16 @@ func (t *Tuner) Edit(name, value string) error {
 		return t.wrap(t.unknown(name))
 	}
 	p, before := t.params[i], t.params[i].Info()
-	if t.levels != nil {
-		// An iteration of our own keeps a value that may be refused from being seen.
+	// A trial of our own keeps a value that may be refused from being seen.
+	if t.open++; t.open == 1 {
 		t.space.Enter(t.levels)
-		defer t.space.Leave()
 	}
+	defer t.advance()
+	defer t.leave()
 	if err := p.SetText(param.Live, value); err != nil {
 		return t.wrap(err)
 	}
+	former := t.err
 	t.refresh()
 	err := t.err
 	if err != nil {
@@ -81,10 +91,8 @@ func (t *Tuner) Edit(name, value string) error {
 		} else {
 			p.Unset(param.Live)
 		}
-		t.err = nil
-		if t.refresh(); t.err != nil {
-			return t.err
-		}
+		t.err = former
+		t.refresh()
 	}
 	return err
 }

@@ -19,15 +19,6 @@ import (
 	"github.com/troika/troika/param"
 )
 
-const (
-	// Shorter iterations are told to the search in batches, which keeps its cost under 1% of theirs.
-	batchSeconds = 200e-6
-	maxBatch     = 256
-	// While holding, one iteration is timed in about this long, and at least one in maxStride.
-	timedEvery = 50e-6
-	maxStride  = 32
-)
-
 // Options adjust a tuner. The zero value minimises time, with the default hints.
 type Options struct {
 	Hints       optimize.Hints
@@ -89,9 +80,12 @@ type Tuner struct {
 	iterations int64
 	history    []Entry
 
-	saving  sync.Mutex // orders writes to the store
-	saved   string     // the outcome last written or read
-	saveErr error
+	saving    sync.Mutex // orders writes to the store
+	saved     string     // the outcome last written or read
+	saveErr   error
+	unsaved   bool // the search has come to rest since the last automatic save
+	autosaves int
+	sinceSave float64 // seconds of iterations
 }
 
 // New makes a tuner, applies the settings in TROIKA_PARAMS_FILE and
@@ -134,7 +128,7 @@ func (t *Tuner) Holding() bool { return t.holding.Load() }
 func (t *Tuner) Begin() Trial {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.open > 0 && !t.jammed && t.changeDue() {
+	if t.open > 0 && !t.jammed && (t.behind() || t.version != t.space.Version()) {
 		t.drain()
 	}
 	if t.open == 0 {
@@ -144,10 +138,7 @@ func (t *Tuner) Begin() Trial {
 		if t.err != nil {
 			return Trial{Err: t.err}
 		}
-		if t.changeDue() {
-			t.running, t.runView, t.batch = t.wanted(), t.view, optimize.Sample{}
-			t.levels = t.view.expand(t.running)
-		}
+		t.advance()
 		t.space.Enter(t.levels)
 	}
 	t.open++
@@ -165,8 +156,18 @@ func (t *Tuner) wanted() optimize.Point {
 	return t.view.search.Ask()
 }
 
-func (t *Tuner) changeDue() bool {
-	return t.version != t.space.Version() || t.runView != t.view || !slices.Equal(t.running, t.wanted())
+// behind reports whether the search has moved on from the running configuration.
+func (t *Tuner) behind() bool { return t.runView != t.view || !slices.Equal(t.running, t.wanted()) }
+
+// advance shows the next configuration as soon as no trial is open. Waiting for
+// Begin would be too late for a caller that reads a value to prepare its iteration.
+func (t *Tuner) advance() {
+	if t.open == 0 && t.err == nil && t.behind() {
+		t.running, t.runView, t.batch = t.wanted(), t.view, optimize.Sample{}
+		t.levels = t.view.expand(t.running)
+		t.space.Enter(t.levels)
+		t.space.Leave()
+	}
 }
 
 // drain waits for the open trials to end. The wait is bounded because they may
@@ -199,56 +200,6 @@ func (t *Tuner) leave() {
 	}
 }
 
-// End finishes an iteration that took the given seconds for the given work.
-// A time or work that is not positive and finite is ignored.
-func (t *Tuner) End(trial Trial, seconds, work float64) {
-	t.Observe(trial, Sample{Seconds: seconds, Work: work})
-}
-
-// Observe is End for a sample with more than a time.
-func (t *Tuner) Observe(trial Trial, s Sample) {
-	if !trial.Timed || !(s.Work > 0) {
-		t.Skip(trial)
-		return
-	}
-	if t.observe(s) {
-		_ = t.Save() // State reports the error
-	}
-}
-
-// observe reports whether the search has just come to rest.
-func (t *Tuner) observe(s Sample) (settled bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.leave()
-	count := max(t.untimed, 1) // the sample stands for those that were not timed
-	t.untimed = 0
-	if t.paused || t.runView != t.view {
-		return false
-	}
-	cost := s.Seconds
-	if t.opts.Objective != nil {
-		cost = t.opts.Objective(s)
-	}
-	sample := optimize.Sample{Seconds: nan, Iterations: count}
-	if usable(s.Seconds) && usable(s.Work) && usable(cost) {
-		t.pace = min(s.Seconds, 60)
-		b, n := &t.batch, float64(count)
-		b.Seconds, b.Work, b.Cost, b.Iterations = b.Seconds+n*s.Seconds, b.Work+n*s.Work, b.Cost+n*cost, b.Iterations+count
-		if b.Seconds < batchSeconds && b.Iterations < maxBatch*t.stride {
-			return false
-		}
-		sample, t.batch = t.batch, optimize.Sample{}
-	}
-	t.view.search.Tell(t.running, sample)
-	wasHolding := t.holding.Load()
-	if !wasHolding {
-		t.record(sample.Seconds/float64(sample.Iterations), sample.Cost/sample.Work)
-	}
-	t.follow()
-	return !wasHolding && t.holding.Load()
-}
-
 // follow brings the tuner's own state into line with the search's.
 func (t *Tuner) follow() {
 	holding := t.paused || t.view.search.Holding()
@@ -259,35 +210,5 @@ func (t *Tuner) follow() {
 	if holding && t.pace > 0 && t.pace < timedEvery {
 		t.stride = int(min(timedEvery/t.pace, maxStride)) | 1 // odd, lest it fall into step with the program
 	}
-}
-
-// Fail finishes an iteration whose configuration cannot run. The error wraps
-// [optimize.ErrAllFailed] once there is little hope that any can.
-func (t *Tuner) Fail(trial Trial) error {
-	if !trial.open {
-		return nil
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.leave()
-	if t.runView != t.view {
-		return nil
-	}
-	t.view.search.Fail(t.running)
-	t.record(nan, nan)
-	t.history[len(t.history)-1].Failed = true
-	t.follow()
-	if err := t.view.search.Err(); err != nil {
-		return t.wrap(err)
-	}
-	return nil
-}
-
-// Skip finishes an iteration that says nothing about its configuration.
-func (t *Tuner) Skip(trial Trial) {
-	if trial.open {
-		t.mu.Lock()
-		t.leave()
-		t.mu.Unlock()
-	}
+	t.advance()
 }

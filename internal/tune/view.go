@@ -13,6 +13,7 @@ type view struct {
 	search *optimize.Online
 	free   []int    // indices of the parameters searched
 	base   []int    // a level for every parameter; free ones are overwritten
+	age    int      // iterations measured
 	pins   []string // the pinned values, by parameter
 }
 

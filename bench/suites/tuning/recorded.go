@@ -1,0 +1,153 @@
+// Package tuning measures the optimizers on recorded GPU spaces, and what a
+// tuner costs and gains a running program.
+package tuning
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/troika/troika/bench/internal/harness"
+	"github.com/troika/troika/internal/tune/replay"
+	"github.com/troika/troika/optimize"
+)
+
+// Suite is the tuning benchmarks.
+var Suite = harness.Suite{
+	Name: "tuning",
+	Cases: []harness.Case{
+		{Name: "recorded", Run: recorded},
+		{Name: "holding", Run: holding},
+		{Name: "online", Run: online},
+		{Name: "second-process", Run: secondProcess},
+	},
+	Children: []*harness.Child{transposer},
+}
+
+// Each budget's target is what Kernel Tuner's best strategy scores with twice as many evaluations.
+var budgets = []struct {
+	evaluations int
+	target      float64
+}{{50, 0.875}, {100, 0.960}}
+
+// recorded scores the default strategy: the optimum's time over the best found, as a mean over seeds.
+func recorded(b *harness.B) error {
+	if b.Data == "" {
+		return harness.NotMeasured("give -data a directory that holds tuning/*.csv.gz")
+	}
+	dir := filepath.Join(b.Data, "tuning")
+	names, _ := fs.Glob(os.DirFS(dir), "*.csv.gz")
+	if len(names) == 0 {
+		return harness.NotMeasured("there is no *.csv.gz in %s", dir)
+	}
+	peers, err := readPeers(filepath.Join(dir, "peers.csv"))
+	if err != nil {
+		return err
+	}
+	var spaces []string
+	means, slowest := make([]float64, len(budgets)), 0.0
+	for _, name := range names {
+		scores, seconds, err := scoreSpace(b, filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		space := strings.TrimSuffix(name, ".csv.gz")
+		for i, budget := range budgets {
+			b.Figure(harness.Figure{
+				Name: fmt.Sprintf("%s/%d", space, budget.evaluations), Value: scores[i], Unit: "score",
+				Note: peers.note(budget.evaluations, space),
+			})
+			means[i] += scores[i] / float64(len(names))
+		}
+		spaces, slowest = append(spaces, space), max(slowest, seconds)
+	}
+	for i, budget := range budgets {
+		b.Figure(harness.Figure{
+			Name: fmt.Sprintf("mean/%d", budget.evaluations), Value: means[i], Unit: "score",
+			Target: harness.AtLeast(budget.target), Note: peers.note(budget.evaluations, spaces...),
+		})
+	}
+	b.Figure(harness.Figure{Name: "replay-100", Value: slowest, Unit: "s", Target: harness.AtMost(2), Note: "slowest space and seed, reading included"})
+	return nil
+}
+
+func scoreSpace(b *harness.B, path string) (scores []float64, slowest float64, err error) {
+	began := time.Now()
+	table, err := replay.Open(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	reading, seeds := time.Since(began), harness.Pick[uint64](b, 30, 3)
+	scores = make([]float64, len(budgets))
+	for seed := range seeds {
+		began = time.Now()
+		trace, err := table.Search(b.Context(), budgets[len(budgets)-1].evaluations, optimize.Options{Seed: seed})
+		if err != nil {
+			return nil, 0, err
+		}
+		slowest = max(slowest, (reading + time.Since(began)).Seconds())
+		for i, budget := range budgets {
+			scores[i] += table.Score(trace[:min(budget.evaluations, len(trace))]) / float64(seeds)
+		}
+	}
+	return scores, slowest, nil
+}
+
+// peerTable is peers.csv: a header, then rows of space, strategy and scores in columns such as n100.
+type peerTable [][]string
+
+func readPeers(path string) (peerTable, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	rows, err := csv.NewReader(f).ReadAll()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return rows, nil
+}
+
+// best returns the strategy with the highest mean over the spaces, or "" if none covers them all.
+func (t peerTable) best(evaluations int, spaces []string) (strategy string, mean float64) {
+	if len(t) == 0 {
+		return "", 0
+	}
+	column := slices.Index(t[0], fmt.Sprint("n", evaluations))
+	sums, counts := map[string]float64{}, map[string]int{}
+	for _, row := range t[1:] {
+		if column < 2 || !slices.Contains(spaces, row[0]) {
+			continue
+		}
+		if score, err := strconv.ParseFloat(row[column], 64); err == nil {
+			sums[row[1]] += score / float64(len(spaces))
+			if counts[row[1]]++; counts[row[1]] == len(spaces) && sums[row[1]] > mean {
+				strategy, mean = row[1], sums[row[1]]
+			}
+		}
+	}
+	return strategy, mean
+}
+
+func (t peerTable) note(evaluations int, spaces ...string) string {
+	var parts []string
+	for _, n := range []int{evaluations, 2 * evaluations} {
+		if strategy, mean := t.best(n, spaces); strategy != "" {
+			parts = append(parts, fmt.Sprintf("%.3f in %d (%s)", mean, n, strategy))
+		}
+	}
+	if parts == nil {
+		return "no peer scores"
+	}
+	return "Kernel Tuner's best: " + strings.Join(parts, ", ")
+}
