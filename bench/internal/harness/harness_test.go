@@ -104,6 +104,7 @@ func TestRun(t *testing.T) {
 	}
 	suites := []Suite{{Name: "s", Cases: []Case{
 		{"a-fails", func(*B) error { return errors.New("broken") }},
+		{"a-panics", func(*B) error { panic("broken") }},
 		{"a-skips", func(*B) error { return NotMeasured("no GPU") }},
 		{"a-one", figure}, {"b", figure}, {"a-two", figure},
 		{"a-interrupted", func(*B) error { cancel(); return nil }},
@@ -111,7 +112,7 @@ func TestRun(t *testing.T) {
 	}}}
 	report, err := Run(ctx, suites, Options{Match: regexp.MustCompile("^s/a")})
 	require.ErrorIs(t, err, context.Canceled)
-	require.Equal(t, []int{1, 1, 2}, []int{report.Count(Failed), report.Count(Skipped), report.Count(Met)})
+	require.Equal(t, []int{2, 1, 2}, []int{report.Count(Failed), report.Count(Skipped), report.Count(Met)})
 	require.Len(t, caches, 2)
 
 	_, err = Run(t.Context(), suites, Options{Match: regexp.MustCompile("none")})

@@ -49,7 +49,7 @@ func Run(ctx context.Context, suites []Suite, opt Options) (*Report, error) {
 				fmt.Fprintln(opt.Progress, name)
 			}
 			b := &B{Quick: opt.Quick, Data: opt.Data, ctx: ctx, name: name, session: s}
-			err := b.WithFreshCache(func() error { return c.Run(b) })
+			err := b.run(c)
 			if ctx.Err() != nil {
 				return s.report, ctx.Err()
 			}
@@ -66,6 +66,16 @@ func Run(ctx context.Context, suites []Suite, opt Options) (*Report, error) {
 		return nil, fmt.Errorf("no case matches %q; -list shows their names", opt.Match)
 	}
 	return s.report, nil
+}
+
+// run turns a panic into an error, so that minutes of other results are not lost.
+func (b *B) run(c Case) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	return b.WithFreshCache(func() error { return c.Run(b) })
 }
 
 // WithFreshCache calls f with TROIKA_CACHE naming an empty directory.

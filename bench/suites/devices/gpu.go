@@ -114,6 +114,9 @@ func fused(b *harness.B, t trial) error {
 	}
 	defer p.close()
 	start := make([]float64, len(t.host))
+	if err := t.Reset(b.Context()); err != nil {
+		return err
+	}
 	if err := t.State.Read(start); err != nil {
 		return err
 	}

@@ -50,10 +50,9 @@ func forkJoin(b *harness.B) error {
 		}
 		delay := time.Since(start)
 
-		var task pool.Task = together
 		start = time.Now()
 		for range forks {
-			team.Run(&workers, threads, threads, threads, task)
+			team.Run(&workers, threads, threads, threads, &together)
 		}
 		s := harness.Sample{Elapsed: time.Since(start) - delay, Check: alone[0].word}
 		for _, d := range together {
