@@ -13,7 +13,7 @@ import (
 
 // worthDevices is the least time for a step on one thread at which an
 // accelerator's launch could repay itself.
-const worthDevices = 40e-6
+var worthDevices = 40e-6
 
 // choice is how a round runs. None of it can change a result.
 type choice struct {

@@ -12,16 +12,18 @@ import (
 )
 
 const (
-	// worthTuning is the least time for a step on one thread that is tuned.
-	worthTuning = 3e-6
 	// minSample is the least time that makes one measurement for a tuner.
 	minSample = 300e-6
 	// sharedCache is the bytes that may stay in the cache that the cores share.
 	sharedCache = 16 << 20
 )
 
-// coreCache is the bytes that are taken to stay in one core's own cache.
-var coreCache = 768 << 10
+var (
+	// worthTuning is the least time for a step on one thread that is tuned.
+	worthTuning = 3e-6
+	// coreCache is the bytes that are taken to stay in one core's own cache.
+	coreCache = 768 << 10
+)
 
 // siteTuner tunes the runtime's own constants for one site. A trial may last
 // several rounds.

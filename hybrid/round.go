@@ -97,8 +97,8 @@ func (r *runner) beginRound(ctx context.Context, left, n int) (int, error) {
 		want = min(want, cancelWithin/seconds)
 	}
 	steps = min(max(int(min(want, maxStages)), 1), steps)
-	rounds := (left + steps - 1) / steps
-	return (left + rounds - 1) / rounds, nil // no short round at the end
+	rounds := (left-1)/steps + 1
+	return (left-1)/rounds + 1, nil // no short round at the end
 }
 
 // account counts the work that a site has done.
