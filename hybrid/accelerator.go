@@ -1,7 +1,6 @@
 package hybrid
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/launch"
 )
@@ -39,17 +37,6 @@ type accelerator struct {
 	lost                       atomic.Pointer[error]
 	held, uploaded, downloaded atomic.Int64 // bytes
 	waited                     atomic.Int64 // jobs that ran before their fused form was built
-}
-
-type buildKey struct {
-	kernel *abi.Kernel
-	config launch.Config
-}
-
-// build is a compile, finished once done is closed.
-type build struct {
-	done chan struct{}
-	err  error
 }
 
 func openAccelerator(rt *Runtime, found device.Found) (*accelerator, error) {
@@ -86,7 +73,13 @@ func (d *accelerator) close() error {
 	d.closed = true
 	d.mu.Unlock()
 	d.compiling.Wait()
-	err := errors.Join(d.stream.Close(), d.copies.Close(), d.engine.Close(), d.dev.Close())
+	err := errors.Join(d.stream.Close(), d.copies.Close(), d.engine.Close())
+	for _, b := range d.builds {
+		if b.program != nil {
+			err = errors.Join(err, b.program.Free())
+		}
+	}
+	err = errors.Join(err, d.dev.Close())
 	if d.isLost() {
 		return nil // the loss has been reported
 	}
@@ -102,44 +95,6 @@ func (d *accelerator) check(err error) error {
 }
 
 func (d *accelerator) isLost() bool { return d.lost.Load() != nil }
-
-// prepare starts a kernel's compile if it is new, and reports whether it has
-// finished. If wait is set, it waits for that or for the end of ctx.
-func (d *accelerator) prepare(ctx context.Context, k *abi.Kernel, config launch.Config, wait bool) (bool, error) {
-	d.mu.Lock()
-	b := d.builds[buildKey{k, config}]
-	if b == nil && !d.closed {
-		b = &build{done: make(chan struct{})}
-		d.builds[buildKey{k, config}] = b
-		d.compiling.Go(func() { d.compile(b, k, config) })
-	}
-	d.mu.Unlock()
-	if b == nil {
-		return true, errRuntimeClosed
-	}
-	if wait {
-		select {
-		case <-b.done:
-		case <-ctx.Done():
-		}
-	}
-	select {
-	case <-b.done:
-		return true, b.err
-	default:
-		return false, nil
-	}
-}
-
-func (d *accelerator) compile(b *build, k *abi.Kernel, config launch.Config) {
-	defer close(b.done)
-	if b.err = errRuntimeClosed; d.rt.closed.Load() {
-		return
-	}
-	if b.err = d.check(d.engine.Prepare(k, config)); b.err != nil {
-		b.err = fmt.Errorf("kernel %s: %w", k.Name, b.err)
-	}
-}
 
 // downloading queues copies to the host through f, and waits for them.
 func (d *accelerator) downloading(f func(device.Queue) error) error {

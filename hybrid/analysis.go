@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/footprint"
 )
 
@@ -21,6 +20,9 @@ type kernelInfo struct {
 	mask    []uint64 // bits of the scalar block that subscripts read
 	dynamic bool     // some of those bits come from *T parameters
 
+	source *Kernel // if it is hand-written
+	hand   verdicts
+
 	mu       sync.RWMutex
 	analyses map[string]*analysis
 }
@@ -34,14 +36,15 @@ type analysis struct {
 	err      error
 }
 
-// infoFor returns the runtime's record of a kernel.
-func (rt *Runtime) infoFor(k *abi.Kernel) *kernelInfo {
+// infoFor returns the runtime's record of a call's kernel.
+func (rt *Runtime) infoFor(c *call) *kernelInfo {
+	k := c.kernel
 	if info, ok := rt.kernels.Load(k); ok {
 		return info.(*kernelInfo)
 	}
 	info := &kernelInfo{
 		ordered: k.Ordered(), writes: make([]bool, len(k.Arrays)), mask: footprint.ScalarMask(k),
-		analyses: map[string]*analysis{},
+		analyses: map[string]*analysis{}, source: c.hand, hand: verdicts{known: map[placed]*verdict{}},
 	}
 	for _, a := range k.Accesses {
 		info.writes[a.Array] = info.writes[a.Array] || a.Write

@@ -24,6 +24,7 @@ type array struct {
 	id       uint64 // locks are taken in this order
 	rank     int
 	shape    footprint.Shape
+	elem     reflect.Type
 	elemSize int
 	home     *store // the caller's slice, if it is wrapped
 
@@ -95,7 +96,7 @@ func describe[T any](rt *Runtime, shape []int) (*array, error) {
 	if bytes > maxArrayBytes {
 		return nil, invalid("shape %v takes %.3g bytes, and the limit is 2^50", shape, bytes)
 	}
-	a := &array{rt: rt, rank: len(shape), elemSize: int(elem.Size())}
+	a := &array{rt: rt, rank: len(shape), elem: elem, elemSize: int(elem.Size())}
 	copy(a.shape[:], shape)
 	return a, nil
 }

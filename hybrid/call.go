@@ -23,6 +23,9 @@ type call struct {
 	pointers []unsafe.Pointer // the *T parameters, then the results
 	err      error
 
+	hand   *Kernel // if the kernel is hand-written
+	values []any   // its scalars
+
 	operands []Operand // an Array that nothing refers to is closed
 }
 

@@ -31,19 +31,20 @@ type choice struct {
 	settled   bool
 	shares    []float64       // by site
 	configs   []launch.Config // by site
-	exchange  int             // steps between exchanges of halos
+	settings  map[settingKey]setting
+	exchange  int // steps between exchanges of halos
 }
 
 // choose asks the balancer and the tuners how to run the next round.
 func (r *runner) choose(ctx context.Context, left, n int) error {
 	p, s, l, c := r.plan, &r.sample, r.loop, &r.plan.choice
-	devices := r.rt.accelerators()
-	mustWait := r.rt.selection.pinned() || !r.rt.selection.wants(device.CPU)
+	mustWait := r.rt.selection.pinned() || r.hostOut() != nil
 	if mustWait && (p.learner == nil || !c.onDevices) {
-		if err := r.compile(ctx, devices); err != nil {
+		if err := r.compile(ctx); err != nil {
 			return err
 		}
 	}
+	devices := r.rt.accelerators()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -77,9 +78,28 @@ func (r *runner) choose(ctx context.Context, left, n int) error {
 	return r.chooseConstants(ctx, devices, serial)
 }
 
-// compile waits until the devices that the user named have built the kernels.
-func (r *runner) compile(ctx context.Context, devices []*accelerator) error {
-	pins := r.rt.inventory.Load().shares
+var errHostNotNamed = errors.New("cpu is not named")
+
+// hostOut returns why the host may not work on the chain, if it may not.
+func (r *runner) hostOut() error {
+	if !r.rt.selection.wants(device.CPU) {
+		return errHostNotNamed
+	}
+	return r.plan.lacking(device.CPU)
+}
+
+// compile waits until the devices that must work have built the kernels.
+func (r *runner) compile(ctx context.Context) error {
+	if err := r.rt.WaitDevices(ctx); err != nil {
+		return err
+	}
+	if r.rt.closed.Load() {
+		return errRuntimeClosed
+	}
+	devices, pins := r.rt.accelerators(), r.rt.inventory.Load().shares
+	if out := r.hostOut(); out != nil && (len(devices) == 0 || pins != nil && pins[0] > 0) {
+		return fmt.Errorf("%w: %w", ErrDevice, out)
+	}
 	for _, wait := range []bool{false, true} { // start them all first
 		for i, d := range devices {
 			if pins == nil || pins[i+1] > 0 {
@@ -92,9 +112,15 @@ func (r *runner) compile(ctx context.Context, devices []*accelerator) error {
 
 // built reports whether d has compiled every kernel of the plan.
 func (p *plan) built(ctx context.Context, d *accelerator, config launch.Config, wait bool) (bool, error) {
+	if err := p.lacking(d.info.Kind); err != nil {
+		return false, err
+	}
 	all := true
 	for i := range p.ops {
-		if o := &p.ops[i]; o.kernel != nil {
+		if o := &p.ops[i]; o.hand != nil { // pickVariants deals with a failure
+			_, done, _ := d.prepareSource(ctx, o.hand, o.hand.starts[o.hand.variantsFor(d.info.Kind)[0]], wait)
+			all = all && done
+		} else if o.kernel != nil {
 			done, err := d.prepare(ctx, o.kernel, config, wait)
 			if err != nil {
 				return false, err
@@ -136,7 +162,7 @@ func (r *runner) chooseShares(ctx context.Context, devices []*accelerator, left 
 	chain, pins := p.learner.chain, r.rt.inventory.Load().shares
 	chain.sites = append(chain.sites, make([]siteState, len(devices)-len(chain.sites))...)
 	limits := make([]float64, 1+len(devices))
-	if selection.wants(device.CPU) {
+	if r.hostOut() == nil {
 		limits[0] = 1
 	}
 	var failure error
@@ -214,15 +240,19 @@ func (r *runner) tellBalancer(steps int) {
 	r.plan.learner.balancer.Tell(round)
 }
 
-// siteFailed notes that an accelerator could not run its share of the chain.
-// If the user's choice of devices leaves no other, the round ends in an error,
-// which it also returns.
-func (r *runner) siteFailed(site int, share float64, cause error) error {
-	l, d, selection := r.loop, r.rt.accelerators()[site-1], r.rt.selection
+// drop takes an accelerator that has failed out of the round, and gives its
+// share to the others. If the user's choice of devices leaves none, the host
+// finishes what has begun, and the round ends in an error, which drop returns.
+func (r *runner) drop(site int, cause error) error {
+	l, d, c := r.loop, r.rt.accelerators()[site-1], &r.plan.choice
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	r.plan.choice.balanced, r.plan.choice.settled = false, false // the round's timings mean nothing
-	if selection.strict() || r.plan.choice.shares[0] > 0 && !selection.wants(device.CPU) {
+	share := c.shares[site]
+	if c.shares[site] = 0; !slices.ContainsFunc(c.shares, sharing) {
+		c.shares[0] = 1
+	}
+	c.balanced, c.settled = false, false // the round's timings mean nothing
+	if r.rt.selection.strict() || c.shares[0] > 0 && r.hostOut() != nil {
 		r.sample.failure = fmt.Errorf("%w: %s: %w", ErrDevice, d.id, cause)
 		return r.sample.failure
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/launch"
 	"github.com/troika/troika/internal/tune"
 	"github.com/troika/troika/param"
@@ -34,6 +35,9 @@ type siteTuner struct {
 	apply func(*choice)
 	form  *param.Parameter[string]
 
+	variants    map[string]func(*Kernel) setting // by the name of a hand-written kernel
+	constraints []param.Constraint
+
 	trial   tune.Trial
 	open    bool
 	seconds float64
@@ -60,7 +64,7 @@ func (t *siteTuner) start(l *loop, learner *learner, params []param.Any, sites .
 	if t.size = 1 << learner.class.points >> 1; l.rt.untuned {
 		key = nil
 	}
-	if t.Tuner, err = tune.New(l.name, key, params, tune.Options{}); err == nil && key == nil {
+	if t.Tuner, err = tune.New(l.name, key, params, tune.Options{Constraints: t.constraints}); err == nil && key == nil {
 		t.Pause(true)
 	}
 	return err
@@ -82,19 +86,29 @@ func (t *siteTuner) add(seconds float64, points int) {
 	}
 }
 
+// fail ends the open trial of a setting that cannot run. Others still can.
+func (t *siteTuner) fail() {
+	if t.open {
+		_, t.open = t.Fail(t.trial), false
+	}
+}
+
 // chooseConstants sets the tuned constants of each site that has a share.
 func (r *runner) chooseConstants(ctx context.Context, devices []*accelerator, serial float64) (err error) {
 	p, s, c, learner := r.plan, &r.sample, &r.plan.choice, r.plan.learner
 	learner.tuners = append(learner.tuners, make([]*siteTuner, len(c.shares)-len(learner.tuners))...)
 	c.configs = append(c.configs[:0], make([]launch.Config, len(c.shares))...)
 	c.threads, c.stream, c.depth, c.exchange = 0, 0, 0, 1
-	form, sharing := "", 0
+	if clear(c.settings); c.settings == nil && p.handwritten {
+		c.settings = map[settingKey]setting{}
+	}
+	form, sites := "", 0
 	total, _ := p.bytes()
 	for site, share := range c.shares {
-		if share == 0 || site == 0 && serial < worthTuning && total < sharedCache {
+		if share == 0 || site == 0 && serial < worthTuning && total < sharedCache && !p.handwritten {
 			continue
 		}
-		if sharing++; learner.tuners[site] == nil {
+		if sites++; learner.tuners[site] == nil {
 			if site == 0 {
 				learner.tuners[site], err = r.hostTuner()
 			} else {
@@ -106,19 +120,27 @@ func (r *runner) chooseConstants(ctx context.Context, devices []*accelerator, se
 			}
 		}
 		t := learner.tuners[site]
-		t.begin(c)
+		if t.begin(c); t.trial.Err != nil {
+			t.open = false
+			return t.trial.Err
+		}
+		for i := 0; i < len(p.ops) && p.handwritten; i++ {
+			if k := p.ops[i].hand; k != nil {
+				c.settings[settingKey{k, site}] = t.variants[k.spec.Name](k)
+			}
+		}
 		if s.sites[site].tuner = t; site == 0 && t.form != nil {
 			form = t.form.Get()
 		} else if site > 0 && c.configs[site] != (launch.Config{}) {
 			if done, err := p.built(ctx, devices[site-1], c.configs[site], false); !done {
 				c.configs[site], s.sites[site].tuner = launch.Config{}, nil
 				if err != nil {
-					_, t.open = t.Fail(t.trial), false // the defaults still run
+					t.fail()
 				}
 			}
 		}
 	}
-	if sharing > 1 && learner.class.deep {
+	if sites > 1 && learner.class.deep {
 		if learner.exchange == nil {
 			if learner.exchange, err = r.exchangeTuner(devices); err != nil {
 				learner.exchange = nil
@@ -127,7 +149,7 @@ func (r *runner) chooseConstants(ctx context.Context, devices []*accelerator, se
 		}
 		learner.exchange.begin(c)
 	}
-	searching := slices.ContainsFunc(s.sites, siteSample.searching) || sharing > 1 && learner.class.deep && !learner.exchange.Holding()
+	searching := slices.ContainsFunc(s.sites, siteSample.searching) || sites > 1 && learner.class.deep && !learner.exchange.Holding()
 	s.tuning, c.measuring = searching && c.settled, searching || c.onDevices
 	for i := range p.ops {
 		if o := &p.ops[i]; o.kernel != nil && len(o.kernel.Vector) > 0 {
@@ -150,12 +172,13 @@ func (r *runner) hostTuner() (*siteTuner, error) {
 	t := &siteTuner{site: "cpu"}
 	var params []param.Any
 	total, _ := p.bytes()
+	t.tuneVariants(p, device.CPU, &params)
 
 	// The tile's constants come first, as they matter most.
 	rank := p.main.box.Rank
 	fusable := slices.ContainsFunc(p.segments, func(ops []op) bool { return countKernels(ops) > 1 })
 	getDepth, getCache, getRows := fixed(0), fixed(0), fixed(1)
-	if total > coreCache && (class.deep || fusable) {
+	if total > coreCache && (class.deep || fusable) && !p.handwritten {
 		on := min(total/(coreCache*class.cores), 1)
 		if class.deep {
 			getDepth = knob(&params, "tile_steps", on*[]int{64, 32, 8}[rank-1], 0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
@@ -217,6 +240,9 @@ func (r *runner) deviceTuner(site int, d *accelerator) (*siteTuner, error) {
 		options.Fuse, options.Tile = nil, nil
 	}
 	var params []param.Any
+	if t.tuneVariants(r.plan, d.info.Kind, &params); r.plan.main.hand != nil {
+		options = launch.Options{}
+	}
 	fuse, tile := knob(&params, "fused_steps", 0, options.Fuse...), knob(&params, "fused_tile", 0, options.Tile...)
 	x, y := knob(&params, "block_x", 0, options.BlockX...), knob(&params, "block_y", 0, options.BlockY...)
 	items := knob(&params, "items", 0, options.Items...)

@@ -18,7 +18,8 @@ type flight struct {
 	jobs     []launch.Job
 	jobViews []launch.View
 	totals   []*partial
-	queued   int // pieces handed to the device
+	queued   int  // pieces handed to the device
+	torn     bool // the next piece was queued in part
 	err      error
 	rescued  *rescue
 	began    float64
@@ -97,7 +98,8 @@ func (s *splitter) execute() error {
 	began := r.sample.now()
 	for site := range s.parts {
 		t := &s.parts[site]
-		if t.queued, t.err, t.rescued, t.totals, t.seconds = 0, nil, nil, t.totals[:0], 0; t.active() {
+		t.queued, t.torn, t.err, t.rescued, t.totals, t.seconds = 0, false, nil, nil, t.totals[:0], 0
+		if t.active() {
 			s.startInterior(site)
 		}
 	}
@@ -130,7 +132,7 @@ func (s *splitter) startInterior(site int) {
 	first := t.pieces[0]
 	inner, rim := first, (first.part.Hi[0]-first.part.Lo[0])/16
 	inner.part.Lo[0], inner.part.Hi[0] = first.part.Lo[0]+rim, first.part.Hi[0]-rim
-	if first.part == first.box || first.live || rim == 0 || inner.part.Points() < interiorPoints {
+	if first.part == first.box || first.live || first.hand != nil || rim == 0 || inner.part.Points() < interiorPoints {
 		return
 	}
 	needs, writes := make([]rowset.Set, len(s.stores)), make([]rowset.Set, len(s.stores))
@@ -184,8 +186,37 @@ func (s *splitter) fetch() error {
 // launch queues a part's pieces up to end, and notes a failure in the part.
 func (s *splitter) launch(site, end int) {
 	t := &s.parts[site]
+	for t.queued < end && t.err == nil {
+		pieces := t.pieces[t.queued:end]
+		if p := &pieces[0]; p.hand != nil {
+			s.launchSource(t, p, p.picked[site])
+			continue
+		}
+		if n := slices.IndexFunc(pieces, func(p piece) bool { return p.hand != nil }); n >= 0 {
+			pieces = pieces[:n]
+		}
+		s.launchGenerated(t, pieces, s.r.plan.choice.configs[site])
+	}
+	if t.err != nil {
+		t.err = fmt.Errorf("launching %s: %w", t.pieces[min(t.queued, end-1)].kernel.Name, t.err)
+	}
+}
+
+func (s *splitter) launchSource(t *part, p *piece, v ready) {
+	views := make([]launch.View, len(p.ids))
+	for i, id := range p.ids {
+		views[i] = t.views[id]
+	}
+	var begun bool
+	if begun, t.err = v.launch(t.on.stream.Queue(), v.function, p.call, views, p.part); t.err == nil {
+		t.queued++
+	}
+	t.torn = begun && t.err != nil
+}
+
+func (s *splitter) launchGenerated(t *part, pieces []piece, config launch.Config) {
 	t.jobs, t.jobViews = t.jobs[:0], t.jobViews[:0]
-	for _, p := range t.pieces[t.queued:end] {
+	for _, p := range pieces {
 		at := len(t.jobViews)
 		for _, id := range p.ids {
 			t.jobViews = append(t.jobViews, t.views[id])
@@ -194,7 +225,7 @@ func (s *splitter) launch(site, end int) {
 			t.jobViews[at+a.array] = launch.View{Buffer: t.sums[i], Len: a.layout.Len, Stride: a.layout.Stride}
 		}
 		job := launch.Job{
-			Kernel: p.kernel, Config: s.r.plan.choice.configs[site], Views: t.jobViews[at:len(t.jobViews):len(t.jobViews)], Scalars: p.loaded,
+			Kernel: p.kernel, Config: config, Views: t.jobViews[at:len(t.jobViews):len(t.jobViews)], Scalars: p.loaded,
 			Lo: p.part.Lo, Hi: p.part.Hi, Checker: p.part.Checker,
 		}
 		if p.live {
@@ -206,10 +237,7 @@ func (s *splitter) launch(site, end int) {
 	}
 	var n int
 	n, t.err = t.on.stream.Run(t.jobs)
-	t.queued += n
-	if t.err != nil { // the totals of jobs that were not queued stay empty
-		t.err = fmt.Errorf("launching %s: %w", t.jobs[min(n, len(t.jobs)-1)].Kernel.Name, t.err)
-	}
+	t.queued += n // the totals of jobs that were not queued stay empty
 }
 
 // commit records who will have the current contents of the rows being written.
@@ -277,7 +305,7 @@ func (s *splitter) land(site int) error {
 	t := &s.parts[site]
 	err := t.deliver()
 	if err != nil && !errors.Is(err, ErrFault) {
-		_ = s.drop(site, err) // the run ends with the error in any case
+		_ = s.r.drop(site, err) // the run ends with the error in any case
 		return fmt.Errorf("%s failed with work under way: %w", t.on.id, err)
 	}
 	return err

@@ -148,6 +148,8 @@ func (o *op) observe(pace float64) {
 // grain returns the multiple at which a piece may be cut along an axis.
 func (p *piece) grain(axis, parts int) int {
 	switch {
+	case p.hand != nil:
+		return max(p.hand.spec.Align[axis], 1)
 	case axis < p.part.Rank-1:
 		return 1
 	case p.info.ordered:
@@ -257,5 +259,5 @@ func (h *host) collect() error {
 		}
 		t.fault = fault{}
 	}
-	return faultError(first.op.kernel, first.site)
+	return first.err
 }

@@ -19,9 +19,10 @@ type plan struct {
 	arrays   []use // in locking order
 	segments [][]op
 
-	cyclic  bool // steps follow each other with no stop on the host
-	aliased bool // it writes memory that it also reaches by another name
-	wrapped bool // it has borrowed memory
+	cyclic      bool // steps follow each other with no stop on the host
+	aliased     bool // it writes memory that it also reaches by another name
+	handwritten bool
+	wrapped     bool // it has borrowed memory
 
 	main     *op // the call with the most work; nil if none has any
 	points   int // in one step
@@ -55,10 +56,11 @@ type op struct {
 	analysis *analysis // nil while unknown, and for an empty box
 	place    *tiling.Place
 
-	loop  unsafe.Pointer // the chosen abi.Loop, or nil for the Go loops
-	pace  float64        // seconds for a point on one thread; 0 if unknown
-	total reduce.Tree
-	bins  accumulators
+	loop   unsafe.Pointer // the chosen abi.Loop, or nil for the Go loops
+	pace   float64        // seconds for a point on one thread; 0 if unknown
+	total  reduce.Tree
+	bins   accumulators
+	picked []ready // by site, for a hand-written kernel
 }
 
 func (o *op) isSwap() bool { return o.kernel == nil && o.do == nil }
@@ -123,8 +125,8 @@ func (p *plan) admit(rt *Runtime, o *op) error {
 	if o.kernel == nil {
 		return nil
 	}
-	o.info, o.points, o.loaded = rt.infoFor(o.kernel), o.box.Points(), slices.Clone(o.scalars)
-	if o.points == 0 {
+	o.info, o.points, o.loaded = rt.infoFor(o.call), o.box.Points(), slices.Clone(o.scalars)
+	if p.handwritten = p.handwritten || o.hand != nil; o.points == 0 {
 		return nil
 	}
 	for i, slot := range o.slots {
@@ -144,14 +146,15 @@ func (p *plan) admit(rt *Runtime, o *op) error {
 func (o *op) work() float64 { return float64(o.points) * float64(max(o.kernel.Cost, 1)) }
 
 // divide cuts the chain into segments, between which the host must act: to run
-// a Do, settle bins, or pass a result on to a *T parameter.
+// a Do, settle bins, pass a result on to a *T parameter, or try a hand-written
+// variant on the data that it will meet.
 func (p *plan) divide() {
 	start, alone := 0, false
 	for i := range p.ops {
 		o := &p.ops[i]
 		wasAlone := alone
 		alone = o.do != nil || p.aliased || o.info != nil && len(o.info.bins) > 0
-		if i > start && (alone || wasAlone || o.info != nil && o.info.dynamic || o.loadsFrom(p.ops[start:i])) {
+		if i > start && (alone || wasAlone || o.info != nil && o.info.dynamic || o.hand != nil || o.loadsFrom(p.ops[start:i])) {
 			p.segments, start = append(p.segments, p.ops[start:i]), i
 		}
 	}
@@ -209,7 +212,7 @@ func (p *plan) adopt(calls []Call) bool {
 	}
 	for i := 0; i < len(calls) && !same; i++ {
 		o := &p.ops[i]
-		if !slices.Equal(o.scalars, calls[i].c.scalars) {
+		if !slices.Equal(o.scalars, calls[i].c.scalars) || !slices.Equal(o.values, calls[i].c.values) {
 			copy(o.loaded, calls[i].c.scalars)
 			p.stepSeconds = 0
 		}

@@ -30,14 +30,14 @@ func (r *replica) part(axis int, rows rowset.Range) block {
 	return r.rows(axis, rows.From(r.span.Lo))
 }
 
-// download copies rows to host memory whose first row is origin, and waits.
-func (r *replica) download(host block, origin, axis int, rows rowset.Set) error {
+// download copies rows to host memory, and waits.
+func (r *replica) download(host block, axis int, rows rowset.Set) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	return r.on.downloading(func(q device.Queue) error {
 		for _, run := range rows {
-			dst, src := host.rows(axis, run.From(origin)), r.part(axis, run)
+			dst, src := host.rows(axis, run), r.part(axis, run)
 			if err := eachRect(&dst, &src, func(rect device.Rect) error {
 				rect.SrcOffset += src.Address
 				r.on.downloaded.Add(int64(rect.Width * rect.Rows))
@@ -170,7 +170,7 @@ func (s *store) evict(d *accelerator) error {
 		return nil
 	}
 	only := r.valid.Intersect(s.stale)
-	if err := r.download(s.block, 0, s.axis, only); err != nil {
+	if err := r.download(s.block, s.axis, only); err != nil {
 		return fmt.Errorf("making room: %w", err)
 	}
 	s.stale = s.stale.Minus(only)

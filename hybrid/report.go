@@ -15,8 +15,9 @@ type Report struct {
 	// Devices lists the CPU, then the accelerators in use, then those left out.
 	// Until [Runtime.WaitDevices] returns, it may hold the CPU alone.
 	Devices  []DeviceReport `json:"devices"`
-	Loops    []LoopReport   `json:"loops"`            // by name
-	Tuners   []TunerReport  `json:"tuners,omitempty"` // those of NewTuner, by name
+	Loops    []LoopReport   `json:"loops"`             // by name
+	Tuners   []TunerReport  `json:"tuners,omitempty"`  // those of NewTuner, by name
+	Kernels  []KernelReport `json:"kernels,omitempty"` // the hand-written ones, by name
 	Sections map[string]any `json:"sections,omitempty"`
 }
 
@@ -97,6 +98,12 @@ func (rt *Runtime) Report() Report {
 	for _, t := range rt.userTuners() {
 		r.Tuners = append(r.Tuners, t.Report())
 	}
+	for _, value := range rt.kernels.Range {
+		if info := value.(*kernelInfo); info.source != nil {
+			r.Kernels = append(r.Kernels, info.source.report(&info.hand))
+		}
+	}
+	slices.SortFunc(r.Kernels, func(a, b KernelReport) int { return cmp.Compare(a.Name, b.Name) })
 	for name, f := range sections {
 		r.Sections[name] = f()
 	}

@@ -13,7 +13,7 @@ import (
 // rescue is the rest of a failed accelerator's part, done by the host in
 // memory of its own: the host's rows may overlap the part's margins.
 type rescue struct {
-	slabs []*store // by store; nil where no row is needed
+	slabs []*store // by store, if it is needed; rows that are not touched take no memory
 }
 
 // rescue finishes the part of a site that could not queue all of its work.
@@ -21,9 +21,12 @@ func (s *splitter) rescue(site int) error {
 	t := &s.parts[site]
 	cause := t.on.check(t.err)
 	t.rescued = &rescue{slabs: make([]*store, len(s.stores))}
-	_ = s.drop(site, cause) // if that is an error, the round returns it at its end
+	_ = s.r.drop(site, cause) // if that is an error, the round returns it at its end
 
 	t.err = t.on.stream.Finish()
+	if t.torn || s.r.plan.lacking(device.CPU) != nil {
+		return fmt.Errorf("%w: %s: %w", ErrDevice, t.on.id, cause)
+	}
 	lost := t.on.isLost() || errors.Is(t.err, device.ErrLost)
 	if lost {
 		t.queued = 0 // start again, from rows that others still have
@@ -43,9 +46,7 @@ func (s *splitter) rescue(site int) error {
 		moved.frame.Views = unsafe.SliceData(moved.views)
 		for i, id := range p.ids {
 			if slab := t.rescued.slabs[id]; slab != nil {
-				view := &moved.views[i]
-				view.Data, view.Stride = slab.data, slab.Stride
-				view.Offset = -t.needs[id].Hull().Lo * slab.Stride[s.stores[id].axis]
+				moved.views[i] = slab.view()
 			}
 		}
 		pieces = append(pieces, piece{&moved, p.part})
@@ -58,16 +59,14 @@ func (x *rescue) load(h *held, id int, d *accelerator, rows rowset.Set, lost boo
 	if len(rows) == 0 {
 		return nil
 	}
-	hull, shape := rows.Hull(), h.Len
-	shape[h.axis] = hull.Hi - hull.Lo
-	if x.slabs[id], err = newStore(h.ElemSize, h.Rank, shape); err != nil {
+	if x.slabs[id], err = newStore(h.ElemSize, h.Rank, h.Len); err != nil {
 		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if r := h.replicaOn(d); !lost {
 		there := rows.Intersect(r.valid)
-		if err := r.download(x.slabs[id].block, hull.Lo, h.axis, there); err != nil {
+		if err := r.download(x.slabs[id].block, h.axis, there); err != nil {
 			return err
 		}
 		rows = rows.Minus(there)
@@ -76,7 +75,7 @@ func (x *rescue) load(h *held, id int, d *accelerator, rows rowset.Set, lost boo
 		return err
 	}
 	for _, run := range rows {
-		d.rt.copyBlock(x.slabs[id].rows(h.axis, run.From(hull.Lo)), h.rows(h.axis, run), false)
+		d.rt.copyBlock(x.slabs[id].rows(h.axis, run), h.rows(h.axis, run), false)
 	}
 	return nil
 }
@@ -89,7 +88,7 @@ func (x *rescue) finish(s *splitter, t *part, keep bool) {
 		}
 		for i := 0; i < len(t.owns[id]) && keep; i++ {
 			h, run := s.stores[id], t.owns[id][i]
-			s.r.rt.copyBlock(h.rows(h.axis, run), slab.rows(h.axis, run.From(t.needs[id].Hull().Lo)), false)
+			s.r.rt.copyBlock(h.rows(h.axis, run), slab.rows(h.axis, run), false)
 		}
 		slab.free()
 	}

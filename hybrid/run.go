@@ -144,6 +144,9 @@ func (r *runner) batch(ops []op, steps int) error {
 		}
 	}
 	filled, err := p.checkPoison(ops, steps)
+	if err == nil && ops[0].hand != nil && ops[0].points > 0 {
+		err = r.pickVariants(&ops[0])
+	}
 	if err != nil {
 		return err
 	}

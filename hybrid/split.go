@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/footprint"
 	"github.com/troika/troika/internal/rowset"
 	"github.com/troika/troika/internal/tiling"
@@ -22,6 +23,8 @@ type splitter struct {
 	stages []tiling.Stage
 	begun  bool // some group of the batch has run
 }
+
+var hostAlone = []float64{1}
 
 // held is a store of the batch, and the axis by which it is cut.
 type held struct {
@@ -72,7 +75,7 @@ func (s *splitter) prepare(r *runner, recut bool) {
 
 // recall runs the batch on the host alone.
 func (s *splitter) recall(r *runner) error {
-	s.shares = append(s.shares[:0], 1)
+	s.shares = hostAlone
 	s.prepare(r, false)
 	s.whole(r.pieces, 0)
 	return s.execute()
@@ -80,7 +83,7 @@ func (s *splitter) recall(r *runner) error {
 
 // run runs the batch under the round's shares.
 func (s *splitter) run(r *runner) error {
-	s.shares = append(s.shares[:0], r.plan.choice.shares...)
+	s.shares = r.plan.choice.shares
 	release, err := r.rt.takeTurn(s.shares)
 	if err != nil {
 		return untouched{err}
@@ -90,8 +93,10 @@ func (s *splitter) run(r *runner) error {
 	for pieces := r.pieces; len(pieces) > 0; {
 		n := s.group(pieces)
 		if site, err := s.reserve(); err != nil {
-			if err := s.drop(site, err); err != nil && !s.begun {
+			if err := r.drop(site, err); err != nil && !s.begun {
 				return untouched{err}
+			} else if err != nil && r.plan.lacking(device.CPU) != nil {
+				return err
 			}
 			continue
 		}
@@ -103,22 +108,10 @@ func (s *splitter) run(r *runner) error {
 	return nil
 }
 
-// drop takes a site out of the round, and gives its share to the others. It
-// returns an error if the user's choice of devices does not allow that.
-func (s *splitter) drop(site int, cause error) error {
-	share := s.shares[site]
-	s.shares[site] = 0
-	if !slices.ContainsFunc(s.shares, func(share float64) bool { return share > 0 }) {
-		s.shares[0] = 1
-	}
-	choice := &s.r.plan.choice
-	choice.shares = append(choice.shares[:0], s.shares...)
-	return s.r.siteFailed(site, share, cause)
-}
+func sharing(share float64) bool { return share > 0 }
 
 // group fills the parts with the next pieces, and returns how many it took.
 func (s *splitter) group(pieces []piece) int {
-	sharing := func(share float64) bool { return share > 0 }
 	if first := slices.IndexFunc(s.shares, sharing); !slices.ContainsFunc(s.shares[first+1:], sharing) {
 		return s.whole(pieces, first)
 	}
@@ -163,6 +156,9 @@ func (s *splitter) group(pieces []piece) int {
 // parts must each be consecutive leaves.
 func (p *piece) placed() bool {
 	loop := p.place.Axes[0].Loop
+	if p.hand != nil && loop >= 0 && p.hand.spec.Align[loop] > 1 {
+		return false
+	}
 	return p.place.Linked && (!p.live || !p.info.ordered || loop < 0 || loop == 0 && p.part.Rank > 1)
 }
 
@@ -172,7 +168,9 @@ func (p *piece) deep() bool { return p.placed() && p.place.Local() }
 // divide appends the loop indices at which the shares cut a call's first axis.
 func (s *splitter) divide(cuts []int, o *op) []int {
 	lo, hi, grain := o.box.Lo[0], o.box.Hi[0], 1
-	if o.box.Rank == 1 && (o.info.ordered || hi-lo >= 256*abi.LeafLen) {
+	if o.hand != nil {
+		grain = max(o.hand.spec.Align[0], 1)
+	} else if o.box.Rank == 1 && (o.info.ordered || hi-lo >= 256*abi.LeafLen) {
 		grain = abi.LeafLen
 	}
 	total, sum := 0.0, 0.0

@@ -126,7 +126,7 @@ func (s *store) pull(rows rowset.Set) error {
 	var failure error
 	for _, r := range s.replicas {
 		have := missing.Intersect(r.valid)
-		if err := r.download(s.block, 0, s.axis, have); err != nil {
+		if err := r.download(s.block, s.axis, have); err != nil {
 			failure = fmt.Errorf("%s: %w", r.on.id, err)
 			continue
 		}

@@ -40,8 +40,8 @@ type partial struct {
 }
 
 type fault struct {
-	op   *op
-	site int
+	op  *op
+	err error
 }
 
 func faultError(k *abi.Kernel, site int) error {
@@ -56,6 +56,11 @@ func (t *thread) Visit(stage int, box *footprint.Box) { t.emit(t.h.pieces[stage]
 // emit runs a stage over a box, now or by the next flush.
 func (t *thread) emit(s *stage, box *footprint.Box) {
 	switch results := len(s.kernel.Results); {
+	case s.hand != nil:
+		t.flush()
+		if err := s.picked[0].runGo(s.call, s.views, box); err != nil {
+			t.fail(s.op, err)
+		}
 	case results == 0:
 		t.queue(s, box, 0)
 	case s.info.ordered:
@@ -152,12 +157,19 @@ func (t *thread) flush() {
 		cpu.Run(t.jobs[start:])
 	}
 	for i := range t.jobs {
-		if site := t.jobs[i].Span.Fault; site != 0 && t.fault.op == nil {
-			t.fault = fault{t.owners[i], site - 1}
-			t.h.failed.Store(true)
+		if site := t.jobs[i].Span.Fault; site != 0 {
+			t.fail(t.owners[i], faultError(t.owners[i].kernel, site-1))
 		}
 	}
 	t.jobs, t.owners = t.jobs[:0], t.owners[:0]
+}
+
+// fail records the thread's first fault, and stops the other threads.
+func (t *thread) fail(o *op, err error) {
+	if t.fault.op == nil {
+		t.fault = fault{o, err}
+		t.h.failed.Store(true)
+	}
 }
 
 // total returns the tree to which this thread adds an op's results.
