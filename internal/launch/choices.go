@@ -14,6 +14,9 @@ import (
 type Options struct {
 	BlockX, BlockY, Items []int
 	Fuse, Tile            []int
+
+	// Guess is where a tuner should start. Unlike the zero Config it fuses on a GPU.
+	Guess Config
 }
 
 // Choices returns what a tuner should try for a kernel on a device.
@@ -38,9 +41,14 @@ func Choices(info device.Info, k *abi.Kernel) Options {
 		switch k.Rank {
 		case 2:
 			o.Fuse, o.Tile = append(o.Fuse, 3, 5, 7, 11), append(o.Tile, 128, 512)
+			o.Guess.Fuse = 7
 		case 3:
 			o.Fuse, o.Tile = append(o.Fuse, 3, 5), append(o.Tile, 512, 1536, 2048)
+			o.Guess.Fuse = 3
 		}
+	}
+	if info.HostCPU {
+		o.Guess = Config{}
 	}
 	return o
 }

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -20,11 +19,15 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 // Every check runs on a GPU and on the CUDA stand-in. PoCL takes seconds to
 // compile each program and Oclgrind is slow to run one, so they take only the
-// checks marked for them, unless TROIKA_TEST_BIG is set.
+// checks marked for them. With TROIKA_TEST_BIG, PoCL takes all and Oclgrind its
+// slow ones too.
 const (
 	onPoCL = 1 << iota
 	onOclgrind
+	onSlowOclgrind
 )
+
+var big = os.Getenv("TROIKA_TEST_BIG") == "1"
 
 var checks = []struct {
 	run  func(*rig)
@@ -43,24 +46,24 @@ var checks = []struct {
 	{sumAtEveryBlockSize, onOclgrind},
 	{orderFreeReductions, 0},
 	{bins, onOclgrind},
-	{fusedHeat, onPoCL | onOclgrind},
+	{fusedHeat, onPoCL},
 	{fusedAtEveryDepth, 0},
 	{fusedDeepHalos, onOclgrind},
-	{fusedLaplace, onOclgrind},
-	{fusedLopsidedStencil, 0},
-	{fusedPairsWithClampedEdges, 0},
+	{fusedLaplace, onSlowOclgrind},
+	{fusedLopsidedStencil, onSlowOclgrind},
+	{fusedPairsWithClampedEdges, onSlowOclgrind},
 	{fusedStructsAndFaults, 0},
 	{fusedThreeTimeLevels, onOclgrind},
-	{fusedRedBlack, 0},
+	{fusedRedBlack, onSlowOclgrind},
 	{fusedRandomChains, 0},
 	{fusedNeverAcrossABoundaryCall, 0},
 }
 
-// runChecks runs the checks with all the given marks.
+// runChecks runs the checks with one of the given marks, or all if none is given.
 func runChecks(t *testing.T, dev device.Device, marks int, setUp func(*rig)) {
 	engine := newEngine(t, dev)
 	for _, c := range checks {
-		if c.also&marks == marks {
+		if marks == 0 || c.also&marks != 0 {
 			name := filepath.Ext(runtime.FuncForPC(reflect.ValueOf(c.run).Pointer()).Name())[1:]
 			t.Run(name, func(t *testing.T) {
 				r := newRig(t, dev, engine)
@@ -74,7 +77,7 @@ func runChecks(t *testing.T, dev device.Device, marks int, setUp func(*rig)) {
 func TestDevices(t *testing.T) {
 	accel.Each(t, func(t *testing.T, dev device.Device) {
 		pocl, marks := dev.Info().HostCPU, 0
-		if testing.Short() || pocl && os.Getenv("TROIKA_TEST_BIG") != "1" {
+		if testing.Short() || pocl && !big {
 			marks = onPoCL
 		}
 		runChecks(t, dev, marks, func(r *rig) { r.thorough = !pocl })
@@ -87,7 +90,11 @@ func TestOclgrind(t *testing.T) {
 	if os.Getenv(logVariable) != "" {
 		dev := testenv.Open(t, accel.OpenCL(t)[0])
 		require.Contains(t, dev.Info().Name, "Oclgrind")
-		runChecks(t, dev, onOclgrind, func(r *rig) { r.rounds, r.thorough = 2, true })
+		marks := onOclgrind
+		if big {
+			marks |= onSlowOclgrind
+		}
+		runChecks(t, dev, marks, func(r *rig) { r.rounds, r.thorough = 2, true })
 		return
 	}
 	if testing.Short() {
@@ -105,7 +112,7 @@ func TestOclgrind(t *testing.T) {
 	out, err := child.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	t.Logf("%s", out)
-	require.False(t, strings.Contains(string(out), "SKIP"))
+	require.NotContains(t, string(out), "SKIP")
 	errors, err := os.ReadFile(log)
 	require.NoError(t, err)
 	require.Empty(t, string(errors))

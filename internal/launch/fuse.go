@@ -89,6 +89,7 @@ func newFusion(p *pipeline, info device.Info) *fusion {
 		rows, stores := p.untouched(p.values[v].buffer)
 		switch {
 		case !p.values[v].input() || !stores || p.values[v].need.empty():
+			f.shelters[v] = unsheltered
 		case rows.Len() > 0:
 			f.shelters[v] = rimShelter
 			f.placeRims(v, rows)

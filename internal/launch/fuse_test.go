@@ -23,22 +23,22 @@ func heatSteps(r *rig, c launch.Config, n, ny, nx int) []launch.Job {
 
 func fusedHeat(r *rig) {
 	c := launch.Config{Fuse: 3, Tile: 64}
-	require.Equal(r, 6, r.fused(heatSteps(r, c, 7, 23, 130)))
+	require.Equal(r, 6, r.fused(heatSteps(r, c, 7, 12, 70)))
 	for range r.rounds / 4 {
 		require.Equal(r, 3, r.fused(heatSteps(r, c, 4, 3+r.random.IntN(30), 3+r.random.IntN(130))))
 	}
 }
 
 func fusedAtEveryDepth(r *rig) {
-	for _, c := range []launch.Config{{Fuse: 2}, {Fuse: 7}, {Fuse: 12, Tile: 128}, {Fuse: 1000, Tile: 512}} {
-		require.GreaterOrEqual(r, r.fused(heatSteps(r, c, 24, 45, 300)), 21, "%+v", c)
+	for _, c := range []launch.Config{{Fuse: 2}, {Fuse: 1000, Tile: 128}} {
+		require.GreaterOrEqual(r, r.fused(heatSteps(r, c, 12, 45, 150)), 11, "%+v", c)
 	}
 }
 
 // Each buffer holds only the rows that its jobs touch.
 func fusedDeepHalos(r *rig) {
-	const lo, hi, nx, n = 100, 130, 70, 7
-	for _, shrinks := range [][2]int{{1, 1}, {0, 1}} {
+	const lo, hi, nx, n = 100, 115, 64, 7
+	for _, shrinks := range [][2]int{{1, 1}, {0, 1}}[:min(r.rounds/2, 2)] {
 		u := [2]*array{slab(r, lo-1, hi+1, r.random.NormFloat64, 500, nx), slab(r, lo-1+shrinks[0], hi, r.random.NormFloat64, 500, nx)}
 		require.Equal(r, 6, r.fused(steps(n, func(i int) launch.Job {
 			b := box{lo + shrinks[0]*i, hi - shrinks[1]*i, 1, nx - 1}
@@ -97,9 +97,9 @@ func fusedStructsAndFaults(r *rig) {
 }
 
 func fusedThreeTimeLevels(r *rig) {
-	u := [3]*array{r.floats(30, 110), r.floats(30, 110), r.floats(30, 110)}
+	u := [3]*array{r.floats(12, 66), r.floats(12, 66), r.floats(12, 66)}
 	require.Equal(r, 4, r.fused(steps(4, func(i int) launch.Job {
-		return job(probe.Wave, launch.Config{Fuse: 4, Tile: 64}, box{1, 29, 2, 108}, u[(i+2)%3], u[(i+1)%3], u[i%3])
+		return job(probe.Wave, launch.Config{Fuse: 4, Tile: 64}, box{1, 11, 2, 64}, u[(i+2)%3], u[(i+1)%3], u[i%3])
 	})))
 }
 

@@ -78,7 +78,7 @@ func pastFourGigabytes(r *rig) {
 	}
 	buffer, err := r.dev.Alloc(n)
 	require.NoError(r, err)
-	defer buffer.Free()
+	defer func() { require.NoError(r, buffer.Free()) }()
 	queue := r.stream.Queue()
 	require.NoError(r, queue.Zero(buffer, 0, n))
 	j := job(probe.Count1, launch.Config{}, box{0, n - 1}, &array{View: launch.View{Buffer: buffer, Len: [abi.MaxRank]int{n}}})
@@ -190,5 +190,6 @@ func TestChoicesStartWithTheDefault(t *testing.T) {
 			require.Zero(t, values[0])
 		}
 		require.Equal(t, k == probe.Heat || k == probe.Laplace, len(o.Fuse) > 1, k.Name)
+		require.Contains(t, o.Fuse, o.Guess.Fuse)
 	}
 }

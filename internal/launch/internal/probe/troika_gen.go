@@ -40,13 +40,13 @@ func sum1Over(box hybrid.Box1, a *hybrid.Array[float32], result *float32) hybrid
 }
 
 // sum3Over returns a call of sum3 on each point of box.
-func sum3Over(box hybrid.Box3, a *hybrid.Array[float64], result *float64, result_ *float64, result__ *int16) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[6], box, nil, []hybrid.Operand{a}, unsafe.Pointer(result), unsafe.Pointer(result_), unsafe.Pointer(result__))
+func sum3Over(box hybrid.Box3, a *hybrid.Array[float64], result1 *float64, result2 *float64, result3 *int16) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[6], box, nil, []hybrid.Operand{a}, unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
 }
 
 // extremesOver returns a call of extremes on each point of box.
-func extremesOver(box hybrid.Box2, a *hybrid.Array[float64], result *float32, result_ *int8, result__ *uint64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[7], box, nil, []hybrid.Operand{a}, unsafe.Pointer(result), unsafe.Pointer(result_), unsafe.Pointer(result__))
+func extremesOver(box hybrid.Box2, a *hybrid.Array[float64], result1 *float32, result2 *int8, result3 *uint64) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[7], box, nil, []hybrid.Operand{a}, unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
 }
 
 // histogramOver returns a call of histogram on each point of box.

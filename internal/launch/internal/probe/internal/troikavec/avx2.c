@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 32
-#define TK_LOOPS troika_78d1051f13dfae25_avx2
+#define TK_LOOPS troika_132f4357903dacd4_avx2
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi,bmi2,popcnt"))), apply_to = function)
 #else

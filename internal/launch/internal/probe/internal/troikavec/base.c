@@ -3,5 +3,5 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_78d1051f13dfae25_base
+#define TK_LOOPS troika_132f4357903dacd4_base
 #include "kernels.h"

@@ -822,35 +822,36 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_bool t2 = !(t1 != 0);
 	tk_i64 t3 = TK_ORIGIN(1, 16);
 	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)16);
-	tk_f64 t5 = (tk_f64)t1;
-	tk_bool t6 = t1 == (tk_i32)-1;
-	tk_i64 t7 = TK_ORIGIN(0, 16);
-	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16);
+	tk_i32 t5 = (t1 == 0) ? 1 : t1;
+	tk_f64 t6 = (tk_f64)t5;
+	tk_bool t7 = t5 == (tk_i32)-1;
+	tk_i64 t8 = TK_ORIGIN(0, 16);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t4));
-		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(i0, t4));
-		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t4));
-		tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t4));
+		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t4));
+		tk_i64 t13 = tk_add_i64(t8, tk_mul_i64(i0, t9));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
 			for (tk_i64 n = 0; x < end; x += n, n = 0) {
 				if (!n && !checker && !t2) {
 					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-						tk_i64 t13 = tk_mul_i64(x, (tk_i64)16);
-						vf64 t14 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t9, t13), 2, TK_ALL);
-						tk_i64 t15 = tk_add_i64(t10, t13);
-						vf64 t16 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t15, (tk_i64)16), 2, TK_ALL);
-						vf32 t17 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t11, t13), (tk_i64)-8), 4, TK_ALL);
-						vi32 t18 = TK_LOAD_SPACED(i32, i32, tk_add_i64(t15, (tk_i64)12), 4, TK_ALL);
-						vf64 t19 = TK_CONVERT(f64, i32, t18) / t5;
-						vmask t20 = TK_AND(TK_COMPARE(f64, ge, t19, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t19, TK_SPLAT(f64, 0x1p+31)));
-						vi32 t21 = TK_SELECT(i32, TK_COMPARE(f64, ge, t19, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t20, t19, TK_SPLAT(f64, 0x0p+00))));
-						vi32 t22 = TK_SELECT(i32, TK_COMPARE(f64, lt, t19, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t21);
-						tk_i64 t23 = tk_add_i64(t12, t13);
-						TK_STORE_SPACED(f64, f64, t23, 2, (t14 + t16), TK_ALL);
-						TK_STORE_SPACED(f32, f32, tk_add_i64(t23, (tk_i64)8), 4, (-t17), TK_ALL);
-						TK_STORE_SPACED(i32, i32, tk_add_i64(t23, (tk_i64)12), 4, (t18 - ((t6 ? (-t18) : t22) * TK_SPLAT(i32, t1))), TK_ALL);
+						tk_i64 t14 = tk_mul_i64(x, (tk_i64)16);
+						vf64 t15 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t10, t14), 2, TK_ALL);
+						tk_i64 t16 = tk_add_i64(t11, t14);
+						vf64 t17 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t16, (tk_i64)16), 2, TK_ALL);
+						vf32 t18 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t12, t14), (tk_i64)-8), 4, TK_ALL);
+						vi32 t19 = TK_LOAD_SPACED(i32, i32, tk_add_i64(t16, (tk_i64)12), 4, TK_ALL);
+						vf64 t20 = TK_CONVERT(f64, i32, t19) / t6;
+						vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t20, TK_SPLAT(f64, 0x1p+31)));
+						vi32 t22 = TK_SELECT(i32, TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t21, t20, TK_SPLAT(f64, 0x0p+00))));
+						vi32 t23 = TK_SELECT(i32, TK_COMPARE(f64, lt, t20, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t22);
+						tk_i64 t24 = tk_add_i64(t13, t14);
+						TK_STORE_SPACED(f64, f64, t24, 2, (t15 + t17), TK_ALL);
+						TK_STORE_SPACED(f32, f32, tk_add_i64(t24, (tk_i64)8), 4, (-t18), TK_ALL);
+						TK_STORE_SPACED(i32, i32, tk_add_i64(t24, (tk_i64)12), 4, (t19 - ((t7 ? (-t19) : t23) * TK_SPLAT(i32, t1))), TK_ALL);
 					}
 					if (x == end) break;
 				}
@@ -859,20 +860,20 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				if (TK_RARELY(t2)) TK_FAIL(0);
-				tk_i64 t24 = tk_mul_i64(x, (tk_i64)16);
-				vf64 t25 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t9, t24), 2, m);
-				tk_i64 t26 = tk_add_i64(t10, t24);
-				vf64 t27 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t26, (tk_i64)16), 2, m);
-				vf32 t28 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t11, t24), (tk_i64)-8), 4, m);
-				vi32 t29 = TK_LOAD_SPACED(i32, i32, tk_add_i64(t26, (tk_i64)12), 4, m);
-				vf64 t30 = TK_CONVERT(f64, i32, t29) / t5;
-				vmask t31 = TK_AND(TK_COMPARE(f64, ge, t30, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t30, TK_SPLAT(f64, 0x1p+31)));
-				vi32 t32 = TK_SELECT(i32, TK_COMPARE(f64, ge, t30, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t31, t30, TK_SPLAT(f64, 0x0p+00))));
-				vi32 t33 = TK_SELECT(i32, TK_COMPARE(f64, lt, t30, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t32);
-				tk_i64 t34 = tk_add_i64(t12, t24);
-				TK_STORE_SPACED(f64, f64, t34, 2, (t25 + t27), m);
-				TK_STORE_SPACED(f32, f32, tk_add_i64(t34, (tk_i64)8), 4, (-t28), m);
-				TK_STORE_SPACED(i32, i32, tk_add_i64(t34, (tk_i64)12), 4, (t29 - ((t6 ? (-t29) : t33) * TK_SPLAT(i32, t1))), m);
+				tk_i64 t25 = tk_mul_i64(x, (tk_i64)16);
+				vf64 t26 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t10, t25), 2, m);
+				tk_i64 t27 = tk_add_i64(t11, t25);
+				vf64 t28 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)16), 2, m);
+				vf32 t29 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t12, t25), (tk_i64)-8), 4, m);
+				vi32 t30 = TK_LOAD_SPACED(i32, i32, tk_add_i64(t27, (tk_i64)12), 4, m);
+				vf64 t31 = TK_CONVERT(f64, i32, t30) / t6;
+				vmask t32 = TK_AND(TK_COMPARE(f64, ge, t31, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t31, TK_SPLAT(f64, 0x1p+31)));
+				vi32 t33 = TK_SELECT(i32, TK_COMPARE(f64, ge, t31, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t32, t31, TK_SPLAT(f64, 0x0p+00))));
+				vi32 t34 = TK_SELECT(i32, TK_COMPARE(f64, lt, t31, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t33);
+				tk_i64 t35 = tk_add_i64(t13, t25);
+				TK_STORE_SPACED(f64, f64, t35, 2, (t26 + t28), m);
+				TK_STORE_SPACED(f32, f32, tk_add_i64(t35, (tk_i64)8), 4, (-t29), m);
+				TK_STORE_SPACED(i32, i32, tk_add_i64(t35, (tk_i64)12), 4, (t30 - ((t7 ? (-t30) : t34) * TK_SPLAT(i32, t1))), m);
 			}
 		} while (x < hi);
 	}

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_78d1051f13dfae25_base[];
+extern void *const troika_132f4357903dacd4_base[];
 #ifdef __x86_64__
-extern void *const troika_78d1051f13dfae25_avx2[], *const troika_78d1051f13dfae25_avx512[];
+extern void *const troika_132f4357903dacd4_avx2[], *const troika_132f4357903dacd4_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_78d1051f13dfae25_avx512 : troika_78d1051f13dfae25_avx2)[i];
+	if (isa) return (isa == 2 ? troika_132f4357903dacd4_avx512 : troika_132f4357903dacd4_avx2)[i];
 #endif
-	return troika_78d1051f13dfae25_base[i];
+	return troika_132f4357903dacd4_base[i];
 }
 */
 import "C"
