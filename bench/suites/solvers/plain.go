@@ -85,20 +85,20 @@ func plainEuler(threads int, s size, state, scratch []float64) []float64 {
 	grid := func(flat []float64) [][][]float64 {
 		return slices.Collect(slices.Chunk(slices.Collect(slices.Chunk(flat, n+2)), n+2))
 	}
-	q, half := grid(state), grid(scratch)
+	q, flux := grid(state), grid(scratch)
 	speeds := make([]float64, threads)
-	each := func(point func(y, x int) float64) {
-		rig.Parallel(threads, 1, n+1, func(part, lo, hi int) {
+	each := func(ny, nx int, point func(y, x int) float64) {
+		rig.Parallel(threads, 1, ny+1, func(part, lo, hi int) {
 			speed := 0.0
 			for y := lo; y < hi; y++ {
-				for x := 1; x <= n; x++ {
+				for x := 1; x <= nx; x++ {
 					speed = max(speed, point(y, x))
 				}
 			}
 			speeds[part] = speed
 		})
 	}
-	each(func(y, x int) float64 { return gas.WaveSpeed(y, x, q) })
+	each(n, n, func(y, x int) float64 { return gas.WaveSpeed(y, x, q) })
 	for range s.steps {
 		h := 1 / float64(n)
 		ratio := gas.CFL * h / slices.Max(speeds) / h
@@ -106,12 +106,14 @@ func plainEuler(threads int, s size, state, scratch []float64) []float64 {
 			gas.Mirror(i, 0, q, 0, 1, 1, 1)
 			gas.Mirror(i, n+1, q, 0, -1, 1, 1)
 		}
-		each(func(y, x int) float64 { gas.SweepX(y, x, half, q, &ratio); return 0 })
+		each(n, n+1, func(y, x int) float64 { gas.FluxX(y, x, flux, q); return 0 })
+		each(n, n, func(y, x int) float64 { gas.MoveX(y, x, q, flux, &ratio); return 0 })
 		for i := 1; i <= n; i++ {
-			gas.Mirror(0, i, half, 1, 0, 1, 1)
-			gas.Mirror(n+1, i, half, -1, 0, 1, 1)
+			gas.Mirror(0, i, q, 1, 0, 1, 1)
+			gas.Mirror(n+1, i, q, -1, 0, 1, 1)
 		}
-		each(func(y, x int) float64 { return gas.SweepY(y, x, q, half, &ratio) })
+		each(n+1, n, func(y, x int) float64 { gas.FluxY(y, x, flux, q); return 0 })
+		each(n, n, func(y, x int) float64 { return gas.MoveY(y, x, q, flux, &ratio) })
 	}
 	return state
 }

@@ -4,6 +4,7 @@ package solvers
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/troika/troika/bench/internal/harness"
@@ -26,12 +27,13 @@ type problem struct {
 	peer         *harness.Peer
 	plain        plainSolver
 	bytes, flops float64 // for one cell in one step
+	fusable      bool    // the peer also has a form with its loops fused by hand
 }
 
 var (
-	heat    = problem{rig.Heat, &harness.Peer{File: "heat.c", Source: heatC}, plainHeat, 16, 7}
-	laplace = problem{rig.Laplace, &harness.Peer{File: "laplace.c", Source: laplaceC}, plainLaplace, 16, 6}
-	euler   = problem{rig.Euler, &harness.Peer{File: "euler.c", Source: eulerC}, plainEuler, 128, 298}
+	heat    = problem{rig.Heat, &harness.Peer{File: "heat.c", Source: heatC}, plainHeat, 16, 7, false}
+	laplace = problem{rig.Laplace, &harness.Peer{File: "laplace.c", Source: laplaceC}, plainLaplace, 16, 6, false}
+	euler   = problem{rig.Euler, &harness.Peer{File: "euler.c", Source: eulerC}, plainEuler, 320, 178, true}
 )
 
 // size is a problem's grid and length of run.
@@ -83,5 +85,8 @@ func (p problem) compare(b *harness.B, rt *hybrid.Runtime, s size, c harness.Com
 	c.Bytes, c.Flops = c.Bytes*cells, p.flops*cells
 	c.Troika = in.Contender(b.Context(), "Troika", s.steps, host)
 	c.Peers = []harness.Contender{b.Peer("OpenMP C", p.peer, s.n, s.steps), p.plain.contender(b, in, s, host)}
+	if p.fusable {
+		c.Peers = slices.Insert(c.Peers, 1, b.Peer("C fused by hand", p.peer, s.n, s.steps, "fused"))
+	}
 	return b.Compare(c)
 }

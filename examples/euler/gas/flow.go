@@ -22,7 +22,7 @@ type Flow struct {
 	Steps int
 	Q     *hybrid.Array[float64] // laid out as Field.Data
 
-	half        *hybrid.Array[float64] // the state between the sweeps
+	flux        *hybrid.Array[float64] // through each cell's left or lower face
 	setup, loop *hybrid.For
 	start, step []hybrid.Call
 	speeds      []float64 // of the fastest wave in each Fluid rectangle
@@ -36,30 +36,36 @@ func New(ctx context.Context, rt *hybrid.Runtime, p Problem) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	half, err := hybrid.NewArray[float64](rt, planes, p.NY+2, p.NX+2)
+	flux, err := hybrid.NewArray[float64](rt, planes, p.NY+2, p.NX+2)
 	if err != nil {
 		return nil, err
 	}
-	f := &Flow{Problem: p, Q: q, half: half, speeds: make([]float64, len(p.Fluid))}
+	f := &Flow{Problem: p, Q: q, flux: flux, speeds: make([]float64, len(p.Fluid))}
 	f.setup, f.loop = hybrid.NewFor(rt, "euler start"), hybrid.NewFor(rt, "euler")
 
-	var xSweep, ySweep []hybrid.Call
 	for _, r := range p.Start {
-		f.start = append(f.start, f.set(q, Edge{Rect: r.Rect, Is: r.Start}))
+		f.start = append(f.start, f.set(Edge{Rect: r.Rect, Is: r.Start}))
 	}
+	var edgesX, fluxX, moveX, edgesY, fluxY, moveY []hybrid.Call
 	for _, e := range p.Edges {
 		if e.DX != 0 {
-			xSweep = append(xSweep, f.set(q, e))
+			edgesX = append(edgesX, f.set(e))
 		} else {
-			ySweep = append(ySweep, f.set(half, e))
+			edgesY = append(edgesY, f.set(e))
 		}
 	}
 	for i, r := range p.Fluid {
 		f.start = append(f.start, WaveSpeedOver(r.box(), q, &f.speeds[i]))
-		xSweep = append(xSweep, SweepXOver(r.box(), half, q, &f.ratio))
-		ySweep = append(ySweep, SweepYOver(r.box(), q, half, &f.ratio, &f.speeds[i]))
+		fluxX = append(fluxX, FluxXOver(Rect{r.Y0, r.Y1, r.X0, r.X1 + 1}.box(), flux, q))
+		moveX = append(moveX, MoveXOver(r.box(), q, flux, &f.ratio))
+		fluxY = append(fluxY, FluxYOver(Rect{r.Y0, r.Y1 + 1, r.X0, r.X1}.box(), flux, q))
+		moveY = append(moveY, MoveYOver(r.box(), q, flux, &f.ratio, &f.speeds[i]))
 	}
-	f.step = slices.Concat([]hybrid.Call{hybrid.Do(f.chooseStep)}, xSweep, ySweep, []hybrid.Call{hybrid.Do(f.tick)})
+	f.step = slices.Concat(
+		[]hybrid.Call{hybrid.Do(f.chooseStep)},
+		edgesX, fluxX, moveX,
+		edgesY, fluxY, moveY,
+		[]hybrid.Call{hybrid.Do(f.tick)})
 	return f, f.Reset(ctx)
 }
 
@@ -75,17 +81,17 @@ func (f *Flow) Reset(ctx context.Context) error {
 // box makes room for the ghost cells around the domain.
 func (r Rect) box() hybrid.Box2 { return hybrid.Range2(r.Y0+1, r.Y1+1, r.X0+1, r.X1+1) }
 
-// set returns the call that applies e's condition to q.
-func (f *Flow) set(q *hybrid.Array[float64], e Edge) hybrid.Call {
+// set returns the call that applies e's condition.
+func (f *Flow) set(e Edge) hybrid.Call {
 	switch is := e.Is.(type) {
 	case Outflow:
-		return MirrorOver(e.box(), q, e.DY, e.DX, 1, 1)
+		return MirrorOver(e.box(), f.Q, e.DY, e.DX, 1, 1)
 	case Wall:
-		return MirrorOver(e.box(), q, e.DY, e.DX, float64(1-2*e.DY*e.DY), float64(1-2*e.DX*e.DX))
+		return MirrorOver(e.box(), f.Q, e.DY, e.DX, float64(1-2*e.DY*e.DY), float64(1-2*e.DX*e.DX))
 	case State:
-		return fillOver(e.box(), q, is)
+		return fillOver(e.box(), f.Q, is)
 	case Shock:
-		return fillShockOver(e.box(), q, is, f.H, &f.Time)
+		return fillShockOver(e.box(), f.Q, is, f.H, &f.Time)
 	}
 	return hybrid.Do(func() error { return fmt.Errorf("%T is not a Wall, an Outflow, a State or a Shock", e.Is) })
 }
@@ -140,7 +146,7 @@ type Field struct {
 // Finish frees the flow and returns its state.
 func (f *Flow) Finish() (Field, error) {
 	defer f.Q.Close()
-	f.half.Close() // first, so that the copy takes its place in memory
+	f.flux.Close() // first, so that the copy takes its place in memory
 	data := make([]float64, planes*(f.NY+2)*(f.NX+2))
 	return Field{f.Problem, data}, f.Q.Read(data)
 }

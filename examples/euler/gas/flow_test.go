@@ -107,7 +107,7 @@ func TestOverflowIsAnError(t *testing.T) {
 }
 
 func TestSameBits(t *testing.T) {
-	demotest.SameBits(t, "600e903e272022da", func(t *testing.T, rt *hybrid.Runtime) (all []float64) {
+	demotest.SameBits(t, "db3650b0fc83eb72", func(t *testing.T, rt *hybrid.Runtime) (all []float64) {
 		for _, p := range []Problem{Riemann(30), Step(10), DoubleMach(7), Tube(30, toro[0].left, toro[0].right)} {
 			all = append(all, solve(t, rt, p, 12).Data...)
 		}

@@ -65,10 +65,16 @@ func hll(l, r side) cell {
 	}
 }
 
+func (c cell) storeX(q [][][]float64, y, x int) {
+	q[density][y][x], q[momentumX][y][x], q[momentumY][y][x], q[energy][y][x] = c.rho, c.along, c.across, c.e
+}
+
+func (c cell) storeY(q [][][]float64, y, x int) {
+	q[density][y][x], q[momentumY][y][x], q[momentumX][y][x], q[energy][y][x] = c.rho, c.along, c.across, c.e
+}
+
 // advance returns c after one step along an axis. The ratio is dt/dx.
-func advance(before, c, after cell, ratio float64) cell {
-	middle := c.side()
-	in, out := hll(before.side(), middle), hll(middle, after.side())
+func (c cell) advance(in, out cell, ratio float64) cell {
 	return cell{
 		c.rho - ratio*(out.rho-in.rho),
 		c.along - ratio*(out.along-in.along),
@@ -77,21 +83,34 @@ func advance(before, c, after cell, ratio float64) cell {
 	}
 }
 
-// SweepX moves the gas along x for one time step.
+// FluxX finds the flux through a cell's left face.
 //
 //troika:kernel
-func SweepX(y, x int, next, q [][][]float64, ratio *float64) {
-	c := advance(alongX(q, y, x-1), alongX(q, y, x), alongX(q, y, x+1), *ratio)
-	next[density][y][x], next[momentumX][y][x], next[momentumY][y][x], next[energy][y][x] = c.rho, c.along, c.across, c.e
+func FluxX(y, x int, flux, q [][][]float64) {
+	hll(alongX(q, y, x-1).side(), alongX(q, y, x).side()).storeX(flux, y, x)
 }
 
-// SweepY moves the gas along y. That ends a time step, so it also finds the
+// FluxY finds the flux through a cell's lower face.
+//
+//troika:kernel
+func FluxY(y, x int, flux, q [][][]float64) {
+	hll(alongY(q, y-1, x).side(), alongY(q, y, x).side()).storeY(flux, y, x)
+}
+
+// MoveX moves the gas along x for one time step.
+//
+//troika:kernel
+func MoveX(y, x int, q, flux [][][]float64, ratio *float64) {
+	alongX(q, y, x).advance(alongX(flux, y, x), alongX(flux, y, x+1), *ratio).storeX(q, y, x)
+}
+
+// MoveY moves the gas along y. That ends a time step, so it also finds the
 // speed that limits the next.
 //
 //troika:kernel reduce=max
-func SweepY(y, x int, next, q [][][]float64, ratio *float64) float64 {
-	c := advance(alongY(q, y-1, x), alongY(q, y, x), alongY(q, y+1, x), *ratio)
-	next[density][y][x], next[momentumY][y][x], next[momentumX][y][x], next[energy][y][x] = c.rho, c.along, c.across, c.e
+func MoveY(y, x int, q, flux [][][]float64, ratio *float64) float64 {
+	c := alongY(q, y, x).advance(alongY(flux, y, x), alongY(flux, y+1, x), *ratio)
+	c.storeY(q, y, x)
 	return c.fastest()
 }
 
@@ -106,13 +125,12 @@ func WaveSpeed(y, x int, q [][][]float64) float64 { return alongX(q, y, x).faste
 //troika:kernel
 func Mirror(y, x int, q [][][]float64, dy, dx int, signY, signX float64) {
 	c := alongX(q, y+dy, x+dx)
-	q[density][y][x], q[momentumX][y][x], q[momentumY][y][x], q[energy][y][x] = c.rho, signX*c.along, signY*c.across, c.e
+	cell{c.rho, signX * c.along, signY * c.across, c.e}.storeX(q, y, x)
 }
 
 //troika:kernel
 func fill(y, x int, q [][][]float64, s State) {
-	q[density][y][x], q[momentumX][y][x], q[momentumY][y][x] = s.Rho, s.Rho*s.U, s.Rho*s.V
-	q[energy][y][x] = s.P/(Gamma-1) + 0.5*s.Rho*(s.U*s.U+s.V*s.V)
+	cell{s.Rho, s.Rho * s.U, s.Rho * s.V, s.P/(Gamma-1) + 0.5*s.Rho*(s.U*s.U+s.V*s.V)}.storeX(q, y, x)
 }
 
 // fillShock sets cells to the state on their side of a shock at time t.

@@ -9,24 +9,34 @@ import (
 	"github.com/troika/troika/hybrid"
 )
 
-// SweepXOver returns a call of SweepX on each point of box.
-func SweepXOver(box hybrid.Box2, next *hybrid.Array[float64], q *hybrid.Array[float64], ratio *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{next, q}, unsafe.Pointer(ratio))
+// FluxXOver returns a call of FluxX on each point of box.
+func FluxXOver(box hybrid.Box2, flux *hybrid.Array[float64], q *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{flux, q})
 }
 
-// SweepYOver returns a call of SweepY on each point of box.
-func SweepYOver(box hybrid.Box2, next *hybrid.Array[float64], q *hybrid.Array[float64], ratio *float64, result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{next, q}, unsafe.Pointer(ratio), unsafe.Pointer(result))
+// FluxYOver returns a call of FluxY on each point of box.
+func FluxYOver(box hybrid.Box2, flux *hybrid.Array[float64], q *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{flux, q})
+}
+
+// MoveXOver returns a call of MoveX on each point of box.
+func MoveXOver(box hybrid.Box2, q *hybrid.Array[float64], flux *hybrid.Array[float64], ratio *float64) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[2], box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{q, flux}, unsafe.Pointer(ratio))
+}
+
+// MoveYOver returns a call of MoveY on each point of box.
+func MoveYOver(box hybrid.Box2, q *hybrid.Array[float64], flux *hybrid.Array[float64], ratio *float64, result *float64) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[3], box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{q, flux}, unsafe.Pointer(ratio), unsafe.Pointer(result))
 }
 
 // WaveSpeedOver returns a call of WaveSpeed on each point of box.
 func WaveSpeedOver(box hybrid.Box2, q *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{q}, unsafe.Pointer(result))
+	return hybrid.Bind(troikavec.Kernels[4], box, nil, []hybrid.Operand{q}, unsafe.Pointer(result))
 }
 
 // MirrorOver returns a call of Mirror on each point of box.
 func MirrorOver(box hybrid.Box2, q *hybrid.Array[float64], dy int, dx int, signY float64, signX float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troikavec.Kernels[5], box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 float64
@@ -36,12 +46,12 @@ func MirrorOver(box hybrid.Box2, q *hybrid.Array[float64], dy int, dx int, signY
 
 // fillOver returns a call of fill on each point of box.
 func fillOver(box hybrid.Box2, q *hybrid.Array[float64], s State) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, unsafe.Pointer(&struct{ P0 State }{P0: s}), []hybrid.Operand{q})
+	return hybrid.Bind(troikavec.Kernels[6], box, unsafe.Pointer(&struct{ P0 State }{P0: s}), []hybrid.Operand{q})
 }
 
 // fillShockOver returns a call of fillShock on each point of box.
 func fillShockOver(box hybrid.Box2, q *hybrid.Array[float64], s Shock, h float64, t *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[5], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troikavec.Kernels[7], box, unsafe.Pointer(&struct {
 		P0 Shock
 		P1 float64
 		P2 float64
@@ -50,8 +60,10 @@ func fillShockOver(box hybrid.Box2, q *hybrid.Array[float64], s Shock, h float64
 
 // If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
 var (
-	_ func(y int, x int, next [][][]float64, q [][][]float64, ratio *float64)           = SweepX
-	_ func(y int, x int, next [][][]float64, q [][][]float64, ratio *float64) float64   = SweepY
+	_ func(y int, x int, flux [][][]float64, q [][][]float64)                           = FluxX
+	_ func(y int, x int, flux [][][]float64, q [][][]float64)                           = FluxY
+	_ func(y int, x int, q [][][]float64, flux [][][]float64, ratio *float64)           = MoveX
+	_ func(y int, x int, q [][][]float64, flux [][][]float64, ratio *float64) float64   = MoveY
 	_ func(y int, x int, q [][][]float64) float64                                       = WaveSpeed
 	_ func(y int, x int, q [][][]float64, dy int, dx int, signY float64, signX float64) = Mirror
 	_ func(y int, x int, q [][][]float64, s State)                                      = fill

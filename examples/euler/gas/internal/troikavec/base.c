@@ -3,5 +3,5 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_c76b7d7d06369d6a_base
+#define TK_LOOPS troika_16e53d4523d66cca_base
 #include "kernels.h"

@@ -26,21 +26,20 @@ var Kernels = []*abi.Kernel{
 	&kernel3,
 	&kernel4,
 	&kernel5,
+	&kernel6,
+	&kernel7,
 }
 
 var kernel0 = abi.Kernel{
-	Name:        "SweepX",
-	Hash:        "aaf09a60687f75950783b07aea8adc97",
+	Name:        "FluxX",
+	Hash:        "507f5a3a8e0b388752ef212a8a8ec623",
 	Rank:        2,
-	ScalarBytes: 8,
+	ScalarBytes: 0,
 	Needs:       1,
-	Cost:        209,
+	Cost:        119,
 	Arrays: []abi.Array{
-		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
-	},
-	Pointers: []abi.Pointer{
-		{Name: "ratio", Offset: 0, Size: 8},
 	},
 	Accesses: []abi.Access{
 		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
@@ -51,10 +50,6 @@ var kernel0 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 6, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
@@ -65,10 +60,10 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:23", What: "index out of range in q[momentumX][y][x]"},
 		{Pos: "kernels.go:23", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:23", What: "index out of range in q[energy][y][x]"},
-		{Pos: "kernels.go:85", What: "index out of range in next[density][y][x]"},
-		{Pos: "kernels.go:85", What: "index out of range in next[momentumX][y][x]"},
-		{Pos: "kernels.go:85", What: "index out of range in next[momentumY][y][x]"},
-		{Pos: "kernels.go:85", What: "index out of range in next[energy][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[density][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumX][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
 	Go:     run0,
 	Vector: Loops(0),
@@ -80,72 +75,44 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_f64 v1 = TK_AT_1((tk_i64)1, i0, tk_add_i64(i1, (tk_i64)-1));
 	tk_f64 v2 = TK_AT_1((tk_i64)2, i0, tk_add_i64(i1, (tk_i64)-1));
 	tk_f64 v3 = TK_AT_1((tk_i64)3, i0, tk_add_i64(i1, (tk_i64)-1));
-	tk_f64 v4 = TK_AT_1((tk_i64)0, i0, i1);
-	tk_f64 v5 = TK_AT_1((tk_i64)1, i0, i1);
-	tk_f64 v6 = TK_AT_1((tk_i64)2, i0, i1);
-	tk_f64 v7 = TK_AT_1((tk_i64)3, i0, i1);
-	tk_f64 v8 = TK_AT_1((tk_i64)0, i0, tk_add_i64(i1, (tk_i64)1));
-	tk_f64 v9 = TK_AT_1((tk_i64)1, i0, tk_add_i64(i1, (tk_i64)1));
-	tk_f64 v10 = TK_AT_1((tk_i64)2, i0, tk_add_i64(i1, (tk_i64)1));
-	tk_f64 v11 = TK_AT_1((tk_i64)3, i0, tk_add_i64(i1, (tk_i64)1));
-	tk_f64 v12_volume = tk_div_f64(0x1p+00, v4);
-	tk_f64 v13 = tk_mul_f64(v5, v12_volume);
-	tk_f64 v14 = tk_mul_f64(v6, v12_volume);
-	tk_f64 v15_p = tk_mul_f64(0x1.999999999999ap-02, (v7 - tk_mul_f64(0x1p-01, (tk_mul_f64(v5, v13) + tk_mul_f64(v6, v14)))));
-	tk_f64 v16 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v15_p), v12_volume));
-	tk_f64 v17 = (tk_mul_f64(v5, v13) + v15_p);
-	tk_f64 v18 = tk_mul_f64(v6, v13);
-	tk_f64 v19 = tk_mul_f64((v7 + v15_p), v13);
-	tk_f64 v20 = (v13 - v16);
-	tk_f64 v21 = (v13 + v16);
-	tk_f64 v22_volume = tk_div_f64(0x1p+00, v0);
-	tk_f64 v23 = tk_mul_f64(v1, v22_volume);
-	tk_f64 v24 = tk_mul_f64(v2, v22_volume);
-	tk_f64 v25_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v23) + tk_mul_f64(v2, v24)))));
-	tk_f64 v26 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v25_p), v22_volume));
-	tk_f64 v27 = (tk_mul_f64(v1, v23) + v25_p);
-	tk_f64 v28 = tk_mul_f64(v2, v23);
-	tk_f64 v29 = tk_mul_f64((v3 + v25_p), v23);
-	tk_f64 v30 = (v23 - v26);
-	tk_f64 v31 = (v23 + v26);
-	tk_f64 v32 = tk_min_f64(tk_min_f64(v30, v20), 0x0p+00);
-	tk_f64 v33 = tk_max_f64(tk_max_f64(v31, v21), 0x0p+00);
-	tk_f64 v34_scale = tk_div_f64(0x1p+00, (v33 - v32));
-	tk_f64 v35 = tk_mul_f64(v33, v34_scale);
-	tk_f64 v36 = tk_mul_f64(v32, v34_scale);
-	tk_f64 v37 = tk_mul_f64(tk_mul_f64(v32, v33), v34_scale);
-	tk_f64 v38 = ((tk_mul_f64(v35, v1) - tk_mul_f64(v36, v5)) + tk_mul_f64(v37, (v4 - v0)));
-	tk_f64 v39 = ((tk_mul_f64(v35, v27) - tk_mul_f64(v36, v17)) + tk_mul_f64(v37, (v5 - v1)));
-	tk_f64 v40 = ((tk_mul_f64(v35, v28) - tk_mul_f64(v36, v18)) + tk_mul_f64(v37, (v6 - v2)));
-	tk_f64 v41 = ((tk_mul_f64(v35, v29) - tk_mul_f64(v36, v19)) + tk_mul_f64(v37, (v7 - v3)));
-	tk_f64 v42_volume = tk_div_f64(0x1p+00, v8);
-	tk_f64 v43 = tk_mul_f64(v9, v42_volume);
-	tk_f64 v44 = tk_mul_f64(v10, v42_volume);
-	tk_f64 v45_p = tk_mul_f64(0x1.999999999999ap-02, (v11 - tk_mul_f64(0x1p-01, (tk_mul_f64(v9, v43) + tk_mul_f64(v10, v44)))));
-	tk_f64 v46 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v45_p), v42_volume));
-	tk_f64 v47 = (tk_mul_f64(v9, v43) + v45_p);
-	tk_f64 v48 = tk_mul_f64(v10, v43);
-	tk_f64 v49 = tk_mul_f64((v11 + v45_p), v43);
-	tk_f64 v50 = (v43 - v46);
-	tk_f64 v51 = (v43 + v46);
-	tk_f64 v52 = tk_min_f64(tk_min_f64(v20, v50), 0x0p+00);
-	tk_f64 v53 = tk_max_f64(tk_max_f64(v21, v51), 0x0p+00);
-	tk_f64 v54_scale = tk_div_f64(0x1p+00, (v53 - v52));
-	tk_f64 v55 = tk_mul_f64(v53, v54_scale);
-	tk_f64 v56 = tk_mul_f64(v52, v54_scale);
-	tk_f64 v57 = tk_mul_f64(tk_mul_f64(v52, v53), v54_scale);
-	tk_f64 v58 = ((tk_mul_f64(v55, v5) - tk_mul_f64(v56, v9)) + tk_mul_f64(v57, (v8 - v4)));
-	tk_f64 v59 = ((tk_mul_f64(v55, v17) - tk_mul_f64(v56, v47)) + tk_mul_f64(v57, (v9 - v5)));
-	tk_f64 v60 = ((tk_mul_f64(v55, v18) - tk_mul_f64(v56, v48)) + tk_mul_f64(v57, (v10 - v6)));
-	tk_f64 v61 = ((tk_mul_f64(v55, v19) - tk_mul_f64(v56, v49)) + tk_mul_f64(v57, (v11 - v7)));
-	tk_f64 v62 = (v4 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v58 - v38)));
-	tk_f64 v63 = (v5 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v59 - v39)));
-	tk_f64 v64 = (v6 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v60 - v40)));
-	tk_f64 v65 = (v7 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v61 - v41)));
-	TK_AT_0((tk_i64)0, i0, i1) = v62;
-	TK_AT_0((tk_i64)1, i0, i1) = v63;
-	TK_AT_0((tk_i64)2, i0, i1) = v64;
-	TK_AT_0((tk_i64)3, i0, i1) = v65;
+	tk_f64 v4_volume = tk_div_f64(0x1p+00, v0);
+	tk_f64 v5 = tk_mul_f64(v1, v4_volume);
+	tk_f64 v6 = tk_mul_f64(v2, v4_volume);
+	tk_f64 v7_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v5) + tk_mul_f64(v2, v6)))));
+	tk_f64 v8 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume));
+	tk_f64 v9 = (tk_mul_f64(v1, v5) + v7_p);
+	tk_f64 v10 = tk_mul_f64(v2, v5);
+	tk_f64 v11 = tk_mul_f64((v3 + v7_p), v5);
+	tk_f64 v12 = (v5 - v8);
+	tk_f64 v13 = (v5 + v8);
+	tk_f64 v14 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f64 v15 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f64 v16 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f64 v17 = TK_AT_1((tk_i64)3, i0, i1);
+	tk_f64 v18_volume = tk_div_f64(0x1p+00, v14);
+	tk_f64 v19 = tk_mul_f64(v15, v18_volume);
+	tk_f64 v20 = tk_mul_f64(v16, v18_volume);
+	tk_f64 v21_p = tk_mul_f64(0x1.999999999999ap-02, (v17 - tk_mul_f64(0x1p-01, (tk_mul_f64(v15, v19) + tk_mul_f64(v16, v20)))));
+	tk_f64 v22 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v21_p), v18_volume));
+	tk_f64 v23 = (tk_mul_f64(v15, v19) + v21_p);
+	tk_f64 v24 = tk_mul_f64(v16, v19);
+	tk_f64 v25 = tk_mul_f64((v17 + v21_p), v19);
+	tk_f64 v26 = (v19 - v22);
+	tk_f64 v27 = (v19 + v22);
+	tk_f64 v28 = tk_min_f64(tk_min_f64(v12, v26), 0x0p+00);
+	tk_f64 v29 = tk_max_f64(tk_max_f64(v13, v27), 0x0p+00);
+	tk_f64 v30_scale = tk_div_f64(0x1p+00, (v29 - v28));
+	tk_f64 v31 = tk_mul_f64(v29, v30_scale);
+	tk_f64 v32 = tk_mul_f64(v28, v30_scale);
+	tk_f64 v33 = tk_mul_f64(tk_mul_f64(v28, v29), v30_scale);
+	tk_f64 v34 = ((tk_mul_f64(v31, v1) - tk_mul_f64(v32, v15)) + tk_mul_f64(v33, (v14 - v0)));
+	tk_f64 v35 = ((tk_mul_f64(v31, v9) - tk_mul_f64(v32, v23)) + tk_mul_f64(v33, (v15 - v1)));
+	tk_f64 v36 = ((tk_mul_f64(v31, v10) - tk_mul_f64(v32, v24)) + tk_mul_f64(v33, (v16 - v2)));
+	tk_f64 v37 = ((tk_mul_f64(v31, v11) - tk_mul_f64(v32, v25)) + tk_mul_f64(v33, (v17 - v3)));
+	TK_AT_0((tk_i64)0, i0, i1) = v34;
+	TK_AT_0((tk_i64)1, i0, i1) = v35;
+	TK_AT_0((tk_i64)2, i0, i1) = v36;
+	TK_AT_0((tk_i64)3, i0, i1) = v37;
 }
 `,
 }
@@ -156,7 +123,6 @@ func run0(f *abi.Frame, s *abi.Span) {
 	stride1x0 := views[1].Stride[0]
 	stride1x1 := views[1].Stride[1]
 	data1 := views[1].Data
-	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
 	stride0x1 := views[0].Stride[1]
@@ -181,87 +147,347 @@ func run0(f *abi.Frame, s *abi.Span) {
 				v_1 := *(*float64)(unsafe.Add(data1, (row1+(i1-1))*8))
 				v_2 := *(*float64)(unsafe.Add(data1, (row2+(i1-1))*8))
 				v_3 := *(*float64)(unsafe.Add(data1, (row3+(i1-1))*8))
-				v_4 := *(*float64)(unsafe.Add(data1, (row0+i1)*8))
-				v_5 := *(*float64)(unsafe.Add(data1, (row1+i1)*8))
-				v_6 := *(*float64)(unsafe.Add(data1, (row2+i1)*8))
-				v_7 := *(*float64)(unsafe.Add(data1, (row3+i1)*8))
-				v_8 := *(*float64)(unsafe.Add(data1, (row0+(i1+1))*8))
-				v_9 := *(*float64)(unsafe.Add(data1, (row1+(i1+1))*8))
-				v_10 := *(*float64)(unsafe.Add(data1, (row2+(i1+1))*8))
-				v_11 := *(*float64)(unsafe.Add(data1, (row3+(i1+1))*8))
-				volume_12 := float64(1 / v_4)
-				v_13 := float64(v_5 * volume_12)
-				v_14 := float64(v_6 * volume_12)
-				p_15 := float64(0.4 * float64(v_7-float64(0.5*float64(float64(v_5*v_13)+float64(v_6*v_14)))))
-				v_16 := math.Sqrt(float64(float64(1.4*p_15) * volume_12))
-				v_17 := float64(float64(v_5*v_13) + p_15)
-				v_18 := float64(v_6 * v_13)
-				v_19 := float64(float64(v_7+p_15) * v_13)
-				v_20 := float64(v_13 - v_16)
-				v_21 := float64(v_13 + v_16)
-				volume_22 := float64(1 / v_0)
-				v_23 := float64(v_1 * volume_22)
-				v_24 := float64(v_2 * volume_22)
-				p_25 := float64(0.4 * float64(v_3-float64(0.5*float64(float64(v_1*v_23)+float64(v_2*v_24)))))
-				v_26 := math.Sqrt(float64(float64(1.4*p_25) * volume_22))
-				v_27 := float64(float64(v_1*v_23) + p_25)
-				v_28 := float64(v_2 * v_23)
-				v_29 := float64(float64(v_3+p_25) * v_23)
-				v_30 := float64(v_23 - v_26)
-				v_31 := float64(v_23 + v_26)
-				v_32 := min(min(v_30, v_20), 0)
-				v_33 := max(max(v_31, v_21), 0)
-				scale_34 := float64(1 / float64(v_33-v_32))
-				v_35 := float64(v_33 * scale_34)
-				v_36 := float64(v_32 * scale_34)
-				v_37 := float64(float64(v_32*v_33) * scale_34)
-				v_38 := float64(float64(float64(v_35*v_1)-float64(v_36*v_5)) + float64(v_37*float64(v_4-v_0)))
-				v_39 := float64(float64(float64(v_35*v_27)-float64(v_36*v_17)) + float64(v_37*float64(v_5-v_1)))
-				v_40 := float64(float64(float64(v_35*v_28)-float64(v_36*v_18)) + float64(v_37*float64(v_6-v_2)))
-				v_41 := float64(float64(float64(v_35*v_29)-float64(v_36*v_19)) + float64(v_37*float64(v_7-v_3)))
-				volume_42 := float64(1 / v_8)
-				v_43 := float64(v_9 * volume_42)
-				v_44 := float64(v_10 * volume_42)
-				p_45 := float64(0.4 * float64(v_11-float64(0.5*float64(float64(v_9*v_43)+float64(v_10*v_44)))))
-				v_46 := math.Sqrt(float64(float64(1.4*p_45) * volume_42))
-				v_47 := float64(float64(v_9*v_43) + p_45)
-				v_48 := float64(v_10 * v_43)
-				v_49 := float64(float64(v_11+p_45) * v_43)
-				v_50 := float64(v_43 - v_46)
-				v_51 := float64(v_43 + v_46)
-				v_52 := min(min(v_20, v_50), 0)
-				v_53 := max(max(v_21, v_51), 0)
-				scale_54 := float64(1 / float64(v_53-v_52))
-				v_55 := float64(v_53 * scale_54)
-				v_56 := float64(v_52 * scale_54)
-				v_57 := float64(float64(v_52*v_53) * scale_54)
-				v_58 := float64(float64(float64(v_55*v_5)-float64(v_56*v_9)) + float64(v_57*float64(v_8-v_4)))
-				v_59 := float64(float64(float64(v_55*v_17)-float64(v_56*v_47)) + float64(v_57*float64(v_9-v_5)))
-				v_60 := float64(float64(float64(v_55*v_18)-float64(v_56*v_48)) + float64(v_57*float64(v_10-v_6)))
-				v_61 := float64(float64(float64(v_55*v_19)-float64(v_56*v_49)) + float64(v_57*float64(v_11-v_7)))
-				v_62 := float64(v_4 - float64(p0*float64(v_58-v_38)))
-				v_63 := float64(v_5 - float64(p0*float64(v_59-v_39)))
-				v_64 := float64(v_6 - float64(p0*float64(v_60-v_40)))
-				v_65 := float64(v_7 - float64(p0*float64(v_61-v_41)))
-				*(*float64)(unsafe.Add(data0, (row4+i1)*8)) = v_62
-				*(*float64)(unsafe.Add(data0, (row5+i1)*8)) = v_63
-				*(*float64)(unsafe.Add(data0, (row6+i1)*8)) = v_64
-				*(*float64)(unsafe.Add(data0, (row7+i1)*8)) = v_65
+				volume_4 := float64(1 / v_0)
+				v_5 := float64(v_1 * volume_4)
+				v_6 := float64(v_2 * volume_4)
+				p_7 := float64(0.4 * float64(v_3-float64(0.5*float64(float64(v_1*v_5)+float64(v_2*v_6)))))
+				v_8 := math.Sqrt(float64(float64(1.4*p_7) * volume_4))
+				v_9 := float64(float64(v_1*v_5) + p_7)
+				v_10 := float64(v_2 * v_5)
+				v_11 := float64(float64(v_3+p_7) * v_5)
+				v_12 := float64(v_5 - v_8)
+				v_13 := float64(v_5 + v_8)
+				v_14 := *(*float64)(unsafe.Add(data1, (row0+i1)*8))
+				v_15 := *(*float64)(unsafe.Add(data1, (row1+i1)*8))
+				v_16 := *(*float64)(unsafe.Add(data1, (row2+i1)*8))
+				v_17 := *(*float64)(unsafe.Add(data1, (row3+i1)*8))
+				volume_18 := float64(1 / v_14)
+				v_19 := float64(v_15 * volume_18)
+				v_20 := float64(v_16 * volume_18)
+				p_21 := float64(0.4 * float64(v_17-float64(0.5*float64(float64(v_15*v_19)+float64(v_16*v_20)))))
+				v_22 := math.Sqrt(float64(float64(1.4*p_21) * volume_18))
+				v_23 := float64(float64(v_15*v_19) + p_21)
+				v_24 := float64(v_16 * v_19)
+				v_25 := float64(float64(v_17+p_21) * v_19)
+				v_26 := float64(v_19 - v_22)
+				v_27 := float64(v_19 + v_22)
+				v_28 := min(min(v_12, v_26), 0)
+				v_29 := max(max(v_13, v_27), 0)
+				scale_30 := float64(1 / float64(v_29-v_28))
+				v_31 := float64(v_29 * scale_30)
+				v_32 := float64(v_28 * scale_30)
+				v_33 := float64(float64(v_28*v_29) * scale_30)
+				v_34 := float64(float64(float64(v_31*v_1)-float64(v_32*v_15)) + float64(v_33*float64(v_14-v_0)))
+				v_35 := float64(float64(float64(v_31*v_9)-float64(v_32*v_23)) + float64(v_33*float64(v_15-v_1)))
+				v_36 := float64(float64(float64(v_31*v_10)-float64(v_32*v_24)) + float64(v_33*float64(v_16-v_2)))
+				v_37 := float64(float64(float64(v_31*v_11)-float64(v_32*v_25)) + float64(v_33*float64(v_17-v_3)))
+				*(*float64)(unsafe.Add(data0, (row4+i1)*8)) = v_34
+				*(*float64)(unsafe.Add(data0, (row5+i1)*8)) = v_35
+				*(*float64)(unsafe.Add(data0, (row6+i1)*8)) = v_36
+				*(*float64)(unsafe.Add(data0, (row7+i1)*8)) = v_37
 			}
 		}
 	}
 }
 
 var kernel1 = abi.Kernel{
-	Name:        "SweepY",
-	Hash:        "b409a7b6c703a25efe6d61d31bc3689a",
+	Name:        "FluxY",
+	Hash:        "829ecb50162591981bae85d5f02e3f83",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        119,
+	Arrays: []abi.Array{
+		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 6, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 7, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:27", What: "index out of range in q[density][y][x]"},
+		{Pos: "kernels.go:27", What: "index out of range in q[momentumY][y][x]"},
+		{Pos: "kernels.go:27", What: "index out of range in q[momentumX][y][x]"},
+		{Pos: "kernels.go:27", What: "index out of range in q[energy][y][x]"},
+		{Pos: "kernels.go:73", What: "index out of range in q[density][y][x]"},
+		{Pos: "kernels.go:73", What: "index out of range in q[momentumY][y][x]"},
+		{Pos: "kernels.go:73", What: "index out of range in q[momentumX][y][x]"},
+		{Pos: "kernels.go:73", What: "index out of range in q[energy][y][x]"},
+	},
+	Go:     run1,
+	Vector: Loops(1),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0 = TK_AT_1((tk_i64)0, tk_add_i64(i0, (tk_i64)-1), i1);
+	tk_f64 v1 = TK_AT_1((tk_i64)2, tk_add_i64(i0, (tk_i64)-1), i1);
+	tk_f64 v2 = TK_AT_1((tk_i64)1, tk_add_i64(i0, (tk_i64)-1), i1);
+	tk_f64 v3 = TK_AT_1((tk_i64)3, tk_add_i64(i0, (tk_i64)-1), i1);
+	tk_f64 v4_volume = tk_div_f64(0x1p+00, v0);
+	tk_f64 v5 = tk_mul_f64(v1, v4_volume);
+	tk_f64 v6 = tk_mul_f64(v2, v4_volume);
+	tk_f64 v7_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v5) + tk_mul_f64(v2, v6)))));
+	tk_f64 v8 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume));
+	tk_f64 v9 = (tk_mul_f64(v1, v5) + v7_p);
+	tk_f64 v10 = tk_mul_f64(v2, v5);
+	tk_f64 v11 = tk_mul_f64((v3 + v7_p), v5);
+	tk_f64 v12 = (v5 - v8);
+	tk_f64 v13 = (v5 + v8);
+	tk_f64 v14 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f64 v15 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f64 v16 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f64 v17 = TK_AT_1((tk_i64)3, i0, i1);
+	tk_f64 v18_volume = tk_div_f64(0x1p+00, v14);
+	tk_f64 v19 = tk_mul_f64(v15, v18_volume);
+	tk_f64 v20 = tk_mul_f64(v16, v18_volume);
+	tk_f64 v21_p = tk_mul_f64(0x1.999999999999ap-02, (v17 - tk_mul_f64(0x1p-01, (tk_mul_f64(v15, v19) + tk_mul_f64(v16, v20)))));
+	tk_f64 v22 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v21_p), v18_volume));
+	tk_f64 v23 = (tk_mul_f64(v15, v19) + v21_p);
+	tk_f64 v24 = tk_mul_f64(v16, v19);
+	tk_f64 v25 = tk_mul_f64((v17 + v21_p), v19);
+	tk_f64 v26 = (v19 - v22);
+	tk_f64 v27 = (v19 + v22);
+	tk_f64 v28 = tk_min_f64(tk_min_f64(v12, v26), 0x0p+00);
+	tk_f64 v29 = tk_max_f64(tk_max_f64(v13, v27), 0x0p+00);
+	tk_f64 v30_scale = tk_div_f64(0x1p+00, (v29 - v28));
+	tk_f64 v31 = tk_mul_f64(v29, v30_scale);
+	tk_f64 v32 = tk_mul_f64(v28, v30_scale);
+	tk_f64 v33 = tk_mul_f64(tk_mul_f64(v28, v29), v30_scale);
+	tk_f64 v34 = ((tk_mul_f64(v31, v1) - tk_mul_f64(v32, v15)) + tk_mul_f64(v33, (v14 - v0)));
+	tk_f64 v35 = ((tk_mul_f64(v31, v9) - tk_mul_f64(v32, v23)) + tk_mul_f64(v33, (v15 - v1)));
+	tk_f64 v36 = ((tk_mul_f64(v31, v10) - tk_mul_f64(v32, v24)) + tk_mul_f64(v33, (v16 - v2)));
+	tk_f64 v37 = ((tk_mul_f64(v31, v11) - tk_mul_f64(v32, v25)) + tk_mul_f64(v33, (v17 - v3)));
+	TK_AT_0((tk_i64)0, i0, i1) = v34;
+	TK_AT_0((tk_i64)2, i0, i1) = v35;
+	TK_AT_0((tk_i64)1, i0, i1) = v36;
+	TK_AT_0((tk_i64)3, i0, i1) = v37;
+}
+`,
+}
+
+func run1(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset1 + 0*stride1x0 + (i0-1)*stride1x1
+			row1 := offset1 + 2*stride1x0 + (i0-1)*stride1x1
+			row2 := offset1 + 1*stride1x0 + (i0-1)*stride1x1
+			row3 := offset1 + 3*stride1x0 + (i0-1)*stride1x1
+			row4 := offset1 + 0*stride1x0 + i0*stride1x1
+			row5 := offset1 + 2*stride1x0 + i0*stride1x1
+			row6 := offset1 + 1*stride1x0 + i0*stride1x1
+			row7 := offset1 + 3*stride1x0 + i0*stride1x1
+			row8 := offset0 + 0*stride0x0 + i0*stride0x1
+			row9 := offset0 + 2*stride0x0 + i0*stride0x1
+			row10 := offset0 + 1*stride0x0 + i0*stride0x1
+			row11 := offset0 + 3*stride0x0 + i0*stride0x1
+			for i1 := lo; i1 < hi; i1 += step {
+				v_0 := *(*float64)(unsafe.Add(data1, (row0+i1)*8))
+				v_1 := *(*float64)(unsafe.Add(data1, (row1+i1)*8))
+				v_2 := *(*float64)(unsafe.Add(data1, (row2+i1)*8))
+				v_3 := *(*float64)(unsafe.Add(data1, (row3+i1)*8))
+				volume_4 := float64(1 / v_0)
+				v_5 := float64(v_1 * volume_4)
+				v_6 := float64(v_2 * volume_4)
+				p_7 := float64(0.4 * float64(v_3-float64(0.5*float64(float64(v_1*v_5)+float64(v_2*v_6)))))
+				v_8 := math.Sqrt(float64(float64(1.4*p_7) * volume_4))
+				v_9 := float64(float64(v_1*v_5) + p_7)
+				v_10 := float64(v_2 * v_5)
+				v_11 := float64(float64(v_3+p_7) * v_5)
+				v_12 := float64(v_5 - v_8)
+				v_13 := float64(v_5 + v_8)
+				v_14 := *(*float64)(unsafe.Add(data1, (row4+i1)*8))
+				v_15 := *(*float64)(unsafe.Add(data1, (row5+i1)*8))
+				v_16 := *(*float64)(unsafe.Add(data1, (row6+i1)*8))
+				v_17 := *(*float64)(unsafe.Add(data1, (row7+i1)*8))
+				volume_18 := float64(1 / v_14)
+				v_19 := float64(v_15 * volume_18)
+				v_20 := float64(v_16 * volume_18)
+				p_21 := float64(0.4 * float64(v_17-float64(0.5*float64(float64(v_15*v_19)+float64(v_16*v_20)))))
+				v_22 := math.Sqrt(float64(float64(1.4*p_21) * volume_18))
+				v_23 := float64(float64(v_15*v_19) + p_21)
+				v_24 := float64(v_16 * v_19)
+				v_25 := float64(float64(v_17+p_21) * v_19)
+				v_26 := float64(v_19 - v_22)
+				v_27 := float64(v_19 + v_22)
+				v_28 := min(min(v_12, v_26), 0)
+				v_29 := max(max(v_13, v_27), 0)
+				scale_30 := float64(1 / float64(v_29-v_28))
+				v_31 := float64(v_29 * scale_30)
+				v_32 := float64(v_28 * scale_30)
+				v_33 := float64(float64(v_28*v_29) * scale_30)
+				v_34 := float64(float64(float64(v_31*v_1)-float64(v_32*v_15)) + float64(v_33*float64(v_14-v_0)))
+				v_35 := float64(float64(float64(v_31*v_9)-float64(v_32*v_23)) + float64(v_33*float64(v_15-v_1)))
+				v_36 := float64(float64(float64(v_31*v_10)-float64(v_32*v_24)) + float64(v_33*float64(v_16-v_2)))
+				v_37 := float64(float64(float64(v_31*v_11)-float64(v_32*v_25)) + float64(v_33*float64(v_17-v_3)))
+				*(*float64)(unsafe.Add(data0, (row8+i1)*8)) = v_34
+				*(*float64)(unsafe.Add(data0, (row9+i1)*8)) = v_35
+				*(*float64)(unsafe.Add(data0, (row10+i1)*8)) = v_36
+				*(*float64)(unsafe.Add(data0, (row11+i1)*8)) = v_37
+			}
+		}
+	}
+}
+
+var kernel2 = abi.Kernel{
+	Name:        "MoveX",
+	Hash:        "97d01293ea20fa616bf71678cbad0c80",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
-	Cost:        239,
+	Cost:        28,
 	Arrays: []abi.Array{
-		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "ratio", Offset: 0, Size: 8},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 6, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 7, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:23", What: "index out of range in q[density][y][x]"},
+		{Pos: "kernels.go:23", What: "index out of range in q[momentumX][y][x]"},
+		{Pos: "kernels.go:23", What: "index out of range in q[momentumY][y][x]"},
+		{Pos: "kernels.go:23", What: "index out of range in q[energy][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[density][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumX][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
+	},
+	Go:     run2,
+	Vector: Loops(2),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0 = TK_AT_0((tk_i64)0, i0, i1);
+	tk_f64 v1 = TK_AT_0((tk_i64)1, i0, i1);
+	tk_f64 v2 = TK_AT_0((tk_i64)2, i0, i1);
+	tk_f64 v3 = TK_AT_0((tk_i64)3, i0, i1);
+	tk_f64 v4 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f64 v5 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f64 v6 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f64 v7 = TK_AT_1((tk_i64)3, i0, i1);
+	tk_f64 v8 = TK_AT_1((tk_i64)0, i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v9 = TK_AT_1((tk_i64)1, i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v10 = TK_AT_1((tk_i64)2, i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v11 = TK_AT_1((tk_i64)3, i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v12 = (v0 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v8 - v4)));
+	tk_f64 v13 = (v1 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v9 - v5)));
+	tk_f64 v14 = (v2 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v10 - v6)));
+	tk_f64 v15 = (v3 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v11 - v7)));
+	TK_AT_0((tk_i64)0, i0, i1) = v12;
+	TK_AT_0((tk_i64)1, i0, i1) = v13;
+	TK_AT_0((tk_i64)2, i0, i1) = v14;
+	TK_AT_0((tk_i64)3, i0, i1) = v15;
+}
+`,
+}
+
+func run2(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset0 + 0*stride0x0 + i0*stride0x1
+			row1 := offset0 + 1*stride0x0 + i0*stride0x1
+			row2 := offset0 + 2*stride0x0 + i0*stride0x1
+			row3 := offset0 + 3*stride0x0 + i0*stride0x1
+			row4 := offset1 + 0*stride1x0 + i0*stride1x1
+			row5 := offset1 + 1*stride1x0 + i0*stride1x1
+			row6 := offset1 + 2*stride1x0 + i0*stride1x1
+			row7 := offset1 + 3*stride1x0 + i0*stride1x1
+			for i1 := lo; i1 < hi; i1 += step {
+				v_0 := *(*float64)(unsafe.Add(data0, (row0+i1)*8))
+				v_1 := *(*float64)(unsafe.Add(data0, (row1+i1)*8))
+				v_2 := *(*float64)(unsafe.Add(data0, (row2+i1)*8))
+				v_3 := *(*float64)(unsafe.Add(data0, (row3+i1)*8))
+				v_4 := *(*float64)(unsafe.Add(data1, (row4+i1)*8))
+				v_5 := *(*float64)(unsafe.Add(data1, (row5+i1)*8))
+				v_6 := *(*float64)(unsafe.Add(data1, (row6+i1)*8))
+				v_7 := *(*float64)(unsafe.Add(data1, (row7+i1)*8))
+				v_8 := *(*float64)(unsafe.Add(data1, (row4+(i1+1))*8))
+				v_9 := *(*float64)(unsafe.Add(data1, (row5+(i1+1))*8))
+				v_10 := *(*float64)(unsafe.Add(data1, (row6+(i1+1))*8))
+				v_11 := *(*float64)(unsafe.Add(data1, (row7+(i1+1))*8))
+				v_12 := float64(v_0 - float64(p0*float64(v_8-v_4)))
+				v_13 := float64(v_1 - float64(p0*float64(v_9-v_5)))
+				v_14 := float64(v_2 - float64(p0*float64(v_10-v_6)))
+				v_15 := float64(v_3 - float64(p0*float64(v_11-v_7)))
+				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = v_12
+				*(*float64)(unsafe.Add(data0, (row1+i1)*8)) = v_13
+				*(*float64)(unsafe.Add(data0, (row2+i1)*8)) = v_14
+				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = v_15
+			}
+		}
+	}
+}
+
+var kernel3 = abi.Kernel{
+	Name:        "MoveY",
+	Hash:        "81ede619290e9fc1b963fc51a475cefc",
+	Rank:        2,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        58,
+	Arrays: []abi.Array{
+		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},
 	Pointers: []abi.Pointer{
 		{Name: "ratio", Offset: 0, Size: 8},
@@ -270,10 +496,10 @@ var kernel1 = abi.Kernel{
 		{Op: abi.Max, Kind: reflect.Float64},
 	},
 	Accesses: []abi.Access{
-		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
@@ -292,22 +518,22 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:27", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:27", What: "index out of range in q[momentumX][y][x]"},
 		{Pos: "kernels.go:27", What: "index out of range in q[energy][y][x]"},
-		{Pos: "kernels.go:94", What: "index out of range in next[density][y][x]"},
-		{Pos: "kernels.go:94", What: "index out of range in next[momentumY][y][x]"},
-		{Pos: "kernels.go:94", What: "index out of range in next[momentumX][y][x]"},
-		{Pos: "kernels.go:94", What: "index out of range in next[energy][y][x]"},
+		{Pos: "kernels.go:73", What: "index out of range in q[density][y][x]"},
+		{Pos: "kernels.go:73", What: "index out of range in q[momentumY][y][x]"},
+		{Pos: "kernels.go:73", What: "index out of range in q[momentumX][y][x]"},
+		{Pos: "kernels.go:73", What: "index out of range in q[energy][y][x]"},
 	},
-	Go:     run1,
-	Vector: Loops(1),
+	Go:     run3,
+	Vector: Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
-	tk_f64 v0 = TK_AT_1((tk_i64)0, tk_add_i64(i0, (tk_i64)-1), i1);
-	tk_f64 v1 = TK_AT_1((tk_i64)2, tk_add_i64(i0, (tk_i64)-1), i1);
-	tk_f64 v2 = TK_AT_1((tk_i64)1, tk_add_i64(i0, (tk_i64)-1), i1);
-	tk_f64 v3 = TK_AT_1((tk_i64)3, tk_add_i64(i0, (tk_i64)-1), i1);
+	tk_f64 v0 = TK_AT_0((tk_i64)0, i0, i1);
+	tk_f64 v1 = TK_AT_0((tk_i64)2, i0, i1);
+	tk_f64 v2 = TK_AT_0((tk_i64)1, i0, i1);
+	tk_f64 v3 = TK_AT_0((tk_i64)3, i0, i1);
 	tk_f64 v4 = TK_AT_1((tk_i64)0, i0, i1);
 	tk_f64 v5 = TK_AT_1((tk_i64)2, i0, i1);
 	tk_f64 v6 = TK_AT_1((tk_i64)1, i0, i1);
@@ -316,87 +542,37 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 	tk_f64 v9 = TK_AT_1((tk_i64)2, tk_add_i64(i0, (tk_i64)1), i1);
 	tk_f64 v10 = TK_AT_1((tk_i64)1, tk_add_i64(i0, (tk_i64)1), i1);
 	tk_f64 v11 = TK_AT_1((tk_i64)3, tk_add_i64(i0, (tk_i64)1), i1);
-	tk_f64 v12_volume = tk_div_f64(0x1p+00, v4);
-	tk_f64 v13 = tk_mul_f64(v5, v12_volume);
-	tk_f64 v14 = tk_mul_f64(v6, v12_volume);
-	tk_f64 v15_p = tk_mul_f64(0x1.999999999999ap-02, (v7 - tk_mul_f64(0x1p-01, (tk_mul_f64(v5, v13) + tk_mul_f64(v6, v14)))));
-	tk_f64 v16 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v15_p), v12_volume));
-	tk_f64 v17 = (tk_mul_f64(v5, v13) + v15_p);
-	tk_f64 v18 = tk_mul_f64(v6, v13);
-	tk_f64 v19 = tk_mul_f64((v7 + v15_p), v13);
-	tk_f64 v20 = (v13 - v16);
-	tk_f64 v21 = (v13 + v16);
-	tk_f64 v22_volume = tk_div_f64(0x1p+00, v0);
-	tk_f64 v23 = tk_mul_f64(v1, v22_volume);
-	tk_f64 v24 = tk_mul_f64(v2, v22_volume);
-	tk_f64 v25_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v23) + tk_mul_f64(v2, v24)))));
-	tk_f64 v26 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v25_p), v22_volume));
-	tk_f64 v27 = (tk_mul_f64(v1, v23) + v25_p);
-	tk_f64 v28 = tk_mul_f64(v2, v23);
-	tk_f64 v29 = tk_mul_f64((v3 + v25_p), v23);
-	tk_f64 v30 = (v23 - v26);
-	tk_f64 v31 = (v23 + v26);
-	tk_f64 v32 = tk_min_f64(tk_min_f64(v30, v20), 0x0p+00);
-	tk_f64 v33 = tk_max_f64(tk_max_f64(v31, v21), 0x0p+00);
-	tk_f64 v34_scale = tk_div_f64(0x1p+00, (v33 - v32));
-	tk_f64 v35 = tk_mul_f64(v33, v34_scale);
-	tk_f64 v36 = tk_mul_f64(v32, v34_scale);
-	tk_f64 v37 = tk_mul_f64(tk_mul_f64(v32, v33), v34_scale);
-	tk_f64 v38 = ((tk_mul_f64(v35, v1) - tk_mul_f64(v36, v5)) + tk_mul_f64(v37, (v4 - v0)));
-	tk_f64 v39 = ((tk_mul_f64(v35, v27) - tk_mul_f64(v36, v17)) + tk_mul_f64(v37, (v5 - v1)));
-	tk_f64 v40 = ((tk_mul_f64(v35, v28) - tk_mul_f64(v36, v18)) + tk_mul_f64(v37, (v6 - v2)));
-	tk_f64 v41 = ((tk_mul_f64(v35, v29) - tk_mul_f64(v36, v19)) + tk_mul_f64(v37, (v7 - v3)));
-	tk_f64 v42_volume = tk_div_f64(0x1p+00, v8);
-	tk_f64 v43 = tk_mul_f64(v9, v42_volume);
-	tk_f64 v44 = tk_mul_f64(v10, v42_volume);
-	tk_f64 v45_p = tk_mul_f64(0x1.999999999999ap-02, (v11 - tk_mul_f64(0x1p-01, (tk_mul_f64(v9, v43) + tk_mul_f64(v10, v44)))));
-	tk_f64 v46 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v45_p), v42_volume));
-	tk_f64 v47 = (tk_mul_f64(v9, v43) + v45_p);
-	tk_f64 v48 = tk_mul_f64(v10, v43);
-	tk_f64 v49 = tk_mul_f64((v11 + v45_p), v43);
-	tk_f64 v50 = (v43 - v46);
-	tk_f64 v51 = (v43 + v46);
-	tk_f64 v52 = tk_min_f64(tk_min_f64(v20, v50), 0x0p+00);
-	tk_f64 v53 = tk_max_f64(tk_max_f64(v21, v51), 0x0p+00);
-	tk_f64 v54_scale = tk_div_f64(0x1p+00, (v53 - v52));
-	tk_f64 v55 = tk_mul_f64(v53, v54_scale);
-	tk_f64 v56 = tk_mul_f64(v52, v54_scale);
-	tk_f64 v57 = tk_mul_f64(tk_mul_f64(v52, v53), v54_scale);
-	tk_f64 v58 = ((tk_mul_f64(v55, v5) - tk_mul_f64(v56, v9)) + tk_mul_f64(v57, (v8 - v4)));
-	tk_f64 v59 = ((tk_mul_f64(v55, v17) - tk_mul_f64(v56, v47)) + tk_mul_f64(v57, (v9 - v5)));
-	tk_f64 v60 = ((tk_mul_f64(v55, v18) - tk_mul_f64(v56, v48)) + tk_mul_f64(v57, (v10 - v6)));
-	tk_f64 v61 = ((tk_mul_f64(v55, v19) - tk_mul_f64(v56, v49)) + tk_mul_f64(v57, (v11 - v7)));
-	tk_f64 v62 = (v4 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v58 - v38)));
-	tk_f64 v63 = (v5 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v59 - v39)));
-	tk_f64 v64 = (v6 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v60 - v40)));
-	tk_f64 v65 = (v7 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v61 - v41)));
-	TK_AT_0((tk_i64)0, i0, i1) = v62;
-	TK_AT_0((tk_i64)2, i0, i1) = v63;
-	TK_AT_0((tk_i64)1, i0, i1) = v64;
-	TK_AT_0((tk_i64)3, i0, i1) = v65;
-	tk_f64 v66_volume = tk_div_f64(0x1p+00, v62);
-	tk_f64 v67 = tk_mul_f64(v63, v66_volume);
-	tk_f64 v68 = tk_mul_f64(v64, v66_volume);
-	tk_f64 v69_p = tk_mul_f64(0x1.999999999999ap-02, (v65 - tk_mul_f64(0x1p-01, (tk_mul_f64(v63, v67) + tk_mul_f64(v64, v68)))));
-	tk_f64 v70 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v69_p), v66_volume));
-	tk_f64 v71 = (tk_max_f64(tk_abs_f64(v67), tk_abs_f64(v68)) + v70);
-	tk_f64 v72_result = v71;
-	*r0 = v72_result;
+	tk_f64 v12 = (v0 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v8 - v4)));
+	tk_f64 v13 = (v1 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v9 - v5)));
+	tk_f64 v14 = (v2 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v10 - v6)));
+	tk_f64 v15 = (v3 - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v11 - v7)));
+	TK_AT_0((tk_i64)0, i0, i1) = v12;
+	TK_AT_0((tk_i64)2, i0, i1) = v13;
+	TK_AT_0((tk_i64)1, i0, i1) = v14;
+	TK_AT_0((tk_i64)3, i0, i1) = v15;
+	tk_f64 v16_volume = tk_div_f64(0x1p+00, v12);
+	tk_f64 v17 = tk_mul_f64(v13, v16_volume);
+	tk_f64 v18 = tk_mul_f64(v14, v16_volume);
+	tk_f64 v19_p = tk_mul_f64(0x1.999999999999ap-02, (v15 - tk_mul_f64(0x1p-01, (tk_mul_f64(v13, v17) + tk_mul_f64(v14, v18)))));
+	tk_f64 v20 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v19_p), v16_volume));
+	tk_f64 v21 = (tk_max_f64(tk_abs_f64(v17), tk_abs_f64(v18)) + v20);
+	tk_f64 v22_result = v21;
+	*r0 = v22_result;
 }
 `,
 }
 
-func run1(f *abi.Frame, s *abi.Span) {
+func run3(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
 	stride1x1 := views[1].Stride[1]
 	data1 := views[1].Data
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
-	offset0 := views[0].Offset
-	stride0x0 := views[0].Stride[0]
-	stride0x1 := views[0].Stride[1]
-	data0 := views[0].Data
 	total0 := float64(math.Float64frombits(0xfff0000000000000))
 	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
 		lo, hi := s.Lo[1], s.Hi[1]
@@ -405,10 +581,10 @@ func run1(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset1 + 0*stride1x0 + (i0-1)*stride1x1
-			row1 := offset1 + 2*stride1x0 + (i0-1)*stride1x1
-			row2 := offset1 + 1*stride1x0 + (i0-1)*stride1x1
-			row3 := offset1 + 3*stride1x0 + (i0-1)*stride1x1
+			row0 := offset0 + 0*stride0x0 + i0*stride0x1
+			row1 := offset0 + 2*stride0x0 + i0*stride0x1
+			row2 := offset0 + 1*stride0x0 + i0*stride0x1
+			row3 := offset0 + 3*stride0x0 + i0*stride0x1
 			row4 := offset1 + 0*stride1x0 + i0*stride1x1
 			row5 := offset1 + 2*stride1x0 + i0*stride1x1
 			row6 := offset1 + 1*stride1x0 + i0*stride1x1
@@ -417,15 +593,11 @@ func run1(f *abi.Frame, s *abi.Span) {
 			row9 := offset1 + 2*stride1x0 + (i0+1)*stride1x1
 			row10 := offset1 + 1*stride1x0 + (i0+1)*stride1x1
 			row11 := offset1 + 3*stride1x0 + (i0+1)*stride1x1
-			row12 := offset0 + 0*stride0x0 + i0*stride0x1
-			row13 := offset0 + 2*stride0x0 + i0*stride0x1
-			row14 := offset0 + 1*stride0x0 + i0*stride0x1
-			row15 := offset0 + 3*stride0x0 + i0*stride0x1
 			for i1 := lo; i1 < hi; i1 += step {
-				v_0 := *(*float64)(unsafe.Add(data1, (row0+i1)*8))
-				v_1 := *(*float64)(unsafe.Add(data1, (row1+i1)*8))
-				v_2 := *(*float64)(unsafe.Add(data1, (row2+i1)*8))
-				v_3 := *(*float64)(unsafe.Add(data1, (row3+i1)*8))
+				v_0 := *(*float64)(unsafe.Add(data0, (row0+i1)*8))
+				v_1 := *(*float64)(unsafe.Add(data0, (row1+i1)*8))
+				v_2 := *(*float64)(unsafe.Add(data0, (row2+i1)*8))
+				v_3 := *(*float64)(unsafe.Add(data0, (row3+i1)*8))
 				v_4 := *(*float64)(unsafe.Add(data1, (row4+i1)*8))
 				v_5 := *(*float64)(unsafe.Add(data1, (row5+i1)*8))
 				v_6 := *(*float64)(unsafe.Add(data1, (row6+i1)*8))
@@ -434,73 +606,23 @@ func run1(f *abi.Frame, s *abi.Span) {
 				v_9 := *(*float64)(unsafe.Add(data1, (row9+i1)*8))
 				v_10 := *(*float64)(unsafe.Add(data1, (row10+i1)*8))
 				v_11 := *(*float64)(unsafe.Add(data1, (row11+i1)*8))
-				volume_12 := float64(1 / v_4)
-				v_13 := float64(v_5 * volume_12)
-				v_14 := float64(v_6 * volume_12)
-				p_15 := float64(0.4 * float64(v_7-float64(0.5*float64(float64(v_5*v_13)+float64(v_6*v_14)))))
-				v_16 := math.Sqrt(float64(float64(1.4*p_15) * volume_12))
-				v_17 := float64(float64(v_5*v_13) + p_15)
-				v_18 := float64(v_6 * v_13)
-				v_19 := float64(float64(v_7+p_15) * v_13)
-				v_20 := float64(v_13 - v_16)
-				v_21 := float64(v_13 + v_16)
-				volume_22 := float64(1 / v_0)
-				v_23 := float64(v_1 * volume_22)
-				v_24 := float64(v_2 * volume_22)
-				p_25 := float64(0.4 * float64(v_3-float64(0.5*float64(float64(v_1*v_23)+float64(v_2*v_24)))))
-				v_26 := math.Sqrt(float64(float64(1.4*p_25) * volume_22))
-				v_27 := float64(float64(v_1*v_23) + p_25)
-				v_28 := float64(v_2 * v_23)
-				v_29 := float64(float64(v_3+p_25) * v_23)
-				v_30 := float64(v_23 - v_26)
-				v_31 := float64(v_23 + v_26)
-				v_32 := min(min(v_30, v_20), 0)
-				v_33 := max(max(v_31, v_21), 0)
-				scale_34 := float64(1 / float64(v_33-v_32))
-				v_35 := float64(v_33 * scale_34)
-				v_36 := float64(v_32 * scale_34)
-				v_37 := float64(float64(v_32*v_33) * scale_34)
-				v_38 := float64(float64(float64(v_35*v_1)-float64(v_36*v_5)) + float64(v_37*float64(v_4-v_0)))
-				v_39 := float64(float64(float64(v_35*v_27)-float64(v_36*v_17)) + float64(v_37*float64(v_5-v_1)))
-				v_40 := float64(float64(float64(v_35*v_28)-float64(v_36*v_18)) + float64(v_37*float64(v_6-v_2)))
-				v_41 := float64(float64(float64(v_35*v_29)-float64(v_36*v_19)) + float64(v_37*float64(v_7-v_3)))
-				volume_42 := float64(1 / v_8)
-				v_43 := float64(v_9 * volume_42)
-				v_44 := float64(v_10 * volume_42)
-				p_45 := float64(0.4 * float64(v_11-float64(0.5*float64(float64(v_9*v_43)+float64(v_10*v_44)))))
-				v_46 := math.Sqrt(float64(float64(1.4*p_45) * volume_42))
-				v_47 := float64(float64(v_9*v_43) + p_45)
-				v_48 := float64(v_10 * v_43)
-				v_49 := float64(float64(v_11+p_45) * v_43)
-				v_50 := float64(v_43 - v_46)
-				v_51 := float64(v_43 + v_46)
-				v_52 := min(min(v_20, v_50), 0)
-				v_53 := max(max(v_21, v_51), 0)
-				scale_54 := float64(1 / float64(v_53-v_52))
-				v_55 := float64(v_53 * scale_54)
-				v_56 := float64(v_52 * scale_54)
-				v_57 := float64(float64(v_52*v_53) * scale_54)
-				v_58 := float64(float64(float64(v_55*v_5)-float64(v_56*v_9)) + float64(v_57*float64(v_8-v_4)))
-				v_59 := float64(float64(float64(v_55*v_17)-float64(v_56*v_47)) + float64(v_57*float64(v_9-v_5)))
-				v_60 := float64(float64(float64(v_55*v_18)-float64(v_56*v_48)) + float64(v_57*float64(v_10-v_6)))
-				v_61 := float64(float64(float64(v_55*v_19)-float64(v_56*v_49)) + float64(v_57*float64(v_11-v_7)))
-				v_62 := float64(v_4 - float64(p0*float64(v_58-v_38)))
-				v_63 := float64(v_5 - float64(p0*float64(v_59-v_39)))
-				v_64 := float64(v_6 - float64(p0*float64(v_60-v_40)))
-				v_65 := float64(v_7 - float64(p0*float64(v_61-v_41)))
-				*(*float64)(unsafe.Add(data0, (row12+i1)*8)) = v_62
-				*(*float64)(unsafe.Add(data0, (row13+i1)*8)) = v_63
-				*(*float64)(unsafe.Add(data0, (row14+i1)*8)) = v_64
-				*(*float64)(unsafe.Add(data0, (row15+i1)*8)) = v_65
-				volume_66 := float64(1 / v_62)
-				v_67 := float64(v_63 * volume_66)
-				v_68 := float64(v_64 * volume_66)
-				p_69 := float64(0.4 * float64(v_65-float64(0.5*float64(float64(v_63*v_67)+float64(v_64*v_68)))))
-				v_70 := math.Sqrt(float64(float64(1.4*p_69) * volume_66))
-				v_71 := float64(max(math.Abs(v_67), math.Abs(v_68)) + v_70)
-				result_72 := v_71
-				if !(result_72 < total0) {
-					total0 = max(total0, result_72)
+				v_12 := float64(v_0 - float64(p0*float64(v_8-v_4)))
+				v_13 := float64(v_1 - float64(p0*float64(v_9-v_5)))
+				v_14 := float64(v_2 - float64(p0*float64(v_10-v_6)))
+				v_15 := float64(v_3 - float64(p0*float64(v_11-v_7)))
+				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = v_12
+				*(*float64)(unsafe.Add(data0, (row1+i1)*8)) = v_13
+				*(*float64)(unsafe.Add(data0, (row2+i1)*8)) = v_14
+				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = v_15
+				volume_16 := float64(1 / v_12)
+				v_17 := float64(v_13 * volume_16)
+				v_18 := float64(v_14 * volume_16)
+				p_19 := float64(0.4 * float64(v_15-float64(0.5*float64(float64(v_13*v_17)+float64(v_14*v_18)))))
+				v_20 := math.Sqrt(float64(float64(1.4*p_19) * volume_16))
+				v_21 := float64(max(math.Abs(v_17), math.Abs(v_18)) + v_20)
+				result_22 := v_21
+				if !(result_22 < total0) {
+					total0 = max(total0, result_22)
 				}
 			}
 		}
@@ -508,7 +630,7 @@ func run1(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel2 = abi.Kernel{
+var kernel4 = abi.Kernel{
 	Name:        "WaveSpeed",
 	Hash:        "cea7475fb9f8dc1348d391dbe2994e6e",
 	Rank:        2,
@@ -533,8 +655,8 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:23", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:23", What: "index out of range in q[energy][y][x]"},
 	},
-	Go:     run2,
-	Vector: Loops(2),
+	Go:     run4,
+	Vector: Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -555,7 +677,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run4(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -594,7 +716,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel3 = abi.Kernel{
+var kernel5 = abi.Kernel{
 	Name:        "Mirror",
 	Hash:        "cfb01ddf8162f66e6cd9e3fc76eb187a",
 	Rank:        2,
@@ -619,13 +741,13 @@ var kernel3 = abi.Kernel{
 		{Pos: "kernels.go:23", What: "index out of range in q[momentumX][y][x]"},
 		{Pos: "kernels.go:23", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:23", What: "index out of range in q[energy][y][x]"},
-		{Pos: "kernels.go:109", What: "index out of range in q[density][y][x]"},
-		{Pos: "kernels.go:109", What: "index out of range in q[momentumX][y][x]"},
-		{Pos: "kernels.go:109", What: "index out of range in q[momentumY][y][x]"},
-		{Pos: "kernels.go:109", What: "index out of range in q[energy][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[density][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumX][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Go:     run3,
-	Vector: Loops(3),
+	Go:     run5,
+	Vector: Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -645,7 +767,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
@@ -688,9 +810,9 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel4 = abi.Kernel{
+var kernel6 = abi.Kernel{
 	Name:        "fill",
-	Hash:        "b2a4cb94adc9e43fb01ea2da67c5cf57",
+	Hash:        "30da22b572d8341442603655350484dd",
 	Rank:        2,
 	ScalarBytes: 32,
 	Needs:       1,
@@ -705,36 +827,37 @@ var kernel4 = abi.Kernel{
 		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "kernels.go:114", What: "index out of range in q[density][y][x]"},
-		{Pos: "kernels.go:114", What: "index out of range in q[momentumX][y][x]"},
-		{Pos: "kernels.go:114", What: "index out of range in q[momentumY][y][x]"},
-		{Pos: "kernels.go:115", What: "index out of range in q[energy][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[density][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumX][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Go:     run4,
-	Vector: Loops(4),
+	Go:     run6,
+	Vector: Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_f64 v0 = tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), tk_frombits_f64((tk_u64)(TK_WORD(1))));
 	tk_f64 v1 = tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), tk_frombits_f64((tk_u64)(TK_WORD(2))));
+	tk_f64 v2 = (tk_div_f64(tk_frombits_f64((tk_u64)(TK_WORD(3))), 0x1.999999999999ap-02) + tk_mul_f64(tk_mul_f64(0x1p-01, tk_frombits_f64((tk_u64)(TK_WORD(0)))), (tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), tk_frombits_f64((tk_u64)(TK_WORD(1)))) + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(2))), tk_frombits_f64((tk_u64)(TK_WORD(2)))))));
 	TK_AT_0((tk_i64)0, i0, i1) = tk_frombits_f64((tk_u64)(TK_WORD(0)));
 	TK_AT_0((tk_i64)1, i0, i1) = v0;
 	TK_AT_0((tk_i64)2, i0, i1) = v1;
-	TK_AT_0((tk_i64)3, i0, i1) = (tk_div_f64(tk_frombits_f64((tk_u64)(TK_WORD(3))), 0x1.999999999999ap-02) + tk_mul_f64(tk_mul_f64(0x1p-01, tk_frombits_f64((tk_u64)(TK_WORD(0)))), (tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), tk_frombits_f64((tk_u64)(TK_WORD(1)))) + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(2))), tk_frombits_f64((tk_u64)(TK_WORD(2)))))));
+	TK_AT_0((tk_i64)3, i0, i1) = v2;
 }
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*float64)(unsafe.Add(f.Scalars, 24))
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
 	stride0x1 := views[0].Stride[1]
 	data0 := views[0].Data
-	p24 := *(*float64)(unsafe.Add(f.Scalars, 24))
 	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
 		lo, hi := s.Lo[1], s.Hi[1]
 		step := 1
@@ -744,23 +867,24 @@ func run4(f *abi.Frame, s *abi.Span) {
 		if lo < hi {
 			v_0 := float64(p0 * p8)
 			v_1 := float64(p0 * p16)
-			row2 := offset0 + 0*stride0x0 + i0*stride0x1
-			row3 := offset0 + 1*stride0x0 + i0*stride0x1
-			row4 := offset0 + 2*stride0x0 + i0*stride0x1
-			row5 := offset0 + 3*stride0x0 + i0*stride0x1
+			v_2 := float64(float64(p24/0.4) + float64(float64(0.5*p0)*float64(float64(p8*p8)+float64(p16*p16))))
+			row3 := offset0 + 0*stride0x0 + i0*stride0x1
+			row4 := offset0 + 1*stride0x0 + i0*stride0x1
+			row5 := offset0 + 2*stride0x0 + i0*stride0x1
+			row6 := offset0 + 3*stride0x0 + i0*stride0x1
 			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row2+i1)*8)) = p0
-				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = v_0
-				*(*float64)(unsafe.Add(data0, (row4+i1)*8)) = v_1
-				*(*float64)(unsafe.Add(data0, (row5+i1)*8)) = float64(float64(p24/0.4) + float64(float64(0.5*p0)*float64(float64(p8*p8)+float64(p16*p16))))
+				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = p0
+				*(*float64)(unsafe.Add(data0, (row4+i1)*8)) = v_0
+				*(*float64)(unsafe.Add(data0, (row5+i1)*8)) = v_1
+				*(*float64)(unsafe.Add(data0, (row6+i1)*8)) = v_2
 			}
 		}
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "fillShock",
-	Hash:        "8e11aa6283134d5a652c9adc0a5b1c4e",
+	Hash:        "e091d0c50418338aab45f48eb34d5e5b",
 	Rank:        2,
 	ScalarBytes: 104,
 	Needs:       1,
@@ -778,13 +902,13 @@ var kernel5 = abi.Kernel{
 		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "kernels.go:114", What: "index out of range in q[density][y][x]"},
-		{Pos: "kernels.go:114", What: "index out of range in q[momentumX][y][x]"},
-		{Pos: "kernels.go:114", What: "index out of range in q[momentumY][y][x]"},
-		{Pos: "kernels.go:115", What: "index out of range in q[energy][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[density][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumX][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
+		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Go:     run5,
-	Vector: Loops(5),
+	Go:     run7,
+	Vector: Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -804,15 +928,16 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_f64 v7_s = v3_state;
 	tk_f64 v8 = tk_mul_f64(v4_s, v5_s);
 	tk_f64 v9 = tk_mul_f64(v4_s, v6_s);
+	tk_f64 v10 = (tk_div_f64(v7_s, 0x1.999999999999ap-02) + tk_mul_f64(tk_mul_f64(0x1p-01, v4_s), (tk_mul_f64(v5_s, v5_s) + tk_mul_f64(v6_s, v6_s))));
 	TK_AT_0((tk_i64)0, i0, i1) = v4_s;
 	TK_AT_0((tk_i64)1, i0, i1) = v8;
 	TK_AT_0((tk_i64)2, i0, i1) = v9;
-	TK_AT_0((tk_i64)3, i0, i1) = (tk_div_f64(v7_s, 0x1.999999999999ap-02) + tk_mul_f64(tk_mul_f64(0x1p-01, v4_s), (tk_mul_f64(v5_s, v5_s) + tk_mul_f64(v6_s, v6_s))));
+	TK_AT_0((tk_i64)3, i0, i1) = v10;
 }
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	p56 := *(*float64)(unsafe.Add(f.Scalars, 56))
 	p64 := *(*float64)(unsafe.Add(f.Scalars, 64))
 	p72 := *(*float64)(unsafe.Add(f.Scalars, 72))
@@ -859,10 +984,11 @@ func run5(f *abi.Frame, s *abi.Span) {
 				s_7 := state_3
 				v_8 := float64(s_4 * s_5)
 				v_9 := float64(s_4 * s_6)
+				v_10 := float64(float64(s_7/0.4) + float64(float64(0.5*s_4)*float64(float64(s_5*s_5)+float64(s_6*s_6))))
 				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = s_4
 				*(*float64)(unsafe.Add(data0, (row1+i1)*8)) = v_8
 				*(*float64)(unsafe.Add(data0, (row2+i1)*8)) = v_9
-				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = float64(float64(s_7/0.4) + float64(float64(0.5*s_4)*float64(float64(s_5*s_5)+float64(s_6*s_6))))
+				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = v_10
 			}
 		}
 	}

@@ -2,7 +2,7 @@
 
 #include "troika.h"
 
-/* SweepX */
+/* FluxX */
 #define TK_NAME(x) k0_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
@@ -14,90 +14,103 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t4 = tk_add_i64(t1, t2);
 	tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2));
 	tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)3));
-	tk_f64 t7 = TK_PARAM(f64, 0);
-	tk_i64 t8 = TK_ORIGIN(0, 8);
-	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t10 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
-	tk_i64 t11 = tk_add_i64(t8, t9);
-	tk_i64 t12 = tk_add_i64(t8, tk_mul_i64(t9, (tk_i64)2));
-	tk_i64 t13 = tk_add_i64(t8, tk_mul_i64(t9, (tk_i64)3));
+	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t10 = tk_add_i64(t7, t8);
+	tk_i64 t11 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)2));
+	tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)3));
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t14 = tk_mul_i64(i0, t3);
-		tk_i64 t15 = tk_add_i64(t1, t14);
-		tk_i64 t16 = tk_add_i64(t4, t14);
-		tk_i64 t17 = tk_add_i64(t5, t14);
-		tk_i64 t18 = tk_add_i64(t6, t14);
-		tk_i64 t19 = tk_mul_i64(i0, t10);
-		tk_i64 t20 = tk_add_i64(t8, t19);
-		tk_i64 t21 = tk_add_i64(t11, t19);
-		tk_i64 t22 = tk_add_i64(t12, t19);
-		tk_i64 t23 = tk_add_i64(t13, t19);
+		tk_i64 t13 = tk_mul_i64(i0, t3);
+		tk_i64 t14 = tk_add_i64(t1, t13);
+		tk_i64 t15 = tk_add_i64(t4, t13);
+		tk_i64 t16 = tk_add_i64(t5, t13);
+		tk_i64 t17 = tk_add_i64(t6, t13);
+		tk_i64 t18 = tk_mul_i64(i0, t9);
+		tk_i64 t19 = tk_add_i64(t7, t18);
+		tk_i64 t20 = tk_add_i64(t10, t18);
+		tk_i64 t21 = tk_add_i64(t11, t18);
+		tk_i64 t22 = tk_add_i64(t12, t18);
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t24 = TK_HEAD(tk_add_i64(t20, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t24 : 0; x < end; x += n, n = 0) {
+			tk_i64 t23 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)8)), 8);
+			for (tk_i64 n = end - x >= 3 * TK_N ? t23 : 0; x < end; x += n, n = 0) {
+				if (!n && !checker) {
+					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+						tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t25 = tk_add_i64(t14, t24);
+						vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)-8), TK_ALL);
+						tk_i64 t27 = tk_add_i64(t15, t24);
+						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)-8), TK_ALL);
+						tk_i64 t29 = tk_add_i64(t16, t24);
+						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t29, (tk_i64)-8), TK_ALL);
+						tk_i64 t31 = tk_add_i64(t17, t24);
+						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), TK_ALL);
+						vf64 t33 = 0x1p+00 / t26;
+						vf64 t34 = t28 * t33;
+						vf64 t35 = t28 * t34;
+						vf64 t36 = 0x1.999999999999ap-02 * (t32 - (0x1p-01 * (t35 + (t30 * (t30 * t33)))));
+						vf64 t37 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t36) * t33));
+						vf64 t38 = TK_LOAD(f64, f64, t25, TK_ALL);
+						vf64 t39 = TK_LOAD(f64, f64, t27, TK_ALL);
+						vf64 t40 = TK_LOAD(f64, f64, t29, TK_ALL);
+						vf64 t41 = TK_LOAD(f64, f64, t31, TK_ALL);
+						vf64 t42 = 0x1p+00 / t38;
+						vf64 t43 = t39 * t42;
+						vf64 t44 = t39 * t43;
+						vf64 t45 = 0x1.999999999999ap-02 * (t41 - (0x1p-01 * (t44 + (t40 * (t40 * t42)))));
+						vf64 t46 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t45) * t42));
+						vf64 t47 = TK_FMIN(f64, TK_FMIN(f64, (t34 - t37), (t43 - t46)), TK_SPLAT(f64, 0x0p+00));
+						vf64 t48 = TK_FMAX(f64, TK_FMAX(f64, (t34 + t37), (t43 + t46)), TK_SPLAT(f64, 0x0p+00));
+						vf64 t49 = 0x1p+00 / (t48 - t47);
+						vf64 t50 = t48 * t49;
+						vf64 t51 = t47 * t49;
+						vf64 t52 = (t47 * t48) * t49;
+						TK_STREAM(f64, f64, tk_add_i64(t19, t24), (((t50 * t28) - (t51 * t39)) + (t52 * (t38 - t26))), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t20, t24), (((t50 * (t35 + t36)) - (t51 * (t44 + t45))) + (t52 * (t39 - t28))), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t21, t24), (((t50 * (t30 * t34)) - (t51 * (t40 * t43))) + (t52 * (t40 - t30))), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t22, t24), (((t50 * ((t32 + t36) * t34)) - (t51 * ((t41 + t45) * t43))) + (t52 * (t41 - t32))), TK_ALL);
+					}
+					if (x == end) break;
+				}
 				TK_PART((tk_u64)x + i0);
 				if (!part) {
 					continue;
 				}
-				tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t26 = tk_add_i64(t15, t25);
-				vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), m);
-				tk_i64 t28 = tk_add_i64(t16, t25);
-				vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), m);
-				tk_i64 t30 = tk_add_i64(t17, t25);
-				vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t30, (tk_i64)-8), m);
-				tk_i64 t32 = tk_add_i64(t18, t25);
-				vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)-8), m);
-				vf64 t34 = TK_LOAD(f64, f64, t26, m);
-				vf64 t35 = TK_LOAD(f64, f64, t28, m);
-				vf64 t36 = TK_LOAD(f64, f64, t30, m);
-				vf64 t37 = TK_LOAD(f64, f64, t32, m);
-				vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
-				vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)8), m);
-				vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t30, (tk_i64)8), m);
-				vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)8), m);
-				vf64 t42 = 0x1p+00 / t34;
-				vf64 t43 = t35 * t42;
-				vf64 t44 = t35 * t43;
-				vf64 t45 = 0x1.999999999999ap-02 * (t37 - (0x1p-01 * (t44 + (t36 * (t36 * t42)))));
-				vf64 t46 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t45) * t42));
-				vf64 t47 = t44 + t45;
-				vf64 t48 = t36 * t43;
-				vf64 t49 = (t37 + t45) * t43;
-				vf64 t50 = t43 - t46;
-				vf64 t51 = t43 + t46;
-				vf64 t52 = 0x1p+00 / t27;
-				vf64 t53 = t29 * t52;
-				vf64 t54 = t29 * t53;
-				vf64 t55 = 0x1.999999999999ap-02 * (t33 - (0x1p-01 * (t54 + (t31 * (t31 * t52)))));
-				vf64 t56 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t55) * t52));
-				vf64 t57 = TK_FMIN(f64, TK_FMIN(f64, (t53 - t56), t50), TK_SPLAT(f64, 0x0p+00));
-				vf64 t58 = TK_FMAX(f64, TK_FMAX(f64, (t53 + t56), t51), TK_SPLAT(f64, 0x0p+00));
-				vf64 t59 = 0x1p+00 / (t58 - t57);
-				vf64 t60 = t58 * t59;
-				vf64 t61 = t57 * t59;
-				vf64 t62 = (t57 * t58) * t59;
-				vf64 t63 = 0x1p+00 / t38;
-				vf64 t64 = t39 * t63;
-				vf64 t65 = t39 * t64;
-				vf64 t66 = 0x1.999999999999ap-02 * (t41 - (0x1p-01 * (t65 + (t40 * (t40 * t63)))));
-				vf64 t67 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t66) * t63));
-				vf64 t68 = TK_FMIN(f64, TK_FMIN(f64, t50, (t64 - t67)), TK_SPLAT(f64, 0x0p+00));
-				vf64 t69 = TK_FMAX(f64, TK_FMAX(f64, t51, (t64 + t67)), TK_SPLAT(f64, 0x0p+00));
-				vf64 t70 = 0x1p+00 / (t69 - t68);
-				vf64 t71 = t69 * t70;
-				vf64 t72 = t68 * t70;
-				vf64 t73 = (t68 * t69) * t70;
-				vf64 t74 = (((t71 * t35) - (t72 * t39)) + (t73 * (t38 - t34))) - (((t60 * t29) - (t61 * t35)) + (t62 * (t34 - t27)));
-				vf64 t75 = (((t71 * t47) - (t72 * (t65 + t66))) + (t73 * (t39 - t35))) - (((t60 * (t54 + t55)) - (t61 * t47)) + (t62 * (t35 - t29)));
-				vf64 t76 = (((t71 * t48) - (t72 * (t40 * t64))) + (t73 * (t40 - t36))) - (((t60 * (t31 * t53)) - (t61 * t48)) + (t62 * (t36 - t31)));
-				vf64 t77 = (((t71 * t49) - (t72 * ((t41 + t66) * t64))) + (t73 * (t41 - t37))) - (((t60 * ((t33 + t55) * t53)) - (t61 * t49)) + (t62 * (t37 - t33)));
-				TK_STREAM(f64, f64, tk_add_i64(t20, t25), (t34 - (t7 * t74)), m);
-				TK_STREAM(f64, f64, tk_add_i64(t21, t25), (t35 - (t7 * t75)), m);
-				TK_STREAM(f64, f64, tk_add_i64(t22, t25), (t36 - (t7 * t76)), m);
-				TK_STREAM(f64, f64, tk_add_i64(t23, t25), (t37 - (t7 * t77)), m);
+				tk_i64 t53 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t54 = tk_add_i64(t14, t53);
+				vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t54, (tk_i64)-8), m);
+				tk_i64 t56 = tk_add_i64(t15, t53);
+				vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t56, (tk_i64)-8), m);
+				tk_i64 t58 = tk_add_i64(t16, t53);
+				vf64 t59 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-8), m);
+				tk_i64 t60 = tk_add_i64(t17, t53);
+				vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t60, (tk_i64)-8), m);
+				vf64 t62 = 0x1p+00 / t55;
+				vf64 t63 = t57 * t62;
+				vf64 t64 = t57 * t63;
+				vf64 t65 = 0x1.999999999999ap-02 * (t61 - (0x1p-01 * (t64 + (t59 * (t59 * t62)))));
+				vf64 t66 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t65) * t62));
+				vf64 t67 = TK_LOAD(f64, f64, t54, m);
+				vf64 t68 = TK_LOAD(f64, f64, t56, m);
+				vf64 t69 = TK_LOAD(f64, f64, t58, m);
+				vf64 t70 = TK_LOAD(f64, f64, t60, m);
+				vf64 t71 = 0x1p+00 / t67;
+				vf64 t72 = t68 * t71;
+				vf64 t73 = t68 * t72;
+				vf64 t74 = 0x1.999999999999ap-02 * (t70 - (0x1p-01 * (t73 + (t69 * (t69 * t71)))));
+				vf64 t75 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t74) * t71));
+				vf64 t76 = TK_FMIN(f64, TK_FMIN(f64, (t63 - t66), (t72 - t75)), TK_SPLAT(f64, 0x0p+00));
+				vf64 t77 = TK_FMAX(f64, TK_FMAX(f64, (t63 + t66), (t72 + t75)), TK_SPLAT(f64, 0x0p+00));
+				vf64 t78 = 0x1p+00 / (t77 - t76);
+				vf64 t79 = t77 * t78;
+				vf64 t80 = t76 * t78;
+				vf64 t81 = (t76 * t77) * t78;
+				TK_STREAM(f64, f64, tk_add_i64(t19, t53), (((t79 * t57) - (t80 * t68)) + (t81 * (t67 - t55))), m);
+				TK_STREAM(f64, f64, tk_add_i64(t20, t53), (((t79 * (t64 + t65)) - (t80 * (t73 + t74))) + (t81 * (t68 - t57))), m);
+				TK_STREAM(f64, f64, tk_add_i64(t21, t53), (((t79 * (t59 * t63)) - (t80 * (t69 * t72))) + (t81 * (t69 - t59))), m);
+				TK_STREAM(f64, f64, tk_add_i64(t22, t53), (((t79 * ((t61 + t65) * t63)) - (t80 * ((t70 + t74) * t72))) + (t81 * (t70 - t61))), m);
 			}
 		} while (x < hi);
 	}
@@ -106,7 +119,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #undef TK_NAME
 
-/* SweepY */
+/* FluxY */
 #define TK_NAME(x) k1_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
@@ -118,118 +131,330 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2));
 	tk_i64 t5 = tk_add_i64(t1, t2);
 	tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)3));
-	tk_f64 t7 = TK_PARAM(f64, 0);
-	tk_i64 t8 = TK_ORIGIN(0, 8);
-	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t10 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
-	tk_i64 t11 = tk_add_i64(t8, tk_mul_i64(t9, (tk_i64)2));
-	tk_i64 t12 = tk_add_i64(t8, t9);
-	tk_i64 t13 = tk_add_i64(t8, tk_mul_i64(t9, (tk_i64)3));
-	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
+	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t10 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)2));
+	tk_i64 t11 = tk_add_i64(t7, t8);
+	tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)3));
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t14 = tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3);
-		tk_i64 t15 = tk_add_i64(t1, t14);
-		tk_i64 t16 = tk_add_i64(t4, t14);
-		tk_i64 t17 = tk_add_i64(t5, t14);
-		tk_i64 t18 = tk_add_i64(t6, t14);
-		tk_i64 t19 = tk_mul_i64(i0, t3);
-		tk_i64 t20 = tk_add_i64(t1, t19);
-		tk_i64 t21 = tk_add_i64(t4, t19);
-		tk_i64 t22 = tk_add_i64(t5, t19);
-		tk_i64 t23 = tk_add_i64(t6, t19);
-		tk_i64 t24 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t3);
-		tk_i64 t25 = tk_add_i64(t1, t24);
-		tk_i64 t26 = tk_add_i64(t4, t24);
-		tk_i64 t27 = tk_add_i64(t5, t24);
-		tk_i64 t28 = tk_add_i64(t6, t24);
-		tk_i64 t29 = tk_mul_i64(i0, t10);
-		tk_i64 t30 = tk_add_i64(t8, t29);
-		tk_i64 t31 = tk_add_i64(t11, t29);
-		tk_i64 t32 = tk_add_i64(t12, t29);
-		tk_i64 t33 = tk_add_i64(t13, t29);
+		tk_i64 t13 = tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3);
+		tk_i64 t14 = tk_add_i64(t1, t13);
+		tk_i64 t15 = tk_add_i64(t4, t13);
+		tk_i64 t16 = tk_add_i64(t5, t13);
+		tk_i64 t17 = tk_add_i64(t6, t13);
+		tk_i64 t18 = tk_mul_i64(i0, t3);
+		tk_i64 t19 = tk_add_i64(t1, t18);
+		tk_i64 t20 = tk_add_i64(t4, t18);
+		tk_i64 t21 = tk_add_i64(t5, t18);
+		tk_i64 t22 = tk_add_i64(t6, t18);
+		tk_i64 t23 = tk_mul_i64(i0, t9);
+		tk_i64 t24 = tk_add_i64(t7, t23);
+		tk_i64 t25 = tk_add_i64(t10, t23);
+		tk_i64 t26 = tk_add_i64(t11, t23);
+		tk_i64 t27 = tk_add_i64(t12, t23);
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t34 = TK_HEAD(tk_add_i64(t30, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t34 : 0; x < end; x += n, n = 0) {
+			tk_i64 t28 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
+			for (tk_i64 n = end - x >= 3 * TK_N ? t28 : 0; x < end; x += n, n = 0) {
+				if (!n && !checker) {
+					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+						tk_i64 t29 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t29), TK_ALL);
+						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t15, t29), TK_ALL);
+						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t16, t29), TK_ALL);
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t17, t29), TK_ALL);
+						vf64 t34 = 0x1p+00 / t30;
+						vf64 t35 = t31 * t34;
+						vf64 t36 = t31 * t35;
+						vf64 t37 = 0x1.999999999999ap-02 * (t33 - (0x1p-01 * (t36 + (t32 * (t32 * t34)))));
+						vf64 t38 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t37) * t34));
+						vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t19, t29), TK_ALL);
+						vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t20, t29), TK_ALL);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t21, t29), TK_ALL);
+						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t22, t29), TK_ALL);
+						vf64 t43 = 0x1p+00 / t39;
+						vf64 t44 = t40 * t43;
+						vf64 t45 = t40 * t44;
+						vf64 t46 = 0x1.999999999999ap-02 * (t42 - (0x1p-01 * (t45 + (t41 * (t41 * t43)))));
+						vf64 t47 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t46) * t43));
+						vf64 t48 = TK_FMIN(f64, TK_FMIN(f64, (t35 - t38), (t44 - t47)), TK_SPLAT(f64, 0x0p+00));
+						vf64 t49 = TK_FMAX(f64, TK_FMAX(f64, (t35 + t38), (t44 + t47)), TK_SPLAT(f64, 0x0p+00));
+						vf64 t50 = 0x1p+00 / (t49 - t48);
+						vf64 t51 = t49 * t50;
+						vf64 t52 = t48 * t50;
+						vf64 t53 = (t48 * t49) * t50;
+						TK_STREAM(f64, f64, tk_add_i64(t24, t29), (((t51 * t31) - (t52 * t40)) + (t53 * (t39 - t30))), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t25, t29), (((t51 * (t36 + t37)) - (t52 * (t45 + t46))) + (t53 * (t40 - t31))), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t26, t29), (((t51 * (t32 * t35)) - (t52 * (t41 * t44))) + (t53 * (t41 - t32))), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t27, t29), (((t51 * ((t33 + t37) * t35)) - (t52 * ((t42 + t46) * t44))) + (t53 * (t42 - t33))), TK_ALL);
+					}
+					if (x == end) break;
+				}
 				TK_PART((tk_u64)x + i0);
 				if (!part) {
 					continue;
 				}
-				tk_i64 t35 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t15, t35), m);
-				vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t16, t35), m);
-				vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t35), m);
-				vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t18, t35), m);
-				vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t20, t35), m);
-				vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t21, t35), m);
-				vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t22, t35), m);
-				vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t23, t35), m);
-				vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t25, t35), m);
-				vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t26, t35), m);
-				vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t27, t35), m);
-				vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t28, t35), m);
-				vf64 t48 = 0x1p+00 / t40;
-				vf64 t49 = t41 * t48;
-				vf64 t50 = t41 * t49;
-				vf64 t51 = 0x1.999999999999ap-02 * (t43 - (0x1p-01 * (t50 + (t42 * (t42 * t48)))));
-				vf64 t52 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t51) * t48));
-				vf64 t53 = t50 + t51;
-				vf64 t54 = t42 * t49;
-				vf64 t55 = (t43 + t51) * t49;
-				vf64 t56 = t49 - t52;
-				vf64 t57 = t49 + t52;
-				vf64 t58 = 0x1p+00 / t36;
-				vf64 t59 = t37 * t58;
-				vf64 t60 = t37 * t59;
-				vf64 t61 = 0x1.999999999999ap-02 * (t39 - (0x1p-01 * (t60 + (t38 * (t38 * t58)))));
-				vf64 t62 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t61) * t58));
-				vf64 t63 = TK_FMIN(f64, TK_FMIN(f64, (t59 - t62), t56), TK_SPLAT(f64, 0x0p+00));
-				vf64 t64 = TK_FMAX(f64, TK_FMAX(f64, (t59 + t62), t57), TK_SPLAT(f64, 0x0p+00));
-				vf64 t65 = 0x1p+00 / (t64 - t63);
-				vf64 t66 = t64 * t65;
-				vf64 t67 = t63 * t65;
-				vf64 t68 = (t63 * t64) * t65;
-				vf64 t69 = 0x1p+00 / t44;
-				vf64 t70 = t45 * t69;
-				vf64 t71 = t45 * t70;
-				vf64 t72 = 0x1.999999999999ap-02 * (t47 - (0x1p-01 * (t71 + (t46 * (t46 * t69)))));
-				vf64 t73 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t72) * t69));
-				vf64 t74 = TK_FMIN(f64, TK_FMIN(f64, t56, (t70 - t73)), TK_SPLAT(f64, 0x0p+00));
-				vf64 t75 = TK_FMAX(f64, TK_FMAX(f64, t57, (t70 + t73)), TK_SPLAT(f64, 0x0p+00));
-				vf64 t76 = 0x1p+00 / (t75 - t74);
-				vf64 t77 = t75 * t76;
-				vf64 t78 = t74 * t76;
-				vf64 t79 = (t74 * t75) * t76;
-				vf64 t80 = (((t77 * t41) - (t78 * t45)) + (t79 * (t44 - t40))) - (((t66 * t37) - (t67 * t41)) + (t68 * (t40 - t36)));
-				vf64 t81 = t40 - (t7 * t80);
-				vf64 t82 = (((t77 * t53) - (t78 * (t71 + t72))) + (t79 * (t45 - t41))) - (((t66 * (t60 + t61)) - (t67 * t53)) + (t68 * (t41 - t37)));
-				vf64 t83 = t41 - (t7 * t82);
-				vf64 t84 = (((t77 * t54) - (t78 * (t46 * t70))) + (t79 * (t46 - t42))) - (((t66 * (t38 * t59)) - (t67 * t54)) + (t68 * (t42 - t38)));
-				vf64 t85 = t42 - (t7 * t84);
-				vf64 t86 = (((t77 * t55) - (t78 * ((t47 + t72) * t70))) + (t79 * (t47 - t43))) - (((t66 * ((t39 + t61) * t59)) - (t67 * t55)) + (t68 * (t43 - t39)));
-				vf64 t87 = t43 - (t7 * t86);
-				TK_STREAM(f64, f64, tk_add_i64(t30, t35), t81, m);
-				TK_STREAM(f64, f64, tk_add_i64(t31, t35), t83, m);
-				TK_STREAM(f64, f64, tk_add_i64(t32, t35), t85, m);
-				TK_STREAM(f64, f64, tk_add_i64(t33, t35), t87, m);
-				vf64 t88 = 0x1p+00 / t81;
-				vf64 t89 = t83 * t88;
-				vf64 t90 = t85 * t88;
-				vf64 t91 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t87 - (0x1p-01 * ((t83 * t89) + (t85 * t90)))));
-				vf64 t92 = TK_SELECT(f64, m, (TK_FMAX(f64, TK_ABS(f64, t89), TK_ABS(f64, t90)) + TK_SQRT(f64, (t91 * t88))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-				TK_EXTREME(f64, MAX, total0, t92);
+				tk_i64 t54 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t14, t54), m);
+				vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t15, t54), m);
+				vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t16, t54), m);
+				vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t17, t54), m);
+				vf64 t59 = 0x1p+00 / t55;
+				vf64 t60 = t56 * t59;
+				vf64 t61 = t56 * t60;
+				vf64 t62 = 0x1.999999999999ap-02 * (t58 - (0x1p-01 * (t61 + (t57 * (t57 * t59)))));
+				vf64 t63 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t62) * t59));
+				vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t19, t54), m);
+				vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t20, t54), m);
+				vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t21, t54), m);
+				vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t22, t54), m);
+				vf64 t68 = 0x1p+00 / t64;
+				vf64 t69 = t65 * t68;
+				vf64 t70 = t65 * t69;
+				vf64 t71 = 0x1.999999999999ap-02 * (t67 - (0x1p-01 * (t70 + (t66 * (t66 * t68)))));
+				vf64 t72 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t71) * t68));
+				vf64 t73 = TK_FMIN(f64, TK_FMIN(f64, (t60 - t63), (t69 - t72)), TK_SPLAT(f64, 0x0p+00));
+				vf64 t74 = TK_FMAX(f64, TK_FMAX(f64, (t60 + t63), (t69 + t72)), TK_SPLAT(f64, 0x0p+00));
+				vf64 t75 = 0x1p+00 / (t74 - t73);
+				vf64 t76 = t74 * t75;
+				vf64 t77 = t73 * t75;
+				vf64 t78 = (t73 * t74) * t75;
+				TK_STREAM(f64, f64, tk_add_i64(t24, t54), (((t76 * t56) - (t77 * t65)) + (t78 * (t64 - t55))), m);
+				TK_STREAM(f64, f64, tk_add_i64(t25, t54), (((t76 * (t61 + t62)) - (t77 * (t70 + t71))) + (t78 * (t65 - t56))), m);
+				TK_STREAM(f64, f64, tk_add_i64(t26, t54), (((t76 * (t57 * t60)) - (t77 * (t66 * t69))) + (t78 * (t66 - t57))), m);
+				TK_STREAM(f64, f64, tk_add_i64(t27, t54), (((t76 * ((t58 + t62) * t60)) - (t77 * ((t67 + t71) * t69))) + (t78 * (t67 - t58))), m);
 			}
 		} while (x < hi);
 	}
-	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
 	if (span->stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
 
-/* WaveSpeed */
+/* MoveX */
 #define TK_NAME(x) k2_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t4 = tk_add_i64(t1, t2);
+	tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2));
+	tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)3));
+	tk_i64 t7 = TK_ORIGIN(1, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t10 = tk_add_i64(t7, t8);
+	tk_i64 t11 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)2));
+	tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)3));
+	tk_f64 t13 = TK_PARAM(f64, 0);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t14 = tk_mul_i64(i0, t3);
+		tk_i64 t15 = tk_add_i64(t1, t14);
+		tk_i64 t16 = tk_add_i64(t4, t14);
+		tk_i64 t17 = tk_add_i64(t5, t14);
+		tk_i64 t18 = tk_add_i64(t6, t14);
+		tk_i64 t19 = tk_mul_i64(i0, t9);
+		tk_i64 t20 = tk_add_i64(t7, t19);
+		tk_i64 t21 = tk_add_i64(t10, t19);
+		tk_i64 t22 = tk_add_i64(t11, t19);
+		tk_i64 t23 = tk_add_i64(t12, t19);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t24 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8);
+			for (tk_i64 n = end - x >= 3 * TK_N ? t24 : 0; x < end; x += n, n = 0) {
+				if (!n && !checker) {
+					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+						tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t26 = tk_add_i64(t15, t25);
+						vf64 t27 = TK_LOAD(f64, f64, t26, TK_ALL);
+						tk_i64 t28 = tk_add_i64(t16, t25);
+						vf64 t29 = TK_LOAD(f64, f64, t28, TK_ALL);
+						tk_i64 t30 = tk_add_i64(t17, t25);
+						vf64 t31 = TK_LOAD(f64, f64, t30, TK_ALL);
+						tk_i64 t32 = tk_add_i64(t18, t25);
+						vf64 t33 = TK_LOAD(f64, f64, t32, TK_ALL);
+						tk_i64 t34 = tk_add_i64(t20, t25);
+						vf64 t35 = TK_LOAD(f64, f64, t34, TK_ALL);
+						tk_i64 t36 = tk_add_i64(t21, t25);
+						vf64 t37 = TK_LOAD(f64, f64, t36, TK_ALL);
+						tk_i64 t38 = tk_add_i64(t22, t25);
+						vf64 t39 = TK_LOAD(f64, f64, t38, TK_ALL);
+						tk_i64 t40 = tk_add_i64(t23, t25);
+						vf64 t41 = TK_LOAD(f64, f64, t40, TK_ALL);
+						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)8), TK_ALL);
+						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t36, (tk_i64)8), TK_ALL);
+						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)8), TK_ALL);
+						vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)8), TK_ALL);
+						TK_STORE(f64, f64, t26, (t27 - (t13 * (t42 - t35))), TK_ALL);
+						TK_STORE(f64, f64, t28, (t29 - (t13 * (t43 - t37))), TK_ALL);
+						TK_STORE(f64, f64, t30, (t31 - (t13 * (t44 - t39))), TK_ALL);
+						TK_STORE(f64, f64, t32, (t33 - (t13 * (t45 - t41))), TK_ALL);
+					}
+					if (x == end) break;
+				}
+				TK_PART((tk_u64)x + i0);
+				if (!part) {
+					continue;
+				}
+				tk_i64 t46 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t47 = tk_add_i64(t15, t46);
+				vf64 t48 = TK_LOAD(f64, f64, t47, m);
+				tk_i64 t49 = tk_add_i64(t16, t46);
+				vf64 t50 = TK_LOAD(f64, f64, t49, m);
+				tk_i64 t51 = tk_add_i64(t17, t46);
+				vf64 t52 = TK_LOAD(f64, f64, t51, m);
+				tk_i64 t53 = tk_add_i64(t18, t46);
+				vf64 t54 = TK_LOAD(f64, f64, t53, m);
+				tk_i64 t55 = tk_add_i64(t20, t46);
+				vf64 t56 = TK_LOAD(f64, f64, t55, m);
+				tk_i64 t57 = tk_add_i64(t21, t46);
+				vf64 t58 = TK_LOAD(f64, f64, t57, m);
+				tk_i64 t59 = tk_add_i64(t22, t46);
+				vf64 t60 = TK_LOAD(f64, f64, t59, m);
+				tk_i64 t61 = tk_add_i64(t23, t46);
+				vf64 t62 = TK_LOAD(f64, f64, t61, m);
+				vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t55, (tk_i64)8), m);
+				vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t57, (tk_i64)8), m);
+				vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
+				vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t61, (tk_i64)8), m);
+				TK_STORE(f64, f64, t47, (t48 - (t13 * (t63 - t56))), m);
+				TK_STORE(f64, f64, t49, (t50 - (t13 * (t64 - t58))), m);
+				TK_STORE(f64, f64, t51, (t52 - (t13 * (t65 - t60))), m);
+				TK_STORE(f64, f64, t53, (t54 - (t13 * (t66 - t62))), m);
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* MoveY */
+#define TK_NAME(x) k3_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2));
+	tk_i64 t5 = tk_add_i64(t1, t2);
+	tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)3));
+	tk_i64 t7 = TK_ORIGIN(1, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t10 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)2));
+	tk_i64 t11 = tk_add_i64(t7, t8);
+	tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)3));
+	tk_f64 t13 = TK_PARAM(f64, 0);
+	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t14 = tk_mul_i64(i0, t3);
+		tk_i64 t15 = tk_add_i64(t1, t14);
+		tk_i64 t16 = tk_add_i64(t4, t14);
+		tk_i64 t17 = tk_add_i64(t5, t14);
+		tk_i64 t18 = tk_add_i64(t6, t14);
+		tk_i64 t19 = tk_mul_i64(i0, t9);
+		tk_i64 t20 = tk_add_i64(t7, t19);
+		tk_i64 t21 = tk_add_i64(t10, t19);
+		tk_i64 t22 = tk_add_i64(t11, t19);
+		tk_i64 t23 = tk_add_i64(t12, t19);
+		tk_i64 t24 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t9);
+		tk_i64 t25 = tk_add_i64(t7, t24);
+		tk_i64 t26 = tk_add_i64(t10, t24);
+		tk_i64 t27 = tk_add_i64(t11, t24);
+		tk_i64 t28 = tk_add_i64(t12, t24);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t29 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8);
+			for (tk_i64 n = end - x >= 3 * TK_N ? t29 : 0; x < end; x += n, n = 0) {
+				if (!n && !checker) {
+					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+						tk_i64 t30 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t31 = tk_add_i64(t15, t30);
+						vf64 t32 = TK_LOAD(f64, f64, t31, TK_ALL);
+						tk_i64 t33 = tk_add_i64(t16, t30);
+						vf64 t34 = TK_LOAD(f64, f64, t33, TK_ALL);
+						tk_i64 t35 = tk_add_i64(t17, t30);
+						vf64 t36 = TK_LOAD(f64, f64, t35, TK_ALL);
+						tk_i64 t37 = tk_add_i64(t18, t30);
+						vf64 t38 = TK_LOAD(f64, f64, t37, TK_ALL);
+						vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t20, t30), TK_ALL);
+						vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t21, t30), TK_ALL);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t22, t30), TK_ALL);
+						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t23, t30), TK_ALL);
+						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t25, t30), TK_ALL);
+						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t26, t30), TK_ALL);
+						vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t27, t30), TK_ALL);
+						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t28, t30), TK_ALL);
+						vf64 t47 = t32 - (t13 * (t43 - t39));
+						vf64 t48 = t34 - (t13 * (t44 - t40));
+						vf64 t49 = t36 - (t13 * (t45 - t41));
+						vf64 t50 = t38 - (t13 * (t46 - t42));
+						TK_STORE(f64, f64, t31, t47, TK_ALL);
+						TK_STORE(f64, f64, t33, t48, TK_ALL);
+						TK_STORE(f64, f64, t35, t49, TK_ALL);
+						TK_STORE(f64, f64, t37, t50, TK_ALL);
+						vf64 t51 = 0x1p+00 / t47;
+						vf64 t52 = t48 * t51;
+						vf64 t53 = t49 * t51;
+						vf64 t54 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t50 - (0x1p-01 * ((t48 * t52) + (t49 * t53)))));
+						TK_EXTREME(f64, MAX, total0, (TK_FMAX(f64, TK_ABS(f64, t52), TK_ABS(f64, t53)) + TK_SQRT(f64, (t54 * t51))));
+					}
+					if (x == end) break;
+				}
+				TK_PART((tk_u64)x + i0);
+				if (!part) {
+					continue;
+				}
+				tk_i64 t55 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t56 = tk_add_i64(t15, t55);
+				vf64 t57 = TK_LOAD(f64, f64, t56, m);
+				tk_i64 t58 = tk_add_i64(t16, t55);
+				vf64 t59 = TK_LOAD(f64, f64, t58, m);
+				tk_i64 t60 = tk_add_i64(t17, t55);
+				vf64 t61 = TK_LOAD(f64, f64, t60, m);
+				tk_i64 t62 = tk_add_i64(t18, t55);
+				vf64 t63 = TK_LOAD(f64, f64, t62, m);
+				vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t20, t55), m);
+				vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t21, t55), m);
+				vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t22, t55), m);
+				vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t23, t55), m);
+				vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t25, t55), m);
+				vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t26, t55), m);
+				vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t27, t55), m);
+				vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t28, t55), m);
+				vf64 t72 = t57 - (t13 * (t68 - t64));
+				vf64 t73 = t59 - (t13 * (t69 - t65));
+				vf64 t74 = t61 - (t13 * (t70 - t66));
+				vf64 t75 = t63 - (t13 * (t71 - t67));
+				TK_STORE(f64, f64, t56, t72, m);
+				TK_STORE(f64, f64, t58, t73, m);
+				TK_STORE(f64, f64, t60, t74, m);
+				TK_STORE(f64, f64, t62, t75, m);
+				vf64 t76 = 0x1p+00 / t72;
+				vf64 t77 = t73 * t76;
+				vf64 t78 = t74 * t76;
+				vf64 t79 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t75 - (0x1p-01 * ((t73 * t77) + (t74 * t78)))));
+				vf64 t80 = TK_SELECT(f64, m, (TK_FMAX(f64, TK_ABS(f64, t77), TK_ABS(f64, t78)) + TK_SQRT(f64, (t79 * t76))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+				TK_EXTREME(f64, MAX, total0, t80);
+			}
+		} while (x < hi);
+	}
+	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* WaveSpeed */
+#define TK_NAME(x) k4_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -291,7 +516,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Mirror */
-#define TK_NAME(x) k3_##x
+#define TK_NAME(x) k5_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -357,7 +582,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* fill */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -367,18 +592,18 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_f64 t3 = tk_mul_f64(t1, t2);
 	tk_f64 t4 = TK_PARAM(f64, 16);
 	tk_f64 t5 = tk_mul_f64(t1, t4);
-	tk_i64 t6 = TK_ORIGIN(0, 8);
-	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
-	tk_i64 t9 = tk_add_i64(t6, t7);
-	tk_i64 t10 = tk_add_i64(t6, tk_mul_i64(t7, (tk_i64)2));
-	tk_f64 t11 = tk_div_f64(TK_PARAM(f64, 24), 0x1.999999999999ap-02) + tk_mul_f64(tk_mul_f64(0x1p-01, t1), (tk_mul_f64(t2, t2) + tk_mul_f64(t4, t4)));
-	tk_i64 t12 = tk_add_i64(t6, tk_mul_i64(t7, (tk_i64)3));
+	tk_f64 t6 = tk_div_f64(TK_PARAM(f64, 24), 0x1.999999999999ap-02) + tk_mul_f64(tk_mul_f64(0x1p-01, t1), (tk_mul_f64(t2, t2) + tk_mul_f64(t4, t4)));
+	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t10 = tk_add_i64(t7, t8);
+	tk_i64 t11 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)2));
+	tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)3));
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t13 = tk_mul_i64(i0, t8);
-		tk_i64 t14 = tk_add_i64(t6, t13);
-		tk_i64 t15 = tk_add_i64(t9, t13);
-		tk_i64 t16 = tk_add_i64(t10, t13);
+		tk_i64 t13 = tk_mul_i64(i0, t9);
+		tk_i64 t14 = tk_add_i64(t7, t13);
+		tk_i64 t15 = tk_add_i64(t10, t13);
+		tk_i64 t16 = tk_add_i64(t11, t13);
 		tk_i64 t17 = tk_add_i64(t12, t13);
 		tk_i64 x = lo1, hi = hi1;
 		do {
@@ -391,7 +616,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						TK_STREAM(f64, f64, tk_add_i64(t14, t19), TK_SPLAT(f64, t1), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t15, t19), TK_SPLAT(f64, t3), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t16, t19), TK_SPLAT(f64, t5), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t17, t19), TK_SPLAT(f64, t11), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t17, t19), TK_SPLAT(f64, t6), TK_ALL);
 					}
 					if (x == end) break;
 				}
@@ -403,7 +628,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				TK_STREAM(f64, f64, tk_add_i64(t14, t20), TK_SPLAT(f64, t1), m);
 				TK_STREAM(f64, f64, tk_add_i64(t15, t20), TK_SPLAT(f64, t3), m);
 				TK_STREAM(f64, f64, tk_add_i64(t16, t20), TK_SPLAT(f64, t5), m);
-				TK_STREAM(f64, f64, tk_add_i64(t17, t20), TK_SPLAT(f64, t11), m);
+				TK_STREAM(f64, f64, tk_add_i64(t17, t20), TK_SPLAT(f64, t6), m);
 			}
 		} while (x < hi);
 	}
@@ -413,7 +638,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* fillShock */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -454,12 +679,12 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf64 t27 = TK_SELECT(f64, t26, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
 						vf64 t28 = TK_SELECT(f64, t26, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
 						vf64 t29 = TK_SELECT(f64, t26, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
-						tk_i64 t30 = tk_mul_i64(x, (tk_i64)8);
-						TK_STREAM(f64, f64, tk_add_i64(t21, t30), t27, TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t22, t30), (t27 * t28), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t23, t30), (t27 * t29), TK_ALL);
-						vf64 t31 = (TK_SELECT(f64, t26, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t27) * ((t28 * t28) + (t29 * t29)));
-						TK_STREAM(f64, f64, tk_add_i64(t24, t30), t31, TK_ALL);
+						vf64 t30 = (TK_SELECT(f64, t26, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t27) * ((t28 * t28) + (t29 * t29)));
+						tk_i64 t31 = tk_mul_i64(x, (tk_i64)8);
+						TK_STREAM(f64, f64, tk_add_i64(t21, t31), t27, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t22, t31), (t27 * t28), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t23, t31), (t27 * t29), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t24, t31), t30, TK_ALL);
 					}
 					if (x == end) break;
 				}
@@ -471,12 +696,12 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				vf64 t33 = TK_SELECT(f64, t32, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
 				vf64 t34 = TK_SELECT(f64, t32, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
 				vf64 t35 = TK_SELECT(f64, t32, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
-				tk_i64 t36 = tk_mul_i64(x, (tk_i64)8);
-				TK_STREAM(f64, f64, tk_add_i64(t21, t36), t33, m);
-				TK_STREAM(f64, f64, tk_add_i64(t22, t36), (t33 * t34), m);
-				TK_STREAM(f64, f64, tk_add_i64(t23, t36), (t33 * t35), m);
-				vf64 t37 = (TK_SELECT(f64, t32, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t33) * ((t34 * t34) + (t35 * t35)));
-				TK_STREAM(f64, f64, tk_add_i64(t24, t36), t37, m);
+				vf64 t36 = (TK_SELECT(f64, t32, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t33) * ((t34 * t34) + (t35 * t35)));
+				tk_i64 t37 = tk_mul_i64(x, (tk_i64)8);
+				TK_STREAM(f64, f64, tk_add_i64(t21, t37), t33, m);
+				TK_STREAM(f64, f64, tk_add_i64(t22, t37), (t33 * t34), m);
+				TK_STREAM(f64, f64, tk_add_i64(t23, t37), (t33 * t35), m);
+				TK_STREAM(f64, f64, tk_add_i64(t24, t37), t36, m);
 			}
 		} while (x < hi);
 	}
@@ -496,4 +721,6 @@ const tk_loop TK_LOOPS[] = {
 	k3_plain,
 	k4_plain,
 	k5_plain,
+	k6_plain,
+	k7_plain,
 	0};
