@@ -58,6 +58,9 @@ func (r *runner) choose(ctx context.Context, left, n int) error {
 		serial += o.pace * float64(o.points)
 	}
 	p.learner, c.stepSeconds = learner, learner.stepSeconds
+	if p.cyclic && p.brief == nil {
+		p.brief = l.briefCounter(p)
+	}
 	if s.owner = learner.owner == nil; s.owner {
 		learner.owner = r
 	}

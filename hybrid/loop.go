@@ -34,7 +34,11 @@ type loop struct {
 	sites  []*siteRecord
 	shares []float64 // of the latest round
 	chains map[string]*chain
+	// brief counts, by their size, steps that are too short to afford a tally.
+	brief map[stepSize]*atomic.Int64
 }
+
+type stepSize struct{ points, rows int }
 
 // tally counts the work that one site has done for a loop.
 type tally struct{ points, rows atomic.Int64 }
@@ -91,7 +95,7 @@ func (rt *Runtime) loopNamed(name string) *loop {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
 	if l = rt.loops[name]; l == nil {
-		if l = (&loop{rt: rt, name: name, chains: map[string]*chain{}}); len(rt.loops) < maxLoops {
+		if l = (&loop{rt: rt, name: name, chains: map[string]*chain{}, brief: map[stepSize]*atomic.Int64{}}); len(rt.loops) < maxLoops {
 			rt.loops[name] = l
 		}
 	}
@@ -125,6 +129,14 @@ func (l *loop) learnerFor(p *plan, n int) *learner {
 		c.learners[class] = &learner{chain: c, class: class, paces: make([]float64, len(p.ops))}
 	}
 	return c.learners[class]
+}
+
+// briefCounter returns the counter for a plan's untimed steps, if it can have one.
+func (l *loop) briefCounter(p *plan) *atomic.Int64 {
+	if l.brief[p.stepSize] == nil && len(l.brief) < maxChains {
+		l.brief[p.stepSize] = new(atomic.Int64)
+	}
+	return l.brief[p.stepSize]
 }
 
 // storeKey says what a stored result was learned on: the code, and the sites.

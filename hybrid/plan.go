@@ -3,6 +3,7 @@ package hybrid
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/troika/troika/internal/footprint"
@@ -24,8 +25,8 @@ type plan struct {
 	handwritten bool
 	wrapped     bool // it has borrowed memory
 
-	main     *op // the call with the most work; nil if none has any
-	points   int // in one step
+	main *op // the call with the most work; nil if none has any
+	stepSize
 	kernels  int // calls that have points
 	geometry *tiling.Geometry
 
@@ -35,6 +36,8 @@ type plan struct {
 	// have changed since.
 	stepSeconds float64
 	rounds      uint
+	brief       *atomic.Int64 // counts untimed steps, if the chain is cyclic
+	untimed     int           // steps whose time the loop has yet to be told
 }
 
 // use is an array's part in a plan.
@@ -132,7 +135,7 @@ func (p *plan) admit(rt *Runtime, o *op) error {
 	for i, slot := range o.slots {
 		p.arrays[slot].write = p.arrays[slot].write || o.info.writes[i]
 	}
-	p.points, p.kernels = p.points+o.points, p.kernels+1
+	p.points, p.rows, p.kernels = p.points+o.points, p.rows+o.box.Hi[0]-o.box.Lo[0], p.kernels+1
 	if p.main == nil || o.work() > p.main.work() {
 		p.main = o
 	}

@@ -147,6 +147,12 @@ func (l *loop) report() LoopReport {
 	if l.rt.selection.wants(device.CPU) || l.host.points.Load() > 0 {
 		add(0, string(device.CPU), &l.host, "")
 	}
+	for size, counter := range l.brief {
+		if steps := counter.Load(); steps > 0 {
+			host := &r.Devices[0]
+			r.Steps, host.Points, host.Rows = r.Steps+steps, host.Points+steps*int64(size.points), host.Rows+steps*int64(size.rows)
+		}
+	}
 	for i, d := range l.rt.accelerators() {
 		add(i+1, d.id, &l.site(i+1).tally, l.site(i+1).reason)
 	}

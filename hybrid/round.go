@@ -103,7 +103,7 @@ func (r *runner) beginRound(ctx context.Context, left, n int) (int, error) {
 
 // account counts the work that a site has done.
 func (r *runner) account(site, points, rows int, seconds float64) {
-	if points == 0 {
+	if points == 0 || !r.sample.timed && r.plan.brief != nil {
 		return
 	}
 	tally := &r.loop.host
@@ -124,13 +124,18 @@ func (r *runner) account(site, points, rows int, seconds float64) {
 func (r *runner) endRound(steps int, last bool) error {
 	p, s := r.plan, &r.sample
 	if !s.timed {
-		r.loop.count(steps, p.stepSeconds*float64(steps))
+		if p.untimed += steps; p.brief != nil {
+			p.brief.Add(int64(steps))
+		} else {
+			r.loop.steps.Add(int64(steps))
+		}
 		return nil
 	}
 	if last && p.wrapped && p.choice.onDevices {
 		r.chargeReturn()
 	}
-	r.loop.count(steps, s.wall)
+	r.loop.count(steps, s.wall+p.stepSeconds*float64(p.untimed))
+	p.untimed = 0
 	p.stepSeconds = max((s.wall-s.moved)/float64(steps), 1e-9)
 	r.learn(steps)
 	failure := s.failure
