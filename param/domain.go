@@ -51,8 +51,8 @@ func newSpacing[N int | float64](lo, hi N, opts []Option) (spacing, error) {
 			opt(&s)
 		}
 	}
-	switch {
-	case !(lo <= hi) || math.IsInf(float64(hi)-float64(lo), 0):
+	switch width := float64(hi) - float64(lo); {
+	case lo > hi || math.IsNaN(width) || math.IsInf(width, 0):
 		return s, fmt.Errorf("%v to %v is not a finite range: the order is lowest, highest, start", lo, hi)
 	case !(s.step > 0) || math.IsInf(s.step, 0):
 		return s, fmt.Errorf("the step is %v: it must be positive and finite", s.step)

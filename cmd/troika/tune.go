@@ -47,6 +47,9 @@ func runTune(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	if err != nil {
 		return err
 	}
+	if len(table.Ignored) > 0 {
+		fmt.Fprintf(stderr, "Ignoring the columns %q: put them before time_ms if they are parameters.\n", table.Ignored)
+	}
 	trace, err := table.Search(ctx, *budget, optimize.Options{Strategy: optimize.Strategy(*strategy), Seed: uint64(*seed)})
 	if len(trace) == 0 {
 		return err

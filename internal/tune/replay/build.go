@@ -42,9 +42,6 @@ func newBuilder(header []string) (*builder, error) {
 		if slices.ContainsFunc(header[:i], func(other string) bool { return strings.EqualFold(other, name) }) {
 			return nil, fmt.Errorf("there are two columns called %q", name)
 		}
-		if i > b.time {
-			return nil, fmt.Errorf("the column %q follows %s: put the parameters first, and remove other columns", name, timeColumn)
-		}
 		if i != b.time {
 			b.table.Names = append(b.table.Names, name)
 			b.columns = append(b.columns, &column{field: i, ids: map[string]int{}})
@@ -71,10 +68,11 @@ func (b *builder) add(row []string, line int, comma rune) error {
 	}
 	p := make(optimize.Point, len(b.columns))
 	for i, c := range b.columns {
-		if row[c.field] == "" {
-			return fmt.Errorf("%s has no value", b.header[c.field])
+		value := ""
+		if c.field < len(row) {
+			value = row[c.field]
 		}
-		p[i] = c.id(row[c.field], line)
+		p[i] = c.id(value, line)
 	}
 	b.table.points, b.table.times, b.lines = append(b.table.points, p), append(b.table.times, ms), append(b.lines, line)
 	return nil
@@ -101,13 +99,38 @@ func (c *column) id(text string, line int) int {
 	return id
 }
 
+// dropRemarks drops the columns after the time, unless rows differ only in them.
+// They may hold other measurements, which would tell the search what it must not know.
+func (b *builder) dropRemarks() {
+	t := &b.table
+	n := slices.IndexFunc(b.columns, func(c *column) bool { return c.field > b.time })
+	if n < 1 {
+		return
+	}
+	distinct := map[string]bool{}
+	for _, p := range t.points {
+		distinct[key(p[:n])] = true
+	}
+	if len(distinct) < len(t.points) {
+		return
+	}
+	b.columns, t.Names, t.Ignored = b.columns[:n], t.Names[:n:n], t.Names[n:]
+	for row, p := range t.points {
+		t.points[row] = p[:n]
+	}
+}
+
 // finish sorts each column's values into levels.
 func (b *builder) finish() (*Table, error) {
 	t := &b.table
 	if len(t.points) == 0 {
 		return nil, errors.New("there are no rows below the header, so nothing to search")
 	}
+	b.dropRemarks()
 	for i, c := range b.columns {
+		if id, empty := c.ids[""]; empty {
+			return nil, fmt.Errorf("line %d: %s has no value", c.lines[id], t.Names[i])
+		}
 		order := make([]int, len(c.values))
 		for id := range order {
 			order[id] = id

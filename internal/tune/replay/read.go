@@ -88,6 +88,9 @@ func readText(r io.Reader) ([]byte, error) {
 	if len(text) > maxBytes {
 		return nil, fmt.Errorf("it holds over %d MiB of text, which is the limit", maxBytes>>20)
 	}
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	return text, nil
 }
 

@@ -12,7 +12,8 @@ import (
 
 // A Table is a recorded space. Rows are counted from 0.
 type Table struct {
-	Names []string // of the parameters
+	Names   []string // of the parameters
+	Ignored []string // columns after the time that are not needed to tell rows apart
 
 	dims   []optimize.Dim
 	values [][]string // by parameter and level

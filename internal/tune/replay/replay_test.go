@@ -38,6 +38,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{
 		clean, zipped(t, clean), "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean),
 		strings.ReplaceAll(clean, ",", "\t"), strings.ReplaceAll(clean, ",", " , "),
+		strings.ReplaceAll(clean, "\n", "\r"),
+		"time_ms,block,mode\n2.5,16,a\n,8,b\n1.25,16,b\n", "block,time_ms,mode\n16,2.5,a\n8,,b\n16,1.25,b\n",
+		"block,mode,time_ms,remarks\n16,a,2.5,slow\n8,b,\n16,b,1.25,7\n",
 		"block;mode;Time_MS\n16;a;2,5\n8;b;\n16;b;1,25\n",
 		"My \"best\" run\n\nblock,mode,time_ms,\n\"16.0\",a,2.5,\n,,,\n\n8,b,NaN,\n16,b,125e-2,\n",
 	} {
@@ -58,7 +61,6 @@ func TestBadFiles(t *testing.T) {
 		"a,b\n1,2\n":                          "no header",
 		"a,time_ms\n":                         "no rows",
 		"a,A,time_ms\n":                       `line 1: there are two columns called "A"`,
-		"a,time_ms,watts\n":                   `"watts" follows time_ms`,
 		"title\na,time_ms\n1,2\n2\n":          "line 4: it has 1 fields",
 		"a,time_ms\n1,2,5\n":                  `line 2: field 3, "5"`,
 		"a,time_ms\n1,\"1,234\"\n":            `line 2: time_ms is "1,234"`,
