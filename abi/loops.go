@@ -44,12 +44,9 @@ func Select[T any](cond bool, x, y T) T {
 	return y
 }
 
-// FoldLanes returns the sum of a leaf's lanes in the fixed order. It overwrites them.
+// FoldLanes returns the sum of a leaf's lanes in the fixed order. Rotating the
+// lanes only swaps the two sides of some additions, so it changes no bit.
 func FoldLanes[T float32 | float64](lane *[Lanes]T) T {
-	for h := Lanes / 2; h > 0; h /= 2 {
-		for j := range h {
-			lane[j] += lane[j+h]
-		}
-	}
-	return lane[0]
+	quad := func(j int) T { return (lane[j] + lane[j+16]) + (lane[j+8] + lane[j+24]) }
+	return ((quad(0) + quad(4)) + (quad(2) + quad(6))) + ((quad(1) + quad(5)) + (quad(3) + quad(7)))
 }

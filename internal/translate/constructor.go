@@ -71,8 +71,12 @@ func (s *scope) constructor(b *strings.Builder, k *Kernel, index int) {
 		}
 		params = append(params, n+" "+t)
 	}
-	for r := range k.Func.Signature().Results().Variables() {
-		n := name(r.Name(), "result")
+	for i, r := range slices.Collect(k.Func.Signature().Results().Variables()) {
+		n := "result"
+		if len(k.Desc.Results) > 1 {
+			n += fmt.Sprint(i + 1)
+		}
+		n = name(r.Name(), n)
 		params, pointers = append(params, n+" *"+s.typeName(r.Type())), fmt.Sprintf("%s, %s.Pointer(%s)", pointers, unsafe(), n)
 	}
 	box, scalars := name("box", ""), "nil"

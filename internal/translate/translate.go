@@ -83,29 +83,31 @@ func translatePackage(prog *load.Program, translator *lower.Translator, root *lo
 	pkg := &Package{Path: root.Path, Dir: root.Dir, Files: map[string][]byte{}}
 	errs := slices.Clone(root.Errors)
 	for _, src := range root.Kernels {
-		k := &Kernel{src: src}
-		var problems []error
-		if k.reached, problems = prog.Reach(src); len(problems) == 0 {
-			k.Kernel, problems = translator.Kernel(src, k.reached)
+		reached, problems := prog.Reach(src)
+		if errs = append(errs, problems...); len(problems) == 0 {
+			pkg.Kernels = append(pkg.Kernels, &Kernel{src: src, reached: reached})
 		}
 		if d := root.ByName[src.Name+"Over"]; d != nil {
-			problems = append(problems, prog.Errorf(d.Node.Pos(), "troikagen declares %s for kernel %s; rename one of them", d.Name, src.Name))
+			errs = append(errs, prog.Errorf(d.Node.Pos(), "troikagen declares %s for kernel %s; rename one of them", d.Name, src.Name))
 		}
-		pkg.Kernels, errs = append(pkg.Kernels, k), append(errs, problems...)
 	}
-	if len(errs) > 0 || len(pkg.Kernels) == 0 {
-		return pkg, errs
+	for _, k := range pkg.Kernels {
+		var problems []error
+		if k.Kernel, problems = translator.Kernel(k.src); len(problems) > 0 {
+			k.Kernel, errs = nil, append(errs, problems...)
+		}
 	}
+	pkg.Kernels = slices.DeleteFunc(pkg.Kernels, func(k *Kernel) bool { return k.Kernel == nil })
 
-	forms, code := make([]*ir.Kernel, len(pkg.Kernels)), make([]string, len(pkg.Kernels))
-	errs = make([]error, len(pkg.Kernels))
-	parallel(len(pkg.Kernels), func(i int) {
+	n := len(pkg.Kernels)
+	forms, code, late := make([]*ir.Kernel, n), make([]string, n), make([]error, n)
+	parallel(n, func(i int) {
 		k := pkg.Kernels[i]
-		if forms[i], errs[i] = k.Kernel.Kernel, k.finish(prog); errs[i] == nil {
+		if forms[i], late[i] = k.Kernel.Kernel, k.finish(prog); late[i] == nil {
 			code[i] = gogen.Kernel(forms[i], i, cgen.Point(forms[i]))
 		}
 	})
-	if errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil }); len(errs) > 0 {
+	if errs = slices.DeleteFunc(append(errs, late...), func(err error) bool { return err == nil }); len(errs) > 0 || n == 0 {
 		return pkg, errs
 	}
 	sources := map[string]string{

@@ -195,14 +195,21 @@ func (w *writer) view(a *ir.Array, field string, axis int) string {
 	return w.entry.name(name, value)
 }
 
+// cursor points to the element that a row's first point reaches at a constant offset.
+type cursor struct {
+	name   string
+	offset int
+}
+
 // address returns a pointer to e in an array whose elements take size bytes.
-// Everything before the last addition is an integer: the start of a row may lie
-// outside the memory that exists, where no pointer may point.
+// The start of a row may lie outside the memory that exists, where no pointer
+// may point, so it stays an integer unless the access is known to be valid.
 func (w *writer) address(e *ir.Elem, size int) string {
+	last := len(e.Index) - 1
 	fixed, moving := w.view(e.Array, "offset", -1), []string(nil)
 	for axis, i := range e.Index {
 		term := w.operand(i)
-		if axis < len(e.Index)-1 {
+		if axis < last {
 			term += "*" + w.view(e.Array, "stride", axis)
 		}
 		if w.invariant(i, false) {
@@ -211,17 +218,40 @@ func (w *writer) address(e *ir.Elem, size int) string {
 			moving = append(moving, term)
 		}
 	}
-	if strings.Contains(fixed, "+") {
-		fixed = w.row.name(fmt.Sprint("row", len(w.row.lines)), fixed)
+	base, extra := w.view(e.Array, "data", -1), e.Offset
+	offset, steps := w.steps(e.Index[last])
+	c, ok := w.cursors[fixed]
+	if steps = steps && len(moving) == 1; steps && !ok && w.valid {
+		c = cursor{w.row.name(fmt.Sprint("at", len(w.row.lines)), fmt.Sprintf("unsafe.Add(%s, (%s + lo + %d)*%d)", base, fixed, offset, size)), offset}
+		w.cursors[fixed], ok = c, true
 	}
-	bytes := fmt.Sprintf("(%s)*%d", strings.Join(slices.Insert(moving, 0, fixed), " + "), size)
-	if e.Offset != 0 {
-		bytes += fmt.Sprint(" + ", e.Offset)
+	var bytes string
+	if steps && ok {
+		base, bytes, extra = c.name, fmt.Sprint("j*", size), extra+(offset-c.offset)*size
+	} else {
+		if strings.Contains(fixed, "+") {
+			fixed = w.row.name(fmt.Sprint("row", len(w.row.lines)), fixed)
+		}
+		bytes = fmt.Sprintf("(%s)*%d", strings.Join(slices.Insert(moving, 0, fixed), " + "), size)
+	}
+	if extra != 0 {
+		bytes += fmt.Sprintf("%+d", extra)
 	}
 	if e.Dyn != nil {
 		bytes += " + " + w.operand(e.Dyn)
 	}
-	return fmt.Sprintf("unsafe.Add(%s, %s)", w.view(e.Array, "data", -1), bytes)
+	return fmt.Sprintf("unsafe.Add(%s, %s)", base, bytes)
+}
+
+// steps reports whether e is the last loop index plus a small constant.
+func (w *writer) steps(e ir.Expr) (offset int, ok bool) {
+	if sum, ok := e.(*ir.Call); ok && sum.Op == ir.Add {
+		if c, ok := sum.Args[1].(*ir.Const); ok && c.Int() == int64(int32(c.Int())) {
+			e, offset = sum.Args[0], int(c.Int())
+		}
+	}
+	i, ok := e.(*ir.Index)
+	return offset, ok && i.Axis == w.k.Desc.Rank-1
 }
 
 func (w *writer) table(t *ir.Table) string {

@@ -35,12 +35,14 @@ type writer struct {
 	hoisted    map[*ir.Var]bool // to the row's preamble
 	tables     map[*ir.Table]string
 	globals    strings.Builder
+	cursors    map[string]cursor // by row
+	valid      bool              // the row's preamble has made every test that the current statement depends on
 }
 
 // loops returns the declaration of a function with the signature of abi.Kernel.Go.
 // A fault ends the whole span, since the call has failed.
 func loops(k *ir.Kernel, name string) string {
-	w := &writer{k: k, name: name, hoisted: map[*ir.Var]bool{}, tables: map[*ir.Table]string{}}
+	w := &writer{k: k, name: name, hoisted: map[*ir.Var]bool{}, tables: map[*ir.Table]string{}, cursors: map[string]cursor{}}
 	point := w.point()
 	start, add, finish := w.results()
 	last := k.Desc.Rank - 1
@@ -70,7 +72,7 @@ func loops(k *ir.Kernel, name string) string {
 	}
 	p("step := 1\nif s.Checker != 0 {\nlo, step = lo+(%s+lo)&1, 2\n}\n", sum)
 	p("if lo < hi {\n%s", strings.Join(w.row.lines, ""))
-	p("for i%d := lo; i%[1]d < hi; i%[1]d += step {\n%s%s}\n}\n", last, point, add)
+	p("for j, n := 0, hi-lo; j < n; j += step {\ni%d := lo + j\n_ = i%[1]d\n%s%s}\n}\n", last, point, add)
 	if ordered {
 		p("%sout += %d\n}\n%s", finish, len(k.Results), strings.Repeat("}\n", last))
 	} else {
@@ -88,7 +90,7 @@ func (w *writer) results() (start, add, finish string) {
 		switch {
 		case op == abi.Sum && r.T.IsFloat():
 			start += fmt.Sprintf("var %s [abi.Lanes]%s\n", total, t)
-			add += fmt.Sprintf("%s[i%d&(abi.Lanes-1)] += %s\n", total, w.k.Desc.Rank-1, varName(r))
+			add += fmt.Sprintf("%s[j&(abi.Lanes-1)] += %s\n", total, varName(r)) // rotated, which FoldLanes allows
 			value = "abi.FoldLanes(&" + total + ")"
 		case op == abi.Sum:
 			start += fmt.Sprintf("var %s %s\n", total, t)
@@ -137,8 +139,10 @@ func identity(op abi.Reduction, t ir.Type) *ir.Const {
 func (w *writer) point() string {
 	var b strings.Builder
 	inOrder := true // every test so far has moved, so the next may too, and what they guard
+	tests := false  // one has stayed
 	for _, s := range w.k.Body {
 		moves := false
+		w.valid = !tests
 		switch s := s.(type) {
 		case *ir.Assign:
 			moves = s.Var.Once && w.invariant(s.Value, inOrder)
@@ -150,8 +154,14 @@ func (w *writer) point() string {
 			inOrder = inOrder && w.invariant(s.Cond, true)
 			moves = inOrder
 		case *ir.If, *ir.Loop, *ir.Block:
-			inOrder = false
+			inOrder, w.valid = false, false
 		}
+		ir.Walk([]ir.Stmt{s}, func(s ir.Stmt) {
+			switch s.(type) {
+			case *ir.Bounds, *ir.Assert:
+				tests = tests || !moves
+			}
+		})
 		if code := w.stmt(s); moves {
 			w.row.lines = append(w.row.lines, code)
 		} else {

@@ -65,6 +65,7 @@ type Program struct {
 	declOf     map[types.Object]Decl
 	typeErrors []types.Error
 	portable   map[*decls.File]bool
+	reached    map[*decls.Decl]bool
 }
 
 // Decl is a declaration and its package.
@@ -76,6 +77,9 @@ type Decl struct {
 // Load reads the packages that patterns match in dir. support holds the files,
 // by name, of the package that becomes Program.Support.
 func Load(dir string, patterns []string, support map[string][]byte) (*Program, error) {
+	if slices.ContainsFunc(patterns, func(p string) bool { return strings.HasSuffix(p, ".go") }) {
+		return nil, errors.New("give troikagen a package's directory, not its files")
+	}
 	metas, err := packages.Load(&packages.Config{
 		Mode: packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule,
 		Dir:  dir,
@@ -99,6 +103,7 @@ func Load(dir string, patterns []string, support map[string][]byte) (*Program, e
 		waiting:  map[string][]func(){},
 		declOf:   map[types.Object]Decl{},
 		portable: map[*decls.File]bool{},
+		reached:  map[*decls.Decl]bool{},
 	}
 	slices.SortFunc(metas, func(a, b *packages.Package) int { return strings.Compare(a.ID, b.ID) })
 	imports := map[string]*packages.Package{}
@@ -230,7 +235,7 @@ func (p *Program) findKernels(pkg *Package) {
 	p.readDirectives(pkg)
 	if len(pkg.Kernels) > 0 && pkg.meta.Module == nil {
 		pkg.Errors = append(pkg.Errors, p.Errorf(pkg.Kernels[0].Node.Pos(),
-			"kernels must be in a package of a module; run 'go mod init', and give troikagen the directory, not its files"))
+			"kernels must be in a package of a module; run 'go mod init'"))
 		pkg.Kernels = nil
 	}
 }

@@ -28,7 +28,7 @@ func (p *Program) Reach(k *Kernel) (reached []Decl, errs []error) {
 	var abstract []string
 	for i := 0; i < len(reached); i++ {
 		d := reached[i]
-		errs = append(errs, p.errorsIn(d)...)
+		p.reached[d.Decl], errs = true, append(errs, p.errorsIn(d)...)
 		for _, node := range d.Nodes() {
 			ast.Inspect(node, func(n ast.Node) bool {
 				id, _ := n.(*ast.Ident)

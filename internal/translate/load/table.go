@@ -12,8 +12,8 @@ import (
 
 // Changed returns a place where the package-level variable v may be changed, or
 // token.NoPos. Pointers to it and slices of it count as changes, except inside
-// translated declarations, where the translator follows them itself.
-func (p *Program) Changed(v *types.Var, translated func(*decls.Decl) bool) (pos token.Pos) {
+// the functions that Reach has returned, where the translator follows them itself.
+func (p *Program) Changed(v *types.Var) (pos token.Pos) {
 	home := p.declOf[v].Pkg
 	for _, id := range slices.Sorted(maps.Keys(p.packages)) {
 		pkg := p.packages[id]
@@ -27,7 +27,7 @@ func (p *Program) Changed(v *types.Var, translated func(*decls.Decl) bool) (pos 
 			ast.PreorderStack(d.Node, nil, func(n ast.Node, stack []ast.Node) bool {
 				if id, ok := n.(*ast.Ident); ok && id.Name == v.Name() && !pos.IsValid() {
 					e, parents := p.mention(id, stack, v, pkg)
-					if e != nil && p.changes(e, v.Type(), parents, translated(d)) {
+					if e != nil && p.changes(e, v.Type(), parents, p.reached[d] && !d.IsVar()) {
 						pos = id.Pos()
 					}
 				}

@@ -41,12 +41,12 @@ const (
 	ByArray
 )
 
-// Kernel lowers src, which reaches the given declarations and has no type errors.
-func (t *Translator) Kernel(src *load.Kernel, reached []load.Decl) (k *Kernel, errs []error) {
+// Kernel lowers src, in which load.Program.Reach has found no errors.
+func (t *Translator) Kernel(src *load.Kernel) (k *Kernel, errs []error) {
 	k = &Kernel{Kernel: &ir.Kernel{}, Func: t.info.Defs[src.Func.Name].(*types.Func)}
 	k.Desc.Name = src.Name
 	l := &lowerer{
-		Translator: t, src: src, reached: reached, k: k.Kernel, pos: src.Func.Pos(), limit: MaxStatements,
+		Translator: t, src: src, k: k.Kernel, pos: src.Func.Pos(), limit: MaxStatements,
 		sites: map[abi.Site]int{}, columns: map[column]*ir.Table{}, errs: &errs,
 		fn: &frame{decl: src.Decl, sig: k.Func.Signature(), vars: map[types.Object]value{}},
 	}

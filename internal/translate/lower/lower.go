@@ -57,7 +57,6 @@ func New(prog *load.Program) *Translator {
 type lowerer struct {
 	*Translator
 	src     *load.Kernel
-	reached []load.Decl
 	k       *ir.Kernel
 	out     []ir.Stmt // the list being written
 	fn      *frame
@@ -113,8 +112,11 @@ func (l *lowerer) try(f func()) {
 		case nil:
 		case abandon{}:
 			l.out, l.fn, l.depth = out, fn, depth
-		default:
+		case giveUp{}:
 			panic(r)
+		default: // a position serves the user better than a stack trace
+			l.report(l.pos, "troikagen cannot translate this (%v); write it another way, and please report it", r)
+			panic(giveUp{})
 		}
 	}()
 	f()

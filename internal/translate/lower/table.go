@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/translate/decls"
 	"github.com/troika/troika/internal/translate/ir"
 	"github.com/troika/troika/internal/translate/load"
 )
@@ -24,11 +23,8 @@ func (l *lowerer) global(v *types.Var, pos token.Pos) value {
 	if decl.Pkg.Std {
 		l.fail(pos, "variable %s.%s of the standard library cannot be used in a kernel; pass its value as a parameter", decl.Pkg.Name, v.Name())
 	}
-	translated := func(d *decls.Decl) bool {
-		return !d.IsVar() && slices.ContainsFunc(l.reached, func(r load.Decl) bool { return r.Decl == d })
-	}
-	if at := l.prog.Changed(v, translated); at.IsValid() {
-		l.fail(pos, "package variable %s may be changed at %s, and a kernel can use only variables that never are; pass it as a parameter",
+	if at := l.prog.Changed(v); at.IsValid() {
+		l.fail(pos, "package variable %s may be changed at %s, and a kernel can use only variables that never are; pass it as a parameter, or compute it in its initialiser",
 			v.Name(), l.prog.Short(at))
 	}
 	elem := v.Type()

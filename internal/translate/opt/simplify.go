@@ -287,5 +287,11 @@ func (s *simplifier) loop(old *ir.Loop) {
 		}
 		s.stmts(old.Body)
 	})
-	s.out, s.dead = append(s.out, &ir.Loop{Label: label, Body: body}), !s.broken[label]
+	out := &ir.Loop{Label: label, Body: body}
+	if !counted {
+		s.out = append(s.out, hoistHead(out)...)
+		_, counted = out.Counter()
+		s.changed = s.changed || counted
+	}
+	s.out, s.dead = append(s.out, out), !s.broken[label]
 }
