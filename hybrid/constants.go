@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/launch"
 	"github.com/troika/troika/internal/tune"
+	"github.com/troika/troika/optimize"
 	"github.com/troika/troika/param"
 )
 
@@ -64,7 +66,9 @@ func (t *siteTuner) start(l *loop, learner *learner, params []param.Any, sites .
 	if t.size = 1 << learner.class.points >> 1; l.rt.untuned {
 		key = nil
 	}
-	if t.Tuner, err = tune.New(l.name, key, params, tune.Options{Constraints: t.constraints}); err == nil && key == nil {
+	// The defaults are near the best, and how long the program will run is unknown.
+	hints := optimize.Hints{Duration: 5 * time.Second, Quality: 0.25}
+	if t.Tuner, err = tune.New(l.name, key, params, tune.Options{Hints: hints, Constraints: t.constraints}); err == nil && key == nil {
 		t.Pause(true)
 	}
 	return err
