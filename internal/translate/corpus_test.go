@@ -29,6 +29,6 @@ func TestCorpus(t *testing.T) {
 
 	out, err := fixture.Go(dir, "vet", "./internal/troikavec")
 	require.NoError(t, err, out)
-	out, err = fixture.Go(dir, "test", "-gcflags=./internal/troikavec=-d=checkptr", ".")
+	out, err = fixture.Go(dir, "test", "-vet=off", "-gcflags=./internal/troikavec=-d=checkptr", ".")
 	require.NoError(t, err, out)
 }

@@ -189,7 +189,7 @@ func (a *analysis) counter(c ir.Counter) (value form, trips *atom) {
 		return value, nil
 	}
 	switch t := c.Var.T; {
-	case t == ir.U64 && !(start.isNonNegative() && bound.isNonNegative() && last.offset(c.Step).isNonNegative()):
+	case t == ir.U64 && min(start.span().lo, bound.span().lo, last.offset(c.Step).span().lo) < 0:
 		return value, nil
 	case t.Size() < 8 && !last.offset(c.Step).span().within(spanOf(t)): // the last step may wrap round
 		return value, nil

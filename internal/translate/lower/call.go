@@ -270,7 +270,7 @@ func (l *lowerer) builtin(name string, e *ast.CallExpr) []value {
 		for _, y := range args[1:] {
 			x = binary(op, x, l.read(y).(ir.Expr))
 		}
-		return []value{x}
+		return []value{l.hold(x)}
 	case name == "panic" && l.fn.decl.Pkg == l.prog.Support:
 		l.assert(ir.Truth(false), e.Pos(), "division by zero or quotient overflow")
 		return nil

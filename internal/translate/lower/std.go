@@ -52,12 +52,18 @@ func (l *lowerer) intrinsic(name string, values []value) []value {
 	in := intrinsics[name]
 	args := make([]ir.Expr, len(values))
 	for i, v := range values {
+		// A call reads its arguments before any later call runs. A widening stays
+		// in sight, so that the float32 forms are recognised.
 		args[i] = l.read(v).(ir.Expr)
+		if c, ok := args[i].(*ir.Call); ok && c.Op == ir.Convert {
+			args[i] = ir.Apply(ir.Convert, c.T, l.hold(c.Args[0]))
+		} else {
+			args[i] = l.hold(args[i])
+		}
 	}
 	switch in.op {
 	case ir.MulHigh:
-		x, y := l.hold(args[0]), l.hold(args[1])
-		return []value{binary(ir.MulHigh, x, y), binary(ir.Mul, x, y)}
+		return []value{ir.Apply(ir.MulHigh, ir.U64, args...), ir.Apply(ir.Mul, ir.U64, args...)}
 	case ir.OnesCount, ir.LeadingZeros, ir.TrailingZeros:
 		return []value{ir.Apply(ir.Convert, ir.I64, ir.Apply(in.op, in.t, args...))}
 	}

@@ -23,7 +23,7 @@ func Inf(sign int) float64 { return math.Float64frombits(infBits | uint64(sign)&
 func NaN() float64 { return math.Float64frombits(0x7ff8000000000001) }
 
 // IsNaN is math.IsNaN.
-func IsNaN(f float64) bool { return f != f } //nolint:staticcheck // true only of NaN
+func IsNaN(f float64) bool { return f != f }
 
 // IsInf is math.IsInf.
 func IsInf(f float64, sign int) bool {
@@ -176,7 +176,7 @@ func Nextafter32(x, y float32) float32 {
 	switch b := math.Float32bits(x); {
 	case x == y:
 		return x
-	case !(x < y || x > y): //nolint:staticcheck // true only with a NaN
+	case !(x < y || x > y): // one is NaN
 		return float32(NaN())
 	case x == 0:
 		return math.Float32frombits(math.Float32bits(y)&(1<<31) | 1)

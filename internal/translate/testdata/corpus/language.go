@@ -164,6 +164,7 @@ func order(i int, out []uint64, a []int64, f []float64) {
 	for j, e := range &v {
 		v[3-j] += e
 	}
+	r += int64(bits.OnesCount64(uint64(n))) + min(n, 5) + next(&n)&1
 	i++
 	mix(&out[i-1], uint64(n), flag(ok), uint64(p), uint64(r), uint64(plus(divmod(n, 11))), uint64(v[0]), uint64(v[1]), uint64(v[2]), uint64(v[3]))
 }
