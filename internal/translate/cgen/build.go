@@ -12,9 +12,10 @@ import (
 // builder turns a kernel into the graph of one vector loop.
 type builder struct {
 	graph
-	k    *ir.Kernel
-	rows int  // rows that one pass covers
-	wide bool // lanes are 64 bits wide anyway; see resize.go
+	k     *ir.Kernel
+	rows  int  // rows that one pass covers
+	wide  bool // lanes are 64 bits wide anyway; see resize.go
+	eager bool // pure branches are never skipped, so that points can share their work
 
 	// Facts about the kernel, which outlive a build.
 	varies    map[carried]bool
@@ -23,6 +24,7 @@ type builder struct {
 	lateStore *ir.Elem
 
 	// The place that is being built.
+	full     bool // the body for full vectors
 	row      int
 	lanes    *node   // how many points the vector has
 	masks    []*node // of the enclosing branches; the last is in force
@@ -51,16 +53,18 @@ type anchor struct {
 
 func (b *builder) newEpoch() { b.epoch = b.count }
 
-// full reports whether the body for whole vectors is being built.
-func (b *builder) full() bool { return b.masks[0].uniform() }
-
-// body builds the code for one vector: a whole one, or the lanes in the mask m.
+// body builds the code for one vector: a full one, or the lanes in the mask m.
+// A kernel with a late store is likely to be a red-black sweep, so even its full
+// vectors have a mask, for the colour.
 func (b *builder) body(full bool) *node {
 	root := &node{region: true, open: true, level: perVector}
-	b.current, b.occupied = root, true
+	b.current, b.occupied, b.full = root, true, full
 	b.masks, b.lanes = []*node{b.truth(true)}, b.leaf(ir.I64, perSpan, "TK_N")
+	if !full || b.late != nil {
+		b.masks[0] = b.vector(ir.Bool, "m")
+	}
 	if !full {
-		b.masks, b.lanes = []*node{b.vector(ir.Bool, "m")}, b.leaf(ir.I64, perVector, "n")
+		b.lanes = b.leaf(ir.I64, perVector, "n")
 	}
 	for b.row = range b.rows {
 		b.epoch = 0 // no point reads what another writes, so rows share their loads
@@ -71,6 +75,7 @@ func (b *builder) body(full bool) *node {
 		}
 	}
 	root.open = false
+	root.sinkStores()
 	return root
 }
 
@@ -123,6 +128,10 @@ func (b *builder) simple(s ir.Stmt) {
 // check faults if bad holds in an active lane.
 func (b *builder) check(bad *node, site int) {
 	fail := func(c *node) { b.effect(fmt.Sprintf("if (TK_RARELY($0)) TK_FAIL(%d)", site), c) }
+	if tr := b.newTrial(); b.assume(bad, false, tr) {
+		b.inRegion(func() { b.eachLane(bad, fail) }, "if (TK_RARELY(!$0))", tr.holds)
+		return
+	}
 	flat, holds := b.flatten(bad)
 	switch {
 	case bad.is(0):
@@ -130,7 +139,7 @@ func (b *builder) check(bad *node, site int) {
 		fail(b.anyOf(b.and(b.mask(), bad)))
 	case !holds.is(1):
 		b.inRegion(func() { b.eachLane(bad, fail) }, "if (TK_RARELY($0))", b.or(b.not(holds), flat))
-	case flat.hoisted() && b.full():
+	case flat.hoisted() && b.full:
 		b.suspect = b.or(b.suspect, flat)
 	case b.occupied:
 		fail(flat)

@@ -116,7 +116,7 @@ func (b *builder) branch(c *node, list []ir.Stmt, vars scope) (exits []exit) {
 	switch {
 	case c.is(1):
 		build()
-	case c.varying && work.cost > skipCost:
+	case c.varying && work.cost > skipCost && (!b.eager || work.touches):
 		b.under(b.and(b.mask(), c), false, func() { b.ifAny(skippable) })
 	case c.varying:
 		b.under(b.and(b.mask(), c), false, build)
@@ -288,7 +288,7 @@ const skipCost = 14
 // work describes a list of statements.
 type work struct {
 	cost    int
-	touches bool // it reaches memory or may fault
+	touches bool // it reaches memory, loops or may fault
 	stores  bool // it writes an array
 }
 
@@ -312,7 +312,7 @@ func (b *builder) weighOne(s ir.Stmt) (w work) {
 		w = b.weigh(s.Body)
 	case *ir.Loop:
 		w = b.weigh(s.Body)
-		w.cost += skipCost + 1 // a loop must never start with no lane active
+		w.cost, w.touches = w.cost+skipCost+1, true // a loop must never start with no lane active
 	case *ir.Store:
 		_, w.stores = s.To.(*ir.Elem)
 	case *ir.Bounds, *ir.Assert:

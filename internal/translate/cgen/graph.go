@@ -43,20 +43,32 @@ type node struct {
 	home  *node // the region that holds it, at level perVector
 	named bool  // computed where it stands, never inside a later expression
 
-	region   bool    // a statement with a body
-	open     bool    // the region is still being built
-	body     []*node // of a region
-	variable bool    // assigned after its declaration
-	needs    []*node // statements that are live if this node is
-	remark   string  // why it works lane by lane, if it does
-	uses     int
-	live     bool
+	from location // of a load or store, if it is that regular
+
+	region bool    // a statement with a body
+	open   bool    // the region is still being built
+	body   []*node // of a region
+	needs  []*node // statements that are live if this node is
+	remark string  // why it works lane by lane, if it does
+	uses   int
+	live   bool
 }
 
 func (n *node) linear() bool  { return n.offset != nil }
 func (n *node) uniform() bool { return !n.varying }
 func (n *node) flat() bool    { return !n.varying || n.linear() }
 func (n *node) hoisted() bool { return n.level < perVector }
+
+// cost is the rough time that a vector operation takes, where an addition takes 1.
+func (n *node) cost() int {
+	switch {
+	case !n.varying && n.t != ir.Invalid, !strings.Contains(n.code, "("):
+		return 0
+	case n.t.IsFloat() && (n.op == ir.Div || n.op == ir.Sqrt):
+		return 16
+	}
+	return 1
+}
 
 // integer returns the value of an integer or Bool constant.
 func (n *node) integer() (int64, bool) {
@@ -199,7 +211,6 @@ func (g *graph) declare(r *node, varying bool, initial *node) *node {
 	inner := g.current
 	g.current = r.home
 	v := g.pinned(initial.t, varying, copyOf(0, varying), initial)
-	v.variable = true
 	g.current = inner
 	body := r.home.body
 	r.home.body = slices.Insert(body[:len(body)-1], slices.Index(body, r), v)

@@ -85,7 +85,13 @@ const maxRampStride = 1 << 16
 func (b *builder) lowerCompare(op ir.Op, x, y *node) *node {
 	sx, okx := gentle(x, maxRampStride)
 	sy, oky := gentle(y, maxRampStride)
-	if x.t == ir.I64 && okx && (oky || y.uniform()) {
+	switch {
+	case b.wide || !okx:
+	case sx == 1 && y.uniform() && op == ir.Eq:
+		return b.vector(ir.Bool, "TK_MASK(tk_shl_u32(1, (tk_u64)$1 - $0) & TK_EVERY)", x.args[0], y)
+	case sx == 1 && y.uniform() && op == ir.Ne:
+		return b.vector(ir.Bool, "TK_MASK(~tk_shl_u32(1, (tk_u64)$1 - $0) & TK_EVERY)", x.args[0], y)
+	case x.t == ir.I64 && (oky || y.uniform()):
 		if oky {
 			y = y.args[0]
 		}
@@ -141,6 +147,14 @@ func (b *builder) lowerConvert(t ir.Type, x *node) *node {
 
 func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
 	t := x.t
+	if c, _ := y.integer(); op == ir.Div && c > 2 && c&(c-1) != 0 && x.span.inside(interval{0, math.MaxUint16}) {
+		// A small dividend needs only the low half of a product with 2^s/c.
+		for s, top := int64(1), int64(x.span.hi); s < 31; s++ {
+			if m := 1<<s/c + 1; top*(m*c-1<<s) < 1<<s && top*m <= math.MaxInt32 {
+				return b.with(ir.Shr, b.with(ir.Mul, x, m), s)
+			}
+		}
+	}
 	switch {
 	case y.constant != nil && x.span.lo >= 0 && y.span.lo >= 0:
 		return b.vector(t, "(@0 "+infix[op]+" @1)", x, y)

@@ -13,6 +13,7 @@ type address struct {
 	base  *node // uniform or linear
 	index *node // neither, or nil
 	scale int64
+	outer int64  // the size of a struct that holds the value, or 0
 	what  string // for Explain
 }
 
@@ -48,6 +49,9 @@ func (b *builder) whole(a address) *node {
 func (b *builder) element(e *ir.Elem) address {
 	id, size := e.Array.ID, elemBytes(e.Array)
 	a := address{t: e.T, scale: int64(size), what: "an array"}
+	if e.Array.Type == ir.Invalid && e.Dyn == nil {
+		a.outer = int64(size)
+	}
 	if id < len(b.k.Desc.Arrays) {
 		a.what = b.k.Desc.Arrays[id].Name
 	}
@@ -111,6 +115,33 @@ func (b *builder) fetch(macro string, t ir.Type, params string, args ...*node) *
 
 func deref(t ir.Type) string { return "*(const " + ctype(storedType(t)) + " *)$0" }
 
+// maxSpacing is the greatest stride, in elements, that is read as whole vectors.
+const maxSpacing = 8
+
+// locate describes a linear address, unless its stride is large or unknown.
+func locate(at *node, t ir.Type) location {
+	size := int64(t.Size())
+	stride, ok := gentle(at, maxSpacing*size)
+	pointer, bytes := term(at.offset)
+	if !ok || stride < 0 || bytes%size != 0 {
+		return location{}
+	}
+	return location{pointer: pointer, shift: bytes / size, spacing: stride / size, size: size}
+}
+
+// spaced gives the macro arguments for every k-th element: where the group of k
+// starts, so that the fields of a struct share it, k, and the place in the group.
+func (b *builder) spaced(at *node, from location) (params string, first *node) {
+	k := from.spacing
+	phase := (from.shift%k + k) % k
+	return fmt.Sprintf("$0, %d, %d", k, phase), b.with(ir.Add, at.args[0], -phase*from.size)
+}
+
+func truth(b bool) uint64 { return ir.Truth(b).Bits }
+
+// early reports whether every point is here, and has stored nothing yet.
+func (b *builder) early() bool { return b.epoch == 0 && b.current.home == nil && len(b.masks) == 1 }
+
 // loadFlat reads at a uniform or linear address.
 func (b *builder) loadFlat(a address, at *node) (n *node) {
 	if at.uniform() {
@@ -120,19 +151,31 @@ func (b *builder) loadFlat(a address, at *node) (n *node) {
 			}, b.epoch)
 		}
 		if b.occupied {
-			return read()
+			if n = read(); at.hoisted() && b.early() {
+				n.from = location{pointer: at, early: true}
+			}
+			return n
 		}
 		var later func() *node
 		b.ifAny(func() { later = b.export(read()) })
 		return later()
 	}
-	size := int64(a.t.Size())
-	switch stride, ok := gentle(at, 8*size); {
-	case stride == size:
-		b.anchors = append(b.anchors, anchor{at, size, false})
-		return b.fetch("LOAD", a.t, "$0", at.args[0])
-	case ok && stride > 0:
-		return b.fetch("LOAD_SPACED", a.t, fmt.Sprintf("$0, %d", stride/size), at.args[0])
+	switch from := locate(at, a.t); {
+	case from.spacing == 1:
+		b.anchors = append(b.anchors, anchor{at, from.size, false})
+		if from.early = from.pointer.hoisted() && b.early(); from.early && b.full {
+			defer func(masks []*node) { b.masks = masks }(b.masks)
+			b.masks = []*node{b.truth(true)} // of either colour
+		}
+		if n = b.fetch("LOAD", a.t, "$0", at.args[0]); !n.from.early {
+			n.from = from
+		}
+		return n
+	case from.spacing > 1:
+		params, first := b.spaced(at, from)
+		n = b.fetch("LOAD_SPACED", a.t, fmt.Sprintf("%s, %d", params, truth(a.outer == from.size*from.spacing)), first)
+		n.from = from
+		return n
 	}
 	n = b.fetch("LOAD_STRIDED", a.t, "$0, $1", at.args...)
 	n.remark = a.what + " is read lane by lane, as neighbouring points are far apart in it"
@@ -184,7 +227,6 @@ func (b *builder) either(a address, holds *node, fast func() *node) *node {
 	}, "if (!TK_RARELY(!$0))", holds)
 	b.inRegion(func() {
 		lanes := b.pinned(v.t, true, "@0", b.zero(v.t))
-		lanes.variable = true
 		b.eachLane(b.whole(a), func(at *node) {
 			lanes.needs = append(lanes.needs, b.statement("$1[lane] = "+deref(a.t), at, lanes))
 		})
@@ -232,14 +274,15 @@ func (b *builder) store(e *ir.Elem, value *node) {
 		b.scatter(a, v).remark = a.what + " is written lane by lane"
 		return
 	}
+	first := at.args[0]
 	put := func(macro, params string) *node {
-		return b.effect(access(macro, e.T, params+", @2", 3), at.args[0], at.stride, v, b.mask())
+		return b.effect(access(macro, e.T, params+", @2", 3), first, at.stride, v, b.mask())
 	}
-	switch stride, ok := gentle(at, 8*size); {
-	case stride == size:
+	switch from := locate(at, e.T); {
+	case from.spacing == 1:
 		b.anchors = append(b.anchors, anchor{at, size, true})
 		switch {
-		case e == b.lateStore && b.loops == 0 && !b.full():
+		case e == b.lateStore && b.loops == 0:
 			b.late = e
 			put("STORE_LATE", "$0")
 		case !b.read[e.Array] && size >= 4 && len(b.masks) == 1:
@@ -248,8 +291,10 @@ func (b *builder) store(e *ir.Elem, value *node) {
 		default:
 			put("STORE", "$0")
 		}
-	case ok && stride > 0:
-		put("STORE_SPACED", fmt.Sprintf("$0, %d", stride/size))
+	case from.spacing > 1:
+		var params string
+		params, first = b.spaced(at, from)
+		put("STORE_SPACED", params).from = from
 	default:
 		put("STORE_STRIDED", "$0, $1").remark = a.what + " is written lane by lane, as neighbouring points are far apart in it"
 	}

@@ -18,6 +18,8 @@ type trial struct {
 	seen  map[*node]*node
 }
 
+func (b *builder) newTrial() *trial { return &trial{holds: b.truth(true), seen: map[*node]*node{}} }
+
 // hold returns value, which is right for this point and the next more points.
 func (b *builder) hold(value, more *node, tr *trial) *node {
 	if value.hoisted() && more.hoisted() {
@@ -97,10 +99,44 @@ func (b *builder) clamped(c, x, y *node, tr *trial) *node {
 	return b.ramp(x.t, b.hold(offset, b.choose(c, b.number(ir.U64, -1), b.zero(ir.U64)), tr), x.stride)
 }
 
+var negated = map[ir.Op]ir.Op{ir.Lt: ir.Ge, ir.Le: ir.Gt, ir.Gt: ir.Le, ir.Ge: ir.Lt}
+
+// assume adds to a trial that the comparison c gives want in all lanes, if c is
+// one that no cut can settle. It is a cheaper form of piece, for a known outcome.
+func (b *builder) assume(c *node, want bool, tr *trial) bool {
+	op := negated[c.op]
+	if op == 0 || c.uniform() || c.operands[1].varying {
+		return false
+	}
+	if want {
+		op = c.op
+	}
+	x := b.flattenIn(c.operands[0], tr)
+	return x != nil && b.always(op, x, c.operands[1], tr)
+}
+
+func (b *builder) always(op ir.Op, x, y *node, tr *trial) bool {
+	stride, ok := gentle(x, maxRampStride)
+	if !ok || y.varying || x.offset.hoisted() && y.hoisted() {
+		return false
+	}
+	i := b.x(perVector)
+	low, high := b.valueAt(x, i), b.valueAt(x, b.add(i, b.with(ir.Add, b.lanes, -1)))
+	if stride < 0 {
+		low, high = high, low
+	}
+	nearest := low
+	if op == ir.Lt || op == ir.Le {
+		nearest = high
+	}
+	tr.holds = b.scalar(ir.Bool, "($0 && $1 <= $2 && $3 "+infix[op]+" $4)", tr.holds, low, high, nearest, y)
+	return true
+}
+
 // flatten returns a uniform or linear value that equals n wherever holds does,
 // or nil. It serves subscripts, for which that saves a gather.
 func (b *builder) flatten(n *node) (flat, holds *node) {
-	tr := &trial{holds: b.truth(true), seen: map[*node]*node{}}
+	tr := b.newTrial()
 	flat = b.flattenIn(n, tr)
 	return flat, tr.holds
 }
@@ -113,6 +149,12 @@ func (b *builder) flattenIn(n *node, tr *trial) (flat *node) {
 		return flat
 	}
 	defer func() { tr.seen[n] = flat }()
+	if n.op == ir.Select && n.operands[1].uniform() != n.operands[2].uniform() {
+		want := n.operands[2].uniform()
+		if x := b.flattenIn(n.operands[2-truth(want)], tr); x != nil && b.assume(n.operands[0], want, tr) {
+			return x
+		}
+	}
 	args := make([]*node, len(n.operands))
 	for i, a := range n.operands {
 		if args[i] = b.flattenIn(a, tr); args[i] == nil {
@@ -134,7 +176,11 @@ func (b *builder) flattenIn(n *node, tr *trial) (flat *node) {
 	case op == ir.Select && x.level >= perSegment && args[1].uniform():
 		return b.clamped(b.not(x), y, args[1], tr)
 	case op == ir.Min, op == ir.Max:
-		if c := b.piece(map[ir.Op]ir.Op{ir.Min: ir.Le, ir.Max: ir.Ge}[op], x, y, tr); c != nil {
+		keeps := map[ir.Op]ir.Op{ir.Min: ir.Le, ir.Max: ir.Ge}[op]
+		if b.always(keeps, x, y, tr) {
+			return x
+		}
+		if c := b.piece(keeps, x, y, tr); c != nil {
 			return b.clamped(c, x, y, tr)
 		}
 	case op.IsComparison(), op == ir.Div, op == ir.Rem, op == ir.And:

@@ -2,6 +2,7 @@ package cgen
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/troika/troika/internal/translate/ir"
@@ -13,10 +14,13 @@ const maxLocalBytes = 4096
 
 // plan is the choice of loops for one kernel.
 type plan struct {
-	plain  *vectorLoop // nil if the kernel stays scalar
-	paired *vectorLoop // two rows in each pass, or nil
-	why    string      // the reason for which the scalar loop comes first, if it does
+	vector []*vectorLoop // best first; empty if the kernel stays scalar
+	plain  *vectorLoop   // the one that covers a row at a time
+	why    string        // the reason for which the scalar loop comes first, if it does
 }
+
+// maxBlockedOps bounds the body of a loop that covers several rows at once.
+const maxBlockedOps = 1000
 
 func planFor(k *ir.Kernel) plan {
 	locals := 0
@@ -26,17 +30,34 @@ func planFor(k *ir.Kernel) plan {
 	if locals > maxLocalBytes {
 		return plan{why: fmt.Sprintf("its local arrays take %d bytes, and the limit for vectors is %d", locals, maxLocalBytes)}
 	}
-	p := plan{plain: vectorise(k, 1)}
-	switch v := p.plain; {
-	case v.laneWise > 0 && 6*v.laneWise >= v.ops:
+	v := vectorise(k, 1)
+	p := plan{plain: v, vector: []*vectorLoop{v}}
+	if v.laneWise > 0 && laneWiseCost*v.laneWise >= v.masked.total() {
 		p.why = "most of its work goes lane by lane"
-	case k.Desc.Rank > 1 && len(k.Results)+len(k.Locals)+v.laneWise == 0 && v.ops <= maxLightOps/2 && v.late == nil:
-		if two := vectorise(k, 2); two.loads < 2*v.loads {
-			p.paired = two
+	}
+	if k.Desc.Rank == 1 || k.Desc.Ordered() || len(k.Locals)+v.laneWise > 0 || v.late != nil {
+		return p
+	}
+	// Several rows at once share the loads and the values that they have in
+	// common. Sharing values is a sure gain; sharing only loads may not be.
+	for last, rows := v, 2; rows <= 4 && rows*v.ops <= maxBlockedOps; rows *= 2 {
+		blocked := vectorise(k, rows)
+		cost, was := blocked.steady().total(), 2*last.steady().total()
+		if v.ops > maxTinyOps && 100*cost <= 90*was {
+			p.vector, last = slices.Insert(p.vector, 0, blocked), blocked
+			continue
 		}
+		if v.ops <= maxTinyOps && cost < was {
+			p.vector = append(p.vector, blocked)
+		}
+		break
 	}
 	return p
 }
+
+// laneWiseCost is how many vector operations must go with each gather or the
+// like for vectors to beat the scalar loop.
+const laneWiseCost = 10
 
 // form is one loop of a kernel.
 type form struct {
@@ -49,13 +70,17 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 	p := planFor(k)
 	if p.plain != nil {
 		p.plain.write(t, "plain")
-		forms = append(forms, form{"", "k%d_plain"})
 	}
-	if p.paired != nil {
+	for _, v := range p.vector {
+		if v == p.plain {
+			forms = append(forms, form{"", "k%d_plain"})
+			continue
+		}
+		name := fmt.Sprint("rows", v.rows)
 		t.line("#if TK_BLOCKS")
-		p.paired.write(t, "rows2")
+		v.write(t, name)
 		t.line("#endif")
-		forms = append(forms, form{"rows2", "TK_BLOCKED(k%d_rows2)"})
+		forms = append(forms, form{name, "TK_BLOCKED(k%d_" + name + ")"})
 	}
 	scalar := form{"scalar", "k%d_scalar"}
 	switch {
@@ -80,8 +105,11 @@ func Explain(k *ir.Kernel) string {
 	lines := []string{fmt.Sprintf("vectorised along the last axis: %d lanes with AVX-512, %d with AVX2, %d with SSE2 or NEON",
 		64/v.width, 32/v.width, 16/v.width)}
 	lines = append(lines, v.remarks...)
-	if p.paired != nil {
-		lines = append(lines, "a second form covers two rows at once and shares their loads")
+	if v.whole != nil && slices.ContainsFunc(v.whole.body, func(n *node) bool { return n.live && strings.HasPrefix(n.code, "TK_SLIDE") }) {
+		lines = append(lines, "values that neighbouring points have in common are computed once")
+	}
+	if len(p.vector) > 1 {
+		lines = append(lines, "further forms cover several rows at once and share their work")
 	}
 	if p.why != "" {
 		lines = append(lines, "a scalar loop is tried first: "+p.why)

@@ -154,6 +154,9 @@ func (p *pointWriter) stmts(list []ir.Stmt) {
 			}
 			p.line("}")
 		case *ir.Loop:
+			if p.host {
+				p.uncheckedLoop(s)
+			}
 			p.labelled("for (;;) {", s.Label, s.Body)
 		case *ir.Block:
 			p.labelled("{", s.Label, s.Body)

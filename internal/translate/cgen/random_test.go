@@ -23,7 +23,8 @@ func TestRandomKernelsMatchTheInterpreter(t *testing.T) {
 			}
 			var ks []*ir.Kernel
 			for i := range *seeds {
-				ks = append(ks, randomKernel(*firstSeed+uint64(n)**seeds+i))
+				seed := *firstSeed + uint64(n)**seeds + i
+				ks = append(ks, randomKernel(seed), randomStencil(seed))
 			}
 			m := startMachine(t, c, ks)
 			const trials = 8

@@ -70,7 +70,7 @@ func scalarLoop(t *text, k *ir.Kernel) {
 	// Copies that no store can alias stay in registers.
 	t.line("tk_view views[%d];", max(len(k.Arrays), 1))
 	for i := range k.Arrays {
-		t.line("views[%d] = frame->views[%[1]d], views[%[1]d].data += views[%[1]d].offset * %d;", i, elemBytes(k.Arrays[i]))
+		t.line("TK_COPY_VIEW(%d, %d);", i, elemBytes(k.Arrays[i]))
 	}
 	if n := k.Desc.ScalarBytes; 0 < n && n <= maxCopiedScalars {
 		t.line("TK_COPY_SCALARS(%d);", n)
@@ -123,6 +123,63 @@ func scalarLoop(t *text, k *ir.Kernel) {
 		t.line("#undef TK_AT_%d", i)
 		t.line("#undef TK_LEN_%d", i)
 	}
+}
+
+// uncheckedLoop writes, before an innermost counting loop, a copy that runs when
+// the counter's whole range is within the arrays that it subscripts.
+func (p *pointWriter) uncheckedLoop(l *ir.Loop) {
+	test, _ := l.Condition().(*ir.Call)
+	if test == nil || test.Op != ir.Lt || !test.Args[0].Type().IsSigned() {
+		return
+	}
+	counter, _ := test.Args[0].(*ir.Var)
+	step, _ := l.Body[len(l.Body)-1].(*ir.Assign)
+	if step == nil || step.Var != counter || p.expr(step.Value) != p.expr(ir.Apply(ir.Add, counter.T, counter, ir.Int(counter.T, 1))) {
+		return
+	}
+	body, bound := l.Body[1:len(l.Body)-1], test.Args[1]
+	changed, simple, stores := ir.Assigned(body), true, false
+	ir.Walk(body, func(s ir.Stmt) {
+		switch s.(type) {
+		case *ir.Loop, *ir.Block:
+			simple = false
+		case *ir.Store:
+			stores = true
+		}
+	})
+	ir.Inspect(bound, func(e ir.Expr) {
+		switch e := e.(type) {
+		case *ir.Var:
+			simple = simple && !changed[e] && e != counter
+		case *ir.Elem, *ir.LocalElem:
+			simple = simple && !stores
+		}
+	})
+	if !simple || changed[counter] {
+		return
+	}
+	index := map[string]bool{p.expr(counter): true, p.expr(ir.Apply(ir.Convert, ir.I64, counter)): true}
+	guards, kept := []string{p.expr(counter) + " >= 0"}, []ir.Stmt(nil)
+	for _, s := range body {
+		if a, ok := s.(*ir.Assign); ok && a.Var.Once && a.Var.T == ir.I64 && index[p.expr(a.Value)] {
+			index[p.expr(a.Var)] = true
+		}
+		if b, ok := s.(*ir.Bounds); ok && index[p.expr(b.Index)] {
+			guards = append(guards, p.expr(bound)+" <= "+p.expr(b.Len))
+		} else {
+			kept = append(kept, s)
+		}
+	}
+	if len(guards) == 1 {
+		return
+	}
+	// The range is known not to wrap, which C's ++ lets the compiler rely on.
+	p.line("if (!TK_RARELY(!(%s))) {", strings.Join(guards, " && "))
+	p.line("TK_UNROLL_SOME for (; %s; %s++) {", unwrapped(p.expr(test)), p.expr(counter))
+	p.stmts(kept)
+	p.line("}")
+	p.line("goto end_%d;", l.Label.ID)
+	p.line("}")
 }
 
 // maxCopiedScalars is the largest scalar block worth copying on entry to a loop.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/translate/ir"
 )
 
@@ -14,26 +13,51 @@ import (
 type vectorLoop struct {
 	*builder
 	masked *node // the body for any vector
-	whole  *node // that for full vectors, or nil if masks cost little beside the work
+	whole  *node // that for full vectors, or nil if it would gain little
+	prime  *node // what runs before the first full vector
 	head   *node // how many points come before the first aligned vector, or nil
+	ahead  int64 // as windows returns it
 
-	width      int // bytes in the widest lane
-	ops, loads int // vector operations in the masked body
-	laneWise   int // those of them that go lane by lane
-	remarks    []string
+	width    int // bytes in the widest lane
+	ops      int // vector operations in the masked body
+	laneWise int // those of them that go lane by lane
+	remarks  []string
 }
 
-// maxLightOps is the size of the largest body that gets a copy without masks.
-const maxLightOps = 100
+// A light body gets a copy without masks, and a tiny one separate heads and tails.
+const (
+	maxLightOps = 100
+	maxTinyOps  = 24
+)
 
 // vectorise builds the loop of k that covers the given rows in each pass.
 func vectorise(k *ir.Kernel, rows int) *vectorLoop {
 	facts := builder{k: k, rows: rows, varies: map[carried]bool{}, weights: map[ir.Stmt]work{}}
 	facts.read, facts.lateStore = scanAccesses(k)
-	v := settle(facts, false)
-	facts.wide = v.width == 8
-	return settle(facts, v.ops <= maxLightOps)
+	facts.wide = settle(facts, false).width == 8
+	v := settle(facts, true)
+	facts.eager = true
+	if eager := settle(facts, true); gains(eager.whole.total(), v.whole.total()) {
+		v = eager
+	}
+	if v.ops <= maxLightOps || gains(v.whole.total(), v.masked.total()) {
+		return v
+	}
+	facts.eager = v.eager
+	return settle(facts, false)
 }
+
+// gains reports whether one cost is clearly below another.
+func gains(cost, than int) bool { return 100*cost <= 85*than }
+
+// total returns the cost of a region's live nodes.
+func (n *node) total() (cost int) {
+	n.eachLive(func(m *node) { cost += m.cost() })
+	return cost
+}
+
+// steady returns the body that most vectors run.
+func (v *vectorLoop) steady() *node { return cmp.Or(v.whole, v.masked) }
 
 // scanAccesses finds the arrays that k reads. If k's only store is its last
 // access, and it reads neighbours in that array, it also returns that store.
@@ -72,7 +96,7 @@ func scanAccesses(k *ir.Kernel) (read map[*ir.Array]bool, late *ir.Elem) {
 }
 
 // settle builds until no loop variable changes its shape.
-func settle(facts builder, light bool) *vectorLoop {
+func settle(facts builder, whole bool) *vectorLoop {
 	for {
 		b := facts
 		b.known = map[string]*node{}
@@ -81,12 +105,19 @@ func settle(facts builder, light bool) *vectorLoop {
 		if b.stale {
 			continue
 		}
-		if light {
+		if whole {
+			effects := len(b.effects)
+			v.prime = b.body(true)
+			b.effects = b.effects[:effects]
 			v.whole = b.body(true)
+			b.slide(v.whole, v.prime)
 		}
 		v.align()
 		for _, n := range append(b.effects, b.suspect, v.head) {
 			n.mark()
+		}
+		if whole {
+			v.ahead = b.windows(v.whole, v.prime)
 		}
 		v.measure()
 		return v
@@ -137,12 +168,7 @@ func (v *vectorLoop) measure() {
 		})
 	}
 	v.masked.eachLive(func(n *node) {
-		if (n.varying || n.t == ir.Invalid) && strings.Contains(n.code, "(") {
-			v.ops++
-		}
-		if strings.HasPrefix(n.code, "TK_LOAD(") {
-			v.loads++
-		}
+		v.ops += min(n.cost(), 1)
 		if n.remark != "" {
 			v.laneWise++
 			if !slices.Contains(v.remarks, n.remark) {
@@ -150,109 +176,4 @@ func (v *vectorLoop) measure() {
 			}
 		}
 	})
-}
-
-// write prints the loop as a function.
-func (v *vectorLoop) write(t *text, name string) {
-	k, p := v.k, &printer{text: t, spelt: map[*node]string{}}
-	t.line("#define TK_WIDTH %d", v.width)
-	t.line("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span) {", name)
-	if v.rows > 1 {
-		t.line("TK_SPARE_ROWS(TK_NAME(plain), %d, %d);", k.Desc.Rank-2, v.rows)
-	}
-	t.line("TK_ENTER;")
-	t.line("TK_VECTORS;")
-	tables := pointWriter{k: k, host: true}
-	tables.depth = t.depth
-	tables.paramTables()
-	t.WriteString(tables.String())
-	for _, l := range k.Locals {
-		t.line("%s local_%d[%d];", vectorType(loadedType(l.T)), l.ID, max(l.Len, 1))
-	}
-	if v.late != nil {
-		t.line("TK_LATE(%s);", suffix(loadedType(v.late.T)))
-	}
-	p.nodes(v.outer[perSpan])
-	nest{
-		k: k, rows: v.rows,
-		enter:  func(axis int) { p.nodes(v.outer[perRow-level(k.Desc.Rank-2-axis)]) },
-		start:  func(i int) { v.startTotal(t, i) },
-		run:    func() { v.writeRow(p) },
-		finish: v.finishTotal,
-	}.write(t)
-	if v.late != nil {
-		t.line("TK_FLUSH(%s, %s);", suffix(loadedType(v.late.T)), suffix(storedType(v.late.T)))
-	}
-	if v.streams {
-		t.line("if (span->stream) TK_FENCE();")
-	}
-	t.line("}")
-	t.line("#undef TK_WIDTH")
-}
-
-// writeRow prints the loops from x to hi. Each segment is a masked head, then
-// whole vectors, then a masked tail.
-func (v *vectorLoop) writeRow(p *printer) {
-	head := "0"
-	p.line("do {")
-	p.line("tk_i64 start = x, end = hi;")
-	for _, n := range []*node{v.head, v.suspect} {
-		if n != nil {
-			n.uses++ // so that it gets a name
-		}
-	}
-	p.nodes(v.outer[perSegment])
-	if v.head != nil {
-		head = "end - x >= 3 * TK_N ? " + p.spelt[v.head] + " : 0"
-	}
-	p.line("for (tk_i64 n = %s; x < end; x += n, n = 0) {", head)
-	if v.whole != nil {
-		guard := "!n && !checker"
-		if !v.suspect.is(0) {
-			guard += " && !" + p.spelt[v.suspect]
-		}
-		p.line("if (%s) {", guard)
-		p.line("for (tk_i64 stop = end - (end - x) %% TK_N; x != stop; x += TK_N) {")
-		p.nodes(v.whole.body)
-		p.line("}")
-		p.line("if (x == end) break;")
-		p.line("}")
-	}
-	p.line("TK_PART(%s);", parity(v.k, "x"))
-	p.line("if (!part) {")
-	for i, r := range v.k.Results {
-		if inLeaves(v.k, i) {
-			p.line("TK_SUM(%s, total%d, 0, n);", suffix(r.T), i)
-		}
-	}
-	p.line("continue;")
-	p.line("}")
-	p.nodes(v.masked.body)
-	p.line("}")
-	p.line("} while (x < hi);")
-}
-
-func (v *vectorLoop) startTotal(t *text, i int) {
-	r := v.k.Results[i]
-	lane, start := suffix(laneType(r.T)), literal(identity(v.k, i))
-	switch {
-	case inLeaves(v.k, i):
-		t.line("TK_SUM_START(%s, total%d);", lane, i)
-	case r.T.IsFloat():
-		t.line("TK_EXTREME_START(%s, total%d, %s);", lane, i, start)
-	default:
-		t.line("v%s total%d = TK_SPLAT(%[1]s, %[3]s);", lane, i, start)
-	}
-}
-
-func (v *vectorLoop) finishTotal(i int) string {
-	r, op := v.k.Results[i], v.k.Desc.Results[i].Op
-	lane, name := suffix(laneType(r.T)), strings.ToUpper(reductionOp[op].String())
-	switch {
-	case inLeaves(v.k, i):
-		return fmt.Sprintf("TK_SUM_END(%s, total%d)", lane, i)
-	case op != abi.Sum && r.T.IsFloat():
-		return fmt.Sprintf("TK_EXTREME_END(%s, %s, total%d)", lane, name, i)
-	}
-	return fmt.Sprintf("TK_ACROSS(%s, TK_%s, total%d)", lane, name, i)
 }

@@ -79,26 +79,62 @@
 #define TK_WRITE_u64 "vmovupd"
 #define TK_WRITE_f64 "vmovupd"
 
-/* Every k-th element. The lanes' elements lie in k vectors, each of which is
- * moved under its own mask and permuted. */
+/* TK_SLIDE moves b up by d lanes, and the top lanes of a come in below. */
+#define TK_SLIDE(T, a, b, d) ({ \
+  v##T r_; __asm__("valign" TK_LETTER_##T " %3, %2, %1, %0" : "=v"(r_) : "v"(b), "v"(a), "i"((TK_N - (d)) & 15)); r_; })
+#define TK_TURN(T, ring, n) { \
+  v##T first_ = ring[0]; \
+  TK_UNROLL for (int j = 0; j < TK_RING; j++) \
+    __asm__("vpermt2" TK_P_##T " %2, %1, %0" \
+            : "+v"(ring[j]) : "v"(TK_IOTA(b##T) + (tk_u32)n), "v"(j + 1 < TK_RING ? ring[(j + 1) % TK_RING] : first_)); }
+#define TK_LETTER_f32 "d"
+#define TK_LETTER_i32 "d"
+#define TK_LETTER_u32 "d"
+#define TK_LETTER_f64 "q"
+#define TK_LETTER_i64 "q"
+#define TK_LETTER_u64 "q"
+
+/* A window is three vectors of the row at p, the middle one at x + centre. The
+ * points read `before` elements behind that and `after` ahead. The window looks
+ * further ahead by its slack, so its loop must stop that much earlier. */
+#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + ((tk_u64)x + (shift)) * sizeof(tk_##T))
+#define TK_WINDOW(T, w, p, centre, before, after) \
+  v##T w##_back, w = {0}, w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); \
+  if (before) w = TK_LOAD(T, T, TK_WINDOW_AT(T, p, centre - TK_N), TK_MASK(TK_EVERY & ~TK_LOW(TK_N - before)))
+#define TK_ADVANCE(T, w, p, centre, before, after) \
+  w##_back = w, w = after ? w##_next : TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); \
+  if (after) w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre + TK_N))
+#define TK_SLACK(after) (TK_N - after)
+#define TK_PEEK(T, w, p, d) \
+  (d == 0 ? w : d == TK_N ? w##_next : d < 0 ? TK_SLIDE(T, w##_back, w, -(d)) : TK_SLIDE(T, w, w##_next, TK_N - (d)))
+
+/* Element `phase` of every k. If that is part of a 32-bit word, a mask of bytes
+ * picks it. Otherwise the lanes' elements lie in k vectors, each of which is
+ * moved under its own mask and permuted. Structs may be read whole. */
 #define TK_PERMUTE(T, index, a) TK_BINARY(T, "vperm" TK_P_##T, index, a)
-#define TK_LOW(n) ((1u << (n)) - 1)
-#define TK_LANES_BEFORE(j, k) (((j) * TK_N + k - 1) / k)
-#define TK_SPREAD(m, j, k) ({ \
-  const tk_u32 places_ = ((1ull << 24 / k * k) - 1) / TK_LOW(k) << (TK_LANES_BEFORE(j, k) * k - j * TK_N) & TK_EVERY; \
-  (vmask)(TK_KNOWN_ALL(m) ? places_ : __builtin_ia32_pdep_si(m >> TK_LANES_BEFORE(j, k), places_)); })
-#define TK_LOAD_SPACED(T, M, p, k, m) ({ \
+#define TK_WORD_BYTES(M, m) (TK_DEPOSIT(m, 0x1111111111111111ull >> (64 - 4 * TK_N)) * TK_LOW(sizeof(tk_##M)))
+#define TK_DEPOSIT(m, places) (TK_KNOWN_ALL(m) ? (places) : __builtin_ia32_pdep_di(m, places))
+#define TK_EARLIER(j, k, phase) (((j) * TK_N - phase + k - 1) / k)
+#define TK_SPREAD(m, j, k, phase) (vmask)({ \
+  const tk_u32 places_ = ((1ull << 24 / k * k) - 1) / TK_LOW(k) << (TK_EARLIER(j, k, phase) * k + phase - j * TK_N) & TK_EVERY; \
+  TK_KNOWN_ALL(m) ? places_ : __builtin_ia32_pdep_si(m >> TK_EARLIER(j, k, phase), places_); })
+#define TK_LOAD_SPACED(T, M, p, k, phase, whole, m) ({ \
   tk_i64 p_ = p; const vmask m_ = m; v##T sum_ = {0}; \
-  TK_UNROLL for (int j = 0; j < k; j++) { \
-    const vmask places = TK_SPREAD(m_, j, k); \
+  if (k * sizeof(tk_##M) == 4) { \
+    __asm__("vmovdqu8 %1, %0%{%2%}%{z%}" : "=v"(sum_) : "m"(TK_BLOCK(T, p_ + phase * sizeof(tk_##M))), "Yk"(TK_WORD_BYTES(M, m_))); \
+    if ((tk_##M) - 1 < 0) sum_ = (v##T)((vb##T)sum_ - (((vb##T)sum_ & 1 << (8 * sizeof(tk_##M) - 1) % 32) << 1)); \
+  } else TK_UNROLL for (int j = 0; j < k; j++) { \
+    const vmask places = whole && TK_KNOWN_ALL(m_) ? TK_ALL : TK_SPREAD(m_, j, k, phase); \
     v##T part_ = TK_LOAD(T, M, p_ + j * TK_N * sizeof(tk_##M), places); \
     __asm__("vperm" TK_P_##T " %2, %1, %0%{%3%}" : "+v"(sum_) \
-            : "v"(TK_IOTA(b##T) * k), "v"(part_), "Yk"((vmask)~TK_LOW(TK_LANES_BEFORE(j, k)))); \
+            : "v"(TK_IOTA(b##T) * k + phase), "v"(part_), "Yk"((vmask)~TK_LOW(TK_EARLIER(j, k, phase)))); \
   } sum_; })
-#define TK_STORE_SPACED(T, M, p, k, a, m) { \
+#define TK_STORE_SPACED(T, M, p, k, phase, a, m) { \
   tk_i64 p_ = p; const vmask m_ = m; v##T whole_ = a; \
-  TK_UNROLL for (int j = 0; j < k; j++) { \
-    const vmask places = TK_SPREAD(m_, j, k); \
+  if (k * sizeof(tk_##M) == 4) \
+    __asm__ volatile("vmovdqu8 %1, %0%{%2%}" : "+m"(TK_BLOCK(T, p_ + phase * sizeof(tk_##M))) : "v"(whole_), "Yk"(TK_WORD_BYTES(M, m_))); \
+  else TK_UNROLL for (int j = 0; j < k; j++) { \
+    const vmask places = TK_SPREAD(m_, j, k, phase); \
     TK_STORE(T, M, p_ + j * TK_N * sizeof(tk_##M), TK_PERMUTE(T, (TK_IOTA(b##T) + j * TK_N) / k, whole_), places) \
   } }
 
@@ -109,11 +145,9 @@
   TK_PERMUTE(T, __builtin_convertvector(TK_RAMP(u32, phase_, 1) / c, vb##T), \
              TK_LOAD(T, M, p + f_ / c * sizeof(tk_##M), window_)); })
 
-#define TK_INDEX_i32 "d"
-#define TK_INDEX_i64 "q"
 #define TK_GATHER(T, M, p, I, index, scale, m) ({ \
   v##T r_ = {0}; vmask m_ = m; \
-  __asm__ volatile("vgather" TK_INDEX_##I TK_P_##T " (%2,%3," #scale "), %0%{%1%}" \
+  __asm__ volatile("vgather" TK_LETTER_##I TK_P_##T " (%2,%3," #scale "), %0%{%1%}" \
                    : "+&v"(r_), "+Yk"(m_) : "r"((tk_i64)(p)), "v"(index) : "memory"); r_; })
 
 /* A table of a few registers is permuted, two registers at a time. */

@@ -31,8 +31,17 @@
 #define TK_NUMBER_MIN TK_FMIN
 #define TK_NUMBER_MAX TK_FMAX
 
-#define TK_LOAD_SPACED(T, M, p, k, m) TK_LOAD_STRIDED(T, M, p, k * sizeof(tk_##M), m)
-#define TK_STORE_SPACED(T, M, p, k, a, m) TK_STORE_STRIDED(T, M, p, k * sizeof(tk_##M), a, m)
+#define TK_SLIDE(T, a, b, d) ({ v##T x_ = a, y_ = b; TK_MAP(T, (l < (d) ? x_ : y_)[(l + TK_N - (d)) % TK_N]); })
+#define TK_TURN(T, ring, n) { \
+  v##T twice_[2 * TK_RING]; \
+  TK_UNROLL for (int j = 0; j < TK_RING; j++) twice_[j] = twice_[j + TK_RING] = ring[j]; \
+  TK_UNROLL for (int j = 0; j < TK_RING; j++) ring[j] = TK_UNALIGNED(T, (tk_##T *)(twice_ + j) + n); }
+#define TK_WINDOW(T, w, p, centre, before, after)
+#define TK_ADVANCE(T, w, p, centre, before, after)
+#define TK_SLACK(after) 0
+#define TK_PEEK(T, w, p, d) TK_UNALIGNED(T, p)
+#define TK_LOAD_SPACED(T, M, p, k, phase, whole, m) TK_LOAD_STRIDED(T, M, (p) + phase * sizeof(tk_##M), k * sizeof(tk_##M), m)
+#define TK_STORE_SPACED(T, M, p, k, phase, a, m) TK_STORE_STRIDED(T, M, (p) + phase * sizeof(tk_##M), k * sizeof(tk_##M), a, m)
 #define TK_LOAD_REPEATED TK_REPEAT_LANES
 #define TK_GATHER TK_GATHER_LANES
 #define TK_LOOK_UP(T, p, len, index) ({ const tk_##T *p_ = (const tk_##T *)(p); vb##T i_ = index; TK_MAP(T, p_[i_[l]]); })

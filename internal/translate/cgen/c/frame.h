@@ -8,12 +8,16 @@ enum { TK_LEAF = 1024, TK_LANES = 32 };
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
 #define TK_UNROLL _Pragma("GCC unroll 32")
+#define TK_UNROLL_SOME _Pragma("GCC unroll 2")
 
 #define TK_ENTER \
   const char *scalars = frame->scalars; \
   const tk_i64 lo0 = span->lo[0], lo1 = span->lo[1], lo2 = span->lo[2]; \
   const tk_i64 hi0 = span->hi[0], hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; \
   tk_u64 *out = span->out
+/* The address of element 0. It is opaque, or gcc would add its parts at each use. */
+#define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })
+#define TK_COPY_VIEW(n, size) views[n] = frame->views[n], views[n].data = (char *)TK_ORIGIN(n, size)
 #define TK_COPY_SCALARS(n) tk_u64 words[(n + 7) / 8]; scalars = __builtin_memcpy(words, scalars, n)
 #define TK_PARAM(T, offset) (*(const tk_##T *)(scalars + offset))
 

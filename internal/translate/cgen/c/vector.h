@@ -15,8 +15,7 @@
   typedef vu32 vi32, vsu32, vbf32, vbi32, vbu32; typedef vf32 vsf32; \
   typedef vu64 vi64, vsu64, vbf64, vbi64, vbu64; typedef vf64 vsf64; \
   typedef TK_MASK_TYPE vmask; \
-  const tk_i64 unstreamed = span->stream ? 0 : -1
-#define TK_ORIGIN(n, size) tk_add_i64((tk_i64)frame->views[n].data, tk_mul_i64(frame->views[n].offset, size))
+  const tk_i64 stream = span->stream
 
 /* TK_MAP is the vector whose lane l is e. */
 #define TK_LANE(i, e) ({ enum { l = i }; e; })
@@ -35,7 +34,8 @@
 #define TK_ABS(T, a) ((v##T)((vb##T)(a) & ~(vb##T)TK_SPLAT(T, -0.0)))
 #define TK_ADD(T, a, b) ((a) + (b))
 #define TK_DIVIDE(T, op, a, b) ({ v##T a_ = a, b_ = b; TK_MAP(T, b_[l] ? tk_##op##_##T(a_[l], b_[l]) : 0); })
-#define TK_EVERY ((1u << TK_N) - 1)
+#define TK_LOW(n) ((1u << (n)) - 1)
+#define TK_EVERY TK_LOW(TK_N)
 #define TK_FILL(c) ((c) ? TK_ALL : (vmask){0})
 #define TK_IS_ALL(m) (TK_BITS(m) == TK_EVERY)
 
@@ -71,20 +71,19 @@ TK_INLINE tk_u64 tk_same_quotient_i64(tk_i64 a, tk_i64 stride, tk_i64 b) {
 TK_INLINE tk_u64 tk_same_quotient_u64(tk_u64 a, tk_i64 stride, tk_u64 b) { return b ? tk_min_u64(b - 1 - a % b, ~a) / stride : -1; }
 TK_INLINE tk_u64 tk_same_high_bits(tk_u64 a, tk_i64 stride, tk_u64 b) { return (~a & b & ~(b + 1)) / stride; }
 
-/* TK_PART sets n, unless a head has, and the mask m, which is empty if its one
- * point has the other colour. sum is that of the indices. */
+/* How many elements come before an aligned vector, and the lanes that have the
+ * span's colour, given the sum of the first one's indices. */
 #define TK_HEAD(p, size) (tk_i64)(-(tk_u64)(p) / size % TK_N)
-#define TK_PART(sum) \
-  if (!n) n = tk_min_i64(end - x, TK_N); \
-  const tk_u32 part = ((1u << n) - 1) & (checker ? 0xaaaau >> ((sum + checker) & 1) : ~0u); \
-  const vmask m = TK_MASK(part)
+#define TK_COLOUR(sum) (TK_RARELY(checker) ? 0xaaaau >> ((sum + checker) & 1) : ~0u)
 
 /* A blocked loop leaves to the plain one the rows that make no block. */
-#define TK_SPARE_ROWS(plain, axis, rows) { \
-  tk_span rest = *span; \
-  if (!rest.checker) rest.lo[axis] = rest.hi[axis] - (rest.hi[axis] - rest.lo[axis]) % rows; \
-  if (rest.lo[axis] < rest.hi[axis]) plain(frame, &rest), span->fault = rest.fault; \
-  if (rest.checker) return; }
+#define TK_SPARE_ROWS(plain, axis, rows) \
+  if (span->checker) return plain(frame, span); \
+  if ((span->hi[axis] - span->lo[axis]) % rows) { \
+    tk_span rest = *span; \
+    rest.out = spare, rest.lo[axis] = rest.hi[axis] - (rest.hi[axis] - rest.lo[axis]) % rows; \
+    plain(frame, &rest), span->fault = rest.fault; \
+  }
 #if TK_BYTES > 16 || defined(__aarch64__)
 #define TK_BLOCKS 1
 #define TK_BLOCKED(loop) loop
@@ -117,7 +116,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_UNALIGNED(T, p) (*({ typedef v##T loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
 #define TK_STREAM(T, M, p, a, m) { \
   tk_i64 to_ = p; v##T value_ = a; \
-  if (!((to_ | unstreamed) & (sizeof value_ - 1)) && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); \
+  if (TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); \
   else TK_STORE(T, M, to_, value_, m) }
 #define TK_LATE(T) tk_i64 late_at = (tk_i64)&tk_nothing; v##T late = {0}; vmask late_mask = {0}
 #define TK_FLUSH(T, M) TK_STORE(T, M, late_at, late, late_mask)
@@ -145,9 +144,5 @@ static const tk_u64 tk_nothing = 0;
     v##T first_ = total[0]; \
     TK_UNROLL for (int j = 1; j < TK_RING; j++) total[j - 1] = total[j]; \
     total[TK_RING - 1] = first_; \
-  } else if (x + n < hi) { \
-    v##T twice_[2 * TK_RING]; \
-    TK_UNROLL for (int j = 0; j < TK_RING; j++) twice_[j] = twice_[j + TK_RING] = total[j]; \
-    TK_UNROLL for (int j = 0; j < TK_RING; j++) total[j] = TK_UNALIGNED(T, (tk_##T *)(twice_ + j) + n); \
-  } }
+  } else if (x + n < hi) TK_TURN(T, total, n) }
 #define TK_SUM_END(T, total) TK_ACROSS(T, TK_ADD, TK_FOLD(total, TK_RING))

@@ -1,0 +1,147 @@
+package cgen
+
+import (
+	"fmt"
+	"strings"
+)
+
+// write prints the loop as a function.
+func (v *vectorLoop) write(t *text, name string) {
+	k, p := v.k, &printer{text: t, spelt: map[*node]string{}}
+	t.line("#define TK_WIDTH %d", v.width)
+	t.line("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span) {", name)
+	if v.rows > 1 {
+		var spare []string
+		for i := range k.Results {
+			spare = append(spare, fmt.Sprintf("%#xu", identity(k, i).Bits))
+		}
+		t.line("tk_u64 spare[] = {%s};", strings.Join(append(spare, "0"), ", "))
+		t.line("TK_SPARE_ROWS(TK_NAME(plain), %d, %d);", k.Desc.Rank-2, v.rows)
+	}
+	t.line("TK_ENTER;")
+	t.line("TK_VECTORS;")
+	tables := pointWriter{k: k, host: true}
+	tables.depth = t.depth
+	tables.paramTables()
+	t.WriteString(tables.String())
+	for _, l := range k.Locals {
+		t.line("%s local_%d[%d];", vectorType(loadedType(l.T)), l.ID, max(l.Len, 1))
+	}
+	if v.late != nil {
+		t.line("TK_LATE(%s);", suffix(loadedType(v.late.T)))
+	}
+	p.nodes(v.outer[perSpan])
+	nest{
+		k: k, rows: v.rows,
+		enter:  func(axis int) { p.nodes(v.outer[perRow-level(k.Desc.Rank-2-axis)]) },
+		start:  func(i int) { v.startTotal(t, i) },
+		run:    func() { v.writeRow(p) },
+		finish: v.finishTotal,
+	}.write(t)
+	if v.late != nil {
+		t.line("TK_FLUSH(%s, %s);", suffix(loadedType(v.late.T)), suffix(storedType(v.late.T)))
+	}
+	if v.streams {
+		t.line("if (stream) TK_FENCE();")
+	}
+	t.line("}")
+	t.line("#undef TK_WIDTH")
+}
+
+// writeRow prints the loops from x to hi. Each segment is a masked head, then
+// whole vectors, then a masked tail.
+func (v *vectorLoop) writeRow(p *printer) {
+	head := "0"
+	p.line("do {")
+	p.line("tk_i64 start = x, end = hi;")
+	for _, n := range []*node{v.head, v.suspect} {
+		if n != nil {
+			n.uses++ // so that it gets a name
+		}
+	}
+	p.nodes(v.outer[perSegment])
+	if v.head != nil {
+		head = "end - x >= 3 * TK_N ? " + p.spelt[v.head] + " : 0"
+	}
+	p.line("tk_i64 head = %s;", head)
+	unroll := ""
+	if v.whole != nil && v.ops <= maxTinyOps {
+		unroll = "TK_UNROLL "
+	}
+	if v.whole != nil && v.late != nil {
+		p.line("if (!head) head = tk_min_i64(end - x, TK_N);")
+	}
+	p.line("%sfor (int tail = 0; tail < 2; tail++) {", unroll)
+	if v.whole != nil {
+		v.writeWhole(p)
+	}
+	p.line("for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {")
+	p.line("const tk_u32 part = TK_LOW(n) & TK_COLOUR(%s);", parity(v.k, "x"))
+	p.line("if (TK_RARELY(!part)) {")
+	for i, r := range v.k.Results {
+		if inLeaves(v.k, i) {
+			p.line("TK_SUM(%s, total%d, 0, n);", suffix(r.T), i)
+		}
+	}
+	p.line("continue;")
+	p.line("}")
+	p.line("const vmask m = TK_MASK(part);")
+	p.nodes(v.masked.body)
+	p.line("}")
+	p.line("}")
+	p.line("} while (x < hi);")
+}
+
+// writeWhole prints the loop over full vectors. One that has a colour loads for
+// the other colour too, so it keeps clear of the segment's first and last points.
+func (v *vectorLoop) writeWhole(p *printer) {
+	guard, count := "tail && !checker", "end - x"
+	if v.late != nil {
+		guard, count = "tail", "end - x - 1"
+	}
+	if v.ahead > 0 {
+		count += fmt.Sprintf(" - TK_SLACK(%d)", v.ahead)
+	}
+	if !v.suspect.is(0) {
+		guard += " && !" + p.spelt[v.suspect]
+	}
+	p.line("if (%s && %s >= TK_N) {", guard, count)
+	p.line("const tk_i64 stop = x + ((%s) & -TK_N);", count)
+	if v.late != nil {
+		p.line("const vmask m = TK_MASK(TK_EVERY & TK_COLOUR(%s));", parity(v.k, "x"))
+	}
+	p.nodes(v.prime.body)
+	p.line("do {")
+	p.nodes(v.whole.body)
+	p.line("} while ((x += TK_N) != stop);")
+	p.line("}")
+}
+
+func (v *vectorLoop) startTotal(t *text, i int) {
+	r := v.k.Results[i]
+	lane, start := suffix(laneType(r.T)), literal(identity(v.k, i))
+	switch {
+	case inLeaves(v.k, i):
+		t.line("TK_SUM_START(%s, total%d);", lane, i)
+	case r.T.IsFloat():
+		t.line("TK_EXTREME_START(%s, total%d, %s);", lane, i, start)
+	default:
+		t.line("v%s total%d = TK_SPLAT(%[1]s, %[3]s);", lane, i, start)
+	}
+}
+
+func (v *vectorLoop) finishTotal(i int) string {
+	r, op := v.k.Results[i], reductionOp[v.k.Desc.Results[i].Op]
+	lane, name := suffix(laneType(r.T)), strings.ToUpper(op.String())
+	total := fmt.Sprintf("TK_ACROSS(%s, TK_%s, total%d)", lane, name, i)
+	switch {
+	case inLeaves(v.k, i):
+		total = fmt.Sprintf("TK_SUM_END(%s, total%d)", lane, i)
+	case r.T.IsFloat():
+		total = fmt.Sprintf("TK_EXTREME_END(%s, %s, total%d)", lane, name, i)
+	}
+	if v.rows > 1 {
+		return scalarOp(op, r.T, r.T, []string{total, fromBits(r.T, fmt.Sprintf("spare[%d]", i))})
+	}
+	return total
+}
