@@ -17,6 +17,7 @@ type Machine struct {
 	Threads  int       `json:"threads"`
 	Go       string    `json:"go"`
 	Compiler string    `json:"compiler,omitempty"`
+	Load     float64   `json:"load"`               // the load average at the start, on Linux
 	Ceilings *Ceilings `json:"ceilings,omitempty"` // measured when a case first needs them
 }
 
@@ -41,6 +42,8 @@ func describeMachine(ctx context.Context) Machine {
 	if name := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(info); name != nil {
 		m.CPU = string(name[1])
 	}
+	load, _ := os.ReadFile("/proc/loadavg")
+	_, _ = fmt.Sscan(string(load), &m.Load)
 	if version, err := output(exec.CommandContext(ctx, "gcc", "-dumpfullversion")); err == nil {
 		m.Compiler = "gcc " + strings.TrimSpace(version)
 	}

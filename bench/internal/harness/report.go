@@ -91,6 +91,9 @@ func (r *Report) WriteTable(w io.Writer) error {
 	if c := m.Ceilings; c != nil {
 		fmt.Fprintf(w, "CPU ceilings: %s GB/s of memory, %s Gflop/s of float64 without FMA\n", number(c.GBps), number(c.Gflops))
 	}
+	if m.Load > float64(m.Threads) {
+		fmt.Fprintf(w, "The load average was %.1f at the start. OpenMP suffers most on a busy machine, so distrust the ratios.\n", m.Load)
+	}
 	if r.Quick {
 		fmt.Fprintln(w, "-quick: sizes are reduced, so the verdicts are only a guide")
 	}
@@ -119,7 +122,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 }
 
 func (r *Row) comparison() string {
-	spread := func(t Timing) string { return fmt.Sprintf(" ±%.0f%%", 100*t.Spread) }
+	spread := func(t Timing) string { return unlessZero(" ±%.0f%%", 100*t.Spread) }
 	peer, others := "", r.Contenders[1:]
 	if r.Ratio > 0 {
 		peer, others = others[0].Name+" "+number(others[0].Value)+spread(others[0]), others[1:]

@@ -76,6 +76,14 @@ func (b *B) Earlier(name string) (Row, bool) {
 	return Row{}, false
 }
 
+// Last returns the row that this case added last.
+func (b *B) Last() (Row, bool) {
+	if len(b.rows) == 0 {
+		return Row{}, false
+	}
+	return b.rows[len(b.rows)-1], true
+}
+
 // NotMeasured returns the error with which a case says that it cannot run on
 // this machine. Rows that it has added already are kept.
 func NotMeasured(format string, args ...any) error {

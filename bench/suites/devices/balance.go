@@ -27,7 +27,7 @@ func realBalance(b *harness.B) error {
 	balanced, best, share, alone := v[0], v[1], v[2], v[3]
 	b.Figure(harness.Figure{
 		Value: best / balanced, Unit: "of the best pinned split", Target: harness.AtLeast(0.97),
-		Note: fmt.Sprintf("which gives PoCL %.0f%%; %.2f× the cpu alone", 100*share, alone/balanced),
+		Note: fmt.Sprintf("that split gives PoCL %.0f%%; the balancer is %.2f× the cpu alone", 100*share, alone/balanced),
 	})
 	return nil
 }

@@ -3,5 +3,5 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_0bb877241e7a968b_base
+#define TK_LOOPS troika_85645044763a92fb_base
 #include "kernels.h"

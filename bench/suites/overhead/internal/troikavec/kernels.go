@@ -60,8 +60,11 @@ func run0(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = float64(*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) + 1)
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) + 1)
 		}
 	}
 }

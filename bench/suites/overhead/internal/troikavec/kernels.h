@@ -13,22 +13,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t2 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t2 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t2 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
 					vf64 t4 = TK_LOAD(f64, f64, t3, TK_ALL);
 					TK_STORE(f64, f64, t3, (t4 + 0x1p+00), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vf64 t6 = TK_LOAD(f64, f64, t5, m);
+				TK_STORE(f64, f64, t5, (t6 + 0x1p+00), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
-			vf64 t6 = TK_LOAD(f64, f64, t5, m);
-			TK_STORE(f64, f64, t5, (t6 + 0x1p+00), m);
 		}
 	} while (x < hi);
 }

@@ -3,5 +3,5 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_7f0cbf4bcc213206_base
+#define TK_LOOPS troika_bcd190a72d8ba663_base
 #include "kernels.h"

@@ -79,8 +79,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = float64(float64(0.25*float64(*(*float64)(unsafe.Add(data1, (offset1+(i0-1))*8))+*(*float64)(unsafe.Add(data1, (offset1+(i0+1))*8)))) + float64(0.5**(*float64)(unsafe.Add(data1, (offset1+i0)*8))))
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at1 := unsafe.Add(data1, (offset1+lo+-1)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(0.25*float64(*(*float64)(unsafe.Add(at1, j*8))+*(*float64)(unsafe.Add(at1, j*8+16)))) + float64(0.5**(*float64)(unsafe.Add(at1, j*8+8))))
 		}
 	}
 }
@@ -155,23 +159,25 @@ func run1(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset1 + i0*stride1x0
-			row1 := offset1 + (i0-1)*stride1x0
-			row2 := offset1 + (i0+1)*stride1x0
-			row3 := offset1 + (i0-2)*stride1x0
-			row4 := offset1 + (i0+2)*stride1x0
-			row5 := offset1 + (i0-3)*stride1x0
-			row6 := offset1 + (i0+3)*stride1x0
-			row7 := offset1 + (i0-4)*stride1x0
-			row8 := offset1 + (i0+4)*stride1x0
-			row9 := offset0 + i0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
-				sum_0 := float64(0.2 * *(*float64)(unsafe.Add(data1, (row0+i1)*8)))
-				sum_1 := float64(sum_0 + float64(0.08*float64(float64(float64(*(*float64)(unsafe.Add(data1, (row0+(i1-1))*8))+*(*float64)(unsafe.Add(data1, (row0+(i1+1))*8)))+*(*float64)(unsafe.Add(data1, (row1+i1)*8)))+*(*float64)(unsafe.Add(data1, (row2+i1)*8)))))
-				sum_2 := float64(sum_1 + float64(0.06*float64(float64(float64(*(*float64)(unsafe.Add(data1, (row0+(i1-2))*8))+*(*float64)(unsafe.Add(data1, (row0+(i1+2))*8)))+*(*float64)(unsafe.Add(data1, (row3+i1)*8)))+*(*float64)(unsafe.Add(data1, (row4+i1)*8)))))
-				sum_3 := float64(sum_2 + float64(0.04*float64(float64(float64(*(*float64)(unsafe.Add(data1, (row0+(i1-3))*8))+*(*float64)(unsafe.Add(data1, (row0+(i1+3))*8)))+*(*float64)(unsafe.Add(data1, (row5+i1)*8)))+*(*float64)(unsafe.Add(data1, (row6+i1)*8)))))
-				sum_4 := float64(sum_3 + float64(0.02*float64(float64(float64(*(*float64)(unsafe.Add(data1, (row0+(i1-4))*8))+*(*float64)(unsafe.Add(data1, (row0+(i1+4))*8)))+*(*float64)(unsafe.Add(data1, (row7+i1)*8)))+*(*float64)(unsafe.Add(data1, (row8+i1)*8)))))
-				*(*float64)(unsafe.Add(data0, (row9+i1)*8)) = sum_4
+			at0 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+(i0-2)*stride1x0+lo+0)*8)
+			at4 := unsafe.Add(data1, (offset1+(i0+2)*stride1x0+lo+0)*8)
+			at5 := unsafe.Add(data1, (offset1+(i0-3)*stride1x0+lo+0)*8)
+			at6 := unsafe.Add(data1, (offset1+(i0+3)*stride1x0+lo+0)*8)
+			at7 := unsafe.Add(data1, (offset1+(i0-4)*stride1x0+lo+0)*8)
+			at8 := unsafe.Add(data1, (offset1+(i0+4)*stride1x0+lo+0)*8)
+			at9 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				sum_0 := float64(0.2 * *(*float64)(unsafe.Add(at0, j*8)))
+				sum_1 := float64(sum_0 + float64(0.08*float64(float64(float64(*(*float64)(unsafe.Add(at0, j*8-8))+*(*float64)(unsafe.Add(at0, j*8+8)))+*(*float64)(unsafe.Add(at1, j*8)))+*(*float64)(unsafe.Add(at2, j*8)))))
+				sum_2 := float64(sum_1 + float64(0.06*float64(float64(float64(*(*float64)(unsafe.Add(at0, j*8-16))+*(*float64)(unsafe.Add(at0, j*8+16)))+*(*float64)(unsafe.Add(at3, j*8)))+*(*float64)(unsafe.Add(at4, j*8)))))
+				sum_3 := float64(sum_2 + float64(0.04*float64(float64(float64(*(*float64)(unsafe.Add(at0, j*8-24))+*(*float64)(unsafe.Add(at0, j*8+24)))+*(*float64)(unsafe.Add(at5, j*8)))+*(*float64)(unsafe.Add(at6, j*8)))))
+				sum_4 := float64(sum_3 + float64(0.02*float64(float64(float64(*(*float64)(unsafe.Add(at0, j*8-32))+*(*float64)(unsafe.Add(at0, j*8+32)))+*(*float64)(unsafe.Add(at7, j*8)))+*(*float64)(unsafe.Add(at8, j*8)))))
+				*(*float64)(unsafe.Add(at9, j*8)) = sum_4
 			}
 		}
 	}
@@ -240,14 +246,16 @@ func run2(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset1 + (i0-1)*stride1x0
-			row1 := offset1 + (i0+1)*stride1x0
-			row2 := offset1 + i0*stride1x0
-			row3 := offset0 + i0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
-				corners_0 := float32(float32(float32(*(*float32)(unsafe.Add(data1, (row0+(i1-1))*4))+*(*float32)(unsafe.Add(data1, (row0+(i1+1))*4)))+*(*float32)(unsafe.Add(data1, (row1+(i1-1))*4))) + *(*float32)(unsafe.Add(data1, (row1+(i1+1))*4)))
-				sides_1 := float32(float32(float32(*(*float32)(unsafe.Add(data1, (row0+i1)*4))+*(*float32)(unsafe.Add(data1, (row2+(i1-1))*4)))+*(*float32)(unsafe.Add(data1, (row2+(i1+1))*4))) + *(*float32)(unsafe.Add(data1, (row1+i1)*4)))
-				*(*float32)(unsafe.Add(data0, (row3+i1)*4)) = float32(float32(float32(0.25**(*float32)(unsafe.Add(data1, (row2+i1)*4)))+float32(0.125*sides_1)) + float32(0.0625*corners_0))
+			at0 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+-1)*4)
+			at1 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+-1)*4)
+			at2 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+-1)*4)
+			at3 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				corners_0 := float32(float32(float32(*(*float32)(unsafe.Add(at0, j*4))+*(*float32)(unsafe.Add(at0, j*4+8)))+*(*float32)(unsafe.Add(at1, j*4))) + *(*float32)(unsafe.Add(at1, j*4+8)))
+				sides_1 := float32(float32(float32(*(*float32)(unsafe.Add(at0, j*4+4))+*(*float32)(unsafe.Add(at2, j*4)))+*(*float32)(unsafe.Add(at2, j*4+8))) + *(*float32)(unsafe.Add(at1, j*4+4)))
+				*(*float32)(unsafe.Add(at3, j*4)) = float32(float32(float32(0.25**(*float32)(unsafe.Add(at2, j*4+4)))+float32(0.125*sides_1)) + float32(0.0625*corners_0))
 			}
 		}
 	}
@@ -313,13 +321,15 @@ func run3(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset1 + i0*stride1x0
-			row2 := offset2 + i0*stride2x0
-			row3 := offset1 + (i0-1)*stride1x0
-			row4 := offset1 + (i0+1)*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(float64(float64(2**(*float64)(unsafe.Add(data1, (row1+i1)*8)))-*(*float64)(unsafe.Add(data2, (row2+i1)*8))) + float64(0.2*float64(float64(float64(float64(*(*float64)(unsafe.Add(data1, (row1+(i1-1))*8))+*(*float64)(unsafe.Add(data1, (row1+(i1+1))*8)))+*(*float64)(unsafe.Add(data1, (row3+i1)*8)))+*(*float64)(unsafe.Add(data1, (row4+i1)*8)))-float64(4**(*float64)(unsafe.Add(data1, (row1+i1)*8))))))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data2, (offset2+i0*stride2x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at4 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(2**(*float64)(unsafe.Add(at1, j*8)))-*(*float64)(unsafe.Add(at2, j*8))) + float64(0.2*float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8-8))+*(*float64)(unsafe.Add(at1, j*8+8)))+*(*float64)(unsafe.Add(at3, j*8)))+*(*float64)(unsafe.Add(at4, j*8)))-float64(4**(*float64)(unsafe.Add(at1, j*8))))))
 			}
 		}
 	}
@@ -398,17 +408,19 @@ func run4(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset1 + i0*stride1x0
-			row1 := offset2 + i0*stride2x0
-			row2 := offset3 + i0*stride3x0
-			row3 := offset1 + (i0-1)*stride1x0
-			row4 := offset3 + (i0+1)*stride3x0
-			row5 := offset1 + (i0+1)*stride1x0
-			row6 := offset0 + i0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
-				c_0 := *(*float64)(unsafe.Add(data1, (row0+i1)*8))
-				flow_1 := float64(float64(float64(float64(*(*float64)(unsafe.Add(data2, (row1+i1)*8))*float64(*(*float64)(unsafe.Add(data1, (row0+(i1-1))*8))-c_0))+float64(*(*float64)(unsafe.Add(data2, (row1+(i1+1))*8))*float64(*(*float64)(unsafe.Add(data1, (row0+(i1+1))*8))-c_0)))+float64(*(*float64)(unsafe.Add(data3, (row2+i1)*8))*float64(*(*float64)(unsafe.Add(data1, (row3+i1)*8))-c_0))) + float64(*(*float64)(unsafe.Add(data3, (row4+i1)*8))*float64(*(*float64)(unsafe.Add(data1, (row5+i1)*8))-c_0)))
-				*(*float64)(unsafe.Add(data0, (row6+i1)*8)) = float64(c_0 + float64(0.1*flow_1))
+			at0 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at1 := unsafe.Add(data2, (offset2+i0*stride2x0+lo+0)*8)
+			at2 := unsafe.Add(data3, (offset3+i0*stride3x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at4 := unsafe.Add(data3, (offset3+(i0+1)*stride3x0+lo+0)*8)
+			at5 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*8)
+			at6 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				c_0 := *(*float64)(unsafe.Add(at0, j*8))
+				flow_1 := float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))*float64(*(*float64)(unsafe.Add(at0, j*8-8))-c_0))+float64(*(*float64)(unsafe.Add(at1, j*8+8))*float64(*(*float64)(unsafe.Add(at0, j*8+8))-c_0)))+float64(*(*float64)(unsafe.Add(at2, j*8))*float64(*(*float64)(unsafe.Add(at3, j*8))-c_0))) + float64(*(*float64)(unsafe.Add(at4, j*8))*float64(*(*float64)(unsafe.Add(at5, j*8))-c_0)))
+				*(*float64)(unsafe.Add(at6, j*8)) = float64(c_0 + float64(0.1*flow_1))
 			}
 		}
 	}
@@ -474,13 +486,15 @@ func run5(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset2 + (i0+1)*stride2x0
-			row2 := offset2 + i0*stride2x0
-			row3 := offset1 + i0*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(*(*float64)(unsafe.Add(data0, (row0+i1)*8)) - float64(0.5*float64(*(*float64)(unsafe.Add(data2, (row1+i1)*8))-*(*float64)(unsafe.Add(data2, (row2+i1)*8)))))
-				*(*float64)(unsafe.Add(data1, (row3+i1)*8)) = float64(*(*float64)(unsafe.Add(data1, (row3+i1)*8)) + float64(0.5*float64(*(*float64)(unsafe.Add(data2, (row2+(i1+1))*8))-*(*float64)(unsafe.Add(data2, (row2+i1)*8)))))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data2, (offset2+(i0+1)*stride2x0+lo+0)*8)
+			at2 := unsafe.Add(data2, (offset2+i0*stride2x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) - float64(0.5*float64(*(*float64)(unsafe.Add(at1, j*8))-*(*float64)(unsafe.Add(at2, j*8)))))
+				*(*float64)(unsafe.Add(at3, j*8)) = float64(*(*float64)(unsafe.Add(at3, j*8)) + float64(0.5*float64(*(*float64)(unsafe.Add(at2, j*8+8))-*(*float64)(unsafe.Add(at2, j*8)))))
 			}
 		}
 	}
@@ -543,12 +557,14 @@ func run6(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset2 + i0*stride2x0
-			row2 := offset1 + i0*stride1x0
-			row3 := offset1 + (i0-1)*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(*(*float64)(unsafe.Add(data0, (row0+i1)*8)) + float64(0.5*float64(float64(float64(*(*float64)(unsafe.Add(data2, (row1+i1)*8))-*(*float64)(unsafe.Add(data2, (row1+(i1-1))*8)))-*(*float64)(unsafe.Add(data1, (row2+i1)*8)))+*(*float64)(unsafe.Add(data1, (row3+i1)*8)))))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data2, (offset2+i0*stride2x0+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) + float64(0.5*float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))-*(*float64)(unsafe.Add(at1, j*8-8)))-*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8)))))
 			}
 		}
 	}
@@ -599,11 +615,13 @@ func run7(f *abi.Frame, s *abi.Span) {
 		}
 		if lo < hi {
 			v_0 := i0 + p0
-			row1 := offset0 + i0*stride0x0
+			at1 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
 			row2 := offset0 + v_0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				v_1 := i1 + p8
-				*(*float64)(unsafe.Add(data0, (row1+i1)*8)) = *(*float64)(unsafe.Add(data0, (row2+v_1)*8))
+				*(*float64)(unsafe.Add(at1, j*8)) = *(*float64)(unsafe.Add(data0, (row2+v_1)*8))
 			}
 		}
 	}
@@ -662,12 +680,14 @@ func run8(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset1 + i0*stride1x0
-			row2 := offset1 + (i0-1)*stride1x0
-			row3 := offset1 + (i0+1)*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(float64(float64(float64(float64(0.3**(*float64)(unsafe.Add(data1, (row1+i1)*8)))+float64(0.3**(*float64)(unsafe.Add(data1, (row1+(i1-1))*8))))+float64(0.1**(*float64)(unsafe.Add(data1, (row1+(i1+1))*8))))+float64(0.2**(*float64)(unsafe.Add(data1, (row2+i1)*8)))) + float64(0.1**(*float64)(unsafe.Add(data1, (row3+i1)*8))))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(float64(0.3**(*float64)(unsafe.Add(at1, j*8)))+float64(0.3**(*float64)(unsafe.Add(at1, j*8-8))))+float64(0.1**(*float64)(unsafe.Add(at1, j*8+8))))+float64(0.2**(*float64)(unsafe.Add(at2, j*8)))) + float64(0.1**(*float64)(unsafe.Add(at3, j*8))))
 			}
 		}
 	}
@@ -758,27 +778,29 @@ func run9(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset1 + (i0-1)*stride1x0 + (i1-1)*stride1x1
-				row1 := offset1 + (i0-1)*stride1x0 + i1*stride1x1
-				row2 := offset1 + (i0-1)*stride1x0 + (i1+1)*stride1x1
-				row3 := offset1 + i0*stride1x0 + (i1-1)*stride1x1
-				row4 := offset1 + i0*stride1x0 + i1*stride1x1
-				row5 := offset1 + i0*stride1x0 + (i1+1)*stride1x1
-				row6 := offset1 + (i0+1)*stride1x0 + (i1-1)*stride1x1
-				row7 := offset1 + (i0+1)*stride1x0 + i1*stride1x1
-				row8 := offset1 + (i0+1)*stride1x0 + (i1+1)*stride1x1
-				row9 := offset0 + i0*stride0x0 + i1*stride0x1
-				for i2 := lo; i2 < hi; i2 += step {
-					sum_0 := float64(0 + float64(float64(*(*float64)(unsafe.Add(data1, (row0+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row0+i2)*8)))+*(*float64)(unsafe.Add(data1, (row0+(i2+1))*8))))
-					sum_1 := float64(sum_0 + float64(float64(*(*float64)(unsafe.Add(data1, (row1+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row1+i2)*8)))+*(*float64)(unsafe.Add(data1, (row1+(i2+1))*8))))
-					sum_2 := float64(sum_1 + float64(float64(*(*float64)(unsafe.Add(data1, (row2+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row2+i2)*8)))+*(*float64)(unsafe.Add(data1, (row2+(i2+1))*8))))
-					sum_3 := float64(sum_2 + float64(float64(*(*float64)(unsafe.Add(data1, (row3+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row3+i2)*8)))+*(*float64)(unsafe.Add(data1, (row3+(i2+1))*8))))
-					sum_4 := float64(sum_3 + float64(float64(*(*float64)(unsafe.Add(data1, (row4+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row4+i2)*8)))+*(*float64)(unsafe.Add(data1, (row4+(i2+1))*8))))
-					sum_5 := float64(sum_4 + float64(float64(*(*float64)(unsafe.Add(data1, (row5+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row5+i2)*8)))+*(*float64)(unsafe.Add(data1, (row5+(i2+1))*8))))
-					sum_6 := float64(sum_5 + float64(float64(*(*float64)(unsafe.Add(data1, (row6+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row6+i2)*8)))+*(*float64)(unsafe.Add(data1, (row6+(i2+1))*8))))
-					sum_7 := float64(sum_6 + float64(float64(*(*float64)(unsafe.Add(data1, (row7+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row7+i2)*8)))+*(*float64)(unsafe.Add(data1, (row7+(i2+1))*8))))
-					sum_8 := float64(sum_7 + float64(float64(*(*float64)(unsafe.Add(data1, (row8+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row8+i2)*8)))+*(*float64)(unsafe.Add(data1, (row8+(i2+1))*8))))
-					*(*float64)(unsafe.Add(data0, (row9+i2)*8)) = float64(sum_8 * 0.037037037037037035)
+				at0 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+(i1-1)*stride1x1+lo+-1)*8)
+				at1 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+i1*stride1x1+lo+-1)*8)
+				at2 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+(i1+1)*stride1x1+lo+-1)*8)
+				at3 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1-1)*stride1x1+lo+-1)*8)
+				at4 := unsafe.Add(data1, (offset1+i0*stride1x0+i1*stride1x1+lo+-1)*8)
+				at5 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1+1)*stride1x1+lo+-1)*8)
+				at6 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+(i1-1)*stride1x1+lo+-1)*8)
+				at7 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+i1*stride1x1+lo+-1)*8)
+				at8 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+(i1+1)*stride1x1+lo+-1)*8)
+				at9 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					sum_0 := float64(0 + float64(float64(*(*float64)(unsafe.Add(at0, j*8))+*(*float64)(unsafe.Add(at0, j*8+8)))+*(*float64)(unsafe.Add(at0, j*8+16))))
+					sum_1 := float64(sum_0 + float64(float64(*(*float64)(unsafe.Add(at1, j*8))+*(*float64)(unsafe.Add(at1, j*8+8)))+*(*float64)(unsafe.Add(at1, j*8+16))))
+					sum_2 := float64(sum_1 + float64(float64(*(*float64)(unsafe.Add(at2, j*8))+*(*float64)(unsafe.Add(at2, j*8+8)))+*(*float64)(unsafe.Add(at2, j*8+16))))
+					sum_3 := float64(sum_2 + float64(float64(*(*float64)(unsafe.Add(at3, j*8))+*(*float64)(unsafe.Add(at3, j*8+8)))+*(*float64)(unsafe.Add(at3, j*8+16))))
+					sum_4 := float64(sum_3 + float64(float64(*(*float64)(unsafe.Add(at4, j*8))+*(*float64)(unsafe.Add(at4, j*8+8)))+*(*float64)(unsafe.Add(at4, j*8+16))))
+					sum_5 := float64(sum_4 + float64(float64(*(*float64)(unsafe.Add(at5, j*8))+*(*float64)(unsafe.Add(at5, j*8+8)))+*(*float64)(unsafe.Add(at5, j*8+16))))
+					sum_6 := float64(sum_5 + float64(float64(*(*float64)(unsafe.Add(at6, j*8))+*(*float64)(unsafe.Add(at6, j*8+8)))+*(*float64)(unsafe.Add(at6, j*8+16))))
+					sum_7 := float64(sum_6 + float64(float64(*(*float64)(unsafe.Add(at7, j*8))+*(*float64)(unsafe.Add(at7, j*8+8)))+*(*float64)(unsafe.Add(at7, j*8+16))))
+					sum_8 := float64(sum_7 + float64(float64(*(*float64)(unsafe.Add(at8, j*8))+*(*float64)(unsafe.Add(at8, j*8+8)))+*(*float64)(unsafe.Add(at8, j*8+16))))
+					*(*float64)(unsafe.Add(at9, j*8)) = float64(sum_8 * 0.037037037037037035)
 				}
 			}
 		}
@@ -868,21 +890,23 @@ func run10(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset1 + i0*stride1x0 + i1*stride1x1
-				row1 := offset1 + i0*stride1x0 + (i1-1)*stride1x1
-				row2 := offset1 + i0*stride1x0 + (i1+1)*stride1x1
-				row3 := offset1 + (i0-1)*stride1x0 + i1*stride1x1
-				row4 := offset1 + (i0+1)*stride1x0 + i1*stride1x1
-				row5 := offset1 + i0*stride1x0 + (i1-2)*stride1x1
-				row6 := offset1 + i0*stride1x0 + (i1+2)*stride1x1
-				row7 := offset1 + (i0-2)*stride1x0 + i1*stride1x1
-				row8 := offset1 + (i0+2)*stride1x0 + i1*stride1x1
-				row9 := offset0 + i0*stride0x0 + i1*stride0x1
-				row10 := offset2 + i0*stride2x0 + i1*stride2x1
-				for i2 := lo; i2 < hi; i2 += step {
-					near_0 := float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(data1, (row0+(i2-1))*4))+*(*float32)(unsafe.Add(data1, (row0+(i2+1))*4)))+*(*float32)(unsafe.Add(data1, (row1+i2)*4)))+*(*float32)(unsafe.Add(data1, (row2+i2)*4)))+*(*float32)(unsafe.Add(data1, (row3+i2)*4))) + *(*float32)(unsafe.Add(data1, (row4+i2)*4)))
-					far_1 := float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(data1, (row0+(i2-2))*4))+*(*float32)(unsafe.Add(data1, (row0+(i2+2))*4)))+*(*float32)(unsafe.Add(data1, (row5+i2)*4)))+*(*float32)(unsafe.Add(data1, (row6+i2)*4)))+*(*float32)(unsafe.Add(data1, (row7+i2)*4))) + *(*float32)(unsafe.Add(data1, (row8+i2)*4)))
-					*(*float32)(unsafe.Add(data0, (row9+i2)*4)) = float32(float32(float32(2**(*float32)(unsafe.Add(data1, (row0+i2)*4)))-*(*float32)(unsafe.Add(data0, (row9+i2)*4))) + float32(float32(*(*float32)(unsafe.Add(data2, (row10+i2)*4))*0.0078125)*float32(float32(float32(16*near_0)-far_1)-float32(90**(*float32)(unsafe.Add(data1, (row0+i2)*4))))))
+				at0 := unsafe.Add(data1, (offset1+i0*stride1x0+i1*stride1x1+lo+-1)*4)
+				at1 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1-1)*stride1x1+lo+0)*4)
+				at2 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1+1)*stride1x1+lo+0)*4)
+				at3 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+i1*stride1x1+lo+0)*4)
+				at4 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+i1*stride1x1+lo+0)*4)
+				at5 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1-2)*stride1x1+lo+0)*4)
+				at6 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1+2)*stride1x1+lo+0)*4)
+				at7 := unsafe.Add(data1, (offset1+(i0-2)*stride1x0+i1*stride1x1+lo+0)*4)
+				at8 := unsafe.Add(data1, (offset1+(i0+2)*stride1x0+i1*stride1x1+lo+0)*4)
+				at9 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*4)
+				at10 := unsafe.Add(data2, (offset2+i0*stride2x0+i1*stride2x1+lo+0)*4)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					near_0 := float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(at0, j*4))+*(*float32)(unsafe.Add(at0, j*4+8)))+*(*float32)(unsafe.Add(at1, j*4)))+*(*float32)(unsafe.Add(at2, j*4)))+*(*float32)(unsafe.Add(at3, j*4))) + *(*float32)(unsafe.Add(at4, j*4)))
+					far_1 := float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(at0, j*4-4))+*(*float32)(unsafe.Add(at0, j*4+12)))+*(*float32)(unsafe.Add(at5, j*4)))+*(*float32)(unsafe.Add(at6, j*4)))+*(*float32)(unsafe.Add(at7, j*4))) + *(*float32)(unsafe.Add(at8, j*4)))
+					*(*float32)(unsafe.Add(at9, j*4)) = float32(float32(float32(2**(*float32)(unsafe.Add(at0, j*4+4)))-*(*float32)(unsafe.Add(at9, j*4))) + float32(float32(*(*float32)(unsafe.Add(at10, j*4))*0.0078125)*float32(float32(float32(16*near_0)-far_1)-float32(90**(*float32)(unsafe.Add(at0, j*4+4))))))
 				}
 			}
 		}

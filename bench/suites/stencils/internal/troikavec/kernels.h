@@ -14,31 +14,37 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				TK_WINDOW(f64, w0, t1, 0, 1, 1);
+				do {
+					TK_ADVANCE(f64, w0, t1, 0, 1, 1);
 					tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
 					tk_i64 t5 = tk_add_i64(t1, t4);
-					vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t5, (tk_i64)-8), TK_ALL);
-					vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t5, (tk_i64)8), TK_ALL);
-					vf64 t8 = TK_LOAD(f64, f64, t5, TK_ALL);
+					vf64 t6 = TK_PEEK(f64, w0, tk_add_i64(t5, (tk_i64)-8), -1);
+					vf64 t7 = TK_PEEK(f64, w0, tk_add_i64(t5, (tk_i64)8), 1);
+					vf64 t8 = TK_PEEK(f64, w0, t5, 0);
 					TK_STREAM(f64, f64, tk_add_i64(t2, t4), ((0x1p-02 * (t6 + t7)) + (0x1p-01 * t8)), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t10 = tk_add_i64(t1, t9);
+				vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t10, (tk_i64)-8), m);
+				vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t10, (tk_i64)8), m);
+				vf64 t13 = TK_LOAD(f64, f64, t10, m);
+				TK_STREAM(f64, f64, tk_add_i64(t2, t9), ((0x1p-02 * (t11 + t12)) + (0x1p-01 * t13)), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
-			tk_i64 t10 = tk_add_i64(t1, t9);
-			vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t10, (tk_i64)-8), m);
-			vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t10, (tk_i64)8), m);
-			vf64 t13 = TK_LOAD(f64, f64, t10, m);
-			TK_STREAM(f64, f64, tk_add_i64(t2, t9), ((0x1p-02 * (t11 + t12)) + (0x1p-01 * t13)), m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -68,69 +74,76 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t15 = TK_HEAD(tk_add_i64(t14, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t15 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t5, 0, 4, 4);
+					do {
+						TK_ADVANCE(f64, w0, t5, 0, 4, 4);
 						tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t17 = tk_add_i64(t5, t16);
-						vf64 t18 = TK_LOAD(f64, f64, t17, TK_ALL);
-						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)-8), TK_ALL);
-						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)8), TK_ALL);
+						vf64 t18 = TK_PEEK(f64, w0, t17, 0);
+						vf64 t19 = TK_PEEK(f64, w0, tk_add_i64(t17, (tk_i64)-8), -1);
+						vf64 t20 = TK_PEEK(f64, w0, tk_add_i64(t17, (tk_i64)8), 1);
 						vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t6, t16), TK_ALL);
 						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t7, t16), TK_ALL);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)-16), TK_ALL);
-						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)16), TK_ALL);
+						vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t17, (tk_i64)-16), -2);
+						vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t17, (tk_i64)16), 2);
 						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t8, t16), TK_ALL);
 						vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t9, t16), TK_ALL);
 						vf64 t27 = ((0x1.999999999999ap-03 * t18) + (0x1.47ae147ae147bp-04 * (((t19 + t20) + t21) + t22))) + (0x1.eb851eb851eb8p-05 * (((t23 + t24) + t25) + t26));
-						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)-24), TK_ALL);
-						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)24), TK_ALL);
+						vf64 t28 = TK_PEEK(f64, w0, tk_add_i64(t17, (tk_i64)-24), -3);
+						vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t17, (tk_i64)24), 3);
 						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t10, t16), TK_ALL);
 						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t11, t16), TK_ALL);
-						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)-32), TK_ALL);
-						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)32), TK_ALL);
+						vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t17, (tk_i64)-32), -4);
+						vf64 t33 = TK_PEEK(f64, w0, tk_add_i64(t17, (tk_i64)32), 4);
 						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t12, t16), TK_ALL);
 						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t13, t16), TK_ALL);
 						vf64 t36 = (t27 + (0x1.47ae147ae147bp-05 * (((t28 + t29) + t30) + t31))) + (0x1.47ae147ae147bp-06 * (((t32 + t33) + t34) + t35));
 						TK_STREAM(f64, f64, tk_add_i64(t14, t16), t36, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t37 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t38 = tk_add_i64(t5, t37);
+					vf64 t39 = TK_LOAD(f64, f64, t38, m);
+					vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-8), m);
+					vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)8), m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t6, t37), m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t7, t37), m);
+					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-16), m);
+					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)16), m);
+					vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t8, t37), m);
+					vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t9, t37), m);
+					vf64 t48 = ((0x1.999999999999ap-03 * t39) + (0x1.47ae147ae147bp-04 * (((t40 + t41) + t42) + t43))) + (0x1.eb851eb851eb8p-05 * (((t44 + t45) + t46) + t47));
+					vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-24), m);
+					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)24), m);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t10, t37), m);
+					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t11, t37), m);
+					vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-32), m);
+					vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)32), m);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t12, t37), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t13, t37), m);
+					vf64 t57 = (t48 + (0x1.47ae147ae147bp-05 * (((t49 + t50) + t51) + t52))) + (0x1.47ae147ae147bp-06 * (((t53 + t54) + t55) + t56));
+					TK_STREAM(f64, f64, tk_add_i64(t14, t37), t57, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t37 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t38 = tk_add_i64(t5, t37);
-				vf64 t39 = TK_LOAD(f64, f64, t38, m);
-				vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-8), m);
-				vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)8), m);
-				vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t6, t37), m);
-				vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t7, t37), m);
-				vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-16), m);
-				vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)16), m);
-				vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t8, t37), m);
-				vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t9, t37), m);
-				vf64 t48 = ((0x1.999999999999ap-03 * t39) + (0x1.47ae147ae147bp-04 * (((t40 + t41) + t42) + t43))) + (0x1.eb851eb851eb8p-05 * (((t44 + t45) + t46) + t47));
-				vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-24), m);
-				vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)24), m);
-				vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t10, t37), m);
-				vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t11, t37), m);
-				vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-32), m);
-				vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)32), m);
-				vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t12, t37), m);
-				vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t13, t37), m);
-				vf64 t57 = (t48 + (0x1.47ae147ae147bp-05 * (((t49 + t50) + t51) + t52))) + (0x1.47ae147ae147bp-06 * (((t53 + t54) + t55) + t56));
-				TK_STREAM(f64, f64, tk_add_i64(t14, t37), t57, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -156,90 +169,98 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t18 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t18 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t5, 0, 4, 4);
+					TK_WINDOW(f64, w1, t8, 0, 4, 4);
+					do {
+						TK_ADVANCE(f64, w1, t8, 0, 4, 4);
+						TK_ADVANCE(f64, w0, t5, 0, 4, 4);
 						tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t20 = tk_add_i64(t5, t19);
-						vf64 t21 = TK_LOAD(f64, f64, t20, TK_ALL);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), TK_ALL);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), TK_ALL);
+						vf64 t21 = TK_PEEK(f64, w0, t20, 0);
+						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-8), -1);
+						vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1);
 						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t6, t19), TK_ALL);
 						tk_i64 t25 = tk_add_i64(t8, t19);
-						vf64 t26 = TK_LOAD(f64, f64, t25, TK_ALL);
-						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-16), TK_ALL);
-						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)16), TK_ALL);
+						vf64 t26 = TK_PEEK(f64, w1, t25, 0);
+						vf64 t27 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-16), -2);
+						vf64 t28 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)16), 2);
 						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t9, t19), TK_ALL);
 						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL);
 						vf64 t31 = ((0x1.999999999999ap-03 * t21) + (0x1.47ae147ae147bp-04 * (((t22 + t23) + t24) + t26))) + (0x1.eb851eb851eb8p-05 * (((t27 + t28) + t29) + t30));
-						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-24), TK_ALL);
-						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)24), TK_ALL);
+						vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-24), -3);
+						vf64 t33 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)24), 3);
 						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t11, t19), TK_ALL);
 						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t12, t19), TK_ALL);
-						vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-32), TK_ALL);
-						vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)32), TK_ALL);
+						vf64 t36 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-32), -4);
+						vf64 t37 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)32), 4);
 						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t13, t19), TK_ALL);
 						vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t14, t19), TK_ALL);
 						vf64 t40 = (t31 + (0x1.47ae147ae147bp-05 * (((t32 + t33) + t34) + t35))) + (0x1.47ae147ae147bp-06 * (((t36 + t37) + t38) + t39));
 						TK_STREAM(f64, f64, tk_add_i64(t15, t19), t40, TK_ALL);
-						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)-8), TK_ALL);
-						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)8), TK_ALL);
-						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)-16), TK_ALL);
-						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)16), TK_ALL);
+						vf64 t41 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-8), -1);
+						vf64 t42 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)8), 1);
+						vf64 t43 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-16), -2);
+						vf64 t44 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)16), 2);
 						vf64 t45 = ((0x1.999999999999ap-03 * t26) + (0x1.47ae147ae147bp-04 * (((t41 + t42) + t21) + t30))) + (0x1.eb851eb851eb8p-05 * (((t43 + t44) + t24) + t35));
-						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)-24), TK_ALL);
-						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)24), TK_ALL);
-						vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)-32), TK_ALL);
-						vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)32), TK_ALL);
+						vf64 t46 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-24), -3);
+						vf64 t47 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)24), 3);
+						vf64 t48 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-32), -4);
+						vf64 t49 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)32), 4);
 						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
 						vf64 t51 = (t45 + (0x1.47ae147ae147bp-05 * (((t46 + t47) + t29) + t39))) + (0x1.47ae147ae147bp-06 * (((t48 + t49) + t34) + t50));
 						TK_STREAM(f64, f64, tk_add_i64(t17, t19), t51, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t52 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t53 = tk_add_i64(t5, t52);
+					vf64 t54 = TK_LOAD(f64, f64, t53, m);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m);
+					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t6, t52), m);
+					tk_i64 t58 = tk_add_i64(t8, t52);
+					vf64 t59 = TK_LOAD(f64, f64, t58, m);
+					vf64 t60 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-16), m);
+					vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)16), m);
+					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t9, t52), m);
+					vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t10, t52), m);
+					vf64 t64 = ((0x1.999999999999ap-03 * t54) + (0x1.47ae147ae147bp-04 * (((t55 + t56) + t57) + t59))) + (0x1.eb851eb851eb8p-05 * (((t60 + t61) + t62) + t63));
+					vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-24), m);
+					vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)24), m);
+					vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t11, t52), m);
+					vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t12, t52), m);
+					vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-32), m);
+					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)32), m);
+					vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t13, t52), m);
+					vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t14, t52), m);
+					vf64 t73 = (t64 + (0x1.47ae147ae147bp-05 * (((t65 + t66) + t67) + t68))) + (0x1.47ae147ae147bp-06 * (((t69 + t70) + t71) + t72));
+					TK_STREAM(f64, f64, tk_add_i64(t15, t52), t73, m);
+					vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-8), m);
+					vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)8), m);
+					vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-16), m);
+					vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)16), m);
+					vf64 t78 = ((0x1.999999999999ap-03 * t59) + (0x1.47ae147ae147bp-04 * (((t74 + t75) + t54) + t63))) + (0x1.eb851eb851eb8p-05 * (((t76 + t77) + t57) + t68));
+					vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-24), m);
+					vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)24), m);
+					vf64 t81 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-32), m);
+					vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)32), m);
+					vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t16, t52), m);
+					vf64 t84 = (t78 + (0x1.47ae147ae147bp-05 * (((t79 + t80) + t62) + t72))) + (0x1.47ae147ae147bp-06 * (((t81 + t82) + t67) + t83));
+					TK_STREAM(f64, f64, tk_add_i64(t17, t52), t84, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t52 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t53 = tk_add_i64(t5, t52);
-				vf64 t54 = TK_LOAD(f64, f64, t53, m);
-				vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
-				vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m);
-				vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t6, t52), m);
-				tk_i64 t58 = tk_add_i64(t8, t52);
-				vf64 t59 = TK_LOAD(f64, f64, t58, m);
-				vf64 t60 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-16), m);
-				vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)16), m);
-				vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t9, t52), m);
-				vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t10, t52), m);
-				vf64 t64 = ((0x1.999999999999ap-03 * t54) + (0x1.47ae147ae147bp-04 * (((t55 + t56) + t57) + t59))) + (0x1.eb851eb851eb8p-05 * (((t60 + t61) + t62) + t63));
-				vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-24), m);
-				vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)24), m);
-				vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t11, t52), m);
-				vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t12, t52), m);
-				vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-32), m);
-				vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)32), m);
-				vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t13, t52), m);
-				vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t14, t52), m);
-				vf64 t73 = (t64 + (0x1.47ae147ae147bp-05 * (((t65 + t66) + t67) + t68))) + (0x1.47ae147ae147bp-06 * (((t69 + t70) + t71) + t72));
-				TK_STREAM(f64, f64, tk_add_i64(t15, t52), t73, m);
-				vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-8), m);
-				vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)8), m);
-				vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-16), m);
-				vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)16), m);
-				vf64 t78 = ((0x1.999999999999ap-03 * t59) + (0x1.47ae147ae147bp-04 * (((t74 + t75) + t54) + t63))) + (0x1.eb851eb851eb8p-05 * (((t76 + t77) + t57) + t68));
-				vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-24), m);
-				vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)24), m);
-				vf64 t81 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-32), m);
-				vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)32), m);
-				vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t16, t52), m);
-				vf64 t84 = (t78 + (0x1.47ae147ae147bp-05 * (((t79 + t80) + t62) + t72))) + (0x1.47ae147ae147bp-06 * (((t81 + t82) + t67) + t83));
-				TK_STREAM(f64, f64, tk_add_i64(t17, t52), t84, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #endif
@@ -264,55 +285,66 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)4)), 4);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t9 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f32, w0, t5, 0, 1, 1);
+					TK_WINDOW(f32, w1, t6, 0, 1, 1);
+					TK_WINDOW(f32, w2, t7, 0, 1, 1);
+					do {
+						TK_ADVANCE(f32, w2, t7, 0, 1, 1);
+						TK_ADVANCE(f32, w1, t6, 0, 1, 1);
+						TK_ADVANCE(f32, w0, t5, 0, 1, 1);
 						tk_i64 t10 = tk_mul_i64(x, (tk_i64)4);
 						tk_i64 t11 = tk_add_i64(t5, t10);
-						vf32 t12 = TK_LOAD(f32, f32, tk_add_i64(t11, (tk_i64)-4), TK_ALL);
-						vf32 t13 = TK_LOAD(f32, f32, tk_add_i64(t11, (tk_i64)4), TK_ALL);
+						vf32 t12 = TK_PEEK(f32, w0, tk_add_i64(t11, (tk_i64)-4), -1);
+						vf32 t13 = TK_PEEK(f32, w0, tk_add_i64(t11, (tk_i64)4), 1);
 						tk_i64 t14 = tk_add_i64(t6, t10);
-						vf32 t15 = TK_LOAD(f32, f32, tk_add_i64(t14, (tk_i64)-4), TK_ALL);
-						vf32 t16 = TK_LOAD(f32, f32, tk_add_i64(t14, (tk_i64)4), TK_ALL);
-						vf32 t17 = TK_LOAD(f32, f32, t11, TK_ALL);
+						vf32 t15 = TK_PEEK(f32, w1, tk_add_i64(t14, (tk_i64)-4), -1);
+						vf32 t16 = TK_PEEK(f32, w1, tk_add_i64(t14, (tk_i64)4), 1);
+						vf32 t17 = TK_PEEK(f32, w0, t11, 0);
 						tk_i64 t18 = tk_add_i64(t7, t10);
-						vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t18, (tk_i64)-4), TK_ALL);
-						vf32 t20 = TK_LOAD(f32, f32, tk_add_i64(t18, (tk_i64)4), TK_ALL);
-						vf32 t21 = TK_LOAD(f32, f32, t14, TK_ALL);
-						vf32 t22 = TK_LOAD(f32, f32, t18, TK_ALL);
+						vf32 t19 = TK_PEEK(f32, w2, tk_add_i64(t18, (tk_i64)-4), -1);
+						vf32 t20 = TK_PEEK(f32, w2, tk_add_i64(t18, (tk_i64)4), 1);
+						vf32 t21 = TK_PEEK(f32, w1, t14, 0);
+						vf32 t22 = TK_PEEK(f32, w2, t18, 0);
 						vf32 t23 = ((0x1p-02f * t22) + (0x1p-03f * (((t17 + t19) + t20) + t21))) + (0x1p-04f * (((t12 + t13) + t15) + t16));
 						TK_STREAM(f32, f32, tk_add_i64(t8, t10), t23, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t24 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t25 = tk_add_i64(t5, t24);
+					vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t25, (tk_i64)-4), m);
+					vf32 t27 = TK_LOAD(f32, f32, tk_add_i64(t25, (tk_i64)4), m);
+					tk_i64 t28 = tk_add_i64(t6, t24);
+					vf32 t29 = TK_LOAD(f32, f32, tk_add_i64(t28, (tk_i64)-4), m);
+					vf32 t30 = TK_LOAD(f32, f32, tk_add_i64(t28, (tk_i64)4), m);
+					vf32 t31 = TK_LOAD(f32, f32, t25, m);
+					tk_i64 t32 = tk_add_i64(t7, t24);
+					vf32 t33 = TK_LOAD(f32, f32, tk_add_i64(t32, (tk_i64)-4), m);
+					vf32 t34 = TK_LOAD(f32, f32, tk_add_i64(t32, (tk_i64)4), m);
+					vf32 t35 = TK_LOAD(f32, f32, t28, m);
+					vf32 t36 = TK_LOAD(f32, f32, t32, m);
+					vf32 t37 = ((0x1p-02f * t36) + (0x1p-03f * (((t31 + t33) + t34) + t35))) + (0x1p-04f * (((t26 + t27) + t29) + t30));
+					TK_STREAM(f32, f32, tk_add_i64(t8, t24), t37, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t24 = tk_mul_i64(x, (tk_i64)4);
-				tk_i64 t25 = tk_add_i64(t5, t24);
-				vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t25, (tk_i64)-4), m);
-				vf32 t27 = TK_LOAD(f32, f32, tk_add_i64(t25, (tk_i64)4), m);
-				tk_i64 t28 = tk_add_i64(t6, t24);
-				vf32 t29 = TK_LOAD(f32, f32, tk_add_i64(t28, (tk_i64)-4), m);
-				vf32 t30 = TK_LOAD(f32, f32, tk_add_i64(t28, (tk_i64)4), m);
-				vf32 t31 = TK_LOAD(f32, f32, t25, m);
-				tk_i64 t32 = tk_add_i64(t7, t24);
-				vf32 t33 = TK_LOAD(f32, f32, tk_add_i64(t32, (tk_i64)-4), m);
-				vf32 t34 = TK_LOAD(f32, f32, tk_add_i64(t32, (tk_i64)4), m);
-				vf32 t35 = TK_LOAD(f32, f32, t28, m);
-				vf32 t36 = TK_LOAD(f32, f32, t32, m);
-				vf32 t37 = ((0x1p-02f * t36) + (0x1p-03f * (((t31 + t33) + t34) + t35))) + (0x1p-04f * (((t26 + t27) + t29) + t30));
-				TK_STREAM(f32, f32, tk_add_i64(t8, t24), t37, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 4
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -332,62 +364,74 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t12 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)4)), 4);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t12 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f32, w0, t5, 0, 1, 1);
+					TK_WINDOW(f32, w1, t7, 0, 1, 1);
+					TK_WINDOW(f32, w2, t8, 0, 1, 1);
+					TK_WINDOW(f32, w3, t10, 0, 1, 1);
+					do {
+						TK_ADVANCE(f32, w3, t10, 0, 1, 1);
+						TK_ADVANCE(f32, w2, t8, 0, 1, 1);
+						TK_ADVANCE(f32, w1, t7, 0, 1, 1);
+						TK_ADVANCE(f32, w0, t5, 0, 1, 1);
 						tk_i64 t13 = tk_mul_i64(x, (tk_i64)4);
 						tk_i64 t14 = tk_add_i64(t5, t13);
-						vf32 t15 = TK_LOAD(f32, f32, tk_add_i64(t14, (tk_i64)-4), TK_ALL);
-						vf32 t16 = TK_LOAD(f32, f32, tk_add_i64(t14, (tk_i64)4), TK_ALL);
+						vf32 t15 = TK_PEEK(f32, w0, tk_add_i64(t14, (tk_i64)-4), -1);
+						vf32 t16 = TK_PEEK(f32, w0, tk_add_i64(t14, (tk_i64)4), 1);
 						tk_i64 t17 = tk_add_i64(t7, t13);
-						vf32 t18 = TK_LOAD(f32, f32, tk_add_i64(t17, (tk_i64)-4), TK_ALL);
-						vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t17, (tk_i64)4), TK_ALL);
-						vf32 t20 = TK_LOAD(f32, f32, t14, TK_ALL);
+						vf32 t18 = TK_PEEK(f32, w1, tk_add_i64(t17, (tk_i64)-4), -1);
+						vf32 t19 = TK_PEEK(f32, w1, tk_add_i64(t17, (tk_i64)4), 1);
+						vf32 t20 = TK_PEEK(f32, w0, t14, 0);
 						tk_i64 t21 = tk_add_i64(t8, t13);
-						vf32 t22 = TK_LOAD(f32, f32, tk_add_i64(t21, (tk_i64)-4), TK_ALL);
-						vf32 t23 = TK_LOAD(f32, f32, tk_add_i64(t21, (tk_i64)4), TK_ALL);
-						vf32 t24 = TK_LOAD(f32, f32, t17, TK_ALL);
-						vf32 t25 = TK_LOAD(f32, f32, t21, TK_ALL);
+						vf32 t22 = TK_PEEK(f32, w2, tk_add_i64(t21, (tk_i64)-4), -1);
+						vf32 t23 = TK_PEEK(f32, w2, tk_add_i64(t21, (tk_i64)4), 1);
+						vf32 t24 = TK_PEEK(f32, w1, t17, 0);
+						vf32 t25 = TK_PEEK(f32, w2, t21, 0);
 						vf32 t26 = ((0x1p-02f * t25) + (0x1p-03f * (((t20 + t22) + t23) + t24))) + (0x1p-04f * (((t15 + t16) + t18) + t19));
 						TK_STREAM(f32, f32, tk_add_i64(t9, t13), t26, TK_ALL);
 						tk_i64 t27 = tk_add_i64(t10, t13);
-						vf32 t28 = TK_LOAD(f32, f32, tk_add_i64(t27, (tk_i64)-4), TK_ALL);
-						vf32 t29 = TK_LOAD(f32, f32, tk_add_i64(t27, (tk_i64)4), TK_ALL);
-						vf32 t30 = TK_LOAD(f32, f32, t27, TK_ALL);
+						vf32 t28 = TK_PEEK(f32, w3, tk_add_i64(t27, (tk_i64)-4), -1);
+						vf32 t29 = TK_PEEK(f32, w3, tk_add_i64(t27, (tk_i64)4), 1);
+						vf32 t30 = TK_PEEK(f32, w3, t27, 0);
 						vf32 t31 = ((0x1p-02f * t24) + (0x1p-03f * (((t25 + t18) + t19) + t30))) + (0x1p-04f * (((t22 + t23) + t28) + t29));
 						TK_STREAM(f32, f32, tk_add_i64(t11, t13), t31, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t32 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t33 = tk_add_i64(t5, t32);
+					vf32 t34 = TK_LOAD(f32, f32, tk_add_i64(t33, (tk_i64)-4), m);
+					vf32 t35 = TK_LOAD(f32, f32, tk_add_i64(t33, (tk_i64)4), m);
+					tk_i64 t36 = tk_add_i64(t7, t32);
+					vf32 t37 = TK_LOAD(f32, f32, tk_add_i64(t36, (tk_i64)-4), m);
+					vf32 t38 = TK_LOAD(f32, f32, tk_add_i64(t36, (tk_i64)4), m);
+					vf32 t39 = TK_LOAD(f32, f32, t33, m);
+					tk_i64 t40 = tk_add_i64(t8, t32);
+					vf32 t41 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)-4), m);
+					vf32 t42 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)4), m);
+					vf32 t43 = TK_LOAD(f32, f32, t36, m);
+					vf32 t44 = TK_LOAD(f32, f32, t40, m);
+					vf32 t45 = ((0x1p-02f * t44) + (0x1p-03f * (((t39 + t41) + t42) + t43))) + (0x1p-04f * (((t34 + t35) + t37) + t38));
+					TK_STREAM(f32, f32, tk_add_i64(t9, t32), t45, m);
+					tk_i64 t46 = tk_add_i64(t10, t32);
+					vf32 t47 = TK_LOAD(f32, f32, tk_add_i64(t46, (tk_i64)-4), m);
+					vf32 t48 = TK_LOAD(f32, f32, tk_add_i64(t46, (tk_i64)4), m);
+					vf32 t49 = TK_LOAD(f32, f32, t46, m);
+					vf32 t50 = ((0x1p-02f * t43) + (0x1p-03f * (((t44 + t37) + t38) + t49))) + (0x1p-04f * (((t41 + t42) + t47) + t48));
+					TK_STREAM(f32, f32, tk_add_i64(t11, t32), t50, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t32 = tk_mul_i64(x, (tk_i64)4);
-				tk_i64 t33 = tk_add_i64(t5, t32);
-				vf32 t34 = TK_LOAD(f32, f32, tk_add_i64(t33, (tk_i64)-4), m);
-				vf32 t35 = TK_LOAD(f32, f32, tk_add_i64(t33, (tk_i64)4), m);
-				tk_i64 t36 = tk_add_i64(t7, t32);
-				vf32 t37 = TK_LOAD(f32, f32, tk_add_i64(t36, (tk_i64)-4), m);
-				vf32 t38 = TK_LOAD(f32, f32, tk_add_i64(t36, (tk_i64)4), m);
-				vf32 t39 = TK_LOAD(f32, f32, t33, m);
-				tk_i64 t40 = tk_add_i64(t8, t32);
-				vf32 t41 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)-4), m);
-				vf32 t42 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)4), m);
-				vf32 t43 = TK_LOAD(f32, f32, t36, m);
-				vf32 t44 = TK_LOAD(f32, f32, t40, m);
-				vf32 t45 = ((0x1p-02f * t44) + (0x1p-03f * (((t39 + t41) + t42) + t43))) + (0x1p-04f * (((t34 + t35) + t37) + t38));
-				TK_STREAM(f32, f32, tk_add_i64(t9, t32), t45, m);
-				tk_i64 t46 = tk_add_i64(t10, t32);
-				vf32 t47 = TK_LOAD(f32, f32, tk_add_i64(t46, (tk_i64)-4), m);
-				vf32 t48 = TK_LOAD(f32, f32, tk_add_i64(t46, (tk_i64)4), m);
-				vf32 t49 = TK_LOAD(f32, f32, t46, m);
-				vf32 t50 = ((0x1p-02f * t43) + (0x1p-03f * (((t44 + t37) + t38) + t49))) + (0x1p-04f * (((t41 + t42) + t47) + t48));
-				TK_STREAM(f32, f32, tk_add_i64(t11, t32), t50, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #endif
@@ -415,45 +459,52 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t12 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t12 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t7, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t7, 0, 1, 1);
 						tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t14 = tk_add_i64(t7, t13);
-						vf64 t15 = TK_LOAD(f64, f64, t14, TK_ALL);
+						vf64 t15 = TK_PEEK(f64, w0, t14, 0);
 						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t8, t13), TK_ALL);
-						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t14, (tk_i64)-8), TK_ALL);
-						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t14, (tk_i64)8), TK_ALL);
+						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t14, (tk_i64)-8), -1);
+						vf64 t18 = TK_PEEK(f64, w0, tk_add_i64(t14, (tk_i64)8), 1);
 						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t9, t13), TK_ALL);
 						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t10, t13), TK_ALL);
 						vf64 t21 = ((0x1p+01 * t15) - t16) + (0x1.999999999999ap-03 * ((((t17 + t18) + t19) + t20) - (0x1p+02 * t15)));
 						TK_STREAM(f64, f64, tk_add_i64(t11, t13), t21, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t23 = tk_add_i64(t7, t22);
+					vf64 t24 = TK_LOAD(f64, f64, t23, m);
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t8, t22), m);
+					vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)-8), m);
+					vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)8), m);
+					vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t9, t22), m);
+					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t10, t22), m);
+					vf64 t30 = ((0x1p+01 * t24) - t25) + (0x1.999999999999ap-03 * ((((t26 + t27) + t28) + t29) - (0x1p+02 * t24)));
+					TK_STREAM(f64, f64, tk_add_i64(t11, t22), t30, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t23 = tk_add_i64(t7, t22);
-				vf64 t24 = TK_LOAD(f64, f64, t23, m);
-				vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t8, t22), m);
-				vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)-8), m);
-				vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)8), m);
-				vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t9, t22), m);
-				vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t10, t22), m);
-				vf64 t30 = ((0x1p+01 * t24) - t25) + (0x1.999999999999ap-03 * ((((t26 + t27) + t28) + t29) - (0x1p+02 * t24)));
-				TK_STREAM(f64, f64, tk_add_i64(t11, t22), t30, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -477,54 +528,62 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t16 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t16 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t7, 0, 1, 1);
+					TK_WINDOW(f64, w1, t11, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w1, t11, 0, 1, 1);
+						TK_ADVANCE(f64, w0, t7, 0, 1, 1);
 						tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t18 = tk_add_i64(t7, t17);
-						vf64 t19 = TK_LOAD(f64, f64, t18, TK_ALL);
+						vf64 t19 = TK_PEEK(f64, w0, t18, 0);
 						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t8, t17), TK_ALL);
-						vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t18, (tk_i64)-8), TK_ALL);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t18, (tk_i64)8), TK_ALL);
+						vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t18, (tk_i64)-8), -1);
+						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t18, (tk_i64)8), 1);
 						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t9, t17), TK_ALL);
 						tk_i64 t24 = tk_add_i64(t11, t17);
-						vf64 t25 = TK_LOAD(f64, f64, t24, TK_ALL);
+						vf64 t25 = TK_PEEK(f64, w1, t24, 0);
 						vf64 t26 = ((0x1p+01 * t19) - t20) + (0x1.999999999999ap-03 * ((((t21 + t22) + t23) + t25) - (0x1p+02 * t19)));
 						TK_STREAM(f64, f64, tk_add_i64(t12, t17), t26, TK_ALL);
 						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t13, t17), TK_ALL);
-						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)-8), TK_ALL);
-						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)8), TK_ALL);
+						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)-8), -1);
+						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)8), 1);
 						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t17), TK_ALL);
 						vf64 t31 = ((0x1p+01 * t25) - t27) + (0x1.999999999999ap-03 * ((((t28 + t29) + t19) + t30) - (0x1p+02 * t25)));
 						TK_STREAM(f64, f64, tk_add_i64(t15, t17), t31, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t32 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t33 = tk_add_i64(t7, t32);
+					vf64 t34 = TK_LOAD(f64, f64, t33, m);
+					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t8, t32), m);
+					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-8), m);
+					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)8), m);
+					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t9, t32), m);
+					tk_i64 t39 = tk_add_i64(t11, t32);
+					vf64 t40 = TK_LOAD(f64, f64, t39, m);
+					vf64 t41 = ((0x1p+01 * t34) - t35) + (0x1.999999999999ap-03 * ((((t36 + t37) + t38) + t40) - (0x1p+02 * t34)));
+					TK_STREAM(f64, f64, tk_add_i64(t12, t32), t41, m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t13, t32), m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)-8), m);
+					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)8), m);
+					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t14, t32), m);
+					vf64 t46 = ((0x1p+01 * t40) - t42) + (0x1.999999999999ap-03 * ((((t43 + t44) + t34) + t45) - (0x1p+02 * t40)));
+					TK_STREAM(f64, f64, tk_add_i64(t15, t32), t46, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t32 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t33 = tk_add_i64(t7, t32);
-				vf64 t34 = TK_LOAD(f64, f64, t33, m);
-				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t8, t32), m);
-				vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-8), m);
-				vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)8), m);
-				vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t9, t32), m);
-				tk_i64 t39 = tk_add_i64(t11, t32);
-				vf64 t40 = TK_LOAD(f64, f64, t39, m);
-				vf64 t41 = ((0x1p+01 * t34) - t35) + (0x1.999999999999ap-03 * ((((t36 + t37) + t38) + t40) - (0x1p+02 * t34)));
-				TK_STREAM(f64, f64, tk_add_i64(t12, t32), t41, m);
-				vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t13, t32), m);
-				vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)-8), m);
-				vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)8), m);
-				vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t14, t32), m);
-				vf64 t46 = ((0x1p+01 * t40) - t42) + (0x1.999999999999ap-03 * ((((t43 + t44) + t34) + t45) - (0x1p+02 * t40)));
-				TK_STREAM(f64, f64, tk_add_i64(t15, t32), t46, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #endif
@@ -557,53 +616,62 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t17 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t17 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t9, 0, 1, 1);
+					TK_WINDOW(f64, w1, t10, 0, 0, 1);
+					do {
+						TK_ADVANCE(f64, w1, t10, 0, 0, 1);
+						TK_ADVANCE(f64, w0, t9, 0, 1, 1);
 						tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t19 = tk_add_i64(t9, t18);
-						vf64 t20 = TK_LOAD(f64, f64, t19, TK_ALL);
+						vf64 t20 = TK_PEEK(f64, w0, t19, 0);
 						tk_i64 t21 = tk_add_i64(t10, t18);
-						vf64 t22 = TK_LOAD(f64, f64, t21, TK_ALL);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), TK_ALL);
-						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t21, (tk_i64)8), TK_ALL);
-						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), TK_ALL);
+						vf64 t22 = TK_PEEK(f64, w1, t21, 0);
+						vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t19, (tk_i64)-8), -1);
+						vf64 t24 = TK_PEEK(f64, w1, tk_add_i64(t21, (tk_i64)8), 1);
+						vf64 t25 = TK_PEEK(f64, w0, tk_add_i64(t19, (tk_i64)8), 1);
 						vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t11, t18), TK_ALL);
 						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t12, t18), TK_ALL);
 						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t14, t18), TK_ALL);
 						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t15, t18), TK_ALL);
 						vf64 t30 = (((t22 * (t23 - t20)) + (t24 * (t25 - t20))) + (t26 * (t27 - t20))) + (t28 * (t29 - t20));
 						TK_STREAM(f64, f64, tk_add_i64(t16, t18), (t20 + (0x1.999999999999ap-04 * t30)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t31 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t32 = tk_add_i64(t9, t31);
+					vf64 t33 = TK_LOAD(f64, f64, t32, m);
+					tk_i64 t34 = tk_add_i64(t10, t31);
+					vf64 t35 = TK_LOAD(f64, f64, t34, m);
+					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)-8), m);
+					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)8), m);
+					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)8), m);
+					vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t11, t31), m);
+					vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t12, t31), m);
+					vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t14, t31), m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t15, t31), m);
+					vf64 t43 = (((t35 * (t36 - t33)) + (t37 * (t38 - t33))) + (t39 * (t40 - t33))) + (t41 * (t42 - t33));
+					TK_STREAM(f64, f64, tk_add_i64(t16, t31), (t33 + (0x1.999999999999ap-04 * t43)), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t31 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t32 = tk_add_i64(t9, t31);
-				vf64 t33 = TK_LOAD(f64, f64, t32, m);
-				tk_i64 t34 = tk_add_i64(t10, t31);
-				vf64 t35 = TK_LOAD(f64, f64, t34, m);
-				vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)-8), m);
-				vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)8), m);
-				vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)8), m);
-				vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t11, t31), m);
-				vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t12, t31), m);
-				vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t14, t31), m);
-				vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t15, t31), m);
-				vf64 t43 = (((t35 * (t36 - t33)) + (t37 * (t38 - t33))) + (t39 * (t40 - t33))) + (t41 * (t42 - t33));
-				TK_STREAM(f64, f64, tk_add_i64(t16, t31), (t33 + (0x1.999999999999ap-04 * t43)), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -633,68 +701,80 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t22 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t22 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t22 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t9, 0, 1, 1);
+					TK_WINDOW(f64, w1, t10, 0, 0, 1);
+					TK_WINDOW(f64, w2, t15, 0, 1, 1);
+					TK_WINDOW(f64, w3, t17, 0, 0, 1);
+					do {
+						TK_ADVANCE(f64, w3, t17, 0, 0, 1);
+						TK_ADVANCE(f64, w2, t15, 0, 1, 1);
+						TK_ADVANCE(f64, w1, t10, 0, 0, 1);
+						TK_ADVANCE(f64, w0, t9, 0, 1, 1);
 						tk_i64 t23 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t24 = tk_add_i64(t9, t23);
-						vf64 t25 = TK_LOAD(f64, f64, t24, TK_ALL);
+						vf64 t25 = TK_PEEK(f64, w0, t24, 0);
 						tk_i64 t26 = tk_add_i64(t10, t23);
-						vf64 t27 = TK_LOAD(f64, f64, t26, TK_ALL);
-						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)-8), TK_ALL);
-						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), TK_ALL);
-						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)8), TK_ALL);
+						vf64 t27 = TK_PEEK(f64, w1, t26, 0);
+						vf64 t28 = TK_PEEK(f64, w0, tk_add_i64(t24, (tk_i64)-8), -1);
+						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1);
+						vf64 t30 = TK_PEEK(f64, w0, tk_add_i64(t24, (tk_i64)8), 1);
 						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t11, t23), TK_ALL);
 						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t12, t23), TK_ALL);
 						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t14, t23), TK_ALL);
 						tk_i64 t34 = tk_add_i64(t15, t23);
-						vf64 t35 = TK_LOAD(f64, f64, t34, TK_ALL);
+						vf64 t35 = TK_PEEK(f64, w2, t34, 0);
 						vf64 t36 = (((t27 * (t28 - t25)) + (t29 * (t30 - t25))) + (t31 * (t32 - t25))) + (t33 * (t35 - t25));
 						TK_STREAM(f64, f64, tk_add_i64(t16, t23), (t25 + (0x1.999999999999ap-04 * t36)), TK_ALL);
 						tk_i64 t37 = tk_add_i64(t17, t23);
-						vf64 t38 = TK_LOAD(f64, f64, t37, TK_ALL);
-						vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)-8), TK_ALL);
-						vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t37, (tk_i64)8), TK_ALL);
-						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)8), TK_ALL);
+						vf64 t38 = TK_PEEK(f64, w3, t37, 0);
+						vf64 t39 = TK_PEEK(f64, w2, tk_add_i64(t34, (tk_i64)-8), -1);
+						vf64 t40 = TK_PEEK(f64, w3, tk_add_i64(t37, (tk_i64)8), 1);
+						vf64 t41 = TK_PEEK(f64, w2, tk_add_i64(t34, (tk_i64)8), 1);
 						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t19, t23), TK_ALL);
 						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t20, t23), TK_ALL);
 						vf64 t44 = (((t38 * (t39 - t35)) + (t40 * (t41 - t35))) + (t33 * (t25 - t35))) + (t42 * (t43 - t35));
 						TK_STREAM(f64, f64, tk_add_i64(t21, t23), (t35 + (0x1.999999999999ap-04 * t44)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t45 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t46 = tk_add_i64(t9, t45);
+					vf64 t47 = TK_LOAD(f64, f64, t46, m);
+					tk_i64 t48 = tk_add_i64(t10, t45);
+					vf64 t49 = TK_LOAD(f64, f64, t48, m);
+					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t46, (tk_i64)-8), m);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t48, (tk_i64)8), m);
+					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t46, (tk_i64)8), m);
+					vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t11, t45), m);
+					vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t12, t45), m);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t14, t45), m);
+					tk_i64 t56 = tk_add_i64(t15, t45);
+					vf64 t57 = TK_LOAD(f64, f64, t56, m);
+					vf64 t58 = (((t49 * (t50 - t47)) + (t51 * (t52 - t47))) + (t53 * (t54 - t47))) + (t55 * (t57 - t47));
+					TK_STREAM(f64, f64, tk_add_i64(t16, t45), (t47 + (0x1.999999999999ap-04 * t58)), m);
+					tk_i64 t59 = tk_add_i64(t17, t45);
+					vf64 t60 = TK_LOAD(f64, f64, t59, m);
+					vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t56, (tk_i64)-8), m);
+					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
+					vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t56, (tk_i64)8), m);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t19, t45), m);
+					vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t20, t45), m);
+					vf64 t66 = (((t60 * (t61 - t57)) + (t62 * (t63 - t57))) + (t55 * (t47 - t57))) + (t64 * (t65 - t57));
+					TK_STREAM(f64, f64, tk_add_i64(t21, t45), (t57 + (0x1.999999999999ap-04 * t66)), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t45 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t46 = tk_add_i64(t9, t45);
-				vf64 t47 = TK_LOAD(f64, f64, t46, m);
-				tk_i64 t48 = tk_add_i64(t10, t45);
-				vf64 t49 = TK_LOAD(f64, f64, t48, m);
-				vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t46, (tk_i64)-8), m);
-				vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t48, (tk_i64)8), m);
-				vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t46, (tk_i64)8), m);
-				vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t11, t45), m);
-				vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t12, t45), m);
-				vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t14, t45), m);
-				tk_i64 t56 = tk_add_i64(t15, t45);
-				vf64 t57 = TK_LOAD(f64, f64, t56, m);
-				vf64 t58 = (((t49 * (t50 - t47)) + (t51 * (t52 - t47))) + (t53 * (t54 - t47))) + (t55 * (t57 - t47));
-				TK_STREAM(f64, f64, tk_add_i64(t16, t45), (t47 + (0x1.999999999999ap-04 * t58)), m);
-				tk_i64 t59 = tk_add_i64(t17, t45);
-				vf64 t60 = TK_LOAD(f64, f64, t59, m);
-				vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t56, (tk_i64)-8), m);
-				vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
-				vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t56, (tk_i64)8), m);
-				vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t19, t45), m);
-				vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t20, t45), m);
-				vf64 t66 = (((t60 * (t61 - t57)) + (t62 * (t63 - t57))) + (t55 * (t47 - t57))) + (t64 * (t65 - t57));
-				TK_STREAM(f64, f64, tk_add_i64(t21, t45), (t57 + (0x1.999999999999ap-04 * t66)), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #endif
@@ -721,9 +801,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t11 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t11 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t11 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t12 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t13 = tk_add_i64(t7, t12);
 						vf64 t14 = TK_LOAD(f64, f64, t13, TK_ALL);
@@ -736,25 +818,27 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t16, (tk_i64)8), TK_ALL);
 						vf64 t21 = TK_LOAD(f64, f64, t16, TK_ALL);
 						TK_STORE(f64, f64, t18, (t19 + (0x1p-01 * (t20 - t21))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t23 = tk_add_i64(t7, t22);
+					vf64 t24 = TK_LOAD(f64, f64, t23, m);
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t8, t22), m);
+					tk_i64 t26 = tk_add_i64(t9, t22);
+					vf64 t27 = TK_LOAD(f64, f64, t26, m);
+					TK_STORE(f64, f64, t23, (t24 - (0x1p-01 * (t25 - t27))), m);
+					tk_i64 t28 = tk_add_i64(t10, t22);
+					vf64 t29 = TK_LOAD(f64, f64, t28, m);
+					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
+					vf64 t31 = TK_LOAD(f64, f64, t26, m);
+					TK_STORE(f64, f64, t28, (t29 + (0x1p-01 * (t30 - t31))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t23 = tk_add_i64(t7, t22);
-				vf64 t24 = TK_LOAD(f64, f64, t23, m);
-				vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t8, t22), m);
-				tk_i64 t26 = tk_add_i64(t9, t22);
-				vf64 t27 = TK_LOAD(f64, f64, t26, m);
-				TK_STORE(f64, f64, t23, (t24 - (0x1p-01 * (t25 - t27))), m);
-				tk_i64 t28 = tk_add_i64(t10, t22);
-				vf64 t29 = TK_LOAD(f64, f64, t28, m);
-				vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
-				vf64 t31 = TK_LOAD(f64, f64, t26, m);
-				TK_STORE(f64, f64, t28, (t29 + (0x1p-01 * (t30 - t31))), m);
 			}
 		} while (x < hi);
 	}
@@ -763,6 +847,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -785,9 +870,11 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t15 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t15 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t17 = tk_add_i64(t7, t16);
 						vf64 t18 = TK_LOAD(f64, f64, t17, TK_ALL);
@@ -810,35 +897,37 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), TK_ALL);
 						vf64 t33 = TK_LOAD(f64, f64, t19, TK_ALL);
 						TK_STORE(f64, f64, t30, (t31 + (0x1p-01 * (t32 - t33))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t34 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t35 = tk_add_i64(t7, t34);
+					vf64 t36 = TK_LOAD(f64, f64, t35, m);
+					tk_i64 t37 = tk_add_i64(t9, t34);
+					vf64 t38 = TK_LOAD(f64, f64, t37, m);
+					tk_i64 t39 = tk_add_i64(t10, t34);
+					vf64 t40 = TK_LOAD(f64, f64, t39, m);
+					TK_STORE(f64, f64, t35, (t36 - (0x1p-01 * (t38 - t40))), m);
+					tk_i64 t41 = tk_add_i64(t11, t34);
+					vf64 t42 = TK_LOAD(f64, f64, t41, m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)8), m);
+					vf64 t44 = TK_LOAD(f64, f64, t39, m);
+					TK_STORE(f64, f64, t41, (t42 + (0x1p-01 * (t43 - t44))), m);
+					tk_i64 t45 = tk_add_i64(t12, t34);
+					vf64 t46 = TK_LOAD(f64, f64, t45, m);
+					vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t13, t34), m);
+					TK_STORE(f64, f64, t45, (t46 - (0x1p-01 * (t47 - t38))), m);
+					tk_i64 t48 = tk_add_i64(t14, t34);
+					vf64 t49 = TK_LOAD(f64, f64, t48, m);
+					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t37, (tk_i64)8), m);
+					vf64 t51 = TK_LOAD(f64, f64, t37, m);
+					TK_STORE(f64, f64, t48, (t49 + (0x1p-01 * (t50 - t51))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t34 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t35 = tk_add_i64(t7, t34);
-				vf64 t36 = TK_LOAD(f64, f64, t35, m);
-				tk_i64 t37 = tk_add_i64(t9, t34);
-				vf64 t38 = TK_LOAD(f64, f64, t37, m);
-				tk_i64 t39 = tk_add_i64(t10, t34);
-				vf64 t40 = TK_LOAD(f64, f64, t39, m);
-				TK_STORE(f64, f64, t35, (t36 - (0x1p-01 * (t38 - t40))), m);
-				tk_i64 t41 = tk_add_i64(t11, t34);
-				vf64 t42 = TK_LOAD(f64, f64, t41, m);
-				vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)8), m);
-				vf64 t44 = TK_LOAD(f64, f64, t39, m);
-				TK_STORE(f64, f64, t41, (t42 + (0x1p-01 * (t43 - t44))), m);
-				tk_i64 t45 = tk_add_i64(t12, t34);
-				vf64 t46 = TK_LOAD(f64, f64, t45, m);
-				vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t13, t34), m);
-				TK_STORE(f64, f64, t45, (t46 - (0x1p-01 * (t47 - t38))), m);
-				tk_i64 t48 = tk_add_i64(t14, t34);
-				vf64 t49 = TK_LOAD(f64, f64, t48, m);
-				vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t37, (tk_i64)8), m);
-				vf64 t51 = TK_LOAD(f64, f64, t37, m);
-				TK_STORE(f64, f64, t48, (t49 + (0x1p-01 * (t50 - t51))), m);
 			}
 		} while (x < hi);
 	}
@@ -868,34 +957,40 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t11 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t11 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t11 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t8, 0, 1, 0);
+					do {
+						TK_ADVANCE(f64, w0, t8, 0, 1, 0);
 						tk_i64 t12 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t13 = tk_add_i64(t7, t12);
 						vf64 t14 = TK_LOAD(f64, f64, t13, TK_ALL);
 						tk_i64 t15 = tk_add_i64(t8, t12);
-						vf64 t16 = TK_LOAD(f64, f64, t15, TK_ALL);
-						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)-8), TK_ALL);
+						vf64 t16 = TK_PEEK(f64, w0, t15, 0);
+						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)-8), -1);
 						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t9, t12), TK_ALL);
 						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t10, t12), TK_ALL);
 						TK_STORE(f64, f64, t13, (t14 + (0x1p-01 * (((t16 - t17) - t18) + t19))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t21 = tk_add_i64(t7, t20);
+					vf64 t22 = TK_LOAD(f64, f64, t21, m);
+					tk_i64 t23 = tk_add_i64(t8, t20);
+					vf64 t24 = TK_LOAD(f64, f64, t23, m);
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)-8), m);
+					vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t9, t20), m);
+					vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t10, t20), m);
+					TK_STORE(f64, f64, t21, (t22 + (0x1p-01 * (((t24 - t25) - t26) + t27))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t21 = tk_add_i64(t7, t20);
-				vf64 t22 = TK_LOAD(f64, f64, t21, m);
-				tk_i64 t23 = tk_add_i64(t8, t20);
-				vf64 t24 = TK_LOAD(f64, f64, t23, m);
-				vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)-8), m);
-				vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t9, t20), m);
-				vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t10, t20), m);
-				TK_STORE(f64, f64, t21, (t22 + (0x1p-01 * (((t24 - t25) - t26) + t27))), m);
 			}
 		} while (x < hi);
 	}
@@ -904,6 +999,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -926,48 +1022,56 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t15 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t15 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t8, 0, 1, 0);
+					TK_WINDOW(f64, w1, t13, 0, 1, 0);
+					do {
+						TK_ADVANCE(f64, w1, t13, 0, 1, 0);
+						TK_ADVANCE(f64, w0, t8, 0, 1, 0);
 						tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t17 = tk_add_i64(t7, t16);
 						vf64 t18 = TK_LOAD(f64, f64, t17, TK_ALL);
 						tk_i64 t19 = tk_add_i64(t8, t16);
-						vf64 t20 = TK_LOAD(f64, f64, t19, TK_ALL);
-						vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), TK_ALL);
+						vf64 t20 = TK_PEEK(f64, w0, t19, 0);
+						vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t19, (tk_i64)-8), -1);
 						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t9, t16), TK_ALL);
 						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t10, t16), TK_ALL);
 						TK_STORE(f64, f64, t17, (t18 + (0x1p-01 * (((t20 - t21) - t22) + t23))), TK_ALL);
 						tk_i64 t24 = tk_add_i64(t12, t16);
 						vf64 t25 = TK_LOAD(f64, f64, t24, TK_ALL);
 						tk_i64 t26 = tk_add_i64(t13, t16);
-						vf64 t27 = TK_LOAD(f64, f64, t26, TK_ALL);
-						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), TK_ALL);
+						vf64 t27 = TK_PEEK(f64, w1, t26, 0);
+						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
 						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t14, t16), TK_ALL);
 						TK_STORE(f64, f64, t24, (t25 + (0x1p-01 * (((t27 - t28) - t29) + t22))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t30 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t31 = tk_add_i64(t7, t30);
+					vf64 t32 = TK_LOAD(f64, f64, t31, m);
+					tk_i64 t33 = tk_add_i64(t8, t30);
+					vf64 t34 = TK_LOAD(f64, f64, t33, m);
+					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-8), m);
+					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t9, t30), m);
+					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t10, t30), m);
+					TK_STORE(f64, f64, t31, (t32 + (0x1p-01 * (((t34 - t35) - t36) + t37))), m);
+					tk_i64 t38 = tk_add_i64(t12, t30);
+					vf64 t39 = TK_LOAD(f64, f64, t38, m);
+					tk_i64 t40 = tk_add_i64(t13, t30);
+					vf64 t41 = TK_LOAD(f64, f64, t40, m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)-8), m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t14, t30), m);
+					TK_STORE(f64, f64, t38, (t39 + (0x1p-01 * (((t41 - t42) - t43) + t36))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t30 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t31 = tk_add_i64(t7, t30);
-				vf64 t32 = TK_LOAD(f64, f64, t31, m);
-				tk_i64 t33 = tk_add_i64(t8, t30);
-				vf64 t34 = TK_LOAD(f64, f64, t33, m);
-				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-8), m);
-				vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t9, t30), m);
-				vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t10, t30), m);
-				TK_STORE(f64, f64, t31, (t32 + (0x1p-01 * (((t34 - t35) - t36) + t37))), m);
-				tk_i64 t38 = tk_add_i64(t12, t30);
-				vf64 t39 = TK_LOAD(f64, f64, t38, m);
-				tk_i64 t40 = tk_add_i64(t13, t30);
-				vf64 t41 = TK_LOAD(f64, f64, t40, m);
-				vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)-8), m);
-				vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t14, t30), m);
-				TK_STORE(f64, f64, t38, (t39 + (0x1p-01 * (((t41 - t42) - t43) + t36))), m);
 			}
 		} while (x < hi);
 	}
@@ -993,22 +1097,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t7 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t5, t8), TK_ALL);
 						TK_STORE(f64, f64, tk_add_i64(t6, t8), t9, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t5, t10), m);
+					TK_STORE(f64, f64, tk_add_i64(t6, t10), t11, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t5, t10), m);
-				TK_STORE(f64, f64, tk_add_i64(t6, t10), t11, m);
 			}
 		} while (x < hi);
 	}
@@ -1035,43 +1143,50 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t9 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t5, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t5, 0, 1, 1);
 						tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t11 = tk_add_i64(t5, t10);
-						vf64 t12 = TK_LOAD(f64, f64, t11, TK_ALL);
-						vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t11, (tk_i64)-8), TK_ALL);
-						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t11, (tk_i64)8), TK_ALL);
+						vf64 t12 = TK_PEEK(f64, w0, t11, 0);
+						vf64 t13 = TK_PEEK(f64, w0, tk_add_i64(t11, (tk_i64)-8), -1);
+						vf64 t14 = TK_PEEK(f64, w0, tk_add_i64(t11, (tk_i64)8), 1);
 						vf64 t15 = ((0x1.3333333333333p-02 * t12) + (0x1.3333333333333p-02 * t13)) + (0x1.999999999999ap-04 * t14);
 						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t6, t10), TK_ALL);
 						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t7, t10), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t8, t10), ((t15 + (0x1.999999999999ap-03 * t16)) + (0x1.999999999999ap-04 * t17)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t19 = tk_add_i64(t5, t18);
+					vf64 t20 = TK_LOAD(f64, f64, t19, m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
+					vf64 t23 = ((0x1.3333333333333p-02 * t20) + (0x1.3333333333333p-02 * t21)) + (0x1.999999999999ap-04 * t22);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t6, t18), m);
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
+					TK_STREAM(f64, f64, tk_add_i64(t8, t18), ((t23 + (0x1.999999999999ap-03 * t24)) + (0x1.999999999999ap-04 * t25)), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t19 = tk_add_i64(t5, t18);
-				vf64 t20 = TK_LOAD(f64, f64, t19, m);
-				vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
-				vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
-				vf64 t23 = ((0x1.3333333333333p-02 * t20) + (0x1.3333333333333p-02 * t21)) + (0x1.999999999999ap-04 * t22);
-				vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t6, t18), m);
-				vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
-				TK_STREAM(f64, f64, tk_add_i64(t8, t18), ((t23 + (0x1.999999999999ap-03 * t24)) + (0x1.999999999999ap-04 * t25)), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -1091,50 +1206,58 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t12 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t12 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t5, 0, 1, 1);
+					TK_WINDOW(f64, w1, t8, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w1, t8, 0, 1, 1);
+						TK_ADVANCE(f64, w0, t5, 0, 1, 1);
 						tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t14 = tk_add_i64(t5, t13);
-						vf64 t15 = TK_LOAD(f64, f64, t14, TK_ALL);
-						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t14, (tk_i64)-8), TK_ALL);
-						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t14, (tk_i64)8), TK_ALL);
+						vf64 t15 = TK_PEEK(f64, w0, t14, 0);
+						vf64 t16 = TK_PEEK(f64, w0, tk_add_i64(t14, (tk_i64)-8), -1);
+						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t14, (tk_i64)8), 1);
 						vf64 t18 = ((0x1.3333333333333p-02 * t15) + (0x1.3333333333333p-02 * t16)) + (0x1.999999999999ap-04 * t17);
 						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t6, t13), TK_ALL);
 						tk_i64 t20 = tk_add_i64(t8, t13);
-						vf64 t21 = TK_LOAD(f64, f64, t20, TK_ALL);
+						vf64 t21 = TK_PEEK(f64, w1, t20, 0);
 						TK_STREAM(f64, f64, tk_add_i64(t9, t13), ((t18 + (0x1.999999999999ap-03 * t19)) + (0x1.999999999999ap-04 * t21)), TK_ALL);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), TK_ALL);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), TK_ALL);
+						vf64 t22 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)-8), -1);
+						vf64 t23 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)8), 1);
 						vf64 t24 = ((0x1.3333333333333p-02 * t21) + (0x1.3333333333333p-02 * t22)) + (0x1.999999999999ap-04 * t23);
 						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t10, t13), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t11, t13), ((t24 + (0x1.999999999999ap-03 * t15)) + (0x1.999999999999ap-04 * t25)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t27 = tk_add_i64(t5, t26);
+					vf64 t28 = TK_LOAD(f64, f64, t27, m);
+					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)-8), m);
+					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)8), m);
+					vf64 t31 = ((0x1.3333333333333p-02 * t28) + (0x1.3333333333333p-02 * t29)) + (0x1.999999999999ap-04 * t30);
+					vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t6, t26), m);
+					tk_i64 t33 = tk_add_i64(t8, t26);
+					vf64 t34 = TK_LOAD(f64, f64, t33, m);
+					TK_STREAM(f64, f64, tk_add_i64(t9, t26), ((t31 + (0x1.999999999999ap-03 * t32)) + (0x1.999999999999ap-04 * t34)), m);
+					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-8), m);
+					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)8), m);
+					vf64 t37 = ((0x1.3333333333333p-02 * t34) + (0x1.3333333333333p-02 * t35)) + (0x1.999999999999ap-04 * t36);
+					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t10, t26), m);
+					TK_STREAM(f64, f64, tk_add_i64(t11, t26), ((t37 + (0x1.999999999999ap-03 * t28)) + (0x1.999999999999ap-04 * t38)), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t27 = tk_add_i64(t5, t26);
-				vf64 t28 = TK_LOAD(f64, f64, t27, m);
-				vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)-8), m);
-				vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)8), m);
-				vf64 t31 = ((0x1.3333333333333p-02 * t28) + (0x1.3333333333333p-02 * t29)) + (0x1.999999999999ap-04 * t30);
-				vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t6, t26), m);
-				tk_i64 t33 = tk_add_i64(t8, t26);
-				vf64 t34 = TK_LOAD(f64, f64, t33, m);
-				TK_STREAM(f64, f64, tk_add_i64(t9, t26), ((t31 + (0x1.999999999999ap-03 * t32)) + (0x1.999999999999ap-04 * t34)), m);
-				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-8), m);
-				vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)8), m);
-				vf64 t37 = ((0x1.3333333333333p-02 * t34) + (0x1.3333333333333p-02 * t35)) + (0x1.999999999999ap-04 * t36);
-				vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t10, t26), m);
-				TK_STREAM(f64, f64, tk_add_i64(t11, t26), ((t37 + (0x1.999999999999ap-03 * t28)) + (0x1.999999999999ap-04 * t38)), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #endif
@@ -1175,103 +1298,489 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi;
 				tk_i64 t24 = TK_HEAD(tk_add_i64(t23, tk_mul_i64(start, (tk_i64)8)), 8);
-				for (tk_i64 n = end - x >= 3 * TK_N ? t24 : 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						TK_WINDOW(f64, w0, t12, 0, 1, 1);
+						TK_WINDOW(f64, w1, t14, 0, 1, 1);
+						TK_WINDOW(f64, w2, t16, 0, 1, 1);
+						TK_WINDOW(f64, w3, t17, 0, 1, 1);
+						TK_WINDOW(f64, w4, t18, 0, 1, 1);
+						TK_WINDOW(f64, w5, t19, 0, 1, 1);
+						TK_WINDOW(f64, w6, t20, 0, 1, 1);
+						TK_WINDOW(f64, w7, t21, 0, 1, 1);
+						TK_WINDOW(f64, w8, t22, 0, 1, 1);
+						do {
+							TK_ADVANCE(f64, w8, t22, 0, 1, 1);
+							TK_ADVANCE(f64, w7, t21, 0, 1, 1);
+							TK_ADVANCE(f64, w6, t20, 0, 1, 1);
+							TK_ADVANCE(f64, w5, t19, 0, 1, 1);
+							TK_ADVANCE(f64, w4, t18, 0, 1, 1);
+							TK_ADVANCE(f64, w3, t17, 0, 1, 1);
+							TK_ADVANCE(f64, w2, t16, 0, 1, 1);
+							TK_ADVANCE(f64, w1, t14, 0, 1, 1);
+							TK_ADVANCE(f64, w0, t12, 0, 1, 1);
 							tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
 							tk_i64 t26 = tk_add_i64(t12, t25);
-							vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), TK_ALL);
-							vf64 t28 = TK_LOAD(f64, f64, t26, TK_ALL);
-							vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), TK_ALL);
+							vf64 t27 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-8), -1);
+							vf64 t28 = TK_PEEK(f64, w0, t26, 0);
+							vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)8), 1);
 							tk_i64 t30 = tk_add_i64(t14, t25);
-							vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t30, (tk_i64)-8), TK_ALL);
-							vf64 t32 = TK_LOAD(f64, f64, t30, TK_ALL);
-							vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t30, (tk_i64)8), TK_ALL);
+							vf64 t31 = TK_PEEK(f64, w1, tk_add_i64(t30, (tk_i64)-8), -1);
+							vf64 t32 = TK_PEEK(f64, w1, t30, 0);
+							vf64 t33 = TK_PEEK(f64, w1, tk_add_i64(t30, (tk_i64)8), 1);
 							tk_i64 t34 = tk_add_i64(t16, t25);
-							vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)-8), TK_ALL);
-							vf64 t36 = TK_LOAD(f64, f64, t34, TK_ALL);
-							vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)8), TK_ALL);
+							vf64 t35 = TK_PEEK(f64, w2, tk_add_i64(t34, (tk_i64)-8), -1);
+							vf64 t36 = TK_PEEK(f64, w2, t34, 0);
+							vf64 t37 = TK_PEEK(f64, w2, tk_add_i64(t34, (tk_i64)8), 1);
 							tk_i64 t38 = tk_add_i64(t17, t25);
-							vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-8), TK_ALL);
-							vf64 t40 = TK_LOAD(f64, f64, t38, TK_ALL);
-							vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)8), TK_ALL);
+							vf64 t39 = TK_PEEK(f64, w3, tk_add_i64(t38, (tk_i64)-8), -1);
+							vf64 t40 = TK_PEEK(f64, w3, t38, 0);
+							vf64 t41 = TK_PEEK(f64, w3, tk_add_i64(t38, (tk_i64)8), 1);
 							vf64 t42 = (((0x0p+00 + ((t27 + t28) + t29)) + ((t31 + t32) + t33)) + ((t35 + t36) + t37)) + ((t39 + t40) + t41);
 							tk_i64 t43 = tk_add_i64(t18, t25);
-							vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t43, (tk_i64)-8), TK_ALL);
-							vf64 t45 = TK_LOAD(f64, f64, t43, TK_ALL);
-							vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t43, (tk_i64)8), TK_ALL);
+							vf64 t44 = TK_PEEK(f64, w4, tk_add_i64(t43, (tk_i64)-8), -1);
+							vf64 t45 = TK_PEEK(f64, w4, t43, 0);
+							vf64 t46 = TK_PEEK(f64, w4, tk_add_i64(t43, (tk_i64)8), 1);
 							tk_i64 t47 = tk_add_i64(t19, t25);
-							vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t47, (tk_i64)-8), TK_ALL);
-							vf64 t49 = TK_LOAD(f64, f64, t47, TK_ALL);
-							vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t47, (tk_i64)8), TK_ALL);
+							vf64 t48 = TK_PEEK(f64, w5, tk_add_i64(t47, (tk_i64)-8), -1);
+							vf64 t49 = TK_PEEK(f64, w5, t47, 0);
+							vf64 t50 = TK_PEEK(f64, w5, tk_add_i64(t47, (tk_i64)8), 1);
 							tk_i64 t51 = tk_add_i64(t20, t25);
-							vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t51, (tk_i64)-8), TK_ALL);
-							vf64 t53 = TK_LOAD(f64, f64, t51, TK_ALL);
-							vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t51, (tk_i64)8), TK_ALL);
+							vf64 t52 = TK_PEEK(f64, w6, tk_add_i64(t51, (tk_i64)-8), -1);
+							vf64 t53 = TK_PEEK(f64, w6, t51, 0);
+							vf64 t54 = TK_PEEK(f64, w6, tk_add_i64(t51, (tk_i64)8), 1);
 							tk_i64 t55 = tk_add_i64(t21, t25);
-							vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t55, (tk_i64)-8), TK_ALL);
-							vf64 t57 = TK_LOAD(f64, f64, t55, TK_ALL);
-							vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t55, (tk_i64)8), TK_ALL);
+							vf64 t56 = TK_PEEK(f64, w7, tk_add_i64(t55, (tk_i64)-8), -1);
+							vf64 t57 = TK_PEEK(f64, w7, t55, 0);
+							vf64 t58 = TK_PEEK(f64, w7, tk_add_i64(t55, (tk_i64)8), 1);
 							vf64 t59 = (((t42 + ((t44 + t45) + t46)) + ((t48 + t49) + t50)) + ((t52 + t53) + t54)) + ((t56 + t57) + t58);
 							tk_i64 t60 = tk_add_i64(t22, t25);
-							vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t60, (tk_i64)-8), TK_ALL);
-							vf64 t62 = TK_LOAD(f64, f64, t60, TK_ALL);
-							vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t60, (tk_i64)8), TK_ALL);
+							vf64 t61 = TK_PEEK(f64, w8, tk_add_i64(t60, (tk_i64)-8), -1);
+							vf64 t62 = TK_PEEK(f64, w8, t60, 0);
+							vf64 t63 = TK_PEEK(f64, w8, tk_add_i64(t60, (tk_i64)8), 1);
 							TK_STREAM(f64, f64, tk_add_i64(t23, t25), ((t59 + ((t61 + t62) + t63)) * 0x1.2f684bda12f68p-05), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						tk_i64 t64 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t65 = tk_add_i64(t12, t64);
+						vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)-8), m);
+						vf64 t67 = TK_LOAD(f64, f64, t65, m);
+						vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)8), m);
+						tk_i64 t69 = tk_add_i64(t14, t64);
+						vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t69, (tk_i64)-8), m);
+						vf64 t71 = TK_LOAD(f64, f64, t69, m);
+						vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t69, (tk_i64)8), m);
+						tk_i64 t73 = tk_add_i64(t16, t64);
+						vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t73, (tk_i64)-8), m);
+						vf64 t75 = TK_LOAD(f64, f64, t73, m);
+						vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t73, (tk_i64)8), m);
+						tk_i64 t77 = tk_add_i64(t17, t64);
+						vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t77, (tk_i64)-8), m);
+						vf64 t79 = TK_LOAD(f64, f64, t77, m);
+						vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t77, (tk_i64)8), m);
+						vf64 t81 = (((0x0p+00 + ((t66 + t67) + t68)) + ((t70 + t71) + t72)) + ((t74 + t75) + t76)) + ((t78 + t79) + t80);
+						tk_i64 t82 = tk_add_i64(t18, t64);
+						vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)-8), m);
+						vf64 t84 = TK_LOAD(f64, f64, t82, m);
+						vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)8), m);
+						tk_i64 t86 = tk_add_i64(t19, t64);
+						vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(t86, (tk_i64)-8), m);
+						vf64 t88 = TK_LOAD(f64, f64, t86, m);
+						vf64 t89 = TK_LOAD(f64, f64, tk_add_i64(t86, (tk_i64)8), m);
+						tk_i64 t90 = tk_add_i64(t20, t64);
+						vf64 t91 = TK_LOAD(f64, f64, tk_add_i64(t90, (tk_i64)-8), m);
+						vf64 t92 = TK_LOAD(f64, f64, t90, m);
+						vf64 t93 = TK_LOAD(f64, f64, tk_add_i64(t90, (tk_i64)8), m);
+						tk_i64 t94 = tk_add_i64(t21, t64);
+						vf64 t95 = TK_LOAD(f64, f64, tk_add_i64(t94, (tk_i64)-8), m);
+						vf64 t96 = TK_LOAD(f64, f64, t94, m);
+						vf64 t97 = TK_LOAD(f64, f64, tk_add_i64(t94, (tk_i64)8), m);
+						vf64 t98 = (((t81 + ((t83 + t84) + t85)) + ((t87 + t88) + t89)) + ((t91 + t92) + t93)) + ((t95 + t96) + t97);
+						tk_i64 t99 = tk_add_i64(t22, t64);
+						vf64 t100 = TK_LOAD(f64, f64, tk_add_i64(t99, (tk_i64)-8), m);
+						vf64 t101 = TK_LOAD(f64, f64, t99, m);
+						vf64 t102 = TK_LOAD(f64, f64, tk_add_i64(t99, (tk_i64)8), m);
+						TK_STREAM(f64, f64, tk_add_i64(t23, t64), ((t98 + ((t100 + t101) + t102)) * 0x1.2f684bda12f68p-05), m);
 					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					tk_i64 t64 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t65 = tk_add_i64(t12, t64);
-					vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)-8), m);
-					vf64 t67 = TK_LOAD(f64, f64, t65, m);
-					vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)8), m);
-					tk_i64 t69 = tk_add_i64(t14, t64);
-					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t69, (tk_i64)-8), m);
-					vf64 t71 = TK_LOAD(f64, f64, t69, m);
-					vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t69, (tk_i64)8), m);
-					tk_i64 t73 = tk_add_i64(t16, t64);
-					vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t73, (tk_i64)-8), m);
-					vf64 t75 = TK_LOAD(f64, f64, t73, m);
-					vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t73, (tk_i64)8), m);
-					tk_i64 t77 = tk_add_i64(t17, t64);
-					vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t77, (tk_i64)-8), m);
-					vf64 t79 = TK_LOAD(f64, f64, t77, m);
-					vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t77, (tk_i64)8), m);
-					vf64 t81 = (((0x0p+00 + ((t66 + t67) + t68)) + ((t70 + t71) + t72)) + ((t74 + t75) + t76)) + ((t78 + t79) + t80);
-					tk_i64 t82 = tk_add_i64(t18, t64);
-					vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)-8), m);
-					vf64 t84 = TK_LOAD(f64, f64, t82, m);
-					vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)8), m);
-					tk_i64 t86 = tk_add_i64(t19, t64);
-					vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(t86, (tk_i64)-8), m);
-					vf64 t88 = TK_LOAD(f64, f64, t86, m);
-					vf64 t89 = TK_LOAD(f64, f64, tk_add_i64(t86, (tk_i64)8), m);
-					tk_i64 t90 = tk_add_i64(t20, t64);
-					vf64 t91 = TK_LOAD(f64, f64, tk_add_i64(t90, (tk_i64)-8), m);
-					vf64 t92 = TK_LOAD(f64, f64, t90, m);
-					vf64 t93 = TK_LOAD(f64, f64, tk_add_i64(t90, (tk_i64)8), m);
-					tk_i64 t94 = tk_add_i64(t21, t64);
-					vf64 t95 = TK_LOAD(f64, f64, tk_add_i64(t94, (tk_i64)-8), m);
-					vf64 t96 = TK_LOAD(f64, f64, t94, m);
-					vf64 t97 = TK_LOAD(f64, f64, tk_add_i64(t94, (tk_i64)8), m);
-					vf64 t98 = (((t81 + ((t83 + t84) + t85)) + ((t87 + t88) + t89)) + ((t91 + t92) + t93)) + ((t95 + t96) + t97);
-					tk_i64 t99 = tk_add_i64(t22, t64);
-					vf64 t100 = TK_LOAD(f64, f64, tk_add_i64(t99, (tk_i64)-8), m);
-					vf64 t101 = TK_LOAD(f64, f64, t99, m);
-					vf64 t102 = TK_LOAD(f64, f64, tk_add_i64(t99, (tk_i64)8), m);
-					TK_STREAM(f64, f64, tk_add_i64(t23, t64), ((t98 + ((t100 + t101) + t102)) * 0x1.2f684bda12f68p-05), m);
 				}
 			} while (x < hi);
 		}
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 1, 4);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		for (tk_i64 i1 = lo1; hi1 - i1 >= 4; i1 += 4) {
+			tk_i64 t11 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
+			tk_i64 t12 = tk_add_i64(t7, t11);
+			tk_i64 t13 = tk_mul_i64(i1, t3);
+			tk_i64 t14 = tk_add_i64(t7, t13);
+			tk_i64 t15 = tk_add_i64(i1, (tk_i64)1);
+			tk_i64 t16 = tk_mul_i64(t15, t3);
+			tk_i64 t17 = tk_add_i64(t7, t16);
+			tk_i64 t18 = tk_add_i64(t8, t11);
+			tk_i64 t19 = tk_add_i64(t8, t13);
+			tk_i64 t20 = tk_add_i64(t8, t16);
+			tk_i64 t21 = tk_add_i64(t9, t11);
+			tk_i64 t22 = tk_add_i64(t9, t13);
+			tk_i64 t23 = tk_add_i64(t9, t16);
+			tk_i64 t24 = tk_add_i64(t10, tk_mul_i64(i1, t6));
+			tk_i64 t25 = tk_add_i64(i1, (tk_i64)2);
+			tk_i64 t26 = tk_mul_i64(t25, t3);
+			tk_i64 t27 = tk_add_i64(t7, t26);
+			tk_i64 t28 = tk_add_i64(t8, t26);
+			tk_i64 t29 = tk_add_i64(t9, t26);
+			tk_i64 t30 = tk_add_i64(t10, tk_mul_i64(t15, t6));
+			tk_i64 t31 = tk_add_i64(i1, (tk_i64)3);
+			tk_i64 t32 = tk_mul_i64(t31, t3);
+			tk_i64 t33 = tk_add_i64(t7, t32);
+			tk_i64 t34 = tk_add_i64(t8, t32);
+			tk_i64 t35 = tk_add_i64(t9, t32);
+			tk_i64 t36 = tk_add_i64(t10, tk_mul_i64(t25, t6));
+			tk_i64 t37 = tk_mul_i64(tk_add_i64(i1, (tk_i64)4), t3);
+			tk_i64 t38 = tk_add_i64(t7, t37);
+			tk_i64 t39 = tk_add_i64(t8, t37);
+			tk_i64 t40 = tk_add_i64(t9, t37);
+			tk_i64 t41 = tk_add_i64(t10, tk_mul_i64(t31, t6));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t42 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t42 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t43 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t44 = tk_add_i64(t12, t43);
+						vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t44, (tk_i64)-8), m);
+						vf64 t46 = TK_LOAD(f64, f64, t44, m);
+						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t44, (tk_i64)8), m);
+						tk_i64 t48 = tk_add_i64(t14, t43);
+						vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t48, (tk_i64)-8), m);
+						vf64 t50 = TK_LOAD(f64, f64, t48, m);
+						vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t48, (tk_i64)8), m);
+						vf64 t52 = (t49 + t50) + t51;
+						tk_i64 t53 = tk_add_i64(t17, t43);
+						vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
+						vf64 t55 = TK_LOAD(f64, f64, t53, m);
+						vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m);
+						vf64 t57 = (t54 + t55) + t56;
+						tk_i64 t58 = tk_add_i64(t18, t43);
+						vf64 t59 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-8), m);
+						vf64 t60 = TK_LOAD(f64, f64, t58, m);
+						vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)8), m);
+						tk_i64 t62 = tk_add_i64(t19, t43);
+						vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t62, (tk_i64)-8), m);
+						vf64 t64 = TK_LOAD(f64, f64, t62, m);
+						vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t62, (tk_i64)8), m);
+						vf64 t66 = (t63 + t64) + t65;
+						tk_i64 t67 = tk_add_i64(t20, t43);
+						vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t67, (tk_i64)-8), m);
+						vf64 t69 = TK_LOAD(f64, f64, t67, m);
+						vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t67, (tk_i64)8), m);
+						vf64 t71 = (t68 + t69) + t70;
+						tk_i64 t72 = tk_add_i64(t21, t43);
+						vf64 t73 = TK_LOAD(f64, f64, tk_add_i64(t72, (tk_i64)-8), m);
+						vf64 t74 = TK_LOAD(f64, f64, t72, m);
+						vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t72, (tk_i64)8), m);
+						vf64 t76 = ((((((0x0p+00 + ((t45 + t46) + t47)) + t52) + t57) + ((t59 + t60) + t61)) + t66) + t71) + ((t73 + t74) + t75);
+						tk_i64 t77 = tk_add_i64(t22, t43);
+						vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t77, (tk_i64)-8), m);
+						vf64 t79 = TK_LOAD(f64, f64, t77, m);
+						vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t77, (tk_i64)8), m);
+						vf64 t81 = (t78 + t79) + t80;
+						tk_i64 t82 = tk_add_i64(t23, t43);
+						vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)-8), m);
+						vf64 t84 = TK_LOAD(f64, f64, t82, m);
+						vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)8), m);
+						vf64 t86 = (t83 + t84) + t85;
+						TK_STREAM(f64, f64, tk_add_i64(t24, t43), (((t76 + t81) + t86) * 0x1.2f684bda12f68p-05), m);
+						tk_i64 t87 = tk_add_i64(t27, t43);
+						vf64 t88 = TK_LOAD(f64, f64, tk_add_i64(t87, (tk_i64)-8), m);
+						vf64 t89 = TK_LOAD(f64, f64, t87, m);
+						vf64 t90 = TK_LOAD(f64, f64, tk_add_i64(t87, (tk_i64)8), m);
+						vf64 t91 = (t88 + t89) + t90;
+						tk_i64 t92 = tk_add_i64(t28, t43);
+						vf64 t93 = TK_LOAD(f64, f64, tk_add_i64(t92, (tk_i64)-8), m);
+						vf64 t94 = TK_LOAD(f64, f64, t92, m);
+						vf64 t95 = TK_LOAD(f64, f64, tk_add_i64(t92, (tk_i64)8), m);
+						vf64 t96 = (t93 + t94) + t95;
+						tk_i64 t97 = tk_add_i64(t29, t43);
+						vf64 t98 = TK_LOAD(f64, f64, tk_add_i64(t97, (tk_i64)-8), m);
+						vf64 t99 = TK_LOAD(f64, f64, t97, m);
+						vf64 t100 = TK_LOAD(f64, f64, tk_add_i64(t97, (tk_i64)8), m);
+						vf64 t101 = (t98 + t99) + t100;
+						vf64 t102 = (((((((((0x0p+00 + t52) + t57) + t91) + t66) + t71) + t96) + t81) + t86) + t101) * 0x1.2f684bda12f68p-05;
+						TK_STREAM(f64, f64, tk_add_i64(t30, t43), t102, m);
+						tk_i64 t103 = tk_add_i64(t33, t43);
+						vf64 t104 = TK_LOAD(f64, f64, tk_add_i64(t103, (tk_i64)-8), m);
+						vf64 t105 = TK_LOAD(f64, f64, t103, m);
+						vf64 t106 = TK_LOAD(f64, f64, tk_add_i64(t103, (tk_i64)8), m);
+						vf64 t107 = (t104 + t105) + t106;
+						tk_i64 t108 = tk_add_i64(t34, t43);
+						vf64 t109 = TK_LOAD(f64, f64, tk_add_i64(t108, (tk_i64)-8), m);
+						vf64 t110 = TK_LOAD(f64, f64, t108, m);
+						vf64 t111 = TK_LOAD(f64, f64, tk_add_i64(t108, (tk_i64)8), m);
+						vf64 t112 = (t109 + t110) + t111;
+						tk_i64 t113 = tk_add_i64(t35, t43);
+						vf64 t114 = TK_LOAD(f64, f64, tk_add_i64(t113, (tk_i64)-8), m);
+						vf64 t115 = TK_LOAD(f64, f64, t113, m);
+						vf64 t116 = TK_LOAD(f64, f64, tk_add_i64(t113, (tk_i64)8), m);
+						vf64 t117 = (t114 + t115) + t116;
+						vf64 t118 = (((((((((0x0p+00 + t57) + t91) + t107) + t71) + t96) + t112) + t86) + t101) + t117) * 0x1.2f684bda12f68p-05;
+						TK_STREAM(f64, f64, tk_add_i64(t36, t43), t118, m);
+						tk_i64 t119 = tk_add_i64(t38, t43);
+						vf64 t120 = TK_LOAD(f64, f64, tk_add_i64(t119, (tk_i64)-8), m);
+						vf64 t121 = TK_LOAD(f64, f64, t119, m);
+						vf64 t122 = TK_LOAD(f64, f64, tk_add_i64(t119, (tk_i64)8), m);
+						tk_i64 t123 = tk_add_i64(t39, t43);
+						vf64 t124 = TK_LOAD(f64, f64, tk_add_i64(t123, (tk_i64)-8), m);
+						vf64 t125 = TK_LOAD(f64, f64, t123, m);
+						vf64 t126 = TK_LOAD(f64, f64, tk_add_i64(t123, (tk_i64)8), m);
+						vf64 t127 = (((((0x0p+00 + t91) + t107) + ((t120 + t121) + t122)) + t96) + t112) + ((t124 + t125) + t126);
+						tk_i64 t128 = tk_add_i64(t40, t43);
+						vf64 t129 = TK_LOAD(f64, f64, tk_add_i64(t128, (tk_i64)-8), m);
+						vf64 t130 = TK_LOAD(f64, f64, t128, m);
+						vf64 t131 = TK_LOAD(f64, f64, tk_add_i64(t128, (tk_i64)8), m);
+						TK_STREAM(f64, f64, tk_add_i64(t41, t43), ((((t127 + t101) + t117) + ((t129 + t130) + t131)) * 0x1.2f684bda12f68p-05), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 1, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		for (tk_i64 i1 = lo1; hi1 - i1 >= 2; i1 += 2) {
+			tk_i64 t11 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
+			tk_i64 t12 = tk_add_i64(t7, t11);
+			tk_i64 t13 = tk_mul_i64(i1, t3);
+			tk_i64 t14 = tk_add_i64(t7, t13);
+			tk_i64 t15 = tk_add_i64(i1, (tk_i64)1);
+			tk_i64 t16 = tk_mul_i64(t15, t3);
+			tk_i64 t17 = tk_add_i64(t7, t16);
+			tk_i64 t18 = tk_add_i64(t8, t11);
+			tk_i64 t19 = tk_add_i64(t8, t13);
+			tk_i64 t20 = tk_add_i64(t8, t16);
+			tk_i64 t21 = tk_add_i64(t9, t11);
+			tk_i64 t22 = tk_add_i64(t9, t13);
+			tk_i64 t23 = tk_add_i64(t9, t16);
+			tk_i64 t24 = tk_add_i64(t10, tk_mul_i64(i1, t6));
+			tk_i64 t25 = tk_mul_i64(tk_add_i64(i1, (tk_i64)2), t3);
+			tk_i64 t26 = tk_add_i64(t7, t25);
+			tk_i64 t27 = tk_add_i64(t8, t25);
+			tk_i64 t28 = tk_add_i64(t9, t25);
+			tk_i64 t29 = tk_add_i64(t10, tk_mul_i64(t15, t6));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t30 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t30 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						TK_WINDOW(f64, w0, t12, 0, 1, 1);
+						TK_WINDOW(f64, w1, t14, 0, 1, 1);
+						TK_WINDOW(f64, w2, t17, 0, 1, 1);
+						TK_WINDOW(f64, w3, t18, 0, 1, 1);
+						TK_WINDOW(f64, w4, t19, 0, 1, 1);
+						TK_WINDOW(f64, w5, t20, 0, 1, 1);
+						TK_WINDOW(f64, w6, t21, 0, 1, 1);
+						TK_WINDOW(f64, w7, t22, 0, 1, 1);
+						TK_WINDOW(f64, w8, t23, 0, 1, 1);
+						do {
+							TK_ADVANCE(f64, w8, t23, 0, 1, 1);
+							TK_ADVANCE(f64, w7, t22, 0, 1, 1);
+							TK_ADVANCE(f64, w6, t21, 0, 1, 1);
+							TK_ADVANCE(f64, w5, t20, 0, 1, 1);
+							TK_ADVANCE(f64, w4, t19, 0, 1, 1);
+							TK_ADVANCE(f64, w3, t18, 0, 1, 1);
+							TK_ADVANCE(f64, w2, t17, 0, 1, 1);
+							TK_ADVANCE(f64, w1, t14, 0, 1, 1);
+							TK_ADVANCE(f64, w0, t12, 0, 1, 1);
+							tk_i64 t31 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t32 = tk_add_i64(t12, t31);
+							vf64 t33 = TK_PEEK(f64, w0, tk_add_i64(t32, (tk_i64)-8), -1);
+							vf64 t34 = TK_PEEK(f64, w0, t32, 0);
+							vf64 t35 = TK_PEEK(f64, w0, tk_add_i64(t32, (tk_i64)8), 1);
+							tk_i64 t36 = tk_add_i64(t14, t31);
+							vf64 t37 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)-8), -1);
+							vf64 t38 = TK_PEEK(f64, w1, t36, 0);
+							vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1);
+							vf64 t40 = (t37 + t38) + t39;
+							tk_i64 t41 = tk_add_i64(t17, t31);
+							vf64 t42 = TK_PEEK(f64, w2, tk_add_i64(t41, (tk_i64)-8), -1);
+							vf64 t43 = TK_PEEK(f64, w2, t41, 0);
+							vf64 t44 = TK_PEEK(f64, w2, tk_add_i64(t41, (tk_i64)8), 1);
+							vf64 t45 = (t42 + t43) + t44;
+							tk_i64 t46 = tk_add_i64(t18, t31);
+							vf64 t47 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)-8), -1);
+							vf64 t48 = TK_PEEK(f64, w3, t46, 0);
+							vf64 t49 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)8), 1);
+							tk_i64 t50 = tk_add_i64(t19, t31);
+							vf64 t51 = TK_PEEK(f64, w4, tk_add_i64(t50, (tk_i64)-8), -1);
+							vf64 t52 = TK_PEEK(f64, w4, t50, 0);
+							vf64 t53 = TK_PEEK(f64, w4, tk_add_i64(t50, (tk_i64)8), 1);
+							vf64 t54 = (t51 + t52) + t53;
+							tk_i64 t55 = tk_add_i64(t20, t31);
+							vf64 t56 = TK_PEEK(f64, w5, tk_add_i64(t55, (tk_i64)-8), -1);
+							vf64 t57 = TK_PEEK(f64, w5, t55, 0);
+							vf64 t58 = TK_PEEK(f64, w5, tk_add_i64(t55, (tk_i64)8), 1);
+							vf64 t59 = (t56 + t57) + t58;
+							tk_i64 t60 = tk_add_i64(t21, t31);
+							vf64 t61 = TK_PEEK(f64, w6, tk_add_i64(t60, (tk_i64)-8), -1);
+							vf64 t62 = TK_PEEK(f64, w6, t60, 0);
+							vf64 t63 = TK_PEEK(f64, w6, tk_add_i64(t60, (tk_i64)8), 1);
+							vf64 t64 = ((((((0x0p+00 + ((t33 + t34) + t35)) + t40) + t45) + ((t47 + t48) + t49)) + t54) + t59) + ((t61 + t62) + t63);
+							tk_i64 t65 = tk_add_i64(t22, t31);
+							vf64 t66 = TK_PEEK(f64, w7, tk_add_i64(t65, (tk_i64)-8), -1);
+							vf64 t67 = TK_PEEK(f64, w7, t65, 0);
+							vf64 t68 = TK_PEEK(f64, w7, tk_add_i64(t65, (tk_i64)8), 1);
+							vf64 t69 = (t66 + t67) + t68;
+							tk_i64 t70 = tk_add_i64(t23, t31);
+							vf64 t71 = TK_PEEK(f64, w8, tk_add_i64(t70, (tk_i64)-8), -1);
+							vf64 t72 = TK_PEEK(f64, w8, t70, 0);
+							vf64 t73 = TK_PEEK(f64, w8, tk_add_i64(t70, (tk_i64)8), 1);
+							vf64 t74 = (t71 + t72) + t73;
+							TK_STREAM(f64, f64, tk_add_i64(t24, t31), (((t64 + t69) + t74) * 0x1.2f684bda12f68p-05), TK_ALL);
+							tk_i64 t75 = tk_add_i64(t26, t31);
+							vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t75, (tk_i64)-8), TK_ALL);
+							vf64 t77 = TK_LOAD(f64, f64, t75, TK_ALL);
+							vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t75, (tk_i64)8), TK_ALL);
+							tk_i64 t79 = tk_add_i64(t27, t31);
+							vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t79, (tk_i64)-8), TK_ALL);
+							vf64 t81 = TK_LOAD(f64, f64, t79, TK_ALL);
+							vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(t79, (tk_i64)8), TK_ALL);
+							vf64 t83 = ((((((0x0p+00 + t40) + t45) + ((t76 + t77) + t78)) + t54) + t59) + ((t80 + t81) + t82)) + t69;
+							tk_i64 t84 = tk_add_i64(t28, t31);
+							vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(t84, (tk_i64)-8), TK_ALL);
+							vf64 t86 = TK_LOAD(f64, f64, t84, TK_ALL);
+							vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(t84, (tk_i64)8), TK_ALL);
+							TK_STREAM(f64, f64, tk_add_i64(t29, t31), (((t83 + t74) + ((t85 + t86) + t87)) * 0x1.2f684bda12f68p-05), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t88 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t89 = tk_add_i64(t12, t88);
+						vf64 t90 = TK_LOAD(f64, f64, tk_add_i64(t89, (tk_i64)-8), m);
+						vf64 t91 = TK_LOAD(f64, f64, t89, m);
+						vf64 t92 = TK_LOAD(f64, f64, tk_add_i64(t89, (tk_i64)8), m);
+						tk_i64 t93 = tk_add_i64(t14, t88);
+						vf64 t94 = TK_LOAD(f64, f64, tk_add_i64(t93, (tk_i64)-8), m);
+						vf64 t95 = TK_LOAD(f64, f64, t93, m);
+						vf64 t96 = TK_LOAD(f64, f64, tk_add_i64(t93, (tk_i64)8), m);
+						vf64 t97 = (t94 + t95) + t96;
+						tk_i64 t98 = tk_add_i64(t17, t88);
+						vf64 t99 = TK_LOAD(f64, f64, tk_add_i64(t98, (tk_i64)-8), m);
+						vf64 t100 = TK_LOAD(f64, f64, t98, m);
+						vf64 t101 = TK_LOAD(f64, f64, tk_add_i64(t98, (tk_i64)8), m);
+						vf64 t102 = (t99 + t100) + t101;
+						tk_i64 t103 = tk_add_i64(t18, t88);
+						vf64 t104 = TK_LOAD(f64, f64, tk_add_i64(t103, (tk_i64)-8), m);
+						vf64 t105 = TK_LOAD(f64, f64, t103, m);
+						vf64 t106 = TK_LOAD(f64, f64, tk_add_i64(t103, (tk_i64)8), m);
+						tk_i64 t107 = tk_add_i64(t19, t88);
+						vf64 t108 = TK_LOAD(f64, f64, tk_add_i64(t107, (tk_i64)-8), m);
+						vf64 t109 = TK_LOAD(f64, f64, t107, m);
+						vf64 t110 = TK_LOAD(f64, f64, tk_add_i64(t107, (tk_i64)8), m);
+						vf64 t111 = (t108 + t109) + t110;
+						tk_i64 t112 = tk_add_i64(t20, t88);
+						vf64 t113 = TK_LOAD(f64, f64, tk_add_i64(t112, (tk_i64)-8), m);
+						vf64 t114 = TK_LOAD(f64, f64, t112, m);
+						vf64 t115 = TK_LOAD(f64, f64, tk_add_i64(t112, (tk_i64)8), m);
+						vf64 t116 = (t113 + t114) + t115;
+						vf64 t117 = (((((0x0p+00 + ((t90 + t91) + t92)) + t97) + t102) + ((t104 + t105) + t106)) + t111) + t116;
+						tk_i64 t118 = tk_add_i64(t21, t88);
+						vf64 t119 = TK_LOAD(f64, f64, tk_add_i64(t118, (tk_i64)-8), m);
+						vf64 t120 = TK_LOAD(f64, f64, t118, m);
+						vf64 t121 = TK_LOAD(f64, f64, tk_add_i64(t118, (tk_i64)8), m);
+						tk_i64 t122 = tk_add_i64(t22, t88);
+						vf64 t123 = TK_LOAD(f64, f64, tk_add_i64(t122, (tk_i64)-8), m);
+						vf64 t124 = TK_LOAD(f64, f64, t122, m);
+						vf64 t125 = TK_LOAD(f64, f64, tk_add_i64(t122, (tk_i64)8), m);
+						vf64 t126 = (t123 + t124) + t125;
+						tk_i64 t127 = tk_add_i64(t23, t88);
+						vf64 t128 = TK_LOAD(f64, f64, tk_add_i64(t127, (tk_i64)-8), m);
+						vf64 t129 = TK_LOAD(f64, f64, t127, m);
+						vf64 t130 = TK_LOAD(f64, f64, tk_add_i64(t127, (tk_i64)8), m);
+						vf64 t131 = (t128 + t129) + t130;
+						TK_STREAM(f64, f64, tk_add_i64(t24, t88), ((((t117 + ((t119 + t120) + t121)) + t126) + t131) * 0x1.2f684bda12f68p-05), m);
+						tk_i64 t132 = tk_add_i64(t26, t88);
+						vf64 t133 = TK_LOAD(f64, f64, tk_add_i64(t132, (tk_i64)-8), m);
+						vf64 t134 = TK_LOAD(f64, f64, t132, m);
+						vf64 t135 = TK_LOAD(f64, f64, tk_add_i64(t132, (tk_i64)8), m);
+						tk_i64 t136 = tk_add_i64(t27, t88);
+						vf64 t137 = TK_LOAD(f64, f64, tk_add_i64(t136, (tk_i64)-8), m);
+						vf64 t138 = TK_LOAD(f64, f64, t136, m);
+						vf64 t139 = TK_LOAD(f64, f64, tk_add_i64(t136, (tk_i64)8), m);
+						vf64 t140 = (((((0x0p+00 + t97) + t102) + ((t133 + t134) + t135)) + t111) + t116) + ((t137 + t138) + t139);
+						tk_i64 t141 = tk_add_i64(t28, t88);
+						vf64 t142 = TK_LOAD(f64, f64, tk_add_i64(t141, (tk_i64)-8), m);
+						vf64 t143 = TK_LOAD(f64, f64, t141, m);
+						vf64 t144 = TK_LOAD(f64, f64, tk_add_i64(t141, (tk_i64)8), m);
+						TK_STREAM(f64, f64, tk_add_i64(t29, t88), ((((t140 + t126) + t131) + ((t142 + t143) + t144)) * 0x1.2f684bda12f68p-05), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* seismic */
@@ -1314,198 +1823,68 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi;
 				tk_i64 t29 = TK_HEAD(tk_add_i64(t27, tk_mul_i64(start, (tk_i64)4)), 4);
-				for (tk_i64 n = end - x >= 3 * TK_N ? t29 : 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = end - x >= 3 * TK_N ? t29 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						TK_WINDOW(f32, w0, t18, 0, 2, 2);
+						do {
+							TK_ADVANCE(f32, w0, t18, 0, 2, 2);
 							tk_i64 t30 = tk_mul_i64(x, (tk_i64)4);
 							tk_i64 t31 = tk_add_i64(t18, t30);
-							vf32 t32 = TK_LOAD(f32, f32, tk_add_i64(t31, (tk_i64)-4), TK_ALL);
-							vf32 t33 = TK_LOAD(f32, f32, tk_add_i64(t31, (tk_i64)4), TK_ALL);
+							vf32 t32 = TK_PEEK(f32, w0, tk_add_i64(t31, (tk_i64)-4), -1);
+							vf32 t33 = TK_PEEK(f32, w0, tk_add_i64(t31, (tk_i64)4), 1);
 							vf32 t34 = TK_LOAD(f32, f32, tk_add_i64(t19, t30), TK_ALL);
 							vf32 t35 = TK_LOAD(f32, f32, tk_add_i64(t20, t30), TK_ALL);
 							vf32 t36 = TK_LOAD(f32, f32, tk_add_i64(t21, t30), TK_ALL);
 							vf32 t37 = TK_LOAD(f32, f32, tk_add_i64(t22, t30), TK_ALL);
-							vf32 t38 = TK_LOAD(f32, f32, tk_add_i64(t31, (tk_i64)-8), TK_ALL);
-							vf32 t39 = TK_LOAD(f32, f32, tk_add_i64(t31, (tk_i64)8), TK_ALL);
+							vf32 t38 = TK_PEEK(f32, w0, tk_add_i64(t31, (tk_i64)-8), -2);
+							vf32 t39 = TK_PEEK(f32, w0, tk_add_i64(t31, (tk_i64)8), 2);
 							vf32 t40 = TK_LOAD(f32, f32, tk_add_i64(t23, t30), TK_ALL);
 							vf32 t41 = TK_LOAD(f32, f32, tk_add_i64(t24, t30), TK_ALL);
 							vf32 t42 = TK_LOAD(f32, f32, tk_add_i64(t25, t30), TK_ALL);
 							vf32 t43 = TK_LOAD(f32, f32, tk_add_i64(t26, t30), TK_ALL);
-							vf32 t44 = TK_LOAD(f32, f32, t31, TK_ALL);
+							vf32 t44 = TK_PEEK(f32, w0, t31, 0);
 							tk_i64 t45 = tk_add_i64(t27, t30);
 							vf32 t46 = TK_LOAD(f32, f32, t45, TK_ALL);
 							vf32 t47 = TK_LOAD(f32, f32, tk_add_i64(t28, t30), TK_ALL);
 							vf32 t48 = (0x1p+04f * (((((t32 + t33) + t34) + t35) + t36) + t37)) - (((((t38 + t39) + t40) + t41) + t42) + t43);
 							TK_STORE(f32, f32, t45, (((0x1p+01f * t44) - t46) + ((t47 * 0x1p-07f) * (t48 - (0x1.68p+06f * t44)))), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						tk_i64 t49 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t50 = tk_add_i64(t18, t49);
+						vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(t50, (tk_i64)-4), m);
+						vf32 t52 = TK_LOAD(f32, f32, tk_add_i64(t50, (tk_i64)4), m);
+						vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(t19, t49), m);
+						vf32 t54 = TK_LOAD(f32, f32, tk_add_i64(t20, t49), m);
+						vf32 t55 = TK_LOAD(f32, f32, tk_add_i64(t21, t49), m);
+						vf32 t56 = TK_LOAD(f32, f32, tk_add_i64(t22, t49), m);
+						vf32 t57 = TK_LOAD(f32, f32, tk_add_i64(t50, (tk_i64)-8), m);
+						vf32 t58 = TK_LOAD(f32, f32, tk_add_i64(t50, (tk_i64)8), m);
+						vf32 t59 = TK_LOAD(f32, f32, tk_add_i64(t23, t49), m);
+						vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t24, t49), m);
+						vf32 t61 = TK_LOAD(f32, f32, tk_add_i64(t25, t49), m);
+						vf32 t62 = TK_LOAD(f32, f32, tk_add_i64(t26, t49), m);
+						vf32 t63 = TK_LOAD(f32, f32, t50, m);
+						tk_i64 t64 = tk_add_i64(t27, t49);
+						vf32 t65 = TK_LOAD(f32, f32, t64, m);
+						vf32 t66 = TK_LOAD(f32, f32, tk_add_i64(t28, t49), m);
+						vf32 t67 = (0x1p+04f * (((((t51 + t52) + t53) + t54) + t55) + t56)) - (((((t57 + t58) + t59) + t60) + t61) + t62);
+						TK_STORE(f32, f32, t64, (((0x1p+01f * t63) - t65) + ((t66 * 0x1p-07f) * (t67 - (0x1.68p+06f * t63)))), m);
 					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					tk_i64 t49 = tk_mul_i64(x, (tk_i64)4);
-					tk_i64 t50 = tk_add_i64(t18, t49);
-					vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(t50, (tk_i64)-4), m);
-					vf32 t52 = TK_LOAD(f32, f32, tk_add_i64(t50, (tk_i64)4), m);
-					vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(t19, t49), m);
-					vf32 t54 = TK_LOAD(f32, f32, tk_add_i64(t20, t49), m);
-					vf32 t55 = TK_LOAD(f32, f32, tk_add_i64(t21, t49), m);
-					vf32 t56 = TK_LOAD(f32, f32, tk_add_i64(t22, t49), m);
-					vf32 t57 = TK_LOAD(f32, f32, tk_add_i64(t50, (tk_i64)-8), m);
-					vf32 t58 = TK_LOAD(f32, f32, tk_add_i64(t50, (tk_i64)8), m);
-					vf32 t59 = TK_LOAD(f32, f32, tk_add_i64(t23, t49), m);
-					vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t24, t49), m);
-					vf32 t61 = TK_LOAD(f32, f32, tk_add_i64(t25, t49), m);
-					vf32 t62 = TK_LOAD(f32, f32, tk_add_i64(t26, t49), m);
-					vf32 t63 = TK_LOAD(f32, f32, t50, m);
-					tk_i64 t64 = tk_add_i64(t27, t49);
-					vf32 t65 = TK_LOAD(f32, f32, t64, m);
-					vf32 t66 = TK_LOAD(f32, f32, tk_add_i64(t28, t49), m);
-					vf32 t67 = (0x1p+04f * (((((t51 + t52) + t53) + t54) + t55) + t56)) - (((((t57 + t58) + t59) + t60) + t61) + t62);
-					TK_STORE(f32, f32, t64, (((0x1p+01f * t63) - t65) + ((t66 * 0x1p-07f) * (t67 - (0x1.68p+06f * t63)))), m);
 				}
 			} while (x < hi);
 		}
 	}
 }
 #undef TK_WIDTH
-#if TK_BLOCKS
-#define TK_WIDTH 4
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	TK_SPARE_ROWS(TK_NAME(plain), 1, 2);
-	TK_ENTER;
-	TK_VECTORS;
-	tk_i64 t1 = TK_ORIGIN(1, 4);
-	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
-	tk_i64 t4 = TK_ORIGIN(0, 4);
-	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
-	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
-	tk_i64 t7 = TK_ORIGIN(2, 4);
-	tk_i64 t8 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
-	tk_i64 t9 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)4);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2));
-		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
-		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
-		tk_i64 t13 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-2), t2));
-		tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
-		tk_i64 t15 = tk_add_i64(t4, tk_mul_i64(i0, t5));
-		tk_i64 t16 = tk_add_i64(t7, tk_mul_i64(i0, t8));
-		for (tk_i64 i1 = lo1; hi1 - i1 >= 2; i1 += 2) {
-			tk_i64 t17 = tk_mul_i64(i1, t3);
-			tk_i64 t18 = tk_add_i64(t10, t17);
-			tk_i64 t19 = tk_add_i64(t10, tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3));
-			tk_i64 t20 = tk_add_i64(i1, (tk_i64)1);
-			tk_i64 t21 = tk_mul_i64(t20, t3);
-			tk_i64 t22 = tk_add_i64(t10, t21);
-			tk_i64 t23 = tk_add_i64(t11, t17);
-			tk_i64 t24 = tk_add_i64(t12, t17);
-			tk_i64 t25 = tk_add_i64(t10, tk_mul_i64(tk_add_i64(i1, (tk_i64)-2), t3));
-			tk_i64 t26 = tk_add_i64(t10, tk_mul_i64(tk_add_i64(i1, (tk_i64)2), t3));
-			tk_i64 t27 = tk_add_i64(t13, t17);
-			tk_i64 t28 = tk_add_i64(t14, t17);
-			tk_i64 t29 = tk_add_i64(t15, tk_mul_i64(i1, t6));
-			tk_i64 t30 = tk_add_i64(t16, tk_mul_i64(i1, t9));
-			tk_i64 t31 = tk_add_i64(t11, t21);
-			tk_i64 t32 = tk_add_i64(t12, t21);
-			tk_i64 t33 = tk_add_i64(t10, tk_mul_i64(tk_add_i64(i1, (tk_i64)3), t3));
-			tk_i64 t34 = tk_add_i64(t13, t21);
-			tk_i64 t35 = tk_add_i64(t14, t21);
-			tk_i64 t36 = tk_add_i64(t15, tk_mul_i64(t20, t6));
-			tk_i64 t37 = tk_add_i64(t16, tk_mul_i64(t20, t9));
-			tk_i64 x = lo2, hi = hi2;
-			do {
-				tk_i64 start = x, end = hi;
-				tk_i64 t38 = TK_HEAD(tk_add_i64(t29, tk_mul_i64(start, (tk_i64)4)), 4);
-				for (tk_i64 n = end - x >= 3 * TK_N ? t38 : 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-							tk_i64 t39 = tk_mul_i64(x, (tk_i64)4);
-							tk_i64 t40 = tk_add_i64(t18, t39);
-							vf32 t41 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)-4), TK_ALL);
-							vf32 t42 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)4), TK_ALL);
-							vf32 t43 = TK_LOAD(f32, f32, tk_add_i64(t19, t39), TK_ALL);
-							tk_i64 t44 = tk_add_i64(t22, t39);
-							vf32 t45 = TK_LOAD(f32, f32, t44, TK_ALL);
-							vf32 t46 = TK_LOAD(f32, f32, tk_add_i64(t23, t39), TK_ALL);
-							vf32 t47 = TK_LOAD(f32, f32, tk_add_i64(t24, t39), TK_ALL);
-							vf32 t48 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)-8), TK_ALL);
-							vf32 t49 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)8), TK_ALL);
-							vf32 t50 = TK_LOAD(f32, f32, tk_add_i64(t25, t39), TK_ALL);
-							vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(t26, t39), TK_ALL);
-							vf32 t52 = TK_LOAD(f32, f32, tk_add_i64(t27, t39), TK_ALL);
-							vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(t28, t39), TK_ALL);
-							vf32 t54 = TK_LOAD(f32, f32, t40, TK_ALL);
-							tk_i64 t55 = tk_add_i64(t29, t39);
-							vf32 t56 = TK_LOAD(f32, f32, t55, TK_ALL);
-							vf32 t57 = TK_LOAD(f32, f32, tk_add_i64(t30, t39), TK_ALL);
-							vf32 t58 = (0x1p+04f * (((((t41 + t42) + t43) + t45) + t46) + t47)) - (((((t48 + t49) + t50) + t51) + t52) + t53);
-							TK_STORE(f32, f32, t55, (((0x1p+01f * t54) - t56) + ((t57 * 0x1p-07f) * (t58 - (0x1.68p+06f * t54)))), TK_ALL);
-							vf32 t59 = TK_LOAD(f32, f32, tk_add_i64(t44, (tk_i64)-4), TK_ALL);
-							vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t44, (tk_i64)4), TK_ALL);
-							vf32 t61 = TK_LOAD(f32, f32, tk_add_i64(t31, t39), TK_ALL);
-							vf32 t62 = TK_LOAD(f32, f32, tk_add_i64(t32, t39), TK_ALL);
-							vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t44, (tk_i64)-8), TK_ALL);
-							vf32 t64 = TK_LOAD(f32, f32, tk_add_i64(t44, (tk_i64)8), TK_ALL);
-							vf32 t65 = TK_LOAD(f32, f32, tk_add_i64(t33, t39), TK_ALL);
-							vf32 t66 = TK_LOAD(f32, f32, tk_add_i64(t34, t39), TK_ALL);
-							vf32 t67 = TK_LOAD(f32, f32, tk_add_i64(t35, t39), TK_ALL);
-							tk_i64 t68 = tk_add_i64(t36, t39);
-							vf32 t69 = TK_LOAD(f32, f32, t68, TK_ALL);
-							vf32 t70 = TK_LOAD(f32, f32, tk_add_i64(t37, t39), TK_ALL);
-							vf32 t71 = (0x1p+04f * (((((t59 + t60) + t54) + t51) + t61) + t62)) - (((((t63 + t64) + t43) + t65) + t66) + t67);
-							TK_STORE(f32, f32, t68, (((0x1p+01f * t45) - t69) + ((t70 * 0x1p-07f) * (t71 - (0x1.68p+06f * t45)))), TK_ALL);
-						}
-						if (x == end) break;
-					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					tk_i64 t72 = tk_mul_i64(x, (tk_i64)4);
-					tk_i64 t73 = tk_add_i64(t18, t72);
-					vf32 t74 = TK_LOAD(f32, f32, tk_add_i64(t73, (tk_i64)-4), m);
-					vf32 t75 = TK_LOAD(f32, f32, tk_add_i64(t73, (tk_i64)4), m);
-					vf32 t76 = TK_LOAD(f32, f32, tk_add_i64(t19, t72), m);
-					tk_i64 t77 = tk_add_i64(t22, t72);
-					vf32 t78 = TK_LOAD(f32, f32, t77, m);
-					vf32 t79 = TK_LOAD(f32, f32, tk_add_i64(t23, t72), m);
-					vf32 t80 = TK_LOAD(f32, f32, tk_add_i64(t24, t72), m);
-					vf32 t81 = TK_LOAD(f32, f32, tk_add_i64(t73, (tk_i64)-8), m);
-					vf32 t82 = TK_LOAD(f32, f32, tk_add_i64(t73, (tk_i64)8), m);
-					vf32 t83 = TK_LOAD(f32, f32, tk_add_i64(t25, t72), m);
-					vf32 t84 = TK_LOAD(f32, f32, tk_add_i64(t26, t72), m);
-					vf32 t85 = TK_LOAD(f32, f32, tk_add_i64(t27, t72), m);
-					vf32 t86 = TK_LOAD(f32, f32, tk_add_i64(t28, t72), m);
-					vf32 t87 = TK_LOAD(f32, f32, t73, m);
-					tk_i64 t88 = tk_add_i64(t29, t72);
-					vf32 t89 = TK_LOAD(f32, f32, t88, m);
-					vf32 t90 = TK_LOAD(f32, f32, tk_add_i64(t30, t72), m);
-					vf32 t91 = (0x1p+04f * (((((t74 + t75) + t76) + t78) + t79) + t80)) - (((((t81 + t82) + t83) + t84) + t85) + t86);
-					TK_STORE(f32, f32, t88, (((0x1p+01f * t87) - t89) + ((t90 * 0x1p-07f) * (t91 - (0x1.68p+06f * t87)))), m);
-					vf32 t92 = TK_LOAD(f32, f32, tk_add_i64(t77, (tk_i64)-4), m);
-					vf32 t93 = TK_LOAD(f32, f32, tk_add_i64(t77, (tk_i64)4), m);
-					vf32 t94 = TK_LOAD(f32, f32, tk_add_i64(t31, t72), m);
-					vf32 t95 = TK_LOAD(f32, f32, tk_add_i64(t32, t72), m);
-					vf32 t96 = TK_LOAD(f32, f32, tk_add_i64(t77, (tk_i64)-8), m);
-					vf32 t97 = TK_LOAD(f32, f32, tk_add_i64(t77, (tk_i64)8), m);
-					vf32 t98 = TK_LOAD(f32, f32, tk_add_i64(t33, t72), m);
-					vf32 t99 = TK_LOAD(f32, f32, tk_add_i64(t34, t72), m);
-					vf32 t100 = TK_LOAD(f32, f32, tk_add_i64(t35, t72), m);
-					tk_i64 t101 = tk_add_i64(t36, t72);
-					vf32 t102 = TK_LOAD(f32, f32, t101, m);
-					vf32 t103 = TK_LOAD(f32, f32, tk_add_i64(t37, t72), m);
-					vf32 t104 = (0x1p+04f * (((((t92 + t93) + t87) + t84) + t94) + t95)) - (((((t96 + t97) + t76) + t98) + t99) + t100);
-					TK_STORE(f32, f32, t101, (((0x1p+01f * t78) - t102) + ((t103 * 0x1p-07f) * (t104 - (0x1.68p+06f * t78)))), m);
-				}
-			} while (x < hi);
-		}
-	}
-}
-#undef TK_WIDTH
-#endif
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -1514,8 +1893,8 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
-	k1_plain,
 	TK_BLOCKED(k1_rows2),
+	k1_plain,
 	k2_plain,
 	TK_BLOCKED(k2_rows2),
 	k3_plain,
@@ -1529,7 +1908,8 @@ const tk_loop TK_LOOPS[] = {
 	k7_plain,
 	k8_plain,
 	TK_BLOCKED(k8_rows2),
+	TK_BLOCKED(k9_rows4),
+	TK_BLOCKED(k9_rows2),
 	k9_plain,
 	k10_plain,
-	TK_BLOCKED(k10_rows2),
 	0};

@@ -3,5 +3,5 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_4987fe32cec09908_base
+#define TK_LOOPS troika_db62dc2d12feb26d_base
 #include "kernels.h"

@@ -75,8 +75,13 @@ func run0(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = float64(*(*float64)(unsafe.Add(data1, (offset1+i0)*8)) + float64(p0**(*float64)(unsafe.Add(data2, (offset2+i0)*8))))
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at1 := unsafe.Add(data1, (offset1+lo+0)*8)
+		at2 := unsafe.Add(data2, (offset2+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + float64(p0**(*float64)(unsafe.Add(at2, j*8))))
 		}
 	}
 }
@@ -125,8 +130,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = float64(*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) + float64(p0**(*float64)(unsafe.Add(data1, (offset1+i0)*8))))
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at1 := unsafe.Add(data1, (offset1+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) + float64(p0**(*float64)(unsafe.Add(at1, j*8))))
 		}
 	}
 }
@@ -182,10 +191,14 @@ func run2(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+lo)&1, 2
 		}
 		if lo < hi {
-			for i0 := lo; i0 < hi; i0 += step {
-				v_0 := float64(*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) * *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
+			at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i0 := lo + j
+				_ = i0
+				v_0 := float64(*(*float64)(unsafe.Add(at0, j*8)) * *(*float64)(unsafe.Add(at1, j*8)))
 				result_1 := v_0
-				total0[i0&(abi.Lanes-1)] += result_1
+				total0[j&(abi.Lanes-1)] += result_1
 			}
 		}
 		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
@@ -195,7 +208,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "gap",
-	Hash:        "71caa6d3f0925425c12773144d48a3c3",
+	Hash:        "8fdd97e0a4755c9afca0daa7f3615d6d",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -222,9 +235,10 @@ typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
-	tk_f64 v0 = tk_abs_f64((TK_AT_0(i0) - TK_AT_1(i0)));
-	tk_f64 v1_result = v0;
-	*r0 = v1_result;
+	tk_f64 v0 = (TK_AT_0(i0) - TK_AT_1(i0));
+	tk_f64 v1 = tk_abs_f64(v0);
+	tk_f64 v2_result = v1;
+	*r0 = v2_result;
 }
 `,
 }
@@ -242,11 +256,16 @@ func run3(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			v_0 := math.Abs(float64(*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) - *(*float64)(unsafe.Add(data1, (offset1+i0)*8))))
-			result_1 := v_0
-			if !(result_1 < total0) {
-				total0 = max(total0, result_1)
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at1 := unsafe.Add(data1, (offset1+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := float64(*(*float64)(unsafe.Add(at0, j*8)) - *(*float64)(unsafe.Add(at1, j*8)))
+			v_1 := math.Abs(v_0)
+			result_2 := v_1
+			if !(result_2 < total0) {
+				total0 = max(total0, result_2)
 			}
 		}
 	}

@@ -16,27 +16,31 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t5 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
 					vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t1, t6), TK_ALL);
 					vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t3, t6), TK_ALL);
 					TK_STREAM(f64, f64, tk_add_i64(t4, t6), (t7 + (t2 * t8)), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t9), m);
+				vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), m);
+				TK_STREAM(f64, f64, tk_add_i64(t4, t9), (t10 + (t2 * t11)), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
-			vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t9), m);
-			vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), m);
-			TK_STREAM(f64, f64, tk_add_i64(t4, t9), (t10 + (t2 * t11)), m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -54,26 +58,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t4 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t4 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t5 = tk_mul_i64(x, (tk_i64)8);
 					tk_i64 t6 = tk_add_i64(t1, t5);
 					vf64 t7 = TK_LOAD(f64, f64, t6, TK_ALL);
 					vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t3, t5), TK_ALL);
 					TK_STORE(f64, f64, t6, (t7 + (t2 * t8)), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t10 = tk_add_i64(t1, t9);
+				vf64 t11 = TK_LOAD(f64, f64, t10, m);
+				vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), m);
+				TK_STORE(f64, f64, t10, (t11 + (t2 * t12)), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
-			tk_i64 t10 = tk_add_i64(t1, t9);
-			vf64 t11 = TK_LOAD(f64, f64, t10, m);
-			vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), m);
-			TK_STORE(f64, f64, t10, (t11 + (t2 * t12)), m);
 		}
 	} while (x < hi);
 }
@@ -94,25 +102,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t1, t4), TK_ALL);
 						vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t2, t4), TK_ALL);
 						TK_SUM(f64, total0, (t5 * t6), TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), m);
+					vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t8 * t9), TK_SPLAT(f64, 0x0p+00)), n);
 				}
-				TK_PART((tk_u64)x);
-				if (!part) {
-					TK_SUM(f64, total0, 0, n);
-					continue;
-				}
-				tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), m);
-				vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), m);
-				TK_SUM(f64, total0, TK_SELECT(f64, m, (t8 * t9), TK_SPLAT(f64, 0x0p+00)), n);
 			}
 		} while (x < hi);
 		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
@@ -134,25 +146,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
 					vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t1, t4), TK_ALL);
 					vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t2, t4), TK_ALL);
 					TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (t5 - t6)));
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), m);
+				vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), m);
+				vf64 t10 = TK_SELECT(f64, m, TK_ABS(f64, (t8 - t9)), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+				TK_EXTREME(f64, MAX, total0, t10);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
-			vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), m);
-			vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), m);
-			vf64 t10 = TK_SELECT(f64, m, TK_ABS(f64, (t8 - t9)), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-			TK_EXTREME(f64, MAX, total0, t10);
 		}
 	} while (x < hi);
 	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));

@@ -3,5 +3,5 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_16e53d4523d66cca_base
+#define TK_LOOPS troika_88a1f8189af7e0d8_base
 #include "kernels.h"

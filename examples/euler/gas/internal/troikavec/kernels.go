@@ -32,7 +32,7 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "FluxX",
-	Hash:        "507f5a3a8e0b388752ef212a8a8ec623",
+	Hash:        "7bf033ec73fdf7e313ff1c75f6ff7a78",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -79,40 +79,42 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_f64 v5 = tk_mul_f64(v1, v4_volume);
 	tk_f64 v6 = tk_mul_f64(v2, v4_volume);
 	tk_f64 v7_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v5) + tk_mul_f64(v2, v6)))));
-	tk_f64 v8 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume));
-	tk_f64 v9 = (tk_mul_f64(v1, v5) + v7_p);
-	tk_f64 v10 = tk_mul_f64(v2, v5);
-	tk_f64 v11 = tk_mul_f64((v3 + v7_p), v5);
-	tk_f64 v12 = (v5 - v8);
-	tk_f64 v13 = (v5 + v8);
-	tk_f64 v14 = TK_AT_1((tk_i64)0, i0, i1);
-	tk_f64 v15 = TK_AT_1((tk_i64)1, i0, i1);
-	tk_f64 v16 = TK_AT_1((tk_i64)2, i0, i1);
-	tk_f64 v17 = TK_AT_1((tk_i64)3, i0, i1);
-	tk_f64 v18_volume = tk_div_f64(0x1p+00, v14);
-	tk_f64 v19 = tk_mul_f64(v15, v18_volume);
-	tk_f64 v20 = tk_mul_f64(v16, v18_volume);
-	tk_f64 v21_p = tk_mul_f64(0x1.999999999999ap-02, (v17 - tk_mul_f64(0x1p-01, (tk_mul_f64(v15, v19) + tk_mul_f64(v16, v20)))));
-	tk_f64 v22 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v21_p), v18_volume));
-	tk_f64 v23 = (tk_mul_f64(v15, v19) + v21_p);
-	tk_f64 v24 = tk_mul_f64(v16, v19);
-	tk_f64 v25 = tk_mul_f64((v17 + v21_p), v19);
-	tk_f64 v26 = (v19 - v22);
-	tk_f64 v27 = (v19 + v22);
-	tk_f64 v28 = tk_min_f64(tk_min_f64(v12, v26), 0x0p+00);
-	tk_f64 v29 = tk_max_f64(tk_max_f64(v13, v27), 0x0p+00);
-	tk_f64 v30_scale = tk_div_f64(0x1p+00, (v29 - v28));
-	tk_f64 v31 = tk_mul_f64(v29, v30_scale);
-	tk_f64 v32 = tk_mul_f64(v28, v30_scale);
-	tk_f64 v33 = tk_mul_f64(tk_mul_f64(v28, v29), v30_scale);
-	tk_f64 v34 = ((tk_mul_f64(v31, v1) - tk_mul_f64(v32, v15)) + tk_mul_f64(v33, (v14 - v0)));
-	tk_f64 v35 = ((tk_mul_f64(v31, v9) - tk_mul_f64(v32, v23)) + tk_mul_f64(v33, (v15 - v1)));
-	tk_f64 v36 = ((tk_mul_f64(v31, v10) - tk_mul_f64(v32, v24)) + tk_mul_f64(v33, (v16 - v2)));
-	tk_f64 v37 = ((tk_mul_f64(v31, v11) - tk_mul_f64(v32, v25)) + tk_mul_f64(v33, (v17 - v3)));
-	TK_AT_0((tk_i64)0, i0, i1) = v34;
-	TK_AT_0((tk_i64)1, i0, i1) = v35;
-	TK_AT_0((tk_i64)2, i0, i1) = v36;
-	TK_AT_0((tk_i64)3, i0, i1) = v37;
+	tk_f64 v8 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume);
+	tk_f64 v9 = tk_sqrt_f64(v8);
+	tk_f64 v10 = (tk_mul_f64(v1, v5) + v7_p);
+	tk_f64 v11 = tk_mul_f64(v2, v5);
+	tk_f64 v12 = tk_mul_f64((v3 + v7_p), v5);
+	tk_f64 v13 = (v5 - v9);
+	tk_f64 v14 = (v5 + v9);
+	tk_f64 v15 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f64 v16 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f64 v17 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f64 v18 = TK_AT_1((tk_i64)3, i0, i1);
+	tk_f64 v19_volume = tk_div_f64(0x1p+00, v15);
+	tk_f64 v20 = tk_mul_f64(v16, v19_volume);
+	tk_f64 v21 = tk_mul_f64(v17, v19_volume);
+	tk_f64 v22_p = tk_mul_f64(0x1.999999999999ap-02, (v18 - tk_mul_f64(0x1p-01, (tk_mul_f64(v16, v20) + tk_mul_f64(v17, v21)))));
+	tk_f64 v23 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v22_p), v19_volume);
+	tk_f64 v24 = tk_sqrt_f64(v23);
+	tk_f64 v25 = (tk_mul_f64(v16, v20) + v22_p);
+	tk_f64 v26 = tk_mul_f64(v17, v20);
+	tk_f64 v27 = tk_mul_f64((v18 + v22_p), v20);
+	tk_f64 v28 = (v20 - v24);
+	tk_f64 v29 = (v20 + v24);
+	tk_f64 v30 = tk_min_f64(tk_min_f64(v13, v28), 0x0p+00);
+	tk_f64 v31 = tk_max_f64(tk_max_f64(v14, v29), 0x0p+00);
+	tk_f64 v32_scale = tk_div_f64(0x1p+00, (v31 - v30));
+	tk_f64 v33 = tk_mul_f64(v31, v32_scale);
+	tk_f64 v34 = tk_mul_f64(v30, v32_scale);
+	tk_f64 v35 = tk_mul_f64(tk_mul_f64(v30, v31), v32_scale);
+	tk_f64 v36 = ((tk_mul_f64(v33, v1) - tk_mul_f64(v34, v16)) + tk_mul_f64(v35, (v15 - v0)));
+	tk_f64 v37 = ((tk_mul_f64(v33, v10) - tk_mul_f64(v34, v25)) + tk_mul_f64(v35, (v16 - v1)));
+	tk_f64 v38 = ((tk_mul_f64(v33, v11) - tk_mul_f64(v34, v26)) + tk_mul_f64(v35, (v17 - v2)));
+	tk_f64 v39 = ((tk_mul_f64(v33, v12) - tk_mul_f64(v34, v27)) + tk_mul_f64(v35, (v18 - v3)));
+	TK_AT_0((tk_i64)0, i0, i1) = v36;
+	TK_AT_0((tk_i64)1, i0, i1) = v37;
+	TK_AT_0((tk_i64)2, i0, i1) = v38;
+	TK_AT_0((tk_i64)3, i0, i1) = v39;
 }
 `,
 }
@@ -134,57 +136,61 @@ func run0(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset1 + 0*stride1x0 + i0*stride1x1
-			row1 := offset1 + 1*stride1x0 + i0*stride1x1
-			row2 := offset1 + 2*stride1x0 + i0*stride1x1
-			row3 := offset1 + 3*stride1x0 + i0*stride1x1
-			row4 := offset0 + 0*stride0x0 + i0*stride0x1
-			row5 := offset0 + 1*stride0x0 + i0*stride0x1
-			row6 := offset0 + 2*stride0x0 + i0*stride0x1
-			row7 := offset0 + 3*stride0x0 + i0*stride0x1
-			for i1 := lo; i1 < hi; i1 += step {
-				v_0 := *(*float64)(unsafe.Add(data1, (row0+(i1-1))*8))
-				v_1 := *(*float64)(unsafe.Add(data1, (row1+(i1-1))*8))
-				v_2 := *(*float64)(unsafe.Add(data1, (row2+(i1-1))*8))
-				v_3 := *(*float64)(unsafe.Add(data1, (row3+(i1-1))*8))
+			at0 := unsafe.Add(data1, (offset1+0*stride1x0+i0*stride1x1+lo+-1)*8)
+			at1 := unsafe.Add(data1, (offset1+1*stride1x0+i0*stride1x1+lo+-1)*8)
+			at2 := unsafe.Add(data1, (offset1+2*stride1x0+i0*stride1x1+lo+-1)*8)
+			at3 := unsafe.Add(data1, (offset1+3*stride1x0+i0*stride1x1+lo+-1)*8)
+			at4 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*8)
+			at5 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*8)
+			at6 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*8)
+			at7 := unsafe.Add(data0, (offset0+3*stride0x0+i0*stride0x1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := *(*float64)(unsafe.Add(at0, j*8))
+				v_1 := *(*float64)(unsafe.Add(at1, j*8))
+				v_2 := *(*float64)(unsafe.Add(at2, j*8))
+				v_3 := *(*float64)(unsafe.Add(at3, j*8))
 				volume_4 := float64(1 / v_0)
 				v_5 := float64(v_1 * volume_4)
 				v_6 := float64(v_2 * volume_4)
 				p_7 := float64(0.4 * float64(v_3-float64(0.5*float64(float64(v_1*v_5)+float64(v_2*v_6)))))
-				v_8 := math.Sqrt(float64(float64(1.4*p_7) * volume_4))
-				v_9 := float64(float64(v_1*v_5) + p_7)
-				v_10 := float64(v_2 * v_5)
-				v_11 := float64(float64(v_3+p_7) * v_5)
-				v_12 := float64(v_5 - v_8)
-				v_13 := float64(v_5 + v_8)
-				v_14 := *(*float64)(unsafe.Add(data1, (row0+i1)*8))
-				v_15 := *(*float64)(unsafe.Add(data1, (row1+i1)*8))
-				v_16 := *(*float64)(unsafe.Add(data1, (row2+i1)*8))
-				v_17 := *(*float64)(unsafe.Add(data1, (row3+i1)*8))
-				volume_18 := float64(1 / v_14)
-				v_19 := float64(v_15 * volume_18)
-				v_20 := float64(v_16 * volume_18)
-				p_21 := float64(0.4 * float64(v_17-float64(0.5*float64(float64(v_15*v_19)+float64(v_16*v_20)))))
-				v_22 := math.Sqrt(float64(float64(1.4*p_21) * volume_18))
-				v_23 := float64(float64(v_15*v_19) + p_21)
-				v_24 := float64(v_16 * v_19)
-				v_25 := float64(float64(v_17+p_21) * v_19)
-				v_26 := float64(v_19 - v_22)
-				v_27 := float64(v_19 + v_22)
-				v_28 := min(min(v_12, v_26), 0)
-				v_29 := max(max(v_13, v_27), 0)
-				scale_30 := float64(1 / float64(v_29-v_28))
-				v_31 := float64(v_29 * scale_30)
-				v_32 := float64(v_28 * scale_30)
-				v_33 := float64(float64(v_28*v_29) * scale_30)
-				v_34 := float64(float64(float64(v_31*v_1)-float64(v_32*v_15)) + float64(v_33*float64(v_14-v_0)))
-				v_35 := float64(float64(float64(v_31*v_9)-float64(v_32*v_23)) + float64(v_33*float64(v_15-v_1)))
-				v_36 := float64(float64(float64(v_31*v_10)-float64(v_32*v_24)) + float64(v_33*float64(v_16-v_2)))
-				v_37 := float64(float64(float64(v_31*v_11)-float64(v_32*v_25)) + float64(v_33*float64(v_17-v_3)))
-				*(*float64)(unsafe.Add(data0, (row4+i1)*8)) = v_34
-				*(*float64)(unsafe.Add(data0, (row5+i1)*8)) = v_35
-				*(*float64)(unsafe.Add(data0, (row6+i1)*8)) = v_36
-				*(*float64)(unsafe.Add(data0, (row7+i1)*8)) = v_37
+				v_8 := float64(float64(1.4*p_7) * volume_4)
+				v_9 := math.Sqrt(v_8)
+				v_10 := float64(float64(v_1*v_5) + p_7)
+				v_11 := float64(v_2 * v_5)
+				v_12 := float64(float64(v_3+p_7) * v_5)
+				v_13 := float64(v_5 - v_9)
+				v_14 := float64(v_5 + v_9)
+				v_15 := *(*float64)(unsafe.Add(at0, j*8+8))
+				v_16 := *(*float64)(unsafe.Add(at1, j*8+8))
+				v_17 := *(*float64)(unsafe.Add(at2, j*8+8))
+				v_18 := *(*float64)(unsafe.Add(at3, j*8+8))
+				volume_19 := float64(1 / v_15)
+				v_20 := float64(v_16 * volume_19)
+				v_21 := float64(v_17 * volume_19)
+				p_22 := float64(0.4 * float64(v_18-float64(0.5*float64(float64(v_16*v_20)+float64(v_17*v_21)))))
+				v_23 := float64(float64(1.4*p_22) * volume_19)
+				v_24 := math.Sqrt(v_23)
+				v_25 := float64(float64(v_16*v_20) + p_22)
+				v_26 := float64(v_17 * v_20)
+				v_27 := float64(float64(v_18+p_22) * v_20)
+				v_28 := float64(v_20 - v_24)
+				v_29 := float64(v_20 + v_24)
+				v_30 := min(min(v_13, v_28), 0)
+				v_31 := max(max(v_14, v_29), 0)
+				scale_32 := float64(1 / float64(v_31-v_30))
+				v_33 := float64(v_31 * scale_32)
+				v_34 := float64(v_30 * scale_32)
+				v_35 := float64(float64(v_30*v_31) * scale_32)
+				v_36 := float64(float64(float64(v_33*v_1)-float64(v_34*v_16)) + float64(v_35*float64(v_15-v_0)))
+				v_37 := float64(float64(float64(v_33*v_10)-float64(v_34*v_25)) + float64(v_35*float64(v_16-v_1)))
+				v_38 := float64(float64(float64(v_33*v_11)-float64(v_34*v_26)) + float64(v_35*float64(v_17-v_2)))
+				v_39 := float64(float64(float64(v_33*v_12)-float64(v_34*v_27)) + float64(v_35*float64(v_18-v_3)))
+				*(*float64)(unsafe.Add(at4, j*8)) = v_36
+				*(*float64)(unsafe.Add(at5, j*8)) = v_37
+				*(*float64)(unsafe.Add(at6, j*8)) = v_38
+				*(*float64)(unsafe.Add(at7, j*8)) = v_39
 			}
 		}
 	}
@@ -192,7 +198,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "FluxY",
-	Hash:        "829ecb50162591981bae85d5f02e3f83",
+	Hash:        "e70d33686125fce356131b5184fadd11",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -239,40 +245,42 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_f64 v5 = tk_mul_f64(v1, v4_volume);
 	tk_f64 v6 = tk_mul_f64(v2, v4_volume);
 	tk_f64 v7_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v5) + tk_mul_f64(v2, v6)))));
-	tk_f64 v8 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume));
-	tk_f64 v9 = (tk_mul_f64(v1, v5) + v7_p);
-	tk_f64 v10 = tk_mul_f64(v2, v5);
-	tk_f64 v11 = tk_mul_f64((v3 + v7_p), v5);
-	tk_f64 v12 = (v5 - v8);
-	tk_f64 v13 = (v5 + v8);
-	tk_f64 v14 = TK_AT_1((tk_i64)0, i0, i1);
-	tk_f64 v15 = TK_AT_1((tk_i64)2, i0, i1);
-	tk_f64 v16 = TK_AT_1((tk_i64)1, i0, i1);
-	tk_f64 v17 = TK_AT_1((tk_i64)3, i0, i1);
-	tk_f64 v18_volume = tk_div_f64(0x1p+00, v14);
-	tk_f64 v19 = tk_mul_f64(v15, v18_volume);
-	tk_f64 v20 = tk_mul_f64(v16, v18_volume);
-	tk_f64 v21_p = tk_mul_f64(0x1.999999999999ap-02, (v17 - tk_mul_f64(0x1p-01, (tk_mul_f64(v15, v19) + tk_mul_f64(v16, v20)))));
-	tk_f64 v22 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v21_p), v18_volume));
-	tk_f64 v23 = (tk_mul_f64(v15, v19) + v21_p);
-	tk_f64 v24 = tk_mul_f64(v16, v19);
-	tk_f64 v25 = tk_mul_f64((v17 + v21_p), v19);
-	tk_f64 v26 = (v19 - v22);
-	tk_f64 v27 = (v19 + v22);
-	tk_f64 v28 = tk_min_f64(tk_min_f64(v12, v26), 0x0p+00);
-	tk_f64 v29 = tk_max_f64(tk_max_f64(v13, v27), 0x0p+00);
-	tk_f64 v30_scale = tk_div_f64(0x1p+00, (v29 - v28));
-	tk_f64 v31 = tk_mul_f64(v29, v30_scale);
-	tk_f64 v32 = tk_mul_f64(v28, v30_scale);
-	tk_f64 v33 = tk_mul_f64(tk_mul_f64(v28, v29), v30_scale);
-	tk_f64 v34 = ((tk_mul_f64(v31, v1) - tk_mul_f64(v32, v15)) + tk_mul_f64(v33, (v14 - v0)));
-	tk_f64 v35 = ((tk_mul_f64(v31, v9) - tk_mul_f64(v32, v23)) + tk_mul_f64(v33, (v15 - v1)));
-	tk_f64 v36 = ((tk_mul_f64(v31, v10) - tk_mul_f64(v32, v24)) + tk_mul_f64(v33, (v16 - v2)));
-	tk_f64 v37 = ((tk_mul_f64(v31, v11) - tk_mul_f64(v32, v25)) + tk_mul_f64(v33, (v17 - v3)));
-	TK_AT_0((tk_i64)0, i0, i1) = v34;
-	TK_AT_0((tk_i64)2, i0, i1) = v35;
-	TK_AT_0((tk_i64)1, i0, i1) = v36;
-	TK_AT_0((tk_i64)3, i0, i1) = v37;
+	tk_f64 v8 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume);
+	tk_f64 v9 = tk_sqrt_f64(v8);
+	tk_f64 v10 = (tk_mul_f64(v1, v5) + v7_p);
+	tk_f64 v11 = tk_mul_f64(v2, v5);
+	tk_f64 v12 = tk_mul_f64((v3 + v7_p), v5);
+	tk_f64 v13 = (v5 - v9);
+	tk_f64 v14 = (v5 + v9);
+	tk_f64 v15 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f64 v16 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f64 v17 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f64 v18 = TK_AT_1((tk_i64)3, i0, i1);
+	tk_f64 v19_volume = tk_div_f64(0x1p+00, v15);
+	tk_f64 v20 = tk_mul_f64(v16, v19_volume);
+	tk_f64 v21 = tk_mul_f64(v17, v19_volume);
+	tk_f64 v22_p = tk_mul_f64(0x1.999999999999ap-02, (v18 - tk_mul_f64(0x1p-01, (tk_mul_f64(v16, v20) + tk_mul_f64(v17, v21)))));
+	tk_f64 v23 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v22_p), v19_volume);
+	tk_f64 v24 = tk_sqrt_f64(v23);
+	tk_f64 v25 = (tk_mul_f64(v16, v20) + v22_p);
+	tk_f64 v26 = tk_mul_f64(v17, v20);
+	tk_f64 v27 = tk_mul_f64((v18 + v22_p), v20);
+	tk_f64 v28 = (v20 - v24);
+	tk_f64 v29 = (v20 + v24);
+	tk_f64 v30 = tk_min_f64(tk_min_f64(v13, v28), 0x0p+00);
+	tk_f64 v31 = tk_max_f64(tk_max_f64(v14, v29), 0x0p+00);
+	tk_f64 v32_scale = tk_div_f64(0x1p+00, (v31 - v30));
+	tk_f64 v33 = tk_mul_f64(v31, v32_scale);
+	tk_f64 v34 = tk_mul_f64(v30, v32_scale);
+	tk_f64 v35 = tk_mul_f64(tk_mul_f64(v30, v31), v32_scale);
+	tk_f64 v36 = ((tk_mul_f64(v33, v1) - tk_mul_f64(v34, v16)) + tk_mul_f64(v35, (v15 - v0)));
+	tk_f64 v37 = ((tk_mul_f64(v33, v10) - tk_mul_f64(v34, v25)) + tk_mul_f64(v35, (v16 - v1)));
+	tk_f64 v38 = ((tk_mul_f64(v33, v11) - tk_mul_f64(v34, v26)) + tk_mul_f64(v35, (v17 - v2)));
+	tk_f64 v39 = ((tk_mul_f64(v33, v12) - tk_mul_f64(v34, v27)) + tk_mul_f64(v35, (v18 - v3)));
+	TK_AT_0((tk_i64)0, i0, i1) = v36;
+	TK_AT_0((tk_i64)2, i0, i1) = v37;
+	TK_AT_0((tk_i64)1, i0, i1) = v38;
+	TK_AT_0((tk_i64)3, i0, i1) = v39;
 }
 `,
 }
@@ -294,61 +302,65 @@ func run1(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset1 + 0*stride1x0 + (i0-1)*stride1x1
-			row1 := offset1 + 2*stride1x0 + (i0-1)*stride1x1
-			row2 := offset1 + 1*stride1x0 + (i0-1)*stride1x1
-			row3 := offset1 + 3*stride1x0 + (i0-1)*stride1x1
-			row4 := offset1 + 0*stride1x0 + i0*stride1x1
-			row5 := offset1 + 2*stride1x0 + i0*stride1x1
-			row6 := offset1 + 1*stride1x0 + i0*stride1x1
-			row7 := offset1 + 3*stride1x0 + i0*stride1x1
-			row8 := offset0 + 0*stride0x0 + i0*stride0x1
-			row9 := offset0 + 2*stride0x0 + i0*stride0x1
-			row10 := offset0 + 1*stride0x0 + i0*stride0x1
-			row11 := offset0 + 3*stride0x0 + i0*stride0x1
-			for i1 := lo; i1 < hi; i1 += step {
-				v_0 := *(*float64)(unsafe.Add(data1, (row0+i1)*8))
-				v_1 := *(*float64)(unsafe.Add(data1, (row1+i1)*8))
-				v_2 := *(*float64)(unsafe.Add(data1, (row2+i1)*8))
-				v_3 := *(*float64)(unsafe.Add(data1, (row3+i1)*8))
+			at0 := unsafe.Add(data1, (offset1+0*stride1x0+(i0-1)*stride1x1+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+2*stride1x0+(i0-1)*stride1x1+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+1*stride1x0+(i0-1)*stride1x1+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+3*stride1x0+(i0-1)*stride1x1+lo+0)*8)
+			at4 := unsafe.Add(data1, (offset1+0*stride1x0+i0*stride1x1+lo+0)*8)
+			at5 := unsafe.Add(data1, (offset1+2*stride1x0+i0*stride1x1+lo+0)*8)
+			at6 := unsafe.Add(data1, (offset1+1*stride1x0+i0*stride1x1+lo+0)*8)
+			at7 := unsafe.Add(data1, (offset1+3*stride1x0+i0*stride1x1+lo+0)*8)
+			at8 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*8)
+			at9 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*8)
+			at10 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*8)
+			at11 := unsafe.Add(data0, (offset0+3*stride0x0+i0*stride0x1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := *(*float64)(unsafe.Add(at0, j*8))
+				v_1 := *(*float64)(unsafe.Add(at1, j*8))
+				v_2 := *(*float64)(unsafe.Add(at2, j*8))
+				v_3 := *(*float64)(unsafe.Add(at3, j*8))
 				volume_4 := float64(1 / v_0)
 				v_5 := float64(v_1 * volume_4)
 				v_6 := float64(v_2 * volume_4)
 				p_7 := float64(0.4 * float64(v_3-float64(0.5*float64(float64(v_1*v_5)+float64(v_2*v_6)))))
-				v_8 := math.Sqrt(float64(float64(1.4*p_7) * volume_4))
-				v_9 := float64(float64(v_1*v_5) + p_7)
-				v_10 := float64(v_2 * v_5)
-				v_11 := float64(float64(v_3+p_7) * v_5)
-				v_12 := float64(v_5 - v_8)
-				v_13 := float64(v_5 + v_8)
-				v_14 := *(*float64)(unsafe.Add(data1, (row4+i1)*8))
-				v_15 := *(*float64)(unsafe.Add(data1, (row5+i1)*8))
-				v_16 := *(*float64)(unsafe.Add(data1, (row6+i1)*8))
-				v_17 := *(*float64)(unsafe.Add(data1, (row7+i1)*8))
-				volume_18 := float64(1 / v_14)
-				v_19 := float64(v_15 * volume_18)
-				v_20 := float64(v_16 * volume_18)
-				p_21 := float64(0.4 * float64(v_17-float64(0.5*float64(float64(v_15*v_19)+float64(v_16*v_20)))))
-				v_22 := math.Sqrt(float64(float64(1.4*p_21) * volume_18))
-				v_23 := float64(float64(v_15*v_19) + p_21)
-				v_24 := float64(v_16 * v_19)
-				v_25 := float64(float64(v_17+p_21) * v_19)
-				v_26 := float64(v_19 - v_22)
-				v_27 := float64(v_19 + v_22)
-				v_28 := min(min(v_12, v_26), 0)
-				v_29 := max(max(v_13, v_27), 0)
-				scale_30 := float64(1 / float64(v_29-v_28))
-				v_31 := float64(v_29 * scale_30)
-				v_32 := float64(v_28 * scale_30)
-				v_33 := float64(float64(v_28*v_29) * scale_30)
-				v_34 := float64(float64(float64(v_31*v_1)-float64(v_32*v_15)) + float64(v_33*float64(v_14-v_0)))
-				v_35 := float64(float64(float64(v_31*v_9)-float64(v_32*v_23)) + float64(v_33*float64(v_15-v_1)))
-				v_36 := float64(float64(float64(v_31*v_10)-float64(v_32*v_24)) + float64(v_33*float64(v_16-v_2)))
-				v_37 := float64(float64(float64(v_31*v_11)-float64(v_32*v_25)) + float64(v_33*float64(v_17-v_3)))
-				*(*float64)(unsafe.Add(data0, (row8+i1)*8)) = v_34
-				*(*float64)(unsafe.Add(data0, (row9+i1)*8)) = v_35
-				*(*float64)(unsafe.Add(data0, (row10+i1)*8)) = v_36
-				*(*float64)(unsafe.Add(data0, (row11+i1)*8)) = v_37
+				v_8 := float64(float64(1.4*p_7) * volume_4)
+				v_9 := math.Sqrt(v_8)
+				v_10 := float64(float64(v_1*v_5) + p_7)
+				v_11 := float64(v_2 * v_5)
+				v_12 := float64(float64(v_3+p_7) * v_5)
+				v_13 := float64(v_5 - v_9)
+				v_14 := float64(v_5 + v_9)
+				v_15 := *(*float64)(unsafe.Add(at4, j*8))
+				v_16 := *(*float64)(unsafe.Add(at5, j*8))
+				v_17 := *(*float64)(unsafe.Add(at6, j*8))
+				v_18 := *(*float64)(unsafe.Add(at7, j*8))
+				volume_19 := float64(1 / v_15)
+				v_20 := float64(v_16 * volume_19)
+				v_21 := float64(v_17 * volume_19)
+				p_22 := float64(0.4 * float64(v_18-float64(0.5*float64(float64(v_16*v_20)+float64(v_17*v_21)))))
+				v_23 := float64(float64(1.4*p_22) * volume_19)
+				v_24 := math.Sqrt(v_23)
+				v_25 := float64(float64(v_16*v_20) + p_22)
+				v_26 := float64(v_17 * v_20)
+				v_27 := float64(float64(v_18+p_22) * v_20)
+				v_28 := float64(v_20 - v_24)
+				v_29 := float64(v_20 + v_24)
+				v_30 := min(min(v_13, v_28), 0)
+				v_31 := max(max(v_14, v_29), 0)
+				scale_32 := float64(1 / float64(v_31-v_30))
+				v_33 := float64(v_31 * scale_32)
+				v_34 := float64(v_30 * scale_32)
+				v_35 := float64(float64(v_30*v_31) * scale_32)
+				v_36 := float64(float64(float64(v_33*v_1)-float64(v_34*v_16)) + float64(v_35*float64(v_15-v_0)))
+				v_37 := float64(float64(float64(v_33*v_10)-float64(v_34*v_25)) + float64(v_35*float64(v_16-v_1)))
+				v_38 := float64(float64(float64(v_33*v_11)-float64(v_34*v_26)) + float64(v_35*float64(v_17-v_2)))
+				v_39 := float64(float64(float64(v_33*v_12)-float64(v_34*v_27)) + float64(v_35*float64(v_18-v_3)))
+				*(*float64)(unsafe.Add(at8, j*8)) = v_36
+				*(*float64)(unsafe.Add(at9, j*8)) = v_37
+				*(*float64)(unsafe.Add(at10, j*8)) = v_38
+				*(*float64)(unsafe.Add(at11, j*8)) = v_39
 			}
 		}
 	}
@@ -444,35 +456,37 @@ func run2(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + 0*stride0x0 + i0*stride0x1
-			row1 := offset0 + 1*stride0x0 + i0*stride0x1
-			row2 := offset0 + 2*stride0x0 + i0*stride0x1
-			row3 := offset0 + 3*stride0x0 + i0*stride0x1
-			row4 := offset1 + 0*stride1x0 + i0*stride1x1
-			row5 := offset1 + 1*stride1x0 + i0*stride1x1
-			row6 := offset1 + 2*stride1x0 + i0*stride1x1
-			row7 := offset1 + 3*stride1x0 + i0*stride1x1
-			for i1 := lo; i1 < hi; i1 += step {
-				v_0 := *(*float64)(unsafe.Add(data0, (row0+i1)*8))
-				v_1 := *(*float64)(unsafe.Add(data0, (row1+i1)*8))
-				v_2 := *(*float64)(unsafe.Add(data0, (row2+i1)*8))
-				v_3 := *(*float64)(unsafe.Add(data0, (row3+i1)*8))
-				v_4 := *(*float64)(unsafe.Add(data1, (row4+i1)*8))
-				v_5 := *(*float64)(unsafe.Add(data1, (row5+i1)*8))
-				v_6 := *(*float64)(unsafe.Add(data1, (row6+i1)*8))
-				v_7 := *(*float64)(unsafe.Add(data1, (row7+i1)*8))
-				v_8 := *(*float64)(unsafe.Add(data1, (row4+(i1+1))*8))
-				v_9 := *(*float64)(unsafe.Add(data1, (row5+(i1+1))*8))
-				v_10 := *(*float64)(unsafe.Add(data1, (row6+(i1+1))*8))
-				v_11 := *(*float64)(unsafe.Add(data1, (row7+(i1+1))*8))
+			at0 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*8)
+			at1 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*8)
+			at2 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*8)
+			at3 := unsafe.Add(data0, (offset0+3*stride0x0+i0*stride0x1+lo+0)*8)
+			at4 := unsafe.Add(data1, (offset1+0*stride1x0+i0*stride1x1+lo+0)*8)
+			at5 := unsafe.Add(data1, (offset1+1*stride1x0+i0*stride1x1+lo+0)*8)
+			at6 := unsafe.Add(data1, (offset1+2*stride1x0+i0*stride1x1+lo+0)*8)
+			at7 := unsafe.Add(data1, (offset1+3*stride1x0+i0*stride1x1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := *(*float64)(unsafe.Add(at0, j*8))
+				v_1 := *(*float64)(unsafe.Add(at1, j*8))
+				v_2 := *(*float64)(unsafe.Add(at2, j*8))
+				v_3 := *(*float64)(unsafe.Add(at3, j*8))
+				v_4 := *(*float64)(unsafe.Add(at4, j*8))
+				v_5 := *(*float64)(unsafe.Add(at5, j*8))
+				v_6 := *(*float64)(unsafe.Add(at6, j*8))
+				v_7 := *(*float64)(unsafe.Add(at7, j*8))
+				v_8 := *(*float64)(unsafe.Add(at4, j*8+8))
+				v_9 := *(*float64)(unsafe.Add(at5, j*8+8))
+				v_10 := *(*float64)(unsafe.Add(at6, j*8+8))
+				v_11 := *(*float64)(unsafe.Add(at7, j*8+8))
 				v_12 := float64(v_0 - float64(p0*float64(v_8-v_4)))
 				v_13 := float64(v_1 - float64(p0*float64(v_9-v_5)))
 				v_14 := float64(v_2 - float64(p0*float64(v_10-v_6)))
 				v_15 := float64(v_3 - float64(p0*float64(v_11-v_7)))
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = v_12
-				*(*float64)(unsafe.Add(data0, (row1+i1)*8)) = v_13
-				*(*float64)(unsafe.Add(data0, (row2+i1)*8)) = v_14
-				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = v_15
+				*(*float64)(unsafe.Add(at0, j*8)) = v_12
+				*(*float64)(unsafe.Add(at1, j*8)) = v_13
+				*(*float64)(unsafe.Add(at2, j*8)) = v_14
+				*(*float64)(unsafe.Add(at3, j*8)) = v_15
 			}
 		}
 	}
@@ -480,7 +494,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "MoveY",
-	Hash:        "81ede619290e9fc1b963fc51a475cefc",
+	Hash:        "9c420245e70b2451fc082c891d1b500e",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -554,10 +568,12 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 	tk_f64 v17 = tk_mul_f64(v13, v16_volume);
 	tk_f64 v18 = tk_mul_f64(v14, v16_volume);
 	tk_f64 v19_p = tk_mul_f64(0x1.999999999999ap-02, (v15 - tk_mul_f64(0x1p-01, (tk_mul_f64(v13, v17) + tk_mul_f64(v14, v18)))));
-	tk_f64 v20 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v19_p), v16_volume));
-	tk_f64 v21 = (tk_max_f64(tk_abs_f64(v17), tk_abs_f64(v18)) + v20);
-	tk_f64 v22_result = v21;
-	*r0 = v22_result;
+	tk_f64 v20 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v19_p), v16_volume);
+	tk_f64 v21 = tk_sqrt_f64(v20);
+	tk_f64 v22 = tk_max_f64(tk_abs_f64(v17), tk_abs_f64(v18));
+	tk_f64 v23 = (v22 + v21);
+	tk_f64 v24_result = v23;
+	*r0 = v24_result;
 }
 `,
 }
@@ -581,48 +597,52 @@ func run3(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + 0*stride0x0 + i0*stride0x1
-			row1 := offset0 + 2*stride0x0 + i0*stride0x1
-			row2 := offset0 + 1*stride0x0 + i0*stride0x1
-			row3 := offset0 + 3*stride0x0 + i0*stride0x1
-			row4 := offset1 + 0*stride1x0 + i0*stride1x1
-			row5 := offset1 + 2*stride1x0 + i0*stride1x1
-			row6 := offset1 + 1*stride1x0 + i0*stride1x1
-			row7 := offset1 + 3*stride1x0 + i0*stride1x1
-			row8 := offset1 + 0*stride1x0 + (i0+1)*stride1x1
-			row9 := offset1 + 2*stride1x0 + (i0+1)*stride1x1
-			row10 := offset1 + 1*stride1x0 + (i0+1)*stride1x1
-			row11 := offset1 + 3*stride1x0 + (i0+1)*stride1x1
-			for i1 := lo; i1 < hi; i1 += step {
-				v_0 := *(*float64)(unsafe.Add(data0, (row0+i1)*8))
-				v_1 := *(*float64)(unsafe.Add(data0, (row1+i1)*8))
-				v_2 := *(*float64)(unsafe.Add(data0, (row2+i1)*8))
-				v_3 := *(*float64)(unsafe.Add(data0, (row3+i1)*8))
-				v_4 := *(*float64)(unsafe.Add(data1, (row4+i1)*8))
-				v_5 := *(*float64)(unsafe.Add(data1, (row5+i1)*8))
-				v_6 := *(*float64)(unsafe.Add(data1, (row6+i1)*8))
-				v_7 := *(*float64)(unsafe.Add(data1, (row7+i1)*8))
-				v_8 := *(*float64)(unsafe.Add(data1, (row8+i1)*8))
-				v_9 := *(*float64)(unsafe.Add(data1, (row9+i1)*8))
-				v_10 := *(*float64)(unsafe.Add(data1, (row10+i1)*8))
-				v_11 := *(*float64)(unsafe.Add(data1, (row11+i1)*8))
+			at0 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*8)
+			at1 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*8)
+			at2 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*8)
+			at3 := unsafe.Add(data0, (offset0+3*stride0x0+i0*stride0x1+lo+0)*8)
+			at4 := unsafe.Add(data1, (offset1+0*stride1x0+i0*stride1x1+lo+0)*8)
+			at5 := unsafe.Add(data1, (offset1+2*stride1x0+i0*stride1x1+lo+0)*8)
+			at6 := unsafe.Add(data1, (offset1+1*stride1x0+i0*stride1x1+lo+0)*8)
+			at7 := unsafe.Add(data1, (offset1+3*stride1x0+i0*stride1x1+lo+0)*8)
+			at8 := unsafe.Add(data1, (offset1+0*stride1x0+(i0+1)*stride1x1+lo+0)*8)
+			at9 := unsafe.Add(data1, (offset1+2*stride1x0+(i0+1)*stride1x1+lo+0)*8)
+			at10 := unsafe.Add(data1, (offset1+1*stride1x0+(i0+1)*stride1x1+lo+0)*8)
+			at11 := unsafe.Add(data1, (offset1+3*stride1x0+(i0+1)*stride1x1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := *(*float64)(unsafe.Add(at0, j*8))
+				v_1 := *(*float64)(unsafe.Add(at1, j*8))
+				v_2 := *(*float64)(unsafe.Add(at2, j*8))
+				v_3 := *(*float64)(unsafe.Add(at3, j*8))
+				v_4 := *(*float64)(unsafe.Add(at4, j*8))
+				v_5 := *(*float64)(unsafe.Add(at5, j*8))
+				v_6 := *(*float64)(unsafe.Add(at6, j*8))
+				v_7 := *(*float64)(unsafe.Add(at7, j*8))
+				v_8 := *(*float64)(unsafe.Add(at8, j*8))
+				v_9 := *(*float64)(unsafe.Add(at9, j*8))
+				v_10 := *(*float64)(unsafe.Add(at10, j*8))
+				v_11 := *(*float64)(unsafe.Add(at11, j*8))
 				v_12 := float64(v_0 - float64(p0*float64(v_8-v_4)))
 				v_13 := float64(v_1 - float64(p0*float64(v_9-v_5)))
 				v_14 := float64(v_2 - float64(p0*float64(v_10-v_6)))
 				v_15 := float64(v_3 - float64(p0*float64(v_11-v_7)))
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = v_12
-				*(*float64)(unsafe.Add(data0, (row1+i1)*8)) = v_13
-				*(*float64)(unsafe.Add(data0, (row2+i1)*8)) = v_14
-				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = v_15
+				*(*float64)(unsafe.Add(at0, j*8)) = v_12
+				*(*float64)(unsafe.Add(at1, j*8)) = v_13
+				*(*float64)(unsafe.Add(at2, j*8)) = v_14
+				*(*float64)(unsafe.Add(at3, j*8)) = v_15
 				volume_16 := float64(1 / v_12)
 				v_17 := float64(v_13 * volume_16)
 				v_18 := float64(v_14 * volume_16)
 				p_19 := float64(0.4 * float64(v_15-float64(0.5*float64(float64(v_13*v_17)+float64(v_14*v_18)))))
-				v_20 := math.Sqrt(float64(float64(1.4*p_19) * volume_16))
-				v_21 := float64(max(math.Abs(v_17), math.Abs(v_18)) + v_20)
-				result_22 := v_21
-				if !(result_22 < total0) {
-					total0 = max(total0, result_22)
+				v_20 := float64(float64(1.4*p_19) * volume_16)
+				v_21 := math.Sqrt(v_20)
+				v_22 := max(math.Abs(v_17), math.Abs(v_18))
+				v_23 := float64(v_22 + v_21)
+				result_24 := v_23
+				if !(result_24 < total0) {
+					total0 = max(total0, result_24)
 				}
 			}
 		}
@@ -632,7 +652,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "WaveSpeed",
-	Hash:        "cea7475fb9f8dc1348d391dbe2994e6e",
+	Hash:        "b8ac7e92fa9d990b5e5cadb47f8f1ec6",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -669,10 +689,12 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 	tk_f64 v5 = tk_mul_f64(v1, v4_volume);
 	tk_f64 v6 = tk_mul_f64(v2, v4_volume);
 	tk_f64 v7_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v5) + tk_mul_f64(v2, v6)))));
-	tk_f64 v8 = tk_sqrt_f64(tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume));
-	tk_f64 v9 = (tk_max_f64(tk_abs_f64(v5), tk_abs_f64(v6)) + v8);
-	tk_f64 v10_result = v9;
-	*r0 = v10_result;
+	tk_f64 v8 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume);
+	tk_f64 v9 = tk_sqrt_f64(v8);
+	tk_f64 v10 = tk_max_f64(tk_abs_f64(v5), tk_abs_f64(v6));
+	tk_f64 v11 = (v10 + v9);
+	tk_f64 v12_result = v11;
+	*r0 = v12_result;
 }
 `,
 }
@@ -691,24 +713,28 @@ func run4(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + 0*stride0x0 + i0*stride0x1
-			row1 := offset0 + 1*stride0x0 + i0*stride0x1
-			row2 := offset0 + 2*stride0x0 + i0*stride0x1
-			row3 := offset0 + 3*stride0x0 + i0*stride0x1
-			for i1 := lo; i1 < hi; i1 += step {
-				v_0 := *(*float64)(unsafe.Add(data0, (row0+i1)*8))
-				v_1 := *(*float64)(unsafe.Add(data0, (row1+i1)*8))
-				v_2 := *(*float64)(unsafe.Add(data0, (row2+i1)*8))
-				v_3 := *(*float64)(unsafe.Add(data0, (row3+i1)*8))
+			at0 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*8)
+			at1 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*8)
+			at2 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*8)
+			at3 := unsafe.Add(data0, (offset0+3*stride0x0+i0*stride0x1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := *(*float64)(unsafe.Add(at0, j*8))
+				v_1 := *(*float64)(unsafe.Add(at1, j*8))
+				v_2 := *(*float64)(unsafe.Add(at2, j*8))
+				v_3 := *(*float64)(unsafe.Add(at3, j*8))
 				volume_4 := float64(1 / v_0)
 				v_5 := float64(v_1 * volume_4)
 				v_6 := float64(v_2 * volume_4)
 				p_7 := float64(0.4 * float64(v_3-float64(0.5*float64(float64(v_1*v_5)+float64(v_2*v_6)))))
-				v_8 := math.Sqrt(float64(float64(1.4*p_7) * volume_4))
-				v_9 := float64(max(math.Abs(v_5), math.Abs(v_6)) + v_8)
-				result_10 := v_9
-				if !(result_10 < total0) {
-					total0 = max(total0, result_10)
+				v_8 := float64(float64(1.4*p_7) * volume_4)
+				v_9 := math.Sqrt(v_8)
+				v_10 := max(math.Abs(v_5), math.Abs(v_6))
+				v_11 := float64(v_10 + v_9)
+				result_12 := v_11
+				if !(result_12 < total0) {
+					total0 = max(total0, result_12)
 				}
 			}
 		}
@@ -789,11 +815,13 @@ func run5(f *abi.Frame, s *abi.Span) {
 			row2 := offset0 + 1*stride0x0 + y_0*stride0x1
 			row3 := offset0 + 2*stride0x0 + y_0*stride0x1
 			row4 := offset0 + 3*stride0x0 + y_0*stride0x1
-			row5 := offset0 + 0*stride0x0 + i0*stride0x1
-			row6 := offset0 + 1*stride0x0 + i0*stride0x1
-			row7 := offset0 + 2*stride0x0 + i0*stride0x1
-			row8 := offset0 + 3*stride0x0 + i0*stride0x1
-			for i1 := lo; i1 < hi; i1 += step {
+			at5 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*8)
+			at6 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*8)
+			at7 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*8)
+			at8 := unsafe.Add(data0, (offset0+3*stride0x0+i0*stride0x1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				x_1 := i1 + p8
 				v_2 := *(*float64)(unsafe.Add(data0, (row1+x_1)*8))
 				v_3 := *(*float64)(unsafe.Add(data0, (row2+x_1)*8))
@@ -801,10 +829,10 @@ func run5(f *abi.Frame, s *abi.Span) {
 				v_5 := *(*float64)(unsafe.Add(data0, (row4+x_1)*8))
 				v_6 := float64(p24 * v_3)
 				v_7 := float64(p16 * v_4)
-				*(*float64)(unsafe.Add(data0, (row5+i1)*8)) = v_2
-				*(*float64)(unsafe.Add(data0, (row6+i1)*8)) = v_6
-				*(*float64)(unsafe.Add(data0, (row7+i1)*8)) = v_7
-				*(*float64)(unsafe.Add(data0, (row8+i1)*8)) = v_5
+				*(*float64)(unsafe.Add(at5, j*8)) = v_2
+				*(*float64)(unsafe.Add(at6, j*8)) = v_6
+				*(*float64)(unsafe.Add(at7, j*8)) = v_7
+				*(*float64)(unsafe.Add(at8, j*8)) = v_5
 			}
 		}
 	}
@@ -868,15 +896,17 @@ func run6(f *abi.Frame, s *abi.Span) {
 			v_0 := float64(p0 * p8)
 			v_1 := float64(p0 * p16)
 			v_2 := float64(float64(p24/0.4) + float64(float64(0.5*p0)*float64(float64(p8*p8)+float64(p16*p16))))
-			row3 := offset0 + 0*stride0x0 + i0*stride0x1
-			row4 := offset0 + 1*stride0x0 + i0*stride0x1
-			row5 := offset0 + 2*stride0x0 + i0*stride0x1
-			row6 := offset0 + 3*stride0x0 + i0*stride0x1
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = p0
-				*(*float64)(unsafe.Add(data0, (row4+i1)*8)) = v_0
-				*(*float64)(unsafe.Add(data0, (row5+i1)*8)) = v_1
-				*(*float64)(unsafe.Add(data0, (row6+i1)*8)) = v_2
+			at3 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*8)
+			at4 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*8)
+			at5 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*8)
+			at6 := unsafe.Add(data0, (offset0+3*stride0x0+i0*stride0x1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at3, j*8)) = p0
+				*(*float64)(unsafe.Add(at4, j*8)) = v_0
+				*(*float64)(unsafe.Add(at5, j*8)) = v_1
+				*(*float64)(unsafe.Add(at6, j*8)) = v_2
 			}
 		}
 	}
@@ -963,11 +993,13 @@ func run7(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + 0*stride0x0 + i0*stride0x1
-			row1 := offset0 + 1*stride0x0 + i0*stride0x1
-			row2 := offset0 + 2*stride0x0 + i0*stride0x1
-			row3 := offset0 + 3*stride0x0 + i0*stride0x1
-			for i1 := lo; i1 < hi; i1 += step {
+			at0 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*8)
+			at1 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*8)
+			at2 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*8)
+			at3 := unsafe.Add(data0, (offset0+3*stride0x0+i0*stride0x1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				state_0 := p56
 				state_1 := p64
 				state_2 := p72
@@ -985,10 +1017,10 @@ func run7(f *abi.Frame, s *abi.Span) {
 				v_8 := float64(s_4 * s_5)
 				v_9 := float64(s_4 * s_6)
 				v_10 := float64(float64(s_7/0.4) + float64(float64(0.5*s_4)*float64(float64(s_5*s_5)+float64(s_6*s_6))))
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = s_4
-				*(*float64)(unsafe.Add(data0, (row1+i1)*8)) = v_8
-				*(*float64)(unsafe.Add(data0, (row2+i1)*8)) = v_9
-				*(*float64)(unsafe.Add(data0, (row3+i1)*8)) = v_10
+				*(*float64)(unsafe.Add(at0, j*8)) = s_4
+				*(*float64)(unsafe.Add(at1, j*8)) = v_8
+				*(*float64)(unsafe.Add(at2, j*8)) = v_9
+				*(*float64)(unsafe.Add(at3, j*8)) = v_10
 			}
 		}
 	}

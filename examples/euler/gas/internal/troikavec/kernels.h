@@ -35,86 +35,136 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t23 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t23 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-						tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t25 = tk_add_i64(t14, t24);
-						vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t25, (tk_i64)-8), TK_ALL);
-						tk_i64 t27 = tk_add_i64(t15, t24);
-						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)-8), TK_ALL);
-						tk_i64 t29 = tk_add_i64(t16, t24);
-						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t29, (tk_i64)-8), TK_ALL);
-						tk_i64 t31 = tk_add_i64(t17, t24);
-						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), TK_ALL);
-						vf64 t33 = 0x1p+00 / t26;
-						vf64 t34 = t28 * t33;
-						vf64 t35 = t28 * t34;
-						vf64 t36 = 0x1.999999999999ap-02 * (t32 - (0x1p-01 * (t35 + (t30 * (t30 * t33)))));
-						vf64 t37 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t36) * t33));
-						vf64 t38 = TK_LOAD(f64, f64, t25, TK_ALL);
-						vf64 t39 = TK_LOAD(f64, f64, t27, TK_ALL);
-						vf64 t40 = TK_LOAD(f64, f64, t29, TK_ALL);
-						vf64 t41 = TK_LOAD(f64, f64, t31, TK_ALL);
-						vf64 t42 = 0x1p+00 / t38;
-						vf64 t43 = t39 * t42;
-						vf64 t44 = t39 * t43;
-						vf64 t45 = 0x1.999999999999ap-02 * (t41 - (0x1p-01 * (t44 + (t40 * (t40 * t42)))));
-						vf64 t46 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t45) * t42));
-						vf64 t47 = TK_FMIN(f64, TK_FMIN(f64, (t34 - t37), (t43 - t46)), TK_SPLAT(f64, 0x0p+00));
-						vf64 t48 = TK_FMAX(f64, TK_FMAX(f64, (t34 + t37), (t43 + t46)), TK_SPLAT(f64, 0x0p+00));
-						vf64 t49 = 0x1p+00 / (t48 - t47);
-						vf64 t50 = t48 * t49;
-						vf64 t51 = t47 * t49;
-						vf64 t52 = (t47 * t48) * t49;
-						TK_STREAM(f64, f64, tk_add_i64(t19, t24), (((t50 * t28) - (t51 * t39)) + (t52 * (t38 - t26))), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t20, t24), (((t50 * (t35 + t36)) - (t51 * (t44 + t45))) + (t52 * (t39 - t28))), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t21, t24), (((t50 * (t30 * t34)) - (t51 * (t40 * t43))) + (t52 * (t40 - t30))), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t22, t24), (((t50 * ((t32 + t36) * t34)) - (t51 * ((t41 + t45) * t43))) + (t52 * (t41 - t32))), TK_ALL);
+			tk_i64 head = end - x >= 3 * TK_N ? t23 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, t24), (tk_i64)-8), TK_ALL);
+					vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t15, t24), (tk_i64)-8), TK_ALL);
+					vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t16, t24), (tk_i64)-8), TK_ALL);
+					vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t17, t24), (tk_i64)-8), TK_ALL);
+					vf64 t29 = 0x1p+00 / t25;
+					vf64 t30 = t26 * t29;
+					vf64 t31 = t27 * t29;
+					vf64 t32 = t26 * t30;
+					vf64 t33 = t27 * t31;
+					vf64 t34 = t32 + t33;
+					vf64 t35 = 0x1p-01 * t34;
+					vf64 t36 = t28 - t35;
+					vf64 t37 = 0x1.999999999999ap-02 * t36;
+					vf64 t38 = 0x1.6666666666666p+00 * t37;
+					vf64 t39 = t38 * t29;
+					vf64 t40 = TK_SQRT(f64, t39);
+					vf64 t41 = t32 + t37;
+					vf64 t42 = t27 * t30;
+					vf64 t43 = t28 + t37;
+					vf64 t44 = t43 * t30;
+					vf64 t45 = t30 - t40;
+					vf64 t46 = t30 + t40;
+					vf64 t47 = TK_SLIDE(f64, t41, t41, TK_N - 1);
+					vf64 t48 = TK_SLIDE(f64, t42, t42, TK_N - 1);
+					vf64 t49 = TK_SLIDE(f64, t44, t44, TK_N - 1);
+					vf64 t50 = TK_SLIDE(f64, t45, t45, TK_N - 1);
+					vf64 t51 = TK_SLIDE(f64, t46, t46, TK_N - 1);
+					TK_WINDOW(f64, w0, t14, 0, 1, 0);
+					TK_WINDOW(f64, w1, t15, 0, 1, 0);
+					TK_WINDOW(f64, w2, t16, 0, 1, 0);
+					TK_WINDOW(f64, w3, t17, 0, 1, 0);
+					do {
+						TK_ADVANCE(f64, w3, t17, 0, 1, 0);
+						TK_ADVANCE(f64, w2, t16, 0, 1, 0);
+						TK_ADVANCE(f64, w1, t15, 0, 1, 0);
+						TK_ADVANCE(f64, w0, t14, 0, 1, 0);
+						tk_i64 t52 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t53 = tk_add_i64(t14, t52);
+						vf64 t54 = TK_PEEK(f64, w0, tk_add_i64(t53, (tk_i64)-8), -1);
+						tk_i64 t55 = tk_add_i64(t15, t52);
+						vf64 t56 = TK_PEEK(f64, w1, tk_add_i64(t55, (tk_i64)-8), -1);
+						tk_i64 t57 = tk_add_i64(t16, t52);
+						vf64 t58 = TK_PEEK(f64, w2, tk_add_i64(t57, (tk_i64)-8), -1);
+						tk_i64 t59 = tk_add_i64(t17, t52);
+						vf64 t60 = TK_PEEK(f64, w3, tk_add_i64(t59, (tk_i64)-8), -1);
+						vf64 t61 = TK_PEEK(f64, w0, t53, 0);
+						vf64 t62 = 0x1p+00 / t61;
+						vf64 t63 = TK_PEEK(f64, w1, t55, 0);
+						vf64 t64 = t63 * t62;
+						vf64 t65 = TK_PEEK(f64, w2, t57, 0);
+						vf64 t66 = t63 * t64;
+						vf64 t67 = TK_PEEK(f64, w3, t59, 0);
+						vf64 t68 = 0x1.999999999999ap-02 * (t67 - (0x1p-01 * (t66 + (t65 * (t65 * t62)))));
+						vf64 t69 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t68) * t62));
+						vf64 t70 = t66 + t68;
+						vf64 t71 = TK_SLIDE(f64, t47, t70, 1);
+						vf64 t72 = t65 * t64;
+						vf64 t73 = TK_SLIDE(f64, t48, t72, 1);
+						vf64 t74 = (t67 + t68) * t64;
+						vf64 t75 = TK_SLIDE(f64, t49, t74, 1);
+						vf64 t76 = t64 - t69;
+						vf64 t77 = TK_SLIDE(f64, t50, t76, 1);
+						vf64 t78 = t64 + t69;
+						vf64 t79 = TK_SLIDE(f64, t51, t78, 1);
+						vf64 t80 = TK_FMIN(f64, TK_FMIN(f64, t77, t76), TK_SPLAT(f64, 0x0p+00));
+						vf64 t81 = TK_FMAX(f64, TK_FMAX(f64, t79, t78), TK_SPLAT(f64, 0x0p+00));
+						vf64 t82 = 0x1p+00 / (t81 - t80);
+						vf64 t83 = t81 * t82;
+						vf64 t84 = t80 * t82;
+						vf64 t85 = (t80 * t81) * t82;
+						TK_STREAM(f64, f64, tk_add_i64(t19, t52), (((t83 * t56) - (t84 * t63)) + (t85 * (t61 - t54))), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t20, t52), (((t83 * t71) - (t84 * t70)) + (t85 * (t63 - t56))), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t21, t52), (((t83 * t73) - (t84 * t72)) + (t85 * (t65 - t58))), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t22, t52), (((t83 * t75) - (t84 * t74)) + (t85 * (t67 - t60))), TK_ALL);
+						t47 = t70;
+						t48 = t72;
+						t49 = t74;
+						t50 = t76;
+						t51 = t78;
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t86 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t87 = tk_add_i64(t14, t86);
+					vf64 t88 = TK_LOAD(f64, f64, tk_add_i64(t87, (tk_i64)-8), m);
+					tk_i64 t89 = tk_add_i64(t15, t86);
+					vf64 t90 = TK_LOAD(f64, f64, tk_add_i64(t89, (tk_i64)-8), m);
+					tk_i64 t91 = tk_add_i64(t16, t86);
+					vf64 t92 = TK_LOAD(f64, f64, tk_add_i64(t91, (tk_i64)-8), m);
+					tk_i64 t93 = tk_add_i64(t17, t86);
+					vf64 t94 = TK_LOAD(f64, f64, tk_add_i64(t93, (tk_i64)-8), m);
+					vf64 t95 = 0x1p+00 / t88;
+					vf64 t96 = t90 * t95;
+					vf64 t97 = t90 * t96;
+					vf64 t98 = 0x1.999999999999ap-02 * (t94 - (0x1p-01 * (t97 + (t92 * (t92 * t95)))));
+					vf64 t99 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t98) * t95));
+					vf64 t100 = TK_LOAD(f64, f64, t87, m);
+					vf64 t101 = TK_LOAD(f64, f64, t89, m);
+					vf64 t102 = TK_LOAD(f64, f64, t91, m);
+					vf64 t103 = TK_LOAD(f64, f64, t93, m);
+					vf64 t104 = 0x1p+00 / t100;
+					vf64 t105 = t101 * t104;
+					vf64 t106 = t101 * t105;
+					vf64 t107 = 0x1.999999999999ap-02 * (t103 - (0x1p-01 * (t106 + (t102 * (t102 * t104)))));
+					vf64 t108 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t107) * t104));
+					vf64 t109 = TK_FMIN(f64, TK_FMIN(f64, (t96 - t99), (t105 - t108)), TK_SPLAT(f64, 0x0p+00));
+					vf64 t110 = TK_FMAX(f64, TK_FMAX(f64, (t96 + t99), (t105 + t108)), TK_SPLAT(f64, 0x0p+00));
+					vf64 t111 = 0x1p+00 / (t110 - t109);
+					vf64 t112 = t110 * t111;
+					vf64 t113 = t109 * t111;
+					vf64 t114 = (t109 * t110) * t111;
+					TK_STREAM(f64, f64, tk_add_i64(t19, t86), (((t112 * t90) - (t113 * t101)) + (t114 * (t100 - t88))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t20, t86), (((t112 * (t97 + t98)) - (t113 * (t106 + t107))) + (t114 * (t101 - t90))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t21, t86), (((t112 * (t92 * t96)) - (t113 * (t102 * t105))) + (t114 * (t102 - t92))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t22, t86), (((t112 * ((t94 + t98) * t96)) - (t113 * ((t103 + t107) * t105))) + (t114 * (t103 - t94))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t53 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t54 = tk_add_i64(t14, t53);
-				vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t54, (tk_i64)-8), m);
-				tk_i64 t56 = tk_add_i64(t15, t53);
-				vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t56, (tk_i64)-8), m);
-				tk_i64 t58 = tk_add_i64(t16, t53);
-				vf64 t59 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-8), m);
-				tk_i64 t60 = tk_add_i64(t17, t53);
-				vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t60, (tk_i64)-8), m);
-				vf64 t62 = 0x1p+00 / t55;
-				vf64 t63 = t57 * t62;
-				vf64 t64 = t57 * t63;
-				vf64 t65 = 0x1.999999999999ap-02 * (t61 - (0x1p-01 * (t64 + (t59 * (t59 * t62)))));
-				vf64 t66 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t65) * t62));
-				vf64 t67 = TK_LOAD(f64, f64, t54, m);
-				vf64 t68 = TK_LOAD(f64, f64, t56, m);
-				vf64 t69 = TK_LOAD(f64, f64, t58, m);
-				vf64 t70 = TK_LOAD(f64, f64, t60, m);
-				vf64 t71 = 0x1p+00 / t67;
-				vf64 t72 = t68 * t71;
-				vf64 t73 = t68 * t72;
-				vf64 t74 = 0x1.999999999999ap-02 * (t70 - (0x1p-01 * (t73 + (t69 * (t69 * t71)))));
-				vf64 t75 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t74) * t71));
-				vf64 t76 = TK_FMIN(f64, TK_FMIN(f64, (t63 - t66), (t72 - t75)), TK_SPLAT(f64, 0x0p+00));
-				vf64 t77 = TK_FMAX(f64, TK_FMAX(f64, (t63 + t66), (t72 + t75)), TK_SPLAT(f64, 0x0p+00));
-				vf64 t78 = 0x1p+00 / (t77 - t76);
-				vf64 t79 = t77 * t78;
-				vf64 t80 = t76 * t78;
-				vf64 t81 = (t76 * t77) * t78;
-				TK_STREAM(f64, f64, tk_add_i64(t19, t53), (((t79 * t57) - (t80 * t68)) + (t81 * (t67 - t55))), m);
-				TK_STREAM(f64, f64, tk_add_i64(t20, t53), (((t79 * (t64 + t65)) - (t80 * (t73 + t74))) + (t81 * (t68 - t57))), m);
-				TK_STREAM(f64, f64, tk_add_i64(t21, t53), (((t79 * (t59 * t63)) - (t80 * (t69 * t72))) + (t81 * (t69 - t59))), m);
-				TK_STREAM(f64, f64, tk_add_i64(t22, t53), (((t79 * ((t61 + t65) * t63)) - (t80 * ((t70 + t74) * t72))) + (t81 * (t70 - t61))), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -157,9 +207,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t28 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t28 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t28 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t29 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t29), TK_ALL);
 						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t15, t29), TK_ALL);
@@ -189,48 +241,169 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						TK_STREAM(f64, f64, tk_add_i64(t25, t29), (((t51 * (t36 + t37)) - (t52 * (t45 + t46))) + (t53 * (t40 - t31))), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t26, t29), (((t51 * (t32 * t35)) - (t52 * (t41 * t44))) + (t53 * (t41 - t32))), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t27, t29), (((t51 * ((t33 + t37) * t35)) - (t52 * ((t42 + t46) * t44))) + (t53 * (t42 - t33))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t54 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t14, t54), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t15, t54), m);
+					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t16, t54), m);
+					vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t17, t54), m);
+					vf64 t59 = 0x1p+00 / t55;
+					vf64 t60 = t56 * t59;
+					vf64 t61 = t56 * t60;
+					vf64 t62 = 0x1.999999999999ap-02 * (t58 - (0x1p-01 * (t61 + (t57 * (t57 * t59)))));
+					vf64 t63 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t62) * t59));
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t19, t54), m);
+					vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t20, t54), m);
+					vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t21, t54), m);
+					vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t22, t54), m);
+					vf64 t68 = 0x1p+00 / t64;
+					vf64 t69 = t65 * t68;
+					vf64 t70 = t65 * t69;
+					vf64 t71 = 0x1.999999999999ap-02 * (t67 - (0x1p-01 * (t70 + (t66 * (t66 * t68)))));
+					vf64 t72 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t71) * t68));
+					vf64 t73 = TK_FMIN(f64, TK_FMIN(f64, (t60 - t63), (t69 - t72)), TK_SPLAT(f64, 0x0p+00));
+					vf64 t74 = TK_FMAX(f64, TK_FMAX(f64, (t60 + t63), (t69 + t72)), TK_SPLAT(f64, 0x0p+00));
+					vf64 t75 = 0x1p+00 / (t74 - t73);
+					vf64 t76 = t74 * t75;
+					vf64 t77 = t73 * t75;
+					vf64 t78 = (t73 * t74) * t75;
+					TK_STREAM(f64, f64, tk_add_i64(t24, t54), (((t76 * t56) - (t77 * t65)) + (t78 * (t64 - t55))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t25, t54), (((t76 * (t61 + t62)) - (t77 * (t70 + t71))) + (t78 * (t65 - t56))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t26, t54), (((t76 * (t57 * t60)) - (t77 * (t66 * t69))) + (t78 * (t66 - t57))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t27, t54), (((t76 * ((t58 + t62) * t60)) - (t77 * ((t67 + t71) * t69))) + (t78 * (t67 - t58))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t54 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t14, t54), m);
-				vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t15, t54), m);
-				vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t16, t54), m);
-				vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t17, t54), m);
-				vf64 t59 = 0x1p+00 / t55;
-				vf64 t60 = t56 * t59;
-				vf64 t61 = t56 * t60;
-				vf64 t62 = 0x1.999999999999ap-02 * (t58 - (0x1p-01 * (t61 + (t57 * (t57 * t59)))));
-				vf64 t63 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t62) * t59));
-				vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t19, t54), m);
-				vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t20, t54), m);
-				vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t21, t54), m);
-				vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t22, t54), m);
-				vf64 t68 = 0x1p+00 / t64;
-				vf64 t69 = t65 * t68;
-				vf64 t70 = t65 * t69;
-				vf64 t71 = 0x1.999999999999ap-02 * (t67 - (0x1p-01 * (t70 + (t66 * (t66 * t68)))));
-				vf64 t72 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t71) * t68));
-				vf64 t73 = TK_FMIN(f64, TK_FMIN(f64, (t60 - t63), (t69 - t72)), TK_SPLAT(f64, 0x0p+00));
-				vf64 t74 = TK_FMAX(f64, TK_FMAX(f64, (t60 + t63), (t69 + t72)), TK_SPLAT(f64, 0x0p+00));
-				vf64 t75 = 0x1p+00 / (t74 - t73);
-				vf64 t76 = t74 * t75;
-				vf64 t77 = t73 * t75;
-				vf64 t78 = (t73 * t74) * t75;
-				TK_STREAM(f64, f64, tk_add_i64(t24, t54), (((t76 * t56) - (t77 * t65)) + (t78 * (t64 - t55))), m);
-				TK_STREAM(f64, f64, tk_add_i64(t25, t54), (((t76 * (t61 + t62)) - (t77 * (t70 + t71))) + (t78 * (t65 - t56))), m);
-				TK_STREAM(f64, f64, tk_add_i64(t26, t54), (((t76 * (t57 * t60)) - (t77 * (t66 * t69))) + (t78 * (t66 - t57))), m);
-				TK_STREAM(f64, f64, tk_add_i64(t27, t54), (((t76 * ((t58 + t62) * t60)) - (t77 * ((t67 + t71) * t69))) + (t78 * (t67 - t58))), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2));
+	tk_i64 t5 = tk_add_i64(t1, t2);
+	tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)3));
+	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t10 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)2));
+	tk_i64 t11 = tk_add_i64(t7, t8);
+	tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)3));
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t13 = tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3);
+		tk_i64 t14 = tk_add_i64(t1, t13);
+		tk_i64 t15 = tk_add_i64(t4, t13);
+		tk_i64 t16 = tk_add_i64(t5, t13);
+		tk_i64 t17 = tk_add_i64(t6, t13);
+		tk_i64 t18 = tk_mul_i64(i0, t3);
+		tk_i64 t19 = tk_add_i64(t1, t18);
+		tk_i64 t20 = tk_add_i64(t4, t18);
+		tk_i64 t21 = tk_add_i64(t5, t18);
+		tk_i64 t22 = tk_add_i64(t6, t18);
+		tk_i64 t23 = tk_mul_i64(i0, t9);
+		tk_i64 t24 = tk_add_i64(t7, t23);
+		tk_i64 t25 = tk_add_i64(t10, t23);
+		tk_i64 t26 = tk_add_i64(t11, t23);
+		tk_i64 t27 = tk_add_i64(t12, t23);
+		tk_i64 t28 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t29 = tk_mul_i64(t28, t3);
+		tk_i64 t30 = tk_add_i64(t1, t29);
+		tk_i64 t31 = tk_add_i64(t4, t29);
+		tk_i64 t32 = tk_add_i64(t5, t29);
+		tk_i64 t33 = tk_add_i64(t6, t29);
+		tk_i64 t34 = tk_mul_i64(t28, t9);
+		tk_i64 t35 = tk_add_i64(t7, t34);
+		tk_i64 t36 = tk_add_i64(t10, t34);
+		tk_i64 t37 = tk_add_i64(t11, t34);
+		tk_i64 t38 = tk_add_i64(t12, t34);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t39 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t39 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t40 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t14, t40), m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t15, t40), m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t16, t40), m);
+					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t17, t40), m);
+					vf64 t45 = 0x1p+00 / t41;
+					vf64 t46 = t42 * t45;
+					vf64 t47 = t42 * t46;
+					vf64 t48 = 0x1.999999999999ap-02 * (t44 - (0x1p-01 * (t47 + (t43 * (t43 * t45)))));
+					vf64 t49 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t48) * t45));
+					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t19, t40), m);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t20, t40), m);
+					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t21, t40), m);
+					vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t22, t40), m);
+					vf64 t54 = 0x1p+00 / t50;
+					vf64 t55 = t51 * t54;
+					vf64 t56 = t51 * t55;
+					vf64 t57 = 0x1.999999999999ap-02 * (t53 - (0x1p-01 * (t56 + (t52 * (t52 * t54)))));
+					vf64 t58 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t57) * t54));
+					vf64 t59 = t56 + t57;
+					vf64 t60 = t52 * t55;
+					vf64 t61 = (t53 + t57) * t55;
+					vf64 t62 = t55 - t58;
+					vf64 t63 = t55 + t58;
+					vf64 t64 = TK_FMIN(f64, TK_FMIN(f64, (t46 - t49), t62), TK_SPLAT(f64, 0x0p+00));
+					vf64 t65 = TK_FMAX(f64, TK_FMAX(f64, (t46 + t49), t63), TK_SPLAT(f64, 0x0p+00));
+					vf64 t66 = 0x1p+00 / (t65 - t64);
+					vf64 t67 = t65 * t66;
+					vf64 t68 = t64 * t66;
+					vf64 t69 = (t64 * t65) * t66;
+					TK_STREAM(f64, f64, tk_add_i64(t24, t40), (((t67 * t42) - (t68 * t51)) + (t69 * (t50 - t41))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t25, t40), (((t67 * (t47 + t48)) - (t68 * t59)) + (t69 * (t51 - t42))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t26, t40), (((t67 * (t43 * t46)) - (t68 * t60)) + (t69 * (t52 - t43))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t27, t40), (((t67 * ((t44 + t48) * t46)) - (t68 * t61)) + (t69 * (t53 - t44))), m);
+					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t30, t40), m);
+					vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t31, t40), m);
+					vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t32, t40), m);
+					vf64 t73 = TK_LOAD(f64, f64, tk_add_i64(t33, t40), m);
+					vf64 t74 = 0x1p+00 / t70;
+					vf64 t75 = t71 * t74;
+					vf64 t76 = t71 * t75;
+					vf64 t77 = 0x1.999999999999ap-02 * (t73 - (0x1p-01 * (t76 + (t72 * (t72 * t74)))));
+					vf64 t78 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t77) * t74));
+					vf64 t79 = TK_FMIN(f64, TK_FMIN(f64, t62, (t75 - t78)), TK_SPLAT(f64, 0x0p+00));
+					vf64 t80 = TK_FMAX(f64, TK_FMAX(f64, t63, (t75 + t78)), TK_SPLAT(f64, 0x0p+00));
+					vf64 t81 = 0x1p+00 / (t80 - t79);
+					vf64 t82 = t80 * t81;
+					vf64 t83 = t79 * t81;
+					vf64 t84 = (t79 * t80) * t81;
+					TK_STREAM(f64, f64, tk_add_i64(t35, t40), (((t82 * t51) - (t83 * t71)) + (t84 * (t70 - t50))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t36, t40), (((t82 * t59) - (t83 * (t76 + t77))) + (t84 * (t71 - t51))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t37, t40), (((t82 * t60) - (t83 * (t72 * t75))) + (t84 * (t72 - t52))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t38, t40), (((t82 * t61) - (t83 * ((t73 + t77) * t75))) + (t84 * (t73 - t53))), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* MoveX */
@@ -267,9 +440,19 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t24 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t24 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t20, 0, 0, 1);
+					TK_WINDOW(f64, w1, t21, 0, 0, 1);
+					TK_WINDOW(f64, w2, t22, 0, 0, 1);
+					TK_WINDOW(f64, w3, t23, 0, 0, 1);
+					do {
+						TK_ADVANCE(f64, w3, t23, 0, 0, 1);
+						TK_ADVANCE(f64, w2, t22, 0, 0, 1);
+						TK_ADVANCE(f64, w1, t21, 0, 0, 1);
+						TK_ADVANCE(f64, w0, t20, 0, 0, 1);
 						tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t26 = tk_add_i64(t15, t25);
 						vf64 t27 = TK_LOAD(f64, f64, t26, TK_ALL);
@@ -280,53 +463,55 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						tk_i64 t32 = tk_add_i64(t18, t25);
 						vf64 t33 = TK_LOAD(f64, f64, t32, TK_ALL);
 						tk_i64 t34 = tk_add_i64(t20, t25);
-						vf64 t35 = TK_LOAD(f64, f64, t34, TK_ALL);
+						vf64 t35 = TK_PEEK(f64, w0, t34, 0);
 						tk_i64 t36 = tk_add_i64(t21, t25);
-						vf64 t37 = TK_LOAD(f64, f64, t36, TK_ALL);
+						vf64 t37 = TK_PEEK(f64, w1, t36, 0);
 						tk_i64 t38 = tk_add_i64(t22, t25);
-						vf64 t39 = TK_LOAD(f64, f64, t38, TK_ALL);
+						vf64 t39 = TK_PEEK(f64, w2, t38, 0);
 						tk_i64 t40 = tk_add_i64(t23, t25);
-						vf64 t41 = TK_LOAD(f64, f64, t40, TK_ALL);
-						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)8), TK_ALL);
-						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t36, (tk_i64)8), TK_ALL);
-						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)8), TK_ALL);
-						vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)8), TK_ALL);
+						vf64 t41 = TK_PEEK(f64, w3, t40, 0);
+						vf64 t42 = TK_PEEK(f64, w0, tk_add_i64(t34, (tk_i64)8), 1);
+						vf64 t43 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1);
+						vf64 t44 = TK_PEEK(f64, w2, tk_add_i64(t38, (tk_i64)8), 1);
+						vf64 t45 = TK_PEEK(f64, w3, tk_add_i64(t40, (tk_i64)8), 1);
 						TK_STORE(f64, f64, t26, (t27 - (t13 * (t42 - t35))), TK_ALL);
 						TK_STORE(f64, f64, t28, (t29 - (t13 * (t43 - t37))), TK_ALL);
 						TK_STORE(f64, f64, t30, (t31 - (t13 * (t44 - t39))), TK_ALL);
 						TK_STORE(f64, f64, t32, (t33 - (t13 * (t45 - t41))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t46 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t47 = tk_add_i64(t15, t46);
+					vf64 t48 = TK_LOAD(f64, f64, t47, m);
+					tk_i64 t49 = tk_add_i64(t16, t46);
+					vf64 t50 = TK_LOAD(f64, f64, t49, m);
+					tk_i64 t51 = tk_add_i64(t17, t46);
+					vf64 t52 = TK_LOAD(f64, f64, t51, m);
+					tk_i64 t53 = tk_add_i64(t18, t46);
+					vf64 t54 = TK_LOAD(f64, f64, t53, m);
+					tk_i64 t55 = tk_add_i64(t20, t46);
+					vf64 t56 = TK_LOAD(f64, f64, t55, m);
+					tk_i64 t57 = tk_add_i64(t21, t46);
+					vf64 t58 = TK_LOAD(f64, f64, t57, m);
+					tk_i64 t59 = tk_add_i64(t22, t46);
+					vf64 t60 = TK_LOAD(f64, f64, t59, m);
+					tk_i64 t61 = tk_add_i64(t23, t46);
+					vf64 t62 = TK_LOAD(f64, f64, t61, m);
+					vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t55, (tk_i64)8), m);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t57, (tk_i64)8), m);
+					vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
+					vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t61, (tk_i64)8), m);
+					TK_STORE(f64, f64, t47, (t48 - (t13 * (t63 - t56))), m);
+					TK_STORE(f64, f64, t49, (t50 - (t13 * (t64 - t58))), m);
+					TK_STORE(f64, f64, t51, (t52 - (t13 * (t65 - t60))), m);
+					TK_STORE(f64, f64, t53, (t54 - (t13 * (t66 - t62))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t46 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t47 = tk_add_i64(t15, t46);
-				vf64 t48 = TK_LOAD(f64, f64, t47, m);
-				tk_i64 t49 = tk_add_i64(t16, t46);
-				vf64 t50 = TK_LOAD(f64, f64, t49, m);
-				tk_i64 t51 = tk_add_i64(t17, t46);
-				vf64 t52 = TK_LOAD(f64, f64, t51, m);
-				tk_i64 t53 = tk_add_i64(t18, t46);
-				vf64 t54 = TK_LOAD(f64, f64, t53, m);
-				tk_i64 t55 = tk_add_i64(t20, t46);
-				vf64 t56 = TK_LOAD(f64, f64, t55, m);
-				tk_i64 t57 = tk_add_i64(t21, t46);
-				vf64 t58 = TK_LOAD(f64, f64, t57, m);
-				tk_i64 t59 = tk_add_i64(t22, t46);
-				vf64 t60 = TK_LOAD(f64, f64, t59, m);
-				tk_i64 t61 = tk_add_i64(t23, t46);
-				vf64 t62 = TK_LOAD(f64, f64, t61, m);
-				vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t55, (tk_i64)8), m);
-				vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t57, (tk_i64)8), m);
-				vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
-				vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t61, (tk_i64)8), m);
-				TK_STORE(f64, f64, t47, (t48 - (t13 * (t63 - t56))), m);
-				TK_STORE(f64, f64, t49, (t50 - (t13 * (t64 - t58))), m);
-				TK_STORE(f64, f64, t51, (t52 - (t13 * (t65 - t60))), m);
-				TK_STORE(f64, f64, t53, (t54 - (t13 * (t66 - t62))), m);
 			}
 		} while (x < hi);
 	}
@@ -374,9 +559,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t29 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t29 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t29 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t30 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t31 = tk_add_i64(t15, t30);
 						vf64 t32 = TK_LOAD(f64, f64, t31, TK_ALL);
@@ -407,44 +594,46 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf64 t53 = t49 * t51;
 						vf64 t54 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t50 - (0x1p-01 * ((t48 * t52) + (t49 * t53)))));
 						TK_EXTREME(f64, MAX, total0, (TK_FMAX(f64, TK_ABS(f64, t52), TK_ABS(f64, t53)) + TK_SQRT(f64, (t54 * t51))));
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t55 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t56 = tk_add_i64(t15, t55);
+					vf64 t57 = TK_LOAD(f64, f64, t56, m);
+					tk_i64 t58 = tk_add_i64(t16, t55);
+					vf64 t59 = TK_LOAD(f64, f64, t58, m);
+					tk_i64 t60 = tk_add_i64(t17, t55);
+					vf64 t61 = TK_LOAD(f64, f64, t60, m);
+					tk_i64 t62 = tk_add_i64(t18, t55);
+					vf64 t63 = TK_LOAD(f64, f64, t62, m);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t20, t55), m);
+					vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t21, t55), m);
+					vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t22, t55), m);
+					vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t23, t55), m);
+					vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t25, t55), m);
+					vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t26, t55), m);
+					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t27, t55), m);
+					vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t28, t55), m);
+					vf64 t72 = t57 - (t13 * (t68 - t64));
+					vf64 t73 = t59 - (t13 * (t69 - t65));
+					vf64 t74 = t61 - (t13 * (t70 - t66));
+					vf64 t75 = t63 - (t13 * (t71 - t67));
+					TK_STORE(f64, f64, t56, t72, m);
+					TK_STORE(f64, f64, t58, t73, m);
+					TK_STORE(f64, f64, t60, t74, m);
+					TK_STORE(f64, f64, t62, t75, m);
+					vf64 t76 = 0x1p+00 / t72;
+					vf64 t77 = t73 * t76;
+					vf64 t78 = t74 * t76;
+					vf64 t79 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t75 - (0x1p-01 * ((t73 * t77) + (t74 * t78)))));
+					vf64 t80 = TK_SELECT(f64, m, (TK_FMAX(f64, TK_ABS(f64, t77), TK_ABS(f64, t78)) + TK_SQRT(f64, (t79 * t76))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t80);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t55 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t56 = tk_add_i64(t15, t55);
-				vf64 t57 = TK_LOAD(f64, f64, t56, m);
-				tk_i64 t58 = tk_add_i64(t16, t55);
-				vf64 t59 = TK_LOAD(f64, f64, t58, m);
-				tk_i64 t60 = tk_add_i64(t17, t55);
-				vf64 t61 = TK_LOAD(f64, f64, t60, m);
-				tk_i64 t62 = tk_add_i64(t18, t55);
-				vf64 t63 = TK_LOAD(f64, f64, t62, m);
-				vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t20, t55), m);
-				vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t21, t55), m);
-				vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t22, t55), m);
-				vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t23, t55), m);
-				vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t25, t55), m);
-				vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t26, t55), m);
-				vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t27, t55), m);
-				vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t28, t55), m);
-				vf64 t72 = t57 - (t13 * (t68 - t64));
-				vf64 t73 = t59 - (t13 * (t69 - t65));
-				vf64 t74 = t61 - (t13 * (t70 - t66));
-				vf64 t75 = t63 - (t13 * (t71 - t67));
-				TK_STORE(f64, f64, t56, t72, m);
-				TK_STORE(f64, f64, t58, t73, m);
-				TK_STORE(f64, f64, t60, t74, m);
-				TK_STORE(f64, f64, t62, t75, m);
-				vf64 t76 = 0x1p+00 / t72;
-				vf64 t77 = t73 * t76;
-				vf64 t78 = t74 * t76;
-				vf64 t79 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t75 - (0x1p-01 * ((t73 * t77) + (t74 * t78)))));
-				vf64 t80 = TK_SELECT(f64, m, (TK_FMAX(f64, TK_ABS(f64, t77), TK_ABS(f64, t78)) + TK_SQRT(f64, (t79 * t76))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-				TK_EXTREME(f64, MAX, total0, t80);
 			}
 		} while (x < hi);
 	}
@@ -476,9 +665,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t12 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t12 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t8, t13), TK_ALL);
 						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t9, t13), TK_ALL);
@@ -489,24 +680,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf64 t20 = t16 * t18;
 						vf64 t21 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t17 - (0x1p-01 * ((t15 * t19) + (t16 * t20)))));
 						TK_EXTREME(f64, MAX, total0, (TK_FMAX(f64, TK_ABS(f64, t19), TK_ABS(f64, t20)) + TK_SQRT(f64, (t21 * t18))));
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t8, t22), m);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t9, t22), m);
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t10, t22), m);
+					vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t11, t22), m);
+					vf64 t27 = 0x1p+00 / t23;
+					vf64 t28 = t24 * t27;
+					vf64 t29 = t25 * t27;
+					vf64 t30 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t26 - (0x1p-01 * ((t24 * t28) + (t25 * t29)))));
+					vf64 t31 = TK_SELECT(f64, m, (TK_FMAX(f64, TK_ABS(f64, t28), TK_ABS(f64, t29)) + TK_SQRT(f64, (t30 * t27))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t31);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t8, t22), m);
-				vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t9, t22), m);
-				vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t10, t22), m);
-				vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t11, t22), m);
-				vf64 t27 = 0x1p+00 / t23;
-				vf64 t28 = t24 * t27;
-				vf64 t29 = t25 * t27;
-				vf64 t30 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t26 - (0x1p-01 * ((t24 * t28) + (t25 * t29)))));
-				vf64 t31 = TK_SELECT(f64, m, (TK_FMAX(f64, TK_ABS(f64, t28), TK_ABS(f64, t29)) + TK_SQRT(f64, (t30 * t27))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-				TK_EXTREME(f64, MAX, total0, t31);
 			}
 		} while (x < hi);
 	}
@@ -546,9 +739,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t21 = TK_HEAD(tk_add_i64(t17, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t21 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t21 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t12, t22), TK_ALL);
 						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t13, t22), TK_ALL);
@@ -558,22 +753,24 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						TK_STORE(f64, f64, tk_add_i64(t18, t22), (t9 * t24), TK_ALL);
 						TK_STORE(f64, f64, tk_add_i64(t19, t22), (t10 * t25), TK_ALL);
 						TK_STORE(f64, f64, tk_add_i64(t20, t22), t26, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t27 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t12, t27), m);
+					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t13, t27), m);
+					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t27), m);
+					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t15, t27), m);
+					TK_STORE(f64, f64, tk_add_i64(t17, t27), t28, m);
+					TK_STORE(f64, f64, tk_add_i64(t18, t27), (t9 * t29), m);
+					TK_STORE(f64, f64, tk_add_i64(t19, t27), (t10 * t30), m);
+					TK_STORE(f64, f64, tk_add_i64(t20, t27), t31, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t27 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t12, t27), m);
-				vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t13, t27), m);
-				vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t27), m);
-				vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t15, t27), m);
-				TK_STORE(f64, f64, tk_add_i64(t17, t27), t28, m);
-				TK_STORE(f64, f64, tk_add_i64(t18, t27), (t9 * t29), m);
-				TK_STORE(f64, f64, tk_add_i64(t19, t27), (t10 * t30), m);
-				TK_STORE(f64, f64, tk_add_i64(t20, t27), t31, m);
 			}
 		} while (x < hi);
 	}
@@ -609,30 +806,34 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t18 = TK_HEAD(tk_add_i64(t14, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t18 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
 						TK_STREAM(f64, f64, tk_add_i64(t14, t19), TK_SPLAT(f64, t1), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t15, t19), TK_SPLAT(f64, t3), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t16, t19), TK_SPLAT(f64, t5), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t17, t19), TK_SPLAT(f64, t6), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
+					TK_STREAM(f64, f64, tk_add_i64(t14, t20), TK_SPLAT(f64, t1), m);
+					TK_STREAM(f64, f64, tk_add_i64(t15, t20), TK_SPLAT(f64, t3), m);
+					TK_STREAM(f64, f64, tk_add_i64(t16, t20), TK_SPLAT(f64, t5), m);
+					TK_STREAM(f64, f64, tk_add_i64(t17, t20), TK_SPLAT(f64, t6), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
-				TK_STREAM(f64, f64, tk_add_i64(t14, t20), TK_SPLAT(f64, t1), m);
-				TK_STREAM(f64, f64, tk_add_i64(t15, t20), TK_SPLAT(f64, t3), m);
-				TK_STREAM(f64, f64, tk_add_i64(t16, t20), TK_SPLAT(f64, t5), m);
-				TK_STREAM(f64, f64, tk_add_i64(t17, t20), TK_SPLAT(f64, t6), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -672,9 +873,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t25 = TK_HEAD(tk_add_i64(t21, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t25 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t25 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						vmask t26 = TK_COMPARE(f64, lt, ((TK_RAMP_FLOAT(f64, x, (tk_i64)1) - 0x1p-01) * t5), TK_SPLAT(f64, t19));
 						vf64 t27 = TK_SELECT(f64, t26, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
 						vf64 t28 = TK_SELECT(f64, t26, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
@@ -685,29 +888,135 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						TK_STREAM(f64, f64, tk_add_i64(t22, t31), (t27 * t28), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t23, t31), (t27 * t29), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t24, t31), t30, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					vmask t32 = TK_COMPARE(f64, lt, ((TK_RAMP_FLOAT(f64, x, (tk_i64)1) - 0x1p-01) * t5), TK_SPLAT(f64, t19));
+					vf64 t33 = TK_SELECT(f64, t32, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
+					vf64 t34 = TK_SELECT(f64, t32, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
+					vf64 t35 = TK_SELECT(f64, t32, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
+					vf64 t36 = (TK_SELECT(f64, t32, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t33) * ((t34 * t34) + (t35 * t35)));
+					tk_i64 t37 = tk_mul_i64(x, (tk_i64)8);
+					TK_STREAM(f64, f64, tk_add_i64(t21, t37), t33, m);
+					TK_STREAM(f64, f64, tk_add_i64(t22, t37), (t33 * t34), m);
+					TK_STREAM(f64, f64, tk_add_i64(t23, t37), (t33 * t35), m);
+					TK_STREAM(f64, f64, tk_add_i64(t24, t37), t36, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				vmask t32 = TK_COMPARE(f64, lt, ((TK_RAMP_FLOAT(f64, x, (tk_i64)1) - 0x1p-01) * t5), TK_SPLAT(f64, t19));
-				vf64 t33 = TK_SELECT(f64, t32, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
-				vf64 t34 = TK_SELECT(f64, t32, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
-				vf64 t35 = TK_SELECT(f64, t32, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
-				vf64 t36 = (TK_SELECT(f64, t32, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t33) * ((t34 * t34) + (t35 * t35)));
-				tk_i64 t37 = tk_mul_i64(x, (tk_i64)8);
-				TK_STREAM(f64, f64, tk_add_i64(t21, t37), t33, m);
-				TK_STREAM(f64, f64, tk_add_i64(t22, t37), (t33 * t34), m);
-				TK_STREAM(f64, f64, tk_add_i64(t23, t37), (t33 * t35), m);
-				TK_STREAM(f64, f64, tk_add_i64(t24, t37), t36, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_f64 t1 = TK_PARAM(f64, 56);
+	tk_f64 t2 = TK_PARAM(f64, 64);
+	tk_f64 t3 = TK_PARAM(f64, 72);
+	tk_f64 t4 = TK_PARAM(f64, 80);
+	tk_f64 t5 = TK_PARAM(f64, 88);
+	tk_f64 t6 = TK_PARAM(f64, 0);
+	tk_f64 t7 = TK_PARAM(f64, 8);
+	tk_f64 t8 = tk_mul_f64(TK_PARAM(f64, 16), TK_PARAM(f64, 96));
+	tk_f64 t9 = TK_PARAM(f64, 24);
+	tk_f64 t10 = TK_PARAM(f64, 32);
+	tk_f64 t11 = TK_PARAM(f64, 40);
+	tk_f64 t12 = TK_PARAM(f64, 48);
+	tk_i64 t13 = TK_ORIGIN(0, 8);
+	tk_i64 t14 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t15 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t16 = tk_add_i64(t13, t14);
+	tk_i64 t17 = tk_add_i64(t13, tk_mul_i64(t14, (tk_i64)2));
+	tk_i64 t18 = tk_add_i64(t13, tk_mul_i64(t14, (tk_i64)3));
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_f64 t19 = (t6 + tk_mul_f64(tk_mul_f64(t7, ((tk_f64)i0 - 0x1p-01)), t5)) + t8;
+		tk_i64 t20 = tk_mul_i64(i0, t15);
+		tk_i64 t21 = tk_add_i64(t13, t20);
+		tk_i64 t22 = tk_add_i64(t16, t20);
+		tk_i64 t23 = tk_add_i64(t17, t20);
+		tk_i64 t24 = tk_add_i64(t18, t20);
+		tk_i64 t25 = tk_add_i64(i0, (tk_i64)1);
+		tk_f64 t26 = (t6 + tk_mul_f64(tk_mul_f64(t7, ((tk_f64)t25 - 0x1p-01)), t5)) + t8;
+		tk_i64 t27 = tk_mul_i64(t25, t15);
+		tk_i64 t28 = tk_add_i64(t13, t27);
+		tk_i64 t29 = tk_add_i64(t16, t27);
+		tk_i64 t30 = tk_add_i64(t17, t27);
+		tk_i64 t31 = tk_add_i64(t18, t27);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t32 = TK_HEAD(tk_add_i64(t21, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t32 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						vf64 t33 = (TK_RAMP_FLOAT(f64, x, (tk_i64)1) - 0x1p-01) * t5;
+						vmask t34 = TK_COMPARE(f64, lt, t33, TK_SPLAT(f64, t19));
+						vf64 t35 = TK_SELECT(f64, t34, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
+						vf64 t36 = TK_SELECT(f64, t34, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
+						vf64 t37 = TK_SELECT(f64, t34, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
+						vf64 t38 = (TK_SELECT(f64, t34, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t35) * ((t36 * t36) + (t37 * t37)));
+						tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
+						TK_STREAM(f64, f64, tk_add_i64(t21, t39), t35, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t22, t39), (t35 * t36), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t23, t39), (t35 * t37), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t24, t39), t38, TK_ALL);
+						vmask t40 = TK_COMPARE(f64, lt, t33, TK_SPLAT(f64, t26));
+						vf64 t41 = TK_SELECT(f64, t40, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
+						vf64 t42 = TK_SELECT(f64, t40, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
+						vf64 t43 = TK_SELECT(f64, t40, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
+						vf64 t44 = (TK_SELECT(f64, t40, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t41) * ((t42 * t42) + (t43 * t43)));
+						TK_STREAM(f64, f64, tk_add_i64(t28, t39), t41, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t29, t39), (t41 * t42), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t30, t39), (t41 * t43), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t31, t39), t44, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vf64 t45 = (TK_RAMP_FLOAT(f64, x, (tk_i64)1) - 0x1p-01) * t5;
+					vmask t46 = TK_COMPARE(f64, lt, t45, TK_SPLAT(f64, t19));
+					vf64 t47 = TK_SELECT(f64, t46, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
+					vf64 t48 = TK_SELECT(f64, t46, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
+					vf64 t49 = TK_SELECT(f64, t46, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
+					vf64 t50 = (TK_SELECT(f64, t46, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t47) * ((t48 * t48) + (t49 * t49)));
+					tk_i64 t51 = tk_mul_i64(x, (tk_i64)8);
+					TK_STREAM(f64, f64, tk_add_i64(t21, t51), t47, m);
+					TK_STREAM(f64, f64, tk_add_i64(t22, t51), (t47 * t48), m);
+					TK_STREAM(f64, f64, tk_add_i64(t23, t51), (t47 * t49), m);
+					TK_STREAM(f64, f64, tk_add_i64(t24, t51), t50, m);
+					vmask t52 = TK_COMPARE(f64, lt, t45, TK_SPLAT(f64, t26));
+					vf64 t53 = TK_SELECT(f64, t52, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
+					vf64 t54 = TK_SELECT(f64, t52, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
+					vf64 t55 = TK_SELECT(f64, t52, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
+					vf64 t56 = (TK_SELECT(f64, t52, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t53) * ((t54 * t54) + (t55 * t55)));
+					TK_STREAM(f64, f64, tk_add_i64(t28, t51), t53, m);
+					TK_STREAM(f64, f64, tk_add_i64(t29, t51), (t53 * t54), m);
+					TK_STREAM(f64, f64, tk_add_i64(t30, t51), (t53 * t55), m);
+					TK_STREAM(f64, f64, tk_add_i64(t31, t51), t56, m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -716,6 +1025,7 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
+	TK_BLOCKED(k1_rows2),
 	k1_plain,
 	k2_plain,
 	k3_plain,
@@ -723,4 +1033,5 @@ const tk_loop TK_LOOPS[] = {
 	k5_plain,
 	k6_plain,
 	k7_plain,
+	TK_BLOCKED(k7_rows2),
 	0};

@@ -3,5 +3,5 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_c8e1441f75a51025_base
+#define TK_LOOPS troika_032ba824104cddbc_base
 #include "kernels.h"

@@ -78,12 +78,14 @@ func run0(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset1 + i0*stride1x0
-			row2 := offset1 + (i0-1)*stride1x0
-			row3 := offset1 + (i0+1)*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(*(*float64)(unsafe.Add(data1, (row1+i1)*8)) + float64(p0*float64(float64(float64(float64(*(*float64)(unsafe.Add(data1, (row1+(i1-1))*8))+*(*float64)(unsafe.Add(data1, (row1+(i1+1))*8)))+*(*float64)(unsafe.Add(data1, (row2+i1)*8)))+*(*float64)(unsafe.Add(data1, (row3+i1)*8)))-float64(4**(*float64)(unsafe.Add(data1, (row1+i1)*8))))))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + float64(p0*float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8-8))+*(*float64)(unsafe.Add(at1, j*8+8)))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8)))-float64(4**(*float64)(unsafe.Add(at1, j*8))))))
 			}
 		}
 	}
@@ -135,14 +137,16 @@ func run1(f *abi.Frame, s *abi.Span) {
 		}
 		if lo < hi {
 			v_0 := float64(float64(i0) / float64(len0x0-1))
-			row1 := offset0 + i0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
+			at1 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				v_1 := float64(float64(i1) / float64(len0x0-1))
 				rise_2 := float64(float64(float64(float64(1280*v_0)*float64(1-v_0))*v_1) * float64(1-v_1))
 				if ((abi.ToInt(float64(8*v_0)) + abi.ToInt(float64(8*v_1))) % 2) == 1 {
 					rise_2 = float64(rise_2 / 4)
 				}
-				*(*float64)(unsafe.Add(data0, (row1+i1)*8)) = float64(20 + rise_2)
+				*(*float64)(unsafe.Add(at1, j*8)) = float64(20 + rise_2)
 			}
 		}
 	}

@@ -22,41 +22,48 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t10 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t6, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
 						tk_i64 t11 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t12 = tk_add_i64(t6, t11);
-						vf64 t13 = TK_LOAD(f64, f64, t12, TK_ALL);
-						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)-8), TK_ALL);
-						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)8), TK_ALL);
+						vf64 t13 = TK_PEEK(f64, w0, t12, 0);
+						vf64 t14 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)-8), -1);
+						vf64 t15 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)8), 1);
 						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t7, t11), TK_ALL);
 						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t8, t11), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t9, t11), (t13 + (t3 * ((((t14 + t15) + t16) + t17) - (0x1p+02 * t13)))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t19 = tk_add_i64(t6, t18);
+					vf64 t20 = TK_LOAD(f64, f64, t19, m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t8, t18), m);
+					TK_STREAM(f64, f64, tk_add_i64(t9, t18), (t20 + (t3 * ((((t21 + t22) + t23) + t24) - (0x1p+02 * t20)))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t19 = tk_add_i64(t6, t18);
-				vf64 t20 = TK_LOAD(f64, f64, t19, m);
-				vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
-				vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
-				vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
-				vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t8, t18), m);
-				TK_STREAM(f64, f64, tk_add_i64(t9, t18), (t20 + (t3 * ((((t21 + t22) + t23) + t24) - (0x1p+02 * t20)))), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -77,46 +84,54 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t13 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t13 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(f64, w0, t6, 0, 1, 1);
+					TK_WINDOW(f64, w1, t9, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w1, t9, 0, 1, 1);
+						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
 						tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t15 = tk_add_i64(t6, t14);
-						vf64 t16 = TK_LOAD(f64, f64, t15, TK_ALL);
-						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)-8), TK_ALL);
-						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)8), TK_ALL);
+						vf64 t16 = TK_PEEK(f64, w0, t15, 0);
+						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)-8), -1);
+						vf64 t18 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)8), 1);
 						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t7, t14), TK_ALL);
 						tk_i64 t20 = tk_add_i64(t9, t14);
-						vf64 t21 = TK_LOAD(f64, f64, t20, TK_ALL);
+						vf64 t21 = TK_PEEK(f64, w1, t20, 0);
 						TK_STREAM(f64, f64, tk_add_i64(t10, t14), (t16 + (t3 * ((((t17 + t18) + t19) + t21) - (0x1p+02 * t16)))), TK_ALL);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), TK_ALL);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), TK_ALL);
+						vf64 t22 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)-8), -1);
+						vf64 t23 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)8), 1);
 						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t11, t14), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t12, t14), (t21 + (t3 * ((((t22 + t23) + t16) + t24) - (0x1p+02 * t21)))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t26 = tk_add_i64(t6, t25);
+					vf64 t27 = TK_LOAD(f64, f64, t26, m);
+					vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), m);
+					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
+					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t7, t25), m);
+					tk_i64 t31 = tk_add_i64(t9, t25);
+					vf64 t32 = TK_LOAD(f64, f64, t31, m);
+					TK_STREAM(f64, f64, tk_add_i64(t10, t25), (t27 + (t3 * ((((t28 + t29) + t30) + t32) - (0x1p+02 * t27)))), m);
+					vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), m);
+					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)8), m);
+					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t11, t25), m);
+					TK_STREAM(f64, f64, tk_add_i64(t12, t25), (t32 + (t3 * ((((t33 + t34) + t27) + t35) - (0x1p+02 * t32)))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t26 = tk_add_i64(t6, t25);
-				vf64 t27 = TK_LOAD(f64, f64, t26, m);
-				vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), m);
-				vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
-				vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t7, t25), m);
-				tk_i64 t31 = tk_add_i64(t9, t25);
-				vf64 t32 = TK_LOAD(f64, f64, t31, m);
-				TK_STREAM(f64, f64, tk_add_i64(t10, t25), (t27 + (t3 * ((((t28 + t29) + t30) + t32) - (0x1p+02 * t27)))), m);
-				vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), m);
-				vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)8), m);
-				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t11, t25), m);
-				TK_STREAM(f64, f64, tk_add_i64(t12, t25), (t32 + (t3 * ((((t33 + t34) + t27) + t35) - (0x1p+02 * t32)))), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #endif
@@ -140,9 +155,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t8 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t8 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						vf64 t9 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) / t1;
 						vf64 t10 = (t5 * t9) * (0x1p+00 - t9);
 						vf64 t11 = 0x1p+03 * t9;
@@ -151,27 +168,100 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi64 t14 = TK_SELECT(i64, TK_COMPARE(f64, lt, t11, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t13);
 						vmask t15 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t14 + TK_SPLAT(i64, t6)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
 						TK_STREAM(f64, f64, tk_add_i64(t7, tk_mul_i64(x, (tk_i64)8)), (0x1.4p+04 + TK_SELECT(f64, t15, (t10 / 0x1p+02), t10)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					vf64 t16 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) / t1;
+					vf64 t17 = (t5 * t16) * (0x1p+00 - t16);
+					vf64 t18 = 0x1p+03 * t16;
+					vmask t19 = TK_AND(TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t20 = TK_SELECT(i64, TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t19, t18, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t21 = TK_SELECT(i64, TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t20);
+					vmask t22 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t21 + TK_SPLAT(i64, t6)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
+					TK_STREAM(f64, f64, tk_add_i64(t7, tk_mul_i64(x, (tk_i64)8)), (0x1.4p+04 + TK_SELECT(f64, t22, (t17 / 0x1p+02), t17)), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				vf64 t16 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) / t1;
-				vf64 t17 = (t5 * t16) * (0x1p+00 - t16);
-				vf64 t18 = 0x1p+03 * t16;
-				vmask t19 = TK_AND(TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t20 = TK_SELECT(i64, TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t19, t18, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t21 = TK_SELECT(i64, TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t20);
-				vmask t22 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t21 + TK_SPLAT(i64, t6)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
-				TK_STREAM(f64, f64, tk_add_i64(t7, tk_mul_i64(x, (tk_i64)8)), (0x1.4p+04 + TK_SELECT(f64, t22, (t17 / 0x1p+02), t17)), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_f64 t1 = (tk_f64)tk_add_i64(frame->views[0].len[0], (tk_i64)-1);
+	tk_i64 t2 = TK_ORIGIN(0, 8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_f64 t4 = tk_div_f64((tk_f64)i0, t1);
+		tk_f64 t5 = tk_mul_f64(tk_mul_f64(0x1.4p+10, t4), (0x1p+00 - t4));
+		tk_i64 t6 = tk_i64_f64(tk_mul_f64(0x1p+03, t4));
+		tk_i64 t7 = tk_add_i64(t2, tk_mul_i64(i0, t3));
+		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
+		tk_f64 t9 = tk_div_f64((tk_f64)t8, t1);
+		tk_f64 t10 = tk_mul_f64(tk_mul_f64(0x1.4p+10, t9), (0x1p+00 - t9));
+		tk_i64 t11 = tk_i64_f64(tk_mul_f64(0x1p+03, t9));
+		tk_i64 t12 = tk_add_i64(t2, tk_mul_i64(t8, t3));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t13 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						vf64 t14 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) / t1;
+						vf64 t15 = 0x1p+00 - t14;
+						vf64 t16 = (t5 * t14) * t15;
+						vf64 t17 = 0x1p+03 * t14;
+						vmask t18 = TK_AND(TK_COMPARE(f64, ge, t17, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t17, TK_SPLAT(f64, 0x1p+63)));
+						vi64 t19 = TK_SELECT(i64, TK_COMPARE(f64, ge, t17, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t18, t17, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t20 = TK_SELECT(i64, TK_COMPARE(f64, lt, t17, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t19);
+						vmask t21 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t20 + TK_SPLAT(i64, t6)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
+						tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
+						TK_STREAM(f64, f64, tk_add_i64(t7, t22), (0x1.4p+04 + TK_SELECT(f64, t21, (t16 / 0x1p+02), t16)), TK_ALL);
+						vf64 t23 = (t10 * t14) * t15;
+						vmask t24 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t20 + TK_SPLAT(i64, t11)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
+						TK_STREAM(f64, f64, tk_add_i64(t12, t22), (0x1.4p+04 + TK_SELECT(f64, t24, (t23 / 0x1p+02), t23)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vf64 t25 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) / t1;
+					vf64 t26 = 0x1p+00 - t25;
+					vf64 t27 = (t5 * t25) * t26;
+					vf64 t28 = 0x1p+03 * t25;
+					vmask t29 = TK_AND(TK_COMPARE(f64, ge, t28, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t30 = TK_SELECT(i64, TK_COMPARE(f64, ge, t28, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t29, t28, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t31 = TK_SELECT(i64, TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t30);
+					vmask t32 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t31 + TK_SPLAT(i64, t6)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
+					tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
+					TK_STREAM(f64, f64, tk_add_i64(t7, t33), (0x1.4p+04 + TK_SELECT(f64, t32, (t27 / 0x1p+02), t27)), m);
+					vf64 t34 = (t10 * t25) * t26;
+					vmask t35 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t31 + TK_SPLAT(i64, t11)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
+					TK_STREAM(f64, f64, tk_add_i64(t12, t33), (0x1.4p+04 + TK_SELECT(f64, t35, (t34 / 0x1p+02), t34)), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -182,4 +272,5 @@ const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	TK_BLOCKED(k0_rows2),
 	k1_plain,
+	TK_BLOCKED(k1_rows2),
 	0};

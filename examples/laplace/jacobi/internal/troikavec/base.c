@@ -3,5 +3,5 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_ab3b8d0285a8d695_base
+#define TK_LOOPS troika_749cee4f0142d424_base
 #include "kernels.h"

@@ -84,15 +84,17 @@ func run0(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset1 + i0*stride1x0 + i1*stride1x1
-				row1 := offset1 + i0*stride1x0 + (i1-1)*stride1x1
-				row2 := offset1 + i0*stride1x0 + (i1+1)*stride1x1
-				row3 := offset1 + (i0-1)*stride1x0 + i1*stride1x1
-				row4 := offset1 + (i0+1)*stride1x0 + i1*stride1x1
-				row5 := offset0 + i0*stride0x0 + i1*stride0x1
-				for i2 := lo; i2 < hi; i2 += step {
-					v_0 := float64(float64(float64(float64(float64(*(*float64)(unsafe.Add(data1, (row0+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row0+(i2+1))*8)))+*(*float64)(unsafe.Add(data1, (row1+i2)*8)))+*(*float64)(unsafe.Add(data1, (row2+i2)*8)))+*(*float64)(unsafe.Add(data1, (row3+i2)*8))) + *(*float64)(unsafe.Add(data1, (row4+i2)*8)))
-					*(*float64)(unsafe.Add(data0, (row5+i2)*8)) = float64(v_0 * 0.16666666666666666)
+				at0 := unsafe.Add(data1, (offset1+i0*stride1x0+i1*stride1x1+lo+-1)*8)
+				at1 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1-1)*stride1x1+lo+0)*8)
+				at2 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1+1)*stride1x1+lo+0)*8)
+				at3 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+i1*stride1x1+lo+0)*8)
+				at4 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+i1*stride1x1+lo+0)*8)
+				at5 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					v_0 := float64(float64(float64(float64(float64(*(*float64)(unsafe.Add(at0, j*8))+*(*float64)(unsafe.Add(at0, j*8+16)))+*(*float64)(unsafe.Add(at1, j*8)))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8))) + *(*float64)(unsafe.Add(at4, j*8)))
+					*(*float64)(unsafe.Add(at5, j*8)) = float64(v_0 * 0.16666666666666666)
 				}
 			}
 		}
@@ -101,7 +103,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "residual",
-	Hash:        "505b44cc6e12bef2e8f94b308d389423",
+	Hash:        "35015ca3520055b9158f7ad04da4ec9a",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -137,9 +139,10 @@ typedef tk_f64 TK_NAME(result_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0) {
 	tk_f64 v0 = (((((TK_AT_0(i0, i1, tk_add_i64(i2, (tk_i64)-1)) + TK_AT_0(i0, i1, tk_add_i64(i2, (tk_i64)1))) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1), i2)) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1), i2)) + TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1, i2)) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1, i2));
-	tk_f64 v1 = tk_abs_f64((v0 - tk_mul_f64(0x1.8p+02, TK_AT_0(i0, i1, i2))));
-	tk_f64 v2_result = v1;
-	*r0 = v2_result;
+	tk_f64 v1 = (v0 - tk_mul_f64(0x1.8p+02, TK_AT_0(i0, i1, i2)));
+	tk_f64 v2 = tk_abs_f64(v1);
+	tk_f64 v3_result = v2;
+	*r0 = v3_result;
 }
 `,
 }
@@ -159,17 +162,20 @@ func run1(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset0 + i0*stride0x0 + i1*stride0x1
-				row1 := offset0 + i0*stride0x0 + (i1-1)*stride0x1
-				row2 := offset0 + i0*stride0x0 + (i1+1)*stride0x1
-				row3 := offset0 + (i0-1)*stride0x0 + i1*stride0x1
-				row4 := offset0 + (i0+1)*stride0x0 + i1*stride0x1
-				for i2 := lo; i2 < hi; i2 += step {
-					v_0 := float64(float64(float64(float64(float64(*(*float64)(unsafe.Add(data0, (row0+(i2-1))*8))+*(*float64)(unsafe.Add(data0, (row0+(i2+1))*8)))+*(*float64)(unsafe.Add(data0, (row1+i2)*8)))+*(*float64)(unsafe.Add(data0, (row2+i2)*8)))+*(*float64)(unsafe.Add(data0, (row3+i2)*8))) + *(*float64)(unsafe.Add(data0, (row4+i2)*8)))
-					v_1 := math.Abs(float64(v_0 - float64(6**(*float64)(unsafe.Add(data0, (row0+i2)*8)))))
-					result_2 := v_1
-					if !(result_2 < total0) {
-						total0 = max(total0, result_2)
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+-1)*8)
+				at1 := unsafe.Add(data0, (offset0+i0*stride0x0+(i1-1)*stride0x1+lo+0)*8)
+				at2 := unsafe.Add(data0, (offset0+i0*stride0x0+(i1+1)*stride0x1+lo+0)*8)
+				at3 := unsafe.Add(data0, (offset0+(i0-1)*stride0x0+i1*stride0x1+lo+0)*8)
+				at4 := unsafe.Add(data0, (offset0+(i0+1)*stride0x0+i1*stride0x1+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					v_0 := float64(float64(float64(float64(float64(*(*float64)(unsafe.Add(at0, j*8))+*(*float64)(unsafe.Add(at0, j*8+16)))+*(*float64)(unsafe.Add(at1, j*8)))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8))) + *(*float64)(unsafe.Add(at4, j*8)))
+					v_1 := float64(v_0 - float64(6**(*float64)(unsafe.Add(at0, j*8+8))))
+					v_2 := math.Abs(v_1)
+					result_3 := v_2
+					if !(result_3 < total0) {
+						total0 = max(total0, result_3)
 					}
 				}
 			}
@@ -180,11 +186,11 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "guess",
-	Hash:        "67e01747c1868313fc1e25be8f60b9dc",
+	Hash:        "ca5500f9e60cd0aa0ba238bdc56b57e3",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
-	Cost:        68,
+	Cost:        69,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -201,21 +207,27 @@ var kernel2 = abi.Kernel{
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 	TK_AT_0(i0, i1, i2) = 0x0p+00;
-	tk_bool v0 = (tk_bool)((tk_min_i64(tk_min_i64(i0, i1), i2) == (tk_i64)0) | (tk_max_i64(tk_max_i64(i0, i1), i2) == tk_add_i64(TK_LEN_0(0), (tk_i64)-1)));
-	if (v0) {
-		tk_f64 v1_h = tk_div_f64(0x1p+00, (tk_f64)tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
-		tk_f64 v2_z = tk_mul_f64((tk_f64)i0, v1_h);
-		tk_f64 v3_y = tk_mul_f64((tk_f64)i1, v1_h);
-		tk_f64 v4_x = tk_mul_f64((tk_f64)i2, v1_h);
-		tk_f64 v5_z = (v2_z - 0x1p-01);
-		tk_f64 v6_y = (v3_y - 0x1p-02);
-		tk_f64 v7_x = (v4_x + 0x1p-01);
-		tk_f64 v8 = tk_sqrt_f64(((tk_mul_f64(v5_z, v5_z) + tk_mul_f64(v6_y, v6_y)) + tk_mul_f64(v7_x, v7_x)));
-		tk_f64 v9_y = (v3_y - 0x1.8p-01);
-		tk_f64 v10_x = (v4_x - 0x1.8p+00);
-		tk_f64 v11 = tk_sqrt_f64(((tk_mul_f64(v5_z, v5_z) + tk_mul_f64(v9_y, v9_y)) + tk_mul_f64(v10_x, v10_x)));
-		tk_f64 v12 = (tk_div_f64(0x1p+00, v8) - tk_div_f64(0x1p+00, v11));
-		TK_AT_0(i0, i1, i2) = v12;
+	tk_i64 v0 = tk_min_i64(tk_min_i64(i0, i1), i2);
+	tk_bool v1_ok = (v0 == (tk_i64)0);
+	tk_bool v2_cond = !v1_ok;
+	tk_i64 v3 = tk_max_i64(tk_max_i64(i0, i1), i2);
+	tk_bool v4_ok = (v2_cond ? (v3 == tk_add_i64(TK_LEN_0(0), (tk_i64)-1)) : v1_ok);
+	if (v4_ok) {
+		tk_f64 v5_h = tk_div_f64(0x1p+00, (tk_f64)tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+		tk_f64 v6_z = tk_mul_f64((tk_f64)i0, v5_h);
+		tk_f64 v7_y = tk_mul_f64((tk_f64)i1, v5_h);
+		tk_f64 v8_x = tk_mul_f64((tk_f64)i2, v5_h);
+		tk_f64 v9_z = (v6_z - 0x1p-01);
+		tk_f64 v10_y = (v7_y - 0x1p-02);
+		tk_f64 v11_x = (v8_x + 0x1p-01);
+		tk_f64 v12 = ((tk_mul_f64(v9_z, v9_z) + tk_mul_f64(v10_y, v10_y)) + tk_mul_f64(v11_x, v11_x));
+		tk_f64 v13 = tk_sqrt_f64(v12);
+		tk_f64 v14_y = (v7_y - 0x1.8p-01);
+		tk_f64 v15_x = (v8_x - 0x1.8p+00);
+		tk_f64 v16 = ((tk_mul_f64(v9_z, v9_z) + tk_mul_f64(v14_y, v14_y)) + tk_mul_f64(v15_x, v15_x));
+		tk_f64 v17 = tk_sqrt_f64(v16);
+		tk_f64 v18 = (tk_div_f64(0x1p+00, v13) - tk_div_f64(0x1p+00, v17));
+		TK_AT_0(i0, i1, i2) = v18;
 	}
 }
 `,
@@ -236,24 +248,32 @@ func run2(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset0 + i0*stride0x0 + i1*stride0x1
-				for i2 := lo; i2 < hi; i2 += step {
-					*(*float64)(unsafe.Add(data0, (row0+i2)*8)) = 0
-					v_0 := bool(min(min(i0, i1), i2) == 0) || bool(max(max(i0, i1), i2) == (len0x0-1))
-					if v_0 {
-						h_1 := float64(1 / float64(len0x0-1))
-						z_2 := float64(float64(i0) * h_1)
-						y_3 := float64(float64(i1) * h_1)
-						x_4 := float64(float64(i2) * h_1)
-						z_5 := float64(z_2 - 0.5)
-						y_6 := float64(y_3 - 0.25)
-						x_7 := float64(x_4 + 0.5)
-						v_8 := math.Sqrt(float64(float64(float64(z_5*z_5)+float64(y_6*y_6)) + float64(x_7*x_7)))
-						y_9 := float64(y_3 - 0.75)
-						x_10 := float64(x_4 - 1.5)
-						v_11 := math.Sqrt(float64(float64(float64(z_5*z_5)+float64(y_9*y_9)) + float64(x_10*x_10)))
-						v_12 := float64(float64(1/v_8) - float64(1/v_11))
-						*(*float64)(unsafe.Add(data0, (row0+i2)*8)) = v_12
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					*(*float64)(unsafe.Add(at0, j*8)) = 0
+					v_0 := min(min(i0, i1), i2)
+					ok_1 := v_0 == 0
+					cond_2 := !ok_1
+					v_3 := max(max(i0, i1), i2)
+					ok_4 := abi.Select[bool](cond_2, v_3 == (len0x0-1), ok_1)
+					if ok_4 {
+						h_5 := float64(1 / float64(len0x0-1))
+						z_6 := float64(float64(i0) * h_5)
+						y_7 := float64(float64(i1) * h_5)
+						x_8 := float64(float64(i2) * h_5)
+						z_9 := float64(z_6 - 0.5)
+						y_10 := float64(y_7 - 0.25)
+						x_11 := float64(x_8 + 0.5)
+						v_12 := float64(float64(float64(z_9*z_9)+float64(y_10*y_10)) + float64(x_11*x_11))
+						v_13 := math.Sqrt(v_12)
+						y_14 := float64(y_7 - 0.75)
+						x_15 := float64(x_8 - 1.5)
+						v_16 := float64(float64(float64(z_9*z_9)+float64(y_14*y_14)) + float64(x_15*x_15))
+						v_17 := math.Sqrt(v_16)
+						v_18 := float64(float64(1/v_13) - float64(1/v_17))
+						*(*float64)(unsafe.Add(at0, j*8)) = v_18
 					}
 				}
 			}

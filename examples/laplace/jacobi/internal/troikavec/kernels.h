@@ -31,39 +31,45 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi;
 				tk_i64 t18 = TK_HEAD(tk_add_i64(t17, tk_mul_i64(start, (tk_i64)8)), 8);
-				for (tk_i64 n = end - x >= 3 * TK_N ? t18 : 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						TK_WINDOW(f64, w0, t12, 0, 1, 1);
+						do {
+							TK_ADVANCE(f64, w0, t12, 0, 1, 1);
 							tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
 							tk_i64 t20 = tk_add_i64(t12, t19);
-							vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), TK_ALL);
-							vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), TK_ALL);
+							vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-8), -1);
+							vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1);
 							vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t13, t19), TK_ALL);
 							vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t14, t19), TK_ALL);
 							vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t15, t19), TK_ALL);
 							vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
 							TK_STREAM(f64, f64, tk_add_i64(t17, t19), ((((((t21 + t22) + t23) + t24) + t25) + t26) * 0x1.5555555555555p-03), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						tk_i64 t27 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t28 = tk_add_i64(t12, t27);
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), m);
+						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)8), m);
+						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t13, t27), m);
+						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t14, t27), m);
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t15, t27), m);
+						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t16, t27), m);
+						TK_STREAM(f64, f64, tk_add_i64(t17, t27), ((((((t29 + t30) + t31) + t32) + t33) + t34) * 0x1.5555555555555p-03), m);
 					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					tk_i64 t27 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t28 = tk_add_i64(t12, t27);
-					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), m);
-					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)8), m);
-					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t13, t27), m);
-					vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t14, t27), m);
-					vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t15, t27), m);
-					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t16, t27), m);
-					TK_STREAM(f64, f64, tk_add_i64(t17, t27), ((((((t29 + t30) + t31) + t32) + t33) + t34) * 0x1.5555555555555p-03), m);
 				}
 			} while (x < hi);
 		}
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -93,37 +99,43 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi;
 				tk_i64 t13 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
-				for (tk_i64 n = end - x >= 3 * TK_N ? t13 : 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						TK_WINDOW(f64, w0, t8, 0, 1, 1);
+						do {
+							TK_ADVANCE(f64, w0, t8, 0, 1, 1);
 							tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
 							tk_i64 t15 = tk_add_i64(t8, t14);
-							vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)-8), TK_ALL);
-							vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)8), TK_ALL);
+							vf64 t16 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)-8), -1);
+							vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)8), 1);
 							vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t9, t14), TK_ALL);
 							vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t10, t14), TK_ALL);
 							vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t11, t14), TK_ALL);
 							vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t12, t14), TK_ALL);
-							vf64 t22 = TK_LOAD(f64, f64, t15, TK_ALL);
+							vf64 t22 = TK_PEEK(f64, w0, t15, 0);
 							TK_EXTREME(f64, MAX, total0, TK_ABS(f64, ((((((t16 + t17) + t18) + t19) + t20) + t21) - (0x1.8p+02 * t22))));
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						tk_i64 t23 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t24 = tk_add_i64(t8, t23);
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)-8), m);
+						vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)8), m);
+						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t9, t23), m);
+						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t10, t23), m);
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t11, t23), m);
+						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t12, t23), m);
+						vf64 t31 = TK_LOAD(f64, f64, t24, m);
+						vf64 t32 = TK_SELECT(f64, m, TK_ABS(f64, ((((((t25 + t26) + t27) + t28) + t29) + t30) - (0x1.8p+02 * t31))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+						TK_EXTREME(f64, MAX, total0, t32);
 					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					tk_i64 t23 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t24 = tk_add_i64(t8, t23);
-					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)-8), m);
-					vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)8), m);
-					vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t9, t23), m);
-					vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t10, t23), m);
-					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t11, t23), m);
-					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t12, t23), m);
-					vf64 t31 = TK_LOAD(f64, f64, t24, m);
-					vf64 t32 = TK_SELECT(f64, m, TK_ABS(f64, ((((((t25 + t26) + t27) + t28) + t29) + t30) - (0x1.8p+02 * t31))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-					TK_EXTREME(f64, MAX, total0, t32);
 				}
 			} while (x < hi);
 		}
@@ -131,6 +143,98 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0xfff0000000000000u, 0};
+	TK_SPARE_ROWS(TK_NAME(plain), 1, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		for (tk_i64 i1 = lo1; hi1 - i1 >= 2; i1 += 2) {
+			tk_i64 t7 = tk_mul_i64(i1, t3);
+			tk_i64 t8 = tk_add_i64(t4, t7);
+			tk_i64 t9 = tk_add_i64(t4, tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3));
+			tk_i64 t10 = tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3);
+			tk_i64 t11 = tk_add_i64(t4, t10);
+			tk_i64 t12 = tk_add_i64(t5, t7);
+			tk_i64 t13 = tk_add_i64(t6, t7);
+			tk_i64 t14 = tk_add_i64(t4, tk_mul_i64(tk_add_i64(i1, (tk_i64)2), t3));
+			tk_i64 t15 = tk_add_i64(t5, t10);
+			tk_i64 t16 = tk_add_i64(t6, t10);
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t17 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						TK_WINDOW(f64, w0, t8, 0, 1, 1);
+						TK_WINDOW(f64, w1, t11, 0, 1, 1);
+						do {
+							TK_ADVANCE(f64, w1, t11, 0, 1, 1);
+							TK_ADVANCE(f64, w0, t8, 0, 1, 1);
+							tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t19 = tk_add_i64(t8, t18);
+							vf64 t20 = TK_PEEK(f64, w0, tk_add_i64(t19, (tk_i64)-8), -1);
+							vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t19, (tk_i64)8), 1);
+							vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t9, t18), TK_ALL);
+							tk_i64 t23 = tk_add_i64(t11, t18);
+							vf64 t24 = TK_PEEK(f64, w1, t23, 0);
+							vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t12, t18), TK_ALL);
+							vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t13, t18), TK_ALL);
+							vf64 t27 = TK_PEEK(f64, w0, t19, 0);
+							TK_EXTREME(f64, MAX, total0, TK_ABS(f64, ((((((t20 + t21) + t22) + t24) + t25) + t26) - (0x1.8p+02 * t27))));
+							vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t23, (tk_i64)-8), -1);
+							vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t23, (tk_i64)8), 1);
+							vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t18), TK_ALL);
+							vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t15, t18), TK_ALL);
+							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t16, t18), TK_ALL);
+							TK_EXTREME(f64, MAX, total0, TK_ABS(f64, ((((((t28 + t29) + t27) + t30) + t31) + t32) - (0x1.8p+02 * t24))));
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t34 = tk_add_i64(t8, t33);
+						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)-8), m);
+						vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)8), m);
+						vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t9, t33), m);
+						tk_i64 t38 = tk_add_i64(t11, t33);
+						vf64 t39 = TK_LOAD(f64, f64, t38, m);
+						vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t12, t33), m);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t13, t33), m);
+						vf64 t42 = TK_LOAD(f64, f64, t34, m);
+						vf64 t43 = TK_SELECT(f64, m, TK_ABS(f64, ((((((t35 + t36) + t37) + t39) + t40) + t41) - (0x1.8p+02 * t42))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+						TK_EXTREME(f64, MAX, total0, t43);
+						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-8), m);
+						vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)8), m);
+						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t14, t33), m);
+						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t15, t33), m);
+						vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t16, t33), m);
+						vf64 t49 = TK_SELECT(f64, m, TK_ABS(f64, ((((((t44 + t45) + t42) + t46) + t47) + t48) - (0x1.8p+02 * t39))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+						TK_EXTREME(f64, MAX, total0, t49);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+	*out++ = tk_bits_f64(tk_max_f64(TK_EXTREME_END(f64, MAX, total0), tk_frombits_f64((tk_u64)spare[0])));
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* guess */
@@ -161,44 +265,51 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi;
 				tk_i64 t17 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
-				for (tk_i64 n = end - x >= 3 * TK_N ? t17 : 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
 							vi64 t18 = TK_RAMP(i64, x, (tk_i64)1);
 							tk_i64 t19 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8));
 							TK_STREAM(f64, f64, t19, TK_SPLAT(f64, 0x0p+00), TK_ALL);
-							vmask t20 = TK_OR(TK_COMPARE(i64, eq, TK_MIN(i64, t18, TK_SPLAT(i64, t10)), TK_SPLAT(i64, (tk_i64)0)), TK_COMPARE(i64, eq, TK_MAX(i64, t18, TK_SPLAT(i64, t11)), TK_SPLAT(i64, t4)));
-							if (TK_ANY(t20)) {
-								vf64 t21 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) * t5;
-								vf64 t22 = t21 + 0x1p-01;
-								vf64 t23 = t21 - 0x1.8p+00;
-								vf64 t24 = (0x1p+00 / TK_SQRT(f64, (t14 + (t22 * t22)))) - (0x1p+00 / TK_SQRT(f64, (t16 + (t23 * t23))));
-								TK_STORE(f64, f64, t19, t24, t20);
+							vmask t20 = TK_COMPARE(i64, eq, TK_MIN(i64, t18, TK_SPLAT(i64, t10)), TK_SPLAT(i64, (tk_i64)0));
+							vmask t21 = TK_AND(TK_NOT(t20), TK_COMPARE(i64, eq, TK_MAX(i64, t18, TK_SPLAT(i64, t11)), TK_SPLAT(i64, t4)));
+							vmask t22 = TK_OR(t20, t21);
+							if (TK_ANY(t22)) {
+								vf64 t23 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) * t5;
+								vf64 t24 = t23 + 0x1p-01;
+								vf64 t25 = t23 - 0x1.8p+00;
+								vf64 t26 = (0x1p+00 / TK_SQRT(f64, (t14 + (t24 * t24)))) - (0x1p+00 / TK_SQRT(f64, (t16 + (t25 * t25))));
+								TK_STORE(f64, f64, t19, t26, t22);
 							}
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
 						}
-						if (x == end) break;
-					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					vi64 t25 = TK_RAMP(i64, x, (tk_i64)1);
-					tk_i64 t26 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8));
-					TK_STREAM(f64, f64, t26, TK_SPLAT(f64, 0x0p+00), m);
-					vmask t27 = TK_OR(TK_COMPARE(i64, eq, TK_MIN(i64, t25, TK_SPLAT(i64, t10)), TK_SPLAT(i64, (tk_i64)0)), TK_COMPARE(i64, eq, TK_MAX(i64, t25, TK_SPLAT(i64, t11)), TK_SPLAT(i64, t4)));
-					vmask t28 = TK_AND(m, t27);
-					if (TK_ANY(t28)) {
-						vf64 t29 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) * t5;
-						vf64 t30 = t29 + 0x1p-01;
-						vf64 t31 = t29 - 0x1.8p+00;
-						vf64 t32 = (0x1p+00 / TK_SQRT(f64, (t14 + (t30 * t30)))) - (0x1p+00 / TK_SQRT(f64, (t16 + (t31 * t31))));
-						TK_STORE(f64, f64, t26, t32, t28);
+						const vmask m = TK_MASK(part);
+						vi64 t27 = TK_RAMP(i64, x, (tk_i64)1);
+						tk_i64 t28 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8));
+						TK_STREAM(f64, f64, t28, TK_SPLAT(f64, 0x0p+00), m);
+						vmask t29 = TK_COMPARE(i64, eq, TK_MIN(i64, t27, TK_SPLAT(i64, t10)), TK_SPLAT(i64, (tk_i64)0));
+						vmask t30 = TK_AND(TK_NOT(t29), TK_COMPARE(i64, eq, TK_MAX(i64, t27, TK_SPLAT(i64, t11)), TK_SPLAT(i64, t4)));
+						vmask t31 = TK_AND(m, TK_OR(t29, t30));
+						if (TK_ANY(t31)) {
+							vf64 t32 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) * t5;
+							vf64 t33 = t32 + 0x1p-01;
+							vf64 t34 = t32 - 0x1.8p+00;
+							vf64 t35 = (0x1p+00 / TK_SQRT(f64, (t14 + (t33 * t33)))) - (0x1p+00 / TK_SQRT(f64, (t16 + (t34 * t34))));
+							TK_STORE(f64, f64, t28, t35, t31);
+						}
 					}
 				}
 			} while (x < hi);
 		}
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -210,5 +321,6 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	k1_plain,
+	TK_BLOCKED(k1_rows2),
 	k2_plain,
 	0};

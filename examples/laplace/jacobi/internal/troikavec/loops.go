@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_ab3b8d0285a8d695_base[];
+extern void *const troika_749cee4f0142d424_base[];
 #ifdef __x86_64__
-extern void *const troika_ab3b8d0285a8d695_avx2[], *const troika_ab3b8d0285a8d695_avx512[];
+extern void *const troika_749cee4f0142d424_avx2[], *const troika_749cee4f0142d424_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_ab3b8d0285a8d695_avx512 : troika_ab3b8d0285a8d695_avx2)[i];
+	if (isa) return (isa == 2 ? troika_749cee4f0142d424_avx512 : troika_749cee4f0142d424_avx2)[i];
 #endif
-	return troika_ab3b8d0285a8d695_base[i];
+	return troika_749cee4f0142d424_base[i];
 }
 */
 import "C"
@@ -32,7 +32,7 @@ import (
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
 	{""},
-	{""},
+	{"", "rows2"},
 	{""},
 }
 
