@@ -66,7 +66,7 @@ func bestFusion(jobs []Job, info device.Info) *fusion {
 		}
 		switch f := newFusion(p, info); {
 		case f == nil:
-		case !slices.Contains(f.shelters, haloShelter):
+		case !f.savesHalos():
 			return f
 		case saving == nil:
 			saving = f
@@ -118,6 +118,8 @@ func newFusion(p *pipeline, info device.Info) *fusion {
 	}
 }
 
+func (f *fusion) savesHalos() bool { return slices.Contains(f.shelters, haloShelter) }
+
 // haloCells is the cells that a rank-2 block reads outside its core.
 func (f *fusion) haloCells() int {
 	return (f.margin[0][0]+f.margin[0][1])*f.width + f.chunk*(f.width-f.core(2))
@@ -157,10 +159,10 @@ type fused struct {
 	err        error
 }
 
-// fusedProgram returns a form's program as it now stands, and starts to compile
+// fusedProgram returns a fusion's program as it now stands, and starts to compile
 // it if it is new.
-func (e *engine) fusedProgram(form *fusedForm) fused {
-	key := form.key()
+func (e *engine) fusedProgram(f *fusion, spill bool) fused {
+	key := f.key(spill)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if p := e.fused[key]; p != nil {
@@ -172,6 +174,7 @@ func (e *engine) fusedProgram(form *fusedForm) fused {
 	p := new(fused)
 	e.fused[key] = p
 	e.building++
+	form := newFusedForm(f, spill) // now, since f points into the caller's jobs
 	go func() {
 		defer e.built()
 		built := e.buildFused(form)
@@ -242,21 +245,21 @@ func (s *stream) planFused(jobs []Job) op {
 		}
 	}
 
-	form := newFusedForm(f, spills(s.engine.info.Kind, len(a), len(buffers)+2))
-	program := s.engine.fusedProgram(form)
+	spill := spills(s.engine.info.Kind, len(a), len(buffers)+2)
+	program := s.engine.fusedProgram(f, spill)
 	if program.main == nil {
 		apart.waiting = !program.done
 		return apart
 	}
 	shelter, err := s.reserve(&s.shelter, max(f.scratch, 8))
-	if err != nil || s.begin(&o, program.main, f.blocks, f.threads(), a, form.Spill) != nil {
+	if err != nil || s.begin(&o, program.main, f.blocks, f.threads(), a, spill) != nil {
 		return apart
 	}
 	o.pass(shelter)
 	for _, b := range buffers {
 		o.pass(b)
 	}
-	if form.Saves {
+	if f.savesHalos() {
 		save := o.launch
 		save.Function, o.save = program.save, &save
 	}

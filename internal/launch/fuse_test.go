@@ -35,6 +35,12 @@ func fusedAtEveryDepth(r *rig) {
 	}
 }
 
+// The masks then need 64 bits, and on OpenCL the arguments need a buffer.
+func fusedManyValues(r *rig) {
+	j := job(probe.Count2, launch.Config{Fuse: 32, Tile: 64}, box{1, 3, 1, 40}, r.bytes(3, 40))
+	require.Equal(r, 32, r.fused(steps(32, func(int) launch.Job { return j })))
+}
+
 // Each buffer holds only the rows that its jobs touch.
 func fusedDeepHalos(r *rig) {
 	const lo, hi, nx, n = 100, 115, 64, 7

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/troika/troika/abi"
 )
@@ -14,12 +14,7 @@ import (
 // fusedForm is what c/fused.c makes a program of. It holds nothing that depends
 // on the size of a box or on where arrays lie.
 type fusedForm struct {
-	kernels []*abi.Kernel // for each unit
-	Units   []unit
-	fusedShape
-}
-
-type fusedShape struct {
+	Units                []unit
 	Rank                 int
 	Width, Height, Items int
 	Threads, Resident    int
@@ -71,26 +66,43 @@ type windowCell struct {
 	Value, Cell int
 }
 
-// key is equal for two forms if their programs are.
-func (f *fusedForm) key() string {
-	var b strings.Builder
-	for n, u := range f.Units {
-		fmt.Fprintf(&b, "%p%v%v", f.kernels[n], u.Harmless, u.Arrays)
+// key holds all that newFusedForm draws on, and is much quicker to make.
+func (f *fusion) key(spill bool) string {
+	key := args(fmt.Appendln(nil, f.width, f.height, f.items, spill, len(f.units), len(f.values)))
+	for _, u := range f.units {
+		key = fmt.Appendf(key, "%p", u.job.Kernel)
 	}
-	fmt.Fprint(&b, f.fusedShape)
-	return b.String()
+	for n, v := range f.values {
+		key = key.i32(v.buffer, int(f.shelters[n])).flags(v.stored(), v.need.empty(), v.dead.Len() > 0)
+	}
+	for _, s := range f.stages {
+		key = key.i32(s.unit, s.job.Checker).i32(s.in...).i32(s.out...)
+		for _, u := range s.uses {
+			key = key.flags(u.ranged).i32(len(u.reads))
+			for _, d := range u.reads {
+				key = key.i32(d[:]...)
+			}
+		}
+	}
+	return string(key)
+}
+
+func (a args) flags(values ...bool) args {
+	for _, v := range values {
+		a = strconv.AppendBool(a, v)
+	}
+	return a
 }
 
 func newFusedForm(f *fusion, spill bool) *fusedForm {
-	form := &fusedForm{fusedShape: fusedShape{
+	form := &fusedForm{
 		Rank: f.rank, Width: f.width, Height: f.height, Items: f.items,
 		Threads: f.threads(), Resident: f.resident(),
 		Margin: f.margin, Drain: f.drain,
 		Wide:  len(f.values)*f.items > 32,
-		Spill: spill, Saves: slices.Contains(f.shelters, haloShelter),
-	}}
-	for n, u := range f.units {
-		form.kernels = append(form.kernels, u.job.Kernel)
+		Spill: spill, Saves: f.savesHalos(),
+	}
+	for n := range f.units {
 		form.Units = append(form.Units, f.windowedUnit(n))
 	}
 	for _, b := range f.streams {

@@ -44,6 +44,7 @@ func (*idle) MaxBlock() int                                           { return 1
 func (i *idle) Function(string) (device.Function, error)              { return i, nil }
 func (*idle) Zero(device.Buffer, int, int) error                      { return nil }
 func (*idle) Upload(device.Buffer, unsafe.Pointer, device.Rect) error { return nil }
+func (*idle) Copy(_, _ device.Buffer, _ device.Rect) error            { return nil }
 func (*idle) Launch(*device.Launch) error                             { return nil }
 func (*idle) Wait() error                                             { return nil }
 func (*idle) Close() error                                            { return nil }

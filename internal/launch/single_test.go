@@ -153,7 +153,7 @@ func mixedSums(r *rig) {
 
 // A block then joins its leaves in several rounds, and a subtree has many blocks.
 func manyLeaves(r *rig) {
-	j := job(probe.Sum3, launch.Config{}, box{0, 190, 0, 181, 0, 2}, r.floats(190, 181, 2))
+	j := job(probe.Sum3, launch.Config{BlockX: 64}, box{0, 93, 0, 89, 0, 2}, r.floats(93, 89, 2))
 	j.FirstLeaf = 12345
 	r.check(j)
 }

@@ -75,8 +75,11 @@ func run0(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			*(*uint8)(unsafe.Add(data0, (offset0+i0)*1)) = *(*uint8)(unsafe.Add(data0, (offset0+i0)*1)) + 1
+		at0 := unsafe.Add(data0, (offset0+lo+0)*1)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*uint8)(unsafe.Add(at0, j*1)) = *(*uint8)(unsafe.Add(at0, j*1)) + 1
 		}
 	}
 }
@@ -120,9 +123,11 @@ func run1(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*uint8)(unsafe.Add(data0, (row0+i1)*1)) = *(*uint8)(unsafe.Add(data0, (row0+i1)*1)) + 1
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*1)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*uint8)(unsafe.Add(at0, j*1)) = *(*uint8)(unsafe.Add(at0, j*1)) + 1
 			}
 		}
 	}
@@ -169,9 +174,11 @@ func run2(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset0 + i0*stride0x0 + i1*stride0x1
-				for i2 := lo; i2 < hi; i2 += step {
-					*(*uint8)(unsafe.Add(data0, (row0+i2)*1)) = *(*uint8)(unsafe.Add(data0, (row0+i2)*1)) + 1
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*1)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					*(*uint8)(unsafe.Add(at0, j*1)) = *(*uint8)(unsafe.Add(at0, j*1)) + 1
 				}
 			}
 		}
@@ -230,9 +237,13 @@ func run3(f *abi.Frame, s *abi.Span) {
 			s.Fault = 1
 			return
 		}
-		for i0 := lo; i0 < hi; i0 += step {
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = float64(*(*float64)(unsafe.Add(data1, (offset1+i0)*8)) + float64(i0/p0))
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = float64(*(*float64)(unsafe.Add(data1, (offset1+i0)*8)) * 3)
+		at1 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at2 := unsafe.Add(data1, (offset1+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at1, j*8)) = float64(*(*float64)(unsafe.Add(at2, j*8)) + float64(i0/p0))
+			*(*float64)(unsafe.Add(at1, j*8)) = float64(*(*float64)(unsafe.Add(at2, j*8)) * 3)
 		}
 	}
 }
@@ -275,8 +286,11 @@ func run4(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			*(*int)(unsafe.Add(data0, (offset0+i0)*8)) = (p0 - p4152) + i0
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*int)(unsafe.Add(at0, j*8)) = (p0 - p4152) + i0
 		}
 	}
 }
@@ -326,10 +340,13 @@ func run5(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+lo)&1, 2
 		}
 		if lo < hi {
-			for i0 := lo; i0 < hi; i0 += step {
-				v_0 := *(*float32)(unsafe.Add(data0, (offset0+i0)*4))
+			at0 := unsafe.Add(data0, (offset0+lo+0)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i0 := lo + j
+				_ = i0
+				v_0 := *(*float32)(unsafe.Add(at0, j*4))
 				result_1 := v_0
-				total0[i0&(abi.Lanes-1)] += result_1
+				total0[j&(abi.Lanes-1)] += result_1
 			}
 		}
 		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float32bits(abi.FoldLanes(&total0)))
@@ -398,15 +415,17 @@ func run6(f *abi.Frame, s *abi.Span) {
 					lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 				}
 				if lo < hi {
-					row0 := offset0 + i0*stride0x0 + i1*stride0x1
-					for i2 := lo; i2 < hi; i2 += step {
-						v_0 := *(*float64)(unsafe.Add(data0, (row0+i2)*8))
-						v_1 := *(*float64)(unsafe.Add(data0, (row0+i2)*8))
+					at0 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+					for j, n := 0, hi-lo; j < n; j += step {
+						i2 := lo + j
+						_ = i2
+						v_0 := *(*float64)(unsafe.Add(at0, j*8))
+						v_1 := *(*float64)(unsafe.Add(at0, j*8))
 						v_2 := int16((i2 * i1) - i0)
 						result_3 := v_0
 						result_4 := v_1
 						result_5 := v_2
-						total0[i2&(abi.Lanes-1)] += result_3
+						total0[j&(abi.Lanes-1)] += result_3
 						if !(result_4 > total1) {
 							total1 = min(total1, result_4)
 						}
@@ -479,10 +498,12 @@ func run7(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
-				v_0 := float32(*(*float64)(unsafe.Add(data0, (row0+i1)*8)))
-				v_1 := int8(min(max(abi.ToInt(float64(*(*float64)(unsafe.Add(data0, (row0+i1)*8))*10)), -128), 127))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := float32(*(*float64)(unsafe.Add(at0, j*8)))
+				v_1 := int8(min(max(abi.ToInt(float64(*(*float64)(unsafe.Add(at0, j*8))*10)), -128), 127))
 				v_2 := uint64(i0*i1) << 40
 				result_3 := v_0
 				result_4 := v_1
@@ -556,14 +577,17 @@ func run8(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			v_0 := int(*(*uint16)(unsafe.Add(data0, (offset0+i0)*2)))
+		at0 := unsafe.Add(data0, (offset0+lo+0)*2)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*uint16)(unsafe.Add(at0, j*2)))
 			if uint64(v_0) >= uint64(len1x0) {
 				s.Fault = 1
 				return
 			}
 			*(*int64)(unsafe.Add(data1, (offset1+v_0)*8)) += int64((i0 - 500) << 26)
-			v_1 := int(*(*uint16)(unsafe.Add(data0, (offset0+i0)*2)) % 4)
+			v_1 := int(*(*uint16)(unsafe.Add(at0, j*2)) % 4)
 			if uint64(v_1) >= uint64(len2x0) {
 				s.Fault = 2
 				return
@@ -627,12 +651,14 @@ func run9(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset1 + i0*stride1x0
-			row2 := offset1 + (i0-1)*stride1x0
-			row3 := offset1 + (i0+1)*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(*(*float64)(unsafe.Add(data1, (row1+i1)*8)) + float64(p0*float64(float64(float64(float64(*(*float64)(unsafe.Add(data1, (row1+(i1-1))*8))+*(*float64)(unsafe.Add(data1, (row1+(i1+1))*8)))+*(*float64)(unsafe.Add(data1, (row2+i1)*8)))+*(*float64)(unsafe.Add(data1, (row3+i1)*8)))-float64(4**(*float64)(unsafe.Add(data1, (row1+i1)*8))))))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + float64(p0*float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8-8))+*(*float64)(unsafe.Add(at1, j*8+8)))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8)))-float64(4**(*float64)(unsafe.Add(at1, j*8))))))
 			}
 		}
 	}
@@ -696,14 +722,16 @@ func run10(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset0 + i0*stride0x0 + i1*stride0x1
-				row1 := offset1 + i0*stride1x0 + i1*stride1x1
-				row2 := offset1 + i0*stride1x0 + (i1-1)*stride1x1
-				row3 := offset1 + i0*stride1x0 + (i1+1)*stride1x1
-				row4 := offset1 + (i0-1)*stride1x0 + i1*stride1x1
-				row5 := offset1 + (i0+1)*stride1x0 + i1*stride1x1
-				for i2 := lo; i2 < hi; i2 += step {
-					*(*float64)(unsafe.Add(data0, (row0+i2)*8)) = float64(float64(float64(float64(float64(float64(*(*float64)(unsafe.Add(data1, (row1+(i2-1))*8))+*(*float64)(unsafe.Add(data1, (row1+(i2+1))*8)))+*(*float64)(unsafe.Add(data1, (row2+i2)*8)))+*(*float64)(unsafe.Add(data1, (row3+i2)*8)))+*(*float64)(unsafe.Add(data1, (row4+i2)*8)))+*(*float64)(unsafe.Add(data1, (row5+i2)*8))) * 0.16666666666666666)
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+				at1 := unsafe.Add(data1, (offset1+i0*stride1x0+i1*stride1x1+lo+-1)*8)
+				at2 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1-1)*stride1x1+lo+0)*8)
+				at3 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1+1)*stride1x1+lo+0)*8)
+				at4 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+i1*stride1x1+lo+0)*8)
+				at5 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+i1*stride1x1+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))+*(*float64)(unsafe.Add(at1, j*8+16)))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8)))+*(*float64)(unsafe.Add(at4, j*8)))+*(*float64)(unsafe.Add(at5, j*8))) * 0.16666666666666666)
 				}
 			}
 		}
@@ -784,15 +812,17 @@ func run11(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset0 + i0*stride0x0 + i1*stride0x1
-				row1 := offset1 + (i0+1)*stride1x0 + (i1-1)*stride1x1
-				row2 := offset1 + (i0-2)*stride1x0 + (i1+1)*stride1x1
-				row3 := offset2 + i0*stride2x0 + i1*stride2x1
-				row4 := offset1 + i0*stride1x0 + i1*stride1x1
-				row5 := offset3 + (i0-1)*stride3x0 + i1*stride3x1
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*2)
+				at1 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+(i1-1)*stride1x1+lo+2)*2)
+				at2 := unsafe.Add(data1, (offset1+(i0-2)*stride1x0+(i1+1)*stride1x1+lo+0)*2)
+				at3 := unsafe.Add(data2, (offset2+i0*stride2x0+i1*stride2x1+lo+0)*2)
+				at4 := unsafe.Add(data1, (offset1+i0*stride1x0+i1*stride1x1+lo+-1)*2)
+				at5 := unsafe.Add(data3, (offset3+(i0-1)*stride3x0+i1*stride3x1+lo+1)*2)
 				row6 := offset4 + i0
-				for i2 := lo; i2 < hi; i2 += step {
-					*(*int16)(unsafe.Add(data0, (row0+i2)*2)) = (((*(*int16)(unsafe.Add(data1, (row1+(i2+2))*2)) - *(*int16)(unsafe.Add(data1, (row2+i2)*2))) + (*(*int16)(unsafe.Add(data2, (row3+i2)*2)) * *(*int16)(unsafe.Add(data1, (row4+(i2-1))*2)))) + *(*int16)(unsafe.Add(data3, (row5+(i2+1))*2))) + *(*int16)(unsafe.Add(data4, (row6)*2))
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					*(*int16)(unsafe.Add(at0, j*2)) = (((*(*int16)(unsafe.Add(at1, j*2)) - *(*int16)(unsafe.Add(at2, j*2))) + (*(*int16)(unsafe.Add(at3, j*2)) * *(*int16)(unsafe.Add(at4, j*2)))) + *(*int16)(unsafe.Add(at5, j*2))) + *(*int16)(unsafe.Add(data4, (row6)*2))
 				}
 			}
 		}
@@ -888,7 +918,9 @@ func run12(f *abi.Frame, s *abi.Span) {
 			v_1 := max(i0-1, 0)
 			row6 := offset1 + i0*stride1x0
 			row7 := offset3 + v_1*stride3x0
-			for i1 := lo; i1 < hi; i1 += step {
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				v_0 := min(i1+1, len3x1-1)
 				if uint64(v_0) >= uint64(len3x1) {
 					s.Fault = 3
@@ -982,17 +1014,19 @@ func run13(f *abi.Frame, s *abi.Span) {
 				s.Fault = 1
 				return
 			}
-			row1 := offset1 + (i0-1)*stride1x0
-			row2 := offset1 + i0*stride1x0
-			row3 := offset1 + (i0+1)*stride1x0
-			row4 := offset0 + i0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
-				v_0 := float64(*(*float64)(unsafe.Add(data1, (row1+i1)*16)) + *(*float64)(unsafe.Add(data1, (row2+(i1+1))*16)))
-				v_1 := -*(*float32)(unsafe.Add(data1, (row3+(i1-1))*16+8))
-				v_2 := *(*int32)(unsafe.Add(data1, (row2+i1)*16+12)) % p0
-				*(*float64)(unsafe.Add(data0, (row4+i1)*16)) = v_0
-				*(*float32)(unsafe.Add(data0, (row4+i1)*16+8)) = v_1
-				*(*int32)(unsafe.Add(data0, (row4+i1)*16+12)) = v_2
+			at1 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*16)
+			at2 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+1)*16)
+			at3 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+-1)*16)
+			at4 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*16)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := float64(*(*float64)(unsafe.Add(at1, j*16)) + *(*float64)(unsafe.Add(at2, j*16)))
+				v_1 := -*(*float32)(unsafe.Add(at3, j*16+8))
+				v_2 := *(*int32)(unsafe.Add(at2, j*16-4)) % p0
+				*(*float64)(unsafe.Add(at4, j*16)) = v_0
+				*(*float32)(unsafe.Add(at4, j*16+8)) = v_1
+				*(*int32)(unsafe.Add(at4, j*16+12)) = v_2
 			}
 		}
 	}
@@ -1058,13 +1092,15 @@ func run14(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset1 + i0*stride1x0
-			row2 := offset2 + i0*stride2x0
-			row3 := offset1 + (i0-1)*stride1x0
-			row4 := offset1 + (i0+1)*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(float64(float64(2**(*float64)(unsafe.Add(data1, (row1+i1)*8)))-*(*float64)(unsafe.Add(data2, (row2+i1)*8))) + float64(0.1*float64(float64(float64(float64(*(*float64)(unsafe.Add(data1, (row1+(i1-2))*8))+*(*float64)(unsafe.Add(data1, (row1+(i1+2))*8)))+*(*float64)(unsafe.Add(data1, (row3+i1)*8)))+*(*float64)(unsafe.Add(data1, (row4+i1)*8)))-float64(4**(*float64)(unsafe.Add(data1, (row1+i1)*8))))))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data2, (offset2+i0*stride2x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at4 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(2**(*float64)(unsafe.Add(at1, j*8)))-*(*float64)(unsafe.Add(at2, j*8))) + float64(0.1*float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8-16))+*(*float64)(unsafe.Add(at1, j*8+16)))+*(*float64)(unsafe.Add(at3, j*8)))+*(*float64)(unsafe.Add(at4, j*8)))-float64(4**(*float64)(unsafe.Add(at1, j*8))))))
 			}
 		}
 	}
@@ -1131,7 +1167,9 @@ func run15(f *abi.Frame, s *abi.Span) {
 			row0 := offset0 + i0*stride0x0
 			row1 := offset0 + (i0-1)*stride0x0
 			row2 := offset0 + (i0+1)*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				if *(*float64)(unsafe.Add(data0, (row0+i1)*8)) < 1 {
 					if uint64(i1-1) >= uint64(len0x1) {
 						s.Fault = 1

@@ -12,22 +12,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t2 = tk_add_i64(t1, x);
 					vi32 t3 = TK_LOAD(i32, u8, t2, TK_ALL);
 					TK_STORE(i32, u8, t2, ((t3 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t4 = tk_add_i64(t1, x);
+				vi32 t5 = TK_LOAD(i32, u8, t4, m);
+				TK_STORE(i32, u8, t4, ((t5 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t4 = tk_add_i64(t1, x);
-			vi32 t5 = TK_LOAD(i32, u8, t4, m);
-			TK_STORE(i32, u8, t4, ((t5 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 		}
 	} while (x < hi);
 }
@@ -47,22 +51,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			for (tk_i64 n = 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t4 = tk_add_i64(t3, x);
 						vi32 t5 = TK_LOAD(i32, u8, t4, TK_ALL);
 						TK_STORE(i32, u8, t4, ((t5 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t6 = tk_add_i64(t3, x);
+					vi32 t7 = TK_LOAD(i32, u8, t6, m);
+					TK_STORE(i32, u8, t6, ((t7 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t6 = tk_add_i64(t3, x);
-				vi32 t7 = TK_LOAD(i32, u8, t6, m);
-				TK_STORE(i32, u8, t6, ((t7 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 			}
 		} while (x < hi);
 	}
@@ -86,22 +94,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 x = lo2, hi = hi2;
 			do {
 				tk_i64 start = x, end = hi;
-				for (tk_i64 n = 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
 							tk_i64 t6 = tk_add_i64(t5, x);
 							vi32 t7 = TK_LOAD(i32, u8, t6, TK_ALL);
 							TK_STORE(i32, u8, t6, ((t7 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						tk_i64 t8 = tk_add_i64(t5, x);
+						vi32 t9 = TK_LOAD(i32, u8, t8, m);
+						TK_STORE(i32, u8, t8, ((t9 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					tk_i64 t8 = tk_add_i64(t5, x);
-					vi32 t9 = TK_LOAD(i32, u8, t8, m);
-					TK_STORE(i32, u8, t8, ((t9 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 				}
 			} while (x < hi);
 		}
@@ -126,9 +138,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t5 = TK_CUT((t1 ? tk_div_i64(start, t1) : 0), tk_same_quotient_i64(start, 1, t1));
 		tk_f64 t6 = (tk_f64)t5;
 		tk_i64 t7 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker && !t2) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t2 && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
 					tk_i64 t9 = tk_add_i64(t3, t8);
 					vf64 t10 = TK_LOAD(f64, f64, t9, TK_ALL);
@@ -136,24 +150,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					TK_STREAM(f64, f64, t11, (t10 + t6), TK_ALL);
 					vf64 t12 = TK_LOAD(f64, f64, t9, TK_ALL);
 					TK_STREAM(f64, f64, t11, (t12 * 0x1.8p+01), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				if (TK_RARELY(t2)) TK_FAIL(0);
+				tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t14 = tk_add_i64(t3, t13);
+				vf64 t15 = TK_LOAD(f64, f64, t14, m);
+				tk_i64 t16 = tk_add_i64(t4, t13);
+				TK_STREAM(f64, f64, t16, (t15 + t6), m);
+				vf64 t17 = TK_LOAD(f64, f64, t14, m);
+				TK_STREAM(f64, f64, t16, (t17 * 0x1.8p+01), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			if (TK_RARELY(t2)) TK_FAIL(0);
-			tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
-			tk_i64 t14 = tk_add_i64(t3, t13);
-			vf64 t15 = TK_LOAD(f64, f64, t14, m);
-			tk_i64 t16 = tk_add_i64(t4, t13);
-			TK_STREAM(f64, f64, t16, (t15 + t6), m);
-			vf64 t17 = TK_LOAD(f64, f64, t14, m);
-			TK_STREAM(f64, f64, t16, (t17 * 0x1.8p+01), m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -170,21 +186,25 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					TK_STREAM(i64, i64, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8)), TK_RAMP(i64, tk_add_i64(t1, x), (tk_i64)1), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				TK_STREAM(i64, i64, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8)), TK_RAMP(i64, tk_add_i64(t1, x), (tk_i64)1), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			TK_STREAM(i64, i64, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8)), TK_RAMP(i64, tk_add_i64(t1, x), (tk_i64)1), m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -202,21 +222,25 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t2 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t2 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t2 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						vf32 t3 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
 						TK_SUM(f32, total0, t3, TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f32, total0, 0, n);
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					vf32 t4 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+					TK_SUM(f32, total0, TK_SELECT(f32, m, t4, TK_SPLAT(f32, 0x0p+00f)), n);
 				}
-				TK_PART((tk_u64)x);
-				if (!part) {
-					TK_SUM(f32, total0, 0, n);
-					continue;
-				}
-				vf32 t4 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
-				TK_SUM(f32, total0, TK_SELECT(f32, m, t4, TK_SPLAT(f32, 0x0p+00f)), n);
 			}
 		} while (x < hi);
 		*out++ = tk_bits_f32(TK_SUM_END(f32, total0));
@@ -247,27 +271,31 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				do {
 					tk_i64 start = x, end = hi;
 					tk_i64 t7 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)8)), 8);
-					for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-						if (!n && !checker) {
-							for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+					tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+					TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+						if (tail && !checker && end - x >= TK_N) {
+							const tk_i64 stop = x + ((end - x) & -TK_N);
+							do {
 								vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
 								vi32 t9 = TK_SIGNED(i32, (TK_RAMP(i32, tk_add_i64(t5, tk_mul_i64(x, i1)), i1) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
 								TK_SUM(f64, total0, t8, TK_N);
 								TK_EXTREME(f64, MIN, total1, t8);
 								total2 += t9;
+							} while ((x += TK_N) != stop);
+						}
+						for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+							const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+							if (TK_RARELY(!part)) {
+								TK_SUM(f64, total0, 0, n);
+								continue;
 							}
-							if (x == end) break;
+							const vmask m = TK_MASK(part);
+							vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)8)), m);
+							vi32 t11 = TK_SIGNED(i32, (TK_RAMP(i32, tk_add_i64(t5, tk_mul_i64(x, i1)), i1) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+							TK_SUM(f64, total0, TK_SELECT(f64, m, t10, TK_SPLAT(f64, 0x0p+00)), n);
+							TK_EXTREME(f64, MIN, total1, TK_SELECT(f64, m, t10, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u))));
+							total2 += TK_SELECT(i32, m, t11, TK_SPLAT(i32, 0));
 						}
-						TK_PART((tk_u64)x + i0 + i1);
-						if (!part) {
-							TK_SUM(f64, total0, 0, n);
-							continue;
-						}
-						vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)8)), m);
-						vi32 t11 = TK_SIGNED(i32, (TK_RAMP(i32, tk_add_i64(t5, tk_mul_i64(x, i1)), i1) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
-						TK_SUM(f64, total0, TK_SELECT(f64, m, t10, TK_SPLAT(f64, 0x0p+00)), n);
-						TK_EXTREME(f64, MIN, total1, TK_SELECT(f64, m, t10, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u))));
-						total2 += TK_SELECT(i32, m, t11, TK_SPLAT(i32, 0));
 					}
 				} while (x < hi);
 				*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
@@ -298,9 +326,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t5 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t5 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
 						vf64 t7 = t6 * 0x1.4p+03;
 						vmask t8 = TK_AND(TK_COMPARE(f64, ge, t7, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t7, TK_SPLAT(f64, 0x1p+31)));
@@ -309,22 +339,24 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						TK_EXTREME(f32, MAX, total0, TK_CONVERT(f32, f64, t6));
 						total1 = TK_MIN(i32, total1, TK_MAX(i32, TK_MIN(i32, t10, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)));
 						total2 += TK_RAMP(i64, tk_mul_i64(x, t4), t4);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
+					vf64 t12 = t11 * 0x1.4p+03;
+					vmask t13 = TK_AND(TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t12, TK_SPLAT(f64, 0x1p+31)));
+					vi32 t14 = TK_SELECT(i32, TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t13, t12, TK_SPLAT(f64, 0x0p+00))));
+					vi32 t15 = TK_SELECT(i32, TK_COMPARE(f64, lt, t12, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t14);
+					TK_EXTREME(f32, MAX, total0, TK_SELECT(f32, m, TK_CONVERT(f32, f64, t11), TK_SPLAT(f32, tk_frombits_f32(0xff800000u))));
+					vi32 t16 = TK_SELECT(i32, m, TK_MAX(i32, TK_MIN(i32, t15, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)), TK_SPLAT(i32, 127));
+					total1 = TK_MIN(i32, total1, t16);
+					total2 += TK_SELECT(u64, m, TK_RAMP(i64, tk_mul_i64(x, t4), t4), TK_SPLAT(u64, (tk_u64)0x0u));
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
-				vf64 t12 = t11 * 0x1.4p+03;
-				vmask t13 = TK_AND(TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t12, TK_SPLAT(f64, 0x1p+31)));
-				vi32 t14 = TK_SELECT(i32, TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t13, t12, TK_SPLAT(f64, 0x0p+00))));
-				vi32 t15 = TK_SELECT(i32, TK_COMPARE(f64, lt, t12, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t14);
-				TK_EXTREME(f32, MAX, total0, TK_SELECT(f32, m, TK_CONVERT(f32, f64, t11), TK_SPLAT(f32, tk_frombits_f32(0xff800000u))));
-				vi32 t16 = TK_SELECT(i32, m, TK_MAX(i32, TK_MIN(i32, t15, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)), TK_SPLAT(i32, 127));
-				total1 = TK_MIN(i32, total1, t16);
-				total2 += TK_SELECT(u64, m, TK_RAMP(i64, tk_mul_i64(x, t4), t4), TK_SPLAT(u64, (tk_u64)0x0u));
 			}
 		} while (x < hi);
 	}
@@ -349,9 +381,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					vi32 t6 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t6, TK_SPLAT(u32, t2))))) TK_FAIL(0);
 					vi64 t7 = TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)67108864), (tk_i64)-33554432000), (tk_i64)67108864);
@@ -359,20 +393,22 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi32 t8 = t6 % TK_SPLAT(i32, 4);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t4))))) TK_FAIL(1);
 					TK_ACCUMULATE(f32, t5, i32, (t8 * TK_SPLAT(i32, 14)), 8, TK_RAMP_FLOAT(f32, x, (tk_i64)1), TK_ALL, tk_bin_f32(bin, (tk_f32)term));
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				vi32 t9 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t9, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vi64 t10 = TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)67108864), (tk_i64)-33554432000), (tk_i64)67108864);
+				TK_ACCUMULATE(i64, t3, i32, t9, 8, t10, m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				vi32 t11 = t9 % TK_SPLAT(i32, 4);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
+				TK_ACCUMULATE(f32, t5, i32, (t11 * TK_SPLAT(i32, 14)), 8, TK_RAMP_FLOAT(f32, x, (tk_i64)1), m, tk_bin_f32(bin, (tk_f32)term));
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi32 t9 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
-			if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t9, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-			vi64 t10 = TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)67108864), (tk_i64)-33554432000), (tk_i64)67108864);
-			TK_ACCUMULATE(i64, t3, i32, t9, 8, t10, m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
-			vi32 t11 = t9 % TK_SPLAT(i32, 4);
-			if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
-			TK_ACCUMULATE(f32, t5, i32, (t11 * TK_SPLAT(i32, 14)), 8, TK_RAMP_FLOAT(f32, x, (tk_i64)1), m, tk_bin_f32(bin, (tk_f32)term));
 		}
 	} while (x < hi);
 }
@@ -397,9 +433,9 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[3];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 2;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 112;
+	TK_COPY_VIEW(0, 2);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 112);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -437,41 +473,48 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t10 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t6, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
 						tk_i64 t11 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t12 = tk_add_i64(t6, t11);
-						vf64 t13 = TK_LOAD(f64, f64, t12, TK_ALL);
-						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)-8), TK_ALL);
-						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)8), TK_ALL);
+						vf64 t13 = TK_PEEK(f64, w0, t12, 0);
+						vf64 t14 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)-8), -1);
+						vf64 t15 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)8), 1);
 						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t7, t11), TK_ALL);
 						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t8, t11), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t9, t11), (t13 + (t3 * ((((t14 + t15) + t16) + t17) - (0x1p+02 * t13)))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t19 = tk_add_i64(t6, t18);
+					vf64 t20 = TK_LOAD(f64, f64, t19, m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t8, t18), m);
+					TK_STREAM(f64, f64, tk_add_i64(t9, t18), (t20 + (t3 * ((((t21 + t22) + t23) + t24) - (0x1p+02 * t20)))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t19 = tk_add_i64(t6, t18);
-				vf64 t20 = TK_LOAD(f64, f64, t19, m);
-				vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
-				vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
-				vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
-				vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t8, t18), m);
-				TK_STREAM(f64, f64, tk_add_i64(t9, t18), (t20 + (t3 * ((((t21 + t22) + t23) + t24) - (0x1p+02 * t20)))), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -492,46 +535,54 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t13 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t13 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t6, 0, 1, 1);
+					TK_WINDOW(f64, w1, t9, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w1, t9, 0, 1, 1);
+						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
 						tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t15 = tk_add_i64(t6, t14);
-						vf64 t16 = TK_LOAD(f64, f64, t15, TK_ALL);
-						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)-8), TK_ALL);
-						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)8), TK_ALL);
+						vf64 t16 = TK_PEEK(f64, w0, t15, 0);
+						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)-8), -1);
+						vf64 t18 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)8), 1);
 						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t7, t14), TK_ALL);
 						tk_i64 t20 = tk_add_i64(t9, t14);
-						vf64 t21 = TK_LOAD(f64, f64, t20, TK_ALL);
+						vf64 t21 = TK_PEEK(f64, w1, t20, 0);
 						TK_STREAM(f64, f64, tk_add_i64(t10, t14), (t16 + (t3 * ((((t17 + t18) + t19) + t21) - (0x1p+02 * t16)))), TK_ALL);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), TK_ALL);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), TK_ALL);
+						vf64 t22 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)-8), -1);
+						vf64 t23 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)8), 1);
 						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t11, t14), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t12, t14), (t21 + (t3 * ((((t22 + t23) + t16) + t24) - (0x1p+02 * t21)))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t26 = tk_add_i64(t6, t25);
+					vf64 t27 = TK_LOAD(f64, f64, t26, m);
+					vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), m);
+					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
+					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t7, t25), m);
+					tk_i64 t31 = tk_add_i64(t9, t25);
+					vf64 t32 = TK_LOAD(f64, f64, t31, m);
+					TK_STREAM(f64, f64, tk_add_i64(t10, t25), (t27 + (t3 * ((((t28 + t29) + t30) + t32) - (0x1p+02 * t27)))), m);
+					vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), m);
+					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)8), m);
+					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t11, t25), m);
+					TK_STREAM(f64, f64, tk_add_i64(t12, t25), (t32 + (t3 * ((((t33 + t34) + t27) + t35) - (0x1p+02 * t32)))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t26 = tk_add_i64(t6, t25);
-				vf64 t27 = TK_LOAD(f64, f64, t26, m);
-				vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), m);
-				vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
-				vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t7, t25), m);
-				tk_i64 t31 = tk_add_i64(t9, t25);
-				vf64 t32 = TK_LOAD(f64, f64, t31, m);
-				TK_STREAM(f64, f64, tk_add_i64(t10, t25), (t27 + (t3 * ((((t28 + t29) + t30) + t32) - (0x1p+02 * t27)))), m);
-				vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), m);
-				vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)8), m);
-				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t11, t25), m);
-				TK_STREAM(f64, f64, tk_add_i64(t12, t25), (t32 + (t3 * ((((t33 + t34) + t27) + t35) - (0x1p+02 * t32)))), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #endif
@@ -566,39 +617,45 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi;
 				tk_i64 t18 = TK_HEAD(tk_add_i64(t17, tk_mul_i64(start, (tk_i64)8)), 8);
-				for (tk_i64 n = end - x >= 3 * TK_N ? t18 : 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+						TK_WINDOW(f64, w0, t12, 0, 1, 1);
+						do {
+							TK_ADVANCE(f64, w0, t12, 0, 1, 1);
 							tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
 							tk_i64 t20 = tk_add_i64(t12, t19);
-							vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), TK_ALL);
-							vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), TK_ALL);
+							vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-8), -1);
+							vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1);
 							vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t13, t19), TK_ALL);
 							vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t14, t19), TK_ALL);
 							vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t15, t19), TK_ALL);
 							vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
 							TK_STREAM(f64, f64, tk_add_i64(t17, t19), ((((((t21 + t22) + t23) + t24) + t25) + t26) * 0x1.5555555555555p-03), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						tk_i64 t27 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t28 = tk_add_i64(t12, t27);
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), m);
+						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)8), m);
+						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t13, t27), m);
+						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t14, t27), m);
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t15, t27), m);
+						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t16, t27), m);
+						TK_STREAM(f64, f64, tk_add_i64(t17, t27), ((((((t29 + t30) + t31) + t32) + t33) + t34) * 0x1.5555555555555p-03), m);
 					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					tk_i64 t27 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t28 = tk_add_i64(t12, t27);
-					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), m);
-					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)8), m);
-					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t13, t27), m);
-					vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t14, t27), m);
-					vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t15, t27), m);
-					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t16, t27), m);
-					TK_STREAM(f64, f64, tk_add_i64(t17, t27), ((((((t29 + t30) + t31) + t32) + t33) + t34) * 0x1.5555555555555p-03), m);
 				}
 			} while (x < hi);
 		}
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -640,9 +697,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 x = lo2, hi = hi2;
 			do {
 				tk_i64 start = x, end = hi;
-				for (tk_i64 n = 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
 							tk_i64 t27 = tk_mul_i64(x, (tk_i64)2);
 							vi32 t28 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t21, t27), (tk_i64)4), TK_ALL);
 							vi32 t29 = TK_LOAD(i32, i16, tk_add_i64(t22, t27), TK_ALL);
@@ -654,24 +713,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							tk_i32 t35 = *(const tk_i16 *)t19;
 							vi32 t36 = (TK_SIGNED(i32, t34, >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SPLAT(i32, t35)) << (tk_u32)0x10u;
 							TK_STORE(i32, i16, tk_add_i64(t26, t27), TK_SIGNED(i32, t36, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						tk_i64 t37 = tk_mul_i64(x, (tk_i64)2);
+						vi32 t38 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t21, t37), (tk_i64)4), m);
+						vi32 t39 = TK_LOAD(i32, i16, tk_add_i64(t22, t37), m);
+						vi32 t40 = TK_LOAD(i32, i16, tk_add_i64(t23, t37), m);
+						vi32 t41 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t24, t37), (tk_i64)-2), m);
+						vi32 t42 = TK_SIGNED(i32, ((t38 - t39) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SIGNED(i32, ((t40 * t41) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+						vi32 t43 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t25, t37), (tk_i64)2), m);
+						vi32 t44 = (TK_SIGNED(i32, (t42 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + t43) << (tk_u32)0x10u;
+						tk_i32 t45 = *(const tk_i16 *)t19;
+						vi32 t46 = (TK_SIGNED(i32, t44, >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SPLAT(i32, t45)) << (tk_u32)0x10u;
+						TK_STORE(i32, i16, tk_add_i64(t26, t37), TK_SIGNED(i32, t46, >>, TK_SPLAT(u32, (tk_u32)0x10u)), m);
 					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					tk_i64 t37 = tk_mul_i64(x, (tk_i64)2);
-					vi32 t38 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t21, t37), (tk_i64)4), m);
-					vi32 t39 = TK_LOAD(i32, i16, tk_add_i64(t22, t37), m);
-					vi32 t40 = TK_LOAD(i32, i16, tk_add_i64(t23, t37), m);
-					vi32 t41 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t24, t37), (tk_i64)-2), m);
-					vi32 t42 = TK_SIGNED(i32, ((t38 - t39) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SIGNED(i32, ((t40 * t41) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
-					vi32 t43 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t25, t37), (tk_i64)2), m);
-					vi32 t44 = (TK_SIGNED(i32, (t42 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + t43) << (tk_u32)0x10u;
-					tk_i32 t45 = *(const tk_i16 *)t19;
-					vi32 t46 = (TK_SIGNED(i32, t44, >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SPLAT(i32, t45)) << (tk_u32)0x10u;
-					TK_STORE(i32, i16, tk_add_i64(t26, t37), TK_SIGNED(i32, t46, >>, TK_SPLAT(u32, (tk_u32)0x10u)), m);
 				}
 			} while (x < hi);
 		}
@@ -722,43 +783,48 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t30 = tk_add_i64(tk_mul_i64(t27, (tk_i64)4), t18);
 			tk_u64 t31 = (tk_u64)start;
 			tk_bool t32 = TK_CUT((t31 >= t5), tk_same_less((tk_u64)(t31 ^ (tk_u64)0x8000000000000000u), 1, t7));
-			tk_bool t33 = (tk_bool)((tk_bool)((tk_bool)(t24 | t29) | t21) | t32);
-			tk_i64 t34 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)4)), 4);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t34 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker && !t33) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-						tk_i64 t35 = tk_mul_i64(x, (tk_i64)4);
-						tk_i64 t36 = tk_add_i64(t17, t35);
-						vf32 t37 = TK_LOAD(f32, f32, t36, TK_ALL);
-						vf32 t38 = TK_LOAD(f32, f32, tk_add_i64(t30, t35), TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t19, t35), ((0x1p-01f * t37) + (0x1p-02f * t38)), TK_ALL);
-						vf32 t39 = TK_LOAD(f32, f32, tk_add_i64(t22, t35), TK_ALL);
-						vf32 t40 = TK_LOAD(f32, f32, t36, TK_ALL);
-						TK_STREAM(f32, f32, tk_add_i64(t23, t35), ((0x1p-01f * t39) - (0x1p-02f * t40)), TK_ALL);
+			tk_bool t33 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t24 | t29) | t21) | t32) | t16) | t2) | t29);
+			tk_bool t34 = (tk_bool)((tk_bool)(t33 | t21) | t32);
+			tk_i64 t35 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t35 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t34 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t36 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t37 = tk_add_i64(t17, t36);
+						vf32 t38 = TK_LOAD(f32, f32, t37, TK_ALL);
+						vf32 t39 = TK_LOAD(f32, f32, tk_add_i64(t30, t36), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t19, t36), ((0x1p-01f * t38) + (0x1p-02f * t39)), TK_ALL);
+						vf32 t40 = TK_LOAD(f32, f32, tk_add_i64(t22, t36), TK_ALL);
+						vf32 t41 = TK_LOAD(f32, f32, t37, TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t23, t36), ((0x1p-01f * t40) - (0x1p-02f * t41)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t16)) TK_FAIL(0);
+					if (TK_RARELY(t2)) TK_FAIL(1);
+					if (TK_RARELY(t29)) TK_FAIL(2);
+					tk_i64 t42 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t43 = tk_add_i64(t17, t42);
+					vf32 t44 = TK_LOAD(f32, f32, t43, m);
+					vf32 t45 = TK_LOAD(f32, f32, tk_add_i64(t30, t42), m);
+					TK_STREAM(f32, f32, tk_add_i64(t19, t42), ((0x1p-01f * t44) + (0x1p-02f * t45)), m);
+					if (TK_RARELY(t21)) TK_FAIL(3);
+					if (TK_RARELY(t32)) TK_FAIL(4);
+					vf32 t46 = TK_LOAD(f32, f32, tk_add_i64(t22, t42), m);
+					vf32 t47 = TK_LOAD(f32, f32, t43, m);
+					TK_STREAM(f32, f32, tk_add_i64(t23, t42), ((0x1p-01f * t46) - (0x1p-02f * t47)), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				if (TK_RARELY(t16)) TK_FAIL(0);
-				if (TK_RARELY(t2)) TK_FAIL(1);
-				if (TK_RARELY(t29)) TK_FAIL(2);
-				tk_i64 t41 = tk_mul_i64(x, (tk_i64)4);
-				tk_i64 t42 = tk_add_i64(t17, t41);
-				vf32 t43 = TK_LOAD(f32, f32, t42, m);
-				vf32 t44 = TK_LOAD(f32, f32, tk_add_i64(t30, t41), m);
-				TK_STREAM(f32, f32, tk_add_i64(t19, t41), ((0x1p-01f * t43) + (0x1p-02f * t44)), m);
-				if (TK_RARELY(t21)) TK_FAIL(3);
-				if (TK_RARELY(t32)) TK_FAIL(4);
-				vf32 t45 = TK_LOAD(f32, f32, tk_add_i64(t22, t41), m);
-				vf32 t46 = TK_LOAD(f32, f32, t42, m);
-				TK_STREAM(f32, f32, tk_add_i64(t23, t41), ((0x1p-01f * t45) - (0x1p-02f * t46)), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
@@ -787,10 +853,10 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[4];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 4;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 4;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 4;
-	views[3] = frame->views[3], views[3].data += views[3].offset * 4;
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 4);
 	tk_i64 fault = 0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
@@ -835,45 +901,49 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			for (tk_i64 n = 0; x < end; x += n, n = 0) {
-				if (!n && !checker && !t2) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t2 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t14 = tk_mul_i64(x, (tk_i64)16);
-						vf64 t15 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t10, t14), 2, TK_ALL);
+						vf64 t15 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t10, t14), 2, 0, 1, TK_ALL);
 						tk_i64 t16 = tk_add_i64(t11, t14);
-						vf64 t17 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t16, (tk_i64)16), 2, TK_ALL);
-						vf32 t18 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t12, t14), (tk_i64)-8), 4, TK_ALL);
-						vi32 t19 = TK_LOAD_SPACED(i32, i32, tk_add_i64(t16, (tk_i64)12), 4, TK_ALL);
+						vf64 t17 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t16, (tk_i64)16), 2, 0, 1, TK_ALL);
+						vf32 t18 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t12, t14), (tk_i64)-16), 4, 2, 1, TK_ALL);
+						vi32 t19 = TK_LOAD_SPACED(i32, i32, t16, 4, 3, 1, TK_ALL);
 						vf64 t20 = TK_CONVERT(f64, i32, t19) / t6;
 						vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t20, TK_SPLAT(f64, 0x1p+31)));
 						vi32 t22 = TK_SELECT(i32, TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t21, t20, TK_SPLAT(f64, 0x0p+00))));
 						vi32 t23 = TK_SELECT(i32, TK_COMPARE(f64, lt, t20, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t22);
 						tk_i64 t24 = tk_add_i64(t13, t14);
-						TK_STORE_SPACED(f64, f64, t24, 2, (t15 + t17), TK_ALL);
-						TK_STORE_SPACED(f32, f32, tk_add_i64(t24, (tk_i64)8), 4, (-t18), TK_ALL);
-						TK_STORE_SPACED(i32, i32, tk_add_i64(t24, (tk_i64)12), 4, (t19 - ((t7 ? (-t19) : t23) * TK_SPLAT(i32, t1))), TK_ALL);
+						TK_STORE_SPACED(f64, f64, t24, 2, 0, (t15 + t17), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t24, 4, 2, (-t18), TK_ALL);
+						TK_STORE_SPACED(i32, i32, t24, 4, 3, (t19 - ((t7 ? (-t19) : t23) * TK_SPLAT(i32, t1))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t2)) TK_FAIL(0);
+					tk_i64 t25 = tk_mul_i64(x, (tk_i64)16);
+					vf64 t26 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t10, t25), 2, 0, 1, m);
+					tk_i64 t27 = tk_add_i64(t11, t25);
+					vf64 t28 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)16), 2, 0, 1, m);
+					vf32 t29 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t12, t25), (tk_i64)-16), 4, 2, 1, m);
+					vi32 t30 = TK_LOAD_SPACED(i32, i32, t27, 4, 3, 1, m);
+					vf64 t31 = TK_CONVERT(f64, i32, t30) / t6;
+					vmask t32 = TK_AND(TK_COMPARE(f64, ge, t31, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t31, TK_SPLAT(f64, 0x1p+31)));
+					vi32 t33 = TK_SELECT(i32, TK_COMPARE(f64, ge, t31, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t32, t31, TK_SPLAT(f64, 0x0p+00))));
+					vi32 t34 = TK_SELECT(i32, TK_COMPARE(f64, lt, t31, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t33);
+					tk_i64 t35 = tk_add_i64(t13, t25);
+					TK_STORE_SPACED(f64, f64, t35, 2, 0, (t26 + t28), m);
+					TK_STORE_SPACED(f32, f32, t35, 4, 2, (-t29), m);
+					TK_STORE_SPACED(i32, i32, t35, 4, 3, (t30 - ((t7 ? (-t30) : t34) * TK_SPLAT(i32, t1))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				if (TK_RARELY(t2)) TK_FAIL(0);
-				tk_i64 t25 = tk_mul_i64(x, (tk_i64)16);
-				vf64 t26 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t10, t25), 2, m);
-				tk_i64 t27 = tk_add_i64(t11, t25);
-				vf64 t28 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)16), 2, m);
-				vf32 t29 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t12, t25), (tk_i64)-8), 4, m);
-				vi32 t30 = TK_LOAD_SPACED(i32, i32, tk_add_i64(t27, (tk_i64)12), 4, m);
-				vf64 t31 = TK_CONVERT(f64, i32, t30) / t6;
-				vmask t32 = TK_AND(TK_COMPARE(f64, ge, t31, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t31, TK_SPLAT(f64, 0x1p+31)));
-				vi32 t33 = TK_SELECT(i32, TK_COMPARE(f64, ge, t31, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t32, t31, TK_SPLAT(f64, 0x0p+00))));
-				vi32 t34 = TK_SELECT(i32, TK_COMPARE(f64, lt, t31, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t33);
-				tk_i64 t35 = tk_add_i64(t13, t25);
-				TK_STORE_SPACED(f64, f64, t35, 2, (t26 + t28), m);
-				TK_STORE_SPACED(f32, f32, tk_add_i64(t35, (tk_i64)8), 4, (-t29), m);
-				TK_STORE_SPACED(i32, i32, tk_add_i64(t35, (tk_i64)12), 4, (t30 - ((t7 ? (-t30) : t34) * TK_SPLAT(i32, t1))), m);
 			}
 		} while (x < hi);
 	}
@@ -903,45 +973,52 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t12 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t12 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(2) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(2)) & -TK_N);
+					TK_WINDOW(f64, w0, t7, 0, 2, 2);
+					do {
+						TK_ADVANCE(f64, w0, t7, 0, 2, 2);
 						tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t14 = tk_add_i64(t7, t13);
-						vf64 t15 = TK_LOAD(f64, f64, t14, TK_ALL);
+						vf64 t15 = TK_PEEK(f64, w0, t14, 0);
 						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t8, t13), TK_ALL);
-						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t14, (tk_i64)-16), TK_ALL);
-						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t14, (tk_i64)16), TK_ALL);
+						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t14, (tk_i64)-16), -2);
+						vf64 t18 = TK_PEEK(f64, w0, tk_add_i64(t14, (tk_i64)16), 2);
 						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t9, t13), TK_ALL);
 						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t10, t13), TK_ALL);
 						vf64 t21 = ((0x1p+01 * t15) - t16) + (0x1.999999999999ap-04 * ((((t17 + t18) + t19) + t20) - (0x1p+02 * t15)));
 						TK_STREAM(f64, f64, tk_add_i64(t11, t13), t21, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t23 = tk_add_i64(t7, t22);
+					vf64 t24 = TK_LOAD(f64, f64, t23, m);
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t8, t22), m);
+					vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)-16), m);
+					vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)16), m);
+					vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t9, t22), m);
+					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t10, t22), m);
+					vf64 t30 = ((0x1p+01 * t24) - t25) + (0x1.999999999999ap-04 * ((((t26 + t27) + t28) + t29) - (0x1p+02 * t24)));
+					TK_STREAM(f64, f64, tk_add_i64(t11, t22), t30, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t23 = tk_add_i64(t7, t22);
-				vf64 t24 = TK_LOAD(f64, f64, t23, m);
-				vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t8, t22), m);
-				vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)-16), m);
-				vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)16), m);
-				vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t9, t22), m);
-				vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t10, t22), m);
-				vf64 t30 = ((0x1p+01 * t24) - t25) + (0x1.999999999999ap-04 * ((((t26 + t27) + t28) + t29) - (0x1p+02 * t24)));
-				TK_STREAM(f64, f64, tk_add_i64(t11, t22), t30, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
 	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
@@ -965,54 +1042,62 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t16 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t16 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(2) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(2)) & -TK_N);
+					TK_WINDOW(f64, w0, t7, 0, 2, 2);
+					TK_WINDOW(f64, w1, t11, 0, 2, 2);
+					do {
+						TK_ADVANCE(f64, w1, t11, 0, 2, 2);
+						TK_ADVANCE(f64, w0, t7, 0, 2, 2);
 						tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t18 = tk_add_i64(t7, t17);
-						vf64 t19 = TK_LOAD(f64, f64, t18, TK_ALL);
+						vf64 t19 = TK_PEEK(f64, w0, t18, 0);
 						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t8, t17), TK_ALL);
-						vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t18, (tk_i64)-16), TK_ALL);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t18, (tk_i64)16), TK_ALL);
+						vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t18, (tk_i64)-16), -2);
+						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t18, (tk_i64)16), 2);
 						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t9, t17), TK_ALL);
 						tk_i64 t24 = tk_add_i64(t11, t17);
-						vf64 t25 = TK_LOAD(f64, f64, t24, TK_ALL);
+						vf64 t25 = TK_PEEK(f64, w1, t24, 0);
 						vf64 t26 = ((0x1p+01 * t19) - t20) + (0x1.999999999999ap-04 * ((((t21 + t22) + t23) + t25) - (0x1p+02 * t19)));
 						TK_STREAM(f64, f64, tk_add_i64(t12, t17), t26, TK_ALL);
 						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t13, t17), TK_ALL);
-						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)-16), TK_ALL);
-						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)16), TK_ALL);
+						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)-16), -2);
+						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)16), 2);
 						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t17), TK_ALL);
 						vf64 t31 = ((0x1p+01 * t25) - t27) + (0x1.999999999999ap-04 * ((((t28 + t29) + t19) + t30) - (0x1p+02 * t25)));
 						TK_STREAM(f64, f64, tk_add_i64(t15, t17), t31, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t32 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t33 = tk_add_i64(t7, t32);
+					vf64 t34 = TK_LOAD(f64, f64, t33, m);
+					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t8, t32), m);
+					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-16), m);
+					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)16), m);
+					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t9, t32), m);
+					tk_i64 t39 = tk_add_i64(t11, t32);
+					vf64 t40 = TK_LOAD(f64, f64, t39, m);
+					vf64 t41 = ((0x1p+01 * t34) - t35) + (0x1.999999999999ap-04 * ((((t36 + t37) + t38) + t40) - (0x1p+02 * t34)));
+					TK_STREAM(f64, f64, tk_add_i64(t12, t32), t41, m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t13, t32), m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)-16), m);
+					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)16), m);
+					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t14, t32), m);
+					vf64 t46 = ((0x1p+01 * t40) - t42) + (0x1.999999999999ap-04 * ((((t43 + t44) + t34) + t45) - (0x1p+02 * t40)));
+					TK_STREAM(f64, f64, tk_add_i64(t15, t32), t46, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t32 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t33 = tk_add_i64(t7, t32);
-				vf64 t34 = TK_LOAD(f64, f64, t33, m);
-				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t8, t32), m);
-				vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-16), m);
-				vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)16), m);
-				vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t9, t32), m);
-				tk_i64 t39 = tk_add_i64(t11, t32);
-				vf64 t40 = TK_LOAD(f64, f64, t39, m);
-				vf64 t41 = ((0x1p+01 * t34) - t35) + (0x1.999999999999ap-04 * ((((t36 + t37) + t38) + t40) - (0x1p+02 * t34)));
-				TK_STREAM(f64, f64, tk_add_i64(t12, t32), t41, m);
-				vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t13, t32), m);
-				vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)-16), m);
-				vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)16), m);
-				vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t14, t32), m);
-				vf64 t46 = ((0x1p+01 * t40) - t42) + (0x1.999999999999ap-04 * ((((t43 + t44) + t34) + t45) - (0x1p+02 * t40)));
-				TK_STREAM(f64, f64, tk_add_i64(t15, t32), t46, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #endif
@@ -1045,43 +1130,50 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_bool t14 = TK_CUT((t13 >= t3), tk_same_less((tk_u64)(t13 ^ (tk_u64)0x8000000000000000u), 1, t4));
 			tk_u64 t15 = (tk_u64)tk_add_i64(start, (tk_i64)1);
 			tk_bool t16 = TK_CUT((t15 >= t3), tk_same_less((tk_u64)(t15 ^ (tk_u64)0x8000000000000000u), 1, t4));
-			tk_bool t17 = (tk_bool)((tk_bool)((tk_bool)(t14 | t16) | t8) | t10);
-			tk_i64 t18 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t18 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker && !t17) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-						tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t20 = tk_add_i64(t6, t19);
-						vf64 t21 = TK_LOAD(f64, f64, t20, TK_ALL);
-						vmask t22 = TK_COMPARE(f64, lt, t21, TK_SPLAT(f64, 0x1p+00));
-						if (TK_ANY(t22)) {
-							vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), t22);
-							vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), t22);
-							vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t11, t19), t22);
-							vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t12, t19), t22);
-							TK_STORE(f64, f64, t20, ((((t23 + t24) + t25) + t26) / 0x1p+02), t22);
+			tk_bool t17 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t14 | t16) | t8) | t10) | t14) | t16) | t8);
+			tk_bool t18 = (tk_bool)(t17 | t10);
+			tk_i64 t19 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
+			if (!head) head = tk_min_i64(end - x, TK_N);
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !t18 && end - x - 1 >= TK_N) {
+					const tk_i64 stop = x + ((end - x - 1) & -TK_N);
+					const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0));
+					do {
+						tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t21 = tk_add_i64(t6, t20);
+						vf64 t22 = TK_LOAD(f64, f64, t21, TK_ALL);
+						vmask t23 = TK_AND(m, TK_COMPARE(f64, lt, t22, TK_SPLAT(f64, 0x1p+00)));
+						if (TK_ANY(t23)) {
+							vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t21, (tk_i64)-8), t23);
+							vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t21, (tk_i64)8), t23);
+							vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t11, t20), t23);
+							vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t12, t20), t23);
+							TK_STORE_LATE(f64, f64, t21, ((((t24 + t25) + t26) + t27) / 0x1p+02), t23);
 						}
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
-				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t27 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t28 = tk_add_i64(t6, t27);
-				vf64 t29 = TK_LOAD(f64, f64, t28, m);
-				vmask t30 = TK_AND(m, TK_COMPARE(f64, lt, t29, TK_SPLAT(f64, 0x1p+00)));
-				if (TK_ANY(t30)) {
-					if (TK_RARELY(t14)) TK_FAIL(0);
-					if (TK_RARELY(t16)) TK_FAIL(1);
-					if (TK_RARELY(t8)) TK_FAIL(2);
-					if (TK_RARELY(t10)) TK_FAIL(3);
-					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), t30);
-					vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)8), t30);
-					vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t11, t27), t30);
-					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t12, t27), t30);
-					TK_STORE_LATE(f64, f64, t28, ((((t31 + t32) + t33) + t34) / 0x1p+02), t30);
+					const vmask m = TK_MASK(part);
+					tk_i64 t28 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t29 = tk_add_i64(t6, t28);
+					vf64 t30 = TK_LOAD(f64, f64, t29, m);
+					vmask t31 = TK_AND(m, TK_COMPARE(f64, lt, t30, TK_SPLAT(f64, 0x1p+00)));
+					if (TK_ANY(t31)) {
+						if (TK_RARELY(t14)) TK_FAIL(0);
+						if (TK_RARELY(t16)) TK_FAIL(1);
+						if (TK_RARELY(t8)) TK_FAIL(2);
+						if (TK_RARELY(t10)) TK_FAIL(3);
+						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t29, (tk_i64)-8), t31);
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t29, (tk_i64)8), t31);
+						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t11, t28), t31);
+						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t12, t28), t31);
+						TK_STORE_LATE(f64, f64, t29, ((((t32 + t33) + t34) + t35) / 0x1p+02), t31);
+					}
 				}
 			}
 		} while (x < hi);
@@ -1104,8 +1196,8 @@ const tk_loop TK_LOOPS[] = {
 	k5_plain,
 	k6_plain,
 	k7_plain,
-	k8_plain,
 	k8_scalar,
+	k8_plain,
 	k9_plain,
 	TK_BLOCKED(k9_rows2),
 	k10_plain,

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_132f4357903dacd4_base[];
+extern void *const troika_8f7225004c8c3a2a_base[];
 #ifdef __x86_64__
-extern void *const troika_132f4357903dacd4_avx2[], *const troika_132f4357903dacd4_avx512[];
+extern void *const troika_8f7225004c8c3a2a_avx2[], *const troika_8f7225004c8c3a2a_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_132f4357903dacd4_avx512 : troika_132f4357903dacd4_avx2)[i];
+	if (isa) return (isa == 2 ? troika_8f7225004c8c3a2a_avx512 : troika_8f7225004c8c3a2a_avx2)[i];
 #endif
-	return troika_132f4357903dacd4_base[i];
+	return troika_8f7225004c8c3a2a_base[i];
 }
 */
 import "C"
@@ -39,7 +39,7 @@ var forms = [][]string{
 	{""},
 	{""},
 	{""},
-	{"", "scalar"},
+	{"scalar", ""},
 	{"", "rows2"},
 	{""},
 	{""},

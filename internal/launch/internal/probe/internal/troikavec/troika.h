@@ -177,12 +177,16 @@ enum { TK_LEAF = 1024, TK_LANES = 32 };
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
 #define TK_UNROLL _Pragma("GCC unroll 32")
+#define TK_UNROLL_SOME _Pragma("GCC unroll 2")
 
 #define TK_ENTER \
   const char *scalars = frame->scalars; \
   const tk_i64 lo0 = span->lo[0], lo1 = span->lo[1], lo2 = span->lo[2]; \
   const tk_i64 hi0 = span->hi[0], hi1 = span->hi[1], hi2 = span->hi[2], checker = span->checker; \
   tk_u64 *out = span->out
+/* The address of element 0. It is opaque, or gcc would add its parts at each use. */
+#define TK_ORIGIN(n, size) ({ tk_u64 p_ = (tk_u64)frame->views[n].data + frame->views[n].offset * size; __asm__("" : "+r"(p_)); (tk_i64)p_; })
+#define TK_COPY_VIEW(n, size) views[n] = frame->views[n], views[n].data = (char *)TK_ORIGIN(n, size)
 #define TK_COPY_SCALARS(n) tk_u64 words[(n + 7) / 8]; scalars = __builtin_memcpy(words, scalars, n)
 #define TK_PARAM(T, offset) (*(const tk_##T *)(scalars + offset))
 
@@ -219,8 +223,7 @@ TK_INLINE tk_i64 tk_leaf_end(tk_i64 x, tk_i64 hi) { return tk_min_i64(x | (TK_LE
   typedef vu32 vi32, vsu32, vbf32, vbi32, vbu32; typedef vf32 vsf32; \
   typedef vu64 vi64, vsu64, vbf64, vbi64, vbu64; typedef vf64 vsf64; \
   typedef TK_MASK_TYPE vmask; \
-  const tk_i64 unstreamed = span->stream ? 0 : -1
-#define TK_ORIGIN(n, size) tk_add_i64((tk_i64)frame->views[n].data, tk_mul_i64(frame->views[n].offset, size))
+  const tk_i64 stream = span->stream
 
 /* TK_MAP is the vector whose lane l is e. */
 #define TK_LANE(i, e) ({ enum { l = i }; e; })
@@ -239,7 +242,8 @@ TK_INLINE tk_i64 tk_leaf_end(tk_i64 x, tk_i64 hi) { return tk_min_i64(x | (TK_LE
 #define TK_ABS(T, a) ((v##T)((vb##T)(a) & ~(vb##T)TK_SPLAT(T, -0.0)))
 #define TK_ADD(T, a, b) ((a) + (b))
 #define TK_DIVIDE(T, op, a, b) ({ v##T a_ = a, b_ = b; TK_MAP(T, b_[l] ? tk_##op##_##T(a_[l], b_[l]) : 0); })
-#define TK_EVERY ((1u << TK_N) - 1)
+#define TK_LOW(n) ((1u << (n)) - 1)
+#define TK_EVERY TK_LOW(TK_N)
 #define TK_FILL(c) ((c) ? TK_ALL : (vmask){0})
 #define TK_IS_ALL(m) (TK_BITS(m) == TK_EVERY)
 
@@ -275,20 +279,19 @@ TK_INLINE tk_u64 tk_same_quotient_i64(tk_i64 a, tk_i64 stride, tk_i64 b) {
 TK_INLINE tk_u64 tk_same_quotient_u64(tk_u64 a, tk_i64 stride, tk_u64 b) { return b ? tk_min_u64(b - 1 - a % b, ~a) / stride : -1; }
 TK_INLINE tk_u64 tk_same_high_bits(tk_u64 a, tk_i64 stride, tk_u64 b) { return (~a & b & ~(b + 1)) / stride; }
 
-/* TK_PART sets n, unless a head has, and the mask m, which is empty if its one
- * point has the other colour. sum is that of the indices. */
+/* How many elements come before an aligned vector, and the lanes that have the
+ * span's colour, given the sum of the first one's indices. */
 #define TK_HEAD(p, size) (tk_i64)(-(tk_u64)(p) / size % TK_N)
-#define TK_PART(sum) \
-  if (!n) n = tk_min_i64(end - x, TK_N); \
-  const tk_u32 part = ((1u << n) - 1) & (checker ? 0xaaaau >> ((sum + checker) & 1) : ~0u); \
-  const vmask m = TK_MASK(part)
+#define TK_COLOUR(sum) (TK_RARELY(checker) ? 0xaaaau >> ((sum + checker) & 1) : ~0u)
 
 /* A blocked loop leaves to the plain one the rows that make no block. */
-#define TK_SPARE_ROWS(plain, axis, rows) { \
-  tk_span rest = *span; \
-  if (!rest.checker) rest.lo[axis] = rest.hi[axis] - (rest.hi[axis] - rest.lo[axis]) % rows; \
-  if (rest.lo[axis] < rest.hi[axis]) plain(frame, &rest), span->fault = rest.fault; \
-  if (rest.checker) return; }
+#define TK_SPARE_ROWS(plain, axis, rows) \
+  if (span->checker) return plain(frame, span); \
+  if ((span->hi[axis] - span->lo[axis]) % rows) { \
+    tk_span rest = *span; \
+    rest.out = spare, rest.lo[axis] = rest.hi[axis] - (rest.hi[axis] - rest.lo[axis]) % rows; \
+    plain(frame, &rest), span->fault = rest.fault; \
+  }
 #if TK_BYTES > 16 || defined(__aarch64__)
 #define TK_BLOCKS 1
 #define TK_BLOCKED(loop) loop
@@ -321,7 +324,7 @@ static const tk_u64 tk_nothing = 0;
 #define TK_UNALIGNED(T, p) (*({ typedef v##T loose_ __attribute__((aligned(1))); (loose_ *)(p); }))
 #define TK_STREAM(T, M, p, a, m) { \
   tk_i64 to_ = p; v##T value_ = a; \
-  if (!((to_ | unstreamed) & (sizeof value_ - 1)) && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); \
+  if (TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); \
   else TK_STORE(T, M, to_, value_, m) }
 #define TK_LATE(T) tk_i64 late_at = (tk_i64)&tk_nothing; v##T late = {0}; vmask late_mask = {0}
 #define TK_FLUSH(T, M) TK_STORE(T, M, late_at, late, late_mask)
@@ -349,11 +352,7 @@ static const tk_u64 tk_nothing = 0;
     v##T first_ = total[0]; \
     TK_UNROLL for (int j = 1; j < TK_RING; j++) total[j - 1] = total[j]; \
     total[TK_RING - 1] = first_; \
-  } else if (x + n < hi) { \
-    v##T twice_[2 * TK_RING]; \
-    TK_UNROLL for (int j = 0; j < TK_RING; j++) twice_[j] = twice_[j + TK_RING] = total[j]; \
-    TK_UNROLL for (int j = 0; j < TK_RING; j++) total[j] = TK_UNALIGNED(T, (tk_##T *)(twice_ + j) + n); \
-  } }
+  } else if (x + n < hi) TK_TURN(T, total, n) }
 #define TK_SUM_END(T, total) TK_ACROSS(T, TK_ADD, TK_FOLD(total, TK_RING))
 
 /* What the x86 instruction sets share. */
@@ -501,26 +500,62 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_WRITE_u64 "vmovupd"
 #define TK_WRITE_f64 "vmovupd"
 
-/* Every k-th element. The lanes' elements lie in k vectors, each of which is
- * moved under its own mask and permuted. */
+/* TK_SLIDE moves b up by d lanes, and the top lanes of a come in below. */
+#define TK_SLIDE(T, a, b, d) ({ \
+  v##T r_; __asm__("valign" TK_LETTER_##T " %3, %2, %1, %0" : "=v"(r_) : "v"(b), "v"(a), "i"((TK_N - (d)) & 15)); r_; })
+#define TK_TURN(T, ring, n) { \
+  v##T first_ = ring[0]; \
+  TK_UNROLL for (int j = 0; j < TK_RING; j++) \
+    __asm__("vpermt2" TK_P_##T " %2, %1, %0" \
+            : "+v"(ring[j]) : "v"(TK_IOTA(b##T) + (tk_u32)n), "v"(j + 1 < TK_RING ? ring[(j + 1) % TK_RING] : first_)); }
+#define TK_LETTER_f32 "d"
+#define TK_LETTER_i32 "d"
+#define TK_LETTER_u32 "d"
+#define TK_LETTER_f64 "q"
+#define TK_LETTER_i64 "q"
+#define TK_LETTER_u64 "q"
+
+/* A window is three vectors of the row at p, the middle one at x + centre. The
+ * points read `before` elements behind that and `after` ahead. The window looks
+ * further ahead by its slack, so its loop must stop that much earlier. */
+#define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + ((tk_u64)x + (shift)) * sizeof(tk_##T))
+#define TK_WINDOW(T, w, p, centre, before, after) \
+  v##T w##_back, w = {0}, w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); \
+  if (before) w = TK_LOAD(T, T, TK_WINDOW_AT(T, p, centre - TK_N), TK_MASK(TK_EVERY & ~TK_LOW(TK_N - before)))
+#define TK_ADVANCE(T, w, p, centre, before, after) \
+  w##_back = w, w = after ? w##_next : TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); \
+  if (after) w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre + TK_N))
+#define TK_SLACK(after) (TK_N - after)
+#define TK_PEEK(T, w, p, d) \
+  (d == 0 ? w : d == TK_N ? w##_next : d < 0 ? TK_SLIDE(T, w##_back, w, -(d)) : TK_SLIDE(T, w, w##_next, TK_N - (d)))
+
+/* Element `phase` of every k. If that is part of a 32-bit word, a mask of bytes
+ * picks it. Otherwise the lanes' elements lie in k vectors, each of which is
+ * moved under its own mask and permuted. Structs may be read whole. */
 #define TK_PERMUTE(T, index, a) TK_BINARY(T, "vperm" TK_P_##T, index, a)
-#define TK_LOW(n) ((1u << (n)) - 1)
-#define TK_LANES_BEFORE(j, k) (((j) * TK_N + k - 1) / k)
-#define TK_SPREAD(m, j, k) ({ \
-  const tk_u32 places_ = ((1ull << 24 / k * k) - 1) / TK_LOW(k) << (TK_LANES_BEFORE(j, k) * k - j * TK_N) & TK_EVERY; \
-  (vmask)(TK_KNOWN_ALL(m) ? places_ : __builtin_ia32_pdep_si(m >> TK_LANES_BEFORE(j, k), places_)); })
-#define TK_LOAD_SPACED(T, M, p, k, m) ({ \
+#define TK_WORD_BYTES(M, m) (TK_DEPOSIT(m, 0x1111111111111111ull >> (64 - 4 * TK_N)) * TK_LOW(sizeof(tk_##M)))
+#define TK_DEPOSIT(m, places) (TK_KNOWN_ALL(m) ? (places) : __builtin_ia32_pdep_di(m, places))
+#define TK_EARLIER(j, k, phase) (((j) * TK_N - phase + k - 1) / k)
+#define TK_SPREAD(m, j, k, phase) (vmask)({ \
+  const tk_u32 places_ = ((1ull << 24 / k * k) - 1) / TK_LOW(k) << (TK_EARLIER(j, k, phase) * k + phase - j * TK_N) & TK_EVERY; \
+  TK_KNOWN_ALL(m) ? places_ : __builtin_ia32_pdep_si(m >> TK_EARLIER(j, k, phase), places_); })
+#define TK_LOAD_SPACED(T, M, p, k, phase, whole, m) ({ \
   tk_i64 p_ = p; const vmask m_ = m; v##T sum_ = {0}; \
-  TK_UNROLL for (int j = 0; j < k; j++) { \
-    const vmask places = TK_SPREAD(m_, j, k); \
+  if (k * sizeof(tk_##M) == 4) { \
+    __asm__("vmovdqu8 %1, %0%{%2%}%{z%}" : "=v"(sum_) : "m"(TK_BLOCK(T, p_ + phase * sizeof(tk_##M))), "Yk"(TK_WORD_BYTES(M, m_))); \
+    if ((tk_##M) - 1 < 0) sum_ = (v##T)((vb##T)sum_ - (((vb##T)sum_ & 1 << (8 * sizeof(tk_##M) - 1) % 32) << 1)); \
+  } else TK_UNROLL for (int j = 0; j < k; j++) { \
+    const vmask places = whole && TK_KNOWN_ALL(m_) ? TK_ALL : TK_SPREAD(m_, j, k, phase); \
     v##T part_ = TK_LOAD(T, M, p_ + j * TK_N * sizeof(tk_##M), places); \
     __asm__("vperm" TK_P_##T " %2, %1, %0%{%3%}" : "+v"(sum_) \
-            : "v"(TK_IOTA(b##T) * k), "v"(part_), "Yk"((vmask)~TK_LOW(TK_LANES_BEFORE(j, k)))); \
+            : "v"(TK_IOTA(b##T) * k + phase), "v"(part_), "Yk"((vmask)~TK_LOW(TK_EARLIER(j, k, phase)))); \
   } sum_; })
-#define TK_STORE_SPACED(T, M, p, k, a, m) { \
+#define TK_STORE_SPACED(T, M, p, k, phase, a, m) { \
   tk_i64 p_ = p; const vmask m_ = m; v##T whole_ = a; \
-  TK_UNROLL for (int j = 0; j < k; j++) { \
-    const vmask places = TK_SPREAD(m_, j, k); \
+  if (k * sizeof(tk_##M) == 4) \
+    __asm__ volatile("vmovdqu8 %1, %0%{%2%}" : "+m"(TK_BLOCK(T, p_ + phase * sizeof(tk_##M))) : "v"(whole_), "Yk"(TK_WORD_BYTES(M, m_))); \
+  else TK_UNROLL for (int j = 0; j < k; j++) { \
+    const vmask places = TK_SPREAD(m_, j, k, phase); \
     TK_STORE(T, M, p_ + j * TK_N * sizeof(tk_##M), TK_PERMUTE(T, (TK_IOTA(b##T) + j * TK_N) / k, whole_), places) \
   } }
 
@@ -531,11 +566,9 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
   TK_PERMUTE(T, __builtin_convertvector(TK_RAMP(u32, phase_, 1) / c, vb##T), \
              TK_LOAD(T, M, p + f_ / c * sizeof(tk_##M), window_)); })
 
-#define TK_INDEX_i32 "d"
-#define TK_INDEX_i64 "q"
 #define TK_GATHER(T, M, p, I, index, scale, m) ({ \
   v##T r_ = {0}; vmask m_ = m; \
-  __asm__ volatile("vgather" TK_INDEX_##I TK_P_##T " (%2,%3," #scale "), %0%{%1%}" \
+  __asm__ volatile("vgather" TK_LETTER_##I TK_P_##T " (%2,%3," #scale "), %0%{%1%}" \
                    : "+&v"(r_), "+Yk"(m_) : "r"((tk_i64)(p)), "v"(index) : "memory"); r_; })
 
 /* A table of a few registers is permuted, two registers at a time. */
@@ -582,8 +615,17 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_NUMBER_MIN TK_FMIN
 #define TK_NUMBER_MAX TK_FMAX
 
-#define TK_LOAD_SPACED(T, M, p, k, m) TK_LOAD_STRIDED(T, M, p, k * sizeof(tk_##M), m)
-#define TK_STORE_SPACED(T, M, p, k, a, m) TK_STORE_STRIDED(T, M, p, k * sizeof(tk_##M), a, m)
+#define TK_SLIDE(T, a, b, d) ({ v##T x_ = a, y_ = b; TK_MAP(T, (l < (d) ? x_ : y_)[(l + TK_N - (d)) % TK_N]); })
+#define TK_TURN(T, ring, n) { \
+  v##T twice_[2 * TK_RING]; \
+  TK_UNROLL for (int j = 0; j < TK_RING; j++) twice_[j] = twice_[j + TK_RING] = ring[j]; \
+  TK_UNROLL for (int j = 0; j < TK_RING; j++) ring[j] = TK_UNALIGNED(T, (tk_##T *)(twice_ + j) + n); }
+#define TK_WINDOW(T, w, p, centre, before, after)
+#define TK_ADVANCE(T, w, p, centre, before, after)
+#define TK_SLACK(after) 0
+#define TK_PEEK(T, w, p, d) TK_UNALIGNED(T, p)
+#define TK_LOAD_SPACED(T, M, p, k, phase, whole, m) TK_LOAD_STRIDED(T, M, (p) + phase * sizeof(tk_##M), k * sizeof(tk_##M), m)
+#define TK_STORE_SPACED(T, M, p, k, phase, a, m) TK_STORE_STRIDED(T, M, (p) + phase * sizeof(tk_##M), k * sizeof(tk_##M), a, m)
 #define TK_LOAD_REPEATED TK_REPEAT_LANES
 #define TK_GATHER TK_GATHER_LANES
 #define TK_LOOK_UP(T, p, len, index) ({ const tk_##T *p_ = (const tk_##T *)(p); vb##T i_ = index; TK_MAP(T, p_[i_[l]]); })
