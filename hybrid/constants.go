@@ -241,13 +241,13 @@ func (r *runner) deviceTuner(site int, d *accelerator) (*siteTuner, error) {
 	t, learner := &siteTuner{site: d.id}, r.plan.learner
 	options := launch.Choices(d.info, r.plan.main.kernel)
 	if !learner.class.deep {
-		options.Fuse, options.Tile = nil, nil
+		options.Fuse, options.Tile, options.Guess.Fuse = nil, nil, 0
 	}
 	var params []param.Any
 	if t.tuneVariants(r.plan, d.info.Kind, &params); r.plan.main.hand != nil {
 		options = launch.Options{}
 	}
-	fuse, tile := knob(&params, "fused_steps", 0, options.Fuse...), knob(&params, "fused_tile", 0, options.Tile...)
+	fuse, tile := knob(&params, "fused_steps", options.Guess.Fuse, options.Fuse...), knob(&params, "fused_tile", 0, options.Tile...)
 	x, y := knob(&params, "block_x", 0, options.BlockX...), knob(&params, "block_y", 0, options.BlockY...)
 	items := knob(&params, "items", 0, options.Items...)
 	t.apply = func(c *choice) {
