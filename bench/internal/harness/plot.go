@@ -23,7 +23,7 @@ func (r *Report) WritePlot(path string) error {
 		if !row.plot || row.Ratio == 0 {
 			continue
 		}
-		labels.XYs = append(labels.XYs, plotter.XY{X: row.Ratio, Y: float64(len(names))})
+		labels.XYs = append(labels.XYs, plotter.XY{X: max(row.Ratio, row.ColdRatio), Y: float64(len(names))})
 		labels.Labels = append(labels.Labels, fmt.Sprintf("%.2f× %s", row.Ratio, row.Contenders[1].Name))
 		_, name, _ := strings.Cut(row.Name, "/")
 		names = append(names, name)
@@ -69,6 +69,6 @@ func (r *Report) WritePlot(path string) error {
 		values.TextStyle[i].YAlign = text.YCenter
 	}
 	p.Add(level, values)
-	p.X.Min, p.X.Max = 0, 1.15*p.X.Max
+	p.X.Min, p.X.Max = 0, 1.25*p.X.Max
 	return p.Save(560, vg.Length(70+3*bar*len(names)), path)
 }

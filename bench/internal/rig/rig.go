@@ -2,6 +2,7 @@
 package rig
 
 import (
+	"math"
 	"sync"
 
 	"github.com/troika/troika/bench/internal/harness"
@@ -37,6 +38,13 @@ func Noise(seed, i int) float64 {
 	h = (h ^ h>>32) * 0x9e3779b97f4a7c15
 	return 1 + float64(h>>44)/(1<<20)
 }
+
+// Fuses reports whether this build of Go fuses multiply-adds, which gives plain
+// Go other bits than Troika's.
+func Fuses() bool { return fuses(1+0x1p-30, 1-0x1p-30, -1) }
+
+//go:noinline
+func fuses(a, b, c float64) bool { return a*b+c == math.FMA(a, b, c) }
 
 // Parallel cuts lo to hi into equal parts and calls f on a goroutine for each.
 func Parallel(parts, lo, hi int, f func(part, lo, hi int)) {

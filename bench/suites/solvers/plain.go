@@ -19,7 +19,7 @@ func (solve plainSolver) contender(b *harness.B, in rig.Solver, s size, host []f
 	var scratch, result []float64
 	c := harness.Timed("plain Go",
 		func() error {
-			if fuses(1+0x1p-30, 1-0x1p-30, -1) {
+			if rig.Fuses() {
 				return harness.NotMeasured("this build of Go fuses multiply-adds, so its bits differ")
 			}
 			if err := in.Reset(b.Context()); err != nil {
@@ -37,9 +37,6 @@ func (solve plainSolver) contender(b *harness.B, in rig.Solver, s size, host []f
 	c.Once = true
 	return c
 }
-
-//go:noinline
-func fuses(a, b, c float64) bool { return a*b+c == math.FMA(a, b, c) }
 
 func plainHeat(threads int, s size, u, next []float64) []float64 {
 	n := s.n

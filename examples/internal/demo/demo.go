@@ -3,6 +3,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -21,7 +22,10 @@ const UntilDone = -1
 
 // Defaults are an example's values for -n and -steps. N is 0 if it depends on
 // other flags.
-type Defaults struct{ N, Steps int }
+type Defaults struct {
+	N, Steps int
+	Counts   string // what -n counts, if not grid points along a side
+}
 
 // Run is one run of an example.
 type Run struct {
@@ -47,7 +51,7 @@ const minN = 3
 // Main parses the flags, opens the devices and calls solve, whose context is
 // cancelled by Ctrl-C. It exits if solve fails or is interrupted.
 func Main(defaults Defaults, solve func(ctx context.Context, run *Run) error) {
-	n := Count(flag.CommandLine, "n", defaults.N, minN, "the `number` of grid points along a side")
+	n := Count(flag.CommandLine, "n", defaults.N, minN, "the `number` of "+cmp.Or(defaults.Counts, "grid points along a side"))
 	steps := Count(flag.CommandLine, "steps", defaults.Steps, 0, "run exactly this `number` of steps")
 	png := Output(flag.CommandLine, "png", "draw the result in this `file`")
 	flag.Parse()

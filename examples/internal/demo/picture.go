@@ -15,12 +15,16 @@ import (
 type Picture struct {
 	Width, Height int
 	At            func(y, x int) float64
+	Image         image.Image // if set, it is saved as it is instead
 }
 
 // minRows makes a field of one row visible.
 const minRows = 64
 
 func (p Picture) write(path string) error {
+	if p.Image != nil {
+		return writePNG(path, p.Image)
+	}
 	lo, hi := math.Inf(1), math.Inf(-1)
 	for y := range p.Height {
 		for x := range p.Width {
@@ -49,7 +53,23 @@ func (p Picture) write(path string) error {
 			}
 		}
 	}
+	return writePNG(path, img)
+}
 
+// Scatter returns a picture of where n points lie thickest, from -reach to reach on each axis.
+func Scatter(n int, reach float64, at func(i int) (y, x float64)) Picture {
+	const side = 512
+	counts := make([]float64, side*side)
+	for i := range n {
+		if y, x := at(i); max(math.Abs(y), math.Abs(x)) < reach {
+			cell := func(v float64) int { return min(int((v/reach+1)*side/2), side-1) }
+			counts[cell(y)*side+cell(x)]++
+		}
+	}
+	return Picture{Width: side, Height: side, At: func(y, x int) float64 { return math.Log1p(counts[y*side+x]) }}
+}
+
+func writePNG(path string, img image.Image) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err

@@ -16,8 +16,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
 		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
 		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-			if (tail && !checker && end - x >= TK_N) {
-				const tk_i64 stop = x + ((end - x) & -TK_N);
+			if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+				const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 				TK_WINDOW(f64, w0, t1, 0, 1, 1);
 				do {
 					TK_ADVANCE(f64, w0, t1, 0, 1, 1);
@@ -76,8 +76,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t15 = TK_HEAD(tk_add_i64(t14, tk_mul_i64(start, (tk_i64)8)), 8);
 			tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
 			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(4) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(4)) & -TK_N);
 					TK_WINDOW(f64, w0, t5, 0, 4, 4);
 					do {
 						TK_ADVANCE(f64, w0, t5, 0, 4, 4);
@@ -171,8 +171,8 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t18 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8);
 			tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
 			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(4) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(4)) & -TK_N);
 					TK_WINDOW(f64, w0, t5, 0, 4, 4);
 					TK_WINDOW(f64, w1, t8, 0, 4, 4);
 					do {
@@ -287,8 +287,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)4)), 4);
 			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
 			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f32, w0, t5, 0, 1, 1);
 					TK_WINDOW(f32, w1, t6, 0, 1, 1);
 					TK_WINDOW(f32, w2, t7, 0, 1, 1);
@@ -366,8 +366,8 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t12 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)4)), 4);
 			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
 			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f32, w0, t5, 0, 1, 1);
 					TK_WINDOW(f32, w1, t7, 0, 1, 1);
 					TK_WINDOW(f32, w2, t8, 0, 1, 1);
@@ -461,8 +461,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t12 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)8)), 8);
 			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
 			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t7, 0, 1, 1);
 					do {
 						TK_ADVANCE(f64, w0, t7, 0, 1, 1);
@@ -530,8 +530,8 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t16 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
 			tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
 			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t7, 0, 1, 1);
 					TK_WINDOW(f64, w1, t11, 0, 1, 1);
 					do {
@@ -618,8 +618,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t17 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8);
 			tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
 			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t9, 0, 1, 1);
 					TK_WINDOW(f64, w1, t10, 0, 0, 1);
 					do {
@@ -703,8 +703,8 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t22 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8);
 			tk_i64 head = end - x >= 3 * TK_N ? t22 : 0;
 			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t9, 0, 1, 1);
 					TK_WINDOW(f64, w1, t10, 0, 0, 1);
 					TK_WINDOW(f64, w2, t15, 0, 1, 1);
@@ -1145,8 +1145,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8);
 			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
 			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t5, 0, 1, 1);
 					do {
 						TK_ADVANCE(f64, w0, t5, 0, 1, 1);
@@ -1208,8 +1208,8 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t12 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
 			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
 			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t5, 0, 1, 1);
 					TK_WINDOW(f64, w1, t8, 0, 1, 1);
 					do {
@@ -1300,8 +1300,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_i64 t24 = TK_HEAD(tk_add_i64(t23, tk_mul_i64(start, (tk_i64)8)), 8);
 				tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
 				for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
+					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 						TK_WINDOW(f64, w0, t12, 0, 1, 1);
 						TK_WINDOW(f64, w1, t14, 0, 1, 1);
 						TK_WINDOW(f64, w2, t16, 0, 1, 1);
@@ -1625,8 +1625,8 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 				tk_i64 t30 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
 				tk_i64 head = end - x >= 3 * TK_N ? t30 : 0;
 				for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
+					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 						TK_WINDOW(f64, w0, t12, 0, 1, 1);
 						TK_WINDOW(f64, w1, t14, 0, 1, 1);
 						TK_WINDOW(f64, w2, t17, 0, 1, 1);
@@ -1825,8 +1825,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_i64 t29 = TK_HEAD(tk_add_i64(t27, tk_mul_i64(start, (tk_i64)4)), 4);
 				tk_i64 head = end - x >= 3 * TK_N ? t29 : 0;
 				for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
+					if (tail && !checker && end - x - TK_SLACK(2) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(2)) & -TK_N);
 						TK_WINDOW(f32, w0, t18, 0, 2, 2);
 						do {
 							TK_ADVANCE(f32, w0, t18, 0, 2, 2);

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_bcd190a72d8ba663_base[];
+extern void *const troika_83c6643069ef6217_base[];
 #ifdef __x86_64__
-extern void *const troika_bcd190a72d8ba663_avx2[], *const troika_bcd190a72d8ba663_avx512[];
+extern void *const troika_83c6643069ef6217_avx2[], *const troika_83c6643069ef6217_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_bcd190a72d8ba663_avx512 : troika_bcd190a72d8ba663_avx2)[i];
+	if (isa) return (isa == 2 ? troika_83c6643069ef6217_avx512 : troika_83c6643069ef6217_avx2)[i];
 #endif
-	return troika_bcd190a72d8ba663_base[i];
+	return troika_83c6643069ef6217_base[i];
 }
 */
 import "C"

@@ -3,5 +3,9 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_88a1f8189af7e0d8_base
+#define TK_LOOPS troika_56a1e80118ab7484_base
+#ifndef __clang__
+/* Left to it, gcc gives every address its own counter and runs out of registers. */
+#pragma GCC optimize("no-ivopts")
+#endif
 #include "kernels.h"

@@ -442,8 +442,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t24 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8);
 			tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
 			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t20, 0, 0, 1);
 					TK_WINDOW(f64, w1, t21, 0, 0, 1);
 					TK_WINDOW(f64, w2, t22, 0, 0, 1);

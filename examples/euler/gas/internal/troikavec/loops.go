@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_88a1f8189af7e0d8_base[];
+extern void *const troika_56a1e80118ab7484_base[];
 #ifdef __x86_64__
-extern void *const troika_88a1f8189af7e0d8_avx2[], *const troika_88a1f8189af7e0d8_avx512[];
+extern void *const troika_56a1e80118ab7484_avx2[], *const troika_56a1e80118ab7484_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_88a1f8189af7e0d8_avx512 : troika_88a1f8189af7e0d8_avx2)[i];
+	if (isa) return (isa == 2 ? troika_56a1e80118ab7484_avx512 : troika_56a1e80118ab7484_avx2)[i];
 #endif
-	return troika_88a1f8189af7e0d8_base[i];
+	return troika_56a1e80118ab7484_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_032ba824104cddbc_base[];
+extern void *const troika_f016cfcc61aea5f0_base[];
 #ifdef __x86_64__
-extern void *const troika_032ba824104cddbc_avx2[], *const troika_032ba824104cddbc_avx512[];
+extern void *const troika_f016cfcc61aea5f0_avx2[], *const troika_f016cfcc61aea5f0_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_032ba824104cddbc_avx512 : troika_032ba824104cddbc_avx2)[i];
+	if (isa) return (isa == 2 ? troika_f016cfcc61aea5f0_avx512 : troika_f016cfcc61aea5f0_avx2)[i];
 #endif
-	return troika_032ba824104cddbc_base[i];
+	return troika_f016cfcc61aea5f0_base[i];
 }
 */
 import "C"

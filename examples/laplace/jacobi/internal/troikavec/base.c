@@ -3,5 +3,9 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_749cee4f0142d424_base
+#define TK_LOOPS troika_bd2eead9f7f88845_base
+#ifndef __clang__
+/* Left to it, gcc gives every address its own counter and runs out of registers. */
+#pragma GCC optimize("no-ivopts")
+#endif
 #include "kernels.h"

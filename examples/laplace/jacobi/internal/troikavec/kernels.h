@@ -33,8 +33,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_i64 t18 = TK_HEAD(tk_add_i64(t17, tk_mul_i64(start, (tk_i64)8)), 8);
 				tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
+					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 						TK_WINDOW(f64, w0, t12, 0, 1, 1);
 						do {
 							TK_ADVANCE(f64, w0, t12, 0, 1, 1);
@@ -101,8 +101,8 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_i64 t13 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
 				tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
+					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 						TK_WINDOW(f64, w0, t8, 0, 1, 1);
 						do {
 							TK_ADVANCE(f64, w0, t8, 0, 1, 1);
@@ -175,8 +175,8 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 				tk_i64 t17 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
 				tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
 				for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
+					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 						TK_WINDOW(f64, w0, t8, 0, 1, 1);
 						TK_WINDOW(f64, w1, t11, 0, 1, 1);
 						do {

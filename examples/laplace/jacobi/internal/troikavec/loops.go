@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_749cee4f0142d424_base[];
+extern void *const troika_bd2eead9f7f88845_base[];
 #ifdef __x86_64__
-extern void *const troika_749cee4f0142d424_avx2[], *const troika_749cee4f0142d424_avx512[];
+extern void *const troika_bd2eead9f7f88845_avx2[], *const troika_bd2eead9f7f88845_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_749cee4f0142d424_avx512 : troika_749cee4f0142d424_avx2)[i];
+	if (isa) return (isa == 2 ? troika_bd2eead9f7f88845_avx512 : troika_bd2eead9f7f88845_avx2)[i];
 #endif
-	return troika_749cee4f0142d424_base[i];
+	return troika_bd2eead9f7f88845_base[i];
 }
 */
 import "C"

@@ -177,6 +177,7 @@ enum { TK_LEAF = 1024, TK_LANES = 32 };
 #define TK_INLINE static inline __attribute__((always_inline))
 #define TK_RARELY(c) __builtin_expect(!!(c), 0)
 #define TK_UNROLL _Pragma("GCC unroll 32")
+#define TK_UNROLL_SOME _Pragma("GCC unroll 2")
 
 #define TK_ENTER \
   const char *scalars = frame->scalars; \
@@ -351,11 +352,7 @@ static const tk_u64 tk_nothing = 0;
     v##T first_ = total[0]; \
     TK_UNROLL for (int j = 1; j < TK_RING; j++) total[j - 1] = total[j]; \
     total[TK_RING - 1] = first_; \
-  } else if (x + n < hi) { \
-    v##T twice_[2 * TK_RING]; \
-    TK_UNROLL for (int j = 0; j < TK_RING; j++) twice_[j] = twice_[j + TK_RING] = total[j]; \
-    TK_UNROLL for (int j = 0; j < TK_RING; j++) total[j] = TK_UNALIGNED(T, (tk_##T *)(twice_ + j) + n); \
-  } }
+  } else if (x + n < hi) TK_TURN(T, total, n) }
 #define TK_SUM_END(T, total) TK_ACROSS(T, TK_ADD, TK_FOLD(total, TK_RING))
 
 /* What the x86 instruction sets share. */
@@ -506,6 +503,11 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 /* TK_SLIDE moves b up by d lanes, and the top lanes of a come in below. */
 #define TK_SLIDE(T, a, b, d) ({ \
   v##T r_; __asm__("valign" TK_LETTER_##T " %3, %2, %1, %0" : "=v"(r_) : "v"(b), "v"(a), "i"((TK_N - (d)) & 15)); r_; })
+#define TK_TURN(T, ring, n) { \
+  v##T first_ = ring[0]; \
+  TK_UNROLL for (int j = 0; j < TK_RING; j++) \
+    __asm__("vpermt2" TK_P_##T " %2, %1, %0" \
+            : "+v"(ring[j]) : "v"(TK_IOTA(b##T) + (tk_u32)n), "v"(j + 1 < TK_RING ? ring[(j + 1) % TK_RING] : first_)); }
 #define TK_LETTER_f32 "d"
 #define TK_LETTER_i32 "d"
 #define TK_LETTER_u32 "d"
@@ -514,14 +516,16 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_LETTER_u64 "q"
 
 /* A window is three vectors of the row at p, the middle one at x + centre. The
- * points read `before` elements behind that and `after` ahead, and so does it. */
+ * points read `before` elements behind that and `after` ahead. The window looks
+ * further ahead by its slack, so its loop must stop that much earlier. */
 #define TK_WINDOW_AT(T, p, shift) (tk_i64)((tk_u64)(p) + ((tk_u64)x + (shift)) * sizeof(tk_##T))
 #define TK_WINDOW(T, w, p, centre, before, after) \
   v##T w##_back, w = {0}, w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); \
   if (before) w = TK_LOAD(T, T, TK_WINDOW_AT(T, p, centre - TK_N), TK_MASK(TK_EVERY & ~TK_LOW(TK_N - before)))
 #define TK_ADVANCE(T, w, p, centre, before, after) \
   w##_back = w, w = after ? w##_next : TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre)); \
-  if (after) w##_next = TK_LOAD(T, T, TK_WINDOW_AT(T, p, centre + TK_N), TK_MASK(x + TK_N == stop ? TK_LOW(after) : TK_EVERY))
+  if (after) w##_next = TK_UNALIGNED(T, TK_WINDOW_AT(T, p, centre + TK_N))
+#define TK_SLACK(after) (TK_N - after)
 #define TK_PEEK(T, w, p, d) \
   (d == 0 ? w : d == TK_N ? w##_next : d < 0 ? TK_SLIDE(T, w##_back, w, -(d)) : TK_SLIDE(T, w, w##_next, TK_N - (d)))
 
@@ -612,8 +616,13 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_NUMBER_MAX TK_FMAX
 
 #define TK_SLIDE(T, a, b, d) ({ v##T x_ = a, y_ = b; TK_MAP(T, (l < (d) ? x_ : y_)[(l + TK_N - (d)) % TK_N]); })
+#define TK_TURN(T, ring, n) { \
+  v##T twice_[2 * TK_RING]; \
+  TK_UNROLL for (int j = 0; j < TK_RING; j++) twice_[j] = twice_[j + TK_RING] = ring[j]; \
+  TK_UNROLL for (int j = 0; j < TK_RING; j++) ring[j] = TK_UNALIGNED(T, (tk_##T *)(twice_ + j) + n); }
 #define TK_WINDOW(T, w, p, centre, before, after)
 #define TK_ADVANCE(T, w, p, centre, before, after)
+#define TK_SLACK(after) 0
 #define TK_PEEK(T, w, p, d) TK_UNALIGNED(T, p)
 #define TK_LOAD_SPACED(T, M, p, k, phase, whole, m) TK_LOAD_STRIDED(T, M, (p) + phase * sizeof(tk_##M), k * sizeof(tk_##M), m)
 #define TK_STORE_SPACED(T, M, p, k, phase, a, m) TK_STORE_STRIDED(T, M, (p) + phase * sizeof(tk_##M), k * sizeof(tk_##M), a, m)
