@@ -1,0 +1,7 @@
+// Package hunt holds the tests that translate kernels afresh and compare them with
+// their oracles. For a long hunt:
+//
+//	go test ./internal/conformance/hunt -run Random -seed 1000 -kernels 400 -timeout 0
+//
+// A failure names its kernel, whose number is the seed that makes it again.
+package hunt

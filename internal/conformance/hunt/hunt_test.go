@@ -1,0 +1,69 @@
+package hunt
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/troika/troika/internal/conformance/random"
+	"github.com/troika/troika/internal/conformance/twin"
+	"github.com/troika/troika/internal/translate"
+	"github.com/troika/troika/internal/translate/fixture"
+)
+
+var (
+	seed    = flag.Uint64("seed", 100, "the seed of the first random kernel")
+	kernels = flag.Uint64("kernels", 2, "how many random kernels to try")
+	on      = flag.String("on", "cpu|sim", "the back ends, out of cpu|sim|opencl|cuda|standin|nvrtc; nvrtc needs one of the two before it")
+	keep    = flag.String("keep", "", "a folder that gets a copy of each module that fails")
+)
+
+// batch is the most kernels in one module.
+const batch = 40
+
+func TestRandom(t *testing.T) {
+	var all []uint64
+	for i := range *kernels {
+		all = append(all, *seed+i)
+	}
+	for seeds := range slices.Chunk(all, batch) {
+		t.Run(fmt.Sprint(seeds[0]), func(t *testing.T) {
+			src, err := random.Program("fixture", seeds...)
+			require.NoError(t, err)
+			prove(t, src)
+		})
+	}
+}
+
+func TestOddities(t *testing.T) {
+	src, err := os.ReadFile("testdata/oddities.go")
+	require.NoError(t, err)
+	prove(t, src)
+}
+
+func prove(t *testing.T, src []byte) {
+	if testing.Short() {
+		t.Skip("builds a module")
+	}
+	dir := fixture.Module(t, map[string]string{"source.go": string(src)})
+	defer func() {
+		if t.Failed() && *keep != "" {
+			require.NoError(t, os.CopyFS(filepath.Join(*keep, t.Name()), os.DirFS(dir)))
+		}
+	}()
+	require.NoError(t, twin.Write(dir, fixture.Path, "source.go"))
+	_, err := translate.Generate(dir)
+	require.NoError(t, err)
+
+	cmd := exec.Command("go", "test", "-vet=off", "-ldflags=-s -w", "-run", "TestConformance/^("+*on+")", ".")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
