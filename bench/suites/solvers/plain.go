@@ -1,7 +1,6 @@
 package solvers
 
 import (
-	"math"
 	"slices"
 
 	"github.com/troika/troika/bench/internal/harness"
