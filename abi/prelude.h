@@ -132,14 +132,16 @@ TK_FN tk_i64 tk_bin_int(TK_GLOBAL tk_i64 *word, tk_i64 d) {
   return old;
 #endif
 }
-TK_FN void tk_bin_digit(TK_GLOBAL tk_i64 *word, tk_i64 d, int width) {
+TK_FN TK_PICK(, , __attribute__((always_inline)))
+void tk_bin_digit(TK_GLOBAL tk_i64 *word, tk_i64 d, int width) {
   for (;; word++) {
     tk_i64 old = tk_bin_int(word, d), sum = tk_add_i64(old, d);
     if (((old ^ sum) & (d ^ sum)) >= 0) return;
     d = (d < 0 ? -1 : 1) * ((tk_i64)1 << (64 - width));
   }
 }
-TK_FN void tk_bin_float(TK_GLOBAL tk_i64 *bin, tk_u64 bits, int fraction, int exponent, int width) {
+TK_FN TK_PICK(, , __attribute__((always_inline)))
+void tk_bin_float(TK_GLOBAL tk_i64 *bin, tk_u64 bits, int fraction, int exponent, int width) {
   tk_i64 sign = -(tk_i64)(bits >> (fraction + exponent));
   tk_u32 e = (tk_u32)(bits >> fraction) & ((1u << exponent) - 1);
   tk_u64 m = bits & (((tk_u64)1 << fraction) - 1);

@@ -12,10 +12,11 @@ import (
 // builder turns a kernel into the graph of one vector loop.
 type builder struct {
 	graph
-	k     *ir.Kernel
-	rows  int  // rows that one pass covers
-	wide  bool // lanes are 64 bits wide anyway; see resize.go
-	eager bool // pure branches are never skipped, so that points can share their work
+	k      *ir.Kernel
+	rows   int  // rows that one pass covers
+	wide   bool // lanes are 64 bits wide anyway; see resize.go
+	copies int  // vectors that one step covers
+	eager  bool // pure branches are never skipped, so that points can share their work
 
 	// Facts about the kernel, which outlive a build.
 	varies    map[carried]bool
@@ -38,6 +39,7 @@ type builder struct {
 	// What the build found.
 	stale    bool     // it assumed too much, and must be redone
 	doubtful bool     // on some inputs the scalar loop may be faster
+	checks   bool     // it tests for faults
 	streams  bool     // it has non-temporal stores
 	late     *ir.Elem // the store that is held back by one vector
 	anchors  []anchor
@@ -127,6 +129,7 @@ func (b *builder) simple(s ir.Stmt) {
 
 // check faults if bad holds in an active lane.
 func (b *builder) check(bad *node, site int) {
+	b.checks = b.checks || !bad.is(0)
 	fail := func(c *node) { b.effect(fmt.Sprintf("if (TK_RARELY($0)) TK_FAIL(%d)", site), c) }
 	if tr := b.newTrial(); b.assume(bad, false, tr) {
 		b.inRegion(func() { b.eachLane(bad, fail) }, "if (TK_RARELY(!$0))", tr.holds)

@@ -145,7 +145,7 @@ func (b *builder) anyOf(mask *node) *node {
 	if mask.uniform() {
 		return mask
 	}
-	return b.scalar(ir.Bool, "TK_ANY($0)", mask)
+	return b.scalar(ir.Bool, anyCode, mask)
 }
 
 // ifAny runs build in a region that is skipped when no lane is active.
@@ -188,6 +188,8 @@ func (b *builder) exportExits(exits []exit) {
 		}
 	}
 }
+
+const loopCode = "for (;;)"
 
 // carried names a variable that a loop changes, or for -1 the loop's mask.
 type carried struct {
@@ -259,21 +261,19 @@ func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
 				b.assign(cells[id], next)
 			}
 		}
-	}, "for (;;)")
+	}, loopCode)
 	return b.merge(nil, nil, exits)
 }
 
-// collect keeps, for each lane, the exit by which it leaves the current loop and
-// the values that it has then.
+// collect keeps the exits of the current loop as each lane has them in its last pass.
 func (b *builder) collect(active *node, exits []exit) {
 	for i, e := range exits {
-		leaving := b.and(active, e.cond)
 		keep := func(n *node) *node {
 			v := b.declare(b.current, true, b.zero(n.t))
-			b.assign(v, b.choose(leaving, n, b.pinned(v.t, true, "$0", v)))
+			b.assign(v, b.choose(active, n, b.pinned(v.t, true, "$0", v)))
 			return v
 		}
-		exits[i].cond = keep(b.truth(true))
+		exits[i].cond = keep(e.cond)
 		for _, id := range e.vars.ids() {
 			if e.vars[id].home == b.current {
 				e.vars[id] = keep(e.vars[id])

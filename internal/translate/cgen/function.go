@@ -6,10 +6,10 @@ import (
 )
 
 // write prints the loop as a function.
-func (v *vectorLoop) write(t *text, name string) {
-	k, p := v.k, &printer{text: t, spelt: map[*node]string{}}
+func (v *vectorLoop) write(t *text) {
+	k, p := v.k, &printer{text: t, spelt: map[instance]string{}, copies: v.copies, differs: v.differs}
 	t.line("#define TK_WIDTH %d", v.width)
-	t.line("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span) {", name)
+	t.line("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span) {", v.name())
 	if v.rows > 1 {
 		var spare []string
 		for i := range k.Results {
@@ -60,12 +60,12 @@ func (v *vectorLoop) writeRow(p *printer) {
 		}
 	}
 	p.nodes(v.outer[perSegment])
-	if v.head != nil {
-		head = "end - x >= 3 * TK_N ? " + p.spelt[v.head] + " : 0"
+	if v.head != nil && v.copies == 1 {
+		head = "end - x >= 3 * TK_N ? " + p.spell(v.head, 0) + " : 0"
 	}
 	p.line("tk_i64 head = %s;", head)
 	unroll := ""
-	if v.whole != nil && v.ops <= maxTinyOps {
+	if v.whole != nil && v.ops <= maxTinyOps && !v.nested {
 		unroll = "TK_UNROLL "
 	}
 	if v.whole != nil && v.late != nil {
@@ -103,17 +103,21 @@ func (v *vectorLoop) writeWhole(p *printer) {
 		count += fmt.Sprintf(" - TK_SLACK(%d)", v.ahead)
 	}
 	if !v.suspect.is(0) {
-		guard += " && !" + p.spelt[v.suspect]
+		guard += " && !" + p.spell(v.suspect, 0)
 	}
-	p.line("if (%s && %s >= TK_N) {", guard, count)
-	p.line("const tk_i64 stop = x + ((%s) & -TK_N);", count)
+	step := "TK_N"
+	if v.copies > 1 {
+		step = fmt.Sprintf("TK_N * %d", v.copies)
+	}
+	p.line("if (%s && %s >= %s) {", guard, count, step)
+	p.line("const tk_i64 stop = x + ((%s) & -%s);", count, step)
 	if v.late != nil {
 		p.line("const vmask m = TK_MASK(TK_EVERY & TK_COLOUR(%s));", parity(v.k, "x"))
 	}
 	p.nodes(v.prime.body)
 	p.line("do {")
 	p.nodes(v.whole.body)
-	p.line("} while ((x += TK_N) != stop);")
+	p.line("} while ((x += %s) != stop);", step)
 	p.line("}")
 }
 

@@ -27,7 +27,7 @@ type generator struct {
 }
 
 const (
-	rowLen     = 70 // of the last axis of every array, but for a factor
+	rowLen     = 100 // points along the last axis
 	structSize = 24
 )
 

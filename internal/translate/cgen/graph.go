@@ -43,6 +43,7 @@ type node struct {
 	home  *node // the region that holds it, at level perVector
 	named bool  // computed where it stands, never inside a later expression
 
+	slid bool     // it is another value, shifted across lanes
 	from location // of a load or store, if it is that regular
 
 	region bool    // a statement with a body
@@ -66,6 +67,8 @@ func (n *node) cost() int {
 		return 0
 	case n.t.IsFloat() && (n.op == ir.Div || n.op == ir.Sqrt):
 		return 16
+	case n.from.spacing > 1:
+		return 2 * int(n.from.spacing)
 	}
 	return 1
 }

@@ -22,6 +22,8 @@ func (b *builder) lower(op ir.Op, t ir.Type, args []*node) *node {
 		return b.vector(t, "TK_NOT(@0)", x)
 	case t == ir.Bool && op == ir.And && y.op == ir.Not && y.varying:
 		return b.vector(t, "TK_AND_NOT(@0, @1)", x, y.operands[0])
+	case t == ir.Bool && op == ir.And && x.op == ir.Not && y.varying:
+		return b.vector(t, "TK_AND_NOT(@0, @1)", y, x.operands[0])
 	case t == ir.Bool:
 		return b.vector(t, "TK_"+strings.ToUpper(op.String())+"(@0, @1)", x, y)
 	}

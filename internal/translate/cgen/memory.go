@@ -132,9 +132,7 @@ func locate(at *node, t ir.Type) location {
 // spaced gives the macro arguments for every k-th element: where the group of k
 // starts, so that the fields of a struct share it, k, and the place in the group.
 func (b *builder) spaced(at *node, from location) (params string, first *node) {
-	k := from.spacing
-	phase := (from.shift%k + k) % k
-	return fmt.Sprintf("$0, %d, %d", k, phase), b.with(ir.Add, at.args[0], -phase*from.size)
+	return fmt.Sprintf("$0, %d, %d", from.spacing, from.phase()), b.with(ir.Add, at.args[0], -from.phase()*from.size)
 }
 
 func truth(b bool) uint64 { return ir.Truth(b).Bits }
@@ -174,6 +172,7 @@ func (b *builder) loadFlat(a address, at *node) (n *node) {
 	case from.spacing > 1:
 		params, first := b.spaced(at, from)
 		n = b.fetch("LOAD_SPACED", a.t, fmt.Sprintf("%s, %d", params, truth(a.outer == from.size*from.spacing)), first)
+		from.early = n.from.early || from.pointer.hoisted() && b.early() && b.late == nil
 		n.from = from
 		return n
 	}

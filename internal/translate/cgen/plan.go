@@ -19,8 +19,8 @@ type plan struct {
 	why    string        // the reason for which the scalar loop comes first, if it does
 }
 
-// maxBlockedOps bounds the body of a loop that covers several rows at once.
-const maxBlockedOps = 1000
+// maxBlockedOps bounds the body of a loop that covers several rows or vectors at once.
+const maxBlockedOps = 1400
 
 func planFor(k *ir.Kernel) plan {
 	locals := 0
@@ -30,34 +30,88 @@ func planFor(k *ir.Kernel) plan {
 	if locals > maxLocalBytes {
 		return plan{why: fmt.Sprintf("its local arrays take %d bytes, and the limit for vectors is %d", locals, maxLocalBytes)}
 	}
-	v := vectorise(k, 1)
+	v := vectorise(k, 1, 1)
 	p := plan{plain: v, vector: []*vectorLoop{v}}
-	if v.laneWise > 0 && laneWiseCost*v.laneWise >= v.masked.total() {
+	if v.laneWise > 0 && v.laneWise >= v.work {
 		p.why = "most of its work goes lane by lane"
 	}
-	if k.Desc.Rank == 1 || k.Desc.Ordered() || len(k.Locals)+v.laneWise > 0 || v.late != nil {
-		return p
-	}
-	// Several rows at once share the loads and the values that they have in
-	// common. Sharing values is a sure gain; sharing only loads may not be.
-	for last, rows := v, 2; rows <= 4 && rows*v.ops <= maxBlockedOps; rows *= 2 {
-		blocked := vectorise(k, rows)
-		cost, was := blocked.steady().total(), 2*last.steady().total()
-		if v.ops > maxTinyOps && 100*cost <= 90*was {
-			p.vector, last = slices.Insert(p.vector, 0, blocked), blocked
-			continue
-		}
-		if v.ops <= maxTinyOps && cost < was {
-			p.vector = append(p.vector, blocked)
-		}
-		break
+	if p.why == "" && len(k.Locals) == 0 && v.late == nil && !p.addRows() {
+		p.addVectors()
 	}
 	return p
 }
 
-// laneWiseCost is how many vector operations must go with each gather or the
-// like for vectors to beat the scalar loop.
-const laneWiseCost = 10
+// addRows adds a form for several rows at once, if they have loads or values in
+// common. Sharing values is a sure gain; sharing only loads may not be.
+func (p *plan) addRows() bool {
+	v := p.plain
+	if v.k.Desc.Rank == 1 || v.k.Desc.Ordered() || v.laneWise > 0 || v.nested {
+		return false
+	}
+	if rows := v.room(); rows > 1 && v.chain() >= longChain {
+		if blocked := vectorise(v.k, rows, 1); gains(blocked.steady().total(), rows*v.steady().total()) {
+			p.vector = slices.Insert(p.vector, 0, blocked)
+			return true
+		}
+	}
+	if v.ops <= maxLightOps/2 {
+		if blocked := vectorise(v.k, 2, 1); blocked.loads() < 2*v.loads() {
+			p.vector = append(p.vector, blocked)
+			return true
+		}
+	}
+	return false
+}
+
+// longChain is the latency, in cycles, of a body that a CPU cannot overlap with the next.
+const longChain = 64
+
+// addVectors adds a form for several vectors side by side, if one would leave
+// the CPU waiting for its own results.
+func (p *plan) addVectors() {
+	v, copies := p.plain, p.plain.room()
+	long := v.chain() >= longChain
+	if copies == 1 || v.slides() || !v.nested && !long {
+		return
+	}
+	switch side := vectorise(v.k, 1, copies); {
+	case side == nil:
+	case long:
+		p.vector = slices.Insert(p.vector, 0, side)
+	default:
+		p.vector = append(p.vector, side)
+	}
+}
+
+// room returns how many rows or vectors one body can hold.
+func (v *vectorLoop) room() int {
+	n := 4
+	for n > 1 && n*v.ops > maxBlockedOps {
+		n /= 2
+	}
+	return n
+}
+
+// chain returns the longest latency of the steady body, or of a region in it.
+func (v *vectorLoop) chain() int {
+	_, longest := v.steady().timetable(true)
+	v.steady().eachLive(func(n *node) {
+		if n.region {
+			_, end := n.timetable(true)
+			longest = max(longest, end)
+		}
+	})
+	return longest
+}
+
+func (v *vectorLoop) loads() (count int) {
+	v.masked.eachLive(func(n *node) { count += int(truth(n.varying && n.from.pointer != nil)) })
+	return count
+}
+
+func (v *vectorLoop) slides() bool {
+	return slices.ContainsFunc(v.steady().body, func(n *node) bool { return n.live && n.slid })
+}
 
 // form is one loop of a kernel.
 type form struct {
@@ -69,16 +123,16 @@ type form struct {
 func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 	p := planFor(k)
 	if p.plain != nil {
-		p.plain.write(t, "plain")
+		p.plain.write(t)
 	}
 	for _, v := range p.vector {
 		if v == p.plain {
 			forms = append(forms, form{"", "k%d_plain"})
 			continue
 		}
-		name := fmt.Sprint("rows", v.rows)
+		name := v.name()
 		t.line("#if TK_BLOCKS")
-		v.write(t, name)
+		v.write(t)
 		t.line("#endif")
 		forms = append(forms, form{name, "TK_BLOCKED(k%d_" + name + ")"})
 	}
@@ -105,11 +159,15 @@ func Explain(k *ir.Kernel) string {
 	lines := []string{fmt.Sprintf("vectorised along the last axis: %d lanes with AVX-512, %d with AVX2, %d with SSE2 or NEON",
 		64/v.width, 32/v.width, 16/v.width)}
 	lines = append(lines, v.remarks...)
-	if v.whole != nil && slices.ContainsFunc(v.whole.body, func(n *node) bool { return n.live && strings.HasPrefix(n.code, "TK_SLIDE") }) {
+	if v.slides() {
 		lines = append(lines, "values that neighbouring points have in common are computed once")
 	}
-	if len(p.vector) > 1 {
-		lines = append(lines, "further forms cover several rows at once and share their work")
+	for _, other := range p.vector {
+		if other.rows > 1 {
+			lines = append(lines, fmt.Sprintf("form %s covers %d rows at once and shares their work", other.name(), other.rows))
+		} else if other.copies > 1 {
+			lines = append(lines, fmt.Sprintf("form %s runs %d vectors side by side", other.name(), other.copies))
+		}
 	}
 	if p.why != "" {
 		lines = append(lines, "a scalar loop is tried first: "+p.why)

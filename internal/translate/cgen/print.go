@@ -3,7 +3,6 @@ package cgen
 import (
 	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/troika/troika/internal/translate/ir"
 )
@@ -11,8 +10,24 @@ import (
 // printer writes live nodes as C.
 type printer struct {
 	*text
-	spelt map[*node]string
+	spelt map[instance]string
 	temps int
+
+	copies  int            // vectors side by side
+	differs map[*node]bool // the nodes that are written for each of them
+}
+
+// instance is a node as one of the vectors side by side has it.
+type instance struct {
+	*node
+	nth int
+}
+
+func (p *printer) spell(n *node, nth int) string {
+	if !p.differs[n] {
+		nth = 0
+	}
+	return p.spelt[instance{n, nth}]
 }
 
 var (
@@ -31,18 +46,28 @@ func vectorType(t ir.Type) string {
 }
 
 // expand returns n's code with its arguments filled in.
-func (p *printer) expand(n *node) string {
+func (p *printer) expand(n instance) string {
+	if n.code == "x" && n.nth > 0 {
+		return fmt.Sprintf("(x + %d * TK_N)", n.nth)
+	}
+	if n.code == anyCode && p.differs[n.args[0]] {
+		mask := p.spell(n.args[0], 0)
+		for nth := 1; nth < p.copies; nth++ {
+			mask = call("TK_OR", mask, p.spell(n.args[0], nth))
+		}
+		return call("TK_ANY", mask)
+	}
 	return operand.ReplaceAllStringFunc(n.code, func(ref string) string {
 		a := n.args[ref[1]-'0']
 		switch {
 		case ref[0] == '$' || a.varying:
-			return p.spelt[a]
+			return p.spell(a, n.nth)
 		case a.is(1) && a.t == ir.Bool:
 			return "TK_ALL"
 		case a.t == ir.Bool:
-			return call("TK_FILL", p.spelt[a])
+			return call("TK_FILL", p.spell(a, n.nth))
 		}
-		return call("TK_SPLAT", suffix(a.t), p.spelt[a])
+		return call("TK_SPLAT", suffix(a.t), p.spell(a, n.nth))
 	})
 }
 
@@ -58,29 +83,30 @@ func (p *printer) nodes(list []*node) {
 		}
 	}
 	for _, n := range list {
-		if !n.live {
-			continue
+		for nth := 0; n.live && (nth == 0 || p.differs[n] && nth < p.copies); nth++ {
+			p.node(instance{n, nth}, n.uses == 1 && local[n])
 		}
-		code := p.expand(n)
-		switch {
-		case n.region:
-			p.line("%s {", code)
-			p.nodes(n.body)
-			p.line("}")
-		case n.t == ir.Invalid:
-			p.line("%s;", code)
-		case n.constant != nil, !n.named && identifier.MatchString(code):
-			p.spelt[n] = code
-		case !n.named && n.uses == 1 && local[n] && len(code) <= maxNested && !strings.HasPrefix(code, "*"):
-			p.spelt[n] = code
-		default:
-			p.temps++
-			p.spelt[n] = fmt.Sprintf("t%d", p.temps)
-			typ := ctype(n.t)
-			if n.varying {
-				typ = vectorType(n.t)
-			}
-			p.line("%s %s = %s;", typ, p.spelt[n], unwrapped(code))
+	}
+}
+
+// node writes one node, or keeps its text for its user if it may nest.
+func (p *printer) node(n instance, mayNest bool) {
+	switch code := p.expand(n); {
+	case n.region:
+		p.line("%s {", code)
+		p.nodes(n.body)
+		p.line("}")
+	case n.t == ir.Invalid:
+		p.line("%s;", code)
+	case n.constant != nil, !n.named && (identifier.MatchString(code) || mayNest && len(code) <= maxNested && code[0] != '*'):
+		p.spelt[n] = code
+	default:
+		p.temps++
+		p.spelt[n] = fmt.Sprintf("t%d", p.temps)
+		typ := ctype(n.t)
+		if n.varying {
+			typ = vectorType(n.t)
 		}
+		p.line("%s %s = %s;", typ, p.spelt[n], unwrapped(code))
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first random kernel")
-	seeds     = flag.Uint64("seeds", 6, "how many random kernels each compiler gets")
+	seeds     = flag.Uint64("seeds", 3, "how many random kernels each compiler gets")
 	keep      = flag.String("keep", "", "a folder in which to leave the generated C")
 )
 

@@ -21,6 +21,12 @@ type location struct {
 	early   bool  // a load that every point makes, before it stores anything
 }
 
+// phase is the place of the element in its group of spacing elements.
+func (l location) phase() int64 {
+	k := max(l.spacing, 1)
+	return (l.shift%k + k) % k
+}
+
 // shifted says that a value is the one of its class, as a point further on has it.
 type shifted struct {
 	class string
@@ -36,8 +42,9 @@ next:
 	for _, n := range body.body {
 		v, key := shifted{cost: n.cost()}, n.code
 		switch {
-		case n.from.early && n.from.spacing <= 1:
-			v.shift, v.cost, key = n.from.shift, 0, fmt.Sprint(key, n.from.pointer.id)
+		case n.from.early:
+			k := max(n.from.spacing, 1)
+			v.shift, v.cost, key = (n.from.shift-n.from.phase())/k, v.cost-1, fmt.Sprint(key, n.from.pointer.id)
 		case n.named || n.linear() || len(n.args) == 0:
 			continue
 		default:
@@ -108,7 +115,7 @@ func (g *graph) slide(body, prime *node) {
 			carries[v.class], seed.named = carry, true
 		}
 		n.code, n.args = fmt.Sprintf("TK_SLIDE(%s, $0, $1, %d)", suffix(n.t), behind(v)), []*node{carries[v.class], leader}
-		n.op, n.named, n.remark = 0, true, ""
+		n.op, n.named, n.slid, n.from, n.remark = 0, true, true, location{}, ""
 	}
 	body.order()
 }

@@ -12,15 +12,18 @@ import (
 // vectorLoop is a finished graph, with its live nodes marked.
 type vectorLoop struct {
 	*builder
-	masked *node // the body for any vector
-	whole  *node // that for full vectors, or nil if it would gain little
-	prime  *node // what runs before the first full vector
-	head   *node // how many points come before the first aligned vector, or nil
-	ahead  int64 // as windows returns it
+	masked  *node          // the body for any vector
+	whole   *node          // that for full vectors, or nil if it would gain little
+	prime   *node          // what runs before the first full vector
+	head    *node          // how many points come before the first aligned vector, or nil
+	differs map[*node]bool // as perCopy returns it
+	ahead   int64          // as windows returns it
 
-	width    int // bytes in the widest lane
-	ops      int // vector operations in the masked body
-	laneWise int // those of them that go lane by lane
+	width    int  // bytes in the widest lane
+	ops      int  // vector operations in the masked body
+	nested   bool // it has an inner loop
+	laneWise int  // the cost of those that go lane by lane, in the units of work
+	work     int  // the cost of them all, counting inner loops several times
 	remarks  []string
 }
 
@@ -30,12 +33,30 @@ const (
 	maxTinyOps  = 24
 )
 
-// vectorise builds the loop of k that covers the given rows in each pass.
-func vectorise(k *ir.Kernel, rows int) *vectorLoop {
-	facts := builder{k: k, rows: rows, varies: map[carried]bool{}, weights: map[ir.Stmt]work{}}
+func (v *vectorLoop) name() string {
+	switch {
+	case v.rows > 1:
+		return fmt.Sprint("rows", v.rows)
+	case v.copies > 1:
+		return fmt.Sprint("vectors", v.copies)
+	}
+	return "plain"
+}
+
+// vectorise builds the loop of k that covers the given rows, or the given
+// vectors of one row, in each step. It returns nil if those vectors cannot run
+// side by side.
+func vectorise(k *ir.Kernel, rows, copies int) *vectorLoop {
+	facts := builder{k: k, rows: rows, copies: copies, varies: map[carried]bool{}, weights: map[ir.Stmt]work{}}
 	facts.read, facts.lateStore = scanAccesses(k)
 	facts.wide = settle(facts, false).width == 8
 	v := settle(facts, true)
+	if copies > 1 {
+		if v.differs = perCopy(v.whole); v.differs == nil {
+			return nil
+		}
+		return v
+	}
 	facts.eager = true
 	if eager := settle(facts, true); gains(eager.whole.total(), v.whole.total()) {
 		v = eager
@@ -110,16 +131,21 @@ func settle(facts builder, whole bool) *vectorLoop {
 			v.prime = b.body(true)
 			b.effects = b.effects[:effects]
 			v.whole = b.body(true)
-			b.slide(v.whole, v.prime)
+			if b.copies == 1 {
+				b.slide(v.whole, v.prime)
+			}
 		}
 		v.align()
 		for _, n := range append(b.effects, b.suspect, v.head) {
 			n.mark()
 		}
-		if whole {
+		if whole && b.copies == 1 {
 			v.ahead = b.windows(v.whole, v.prime)
 		}
 		v.measure()
+		if b.rows > 1 && v.ops > b.rows*maxTinyOps {
+			v.steady().interleave(whole || !b.checks)
+		}
 		return v
 	}
 }
@@ -167,13 +193,36 @@ func (v *vectorLoop) measure() {
 			}
 		})
 	}
-	v.masked.eachLive(func(n *node) {
-		v.ops += min(n.cost(), 1)
-		if n.remark != "" {
-			v.laneWise++
-			if !slices.Contains(v.remarks, n.remark) {
-				v.remarks = append(v.remarks, n.remark)
-			}
+	v.tally(v.masked, 1)
+}
+
+// laneWiseCost is how many vector operations must go with a gather or the like
+// for vectors to beat the scalar loop. Strided elements need no index vector.
+const (
+	laneWiseCost = 10
+	stridedCost  = 4
+	typicalTrips = 8
+)
+
+func (v *vectorLoop) tally(region *node, times int) {
+	for _, n := range region.body {
+		if !n.live {
+			continue
 		}
-	})
+		v.ops, v.work = v.ops+min(n.cost(), 1), v.work+times*n.cost()
+		switch {
+		case n.code == loopCode:
+			v.nested = true
+			v.tally(n, min(times*typicalTrips, 1<<20))
+		case n.region:
+			v.tally(n, times)
+		case strings.Contains(n.code, "_STRIDED"):
+			v.laneWise += times * stridedCost
+		case n.remark != "":
+			v.laneWise += times * laneWiseCost
+		}
+		if n.remark != "" && !slices.Contains(v.remarks, n.remark) {
+			v.remarks = append(v.remarks, n.remark)
+		}
+	}
 }

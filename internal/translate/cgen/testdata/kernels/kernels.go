@@ -163,3 +163,12 @@ func flux(i int, f, rho, u, p []float64) {
 		f[i] = (sr*fl - sl*fr + sl*sr*(rho[i+1]-rho[i])) / (sr - sl)
 	}
 }
+
+//troika:kernel
+func product(y, x int, c, a, b [][]float64) {
+	sum := 0.0
+	for k := range b {
+		sum += a[y][k] * b[k][x]
+	}
+	c[y][x] = sum
+}
