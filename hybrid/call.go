@@ -26,6 +26,8 @@ type call struct {
 	hand   *Kernel // if the kernel is hand-written
 	values []any   // its scalars
 
+	declared *declaration // if it is a function that has declared its data
+
 	operands []Operand // an Array that nothing refers to is closed
 }
 
@@ -94,6 +96,15 @@ func Do(f func() error) Call {
 		return Call{&call{err: invalid("Do of a nil function")}}
 	}
 	return Call{&call{do: f}}
+}
+
+// Refuse returns a call that stops any chain that holds it from starting, with
+// err as the cause. It lets a function that builds calls report a mistake.
+func Refuse(err error) Call {
+	if err == nil {
+		err = invalid("Refuse of a nil error")
+	}
+	return Call{&call{err: err}}
 }
 
 func bytesOf[T any](s []T) []byte {
