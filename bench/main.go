@@ -18,6 +18,7 @@ import (
 	"github.com/troika/troika/bench/suites/balance"
 	"github.com/troika/troika/bench/suites/devices"
 	"github.com/troika/troika/bench/suites/overhead"
+	"github.com/troika/troika/bench/suites/programs"
 	"github.com/troika/troika/bench/suites/schedule"
 	"github.com/troika/troika/bench/suites/solvers"
 	"github.com/troika/troika/bench/suites/stencils"
@@ -29,6 +30,7 @@ var suites = []harness.Suite{
 	solvers.Suite,
 	stencils.Suite,
 	streams.Suite,
+	programs.Suite,
 	overhead.Suite,
 	devices.Suite,
 	balance.Suite,

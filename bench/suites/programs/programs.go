@@ -1,0 +1,150 @@
+// Package programs times the examples that go beyond stencils against OpenMP C
+// and plain Go, package kernels against gonum and OpenBLAS, and one runtime that
+// serves many goroutines.
+package programs
+
+import (
+	"context"
+	"embed"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/troika/troika/bench/internal/harness"
+	"github.com/troika/troika/bench/internal/rig"
+	"github.com/troika/troika/hybrid"
+)
+
+//go:embed c
+var sources embed.FS
+
+// twin returns the peer in the named file, after the code that all share.
+func twin(name string) *harness.Peer {
+	shared, _ := sources.ReadFile("c/input.h")
+	own, _ := sources.ReadFile("c/" + name + ".c")
+	return &harness.Peer{File: name + ".c", Source: string(shared) + string(own)}
+}
+
+// size is a program's n and its number of steps.
+type size struct{ n, steps int }
+
+// program is one example.
+type program struct {
+	name        string
+	open        func(ctx context.Context, rt *hybrid.Runtime, n int) (*instance, error)
+	full, quick size
+	unit        string // of its cells, in 1e9 a second
+	arithmetic  bool   // arithmetic bounds it, not memory
+}
+
+// instance is a program at one size.
+type instance struct {
+	solver
+	check  func() (uint64, error)
+	inputs []any // the arrays that the twin reads, in order
+
+	// plain makes the starting state for plain Go. The first of its results is
+	// then timed, and the second digests the outcome.
+	plain func(threads int) (step func(), check func() uint64)
+}
+
+type solver interface {
+	Reset(ctx context.Context) error
+	Advance(ctx context.Context, steps int) error
+	Cells() int
+}
+
+var programs = []program{
+	{"cg", openCG, size{100, 40}, size{64, 20}, "Grow/s", false},
+	{"lbm", openLBM, size{2000, 48}, size{1000, 24}, "Gcell/s", false},
+	{"nbody", openNBody, size{16384, 4}, size{4096, 8}, "Gpair/s", true},
+	{"options", openOptions, size{1 << 18, 16}, size{1 << 16, 8}, "Gprice/s", true},
+	{"blur", openBlur, size{6000, 16}, size{3000, 16}, "Gpixel/s", false},
+	{"kmeans", openKMeans, size{1 << 20, 20}, size{1 << 18, 10}, "Gpoint/s", true},
+	{"multigrid", openMultigrid, size{4097, 5}, size{2049, 4}, "Gcell/s", false},
+}
+
+// Suite holds a case for each program, their mean, and the other cases.
+var Suite = suite()
+
+func suite() harness.Suite {
+	s := harness.Suite{Name: "programs"}
+	for _, p := range programs {
+		peer := twin(p.name)
+		s.Peers = append(s.Peers, peer)
+		s.Cases = append(s.Cases, rig.OnCPU(p.name, func(b *harness.B, rt *hybrid.Runtime) error {
+			return p.compare(b, rt, peer, harness.Pick(b, p.full, p.quick), harness.Pick(b, 4*time.Second, time.Second))
+		}))
+	}
+	s.Cases = append(s.Cases, harness.Case{Name: "mean", Run: mean})
+	return s
+}
+
+func (p program) compare(b *harness.B, rt *hybrid.Runtime, peer *harness.Peer, s size, warm time.Duration) error {
+	ctx := b.Context()
+	in, err := p.open(ctx, rt, s.n)
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp("", "troika-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	for _, array := range in.inputs {
+		err = errors.Join(err, binary.Write(file, binary.LittleEndian, int64(binary.Size(array))), binary.Write(file, binary.LittleEndian, array))
+	}
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+
+	plain := harness.Contender{Name: "plain Go", Once: !p.arithmetic, Run: func() (harness.Sample, error) {
+		if rig.Fuses() {
+			return harness.Sample{}, harness.NotMeasured("this build of Go fuses multiply-adds, so its bits differ")
+		}
+		step, check := in.plain(b.Threads())
+		start := time.Now()
+		for range s.steps {
+			step()
+		}
+		return harness.Sample{Elapsed: time.Since(start), Check: check()}, nil
+	}}
+	err = b.Compare(harness.Comparison{
+		Work: float64(in.Cells()) * float64(s.steps) / 1e9, Unit: p.unit, Target: harness.AtLeast(1), Warm: warm, Plot: true,
+		Troika: harness.Timed("Troika", func() error { return in.Reset(ctx) }, func() error { return in.Advance(ctx, s.steps) }, in.check),
+		Peers:  []harness.Contender{b.Peer("OpenMP C", peer, file.Name(), s.n, s.steps), plain},
+		Note:   fmt.Sprint("n = ", s.n),
+	})
+	if row, ok := b.Last(); err == nil && ok && p.arithmetic {
+		if last := row.Contenders[len(row.Contenders)-1]; last.Name == plain.Name {
+			b.Figure(harness.Figure{Name: "over-go", Value: last.Ratio, Unit: "× plain Go", Target: harness.AtLeast(5)})
+		}
+	}
+	return err
+}
+
+func mean(b *harness.B) error {
+	logs := 0.0
+	for _, p := range programs {
+		row, ok := b.Earlier("programs/" + p.name)
+		if !ok || row.Ratio == 0 {
+			return harness.NotMeasured("it needs every program, and %s has no ratio", p.name)
+		}
+		logs += math.Log(row.Ratio)
+	}
+	b.Figure(harness.Figure{Value: math.Exp(logs / float64(len(programs))), Unit: "× OpenMP C", Target: harness.AtLeast(1.5)})
+	return nil
+}
+
+// fingerprint digests results to about seven digits. It is for programs with
+// long sums, which a peer is free to add in whatever order is fastest.
+func fingerprint(values ...float64) uint64 {
+	sum := 0.0
+	for i, v := range values {
+		sum += math.Abs(v) * rig.Noise(0, i)
+	}
+	return harness.Checksum([]float32{float32(sum)})
+}
