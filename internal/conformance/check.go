@@ -22,17 +22,25 @@ import (
 // Elem makes arrays of one element type, which reflection cannot.
 type Elem struct {
 	array reflect.Type
-	make  func(rt *hybrid.Runtime, data unsafe.Pointer, shape []int) (array io.Closer, read func() (any, error), err error)
+	make  func(rt *hybrid.Runtime, data unsafe.Pointer, shape []int) (operand, error)
+}
+
+// operand is an array of any type.
+type operand struct {
+	array io.Closer
+	read  func() (any, error)
+	swap  func(with operand) hybrid.Call
 }
 
 // ElemOf returns the Elem of T.
 func ElemOf[T any]() Elem {
-	return Elem{reflect.TypeFor[*hybrid.Array[T]](), func(rt *hybrid.Runtime, data unsafe.Pointer, shape []int) (io.Closer, func() (any, error), error) {
+	return Elem{reflect.TypeFor[*hybrid.Array[T]](), func(rt *hybrid.Runtime, data unsafe.Pointer, shape []int) (operand, error) {
 		a, err := hybrid.FromSlice(rt, unsafe.Slice((*T)(data), product(shape)), shape...)
-		return a, func() (any, error) {
+		read := func() (any, error) {
 			got := make([]T, a.Len())
 			return got, a.Read(got)
-		}, err
+		}
+		return operand{a, read, func(with operand) hybrid.Call { return hybrid.Swap(a, with.array.(*hybrid.Array[T])) }}, err
 	}}
 }
 
@@ -49,15 +57,15 @@ var position = regexp.MustCompile(`\w+\.go:\d+`)
 func (s Suite) check(t *testing.T, on target, c Case, tr *trial, variant string) bool {
 	over, where := reflect.ValueOf(c.Over), fmt.Sprintf("%s on %v %s, %v", c.Name, on.shares, variant, tr)
 	in := []reflect.Value{reflect.ValueOf(tr.box())}
-	reads := make([]func() (any, error), len(tr.args))
+	operands := make([]operand, len(tr.args))
 	for i, a := range tr.args {
 		switch param := over.Type().In(len(in)); {
 		case a.shape != nil:
 			elem := s.Elems[slices.IndexFunc(s.Elems, func(e Elem) bool { return e.array == param })]
-			array, read, err := elem.make(on.Runtime, a.before.UnsafePointer(), a.shape)
+			o, err := elem.make(on.Runtime, a.before.UnsafePointer(), a.shape)
 			require.NoError(t, err, where)
-			defer array.Close()
-			in, reads[i] = append(in, reflect.ValueOf(array)), read
+			defer o.array.Close()
+			in, operands[i] = append(in, reflect.ValueOf(o.array)), o
 		case param.Kind() == reflect.Pointer:
 			in = append(in, as(param.Elem(), a.before).Addr())
 		default:
@@ -67,15 +75,21 @@ func (s Suite) check(t *testing.T, on target, c Case, tr *trial, variant string)
 	for range tr.results {
 		in = append(in, reflect.New(over.Type().In(len(in)).Elem()))
 	}
-	loop := fmt.Sprint("trial", tr.number)
-	err := hybrid.NewFor(on.Runtime, loop).Run(t.Context(), over.Call(in)[0].Interface().(hybrid.Call))
+	loop, chain := fmt.Sprint("trial", tr.number), []hybrid.Call{over.Call(in)[0].Interface().(hybrid.Call)}
+	if tr.swap != nil {
+		chain = append(chain, operands[tr.swap[0]].swap(operands[tr.swap[1]]))
+	}
+	err := hybrid.NewFor(on.Runtime, loop).Repeat(t.Context(), tr.steps, chain...)
 
+	if c.shares() && errors.Is(err, hybrid.ErrOverlap) {
+		return true
+	}
 	if len(tr.panics) > 0 {
 		ok := (errors.Is(err, hybrid.ErrFault) || errors.Is(err, hybrid.ErrRange)) && strings.Contains(err.Error(), "kernel "+c.Name+":") &&
 			(tr.tight || tr.panics[position.FindString(err.Error())])
 		return assert.True(t, ok, "%s: Go panics at %v, and the error is: %v", where, tr.panics, err)
 	}
-	if !assert.NoError(t, err, where) {
+	if !assert.NoError(t, err, where) || !assert.False(t, tr.racy, "%s: points meet, and the call was not refused", where) {
 		return false
 	}
 	ran := on.Report().Loop(loop).Devices
@@ -88,7 +102,7 @@ func (s Suite) check(t *testing.T, on target, c Case, tr *trial, variant string)
 	}
 	for i, a := range tr.args {
 		if a.shape != nil {
-			got, err := reads[i]()
+			got, err := operands[i].read()
 			require.NoError(t, err, where)
 			compare(fmt.Sprint(a.name, a.shape), a.after, reflect.ValueOf(got))
 		}
@@ -114,7 +128,7 @@ func (on target) ranItsShares(devices []hybrid.LoopDevice, tr *trial) bool {
 	}
 	ran, sum := map[string]float64{}, 0.0
 	for _, d := range devices {
-		ran[d.ID] = float64(d.Rows)
+		ran[d.ID] = float64(d.Rows) / float64(tr.steps)
 		sum += ran[d.ID]
 	}
 	ok := rows-trimmed <= sum && sum <= rows

@@ -10,8 +10,9 @@
 // # Arguments
 //
 // A trial picks a grid with one length for each loop index, and a box that keeps
-// two points from its edges. Some boxes keep less, so that halos fault. Arguments
-// follow from how their names start:
+// two points from its edges. Some boxes keep less, so that halos fault. Some trials
+// run several steps and swap two arrays after each. Arguments follow from how their
+// names start:
 //
 //	nz, ny, nx  the lengths of the grid; nx is always the last
 //	step        a number from -2 to 2
@@ -21,6 +22,7 @@
 //	planes      three grids
 //	lut, bins   an array with 16 on each axis; only bins may accumulate
 //	sweep       a grid that is updated in place, so the box is always a Checker
+//	shared      a grid in which points may meet, so the call may be refused
 //
 // Any other array is the grid, with 5 on each further axis. A kernel may have only
 // one line that faults within the usual box, and may call math.FMA only if its

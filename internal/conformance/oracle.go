@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"path"
 	"reflect"
@@ -12,8 +13,11 @@ import (
 	"github.com/troika/troika/internal/conformance/ref"
 )
 
+// order is slices.All or slices.Backward.
+type order func([]struct{}) iter.Seq2[int, struct{}]
+
 // consult runs the oracle on each point of the box, one after another.
-func (tr *trial) consult(c Case, oracle reflect.Value) {
+func (tr *trial) consult(c Case, oracle reflect.Value, order order) {
 	in := make([]reflect.Value, c.Rank)
 	for i, a := range tr.args {
 		switch t := oracle.Type().In(c.Rank + i); {
@@ -29,10 +33,10 @@ func (tr *trial) consult(c Case, oracle reflect.Value) {
 	for op := range strings.FieldsFuncSeq(c.Reduce, func(r rune) bool { return r == ',' }) {
 		totals = append(totals, newTotal(op, oracle.Type().Out(len(totals))))
 	}
-	tr.panics = map[string]bool{}
 	var visit func(axis, sum int)
 	visit = func(axis, sum int) {
-		for i := tr.lo[axis]; i < tr.hi[axis]; i++ {
+		for i := range order(make([]struct{}, tr.hi[axis]-tr.lo[axis])) {
+			i += tr.lo[axis]
 			if in[axis] = reflect.ValueOf(i); axis < c.Rank-1 {
 				visit(axis+1, sum+i)
 				continue
@@ -51,6 +55,7 @@ func (tr *trial) consult(c Case, oracle reflect.Value) {
 	}
 	visit(0, 0)
 	ref.Settle()
+	tr.results = nil
 	for _, t := range totals {
 		tr.results = append(tr.results, t.result())
 	}

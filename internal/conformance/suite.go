@@ -36,6 +36,9 @@ type Case struct {
 	trials []*trial
 }
 
+// shares reports whether the kernel's points may meet.
+func (c Case) shares() bool { return strings.Contains(c.Params, " shared") }
+
 // Suite is a package of kernels. Package twin writes it.
 type Suite struct {
 	Kernels []*abi.Kernel // the very list that the constructors read

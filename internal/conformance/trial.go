@@ -21,8 +21,11 @@ type trial struct {
 	colour       int  // -1 for every point
 	tight        bool // the box is within the margin, so many lines may fault
 	args         []argument
+	steps        int
+	swap         []int // two of args, or none
 
 	results []reflect.Value
+	racy    bool            // the order of the points matters
 	panics  map[string]bool // by "file.go:line"
 }
 
@@ -34,12 +37,12 @@ type argument struct {
 }
 
 func (tr *trial) String() string {
-	return fmt.Sprintf("trial %d: grid %v, box %v to %v, colour %d", tr.number, tr.grid, tr.lo, tr.hi, tr.colour)
+	return fmt.Sprintf("trial %d: grid %v, box %v to %v, colour %d, %d steps, swap %v", tr.number, tr.grid, tr.lo, tr.hi, tr.colour, tr.steps, tr.swap)
 }
 
 func newTrial(c Case, oracle reflect.Value, number int) *trial {
 	r := values{rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(c.Name))), uint64(number))), []float64{0.3, 0, 0.02}[number%3]}
-	tr := &trial{number: number, colour: -1, tight: number%5 == 4}
+	tr := &trial{number: number, colour: -1, steps: 1, tight: number%5 == 4, panics: map[string]bool{}}
 	for axis := range c.Rank {
 		n := []int{0, 0, 9, 3}[c.Rank] + 2*margin + 1 + r.IntN(5)
 		if axis == c.Rank-1 {
@@ -63,8 +66,50 @@ func newTrial(c Case, oracle reflect.Value, number int) *trial {
 	for i, name := range strings.Fields(c.Params)[c.Rank:] {
 		tr.args = append(tr.args, tr.argument(r, name, oracle.Type().In(c.Rank+i)))
 	}
-	tr.consult(c, oracle)
+	if c.shares() {
+		tr.racy = tr.orderMatters(c, oracle)
+	} else if number%3 == 1 {
+		tr.steps, tr.swap = 2+r.IntN(3), tr.pair(r)
+	}
+	for range tr.steps {
+		if tr.consult(c, oracle, slices.All); tr.swap != nil {
+			a, b := &tr.args[tr.swap[0]], &tr.args[tr.swap[1]]
+			a.after, b.after = b.after, a.after
+		}
+	}
 	return tr
+}
+
+// pair returns two arrays that can be swapped, if there are any.
+func (tr *trial) pair(r values) []int {
+	for _, i := range r.Perm(len(tr.args)) {
+		for j, b := range tr.args[:i] {
+			if a := tr.args[i]; a.shape != nil && slices.Equal(a.shape, b.shape) && a.before.Type() == b.before.Type() {
+				return []int{i, j}
+			}
+		}
+	}
+	return nil
+}
+
+// orderMatters runs the points both ways, on copies of the arrays.
+func (tr *trial) orderMatters(c Case, oracle reflect.Value) bool {
+	run := func(order order) []argument {
+		scratch := *tr
+		scratch.args, scratch.panics = slices.Clone(tr.args), map[string]bool{}
+		for i, a := range tr.args {
+			if a.shape != nil {
+				scratch.args[i].after = clone(a.before)
+			}
+		}
+		scratch.consult(c, oracle, order)
+		return scratch.args
+	}
+	return !slices.EqualFunc(run(slices.All), run(slices.Backward), func(a, b argument) bool { return a.shape == nil || differ(a.after, b.after) == "" })
+}
+
+func clone(slice reflect.Value) reflect.Value {
+	return reflect.AppendSlice(reflect.Zero(slice.Type()), slice)
 }
 
 // argument follows the rules in the package's comment.
@@ -77,7 +122,7 @@ func (tr *trial) argument(r values, name string, t reflect.Type) argument {
 		a.shape = tr.shape(name, rank)
 		a.before = reflect.MakeSlice(reflect.SliceOf(t), product(a.shape), product(a.shape))
 		r.fill(a.before)
-		a.after = reflect.AppendSlice(reflect.Zero(a.before.Type()), a.before)
+		a.after = clone(a.before)
 		return a
 	}
 	if t.Kind() == reflect.Pointer {

@@ -21,6 +21,7 @@ var (
 	seed    = flag.Uint64("seed", 100, "the seed of the first random kernel")
 	kernels = flag.Uint64("kernels", 2, "how many random kernels to try")
 	on      = flag.String("on", "cpu|sim", "the back ends, out of cpu|sim|opencl|cuda|standin|nvrtc; nvrtc needs one of the two before it")
+	trials  = flag.String("trials", "10", "sets of arguments for each kernel")
 	keep    = flag.String("keep", "", "a folder that gets a copy of each module that fails")
 )
 
@@ -61,7 +62,7 @@ func prove(t *testing.T, src []byte) {
 	_, err := translate.Generate(dir)
 	require.NoError(t, err)
 
-	cmd := exec.Command("go", "test", "-vet=off", "-ldflags=-s -w", "-run", "TestConformance/^("+*on+")", ".")
+	cmd := exec.Command("go", "test", "-vet=off", "-ldflags=-s -w", "-run", "TestConformance/^("+*on+")", ".", "-trials", *trials)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -101,30 +101,69 @@ func (g *generator) wildIndex(ax axis, depth int) string {
 		"int(uint8(X))", "int(int8(X))", "int(int32(X))", "int(uint(X) % uint(N))", "int(uint32(X) / C)", "wrap(X, N)", "choose(P, X, Y)", "choose(X < Y, X, Y+C)"))
 }
 
-// guardedRead reads at a wild index after testing it.
-func (g *generator) guardedRead() {
-	a, wild, j := pick(g, g.inputs...), pick(g, g.axes...), g.local("j")
-	if a.style == "lut" {
-		return
-	}
-	index, test := g.wildIndex(wild, 1+g.IntN(3)), pick(g, "J >= 0 && J < N", "uint(J) < uint(N)", "!(J < 0 || J > N-1)", "0 < J && J < N-1")
-	g.line("if %s := %s; %s {", j, index, strings.NewReplacer("J", j, "N", wild.len).Replace(test))
-	g.observe(g.at(a, func(ax axis) string {
-		if ax.index == wild.index {
+// cutAxis favours the axis along which devices split the work.
+func (g *generator) cutAxis() *axis { return &g.axes[pick(g, 0, 0, g.IntN(len(g.axes)))] }
+
+// along returns an element of a that has subscript j on one axis.
+func (g *generator) along(a array, on axis, j string) string {
+	return g.at(a, func(ax axis) string {
+		if ax.index == on.index {
 			return j
 		}
-		return g.subscript(ax, 0)
-	}), a.elem)
+		return ax.index
+	})
+}
+
+// probe reads an array of its own, so that no wider footprint hides a wrong one.
+func (g *generator) probe(on axis, j string) {
+	a := g.newArray("In", g.hash, "a", "a", "a", "wide", "flat")
+	g.observe(g.along(a, on, j), a.elem)
+}
+
+// guarded tests a wild index, and calls use where it is in range.
+func (g *generator) guarded(depth int, use func(on axis, j string)) {
+	on, j := *g.cutAxis(), g.local("j")
+	test := pick(g, "J >= 0 && J < N", "uint(J) < uint(N)", "!(J < 0 || J > N-1)", "0 < J && J < N-1")
+	g.line("if %s := %s; %s {", j, g.wildIndex(on, depth), strings.NewReplacer("J", j, "N", on.len).Replace(test))
+	use(on, j)
 	g.line("}")
 }
 
 // indexVariable declares a subscript that control flow chooses, and reads through it.
 func (g *generator) indexVariable() {
-	ax, j := &g.axes[g.IntN(len(g.axes))], g.local("j")
+	ax, j := g.cutAxis(), g.local("j")
 	g.line("%s := %s", j, g.subscript(*ax, 0))
-	g.line("%s", strings.NewReplacer("J", j, "N", ax.len, "S", g.subscript(*ax, 0), "P", g.expr(tBool, 1), "K", g.small(0, 3)).Replace(pick(g,
-		"if P {\nJ = S\n}", "if J++; J == N {\nJ = 0\n}", "if J -= 3; J < 0 {\nJ += N\n}", "if J > 0 {\nJ--\n}", "if J += 4; J >= N {\nJ = N - 1\n}",
-		"if J += 2; J >= N {\nJ = 2*N - 2 - J\n}", "for range K {\nJ = (J + 1) % N\n}", "for J > 1 && J%4 != 0 {\nJ--\n}")))
-	g.line("_ = %s", j)
+	for range 1 + g.IntN(2) {
+		g.line("%s", strings.NewReplacer("J", j, "N", ax.len, "S", g.subscript(*ax, 0), "P", g.expr(tBool, 1), "K", g.small(0, 3)).Replace(pick(g,
+			"if P {\nJ = S\n}", "if J++; J == N {\nJ = 0\n}", "if J -= 3; J < 0 {\nJ += N\n}", "if J > 0 {\nJ--\n}", "if J += 4; J >= N {\nJ = N - 1\n}",
+			"if J += 3; J >= N {\nJ = 0\n}", "if J -= 2; J < 0 {\nJ = N - 1\n}", "if J == 0 {\nJ = N\n}\nJ--", "if J += 4; J > N-1 {\nJ -= N\n}",
+			"if J += 2; J >= N {\nJ = 2*N - 2 - J\n}", "for range K {\nJ = (J + 1) % N\n}", "for J > 1 && J%4 != 0 {\nJ--\n}")))
+	}
+	g.probe(*ax, j)
 	ax.inside = append(ax.inside, j)
+}
+
+// window reads through the counter of a loop whose ends follow the point.
+func (g *generator) window() {
+	on, j := *g.cutAxis(), g.local("j")
+	g.line("%s", strings.NewReplacer("J", j, "N", on.len, "S", g.subscript(on, 0), "I", on.index, "O", g.offset(), "C", pick(g, "1", "2", "3")).Replace(pick(g,
+		"for J := max(I-C, 0); J <= min(I+C, N-1); J++ {", "for J := I - 2; J <= I+O; J += C {", "for J := I + 2; J > I+O; J -= C {",
+		"for J := I &^ 3; J < I; J++ {", "for J := S; J >= 0 && J > I-4; J -= C {", "for J := I + O; J < N && J < I+5; J++ {",
+		"for J := int32(I) - 2; J < int32(I)+int32(O); J += C {", "for J := uint(I); J < uint(I)+C; J++ {")))
+	g.probe(on, f("int(%s)", j))
+	if g.oneIn(3) {
+		g.line("if %s {\n%s\n}", g.condition(0), pick(g, "break", j+" += 0", "continue"))
+	}
+	g.line("}")
+}
+
+// meet writes and reads one array at wild indices.
+func (g *generator) meet() {
+	a := g.newArray("", g.hash, "shared")
+	g.guarded(g.IntN(3), func(on axis, j string) {
+		g.line("%s = %[1]s*3 + %s(x+%s*99)", g.along(a, on, j), g.hash, g.axes[0].index)
+	})
+	if g.oneIn(2) {
+		g.guarded(g.IntN(2), func(on axis, j string) { g.observe(g.along(a, on, j), a.elem) })
+	}
 }

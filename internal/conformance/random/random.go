@@ -40,6 +40,7 @@ type generator struct {
 	tables    []variable
 	helpers   []helper
 	fused     bool // it may call math.FMA
+	roaming   bool // most of its statements try out footprints
 	plain     bool // a stencil with no branches, which has forms of its own
 
 	function
@@ -157,7 +158,7 @@ func (g *generator) list(types []*typ) string {
 
 // world chooses the types, tables and helpers.
 func (g *generator) world() {
-	g.plain, g.fused, g.hash = g.oneIn(6), g.oneIn(6), tUint32
+	g.plain, g.roaming, g.fused, g.hash = g.oneIn(5), g.oneIn(5), g.oneIn(6), tUint32
 	for range 1 + g.IntN(4) {
 		t := pick(g, numbers...)
 		if g.palette = append(g.palette, t); t.bits == 64 {
@@ -247,6 +248,10 @@ func (g *generator) kernel() {
 				a = pick(g, g.inputs...)
 			}
 			g.define(t, g.part(g.element(a, 0), a.elem, t, 0))
+		}
+		if g.oneIn(10) { // most such calls are refused, so it does little else
+			g.budget = 0
+			g.meet()
 		}
 		loaded := g.vars[len(g.vars)-len(g.palette):]
 		g.block(g.budget/2, func() {

@@ -68,11 +68,13 @@ func (g *generator) place() (string, *typ) {
 
 func (g *generator) stmt() {
 	g.budget--
-	choice, kernel := g.IntN(22), len(g.inputs) > 0
+	choice, kernel := g.IntN(23), len(g.inputs) > 0
 	if g.budget <= 0 || g.nesting > 3 {
 		choice = g.IntN(8)
 	}
 	switch {
+	case kernel && g.roaming && !g.oneIn(3):
+		g.footprint()
 	case choice < 3:
 		t := g.anyType()
 		g.define(t, pick(g, g.expr(t, 3), g.expr(t, 2), g.expr(t, 2), g.constant(t)))
@@ -93,15 +95,17 @@ func (g *generator) stmt() {
 		g.line("if %s {", g.condition(1))
 		g.block(g.IntN(2), g.jump)
 		g.line("}")
-	case choice < 20 && kernel:
-		g.guardedRead()
-	case choice < 21 && kernel:
-		g.indexVariable()
+	case choice < 22 && kernel:
+		g.footprint()
 	case g.risky:
 		g.risk()
 	default:
 		g.assign()
 	}
+}
+
+func (g *generator) footprint() {
+	pick(g, g.indexVariable, g.window, func() { g.guarded(1+g.IntN(3), g.probe) }, func() { g.guarded(1, g.probe) })()
 }
 
 func (g *generator) assign() {

@@ -67,7 +67,9 @@ func perCopy(body *node) map[*node]bool {
 	for was := -1; was != len(differs); {
 		was = len(differs)
 		body.eachLive(func(n *node) {
-			if n.code != anyCode && (n.varying || n.code == "x" || some(n.args) || !n.region && some(n.needs)) {
+			// A statement on lanes counts each point, even if all give it the same value.
+			onLanes := n.t == ir.Invalid && strings.Contains(n.code, "@")
+			if n.code != anyCode && (n.varying || onLanes || n.code == "x" || some(n.args) || !n.region && some(n.needs)) {
 				differs[n] = true
 				ok = ok && !n.region && !strings.HasSuffix(n.code, "break")
 			}

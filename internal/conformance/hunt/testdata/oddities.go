@@ -206,6 +206,20 @@ func order(x int, out [][]int, a []int) {
 	row[4] = i + n<<8 + early(n&15)<<20 + v[1]*v[2]
 }
 
+func halve(v *float64) float64 { *v /= 2; return *v }
+
+// The functions of math are calls too, so they run before later ones.
+//
+//troika:kernel
+func orderOfBuiltins(x int, out [][]float64, a []float64, b []int) {
+	v, n := a[x], b[x]&1023
+	out[x][0] = math.Abs(v) + halve(&v)
+	out[x][1] = math.Max(math.Floor(v), halve(&v)) + math.Round(v) - halve(&v)
+	out[x][2] = max(v, 1) * halve(&v)
+	out[x][3] = float64(bits.OnesCount64(uint64(n)) + 10*bump(&n))
+	out[x][4] = math.Sqrt(out[x][4]) + halve(&out[x][4])
+}
+
 // Go panics even where nothing uses the value.
 //
 //troika:kernel
@@ -272,6 +286,19 @@ func median(y, x int, out, u [][]float32, lut []float32) {
 		n++
 	}
 	out[y][x] = w[n/2] + float32(search(lut, w[0])+search(w[:n], 0.5))
+}
+
+// Points that all add the same must each be counted, in every form of the loop.
+//
+//troika:kernel reduce=sum,sum accumulate=bins
+func counts(x int, out []float64, a []float64, bins []int32, weight float32) (int, float32) {
+	v := a[x]
+	for range 6 {
+		v = math.Sqrt(v*v+1) / 3
+	}
+	out[x] = v
+	bins[2]++
+	return 1, weight
 }
 
 func vote(bins []float32, k uint8, weight float32) { bins[k&15] -= weight }
