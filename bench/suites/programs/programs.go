@@ -79,7 +79,15 @@ func suite() harness.Suite {
 			return p.compare(b, rt, peer, harness.Pick(b, p.full, p.quick), harness.Pick(b, 4*time.Second, time.Second))
 		}))
 	}
-	s.Cases = append(s.Cases, harness.Case{Name: "mean", Run: mean})
+	s.Peers = append(s.Peers, openBLAS)
+	s.Cases = append(s.Cases, harness.Case{Name: "mean", Run: mean},
+		rig.OnCPU("matmul", func(b *harness.B, rt *hybrid.Runtime) error { return matMul(b, rt, harness.Pick(b, 2048, 1024)) }),
+		rig.OnCPU("scan", func(b *harness.B, rt *hybrid.Runtime) error { return scan(b, rt, harness.Pick(b, 1<<25, 1<<23)) }),
+		rig.OnCPU("histogram", func(b *harness.B, rt *hybrid.Runtime) error {
+			n := harness.Pick(b, 1<<25, 1<<23)
+			return errors.Join(histogram(b, rt, n, 256), histogram(b, rt, n, 1<<20))
+		}),
+		rig.OnCPU("server", func(b *harness.B, rt *hybrid.Runtime) error { return server(b, rt, harness.Pick(b, 16, 4)) }))
 	return s
 }
 
@@ -89,18 +97,11 @@ func (p program) compare(b *harness.B, rt *hybrid.Runtime, peer *harness.Peer, s
 	if err != nil {
 		return err
 	}
-	file, err := os.CreateTemp("", "troika-bench-")
+	file, err := writeInputs(in.inputs...)
+	defer os.Remove(file)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	for _, array := range in.inputs {
-		err = errors.Join(err, binary.Write(file, binary.LittleEndian, int64(binary.Size(array))), binary.Write(file, binary.LittleEndian, array))
-	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-
 	plain := harness.Contender{Name: "plain Go", Once: !p.arithmetic, Run: func() (harness.Sample, error) {
 		if rig.Fuses() {
 			return harness.Sample{}, harness.NotMeasured("this build of Go fuses multiply-adds, so its bits differ")
@@ -115,15 +116,35 @@ func (p program) compare(b *harness.B, rt *hybrid.Runtime, peer *harness.Peer, s
 	err = b.Compare(harness.Comparison{
 		Work: float64(in.Cells()) * float64(s.steps) / 1e9, Unit: p.unit, Target: harness.AtLeast(1), Warm: warm, Plot: true,
 		Troika: harness.Timed("Troika", func() error { return in.Reset(ctx) }, func() error { return in.Advance(ctx, s.steps) }, in.check),
-		Peers:  []harness.Contender{b.Peer("OpenMP C", peer, file.Name(), s.n, s.steps), plain},
+		Peers:  []harness.Contender{b.Peer("OpenMP C", peer, file, s.n, s.steps), plain},
 		Note:   fmt.Sprint("n = ", s.n),
 	})
-	if row, ok := b.Last(); err == nil && ok && p.arithmetic {
-		if last := row.Contenders[len(row.Contenders)-1]; last.Name == plain.Name {
-			b.Figure(harness.Figure{Name: "over-go", Value: last.Ratio, Unit: "× plain Go", Target: harness.AtLeast(5)})
-		}
+	if p.arithmetic {
+		ratioTo(b, plain.Name, "over-go", harness.AtLeast(5))
 	}
 	return err
+}
+
+// writeInputs puts arrays in a temporary file for a twin, and returns its name.
+func writeInputs(arrays ...any) (string, error) {
+	file, err := os.CreateTemp("", "troika-bench-")
+	if err != nil {
+		return "", err
+	}
+	for _, a := range arrays {
+		err = errors.Join(err, binary.Write(file, binary.LittleEndian, int64(binary.Size(a))), binary.Write(file, binary.LittleEndian, a))
+	}
+	return file.Name(), errors.Join(err, file.Sync(), file.Close()) // so that no writing goes on during a timing
+}
+
+// ratioTo gives a row of its own to a peer of the last comparison, if it ran.
+func ratioTo(b *harness.B, peer, name string, target harness.Target) {
+	row, _ := b.Last()
+	for _, c := range row.Contenders {
+		if c.Name == peer {
+			b.Figure(harness.Figure{Name: name, Value: c.Ratio, Unit: "× " + peer, Target: target})
+		}
+	}
 }
 
 func mean(b *harness.B) error {

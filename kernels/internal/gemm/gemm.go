@@ -1,0 +1,122 @@
+// Package gemm multiplies matrices on one CPU thread. Every element of the product
+// is one chain of fused multiply-adds in rising k, whatever the instruction set.
+package gemm
+
+import (
+	"sync"
+	"unsafe"
+)
+
+// Float is the type of an element.
+type Float interface{ float32 | float64 }
+
+// Matrix has element (y, x) at Data[y*Stride+x].
+type Matrix[T Float] struct {
+	Data   []T
+	Stride int
+}
+
+func (m Matrix[T]) from(y, x int) Matrix[T] { return Matrix[T]{m.Data[y*m.Stride+x:], m.Stride} }
+
+func (m Matrix[T]) copyFrom(src Matrix[T], rows, columns int) {
+	for y := range rows {
+		copy(m.Data[y*m.Stride:][:columns], src.Data[y*src.Stride:])
+	}
+}
+
+// A block of b is packed to stay in the second-level cache. Each strip of a stays
+// in the first while it meets that block, one tile of c at a time.
+const (
+	tileRows   = 6
+	maxTile    = 256  // bytes in a row of the widest tile
+	blockDepth = 256  // rows of b
+	blockBytes = 2048 // in each of them
+)
+
+// tileFunc adds the product of a strip of a and a packed panel of b to a tile of
+// c, or to zero if fresh is set. Strides are in bytes, and depth is at least 1.
+type tileFunc func(c unsafe.Pointer, cStride int, a unsafe.Pointer, aStride int, panel unsafe.Pointer, depth int, fresh bool)
+
+// unit is one instruction set's code.
+type unit struct {
+	name           string
+	bytes          int // in a row of its tile
+	tile32, tile64 tileFunc
+}
+
+// units are those that this CPU has, best first.
+var units = append(vectorUnits(), unit{"go", portableBytes, portable32, portable64})
+
+// scratch is one call's memory. Being large, it starts on a page.
+type scratch struct {
+	block [blockDepth * blockBytes / 8]uint64
+	strip [tileRows * blockDepth]uint64
+	tile  [tileRows * maxTile / 8]uint64
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func as[T Float](words []uint64) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(&words[0])), 8*len(words)/int(unsafe.Sizeof(T(0))))
+}
+
+// Multiply sets the first rows × columns of c to the product of a and b, which
+// have depth columns and depth rows. depth is at least 1.
+func Multiply[T Float](c, a, b Matrix[T], rows, columns, depth int) {
+	multiply(&units[0], c, a, b, rows, columns, depth)
+}
+
+func multiply[T Float](u *unit, c, a, b Matrix[T], rows, columns, depth int) {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	size, tile := int(unsafe.Sizeof(T(0))), u.tile64
+	if size == 4 {
+		tile = u.tile32
+	}
+	width := u.bytes / size
+	block, lastStrip, edge := as[T](s.block[:]), Matrix[T]{as[T](s.strip[:]), blockDepth}, Matrix[T]{as[T](s.tile[:]), width}
+	if rows%tileRows != 0 || columns%width != 0 {
+		clear(s.strip[:]) // left-overs, though never stored, could be slow subnormals
+		clear(s.tile[:])
+	}
+	for left := 0; left < columns; left += blockBytes / size {
+		across := min(blockBytes/size, columns-left)
+		for k := 0; k < depth; k += blockDepth {
+			deep := min(blockDepth, depth-k)
+			pack(block, b.from(k, left), deep, across, width)
+			for y := 0; y < rows; y += tileRows {
+				strip, high := a.from(y, k), min(tileRows, rows-y)
+				if high < tileRows {
+					lastStrip.copyFrom(strip, high, deep)
+					strip = lastStrip
+				}
+				for x := 0; x < across; x += width {
+					home, wide := c.from(y, left+x), min(width, across-x)
+					target, ragged := home, high < tileRows || wide < width
+					if ragged {
+						target = edge
+						edge.copyFrom(home, high, wide)
+					}
+					tile(unsafe.Pointer(&target.Data[0]), target.Stride*size, unsafe.Pointer(&strip.Data[0]), strip.Stride*size,
+						unsafe.Pointer(&block[x*deep]), deep, k == 0)
+					if ragged {
+						home.copyFrom(edge, high, wide)
+					}
+				}
+			}
+		}
+	}
+}
+
+// pack lays part of b out as panels of the given width, and pads the last with zeros.
+func pack[T Float](block []T, b Matrix[T], deep, across, width int) {
+	for k := range deep {
+		row := b.Data[k*b.Stride:][:across]
+		for x := 0; x < across; x += width {
+			to := block[x*deep+k*width:][:width]
+			if n := copy(to, row[x:]); n < width {
+				clear(to[n:])
+			}
+		}
+	}
+}

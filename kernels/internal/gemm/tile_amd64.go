@@ -1,0 +1,29 @@
+package gemm
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+func vectorUnits() (all []unit) {
+	if cpu.X86.HasAVX512F {
+		all = append(all, unit{"avx512", 256, avx512Tile32, avx512Tile64})
+	}
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		all = append(all, unit{"avx2", 64, avx2Tile32, avx2Tile64})
+	}
+	return all
+}
+
+//go:noescape
+func avx512Tile32(c unsafe.Pointer, cStride int, a unsafe.Pointer, aStride int, panel unsafe.Pointer, depth int, fresh bool)
+
+//go:noescape
+func avx512Tile64(c unsafe.Pointer, cStride int, a unsafe.Pointer, aStride int, panel unsafe.Pointer, depth int, fresh bool)
+
+//go:noescape
+func avx2Tile32(c unsafe.Pointer, cStride int, a unsafe.Pointer, aStride int, panel unsafe.Pointer, depth int, fresh bool)
+
+//go:noescape
+func avx2Tile64(c unsafe.Pointer, cStride int, a unsafe.Pointer, aStride int, panel unsafe.Pointer, depth int, fresh bool)
