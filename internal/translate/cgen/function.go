@@ -60,12 +60,12 @@ func (v *vectorLoop) writeRow(p *printer) {
 		}
 	}
 	p.nodes(v.outer[perSegment])
-	if v.head != nil && v.copies == 1 {
+	if v.head != nil && (v.copies == 1 || v.tiny()) {
 		head = "end - x >= 3 * TK_N ? " + p.spell(v.head, 0) + " : 0"
 	}
 	p.line("tk_i64 head = %s;", head)
 	unroll := ""
-	if v.whole != nil && v.ops <= maxTinyOps && !v.nested {
+	if v.whole != nil && v.tiny() {
 		unroll = "TK_UNROLL "
 	}
 	if v.whole != nil && v.late != nil {

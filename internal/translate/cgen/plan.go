@@ -70,7 +70,8 @@ const longChain = 64
 // the CPU waiting for its own results.
 func (p *plan) addVectors() {
 	v, copies := p.plain, p.plain.room()
-	long := v.chain() >= longChain
+	// A plain float sum waits too: for its ring of totals to turn.
+	long := v.chain() >= longChain || v.tiny() && v.k.Desc.Ordered() && v.k.Desc.Rank == 1 && v.ahead == 0
 	if copies == 1 || v.slides() || !v.nested && !long {
 		return
 	}

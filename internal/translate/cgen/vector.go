@@ -33,6 +33,8 @@ const (
 	maxTinyOps  = 24
 )
 
+func (v *vectorLoop) tiny() bool { return v.ops <= maxTinyOps && !v.nested }
+
 func (v *vectorLoop) name() string {
 	switch {
 	case v.rows > 1:

@@ -6,8 +6,6 @@
 #define TK_ALL (~(vmask){0})
 #define TK_WEIGHTS (((vmask){0} + 1) << (vmask){TK_JOIN(TK_IOTA_, TK_WIDTH)})
 #define TK_MASK(bits) ((vmask)((TK_WEIGHTS & (int)(bits)) == TK_WEIGHTS))
-#define TK_BITS(m) ({ vmask mask_ = m; __builtin_constant_p(mask_[0] & mask_[TK_N - 1]) && TK_PLAIN_BITS(mask_) == TK_EVERY ? TK_EVERY : TK_SIGNS(mask_); })
-#define TK_PLAIN_BITS(m) ({ tk_u32 sum_ = 0; vmask set_ = m & TK_WEIGHTS; TK_UNROLL for (int j = 0; j < TK_N; j++) sum_ |= set_[j]; sum_; })
 #define TK_ANY(m) (TK_BITS(m) != 0)
 #define TK_AND(a, b) ((a) & (b))
 #define TK_AND_NOT(a, b) ((a) & ~(b))
@@ -46,12 +44,13 @@
 #define TK_GATHER TK_GATHER_LANES
 #define TK_LOOK_UP(T, p, len, index) ({ const tk_##T *p_ = (const tk_##T *)(p); vb##T i_ = index; TK_MAP(T, p_[i_[l]]); })
 #define TK_LOAD_WHOLE(T, M, p) (sizeof(tk_##M) >= 4 ? TK_UNALIGNED(T, p) : TK_EXTEND(T, M, p))
-#define TK_STORE_WHOLE(T, M, p, a) { TK_VECTOR(tk_##M) packed_ = __builtin_convertvector(a, __typeof__(packed_)); \
-  __builtin_memcpy((void *)(p), &packed_, sizeof packed_); }
+#define TK_STORE_WHOLE(T, M, p, a) { \
+  if (sizeof(tk_##M) >= 4) TK_UNALIGNED(T, p) = a; \
+  else { __auto_type packed_ = TK_NARROW(M, a); __builtin_memcpy((void *)(p), &packed_, TK_N * sizeof(tk_##M)); } }
 #define TK_LOAD(T, M, p, m) ({ \
-  tk_u64 at_ = p; vmask m_ = m; v##T got_; \
-  if (TK_MASKED_MOVES(M) && !__builtin_constant_p(TK_BITS(m_))) TK_LOAD_MASKED(T, M, got_, at_, m_); \
-  else if (!TK_RARELY(!TK_IS_ALL(m_))) got_ = TK_LOAD_WHOLE(T, M, at_); \
+  tk_u64 at_ = p; vmask m_ = m; v##T got_; const int every_ = TK_IS_ALL(m_); \
+  if (TK_MASKED_MOVES(M) && !__builtin_constant_p(every_)) TK_LOAD_MASKED(T, M, got_, at_, m_); \
+  else if (!TK_RARELY(!every_)) got_ = TK_LOAD_WHOLE(T, M, at_); \
   else got_ = TK_READ_LANES(T, M, at_ + l * sizeof(tk_##M), m_); \
   got_; })
 #define TK_STORE(T, M, p, a, m) { \
@@ -79,7 +78,13 @@
 #define TK_IOTA_8 0, 1
 #define TK_IOTA_4 0, 1, 2, 3
 #define TK_BLEND(T, m, a, b) ({ vb##T mask_ = m; (v##T)((mask_ & (vb##T)(a)) | (~mask_ & (vb##T)(b))); })
-#define TK_EXTEND(T, M, p) TK_MAP(T, ((const tk_##M *)(p))[l])
+/* Small elements are doubled until they fill their lanes, then shifted down. */
+#define TK_EXTEND(T, M, p) ({ \
+  vu32 raw_ = {0}; __builtin_memcpy(&raw_, (const void *)(p), TK_N * (sizeof(tk_##M) % 4)); \
+  if (sizeof(tk_##M) == 1) raw_ = TK_DOUBLE_BYTES(raw_); \
+  raw_ = TK_DOUBLE_WORDS(raw_); \
+  const int pad_ = 32 - 8 * sizeof(tk_##M) & 31; \
+  __builtin_convertvector((tk_##M) - 1 < 0 ? (vu32)((vsi32)raw_ >> pad_) : raw_ >> pad_, v##T); })
 #define TK_MASKED_MOVES(M) 0
 #define TK_LOAD_MASKED(T, M, r, p, m) (void)0
 #define TK_STORE_MASKED(T, M, p, a, m) (void)0
@@ -91,6 +96,12 @@
 #endif
 
 #ifdef __x86_64__
+typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
+/* gcc does not fold the instruction, so a constant full mask is spotted first. */
+#define TK_BITS(m) ({ \
+  vmask mask_ = m; const tk_words words_ = (tk_words)mask_; \
+  const tk_i64 full_ = words_[0] & words_[1] & words_[TK_BYTES / 8 - 2] & words_[TK_BYTES / 8 - 1]; \
+  __builtin_constant_p(full_) && full_ == -1 ? TK_EVERY : TK_SIGNS(mask_); })
 #define TK_SIGNS(m) (TK_WIDTH == 4 ? TK_SIGNS_OF(ps, float, m) : TK_SIGNS_OF(pd, double, m))
 #if TK_BYTES == 32
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p##256((F __attribute__((vector_size(32))))(m))
@@ -98,11 +109,19 @@
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_LESSER(T, a, b) TK_PADDED(T, "min" TK_P_##T " %1, %0", "x", a, b)
 #define TK_SQRT(T, a) TK_PADDED(T, "sqrt" TK_P_##T " %0, %0", "x", a, u_.part)
+#define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
+#define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
 #define TK_MUL_LOW(a, b) TK_PADDED(u64, "pmuludq %1, %0", "x", a, b)
 #define TK_ROUND(T, how, a) ({ v##T x_ = a; TK_MAP(T, tk_##how##_##T(x_[l])); })
 #define TK_FMA(T, a, b, c) ({ v##T x_ = a, y_ = b, z_ = c; TK_MAP(T, tk_fma_##T(x_[l], y_[l], z_[l])); })
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
+#define TK_NARROW(M, a) ({ \
+  vsi32 low_ = __builtin_convertvector(a, vsi32); \
+  union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; \
+  u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; \
+  short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); \
+  sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
 /* The instruction gives its second operand on a tie or a NaN. Both orders
  * together have every bit of -0 or of the NaN. */
 #define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
@@ -112,7 +131,13 @@
   vu64 x_ = a; \
   ((vf64)(x_ >> 32 ^ 0x4530000080000000ull) - 0x1.00000801p84) + (vf64)((x_ & 0xffffffffull) | 0x4330000000000000ull); })
 #else
-#define TK_SIGNS TK_PLAIN_BITS
+#define TK_BITS(m) ({ vmask set_ = (m) & TK_WEIGHTS; (tk_u32)(set_[0] | set_[1] | set_[TK_N - 2] | set_[TK_N - 1]); })
+#define TK_PAIRWISE(op, lanes, a) TK_PADDED(u32, op " %0." lanes ", %0." lanes ", %0." lanes, "w", a, u_.part)
+#define TK_DOUBLE_BYTES(a) TK_PAIRWISE("zip1", "16b", a)
+#define TK_DOUBLE_WORDS(a) TK_PAIRWISE("zip1", "8h", a)
+#define TK_NARROW(M, a) ({ \
+  vu32 low_ = TK_PAIRWISE("uzp1", "8h", __builtin_convertvector(a, vu32)); \
+  sizeof(tk_##M) == 1 ? TK_PAIRWISE("uzp1", "16b", low_) : low_; })
 #define TK_NEON_f32(i) "%" #i ".4s"
 #define TK_NEON_f64(i) "%" #i ".2d"
 #define TK_NEON_UNARY(T, op, a) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0), "w", a, u_.part)

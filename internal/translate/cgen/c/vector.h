@@ -138,11 +138,11 @@ static const tk_u64 tk_nothing = 0;
 #define TK_RING (TK_LANES / TK_N)
 #define TK_SUM_START(T, total) v##T total[TK_RING] = {0}; tk_u32 total##_at = 0
 #define TK_SUM(T, total, a, n) { \
-  total[total##_at] += a; \
-  if (n == TK_N && TK_RING > 4) total##_at = (total##_at + 1) % TK_RING; \
+  total[TK_RING > 8 ? total##_at : 0] += a; \
+  if (n == TK_N && TK_RING > 8) total##_at = (total##_at + 1) % TK_RING; \
   else if (n == TK_N) { \
     v##T first_ = total[0]; \
-    TK_UNROLL for (int j = 1; j < TK_RING; j++) total[j - 1] = total[j]; \
+    (void)(TK_LIST8(1, l < TK_RING ? total[(l - 1) % TK_RING] = total[l % TK_RING] : first_)); \
     total[TK_RING - 1] = first_; \
   } else if (x + n < hi) TK_TURN(T, total, n) }
 #define TK_SUM_END(T, total) TK_ACROSS(T, TK_ADD, TK_FOLD(total, TK_RING))
