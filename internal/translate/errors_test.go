@@ -176,7 +176,11 @@ func k(i int, a []int) {
 	*p = 1 // want may only read
 	a[i] = outside // want panics: index out of range
 	a[i] = forever // want runs over
+	a[i] = lend()[0]
 }
+var returned [2]int
+func lend() []int { return returned[:] } // want may be changed at a.go:32
+func init() { lend()[0] = 1 }
 var outside = func() int { i := 2; return bad[i] }()
 var forever = func() int { for {} }()`,
 	"types/a.go": `package types

@@ -27,7 +27,7 @@ func (p *Program) Changed(v *types.Var) (pos token.Pos) {
 			ast.PreorderStack(d.Node, nil, func(n ast.Node, stack []ast.Node) bool {
 				if id, ok := n.(*ast.Ident); ok && id.Name == v.Name() && !pos.IsValid() {
 					e, parents := p.mention(id, stack, v, pkg)
-					if e != nil && p.changes(e, v.Type(), parents, p.reached[d] && !d.IsVar()) {
+					if e != nil && p.changes(e, v.Type(), parents, p.reached[d] && p.keepsReferences(d)) {
 						pos = id.Pos()
 					}
 				}
@@ -36,6 +36,22 @@ func (p *Program) Changed(v *types.Var) (pos token.Pos) {
 		}
 	}
 	return pos
+}
+
+// keepsReferences reports whether d is a function that hands no pointer or slice
+// back. Code that is not translated could change a table through one that does.
+func (p *Program) keepsReferences(d *decls.Decl) bool {
+	fn, ok := d.Node.(*ast.FuncDecl)
+	if !ok {
+		return false
+	}
+	for result := range p.Info.Defs[fn.Name].(*types.Func).Signature().Results().Variables() {
+		switch result.Type().Underlying().(type) {
+		case *types.Pointer, *types.Slice:
+			return false
+		}
+	}
+	return true
 }
 
 // mention returns id, or pkg.id, if it may refer to v. Code beside a kernel is
