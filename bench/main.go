@@ -23,6 +23,7 @@ import (
 	"github.com/troika/troika/bench/suites/solvers"
 	"github.com/troika/troika/bench/suites/stencils"
 	"github.com/troika/troika/bench/suites/streams"
+	"github.com/troika/troika/bench/suites/tasks"
 	"github.com/troika/troika/bench/suites/tuning"
 )
 
@@ -34,6 +35,7 @@ var suites = []harness.Suite{
 	overhead.Suite,
 	devices.Suite,
 	balance.Suite,
+	tasks.Suite,
 	schedule.Suite,
 	tuning.Suite,
 }

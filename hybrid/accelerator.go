@@ -24,8 +24,15 @@ type accelerator struct {
 	turn   chan struct{} // full while a run has the stream
 	stream launch.Stream
 
-	copyMu sync.Mutex // downloads have a queue of their own, and need no turn
+	copyMu gate // downloads have a queue of their own, and need no turn
 	copies device.Queue
+
+	aheadMu gate // so do uploads for the next task
+	ahead   device.Queue
+
+	// clock stamps each use of a replica. turnFrom is its reading when the turn
+	// was taken, or 0 while nobody has that.
+	clock, turnFrom atomic.Int64
 
 	compiling sync.WaitGroup
 
@@ -74,6 +81,9 @@ func (d *accelerator) close() error {
 	d.mu.Unlock()
 	d.compiling.Wait()
 	err := errors.Join(d.stream.Close(), d.copies.Close(), d.engine.Close())
+	if d.ahead != nil {
+		err = errors.Join(err, d.ahead.Close())
+	}
 	for _, b := range d.builds {
 		if b.program != nil {
 			err = errors.Join(err, b.program.Free())
@@ -155,7 +165,7 @@ func (rt *Runtime) takeTurn(shares []float64) (release func(), err error) {
 	var taken []*accelerator
 	for i, d := range rt.accelerators()[:len(shares)-1] {
 		if shares[i+1] > 0 {
-			d.turn <- struct{}{}
+			d.take()
 			taken = append(taken, d)
 		}
 	}
@@ -164,7 +174,7 @@ func (rt *Runtime) takeTurn(shares []float64) (release func(), err error) {
 			if counter, ok := d.stream.(launch.Counter); ok {
 				d.waited.Store(int64(counter.Stats().Waiting))
 			}
-			<-d.turn
+			d.release()
 		}
 	}
 	if rt.closed.Load() {

@@ -30,6 +30,8 @@ type array struct {
 
 	mu    sync.RWMutex
 	store *store // nil once closed; a Swap moves it to another array
+
+	tasks arrayTasks
 }
 
 // NewArray returns a zeroed array.

@@ -30,6 +30,7 @@ type choice struct {
 	balanced  bool // the balancer chose the shares
 	settled   bool
 	shares    []float64       // by site
+	limits    []float64       // by site; nil unless the split is free
 	configs   []launch.Config // by site
 	settings  map[settingKey]setting
 	exchange  int // steps between exchanges of halos
@@ -38,7 +39,7 @@ type choice struct {
 // choose asks the balancer and the tuners how to run the next round.
 func (r *runner) choose(ctx context.Context, left, n int) error {
 	p, s, l, c := r.plan, &r.sample, r.loop, &r.plan.choice
-	mustWait := r.rt.selection.pinned() || r.hostOut() != nil
+	mustWait := r.post == nil && (r.rt.selection.pinned() || r.hostOut() != nil)
 	if mustWait && (p.learner == nil || !c.onDevices) {
 		if err := r.compile(ctx); err != nil {
 			return err
@@ -68,11 +69,14 @@ func (r *runner) choose(ctx context.Context, left, n int) error {
 	s.moving, s.moved, s.tuning = false, 0, false
 
 	c.shares = append(append(c.shares[:0], 1), make([]float64, len(devices))...)
-	c.balanced, c.settled = false, true
+	c.balanced, c.settled, c.limits = false, true, nil
+	r.chooseThrifty()
 	if serial >= 25*worthDevices {
 		r.rt.discover()
 	}
-	if len(devices) > 0 && (mustWait || serial >= worthDevices) {
+	if r.post != nil {
+		r.post.share(p)
+	} else if len(devices) > 0 && (mustWait || serial >= worthDevices) {
 		if err := r.chooseShares(ctx, devices, left); err != nil {
 			return err
 		}
@@ -85,7 +89,7 @@ var errHostNotNamed = errors.New("cpu is not named")
 
 // hostOut returns why the host may not work on the chain, if it may not.
 func (r *runner) hostOut() error {
-	if !r.rt.selection.wants(device.CPU) {
+	if !r.rt.selection.wants(device.CPU) && r.post == nil { // it may finish a task that a device gives up
 		return errHostNotNamed
 	}
 	return r.plan.lacking(device.CPU)
@@ -188,6 +192,7 @@ func (r *runner) chooseShares(ctx context.Context, devices []*accelerator, left 
 		copy(c.shares, pins)
 	case len(devices) == 1 && limits[0] == 0:
 		c.shares[0], c.shares[1] = 0, 1
+	case r.thriftyShares(limits):
 	case r.sample.owner || len(chain.last) != len(limits):
 		r.askBalancer(limits, left)
 	default:
@@ -250,6 +255,9 @@ func (r *runner) drop(site int, cause error) error {
 	l, d, c := r.loop, r.rt.accelerators()[site-1], &r.plan.choice
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if r.post != nil {
+		r.post.dropped = cause
+	}
 	share := c.shares[site]
 	if c.shares[site] = 0; !slices.ContainsFunc(c.shares, sharing) {
 		c.shares[0] = 1

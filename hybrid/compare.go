@@ -153,8 +153,8 @@ func (t *trial) run(p placed, f device.Function, boxes ...footprint.Box) error {
 
 func (t *trial) runOnDevice(p placed, f device.Function, boxes []footprint.Box) (err error) {
 	d := p.on
-	d.turn <- struct{}{}
-	defer func() { <-d.turn }()
+	d.take()
+	defer d.release()
 	q := d.stream.Queue()
 	defer func() {
 		err = errors.Join(err, q.Wait())

@@ -38,9 +38,7 @@ func (s *splitter) reserve() (int, error) {
 		}
 		err := s.reserveOn(t, false)
 		if errors.Is(err, device.ErrNoMemory) {
-			if err = t.on.evictAll(); err == nil {
-				err = s.reserveOn(t, true)
-			}
+			err = s.makeRoom(t)
 		}
 		if err != nil {
 			s.freeSums()

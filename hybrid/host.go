@@ -1,6 +1,7 @@
 package hybrid
 
 import (
+	"cmp"
 	"runtime"
 	"sync/atomic"
 
@@ -76,10 +77,7 @@ func (h *host) limit() int {
 	if h.cores == 0 {
 		h.cores = runtime.GOMAXPROCS(0) // it can change while the program runs
 	}
-	if tuned := h.r.plan.choice.threads; tuned > 0 {
-		return min(tuned, h.cores)
-	}
-	return h.cores
+	return min(cmp.Or(h.r.plan.choice.threads, h.cores), cmp.Or(h.r.plan.cores, h.cores), h.cores)
 }
 
 func (h *host) fork(threads, chunks int) {

@@ -1,6 +1,7 @@
 package hybrid
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -29,6 +30,7 @@ type loop struct {
 
 	steps, nanos atomic.Int64
 	host         tally
+	marking      atomic.Pointer[marking]
 
 	mu     sync.Mutex // guards all below, and what the chains hold
 	sites  []*siteRecord
@@ -83,6 +85,7 @@ type learner struct {
 	stepSeconds float64
 	tuners      []*siteTuner // by site
 	exchange    *siteTuner
+	thrift      loopThrift
 }
 
 func (rt *Runtime) loopNamed(name string) *loop {
@@ -107,7 +110,7 @@ func (l *loop) learnerFor(p *plan, n int) *learner {
 	box := &p.main.box
 	class := sizeClass{
 		points: bits.Len(uint(p.points)), row: bits.Len(uint(box.Hi[box.Rank-1]-box.Lo[box.Rank-1])) / 2,
-		cores: runtime.GOMAXPROCS(0), deep: p.cyclic && n >= 4,
+		cores: cmp.Or(p.cores, runtime.GOMAXPROCS(0)), deep: p.cyclic && n >= 4,
 	}
 	if p.learner != nil && p.learner.class == class {
 		return p.learner

@@ -26,7 +26,7 @@ type Part struct {
 func Data[T any](p Part, n int) (data []T, stride [abi.MaxRank]int) {
 	a, v := p.call.arrays[n], &p.views[n]
 	if a.elem != reflect.TypeFor[T]() {
-		panic(fmt.Sprintf("array %s has elements of type %v, not %v", p.call.kernel.Arrays[n].Name, a.elem, reflect.TypeFor[T]()))
+		panic(fmt.Sprintf("array %d has elements of type %v, not %v", n, a.elem, reflect.TypeFor[T]()))
 	}
 	l := footprint.Layout{ElemSize: 1, Rank: a.rank, Len: v.Len, Stride: v.Stride}
 	return unsafe.Slice((*T)(v.Data), l.End()), v.Stride

@@ -30,6 +30,7 @@ type plan struct {
 	kernels  int // calls that have points
 	geometry *tiling.Geometry
 
+	cores   int // the most that it may use; 0 for all
 	learner *learner
 	choice  choice
 	// stepSeconds is the last measured time of a step, or 0 if the arguments

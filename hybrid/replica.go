@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/launch"
@@ -18,6 +19,7 @@ type replica struct {
 	buffer device.Buffer
 	span   rowset.Range
 	valid  rowset.Set
+	used   atomic.Int64 // by the accelerator's clock
 }
 
 func (r *replica) free() {
@@ -74,7 +76,11 @@ func (s *store) push(d *accelerator, rows rowset.Set) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.replicaOn(d)
-	missing := rows.Minus(r.valid)
+	return s.upload(r, d.stream.Queue(), rows.Minus(r.valid))
+}
+
+// upload queues copies of rows that a replica lacks. The caller holds mu.
+func (s *store) upload(r *replica, q device.Queue, missing rowset.Set) error {
 	if err := s.pull(missing); err != nil {
 		return err
 	}
@@ -83,8 +89,8 @@ func (s *store) push(d *accelerator, rows rowset.Set) error {
 		dst, src := r.part(s.axis, run), s.rows(s.axis, run)
 		if err := eachRect(&dst, &src, func(rect device.Rect) error {
 			rect.DstOffset += dst.Address
-			d.uploaded.Add(int64(rect.Width * rect.Rows))
-			return d.stream.Queue().Upload(r.buffer, src.data, rect)
+			r.on.uploaded.Add(int64(rect.Width * rect.Rows))
+			return q.Upload(r.buffer, src.data, rect)
 		}); err != nil {
 			return err
 		}
@@ -113,6 +119,7 @@ func (s *store) reserve(d *accelerator, need rowset.Range, tight bool) (launch.V
 			return launch.View{}, err
 		}
 	}
+	r.used.Store(d.clock.Add(1))
 	return launch.View{Buffer: r.buffer, Offset: -r.span.Lo * r.Stride[s.axis], Len: s.Len, Stride: r.Stride}, nil
 }
 
@@ -165,10 +172,14 @@ func (s *store) remove(r *replica) {
 func (s *store) evict(d *accelerator) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.replicaOn(d)
-	if r == nil {
-		return nil
+	if r := s.replicaOn(d); r != nil {
+		return s.vacate(r)
 	}
+	return nil
+}
+
+// vacate is evict for a caller that holds mu.
+func (s *store) vacate(r *replica) error {
 	only := r.valid.Intersect(s.stale)
 	if err := r.download(s.block, s.axis, only); err != nil {
 		return fmt.Errorf("making room: %w", err)

@@ -18,6 +18,7 @@ type Report struct {
 	Loops    []LoopReport   `json:"loops"`             // by name
 	Tuners   []TunerReport  `json:"tuners,omitempty"`  // those of NewTuner, by name
 	Kernels  []KernelReport `json:"kernels,omitempty"` // the hand-written ones, by name
+	Tasks    []TaskReport   `json:"tasks,omitempty"`   // by name
 	Sections map[string]any `json:"sections,omitempty"`
 }
 
@@ -44,6 +45,8 @@ type LoopReport struct {
 	Seconds float64       `json:"seconds"`
 	Devices []LoopDevice  `json:"devices"` // each device in use
 	Tuning  []TunerReport `json:"tuning,omitempty"`
+	// Outcome is set while the loop pursues an [Objective].
+	Outcome *tune.Outcome `json:"outcome,omitempty"`
 }
 
 // LoopDevice is one device's part in a loop.
@@ -90,7 +93,7 @@ func (rt *Runtime) Report() Report {
 	loops, sections := slices.Collect(maps.Values(rt.loops)), maps.Clone(rt.sections)
 	rt.mu.RUnlock()
 
-	r := Report{Devices: rt.deviceReports(), Sections: map[string]any{}}
+	r := Report{Devices: rt.deviceReports(), Tasks: rt.taskReports(), Sections: map[string]any{}}
 	for _, l := range loops {
 		r.Loops = append(r.Loops, l.report())
 	}
@@ -137,6 +140,7 @@ func (l *loop) report() LoopReport {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	r := LoopReport{Name: l.name, Steps: l.steps.Load(), Seconds: float64(l.nanos.Load()) / 1e9}
+	r.Outcome = l.outcome()
 	add := func(site int, id string, t *tally, reason string) {
 		d := LoopDevice{ID: id, Points: t.points.Load(), Rows: t.rows.Load(), Reason: reason}
 		if site < len(l.shares) {

@@ -30,6 +30,7 @@ type sample struct {
 	tuning bool // some tuner is trying a setting that may be poor
 
 	wall, moved float64
+	copying     float64 // in exchanges, until its reader resets it
 	sites       []siteSample
 	failure     error // a named device failed, and others finished the round
 }
@@ -53,7 +54,7 @@ func (s *sample) now() float64 {
 // exchanged notes the time of an exchange of rows. The first under a new split
 // is a cost paid once.
 func (s *sample) exchanged(seconds float64) {
-	if s.moving {
+	if s.copying += seconds; s.moving {
 		s.moving, s.moved = false, seconds
 	}
 }
@@ -185,6 +186,9 @@ func (r *runner) learn(steps int) {
 		return
 	}
 	s.owner, learner.owner = false, nil
+	if r.learnThrifty(steps) {
+		return
+	}
 	if p.choice.balanced && !s.tuning {
 		r.tellBalancer(steps)
 	}

@@ -20,6 +20,7 @@ type runner struct {
 	rt    *Runtime
 	loop  *loop
 	plans []*plan // most recent first
+	post  *post   // if it runs tasks
 
 	plan   *plan
 	locked bool

@@ -28,7 +28,12 @@ type Runtime struct {
 	selection selection
 	pool      pool.Pool
 	kernels   sync.Map // of *abi.Kernel to *kernelInfo
+	tasks     atomic.Pointer[scheduler]
 	closed    atomic.Bool
+
+	meter     atomic.Pointer[func(string) Marker]
+	objective atomic.Pointer[objective]
+	baselines atomic.Int32 // tuners that are timing their fastest values for the objective
 
 	discovering sync.Once
 	discovered  chan struct{}
@@ -122,7 +127,8 @@ func (rt *Runtime) openNamed() (err error) {
 }
 
 // Close saves what was learned, closes every array and releases the devices. It
-// waits for runs that are using them. Closing twice is harmless.
+// waits for runs and tasks that have begun; other tasks fail with [ErrClosed].
+// Closing twice is harmless.
 func (rt *Runtime) Close() error {
 	rt.mu.Lock()
 	already := rt.closed.Swap(true)
@@ -131,6 +137,7 @@ func (rt *Runtime) Close() error {
 	if already {
 		return nil
 	}
+	rt.closeTasks()
 	for _, a := range arrays {
 		a.close()
 	}

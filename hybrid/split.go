@@ -84,7 +84,7 @@ func (s *splitter) recall(r *runner) error {
 // run runs the batch under the round's shares.
 func (s *splitter) run(r *runner) error {
 	s.shares = r.plan.choice.shares
-	release, err := r.rt.takeTurn(s.shares)
+	release, err := s.takeTurn(r)
 	if err != nil {
 		return untouched{err}
 	}

@@ -2,7 +2,6 @@ package hybrid
 
 import (
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/troika/troika/device/cpu"
@@ -27,7 +26,7 @@ type store struct {
 
 	resident atomic.Bool // some replica may have rows
 
-	mu       sync.Mutex
+	mu       gate
 	axis     int        // rows are slices along this axis
 	stale    rowset.Set // rows that are current only on accelerators
 	replicas []*replica
