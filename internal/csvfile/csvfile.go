@@ -1,0 +1,113 @@
+// Package csvfile reads tables as people and spreadsheets save them: with any
+// usual separator or line end, a byte-order mark, a title above the header, or gzipped.
+package csvfile
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxBytes = 128 << 20 // after decompression
+	maxTitle = 20        // lines above the header
+)
+
+// ErrNoHeader means that none of the first lines is the header.
+var ErrNoHeader = errors.New("found no header")
+
+// A Reader gives the rows under a header, with each field trimmed.
+type Reader struct {
+	Header []string
+	Comma  rune
+	Line   int // of the header, and then of the row read last
+
+	rows  *csv.Reader
+	above int
+}
+
+// NewReader finds the first line that isHeader accepts, which also shows the separator.
+func NewReader(r io.Reader, isHeader func(fields []string) bool) (*Reader, error) {
+	text, err := readText(r)
+	if err != nil {
+		return nil, err
+	}
+	for above := 0; above <= maxTitle && len(text) > 0; above++ {
+		line, rest, _ := bytes.Cut(text, []byte("\n"))
+		for _, comma := range ",;\t|" {
+			if header, err := split(line, comma).Read(); err == nil && isHeader(trim(header)) {
+				return &Reader{Header: header, Comma: comma, Line: above + 1, rows: split(rest, comma), above: above + 1}, nil
+			}
+		}
+		text = rest
+	}
+	return nil, ErrNoHeader
+}
+
+// Read returns the next row, which is valid until the next call, or io.EOF.
+func (r *Reader) Read() ([]string, error) {
+	row, err := r.rows.Read()
+	if syntax := (*csv.ParseError)(nil); errors.As(err, &syntax) {
+		r.Line = r.above + syntax.StartLine
+		return nil, syntax.Err
+	} else if err != nil {
+		return nil, err
+	}
+	line, _ := r.rows.FieldPos(0)
+	r.Line = r.above + line
+	return trim(row), nil
+}
+
+// ParseFloat reads a number from a file with the given separator. Semicolons go
+// with decimal commas.
+func ParseFloat(text string, comma rune) (float64, error) {
+	if comma == ';' && !strings.Contains(text, ".") {
+		text = strings.Replace(text, ",", ".", 1)
+	}
+	return strconv.ParseFloat(text, 64)
+}
+
+func readText(r io.Reader) ([]byte, error) {
+	buffered := bufio.NewReader(r)
+	r = buffered
+	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		unzipped, err := gzip.NewReader(r)
+		if err != nil {
+			return nil, fmt.Errorf("damaged gzip file: %w", err)
+		}
+		r = unzipped
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read to the end: %w", err)
+	}
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("it holds over %d MiB of text, which is the limit", maxBytes>>20)
+	}
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
+	return text, nil
+}
+
+func split(text []byte, comma rune) *csv.Reader {
+	r := csv.NewReader(bytes.NewReader(text))
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord, r.TrimLeadingSpace = comma, -1, true, comma != '\t'
+	return r
+}
+
+func trim(row []string) []string {
+	for i := range row {
+		row[i] = strings.TrimSpace(row[i])
+	}
+	return row
+}
