@@ -42,7 +42,7 @@ func (t *Tuner) observe(s Sample) (save bool) {
 		t.pace = min(s.Seconds, 60)
 		t.sinceSave += s.Seconds * float64(count)
 	}
-	if t.paused || t.runView != t.view {
+	if t.paused || t.runView != t.view || t.overruled() != nil {
 		t.follow()
 		return false
 	}
@@ -95,7 +95,7 @@ func (t *Tuner) Fail(trial Trial) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.leave()
-	if t.runView != t.view {
+	if t.runView != t.view || t.overruled() != nil {
 		return nil
 	}
 	t.view.search.Fail(t.running)

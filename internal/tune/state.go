@@ -24,6 +24,8 @@ type State struct {
 	Params     []param.Info      `json:"params"`
 	History    []Entry           `json:"history,omitempty"` // the latest measurements made while searching
 	Error      string            `json:"error,omitempty"`   // why it cannot run, or could not save
+	// Outcome is set while the objective is not time. Best is then the best for it.
+	Outcome *Outcome `json:"outcome,omitempty"`
 }
 
 // An Entry is one measurement. Seconds and Cost are 0 if it gave none.
@@ -72,7 +74,7 @@ func (t *Tuner) State() State {
 	}
 	if t.paused {
 		s.Phase = "paused"
-	} else if v.search.Holding() {
+	} else if t.holding.Load() {
 		s.Phase = "holding"
 	}
 	for _, err := range []error{t.saveErr, v.search.Err(), t.err} {
@@ -81,6 +83,9 @@ func (t *Tuner) State() State {
 		}
 	}
 	best := v.expand(v.search.Best())
+	if o := t.overruled(); o != nil {
+		best, s.Outcome = v.expand(o.best), new(o.outcome)
+	}
 	t.mu.Unlock()
 
 	if !usable(s.Gain) {

@@ -66,6 +66,8 @@ type Tuner struct {
 	err     error // why there is no view
 	paused  bool
 
+	overruling *overruling // by an Economy
+
 	running optimize.Point // the configuration of the open trials, in the view
 	levels  []int          // the same for all parameters
 	runView *view
@@ -150,6 +152,9 @@ func (t *Tuner) Begin() Trial {
 }
 
 func (t *Tuner) wanted() optimize.Point {
+	if o := t.overruled(); o != nil {
+		return o.point
+	}
 	if t.paused {
 		return t.view.search.Best()
 	}
@@ -203,6 +208,9 @@ func (t *Tuner) leave() {
 // follow brings the tuner's own state into line with the search's.
 func (t *Tuner) follow() {
 	holding := t.paused || t.view.search.Holding()
+	if o := t.overruled(); o != nil {
+		holding = t.paused || o.outcome.Holding
+	}
 	if holding != t.holding.Load() {
 		t.holding.Store(holding)
 	}

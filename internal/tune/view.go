@@ -115,7 +115,7 @@ func (t *Tuner) Pause(paused bool) {
 func (t *Tuner) Restart() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.paused = false
+	t.paused, t.overruling = false, nil
 	t.view.search.Restart()
 	t.follow()
 }
