@@ -14,10 +14,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/cpu"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/testenv"
 	"github.com/troika/troika/internal/translate/ir"
 )
@@ -186,17 +188,31 @@ func requireSame(t *testing.T, k *ir.Kernel, want, got invocation, where string)
 		}
 	}
 	for i, a := range k.Arrays {
-		typ := a.Type
-		if typ == ir.Invalid || a.Bins {
+		typ, wanted, held := a.Type, want.arrays[i], got.arrays[i]
+		if a.Bins {
+			wanted, held = settled(typ, wanted), settled(typ, held)
+		} else if typ == ir.Invalid {
 			typ = ir.U8
 		}
-		if bytes.Equal(want.arrays[i], got.arrays[i]) {
+		if bytes.Equal(wanted, held) {
 			continue
 		}
-		for at := 0; at < len(want.arrays[i]); at += typ.Size() {
-			if w, g := readBits(typ, want.arrays[i][at:]), readBits(typ, got.arrays[i][at:]); !sameBits(w, g) {
+		for at := 0; at < len(wanted); at += typ.Size() {
+			if w, g := readBits(typ, wanted[at:]), readBits(typ, held[at:]); !sameBits(w, g) {
 				t.Fatalf("%s: array %d, %v %d is %#x, want %#x", where, i, typ, at/typ.Size(), g.Bits, w.Bits)
 			}
 		}
 	}
+}
+
+// settled returns what accumulators make of bins that start at -0, or for
+// integers at 0. Unequal words may stand for one sum.
+func settled(t ir.Type, words []byte) []byte {
+	acc := unsafe.Slice((*int64)(unsafe.Pointer(&words[0])), len(words)/8)
+	bins := make([]byte, len(acc)/abi.BinWords(t.Kind())*t.Size())
+	for sign := t.Size() - 1; t.IsFloat() && sign < len(bins); sign += t.Size() {
+		bins[sign] = 0x80
+	}
+	abi.SettleBins(t.Kind(), unsafe.Pointer(&bins[0]), acc)
+	return bins
 }
