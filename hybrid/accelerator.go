@@ -35,6 +35,7 @@ type accelerator struct {
 	clock, turnFrom atomic.Int64
 
 	compiling sync.WaitGroup
+	spares    spares
 
 	mu       sync.Mutex
 	closed   bool
@@ -80,6 +81,7 @@ func (d *accelerator) close() error {
 	d.closed = true
 	d.mu.Unlock()
 	d.compiling.Wait()
+	d.spares.drop(d)
 	err := errors.Join(d.stream.Close(), d.copies.Close(), d.engine.Close())
 	if d.ahead != nil {
 		err = errors.Join(err, d.ahead.Close())
@@ -119,6 +121,9 @@ func (d *accelerator) downloading(f func(device.Queue) error) error {
 func (d *accelerator) allocBuffer(bytes int) (device.Buffer, error) {
 	if bytes > d.info.MaxBuffer {
 		return nil, fmt.Errorf("%w: a buffer of %d bytes is over the device's limit of %d", device.ErrNoMemory, bytes, d.info.MaxBuffer)
+	}
+	if int(d.held.Load())+bytes > d.info.Memory/2 {
+		d.spares.drop(d)
 	}
 	// Some drivers grant any allocation, and fail only when it is first used.
 	if held := int(d.held.Load()); held+bytes > d.info.Memory {

@@ -13,6 +13,7 @@ type buildKey struct {
 	kernel  *abi.Kernel
 	config  launch.Config
 	setting setting // of a hand-written kernel
+	source  string  // of a program for package direct
 }
 
 // build is a compile, finished once done is closed.
@@ -22,6 +23,7 @@ type build struct {
 
 	program  device.Program // of a hand-written kernel
 	function device.Function
+	entries  map[string]device.Function // of a program for package direct
 }
 
 // prepare starts a generated kernel's compile if it is new, and reports whether

@@ -26,8 +26,10 @@ var errRuntimeClosed = fmt.Errorf("the Runtime is %w", ErrClosed)
 type Runtime struct {
 	options
 	selection selection
+	ranks     *ranks // nil unless it is one of several
 	pool      pool.Pool
 	kernels   sync.Map // of *abi.Kernel to *kernelInfo
+	lent      sync.Map // of section names to direct.Reporter
 	tasks     atomic.Pointer[scheduler]
 	closed    atomic.Bool
 
@@ -52,6 +54,8 @@ type options struct {
 	drivers       []driver
 	log           *slog.Logger
 	untuned       bool
+	network       Network
+	seat, seats   int // see WithHostShare
 }
 
 // Option changes how a Runtime is opened.
@@ -90,23 +94,34 @@ func Open(opts ...Option) (*Runtime, error) {
 		tuners:     map[string]*Tuner{},
 		arrays:     map[*array]struct{}{}, loops: map[string]*loop{}, sections: map[string]func() any{},
 	}
-	switch tune := os.Getenv("TROIKA_TUNE"); strings.ToLower(strings.TrimSpace(tune)) {
-	case "", "on":
-	case "off":
-		rt.untuned = true
-	default:
-		return nil, fmt.Errorf("hybrid: %w", invalid("TROIKA_TUNE is %q; use on or off", tune))
-	}
 	for _, opt := range opts {
 		opt(&rt.options)
 	}
 	if rt.log == nil {
 		rt.log = slog.New(slog.DiscardHandler)
 	}
-	if err := rt.openNamed(); err != nil {
-		return nil, fmt.Errorf("hybrid: %s %q: %w", rt.from, rt.devices, err)
+	if err := rt.join(rt.configure()); err != nil {
+		return nil, fmt.Errorf("hybrid: %w", err)
 	}
 	return rt, nil
+}
+
+// configure applies the settings that can be wrong.
+func (rt *Runtime) configure() error {
+	switch tune := os.Getenv("TROIKA_TUNE"); strings.ToLower(strings.TrimSpace(tune)) {
+	case "", "on":
+	case "off":
+		rt.untuned = true
+	default:
+		return invalid("TROIKA_TUNE is %q; use on or off", tune)
+	}
+	if rt.seat < 0 || rt.seat >= max(rt.seats, 1) {
+		return invalid("WithHostShare(%d, %d): the index runs from 0 up to the count", rt.seat, rt.seats)
+	}
+	if err := rt.openNamed(); err != nil {
+		return fmt.Errorf("%s %q: %w", rt.from, rt.devices, err)
+	}
+	return nil
 }
 
 func (rt *Runtime) openNamed() (err error) {
@@ -149,9 +164,9 @@ func (rt *Runtime) Close() error {
 	}
 	rt.pool.Close()
 	if v := rt.inventory.Load(); v != nil {
-		return v.close()
+		return errors.Join(v.close(), rt.leave())
 	}
-	return nil
+	return rt.leave()
 }
 
 func (rt *Runtime) register(a *array) error {

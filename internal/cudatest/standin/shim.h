@@ -37,6 +37,26 @@ SHIM_ATOMICS(int)
 SHIM_ATOMICS(unsigned)
 SHIM_ATOMICS(unsigned long long)
 
+/* Warp collectives are built on the block's barrier, so every thread of a block
+ * with one axis must call them together, with a full mask. */
+static unsigned shim_lanes[1024];
+static inline const unsigned *shim_warp(unsigned mask, unsigned v) {
+  if (~mask) __trap();
+  __syncthreads();
+  shim_lanes[threadIdx.x] = v;
+  __syncthreads();
+  return shim_lanes + threadIdx.x / 32 * 32;
+}
+static inline unsigned __shfl_sync(unsigned mask, unsigned v, int lane) { return shim_warp(mask, v)[lane & 31]; }
+static inline unsigned __ballot_sync(unsigned mask, int vote) {
+  const unsigned *votes = shim_warp(mask, vote != 0);
+  unsigned bits = 0;
+  for (int lane = 0; lane < 32; lane++) bits |= votes[lane] << lane;
+  return bits;
+}
+
+static inline int __popc(unsigned a) { return __builtin_popcount(a); }
+static inline int __clz(int a) { return a ? __builtin_clz(a) : 32; }
 static inline int __popcll(unsigned long long a) { return __builtin_popcountll(a); }
 static inline int __clzll(long long a) { return a ? __builtin_clzll(a) : 64; }
 static inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }

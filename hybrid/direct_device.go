@@ -1,0 +1,185 @@
+package hybrid
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/direct"
+	"github.com/troika/troika/internal/rowset"
+)
+
+// lentDevice is a direct.Device.
+type lentDevice struct{ d *accelerator }
+
+func (l lentDevice) Info() device.Info { return l.d.info }
+
+func (l lentDevice) Program(ctx context.Context, source string, entries []string, wait bool) (map[string]device.Function, error) {
+	if err := l.d.lost.Load(); err != nil {
+		return nil, *err
+	}
+	b := l.d.inBackground(ctx, buildKey{source: source}, wait, func(b *build) (err error) {
+		b.entries = map[string]device.Function{}
+		b.program, err = l.d.dev.Compile(source)
+		for i := 0; i < len(entries) && err == nil; i++ {
+			b.entries[entries[i]], err = b.program.Function(entries[i])
+		}
+		return err
+	})
+	if b == nil {
+		return nil, ctx.Err()
+	}
+	return b.entries, b.err
+}
+
+func (l lentDevice) Use(ctx context.Context, f func(direct.Turn) error) error {
+	d := l.d
+	select {
+	case d.turn <- struct{}{}:
+		d.turnFrom.Store(d.clock.Add(1))
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer d.release()
+	if d.rt.closed.Load() {
+		return errRuntimeClosed
+	}
+	t := &lentTurn{d: d}
+	err := f(t)
+	if failure := t.Queue().Wait(); err == nil {
+		err = failure
+	}
+	d.spares.keep(d, t.scratch)
+	return d.check(err)
+}
+
+// lentTurn is a direct.Turn.
+type lentTurn struct {
+	d       *accelerator
+	scratch []sizedBuffer
+}
+
+func (t *lentTurn) Queue() device.Queue { return t.d.stream.Queue() }
+
+// withRoom calls allocate until it has memory, or no idle array is left to evict.
+func (t *lentTurn) withRoom(bytes int, allocate func() error) error {
+	for {
+		err := allocate()
+		if !errors.Is(err, device.ErrNoMemory) || bytes > min(t.d.info.MaxBuffer, t.d.info.Memory) {
+			return err
+		}
+		if t.d.spares.drop(t.d) {
+			continue
+		}
+		if evicted, failure := t.d.evictOldest(math.MaxInt64); !evicted {
+			return errors.Join(err, failure)
+		}
+	}
+}
+
+func (t *lentTurn) Scratch(bytes int) (device.Buffer, error) {
+	b, ok := t.d.spares.take(bytes)
+	if !ok {
+		b.bytes = bytes
+		if err := t.withRoom(bytes, func() (err error) {
+			b.buffer, err = t.d.allocBuffer(bytes)
+			return err
+		}); err != nil {
+			return nil, err
+		}
+	}
+	t.scratch = append(t.scratch, b)
+	return b.buffer, nil
+}
+
+func (t *lentTurn) Upload(dst device.Buffer, src unsafe.Pointer, bytes int) error {
+	if bytes == 0 {
+		return nil
+	}
+	t.d.uploaded.Add(int64(bytes))
+	return t.Queue().Upload(dst, src, device.Rect{Width: bytes, Rows: 1, SrcPitch: bytes, DstPitch: bytes})
+}
+
+func (t *lentTurn) Download(dst unsafe.Pointer, src device.Buffer, bytes int) error {
+	t.d.downloaded.Add(int64(bytes))
+	err := t.Queue().Download(dst, src, device.Rect{Width: bytes, Rows: 1, SrcPitch: bytes, DstPitch: bytes})
+	return errors.Join(err, t.Queue().Wait())
+}
+
+func (t *lentTurn) Place(a direct.Array, load bool) (buffer device.Buffer, err error) {
+	s := a.(lentArray).s
+	if err := s.poisoned(); err != nil && load {
+		return nil, err
+	}
+	s.cutAlong(0, false)
+	err = t.withRoom(s.bytes(), func() error {
+		view, err := s.reserve(t.d, rowset.Range{Hi: s.Len[0]}, true)
+		buffer = view.Buffer
+		return err
+	})
+	if err == nil && load {
+		err = s.push(t.d, rowset.Of(0, s.Len[0]))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("placing an array: %w", err)
+	}
+	return buffer, nil
+}
+
+type sizedBuffer struct {
+	buffer device.Buffer
+	bytes  int
+}
+
+// spareLife is how long scratch memory outlives its turn. Allocating gigabytes
+// on a GPU can take as long as sorting them.
+const spareLife = time.Second
+
+// spares is the scratch memory of an accelerator's last turn.
+type spares struct {
+	mu      sync.Mutex
+	buffers []sizedBuffer
+	expiry  *time.Timer
+}
+
+// take returns a spare that is large enough, and not much larger.
+func (s *spares) take(bytes int) (b sizedBuffer, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := slices.IndexFunc(s.buffers, func(b sizedBuffer) bool { return bytes <= b.bytes && b.bytes <= bytes+bytes/4 })
+	if i < 0 {
+		return b, false
+	}
+	b = s.buffers[i]
+	s.buffers = slices.Delete(s.buffers, i, i+1)
+	return b, true
+}
+
+// keep replaces the spares. The caller has the turn.
+func (s *spares) keep(d *accelerator, buffers []sizedBuffer) {
+	s.drop(d)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.buffers, s.expiry = buffers, time.AfterFunc(spareLife, func() { s.drop(d) })
+}
+
+// drop frees the spares, and reports whether there were any.
+func (s *spares) drop(d *accelerator) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.expiry != nil {
+		s.expiry.Stop()
+	}
+	for _, b := range s.buffers {
+		d.freeBuffer(b.buffer, b.bytes)
+	}
+	had := len(s.buffers) > 0
+	s.buffers = nil
+	return had
+}
