@@ -38,7 +38,7 @@ type array struct {
 func NewArray[T any](rt *Runtime, shape ...int) (*Array[T], error) {
 	a, err := describe[T](rt, shape)
 	if err == nil {
-		a.store, err = newStore(a.elemSize, a.rank, a.shape)
+		a.store, err = a.newStore()
 	}
 	return adopt[T]("NewArray", a, err)
 }
@@ -120,6 +120,9 @@ func plainData(t reflect.Type) bool {
 
 // adopt hands a new array to its runtime, or reports why there is none.
 func adopt[T any](by string, a *array, err error) (*Array[T], error) {
+	if a != nil && a.rt.ranks != nil {
+		err = a.rt.ranks.admit(by, a, err)
+	}
 	if err == nil {
 		a.store.holder.Store(a)
 		if err = a.rt.register(a); err != nil {
@@ -208,7 +211,9 @@ func (a *array) read(dst unsafe.Pointer, n int) error {
 		return err
 	}
 	to := a.dense(dst)
-	a.reclaimIfShared(&to)
+	if a.reclaimIfShared(&to); a.rt.ranks != nil {
+		return a.readAt(dst, 0, n)
+	}
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	if a.store == nil {
@@ -226,7 +231,9 @@ func (a *array) write(src unsafe.Pointer, n int) error {
 		return err
 	}
 	from := a.dense(src)
-	a.reclaimIfShared(&from)
+	if a.reclaimIfShared(&from); a.rt.ranks != nil {
+		return a.writeOnRanks(from)
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.store == nil {

@@ -86,7 +86,7 @@ func (rt *Runtime) survey() (*inventory, error) {
 			}
 			return v, fmt.Errorf("%w: %s: %w", ErrDevice, w, err)
 		}
-		for _, f := range found {
+		for _, f := range rt.ownDevices(drv.kind, found) {
 			if err := rt.consider(v, f); err != nil {
 				return v, err
 			}

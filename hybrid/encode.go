@@ -37,6 +37,9 @@ func (a *array) encode(w io.Writer) error {
 	if a == nil {
 		return a.checkLen(0)
 	}
+	if a.rt.ranks != nil {
+		return a.encodeOnRanks(w)
+	}
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	if a.store == nil {
@@ -55,6 +58,9 @@ func (a *array) encode(w io.Writer) error {
 func (a *array) decode(r io.Reader) error {
 	if a == nil {
 		return a.checkLen(0)
+	}
+	if a.rt.ranks != nil {
+		return a.decodeOnRanks(r)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()

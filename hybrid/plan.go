@@ -30,7 +30,8 @@ type plan struct {
 	kernels  int // calls that have points
 	geometry *tiling.Geometry
 
-	cores   int // the most that it may use; 0 for all
+	cores int // the most that it may use; 0 for all
+	onRanks
 	learner *learner
 	choice  choice
 	// stepSeconds is the last measured time of a step, or 0 if the arguments
@@ -278,10 +279,14 @@ func (p *plan) survey() *tiling.Geometry {
 	return p.geometry
 }
 
-// bytes returns the size of the plan's arrays, and that of the largest.
+// bytes returns the size of the plan's arrays, and that of the largest, or of
+// this rank's share of them.
 func (p *plan) bytes() (total, largest int) {
 	for _, u := range p.arrays {
 		n := u.len() * u.elemSize
+		if p.share > 0 {
+			n = int(p.share*float64(n)) + 1
+		}
 		total, largest = total+n, max(largest, n)
 	}
 	return total, largest

@@ -179,8 +179,12 @@ func (r *runner) learn(steps int) {
 		learner.paces[i] = p.ops[i].pace
 	}
 	l.shares = l.shares[:0]
+	points := 0 // on a cluster, only this rank's
 	for _, site := range s.sites {
-		l.shares = append(l.shares, float64(site.points)/float64(p.points*steps))
+		points += site.points
+	}
+	for _, site := range s.sites {
+		l.shares = append(l.shares, float64(site.points)/float64(max(points, 1)))
 	}
 	if !s.owner {
 		return
@@ -202,7 +206,7 @@ func (r *runner) learn(steps int) {
 		}
 	}
 	if t := learner.exchange; t != nil && t.open && !slices.ContainsFunc(s.sites, siteSample.searching) {
-		t.add(s.wall, p.points*steps)
+		t.add(s.wall, max(points, 1))
 	}
 }
 

@@ -29,6 +29,8 @@ type runner struct {
 	host   host
 	split  splitter
 	sample sample
+
+	together *together // on a cluster
 }
 
 // stage is one call at one step, with the stores that its arrays have then.
@@ -48,6 +50,9 @@ type piece struct {
 }
 
 func (r *runner) repeat(ctx context.Context, n int, calls []Call) (err error) {
+	if r.rt.ranks != nil {
+		return r.repeatOnRanks(ctx, n, calls)
+	}
 	if n < 0 {
 		return r.refusal(invalid("the number of steps is %d", n))
 	}
@@ -157,10 +162,10 @@ func (r *runner) batch(ops []op, steps int) error {
 	r.unroll(ops, steps)
 
 	began := r.sample.now()
-	if p.choice.onDevices {
-		err = r.split.run(r)
+	if r.together != nil {
+		err = r.batchOnRanks(ops)
 	} else {
-		err = r.hostOnly()
+		err = r.onSites()
 	}
 	r.sample.wall += r.sample.now() - began
 	if len(ops[0].bins) > 0 {
@@ -228,6 +233,14 @@ func (r *runner) nextStage(o *op) *stage {
 	return s
 }
 
+// onSites runs r.pieces on the host, the accelerators or both.
+func (r *runner) onSites() error {
+	if r.plan.choice.onDevices {
+		return r.split.run(r)
+	}
+	return r.hostOnly()
+}
+
 // hostOnly runs the batch on the host, after fetching any rows that earlier
 // runs left on accelerators.
 func (r *runner) hostOnly() error {
@@ -239,7 +252,7 @@ func (r *runner) hostOnly() error {
 	points, rows := 0, 0
 	for i := range r.pieces {
 		p := &r.pieces[i]
-		points, rows = points+p.points, rows+p.box.Hi[0]-p.box.Lo[0]
+		points, rows = points+p.part.Points(), rows+p.part.Hi[0]-p.part.Lo[0]
 	}
 	r.account(0, points, rows, 0)
 	return r.host.run(r, r.pieces, 0)

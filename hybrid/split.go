@@ -22,6 +22,10 @@ type splitter struct {
 	stores []*held // by the plan's store number
 	stages []tiling.Stage
 	begun  bool // some group of the batch has run
+	depth  int  // the most steps in a group
+
+	ofRanks bool          // the sites are the ranks of a cluster
+	slab    *rowset.Range // or else share these positions of one rank, if not nil
 }
 
 var hostAlone = []float64{1}
@@ -50,27 +54,33 @@ func (s *splitter) prepare(r *runner, recut bool) {
 	s.r, s.begun = r, false
 	s.stores = slices.Grow(s.stores[:0], len(p.arrays))[:len(p.arrays)]
 	for _, u := range p.arrays {
-		axis, most := 0, -1
-		for i := range p.ops {
-			o := &p.ops[i]
-			if o.analysis == nil || o.points <= most {
-				continue
-			}
-			for _, a := range o.analysis.accesses {
-				at := slices.IndexFunc(a.Subs, func(sub footprint.Sub) bool { return sub.Coef[0] != 0 })
-				if at >= 0 && p.arrays[o.slots[a.Array]].class == u.class && (o.points > most || a.Write) {
-					axis, most = at, o.points
-				}
-			}
-		}
-		// A call on one edge is no reason to move the whole array.
-		s.stores[u.id] = &held{u.store, u.store.cutAlong(axis, recut && u.write && most*8 >= u.len())}
+		axis, major := p.cutAxis(u)
+		s.stores[u.id] = &held{u.store, u.store.cutAlong(axis, recut && u.write && major)}
 	}
 	sites := max(len(s.shares), 1)
 	s.parts = slices.Grow(s.parts[:0], sites)[:sites]
 	for site := 1; site < sites; site++ {
 		s.parts[site].on = r.rt.accelerators()[site-1]
 	}
+}
+
+// cutAxis returns the axis along which the chain would have an array cut, and
+// whether that is reason to move it: a call on one edge is not.
+func (p *plan) cutAxis(u use) (axis int, major bool) {
+	most := -1
+	for i := range p.ops {
+		o := &p.ops[i]
+		if o.analysis == nil || o.points <= most {
+			continue
+		}
+		for _, a := range o.analysis.accesses {
+			at := slices.IndexFunc(a.Subs, func(sub footprint.Sub) bool { return sub.Coef[0] != 0 })
+			if at >= 0 && p.arrays[o.slots[a.Array]].class == u.class && (o.points > most || a.Write) {
+				axis, most = at, o.points
+			}
+		}
+	}
+	return axis, most*8 >= u.len()
 }
 
 // recall runs the batch on the host alone.
@@ -83,7 +93,7 @@ func (s *splitter) recall(r *runner) error {
 
 // run runs the batch under the round's shares.
 func (s *splitter) run(r *runner) error {
-	s.shares = r.plan.choice.shares
+	s.shares, s.depth = r.plan.choice.shares, r.plan.choice.exchange
 	release, err := s.takeTurn(r)
 	if err != nil {
 		return untouched{err}
@@ -121,7 +131,8 @@ func (s *splitter) group(pieces []piece) int {
 	if main.analysis == nil || main.analysis.err != nil {
 		main = pieces[0].op
 	}
-	s.cuts = s.divide(s.cuts[:0], main)
+	from, to := s.extent(main)
+	s.cuts = s.divide(s.cuts[:0], main, from, to)
 	for i := range s.cuts {
 		s.cuts[i] = main.place.Axes[0].Position(s.cuts[i])
 	}
@@ -130,7 +141,7 @@ func (s *splitter) group(pieces []piece) int {
 	}
 
 	n := 1
-	for n < min(len(pieces), p.choice.exchange*p.kernels) && !pieces[n-1].live && pieces[n-1].deep() && pieces[n].deep() {
+	for n < min(len(pieces), s.depth*p.kernels) && !pieces[n-1].live && pieces[n-1].deep() && pieces[n].deep() {
 		n++
 	}
 	for ; n > 1; n = (n + 1) / 2 {
@@ -165,20 +176,25 @@ func (p *piece) placed() bool {
 // deep reports whether a piece can share one exchange with its neighbours.
 func (p *piece) deep() bool { return p.placed() && p.place.Local() }
 
-// divide appends the loop indices at which the shares cut a call's first axis.
-func (s *splitter) divide(cuts []int, o *op) []int {
-	lo, hi, grain := o.box.Lo[0], o.box.Hi[0], 1
+// divide appends the loop indices at which the shares cut a range of a call's first axis.
+func (s *splitter) divide(cuts []int, o *op, lo, hi int) []int {
+	grain := 1
 	if o.hand != nil {
 		grain = max(o.hand.spec.Align[0], 1)
 	} else if o.box.Rank == 1 && (o.info.ordered || hi-lo >= 256*abi.LeafLen) {
 		grain = abi.LeafLen
 	}
+	return cutShares(cuts, s.shares, lo, hi, grain)
+}
+
+// cutShares appends lo, the multiples of grain at which shares divide a range, and hi.
+func cutShares(cuts []int, shares []float64, lo, hi, grain int) []int {
 	total, sum := 0.0, 0.0
-	for _, share := range s.shares {
+	for _, share := range shares {
 		total += share
 	}
 	cuts = append(cuts, lo)
-	for _, share := range s.shares {
+	for _, share := range shares {
 		cut := hi
 		if sum += share; sum == 0 {
 			cut = lo
@@ -211,7 +227,7 @@ func (s *splitter) whole(pieces []piece, site int) int {
 // byShare divides a piece's own box, and reports whether that can be done.
 func (s *splitter) byShare(p *piece) bool {
 	s.reset()
-	cuts := s.divide(nil, p.op)
+	cuts := s.divide(nil, p.op, p.part.Lo[0], p.part.Hi[0])
 	for site := range s.parts {
 		mine := *p
 		if mine.part.Lo[0], mine.part.Hi[0] = cuts[site], cuts[site+1]; cuts[site] < cuts[site+1] {

@@ -23,6 +23,7 @@ type store struct {
 	owner  *array                // the array that wrapped this memory, if it is borrowed
 	holder atomic.Pointer[array] // the array that has it now, kept up if it is borrowed
 	poison atomic.Pointer[error]
+	spread holdings // among the ranks of a cluster, whose mu guards it
 
 	resident atomic.Bool // some replica may have rows
 

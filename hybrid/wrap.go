@@ -81,6 +81,7 @@ func (s *store) goHome() {
 	first.rt.copyBlock(x.block, y.block, true)
 	x.poison.Store(yPoison)
 	y.poison.Store(xPoison)
+	x.spread, y.spread = y.spread, x.spread
 	swapStores(first, second)
 }
 

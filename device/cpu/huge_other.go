@@ -4,4 +4,7 @@ package cpu
 
 import "golang.org/x/sys/unix"
 
-const adviseHuge = unix.MADV_NORMAL
+const (
+	adviseHuge = unix.MADV_NORMAL
+	noReserve  = 0
+)

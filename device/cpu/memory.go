@@ -28,7 +28,9 @@ type Memory struct {
 var blocks, mappedBytes, collectAt atomic.Int64
 
 // Alloc returns a block of the given size.
-func Alloc(bytes int) (Memory, error) {
+func Alloc(bytes int) (Memory, error) { return alloc(bytes, false) }
+
+func alloc(bytes int, sparse bool) (Memory, error) {
 	if bytes < mapFrom {
 		return Memory{Data: align(make([]byte, bytes+line), line, 0)}, nil
 	}
@@ -41,7 +43,7 @@ func Alloc(bytes int) (Memory, error) {
 	// Each block starts at another offset. Were they aligned alike, element i of
 	// every array would compete for one set of the cache.
 	stagger := int(blocks.Add(1)%8) * (8192 + 9*line)
-	b, err := mapMemory(bytes + stagger + 2*hugePage)
+	b, err := mapMemory(bytes+stagger+2*hugePage, sparse)
 	if err != nil {
 		return Memory{}, fmt.Errorf("%w: %d bytes on the host: %w", device.ErrNoMemory, bytes, err)
 	}

@@ -4,12 +4,19 @@ package cpu
 
 import "golang.org/x/sys/unix"
 
-func mapMemory(bytes int) ([]byte, error) {
-	b, err := unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+// mapMemory maps zeroed pages. Sparse ones are not counted against the system's memory.
+func mapMemory(bytes int, sparse bool) ([]byte, error) {
+	flags := unix.MAP_PRIVATE | unix.MAP_ANON
+	if sparse {
+		flags |= noReserve
+	}
+	b, err := unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, flags)
 	if err == nil {
 		_ = unix.Madvise(b, adviseHuge) // small pages are only slower
 	}
 	return b, err
 }
+
+func releaseMemory(b []byte) { _ = unix.Madvise(b, unix.MADV_DONTNEED) } // keeping them is harmless
 
 func unmapMemory(b []byte) { _ = unix.Munmap(b) } // fails only for a range that is not mapped
