@@ -104,6 +104,9 @@ func (q *Task) Submit(ctx context.Context, calls ...Call) error {
 	if q.s == nil {
 		return errNoRuntime
 	}
+	if q.s.rt.ranks != nil {
+		return fmt.Errorf("hybrid: %w", invalid("tasks run in no fixed order, so not across ranks; use a For, or the runtime that Detach lends"))
+	}
 	f, err := q.forms.find(q.s.rt, calls)
 	if err == nil {
 		j := submission{queue: q, form: f, ctx: ctx}

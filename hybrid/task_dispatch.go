@@ -119,7 +119,9 @@ func (s *scheduler) start(self *worker, site int, n *node) {
 	}
 	f := j.form
 	w.task, w.plan, w.cores, w.due, w.timed = n, f.borrow(site), 1, 0, true
-	s.hostWork = max(s.hostWork-j.seconds, 0)
+	if s.hostWork = max(s.hostWork-j.seconds, 0); site == 0 {
+		j.seconds = f.hostSeconds() // more may be known by now
+	}
 	if site == 0 && f.kind.tiny && (s.attendant == nil || s.attendant == w) {
 		s.attend(w)
 		w.timed = s.steps%lookEvery == 0
@@ -137,10 +139,10 @@ func (s *scheduler) start(self *worker, site int, n *node) {
 
 // provide gives a worker the cores or the room for its task, and predicts its end.
 func (s *scheduler) provide(w *worker, t *taskSite) {
-	j, f := &w.task.Task, w.task.Task.form
+	j, f, now := &w.task.Task, w.task.Task.form, s.now()
 	if w.site == 0 {
 		s.cores = runtime.GOMAXPROCS(0) // it can change while the program runs
-		w.cores = s.grant(f)
+		w.cores = s.grant(f, now)
 	} else {
 		w.stamp = t.on.clock.Add(1)
 		if w.keepFrom = w.stamp; len(t.running) > 0 {
@@ -148,9 +150,12 @@ func (s *scheduler) provide(w *worker, t *taskSite) {
 		}
 	}
 	if !j.placed || len(s.sites) == 1 {
+		if j.seconds > 0 {
+			w.due = now + j.seconds/float64(w.cores)
+		}
 		return
 	}
-	w.due = s.now() + s.transfer(w.task, w.site)
+	w.due = now + s.transfer(w.task, w.site)
 	if w.site > 0 && len(t.running) > 0 {
 		w.due = max(w.due, t.free)
 	}
@@ -160,15 +165,15 @@ func (s *scheduler) provide(w *worker, t *taskSite) {
 }
 
 // grant returns the cores for a task: its part, by count or by time, of those that are free.
-func (s *scheduler) grant(f *form) int {
+func (s *scheduler) grant(f *form, now float64) int {
 	seconds, main := f.hostSeconds(), f.model.main
 	if main == nil || main.points == 1 || seconds > 0 && seconds < wideSeconds {
 		return 1
 	}
 	free, others := s.cores, s.sites[0].list.Len()+s.board.Len()
 	for _, w := range s.sites[0].running {
-		// A much shorter task will have ended before it matters.
-		if theirs := w.task.Task.form.hostSeconds(); theirs == 0 || 16*theirs > seconds {
+		// One that is about to end will be gone before it matters.
+		if w.due == 0 && !w.task.Task.form.kind.tiny || w.due > 0 && 16*math.Abs(w.due-now) > seconds {
 			free -= w.cores
 		}
 	}

@@ -1,9 +1,11 @@
 package hybrid
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -16,6 +18,8 @@ const (
 	maxKinds = 4096
 	// guessOperation is the time for a unit of a kernel's Cost, before any has run.
 	guessOperation = 0.2e-9
+	// unknownSeconds is the time allowed for a function that has never ended.
+	unknownSeconds = 1
 	// maxReuse is the most tasks among which the cost of moving an array is spread.
 	maxReuse = 64
 )
@@ -188,6 +192,7 @@ func (s *scheduler) enlist() bool {
 			s.ask(k)
 		}
 		if err := s.stranded(k, j.queue.loop); err != nil {
+			s.hostWork = max(s.hostWork-j.seconds, 0)
 			s.fail(s.board.Take(onBoard, 0), err)
 			return true
 		}
@@ -310,19 +315,23 @@ func (j *job) claim(site int) {
 // survey tells the board when each site can start another task.
 func (s *scheduler) survey(now float64) {
 	// Work that is overdue is taken to need as long again.
-	left := func(end float64) float64 { return max(end-now, now-end) }
+	left := func(end float64) float64 { return max(end-now, now-end, 1e-9) }
 	for site, t := range s.sites {
 		state := place.Site{Slots: 1}
 		switch {
-		case site == 0:
+		case site == 0 && s.busy < s.cores:
 			state.Slots = s.cores
-			for i := 0; i < len(t.running) && s.busy >= s.cores; i++ {
-				if w := t.running[i]; w.due > 0 && (state.Busy == 0 || left(w.due) < state.Busy) {
-					state.Busy = left(w.due)
+		case site == 0:
+			state = place.Site{Slots: s.cores, Busy: math.Inf(1)}
+			for _, w := range t.running {
+				if w.due > 0 {
+					state.Busy = min(state.Busy, left(w.due))
+				} else {
+					state.Busy = min(state.Busy, cmp.Or(w.task.Task.seconds, unknownSeconds))
 				}
 			}
 		case len(t.running) > 0:
-			state.Busy = max(left(t.free), 1e-9)
+			state.Busy = left(t.free)
 		}
 		s.board.Sites[site] = state
 	}

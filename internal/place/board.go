@@ -20,7 +20,7 @@ const (
 // Site is the state of a place that runs tasks.
 type Site struct {
 	Slots int     // tasks that it runs at once; one task may spread over idle slots
-	Busy  float64 // seconds until it can start another
+	Busy  float64 // seconds until it can start another; 0 only if it will call Pick now
 }
 
 // Kind is the tasks that take about the same time for a unit of work.
@@ -166,17 +166,20 @@ func (b *Board[T]) choose(k *Kind[T], site int) int {
 	if len(b.Sites) == 1 {
 		return 0
 	}
-	pace, first := &k.Paces[site], k.ready.At(0)
-	if pace.Seconds == 0 {
-		// Until its first task ends it gets more only for slots that would be idle.
-		if pace.running == 0 || b.Sites[site].Busy == 0 && pace.running < b.Sites[site].Slots {
-			return 0
-		}
+	pace := &k.Paces[site]
+	switch {
+	case b.wantsTrial(k, site):
+		pace.samples = min(pace.samples, 1) // what it knew is old
+		return 0
+	case pace.Seconds == 0 && (pace.running == 0 || b.Sites[site].Busy == 0):
+		return 0 // until one has ended, it gets more only for slots that would be idle
+	case pace.Seconds == 0:
 		return -1
 	}
-	if b.Sites[site].Busy == 0 && pace.due(first.work*pace.Seconds+b.Transfer(first.task, site)) {
-		pace.samples = 1 // what it knew is old
-		return 0
+	for other := range b.Sites {
+		if b.wantsTrial(k, other) {
+			return -1 // it is about to take one
+		}
 	}
 	best, least := -1, math.Inf(1)
 	for i := range min(k.ready.Len(), lookAhead) {
@@ -186,6 +189,16 @@ func (b *Board[T]) choose(k *Kind[T], site int) int {
 		}
 	}
 	return best
+}
+
+// wantsTrial reports whether a site has room, and should take a task just to time it.
+func (b *Board[T]) wantsTrial(k *Kind[T], site int) bool {
+	p, first := &k.Paces[site], k.ready.At(0)
+	if !p.Usable || p.running > 0 || b.Sites[site].Busy > 0 {
+		return false
+	}
+	cost := first.work * p.Seconds
+	return cost == 0 || p.elsewhere > retryAfter*cost && p.elsewhere > retryAfter*(cost+b.Transfer(first.task, site))
 }
 
 // width returns the slots that a task would have at a site.

@@ -29,9 +29,3 @@ func (p *Pace) Observe(seconds float64) {
 }
 
 func (p *Pace) known() bool { return p.Usable && p.Seconds > 0 }
-
-// due reports whether the site should get a task that would take so long there,
-// just to be timed.
-func (p *Pace) due(seconds float64) bool {
-	return p.running == 0 && (p.Seconds == 0 || p.elsewhere > retryAfter*seconds)
-}

@@ -96,7 +96,7 @@ func overhead(b *harness.B, shape string, width int) error {
 			Peers:  []harness.Contender{onStarPU(b, "StarPU", shape, tasks)},
 		})
 	}
-	err = compare("kernel", fmt.Sprintf("on %d arrays in turn", width),
+	err = compare("kernel", fmt.Sprint("arrays used in turn: ", width),
 		func(i int) hybrid.Call { return bumpOver(hybrid.Range1(0, 1), arrays[i%width]) }, arrays.collect)
 	if err != nil {
 		return err
