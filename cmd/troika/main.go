@@ -29,6 +29,7 @@ var commands = []command{
 	{"devices", "list the devices found, and why any is left out", runDevices},
 	{"schedule", "replay a job log through the deadline planner and three rivals", runSchedule},
 	{"tune", "search a recorded tuning space", runTune},
+	{"unity", "merge C files into one translation unit", runUnity},
 }
 
 func main() {

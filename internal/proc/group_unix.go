@@ -1,0 +1,18 @@
+//go:build unix
+
+package proc
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+func isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+
+func killGroup(p *os.Process) error {
+	if syscall.Kill(-p.Pid, syscall.SIGKILL) != nil {
+		return os.ErrProcessDone
+	}
+	return nil
+}
