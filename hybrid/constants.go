@@ -39,9 +39,11 @@ type siteTuner struct {
 
 	variants    map[string]func(*Kernel) setting // by the name of a hand-written kernel
 	constraints []param.Constraint
+	thrifty     []param.Any // those that an Objective varies
 
 	trial   tune.Trial
 	open    bool
+	failed  bool // some trial has, since an economy last chose
 	seconds float64
 	points  int
 	waiting int // the stream's count of jobs that waited for a compile
@@ -93,7 +95,7 @@ func (t *siteTuner) add(seconds float64, points int) {
 // fail ends the open trial of a setting that cannot run. Others still can.
 func (t *siteTuner) fail() {
 	if t.open {
-		_, t.open = t.Fail(t.trial), false
+		_, t.open, t.failed = t.Fail(t.trial), false, true
 	}
 }
 
@@ -185,23 +187,26 @@ func (r *runner) hostTuner() (*siteTuner, error) {
 	if total > coreCache && (class.deep || fusable) && !p.handwritten {
 		on := min(total/(coreCache*class.cores), 1)
 		if class.deep {
-			getDepth = knob(&params, "tile_steps", on*[]int{64, 32, 8}[rank-1], 0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+			getDepth = knob(&params, "tile_steps", on*[]int{64, 32, 16}[rank-1], 0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 		} else {
 			getDepth = knob(&params, "fuse_calls", on, 0, 1)
 		}
-		getCache = knob(&params, "tile_kib", []int{32, 512, 768}[rank-1], 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192)
+		getCache = knob(&params, "tile_kib", []int{32, 4096, 8192}[rank-1], 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192, 16384)
 		if rank > 1 {
-			getRows = knob(&params, "tile_rows", []int{4, 1}[rank-2], 1, 2, 4, 8, 16, 32)
+			getRows = knob(&params, "tile_rows", []int{4, 2}[rank-2], 1, 2, 4, 8, 16, 32)
 		}
 	}
 
 	var forms []string
 	for _, l := range p.main.kernel.Vector {
-		forms = append(forms, formName(l))
+		// The narrowest vectors would never win, and one trial of them can cost fifty steps.
+		if l.ISA != "sse2" || p.main.kernel.Vector[0].ISA == l.ISA {
+			forms = append(forms, formName(l))
+		}
 	}
 	if len(forms) > 1 {
 		t.form = param.Choice("form", forms...)
-		params = append(params, t.form)
+		params, t.thrifty = append(params, t.form), append(t.thrifty, t.form)
 	}
 	counts := []int{class.cores}
 	for n := class.cores; n > 1; {
@@ -209,7 +214,7 @@ func (r *runner) hostTuner() (*siteTuner, error) {
 		counts = slices.Insert(counts, 0, n)
 	}
 	threads := param.Ordered("threads", class.cores, counts...)
-	params = append(params, threads)
+	params, t.thrifty = append(params, threads), append(t.thrifty, threads)
 	streams, stream := []int{0}, 0
 	if total > sharedCache && len(forms) > 0 && slices.Contains(p.main.info.writes, true) {
 		if streams = []int{0, 1}; total > 8*sharedCache {

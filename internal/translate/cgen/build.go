@@ -168,13 +168,14 @@ func (b *builder) expr(e ir.Expr) *node {
 		}
 		return b.vars[e.ID]
 	case *ir.Index:
-		switch b.k.Desc.Rank - e.Axis {
-		case 1:
+		if e.Axis == b.k.Desc.Rank-1 {
 			return b.ramp(ir.I64, b.i64(0), b.i64(1))
-		case 2:
-			return b.with(ir.Add, b.leaf(ir.I64, perRow, "i%d", e.Axis), int64(b.row))
 		}
-		return b.leaf(ir.I64, perPlane, "i0")
+		i := b.leaf(ir.I64, perRow-level(b.k.Desc.Rank-2-e.Axis), "i%d", e.Axis)
+		if e.Axis == 0 { // in three dimensions it is planes that are furthest apart in the cache
+			return b.with(ir.Add, i, int64(b.row))
+		}
+		return i
 	case *ir.Param:
 		n := b.leaf(laneType(e.T), perSpan, "%s", param(e, true))
 		n.span = rangeOf(e.T)

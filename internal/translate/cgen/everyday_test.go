@@ -34,9 +34,9 @@ func everyday(t *testing.T, names ...string) []*ir.Kernel {
 
 func TestExplain(t *testing.T) {
 	for name, want := range map[string]string{
-		"heat":      "8 lanes.*\nform rows2",
+		"heat":      "8 lanes.*\nform rows4",
 		"periodic":  "16 lanes.*\n$",
-		"guarded":   "16 lanes.*\n$",
+		"guarded":   "16 lanes.*\nform rows4.*\n$",
 		"blur":      "16 lanes.*\nform rows2.*\n$",
 		"convolve":  "16 lanes.*\n$",
 		"refine":    "8 lanes.*\n$",

@@ -16,7 +16,7 @@ func (v *vectorLoop) write(t *text) {
 			spare = append(spare, fmt.Sprintf("%#xu", identity(k, i).Bits))
 		}
 		t.line("tk_u64 spare[] = {%s};", strings.Join(append(spare, "0"), ", "))
-		t.line("TK_SPARE_ROWS(TK_NAME(plain), %d, %d);", k.Desc.Rank-2, v.rows)
+		t.line("TK_SPARE_ROWS(TK_NAME(plain), 0, %d);", v.rows)
 	}
 	t.line("TK_ENTER;")
 	t.line("TK_VECTORS;")
@@ -104,6 +104,9 @@ func (v *vectorLoop) writeWhole(p *printer) {
 	}
 	if !v.suspect.is(0) {
 		guard += " && !" + p.spell(v.suspect, 0)
+	}
+	if h := v.halved(); h != nil {
+		h.write(p, v.masked.body, guard)
 	}
 	step := "TK_N"
 	if v.copies > 1 {

@@ -12,7 +12,7 @@ var inf = math.Inf(1)
 // nest writes the loops over a span's rows and leaves, which all forms share.
 type nest struct {
 	k      *ir.Kernel
-	rows   int                // rows for each pass, if more than one
+	rows   int                // indices of the first axis in each pass, if more than one
 	enter  func(axis int)     // if not nil, called once that outer index is set
 	start  func(i int)        // declares the running total of result i
 	run    func()             // covers the points from x to hi, and leaves x at hi
@@ -35,7 +35,7 @@ func (n nest) write(t *text) {
 		start()
 	}
 	for axis := range last {
-		if axis == last-1 && n.rows > 1 {
+		if axis == 0 && n.rows > 1 {
 			t.line("for (tk_i64 i%d = lo%[1]d; hi%[1]d - i%[1]d >= %d; i%[1]d += %[2]d) {", axis, n.rows)
 		} else {
 			t.line("for (tk_i64 i%d = lo%[1]d; i%[1]d < hi%[1]d; i%[1]d++) {", axis)

@@ -42,7 +42,7 @@ func planFor(k *ir.Kernel) plan {
 }
 
 // addRows adds a form for several rows at once, if they have loads or values in
-// common. Sharing values is a sure gain; sharing only loads may not be.
+// common.
 func (p *plan) addRows() bool {
 	v := p.plain
 	if v.k.Desc.Rank == 1 || v.k.Desc.Ordered() || v.laneWise > 0 || v.nested {
@@ -55,8 +55,12 @@ func (p *plan) addRows() bool {
 		}
 	}
 	if v.ops <= maxLightOps/2 {
-		if blocked := vectorise(v.k, 2, 1); blocked.loads() < 2*v.loads() {
-			p.vector = append(p.vector, blocked)
+		rows := 2
+		if v.tiny() && v.k.Desc.Rank == 2 {
+			rows = 4
+		}
+		if blocked := vectorise(v.k, rows, 1); blocked.rowsTouched() < rows*v.rowsTouched() {
+			p.vector = slices.Insert(p.vector, 0, blocked)
 			return true
 		}
 	}
@@ -105,9 +109,15 @@ func (v *vectorLoop) chain() int {
 	return longest
 }
 
-func (v *vectorLoop) loads() (count int) {
-	v.masked.eachLive(func(n *node) { count += int(truth(n.varying && n.from.pointer != nil)) })
-	return count
+// rowsTouched counts the rows of arrays from which the body loads vectors.
+func (v *vectorLoop) rowsTouched() int {
+	rows := map[*node]bool{}
+	v.masked.eachLive(func(n *node) {
+		if n.varying && n.from.pointer != nil {
+			rows[n.from.pointer] = true
+		}
+	})
+	return len(rows)
 }
 
 func (v *vectorLoop) slides() bool {
@@ -160,6 +170,9 @@ func Explain(k *ir.Kernel) string {
 	lines := []string{fmt.Sprintf("vectorised along the last axis: %d lanes with AVX-512, %d with AVX2, %d with SSE2 or NEON",
 		64/v.width, 32/v.width, 16/v.width)}
 	lines = append(lines, v.remarks...)
+	if v.halved() != nil {
+		lines = append(lines, "16 bits suffice for its values, so it has twice the lanes with AVX-512 and AVX2")
+	}
 	if v.slides() {
 		lines = append(lines, "values that neighbouring points have in common are computed once")
 	}
