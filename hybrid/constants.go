@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/troika/troika/abi"
@@ -32,6 +33,7 @@ var (
 // several rounds.
 type siteTuner struct {
 	*tune.Tuner
+	id    string
 	site  string
 	size  int
 	apply func(*choice)
@@ -47,6 +49,8 @@ type siteTuner struct {
 	seconds float64
 	points  int
 	waiting int // the stream's count of jobs that waited for a compile
+
+	steered atomic.Bool // its pins have changed under the open trial
 }
 
 // knob adds a parameter with ordered values, unless it has only one, and
@@ -70,7 +74,10 @@ func (t *siteTuner) start(l *loop, learner *learner, params []param.Any, sites .
 	}
 	// The defaults are near the best, and how long the program will run is unknown.
 	hints := optimize.Hints{Duration: 5 * time.Second, Quality: 0.25}
-	if t.Tuner, err = tune.New(l.name, key, params, tune.Options{Hints: hints, Constraints: t.constraints}); err == nil && key == nil {
+	l.tunersMade++
+	t.id = fmt.Sprintf("%s@%s#%d", l.name, t.site, l.tunersMade)
+	options := tune.Options{Hints: hints, Constraints: t.constraints, Log: l.rt.log.With("tuner", t.id)}
+	if t.Tuner, err = tune.New(l.name, key, params, options); err == nil && key == nil {
 		t.Pause(true)
 	}
 	return err
@@ -78,6 +85,10 @@ func (t *siteTuner) start(l *loop, learner *learner, params []param.Any, sites .
 
 // begin opens a trial if there is none, and applies its values.
 func (t *siteTuner) begin(c *choice) {
+	if t.steered.Swap(false) && t.open {
+		t.Skip(t.trial)
+		t.open = false
+	}
 	if !t.open {
 		t.trial, t.open, t.seconds, t.points = t.Begin(), true, 0, 0
 	}

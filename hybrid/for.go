@@ -42,6 +42,9 @@ func (f *For) Repeat(ctx context.Context, n int, calls ...Call) error {
 	if f.rt == nil {
 		return fmt.Errorf("hybrid: %w", invalid("the loop has no Runtime"))
 	}
+	if meter := f.rt.meter.Load(); meter != nil {
+		return f.metered(ctx, meter, n, calls)
+	}
 	if t := f.tuner.Load(); t != nil {
 		return t.RunN(n, func() error { return f.repeat(ctx, n, calls) })
 	}

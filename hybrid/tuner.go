@@ -34,6 +34,7 @@ type Tuner struct {
 	engine *tune.Tuner // nil if NewTuner failed
 	err    atomic.Pointer[error]
 	epoch  time.Time // reading the time since this costs half of time.Now
+	thrift tunerThrift
 }
 
 // NewTuner returns a tuner with a name for reports, settings and stored results.
@@ -51,7 +52,7 @@ func NewTuner(rt *Runtime, name string, params ...param.Any) *Tuner {
 		former.save()
 	}
 	var err error
-	if t.engine, err = tune.New(name, programKey(), params, tune.Options{Strict: true}); err != nil {
+	if t.engine, err = tune.New(name, programKey(), params, tune.Options{Strict: true, Log: rt.log.With("tuner", t.id())}); err != nil {
 		return t.keep(err)
 	}
 	rt.mu.Lock()
@@ -142,6 +143,13 @@ func (t *Tuner) RunN(work int, f func() error) error {
 	case t.rt.closed.Load():
 		return fmt.Errorf("hybrid: tuner %q: %w", t.name, errRuntimeClosed)
 	}
+	if o := t.rt.objective.Load(); o != nil || t.thrift.active.Load() {
+		return t.runThrifty(o, work, f)
+	}
+	return t.iterate(work, f)
+}
+
+func (t *Tuner) iterate(work int, f func() error) error {
 	trial := t.engine.Begin()
 	if trial.Err != nil {
 		return fmt.Errorf("hybrid: %w", trial.Err)
@@ -199,7 +207,7 @@ func (t *Tuner) Restart() {
 
 // Report returns the tuner's state, its best values and its latest trials.
 func (t *Tuner) Report() TunerReport {
-	r := TunerReport{State: tune.State{Name: t.name}}
+	r := TunerReport{ID: t.id(), State: tune.State{Name: t.name}}
 	if t.engine != nil {
 		r.State = t.engine.State()
 	}

@@ -98,6 +98,7 @@ func (t *siteTuner) tuneVariants(p *plan, kind device.Kind, params *[]param.Any)
 		}
 		which := param.Choice(k.spec.Name+"_variant", names...)
 		*params = append(*params, which)
+		t.thrifty = slices.Clone(*params)
 		t.variants[k.spec.Name] = func(k *Kernel) setting {
 			return k.settingOf(k.variantsFor(kind)[max(slices.Index(names, which.Get()), 0)])
 		}
