@@ -27,6 +27,8 @@ type command struct {
 
 var commands = []command{
 	{"devices", "list the devices found, and why any is left out", runDevices},
+	{"flags", "search for the compiler flags that make a C program fastest", runFlags},
+	{"energy", "plan frequencies for the fewest joules; list meters; restore clocks", runEnergy},
 	{"schedule", "replay a job log through the deadline planner and three rivals", runSchedule},
 	{"tune", "search a recorded tuning space", runTune},
 	{"unity", "merge C files into one translation unit", runUnity},
