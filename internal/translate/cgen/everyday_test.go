@@ -37,7 +37,7 @@ func TestExplain(t *testing.T) {
 		"heat":      "8 lanes.*\nform rows4",
 		"periodic":  "16 lanes.*\n$",
 		"guarded":   "16 lanes.*\nform rows4.*\n$",
-		"blur":      "16 lanes.*\nform rows2.*\n$",
+		"blur":      "16 lanes.*\n16 bits suffice.*\nform rows2.*\n$",
 		"convolve":  "16 lanes.*\n$",
 		"refine":    "8 lanes.*\n$",
 		"drift":     "16 lanes.*\n$",

@@ -303,8 +303,11 @@ func (b *builder) accumulate(e *ir.Elem, v *node) {
 	a := b.element(e)
 	params, base, index := b.indexed(a)
 	add := accumulate(v.t, "bin", "("+ctype(v.t)+")term")
-	b.effect(fmt.Sprintf("TK_ACCUMULATE(%s, %s, @2, @3, %s)", suffix(v.t), params, add), base, index, v, b.mask()).
-		remark = a.what + " is added to lane by lane"
+	code := fmt.Sprintf("TK_ACCUMULATE(%s, %s, @2, @3, %s)", suffix(v.t), params, add)
+	if v.t.IsFloat() {
+		code = fmt.Sprintf("TK_ACCUMULATE_%s(%s, @2, @3)", suffix(v.t), params)
+	}
+	b.effect(code, base, index, v, b.mask()).remark = a.what + " is added to lane by lane"
 }
 
 // A Local is an array of vectors, one lane for each point.

@@ -1,6 +1,7 @@
 package cgen
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/troika/troika/internal/translate/ir"
@@ -163,6 +164,8 @@ func (b *builder) foldedInt(op ir.Op, x, y *node) *node {
 		return b.with(ir.Add, x, -c)
 	case op == ir.And && c > 0 && c&(c+1) == 0 && x.span.exact() && x.span.inside(interval{0, float64(c)}):
 		return x
+	case op == ir.Div && c > 0 && c&(c-1) == 0 && x.span.lo >= 0 && !x.flat():
+		return b.with(ir.Shr, x, int64(bits.TrailingZeros64(uint64(c))))
 	case c == -1 && x.t.IsSigned() && op == ir.Div:
 		return b.op(ir.Neg, x.t, x)
 	case c == -1 && x.t.IsSigned() && op == ir.Rem:
