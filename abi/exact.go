@@ -83,7 +83,9 @@ func MergeBins(kind reflect.Kind, dst, src []int64) {
 			dst[i] += d
 		}
 		for i := firstDigit; i < f.words; i++ {
-			f.addDigit(dst[i:f.words], src[i])
+			if src[i] != 0 {
+				f.addDigit(dst[i:f.words], src[i])
+			}
 		}
 	}
 }
@@ -184,7 +186,14 @@ func (f *format) round(bin []int64) uint64 {
 	case bin[countNegInf] != 0:
 		return minus | inf
 	}
-	digits := bin[firstDigit:]
+	// Few digits are ever used. Keep those, and one above for the carry.
+	digits, below := bin[firstDigit:], 0
+	for len(digits) > 2 && digits[len(digits)-1]|digits[len(digits)-2] == 0 {
+		digits = digits[:len(digits)-1]
+	}
+	for len(digits) > 2 && digits[0] == 0 {
+		digits, below = digits[1:], below+int(f.width)
+	}
 	var sign uint64
 	f.normalise(digits)
 	if digits[len(digits)-1] < 0 {
@@ -198,16 +207,18 @@ func (f *format) round(bin []int64) uint64 {
 	for top > 0 && digits[top] == 0 {
 		top--
 	}
-	length := top*int(f.width) + bits.Len64(uint64(digits[top]))
-	if length == 0 && bin[countCancel] == 0 {
+	if digits[top] == 0 && bin[countCancel] == 0 {
 		return minus
+	} else if digits[top] == 0 {
+		return 0
 	}
+	length := below + top*int(f.width) + bits.Len64(uint64(digits[top]))
 
 	// Keep the mantissa and one more bit; the rest only breaks a tie.
 	drop := max(length-int(f.fraction)-1, 0)
 	var m, sticky uint64
 	for i, d := range digits[:top+1] {
-		if at := i*int(f.width) - drop + 1; at >= 0 {
+		if at := below + i*int(f.width) - drop + 1; at >= 0 {
 			m |= uint64(d) << at
 		} else {
 			m |= uint64(d) >> -at

@@ -1,20 +1,24 @@
 package hybrid
 
 import (
+	"reflect"
+	"runtime"
 	"unsafe"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/pool"
 )
 
 const (
 	// binBudget caps the memory of the accumulators of all threads but the first.
-	binBudget = 256 << 20
+	binBudget = 1 << 30
 	// Accumulators up to keptBins bytes are kept from one run to the next.
-	keptBins = 1<<20 - 1
+	keptBins = 32 << 20
+	// settleBytes of each thread's sums are settled at a time.
+	settleBytes = 128 << 10
 )
 
 // accumulators holds the exact sums for each array that a call accumulates in.
@@ -50,7 +54,7 @@ func (all *accumulators) provide(s *stage, threads int) (int, error) {
 	for i := range *all {
 		a := &(*all)[i]
 		for len(a.sums) < threads {
-			m, err := cpu.Alloc(a.layout.End())
+			m, err := allocSums(a.layout.End())
 			if err != nil {
 				return 0, err
 			}
@@ -59,6 +63,15 @@ func (all *accumulators) provide(s *stage, threads int) (int, error) {
 		a.used = max(a.used, threads)
 	}
 	return threads, nil
+}
+
+// allocSums takes sums that may be kept from the collected heap, since nothing
+// frees them when their plan is dropped. A spare line parts them from others.
+func allocSums(bytes int) (cpu.Memory, error) {
+	if bytes > keptBins {
+		return cpu.Alloc(bytes)
+	}
+	return cpu.Memory{Data: unsafe.Pointer(&make([]int64, bytes/8+16)[8])}, nil
 }
 
 // views points the views of the bins at a thread's sums.
@@ -90,37 +103,60 @@ func (r *runner) settleBins(o *op, err error) error {
 	for i := range o.bins {
 		a := &o.bins[i]
 		if err == nil && a.used > 0 {
-			err = a.settle(o.kernel, o.arrays[a.array].store)
+			err = a.settle(r.rt, o.kernel.Arrays[a.array].Elem, o.arrays[a.array].store)
 		}
-		if a.layout.End() > keptBins {
+		if err != nil || len(a.sums)*a.layout.End() > keptBins {
 			for j := range a.sums {
 				a.sums[j].Free()
 			}
-			a.sums, a.used = nil, 0
+			a.sums = nil
 		}
-		for ; a.used > 0; a.used-- {
-			clear(a.words(a.used - 1))
-		}
+		a.used = 0
 	}
 	return err
 }
 
-func (a *accumulator) settle(k *abi.Kernel, s *store) error {
+func (a *accumulator) settle(rt *Runtime, kind reflect.Kind, s *store) error {
 	if err := s.gather(); err != nil {
 		return err
 	}
 	s.renew()
-	kind, sums := k.Arrays[a.array].Elem, a.words(0)
-	for thread := 1; thread < a.used; thread++ {
-		abi.MergeBins(kind, sums, a.words(thread))
-	}
-	last := s.Rank - 1
-	for row, width := 0, s.Len[last]*a.layout.ElemSize/8; row*width < len(sums); row++ {
-		line := s.block
-		for axis, rest := last-1, row; axis >= 0; axis, rest = axis-1, rest/s.Len[axis] {
-			line = line.rows(axis, rowset.Range{Lo: rest % s.Len[axis], Hi: rest%s.Len[axis] + 1})
-		}
-		abi.SettleBins(kind, line.data, sums[row*width:][:width])
+	job := settling{a, kind, s.block, max(settleBytes/a.layout.ElemSize, 1)}
+	if chunks := footprint.CeilDiv(a.layout.End()/a.layout.ElemSize, job.bins); chunks > 1 {
+		shared, cores := job, runtime.GOMAXPROCS(0)
+		new(pool.Team).Run(&rt.pool, cores, min(cores, 1+chunks/4), chunks, &shared)
+	} else {
+		job.Chunk(0, 0)
 	}
 	return nil
+}
+
+// settling joins the threads' sums, adds them to an array and clears them. A chunk
+// does all three while its bins are in the cache.
+type settling struct {
+	*accumulator
+	kind reflect.Kind
+	into block
+	bins int // in a chunk
+}
+
+func (j *settling) Chunk(_, chunk int) {
+	words, last := j.layout.ElemSize/8, j.into.Rank-1
+	first, end := chunk*j.bins, min((chunk+1)*j.bins, j.layout.End()/j.layout.ElemSize)
+	sums := j.words(0)
+	for thread := 1; thread < j.used; thread++ {
+		own := j.words(thread)[first*words : end*words]
+		abi.MergeBins(j.kind, sums[first*words:end*words], own)
+		clear(own)
+	}
+	for bin := first; bin < end; { // a row, or what the chunk has of it
+		offset := 0
+		for axis, rest := last, bin; axis >= 0; axis, rest = axis-1, rest/j.into.Len[axis] {
+			offset += rest % j.into.Len[axis] * j.into.Stride[axis]
+		}
+		stop := min(bin+j.into.Len[last]-bin%j.into.Len[last], end)
+		abi.SettleBins(j.kind, unsafe.Add(j.into.data, offset*j.into.ElemSize), sums[bin*words:stop*words])
+		bin = stop
+	}
+	clear(sums[first*words : end*words])
 }
