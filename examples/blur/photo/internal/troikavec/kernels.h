@@ -46,45 +46,88 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t32 = tk_add_i64(t24, t15);
 			tk_i64 t33 = tk_add_i64(t21, t17);
 			tk_i64 t34 = tk_add_i64(t24, t17);
-			tk_bool t35 = (tk_bool)((tk_bool)((tk_bool)(t13 | t26) | t28) | t16);
-			for (tk_i64 n = 0; x < end; x += n, n = 0) {
-				if (!n && !checker && !t35) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-						vi32 t36 = TK_LOAD(i32, u8, tk_add_i64(t29, x), TK_ALL);
-						vi32 t37 = TK_LOAD(i32, u8, tk_add_i64(t14, x), TK_ALL);
-						vi32 t38 = TK_LOAD(i32, u8, tk_add_i64(t30, x), TK_ALL);
-						vi32 t39 = TK_LOAD(i32, u8, tk_add_i64(t31, x), TK_ALL);
-						vi32 t40 = TK_LOAD(i32, u8, tk_add_i64(t15, x), TK_ALL);
-						vi32 t41 = TK_LOAD(i32, u8, tk_add_i64(t32, x), TK_ALL);
-						vi32 t42 = TK_LOAD(i32, u8, tk_add_i64(t33, x), TK_ALL);
-						vi32 t43 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL);
-						vi32 t44 = TK_LOAD(i32, u8, tk_add_i64(t34, x), TK_ALL);
-						vi32 t45 = ((t36 + (t37 * TK_SPLAT(i32, 2))) + t38) + (((t39 + (t40 * TK_SPLAT(i32, 2))) + t41) * TK_SPLAT(i32, 2));
-						vi32 t46 = ((t45 + ((t42 + (t43 * TK_SPLAT(i32, 2))) + t44)) + TK_SPLAT(i32, 8)) / TK_SPLAT(i32, 16);
-						TK_STORE(i32, u8, tk_add_i64(t18, x), t46, TK_ALL);
+			tk_bool t35 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t13 | t26) | t28) | t16) | t13) | t26) | t28);
+			tk_bool t36 = (tk_bool)(t35 | t16);
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+#ifdef TK_HALVES
+				for (; tail && !checker && !t36 && end - x >= TK_HALVES; x += TK_HALVES) {
+					tk_i64 t37 = tk_add_i64(t29, x);
+					tk_halves h80 = TK_HALF_LOAD(u8, t37);
+					tk_i64 t38 = tk_add_i64(t14, x);
+					tk_halves h84 = TK_HALF_LOAD(u8, t38);
+					tk_halves h88 = h84 * TK_HALF_SPLAT(2);
+					tk_halves h90 = h80 + h88;
+					tk_i64 t39 = tk_add_i64(t30, x);
+					tk_halves h95 = TK_HALF_LOAD(u8, t39);
+					tk_halves h97 = h90 + h95;
+					tk_i64 t40 = tk_add_i64(t31, x);
+					tk_halves h104 = TK_HALF_LOAD(u8, t40);
+					tk_i64 t41 = tk_add_i64(t15, x);
+					tk_halves h108 = TK_HALF_LOAD(u8, t41);
+					tk_halves h110 = h108 * TK_HALF_SPLAT(2);
+					tk_halves h112 = h104 + h110;
+					tk_i64 t42 = tk_add_i64(t32, x);
+					tk_halves h117 = TK_HALF_LOAD(u8, t42);
+					tk_halves h119 = h112 + h117;
+					tk_i64 t43 = tk_add_i64(t33, x);
+					tk_halves h129 = TK_HALF_LOAD(u8, t43);
+					tk_i64 t44 = tk_add_i64(t17, x);
+					tk_halves h133 = TK_HALF_LOAD(u8, t44);
+					tk_halves h135 = h133 * TK_HALF_SPLAT(2);
+					tk_halves h137 = h129 + h135;
+					tk_i64 t45 = tk_add_i64(t34, x);
+					tk_halves h142 = TK_HALF_LOAD(u8, t45);
+					tk_halves h144 = h137 + h142;
+					tk_halves h146 = h119 * TK_HALF_SPLAT(2);
+					tk_halves h148 = h97 + h146;
+					tk_halves h150 = h148 + h144;
+					tk_halves h154 = h150 + TK_HALF_SPLAT(8);
+					tk_halves h159 = (tk_halves)((tk_signed_halves)h154 >> 4);
+					tk_i64 t46 = tk_add_i64(t18, x);
+					TK_HALF_STORE(u8, t46, h159);
+				}
+#endif
+				if (tail && !checker && !t36 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						vi32 t47 = TK_LOAD(i32, u8, tk_add_i64(t29, x), TK_ALL);
+						vi32 t48 = TK_LOAD(i32, u8, tk_add_i64(t14, x), TK_ALL);
+						vi32 t49 = TK_LOAD(i32, u8, tk_add_i64(t30, x), TK_ALL);
+						vi32 t50 = TK_LOAD(i32, u8, tk_add_i64(t31, x), TK_ALL);
+						vi32 t51 = TK_LOAD(i32, u8, tk_add_i64(t15, x), TK_ALL);
+						vi32 t52 = TK_LOAD(i32, u8, tk_add_i64(t32, x), TK_ALL);
+						vi32 t53 = TK_LOAD(i32, u8, tk_add_i64(t33, x), TK_ALL);
+						vi32 t54 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL);
+						vi32 t55 = TK_LOAD(i32, u8, tk_add_i64(t34, x), TK_ALL);
+						vi32 t56 = ((t47 + (t48 * TK_SPLAT(i32, 2))) + t49) + (((t50 + (t51 * TK_SPLAT(i32, 2))) + t52) * TK_SPLAT(i32, 2));
+						vi32 t57 = TK_SIGNED(i32, ((t56 + ((t53 + (t54 * TK_SPLAT(i32, 2))) + t55)) + TK_SPLAT(i32, 8)), >>, TK_SPLAT(u32, (tk_u32)0x4u));
+						TK_STORE(i32, u8, tk_add_i64(t18, x), t57, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t13)) TK_FAIL(0);
+					if (TK_RARELY(t26)) TK_FAIL(1);
+					if (TK_RARELY(t28)) TK_FAIL(2);
+					vi32 t58 = TK_LOAD(i32, u8, tk_add_i64(t29, x), m);
+					vi32 t59 = TK_LOAD(i32, u8, tk_add_i64(t14, x), m);
+					vi32 t60 = TK_LOAD(i32, u8, tk_add_i64(t30, x), m);
+					vi32 t61 = TK_LOAD(i32, u8, tk_add_i64(t31, x), m);
+					vi32 t62 = TK_LOAD(i32, u8, tk_add_i64(t15, x), m);
+					vi32 t63 = TK_LOAD(i32, u8, tk_add_i64(t32, x), m);
+					if (TK_RARELY(t16)) TK_FAIL(3);
+					vi32 t64 = TK_LOAD(i32, u8, tk_add_i64(t33, x), m);
+					vi32 t65 = TK_LOAD(i32, u8, tk_add_i64(t17, x), m);
+					vi32 t66 = TK_LOAD(i32, u8, tk_add_i64(t34, x), m);
+					vi32 t67 = ((t58 + (t59 * TK_SPLAT(i32, 2))) + t60) + (((t61 + (t62 * TK_SPLAT(i32, 2))) + t63) * TK_SPLAT(i32, 2));
+					vi32 t68 = TK_SIGNED(i32, ((t67 + ((t64 + (t65 * TK_SPLAT(i32, 2))) + t66)) + TK_SPLAT(i32, 8)), >>, TK_SPLAT(u32, (tk_u32)0x4u));
+					TK_STORE(i32, u8, tk_add_i64(t18, x), t68, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				if (TK_RARELY(t13)) TK_FAIL(0);
-				if (TK_RARELY(t26)) TK_FAIL(1);
-				if (TK_RARELY(t28)) TK_FAIL(2);
-				vi32 t47 = TK_LOAD(i32, u8, tk_add_i64(t29, x), m);
-				vi32 t48 = TK_LOAD(i32, u8, tk_add_i64(t14, x), m);
-				vi32 t49 = TK_LOAD(i32, u8, tk_add_i64(t30, x), m);
-				vi32 t50 = TK_LOAD(i32, u8, tk_add_i64(t31, x), m);
-				vi32 t51 = TK_LOAD(i32, u8, tk_add_i64(t15, x), m);
-				vi32 t52 = TK_LOAD(i32, u8, tk_add_i64(t32, x), m);
-				if (TK_RARELY(t16)) TK_FAIL(3);
-				vi32 t53 = TK_LOAD(i32, u8, tk_add_i64(t33, x), m);
-				vi32 t54 = TK_LOAD(i32, u8, tk_add_i64(t17, x), m);
-				vi32 t55 = TK_LOAD(i32, u8, tk_add_i64(t34, x), m);
-				vi32 t56 = ((t47 + (t48 * TK_SPLAT(i32, 2))) + t49) + (((t50 + (t51 * TK_SPLAT(i32, 2))) + t52) * TK_SPLAT(i32, 2));
-				vi32 t57 = ((t56 + ((t53 + (t54 * TK_SPLAT(i32, 2))) + t55)) + TK_SPLAT(i32, 8)) / TK_SPLAT(i32, 16);
-				TK_STORE(i32, u8, tk_add_i64(t18, x), t57, m);
 			}
 		} while (x < hi);
 	}
@@ -107,30 +150,34 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			for (tk_i64 n = 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t6 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)4));
-						vi32 t7 = TK_LOAD_SPACED(i32, u8, t6, 4, TK_ALL);
-						vi32 t8 = TK_LOAD_SPACED(i32, u8, tk_add_i64(t6, (tk_i64)1), 4, TK_ALL);
-						vi32 t9 = TK_LOAD_SPACED(i32, u8, tk_add_i64(t6, (tk_i64)2), 4, TK_ALL);
+						vi32 t7 = TK_LOAD_SPACED(i32, u8, t6, 4, 0, 0, TK_ALL);
+						vi32 t8 = TK_LOAD_SPACED(i32, u8, t6, 4, 1, 0, TK_ALL);
+						vi32 t9 = TK_LOAD_SPACED(i32, u8, t6, 4, 2, 0, TK_ALL);
 						vi32 t10 = TK_SIGNED(i32, (((t7 * TK_SPLAT(i32, 77)) + (t8 * TK_SPLAT(i32, 150))) + (t9 * TK_SPLAT(i32, 29))), >>, TK_SPLAT(u32, (tk_u32)0x8u));
 						if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t3))))) TK_FAIL(0);
 						TK_ACCUMULATE(i64, t4, i32, t10, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)4));
+					vi32 t12 = TK_LOAD_SPACED(i32, u8, t11, 4, 0, 0, m);
+					vi32 t13 = TK_LOAD_SPACED(i32, u8, t11, 4, 1, 0, m);
+					vi32 t14 = TK_LOAD_SPACED(i32, u8, t11, 4, 2, 0, m);
+					vi32 t15 = TK_SIGNED(i32, (((t12 * TK_SPLAT(i32, 77)) + (t13 * TK_SPLAT(i32, 150))) + (t14 * TK_SPLAT(i32, 29))), >>, TK_SPLAT(u32, (tk_u32)0x8u));
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
+					TK_ACCUMULATE(i64, t4, i32, t15, 8, TK_SPLAT(i64, (tk_i64)1), m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)4));
-				vi32 t12 = TK_LOAD_SPACED(i32, u8, t11, 4, m);
-				vi32 t13 = TK_LOAD_SPACED(i32, u8, tk_add_i64(t11, (tk_i64)1), 4, m);
-				vi32 t14 = TK_LOAD_SPACED(i32, u8, tk_add_i64(t11, (tk_i64)2), 4, m);
-				vi32 t15 = TK_SIGNED(i32, (((t12 * TK_SPLAT(i32, 77)) + (t13 * TK_SPLAT(i32, 150))) + (t14 * TK_SPLAT(i32, 29))), >>, TK_SPLAT(u32, (tk_u32)0x8u));
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
-				TK_ACCUMULATE(i64, t4, i32, t15, 8, TK_SPLAT(i64, (tk_i64)1), m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 			}
 		} while (x < hi);
 	}
@@ -156,8 +203,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 1;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 1);
 	tk_i64 fault = 0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;

@@ -22,12 +22,16 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t9 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(i32, w0, t1, 0, 0, 1);
+					do {
+						TK_ADVANCE(i32, w0, t1, 0, 0, 1);
 						tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
-						vi32 t11 = TK_LOAD(i32, i32, t10, TK_ALL);
-						vi32 t12 = TK_LOAD(i32, i32, tk_add_i64(t10, (tk_i64)4), TK_ALL);
+						vi32 t11 = TK_PEEK(i32, w0, t10, 0);
+						vi32 t12 = TK_PEEK(i32, w0, tk_add_i64(t10, (tk_i64)4), 1);
 						vf64 t13 = TK_SPLAT(f64, 0x0p+00);
 						vi32 t14 = t11;
 						vmask t15 = TK_ALL;
@@ -36,68 +40,68 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							vf64 t17 = t13;
 							vi32 t18 = t14;
 							vmask t19 = t15;
-							vmask t20 = TK_COMPARE(i32, lt, t18, t12);
-							vmask t21 = TK_AND(t19, t20);
-							if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u32, ge, t18, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-							if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u32, ge, t18, TK_SPLAT(u32, t3)))))) TK_FAIL(1);
-							vi32 t22 = TK_GATHER(i32, i32, t4, i32, t18, 4, t21);
-							if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u32, ge, t22, TK_SPLAT(u32, t5)))))) TK_FAIL(2);
-							vf64 t23 = TK_GATHER(f64, f64, t6, i32, t18, 8, t21);
-							vf64 t24 = TK_GATHER(f64, f64, t7, i32, t22, 8, t21);
-							vf64 t25 = t16;
-							t16 = TK_SELECT(f64, TK_AND_NOT(t19, t20), t17, t25);
-							t15 = t21;
-							if (!TK_ANY(t21)) break;
-							t13 = (t17 + (t23 * t24));
+							vmask t20 = TK_AND(t19, TK_COMPARE(i32, lt, t18, t12));
+							if (TK_RARELY(TK_ANY(TK_AND(t20, TK_COMPARE(u32, ge, t18, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+							if (TK_RARELY(TK_ANY(TK_AND(t20, TK_COMPARE(u32, ge, t18, TK_SPLAT(u32, t3)))))) TK_FAIL(1);
+							vi32 t21 = TK_GATHER(i32, i32, t4, i32, t18, 4, t20);
+							if (TK_RARELY(TK_ANY(TK_AND(t20, TK_COMPARE(u32, ge, t21, TK_SPLAT(u32, t5)))))) TK_FAIL(2);
+							vf64 t22 = TK_GATHER(f64, f64, t6, i32, t18, 8, t20);
+							vf64 t23 = TK_GATHER(f64, f64, t7, i32, t21, 8, t20);
+							vf64 t24 = t16;
+							t16 = TK_SELECT(f64, t19, t17, t24);
+							t15 = t20;
+							if (!TK_ANY(t20)) break;
+							t13 = (t17 + (t22 * t23));
 							t14 = (t18 + TK_SPLAT(i32, 1));
 						}
-						tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
-						TK_STREAM(f64, f64, tk_add_i64(t8, t26), t16, TK_ALL);
-						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t7, t26), TK_ALL);
-						TK_SUM(f64, total0, (t27 * t16), TK_N);
+						tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+						TK_STREAM(f64, f64, tk_add_i64(t8, t25), t16, TK_ALL);
+						vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t7, t25), TK_ALL);
+						TK_SUM(f64, total0, (t26 * t16), TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t27 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+					vi32 t28 = TK_LOAD(i32, i32, t27, m);
+					vi32 t29 = TK_LOAD(i32, i32, tk_add_i64(t27, (tk_i64)4), m);
+					vf64 t30 = TK_SPLAT(f64, 0x0p+00);
+					vi32 t31 = t28;
+					vmask t32 = m;
+					vf64 t33 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vf64 t34 = t30;
+						vi32 t35 = t31;
+						vmask t36 = t32;
+						vmask t37 = TK_AND(t36, TK_COMPARE(i32, lt, t35, t29));
+						if (TK_RARELY(TK_ANY(TK_AND(t37, TK_COMPARE(u32, ge, t35, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+						if (TK_RARELY(TK_ANY(TK_AND(t37, TK_COMPARE(u32, ge, t35, TK_SPLAT(u32, t3)))))) TK_FAIL(1);
+						vi32 t38 = TK_GATHER(i32, i32, t4, i32, t35, 4, t37);
+						if (TK_RARELY(TK_ANY(TK_AND(t37, TK_COMPARE(u32, ge, t38, TK_SPLAT(u32, t5)))))) TK_FAIL(2);
+						vf64 t39 = TK_GATHER(f64, f64, t6, i32, t35, 8, t37);
+						vf64 t40 = TK_GATHER(f64, f64, t7, i32, t38, 8, t37);
+						vf64 t41 = t33;
+						t33 = TK_SELECT(f64, t36, t34, t41);
+						t32 = t37;
+						if (!TK_ANY(t37)) break;
+						t30 = (t34 + (t39 * t40));
+						t31 = (t35 + TK_SPLAT(i32, 1));
+					}
+					tk_i64 t42 = tk_mul_i64(x, (tk_i64)8);
+					TK_STREAM(f64, f64, tk_add_i64(t8, t42), t33, m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t7, t42), m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t43 * t33), TK_SPLAT(f64, 0x0p+00)), n);
 				}
-				TK_PART((tk_u64)x);
-				if (!part) {
-					TK_SUM(f64, total0, 0, n);
-					continue;
-				}
-				tk_i64 t28 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
-				vi32 t29 = TK_LOAD(i32, i32, t28, m);
-				vi32 t30 = TK_LOAD(i32, i32, tk_add_i64(t28, (tk_i64)4), m);
-				vf64 t31 = TK_SPLAT(f64, 0x0p+00);
-				vi32 t32 = t29;
-				vmask t33 = m;
-				vf64 t34 = TK_SPLAT(f64, 0x0p+00);
-				for (;;) {
-					vf64 t35 = t31;
-					vi32 t36 = t32;
-					vmask t37 = t33;
-					vmask t38 = TK_COMPARE(i32, lt, t36, t30);
-					vmask t39 = TK_AND(t37, t38);
-					if (TK_RARELY(TK_ANY(TK_AND(t39, TK_COMPARE(u32, ge, t36, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-					if (TK_RARELY(TK_ANY(TK_AND(t39, TK_COMPARE(u32, ge, t36, TK_SPLAT(u32, t3)))))) TK_FAIL(1);
-					vi32 t40 = TK_GATHER(i32, i32, t4, i32, t36, 4, t39);
-					if (TK_RARELY(TK_ANY(TK_AND(t39, TK_COMPARE(u32, ge, t40, TK_SPLAT(u32, t5)))))) TK_FAIL(2);
-					vf64 t41 = TK_GATHER(f64, f64, t6, i32, t36, 8, t39);
-					vf64 t42 = TK_GATHER(f64, f64, t7, i32, t40, 8, t39);
-					vf64 t43 = t34;
-					t34 = TK_SELECT(f64, TK_AND_NOT(t37, t38), t35, t43);
-					t33 = t39;
-					if (!TK_ANY(t39)) break;
-					t31 = (t35 + (t41 * t42));
-					t32 = (t36 + TK_SPLAT(i32, 1));
-				}
-				tk_i64 t44 = tk_mul_i64(x, (tk_i64)8);
-				TK_STREAM(f64, f64, tk_add_i64(t8, t44), t34, m);
-				vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t7, t44), m);
-				TK_SUM(f64, total0, TK_SELECT(f64, m, (t45 * t34), TK_SPLAT(f64, 0x0p+00)), n);
 			}
 		} while (x < hi);
 		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
@@ -120,6 +124,15 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	tk_f64 v0_sum = 0x0p+00;
 	tk_i32 v1_k = TK_AT_4(i0);
 	tk_i32 v2_end = TK_AT_4(tk_add_i64(i0, (tk_i64)1));
+	if (!TK_RARELY(!(v1_k >= 0 && v2_end <= TK_LEN_2(0) && v2_end <= TK_LEN_3(0)))) {
+		TK_UNROLL_SOME for (; v1_k < v2_end; v1_k++) {
+			tk_i64 v3 = (tk_i64)v1_k;
+			tk_i64 v4 = (tk_i64)TK_AT_3(v3);
+			if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+			v0_sum = (v0_sum + tk_mul_f64(TK_AT_2(v3), TK_AT_1(v4)));
+		}
+		goto end_0;
+	}
 	for (;;) {
 		if (!(v1_k < v2_end)) {
 			goto end_0;
@@ -140,11 +153,11 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[5];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 8;
-	views[3] = frame->views[3], views[3].data += views[3].offset * 4;
-	views[4] = frame->views[4], views[4].data += views[4].offset * 4;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 4);
+	TK_COPY_VIEW(4, 4);
 	tk_i64 fault = 0;
 	for (tk_i64 x = lo0; x < hi0;) {
 		const tk_i64 hi = tk_leaf_end(x, hi0);
@@ -189,9 +202,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t6 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t6 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t8 = tk_add_i64(t2, t7);
 						vf64 t9 = TK_LOAD(f64, f64, t8, TK_ALL);
@@ -203,31 +218,126 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						TK_STORE(f64, f64, t11, (t12 - (t1 * t13)), TK_ALL);
 						vf64 t14 = TK_LOAD(f64, f64, t11, TK_ALL);
 						TK_SUM(f64, total0, (t14 * t14), TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t15 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t16 = tk_add_i64(t2, t15);
+					vf64 t17 = TK_LOAD(f64, f64, t16, m);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t3, t15), m);
+					TK_STORE(f64, f64, t16, (t17 + (t1 * t18)), m);
+					tk_i64 t19 = tk_add_i64(t4, t15);
+					vf64 t20 = TK_LOAD(f64, f64, t19, m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t5, t15), m);
+					TK_STORE(f64, f64, t19, (t20 - (t1 * t21)), m);
+					vf64 t22 = TK_LOAD(f64, f64, t19, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t22 * t22), TK_SPLAT(f64, 0x0p+00)), n);
 				}
-				TK_PART((tk_u64)x);
-				if (!part) {
-					TK_SUM(f64, total0, 0, n);
-					continue;
-				}
-				tk_i64 t15 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t16 = tk_add_i64(t2, t15);
-				vf64 t17 = TK_LOAD(f64, f64, t16, m);
-				vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t3, t15), m);
-				TK_STORE(f64, f64, t16, (t17 + (t1 * t18)), m);
-				tk_i64 t19 = tk_add_i64(t4, t15);
-				vf64 t20 = TK_LOAD(f64, f64, t19, m);
-				vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t5, t15), m);
-				TK_STORE(f64, f64, t19, (t20 - (t1 * t21)), m);
-				vf64 t22 = TK_LOAD(f64, f64, t19, m);
-				TK_SUM(f64, total0, TK_SELECT(f64, m, (t22 * t22), TK_SPLAT(f64, 0x0p+00)), n);
 			}
 		} while (x < hi);
 		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_f64 t1 = tk_div_f64(TK_PARAM(f64, 0), TK_PARAM(f64, 8));
+	tk_i64 t2 = TK_ORIGIN(0, 8);
+	tk_i64 t3 = TK_ORIGIN(2, 8);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_i64 t5 = TK_ORIGIN(3, 8);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t6 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t8 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+						tk_i64 t9 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+						tk_i64 t10 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+						tk_i64 t11 = tk_add_i64(t2, t7);
+						tk_i64 t12 = tk_add_i64(t2, t8);
+						tk_i64 t13 = tk_add_i64(t2, t9);
+						tk_i64 t14 = tk_add_i64(t2, t10);
+						vf64 t15 = TK_LOAD(f64, f64, t11, TK_ALL);
+						vf64 t16 = TK_LOAD(f64, f64, t12, TK_ALL);
+						vf64 t17 = TK_LOAD(f64, f64, t13, TK_ALL);
+						vf64 t18 = TK_LOAD(f64, f64, t14, TK_ALL);
+						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t3, t7), TK_ALL);
+						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t3, t8), TK_ALL);
+						vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), TK_ALL);
+						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t3, t10), TK_ALL);
+						TK_STORE(f64, f64, t11, (t15 + (t1 * t19)), TK_ALL);
+						TK_STORE(f64, f64, t12, (t16 + (t1 * t20)), TK_ALL);
+						TK_STORE(f64, f64, t13, (t17 + (t1 * t21)), TK_ALL);
+						TK_STORE(f64, f64, t14, (t18 + (t1 * t22)), TK_ALL);
+						tk_i64 t23 = tk_add_i64(t4, t7);
+						tk_i64 t24 = tk_add_i64(t4, t8);
+						tk_i64 t25 = tk_add_i64(t4, t9);
+						tk_i64 t26 = tk_add_i64(t4, t10);
+						vf64 t27 = TK_LOAD(f64, f64, t23, TK_ALL);
+						vf64 t28 = TK_LOAD(f64, f64, t24, TK_ALL);
+						vf64 t29 = TK_LOAD(f64, f64, t25, TK_ALL);
+						vf64 t30 = TK_LOAD(f64, f64, t26, TK_ALL);
+						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t5, t7), TK_ALL);
+						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t5, t8), TK_ALL);
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t5, t9), TK_ALL);
+						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t5, t10), TK_ALL);
+						TK_STORE(f64, f64, t23, (t27 - (t1 * t31)), TK_ALL);
+						TK_STORE(f64, f64, t24, (t28 - (t1 * t32)), TK_ALL);
+						TK_STORE(f64, f64, t25, (t29 - (t1 * t33)), TK_ALL);
+						TK_STORE(f64, f64, t26, (t30 - (t1 * t34)), TK_ALL);
+						vf64 t35 = TK_LOAD(f64, f64, t23, TK_ALL);
+						vf64 t36 = TK_LOAD(f64, f64, t24, TK_ALL);
+						vf64 t37 = TK_LOAD(f64, f64, t25, TK_ALL);
+						vf64 t38 = TK_LOAD(f64, f64, t26, TK_ALL);
+						TK_SUM(f64, total0, (t35 * t35), TK_N);
+						TK_SUM(f64, total0, (t36 * t36), TK_N);
+						TK_SUM(f64, total0, (t37 * t37), TK_N);
+						TK_SUM(f64, total0, (t38 * t38), TK_N);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t40 = tk_add_i64(t2, t39);
+					vf64 t41 = TK_LOAD(f64, f64, t40, m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t3, t39), m);
+					TK_STORE(f64, f64, t40, (t41 + (t1 * t42)), m);
+					tk_i64 t43 = tk_add_i64(t4, t39);
+					vf64 t44 = TK_LOAD(f64, f64, t43, m);
+					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t5, t39), m);
+					TK_STORE(f64, f64, t43, (t44 - (t1 * t45)), m);
+					vf64 t46 = TK_LOAD(f64, f64, t43, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t46 * t46), TK_SPLAT(f64, 0x0p+00)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+	}
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* turn */
@@ -243,26 +353,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t4 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t5 = tk_mul_i64(x, (tk_i64)8);
 					vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t1, t5), TK_ALL);
 					tk_i64 t7 = tk_add_i64(t3, t5);
 					vf64 t8 = TK_LOAD(f64, f64, t7, TK_ALL);
 					TK_STORE(f64, f64, t7, (t6 + (t2 * t8)), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t9), m);
+				tk_i64 t11 = tk_add_i64(t3, t9);
+				vf64 t12 = TK_LOAD(f64, f64, t11, m);
+				TK_STORE(f64, f64, t11, (t10 + (t2 * t12)), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
-			vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t9), m);
-			tk_i64 t11 = tk_add_i64(t3, t9);
-			vf64 t12 = TK_LOAD(f64, f64, t11, m);
-			TK_STORE(f64, f64, t11, (t10 + (t2 * t12)), m);
 		}
 	} while (x < hi);
 }
@@ -285,9 +399,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t5 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t5 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t7 = tk_add_i64(t1, t6);
 						vf64 t8 = TK_LOAD(f64, f64, t7, TK_ALL);
@@ -296,29 +412,109 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						TK_STREAM(f64, f64, tk_add_i64(t4, t6), t8, TK_ALL);
 						vf64 t9 = TK_LOAD(f64, f64, t7, TK_ALL);
 						TK_SUM(f64, total0, (t9 * t9), TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t11 = tk_add_i64(t1, t10);
+					vf64 t12 = TK_LOAD(f64, f64, t11, m);
+					TK_STREAM(f64, f64, tk_add_i64(t2, t10), TK_SPLAT(f64, 0x0p+00), m);
+					TK_STREAM(f64, f64, tk_add_i64(t3, t10), t12, m);
+					TK_STREAM(f64, f64, tk_add_i64(t4, t10), t12, m);
+					vf64 t13 = TK_LOAD(f64, f64, t11, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t13 * t13), TK_SPLAT(f64, 0x0p+00)), n);
 				}
-				TK_PART((tk_u64)x);
-				if (!part) {
-					TK_SUM(f64, total0, 0, n);
-					continue;
-				}
-				tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t11 = tk_add_i64(t1, t10);
-				vf64 t12 = TK_LOAD(f64, f64, t11, m);
-				TK_STREAM(f64, f64, tk_add_i64(t2, t10), TK_SPLAT(f64, 0x0p+00), m);
-				TK_STREAM(f64, f64, tk_add_i64(t3, t10), t12, m);
-				TK_STREAM(f64, f64, tk_add_i64(t4, t10), t12, m);
-				vf64 t13 = TK_LOAD(f64, f64, t11, m);
-				TK_SUM(f64, total0, TK_SELECT(f64, m, (t13 * t13), TK_SPLAT(f64, 0x0p+00)), n);
 			}
 		} while (x < hi);
 		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(3, 8);
+	tk_i64 t2 = TK_ORIGIN(0, 8);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = TK_ORIGIN(2, 8);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t5 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t7 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+						tk_i64 t8 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+						tk_i64 t9 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+						tk_i64 t10 = tk_add_i64(t1, t6);
+						tk_i64 t11 = tk_add_i64(t1, t7);
+						tk_i64 t12 = tk_add_i64(t1, t8);
+						tk_i64 t13 = tk_add_i64(t1, t9);
+						vf64 t14 = TK_LOAD(f64, f64, t10, TK_ALL);
+						vf64 t15 = TK_LOAD(f64, f64, t11, TK_ALL);
+						vf64 t16 = TK_LOAD(f64, f64, t12, TK_ALL);
+						vf64 t17 = TK_LOAD(f64, f64, t13, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t2, t6), TK_SPLAT(f64, 0x0p+00), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t2, t7), TK_SPLAT(f64, 0x0p+00), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t2, t8), TK_SPLAT(f64, 0x0p+00), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t2, t9), TK_SPLAT(f64, 0x0p+00), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t3, t6), t14, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t3, t7), t15, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t3, t8), t16, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t3, t9), t17, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t4, t6), t14, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t4, t7), t15, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t4, t8), t16, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t4, t9), t17, TK_ALL);
+						vf64 t18 = TK_LOAD(f64, f64, t10, TK_ALL);
+						vf64 t19 = TK_LOAD(f64, f64, t11, TK_ALL);
+						vf64 t20 = TK_LOAD(f64, f64, t12, TK_ALL);
+						vf64 t21 = TK_LOAD(f64, f64, t13, TK_ALL);
+						TK_SUM(f64, total0, (t18 * t18), TK_N);
+						TK_SUM(f64, total0, (t19 * t19), TK_N);
+						TK_SUM(f64, total0, (t20 * t20), TK_N);
+						TK_SUM(f64, total0, (t21 * t21), TK_N);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t23 = tk_add_i64(t1, t22);
+					vf64 t24 = TK_LOAD(f64, f64, t23, m);
+					TK_STREAM(f64, f64, tk_add_i64(t2, t22), TK_SPLAT(f64, 0x0p+00), m);
+					TK_STREAM(f64, f64, tk_add_i64(t3, t22), t24, m);
+					TK_STREAM(f64, f64, tk_add_i64(t4, t22), t24, m);
+					vf64 t25 = TK_LOAD(f64, f64, t23, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t25 * t25), TK_SPLAT(f64, 0x0p+00)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -326,9 +522,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
-	k0_plain,
 	k0_scalar,
+	k0_plain,
+	TK_BLOCKED(k1_vectors4),
 	k1_plain,
 	k2_plain,
+	TK_BLOCKED(k3_vectors4),
 	k3_plain,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f29e5c2041215a38_base[];
+extern void *const troika_2d2c2781a281e9fe_base[];
 #ifdef __x86_64__
-extern void *const troika_f29e5c2041215a38_avx2[], *const troika_f29e5c2041215a38_avx512[];
+extern void *const troika_2d2c2781a281e9fe_avx2[], *const troika_2d2c2781a281e9fe_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_f29e5c2041215a38_avx512 : troika_f29e5c2041215a38_avx2)[i];
+	if (isa) return (isa == 2 ? troika_2d2c2781a281e9fe_avx512 : troika_2d2c2781a281e9fe_avx2)[i];
 #endif
-	return troika_f29e5c2041215a38_base[i];
+	return troika_2d2c2781a281e9fe_base[i];
 }
 */
 import "C"
@@ -31,10 +31,10 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{"", "scalar"},
+	{"scalar", ""},
+	{"vectors4", ""},
 	{""},
-	{""},
-	{""},
+	{"vectors4", ""},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

@@ -33,187 +33,545 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_u64 t23 = (tk_u64)frame->views[3].len[0];
 	tk_i64 t24 = TK_ORIGIN(3, 8);
 	tk_bool t25 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t6 | t9) | t11) | t13) | t15) | t17) | t19);
-	tk_bool t26 = (tk_bool)(t25 | t21);
+	tk_bool t26 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t25 | t21) | t6) | t9) | t11) | t13) | t15);
+	tk_bool t27 = (tk_bool)((tk_bool)((tk_bool)(t26 | t17) | t19) | t21);
 	for (tk_i64 x = lo0; x < hi0;) {
 		const tk_i64 hi = tk_leaf_end(x, hi0);
 		TK_SUM_START(f64, total0);
 		do {
 			tk_i64 start = x, end = hi;
-			for (tk_i64 n = 0; x < end; x += n, n = 0) {
-				if (!n && !checker && !t26) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-						tk_i64 t27 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)64));
-						vf64 t28 = TK_LOAD_SPACED(f64, f64, t27, 8, TK_ALL);
-						vf64 t29 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)8), 8, TK_ALL);
-						vf64 t30 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)16), 8, TK_ALL);
-						vf64 t31 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)24), 8, TK_ALL);
-						vf64 t32 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)32), 8, TK_ALL);
-						vf64 t33 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)40), 8, TK_ALL);
-						vf64 t34 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)48), 8, TK_ALL);
-						vf64 t35 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t27, (tk_i64)56), 8, TK_ALL);
-						vi64 t36 = TK_SPLAT(i64, (tk_i64)0);
-						vf64 t37 = TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u));
-						tk_i64 t38 = (tk_i64)0;
-						vi64 t39 = TK_SPLAT(i64, (tk_i64)0);
-						vf64 t40 = TK_SPLAT(f64, 0x0p+00);
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t27 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t28 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)64));
+						vf64 t29 = TK_LOAD_SPACED(f64, f64, t28, 8, 0, 1, TK_ALL);
+						vf64 t30 = TK_LOAD_SPACED(f64, f64, t28, 8, 1, 1, TK_ALL);
+						vf64 t31 = TK_LOAD_SPACED(f64, f64, t28, 8, 2, 1, TK_ALL);
+						vf64 t32 = TK_LOAD_SPACED(f64, f64, t28, 8, 3, 1, TK_ALL);
+						vf64 t33 = TK_LOAD_SPACED(f64, f64, t28, 8, 4, 1, TK_ALL);
+						vf64 t34 = TK_LOAD_SPACED(f64, f64, t28, 8, 5, 1, TK_ALL);
+						vf64 t35 = TK_LOAD_SPACED(f64, f64, t28, 8, 6, 1, TK_ALL);
+						vf64 t36 = TK_LOAD_SPACED(f64, f64, t28, 8, 7, 1, TK_ALL);
+						vi64 t37 = TK_SPLAT(i64, (tk_i64)0);
+						vf64 t38 = TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u));
+						tk_i64 t39 = (tk_i64)0;
+						vi64 t40 = TK_SPLAT(i64, (tk_i64)0);
+						vf64 t41 = TK_SPLAT(f64, 0x0p+00);
 						for (;;) {
-							vi64 t41 = t36;
-							vf64 t42 = t37;
-							tk_i64 t43 = t38;
-							tk_bool t44 = t43 < t2;
-							vi64 t45 = TK_SPLAT(i64, (tk_i64)0);
-							vf64 t46 = TK_SPLAT(f64, 0x0p+00);
-							tk_i64 t47 = (tk_i64)0;
-							if (t44) {
-								tk_i64 t48 = tk_add_i64(t3, tk_mul_i64(t43, (tk_i64)64));
-								tk_f64 t49 = *(const tk_f64 *)t48;
-								vf64 t50 = t28 - t49;
-								tk_f64 t51 = *(const tk_f64 *)tk_add_i64(t48, (tk_i64)8);
-								vf64 t52 = t29 - t51;
-								tk_f64 t53 = *(const tk_f64 *)tk_add_i64(t48, (tk_i64)16);
-								vf64 t54 = t30 - t53;
-								tk_f64 t55 = *(const tk_f64 *)tk_add_i64(t48, (tk_i64)24);
-								vf64 t56 = t31 - t55;
-								tk_f64 t57 = *(const tk_f64 *)tk_add_i64(t48, (tk_i64)32);
-								vf64 t58 = t32 - t57;
-								tk_f64 t59 = *(const tk_f64 *)tk_add_i64(t48, (tk_i64)40);
-								vf64 t60 = t33 - t59;
-								vf64 t61 = (((((0x0p+00 + (t50 * t50)) + (t52 * t52)) + (t54 * t54)) + (t56 * t56)) + (t58 * t58)) + (t60 * t60);
-								tk_f64 t62 = *(const tk_f64 *)tk_add_i64(t48, (tk_i64)48);
-								vf64 t63 = t34 - t62;
-								tk_f64 t64 = *(const tk_f64 *)tk_add_i64(t48, (tk_i64)56);
-								vf64 t65 = t35 - t64;
-								vf64 t66 = (t61 + (t63 * t63)) + (t65 * t65);
-								vmask t67 = TK_COMPARE(f64, lt, t66, t42);
-								t45 = TK_SELECT(i64, t67, TK_SPLAT(i64, t43), t41);
-								t46 = TK_SELECT(f64, t67, t66, t42);
-								t47 = tk_add_i64(t43, (tk_i64)1);
+							vi64 t42 = t37;
+							vf64 t43 = t38;
+							tk_i64 t44 = t39;
+							tk_bool t45 = t44 < t2;
+							vi64 t46 = TK_SPLAT(i64, (tk_i64)0);
+							vf64 t47 = TK_SPLAT(f64, 0x0p+00);
+							tk_i64 t48 = (tk_i64)0;
+							if (t45) {
+								tk_i64 t49 = tk_add_i64(t3, tk_mul_i64(t44, (tk_i64)64));
+								tk_f64 t50 = *(const tk_f64 *)t49;
+								vf64 t51 = t29 - t50;
+								tk_f64 t52 = *(const tk_f64 *)tk_add_i64(t49, (tk_i64)8);
+								vf64 t53 = t30 - t52;
+								tk_f64 t54 = *(const tk_f64 *)tk_add_i64(t49, (tk_i64)16);
+								vf64 t55 = t31 - t54;
+								tk_f64 t56 = *(const tk_f64 *)tk_add_i64(t49, (tk_i64)24);
+								vf64 t57 = t32 - t56;
+								tk_f64 t58 = *(const tk_f64 *)tk_add_i64(t49, (tk_i64)32);
+								vf64 t59 = t33 - t58;
+								tk_f64 t60 = *(const tk_f64 *)tk_add_i64(t49, (tk_i64)40);
+								vf64 t61 = t34 - t60;
+								vf64 t62 = (((((0x0p+00 + (t51 * t51)) + (t53 * t53)) + (t55 * t55)) + (t57 * t57)) + (t59 * t59)) + (t61 * t61);
+								tk_f64 t63 = *(const tk_f64 *)tk_add_i64(t49, (tk_i64)48);
+								vf64 t64 = t35 - t63;
+								tk_f64 t65 = *(const tk_f64 *)tk_add_i64(t49, (tk_i64)56);
+								vf64 t66 = t36 - t65;
+								vf64 t67 = (t62 + (t64 * t64)) + (t66 * t66);
+								vmask t68 = TK_COMPARE(f64, lt, t67, t43);
+								t46 = TK_SELECT(i64, t68, TK_SPLAT(i64, t44), t42);
+								t47 = TK_SELECT(f64, t68, t67, t43);
+								t48 = tk_add_i64(t44, (tk_i64)1);
 							}
-							t39 = t41;
 							t40 = t42;
-							if (!t44) break;
-							t36 = t45;
+							t41 = t43;
+							if (!t45) break;
 							t37 = t46;
 							t38 = t47;
+							t39 = t48;
 						}
-						tk_bool t68 = TK_ANY(TK_COMPARE(u64, ge, t39, TK_SPLAT(u64, t4)));
-						if (TK_RARELY(t68)) TK_FAIL(0);
-						vi64 t69 = (t39 * TK_SPLAT(i64, t8)) * TK_SPLAT(i64, (tk_i64)46);
-						TK_ACCUMULATE(f64, t7, i64, t69, 8, t28, TK_ALL, tk_bin_f64(bin, (tk_f64)term));
-						if (TK_RARELY(t68)) TK_FAIL(0);
-						TK_ACCUMULATE(f64, t10, i64, t69, 8, t29, TK_ALL, tk_bin_f64(bin, (tk_f64)term));
-						if (TK_RARELY(t68)) TK_FAIL(0);
-						TK_ACCUMULATE(f64, t12, i64, t69, 8, t30, TK_ALL, tk_bin_f64(bin, (tk_f64)term));
-						if (TK_RARELY(t68)) TK_FAIL(0);
-						TK_ACCUMULATE(f64, t14, i64, t69, 8, t31, TK_ALL, tk_bin_f64(bin, (tk_f64)term));
-						if (TK_RARELY(t68)) TK_FAIL(0);
-						TK_ACCUMULATE(f64, t16, i64, t69, 8, t32, TK_ALL, tk_bin_f64(bin, (tk_f64)term));
-						if (TK_RARELY(t68)) TK_FAIL(0);
-						TK_ACCUMULATE(f64, t18, i64, t69, 8, t33, TK_ALL, tk_bin_f64(bin, (tk_f64)term));
-						if (TK_RARELY(t68)) TK_FAIL(0);
-						TK_ACCUMULATE(f64, t20, i64, t69, 8, t34, TK_ALL, tk_bin_f64(bin, (tk_f64)term));
-						if (TK_RARELY(t68)) TK_FAIL(0);
-						TK_ACCUMULATE(f64, t22, i64, t69, 8, t35, TK_ALL, tk_bin_f64(bin, (tk_f64)term));
-						if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t39, TK_SPLAT(u64, t23))))) TK_FAIL(2);
-						TK_ACCUMULATE(i64, t24, i64, t39, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
-						TK_SUM(f64, total0, t40, TK_N);
+						tk_bool t69 = TK_ANY(TK_COMPARE(u64, ge, t40, TK_SPLAT(u64, t4)));
+						if (TK_RARELY(t69)) TK_FAIL(0);
+						vi64 t70 = (t40 * TK_SPLAT(i64, t8)) * TK_SPLAT(i64, (tk_i64)46);
+						TK_ACCUMULATE_f64(t7, i64, t70, 8, t29, TK_ALL);
+						if (TK_RARELY(t69)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t10, i64, t70, 8, t30, TK_ALL);
+						if (TK_RARELY(t69)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t12, i64, t70, 8, t31, TK_ALL);
+						if (TK_RARELY(t69)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t14, i64, t70, 8, t32, TK_ALL);
+						if (TK_RARELY(t69)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t16, i64, t70, 8, t33, TK_ALL);
+						if (TK_RARELY(t69)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t18, i64, t70, 8, t34, TK_ALL);
+						if (TK_RARELY(t69)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t20, i64, t70, 8, t35, TK_ALL);
+						if (TK_RARELY(t69)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t22, i64, t70, 8, t36, TK_ALL);
+						if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t40, TK_SPLAT(u64, t23))))) TK_FAIL(2);
+						TK_ACCUMULATE(i64, t24, i64, t40, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_SUM(f64, total0, t41, TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
 					}
-					if (x == end) break;
-				}
-				TK_PART((tk_u64)x);
-				if (!part) {
-					TK_SUM(f64, total0, 0, n);
-					continue;
-				}
-				tk_i64 t70 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)64));
-				vf64 t71 = TK_LOAD_SPACED(f64, f64, t70, 8, m);
-				vf64 t72 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t70, (tk_i64)8), 8, m);
-				vf64 t73 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t70, (tk_i64)16), 8, m);
-				vf64 t74 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t70, (tk_i64)24), 8, m);
-				vf64 t75 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t70, (tk_i64)32), 8, m);
-				vf64 t76 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t70, (tk_i64)40), 8, m);
-				vf64 t77 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t70, (tk_i64)48), 8, m);
-				vf64 t78 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t70, (tk_i64)56), 8, m);
-				vi64 t79 = TK_SPLAT(i64, (tk_i64)0);
-				vf64 t80 = TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u));
-				tk_i64 t81 = (tk_i64)0;
-				vi64 t82 = TK_SPLAT(i64, (tk_i64)0);
-				vf64 t83 = TK_SPLAT(f64, 0x0p+00);
-				for (;;) {
-					vi64 t84 = t79;
-					vf64 t85 = t80;
-					tk_i64 t86 = t81;
-					tk_bool t87 = t86 < t2;
-					vi64 t88 = TK_SPLAT(i64, (tk_i64)0);
-					vf64 t89 = TK_SPLAT(f64, 0x0p+00);
-					tk_i64 t90 = (tk_i64)0;
-					if (t87) {
-						tk_i64 t91 = tk_add_i64(t3, tk_mul_i64(t86, (tk_i64)64));
-						tk_f64 t92 = *(const tk_f64 *)t91;
-						vf64 t93 = t71 - t92;
-						tk_f64 t94 = *(const tk_f64 *)tk_add_i64(t91, (tk_i64)8);
-						vf64 t95 = t72 - t94;
-						tk_f64 t96 = *(const tk_f64 *)tk_add_i64(t91, (tk_i64)16);
-						vf64 t97 = t73 - t96;
-						tk_f64 t98 = *(const tk_f64 *)tk_add_i64(t91, (tk_i64)24);
-						vf64 t99 = t74 - t98;
-						tk_f64 t100 = *(const tk_f64 *)tk_add_i64(t91, (tk_i64)32);
-						vf64 t101 = t75 - t100;
-						tk_f64 t102 = *(const tk_f64 *)tk_add_i64(t91, (tk_i64)40);
-						vf64 t103 = t76 - t102;
-						vf64 t104 = (((((0x0p+00 + (t93 * t93)) + (t95 * t95)) + (t97 * t97)) + (t99 * t99)) + (t101 * t101)) + (t103 * t103);
-						tk_f64 t105 = *(const tk_f64 *)tk_add_i64(t91, (tk_i64)48);
-						vf64 t106 = t77 - t105;
-						tk_f64 t107 = *(const tk_f64 *)tk_add_i64(t91, (tk_i64)56);
-						vf64 t108 = t78 - t107;
-						vf64 t109 = (t104 + (t106 * t106)) + (t108 * t108);
-						vmask t110 = TK_COMPARE(f64, lt, t109, t85);
-						t88 = TK_SELECT(i64, t110, TK_SPLAT(i64, t86), t84);
-						t89 = TK_SELECT(f64, t110, t109, t85);
-						t90 = tk_add_i64(t86, (tk_i64)1);
+					const vmask m = TK_MASK(part);
+					tk_i64 t71 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)64));
+					vf64 t72 = TK_LOAD_SPACED(f64, f64, t71, 8, 0, 1, m);
+					vf64 t73 = TK_LOAD_SPACED(f64, f64, t71, 8, 1, 1, m);
+					vf64 t74 = TK_LOAD_SPACED(f64, f64, t71, 8, 2, 1, m);
+					vf64 t75 = TK_LOAD_SPACED(f64, f64, t71, 8, 3, 1, m);
+					vf64 t76 = TK_LOAD_SPACED(f64, f64, t71, 8, 4, 1, m);
+					vf64 t77 = TK_LOAD_SPACED(f64, f64, t71, 8, 5, 1, m);
+					vf64 t78 = TK_LOAD_SPACED(f64, f64, t71, 8, 6, 1, m);
+					vf64 t79 = TK_LOAD_SPACED(f64, f64, t71, 8, 7, 1, m);
+					vi64 t80 = TK_SPLAT(i64, (tk_i64)0);
+					vf64 t81 = TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u));
+					tk_i64 t82 = (tk_i64)0;
+					vi64 t83 = TK_SPLAT(i64, (tk_i64)0);
+					vf64 t84 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vi64 t85 = t80;
+						vf64 t86 = t81;
+						tk_i64 t87 = t82;
+						tk_bool t88 = t87 < t2;
+						vi64 t89 = TK_SPLAT(i64, (tk_i64)0);
+						vf64 t90 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t91 = (tk_i64)0;
+						if (t88) {
+							tk_i64 t92 = tk_add_i64(t3, tk_mul_i64(t87, (tk_i64)64));
+							tk_f64 t93 = *(const tk_f64 *)t92;
+							vf64 t94 = t72 - t93;
+							tk_f64 t95 = *(const tk_f64 *)tk_add_i64(t92, (tk_i64)8);
+							vf64 t96 = t73 - t95;
+							tk_f64 t97 = *(const tk_f64 *)tk_add_i64(t92, (tk_i64)16);
+							vf64 t98 = t74 - t97;
+							tk_f64 t99 = *(const tk_f64 *)tk_add_i64(t92, (tk_i64)24);
+							vf64 t100 = t75 - t99;
+							tk_f64 t101 = *(const tk_f64 *)tk_add_i64(t92, (tk_i64)32);
+							vf64 t102 = t76 - t101;
+							vf64 t103 = ((((0x0p+00 + (t94 * t94)) + (t96 * t96)) + (t98 * t98)) + (t100 * t100)) + (t102 * t102);
+							tk_f64 t104 = *(const tk_f64 *)tk_add_i64(t92, (tk_i64)40);
+							vf64 t105 = t77 - t104;
+							tk_f64 t106 = *(const tk_f64 *)tk_add_i64(t92, (tk_i64)48);
+							vf64 t107 = t78 - t106;
+							tk_f64 t108 = *(const tk_f64 *)tk_add_i64(t92, (tk_i64)56);
+							vf64 t109 = t79 - t108;
+							vf64 t110 = ((t103 + (t105 * t105)) + (t107 * t107)) + (t109 * t109);
+							vmask t111 = TK_COMPARE(f64, lt, t110, t86);
+							t89 = TK_SELECT(i64, t111, TK_SPLAT(i64, t87), t85);
+							t90 = TK_SELECT(f64, t111, t110, t86);
+							t91 = tk_add_i64(t87, (tk_i64)1);
+						}
+						t83 = t85;
+						t84 = t86;
+						if (!t88) break;
+						t80 = t89;
+						t81 = t90;
+						t82 = t91;
 					}
-					t82 = t84;
-					t83 = t85;
-					if (!t87) break;
-					t79 = t88;
-					t80 = t89;
-					t81 = t90;
+					tk_bool t112 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t83, TK_SPLAT(u64, t4))));
+					if (TK_RARELY(t112)) TK_FAIL(0);
+					if (TK_RARELY(t6)) TK_FAIL(1);
+					vi64 t113 = (t83 * TK_SPLAT(i64, t8)) * TK_SPLAT(i64, (tk_i64)46);
+					TK_ACCUMULATE_f64(t7, i64, t113, 8, t72, m);
+					if (TK_RARELY(t112)) TK_FAIL(0);
+					if (TK_RARELY(t9)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t10, i64, t113, 8, t73, m);
+					if (TK_RARELY(t112)) TK_FAIL(0);
+					if (TK_RARELY(t11)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t12, i64, t113, 8, t74, m);
+					if (TK_RARELY(t112)) TK_FAIL(0);
+					if (TK_RARELY(t13)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t14, i64, t113, 8, t75, m);
+					if (TK_RARELY(t112)) TK_FAIL(0);
+					if (TK_RARELY(t15)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t16, i64, t113, 8, t76, m);
+					if (TK_RARELY(t112)) TK_FAIL(0);
+					if (TK_RARELY(t17)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t18, i64, t113, 8, t77, m);
+					if (TK_RARELY(t112)) TK_FAIL(0);
+					if (TK_RARELY(t19)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t20, i64, t113, 8, t78, m);
+					if (TK_RARELY(t112)) TK_FAIL(0);
+					if (TK_RARELY(t21)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t22, i64, t113, 8, t79, m);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t83, TK_SPLAT(u64, t23)))))) TK_FAIL(2);
+					TK_ACCUMULATE(i64, t24, i64, t83, 8, TK_SPLAT(i64, (tk_i64)1), m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_SUM(f64, total0, TK_SELECT(f64, m, t84, TK_SPLAT(f64, 0x0p+00)), n);
 				}
-				tk_bool t111 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t82, TK_SPLAT(u64, t4))));
-				if (TK_RARELY(t111)) TK_FAIL(0);
-				if (TK_RARELY(t6)) TK_FAIL(1);
-				vi64 t112 = (t82 * TK_SPLAT(i64, t8)) * TK_SPLAT(i64, (tk_i64)46);
-				TK_ACCUMULATE(f64, t7, i64, t112, 8, t71, m, tk_bin_f64(bin, (tk_f64)term));
-				if (TK_RARELY(t111)) TK_FAIL(0);
-				if (TK_RARELY(t9)) TK_FAIL(1);
-				TK_ACCUMULATE(f64, t10, i64, t112, 8, t72, m, tk_bin_f64(bin, (tk_f64)term));
-				if (TK_RARELY(t111)) TK_FAIL(0);
-				if (TK_RARELY(t11)) TK_FAIL(1);
-				TK_ACCUMULATE(f64, t12, i64, t112, 8, t73, m, tk_bin_f64(bin, (tk_f64)term));
-				if (TK_RARELY(t111)) TK_FAIL(0);
-				if (TK_RARELY(t13)) TK_FAIL(1);
-				TK_ACCUMULATE(f64, t14, i64, t112, 8, t74, m, tk_bin_f64(bin, (tk_f64)term));
-				if (TK_RARELY(t111)) TK_FAIL(0);
-				if (TK_RARELY(t15)) TK_FAIL(1);
-				TK_ACCUMULATE(f64, t16, i64, t112, 8, t75, m, tk_bin_f64(bin, (tk_f64)term));
-				if (TK_RARELY(t111)) TK_FAIL(0);
-				if (TK_RARELY(t17)) TK_FAIL(1);
-				TK_ACCUMULATE(f64, t18, i64, t112, 8, t76, m, tk_bin_f64(bin, (tk_f64)term));
-				if (TK_RARELY(t111)) TK_FAIL(0);
-				if (TK_RARELY(t19)) TK_FAIL(1);
-				TK_ACCUMULATE(f64, t20, i64, t112, 8, t77, m, tk_bin_f64(bin, (tk_f64)term));
-				if (TK_RARELY(t111)) TK_FAIL(0);
-				if (TK_RARELY(t21)) TK_FAIL(1);
-				TK_ACCUMULATE(f64, t22, i64, t112, 8, t78, m, tk_bin_f64(bin, (tk_f64)term));
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t82, TK_SPLAT(u64, t23)))))) TK_FAIL(2);
-				TK_ACCUMULATE(i64, t24, i64, t82, 8, TK_SPLAT(i64, (tk_i64)1), m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
-				TK_SUM(f64, total0, TK_SELECT(f64, m, t83, TK_SPLAT(f64, 0x0p+00)), n);
 			}
 		} while (x < hi);
 		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 64);
+	tk_i64 t2 = frame->views[1].len[0];
+	tk_i64 t3 = TK_ORIGIN(1, 64);
+	tk_u64 t4 = (tk_u64)frame->views[2].len[0];
+	tk_u64 t5 = (tk_u64)frame->views[2].len[1];
+	tk_bool t6 = t5 <= (tk_u64)0x0u;
+	tk_i64 t7 = TK_ORIGIN(2, 368);
+	tk_i64 t8 = frame->views[2].stride[0];
+	tk_bool t9 = t5 <= (tk_u64)0x1u;
+	tk_i64 t10 = tk_add_i64(t7, (tk_i64)368);
+	tk_bool t11 = t5 <= (tk_u64)0x2u;
+	tk_i64 t12 = tk_add_i64(t7, (tk_i64)736);
+	tk_bool t13 = t5 <= (tk_u64)0x3u;
+	tk_i64 t14 = tk_add_i64(t7, (tk_i64)1104);
+	tk_bool t15 = t5 <= (tk_u64)0x4u;
+	tk_i64 t16 = tk_add_i64(t7, (tk_i64)1472);
+	tk_bool t17 = t5 <= (tk_u64)0x5u;
+	tk_i64 t18 = tk_add_i64(t7, (tk_i64)1840);
+	tk_bool t19 = t5 <= (tk_u64)0x6u;
+	tk_i64 t20 = tk_add_i64(t7, (tk_i64)2208);
+	tk_bool t21 = t5 <= (tk_u64)0x7u;
+	tk_i64 t22 = tk_add_i64(t7, (tk_i64)2576);
+	tk_u64 t23 = (tk_u64)frame->views[3].len[0];
+	tk_i64 t24 = TK_ORIGIN(3, 8);
+	tk_bool t25 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t6 | t9) | t11) | t13) | t15) | t17) | t19);
+	tk_bool t26 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t25 | t21) | t6) | t9) | t11) | t13) | t15);
+	tk_bool t27 = (tk_bool)((tk_bool)((tk_bool)(t26 | t17) | t19) | t21);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t27 && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t28 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)64));
+						tk_i64 t29 = tk_add_i64(t1, tk_mul_i64((x + 1 * TK_N), (tk_i64)64));
+						tk_i64 t30 = tk_add_i64(t1, tk_mul_i64((x + 2 * TK_N), (tk_i64)64));
+						tk_i64 t31 = tk_add_i64(t1, tk_mul_i64((x + 3 * TK_N), (tk_i64)64));
+						vf64 t32 = TK_LOAD_SPACED(f64, f64, t28, 8, 0, 1, TK_ALL);
+						vf64 t33 = TK_LOAD_SPACED(f64, f64, t29, 8, 0, 1, TK_ALL);
+						vf64 t34 = TK_LOAD_SPACED(f64, f64, t30, 8, 0, 1, TK_ALL);
+						vf64 t35 = TK_LOAD_SPACED(f64, f64, t31, 8, 0, 1, TK_ALL);
+						vf64 t36 = TK_LOAD_SPACED(f64, f64, t28, 8, 1, 1, TK_ALL);
+						vf64 t37 = TK_LOAD_SPACED(f64, f64, t29, 8, 1, 1, TK_ALL);
+						vf64 t38 = TK_LOAD_SPACED(f64, f64, t30, 8, 1, 1, TK_ALL);
+						vf64 t39 = TK_LOAD_SPACED(f64, f64, t31, 8, 1, 1, TK_ALL);
+						vf64 t40 = TK_LOAD_SPACED(f64, f64, t28, 8, 2, 1, TK_ALL);
+						vf64 t41 = TK_LOAD_SPACED(f64, f64, t29, 8, 2, 1, TK_ALL);
+						vf64 t42 = TK_LOAD_SPACED(f64, f64, t30, 8, 2, 1, TK_ALL);
+						vf64 t43 = TK_LOAD_SPACED(f64, f64, t31, 8, 2, 1, TK_ALL);
+						vf64 t44 = TK_LOAD_SPACED(f64, f64, t28, 8, 3, 1, TK_ALL);
+						vf64 t45 = TK_LOAD_SPACED(f64, f64, t29, 8, 3, 1, TK_ALL);
+						vf64 t46 = TK_LOAD_SPACED(f64, f64, t30, 8, 3, 1, TK_ALL);
+						vf64 t47 = TK_LOAD_SPACED(f64, f64, t31, 8, 3, 1, TK_ALL);
+						vf64 t48 = TK_LOAD_SPACED(f64, f64, t28, 8, 4, 1, TK_ALL);
+						vf64 t49 = TK_LOAD_SPACED(f64, f64, t29, 8, 4, 1, TK_ALL);
+						vf64 t50 = TK_LOAD_SPACED(f64, f64, t30, 8, 4, 1, TK_ALL);
+						vf64 t51 = TK_LOAD_SPACED(f64, f64, t31, 8, 4, 1, TK_ALL);
+						vf64 t52 = TK_LOAD_SPACED(f64, f64, t28, 8, 5, 1, TK_ALL);
+						vf64 t53 = TK_LOAD_SPACED(f64, f64, t29, 8, 5, 1, TK_ALL);
+						vf64 t54 = TK_LOAD_SPACED(f64, f64, t30, 8, 5, 1, TK_ALL);
+						vf64 t55 = TK_LOAD_SPACED(f64, f64, t31, 8, 5, 1, TK_ALL);
+						vf64 t56 = TK_LOAD_SPACED(f64, f64, t28, 8, 6, 1, TK_ALL);
+						vf64 t57 = TK_LOAD_SPACED(f64, f64, t29, 8, 6, 1, TK_ALL);
+						vf64 t58 = TK_LOAD_SPACED(f64, f64, t30, 8, 6, 1, TK_ALL);
+						vf64 t59 = TK_LOAD_SPACED(f64, f64, t31, 8, 6, 1, TK_ALL);
+						vf64 t60 = TK_LOAD_SPACED(f64, f64, t28, 8, 7, 1, TK_ALL);
+						vf64 t61 = TK_LOAD_SPACED(f64, f64, t29, 8, 7, 1, TK_ALL);
+						vf64 t62 = TK_LOAD_SPACED(f64, f64, t30, 8, 7, 1, TK_ALL);
+						vf64 t63 = TK_LOAD_SPACED(f64, f64, t31, 8, 7, 1, TK_ALL);
+						vi64 t64 = TK_SPLAT(i64, (tk_i64)0);
+						vi64 t65 = TK_SPLAT(i64, (tk_i64)0);
+						vi64 t66 = TK_SPLAT(i64, (tk_i64)0);
+						vi64 t67 = TK_SPLAT(i64, (tk_i64)0);
+						vf64 t68 = TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u));
+						vf64 t69 = TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u));
+						vf64 t70 = TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u));
+						vf64 t71 = TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u));
+						tk_i64 t72 = (tk_i64)0;
+						vi64 t73 = TK_SPLAT(i64, (tk_i64)0);
+						vi64 t74 = TK_SPLAT(i64, (tk_i64)0);
+						vi64 t75 = TK_SPLAT(i64, (tk_i64)0);
+						vi64 t76 = TK_SPLAT(i64, (tk_i64)0);
+						vf64 t77 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t78 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t79 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t80 = TK_SPLAT(f64, 0x0p+00);
+						for (;;) {
+							vi64 t81 = t64;
+							vi64 t82 = t65;
+							vi64 t83 = t66;
+							vi64 t84 = t67;
+							vf64 t85 = t68;
+							vf64 t86 = t69;
+							vf64 t87 = t70;
+							vf64 t88 = t71;
+							tk_i64 t89 = t72;
+							tk_bool t90 = t89 < t2;
+							vi64 t91 = TK_SPLAT(i64, (tk_i64)0);
+							vi64 t92 = TK_SPLAT(i64, (tk_i64)0);
+							vi64 t93 = TK_SPLAT(i64, (tk_i64)0);
+							vi64 t94 = TK_SPLAT(i64, (tk_i64)0);
+							vf64 t95 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t96 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t97 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t98 = TK_SPLAT(f64, 0x0p+00);
+							tk_i64 t99 = (tk_i64)0;
+							if (t90) {
+								tk_i64 t100 = tk_add_i64(t3, tk_mul_i64(t89, (tk_i64)64));
+								tk_f64 t101 = *(const tk_f64 *)t100;
+								vf64 t102 = t32 - t101;
+								vf64 t103 = t33 - t101;
+								vf64 t104 = t34 - t101;
+								vf64 t105 = t35 - t101;
+								tk_f64 t106 = *(const tk_f64 *)tk_add_i64(t100, (tk_i64)8);
+								vf64 t107 = t36 - t106;
+								vf64 t108 = t37 - t106;
+								vf64 t109 = t38 - t106;
+								vf64 t110 = t39 - t106;
+								tk_f64 t111 = *(const tk_f64 *)tk_add_i64(t100, (tk_i64)16);
+								vf64 t112 = t40 - t111;
+								vf64 t113 = t41 - t111;
+								vf64 t114 = t42 - t111;
+								vf64 t115 = t43 - t111;
+								tk_f64 t116 = *(const tk_f64 *)tk_add_i64(t100, (tk_i64)24);
+								vf64 t117 = t44 - t116;
+								vf64 t118 = t45 - t116;
+								vf64 t119 = t46 - t116;
+								vf64 t120 = t47 - t116;
+								tk_f64 t121 = *(const tk_f64 *)tk_add_i64(t100, (tk_i64)32);
+								vf64 t122 = t48 - t121;
+								vf64 t123 = t49 - t121;
+								vf64 t124 = t50 - t121;
+								vf64 t125 = t51 - t121;
+								vf64 t126 = ((((0x0p+00 + (t102 * t102)) + (t107 * t107)) + (t112 * t112)) + (t117 * t117)) + (t122 * t122);
+								vf64 t127 = ((((0x0p+00 + (t103 * t103)) + (t108 * t108)) + (t113 * t113)) + (t118 * t118)) + (t123 * t123);
+								vf64 t128 = ((((0x0p+00 + (t104 * t104)) + (t109 * t109)) + (t114 * t114)) + (t119 * t119)) + (t124 * t124);
+								vf64 t129 = ((((0x0p+00 + (t105 * t105)) + (t110 * t110)) + (t115 * t115)) + (t120 * t120)) + (t125 * t125);
+								tk_f64 t130 = *(const tk_f64 *)tk_add_i64(t100, (tk_i64)40);
+								vf64 t131 = t52 - t130;
+								vf64 t132 = t53 - t130;
+								vf64 t133 = t54 - t130;
+								vf64 t134 = t55 - t130;
+								tk_f64 t135 = *(const tk_f64 *)tk_add_i64(t100, (tk_i64)48);
+								vf64 t136 = t56 - t135;
+								vf64 t137 = t57 - t135;
+								vf64 t138 = t58 - t135;
+								vf64 t139 = t59 - t135;
+								tk_f64 t140 = *(const tk_f64 *)tk_add_i64(t100, (tk_i64)56);
+								vf64 t141 = t60 - t140;
+								vf64 t142 = t61 - t140;
+								vf64 t143 = t62 - t140;
+								vf64 t144 = t63 - t140;
+								vf64 t145 = ((t126 + (t131 * t131)) + (t136 * t136)) + (t141 * t141);
+								vf64 t146 = ((t127 + (t132 * t132)) + (t137 * t137)) + (t142 * t142);
+								vf64 t147 = ((t128 + (t133 * t133)) + (t138 * t138)) + (t143 * t143);
+								vf64 t148 = ((t129 + (t134 * t134)) + (t139 * t139)) + (t144 * t144);
+								vmask t149 = TK_COMPARE(f64, lt, t145, t85);
+								vmask t150 = TK_COMPARE(f64, lt, t146, t86);
+								vmask t151 = TK_COMPARE(f64, lt, t147, t87);
+								vmask t152 = TK_COMPARE(f64, lt, t148, t88);
+								t91 = TK_SELECT(i64, t149, TK_SPLAT(i64, t89), t81);
+								t92 = TK_SELECT(i64, t150, TK_SPLAT(i64, t89), t82);
+								t93 = TK_SELECT(i64, t151, TK_SPLAT(i64, t89), t83);
+								t94 = TK_SELECT(i64, t152, TK_SPLAT(i64, t89), t84);
+								t95 = TK_SELECT(f64, t149, t145, t85);
+								t96 = TK_SELECT(f64, t150, t146, t86);
+								t97 = TK_SELECT(f64, t151, t147, t87);
+								t98 = TK_SELECT(f64, t152, t148, t88);
+								t99 = tk_add_i64(t89, (tk_i64)1);
+							}
+							t73 = t81;
+							t74 = t82;
+							t75 = t83;
+							t76 = t84;
+							t77 = t85;
+							t78 = t86;
+							t79 = t87;
+							t80 = t88;
+							if (!t90) break;
+							t64 = t91;
+							t65 = t92;
+							t66 = t93;
+							t67 = t94;
+							t68 = t95;
+							t69 = t96;
+							t70 = t97;
+							t71 = t98;
+							t72 = t99;
+						}
+						tk_bool t153 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t73, TK_SPLAT(u64, t4)), TK_COMPARE(u64, ge, t74, TK_SPLAT(u64, t4))), TK_COMPARE(u64, ge, t75, TK_SPLAT(u64, t4))), TK_COMPARE(u64, ge, t76, TK_SPLAT(u64, t4))));
+						if (TK_RARELY(t153)) TK_FAIL(0);
+						vi64 t154 = (t73 * TK_SPLAT(i64, t8)) * TK_SPLAT(i64, (tk_i64)46);
+						vi64 t155 = (t74 * TK_SPLAT(i64, t8)) * TK_SPLAT(i64, (tk_i64)46);
+						vi64 t156 = (t75 * TK_SPLAT(i64, t8)) * TK_SPLAT(i64, (tk_i64)46);
+						vi64 t157 = (t76 * TK_SPLAT(i64, t8)) * TK_SPLAT(i64, (tk_i64)46);
+						TK_ACCUMULATE_f64(t7, i64, t154, 8, t32, TK_ALL);
+						TK_ACCUMULATE_f64(t7, i64, t155, 8, t33, TK_ALL);
+						TK_ACCUMULATE_f64(t7, i64, t156, 8, t34, TK_ALL);
+						TK_ACCUMULATE_f64(t7, i64, t157, 8, t35, TK_ALL);
+						if (TK_RARELY(t153)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t10, i64, t154, 8, t36, TK_ALL);
+						TK_ACCUMULATE_f64(t10, i64, t155, 8, t37, TK_ALL);
+						TK_ACCUMULATE_f64(t10, i64, t156, 8, t38, TK_ALL);
+						TK_ACCUMULATE_f64(t10, i64, t157, 8, t39, TK_ALL);
+						if (TK_RARELY(t153)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t12, i64, t154, 8, t40, TK_ALL);
+						TK_ACCUMULATE_f64(t12, i64, t155, 8, t41, TK_ALL);
+						TK_ACCUMULATE_f64(t12, i64, t156, 8, t42, TK_ALL);
+						TK_ACCUMULATE_f64(t12, i64, t157, 8, t43, TK_ALL);
+						if (TK_RARELY(t153)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t14, i64, t154, 8, t44, TK_ALL);
+						TK_ACCUMULATE_f64(t14, i64, t155, 8, t45, TK_ALL);
+						TK_ACCUMULATE_f64(t14, i64, t156, 8, t46, TK_ALL);
+						TK_ACCUMULATE_f64(t14, i64, t157, 8, t47, TK_ALL);
+						if (TK_RARELY(t153)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t16, i64, t154, 8, t48, TK_ALL);
+						TK_ACCUMULATE_f64(t16, i64, t155, 8, t49, TK_ALL);
+						TK_ACCUMULATE_f64(t16, i64, t156, 8, t50, TK_ALL);
+						TK_ACCUMULATE_f64(t16, i64, t157, 8, t51, TK_ALL);
+						if (TK_RARELY(t153)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t18, i64, t154, 8, t52, TK_ALL);
+						TK_ACCUMULATE_f64(t18, i64, t155, 8, t53, TK_ALL);
+						TK_ACCUMULATE_f64(t18, i64, t156, 8, t54, TK_ALL);
+						TK_ACCUMULATE_f64(t18, i64, t157, 8, t55, TK_ALL);
+						if (TK_RARELY(t153)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t20, i64, t154, 8, t56, TK_ALL);
+						TK_ACCUMULATE_f64(t20, i64, t155, 8, t57, TK_ALL);
+						TK_ACCUMULATE_f64(t20, i64, t156, 8, t58, TK_ALL);
+						TK_ACCUMULATE_f64(t20, i64, t157, 8, t59, TK_ALL);
+						if (TK_RARELY(t153)) TK_FAIL(0);
+						TK_ACCUMULATE_f64(t22, i64, t154, 8, t60, TK_ALL);
+						TK_ACCUMULATE_f64(t22, i64, t155, 8, t61, TK_ALL);
+						TK_ACCUMULATE_f64(t22, i64, t156, 8, t62, TK_ALL);
+						TK_ACCUMULATE_f64(t22, i64, t157, 8, t63, TK_ALL);
+						tk_bool t158 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t73, TK_SPLAT(u64, t23)), TK_COMPARE(u64, ge, t74, TK_SPLAT(u64, t23))), TK_COMPARE(u64, ge, t75, TK_SPLAT(u64, t23))), TK_COMPARE(u64, ge, t76, TK_SPLAT(u64, t23))));
+						if (TK_RARELY(t158)) TK_FAIL(2);
+						TK_ACCUMULATE(i64, t24, i64, t73, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE(i64, t24, i64, t74, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE(i64, t24, i64, t75, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE(i64, t24, i64, t76, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_SUM(f64, total0, t77, TK_N);
+						TK_SUM(f64, total0, t78, TK_N);
+						TK_SUM(f64, total0, t79, TK_N);
+						TK_SUM(f64, total0, t80, TK_N);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t159 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)64));
+					vf64 t160 = TK_LOAD_SPACED(f64, f64, t159, 8, 0, 1, m);
+					vf64 t161 = TK_LOAD_SPACED(f64, f64, t159, 8, 1, 1, m);
+					vf64 t162 = TK_LOAD_SPACED(f64, f64, t159, 8, 2, 1, m);
+					vf64 t163 = TK_LOAD_SPACED(f64, f64, t159, 8, 3, 1, m);
+					vf64 t164 = TK_LOAD_SPACED(f64, f64, t159, 8, 4, 1, m);
+					vf64 t165 = TK_LOAD_SPACED(f64, f64, t159, 8, 5, 1, m);
+					vf64 t166 = TK_LOAD_SPACED(f64, f64, t159, 8, 6, 1, m);
+					vf64 t167 = TK_LOAD_SPACED(f64, f64, t159, 8, 7, 1, m);
+					vi64 t168 = TK_SPLAT(i64, (tk_i64)0);
+					vf64 t169 = TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u));
+					tk_i64 t170 = (tk_i64)0;
+					vi64 t171 = TK_SPLAT(i64, (tk_i64)0);
+					vf64 t172 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vi64 t173 = t168;
+						vf64 t174 = t169;
+						tk_i64 t175 = t170;
+						tk_bool t176 = t175 < t2;
+						vi64 t177 = TK_SPLAT(i64, (tk_i64)0);
+						vf64 t178 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t179 = (tk_i64)0;
+						if (t176) {
+							tk_i64 t180 = tk_add_i64(t3, tk_mul_i64(t175, (tk_i64)64));
+							tk_f64 t181 = *(const tk_f64 *)t180;
+							vf64 t182 = t160 - t181;
+							tk_f64 t183 = *(const tk_f64 *)tk_add_i64(t180, (tk_i64)8);
+							vf64 t184 = t161 - t183;
+							tk_f64 t185 = *(const tk_f64 *)tk_add_i64(t180, (tk_i64)16);
+							vf64 t186 = t162 - t185;
+							tk_f64 t187 = *(const tk_f64 *)tk_add_i64(t180, (tk_i64)24);
+							vf64 t188 = t163 - t187;
+							tk_f64 t189 = *(const tk_f64 *)tk_add_i64(t180, (tk_i64)32);
+							vf64 t190 = t164 - t189;
+							vf64 t191 = ((((0x0p+00 + (t182 * t182)) + (t184 * t184)) + (t186 * t186)) + (t188 * t188)) + (t190 * t190);
+							tk_f64 t192 = *(const tk_f64 *)tk_add_i64(t180, (tk_i64)40);
+							vf64 t193 = t165 - t192;
+							tk_f64 t194 = *(const tk_f64 *)tk_add_i64(t180, (tk_i64)48);
+							vf64 t195 = t166 - t194;
+							tk_f64 t196 = *(const tk_f64 *)tk_add_i64(t180, (tk_i64)56);
+							vf64 t197 = t167 - t196;
+							vf64 t198 = ((t191 + (t193 * t193)) + (t195 * t195)) + (t197 * t197);
+							vmask t199 = TK_COMPARE(f64, lt, t198, t174);
+							t177 = TK_SELECT(i64, t199, TK_SPLAT(i64, t175), t173);
+							t178 = TK_SELECT(f64, t199, t198, t174);
+							t179 = tk_add_i64(t175, (tk_i64)1);
+						}
+						t171 = t173;
+						t172 = t174;
+						if (!t176) break;
+						t168 = t177;
+						t169 = t178;
+						t170 = t179;
+					}
+					tk_bool t200 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t171, TK_SPLAT(u64, t4))));
+					if (TK_RARELY(t200)) TK_FAIL(0);
+					if (TK_RARELY(t6)) TK_FAIL(1);
+					vi64 t201 = (t171 * TK_SPLAT(i64, t8)) * TK_SPLAT(i64, (tk_i64)46);
+					TK_ACCUMULATE_f64(t7, i64, t201, 8, t160, m);
+					if (TK_RARELY(t200)) TK_FAIL(0);
+					if (TK_RARELY(t9)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t10, i64, t201, 8, t161, m);
+					if (TK_RARELY(t200)) TK_FAIL(0);
+					if (TK_RARELY(t11)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t12, i64, t201, 8, t162, m);
+					if (TK_RARELY(t200)) TK_FAIL(0);
+					if (TK_RARELY(t13)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t14, i64, t201, 8, t163, m);
+					if (TK_RARELY(t200)) TK_FAIL(0);
+					if (TK_RARELY(t15)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t16, i64, t201, 8, t164, m);
+					if (TK_RARELY(t200)) TK_FAIL(0);
+					if (TK_RARELY(t17)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t18, i64, t201, 8, t165, m);
+					if (TK_RARELY(t200)) TK_FAIL(0);
+					if (TK_RARELY(t19)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t20, i64, t201, 8, t166, m);
+					if (TK_RARELY(t200)) TK_FAIL(0);
+					if (TK_RARELY(t21)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t22, i64, t201, 8, t167, m);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t171, TK_SPLAT(u64, t23)))))) TK_FAIL(2);
+					TK_ACCUMULATE(i64, t24, i64, t171, 8, TK_SPLAT(i64, (tk_i64)1), m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_SUM(f64, total0, TK_SELECT(f64, m, t172, TK_SPLAT(f64, 0x0p+00)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+	}
+}
+#undef TK_WIDTH
+#endif
 #define TK_AT_0(i0) TK_ELEM(0, 64, (i0))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0) TK_ELEM(1, 64, (i0))
@@ -313,10 +671,10 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[4];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 64;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 64;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 368;
-	views[3] = frame->views[3], views[3].data += views[3].offset * 8;
+	TK_COPY_VIEW(0, 64);
+	TK_COPY_VIEW(1, 64);
+	TK_COPY_VIEW(2, 368);
+	TK_COPY_VIEW(3, 8);
 	tk_i64 fault = 0;
 	for (tk_i64 x = lo0; x < hi0;) {
 		const tk_i64 hi = tk_leaf_end(x, hi0);
@@ -360,15 +718,17 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		tk_u64 t7 = (tk_u64)start;
 		tk_bool t8 = TK_CUT((t7 >= t2), tk_same_less((tk_u64)(t7 ^ (tk_u64)0x8000000000000000u), 1, t3));
 		tk_i64 t9 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t9 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker && !t8) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t8 && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
 					vi64 t11 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t12 = TK_COMPARE(i64, gt, t11, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t12)) {
 						vf64 t13 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t4, tk_mul_i64(x, t5)), t5, t12);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, (t13 / TK_CONVERT(f64, i64, t11)), t12);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 0, (t13 / TK_CONVERT(f64, i64, t11)), t12);
 					}
 					tk_i64 t14 = tk_add_i64(t4, tk_mul_i64(x, t5));
 					TK_STORE_STRIDED(f64, f64, t14, t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
@@ -376,126 +736,128 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vmask t16 = TK_COMPARE(i64, gt, t15, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t16)) {
 						vf64 t17 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)8), t5, t16);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)8), 8, (t17 / TK_CONVERT(f64, i64, t15)), t16);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 1, (t17 / TK_CONVERT(f64, i64, t15)), t16);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)8), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t18 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t19 = TK_COMPARE(i64, gt, t18, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t19)) {
 						vf64 t20 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)16), t5, t19);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)16), 8, (t20 / TK_CONVERT(f64, i64, t18)), t19);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 2, (t20 / TK_CONVERT(f64, i64, t18)), t19);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)16), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t21 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t22 = TK_COMPARE(i64, gt, t21, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t22)) {
 						vf64 t23 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)24), t5, t22);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)24), 8, (t23 / TK_CONVERT(f64, i64, t21)), t22);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 3, (t23 / TK_CONVERT(f64, i64, t21)), t22);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)24), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t24 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t25 = TK_COMPARE(i64, gt, t24, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t25)) {
 						vf64 t26 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)32), t5, t25);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)32), 8, (t26 / TK_CONVERT(f64, i64, t24)), t25);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 4, (t26 / TK_CONVERT(f64, i64, t24)), t25);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)32), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t27 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t28 = TK_COMPARE(i64, gt, t27, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t28)) {
 						vf64 t29 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)40), t5, t28);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)40), 8, (t29 / TK_CONVERT(f64, i64, t27)), t28);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 5, (t29 / TK_CONVERT(f64, i64, t27)), t28);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)40), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t30 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t31 = TK_COMPARE(i64, gt, t30, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t31)) {
 						vf64 t32 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)48), t5, t31);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)48), 8, (t32 / TK_CONVERT(f64, i64, t30)), t31);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 6, (t32 / TK_CONVERT(f64, i64, t30)), t31);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)48), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t33 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t34 = TK_COMPARE(i64, gt, t33, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t34)) {
 						vf64 t35 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)56), t5, t34);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)56), 8, (t35 / TK_CONVERT(f64, i64, t33)), t34);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 7, (t35 / TK_CONVERT(f64, i64, t33)), t34);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)56), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					TK_STORE(i64, i64, t10, TK_SPLAT(i64, (tk_i64)0), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t36 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vi64 t37 = TK_LOAD(i64, i64, t36, m);
+				vmask t38 = TK_AND(m, TK_COMPARE(i64, gt, t37, TK_SPLAT(i64, (tk_i64)0)));
+				if (TK_ANY(t38)) {
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vf64 t39 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t4, tk_mul_i64(x, t5)), t5, t38);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 0, (t39 / TK_CONVERT(f64, i64, t37)), t38);
+				}
+				tk_i64 t40 = tk_add_i64(t4, tk_mul_i64(x, t5));
+				TK_STORE_STRIDED(f64, f64, t40, t5, TK_SPLAT(f64, 0x0p+00), m);
+				vi64 t41 = TK_LOAD(i64, i64, t36, m);
+				vmask t42 = TK_AND(m, TK_COMPARE(i64, gt, t41, TK_SPLAT(i64, (tk_i64)0)));
+				if (TK_ANY(t42)) {
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vf64 t43 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)8), t5, t42);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 1, (t43 / TK_CONVERT(f64, i64, t41)), t42);
+				}
+				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)8), t5, TK_SPLAT(f64, 0x0p+00), m);
+				vi64 t44 = TK_LOAD(i64, i64, t36, m);
+				vmask t45 = TK_AND(m, TK_COMPARE(i64, gt, t44, TK_SPLAT(i64, (tk_i64)0)));
+				if (TK_ANY(t45)) {
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vf64 t46 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)16), t5, t45);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 2, (t46 / TK_CONVERT(f64, i64, t44)), t45);
+				}
+				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)16), t5, TK_SPLAT(f64, 0x0p+00), m);
+				vi64 t47 = TK_LOAD(i64, i64, t36, m);
+				vmask t48 = TK_AND(m, TK_COMPARE(i64, gt, t47, TK_SPLAT(i64, (tk_i64)0)));
+				if (TK_ANY(t48)) {
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vf64 t49 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)24), t5, t48);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 3, (t49 / TK_CONVERT(f64, i64, t47)), t48);
+				}
+				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)24), t5, TK_SPLAT(f64, 0x0p+00), m);
+				vi64 t50 = TK_LOAD(i64, i64, t36, m);
+				vmask t51 = TK_AND(m, TK_COMPARE(i64, gt, t50, TK_SPLAT(i64, (tk_i64)0)));
+				if (TK_ANY(t51)) {
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vf64 t52 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)32), t5, t51);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 4, (t52 / TK_CONVERT(f64, i64, t50)), t51);
+				}
+				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)32), t5, TK_SPLAT(f64, 0x0p+00), m);
+				vi64 t53 = TK_LOAD(i64, i64, t36, m);
+				vmask t54 = TK_AND(m, TK_COMPARE(i64, gt, t53, TK_SPLAT(i64, (tk_i64)0)));
+				if (TK_ANY(t54)) {
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vf64 t55 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)40), t5, t54);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 5, (t55 / TK_CONVERT(f64, i64, t53)), t54);
+				}
+				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)40), t5, TK_SPLAT(f64, 0x0p+00), m);
+				vi64 t56 = TK_LOAD(i64, i64, t36, m);
+				vmask t57 = TK_AND(m, TK_COMPARE(i64, gt, t56, TK_SPLAT(i64, (tk_i64)0)));
+				if (TK_ANY(t57)) {
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vf64 t58 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)48), t5, t57);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 6, (t58 / TK_CONVERT(f64, i64, t56)), t57);
+				}
+				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)48), t5, TK_SPLAT(f64, 0x0p+00), m);
+				vi64 t59 = TK_LOAD(i64, i64, t36, m);
+				vmask t60 = TK_AND(m, TK_COMPARE(i64, gt, t59, TK_SPLAT(i64, (tk_i64)0)));
+				if (TK_ANY(t60)) {
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vf64 t61 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)56), t5, t60);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 7, (t61 / TK_CONVERT(f64, i64, t59)), t60);
+				}
+				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)56), t5, TK_SPLAT(f64, 0x0p+00), m);
+				TK_STORE(i64, i64, t36, TK_SPLAT(i64, (tk_i64)0), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t36 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
-			vi64 t37 = TK_LOAD(i64, i64, t36, m);
-			vmask t38 = TK_AND(m, TK_COMPARE(i64, gt, t37, TK_SPLAT(i64, (tk_i64)0)));
-			if (TK_ANY(t38)) {
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vf64 t39 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t4, tk_mul_i64(x, t5)), t5, t38);
-				TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, (t39 / TK_CONVERT(f64, i64, t37)), t38);
-			}
-			tk_i64 t40 = tk_add_i64(t4, tk_mul_i64(x, t5));
-			TK_STORE_STRIDED(f64, f64, t40, t5, TK_SPLAT(f64, 0x0p+00), m);
-			vi64 t41 = TK_LOAD(i64, i64, t36, m);
-			vmask t42 = TK_AND(m, TK_COMPARE(i64, gt, t41, TK_SPLAT(i64, (tk_i64)0)));
-			if (TK_ANY(t42)) {
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vf64 t43 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)8), t5, t42);
-				TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)8), 8, (t43 / TK_CONVERT(f64, i64, t41)), t42);
-			}
-			TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)8), t5, TK_SPLAT(f64, 0x0p+00), m);
-			vi64 t44 = TK_LOAD(i64, i64, t36, m);
-			vmask t45 = TK_AND(m, TK_COMPARE(i64, gt, t44, TK_SPLAT(i64, (tk_i64)0)));
-			if (TK_ANY(t45)) {
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vf64 t46 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)16), t5, t45);
-				TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)16), 8, (t46 / TK_CONVERT(f64, i64, t44)), t45);
-			}
-			TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)16), t5, TK_SPLAT(f64, 0x0p+00), m);
-			vi64 t47 = TK_LOAD(i64, i64, t36, m);
-			vmask t48 = TK_AND(m, TK_COMPARE(i64, gt, t47, TK_SPLAT(i64, (tk_i64)0)));
-			if (TK_ANY(t48)) {
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vf64 t49 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)24), t5, t48);
-				TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)24), 8, (t49 / TK_CONVERT(f64, i64, t47)), t48);
-			}
-			TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)24), t5, TK_SPLAT(f64, 0x0p+00), m);
-			vi64 t50 = TK_LOAD(i64, i64, t36, m);
-			vmask t51 = TK_AND(m, TK_COMPARE(i64, gt, t50, TK_SPLAT(i64, (tk_i64)0)));
-			if (TK_ANY(t51)) {
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vf64 t52 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)32), t5, t51);
-				TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)32), 8, (t52 / TK_CONVERT(f64, i64, t50)), t51);
-			}
-			TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)32), t5, TK_SPLAT(f64, 0x0p+00), m);
-			vi64 t53 = TK_LOAD(i64, i64, t36, m);
-			vmask t54 = TK_AND(m, TK_COMPARE(i64, gt, t53, TK_SPLAT(i64, (tk_i64)0)));
-			if (TK_ANY(t54)) {
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vf64 t55 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)40), t5, t54);
-				TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)40), 8, (t55 / TK_CONVERT(f64, i64, t53)), t54);
-			}
-			TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)40), t5, TK_SPLAT(f64, 0x0p+00), m);
-			vi64 t56 = TK_LOAD(i64, i64, t36, m);
-			vmask t57 = TK_AND(m, TK_COMPARE(i64, gt, t56, TK_SPLAT(i64, (tk_i64)0)));
-			if (TK_ANY(t57)) {
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vf64 t58 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)48), t5, t57);
-				TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)48), 8, (t58 / TK_CONVERT(f64, i64, t56)), t57);
-			}
-			TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)48), t5, TK_SPLAT(f64, 0x0p+00), m);
-			vi64 t59 = TK_LOAD(i64, i64, t36, m);
-			vmask t60 = TK_AND(m, TK_COMPARE(i64, gt, t59, TK_SPLAT(i64, (tk_i64)0)));
-			if (TK_ANY(t60)) {
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vf64 t61 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)56), t5, t60);
-				TK_STORE_SPACED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), (tk_i64)56), 8, (t61 / TK_CONVERT(f64, i64, t59)), t60);
-			}
-			TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)56), t5, TK_SPLAT(f64, 0x0p+00), m);
-			TK_STORE(i64, i64, t36, TK_SPLAT(i64, (tk_i64)0), m);
 		}
 	} while (x < hi);
 }
@@ -558,9 +920,9 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[3];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 64;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 8;
+	TK_COPY_VIEW(0, 64);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -584,7 +946,8 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
+	TK_BLOCKED(k0_vectors4),
 	k0_scalar,
-	k1_scalar,
 	k1_plain,
+	k1_scalar,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e059a00b24bbe502_base[];
+extern void *const troika_2609c0ced765615e_base[];
 #ifdef __x86_64__
-extern void *const troika_e059a00b24bbe502_avx2[], *const troika_e059a00b24bbe502_avx512[];
+extern void *const troika_2609c0ced765615e_avx2[], *const troika_2609c0ced765615e_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_e059a00b24bbe502_avx512 : troika_e059a00b24bbe502_avx2)[i];
+	if (isa) return (isa == 2 ? troika_2609c0ced765615e_avx512 : troika_2609c0ced765615e_avx2)[i];
 #endif
-	return troika_e059a00b24bbe502_base[i];
+	return troika_2609c0ced765615e_base[i];
 }
 */
 import "C"
@@ -31,8 +31,8 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
+	{"", "vectors4", "scalar"},
 	{"", "scalar"},
-	{"scalar", ""},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_bc0882e37c5ddd08_base[];
+extern void *const troika_534b8b3aa3d18069_base[];
 #ifdef __x86_64__
-extern void *const troika_bc0882e37c5ddd08_avx2[], *const troika_bc0882e37c5ddd08_avx512[];
+extern void *const troika_534b8b3aa3d18069_avx2[], *const troika_534b8b3aa3d18069_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_bc0882e37c5ddd08_avx512 : troika_bc0882e37c5ddd08_avx2)[i];
+	if (isa) return (isa == 2 ? troika_534b8b3aa3d18069_avx512 : troika_534b8b3aa3d18069_avx2)[i];
 #endif
-	return troika_bc0882e37c5ddd08_base[i];
+	return troika_534b8b3aa3d18069_base[i];
 }
 */
 import "C"
@@ -31,8 +31,8 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{""},
-	{""},
+	{"vectors4", ""},
+	{"rows4", ""},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

@@ -3,5 +3,9 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_a836006b4e2b8660_base
+#define TK_LOOPS troika_2a9936f35d9ae53e_base
+#ifndef __clang__
+/* Left to it, gcc gives every address its own counter and runs out of registers. */
+#pragma GCC optimize("no-ivopts")
+#endif
 #include "kernels.h"

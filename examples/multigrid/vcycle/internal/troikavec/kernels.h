@@ -22,32 +22,40 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t9 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t9 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			if (!head) head = tk_min_i64(end - x, TK_N);
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && end - x - 1 - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - 1 - TK_SLACK(1)) & -TK_N);
+					const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0));
+					TK_WINDOW(f64, w0, t6, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
 						tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t5, t10), TK_ALL);
 						tk_i64 t12 = tk_add_i64(t6, t10);
-						vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)-8), TK_ALL);
-						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)8), TK_ALL);
+						vf64 t13 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)-8), -1);
+						vf64 t14 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)8), 1);
 						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t7, t10), TK_ALL);
 						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t8, t10), TK_ALL);
-						TK_STORE(f64, f64, t12, (0x1p-02 * ((((t11 + t13) + t14) + t15) + t16)), TK_ALL);
+						TK_STORE_LATE(f64, f64, t12, (0x1p-02 * ((((t11 + t13) + t14) + t15) + t16)), m);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t5, t17), m);
+					tk_i64 t19 = tk_add_i64(t6, t17);
+					vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t7, t17), m);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t8, t17), m);
+					TK_STORE_LATE(f64, f64, t19, (0x1p-02 * ((((t18 + t20) + t21) + t22) + t23)), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t5, t17), m);
-				tk_i64 t19 = tk_add_i64(t6, t17);
-				vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
-				vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
-				vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t7, t17), m);
-				vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t8, t17), m);
-				TK_STORE_LATE(f64, f64, t19, (0x1p-02 * ((((t18 + t20) + t21) + t22) + t23)), m);
 			}
 		} while (x < hi);
 	}
@@ -88,90 +96,125 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t22 = TK_HEAD(tk_add_i64(t20, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t22 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-						tk_i64 t23 = tk_mul_i64(x, (tk_i64)16);
-						tk_i64 t24 = tk_add_i64(t11, t23);
-						vf64 t25 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t24, (tk_i64)-8), 2, TK_ALL);
-						tk_i64 t26 = tk_add_i64(t12, t23);
-						vf64 t27 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t26, (tk_i64)-16), 2, TK_ALL);
-						vf64 t28 = TK_LOAD_SPACED(f64, f64, t26, 2, TK_ALL);
-						tk_i64 t29 = tk_add_i64(t13, t23);
-						vf64 t30 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t29, (tk_i64)-8), 2, TK_ALL);
-						tk_i64 t31 = tk_add_i64(t14, t23);
-						vf64 t32 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t31, (tk_i64)-8), 2, TK_ALL);
-						vf64 t33 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t26, (tk_i64)-8), 2, TK_ALL);
-						vf64 t34 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t24, (tk_i64)8), 2, TK_ALL);
-						vf64 t35 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t26, (tk_i64)16), 2, TK_ALL);
-						vf64 t36 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t29, (tk_i64)8), 2, TK_ALL);
-						vf64 t37 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t31, (tk_i64)8), 2, TK_ALL);
-						vf64 t38 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t26, (tk_i64)8), 2, TK_ALL);
-						tk_i64 t39 = tk_add_i64(t16, t23);
-						vf64 t40 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t39, (tk_i64)-8), 2, TK_ALL);
-						tk_i64 t41 = tk_add_i64(t17, t23);
-						vf64 t42 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t41, (tk_i64)-16), 2, TK_ALL);
-						vf64 t43 = TK_LOAD_SPACED(f64, f64, t41, 2, TK_ALL);
-						tk_i64 t44 = tk_add_i64(t18, t23);
-						vf64 t45 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t44, (tk_i64)-8), 2, TK_ALL);
-						vf64 t46 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t41, (tk_i64)-8), 2, TK_ALL);
-						vf64 t47 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t39, (tk_i64)8), 2, TK_ALL);
-						vf64 t48 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t41, (tk_i64)16), 2, TK_ALL);
-						vf64 t49 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t44, (tk_i64)8), 2, TK_ALL);
-						vf64 t50 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t41, (tk_i64)8), 2, TK_ALL);
-						vf64 t51 = (((((t25 + t27) + t28) + t30) + t32) - (0x1p+02 * t33)) + (((((t34 + t28) + t35) + t36) + t37) - (0x1p+02 * t38));
-						vf64 t52 = (t51 + (((((t40 + t42) + t43) + t32) + t45) - (0x1p+02 * t46))) + (((((t47 + t43) + t48) + t37) + t49) - (0x1p+02 * t50));
-						vf64 t53 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t19, t23), 2, TK_ALL);
-						vf64 t54 = TK_LOAD_SPACED(f64, f64, t31, 2, TK_ALL);
-						tk_i64 t55 = tk_mul_i64(x, (tk_i64)8);
-						TK_STREAM(f64, f64, tk_add_i64(t20, t55), TK_SPLAT(f64, 0x0p+00), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t21, t55), ((((((t53 + t32) + t37) + t28) + t43) - (0x1p+02 * t54)) + (0x1p-02 * t52)), TK_ALL);
+			tk_i64 head = end - x >= 3 * TK_N ? t22 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					tk_i64 t23 = tk_mul_i64(x, (tk_i64)16);
+					vf64 t24 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(t11, t23), (tk_i64)-16), 2, 1, 0, TK_ALL);
+					tk_i64 t25 = tk_add_i64(t12, t23);
+					tk_i64 t26 = tk_add_i64(t25, (tk_i64)-16);
+					vf64 t27 = TK_LOAD_SPACED(f64, f64, t26, 2, 0, 0, TK_ALL);
+					vf64 t28 = t24 + t27;
+					vf64 t29 = TK_LOAD_SPACED(f64, f64, t25, 2, 0, 0, TK_ALL);
+					vf64 t30 = t28 + t29;
+					vf64 t31 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(t13, t23), (tk_i64)-16), 2, 1, 0, TK_ALL);
+					vf64 t32 = t30 + t31;
+					vf64 t33 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(t14, t23), (tk_i64)-16), 2, 1, 0, TK_ALL);
+					vf64 t34 = t32 + t33;
+					vf64 t35 = TK_LOAD_SPACED(f64, f64, t26, 2, 1, 0, TK_ALL);
+					vf64 t36 = 0x1p+02 * t35;
+					vf64 t37 = t34 - t36;
+					vf64 t38 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(t16, t23), (tk_i64)-16), 2, 1, 0, TK_ALL);
+					tk_i64 t39 = tk_add_i64(t17, t23);
+					tk_i64 t40 = tk_add_i64(t39, (tk_i64)-16);
+					vf64 t41 = TK_LOAD_SPACED(f64, f64, t40, 2, 0, 0, TK_ALL);
+					vf64 t42 = t38 + t41;
+					vf64 t43 = TK_LOAD_SPACED(f64, f64, t39, 2, 0, 0, TK_ALL);
+					vf64 t44 = t42 + t43;
+					vf64 t45 = t44 + t33;
+					vf64 t46 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(t18, t23), (tk_i64)-16), 2, 1, 0, TK_ALL);
+					vf64 t47 = t45 + t46;
+					vf64 t48 = TK_LOAD_SPACED(f64, f64, t40, 2, 1, 0, TK_ALL);
+					vf64 t49 = 0x1p+02 * t48;
+					vf64 t50 = t47 - t49;
+					vf64 t51 = TK_SLIDE(f64, t27, t27, TK_N - 2);
+					vf64 t52 = TK_SLIDE(f64, t33, t33, TK_N - 1);
+					vf64 t53 = TK_SLIDE(f64, t37, t37, TK_N - 1);
+					vf64 t54 = TK_SLIDE(f64, t41, t41, TK_N - 2);
+					vf64 t55 = TK_SLIDE(f64, t50, t50, TK_N - 1);
+					do {
+						tk_i64 t56 = tk_mul_i64(x, (tk_i64)16);
+						vf64 t57 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t11, t56), 2, 1, 0, TK_ALL);
+						tk_i64 t58 = tk_add_i64(t12, t56);
+						vf64 t59 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t58, (tk_i64)16), 2, 0, 0, TK_ALL);
+						vf64 t60 = TK_SLIDE(f64, t51, t59, 1);
+						vf64 t61 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t13, t56), 2, 1, 0, TK_ALL);
+						tk_i64 t62 = tk_add_i64(t14, t56);
+						vf64 t63 = TK_LOAD_SPACED(f64, f64, t62, 2, 1, 0, TK_ALL);
+						vf64 t64 = TK_SLIDE(f64, t52, t63, 1);
+						vf64 t65 = TK_LOAD_SPACED(f64, f64, t58, 2, 1, 0, TK_ALL);
+						vf64 t66 = ((((t57 + t60) + t59) + t61) + t63) - (0x1p+02 * t65);
+						vf64 t67 = TK_SLIDE(f64, t53, t66, 1);
+						vf64 t68 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t16, t56), 2, 1, 0, TK_ALL);
+						tk_i64 t69 = tk_add_i64(t17, t56);
+						vf64 t70 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t69, (tk_i64)16), 2, 0, 0, TK_ALL);
+						vf64 t71 = TK_SLIDE(f64, t54, t70, 1);
+						vf64 t72 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t18, t56), 2, 1, 0, TK_ALL);
+						vf64 t73 = TK_LOAD_SPACED(f64, f64, t69, 2, 1, 0, TK_ALL);
+						vf64 t74 = ((((t68 + t71) + t70) + t63) + t72) - (0x1p+02 * t73);
+						vf64 t75 = TK_SLIDE(f64, t55, t74, 1);
+						vf64 t76 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t19, t56), 2, 0, 0, TK_ALL);
+						vf64 t77 = TK_LOAD_SPACED(f64, f64, t62, 2, 0, 0, TK_ALL);
+						vf64 t78 = (((((t76 + t64) + t63) + t60) + t71) - (0x1p+02 * t77)) + (0x1p-02 * (((t67 + t66) + t75) + t74));
+						tk_i64 t79 = tk_mul_i64(x, (tk_i64)8);
+						TK_STREAM(f64, f64, tk_add_i64(t20, t79), TK_SPLAT(f64, 0x0p+00), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t21, t79), t78, TK_ALL);
+						t51 = t59;
+						t52 = t63;
+						t53 = t66;
+						t54 = t70;
+						t55 = t74;
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t80 = tk_mul_i64(x, (tk_i64)16);
+					tk_i64 t81 = tk_add_i64(t11, t80);
+					vf64 t82 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t81, (tk_i64)-16), 2, 1, 0, m);
+					tk_i64 t83 = tk_add_i64(t12, t80);
+					tk_i64 t84 = tk_add_i64(t83, (tk_i64)-16);
+					vf64 t85 = TK_LOAD_SPACED(f64, f64, t84, 2, 0, 0, m);
+					vf64 t86 = TK_LOAD_SPACED(f64, f64, t83, 2, 0, 0, m);
+					tk_i64 t87 = tk_add_i64(t13, t80);
+					vf64 t88 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t87, (tk_i64)-16), 2, 1, 0, m);
+					tk_i64 t89 = tk_add_i64(t14, t80);
+					vf64 t90 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t89, (tk_i64)-16), 2, 1, 0, m);
+					vf64 t91 = TK_LOAD_SPACED(f64, f64, t84, 2, 1, 0, m);
+					vf64 t92 = TK_LOAD_SPACED(f64, f64, t81, 2, 1, 0, m);
+					vf64 t93 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t83, (tk_i64)16), 2, 0, 0, m);
+					vf64 t94 = TK_LOAD_SPACED(f64, f64, t87, 2, 1, 0, m);
+					vf64 t95 = TK_LOAD_SPACED(f64, f64, t89, 2, 1, 0, m);
+					vf64 t96 = TK_LOAD_SPACED(f64, f64, t83, 2, 1, 0, m);
+					tk_i64 t97 = tk_add_i64(t16, t80);
+					vf64 t98 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t97, (tk_i64)-16), 2, 1, 0, m);
+					tk_i64 t99 = tk_add_i64(t17, t80);
+					tk_i64 t100 = tk_add_i64(t99, (tk_i64)-16);
+					vf64 t101 = TK_LOAD_SPACED(f64, f64, t100, 2, 0, 0, m);
+					vf64 t102 = TK_LOAD_SPACED(f64, f64, t99, 2, 0, 0, m);
+					tk_i64 t103 = tk_add_i64(t18, t80);
+					vf64 t104 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t103, (tk_i64)-16), 2, 1, 0, m);
+					vf64 t105 = TK_LOAD_SPACED(f64, f64, t100, 2, 1, 0, m);
+					vf64 t106 = TK_LOAD_SPACED(f64, f64, t97, 2, 1, 0, m);
+					vf64 t107 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t99, (tk_i64)16), 2, 0, 0, m);
+					vf64 t108 = TK_LOAD_SPACED(f64, f64, t103, 2, 1, 0, m);
+					vf64 t109 = TK_LOAD_SPACED(f64, f64, t99, 2, 1, 0, m);
+					vf64 t110 = (((((t82 + t85) + t86) + t88) + t90) - (0x1p+02 * t91)) + (((((t92 + t86) + t93) + t94) + t95) - (0x1p+02 * t96));
+					vf64 t111 = (t110 + (((((t98 + t101) + t102) + t90) + t104) - (0x1p+02 * t105))) + (((((t106 + t102) + t107) + t95) + t108) - (0x1p+02 * t109));
+					vf64 t112 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t19, t80), 2, 0, 0, m);
+					vf64 t113 = TK_LOAD_SPACED(f64, f64, t89, 2, 0, 0, m);
+					tk_i64 t114 = tk_mul_i64(x, (tk_i64)8);
+					TK_STREAM(f64, f64, tk_add_i64(t20, t114), TK_SPLAT(f64, 0x0p+00), m);
+					TK_STREAM(f64, f64, tk_add_i64(t21, t114), ((((((t112 + t90) + t95) + t86) + t102) - (0x1p+02 * t113)) + (0x1p-02 * t111)), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t56 = tk_mul_i64(x, (tk_i64)16);
-				tk_i64 t57 = tk_add_i64(t11, t56);
-				vf64 t58 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t57, (tk_i64)-8), 2, m);
-				tk_i64 t59 = tk_add_i64(t12, t56);
-				vf64 t60 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t59, (tk_i64)-16), 2, m);
-				vf64 t61 = TK_LOAD_SPACED(f64, f64, t59, 2, m);
-				tk_i64 t62 = tk_add_i64(t13, t56);
-				vf64 t63 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t62, (tk_i64)-8), 2, m);
-				tk_i64 t64 = tk_add_i64(t14, t56);
-				vf64 t65 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t64, (tk_i64)-8), 2, m);
-				vf64 t66 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t59, (tk_i64)-8), 2, m);
-				vf64 t67 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t57, (tk_i64)8), 2, m);
-				vf64 t68 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t59, (tk_i64)16), 2, m);
-				vf64 t69 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t62, (tk_i64)8), 2, m);
-				vf64 t70 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t64, (tk_i64)8), 2, m);
-				vf64 t71 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t59, (tk_i64)8), 2, m);
-				tk_i64 t72 = tk_add_i64(t16, t56);
-				vf64 t73 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t72, (tk_i64)-8), 2, m);
-				tk_i64 t74 = tk_add_i64(t17, t56);
-				vf64 t75 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t74, (tk_i64)-16), 2, m);
-				vf64 t76 = TK_LOAD_SPACED(f64, f64, t74, 2, m);
-				tk_i64 t77 = tk_add_i64(t18, t56);
-				vf64 t78 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t77, (tk_i64)-8), 2, m);
-				vf64 t79 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t74, (tk_i64)-8), 2, m);
-				vf64 t80 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t72, (tk_i64)8), 2, m);
-				vf64 t81 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t74, (tk_i64)16), 2, m);
-				vf64 t82 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t77, (tk_i64)8), 2, m);
-				vf64 t83 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t74, (tk_i64)8), 2, m);
-				vf64 t84 = (((((t58 + t60) + t61) + t63) + t65) - (0x1p+02 * t66)) + (((((t67 + t61) + t68) + t69) + t70) - (0x1p+02 * t71));
-				vf64 t85 = (t84 + (((((t73 + t75) + t76) + t65) + t78) - (0x1p+02 * t79))) + (((((t80 + t76) + t81) + t70) + t82) - (0x1p+02 * t83));
-				vf64 t86 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t19, t56), 2, m);
-				vf64 t87 = TK_LOAD_SPACED(f64, f64, t64, 2, m);
-				tk_i64 t88 = tk_mul_i64(x, (tk_i64)8);
-				TK_STREAM(f64, f64, tk_add_i64(t20, t88), TK_SPLAT(f64, 0x0p+00), m);
-				TK_STREAM(f64, f64, tk_add_i64(t21, t88), ((((((t86 + t65) + t70) + t61) + t76) - (0x1p+02 * t87)) + (0x1p-02 * t85)), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -196,14 +239,16 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(i0, t4));
 		tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(t7, t6));
 		tk_i64 t13 = tk_add_i64(t5, tk_mul_i64(t9, t6));
-		tk_bool t14 = (tk_bool)(t8 | t10);
+		tk_bool t14 = (tk_bool)((tk_bool)((tk_bool)(t8 | t10) | t8) | t10);
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t15 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t15 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker && !t14) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t14 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						vmask t16 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t2));
 						if (TK_RARELY(TK_ANY(t16))) TK_FAIL(1);
 						tk_i64 t17 = tk_add_i64(x, (tk_i64)1);
@@ -268,79 +313,81 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							t36 = t38;
 						}
 						TK_STORE(f64, f64, t19, (t20 + (0x1p-02 * (((t22 + t27) + t32) + t36))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
-				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vmask t41 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t2));
-				if (TK_RARELY(TK_ANY(TK_AND(m, t41)))) TK_FAIL(1);
-				tk_i64 t42 = tk_add_i64(x, (tk_i64)1);
-				vmask t43 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, t42, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t2));
-				if (TK_RARELY(TK_ANY(TK_AND(m, t43)))) TK_FAIL(2);
-				if (TK_RARELY(t10)) TK_FAIL(3);
-				tk_i64 t44 = tk_add_i64(t11, tk_mul_i64(x, (tk_i64)8));
-				vf64 t45 = TK_LOAD(f64, f64, t44, m);
-				tk_bool t46 = (tk_u64)x < (tk_u64)0x4000000000000000u;
-				vf64 t47 = TK_SPLAT(f64, 0x0p+00);
-				if (!TK_RARELY(!t46)) {
-					vf64 t48 = TK_LOAD_REPEATED(f64, f64, t12, x, 2, m);
-					t47 = t48;
-				}
-				if (TK_RARELY(!t46)) {
-					vf64 t49 = TK_SPLAT(f64, 0x0p+00);
-					TK_EACH(m) {
-						tk_i64 t50 = lane;
-						t49[lane] = *(const tk_f64 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t50), (tk_i64)2), (tk_i64)8), t12);
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vmask t41 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t2));
+					if (TK_RARELY(TK_ANY(TK_AND(m, t41)))) TK_FAIL(1);
+					tk_i64 t42 = tk_add_i64(x, (tk_i64)1);
+					vmask t43 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, t42, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t2));
+					if (TK_RARELY(TK_ANY(TK_AND(m, t43)))) TK_FAIL(2);
+					if (TK_RARELY(t10)) TK_FAIL(3);
+					tk_i64 t44 = tk_add_i64(t11, tk_mul_i64(x, (tk_i64)8));
+					vf64 t45 = TK_LOAD(f64, f64, t44, m);
+					tk_bool t46 = (tk_u64)x < (tk_u64)0x4000000000000000u;
+					vf64 t47 = TK_SPLAT(f64, 0x0p+00);
+					if (!TK_RARELY(!t46)) {
+						vf64 t48 = TK_LOAD_REPEATED(f64, f64, t12, x, 2, m);
+						t47 = t48;
 					}
-					t47 = t49;
-				}
-				tk_bool t51 = (tk_u64)t42 < (tk_u64)0x4000000000000000u;
-				vf64 t52 = TK_SPLAT(f64, 0x0p+00);
-				if (!TK_RARELY(!t51)) {
-					vf64 t53 = TK_LOAD_REPEATED(f64, f64, t12, t42, 2, m);
-					t52 = t53;
-				}
-				if (TK_RARELY(!t51)) {
-					vf64 t54 = TK_SPLAT(f64, 0x0p+00);
-					TK_EACH(m) {
-						tk_i64 t55 = lane;
-						tk_i64 t56 = tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(tk_add_i64(x, t55), (tk_i64)1), (tk_i64)2), (tk_i64)8), t12);
-						t54[lane] = *(const tk_f64 *)t56;
+					if (TK_RARELY(!t46)) {
+						vf64 t49 = TK_SPLAT(f64, 0x0p+00);
+						TK_EACH(m) {
+							tk_i64 t50 = lane;
+							t49[lane] = *(const tk_f64 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t50), (tk_i64)2), (tk_i64)8), t12);
+						}
+						t47 = t49;
 					}
-					t52 = t54;
-				}
-				vf64 t57 = TK_SPLAT(f64, 0x0p+00);
-				if (!TK_RARELY(!t46)) {
-					vf64 t58 = TK_LOAD_REPEATED(f64, f64, t13, x, 2, m);
-					t57 = t58;
-				}
-				if (TK_RARELY(!t46)) {
-					vf64 t59 = TK_SPLAT(f64, 0x0p+00);
-					TK_EACH(m) {
-						tk_i64 t60 = lane;
-						t59[lane] = *(const tk_f64 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t60), (tk_i64)2), (tk_i64)8), t13);
+					tk_bool t51 = (tk_u64)t42 < (tk_u64)0x4000000000000000u;
+					vf64 t52 = TK_SPLAT(f64, 0x0p+00);
+					if (!TK_RARELY(!t51)) {
+						vf64 t53 = TK_LOAD_REPEATED(f64, f64, t12, t42, 2, m);
+						t52 = t53;
 					}
-					t57 = t59;
-				}
-				vf64 t61 = TK_SPLAT(f64, 0x0p+00);
-				if (!TK_RARELY(!t51)) {
-					vf64 t62 = TK_LOAD_REPEATED(f64, f64, t13, t42, 2, m);
-					t61 = t62;
-				}
-				if (TK_RARELY(!t51)) {
-					vf64 t63 = TK_SPLAT(f64, 0x0p+00);
-					TK_EACH(m) {
-						tk_i64 t64 = lane;
-						tk_i64 t65 = tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(tk_add_i64(x, t64), (tk_i64)1), (tk_i64)2), (tk_i64)8), t13);
-						t63[lane] = *(const tk_f64 *)t65;
+					if (TK_RARELY(!t51)) {
+						vf64 t54 = TK_SPLAT(f64, 0x0p+00);
+						TK_EACH(m) {
+							tk_i64 t55 = lane;
+							tk_i64 t56 = tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(tk_add_i64(x, t55), (tk_i64)1), (tk_i64)2), (tk_i64)8), t12);
+							t54[lane] = *(const tk_f64 *)t56;
+						}
+						t52 = t54;
 					}
-					t61 = t63;
+					vf64 t57 = TK_SPLAT(f64, 0x0p+00);
+					if (!TK_RARELY(!t46)) {
+						vf64 t58 = TK_LOAD_REPEATED(f64, f64, t13, x, 2, m);
+						t57 = t58;
+					}
+					if (TK_RARELY(!t46)) {
+						vf64 t59 = TK_SPLAT(f64, 0x0p+00);
+						TK_EACH(m) {
+							tk_i64 t60 = lane;
+							t59[lane] = *(const tk_f64 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t60), (tk_i64)2), (tk_i64)8), t13);
+						}
+						t57 = t59;
+					}
+					vf64 t61 = TK_SPLAT(f64, 0x0p+00);
+					if (!TK_RARELY(!t51)) {
+						vf64 t62 = TK_LOAD_REPEATED(f64, f64, t13, t42, 2, m);
+						t61 = t62;
+					}
+					if (TK_RARELY(!t51)) {
+						vf64 t63 = TK_SPLAT(f64, 0x0p+00);
+						TK_EACH(m) {
+							tk_i64 t64 = lane;
+							tk_i64 t65 = tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(tk_add_i64(x, t64), (tk_i64)1), (tk_i64)2), (tk_i64)8), t13);
+							t63[lane] = *(const tk_f64 *)t65;
+						}
+						t61 = t63;
+					}
+					TK_STORE(f64, f64, t44, (t45 + (0x1p-02 * (((t47 + t52) + t57) + t61))), m);
 				}
-				TK_STORE(f64, f64, t44, (t45 + (0x1p-02 * (((t47 + t52) + t57) + t61))), m);
 			}
 		} while (x < hi);
 	}
@@ -421,83 +468,87 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t58 = TK_HEAD(tk_add_i64(t56, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t58 : 0; x < end; x += n, n = 0) {
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
+			tk_i64 head = end - x >= 3 * TK_N ? t58 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vf64 t59 = t3 * TK_RAMP_FLOAT(f64, x, (tk_i64)1);
+					vf64 t60 = TK_ABS(f64, t59);
+					vf64 t61 = TK_FMA(f64, t60, TK_SPLAT(f64, 0x1.45f306dc9c883p-01), TK_SPLAT(f64, 0x1.8p+52));
+					vf64 t62 = t61 - 0x1.8p+52;
+					vf64 t63 = t62 * (-0x1.1a62633145c07p-54);
+					vf64 t64 = TK_FMA(f64, t62, TK_SPLAT(f64, (-0x1.921fb54442d18p+00)), t60);
+					vf64 t65 = t64 + t63;
+					vf64 t66 = TK_FMA(f64, t62, TK_SPLAT(f64, 0x1.f1976b7ed8fbcp-110), TK_FMA(f64, t62, TK_SPLAT(f64, (-0x1.1a62633145c07p-54)), (-t63)));
+					vmask t67 = TK_COMPARE(f64, ge, t60, TK_SPLAT(f64, 0x1p+32));
+					vu64 t68 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vf64 t69 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t70 = TK_SPLAT(f64, 0x0p+00);
+					if (TK_ANY(TK_AND(m, t67))) {
+						vu64 t71 = (vu64)t60;
+						vu64 t72 = (t71 & TK_SPLAT(u64, (tk_u64)0xfffffffffffffu)) | TK_SPLAT(u64, (tk_u64)0x10000000000000u);
+						vu64 t73 = (t71 >> (tk_u64)0x34u) + TK_SPLAT(u64, (tk_u64)0xfffffffffffffc0bu);
+						vu64 t74 = TK_MIN(u64, (t73 >> (tk_u64)0x6u), TK_SPLAT(u64, (tk_u64)0x10u));
+						vu64 t75 = t73 % TK_SPLAT(u64, (tk_u64)0x40u);
+						vu64 t76 = TK_LOOK_UP(u64, t2, 20, (t74 + TK_SPLAT(u64, (tk_u64)0x1u)));
+						vu64 t77 = TK_LOOK_UP(u64, t2, 20, (t74 + TK_SPLAT(u64, (tk_u64)0x2u)));
+						vu64 t78 = TK_SPLAT(u64, (tk_u64)0x40u) - t75;
+						vu64 t79 = TK_MIN(u64, t78, TK_SPLAT(u64, (tk_u64)0x3fu));
+						vmask t80 = TK_COMPARE(u64, le, t78, TK_SPLAT(u64, (tk_u64)0x3fu));
+						vu64 t81 = (TK_LOOK_UP(u64, t2, 20, t74) << t75) | TK_SELECT(u64, t80, (t76 >> t79), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t82 = (t76 << t75) | TK_SELECT(u64, t80, (t77 >> t79), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t83 = TK_SELECT(u64, t80, (TK_LOOK_UP(u64, t2, 20, (t74 + TK_SPLAT(u64, (tk_u64)0x3u))) >> t79), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t84 = (t77 << t75) | t83;
+						vu64 t85 = t72 >> (tk_u64)0x20u;
+						vu64 t86 = TK_MUL_LOW(t85, t84) + (TK_MUL_LOW(t72, t84) >> (tk_u64)0x20u);
+						vu64 t87 = t84 >> (tk_u64)0x20u;
+						vu64 t88 = (TK_MUL_LOW(t85, t87) + (t86 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t72, t87) + (t86 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
+						vu64 t89 = TK_MUL_LOW(t85, t82) + (TK_MUL_LOW(t72, t82) >> (tk_u64)0x20u);
+						vu64 t90 = t82 >> (tk_u64)0x20u;
+						vu64 t91 = (TK_MUL_LOW(t85, t90) + (t89 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t72, t90) + (t89 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
+						vu64 t92 = t72 * t82;
+						vu64 t93 = t92 + t88;
+						vu64 t94 = ((t92 & TK_SPLAT(u64, (tk_u64)0x1u)) + (t88 & TK_SPLAT(u64, (tk_u64)0x1u))) >> (tk_u64)0x1u;
+						vu64 t95 = t91 + ((t72 * t81) + ((((t92 >> (tk_u64)0x1u) + (t88 >> (tk_u64)0x1u)) + t94) >> (tk_u64)0x3fu));
+						vf64 t96 = TK_SMALL_TO_F64(TK_SIGNED(i64, (t95 << (tk_u64)0x2u), >>, TK_SPLAT(u64, (tk_u64)0x16u))) * 0x1p-42;
+						vf64 t97 = TK_SMALL_TO_F64((((t95 & TK_SPLAT(u64, (tk_u64)0xfffffu)) << (tk_u64)0x16u) | (t93 >> (tk_u64)0x2au)));
+						vf64 t98 = t97 * 0x1p-84;
+						vf64 t99 = t96 + t98;
+						vf64 t100 = TK_FMA(f64, TK_SMALL_TO_F64((t93 & TK_SPLAT(u64, (tk_u64)0x3ffffffffffu))), TK_SPLAT(f64, 0x1p-126), ((t96 - t99) + t98));
+						vf64 t101 = t99 * 0x1.921fb54442d18p+00;
+						vf64 t102 = TK_FMA(f64, t99, TK_SPLAT(f64, 0x1.1a62633145c07p-54), TK_FMA(f64, t99, TK_SPLAT(f64, 0x1.921fb54442d18p+00), (-t101)));
+						vf64 t103 = TK_SELECT(f64, TK_COMPARE(f64, gt, t60, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_SPLAT(f64, tk_frombits_f64(0x7ff8000000000000u)), t101);
+						t68 = ((t95 + TK_SPLAT(u64, (tk_u64)0x2000000000000000u)) >> (tk_u64)0x3eu);
+						t69 = t103;
+						t70 = TK_FMA(f64, t100, TK_SPLAT(f64, 0x1.921fb54442d18p+00), t102);
+					}
+					vu64 t104 = TK_SELECT(u64, t67, t68, (vu64)t61);
+					vf64 t105 = TK_SELECT(f64, t67, t69, t65);
+					vf64 t106 = TK_SELECT(f64, t67, t70, (((t64 - t65) + t63) + t66));
+					vf64 t107 = t105 * t105;
+					vf64 t108 = (-0x1p-01) * t105;
+					vf64 t109 = TK_FMA(f64, t108, t105, TK_SPLAT(f64, 0x1p+00));
+					vf64 t110 = TK_FMA(f64, TK_SPLAT(f64, 0x1.5d939308d73bfp-33), t107, TK_SPLAT(f64, (-0x1.ae5e68713d9c9p-26)));
+					vf64 t111 = TK_FMA(f64, TK_FMA(f64, t110, t107, TK_SPLAT(f64, 0x1.71de357af5513p-19)), t107, TK_SPLAT(f64, (-0x1.a01a019c16052p-13)));
+					vf64 t112 = TK_FMA(f64, TK_FMA(f64, t111, t107, TK_SPLAT(f64, 0x1.111111110f8a6p-07)), t107, TK_SPLAT(f64, (-0x1.5555555555549p-03)));
+					vf64 t113 = TK_FMA(f64, TK_SPLAT(f64, (-0x1.8fb1634415796p-37)), t107, TK_SPLAT(f64, 0x1.1ee9f1b64d491p-29));
+					vf64 t114 = TK_FMA(f64, TK_FMA(f64, t113, t107, TK_SPLAT(f64, (-0x1.27e4f81346826p-22))), t107, TK_SPLAT(f64, 0x1.a01a019cc0157p-16));
+					vf64 t115 = TK_FMA(f64, TK_FMA(f64, t114, t107, TK_SPLAT(f64, (-0x1.6c16c16c15224p-10))), t107, TK_SPLAT(f64, 0x1.555555555554cp-05));
+					vf64 t116 = TK_FMA(f64, (t107 * t107), t115, TK_FMA(f64, (-t105), t106, TK_FMA(f64, t108, t105, (0x1p+00 - t109))));
+					vf64 t117 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t104 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t105 + TK_FMA(f64, (t107 * t105), t112, (t106 * t109))), (t109 + t116));
+					vu64 t118 = ((vu64)t117 ^ ((t104 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))) ^ ((vu64)t59 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u));
+					tk_i64 t119 = tk_mul_i64(x, (tk_i64)8);
+					TK_STREAM(f64, f64, tk_add_i64(t56, t119), TK_SPLAT(f64, 0x0p+00), m);
+					TK_STREAM(f64, f64, tk_add_i64(t57, t119), (t55 * (vf64)t118), m);
 				}
-				vf64 t59 = t3 * TK_RAMP_FLOAT(f64, x, (tk_i64)1);
-				vf64 t60 = TK_ABS(f64, t59);
-				vf64 t61 = TK_FMA(f64, t60, TK_SPLAT(f64, 0x1.45f306dc9c883p-01), TK_SPLAT(f64, 0x1.8p+52));
-				vf64 t62 = t61 - 0x1.8p+52;
-				vf64 t63 = t62 * (-0x1.1a62633145c07p-54);
-				vf64 t64 = TK_FMA(f64, t62, TK_SPLAT(f64, (-0x1.921fb54442d18p+00)), t60);
-				vf64 t65 = t64 + t63;
-				vf64 t66 = TK_FMA(f64, t62, TK_SPLAT(f64, 0x1.f1976b7ed8fbcp-110), TK_FMA(f64, t62, TK_SPLAT(f64, (-0x1.1a62633145c07p-54)), (-t63)));
-				vmask t67 = TK_COMPARE(f64, ge, t60, TK_SPLAT(f64, 0x1p+32));
-				vu64 t68 = TK_SPLAT(u64, (tk_u64)0x0u);
-				vf64 t69 = TK_SPLAT(f64, 0x0p+00);
-				vf64 t70 = TK_SPLAT(f64, 0x0p+00);
-				if (TK_ANY(TK_AND(m, t67))) {
-					vu64 t71 = (vu64)t60;
-					vu64 t72 = (t71 & TK_SPLAT(u64, (tk_u64)0xfffffffffffffu)) | TK_SPLAT(u64, (tk_u64)0x10000000000000u);
-					vu64 t73 = (t71 >> (tk_u64)0x34u) + TK_SPLAT(u64, (tk_u64)0xfffffffffffffc0bu);
-					vu64 t74 = TK_MIN(u64, (t73 / TK_SPLAT(u64, (tk_u64)0x40u)), TK_SPLAT(u64, (tk_u64)0x10u));
-					vu64 t75 = t73 % TK_SPLAT(u64, (tk_u64)0x40u);
-					vu64 t76 = TK_LOOK_UP(u64, t2, 20, (t74 + TK_SPLAT(u64, (tk_u64)0x1u)));
-					vu64 t77 = TK_LOOK_UP(u64, t2, 20, (t74 + TK_SPLAT(u64, (tk_u64)0x2u)));
-					vu64 t78 = TK_SPLAT(u64, (tk_u64)0x40u) - t75;
-					vu64 t79 = TK_MIN(u64, t78, TK_SPLAT(u64, (tk_u64)0x3fu));
-					vmask t80 = TK_COMPARE(u64, le, t78, TK_SPLAT(u64, (tk_u64)0x3fu));
-					vu64 t81 = (TK_LOOK_UP(u64, t2, 20, t74) << t75) | TK_SELECT(u64, t80, (t76 >> t79), TK_SPLAT(u64, (tk_u64)0x0u));
-					vu64 t82 = (t76 << t75) | TK_SELECT(u64, t80, (t77 >> t79), TK_SPLAT(u64, (tk_u64)0x0u));
-					vu64 t83 = TK_SELECT(u64, t80, (TK_LOOK_UP(u64, t2, 20, (t74 + TK_SPLAT(u64, (tk_u64)0x3u))) >> t79), TK_SPLAT(u64, (tk_u64)0x0u));
-					vu64 t84 = (t77 << t75) | t83;
-					vu64 t85 = t72 >> (tk_u64)0x20u;
-					vu64 t86 = TK_MUL_LOW(t85, t84) + (TK_MUL_LOW(t72, t84) >> (tk_u64)0x20u);
-					vu64 t87 = t84 >> (tk_u64)0x20u;
-					vu64 t88 = (TK_MUL_LOW(t85, t87) + (t86 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t72, t87) + (t86 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
-					vu64 t89 = TK_MUL_LOW(t85, t82) + (TK_MUL_LOW(t72, t82) >> (tk_u64)0x20u);
-					vu64 t90 = t82 >> (tk_u64)0x20u;
-					vu64 t91 = (TK_MUL_LOW(t85, t90) + (t89 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t72, t90) + (t89 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
-					vu64 t92 = t72 * t82;
-					vu64 t93 = t92 + t88;
-					vu64 t94 = ((t92 & TK_SPLAT(u64, (tk_u64)0x1u)) + (t88 & TK_SPLAT(u64, (tk_u64)0x1u))) >> (tk_u64)0x1u;
-					vu64 t95 = t91 + ((t72 * t81) + ((((t92 >> (tk_u64)0x1u) + (t88 >> (tk_u64)0x1u)) + t94) >> (tk_u64)0x3fu));
-					vf64 t96 = TK_SMALL_TO_F64(TK_SIGNED(i64, (t95 << (tk_u64)0x2u), >>, TK_SPLAT(u64, (tk_u64)0x16u))) * 0x1p-42;
-					vf64 t97 = TK_SMALL_TO_F64((((t95 & TK_SPLAT(u64, (tk_u64)0xfffffu)) << (tk_u64)0x16u) | (t93 >> (tk_u64)0x2au)));
-					vf64 t98 = t97 * 0x1p-84;
-					vf64 t99 = t96 + t98;
-					vf64 t100 = TK_FMA(f64, TK_SMALL_TO_F64((t93 & TK_SPLAT(u64, (tk_u64)0x3ffffffffffu))), TK_SPLAT(f64, 0x1p-126), ((t96 - t99) + t98));
-					vf64 t101 = t99 * 0x1.921fb54442d18p+00;
-					vf64 t102 = TK_FMA(f64, t99, TK_SPLAT(f64, 0x1.1a62633145c07p-54), TK_FMA(f64, t99, TK_SPLAT(f64, 0x1.921fb54442d18p+00), (-t101)));
-					vf64 t103 = TK_SELECT(f64, TK_COMPARE(f64, gt, t60, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_SPLAT(f64, tk_frombits_f64(0x7ff8000000000000u)), t101);
-					t68 = ((t95 + TK_SPLAT(u64, (tk_u64)0x2000000000000000u)) >> (tk_u64)0x3eu);
-					t69 = t103;
-					t70 = TK_FMA(f64, t100, TK_SPLAT(f64, 0x1.921fb54442d18p+00), t102);
-				}
-				vu64 t104 = TK_SELECT(u64, t67, t68, (vu64)t61);
-				vf64 t105 = TK_SELECT(f64, t67, t69, t65);
-				vf64 t106 = TK_SELECT(f64, t67, t70, (((t64 - t65) + t63) + t66));
-				vf64 t107 = t105 * t105;
-				vf64 t108 = (-0x1p-01) * t105;
-				vf64 t109 = TK_FMA(f64, t108, t105, TK_SPLAT(f64, 0x1p+00));
-				vf64 t110 = TK_FMA(f64, TK_SPLAT(f64, 0x1.5d939308d73bfp-33), t107, TK_SPLAT(f64, (-0x1.ae5e68713d9c9p-26)));
-				vf64 t111 = TK_FMA(f64, TK_FMA(f64, t110, t107, TK_SPLAT(f64, 0x1.71de357af5513p-19)), t107, TK_SPLAT(f64, (-0x1.a01a019c16052p-13)));
-				vf64 t112 = TK_FMA(f64, TK_FMA(f64, t111, t107, TK_SPLAT(f64, 0x1.111111110f8a6p-07)), t107, TK_SPLAT(f64, (-0x1.5555555555549p-03)));
-				vf64 t113 = TK_FMA(f64, TK_SPLAT(f64, (-0x1.8fb1634415796p-37)), t107, TK_SPLAT(f64, 0x1.1ee9f1b64d491p-29));
-				vf64 t114 = TK_FMA(f64, TK_FMA(f64, t113, t107, TK_SPLAT(f64, (-0x1.27e4f81346826p-22))), t107, TK_SPLAT(f64, 0x1.a01a019cc0157p-16));
-				vf64 t115 = TK_FMA(f64, TK_FMA(f64, t114, t107, TK_SPLAT(f64, (-0x1.6c16c16c15224p-10))), t107, TK_SPLAT(f64, 0x1.555555555554cp-05));
-				vf64 t116 = TK_FMA(f64, (t107 * t107), t115, TK_FMA(f64, (-t105), t106, TK_FMA(f64, t108, t105, (0x1p+00 - t109))));
-				vf64 t117 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t104 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t105 + TK_FMA(f64, (t107 * t105), t112, (t106 * t109))), (t109 + t116));
-				vu64 t118 = ((vu64)t117 ^ ((t104 << (tk_u64)0x3eu) & TK_SPLAT(u64, (tk_u64)0x8000000000000000u))) ^ ((vu64)t59 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u));
-				tk_i64 t119 = tk_mul_i64(x, (tk_i64)8);
-				TK_STREAM(f64, f64, tk_add_i64(t56, t119), TK_SPLAT(f64, 0x0p+00), m);
-				TK_STREAM(f64, f64, tk_add_i64(t57, t119), (t55 * (vf64)t118), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -522,41 +573,128 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t9 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t9 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t6, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
 						tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t5, t10), TK_ALL);
 						tk_i64 t12 = tk_add_i64(t6, t10);
-						vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)-8), TK_ALL);
-						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)8), TK_ALL);
+						vf64 t13 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)-8), -1);
+						vf64 t14 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)8), 1);
 						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t7, t10), TK_ALL);
 						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t8, t10), TK_ALL);
-						vf64 t17 = TK_LOAD(f64, f64, t12, TK_ALL);
+						vf64 t17 = TK_PEEK(f64, w0, t12, 0);
 						TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (((((t11 + t13) + t14) + t15) + t16) - (0x1p+02 * t17))));
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t5, t18), m);
+					tk_i64 t20 = tk_add_i64(t6, t18);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), m);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t8, t18), m);
+					vf64 t25 = TK_LOAD(f64, f64, t20, m);
+					vf64 t26 = TK_SELECT(f64, m, TK_ABS(f64, (((((t19 + t21) + t22) + t23) + t24) - (0x1p+02 * t25))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t26);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t5, t18), m);
-				tk_i64 t20 = tk_add_i64(t6, t18);
-				vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), m);
-				vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), m);
-				vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
-				vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t8, t18), m);
-				vf64 t25 = TK_LOAD(f64, f64, t20, m);
-				vf64 t26 = TK_SELECT(f64, m, TK_ABS(f64, (((((t19 + t21) + t22) + t23) + t24) - (0x1p+02 * t25))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-				TK_EXTREME(f64, MAX, total0, t26);
 			}
 		} while (x < hi);
 	}
 	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0xfff0000000000000u, 0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t6 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t7 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t4));
+		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(t8, t4));
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t8, t2));
+		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t4));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t12 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t6, 0, 1, 1);
+					TK_WINDOW(f64, w1, t9, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w1, t9, 0, 1, 1);
+						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
+						tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t5, t13), TK_ALL);
+						tk_i64 t15 = tk_add_i64(t6, t13);
+						vf64 t16 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)-8), -1);
+						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)8), 1);
+						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t7, t13), TK_ALL);
+						tk_i64 t19 = tk_add_i64(t9, t13);
+						vf64 t20 = TK_PEEK(f64, w1, t19, 0);
+						vf64 t21 = TK_PEEK(f64, w0, t15, 0);
+						TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (((((t14 + t16) + t17) + t18) + t20) - (0x1p+02 * t21))));
+						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t10, t13), TK_ALL);
+						vf64 t23 = TK_PEEK(f64, w1, tk_add_i64(t19, (tk_i64)-8), -1);
+						vf64 t24 = TK_PEEK(f64, w1, tk_add_i64(t19, (tk_i64)8), 1);
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t11, t13), TK_ALL);
+						TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (((((t22 + t23) + t24) + t21) + t25) - (0x1p+02 * t20))));
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t5, t26), m);
+					tk_i64 t28 = tk_add_i64(t6, t26);
+					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), m);
+					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)8), m);
+					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t7, t26), m);
+					tk_i64 t32 = tk_add_i64(t9, t26);
+					vf64 t33 = TK_LOAD(f64, f64, t32, m);
+					vf64 t34 = TK_LOAD(f64, f64, t28, m);
+					vf64 t35 = TK_SELECT(f64, m, TK_ABS(f64, (((((t27 + t29) + t30) + t31) + t33) - (0x1p+02 * t34))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t35);
+					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t10, t26), m);
+					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)-8), m);
+					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)8), m);
+					vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t11, t26), m);
+					vf64 t40 = TK_SELECT(f64, m, TK_ABS(f64, (((((t36 + t37) + t38) + t34) + t39) - (0x1p+02 * t33))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t40);
+				}
+			}
+		} while (x < hi);
+	}
+	*out++ = tk_bits_f64(tk_max_f64(TK_EXTREME_END(f64, MAX, total0), tk_frombits_f64((tk_u64)spare[0])));
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -569,4 +707,5 @@ const tk_loop TK_LOOPS[] = {
 	k2_plain,
 	k3_plain,
 	k4_plain,
+	TK_BLOCKED(k4_rows2),
 	0};

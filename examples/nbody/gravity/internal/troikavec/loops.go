@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_faab768806754551_base[];
+extern void *const troika_986ca1451a8cb1c8_base[];
 #ifdef __x86_64__
-extern void *const troika_faab768806754551_avx2[], *const troika_faab768806754551_avx512[];
+extern void *const troika_986ca1451a8cb1c8_avx2[], *const troika_986ca1451a8cb1c8_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_faab768806754551_avx512 : troika_faab768806754551_avx2)[i];
+	if (isa) return (isa == 2 ? troika_986ca1451a8cb1c8_avx512 : troika_986ca1451a8cb1c8_avx2)[i];
 #endif
-	return troika_faab768806754551_base[i];
+	return troika_986ca1451a8cb1c8_base[i];
 }
 */
 import "C"
@@ -31,9 +31,9 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
+	{"", "vectors4"},
 	{""},
-	{""},
-	{""},
+	{"vectors4", ""},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

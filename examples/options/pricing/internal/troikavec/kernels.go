@@ -25,11 +25,11 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "path",
-	Hash:        "85608c6bf01f7d5f2fba208ba0d14634",
+	Hash:        "2f7ace8780982c33b41b161249af6ef1",
 	Rank:        1,
 	ScalarBytes: 56,
 	Needs:       1,
-	Cost:        23155,
+	Cost:        23027,
 	Pointers: []abi.Pointer{
 		{Name: "batch", Offset: 48, Size: 8},
 	},
@@ -145,170 +145,192 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 		tk_u32 v93 = (tk_u32)v88;
 		tk_u64 v94 = (tk_u64)(tk_shl_u64((tk_u64)v91, (tk_u64)0x20u) | (tk_u64)v90);
 		tk_u64 v95 = (tk_u64)(tk_shl_u64((tk_u64)v93, (tk_u64)0x20u) | (tk_u64)v92);
-		tk_f64 v96 = (tk_frombits_f64((tk_u64)(tk_shr_u64(v94, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u)) - 0x1p+00);
-		tk_f64 v97_x = (0x1p+00 - v96);
-		tk_u64 v98_shifted = tk_add_u64(tk_bits_f64(v97_x), (tk_u64)0x95f619980c433u);
-		tk_f64 v99_k = (tk_frombits_f64((tk_u64)(tk_shr_u64(v98_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u)) - 0x1.00000000003ffp+52);
-		tk_f64 v100 = (tk_frombits_f64(tk_add_u64((tk_u64)(v98_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu)) - 0x1p+00);
-		tk_f64 v101_s = tk_div_f64(v100, (0x1p+01 + v100));
-		tk_f64 v102 = tk_mul_f64(v101_s, v101_s);
-		tk_f64 v103 = tk_mul_f64(tk_mul_f64(0x1p-01, v100), v100);
-		tk_f64 v104_p = tk_fma_f64(0x1.2f1539c420892p-03, v102, 0x1.39a04030b2db8p-03);
-		tk_f64 v105_p = tk_fma_f64(v104_p, v102, 0x1.74664c9636e15p-03);
-		tk_f64 v106_p = tk_fma_f64(v105_p, v102, 0x1.c71c51cbf655ap-03);
-		tk_f64 v107_p = tk_fma_f64(v106_p, v102, 0x1.24924942356e9p-02);
-		tk_f64 v108_p = tk_fma_f64(v107_p, v102, 0x1.999999997f97fp-02);
-		tk_f64 v109_p = tk_fma_f64(v108_p, v102, 0x1.5555555555593p-01);
-		tk_f64 v110_small = tk_fma_f64(v101_s, tk_fma_f64(v102, v109_p, v103), tk_mul_f64(v99_k, 0x1.473de6af278edp-34));
-		tk_f64 v111 = tk_fma_f64(v99_k, 0x1.62e42fefp-01, (v100 + tk_fma_f64(tk_mul_f64((-0x1p-01), v100), v100, v110_small)));
-		tk_f64 v112_radius = tk_sqrt_f64(tk_mul_f64((-0x1p+01), v111));
-		tk_f64 v113 = (tk_frombits_f64((tk_u64)(tk_shr_u64(v95, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u)) - 0x1p+00);
-		tk_f64 v114_r = tk_mul_f64((v113 - 0x1p-01), 0x1.921fb54442d18p+00);
-		tk_f64 v115 = tk_mul_f64(v114_r, v114_r);
-		tk_f64 v116 = tk_mul_f64((-0x1p-01), v114_r);
-		tk_f64 v117_lead = tk_fma_f64(v116, v114_r, 0x1p+00);
-		tk_f64 v118_leadLo = tk_fma_f64(v116, v114_r, (0x1p+00 - v117_lead));
-		tk_f64 v119_p = tk_fma_f64(0x1.5d939308d73bfp-33, v115, (-0x1.ae5e68713d9c9p-26));
-		tk_f64 v120_p = tk_fma_f64(v119_p, v115, 0x1.71de357af5513p-19);
-		tk_f64 v121_p = tk_fma_f64(v120_p, v115, (-0x1.a01a019c16052p-13));
-		tk_f64 v122_p = tk_fma_f64(v121_p, v115, 0x1.111111110f8a6p-07);
-		tk_f64 v123_p = tk_fma_f64(v122_p, v115, (-0x1.5555555555549p-03));
-		tk_f64 v124_sin = (v114_r + tk_fma_f64(tk_mul_f64(v115, v114_r), v123_p, tk_mul_f64(0x0p+00, v117_lead)));
-		tk_f64 v125_p = tk_fma_f64((-0x1.8fb1634415796p-37), v115, 0x1.1ee9f1b64d491p-29);
-		tk_f64 v126_p = tk_fma_f64(v125_p, v115, (-0x1.27e4f81346826p-22));
-		tk_f64 v127_p = tk_fma_f64(v126_p, v115, 0x1.a01a019cc0157p-16);
-		tk_f64 v128_p = tk_fma_f64(v127_p, v115, (-0x1.6c16c16c15224p-10));
-		tk_f64 v129_p = tk_fma_f64(v128_p, v115, 0x1.555555555554cp-05);
-		tk_f64 v130_cos = (v117_lead + tk_fma_f64(tk_mul_f64(v115, v115), v129_p, tk_fma_f64(tk_neg_f64(v114_r), 0x0p+00, v118_leadLo)));
-		tk_f64 v131_x = v124_sin;
-		tk_f64 v132_y = v130_cos;
+		tk_u64 v96 = (tk_u64)(tk_shr_u64(v94, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u);
+		tk_f64 v97 = (tk_frombits_f64(v96) - 0x1p+00);
+		tk_f64 v98_x = (0x1p+00 - v97);
+		tk_u64 v99_shifted = tk_add_u64(tk_bits_f64(v98_x), (tk_u64)0x95f619980c433u);
+		tk_u64 v100 = (tk_u64)(tk_shr_u64(v99_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u);
+		tk_f64 v101_k = (tk_frombits_f64(v100) - 0x1.00000000003ffp+52);
+		tk_u64 v102 = tk_add_u64((tk_u64)(v99_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu);
+		tk_f64 v103 = (tk_frombits_f64(v102) - 0x1p+00);
+		tk_f64 v104_s = tk_div_f64(v103, (0x1p+01 + v103));
+		tk_f64 v105 = tk_mul_f64(v104_s, v104_s);
+		tk_f64 v106 = tk_mul_f64(tk_mul_f64(0x1p-01, v103), v103);
+		tk_f64 v107_p = tk_fma_f64(0x1.2f1539c420892p-03, v105, 0x1.39a04030b2db8p-03);
+		tk_f64 v108_p = tk_fma_f64(v107_p, v105, 0x1.74664c9636e15p-03);
+		tk_f64 v109_p = tk_fma_f64(v108_p, v105, 0x1.c71c51cbf655ap-03);
+		tk_f64 v110_p = tk_fma_f64(v109_p, v105, 0x1.24924942356e9p-02);
+		tk_f64 v111_p = tk_fma_f64(v110_p, v105, 0x1.999999997f97fp-02);
+		tk_f64 v112_p = tk_fma_f64(v111_p, v105, 0x1.5555555555593p-01);
+		tk_f64 v113 = tk_fma_f64(v105, v112_p, v106);
+		tk_f64 v114 = tk_mul_f64(v101_k, 0x1.473de6af278edp-34);
+		tk_f64 v115_small = tk_fma_f64(v104_s, v113, v114);
+		tk_f64 v116 = tk_mul_f64((-0x1p-01), v103);
+		tk_f64 v117 = (v103 + tk_fma_f64(v116, v103, v115_small));
+		tk_f64 v118 = tk_fma_f64(v101_k, 0x1.62e42fefp-01, v117);
+		tk_f64 v119 = tk_mul_f64((-0x1p+01), v118);
+		tk_f64 v120_radius = tk_sqrt_f64(v119);
+		tk_u64 v121 = (tk_u64)(tk_shr_u64(v95, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u);
+		tk_f64 v122 = (tk_frombits_f64(v121) - 0x1p+00);
+		tk_f64 v123_r = tk_mul_f64((v122 - 0x1p-01), 0x1.921fb54442d18p+00);
+		tk_f64 v124 = tk_mul_f64(v123_r, v123_r);
+		tk_f64 v125 = tk_mul_f64((-0x1p-01), v123_r);
+		tk_f64 v126_lead = tk_fma_f64(v125, v123_r, 0x1p+00);
+		tk_f64 v127 = (0x1p+00 - v126_lead);
+		tk_f64 v128_leadLo = tk_fma_f64(v125, v123_r, v127);
+		tk_f64 v129_p = tk_fma_f64(0x1.5d939308d73bfp-33, v124, (-0x1.ae5e68713d9c9p-26));
+		tk_f64 v130_p = tk_fma_f64(v129_p, v124, 0x1.71de357af5513p-19);
+		tk_f64 v131_p = tk_fma_f64(v130_p, v124, (-0x1.a01a019c16052p-13));
+		tk_f64 v132_p = tk_fma_f64(v131_p, v124, 0x1.111111110f8a6p-07);
+		tk_f64 v133_p = tk_fma_f64(v132_p, v124, (-0x1.5555555555549p-03));
+		tk_f64 v134 = tk_mul_f64(v124, v123_r);
+		tk_f64 v135 = tk_mul_f64(0x0p+00, v126_lead);
+		tk_f64 v136_sin = (v123_r + tk_fma_f64(v134, v133_p, v135));
+		tk_f64 v137_p = tk_fma_f64((-0x1.8fb1634415796p-37), v124, 0x1.1ee9f1b64d491p-29);
+		tk_f64 v138_p = tk_fma_f64(v137_p, v124, (-0x1.27e4f81346826p-22));
+		tk_f64 v139_p = tk_fma_f64(v138_p, v124, 0x1.a01a019cc0157p-16);
+		tk_f64 v140_p = tk_fma_f64(v139_p, v124, (-0x1.6c16c16c15224p-10));
+		tk_f64 v141_p = tk_fma_f64(v140_p, v124, 0x1.555555555554cp-05);
+		tk_f64 v142 = tk_neg_f64(v123_r);
+		tk_f64 v143 = tk_mul_f64(v124, v124);
+		tk_f64 v144 = tk_fma_f64(v142, 0x0p+00, v128_leadLo);
+		tk_f64 v145_cos = (v126_lead + tk_fma_f64(v143, v141_p, v144));
+		tk_f64 v146_x = v136_sin;
+		tk_f64 v147_y = v145_cos;
 		if (!((tk_u64)(v95 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-			tk_f64 v133 = v132_y;
-			tk_f64 v134 = v131_x;
-			v131_x = v133;
-			v132_y = v134;
+			tk_f64 v148 = v147_y;
+			tk_f64 v149 = v146_x;
+			v146_x = v148;
+			v147_y = v149;
 		}
-		tk_u64 v135_sign = tk_shl_u64(v95, (tk_u64)0x3eu);
-		tk_f64 v136 = tk_frombits_f64((tk_u64)(tk_bits_f64(v112_radius) ^ (tk_u64)(v135_sign & (tk_u64)0x8000000000000000u)));
-		tk_f64 v137 = tk_mul_f64(v136, v131_x);
-		tk_f64 v138 = tk_mul_f64(v136, v132_y);
-		tk_f64 v139_x = (v1 + tk_mul_f64(v2, v137));
-		tk_f64 v140_rounded = tk_fma_f64(v139_x, 0x1.71547652b82fep+00, 0x1.8p+52);
-		tk_f64 v141_k = (v140_rounded - 0x1.8p+52);
-		tk_f64 v142 = tk_fma_f64(v141_k, (-0x1.62e42fefa39efp-01), v139_x);
-		tk_f64 v143 = tk_mul_f64(v141_k, (-0x1.abc9e3b39803fp-56));
-		tk_f64 v144_sum = (0x1p+00 + v142);
-		tk_f64 v145 = ((0x1p+00 - v144_sum) + v142);
-		tk_f64 v146_x = (v142 + v143);
-		tk_f64 v147 = tk_mul_f64(v146_x, v146_x);
-		tk_f64 v148_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v147, 0x1.27e4cb0c808f7p-22);
-		tk_f64 v149_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v147, 0x1.71ddf7ff256fp-19);
-		tk_f64 v150_p = tk_fma_f64(v148_p, v147, 0x1.a01a01add8e4bp-16);
-		tk_f64 v151_q = tk_fma_f64(v149_q, v147, 0x1.a01a01b008dc6p-13);
-		tk_f64 v152_p = tk_fma_f64(v150_p, v147, 0x1.6c16c16c14f5fp-10);
-		tk_f64 v153_q = tk_fma_f64(v151_q, v147, 0x1.111111110f64cp-07);
-		tk_f64 v154_p = tk_fma_f64(v152_p, v146_x, v153_q);
-		tk_f64 v155_p = tk_fma_f64(v154_p, v146_x, 0x1.5555555555558p-05);
-		tk_f64 v156_p = tk_fma_f64(v155_p, v146_x, 0x1.5555555555559p-03);
-		tk_f64 v157_p = tk_fma_f64(v156_p, v146_x, 0x1p-01);
-		tk_f64 v158 = tk_fma_f64(tk_mul_f64(v146_x, v146_x), v157_p, v143);
-		tk_f64 v159 = (v144_sum + (v145 + v158));
-		tk_f64 v160 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v159), tk_shl_u64(tk_bits_f64(v140_rounded), (tk_u64)0x34u)));
-		tk_f64 v161_result = v160;
-		if (!(tk_abs_f64(v139_x) < 0x1.62p+09)) {
-			tk_bool v162 = (v139_x > 0x1.63p+09);
-			if (v162) {
-				v161_result = tk_frombits_f64(0x7ff0000000000000u);
+		tk_u64 v150_sign = tk_shl_u64(v95, (tk_u64)0x3eu);
+		tk_u64 v151 = (tk_u64)(tk_bits_f64(v120_radius) ^ (tk_u64)(v150_sign & (tk_u64)0x8000000000000000u));
+		tk_f64 v152 = tk_frombits_f64(v151);
+		tk_f64 v153 = tk_mul_f64(v152, v146_x);
+		tk_f64 v154 = tk_mul_f64(v152, v147_y);
+		tk_f64 v155_x = (v1 + tk_mul_f64(v2, v153));
+		tk_f64 v156_rounded = tk_fma_f64(v155_x, 0x1.71547652b82fep+00, 0x1.8p+52);
+		tk_f64 v157_k = (v156_rounded - 0x1.8p+52);
+		tk_f64 v158 = tk_fma_f64(v157_k, (-0x1.62e42fefa39efp-01), v155_x);
+		tk_f64 v159 = tk_mul_f64(v157_k, (-0x1.abc9e3b39803fp-56));
+		tk_f64 v160_sum = (0x1p+00 + v158);
+		tk_f64 v161 = ((0x1p+00 - v160_sum) + v158);
+		tk_f64 v162_x = (v158 + v159);
+		tk_f64 v163 = tk_mul_f64(v162_x, v162_x);
+		tk_f64 v164_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v163, 0x1.27e4cb0c808f7p-22);
+		tk_f64 v165_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v163, 0x1.71ddf7ff256fp-19);
+		tk_f64 v166_p = tk_fma_f64(v164_p, v163, 0x1.a01a01add8e4bp-16);
+		tk_f64 v167_q = tk_fma_f64(v165_q, v163, 0x1.a01a01b008dc6p-13);
+		tk_f64 v168_p = tk_fma_f64(v166_p, v163, 0x1.6c16c16c14f5fp-10);
+		tk_f64 v169_q = tk_fma_f64(v167_q, v163, 0x1.111111110f64cp-07);
+		tk_f64 v170_p = tk_fma_f64(v168_p, v162_x, v169_q);
+		tk_f64 v171_p = tk_fma_f64(v170_p, v162_x, 0x1.5555555555558p-05);
+		tk_f64 v172_p = tk_fma_f64(v171_p, v162_x, 0x1.5555555555559p-03);
+		tk_f64 v173_p = tk_fma_f64(v172_p, v162_x, 0x1p-01);
+		tk_f64 v174 = tk_fma_f64(v163, v173_p, v159);
+		tk_f64 v175 = (v160_sum + (v161 + v174));
+		tk_u64 v176 = tk_add_u64(tk_bits_f64(v175), tk_shl_u64(tk_bits_f64(v156_rounded), (tk_u64)0x34u));
+		tk_f64 v177 = tk_frombits_f64(v176);
+		tk_f64 v178_result = v177;
+		if (!(tk_abs_f64(v155_x) < 0x1.62p+09)) {
+			tk_bool v179 = (v155_x > 0x1.63p+09);
+			if (v179) {
+				v178_result = tk_frombits_f64(0x7ff0000000000000u);
 			} else {
-				tk_bool v163 = (v139_x > 0x0p+00);
-				if (v163) {
-					tk_f64 v164_rounded = (v140_rounded - 0x1p+06);
-					tk_f64 v165 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v159), tk_shl_u64(tk_bits_f64(v164_rounded), (tk_u64)0x34u)));
-					v161_result = tk_mul_f64(v165, 0x1p+64);
+				tk_bool v180 = (v155_x > 0x0p+00);
+				if (v180) {
+					tk_f64 v181_rounded = (v156_rounded - 0x1p+06);
+					tk_u64 v182 = tk_add_u64(tk_bits_f64(v175), tk_shl_u64(tk_bits_f64(v181_rounded), (tk_u64)0x34u));
+					tk_f64 v183 = tk_frombits_f64(v182);
+					v178_result = tk_mul_f64(v183, 0x1p+64);
 				} else {
-					tk_bool v166 = (v139_x < (-0x1.75p+09));
-					if (v166) {
-						v161_result = 0x0p+00;
+					tk_bool v184 = (v155_x < (-0x1.75p+09));
+					if (v184) {
+						v178_result = 0x0p+00;
 					} else {
-						tk_bool v167 = (v139_x < 0x0p+00);
-						if (v167) {
-							tk_f64 v168_rounded = (v140_rounded + 0x1p+06);
-							tk_f64 v169 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v159), tk_shl_u64(tk_bits_f64(v168_rounded), (tk_u64)0x34u)));
-							v161_result = tk_mul_f64(v169, 0x1p-64);
+						tk_bool v185 = (v155_x < 0x0p+00);
+						if (v185) {
+							tk_f64 v186_rounded = (v156_rounded + 0x1p+06);
+							tk_u64 v187 = tk_add_u64(tk_bits_f64(v175), tk_shl_u64(tk_bits_f64(v186_rounded), (tk_u64)0x34u));
+							tk_f64 v188 = tk_frombits_f64(v187);
+							v178_result = tk_mul_f64(v188, 0x1p-64);
 						} else {
-							v161_result = v139_x;
+							v178_result = v155_x;
 						}
 					}
 				}
 			}
 		}
-		tk_f64 v170 = v161_result;
-		v3_price = tk_mul_f64(v3_price, v170);
+		tk_f64 v189 = v178_result;
+		v3_price = tk_mul_f64(v3_price, v189);
 		v4_sum = (v4_sum + v3_price);
-		tk_f64 v171_x = (v1 + tk_mul_f64(v2, v138));
-		tk_f64 v172_rounded = tk_fma_f64(v171_x, 0x1.71547652b82fep+00, 0x1.8p+52);
-		tk_f64 v173_k = (v172_rounded - 0x1.8p+52);
-		tk_f64 v174 = tk_fma_f64(v173_k, (-0x1.62e42fefa39efp-01), v171_x);
-		tk_f64 v175 = tk_mul_f64(v173_k, (-0x1.abc9e3b39803fp-56));
-		tk_f64 v176_sum = (0x1p+00 + v174);
-		tk_f64 v177 = ((0x1p+00 - v176_sum) + v174);
-		tk_f64 v178_x = (v174 + v175);
-		tk_f64 v179 = tk_mul_f64(v178_x, v178_x);
-		tk_f64 v180_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v179, 0x1.27e4cb0c808f7p-22);
-		tk_f64 v181_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v179, 0x1.71ddf7ff256fp-19);
-		tk_f64 v182_p = tk_fma_f64(v180_p, v179, 0x1.a01a01add8e4bp-16);
-		tk_f64 v183_q = tk_fma_f64(v181_q, v179, 0x1.a01a01b008dc6p-13);
-		tk_f64 v184_p = tk_fma_f64(v182_p, v179, 0x1.6c16c16c14f5fp-10);
-		tk_f64 v185_q = tk_fma_f64(v183_q, v179, 0x1.111111110f64cp-07);
-		tk_f64 v186_p = tk_fma_f64(v184_p, v178_x, v185_q);
-		tk_f64 v187_p = tk_fma_f64(v186_p, v178_x, 0x1.5555555555558p-05);
-		tk_f64 v188_p = tk_fma_f64(v187_p, v178_x, 0x1.5555555555559p-03);
-		tk_f64 v189_p = tk_fma_f64(v188_p, v178_x, 0x1p-01);
-		tk_f64 v190 = tk_fma_f64(tk_mul_f64(v178_x, v178_x), v189_p, v175);
-		tk_f64 v191 = (v176_sum + (v177 + v190));
-		tk_f64 v192 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v191), tk_shl_u64(tk_bits_f64(v172_rounded), (tk_u64)0x34u)));
-		tk_f64 v193_result = v192;
-		if (!(tk_abs_f64(v171_x) < 0x1.62p+09)) {
-			tk_bool v194 = (v171_x > 0x1.63p+09);
-			if (v194) {
-				v193_result = tk_frombits_f64(0x7ff0000000000000u);
+		tk_f64 v190_x = (v1 + tk_mul_f64(v2, v154));
+		tk_f64 v191_rounded = tk_fma_f64(v190_x, 0x1.71547652b82fep+00, 0x1.8p+52);
+		tk_f64 v192_k = (v191_rounded - 0x1.8p+52);
+		tk_f64 v193 = tk_fma_f64(v192_k, (-0x1.62e42fefa39efp-01), v190_x);
+		tk_f64 v194 = tk_mul_f64(v192_k, (-0x1.abc9e3b39803fp-56));
+		tk_f64 v195_sum = (0x1p+00 + v193);
+		tk_f64 v196 = ((0x1p+00 - v195_sum) + v193);
+		tk_f64 v197_x = (v193 + v194);
+		tk_f64 v198 = tk_mul_f64(v197_x, v197_x);
+		tk_f64 v199_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v198, 0x1.27e4cb0c808f7p-22);
+		tk_f64 v200_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v198, 0x1.71ddf7ff256fp-19);
+		tk_f64 v201_p = tk_fma_f64(v199_p, v198, 0x1.a01a01add8e4bp-16);
+		tk_f64 v202_q = tk_fma_f64(v200_q, v198, 0x1.a01a01b008dc6p-13);
+		tk_f64 v203_p = tk_fma_f64(v201_p, v198, 0x1.6c16c16c14f5fp-10);
+		tk_f64 v204_q = tk_fma_f64(v202_q, v198, 0x1.111111110f64cp-07);
+		tk_f64 v205_p = tk_fma_f64(v203_p, v197_x, v204_q);
+		tk_f64 v206_p = tk_fma_f64(v205_p, v197_x, 0x1.5555555555558p-05);
+		tk_f64 v207_p = tk_fma_f64(v206_p, v197_x, 0x1.5555555555559p-03);
+		tk_f64 v208_p = tk_fma_f64(v207_p, v197_x, 0x1p-01);
+		tk_f64 v209 = tk_fma_f64(v198, v208_p, v194);
+		tk_f64 v210 = (v195_sum + (v196 + v209));
+		tk_u64 v211 = tk_add_u64(tk_bits_f64(v210), tk_shl_u64(tk_bits_f64(v191_rounded), (tk_u64)0x34u));
+		tk_f64 v212 = tk_frombits_f64(v211);
+		tk_f64 v213_result = v212;
+		if (!(tk_abs_f64(v190_x) < 0x1.62p+09)) {
+			tk_bool v214 = (v190_x > 0x1.63p+09);
+			if (v214) {
+				v213_result = tk_frombits_f64(0x7ff0000000000000u);
 			} else {
-				tk_bool v195 = (v171_x > 0x0p+00);
-				if (v195) {
-					tk_f64 v196_rounded = (v172_rounded - 0x1p+06);
-					tk_f64 v197 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v191), tk_shl_u64(tk_bits_f64(v196_rounded), (tk_u64)0x34u)));
-					v193_result = tk_mul_f64(v197, 0x1p+64);
+				tk_bool v215 = (v190_x > 0x0p+00);
+				if (v215) {
+					tk_f64 v216_rounded = (v191_rounded - 0x1p+06);
+					tk_u64 v217 = tk_add_u64(tk_bits_f64(v210), tk_shl_u64(tk_bits_f64(v216_rounded), (tk_u64)0x34u));
+					tk_f64 v218 = tk_frombits_f64(v217);
+					v213_result = tk_mul_f64(v218, 0x1p+64);
 				} else {
-					tk_bool v198 = (v171_x < (-0x1.75p+09));
-					if (v198) {
-						v193_result = 0x0p+00;
+					tk_bool v219 = (v190_x < (-0x1.75p+09));
+					if (v219) {
+						v213_result = 0x0p+00;
 					} else {
-						tk_bool v199 = (v171_x < 0x0p+00);
-						if (v199) {
-							tk_f64 v200_rounded = (v172_rounded + 0x1p+06);
-							tk_f64 v201 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v191), tk_shl_u64(tk_bits_f64(v200_rounded), (tk_u64)0x34u)));
-							v193_result = tk_mul_f64(v201, 0x1p-64);
+						tk_bool v220 = (v190_x < 0x0p+00);
+						if (v220) {
+							tk_f64 v221_rounded = (v191_rounded + 0x1p+06);
+							tk_u64 v222 = tk_add_u64(tk_bits_f64(v210), tk_shl_u64(tk_bits_f64(v221_rounded), (tk_u64)0x34u));
+							tk_f64 v223 = tk_frombits_f64(v222);
+							v213_result = tk_mul_f64(v223, 0x1p-64);
 						} else {
-							v193_result = v171_x;
+							v213_result = v190_x;
 						}
 					}
 				}
 			}
 		}
-		tk_f64 v202 = v193_result;
-		v3_price = tk_mul_f64(v3_price, v202);
+		tk_f64 v224 = v213_result;
+		v3_price = tk_mul_f64(v3_price, v224);
 		v4_sum = (v4_sum + v3_price);
 		v6_i = tk_add_i64(v6_i, (tk_i64)1);
 	} end_0:;
-	tk_f64 v203_asian = tk_max_f64((tk_div_f64(v4_sum, (tk_f64)(tk_i64)(TK_WORD(5))) - tk_frombits_f64((tk_u64)(TK_WORD(1)))), 0x0p+00);
-	tk_f64 v204 = tk_max_f64((v3_price - tk_frombits_f64((tk_u64)(TK_WORD(1)))), 0x0p+00);
-	tk_f64 v205 = tk_mul_f64(v203_asian, v203_asian);
-	tk_f64 v206_result = v203_asian;
-	tk_f64 v207_result = v204;
-	tk_f64 v208_result = v205;
-	*r0 = v206_result;
-	*r1 = v207_result;
-	*r2 = v208_result;
+	tk_f64 v225 = tk_max_f64((tk_div_f64(v4_sum, (tk_f64)(tk_i64)(TK_WORD(5))) - tk_frombits_f64((tk_u64)(TK_WORD(1)))), 0x0p+00);
+	tk_f64 v226 = tk_max_f64((v3_price - tk_frombits_f64((tk_u64)(TK_WORD(1)))), 0x0p+00);
+	tk_f64 v227 = tk_mul_f64(v225, v225);
+	tk_f64 v228_result = v225;
+	tk_f64 v229_result = v226;
+	tk_f64 v230_result = v227;
+	*r0 = v228_result;
+	*r1 = v229_result;
+	*r2 = v230_result;
 }
 `,
 }
@@ -432,170 +454,192 @@ func run0(f *abi.Frame, s *abi.Span) {
 					v_93 := uint32(v_88)
 					v_94 := (uint64(v_91) << 32) | uint64(v_90)
 					v_95 := (uint64(v_93) << 32) | uint64(v_92)
-					v_96 := float64(math.Float64frombits((v_94>>12)|4607182418800017408) - 1)
-					x_97 := float64(1 - v_96)
-					shifted_98 := math.Float64bits(x_97) + 2638147582215219
-					k_99 := float64(math.Float64frombits((shifted_98>>52)|4841369599423283200) - 4.503599627371519e+15)
-					v_100 := float64(math.Float64frombits((shifted_98&4503599627370495)+4604544271217802189) - 1)
-					s_101 := float64(v_100 / float64(2+v_100))
-					v_102 := float64(s_101 * s_101)
-					v_103 := float64(float64(0.5*v_100) * v_100)
-					p_104 := math.FMA(0.14798970346243273, v_102, 0.1531376852857258)
-					p_105 := math.FMA(p_104, v_102, 0.18183574517648596)
-					p_106 := math.FMA(p_105, v_102, 0.22222198394482967)
-					p_107 := math.FMA(p_106, v_102, 0.285714287439403)
-					p_108 := math.FMA(p_107, v_102, 0.3999999999940868)
-					p_109 := math.FMA(p_108, v_102, 0.6666666666666735)
-					small_110 := math.FMA(s_101, math.FMA(v_102, p_109, v_103), float64(k_99*7.440617110012397e-11))
-					v_111 := math.FMA(k_99, 0.6931471804855391, float64(v_100+math.FMA(float64((-0.5)*v_100), v_100, small_110)))
-					radius_112 := math.Sqrt(float64((-2) * v_111))
-					v_113 := float64(math.Float64frombits((v_95>>12)|4607182418800017408) - 1)
-					r_114 := float64(float64(v_113-0.5) * 1.5707963267948966)
-					v_115 := float64(r_114 * r_114)
-					v_116 := float64((-0.5) * r_114)
-					lead_117 := math.FMA(v_116, r_114, 1)
-					leadLo_118 := math.FMA(v_116, r_114, float64(1-lead_117))
-					p_119 := math.FMA(1.5896897017180092e-10, v_115, -2.5050760081720796e-08)
-					p_120 := math.FMA(p_119, v_115, 2.7557313706331277e-06)
-					p_121 := math.FMA(p_120, v_115, -0.000198412698298569)
-					p_122 := math.FMA(p_121, v_115, 0.00833333333332249)
-					p_123 := math.FMA(p_122, v_115, -0.16666666666666632)
-					sin_124 := float64(r_114 + math.FMA(float64(v_115*r_114), p_123, float64(0*lead_117)))
-					p_125 := math.FMA(-1.135995606001168e-11, v_115, 2.087572971389482e-09)
-					p_126 := math.FMA(p_125, v_115, -2.755731440415536e-07)
-					p_127 := math.FMA(p_126, v_115, 2.4801587289681234e-05)
-					p_128 := math.FMA(p_127, v_115, -0.0013888888888874485)
-					p_129 := math.FMA(p_128, v_115, 0.0416666666666666)
-					cos_130 := float64(lead_117 + math.FMA(float64(v_115*v_115), p_129, math.FMA(-r_114, 0, leadLo_118)))
-					x_131 := sin_124
-					y_132 := cos_130
+					v_96 := (v_94 >> 12) | 4607182418800017408
+					v_97 := float64(math.Float64frombits(v_96) - 1)
+					x_98 := float64(1 - v_97)
+					shifted_99 := math.Float64bits(x_98) + 2638147582215219
+					v_100 := (shifted_99 >> 52) | 4841369599423283200
+					k_101 := float64(math.Float64frombits(v_100) - 4.503599627371519e+15)
+					v_102 := (shifted_99 & 4503599627370495) + 4604544271217802189
+					v_103 := float64(math.Float64frombits(v_102) - 1)
+					s_104 := float64(v_103 / float64(2+v_103))
+					v_105 := float64(s_104 * s_104)
+					v_106 := float64(float64(0.5*v_103) * v_103)
+					p_107 := math.FMA(0.14798970346243273, v_105, 0.1531376852857258)
+					p_108 := math.FMA(p_107, v_105, 0.18183574517648596)
+					p_109 := math.FMA(p_108, v_105, 0.22222198394482967)
+					p_110 := math.FMA(p_109, v_105, 0.285714287439403)
+					p_111 := math.FMA(p_110, v_105, 0.3999999999940868)
+					p_112 := math.FMA(p_111, v_105, 0.6666666666666735)
+					v_113 := math.FMA(v_105, p_112, v_106)
+					v_114 := float64(k_101 * 7.440617110012397e-11)
+					small_115 := math.FMA(s_104, v_113, v_114)
+					v_116 := float64((-0.5) * v_103)
+					v_117 := float64(v_103 + math.FMA(v_116, v_103, small_115))
+					v_118 := math.FMA(k_101, 0.6931471804855391, v_117)
+					v_119 := float64((-2) * v_118)
+					radius_120 := math.Sqrt(v_119)
+					v_121 := (v_95 >> 12) | 4607182418800017408
+					v_122 := float64(math.Float64frombits(v_121) - 1)
+					r_123 := float64(float64(v_122-0.5) * 1.5707963267948966)
+					v_124 := float64(r_123 * r_123)
+					v_125 := float64((-0.5) * r_123)
+					lead_126 := math.FMA(v_125, r_123, 1)
+					v_127 := float64(1 - lead_126)
+					leadLo_128 := math.FMA(v_125, r_123, v_127)
+					p_129 := math.FMA(1.5896897017180092e-10, v_124, -2.5050760081720796e-08)
+					p_130 := math.FMA(p_129, v_124, 2.7557313706331277e-06)
+					p_131 := math.FMA(p_130, v_124, -0.000198412698298569)
+					p_132 := math.FMA(p_131, v_124, 0.00833333333332249)
+					p_133 := math.FMA(p_132, v_124, -0.16666666666666632)
+					v_134 := float64(v_124 * r_123)
+					v_135 := float64(0 * lead_126)
+					sin_136 := float64(r_123 + math.FMA(v_134, p_133, v_135))
+					p_137 := math.FMA(-1.135995606001168e-11, v_124, 2.087572971389482e-09)
+					p_138 := math.FMA(p_137, v_124, -2.755731440415536e-07)
+					p_139 := math.FMA(p_138, v_124, 2.4801587289681234e-05)
+					p_140 := math.FMA(p_139, v_124, -0.0013888888888874485)
+					p_141 := math.FMA(p_140, v_124, 0.0416666666666666)
+					v_142 := -r_123
+					v_143 := float64(v_124 * v_124)
+					v_144 := math.FMA(v_142, 0, leadLo_128)
+					cos_145 := float64(lead_126 + math.FMA(v_143, p_141, v_144))
+					x_146 := sin_136
+					y_147 := cos_145
 					if !((v_95 & 1) == 0) {
-						v_133 := y_132
-						v_134 := x_131
-						x_131 = v_133
-						y_132 = v_134
+						v_148 := y_147
+						v_149 := x_146
+						x_146 = v_148
+						y_147 = v_149
 					}
-					sign_135 := v_95 << 62
-					v_136 := math.Float64frombits(math.Float64bits(radius_112) ^ (sign_135 & 9223372036854775808))
-					v_137 := float64(v_136 * x_131)
-					v_138 := float64(v_136 * y_132)
-					x_139 := float64(v_1 + float64(v_2*v_137))
-					rounded_140 := math.FMA(x_139, 1.4426950408889634, 6.755399441055744e+15)
-					k_141 := float64(rounded_140 - 6.755399441055744e+15)
-					v_142 := math.FMA(k_141, -0.6931471805599453, x_139)
-					v_143 := float64(k_141 * (-2.3190468138462996e-17))
-					sum_144 := float64(1 + v_142)
-					v_145 := float64(float64(1-sum_144) + v_142)
-					x_146 := float64(v_142 + v_143)
-					v_147 := float64(x_146 * x_146)
-					p_148 := math.FMA(2.0922286729867726e-09, v_147, 2.7557250417710115e-07)
-					q_149 := math.FMA(2.510916953868484e-08, v_147, 2.7557243807524334e-06)
-					p_150 := math.FMA(p_148, v_147, 2.4801587350421668e-05)
-					q_151 := math.FMA(q_149, v_147, 0.00019841269886554223)
-					p_152 := math.FMA(p_150, v_147, 0.0013888888888872947)
-					q_153 := math.FMA(q_151, v_147, 0.008333333333321445)
-					p_154 := math.FMA(p_152, x_146, q_153)
-					p_155 := math.FMA(p_154, x_146, 0.041666666666666685)
-					p_156 := math.FMA(p_155, x_146, 0.16666666666666677)
-					p_157 := math.FMA(p_156, x_146, 0.5)
-					v_158 := math.FMA(float64(x_146*x_146), p_157, v_143)
-					v_159 := float64(sum_144 + float64(v_145+v_158))
-					v_160 := math.Float64frombits(math.Float64bits(v_159) + (math.Float64bits(rounded_140) << 52))
-					result_161 := v_160
-					if !(math.Abs(x_139) < 708) {
-						v_162 := x_139 > 710
-						if v_162 {
-							result_161 = math.Float64frombits(0x7ff0000000000000)
+					sign_150 := v_95 << 62
+					v_151 := math.Float64bits(radius_120) ^ (sign_150 & 9223372036854775808)
+					v_152 := math.Float64frombits(v_151)
+					v_153 := float64(v_152 * x_146)
+					v_154 := float64(v_152 * y_147)
+					x_155 := float64(v_1 + float64(v_2*v_153))
+					rounded_156 := math.FMA(x_155, 1.4426950408889634, 6.755399441055744e+15)
+					k_157 := float64(rounded_156 - 6.755399441055744e+15)
+					v_158 := math.FMA(k_157, -0.6931471805599453, x_155)
+					v_159 := float64(k_157 * (-2.3190468138462996e-17))
+					sum_160 := float64(1 + v_158)
+					v_161 := float64(float64(1-sum_160) + v_158)
+					x_162 := float64(v_158 + v_159)
+					v_163 := float64(x_162 * x_162)
+					p_164 := math.FMA(2.0922286729867726e-09, v_163, 2.7557250417710115e-07)
+					q_165 := math.FMA(2.510916953868484e-08, v_163, 2.7557243807524334e-06)
+					p_166 := math.FMA(p_164, v_163, 2.4801587350421668e-05)
+					q_167 := math.FMA(q_165, v_163, 0.00019841269886554223)
+					p_168 := math.FMA(p_166, v_163, 0.0013888888888872947)
+					q_169 := math.FMA(q_167, v_163, 0.008333333333321445)
+					p_170 := math.FMA(p_168, x_162, q_169)
+					p_171 := math.FMA(p_170, x_162, 0.041666666666666685)
+					p_172 := math.FMA(p_171, x_162, 0.16666666666666677)
+					p_173 := math.FMA(p_172, x_162, 0.5)
+					v_174 := math.FMA(v_163, p_173, v_159)
+					v_175 := float64(sum_160 + float64(v_161+v_174))
+					v_176 := math.Float64bits(v_175) + (math.Float64bits(rounded_156) << 52)
+					v_177 := math.Float64frombits(v_176)
+					result_178 := v_177
+					if !(math.Abs(x_155) < 708) {
+						v_179 := x_155 > 710
+						if v_179 {
+							result_178 = math.Float64frombits(0x7ff0000000000000)
 						} else {
-							v_163 := x_139 > 0
-							if v_163 {
-								rounded_164 := float64(rounded_140 - 64)
-								v_165 := math.Float64frombits(math.Float64bits(v_159) + (math.Float64bits(rounded_164) << 52))
-								result_161 = float64(v_165 * 1.8446744073709552e+19)
+							v_180 := x_155 > 0
+							if v_180 {
+								rounded_181 := float64(rounded_156 - 64)
+								v_182 := math.Float64bits(v_175) + (math.Float64bits(rounded_181) << 52)
+								v_183 := math.Float64frombits(v_182)
+								result_178 = float64(v_183 * 1.8446744073709552e+19)
 							} else {
-								v_166 := x_139 < (-746)
-								if v_166 {
-									result_161 = 0
+								v_184 := x_155 < (-746)
+								if v_184 {
+									result_178 = 0
 								} else {
-									v_167 := x_139 < 0
-									if v_167 {
-										rounded_168 := float64(rounded_140 + 64)
-										v_169 := math.Float64frombits(math.Float64bits(v_159) + (math.Float64bits(rounded_168) << 52))
-										result_161 = float64(v_169 * 5.421010862427522e-20)
+									v_185 := x_155 < 0
+									if v_185 {
+										rounded_186 := float64(rounded_156 + 64)
+										v_187 := math.Float64bits(v_175) + (math.Float64bits(rounded_186) << 52)
+										v_188 := math.Float64frombits(v_187)
+										result_178 = float64(v_188 * 5.421010862427522e-20)
 									} else {
-										result_161 = x_139
+										result_178 = x_155
 									}
 								}
 							}
 						}
 					}
-					v_170 := result_161
-					price_3 = float64(price_3 * v_170)
+					v_189 := result_178
+					price_3 = float64(price_3 * v_189)
 					sum_4 = float64(sum_4 + price_3)
-					x_171 := float64(v_1 + float64(v_2*v_138))
-					rounded_172 := math.FMA(x_171, 1.4426950408889634, 6.755399441055744e+15)
-					k_173 := float64(rounded_172 - 6.755399441055744e+15)
-					v_174 := math.FMA(k_173, -0.6931471805599453, x_171)
-					v_175 := float64(k_173 * (-2.3190468138462996e-17))
-					sum_176 := float64(1 + v_174)
-					v_177 := float64(float64(1-sum_176) + v_174)
-					x_178 := float64(v_174 + v_175)
-					v_179 := float64(x_178 * x_178)
-					p_180 := math.FMA(2.0922286729867726e-09, v_179, 2.7557250417710115e-07)
-					q_181 := math.FMA(2.510916953868484e-08, v_179, 2.7557243807524334e-06)
-					p_182 := math.FMA(p_180, v_179, 2.4801587350421668e-05)
-					q_183 := math.FMA(q_181, v_179, 0.00019841269886554223)
-					p_184 := math.FMA(p_182, v_179, 0.0013888888888872947)
-					q_185 := math.FMA(q_183, v_179, 0.008333333333321445)
-					p_186 := math.FMA(p_184, x_178, q_185)
-					p_187 := math.FMA(p_186, x_178, 0.041666666666666685)
-					p_188 := math.FMA(p_187, x_178, 0.16666666666666677)
-					p_189 := math.FMA(p_188, x_178, 0.5)
-					v_190 := math.FMA(float64(x_178*x_178), p_189, v_175)
-					v_191 := float64(sum_176 + float64(v_177+v_190))
-					v_192 := math.Float64frombits(math.Float64bits(v_191) + (math.Float64bits(rounded_172) << 52))
-					result_193 := v_192
-					if !(math.Abs(x_171) < 708) {
-						v_194 := x_171 > 710
-						if v_194 {
-							result_193 = math.Float64frombits(0x7ff0000000000000)
+					x_190 := float64(v_1 + float64(v_2*v_154))
+					rounded_191 := math.FMA(x_190, 1.4426950408889634, 6.755399441055744e+15)
+					k_192 := float64(rounded_191 - 6.755399441055744e+15)
+					v_193 := math.FMA(k_192, -0.6931471805599453, x_190)
+					v_194 := float64(k_192 * (-2.3190468138462996e-17))
+					sum_195 := float64(1 + v_193)
+					v_196 := float64(float64(1-sum_195) + v_193)
+					x_197 := float64(v_193 + v_194)
+					v_198 := float64(x_197 * x_197)
+					p_199 := math.FMA(2.0922286729867726e-09, v_198, 2.7557250417710115e-07)
+					q_200 := math.FMA(2.510916953868484e-08, v_198, 2.7557243807524334e-06)
+					p_201 := math.FMA(p_199, v_198, 2.4801587350421668e-05)
+					q_202 := math.FMA(q_200, v_198, 0.00019841269886554223)
+					p_203 := math.FMA(p_201, v_198, 0.0013888888888872947)
+					q_204 := math.FMA(q_202, v_198, 0.008333333333321445)
+					p_205 := math.FMA(p_203, x_197, q_204)
+					p_206 := math.FMA(p_205, x_197, 0.041666666666666685)
+					p_207 := math.FMA(p_206, x_197, 0.16666666666666677)
+					p_208 := math.FMA(p_207, x_197, 0.5)
+					v_209 := math.FMA(v_198, p_208, v_194)
+					v_210 := float64(sum_195 + float64(v_196+v_209))
+					v_211 := math.Float64bits(v_210) + (math.Float64bits(rounded_191) << 52)
+					v_212 := math.Float64frombits(v_211)
+					result_213 := v_212
+					if !(math.Abs(x_190) < 708) {
+						v_214 := x_190 > 710
+						if v_214 {
+							result_213 = math.Float64frombits(0x7ff0000000000000)
 						} else {
-							v_195 := x_171 > 0
-							if v_195 {
-								rounded_196 := float64(rounded_172 - 64)
-								v_197 := math.Float64frombits(math.Float64bits(v_191) + (math.Float64bits(rounded_196) << 52))
-								result_193 = float64(v_197 * 1.8446744073709552e+19)
+							v_215 := x_190 > 0
+							if v_215 {
+								rounded_216 := float64(rounded_191 - 64)
+								v_217 := math.Float64bits(v_210) + (math.Float64bits(rounded_216) << 52)
+								v_218 := math.Float64frombits(v_217)
+								result_213 = float64(v_218 * 1.8446744073709552e+19)
 							} else {
-								v_198 := x_171 < (-746)
-								if v_198 {
-									result_193 = 0
+								v_219 := x_190 < (-746)
+								if v_219 {
+									result_213 = 0
 								} else {
-									v_199 := x_171 < 0
-									if v_199 {
-										rounded_200 := float64(rounded_172 + 64)
-										v_201 := math.Float64frombits(math.Float64bits(v_191) + (math.Float64bits(rounded_200) << 52))
-										result_193 = float64(v_201 * 5.421010862427522e-20)
+									v_220 := x_190 < 0
+									if v_220 {
+										rounded_221 := float64(rounded_191 + 64)
+										v_222 := math.Float64bits(v_210) + (math.Float64bits(rounded_221) << 52)
+										v_223 := math.Float64frombits(v_222)
+										result_213 = float64(v_223 * 5.421010862427522e-20)
 									} else {
-										result_193 = x_171
+										result_213 = x_190
 									}
 								}
 							}
 						}
 					}
-					v_202 := result_193
-					price_3 = float64(price_3 * v_202)
+					v_224 := result_213
+					price_3 = float64(price_3 * v_224)
 					sum_4 = float64(sum_4 + price_3)
 					i_6 = i_6 + 1
 				}
-				asian_203 := max(float64(float64(sum_4/float64(p40))-p8), 0)
-				v_204 := max(float64(price_3-p8), 0)
-				v_205 := float64(asian_203 * asian_203)
-				result_206 := asian_203
-				result_207 := v_204
-				result_208 := v_205
-				total0[j&(abi.Lanes-1)] += result_206
-				total1[j&(abi.Lanes-1)] += result_207
-				total2[j&(abi.Lanes-1)] += result_208
+				v_225 := max(float64(float64(sum_4/float64(p40))-p8), 0)
+				v_226 := max(float64(price_3-p8), 0)
+				v_227 := float64(v_225 * v_225)
+				result_228 := v_225
+				result_229 := v_226
+				result_230 := v_227
+				total0[j&(abi.Lanes-1)] += result_228
+				total1[j&(abi.Lanes-1)] += result_229
+				total2[j&(abi.Lanes-1)] += result_230
 			}
 		}
 		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))

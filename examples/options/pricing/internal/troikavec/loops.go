@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2c54d0ad73e28656_base[];
+extern void *const troika_7078441df2aeaa0f_base[];
 #ifdef __x86_64__
-extern void *const troika_2c54d0ad73e28656_avx2[], *const troika_2c54d0ad73e28656_avx512[];
+extern void *const troika_7078441df2aeaa0f_avx2[], *const troika_7078441df2aeaa0f_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_2c54d0ad73e28656_avx512 : troika_2c54d0ad73e28656_avx2)[i];
+	if (isa) return (isa == 2 ? troika_7078441df2aeaa0f_avx512 : troika_7078441df2aeaa0f_avx2)[i];
 #endif
-	return troika_2c54d0ad73e28656_base[i];
+	return troika_7078441df2aeaa0f_base[i];
 }
 */
 import "C"
@@ -31,7 +31,7 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{""},
+	{"vectors4", ""},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.
