@@ -88,7 +88,7 @@ type tunerThrift struct {
 func (t *Tuner) runThrifty(o *objective, work int, f func() error) (err error) {
 	s := &t.thrift
 	s.mu.Lock()
-	baseline := false
+	baseline := o != nil // the search for speed is part of finding it
 	if s.choose(o) {
 		baseline = s.economy.AtBaseline()
 		s.economy.Begin(time.Since(t.epoch).Seconds())

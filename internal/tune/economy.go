@@ -14,6 +14,12 @@ const (
 	heldWindows    = 5  // the latest windows by which the best point's pace is judged
 	paceDrift      = 0.05
 	baselineDrift  = 0.15
+	// Trials may add this part of the time beyond the bound, or a bound of 0 would allow none.
+	trialShare = 0.01
+	// A trial this far over the bound is ended early: its cost no longer matters.
+	hopeless = 1.1
+	// A point this much faster than the baseline may be the true fastest.
+	rivalLead = 0.02
 	// patience is the windows after which a search for speed that has not come
 	// to rest is cut short.
 	patience = 256
@@ -56,15 +62,18 @@ type Economy struct {
 	aside   bool // nothing is being measured
 	window  window
 
-	control   []reading // of the baseline being taken
-	untilNext int       // windows to the next baseline; 0 while one is taken
-	baseline  reading
-	firstPace float64
-	best      optimize.Point
-	held      []reading // the latest at best
-	heldPace  float64   // at best, when it was first judged
-	expired   bool
-	outcome   Outcome
+	control           []reading // of the baseline being taken
+	untilNext         int       // windows to the next baseline; 0 while one is taken
+	baseline          reading
+	firstPace         float64
+	rival             optimize.Point // to be timed after the baseline, which it seemed to beat
+	rivalDue, atRival bool
+	credit            float64 // seconds that trials may lose before the run is over the bound
+	best              optimize.Point
+	held              []reading // the latest at best
+	heldPace          float64   // at best, when it was first judged
+	expired           bool
+	outcome           Outcome
 }
 
 // A reading is seconds and cost for each unit of work.
@@ -74,6 +83,7 @@ type reading struct{ pace, cost float64 }
 type window struct {
 	open                        bool
 	began, total, seconds, work float64
+	iterations                  int
 }
 
 // A part is one tuner's share of the joint space.
@@ -189,9 +199,11 @@ func (e *Economy) Release() {
 func (e *Economy) Choose(hurry bool) (own optimize.Point, changed bool) {
 	p, paused := e.search.Ask(), slices.ContainsFunc(e.parts, (*part).paused)
 	switch {
-	case hurry, e.untilNext == 0 && !paused:
+	case hurry, e.untilNext == 0 && !paused && !e.atRival:
 		p = e.fastest
-	case paused:
+	case e.atRival && !paused:
+		p = e.rival
+	case paused, e.credit < 0:
 		p = e.best
 	}
 	if e.aside = hurry || paused; e.aside {
@@ -253,7 +265,14 @@ func (e *Economy) End(now, seconds, work float64) {
 		e.Skip()
 		return
 	}
-	if w.seconds, w.work = w.seconds+seconds, w.work+work; w.seconds < e.goal.Window || now-w.began < e.goal.Window {
+	w.seconds, w.work, w.iterations = w.seconds+seconds, w.work+work, w.iterations+1
+	if w.seconds < e.goal.Window || now-w.began < e.goal.Window {
+		if pace := w.seconds / w.work; e.untilNext > 0 && w.iterations > 1 && w.seconds > e.goal.Window/8 &&
+			pace > hopeless*e.bound() && !slices.Equal(e.running, e.best) {
+			w.open = false
+			e.tell(reading{pace: pace}, w.seconds)
+			e.publish()
+		}
 		return
 	}
 	w.open = false
@@ -279,6 +298,15 @@ func (e *Economy) tell(r reading, seconds float64) {
 	e.untilNext--
 	if slices.Equal(e.running, e.best) {
 		e.watch(r)
+	}
+	// The best point's own excess is dealt with by watch.
+	if slack := seconds * (e.bound()/r.pace - 1); slices.Equal(e.running, e.best) {
+		e.credit += max(slack, 0) + trialShare*seconds
+	} else {
+		e.credit += slack
+	}
+	if r.pace < (1-rivalLead)*e.baseline.pace && !slices.Equal(e.running, e.fastest) && !slices.Equal(e.running, e.rival) {
+		e.rival, e.untilNext, e.rivalDue = e.running, 0, true
 	}
 	if r.pace > e.bound() { // never better than the baseline, and worse the slower
 		r.cost = max(r.cost, e.baseline.cost) * r.pace / e.bound()
@@ -312,7 +340,16 @@ func (e *Economy) tellBaseline(r reading) {
 	if e.control = append(e.control, r); len(e.control) < controlWindows {
 		return
 	}
-	e.baseline, e.control, e.untilNext = median(e.control), nil, controlEvery
+	r, e.control = median(e.control), nil
+	if !e.atRival {
+		e.baseline = r
+	} else if r.pace < e.baseline.pace {
+		e.baseline, e.fastest, e.firstPace = r, e.rival, r.pace
+	}
+	if e.atRival, e.rivalDue = e.rivalDue, false; e.atRival {
+		return
+	}
+	e.untilNext = controlEvery
 	if e.firstPace == 0 {
 		e.firstPace = e.baseline.pace
 	}

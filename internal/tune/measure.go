@@ -41,6 +41,7 @@ func (t *Tuner) observe(s Sample) (save bool) {
 	if usable(s.Seconds) {
 		t.pace = min(s.Seconds, 60)
 		t.sinceSave += s.Seconds * float64(count)
+		t.seconds += s.Seconds * float64(count)
 	}
 	if t.paused || t.runView != t.view || t.overruled() != nil {
 		t.follow()

@@ -3,7 +3,6 @@ package tune
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/troika/troika/param"
@@ -61,38 +60,4 @@ func (t *Tuner) Preset(settings param.Settings) error {
 		return t.wrap(err)
 	}
 	return nil
-}
-
-// Edit pins a parameter in the live layer. An unknown name, an invalid value,
-// or one that leaves no legal configuration is an error and changes nothing.
-func (t *Tuner) Edit(name, value string) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	i := slices.IndexFunc(t.params, func(p param.Any) bool { return strings.EqualFold(p.Name(), name) })
-	if i < 0 {
-		return t.wrap(t.unknown(name))
-	}
-	p, before := t.params[i], t.params[i].Info()
-	// A trial of our own keeps a value that may be refused from being seen.
-	if t.open++; t.open == 1 {
-		t.space.Enter(t.levels)
-	}
-	defer t.advance()
-	defer t.leave()
-	if err := p.SetText(param.Live, value); err != nil {
-		return t.wrap(err)
-	}
-	former := t.err
-	t.refresh()
-	err := t.err
-	if err != nil {
-		if before.Source == param.Live {
-			_ = p.SetText(param.Live, before.Value) // it was accepted before
-		} else {
-			p.Unset(param.Live)
-		}
-		t.err = former
-		t.refresh()
-	}
-	return err
 }

@@ -18,8 +18,9 @@ type State struct {
 	Name       string            `json:"name"`
 	Phase      string            `json:"phase"` // searching, holding or paused
 	Iterations int64             `json:"iterations"`
-	Trials     int               `json:"trials"` // configurations tried against the best
-	Gain       float64           `json:"gain"`   // the start's cost over the best's
+	Seconds    float64           `json:"seconds"` // in them; very short ones are sampled
+	Trials     int               `json:"trials"`  // configurations tried against the best
+	Gain       float64           `json:"gain"`    // the start's cost over the best's
 	Best       map[string]string `json:"best"`
 	Params     []param.Info      `json:"params"`
 	History    []Entry           `json:"history,omitempty"` // the latest measurements made while searching
@@ -70,7 +71,7 @@ func (t *Tuner) State() State {
 	v := t.view
 	s := State{
 		Name: t.name, Phase: "searching", Iterations: t.iterations, Trials: v.search.Trials(), Gain: v.search.Gain(),
-		Best: map[string]string{}, History: slices.Clone(t.history[max(len(t.history)-maxHistory, 0):]),
+		Seconds: t.seconds, Best: map[string]string{}, History: slices.Clone(t.history[max(len(t.history)-maxHistory, 0):]),
 	}
 	if t.paused {
 		s.Phase = "paused"
@@ -82,9 +83,9 @@ func (t *Tuner) State() State {
 			s.Error = err.Error()
 		}
 	}
-	best := v.expand(v.search.Best())
+	best := v.expand(t.wantedBest())
 	if o := t.overruled(); o != nil {
-		best, s.Outcome = v.expand(o.best), new(o.outcome)
+		s.Outcome = new(o.outcome)
 	}
 	t.mu.Unlock()
 

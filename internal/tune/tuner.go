@@ -10,6 +10,7 @@ package tune
 import (
 	"fmt"
 	"hash/fnv"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,8 @@ type Options struct {
 	// Strict makes it an error when a setting is addressed to this tuner's name
 	// and matches none of its parameters. Leave it off if tuners share a name.
 	Strict bool
+	// Log, if set, gets a record of each decision, while the tuner is locked.
+	Log *slog.Logger
 }
 
 // A Sample is the measurement of one iteration.
@@ -80,6 +83,7 @@ type Tuner struct {
 	stride     int
 	pace       float64 // seconds in the latest iteration
 	iterations int64
+	seconds    float64 // in all iterations
 	history    []Entry
 
 	saving    sync.Mutex // orders writes to the store
@@ -161,6 +165,13 @@ func (t *Tuner) wanted() optimize.Point {
 	return t.view.search.Ask()
 }
 
+func (t *Tuner) wantedBest() optimize.Point {
+	if o := t.overruled(); o != nil {
+		return o.best
+	}
+	return t.view.search.Best()
+}
+
 // behind reports whether the search has moved on from the running configuration.
 func (t *Tuner) behind() bool { return t.runView != t.view || !slices.Equal(t.running, t.wanted()) }
 
@@ -172,6 +183,7 @@ func (t *Tuner) advance() {
 		t.levels = t.view.expand(t.running)
 		t.space.Enter(t.levels)
 		t.space.Leave()
+		t.logValues()
 	}
 }
 
@@ -213,6 +225,7 @@ func (t *Tuner) follow() {
 	}
 	if holding != t.holding.Load() {
 		t.holding.Store(holding)
+		t.logPhase(holding)
 	}
 	t.stride = 1
 	if holding && t.pace > 0 && t.pace < timedEvery {

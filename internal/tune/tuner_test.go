@@ -152,14 +152,16 @@ func TestEdit(t *testing.T) {
 	require.NoError(t, j.Configure(func(o *tune.Options) {
 		o.Constraints = []param.Constraint{func(c param.Config) bool { return j.tile.In(c)*j.threads.In(c) <= 512 }}
 	}))
-	require.NoError(t, j.Edit("Tile", "256"))
+	edit := func(p param.Any, value string) error {
+		return tune.Apply([]*tune.Tuner{j.Tuner}, tune.Edit{Param: p, Value: value})
+	}
+	require.NoError(t, edit(j.tile, "256"))
 	assert.Equal(t, 256, j.tile.Get())
 	assert.LessOrEqual(t, j.threads.Get(), 2, "the free parameter makes way")
 
-	assert.ErrorIs(t, j.Edit("tile", "1024"), optimize.ErrNoLegalPoint)
-	assert.ErrorIs(t, j.Edit("threads", "3"), optimize.ErrNoLegalPoint)
-	assert.ErrorIs(t, j.Edit("tile", "3"), param.ErrInvalid)
-	assert.ErrorContains(t, j.Edit("size", "4"), "only tile, threads")
+	assert.ErrorIs(t, edit(j.tile, "1024"), optimize.ErrNoLegalPoint)
+	assert.ErrorIs(t, edit(j.threads, "3"), optimize.ErrNoLegalPoint)
+	assert.ErrorIs(t, edit(j.tile, "3"), param.ErrInvalid)
 	j.run(100)
 	assert.Equal(t, [2]int{256, 2}, j.values())
 

@@ -60,7 +60,23 @@ func (t *Tuner) refresh() {
 // rebuild makes a view, which starts from what is stored for it or else from the best so far.
 // If that fails, t.err says why and the old view stays for reports.
 func (t *Tuner) rebuild() {
-	version := t.space.Version()
+	t.version = t.space.Version()
+	var v *view
+	if v, t.err = t.newView(); t.err != nil {
+		return
+	}
+	if t.view != nil {
+		v.base = t.view.expand(t.view.search.Best())
+	}
+	if !t.recall(v) {
+		v.search.Recall(optimize.Memory{Best: v.project(v.base)})
+	}
+	t.view = v
+	t.follow()
+}
+
+// newView poses the problem that the present pins leave.
+func (t *Tuner) newView() (*view, error) {
 	v := &view{pins: t.pins()}
 	space := optimize.Space{Start: optimize.Point{}}
 	for i, g := range t.grids {
@@ -76,19 +92,10 @@ func (t *Tuner) rebuild() {
 		space.Legal = func(p optimize.Point) bool { return legal(v.fill(levels, p)) }
 	}
 	var err error
-	v.search, err = optimize.NewOnline(space, t.opts.Hints, t.seed())
-	if t.version, t.err = version, nil; err != nil {
-		t.err = t.wrap(err)
-		return
+	if v.search, err = optimize.NewOnline(space, t.opts.Hints, t.seed()); err != nil {
+		return nil, t.wrap(err)
 	}
-	if t.view != nil {
-		v.base = t.view.expand(t.view.search.Best())
-	}
-	if !t.recall(v) {
-		v.search.Recall(optimize.Memory{Best: v.project(v.base)})
-	}
-	t.view = v
-	t.follow()
+	return v, nil
 }
 
 // Configure changes the options, and searches again.

@@ -1,0 +1,156 @@
+package energy
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/troika/troika/internal/csvfile"
+)
+
+// columns are those of a profile. The last two are optional.
+var columns = []string{"region", "mhz", "seconds", "joules", "calls", "predicted"}
+
+const required = 4
+
+// LoadProfile reads a profile from a file, as [ReadProfile] does.
+func LoadProfile(path string) (Profile, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return ReadProfile(f, path)
+}
+
+// ReadProfile reads CSV with the columns region, mhz, seconds and joules, and
+// optionally calls and predicted. Other columns are ignored. An error about the
+// text wraps [ErrInvalid] and begins with name and the line.
+func ReadProfile(r io.Reader, name string) (Profile, error) {
+	// Two known names make a header, so that a missing column can be named.
+	rows, err := csvfile.NewReader(r, func(fields []string) bool {
+		return len(slices.DeleteFunc(slices.Clone(fields), func(f string) bool { return column(f) < 0 })) >= 2
+	})
+	line := 1
+	var p Profile
+	if errors.Is(err, csvfile.ErrNoHeader) {
+		err = fmt.Errorf("%w: want the columns %s", err, strings.Join(columns[:required], ","))
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	} else {
+		p, err = readRows(rows)
+		line = rows.Line
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: %w: %w", name, line, ErrInvalid, err)
+	}
+	return p, nil
+}
+
+func column(heading string) int { return slices.Index(columns, strings.ToLower(heading)) }
+
+func readRows(rows *csvfile.Reader) (Profile, error) {
+	at := slices.Repeat([]int{-1}, len(columns))
+	for i, heading := range rows.Header {
+		if c := column(heading); c >= 0 && at[c] >= 0 {
+			return nil, fmt.Errorf("the column %s appears twice", columns[c])
+		} else if c >= 0 {
+			at[c] = i
+		}
+	}
+	if c := slices.Index(at[:required], -1); c >= 0 {
+		return nil, fmt.Errorf("the column %s is missing: want %s", columns[c], strings.Join(columns[:required], ","))
+	}
+	var p Profile
+	lines := map[Row]int{} // by region and frequency
+	for {
+		fields, err := rows.Read()
+		switch {
+		case errors.Is(err, io.EOF) && p == nil:
+			return nil, errors.New("there are no rows under the header")
+		case errors.Is(err, io.EOF):
+			return p, nil
+		case err != nil:
+			return nil, err
+		case strings.Join(fields, "") == "" || slices.Equal(fields, rows.Header):
+			continue
+		case strings.Join(fields[min(len(rows.Header), len(fields)):], "") != "":
+			return nil, fmt.Errorf("it has %d fields and the header %d: put quotes round any that holds %q", len(fields), len(rows.Header), rows.Comma)
+		case len(p) == maxRows:
+			return nil, fmt.Errorf("a profile may have up to %d rows", maxRows)
+		}
+		cells := make([]string, len(columns))
+		for c, i := range at {
+			if 0 <= i && i < len(fields) {
+				cells[c] = fields[i]
+			}
+		}
+		row, err := parseRow(cells, rows.Comma)
+		if err != nil {
+			return nil, err
+		}
+		key := Row{Region: row.Region, MHz: row.MHz}
+		if line := lines[key]; line > 0 {
+			return nil, fmt.Errorf("duplicate row: region %q at %d MHz is also on line %d", row.Region, row.MHz, line)
+		}
+		p, lines[key] = append(p, row), rows.Line
+	}
+}
+
+// grouped matches a whole number that may have a thousands separator.
+var grouped = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+
+// parseRow reads cells in the order of columns.
+func parseRow(cells []string, comma rune) (row Row, err error) {
+	if row.Region = cells[0]; !utf8.ValidString(row.Region) {
+		return row, fmt.Errorf("the region %q is not UTF-8: save the file as that", row.Region)
+	}
+	if cells[4] == "" {
+		cells[4] = "1"
+	}
+	var numbers [5]float64
+	for c := 1; c < len(numbers); c++ {
+		text, whole := cells[c], c == 1 || c == 4
+		n, err := csvfile.ParseFloat(text, comma)
+		switch {
+		case text == "":
+			return row, fmt.Errorf("%s is missing", columns[c])
+		case err != nil || math.IsNaN(n) || math.IsInf(n, 0) || strings.ContainsAny(text, "_xX"):
+			return row, fmt.Errorf("%s is %q: want a plain number such as 1200 or 0.25", columns[c], text)
+		case n < 0:
+			return row, fmt.Errorf("%s is %s, which is negative", columns[c], text)
+		case whole && (n < 1 || n != math.Trunc(n) || n > 1<<53 || grouped.MatchString(text)):
+			return row, fmt.Errorf("%s is %s: want a whole number of 1 or more, with no separator", columns[c], text)
+		}
+		numbers[c] = n
+	}
+	row.MHz, row.Seconds, row.Joules, row.Calls = int(numbers[1]), numbers[2], numbers[3], int64(numbers[4])
+	switch strings.ToLower(cells[5]) {
+	case "true", "t", "yes", "y", "1", "1.0", "predicted":
+		row.Predicted = true
+	case "false", "f", "no", "n", "0", "0.0", "measured", "":
+	default:
+		return row, fmt.Errorf("predicted is %q: want true or false", cells[5])
+	}
+	return row, row.check()
+}
+
+// WriteCSV writes the profile as [ReadProfile] reads it.
+func (p Profile) WriteCSV(w io.Writer) error {
+	records := [][]string{columns}
+	for _, r := range p {
+		records = append(records, []string{
+			r.Region, strconv.Itoa(r.MHz), fmt.Sprint(r.Seconds), fmt.Sprint(r.Joules),
+			strconv.FormatInt(max(r.Calls, 1), 10), strconv.FormatBool(r.Predicted),
+		})
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}

@@ -1,0 +1,145 @@
+package sysfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+const (
+	minFile = "scaling_min_freq"
+	maxFile = "scaling_max_freq"
+	// stepKHz spaces the frequencies of a driver that lists none.
+	stepKHz = 100_000
+)
+
+// A Policy is the limits of a group of CPUs that share a clock, in kHz.
+type Policy struct {
+	Name   string `json:"name"`
+	Min    int64  `json:"min"`
+	Max    int64  `json:"max"`
+	Lowest int64  `json:"lowest"` // that the hardware can run at
+}
+
+// CPUFreq caps the clocks of all CPUs. It moves only the limits, which every
+// driver has, and leaves the governors alone: intel_pstate in active mode has
+// no userspace governor. It encodes as JSON, for a journal.
+type CPUFreq struct {
+	Root     string   `json:"root"`
+	Policies []Policy `json:"policies"` // as they were found
+
+	table []int64
+}
+
+func (c *CPUFreq) dir(policy string) string {
+	return filepath.Join(c.Root, "devices", "system", "cpu", "cpufreq", filepath.Base(policy))
+}
+
+// OpenCPUFreq notes the present limits, and changes nothing.
+func OpenCPUFreq(root string) (*CPUFreq, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	c := &CPUFreq{Root: root}
+	entries, err := os.ReadDir(c.dir("."))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "policy") {
+			if err := c.add(entry.Name()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if c.Policies == nil {
+		return nil, fmt.Errorf("%s has no policy; the kernel does not control this processor's clock", c.dir("."))
+	}
+	return c, nil
+}
+
+func (c *CPUFreq) add(name string) error {
+	dir, p := c.dir(name), Policy{Name: name}
+	if cpus, err := readText(dir, "affected_cpus"); errors.Is(err, syscall.EBUSY) || err == nil && cpus == "" {
+		return nil // all its CPUs are offline
+	}
+	var errs [3]error
+	p.Min, errs[0] = readNumber(dir, minFile)
+	p.Max, errs[1] = readNumber(dir, maxFile)
+	p.Lowest, errs[2] = readNumber(dir, "cpuinfo_min_freq")
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	c.Policies, c.table = append(c.Policies, p), append(c.table, p.Max)
+	listed, _ := readText(dir, "scaling_available_frequencies") // only some drivers have it
+	for field := range strings.FieldsSeq(listed) {
+		if khz, err := strconv.ParseInt(field, 10, 64); err == nil && khz > 0 && khz < p.Max {
+			c.table = append(c.table, khz)
+		}
+	}
+	for khz := (p.Lowest + stepKHz - 1) / stepKHz * stepKHz; listed == "" && khz < p.Max; khz += stepKHz {
+		c.table = append(c.table, max(khz, stepKHz))
+	}
+	return nil
+}
+
+// Frequencies lists the caps in rising MHz, up to the limit that was found.
+func (c *CPUFreq) Frequencies() []int {
+	var all []int
+	for _, khz := range c.table {
+		all = append(all, int((khz+999)/1000)) // a cap just under a level would exclude it
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Set caps every policy, never above the limit that it had.
+func (c *CPUFreq) Set(mhz int) error {
+	var failures error
+	for _, p := range c.Policies {
+		limit := min(max(int64(mhz)*1000, p.Lowest), p.Max)
+		failures = errors.Join(failures, c.limit(&p, min(p.Min, limit), limit))
+	}
+	return failures
+}
+
+// Restore puts back the limits that were found.
+func (c *CPUFreq) Restore() error {
+	var failures error
+	for _, p := range c.Policies {
+		failures = errors.Join(failures, c.limit(&p, p.Min, p.Max))
+	}
+	return failures
+}
+
+// limit writes a policy's limits. The minimum may never pass the maximum, so it
+// gets out of the way first if it might.
+func (c *CPUFreq) limit(p *Policy, lo, hi int64) (err error) {
+	dir := c.dir(p.Name)
+	if p.Min > p.Lowest {
+		err = writeNumber(dir, minFile, p.Lowest)
+	}
+	if err == nil {
+		err = writeNumber(dir, maxFile, hi)
+	}
+	if err == nil && p.Min > p.Lowest {
+		err = writeNumber(dir, minFile, lo)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; changing the processor's clock needs root", err)
+	}
+	return err
+}
+
+// Unchanged reports whether every limit is as it was found.
+func (c *CPUFreq) Unchanged() bool {
+	now, err := OpenCPUFreq(c.Root)
+	return err == nil && slices.Equal(now.Policies, c.Policies)
+}
