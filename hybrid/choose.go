@@ -9,6 +9,7 @@ import (
 	"github.com/troika/troika/balance"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/launch"
+	"github.com/troika/troika/internal/timeline"
 )
 
 // worthDevices is the least time for a step on one thread at which an
@@ -110,7 +111,11 @@ func (r *runner) compile(ctx context.Context) error {
 	for _, wait := range []bool{false, true} { // start them all first
 		for i, d := range devices {
 			if pins == nil || pins[i+1] > 0 {
+				span := d.span(timeline.Waits, "wait for the compiler", 0)
 				_, _ = r.plan.built(ctx, d, launch.Config{}, wait) // chooseShares meets any error again
+				if wait {
+					r.rt.trace(span)
+				}
 			}
 		}
 	}
@@ -215,6 +220,8 @@ func (l *loop) noteReason(site int, d *accelerator, out error, compiling bool) {
 	if record := l.site(site); record.reason != reason {
 		if record.reason = reason; out != nil {
 			l.rt.log.Warn("device sits out", "loop", l.name, "device", d.id, "reason", reason)
+		} else if !compiling {
+			l.rt.log.Debug("device ready", "loop", l.name, "device", d.id)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/direct"
 	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/timeline"
 )
 
 // lentDevice is a direct.Device.
@@ -50,6 +51,7 @@ func (l lentDevice) Use(ctx context.Context, f func(direct.Turn) error) error {
 	if d.rt.closed.Load() {
 		return errRuntimeClosed
 	}
+	defer d.rt.trace(d.span(timeline.Kernels, "library kernels", 0))
 	t := &lentTurn{d: d}
 	err := f(t)
 	if failure := t.Queue().Wait(); err == nil {
@@ -103,11 +105,13 @@ func (t *lentTurn) Upload(dst device.Buffer, src unsafe.Pointer, bytes int) erro
 		return nil
 	}
 	t.d.uploaded.Add(int64(bytes))
+	defer t.d.rt.trace(t.d.span(timeline.Copies, "upload", bytes))
 	return t.Queue().Upload(dst, src, device.Rect{Width: bytes, Rows: 1, SrcPitch: bytes, DstPitch: bytes})
 }
 
 func (t *lentTurn) Download(dst unsafe.Pointer, src device.Buffer, bytes int) error {
 	t.d.downloaded.Add(int64(bytes))
+	defer t.d.rt.trace(t.d.span(timeline.Copies, "download", bytes))
 	err := t.Queue().Download(dst, src, device.Rect{Width: bytes, Rows: 1, SrcPitch: bytes, DstPitch: bytes})
 	return errors.Join(err, t.Queue().Wait())
 }
@@ -141,7 +145,7 @@ type sizedBuffer struct {
 // on a GPU can take as long as sorting them.
 const spareLife = time.Second
 
-// spares is the scratch memory of an accelerator's last turn.
+// spares is the scratch memory of an accelerator's last turn that had any.
 type spares struct {
 	mu      sync.Mutex
 	buffers []sizedBuffer
@@ -161,8 +165,11 @@ func (s *spares) take(bytes int) (b sizedBuffer, ok bool) {
 	return b, true
 }
 
-// keep replaces the spares. The caller has the turn.
+// keep replaces the spares, if there are new ones. The caller has the turn.
 func (s *spares) keep(d *accelerator, buffers []sizedBuffer) {
+	if len(buffers) == 0 {
+		return
+	}
 	s.drop(d)
 	s.mu.Lock()
 	defer s.mu.Unlock()

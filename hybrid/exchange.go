@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/launch"
@@ -24,6 +25,8 @@ type flight struct {
 	rescued  *rescue
 	began    float64
 	seconds  float64
+
+	launched, landed time.Duration // for timelines
 }
 
 func (t *part) active() bool { return t.on != nil && len(t.pieces) > 0 }
@@ -184,6 +187,9 @@ func (s *splitter) fetch() error {
 // launch queues a part's pieces up to end, and notes a failure in the part.
 func (s *splitter) launch(site, end int) {
 	t := &s.parts[site]
+	if t.queued == 0 {
+		t.launched = s.r.rt.stamp()
+	}
 	for t.queued < end && t.err == nil {
 		pieces := t.pieces[t.queued:end]
 		if p := &pieces[0]; p.hand != nil {
@@ -267,10 +273,11 @@ func (s *splitter) await(err error) error {
 		}
 	}
 	var waiters sync.WaitGroup
+	hostEnded := r.rt.stamp()
 	for i, t := range flying {
 		land := func() {
 			t.err = t.on.stream.Finish()
-			t.seconds = r.sample.now() - t.began
+			t.seconds, t.landed = r.sample.now()-t.began, r.rt.stamp()
 		}
 		if i == len(flying)-1 && len(s.parts[0].pieces) == 0 {
 			land()
@@ -279,9 +286,13 @@ func (s *splitter) await(err error) error {
 		}
 	}
 	if err == nil && len(s.parts[0].pieces) > 0 {
-		err = r.host.run(r, s.parts[0].pieces, spare)
+		err = r.tracedHost(s.parts[0].pieces, spare)
+		hostEnded = r.rt.stamp()
 	}
 	waiters.Wait()
+	if hostEnded != 0 && err == nil {
+		s.traceGroup(flying, hostEnded)
+	}
 
 	for site := range s.parts {
 		t := &s.parts[site]

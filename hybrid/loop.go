@@ -38,6 +38,9 @@ type loop struct {
 	chains map[string]*chain
 	// brief counts, by their size, steps that are too short to afford a tally.
 	brief map[stepSize]*atomic.Int64
+
+	recent     struct{ seconds, steps float64 } // sums in which old rounds fade
+	tunersMade int
 }
 
 type stepSize struct{ points, rows int }

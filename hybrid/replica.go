@@ -37,6 +37,7 @@ func (r *replica) download(host block, axis int, rows rowset.Set) error {
 	if len(rows) == 0 {
 		return nil
 	}
+	defer r.on.rt.trace(r.copySpan("download", axis, rows))
 	return r.on.downloading(func(q device.Queue) error {
 		for _, run := range rows {
 			dst, src := host.rows(axis, run), r.part(axis, run)
@@ -85,6 +86,7 @@ func (s *store) upload(r *replica, q device.Queue, missing rowset.Set) error {
 		return err
 	}
 	s.resident.Store(true)
+	defer r.on.rt.trace(r.copySpan("upload", s.axis, missing))
 	for _, run := range missing {
 		dst, src := r.part(s.axis, run), s.rows(s.axis, run)
 		if err := eachRect(&dst, &src, func(rect device.Rect) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/troika/troika/internal/tune"
 )
 
-// Report is a snapshot of a runtime. It encodes as JSON.
+// Report is a snapshot of a runtime. It encodes as JSON and prints as text.
 type Report struct {
 	// Devices lists the CPU, then the accelerators in use, then those left out.
 	// Until [Runtime.WaitDevices] returns, it may hold the CPU alone.
@@ -20,6 +20,7 @@ type Report struct {
 	Kernels  []KernelReport `json:"kernels,omitempty"` // the hand-written ones, by name
 	Tasks    []TaskReport   `json:"tasks,omitempty"`   // by name
 	Sections map[string]any `json:"sections,omitempty"`
+	Closed   bool           `json:"closed,omitempty"`
 }
 
 // DeviceReport describes a device, or a driver that gave none.
@@ -42,9 +43,11 @@ type LoopReport struct {
 	Name  string `json:"name"`
 	Steps int64  `json:"steps"`
 	// Seconds is the time in kernels and copies. Very short runs are sampled.
-	Seconds float64       `json:"seconds"`
-	Devices []LoopDevice  `json:"devices"` // each device in use
-	Tuning  []TunerReport `json:"tuning,omitempty"`
+	Seconds float64 `json:"seconds"`
+	// StepSeconds is the time of a step in the latest rounds.
+	StepSeconds float64       `json:"step_seconds"`
+	Devices     []LoopDevice  `json:"devices"` // each device in use
+	Tuning      []TunerReport `json:"tuning,omitempty"`
 	// Outcome is set while the loop pursues an [Objective].
 	Outcome *tune.Outcome `json:"outcome,omitempty"`
 }
@@ -62,6 +65,7 @@ type LoopDevice struct {
 
 // TunerReport is the state of one tuner.
 type TunerReport struct {
+	ID string `json:"id"` // names this tuner alone, in a [Steering]
 	// Device and Size say which of a loop's constants these are: those of one
 	// device, for steps of about so many points.
 	Device string `json:"device,omitempty"`
@@ -91,9 +95,14 @@ func (rt *Runtime) AddSection(name string, f func() any) {
 func (rt *Runtime) Report() Report {
 	rt.mu.RLock()
 	loops, sections := slices.Collect(maps.Values(rt.loops)), maps.Clone(rt.sections)
+	held := 0
+	for a := range rt.arrays {
+		held += a.len() * a.elemSize
+	}
 	rt.mu.RUnlock()
 
-	r := Report{Devices: rt.deviceReports(), Tasks: rt.taskReports(), Sections: map[string]any{}}
+	r := Report{Devices: rt.deviceReports(), Tasks: rt.taskReports(), Sections: map[string]any{}, Closed: rt.closed.Load()}
+	r.Devices[0].Held = int64(held)
 	for _, l := range loops {
 		r.Loops = append(r.Loops, l.report())
 	}
@@ -136,11 +145,13 @@ func (rt *Runtime) deviceReports() []DeviceReport {
 	return append(reports, v.leftOut...)
 }
 
-func (l *loop) report() LoopReport {
+// tallies is the part of a loop's report that needs its lock, and the tuners
+// whose states belong in Tuning.
+func (l *loop) tallies() (r LoopReport, tuners []*siteTuner) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	r := LoopReport{Name: l.name, Steps: l.steps.Load(), Seconds: float64(l.nanos.Load()) / 1e9}
-	r.Outcome = l.outcome()
+	r = LoopReport{Name: l.name, Steps: l.steps.Load(), Seconds: float64(l.nanos.Load()) / 1e9}
+	r.Outcome, r.StepSeconds = l.outcome(), l.recent.seconds/max(l.recent.steps, 1)
 	add := func(site int, id string, t *tally, reason string) {
 		d := LoopDevice{ID: id, Points: t.points.Load(), Rows: t.rows.Load(), Reason: reason}
 		if site < len(l.shares) {
@@ -161,10 +172,19 @@ func (l *loop) report() LoopReport {
 		add(i+1, d.id, &l.site(i+1).tally, l.site(i+1).reason)
 	}
 	for t := range l.tuners {
-		r.Tuning = append(r.Tuning, TunerReport{Device: t.site, Size: t.size, State: t.State()})
+		r.Tuning = append(r.Tuning, TunerReport{ID: t.id, Device: t.site, Size: t.size})
+		tuners = append(tuners, t)
+	}
+	return r, tuners
+}
+
+func (l *loop) report() LoopReport {
+	r, tuners := l.tallies()
+	for i, t := range tuners {
+		r.Tuning[i].State = t.State()
 	}
 	slices.SortStableFunc(r.Tuning, func(a, b TunerReport) int {
-		return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Device, b.Device))
+		return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Device, b.Device), cmp.Compare(a.ID, b.ID))
 	})
 	return r
 }

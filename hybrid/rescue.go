@@ -51,7 +51,7 @@ func (s *splitter) rescue(site int) error {
 		}
 		pieces = append(pieces, piece{&moved, p.part})
 	}
-	return s.r.host.run(s.r, pieces, 0)
+	return s.r.tracedHost(pieces, 0)
 }
 
 // load copies rows of a store into a slab, as the failed device has them.

@@ -175,6 +175,7 @@ func (r *runner) learn(steps int) {
 	defer l.mu.Unlock()
 	learner := p.learner
 	learner.stepSeconds = p.stepSeconds
+	l.recent.seconds, l.recent.steps = l.recent.seconds*7/8+s.wall, l.recent.steps*7/8+float64(steps)
 	for i := range p.ops {
 		learner.paces[i] = p.ops[i].pace
 	}

@@ -255,5 +255,8 @@ func (r *runner) hostOnly() error {
 		points, rows = points+p.part.Points(), rows+p.part.Hi[0]-p.part.Lo[0]
 	}
 	r.account(0, points, rows, 0)
+	if r.rt.timelines.Load() != nil {
+		return r.tracedHost(r.pieces, 0)
+	}
 	return r.host.run(r, r.pieces, 0)
 }

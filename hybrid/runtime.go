@@ -31,6 +31,7 @@ type Runtime struct {
 	kernels   sync.Map // of *abi.Kernel to *kernelInfo
 	lent      sync.Map // of section names to direct.Reporter
 	tasks     atomic.Pointer[scheduler]
+	timelines atomic.Pointer[[]*Timeline] // nil unless some are recording
 	closed    atomic.Bool
 
 	meter     atomic.Pointer[func(string) Marker]
@@ -77,6 +78,7 @@ func WithDriver(kind device.Kind, find func() ([]device.Found, error)) Option {
 }
 
 // WithLogger sends a record of each decision to log. By default there are none.
+// Its handler is called with locks held, so it must not call the Runtime.
 func WithLogger(log *slog.Logger) Option { return func(o *options) { o.log = log } }
 
 // Open returns a runtime on the CPU and every GPU, or on the devices that

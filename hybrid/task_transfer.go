@@ -8,6 +8,7 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/timeline"
 )
 
 // takeTurn waits for the accelerators of the round. A task first copies its
@@ -84,7 +85,13 @@ func (h *held) pushAhead(d *accelerator, rows rowset.Set) (bytes int, err error)
 
 // take waits for the accelerator's turn.
 func (d *accelerator) take() {
-	d.turn <- struct{}{}
+	select {
+	case d.turn <- struct{}{}:
+	default:
+		wait := d.span(timeline.Waits, "wait for a turn", 0)
+		d.turn <- struct{}{}
+		d.rt.trace(wait)
+	}
 	d.turnFrom.Store(d.clock.Add(1))
 }
 
@@ -120,6 +127,7 @@ func (d *accelerator) evictOldest(keepFrom int64) (bool, error) {
 		s.mu.Lock()
 		if slices.Contains(s.replicas, oldest.replica) && !spared(oldest.replica) {
 			defer s.mu.Unlock()
+			d.rt.log.Debug("array evicted", "device", d.id, "bytes", oldest.bytes())
 			err := s.vacate(oldest.replica)
 			return err == nil, err
 		}

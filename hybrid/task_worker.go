@@ -3,6 +3,7 @@ package hybrid
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 	"slices"
 
@@ -109,6 +110,9 @@ func (w *worker) runChain(j *job, calls []Call) (err error) {
 		if _, err := p.built(j.ctx, w.on, launch.Config{}, true); err != nil {
 			return sitsOut(w.on, err)
 		}
+	}
+	if log := w.s.rt.log; log.Enabled(j.ctx, slog.LevelDebug) {
+		log.Debug("task placed", "queue", j.queue.loop.name, "device", placed{on: w.on}.site(), "cores", w.cores)
 	}
 	p.cores = w.cores
 	r.rt, r.loop, r.post, r.plans = w.s.rt, j.queue.loop, &w.post, append(r.plans[:0], p)
