@@ -1,0 +1,22 @@
+//go:build !cgo || !amd64
+
+package simd
+
+import "github.com/troika/troika/kernels/internal/sortkey"
+
+const absent = "simd: this build has no vector routines"
+
+// Sets returns nothing, so the routines below are never called.
+func Sets() []Set { return nil }
+
+func Sort[W sortkey.Word](Set, []W, sortkey.Code[W], int) int { panic(absent) }
+
+func Partition[W sortkey.Word](Set, []W, sortkey.Code[W], W) int { panic(absent) }
+
+func Bounds[W sortkey.Word](Set, []W, sortkey.Code[W]) (least, most W) { panic(absent) }
+
+func Monotone[W sortkey.Word](Set, []W, sortkey.Code[W]) bool { panic(absent) }
+
+func Descend[W sortkey.Word](Set, []W, sortkey.Code[W], []W, []sortkey.Level, []W, []int) {
+	panic(absent)
+}

@@ -1,0 +1,118 @@
+//go:build cgo && amd64
+
+package simd
+
+/*
+#cgo noescape ts_sort
+#cgo nocallback ts_sort
+#cgo noescape ts_partition
+#cgo nocallback ts_partition
+#cgo noescape ts_bounds
+#cgo nocallback ts_bounds
+#cgo noescape ts_monotone
+#cgo nocallback ts_monotone
+#cgo noescape ts_descend
+#cgo nocallback ts_descend
+#include "simd.h"
+
+uint8_t troika_sort_lanes8[256][8], troika_sort_lanes4[16][8];
+
+// Sets are numbers and memory is char, so that cgo has no pointers to check.
+static const ts_routines *const sets[] = {&troika_sort_avx512_32, &troika_sort_avx512_64, &troika_sort_avx2_32, &troika_sort_avx2_64};
+
+static size_t ts_sort(int set, char *keys, size_t n, int64_t flip, int64_t add, int depth) {
+  return sets[set]->sort(keys, n, (ts_code){flip, add}, depth);
+}
+static size_t ts_partition(int set, char *keys, size_t n, ts_code code, int64_t pivot) {
+  return sets[set]->partition(keys, n, code, pivot);
+}
+static ts_range ts_bounds(int set, char *keys, size_t n, ts_code code) { return sets[set]->bounds(keys, n, code); }
+static bool ts_monotone(int set, char *keys, size_t n, ts_code code) { return sets[set]->monotone(keys, n, code); }
+static void ts_descend(int set, char *keys, size_t n, ts_code code, char *nodes, ts_level *levels, size_t height,
+                       char *wanted, int64_t *at, size_t count) {
+  sets[set]->descend(keys, n, code, nodes, levels, height, wanted, at, count);
+}
+*/
+import "C"
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/troika/troika/kernels/internal/sortkey"
+)
+
+func init() {
+	for mask := range C.troika_sort_lanes8 {
+		listLanes(&C.troika_sort_lanes8[mask], mask, 1)
+	}
+	for mask := range C.troika_sort_lanes4 {
+		listLanes(&C.troika_sort_lanes4[mask], mask, 2)
+	}
+}
+
+// listLanes lists the parts of the lanes that mask names, and then the others.
+func listLanes(row *[8]C.uint8_t, mask, parts int) {
+	list := row[:0]
+	for _, named := range []int{1, 0} {
+		for part := range row {
+			if mask>>(part/parts)&1 == named {
+				list = append(list, C.uint8_t(part))
+			}
+		}
+	}
+}
+
+// Sets returns the instruction sets that this processor has, best first.
+func Sets() (sets []Set) {
+	x := &cpu.X86
+	if !x.HasAVX2 || !x.HasBMI1 || !x.HasBMI2 || !x.HasPOPCNT {
+		return nil
+	}
+	if x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL {
+		sets = append(sets, AVX512)
+	}
+	return append(sets, AVX2)
+}
+
+func routines[W sortkey.Word](s Set) C.int { return C.int(2*int(s-AVX512) + sortkey.Bits[W]()/64) }
+
+func memory[W sortkey.Word](words []W) *C.char {
+	return (*C.char)(unsafe.Pointer(unsafe.SliceData(words)))
+}
+
+func code[W sortkey.Word](c sortkey.Code[W]) C.ts_code {
+	return C.ts_code{flip: C.int64_t(c.Flip), add: C.int64_t(c.Add)}
+}
+
+// Sort sorts keys, trusting sampled pivots for depth levels. It returns the
+// total length of the ranges that it partitioned.
+func Sort[W sortkey.Word](s Set, keys []W, c sortkey.Code[W], depth int) int {
+	return int(C.ts_sort(routines[W](s), memory(keys), C.size_t(len(keys)), C.int64_t(c.Flip), C.int64_t(c.Add), C.int(depth)))
+}
+
+// Partition moves the keys that rank up to pivot to the front, and counts them.
+// The pivot is below the greatest word.
+func Partition[W sortkey.Word](s Set, keys []W, c sortkey.Code[W], pivot W) int {
+	return int(C.ts_partition(routines[W](s), memory(keys), C.size_t(len(keys)), code(c), C.int64_t(pivot)))
+}
+
+// Bounds returns the least and greatest ranks.
+func Bounds[W sortkey.Word](s Set, keys []W, c sortkey.Code[W]) (least, most W) {
+	r := C.ts_bounds(routines[W](s), memory(keys), C.size_t(len(keys)), code(c))
+	return W(r.least), W(r.most)
+}
+
+// Monotone sorts at least MinKeys keys if they only rise or only fall, and
+// reports whether they did.
+func Monotone[W sortkey.Word](s Set, keys []W, c sortkey.Code[W]) bool {
+	return bool(C.ts_monotone(routines[W](s), memory(keys), C.size_t(len(keys)), code(c)))
+}
+
+// Descend looks up wanted in a tree of at least one level.
+func Descend[W sortkey.Word](s Set, keys []W, c sortkey.Code[W], nodes []W, levels []sortkey.Level, wanted []W, at []int) {
+	C.ts_descend(routines[W](s), memory(keys), C.size_t(len(keys)), code(c), memory(nodes),
+		(*C.ts_level)(unsafe.Pointer(&levels[0])), C.size_t(len(levels)),
+		memory(wanted), (*C.int64_t)(unsafe.Pointer(unsafe.SliceData(at))), C.size_t(len(wanted)))
+}

@@ -1,0 +1,55 @@
+/* What the sorts need from CUDA or OpenCL. Every block has THREADS threads.
+ * KEY_BITS, VALUE_BITS, THREADS and ITEMS are defined before this. */
+#ifdef __CUDACC__
+typedef long long i64;
+typedef unsigned long long u64;
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, 3)
+#define FUNCTION static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define RESTRICT __restrict__
+#define THREAD threadIdx.x
+#define BLOCK blockIdx.x
+#define BLOCKS gridDim.x
+#define BARRIER() __syncthreads()
+#define UNROLL _Pragma("unroll")
+#define atomic_add atomicAdd
+#define popcount __popc
+#define clz __clz
+#else
+typedef long i64;
+typedef ulong u64;
+#define KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
+#define FUNCTION static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define LOCAL __local
+#define SHARED __local
+#define RESTRICT restrict
+#define THREAD ((u32)get_local_id(0))
+#define BLOCK ((u32)get_group_id(0))
+#define BLOCKS ((u32)get_num_groups(0))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define UNROLL
+#endif
+typedef unsigned int u32;
+
+#if KEY_BITS == 32
+typedef int word;
+typedef u32 uword;
+#else
+typedef i64 word;
+typedef u64 uword;
+#endif
+#define WORD_MAX ((word)(~(uword)0 >> 1))
+#define TILE (THREADS * ITEMS)
+#define EACH(i, n) UNROLL for (u32 i = 0; i < (n); i++)
+#define ACROSS_GRID(i, n) for (u64 i = (u64)BLOCK * THREADS + THREAD; i < (n); i += (u64)BLOCKS * THREADS)
+
+/* The twins of Rank and Key in package sortkey. Kernels take the code first. */
+#define CODE word flip, word add
+#define RANK(key) ((word)((uword)((key) ^ (((key) >> (KEY_BITS - 1)) & flip)) + (uword)add))
+FUNCTION word key_of(CODE, word rank) {
+  word w = (word)((uword)rank - (uword)add);
+  return w ^ ((w >> (KEY_BITS - 1)) & flip);
+}

@@ -1,0 +1,78 @@
+// Package sortgpu sorts and searches device memory, with one source for CUDA and OpenCL.
+package sortgpu
+
+import (
+	"embed"
+	"fmt"
+	"sync"
+
+	"github.com/troika/troika/device"
+)
+
+//go:embed c
+var files embed.FS
+
+// threads is the size of every block.
+const threads = 256
+
+// MaxKeys is the most keys that a device sorts. Places are 32 bits wide, with
+// room for a tile past the end.
+const MaxKeys = 1<<32 - 1<<16
+
+// Family is the kernels that are compiled together.
+type Family string
+
+// The families.
+const (
+	QuickKernels  Family = "quick"
+	RadixKernels  Family = "radix"
+	ShellKernels  Family = "shell"
+	SearchKernels Family = "search"
+)
+
+var entries = map[Family][]string{
+	QuickKernels:  {"quick_pivots", "quick_partition", "quick_finish"},
+	RadixKernels:  {"radix_totals", "radix_starts", "radix_count", "radix_pass"},
+	ShellKernels:  {"shell_round"},
+	SearchKernels: {"search_binary", "search_interpolation", "search_build", "search_tree"},
+}
+
+// Program is a family of kernels for one kind of device and one width of key.
+type Program struct {
+	Family    Family
+	Kind      device.Kind
+	KeyBits   int
+	ValueBits int // 0 unless a radix sort moves values
+}
+
+// Entries returns the names of the kernels.
+func (p Program) Entries() []string { return entries[p.Family] }
+
+// items returns the number of keys that a thread holds. A radix tile is as large
+// as registers allow under CUDA, and as 32 kB of local memory does under OpenCL.
+func (p Program) items() int {
+	switch {
+	case p.Family != RadixKernels:
+		return 8
+	case p.Kind == device.CUDA && p.ValueBits == 0:
+		return 704 / p.KeyBits
+	}
+	return 512 / max(p.KeyBits, p.ValueBits)
+}
+
+func (p Program) tile() int { return threads * p.items() }
+
+var sources sync.Map // of Program to string
+
+// Source returns the text to compile.
+func (p Program) Source() string {
+	if text, ok := sources.Load(p); ok {
+		return text.(string)
+	}
+	dialect, _ := files.ReadFile("c/dialect.c") // they are embedded
+	body, _ := files.ReadFile("c/" + string(p.Family) + ".c")
+	text := fmt.Sprintf("#define KEY_BITS %d\n#define VALUE_BITS %d\n#define THREADS %d\n#define ITEMS %d\n%s%s",
+		p.KeyBits, p.ValueBits, threads, p.items(), dialect, body)
+	sources.Store(p, text)
+	return text
+}

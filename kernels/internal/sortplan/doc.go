@@ -1,0 +1,22 @@
+// Package sortplan decides where and how each sort and search runs, moves its
+// data, and learns from the time that it took.
+//
+// Calls fall into classes by operation, size, the look of their data and where
+// that data is. Each class times its plans, transfers included, and follows the
+// fastest. Small calls are the caller's to run with package sortcpu.
+package sortplan
+
+// Variant names an algorithm.
+type Variant string
+
+// The variants.
+const (
+	Auto  Variant = ""
+	Quick Variant = "quick"
+	Radix Variant = "radix"
+	Shell Variant = "shell"
+
+	Binary        Variant = "binary"
+	Interpolation Variant = "interpolation"
+	Tree          Variant = "tree"
+)

@@ -1,0 +1,238 @@
+package sortplan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/direct"
+	"github.com/troika/troika/kernels/internal/sortgpu"
+	"github.com/troika/troika/kernels/internal/sortkey"
+)
+
+// Guesses that stand until a plan has been timed, in seconds.
+const (
+	perByteMoved = 1e-10
+	perDeviceUse = 1e-4
+	nano         = 1e-9
+)
+
+// task is a sort or a batch of searches. In its methods a nil Device is the CPU.
+type task interface {
+	items() int
+	class() class
+	// variants returns those worth choosing among on a site.
+	variants(d direct.Device) []Variant
+	// guess returns the seconds that a variant computes for.
+	guess(c class, d direct.Device, v Variant) float64
+	// moved returns the bytes that must be copied for a site to do the work.
+	moved(d direct.Device) int
+	// has reports whether a site has the main input.
+	has(d direct.Device) bool
+	// program returns the kernels of a variant, or why no accelerator can run it.
+	program(v Variant) (sortgpu.Program, error)
+	// dividing returns the seconds that divide takes, or infinity if it cannot be called.
+	dividing() float64
+	// divide cuts the task into independent ones, of about the given shares.
+	divide(rt direct.Runtime, shares []float64) ([]task, error)
+	onHost(ctx context.Context, rt direct.Runtime, v Variant) error
+	onDevice(ctx context.Context, rt direct.Runtime, k kernels, v Variant) error
+}
+
+// kernels is a program that has been compiled for a device.
+type kernels struct {
+	on        direct.Device
+	program   sortgpu.Program
+	functions map[string]device.Function
+}
+
+func newRun[W sortkey.Word](k kernels, t direct.Turn, c sortkey.Code[W]) *sortgpu.Run[W] {
+	return &sortgpu.Run[W]{Turn: t, Units: max(k.on.Info().Units, 1), Program: k.program, Functions: k.functions, Code: c}
+}
+
+// call is one task on its way through a runtime.
+type call struct {
+	ctx   context.Context
+	rt    direct.Runtime
+	sites direct.Sites
+	tuner *tuner
+	task  task
+	class class
+	wait  bool // for compiles
+}
+
+// run does a task with a variant, or with the best.
+func run(ctx context.Context, rt direct.Runtime, t task, named Variant) error {
+	c := &call{ctx: ctx, rt: rt, sites: rt.Sites(), task: t, class: t.class()}
+	c.tuner = rt.Section("sorting", func() direct.Reporter { return newTuner() }).(*tuner)
+	c.class.named, c.wait = named, c.sites.Strict || c.sites.Devices[0] != nil
+	var options []option
+	for site, d := range c.sites.Devices {
+		if t.has(d) {
+			c.class.held |= 1 << site
+		}
+		variants := []Variant{named}
+		if named == Auto {
+			variants = t.variants(d)
+		}
+		for _, v := range variants {
+			o := option{plan{siteName(d), v}, site, t.guess(c.class, d, v) + perByteMoved*float64(t.moved(d))}
+			if d != nil {
+				o.guess += perDeviceUse
+			}
+			options = append(options, o)
+		}
+	}
+	if c.sites.Shares != nil {
+		return c.pinned(options)
+	}
+	return c.tuned(options)
+}
+
+func siteName(d direct.Device) string {
+	if d == nil {
+		return string(device.CPU)
+	}
+	return d.Info().ID()
+}
+
+// pinned follows the user's shares. What cannot be divided goes to the largest.
+func (c *call) pinned(options []option) error {
+	parts := c.tuner.pinned(c.class, options, c.task.items())
+	for i := range parts {
+		parts[i].share = c.sites.Shares[i]
+	}
+	if math.IsInf(c.task.dividing(), 0) {
+		parts = []part{slices.MaxFunc(parts, func(a, b part) int { return cmp.Compare(a.share, b.share) })}
+	}
+	return c.runParts(parts)
+}
+
+var errCompiling = errors.New("still compiling")
+
+// tuned runs the best plan that is ready, and while that fails, the next best.
+func (c *call) tuned(options []option) error {
+	var failure error
+	for len(options) > 0 {
+		chosen, parts := c.tuner.choose(c.class, options, c.task.items(), c.task.dividing())
+		var err error
+		culprit := parts[0]
+		for i := 0; i < len(parts) && err == nil; i++ {
+			culprit = parts[i]
+			_, err = c.compile(culprit.option)
+		}
+		if errors.Is(err, errCompiling) {
+			options = slices.DeleteFunc(options, func(o option) bool { return o == culprit.option })
+			continue
+		}
+		if err == nil {
+			began := time.Now()
+			if err = c.runParts(parts); err == nil {
+				c.tuner.learn(c.class, chosen, c.task.items(), time.Since(began).Seconds())
+				return nil
+			}
+		}
+		if c.ctx.Err() != nil || errors.Is(err, hybrid.ErrPoisoned) || errors.Is(err, hybrid.ErrClosed) {
+			return err
+		}
+		c.tuner.learn(c.class, chosen, c.task.items(), math.Inf(1))
+		if failed := (*siteError)(nil); errors.As(err, &failed) {
+			culprit.option = failed.option
+		}
+		// Another variant may need less memory, or other kernels.
+		options, failure = slices.DeleteFunc(options, func(o option) bool { return o == culprit.option }), err
+		c.rt.Log().Warn("plan failed", "operation", c.class.op, "site", culprit.plan.site, "variant", culprit.variant, "error", err)
+	}
+	return failure
+}
+
+// siteError is the failure of an option on an accelerator.
+type siteError struct {
+	option
+	err error
+}
+
+func (e *siteError) Error() string {
+	return fmt.Sprintf("%v: %s: %v", hybrid.ErrDevice, e.plan.site, e.err)
+}
+
+func (e *siteError) Unwrap() []error { return []error{hybrid.ErrDevice, e.err} }
+
+// blame names the site in an error that is the site's.
+func (c *call) blame(o option, err error) error {
+	if err == nil || c.ctx.Err() != nil && errors.Is(err, c.ctx.Err()) || errors.Is(err, hybrid.ErrPoisoned) || errors.Is(err, hybrid.ErrClosed) {
+		return err
+	}
+	return &siteError{o, err}
+}
+
+// compile returns an option's kernels. The CPU needs none.
+func (c *call) compile(o option) (k kernels, err error) {
+	if k.on = c.sites.Devices[o.site]; k.on == nil {
+		return k, nil
+	}
+	if k.program, err = c.task.program(o.variant); err == nil {
+		k.program.Kind = k.on.Info().Kind
+		k.functions, err = k.on.Program(c.ctx, k.program.Source(), k.program.Entries(), c.wait)
+	}
+	if err == nil && k.functions == nil {
+		return k, errCompiling
+	}
+	return k, c.blame(o, err)
+}
+
+func (c *call) runOn(o option, t task) error {
+	if t.items() == 0 {
+		return nil
+	}
+	switch k, err := c.compile(o); {
+	case err != nil:
+		return err
+	case k.on == nil:
+		return t.onHost(c.ctx, c.rt, o.variant)
+	default:
+		return c.blame(o, t.onDevice(c.ctx, c.rt, k, o.variant))
+	}
+}
+
+func (c *call) runParts(parts []part) error {
+	if len(parts) == 1 {
+		return c.runOn(parts[0].option, c.task)
+	}
+	shares := make([]float64, len(parts))
+	for i, p := range parts {
+		shares[i] = p.share
+	}
+	tasks, err := c.task.divide(c.rt, shares)
+	if err != nil {
+		return err
+	}
+	errs := make([]error, len(parts))
+	var all sync.WaitGroup
+	for i, p := range parts {
+		all.Go(func() {
+			began := time.Now()
+			if errs[i] = c.runOn(p.option, tasks[i]); errs[i] == nil && tasks[i].items() > 0 {
+				c.tuner.learnPace(c.class, p.plan.site, tasks[i].items(), time.Since(began).Seconds())
+			}
+		})
+	}
+	all.Wait()
+	return errors.Join(errs...)
+}
+
+// firstShare returns the fraction of some shares that is the first's.
+func firstShare(shares []float64) float64 {
+	total := 0.0
+	for _, share := range shares {
+		total += share
+	}
+	return shares[0] / total
+}
