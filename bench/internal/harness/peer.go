@@ -23,7 +23,7 @@ var peerHeader string
 // ends with peer_report. It is compiled with -O3 -march=native -fopenmp and
 // with Troika's arithmetic, which fuses no multiply-adds.
 type Peer struct {
-	File     string   // a name unique among peers, ending in .c or .cc
+	File     string   // a name unique among peers, ending in .c, .cc or, for nvcc, .cu
 	Source   string   // the file's text
 	Flags    []string // more flags, libraries included
 	Packages []string // pkg-config packages to compile and link with
@@ -77,8 +77,11 @@ func output(cmd *exec.Cmd) (string, error) {
 }
 
 func (p *Peer) compiler() string {
-	if filepath.Ext(p.File) == ".c" {
+	switch filepath.Ext(p.File) {
+	case ".c":
 		return "gcc"
+	case ".cu":
+		return "nvcc"
 	}
 	return "g++"
 }
@@ -102,6 +105,9 @@ func (p *Peer) build(ctx context.Context, dir, arch string, extra ...string) (er
 	args := []string{"-O3", "-march=" + arch, "-fopenmp", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"}
 	if runtime.GOARCH == "amd64" {
 		args = append(args, "-mprefer-vector-width=512") // gcc otherwise stops at 256 bits on many CPUs
+	}
+	if p.compiler() == "nvcc" {
+		args = []string{"-O3", "-std=c++17", "-arch=" + arch}
 	}
 	args = slices.Concat(args, []string{"-o", p.path(dir, arch), filepath.Join(dir, p.File)}, extra, p.Flags, []string{"-lm"})
 	if len(p.Packages) > 0 {

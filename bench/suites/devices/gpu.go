@@ -3,15 +3,11 @@ package devices
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/bench/internal/rig"
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/device/cuda"
-	"github.com/troika/troika/device/opencl"
 )
 
 // Suite holds the cases that need more than the CPU.
@@ -36,25 +32,9 @@ type trial struct {
 	host     []float64 // room for one grid
 }
 
-// findGPU prefers CUDA. As in the runtime, an OpenCL device that is the host's
-// processor counts only if TROIKA_DEVICES asks for OpenCL.
-func findGPU() (device.Found, error) {
-	named := strings.Contains(os.Getenv("TROIKA_DEVICES"), string(device.OpenCL))
-	if gpus, _ := cuda.Find(); len(gpus) > 0 && !named {
-		return gpus[0], nil
-	}
-	others, _ := opencl.Find()
-	for _, found := range others {
-		if found.Info.Float64 && (named || !found.Info.HostCPU) {
-			return found, nil
-		}
-	}
-	return device.Found{}, harness.NotMeasured("no GPU with float64; `troika devices` says why")
-}
-
 func onGPU(name string, n int, run func(b *harness.B, t trial) error) harness.Case {
 	return harness.Case{Name: name, Run: func(b *harness.B) error {
-		gpu, err := findGPU()
+		gpu, err := rig.FindGPU()
 		if err != nil {
 			return err
 		}

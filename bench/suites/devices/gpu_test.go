@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/bench/internal/harness"
+	"github.com/troika/troika/bench/internal/rig"
 	"github.com/troika/troika/bench/internal/harness/harnesstest"
 	"github.com/troika/troika/internal/testenv"
 )
@@ -15,7 +16,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // The GPU cases run on any OpenCL device, and the plain kernel gives Troika's bits.
 func TestGPUCases(t *testing.T) {
 	t.Setenv("TROIKA_DEVICES", "opencl")
-	if _, err := findGPU(); err != nil {
+	if _, err := rig.FindGPU(); err != nil {
 		testenv.Missing(t, "no OpenCL device with float64")
 	}
 	all := onGPU("all", 600, func(b *harness.B, tr trial) error {
