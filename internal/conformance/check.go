@@ -93,7 +93,8 @@ func (s Suite) check(t *testing.T, on target, c Case, tr *trial, variant string)
 		return false
 	}
 	ran := on.Report().Loop(loop).Devices
-	ok := assert.True(t, on.ranItsShares(ran, tr), "%s: the devices ran %+v", where, ran)
+	// Points that write the same rows stay on one device.
+	ok := assert.True(t, c.shares() || on.ranItsShares(ran, tr), "%s: the devices ran %+v", where, ran)
 	compare := func(what string, want, got reflect.Value) {
 		if difference := differ(want, got); difference != "" {
 			t.Errorf("%s: %s: %s", where, what, difference)
@@ -118,7 +119,7 @@ func (on target) ranItsShares(devices []hybrid.LoopDevice, tr *trial) bool {
 	rows, rounding := float64(tr.hi[0]-tr.lo[0]), 0.0
 	if len(on.shares) > 1 {
 		rounding = 1
-		if len(tr.grid) == 1 {
+		if len(tr.grid) == 1 && len(tr.results) > 0 {
 			rounding = abi.LeafLen
 		}
 	}

@@ -23,7 +23,10 @@ import (
 	"github.com/troika/troika/internal/testenv/accel"
 )
 
-var trialCount = flag.Int("trials", 10, "sets of arguments for each kernel")
+var (
+	trialCount = flag.Int("trials", 10, "sets of arguments for each kernel")
+	patient    = flag.Bool("patient", false, "run every kernel on PoCL, which takes seconds to compile each")
+)
 
 // Case is one kernel.
 type Case struct {
@@ -145,10 +148,14 @@ func (r recorder) Compile(source string) (device.Program, error) {
 	return r.Device.Compile(source)
 }
 
-// onAccelerator gives a device all of every other kernel, and most of the rest.
+// onAccelerator gives a device all the rows of some kernels, and most rows of the others.
 func (s Suite) onAccelerator(t *testing.T, found device.Found, cuda *sync.Map) {
 	r, id := rand.New(rand.NewPCG(3, 4)), found.Info.ID()
 	s.each(t, func(t *testing.T, c Case) {
+		i := slices.IndexFunc(s.Cases, func(d Case) bool { return d.Name == c.Name })
+		if found.Info.HostCPU && !*patient && i >= 2 && i < len(s.Cases)-3 {
+			t.Skip("only the first two kernels and the last three run here without -patient")
+		}
 		watched := found
 		if found.Info.Kind == device.CUDA {
 			watched.Open = func() (device.Device, error) {

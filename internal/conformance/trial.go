@@ -46,7 +46,7 @@ func newTrial(c Case, oracle reflect.Value, number int) *trial {
 	for axis := range c.Rank {
 		n := []int{0, 0, 9, 3}[c.Rank] + 2*margin + 1 + r.IntN(5)
 		if axis == c.Rank-1 {
-			n = 2*margin + 1 + r.IntN(90)
+			n = 2*margin + 1 + r.IntN(150)
 			if c.Rank == 1 && number%4 < 2 { // several leaves of a sum
 				n += 2100
 			}

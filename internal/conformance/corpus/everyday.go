@@ -59,6 +59,14 @@ func redBlack(y, x int, sweep [][]float32, omega *float32) float32 {
 	return max(change, -change)
 }
 
+func upwind(left, right float64) float64 { return max(left, 0)*left + min(right, 0)*right/3 }
+
+//troika:kernel
+func advect(y, x int, next, u [][]float64, k float64) {
+	row, above := u[y], u[max(y-3, 0)]
+	next[y][x] = above[x] - k*(upwind(row[x], row[x+1])-upwind(row[x-1], row[x]))
+}
+
 type particle struct {
 	alive bool
 	pos   [2]float32

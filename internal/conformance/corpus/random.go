@@ -57,387 +57,272 @@ func wrap(i, n int) int {
 	return i
 }
 
-type shape1n1 [3]int
-
-var table1n2 = shape1n1{-1, 2, 4}
-
-type shape1n3 struct {
-	f0 shape1n1
-	f1 int32
-	f2 shape1n1
+type shape208n1 struct {
+	f0 uint8
+	f1 bool
 }
 
-var table1n4 = shape1n3{shape1n1{-1, 10, 3}, 3, shape1n1{2, 4, 64}}
+var table208n2 = shape208n1{3, false}
 
-//troika:kernel reduce=sum,max,sum
-func fused1(x int, nx, step, slack int, p5 int, p7 int, aIn8 []int, aIn9 []uint16, aIn10 []int32, aIn11 []shape1n1, aOut12 []uint64, aOut13 []uint16, aOut14 []shape1n1) (uint16, int32, int32) {
+type shape208n3 struct {
+	f0 bool
+	f1 joules
+	f2 shape208n1
+}
+
+var table208n4 = shape208n3{false, 255.5, shape208n1{162, false}}
+
+//troika:kernel
+func random208(y, x int, ny, nx, step, slack int, p5 joules, p6 *shape208n3, planesIn7 [][][]joules, lutIn8 []uint8, aIn9 [][]uint8, aIn10 [][]uint64, wideIn11 [][]shape208n3, planesOut12 [][][]uint64, aOut13 [][]uint64, aIn20 [][]uint64) {
 	h, seq := uint64(1), uint32(x)
-	v15 := aIn8[x]
-	v16 := aIn9[(x / 5)]
-	v17 := aIn10[x]
-	if (aOut14[x][(int(p5)&7)%3] < aIn11[(x % 1)][(int(aIn8[x])&7)%3]) && (v17 <= aIn10[x]) {
-		aOut14[x] = (shape1n1{-2, -5246903262502696059, 7})
-		for k18 := range int(choose((x > 1), aIn10[(x+(-step))], aIn10[x])) & 3 {
-			h += uint64(k18)
-			if (-aIn10[x]) <= (table1n4.f1 << first(32, 0)) {
-				v20 := ((aIn8[min(max(x+5*1, 0), nx-1)] | v15) + int(int32(next(&seq))))
-				h = h*31 + uint64(v20)
-			} else {
-				v21 := (shape1n3{f0: (shape1n1{-1, -8, 64}), f1: (4), f2: (shape1n1{(7), (9223372036854775807)})})
-				h = h*31 + uint64(v21.f0[0])
-				h = h*31 + uint64(v21.f0[1])
-				h = h*31 + uint64(v21.f0[2])
-				h = h*31 + uint64(v21.f1)
-				h = h*31 + uint64(v21.f2[0])
-				h = h*31 + uint64(v21.f2[1])
-				h = h*31 + uint64(v21.f2[2])
-			}
-			if (aOut13[x] > aIn9[x]) && choose((p5 > 1), (int(next(&seq)) > 1), (aIn8[((x+1)/2)] > 1)) {
-				v16 = ((uint16(7) << (int((v16 / (uint16(next(&seq)) | 1))) & 127)) / (7))
-			} else if ((-9223372036854775808) > p5) && (((int(aIn10[wrap(x+(-step)-1/2, nx)]) & 1) == 1) || (k18 > 1)) {
-				v22 := int(8990241280332094722)
-				h = h*31 + uint64(v22)
-			}
-		}
-	} else if !(int(next(&seq)) > 1) {
-		if (aIn10[(x/5)] != v17) || ((!(int(next(&seq)) > 1)) || (aIn11[x][2] > 1)) {
-			if (aIn11[x][(int(p7)&7)%3] >= p5) || (int(next(&seq)) != x) {
-				aOut14[x][(int(v16)&7)%3], v17 = (aIn8[x] - (-6562649308447781378)), (int32(next(&seq)) - int32(next(&seq)))
-			}
-		} else {
-			p7 *= (0)
-			p7 += ((aIn8[wrap(x+1-2/2, nx)] << (int(aIn9[x]) & 63)) << uint32((aIn9[x] & aOut13[x])))
-		}
-		v15 = (max(aIn8[(x%nx)], (-64300316266897498)) % ((-(aIn11[x][(int(aIn10[x])&7)%3] - x)) | 1))
-	} else {
-		v23 := uint16((int(next(&seq)) >> first(63, 0)))
-		h = h*31 + uint64(v23)
+	v14 := planesIn7[0][((y + 1) / 2)][(x + (-2))]
+	v15 := lutIn8[(int((*p6).f2.f0) & 15)]
+	v16 := aIn9[y][(x + (-1))]
+	v17 := aIn10[y][(nx - 1 - x)]
+	h += 1000 / uint64(((int((aIn10[(y + (-step))][(x+(-step))] / nonzero(v17))) & 7) + slack))
+	if !((int(lutIn8[(int(aIn10[max(y-1, 0)][min(max(x+1*step, 0), nx-1)])&15)]) & 1) == 1) {
+		v18 := (joules((^table208n2.f0)) + (0.1))
+		h = h*31 + uint64(word64(float64(v18)))
 	}
-	v24 := (((^v16) | min(uint16(next(&seq)), aIn9[x])) &^ (10))
-	v25 := int32(-1)
-	aOut13[x] &^= aIn9[(x + step)]
-	if aOut14[x][(int(int(next(&seq)))&7)%3] > 1 {
-		v26 := (shape1n1{(3), int(bits.RotateLeft32(uint32(p5), int(aIn11[x][1]))), int(bits.ReverseBytes32(uint32(aIn8[((x + 1) / 2)])))})
-		h = h*31 + uint64(v26[0])
-		h = h*31 + uint64(v26[1])
-		h = h*31 + uint64(v26[2])
-	} else if (aIn10[x] ^ table1n4.f1) != int32(bits.TrailingZeros32(uint32(v25))) {
-		v27 := false
-		v28 := shape1n3{shape1n1{0, 5819562552978991076, -9223372036854775808}, 0, shape1n1{2, 0, -2}}
-		h = h*31 + uint64(choose(v27, 1, 2))
-		h = h*31 + uint64(v28.f0[0])
-		h = h*31 + uint64(v28.f0[1])
-		h = h*31 + uint64(v28.f0[2])
-		h = h*31 + uint64(v28.f1)
-		h = h*31 + uint64(v28.f2[0])
-		h = h*31 + uint64(v28.f2[1])
-		h = h*31 + uint64(v28.f2[2])
+	for j19 := min(max(y+5*(-step), 0), ny-1); j19 >= 0 && j19 > y-4; j19 -= 1 {
+		h = h*31 + uint64(aIn20[int(j19)][x])
+		if v16 > v16 {
+			continue
+		}
 	}
-	v29 := ((((7) > v16) || (aIn11[((x + 1) % nx)][(int(table1n4.f1)&7)%3] > 1)) || ((int(v24) & 1) == 1))
-	h = h*31 + uint64(v24)
-	h = h*31 + uint64(v25)
-	h = h*31 + uint64(choose(v29, 1, 2))
-	h += [16]uint64{1, 2, 3, 9: 4}[((int((int32(next(&seq))%nonzero(table1n4.f1)))&7)+slack)-1]
+	aOut13[y][x] += (4)
+	v21 := ((wideIn11[2*(y+step)+0][2*x+1].f2.f0 | (*p6).f2.f0) / (3))
+	v14--
+	h = h*31 + uint64(v21)
+	h = h*31 + uint64(word64(float64(v14)))
 	h = h*31 + uint64(v15)
 	h = h*31 + uint64(v16)
 	h = h*31 + uint64(v17)
-	aOut13[x] = max(uint16(uint16(uint16(next(&seq)))), uint16((int(next(&seq)) << first(63, 0))))
-	aOut14[x] = aIn11[(x / 1)]
-	aOut12[x] = h + uint64(seq)
-	return (aOut13[x] % (aIn9[x] | 1)), (v17 - v17), v17
-}
-
-func help2n1(p2 float32, p3 uint8) (uint8, float32) {
-	h := uint64(1)
-	p2, p2 = (p2 / p2), (p2 - p2)
-	p3 = (max(uint8((p3 << 5)), (128)))
-	v6 := uint8(1)
-	h = h*31 + uint64(v6)
-	return uint8(h%64) + uint8(p2), float32(v6)
-}
-
-//troika:kernel
-func random2(z, y, x int, nz, ny, nx, step, slack int, p7 float32, p9 float32, aIn10 [][][]float32, aIn11 [][][]uint64, aIn12 [][][]uint8, planesIn13 [][][][]bool, aOut14 [][][]uint64, wideOut15 [][][]uint64, aOut16 [][][]uint64) {
-	h, seq := uint64(1), uint32(x)
-	v17 := aIn10[z][y][(x + (-step))]
-	v18 := aIn11[(y % nz)][(y &^ 1)][x]
-	v19 := aIn12[z][y][(nx - 1 - x)]
-	p7 += ((v17 * p9) + float32(math.Trunc(float64(v17))))
-	v20 := ((!(p9 > 1)) && (v19 > v19))
-	if j21 := (-(y - ny)); 0 < j21 && j21 < ny-1 {
-		h = h*31 + uint64(aIn11[((z + nz - 2) % nz)][j21][x])
-	}
-	if (v19 % (aIn12[(z + step)][(y + (-step))][((x+nx-1)%nx)] | 1)) >= aIn12[(z + step)][(y >> 1)][(1-1)] {
-		aOut14[z][y][x] = h + uint64(seq)
-		return
-	}
-	if (uint8(next(&seq)) | v19) >= (0) {
-		v19 /= (4)
-		j22 := (z + (-step))
-		if uint8(next(&seq)) > (255) {
-			j22 = (x % nz)
-		}
-		_ = j22
-	}
-	if !((int(v17) & 1) == 1) {
-		v23, v24 := help2n1(v17, uint8(next(&seq)))
-		h = h*31 + uint64(v23)
-		h = h*31 + uint64(word32(float32(v24)))
-	}
-	v25, v26 := help2n1((aIn10[(z % 2)][y][x] * aIn10[min(z+2, nz-1)][(y + 1)][((int(uint8(next(&seq)))&4095)%nx)]), (uint8(103) << (int(aIn12[wrap(z+5, nz)][(y >> 1)][x]) & 127)))
-	if j27 := (int(int8((z + (-2)))) + 6); uint(j27) < uint(nz) {
-		h = h*31 + uint64(aIn11[j27][(y &^ 1)][(x+(-step))])
-	}
-	v28 := uint64(3)
-	if j29 := choose((y|1) < y, (y | 1), y+6); 0 < j29 && j29 < ny-1 {
-		h = h*31 + uint64(choose(planesIn13[0][(z % 5)][j29][(x+(-1))], 1, 2))
-	}
-	if j30 := (z / 1); 0 < j30 && j30 < nz-1 {
-		h = h*31 + uint64(aIn11[j30][y][(x+(-step))])
-	}
-	v31 := (uint8(10) << (int((-((128) * aIn12[z][(y + (-step))][(x+1)]))) & 127))
-	h = h*31 + uint64(choose(v20, 1, 2))
-	h = h*31 + uint64(v25)
-	h = h*31 + uint64(word32(float32(v26)))
-	h = h*31 + uint64(v28)
-	h = h*31 + uint64(v31)
-	h = h*31 + uint64(word32(float32(v17)))
-	h = h*31 + uint64(v18)
-	h = h*31 + uint64(v19)
-	wideOut15[2*z+0][2*y+0][2*x+1] = uint64((float32(math.Float32frombits(uint32(v31))) * float32(math.Floor(float64(v17)))))
-	aOut16[z][y][x] = uint64(bits.ReverseBytes64(uint64(max((uint64(next(&seq)) & v18), (2)))))
-	aOut14[z][y][x] = h + uint64(seq)
+	aOut13[y][x] = (min((v17<<uint32(v17)), (aIn10[(y >> 1)][x]+v17)) & uint64(uint8(v17)))
+	planesOut12[0][y][x] = h + uint64(seq)
 	return
 }
 
-type shape3n1 struct {
-	f0 uint16
-	f1 uint16
+type shape622n1 struct {
+	f0 float32
+	f1 float32
 }
 
-//troika:kernel reduce=sum,min,sum accumulate=bins8
-func random3(x int, nx, step, slack int, p2 uint16, p3 *uint16, aIn4 []uint16, flatIn5 []uint16, aOut6 []uint32, wideOut7 []bool, bins8 []uint16) (uint16, uint16, uint16) {
+func help622n2(p3 level, p4 float32) metres {
+	h := uint32(1)
+	v6 := metres(2)
+	h = h*31 + uint32(word32(float32(v6)))
+	return metres(h%64) + v6
+}
+
+func (p8 *shape622n1) help622n7(p9 level) float32 {
+	h := uint32(1)
+	v11 := uint32(p9)
+	for k12 := 0; k12 < (int(min(p9, p9)) & 3); k12++ {
+		h += uint32(k12)
+		p9 >>= (int(min(v11, (16))) & 31)
+		v14 := (!(metres(p9) == metres(p9)))
+		h = h*31 + uint32(choose(v14, 1, 2))
+	}
+	v15 := help622n2((-p9), float32(math.Ceil(float64((*p8).f1))))
+	h = h*31 + uint32(v11)
+	h = h*31 + uint32(word32(float32(v15)))
+	return float32(h%64) + float32(math.Trunc(float64((*p8).f0)))
+}
+
+//troika:kernel reduce=sum,sum
+func random622(x int, nx, step, slack int, p16 level, p17 *level, flatIn18 []level, wideIn19 []metres, aIn20 []float32, wideIn21 []uint32, aIn22 []float32, aOut23 []uint32, flatOut24 []level, aOut25 []shape622n1, shared30 []uint32) (metres, level) {
 	h, seq := uint32(1), uint32(x)
-	v9 := aIn4[wrap(x+5, nx)]
-	v9 -= ((aIn4[((int(flatIn5[x])&4095)%nx)] | v9) >> uint64(max(v9, aIn4[(x+(-step))])))
-	if ((*p3) >> uint32(v9)) >= aIn4[(x+step)] {
-		aOut6[x] = h + uint32(seq)
-		return (p2 - v9), (uint16(7) << (int(flatIn5[x]) & 127)), (-aIn4[x])
+	v26 := flatIn18[x]
+	v27 := wideIn19[2*(x+step)+1]
+	v28 := aIn20[(x + step)]
+	v29 := wideIn21[2*((x+nx-2)%nx)+1]
+	if j31 := ((x % nx) - int(uint32(x)/3)); 0 < j31 && j31 < nx-1 {
+		shared30[j31] = shared30[j31]*3 + uint32(x+x*99)
 	}
-	switch int(choose(wideOut7[2*x+0], v9, (*p3))) & 7 {
-	default:
-		j10 := x
-		if j10 += 4; j10 >= nx {
-			j10 = nx - 1
-		}
-		_ = j10
-	case 0, 5:
-		if (choose(aIn4[x] > 1, shape3n1{0, 7}, shape3n1{0, 10}) == choose(aIn4[max(x-1, 0)] > 1, shape3n1{32768, 28555}, shape3n1{7, 255})) {
-			break
-		}
-		if (-aIn4[(x + (-step))]) < (4) {
-			if (int(min(aIn4[x], v9)) & 1) == 1 {
-				p2 = (0)
-				v9 += (0)
-			} else if (((21718) < v9) || wideOut7[2*x+0]) && wideOut7[2*x+0] {
-				v11 := (shape3n1{f0: choose((p2 > v9), (aIn4[(x+2)] % (32768)), (flatIn5[(x+2)] * (*p3)))})
-				v12 := (max(v11.f0, v11.f1) % nonzero(v9))
-				h = h*31 + uint32(v11.f0)
-				h = h*31 + uint32(v11.f1)
-				h = h*31 + uint32(v12)
+	if j32 := (nx - x); j32 >= 0 && j32 < nx {
+		h = h*31 + uint32(shared30[j32])
+	}
+	h = h*31 + uint32(v26)
+	h = h*31 + uint32(word32(float32(v27)))
+	h = h*31 + uint32(word32(float32(v28)))
+	h = h*31 + uint32(v29)
+	flatOut24[x] = (((flatIn18[(x+1)] / nonzero(v26)) + (flatIn18[((3*x+1)/4)] &^ v26)) + (((3) ^ level(next(&seq))) << (int(uint32(wideIn19[2*(x>>1)+1])) & 15)))
+	aOut25[x] = (aOut25[x])
+	aOut23[x] = h + uint32(seq)
+	return ((3) + v27), level(3)
+}
+
+type shape639n1 [3]int16
+
+var table639n2 = shape639n1{4, 0, -8}
+
+//troika:kernel
+func random639(z, y, x int, nz, ny, nx, step, slack int, p3 uint32, p5 int16, aIn6 [][][]uint32, aIn7 [][][]level, lutIn8 []int16, aIn9 [][][]float32, aIn10 [][][]float32, aOut11 [][][]uint32, wideOut12 [][][]float32) {
+	h, seq := uint32(1), uint32(x)
+	v13 := aIn6[(z % nz)][(y + (-step))][x]
+	v14 := aIn7[(z &^ 1)][(y + 1)][((int(aIn10[((z + 2) % nz)][y][wrap(x+(-step)-1/2, nx)]) & 4095) % nx)]
+	v15 := lutIn8[(int(aIn7[z][y][(x/1)]) & 15)]
+	v16 := aIn9[(z + (-step))][y][((int(aIn6[((z + 1) / 2)][(y + step)][min(max(x+1*step, 0), nx-1)]) & 4095) % nx)]
+loop18:
+	for k17 := -2; k17 < (-step); k17++ {
+		h += uint32(k17)
+		for k19, e21 := range table639n2 {
+			h = h*31 + uint32(e21)
+			h += uint32(k19)
+			v14 = (3)
+			if uint32(aIn10[z][(x % ny)][min(max(x+1*step, 0), nx-1)]) <= (255) {
+				v15 /= (-32768)
+				continue loop18
 			}
-		} else {
-			if j13 := int(uint(x) % uint(nx)); 0 < j13 && j13 < nx-1 {
-				h = h*31 + uint32(flatIn5[j13])
+		}
+		if (aIn6[z][y][(x/2)] % nonzero(aIn6[((z + (-2) + nz) % nz)][(y + 2)][x])) <= p3 {
+			break loop18
+		}
+		for k22, e24 := range table639n2 {
+			h = h*31 + uint32(e24)
+			h += uint32(k22)
+			if v13 >= (4) {
+				v25 := v16
+				h = h*31 + uint32(word32(float32(v25)))
+				aOut11[z][y][x] = h + uint32(seq)
+				return
 			}
-			v9 += (0)
 		}
 	}
-	v14 := ((max(aIn4[x], (255)) ^ choose(wideOut7[2*x+0], v9, flatIn5[wrap(x+5, nx)])) & (max(v9, flatIn5[x]) | uint16(first(bits.Div32(uint32(aIn4[(nx-1-x)])>>1, uint32((*p3)), uint32(flatIn5[(x%1)])|1<<31)))))
-	v15 := choose((v14 < (uint16(3) << (int(v14) & 127))), (choose(wideOut7[2*x+0], v14, (16)) <= (flatIn5[x] &^ flatIn5[(x+2)])), (true))
-	v16 := uint16((flatIn5[x] - v9))
+	for k26 := range 3 {
+		h += uint32(k26)
+		v28 := v14
+		h = h*31 + uint32(v28)
+	}
+	p5 = (choose((v13 < (2920382795)), int16(wideOut12[2*z+1][2*y+1][2*x+1]), (-2)))
+	v14 += (7)
+	v29 := aIn7[z][(y + step)][x]
+	v16++
+	h = h*31 + uint32(v29)
+	h = h*31 + uint32(v13)
 	h = h*31 + uint32(v14)
-	h = h*31 + uint32(choose(v15, 1, 2))
-	h = h*31 + uint32(v16)
-	h = h*31 + uint32(v9)
-	wideOut7[2*x+0] = ((int(min((v14|flatIn5[(x+(-step))]), ((*p3)-v16))) & 1) == 1)
-	bins8[(int(choose(v15, flatIn5[min(max(x+2*step, 0), nx-1)], (7))) & 15)] += max(flatIn5[x], flatIn5[(x+2)])
-	aOut6[x] = h + uint32(seq)
-	return uint16(bits.LeadingZeros16(uint16(flatIn5[(x &^ 1)]))), (v14 &^ (*p3)), (aIn4[x] / nonzero((*p3)))
-}
-
-//troika:kernel
-func random4(y, x int, ny, nx, step, slack int, p1 int, p3 level, aIn4 [][]int, aIn5 [][]level, aIn6 [][]float64, aIn7 [][]uint64, planesIn8 [][][]float64, aOut9 [][]uint64, wideOut10 [][]int) {
-	wideOut10[2*y+1][2*x+1] = (-x)
+	h = h*31 + uint32(v15)
+	h = h*31 + uint32(word32(float32(v16)))
+	wideOut12[2*z+1][2*y+1][2*x+1] = (max((v16 * float32(v29)), (wideOut12[2*z+1][2*y+1][2*x+1] + (v16 * aIn10[(z + 2)][y][x]))))
+	aOut11[z][y][x] = h + uint32(seq)
 	return
 }
 
-type shape5n1 [4]uint32
+type shape685n1 [2]float64
 
-var table5n2 = shape5n1{2, 7, 2, 3}
+type shape685n2 [2]float64
 
-type shape5n3 struct {
-	f0 uint32
-	f1 uint32
-	f2 shape5n1
-}
+var table685n3 = shape685n2{(1.0 / 3), 2}
 
-var table5n4 = shape5n3{0, 519697268, shape5n1{2, 2, 3, 4294967295}}
-
-func help5n5(p6 uint32, p7 uint32) (r8 uint32) {
-	h := uint32(1)
-	if !(table5n4 == table5n4) {
-		v9 := p6
-		h = h*31 + uint32(v9)
-	} else {
-		p7, r8 = (-table5n4.f1), (r8 &^ (4294967295))
+//troika:kernel reduce=min accumulate=bins12
+func fused685(x int, nx, step, slack int, p4 uint32, p5 *bool, wideIn6 []uint32, aIn7 []float64, aIn8 []float64, aIn9 []bool, wideOut10 []uint64, aOut11 []shape685n2, bins12 []float64, aIn19 []uint64, aIn23 []uint64, aIn25 []uint64) uint32 {
+	h, seq := uint64(1), uint32(x)
+	v13 := wideIn6[2*(x+(-step))+0]
+	v14 := aIn7[(x + (-1))]
+	v15 := aIn8[(x + (-step))]
+	v14 -= float64(math.Sqrt(float64(float64(v14))))
+	for k16 := range 3 {
+		h += uint64(k16)
+		j18 := x
+		if j18 += 4; j18 > nx-1 {
+			j18 -= nx
+		}
+		h = h*31 + uint64(aIn19[j18])
+		bins12[(int(aIn8[x])&15)]++
 	}
-	r8 += uint32(h % 64)
-	return
-}
-
-func help5n10(p11 uint32, p12 bool) uint32 {
-	h := uint32(1)
-	v14 := (shape5n1{(1), (-p11), uint32(p11), p11})
-	h = h*31 + uint32(v14[0])
-	h = h*31 + uint32(v14[1])
-	h = h*31 + uint32(v14[2])
-	h = h*31 + uint32(v14[3])
-	return uint32(h%64) + (v14[2] >> first(33, 0))
-}
-
-//troika:kernel reduce=sum,max accumulate=bins21
-func random5(z, y, x int, nz, ny, nx, step, slack int, p15 uint32, p16 *bool, aIn17 [][][]uint32, aIn18 [][][]uint32, flatOut19 []uint32, aOut20 [][][]shape5n3, bins21 []uint32) (uint32, uint32) {
-	h, seq := uint32(1), uint32(x)
-	v22 := aIn18[(z + (-2))][y][(x + (-step))]
-	switch int(aIn18[(nz - 1 - z)][(y &^ 1)][min(max(x+5*step, 0), nx-1)]) & 7 {
-	case 2, 3, 7:
-		if j23 := (max(y, ny) * ny); j23 >= 0 && j23 < ny {
-			h = h*31 + uint32(aIn17[(z + 1)][j23][x])
+	p4 &= (((255) + wideIn6[2*x+0]) ^ (wideIn6[2*(x+step)+1] / (wideIn6[2*x+1] | 1)))
+	v20 := v15
+	bins12[(int(p4) & 15)] -= (-2.5)
+	switch {
+	case (wideIn6[2*(x+2)+0] > (255)):
+		v21 := ((math.IsNaN(float64(aIn8[(x+step)])) && (*p5)) || (((2) == aIn8[(x+(-step))]) || aIn9[(x+(-step))]))
+		h = h*31 + uint64(choose(v21, 1, 2))
+	default:
+		if j22 := ((x - nx) % nx); j22 >= 0 && j22 < nx {
+			h = h*31 + uint64(aIn23[j22])
 		}
 		fallthrough
-	default:
-		if uint32(table5n4.f2[(int(aIn18[(z &^ 1)][y][(x+(-step))])&7)%4]) < (3) {
-			v24 := true
-			v25 := help5n10(uint32(aOut20[z][y][(x+1)].f1), ((aOut20[z][y][(x+1)].f2 == (shape5n1{255, 0, 1781879567, 16})) && v24))
-			h = h*31 + uint32(choose(v24, 1, 2))
-			h = h*31 + uint32(v25)
-		} else if (int(min(aIn17[(z + (-step))][wrap(y+2-1/2, ny)][x], aIn17[z][(y / 1)][(x/1)])) & 1) == 1 {
-			v26 := help5n5((aIn18[z][y][x] | p15), (v22 << uint32(aOut20[z][y][(x+1)].f0)))
-			if (int((aIn17[z][y][x] << uint64(aIn17[wrap(z+2, nz)][y][x]))) & 1) == 1 {
-				flatOut19[((z*ny+y)*nx + x)] = h + uint32(seq)
-				return uint32(p15), choose((*p16), v22, (2))
-			}
-			h = h*31 + uint32(v26)
+	case ((wideIn6[2*x+0] >= wideIn6[2*x+0]) && (v13 > v13)):
+		if j24 := (x + 3); j24 >= 0 && j24 < nx {
+			h = h*31 + uint64(aIn25[j24])
 		}
 	}
-loop28:
-	for k27, e29 := range table5n2 {
-		h = h*31 + uint32(e29)
-		h += uint32(k27)
-		switch {
-		case ((shape5n3{0, 255, shape5n1{2147483648, 3134474562, 3, 2}}) != (shape5n3{f0: (2), f1: e29})):
-			if ((aIn18[(z + step)][(y + (-step))][(1-1)] < v22) || (*p16)) || (table5n4.f2[2] > aIn17[(z &^ 1)][(y + (-step))][(x+(-step))]) {
-				v30 := uint32(7)
-				h = h*31 + uint32(v30)
-				break loop28
-			}
-		case (max(v22, aIn17[(z + (-2))][y][(x+(-step))]) >= help5n5(aOut20[z][y][(x + 1)].f2[(int(aIn17[(z + 1)][wrap(y+2, ny)][(x+1)])&7)%4], aIn18[((int(e29) & 4095) % nz)][y][(x+(-1))])):
-			v31 := shape5n1{3995668581, 4, 1, 255}
-			h = h*31 + uint32(v31[0])
-			h = h*31 + uint32(v31[1])
-			h = h*31 + uint32(v31[2])
-			h = h*31 + uint32(v31[3])
-		default:
-			aOut20[z][y][(x+1)].f0, v22 = v22, help5n10(e29, (*p16))
-		}
-		v32 := (shape5n1{(4294967295), (0), (0), (aOut20[z][y][(x+1)].f1 &^ (3))})
-		p15--
-		h = h*31 + uint32(v32[0])
-		h = h*31 + uint32(v32[1])
-		h = h*31 + uint32(v32[2])
-		h = h*31 + uint32(v32[3])
-	}
-	v33 := (aIn18[(z + step)][y][(x+(-step))] ^ help5n5(aIn17[(2 - 1)][(y + step)][x], aOut20[z][y][(x+1)].f0))
-	v34 := shape5n3{2147483648, 1, shape5n1{10, 255, 2147483648, 1}}
-	bins21[(int((uint32(next(&seq)) ^ (0))) & 15)] -= help5n5(aIn18[min(max(z+1*(-step), 0), nz-1)][(y + step)][(x+1)], aIn18[z][(y + (-2))][x])
-	v33, aOut20[z][y][(x+1)].f0 = (uint32(next(&seq)) &^ (7)), max(aIn17[((z + step + nz) % nz)][y][x], (4294967295))
-	h = h*31 + uint32(v33)
-	h = h*31 + uint32(v34.f0)
-	h = h*31 + uint32(v34.f1)
-	h = h*31 + uint32(v34.f2[0])
-	h = h*31 + uint32(v34.f2[1])
-	h = h*31 + uint32(v34.f2[2])
-	h = h*31 + uint32(v34.f2[3])
-	h += [16]uint32{1, 2, 3, 9: 4}[((int((v22<<first(32, 0)))&7)+slack)-1]
-	h = h*31 + uint32(v22)
-	aOut20[z][y][(x + 1)] = (shape5n3{f0: uint32(help5n10(aIn18[((3*z + 2) / 4)][(y + (-step))][((3*x+1)/4)], (*p16))), f1: (0)})
-	bins21[(int((uint32(next(&seq)) / nonzero(uint32(next(&seq))))) & 15)] += help5n10(table5n4.f2[2], (*p16))
-	flatOut19[((z*ny+y)*nx + x)] = h + uint32(seq)
-	return min(table5n2[(int(aIn17[(y % nz)][y][x])&7)%4], aIn18[(z + (-1))][(y + 2)][wrap(x+1, nx)]), aIn18[z][y][((x + 1 + nx) % nx)]
+	h = h*31 + uint64(word64(float64(v20)))
+	h = h*31 + uint64(v13)
+	h = h*31 + uint64(word64(float64(v14)))
+	h = h*31 + uint64(word64(float64(v15)))
+	aOut11[x] = (shape685n2{float64(math.Float64frombits(uint64(word64(float64(float64(math.FMA(float64(v14), float64(table685n3[(int(v13)&7)%2]), float64(aOut11[x][(int(v20)&7)%2]))))))))})
+	bins12[(int(aOut11[x][1]) & 15)] -= (0)
+	wideOut10[2*x+1] = h + uint64(seq)
+	return (v13 &^ p4)
 }
 
-type shape6n1 [2]float32
-
-type shape6n2 [2]float32
-
-func help6n3(p4 float32, p5 shape6n2) (r6 mask) {
-	h := uint32(1)
-	if (((255) < r6) && (p5[(int(p5[1])&7)%2] > 1)) || (p5[1] > 1) {
-		for k7 := 2; k7 >= -2; k7 -= 2 {
-			h += uint32(k7)
-			v9 := (((math.Pi) * p5[1]) * (p4 * p5[0]))
-			h = h*31 + uint32(word32(float32(v9)))
-		}
-		p4, p5[(int(r6)&7)%2] = (p4 + p4), (p4 + (0.5))
+func help741n1(p2 int16, p3 bool) (r4 uint) {
+	h := uint64(1)
+	if (!p3) || choose(p3, p3, (true)) {
+		p2 = (7)
+	} else {
+		r4 = ((choose(p3, r4, r4) << first(63, 0)) - min((r4&^(18446744073709551615)), uint(float64(p2))))
 	}
-	r6 ^= mask((p5[0] + (3e38)))
-	v10 := false
-	h = h*31 + uint32(choose(v10, 1, 2))
-	return mask(h%64) + (r6 / (r6 | 1))
+	r4 += uint(h % 64)
+	return
+}
+
+func help741n5(p6 int16, p7 float64) (r8 float64, r9 int16) {
+	h := uint64(1)
+	p6 += (r9 % (7))
+	if !(r9 > 1) {
+		r8 += float64(h % 64)
+		return
+	}
+	r8 += float64(h % 64)
+	return
 }
 
 //troika:kernel
-func fused6(y, x int, ny, nx, step, slack int, p11 float32, p12 *mask, lutIn13 []float32, planesIn14 [][][]mask, flatIn15 []mask, aOut16 [][]uint32, aOut17 [][]float32) {
-	h, seq := uint32(1), uint32(x)
-	v18 := lutIn13[(int((*p12)) & 15)]
-	v19 := flatIn15[((1-1)*nx + ((x + 1) % nx))]
-	if (planesIn14[0][(y % 1)][(y%nx)] >> (int(v18) & 31)) <= (v19 >> uint32(v18)) {
-		if choose((v18 > 1), (lutIn13[(int(p11)&15)] > v18), ((int(v18) & 1) == 1)) {
-			for k20 := (int((aOut17[y][x] + lutIn13[(int(planesIn14[1][(y &^ 1)][(x+2)])&15)])) & 3); k20 > 0; k20-- {
-				h += uint32(k20)
-				v19--
-				v18 = (16777217)
+func fused741(x int, nx, step, slack int, p10 int16, p12 int16, wideIn13 []int16, flatIn14 []uint, aIn15 []float64, flatIn16 []int16, aIn17 []int16, aOut18 []uint64, aOut19 []float64, aOut20 []float64) {
+	h, seq := uint64(1), uint32(x)
+	v21 := wideIn13[2*x+1]
+	v22 := flatIn14[(x + (-2))]
+	v23 := aIn15[x]
+	v24 := flatIn16[((int(flatIn14[(x+1)]) & 4095) % nx)]
+	for k25 := range 3 {
+		h += uint64(k25)
+		if ((16) - v22) == help741n1(wideIn13[2*((x+1)%nx)+0], (v21 > 1)) {
+			if max(v23, aIn15[x]) > (aIn15[x] + (math.Pi)) {
+				v27 := max(float64(math.FMA(float64(aIn15[x]), float64(v23), float64(aOut20[x]))), float64(math.FMA(float64(v23), float64(v23), float64(aIn15[(x+step)]))))
+				v28 := help741n1(int16(v24), (aIn17[x] <= (-1)))
+				h = h*31 + uint64(word64(float64(v27)))
+				h = h*31 + uint64(v28)
+			} else if (aIn17[(x+(-1))] &^ wideIn13[2*(x+(-step))+0]) < (-v21) {
+				v29 := (p12 > 1)
+				v30, v31 := help741n5(choose(v29, v21, wideIn13[2*(x+1)+0]), (v23 + aIn15[wrap(x+step-1/2, nx)]))
+				h = h*31 + uint64(choose(v29, 1, 2))
+				h = h*31 + uint64(word64(float64(v30)))
+				h = h*31 + uint64(v31)
 			}
-			v18 = (max(float32(math.Abs(float64(v18))), (255.5)) - (3e38))
 		}
-		aOut16[y][x] = h + uint32(seq)
-		return
 	}
-	aOut17[y][x] *= float32(max(planesIn14[0][y][x], (2059188452)))
-	h ^= h << (((int(float32(p11)) & 7) + slack) - 1)
-	for k22 := (int(v19) & 3); k22 > 0; k22-- {
-		h += uint32(k22)
-		v19 += (0)
-		for k24 := range 3 {
-			h += uint32(k24)
-			v26 := max((v19 + (0)), (v19 >> uint32(v18)))
-			v27 := help6n3((v18 + v18), (shape6n2{lutIn13[(int(lutIn13[x&15]) & 15)], v18}))
-			v28 := float32(0)
-			h = h*31 + uint32(v26)
-			h = h*31 + uint32(v27)
-			h = h*31 + uint32(word32(float32(v28)))
-		}
-		aOut17[y][x] += aOut17[y][x]
-	}
-	v29 := shape6n2{16777217, 3}
-	v30 := mask(10)
-	h = h*31 + uint32(word32(float32(v29[0])))
-	h = h*31 + uint32(word32(float32(v29[1])))
-	h = h*31 + uint32(v30)
-	h = h*31 + uint32(word32(float32(v18)))
-	h = h*31 + uint32(v19)
-	aOut17[y][x] = max(float32((planesIn14[2][(y + step)][(x%nx)] / nonzero(v30))), (2))
-	aOut16[y][x] = h + uint32(seq)
+	v32 := ((wideIn13[2*((x+1+nx)%nx)+1] + v24) % (-8))
+	p12 = (32767)
+	h = h*31 + uint64(v32)
+	_ = 7 % ((int((v23 * aOut20[x])) & 7) + slack)
+	h = h*31 + uint64(v21)
+	h = h*31 + uint64(v22)
+	h = h*31 + uint64(word64(float64(v23)))
+	h = h*31 + uint64(v24)
+	aOut19[x] = (-(float64(aOut20[x]) - (0.1)))
+	aOut20[x] = (v23)
+	aOut18[(x + 1)] = h + uint64(seq)
 	return
+}
+
+//troika:kernel reduce=max accumulate=bins8
+func random747(x int, nx, step, slack int, p1 int16, p3 bool, aIn4 []int16, aIn5 []int16, flatOut6 []uint32, wideOut7 []int16, bins8 []int16, sweep9 []int16) int16 {
+	h, seq := uint32(1), uint32(x)
+	sweep9[x] = int16(p1) + sweep9[(x-1)] - sweep9[(x+1)]
+	bins8[3] += int16(p1)
+	_, _ = h, seq
+	return int16(bits.RotateLeft16(uint16(p1), int(p1)))
 }

@@ -24,86 +24,88 @@ func redBlackOver(box hybrid.Box2, sweep *hybrid.Array[float32], omega *float32,
 	return hybrid.Bind(troikavec.Kernels[2], box, unsafe.Pointer(&struct{ P0 float32 }{}), []hybrid.Operand{sweep}, unsafe.Pointer(omega), unsafe.Pointer(result))
 }
 
+// advectOver returns a call of advect on each point of box.
+func advectOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], k float64) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[3], box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
+}
+
 // depositOver returns a call of deposit on each point of box.
 func depositOver(box hybrid.Box1, nx int, next *hybrid.Array[particle], ps *hybrid.Array[particle], binsMass *hybrid.Array[float64], binsCount *hybrid.Array[int32], mass *float64, alive *int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, unsafe.Pointer(&struct{ P0 int }{P0: nx}), []hybrid.Operand{next, ps, binsMass, binsCount}, unsafe.Pointer(mass), unsafe.Pointer(alive))
+	return hybrid.Bind(troikavec.Kernels[4], box, unsafe.Pointer(&struct{ P0 int }{P0: nx}), []hybrid.Operand{next, ps, binsMass, binsCount}, unsafe.Pointer(mass), unsafe.Pointer(alive))
 }
 
 // restrictOver returns a call of restrict on each point of box.
 func restrictOver(box hybrid.Box3, coarse *hybrid.Array[float32], wide *hybrid.Array[float32], sum *float32) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, nil, []hybrid.Operand{coarse, wide}, unsafe.Pointer(sum))
+	return hybrid.Bind(troikavec.Kernels[5], box, nil, []hybrid.Operand{coarse, wide}, unsafe.Pointer(sum))
 }
 
-// fused1Over returns a call of fused1 on each point of box.
-func fused1Over(box hybrid.Box1, nx int, step int, slack int, p5 int, p7 int, aIn8 *hybrid.Array[int], aIn9 *hybrid.Array[uint16], aIn10 *hybrid.Array[int32], aIn11 *hybrid.Array[shape1n1], aOut12 *hybrid.Array[uint64], aOut13 *hybrid.Array[uint16], aOut14 *hybrid.Array[shape1n1], result1 *uint16, result2 *int32, result3 *int32) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[5], box, unsafe.Pointer(&struct {
-		P0 int
-		P1 int
-		P2 int
-		P3 int
-		P4 int
-	}{P0: nx, P1: step, P2: slack, P3: p5, P4: p7}), []hybrid.Operand{aIn8, aIn9, aIn10, aIn11, aOut12, aOut13, aOut14}, unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
-}
-
-// random2Over returns a call of random2 on each point of box.
-func random2Over(box hybrid.Box3, nz int, ny int, nx int, step int, slack int, p7 float32, p9 float32, aIn10 *hybrid.Array[float32], aIn11 *hybrid.Array[uint64], aIn12 *hybrid.Array[uint8], planesIn13 *hybrid.Array[bool], aOut14 *hybrid.Array[uint64], wideOut15 *hybrid.Array[uint64], aOut16 *hybrid.Array[uint64]) hybrid.Call {
+// random208Over returns a call of random208 on each point of box.
+func random208Over(box hybrid.Box2, ny int, nx int, step int, slack int, p5 joules, p6 *shape208n3, planesIn7 *hybrid.Array[joules], lutIn8 *hybrid.Array[uint8], aIn9 *hybrid.Array[uint8], aIn10 *hybrid.Array[uint64], wideIn11 *hybrid.Array[shape208n3], planesOut12 *hybrid.Array[uint64], aOut13 *hybrid.Array[uint64], aIn20 *hybrid.Array[uint64]) hybrid.Call {
 	return hybrid.Bind(troikavec.Kernels[6], box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
 		P3 int
-		P4 int
-		P5 float32
-		P6 float32
-	}{P0: nz, P1: ny, P2: nx, P3: step, P4: slack, P5: p7, P6: p9}), []hybrid.Operand{aIn10, aIn11, aIn12, planesIn13, aOut14, wideOut15, aOut16})
+		P4 joules
+		P5 shape208n3
+	}{P0: ny, P1: nx, P2: step, P3: slack, P4: p5}), []hybrid.Operand{planesIn7, lutIn8, aIn9, aIn10, wideIn11, planesOut12, aOut13, aIn20}, unsafe.Pointer(p6))
 }
 
-// random3Over returns a call of random3 on each point of box.
-func random3Over(box hybrid.Box1, nx int, step int, slack int, p2 uint16, p3 *uint16, aIn4 *hybrid.Array[uint16], flatIn5 *hybrid.Array[uint16], aOut6 *hybrid.Array[uint32], wideOut7 *hybrid.Array[bool], bins8 *hybrid.Array[uint16], result1 *uint16, result2 *uint16, result3 *uint16) hybrid.Call {
+// random622Over returns a call of random622 on each point of box.
+func random622Over(box hybrid.Box1, nx int, step int, slack int, p16 level, p17 *level, flatIn18 *hybrid.Array[level], wideIn19 *hybrid.Array[metres], aIn20 *hybrid.Array[float32], wideIn21 *hybrid.Array[uint32], aIn22 *hybrid.Array[float32], aOut23 *hybrid.Array[uint32], flatOut24 *hybrid.Array[level], aOut25 *hybrid.Array[shape622n1], shared30 *hybrid.Array[uint32], result1 *metres, result2 *level) hybrid.Call {
 	return hybrid.Bind(troikavec.Kernels[7], box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
-		P3 uint16
-		P4 uint16
-	}{P0: nx, P1: step, P2: slack, P3: p2}), []hybrid.Operand{aIn4, flatIn5, aOut6, wideOut7, bins8}, unsafe.Pointer(p3), unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
+		P3 level
+		P4 level
+	}{P0: nx, P1: step, P2: slack, P3: p16}), []hybrid.Operand{flatIn18, wideIn19, aIn20, wideIn21, aIn22, aOut23, flatOut24, aOut25, shared30}, unsafe.Pointer(p17), unsafe.Pointer(result1), unsafe.Pointer(result2))
 }
 
-// random4Over returns a call of random4 on each point of box.
-func random4Over(box hybrid.Box2, ny int, nx int, step int, slack int, p1 int, p3 level, aIn4 *hybrid.Array[int], aIn5 *hybrid.Array[level], aIn6 *hybrid.Array[float64], aIn7 *hybrid.Array[uint64], planesIn8 *hybrid.Array[float64], aOut9 *hybrid.Array[uint64], wideOut10 *hybrid.Array[int]) hybrid.Call {
+// random639Over returns a call of random639 on each point of box.
+func random639Over(box hybrid.Box3, nz int, ny int, nx int, step int, slack int, p3 uint32, p5 int16, aIn6 *hybrid.Array[uint32], aIn7 *hybrid.Array[level], lutIn8 *hybrid.Array[int16], aIn9 *hybrid.Array[float32], aIn10 *hybrid.Array[float32], aOut11 *hybrid.Array[uint32], wideOut12 *hybrid.Array[float32]) hybrid.Call {
 	return hybrid.Bind(troikavec.Kernels[8], box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
 		P3 int
 		P4 int
-		P5 level
-	}{P0: ny, P1: nx, P2: step, P3: slack, P4: p1, P5: p3}), []hybrid.Operand{aIn4, aIn5, aIn6, aIn7, planesIn8, aOut9, wideOut10})
+		P5 uint32
+		P6 int16
+	}{P0: nz, P1: ny, P2: nx, P3: step, P4: slack, P5: p3, P6: p5}), []hybrid.Operand{aIn6, aIn7, lutIn8, aIn9, aIn10, aOut11, wideOut12})
 }
 
-// random5Over returns a call of random5 on each point of box.
-func random5Over(box hybrid.Box3, nz int, ny int, nx int, step int, slack int, p15 uint32, p16 *bool, aIn17 *hybrid.Array[uint32], aIn18 *hybrid.Array[uint32], flatOut19 *hybrid.Array[uint32], aOut20 *hybrid.Array[shape5n3], bins21 *hybrid.Array[uint32], result1 *uint32, result2 *uint32) hybrid.Call {
+// fused685Over returns a call of fused685 on each point of box.
+func fused685Over(box hybrid.Box1, nx int, step int, slack int, p4 uint32, p5 *bool, wideIn6 *hybrid.Array[uint32], aIn7 *hybrid.Array[float64], aIn8 *hybrid.Array[float64], aIn9 *hybrid.Array[bool], wideOut10 *hybrid.Array[uint64], aOut11 *hybrid.Array[shape685n2], bins12 *hybrid.Array[float64], aIn19 *hybrid.Array[uint64], aIn23 *hybrid.Array[uint64], aIn25 *hybrid.Array[uint64], result *uint32) hybrid.Call {
 	return hybrid.Bind(troikavec.Kernels[9], box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
-		P3 int
-		P4 int
-		P5 uint32
-		P6 bool
-	}{P0: nz, P1: ny, P2: nx, P3: step, P4: slack, P5: p15}), []hybrid.Operand{aIn17, aIn18, flatOut19, aOut20, bins21}, unsafe.Pointer(p16), unsafe.Pointer(result1), unsafe.Pointer(result2))
+		P3 uint32
+		P4 bool
+	}{P0: nx, P1: step, P2: slack, P3: p4}), []hybrid.Operand{wideIn6, aIn7, aIn8, aIn9, wideOut10, aOut11, bins12, aIn19, aIn23, aIn25}, unsafe.Pointer(p5), unsafe.Pointer(result))
 }
 
-// fused6Over returns a call of fused6 on each point of box.
-func fused6Over(box hybrid.Box2, ny int, nx int, step int, slack int, p11 float32, p12 *mask, lutIn13 *hybrid.Array[float32], planesIn14 *hybrid.Array[mask], flatIn15 *hybrid.Array[mask], aOut16 *hybrid.Array[uint32], aOut17 *hybrid.Array[float32]) hybrid.Call {
+// fused741Over returns a call of fused741 on each point of box.
+func fused741Over(box hybrid.Box1, nx int, step int, slack int, p10 int16, p12 int16, wideIn13 *hybrid.Array[int16], flatIn14 *hybrid.Array[uint], aIn15 *hybrid.Array[float64], flatIn16 *hybrid.Array[int16], aIn17 *hybrid.Array[int16], aOut18 *hybrid.Array[uint64], aOut19 *hybrid.Array[float64], aOut20 *hybrid.Array[float64]) hybrid.Call {
 	return hybrid.Bind(troikavec.Kernels[10], box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
-		P3 int
-		P4 float32
-		P5 mask
-	}{P0: ny, P1: nx, P2: step, P3: slack, P4: p11}), []hybrid.Operand{lutIn13, planesIn14, flatIn15, aOut16, aOut17}, unsafe.Pointer(p12))
+		P3 int16
+		P4 int16
+	}{P0: nx, P1: step, P2: slack, P3: p10, P4: p12}), []hybrid.Operand{wideIn13, flatIn14, aIn15, flatIn16, aIn17, aOut18, aOut19, aOut20})
+}
+
+// random747Over returns a call of random747 on each point of box.
+func random747Over(box hybrid.Box1, nx int, step int, slack int, p1 int16, p3 bool, aIn4 *hybrid.Array[int16], aIn5 *hybrid.Array[int16], flatOut6 *hybrid.Array[uint32], wideOut7 *hybrid.Array[int16], bins8 *hybrid.Array[int16], sweep9 *hybrid.Array[int16], result *int16) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[11], box, unsafe.Pointer(&struct {
+		P0 int
+		P1 int
+		P2 int
+		P3 int16
+		P4 bool
+	}{P0: nx, P1: step, P2: slack, P3: p1, P4: p3}), []hybrid.Operand{aIn4, aIn5, flatOut6, wideOut7, bins8, sweep9}, unsafe.Pointer(result))
 }
 
 // If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
@@ -111,14 +113,15 @@ var (
 	_ func(x int, planes [][]float64, planes32 [][]float32, whole []truncated, a []float64, b []float32, n []uint64)                                                                                                                                        = fusedEdges
 	_ func(x int, slack int, out []truncated, a []int64, b []int32) (int32, uint8)                                                                                                                                                                          = wraps
 	_ func(y int, x int, sweep [][]float32, omega *float32) float32                                                                                                                                                                                         = redBlack
+	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                                                                                                                                                                                        = advect
 	_ func(x int, nx int, next []particle, ps []particle, binsMass []float64, binsCount [][]int32) (mass float64, alive int)                                                                                                                                = deposit
 	_ func(z int, y int, x int, coarse [][][]float32, wide [][][]float32) (sum float32)                                                                                                                                                                     = restrict
-	_ func(x int, nx int, step int, slack int, p5 int, p7 int, aIn8 []int, aIn9 []uint16, aIn10 []int32, aIn11 []shape1n1, aOut12 []uint64, aOut13 []uint16, aOut14 []shape1n1) (uint16, int32, int32)                                                      = fused1
-	_ func(z int, y int, x int, nz int, ny int, nx int, step int, slack int, p7 float32, p9 float32, aIn10 [][][]float32, aIn11 [][][]uint64, aIn12 [][][]uint8, planesIn13 [][][][]bool, aOut14 [][][]uint64, wideOut15 [][][]uint64, aOut16 [][][]uint64) = random2
-	_ func(x int, nx int, step int, slack int, p2 uint16, p3 *uint16, aIn4 []uint16, flatIn5 []uint16, aOut6 []uint32, wideOut7 []bool, bins8 []uint16) (uint16, uint16, uint16)                                                                            = random3
-	_ func(y int, x int, ny int, nx int, step int, slack int, p1 int, p3 level, aIn4 [][]int, aIn5 [][]level, aIn6 [][]float64, aIn7 [][]uint64, planesIn8 [][][]float64, aOut9 [][]uint64, wideOut10 [][]int)                                              = random4
-	_ func(z int, y int, x int, nz int, ny int, nx int, step int, slack int, p15 uint32, p16 *bool, aIn17 [][][]uint32, aIn18 [][][]uint32, flatOut19 []uint32, aOut20 [][][]shape5n3, bins21 []uint32) (uint32, uint32)                                    = random5
-	_ func(y int, x int, ny int, nx int, step int, slack int, p11 float32, p12 *mask, lutIn13 []float32, planesIn14 [][][]mask, flatIn15 []mask, aOut16 [][]uint32, aOut17 [][]float32)                                                                     = fused6
+	_ func(y int, x int, ny int, nx int, step int, slack int, p5 joules, p6 *shape208n3, planesIn7 [][][]joules, lutIn8 []uint8, aIn9 [][]uint8, aIn10 [][]uint64, wideIn11 [][]shape208n3, planesOut12 [][][]uint64, aOut13 [][]uint64, aIn20 [][]uint64)  = random208
+	_ func(x int, nx int, step int, slack int, p16 level, p17 *level, flatIn18 []level, wideIn19 []metres, aIn20 []float32, wideIn21 []uint32, aIn22 []float32, aOut23 []uint32, flatOut24 []level, aOut25 []shape622n1, shared30 []uint32) (metres, level) = random622
+	_ func(z int, y int, x int, nz int, ny int, nx int, step int, slack int, p3 uint32, p5 int16, aIn6 [][][]uint32, aIn7 [][][]level, lutIn8 []int16, aIn9 [][][]float32, aIn10 [][][]float32, aOut11 [][][]uint32, wideOut12 [][][]float32)               = random639
+	_ func(x int, nx int, step int, slack int, p4 uint32, p5 *bool, wideIn6 []uint32, aIn7 []float64, aIn8 []float64, aIn9 []bool, wideOut10 []uint64, aOut11 []shape685n2, bins12 []float64, aIn19 []uint64, aIn23 []uint64, aIn25 []uint64) uint32        = fused685
+	_ func(x int, nx int, step int, slack int, p10 int16, p12 int16, wideIn13 []int16, flatIn14 []uint, aIn15 []float64, flatIn16 []int16, aIn17 []int16, aOut18 []uint64, aOut19 []float64, aOut20 []float64)                                              = fused741
+	_ func(x int, nx int, step int, slack int, p1 int16, p3 bool, aIn4 []int16, aIn5 []int16, flatOut6 []uint32, wideOut7 []int16, bins8 []int16, sweep9 []int16) int16                                                                                     = random747
 	_                                                                                                                                                                                                                                                       = (*struct {
 		i8  int8
 		u64 uint64
@@ -133,13 +136,21 @@ var (
 		mass  float64
 		kind  uint8
 	})((*particle)(nil))
-	_ = (*[3]int)((*shape1n1)(nil))
-	_ = (*int16)((*level)(nil))
+	_ = (*float64)((*joules)(nil))
 	_ = (*struct {
-		f0 uint32
-		f1 uint32
-		f2 shape5n1
-	})((*shape5n3)(nil))
-	_ = (*[4]uint32)((*shape5n1)(nil))
-	_ = (*uint32)((*mask)(nil))
+		f0 bool
+		f1 joules
+		f2 shape208n1
+	})((*shape208n3)(nil))
+	_ = (*struct {
+		f0 uint8
+		f1 bool
+	})((*shape208n1)(nil))
+	_ = (*int16)((*level)(nil))
+	_ = (*float32)((*metres)(nil))
+	_ = (*struct {
+		f0 float32
+		f1 float32
+	})((*shape622n1)(nil))
+	_ = (*[2]float64)((*shape685n2)(nil))
 )

@@ -1,7 +1,7 @@
-// Package hunt holds the tests that translate kernels afresh and compare them with
+// Package hunt holds the test that translates kernels afresh and compares them with
 // their oracles. For a long hunt:
 //
-//	go test ./internal/conformance/hunt -run Random -seed 1000 -kernels 400 -timeout 0
+//	go test ./internal/conformance/hunt -seed 1000 -kernels 400 -timeout 0
 //
 // A failure names its kernel, whose number is the seed that makes it again.
 package hunt

@@ -3,6 +3,7 @@ package hunt
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,41 +29,39 @@ var (
 // batch is the most kernels in one module.
 const batch = 40
 
-func TestRandom(t *testing.T) {
+// The first module also holds the hand-written oddities, to save a build.
+func TestFreshKernels(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a module")
+	}
+	oddities, err := os.ReadFile("testdata/oddities.go")
+	require.NoError(t, err)
+	files := map[string]string{"oddities.go": string(oddities)}
 	var all []uint64
 	for i := range *kernels {
 		all = append(all, *seed+i)
 	}
 	for seeds := range slices.Chunk(all, batch) {
-		t.Run(fmt.Sprint(seeds[0]), func(t *testing.T) {
-			src, err := random.Program("fixture", seeds...)
-			require.NoError(t, err)
-			prove(t, src)
-		})
+		src, err := random.Program("fixture", seeds...)
+		require.NoError(t, err)
+		files["random.go"] = string(src)
+		t.Run(fmt.Sprint(seeds[0]), func(t *testing.T) { prove(t, files) })
+		clear(files)
 	}
 }
 
-func TestOddities(t *testing.T) {
-	src, err := os.ReadFile("testdata/oddities.go")
-	require.NoError(t, err)
-	prove(t, src)
-}
-
-func prove(t *testing.T, src []byte) {
-	if testing.Short() {
-		t.Skip("builds a module")
-	}
-	dir := fixture.Module(t, map[string]string{"source.go": string(src)})
+func prove(t *testing.T, files map[string]string) {
+	dir := fixture.Module(t, files)
 	defer func() {
 		if t.Failed() && *keep != "" {
 			require.NoError(t, os.CopyFS(filepath.Join(*keep, t.Name()), os.DirFS(dir)))
 		}
 	}()
-	require.NoError(t, twin.Write(dir, fixture.Path, "source.go"))
+	require.NoError(t, twin.Write(dir, fixture.Path, slices.Sorted(maps.Keys(files))...))
 	_, err := translate.Generate(dir)
 	require.NoError(t, err)
 
-	cmd := exec.Command("go", "test", "-vet=off", "-ldflags=-s -w", "-run", "TestConformance/^("+*on+")", ".", "-trials", *trials)
+	cmd := exec.Command("go", "test", "-vet=off", "-ldflags=-s -w", "-run", "TestConformance/^("+*on+")", ".", "-patient", "-trials", *trials)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

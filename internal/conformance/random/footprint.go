@@ -65,7 +65,10 @@ func (g *generator) element(a array, depth int) string {
 
 // offset returns an int from -2 to 2.
 func (g *generator) offset() string {
-	if g.oneIn(2) && !g.plain {
+	if g.near {
+		return pick(g, "(-1)", "1")
+	}
+	if g.oneIn(2) && (!g.plain || g.oneIn(4)) {
 		return pick(g, g.offsets...)
 	}
 	return pick(g, "(-2)", "(-1)", "(-1)", "1", "1", "2")
@@ -76,7 +79,7 @@ func (g *generator) subscript(ax axis, depth int) string {
 	switch choice := g.IntN(20); {
 	case choice < 7:
 		return i
-	case choice < 13 || g.plain:
+	case choice < 13 || g.plain && choice < 18:
 		return f("(%s + %s)", i, g.offset())
 	case choice < 16 && len(ax.inside) > 0:
 		return pick(g, ax.inside...)

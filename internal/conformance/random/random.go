@@ -41,7 +41,8 @@ type generator struct {
 	helpers   []helper
 	fused     bool // it may call math.FMA
 	roaming   bool // most of its statements try out footprints
-	plain     bool // a stencil with no branches, which has forms of its own
+	plain     bool // it is a stencil
+	near      bool // offsets stay within 1
 
 	function
 }
@@ -151,21 +152,21 @@ func (g *generator) helper() {
 func (g *generator) list(types []*typ) string {
 	var values []string
 	for _, t := range types {
-		values = append(values, g.expr(t, 1))
+		values = append(values, pick(g, g.expr(t, 1), g.expr(t, 1), g.expr(t, 0), g.constant(t)))
 	}
 	return strings.Join(values, ", ")
 }
 
 // world chooses the types, tables and helpers.
 func (g *generator) world() {
-	g.plain, g.roaming, g.fused, g.hash = g.oneIn(5), g.oneIn(5), g.oneIn(6), tUint32
+	g.plain, g.roaming, g.fused, g.hash = g.oneIn(2), g.oneIn(5), g.oneIn(6), tUint32
 	for range 1 + g.IntN(4) {
 		t := pick(g, numbers...)
 		if g.palette = append(g.palette, t); t.bits == 64 {
 			g.hash = tUint64
 		}
 	}
-	if g.plain {
+	if g.plain && !g.oneIn(3) {
 		return
 	}
 	for range g.IntN(3) {
@@ -175,7 +176,7 @@ func (g *generator) world() {
 			g.declare("var %s = %s", g.tables[len(g.tables)-1].name, g.constant(t))
 		}
 	}
-	for range g.IntN(3) {
+	for i := g.IntN(3); i > 0 && !g.plain; i-- {
 		g.helper()
 	}
 }
@@ -211,6 +212,33 @@ func (g *generator) signature() (outputs []variable) {
 	return outputs
 }
 
+// program writes a body with every kind of statement.
+func (g *generator) program(outputs []variable) {
+	g.risky, g.ordered = g.oneIn(3), g.oneIn(3)
+	g.vars = append(g.vars, outputs...)
+	for i, t := range g.palette {
+		g.define(t, g.element(g.inputs[i], 0))
+	}
+	loaded := g.vars[len(g.vars)-len(g.palette):]
+	if g.oneIn(10) { // most such calls are refused, so it does little else
+		g.budget = 0
+		g.meet()
+	}
+	g.block(g.budget/2, func() {
+		if g.risky {
+			g.risk()
+		}
+		for _, v := range loaded {
+			g.observe(v.name, v.typ)
+		}
+		for _, out := range outputs {
+			g.line("%s = (%s)", out.name, g.expr(out.typ, 3))
+		}
+		g.accumulate()
+		g.leave()
+	})
+}
+
 func (g *generator) kernel() {
 	g.world()
 	g.begin(pick(g, 6, 12, 24))
@@ -221,48 +249,18 @@ func (g *generator) kernel() {
 		results, ops = append(results, g.number()), append(ops, pick(g, "sum", "sum", "min", "max"))
 		options = " reduce=" + strings.Join(ops, ",")
 	}
-	if !g.plain && g.oneIn(4) {
+	if g.oneIn(5) {
 		a := array{name: g.local("bins"), elem: g.number()}
 		g.bins, g.params, options = []array{a}, append(g.params, f("%s []%s", a.name, a.elem)), options+" accumulate="+a.name
 	}
-	finish := func() {
-		for _, out := range outputs[1:] {
-			g.line("%s = %s", out.name, g.expr(out.typ, 3))
-		}
-		for _, a := range g.bins {
-			g.line("%s[%s] += %s", a.name, g.small(1, 15), g.expr(a.elem, 1))
-		}
-		g.leave()
-	}
+	g.line("h, seq := %s(1), uint32(x)", g.hash)
 	if g.plain {
-		g.leave = func() { g.line("return %s", g.list(results)) }
-		finish()
+		g.stencil(outputs)
+		g.accumulate()
+		g.line("_, _ = h, seq\nreturn %s", g.list(results))
 	} else {
-		g.risky, g.ordered = g.oneIn(3), g.oneIn(3)
-		g.line("h, seq := %s(1), uint32(x)", g.hash)
 		g.leave = func() { g.line("%s = h + %s(seq)\nreturn %s", outputs[0].name, g.hash, g.list(results)) }
-		g.vars = append(g.vars, outputs[1:]...)
-		for _, t := range g.palette {
-			a := pick(g, g.inputs...)
-			for !a.elem.holds(t) {
-				a = pick(g, g.inputs...)
-			}
-			g.define(t, g.part(g.element(a, 0), a.elem, t, 0))
-		}
-		if g.oneIn(10) { // most such calls are refused, so it does little else
-			g.budget = 0
-			g.meet()
-		}
-		loaded := g.vars[len(g.vars)-len(g.palette):]
-		g.block(g.budget/2, func() {
-			if g.risky {
-				g.risk()
-			}
-			for _, v := range loaded {
-				g.observe(v.name, v.typ)
-			}
-			finish()
-		})
+		g.program(outputs[1:])
 	}
 	name, types := "random", make([]string, len(results))
 	if g.fused {

@@ -81,8 +81,7 @@ func (g *generator) stmt() {
 	case choice < 7:
 		g.assign()
 	case choice == 7 && len(g.bins) > 0:
-		a := pick(g, g.bins...)
-		g.line("%s[%s] %s", a.name, g.small(1, 15), pick(g, "++", "+= "+g.expr(a.elem, 1), "+= "+g.expr(a.elem, 0), "-= "+g.operand(a.elem, 1)))
+		g.accumulate()
 	case choice < 9 && len(g.helpers) > 0:
 		g.callStmt(pick(g, g.helpers...))
 	case choice < 12:
@@ -101,6 +100,13 @@ func (g *generator) stmt() {
 		g.risk()
 	default:
 		g.assign()
+	}
+}
+
+func (g *generator) accumulate() {
+	for _, a := range g.bins {
+		index := pick(g, g.small(1, 15), g.small(0, 15), "3")
+		g.line("%s[%s] %s", a.name, index, pick(g, "++", "+= "+g.expr(a.elem, 1), "+= "+g.expr(a.elem, 0), "-= "+g.operand(a.elem, 1)))
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // seeds give small kernels that between them use most of what package random can write.
-var seeds = []uint64{1, 2, 3, 4, 5, 6}
+var seeds = []uint64{208, 622, 639, 685, 741, 747}
 
 func main() {
 	src, err := random.Program("corpus", seeds...)

@@ -68,6 +68,19 @@ func redBlack(y, x int, sweep [][]float32, omega *float32) float32 {
 	return max(change, -change)
 }
 
+//line everyday.go:62
+func upwind(left, right float64) float64 {
+	return ref.Round(ref.Round(max(left, 0)*left) + ref.Round(ref.Round(min(right, 0)*right)/3))
+}
+
+// A kernel
+//
+//line everyday.go:65
+func advect(y, x int, next, u [][]float64, k float64) {
+	row, above := u[y], u[max(y-3, 0)]
+	next[y][x] = ref.Round(above[x] - ref.Round(k*(ref.Round(upwind(row[x], row[x+1])-upwind(row[x-1], row[x])))))
+}
+
 type particle struct {
 	alive bool
 	pos   [2]float32
@@ -75,7 +88,7 @@ type particle struct {
 	kind  uint8
 }
 
-//line everyday.go:69
+//line everyday.go:77
 func (p *particle) push(by [2]float32) {
 	for axis, d := range by {
 		p.pos[axis] += ref.Round(d * float32(p.mass))
@@ -84,7 +97,7 @@ func (p *particle) push(by [2]float32) {
 
 // A kernel reduce=sum,sum accumulate=binsMass,binsCount
 //
-//line everyday.go:76
+//line everyday.go:84
 func deposit(x int, nx int, next, ps []particle, binsMass []float64, binsCount [][]int32) (mass float64, alive int) {
 	p := ps[x]
 	if next[x] = ps[(x+1)%nx]; !p.alive {
@@ -98,7 +111,7 @@ func deposit(x int, nx int, next, ps []particle, binsMass []float64, binsCount [
 
 // A kernel reduce=sum
 //
-//line everyday.go:88
+//line everyday.go:96
 func restrict(z, y, x int, coarse, wide [][][]float32) (sum float32) {
 	for _, plane := range wide[2*z : 2*z+2] {
 		for _, row := range plane[2*y-1:][:3] {

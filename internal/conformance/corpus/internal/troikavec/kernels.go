@@ -31,6 +31,7 @@ var Kernels = []*abi.Kernel{
 	&kernel8,
 	&kernel9,
 	&kernel10,
+	&kernel11,
 }
 
 var kernel0 = abi.Kernel{
@@ -583,6 +584,99 @@ func run2(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel3 = abi.Kernel{
+	Name:        "advect",
+	Hash:        "5ac40f72c00356b75f04ad517273e4f3",
+	Rank:        2,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        35,
+	Arrays: []abi.Array{
+		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 1, Site: 5, Index: []*abi.Expr{{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -3}}, Y: &abi.Expr{Op: abi.Const}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "everyday.go:66", What: "index out of range in u[max(y-3, 0)]"},
+		{Pos: "everyday.go:67", What: "index out of range in row[x]"},
+		{Pos: "everyday.go:67", What: "index out of range in row[x+1]"},
+		{Pos: "everyday.go:67", What: "index out of range in row[x-1]"},
+		{Pos: "everyday.go:67", What: "index out of range in next[y][x]"},
+		{Pos: "everyday.go:67", What: "index out of range in above[x]"},
+	},
+	Go:     run3,
+	Vector: Loops(3),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_max_i64(tk_add_i64(i0, (tk_i64)-3), (tk_i64)0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_f64 v1_left = TK_AT_1(i0, i1);
+	tk_f64 v2_right = TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v3 = tk_max_f64(v1_left, 0x0p+00);
+	tk_f64 v4 = tk_min_f64(v2_right, 0x0p+00);
+	tk_f64 v5 = (tk_mul_f64(v3, v1_left) + tk_div_f64(tk_mul_f64(v4, v2_right), 0x1.8p+01));
+	tk_f64 v6_left = TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_f64 v7_right = TK_AT_1(i0, i1);
+	tk_f64 v8 = tk_max_f64(v6_left, 0x0p+00);
+	tk_f64 v9 = tk_min_f64(v7_right, 0x0p+00);
+	tk_f64 v10 = (tk_mul_f64(v8, v6_left) + tk_div_f64(tk_mul_f64(v9, v7_right), 0x1.8p+01));
+	TK_AT_0(i0, i1) = (TK_AT_1(v0, i1) - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v5 - v10)));
+}
+`,
+}
+
+func run3(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			v_0 := max(i0-3, 0)
+			if uint64(v_0) >= uint64(len1x0) {
+				s.Fault = 1
+				return
+			}
+			at2 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at3 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at4 := unsafe.Add(data1, (offset1+v_0*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				left_1 := *(*float64)(unsafe.Add(at2, j*8))
+				right_2 := *(*float64)(unsafe.Add(at2, j*8+8))
+				v_3 := max(left_1, 0)
+				v_4 := min(right_2, 0)
+				v_5 := float64(float64(v_3*left_1) + float64(float64(v_4*right_2)/3))
+				left_6 := *(*float64)(unsafe.Add(at2, j*8-8))
+				right_7 := *(*float64)(unsafe.Add(at2, j*8))
+				v_8 := max(left_6, 0)
+				v_9 := min(right_7, 0)
+				v_10 := float64(float64(v_8*left_6) + float64(float64(v_9*right_7)/3))
+				*(*float64)(unsafe.Add(at3, j*8)) = float64(*(*float64)(unsafe.Add(at4, j*8)) - float64(p0*float64(v_5-v_10)))
+			}
+		}
+	}
+}
+
+var kernel4 = abi.Kernel{
 	Name:        "deposit",
 	Hash:        "a257eab649d0ed2fbadf0253d361fa0f",
 	Rank:        1,
@@ -615,17 +709,17 @@ var kernel3 = abi.Kernel{
 		{Array: 3, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Shr, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 255}}, Y: &abi.Expr{Op: abi.Const, N: 4}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "everyday.go:78", What: "division by zero"},
-		{Pos: "everyday.go:78", What: "index out of range in ps[(x+1)%nx]"},
-		{Pos: "everyday.go:82", What: "index out of range in binsMass[p.kind%16]"},
-		{Pos: "everyday.go:83", What: "index out of range in binsCount[p.kind >> 4]"},
-		{Pos: "everyday.go:83", What: "index out of range in binsCount[p.kind >> 4][x & 15]"},
-		{Pos: "everyday.go:77", What: "index out of range in ps[x]"},
-		{Pos: "everyday.go:78", What: "index out of range in next[x]"},
-		{Pos: "everyday.go:81", What: "index out of range in next[x]"},
+		{Pos: "everyday.go:86", What: "division by zero"},
+		{Pos: "everyday.go:86", What: "index out of range in ps[(x+1)%nx]"},
+		{Pos: "everyday.go:90", What: "index out of range in binsMass[p.kind%16]"},
+		{Pos: "everyday.go:91", What: "index out of range in binsCount[p.kind >> 4]"},
+		{Pos: "everyday.go:91", What: "index out of range in binsCount[p.kind >> 4][x & 15]"},
+		{Pos: "everyday.go:85", What: "index out of range in ps[x]"},
+		{Pos: "everyday.go:86", What: "index out of range in next[x]"},
+		{Pos: "everyday.go:89", What: "index out of range in next[x]"},
 	},
-	Go:     run3,
-	Vector: Loops(3),
+	Go:     run4,
+	Vector: Loops(4),
 	Source: `typedef union {
 	tk_u64 whole[4];
 	tk_bool as_bool[32];
@@ -686,7 +780,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run4(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -775,7 +869,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel4 = abi.Kernel{
+var kernel5 = abi.Kernel{
 	Name:        "restrict",
 	Hash:        "b805c0ba0e47a3154cb94a2ac4314214",
 	Rank:        3,
@@ -799,15 +893,15 @@ var kernel4 = abi.Kernel{
 		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "everyday.go:89", What: "slice bounds out of range in wide[2*z:2*z+2]"},
-		{Pos: "everyday.go:90", What: "slice bounds out of range in plane[2*y-1:]"},
-		{Pos: "everyday.go:90", What: "slice bounds out of range in plane[2*y-1:][:3]"},
-		{Pos: "everyday.go:91", What: "index out of range in row[2*x]"},
-		{Pos: "everyday.go:91", What: "index out of range in row[2*x+1]"},
-		{Pos: "everyday.go:94", What: "index out of range in coarse[z][y][x]"},
+		{Pos: "everyday.go:97", What: "slice bounds out of range in wide[2*z:2*z+2]"},
+		{Pos: "everyday.go:98", What: "slice bounds out of range in plane[2*y-1:]"},
+		{Pos: "everyday.go:98", What: "slice bounds out of range in plane[2*y-1:][:3]"},
+		{Pos: "everyday.go:99", What: "index out of range in row[2*x]"},
+		{Pos: "everyday.go:99", What: "index out of range in row[2*x+1]"},
+		{Pos: "everyday.go:102", What: "index out of range in coarse[z][y][x]"},
 	},
-	Go:     run4,
-	Vector: Loops(4),
+	Go:     run5,
+	Vector: Loops(5),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -845,7 +939,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -915,1018 +1009,891 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel5 = abi.Kernel{
-	Name:        "fused1",
-	Hash:        "f3cea474c2ded27bdc4afac6092ad1e4",
-	Rank:        1,
-	ScalarBytes: 40,
-	Needs:       0,
-	Cost:        4544,
-	Arrays: []abi.Array{
-		{Name: "aIn8", Rank: 1, ElemSize: 8, Elem: reflect.Int},
-		{Name: "aIn9", Rank: 1, ElemSize: 2, Elem: reflect.Uint16},
-		{Name: "aIn10", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
-		{Name: "aIn11", Rank: 1, ElemSize: 24, Elem: reflect.Array},
-		{Name: "aOut12", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
-		{Name: "aOut13", Rank: 1, ElemSize: 2, Elem: reflect.Uint16},
-		{Name: "aOut14", Rank: 1, ElemSize: 24, Elem: reflect.Array},
-	},
-	Results: []abi.Result{
-		{Op: abi.Sum, Kind: reflect.Uint16},
-		{Op: abi.Max, Kind: reflect.Int32},
-		{Op: abi.Sum, Kind: reflect.Int32},
-	},
-	Accesses: []abi.Access{
-		{Array: 0, Site: 17, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 5}}}},
-		{Array: 2, Site: 18, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 6, Site: 20, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 3, Site: 21, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}}},
-		{Array: 6, Site: 23, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 2, Site: 1, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 0, Site: 2, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 5}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 5, Site: 26, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 1, Site: 27, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 3, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-		{Array: 2, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}}},
-		{Array: 2, Site: 7, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 5}}}},
-		{Array: 3, Site: 44, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 3, Site: 29, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 6, Site: 31, Write: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 8, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}}},
-		{Array: 0, Site: 11, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
-		{Array: 1, Site: 38, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
-		{Array: 5, Site: 37, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 3, Site: 14, Size: 8, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
-		{Array: 4, Site: 45, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-	},
-	Sites: []abi.Site{
-		{Pos: "random.go:76", What: "index out of range in aIn9[(x/5)]"},
-		{Pos: "random.go:80", What: "index out of range in aIn10[(x+(-step))]"},
-		{Pos: "random.go:83", What: "index out of range in aIn8[min(max(x+5*1, 0), nx-1)]"},
-		{Pos: "random.go:95", What: "index out of range in aIn8[((x+1)/2)]"},
-		{Pos: "random.go:96", What: "division by zero"},
-		{Pos: "random.go:96", What: "negative shift amount"},
-		{Pos: "random.go:97", What: "index out of range in aIn10[wrap(x+(-step)-1/2, nx)]"},
-		{Pos: "random.go:103", What: "index out of range in aIn10[(x/5)]"},
-		{Pos: "random.go:109", What: "index out of range in aIn8[wrap(x+1-2/2, nx)]"},
-		{Pos: "random.go:109", What: "negative shift amount"},
-		{Pos: "random.go:111", What: "division by zero"},
-		{Pos: "random.go:111", What: "index out of range in aIn8[(x%nx)]"},
-		{Pos: "random.go:120", What: "index out of range in aIn8[((x+1)/2)]"},
-		{Pos: "random.go:136", What: "division by zero"},
-		{Pos: "random.go:136", What: "index out of range in aIn11[((x+1)%nx)]"},
-		{Pos: "random.go:140", What: "index out of range in [16]uint64{…}[((int((int32(next(&seq))%nonzero(table1n4.f1))) & 7)+slack)-1]"},
-		{Pos: "random.go:147", What: "division by zero"},
-		{Pos: "random.go:75", What: "index out of range in aIn8[x]"},
-		{Pos: "random.go:77", What: "index out of range in aIn10[x]"},
-		{Pos: "random.go:78", What: "index out of range in aIn8[x]"},
-		{Pos: "random.go:78", What: "index out of range in aOut14[x]"},
-		{Pos: "random.go:78", What: "index out of range in aIn11[(x%1)]"},
-		{Pos: "random.go:78", What: "index out of range in aIn10[x]"},
-		{Pos: "random.go:79", What: "index out of range in aOut14[x]"},
-		{Pos: "random.go:80", What: "index out of range in aIn10[x]"},
-		{Pos: "random.go:82", What: "index out of range in aIn10[x]"},
-		{Pos: "random.go:95", What: "index out of range in aOut13[x]"},
-		{Pos: "random.go:95", What: "index out of range in aIn9[x]"},
-		{Pos: "random.go:103", What: "index out of range in aIn11[x]"},
-		{Pos: "random.go:104", What: "index out of range in aIn11[x]"},
-		{Pos: "random.go:105", What: "index out of range in aIn8[x]"},
-		{Pos: "random.go:105", What: "index out of range in aOut14[x]"},
-		{Pos: "random.go:109", What: "index out of range in aIn9[x]"},
-		{Pos: "random.go:109", What: "index out of range in aOut13[x]"},
-		{Pos: "random.go:111", What: "index out of range in aIn10[x]"},
-		{Pos: "random.go:111", What: "index out of range in aIn11[x]"},
-		{Pos: "random.go:116", What: "index out of range in aIn9[x]"},
-		{Pos: "random.go:118", What: "index out of range in aOut13[x]"},
-		{Pos: "random.go:118", What: "index out of range in aIn9[(x+step)]"},
-		{Pos: "random.go:119", What: "index out of range in aOut14[x]"},
-		{Pos: "random.go:120", What: "index out of range in aIn11[x]"},
-		{Pos: "random.go:124", What: "index out of range in aIn10[x]"},
-		{Pos: "random.go:144", What: "index out of range in aOut13[x]"},
-		{Pos: "random.go:145", What: "index out of range in aOut14[x]"},
-		{Pos: "random.go:145", What: "index out of range in aIn11[(x/1)]"},
-		{Pos: "random.go:146", What: "index out of range in aOut12[x]"},
-		{Pos: "random.go:147", What: "index out of range in aIn9[x]"},
-		{Pos: "random.go:147", What: "index out of range in aOut13[x]"},
-	},
-	Go:     run5,
-	Vector: Loops(5),
-	Source: `typedef tk_i64 TK_NAME(elem_0);
-typedef tk_u16 TK_NAME(elem_1);
-typedef tk_i32 TK_NAME(elem_2);
-typedef union {
-	tk_u64 whole[3];
-	tk_i64 as_i64[3];
-} TK_NAME(elem_3);
-typedef tk_u64 TK_NAME(elem_4);
-typedef tk_u16 TK_NAME(elem_5);
-typedef union {
-	tk_u64 whole[3];
-	tk_i64 as_i64[3];
-} TK_NAME(elem_6);
-typedef tk_u16 TK_NAME(result_0);
-typedef tk_i32 TK_NAME(result_1);
-typedef tk_i32 TK_NAME(result_2);
-/* functions */
-TK_TABLE tk_u64 TK_NAME(table_0)[] = {
-	0x1u, 0x2u, 0x3u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u,
-	0x0u, 0x4u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u,
-};
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
-	tk_i64 v0_p7 = (tk_i64)(TK_WORD(4));
-	tk_u32 v1 = (tk_u32)i0;
-	tk_u64 v2_h = (tk_u64)0x1u;
-	tk_u32 v3_seq = v1;
-	tk_i64 v4_v15 = TK_AT_0(i0);
-	tk_i64 v5 = tk_div_i64(i0, (tk_i64)5);
-	if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
-	tk_u16 v6_v16 = TK_AT_1(v5);
-	tk_i32 v7_v17 = TK_AT_2(i0);
-	tk_i64 v8 = tk_rem_i64((tk_i64)((tk_i64)(TK_WORD(3)) & (tk_i64)7), (tk_i64)3);
-	tk_i64 v9 = tk_rem_i64((tk_i64)(TK_AT_0(i0) & (tk_i64)7), (tk_i64)3);
-	tk_bool v10_ok = (TK_AT_6(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v8, (tk_i64)8)) / 8] < TK_AT_3((tk_i64)0).as_i64[(tk_u64)(0 + tk_mul_i64(v9, (tk_i64)8)) / 8]);
-	if (v10_ok) {
-		v10_ok = (v7_v17 <= TK_AT_2(i0));
-	}
-	if (v10_ok) {
-		TK_AT_6(i0).as_i64[0] = (tk_i64)-2;
-		TK_AT_6(i0).as_i64[1] = (tk_i64)-5246903262502696059;
-		TK_AT_6(i0).as_i64[2] = (tk_i64)7;
-		tk_i64 v11 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(1))));
-		if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-		tk_bool v12_first = (i0 > (tk_i64)1);
-		tk_i32 v13_a = TK_AT_2(v11);
-		tk_i32 v14_b = TK_AT_2(i0);
-		tk_i32 v15 = (v12_first ? v13_a : v14_b);
-		tk_i64 v16 = (tk_i64)((tk_i64)v15 & (tk_i64)3);
-		tk_i64 v17_i = (tk_i64)0;
-		for (;;) {
-			if (!(v17_i < v16)) {
-				goto end_0;
-			}
-			v2_h = tk_add_u64(v2_h, (tk_u64)v17_i);
-			if (tk_neg_i32(TK_AT_2(i0)) <= 0) {
-				tk_i64 v18 = tk_max_i64(tk_add_i64(i0, (tk_i64)5), (tk_i64)0);
-				tk_i64 v19 = tk_min_i64(v18, tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
-				if ((tk_u64)v19 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
-				tk_u32 v20_x = v3_seq;
-				tk_u32 v21 = (tk_u32)(tk_shl_u32(v20_x, (tk_u64)0x5u) | tk_shr_u32(v20_x, (tk_u64)0x1bu));
-				v3_seq = tk_add_u32(tk_mul_u32(v21, (tk_u32)0x9u), (tk_u32)0x1u);
-				tk_u32 v22 = v3_seq;
-				tk_i64 v23_v20 = tk_add_i64((tk_i64)(TK_AT_0(v19) | v4_v15), (tk_i64)(tk_i32)v22);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v23_v20);
-			} else {
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0xffffffffffffffffu);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0xfffffffffffffff8u);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x40u);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x4u);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x7u);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x7fffffffffffffffu);
-				v2_h = tk_mul_u64(v2_h, (tk_u64)0x1fu);
-			}
-			tk_bool v24_ok = (TK_AT_5(i0) > TK_AT_1(i0));
-			if (v24_ok) {
-				tk_u32 v25_x = v3_seq;
-				tk_u32 v26 = (tk_u32)(tk_shl_u32(v25_x, (tk_u64)0x5u) | tk_shr_u32(v25_x, (tk_u64)0x1bu));
-				v3_seq = tk_add_u32(tk_mul_u32(v26, (tk_u32)0x9u), (tk_u32)0x1u);
-				tk_u32 v27 = v3_seq;
-				tk_i64 v28 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
-				if ((tk_u64)v28 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
-				tk_bool v29_first = ((tk_i64)(TK_WORD(3)) > (tk_i64)1);
-				tk_bool v30_a = ((tk_i64)v27 > (tk_i64)1);
-				tk_bool v31_b = (TK_AT_0(v28) > (tk_i64)1);
-				tk_bool v32 = (v29_first ? v30_a : v31_b);
-				v24_ok = v32;
-			}
-			if (v24_ok) {
-				tk_u32 v33_x = v3_seq;
-				tk_u32 v34 = (tk_u32)(tk_shl_u32(v33_x, (tk_u64)0x5u) | tk_shr_u32(v33_x, (tk_u64)0x1bu));
-				v3_seq = tk_add_u32(tk_mul_u32(v34, (tk_u32)0x9u), (tk_u32)0x1u);
-				tk_u32 v35 = v3_seq;
-				tk_u16 v36 = (tk_u16)((tk_u16)v35 | (tk_u16)0x1u);
-				if (!(v36 != (tk_u16)0x0u)) { TK_FAULT(4); return; }
-				tk_i64 v37 = (tk_i64)((tk_i64)tk_div_u16(v6_v16, v36) & (tk_i64)127);
-				if (!(v37 >= (tk_i64)0)) { TK_FAULT(5); return; }
-				v6_v16 = tk_div_u16(tk_shl_u16((tk_u16)0x7u, (tk_u64)v37), (tk_u16)0x7u);
-			} else {
-				tk_bool v38_ok = ((tk_i64)0x8000000000000000u > (tk_i64)(TK_WORD(3)));
-				if (v38_ok) {
-					tk_bool v39_cond = (v11 < (tk_i64)0);
-					tk_i64 v40 = tk_add_i64(v11, (tk_i64)(TK_WORD(0)));
-					tk_bool v41_cond = (v11 >= (tk_i64)(TK_WORD(0)));
-					tk_i64 v42 = tk_sub_i64(v11, (tk_i64)(TK_WORD(0)));
-					tk_i64 v43 = (v39_cond ? v40 : (v41_cond ? v42 : v11));
-					if ((tk_u64)v43 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(6); return; }
-					tk_bool v44 = (tk_bool)(((tk_i64)((tk_i64)TK_AT_2(v43) & (tk_i64)1) == (tk_i64)1) | (v17_i > (tk_i64)1));
-					v38_ok = v44;
-				}
-				tk_bool v45_cond = v38_ok;
-				v2_h = (v45_cond ? tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x7cc3c0cfe73f5d02u) : v2_h);
-			}
-			v17_i = tk_add_i64(v17_i, (tk_i64)1);
-		} end_0:;
-	} else {
-		tk_u32 v46_x = v3_seq;
-		tk_u32 v47 = (tk_u32)(tk_shl_u32(v46_x, (tk_u64)0x5u) | tk_shr_u32(v46_x, (tk_u64)0x1bu));
-		v3_seq = tk_add_u32(tk_mul_u32(v47, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v48 = v3_seq;
-		if (!((tk_i64)v48 > (tk_i64)1)) {
-			if ((tk_u64)v5 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(7); return; }
-			tk_bool v49_ok = !(TK_AT_2(v5) == v7_v17);
-			if (!v49_ok) {
-				tk_u32 v50_x = v3_seq;
-				tk_u32 v51 = (tk_u32)(tk_shl_u32(v50_x, (tk_u64)0x5u) | tk_shr_u32(v50_x, (tk_u64)0x1bu));
-				v3_seq = tk_add_u32(tk_mul_u32(v51, (tk_u32)0x9u), (tk_u32)0x1u);
-				tk_u32 v52 = v3_seq;
-				tk_bool v53_ok = !((tk_i64)v52 > (tk_i64)1);
-				if (!v53_ok) {
-					v53_ok = (TK_AT_3(i0).as_i64[2] > (tk_i64)1);
-				}
-				v49_ok = v53_ok;
-			}
-			if (v49_ok) {
-				tk_i64 v54 = tk_rem_i64((tk_i64)(v0_p7 & (tk_i64)7), (tk_i64)3);
-				tk_bool v55_ok = (TK_AT_3(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v54, (tk_i64)8)) / 8] >= (tk_i64)(TK_WORD(3)));
-				if (!v55_ok) {
-					tk_u32 v56_x = v3_seq;
-					tk_u32 v57 = (tk_u32)(tk_shl_u32(v56_x, (tk_u64)0x5u) | tk_shr_u32(v56_x, (tk_u64)0x1bu));
-					v3_seq = tk_add_u32(tk_mul_u32(v57, (tk_u32)0x9u), (tk_u32)0x1u);
-					tk_u32 v58 = v3_seq;
-					v55_ok = !((tk_i64)v58 == i0);
-				}
-				if (v55_ok) {
-					tk_i64 v59 = tk_rem_i64((tk_i64)((tk_i64)v6_v16 & (tk_i64)7), (tk_i64)3);
-					tk_u32 v60_x = v3_seq;
-					tk_u32 v61 = (tk_u32)(tk_shl_u32(v60_x, (tk_u64)0x5u) | tk_shr_u32(v60_x, (tk_u64)0x1bu));
-					v3_seq = tk_add_u32(tk_mul_u32(v61, (tk_u32)0x9u), (tk_u32)0x1u);
-					tk_u32 v62 = v3_seq;
-					tk_u32 v63_x = v3_seq;
-					tk_u32 v64 = (tk_u32)(tk_shl_u32(v63_x, (tk_u64)0x5u) | tk_shr_u32(v63_x, (tk_u64)0x1bu));
-					v3_seq = tk_add_u32(tk_mul_u32(v64, (tk_u32)0x9u), (tk_u32)0x1u);
-					tk_u32 v65 = v3_seq;
-					tk_i64 v66 = tk_add_i64(TK_AT_0(i0), (tk_i64)6562649308447781378);
-					tk_i32 v67 = tk_sub_i32((tk_i32)v62, (tk_i32)v65);
-					TK_AT_6(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v59, (tk_i64)8)) / 8] = v66;
-					v7_v17 = v67;
-				}
-			} else {
-				v0_p7 = (tk_i64)0;
-				tk_bool v68_cond = (i0 < (tk_i64)0);
-				tk_i64 v69 = tk_add_i64(i0, (tk_i64)(TK_WORD(0)));
-				tk_bool v70_cond = (i0 >= (tk_i64)(TK_WORD(0)));
-				tk_i64 v71 = tk_sub_i64(i0, (tk_i64)(TK_WORD(0)));
-				tk_i64 v72 = (v68_cond ? v69 : (v70_cond ? v71 : i0));
-				if ((tk_u64)v72 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_i64 v73 = (tk_i64)((tk_i64)TK_AT_1(i0) & (tk_i64)63);
-				if (!(v73 >= (tk_i64)0)) { TK_FAULT(9); return; }
-				v0_p7 = tk_add_i64(v0_p7, tk_shl_i64(tk_shl_i64(TK_AT_0(v72), (tk_u64)v73), (tk_u32)(tk_u16)(TK_AT_1(i0) & TK_AT_5(i0))));
-			}
-			if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(10); return; }
-			tk_i64 v74 = tk_rem_i64(i0, (tk_i64)(TK_WORD(0)));
-			if ((tk_u64)v74 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(11); return; }
-			tk_i64 v75 = tk_max_i64(TK_AT_0(v74), (tk_i64)-64300316266897498);
-			tk_i64 v76 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_2(i0) & (tk_i64)7), (tk_i64)3);
-			tk_i64 v77 = (tk_i64)(tk_neg_i64(tk_sub_i64(TK_AT_3(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v76, (tk_i64)8)) / 8], i0)) | (tk_i64)1);
-			if (!(v77 != (tk_i64)0)) { TK_FAULT(10); return; }
-			v4_v15 = tk_rem_i64(v75, v77);
-		} else {
-			tk_u32 v78_x = v3_seq;
-			tk_u32 v79 = (tk_u32)(tk_shl_u32(v78_x, (tk_u64)0x5u) | tk_shr_u32(v78_x, (tk_u64)0x1bu));
-			v3_seq = tk_add_u32(tk_mul_u32(v79, (tk_u32)0x9u), (tk_u32)0x1u);
-			tk_u32 v80 = v3_seq;
-			tk_u16 v81_v23 = (tk_u16)tk_shr_i64((tk_i64)v80, (tk_u64)0x3fu);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v81_v23);
-		}
-	}
-	tk_u32 v82_x = v3_seq;
-	tk_u32 v83 = (tk_u32)(tk_shl_u32(v82_x, (tk_u64)0x5u) | tk_shr_u32(v82_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v83, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v84 = v3_seq;
-	tk_u16 v85 = tk_min_u16((tk_u16)v84, TK_AT_1(i0));
-	tk_u16 v86_v24 = (tk_u16)((tk_u16)((tk_u16)~v6_v16 | v85) & (tk_u16)0xfff5u);
-	tk_i64 v87 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
-	TK_AT_5(i0) = (tk_u16)(TK_AT_5(i0) & (tk_u16)~TK_AT_1(v87));
-	tk_u32 v88_x = v3_seq;
-	tk_u32 v89 = (tk_u32)(tk_shl_u32(v88_x, (tk_u64)0x5u) | tk_shr_u32(v88_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v89, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v90 = v3_seq;
-	tk_i64 v91 = tk_rem_i64((tk_i64)((tk_i64)v90 & (tk_i64)7), (tk_i64)3);
-	if (TK_AT_6(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v91, (tk_i64)8)) / 8] > (tk_i64)1) {
-		tk_u32 v92_x = (tk_u32)(tk_i64)(TK_WORD(3));
-		tk_i64 v93_k = TK_AT_3(i0).as_i64[1];
-		tk_u32 v94 = (tk_u32)(tk_shl_u32(v92_x, (tk_u64)((tk_u64)v93_k & (tk_u64)0x1fu)) | tk_shr_u32(v92_x, (tk_u64)((tk_u64)tk_neg_i64(v93_k) & (tk_u64)0x1fu)));
-		tk_i64 v95 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
-		if ((tk_u64)v95 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(12); return; }
-		tk_u32 v96_x = (tk_u32)TK_AT_0(v95);
-		tk_u32 v97 = (tk_u32)((tk_u32)((tk_u32)(tk_shl_u32(v96_x, (tk_u64)0x18u) | tk_shl_u32((tk_u32)(v96_x & (tk_u32)0xff00u), (tk_u64)0x8u)) | (tk_u32)(tk_shr_u32(v96_x, (tk_u64)0x8u) & (tk_u32)0xff00u)) | tk_shr_u32(v96_x, (tk_u64)0x18u));
-		tk_i64 v98 = (tk_i64)v94;
-		tk_i64 v99 = (tk_i64)v97;
-		v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x3u);
-		v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v98);
-		v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v99);
-	} else {
-		if (!((tk_i32)(TK_AT_2(i0) ^ 3) == 0)) {
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x2u);
-			v2_h = tk_mul_u64(v2_h, (tk_u64)0x1fu);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x50c33d4efe7a67e4u);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x8000000000000000u);
-			v2_h = tk_mul_u64(v2_h, (tk_u64)0x1fu);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x2u);
-			v2_h = tk_mul_u64(v2_h, (tk_u64)0x1fu);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0xfffffffffffffffeu);
-		}
-	}
-	tk_bool v100_ok = ((tk_u16)0x7u > v6_v16);
-	if (!v100_ok) {
-		if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(13); return; }
-		tk_i64 v101 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)(TK_WORD(0)));
-		if ((tk_u64)v101 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(14); return; }
-		v100_ok = (TK_AT_3(v101).as_i64[0] > (tk_i64)1);
-	}
-	tk_bool v102 = (tk_bool)(v100_ok | ((tk_i64)((tk_i64)v86_v24 & (tk_i64)1) == (tk_i64)1));
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v86_v24);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0xffffffffffffffffu);
-	tk_i64 v103 = (v102 ? (tk_i64)1 : (tk_i64)2);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v103);
-	tk_u32 v104_x = v3_seq;
-	tk_u32 v105 = (tk_u32)(tk_shl_u32(v104_x, (tk_u64)0x5u) | tk_shr_u32(v104_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v105, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v106 = v3_seq;
-	tk_i64 v107 = tk_add_i64(tk_add_i64((tk_i64)((tk_i64)tk_rem_i32((tk_i32)v106, 3) & (tk_i64)7), (tk_i64)(TK_WORD(2))), (tk_i64)-1);
-	if ((tk_u64)v107 >= (tk_u64)(tk_i64)16) { TK_FAULT(15); return; }
-	v2_h = tk_add_u64(v2_h, (tk_u64)TK_NAME(table_0)[v107]);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v4_v15);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v6_v16);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v7_v17);
-	tk_u32 v108_x = v3_seq;
-	tk_u32 v109 = (tk_u32)(tk_shl_u32(v108_x, (tk_u64)0x5u) | tk_shr_u32(v108_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v109, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v110 = v3_seq;
-	tk_u32 v111_x = v3_seq;
-	tk_u32 v112 = (tk_u32)(tk_shl_u32(v111_x, (tk_u64)0x5u) | tk_shr_u32(v111_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v112, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v113 = v3_seq;
-	tk_u16 v114 = tk_max_u16((tk_u16)v110, (tk_u16)tk_shl_i64((tk_i64)v113, (tk_u64)0x3fu));
-	TK_AT_5(i0) = v114;
-	TK_AT_6(i0).as_i64[0] = TK_AT_3(i0).as_i64[0];
-	TK_AT_6(i0).as_i64[1] = TK_AT_3(i0).as_i64[1];
-	TK_AT_6(i0).as_i64[2] = TK_AT_3(i0).as_i64[2];
-	TK_AT_4(i0) = tk_add_u64(v2_h, (tk_u64)v3_seq);
-	tk_u16 v115 = (tk_u16)(TK_AT_1(i0) | (tk_u16)0x1u);
-	if (!(v115 != (tk_u16)0x0u)) { TK_FAULT(16); return; }
-	tk_u16 v116 = tk_rem_u16(TK_AT_5(i0), v115);
-	tk_i32 v117 = tk_sub_i32(v7_v17, v7_v17);
-	tk_i32 v118 = v7_v17;
-	tk_u16 v119_result = v116;
-	tk_i32 v120_result = v117;
-	tk_i32 v121_result = v118;
-	*r0 = v119_result;
-	*r1 = v120_result;
-	*r2 = v121_result;
-}
-`,
-}
-
-func run5(f *abi.Frame, s *abi.Span) {
-	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
-	views := unsafe.Slice(f.Views, 7)
-	offset0 := views[0].Offset
-	data0 := views[0].Data
-	len1x0 := views[1].Len[0]
-	offset1 := views[1].Offset
-	data1 := views[1].Data
-	offset2 := views[2].Offset
-	data2 := views[2].Data
-	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
-	offset6 := views[6].Offset
-	data6 := views[6].Data
-	offset3 := views[3].Offset
-	data3 := views[3].Data
-	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
-	len2x0 := views[2].Len[0]
-	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
-	len0x0 := views[0].Len[0]
-	offset5 := views[5].Offset
-	data5 := views[5].Data
-	len3x0 := views[3].Len[0]
-	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
-	offset4 := views[4].Offset
-	data4 := views[4].Data
-	var total0 uint16
-	total1 := int32(-2147483648)
-	var total2 int32
-	lo, hi := s.Lo[0], s.Hi[0]
-	step := 1
-	if s.Checker != 0 {
-		lo, step = lo+(s.Checker-1+lo)&1, 2
-	}
-	if lo < hi {
-		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
-		v_8 := (p24 & 7) % 3
-		row2 := offset3 + 0
-		for j, n := 0, hi-lo; j < n; j += step {
-			i0 := lo + j
-			_ = i0
-			p7_0 := p32
-			v_1 := uint32(i0)
-			h_2 := uint64(1)
-			seq_3 := v_1
-			v15_4 := *(*int)(unsafe.Add(at0, j*8))
-			v_5 := i0 / 5
-			if uint64(v_5) >= uint64(len1x0) {
-				s.Fault = 1
-				return
-			}
-			v16_6 := *(*uint16)(unsafe.Add(data1, (offset1+v_5)*2))
-			v17_7 := *(*int32)(unsafe.Add(data2, (offset2+i0)*4))
-			v_9 := (*(*int)(unsafe.Add(at0, j*8)) & 7) % 3
-			ok_10 := *(*int)(unsafe.Add(data6, (offset6+i0)*24+(v_8*8))) < *(*int)(unsafe.Add(data3, (row2)*24+(v_9*8)))
-			if ok_10 {
-				ok_10 = v17_7 <= *(*int32)(unsafe.Add(data2, (offset2+i0)*4))
-			}
-			if ok_10 {
-				*(*int)(unsafe.Add(data6, (offset6+i0)*24)) = -2
-				*(*int)(unsafe.Add(data6, (offset6+i0)*24+8)) = -5246903262502696059
-				*(*int)(unsafe.Add(data6, (offset6+i0)*24+16)) = 7
-				v_11 := i0 + (-p8)
-				if uint64(v_11) >= uint64(len2x0) {
-					s.Fault = 2
-					return
-				}
-				first_12 := i0 > 1
-				a_13 := *(*int32)(unsafe.Add(data2, (offset2+v_11)*4))
-				b_14 := *(*int32)(unsafe.Add(data2, (offset2+i0)*4))
-				v_15 := abi.Select[int32](first_12, a_13, b_14)
-				v_16 := int(v_15) & 3
-				i_17 := 0
-				for i_17 < v_16 {
-					h_2 = h_2 + uint64(i_17)
-					if (-*(*int32)(unsafe.Add(data2, (offset2+i0)*4))) <= 0 {
-						v_18 := max(i0+5, 0)
-						v_19 := min(v_18, p0-1)
-						if uint64(v_19) >= uint64(len0x0) {
-							s.Fault = 3
-							return
-						}
-						x_20 := seq_3
-						v_21 := (x_20 << 5) | (x_20 >> 27)
-						seq_3 = (v_21 * 9) + 1
-						v_22 := seq_3
-						v20_23 := (*(*int)(unsafe.Add(data0, (offset0+v_19)*8)) | v15_4) + int(int32(v_22))
-						h_2 = (h_2 * 31) + uint64(v20_23)
-					} else {
-						h_2 = (h_2 * 31) + 18446744073709551615
-						h_2 = (h_2 * 31) + 18446744073709551608
-						h_2 = (h_2 * 31) + 64
-						h_2 = (h_2 * 31) + 4
-						h_2 = (h_2 * 31) + 7
-						h_2 = (h_2 * 31) + 9223372036854775807
-						h_2 = h_2 * 31
-					}
-					ok_24 := *(*uint16)(unsafe.Add(data5, (offset5+i0)*2)) > *(*uint16)(unsafe.Add(data1, (offset1+i0)*2))
-					if ok_24 {
-						x_25 := seq_3
-						v_26 := (x_25 << 5) | (x_25 >> 27)
-						seq_3 = (v_26 * 9) + 1
-						v_27 := seq_3
-						v_28 := (i0 + 1) / 2
-						if uint64(v_28) >= uint64(len0x0) {
-							s.Fault = 4
-							return
-						}
-						first_29 := p24 > 1
-						a_30 := int(v_27) > 1
-						b_31 := *(*int)(unsafe.Add(data0, (offset0+v_28)*8)) > 1
-						v_32 := abi.Select[bool](first_29, a_30, b_31)
-						ok_24 = v_32
-					}
-					if ok_24 {
-						x_33 := seq_3
-						v_34 := (x_33 << 5) | (x_33 >> 27)
-						seq_3 = (v_34 * 9) + 1
-						v_35 := seq_3
-						v_36 := uint16(v_35) | 1
-						if !(v_36 != 0) {
-							s.Fault = 5
-							return
-						}
-						v_37 := int(v16_6/v_36) & 127
-						if !(v_37 >= 0) {
-							s.Fault = 6
-							return
-						}
-						v16_6 = (uint16(7) << uint64(v_37)) / 7
-					} else {
-						ok_38 := (-9223372036854775808) > p24
-						if ok_38 {
-							cond_39 := v_11 < 0
-							v_40 := v_11 + p0
-							cond_41 := v_11 >= p0
-							v_42 := v_11 - p0
-							v_43 := abi.Select[int](cond_39, v_40, abi.Select[int](cond_41, v_42, v_11))
-							if uint64(v_43) >= uint64(len2x0) {
-								s.Fault = 7
-								return
-							}
-							v_44 := bool((int(*(*int32)(unsafe.Add(data2, (offset2+v_43)*4)))&1) == 1) || (i_17 > 1)
-							ok_38 = v_44
-						}
-						cond_45 := ok_38
-						h_2 = abi.Select[uint64](cond_45, (h_2*31)+8990241280332094722, h_2)
-					}
-					i_17 = i_17 + 1
-				}
-			} else {
-				x_46 := seq_3
-				v_47 := (x_46 << 5) | (x_46 >> 27)
-				seq_3 = (v_47 * 9) + 1
-				v_48 := seq_3
-				if !(int(v_48) > 1) {
-					if uint64(v_5) >= uint64(len2x0) {
-						s.Fault = 8
-						return
-					}
-					ok_49 := !(*(*int32)(unsafe.Add(data2, (offset2+v_5)*4)) == v17_7)
-					if !ok_49 {
-						x_50 := seq_3
-						v_51 := (x_50 << 5) | (x_50 >> 27)
-						seq_3 = (v_51 * 9) + 1
-						v_52 := seq_3
-						ok_53 := !(int(v_52) > 1)
-						if !ok_53 {
-							ok_53 = *(*int)(unsafe.Add(data3, (offset3+i0)*24+16)) > 1
-						}
-						ok_49 = ok_53
-					}
-					if ok_49 {
-						v_54 := (p7_0 & 7) % 3
-						ok_55 := *(*int)(unsafe.Add(data3, (offset3+i0)*24+(v_54*8))) >= p24
-						if !ok_55 {
-							x_56 := seq_3
-							v_57 := (x_56 << 5) | (x_56 >> 27)
-							seq_3 = (v_57 * 9) + 1
-							v_58 := seq_3
-							ok_55 = !(int(v_58) == i0)
-						}
-						if ok_55 {
-							v_59 := (int(v16_6) & 7) % 3
-							x_60 := seq_3
-							v_61 := (x_60 << 5) | (x_60 >> 27)
-							seq_3 = (v_61 * 9) + 1
-							v_62 := seq_3
-							x_63 := seq_3
-							v_64 := (x_63 << 5) | (x_63 >> 27)
-							seq_3 = (v_64 * 9) + 1
-							v_65 := seq_3
-							v_66 := *(*int)(unsafe.Add(at0, j*8)) + 6562649308447781378
-							v_67 := int32(v_62) - int32(v_65)
-							*(*int)(unsafe.Add(data6, (offset6+i0)*24+(v_59*8))) = v_66
-							v17_7 = v_67
-						}
-					} else {
-						p7_0 = 0
-						cond_68 := i0 < 0
-						v_69 := i0 + p0
-						cond_70 := i0 >= p0
-						v_71 := i0 - p0
-						v_72 := abi.Select[int](cond_68, v_69, abi.Select[int](cond_70, v_71, i0))
-						if uint64(v_72) >= uint64(len0x0) {
-							s.Fault = 9
-							return
-						}
-						v_73 := int(*(*uint16)(unsafe.Add(data1, (offset1+i0)*2))) & 63
-						if !(v_73 >= 0) {
-							s.Fault = 10
-							return
-						}
-						p7_0 = p7_0 + ((*(*int)(unsafe.Add(data0, (offset0+v_72)*8)) << uint64(v_73)) << uint32(*(*uint16)(unsafe.Add(data1, (offset1+i0)*2))&*(*uint16)(unsafe.Add(data5, (offset5+i0)*2))))
-					}
-					if !(p0 != 0) {
-						s.Fault = 11
-						return
-					}
-					v_74 := i0 % p0
-					if uint64(v_74) >= uint64(len0x0) {
-						s.Fault = 12
-						return
-					}
-					v_75 := max(*(*int)(unsafe.Add(data0, (offset0+v_74)*8)), -64300316266897498)
-					v_76 := (int(*(*int32)(unsafe.Add(data2, (offset2+i0)*4))) & 7) % 3
-					v_77 := (-(*(*int)(unsafe.Add(data3, (offset3+i0)*24+(v_76*8))) - i0)) | 1
-					if !(v_77 != 0) {
-						s.Fault = 11
-						return
-					}
-					v15_4 = v_75 % v_77
-				} else {
-					x_78 := seq_3
-					v_79 := (x_78 << 5) | (x_78 >> 27)
-					seq_3 = (v_79 * 9) + 1
-					v_80 := seq_3
-					v23_81 := uint16(int(v_80) >> 63)
-					h_2 = (h_2 * 31) + uint64(v23_81)
-				}
-			}
-			x_82 := seq_3
-			v_83 := (x_82 << 5) | (x_82 >> 27)
-			seq_3 = (v_83 * 9) + 1
-			v_84 := seq_3
-			v_85 := min(uint16(v_84), *(*uint16)(unsafe.Add(data1, (offset1+i0)*2)))
-			v24_86 := ((^v16_6) | v_85) & 65525
-			v_87 := i0 + p8
-			*(*uint16)(unsafe.Add(data5, (offset5+i0)*2)) = *(*uint16)(unsafe.Add(data5, (offset5+i0)*2)) & (^*(*uint16)(unsafe.Add(data1, (offset1+v_87)*2)))
-			x_88 := seq_3
-			v_89 := (x_88 << 5) | (x_88 >> 27)
-			seq_3 = (v_89 * 9) + 1
-			v_90 := seq_3
-			v_91 := (int(v_90) & 7) % 3
-			if *(*int)(unsafe.Add(data6, (offset6+i0)*24+(v_91*8))) > 1 {
-				x_92 := uint32(p24)
-				k_93 := *(*int)(unsafe.Add(data3, (offset3+i0)*24+8))
-				v_94 := (x_92 << (uint64(k_93) & 31)) | (x_92 >> (uint64(-k_93) & 31))
-				v_95 := (i0 + 1) / 2
-				if uint64(v_95) >= uint64(len0x0) {
-					s.Fault = 13
-					return
-				}
-				x_96 := uint32(*(*int)(unsafe.Add(data0, (offset0+v_95)*8)))
-				v_97 := (((x_96 << 24) | ((x_96 & 65280) << 8)) | ((x_96 >> 8) & 65280)) | (x_96 >> 24)
-				v_98 := int(v_94)
-				v_99 := int(v_97)
-				h_2 = (h_2 * 31) + 3
-				h_2 = (h_2 * 31) + uint64(v_98)
-				h_2 = (h_2 * 31) + uint64(v_99)
-			} else {
-				if !((*(*int32)(unsafe.Add(data2, (offset2+i0)*4)) ^ 3) == 0) {
-					h_2 = (h_2 * 31) + 2
-					h_2 = h_2 * 31
-					h_2 = (h_2 * 31) + 5819562552978991076
-					h_2 = (h_2 * 31) + 9223372036854775808
-					h_2 = h_2 * 31
-					h_2 = (h_2 * 31) + 2
-					h_2 = h_2 * 31
-					h_2 = (h_2 * 31) + 18446744073709551614
-				}
-			}
-			ok_100 := 7 > v16_6
-			if !ok_100 {
-				if !(p0 != 0) {
-					s.Fault = 14
-					return
-				}
-				v_101 := (i0 + 1) % p0
-				if uint64(v_101) >= uint64(len3x0) {
-					s.Fault = 15
-					return
-				}
-				ok_100 = *(*int)(unsafe.Add(data3, (offset3+v_101)*24)) > 1
-			}
-			v_102 := ok_100 || bool((int(v24_86)&1) == 1)
-			h_2 = (h_2 * 31) + uint64(v24_86)
-			h_2 = (h_2 * 31) + 18446744073709551615
-			v_103 := abi.Select[int](v_102, 1, 2)
-			h_2 = (h_2 * 31) + uint64(v_103)
-			x_104 := seq_3
-			v_105 := (x_104 << 5) | (x_104 >> 27)
-			seq_3 = (v_105 * 9) + 1
-			v_106 := seq_3
-			v_107 := ((int(int32(v_106)%3) & 7) + p16) - 1
-			if uint64(v_107) >= 16 {
-				s.Fault = 16
-				return
-			}
-			h_2 = h_2 + run5Table0[v_107]
-			h_2 = (h_2 * 31) + uint64(v15_4)
-			h_2 = (h_2 * 31) + uint64(v16_6)
-			h_2 = (h_2 * 31) + uint64(v17_7)
-			x_108 := seq_3
-			v_109 := (x_108 << 5) | (x_108 >> 27)
-			seq_3 = (v_109 * 9) + 1
-			v_110 := seq_3
-			x_111 := seq_3
-			v_112 := (x_111 << 5) | (x_111 >> 27)
-			seq_3 = (v_112 * 9) + 1
-			v_113 := seq_3
-			v_114 := max(uint16(v_110), uint16(int(v_113)<<63))
-			*(*uint16)(unsafe.Add(data5, (offset5+i0)*2)) = v_114
-			*(*int)(unsafe.Add(data6, (offset6+i0)*24)) = *(*int)(unsafe.Add(data3, (offset3+i0)*24))
-			*(*int)(unsafe.Add(data6, (offset6+i0)*24+8)) = *(*int)(unsafe.Add(data3, (offset3+i0)*24+8))
-			*(*int)(unsafe.Add(data6, (offset6+i0)*24+16)) = *(*int)(unsafe.Add(data3, (offset3+i0)*24+16))
-			*(*uint64)(unsafe.Add(data4, (offset4+i0)*8)) = h_2 + uint64(seq_3)
-			v_115 := *(*uint16)(unsafe.Add(data1, (offset1+i0)*2)) | 1
-			if !(v_115 != 0) {
-				s.Fault = 17
-				return
-			}
-			v_116 := *(*uint16)(unsafe.Add(data5, (offset5+i0)*2)) % v_115
-			v_117 := v17_7 - v17_7
-			v_118 := v17_7
-			result_119 := v_116
-			result_120 := v_117
-			result_121 := v_118
-			total0 += result_119
-			total1 = max(total1, result_120)
-			total2 += result_121
-		}
-	}
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint16(total0))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint32(total1))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(uint32(total2))
-}
-
-var run5Table0 = [...]uint64{
-	1, 2, 3, 0, 0, 0, 0, 0,
-	0, 4, 0, 0, 0, 0, 0, 0,
-}
-
 var kernel6 = abi.Kernel{
-	Name:        "random2",
-	Hash:        "37b555f1d2accfdf9dbb63bc0cde74fc",
-	Rank:        3,
-	ScalarBytes: 48,
-	Needs:       2,
-	Cost:        211,
+	Name:        "random208",
+	Hash:        "87d5dd50c28eb85de2fb2a03b18b7fa2",
+	Rank:        2,
+	ScalarBytes: 64,
+	Needs:       1,
+	Cost:        534,
 	Arrays: []abi.Array{
-		{Name: "aIn10", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
-		{Name: "aIn11", Rank: 3, ElemSize: 8, Elem: reflect.Uint64},
-		{Name: "aIn12", Rank: 3, ElemSize: 1, Elem: reflect.Uint8},
-		{Name: "planesIn13", Rank: 4, ElemSize: 1, Elem: reflect.Bool},
-		{Name: "aOut14", Rank: 3, ElemSize: 8, Elem: reflect.Uint64},
-		{Name: "wideOut15", Rank: 3, ElemSize: 8, Elem: reflect.Uint64},
-		{Name: "aOut16", Rank: 3, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "planesIn7", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "lutIn8", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
+		{Name: "aIn9", Rank: 2, ElemSize: 1, Elem: reflect.Uint8},
+		{Name: "aIn10", Rank: 2, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "wideIn11", Rank: 2, ElemSize: 24, Elem: reflect.Struct},
+		{Name: "planesOut12", Rank: 3, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aOut13", Rank: 2, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aIn20", Rank: 2, ElemSize: 8, Elem: reflect.Uint64},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "p6", Offset: 40, Size: 24},
 	},
 	Accesses: []abi.Access{
-		{Array: 0, Site: 37, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Index, N: 2}}},
-		{Array: 2, Site: 38, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 1, Site: 39, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Index, N: 2}}},
-		{Array: 2, Site: 9, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
-		{Array: 2, Site: 11, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Shr, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Const}}},
-		{Array: 4, Site: 40, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
-		{Array: 2, Site: 18, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 5}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 6}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: -5}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}, {Op: abi.Shr, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 2}}},
-		{Array: 0, Site: 13, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
-		{Array: 0, Site: 16, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 255}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
-		{Array: 1, Site: 21, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 126}}, Y: &abi.Expr{Op: abi.Const, N: 256}}, Y: &abi.Expr{Op: abi.Const, N: 256}}, Y: &abi.Expr{Op: abi.Const, N: 256}}, Y: &abi.Expr{Op: abi.Const, N: -128}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Const, N: 6}}, {Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 3, Site: 25, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 5}}, {Op: abi.Either, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 1}}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 6}}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 1, Site: 28, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 2, Site: 29, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 5, Site: 33, Write: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 6, Site: 36, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 2, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}}},
+		{Array: 1, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Scalar, N: 56, M: 1}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const}}}},
+		{Array: 2, Site: 12, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 3, Site: 13, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 3, Site: 14, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 3, Site: 5, Index: []*abi.Expr{{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, {Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 1, Site: 6, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 15}}}},
+		{Array: 7, Site: 8, Index: []*abi.Expr{{Op: abi.Between, N: 49, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -5}}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
+		{Array: 6, Site: 15, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 6, Site: 15, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 4, Site: 16, Unchecked: true, Offset: 16, Size: 1, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 2}}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 3, Site: 10, Index: []*abi.Expr{{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 5, Site: 18, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "random.go:163", What: "division by zero"},
-		{Pos: "random.go:163", What: "index out of range in aIn11[(y%nz)]"},
-		{Pos: "random.go:163", What: "index out of range in aIn11[(y%nz)][(y &^ 1)]"},
-		{Pos: "random.go:163", What: "index out of range in aIn11[(y%nz)][(y &^ 1)][x]"},
-		{Pos: "random.go:168", What: "index out of range in aIn11[((z+nz-2)%nz)]"},
-		{Pos: "random.go:168", What: "index out of range in aIn11[((z+nz-2)%nz)][j21]"},
-		{Pos: "random.go:170", What: "index out of range in aIn12[(z+step)]"},
-		{Pos: "random.go:170", What: "index out of range in aIn12[(z+step)][(y+(-step))]"},
-		{Pos: "random.go:170", What: "division by zero"},
-		{Pos: "random.go:170", What: "index out of range in aIn12[(z+step)][(y+(-step))][((x+nx-1)%nx)]"},
-		{Pos: "random.go:170", What: "index out of range in aIn12[(z+step)][(y >> 1)]"},
-		{Pos: "random.go:170", What: "index out of range in aIn12[(z+step)][(y >> 1)][(1-1)]"},
-		{Pos: "random.go:187", What: "index out of range in aIn10[(z%2)]"},
-		{Pos: "random.go:187", What: "index out of range in aIn10[(z%2)][y][x]"},
-		{Pos: "random.go:187", What: "index out of range in aIn10[min(z+2, nz-1)]"},
-		{Pos: "random.go:187", What: "index out of range in aIn10[min(z+2, nz-1)][(y+1)]"},
-		{Pos: "random.go:187", What: "index out of range in aIn10[min(z+2, nz-1)][(y+1)][((int(uint8(next(&seq))) & 4095)%nx)]"},
-		{Pos: "random.go:187", What: "index out of range in aIn12[wrap(z+5, nz)]"},
-		{Pos: "random.go:187", What: "index out of range in aIn12[wrap(z+5, nz)][(y >> 1)][x]"},
-		{Pos: "random.go:187", What: "negative shift amount"},
-		{Pos: "random.go:189", What: "index out of range in aIn11[j27]"},
-		{Pos: "random.go:189", What: "index out of range in aIn11[j27][(y &^ 1)][(x+(-step))]"},
-		{Pos: "random.go:193", What: "index out of range in planesIn13[0]"},
-		{Pos: "random.go:193", What: "index out of range in planesIn13[0][(z%5)]"},
-		{Pos: "random.go:193", What: "index out of range in planesIn13[0][(z%5)][j29]"},
-		{Pos: "random.go:193", What: "index out of range in planesIn13[0][(z%5)][j29][(x+(-1))]"},
-		{Pos: "random.go:196", What: "index out of range in aIn11[j30]"},
-		{Pos: "random.go:196", What: "index out of range in aIn11[j30][y]"},
-		{Pos: "random.go:196", What: "index out of range in aIn11[j30][y][(x+(-step))]"},
-		{Pos: "random.go:198", What: "index out of range in aIn12[z][(y+(-step))][(x+1)]"},
-		{Pos: "random.go:198", What: "negative shift amount"},
-		{Pos: "random.go:207", What: "index out of range in wideOut15[2*z+0]"},
-		{Pos: "random.go:207", What: "index out of range in wideOut15[2*z+0][2*y+0]"},
-		{Pos: "random.go:207", What: "index out of range in wideOut15[2*z+0][2*y+0][2*x+1]"},
-		{Pos: "random.go:208", What: "index out of range in aOut16[z]"},
-		{Pos: "random.go:208", What: "index out of range in aOut16[z][y]"},
-		{Pos: "random.go:208", What: "index out of range in aOut16[z][y][x]"},
-		{Pos: "random.go:162", What: "index out of range in aIn10[z][y][(x+(-step))]"},
-		{Pos: "random.go:164", What: "index out of range in aIn12[z][y][(nx-1-x)]"},
-		{Pos: "random.go:168", What: "index out of range in aIn11[((z+nz-2)%nz)][j21][x]"},
-		{Pos: "random.go:171", What: "index out of range in aOut14[z][y][x]"},
-		{Pos: "random.go:209", What: "index out of range in aOut14[z][y][x]"},
+		{Pos: "random.go:78", What: "index out of range in planesIn7[0]"},
+		{Pos: "random.go:78", What: "index out of range in planesIn7[0][((y+1)/2)]"},
+		{Pos: "random.go:78", What: "index out of range in planesIn7[0][((y+1)/2)][(x+(-2))]"},
+		{Pos: "random.go:82", What: "division by zero"},
+		{Pos: "random.go:83", What: "index out of range in aIn10[max(y-1, 0)]"},
+		{Pos: "random.go:83", What: "index out of range in aIn10[max(y-1, 0)][min(max(x+1*step, 0), nx-1)]"},
+		{Pos: "random.go:83", What: "index out of range in lutIn8[(int(aIn10[max(y-1, 0)][min(max(x+1*step, 0), nx-1)]) & 15)]"},
+		{Pos: "random.go:88", What: "index out of range in aIn20[int(j19)]"},
+		{Pos: "random.go:88", What: "index out of range in aIn20[int(j19)][x]"},
+		{Pos: "random.go:101", What: "index out of range in aIn10[(y >> 1)]"},
+		{Pos: "random.go:101", What: "index out of range in aIn10[(y >> 1)][x]"},
+		{Pos: "random.go:79", What: "index out of range in lutIn8[(int((*p6).f2.f0) & 15)]"},
+		{Pos: "random.go:80", What: "index out of range in aIn9[y][(x+(-1))]"},
+		{Pos: "random.go:81", What: "index out of range in aIn10[y][(nx-1-x)]"},
+		{Pos: "random.go:82", What: "index out of range in aIn10[(y+(-step))][(x+(-step))]"},
+		{Pos: "random.go:93", What: "index out of range in aOut13[y][x]"},
+		{Pos: "random.go:94", What: "index out of range in wideIn11[2*(y+step)+0][2*x+1]"},
+		{Pos: "random.go:101", What: "index out of range in aOut13[y][x]"},
+		{Pos: "random.go:102", What: "index out of range in planesOut12[0][y][x]"},
 	},
 	Go:     run6,
 	Vector: Loops(6),
-	Source: `typedef tk_f32 TK_NAME(elem_0);
-typedef tk_u64 TK_NAME(elem_1);
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
-typedef tk_bool TK_NAME(elem_3);
-typedef tk_u64 TK_NAME(elem_4);
+typedef tk_u64 TK_NAME(elem_3);
+typedef union {
+	tk_u64 whole[3];
+	tk_u8 as_u8[24];
+} TK_NAME(elem_4);
 typedef tk_u64 TK_NAME(elem_5);
 typedef tk_u64 TK_NAME(elem_6);
+typedef tk_u64 TK_NAME(elem_7);
 /* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
-	tk_u32 v0 = (tk_u32)i2;
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_u32 v0 = (tk_u32)i1;
 	tk_u64 v1_h = (tk_u64)0x1u;
-	tk_u32 v2_seq = v0;
-	tk_i64 v3 = tk_add_i64(i2, tk_neg_i64((tk_i64)(TK_WORD(3))));
-	tk_f32 v4_v17 = TK_AT_0(i0, i1, v3);
-	if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(0); return; }
-	tk_i64 v5 = tk_rem_i64(i1, (tk_i64)(TK_WORD(0)));
-	if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
-	tk_i64 v6 = (tk_i64)(i1 & (tk_i64)-2);
-	if ((tk_u64)v6 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
-	if ((tk_u64)i2 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
-	tk_u64 v7_v18 = TK_AT_1(v5, v6, i2);
-	tk_i64 v8 = tk_sub_i64(tk_add_i64((tk_i64)(TK_WORD(2)), (tk_i64)-1), i2);
-	tk_u8 v9_v19 = TK_AT_2(i0, i1, v8);
-	tk_bool v10 = (tk_bool)(!(tk_frombits_f32((tk_u32)((TK_WORD(5)) >> 32)) > 0x1p+00f) & (v9_v19 > v9_v19));
-	tk_i64 v11_j21 = tk_neg_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(1))));
-	tk_bool v12 = (tk_bool)(((tk_i64)0 < v11_j21) & (v11_j21 < tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)-1)));
-	if (v12) {
-		tk_i64 v13 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)(TK_WORD(0))), (tk_i64)-2), (tk_i64)(TK_WORD(0)));
-		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
-		if ((tk_u64)v11_j21 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(5); return; }
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_1(v13, v11_j21, i2));
-	}
-	tk_i64 v14 = tk_add_i64(i0, (tk_i64)(TK_WORD(3)));
-	if ((tk_u64)v14 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(6); return; }
-	tk_i64 v15 = tk_add_i64(i1, tk_neg_i64((tk_i64)(TK_WORD(3))));
-	if ((tk_u64)v15 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(7); return; }
-	if (!((tk_i64)(TK_WORD(2)) != (tk_i64)0)) { TK_FAULT(8); return; }
-	tk_i64 v16 = tk_rem_i64(tk_add_i64(tk_add_i64(i2, (tk_i64)(TK_WORD(2))), (tk_i64)-1), (tk_i64)(TK_WORD(2)));
-	if ((tk_u64)v16 >= (tk_u64)TK_LEN_2(2)) { TK_FAULT(9); return; }
-	tk_u8 v17 = (tk_u8)(TK_AT_2(v14, v15, v16) | (tk_u8)0x1u);
-	if (!(v17 != (tk_u8)0x0u)) { TK_FAULT(8); return; }
-	tk_i64 v18 = tk_shr_i64(i1, (tk_u64)0x1u);
-	if ((tk_u64)v18 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(10); return; }
-	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_2(2)) { TK_FAULT(11); return; }
-	if (tk_rem_u8(v9_v19, v17) >= TK_AT_2(v14, v18, (tk_i64)0)) {
-		TK_AT_4(i0, i1, i2) = tk_add_u64(v1_h, (tk_u64)v2_seq);
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v2 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	if ((tk_u64)tk_add_i64(i1, (tk_i64)-2) >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(2); return; }
+	tk_f64 v3_v14 = TK_AT_0((tk_i64)0, v2, tk_add_i64(i1, (tk_i64)-2));
+	tk_i64 v4 = (tk_i64)((tk_i64)(tk_u8)(TK_WORD(7)) & (tk_i64)15);
+	tk_u8 v5_v15 = TK_AT_1(v4);
+	tk_u8 v6_v16 = TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_i64 v7 = tk_sub_i64(tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)-1), i1);
+	tk_u64 v8_v17 = TK_AT_3(i0, v7);
+	tk_i64 v9 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(2))));
+	tk_i64 v10 = tk_add_i64(i1, tk_neg_i64((tk_i64)(TK_WORD(2))));
+	tk_bool v11_cond = (v8_v17 == (tk_u64)0x0u);
+	tk_u64 v12_x = (v11_cond ? tk_sub_u64(v8_v17, (tk_u64)0x1u) : v8_v17);
+	if (!(v12_x != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	tk_u64 v13 = (tk_u64)tk_add_i64((tk_i64)((tk_i64)tk_div_u64(TK_AT_3(v9, v10), v12_x) & (tk_i64)7), (tk_i64)(TK_WORD(3)));
+	if (!(v13 != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	v1_h = tk_add_u64(v1_h, tk_div_u64((tk_u64)0x3e8u, v13));
+	tk_i64 v14 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
+	if ((tk_u64)v14 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(4); return; }
+	tk_i64 v15 = tk_max_i64(tk_add_i64(i1, (tk_i64)(TK_WORD(2))), (tk_i64)0);
+	tk_i64 v16 = tk_min_i64(v15, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)-1));
+	if ((tk_u64)v16 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(5); return; }
+	tk_i64 v17 = (tk_i64)((tk_i64)TK_AT_3(v14, v16) & (tk_i64)15);
+	if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+	tk_bool v18_cond = !((tk_i64)((tk_i64)TK_AT_1(v17) & (tk_i64)1) == (tk_i64)1);
+	v1_h = (v18_cond ? tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x406f833333333333u) : v1_h);
+	tk_i64 v19 = tk_max_i64(tk_add_i64(i0, tk_mul_i64(tk_neg_i64((tk_i64)(TK_WORD(2))), (tk_i64)5)), (tk_i64)0);
+	tk_i64 v20 = tk_min_i64(v19, tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	tk_i64 v21_j19 = v20;
+	for (;;) {
+		if (!(v21_j19 >= (tk_i64)0)) {
+			goto end_0;
+		}
+		if (!(v21_j19 > tk_add_i64(i0, (tk_i64)-4))) {
+			goto end_0;
+		}
+		if ((tk_u64)v21_j19 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(7); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_7(1)) { TK_FAULT(8); return; }
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v21_j19, i1));
+		v21_j19 = tk_add_i64(v21_j19, (tk_i64)-1);
+	} end_0:;
+	TK_AT_6(i0, i1) = tk_add_u64(TK_AT_6(i0, i1), (tk_u64)0x4u);
+	tk_i64 v22 = tk_mul_i64(tk_add_i64(i0, (tk_i64)(TK_WORD(2))), (tk_i64)2);
+	tk_i64 v23 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+	tk_u8 v24_v21 = tk_div_u8((tk_u8)(TK_AT_4(v22, v23).as_u8[16] | (tk_u8)(TK_WORD(7))), (tk_u8)0x3u);
+	tk_f64 v25_v14 = (v3_v14 - 0x1p+00);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v24_v21);
+	tk_f64 v26 = 0x0p+00;
+	if (!(v25_v14 == v25_v14)) {
+		v26 = 0x1.34ap+10;
 	} else {
-		tk_u32 v19_x = v2_seq;
-		tk_u32 v20 = (tk_u32)(tk_shl_u32(v19_x, (tk_u64)0x5u) | tk_shr_u32(v19_x, (tk_u64)0x1bu));
-		v2_seq = tk_add_u32(tk_mul_u32(v20, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v21 = v2_seq;
-		if ((tk_u8)((tk_u8)v21 | v9_v19) >= (tk_u8)0x0u) {
-			v9_v19 = tk_div_u8(v9_v19, (tk_u8)0x4u);
-			tk_u32 v22_x = v2_seq;
-			tk_u32 v23 = (tk_u32)(tk_shl_u32(v22_x, (tk_u64)0x5u) | tk_shr_u32(v22_x, (tk_u64)0x1bu));
-			v2_seq = tk_add_u32(tk_mul_u32(v23, (tk_u32)0x9u), (tk_u32)0x1u);
-		}
-		if (!((tk_i64)(tk_i64_f32(v4_v17) & (tk_i64)1) == (tk_i64)1)) {
-			tk_u32 v24_x = v2_seq;
-			tk_u32 v25 = (tk_u32)(tk_shl_u32(v24_x, (tk_u64)0x5u) | tk_shr_u32(v24_x, (tk_u64)0x1bu));
-			v2_seq = tk_add_u32(tk_mul_u32(v25, (tk_u32)0x9u), (tk_u32)0x1u);
-			tk_f32 v26 = (v4_v17 - v4_v17);
-			tk_u8 v27 = tk_add_u8(tk_u8_f32(v26), (tk_u8)0x20u);
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v27);
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3f800000u);
-		}
-		tk_i64 v28 = tk_rem_i64(i0, (tk_i64)2);
-		if ((tk_u64)v28 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(12); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(13); return; }
-		tk_i64 v29 = tk_min_i64(tk_add_i64(i0, (tk_i64)2), tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
-		if ((tk_u64)v29 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(14); return; }
-		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(15); return; }
-		tk_u32 v30_x = v2_seq;
-		tk_u32 v31 = (tk_u32)(tk_shl_u32(v30_x, (tk_u64)0x5u) | tk_shr_u32(v30_x, (tk_u64)0x1bu));
-		v2_seq = tk_add_u32(tk_mul_u32(v31, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v32 = v2_seq;
-		tk_i64 v33 = tk_rem_i64((tk_i64)((tk_i64)(tk_u8)v32 & (tk_i64)4095), (tk_i64)(TK_WORD(2)));
-		if ((tk_u64)v33 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(16); return; }
-		tk_bool v34_cond = (tk_add_i64(i0, (tk_i64)5) < (tk_i64)0);
-		tk_i64 v35 = tk_add_i64(tk_add_i64(i0, (tk_i64)5), (tk_i64)(TK_WORD(0)));
-		tk_bool v36_cond = (tk_add_i64(i0, (tk_i64)5) >= (tk_i64)(TK_WORD(0)));
-		tk_i64 v37 = tk_sub_i64(tk_add_i64(i0, (tk_i64)5), (tk_i64)(TK_WORD(0)));
-		tk_i64 v38 = (v34_cond ? v35 : (v36_cond ? v37 : tk_add_i64(i0, (tk_i64)5)));
-		if ((tk_u64)v38 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(17); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_2(2)) { TK_FAULT(18); return; }
-		tk_i64 v39 = (tk_i64)((tk_i64)TK_AT_2(v38, v18, i2) & (tk_i64)127);
-		if (!(v39 >= (tk_i64)0)) { TK_FAULT(19); return; }
-		tk_f32 v40_p2 = tk_mul_f32(TK_AT_0(v28, i1, i2), TK_AT_0(v29, tk_add_i64(i1, (tk_i64)1), v33));
-		tk_f32 v41 = (v40_p2 - v40_p2);
-		tk_u8 v42 = tk_add_u8(tk_u8_f32(v41), (tk_u8)0x20u);
-		tk_i64 v43_j27 = tk_add_i64((tk_i64)(tk_i8)tk_add_i64(i0, (tk_i64)-2), (tk_i64)6);
-		if ((tk_u64)v43_j27 < (tk_u64)(tk_i64)(TK_WORD(0))) {
-			if ((tk_u64)v43_j27 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(20); return; }
-			if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(21); return; }
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_1(v43_j27, v6, v3));
-		}
-		tk_bool v44_first = ((tk_i64)(i1 | (tk_i64)1) < i1);
-		tk_i64 v45_a = (tk_i64)(i1 | (tk_i64)1);
-		tk_i64 v46 = (v44_first ? v45_a : tk_add_i64(i1, (tk_i64)6));
-		tk_bool v47 = (tk_bool)(((tk_i64)0 < v46) & (v46 < tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)-1)));
-		if (v47) {
-			if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(22); return; }
-			tk_i64 v48 = tk_rem_i64(i0, (tk_i64)5);
-			if ((tk_u64)v48 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(23); return; }
-			if ((tk_u64)v46 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(24); return; }
-			if ((tk_u64)tk_add_i64(i2, (tk_i64)-1) >= (tk_u64)TK_LEN_3(3)) { TK_FAULT(25); return; }
-			tk_bool v49_first = TK_AT_3((tk_i64)0, v48, v46, tk_add_i64(i2, (tk_i64)-1));
-			tk_i64 v50 = (v49_first ? (tk_i64)1 : (tk_i64)2);
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v50);
-		}
-		tk_bool v51 = (tk_bool)(((tk_i64)0 < i0) & (i0 < tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1)));
-		if (v51) {
-			if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(26); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(27); return; }
-			if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(28); return; }
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_1(i0, i1, v3));
-		}
-		if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_2(2)) { TK_FAULT(29); return; }
-		tk_i64 v52 = (tk_i64)((tk_i64)tk_neg_u8(tk_mul_u8(TK_AT_2(i0, v15, tk_add_i64(i2, (tk_i64)1)), (tk_u8)0x80u)) & (tk_i64)127);
-		if (!(v52 >= (tk_i64)0)) { TK_FAULT(30); return; }
-		tk_u8 v53_v31 = tk_shl_u8((tk_u8)0xau, (tk_u64)v52);
-		tk_i64 v54 = (v10 ? (tk_i64)1 : (tk_i64)2);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v54);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v42);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3f800000u);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3u);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v53_v31);
-		tk_f32 v55 = 0x0p+00f;
-		if (!(v4_v17 == v4_v17)) {
-			v55 = 0x1.34ap+10f;
-		} else {
-			v55 = v4_v17;
-		}
-		tk_f32 v56 = v55;
-		tk_u32 v57 = tk_bits_f32(v56);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v57);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v7_v18);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v9_v19);
-		tk_i64 v58 = tk_mul_i64(i0, (tk_i64)2);
-		if ((tk_u64)v58 >= (tk_u64)TK_LEN_5(0)) { TK_FAULT(31); return; }
-		tk_i64 v59 = tk_mul_i64(i1, (tk_i64)2);
-		if ((tk_u64)v59 >= (tk_u64)TK_LEN_5(1)) { TK_FAULT(32); return; }
-		tk_i64 v60 = tk_add_i64(tk_mul_i64(i2, (tk_i64)2), (tk_i64)1);
-		if ((tk_u64)v60 >= (tk_u64)TK_LEN_5(2)) { TK_FAULT(33); return; }
-		TK_AT_5(v58, v59, v60) = tk_u64_f32(tk_mul_f32(tk_frombits_f32((tk_u32)v53_v31), tk_floor_f32(v4_v17)));
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(34); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_6(1)) { TK_FAULT(35); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_6(2)) { TK_FAULT(36); return; }
-		tk_u32 v61_x = v2_seq;
-		tk_u32 v62 = (tk_u32)(tk_shl_u32(v61_x, (tk_u64)0x5u) | tk_shr_u32(v61_x, (tk_u64)0x1bu));
-		v2_seq = tk_add_u32(tk_mul_u32(v62, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v63 = v2_seq;
-		tk_u64 v64 = tk_max_u64((tk_u64)((tk_u64)v63 & v7_v18), (tk_u64)0x2u);
-		tk_u64 v65 = (tk_u64)(tk_shl_u64((tk_u64)(v64 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v64, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v66 = (tk_u64)(tk_shl_u64((tk_u64)(v65 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v65, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v67 = (tk_u64)(tk_shl_u64(v66, (tk_u64)0x20u) | tk_shr_u64(v66, (tk_u64)0x20u));
-		TK_AT_6(i0, i1, i2) = v67;
-		TK_AT_4(i0, i1, i2) = tk_add_u64(v1_h, (tk_u64)v2_seq);
+		v26 = v25_v14;
 	}
+	tk_f64 v27 = v26;
+	tk_u64 v28 = tk_bits_f64(v27);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v28);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v5_v15);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v6_v16);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v8_v17);
+	tk_i64 v29 = tk_shr_i64(i0, (tk_u64)0x1u);
+	if ((tk_u64)v29 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(9); return; }
+	if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(10); return; }
+	tk_u64 v30 = tk_min_u64(tk_shl_u64(v8_v17, (tk_u32)v8_v17), tk_add_u64(TK_AT_3(v29, i1), v8_v17));
+	TK_AT_6(i0, i1) = (tk_u64)(v30 & (tk_u64)(tk_u8)v8_v17);
+	TK_AT_5((tk_i64)0, i0, i1) = tk_add_u64(v1_h, (tk_u64)v0);
 }
 `,
 }
 
 func run6(f *abi.Frame, s *abi.Span) {
-	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
-	views := unsafe.Slice(f.Views, 7)
+	views := unsafe.Slice(f.Views, 8)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
 	stride0x1 := views[0].Stride[1]
 	data0 := views[0].Data
+	p56 := *(*uint8)(unsafe.Add(f.Scalars, 56))
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	offset3 := views[3].Offset
+	stride3x0 := views[3].Stride[0]
+	data3 := views[3].Data
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len1x0 := views[1].Len[0]
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len7x0 := views[7].Len[0]
+	len7x1 := views[7].Len[1]
+	offset7 := views[7].Offset
+	stride7x0 := views[7].Stride[0]
+	data7 := views[7].Data
+	offset6 := views[6].Offset
+	stride6x0 := views[6].Stride[0]
+	data6 := views[6].Data
+	offset4 := views[4].Offset
+	stride4x0 := views[4].Stride[0]
+	data4 := views[4].Data
+	offset5 := views[5].Offset
+	stride5x0 := views[5].Stride[0]
+	stride5x1 := views[5].Stride[1]
+	data5 := views[5].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			if 0 >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_2 := (i0 + 1) / 2
+			if uint64(v_2) >= uint64(len0x1) {
+				s.Fault = 2
+				return
+			}
+			row3 := offset0 + 0*stride0x0 + v_2*stride0x1
+			v_4 := int(p56) & 15
+			row5 := offset1 + v_4
+			row6 := offset2 + i0*stride2x0
+			row7 := offset3 + i0*stride3x0
+			v_9 := i0 + (-p16)
+			row9 := offset3 + v_9*stride3x0
+			v_14 := max(i0-1, 0)
+			row11 := offset3 + v_14*stride3x0
+			v_19 := max(i0+((-p16)*5), 0)
+			v_20 := min(v_19, p0-1)
+			row14 := offset6 + i0*stride6x0
+			v_22 := (i0 + p16) * 2
+			row16 := offset4 + v_22*stride4x0
+			v_29 := i0 >> 1
+			row18 := offset3 + v_29*stride3x0
+			row19 := offset5 + 0*stride5x0 + i0*stride5x1
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := uint32(i1)
+				h_1 := uint64(1)
+				if uint64(i1-2) >= uint64(len0x2) {
+					s.Fault = 3
+					return
+				}
+				v14_3 := *(*float64)(unsafe.Add(data0, (row3+(i1-2))*8))
+				v15_5 := *(*uint8)(unsafe.Add(data1, (row5)*1))
+				v16_6 := *(*uint8)(unsafe.Add(data2, (row6+(i1-1))*1))
+				v_7 := (p8 - 1) - i1
+				v17_8 := *(*uint64)(unsafe.Add(data3, (row7+v_7)*8))
+				v_10 := i1 + (-p16)
+				cond_11 := v17_8 == 0
+				x_12 := abi.Select[uint64](cond_11, v17_8-1, v17_8)
+				if !(x_12 != 0) {
+					s.Fault = 4
+					return
+				}
+				v_13 := uint64((int(*(*uint64)(unsafe.Add(data3, (row9+v_10)*8))/x_12) & 7) + p24)
+				if !(v_13 != 0) {
+					s.Fault = 4
+					return
+				}
+				h_1 = h_1 + (1000 / v_13)
+				if uint64(v_14) >= uint64(len3x0) {
+					s.Fault = 5
+					return
+				}
+				v_15 := max(i1+p16, 0)
+				v_16 := min(v_15, p8-1)
+				if uint64(v_16) >= uint64(len3x1) {
+					s.Fault = 6
+					return
+				}
+				v_17 := int(*(*uint64)(unsafe.Add(data3, (row11+v_16)*8))) & 15
+				if uint64(v_17) >= uint64(len1x0) {
+					s.Fault = 7
+					return
+				}
+				cond_18 := !((int(*(*uint8)(unsafe.Add(data1, (offset1+v_17)*1))) & 1) == 1)
+				h_1 = abi.Select[uint64](cond_18, (h_1*31)+4643073996767834931, h_1)
+				j19_21 := v_20
+			L0:
+				for j19_21 >= 0 {
+					if !(j19_21 > (i0 - 4)) {
+						break L0
+					}
+					if uint64(j19_21) >= uint64(len7x0) {
+						s.Fault = 8
+						return
+					}
+					if uint64(i1) >= uint64(len7x1) {
+						s.Fault = 9
+						return
+					}
+					h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j19_21*stride7x0+i1)*8))
+					j19_21 = j19_21 - 1
+				}
+				*(*uint64)(unsafe.Add(data6, (row14+i1)*8)) = *(*uint64)(unsafe.Add(data6, (row14+i1)*8)) + 4
+				v_23 := (i1 * 2) + 1
+				v21_24 := (*(*uint8)(unsafe.Add(data4, (row16+v_23)*24+16)) | p56) / 3
+				v14_25 := float64(v14_3 - 1)
+				h_1 = (h_1 * 31) + uint64(v21_24)
+				v_26 := float64(0)
+				if !(v14_25 == v14_25) {
+					v_26 = 1234.5
+				} else {
+					v_26 = v14_25
+				}
+				v_27 := v_26
+				v_28 := math.Float64bits(v_27)
+				h_1 = (h_1 * 31) + v_28
+				h_1 = (h_1 * 31) + uint64(v15_5)
+				h_1 = (h_1 * 31) + uint64(v16_6)
+				h_1 = (h_1 * 31) + v17_8
+				if uint64(v_29) >= uint64(len3x0) {
+					s.Fault = 10
+					return
+				}
+				if uint64(i1) >= uint64(len3x1) {
+					s.Fault = 11
+					return
+				}
+				v_30 := min(v17_8<<uint32(v17_8), *(*uint64)(unsafe.Add(data3, (row18+i1)*8))+v17_8)
+				*(*uint64)(unsafe.Add(data6, (row14+i1)*8)) = v_30 & uint64(uint8(v17_8))
+				*(*uint64)(unsafe.Add(data5, (row19+i1)*8)) = h_1 + uint64(v_0)
+			}
+		}
+	}
+}
+
+var kernel7 = abi.Kernel{
+	Name:        "random622",
+	Hash:        "9375b4ec868978593a79fa21a20f8b96",
+	Rank:        1,
+	ScalarBytes: 32,
+	Needs:       2,
+	Cost:        106,
+	Arrays: []abi.Array{
+		{Name: "flatIn18", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "wideIn19", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "aIn20", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "wideIn21", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "aIn22", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "aOut23", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "flatOut24", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "aOut25", Rank: 1, ElemSize: 8, Elem: reflect.Struct},
+		{Name: "shared30", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "p17", Offset: 26, Size: 2},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float32},
+		{Op: abi.Sum, Kind: reflect.Int16},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 9, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 2}}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 2, Site: 10, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
+		{Array: 3, Site: 1, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 8, Site: 2, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -4294967295}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}}}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 8, Site: 2, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -4294967295}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}}}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 8, Site: 3, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 1, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 12, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 5, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 4}}}},
+		{Array: 6, Site: 11, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 7, Site: 13, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 7, Site: 13, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 5, Site: 14, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "random.go:139", What: "division by zero"},
+		{Pos: "random.go:139", What: "index out of range in wideIn21[2*((x+nx-2)%nx)+1]"},
+		{Pos: "random.go:141", What: "index out of range in shared30[j31]"},
+		{Pos: "random.go:144", What: "index out of range in shared30[j32]"},
+		{Pos: "random.go:150", What: "division by zero"},
+		{Pos: "random.go:150", What: "index out of range in flatIn18[((3*x+1)/4)]"},
+		{Pos: "random.go:150", What: "index out of range in wideIn19[2*(x >> 1)+1]"},
+		{Pos: "random.go:150", What: "negative shift amount"},
+		{Pos: "random.go:136", What: "index out of range in flatIn18[x]"},
+		{Pos: "random.go:137", What: "index out of range in wideIn19[2*(x+step)+1]"},
+		{Pos: "random.go:138", What: "index out of range in aIn20[(x+step)]"},
+		{Pos: "random.go:150", What: "index out of range in flatOut24[x]"},
+		{Pos: "random.go:150", What: "index out of range in flatIn18[(x+1)]"},
+		{Pos: "random.go:151", What: "index out of range in aOut25[x]"},
+		{Pos: "random.go:152", What: "index out of range in aOut23[x]"},
+	},
+	Go:     run7,
+	Vector: Loops(7),
+	Source: `typedef tk_i16 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_u32 TK_NAME(elem_3);
+typedef tk_f32 TK_NAME(elem_4);
+typedef tk_u32 TK_NAME(elem_5);
+typedef tk_i16 TK_NAME(elem_6);
+typedef union {
+	tk_u32 whole[2];
+	tk_f32 as_f32[2];
+} TK_NAME(elem_7);
+typedef tk_u32 TK_NAME(elem_8);
+typedef tk_f32 TK_NAME(result_0);
+typedef tk_i16 TK_NAME(result_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u32 v1_h = (tk_u32)0x1u;
+	tk_i16 v2_v26 = TK_AT_0(i0);
+	tk_i64 v3 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, (tk_i64)(TK_WORD(1))), (tk_i64)2), (tk_i64)1);
+	tk_f32 v4_v27 = TK_AT_1(v3);
+	tk_i64 v5 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+	tk_f32 v6_v28 = TK_AT_2(v5);
+	if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(0); return; }
+	tk_i64 v7 = tk_add_i64(tk_mul_i64(tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)(TK_WORD(0))), (tk_i64)-2), (tk_i64)(TK_WORD(0))), (tk_i64)2), (tk_i64)1);
+	if ((tk_u64)v7 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+	tk_u32 v8_v29 = TK_AT_3(v7);
+	tk_i64 v9_j31 = tk_sub_i64(tk_rem_i64(i0, (tk_i64)(TK_WORD(0))), (tk_i64)tk_div_u32((tk_u32)i0, (tk_u32)0x3u));
+	tk_bool v10 = (tk_bool)(((tk_i64)0 < v9_j31) & (v9_j31 < tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1)));
+	if (v10) {
+		if ((tk_u64)v9_j31 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(2); return; }
+		TK_AT_8(v9_j31) = tk_add_u32(tk_mul_u32(TK_AT_8(v9_j31), (tk_u32)0x3u), (tk_u32)tk_add_i64(i0, tk_mul_i64(i0, (tk_i64)99)));
+	}
+	tk_i64 v11_j32 = tk_sub_i64((tk_i64)(TK_WORD(0)), i0);
+	tk_bool v12 = (tk_bool)((v11_j32 >= (tk_i64)0) & (v11_j32 < (tk_i64)(TK_WORD(0))));
+	if (v12) {
+		if ((tk_u64)v11_j32 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(3); return; }
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), TK_AT_8(v11_j32));
+	}
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v2_v26);
+	tk_f32 v13 = 0x0p+00f;
+	if (!(v4_v27 == v4_v27)) {
+		v13 = 0x1.34ap+10f;
+	} else {
+		v13 = v4_v27;
+	}
+	tk_f32 v14 = v13;
+	tk_u32 v15 = tk_bits_f32(v14);
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v15);
+	tk_f32 v16 = 0x0p+00f;
+	if (!(v6_v28 == v6_v28)) {
+		v16 = 0x1.34ap+10f;
+	} else {
+		v16 = v6_v28;
+	}
+	tk_f32 v17 = v16;
+	tk_u32 v18 = tk_bits_f32(v17);
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v18);
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v8_v29);
+	tk_bool v19_cond = (v2_v26 == (tk_i16)0);
+	tk_i16 v20_x = (v19_cond ? tk_add_i16(v2_v26, (tk_i16)-1) : v2_v26);
+	if (!(v20_x != (tk_i16)0)) { TK_FAULT(4); return; }
+	tk_i64 v21 = tk_div_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)1), (tk_i64)4);
+	if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
+	tk_u32 v22 = (tk_u32)(tk_shl_u32(v0, (tk_u64)0x5u) | tk_shr_u32(v0, (tk_u64)0x1bu));
+	tk_u32 v23_seq = tk_add_u32(tk_mul_u32(v22, (tk_u32)0x9u), (tk_u32)0x1u);
+	tk_i64 v24 = tk_add_i64(tk_mul_i64(tk_shr_i64(i0, (tk_u64)0x1u), (tk_i64)2), (tk_i64)1);
+	if ((tk_u64)v24 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+	tk_i64 v25 = (tk_i64)((tk_i64)tk_u32_f32(TK_AT_1(v24)) & (tk_i64)15);
+	if (!(v25 >= (tk_i64)0)) { TK_FAULT(7); return; }
+	TK_AT_6(i0) = tk_add_i16(tk_add_i16(tk_div_i16(TK_AT_0(tk_add_i64(i0, (tk_i64)1)), v20_x), (tk_i16)(TK_AT_0(v21) & (tk_i16)~v2_v26)), tk_shl_i16((tk_i16)((tk_i16)v23_seq ^ (tk_i16)3), (tk_u64)v25));
+	TK_AT_7(i0).as_f32[0] = TK_AT_7(i0).as_f32[0];
+	TK_AT_7(i0).as_f32[1] = TK_AT_7(i0).as_f32[1];
+	TK_AT_5(i0) = tk_add_u32(v1_h, v23_seq);
+	tk_f32 v26 = (0x1.8p+01f + v4_v27);
+	tk_f32 v27_result = v26;
+	tk_i16 v28_result = (tk_i16)3;
+	*r0 = v27_result;
+	*r1 = v28_result;
+}
+`,
+}
+
+func run7(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 9)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len3x0 := views[3].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len8x0 := views[8].Len[0]
+	offset8 := views[8].Offset
+	data8 := views[8].Data
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	offset6 := views[6].Offset
+	data6 := views[6].Data
+	offset7 := views[7].Offset
+	data7 := views[7].Data
+	offset5 := views[5].Offset
+	data5 := views[5].Data
+	out := 0
+	for leaf := s.Lo[0]; leaf < s.Hi[0]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+		var total0 [abi.Lanes]float32
+		var total1 int16
+		lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[0])
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+lo+0)*2)
+			if !(p0 != 0) {
+				s.Fault = 1
+				return
+			}
+			result_28 := int16(3)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i0 := lo + j
+				_ = i0
+				v_0 := uint32(i0)
+				h_1 := uint32(1)
+				v26_2 := *(*int16)(unsafe.Add(at0, j*2))
+				v_3 := ((i0 + p8) * 2) + 1
+				v27_4 := *(*float32)(unsafe.Add(data1, (offset1+v_3)*4))
+				v_5 := i0 + p8
+				v28_6 := *(*float32)(unsafe.Add(data2, (offset2+v_5)*4))
+				v_7 := ((((i0 + p0) - 2) % p0) * 2) + 1
+				if uint64(v_7) >= uint64(len3x0) {
+					s.Fault = 2
+					return
+				}
+				v29_8 := *(*uint32)(unsafe.Add(data3, (offset3+v_7)*4))
+				j31_9 := (i0 % p0) - int(uint32(i0)/3)
+				v_10 := (0 < j31_9) && (j31_9 < (p0 - 1))
+				if v_10 {
+					if uint64(j31_9) >= uint64(len8x0) {
+						s.Fault = 3
+						return
+					}
+					*(*uint32)(unsafe.Add(data8, (offset8+j31_9)*4)) = (*(*uint32)(unsafe.Add(data8, (offset8+j31_9)*4)) * 3) + uint32(i0+(i0*99))
+				}
+				j32_11 := p0 - i0
+				v_12 := (j32_11 >= 0) && (j32_11 < p0)
+				if v_12 {
+					if uint64(j32_11) >= uint64(len8x0) {
+						s.Fault = 4
+						return
+					}
+					h_1 = (h_1 * 31) + *(*uint32)(unsafe.Add(data8, (offset8+j32_11)*4))
+				}
+				h_1 = (h_1 * 31) + uint32(v26_2)
+				v_13 := float32(0)
+				if !(v27_4 == v27_4) {
+					v_13 = 1234.5
+				} else {
+					v_13 = v27_4
+				}
+				v_14 := v_13
+				v_15 := math.Float32bits(v_14)
+				h_1 = (h_1 * 31) + v_15
+				v_16 := float32(0)
+				if !(v28_6 == v28_6) {
+					v_16 = 1234.5
+				} else {
+					v_16 = v28_6
+				}
+				v_17 := v_16
+				v_18 := math.Float32bits(v_17)
+				h_1 = (h_1 * 31) + v_18
+				h_1 = (h_1 * 31) + v29_8
+				cond_19 := v26_2 == 0
+				x_20 := abi.Select[int16](cond_19, v26_2-1, v26_2)
+				if !(x_20 != 0) {
+					s.Fault = 5
+					return
+				}
+				v_21 := ((i0 * 3) + 1) / 4
+				if uint64(v_21) >= uint64(len0x0) {
+					s.Fault = 6
+					return
+				}
+				v_22 := (v_0 << 5) | (v_0 >> 27)
+				seq_23 := (v_22 * 9) + 1
+				v_24 := ((i0 >> 1) * 2) + 1
+				if uint64(v_24) >= uint64(len1x0) {
+					s.Fault = 7
+					return
+				}
+				v_25 := int(uint32(min(max(abi.ToInt(float64(*(*float32)(unsafe.Add(data1, (offset1+v_24)*4)))), 0), 4294967295))) & 15
+				if !(v_25 >= 0) {
+					s.Fault = 8
+					return
+				}
+				*(*int16)(unsafe.Add(data6, (offset6+i0)*2)) = ((*(*int16)(unsafe.Add(at0, j*2+2)) / x_20) + (*(*int16)(unsafe.Add(data0, (offset0+v_21)*2)) & (^v26_2))) + ((int16(seq_23) ^ 3) << uint64(v_25))
+				*(*float32)(unsafe.Add(data7, (offset7+i0)*8)) = float32(*(*float32)(unsafe.Add(data7, (offset7+i0)*8)))
+				*(*float32)(unsafe.Add(data7, (offset7+i0)*8+4)) = float32(*(*float32)(unsafe.Add(data7, (offset7+i0)*8+4)))
+				*(*uint32)(unsafe.Add(data5, (offset5+i0)*4)) = h_1 + seq_23
+				v_26 := float32(3 + v27_4)
+				result_27 := v_26
+				total0[j&(abi.Lanes-1)] += result_27
+				total1 += result_28
+			}
+		}
+		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float32bits(abi.FoldLanes(&total0)))
+		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+8)) = uint64(uint16(total1))
+		out += 2
+	}
+}
+
+var kernel8 = abi.Kernel{
+	Name:        "random639",
+	Hash:        "d468c660d488c7e7f62b954b9bd54a06",
+	Rank:        3,
+	ScalarBytes: 48,
+	Needs:       2,
+	Cost:        5916,
+	Arrays: []abi.Array{
+		{Name: "aIn6", Rank: 3, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "aIn7", Rank: 3, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "lutIn8", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "aIn9", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "aIn10", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "aOut11", Rank: 3, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "wideOut12", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 3, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index, N: 2}}},
+		{Array: 4, Site: 8, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}}},
+		{Array: 1, Site: 10, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 4095}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 1, Site: 34, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 2, Site: 11, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 15}}}},
+		{Array: 0, Site: 16, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 3, Site: 17, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index, N: 1}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 4095}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 4, Site: 21, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 0, Site: 35, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 24, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Div, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 5, Site: 36, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 37, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Index, N: 2}}},
+		{Array: 6, Site: 38, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 4, Site: 33, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 6, Site: 38, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "random.go:163", What: "division by zero"},
+		{Pos: "random.go:163", What: "index out of range in aIn6[(z%nz)]"},
+		{Pos: "random.go:163", What: "index out of range in aIn6[(z%nz)][(y+(-step))]"},
+		{Pos: "random.go:163", What: "index out of range in aIn6[(z%nz)][(y+(-step))][x]"},
+		{Pos: "random.go:164", What: "index out of range in aIn7[(z &^ 1)]"},
+		{Pos: "random.go:164", What: "index out of range in aIn7[(z &^ 1)][(y+1)]"},
+		{Pos: "random.go:164", What: "index out of range in aIn10[((z+2)%nz)]"},
+		{Pos: "random.go:164", What: "index out of range in aIn10[((z+2)%nz)][y]"},
+		{Pos: "random.go:164", What: "index out of range in aIn10[((z+2)%nz)][y][wrap(x+(-step)-1/2, nx)]"},
+		{Pos: "random.go:164", What: "division by zero"},
+		{Pos: "random.go:164", What: "index out of range in aIn7[(z &^ 1)][(y+1)][((int(aIn10[((z+2)%nz)][y][wrap(x+(-step)-1/2, nx)]) & ..."},
+		{Pos: "random.go:165", What: "index out of range in lutIn8[(int(aIn7[z][y][(x/1)]) & 15)]"},
+		{Pos: "random.go:166", What: "index out of range in aIn9[(z+(-step))]"},
+		{Pos: "random.go:166", What: "index out of range in aIn9[(z+(-step))][y]"},
+		{Pos: "random.go:166", What: "index out of range in aIn6[((z+1)/2)]"},
+		{Pos: "random.go:166", What: "index out of range in aIn6[((z+1)/2)][(y+step)]"},
+		{Pos: "random.go:166", What: "index out of range in aIn6[((z+1)/2)][(y+step)][min(max(x+1*step, 0), nx-1)]"},
+		{Pos: "random.go:166", What: "index out of range in aIn9[(z+(-step))][y][((int(aIn6[((z+1)/2)][(y+step)][min(max(x+1*step, 0), nx..."},
+		{Pos: "random.go:174", What: "index out of range in aIn10[z]"},
+		{Pos: "random.go:174", What: "division by zero"},
+		{Pos: "random.go:174", What: "index out of range in aIn10[z][(x%ny)]"},
+		{Pos: "random.go:174", What: "index out of range in aIn10[z][(x%ny)][min(max(x+1*step, 0), nx-1)]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[z]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[z][y]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[z][y][(x/2)]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[((z+(-2)+nz)%nz)]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[((z+(-2)+nz)%nz)][(y+2)]"},
+		{Pos: "random.go:179", What: "division by zero"},
+		{Pos: "random.go:198", What: "index out of range in wideOut12[2*z+1]"},
+		{Pos: "random.go:198", What: "index out of range in wideOut12[2*z+1][2*y+1]"},
+		{Pos: "random.go:198", What: "index out of range in wideOut12[2*z+1][2*y+1][2*x+1]"},
+		{Pos: "random.go:200", What: "index out of range in aIn7[z][(y+step)]"},
+		{Pos: "random.go:207", What: "index out of range in aIn10[(z+2)]"},
+		{Pos: "random.go:207", What: "index out of range in aIn10[(z+2)][y][x]"},
+		{Pos: "random.go:165", What: "index out of range in aIn7[z][y][(x/1)]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[((z+(-2)+nz)%nz)][(y+2)][x]"},
+		{Pos: "random.go:188", What: "index out of range in aOut11[z][y][x]"},
+		{Pos: "random.go:200", What: "index out of range in aIn7[z][(y+step)][x]"},
+		{Pos: "random.go:207", What: "index out of range in wideOut12[2*z+1][2*y+1][2*x+1]"},
+		{Pos: "random.go:208", What: "index out of range in aOut11[z][y][x]"},
+	},
+	Go:     run8,
+	Vector: Loops(8),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i16 TK_NAME(elem_1);
+typedef tk_i16 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+typedef tk_f32 TK_NAME(elem_4);
+typedef tk_u32 TK_NAME(elem_5);
+typedef tk_f32 TK_NAME(elem_6);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	{
+		tk_u32 v0 = (tk_u32)i2;
+		tk_u32 v1_h = (tk_u32)0x1u;
+		if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(0); return; }
+		tk_i64 v2 = tk_rem_i64(i0, (tk_i64)(TK_WORD(0)));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+		tk_i64 v3 = tk_add_i64(i1, tk_neg_i64((tk_i64)(TK_WORD(3))));
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(3); return; }
+		tk_u32 v4_v13 = TK_AT_0(v2, v3, i2);
+		tk_i64 v5 = (tk_i64)(i0 & (tk_i64)-2);
+		if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(5); return; }
+		tk_i64 v6 = tk_rem_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)(TK_WORD(0)));
+		if ((tk_u64)v6 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(7); return; }
+		tk_i64 v7_i = tk_add_i64(i2, tk_neg_i64((tk_i64)(TK_WORD(3))));
+		tk_bool v8_cond = (v7_i < (tk_i64)0);
+		tk_i64 v9 = tk_add_i64(v7_i, (tk_i64)(TK_WORD(2)));
+		tk_bool v10_cond = (v7_i >= (tk_i64)(TK_WORD(2)));
+		tk_i64 v11 = tk_sub_i64(v7_i, (tk_i64)(TK_WORD(2)));
+		tk_i64 v12 = (v8_cond ? v9 : (v10_cond ? v11 : v7_i));
+		if ((tk_u64)v12 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(8); return; }
+		if (!((tk_i64)(TK_WORD(2)) != (tk_i64)0)) { TK_FAULT(9); return; }
+		tk_i64 v13 = tk_rem_i64((tk_i64)(tk_i64_f32(TK_AT_4(v6, i1, v12)) & (tk_i64)4095), (tk_i64)(TK_WORD(2)));
+		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(10); return; }
+		tk_i16 v14_v14 = TK_AT_1(v5, tk_add_i64(i1, (tk_i64)1), v13);
+		tk_i64 v15 = (tk_i64)((tk_i64)TK_AT_1(i0, i1, i2) & (tk_i64)15);
+		if ((tk_u64)v15 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(11); return; }
+		tk_i16 v16_v15 = TK_AT_2(v15);
+		tk_i64 v17 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(3))));
+		if ((tk_u64)v17 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(12); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(13); return; }
+		tk_i64 v18 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		if ((tk_u64)v18 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(14); return; }
+		tk_i64 v19 = tk_add_i64(i1, (tk_i64)(TK_WORD(3)));
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(15); return; }
+		tk_i64 v20 = tk_max_i64(tk_add_i64(i2, (tk_i64)(TK_WORD(3))), (tk_i64)0);
+		tk_i64 v21 = tk_min_i64(v20, tk_add_i64((tk_i64)(TK_WORD(2)), (tk_i64)-1));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(16); return; }
+		tk_i64 v22 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_0(v18, v19, v21) & (tk_i64)4095), (tk_i64)(TK_WORD(2)));
+		if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(17); return; }
+		tk_f32 v23_v16 = TK_AT_3(v17, i1, v22);
+		tk_i64 v24_k17 = (tk_i64)-2;
+		for (;;) {
+			if (!(v24_k17 < tk_neg_i64((tk_i64)(TK_WORD(3))))) {
+				goto end_1;
+			}
+			v1_h = tk_add_u32(v1_h, (tk_u32)v24_k17);
+			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4u);
+			v14_v14 = (tk_i16)3;
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(18); return; }
+			if (!((tk_i64)(TK_WORD(1)) != (tk_i64)0)) { TK_FAULT(19); return; }
+			tk_i64 v25 = tk_rem_i64(i2, (tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v25 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(20); return; }
+			if ((tk_u64)v21 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(21); return; }
+			if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+				v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+			} else {
+				v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
+				v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+				v14_v14 = (tk_i16)3;
+				if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+					v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+				} else {
+					v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xfffffff8u);
+					v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+					v14_v14 = (tk_i16)3;
+					if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+						v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+					} else {
+						if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+						if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+						tk_i64 v26 = tk_div_i64(i2, (tk_i64)2);
+						if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(24); return; }
+						tk_i64 v27 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)-2), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+						if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(25); return; }
+						if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(26); return; }
+						tk_u32 v28_x = TK_AT_0(v27, tk_add_i64(i1, (tk_i64)2), i2);
+						tk_bool v29_cond = (v28_x == (tk_u32)0x0u);
+						tk_u32 v30_x = (v29_cond ? tk_sub_u32(v28_x, (tk_u32)0x1u) : v28_x);
+						if (!(v30_x != (tk_u32)0x0u)) { TK_FAULT(27); return; }
+						if (tk_rem_u32(TK_AT_0(i0, i1, v26), v30_x) <= (tk_u32)(TK_WORD(5))) {
+							goto end_1;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v31 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v31 = 0x1.34ap+10f;
+							} else {
+								v31 = v23_v16;
+							}
+							tk_f32 v32 = v31;
+							tk_u32 v33 = tk_bits_f32(v32);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v33);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v34 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v34 = 0x1.34ap+10f;
+							} else {
+								v34 = v23_v16;
+							}
+							tk_f32 v35 = v34;
+							tk_u32 v36 = tk_bits_f32(v35);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v36);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xfffffff8u);
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v37 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v37 = 0x1.34ap+10f;
+							} else {
+								v37 = v23_v16;
+							}
+							tk_f32 v38 = v37;
+							tk_u32 v39 = tk_bits_f32(v38);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v39);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+					}
+				}
+			}
+			v24_k17 = tk_add_i64(v24_k17, (tk_i64)1);
+		} end_1:;
+		tk_i16 v40_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v40_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+		tk_i16 v41_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v41_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+		tk_i16 v42_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v42_v28);
+		tk_i64 v43 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v43 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(28); return; }
+		tk_i64 v44 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v44 >= (tk_u64)TK_LEN_6(1)) { TK_FAULT(29); return; }
+		tk_i64 v45 = tk_add_i64(tk_mul_i64(i2, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v45 >= (tk_u64)TK_LEN_6(2)) { TK_FAULT(30); return; }
+		v14_v14 = tk_add_i16(v14_v14, (tk_i16)7);
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(31); return; }
+		tk_i16 v46_v29 = TK_AT_1(i0, v19, i2);
+		tk_f32 v47_v16 = (v23_v16 + 0x1p+00f);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v46_v29);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v4_v13);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v14_v14);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v16_v15);
+		tk_f32 v48 = 0x0p+00f;
+		if (!(v47_v16 == v47_v16)) {
+			v48 = 0x1.34ap+10f;
+		} else {
+			v48 = v47_v16;
+		}
+		tk_f32 v49 = v48;
+		tk_u32 v50 = tk_bits_f32(v49);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v50);
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(32); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(33); return; }
+		tk_f32 v51 = tk_max_f32(tk_mul_f32(v47_v16, (tk_f32)v46_v29), (TK_AT_6(v43, v44, v45) + tk_mul_f32(v47_v16, TK_AT_4(tk_add_i64(i0, (tk_i64)2), i1, i2))));
+		TK_AT_6(v43, v44, v45) = v51;
+		TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+	} end_0:;
+}
+`,
+}
+
+func run8(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 7)
+	len0x0 := views[0].Len[0]
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
+	len4x0 := views[4].Len[0]
+	len4x1 := views[4].Len[1]
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	len4x2 := views[4].Len[2]
+	offset4 := views[4].Offset
+	stride4x0 := views[4].Stride[0]
+	stride4x1 := views[4].Stride[1]
+	data4 := views[4].Data
 	len1x2 := views[1].Len[2]
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
 	stride1x1 := views[1].Stride[1]
 	data1 := views[1].Data
-	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
-	offset2 := views[2].Offset
-	stride2x0 := views[2].Stride[0]
-	stride2x1 := views[2].Stride[1]
-	data2 := views[2].Data
-	p44 := *(*float32)(unsafe.Add(f.Scalars, 44))
-	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	len2x0 := views[2].Len[0]
-	len2x1 := views[2].Len[1]
-	len2x2 := views[2].Len[2]
-	offset4 := views[4].Offset
-	stride4x0 := views[4].Stride[0]
-	stride4x1 := views[4].Stride[1]
-	data4 := views[4].Data
-	len0x0 := views[0].Len[0]
-	len0x2 := views[0].Len[2]
-	len0x1 := views[0].Len[1]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
 	len3x0 := views[3].Len[0]
 	len3x1 := views[3].Len[1]
 	len3x2 := views[3].Len[2]
-	len3x3 := views[3].Len[3]
 	offset3 := views[3].Offset
 	stride3x0 := views[3].Stride[0]
 	stride3x1 := views[3].Stride[1]
-	stride3x2 := views[3].Stride[2]
 	data3 := views[3].Data
-	len5x0 := views[5].Len[0]
-	len5x1 := views[5].Len[1]
-	len5x2 := views[5].Len[2]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p40 := *(*uint32)(unsafe.Add(f.Scalars, 40))
 	offset5 := views[5].Offset
 	stride5x0 := views[5].Stride[0]
 	stride5x1 := views[5].Stride[1]
@@ -1946,2775 +1913,1537 @@ func run6(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset0 + i0*stride0x0 + i1*stride0x1
-				if !(p0 != 0) {
-					s.Fault = 1
-					return
-				}
-				v_5 := i1 % p0
-				if uint64(v_5) >= uint64(len1x0) {
-					s.Fault = 2
-					return
-				}
-				v_6 := i1 & (-2)
-				if uint64(v_6) >= uint64(len1x1) {
-					s.Fault = 3
-					return
-				}
-				row6 := offset1 + v_5*stride1x0 + v_6*stride1x1
-				row7 := offset2 + i0*stride2x0 + i1*stride2x1
-				j21_11 := -(i1 - p8)
-				v_12 := (0 < j21_11) && (j21_11 < (p8 - 1))
-				row10 := offset1 + j21_11*stride1x1
-				v_14 := i0 + p24
-				v_15 := i1 + (-p24)
-				row13 := offset2 + v_14*stride2x0 + v_15*stride2x1
-				v_18 := i1 >> 1
-				row15 := offset2 + v_14*stride2x0 + v_18*stride2x1 + 0
-				row16 := offset4 + i0*stride4x0 + i1*stride4x1
-				row17 := offset2 + v_18*stride2x1
-				row18 := offset0 + i1*stride0x1
-				row19 := offset0 + (i1+1)*stride0x1
-				row20 := offset1 + v_6*stride1x1
-				row21 := offset3 + 0*stride3x0
-				row22 := offset1 + i0*stride1x0 + i1*stride1x1
-				row23 := offset2 + i0*stride2x0 + v_15*stride2x1
-				row24 := offset6 + i0*stride6x0 + i1*stride6x1
+				row0 := offset4 + i1*stride4x1
+				row1 := offset1 + (i1+1)*stride1x1
+				row2 := offset1 + i0*stride1x0 + i1*stride1x1
+				row3 := offset3 + i1*stride3x1
+				row4 := offset4 + i0*stride4x0
+				row5 := offset0 + (i1+2)*stride0x1
+				row6 := offset0 + i0*stride0x0 + i1*stride0x1
+				row7 := offset5 + i0*stride5x0 + i1*stride5x1
+				row8 := offset1 + i0*stride1x0
+				row9 := offset4 + (i0+2)*stride4x0 + i1*stride4x1
 				for j, n := 0, hi-lo; j < n; j += step {
 					i2 := lo + j
 					_ = i2
-					v_0 := uint32(i2)
-					h_1 := uint64(1)
-					seq_2 := v_0
-					v_3 := i2 + (-p24)
-					v17_4 := *(*float32)(unsafe.Add(data0, (row0+v_3)*4))
-					if uint64(i2) >= uint64(len1x2) {
-						s.Fault = 4
-						return
-					}
-					v18_7 := *(*uint64)(unsafe.Add(data1, (row6+i2)*8))
-					v_8 := (p16 - 1) - i2
-					v19_9 := *(*uint8)(unsafe.Add(data2, (row7+v_8)*1))
-					v_10 := !(p44 > 1) && (v19_9 > v19_9)
-					if v_12 {
-						v_13 := ((i0 + p0) - 2) % p0
-						if uint64(v_13) >= uint64(len1x0) {
-							s.Fault = 5
+				L0:
+					switch {
+					default:
+						v_0 := uint32(i2)
+						h_1 := uint32(1)
+						if !(p0 != 0) {
+							s.Fault = 1
 							return
 						}
-						if uint64(j21_11) >= uint64(len1x1) {
-							s.Fault = 6
+						v_2 := i0 % p0
+						if uint64(v_2) >= uint64(len0x0) {
+							s.Fault = 2
 							return
 						}
-						h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data1, (row10+v_13*stride1x0+i2)*8))
-					}
-					if uint64(v_14) >= uint64(len2x0) {
-						s.Fault = 7
-						return
-					}
-					if uint64(v_15) >= uint64(len2x1) {
-						s.Fault = 8
-						return
-					}
-					if !(p16 != 0) {
-						s.Fault = 9
-						return
-					}
-					v_16 := ((i2 + p16) - 1) % p16
-					if uint64(v_16) >= uint64(len2x2) {
-						s.Fault = 10
-						return
-					}
-					v_17 := *(*uint8)(unsafe.Add(data2, (row13+v_16)*1)) | 1
-					if !(v_17 != 0) {
-						s.Fault = 9
-						return
-					}
-					if uint64(v_18) >= uint64(len2x1) {
-						s.Fault = 11
-						return
-					}
-					if 0 >= uint64(len2x2) {
-						s.Fault = 12
-						return
-					}
-					if (v19_9 % v_17) >= *(*uint8)(unsafe.Add(data2, (row15)*1)) {
-						*(*uint64)(unsafe.Add(data4, (row16+i2)*8)) = h_1 + uint64(seq_2)
-					} else {
-						x_19 := seq_2
-						v_20 := (x_19 << 5) | (x_19 >> 27)
-						seq_2 = (v_20 * 9) + 1
-						v_21 := seq_2
-						if (uint8(v_21) | v19_9) >= 0 {
-							v19_9 = v19_9 / 4
-							x_22 := seq_2
-							v_23 := (x_22 << 5) | (x_22 >> 27)
-							seq_2 = (v_23 * 9) + 1
-						}
-						if !((abi.ToInt(float64(v17_4)) & 1) == 1) {
-							x_24 := seq_2
-							v_25 := (x_24 << 5) | (x_24 >> 27)
-							seq_2 = (v_25 * 9) + 1
-							v_26 := float32(v17_4 - v17_4)
-							v_27 := uint8(min(max(abi.ToInt(float64(v_26)), 0), 255)) + 32
-							h_1 = (h_1 * 31) + uint64(v_27)
-							h_1 = (h_1 * 31) + 1065353216
-						}
-						v_28 := i0 % 2
-						if uint64(v_28) >= uint64(len0x0) {
-							s.Fault = 13
+						v_3 := i1 + (-p24)
+						if uint64(v_3) >= uint64(len0x1) {
+							s.Fault = 3
 							return
 						}
 						if uint64(i2) >= uint64(len0x2) {
+							s.Fault = 4
+							return
+						}
+						v13_4 := *(*uint32)(unsafe.Add(data0, (offset0+v_2*stride0x0+v_3*stride0x1+i2)*4))
+						v_5 := i0 & (-2)
+						if uint64(v_5) >= uint64(len1x0) {
+							s.Fault = 5
+							return
+						}
+						if uint64(i1+1) >= uint64(len1x1) {
+							s.Fault = 6
+							return
+						}
+						v_6 := (i0 + 2) % p0
+						if uint64(v_6) >= uint64(len4x0) {
+							s.Fault = 7
+							return
+						}
+						if uint64(i1) >= uint64(len4x1) {
+							s.Fault = 8
+							return
+						}
+						i_7 := i2 + (-p24)
+						cond_8 := i_7 < 0
+						v_9 := i_7 + p16
+						cond_10 := i_7 >= p16
+						v_11 := i_7 - p16
+						v_12 := abi.Select[int](cond_8, v_9, abi.Select[int](cond_10, v_11, i_7))
+						if uint64(v_12) >= uint64(len4x2) {
+							s.Fault = 9
+							return
+						}
+						if !(p16 != 0) {
+							s.Fault = 10
+							return
+						}
+						v_13 := (abi.ToInt(float64(*(*float32)(unsafe.Add(data4, (row0+v_6*stride4x0+v_12)*4)))) & 4095) % p16
+						if uint64(v_13) >= uint64(len1x2) {
+							s.Fault = 11
+							return
+						}
+						v14_14 := *(*int16)(unsafe.Add(data1, (row1+v_5*stride1x0+v_13)*2))
+						v_15 := int(*(*int16)(unsafe.Add(data1, (row2+i2)*2))) & 15
+						if uint64(v_15) >= uint64(len2x0) {
+							s.Fault = 12
+							return
+						}
+						v15_16 := *(*int16)(unsafe.Add(data2, (offset2+v_15)*2))
+						v_17 := i0 + (-p24)
+						if uint64(v_17) >= uint64(len3x0) {
+							s.Fault = 13
+							return
+						}
+						if uint64(i1) >= uint64(len3x1) {
 							s.Fault = 14
 							return
 						}
-						v_29 := min(i0+2, p0-1)
-						if uint64(v_29) >= uint64(len0x0) {
+						v_18 := (i0 + 1) / 2
+						if uint64(v_18) >= uint64(len0x0) {
 							s.Fault = 15
 							return
 						}
-						if uint64(i1+1) >= uint64(len0x1) {
+						v_19 := i1 + p24
+						if uint64(v_19) >= uint64(len0x1) {
 							s.Fault = 16
 							return
 						}
-						x_30 := seq_2
-						v_31 := (x_30 << 5) | (x_30 >> 27)
-						seq_2 = (v_31 * 9) + 1
-						v_32 := seq_2
-						v_33 := (int(uint8(v_32)) & 4095) % p16
-						if uint64(v_33) >= uint64(len0x2) {
+						v_20 := max(i2+p24, 0)
+						v_21 := min(v_20, p16-1)
+						if uint64(v_21) >= uint64(len0x2) {
 							s.Fault = 17
 							return
 						}
-						cond_34 := (i0 + 5) < 0
-						v_35 := (i0 + 5) + p0
-						cond_36 := (i0 + 5) >= p0
-						v_37 := (i0 + 5) - p0
-						v_38 := abi.Select[int](cond_34, v_35, abi.Select[int](cond_36, v_37, i0+5))
-						if uint64(v_38) >= uint64(len2x0) {
+						v_22 := (int(*(*uint32)(unsafe.Add(data0, (offset0+v_18*stride0x0+v_19*stride0x1+v_21)*4))) & 4095) % p16
+						if uint64(v_22) >= uint64(len3x2) {
 							s.Fault = 18
 							return
 						}
-						if uint64(i2) >= uint64(len2x2) {
-							s.Fault = 19
-							return
-						}
-						v_39 := int(*(*uint8)(unsafe.Add(data2, (row17+v_38*stride2x0+i2)*1))) & 127
-						if !(v_39 >= 0) {
-							s.Fault = 20
-							return
-						}
-						p2_40 := float32(*(*float32)(unsafe.Add(data0, (row18+v_28*stride0x0+i2)*4)) * *(*float32)(unsafe.Add(data0, (row19+v_29*stride0x0+v_33)*4)))
-						v_41 := float32(p2_40 - p2_40)
-						v_42 := uint8(min(max(abi.ToInt(float64(v_41)), 0), 255)) + 32
-						j27_43 := int(int8(i0-2)) + 6
-						if uint64(j27_43) < uint64(p0) {
-							if uint64(j27_43) >= uint64(len1x0) {
+						v16_23 := *(*float32)(unsafe.Add(data3, (row3+v_17*stride3x0+v_22)*4))
+						k17_24 := -2
+					L1:
+						for k17_24 < (-p24) {
+							h_1 = h_1 + uint32(k17_24)
+							h_1 = (h_1 * 31) + 4
+							v14_14 = 3
+							if uint64(i0) >= uint64(len4x0) {
+								s.Fault = 19
+								return
+							}
+							if !(p8 != 0) {
+								s.Fault = 20
+								return
+							}
+							v_25 := i2 % p8
+							if uint64(v_25) >= uint64(len4x1) {
 								s.Fault = 21
 								return
 							}
-							if uint64(v_3) >= uint64(len1x2) {
+							if uint64(v_21) >= uint64(len4x2) {
 								s.Fault = 22
 								return
 							}
-							h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data1, (row20+j27_43*stride1x0+v_3)*8))
+							if uint32(min(max(abi.ToInt(float64(*(*float32)(unsafe.Add(data4, (row4+v_25*stride4x1+v_21)*4)))), 0), 4294967295)) <= 255 {
+								v15_16 = v15_16 / (-32768)
+							} else {
+								h_1 = h_1 * 31
+								h_1 = h_1 + 1
+								v14_14 = 3
+								if uint32(min(max(abi.ToInt(float64(*(*float32)(unsafe.Add(data4, (row4+v_25*stride4x1+v_21)*4)))), 0), 4294967295)) <= 255 {
+									v15_16 = v15_16 / (-32768)
+								} else {
+									h_1 = (h_1 * 31) + 4294967288
+									h_1 = h_1 + 2
+									v14_14 = 3
+									if uint32(min(max(abi.ToInt(float64(*(*float32)(unsafe.Add(data4, (row4+v_25*stride4x1+v_21)*4)))), 0), 4294967295)) <= 255 {
+										v15_16 = v15_16 / (-32768)
+									} else {
+										if uint64(i0) >= uint64(len0x0) {
+											s.Fault = 23
+											return
+										}
+										if uint64(i1) >= uint64(len0x1) {
+											s.Fault = 24
+											return
+										}
+										v_26 := i2 / 2
+										if uint64(v_26) >= uint64(len0x2) {
+											s.Fault = 25
+											return
+										}
+										v_27 := ((i0 - 2) + p0) % p0
+										if uint64(v_27) >= uint64(len0x0) {
+											s.Fault = 26
+											return
+										}
+										if uint64(i1+2) >= uint64(len0x1) {
+											s.Fault = 27
+											return
+										}
+										x_28 := *(*uint32)(unsafe.Add(data0, (row5+v_27*stride0x0+i2)*4))
+										cond_29 := x_28 == 0
+										x_30 := abi.Select[uint32](cond_29, x_28-1, x_28)
+										if !(x_30 != 0) {
+											s.Fault = 28
+											return
+										}
+										if (*(*uint32)(unsafe.Add(data0, (row6+v_26)*4)) % x_30) <= p40 {
+											break L1
+										}
+										h_1 = (h_1 * 31) + 4
+										if v13_4 >= 4 {
+											v_31 := float32(0)
+											if !(v16_23 == v16_23) {
+												v_31 = 1234.5
+											} else {
+												v_31 = v16_23
+											}
+											v_32 := v_31
+											v_33 := math.Float32bits(v_32)
+											h_1 = (h_1 * 31) + v_33
+											*(*uint32)(unsafe.Add(data5, (row7+i2)*4)) = h_1 + v_0
+											break L0
+										}
+										h_1 = h_1 * 31
+										h_1 = h_1 + 1
+										if v13_4 >= 4 {
+											v_34 := float32(0)
+											if !(v16_23 == v16_23) {
+												v_34 = 1234.5
+											} else {
+												v_34 = v16_23
+											}
+											v_35 := v_34
+											v_36 := math.Float32bits(v_35)
+											h_1 = (h_1 * 31) + v_36
+											*(*uint32)(unsafe.Add(data5, (row7+i2)*4)) = h_1 + v_0
+											break L0
+										}
+										h_1 = (h_1 * 31) + 4294967288
+										h_1 = h_1 + 2
+										if v13_4 >= 4 {
+											v_37 := float32(0)
+											if !(v16_23 == v16_23) {
+												v_37 = 1234.5
+											} else {
+												v_37 = v16_23
+											}
+											v_38 := v_37
+											v_39 := math.Float32bits(v_38)
+											h_1 = (h_1 * 31) + v_39
+											*(*uint32)(unsafe.Add(data5, (row7+i2)*4)) = h_1 + v_0
+											break L0
+										}
+									}
+								}
+							}
+							k17_24 = k17_24 + 1
 						}
-						first_44 := (i1 | 1) < i1
-						a_45 := i1 | 1
-						v_46 := abi.Select[int](first_44, a_45, i1+6)
-						v_47 := (0 < v_46) && (v_46 < (p8 - 1))
-						if v_47 {
-							if 0 >= uint64(len3x0) {
-								s.Fault = 23
-								return
-							}
-							v_48 := i0 % 5
-							if uint64(v_48) >= uint64(len3x1) {
-								s.Fault = 24
-								return
-							}
-							if uint64(v_46) >= uint64(len3x2) {
-								s.Fault = 25
-								return
-							}
-							if uint64(i2-1) >= uint64(len3x3) {
-								s.Fault = 26
-								return
-							}
-							first_49 := *(*bool)(unsafe.Add(data3, (row21+v_48*stride3x1+v_46*stride3x2+(i2-1))*1))
-							v_50 := abi.Select[int](first_49, 1, 2)
-							h_1 = (h_1 * 31) + uint64(v_50)
+						v28_40 := v14_14
+						h_1 = (h_1 * 31) + uint32(v28_40)
+						h_1 = h_1 + 1
+						v28_41 := v14_14
+						h_1 = (h_1 * 31) + uint32(v28_41)
+						h_1 = h_1 + 2
+						v28_42 := v14_14
+						h_1 = (h_1 * 31) + uint32(v28_42)
+						v_43 := (i0 * 2) + 1
+						if uint64(v_43) >= uint64(len6x0) {
+							s.Fault = 29
+							return
 						}
-						v_51 := (0 < i0) && (i0 < (p0 - 1))
-						if v_51 {
-							if uint64(i0) >= uint64(len1x0) {
-								s.Fault = 27
-								return
-							}
-							if uint64(i1) >= uint64(len1x1) {
-								s.Fault = 28
-								return
-							}
-							if uint64(v_3) >= uint64(len1x2) {
-								s.Fault = 29
-								return
-							}
-							h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data1, (row22+v_3)*8))
-						}
-						if uint64(i2+1) >= uint64(len2x2) {
+						v_44 := (i1 * 2) + 1
+						if uint64(v_44) >= uint64(len6x1) {
 							s.Fault = 30
 							return
 						}
-						v_52 := int(-(*(*uint8)(unsafe.Add(data2, (row23+(i2+1))*1)) * 128)) & 127
-						if !(v_52 >= 0) {
+						v_45 := (i2 * 2) + 1
+						if uint64(v_45) >= uint64(len6x2) {
 							s.Fault = 31
 							return
 						}
-						v31_53 := uint8(10) << uint64(v_52)
-						v_54 := abi.Select[int](v_10, 1, 2)
-						h_1 = (h_1 * 31) + uint64(v_54)
-						h_1 = (h_1 * 31) + uint64(v_42)
-						h_1 = (h_1 * 31) + 1065353216
-						h_1 = (h_1 * 31) + 3
-						h_1 = (h_1 * 31) + uint64(v31_53)
-						v_55 := float32(0)
-						if !(v17_4 == v17_4) {
-							v_55 = 1234.5
-						} else {
-							v_55 = v17_4
-						}
-						v_56 := v_55
-						v_57 := math.Float32bits(v_56)
-						h_1 = (h_1 * 31) + uint64(v_57)
-						h_1 = (h_1 * 31) + v18_7
-						h_1 = (h_1 * 31) + uint64(v19_9)
-						v_58 := i0 * 2
-						if uint64(v_58) >= uint64(len5x0) {
+						v14_14 = v14_14 + 7
+						if uint64(v_19) >= uint64(len1x1) {
 							s.Fault = 32
 							return
 						}
-						v_59 := i1 * 2
-						if uint64(v_59) >= uint64(len5x1) {
+						v29_46 := *(*int16)(unsafe.Add(data1, (row8+v_19*stride1x1+i2)*2))
+						v16_47 := float32(v16_23 + 1)
+						h_1 = (h_1 * 31) + uint32(v29_46)
+						h_1 = (h_1 * 31) + v13_4
+						h_1 = (h_1 * 31) + uint32(v14_14)
+						h_1 = (h_1 * 31) + uint32(v15_16)
+						v_48 := float32(0)
+						if !(v16_47 == v16_47) {
+							v_48 = 1234.5
+						} else {
+							v_48 = v16_47
+						}
+						v_49 := v_48
+						v_50 := math.Float32bits(v_49)
+						h_1 = (h_1 * 31) + v_50
+						if uint64(i0+2) >= uint64(len4x0) {
 							s.Fault = 33
 							return
 						}
-						v_60 := (i2 * 2) + 1
-						if uint64(v_60) >= uint64(len5x2) {
+						if uint64(i2) >= uint64(len4x2) {
 							s.Fault = 34
 							return
 						}
-						*(*uint64)(unsafe.Add(data5, (offset5+v_58*stride5x0+v_59*stride5x1+v_60)*8)) = abi.ToUint64(float64(float32(math.Float32frombits(uint32(v31_53)) * float32(math.Floor(float64(v17_4))))))
-						if uint64(i0) >= uint64(len6x0) {
-							s.Fault = 35
-							return
-						}
-						if uint64(i1) >= uint64(len6x1) {
-							s.Fault = 36
-							return
-						}
-						if uint64(i2) >= uint64(len6x2) {
-							s.Fault = 37
-							return
-						}
-						x_61 := seq_2
-						v_62 := (x_61 << 5) | (x_61 >> 27)
-						seq_2 = (v_62 * 9) + 1
-						v_63 := seq_2
-						v_64 := max(uint64(v_63)&v18_7, 2)
-						v_65 := ((v_64 & 71777214294589695) << 8) | ((v_64 >> 8) & 71777214294589695)
-						v_66 := ((v_65 & 281470681808895) << 16) | ((v_65 >> 16) & 281470681808895)
-						v_67 := (v_66 << 32) | (v_66 >> 32)
-						*(*uint64)(unsafe.Add(data6, (row24+i2)*8)) = v_67
-						*(*uint64)(unsafe.Add(data4, (row16+i2)*8)) = h_1 + uint64(seq_2)
+						v_51 := max(float32(v16_47*float32(v29_46)), float32(*(*float32)(unsafe.Add(data6, (offset6+v_43*stride6x0+v_44*stride6x1+v_45)*4))+float32(v16_47**(*float32)(unsafe.Add(data4, (row9+i2)*4)))))
+						*(*float32)(unsafe.Add(data6, (offset6+v_43*stride6x0+v_44*stride6x1+v_45)*4)) = v_51
+						*(*uint32)(unsafe.Add(data5, (row7+i2)*4)) = h_1 + v_0
 					}
 				}
-			}
-		}
-	}
-}
-
-var kernel7 = abi.Kernel{
-	Name:        "random3",
-	Hash:        "c937b9d61cb7906c99cb5730940b4efd",
-	Rank:        1,
-	ScalarBytes: 32,
-	Needs:       8,
-	Cost:        182,
-	Arrays: []abi.Array{
-		{Name: "aIn4", Rank: 1, ElemSize: 2, Elem: reflect.Uint16},
-		{Name: "flatIn5", Rank: 1, ElemSize: 2, Elem: reflect.Uint16},
-		{Name: "aOut6", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
-		{Name: "wideOut7", Rank: 1, ElemSize: 1, Elem: reflect.Bool},
-		{Name: "bins8", Rank: 1, ElemSize: 2, Elem: reflect.Uint16, Bins: true},
-	},
-	Pointers: []abi.Pointer{
-		{Name: "p3", Offset: 26, Size: 2},
-	},
-	Results: []abi.Result{
-		{Op: abi.Sum, Kind: reflect.Uint16},
-		{Op: abi.Min, Kind: reflect.Uint16},
-		{Op: abi.Sum, Kind: reflect.Uint16},
-	},
-	Accesses: []abi.Access{
-		{Array: 0, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 5}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 6}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: -5}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}}},
-		{Array: 1, Site: 23, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 24, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 0, Site: 2, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 4095}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
-		{Array: 0, Site: 25, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
-		{Array: 2, Site: 26, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 28, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 3, Site: 4, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-		{Array: 0, Site: 5, Index: []*abi.Expr{{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}}},
-		{Array: 0, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-		{Array: 1, Site: 7, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-		{Array: 1, Site: 10, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}}}}}},
-		{Array: 1, Site: 11, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 5}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 6}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: -5}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}}},
-		{Array: 0, Site: 12, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
-		{Array: 1, Site: 13, Index: []*abi.Expr{{Op: abi.Const}}},
-		{Array: 1, Site: 18, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 3, Site: 39, Write: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-		{Array: 1, Site: 19, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 2}}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 4, Site: 20, Write: true, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 15}}}},
-		{Array: 1, Site: 21, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-	},
-	Sites: []abi.Site{
-		{Pos: "random.go:221", What: "index out of range in aIn4[wrap(x+5, nx)]"},
-		{Pos: "random.go:222", What: "division by zero"},
-		{Pos: "random.go:222", What: "index out of range in aIn4[((int(flatIn5[x]) & 4095)%nx)]"},
-		{Pos: "random.go:225", What: "negative shift amount"},
-		{Pos: "random.go:227", What: "index out of range in wideOut7[2*x+0]"},
-		{Pos: "random.go:235", What: "index out of range in aIn4[max(x-1, 0)]"},
-		{Pos: "random.go:243", What: "index out of range in aIn4[(x+2)]"},
-		{Pos: "random.go:243", What: "index out of range in flatIn5[(x+2)]"},
-		{Pos: "random.go:244", What: "division by zero"},
-		{Pos: "random.go:250", What: "division by zero"},
-		{Pos: "random.go:251", What: "index out of range in flatIn5[j13]"},
-		{Pos: "random.go:256", What: "index out of range in flatIn5[wrap(x+5, nx)]"},
-		{Pos: "random.go:256", What: "index out of range in aIn4[(nx-1-x)]"},
-		{Pos: "random.go:256", What: "index out of range in flatIn5[(x%1)]"},
-		{Pos: "random.go:256", What: "division by zero or quotient overflow"},
-		{Pos: "random.go:256", What: "division by zero"},
-		{Pos: "random.go:257", What: "negative shift amount"},
-		{Pos: "random.go:257", What: "index out of range in flatIn5[(x+2)]"},
-		{Pos: "random.go:263", What: "index out of range in flatIn5[(x+(-step))]"},
-		{Pos: "random.go:264", What: "index out of range in flatIn5[min(max(x+2*step, 0), nx-1)]"},
-		{Pos: "random.go:264", What: "index out of range in bins8[(int(choose(v15, flatIn5[min(max(x+2*step, 0), nx-1)], (7))) & 15)]"},
-		{Pos: "random.go:266", What: "index out of range in flatIn5[(x &^ 1)]"},
-		{Pos: "random.go:266", What: "division by zero"},
-		{Pos: "random.go:222", What: "index out of range in flatIn5[x]"},
-		{Pos: "random.go:222", What: "index out of range in aIn4[(x+(-step))]"},
-		{Pos: "random.go:223", What: "index out of range in aIn4[(x+step)]"},
-		{Pos: "random.go:224", What: "index out of range in aOut6[x]"},
-		{Pos: "random.go:225", What: "index out of range in flatIn5[x]"},
-		{Pos: "random.go:225", What: "index out of range in aIn4[x]"},
-		{Pos: "random.go:235", What: "index out of range in aIn4[x]"},
-		{Pos: "random.go:238", What: "index out of range in aIn4[(x+(-step))]"},
-		{Pos: "random.go:239", What: "index out of range in aIn4[x]"},
-		{Pos: "random.go:242", What: "index out of range in wideOut7[2*x+0]"},
-		{Pos: "random.go:256", What: "index out of range in aIn4[x]"},
-		{Pos: "random.go:256", What: "index out of range in wideOut7[2*x+0]"},
-		{Pos: "random.go:256", What: "index out of range in flatIn5[x]"},
-		{Pos: "random.go:257", What: "index out of range in wideOut7[2*x+0]"},
-		{Pos: "random.go:257", What: "index out of range in flatIn5[x]"},
-		{Pos: "random.go:258", What: "index out of range in flatIn5[x]"},
-		{Pos: "random.go:263", What: "index out of range in wideOut7[2*x+0]"},
-		{Pos: "random.go:264", What: "index out of range in flatIn5[x]"},
-		{Pos: "random.go:264", What: "index out of range in flatIn5[(x+2)]"},
-		{Pos: "random.go:265", What: "index out of range in aOut6[x]"},
-		{Pos: "random.go:266", What: "index out of range in aIn4[x]"},
-	},
-	Go:     run7,
-	Vector: Loops(7),
-	Source: `typedef tk_u16 TK_NAME(elem_0);
-typedef tk_u16 TK_NAME(elem_1);
-typedef tk_u32 TK_NAME(elem_2);
-typedef tk_bool TK_NAME(elem_3);
-typedef tk_i64 TK_NAME(elem_4);
-typedef tk_u16 TK_NAME(result_0);
-typedef tk_u16 TK_NAME(result_1);
-typedef tk_u16 TK_NAME(result_2);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
-	tk_u16 v0_p2 = (tk_u16)(TK_WORD(3));
-	tk_u16 v1 = (tk_u16)0x0u;
-	tk_u16 v2 = (tk_u16)0x0u;
-	tk_u16 v3 = (tk_u16)0x0u;
-	tk_u32 v4 = (tk_u32)i0;
-	tk_u32 v5_h = (tk_u32)0x1u;
-	tk_bool v6_cond = (tk_add_i64(i0, (tk_i64)5) < (tk_i64)0);
-	tk_i64 v7 = tk_add_i64(tk_add_i64(i0, (tk_i64)5), (tk_i64)(TK_WORD(0)));
-	tk_bool v8_cond = (tk_add_i64(i0, (tk_i64)5) >= (tk_i64)(TK_WORD(0)));
-	tk_i64 v9 = tk_sub_i64(tk_add_i64(i0, (tk_i64)5), (tk_i64)(TK_WORD(0)));
-	tk_i64 v10 = (v6_cond ? v7 : (v8_cond ? v9 : tk_add_i64(i0, (tk_i64)5)));
-	if ((tk_u64)v10 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-	tk_u16 v11_v9 = TK_AT_0(v10);
-	if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(1); return; }
-	tk_i64 v12 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_1(i0) & (tk_i64)4095), (tk_i64)(TK_WORD(0)));
-	if ((tk_u64)v12 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
-	tk_i64 v13 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(1))));
-	tk_u16 v14 = tk_max_u16(v11_v9, TK_AT_0(v13));
-	tk_u16 v15_v9 = tk_sub_u16(v11_v9, tk_shr_u16((tk_u16)(TK_AT_0(v12) | v11_v9), (tk_u64)v14));
-	tk_i64 v16 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
-	if (tk_shr_u16((tk_u16)((TK_WORD(3)) >> 16), (tk_u32)v15_v9) >= TK_AT_0(v16)) {
-		TK_AT_2(i0) = tk_add_u32(v5_h, v4);
-		tk_i64 v17 = (tk_i64)((tk_i64)TK_AT_1(i0) & (tk_i64)127);
-		if (!(v17 >= (tk_i64)0)) { TK_FAULT(3); return; }
-		tk_u16 v18 = tk_sub_u16(v0_p2, v15_v9);
-		tk_u16 v19 = tk_shl_u16((tk_u16)0x7u, (tk_u64)v17);
-		tk_u16 v20 = tk_neg_u16(TK_AT_0(i0));
-		v1 = v18;
-		v2 = v19;
-		v3 = v20;
-	} else {
-		tk_i64 v21 = tk_mul_i64(i0, (tk_i64)2);
-		if ((tk_u64)v21 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(4); return; }
-		tk_bool v22_first = TK_AT_3(v21);
-		tk_u16 v23 = (v22_first ? v15_v9 : (tk_u16)((TK_WORD(3)) >> 16));
-		tk_i64 v24 = (tk_i64)((tk_i64)v23 & (tk_i64)7);
-		tk_bool v25 = (v24 == (tk_i64)0);
-		tk_bool v26 = (tk_bool)(v25 | (v24 == (tk_i64)5));
-		if (v26) {
-			tk_bool v27_first = (TK_AT_0(i0) > (tk_u16)0x1u);
-			tk_u16 v28 = (tk_u16)0x0u;
-			tk_u16 v29 = (tk_u16)0x0u;
-			if (v27_first) {
-				v28 = (tk_u16)0x0u;
-				v29 = (tk_u16)0x7u;
-			} else {
-				v28 = (tk_u16)0x0u;
-				v29 = (tk_u16)0xau;
-			}
-			tk_i64 v30 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
-			if ((tk_u64)v30 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
-			tk_bool v31_first = (TK_AT_0(v30) > (tk_u16)0x1u);
-			tk_u16 v32 = (tk_u16)0x0u;
-			tk_u16 v33 = (tk_u16)0x0u;
-			if (v31_first) {
-				v32 = (tk_u16)0x8000u;
-				v33 = (tk_u16)0x6f8bu;
-			} else {
-				v32 = (tk_u16)0x7u;
-				v33 = (tk_u16)0xffu;
-			}
-			tk_bool v34_same = (v28 == v32);
-			tk_bool v35_same = (tk_bool)(v34_same & (v29 == v33));
-			if (!v35_same) {
-				if (tk_neg_u16(TK_AT_0(v13)) < (tk_u16)0x4u) {
-					tk_u16 v36 = tk_min_u16(TK_AT_0(i0), v15_v9);
-					if ((tk_i64)((tk_i64)v36 & (tk_i64)1) == (tk_i64)1) {
-						v0_p2 = (tk_u16)0x0u;
-					} else {
-						tk_bool v37_ok = ((tk_u16)0x54d6u < v15_v9);
-						if (!v37_ok) {
-							v37_ok = TK_AT_3(v21);
-						}
-						tk_bool v38_ok = v37_ok;
-						if (v38_ok) {
-							v38_ok = TK_AT_3(v21);
-						}
-						if (v38_ok) {
-							if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-							if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(7); return; }
-							tk_bool v39_first = (v0_p2 > v15_v9);
-							tk_u16 v40_a = tk_rem_u16(TK_AT_0(tk_add_i64(i0, (tk_i64)2)), (tk_u16)0x8000u);
-							tk_u16 v41_b = tk_mul_u16(TK_AT_1(tk_add_i64(i0, (tk_i64)2)), (tk_u16)((TK_WORD(3)) >> 16));
-							tk_u16 v42 = (v39_first ? v40_a : v41_b);
-							tk_u16 v43 = tk_max_u16(v42, (tk_u16)0x0u);
-							tk_bool v44_cond = (v15_v9 == (tk_u16)0x0u);
-							tk_u16 v45_x = (v44_cond ? tk_sub_u16(v15_v9, (tk_u16)0x1u) : v15_v9);
-							if (!(v45_x != (tk_u16)0x0u)) { TK_FAULT(8); return; }
-							tk_u16 v46_v12 = tk_rem_u16(v43, v45_x);
-							v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v42);
-							v5_h = tk_mul_u32(v5_h, (tk_u32)0x1fu);
-							v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v46_v12);
-						}
-					}
-				} else {
-					tk_u64 v47 = (tk_u64)(tk_i64)(TK_WORD(0));
-					if (!(v47 != (tk_u64)0x0u)) { TK_FAULT(9); return; }
-					tk_i64 v48_j13 = (tk_i64)tk_rem_u64((tk_u64)i0, v47);
-					tk_bool v49 = (tk_bool)(((tk_i64)0 < v48_j13) & (v48_j13 < tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1)));
-					if (v49) {
-						if ((tk_u64)v48_j13 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(10); return; }
-						v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)TK_AT_1(v48_j13));
-					}
-				}
-			}
-		}
-		tk_u16 v50 = tk_max_u16(TK_AT_0(i0), (tk_u16)0xffu);
-		if ((tk_u64)v10 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(11); return; }
-		tk_bool v51_first = TK_AT_3(v21);
-		tk_u16 v52_b = TK_AT_1(v10);
-		tk_u16 v53 = (v51_first ? v15_v9 : v52_b);
-		tk_u16 v54 = tk_max_u16(v15_v9, TK_AT_1(i0));
-		tk_i64 v55 = tk_sub_i64(tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1), i0);
-		if ((tk_u64)v55 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(12); return; }
-		if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(13); return; }
-		tk_u32 v56_hi = tk_shr_u32((tk_u32)TK_AT_0(v55), (tk_u64)0x1u);
-		tk_u32 v57_lo = (tk_u32)(tk_u16)((TK_WORD(3)) >> 16);
-		tk_u32 v58_y = (tk_u32)((tk_u32)TK_AT_1((tk_i64)0) | (tk_u32)0x80000000u);
-		if (v58_y <= v56_hi) {
-			if (!0) { TK_FAULT(14); return; }
-		}
-		tk_u64 v59 = (tk_u64)v58_y;
-		if (!(v59 != (tk_u64)0x0u)) { TK_FAULT(15); return; }
-		tk_u32 v60 = (tk_u32)tk_div_u64((tk_u64)(tk_shl_u64((tk_u64)v56_hi, (tk_u64)0x20u) | (tk_u64)v57_lo), v59);
-		tk_u16 v61_v14 = (tk_u16)((tk_u16)(v50 ^ v53) & (tk_u16)(v54 | (tk_u16)v60));
-		tk_i64 v62 = (tk_i64)((tk_i64)v61_v14 & (tk_i64)127);
-		if (!(v62 >= (tk_i64)0)) { TK_FAULT(16); return; }
-		tk_bool v63_first = TK_AT_3(v21);
-		tk_u16 v64 = (v63_first ? v61_v14 : (tk_u16)0x10u);
-		if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(17); return; }
-		tk_bool v65_first = (v61_v14 < tk_shl_u16((tk_u16)0x3u, (tk_u64)v62));
-		tk_bool v66_a = (v64 <= (tk_u16)(TK_AT_1(i0) & (tk_u16)~TK_AT_1(tk_add_i64(i0, (tk_i64)2))));
-		tk_bool v67 = (v65_first ? v66_a : 1);
-		tk_u16 v68_v16 = tk_sub_u16(TK_AT_1(i0), v15_v9);
-		v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v61_v14);
-		tk_i64 v69 = (v67 ? (tk_i64)1 : (tk_i64)2);
-		v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v69);
-		v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v68_v16);
-		v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v15_v9);
-		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(18); return; }
-		tk_u16 v70 = tk_min_u16((tk_u16)(v61_v14 | TK_AT_1(v13)), tk_sub_u16((tk_u16)((TK_WORD(3)) >> 16), v68_v16));
-		TK_AT_3(v21) = ((tk_i64)((tk_i64)v70 & (tk_i64)1) == (tk_i64)1);
-		tk_i64 v71 = tk_max_i64(tk_add_i64(i0, tk_mul_i64((tk_i64)(TK_WORD(1)), (tk_i64)2)), (tk_i64)0);
-		tk_i64 v72 = tk_min_i64(v71, tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
-		if ((tk_u64)v72 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(19); return; }
-		tk_u16 v73_a = TK_AT_1(v72);
-		tk_u16 v74 = (v67 ? v73_a : (tk_u16)0x7u);
-		tk_i64 v75 = (tk_i64)((tk_i64)v74 & (tk_i64)15);
-		if ((tk_u64)v75 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(20); return; }
-		tk_u16 v76 = tk_max_u16(TK_AT_1(i0), TK_AT_1(tk_add_i64(i0, (tk_i64)2)));
-		tk_bin_int(&TK_AT_4(v75), (tk_i64)v76);
-		TK_AT_2(i0) = tk_add_u32(v5_h, v4);
-		tk_i64 v77 = (tk_i64)(i0 & (tk_i64)-2);
-		if ((tk_u64)v77 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(21); return; }
-		tk_u16 v78_x = TK_AT_1(v77);
-		tk_i64 v79 = tk_add_i64((tk_i64)tk_leadingzeros_u64((tk_u64)v78_x), (tk_i64)-48);
-		tk_bool v80_cond = ((tk_u16)((TK_WORD(3)) >> 16) == (tk_u16)0x0u);
-		tk_u16 v81_x = (v80_cond ? tk_sub_u16((tk_u16)((TK_WORD(3)) >> 16), (tk_u16)0x1u) : (tk_u16)((TK_WORD(3)) >> 16));
-		if (!(v81_x != (tk_u16)0x0u)) { TK_FAULT(22); return; }
-		tk_u16 v82 = (tk_u16)v79;
-		tk_u16 v83 = (tk_u16)(v61_v14 & (tk_u16)~(tk_u16)((TK_WORD(3)) >> 16));
-		tk_u16 v84 = tk_div_u16(TK_AT_0(i0), v81_x);
-		v1 = v82;
-		v2 = v83;
-		v3 = v84;
-	}
-	tk_u16 v85_result = v1;
-	tk_u16 v86_result = v2;
-	tk_u16 v87_result = v3;
-	tk_u16 v88_result = v85_result;
-	tk_u16 v89_result = v86_result;
-	tk_u16 v90_result = v87_result;
-	*r0 = v88_result;
-	*r1 = v89_result;
-	*r2 = v90_result;
-}
-`,
-}
-
-func run7(f *abi.Frame, s *abi.Span) {
-	p24 := *(*uint16)(unsafe.Add(f.Scalars, 24))
-	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
-	views := unsafe.Slice(f.Views, 5)
-	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
-	data0 := views[0].Data
-	offset1 := views[1].Offset
-	data1 := views[1].Data
-	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
-	p26 := *(*uint16)(unsafe.Add(f.Scalars, 26))
-	offset2 := views[2].Offset
-	data2 := views[2].Data
-	len3x0 := views[3].Len[0]
-	offset3 := views[3].Offset
-	data3 := views[3].Data
-	len1x0 := views[1].Len[0]
-	len4x0 := views[4].Len[0]
-	offset4 := views[4].Offset
-	data4 := views[4].Data
-	var total0 uint16
-	total1 := uint16(65535)
-	var total2 uint16
-	lo, hi := s.Lo[0], s.Hi[0]
-	step := 1
-	if s.Checker != 0 {
-		lo, step = lo+(s.Checker-1+lo)&1, 2
-	}
-	if lo < hi {
-		row0 := offset1 + 0
-		for j, n := 0, hi-lo; j < n; j += step {
-			i0 := lo + j
-			_ = i0
-			p2_0 := p24
-			v_1 := uint16(0)
-			v_2 := uint16(0)
-			v_3 := uint16(0)
-			v_4 := uint32(i0)
-			h_5 := uint32(1)
-			cond_6 := (i0 + 5) < 0
-			v_7 := (i0 + 5) + p0
-			cond_8 := (i0 + 5) >= p0
-			v_9 := (i0 + 5) - p0
-			v_10 := abi.Select[int](cond_6, v_7, abi.Select[int](cond_8, v_9, i0+5))
-			if uint64(v_10) >= uint64(len0x0) {
-				s.Fault = 1
-				return
-			}
-			v9_11 := *(*uint16)(unsafe.Add(data0, (offset0+v_10)*2))
-			if !(p0 != 0) {
-				s.Fault = 2
-				return
-			}
-			v_12 := (int(*(*uint16)(unsafe.Add(data1, (offset1+i0)*2))) & 4095) % p0
-			if uint64(v_12) >= uint64(len0x0) {
-				s.Fault = 3
-				return
-			}
-			v_13 := i0 + (-p8)
-			v_14 := max(v9_11, *(*uint16)(unsafe.Add(data0, (offset0+v_13)*2)))
-			v9_15 := v9_11 - ((*(*uint16)(unsafe.Add(data0, (offset0+v_12)*2)) | v9_11) >> uint64(v_14))
-			v_16 := i0 + p8
-			if (p26 >> uint32(v9_15)) >= *(*uint16)(unsafe.Add(data0, (offset0+v_16)*2)) {
-				*(*uint32)(unsafe.Add(data2, (offset2+i0)*4)) = h_5 + v_4
-				v_17 := int(*(*uint16)(unsafe.Add(data1, (offset1+i0)*2))) & 127
-				if !(v_17 >= 0) {
-					s.Fault = 4
-					return
-				}
-				v_18 := p2_0 - v9_15
-				v_19 := uint16(7) << uint64(v_17)
-				v_20 := -*(*uint16)(unsafe.Add(data0, (offset0+i0)*2))
-				v_1 = v_18
-				v_2 = v_19
-				v_3 = v_20
-			} else {
-				v_21 := i0 * 2
-				if uint64(v_21) >= uint64(len3x0) {
-					s.Fault = 5
-					return
-				}
-				first_22 := *(*bool)(unsafe.Add(data3, (offset3+v_21)*1))
-				v_23 := abi.Select[uint16](first_22, v9_15, p26)
-				v_24 := int(v_23) & 7
-				v_25 := v_24 == 0
-				v_26 := v_25 || bool(v_24 == 5)
-				if v_26 {
-					first_27 := *(*uint16)(unsafe.Add(data0, (offset0+i0)*2)) > 1
-					v_28 := uint16(0)
-					v_29 := uint16(0)
-					if first_27 {
-						v_28 = 0
-						v_29 = 7
-					} else {
-						v_28 = 0
-						v_29 = 10
-					}
-					v_30 := max(i0-1, 0)
-					if uint64(v_30) >= uint64(len0x0) {
-						s.Fault = 6
-						return
-					}
-					first_31 := *(*uint16)(unsafe.Add(data0, (offset0+v_30)*2)) > 1
-					v_32 := uint16(0)
-					v_33 := uint16(0)
-					if first_31 {
-						v_32 = 32768
-						v_33 = 28555
-					} else {
-						v_32 = 7
-						v_33 = 255
-					}
-					same_34 := v_28 == v_32
-					same_35 := same_34 && bool(v_29 == v_33)
-					if !same_35 {
-						if (-*(*uint16)(unsafe.Add(data0, (offset0+v_13)*2))) < 4 {
-							v_36 := min(*(*uint16)(unsafe.Add(data0, (offset0+i0)*2)), v9_15)
-							if (int(v_36) & 1) == 1 {
-								p2_0 = 0
-							} else {
-								ok_37 := 21718 < v9_15
-								if !ok_37 {
-									ok_37 = *(*bool)(unsafe.Add(data3, (offset3+v_21)*1))
-								}
-								ok_38 := ok_37
-								if ok_38 {
-									ok_38 = *(*bool)(unsafe.Add(data3, (offset3+v_21)*1))
-								}
-								if ok_38 {
-									if uint64(i0+2) >= uint64(len0x0) {
-										s.Fault = 7
-										return
-									}
-									if uint64(i0+2) >= uint64(len1x0) {
-										s.Fault = 8
-										return
-									}
-									first_39 := p2_0 > v9_15
-									a_40 := *(*uint16)(unsafe.Add(data0, (offset0+(i0+2))*2)) % 32768
-									b_41 := *(*uint16)(unsafe.Add(data1, (offset1+(i0+2))*2)) * p26
-									v_42 := abi.Select[uint16](first_39, a_40, b_41)
-									v_43 := max(v_42, 0)
-									cond_44 := v9_15 == 0
-									x_45 := abi.Select[uint16](cond_44, v9_15-1, v9_15)
-									if !(x_45 != 0) {
-										s.Fault = 9
-										return
-									}
-									v12_46 := v_43 % x_45
-									h_5 = (h_5 * 31) + uint32(v_42)
-									h_5 = h_5 * 31
-									h_5 = (h_5 * 31) + uint32(v12_46)
-								}
-							}
-						} else {
-							v_47 := uint64(p0)
-							if !(v_47 != 0) {
-								s.Fault = 10
-								return
-							}
-							j13_48 := int(uint64(i0) % v_47)
-							v_49 := (0 < j13_48) && (j13_48 < (p0 - 1))
-							if v_49 {
-								if uint64(j13_48) >= uint64(len1x0) {
-									s.Fault = 11
-									return
-								}
-								h_5 = (h_5 * 31) + uint32(*(*uint16)(unsafe.Add(data1, (offset1+j13_48)*2)))
-							}
-						}
-					}
-				}
-				v_50 := max(*(*uint16)(unsafe.Add(data0, (offset0+i0)*2)), 255)
-				if uint64(v_10) >= uint64(len1x0) {
-					s.Fault = 12
-					return
-				}
-				first_51 := *(*bool)(unsafe.Add(data3, (offset3+v_21)*1))
-				b_52 := *(*uint16)(unsafe.Add(data1, (offset1+v_10)*2))
-				v_53 := abi.Select[uint16](first_51, v9_15, b_52)
-				v_54 := max(v9_15, *(*uint16)(unsafe.Add(data1, (offset1+i0)*2)))
-				v_55 := (p0 - 1) - i0
-				if uint64(v_55) >= uint64(len0x0) {
-					s.Fault = 13
-					return
-				}
-				if 0 >= uint64(len1x0) {
-					s.Fault = 14
-					return
-				}
-				hi_56 := uint32(*(*uint16)(unsafe.Add(data0, (offset0+v_55)*2))) >> 1
-				lo_57 := uint32(p26)
-				y_58 := uint32(*(*uint16)(unsafe.Add(data1, (row0)*2))) | 2147483648
-				if y_58 <= hi_56 {
-					if true {
-						s.Fault = 15
-						return
-					}
-				}
-				v_59 := uint64(y_58)
-				if !(v_59 != 0) {
-					s.Fault = 16
-					return
-				}
-				v_60 := uint32(((uint64(hi_56) << 32) | uint64(lo_57)) / v_59)
-				v14_61 := (v_50 ^ v_53) & (v_54 | uint16(v_60))
-				v_62 := int(v14_61) & 127
-				if !(v_62 >= 0) {
-					s.Fault = 17
-					return
-				}
-				first_63 := *(*bool)(unsafe.Add(data3, (offset3+v_21)*1))
-				v_64 := abi.Select[uint16](first_63, v14_61, 16)
-				if uint64(i0+2) >= uint64(len1x0) {
-					s.Fault = 18
-					return
-				}
-				first_65 := v14_61 < (uint16(3) << uint64(v_62))
-				a_66 := v_64 <= (*(*uint16)(unsafe.Add(data1, (offset1+i0)*2)) & (^*(*uint16)(unsafe.Add(data1, (offset1+(i0+2))*2))))
-				v_67 := abi.Select[bool](first_65, a_66, true)
-				v16_68 := *(*uint16)(unsafe.Add(data1, (offset1+i0)*2)) - v9_15
-				h_5 = (h_5 * 31) + uint32(v14_61)
-				v_69 := abi.Select[int](v_67, 1, 2)
-				h_5 = (h_5 * 31) + uint32(v_69)
-				h_5 = (h_5 * 31) + uint32(v16_68)
-				h_5 = (h_5 * 31) + uint32(v9_15)
-				if uint64(v_13) >= uint64(len1x0) {
-					s.Fault = 19
-					return
-				}
-				v_70 := min(v14_61|*(*uint16)(unsafe.Add(data1, (offset1+v_13)*2)), p26-v16_68)
-				*(*bool)(unsafe.Add(data3, (offset3+v_21)*1)) = (int(v_70) & 1) == 1
-				v_71 := max(i0+(p8*2), 0)
-				v_72 := min(v_71, p0-1)
-				if uint64(v_72) >= uint64(len1x0) {
-					s.Fault = 20
-					return
-				}
-				a_73 := *(*uint16)(unsafe.Add(data1, (offset1+v_72)*2))
-				v_74 := abi.Select[uint16](v_67, a_73, 7)
-				v_75 := int(v_74) & 15
-				if uint64(v_75) >= uint64(len4x0) {
-					s.Fault = 21
-					return
-				}
-				v_76 := max(*(*uint16)(unsafe.Add(data1, (offset1+i0)*2)), *(*uint16)(unsafe.Add(data1, (offset1+(i0+2))*2)))
-				*(*int64)(unsafe.Add(data4, (offset4+v_75)*8)) += int64(int(v_76))
-				*(*uint32)(unsafe.Add(data2, (offset2+i0)*4)) = h_5 + v_4
-				v_77 := i0 & (-2)
-				if uint64(v_77) >= uint64(len1x0) {
-					s.Fault = 22
-					return
-				}
-				x_78 := *(*uint16)(unsafe.Add(data1, (offset1+v_77)*2))
-				v_79 := int(uint64(bits.LeadingZeros64(uint64(x_78)))) - 48
-				cond_80 := p26 == 0
-				x_81 := abi.Select[uint16](cond_80, p26-1, p26)
-				if !(x_81 != 0) {
-					s.Fault = 23
-					return
-				}
-				v_82 := uint16(v_79)
-				v_83 := v14_61 & (^p26)
-				v_84 := *(*uint16)(unsafe.Add(data0, (offset0+i0)*2)) / x_81
-				v_1 = v_82
-				v_2 = v_83
-				v_3 = v_84
-			}
-			result_85 := v_1
-			result_86 := v_2
-			result_87 := v_3
-			result_88 := result_85
-			result_89 := result_86
-			result_90 := result_87
-			total0 += result_88
-			total1 = min(total1, result_89)
-			total2 += result_90
-		}
-	}
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint16(total0))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint16(total1))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(uint16(total2))
-}
-
-var kernel8 = abi.Kernel{
-	Name:        "random4",
-	Hash:        "293ce69017405383696fbef2d336f1e3",
-	Rank:        2,
-	ScalarBytes: 48,
-	Needs:       1,
-	Cost:        1,
-	Arrays: []abi.Array{
-		{Name: "aIn4", Rank: 2, ElemSize: 8, Elem: reflect.Int},
-		{Name: "aIn5", Rank: 2, ElemSize: 2, Elem: reflect.Int16},
-		{Name: "aIn6", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
-		{Name: "aIn7", Rank: 2, ElemSize: 8, Elem: reflect.Uint64},
-		{Name: "planesIn8", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
-		{Name: "aOut9", Rank: 2, ElemSize: 8, Elem: reflect.Uint64},
-		{Name: "wideOut10", Rank: 2, ElemSize: 8, Elem: reflect.Int},
-	},
-	Accesses: []abi.Access{
-		{Array: 6, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-	},
-	Sites: []abi.Site{
-		{Pos: "random.go:271", What: "index out of range in wideOut10[2*y+1][2*x+1]"},
-	},
-	Go:     run8,
-	Vector: Loops(8),
-	Source: `typedef tk_i64 TK_NAME(elem_0);
-typedef tk_i16 TK_NAME(elem_1);
-typedef tk_u64 TK_NAME(elem_2);
-typedef tk_u64 TK_NAME(elem_3);
-typedef tk_u64 TK_NAME(elem_4);
-typedef tk_u64 TK_NAME(elem_5);
-typedef tk_i64 TK_NAME(elem_6);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
-	tk_i64 v0 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
-	tk_i64 v1 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
-	TK_AT_6(v0, v1) = tk_neg_i64(i1);
-}
-`,
-}
-
-func run8(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 7)
-	offset6 := views[6].Offset
-	stride6x0 := views[6].Stride[0]
-	data6 := views[6].Data
-	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
-		lo, hi := s.Lo[1], s.Hi[1]
-		step := 1
-		if s.Checker != 0 {
-			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
-		}
-		if lo < hi {
-			v_0 := (i0 * 2) + 1
-			row1 := offset6 + v_0*stride6x0
-			for j, n := 0, hi-lo; j < n; j += step {
-				i1 := lo + j
-				_ = i1
-				v_1 := (i1 * 2) + 1
-				*(*int)(unsafe.Add(data6, (row1+v_1)*8)) = -i1
 			}
 		}
 	}
 }
 
 var kernel9 = abi.Kernel{
-	Name:        "random5",
-	Hash:        "de5f65147fbb645f906527055d2ba920",
-	Rank:        3,
-	ScalarBytes: 48,
-	Needs:       8,
-	Cost:        267,
+	Name:        "fused685",
+	Hash:        "4c2d2fd226aa8372b62078a2aa2cf239",
+	Rank:        1,
+	ScalarBytes: 32,
+	Needs:       9,
+	Cost:        168,
 	Arrays: []abi.Array{
-		{Name: "aIn17", Rank: 3, ElemSize: 4, Elem: reflect.Uint32},
-		{Name: "aIn18", Rank: 3, ElemSize: 4, Elem: reflect.Uint32},
-		{Name: "flatOut19", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
-		{Name: "aOut20", Rank: 3, ElemSize: 24, Elem: reflect.Struct},
-		{Name: "bins21", Rank: 1, ElemSize: 4, Elem: reflect.Uint32, Bins: true},
+		{Name: "wideIn6", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "aIn7", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "aIn8", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "aIn9", Rank: 1, ElemSize: 1, Elem: reflect.Bool},
+		{Name: "wideOut10", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aOut11", Rank: 1, ElemSize: 16, Elem: reflect.Array},
+		{Name: "bins12", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true},
+		{Name: "aIn19", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aIn23", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aIn25", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 	},
 	Pointers: []abi.Pointer{
-		{Name: "p16", Offset: 44, Size: 1},
+		{Name: "p5", Offset: 28, Size: 1},
 	},
 	Results: []abi.Result{
-		{Op: abi.Sum, Kind: reflect.Uint32},
-		{Op: abi.Max, Kind: reflect.Uint32},
+		{Op: abi.Min, Kind: reflect.Uint32},
 	},
 	Accesses: []abi.Access{
-		{Array: 1, Site: 57, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -2}}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 1, Site: 2, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 5}}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 0, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Mul, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Index, N: 2}}},
-		{Array: 1, Site: 58, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 3, Site: 9, Offset: 4, Size: 4, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 0, Site: 12, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}, {Op: abi.Index, N: 2}}},
-		{Array: 0, Site: 59, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
-		{Array: 0, Site: 61, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
-		{Array: 2, Site: 62, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}}},
-		{Array: 1, Site: 23, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Const}}},
-		{Array: 0, Site: 26, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
-		{Array: 4, Site: 36, Write: true, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 15}}}},
-		{Array: 0, Site: 63, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
-		{Array: 3, Site: 64, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 1, Site: 48, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 4}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 4}}}},
-		{Array: 0, Site: 67, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
-		{Array: 1, Site: 54, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}}},
-		{Array: 1, Site: 56, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 0, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}}},
+		{Array: 1, Site: 12, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 2, Site: 13, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 7, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 4}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 5}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: -4}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}}},
+		{Array: 2, Site: 14, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 6, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 15}}}},
+		{Array: 0, Site: 15, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 16, Unchecked: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 17, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 2}}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 4, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 4}}}},
+		{Array: 2, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
+		{Array: 3, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 9, Site: 7, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}}},
+		{Array: 8, Site: 9, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 5, Site: 20, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 5, Site: 20, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 4, Site: 22, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "random.go:313", What: "index out of range in aIn18[(nz-1-z)]"},
-		{Pos: "random.go:313", What: "index out of range in aIn18[(nz-1-z)][(y &^ 1)]"},
-		{Pos: "random.go:313", What: "index out of range in aIn18[(nz-1-z)][(y &^ 1)][min(max(x+5*step, 0), nx-1)]"},
-		{Pos: "random.go:316", What: "index out of range in aIn17[(z+1)]"},
-		{Pos: "random.go:316", What: "index out of range in aIn17[(z+1)][j23]"},
-		{Pos: "random.go:316", What: "index out of range in aIn17[(z+1)][j23][x]"},
-		{Pos: "random.go:320", What: "index out of range in aIn18[(z &^ 1)]"},
-		{Pos: "random.go:322", What: "index out of range in aOut20[z]"},
-		{Pos: "random.go:322", What: "index out of range in aOut20[z][y]"},
-		{Pos: "random.go:322", What: "index out of range in aOut20[z][y][(x+1)]"},
-		{Pos: "random.go:325", What: "index out of range in aIn17[(z+(-step))]"},
-		{Pos: "random.go:325", What: "index out of range in aIn17[(z+(-step))][wrap(y+2-1/2, ny)]"},
-		{Pos: "random.go:325", What: "index out of range in aIn17[(z+(-step))][wrap(y+2-1/2, ny)][x]"},
-		{Pos: "random.go:325", What: "index out of range in aIn17[z]"},
-		{Pos: "random.go:325", What: "index out of range in aIn17[z][(y/1)]"},
-		{Pos: "random.go:326", What: "index out of range in aIn18[z]"},
-		{Pos: "random.go:326", What: "index out of range in aIn18[z][y][x]"},
-		{Pos: "random.go:326", What: "index out of range in aOut20[z]"},
-		{Pos: "random.go:326", What: "index out of range in aOut20[z][y]"},
-		{Pos: "random.go:326", What: "index out of range in aOut20[z][y][(x+1)]"},
-		{Pos: "random.go:327", What: "index out of range in aIn17[wrap(z+2, nz)]"},
-		{Pos: "random.go:340", What: "index out of range in aIn18[(z+step)]"},
-		{Pos: "random.go:340", What: "index out of range in aIn18[(z+step)][(y+(-step))]"},
-		{Pos: "random.go:340", What: "index out of range in aIn18[(z+step)][(y+(-step))][(1-1)]"},
-		{Pos: "random.go:340", What: "index out of range in aIn17[(z &^ 1)]"},
-		{Pos: "random.go:340", What: "index out of range in aIn17[(z &^ 1)][(y+(-step))]"},
-		{Pos: "random.go:340", What: "index out of range in aIn17[(z &^ 1)][(y+(-step))][(x+(-step))]"},
-		{Pos: "random.go:354", What: "index out of range in aOut20[z]"},
-		{Pos: "random.go:354", What: "index out of range in aOut20[z][y]"},
-		{Pos: "random.go:354", What: "index out of range in aOut20[z][y][(x+1)]"},
-		{Pos: "random.go:361", What: "index out of range in aIn17[(2-1)]"},
-		{Pos: "random.go:361", What: "index out of range in aIn17[(2-1)][(y+step)]"},
-		{Pos: "random.go:361", What: "index out of range in aIn17[(2-1)][(y+step)][x]"},
-		{Pos: "random.go:361", What: "index out of range in aOut20[z]"},
-		{Pos: "random.go:361", What: "index out of range in aOut20[z][y]"},
-		{Pos: "random.go:361", What: "index out of range in aOut20[z][y][(x+1)]"},
-		{Pos: "random.go:363", What: "index out of range in bins21[(int((uint32(next(&seq)) ^ (0))) & 15)]"},
-		{Pos: "random.go:363", What: "index out of range in aIn18[min(max(z+1*(-step), 0), nz-1)]"},
-		{Pos: "random.go:363", What: "index out of range in aIn18[min(max(z+1*(-step), 0), nz-1)][(y+step)]"},
-		{Pos: "random.go:363", What: "index out of range in aIn18[min(max(z+1*(-step), 0), nz-1)][(y+step)][(x+1)]"},
-		{Pos: "random.go:363", What: "index out of range in aIn18[z]"},
-		{Pos: "random.go:363", What: "index out of range in aIn18[z][(y+(-2))]"},
-		{Pos: "random.go:363", What: "index out of range in aIn18[z][(y+(-2))][x]"},
-		{Pos: "random.go:364", What: "division by zero"},
-		{Pos: "random.go:364", What: "index out of range in aIn17[((z+step+nz)%nz)]"},
-		{Pos: "random.go:364", What: "index out of range in aIn17[((z+step+nz)%nz)][y]"},
-		{Pos: "random.go:372", What: "index out of range in [16]uint32{…}[((int((v22 << first(32, 0))) & 7)+slack)-1]"},
-		{Pos: "random.go:374", What: "index out of range in aIn18[((3*z+2)/4)]"},
-		{Pos: "random.go:374", What: "index out of range in aIn18[((3*z+2)/4)][(y+(-step))][((3*x+1)/4)]"},
-		{Pos: "random.go:375", What: "division by zero"},
-		{Pos: "random.go:375", What: "index out of range in bins21[(int((uint32(next(&seq))/nonzero(uint32(next(&seq))))) & 15)]"},
-		{Pos: "random.go:377", What: "index out of range in aIn17[(y%nz)]"},
-		{Pos: "random.go:377", What: "index out of range in aIn18[(z+(-1))]"},
-		{Pos: "random.go:377", What: "index out of range in aIn18[(z+(-1))][(y+2)]"},
-		{Pos: "random.go:377", What: "index out of range in aIn18[(z+(-1))][(y+2)][wrap(x+1, nx)]"},
-		{Pos: "random.go:377", What: "division by zero"},
-		{Pos: "random.go:377", What: "index out of range in aIn18[z][y][((x+1+nx)%nx)]"},
-		{Pos: "random.go:312", What: "index out of range in aIn18[(z+(-2))][y][(x+(-step))]"},
-		{Pos: "random.go:320", What: "index out of range in aIn18[(z &^ 1)][y][(x+(-step))]"},
-		{Pos: "random.go:325", What: "index out of range in aIn17[z][(y/1)][(x/1)]"},
-		{Pos: "random.go:327", What: "index out of range in aIn17[z][y][x]"},
-		{Pos: "random.go:327", What: "index out of range in aIn17[wrap(z+2, nz)][y][x]"},
-		{Pos: "random.go:328", What: "index out of range in flatOut19[((z*ny+y)*nx+x)]"},
-		{Pos: "random.go:364", What: "index out of range in aIn17[((z+step+nz)%nz)][y][x]"},
-		{Pos: "random.go:364", What: "index out of range in aOut20[z][y][(x+1)]"},
-		{Pos: "random.go:374", What: "index out of range in aOut20[z][y][(x+1)]"},
-		{Pos: "random.go:376", What: "index out of range in flatOut19[((z*ny+y)*nx+x)]"},
-		{Pos: "random.go:377", What: "index out of range in aIn17[(y%nz)][y][x]"},
+		{Pos: "random.go:231", What: "index out of range in aIn19[j18]"},
+		{Pos: "random.go:232", What: "index out of range in bins12[(int(aIn8[x]) & 15)]"},
+		{Pos: "random.go:234", What: "division by zero"},
+		{Pos: "random.go:236", What: "index out of range in bins12[(int(p4) & 15)]"},
+		{Pos: "random.go:238", What: "index out of range in wideIn6[2*(x+2)+0]"},
+		{Pos: "random.go:239", What: "index out of range in aIn8[(x+step)]"},
+		{Pos: "random.go:239", What: "index out of range in aIn9[(x+(-step))]"},
+		{Pos: "random.go:248", What: "index out of range in aIn25[j24]"},
+		{Pos: "random.go:242", What: "division by zero"},
+		{Pos: "random.go:243", What: "index out of range in aIn23[j22]"},
+		{Pos: "random.go:256", What: "index out of range in bins12[(int(aOut11[x][1]) & 15)]"},
+		{Pos: "random.go:221", What: "index out of range in wideIn6[2*(x+(-step))+0]"},
+		{Pos: "random.go:222", What: "index out of range in aIn7[(x+(-1))]"},
+		{Pos: "random.go:223", What: "index out of range in aIn8[(x+(-step))]"},
+		{Pos: "random.go:232", What: "index out of range in aIn8[x]"},
+		{Pos: "random.go:234", What: "index out of range in wideIn6[2*x+1]"},
+		{Pos: "random.go:234", What: "index out of range in wideIn6[2*x+0]"},
+		{Pos: "random.go:234", What: "index out of range in wideIn6[2*(x+step)+1]"},
+		{Pos: "random.go:239", What: "index out of range in aIn8[(x+(-step))]"},
+		{Pos: "random.go:246", What: "index out of range in wideIn6[2*x+0]"},
+		{Pos: "random.go:255", What: "index out of range in aOut11[x]"},
+		{Pos: "random.go:256", What: "index out of range in aOut11[x]"},
+		{Pos: "random.go:257", What: "index out of range in wideOut10[2*x+1]"},
 	},
 	Go:     run9,
 	Vector: Loops(9),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
-typedef tk_u32 TK_NAME(elem_1);
-typedef tk_u32 TK_NAME(elem_2);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_bool TK_NAME(elem_3);
+typedef tk_u64 TK_NAME(elem_4);
 typedef union {
-	tk_u32 whole[6];
-	tk_u32 as_u32[6];
-} TK_NAME(elem_3);
-typedef tk_i64 TK_NAME(elem_4);
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_5);
+typedef tk_i64 TK_NAME(elem_6);
+typedef tk_u64 TK_NAME(elem_7);
+typedef tk_u64 TK_NAME(elem_8);
+typedef tk_u64 TK_NAME(elem_9);
 typedef tk_u32 TK_NAME(result_0);
-typedef tk_u32 TK_NAME(result_1);
 /* functions */
-TK_TABLE tk_u32 TK_NAME(table_0)[] = {
-	0x2u, 0x2u, 0x3u, 0xffffffffu,
+TK_TABLE tk_u64 TK_NAME(table_0)[] = {
+	0x3fd5555555555555u, 0x4000000000000000u,
 };
-TK_TABLE tk_u32 TK_NAME(table_1)[] = {
-	0x1u, 0x2u, 0x3u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u,
-	0x0u, 0x4u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u,
-};
-TK_TABLE tk_u32 TK_NAME(table_2)[] = {
-	0x2u, 0x7u, 0x2u, 0x3u,
-};
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
-	tk_u32 v0_p15 = (tk_u32)(TK_WORD(5));
-	tk_u32 v1 = (tk_u32)0x0u;
-	tk_u32 v2 = (tk_u32)0x0u;
-	{
-		tk_u32 v3 = (tk_u32)i2;
-		tk_u32 v4_h = (tk_u32)0x1u;
-		tk_i64 v5 = tk_add_i64(i2, tk_neg_i64((tk_i64)(TK_WORD(3))));
-		tk_u32 v6_v22 = TK_AT_1(tk_add_i64(i0, (tk_i64)-2), i1, v5);
-		tk_i64 v7 = tk_sub_i64(tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1), i0);
-		if ((tk_u64)v7 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
-		tk_i64 v8 = (tk_i64)(i1 & (tk_i64)-2);
-		if ((tk_u64)v8 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
-		tk_i64 v9 = tk_max_i64(tk_add_i64(i2, tk_mul_i64((tk_i64)(TK_WORD(3)), (tk_i64)5)), (tk_i64)0);
-		tk_i64 v10 = tk_min_i64(v9, tk_add_i64((tk_i64)(TK_WORD(2)), (tk_i64)-1));
-		if ((tk_u64)v10 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(2); return; }
-		tk_i64 v11 = (tk_i64)((tk_i64)TK_AT_1(v7, v8, v10) & (tk_i64)7);
-		tk_bool v12 = (v11 == (tk_i64)2);
-		tk_bool v13 = (tk_bool)(v12 | (v11 == (tk_i64)3));
-		tk_bool v14 = (tk_bool)(v13 | (v11 == (tk_i64)7));
-		if (v14) {
-			tk_i64 v15 = tk_max_i64(i1, (tk_i64)(TK_WORD(1)));
-			tk_i64 v16_j23 = tk_mul_i64(v15, (tk_i64)(TK_WORD(1)));
-			tk_bool v17 = (tk_bool)((v16_j23 >= (tk_i64)0) & (v16_j23 < (tk_i64)(TK_WORD(1))));
-			if (v17) {
-				if ((tk_u64)tk_add_i64(i0, (tk_i64)1) >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
-				if ((tk_u64)v16_j23 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(4); return; }
-				if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(5); return; }
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), TK_AT_0(tk_add_i64(i0, (tk_i64)1), v16_j23, i2));
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i64 v2 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(1)))), (tk_i64)2);
+	tk_u32 v3_v13 = TK_AT_0(v2);
+	tk_f64 v4_v14 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1));
+	tk_i64 v5 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(1))));
+	tk_f64 v6_v15 = TK_AT_2(v5);
+	tk_f64 v7_v14 = (v4_v14 - tk_sqrt_f64(v4_v14));
+	tk_bool v8_cond = (tk_add_i64(i0, (tk_i64)4) > tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	tk_i64 v9_j18 = (v8_cond ? tk_sub_i64(tk_add_i64(i0, (tk_i64)4), (tk_i64)(TK_WORD(0))) : tk_add_i64(i0, (tk_i64)4));
+	if ((tk_u64)v9_j18 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(0); return; }
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v10 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v10 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v10), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v11 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v11 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v11), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v12 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v12 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v12), 0x1p+00);
+	tk_i64 v13 = tk_mul_i64(i0, (tk_i64)2);
+	tk_i64 v14 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, (tk_i64)(TK_WORD(1))), (tk_i64)2), (tk_i64)1);
+	tk_i64 v15 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+	tk_u32 v16 = (tk_u32)(TK_AT_0(v15) | (tk_u32)0x1u);
+	if (!(v16 != (tk_u32)0x0u)) { TK_FAULT(2); return; }
+	tk_u32 v17_p4 = (tk_u32)((tk_u32)(TK_WORD(3)) & (tk_u32)(tk_add_u32(TK_AT_0(v13), (tk_u32)0xffu) ^ tk_div_u32(TK_AT_0(v14), v16)));
+	tk_i64 v18 = (tk_i64)((tk_i64)v17_p4 & (tk_i64)15);
+	if ((tk_u64)v18 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(3); return; }
+	tk_bin_f64(&TK_AT_6(v18), 0x1.4p+01);
+	tk_bool v19_ok = 0;
+	if (!v19_ok) {
+		tk_i64 v20 = tk_mul_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)2);
+		if ((tk_u64)v20 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		v19_ok = (TK_AT_0(v20) > (tk_u32)0xffu);
+	}
+	if (v19_ok) {
+		tk_i64 v21 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(5); return; }
+		tk_f64 v22_f = TK_AT_2(v21);
+		tk_bool v23 = !(v22_f == v22_f);
+		tk_bool v24 = (tk_bool)(v23 & (tk_bool)((TK_WORD(3)) >> 32));
+		tk_bool v25_ok = v24;
+		if (!v25_ok) {
+			tk_bool v26_ok = (0x1p+01 == TK_AT_2(v5));
+			if (!v26_ok) {
+				if ((tk_u64)v5 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(6); return; }
+				v26_ok = TK_AT_3(v5);
 			}
-			tk_i64 v18 = (tk_i64)(i0 & (tk_i64)-2);
-			if ((tk_u64)v18 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
-			tk_i64 v19 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_1(v18, i1, v5) & (tk_i64)7), (tk_i64)4);
-			if ((tk_u32)TK_NAME(table_0)[v19] < (tk_u32)0x3u) {
-				if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(7); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(8); return; }
-				if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(9); return; }
-				tk_u32 v20_p11 = TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1];
-				tk_u32 v21 = tk_neg_u32(v20_p11);
-				tk_u32 v22_h = tk_add_u32(v21, (tk_u32)0x3e0u);
-				tk_u32 v23_h = tk_add_u32(tk_mul_u32(v22_h, (tk_u32)0x1fu), v20_p11);
-				tk_u32 v24_h = tk_add_u32(tk_mul_u32(v23_h, (tk_u32)0x1fu), v20_p11);
-				tk_u32 v25 = tk_rem_u32(v24_h, (tk_u32)0x40u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v25);
-			} else {
-				tk_i64 v26 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(3))));
-				if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
-				tk_bool v27_cond = (tk_add_i64(i1, (tk_i64)2) < (tk_i64)0);
-				tk_i64 v28 = tk_add_i64(tk_add_i64(i1, (tk_i64)2), (tk_i64)(TK_WORD(1)));
-				tk_bool v29_cond = (tk_add_i64(i1, (tk_i64)2) >= (tk_i64)(TK_WORD(1)));
-				tk_i64 v30 = tk_sub_i64(tk_add_i64(i1, (tk_i64)2), (tk_i64)(TK_WORD(1)));
-				tk_i64 v31 = (v27_cond ? v28 : (v29_cond ? v30 : tk_add_i64(i1, (tk_i64)2)));
-				if ((tk_u64)v31 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(11); return; }
-				if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(12); return; }
-				if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(13); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(14); return; }
-				tk_u32 v32 = tk_min_u32(TK_AT_0(v26, v31, i2), TK_AT_0(i0, i1, i2));
-				if ((tk_i64)((tk_i64)v32 & (tk_i64)1) == (tk_i64)1) {
-					if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(15); return; }
-					if ((tk_u64)i2 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(16); return; }
-					if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(17); return; }
-					if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(18); return; }
-					if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(19); return; }
-					tk_bool v33_cond = (tk_add_i64(i0, (tk_i64)2) < (tk_i64)0);
-					tk_i64 v34 = tk_add_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)(TK_WORD(0)));
-					tk_bool v35_cond = (tk_add_i64(i0, (tk_i64)2) >= (tk_i64)(TK_WORD(0)));
-					tk_i64 v36 = tk_sub_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)(TK_WORD(0)));
-					tk_i64 v37 = (v33_cond ? v34 : (v35_cond ? v36 : tk_add_i64(i0, (tk_i64)2)));
-					if ((tk_u64)v37 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(20); return; }
-					if ((tk_i64)((tk_i64)tk_shl_u32(TK_AT_0(i0, i1, i2), (tk_u64)TK_AT_0(v37, i1, i2)) & (tk_i64)1) == (tk_i64)1) {
-						tk_i64 v38 = tk_add_i64(tk_mul_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)(TK_WORD(1))), i1), (tk_i64)(TK_WORD(2))), i2);
-						TK_AT_2(v38) = tk_add_u32(v4_h, v3);
-						tk_u32 v39 = ((tk_bool)((TK_WORD(5)) >> 32) ? v6_v22 : (tk_u32)0x2u);
-						tk_u32 v40 = v0_p15;
-						v1 = v40;
-						v2 = v39;
-						goto end_0;
-					}
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-				}
+			v25_ok = v26_ok;
+		}
+		tk_bool v27_v21 = v25_ok;
+		tk_i64 v28 = (v27_v21 ? (tk_i64)1 : (tk_i64)2);
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v28);
+	} else {
+		tk_bool v29_ok = 0;
+		if (!v29_ok) {
+			tk_bool v30 = (tk_bool)((TK_AT_0(v13) >= TK_AT_0(v13)) & (v3_v13 > v3_v13));
+			v29_ok = v30;
+		}
+		if (v29_ok) {
+			tk_bool v31 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < (tk_i64)(TK_WORD(0))));
+			if (v31) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(tk_add_i64(i0, (tk_i64)3)));
 			}
 		} else {
-			tk_i64 v41 = (tk_i64)(i0 & (tk_i64)-2);
-			if ((tk_u64)v41 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
-			tk_i64 v42 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_1(v41, i1, v5) & (tk_i64)7), (tk_i64)4);
-			if ((tk_u32)TK_NAME(table_0)[v42] < (tk_u32)0x3u) {
-				if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(7); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(8); return; }
-				if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(9); return; }
-				tk_u32 v43_p11 = TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1];
-				tk_u32 v44 = tk_neg_u32(v43_p11);
-				tk_u32 v45_h = tk_add_u32(v44, (tk_u32)0x3e0u);
-				tk_u32 v46_h = tk_add_u32(tk_mul_u32(v45_h, (tk_u32)0x1fu), v43_p11);
-				tk_u32 v47_h = tk_add_u32(tk_mul_u32(v46_h, (tk_u32)0x1fu), v43_p11);
-				tk_u32 v48 = tk_rem_u32(v47_h, (tk_u32)0x40u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v48);
-			} else {
-				tk_i64 v49 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(3))));
-				if ((tk_u64)v49 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
-				tk_bool v50_cond = (tk_add_i64(i1, (tk_i64)2) < (tk_i64)0);
-				tk_i64 v51 = tk_add_i64(tk_add_i64(i1, (tk_i64)2), (tk_i64)(TK_WORD(1)));
-				tk_bool v52_cond = (tk_add_i64(i1, (tk_i64)2) >= (tk_i64)(TK_WORD(1)));
-				tk_i64 v53 = tk_sub_i64(tk_add_i64(i1, (tk_i64)2), (tk_i64)(TK_WORD(1)));
-				tk_i64 v54 = (v50_cond ? v51 : (v52_cond ? v53 : tk_add_i64(i1, (tk_i64)2)));
-				if ((tk_u64)v54 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(11); return; }
-				if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(12); return; }
-				if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(13); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(14); return; }
-				tk_u32 v55 = tk_min_u32(TK_AT_0(v49, v54, i2), TK_AT_0(i0, i1, i2));
-				if ((tk_i64)((tk_i64)v55 & (tk_i64)1) == (tk_i64)1) {
-					if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(15); return; }
-					if ((tk_u64)i2 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(16); return; }
-					if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(17); return; }
-					if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(18); return; }
-					if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(19); return; }
-					tk_bool v56_cond = (tk_add_i64(i0, (tk_i64)2) < (tk_i64)0);
-					tk_i64 v57 = tk_add_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)(TK_WORD(0)));
-					tk_bool v58_cond = (tk_add_i64(i0, (tk_i64)2) >= (tk_i64)(TK_WORD(0)));
-					tk_i64 v59 = tk_sub_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)(TK_WORD(0)));
-					tk_i64 v60 = (v56_cond ? v57 : (v58_cond ? v59 : tk_add_i64(i0, (tk_i64)2)));
-					if ((tk_u64)v60 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(20); return; }
-					if ((tk_i64)((tk_i64)tk_shl_u32(TK_AT_0(i0, i1, i2), (tk_u64)TK_AT_0(v60, i1, i2)) & (tk_i64)1) == (tk_i64)1) {
-						tk_i64 v61 = tk_add_i64(tk_mul_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)(TK_WORD(1))), i1), (tk_i64)(TK_WORD(2))), i2);
-						TK_AT_2(v61) = tk_add_u32(v4_h, v3);
-						tk_u32 v62 = ((tk_bool)((TK_WORD(5)) >> 32) ? v6_v22 : (tk_u32)0x2u);
-						tk_u32 v63 = v0_p15;
-						v1 = v63;
-						v2 = v62;
-						goto end_0;
-					}
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-				}
+			if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(8); return; }
+			tk_i64 v32_j22 = tk_rem_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+			tk_bool v33 = (tk_bool)((v32_j22 >= (tk_i64)0) & (v32_j22 < (tk_i64)(TK_WORD(0))));
+			if (v33) {
+				if ((tk_u64)v32_j22 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(9); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_8(v32_j22));
+			}
+			tk_bool v34 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < (tk_i64)(TK_WORD(0))));
+			if (v34) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(tk_add_i64(i0, (tk_i64)3)));
 			}
 		}
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-		tk_i64 v64 = tk_add_i64(i0, (tk_i64)(TK_WORD(3)));
-		if ((tk_u64)v64 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(21); return; }
-		tk_i64 v65 = tk_add_i64(i1, tk_neg_i64((tk_i64)(TK_WORD(3))));
-		if ((tk_u64)v65 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(22); return; }
-		if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(23); return; }
-		tk_bool v66 = (tk_bool)((TK_AT_1(v64, v65, (tk_i64)0) < v6_v22) | (tk_bool)((TK_WORD(5)) >> 32));
-		tk_bool v67_ok = v66;
-		if (!v67_ok) {
-			tk_i64 v68 = (tk_i64)(i0 & (tk_i64)-2);
-			if ((tk_u64)v68 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(24); return; }
-			if ((tk_u64)v65 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(25); return; }
-			if ((tk_u64)v5 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(26); return; }
-			v67_ok = ((tk_u32)0x3u > TK_AT_0(v68, v65, v5));
-		}
-		if (v67_ok) {
-			v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-		} else {
-			if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(27); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(28); return; }
-			if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(29); return; }
-			tk_u32 v69 = (tk_u32)(TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] & (tk_u32)0xfffffffcu);
-			v0_p15 = tk_sub_u32(v0_p15, (tk_u32)0x1u);
-			v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffffffffu);
-			v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-			v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-			v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v69);
-			v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-			v4_h = tk_add_u32(v4_h, (tk_u32)0x1u);
-			tk_bool v70 = (tk_bool)((TK_AT_1(v64, v65, (tk_i64)0) < v6_v22) | (tk_bool)((TK_WORD(5)) >> 32));
-			tk_bool v71_ok = v70;
-			if (!v71_ok) {
-				tk_i64 v72 = (tk_i64)(i0 & (tk_i64)-2);
-				if ((tk_u64)v72 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(24); return; }
-				if ((tk_u64)v65 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(25); return; }
-				if ((tk_u64)v5 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(26); return; }
-				v71_ok = ((tk_u32)0x3u > TK_AT_0(v72, v65, v5));
-			}
-			if (v71_ok) {
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-			} else {
-				tk_u32 v73 = (tk_u32)(TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] & (tk_u32)0xfffffffcu);
-				v0_p15 = tk_sub_u32(v0_p15, (tk_u32)0x1u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffffffffu);
-				v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-				v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v73);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-				v4_h = tk_add_u32(v4_h, (tk_u32)0x2u);
-				tk_bool v74 = (tk_bool)((TK_AT_1(v64, v65, (tk_i64)0) < v6_v22) | (tk_bool)((TK_WORD(5)) >> 32));
-				tk_bool v75_ok = v74;
-				if (!v75_ok) {
-					tk_i64 v76 = (tk_i64)(i0 & (tk_i64)-2);
-					if ((tk_u64)v76 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(24); return; }
-					if ((tk_u64)v65 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(25); return; }
-					if ((tk_u64)v5 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(26); return; }
-					v75_ok = ((tk_u32)0x3u > TK_AT_0(v76, v65, v5));
-				}
-				if (v75_ok) {
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-				} else {
-					tk_u32 v77 = (tk_u32)(TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] & (tk_u32)0xfffffffcu);
-					v0_p15 = tk_sub_u32(v0_p15, (tk_u32)0x1u);
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffffffffu);
-					v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-					v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v77);
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x3u);
-					v4_h = tk_add_u32(v4_h, (tk_u32)0x3u);
-					tk_bool v78 = (tk_bool)((TK_AT_1(v64, v65, (tk_i64)0) < v6_v22) | (tk_bool)((TK_WORD(5)) >> 32));
-					tk_bool v79_ok = v78;
-					if (!v79_ok) {
-						tk_i64 v80 = (tk_i64)(i0 & (tk_i64)-2);
-						if ((tk_u64)v80 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(24); return; }
-						if ((tk_u64)v65 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(25); return; }
-						if ((tk_u64)v5 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(26); return; }
-						v79_ok = ((tk_u32)0x3u > TK_AT_0(v80, v65, v5));
-					}
-					if (v79_ok) {
-						v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-					} else {
-						tk_u32 v81 = (tk_u32)(TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] & (tk_u32)0xfffffffcu);
-						v0_p15 = tk_sub_u32(v0_p15, (tk_u32)0x1u);
-						v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffffffffu);
-						v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-						v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-						v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v81);
-					}
-				}
-			}
-		}
-		if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(30); return; }
-		tk_i64 v82 = tk_add_i64(i1, (tk_i64)(TK_WORD(3)));
-		if ((tk_u64)v82 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(31); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(32); return; }
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(33); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(34); return; }
-		if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(35); return; }
-		tk_u32 v83 = (tk_u32)(tk_shl_u32(v3, (tk_u64)0x5u) | tk_shr_u32(v3, (tk_u64)0x1bu));
-		tk_u32 v84_seq = tk_add_u32(tk_mul_u32(v83, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_i64 v85 = (tk_i64)((tk_i64)v84_seq & (tk_i64)15);
-		if ((tk_u64)v85 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(36); return; }
-		tk_i64 v86 = tk_max_i64(tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(3)))), (tk_i64)0);
-		tk_i64 v87 = tk_min_i64(v86, tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
-		if ((tk_u64)v87 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(37); return; }
-		if ((tk_u64)v82 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(38); return; }
-		if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(39); return; }
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(40); return; }
-		if ((tk_u64)tk_add_i64(i1, (tk_i64)-2) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(41); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(42); return; }
-		tk_bin_int(&TK_AT_4(v85), (tk_i64)(tk_u32)0xffffffffu);
-		tk_u32 v88 = (tk_u32)(tk_shl_u32(v84_seq, (tk_u64)0x5u) | tk_shr_u32(v84_seq, (tk_u64)0x1bu));
-		tk_u32 v89_seq = tk_add_u32(tk_mul_u32(v88, (tk_u32)0x9u), (tk_u32)0x1u);
-		if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(43); return; }
-		tk_i64 v90 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)(TK_WORD(3))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
-		if ((tk_u64)v90 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(44); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(45); return; }
-		tk_u32 v91 = tk_max_u32(TK_AT_0(v90, i1, i2), (tk_u32)0xffffffffu);
-		tk_u32 v92 = (tk_u32)(v89_seq & (tk_u32)0xfffffff8u);
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[0] = v91;
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v92);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x80000000u);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xau);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffu);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x80000000u);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-		if ((tk_u64)tk_add_i64((tk_i64)(TK_WORD(4)), (tk_i64)-1) >= (tk_u64)(tk_i64)16) { TK_FAULT(46); return; }
-		v4_h = tk_add_u32(v4_h, (tk_u32)TK_NAME(table_1)[tk_add_i64((tk_i64)(TK_WORD(4)), (tk_i64)-1)]);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v6_v22);
-		tk_i64 v93 = tk_div_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)2), (tk_i64)4);
-		if ((tk_u64)v93 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(47); return; }
-		tk_i64 v94 = tk_div_i64(tk_add_i64(tk_mul_i64(i2, (tk_i64)3), (tk_i64)1), (tk_i64)4);
-		if ((tk_u64)v94 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(48); return; }
-		tk_u32 v95_p11 = TK_AT_1(v93, v65, v94);
-		tk_u32 v96 = tk_neg_u32(v95_p11);
-		tk_u32 v97_h = tk_add_u32(v96, (tk_u32)0x3e0u);
-		tk_u32 v98_h = tk_add_u32(tk_mul_u32(v97_h, (tk_u32)0x1fu), v95_p11);
-		tk_u32 v99_h = tk_add_u32(tk_mul_u32(v98_h, (tk_u32)0x1fu), v95_p11);
-		tk_u32 v100 = tk_rem_u32(v99_h, (tk_u32)0x40u);
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[0] = v100;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] = (tk_u32)0x0u;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[2] = (tk_u32)0x0u;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[3] = (tk_u32)0x0u;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[4] = (tk_u32)0x0u;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[5] = (tk_u32)0x0u;
-		tk_u32 v101 = (tk_u32)(tk_shl_u32(v89_seq, (tk_u64)0x5u) | tk_shr_u32(v89_seq, (tk_u64)0x1bu));
-		tk_u32 v102_seq = tk_add_u32(tk_mul_u32(v101, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v103 = (tk_u32)(tk_shl_u32(v102_seq, (tk_u64)0x5u) | tk_shr_u32(v102_seq, (tk_u64)0x1bu));
-		tk_u32 v104_seq = tk_add_u32(tk_mul_u32(v103, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_bool v105_cond = (v104_seq == (tk_u32)0x0u);
-		tk_u32 v106_x = (v105_cond ? tk_sub_u32(v104_seq, (tk_u32)0x1u) : v104_seq);
-		if (!(v106_x != (tk_u32)0x0u)) { TK_FAULT(49); return; }
-		tk_i64 v107 = (tk_i64)((tk_i64)tk_div_u32(v102_seq, v106_x) & (tk_i64)15);
-		if ((tk_u64)v107 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(50); return; }
-		tk_bin_int(&TK_AT_4(v107), (tk_i64)(tk_u32)0x3du);
-		tk_i64 v108 = tk_add_i64(tk_mul_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)(TK_WORD(1))), i1), (tk_i64)(TK_WORD(2))), i2);
-		TK_AT_2(v108) = tk_add_u32(v4_h, v104_seq);
-		tk_i64 v109 = tk_rem_i64(i1, (tk_i64)(TK_WORD(0)));
-		if ((tk_u64)v109 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(51); return; }
-		tk_i64 v110 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_0(v109, i1, i2) & (tk_i64)7), (tk_i64)4);
-		if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(52); return; }
-		if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(53); return; }
-		tk_bool v111_cond = (tk_add_i64(i2, (tk_i64)1) < (tk_i64)0);
-		tk_i64 v112 = tk_add_i64(tk_add_i64(i2, (tk_i64)1), (tk_i64)(TK_WORD(2)));
-		tk_bool v113_cond = (tk_add_i64(i2, (tk_i64)1) >= (tk_i64)(TK_WORD(2)));
-		tk_i64 v114 = tk_sub_i64(tk_add_i64(i2, (tk_i64)1), (tk_i64)(TK_WORD(2)));
-		tk_i64 v115 = (v111_cond ? v112 : (v113_cond ? v114 : tk_add_i64(i2, (tk_i64)1)));
-		if ((tk_u64)v115 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(54); return; }
-		tk_u32 v116 = tk_min_u32((tk_u32)TK_NAME(table_2)[v110], TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)2), v115));
-		if (!((tk_i64)(TK_WORD(2)) != (tk_i64)0)) { TK_FAULT(55); return; }
-		tk_i64 v117 = tk_rem_i64(tk_add_i64(tk_add_i64(i2, (tk_i64)1), (tk_i64)(TK_WORD(2))), (tk_i64)(TK_WORD(2)));
-		if ((tk_u64)v117 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(56); return; }
-		tk_u32 v118 = TK_AT_1(i0, i1, v117);
-		v1 = v116;
-		v2 = v118;
-	} end_0:;
-	tk_u32 v119_result = v1;
-	tk_u32 v120_result = v2;
-	tk_u32 v121_result = v119_result;
-	tk_u32 v122_result = v120_result;
-	*r0 = v121_result;
-	*r1 = v122_result;
+	}
+	tk_f64 v35 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v35 = 0x1.34ap+10;
+	} else {
+		v35 = v6_v15;
+	}
+	tk_f64 v36 = v35;
+	tk_u64 v37 = tk_bits_f64(v36);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v37);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v3_v13);
+	tk_f64 v38 = 0x0p+00;
+	if (!(v7_v14 == v7_v14)) {
+		v38 = 0x1.34ap+10;
+	} else {
+		v38 = v7_v14;
+	}
+	tk_f64 v39 = v38;
+	tk_u64 v40 = tk_bits_f64(v39);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v40);
+	tk_f64 v41 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v41 = 0x1.34ap+10;
+	} else {
+		v41 = v6_v15;
+	}
+	tk_f64 v42 = v41;
+	tk_u64 v43 = tk_bits_f64(v42);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v43);
+	tk_i64 v44 = tk_rem_i64((tk_i64)((tk_i64)v3_v13 & (tk_i64)7), (tk_i64)2);
+	tk_i64 v45 = tk_rem_i64((tk_i64)(tk_i64_f64(v6_v15) & (tk_i64)7), (tk_i64)2);
+	tk_f64 v46 = tk_frombits_f64((tk_u64)TK_NAME(table_0)[v44]);
+	tk_f64 v47 = TK_AT_5(i0).as_f64[(tk_u64)(0 + tk_mul_i64(v45, (tk_i64)8)) / 8];
+	tk_f64 v48_x = tk_fma_f64(v7_v14, v46, v47);
+	tk_f64 v49 = 0x0p+00;
+	if (!(v48_x == v48_x)) {
+		v49 = 0x1.34ap+10;
+	} else {
+		v49 = v48_x;
+	}
+	tk_f64 v50 = v49;
+	tk_u64 v51 = tk_bits_f64(v50);
+	tk_f64 v52 = tk_frombits_f64(v51);
+	TK_AT_5(i0).as_f64[0] = v52;
+	TK_AT_5(i0).as_f64[1] = 0x0p+00;
+	tk_i64 v53 = (tk_i64)(tk_i64_f64(TK_AT_5(i0).as_f64[1]) & (tk_i64)15);
+	if ((tk_u64)v53 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(10); return; }
+	tk_bin_f64(&TK_AT_6(v53), (-0x0p+00));
+	TK_AT_4(v15) = tk_add_u64(v1_h, (tk_u64)v0);
+	tk_u32 v54 = (tk_u32)(v3_v13 & (tk_u32)~v17_p4);
+	tk_u32 v55_result = v54;
+	*r0 = v55_result;
 }
 `,
 }
 
 func run9(f *abi.Frame, s *abi.Span) {
-	p40 := *(*uint32)(unsafe.Add(f.Scalars, 40))
-	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
-	views := unsafe.Slice(f.Views, 5)
-	offset1 := views[1].Offset
-	stride1x0 := views[1].Stride[0]
-	stride1x1 := views[1].Stride[1]
-	data1 := views[1].Data
-	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
-	len1x0 := views[1].Len[0]
-	len1x1 := views[1].Len[1]
-	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
-	len1x2 := views[1].Len[2]
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
-	len0x0 := views[0].Len[0]
-	len0x1 := views[0].Len[1]
-	len0x2 := views[0].Len[2]
+	views := unsafe.Slice(f.Views, 10)
 	offset0 := views[0].Offset
-	stride0x0 := views[0].Stride[0]
-	stride0x1 := views[0].Stride[1]
 	data0 := views[0].Data
-	len3x0 := views[3].Len[0]
-	len3x1 := views[3].Len[1]
-	len3x2 := views[3].Len[2]
-	offset3 := views[3].Offset
-	stride3x0 := views[3].Stride[0]
-	stride3x1 := views[3].Stride[1]
-	data3 := views[3].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
 	offset2 := views[2].Offset
 	data2 := views[2].Data
-	p44 := *(*bool)(unsafe.Add(f.Scalars, 44))
-	len4x0 := views[4].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len7x0 := views[7].Len[0]
+	offset7 := views[7].Offset
+	data7 := views[7].Data
+	len6x0 := views[6].Len[0]
+	offset6 := views[6].Offset
+	data6 := views[6].Data
+	p24 := *(*uint32)(unsafe.Add(f.Scalars, 24))
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	p28 := *(*bool)(unsafe.Add(f.Scalars, 28))
+	len3x0 := views[3].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len9x0 := views[9].Len[0]
+	offset9 := views[9].Offset
+	data9 := views[9].Data
+	len8x0 := views[8].Len[0]
+	offset8 := views[8].Offset
+	data8 := views[8].Data
+	offset5 := views[5].Offset
+	data5 := views[5].Data
 	offset4 := views[4].Offset
 	data4 := views[4].Data
-	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
-	var total0 uint32
-	total1 := uint32(0)
-	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
-		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
-			lo, hi := s.Lo[2], s.Hi[2]
-			step := 1
-			if s.Checker != 0 {
-				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+	total0 := uint32(4294967295)
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+-1)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := uint32(i0)
+			h_1 := uint64(1)
+			v_2 := (i0 + (-p8)) * 2
+			v13_3 := *(*uint32)(unsafe.Add(data0, (offset0+v_2)*4))
+			v14_4 := *(*float64)(unsafe.Add(at0, j*8))
+			v_5 := i0 + (-p8)
+			v15_6 := *(*float64)(unsafe.Add(data2, (offset2+v_5)*8))
+			v14_7 := float64(v14_4 - math.Sqrt(v14_4))
+			cond_8 := (i0 + 4) > (p0 - 1)
+			j18_9 := abi.Select[int](cond_8, (i0+4)-p0, i0+4)
+			if uint64(j18_9) >= uint64(len7x0) {
+				s.Fault = 1
+				return
 			}
-			if lo < hi {
-				row0 := offset1 + (i0-2)*stride1x0 + i1*stride1x1
-				row1 := offset0 + (i0+1)*stride0x0
-				row2 := offset1 + i1*stride1x1
-				row3 := offset3 + i0*stride3x0 + i1*stride3x1
-				row4 := offset0 + i0*stride0x0 + i1*stride0x1
-				row5 := offset0 + i1*stride0x1
-				row6 := offset1 + 0
-				row7 := offset1 + (i0-1)*stride1x0 + (i1+2)*stride1x1
-				row8 := offset1 + i0*stride1x0 + i1*stride1x1
-				for j, n := 0, hi-lo; j < n; j += step {
-					i2 := lo + j
-					_ = i2
-					p15_0 := p40
-					v_1 := uint32(0)
-					v_2 := uint32(0)
-				L0:
-					switch {
-					default:
-						v_3 := uint32(i2)
-						h_4 := uint32(1)
-						v_5 := i2 + (-p24)
-						v22_6 := *(*uint32)(unsafe.Add(data1, (row0+v_5)*4))
-						v_7 := (p0 - 1) - i0
-						if uint64(v_7) >= uint64(len1x0) {
-							s.Fault = 1
+			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
+			v_10 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
+			if uint64(v_10) >= uint64(len6x0) {
+				s.Fault = 2
+				return
+			}
+			abi.AddFloat64((*int64)(unsafe.Add(data6, (offset6+v_10)*368)), 1)
+			h_1 = h_1 + 1
+			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
+			v_11 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
+			if uint64(v_11) >= uint64(len6x0) {
+				s.Fault = 2
+				return
+			}
+			abi.AddFloat64((*int64)(unsafe.Add(data6, (offset6+v_11)*368)), 1)
+			h_1 = h_1 + 2
+			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
+			v_12 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
+			if uint64(v_12) >= uint64(len6x0) {
+				s.Fault = 2
+				return
+			}
+			abi.AddFloat64((*int64)(unsafe.Add(data6, (offset6+v_12)*368)), 1)
+			v_13 := i0 * 2
+			v_14 := ((i0 + p8) * 2) + 1
+			v_15 := (i0 * 2) + 1
+			v_16 := *(*uint32)(unsafe.Add(data0, (offset0+v_15)*4)) | 1
+			if !(v_16 != 0) {
+				s.Fault = 3
+				return
+			}
+			p4_17 := p24 & ((*(*uint32)(unsafe.Add(data0, (offset0+v_13)*4)) + 255) ^ (*(*uint32)(unsafe.Add(data0, (offset0+v_14)*4)) / v_16))
+			v_18 := int(p4_17) & 15
+			if uint64(v_18) >= uint64(len6x0) {
+				s.Fault = 4
+				return
+			}
+			abi.AddFloat64((*int64)(unsafe.Add(data6, (offset6+v_18)*368)), 2.5)
+			ok_19 := false
+			if !ok_19 {
+				v_20 := (i0 + 2) * 2
+				if uint64(v_20) >= uint64(len0x0) {
+					s.Fault = 5
+					return
+				}
+				ok_19 = *(*uint32)(unsafe.Add(data0, (offset0+v_20)*4)) > 255
+			}
+			if ok_19 {
+				v_21 := i0 + p8
+				if uint64(v_21) >= uint64(len2x0) {
+					s.Fault = 6
+					return
+				}
+				f_22 := *(*float64)(unsafe.Add(data2, (offset2+v_21)*8))
+				v_23 := !(f_22 == f_22)
+				v_24 := v_23 && p28
+				ok_25 := v_24
+				if !ok_25 {
+					ok_26 := 2 == *(*float64)(unsafe.Add(data2, (offset2+v_5)*8))
+					if !ok_26 {
+						if uint64(v_5) >= uint64(len3x0) {
+							s.Fault = 7
 							return
 						}
-						v_8 := i1 & (-2)
-						if uint64(v_8) >= uint64(len1x1) {
-							s.Fault = 2
-							return
-						}
-						v_9 := max(i2+(p24*5), 0)
-						v_10 := min(v_9, p16-1)
-						if uint64(v_10) >= uint64(len1x2) {
-							s.Fault = 3
-							return
-						}
-						v_11 := int(*(*uint32)(unsafe.Add(data1, (offset1+v_7*stride1x0+v_8*stride1x1+v_10)*4))) & 7
-						v_12 := v_11 == 2
-						v_13 := v_12 || bool(v_11 == 3)
-						v_14 := v_13 || bool(v_11 == 7)
-						if v_14 {
-							v_15 := max(i1, p8)
-							j23_16 := v_15 * p8
-							v_17 := (j23_16 >= 0) && (j23_16 < p8)
-							if v_17 {
-								if uint64(i0+1) >= uint64(len0x0) {
-									s.Fault = 4
-									return
-								}
-								if uint64(j23_16) >= uint64(len0x1) {
-									s.Fault = 5
-									return
-								}
-								if uint64(i2) >= uint64(len0x2) {
-									s.Fault = 6
-									return
-								}
-								h_4 = (h_4 * 31) + *(*uint32)(unsafe.Add(data0, (row1+j23_16*stride0x1+i2)*4))
-							}
-							v_18 := i0 & (-2)
-							if uint64(v_18) >= uint64(len1x0) {
-								s.Fault = 7
-								return
-							}
-							v_19 := (int(*(*uint32)(unsafe.Add(data1, (row2+v_18*stride1x0+v_5)*4))) & 7) % 4
-							if run9Table0[v_19] < 3 {
-								if uint64(i0) >= uint64(len3x0) {
-									s.Fault = 8
-									return
-								}
-								if uint64(i1) >= uint64(len3x1) {
-									s.Fault = 9
-									return
-								}
-								if uint64(i2+1) >= uint64(len3x2) {
-									s.Fault = 10
-									return
-								}
-								p11_20 := *(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+4))
-								v_21 := -p11_20
-								h_22 := v_21 + 992
-								h_23 := (h_22 * 31) + p11_20
-								h_24 := (h_23 * 31) + p11_20
-								v_25 := h_24 % 64
-								h_4 = (h_4 * 31) + 1
-								h_4 = (h_4 * 31) + v_25
-							} else {
-								v_26 := i0 + (-p24)
-								if uint64(v_26) >= uint64(len0x0) {
-									s.Fault = 11
-									return
-								}
-								cond_27 := (i1 + 2) < 0
-								v_28 := (i1 + 2) + p8
-								cond_29 := (i1 + 2) >= p8
-								v_30 := (i1 + 2) - p8
-								v_31 := abi.Select[int](cond_27, v_28, abi.Select[int](cond_29, v_30, i1+2))
-								if uint64(v_31) >= uint64(len0x1) {
-									s.Fault = 12
-									return
-								}
-								if uint64(i2) >= uint64(len0x2) {
-									s.Fault = 13
-									return
-								}
-								if uint64(i0) >= uint64(len0x0) {
-									s.Fault = 14
-									return
-								}
-								if uint64(i1) >= uint64(len0x1) {
-									s.Fault = 15
-									return
-								}
-								v_32 := min(*(*uint32)(unsafe.Add(data0, (offset0+v_26*stride0x0+v_31*stride0x1+i2)*4)), *(*uint32)(unsafe.Add(data0, (row4+i2)*4)))
-								if (int(v_32) & 1) == 1 {
-									if uint64(i0) >= uint64(len1x0) {
-										s.Fault = 16
-										return
-									}
-									if uint64(i2) >= uint64(len1x2) {
-										s.Fault = 17
-										return
-									}
-									if uint64(i0) >= uint64(len3x0) {
-										s.Fault = 18
-										return
-									}
-									if uint64(i1) >= uint64(len3x1) {
-										s.Fault = 19
-										return
-									}
-									if uint64(i2+1) >= uint64(len3x2) {
-										s.Fault = 20
-										return
-									}
-									cond_33 := (i0 + 2) < 0
-									v_34 := (i0 + 2) + p0
-									cond_35 := (i0 + 2) >= p0
-									v_36 := (i0 + 2) - p0
-									v_37 := abi.Select[int](cond_33, v_34, abi.Select[int](cond_35, v_36, i0+2))
-									if uint64(v_37) >= uint64(len0x0) {
-										s.Fault = 21
-										return
-									}
-									if (int(*(*uint32)(unsafe.Add(data0, (row4+i2)*4))<<uint64(*(*uint32)(unsafe.Add(data0, (row5+v_37*stride0x0+i2)*4)))) & 1) == 1 {
-										v_38 := (((i0 * p8) + i1) * p16) + i2
-										*(*uint32)(unsafe.Add(data2, (offset2+v_38)*4)) = h_4 + v_3
-										v_39 := abi.Select[uint32](p44, v22_6, 2)
-										v_40 := p15_0
-										v_1 = v_40
-										v_2 = v_39
-										break L0
-									}
-									h_4 = (h_4 * 31) + 1
-								}
-							}
-						} else {
-							v_41 := i0 & (-2)
-							if uint64(v_41) >= uint64(len1x0) {
-								s.Fault = 7
-								return
-							}
-							v_42 := (int(*(*uint32)(unsafe.Add(data1, (row2+v_41*stride1x0+v_5)*4))) & 7) % 4
-							if run9Table0[v_42] < 3 {
-								if uint64(i0) >= uint64(len3x0) {
-									s.Fault = 8
-									return
-								}
-								if uint64(i1) >= uint64(len3x1) {
-									s.Fault = 9
-									return
-								}
-								if uint64(i2+1) >= uint64(len3x2) {
-									s.Fault = 10
-									return
-								}
-								p11_43 := *(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+4))
-								v_44 := -p11_43
-								h_45 := v_44 + 992
-								h_46 := (h_45 * 31) + p11_43
-								h_47 := (h_46 * 31) + p11_43
-								v_48 := h_47 % 64
-								h_4 = (h_4 * 31) + 1
-								h_4 = (h_4 * 31) + v_48
-							} else {
-								v_49 := i0 + (-p24)
-								if uint64(v_49) >= uint64(len0x0) {
-									s.Fault = 11
-									return
-								}
-								cond_50 := (i1 + 2) < 0
-								v_51 := (i1 + 2) + p8
-								cond_52 := (i1 + 2) >= p8
-								v_53 := (i1 + 2) - p8
-								v_54 := abi.Select[int](cond_50, v_51, abi.Select[int](cond_52, v_53, i1+2))
-								if uint64(v_54) >= uint64(len0x1) {
-									s.Fault = 12
-									return
-								}
-								if uint64(i2) >= uint64(len0x2) {
-									s.Fault = 13
-									return
-								}
-								if uint64(i0) >= uint64(len0x0) {
-									s.Fault = 14
-									return
-								}
-								if uint64(i1) >= uint64(len0x1) {
-									s.Fault = 15
-									return
-								}
-								v_55 := min(*(*uint32)(unsafe.Add(data0, (offset0+v_49*stride0x0+v_54*stride0x1+i2)*4)), *(*uint32)(unsafe.Add(data0, (row4+i2)*4)))
-								if (int(v_55) & 1) == 1 {
-									if uint64(i0) >= uint64(len1x0) {
-										s.Fault = 16
-										return
-									}
-									if uint64(i2) >= uint64(len1x2) {
-										s.Fault = 17
-										return
-									}
-									if uint64(i0) >= uint64(len3x0) {
-										s.Fault = 18
-										return
-									}
-									if uint64(i1) >= uint64(len3x1) {
-										s.Fault = 19
-										return
-									}
-									if uint64(i2+1) >= uint64(len3x2) {
-										s.Fault = 20
-										return
-									}
-									cond_56 := (i0 + 2) < 0
-									v_57 := (i0 + 2) + p0
-									cond_58 := (i0 + 2) >= p0
-									v_59 := (i0 + 2) - p0
-									v_60 := abi.Select[int](cond_56, v_57, abi.Select[int](cond_58, v_59, i0+2))
-									if uint64(v_60) >= uint64(len0x0) {
-										s.Fault = 21
-										return
-									}
-									if (int(*(*uint32)(unsafe.Add(data0, (row4+i2)*4))<<uint64(*(*uint32)(unsafe.Add(data0, (row5+v_60*stride0x0+i2)*4)))) & 1) == 1 {
-										v_61 := (((i0 * p8) + i1) * p16) + i2
-										*(*uint32)(unsafe.Add(data2, (offset2+v_61)*4)) = h_4 + v_3
-										v_62 := abi.Select[uint32](p44, v22_6, 2)
-										v_63 := p15_0
-										v_1 = v_63
-										v_2 = v_62
-										break L0
-									}
-									h_4 = (h_4 * 31) + 1
-								}
-							}
-						}
-						h_4 = (h_4 * 31) + 2
-						v_64 := i0 + p24
-						if uint64(v_64) >= uint64(len1x0) {
-							s.Fault = 22
-							return
-						}
-						v_65 := i1 + (-p24)
-						if uint64(v_65) >= uint64(len1x1) {
-							s.Fault = 23
-							return
-						}
-						if 0 >= uint64(len1x2) {
-							s.Fault = 24
-							return
-						}
-						v_66 := (*(*uint32)(unsafe.Add(data1, (row6+v_64*stride1x0+v_65*stride1x1)*4)) < v22_6) || p44
-						ok_67 := v_66
-						if !ok_67 {
-							v_68 := i0 & (-2)
-							if uint64(v_68) >= uint64(len0x0) {
-								s.Fault = 25
-								return
-							}
-							if uint64(v_65) >= uint64(len0x1) {
-								s.Fault = 26
-								return
-							}
-							if uint64(v_5) >= uint64(len0x2) {
-								s.Fault = 27
-								return
-							}
-							ok_67 = 3 > *(*uint32)(unsafe.Add(data0, (offset0+v_68*stride0x0+v_65*stride0x1+v_5)*4))
-						}
-						if ok_67 {
-							h_4 = (h_4 * 31) + 7
-						} else {
-							if uint64(i0) >= uint64(len3x0) {
-								s.Fault = 28
-								return
-							}
-							if uint64(i1) >= uint64(len3x1) {
-								s.Fault = 29
-								return
-							}
-							if uint64(i2+1) >= uint64(len3x2) {
-								s.Fault = 30
-								return
-							}
-							v_69 := *(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+4)) & 4294967292
-							p15_0 = p15_0 - 1
-							h_4 = (h_4 * 31) + 4294967295
-							h_4 = h_4 * 31
-							h_4 = h_4 * 31
-							h_4 = (h_4 * 31) + v_69
-							h_4 = (h_4 * 31) + 7
-							h_4 = h_4 + 1
-							v_70 := (*(*uint32)(unsafe.Add(data1, (row6+v_64*stride1x0+v_65*stride1x1)*4)) < v22_6) || p44
-							ok_71 := v_70
-							if !ok_71 {
-								v_72 := i0 & (-2)
-								if uint64(v_72) >= uint64(len0x0) {
-									s.Fault = 25
-									return
-								}
-								if uint64(v_65) >= uint64(len0x1) {
-									s.Fault = 26
-									return
-								}
-								if uint64(v_5) >= uint64(len0x2) {
-									s.Fault = 27
-									return
-								}
-								ok_71 = 3 > *(*uint32)(unsafe.Add(data0, (offset0+v_72*stride0x0+v_65*stride0x1+v_5)*4))
-							}
-							if ok_71 {
-								h_4 = (h_4 * 31) + 7
-							} else {
-								v_73 := *(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+4)) & 4294967292
-								p15_0 = p15_0 - 1
-								h_4 = (h_4 * 31) + 4294967295
-								h_4 = h_4 * 31
-								h_4 = h_4 * 31
-								h_4 = (h_4 * 31) + v_73
-								h_4 = (h_4 * 31) + 2
-								h_4 = h_4 + 2
-								v_74 := (*(*uint32)(unsafe.Add(data1, (row6+v_64*stride1x0+v_65*stride1x1)*4)) < v22_6) || p44
-								ok_75 := v_74
-								if !ok_75 {
-									v_76 := i0 & (-2)
-									if uint64(v_76) >= uint64(len0x0) {
-										s.Fault = 25
-										return
-									}
-									if uint64(v_65) >= uint64(len0x1) {
-										s.Fault = 26
-										return
-									}
-									if uint64(v_5) >= uint64(len0x2) {
-										s.Fault = 27
-										return
-									}
-									ok_75 = 3 > *(*uint32)(unsafe.Add(data0, (offset0+v_76*stride0x0+v_65*stride0x1+v_5)*4))
-								}
-								if ok_75 {
-									h_4 = (h_4 * 31) + 7
-								} else {
-									v_77 := *(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+4)) & 4294967292
-									p15_0 = p15_0 - 1
-									h_4 = (h_4 * 31) + 4294967295
-									h_4 = h_4 * 31
-									h_4 = h_4 * 31
-									h_4 = (h_4 * 31) + v_77
-									h_4 = (h_4 * 31) + 3
-									h_4 = h_4 + 3
-									v_78 := (*(*uint32)(unsafe.Add(data1, (row6+v_64*stride1x0+v_65*stride1x1)*4)) < v22_6) || p44
-									ok_79 := v_78
-									if !ok_79 {
-										v_80 := i0 & (-2)
-										if uint64(v_80) >= uint64(len0x0) {
-											s.Fault = 25
-											return
-										}
-										if uint64(v_65) >= uint64(len0x1) {
-											s.Fault = 26
-											return
-										}
-										if uint64(v_5) >= uint64(len0x2) {
-											s.Fault = 27
-											return
-										}
-										ok_79 = 3 > *(*uint32)(unsafe.Add(data0, (offset0+v_80*stride0x0+v_65*stride0x1+v_5)*4))
-									}
-									if ok_79 {
-										h_4 = (h_4 * 31) + 7
-									} else {
-										v_81 := *(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+4)) & 4294967292
-										p15_0 = p15_0 - 1
-										h_4 = (h_4 * 31) + 4294967295
-										h_4 = h_4 * 31
-										h_4 = h_4 * 31
-										h_4 = (h_4 * 31) + v_81
-									}
-								}
-							}
-						}
-						if 1 >= uint64(len0x0) {
-							s.Fault = 31
-							return
-						}
-						v_82 := i1 + p24
-						if uint64(v_82) >= uint64(len0x1) {
-							s.Fault = 32
-							return
-						}
-						if uint64(i2) >= uint64(len0x2) {
-							s.Fault = 33
-							return
-						}
-						if uint64(i0) >= uint64(len3x0) {
-							s.Fault = 34
-							return
-						}
-						if uint64(i1) >= uint64(len3x1) {
-							s.Fault = 35
-							return
-						}
-						if uint64(i2+1) >= uint64(len3x2) {
-							s.Fault = 36
-							return
-						}
-						v_83 := (v_3 << 5) | (v_3 >> 27)
-						seq_84 := (v_83 * 9) + 1
-						v_85 := int(seq_84) & 15
-						if uint64(v_85) >= uint64(len4x0) {
-							s.Fault = 37
-							return
-						}
-						v_86 := max(i0+(-p24), 0)
-						v_87 := min(v_86, p0-1)
-						if uint64(v_87) >= uint64(len1x0) {
-							s.Fault = 38
-							return
-						}
-						if uint64(v_82) >= uint64(len1x1) {
-							s.Fault = 39
-							return
-						}
-						if uint64(i2+1) >= uint64(len1x2) {
-							s.Fault = 40
-							return
-						}
-						if uint64(i0) >= uint64(len1x0) {
-							s.Fault = 41
-							return
-						}
-						if uint64(i1-2) >= uint64(len1x1) {
-							s.Fault = 42
-							return
-						}
-						if uint64(i2) >= uint64(len1x2) {
-							s.Fault = 43
-							return
-						}
-						*(*int64)(unsafe.Add(data4, (offset4+v_85)*8)) += int64(4294967295)
-						v_88 := (seq_84 << 5) | (seq_84 >> 27)
-						seq_89 := (v_88 * 9) + 1
-						if !(p0 != 0) {
-							s.Fault = 44
-							return
-						}
-						v_90 := ((i0 + p24) + p0) % p0
-						if uint64(v_90) >= uint64(len0x0) {
-							s.Fault = 45
-							return
-						}
-						if uint64(i1) >= uint64(len0x1) {
-							s.Fault = 46
-							return
-						}
-						v_91 := max(*(*uint32)(unsafe.Add(data0, (row5+v_90*stride0x0+i2)*4)), 4294967295)
-						v_92 := seq_89 & 4294967288
-						*(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24)) = v_91
-						h_4 = (h_4 * 31) + v_92
-						h_4 = (h_4 * 31) + 2147483648
-						h_4 = (h_4 * 31) + 1
-						h_4 = (h_4 * 31) + 10
-						h_4 = (h_4 * 31) + 255
-						h_4 = (h_4 * 31) + 2147483648
-						h_4 = (h_4 * 31) + 1
-						if uint64(p32-1) >= 16 {
-							s.Fault = 47
-							return
-						}
-						h_4 = h_4 + run9Table1[p32-1]
-						h_4 = (h_4 * 31) + v22_6
-						v_93 := ((i0 * 3) + 2) / 4
-						if uint64(v_93) >= uint64(len1x0) {
-							s.Fault = 48
-							return
-						}
-						v_94 := ((i2 * 3) + 1) / 4
-						if uint64(v_94) >= uint64(len1x2) {
-							s.Fault = 49
-							return
-						}
-						p11_95 := *(*uint32)(unsafe.Add(data1, (offset1+v_93*stride1x0+v_65*stride1x1+v_94)*4))
-						v_96 := -p11_95
-						h_97 := v_96 + 992
-						h_98 := (h_97 * 31) + p11_95
-						h_99 := (h_98 * 31) + p11_95
-						v_100 := h_99 % 64
-						*(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24)) = v_100
-						*(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+4)) = 0
-						*(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+8)) = 0
-						*(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+12)) = 0
-						*(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+16)) = 0
-						*(*uint32)(unsafe.Add(data3, (row3+(i2+1))*24+20)) = 0
-						v_101 := (seq_89 << 5) | (seq_89 >> 27)
-						seq_102 := (v_101 * 9) + 1
-						v_103 := (seq_102 << 5) | (seq_102 >> 27)
-						seq_104 := (v_103 * 9) + 1
-						cond_105 := seq_104 == 0
-						x_106 := abi.Select[uint32](cond_105, seq_104-1, seq_104)
-						if !(x_106 != 0) {
-							s.Fault = 50
-							return
-						}
-						v_107 := int(seq_102/x_106) & 15
-						if uint64(v_107) >= uint64(len4x0) {
-							s.Fault = 51
-							return
-						}
-						*(*int64)(unsafe.Add(data4, (offset4+v_107)*8)) += int64(61)
-						v_108 := (((i0 * p8) + i1) * p16) + i2
-						*(*uint32)(unsafe.Add(data2, (offset2+v_108)*4)) = h_4 + seq_104
-						v_109 := i1 % p0
-						if uint64(v_109) >= uint64(len0x0) {
-							s.Fault = 52
-							return
-						}
-						v_110 := (int(*(*uint32)(unsafe.Add(data0, (row5+v_109*stride0x0+i2)*4))) & 7) % 4
-						if uint64(i0-1) >= uint64(len1x0) {
-							s.Fault = 53
-							return
-						}
-						if uint64(i1+2) >= uint64(len1x1) {
-							s.Fault = 54
-							return
-						}
-						cond_111 := (i2 + 1) < 0
-						v_112 := (i2 + 1) + p16
-						cond_113 := (i2 + 1) >= p16
-						v_114 := (i2 + 1) - p16
-						v_115 := abi.Select[int](cond_111, v_112, abi.Select[int](cond_113, v_114, i2+1))
-						if uint64(v_115) >= uint64(len1x2) {
-							s.Fault = 55
-							return
-						}
-						v_116 := min(run9Table2[v_110], *(*uint32)(unsafe.Add(data1, (row7+v_115)*4)))
-						if !(p16 != 0) {
-							s.Fault = 56
-							return
-						}
-						v_117 := ((i2 + 1) + p16) % p16
-						if uint64(v_117) >= uint64(len1x2) {
-							s.Fault = 57
-							return
-						}
-						v_118 := *(*uint32)(unsafe.Add(data1, (row8+v_117)*4))
-						v_1 = v_116
-						v_2 = v_118
+						ok_26 = *(*bool)(unsafe.Add(data3, (offset3+v_5)*1))
 					}
-					result_119 := v_1
-					result_120 := v_2
-					result_121 := result_119
-					result_122 := result_120
-					total0 += result_121
-					total1 = max(total1, result_122)
+					ok_25 = ok_26
+				}
+				v21_27 := ok_25
+				v_28 := abi.Select[int](v21_27, 1, 2)
+				h_1 = (h_1 * 31) + uint64(v_28)
+			} else {
+				ok_29 := false
+				if !ok_29 {
+					v_30 := (*(*uint32)(unsafe.Add(data0, (offset0+v_13)*4)) >= *(*uint32)(unsafe.Add(data0, (offset0+v_13)*4))) && (v13_3 > v13_3)
+					ok_29 = v_30
+				}
+				if ok_29 {
+					v_31 := ((i0 + 3) >= 0) && ((i0 + 3) < p0)
+					if v_31 {
+						if uint64(i0+3) >= uint64(len9x0) {
+							s.Fault = 8
+							return
+						}
+						h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data9, (offset9+(i0+3))*8))
+					}
+				} else {
+					if !(p0 != 0) {
+						s.Fault = 9
+						return
+					}
+					j22_32 := (i0 - p0) % p0
+					v_33 := (j22_32 >= 0) && (j22_32 < p0)
+					if v_33 {
+						if uint64(j22_32) >= uint64(len8x0) {
+							s.Fault = 10
+							return
+						}
+						h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data8, (offset8+j22_32)*8))
+					}
+					v_34 := ((i0 + 3) >= 0) && ((i0 + 3) < p0)
+					if v_34 {
+						if uint64(i0+3) >= uint64(len9x0) {
+							s.Fault = 8
+							return
+						}
+						h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data9, (offset9+(i0+3))*8))
+					}
 				}
 			}
+			v_35 := float64(0)
+			if !(v15_6 == v15_6) {
+				v_35 = 1234.5
+			} else {
+				v_35 = v15_6
+			}
+			v_36 := v_35
+			v_37 := math.Float64bits(v_36)
+			h_1 = (h_1 * 31) + v_37
+			h_1 = (h_1 * 31) + uint64(v13_3)
+			v_38 := float64(0)
+			if !(v14_7 == v14_7) {
+				v_38 = 1234.5
+			} else {
+				v_38 = v14_7
+			}
+			v_39 := v_38
+			v_40 := math.Float64bits(v_39)
+			h_1 = (h_1 * 31) + v_40
+			v_41 := float64(0)
+			if !(v15_6 == v15_6) {
+				v_41 = 1234.5
+			} else {
+				v_41 = v15_6
+			}
+			v_42 := v_41
+			v_43 := math.Float64bits(v_42)
+			h_1 = (h_1 * 31) + v_43
+			v_44 := (int(v13_3) & 7) % 2
+			v_45 := (abi.ToInt(v15_6) & 7) % 2
+			v_46 := run9Table0[v_44]
+			v_47 := *(*float64)(unsafe.Add(data5, (offset5+i0)*16+(v_45*8)))
+			x_48 := math.FMA(v14_7, v_46, v_47)
+			v_49 := float64(0)
+			if !(x_48 == x_48) {
+				v_49 = 1234.5
+			} else {
+				v_49 = x_48
+			}
+			v_50 := v_49
+			v_51 := math.Float64bits(v_50)
+			v_52 := math.Float64frombits(v_51)
+			*(*float64)(unsafe.Add(data5, (offset5+i0)*16)) = v_52
+			*(*float64)(unsafe.Add(data5, (offset5+i0)*16+8)) = 0
+			v_53 := abi.ToInt(*(*float64)(unsafe.Add(data5, (offset5+i0)*16+8))) & 15
+			if uint64(v_53) >= uint64(len6x0) {
+				s.Fault = 11
+				return
+			}
+			abi.AddFloat64((*int64)(unsafe.Add(data6, (offset6+v_53)*368)), math.Float64frombits(0x8000000000000000))
+			*(*uint64)(unsafe.Add(data4, (offset4+v_15)*8)) = h_1 + uint64(v_0)
+			v_54 := v13_3 & (^p4_17)
+			result_55 := v_54
+			total0 = min(total0, result_55)
 		}
 	}
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(total0))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint32(total1))
 }
 
-var run9Table0 = [...]uint32{
-	2, 2, 3, 4294967295,
-}
-
-var run9Table1 = [...]uint32{
-	1, 2, 3, 0, 0, 0, 0, 0,
-	0, 4, 0, 0, 0, 0, 0, 0,
-}
-
-var run9Table2 = [...]uint32{
-	2, 7, 2, 3,
+var run9Table0 = [...]float64{
+	0.3333333333333333, 2,
 }
 
 var kernel10 = abi.Kernel{
-	Name:        "fused6",
-	Hash:        "abf6441b89b5c14c6626a3c2e87aa68e",
-	Rank:        2,
-	ScalarBytes: 40,
-	Needs:       2,
-	Cost:        17224,
+	Name:        "fused741",
+	Hash:        "42a5b73de4af5d15edf08ed961a7c763",
+	Rank:        1,
+	ScalarBytes: 32,
+	Needs:       1,
+	Cost:        198,
 	Arrays: []abi.Array{
-		{Name: "lutIn13", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
-		{Name: "planesIn14", Rank: 3, ElemSize: 4, Elem: reflect.Uint32},
-		{Name: "flatIn15", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
-		{Name: "aOut16", Rank: 2, ElemSize: 4, Elem: reflect.Uint32},
-		{Name: "aOut17", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
-	},
-	Pointers: []abi.Pointer{
-		{Name: "p12", Offset: 36, Size: 4},
+		{Name: "wideIn13", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "flatIn14", Rank: 1, ElemSize: 8, Elem: reflect.Uint},
+		{Name: "aIn15", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "flatIn16", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "aIn17", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "aOut18", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aOut19", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "aOut20", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 	},
 	Accesses: []abi.Access{
-		{Array: 0, Site: 24, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Scalar, N: 36, M: 4}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const}}}},
-		{Array: 2, Site: 1, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
-		{Array: 1, Site: 4, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Const}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
-		{Array: 0, Site: 6, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 15}}}},
-		{Array: 1, Site: 11, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
-		{Array: 4, Site: 8, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 3, Site: 25, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 16, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 4, Site: 14, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 0, Site: 18, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const}}}},
-		{Array: 1, Site: 23, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
+		{Array: 0, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 12, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -2}}}},
+		{Array: 2, Site: 13, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 14, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 3, Site: 1, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 4095}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 0, Site: 2, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 7, Site: 17, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 3, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
+		{Array: 4, Site: 4, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 4, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 0, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}}},
+		{Array: 0, Site: 9, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 6, Site: 19, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 7, Site: 21, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 5, Site: 22, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "random.go:404", What: "division by zero"},
-		{Pos: "random.go:404", What: "index out of range in flatIn15[((1-1)*nx+((x+1)%nx))]"},
-		{Pos: "random.go:405", What: "index out of range in planesIn14[0]"},
-		{Pos: "random.go:405", What: "index out of range in planesIn14[0][(y%1)]"},
-		{Pos: "random.go:405", What: "index out of range in planesIn14[0][(y%1)][(y%nx)]"},
-		{Pos: "random.go:405", What: "negative shift amount"},
-		{Pos: "random.go:406", What: "index out of range in lutIn13[(int(p11) & 15)]"},
-		{Pos: "random.go:407", What: "index out of range in aOut17[y]"},
-		{Pos: "random.go:407", What: "index out of range in aOut17[y][x]"},
-		{Pos: "random.go:407", What: "index out of range in planesIn14[1]"},
-		{Pos: "random.go:407", What: "index out of range in planesIn14[1][(y &^ 1)]"},
-		{Pos: "random.go:407", What: "index out of range in planesIn14[1][(y &^ 1)][(x+2)]"},
-		{Pos: "random.go:407", What: "index out of range in lutIn13[(int(planesIn14[1][(y &^ 1)][(x+2)]) & 15)]"},
-		{Pos: "random.go:417", What: "index out of range in aOut17[y]"},
-		{Pos: "random.go:417", What: "index out of range in aOut17[y][x]"},
-		{Pos: "random.go:417", What: "index out of range in planesIn14[0][y]"},
-		{Pos: "random.go:417", What: "index out of range in planesIn14[0][y][x]"},
-		{Pos: "random.go:418", What: "negative shift amount"},
-		{Pos: "random.go:425", What: "index out of range in lutIn13[x & 15]"},
-		{Pos: "random.go:425", What: "index out of range in lutIn13[(int(lutIn13[x & 15]) & 15)]"},
-		{Pos: "random.go:397", What: "division by zero"},
-		{Pos: "random.go:440", What: "index out of range in planesIn14[2]"},
-		{Pos: "random.go:440", What: "index out of range in planesIn14[2][(y+step)]"},
-		{Pos: "random.go:440", What: "index out of range in planesIn14[2][(y+step)][(x%nx)]"},
-		{Pos: "random.go:403", What: "index out of range in lutIn13[(int((*p12)) & 15)]"},
-		{Pos: "random.go:414", What: "index out of range in aOut16[y][x]"},
-		{Pos: "random.go:431", What: "index out of range in aOut17[y][x]"},
-		{Pos: "random.go:440", What: "index out of range in aOut17[y][x]"},
-		{Pos: "random.go:441", What: "index out of range in aOut16[y][x]"},
+		{Pos: "random.go:289", What: "division by zero"},
+		{Pos: "random.go:289", What: "index out of range in flatIn16[((int(flatIn14[(x+1)]) & 4095)%nx)]"},
+		{Pos: "random.go:292", What: "index out of range in wideIn13[2*((x+1)%nx)+0]"},
+		{Pos: "random.go:294", What: "index out of range in aIn15[(x+step)]"},
+		{Pos: "random.go:295", What: "index out of range in aIn17[x]"},
+		{Pos: "random.go:298", What: "index out of range in aIn17[(x+(-1))]"},
+		{Pos: "random.go:298", What: "index out of range in wideIn13[2*(x+(-step))+0]"},
+		{Pos: "random.go:300", What: "index out of range in wideIn13[2*(x+1)+0]"},
+		{Pos: "random.go:300", What: "index out of range in aIn15[wrap(x+step-1/2, nx)]"},
+		{Pos: "random.go:307", What: "index out of range in wideIn13[2*((x+1+nx)%nx)+1]"},
+		{Pos: "random.go:310", What: "division by zero"},
+		{Pos: "random.go:286", What: "index out of range in wideIn13[2*x+1]"},
+		{Pos: "random.go:287", What: "index out of range in flatIn14[(x+(-2))]"},
+		{Pos: "random.go:288", What: "index out of range in aIn15[x]"},
+		{Pos: "random.go:289", What: "index out of range in flatIn14[(x+1)]"},
+		{Pos: "random.go:293", What: "index out of range in aIn15[x]"},
+		{Pos: "random.go:294", What: "index out of range in aIn15[x]"},
+		{Pos: "random.go:294", What: "index out of range in aOut20[x]"},
+		{Pos: "random.go:310", What: "index out of range in aOut20[x]"},
+		{Pos: "random.go:315", What: "index out of range in aOut19[x]"},
+		{Pos: "random.go:315", What: "index out of range in aOut20[x]"},
+		{Pos: "random.go:316", What: "index out of range in aOut20[x]"},
+		{Pos: "random.go:317", What: "index out of range in aOut18[(x+1)]"},
 	},
 	Go:     run10,
 	Vector: Loops(10),
-	Source: `typedef tk_f32 TK_NAME(elem_0);
-typedef tk_u32 TK_NAME(elem_1);
-typedef tk_u32 TK_NAME(elem_2);
-typedef tk_u32 TK_NAME(elem_3);
-typedef tk_f32 TK_NAME(elem_4);
+	Source: `typedef tk_i16 TK_NAME(elem_0);
+typedef tk_u64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_i16 TK_NAME(elem_3);
+typedef tk_i16 TK_NAME(elem_4);
+typedef tk_u64 TK_NAME(elem_5);
+typedef tk_f64 TK_NAME(elem_6);
+typedef tk_f64 TK_NAME(elem_7);
 /* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
-	tk_f32 local_0[2];
-	tk_u32 v0 = (tk_u32)i1;
-	tk_u32 v1_h = (tk_u32)0x1u;
-	tk_i64 v2 = (tk_i64)((tk_i64)(tk_u32)((TK_WORD(4)) >> 32) & (tk_i64)15);
-	tk_f32 v3_v18 = TK_AT_0(v2);
-	if (!((tk_i64)(TK_WORD(1)) != (tk_i64)0)) { TK_FAULT(0); return; }
-	tk_i64 v4 = tk_rem_i64(tk_add_i64(i1, (tk_i64)1), (tk_i64)(TK_WORD(1)));
-	if ((tk_u64)v4 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-	tk_u32 v5_v19 = TK_AT_2(v4);
-	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
-	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(3); return; }
-	tk_i64 v6 = tk_rem_i64(i0, (tk_i64)(TK_WORD(1)));
-	if ((tk_u64)v6 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(4); return; }
-	tk_i64 v7 = (tk_i64)(tk_i64_f32(v3_v18) & (tk_i64)31);
-	if (!(v7 >= (tk_i64)0)) { TK_FAULT(5); return; }
-	if (tk_shr_u32(TK_AT_1((tk_i64)0, (tk_i64)0, v6), (tk_u64)v7) <= tk_shr_u32(v5_v19, tk_u32_f32(v3_v18))) {
-		tk_i64 v8 = (tk_i64)(tk_i64_f32(tk_frombits_f32((tk_u32)(TK_WORD(4)))) & (tk_i64)15);
-		if ((tk_u64)v8 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-		tk_bool v9_first = (v3_v18 > 0x1p+00f);
-		tk_bool v10_a = (TK_AT_0(v8) > v3_v18);
-		tk_bool v11_b = ((tk_i64)(tk_i64_f32(v3_v18) & (tk_i64)1) == (tk_i64)1);
-		tk_bool v12 = (v9_first ? v10_a : v11_b);
-		if (v12) {
-			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(7); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(8); return; }
-			if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(9); return; }
-			tk_i64 v13 = (tk_i64)(i0 & (tk_i64)-2);
-			if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(10); return; }
-			if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(11); return; }
-			tk_i64 v14 = (tk_i64)((tk_i64)TK_AT_1((tk_i64)1, v13, tk_add_i64(i1, (tk_i64)2)) & (tk_i64)15);
-			if ((tk_u64)v14 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(12); return; }
-			tk_i64 v15_k20 = (tk_i64)(tk_i64_f32((TK_AT_4(i0, i1) + TK_AT_0(v14))) & (tk_i64)3);
-			for (;;) {
-				if (!(v15_k20 > (tk_i64)0)) {
-					goto end_0;
-				}
-				v1_h = tk_add_u32(v1_h, (tk_u32)v15_k20);
-				v5_v19 = tk_sub_u32(v5_v19, (tk_u32)0x1u);
-				v3_v18 = 0x1p+24f;
-				v15_k20 = tk_add_i64(v15_k20, (tk_i64)-1);
-			} end_0:;
-			tk_f32 v16 = v3_v18;
-			tk_f32 v17 = tk_max_f32(tk_abs_f32(v16), 0x1.ffp+07f);
-			v3_v18 = (v17 - 0x1.c363ccp+127f);
-		}
-		TK_AT_3(i0, i1) = tk_add_u32(v1_h, v0);
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i64 v2 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+	tk_i16 v3_v21 = TK_AT_0(v2);
+	tk_u64 v4_v22 = TK_AT_1(tk_add_i64(i0, (tk_i64)-2));
+	tk_f64 v5_v23 = TK_AT_2(i0);
+	if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(0); return; }
+	tk_i64 v6 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)1)) & (tk_i64)4095), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v6 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+	tk_i16 v7_v24 = TK_AT_3(v6);
+	tk_i64 v8 = tk_mul_i64(tk_rem_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)(TK_WORD(0))), (tk_i64)2);
+	if ((tk_u64)v8 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+	tk_i16 v9_p2 = TK_AT_0(v8);
+	tk_bool v10_p3 = (v3_v21 > (tk_i16)1);
+	tk_u64 v11_r4 = (tk_u64)0x0u;
+	tk_bool v12_ok = !v10_p3;
+	tk_bool v13_cond = !v12_ok;
+	tk_bool v14 = (v10_p3 ? v10_p3 : 1);
+	tk_bool v15_ok = (v13_cond ? v14 : v12_ok);
+	if (v15_ok) {
+		v9_p2 = (tk_i16)7;
 	} else {
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(13); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(14); return; }
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(15); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(16); return; }
-		tk_u32 v18 = tk_max_u32(TK_AT_1((tk_i64)0, i0, i1), (tk_u32)0x7abcb8e4u);
-		TK_AT_4(i0, i1) = tk_mul_f32(TK_AT_4(i0, i1), (tk_f32)v18);
-		tk_i64 v19 = tk_add_i64(tk_add_i64((tk_i64)(tk_i64_f32(tk_frombits_f32((tk_u32)(TK_WORD(4)))) & (tk_i64)7), (tk_i64)(TK_WORD(3))), (tk_i64)-1);
-		if (!(v19 >= (tk_i64)0)) { TK_FAULT(17); return; }
-		v1_h = (tk_u32)(v1_h ^ tk_shl_u32(v1_h, (tk_u64)v19));
-		tk_i64 v20_k22 = (tk_i64)((tk_i64)v5_v19 & (tk_i64)3);
-		for (;;) {
-			if (!(v20_k22 > (tk_i64)0)) {
-				goto end_1;
-			}
-			v1_h = tk_add_u32(v1_h, (tk_u32)v20_k22);
-			tk_u32 v21 = tk_max_u32(v5_v19, tk_shr_u32(v5_v19, tk_u32_f32(v3_v18)));
-			tk_i64 v22 = (tk_i64)(i1 & (tk_i64)15);
-			if ((tk_u64)v22 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(18); return; }
-			tk_i64 v23 = (tk_i64)(tk_i64_f32(TK_AT_0(v22)) & (tk_i64)15);
-			if ((tk_u64)v23 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(19); return; }
-			local_0[(tk_i64)0] = TK_AT_0(v23);
-			local_0[(tk_i64)1] = v3_v18;
-			tk_f32 v24_p4 = (v3_v18 + v3_v18);
-			tk_u32 v25_h = (tk_u32)0x1u;
-			tk_bool v26_ok = 0;
-			if (v26_ok) {
-				tk_i64 v27 = tk_rem_i64((tk_i64)(tk_i64_f32(local_0[(tk_i64)1]) & (tk_i64)7), (tk_i64)2);
-				v26_ok = (local_0[v27] > 0x1p+00f);
-			}
-			tk_bool v28_ok = v26_ok;
-			if (!v28_ok) {
-				v28_ok = (local_0[(tk_i64)1] > 0x1p+00f);
-			}
-			if (v28_ok) {
-				v25_h = tk_add_u32(v25_h, (tk_u32)0x2u);
-				tk_f32 v29_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v24_p4, local_0[(tk_i64)0]));
-				tk_f32 v30 = 0x0p+00f;
-				if (!(v29_v9 == v29_v9)) {
-					v30 = 0x1.34ap+10f;
-				} else {
-					v30 = v29_v9;
-				}
-				tk_f32 v31 = v30;
-				tk_u32 v32 = tk_bits_f32(v31);
-				v25_h = tk_add_u32(tk_mul_u32(v25_h, (tk_u32)0x1fu), v32);
-				tk_f32 v33_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v24_p4, local_0[(tk_i64)0]));
-				tk_f32 v34 = 0x0p+00f;
-				if (!(v33_v9 == v33_v9)) {
-					v34 = 0x1.34ap+10f;
-				} else {
-					v34 = v33_v9;
-				}
-				tk_f32 v35 = v34;
-				tk_u32 v36 = tk_bits_f32(v35);
-				v25_h = tk_add_u32(tk_mul_u32(v25_h, (tk_u32)0x1fu), v36);
-				v25_h = tk_add_u32(v25_h, (tk_u32)0xfffffffeu);
-				tk_f32 v37_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v24_p4, local_0[(tk_i64)0]));
-				tk_f32 v38 = 0x0p+00f;
-				if (!(v37_v9 == v37_v9)) {
-					v38 = 0x1.34ap+10f;
-				} else {
-					v38 = v37_v9;
-				}
-				tk_f32 v39 = v38;
-				tk_u32 v40 = tk_bits_f32(v39);
-				v25_h = tk_add_u32(tk_mul_u32(v25_h, (tk_u32)0x1fu), v40);
-				tk_f32 v41 = (v24_p4 + v24_p4);
-				tk_f32 v42 = (v24_p4 + 0x1p-01f);
-				v24_p4 = v41;
-				local_0[(tk_i64)0] = v42;
-			}
-			tk_u32 v43_r6 = tk_u32_f32((local_0[(tk_i64)0] + 0x1.c363ccp+127f));
-			v25_h = tk_add_u32(tk_mul_u32(v25_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-			tk_u32 v44 = (tk_u32)(v43_r6 | (tk_u32)0x1u);
-			if (!(v44 != (tk_u32)0x0u)) { TK_FAULT(20); return; }
-			tk_u32 v45 = tk_add_u32(tk_rem_u32(v25_h, (tk_u32)0x40u), tk_div_u32(v43_r6, v44));
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v21);
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v45);
-			v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
-			v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
-			tk_u32 v46 = tk_max_u32(v5_v19, tk_shr_u32(v5_v19, tk_u32_f32(v3_v18)));
-			tk_i64 v47 = (tk_i64)(tk_i64_f32(TK_AT_0(v22)) & (tk_i64)15);
-			if ((tk_u64)v47 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(19); return; }
-			local_0[(tk_i64)0] = TK_AT_0(v47);
-			local_0[(tk_i64)1] = v3_v18;
-			tk_f32 v48_p4 = (v3_v18 + v3_v18);
-			tk_u32 v49_h = (tk_u32)0x1u;
-			tk_bool v50_ok = 0;
-			if (v50_ok) {
-				tk_i64 v51 = tk_rem_i64((tk_i64)(tk_i64_f32(local_0[(tk_i64)1]) & (tk_i64)7), (tk_i64)2);
-				v50_ok = (local_0[v51] > 0x1p+00f);
-			}
-			tk_bool v52_ok = v50_ok;
-			if (!v52_ok) {
-				v52_ok = (local_0[(tk_i64)1] > 0x1p+00f);
-			}
-			if (v52_ok) {
-				v49_h = tk_add_u32(v49_h, (tk_u32)0x2u);
-				tk_f32 v53_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v48_p4, local_0[(tk_i64)0]));
-				tk_f32 v54 = 0x0p+00f;
-				if (!(v53_v9 == v53_v9)) {
-					v54 = 0x1.34ap+10f;
-				} else {
-					v54 = v53_v9;
-				}
-				tk_f32 v55 = v54;
-				tk_u32 v56 = tk_bits_f32(v55);
-				v49_h = tk_add_u32(tk_mul_u32(v49_h, (tk_u32)0x1fu), v56);
-				tk_f32 v57_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v48_p4, local_0[(tk_i64)0]));
-				tk_f32 v58 = 0x0p+00f;
-				if (!(v57_v9 == v57_v9)) {
-					v58 = 0x1.34ap+10f;
-				} else {
-					v58 = v57_v9;
-				}
-				tk_f32 v59 = v58;
-				tk_u32 v60 = tk_bits_f32(v59);
-				v49_h = tk_add_u32(tk_mul_u32(v49_h, (tk_u32)0x1fu), v60);
-				v49_h = tk_add_u32(v49_h, (tk_u32)0xfffffffeu);
-				tk_f32 v61_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v48_p4, local_0[(tk_i64)0]));
-				tk_f32 v62 = 0x0p+00f;
-				if (!(v61_v9 == v61_v9)) {
-					v62 = 0x1.34ap+10f;
-				} else {
-					v62 = v61_v9;
-				}
-				tk_f32 v63 = v62;
-				tk_u32 v64 = tk_bits_f32(v63);
-				v49_h = tk_add_u32(tk_mul_u32(v49_h, (tk_u32)0x1fu), v64);
-				tk_f32 v65 = (v48_p4 + v48_p4);
-				tk_f32 v66 = (v48_p4 + 0x1p-01f);
-				v48_p4 = v65;
-				local_0[(tk_i64)0] = v66;
-			}
-			tk_u32 v67_r6 = tk_u32_f32((local_0[(tk_i64)0] + 0x1.c363ccp+127f));
-			v49_h = tk_add_u32(tk_mul_u32(v49_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-			tk_u32 v68 = (tk_u32)(v67_r6 | (tk_u32)0x1u);
-			if (!(v68 != (tk_u32)0x0u)) { TK_FAULT(20); return; }
-			tk_u32 v69 = tk_add_u32(tk_rem_u32(v49_h, (tk_u32)0x40u), tk_div_u32(v67_r6, v68));
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v46);
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v69);
-			v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
-			v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
-			tk_u32 v70 = tk_max_u32(v5_v19, tk_shr_u32(v5_v19, tk_u32_f32(v3_v18)));
-			tk_i64 v71 = (tk_i64)(tk_i64_f32(TK_AT_0(v22)) & (tk_i64)15);
-			if ((tk_u64)v71 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(19); return; }
-			local_0[(tk_i64)0] = TK_AT_0(v71);
-			local_0[(tk_i64)1] = v3_v18;
-			tk_f32 v72_p4 = (v3_v18 + v3_v18);
-			tk_u32 v73_h = (tk_u32)0x1u;
-			tk_bool v74_ok = 0;
-			if (v74_ok) {
-				tk_i64 v75 = tk_rem_i64((tk_i64)(tk_i64_f32(local_0[(tk_i64)1]) & (tk_i64)7), (tk_i64)2);
-				v74_ok = (local_0[v75] > 0x1p+00f);
-			}
-			tk_bool v76_ok = v74_ok;
-			if (!v76_ok) {
-				v76_ok = (local_0[(tk_i64)1] > 0x1p+00f);
-			}
-			if (v76_ok) {
-				v73_h = tk_add_u32(v73_h, (tk_u32)0x2u);
-				tk_f32 v77_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v72_p4, local_0[(tk_i64)0]));
-				tk_f32 v78 = 0x0p+00f;
-				if (!(v77_v9 == v77_v9)) {
-					v78 = 0x1.34ap+10f;
-				} else {
-					v78 = v77_v9;
-				}
-				tk_f32 v79 = v78;
-				tk_u32 v80 = tk_bits_f32(v79);
-				v73_h = tk_add_u32(tk_mul_u32(v73_h, (tk_u32)0x1fu), v80);
-				tk_f32 v81_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v72_p4, local_0[(tk_i64)0]));
-				tk_f32 v82 = 0x0p+00f;
-				if (!(v81_v9 == v81_v9)) {
-					v82 = 0x1.34ap+10f;
-				} else {
-					v82 = v81_v9;
-				}
-				tk_f32 v83 = v82;
-				tk_u32 v84 = tk_bits_f32(v83);
-				v73_h = tk_add_u32(tk_mul_u32(v73_h, (tk_u32)0x1fu), v84);
-				v73_h = tk_add_u32(v73_h, (tk_u32)0xfffffffeu);
-				tk_f32 v85_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v72_p4, local_0[(tk_i64)0]));
-				tk_f32 v86 = 0x0p+00f;
-				if (!(v85_v9 == v85_v9)) {
-					v86 = 0x1.34ap+10f;
-				} else {
-					v86 = v85_v9;
-				}
-				tk_f32 v87 = v86;
-				tk_u32 v88 = tk_bits_f32(v87);
-				v73_h = tk_add_u32(tk_mul_u32(v73_h, (tk_u32)0x1fu), v88);
-				tk_f32 v89 = (v72_p4 + v72_p4);
-				tk_f32 v90 = (v72_p4 + 0x1p-01f);
-				v72_p4 = v89;
-				local_0[(tk_i64)0] = v90;
-			}
-			tk_u32 v91_r6 = tk_u32_f32((local_0[(tk_i64)0] + 0x1.c363ccp+127f));
-			v73_h = tk_add_u32(tk_mul_u32(v73_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-			tk_u32 v92 = (tk_u32)(v91_r6 | (tk_u32)0x1u);
-			if (!(v92 != (tk_u32)0x0u)) { TK_FAULT(20); return; }
-			tk_u32 v93 = tk_add_u32(tk_rem_u32(v73_h, (tk_u32)0x40u), tk_div_u32(v91_r6, v92));
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v70);
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v93);
-			v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
-			TK_AT_4(i0, i1) = (TK_AT_4(i0, i1) + TK_AT_4(i0, i1));
-			v20_k22 = tk_add_i64(v20_k22, (tk_i64)-1);
-		} end_1:;
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4b800000u);
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x40400000u);
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xau);
-		tk_f32 v94_x = v3_v18;
-		tk_f32 v95 = 0x0p+00f;
-		if (!(v94_x == v94_x)) {
-			v95 = 0x1.34ap+10f;
-		} else {
-			v95 = v94_x;
-		}
-		tk_f32 v96 = v95;
-		tk_u32 v97 = tk_bits_f32(v96);
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v97);
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v5_v19);
-		if ((tk_u64)(tk_i64)2 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(21); return; }
-		tk_i64 v98 = tk_add_i64(i0, (tk_i64)(TK_WORD(2)));
-		if ((tk_u64)v98 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(22); return; }
-		tk_i64 v99 = tk_rem_i64(i1, (tk_i64)(TK_WORD(1)));
-		if ((tk_u64)v99 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(23); return; }
-		tk_f32 v100 = tk_max_f32((tk_f32)tk_div_u32(TK_AT_1((tk_i64)2, v98, v99), (tk_u32)0xau), 0x1p+01f);
-		TK_AT_4(i0, i1) = v100;
-		TK_AT_3(i0, i1) = tk_add_u32(v1_h, v0);
+		tk_u64 v16_a = v11_r4;
+		tk_u64 v17_b = v11_r4;
+		tk_u64 v18 = (v10_p3 ? v16_a : v17_b);
+		tk_u64 v19 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v9_p2));
+		v11_r4 = tk_sub_u64(tk_shl_u64(v18, (tk_u64)0x3fu), v19);
 	}
+	v11_r4 = tk_add_u64(v11_r4, (tk_u64)0x1u);
+	if (tk_sub_u64((tk_u64)0x10u, v4_v22) == v11_r4) {
+		tk_f64 v20 = tk_max_f64(v5_v23, TK_AT_2(i0));
+		if (v20 > (TK_AT_2(i0) + 0x1.921fb54442d18p+01)) {
+			tk_f64 v21 = TK_AT_2(i0);
+			tk_f64 v22 = TK_AT_7(i0);
+			tk_i64 v23 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v23 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; }
+			tk_f64 v24 = TK_AT_2(v23);
+			tk_f64 v25 = tk_max_f64(tk_fma_f64(v21, v5_v23, v22), tk_fma_f64(v5_v23, v5_v23, v24));
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(4); return; }
+			tk_i16 v26_p2 = v7_v24;
+			tk_bool v27_p3 = (TK_AT_4(i0) <= (tk_i16)-1);
+			tk_u64 v28_r4 = (tk_u64)0x0u;
+			tk_bool v29_ok = !v27_p3;
+			tk_bool v30_cond = !v29_ok;
+			tk_bool v31 = (v27_p3 ? v27_p3 : 1);
+			tk_bool v32_ok = (v30_cond ? v31 : v29_ok);
+			if (v32_ok) {
+				v26_p2 = (tk_i16)7;
+			} else {
+				tk_u64 v33_a = v28_r4;
+				tk_u64 v34_b = v28_r4;
+				tk_u64 v35 = (v27_p3 ? v33_a : v34_b);
+				tk_u64 v36 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v26_p2));
+				v28_r4 = tk_sub_u64(tk_shl_u64(v35, (tk_u64)0x3fu), v36);
+			}
+			v28_r4 = tk_add_u64(v28_r4, (tk_u64)0x1u);
+			tk_u64 v37_v28 = v28_r4;
+			tk_f64 v38 = 0x0p+00;
+			if (!(v25 == v25)) {
+				v38 = 0x1.34ap+10;
+			} else {
+				v38 = v25;
+			}
+			tk_f64 v39 = v38;
+			tk_u64 v40 = tk_bits_f64(v39);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v40);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v37_v28);
+		} else {
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+			tk_i64 v41 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(1)))), (tk_i64)2);
+			if ((tk_u64)v41 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+			if ((tk_i16)(TK_AT_4(tk_add_i64(i0, (tk_i64)-1)) & (tk_i16)~TK_AT_0(v41)) < tk_neg_i16(v3_v21)) {
+				tk_bool v42_v29 = ((tk_i16)((TK_WORD(3)) >> 16) > (tk_i16)1);
+				tk_i64 v43 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+				if ((tk_u64)v43 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v44_i = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+				tk_bool v45_cond = (v44_i < (tk_i64)0);
+				tk_i64 v46 = tk_add_i64(v44_i, (tk_i64)(TK_WORD(0)));
+				tk_bool v47_cond = (v44_i >= (tk_i64)(TK_WORD(0)));
+				tk_i64 v48 = tk_sub_i64(v44_i, (tk_i64)(TK_WORD(0)));
+				tk_i64 v49 = (v45_cond ? v46 : (v47_cond ? v48 : v44_i));
+				if ((tk_u64)v49 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(8); return; }
+				tk_i64 v50 = (v42_v29 ? (tk_i64)1 : (tk_i64)2);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v50);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3ff0000000000000u);
+				v1_h = tk_mul_u64(v1_h, (tk_u64)0x1fu);
+			}
+		}
+	}
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
+	tk_i16 v51_p2 = TK_AT_0(v8);
+	tk_u64 v52_r4 = (tk_u64)0x0u;
+	if (v15_ok) {
+		v51_p2 = (tk_i16)7;
+	} else {
+		tk_u64 v53_a = v52_r4;
+		tk_u64 v54_b = v52_r4;
+		tk_u64 v55 = (v10_p3 ? v53_a : v54_b);
+		tk_u64 v56 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v51_p2));
+		v52_r4 = tk_sub_u64(tk_shl_u64(v55, (tk_u64)0x3fu), v56);
+	}
+	v52_r4 = tk_add_u64(v52_r4, (tk_u64)0x1u);
+	if (tk_sub_u64((tk_u64)0x10u, v4_v22) == v52_r4) {
+		tk_f64 v57 = tk_max_f64(v5_v23, TK_AT_2(i0));
+		if (v57 > (TK_AT_2(i0) + 0x1.921fb54442d18p+01)) {
+			tk_f64 v58 = TK_AT_2(i0);
+			tk_f64 v59 = TK_AT_7(i0);
+			tk_i64 v60 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v60 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; }
+			tk_f64 v61 = TK_AT_2(v60);
+			tk_f64 v62 = tk_max_f64(tk_fma_f64(v58, v5_v23, v59), tk_fma_f64(v5_v23, v5_v23, v61));
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(4); return; }
+			tk_i16 v63_p2 = v7_v24;
+			tk_bool v64_p3 = (TK_AT_4(i0) <= (tk_i16)-1);
+			tk_u64 v65_r4 = (tk_u64)0x0u;
+			tk_bool v66_ok = !v64_p3;
+			tk_bool v67_cond = !v66_ok;
+			tk_bool v68 = (v64_p3 ? v64_p3 : 1);
+			tk_bool v69_ok = (v67_cond ? v68 : v66_ok);
+			if (v69_ok) {
+				v63_p2 = (tk_i16)7;
+			} else {
+				tk_u64 v70_a = v65_r4;
+				tk_u64 v71_b = v65_r4;
+				tk_u64 v72 = (v64_p3 ? v70_a : v71_b);
+				tk_u64 v73 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v63_p2));
+				v65_r4 = tk_sub_u64(tk_shl_u64(v72, (tk_u64)0x3fu), v73);
+			}
+			v65_r4 = tk_add_u64(v65_r4, (tk_u64)0x1u);
+			tk_u64 v74_v28 = v65_r4;
+			tk_f64 v75 = 0x0p+00;
+			if (!(v62 == v62)) {
+				v75 = 0x1.34ap+10;
+			} else {
+				v75 = v62;
+			}
+			tk_f64 v76 = v75;
+			tk_u64 v77 = tk_bits_f64(v76);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v77);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v74_v28);
+		} else {
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+			tk_i64 v78 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(1)))), (tk_i64)2);
+			if ((tk_u64)v78 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+			if ((tk_i16)(TK_AT_4(tk_add_i64(i0, (tk_i64)-1)) & (tk_i16)~TK_AT_0(v78)) < tk_neg_i16(v3_v21)) {
+				tk_bool v79_v29 = ((tk_i16)((TK_WORD(3)) >> 16) > (tk_i16)1);
+				tk_i64 v80 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+				if ((tk_u64)v80 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v81_i = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+				tk_bool v82_cond = (v81_i < (tk_i64)0);
+				tk_i64 v83 = tk_add_i64(v81_i, (tk_i64)(TK_WORD(0)));
+				tk_bool v84_cond = (v81_i >= (tk_i64)(TK_WORD(0)));
+				tk_i64 v85 = tk_sub_i64(v81_i, (tk_i64)(TK_WORD(0)));
+				tk_i64 v86 = (v82_cond ? v83 : (v84_cond ? v85 : v81_i));
+				if ((tk_u64)v86 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(8); return; }
+				tk_i64 v87 = (v79_v29 ? (tk_i64)1 : (tk_i64)2);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v87);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3ff0000000000000u);
+				v1_h = tk_mul_u64(v1_h, (tk_u64)0x1fu);
+			}
+		}
+	}
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
+	tk_i16 v88_p2 = TK_AT_0(v8);
+	tk_u64 v89_r4 = (tk_u64)0x0u;
+	if (v15_ok) {
+		v88_p2 = (tk_i16)7;
+	} else {
+		tk_u64 v90_a = v89_r4;
+		tk_u64 v91_b = v89_r4;
+		tk_u64 v92 = (v10_p3 ? v90_a : v91_b);
+		tk_u64 v93 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v88_p2));
+		v89_r4 = tk_sub_u64(tk_shl_u64(v92, (tk_u64)0x3fu), v93);
+	}
+	v89_r4 = tk_add_u64(v89_r4, (tk_u64)0x1u);
+	if (tk_sub_u64((tk_u64)0x10u, v4_v22) == v89_r4) {
+		tk_f64 v94 = tk_max_f64(v5_v23, TK_AT_2(i0));
+		if (v94 > (TK_AT_2(i0) + 0x1.921fb54442d18p+01)) {
+			tk_f64 v95 = TK_AT_2(i0);
+			tk_f64 v96 = TK_AT_7(i0);
+			tk_i64 v97 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v97 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; }
+			tk_f64 v98 = TK_AT_2(v97);
+			tk_f64 v99 = tk_max_f64(tk_fma_f64(v95, v5_v23, v96), tk_fma_f64(v5_v23, v5_v23, v98));
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(4); return; }
+			tk_i16 v100_p2 = v7_v24;
+			tk_bool v101_p3 = (TK_AT_4(i0) <= (tk_i16)-1);
+			tk_u64 v102_r4 = (tk_u64)0x0u;
+			tk_bool v103_ok = !v101_p3;
+			tk_bool v104_cond = !v103_ok;
+			tk_bool v105 = (v101_p3 ? v101_p3 : 1);
+			tk_bool v106_ok = (v104_cond ? v105 : v103_ok);
+			if (v106_ok) {
+				v100_p2 = (tk_i16)7;
+			} else {
+				tk_u64 v107_a = v102_r4;
+				tk_u64 v108_b = v102_r4;
+				tk_u64 v109 = (v101_p3 ? v107_a : v108_b);
+				tk_u64 v110 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v100_p2));
+				v102_r4 = tk_sub_u64(tk_shl_u64(v109, (tk_u64)0x3fu), v110);
+			}
+			v102_r4 = tk_add_u64(v102_r4, (tk_u64)0x1u);
+			tk_u64 v111_v28 = v102_r4;
+			tk_f64 v112 = 0x0p+00;
+			if (!(v99 == v99)) {
+				v112 = 0x1.34ap+10;
+			} else {
+				v112 = v99;
+			}
+			tk_f64 v113 = v112;
+			tk_u64 v114 = tk_bits_f64(v113);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v114);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v111_v28);
+		} else {
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+			tk_i64 v115 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(1)))), (tk_i64)2);
+			if ((tk_u64)v115 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+			if ((tk_i16)(TK_AT_4(tk_add_i64(i0, (tk_i64)-1)) & (tk_i16)~TK_AT_0(v115)) < tk_neg_i16(v3_v21)) {
+				tk_bool v116_v29 = ((tk_i16)((TK_WORD(3)) >> 16) > (tk_i16)1);
+				tk_i64 v117 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+				if ((tk_u64)v117 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v118_i = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+				tk_bool v119_cond = (v118_i < (tk_i64)0);
+				tk_i64 v120 = tk_add_i64(v118_i, (tk_i64)(TK_WORD(0)));
+				tk_bool v121_cond = (v118_i >= (tk_i64)(TK_WORD(0)));
+				tk_i64 v122 = tk_sub_i64(v118_i, (tk_i64)(TK_WORD(0)));
+				tk_i64 v123 = (v119_cond ? v120 : (v121_cond ? v122 : v118_i));
+				if ((tk_u64)v123 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(8); return; }
+				tk_i64 v124 = (v116_v29 ? (tk_i64)1 : (tk_i64)2);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v124);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3ff0000000000000u);
+				v1_h = tk_mul_u64(v1_h, (tk_u64)0x1fu);
+			}
+		}
+	}
+	tk_i64 v125 = tk_add_i64(tk_mul_i64(tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0))), (tk_i64)2), (tk_i64)1);
+	if ((tk_u64)v125 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; }
+	tk_i16 v126_v32 = tk_rem_i16(tk_add_i16(TK_AT_0(v125), v7_v24), (tk_i16)-8);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v126_v32);
+	tk_i64 v127 = tk_add_i64((tk_i64)(tk_i64_f64(tk_mul_f64(v5_v23, TK_AT_7(i0))) & (tk_i64)7), (tk_i64)(TK_WORD(2)));
+	if (!(v127 != (tk_i64)0)) { TK_FAULT(10); return; }
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v3_v21);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v4_v22);
+	tk_f64 v128 = 0x0p+00;
+	if (!(v5_v23 == v5_v23)) {
+		v128 = 0x1.34ap+10;
+	} else {
+		v128 = v5_v23;
+	}
+	tk_f64 v129 = v128;
+	tk_u64 v130 = tk_bits_f64(v129);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v130);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v7_v24);
+	TK_AT_6(i0) = tk_neg_f64((TK_AT_7(i0) - 0x1.999999999999ap-04));
+	TK_AT_7(i0) = v5_v23;
+	TK_AT_5(tk_add_i64(i0, (tk_i64)1)) = tk_add_u64(v1_h, (tk_u64)v0);
 }
 `,
 }
 
 func run10(f *abi.Frame, s *abi.Span) {
-	p36 := *(*uint32)(unsafe.Add(f.Scalars, 36))
-	views := unsafe.Slice(f.Views, 5)
+	views := unsafe.Slice(f.Views, 8)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
-	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
-	len2x0 := views[2].Len[0]
+	offset1 := views[1].Offset
+	data1 := views[1].Data
 	offset2 := views[2].Offset
 	data2 := views[2].Data
-	len1x0 := views[1].Len[0]
-	len1x1 := views[1].Len[1]
-	len1x2 := views[1].Len[2]
-	offset1 := views[1].Offset
-	stride1x0 := views[1].Stride[0]
-	stride1x1 := views[1].Stride[1]
-	data1 := views[1].Data
-	p32 := *(*float32)(unsafe.Add(f.Scalars, 32))
-	len0x0 := views[0].Len[0]
-	len4x0 := views[4].Len[0]
-	len4x1 := views[4].Len[1]
-	offset4 := views[4].Offset
-	stride4x0 := views[4].Stride[0]
-	data4 := views[4].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len3x0 := views[3].Len[0]
 	offset3 := views[3].Offset
-	stride3x0 := views[3].Stride[0]
 	data3 := views[3].Data
-	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	len0x0 := views[0].Len[0]
+	offset7 := views[7].Offset
+	data7 := views[7].Data
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	len2x0 := views[2].Len[0]
+	len4x0 := views[4].Len[0]
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	p26 := *(*int16)(unsafe.Add(f.Scalars, 26))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
-	var local0 [2]float32
-	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
-		lo, hi := s.Lo[1], s.Hi[1]
-		step := 1
-		if s.Checker != 0 {
-			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+	offset6 := views[6].Offset
+	data6 := views[6].Data
+	offset5 := views[5].Offset
+	data5 := views[5].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+-2)*8)
+		at1 := unsafe.Add(data2, (offset2+lo+0)*8)
+		if !(p0 != 0) {
+			s.Fault = 1
+			return
 		}
-		if lo < hi {
-			v_2 := int(p36) & 15
-			row1 := offset0 + v_2
-			if !(p8 != 0) {
-				s.Fault = 1
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := uint32(i0)
+			h_1 := uint64(1)
+			v_2 := (i0 * 2) + 1
+			v21_3 := *(*int16)(unsafe.Add(data0, (offset0+v_2)*2))
+			v22_4 := *(*uint64)(unsafe.Add(at0, j*8))
+			v23_5 := *(*float64)(unsafe.Add(at1, j*8))
+			v_6 := (int(*(*uint64)(unsafe.Add(at0, j*8+24))) & 4095) % p0
+			if uint64(v_6) >= uint64(len3x0) {
+				s.Fault = 2
 				return
 			}
-			row3 := offset1 + 0*stride1x0 + 0*stride1x1
-			row4 := offset1 + 1*stride1x0
-			row5 := offset4 + i0*stride4x0
-			row6 := offset3 + i0*stride3x0
-			row7 := offset1 + 0*stride1x0 + i0*stride1x1
-			row8 := offset1 + 2*stride1x0
-			for j, n := 0, hi-lo; j < n; j += step {
-				i1 := lo + j
-				_ = i1
-				v_0 := uint32(i1)
-				h_1 := uint32(1)
-				v18_3 := *(*float32)(unsafe.Add(data0, (row1)*4))
-				v_4 := (i1 + 1) % p8
-				if uint64(v_4) >= uint64(len2x0) {
-					s.Fault = 2
-					return
-				}
-				v19_5 := *(*uint32)(unsafe.Add(data2, (offset2+v_4)*4))
-				if 0 >= uint64(len1x0) {
-					s.Fault = 3
-					return
-				}
-				if 0 >= uint64(len1x1) {
-					s.Fault = 4
-					return
-				}
-				v_6 := i0 % p8
-				if uint64(v_6) >= uint64(len1x2) {
-					s.Fault = 5
-					return
-				}
-				v_7 := abi.ToInt(float64(v18_3)) & 31
-				if !(v_7 >= 0) {
-					s.Fault = 6
-					return
-				}
-				if (*(*uint32)(unsafe.Add(data1, (row3+v_6)*4)) >> uint64(v_7)) <= (v19_5 >> uint32(min(max(abi.ToInt(float64(v18_3)), 0), 4294967295))) {
-					v_8 := abi.ToInt(float64(p32)) & 15
-					if uint64(v_8) >= uint64(len0x0) {
+			v24_7 := *(*int16)(unsafe.Add(data3, (offset3+v_6)*2))
+			v_8 := ((i0 + 1) % p0) * 2
+			if uint64(v_8) >= uint64(len0x0) {
+				s.Fault = 3
+				return
+			}
+			p2_9 := *(*int16)(unsafe.Add(data0, (offset0+v_8)*2))
+			p3_10 := v21_3 > 1
+			r4_11 := uint64(0)
+			ok_12 := !p3_10
+			cond_13 := !ok_12
+			v_14 := abi.Select[bool](p3_10, p3_10, true)
+			ok_15 := abi.Select[bool](cond_13, v_14, ok_12)
+			if ok_15 {
+				p2_9 = 7
+			} else {
+				a_16 := r4_11
+				b_17 := r4_11
+				v_18 := abi.Select[uint64](p3_10, a_16, b_17)
+				v_19 := min(0, abi.ToUint64(float64(p2_9)))
+				r4_11 = (v_18 << 63) - v_19
+			}
+			r4_11 = r4_11 + 1
+			if (16 - v22_4) == r4_11 {
+				v_20 := max(v23_5, *(*float64)(unsafe.Add(at1, j*8)))
+				if v_20 > float64(*(*float64)(unsafe.Add(at1, j*8))+3.141592653589793) {
+					v_21 := *(*float64)(unsafe.Add(at1, j*8))
+					v_22 := *(*float64)(unsafe.Add(data7, (offset7+i0)*8))
+					v_23 := i0 + p8
+					if uint64(v_23) >= uint64(len2x0) {
+						s.Fault = 4
+						return
+					}
+					v_24 := *(*float64)(unsafe.Add(data2, (offset2+v_23)*8))
+					v_25 := max(math.FMA(v_21, v23_5, v_22), math.FMA(v23_5, v23_5, v_24))
+					if uint64(i0) >= uint64(len4x0) {
+						s.Fault = 5
+						return
+					}
+					p2_26 := v24_7
+					p3_27 := *(*int16)(unsafe.Add(data4, (offset4+i0)*2)) <= (-1)
+					r4_28 := uint64(0)
+					ok_29 := !p3_27
+					cond_30 := !ok_29
+					v_31 := abi.Select[bool](p3_27, p3_27, true)
+					ok_32 := abi.Select[bool](cond_30, v_31, ok_29)
+					if ok_32 {
+						p2_26 = 7
+					} else {
+						a_33 := r4_28
+						b_34 := r4_28
+						v_35 := abi.Select[uint64](p3_27, a_33, b_34)
+						v_36 := min(0, abi.ToUint64(float64(p2_26)))
+						r4_28 = (v_35 << 63) - v_36
+					}
+					r4_28 = r4_28 + 1
+					v28_37 := r4_28
+					v_38 := float64(0)
+					if !(v_25 == v_25) {
+						v_38 = 1234.5
+					} else {
+						v_38 = v_25
+					}
+					v_39 := v_38
+					v_40 := math.Float64bits(v_39)
+					h_1 = (h_1 * 31) + v_40
+					h_1 = (h_1 * 31) + v28_37
+				} else {
+					if uint64(i0-1) >= uint64(len4x0) {
+						s.Fault = 6
+						return
+					}
+					v_41 := (i0 + (-p8)) * 2
+					if uint64(v_41) >= uint64(len0x0) {
 						s.Fault = 7
 						return
 					}
-					first_9 := v18_3 > 1
-					a_10 := *(*float32)(unsafe.Add(data0, (offset0+v_8)*4)) > v18_3
-					b_11 := (abi.ToInt(float64(v18_3)) & 1) == 1
-					v_12 := abi.Select[bool](first_9, a_10, b_11)
-					if v_12 {
-						if uint64(i0) >= uint64(len4x0) {
+					if (*(*int16)(unsafe.Add(data4, (offset4+(i0-1))*2)) & (^*(*int16)(unsafe.Add(data0, (offset0+v_41)*2)))) < (-v21_3) {
+						v29_42 := p26 > 1
+						v_43 := (i0 + 1) * 2
+						if uint64(v_43) >= uint64(len0x0) {
 							s.Fault = 8
 							return
 						}
-						if uint64(i1) >= uint64(len4x1) {
+						i_44 := i0 + p8
+						cond_45 := i_44 < 0
+						v_46 := i_44 + p0
+						cond_47 := i_44 >= p0
+						v_48 := i_44 - p0
+						v_49 := abi.Select[int](cond_45, v_46, abi.Select[int](cond_47, v_48, i_44))
+						if uint64(v_49) >= uint64(len2x0) {
 							s.Fault = 9
 							return
 						}
-						if 1 >= uint64(len1x0) {
-							s.Fault = 10
-							return
-						}
-						v_13 := i0 & (-2)
-						if uint64(v_13) >= uint64(len1x1) {
-							s.Fault = 11
-							return
-						}
-						if uint64(i1+2) >= uint64(len1x2) {
-							s.Fault = 12
-							return
-						}
-						v_14 := int(*(*uint32)(unsafe.Add(data1, (row4+v_13*stride1x1+(i1+2))*4))) & 15
-						if uint64(v_14) >= uint64(len0x0) {
-							s.Fault = 13
-							return
-						}
-						k20_15 := abi.ToInt(float64(float32(*(*float32)(unsafe.Add(data4, (row5+i1)*4))+*(*float32)(unsafe.Add(data0, (offset0+v_14)*4))))) & 3
-						for k20_15 > 0 {
-							h_1 = h_1 + uint32(k20_15)
-							v19_5 = v19_5 - 1
-							v18_3 = 1.6777216e+07
-							k20_15 = k20_15 - 1
-						}
-						v_16 := v18_3
-						v_17 := max(float32(math.Abs(float64(v_16))), 255.5)
-						v18_3 = float32(v_17 - 3e+38)
-					}
-					*(*uint32)(unsafe.Add(data3, (row6+i1)*4)) = h_1 + v_0
-				} else {
-					if uint64(i0) >= uint64(len4x0) {
-						s.Fault = 14
-						return
-					}
-					if uint64(i1) >= uint64(len4x1) {
-						s.Fault = 15
-						return
-					}
-					if uint64(i0) >= uint64(len1x1) {
-						s.Fault = 16
-						return
-					}
-					if uint64(i1) >= uint64(len1x2) {
-						s.Fault = 17
-						return
-					}
-					v_18 := max(*(*uint32)(unsafe.Add(data1, (row7+i1)*4)), 2059188452)
-					*(*float32)(unsafe.Add(data4, (row5+i1)*4)) = float32(*(*float32)(unsafe.Add(data4, (row5+i1)*4)) * float32(v_18))
-					v_19 := ((abi.ToInt(float64(p32)) & 7) + p24) - 1
-					if !(v_19 >= 0) {
-						s.Fault = 18
-						return
-					}
-					h_1 = h_1 ^ (h_1 << uint64(v_19))
-					k22_20 := int(v19_5) & 3
-					for k22_20 > 0 {
-						h_1 = h_1 + uint32(k22_20)
-						v_21 := max(v19_5, v19_5>>uint32(min(max(abi.ToInt(float64(v18_3)), 0), 4294967295)))
-						v_22 := i1 & 15
-						if uint64(v_22) >= uint64(len0x0) {
-							s.Fault = 19
-							return
-						}
-						v_23 := abi.ToInt(float64(*(*float32)(unsafe.Add(data0, (offset0+v_22)*4)))) & 15
-						if uint64(v_23) >= uint64(len0x0) {
-							s.Fault = 20
-							return
-						}
-						local0[0] = *(*float32)(unsafe.Add(data0, (offset0+v_23)*4))
-						local0[1] = v18_3
-						p4_24 := float32(v18_3 + v18_3)
-						h_25 := uint32(1)
-						ok_26 := false
-						if ok_26 {
-							v_27 := (abi.ToInt(float64(local0[1])) & 7) % 2
-							ok_26 = local0[v_27] > 1
-						}
-						ok_28 := ok_26
-						if !ok_28 {
-							ok_28 = local0[1] > 1
-						}
-						if ok_28 {
-							h_25 = h_25 + 2
-							v9_29 := float32(float32(3.1415927*local0[1]) * float32(p4_24*local0[0]))
-							v_30 := float32(0)
-							if !(v9_29 == v9_29) {
-								v_30 = 1234.5
-							} else {
-								v_30 = v9_29
-							}
-							v_31 := v_30
-							v_32 := math.Float32bits(v_31)
-							h_25 = (h_25 * 31) + v_32
-							v9_33 := float32(float32(3.1415927*local0[1]) * float32(p4_24*local0[0]))
-							v_34 := float32(0)
-							if !(v9_33 == v9_33) {
-								v_34 = 1234.5
-							} else {
-								v_34 = v9_33
-							}
-							v_35 := v_34
-							v_36 := math.Float32bits(v_35)
-							h_25 = (h_25 * 31) + v_36
-							h_25 = h_25 + 4294967294
-							v9_37 := float32(float32(3.1415927*local0[1]) * float32(p4_24*local0[0]))
-							v_38 := float32(0)
-							if !(v9_37 == v9_37) {
-								v_38 = 1234.5
-							} else {
-								v_38 = v9_37
-							}
-							v_39 := v_38
-							v_40 := math.Float32bits(v_39)
-							h_25 = (h_25 * 31) + v_40
-							v_41 := float32(p4_24 + p4_24)
-							v_42 := float32(p4_24 + 0.5)
-							p4_24 = v_41
-							local0[0] = v_42
-						}
-						r6_43 := uint32(min(max(abi.ToInt(float64(float32(local0[0]+3e+38))), 0), 4294967295))
-						h_25 = (h_25 * 31) + 2
-						v_44 := r6_43 | 1
-						if !(v_44 != 0) {
-							s.Fault = 21
-							return
-						}
-						v_45 := (h_25 % 64) + (r6_43 / v_44)
-						h_1 = (h_1 * 31) + v_21
-						h_1 = (h_1 * 31) + v_45
+						v_50 := abi.Select[int](v29_42, 1, 2)
+						h_1 = (h_1 * 31) + uint64(v_50)
+						h_1 = (h_1 * 31) + 4607182418800017408
 						h_1 = h_1 * 31
-						h_1 = h_1 + 1
-						v_46 := max(v19_5, v19_5>>uint32(min(max(abi.ToInt(float64(v18_3)), 0), 4294967295)))
-						v_47 := abi.ToInt(float64(*(*float32)(unsafe.Add(data0, (offset0+v_22)*4)))) & 15
-						if uint64(v_47) >= uint64(len0x0) {
-							s.Fault = 20
-							return
-						}
-						local0[0] = *(*float32)(unsafe.Add(data0, (offset0+v_47)*4))
-						local0[1] = v18_3
-						p4_48 := float32(v18_3 + v18_3)
-						h_49 := uint32(1)
-						ok_50 := false
-						if ok_50 {
-							v_51 := (abi.ToInt(float64(local0[1])) & 7) % 2
-							ok_50 = local0[v_51] > 1
-						}
-						ok_52 := ok_50
-						if !ok_52 {
-							ok_52 = local0[1] > 1
-						}
-						if ok_52 {
-							h_49 = h_49 + 2
-							v9_53 := float32(float32(3.1415927*local0[1]) * float32(p4_48*local0[0]))
-							v_54 := float32(0)
-							if !(v9_53 == v9_53) {
-								v_54 = 1234.5
-							} else {
-								v_54 = v9_53
-							}
-							v_55 := v_54
-							v_56 := math.Float32bits(v_55)
-							h_49 = (h_49 * 31) + v_56
-							v9_57 := float32(float32(3.1415927*local0[1]) * float32(p4_48*local0[0]))
-							v_58 := float32(0)
-							if !(v9_57 == v9_57) {
-								v_58 = 1234.5
-							} else {
-								v_58 = v9_57
-							}
-							v_59 := v_58
-							v_60 := math.Float32bits(v_59)
-							h_49 = (h_49 * 31) + v_60
-							h_49 = h_49 + 4294967294
-							v9_61 := float32(float32(3.1415927*local0[1]) * float32(p4_48*local0[0]))
-							v_62 := float32(0)
-							if !(v9_61 == v9_61) {
-								v_62 = 1234.5
-							} else {
-								v_62 = v9_61
-							}
-							v_63 := v_62
-							v_64 := math.Float32bits(v_63)
-							h_49 = (h_49 * 31) + v_64
-							v_65 := float32(p4_48 + p4_48)
-							v_66 := float32(p4_48 + 0.5)
-							p4_48 = v_65
-							local0[0] = v_66
-						}
-						r6_67 := uint32(min(max(abi.ToInt(float64(float32(local0[0]+3e+38))), 0), 4294967295))
-						h_49 = (h_49 * 31) + 2
-						v_68 := r6_67 | 1
-						if !(v_68 != 0) {
-							s.Fault = 21
-							return
-						}
-						v_69 := (h_49 % 64) + (r6_67 / v_68)
-						h_1 = (h_1 * 31) + v_46
-						h_1 = (h_1 * 31) + v_69
-						h_1 = h_1 * 31
-						h_1 = h_1 + 2
-						v_70 := max(v19_5, v19_5>>uint32(min(max(abi.ToInt(float64(v18_3)), 0), 4294967295)))
-						v_71 := abi.ToInt(float64(*(*float32)(unsafe.Add(data0, (offset0+v_22)*4)))) & 15
-						if uint64(v_71) >= uint64(len0x0) {
-							s.Fault = 20
-							return
-						}
-						local0[0] = *(*float32)(unsafe.Add(data0, (offset0+v_71)*4))
-						local0[1] = v18_3
-						p4_72 := float32(v18_3 + v18_3)
-						h_73 := uint32(1)
-						ok_74 := false
-						if ok_74 {
-							v_75 := (abi.ToInt(float64(local0[1])) & 7) % 2
-							ok_74 = local0[v_75] > 1
-						}
-						ok_76 := ok_74
-						if !ok_76 {
-							ok_76 = local0[1] > 1
-						}
-						if ok_76 {
-							h_73 = h_73 + 2
-							v9_77 := float32(float32(3.1415927*local0[1]) * float32(p4_72*local0[0]))
-							v_78 := float32(0)
-							if !(v9_77 == v9_77) {
-								v_78 = 1234.5
-							} else {
-								v_78 = v9_77
-							}
-							v_79 := v_78
-							v_80 := math.Float32bits(v_79)
-							h_73 = (h_73 * 31) + v_80
-							v9_81 := float32(float32(3.1415927*local0[1]) * float32(p4_72*local0[0]))
-							v_82 := float32(0)
-							if !(v9_81 == v9_81) {
-								v_82 = 1234.5
-							} else {
-								v_82 = v9_81
-							}
-							v_83 := v_82
-							v_84 := math.Float32bits(v_83)
-							h_73 = (h_73 * 31) + v_84
-							h_73 = h_73 + 4294967294
-							v9_85 := float32(float32(3.1415927*local0[1]) * float32(p4_72*local0[0]))
-							v_86 := float32(0)
-							if !(v9_85 == v9_85) {
-								v_86 = 1234.5
-							} else {
-								v_86 = v9_85
-							}
-							v_87 := v_86
-							v_88 := math.Float32bits(v_87)
-							h_73 = (h_73 * 31) + v_88
-							v_89 := float32(p4_72 + p4_72)
-							v_90 := float32(p4_72 + 0.5)
-							p4_72 = v_89
-							local0[0] = v_90
-						}
-						r6_91 := uint32(min(max(abi.ToInt(float64(float32(local0[0]+3e+38))), 0), 4294967295))
-						h_73 = (h_73 * 31) + 2
-						v_92 := r6_91 | 1
-						if !(v_92 != 0) {
-							s.Fault = 21
-							return
-						}
-						v_93 := (h_73 % 64) + (r6_91 / v_92)
-						h_1 = (h_1 * 31) + v_70
-						h_1 = (h_1 * 31) + v_93
-						h_1 = h_1 * 31
-						*(*float32)(unsafe.Add(data4, (row5+i1)*4)) = float32(*(*float32)(unsafe.Add(data4, (row5+i1)*4)) + *(*float32)(unsafe.Add(data4, (row5+i1)*4)))
-						k22_20 = k22_20 - 1
 					}
-					h_1 = (h_1 * 31) + 1266679808
-					h_1 = (h_1 * 31) + 1077936128
-					h_1 = (h_1 * 31) + 10
-					x_94 := v18_3
-					v_95 := float32(0)
-					if !(x_94 == x_94) {
-						v_95 = 1234.5
-					} else {
-						v_95 = x_94
-					}
-					v_96 := v_95
-					v_97 := math.Float32bits(v_96)
-					h_1 = (h_1 * 31) + v_97
-					h_1 = (h_1 * 31) + v19_5
-					if 2 >= uint64(len1x0) {
-						s.Fault = 22
-						return
-					}
-					v_98 := i0 + p16
-					if uint64(v_98) >= uint64(len1x1) {
-						s.Fault = 23
-						return
-					}
-					v_99 := i1 % p8
-					if uint64(v_99) >= uint64(len1x2) {
-						s.Fault = 24
-						return
-					}
-					v_100 := max(float32(*(*uint32)(unsafe.Add(data1, (row8+v_98*stride1x1+v_99)*4))/10), 2)
-					*(*float32)(unsafe.Add(data4, (row5+i1)*4)) = v_100
-					*(*uint32)(unsafe.Add(data3, (row6+i1)*4)) = h_1 + v_0
 				}
 			}
+			h_1 = h_1 + 1
+			p2_51 := *(*int16)(unsafe.Add(data0, (offset0+v_8)*2))
+			r4_52 := uint64(0)
+			if ok_15 {
+				p2_51 = 7
+			} else {
+				a_53 := r4_52
+				b_54 := r4_52
+				v_55 := abi.Select[uint64](p3_10, a_53, b_54)
+				v_56 := min(0, abi.ToUint64(float64(p2_51)))
+				r4_52 = (v_55 << 63) - v_56
+			}
+			r4_52 = r4_52 + 1
+			if (16 - v22_4) == r4_52 {
+				v_57 := max(v23_5, *(*float64)(unsafe.Add(at1, j*8)))
+				if v_57 > float64(*(*float64)(unsafe.Add(at1, j*8))+3.141592653589793) {
+					v_58 := *(*float64)(unsafe.Add(at1, j*8))
+					v_59 := *(*float64)(unsafe.Add(data7, (offset7+i0)*8))
+					v_60 := i0 + p8
+					if uint64(v_60) >= uint64(len2x0) {
+						s.Fault = 4
+						return
+					}
+					v_61 := *(*float64)(unsafe.Add(data2, (offset2+v_60)*8))
+					v_62 := max(math.FMA(v_58, v23_5, v_59), math.FMA(v23_5, v23_5, v_61))
+					if uint64(i0) >= uint64(len4x0) {
+						s.Fault = 5
+						return
+					}
+					p2_63 := v24_7
+					p3_64 := *(*int16)(unsafe.Add(data4, (offset4+i0)*2)) <= (-1)
+					r4_65 := uint64(0)
+					ok_66 := !p3_64
+					cond_67 := !ok_66
+					v_68 := abi.Select[bool](p3_64, p3_64, true)
+					ok_69 := abi.Select[bool](cond_67, v_68, ok_66)
+					if ok_69 {
+						p2_63 = 7
+					} else {
+						a_70 := r4_65
+						b_71 := r4_65
+						v_72 := abi.Select[uint64](p3_64, a_70, b_71)
+						v_73 := min(0, abi.ToUint64(float64(p2_63)))
+						r4_65 = (v_72 << 63) - v_73
+					}
+					r4_65 = r4_65 + 1
+					v28_74 := r4_65
+					v_75 := float64(0)
+					if !(v_62 == v_62) {
+						v_75 = 1234.5
+					} else {
+						v_75 = v_62
+					}
+					v_76 := v_75
+					v_77 := math.Float64bits(v_76)
+					h_1 = (h_1 * 31) + v_77
+					h_1 = (h_1 * 31) + v28_74
+				} else {
+					if uint64(i0-1) >= uint64(len4x0) {
+						s.Fault = 6
+						return
+					}
+					v_78 := (i0 + (-p8)) * 2
+					if uint64(v_78) >= uint64(len0x0) {
+						s.Fault = 7
+						return
+					}
+					if (*(*int16)(unsafe.Add(data4, (offset4+(i0-1))*2)) & (^*(*int16)(unsafe.Add(data0, (offset0+v_78)*2)))) < (-v21_3) {
+						v29_79 := p26 > 1
+						v_80 := (i0 + 1) * 2
+						if uint64(v_80) >= uint64(len0x0) {
+							s.Fault = 8
+							return
+						}
+						i_81 := i0 + p8
+						cond_82 := i_81 < 0
+						v_83 := i_81 + p0
+						cond_84 := i_81 >= p0
+						v_85 := i_81 - p0
+						v_86 := abi.Select[int](cond_82, v_83, abi.Select[int](cond_84, v_85, i_81))
+						if uint64(v_86) >= uint64(len2x0) {
+							s.Fault = 9
+							return
+						}
+						v_87 := abi.Select[int](v29_79, 1, 2)
+						h_1 = (h_1 * 31) + uint64(v_87)
+						h_1 = (h_1 * 31) + 4607182418800017408
+						h_1 = h_1 * 31
+					}
+				}
+			}
+			h_1 = h_1 + 2
+			p2_88 := *(*int16)(unsafe.Add(data0, (offset0+v_8)*2))
+			r4_89 := uint64(0)
+			if ok_15 {
+				p2_88 = 7
+			} else {
+				a_90 := r4_89
+				b_91 := r4_89
+				v_92 := abi.Select[uint64](p3_10, a_90, b_91)
+				v_93 := min(0, abi.ToUint64(float64(p2_88)))
+				r4_89 = (v_92 << 63) - v_93
+			}
+			r4_89 = r4_89 + 1
+			if (16 - v22_4) == r4_89 {
+				v_94 := max(v23_5, *(*float64)(unsafe.Add(at1, j*8)))
+				if v_94 > float64(*(*float64)(unsafe.Add(at1, j*8))+3.141592653589793) {
+					v_95 := *(*float64)(unsafe.Add(at1, j*8))
+					v_96 := *(*float64)(unsafe.Add(data7, (offset7+i0)*8))
+					v_97 := i0 + p8
+					if uint64(v_97) >= uint64(len2x0) {
+						s.Fault = 4
+						return
+					}
+					v_98 := *(*float64)(unsafe.Add(data2, (offset2+v_97)*8))
+					v_99 := max(math.FMA(v_95, v23_5, v_96), math.FMA(v23_5, v23_5, v_98))
+					if uint64(i0) >= uint64(len4x0) {
+						s.Fault = 5
+						return
+					}
+					p2_100 := v24_7
+					p3_101 := *(*int16)(unsafe.Add(data4, (offset4+i0)*2)) <= (-1)
+					r4_102 := uint64(0)
+					ok_103 := !p3_101
+					cond_104 := !ok_103
+					v_105 := abi.Select[bool](p3_101, p3_101, true)
+					ok_106 := abi.Select[bool](cond_104, v_105, ok_103)
+					if ok_106 {
+						p2_100 = 7
+					} else {
+						a_107 := r4_102
+						b_108 := r4_102
+						v_109 := abi.Select[uint64](p3_101, a_107, b_108)
+						v_110 := min(0, abi.ToUint64(float64(p2_100)))
+						r4_102 = (v_109 << 63) - v_110
+					}
+					r4_102 = r4_102 + 1
+					v28_111 := r4_102
+					v_112 := float64(0)
+					if !(v_99 == v_99) {
+						v_112 = 1234.5
+					} else {
+						v_112 = v_99
+					}
+					v_113 := v_112
+					v_114 := math.Float64bits(v_113)
+					h_1 = (h_1 * 31) + v_114
+					h_1 = (h_1 * 31) + v28_111
+				} else {
+					if uint64(i0-1) >= uint64(len4x0) {
+						s.Fault = 6
+						return
+					}
+					v_115 := (i0 + (-p8)) * 2
+					if uint64(v_115) >= uint64(len0x0) {
+						s.Fault = 7
+						return
+					}
+					if (*(*int16)(unsafe.Add(data4, (offset4+(i0-1))*2)) & (^*(*int16)(unsafe.Add(data0, (offset0+v_115)*2)))) < (-v21_3) {
+						v29_116 := p26 > 1
+						v_117 := (i0 + 1) * 2
+						if uint64(v_117) >= uint64(len0x0) {
+							s.Fault = 8
+							return
+						}
+						i_118 := i0 + p8
+						cond_119 := i_118 < 0
+						v_120 := i_118 + p0
+						cond_121 := i_118 >= p0
+						v_122 := i_118 - p0
+						v_123 := abi.Select[int](cond_119, v_120, abi.Select[int](cond_121, v_122, i_118))
+						if uint64(v_123) >= uint64(len2x0) {
+							s.Fault = 9
+							return
+						}
+						v_124 := abi.Select[int](v29_116, 1, 2)
+						h_1 = (h_1 * 31) + uint64(v_124)
+						h_1 = (h_1 * 31) + 4607182418800017408
+						h_1 = h_1 * 31
+					}
+				}
+			}
+			v_125 := ((((i0 + 1) + p0) % p0) * 2) + 1
+			if uint64(v_125) >= uint64(len0x0) {
+				s.Fault = 10
+				return
+			}
+			v32_126 := (*(*int16)(unsafe.Add(data0, (offset0+v_125)*2)) + v24_7) % (-8)
+			h_1 = (h_1 * 31) + uint64(v32_126)
+			v_127 := (abi.ToInt(float64(v23_5**(*float64)(unsafe.Add(data7, (offset7+i0)*8)))) & 7) + p16
+			if !(v_127 != 0) {
+				s.Fault = 11
+				return
+			}
+			h_1 = (h_1 * 31) + uint64(v21_3)
+			h_1 = (h_1 * 31) + v22_4
+			v_128 := float64(0)
+			if !(v23_5 == v23_5) {
+				v_128 = 1234.5
+			} else {
+				v_128 = v23_5
+			}
+			v_129 := v_128
+			v_130 := math.Float64bits(v_129)
+			h_1 = (h_1 * 31) + v_130
+			h_1 = (h_1 * 31) + uint64(v24_7)
+			*(*float64)(unsafe.Add(data6, (offset6+i0)*8)) = -float64(*(*float64)(unsafe.Add(data7, (offset7+i0)*8)) - 0.1)
+			*(*float64)(unsafe.Add(data7, (offset7+i0)*8)) = v23_5
+			*(*uint64)(unsafe.Add(data5, (offset5+(i0+1))*8)) = h_1 + uint64(v_0)
 		}
 	}
+}
+
+var kernel11 = abi.Kernel{
+	Name:        "random747",
+	Hash:        "4393dbdcf44df11ac6a15c1f6dd372bd",
+	Rank:        1,
+	ScalarBytes: 32,
+	Needs:       8,
+	Cost:        23,
+	Arrays: []abi.Array{
+		{Name: "aIn4", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "aIn5", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "flatOut6", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "wideOut7", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "bins8", Rank: 1, ElemSize: 2, Elem: reflect.Int16, Bins: true},
+		{Name: "sweep9", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+	},
+	Results: []abi.Result{
+		{Op: abi.Max, Kind: reflect.Int16},
+	},
+	Accesses: []abi.Access{
+		{Array: 5, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 5, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 5, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 4, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "random.go:324", What: "index out of range in sweep9[x]"},
+		{Pos: "random.go:324", What: "index out of range in sweep9[(x-1)]"},
+		{Pos: "random.go:324", What: "index out of range in sweep9[(x+1)]"},
+		{Pos: "random.go:325", What: "index out of range in bins8[3]"},
+	},
+	Go:     run11,
+	Vector: Loops(11),
+	Source: `typedef tk_i16 TK_NAME(elem_0);
+typedef tk_i16 TK_NAME(elem_1);
+typedef tk_u32 TK_NAME(elem_2);
+typedef tk_i16 TK_NAME(elem_3);
+typedef tk_i64 TK_NAME(elem_4);
+typedef tk_i16 TK_NAME(elem_5);
+typedef tk_i16 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	TK_AT_5(i0) = tk_sub_i16(tk_add_i16((tk_i16)(TK_WORD(3)), TK_AT_5(tk_add_i64(i0, (tk_i64)-1))), TK_AT_5(tk_add_i64(i0, (tk_i64)1)));
+	tk_bin_int(&TK_AT_4((tk_i64)3), (tk_i64)(tk_i16)(TK_WORD(3)));
+	tk_u16 v0_x = (tk_u16)(tk_i16)(TK_WORD(3));
+	tk_i64 v1_k = (tk_i64)(tk_i16)(TK_WORD(3));
+	tk_u16 v2 = (tk_u16)(tk_shl_u16(v0_x, (tk_u64)((tk_u64)v1_k & (tk_u64)0xfu)) | tk_shr_u16(v0_x, (tk_u64)((tk_u64)tk_neg_i64(v1_k) & (tk_u64)0xfu)));
+	tk_i16 v3 = (tk_i16)v2;
+	tk_i16 v4_result = v3;
+	*r0 = v4_result;
+}
+`,
+}
+
+func run11(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 6)
+	offset5 := views[5].Offset
+	data5 := views[5].Data
+	p24 := *(*int16)(unsafe.Add(f.Scalars, 24))
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	total0 := int16(-32768)
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data5, (offset5+lo+0)*2)
+		row1 := offset4 + 3
+		x_0 := uint16(p24)
+		k_1 := int(p24)
+		v_2 := (x_0 << (uint64(k_1) & 15)) | (x_0 >> (uint64(-k_1) & 15))
+		v_3 := int16(v_2)
+		result_4 := v_3
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*int16)(unsafe.Add(at0, j*2)) = (p24 + *(*int16)(unsafe.Add(at0, j*2-2))) - *(*int16)(unsafe.Add(at0, j*2+2))
+			*(*int64)(unsafe.Add(data4, (row1)*8)) += int64(int(p24))
+			total0 = max(total0, result_4)
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint16(total0))
 }

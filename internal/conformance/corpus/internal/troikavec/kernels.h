@@ -88,6 +88,301 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(3, 8);
+	tk_i64 t2 = TK_ORIGIN(4, 4);
+	tk_i64 t3 = TK_ORIGIN(5, 8);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_add_i64(t4, t5);
+	tk_i64 t7 = tk_add_i64(t4, tk_mul_i64(t5, (tk_i64)2));
+	tk_i64 t8 = TK_ORIGIN(1, 4);
+	tk_i64 t9 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t10 = tk_add_i64(t8, t9);
+	tk_i64 t11 = tk_add_i64(t8, tk_mul_i64(t9, (tk_i64)2));
+	tk_i64 t12 = TK_ORIGIN(2, 40);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t13 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t14 = x + 1 * TK_N;
+					tk_i64 t15 = x + 2 * TK_N;
+					tk_i64 t16 = x + 3 * TK_N;
+					tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t18 = tk_mul_i64(t14, (tk_i64)8);
+					tk_i64 t19 = tk_mul_i64(t15, (tk_i64)8);
+					tk_i64 t20 = tk_mul_i64(t16, (tk_i64)8);
+					tk_i64 t21 = tk_add_i64(t1, t17);
+					tk_i64 t22 = tk_add_i64(t1, t18);
+					tk_i64 t23 = tk_add_i64(t1, t19);
+					tk_i64 t24 = tk_add_i64(t1, t20);
+					vf64 t25 = TK_LOAD(f64, f64, t21, TK_ALL);
+					vf64 t26 = TK_LOAD(f64, f64, t22, TK_ALL);
+					vf64 t27 = TK_LOAD(f64, f64, t23, TK_ALL);
+					vf64 t28 = TK_LOAD(f64, f64, t24, TK_ALL);
+					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t21, (tk_i64)8), TK_ALL);
+					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t22, (tk_i64)8), TK_ALL);
+					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)8), TK_ALL);
+					vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)8), TK_ALL);
+					tk_i64 t33 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t34 = tk_mul_i64(t14, (tk_i64)4);
+					tk_i64 t35 = tk_mul_i64(t15, (tk_i64)4);
+					tk_i64 t36 = tk_mul_i64(t16, (tk_i64)4);
+					tk_i64 t37 = tk_add_i64(t2, t33);
+					tk_i64 t38 = tk_add_i64(t2, t34);
+					tk_i64 t39 = tk_add_i64(t2, t35);
+					tk_i64 t40 = tk_add_i64(t2, t36);
+					vf32 t41 = TK_LOAD(f32, f32, t37, TK_ALL);
+					vf32 t42 = TK_LOAD(f32, f32, t38, TK_ALL);
+					vf32 t43 = TK_LOAD(f32, f32, t39, TK_ALL);
+					vf32 t44 = TK_LOAD(f32, f32, t40, TK_ALL);
+					vf32 t45 = TK_LOAD(f32, f32, tk_add_i64(t37, (tk_i64)-4), TK_ALL);
+					vf32 t46 = TK_LOAD(f32, f32, tk_add_i64(t38, (tk_i64)-4), TK_ALL);
+					vf32 t47 = TK_LOAD(f32, f32, tk_add_i64(t39, (tk_i64)-4), TK_ALL);
+					vf32 t48 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)-4), TK_ALL);
+					tk_i64 t49 = tk_add_i64(t3, t17);
+					tk_i64 t50 = tk_add_i64(t3, t18);
+					tk_i64 t51 = tk_add_i64(t3, t19);
+					tk_i64 t52 = tk_add_i64(t3, t20);
+					vu64 t53 = TK_LOAD(u64, u64, t49, TK_ALL);
+					vu64 t54 = TK_LOAD(u64, u64, t50, TK_ALL);
+					vu64 t55 = TK_LOAD(u64, u64, t51, TK_ALL);
+					vu64 t56 = TK_LOAD(u64, u64, t52, TK_ALL);
+					vf64 t57 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t53 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f64, t25, t29), TK_FMAX(f64, t25, (-t29)));
+					vf64 t58 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t54 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f64, t26, t30), TK_FMAX(f64, t26, (-t30)));
+					vf64 t59 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t55 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f64, t27, t31), TK_FMAX(f64, t27, (-t31)));
+					vf64 t60 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t56 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f64, t28, t32), TK_FMAX(f64, t28, (-t32)));
+					TK_STREAM(f64, f64, tk_add_i64(t4, t17), t57, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t4, t18), t58, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t4, t19), t59, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t4, t20), t60, TK_ALL);
+					vu64 t61 = TK_LOAD(u64, u64, t49, TK_ALL);
+					vu64 t62 = TK_LOAD(u64, u64, t50, TK_ALL);
+					vu64 t63 = TK_LOAD(u64, u64, t51, TK_ALL);
+					vu64 t64 = TK_LOAD(u64, u64, t52, TK_ALL);
+					vf64 t65 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t61 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMA(f64, t25, t29, TK_SPLAT(f64, 0x1.999999999999ap-04)), ((t25 * t29) + 0x1.999999999999ap-04));
+					vf64 t66 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t62 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMA(f64, t26, t30, TK_SPLAT(f64, 0x1.999999999999ap-04)), ((t26 * t30) + 0x1.999999999999ap-04));
+					vf64 t67 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t63 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMA(f64, t27, t31, TK_SPLAT(f64, 0x1.999999999999ap-04)), ((t27 * t31) + 0x1.999999999999ap-04));
+					vf64 t68 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t64 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMA(f64, t28, t32, TK_SPLAT(f64, 0x1.999999999999ap-04)), ((t28 * t32) + 0x1.999999999999ap-04));
+					TK_STREAM(f64, f64, tk_add_i64(t6, t17), t65, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t6, t18), t66, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t6, t19), t67, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t6, t20), t68, TK_ALL);
+					vu64 t69 = TK_LOAD(u64, u64, t49, TK_ALL);
+					vu64 t70 = TK_LOAD(u64, u64, t50, TK_ALL);
+					vu64 t71 = TK_LOAD(u64, u64, t51, TK_ALL);
+					vu64 t72 = TK_LOAD(u64, u64, t52, TK_ALL);
+					vu64 t73 = TK_LOAD(u64, u64, tk_add_i64(t49, (tk_i64)-8), TK_ALL);
+					vu64 t74 = TK_LOAD(u64, u64, tk_add_i64(t50, (tk_i64)-8), TK_ALL);
+					vu64 t75 = TK_LOAD(u64, u64, tk_add_i64(t51, (tk_i64)-8), TK_ALL);
+					vu64 t76 = TK_LOAD(u64, u64, tk_add_i64(t52, (tk_i64)-8), TK_ALL);
+					vf64 t77 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t69 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), (TK_ABS(f64, t25) / TK_SQRT(f64, t29)), ((TK_ROUND(f64, roundeven, t25) * TK_ROUND(f64, ceil, t29)) * TK_CONVERT(f64, u64, t73)));
+					vf64 t78 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t70 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), (TK_ABS(f64, t26) / TK_SQRT(f64, t30)), ((TK_ROUND(f64, roundeven, t26) * TK_ROUND(f64, ceil, t30)) * TK_CONVERT(f64, u64, t74)));
+					vf64 t79 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t71 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), (TK_ABS(f64, t27) / TK_SQRT(f64, t31)), ((TK_ROUND(f64, roundeven, t27) * TK_ROUND(f64, ceil, t31)) * TK_CONVERT(f64, u64, t75)));
+					vf64 t80 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t72 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), (TK_ABS(f64, t28) / TK_SQRT(f64, t32)), ((TK_ROUND(f64, roundeven, t28) * TK_ROUND(f64, ceil, t32)) * TK_CONVERT(f64, u64, t76)));
+					TK_STREAM(f64, f64, tk_add_i64(t7, t17), t77, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t7, t18), t78, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t7, t19), t79, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t7, t20), t80, TK_ALL);
+					vu64 t81 = TK_LOAD(u64, u64, t49, TK_ALL);
+					vu64 t82 = TK_LOAD(u64, u64, t50, TK_ALL);
+					vu64 t83 = TK_LOAD(u64, u64, t51, TK_ALL);
+					vu64 t84 = TK_LOAD(u64, u64, t52, TK_ALL);
+					vf32 t85 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t81 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t41, t45), TK_FMAX(f32, t41, TK_SPLAT(f32, 0x0p+00f)));
+					vf32 t86 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t82 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t42, t46), TK_FMAX(f32, t42, TK_SPLAT(f32, 0x0p+00f)));
+					vf32 t87 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t83 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t43, t47), TK_FMAX(f32, t43, TK_SPLAT(f32, 0x0p+00f)));
+					vf32 t88 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t84 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t44, t48), TK_FMAX(f32, t44, TK_SPLAT(f32, 0x0p+00f)));
+					TK_STREAM(f32, f32, tk_add_i64(t8, t33), t85, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t8, t34), t86, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t8, t35), t87, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t8, t36), t88, TK_ALL);
+					vu64 t89 = TK_LOAD(u64, u64, t49, TK_ALL);
+					vu64 t90 = TK_LOAD(u64, u64, t50, TK_ALL);
+					vu64 t91 = TK_LOAD(u64, u64, t51, TK_ALL);
+					vu64 t92 = TK_LOAD(u64, u64, t52, TK_ALL);
+					vf32 t93 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t89 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t41 / t45), ((t41 * t45) - 0x1.555556p-02f));
+					vf32 t94 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t90 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t42 / t46), ((t42 * t46) - 0x1.555556p-02f));
+					vf32 t95 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t91 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t43 / t47), ((t43 * t47) - 0x1.555556p-02f));
+					vf32 t96 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t92 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t44 / t48), ((t44 * t48) - 0x1.555556p-02f));
+					TK_STREAM(f32, f32, tk_add_i64(t10, t33), t93, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t10, t34), t94, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t10, t35), t95, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t10, t36), t96, TK_ALL);
+					vu64 t97 = TK_LOAD(u64, u64, t49, TK_ALL);
+					vu64 t98 = TK_LOAD(u64, u64, t50, TK_ALL);
+					vu64 t99 = TK_LOAD(u64, u64, t51, TK_ALL);
+					vu64 t100 = TK_LOAD(u64, u64, t52, TK_ALL);
+					vu64 t101 = TK_LOAD(u64, u64, tk_add_i64(t49, (tk_i64)8), TK_ALL);
+					vu64 t102 = TK_LOAD(u64, u64, tk_add_i64(t50, (tk_i64)8), TK_ALL);
+					vu64 t103 = TK_LOAD(u64, u64, tk_add_i64(t51, (tk_i64)8), TK_ALL);
+					vu64 t104 = TK_LOAD(u64, u64, tk_add_i64(t52, (tk_i64)8), TK_ALL);
+					vf32 t105 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t97 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_SQRT(f32, t41), (TK_CONVERT(f32, f64, t25) + TK_CONVERT(f32, u64, t101)));
+					vf32 t106 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t98 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_SQRT(f32, t42), (TK_CONVERT(f32, f64, t26) + TK_CONVERT(f32, u64, t102)));
+					vf32 t107 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t99 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_SQRT(f32, t43), (TK_CONVERT(f32, f64, t27) + TK_CONVERT(f32, u64, t103)));
+					vf32 t108 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t100 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_SQRT(f32, t44), (TK_CONVERT(f32, f64, t28) + TK_CONVERT(f32, u64, t104)));
+					TK_STREAM(f32, f32, tk_add_i64(t11, t33), t105, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t11, t34), t106, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t11, t35), t107, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t11, t36), t108, TK_ALL);
+					vmask t109 = TK_AND(TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, 0x1p+31)));
+					vmask t110 = TK_AND(TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, 0x1p+31)));
+					vmask t111 = TK_AND(TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, 0x1p+31)));
+					vmask t112 = TK_AND(TK_COMPARE(f64, ge, t28, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, 0x1p+31)));
+					vi32 t113 = TK_SELECT(i32, TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t109, t25, TK_SPLAT(f64, 0x0p+00))));
+					vi32 t114 = TK_SELECT(i32, TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t110, t26, TK_SPLAT(f64, 0x0p+00))));
+					vi32 t115 = TK_SELECT(i32, TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t111, t27, TK_SPLAT(f64, 0x0p+00))));
+					vi32 t116 = TK_SELECT(i32, TK_COMPARE(f64, ge, t28, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t112, t28, TK_SPLAT(f64, 0x0p+00))));
+					vi32 t117 = TK_SELECT(i32, TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t113);
+					vi32 t118 = TK_SELECT(i32, TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t114);
+					vi32 t119 = TK_SELECT(i32, TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t115);
+					vi32 t120 = TK_SELECT(i32, TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t116);
+					vmask t121 = TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, 0x0p+00));
+					vmask t122 = TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, 0x0p+00));
+					vmask t123 = TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, 0x0p+00));
+					vmask t124 = TK_COMPARE(f64, ge, t28, TK_SPLAT(f64, 0x0p+00));
+					vf64 t125 = TK_SELECT(f64, TK_AND(t121, TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, 0x1p+64))), t25, TK_SPLAT(f64, 0x0p+00));
+					vf64 t126 = TK_SELECT(f64, TK_AND(t122, TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, 0x1p+64))), t26, TK_SPLAT(f64, 0x0p+00));
+					vf64 t127 = TK_SELECT(f64, TK_AND(t123, TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, 0x1p+64))), t27, TK_SPLAT(f64, 0x0p+00));
+					vf64 t128 = TK_SELECT(f64, TK_AND(t124, TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, 0x1p+64))), t28, TK_SPLAT(f64, 0x0p+00));
+					vu64 t129 = TK_SELECT(u64, TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, 0x1p+64)), TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu), TK_CONVERT(u64, f64, t125));
+					vu64 t130 = TK_SELECT(u64, TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, 0x1p+64)), TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu), TK_CONVERT(u64, f64, t126));
+					vu64 t131 = TK_SELECT(u64, TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, 0x1p+64)), TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu), TK_CONVERT(u64, f64, t127));
+					vu64 t132 = TK_SELECT(u64, TK_COMPARE(f64, ge, t28, TK_SPLAT(f64, 0x1p+64)), TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu), TK_CONVERT(u64, f64, t128));
+					vmask t133 = TK_AND(TK_COMPARE(f32, ge, t41, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t41, TK_SPLAT(f32, 0x1p+31f)));
+					vmask t134 = TK_AND(TK_COMPARE(f32, ge, t42, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t42, TK_SPLAT(f32, 0x1p+31f)));
+					vmask t135 = TK_AND(TK_COMPARE(f32, ge, t43, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t43, TK_SPLAT(f32, 0x1p+31f)));
+					vmask t136 = TK_AND(TK_COMPARE(f32, ge, t44, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t44, TK_SPLAT(f32, 0x1p+31f)));
+					vi32 t137 = TK_SELECT(i32, TK_COMPARE(f32, ge, t41, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t133, t41, TK_SPLAT(f32, 0x0p+00f))));
+					vi32 t138 = TK_SELECT(i32, TK_COMPARE(f32, ge, t42, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t134, t42, TK_SPLAT(f32, 0x0p+00f))));
+					vi32 t139 = TK_SELECT(i32, TK_COMPARE(f32, ge, t43, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t135, t43, TK_SPLAT(f32, 0x0p+00f))));
+					vi32 t140 = TK_SELECT(i32, TK_COMPARE(f32, ge, t44, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t136, t44, TK_SPLAT(f32, 0x0p+00f))));
+					vi32 t141 = TK_SELECT(i32, TK_COMPARE(f32, lt, t41, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t137);
+					vi32 t142 = TK_SELECT(i32, TK_COMPARE(f32, lt, t42, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t138);
+					vi32 t143 = TK_SELECT(i32, TK_COMPARE(f32, lt, t43, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t139);
+					vi32 t144 = TK_SELECT(i32, TK_COMPARE(f32, lt, t44, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t140);
+					vmask t145 = TK_AND(TK_COMPARE(f32, ge, t41, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t41, TK_SPLAT(f32, 0x1p+63f)));
+					vmask t146 = TK_AND(TK_COMPARE(f32, ge, t42, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t42, TK_SPLAT(f32, 0x1p+63f)));
+					vmask t147 = TK_AND(TK_COMPARE(f32, ge, t43, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t43, TK_SPLAT(f32, 0x1p+63f)));
+					vmask t148 = TK_AND(TK_COMPARE(f32, ge, t44, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t44, TK_SPLAT(f32, 0x1p+63f)));
+					vi64 t149 = TK_SELECT(i64, TK_COMPARE(f32, ge, t41, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t145, t41, TK_SPLAT(f32, 0x0p+00f))));
+					vi64 t150 = TK_SELECT(i64, TK_COMPARE(f32, ge, t42, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t146, t42, TK_SPLAT(f32, 0x0p+00f))));
+					vi64 t151 = TK_SELECT(i64, TK_COMPARE(f32, ge, t43, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t147, t43, TK_SPLAT(f32, 0x0p+00f))));
+					vi64 t152 = TK_SELECT(i64, TK_COMPARE(f32, ge, t44, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t148, t44, TK_SPLAT(f32, 0x0p+00f))));
+					vi64 t153 = TK_SELECT(i64, TK_COMPARE(f32, lt, t41, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t149);
+					vi64 t154 = TK_SELECT(i64, TK_COMPARE(f32, lt, t42, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t150);
+					vi64 t155 = TK_SELECT(i64, TK_COMPARE(f32, lt, t43, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t151);
+					vi64 t156 = TK_SELECT(i64, TK_COMPARE(f32, lt, t44, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t152);
+					vf64 t157 = TK_SELECT(f64, TK_AND(t121, TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, 0x1p+32))), t25, TK_SPLAT(f64, 0x0p+00));
+					vf64 t158 = TK_SELECT(f64, TK_AND(t122, TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, 0x1p+32))), t26, TK_SPLAT(f64, 0x0p+00));
+					vf64 t159 = TK_SELECT(f64, TK_AND(t123, TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, 0x1p+32))), t27, TK_SPLAT(f64, 0x0p+00));
+					vf64 t160 = TK_SELECT(f64, TK_AND(t124, TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, 0x1p+32))), t28, TK_SPLAT(f64, 0x0p+00));
+					vu32 t161 = TK_SELECT(u32, TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, t157));
+					vu32 t162 = TK_SELECT(u32, TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, t158));
+					vu32 t163 = TK_SELECT(u32, TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, t159));
+					vu32 t164 = TK_SELECT(u32, TK_COMPARE(f64, ge, t28, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, t160));
+					tk_i64 t165 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)40));
+					tk_i64 t166 = tk_add_i64(t12, tk_mul_i64(t14, (tk_i64)40));
+					tk_i64 t167 = tk_add_i64(t12, tk_mul_i64(t15, (tk_i64)40));
+					tk_i64 t168 = tk_add_i64(t12, tk_mul_i64(t16, (tk_i64)40));
+					TK_STORE_STRIDED(i32, i8, t165, (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t117, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)), TK_ALL);
+					TK_STORE_STRIDED(i32, i8, t166, (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t118, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)), TK_ALL);
+					TK_STORE_STRIDED(i32, i8, t167, (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t119, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)), TK_ALL);
+					TK_STORE_STRIDED(i32, i8, t168, (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t120, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)), TK_ALL);
+					TK_STORE_SPACED(u64, u64, t165, 5, 1, t129, TK_ALL);
+					TK_STORE_SPACED(u64, u64, t166, 5, 1, t130, TK_ALL);
+					TK_STORE_SPACED(u64, u64, t167, 5, 1, t131, TK_ALL);
+					TK_STORE_SPACED(u64, u64, t168, 5, 1, t132, TK_ALL);
+					TK_STORE_STRIDED(i32, u16, tk_add_i64(t165, (tk_i64)16), (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t141, TK_SPLAT(i32, 65535)), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STORE_STRIDED(i32, u16, tk_add_i64(t166, (tk_i64)16), (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t142, TK_SPLAT(i32, 65535)), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STORE_STRIDED(i32, u16, tk_add_i64(t167, (tk_i64)16), (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t143, TK_SPLAT(i32, 65535)), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STORE_STRIDED(i32, u16, tk_add_i64(t168, (tk_i64)16), (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t144, TK_SPLAT(i32, 65535)), TK_SPLAT(i32, 0)), TK_ALL);
+					TK_STORE_SPACED(i64, i64, t165, 5, 3, t153, TK_ALL);
+					TK_STORE_SPACED(i64, i64, t166, 5, 3, t154, TK_ALL);
+					TK_STORE_SPACED(i64, i64, t167, 5, 3, t155, TK_ALL);
+					TK_STORE_SPACED(i64, i64, t168, 5, 3, t156, TK_ALL);
+					TK_STORE_STRIDED(i32, i32, tk_add_i64(t165, (tk_i64)32), (tk_i64)40, t141, TK_ALL);
+					TK_STORE_STRIDED(i32, i32, tk_add_i64(t166, (tk_i64)32), (tk_i64)40, t142, TK_ALL);
+					TK_STORE_STRIDED(i32, i32, tk_add_i64(t167, (tk_i64)32), (tk_i64)40, t143, TK_ALL);
+					TK_STORE_STRIDED(i32, i32, tk_add_i64(t168, (tk_i64)32), (tk_i64)40, t144, TK_ALL);
+					TK_STORE_STRIDED(u32, u32, tk_add_i64(t165, (tk_i64)36), (tk_i64)40, t161, TK_ALL);
+					TK_STORE_STRIDED(u32, u32, tk_add_i64(t166, (tk_i64)36), (tk_i64)40, t162, TK_ALL);
+					TK_STORE_STRIDED(u32, u32, tk_add_i64(t167, (tk_i64)36), (tk_i64)40, t163, TK_ALL);
+					TK_STORE_STRIDED(u32, u32, tk_add_i64(t168, (tk_i64)36), (tk_i64)40, t164, TK_ALL);
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t169 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t170 = tk_add_i64(t1, t169);
+				vf64 t171 = TK_LOAD(f64, f64, t170, m);
+				vf64 t172 = TK_LOAD(f64, f64, tk_add_i64(t170, (tk_i64)8), m);
+				tk_i64 t173 = tk_mul_i64(x, (tk_i64)4);
+				tk_i64 t174 = tk_add_i64(t2, t173);
+				vf32 t175 = TK_LOAD(f32, f32, t174, m);
+				vf32 t176 = TK_LOAD(f32, f32, tk_add_i64(t174, (tk_i64)-4), m);
+				tk_i64 t177 = tk_add_i64(t3, t169);
+				vu64 t178 = TK_LOAD(u64, u64, t177, m);
+				vf64 t179 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t178 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f64, t171, t172), TK_FMAX(f64, t171, (-t172)));
+				TK_STREAM(f64, f64, tk_add_i64(t4, t169), t179, m);
+				vu64 t180 = TK_LOAD(u64, u64, t177, m);
+				vf64 t181 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t180 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMA(f64, t171, t172, TK_SPLAT(f64, 0x1.999999999999ap-04)), ((t171 * t172) + 0x1.999999999999ap-04));
+				TK_STREAM(f64, f64, tk_add_i64(t6, t169), t181, m);
+				vu64 t182 = TK_LOAD(u64, u64, t177, m);
+				vu64 t183 = TK_LOAD(u64, u64, tk_add_i64(t177, (tk_i64)-8), m);
+				vf64 t184 = (TK_ROUND(f64, roundeven, t171) * TK_ROUND(f64, ceil, t172)) * TK_CONVERT(f64, u64, t183);
+				vf64 t185 = TK_SELECT(f64, TK_COMPARE(u64, eq, (t182 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), (TK_ABS(f64, t171) / TK_SQRT(f64, t172)), t184);
+				TK_STREAM(f64, f64, tk_add_i64(t7, t169), t185, m);
+				vu64 t186 = TK_LOAD(u64, u64, t177, m);
+				vf32 t187 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t186 & TK_SPLAT(u64, (tk_u64)0x1u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_FMIN(f32, t175, t176), TK_FMAX(f32, t175, TK_SPLAT(f32, 0x0p+00f)));
+				TK_STREAM(f32, f32, tk_add_i64(t8, t173), t187, m);
+				vu64 t188 = TK_LOAD(u64, u64, t177, m);
+				vf32 t189 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t188 & TK_SPLAT(u64, (tk_u64)0x2u)), TK_SPLAT(u64, (tk_u64)0x0u)), (t175 / t176), ((t175 * t176) - 0x1.555556p-02f));
+				TK_STREAM(f32, f32, tk_add_i64(t10, t173), t189, m);
+				vu64 t190 = TK_LOAD(u64, u64, t177, m);
+				vu64 t191 = TK_LOAD(u64, u64, tk_add_i64(t177, (tk_i64)8), m);
+				vf32 t192 = TK_SELECT(f32, TK_COMPARE(u64, eq, (t190 & TK_SPLAT(u64, (tk_u64)0x4u)), TK_SPLAT(u64, (tk_u64)0x0u)), TK_SQRT(f32, t175), (TK_CONVERT(f32, f64, t171) + TK_CONVERT(f32, u64, t191)));
+				TK_STREAM(f32, f32, tk_add_i64(t11, t173), t192, m);
+				vmask t193 = TK_AND(TK_COMPARE(f64, ge, t171, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t171, TK_SPLAT(f64, 0x1p+31)));
+				vi32 t194 = TK_SELECT(i32, TK_COMPARE(f64, ge, t171, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t193, t171, TK_SPLAT(f64, 0x0p+00))));
+				vi32 t195 = TK_SELECT(i32, TK_COMPARE(f64, lt, t171, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t194);
+				vmask t196 = TK_COMPARE(f64, ge, t171, TK_SPLAT(f64, 0x0p+00));
+				vf64 t197 = TK_SELECT(f64, TK_AND(t196, TK_COMPARE(f64, lt, t171, TK_SPLAT(f64, 0x1p+64))), t171, TK_SPLAT(f64, 0x0p+00));
+				vu64 t198 = TK_SELECT(u64, TK_COMPARE(f64, ge, t171, TK_SPLAT(f64, 0x1p+64)), TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu), TK_CONVERT(u64, f64, t197));
+				vmask t199 = TK_AND(TK_COMPARE(f32, ge, t175, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t175, TK_SPLAT(f32, 0x1p+31f)));
+				vi32 t200 = TK_SELECT(i32, TK_COMPARE(f32, ge, t175, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t199, t175, TK_SPLAT(f32, 0x0p+00f))));
+				vi32 t201 = TK_SELECT(i32, TK_COMPARE(f32, lt, t175, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t200);
+				vmask t202 = TK_AND(TK_COMPARE(f32, ge, t175, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t175, TK_SPLAT(f32, 0x1p+63f)));
+				vi64 t203 = TK_SELECT(i64, TK_COMPARE(f32, ge, t175, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t202, t175, TK_SPLAT(f32, 0x0p+00f))));
+				vi64 t204 = TK_SELECT(i64, TK_COMPARE(f32, lt, t175, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t203);
+				vf64 t205 = TK_SELECT(f64, TK_AND(t196, TK_COMPARE(f64, lt, t171, TK_SPLAT(f64, 0x1p+32))), t171, TK_SPLAT(f64, 0x0p+00));
+				vu32 t206 = TK_SELECT(u32, TK_COMPARE(f64, ge, t171, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, t205));
+				tk_i64 t207 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)40));
+				TK_STORE_STRIDED(i32, i8, t207, (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t195, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)), m);
+				TK_STORE_SPACED(u64, u64, t207, 5, 1, t198, m);
+				TK_STORE_STRIDED(i32, u16, tk_add_i64(t207, (tk_i64)16), (tk_i64)40, TK_MAX(i32, TK_MIN(i32, t201, TK_SPLAT(i32, 65535)), TK_SPLAT(i32, 0)), m);
+				TK_STORE_SPACED(i64, i64, t207, 5, 3, t204, m);
+				TK_STORE_STRIDED(i32, i32, tk_add_i64(t207, (tk_i64)32), (tk_i64)40, t201, m);
+				TK_STORE_STRIDED(u32, u32, tk_add_i64(t207, (tk_i64)36), (tk_i64)40, t206, m);
+			}
+		}
+	} while (x < hi);
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
@@ -511,8 +806,79 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #undef TK_NAME
 
-/* deposit */
+/* advect */
 #define TK_NAME(x) k3_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_u64 t1 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_f64 t4 = TK_PARAM(f64, 0);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_max_i64(tk_add_i64(i0, (tk_i64)-3), (tk_i64)0);
+		tk_bool t8 = (tk_u64)t7 >= t1;
+		tk_i64 t9 = tk_add_i64(t2, tk_mul_i64(i0, t3));
+		tk_i64 t10 = tk_add_i64(t2, tk_mul_i64(t7, t3));
+		tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t12 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t8 && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					tk_i64 t13 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8));
+					vf64 t14 = TK_LOAD(f64, f64, t13, TK_ALL);
+					vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t13, (tk_i64)-8), TK_ALL);
+					vf64 t16 = (TK_FMIN(f64, t14, TK_SPLAT(f64, 0x0p+00)) * t14) / 0x1.8p+01;
+					vf64 t17 = (TK_FMAX(f64, t15, TK_SPLAT(f64, 0x0p+00)) * t15) + t16;
+					vf64 t18 = TK_SLIDE(f64, t17, t17, TK_N - 1);
+					TK_WINDOW(f64, w0, t9, 0, 0, 1);
+					do {
+						TK_ADVANCE(f64, w0, t9, 0, 0, 1);
+						tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t20 = tk_add_i64(t9, t19);
+						vf64 t21 = TK_PEEK(f64, w0, t20, 0);
+						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1);
+						vf64 t23 = (TK_FMAX(f64, t21, TK_SPLAT(f64, 0x0p+00)) * t21) + ((TK_FMIN(f64, t22, TK_SPLAT(f64, 0x0p+00)) * t22) / 0x1.8p+01);
+						vf64 t24 = TK_SLIDE(f64, t18, t23, 1);
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t11, t19), (t25 - (t4 * (t23 - t24))), TK_ALL);
+						t18 = t23;
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t27 = tk_add_i64(t9, t26);
+					vf64 t28 = TK_LOAD(f64, f64, t27, m);
+					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)8), m);
+					vf64 t30 = (TK_FMAX(f64, t28, TK_SPLAT(f64, 0x0p+00)) * t28) + ((TK_FMIN(f64, t29, TK_SPLAT(f64, 0x0p+00)) * t29) / 0x1.8p+01);
+					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)-8), m);
+					vf64 t32 = (TK_FMAX(f64, t31, TK_SPLAT(f64, 0x0p+00)) * t31) + ((TK_FMIN(f64, t28, TK_SPLAT(f64, 0x0p+00)) * t28) / 0x1.8p+01);
+					vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t10, t26), m);
+					TK_STREAM(f64, f64, tk_add_i64(t11, t26), (t33 - (t4 * (t30 - t32))), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* deposit */
+#define TK_NAME(x) k4_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -579,7 +945,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							vi32 t42 = t28 % TK_SPLAT(i32, 16);
 							TK_STORE_SPACED(f32, f32, t31, 8, 2, (t40 + (t26 * TK_CONVERT(f32, f64, t41))), t24);
 							if (TK_RARELY(TK_ANY(TK_AND(t24, TK_COMPARE(u32, ge, t42, TK_SPLAT(u32, t7)))))) TK_FAIL(2);
-							TK_ACCUMULATE(f64, t8, i32, (t42 * TK_SPLAT(i32, 46)), 8, t27, t24, tk_bin_f64(bin, (tk_f64)term));
+							TK_ACCUMULATE_f64(t8, i32, (t42 * TK_SPLAT(i32, 46)), 8, t27, t24);
 							vi32 t43 = TK_SIGNED(i32, t28, >>, TK_SPLAT(u32, (tk_u32)0x4u));
 							if (TK_RARELY(TK_ANY(TK_AND(t24, TK_COMPARE(u32, ge, t43, TK_SPLAT(u32, t9)))))) TK_FAIL(3);
 							vi64 t44 = t20 & TK_SPLAT(i64, (tk_i64)15);
@@ -633,7 +999,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi32 t68 = t53 % TK_SPLAT(i32, 16);
 						TK_STORE_SPACED(f32, f32, t56, 8, 2, (t66 + (t51 * TK_CONVERT(f32, f64, t67))), t62);
 						if (TK_RARELY(TK_ANY(TK_AND(t62, TK_COMPARE(u32, ge, t68, TK_SPLAT(u32, t7)))))) TK_FAIL(2);
-						TK_ACCUMULATE(f64, t8, i32, (t68 * TK_SPLAT(i32, 46)), 8, t52, t62, tk_bin_f64(bin, (tk_f64)term));
+						TK_ACCUMULATE_f64(t8, i32, (t68 * TK_SPLAT(i32, 46)), 8, t52, t62);
 						vi32 t69 = TK_SIGNED(i32, t53, >>, TK_SPLAT(u32, (tk_u32)0x4u));
 						if (TK_RARELY(TK_ANY(TK_AND(t62, TK_COMPARE(u32, ge, t69, TK_SPLAT(u32, t9)))))) TK_FAIL(3);
 						vi64 t70 = t45 & TK_SPLAT(i64, (tk_i64)15);
@@ -755,7 +1121,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* restrict */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k5_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -884,771 +1250,907 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_u64 t1 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t2 = frame->views[1].len[1];
+	tk_u64 t3 = (tk_u64)t2;
+	tk_bool t4 = t3 <= t3;
+	tk_i64 t5 = TK_ORIGIN(1, 4);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
+	tk_i64 t8 = TK_ORIGIN(0, 4);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t10 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t11 = tk_mul_i64(i0, (tk_i64)2);
+		tk_i64 t12 = tk_add_i64(t11, (tk_i64)2);
+		tk_u64 t13 = (tk_u64)t12;
+		tk_bool t14 = !(tk_bool)((t13 <= t1) & ((tk_u64)t11 <= t13));
+		tk_i64 t15 = tk_sub_i64(t12, t11);
+		tk_i64 t16 = tk_add_i64(t8, tk_mul_i64(i0, t9));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t17 = tk_mul_i64(i1, (tk_i64)2);
+			tk_i64 t18 = tk_add_i64(t17, (tk_i64)-1);
+			tk_bool t19 = !(tk_bool)(t4 & ((tk_u64)t18 <= t3));
+			tk_bool t20 = !((tk_u64)tk_sub_i64(t2, t18) >= (tk_u64)0x3u);
+			tk_i64 t21 = tk_mul_i64(t18, t7);
+			tk_i64 t22 = tk_mul_i64(t17, t7);
+			tk_i64 t23 = tk_mul_i64(tk_add_i64(t17, (tk_i64)1), t7);
+			tk_i64 t24 = tk_add_i64(t16, tk_mul_i64(i1, t10));
+			tk_bool t25 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t14 | t19) | t20) | t14) | t19) | t20);
+			for (tk_i64 x = lo2; x < hi2;) {
+				const tk_i64 hi = tk_leaf_end(x, hi2);
+				TK_SUM_START(f32, total0);
+				do {
+					tk_i64 start = x, end = hi;
+					tk_i64 t26 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)4)), 4);
+					tk_i64 head = 0;
+					for (int tail = 0; tail < 2; tail++) {
+						if (tail && !checker && !t25 && end - x >= TK_N * 4) {
+							const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+							do {
+								vf32 t27 = TK_SPLAT(f32, 0x0p+00f);
+								vf32 t28 = TK_SPLAT(f32, 0x0p+00f);
+								vf32 t29 = TK_SPLAT(f32, 0x0p+00f);
+								vf32 t30 = TK_SPLAT(f32, 0x0p+00f);
+								tk_i64 t31 = (tk_i64)0;
+								vf32 t32 = TK_SPLAT(f32, 0x0p+00f);
+								vf32 t33 = TK_SPLAT(f32, 0x0p+00f);
+								vf32 t34 = TK_SPLAT(f32, 0x0p+00f);
+								vf32 t35 = TK_SPLAT(f32, 0x0p+00f);
+								for (;;) {
+									vf32 t36 = t27;
+									vf32 t37 = t28;
+									vf32 t38 = t29;
+									vf32 t39 = t30;
+									tk_i64 t40 = t31;
+									tk_bool t41 = t40 < t15;
+									vf32 t42 = TK_SPLAT(f32, 0x0p+00f);
+									vf32 t43 = TK_SPLAT(f32, 0x0p+00f);
+									vf32 t44 = TK_SPLAT(f32, 0x0p+00f);
+									vf32 t45 = TK_SPLAT(f32, 0x0p+00f);
+									tk_i64 t46 = (tk_i64)0;
+									if (t41) {
+										tk_i64 t47 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(t40, t11), t6));
+										tk_i64 t48 = tk_mul_i64(x, (tk_i64)8);
+										tk_i64 t49 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+										tk_i64 t50 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+										tk_i64 t51 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+										tk_i64 t52 = tk_add_i64(tk_add_i64(t47, t21), t48);
+										tk_i64 t53 = tk_add_i64(tk_add_i64(t47, t21), t49);
+										tk_i64 t54 = tk_add_i64(tk_add_i64(t47, t21), t50);
+										tk_i64 t55 = tk_add_i64(tk_add_i64(t47, t21), t51);
+										vf32 t56 = TK_LOAD_SPACED(f32, f32, t52, 2, 0, 0, TK_ALL);
+										vf32 t57 = TK_LOAD_SPACED(f32, f32, t53, 2, 0, 0, TK_ALL);
+										vf32 t58 = TK_LOAD_SPACED(f32, f32, t54, 2, 0, 0, TK_ALL);
+										vf32 t59 = TK_LOAD_SPACED(f32, f32, t55, 2, 0, 0, TK_ALL);
+										vf32 t60 = TK_LOAD_SPACED(f32, f32, t52, 2, 1, 0, TK_ALL);
+										vf32 t61 = TK_LOAD_SPACED(f32, f32, t53, 2, 1, 0, TK_ALL);
+										vf32 t62 = TK_LOAD_SPACED(f32, f32, t54, 2, 1, 0, TK_ALL);
+										vf32 t63 = TK_LOAD_SPACED(f32, f32, t55, 2, 1, 0, TK_ALL);
+										tk_i64 t64 = tk_add_i64(tk_add_i64(t47, t22), t48);
+										tk_i64 t65 = tk_add_i64(tk_add_i64(t47, t22), t49);
+										tk_i64 t66 = tk_add_i64(tk_add_i64(t47, t22), t50);
+										tk_i64 t67 = tk_add_i64(tk_add_i64(t47, t22), t51);
+										vf32 t68 = TK_LOAD_SPACED(f32, f32, t64, 2, 0, 0, TK_ALL);
+										vf32 t69 = TK_LOAD_SPACED(f32, f32, t65, 2, 0, 0, TK_ALL);
+										vf32 t70 = TK_LOAD_SPACED(f32, f32, t66, 2, 0, 0, TK_ALL);
+										vf32 t71 = TK_LOAD_SPACED(f32, f32, t67, 2, 0, 0, TK_ALL);
+										vf32 t72 = TK_LOAD_SPACED(f32, f32, t64, 2, 1, 0, TK_ALL);
+										vf32 t73 = TK_LOAD_SPACED(f32, f32, t65, 2, 1, 0, TK_ALL);
+										vf32 t74 = TK_LOAD_SPACED(f32, f32, t66, 2, 1, 0, TK_ALL);
+										vf32 t75 = TK_LOAD_SPACED(f32, f32, t67, 2, 1, 0, TK_ALL);
+										vf32 t76 = (t36 + ((t56 / 0x1p+01f) + (t60 * 0x1.99999ap-04f))) + ((t68 / 0x1p+01f) + (t72 * 0x1.99999ap-04f));
+										vf32 t77 = (t37 + ((t57 / 0x1p+01f) + (t61 * 0x1.99999ap-04f))) + ((t69 / 0x1p+01f) + (t73 * 0x1.99999ap-04f));
+										vf32 t78 = (t38 + ((t58 / 0x1p+01f) + (t62 * 0x1.99999ap-04f))) + ((t70 / 0x1p+01f) + (t74 * 0x1.99999ap-04f));
+										vf32 t79 = (t39 + ((t59 / 0x1p+01f) + (t63 * 0x1.99999ap-04f))) + ((t71 / 0x1p+01f) + (t75 * 0x1.99999ap-04f));
+										tk_i64 t80 = tk_add_i64(tk_add_i64(t47, t23), t48);
+										tk_i64 t81 = tk_add_i64(tk_add_i64(t47, t23), t49);
+										tk_i64 t82 = tk_add_i64(tk_add_i64(t47, t23), t50);
+										tk_i64 t83 = tk_add_i64(tk_add_i64(t47, t23), t51);
+										vf32 t84 = TK_LOAD_SPACED(f32, f32, t80, 2, 0, 0, TK_ALL);
+										vf32 t85 = TK_LOAD_SPACED(f32, f32, t81, 2, 0, 0, TK_ALL);
+										vf32 t86 = TK_LOAD_SPACED(f32, f32, t82, 2, 0, 0, TK_ALL);
+										vf32 t87 = TK_LOAD_SPACED(f32, f32, t83, 2, 0, 0, TK_ALL);
+										vf32 t88 = TK_LOAD_SPACED(f32, f32, t80, 2, 1, 0, TK_ALL);
+										vf32 t89 = TK_LOAD_SPACED(f32, f32, t81, 2, 1, 0, TK_ALL);
+										vf32 t90 = TK_LOAD_SPACED(f32, f32, t82, 2, 1, 0, TK_ALL);
+										vf32 t91 = TK_LOAD_SPACED(f32, f32, t83, 2, 1, 0, TK_ALL);
+										t42 = (t76 + ((t84 / 0x1p+01f) + (t88 * 0x1.99999ap-04f)));
+										t43 = (t77 + ((t85 / 0x1p+01f) + (t89 * 0x1.99999ap-04f)));
+										t44 = (t78 + ((t86 / 0x1p+01f) + (t90 * 0x1.99999ap-04f)));
+										t45 = (t79 + ((t87 / 0x1p+01f) + (t91 * 0x1.99999ap-04f)));
+										t46 = tk_add_i64(t40, (tk_i64)1);
+									}
+									t32 = t36;
+									t33 = t37;
+									t34 = t38;
+									t35 = t39;
+									if (!t41) break;
+									t27 = t42;
+									t28 = t43;
+									t29 = t44;
+									t30 = t45;
+									t31 = t46;
+								}
+								TK_STREAM(f32, f32, tk_add_i64(t24, tk_mul_i64(x, (tk_i64)4)), t32, TK_ALL);
+								TK_STREAM(f32, f32, tk_add_i64(t24, tk_mul_i64((x + 1 * TK_N), (tk_i64)4)), t33, TK_ALL);
+								TK_STREAM(f32, f32, tk_add_i64(t24, tk_mul_i64((x + 2 * TK_N), (tk_i64)4)), t34, TK_ALL);
+								TK_STREAM(f32, f32, tk_add_i64(t24, tk_mul_i64((x + 3 * TK_N), (tk_i64)4)), t35, TK_ALL);
+								TK_SUM(f32, total0, (t32 * t32), TK_N);
+								TK_SUM(f32, total0, (t33 * t33), TK_N);
+								TK_SUM(f32, total0, (t34 * t34), TK_N);
+								TK_SUM(f32, total0, (t35 * t35), TK_N);
+							} while ((x += TK_N * 4) != stop);
+						}
+						for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+							const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+							if (TK_RARELY(!part)) {
+								TK_SUM(f32, total0, 0, n);
+								continue;
+							}
+							const vmask m = TK_MASK(part);
+							if (TK_RARELY(t14)) TK_FAIL(0);
+							vf32 t92 = TK_SPLAT(f32, 0x0p+00f);
+							tk_i64 t93 = (tk_i64)0;
+							vf32 t94 = TK_SPLAT(f32, 0x0p+00f);
+							for (;;) {
+								vf32 t95 = t92;
+								tk_i64 t96 = t93;
+								tk_bool t97 = t96 < t15;
+								vf32 t98 = TK_SPLAT(f32, 0x0p+00f);
+								tk_i64 t99 = (tk_i64)0;
+								if (t97) {
+									if (TK_RARELY(t19)) TK_FAIL(1);
+									if (TK_RARELY(t20)) TK_FAIL(2);
+									tk_i64 t100 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(t96, t11), t6));
+									tk_i64 t101 = tk_mul_i64(x, (tk_i64)8);
+									tk_i64 t102 = tk_add_i64(tk_add_i64(t100, t21), t101);
+									vf32 t103 = TK_LOAD_SPACED(f32, f32, t102, 2, 0, 0, m);
+									vf32 t104 = TK_LOAD_SPACED(f32, f32, t102, 2, 1, 0, m);
+									tk_i64 t105 = tk_add_i64(tk_add_i64(t100, t22), t101);
+									vf32 t106 = TK_LOAD_SPACED(f32, f32, t105, 2, 0, 0, m);
+									vf32 t107 = TK_LOAD_SPACED(f32, f32, t105, 2, 1, 0, m);
+									vf32 t108 = (t95 + ((t103 / 0x1p+01f) + (t104 * 0x1.99999ap-04f))) + ((t106 / 0x1p+01f) + (t107 * 0x1.99999ap-04f));
+									tk_i64 t109 = tk_add_i64(tk_add_i64(t100, t23), t101);
+									vf32 t110 = TK_LOAD_SPACED(f32, f32, t109, 2, 0, 0, m);
+									vf32 t111 = TK_LOAD_SPACED(f32, f32, t109, 2, 1, 0, m);
+									t98 = (t108 + ((t110 / 0x1p+01f) + (t111 * 0x1.99999ap-04f)));
+									t99 = tk_add_i64(t96, (tk_i64)1);
+								}
+								t94 = t95;
+								if (!t97) break;
+								t92 = t98;
+								t93 = t99;
+							}
+							TK_STREAM(f32, f32, tk_add_i64(t24, tk_mul_i64(x, (tk_i64)4)), t94, m);
+							TK_SUM(f32, total0, TK_SELECT(f32, m, (t94 * t94), TK_SPLAT(f32, 0x0p+00f)), n);
+						}
+					}
+				} while (x < hi);
+				*out++ = tk_bits_f32(TK_SUM_END(f32, total0));
+			}
+		}
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
-/* fused1 */
-#define TK_NAME(x) k5_##x
-TK_TABLE tk_u64 TK_NAME(table_0)[] = {
-	0x1u, 0x2u, 0x3u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u,
-	0x0u, 0x4u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u,
-};
+/* random208 */
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
-	tk_i64 t1 = TK_ORIGIN(0, 8);
-	tk_u64 t2 = (tk_u64)frame->views[1].len[0];
-	tk_i64 t3 = TK_ORIGIN(1, 2);
-	tk_i64 t4 = TK_ORIGIN(2, 4);
-	tk_i64 t5 = TK_PARAM(i64, 24);
-	tk_i64 t6 = TK_ORIGIN(6, 24);
-	tk_i64 t7 = tk_add_i64(t6, tk_mul_i64(tk_rem_i64((tk_i64)(t5 & (tk_i64)7), (tk_i64)3), (tk_i64)8));
-	tk_i64 t8 = TK_ORIGIN(3, 24);
-	tk_i64 t9 = TK_PARAM(i64, 8);
-	tk_i64 t10 = tk_neg_i64(t9);
-	tk_u64 t11 = (tk_u64)frame->views[2].len[0];
-	tk_u64 t12 = (tk_u64)(t11 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t13 = tk_add_i64(tk_mul_i64(t10, (tk_i64)4), t4);
-	tk_i64 t14 = TK_PARAM(i64, 0);
-	tk_i64 t15 = tk_add_i64(t14, (tk_i64)-1);
-	tk_u64 t16 = (tk_u64)frame->views[0].len[0];
-	tk_i64 t17 = (tk_i64)~t15;
-	tk_u64 t18 = (tk_u64)(t16 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t19 = TK_ORIGIN(5, 2);
-	tk_bool t20 = t5 > (tk_i64)1;
-	tk_bool t21 = !t20;
-	tk_bool t22 = t5 < (tk_i64)0x8000000000000000u;
-	tk_i64 t23 = tk_add_i64(t10, t14);
-	tk_i64 t24 = tk_sub_i64(t10, t14);
-	tk_i64 t25 = tk_add_i64(t8, tk_mul_i64(tk_rem_i64((tk_i64)(TK_PARAM(i64, 32) & (tk_i64)7), (tk_i64)3), (tk_i64)8));
-	tk_i64 t26 = tk_sub_i64((tk_i64)0, t14);
-	tk_bool t27 = !(t14 != (tk_i64)0);
-	tk_i64 t28 = tk_add_i64(tk_mul_i64(t9, (tk_i64)2), t3);
-	tk_u32 t29 = (tk_u32)t5;
-	tk_u64 t30 = (tk_u64)frame->views[3].len[0];
-	tk_u64 t31 = (tk_u64)(t30 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t32 = TK_PARAM(i64, 16);
-	tk_i64 t33 = (tk_i64)TK_NAME(table_0);
-	tk_i64 t34 = TK_ORIGIN(4, 8);
-	vi32 total0 = TK_SPLAT(i32, (tk_u16)0x0u);
-	vi32 total1 = TK_SPLAT(i32, (tk_i32)-2147483648);
-	vi32 total2 = TK_SPLAT(i32, 0);
-	tk_i64 x = lo0, hi = hi0;
-	do {
-		tk_i64 start = x, end = hi;
-		tk_i64 t35 = tk_add_i64(t10, start);
-		tk_u64 t36 = (tk_u64)t35;
-		tk_bool t37 = TK_CUT((t36 >= t11), tk_same_less((tk_u64)(t36 ^ (tk_u64)0x8000000000000000u), 1, t12));
-		tk_bool t38 = TK_CUT((start > (tk_i64)1), tk_same_less((tk_i64)~start, -1, (tk_i64)-2));
-		tk_i64 t39 = tk_add_i64(start, (tk_i64)5);
-		tk_bool t40 = TK_CUT((t39 >= (tk_i64)0), tk_same_less(t39, 1, (tk_i64)0));
-		tk_i64 t41 = TK_CUT((t40 ? (tk_i64)5 : tk_sub_i64((tk_i64)0, start)), (t40 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-		tk_i64 t42 = tk_add_i64(t41, start);
-		tk_bool t43 = TK_CUT((t42 <= t15), tk_same_less((tk_i64)~t42, -1, t17));
-		tk_i64 t44 = TK_CUT((t43 ? t41 : tk_sub_i64(t15, start)), (t43 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-		tk_u64 t45 = (tk_u64)tk_add_i64(t44, start);
-		tk_bool t46 = TK_CUT((t45 >= t16), tk_same_less((tk_u64)(t45 ^ (tk_u64)0x8000000000000000u), 1, t18));
-		tk_i64 t47 = tk_add_i64(tk_mul_i64(t44, (tk_i64)8), t1);
-		tk_i64 t48 = tk_add_i64(start, (tk_i64)1);
-		tk_bool t49 = TK_CUT((t35 < (tk_i64)0), tk_same_less(t35, 1, (tk_i64)0));
-		tk_bool t50 = TK_CUT((t35 >= t14), tk_same_less(t35, 1, t14));
-		tk_i64 t51 = t49 ? t23 : (t50 ? t24 : t10);
-		tk_u64 t52 = (tk_u64)tk_add_i64(t51, start);
-		tk_bool t53 = TK_CUT((t52 >= t11), tk_same_less((tk_u64)(t52 ^ (tk_u64)0x8000000000000000u), 1, t12));
-		tk_i64 t54 = tk_add_i64(tk_mul_i64(t51, (tk_i64)4), t4);
-		tk_bool t55 = TK_CUT((start < (tk_i64)0), tk_same_less(start, 1, (tk_i64)0));
-		tk_bool t56 = TK_CUT((start >= t14), tk_same_less(start, 1, t14));
-		tk_u64 t57 = (tk_u64)tk_add_i64((t55 ? t14 : (t56 ? t26 : (tk_i64)0)), start);
-		tk_bool t58 = TK_CUT((t57 >= t16), tk_same_less((tk_u64)(t57 ^ (tk_u64)0x8000000000000000u), 1, t18));
-		tk_i64 t59 = TK_CUT((t14 ? tk_rem_i64(start, t14) : 0), tk_same_quotient_i64(start, 1, t14));
-		tk_i64 t60 = tk_sub_i64(t59, start);
-		tk_u64 t61 = (tk_u64)tk_add_i64(t60, start);
-		tk_bool t62 = TK_CUT((t61 >= t16), tk_same_less((tk_u64)(t61 ^ (tk_u64)0x8000000000000000u), 1, t18));
-		tk_i64 t63 = tk_add_i64(tk_mul_i64(t60, (tk_i64)8), t1);
-		tk_i64 t64 = TK_CUT((t14 ? tk_rem_i64(t48, t14) : 0), tk_same_quotient_i64(t48, 1, t14));
-		tk_i64 t65 = tk_sub_i64(t64, start);
-		tk_u64 t66 = (tk_u64)tk_add_i64(t65, start);
-		tk_bool t67 = TK_CUT((t66 >= t30), tk_same_less((tk_u64)(t66 ^ (tk_u64)0x8000000000000000u), 1, t31));
-		tk_i64 t68 = tk_add_i64(tk_mul_i64(t65, (tk_i64)24), t8);
-		tk_i64 t69 = TK_HEAD(tk_add_i64(t34, tk_mul_i64(start, (tk_i64)8)), 8);
-		tk_i64 head = end - x >= 3 * TK_N ? t69 : 0;
-		for (int tail = 0; tail < 2; tail++) {
-			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
-				if (TK_RARELY(!part)) {
-					continue;
+	tk_bool t1 = (tk_u64)frame->views[0].len[0] <= (tk_u64)0x0u;
+	tk_u64 t2 = (tk_u64)frame->views[0].len[1];
+	tk_u64 t3 = (tk_u64)frame->views[0].len[2];
+	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i32 t7 = TK_PARAM(u8, 56);
+	tk_i64 t8 = TK_ORIGIN(1, 1);
+	tk_i64 t9 = tk_add_i64(t8, (tk_i64)((tk_i64)t7 & (tk_i64)15));
+	tk_i64 t10 = TK_ORIGIN(2, 1);
+	tk_i64 t11 = frame->views[2].stride[0];
+	tk_i64 t12 = TK_PARAM(i64, 8);
+	tk_i64 t13 = tk_add_i64(t12, (tk_i64)-1);
+	tk_i64 t14 = TK_ORIGIN(3, 8);
+	tk_i64 t15 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)8);
+	tk_i64 t16 = tk_mul_i64(t12, (tk_i64)8);
+	tk_i64 t17 = TK_PARAM(i64, 16);
+	tk_i64 t18 = tk_neg_i64(t17);
+	tk_i64 t19 = tk_mul_i64(t18, (tk_i64)8);
+	tk_i64 t20 = TK_PARAM(i64, 24);
+	tk_u64 t21 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t22 = (tk_u64)frame->views[3].len[1];
+	tk_i64 t23 = (tk_i64)~t13;
+	tk_u64 t24 = (tk_u64)(t22 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t25 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t26 = tk_mul_i64(t18, (tk_i64)5);
+	tk_i64 t27 = tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1);
+	tk_u64 t28 = (tk_u64)frame->views[7].len[0];
+	tk_u64 t29 = (tk_u64)frame->views[7].len[1];
+	tk_u64 t30 = (tk_u64)(t29 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t31 = TK_ORIGIN(7, 8);
+	tk_i64 t32 = tk_mul_i64(frame->views[7].stride[0], (tk_i64)8);
+	tk_i64 t33 = TK_ORIGIN(6, 8);
+	tk_i64 t34 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)8);
+	tk_i64 t35 = TK_ORIGIN(4, 24);
+	tk_i64 t36 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)24);
+	tk_i64 t37 = TK_ORIGIN(5, 8);
+	tk_i64 t38 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t39 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		tk_bool t40 = (tk_u64)t39 >= t2;
+		tk_i64 t41 = tk_add_i64(t5, tk_mul_i64(t39, t6));
+		tk_i64 t42 = tk_add_i64(t10, tk_mul_i64(i0, t11));
+		tk_i64 t43 = tk_add_i64(t16, tk_add_i64(t14, tk_mul_i64(i0, t15)));
+		tk_i64 t44 = tk_add_i64(t19, tk_add_i64(t14, tk_mul_i64(tk_add_i64(i0, t18), t15)));
+		tk_i64 t45 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
+		tk_bool t46 = (tk_u64)t45 >= t21;
+		tk_i64 t47 = tk_add_i64(t14, tk_mul_i64(t45, t15));
+		tk_i64 t48 = tk_min_i64(tk_max_i64(tk_add_i64(i0, t26), (tk_i64)0), t27);
+		tk_i64 t49 = tk_add_i64(i0, (tk_i64)-4);
+		tk_i64 t50 = tk_add_i64(t33, tk_mul_i64(i0, t34));
+		tk_i64 t51 = tk_add_i64(t35, tk_mul_i64(tk_mul_i64(tk_add_i64(i0, t17), (tk_i64)2), t36));
+		tk_i64 t52 = tk_shr_i64(i0, (tk_u64)0x1u);
+		tk_bool t53 = (tk_u64)t52 >= t21;
+		tk_i64 t54 = tk_add_i64(t14, tk_mul_i64(t52, t15));
+		tk_i64 t55 = tk_add_i64(t37, tk_mul_i64(i0, t38));
+		tk_bool t56 = (tk_bool)(t1 | t40);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t57 = (tk_u64)tk_add_i64(start, (tk_i64)-2);
+			tk_bool t58 = TK_CUT((t57 >= t3), tk_same_less((tk_u64)(t57 ^ (tk_u64)0x8000000000000000u), 1, t4));
+			tk_i64 t59 = tk_add_i64(t17, start);
+			tk_bool t60 = TK_CUT((t59 >= (tk_i64)0), tk_same_less(t59, 1, (tk_i64)0));
+			tk_i64 t61 = TK_CUT((t60 ? t17 : tk_sub_i64((tk_i64)0, start)), (t60 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+			tk_i64 t62 = tk_add_i64(t61, start);
+			tk_bool t63 = TK_CUT((t62 <= t13), tk_same_less((tk_i64)~t62, -1, t23));
+			tk_i64 t64 = TK_CUT((t63 ? t61 : tk_sub_i64(t13, start)), (t63 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+			tk_u64 t65 = (tk_u64)tk_add_i64(t64, start);
+			tk_bool t66 = TK_CUT((t65 >= t22), tk_same_less((tk_u64)(t65 ^ (tk_u64)0x8000000000000000u), 1, t24));
+			tk_i64 t67 = tk_add_i64(tk_mul_i64(t64, (tk_i64)8), t47);
+			tk_u64 t68 = (tk_u64)start;
+			tk_u64 t69 = (tk_u64)(t68 ^ (tk_u64)0x8000000000000000u);
+			tk_bool t70 = TK_CUT((t68 >= t29), tk_same_less(t69, 1, t30));
+			tk_bool t71 = TK_CUT((t68 >= t22), tk_same_less(t69, 1, t24));
+			tk_bool t72 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t56 | t58) | t46) | t66) | t70) | t53) | t71);
+			tk_bool t73 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t72 | t1) | t40) | t58) | t46) | t66) | t70);
+			tk_bool t74 = (tk_bool)((tk_bool)(t73 | t53) | t71);
+			tk_i64 t75 = TK_HEAD(tk_add_i64(t50, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t75 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t74 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t76 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t76), (tk_i64)-16), TK_ALL);
+						tk_i32 t78 = *(const tk_u8 *)t9;
+						vi32 t79 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), TK_ALL);
+						vu64 t80 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t81 = TK_SELECT(u64, TK_COMPARE(u64, eq, t80, TK_SPLAT(u64, (tk_u64)0x0u)), (t80 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t80);
+						if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(u64, ne, t81, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+						vu64 t82 = TK_LOAD(u64, u64, tk_add_i64(t44, t76), TK_ALL);
+						vu64 t83 = (TK_DIVIDE(u64, div, t82, t81) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(u64, ne, t83, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+						vu64 t84 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t83) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t85 = TK_LOAD(u64, u64, tk_add_i64(t67, t76), TK_ALL);
+						vi64 t86 = t85 & TK_SPLAT(i64, (tk_i64)15);
+						if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t86, TK_SPLAT(u64, t25))))) TK_FAIL(6);
+						vi32 t87 = TK_GATHER_LANES(i32, u8, t8, i64, t86, 1, TK_ALL);
+						vu64 t88 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t87 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t84, ((t84 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x406f833333333333u)));
+						vu64 t89 = t88;
+						tk_i64 t90 = t48;
+						vu64 t91 = TK_SPLAT(u64, (tk_u64)0x0u);
+						for (;;) {
+							vu64 t92 = t89;
+							tk_i64 t93 = t90;
+							tk_bool t94 = t93 >= (tk_i64)0;
+							tk_bool t95 = 0;
+							vu64 t96 = TK_SPLAT(u64, (tk_u64)0x0u);
+							tk_i64 t97 = (tk_i64)0;
+							if (t94) {
+								tk_bool t98 = t93 > t49;
+								vu64 t99 = TK_SPLAT(u64, (tk_u64)0x0u);
+								tk_i64 t100 = (tk_i64)0;
+								if (t98) {
+									if (TK_RARELY(((tk_u64)t93 >= t28))) TK_FAIL(7);
+									vu64 t101 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t31, tk_mul_i64(t93, t32)), t76), TK_ALL);
+									t99 = ((t92 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t101);
+									t100 = tk_add_i64(t93, (tk_i64)-1);
+								}
+								t95 = t98;
+								t96 = t99;
+								t97 = t100;
+							}
+							t91 = t92;
+							if (!(tk_bool)(t94 & t95)) break;
+							t89 = t96;
+							t90 = t97;
+						}
+						tk_i64 t102 = tk_add_i64(t50, t76);
+						vu64 t103 = TK_LOAD(u64, u64, t102, TK_ALL);
+						TK_STORE(u64, u64, t102, (t103 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						vi32 t104 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t51, tk_mul_i64(x, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t105 = TK_SIGNED(i32, ((t104 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vf64 t106 = t77 - 0x1p+00;
+						vu64 t107 = ((t91 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t105)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t108 = t107 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t106, t106), t106, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t109 = ((t108 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t78)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu32 t110 = TK_CONVERT(u32, u64, t80);
+						vu64 t111 = TK_SELECT(u64, TK_COMPARE(u32, le, t110, TK_SPLAT(u32, (tk_u32)0x3fu)), (t80 << TK_CONVERT(u64, u32, TK_MIN(u32, t110, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t112 = TK_LOAD(u64, u64, tk_add_i64(t54, t76), TK_ALL);
+						vu64 t113 = TK_MIN(u64, t111, (t112 + t80)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t80) & TK_SPLAT(i32, 255)));
+						TK_STORE(u64, u64, t102, t113, TK_ALL);
+						vu64 t114 = (((t109 + TK_CONVERT(u64, i32, t79)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t80) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						TK_STREAM(u64, u64, tk_add_i64(t55, t76), t114, TK_ALL);
+					} while ((x += TK_N) != stop);
 				}
-				const vmask m = TK_MASK(part);
-				vi64 t70 = TK_RAMP(i64, x, (tk_i64)1);
-				vu32 t71 = TK_RAMP(i32, x, (tk_i64)1);
-				tk_i64 t72 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t73 = tk_add_i64(t1, t72);
-				vi64 t74 = TK_LOAD(i64, i64, t73, m);
-				vu64 t75 = TK_SIGNED(i64, t70, /, TK_SPLAT(i64, (tk_i64)5));
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t75, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
-				tk_bool t76 = (tk_u64)x < (tk_u64)0x4000000000000000u;
-				vi32 t77 = TK_SPLAT(i32, 0);
-				if (!TK_RARELY(!t76)) {
-					vi32 t78 = TK_LOAD_REPEATED(i32, u16, t3, x, 5, m);
-					t77 = t78;
-				}
-				if (TK_RARELY(!t76)) {
-					vi32 t79 = TK_SPLAT(i32, 0);
-					TK_EACH(m) {
-						tk_i64 t80 = lane;
-						t79[lane] = *(const tk_u16 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t80), (tk_i64)5), (tk_i64)2), t3);
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					t77 = t79;
-				}
-				tk_i64 t81 = tk_mul_i64(x, (tk_i64)4);
-				tk_i64 t82 = tk_add_i64(t4, t81);
-				vi32 t83 = TK_LOAD(i32, i32, t82, m);
-				tk_i64 t84 = tk_mul_i64(x, (tk_i64)24);
-				tk_i64 t85 = tk_add_i64(t6, t84);
-				vi64 t86 = TK_RAMP(i64, t85, (tk_i64)24);
-				vi64 t87 = TK_LOAD_SPACED(i64, i64, tk_add_i64(t7, t84), 3, 0, 0, m);
-				vi64 t88 = TK_MUL_LOW(((t74 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)3)), TK_SPLAT(i64, (tk_i64)8));
-				vi64 t89 = TK_GATHER(i64, i64, t8, i64, t88, 1, m);
-				vmask t90 = TK_AND(TK_COMPARE(i64, lt, t87, t89), TK_COMPARE(i32, le, t83, t83));
-				vmask t91 = TK_AND(m, t90);
-				vu64 t92 = TK_SPLAT(u64, (tk_u64)0x0u);
-				vu32 t93 = TK_SPLAT(u32, (tk_u32)0x0u);
-				vi32 t94 = TK_SPLAT(i32, 0);
-				if (TK_ANY(t91)) {
-					TK_STORE_SPACED(i64, i64, t85, 3, 0, TK_SPLAT(i64, (tk_i64)-2), t91);
-					TK_STORE_SPACED(i64, i64, t85, 3, 1, TK_SPLAT(i64, (tk_i64)-5246903262502696059), t91);
-					TK_STORE_SPACED(i64, i64, t85, 3, 2, TK_SPLAT(i64, (tk_i64)7), t91);
-					if (TK_RARELY(t37)) TK_FAIL(1);
-					vi32 t95 = TK_LOAD(i32, i32, tk_add_i64(t13, t81), t91);
-					vi32 t96 = TK_LOAD(i32, i32, t82, t91);
-					vi64 t97 = TK_CONVERT(i64, i32, ((t38 ? t95 : t96) & TK_SPLAT(i32, 3)));
-					vu64 t98 = TK_SPLAT(u64, (tk_u64)0x1u);
-					vu32 t99 = t71;
-					vi32 t100 = t77;
-					tk_i64 t101 = (tk_i64)0;
-					vmask t102 = t91;
-					vu64 t103 = TK_SPLAT(u64, (tk_u64)0x0u);
-					vu32 t104 = TK_SPLAT(u32, (tk_u32)0x0u);
-					vi32 t105 = TK_SPLAT(i32, 0);
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t1)) TK_FAIL(0);
+					if (TK_RARELY(t40)) TK_FAIL(1);
+					if (TK_RARELY(t58)) TK_FAIL(2);
+					tk_i64 t115 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t116 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t115), (tk_i64)-16), m);
+					tk_i32 t117 = *(const tk_u8 *)t9;
+					vi32 t118 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), m);
+					vu64 t119 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+					vu64 t120 = TK_SELECT(u64, TK_COMPARE(u64, eq, t119, TK_SPLAT(u64, (tk_u64)0x0u)), (t119 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t119);
+					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t120, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+					vu64 t121 = TK_LOAD(u64, u64, tk_add_i64(t44, t115), m);
+					vu64 t122 = (TK_DIVIDE(u64, div, t121, t120) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t122, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+					vu64 t123 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t122) + TK_SPLAT(u64, (tk_u64)0x1u);
+					if (TK_RARELY(t46)) TK_FAIL(4);
+					if (TK_RARELY(t66)) TK_FAIL(5);
+					vu64 t124 = TK_LOAD(u64, u64, tk_add_i64(t67, t115), m);
+					vi64 t125 = t124 & TK_SPLAT(i64, (tk_i64)15);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t125, TK_SPLAT(u64, t25)))))) TK_FAIL(6);
+					vi32 t126 = TK_GATHER_LANES(i32, u8, t8, i64, t125, 1, m);
+					vu64 t127 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t126 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t123, ((t123 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x406f833333333333u)));
+					vu64 t128 = t127;
+					tk_i64 t129 = t48;
+					vu64 t130 = TK_SPLAT(u64, (tk_u64)0x0u);
 					for (;;) {
-						vu64 t106 = t98;
-						vu32 t107 = t99;
-						vi32 t108 = t100;
-						tk_i64 t109 = t101;
-						vmask t110 = t102;
-						vmask t111 = TK_COMPARE(i64, gt, t97, TK_SPLAT(i64, t109));
-						vmask t112 = TK_AND_NOT(t110, t111);
-						vmask t113 = TK_AND(t110, t111);
-						tk_bool t114 = TK_ANY(t113);
-						vu64 t115 = TK_SPLAT(u64, (tk_u64)0x0u);
-						vu32 t116 = TK_SPLAT(u32, (tk_u32)0x0u);
-						vi32 t117 = TK_SPLAT(i32, 0);
-						tk_i64 t118 = (tk_i64)0;
-						if (t114) {
-							vu64 t119 = t106 + TK_SPLAT(u64, (tk_u64)t109);
-							vmask t120 = TK_COMPARE(i32, le, (-t96), TK_SPLAT(i32, 0));
-							vmask t121 = TK_AND(t113, t120);
-							vu64 t122 = TK_SPLAT(u64, (tk_u64)0x0u);
-							vu32 t123 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t121)) {
-								if (TK_RARELY(t46)) TK_FAIL(2);
-								vu32 t124 = (((t107 << (tk_u32)0x5u) | (t107 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-								vi64 t125 = TK_LOAD(i64, i64, tk_add_i64(t47, t72), t121);
-								t122 = ((t119 * TK_SPLAT(u64, (tk_u64)0x1fu)) + ((t125 | t74) + TK_CONVERT(i64, i32, t124)));
-								t123 = t124;
+						vu64 t131 = t128;
+						tk_i64 t132 = t129;
+						tk_bool t133 = t132 >= (tk_i64)0;
+						tk_bool t134 = 0;
+						vu64 t135 = TK_SPLAT(u64, (tk_u64)0x0u);
+						tk_i64 t136 = (tk_i64)0;
+						if (t133) {
+							tk_bool t137 = t132 > t49;
+							vu64 t138 = TK_SPLAT(u64, (tk_u64)0x0u);
+							tk_i64 t139 = (tk_i64)0;
+							if (t137) {
+								if (TK_RARELY(((tk_u64)t132 >= t28))) TK_FAIL(7);
+								if (TK_RARELY(t70)) TK_FAIL(8);
+								vu64 t140 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t31, tk_mul_i64(t132, t32)), t115), m);
+								t138 = ((t131 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t140);
+								t139 = tk_add_i64(t132, (tk_i64)-1);
 							}
-							vu64 t126 = ((t119 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-							vu64 t127 = ((t126 + TK_SPLAT(u64, (tk_u64)0xfffffffffffffff8u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x40u);
-							vu64 t128 = ((t127 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x4u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-							vu64 t129 = ((t128 + TK_SPLAT(u64, (tk_u64)0x7u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
-							vu64 t130 = TK_SELECT(u64, t120, t122, (t129 * TK_SPLAT(u64, (tk_u64)0x1fu)));
-							vu32 t131 = TK_SELECT(u32, t120, t123, t107);
-							tk_i64 t132 = tk_mul_i64(x, (tk_i64)2);
-							vi32 t133 = TK_LOAD(i32, u16, tk_add_i64(t19, t132), t113);
-							vi32 t134 = TK_LOAD(i32, u16, tk_add_i64(t3, t132), t113);
-							vmask t135 = TK_COMPARE(i32, gt, t133, t134);
-							vmask t136 = TK_AND(t113, t135);
-							vu32 t137 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vmask t138 = TK_FILL(0);
-							if (TK_ANY(t136)) {
-								vu32 t139 = (((t131 << (tk_u32)0x5u) | (t131 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-								tk_i64 t140 = tk_add_i64(x, (tk_i64)1);
-								vmask t141 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, t140, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t16));
-								if (TK_RARELY(TK_ANY(TK_AND(t136, t141)))) TK_FAIL(3);
-								tk_bool t142 = (tk_u64)t140 < (tk_u64)0x4000000000000000u;
-								vi64 t143 = TK_SPLAT(i64, (tk_i64)0);
-								if (!TK_RARELY(!t142)) {
-									vi64 t144 = TK_LOAD_REPEATED(i64, i64, t1, t140, 2, t136);
-									t143 = t144;
-								}
-								if (TK_RARELY(!t142)) {
-									vi64 t145 = TK_SPLAT(i64, (tk_i64)0);
-									TK_EACH(t136) {
-										tk_i64 t146 = lane;
-										tk_i64 t147 = tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(tk_add_i64(x, t146), (tk_i64)1), (tk_i64)2), (tk_i64)8), t1);
-										t145[lane] = *(const tk_i64 *)t147;
-									}
-									t143 = t145;
-								}
-								vmask t148 = TK_AND(TK_COMPARE(i64, gt, TK_CONVERT(i64, u32, t139), TK_SPLAT(i64, (tk_i64)1)), TK_FILL(t20));
-								t137 = t139;
-								t138 = TK_OR(t148, TK_AND(TK_COMPARE(i64, gt, t143, TK_SPLAT(i64, (tk_i64)1)), TK_FILL(t21)));
-							}
-							vu32 t149 = TK_SELECT(u32, t135, t137, t131);
-							vmask t150 = TK_AND(t135, t138);
-							vmask t151 = TK_AND(t113, t150);
-							vu32 t152 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vi32 t153 = TK_SPLAT(i32, 0);
-							if (TK_ANY(t151)) {
-								vu32 t154 = (((t149 << (tk_u32)0x5u) | (t149 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-								vi32 t155 = (t154 & TK_SPLAT(i32, 65535)) | TK_SPLAT(i32, 1);
-								if (TK_RARELY(TK_ANY(TK_AND_NOT(t151, TK_COMPARE(i32, ne, t155, TK_SPLAT(i32, 0)))))) TK_FAIL(4);
-								vf32 t156 = TK_CONVERT(f32, i32, TK_SELECT(i32, TK_COMPARE(i32, eq, t155, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t155));
-								vf32 t157 = TK_CONVERT(f32, i32, t108) / t156;
-								vmask t158 = TK_AND(TK_COMPARE(f32, ge, t157, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t157, TK_SPLAT(f32, 0x1p+31f)));
-								vi32 t159 = TK_SELECT(i32, TK_COMPARE(f32, ge, t157, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t158, t157, TK_SPLAT(f32, 0x0p+00f))));
-								vi32 t160 = TK_SELECT(i32, TK_COMPARE(f32, lt, t157, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t159);
-								vi32 t161 = (t160 & TK_SPLAT(i32, 65535)) & TK_SPLAT(i32, 127);
-								vi32 t162 = TK_SELECT(i32, TK_COMPARE(i32, le, t161, TK_SPLAT(i32, 31)), (TK_SPLAT(i32, 7) << TK_MIN(i32, t161, TK_SPLAT(i32, 31))), TK_SPLAT(i32, 0));
-								t152 = t154;
-								t153 = ((t162 & TK_SPLAT(i32, 65535)) / TK_SPLAT(i32, 7));
-							}
-							vmask t163 = TK_AND_NOT(t113, t150);
-							vu64 t164 = TK_SPLAT(u64, (tk_u64)0x0u);
-							if (TK_ANY(t163)) {
-								vmask t165 = TK_FILL(0);
-								if (t22) {
-									if (TK_RARELY(t53)) TK_FAIL(6);
-									vi32 t166 = TK_LOAD(i32, i32, tk_add_i64(t54, t81), t163);
-									vmask t167 = TK_OR(TK_COMPARE(i32, eq, (t166 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), TK_FILL((t109 > (tk_i64)1)));
-									t165 = t167;
-								}
-								vu64 t168 = TK_SELECT(u64, TK_AND(t165, TK_FILL(t22)), ((t130 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x7cc3c0cfe73f5d02u)), t130);
-								t164 = t168;
-							}
-							t115 = TK_SELECT(u64, t150, t130, t164);
-							t116 = TK_SELECT(u32, t150, t152, t149);
-							t117 = TK_SELECT(i32, t150, t153, t108);
-							t118 = tk_add_i64(t109, (tk_i64)1);
+							t134 = t137;
+							t135 = t138;
+							t136 = t139;
 						}
-						vu64 t169 = t103;
-						t103 = TK_SELECT(u64, t112, t106, t169);
-						vu32 t170 = t104;
-						t104 = TK_SELECT(u32, t112, t107, t170);
-						vi32 t171 = t105;
-						t105 = TK_SELECT(i32, t112, t108, t171);
-						t102 = t113;
-						if (!t114) break;
-						t98 = t115;
-						t99 = t116;
-						t100 = t117;
-						t101 = t118;
+						t130 = t131;
+						if (!(tk_bool)(t133 & t134)) break;
+						t128 = t135;
+						t129 = t136;
 					}
-					t92 = t103;
-					t93 = t104;
-					t94 = t105;
+					tk_i64 t141 = tk_add_i64(t50, t115);
+					vu64 t142 = TK_LOAD(u64, u64, t141, m);
+					TK_STORE(u64, u64, t141, (t142 + TK_SPLAT(u64, (tk_u64)0x4u)), m);
+					vi32 t143 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t51, tk_mul_i64(x, (tk_i64)48)), (tk_i64)40), (tk_i64)48, m);
+					vi32 t144 = TK_SIGNED(i32, ((t143 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+					vf64 t145 = t116 - 0x1p+00;
+					vu64 t146 = ((t130 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t144)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t147 = t146 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t145, t145), t145, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t148 = ((t147 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t117)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					if (TK_RARELY(t53)) TK_FAIL(9);
+					if (TK_RARELY(t71)) TK_FAIL(10);
+					vu32 t149 = TK_CONVERT(u32, u64, t119);
+					vu64 t150 = TK_SELECT(u64, TK_COMPARE(u32, le, t149, TK_SPLAT(u32, (tk_u32)0x3fu)), (t119 << TK_CONVERT(u64, u32, TK_MIN(u32, t149, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+					vu64 t151 = TK_LOAD(u64, u64, tk_add_i64(t54, t115), m);
+					vu64 t152 = TK_MIN(u64, t150, (t151 + t119)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t119) & TK_SPLAT(i32, 255)));
+					TK_STORE(u64, u64, t141, t152, m);
+					vu64 t153 = (((t148 + TK_CONVERT(u64, i32, t118)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t119) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					TK_STREAM(u64, u64, tk_add_i64(t55, t115), t153, m);
 				}
-				vmask t172 = TK_AND_NOT(m, t90);
-				vu64 t173 = TK_SPLAT(u64, (tk_u64)0x0u);
-				vu32 t174 = TK_SPLAT(u32, (tk_u32)0x0u);
-				vi64 t175 = TK_SPLAT(i64, (tk_i64)0);
-				vi32 t176 = TK_SPLAT(i32, 0);
-				if (TK_ANY(t172)) {
-					vu32 t177 = (((t71 << (tk_u32)0x5u) | (t71 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-					vmask t178 = TK_COMPARE(i64, gt, TK_CONVERT(i64, u32, t177), TK_SPLAT(i64, (tk_i64)1));
-					vmask t179 = TK_AND_NOT(t172, t178);
-					vu32 t180 = TK_SPLAT(u32, (tk_u32)0x0u);
-					vi64 t181 = TK_SPLAT(i64, (tk_i64)0);
-					vi32 t182 = TK_SPLAT(i32, 0);
-					if (TK_ANY(t179)) {
-						if (TK_RARELY(TK_ANY(TK_AND(t179, TK_COMPARE(u64, ge, t75, TK_SPLAT(u64, t11)))))) TK_FAIL(7);
-						vi32 t183 = TK_SPLAT(i32, 0);
-						if (!TK_RARELY(!t76)) {
-							vi32 t184 = TK_LOAD_REPEATED(i32, i32, t4, x, 5, t179);
-							t183 = t184;
-						}
-						if (TK_RARELY(!t76)) {
-							vi32 t185 = TK_SPLAT(i32, 0);
-							TK_EACH(t179) {
-								tk_i64 t186 = lane;
-								t185[lane] = *(const tk_i32 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t186), (tk_i64)5), (tk_i64)4), t4);
-							}
-							t183 = t185;
-						}
-						vmask t187 = TK_COMPARE(i32, eq, t183, t83);
-						vu32 t188 = (((t177 << (tk_u32)0x5u) | (t177 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-						vmask t189 = TK_COMPARE(i64, gt, TK_CONVERT(i64, u32, t188), TK_SPLAT(i64, (tk_i64)1));
-						tk_i64 t190 = tk_add_i64(t8, t84);
-						vi64 t191 = TK_LOAD_SPACED(i64, i64, t190, 3, 2, 1, TK_AND(TK_AND(t179, t187), t189));
-						vu32 t192 = TK_SELECT(u32, t187, t188, t177);
-						vmask t193 = TK_AND(t187, TK_OR(TK_AND(t189, TK_COMPARE(i64, gt, t191, TK_SPLAT(i64, (tk_i64)1))), TK_NOT(t189)));
-						vmask t194 = TK_OR(t193, TK_NOT(t187));
-						vmask t195 = TK_AND(t179, t194);
-						vu32 t196 = TK_SPLAT(u32, (tk_u32)0x0u);
-						vi32 t197 = TK_SPLAT(i32, 0);
-						if (TK_ANY(t195)) {
-							vi64 t198 = TK_LOAD_SPACED(i64, i64, tk_add_i64(t25, t84), 3, 0, 0, t195);
-							vmask t199 = TK_COMPARE(i64, ge, t198, TK_SPLAT(i64, t5));
-							vu32 t200 = (((t192 << (tk_u32)0x5u) | (t192 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							vu32 t201 = TK_SELECT(u32, t199, t192, t200);
-							vmask t202 = TK_OR(t199, TK_AND_NOT(TK_NOT(t199), TK_COMPARE(i64, eq, TK_CONVERT(i64, u32, t200), t70)));
-							vmask t203 = TK_AND(t195, t202);
-							vu32 t204 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vi32 t205 = TK_SPLAT(i32, 0);
-							if (TK_ANY(t203)) {
-								vu32 t206 = (((t201 << (tk_u32)0x5u) | (t201 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-								vu32 t207 = (((t206 << (tk_u32)0x5u) | (t206 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-								vi64 t208 = TK_LOAD(i64, i64, t73, t203);
-								vi64 t209 = TK_CONVERT(i64, i32, (((t77 & TK_SPLAT(i32, 7)) % TK_SPLAT(i32, 3)) * TK_SPLAT(i32, 8))) + t86;
-								TK_SCATTER(i64, i64, (tk_i64)0, i64, t209, 1, (t208 + TK_SPLAT(i64, (tk_i64)6562649308447781378)), t203);
-								t204 = t207;
-								t205 = (t206 - t207);
-							}
-							t196 = TK_SELECT(u32, t202, t204, t201);
-							t197 = TK_SELECT(i32, t202, t205, t83);
-						}
-						if (TK_ANY(TK_AND_NOT(t179, t194))) {
-							if (TK_RARELY(t58)) TK_FAIL(8);
-						}
-						if (TK_RARELY(t27)) TK_FAIL(10);
-						if (TK_RARELY(t62)) TK_FAIL(11);
-						vi64 t210 = TK_LOAD(i64, i64, tk_add_i64(t63, t72), t179);
-						vi32 t211 = TK_LOAD(i32, i32, t82, t179);
-						vi64 t212 = TK_CONVERT(i64, i32, (((t211 & TK_SPLAT(i32, 7)) % TK_SPLAT(i32, 3)) * TK_SPLAT(i32, 8))) + TK_RAMP(i64, t190, (tk_i64)24);
-						vi64 t213 = TK_GATHER(i64, i64, (tk_i64)0, i64, t212, 1, t179);
-						vi64 t214 = (-(t213 - t70)) | TK_SPLAT(i64, (tk_i64)1);
-						if (TK_RARELY(TK_ANY(TK_AND_NOT(t179, TK_COMPARE(i64, ne, t214, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(10);
-						t180 = TK_SELECT(u32, t194, t196, t192);
-						t181 = TK_DIVIDE(i64, rem, TK_MAX(i64, t210, TK_SPLAT(i64, (tk_i64)-64300316266897498)), t214);
-						t182 = TK_SELECT(i32, t194, t197, t83);
-					}
-					vu32 t215 = (((t177 << (tk_u32)0x5u) | (t177 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-					vu64 t216 = TK_SIGNED(i64, TK_CONVERT(i64, u32, t215), >>, TK_SPLAT(u64, (tk_u64)0x3fu)) + TK_SPLAT(u64, (tk_u64)0x1fu);
-					t173 = TK_SELECT(u64, t178, t216, TK_SPLAT(u64, (tk_u64)0x1u));
-					t174 = TK_SELECT(u32, t178, t215, t180);
-					t175 = TK_SELECT(i64, t178, t74, t181);
-					t176 = TK_SELECT(i32, t178, t83, t182);
-				}
-				vu64 t217 = TK_SELECT(u64, t90, t92, t173);
-				vu32 t218 = TK_SELECT(u32, t90, t93, t174);
-				vi32 t219 = TK_SELECT(i32, t90, t94, t77);
-				vi32 t220 = TK_SELECT(i32, t90, t83, t176);
-				vu32 t221 = (((t218 << (tk_u32)0x5u) | (t218 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-				tk_i64 t222 = tk_mul_i64(x, (tk_i64)2);
-				tk_i64 t223 = tk_add_i64(t3, t222);
-				vi32 t224 = TK_LOAD(i32, u16, t223, m);
-				vi32 t225 = (((~t219) & TK_SPLAT(i32, 65535)) | TK_MIN(i32, (t221 & TK_SPLAT(i32, 65535)), t224)) & TK_SPLAT(i32, 65525);
-				tk_i64 t226 = tk_add_i64(t19, t222);
-				vi32 t227 = TK_LOAD(i32, u16, t226, m);
-				vi32 t228 = TK_LOAD(i32, u16, tk_add_i64(t28, t222), m);
-				TK_STORE(i32, u16, t226, (t227 & ((~t228) & TK_SPLAT(i32, 65535))), m);
-				vu32 t229 = (((t221 << (tk_u32)0x5u) | (t221 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-				vi64 t230 = TK_MUL_LOW(((TK_CONVERT(i64, u32, t229) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)3)), TK_SPLAT(i64, (tk_i64)8));
-				vi64 t231 = TK_GATHER(i64, i64, (tk_i64)0, i64, (t230 + t86), 1, m);
-				vmask t232 = TK_COMPARE(i64, gt, t231, TK_SPLAT(i64, (tk_i64)1));
-				vmask t233 = TK_AND(m, t232);
-				vu64 t234 = TK_SPLAT(u64, (tk_u64)0x0u);
-				if (TK_ANY(t233)) {
-					vi64 t235 = TK_LOAD_SPACED(i64, i64, tk_add_i64(t8, t84), 3, 1, 1, t233);
-					vu32 t236 = (TK_SPLAT(u32, t29) << TK_CONVERT(u32, u64, (t235 & TK_SPLAT(u64, (tk_u64)0x1fu)))) | (TK_SPLAT(u32, t29) >> TK_CONVERT(u32, u64, ((-t235) & TK_SPLAT(u64, (tk_u64)0x1fu))));
-					tk_i64 t237 = tk_add_i64(x, (tk_i64)1);
-					vmask t238 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, t237, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t16));
-					if (TK_RARELY(TK_ANY(TK_AND(t233, t238)))) TK_FAIL(12);
-					tk_bool t239 = (tk_u64)t237 < (tk_u64)0x4000000000000000u;
-					vi64 t240 = TK_SPLAT(i64, (tk_i64)0);
-					if (!TK_RARELY(!t239)) {
-						vi64 t241 = TK_LOAD_REPEATED(i64, i64, t1, t237, 2, t233);
-						t240 = t241;
-					}
-					if (TK_RARELY(!t239)) {
-						vi64 t242 = TK_SPLAT(i64, (tk_i64)0);
-						TK_EACH(t233) {
-							tk_i64 t243 = lane;
-							tk_i64 t244 = tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(tk_add_i64(x, t243), (tk_i64)1), (tk_i64)2), (tk_i64)8), t1);
-							t242[lane] = *(const tk_i64 *)t244;
-						}
-						t240 = t242;
-					}
-					vu32 t245 = TK_CONVERT(u32, i64, t240);
-					vu32 t246 = (t245 << (tk_u32)0x18u) | (TK_CONVERT(u32, u64, (t240 & TK_SPLAT(u64, (tk_u64)0xff00u))) << (tk_u32)0x8u);
-					vu32 t247 = (t246 | ((t245 >> (tk_u32)0x8u) & TK_SPLAT(u32, (tk_u32)0xff00u))) | (t245 >> (tk_u32)0x18u);
-					vu64 t248 = ((t217 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x3u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-					vu64 t249 = ((t248 + TK_CONVERT(u64, u32, t236)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, u32, t247);
-					t234 = t249;
-				}
-				vmask t250 = TK_AND_NOT(m, t232);
-				vu64 t251 = TK_SPLAT(u64, (tk_u64)0x0u);
-				if (TK_ANY(t250)) {
-					vi32 t252 = TK_LOAD(i32, i32, t82, t250);
-					vu64 t253 = ((t217 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-					vu64 t254 = ((t253 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x50c33d4efe7a67e4u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-					vu64 t255 = ((t254 + TK_SPLAT(u64, (tk_u64)0x8000000000000000u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-					vu64 t256 = ((t255 + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-					vu64 t257 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t252 ^ TK_SPLAT(i32, 3)), TK_SPLAT(i32, 0)), t217, (t256 + TK_SPLAT(u64, (tk_u64)0xfffffffffffffffeu)));
-					t251 = t257;
-				}
-				vmask t258 = TK_COMPARE(i32, lt, t219, TK_SPLAT(i32, 7));
-				vmask t259 = TK_AND_NOT(m, t258);
-				if (TK_RARELY((t27 && TK_ANY(t259)))) TK_FAIL(13);
-				if (TK_RARELY((t67 && TK_ANY(t259)))) TK_FAIL(14);
-				vi64 t260 = TK_LOAD_SPACED(i64, i64, tk_add_i64(t68, t84), 3, 0, 1, t259);
-				vmask t261 = TK_OR(TK_OR(t258, TK_AND(TK_NOT(t258), TK_COMPARE(i64, gt, t260, TK_SPLAT(i64, (tk_i64)1)))), TK_COMPARE(i32, eq, (t225 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)));
-				vu64 t262 = (TK_SELECT(u64, t232, t234, t251) * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t225);
-				vu64 t263 = ((t262 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-				vu32 t264 = (((t229 << (tk_u32)0x5u) | (t229 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-				vi64 t265 = TK_CONVERT(i64, i32, (TK_SIGNED(i32, t264, %, TK_SPLAT(i32, 3)) & TK_SPLAT(i32, 7))) + TK_SPLAT(i64, t32);
-				vi64 t266 = t265 + TK_SPLAT(i64, (tk_i64)-1);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t266, TK_SPLAT(u64, (tk_u64)0x10u)))))) TK_FAIL(15);
-				vu64 t267 = TK_LOOK_UP(u64, t33, 16, TK_CONVERT(u64, u32, TK_MIN(u32, TK_CONVERT(u32, i64, t266), TK_SPLAT(u32, (tk_u32)0xfu))));
-				vu64 t268 = (t263 + TK_CONVERT(u64, i32, TK_SELECT(i32, t261, TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)))) + t267;
-				vu64 t269 = ((t268 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SELECT(i64, t90, t74, t175)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-				vu64 t270 = ((t269 + TK_CONVERT(u64, i32, t219)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t220);
-				vu32 t271 = (((t264 << (tk_u32)0x5u) | (t264 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-				vu32 t272 = (((t271 << (tk_u32)0x5u) | (t271 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-				vi32 t273 = TK_CONVERT(i32, i64, (TK_CONVERT(i64, u32, t272) << (tk_u64)0x3fu)) & TK_SPLAT(i32, 65535);
-				TK_STORE(i32, u16, t226, TK_MAX(i32, (t271 & TK_SPLAT(i32, 65535)), t273), m);
-				tk_i64 t274 = tk_add_i64(t8, t84);
-				vi64 t275 = TK_LOAD_SPACED(i64, i64, t274, 3, 0, 1, m);
-				TK_STORE_SPACED(i64, i64, t85, 3, 0, t275, m);
-				vi64 t276 = TK_LOAD_SPACED(i64, i64, t274, 3, 1, 1, m);
-				TK_STORE_SPACED(i64, i64, t85, 3, 1, t276, m);
-				vi64 t277 = TK_LOAD_SPACED(i64, i64, t274, 3, 2, 1, m);
-				TK_STORE_SPACED(i64, i64, t85, 3, 2, t277, m);
-				TK_STREAM(u64, u64, tk_add_i64(t34, t72), (t270 + TK_CONVERT(u64, u32, t272)), m);
-				vi32 t278 = TK_LOAD(i32, u16, t223, m);
-				vi32 t279 = t278 | TK_SPLAT(i32, 1);
-				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t279, TK_SPLAT(i32, 0)))))) TK_FAIL(16);
-				vi32 t280 = TK_LOAD(i32, u16, t226, m);
-				vf32 t281 = TK_CONVERT(f32, i32, TK_SELECT(i32, TK_COMPARE(i32, eq, t279, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t279));
-				vf32 t282 = TK_CONVERT(f32, i32, t280) / t281;
-				vmask t283 = TK_AND(TK_COMPARE(f32, ge, t282, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t282, TK_SPLAT(f32, 0x1p+31f)));
-				vi32 t284 = TK_SELECT(i32, TK_COMPARE(f32, ge, t282, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t283, t282, TK_SPLAT(f32, 0x0p+00f))));
-				vi32 t285 = TK_SELECT(i32, TK_COMPARE(f32, lt, t282, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t284);
-				total0 += TK_SELECT(i32, m, ((t280 - (t285 * t279)) & TK_SPLAT(i32, 65535)), TK_SPLAT(i32, 0));
-				total1 = TK_MAX(i32, total1, TK_SELECT(i32, m, (t220 - t220), TK_SPLAT(i32, (tk_i32)-2147483648)));
-				total2 += TK_SELECT(i32, m, t220, TK_SPLAT(i32, 0));
 			}
-		}
-	} while (x < hi);
-	*out++ = (tk_u16)TK_ACROSS(i32, TK_ADD, total0);
-	*out++ = (tk_u32)TK_ACROSS(i32, TK_MAX, total1);
-	*out++ = (tk_u32)TK_ACROSS(i32, TK_ADD, total2);
+		} while (x < hi);
+	}
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
-#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_bool t1 = (tk_u64)frame->views[0].len[0] <= (tk_u64)0x0u;
+	tk_u64 t2 = (tk_u64)frame->views[0].len[1];
+	tk_u64 t3 = (tk_u64)frame->views[0].len[2];
+	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i32 t7 = TK_PARAM(u8, 56);
+	tk_i64 t8 = TK_ORIGIN(1, 1);
+	tk_i64 t9 = tk_add_i64(t8, (tk_i64)((tk_i64)t7 & (tk_i64)15));
+	tk_i64 t10 = TK_ORIGIN(2, 1);
+	tk_i64 t11 = frame->views[2].stride[0];
+	tk_i64 t12 = TK_PARAM(i64, 8);
+	tk_i64 t13 = tk_add_i64(t12, (tk_i64)-1);
+	tk_i64 t14 = TK_ORIGIN(3, 8);
+	tk_i64 t15 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)8);
+	tk_i64 t16 = tk_mul_i64(t12, (tk_i64)8);
+	tk_i64 t17 = TK_PARAM(i64, 16);
+	tk_i64 t18 = tk_neg_i64(t17);
+	tk_i64 t19 = tk_mul_i64(t18, (tk_i64)8);
+	tk_i64 t20 = TK_PARAM(i64, 24);
+	tk_u64 t21 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t22 = (tk_u64)frame->views[3].len[1];
+	tk_i64 t23 = (tk_i64)~t13;
+	tk_u64 t24 = (tk_u64)(t22 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t25 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t26 = tk_mul_i64(t18, (tk_i64)5);
+	tk_i64 t27 = tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1);
+	tk_u64 t28 = (tk_u64)frame->views[7].len[0];
+	tk_u64 t29 = (tk_u64)frame->views[7].len[1];
+	tk_u64 t30 = (tk_u64)(t29 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t31 = TK_ORIGIN(7, 8);
+	tk_i64 t32 = tk_mul_i64(frame->views[7].stride[0], (tk_i64)8);
+	tk_i64 t33 = TK_ORIGIN(6, 8);
+	tk_i64 t34 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)8);
+	tk_i64 t35 = TK_ORIGIN(4, 24);
+	tk_i64 t36 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)24);
+	tk_i64 t37 = TK_ORIGIN(5, 8);
+	tk_i64 t38 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t39 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		tk_bool t40 = (tk_u64)t39 >= t2;
+		tk_i64 t41 = tk_add_i64(t5, tk_mul_i64(t39, t6));
+		tk_i64 t42 = tk_add_i64(t10, tk_mul_i64(i0, t11));
+		tk_i64 t43 = tk_add_i64(t16, tk_add_i64(t14, tk_mul_i64(i0, t15)));
+		tk_i64 t44 = tk_add_i64(t19, tk_add_i64(t14, tk_mul_i64(tk_add_i64(i0, t18), t15)));
+		tk_i64 t45 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
+		tk_bool t46 = (tk_u64)t45 >= t21;
+		tk_i64 t47 = tk_add_i64(t14, tk_mul_i64(t45, t15));
+		tk_i64 t48 = tk_min_i64(tk_max_i64(tk_add_i64(i0, t26), (tk_i64)0), t27);
+		tk_i64 t49 = tk_add_i64(i0, (tk_i64)-4);
+		tk_i64 t50 = tk_add_i64(t33, tk_mul_i64(i0, t34));
+		tk_i64 t51 = tk_add_i64(t35, tk_mul_i64(tk_mul_i64(tk_add_i64(i0, t17), (tk_i64)2), t36));
+		tk_i64 t52 = tk_shr_i64(i0, (tk_u64)0x1u);
+		tk_bool t53 = (tk_u64)t52 >= t21;
+		tk_i64 t54 = tk_add_i64(t14, tk_mul_i64(t52, t15));
+		tk_i64 t55 = tk_add_i64(t37, tk_mul_i64(i0, t38));
+		tk_bool t56 = (tk_bool)(t1 | t40);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t57 = (tk_u64)tk_add_i64(start, (tk_i64)-2);
+			tk_bool t58 = TK_CUT((t57 >= t3), tk_same_less((tk_u64)(t57 ^ (tk_u64)0x8000000000000000u), 1, t4));
+			tk_i64 t59 = tk_add_i64(t17, start);
+			tk_bool t60 = TK_CUT((t59 >= (tk_i64)0), tk_same_less(t59, 1, (tk_i64)0));
+			tk_i64 t61 = TK_CUT((t60 ? t17 : tk_sub_i64((tk_i64)0, start)), (t60 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+			tk_i64 t62 = tk_add_i64(t61, start);
+			tk_bool t63 = TK_CUT((t62 <= t13), tk_same_less((tk_i64)~t62, -1, t23));
+			tk_i64 t64 = TK_CUT((t63 ? t61 : tk_sub_i64(t13, start)), (t63 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+			tk_u64 t65 = (tk_u64)tk_add_i64(t64, start);
+			tk_bool t66 = TK_CUT((t65 >= t22), tk_same_less((tk_u64)(t65 ^ (tk_u64)0x8000000000000000u), 1, t24));
+			tk_i64 t67 = tk_add_i64(tk_mul_i64(t64, (tk_i64)8), t47);
+			tk_u64 t68 = (tk_u64)start;
+			tk_u64 t69 = (tk_u64)(t68 ^ (tk_u64)0x8000000000000000u);
+			tk_bool t70 = TK_CUT((t68 >= t29), tk_same_less(t69, 1, t30));
+			tk_bool t71 = TK_CUT((t68 >= t22), tk_same_less(t69, 1, t24));
+			tk_bool t72 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t56 | t58) | t46) | t66) | t70) | t53) | t71);
+			tk_bool t73 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t72 | t1) | t40) | t58) | t46) | t66) | t70);
+			tk_bool t74 = (tk_bool)((tk_bool)(t73 | t53) | t71);
+			tk_i64 t75 = TK_HEAD(tk_add_i64(t50, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t74 && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t76 = x + 1 * TK_N;
+						tk_i64 t77 = x + 2 * TK_N;
+						tk_i64 t78 = x + 3 * TK_N;
+						tk_i64 t79 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t80 = tk_mul_i64(t76, (tk_i64)8);
+						tk_i64 t81 = tk_mul_i64(t77, (tk_i64)8);
+						tk_i64 t82 = tk_mul_i64(t78, (tk_i64)8);
+						vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t79), (tk_i64)-16), TK_ALL);
+						vf64 t84 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t80), (tk_i64)-16), TK_ALL);
+						vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t81), (tk_i64)-16), TK_ALL);
+						vf64 t86 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t82), (tk_i64)-16), TK_ALL);
+						tk_i32 t87 = *(const tk_u8 *)t9;
+						vi32 t88 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), TK_ALL);
+						vi32 t89 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, t76), (tk_i64)-1), TK_ALL);
+						vi32 t90 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, t77), (tk_i64)-1), TK_ALL);
+						vi32 t91 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, t78), (tk_i64)-1), TK_ALL);
+						vu64 t92 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t93 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t76, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t94 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t77, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t95 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t78, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t96 = TK_SELECT(u64, TK_COMPARE(u64, eq, t92, TK_SPLAT(u64, (tk_u64)0x0u)), (t92 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t92);
+						vu64 t97 = TK_SELECT(u64, TK_COMPARE(u64, eq, t93, TK_SPLAT(u64, (tk_u64)0x0u)), (t93 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t93);
+						vu64 t98 = TK_SELECT(u64, TK_COMPARE(u64, eq, t94, TK_SPLAT(u64, (tk_u64)0x0u)), (t94 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t94);
+						vu64 t99 = TK_SELECT(u64, TK_COMPARE(u64, eq, t95, TK_SPLAT(u64, (tk_u64)0x0u)), (t95 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t95);
+						tk_bool t100 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_NOT(TK_COMPARE(u64, ne, t96, TK_SPLAT(u64, (tk_u64)0x0u))), TK_NOT(TK_COMPARE(u64, ne, t97, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t98, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t99, TK_SPLAT(u64, (tk_u64)0x0u)))));
+						if (TK_RARELY(t100)) TK_FAIL(3);
+						vu64 t101 = TK_LOAD(u64, u64, tk_add_i64(t44, t79), TK_ALL);
+						vu64 t102 = TK_LOAD(u64, u64, tk_add_i64(t44, t80), TK_ALL);
+						vu64 t103 = TK_LOAD(u64, u64, tk_add_i64(t44, t81), TK_ALL);
+						vu64 t104 = TK_LOAD(u64, u64, tk_add_i64(t44, t82), TK_ALL);
+						vu64 t105 = (TK_DIVIDE(u64, div, t101, t96) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						vu64 t106 = (TK_DIVIDE(u64, div, t102, t97) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						vu64 t107 = (TK_DIVIDE(u64, div, t103, t98) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						vu64 t108 = (TK_DIVIDE(u64, div, t104, t99) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						tk_bool t109 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_NOT(TK_COMPARE(u64, ne, t105, TK_SPLAT(u64, (tk_u64)0x0u))), TK_NOT(TK_COMPARE(u64, ne, t106, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t107, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t108, TK_SPLAT(u64, (tk_u64)0x0u)))));
+						if (TK_RARELY(t109)) TK_FAIL(3);
+						vu64 t110 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t105) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t111 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t106) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t112 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t107) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t113 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t108) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t114 = TK_LOAD(u64, u64, tk_add_i64(t67, t79), TK_ALL);
+						vu64 t115 = TK_LOAD(u64, u64, tk_add_i64(t67, t80), TK_ALL);
+						vu64 t116 = TK_LOAD(u64, u64, tk_add_i64(t67, t81), TK_ALL);
+						vu64 t117 = TK_LOAD(u64, u64, tk_add_i64(t67, t82), TK_ALL);
+						vi64 t118 = t114 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t119 = t115 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t120 = t116 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t121 = t117 & TK_SPLAT(i64, (tk_i64)15);
+						tk_bool t122 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t118, TK_SPLAT(u64, t25)), TK_COMPARE(u64, ge, t119, TK_SPLAT(u64, t25))), TK_COMPARE(u64, ge, t120, TK_SPLAT(u64, t25))), TK_COMPARE(u64, ge, t121, TK_SPLAT(u64, t25))));
+						if (TK_RARELY(t122)) TK_FAIL(6);
+						vi32 t123 = TK_GATHER_LANES(i32, u8, t8, i64, t118, 1, TK_ALL);
+						vi32 t124 = TK_GATHER_LANES(i32, u8, t8, i64, t119, 1, TK_ALL);
+						vi32 t125 = TK_GATHER_LANES(i32, u8, t8, i64, t120, 1, TK_ALL);
+						vi32 t126 = TK_GATHER_LANES(i32, u8, t8, i64, t121, 1, TK_ALL);
+						vu64 t127 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t123 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t110, ((t110 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x406f833333333333u)));
+						vu64 t128 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t124 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t111, ((t111 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x406f833333333333u)));
+						vu64 t129 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t125 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t112, ((t112 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x406f833333333333u)));
+						vu64 t130 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t126 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t113, ((t113 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x406f833333333333u)));
+						vu64 t131 = t127;
+						vu64 t132 = t128;
+						vu64 t133 = t129;
+						vu64 t134 = t130;
+						tk_i64 t135 = t48;
+						vu64 t136 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t137 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t138 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t139 = TK_SPLAT(u64, (tk_u64)0x0u);
+						for (;;) {
+							vu64 t140 = t131;
+							vu64 t141 = t132;
+							vu64 t142 = t133;
+							vu64 t143 = t134;
+							tk_i64 t144 = t135;
+							tk_bool t145 = t144 >= (tk_i64)0;
+							tk_bool t146 = 0;
+							vu64 t147 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t148 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t149 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t150 = TK_SPLAT(u64, (tk_u64)0x0u);
+							tk_i64 t151 = (tk_i64)0;
+							if (t145) {
+								tk_bool t152 = t144 > t49;
+								vu64 t153 = TK_SPLAT(u64, (tk_u64)0x0u);
+								vu64 t154 = TK_SPLAT(u64, (tk_u64)0x0u);
+								vu64 t155 = TK_SPLAT(u64, (tk_u64)0x0u);
+								vu64 t156 = TK_SPLAT(u64, (tk_u64)0x0u);
+								tk_i64 t157 = (tk_i64)0;
+								if (t152) {
+									if (TK_RARELY(((tk_u64)t144 >= t28))) TK_FAIL(7);
+									vu64 t158 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t31, tk_mul_i64(t144, t32)), t79), TK_ALL);
+									vu64 t159 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t31, tk_mul_i64(t144, t32)), t80), TK_ALL);
+									vu64 t160 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t31, tk_mul_i64(t144, t32)), t81), TK_ALL);
+									vu64 t161 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t31, tk_mul_i64(t144, t32)), t82), TK_ALL);
+									t153 = ((t140 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t158);
+									t154 = ((t141 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t159);
+									t155 = ((t142 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t160);
+									t156 = ((t143 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t161);
+									t157 = tk_add_i64(t144, (tk_i64)-1);
+								}
+								t146 = t152;
+								t147 = t153;
+								t148 = t154;
+								t149 = t155;
+								t150 = t156;
+								t151 = t157;
+							}
+							t136 = t140;
+							t137 = t141;
+							t138 = t142;
+							t139 = t143;
+							if (!(tk_bool)(t145 & t146)) break;
+							t131 = t147;
+							t132 = t148;
+							t133 = t149;
+							t134 = t150;
+							t135 = t151;
+						}
+						tk_i64 t162 = tk_add_i64(t50, t79);
+						tk_i64 t163 = tk_add_i64(t50, t80);
+						tk_i64 t164 = tk_add_i64(t50, t81);
+						tk_i64 t165 = tk_add_i64(t50, t82);
+						vu64 t166 = TK_LOAD(u64, u64, t162, TK_ALL);
+						vu64 t167 = TK_LOAD(u64, u64, t163, TK_ALL);
+						vu64 t168 = TK_LOAD(u64, u64, t164, TK_ALL);
+						vu64 t169 = TK_LOAD(u64, u64, t165, TK_ALL);
+						TK_STORE(u64, u64, t162, (t166 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						TK_STORE(u64, u64, t163, (t167 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						TK_STORE(u64, u64, t164, (t168 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						TK_STORE(u64, u64, t165, (t169 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						vi32 t170 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t51, tk_mul_i64(x, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t171 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t51, tk_mul_i64(t76, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t172 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t51, tk_mul_i64(t77, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t173 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t51, tk_mul_i64(t78, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t174 = TK_SIGNED(i32, ((t170 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vi32 t175 = TK_SIGNED(i32, ((t171 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vi32 t176 = TK_SIGNED(i32, ((t172 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vi32 t177 = TK_SIGNED(i32, ((t173 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vf64 t178 = t83 - 0x1p+00;
+						vf64 t179 = t84 - 0x1p+00;
+						vf64 t180 = t85 - 0x1p+00;
+						vf64 t181 = t86 - 0x1p+00;
+						vu64 t182 = ((t136 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t174)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t183 = ((t137 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t175)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t184 = ((t138 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t176)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t185 = ((t139 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t177)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t186 = t182 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t178, t178), t178, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t187 = t183 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t179, t179), t179, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t188 = t184 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t180, t180), t180, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t189 = t185 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t181, t181), t181, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t190 = ((t186 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t87)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t191 = ((t187 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t87)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t192 = ((t188 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t87)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t193 = ((t189 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t87)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu32 t194 = TK_CONVERT(u32, u64, t92);
+						vu32 t195 = TK_CONVERT(u32, u64, t93);
+						vu32 t196 = TK_CONVERT(u32, u64, t94);
+						vu32 t197 = TK_CONVERT(u32, u64, t95);
+						vu64 t198 = TK_SELECT(u64, TK_COMPARE(u32, le, t194, TK_SPLAT(u32, (tk_u32)0x3fu)), (t92 << TK_CONVERT(u64, u32, TK_MIN(u32, t194, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t199 = TK_SELECT(u64, TK_COMPARE(u32, le, t195, TK_SPLAT(u32, (tk_u32)0x3fu)), (t93 << TK_CONVERT(u64, u32, TK_MIN(u32, t195, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t200 = TK_SELECT(u64, TK_COMPARE(u32, le, t196, TK_SPLAT(u32, (tk_u32)0x3fu)), (t94 << TK_CONVERT(u64, u32, TK_MIN(u32, t196, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t201 = TK_SELECT(u64, TK_COMPARE(u32, le, t197, TK_SPLAT(u32, (tk_u32)0x3fu)), (t95 << TK_CONVERT(u64, u32, TK_MIN(u32, t197, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t202 = TK_LOAD(u64, u64, tk_add_i64(t54, t79), TK_ALL);
+						vu64 t203 = TK_LOAD(u64, u64, tk_add_i64(t54, t80), TK_ALL);
+						vu64 t204 = TK_LOAD(u64, u64, tk_add_i64(t54, t81), TK_ALL);
+						vu64 t205 = TK_LOAD(u64, u64, tk_add_i64(t54, t82), TK_ALL);
+						vu64 t206 = TK_MIN(u64, t198, (t202 + t92)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t92) & TK_SPLAT(i32, 255)));
+						vu64 t207 = TK_MIN(u64, t199, (t203 + t93)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t93) & TK_SPLAT(i32, 255)));
+						vu64 t208 = TK_MIN(u64, t200, (t204 + t94)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t94) & TK_SPLAT(i32, 255)));
+						vu64 t209 = TK_MIN(u64, t201, (t205 + t95)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t95) & TK_SPLAT(i32, 255)));
+						TK_STORE(u64, u64, t162, t206, TK_ALL);
+						TK_STORE(u64, u64, t163, t207, TK_ALL);
+						TK_STORE(u64, u64, t164, t208, TK_ALL);
+						TK_STORE(u64, u64, t165, t209, TK_ALL);
+						vu64 t210 = (((t190 + TK_CONVERT(u64, i32, t88)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t92) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						vu64 t211 = (((t191 + TK_CONVERT(u64, i32, t89)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t93) + (TK_RAMP(i64, t76, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						vu64 t212 = (((t192 + TK_CONVERT(u64, i32, t90)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94) + (TK_RAMP(i64, t77, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						vu64 t213 = (((t193 + TK_CONVERT(u64, i32, t91)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95) + (TK_RAMP(i64, t78, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						TK_STREAM(u64, u64, tk_add_i64(t55, t79), t210, TK_ALL);
+						TK_STREAM(u64, u64, tk_add_i64(t55, t80), t211, TK_ALL);
+						TK_STREAM(u64, u64, tk_add_i64(t55, t81), t212, TK_ALL);
+						TK_STREAM(u64, u64, tk_add_i64(t55, t82), t213, TK_ALL);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t1)) TK_FAIL(0);
+					if (TK_RARELY(t40)) TK_FAIL(1);
+					if (TK_RARELY(t58)) TK_FAIL(2);
+					tk_i64 t214 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t215 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t214), (tk_i64)-16), m);
+					tk_i32 t216 = *(const tk_u8 *)t9;
+					vi32 t217 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), m);
+					vu64 t218 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+					vu64 t219 = TK_SELECT(u64, TK_COMPARE(u64, eq, t218, TK_SPLAT(u64, (tk_u64)0x0u)), (t218 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t218);
+					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t219, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+					vu64 t220 = TK_LOAD(u64, u64, tk_add_i64(t44, t214), m);
+					vu64 t221 = (TK_DIVIDE(u64, div, t220, t219) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t221, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+					vu64 t222 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t221) + TK_SPLAT(u64, (tk_u64)0x1u);
+					if (TK_RARELY(t46)) TK_FAIL(4);
+					if (TK_RARELY(t66)) TK_FAIL(5);
+					vu64 t223 = TK_LOAD(u64, u64, tk_add_i64(t67, t214), m);
+					vi64 t224 = t223 & TK_SPLAT(i64, (tk_i64)15);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t224, TK_SPLAT(u64, t25)))))) TK_FAIL(6);
+					vi32 t225 = TK_GATHER_LANES(i32, u8, t8, i64, t224, 1, m);
+					vu64 t226 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t225 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t222, ((t222 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x406f833333333333u)));
+					vu64 t227 = t226;
+					tk_i64 t228 = t48;
+					vu64 t229 = TK_SPLAT(u64, (tk_u64)0x0u);
+					for (;;) {
+						vu64 t230 = t227;
+						tk_i64 t231 = t228;
+						tk_bool t232 = t231 >= (tk_i64)0;
+						tk_bool t233 = 0;
+						vu64 t234 = TK_SPLAT(u64, (tk_u64)0x0u);
+						tk_i64 t235 = (tk_i64)0;
+						if (t232) {
+							tk_bool t236 = t231 > t49;
+							vu64 t237 = TK_SPLAT(u64, (tk_u64)0x0u);
+							tk_i64 t238 = (tk_i64)0;
+							if (t236) {
+								if (TK_RARELY(((tk_u64)t231 >= t28))) TK_FAIL(7);
+								if (TK_RARELY(t70)) TK_FAIL(8);
+								vu64 t239 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t31, tk_mul_i64(t231, t32)), t214), m);
+								t237 = ((t230 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t239);
+								t238 = tk_add_i64(t231, (tk_i64)-1);
+							}
+							t233 = t236;
+							t234 = t237;
+							t235 = t238;
+						}
+						t229 = t230;
+						if (!(tk_bool)(t232 & t233)) break;
+						t227 = t234;
+						t228 = t235;
+					}
+					tk_i64 t240 = tk_add_i64(t50, t214);
+					vu64 t241 = TK_LOAD(u64, u64, t240, m);
+					TK_STORE(u64, u64, t240, (t241 + TK_SPLAT(u64, (tk_u64)0x4u)), m);
+					vi32 t242 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t51, tk_mul_i64(x, (tk_i64)48)), (tk_i64)40), (tk_i64)48, m);
+					vi32 t243 = TK_SIGNED(i32, ((t242 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+					vf64 t244 = t215 - 0x1p+00;
+					vu64 t245 = ((t229 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t243)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t246 = t245 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t244, t244), t244, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t247 = ((t246 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t216)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					if (TK_RARELY(t53)) TK_FAIL(9);
+					if (TK_RARELY(t71)) TK_FAIL(10);
+					vu32 t248 = TK_CONVERT(u32, u64, t218);
+					vu64 t249 = TK_SELECT(u64, TK_COMPARE(u32, le, t248, TK_SPLAT(u32, (tk_u32)0x3fu)), (t218 << TK_CONVERT(u64, u32, TK_MIN(u32, t248, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+					vu64 t250 = TK_LOAD(u64, u64, tk_add_i64(t54, t214), m);
+					vu64 t251 = TK_MIN(u64, t249, (t250 + t218)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t218) & TK_SPLAT(i32, 255)));
+					TK_STORE(u64, u64, t240, t251, m);
+					vu64 t252 = (((t247 + TK_CONVERT(u64, i32, t217)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t218) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					TK_STREAM(u64, u64, tk_add_i64(t55, t214), t252, m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0) TK_ELEM(1, 2, (i0))
+#define TK_AT_1(i0) TK_ELEM(1, 1, (i0))
 #define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_AT_2(i0, i1) TK_ELEM(2, 1, (i0) * views[2].stride[0] + (i1))
 #define TK_LEN_2(axis) views[2].len[axis]
-#define TK_AT_3(i0) TK_ELEM(3, 24, (i0))
+#define TK_AT_3(i0, i1) TK_ELEM(3, 8, (i0) * views[3].stride[0] + (i1))
 #define TK_LEN_3(axis) views[3].len[axis]
-#define TK_AT_4(i0) TK_ELEM(4, 8, (i0))
+#define TK_AT_4(i0, i1) TK_ELEM(4, 24, (i0) * views[4].stride[0] + (i1))
 #define TK_LEN_4(axis) views[4].len[axis]
-#define TK_AT_5(i0) TK_ELEM(5, 2, (i0))
+#define TK_AT_5(i0, i1, i2) TK_ELEM(5, 8, (i0) * views[5].stride[0] + (i1) * views[5].stride[1] + (i2))
 #define TK_LEN_5(axis) views[5].len[axis]
-#define TK_AT_6(i0) TK_ELEM(6, 24, (i0))
+#define TK_AT_6(i0, i1) TK_ELEM(6, 8, (i0) * views[6].stride[0] + (i1))
 #define TK_LEN_6(axis) views[6].len[axis]
-typedef tk_i64 TK_NAME(elem_0);
-typedef tk_u16 TK_NAME(elem_1);
-typedef tk_i32 TK_NAME(elem_2);
+#define TK_AT_7(i0, i1) TK_ELEM(7, 8, (i0) * views[7].stride[0] + (i1))
+#define TK_LEN_7(axis) views[7].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+typedef tk_u8 TK_NAME(elem_2);
+typedef tk_u64 TK_NAME(elem_3);
 typedef union {
 	tk_u64 whole[3];
-	tk_i64 as_i64[3];
-} TK_NAME(elem_3);
-typedef tk_u64 TK_NAME(elem_4);
-typedef tk_u16 TK_NAME(elem_5);
-typedef union {
-	tk_u64 whole[3];
-	tk_i64 as_i64[3];
-} TK_NAME(elem_6);
-typedef tk_u16 TK_NAME(result_0);
-typedef tk_i32 TK_NAME(result_1);
-typedef tk_i32 TK_NAME(result_2);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
-	tk_i64 v0_p7 = TK_PARAM(i64, 32);
-	tk_u32 v1 = (tk_u32)i0;
-	tk_u64 v2_h = (tk_u64)0x1u;
-	tk_u32 v3_seq = v1;
-	tk_i64 v4_v15 = TK_AT_0(i0);
-	tk_i64 v5 = tk_div_i64(i0, (tk_i64)5);
-	if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
-	tk_u16 v6_v16 = TK_AT_1(v5);
-	tk_i32 v7_v17 = TK_AT_2(i0);
-	tk_i64 v8 = tk_rem_i64((tk_i64)(TK_PARAM(i64, 24) & (tk_i64)7), (tk_i64)3);
-	tk_i64 v9 = tk_rem_i64((tk_i64)(TK_AT_0(i0) & (tk_i64)7), (tk_i64)3);
-	tk_bool v10_ok = (TK_AT_6(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v8, (tk_i64)8)) / 8] < TK_AT_3((tk_i64)0).as_i64[(tk_u64)(0 + tk_mul_i64(v9, (tk_i64)8)) / 8]);
-	if (v10_ok) {
-		v10_ok = (v7_v17 <= TK_AT_2(i0));
-	}
-	if (v10_ok) {
-		TK_AT_6(i0).as_i64[0] = (tk_i64)-2;
-		TK_AT_6(i0).as_i64[1] = (tk_i64)-5246903262502696059;
-		TK_AT_6(i0).as_i64[2] = (tk_i64)7;
-		tk_i64 v11 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 8)));
-		if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-		tk_bool v12_first = (i0 > (tk_i64)1);
-		tk_i32 v13_a = TK_AT_2(v11);
-		tk_i32 v14_b = TK_AT_2(i0);
-		tk_i32 v15 = (v12_first ? v13_a : v14_b);
-		tk_i64 v16 = (tk_i64)((tk_i64)v15 & (tk_i64)3);
-		tk_i64 v17_i = (tk_i64)0;
-		for (;;) {
-			if (!(v17_i < v16)) {
-				goto end_0;
-			}
-			v2_h = tk_add_u64(v2_h, (tk_u64)v17_i);
-			if (tk_neg_i32(TK_AT_2(i0)) <= 0) {
-				tk_i64 v18 = tk_max_i64(tk_add_i64(i0, (tk_i64)5), (tk_i64)0);
-				tk_i64 v19 = tk_min_i64(v18, tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
-				if ((tk_u64)v19 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
-				tk_u32 v20_x = v3_seq;
-				tk_u32 v21 = (tk_u32)(tk_shl_u32(v20_x, (tk_u64)0x5u) | tk_shr_u32(v20_x, (tk_u64)0x1bu));
-				v3_seq = tk_add_u32(tk_mul_u32(v21, (tk_u32)0x9u), (tk_u32)0x1u);
-				tk_u32 v22 = v3_seq;
-				tk_i64 v23_v20 = tk_add_i64((tk_i64)(TK_AT_0(v19) | v4_v15), (tk_i64)(tk_i32)v22);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v23_v20);
-			} else {
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0xffffffffffffffffu);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0xfffffffffffffff8u);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x40u);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x4u);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x7u);
-				v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x7fffffffffffffffu);
-				v2_h = tk_mul_u64(v2_h, (tk_u64)0x1fu);
-			}
-			tk_bool v24_ok = (TK_AT_5(i0) > TK_AT_1(i0));
-			if (v24_ok) {
-				tk_u32 v25_x = v3_seq;
-				tk_u32 v26 = (tk_u32)(tk_shl_u32(v25_x, (tk_u64)0x5u) | tk_shr_u32(v25_x, (tk_u64)0x1bu));
-				v3_seq = tk_add_u32(tk_mul_u32(v26, (tk_u32)0x9u), (tk_u32)0x1u);
-				tk_u32 v27 = v3_seq;
-				tk_i64 v28 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
-				if ((tk_u64)v28 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
-				tk_bool v29_first = (TK_PARAM(i64, 24) > (tk_i64)1);
-				tk_bool v30_a = ((tk_i64)v27 > (tk_i64)1);
-				tk_bool v31_b = (TK_AT_0(v28) > (tk_i64)1);
-				tk_bool v32 = (v29_first ? v30_a : v31_b);
-				v24_ok = v32;
-			}
-			if (v24_ok) {
-				tk_u32 v33_x = v3_seq;
-				tk_u32 v34 = (tk_u32)(tk_shl_u32(v33_x, (tk_u64)0x5u) | tk_shr_u32(v33_x, (tk_u64)0x1bu));
-				v3_seq = tk_add_u32(tk_mul_u32(v34, (tk_u32)0x9u), (tk_u32)0x1u);
-				tk_u32 v35 = v3_seq;
-				tk_u16 v36 = (tk_u16)((tk_u16)v35 | (tk_u16)0x1u);
-				if (!(v36 != (tk_u16)0x0u)) { TK_FAULT(4); return; }
-				tk_i64 v37 = (tk_i64)((tk_i64)tk_div_u16(v6_v16, v36) & (tk_i64)127);
-				if (!(v37 >= (tk_i64)0)) { TK_FAULT(5); return; }
-				v6_v16 = tk_div_u16(tk_shl_u16((tk_u16)0x7u, (tk_u64)v37), (tk_u16)0x7u);
-			} else {
-				tk_bool v38_ok = ((tk_i64)0x8000000000000000u > TK_PARAM(i64, 24));
-				if (v38_ok) {
-					tk_bool v39_cond = (v11 < (tk_i64)0);
-					tk_i64 v40 = tk_add_i64(v11, TK_PARAM(i64, 0));
-					tk_bool v41_cond = (v11 >= TK_PARAM(i64, 0));
-					tk_i64 v42 = tk_sub_i64(v11, TK_PARAM(i64, 0));
-					tk_i64 v43 = (v39_cond ? v40 : (v41_cond ? v42 : v11));
-					if ((tk_u64)v43 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(6); return; }
-					tk_bool v44 = (tk_bool)(((tk_i64)((tk_i64)TK_AT_2(v43) & (tk_i64)1) == (tk_i64)1) | (v17_i > (tk_i64)1));
-					v38_ok = v44;
-				}
-				tk_bool v45_cond = v38_ok;
-				v2_h = (v45_cond ? tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x7cc3c0cfe73f5d02u) : v2_h);
-			}
-			v17_i = tk_add_i64(v17_i, (tk_i64)1);
-		} end_0:;
-	} else {
-		tk_u32 v46_x = v3_seq;
-		tk_u32 v47 = (tk_u32)(tk_shl_u32(v46_x, (tk_u64)0x5u) | tk_shr_u32(v46_x, (tk_u64)0x1bu));
-		v3_seq = tk_add_u32(tk_mul_u32(v47, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v48 = v3_seq;
-		if (!((tk_i64)v48 > (tk_i64)1)) {
-			if ((tk_u64)v5 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(7); return; }
-			tk_bool v49_ok = !(TK_AT_2(v5) == v7_v17);
-			if (!v49_ok) {
-				tk_u32 v50_x = v3_seq;
-				tk_u32 v51 = (tk_u32)(tk_shl_u32(v50_x, (tk_u64)0x5u) | tk_shr_u32(v50_x, (tk_u64)0x1bu));
-				v3_seq = tk_add_u32(tk_mul_u32(v51, (tk_u32)0x9u), (tk_u32)0x1u);
-				tk_u32 v52 = v3_seq;
-				tk_bool v53_ok = !((tk_i64)v52 > (tk_i64)1);
-				if (!v53_ok) {
-					v53_ok = (TK_AT_3(i0).as_i64[2] > (tk_i64)1);
-				}
-				v49_ok = v53_ok;
-			}
-			if (v49_ok) {
-				tk_i64 v54 = tk_rem_i64((tk_i64)(v0_p7 & (tk_i64)7), (tk_i64)3);
-				tk_bool v55_ok = (TK_AT_3(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v54, (tk_i64)8)) / 8] >= TK_PARAM(i64, 24));
-				if (!v55_ok) {
-					tk_u32 v56_x = v3_seq;
-					tk_u32 v57 = (tk_u32)(tk_shl_u32(v56_x, (tk_u64)0x5u) | tk_shr_u32(v56_x, (tk_u64)0x1bu));
-					v3_seq = tk_add_u32(tk_mul_u32(v57, (tk_u32)0x9u), (tk_u32)0x1u);
-					tk_u32 v58 = v3_seq;
-					v55_ok = !((tk_i64)v58 == i0);
-				}
-				if (v55_ok) {
-					tk_i64 v59 = tk_rem_i64((tk_i64)((tk_i64)v6_v16 & (tk_i64)7), (tk_i64)3);
-					tk_u32 v60_x = v3_seq;
-					tk_u32 v61 = (tk_u32)(tk_shl_u32(v60_x, (tk_u64)0x5u) | tk_shr_u32(v60_x, (tk_u64)0x1bu));
-					v3_seq = tk_add_u32(tk_mul_u32(v61, (tk_u32)0x9u), (tk_u32)0x1u);
-					tk_u32 v62 = v3_seq;
-					tk_u32 v63_x = v3_seq;
-					tk_u32 v64 = (tk_u32)(tk_shl_u32(v63_x, (tk_u64)0x5u) | tk_shr_u32(v63_x, (tk_u64)0x1bu));
-					v3_seq = tk_add_u32(tk_mul_u32(v64, (tk_u32)0x9u), (tk_u32)0x1u);
-					tk_u32 v65 = v3_seq;
-					tk_i64 v66 = tk_add_i64(TK_AT_0(i0), (tk_i64)6562649308447781378);
-					tk_i32 v67 = tk_sub_i32((tk_i32)v62, (tk_i32)v65);
-					TK_AT_6(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v59, (tk_i64)8)) / 8] = v66;
-					v7_v17 = v67;
-				}
-			} else {
-				v0_p7 = (tk_i64)0;
-				tk_bool v68_cond = (i0 < (tk_i64)0);
-				tk_i64 v69 = tk_add_i64(i0, TK_PARAM(i64, 0));
-				tk_bool v70_cond = (i0 >= TK_PARAM(i64, 0));
-				tk_i64 v71 = tk_sub_i64(i0, TK_PARAM(i64, 0));
-				tk_i64 v72 = (v68_cond ? v69 : (v70_cond ? v71 : i0));
-				if ((tk_u64)v72 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(8); return; }
-				tk_i64 v73 = (tk_i64)((tk_i64)TK_AT_1(i0) & (tk_i64)63);
-				if (!(v73 >= (tk_i64)0)) { TK_FAULT(9); return; }
-				v0_p7 = tk_add_i64(v0_p7, tk_shl_i64(tk_shl_i64(TK_AT_0(v72), (tk_u64)v73), (tk_u32)(tk_u16)(TK_AT_1(i0) & TK_AT_5(i0))));
-			}
-			if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(10); return; }
-			tk_i64 v74 = tk_rem_i64(i0, TK_PARAM(i64, 0));
-			if ((tk_u64)v74 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(11); return; }
-			tk_i64 v75 = tk_max_i64(TK_AT_0(v74), (tk_i64)-64300316266897498);
-			tk_i64 v76 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_2(i0) & (tk_i64)7), (tk_i64)3);
-			tk_i64 v77 = (tk_i64)(tk_neg_i64(tk_sub_i64(TK_AT_3(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v76, (tk_i64)8)) / 8], i0)) | (tk_i64)1);
-			if (!(v77 != (tk_i64)0)) { TK_FAULT(10); return; }
-			v4_v15 = tk_rem_i64(v75, v77);
-		} else {
-			tk_u32 v78_x = v3_seq;
-			tk_u32 v79 = (tk_u32)(tk_shl_u32(v78_x, (tk_u64)0x5u) | tk_shr_u32(v78_x, (tk_u64)0x1bu));
-			v3_seq = tk_add_u32(tk_mul_u32(v79, (tk_u32)0x9u), (tk_u32)0x1u);
-			tk_u32 v80 = v3_seq;
-			tk_u16 v81_v23 = (tk_u16)tk_shr_i64((tk_i64)v80, (tk_u64)0x3fu);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v81_v23);
+	tk_u8 as_u8[24];
+} TK_NAME(elem_4);
+typedef tk_u64 TK_NAME(elem_5);
+typedef tk_u64 TK_NAME(elem_6);
+typedef tk_u64 TK_NAME(elem_7);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_u32 v0 = (tk_u32)i1;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v2 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	if ((tk_u64)tk_add_i64(i1, (tk_i64)-2) >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(2); return; }
+	tk_f64 v3_v14 = TK_AT_0((tk_i64)0, v2, tk_add_i64(i1, (tk_i64)-2));
+	tk_i64 v4 = (tk_i64)((tk_i64)TK_PARAM(u8, 56) & (tk_i64)15);
+	tk_u8 v5_v15 = TK_AT_1(v4);
+	tk_u8 v6_v16 = TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_i64 v7 = tk_sub_i64(tk_add_i64(TK_PARAM(i64, 8), (tk_i64)-1), i1);
+	tk_u64 v8_v17 = TK_AT_3(i0, v7);
+	tk_i64 v9 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 16)));
+	tk_i64 v10 = tk_add_i64(i1, tk_neg_i64(TK_PARAM(i64, 16)));
+	tk_bool v11_cond = (v8_v17 == (tk_u64)0x0u);
+	tk_u64 v12_x = (v11_cond ? tk_sub_u64(v8_v17, (tk_u64)0x1u) : v8_v17);
+	if (!(v12_x != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	tk_u64 v13 = (tk_u64)tk_add_i64((tk_i64)((tk_i64)tk_div_u64(TK_AT_3(v9, v10), v12_x) & (tk_i64)7), TK_PARAM(i64, 24));
+	if (!(v13 != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	v1_h = tk_add_u64(v1_h, tk_div_u64((tk_u64)0x3e8u, v13));
+	tk_i64 v14 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
+	if ((tk_u64)v14 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(4); return; }
+	tk_i64 v15 = tk_max_i64(tk_add_i64(i1, TK_PARAM(i64, 16)), (tk_i64)0);
+	tk_i64 v16 = tk_min_i64(v15, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)-1));
+	if ((tk_u64)v16 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(5); return; }
+	tk_i64 v17 = (tk_i64)((tk_i64)TK_AT_3(v14, v16) & (tk_i64)15);
+	if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+	tk_bool v18_cond = !((tk_i64)((tk_i64)TK_AT_1(v17) & (tk_i64)1) == (tk_i64)1);
+	v1_h = (v18_cond ? tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x406f833333333333u) : v1_h);
+	tk_i64 v19 = tk_max_i64(tk_add_i64(i0, tk_mul_i64(tk_neg_i64(TK_PARAM(i64, 16)), (tk_i64)5)), (tk_i64)0);
+	tk_i64 v20 = tk_min_i64(v19, tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
+	tk_i64 v21_j19 = v20;
+	for (;;) {
+		if (!(v21_j19 >= (tk_i64)0)) {
+			goto end_0;
 		}
-	}
-	tk_u32 v82_x = v3_seq;
-	tk_u32 v83 = (tk_u32)(tk_shl_u32(v82_x, (tk_u64)0x5u) | tk_shr_u32(v82_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v83, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v84 = v3_seq;
-	tk_u16 v85 = tk_min_u16((tk_u16)v84, TK_AT_1(i0));
-	tk_u16 v86_v24 = (tk_u16)((tk_u16)((tk_u16)~v6_v16 | v85) & (tk_u16)0xfff5u);
-	tk_i64 v87 = tk_add_i64(i0, TK_PARAM(i64, 8));
-	TK_AT_5(i0) = (tk_u16)(TK_AT_5(i0) & (tk_u16)~TK_AT_1(v87));
-	tk_u32 v88_x = v3_seq;
-	tk_u32 v89 = (tk_u32)(tk_shl_u32(v88_x, (tk_u64)0x5u) | tk_shr_u32(v88_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v89, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v90 = v3_seq;
-	tk_i64 v91 = tk_rem_i64((tk_i64)((tk_i64)v90 & (tk_i64)7), (tk_i64)3);
-	if (TK_AT_6(i0).as_i64[(tk_u64)(0 + tk_mul_i64(v91, (tk_i64)8)) / 8] > (tk_i64)1) {
-		tk_u32 v92_x = (tk_u32)TK_PARAM(i64, 24);
-		tk_i64 v93_k = TK_AT_3(i0).as_i64[1];
-		tk_u32 v94 = (tk_u32)(tk_shl_u32(v92_x, (tk_u64)((tk_u64)v93_k & (tk_u64)0x1fu)) | tk_shr_u32(v92_x, (tk_u64)((tk_u64)tk_neg_i64(v93_k) & (tk_u64)0x1fu)));
-		tk_i64 v95 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
-		if ((tk_u64)v95 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(12); return; }
-		tk_u32 v96_x = (tk_u32)TK_AT_0(v95);
-		tk_u32 v97 = (tk_u32)((tk_u32)((tk_u32)(tk_shl_u32(v96_x, (tk_u64)0x18u) | tk_shl_u32((tk_u32)(v96_x & (tk_u32)0xff00u), (tk_u64)0x8u)) | (tk_u32)(tk_shr_u32(v96_x, (tk_u64)0x8u) & (tk_u32)0xff00u)) | tk_shr_u32(v96_x, (tk_u64)0x18u));
-		tk_i64 v98 = (tk_i64)v94;
-		tk_i64 v99 = (tk_i64)v97;
-		v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x3u);
-		v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v98);
-		v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v99);
-	} else {
-		if (!((tk_i32)(TK_AT_2(i0) ^ 3) == 0)) {
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x2u);
-			v2_h = tk_mul_u64(v2_h, (tk_u64)0x1fu);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x50c33d4efe7a67e4u);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x8000000000000000u);
-			v2_h = tk_mul_u64(v2_h, (tk_u64)0x1fu);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0x2u);
-			v2_h = tk_mul_u64(v2_h, (tk_u64)0x1fu);
-			v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0xfffffffffffffffeu);
+		if (!(v21_j19 > tk_add_i64(i0, (tk_i64)-4))) {
+			goto end_0;
 		}
+		if ((tk_u64)v21_j19 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(7); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_7(1)) { TK_FAULT(8); return; }
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v21_j19, i1));
+		v21_j19 = tk_add_i64(v21_j19, (tk_i64)-1);
+	} end_0:;
+	TK_AT_6(i0, i1) = tk_add_u64(TK_AT_6(i0, i1), (tk_u64)0x4u);
+	tk_i64 v22 = tk_mul_i64(tk_add_i64(i0, TK_PARAM(i64, 16)), (tk_i64)2);
+	tk_i64 v23 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+	tk_u8 v24_v21 = tk_div_u8((tk_u8)(TK_AT_4(v22, v23).as_u8[16] | TK_PARAM(u8, 56)), (tk_u8)0x3u);
+	tk_f64 v25_v14 = (v3_v14 - 0x1p+00);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v24_v21);
+	tk_f64 v26 = 0x0p+00;
+	if (!(v25_v14 == v25_v14)) {
+		v26 = 0x1.34ap+10;
+	} else {
+		v26 = v25_v14;
 	}
-	tk_bool v100_ok = ((tk_u16)0x7u > v6_v16);
-	if (!v100_ok) {
-		if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(13); return; }
-		tk_i64 v101 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_PARAM(i64, 0));
-		if ((tk_u64)v101 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(14); return; }
-		v100_ok = (TK_AT_3(v101).as_i64[0] > (tk_i64)1);
-	}
-	tk_bool v102 = (tk_bool)(v100_ok | ((tk_i64)((tk_i64)v86_v24 & (tk_i64)1) == (tk_i64)1));
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v86_v24);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)0xffffffffffffffffu);
-	tk_i64 v103 = (v102 ? (tk_i64)1 : (tk_i64)2);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v103);
-	tk_u32 v104_x = v3_seq;
-	tk_u32 v105 = (tk_u32)(tk_shl_u32(v104_x, (tk_u64)0x5u) | tk_shr_u32(v104_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v105, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v106 = v3_seq;
-	tk_i64 v107 = tk_add_i64(tk_add_i64((tk_i64)((tk_i64)tk_rem_i32((tk_i32)v106, 3) & (tk_i64)7), TK_PARAM(i64, 16)), (tk_i64)-1);
-	if ((tk_u64)v107 >= (tk_u64)(tk_i64)16) { TK_FAULT(15); return; }
-	v2_h = tk_add_u64(v2_h, (tk_u64)TK_NAME(table_0)[v107]);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v4_v15);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v6_v16);
-	v2_h = tk_add_u64(tk_mul_u64(v2_h, (tk_u64)0x1fu), (tk_u64)v7_v17);
-	tk_u32 v108_x = v3_seq;
-	tk_u32 v109 = (tk_u32)(tk_shl_u32(v108_x, (tk_u64)0x5u) | tk_shr_u32(v108_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v109, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v110 = v3_seq;
-	tk_u32 v111_x = v3_seq;
-	tk_u32 v112 = (tk_u32)(tk_shl_u32(v111_x, (tk_u64)0x5u) | tk_shr_u32(v111_x, (tk_u64)0x1bu));
-	v3_seq = tk_add_u32(tk_mul_u32(v112, (tk_u32)0x9u), (tk_u32)0x1u);
-	tk_u32 v113 = v3_seq;
-	tk_u16 v114 = tk_max_u16((tk_u16)v110, (tk_u16)tk_shl_i64((tk_i64)v113, (tk_u64)0x3fu));
-	TK_AT_5(i0) = v114;
-	TK_AT_6(i0).as_i64[0] = TK_AT_3(i0).as_i64[0];
-	TK_AT_6(i0).as_i64[1] = TK_AT_3(i0).as_i64[1];
-	TK_AT_6(i0).as_i64[2] = TK_AT_3(i0).as_i64[2];
-	TK_AT_4(i0) = tk_add_u64(v2_h, (tk_u64)v3_seq);
-	tk_u16 v115 = (tk_u16)(TK_AT_1(i0) | (tk_u16)0x1u);
-	if (!(v115 != (tk_u16)0x0u)) { TK_FAULT(16); return; }
-	tk_u16 v116 = tk_rem_u16(TK_AT_5(i0), v115);
-	tk_i32 v117 = tk_sub_i32(v7_v17, v7_v17);
-	tk_i32 v118 = v7_v17;
-	tk_u16 v119_result = v116;
-	tk_i32 v120_result = v117;
-	tk_i32 v121_result = v118;
-	*r0 = v119_result;
-	*r1 = v120_result;
-	*r2 = v121_result;
+	tk_f64 v27 = v26;
+	tk_u64 v28 = tk_bits_f64(v27);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v28);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v5_v15);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v6_v16);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v8_v17);
+	tk_i64 v29 = tk_shr_i64(i0, (tk_u64)0x1u);
+	if ((tk_u64)v29 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(9); return; }
+	if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(10); return; }
+	tk_u64 v30 = tk_min_u64(tk_shl_u64(v8_v17, (tk_u32)v8_v17), tk_add_u64(TK_AT_3(v29, i1), v8_v17));
+	TK_AT_6(i0, i1) = (tk_u64)(v30 & (tk_u64)(tk_u8)v8_v17);
+	TK_AT_5((tk_i64)0, i0, i1) = tk_add_u64(v1_h, (tk_u64)v0);
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
-	tk_view views[7];
+	tk_view views[8];
 	TK_COPY_VIEW(0, 8);
-	TK_COPY_VIEW(1, 2);
-	TK_COPY_VIEW(2, 4);
-	TK_COPY_VIEW(3, 24);
-	TK_COPY_VIEW(4, 8);
-	TK_COPY_VIEW(5, 2);
-	TK_COPY_VIEW(6, 24);
-	TK_COPY_SCALARS(40);
+	TK_COPY_VIEW(1, 1);
+	TK_COPY_VIEW(2, 1);
+	TK_COPY_VIEW(3, 8);
+	TK_COPY_VIEW(4, 24);
+	TK_COPY_VIEW(5, 8);
+	TK_COPY_VIEW(6, 8);
+	TK_COPY_VIEW(7, 8);
+	TK_COPY_SCALARS(64);
 	tk_i64 fault = 0;
-	tk_u16 total0 = (tk_u16)0x0u;
-	tk_i32 total1 = (tk_i32)-2147483648;
-	tk_i32 total2 = 0;
-	tk_i64 x = lo0, hi = hi0;
-	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
-	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
-		tk_u16 r0;
-		tk_i32 r1;
-		tk_i32 r2;
-		TK_NAME(point)(views, scalars, &fault, i0, &r0, &r1, &r2);
-		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-		total0 = tk_add_u16(total0, r0);
-		total1 = tk_max_i32(total1, r1);
-		total2 = tk_add_i32(total2, r2);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
 	}
-	x = hi;
-	*out++ = (tk_u16)total0;
-	*out++ = (tk_u32)total1;
-	*out++ = (tk_u32)total2;
 }
 #undef TK_AT_0
 #undef TK_LEN_0
@@ -1664,177 +2166,440 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_5
 #undef TK_AT_6
 #undef TK_LEN_6
+#undef TK_AT_7
+#undef TK_LEN_7
 #undef TK_NAME
 
-/* random2 */
-#define TK_NAME(x) k6_##x
+/* random622 */
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
-	tk_i64 t1 = TK_PARAM(i64, 24);
-	tk_i64 t2 = tk_neg_i64(t1);
-	tk_i64 t3 = TK_ORIGIN(0, 4);
-	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
-	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
-	tk_i64 t6 = tk_mul_i64(t2, (tk_i64)4);
-	tk_i64 t7 = TK_PARAM(i64, 0);
-	tk_bool t8 = !(t7 != (tk_i64)0);
-	tk_u64 t9 = (tk_u64)frame->views[1].len[0];
-	tk_u64 t10 = (tk_u64)frame->views[1].len[1];
-	tk_u64 t11 = (tk_u64)frame->views[1].len[2];
-	tk_u64 t12 = (tk_u64)(t11 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t13 = TK_ORIGIN(1, 8);
-	tk_i64 t14 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t15 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t1 = TK_ORIGIN(0, 2);
+	tk_i64 t2 = TK_PARAM(i64, 8);
+	tk_i64 t3 = TK_ORIGIN(1, 4);
+	tk_i64 t4 = tk_add_i64(tk_mul_i64(tk_mul_i64(t2, (tk_i64)2), (tk_i64)4), t3);
+	tk_i64 t5 = tk_add_i64(tk_mul_i64(t2, (tk_i64)4), TK_ORIGIN(2, 4));
+	tk_i64 t6 = TK_PARAM(i64, 0);
+	tk_bool t7 = !(t6 != (tk_i64)0);
+	tk_u64 t8 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t10 = TK_ORIGIN(3, 4);
+	tk_i64 t11 = tk_add_i64(t6, (tk_i64)-1);
+	tk_u64 t12 = (tk_u64)frame->views[8].len[0];
+	tk_i64 t13 = TK_ORIGIN(8, 4);
+	tk_u64 t14 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t15 = tk_add_i64(tk_mul_i64(t6, (tk_i64)4), t13);
+	tk_u64 t16 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t17 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t18 = TK_ORIGIN(6, 2);
+	tk_i64 t19 = TK_ORIGIN(7, 8);
+	tk_i64 t20 = TK_ORIGIN(5, 4);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f32, total0);
+		vi32 total1 = TK_SPLAT(i32, (tk_i16)0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t21 = tk_add_i64(tk_add_i64(t6, start), (tk_i64)-2);
+			tk_i64 t22 = TK_CUT((t6 ? tk_rem_i64(t21, t6) : 0), tk_same_quotient_i64(t21, 1, t6));
+			tk_i64 t23 = tk_mul_i64(tk_sub_i64(t22, start), (tk_i64)2);
+			tk_u64 t24 = (tk_u64)tk_add_i64(tk_add_i64(t23, tk_mul_i64(start, (tk_i64)2)), (tk_i64)1);
+			tk_bool t25 = TK_CUT((t24 >= t8), tk_same_less((tk_u64)(t24 ^ (tk_u64)0x8000000000000000u), 2, t9));
+			tk_i64 t26 = tk_add_i64(tk_mul_i64(t23, (tk_i64)4), t10);
+			tk_i64 t27 = TK_CUT((t6 ? tk_rem_i64(start, t6) : 0), tk_same_quotient_i64(start, 1, t6));
+			tk_i64 t28 = tk_sub_i64(t27, start);
+			tk_i64 t29 = tk_add_i64(t6, tk_mul_i64(start, (tk_i64)-1));
+			tk_bool t30 = TK_CUT((t29 >= (tk_i64)0), tk_same_less(t29, -1, (tk_i64)0));
+			tk_bool t31 = TK_CUT((t29 < t6), tk_same_less(t29, -1, t6));
+			tk_bool t32 = (tk_bool)(t30 & t31);
+			tk_u64 t33 = (tk_u64)t29;
+			tk_bool t34 = TK_CUT((t33 >= t12), tk_same_less((tk_u64)(t33 ^ (tk_u64)0x8000000000000000u), -1, t14));
+			tk_i64 t35 = TK_HEAD(tk_add_i64(t20, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t35 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f32, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vu32 t36 = TK_RAMP(i32, x, (tk_i64)1);
+					tk_i64 t37 = tk_mul_i64(x, (tk_i64)2);
+					tk_i64 t38 = tk_add_i64(t1, t37);
+					vi32 t39 = TK_LOAD(i32, i16, t38, m);
+					tk_i64 t40 = tk_mul_i64(x, (tk_i64)8);
+					vf32 t41 = TK_LOAD_SPACED(f32, f32, tk_add_i64(t4, t40), 2, 1, 0, m);
+					tk_i64 t42 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t43 = TK_LOAD(f32, f32, tk_add_i64(t5, t42), m);
+					if (TK_RARELY(t7)) TK_FAIL(0);
+					if (TK_RARELY(t25)) TK_FAIL(1);
+					vu32 t44 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t26, t40), 2, 1, 0, m);
+					vi64 t45 = TK_RAMP(i64, tk_add_i64(t28, x), (tk_i64)1) - TK_CONVERT(i64, u32, (t36 / TK_SPLAT(u32, (tk_u32)0x3u)));
+					vmask t46 = TK_AND(TK_COMPARE(i64, gt, t45, TK_SPLAT(i64, (tk_i64)0)), TK_COMPARE(i64, lt, t45, TK_SPLAT(i64, t11)));
+					vmask t47 = TK_AND(m, t46);
+					if (TK_RARELY(TK_ANY(TK_AND(t47, TK_COMPARE(u64, ge, t45, TK_SPLAT(u64, t12)))))) TK_FAIL(2);
+					vu32 t48 = TK_GATHER(u32, u32, t13, i64, t45, 4, t47);
+					vu64 t49 = TK_CONVERT(u64, u32, (t48 * TK_SPLAT(u32, (tk_u32)0x3u))) + TK_RAMP(i64, tk_mul_i64(x, (tk_i64)100), (tk_i64)100);
+					TK_SCATTER(u32, u32, t13, i64, t45, 4, TK_CONVERT(u32, u64, t49), t47);
+					vu32 t50 = TK_SPLAT(u32, (tk_u32)0x0u);
+					if (t32) {
+						if (TK_RARELY(t34)) TK_FAIL(3);
+						vu32 t51 = TK_LOAD_STRIDED(u32, u32, tk_add_i64(t15, tk_mul_i64(x, (tk_i64)-4)), (tk_i64)-4, m);
+						t50 = (t51 + TK_SPLAT(u32, (tk_u32)0x1fu));
+					}
+					vu32 t52 = (((t32 ? t50 : TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t39) * TK_SPLAT(u32, (tk_u32)0x1fu);
+					vu32 t53 = t52 + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t41, t41), t41, TK_SPLAT(f32, 0x1.34ap+10f));
+					vu32 t54 = (t53 * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t43, t43), t43, TK_SPLAT(f32, 0x1.34ap+10f));
+					vi32 t55 = TK_SIGNED(i32, ((t39 + TK_SPLAT(i32, (tk_i32)-1)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+					vi32 t56 = TK_SELECT(i32, TK_COMPARE(i32, eq, t39, TK_SPLAT(i32, 0)), t55, t39);
+					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t56, TK_SPLAT(i32, 0)))))) TK_FAIL(4);
+					vi64 t57 = TK_SIGNED(i64, TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)3), (tk_i64)1), (tk_i64)3), /, TK_SPLAT(i64, (tk_i64)4));
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t57, TK_SPLAT(u64, t16)))))) TK_FAIL(5);
+					vu32 t58 = (((t36 << (tk_u32)0x5u) | (t36 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
+					vi64 t59 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), >>, TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(i64, (tk_i64)2);
+					vi64 t60 = t59 + TK_SPLAT(i64, (tk_i64)1);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t60, TK_SPLAT(u64, t17)))))) TK_FAIL(6);
+					vf32 t61 = TK_GATHER(f32, f32, t3, i64, t60, 4, m);
+					vmask t62 = TK_AND(TK_COMPARE(f32, ge, t61, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t61, TK_SPLAT(f32, 0x1p+32f)));
+					vu32 t63 = TK_SELECT(u32, TK_COMPARE(f32, ge, t61, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t62, t61, TK_SPLAT(f32, 0x0p+00f))));
+					vi32 t64 = TK_LOAD(i32, i16, tk_add_i64(t38, (tk_i64)2), m);
+					vf32 t65 = TK_CONVERT(f32, i32, TK_SELECT(i32, TK_COMPARE(i32, eq, t56, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t56));
+					vf32 t66 = TK_CONVERT(f32, i32, t64) / t65;
+					vmask t67 = TK_AND(TK_COMPARE(f32, ge, t66, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t66, TK_SPLAT(f32, 0x1p+31f)));
+					vi32 t68 = TK_SELECT(i32, TK_COMPARE(f32, ge, t66, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t67, t66, TK_SPLAT(f32, 0x0p+00f))));
+					vi32 t69 = TK_SELECT(i32, TK_COMPARE(f32, lt, t66, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t68);
+					vi32 t70 = TK_GATHER_LANES(i32, i16, t1, i64, t57, 2, m);
+					vi32 t71 = (t70 & TK_SIGNED(i32, ((~t39) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
+					vi32 t72 = TK_SIGNED(i32, (t69 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SIGNED(i32, t71, >>, TK_SPLAT(u32, (tk_u32)0x10u));
+					vi32 t73 = TK_SIGNED(i32, (t58 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) ^ TK_SPLAT(i32, 3);
+					vi32 t74 = TK_SIGNED(i32, (t73 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) << TK_CONVERT(u32, i64, (TK_CONVERT(i64, u32, t63) & TK_SPLAT(i64, (tk_i64)15)));
+					vi32 t75 = TK_SIGNED(i32, (t72 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SIGNED(i32, (t74 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+					TK_STORE(i32, i16, tk_add_i64(t18, t37), TK_SIGNED(i32, (t75 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), m);
+					tk_i64 t76 = tk_add_i64(t19, t40);
+					vf32 t77 = TK_LOAD_SPACED(f32, f32, t76, 2, 0, 1, m);
+					vf32 t78 = TK_LOAD_SPACED(f32, f32, t76, 2, 1, 1, m);
+					TK_STORE_SPACED(f32, f32, t76, 2, 0, t77, m);
+					TK_STORE_SPACED(f32, f32, t76, 2, 1, t78, m);
+					TK_STREAM(u32, u32, tk_add_i64(t20, t42), (((t54 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t44) + t58), m);
+					TK_SUM(f32, total0, TK_SELECT(f32, m, (0x1.8p+01f + t41), TK_SPLAT(f32, 0x0p+00f)), n);
+					total1 += TK_SELECT(i32, m, TK_SPLAT(i32, 3), TK_SPLAT(i32, 0));
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f32(TK_SUM_END(f32, total0));
+		*out++ = (tk_u16)TK_ACROSS(i32, TK_ADD, total1);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 2, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 4, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 4, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0) TK_ELEM(5, 4, (i0))
+#define TK_LEN_5(axis) views[5].len[axis]
+#define TK_AT_6(i0) TK_ELEM(6, 2, (i0))
+#define TK_LEN_6(axis) views[6].len[axis]
+#define TK_AT_7(i0) TK_ELEM(7, 8, (i0))
+#define TK_LEN_7(axis) views[7].len[axis]
+#define TK_AT_8(i0) TK_ELEM(8, 4, (i0))
+#define TK_LEN_8(axis) views[8].len[axis]
+typedef tk_i16 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_u32 TK_NAME(elem_3);
+typedef tk_f32 TK_NAME(elem_4);
+typedef tk_u32 TK_NAME(elem_5);
+typedef tk_i16 TK_NAME(elem_6);
+typedef union {
+	tk_u32 whole[2];
+	tk_f32 as_f32[2];
+} TK_NAME(elem_7);
+typedef tk_u32 TK_NAME(elem_8);
+typedef tk_f32 TK_NAME(result_0);
+typedef tk_i16 TK_NAME(result_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u32 v1_h = (tk_u32)0x1u;
+	tk_i16 v2_v26 = TK_AT_0(i0);
+	tk_i64 v3 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, TK_PARAM(i64, 8)), (tk_i64)2), (tk_i64)1);
+	tk_f32 v4_v27 = TK_AT_1(v3);
+	tk_i64 v5 = tk_add_i64(i0, TK_PARAM(i64, 8));
+	tk_f32 v6_v28 = TK_AT_2(v5);
+	if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(0); return; }
+	tk_i64 v7 = tk_add_i64(tk_mul_i64(tk_rem_i64(tk_add_i64(tk_add_i64(i0, TK_PARAM(i64, 0)), (tk_i64)-2), TK_PARAM(i64, 0)), (tk_i64)2), (tk_i64)1);
+	if ((tk_u64)v7 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+	tk_u32 v8_v29 = TK_AT_3(v7);
+	tk_i64 v9_j31 = tk_sub_i64(tk_rem_i64(i0, TK_PARAM(i64, 0)), (tk_i64)tk_div_u32((tk_u32)i0, (tk_u32)0x3u));
+	tk_bool v10 = (tk_bool)(((tk_i64)0 < v9_j31) & (v9_j31 < tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1)));
+	if (v10) {
+		if ((tk_u64)v9_j31 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(2); return; }
+		TK_AT_8(v9_j31) = tk_add_u32(tk_mul_u32(TK_AT_8(v9_j31), (tk_u32)0x3u), (tk_u32)tk_add_i64(i0, tk_mul_i64(i0, (tk_i64)99)));
+	}
+	tk_i64 v11_j32 = tk_sub_i64(TK_PARAM(i64, 0), i0);
+	tk_bool v12 = (tk_bool)((v11_j32 >= (tk_i64)0) & (v11_j32 < TK_PARAM(i64, 0)));
+	if (v12) {
+		if ((tk_u64)v11_j32 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(3); return; }
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), TK_AT_8(v11_j32));
+	}
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v2_v26);
+	tk_f32 v13 = 0x0p+00f;
+	if (!(v4_v27 == v4_v27)) {
+		v13 = 0x1.34ap+10f;
+	} else {
+		v13 = v4_v27;
+	}
+	tk_f32 v14 = v13;
+	tk_u32 v15 = tk_bits_f32(v14);
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v15);
+	tk_f32 v16 = 0x0p+00f;
+	if (!(v6_v28 == v6_v28)) {
+		v16 = 0x1.34ap+10f;
+	} else {
+		v16 = v6_v28;
+	}
+	tk_f32 v17 = v16;
+	tk_u32 v18 = tk_bits_f32(v17);
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v18);
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v8_v29);
+	tk_bool v19_cond = (v2_v26 == (tk_i16)0);
+	tk_i16 v20_x = (v19_cond ? tk_add_i16(v2_v26, (tk_i16)-1) : v2_v26);
+	if (!(v20_x != (tk_i16)0)) { TK_FAULT(4); return; }
+	tk_i64 v21 = tk_div_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)1), (tk_i64)4);
+	if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
+	tk_u32 v22 = (tk_u32)(tk_shl_u32(v0, (tk_u64)0x5u) | tk_shr_u32(v0, (tk_u64)0x1bu));
+	tk_u32 v23_seq = tk_add_u32(tk_mul_u32(v22, (tk_u32)0x9u), (tk_u32)0x1u);
+	tk_i64 v24 = tk_add_i64(tk_mul_i64(tk_shr_i64(i0, (tk_u64)0x1u), (tk_i64)2), (tk_i64)1);
+	if ((tk_u64)v24 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+	tk_i64 v25 = (tk_i64)((tk_i64)tk_u32_f32(TK_AT_1(v24)) & (tk_i64)15);
+	if (!(v25 >= (tk_i64)0)) { TK_FAULT(7); return; }
+	TK_AT_6(i0) = tk_add_i16(tk_add_i16(tk_div_i16(TK_AT_0(tk_add_i64(i0, (tk_i64)1)), v20_x), (tk_i16)(TK_AT_0(v21) & (tk_i16)~v2_v26)), tk_shl_i16((tk_i16)((tk_i16)v23_seq ^ (tk_i16)3), (tk_u64)v25));
+	TK_AT_7(i0).as_f32[0] = TK_AT_7(i0).as_f32[0];
+	TK_AT_7(i0).as_f32[1] = TK_AT_7(i0).as_f32[1];
+	TK_AT_5(i0) = tk_add_u32(v1_h, v23_seq);
+	tk_f32 v26 = (0x1.8p+01f + v4_v27);
+	tk_f32 v27_result = v26;
+	tk_i16 v28_result = (tk_i16)3;
+	*r0 = v27_result;
+	*r1 = v28_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[9];
+	TK_COPY_VIEW(0, 2);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 4);
+	TK_COPY_VIEW(4, 4);
+	TK_COPY_VIEW(5, 4);
+	TK_COPY_VIEW(6, 2);
+	TK_COPY_VIEW(7, 8);
+	TK_COPY_VIEW(8, 4);
+	TK_COPY_SCALARS(32);
+	tk_i64 fault = 0;
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		tk_f32 total0[TK_LANES] = {0};
+		tk_i16 total1 = (tk_i16)0;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+			tk_f32 r0;
+			tk_i16 r1;
+			TK_NAME(point)(views, scalars, &fault, i0, &r0, &r1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[i0 % TK_LANES] = (total0[i0 % TK_LANES] + r0);
+			total1 = tk_add_i16(total1, r1);
+		}
+		x = hi;
+		*out++ = tk_bits_f32(TK_FOLD(total0, TK_LANES));
+		*out++ = (tk_u16)total1;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_AT_5
+#undef TK_LEN_5
+#undef TK_AT_6
+#undef TK_LEN_6
+#undef TK_AT_7
+#undef TK_LEN_7
+#undef TK_AT_8
+#undef TK_LEN_8
+#undef TK_NAME
+
+/* random639 */
+#define TK_NAME(x) k8_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_bool t2 = !(t1 != (tk_i64)0);
+	tk_u64 t3 = (tk_u64)frame->views[0].len[0];
+	tk_i64 t4 = TK_PARAM(i64, 24);
+	tk_i64 t5 = tk_neg_i64(t4);
+	tk_u64 t6 = (tk_u64)frame->views[0].len[1];
+	tk_u64 t7 = (tk_u64)frame->views[0].len[2];
+	tk_u64 t8 = (tk_u64)(t7 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t9 = TK_ORIGIN(0, 4);
+	tk_i64 t10 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t11 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
+	tk_u64 t12 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t13 = (tk_u64)frame->views[1].len[1];
+	tk_u64 t14 = (tk_u64)frame->views[4].len[0];
+	tk_u64 t15 = (tk_u64)frame->views[4].len[1];
 	tk_i64 t16 = TK_PARAM(i64, 16);
-	tk_i64 t17 = TK_ORIGIN(2, 1);
-	tk_i64 t18 = frame->views[2].stride[0];
-	tk_i64 t19 = frame->views[2].stride[1];
-	tk_bool t20 = !(TK_PARAM(f32, 44) > 0x1p+00f);
-	tk_i64 t21 = TK_PARAM(i64, 8);
-	tk_i64 t22 = tk_add_i64(t21, (tk_i64)-1);
-	tk_u64 t23 = (tk_u64)frame->views[2].len[0];
-	tk_u64 t24 = (tk_u64)frame->views[2].len[1];
-	tk_bool t25 = !(t16 != (tk_i64)0);
-	tk_u64 t26 = (tk_u64)frame->views[2].len[2];
-	tk_u64 t27 = (tk_u64)(t26 ^ (tk_u64)0x8000000000000000u);
-	tk_bool t28 = t26 <= (tk_u64)0x0u;
-	tk_i64 t29 = TK_ORIGIN(4, 8);
-	tk_i64 t30 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)8);
-	tk_i64 t31 = tk_mul_i64(frame->views[4].stride[1], (tk_i64)8);
-	tk_u64 t32 = (tk_u64)frame->views[0].len[0];
-	tk_u64 t33 = (tk_u64)frame->views[0].len[2];
-	tk_u64 t34 = (tk_u64)(t33 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t35 = tk_add_i64(t7, (tk_i64)-1);
-	tk_u64 t36 = (tk_u64)frame->views[0].len[1];
-	tk_u64 t37 = (tk_u64)t7;
-	tk_i64 t38 = tk_mul_i64(t2, (tk_i64)8);
-	tk_bool t39 = (tk_u64)frame->views[3].len[0] <= (tk_u64)0x0u;
-	tk_u64 t40 = (tk_u64)frame->views[3].len[1];
-	tk_u64 t41 = (tk_u64)frame->views[3].len[2];
-	tk_u64 t42 = (tk_u64)frame->views[3].len[3];
-	tk_u64 t43 = (tk_u64)(t42 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t44 = TK_ORIGIN(3, 1);
-	tk_i64 t45 = frame->views[3].stride[1];
-	tk_i64 t46 = frame->views[3].stride[2];
-	tk_u64 t47 = (tk_u64)frame->views[5].len[0];
-	tk_u64 t48 = (tk_u64)frame->views[5].len[1];
-	tk_u64 t49 = (tk_u64)frame->views[5].len[2];
+	tk_i64 t17 = tk_add_i64(t5, t16);
+	tk_i64 t18 = tk_sub_i64(t5, t16);
+	tk_u64 t19 = (tk_u64)frame->views[4].len[2];
+	tk_u64 t20 = (tk_u64)(t19 ^ (tk_u64)0x8000000000000000u);
+	tk_bool t21 = !(t16 != (tk_i64)0);
+	tk_i64 t22 = TK_ORIGIN(4, 4);
+	tk_i64 t23 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)4);
+	tk_i64 t24 = tk_mul_i64(frame->views[4].stride[1], (tk_i64)4);
+	tk_u64 t25 = (tk_u64)frame->views[1].len[2];
+	tk_i64 t26 = TK_ORIGIN(1, 2);
+	tk_i64 t27 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)2);
+	tk_i64 t28 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)2);
+	tk_u32 t29 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648);
+	tk_i64 t30 = TK_ORIGIN(2, 2);
+	tk_u64 t31 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t32 = (tk_u64)frame->views[3].len[1];
+	tk_i64 t33 = tk_add_i64(t16, (tk_i64)-1);
+	tk_i64 t34 = (tk_i64)~t33;
+	tk_u64 t35 = (tk_u64)frame->views[3].len[2];
+	tk_i64 t36 = TK_ORIGIN(3, 4);
+	tk_i64 t37 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
+	tk_i64 t38 = tk_mul_i64(frame->views[3].stride[1], (tk_i64)4);
+	tk_i64 t39 = TK_PARAM(i64, 8);
+	tk_bool t40 = !(t39 != (tk_i64)0);
+	tk_u64 t41 = (tk_u64)(t15 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t42 = tk_add_i64(t24, (tk_i64)4);
+	tk_u32 t43 = TK_PARAM(u32, 40);
+	tk_i64 t44 = TK_ORIGIN(5, 4);
+	tk_i64 t45 = tk_mul_i64(frame->views[5].stride[0], (tk_i64)4);
+	tk_i64 t46 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)4);
+	tk_u64 t47 = (tk_u64)frame->views[6].len[0];
+	tk_u64 t48 = (tk_u64)frame->views[6].len[1];
+	tk_u64 t49 = (tk_u64)frame->views[6].len[2];
 	tk_u64 t50 = (tk_u64)(t49 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t51 = TK_ORIGIN(5, 8);
-	tk_i64 t52 = tk_mul_i64(frame->views[5].stride[0], (tk_i64)8);
-	tk_i64 t53 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)8);
-	tk_u64 t54 = (tk_u64)frame->views[6].len[0];
-	tk_u64 t55 = (tk_u64)frame->views[6].len[1];
-	tk_u64 t56 = (tk_u64)frame->views[6].len[2];
-	tk_u64 t57 = (tk_u64)(t56 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t58 = TK_ORIGIN(6, 8);
-	tk_i64 t59 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)8);
-	tk_i64 t60 = tk_mul_i64(frame->views[6].stride[1], (tk_i64)8);
+	tk_i64 t51 = TK_ORIGIN(6, 4);
+	tk_i64 t52 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)4);
+	tk_i64 t53 = tk_mul_i64(frame->views[6].stride[1], (tk_i64)4);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t61 = tk_add_i64(t3, tk_mul_i64(i0, t4));
-		tk_i64 t62 = tk_add_i64(t17, tk_mul_i64(i0, t18));
-		tk_i64 t63 = tk_add_i64(i0, t7);
-		tk_i64 t64 = t7 ? tk_rem_i64(tk_add_i64(t63, (tk_i64)-2), t7) : 0;
-		tk_bool t65 = (tk_u64)t64 >= t9;
-		tk_i64 t66 = tk_add_i64(t13, tk_mul_i64(t64, t14));
-		tk_i64 t67 = tk_add_i64(i0, t1);
-		tk_bool t68 = (tk_u64)t67 >= t23;
-		tk_i64 t69 = tk_add_i64(t17, tk_mul_i64(t67, t18));
-		tk_i64 t70 = tk_add_i64(t29, tk_mul_i64(i0, t30));
-		tk_i64 t71 = tk_rem_i64(i0, (tk_i64)2);
-		tk_bool t72 = (tk_u64)t71 >= t32;
-		tk_i64 t73 = tk_min_i64(tk_add_i64(i0, (tk_i64)2), t35);
-		tk_bool t74 = (tk_u64)t73 >= t32;
-		tk_i64 t75 = tk_add_i64(i0, (tk_i64)5);
-		tk_i64 t76 = (t75 < (tk_i64)0) ? tk_add_i64(t63, (tk_i64)5) : ((t75 >= t7) ? tk_sub_i64(t75, t7) : t75);
-		tk_bool t77 = (tk_u64)t76 >= t23;
-		tk_i64 t78 = tk_add_i64(t3, tk_mul_i64(t71, t4));
-		tk_i64 t79 = tk_add_i64(t3, tk_mul_i64(t73, t4));
-		tk_i64 t80 = tk_add_i64((tk_i64)tk_shr_i32(tk_shl_i32((tk_i32)tk_add_i64(i0, (tk_i64)-2), 24), 24), (tk_i64)6);
-		tk_u64 t81 = (tk_u64)t80;
-		tk_bool t82 = t81 < t37;
-		tk_bool t83 = t81 >= t9;
-		tk_i64 t84 = tk_add_i64(t13, tk_mul_i64(t80, t14));
-		tk_i64 t85 = tk_rem_i64(i0, (tk_i64)5);
-		tk_bool t86 = (tk_u64)t85 >= t40;
-		tk_i64 t87 = tk_add_i64(t44, tk_mul_i64(t85, t45));
-		tk_bool t88 = (tk_bool)((i0 > (tk_i64)0) & (i0 < t35));
-		tk_u64 t89 = (tk_u64)i0;
-		tk_bool t90 = t89 >= t9;
-		tk_i64 t91 = tk_add_i64(t13, tk_mul_i64(i0, t14));
-		tk_i64 t92 = tk_mul_i64(i0, (tk_i64)2);
-		tk_bool t93 = (tk_u64)t92 >= t47;
-		tk_i64 t94 = tk_add_i64(t51, tk_mul_i64(t92, t52));
-		tk_bool t95 = t89 >= t54;
-		tk_i64 t96 = tk_add_i64(t58, tk_mul_i64(i0, t59));
+		tk_i64 t54 = t1 ? tk_rem_i64(i0, t1) : 0;
+		tk_bool t55 = (tk_u64)t54 >= t3;
+		tk_i64 t56 = tk_add_i64(t9, tk_mul_i64(t54, t10));
+		tk_i64 t57 = (tk_i64)(i0 & (tk_i64)-2);
+		tk_bool t58 = (tk_u64)t57 >= t12;
+		tk_i64 t59 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t60 = t1 ? tk_rem_i64(t59, t1) : 0;
+		tk_bool t61 = (tk_u64)t60 >= t14;
+		tk_i64 t62 = tk_add_i64(t22, tk_mul_i64(t60, t23));
+		tk_i64 t63 = tk_add_i64(t26, tk_mul_i64(t57, t27));
+		tk_i64 t64 = tk_add_i64(t26, tk_mul_i64(i0, t27));
+		tk_i64 t65 = tk_add_i64(i0, t5);
+		tk_bool t66 = (tk_u64)t65 >= t31;
+		tk_i64 t67 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		tk_bool t68 = (tk_u64)t67 >= t3;
+		tk_i64 t69 = tk_add_i64(t9, tk_mul_i64(t67, t10));
+		tk_i64 t70 = tk_add_i64(t36, tk_mul_i64(t65, t37));
+		tk_u64 t71 = (tk_u64)i0;
+		tk_bool t72 = t71 >= t14;
+		tk_i64 t73 = tk_add_i64(t22, tk_mul_i64(i0, t23));
+		tk_bool t74 = t71 >= t3;
+		tk_i64 t75 = t1 ? tk_rem_i64(tk_add_i64(tk_add_i64(i0, t1), (tk_i64)-2), t1) : 0;
+		tk_bool t76 = (tk_u64)t75 >= t3;
+		tk_i64 t77 = tk_add_i64(t9, tk_mul_i64(t75, t10));
+		tk_i64 t78 = tk_add_i64(t9, tk_mul_i64(i0, t10));
+		tk_i64 t79 = tk_add_i64(t44, tk_mul_i64(i0, t45));
+		tk_i64 t80 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+		tk_bool t81 = (tk_u64)t80 >= t47;
+		tk_bool t82 = (tk_u64)t59 >= t14;
+		tk_i64 t83 = tk_add_i64(t51, tk_mul_i64(t80, t52));
+		tk_i64 t84 = tk_add_i64(t22, tk_mul_i64(t59, t23));
 		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
-			tk_i64 t97 = tk_mul_i64(i1, t5);
-			tk_i64 t98 = tk_add_i64(t6, tk_add_i64(t61, t97));
-			tk_i64 t99 = t7 ? tk_rem_i64(i1, t7) : 0;
-			tk_bool t100 = (tk_u64)t99 >= t9;
-			tk_i64 t101 = (tk_i64)(i1 & (tk_i64)-2);
-			tk_bool t102 = (tk_u64)t101 >= t10;
-			tk_i64 t103 = tk_mul_i64(t101, t15);
-			tk_i64 t104 = tk_add_i64(tk_add_i64(t13, tk_mul_i64(t99, t14)), t103);
-			tk_i64 t105 = tk_add_i64(t16, tk_add_i64(t62, tk_mul_i64(i1, t19)));
-			tk_i64 t106 = tk_neg_i64(tk_sub_i64(i1, t21));
-			tk_bool t107 = (tk_bool)((t106 > (tk_i64)0) & (t106 < t22));
-			tk_bool t108 = (tk_u64)t106 >= t10;
-			tk_i64 t109 = tk_add_i64(t66, tk_mul_i64(t106, t15));
-			tk_i64 t110 = tk_add_i64(i1, t2);
-			tk_bool t111 = (tk_u64)t110 >= t24;
-			tk_i64 t112 = tk_mul_i64(t110, t19);
-			tk_i64 t113 = tk_add_i64(t69, t112);
-			tk_i64 t114 = tk_shr_i64(i1, (tk_u64)0x1u);
-			tk_bool t115 = (tk_u64)t114 >= t24;
-			tk_i64 t116 = tk_add_i64(t69, tk_mul_i64(t114, t19));
-			tk_i64 t117 = tk_add_i64(t70, tk_mul_i64(i1, t31));
-			tk_i64 t118 = tk_add_i64(i1, (tk_i64)1);
-			tk_bool t119 = (tk_u64)t118 >= t36;
-			tk_i64 t120 = tk_add_i64(t78, t97);
-			tk_i64 t121 = tk_add_i64(t79, tk_mul_i64(t118, t5));
-			tk_i64 t122 = tk_add_i64(t38, tk_add_i64(t84, t103));
-			tk_i64 t123 = (tk_i64)(i1 | (tk_i64)1);
-			tk_i64 t124 = (t123 < i1) ? t123 : tk_add_i64(i1, (tk_i64)6);
-			tk_bool t125 = (tk_bool)((t124 > (tk_i64)0) & (t124 < t22));
-			tk_bool t126 = (tk_u64)t124 >= t41;
-			tk_i64 t127 = tk_add_i64(t87, tk_mul_i64(t124, t46));
-			tk_u64 t128 = (tk_u64)i1;
-			tk_bool t129 = t128 >= t10;
-			tk_i64 t130 = tk_add_i64(t38, tk_add_i64(t91, tk_mul_i64(i1, t15)));
-			tk_i64 t131 = tk_add_i64(t62, t112);
-			tk_i64 t132 = tk_mul_i64(i1, (tk_i64)2);
-			tk_bool t133 = (tk_u64)t132 >= t48;
-			tk_i64 t134 = tk_add_i64(t94, tk_mul_i64(t132, t53));
-			tk_bool t135 = t128 >= t55;
-			tk_i64 t136 = tk_add_i64(t96, tk_mul_i64(i1, t60));
+			tk_i64 t85 = tk_add_i64(i1, t5);
+			tk_bool t86 = (tk_u64)t85 >= t6;
+			tk_i64 t87 = tk_add_i64(t56, tk_mul_i64(t85, t11));
+			tk_i64 t88 = tk_add_i64(i1, (tk_i64)1);
+			tk_bool t89 = (tk_u64)t88 >= t13;
+			tk_u64 t90 = (tk_u64)i1;
+			tk_bool t91 = t90 >= t15;
+			tk_i64 t92 = tk_mul_i64(i1, t24);
+			tk_i64 t93 = tk_add_i64(t62, t92);
+			tk_i64 t94 = tk_add_i64(t63, tk_mul_i64(t88, t28));
+			tk_i64 t95 = tk_add_i64(t64, tk_mul_i64(i1, t28));
+			tk_bool t96 = t90 >= t32;
+			tk_i64 t97 = tk_add_i64(i1, t4);
+			tk_u64 t98 = (tk_u64)t97;
+			tk_bool t99 = t98 >= t6;
+			tk_i64 t100 = tk_add_i64(t69, tk_mul_i64(t97, t11));
+			tk_i64 t101 = tk_add_i64(t70, tk_mul_i64(i1, t38));
+			tk_bool t102 = t90 >= t6;
+			tk_i64 t103 = tk_add_i64(i1, (tk_i64)2);
+			tk_bool t104 = (tk_u64)t103 >= t6;
+			tk_i64 t105 = tk_add_i64(t77, tk_mul_i64(t103, t11));
+			tk_i64 t106 = tk_add_i64(t78, tk_mul_i64(i1, t11));
+			tk_i64 t107 = tk_add_i64(t79, tk_mul_i64(i1, t46));
+			tk_i64 t108 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+			tk_bool t109 = (tk_u64)t108 >= t48;
+			tk_bool t110 = t98 >= t13;
+			tk_i64 t111 = tk_add_i64(t64, tk_mul_i64(t97, t28));
+			tk_i64 t112 = tk_add_i64(t83, tk_mul_i64(t108, t53));
+			tk_i64 t113 = tk_add_i64(t84, t92);
 			tk_i64 x = lo2, hi = hi2;
 			do {
 				tk_i64 start = x, end = hi;
-				tk_u64 t137 = (tk_u64)start;
-				tk_u64 t138 = (tk_u64)(t137 ^ (tk_u64)0x8000000000000000u);
-				tk_bool t139 = TK_CUT((t137 >= t11), tk_same_less(t138, 1, t12));
-				tk_i64 t140 = tk_add_i64(tk_add_i64(t16, start), (tk_i64)-1);
-				tk_i64 t141 = TK_CUT((t16 ? tk_rem_i64(t140, t16) : 0), tk_same_quotient_i64(t140, 1, t16));
-				tk_i64 t142 = tk_sub_i64(t141, start);
-				tk_u64 t143 = (tk_u64)tk_add_i64(t142, start);
-				tk_bool t144 = TK_CUT((t143 >= t26), tk_same_less((tk_u64)(t143 ^ (tk_u64)0x8000000000000000u), 1, t27));
-				tk_i64 t145 = tk_add_i64(t142, t113);
-				tk_bool t146 = TK_CUT((t137 >= t33), tk_same_less(t138, 1, t34));
-				tk_bool t147 = TK_CUT((t137 >= t26), tk_same_less(t138, 1, t27));
-				tk_u64 t148 = (tk_u64)tk_add_i64(t2, start);
-				tk_bool t149 = TK_CUT((t148 >= t11), tk_same_less((tk_u64)(t148 ^ (tk_u64)0x8000000000000000u), 1, t12));
-				tk_u64 t150 = (tk_u64)tk_add_i64(start, (tk_i64)-1);
-				tk_bool t151 = TK_CUT((t150 >= t42), tk_same_less((tk_u64)(t150 ^ (tk_u64)0x8000000000000000u), 1, t43));
-				tk_u64 t152 = (tk_u64)tk_add_i64(start, (tk_i64)1);
-				tk_bool t153 = TK_CUT((t152 >= t26), tk_same_less((tk_u64)(t152 ^ (tk_u64)0x8000000000000000u), 1, t27));
-				tk_u64 t154 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)1);
-				tk_bool t155 = TK_CUT((t154 >= t49), tk_same_less((tk_u64)(t154 ^ (tk_u64)0x8000000000000000u), 2, t50));
-				tk_bool t156 = TK_CUT((t137 >= t56), tk_same_less(t138, 1, t57));
-				tk_i64 t157 = TK_HEAD(tk_add_i64(t117, tk_mul_i64(start, (tk_i64)8)), 8);
-				tk_i64 head = end - x >= 3 * TK_N ? t157 : 0;
+				tk_u64 t114 = (tk_u64)start;
+				tk_u64 t115 = (tk_u64)(t114 ^ (tk_u64)0x8000000000000000u);
+				tk_bool t116 = TK_CUT((t114 >= t7), tk_same_less(t115, 1, t8));
+				tk_i64 t117 = tk_add_i64(t5, start);
+				tk_bool t118 = TK_CUT((t117 < (tk_i64)0), tk_same_less(t117, 1, (tk_i64)0));
+				tk_bool t119 = TK_CUT((t117 >= t16), tk_same_less(t117, 1, t16));
+				tk_i64 t120 = t118 ? t17 : (t119 ? t18 : t5);
+				tk_u64 t121 = (tk_u64)tk_add_i64(t120, start);
+				tk_bool t122 = TK_CUT((t121 >= t19), tk_same_less((tk_u64)(t121 ^ (tk_u64)0x8000000000000000u), 1, t20));
+				tk_i64 t123 = tk_add_i64(tk_mul_i64(t120, (tk_i64)4), t93);
+				tk_i64 t124 = tk_add_i64(t4, start);
+				tk_bool t125 = TK_CUT((t124 >= (tk_i64)0), tk_same_less(t124, 1, (tk_i64)0));
+				tk_i64 t126 = TK_CUT((t125 ? t4 : tk_sub_i64((tk_i64)0, start)), (t125 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+				tk_i64 t127 = tk_add_i64(t126, start);
+				tk_bool t128 = TK_CUT((t127 <= t33), tk_same_less((tk_i64)~t127, -1, t34));
+				tk_i64 t129 = TK_CUT((t128 ? t126 : tk_sub_i64(t33, start)), (t128 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+				tk_u64 t130 = (tk_u64)tk_add_i64(t129, start);
+				tk_u64 t131 = (tk_u64)(t130 ^ (tk_u64)0x8000000000000000u);
+				tk_bool t132 = TK_CUT((t130 >= t7), tk_same_less(t131, 1, t8));
+				tk_i64 t133 = tk_mul_i64(t129, (tk_i64)4);
+				tk_i64 t134 = tk_add_i64(t133, t100);
+				tk_i64 t135 = TK_CUT((t39 ? tk_rem_i64(start, t39) : 0), tk_same_quotient_i64(start, 1, t39));
+				tk_i64 t136 = tk_sub_i64(t135, start);
+				tk_u64 t137 = (tk_u64)tk_add_i64(t136, start);
+				tk_bool t138 = TK_CUT((t137 >= t15), tk_same_less((tk_u64)(t137 ^ (tk_u64)0x8000000000000000u), 1, t41));
+				tk_bool t139 = TK_CUT((t130 >= t19), tk_same_less(t131, 1, t20));
+				tk_i64 t140 = tk_add_i64(tk_add_i64(tk_mul_i64(t136, t24), t73), t133);
+				tk_u64 t141 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)1);
+				tk_bool t142 = TK_CUT((t141 >= t49), tk_same_less((tk_u64)(t141 ^ (tk_u64)0x8000000000000000u), 2, t50));
+				tk_bool t143 = TK_CUT((t114 >= t19), tk_same_less(t115, 1, t20));
+				tk_i64 t144 = TK_HEAD(tk_add_i64(t107, tk_mul_i64(start, (tk_i64)4)), 4);
+				tk_i64 head = end - x >= 3 * TK_N ? t144 : 0;
 				for (int tail = 0; tail < 2; tail++) {
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
@@ -1842,132 +2607,205 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							continue;
 						}
 						const vmask m = TK_MASK(part);
-						vu32 t158 = TK_RAMP(i32, x, (tk_i64)1);
-						tk_i64 t159 = tk_mul_i64(x, (tk_i64)4);
-						vf32 t160 = TK_LOAD(f32, f32, tk_add_i64(t98, t159), m);
-						if (TK_RARELY(t8)) TK_FAIL(0);
-						if (TK_RARELY(t100)) TK_FAIL(1);
-						if (TK_RARELY(t102)) TK_FAIL(2);
-						if (TK_RARELY(t139)) TK_FAIL(3);
-						tk_i64 t161 = tk_mul_i64(x, (tk_i64)8);
-						vu64 t162 = TK_LOAD(u64, u64, tk_add_i64(t104, t161), m);
-						vi32 t163 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t105, tk_mul_i64(x, (tk_i64)-1)), (tk_i64)-1), (tk_i64)-1, m);
-						vmask t164 = TK_AND(TK_COMPARE(i32, gt, t163, t163), TK_FILL(t20));
-						vu64 t165 = TK_SPLAT(u64, (tk_u64)0x0u);
-						if (t107) {
-							if (TK_RARELY(t65)) TK_FAIL(4);
-							if (TK_RARELY(t108)) TK_FAIL(5);
-							vu64 t166 = TK_LOAD(u64, u64, tk_add_i64(t109, t161), m);
-							t165 = (t166 + TK_SPLAT(u64, (tk_u64)0x1fu));
+						vi64 t145 = TK_RAMP(i64, x, (tk_i64)1);
+						if (TK_RARELY(t2)) TK_FAIL(0);
+						if (TK_RARELY(t55)) TK_FAIL(1);
+						if (TK_RARELY(t86)) TK_FAIL(2);
+						vu64 t146 = TK_RAMP(i64, x, (tk_i64)1);
+						if (TK_RARELY(t116)) TK_FAIL(3);
+						tk_i64 t147 = tk_mul_i64(x, (tk_i64)4);
+						vu32 t148 = TK_LOAD(u32, u32, tk_add_i64(t87, t147), m);
+						if (TK_RARELY(t58)) TK_FAIL(4);
+						if (TK_RARELY(t89)) TK_FAIL(5);
+						if (TK_RARELY(t61)) TK_FAIL(6);
+						if (TK_RARELY(t91)) TK_FAIL(7);
+						if (TK_RARELY(t122)) TK_FAIL(8);
+						if (TK_RARELY(t21)) TK_FAIL(9);
+						vf32 t149 = TK_LOAD(f32, f32, tk_add_i64(t123, t147), m);
+						vmask t150 = TK_AND(TK_COMPARE(f32, ge, t149, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t149, TK_SPLAT(f32, 0x1p+63f)));
+						vi64 t151 = TK_SELECT(i64, TK_COMPARE(f32, ge, t149, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t150, t149, TK_SPLAT(f32, 0x0p+00f))));
+						vi64 t152 = TK_SELECT(i64, TK_COMPARE(f32, lt, t149, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t151);
+						vi64 t153 = TK_DIVIDE(i64, rem, (t152 & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t16));
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t153, TK_SPLAT(u64, t25)))))) TK_FAIL(10);
+						vi32 t154 = TK_GATHER_LANES(i32, i16, t94, i64, t153, 2, m);
+						tk_i64 t155 = tk_mul_i64(x, (tk_i64)2);
+						vi32 t156 = TK_LOAD(i32, i16, tk_add_i64(t95, t155), m);
+						vi32 t157 = t156 & TK_SPLAT(i32, 15);
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t157, TK_SPLAT(u32, t29)))))) TK_FAIL(11);
+						vi32 t158 = TK_GATHER_LANES(i32, i16, t30, i32, t157, 2, m);
+						if (TK_RARELY(t66)) TK_FAIL(12);
+						if (TK_RARELY(t96)) TK_FAIL(13);
+						if (TK_RARELY(t68)) TK_FAIL(14);
+						if (TK_RARELY(t99)) TK_FAIL(15);
+						if (TK_RARELY(t132)) TK_FAIL(16);
+						vu32 t159 = TK_LOAD(u32, u32, tk_add_i64(t134, t147), m);
+						vi64 t160 = TK_DIVIDE(i64, rem, (TK_CONVERT(i64, u32, t159) & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t16));
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t160, TK_SPLAT(u64, t35)))))) TK_FAIL(17);
+						vf32 t161 = TK_GATHER(f32, f32, t101, i64, t160, 4, m);
+						vu32 t162 = TK_SPLAT(u32, (tk_u32)0x1u);
+						vi32 t163 = t154;
+						vi32 t164 = t158;
+						tk_i64 t165 = (tk_i64)-2;
+						vmask t166 = m;
+						vmask t167 = TK_FILL(0);
+						vu32 t168 = TK_SPLAT(u32, (tk_u32)0x0u);
+						vi32 t169 = TK_SPLAT(i32, 0);
+						vi32 t170 = TK_SPLAT(i32, 0);
+						for (;;) {
+							vu32 t171 = t162;
+							vi32 t172 = t163;
+							vi32 t173 = t164;
+							tk_i64 t174 = t165;
+							vmask t175 = t166;
+							tk_bool t176 = t174 < t5;
+							vmask t177 = TK_FILL(0);
+							vu32 t178 = TK_SPLAT(u32, (tk_u32)0x0u);
+							vmask t179 = TK_FILL(0);
+							vu32 t180 = TK_SPLAT(u32, (tk_u32)0x0u);
+							vi32 t181 = TK_SPLAT(i32, 0);
+							tk_i64 t182 = (tk_i64)0;
+							if (t176) {
+								vu32 t183 = ((t171 + TK_SPLAT(u32, (tk_u32)t174)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x4u);
+								if (TK_RARELY(t72)) TK_FAIL(18);
+								if (TK_RARELY(t40)) TK_FAIL(19);
+								if (TK_RARELY(t138)) TK_FAIL(20);
+								if (TK_RARELY(t139)) TK_FAIL(21);
+								vf32 t184 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(t140, tk_mul_i64(x, t42)), t42, t175);
+								vmask t185 = TK_AND(TK_COMPARE(f32, ge, t184, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t184, TK_SPLAT(f32, 0x1p+32f)));
+								vu32 t186 = TK_SELECT(u32, TK_COMPARE(f32, ge, t184, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t185, t184, TK_SPLAT(f32, 0x0p+00f))));
+								vmask t187 = TK_COMPARE(u32, le, t186, TK_SPLAT(u32, (tk_u32)0xffu));
+								vi32 t188 = TK_SIGNED(i32, (TK_SIGNED(i32, t173, /, TK_SPLAT(i32, (tk_i32)-32768)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+								vmask t189 = TK_AND_NOT(t175, t187);
+								vmask t190 = TK_FILL(0);
+								vu32 t191 = TK_SPLAT(u32, (tk_u32)0x0u);
+								vmask t192 = TK_FILL(0);
+								vu32 t193 = TK_SPLAT(u32, (tk_u32)0x0u);
+								vi32 t194 = TK_SPLAT(i32, 0);
+								if (TK_ANY(t189)) {
+									vu32 t195 = (t183 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x1u);
+									vmask t196 = TK_AND_NOT(t189, t187);
+									vmask t197 = TK_FILL(0);
+									vu32 t198 = TK_SPLAT(u32, (tk_u32)0x0u);
+									vmask t199 = TK_FILL(0);
+									vu32 t200 = TK_SPLAT(u32, (tk_u32)0x0u);
+									vi32 t201 = TK_SPLAT(i32, 0);
+									if (TK_ANY(t196)) {
+										vu32 t202 = ((t195 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0xfffffff8u)) + TK_SPLAT(u32, (tk_u32)0x2u);
+										vmask t203 = TK_AND_NOT(t196, t187);
+										vmask t204 = TK_FILL(0);
+										vmask t205 = TK_FILL(0);
+										vu32 t206 = TK_SPLAT(u32, (tk_u32)0x0u);
+										if (TK_ANY(t203)) {
+											if (TK_RARELY(t74)) TK_FAIL(22);
+											if (TK_RARELY(t102)) TK_FAIL(23);
+											vmask t207 = TK_AND(t203, TK_COMPARE(u64, ge, TK_SIGNED(i64, t145, /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t7)));
+											if (TK_RARELY(TK_ANY(t207))) TK_FAIL(24);
+											if (TK_RARELY(t76)) TK_FAIL(25);
+											if (TK_RARELY(t104)) TK_FAIL(26);
+											vu32 t208 = TK_LOAD(u32, u32, tk_add_i64(t105, t147), t203);
+											vu32 t209 = TK_SELECT(u32, TK_COMPARE(u32, eq, t208, TK_SPLAT(u32, (tk_u32)0x0u)), (t208 + TK_SPLAT(u32, (tk_u32)0xffffffffu)), t208);
+											if (TK_RARELY(TK_ANY(TK_AND_NOT(t203, TK_COMPARE(u32, ne, t209, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(27);
+											tk_bool t210 = (tk_u64)x < (tk_u64)0x4000000000000000u;
+											vu32 t211 = TK_SPLAT(u32, (tk_u32)0x0u);
+											if (!TK_RARELY(!t210)) {
+												vu32 t212 = TK_LOAD_REPEATED(u32, u32, t106, x, 2, t203);
+												t211 = t212;
+											}
+											if (TK_RARELY(!t210)) {
+												vu32 t213 = TK_SPLAT(u32, (tk_u32)0x0u);
+												TK_EACH(t203) {
+													tk_i64 t214 = lane;
+													t213[lane] = *(const tk_u32 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t214), (tk_i64)2), (tk_i64)4), t106);
+												}
+												t211 = t213;
+											}
+											vu32 t215 = TK_SELECT(u32, TK_COMPARE(u32, eq, t209, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t209);
+											vf64 t216 = TK_CONVERT(f64, u32, t211) / TK_CONVERT(f64, u32, t215);
+											vmask t217 = TK_AND(TK_COMPARE(f64, ge, t216, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t216, TK_SPLAT(f64, 0x1p+32)));
+											vu32 t218 = TK_SELECT(u32, TK_COMPARE(f64, ge, t216, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t217, t216, TK_SPLAT(f64, 0x0p+00))));
+											vmask t219 = TK_COMPARE(u32, le, (t211 - (t218 * t209)), TK_SPLAT(u32, t43));
+											vmask t220 = TK_AND_NOT(t203, t219);
+											vmask t221 = TK_FILL(0);
+											vu32 t222 = TK_SPLAT(u32, (tk_u32)0x0u);
+											if (TK_ANY(t220)) {
+												vmask t223 = TK_COMPARE(u32, ge, t148, TK_SPLAT(u32, (tk_u32)0x4u));
+												vu32 t224 = (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t161, t161), t161, TK_SPLAT(f32, 0x1.34ap+10f));
+												vu32 t225 = ((t202 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x4u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+												tk_i64 t226 = tk_add_i64(t107, t147);
+												TK_STORE(u32, u32, t226, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t225 + t224)) + t146)), TK_AND(t220, t223));
+												vmask t227 = TK_AND_NOT(t220, t223);
+												vu32 t228 = TK_SPLAT(u32, (tk_u32)0x0u);
+												if (TK_ANY(t227)) {
+													vu32 t229 = (t225 + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+													TK_STORE(u32, u32, t226, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t229 + t224)) + t146)), TK_AND(t227, t223));
+													vu32 t230 = (t229 + TK_SPLAT(u32, (tk_u32)0xfffffff8u)) + TK_SPLAT(u32, (tk_u32)0x2u);
+													vu32 t231 = TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, ((t230 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t224)) + t146));
+													TK_STORE(u32, u32, t226, t231, TK_AND(TK_AND_NOT(t227, t223), t223));
+													t228 = t230;
+												}
+												t221 = TK_NOT(t223);
+												t222 = t228;
+											}
+											t204 = t219;
+											t205 = TK_AND_NOT(t221, t219);
+											t206 = t222;
+										}
+										t197 = TK_AND_NOT(t204, t187);
+										t198 = t202;
+										t199 = TK_OR(t187, TK_AND_NOT(t205, t187));
+										t200 = TK_SELECT(u32, t187, t202, t206);
+										t201 = TK_SELECT(i32, t187, t188, t173);
+									}
+									t190 = TK_AND_NOT(t197, t187);
+									t191 = t198;
+									t192 = TK_OR(t187, TK_AND_NOT(t199, t187));
+									t193 = TK_SELECT(u32, t187, t195, t200);
+									t194 = TK_SELECT(i32, t187, t188, t201);
+								}
+								t177 = TK_AND_NOT(t190, t187);
+								t178 = t191;
+								t179 = TK_OR(t187, TK_AND_NOT(t192, t187));
+								t180 = TK_SELECT(u32, t187, t183, t193);
+								t181 = TK_SELECT(i32, t187, t188, t194);
+								t182 = tk_add_i64(t174, (tk_i64)1);
+							}
+							vmask t232 = t167;
+							vmask t233 = TK_OR(TK_AND(t175, TK_OR(TK_AND(t177, TK_FILL(t176)), TK_FILL(!t176))), TK_AND_NOT(t232, t175));
+							t167 = t233;
+							vu32 t234 = t168;
+							t168 = TK_SELECT(u32, t175, (t176 ? t178 : t171), t234);
+							vi32 t235 = t169;
+							t169 = TK_SELECT(i32, t175, (t176 ? TK_SPLAT(i32, 3) : t172), t235);
+							vi32 t236 = t170;
+							t170 = TK_SELECT(i32, t175, t173, t236);
+							vmask t237 = TK_AND(t175, TK_AND(t179, TK_FILL(t176)));
+							t166 = t237;
+							if (!TK_ANY(t237)) break;
+							t162 = t180;
+							t163 = TK_SPLAT(i32, 3);
+							t164 = t181;
+							t165 = t182;
 						}
-						vu64 t167 = t107 ? t165 : TK_SPLAT(u64, (tk_u64)0x1u);
-						if (TK_RARELY(t68)) TK_FAIL(6);
-						if (TK_RARELY(t111)) TK_FAIL(7);
-						if (TK_RARELY(t25)) TK_FAIL(8);
-						if (TK_RARELY(t144)) TK_FAIL(9);
-						vi32 t168 = TK_LOAD(i32, u8, tk_add_i64(t145, x), m);
-						vi32 t169 = t168 | TK_SPLAT(i32, 1);
-						if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t169, TK_SPLAT(i32, 0)))))) TK_FAIL(8);
-						if (TK_RARELY(t115)) TK_FAIL(10);
-						if (TK_RARELY(t28)) TK_FAIL(11);
-						vf32 t170 = TK_CONVERT(f32, i32, TK_SELECT(i32, TK_COMPARE(i32, eq, t169, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t169));
-						vf32 t171 = TK_CONVERT(f32, i32, t163) / t170;
-						vmask t172 = TK_AND(TK_COMPARE(f32, ge, t171, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t171, TK_SPLAT(f32, 0x1p+31f)));
-						vi32 t173 = TK_SELECT(i32, TK_COMPARE(f32, ge, t171, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t172, t171, TK_SPLAT(f32, 0x0p+00f))));
-						vi32 t174 = TK_SELECT(i32, TK_COMPARE(f32, lt, t171, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t173);
-						tk_i32 t175 = *(const tk_u8 *)t116;
-						vmask t176 = TK_COMPARE(i32, ge, ((t163 - (t174 * t169)) & TK_SPLAT(i32, 255)), TK_SPLAT(i32, t175));
-						tk_i64 t177 = tk_add_i64(t117, t161);
-						TK_STORE(u64, u64, t177, (t167 + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295))), TK_AND(m, t176));
-						vmask t178 = TK_AND_NOT(m, t176);
-						if (TK_ANY(t178)) {
-							vu32 t179 = (((t158 << (tk_u32)0x5u) | (t158 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							vu32 t180 = (((t179 << (tk_u32)0x5u) | (t179 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							vmask t181 = TK_AND(TK_COMPARE(f32, ge, t160, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t160, TK_SPLAT(f32, 0x1p+63f)));
-							vi64 t182 = TK_SELECT(i64, TK_COMPARE(f32, ge, t160, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t181, t160, TK_SPLAT(f32, 0x0p+00f))));
-							vi64 t183 = TK_SELECT(i64, TK_COMPARE(f32, lt, t160, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t182);
-							vmask t184 = TK_COMPARE(i64, eq, (t183 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)1));
-							vu32 t185 = (((t180 << (tk_u32)0x5u) | (t180 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							vf32 t186 = t160 - t160;
-							vmask t187 = TK_AND(TK_COMPARE(f32, ge, t186, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t186, TK_SPLAT(f32, 0x1p+31f)));
-							vi32 t188 = TK_SELECT(i32, TK_COMPARE(f32, ge, t186, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t187, t186, TK_SPLAT(f32, 0x0p+00f))));
-							vi32 t189 = TK_SELECT(i32, TK_COMPARE(f32, lt, t186, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t188);
-							vi32 t190 = (TK_MAX(i32, TK_MIN(i32, t189, TK_SPLAT(i32, 255)), TK_SPLAT(i32, 0)) + TK_SPLAT(i32, 32)) & TK_SPLAT(i32, 255);
-							vu64 t191 = ((t167 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t190)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-							vu64 t192 = TK_SELECT(u64, t184, t167, (t191 + TK_SPLAT(u64, (tk_u64)0x3f800000u)));
-							vu32 t193 = TK_SELECT(u32, t184, t180, t185);
-							if (TK_RARELY(t72)) TK_FAIL(12);
-							if (TK_RARELY(t146)) TK_FAIL(13);
-							if (TK_RARELY(t74)) TK_FAIL(14);
-							if (TK_RARELY(t119)) TK_FAIL(15);
-							vu32 t194 = (((t193 << (tk_u32)0x5u) | (t193 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							vi64 t195 = TK_DIVIDE(i64, rem, TK_CONVERT(i64, i32, (t194 & TK_SPLAT(i32, 255))), TK_SPLAT(i64, t16));
-							if (TK_RARELY(TK_ANY(TK_AND(t178, TK_COMPARE(u64, ge, t195, TK_SPLAT(u64, t33)))))) TK_FAIL(16);
-							if (TK_RARELY(t77)) TK_FAIL(17);
-							if (TK_RARELY(t147)) TK_FAIL(18);
-							vf32 t196 = TK_LOAD(f32, f32, tk_add_i64(t120, t159), t178);
-							vf32 t197 = TK_GATHER(f32, f32, t121, i64, t195, 4, t178);
-							vf32 t198 = t196 * t197;
-							vf32 t199 = t198 - t198;
-							vmask t200 = TK_AND(TK_COMPARE(f32, ge, t199, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t199, TK_SPLAT(f32, 0x1p+31f)));
-							vi32 t201 = TK_SELECT(i32, TK_COMPARE(f32, ge, t199, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t200, t199, TK_SPLAT(f32, 0x0p+00f))));
-							vi32 t202 = TK_SELECT(i32, TK_COMPARE(f32, lt, t199, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t201);
-							vi32 t203 = (TK_MAX(i32, TK_MIN(i32, t202, TK_SPLAT(i32, 255)), TK_SPLAT(i32, 0)) + TK_SPLAT(i32, 32)) & TK_SPLAT(i32, 255);
-							vu64 t204 = TK_SPLAT(u64, (tk_u64)0x0u);
-							if (t82) {
-								if (TK_RARELY(t83)) TK_FAIL(20);
-								if (TK_RARELY(t149)) TK_FAIL(21);
-								vu64 t205 = TK_LOAD(u64, u64, tk_add_i64(t122, t161), t178);
-								t204 = ((t192 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t205);
-							}
-							vu64 t206 = t82 ? t204 : t192;
-							vu64 t207 = TK_SPLAT(u64, (tk_u64)0x0u);
-							if (t125) {
-								if (TK_RARELY(t39)) TK_FAIL(22);
-								if (TK_RARELY(t86)) TK_FAIL(23);
-								if (TK_RARELY(t126)) TK_FAIL(24);
-								if (TK_RARELY(t151)) TK_FAIL(25);
-								vi32 t208 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t127, x), (tk_i64)-1), t178);
-								vi32 t209 = TK_SELECT(i32, TK_COMPARE(i32, ne, t208, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2));
-								t207 = ((t206 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t209));
-							}
-							vu64 t210 = t125 ? t207 : t206;
-							vu64 t211 = TK_SPLAT(u64, (tk_u64)0x0u);
-							if (t88) {
-								if (TK_RARELY(t90)) TK_FAIL(26);
-								if (TK_RARELY(t129)) TK_FAIL(27);
-								if (TK_RARELY(t149)) TK_FAIL(28);
-								vu64 t212 = TK_LOAD(u64, u64, tk_add_i64(t130, t161), t178);
-								t211 = ((t210 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t212);
-							}
-							if (TK_RARELY(t153)) TK_FAIL(29);
-							vi32 t213 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t131, x), (tk_i64)1), t178);
-							vi32 t214 = ((-((t213 * TK_SPLAT(i32, 128)) & TK_SPLAT(i32, 255))) & TK_SPLAT(i32, 255)) & TK_SPLAT(i32, 127);
-							vi32 t215 = TK_SELECT(i32, TK_COMPARE(i32, le, t214, TK_SPLAT(i32, 31)), (TK_SPLAT(i32, 10) << TK_MIN(i32, t214, TK_SPLAT(i32, 31))), TK_SPLAT(i32, 0));
-							vi32 t216 = t215 & TK_SPLAT(i32, 255);
-							vu64 t217 = ((t88 ? t211 : t210) * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, TK_SELECT(i32, t164, TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
-							vu64 t218 = ((t217 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t203)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-							vu64 t219 = ((t218 + TK_SPLAT(u64, (tk_u64)0x3f800000u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x3u);
-							vu64 t220 = ((t219 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t216)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-							vu64 t221 = TK_CONVERT(u64, u32, (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t160, t160), t160, TK_SPLAT(f32, 0x1.34ap+10f)));
-							vu64 t222 = ((((t220 + t221) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t162) * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, (t163 / TK_SPLAT(i32, 4)));
-							if (TK_RARELY(t93)) TK_FAIL(31);
-							if (TK_RARELY(t133)) TK_FAIL(32);
-							if (TK_RARELY(t155)) TK_FAIL(33);
-							vf32 t223 = (vf32)t216 * TK_ROUND(f32, floor, t160);
-							vmask t224 = TK_AND(TK_COMPARE(f32, ge, t223, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t223, TK_SPLAT(f32, 0x1p+64f)));
-							vu64 t225 = TK_SELECT(u64, TK_COMPARE(f32, ge, t223, TK_SPLAT(f32, 0x1p+64f)), TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu), TK_CONVERT(u64, f32, TK_SELECT(f32, t224, t223, TK_SPLAT(f32, 0x0p+00f))));
-							TK_STORE_SPACED(u64, u64, tk_add_i64(t134, tk_mul_i64(x, (tk_i64)16)), 2, 1, t225, t178);
-							if (TK_RARELY(t95)) TK_FAIL(34);
-							if (TK_RARELY(t135)) TK_FAIL(35);
-							if (TK_RARELY(t156)) TK_FAIL(36);
-							vu32 t226 = (((t194 << (tk_u32)0x5u) | (t194 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							vu64 t227 = TK_CONVERT(u64, u32, t226);
-							vu64 t228 = TK_MAX(u64, (t227 & t162), TK_SPLAT(u64, (tk_u64)0x2u));
-							vu64 t229 = ((t228 & TK_SPLAT(u64, (tk_u64)0xff00ff00ff00ffu)) << (tk_u64)0x8u) | ((t228 >> (tk_u64)0x8u) & TK_SPLAT(u64, (tk_u64)0xff00ff00ff00ffu));
-							vu64 t230 = ((t229 & TK_SPLAT(u64, (tk_u64)0xffff0000ffffu)) << (tk_u64)0x10u) | ((t229 >> (tk_u64)0x10u) & TK_SPLAT(u64, (tk_u64)0xffff0000ffffu));
-							TK_STORE(u64, u64, tk_add_i64(t136, t161), ((t230 << (tk_u64)0x20u) | (t230 >> (tk_u64)0x20u)), t178);
-							TK_STORE(u64, u64, t177, (t222 + t227), t178);
+						vmask t238 = TK_AND(m, t167);
+						if (TK_ANY(t238)) {
+							vu32 t239 = (((t168 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t169) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+							if (TK_RARELY(t81)) TK_FAIL(28);
+							if (TK_RARELY(t109)) TK_FAIL(29);
+							if (TK_RARELY(t142)) TK_FAIL(30);
+							vi32 t240 = TK_SIGNED(i32, ((t169 + TK_SPLAT(i32, 7)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+							if (TK_RARELY(t110)) TK_FAIL(31);
+							vi32 t241 = TK_LOAD(i32, i16, tk_add_i64(t111, t155), t238);
+							vf32 t242 = t161 + 0x1p+00f;
+							vu32 t243 = ((((t239 + t169) + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t169) * TK_SPLAT(u32, (tk_u32)0x1fu);
+							vu32 t244 = ((((t243 + t241) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t148) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t240;
+							vu32 t245 = (((t244 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t170) * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t242, t242), t242, TK_SPLAT(f32, 0x1.34ap+10f));
+							if (TK_RARELY(t82)) TK_FAIL(32);
+							if (TK_RARELY(t143)) TK_FAIL(33);
+							tk_i64 t246 = tk_add_i64(t112, tk_mul_i64(x, (tk_i64)8));
+							vf32 t247 = TK_LOAD_SPACED(f32, f32, t246, 2, 1, 0, t238);
+							vf32 t248 = TK_LOAD(f32, f32, tk_add_i64(t113, t147), t238);
+							TK_STORE_SPACED(f32, f32, t246, 2, 1, TK_FMAX(f32, (t242 * TK_CONVERT(f32, i32, t241)), (t247 + (t242 * t248))), t238);
+							TK_STORE(u32, u32, tk_add_i64(t107, t147), TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t245) + t146)), t238);
 						}
 					}
 				}
@@ -1978,187 +2816,208 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 2, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
 #define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0, i1, i2) TK_ELEM(2, 1, (i0) * views[2].stride[0] + (i1) * views[2].stride[1] + (i2))
+#define TK_AT_2(i0) TK_ELEM(2, 2, (i0))
 #define TK_LEN_2(axis) views[2].len[axis]
-#define TK_AT_3(i0, i1, i2, i3) TK_ELEM(3, 1, (i0) * views[3].stride[0] + (i1) * views[3].stride[1] + (i2) * views[3].stride[2] + (i3))
+#define TK_AT_3(i0, i1, i2) TK_ELEM(3, 4, (i0) * views[3].stride[0] + (i1) * views[3].stride[1] + (i2))
 #define TK_LEN_3(axis) views[3].len[axis]
-#define TK_AT_4(i0, i1, i2) TK_ELEM(4, 8, (i0) * views[4].stride[0] + (i1) * views[4].stride[1] + (i2))
+#define TK_AT_4(i0, i1, i2) TK_ELEM(4, 4, (i0) * views[4].stride[0] + (i1) * views[4].stride[1] + (i2))
 #define TK_LEN_4(axis) views[4].len[axis]
-#define TK_AT_5(i0, i1, i2) TK_ELEM(5, 8, (i0) * views[5].stride[0] + (i1) * views[5].stride[1] + (i2))
+#define TK_AT_5(i0, i1, i2) TK_ELEM(5, 4, (i0) * views[5].stride[0] + (i1) * views[5].stride[1] + (i2))
 #define TK_LEN_5(axis) views[5].len[axis]
-#define TK_AT_6(i0, i1, i2) TK_ELEM(6, 8, (i0) * views[6].stride[0] + (i1) * views[6].stride[1] + (i2))
+#define TK_AT_6(i0, i1, i2) TK_ELEM(6, 4, (i0) * views[6].stride[0] + (i1) * views[6].stride[1] + (i2))
 #define TK_LEN_6(axis) views[6].len[axis]
-typedef tk_f32 TK_NAME(elem_0);
-typedef tk_u64 TK_NAME(elem_1);
-typedef tk_u8 TK_NAME(elem_2);
-typedef tk_bool TK_NAME(elem_3);
-typedef tk_u64 TK_NAME(elem_4);
-typedef tk_u64 TK_NAME(elem_5);
-typedef tk_u64 TK_NAME(elem_6);
+typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i16 TK_NAME(elem_1);
+typedef tk_i16 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+typedef tk_f32 TK_NAME(elem_4);
+typedef tk_u32 TK_NAME(elem_5);
+typedef tk_f32 TK_NAME(elem_6);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
-	tk_u32 v0 = (tk_u32)i2;
-	tk_u64 v1_h = (tk_u64)0x1u;
-	tk_u32 v2_seq = v0;
-	tk_i64 v3 = tk_add_i64(i2, tk_neg_i64(TK_PARAM(i64, 24)));
-	tk_f32 v4_v17 = TK_AT_0(i0, i1, v3);
-	if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(0); return; }
-	tk_i64 v5 = tk_rem_i64(i1, TK_PARAM(i64, 0));
-	if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
-	tk_i64 v6 = (tk_i64)(i1 & (tk_i64)-2);
-	if ((tk_u64)v6 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
-	if ((tk_u64)i2 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
-	tk_u64 v7_v18 = TK_AT_1(v5, v6, i2);
-	tk_i64 v8 = tk_sub_i64(tk_add_i64(TK_PARAM(i64, 16), (tk_i64)-1), i2);
-	tk_u8 v9_v19 = TK_AT_2(i0, i1, v8);
-	tk_bool v10 = (tk_bool)(!(TK_PARAM(f32, 44) > 0x1p+00f) & (v9_v19 > v9_v19));
-	tk_i64 v11_j21 = tk_neg_i64(tk_sub_i64(i1, TK_PARAM(i64, 8)));
-	tk_bool v12 = (tk_bool)(((tk_i64)0 < v11_j21) & (v11_j21 < tk_add_i64(TK_PARAM(i64, 8), (tk_i64)-1)));
-	if (v12) {
-		tk_i64 v13 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, TK_PARAM(i64, 0)), (tk_i64)-2), TK_PARAM(i64, 0));
-		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
-		if ((tk_u64)v11_j21 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(5); return; }
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_1(v13, v11_j21, i2));
-	}
-	tk_i64 v14 = tk_add_i64(i0, TK_PARAM(i64, 24));
-	if ((tk_u64)v14 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(6); return; }
-	tk_i64 v15 = tk_add_i64(i1, tk_neg_i64(TK_PARAM(i64, 24)));
-	if ((tk_u64)v15 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(7); return; }
-	if (!(TK_PARAM(i64, 16) != (tk_i64)0)) { TK_FAULT(8); return; }
-	tk_i64 v16 = tk_rem_i64(tk_add_i64(tk_add_i64(i2, TK_PARAM(i64, 16)), (tk_i64)-1), TK_PARAM(i64, 16));
-	if ((tk_u64)v16 >= (tk_u64)TK_LEN_2(2)) { TK_FAULT(9); return; }
-	tk_u8 v17 = (tk_u8)(TK_AT_2(v14, v15, v16) | (tk_u8)0x1u);
-	if (!(v17 != (tk_u8)0x0u)) { TK_FAULT(8); return; }
-	tk_i64 v18 = tk_shr_i64(i1, (tk_u64)0x1u);
-	if ((tk_u64)v18 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(10); return; }
-	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_2(2)) { TK_FAULT(11); return; }
-	if (tk_rem_u8(v9_v19, v17) >= TK_AT_2(v14, v18, (tk_i64)0)) {
-		TK_AT_4(i0, i1, i2) = tk_add_u64(v1_h, (tk_u64)v2_seq);
-	} else {
-		tk_u32 v19_x = v2_seq;
-		tk_u32 v20 = (tk_u32)(tk_shl_u32(v19_x, (tk_u64)0x5u) | tk_shr_u32(v19_x, (tk_u64)0x1bu));
-		v2_seq = tk_add_u32(tk_mul_u32(v20, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v21 = v2_seq;
-		if ((tk_u8)((tk_u8)v21 | v9_v19) >= (tk_u8)0x0u) {
-			v9_v19 = tk_div_u8(v9_v19, (tk_u8)0x4u);
-			tk_u32 v22_x = v2_seq;
-			tk_u32 v23 = (tk_u32)(tk_shl_u32(v22_x, (tk_u64)0x5u) | tk_shr_u32(v22_x, (tk_u64)0x1bu));
-			v2_seq = tk_add_u32(tk_mul_u32(v23, (tk_u32)0x9u), (tk_u32)0x1u);
-		}
-		if (!((tk_i64)(tk_i64_f32(v4_v17) & (tk_i64)1) == (tk_i64)1)) {
-			tk_u32 v24_x = v2_seq;
-			tk_u32 v25 = (tk_u32)(tk_shl_u32(v24_x, (tk_u64)0x5u) | tk_shr_u32(v24_x, (tk_u64)0x1bu));
-			v2_seq = tk_add_u32(tk_mul_u32(v25, (tk_u32)0x9u), (tk_u32)0x1u);
-			tk_f32 v26 = (v4_v17 - v4_v17);
-			tk_u8 v27 = tk_add_u8(tk_u8_f32(v26), (tk_u8)0x20u);
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v27);
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3f800000u);
-		}
-		tk_i64 v28 = tk_rem_i64(i0, (tk_i64)2);
-		if ((tk_u64)v28 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(12); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(13); return; }
-		tk_i64 v29 = tk_min_i64(tk_add_i64(i0, (tk_i64)2), tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
-		if ((tk_u64)v29 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(14); return; }
-		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(15); return; }
-		tk_u32 v30_x = v2_seq;
-		tk_u32 v31 = (tk_u32)(tk_shl_u32(v30_x, (tk_u64)0x5u) | tk_shr_u32(v30_x, (tk_u64)0x1bu));
-		v2_seq = tk_add_u32(tk_mul_u32(v31, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v32 = v2_seq;
-		tk_i64 v33 = tk_rem_i64((tk_i64)((tk_i64)(tk_u8)v32 & (tk_i64)4095), TK_PARAM(i64, 16));
-		if ((tk_u64)v33 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(16); return; }
-		tk_bool v34_cond = (tk_add_i64(i0, (tk_i64)5) < (tk_i64)0);
-		tk_i64 v35 = tk_add_i64(tk_add_i64(i0, (tk_i64)5), TK_PARAM(i64, 0));
-		tk_bool v36_cond = (tk_add_i64(i0, (tk_i64)5) >= TK_PARAM(i64, 0));
-		tk_i64 v37 = tk_sub_i64(tk_add_i64(i0, (tk_i64)5), TK_PARAM(i64, 0));
-		tk_i64 v38 = (v34_cond ? v35 : (v36_cond ? v37 : tk_add_i64(i0, (tk_i64)5)));
-		if ((tk_u64)v38 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(17); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_2(2)) { TK_FAULT(18); return; }
-		tk_i64 v39 = (tk_i64)((tk_i64)TK_AT_2(v38, v18, i2) & (tk_i64)127);
-		if (!(v39 >= (tk_i64)0)) { TK_FAULT(19); return; }
-		tk_f32 v40_p2 = tk_mul_f32(TK_AT_0(v28, i1, i2), TK_AT_0(v29, tk_add_i64(i1, (tk_i64)1), v33));
-		tk_f32 v41 = (v40_p2 - v40_p2);
-		tk_u8 v42 = tk_add_u8(tk_u8_f32(v41), (tk_u8)0x20u);
-		tk_i64 v43_j27 = tk_add_i64((tk_i64)(tk_i8)tk_add_i64(i0, (tk_i64)-2), (tk_i64)6);
-		if ((tk_u64)v43_j27 < (tk_u64)TK_PARAM(i64, 0)) {
-			if ((tk_u64)v43_j27 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(20); return; }
-			if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(21); return; }
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_1(v43_j27, v6, v3));
-		}
-		tk_bool v44_first = ((tk_i64)(i1 | (tk_i64)1) < i1);
-		tk_i64 v45_a = (tk_i64)(i1 | (tk_i64)1);
-		tk_i64 v46 = (v44_first ? v45_a : tk_add_i64(i1, (tk_i64)6));
-		tk_bool v47 = (tk_bool)(((tk_i64)0 < v46) & (v46 < tk_add_i64(TK_PARAM(i64, 8), (tk_i64)-1)));
-		if (v47) {
-			if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(22); return; }
-			tk_i64 v48 = tk_rem_i64(i0, (tk_i64)5);
-			if ((tk_u64)v48 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(23); return; }
-			if ((tk_u64)v46 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(24); return; }
-			if ((tk_u64)tk_add_i64(i2, (tk_i64)-1) >= (tk_u64)TK_LEN_3(3)) { TK_FAULT(25); return; }
-			tk_bool v49_first = TK_AT_3((tk_i64)0, v48, v46, tk_add_i64(i2, (tk_i64)-1));
-			tk_i64 v50 = (v49_first ? (tk_i64)1 : (tk_i64)2);
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v50);
-		}
-		tk_bool v51 = (tk_bool)(((tk_i64)0 < i0) & (i0 < tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1)));
-		if (v51) {
-			if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(26); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(27); return; }
-			if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(28); return; }
-			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_1(i0, i1, v3));
-		}
-		if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_2(2)) { TK_FAULT(29); return; }
-		tk_i64 v52 = (tk_i64)((tk_i64)tk_neg_u8(tk_mul_u8(TK_AT_2(i0, v15, tk_add_i64(i2, (tk_i64)1)), (tk_u8)0x80u)) & (tk_i64)127);
-		if (!(v52 >= (tk_i64)0)) { TK_FAULT(30); return; }
-		tk_u8 v53_v31 = tk_shl_u8((tk_u8)0xau, (tk_u64)v52);
-		tk_i64 v54 = (v10 ? (tk_i64)1 : (tk_i64)2);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v54);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v42);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3f800000u);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3u);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v53_v31);
-		tk_f32 v55 = 0x0p+00f;
-		if (!(v4_v17 == v4_v17)) {
-			v55 = 0x1.34ap+10f;
+	{
+		tk_u32 v0 = (tk_u32)i2;
+		tk_u32 v1_h = (tk_u32)0x1u;
+		if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(0); return; }
+		tk_i64 v2 = tk_rem_i64(i0, TK_PARAM(i64, 0));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+		tk_i64 v3 = tk_add_i64(i1, tk_neg_i64(TK_PARAM(i64, 24)));
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(3); return; }
+		tk_u32 v4_v13 = TK_AT_0(v2, v3, i2);
+		tk_i64 v5 = (tk_i64)(i0 & (tk_i64)-2);
+		if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(5); return; }
+		tk_i64 v6 = tk_rem_i64(tk_add_i64(i0, (tk_i64)2), TK_PARAM(i64, 0));
+		if ((tk_u64)v6 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(7); return; }
+		tk_i64 v7_i = tk_add_i64(i2, tk_neg_i64(TK_PARAM(i64, 24)));
+		tk_bool v8_cond = (v7_i < (tk_i64)0);
+		tk_i64 v9 = tk_add_i64(v7_i, TK_PARAM(i64, 16));
+		tk_bool v10_cond = (v7_i >= TK_PARAM(i64, 16));
+		tk_i64 v11 = tk_sub_i64(v7_i, TK_PARAM(i64, 16));
+		tk_i64 v12 = (v8_cond ? v9 : (v10_cond ? v11 : v7_i));
+		if ((tk_u64)v12 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(8); return; }
+		if (!(TK_PARAM(i64, 16) != (tk_i64)0)) { TK_FAULT(9); return; }
+		tk_i64 v13 = tk_rem_i64((tk_i64)(tk_i64_f32(TK_AT_4(v6, i1, v12)) & (tk_i64)4095), TK_PARAM(i64, 16));
+		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(10); return; }
+		tk_i16 v14_v14 = TK_AT_1(v5, tk_add_i64(i1, (tk_i64)1), v13);
+		tk_i64 v15 = (tk_i64)((tk_i64)TK_AT_1(i0, i1, i2) & (tk_i64)15);
+		if ((tk_u64)v15 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(11); return; }
+		tk_i16 v16_v15 = TK_AT_2(v15);
+		tk_i64 v17 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 24)));
+		if ((tk_u64)v17 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(12); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(13); return; }
+		tk_i64 v18 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		if ((tk_u64)v18 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(14); return; }
+		tk_i64 v19 = tk_add_i64(i1, TK_PARAM(i64, 24));
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(15); return; }
+		tk_i64 v20 = tk_max_i64(tk_add_i64(i2, TK_PARAM(i64, 24)), (tk_i64)0);
+		tk_i64 v21 = tk_min_i64(v20, tk_add_i64(TK_PARAM(i64, 16), (tk_i64)-1));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(16); return; }
+		tk_i64 v22 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_0(v18, v19, v21) & (tk_i64)4095), TK_PARAM(i64, 16));
+		if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(17); return; }
+		tk_f32 v23_v16 = TK_AT_3(v17, i1, v22);
+		tk_i64 v24_k17 = (tk_i64)-2;
+		for (;;) {
+			if (!(v24_k17 < tk_neg_i64(TK_PARAM(i64, 24)))) {
+				goto end_1;
+			}
+			v1_h = tk_add_u32(v1_h, (tk_u32)v24_k17);
+			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4u);
+			v14_v14 = (tk_i16)3;
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(18); return; }
+			if (!(TK_PARAM(i64, 8) != (tk_i64)0)) { TK_FAULT(19); return; }
+			tk_i64 v25 = tk_rem_i64(i2, TK_PARAM(i64, 8));
+			if ((tk_u64)v25 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(20); return; }
+			if ((tk_u64)v21 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(21); return; }
+			if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+				v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+			} else {
+				v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
+				v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+				v14_v14 = (tk_i16)3;
+				if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+					v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+				} else {
+					v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xfffffff8u);
+					v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+					v14_v14 = (tk_i16)3;
+					if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+						v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+					} else {
+						if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+						if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+						tk_i64 v26 = tk_div_i64(i2, (tk_i64)2);
+						if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(24); return; }
+						tk_i64 v27 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)-2), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+						if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(25); return; }
+						if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(26); return; }
+						tk_u32 v28_x = TK_AT_0(v27, tk_add_i64(i1, (tk_i64)2), i2);
+						tk_bool v29_cond = (v28_x == (tk_u32)0x0u);
+						tk_u32 v30_x = (v29_cond ? tk_sub_u32(v28_x, (tk_u32)0x1u) : v28_x);
+						if (!(v30_x != (tk_u32)0x0u)) { TK_FAULT(27); return; }
+						if (tk_rem_u32(TK_AT_0(i0, i1, v26), v30_x) <= TK_PARAM(u32, 40)) {
+							goto end_1;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v31 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v31 = 0x1.34ap+10f;
+							} else {
+								v31 = v23_v16;
+							}
+							tk_f32 v32 = v31;
+							tk_u32 v33 = tk_bits_f32(v32);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v33);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v34 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v34 = 0x1.34ap+10f;
+							} else {
+								v34 = v23_v16;
+							}
+							tk_f32 v35 = v34;
+							tk_u32 v36 = tk_bits_f32(v35);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v36);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xfffffff8u);
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v37 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v37 = 0x1.34ap+10f;
+							} else {
+								v37 = v23_v16;
+							}
+							tk_f32 v38 = v37;
+							tk_u32 v39 = tk_bits_f32(v38);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v39);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+					}
+				}
+			}
+			v24_k17 = tk_add_i64(v24_k17, (tk_i64)1);
+		} end_1:;
+		tk_i16 v40_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v40_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+		tk_i16 v41_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v41_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+		tk_i16 v42_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v42_v28);
+		tk_i64 v43 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v43 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(28); return; }
+		tk_i64 v44 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v44 >= (tk_u64)TK_LEN_6(1)) { TK_FAULT(29); return; }
+		tk_i64 v45 = tk_add_i64(tk_mul_i64(i2, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v45 >= (tk_u64)TK_LEN_6(2)) { TK_FAULT(30); return; }
+		v14_v14 = tk_add_i16(v14_v14, (tk_i16)7);
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(31); return; }
+		tk_i16 v46_v29 = TK_AT_1(i0, v19, i2);
+		tk_f32 v47_v16 = (v23_v16 + 0x1p+00f);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v46_v29);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v4_v13);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v14_v14);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v16_v15);
+		tk_f32 v48 = 0x0p+00f;
+		if (!(v47_v16 == v47_v16)) {
+			v48 = 0x1.34ap+10f;
 		} else {
-			v55 = v4_v17;
+			v48 = v47_v16;
 		}
-		tk_f32 v56 = v55;
-		tk_u32 v57 = tk_bits_f32(v56);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v57);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v7_v18);
-		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v9_v19);
-		tk_i64 v58 = tk_mul_i64(i0, (tk_i64)2);
-		if ((tk_u64)v58 >= (tk_u64)TK_LEN_5(0)) { TK_FAULT(31); return; }
-		tk_i64 v59 = tk_mul_i64(i1, (tk_i64)2);
-		if ((tk_u64)v59 >= (tk_u64)TK_LEN_5(1)) { TK_FAULT(32); return; }
-		tk_i64 v60 = tk_add_i64(tk_mul_i64(i2, (tk_i64)2), (tk_i64)1);
-		if ((tk_u64)v60 >= (tk_u64)TK_LEN_5(2)) { TK_FAULT(33); return; }
-		TK_AT_5(v58, v59, v60) = tk_u64_f32(tk_mul_f32(tk_frombits_f32((tk_u32)v53_v31), tk_floor_f32(v4_v17)));
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(34); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_6(1)) { TK_FAULT(35); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_6(2)) { TK_FAULT(36); return; }
-		tk_u32 v61_x = v2_seq;
-		tk_u32 v62 = (tk_u32)(tk_shl_u32(v61_x, (tk_u64)0x5u) | tk_shr_u32(v61_x, (tk_u64)0x1bu));
-		v2_seq = tk_add_u32(tk_mul_u32(v62, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v63 = v2_seq;
-		tk_u64 v64 = tk_max_u64((tk_u64)((tk_u64)v63 & v7_v18), (tk_u64)0x2u);
-		tk_u64 v65 = (tk_u64)(tk_shl_u64((tk_u64)(v64 & (tk_u64)0xff00ff00ff00ffu), (tk_u64)0x8u) | (tk_u64)(tk_shr_u64(v64, (tk_u64)0x8u) & (tk_u64)0xff00ff00ff00ffu));
-		tk_u64 v66 = (tk_u64)(tk_shl_u64((tk_u64)(v65 & (tk_u64)0xffff0000ffffu), (tk_u64)0x10u) | (tk_u64)(tk_shr_u64(v65, (tk_u64)0x10u) & (tk_u64)0xffff0000ffffu));
-		tk_u64 v67 = (tk_u64)(tk_shl_u64(v66, (tk_u64)0x20u) | tk_shr_u64(v66, (tk_u64)0x20u));
-		TK_AT_6(i0, i1, i2) = v67;
-		TK_AT_4(i0, i1, i2) = tk_add_u64(v1_h, (tk_u64)v2_seq);
-	}
+		tk_f32 v49 = v48;
+		tk_u32 v50 = tk_bits_f32(v49);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v50);
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(32); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(33); return; }
+		tk_f32 v51 = tk_max_f32(tk_mul_f32(v47_v16, (tk_f32)v46_v29), (TK_AT_6(v43, v44, v45) + tk_mul_f32(v47_v16, TK_AT_4(tk_add_i64(i0, (tk_i64)2), i1, i2))));
+		TK_AT_6(v43, v44, v45) = v51;
+		TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+	} end_0:;
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[7];
 	TK_COPY_VIEW(0, 4);
-	TK_COPY_VIEW(1, 8);
-	TK_COPY_VIEW(2, 1);
-	TK_COPY_VIEW(3, 1);
-	TK_COPY_VIEW(4, 8);
-	TK_COPY_VIEW(5, 8);
-	TK_COPY_VIEW(6, 8);
+	TK_COPY_VIEW(1, 2);
+	TK_COPY_VIEW(2, 2);
+	TK_COPY_VIEW(3, 4);
+	TK_COPY_VIEW(4, 4);
+	TK_COPY_VIEW(5, 4);
+	TK_COPY_VIEW(6, 4);
 	TK_COPY_SCALARS(48);
 	tk_i64 fault = 0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
@@ -2189,102 +3048,87 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_6
 #undef TK_NAME
 
-/* random3 */
-#define TK_NAME(x) k7_##x
+/* fused685 */
+#define TK_NAME(x) k9_##x
+TK_TABLE tk_u64 TK_NAME(table_0)[] = {
+	0x3fd5555555555555u, 0x4000000000000000u,
+};
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
-	tk_i32 t1 = TK_PARAM(u16, 24);
-	tk_i64 t2 = TK_PARAM(i64, 0);
-	tk_i64 t3 = tk_add_i64(t2, (tk_i64)5);
-	tk_i64 t4 = tk_sub_i64((tk_i64)5, t2);
-	tk_u64 t5 = (tk_u64)frame->views[0].len[0];
-	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t7 = TK_ORIGIN(0, 2);
-	tk_bool t8 = !(t2 != (tk_i64)0);
-	tk_i64 t9 = TK_ORIGIN(1, 2);
-	tk_i64 t10 = TK_PARAM(i64, 8);
-	tk_i64 t11 = tk_neg_i64(t10);
-	tk_i64 t12 = tk_mul_i64(t11, (tk_i64)2);
-	tk_i64 t13 = tk_add_i64(t12, t7);
-	tk_i32 t14 = TK_PARAM(u16, 26);
-	tk_i64 t15 = tk_mul_i64(t10, (tk_i64)2);
-	tk_i64 t16 = tk_add_i64(t15, t7);
-	tk_i64 t17 = TK_ORIGIN(2, 4);
-	tk_u64 t18 = (tk_u64)frame->views[3].len[0];
-	tk_u64 t19 = (tk_u64)(t18 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t20 = TK_ORIGIN(3, 1);
-	tk_u64 t21 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = tk_neg_i64(t1);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_add_i64(tk_mul_i64(tk_mul_i64(t2, (tk_i64)2), (tk_i64)4), t3);
+	tk_i64 t5 = TK_ORIGIN(1, 8);
+	tk_i64 t6 = TK_ORIGIN(2, 8);
+	tk_i64 t7 = tk_add_i64(tk_mul_i64(t2, (tk_i64)8), t6);
+	tk_i64 t8 = TK_PARAM(i64, 0);
+	tk_i64 t9 = tk_add_i64(t8, (tk_i64)-1);
+	tk_i64 t10 = (tk_i64)~t9;
+	tk_i64 t11 = tk_sub_i64((tk_i64)4, t8);
+	tk_u64 t12 = (tk_u64)frame->views[7].len[0];
+	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t14 = TK_ORIGIN(7, 8);
+	tk_u64 t15 = (tk_u64)frame->views[6].len[0];
+	tk_i64 t16 = TK_ORIGIN(6, 368);
+	tk_u32 t17 = TK_PARAM(u32, 24);
+	tk_i64 t18 = tk_add_i64(tk_mul_i64(tk_mul_i64(t1, (tk_i64)2), (tk_i64)4), t3);
+	tk_u64 t19 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t20 = (tk_u64)(t19 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t21 = (tk_u64)frame->views[2].len[0];
 	tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
-	tk_u64 t23 = (tk_u64)t2;
-	tk_bool t24 = !(t23 != (tk_u64)0x0u);
-	tk_i64 t25 = tk_add_i64(t2, (tk_i64)-1);
-	tk_i64 t26 = (tk_i64)~t25;
-	tk_bool t27 = t21 <= (tk_u64)0x0u;
-	tk_i64 t28 = tk_add_i64(tk_mul_i64(t2, (tk_i64)2), t7);
-	tk_u64 t29 = (tk_u64)t14;
-	tk_i64 t30 = tk_add_i64(t12, t9);
-	tk_u32 t31 = (tk_u32)tk_min_i64(frame->views[4].len[0], (tk_i64)2147483648);
-	tk_i64 t32 = TK_ORIGIN(4, 8);
-	tk_i32 t33 = (t14 == 0) ? (tk_i32)(tk_add_i32(t14, (tk_i32)-1) & 65535) : t14;
-	tk_bool t34 = !(t33 != 0);
-	tk_i32 t35 = (tk_i32)((tk_i32)~t14 & 65535);
-	tk_f32 t36 = (tk_f32)((t33 == 0) ? 1 : t33);
-	vi32 total0 = TK_SPLAT(i32, (tk_u16)0x0u);
-	vi32 total1 = TK_SPLAT(i32, (tk_u16)0xffffu);
-	vi32 total2 = TK_SPLAT(i32, (tk_u16)0x0u);
+	tk_i64 t23 = tk_add_i64(tk_mul_i64(t1, (tk_i64)8), t6);
+	tk_bool t24 = TK_PARAM(bool, 28);
+	tk_u64 t25 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t26 = (tk_u64)(t25 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t27 = tk_add_i64(t2, TK_ORIGIN(3, 1));
+	tk_u64 t28 = (tk_u64)frame->views[9].len[0];
+	tk_u64 t29 = (tk_u64)(t28 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t30 = TK_ORIGIN(9, 8);
+	tk_bool t31 = !(t8 != (tk_i64)0);
+	tk_i64 t32 = tk_sub_i64((tk_i64)0, t8);
+	tk_u64 t33 = (tk_u64)frame->views[8].len[0];
+	tk_u64 t34 = (tk_u64)(t33 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t35 = TK_ORIGIN(8, 8);
+	tk_i64 t36 = (tk_i64)TK_NAME(table_0);
+	tk_i64 t37 = TK_ORIGIN(5, 16);
+	tk_i64 t38 = TK_ORIGIN(4, 8);
+	vu32 total0 = TK_SPLAT(u32, (tk_u32)0xffffffffu);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t37 = tk_add_i64(start, (tk_i64)5);
-		tk_bool t38 = TK_CUT((t37 < (tk_i64)0), tk_same_less(t37, 1, (tk_i64)0));
-		tk_bool t39 = TK_CUT((t37 >= t2), tk_same_less(t37, 1, t2));
-		tk_i64 t40 = t38 ? t3 : (t39 ? t4 : (tk_i64)5);
-		tk_u64 t41 = (tk_u64)tk_add_i64(t40, start);
-		tk_u64 t42 = (tk_u64)(t41 ^ (tk_u64)0x8000000000000000u);
-		tk_bool t43 = TK_CUT((t41 >= t5), tk_same_less(t42, 1, t6));
-		tk_i64 t44 = tk_mul_i64(t40, (tk_i64)2);
-		tk_i64 t45 = tk_add_i64(t44, t7);
-		tk_u64 t46 = (tk_u64)tk_mul_i64(start, (tk_i64)2);
-		tk_bool t47 = TK_CUT((t46 >= t18), tk_same_less((tk_u64)(t46 ^ (tk_u64)0x8000000000000000u), 2, t19));
-		tk_i64 t48 = tk_add_i64(start, (tk_i64)-1);
-		tk_bool t49 = TK_CUT((t48 >= (tk_i64)0), tk_same_less(t48, 1, (tk_i64)0));
-		tk_i64 t50 = tk_sub_i64((tk_i64)0, start);
-		tk_i64 t51 = TK_CUT((t49 ? (tk_i64)-1 : t50), (t49 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-		tk_u64 t52 = (tk_u64)tk_add_i64(t51, start);
-		tk_bool t53 = TK_CUT((t52 >= t5), tk_same_less((tk_u64)(t52 ^ (tk_u64)0x8000000000000000u), 1, t6));
-		tk_u64 t54 = (tk_u64)tk_add_i64(start, (tk_i64)2);
-		tk_u64 t55 = (tk_u64)(t54 ^ (tk_u64)0x8000000000000000u);
-		tk_bool t56 = TK_CUT((t54 >= t5), tk_same_less(t55, 1, t6));
-		tk_bool t57 = TK_CUT((t54 >= t21), tk_same_less(t55, 1, t22));
-		tk_u64 t58 = (tk_u64)start;
-		tk_u64 t59 = TK_CUT((t23 ? tk_rem_u64(t58, t23) : 0), tk_same_quotient_u64(t58, 1, t23));
-		tk_i64 t60 = tk_sub_i64((tk_i64)t59, start);
-		tk_i64 t61 = tk_add_i64(t60, start);
-		tk_bool t62 = TK_CUT((t61 > (tk_i64)0), tk_same_less((tk_i64)~t61, -1, (tk_i64)-1));
-		tk_bool t63 = TK_CUT((t61 < t25), tk_same_less(t61, 1, t25));
-		tk_bool t64 = (tk_bool)(t62 & t63);
-		tk_u64 t65 = (tk_u64)t61;
-		tk_bool t66 = TK_CUT((t65 >= t21), tk_same_less((tk_u64)(t65 ^ (tk_u64)0x8000000000000000u), 1, t22));
-		tk_i64 t67 = tk_add_i64(tk_mul_i64(t60, (tk_i64)2), t9);
-		tk_bool t68 = TK_CUT((t41 >= t21), tk_same_less(t42, 1, t22));
-		tk_i64 t69 = tk_add_i64(t44, t9);
-		tk_u64 t70 = (tk_u64)tk_add_i64(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)-1)), (tk_i64)-1);
-		tk_bool t71 = TK_CUT((t70 >= t5), tk_same_less((tk_u64)(t70 ^ (tk_u64)0x8000000000000000u), -1, t6));
-		tk_u64 t72 = (tk_u64)tk_add_i64(t11, start);
-		tk_bool t73 = TK_CUT((t72 >= t21), tk_same_less((tk_u64)(t72 ^ (tk_u64)0x8000000000000000u), 1, t22));
-		tk_i64 t74 = tk_add_i64(t15, start);
-		tk_bool t75 = TK_CUT((t74 >= (tk_i64)0), tk_same_less(t74, 1, (tk_i64)0));
-		tk_i64 t76 = TK_CUT((t75 ? t15 : t50), (t75 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-		tk_i64 t77 = tk_add_i64(t76, start);
-		tk_bool t78 = TK_CUT((t77 <= t25), tk_same_less((tk_i64)~t77, -1, t26));
-		tk_i64 t79 = TK_CUT((t78 ? t76 : tk_sub_i64(t25, start)), (t78 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-		tk_u64 t80 = (tk_u64)tk_add_i64(t79, start);
-		tk_bool t81 = TK_CUT((t80 >= t21), tk_same_less((tk_u64)(t80 ^ (tk_u64)0x8000000000000000u), 1, t22));
-		tk_i64 t82 = tk_add_i64(tk_mul_i64(t79, (tk_i64)2), t9);
-		tk_i64 t83 = TK_HEAD(tk_add_i64(t17, tk_mul_i64(start, (tk_i64)4)), 4);
-		tk_i64 head = end - x >= 3 * TK_N ? t83 : 0;
+		tk_i64 t39 = tk_add_i64(start, (tk_i64)4);
+		tk_bool t40 = TK_CUT((t39 > t9), tk_same_less((tk_i64)~t39, -1, t10));
+		tk_i64 t41 = t40 ? t11 : (tk_i64)4;
+		tk_u64 t42 = (tk_u64)tk_add_i64(t41, start);
+		tk_bool t43 = TK_CUT((t42 >= t12), tk_same_less((tk_u64)(t42 ^ (tk_u64)0x8000000000000000u), 1, t13));
+		tk_i64 t44 = tk_add_i64(tk_mul_i64(t41, (tk_i64)8), t14);
+		tk_u64 t45 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)4);
+		tk_bool t46 = TK_CUT((t45 >= t19), tk_same_less((tk_u64)(t45 ^ (tk_u64)0x8000000000000000u), 2, t20));
+		tk_u64 t47 = (tk_u64)tk_add_i64(t1, start);
+		tk_bool t48 = TK_CUT((t47 >= t21), tk_same_less((tk_u64)(t47 ^ (tk_u64)0x8000000000000000u), 1, t22));
+		tk_u64 t49 = (tk_u64)tk_add_i64(t2, start);
+		tk_bool t50 = TK_CUT((t49 >= t25), tk_same_less((tk_u64)(t49 ^ (tk_u64)0x8000000000000000u), 1, t26));
+		tk_i64 t51 = tk_add_i64(start, (tk_i64)3);
+		tk_bool t52 = TK_CUT((t51 >= (tk_i64)0), tk_same_less(t51, 1, (tk_i64)0));
+		tk_bool t53 = TK_CUT((t51 < t8), tk_same_less(t51, 1, t8));
+		tk_bool t54 = (tk_bool)(t52 & t53);
+		tk_u64 t55 = (tk_u64)t51;
+		tk_bool t56 = TK_CUT((t55 >= t28), tk_same_less((tk_u64)(t55 ^ (tk_u64)0x8000000000000000u), 1, t29));
+		tk_i64 t57 = tk_add_i64(t32, start);
+		tk_i64 t58 = TK_CUT((t8 ? tk_rem_i64(t57, t8) : 0), tk_same_quotient_i64(t57, 1, t8));
+		tk_i64 t59 = tk_sub_i64(t58, start);
+		tk_i64 t60 = tk_add_i64(t59, start);
+		tk_bool t61 = TK_CUT((t60 >= (tk_i64)0), tk_same_less(t60, 1, (tk_i64)0));
+		tk_bool t62 = TK_CUT((t60 < t8), tk_same_less(t60, 1, t8));
+		tk_bool t63 = (tk_bool)(t61 & t62);
+		tk_u64 t64 = (tk_u64)t60;
+		tk_bool t65 = TK_CUT((t64 >= t33), tk_same_less((tk_u64)(t64 ^ (tk_u64)0x8000000000000000u), 1, t34));
+		tk_i64 t66 = tk_add_i64(tk_mul_i64(t59, (tk_i64)8), t35);
+		tk_i64 t67 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t67 : 0;
 		for (int tail = 0; tail < 2; tail++) {
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
@@ -2292,173 +3136,1475 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				vi64 t84 = TK_RAMP(i64, x, (tk_i64)1);
+				tk_i64 t68 = tk_mul_i64(x, (tk_i64)8);
+				vu32 t69 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t68), 2, 0, 0, m);
+				vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t68), (tk_i64)-8), m);
+				vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t7, t68), m);
+				vf64 t72 = t70 - TK_SQRT(f64, t70);
 				if (TK_RARELY(t43)) TK_FAIL(0);
-				tk_i64 t85 = tk_mul_i64(x, (tk_i64)2);
-				vi32 t86 = TK_LOAD(i32, u16, tk_add_i64(t45, t85), m);
-				if (TK_RARELY(t8)) TK_FAIL(1);
-				tk_i64 t87 = tk_add_i64(t9, t85);
-				vi32 t88 = TK_LOAD(i32, u16, t87, m);
-				vi64 t89 = TK_DIVIDE(i64, rem, TK_CONVERT(i64, i32, (t88 & TK_SPLAT(i32, 4095))), TK_SPLAT(i64, t2));
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t89, TK_SPLAT(u64, t5)))))) TK_FAIL(2);
-				tk_i64 t90 = tk_add_i64(t13, t85);
-				vi32 t91 = TK_LOAD(i32, u16, t90, m);
-				vi32 t92 = TK_GATHER_LANES(i32, u16, t7, i64, t89, 2, m);
-				vi32 t93 = TK_SIGNED(i32, (t92 | t86), >>, TK_MIN(i32, TK_MAX(i32, t86, t91), TK_SPLAT(i32, 31))) & TK_SPLAT(i32, 65535);
-				vi32 t94 = (t86 - t93) & TK_SPLAT(i32, 65535);
-				vi32 t95 = TK_SIGNED(i32, TK_SPLAT(i32, t14), >>, TK_MIN(u32, t94, TK_SPLAT(u32, (tk_u32)0x1fu))) & TK_SPLAT(i32, 65535);
-				vi32 t96 = TK_LOAD(i32, u16, tk_add_i64(t16, t85), m);
-				vmask t97 = TK_COMPARE(i32, ge, t95, t96);
-				vmask t98 = TK_AND(m, t97);
-				vu64 t99 = TK_RAMP(i64, x, (tk_i64)1);
-				tk_i64 t100 = tk_add_i64(t17, tk_mul_i64(x, (tk_i64)4));
-				TK_STORE(u32, u32, t100, TK_RAMP(i32, tk_add_i64(x, (tk_i64)1), (tk_i64)1), t98);
-				vi32 t101 = TK_LOAD(i32, u16, t87, t98);
-				vi32 t102 = t101 & TK_SPLAT(i32, 127);
-				vi32 t103 = TK_SELECT(i32, TK_COMPARE(i32, le, t102, TK_SPLAT(i32, 31)), (TK_SPLAT(i32, 7) << TK_MIN(i32, t102, TK_SPLAT(i32, 31))), TK_SPLAT(i32, 0));
-				tk_i64 t104 = tk_add_i64(t7, t85);
-				vi32 t105 = TK_LOAD(i32, u16, t104, t98);
-				vmask t106 = TK_AND_NOT(m, t97);
-				vi32 t107 = TK_SPLAT(i32, 0);
-				vi32 t108 = TK_SPLAT(i32, 0);
-				vi32 t109 = TK_SPLAT(i32, 0);
-				if (TK_ANY(t106)) {
-					if (TK_RARELY(t47)) TK_FAIL(4);
-					tk_i64 t110 = tk_add_i64(t20, t85);
-					vi32 t111 = TK_LOAD_SPACED(i32, u8, t110, 2, 0, 0, t106);
-					vmask t112 = TK_COMPARE(i32, ne, t111, TK_SPLAT(i32, 0));
-					vi32 t113 = TK_SELECT(i32, t112, t94, TK_SPLAT(i32, t14)) & TK_SPLAT(i32, 7);
-					vmask t114 = TK_OR(TK_COMPARE(i32, eq, t113, TK_SPLAT(i32, 0)), TK_COMPARE(i32, eq, t113, TK_SPLAT(i32, 5)));
-					vmask t115 = TK_AND(t106, t114);
-					vu32 t116 = TK_SPLAT(u32, (tk_u32)0x0u);
-					if (TK_ANY(t115)) {
-						vi32 t117 = TK_LOAD(i32, u16, t104, t115);
-						if (TK_RARELY(t53)) TK_FAIL(5);
-						vi32 t118 = TK_LOAD(i32, u16, t90, t115);
-						vmask t119 = TK_COMPARE(i32, lt, ((-t118) & TK_SPLAT(i32, 65535)), TK_SPLAT(i32, 4));
-						vmask t120 = TK_AND(t115, t119);
-						vu32 t121 = TK_SPLAT(u32, (tk_u32)0x0u);
-						if (TK_ANY(t120)) {
-							vmask t122 = TK_COMPARE(i32, eq, (TK_MIN(i32, t117, t94) & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1));
-							vmask t123 = TK_AND_NOT(t120, t122);
-							vu32 t124 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t123)) {
-								vmask t125 = TK_COMPARE(i32, gt, t94, TK_SPLAT(i32, 21718));
-								vmask t126 = TK_AND(TK_OR(t125, TK_AND(TK_NOT(t125), t112)), t112);
-								vmask t127 = TK_AND(t123, t126);
-								vu32 t128 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t127)) {
-									if (TK_RARELY(t56)) TK_FAIL(6);
-									if (TK_RARELY(t57)) TK_FAIL(7);
-									vi32 t129 = TK_LOAD(i32, u16, tk_add_i64(t104, (tk_i64)4), t127);
-									vi32 t130 = TK_LOAD(i32, u16, tk_add_i64(t87, (tk_i64)4), t127);
-									vi32 t131 = TK_SELECT(i32, TK_COMPARE(i32, lt, t94, TK_SPLAT(i32, t1)), (t129 % TK_SPLAT(i32, 32768)), ((t130 * TK_SPLAT(i32, t14)) & TK_SPLAT(i32, 65535)));
-									vi32 t132 = TK_MAX(i32, t131, TK_SPLAT(i32, 0));
-									vi32 t133 = TK_SELECT(i32, TK_COMPARE(i32, eq, t94, TK_SPLAT(i32, 0)), ((t94 + TK_SPLAT(i32, (tk_i32)-1)) & TK_SPLAT(i32, 65535)), t94);
-									if (TK_RARELY(TK_ANY(TK_AND_NOT(t127, TK_COMPARE(i32, ne, t133, TK_SPLAT(i32, 0)))))) TK_FAIL(8);
-									vf32 t134 = TK_CONVERT(f32, i32, TK_SELECT(i32, TK_COMPARE(i32, eq, t133, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t133));
-									vf32 t135 = TK_CONVERT(f32, i32, t132) / t134;
-									vmask t136 = TK_AND(TK_COMPARE(f32, ge, t135, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t135, TK_SPLAT(f32, 0x1p+31f)));
-									vi32 t137 = TK_SELECT(i32, TK_COMPARE(f32, ge, t135, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t136, t135, TK_SPLAT(f32, 0x0p+00f))));
-									vi32 t138 = TK_SELECT(i32, TK_COMPARE(f32, lt, t135, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t137);
-									vu32 t139 = ((t131 + TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-									t128 = (t139 + ((t132 - (t138 * t133)) & TK_SPLAT(i32, 65535)));
-								}
-								t124 = TK_SELECT(u32, t126, t128, TK_SPLAT(u32, (tk_u32)0x1u));
-							}
-							t121 = TK_SELECT(u32, t122, TK_SPLAT(u32, (tk_u32)0x1u), t124);
-						}
-						vmask t140 = TK_AND_NOT(t115, t119);
-						vu32 t141 = TK_SPLAT(u32, (tk_u32)0x0u);
-						if (TK_ANY(t140)) {
-							if (TK_RARELY(t24)) TK_FAIL(9);
-							vu32 t142 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (t64) {
-								if (TK_RARELY(t66)) TK_FAIL(10);
-								vi32 t143 = TK_LOAD(i32, u16, tk_add_i64(t67, t85), t140);
-								t142 = (t143 + TK_SPLAT(u32, (tk_u32)0x1fu));
-							}
-							t141 = (t64 ? t142 : TK_SPLAT(u32, (tk_u32)0x1u));
-						}
-						t116 = TK_SELECT(u32, t119, t121, t141);
-					}
-					vi32 t144 = TK_LOAD(i32, u16, t104, t106);
-					if (TK_RARELY(t68)) TK_FAIL(11);
-					vi32 t145 = TK_LOAD(i32, u16, tk_add_i64(t69, t85), t106);
-					vi32 t146 = TK_LOAD(i32, u16, t87, t106);
-					if (TK_RARELY(t71)) TK_FAIL(12);
-					if (TK_RARELY(t27)) TK_FAIL(13);
-					vi32 t147 = TK_LOAD_STRIDED(i32, u16, tk_add_i64(tk_add_i64(t28, tk_mul_i64(x, (tk_i64)-2)), (tk_i64)-2), (tk_i64)-2, t106);
-					vu32 t148 = t147 >> (tk_u32)0x1u;
-					tk_i32 t149 = *(const tk_u16 *)t9;
-					tk_u32 t150 = (tk_u32)((tk_u32)t149 | (tk_u32)0x80000000u);
-					if (TK_RARELY((1 && TK_ANY(TK_AND(t106, TK_COMPARE(u32, ge, t148, TK_SPLAT(u32, t150))))))) TK_FAIL(14);
-					tk_u64 t151 = (tk_u64)t150;
-					if (TK_RARELY(!(t151 != (tk_u64)0x0u))) TK_FAIL(15);
-					vu64 t152 = TK_DIVIDE(u64, div, ((TK_CONVERT(u64, u32, t148) << (tk_u64)0x20u) | TK_SPLAT(u64, t29)), TK_SPLAT(u64, t151));
-					vi32 t153 = (TK_MAX(i32, t144, TK_SPLAT(i32, 255)) ^ TK_SELECT(i32, t112, t94, t145)) & (TK_MAX(i32, t94, t146) | (TK_CONVERT(i32, u64, t152) & TK_SPLAT(i32, 65535)));
-					vi32 t154 = t153 & TK_SPLAT(i32, 127);
-					if (TK_RARELY(t57)) TK_FAIL(17);
-					vi32 t155 = TK_SELECT(i32, TK_COMPARE(i32, le, t154, TK_SPLAT(i32, 31)), (TK_SPLAT(i32, 3) << TK_MIN(i32, t154, TK_SPLAT(i32, 31))), TK_SPLAT(i32, 0));
-					vmask t156 = TK_COMPARE(i32, lt, t153, (t155 & TK_SPLAT(i32, 65535)));
-					tk_i64 t157 = tk_add_i64(t87, (tk_i64)4);
-					vi32 t158 = TK_LOAD(i32, u16, t157, t106);
-					vmask t159 = TK_COMPARE(i32, le, TK_SELECT(i32, t112, t153, TK_SPLAT(i32, 16)), (t146 & ((~t158) & TK_SPLAT(i32, 65535))));
-					vmask t160 = TK_OR(TK_AND(t156, t159), TK_NOT(t156));
-					vi32 t161 = (t146 - t94) & TK_SPLAT(i32, 65535);
-					vu32 t162 = (TK_SELECT(u32, t114, t116, TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t153;
-					vu32 t163 = (t162 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SELECT(i32, t160, TK_SPLAT(i32, 1), TK_SPLAT(i32, 2));
-					if (TK_RARELY(t73)) TK_FAIL(18);
-					vi32 t164 = TK_LOAD(i32, u16, tk_add_i64(t30, t85), t106);
-					vi32 t165 = TK_MIN(i32, (t153 | t164), ((TK_SPLAT(i32, t14) - t161) & TK_SPLAT(i32, 65535))) & TK_SPLAT(i32, 1);
-					vi32 t166 = TK_SELECT(i32, TK_COMPARE(i32, eq, t165, TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1), TK_SPLAT(i32, 0));
-					TK_STORE_SPACED(i32, u8, t110, 2, 0, t166, t106);
-					if (TK_RARELY(t81)) TK_FAIL(19);
-					vi32 t167 = TK_LOAD(i32, u16, tk_add_i64(t82, t85), t106);
-					vi32 t168 = TK_SELECT(i32, t160, t167, TK_SPLAT(i32, 7)) & TK_SPLAT(i32, 15);
-					if (TK_RARELY(TK_ANY(TK_AND(t106, TK_COMPARE(u32, ge, t168, TK_SPLAT(u32, t31)))))) TK_FAIL(20);
-					vi32 t169 = TK_LOAD(i32, u16, t87, t106);
-					vi32 t170 = TK_LOAD(i32, u16, t157, t106);
-					TK_ACCUMULATE(i32, t32, i32, t168, 8, TK_MAX(i32, t169, t170), t106, tk_bin_int(bin, (tk_i64)(tk_i32)term));
-					vu64 t171 = TK_CONVERT(u64, u32, ((((t163 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t161) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t94));
-					TK_STORE(u32, u32, t100, TK_CONVERT(u32, u64, (t171 + t99)), t106);
-					vi64 t172 = t84 & TK_SPLAT(i64, (tk_i64)-2);
-					if (TK_RARELY(TK_ANY(TK_AND(t106, TK_COMPARE(u64, ge, t172, TK_SPLAT(u64, t21)))))) TK_FAIL(21);
-					vi32 t173 = TK_GATHER_LANES(i32, u16, t9, i64, t172, 2, t106);
-					vi32 t174 = t173 | TK_SIGNED(i32, t173, >>, TK_SPLAT(u32, (tk_u32)0x1u));
-					vi32 t175 = t174 | TK_SIGNED(i32, t174, >>, TK_SPLAT(u32, (tk_u32)0x2u));
-					vi32 t176 = t175 | TK_SIGNED(i32, t175, >>, TK_SPLAT(u32, (tk_u32)0x4u));
-					vi32 t177 = t176 | TK_SIGNED(i32, t176, >>, TK_SPLAT(u32, (tk_u32)0x8u));
-					vi32 t178 = t177 | TK_SIGNED(i32, t177, >>, TK_SPLAT(u32, (tk_u32)0x10u));
-					vu64 t179 = ~TK_CONVERT(u64, i32, (t178 | TK_SIGNED(i32, t178, >>, TK_SPLAT(u32, (tk_u32)0x1fu))));
-					vu64 t180 = (t179 & TK_SPLAT(u64, (tk_u64)0x5555555555555555u)) + ((t179 >> (tk_u64)0x1u) & TK_SPLAT(u64, (tk_u64)0x5555555555555555u));
-					vu64 t181 = (t180 & TK_SPLAT(u64, (tk_u64)0x3333333333333333u)) + ((t180 >> (tk_u64)0x2u) & TK_SPLAT(u64, (tk_u64)0x3333333333333333u));
-					vu64 t182 = (t181 & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu)) + ((t181 >> (tk_u64)0x4u) & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu));
-					vu64 t183 = t182 + (t182 >> (tk_u64)0x8u);
-					vu64 t184 = t183 + (t183 >> (tk_u64)0x10u);
-					vi64 t185 = ((t184 + (t184 >> (tk_u64)0x20u)) & TK_SPLAT(u64, (tk_u64)0x7fu)) + TK_SPLAT(i64, (tk_i64)-48);
-					if (TK_RARELY(t34)) TK_FAIL(22);
-					vi32 t186 = TK_LOAD(i32, u16, t104, t106);
-					vf32 t187 = TK_CONVERT(f32, i32, t186) / t36;
-					vmask t188 = TK_AND(TK_COMPARE(f32, ge, t187, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t187, TK_SPLAT(f32, 0x1p+31f)));
-					vi32 t189 = TK_SELECT(i32, TK_COMPARE(f32, ge, t187, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t188, t187, TK_SPLAT(f32, 0x0p+00f))));
-					vi32 t190 = TK_SELECT(i32, TK_COMPARE(f32, lt, t187, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t189);
-					t107 = (TK_CONVERT(i32, i64, t185) & TK_SPLAT(i32, 65535));
-					t108 = (t153 & TK_SPLAT(i32, t35));
-					t109 = (t190 & TK_SPLAT(i32, 65535));
+				vu64 t73 = TK_LOAD(u64, u64, tk_add_i64(t44, t68), m);
+				vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t6, t68), m);
+				vmask t75 = TK_AND(TK_COMPARE(f64, ge, t74, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t74, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t76 = TK_SELECT(i64, TK_COMPARE(f64, ge, t74, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t75, t74, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t77 = TK_SELECT(i64, TK_COMPARE(f64, lt, t74, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t76);
+				vi64 t78 = t77 & TK_SPLAT(i64, (tk_i64)15);
+				tk_bool t79 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t78, TK_SPLAT(u64, t15))));
+				if (TK_RARELY(t79)) TK_FAIL(1);
+				vi64 t80 = TK_MUL_LOW(t78, TK_SPLAT(i64, (tk_i64)46));
+				TK_ACCUMULATE_f64(t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				vu64 t81 = ((t73 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				if (TK_RARELY(t79)) TK_FAIL(1);
+				TK_ACCUMULATE_f64(t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				vu64 t82 = (((t81 + t73) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73;
+				if (TK_RARELY(t79)) TK_FAIL(1);
+				TK_ACCUMULATE_f64(t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				tk_i64 t83 = tk_add_i64(t3, t68);
+				vu32 t84 = TK_LOAD_SPACED(u32, u32, t83, 2, 1, 0, m);
+				vu32 t85 = t84 | TK_SPLAT(u32, (tk_u32)0x1u);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u32, ne, t85, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(2);
+				vu32 t86 = TK_LOAD_SPACED(u32, u32, t83, 2, 0, 0, m);
+				vu32 t87 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t68), 2, 1, 0, m);
+				vu32 t88 = TK_SELECT(u32, TK_COMPARE(u32, eq, t85, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t85);
+				vf64 t89 = TK_CONVERT(f64, u32, t87) / TK_CONVERT(f64, u32, t88);
+				vmask t90 = TK_AND(TK_COMPARE(f64, ge, t89, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t89, TK_SPLAT(f64, 0x1p+32)));
+				vu32 t91 = TK_SELECT(u32, TK_COMPARE(f64, ge, t89, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t90, t89, TK_SPLAT(f64, 0x0p+00))));
+				vu32 t92 = ((t86 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t91) & TK_SPLAT(u32, t17);
+				vi64 t93 = TK_CONVERT(i64, u32, t92) & TK_SPLAT(i64, (tk_i64)15);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t93, TK_SPLAT(u64, t15)))))) TK_FAIL(3);
+				TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t93, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
+				if (TK_RARELY(t46)) TK_FAIL(4);
+				vu32 t94 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t83, (tk_i64)16), 2, 0, 0, m);
+				vmask t95 = TK_COMPARE(u32, gt, t94, TK_SPLAT(u32, (tk_u32)0xffu));
+				vmask t96 = TK_AND(m, t95);
+				vu64 t97 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (TK_ANY(t96)) {
+					if (TK_RARELY(t48)) TK_FAIL(5);
+					vf64 t98 = TK_LOAD(f64, f64, tk_add_i64(t23, t68), t96);
+					vmask t99 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t98, t98)), TK_FILL(t24));
+					vmask t100 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t71);
+					vmask t101 = TK_AND_NOT(TK_AND_NOT(t96, t99), t100);
+					if (TK_RARELY((t50 && TK_ANY(t101)))) TK_FAIL(6);
+					vi32 t102 = TK_LOAD(i32, u8, tk_add_i64(t27, x), t101);
+					vmask t103 = TK_AND_NOT(TK_OR(t100, TK_AND_NOT(TK_COMPARE(i32, ne, t102, TK_SPLAT(i32, 0)), t100)), t99);
+					vu64 t104 = (t82 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t99, t103), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+					t97 = t104;
 				}
-				vi32 t191 = TK_SELECT(i32, m, TK_SELECT(i32, t97, ((TK_SPLAT(i32, t1) - t94) & TK_SPLAT(i32, 65535)), t107), TK_SPLAT(i32, 0));
-				total0 += t191;
-				vi32 t192 = TK_SELECT(i32, m, TK_SELECT(i32, t97, (t103 & TK_SPLAT(i32, 65535)), t108), TK_SPLAT(i32, 65535));
-				total1 = TK_MIN(i32, total1, t192);
-				vi32 t193 = TK_SELECT(i32, m, TK_SELECT(i32, t97, ((-t105) & TK_SPLAT(i32, 65535)), t109), TK_SPLAT(i32, 0));
-				total2 += t193;
+				vmask t105 = TK_AND_NOT(m, t95);
+				vu64 t106 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (TK_ANY(t105)) {
+					vmask t107 = TK_AND(TK_COMPARE(u32, ge, t86, t86), TK_COMPARE(u32, gt, t69, t69));
+					vmask t108 = TK_AND(t105, t107);
+					vu64 t109 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (t54) {
+						if (TK_RARELY((t56 && TK_ANY(t108)))) TK_FAIL(7);
+						vu64 t110 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t68), (tk_i64)24), t108);
+						t109 = ((t82 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t110);
+					}
+					vmask t111 = TK_AND_NOT(t105, t107);
+					vu64 t112 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t111)) {
+						if (TK_RARELY(t31)) TK_FAIL(8);
+						vu64 t113 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t63) {
+							if (TK_RARELY(t65)) TK_FAIL(9);
+							vu64 t114 = TK_LOAD(u64, u64, tk_add_i64(t66, t68), t111);
+							t113 = ((t82 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t114);
+						}
+						vu64 t115 = t63 ? t113 : t82;
+						vu64 t116 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t54) {
+							if (TK_RARELY(t56)) TK_FAIL(7);
+							vu64 t117 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t68), (tk_i64)24), t111);
+							t116 = ((t115 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t117);
+						}
+						t112 = (t54 ? t116 : t115);
+					}
+					t106 = TK_SELECT(u64, t107, (t54 ? t109 : t82), t112);
+				}
+				vu64 t118 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t71, t71), t71, TK_SPLAT(f64, 0x1.34ap+10));
+				vu64 t119 = ((TK_SELECT(u64, t95, t97, t106) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t118) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				vu64 t120 = ((t119 + TK_CONVERT(u64, u32, t69)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t72, t72), t72, TK_SPLAT(f64, 0x1.34ap+10));
+				vmask t121 = TK_AND(TK_COMPARE(f64, ge, t71, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t71, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t122 = TK_SELECT(i64, TK_COMPARE(f64, ge, t71, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t121, t71, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t123 = TK_SELECT(i64, TK_COMPARE(f64, lt, t71, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t122);
+				vf64 t124 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t69) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+				tk_i64 t125 = tk_mul_i64(x, (tk_i64)16);
+				tk_i64 t126 = tk_add_i64(t37, t125);
+				vi64 t127 = TK_MUL_LOW(((t123 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+				vf64 t128 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t127 + TK_RAMP(i64, t126, (tk_i64)16)), 1, m);
+				vf64 t129 = TK_FMA(f64, t72, t124, t128);
+				TK_STORE_SPACED(f64, f64, t126, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t129, t129), t129, TK_SPLAT(f64, 0x1.34ap+10)), m);
+				TK_STORE_SPACED(f64, f64, t126, 2, 1, TK_SPLAT(f64, 0x0p+00), m);
+				vf64 t130 = TK_LOAD_SPACED(f64, f64, t126, 2, 1, 1, m);
+				vmask t131 = TK_AND(TK_COMPARE(f64, ge, t130, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t130, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t132 = TK_SELECT(i64, TK_COMPARE(f64, ge, t130, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t131, t130, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t133 = TK_SELECT(i64, TK_COMPARE(f64, lt, t130, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t132);
+				vi64 t134 = t133 & TK_SPLAT(i64, (tk_i64)15);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t134, TK_SPLAT(u64, t15)))))) TK_FAIL(10);
+				TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t134, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
+				vu64 t135 = ((t120 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t118) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+				TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t125), 2, 1, t135, m);
+				total0 = TK_MIN(u32, total0, TK_SELECT(u32, m, (t69 & (~t92)), TK_SPLAT(u32, (tk_u32)0xffffffffu)));
 			}
 		}
 	} while (x < hi);
-	*out++ = (tk_u16)TK_ACROSS(i32, TK_ADD, total0);
-	*out++ = (tk_u16)TK_ACROSS(i32, TK_MIN, total1);
-	*out++ = (tk_u16)TK_ACROSS(i32, TK_ADD, total2);
+	*out++ = (tk_u32)TK_ACROSS(u32, TK_MIN, total0);
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = tk_neg_i64(t1);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_add_i64(tk_mul_i64(tk_mul_i64(t2, (tk_i64)2), (tk_i64)4), t3);
+	tk_i64 t5 = TK_ORIGIN(1, 8);
+	tk_i64 t6 = TK_ORIGIN(2, 8);
+	tk_i64 t7 = tk_add_i64(tk_mul_i64(t2, (tk_i64)8), t6);
+	tk_i64 t8 = TK_PARAM(i64, 0);
+	tk_i64 t9 = tk_add_i64(t8, (tk_i64)-1);
+	tk_i64 t10 = (tk_i64)~t9;
+	tk_i64 t11 = tk_sub_i64((tk_i64)4, t8);
+	tk_u64 t12 = (tk_u64)frame->views[7].len[0];
+	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t14 = TK_ORIGIN(7, 8);
+	tk_u64 t15 = (tk_u64)frame->views[6].len[0];
+	tk_i64 t16 = TK_ORIGIN(6, 368);
+	tk_u32 t17 = TK_PARAM(u32, 24);
+	tk_i64 t18 = tk_add_i64(tk_mul_i64(tk_mul_i64(t1, (tk_i64)2), (tk_i64)4), t3);
+	tk_u64 t19 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t20 = (tk_u64)(t19 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t21 = (tk_u64)frame->views[2].len[0];
+	tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t23 = tk_add_i64(tk_mul_i64(t1, (tk_i64)8), t6);
+	tk_bool t24 = TK_PARAM(bool, 28);
+	tk_u64 t25 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t26 = (tk_u64)(t25 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t27 = tk_add_i64(t2, TK_ORIGIN(3, 1));
+	tk_u64 t28 = (tk_u64)frame->views[9].len[0];
+	tk_u64 t29 = (tk_u64)(t28 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t30 = TK_ORIGIN(9, 8);
+	tk_bool t31 = !(t8 != (tk_i64)0);
+	tk_i64 t32 = tk_sub_i64((tk_i64)0, t8);
+	tk_u64 t33 = (tk_u64)frame->views[8].len[0];
+	tk_u64 t34 = (tk_u64)(t33 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t35 = TK_ORIGIN(8, 8);
+	tk_i64 t36 = (tk_i64)TK_NAME(table_0);
+	tk_i64 t37 = TK_ORIGIN(5, 16);
+	tk_i64 t38 = TK_ORIGIN(4, 8);
+	vu32 total0 = TK_SPLAT(u32, (tk_u32)0xffffffffu);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t39 = tk_add_i64(start, (tk_i64)4);
+		tk_bool t40 = TK_CUT((t39 > t9), tk_same_less((tk_i64)~t39, -1, t10));
+		tk_i64 t41 = t40 ? t11 : (tk_i64)4;
+		tk_u64 t42 = (tk_u64)tk_add_i64(t41, start);
+		tk_bool t43 = TK_CUT((t42 >= t12), tk_same_less((tk_u64)(t42 ^ (tk_u64)0x8000000000000000u), 1, t13));
+		tk_i64 t44 = tk_add_i64(tk_mul_i64(t41, (tk_i64)8), t14);
+		tk_u64 t45 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)4);
+		tk_bool t46 = TK_CUT((t45 >= t19), tk_same_less((tk_u64)(t45 ^ (tk_u64)0x8000000000000000u), 2, t20));
+		tk_u64 t47 = (tk_u64)tk_add_i64(t1, start);
+		tk_bool t48 = TK_CUT((t47 >= t21), tk_same_less((tk_u64)(t47 ^ (tk_u64)0x8000000000000000u), 1, t22));
+		tk_u64 t49 = (tk_u64)tk_add_i64(t2, start);
+		tk_bool t50 = TK_CUT((t49 >= t25), tk_same_less((tk_u64)(t49 ^ (tk_u64)0x8000000000000000u), 1, t26));
+		tk_i64 t51 = tk_add_i64(start, (tk_i64)3);
+		tk_bool t52 = TK_CUT((t51 >= (tk_i64)0), tk_same_less(t51, 1, (tk_i64)0));
+		tk_bool t53 = TK_CUT((t51 < t8), tk_same_less(t51, 1, t8));
+		tk_bool t54 = (tk_bool)(t52 & t53);
+		tk_u64 t55 = (tk_u64)t51;
+		tk_bool t56 = TK_CUT((t55 >= t28), tk_same_less((tk_u64)(t55 ^ (tk_u64)0x8000000000000000u), 1, t29));
+		tk_i64 t57 = tk_add_i64(t32, start);
+		tk_i64 t58 = TK_CUT((t8 ? tk_rem_i64(t57, t8) : 0), tk_same_quotient_i64(t57, 1, t8));
+		tk_i64 t59 = tk_sub_i64(t58, start);
+		tk_i64 t60 = tk_add_i64(t59, start);
+		tk_bool t61 = TK_CUT((t60 >= (tk_i64)0), tk_same_less(t60, 1, (tk_i64)0));
+		tk_bool t62 = TK_CUT((t60 < t8), tk_same_less(t60, 1, t8));
+		tk_bool t63 = (tk_bool)(t61 & t62);
+		tk_u64 t64 = (tk_u64)t60;
+		tk_bool t65 = TK_CUT((t64 >= t33), tk_same_less((tk_u64)(t64 ^ (tk_u64)0x8000000000000000u), 1, t34));
+		tk_i64 t66 = tk_add_i64(tk_mul_i64(t59, (tk_i64)8), t35);
+		tk_bool t67 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t43 | t46) | t48) | t50) | t56) | t31) | t65);
+		tk_bool t68 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t67 | t56) | t43) | t46) | t48) | t50) | t56);
+		tk_bool t69 = (tk_bool)((tk_bool)((tk_bool)(t68 | t31) | t65) | t56);
+		tk_i64 t70 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t69 && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t71 = x + 1 * TK_N;
+					tk_i64 t72 = x + 2 * TK_N;
+					tk_i64 t73 = x + 3 * TK_N;
+					tk_i64 t74 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t75 = tk_mul_i64(t71, (tk_i64)8);
+					tk_i64 t76 = tk_mul_i64(t72, (tk_i64)8);
+					tk_i64 t77 = tk_mul_i64(t73, (tk_i64)8);
+					vu32 t78 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t74), 2, 0, 0, TK_ALL);
+					vu32 t79 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t75), 2, 0, 0, TK_ALL);
+					vu32 t80 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t76), 2, 0, 0, TK_ALL);
+					vu32 t81 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t77), 2, 0, 0, TK_ALL);
+					vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t74), (tk_i64)-8), TK_ALL);
+					vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t75), (tk_i64)-8), TK_ALL);
+					vf64 t84 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t76), (tk_i64)-8), TK_ALL);
+					vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t77), (tk_i64)-8), TK_ALL);
+					vf64 t86 = TK_LOAD(f64, f64, tk_add_i64(t7, t74), TK_ALL);
+					vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(t7, t75), TK_ALL);
+					vf64 t88 = TK_LOAD(f64, f64, tk_add_i64(t7, t76), TK_ALL);
+					vf64 t89 = TK_LOAD(f64, f64, tk_add_i64(t7, t77), TK_ALL);
+					vf64 t90 = t82 - TK_SQRT(f64, t82);
+					vf64 t91 = t83 - TK_SQRT(f64, t83);
+					vf64 t92 = t84 - TK_SQRT(f64, t84);
+					vf64 t93 = t85 - TK_SQRT(f64, t85);
+					vu64 t94 = TK_LOAD(u64, u64, tk_add_i64(t44, t74), TK_ALL);
+					vu64 t95 = TK_LOAD(u64, u64, tk_add_i64(t44, t75), TK_ALL);
+					vu64 t96 = TK_LOAD(u64, u64, tk_add_i64(t44, t76), TK_ALL);
+					vu64 t97 = TK_LOAD(u64, u64, tk_add_i64(t44, t77), TK_ALL);
+					vf64 t98 = TK_LOAD(f64, f64, tk_add_i64(t6, t74), TK_ALL);
+					vf64 t99 = TK_LOAD(f64, f64, tk_add_i64(t6, t75), TK_ALL);
+					vf64 t100 = TK_LOAD(f64, f64, tk_add_i64(t6, t76), TK_ALL);
+					vf64 t101 = TK_LOAD(f64, f64, tk_add_i64(t6, t77), TK_ALL);
+					vmask t102 = TK_AND(TK_COMPARE(f64, ge, t98, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t98, TK_SPLAT(f64, 0x1p+63)));
+					vmask t103 = TK_AND(TK_COMPARE(f64, ge, t99, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t99, TK_SPLAT(f64, 0x1p+63)));
+					vmask t104 = TK_AND(TK_COMPARE(f64, ge, t100, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t100, TK_SPLAT(f64, 0x1p+63)));
+					vmask t105 = TK_AND(TK_COMPARE(f64, ge, t101, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t101, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t106 = TK_SELECT(i64, TK_COMPARE(f64, ge, t98, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t102, t98, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t107 = TK_SELECT(i64, TK_COMPARE(f64, ge, t99, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t103, t99, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t108 = TK_SELECT(i64, TK_COMPARE(f64, ge, t100, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t104, t100, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t109 = TK_SELECT(i64, TK_COMPARE(f64, ge, t101, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t105, t101, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t110 = TK_SELECT(i64, TK_COMPARE(f64, lt, t98, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t106);
+					vi64 t111 = TK_SELECT(i64, TK_COMPARE(f64, lt, t99, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t107);
+					vi64 t112 = TK_SELECT(i64, TK_COMPARE(f64, lt, t100, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t108);
+					vi64 t113 = TK_SELECT(i64, TK_COMPARE(f64, lt, t101, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t109);
+					vi64 t114 = t110 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t115 = t111 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t116 = t112 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t117 = t113 & TK_SPLAT(i64, (tk_i64)15);
+					tk_bool t118 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t114, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t115, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t116, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t117, TK_SPLAT(u64, t15))));
+					if (TK_RARELY(t118)) TK_FAIL(1);
+					vi64 t119 = TK_MUL_LOW(t114, TK_SPLAT(i64, (tk_i64)46));
+					vi64 t120 = TK_MUL_LOW(t115, TK_SPLAT(i64, (tk_i64)46));
+					vi64 t121 = TK_MUL_LOW(t116, TK_SPLAT(i64, (tk_i64)46));
+					vi64 t122 = TK_MUL_LOW(t117, TK_SPLAT(i64, (tk_i64)46));
+					TK_ACCUMULATE_f64(t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					vu64 t123 = ((t94 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t124 = ((t95 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t125 = ((t96 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t126 = ((t97 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					if (TK_RARELY(t118)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					vu64 t127 = (((t123 + t94) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94;
+					vu64 t128 = (((t124 + t95) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95;
+					vu64 t129 = (((t125 + t96) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96;
+					vu64 t130 = (((t126 + t97) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t97;
+					if (TK_RARELY(t118)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					tk_i64 t131 = tk_add_i64(t3, t74);
+					tk_i64 t132 = tk_add_i64(t3, t75);
+					tk_i64 t133 = tk_add_i64(t3, t76);
+					tk_i64 t134 = tk_add_i64(t3, t77);
+					vu32 t135 = TK_LOAD_SPACED(u32, u32, t131, 2, 1, 0, TK_ALL);
+					vu32 t136 = TK_LOAD_SPACED(u32, u32, t132, 2, 1, 0, TK_ALL);
+					vu32 t137 = TK_LOAD_SPACED(u32, u32, t133, 2, 1, 0, TK_ALL);
+					vu32 t138 = TK_LOAD_SPACED(u32, u32, t134, 2, 1, 0, TK_ALL);
+					vu32 t139 = t135 | TK_SPLAT(u32, (tk_u32)0x1u);
+					vu32 t140 = t136 | TK_SPLAT(u32, (tk_u32)0x1u);
+					vu32 t141 = t137 | TK_SPLAT(u32, (tk_u32)0x1u);
+					vu32 t142 = t138 | TK_SPLAT(u32, (tk_u32)0x1u);
+					tk_bool t143 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_NOT(TK_COMPARE(u32, ne, t139, TK_SPLAT(u32, (tk_u32)0x0u))), TK_NOT(TK_COMPARE(u32, ne, t140, TK_SPLAT(u32, (tk_u32)0x0u)))), TK_NOT(TK_COMPARE(u32, ne, t141, TK_SPLAT(u32, (tk_u32)0x0u)))), TK_NOT(TK_COMPARE(u32, ne, t142, TK_SPLAT(u32, (tk_u32)0x0u)))));
+					if (TK_RARELY(t143)) TK_FAIL(2);
+					vu32 t144 = TK_LOAD_SPACED(u32, u32, t131, 2, 0, 0, TK_ALL);
+					vu32 t145 = TK_LOAD_SPACED(u32, u32, t132, 2, 0, 0, TK_ALL);
+					vu32 t146 = TK_LOAD_SPACED(u32, u32, t133, 2, 0, 0, TK_ALL);
+					vu32 t147 = TK_LOAD_SPACED(u32, u32, t134, 2, 0, 0, TK_ALL);
+					vu32 t148 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t74), 2, 1, 0, TK_ALL);
+					vu32 t149 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t75), 2, 1, 0, TK_ALL);
+					vu32 t150 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t76), 2, 1, 0, TK_ALL);
+					vu32 t151 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t77), 2, 1, 0, TK_ALL);
+					vu32 t152 = TK_SELECT(u32, TK_COMPARE(u32, eq, t139, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t139);
+					vu32 t153 = TK_SELECT(u32, TK_COMPARE(u32, eq, t140, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t140);
+					vu32 t154 = TK_SELECT(u32, TK_COMPARE(u32, eq, t141, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t141);
+					vu32 t155 = TK_SELECT(u32, TK_COMPARE(u32, eq, t142, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t142);
+					vf64 t156 = TK_CONVERT(f64, u32, t148) / TK_CONVERT(f64, u32, t152);
+					vf64 t157 = TK_CONVERT(f64, u32, t149) / TK_CONVERT(f64, u32, t153);
+					vf64 t158 = TK_CONVERT(f64, u32, t150) / TK_CONVERT(f64, u32, t154);
+					vf64 t159 = TK_CONVERT(f64, u32, t151) / TK_CONVERT(f64, u32, t155);
+					vmask t160 = TK_AND(TK_COMPARE(f64, ge, t156, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t156, TK_SPLAT(f64, 0x1p+32)));
+					vmask t161 = TK_AND(TK_COMPARE(f64, ge, t157, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t157, TK_SPLAT(f64, 0x1p+32)));
+					vmask t162 = TK_AND(TK_COMPARE(f64, ge, t158, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t158, TK_SPLAT(f64, 0x1p+32)));
+					vmask t163 = TK_AND(TK_COMPARE(f64, ge, t159, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t159, TK_SPLAT(f64, 0x1p+32)));
+					vu32 t164 = TK_SELECT(u32, TK_COMPARE(f64, ge, t156, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t160, t156, TK_SPLAT(f64, 0x0p+00))));
+					vu32 t165 = TK_SELECT(u32, TK_COMPARE(f64, ge, t157, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t161, t157, TK_SPLAT(f64, 0x0p+00))));
+					vu32 t166 = TK_SELECT(u32, TK_COMPARE(f64, ge, t158, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t162, t158, TK_SPLAT(f64, 0x0p+00))));
+					vu32 t167 = TK_SELECT(u32, TK_COMPARE(f64, ge, t159, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t163, t159, TK_SPLAT(f64, 0x0p+00))));
+					vu32 t168 = ((t144 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t164) & TK_SPLAT(u32, t17);
+					vu32 t169 = ((t145 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t165) & TK_SPLAT(u32, t17);
+					vu32 t170 = ((t146 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t166) & TK_SPLAT(u32, t17);
+					vu32 t171 = ((t147 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t167) & TK_SPLAT(u32, t17);
+					vi64 t172 = TK_CONVERT(i64, u32, t168) & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t173 = TK_CONVERT(i64, u32, t169) & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t174 = TK_CONVERT(i64, u32, t170) & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t175 = TK_CONVERT(i64, u32, t171) & TK_SPLAT(i64, (tk_i64)15);
+					tk_bool t176 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t172, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t173, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t174, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t175, TK_SPLAT(u64, t15))));
+					if (TK_RARELY(t176)) TK_FAIL(3);
+					TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t172, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t173, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t174, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t175, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					vu32 t177 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t131, (tk_i64)16), 2, 0, 0, TK_ALL);
+					vu32 t178 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t132, (tk_i64)16), 2, 0, 0, TK_ALL);
+					vu32 t179 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t133, (tk_i64)16), 2, 0, 0, TK_ALL);
+					vu32 t180 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t134, (tk_i64)16), 2, 0, 0, TK_ALL);
+					vmask t181 = TK_COMPARE(u32, gt, t177, TK_SPLAT(u32, (tk_u32)0xffu));
+					vmask t182 = TK_COMPARE(u32, gt, t178, TK_SPLAT(u32, (tk_u32)0xffu));
+					vmask t183 = TK_COMPARE(u32, gt, t179, TK_SPLAT(u32, (tk_u32)0xffu));
+					vmask t184 = TK_COMPARE(u32, gt, t180, TK_SPLAT(u32, (tk_u32)0xffu));
+					vu64 t185 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t186 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t187 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t188 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(TK_OR(TK_OR(TK_OR(t181, t182), t183), t184))) {
+						vf64 t189 = TK_LOAD(f64, f64, tk_add_i64(t23, t74), t181);
+						vf64 t190 = TK_LOAD(f64, f64, tk_add_i64(t23, t75), t182);
+						vf64 t191 = TK_LOAD(f64, f64, tk_add_i64(t23, t76), t183);
+						vf64 t192 = TK_LOAD(f64, f64, tk_add_i64(t23, t77), t184);
+						vmask t193 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t189, t189)), TK_FILL(t24));
+						vmask t194 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t190, t190)), TK_FILL(t24));
+						vmask t195 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t191, t191)), TK_FILL(t24));
+						vmask t196 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t192, t192)), TK_FILL(t24));
+						vmask t197 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t86);
+						vmask t198 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t87);
+						vmask t199 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t88);
+						vmask t200 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t89);
+						vi32 t201 = TK_LOAD(i32, u8, tk_add_i64(t27, x), TK_AND_NOT(TK_AND_NOT(t181, t193), t197));
+						vi32 t202 = TK_LOAD(i32, u8, tk_add_i64(t27, t71), TK_AND_NOT(TK_AND_NOT(t182, t194), t198));
+						vi32 t203 = TK_LOAD(i32, u8, tk_add_i64(t27, t72), TK_AND_NOT(TK_AND_NOT(t183, t195), t199));
+						vi32 t204 = TK_LOAD(i32, u8, tk_add_i64(t27, t73), TK_AND_NOT(TK_AND_NOT(t184, t196), t200));
+						vmask t205 = TK_AND_NOT(TK_OR(t197, TK_AND_NOT(TK_COMPARE(i32, ne, t201, TK_SPLAT(i32, 0)), t197)), t193);
+						vmask t206 = TK_AND_NOT(TK_OR(t198, TK_AND_NOT(TK_COMPARE(i32, ne, t202, TK_SPLAT(i32, 0)), t198)), t194);
+						vmask t207 = TK_AND_NOT(TK_OR(t199, TK_AND_NOT(TK_COMPARE(i32, ne, t203, TK_SPLAT(i32, 0)), t199)), t195);
+						vmask t208 = TK_AND_NOT(TK_OR(t200, TK_AND_NOT(TK_COMPARE(i32, ne, t204, TK_SPLAT(i32, 0)), t200)), t196);
+						vu64 t209 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t193, t205), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+						vu64 t210 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t194, t206), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+						vu64 t211 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t195, t207), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+						vu64 t212 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t196, t208), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+						t185 = ((t127 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t209);
+						t186 = ((t128 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t210);
+						t187 = ((t129 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t211);
+						t188 = ((t130 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t212);
+					}
+					vmask t213 = TK_NOT(t181);
+					vmask t214 = TK_NOT(t182);
+					vmask t215 = TK_NOT(t183);
+					vmask t216 = TK_NOT(t184);
+					vu64 t217 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t218 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t219 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t220 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(TK_OR(TK_OR(TK_OR(t213, t214), t215), t216))) {
+						vmask t221 = TK_AND(TK_COMPARE(u32, ge, t144, t144), TK_COMPARE(u32, gt, t78, t78));
+						vmask t222 = TK_AND(TK_COMPARE(u32, ge, t145, t145), TK_COMPARE(u32, gt, t79, t79));
+						vmask t223 = TK_AND(TK_COMPARE(u32, ge, t146, t146), TK_COMPARE(u32, gt, t80, t80));
+						vmask t224 = TK_AND(TK_COMPARE(u32, ge, t147, t147), TK_COMPARE(u32, gt, t81, t81));
+						vmask t225 = TK_AND_NOT(t221, t181);
+						vmask t226 = TK_AND_NOT(t222, t182);
+						vmask t227 = TK_AND_NOT(t223, t183);
+						vmask t228 = TK_AND_NOT(t224, t184);
+						vu64 t229 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t230 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t231 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t232 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t54) {
+							vu64 t233 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t74), (tk_i64)24), t225);
+							vu64 t234 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t75), (tk_i64)24), t226);
+							vu64 t235 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t76), (tk_i64)24), t227);
+							vu64 t236 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t77), (tk_i64)24), t228);
+							t229 = ((t127 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t233);
+							t230 = ((t128 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t234);
+							t231 = ((t129 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t235);
+							t232 = ((t130 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t236);
+						}
+						vmask t237 = TK_AND_NOT(t213, t221);
+						vmask t238 = TK_AND_NOT(t214, t222);
+						vmask t239 = TK_AND_NOT(t215, t223);
+						vmask t240 = TK_AND_NOT(t216, t224);
+						vu64 t241 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t242 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t243 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t244 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (TK_ANY(TK_OR(TK_OR(TK_OR(t237, t238), t239), t240))) {
+							vu64 t245 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t246 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t247 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t248 = TK_SPLAT(u64, (tk_u64)0x0u);
+							if (t63) {
+								vu64 t249 = TK_LOAD(u64, u64, tk_add_i64(t66, t74), t237);
+								vu64 t250 = TK_LOAD(u64, u64, tk_add_i64(t66, t75), t238);
+								vu64 t251 = TK_LOAD(u64, u64, tk_add_i64(t66, t76), t239);
+								vu64 t252 = TK_LOAD(u64, u64, tk_add_i64(t66, t77), t240);
+								t245 = ((t127 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t249);
+								t246 = ((t128 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t250);
+								t247 = ((t129 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t251);
+								t248 = ((t130 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t252);
+							}
+							vu64 t253 = t63 ? t245 : t127;
+							vu64 t254 = t63 ? t246 : t128;
+							vu64 t255 = t63 ? t247 : t129;
+							vu64 t256 = t63 ? t248 : t130;
+							vu64 t257 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t258 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t259 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t260 = TK_SPLAT(u64, (tk_u64)0x0u);
+							if (t54) {
+								vu64 t261 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t74), (tk_i64)24), t237);
+								vu64 t262 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t75), (tk_i64)24), t238);
+								vu64 t263 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t76), (tk_i64)24), t239);
+								vu64 t264 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t77), (tk_i64)24), t240);
+								t257 = ((t253 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t261);
+								t258 = ((t254 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t262);
+								t259 = ((t255 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t263);
+								t260 = ((t256 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t264);
+							}
+							t241 = (t54 ? t257 : t253);
+							t242 = (t54 ? t258 : t254);
+							t243 = (t54 ? t259 : t255);
+							t244 = (t54 ? t260 : t256);
+						}
+						t217 = TK_SELECT(u64, t221, (t54 ? t229 : t127), t241);
+						t218 = TK_SELECT(u64, t222, (t54 ? t230 : t128), t242);
+						t219 = TK_SELECT(u64, t223, (t54 ? t231 : t129), t243);
+						t220 = TK_SELECT(u64, t224, (t54 ? t232 : t130), t244);
+					}
+					vu64 t265 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t86, t86), t86, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t266 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t87, t87), t87, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t267 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t88, t88), t88, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t268 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t89, t89), t89, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t269 = ((TK_SELECT(u64, t181, t185, t217) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t265) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t270 = ((TK_SELECT(u64, t182, t186, t218) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t266) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t271 = ((TK_SELECT(u64, t183, t187, t219) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t267) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t272 = ((TK_SELECT(u64, t184, t188, t220) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t268) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t273 = ((t269 + TK_CONVERT(u64, u32, t78)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t90, t90), t90, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t274 = ((t270 + TK_CONVERT(u64, u32, t79)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t91, t91), t91, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t275 = ((t271 + TK_CONVERT(u64, u32, t80)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t92, t92), t92, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t276 = ((t272 + TK_CONVERT(u64, u32, t81)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t93, t93), t93, TK_SPLAT(f64, 0x1.34ap+10));
+					vmask t277 = TK_AND(TK_COMPARE(f64, ge, t86, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t86, TK_SPLAT(f64, 0x1p+63)));
+					vmask t278 = TK_AND(TK_COMPARE(f64, ge, t87, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t87, TK_SPLAT(f64, 0x1p+63)));
+					vmask t279 = TK_AND(TK_COMPARE(f64, ge, t88, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t88, TK_SPLAT(f64, 0x1p+63)));
+					vmask t280 = TK_AND(TK_COMPARE(f64, ge, t89, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t89, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t281 = TK_SELECT(i64, TK_COMPARE(f64, ge, t86, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t277, t86, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t282 = TK_SELECT(i64, TK_COMPARE(f64, ge, t87, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t278, t87, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t283 = TK_SELECT(i64, TK_COMPARE(f64, ge, t88, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t279, t88, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t284 = TK_SELECT(i64, TK_COMPARE(f64, ge, t89, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t280, t89, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t285 = TK_SELECT(i64, TK_COMPARE(f64, lt, t86, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t281);
+					vi64 t286 = TK_SELECT(i64, TK_COMPARE(f64, lt, t87, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t282);
+					vi64 t287 = TK_SELECT(i64, TK_COMPARE(f64, lt, t88, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t283);
+					vi64 t288 = TK_SELECT(i64, TK_COMPARE(f64, lt, t89, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t284);
+					vf64 t289 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t78) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+					vf64 t290 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t79) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+					vf64 t291 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t80) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+					vf64 t292 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t81) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+					tk_i64 t293 = tk_mul_i64(x, (tk_i64)16);
+					tk_i64 t294 = tk_mul_i64(t71, (tk_i64)16);
+					tk_i64 t295 = tk_mul_i64(t72, (tk_i64)16);
+					tk_i64 t296 = tk_mul_i64(t73, (tk_i64)16);
+					tk_i64 t297 = tk_add_i64(t37, t293);
+					tk_i64 t298 = tk_add_i64(t37, t294);
+					tk_i64 t299 = tk_add_i64(t37, t295);
+					tk_i64 t300 = tk_add_i64(t37, t296);
+					vi64 t301 = TK_MUL_LOW(((t285 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+					vi64 t302 = TK_MUL_LOW(((t286 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+					vi64 t303 = TK_MUL_LOW(((t287 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+					vi64 t304 = TK_MUL_LOW(((t288 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+					vf64 t305 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t301 + TK_RAMP(i64, t297, (tk_i64)16)), 1, TK_ALL);
+					vf64 t306 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t302 + TK_RAMP(i64, t298, (tk_i64)16)), 1, TK_ALL);
+					vf64 t307 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t303 + TK_RAMP(i64, t299, (tk_i64)16)), 1, TK_ALL);
+					vf64 t308 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t304 + TK_RAMP(i64, t300, (tk_i64)16)), 1, TK_ALL);
+					vf64 t309 = TK_FMA(f64, t90, t289, t305);
+					vf64 t310 = TK_FMA(f64, t91, t290, t306);
+					vf64 t311 = TK_FMA(f64, t92, t291, t307);
+					vf64 t312 = TK_FMA(f64, t93, t292, t308);
+					TK_STORE_SPACED(f64, f64, t297, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t309, t309), t309, TK_SPLAT(f64, 0x1.34ap+10)), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t298, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t310, t310), t310, TK_SPLAT(f64, 0x1.34ap+10)), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t299, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t311, t311), t311, TK_SPLAT(f64, 0x1.34ap+10)), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t300, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t312, t312), t312, TK_SPLAT(f64, 0x1.34ap+10)), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t297, 2, 1, TK_SPLAT(f64, 0x0p+00), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t298, 2, 1, TK_SPLAT(f64, 0x0p+00), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t299, 2, 1, TK_SPLAT(f64, 0x0p+00), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t300, 2, 1, TK_SPLAT(f64, 0x0p+00), TK_ALL);
+					vf64 t313 = TK_LOAD_SPACED(f64, f64, t297, 2, 1, 1, TK_ALL);
+					vf64 t314 = TK_LOAD_SPACED(f64, f64, t298, 2, 1, 1, TK_ALL);
+					vf64 t315 = TK_LOAD_SPACED(f64, f64, t299, 2, 1, 1, TK_ALL);
+					vf64 t316 = TK_LOAD_SPACED(f64, f64, t300, 2, 1, 1, TK_ALL);
+					vmask t317 = TK_AND(TK_COMPARE(f64, ge, t313, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t313, TK_SPLAT(f64, 0x1p+63)));
+					vmask t318 = TK_AND(TK_COMPARE(f64, ge, t314, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t314, TK_SPLAT(f64, 0x1p+63)));
+					vmask t319 = TK_AND(TK_COMPARE(f64, ge, t315, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t315, TK_SPLAT(f64, 0x1p+63)));
+					vmask t320 = TK_AND(TK_COMPARE(f64, ge, t316, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t316, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t321 = TK_SELECT(i64, TK_COMPARE(f64, ge, t313, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t317, t313, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t322 = TK_SELECT(i64, TK_COMPARE(f64, ge, t314, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t318, t314, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t323 = TK_SELECT(i64, TK_COMPARE(f64, ge, t315, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t319, t315, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t324 = TK_SELECT(i64, TK_COMPARE(f64, ge, t316, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t320, t316, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t325 = TK_SELECT(i64, TK_COMPARE(f64, lt, t313, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t321);
+					vi64 t326 = TK_SELECT(i64, TK_COMPARE(f64, lt, t314, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t322);
+					vi64 t327 = TK_SELECT(i64, TK_COMPARE(f64, lt, t315, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t323);
+					vi64 t328 = TK_SELECT(i64, TK_COMPARE(f64, lt, t316, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t324);
+					vi64 t329 = t325 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t330 = t326 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t331 = t327 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t332 = t328 & TK_SPLAT(i64, (tk_i64)15);
+					tk_bool t333 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t329, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t330, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t331, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t332, TK_SPLAT(u64, t15))));
+					if (TK_RARELY(t333)) TK_FAIL(10);
+					TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t329, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t330, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t331, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t332, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					vu64 t334 = ((t273 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t265) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					vu64 t335 = ((t274 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t266) + (TK_RAMP(i64, t71, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					vu64 t336 = ((t275 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t267) + (TK_RAMP(i64, t72, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					vu64 t337 = ((t276 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t268) + (TK_RAMP(i64, t73, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t293), 2, 1, t334, TK_ALL);
+					TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t294), 2, 1, t335, TK_ALL);
+					TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t295), 2, 1, t336, TK_ALL);
+					TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t296), 2, 1, t337, TK_ALL);
+					total0 = TK_MIN(u32, total0, (t78 & (~t168)));
+					total0 = TK_MIN(u32, total0, (t79 & (~t169)));
+					total0 = TK_MIN(u32, total0, (t80 & (~t170)));
+					total0 = TK_MIN(u32, total0, (t81 & (~t171)));
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t338 = tk_mul_i64(x, (tk_i64)8);
+				vu32 t339 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t338), 2, 0, 0, m);
+				vf64 t340 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t338), (tk_i64)-8), m);
+				vf64 t341 = TK_LOAD(f64, f64, tk_add_i64(t7, t338), m);
+				vf64 t342 = t340 - TK_SQRT(f64, t340);
+				if (TK_RARELY(t43)) TK_FAIL(0);
+				vu64 t343 = TK_LOAD(u64, u64, tk_add_i64(t44, t338), m);
+				vf64 t344 = TK_LOAD(f64, f64, tk_add_i64(t6, t338), m);
+				vmask t345 = TK_AND(TK_COMPARE(f64, ge, t344, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t344, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t346 = TK_SELECT(i64, TK_COMPARE(f64, ge, t344, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t345, t344, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t347 = TK_SELECT(i64, TK_COMPARE(f64, lt, t344, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t346);
+				vi64 t348 = t347 & TK_SPLAT(i64, (tk_i64)15);
+				tk_bool t349 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t348, TK_SPLAT(u64, t15))));
+				if (TK_RARELY(t349)) TK_FAIL(1);
+				vi64 t350 = TK_MUL_LOW(t348, TK_SPLAT(i64, (tk_i64)46));
+				TK_ACCUMULATE_f64(t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				vu64 t351 = ((t343 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				if (TK_RARELY(t349)) TK_FAIL(1);
+				TK_ACCUMULATE_f64(t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				vu64 t352 = (((t351 + t343) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343;
+				if (TK_RARELY(t349)) TK_FAIL(1);
+				TK_ACCUMULATE_f64(t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				tk_i64 t353 = tk_add_i64(t3, t338);
+				vu32 t354 = TK_LOAD_SPACED(u32, u32, t353, 2, 1, 0, m);
+				vu32 t355 = t354 | TK_SPLAT(u32, (tk_u32)0x1u);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u32, ne, t355, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(2);
+				vu32 t356 = TK_LOAD_SPACED(u32, u32, t353, 2, 0, 0, m);
+				vu32 t357 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t338), 2, 1, 0, m);
+				vu32 t358 = TK_SELECT(u32, TK_COMPARE(u32, eq, t355, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t355);
+				vf64 t359 = TK_CONVERT(f64, u32, t357) / TK_CONVERT(f64, u32, t358);
+				vmask t360 = TK_AND(TK_COMPARE(f64, ge, t359, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t359, TK_SPLAT(f64, 0x1p+32)));
+				vu32 t361 = TK_SELECT(u32, TK_COMPARE(f64, ge, t359, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t360, t359, TK_SPLAT(f64, 0x0p+00))));
+				vu32 t362 = ((t356 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t361) & TK_SPLAT(u32, t17);
+				vi64 t363 = TK_CONVERT(i64, u32, t362) & TK_SPLAT(i64, (tk_i64)15);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t363, TK_SPLAT(u64, t15)))))) TK_FAIL(3);
+				TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t363, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
+				if (TK_RARELY(t46)) TK_FAIL(4);
+				vu32 t364 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t353, (tk_i64)16), 2, 0, 0, m);
+				vmask t365 = TK_COMPARE(u32, gt, t364, TK_SPLAT(u32, (tk_u32)0xffu));
+				vmask t366 = TK_AND(m, t365);
+				vu64 t367 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (TK_ANY(t366)) {
+					if (TK_RARELY(t48)) TK_FAIL(5);
+					vf64 t368 = TK_LOAD(f64, f64, tk_add_i64(t23, t338), t366);
+					vmask t369 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t368, t368)), TK_FILL(t24));
+					vmask t370 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t341);
+					vmask t371 = TK_AND_NOT(TK_AND_NOT(t366, t369), t370);
+					if (TK_RARELY((t50 && TK_ANY(t371)))) TK_FAIL(6);
+					vi32 t372 = TK_LOAD(i32, u8, tk_add_i64(t27, x), t371);
+					vmask t373 = TK_AND_NOT(TK_OR(t370, TK_AND_NOT(TK_COMPARE(i32, ne, t372, TK_SPLAT(i32, 0)), t370)), t369);
+					vu64 t374 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t369, t373), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+					t367 = ((t352 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t374);
+				}
+				vmask t375 = TK_AND_NOT(m, t365);
+				vu64 t376 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (TK_ANY(t375)) {
+					vmask t377 = TK_AND(TK_COMPARE(u32, ge, t356, t356), TK_COMPARE(u32, gt, t339, t339));
+					vmask t378 = TK_AND(t375, t377);
+					vu64 t379 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (t54) {
+						if (TK_RARELY((t56 && TK_ANY(t378)))) TK_FAIL(7);
+						vu64 t380 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t338), (tk_i64)24), t378);
+						t379 = ((t352 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t380);
+					}
+					vmask t381 = TK_AND_NOT(t375, t377);
+					vu64 t382 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t381)) {
+						if (TK_RARELY(t31)) TK_FAIL(8);
+						vu64 t383 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t63) {
+							if (TK_RARELY(t65)) TK_FAIL(9);
+							vu64 t384 = TK_LOAD(u64, u64, tk_add_i64(t66, t338), t381);
+							t383 = ((t352 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t384);
+						}
+						vu64 t385 = t63 ? t383 : t352;
+						vu64 t386 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t54) {
+							if (TK_RARELY(t56)) TK_FAIL(7);
+							vu64 t387 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t338), (tk_i64)24), t381);
+							t386 = ((t385 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t387);
+						}
+						t382 = (t54 ? t386 : t385);
+					}
+					t376 = TK_SELECT(u64, t377, (t54 ? t379 : t352), t382);
+				}
+				vu64 t388 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t341, t341), t341, TK_SPLAT(f64, 0x1.34ap+10));
+				vu64 t389 = ((TK_SELECT(u64, t365, t367, t376) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t388) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				vu64 t390 = ((t389 + TK_CONVERT(u64, u32, t339)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t342, t342), t342, TK_SPLAT(f64, 0x1.34ap+10));
+				vmask t391 = TK_AND(TK_COMPARE(f64, ge, t341, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t341, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t392 = TK_SELECT(i64, TK_COMPARE(f64, ge, t341, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t391, t341, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t393 = TK_SELECT(i64, TK_COMPARE(f64, lt, t341, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t392);
+				vf64 t394 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t339) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+				tk_i64 t395 = tk_mul_i64(x, (tk_i64)16);
+				tk_i64 t396 = tk_add_i64(t37, t395);
+				vi64 t397 = TK_MUL_LOW(((t393 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+				vf64 t398 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t397 + TK_RAMP(i64, t396, (tk_i64)16)), 1, m);
+				vf64 t399 = TK_FMA(f64, t342, t394, t398);
+				TK_STORE_SPACED(f64, f64, t396, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t399, t399), t399, TK_SPLAT(f64, 0x1.34ap+10)), m);
+				TK_STORE_SPACED(f64, f64, t396, 2, 1, TK_SPLAT(f64, 0x0p+00), m);
+				vf64 t400 = TK_LOAD_SPACED(f64, f64, t396, 2, 1, 1, m);
+				vmask t401 = TK_AND(TK_COMPARE(f64, ge, t400, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t400, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t402 = TK_SELECT(i64, TK_COMPARE(f64, ge, t400, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t401, t400, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t403 = TK_SELECT(i64, TK_COMPARE(f64, lt, t400, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t402);
+				vi64 t404 = t403 & TK_SPLAT(i64, (tk_i64)15);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t404, TK_SPLAT(u64, t15)))))) TK_FAIL(10);
+				TK_ACCUMULATE_f64(t16, i64, TK_MUL_LOW(t404, TK_SPLAT(i64, (tk_i64)46)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
+				vu64 t405 = ((t390 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t388) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+				TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t395), 2, 1, t405, m);
+				total0 = TK_MIN(u32, total0, TK_SELECT(u32, m, (t339 & (~t362)), TK_SPLAT(u32, (tk_u32)0xffffffffu)));
+			}
+		}
+	} while (x < hi);
+	*out++ = (tk_u32)TK_ACROSS(u32, TK_MIN, total0);
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 1, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 8, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0) TK_ELEM(5, 16, (i0))
+#define TK_LEN_5(axis) views[5].len[axis]
+#define TK_AT_6(i0) TK_ELEM(6, 368, (i0))
+#define TK_LEN_6(axis) views[6].len[axis]
+#define TK_AT_7(i0) TK_ELEM(7, 8, (i0))
+#define TK_LEN_7(axis) views[7].len[axis]
+#define TK_AT_8(i0) TK_ELEM(8, 8, (i0))
+#define TK_LEN_8(axis) views[8].len[axis]
+#define TK_AT_9(i0) TK_ELEM(9, 8, (i0))
+#define TK_LEN_9(axis) views[9].len[axis]
+typedef tk_u32 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_bool TK_NAME(elem_3);
+typedef tk_u64 TK_NAME(elem_4);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_5);
+typedef tk_i64 TK_NAME(elem_6);
+typedef tk_u64 TK_NAME(elem_7);
+typedef tk_u64 TK_NAME(elem_8);
+typedef tk_u64 TK_NAME(elem_9);
+typedef tk_u32 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i64 v2 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 8))), (tk_i64)2);
+	tk_u32 v3_v13 = TK_AT_0(v2);
+	tk_f64 v4_v14 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1));
+	tk_i64 v5 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 8)));
+	tk_f64 v6_v15 = TK_AT_2(v5);
+	tk_f64 v7_v14 = (v4_v14 - tk_sqrt_f64(v4_v14));
+	tk_bool v8_cond = (tk_add_i64(i0, (tk_i64)4) > tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
+	tk_i64 v9_j18 = (v8_cond ? tk_sub_i64(tk_add_i64(i0, (tk_i64)4), TK_PARAM(i64, 0)) : tk_add_i64(i0, (tk_i64)4));
+	if ((tk_u64)v9_j18 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(0); return; }
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v10 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v10 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v10), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v11 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v11 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v11), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v12 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v12 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v12), 0x1p+00);
+	tk_i64 v13 = tk_mul_i64(i0, (tk_i64)2);
+	tk_i64 v14 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, TK_PARAM(i64, 8)), (tk_i64)2), (tk_i64)1);
+	tk_i64 v15 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+	tk_u32 v16 = (tk_u32)(TK_AT_0(v15) | (tk_u32)0x1u);
+	if (!(v16 != (tk_u32)0x0u)) { TK_FAULT(2); return; }
+	tk_u32 v17_p4 = (tk_u32)(TK_PARAM(u32, 24) & (tk_u32)(tk_add_u32(TK_AT_0(v13), (tk_u32)0xffu) ^ tk_div_u32(TK_AT_0(v14), v16)));
+	tk_i64 v18 = (tk_i64)((tk_i64)v17_p4 & (tk_i64)15);
+	if ((tk_u64)v18 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(3); return; }
+	tk_bin_f64(&TK_AT_6(v18), 0x1.4p+01);
+	tk_bool v19_ok = 0;
+	if (!v19_ok) {
+		tk_i64 v20 = tk_mul_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)2);
+		if ((tk_u64)v20 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		v19_ok = (TK_AT_0(v20) > (tk_u32)0xffu);
+	}
+	if (v19_ok) {
+		tk_i64 v21 = tk_add_i64(i0, TK_PARAM(i64, 8));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(5); return; }
+		tk_f64 v22_f = TK_AT_2(v21);
+		tk_bool v23 = !(v22_f == v22_f);
+		tk_bool v24 = (tk_bool)(v23 & TK_PARAM(bool, 28));
+		tk_bool v25_ok = v24;
+		if (!v25_ok) {
+			tk_bool v26_ok = (0x1p+01 == TK_AT_2(v5));
+			if (!v26_ok) {
+				if ((tk_u64)v5 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(6); return; }
+				v26_ok = TK_AT_3(v5);
+			}
+			v25_ok = v26_ok;
+		}
+		tk_bool v27_v21 = v25_ok;
+		tk_i64 v28 = (v27_v21 ? (tk_i64)1 : (tk_i64)2);
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v28);
+	} else {
+		tk_bool v29_ok = 0;
+		if (!v29_ok) {
+			tk_bool v30 = (tk_bool)((TK_AT_0(v13) >= TK_AT_0(v13)) & (v3_v13 > v3_v13));
+			v29_ok = v30;
+		}
+		if (v29_ok) {
+			tk_bool v31 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < TK_PARAM(i64, 0)));
+			if (v31) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(tk_add_i64(i0, (tk_i64)3)));
+			}
+		} else {
+			if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(8); return; }
+			tk_i64 v32_j22 = tk_rem_i64(tk_sub_i64(i0, TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+			tk_bool v33 = (tk_bool)((v32_j22 >= (tk_i64)0) & (v32_j22 < TK_PARAM(i64, 0)));
+			if (v33) {
+				if ((tk_u64)v32_j22 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(9); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_8(v32_j22));
+			}
+			tk_bool v34 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < TK_PARAM(i64, 0)));
+			if (v34) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(tk_add_i64(i0, (tk_i64)3)));
+			}
+		}
+	}
+	tk_f64 v35 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v35 = 0x1.34ap+10;
+	} else {
+		v35 = v6_v15;
+	}
+	tk_f64 v36 = v35;
+	tk_u64 v37 = tk_bits_f64(v36);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v37);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v3_v13);
+	tk_f64 v38 = 0x0p+00;
+	if (!(v7_v14 == v7_v14)) {
+		v38 = 0x1.34ap+10;
+	} else {
+		v38 = v7_v14;
+	}
+	tk_f64 v39 = v38;
+	tk_u64 v40 = tk_bits_f64(v39);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v40);
+	tk_f64 v41 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v41 = 0x1.34ap+10;
+	} else {
+		v41 = v6_v15;
+	}
+	tk_f64 v42 = v41;
+	tk_u64 v43 = tk_bits_f64(v42);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v43);
+	tk_i64 v44 = tk_rem_i64((tk_i64)((tk_i64)v3_v13 & (tk_i64)7), (tk_i64)2);
+	tk_i64 v45 = tk_rem_i64((tk_i64)(tk_i64_f64(v6_v15) & (tk_i64)7), (tk_i64)2);
+	tk_f64 v46 = tk_frombits_f64((tk_u64)TK_NAME(table_0)[v44]);
+	tk_f64 v47 = TK_AT_5(i0).as_f64[(tk_u64)(0 + tk_mul_i64(v45, (tk_i64)8)) / 8];
+	tk_f64 v48_x = tk_fma_f64(v7_v14, v46, v47);
+	tk_f64 v49 = 0x0p+00;
+	if (!(v48_x == v48_x)) {
+		v49 = 0x1.34ap+10;
+	} else {
+		v49 = v48_x;
+	}
+	tk_f64 v50 = v49;
+	tk_u64 v51 = tk_bits_f64(v50);
+	tk_f64 v52 = tk_frombits_f64(v51);
+	TK_AT_5(i0).as_f64[0] = v52;
+	TK_AT_5(i0).as_f64[1] = 0x0p+00;
+	tk_i64 v53 = (tk_i64)(tk_i64_f64(TK_AT_5(i0).as_f64[1]) & (tk_i64)15);
+	if ((tk_u64)v53 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(10); return; }
+	tk_bin_f64(&TK_AT_6(v53), (-0x0p+00));
+	TK_AT_4(v15) = tk_add_u64(v1_h, (tk_u64)v0);
+	tk_u32 v54 = (tk_u32)(v3_v13 & (tk_u32)~v17_p4);
+	tk_u32 v55_result = v54;
+	*r0 = v55_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[10];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 1);
+	TK_COPY_VIEW(4, 8);
+	TK_COPY_VIEW(5, 16);
+	TK_COPY_VIEW(6, 368);
+	TK_COPY_VIEW(7, 8);
+	TK_COPY_VIEW(8, 8);
+	TK_COPY_VIEW(9, 8);
+	TK_COPY_SCALARS(32);
+	tk_i64 fault = 0;
+	tk_u32 total0 = (tk_u32)0xffffffffu;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		tk_u32 r0;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		total0 = tk_min_u32(total0, r0);
+	}
+	x = hi;
+	*out++ = (tk_u32)total0;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_AT_5
+#undef TK_LEN_5
+#undef TK_AT_6
+#undef TK_LEN_6
+#undef TK_AT_7
+#undef TK_LEN_7
+#undef TK_AT_8
+#undef TK_LEN_8
+#undef TK_AT_9
+#undef TK_LEN_9
+#undef TK_NAME
+
+/* fused741 */
+#define TK_NAME(x) k10_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 2);
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	tk_i64 t3 = TK_ORIGIN(2, 8);
+	tk_i64 t4 = TK_PARAM(i64, 0);
+	tk_bool t5 = !(t4 != (tk_i64)0);
+	tk_u64 t6 = (tk_u64)frame->views[3].len[0];
+	tk_i64 t7 = TK_ORIGIN(3, 2);
+	tk_u64 t8 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t10 = TK_ORIGIN(7, 8);
+	tk_i64 t11 = TK_PARAM(i64, 8);
+	tk_u64 t12 = (tk_u64)frame->views[2].len[0];
+	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t14 = tk_add_i64(tk_mul_i64(t11, (tk_i64)8), t3);
+	tk_u64 t15 = (tk_u64)frame->views[4].len[0];
+	tk_u64 t16 = (tk_u64)(t15 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t17 = TK_ORIGIN(4, 2);
+	tk_i64 t18 = tk_mul_i64(tk_neg_i64(t11), (tk_i64)2);
+	tk_i64 t19 = tk_add_i64(tk_mul_i64(t18, (tk_i64)2), t1);
+	tk_i64 t20 = tk_add_i64(t11, t4);
+	tk_i64 t21 = tk_sub_i64(t11, t4);
+	tk_u64 t22 = (tk_u64)((TK_PARAM(i16, 26) > 1) ? (tk_i64)1 : (tk_i64)2);
+	tk_u64 t23 = tk_add_u64(tk_mul_u64(tk_mul_u64(t22, (tk_u64)0x1fu), (tk_u64)0x1fu), (tk_u64)0xbe1000000000745fu);
+	tk_i64 t24 = TK_PARAM(i64, 16);
+	tk_i64 t25 = TK_ORIGIN(6, 8);
+	tk_i64 t26 = TK_ORIGIN(5, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t27 = tk_add_i64(start, (tk_i64)1);
+		tk_i64 t28 = TK_CUT((t4 ? tk_rem_i64(t27, t4) : 0), tk_same_quotient_i64(t27, 1, t4));
+		tk_i64 t29 = tk_mul_i64(start, (tk_i64)2);
+		tk_u64 t30 = (tk_u64)tk_add_i64(tk_mul_i64(tk_sub_i64(t28, start), (tk_i64)2), t29);
+		tk_bool t31 = TK_CUT((t30 >= t8), tk_same_less((tk_u64)(t30 ^ (tk_u64)0x8000000000000000u), 2, t9));
+		tk_i64 t32 = tk_add_i64(t11, start);
+		tk_u64 t33 = (tk_u64)t32;
+		tk_bool t34 = TK_CUT((t33 >= t12), tk_same_less((tk_u64)(t33 ^ (tk_u64)0x8000000000000000u), 1, t13));
+		tk_u64 t35 = (tk_u64)start;
+		tk_bool t36 = TK_CUT((t35 >= t15), tk_same_less((tk_u64)(t35 ^ (tk_u64)0x8000000000000000u), 1, t16));
+		tk_u64 t37 = (tk_u64)tk_add_i64(start, (tk_i64)-1);
+		tk_bool t38 = TK_CUT((t37 >= t15), tk_same_less((tk_u64)(t37 ^ (tk_u64)0x8000000000000000u), 1, t16));
+		tk_u64 t39 = (tk_u64)tk_add_i64(t18, t29);
+		tk_bool t40 = TK_CUT((t39 >= t8), tk_same_less((tk_u64)(t39 ^ (tk_u64)0x8000000000000000u), 2, t9));
+		tk_u64 t41 = (tk_u64)tk_add_i64(t29, (tk_i64)2);
+		tk_bool t42 = TK_CUT((t41 >= t8), tk_same_less((tk_u64)(t41 ^ (tk_u64)0x8000000000000000u), 2, t9));
+		tk_bool t43 = TK_CUT((t32 < (tk_i64)0), tk_same_less(t32, 1, (tk_i64)0));
+		tk_bool t44 = TK_CUT((t32 >= t4), tk_same_less(t32, 1, t4));
+		tk_u64 t45 = (tk_u64)tk_add_i64((t43 ? t20 : (t44 ? t21 : t11)), start);
+		tk_bool t46 = TK_CUT((t45 >= t12), tk_same_less((tk_u64)(t45 ^ (tk_u64)0x8000000000000000u), 1, t13));
+		tk_i64 t47 = tk_add_i64(tk_add_i64(t4, start), (tk_i64)1);
+		tk_i64 t48 = TK_CUT((t4 ? tk_rem_i64(t47, t4) : 0), tk_same_quotient_i64(t47, 1, t4));
+		tk_i64 t49 = tk_mul_i64(tk_sub_i64(t48, start), (tk_i64)2);
+		tk_u64 t50 = (tk_u64)tk_add_i64(tk_add_i64(t49, t29), (tk_i64)1);
+		tk_bool t51 = TK_CUT((t50 >= t8), tk_same_less((tk_u64)(t50 ^ (tk_u64)0x8000000000000000u), 2, t9));
+		tk_i64 t52 = tk_add_i64(tk_mul_i64(t49, (tk_i64)2), t1);
+		tk_i64 t53 = TK_HEAD(tk_add_i64(t25, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t53 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t54 = tk_mul_i64(x, (tk_i64)2);
+				tk_i64 t55 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t56 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t1, t55), 2, 1, 0, m);
+				tk_i64 t57 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t58 = tk_add_i64(t2, t57);
+				vu64 t59 = TK_LOAD(u64, u64, tk_add_i64(t58, (tk_i64)-16), m);
+				vf64 t60 = TK_LOAD(f64, f64, tk_add_i64(t3, t57), m);
+				if (TK_RARELY(t5)) TK_FAIL(0);
+				vu64 t61 = TK_LOAD(u64, u64, tk_add_i64(t58, (tk_i64)8), m);
+				vi64 t62 = TK_DIVIDE(i64, rem, (t61 & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t4));
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t62, TK_SPLAT(u64, t6)))))) TK_FAIL(1);
+				vi32 t63 = TK_GATHER_LANES(i32, i16, t7, i64, t62, 2, m);
+				if (TK_RARELY(t31)) TK_FAIL(2);
+				vmask t64 = TK_COMPARE(u64, eq, (TK_SPLAT(u64, (tk_u64)0x10u) - t59), TK_SPLAT(u64, (tk_u64)0x1u));
+				vmask t65 = TK_AND(m, t64);
+				tk_bool t66 = TK_ANY(t65);
+				vu64 t67 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (t66) {
+					vmask t68 = TK_COMPARE(f64, gt, TK_FMAX(f64, t60, t60), (t60 + 0x1.921fb54442d18p+01));
+					vmask t69 = TK_AND(t65, t68);
+					vu64 t70 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t69)) {
+						vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t10, t57), t69);
+						if (TK_RARELY(t34)) TK_FAIL(3);
+						vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t14, t57), t69);
+						vf64 t73 = TK_FMAX(f64, TK_FMA(f64, t60, t60, t71), TK_FMA(f64, t60, t60, t72));
+						if (TK_RARELY(t36)) TK_FAIL(4);
+						vu64 t74 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t73, t73), t73, TK_SPLAT(f64, 0x1.34ap+10)) + TK_SPLAT(u64, (tk_u64)0x1fu);
+						t70 = ((t74 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u));
+					}
+					vmask t75 = TK_AND_NOT(t65, t68);
+					vu64 t76 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t75)) {
+						if (TK_RARELY(t38)) TK_FAIL(5);
+						if (TK_RARELY(t40)) TK_FAIL(6);
+						vi32 t77 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t17, t54), (tk_i64)-2), t75);
+						vi32 t78 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t19, t55), 2, 0, 0, t75);
+						vi32 t79 = (t77 & TK_SIGNED(i32, ((~t78) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
+						vmask t80 = TK_COMPARE(i32, lt, TK_SIGNED(i32, t79, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_SIGNED(i32, ((-t56) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
+						if (TK_ANY(TK_AND(t75, t80))) {
+							if (TK_RARELY(t42)) TK_FAIL(7);
+							if (TK_RARELY(t46)) TK_FAIL(8);
+						}
+						t76 = TK_SELECT(u64, t80, TK_SPLAT(u64, t23), TK_SPLAT(u64, (tk_u64)0x1u));
+					}
+					t67 = TK_SELECT(u64, t68, t70, t76);
+				}
+				vu64 t81 = TK_SELECT(u64, t64, t67, TK_SPLAT(u64, (tk_u64)0x1u)) + TK_SPLAT(u64, (tk_u64)0x1u);
+				vu64 t82 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (t66) {
+					vmask t83 = TK_COMPARE(f64, gt, TK_FMAX(f64, t60, t60), (t60 + 0x1.921fb54442d18p+01));
+					vmask t84 = TK_AND(t65, t83);
+					vu64 t85 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t84)) {
+						vf64 t86 = TK_LOAD(f64, f64, tk_add_i64(t10, t57), t84);
+						if (TK_RARELY(t34)) TK_FAIL(3);
+						vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(t14, t57), t84);
+						vf64 t88 = TK_FMAX(f64, TK_FMA(f64, t60, t60, t86), TK_FMA(f64, t60, t60, t87));
+						if (TK_RARELY(t36)) TK_FAIL(4);
+						vu64 t89 = (t81 * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t88, t88), t88, TK_SPLAT(f64, 0x1.34ap+10));
+						t85 = ((t89 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u));
+					}
+					vmask t90 = TK_AND_NOT(t65, t83);
+					vu64 t91 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t90)) {
+						if (TK_RARELY(t38)) TK_FAIL(5);
+						if (TK_RARELY(t40)) TK_FAIL(6);
+						vi32 t92 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t17, t54), (tk_i64)-2), t90);
+						vi32 t93 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t19, t55), 2, 0, 0, t90);
+						vi32 t94 = (t92 & TK_SIGNED(i32, ((~t93) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
+						vmask t95 = TK_COMPARE(i32, lt, TK_SIGNED(i32, t94, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_SIGNED(i32, ((-t56) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
+						vu64 t96 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (TK_ANY(TK_AND(t90, t95))) {
+							if (TK_RARELY(t42)) TK_FAIL(7);
+							if (TK_RARELY(t46)) TK_FAIL(8);
+							vu64 t97 = ((t81 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t22)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+							t96 = ((t97 + TK_SPLAT(u64, (tk_u64)0x3ff0000000000000u)) * TK_SPLAT(u64, (tk_u64)0x1fu));
+						}
+						t91 = TK_SELECT(u64, t95, t96, t81);
+					}
+					t82 = TK_SELECT(u64, t83, t85, t91);
+				}
+				vu64 t98 = TK_SELECT(u64, t64, t82, t81) + TK_SPLAT(u64, (tk_u64)0x2u);
+				vu64 t99 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (t66) {
+					vmask t100 = TK_COMPARE(f64, gt, TK_FMAX(f64, t60, t60), (t60 + 0x1.921fb54442d18p+01));
+					vmask t101 = TK_AND(t65, t100);
+					vu64 t102 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t101)) {
+						vf64 t103 = TK_LOAD(f64, f64, tk_add_i64(t10, t57), t101);
+						if (TK_RARELY(t34)) TK_FAIL(3);
+						vf64 t104 = TK_LOAD(f64, f64, tk_add_i64(t14, t57), t101);
+						vf64 t105 = TK_FMAX(f64, TK_FMA(f64, t60, t60, t103), TK_FMA(f64, t60, t60, t104));
+						if (TK_RARELY(t36)) TK_FAIL(4);
+						vu64 t106 = (t98 * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t105, t105), t105, TK_SPLAT(f64, 0x1.34ap+10));
+						t102 = ((t106 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u));
+					}
+					vmask t107 = TK_AND_NOT(t65, t100);
+					vu64 t108 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t107)) {
+						if (TK_RARELY(t38)) TK_FAIL(5);
+						if (TK_RARELY(t40)) TK_FAIL(6);
+						vi32 t109 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t17, t54), (tk_i64)-2), t107);
+						vi32 t110 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t19, t55), 2, 0, 0, t107);
+						vi32 t111 = (t109 & TK_SIGNED(i32, ((~t110) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
+						vmask t112 = TK_COMPARE(i32, lt, TK_SIGNED(i32, t111, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_SIGNED(i32, ((-t56) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
+						vu64 t113 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (TK_ANY(TK_AND(t107, t112))) {
+							if (TK_RARELY(t42)) TK_FAIL(7);
+							if (TK_RARELY(t46)) TK_FAIL(8);
+							vu64 t114 = ((t98 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t22)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+							t113 = ((t114 + TK_SPLAT(u64, (tk_u64)0x3ff0000000000000u)) * TK_SPLAT(u64, (tk_u64)0x1fu));
+						}
+						t108 = TK_SELECT(u64, t112, t113, t98);
+					}
+					t99 = TK_SELECT(u64, t100, t102, t108);
+				}
+				if (TK_RARELY(t51)) TK_FAIL(9);
+				vi32 t115 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t52, t55), 2, 1, 0, m);
+				vi32 t116 = TK_SIGNED(i32, TK_SIGNED(i32, ((t115 + t63) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), %, TK_SPLAT(i32, (tk_i32)-8));
+				vu64 t117 = TK_CONVERT(u64, i32, TK_SIGNED(i32, (t116 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
+				tk_i64 t118 = tk_add_i64(t10, t57);
+				vf64 t119 = TK_LOAD(f64, f64, t118, m);
+				vf64 t120 = t60 * t119;
+				vmask t121 = TK_AND(TK_COMPARE(f64, ge, t120, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t120, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t122 = TK_SELECT(i64, TK_COMPARE(f64, ge, t120, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t121, t120, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t123 = TK_SELECT(i64, TK_COMPARE(f64, lt, t120, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t122);
+				vmask t124 = TK_COMPARE(i64, ne, ((t123 & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t24)), TK_SPLAT(i64, (tk_i64)0));
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, t124)))) TK_FAIL(10);
+				vu64 t125 = ((TK_SELECT(u64, t64, t99, t98) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t117) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				vu64 t126 = (((t125 + TK_CONVERT(u64, i32, t56)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t59) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				vu64 t127 = t126 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t60, t60), t60, TK_SPLAT(f64, 0x1.34ap+10));
+				TK_STREAM(f64, f64, tk_add_i64(t25, t57), (-(t119 - 0x1.999999999999ap-04)), m);
+				TK_STORE(f64, f64, t118, t60, m);
+				vu64 t128 = ((t127 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t63)) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+				TK_STREAM(u64, u64, tk_add_i64(tk_add_i64(t26, t57), (tk_i64)8), t128, m);
+			}
+		}
+	} while (x < hi);
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 2, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 2, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 2, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0) TK_ELEM(5, 8, (i0))
+#define TK_LEN_5(axis) views[5].len[axis]
+#define TK_AT_6(i0) TK_ELEM(6, 8, (i0))
+#define TK_LEN_6(axis) views[6].len[axis]
+#define TK_AT_7(i0) TK_ELEM(7, 8, (i0))
+#define TK_LEN_7(axis) views[7].len[axis]
+typedef tk_i16 TK_NAME(elem_0);
+typedef tk_u64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_i16 TK_NAME(elem_3);
+typedef tk_i16 TK_NAME(elem_4);
+typedef tk_u64 TK_NAME(elem_5);
+typedef tk_f64 TK_NAME(elem_6);
+typedef tk_f64 TK_NAME(elem_7);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i64 v2 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+	tk_i16 v3_v21 = TK_AT_0(v2);
+	tk_u64 v4_v22 = TK_AT_1(tk_add_i64(i0, (tk_i64)-2));
+	tk_f64 v5_v23 = TK_AT_2(i0);
+	if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(0); return; }
+	tk_i64 v6 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)1)) & (tk_i64)4095), TK_PARAM(i64, 0));
+	if ((tk_u64)v6 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+	tk_i16 v7_v24 = TK_AT_3(v6);
+	tk_i64 v8 = tk_mul_i64(tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_PARAM(i64, 0)), (tk_i64)2);
+	if ((tk_u64)v8 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+	tk_i16 v9_p2 = TK_AT_0(v8);
+	tk_bool v10_p3 = (v3_v21 > (tk_i16)1);
+	tk_u64 v11_r4 = (tk_u64)0x0u;
+	tk_bool v12_ok = !v10_p3;
+	tk_bool v13_cond = !v12_ok;
+	tk_bool v14 = (v10_p3 ? v10_p3 : 1);
+	tk_bool v15_ok = (v13_cond ? v14 : v12_ok);
+	if (v15_ok) {
+		v9_p2 = (tk_i16)7;
+	} else {
+		tk_u64 v16_a = v11_r4;
+		tk_u64 v17_b = v11_r4;
+		tk_u64 v18 = (v10_p3 ? v16_a : v17_b);
+		tk_u64 v19 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v9_p2));
+		v11_r4 = tk_sub_u64(tk_shl_u64(v18, (tk_u64)0x3fu), v19);
+	}
+	v11_r4 = tk_add_u64(v11_r4, (tk_u64)0x1u);
+	if (tk_sub_u64((tk_u64)0x10u, v4_v22) == v11_r4) {
+		tk_f64 v20 = tk_max_f64(v5_v23, TK_AT_2(i0));
+		if (v20 > (TK_AT_2(i0) + 0x1.921fb54442d18p+01)) {
+			tk_f64 v21 = TK_AT_2(i0);
+			tk_f64 v22 = TK_AT_7(i0);
+			tk_i64 v23 = tk_add_i64(i0, TK_PARAM(i64, 8));
+			if ((tk_u64)v23 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; }
+			tk_f64 v24 = TK_AT_2(v23);
+			tk_f64 v25 = tk_max_f64(tk_fma_f64(v21, v5_v23, v22), tk_fma_f64(v5_v23, v5_v23, v24));
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(4); return; }
+			tk_i16 v26_p2 = v7_v24;
+			tk_bool v27_p3 = (TK_AT_4(i0) <= (tk_i16)-1);
+			tk_u64 v28_r4 = (tk_u64)0x0u;
+			tk_bool v29_ok = !v27_p3;
+			tk_bool v30_cond = !v29_ok;
+			tk_bool v31 = (v27_p3 ? v27_p3 : 1);
+			tk_bool v32_ok = (v30_cond ? v31 : v29_ok);
+			if (v32_ok) {
+				v26_p2 = (tk_i16)7;
+			} else {
+				tk_u64 v33_a = v28_r4;
+				tk_u64 v34_b = v28_r4;
+				tk_u64 v35 = (v27_p3 ? v33_a : v34_b);
+				tk_u64 v36 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v26_p2));
+				v28_r4 = tk_sub_u64(tk_shl_u64(v35, (tk_u64)0x3fu), v36);
+			}
+			v28_r4 = tk_add_u64(v28_r4, (tk_u64)0x1u);
+			tk_u64 v37_v28 = v28_r4;
+			tk_f64 v38 = 0x0p+00;
+			if (!(v25 == v25)) {
+				v38 = 0x1.34ap+10;
+			} else {
+				v38 = v25;
+			}
+			tk_f64 v39 = v38;
+			tk_u64 v40 = tk_bits_f64(v39);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v40);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v37_v28);
+		} else {
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+			tk_i64 v41 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 8))), (tk_i64)2);
+			if ((tk_u64)v41 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+			if ((tk_i16)(TK_AT_4(tk_add_i64(i0, (tk_i64)-1)) & (tk_i16)~TK_AT_0(v41)) < tk_neg_i16(v3_v21)) {
+				tk_bool v42_v29 = (TK_PARAM(i16, 26) > (tk_i16)1);
+				tk_i64 v43 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+				if ((tk_u64)v43 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v44_i = tk_add_i64(i0, TK_PARAM(i64, 8));
+				tk_bool v45_cond = (v44_i < (tk_i64)0);
+				tk_i64 v46 = tk_add_i64(v44_i, TK_PARAM(i64, 0));
+				tk_bool v47_cond = (v44_i >= TK_PARAM(i64, 0));
+				tk_i64 v48 = tk_sub_i64(v44_i, TK_PARAM(i64, 0));
+				tk_i64 v49 = (v45_cond ? v46 : (v47_cond ? v48 : v44_i));
+				if ((tk_u64)v49 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(8); return; }
+				tk_i64 v50 = (v42_v29 ? (tk_i64)1 : (tk_i64)2);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v50);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3ff0000000000000u);
+				v1_h = tk_mul_u64(v1_h, (tk_u64)0x1fu);
+			}
+		}
+	}
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
+	tk_i16 v51_p2 = TK_AT_0(v8);
+	tk_u64 v52_r4 = (tk_u64)0x0u;
+	if (v15_ok) {
+		v51_p2 = (tk_i16)7;
+	} else {
+		tk_u64 v53_a = v52_r4;
+		tk_u64 v54_b = v52_r4;
+		tk_u64 v55 = (v10_p3 ? v53_a : v54_b);
+		tk_u64 v56 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v51_p2));
+		v52_r4 = tk_sub_u64(tk_shl_u64(v55, (tk_u64)0x3fu), v56);
+	}
+	v52_r4 = tk_add_u64(v52_r4, (tk_u64)0x1u);
+	if (tk_sub_u64((tk_u64)0x10u, v4_v22) == v52_r4) {
+		tk_f64 v57 = tk_max_f64(v5_v23, TK_AT_2(i0));
+		if (v57 > (TK_AT_2(i0) + 0x1.921fb54442d18p+01)) {
+			tk_f64 v58 = TK_AT_2(i0);
+			tk_f64 v59 = TK_AT_7(i0);
+			tk_i64 v60 = tk_add_i64(i0, TK_PARAM(i64, 8));
+			if ((tk_u64)v60 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; }
+			tk_f64 v61 = TK_AT_2(v60);
+			tk_f64 v62 = tk_max_f64(tk_fma_f64(v58, v5_v23, v59), tk_fma_f64(v5_v23, v5_v23, v61));
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(4); return; }
+			tk_i16 v63_p2 = v7_v24;
+			tk_bool v64_p3 = (TK_AT_4(i0) <= (tk_i16)-1);
+			tk_u64 v65_r4 = (tk_u64)0x0u;
+			tk_bool v66_ok = !v64_p3;
+			tk_bool v67_cond = !v66_ok;
+			tk_bool v68 = (v64_p3 ? v64_p3 : 1);
+			tk_bool v69_ok = (v67_cond ? v68 : v66_ok);
+			if (v69_ok) {
+				v63_p2 = (tk_i16)7;
+			} else {
+				tk_u64 v70_a = v65_r4;
+				tk_u64 v71_b = v65_r4;
+				tk_u64 v72 = (v64_p3 ? v70_a : v71_b);
+				tk_u64 v73 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v63_p2));
+				v65_r4 = tk_sub_u64(tk_shl_u64(v72, (tk_u64)0x3fu), v73);
+			}
+			v65_r4 = tk_add_u64(v65_r4, (tk_u64)0x1u);
+			tk_u64 v74_v28 = v65_r4;
+			tk_f64 v75 = 0x0p+00;
+			if (!(v62 == v62)) {
+				v75 = 0x1.34ap+10;
+			} else {
+				v75 = v62;
+			}
+			tk_f64 v76 = v75;
+			tk_u64 v77 = tk_bits_f64(v76);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v77);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v74_v28);
+		} else {
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+			tk_i64 v78 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 8))), (tk_i64)2);
+			if ((tk_u64)v78 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+			if ((tk_i16)(TK_AT_4(tk_add_i64(i0, (tk_i64)-1)) & (tk_i16)~TK_AT_0(v78)) < tk_neg_i16(v3_v21)) {
+				tk_bool v79_v29 = (TK_PARAM(i16, 26) > (tk_i16)1);
+				tk_i64 v80 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+				if ((tk_u64)v80 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v81_i = tk_add_i64(i0, TK_PARAM(i64, 8));
+				tk_bool v82_cond = (v81_i < (tk_i64)0);
+				tk_i64 v83 = tk_add_i64(v81_i, TK_PARAM(i64, 0));
+				tk_bool v84_cond = (v81_i >= TK_PARAM(i64, 0));
+				tk_i64 v85 = tk_sub_i64(v81_i, TK_PARAM(i64, 0));
+				tk_i64 v86 = (v82_cond ? v83 : (v84_cond ? v85 : v81_i));
+				if ((tk_u64)v86 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(8); return; }
+				tk_i64 v87 = (v79_v29 ? (tk_i64)1 : (tk_i64)2);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v87);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3ff0000000000000u);
+				v1_h = tk_mul_u64(v1_h, (tk_u64)0x1fu);
+			}
+		}
+	}
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
+	tk_i16 v88_p2 = TK_AT_0(v8);
+	tk_u64 v89_r4 = (tk_u64)0x0u;
+	if (v15_ok) {
+		v88_p2 = (tk_i16)7;
+	} else {
+		tk_u64 v90_a = v89_r4;
+		tk_u64 v91_b = v89_r4;
+		tk_u64 v92 = (v10_p3 ? v90_a : v91_b);
+		tk_u64 v93 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v88_p2));
+		v89_r4 = tk_sub_u64(tk_shl_u64(v92, (tk_u64)0x3fu), v93);
+	}
+	v89_r4 = tk_add_u64(v89_r4, (tk_u64)0x1u);
+	if (tk_sub_u64((tk_u64)0x10u, v4_v22) == v89_r4) {
+		tk_f64 v94 = tk_max_f64(v5_v23, TK_AT_2(i0));
+		if (v94 > (TK_AT_2(i0) + 0x1.921fb54442d18p+01)) {
+			tk_f64 v95 = TK_AT_2(i0);
+			tk_f64 v96 = TK_AT_7(i0);
+			tk_i64 v97 = tk_add_i64(i0, TK_PARAM(i64, 8));
+			if ((tk_u64)v97 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; }
+			tk_f64 v98 = TK_AT_2(v97);
+			tk_f64 v99 = tk_max_f64(tk_fma_f64(v95, v5_v23, v96), tk_fma_f64(v5_v23, v5_v23, v98));
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(4); return; }
+			tk_i16 v100_p2 = v7_v24;
+			tk_bool v101_p3 = (TK_AT_4(i0) <= (tk_i16)-1);
+			tk_u64 v102_r4 = (tk_u64)0x0u;
+			tk_bool v103_ok = !v101_p3;
+			tk_bool v104_cond = !v103_ok;
+			tk_bool v105 = (v101_p3 ? v101_p3 : 1);
+			tk_bool v106_ok = (v104_cond ? v105 : v103_ok);
+			if (v106_ok) {
+				v100_p2 = (tk_i16)7;
+			} else {
+				tk_u64 v107_a = v102_r4;
+				tk_u64 v108_b = v102_r4;
+				tk_u64 v109 = (v101_p3 ? v107_a : v108_b);
+				tk_u64 v110 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v100_p2));
+				v102_r4 = tk_sub_u64(tk_shl_u64(v109, (tk_u64)0x3fu), v110);
+			}
+			v102_r4 = tk_add_u64(v102_r4, (tk_u64)0x1u);
+			tk_u64 v111_v28 = v102_r4;
+			tk_f64 v112 = 0x0p+00;
+			if (!(v99 == v99)) {
+				v112 = 0x1.34ap+10;
+			} else {
+				v112 = v99;
+			}
+			tk_f64 v113 = v112;
+			tk_u64 v114 = tk_bits_f64(v113);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v114);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v111_v28);
+		} else {
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+			tk_i64 v115 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 8))), (tk_i64)2);
+			if ((tk_u64)v115 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+			if ((tk_i16)(TK_AT_4(tk_add_i64(i0, (tk_i64)-1)) & (tk_i16)~TK_AT_0(v115)) < tk_neg_i16(v3_v21)) {
+				tk_bool v116_v29 = (TK_PARAM(i16, 26) > (tk_i16)1);
+				tk_i64 v117 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+				if ((tk_u64)v117 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v118_i = tk_add_i64(i0, TK_PARAM(i64, 8));
+				tk_bool v119_cond = (v118_i < (tk_i64)0);
+				tk_i64 v120 = tk_add_i64(v118_i, TK_PARAM(i64, 0));
+				tk_bool v121_cond = (v118_i >= TK_PARAM(i64, 0));
+				tk_i64 v122 = tk_sub_i64(v118_i, TK_PARAM(i64, 0));
+				tk_i64 v123 = (v119_cond ? v120 : (v121_cond ? v122 : v118_i));
+				if ((tk_u64)v123 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(8); return; }
+				tk_i64 v124 = (v116_v29 ? (tk_i64)1 : (tk_i64)2);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v124);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3ff0000000000000u);
+				v1_h = tk_mul_u64(v1_h, (tk_u64)0x1fu);
+			}
+		}
+	}
+	tk_i64 v125 = tk_add_i64(tk_mul_i64(tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)1), TK_PARAM(i64, 0)), TK_PARAM(i64, 0)), (tk_i64)2), (tk_i64)1);
+	if ((tk_u64)v125 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(9); return; }
+	tk_i16 v126_v32 = tk_rem_i16(tk_add_i16(TK_AT_0(v125), v7_v24), (tk_i16)-8);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v126_v32);
+	tk_i64 v127 = tk_add_i64((tk_i64)(tk_i64_f64(tk_mul_f64(v5_v23, TK_AT_7(i0))) & (tk_i64)7), TK_PARAM(i64, 16));
+	if (!(v127 != (tk_i64)0)) { TK_FAULT(10); return; }
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v3_v21);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v4_v22);
+	tk_f64 v128 = 0x0p+00;
+	if (!(v5_v23 == v5_v23)) {
+		v128 = 0x1.34ap+10;
+	} else {
+		v128 = v5_v23;
+	}
+	tk_f64 v129 = v128;
+	tk_u64 v130 = tk_bits_f64(v129);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v130);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v7_v24);
+	TK_AT_6(i0) = tk_neg_f64((TK_AT_7(i0) - 0x1.999999999999ap-04));
+	TK_AT_7(i0) = v5_v23;
+	TK_AT_5(tk_add_i64(i0, (tk_i64)1)) = tk_add_u64(v1_h, (tk_u64)v0);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[8];
+	TK_COPY_VIEW(0, 2);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 2);
+	TK_COPY_VIEW(4, 2);
+	TK_COPY_VIEW(5, 8);
+	TK_COPY_VIEW(6, 8);
+	TK_COPY_VIEW(7, 8);
+	TK_COPY_SCALARS(32);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_AT_5
+#undef TK_LEN_5
+#undef TK_AT_6
+#undef TK_LEN_6
+#undef TK_AT_7
+#undef TK_LEN_7
+#undef TK_NAME
+
+/* random747 */
+#define TK_NAME(x) k11_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i32 t1 = TK_PARAM(i16, 24);
+	tk_i64 t2 = TK_ORIGIN(5, 2);
+	tk_i64 t3 = tk_add_i64(TK_ORIGIN(4, 8), (tk_i64)24);
+	tk_i32 t4 = (tk_i32)(t1 & 65535);
+	tk_i32 t5 = (tk_i32)((tk_i32)(tk_shl_i32(t4, (tk_u64)((tk_u64)t1 & (tk_u64)0xfu)) & 65535) | tk_shr_i32(t4, (tk_u64)((tk_u64)tk_neg_i64((tk_i64)t1) & (tk_u64)0xfu)));
+	tk_i32 t6 = tk_shr_i32(tk_shl_i32(t5, 16), 16);
+	vi32 total0 = TK_SPLAT(i32, (tk_i16)-32768);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t7 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)2));
+					vi32 t8 = TK_LOAD(i32, i16, tk_add_i64(t7, (tk_i64)-2), TK_ALL);
+					vi32 t9 = TK_SIGNED(i32, ((t8 + TK_SPLAT(i32, t1)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+					vi32 t10 = TK_LOAD(i32, i16, tk_add_i64(t7, (tk_i64)2), TK_ALL);
+					TK_STORE(i32, i16, t7, TK_SIGNED(i32, ((t9 - t10) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_ALL);
+					TK_ACCUMULATE(i32, t3, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i32, t1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i32)term));
+					total0 = TK_MAX(i32, total0, TK_SPLAT(i32, t6));
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t11 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)2));
+				vi32 t12 = TK_LOAD(i32, i16, tk_add_i64(t11, (tk_i64)-2), m);
+				vi32 t13 = TK_SIGNED(i32, ((t12 + TK_SPLAT(i32, t1)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+				vi32 t14 = TK_LOAD(i32, i16, tk_add_i64(t11, (tk_i64)2), m);
+				TK_STORE(i32, i16, t11, TK_SIGNED(i32, ((t13 - t14) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), m);
+				TK_ACCUMULATE(i32, t3, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i32, t1), m, tk_bin_int(bin, (tk_i64)(tk_i32)term));
+				total0 = TK_MAX(i32, total0, TK_SELECT(i32, m, TK_SPLAT(i32, t6), TK_SPLAT(i32, (tk_i32)-32768)));
+			}
+		}
+	} while (x < hi);
+	*out++ = (tk_u16)TK_ACROSS(i32, TK_MAX, total0);
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0) TK_ELEM(0, 2, (i0))
@@ -2467,224 +4613,51 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_LEN_1(axis) views[1].len[axis]
 #define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
 #define TK_LEN_2(axis) views[2].len[axis]
-#define TK_AT_3(i0) TK_ELEM(3, 1, (i0))
+#define TK_AT_3(i0) TK_ELEM(3, 2, (i0))
 #define TK_LEN_3(axis) views[3].len[axis]
 #define TK_AT_4(i0) TK_ELEM(4, 8, (i0))
 #define TK_LEN_4(axis) views[4].len[axis]
-typedef tk_u16 TK_NAME(elem_0);
-typedef tk_u16 TK_NAME(elem_1);
+#define TK_AT_5(i0) TK_ELEM(5, 2, (i0))
+#define TK_LEN_5(axis) views[5].len[axis]
+typedef tk_i16 TK_NAME(elem_0);
+typedef tk_i16 TK_NAME(elem_1);
 typedef tk_u32 TK_NAME(elem_2);
-typedef tk_bool TK_NAME(elem_3);
+typedef tk_i16 TK_NAME(elem_3);
 typedef tk_i64 TK_NAME(elem_4);
-typedef tk_u16 TK_NAME(result_0);
-typedef tk_u16 TK_NAME(result_1);
-typedef tk_u16 TK_NAME(result_2);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
-	tk_u16 v0_p2 = TK_PARAM(u16, 24);
-	tk_u16 v1 = (tk_u16)0x0u;
-	tk_u16 v2 = (tk_u16)0x0u;
-	tk_u16 v3 = (tk_u16)0x0u;
-	tk_u32 v4 = (tk_u32)i0;
-	tk_u32 v5_h = (tk_u32)0x1u;
-	tk_bool v6_cond = (tk_add_i64(i0, (tk_i64)5) < (tk_i64)0);
-	tk_i64 v7 = tk_add_i64(tk_add_i64(i0, (tk_i64)5), TK_PARAM(i64, 0));
-	tk_bool v8_cond = (tk_add_i64(i0, (tk_i64)5) >= TK_PARAM(i64, 0));
-	tk_i64 v9 = tk_sub_i64(tk_add_i64(i0, (tk_i64)5), TK_PARAM(i64, 0));
-	tk_i64 v10 = (v6_cond ? v7 : (v8_cond ? v9 : tk_add_i64(i0, (tk_i64)5)));
-	if ((tk_u64)v10 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-	tk_u16 v11_v9 = TK_AT_0(v10);
-	if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(1); return; }
-	tk_i64 v12 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_1(i0) & (tk_i64)4095), TK_PARAM(i64, 0));
-	if ((tk_u64)v12 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
-	tk_i64 v13 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 8)));
-	tk_u16 v14 = tk_max_u16(v11_v9, TK_AT_0(v13));
-	tk_u16 v15_v9 = tk_sub_u16(v11_v9, tk_shr_u16((tk_u16)(TK_AT_0(v12) | v11_v9), (tk_u64)v14));
-	tk_i64 v16 = tk_add_i64(i0, TK_PARAM(i64, 8));
-	if (tk_shr_u16(TK_PARAM(u16, 26), (tk_u32)v15_v9) >= TK_AT_0(v16)) {
-		TK_AT_2(i0) = tk_add_u32(v5_h, v4);
-		tk_i64 v17 = (tk_i64)((tk_i64)TK_AT_1(i0) & (tk_i64)127);
-		if (!(v17 >= (tk_i64)0)) { TK_FAULT(3); return; }
-		tk_u16 v18 = tk_sub_u16(v0_p2, v15_v9);
-		tk_u16 v19 = tk_shl_u16((tk_u16)0x7u, (tk_u64)v17);
-		tk_u16 v20 = tk_neg_u16(TK_AT_0(i0));
-		v1 = v18;
-		v2 = v19;
-		v3 = v20;
-	} else {
-		tk_i64 v21 = tk_mul_i64(i0, (tk_i64)2);
-		if ((tk_u64)v21 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(4); return; }
-		tk_bool v22_first = TK_AT_3(v21);
-		tk_u16 v23 = (v22_first ? v15_v9 : TK_PARAM(u16, 26));
-		tk_i64 v24 = (tk_i64)((tk_i64)v23 & (tk_i64)7);
-		tk_bool v25 = (v24 == (tk_i64)0);
-		tk_bool v26 = (tk_bool)(v25 | (v24 == (tk_i64)5));
-		if (v26) {
-			tk_bool v27_first = (TK_AT_0(i0) > (tk_u16)0x1u);
-			tk_u16 v28 = (tk_u16)0x0u;
-			tk_u16 v29 = (tk_u16)0x0u;
-			if (v27_first) {
-				v28 = (tk_u16)0x0u;
-				v29 = (tk_u16)0x7u;
-			} else {
-				v28 = (tk_u16)0x0u;
-				v29 = (tk_u16)0xau;
-			}
-			tk_i64 v30 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
-			if ((tk_u64)v30 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
-			tk_bool v31_first = (TK_AT_0(v30) > (tk_u16)0x1u);
-			tk_u16 v32 = (tk_u16)0x0u;
-			tk_u16 v33 = (tk_u16)0x0u;
-			if (v31_first) {
-				v32 = (tk_u16)0x8000u;
-				v33 = (tk_u16)0x6f8bu;
-			} else {
-				v32 = (tk_u16)0x7u;
-				v33 = (tk_u16)0xffu;
-			}
-			tk_bool v34_same = (v28 == v32);
-			tk_bool v35_same = (tk_bool)(v34_same & (v29 == v33));
-			if (!v35_same) {
-				if (tk_neg_u16(TK_AT_0(v13)) < (tk_u16)0x4u) {
-					tk_u16 v36 = tk_min_u16(TK_AT_0(i0), v15_v9);
-					if ((tk_i64)((tk_i64)v36 & (tk_i64)1) == (tk_i64)1) {
-						v0_p2 = (tk_u16)0x0u;
-					} else {
-						tk_bool v37_ok = ((tk_u16)0x54d6u < v15_v9);
-						if (!v37_ok) {
-							v37_ok = TK_AT_3(v21);
-						}
-						tk_bool v38_ok = v37_ok;
-						if (v38_ok) {
-							v38_ok = TK_AT_3(v21);
-						}
-						if (v38_ok) {
-							if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-							if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(7); return; }
-							tk_bool v39_first = (v0_p2 > v15_v9);
-							tk_u16 v40_a = tk_rem_u16(TK_AT_0(tk_add_i64(i0, (tk_i64)2)), (tk_u16)0x8000u);
-							tk_u16 v41_b = tk_mul_u16(TK_AT_1(tk_add_i64(i0, (tk_i64)2)), TK_PARAM(u16, 26));
-							tk_u16 v42 = (v39_first ? v40_a : v41_b);
-							tk_u16 v43 = tk_max_u16(v42, (tk_u16)0x0u);
-							tk_bool v44_cond = (v15_v9 == (tk_u16)0x0u);
-							tk_u16 v45_x = (v44_cond ? tk_sub_u16(v15_v9, (tk_u16)0x1u) : v15_v9);
-							if (!(v45_x != (tk_u16)0x0u)) { TK_FAULT(8); return; }
-							tk_u16 v46_v12 = tk_rem_u16(v43, v45_x);
-							v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v42);
-							v5_h = tk_mul_u32(v5_h, (tk_u32)0x1fu);
-							v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v46_v12);
-						}
-					}
-				} else {
-					tk_u64 v47 = (tk_u64)TK_PARAM(i64, 0);
-					if (!(v47 != (tk_u64)0x0u)) { TK_FAULT(9); return; }
-					tk_i64 v48_j13 = (tk_i64)tk_rem_u64((tk_u64)i0, v47);
-					tk_bool v49 = (tk_bool)(((tk_i64)0 < v48_j13) & (v48_j13 < tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1)));
-					if (v49) {
-						if ((tk_u64)v48_j13 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(10); return; }
-						v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)TK_AT_1(v48_j13));
-					}
-				}
-			}
-		}
-		tk_u16 v50 = tk_max_u16(TK_AT_0(i0), (tk_u16)0xffu);
-		if ((tk_u64)v10 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(11); return; }
-		tk_bool v51_first = TK_AT_3(v21);
-		tk_u16 v52_b = TK_AT_1(v10);
-		tk_u16 v53 = (v51_first ? v15_v9 : v52_b);
-		tk_u16 v54 = tk_max_u16(v15_v9, TK_AT_1(i0));
-		tk_i64 v55 = tk_sub_i64(tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1), i0);
-		if ((tk_u64)v55 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(12); return; }
-		if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(13); return; }
-		tk_u32 v56_hi = tk_shr_u32((tk_u32)TK_AT_0(v55), (tk_u64)0x1u);
-		tk_u32 v57_lo = (tk_u32)TK_PARAM(u16, 26);
-		tk_u32 v58_y = (tk_u32)((tk_u32)TK_AT_1((tk_i64)0) | (tk_u32)0x80000000u);
-		if (v58_y <= v56_hi) {
-			if (!0) { TK_FAULT(14); return; }
-		}
-		tk_u64 v59 = (tk_u64)v58_y;
-		if (!(v59 != (tk_u64)0x0u)) { TK_FAULT(15); return; }
-		tk_u32 v60 = (tk_u32)tk_div_u64((tk_u64)(tk_shl_u64((tk_u64)v56_hi, (tk_u64)0x20u) | (tk_u64)v57_lo), v59);
-		tk_u16 v61_v14 = (tk_u16)((tk_u16)(v50 ^ v53) & (tk_u16)(v54 | (tk_u16)v60));
-		tk_i64 v62 = (tk_i64)((tk_i64)v61_v14 & (tk_i64)127);
-		if (!(v62 >= (tk_i64)0)) { TK_FAULT(16); return; }
-		tk_bool v63_first = TK_AT_3(v21);
-		tk_u16 v64 = (v63_first ? v61_v14 : (tk_u16)0x10u);
-		if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(17); return; }
-		tk_bool v65_first = (v61_v14 < tk_shl_u16((tk_u16)0x3u, (tk_u64)v62));
-		tk_bool v66_a = (v64 <= (tk_u16)(TK_AT_1(i0) & (tk_u16)~TK_AT_1(tk_add_i64(i0, (tk_i64)2))));
-		tk_bool v67 = (v65_first ? v66_a : 1);
-		tk_u16 v68_v16 = tk_sub_u16(TK_AT_1(i0), v15_v9);
-		v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v61_v14);
-		tk_i64 v69 = (v67 ? (tk_i64)1 : (tk_i64)2);
-		v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v69);
-		v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v68_v16);
-		v5_h = tk_add_u32(tk_mul_u32(v5_h, (tk_u32)0x1fu), (tk_u32)v15_v9);
-		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(18); return; }
-		tk_u16 v70 = tk_min_u16((tk_u16)(v61_v14 | TK_AT_1(v13)), tk_sub_u16(TK_PARAM(u16, 26), v68_v16));
-		TK_AT_3(v21) = ((tk_i64)((tk_i64)v70 & (tk_i64)1) == (tk_i64)1);
-		tk_i64 v71 = tk_max_i64(tk_add_i64(i0, tk_mul_i64(TK_PARAM(i64, 8), (tk_i64)2)), (tk_i64)0);
-		tk_i64 v72 = tk_min_i64(v71, tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
-		if ((tk_u64)v72 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(19); return; }
-		tk_u16 v73_a = TK_AT_1(v72);
-		tk_u16 v74 = (v67 ? v73_a : (tk_u16)0x7u);
-		tk_i64 v75 = (tk_i64)((tk_i64)v74 & (tk_i64)15);
-		if ((tk_u64)v75 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(20); return; }
-		tk_u16 v76 = tk_max_u16(TK_AT_1(i0), TK_AT_1(tk_add_i64(i0, (tk_i64)2)));
-		tk_bin_int(&TK_AT_4(v75), (tk_i64)v76);
-		TK_AT_2(i0) = tk_add_u32(v5_h, v4);
-		tk_i64 v77 = (tk_i64)(i0 & (tk_i64)-2);
-		if ((tk_u64)v77 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(21); return; }
-		tk_u16 v78_x = TK_AT_1(v77);
-		tk_i64 v79 = tk_add_i64((tk_i64)tk_leadingzeros_u64((tk_u64)v78_x), (tk_i64)-48);
-		tk_bool v80_cond = (TK_PARAM(u16, 26) == (tk_u16)0x0u);
-		tk_u16 v81_x = (v80_cond ? tk_sub_u16(TK_PARAM(u16, 26), (tk_u16)0x1u) : TK_PARAM(u16, 26));
-		if (!(v81_x != (tk_u16)0x0u)) { TK_FAULT(22); return; }
-		tk_u16 v82 = (tk_u16)v79;
-		tk_u16 v83 = (tk_u16)(v61_v14 & (tk_u16)~TK_PARAM(u16, 26));
-		tk_u16 v84 = tk_div_u16(TK_AT_0(i0), v81_x);
-		v1 = v82;
-		v2 = v83;
-		v3 = v84;
-	}
-	tk_u16 v85_result = v1;
-	tk_u16 v86_result = v2;
-	tk_u16 v87_result = v3;
-	tk_u16 v88_result = v85_result;
-	tk_u16 v89_result = v86_result;
-	tk_u16 v90_result = v87_result;
-	*r0 = v88_result;
-	*r1 = v89_result;
-	*r2 = v90_result;
+typedef tk_i16 TK_NAME(elem_5);
+typedef tk_i16 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	TK_AT_5(i0) = tk_sub_i16(tk_add_i16(TK_PARAM(i16, 24), TK_AT_5(tk_add_i64(i0, (tk_i64)-1))), TK_AT_5(tk_add_i64(i0, (tk_i64)1)));
+	tk_bin_int(&TK_AT_4((tk_i64)3), (tk_i64)TK_PARAM(i16, 24));
+	tk_u16 v0_x = (tk_u16)TK_PARAM(i16, 24);
+	tk_i64 v1_k = (tk_i64)TK_PARAM(i16, 24);
+	tk_u16 v2 = (tk_u16)(tk_shl_u16(v0_x, (tk_u64)((tk_u64)v1_k & (tk_u64)0xfu)) | tk_shr_u16(v0_x, (tk_u64)((tk_u64)tk_neg_i64(v1_k) & (tk_u64)0xfu)));
+	tk_i16 v3 = (tk_i16)v2;
+	tk_i16 v4_result = v3;
+	*r0 = v4_result;
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
-	tk_view views[5];
+	tk_view views[6];
 	TK_COPY_VIEW(0, 2);
 	TK_COPY_VIEW(1, 2);
 	TK_COPY_VIEW(2, 4);
-	TK_COPY_VIEW(3, 1);
+	TK_COPY_VIEW(3, 2);
 	TK_COPY_VIEW(4, 8);
+	TK_COPY_VIEW(5, 2);
 	TK_COPY_SCALARS(32);
 	tk_i64 fault = 0;
-	tk_u16 total0 = (tk_u16)0x0u;
-	tk_u16 total1 = (tk_u16)0xffffu;
-	tk_u16 total2 = (tk_u16)0x0u;
+	tk_i16 total0 = (tk_i16)-32768;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
 	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
-		tk_u16 r0;
-		tk_u16 r1;
-		tk_u16 r2;
-		TK_NAME(point)(views, scalars, &fault, i0, &r0, &r1, &r2);
+		tk_i16 r0;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0);
 		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-		total0 = tk_add_u16(total0, r0);
-		total1 = tk_min_u16(total1, r1);
-		total2 = tk_add_u16(total2, r2);
+		total0 = tk_max_i16(total0, r0);
 	}
 	x = hi;
 	*out++ = (tk_u16)total0;
-	*out++ = (tk_u16)total1;
-	*out++ = (tk_u16)total2;
 }
 #undef TK_AT_0
 #undef TK_LEN_0
@@ -2696,1856 +4669,8 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_3
 #undef TK_AT_4
 #undef TK_LEN_4
-#undef TK_NAME
-
-/* random4 */
-#define TK_NAME(x) k8_##x
-#define TK_WIDTH 8
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER;
-	TK_VECTORS;
-	tk_i64 t1 = TK_ORIGIN(6, 8);
-	tk_i64 t2 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1), t2));
-		tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi;
-			tk_i64 head = 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
-					do {
-						TK_STORE_SPACED(i64, i64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)16)), 2, 1, TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
-					if (TK_RARELY(!part)) {
-						continue;
-					}
-					const vmask m = TK_MASK(part);
-					TK_STORE_SPACED(i64, i64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)16)), 2, 1, TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1), m);
-				}
-			}
-		} while (x < hi);
-	}
-}
-#undef TK_WIDTH
-#if TK_BLOCKS
-#define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
-	TK_ENTER;
-	TK_VECTORS;
-	tk_i64 t1 = TK_ORIGIN(6, 8);
-	tk_i64 t2 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
-		tk_i64 t3 = tk_mul_i64(i0, (tk_i64)2);
-		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(t3, (tk_i64)1), t2));
-		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(t3, (tk_i64)3), t2));
-		tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi;
-			tk_i64 head = 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
-					do {
-						vi64 t6 = TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1);
-						tk_i64 t7 = tk_mul_i64(x, (tk_i64)16);
-						TK_STORE_SPACED(i64, i64, tk_add_i64(t4, t7), 2, 1, t6, TK_ALL);
-						TK_STORE_SPACED(i64, i64, tk_add_i64(t5, t7), 2, 1, t6, TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
-					if (TK_RARELY(!part)) {
-						continue;
-					}
-					const vmask m = TK_MASK(part);
-					vi64 t8 = TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1);
-					tk_i64 t9 = tk_mul_i64(x, (tk_i64)16);
-					TK_STORE_SPACED(i64, i64, tk_add_i64(t4, t9), 2, 1, t8, m);
-					TK_STORE_SPACED(i64, i64, tk_add_i64(t5, t9), 2, 1, t8, m);
-				}
-			}
-		} while (x < hi);
-	}
-}
-#undef TK_WIDTH
-#endif
-#undef TK_NAME
-
-/* random5 */
-#define TK_NAME(x) k9_##x
-TK_TABLE tk_u32 TK_NAME(table_0)[] = {
-	0x2u, 0x2u, 0x3u, 0xffffffffu,
-};
-TK_TABLE tk_u32 TK_NAME(table_1)[] = {
-	0x1u, 0x2u, 0x3u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u,
-	0x0u, 0x4u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u, 0x0u,
-};
-TK_TABLE tk_u32 TK_NAME(table_2)[] = {
-	0x2u, 0x7u, 0x2u, 0x3u,
-};
-#define TK_WIDTH 8
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER;
-	TK_VECTORS;
-	tk_u32 t1 = TK_PARAM(u32, 40);
-	tk_i64 t2 = TK_PARAM(i64, 24);
-	tk_i64 t3 = tk_neg_i64(t2);
-	tk_i64 t4 = TK_ORIGIN(1, 4);
-	tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
-	tk_i64 t7 = tk_mul_i64(t3, (tk_i64)4);
-	tk_i64 t8 = TK_PARAM(i64, 0);
-	tk_i64 t9 = tk_add_i64(t8, (tk_i64)-1);
-	tk_u64 t10 = (tk_u64)frame->views[1].len[0];
-	tk_u64 t11 = (tk_u64)frame->views[1].len[1];
-	tk_i64 t12 = tk_mul_i64(t2, (tk_i64)5);
-	tk_i64 t13 = TK_PARAM(i64, 16);
-	tk_i64 t14 = tk_add_i64(t13, (tk_i64)-1);
-	tk_u64 t15 = (tk_u64)frame->views[1].len[2];
-	tk_i64 t16 = (tk_i64)~t14;
-	tk_u64 t17 = (tk_u64)(t15 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t18 = TK_PARAM(i64, 8);
-	tk_u64 t19 = (tk_u64)frame->views[0].len[0];
-	tk_u64 t20 = (tk_u64)frame->views[0].len[1];
-	tk_u64 t21 = (tk_u64)frame->views[0].len[2];
-	tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t23 = TK_ORIGIN(0, 4);
-	tk_i64 t24 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
-	tk_i64 t25 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
-	tk_i64 t26 = (tk_i64)TK_NAME(table_0);
-	tk_u64 t27 = (tk_u64)frame->views[3].len[0];
-	tk_u64 t28 = (tk_u64)frame->views[3].len[1];
-	tk_u64 t29 = (tk_u64)frame->views[3].len[2];
-	tk_u64 t30 = (tk_u64)(t29 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t31 = TK_ORIGIN(3, 24);
-	tk_i64 t32 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)24);
-	tk_i64 t33 = tk_mul_i64(frame->views[3].stride[1], (tk_i64)24);
-	tk_i64 t34 = TK_ORIGIN(2, 4);
-	tk_bool t35 = TK_PARAM(bool, 44);
-	tk_bool t36 = t15 <= (tk_u64)0x0u;
-	tk_bool t37 = t19 <= (tk_u64)0x1u;
-	tk_u64 t38 = (tk_u64)frame->views[4].len[0];
-	tk_i64 t39 = TK_ORIGIN(4, 8);
-	tk_bool t40 = !(t8 != (tk_i64)0);
-	tk_i64 t41 = tk_add_i64(TK_PARAM(i64, 32), (tk_i64)-1);
-	tk_bool t42 = (tk_u64)t41 >= (tk_u64)0x10u;
-	tk_i64 t43 = tk_add_i64((tk_i64)TK_NAME(table_1), tk_mul_i64((tk_i64)tk_min_u32((tk_u32)t41, (tk_u32)0xfu), (tk_i64)4));
-	tk_u32 t44 = *(const tk_u32 *)t43;
-	tk_i64 t45 = tk_add_i64(t13, (tk_i64)1);
-	tk_i64 t46 = tk_sub_i64((tk_i64)1, t13);
-	tk_i64 t47 = (tk_i64)TK_NAME(table_2);
-	tk_bool t48 = !(t13 != (tk_i64)0);
-	vu32 total0 = TK_SPLAT(u32, (tk_u32)0x0u);
-	vu32 total1 = TK_SPLAT(u32, (tk_u32)0x0u);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t49 = tk_add_i64(t4, tk_mul_i64(tk_add_i64(i0, (tk_i64)-2), t5));
-		tk_i64 t50 = tk_sub_i64(t9, i0);
-		tk_bool t51 = (tk_u64)t50 >= t10;
-		tk_i64 t52 = tk_add_i64(t4, tk_mul_i64(t50, t5));
-		tk_i64 t53 = tk_add_i64(i0, (tk_i64)1);
-		tk_bool t54 = (tk_u64)t53 >= t19;
-		tk_i64 t55 = tk_add_i64(t23, tk_mul_i64(t53, t24));
-		tk_i64 t56 = (tk_i64)(i0 & (tk_i64)-2);
-		tk_u64 t57 = (tk_u64)t56;
-		tk_bool t58 = t57 >= t10;
-		tk_i64 t59 = tk_add_i64(t4, tk_mul_i64(t56, t5));
-		tk_u64 t60 = (tk_u64)i0;
-		tk_bool t61 = t60 >= t27;
-		tk_i64 t62 = tk_add_i64(t31, tk_mul_i64(i0, t32));
-		tk_i64 t63 = tk_add_i64(i0, t3);
-		tk_bool t64 = (tk_u64)t63 >= t19;
-		tk_bool t65 = t60 >= t19;
-		tk_i64 t66 = tk_add_i64(t23, tk_mul_i64(t63, t24));
-		tk_i64 t67 = tk_add_i64(t23, tk_mul_i64(i0, t24));
-		tk_bool t68 = t60 >= t10;
-		tk_i64 t69 = tk_add_i64(i0, (tk_i64)2);
-		tk_i64 t70 = (t69 < (tk_i64)0) ? tk_add_i64(tk_add_i64(i0, t8), (tk_i64)2) : ((t69 >= t8) ? tk_sub_i64(t69, t8) : t69);
-		tk_bool t71 = (tk_u64)t70 >= t19;
-		tk_i64 t72 = tk_add_i64(t23, tk_mul_i64(t70, t24));
-		tk_i64 t73 = tk_mul_i64(i0, t18);
-		tk_i64 t74 = tk_add_i64(i0, t2);
-		tk_bool t75 = (tk_u64)t74 >= t10;
-		tk_i64 t76 = tk_add_i64(t4, tk_mul_i64(t74, t5));
-		tk_bool t77 = t57 >= t19;
-		tk_i64 t78 = tk_add_i64(t23, tk_mul_i64(t56, t24));
-		tk_bool t79 = (tk_u64)tk_min_i64(tk_max_i64(t63, (tk_i64)0), t9) >= t10;
-		tk_bool t80 = (tk_u64)(t8 ? tk_rem_i64(tk_add_i64(t74, t8), t8) : 0) >= t19;
-		tk_i64 t81 = tk_div_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)2), (tk_i64)4);
-		tk_bool t82 = (tk_u64)t81 >= t10;
-		tk_i64 t83 = tk_add_i64(t4, tk_mul_i64(t81, t5));
-		tk_i64 t84 = tk_add_i64(i0, (tk_i64)-1);
-		tk_bool t85 = (tk_u64)t84 >= t10;
-		tk_i64 t86 = tk_add_i64(t4, tk_mul_i64(t84, t5));
-		tk_i64 t87 = tk_add_i64(t4, tk_mul_i64(i0, t5));
-		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
-			tk_i64 t88 = tk_mul_i64(i1, t6);
-			tk_i64 t89 = tk_add_i64(t7, tk_add_i64(t49, t88));
-			tk_i64 t90 = (tk_i64)(i1 & (tk_i64)-2);
-			tk_bool t91 = (tk_u64)t90 >= t11;
-			tk_i64 t92 = tk_add_i64(t52, tk_mul_i64(t90, t6));
-			tk_i64 t93 = tk_mul_i64(tk_max_i64(i1, t18), t18);
-			tk_bool t94 = (tk_bool)((t93 >= (tk_i64)0) & (t93 < t18));
-			tk_bool t95 = (tk_u64)t93 >= t20;
-			tk_i64 t96 = tk_add_i64(t55, tk_mul_i64(t93, t25));
-			tk_i64 t97 = tk_add_i64(t7, tk_add_i64(t59, t88));
-			tk_u64 t98 = (tk_u64)i1;
-			tk_bool t99 = t98 >= t28;
-			tk_i64 t100 = tk_add_i64(t62, tk_mul_i64(i1, t33));
-			tk_i64 t101 = tk_add_i64(i1, (tk_i64)2);
-			tk_i64 t102 = (t101 < (tk_i64)0) ? tk_add_i64(tk_add_i64(i1, t18), (tk_i64)2) : ((t101 >= t18) ? tk_sub_i64(t101, t18) : t101);
-			tk_bool t103 = (tk_u64)t102 >= t20;
-			tk_bool t104 = t98 >= t20;
-			tk_i64 t105 = tk_add_i64(t66, tk_mul_i64(t102, t25));
-			tk_i64 t106 = tk_mul_i64(i1, t25);
-			tk_i64 t107 = tk_add_i64(t67, t106);
-			tk_i64 t108 = tk_add_i64(t72, t106);
-			tk_i64 t109 = tk_add_i64(tk_mul_i64(tk_mul_i64(tk_add_i64(t73, i1), t13), (tk_i64)4), t34);
-			tk_i64 t110 = tk_add_i64(i1, t3);
-			tk_u64 t111 = (tk_u64)t110;
-			tk_bool t112 = t111 >= t11;
-			tk_i64 t113 = tk_mul_i64(t110, t6);
-			tk_i64 t114 = tk_add_i64(t76, t113);
-			tk_bool t115 = t111 >= t20;
-			tk_i64 t116 = tk_add_i64(t7, tk_add_i64(t78, tk_mul_i64(t110, t25)));
-			tk_u64 t117 = (tk_u64)tk_add_i64(i1, t2);
-			tk_bool t118 = t117 >= t20;
-			tk_bool t119 = t117 >= t11;
-			tk_bool t120 = (tk_u64)tk_add_i64(i1, (tk_i64)-2) >= t11;
-			tk_i64 t121 = tk_add_i64(t83, t113);
-			tk_i64 t122 = t8 ? tk_rem_i64(i1, t8) : 0;
-			tk_bool t123 = (tk_u64)t122 >= t19;
-			tk_i64 t124 = tk_add_i64(tk_add_i64(t23, tk_mul_i64(t122, t24)), t106);
-			tk_bool t125 = (tk_u64)t101 >= t11;
-			tk_i64 t126 = tk_add_i64(t86, tk_mul_i64(t101, t6));
-			tk_i64 t127 = tk_add_i64(t87, t88);
-			tk_bool t128 = (tk_bool)(t51 | t91);
-			tk_i64 x = lo2, hi = hi2;
-			do {
-				tk_i64 start = x, end = hi;
-				tk_i64 t129 = tk_add_i64(t12, start);
-				tk_bool t130 = TK_CUT((t129 >= (tk_i64)0), tk_same_less(t129, 1, (tk_i64)0));
-				tk_i64 t131 = TK_CUT((t130 ? t12 : tk_sub_i64((tk_i64)0, start)), (t130 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-				tk_i64 t132 = tk_add_i64(t131, start);
-				tk_bool t133 = TK_CUT((t132 <= t14), tk_same_less((tk_i64)~t132, -1, t16));
-				tk_i64 t134 = TK_CUT((t133 ? t131 : tk_sub_i64(t14, start)), (t133 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-				tk_u64 t135 = (tk_u64)tk_add_i64(t134, start);
-				tk_bool t136 = TK_CUT((t135 >= t15), tk_same_less((tk_u64)(t135 ^ (tk_u64)0x8000000000000000u), 1, t17));
-				tk_i64 t137 = tk_add_i64(tk_mul_i64(t134, (tk_i64)4), t92);
-				tk_u64 t138 = (tk_u64)start;
-				tk_u64 t139 = (tk_u64)(t138 ^ (tk_u64)0x8000000000000000u);
-				tk_bool t140 = TK_CUT((t138 >= t21), tk_same_less(t139, 1, t22));
-				tk_i64 t141 = tk_add_i64(start, (tk_i64)1);
-				tk_u64 t142 = (tk_u64)t141;
-				tk_u64 t143 = (tk_u64)(t142 ^ (tk_u64)0x8000000000000000u);
-				tk_bool t144 = TK_CUT((t142 >= t29), tk_same_less(t143, 1, t30));
-				tk_bool t145 = TK_CUT((t138 >= t15), tk_same_less(t139, 1, t17));
-				tk_u64 t146 = (tk_u64)tk_add_i64(t3, start);
-				tk_bool t147 = TK_CUT((t146 >= t21), tk_same_less((tk_u64)(t146 ^ (tk_u64)0x8000000000000000u), 1, t22));
-				tk_bool t148 = TK_CUT((t142 >= t15), tk_same_less(t143, 1, t17));
-				tk_bool t149 = TK_CUT((t141 < (tk_i64)0), tk_same_less(t141, 1, (tk_i64)0));
-				tk_bool t150 = TK_CUT((t141 >= t13), tk_same_less(t141, 1, t13));
-				tk_i64 t151 = t149 ? t45 : (t150 ? t46 : (tk_i64)1);
-				tk_u64 t152 = (tk_u64)tk_add_i64(t151, start);
-				tk_bool t153 = TK_CUT((t152 >= t15), tk_same_less((tk_u64)(t152 ^ (tk_u64)0x8000000000000000u), 1, t17));
-				tk_i64 t154 = tk_add_i64(tk_mul_i64(t151, (tk_i64)4), t126);
-				tk_i64 t155 = tk_add_i64(tk_add_i64(t13, start), (tk_i64)1);
-				tk_i64 t156 = TK_CUT((t13 ? tk_rem_i64(t155, t13) : 0), tk_same_quotient_i64(t155, 1, t13));
-				tk_i64 t157 = tk_sub_i64(t156, start);
-				tk_u64 t158 = (tk_u64)tk_add_i64(t157, start);
-				tk_bool t159 = TK_CUT((t158 >= t15), tk_same_less((tk_u64)(t158 ^ (tk_u64)0x8000000000000000u), 1, t17));
-				tk_i64 t160 = tk_add_i64(tk_mul_i64(t157, (tk_i64)4), t127);
-				tk_bool t161 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t128 | t136) | t54) | t95) | t140) | t58);
-				tk_bool t162 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t161 | t61) | t99) | t144) | t64) | t103);
-				tk_bool t163 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t162 | t140) | t65) | t104) | t68) | t145);
-				tk_bool t164 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t163 | t61) | t99) | t144) | t71) | t58) | t61);
-				tk_bool t165 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t164 | t99) | t144) | t64) | t103) | t140);
-				tk_bool t166 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t165 | t65) | t104) | t68) | t145) | t61);
-				tk_bool t167 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t166 | t99) | t144) | t71) | t75) | t112);
-				tk_bool t168 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t167 | t36) | t77) | t115) | t147) | t61);
-				tk_bool t169 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t168 | t99) | t144) | t77) | t115) | t147);
-				tk_bool t170 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t169 | t77) | t115) | t147) | t77) | t115);
-				tk_bool t171 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t170 | t147) | t37) | t118) | t140) | t61);
-				tk_bool t172 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t171 | t99) | t144) | t79) | t119) | t148);
-				tk_bool t173 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t172 | t68) | t120) | t145) | t40) | t80);
-				tk_bool t174 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t173 | t104) | t42) | t82) | t123) | t85);
-				tk_bool t175 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t174 | t125) | t153) | t48) | t159) | t51);
-				tk_bool t176 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t175 | t91) | t136) | t54) | t95) | t140);
-				tk_bool t177 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t176 | t58) | t61) | t99) | t144) | t64) | t103);
-				tk_bool t178 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t177 | t140) | t65) | t104) | t68) | t145);
-				tk_bool t179 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t178 | t61) | t99) | t144) | t71) | t58) | t61);
-				tk_bool t180 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t179 | t99) | t144) | t64) | t103) | t140);
-				tk_bool t181 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t180 | t65) | t104) | t68) | t145) | t61);
-				tk_bool t182 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t181 | t99) | t144) | t71) | t75) | t112);
-				tk_bool t183 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t182 | t36) | t77) | t115) | t147) | t61);
-				tk_bool t184 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t183 | t99) | t144) | t77) | t115) | t147);
-				tk_bool t185 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t184 | t77) | t115) | t147) | t77) | t115);
-				tk_bool t186 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t185 | t147) | t37) | t118) | t140) | t61);
-				tk_bool t187 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t186 | t99) | t144) | t79) | t119) | t148);
-				tk_bool t188 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t187 | t68) | t120) | t145) | t40) | t80);
-				tk_bool t189 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t188 | t104) | t42) | t82) | t123) | t85);
-				tk_bool t190 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)(t189 | t125) | t153) | t48) | t159);
-				tk_i64 t191 = TK_HEAD(tk_add_i64(t109, tk_mul_i64(start, (tk_i64)4)), 4);
-				tk_i64 head = end - x >= 3 * TK_N ? t191 : 0;
-				for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && !t190 && end - x >= TK_N) {
-						const tk_i64 stop = x + ((end - x) & -TK_N);
-						do {
-							vu32 t192 = TK_RAMP(i32, x, (tk_i64)1);
-							tk_i64 t193 = tk_mul_i64(x, (tk_i64)4);
-							vu32 t194 = TK_LOAD(u32, u32, tk_add_i64(t89, t193), TK_ALL);
-							vu32 t195 = TK_LOAD(u32, u32, tk_add_i64(t137, t193), TK_ALL);
-							vi64 t196 = TK_CONVERT(i64, u32, t195) & TK_SPLAT(i64, (tk_i64)7);
-							vmask t197 = TK_OR(TK_COMPARE(i64, eq, t196, TK_SPLAT(i64, (tk_i64)2)), TK_COMPARE(i64, eq, t196, TK_SPLAT(i64, (tk_i64)3)));
-							vmask t198 = TK_OR(t197, TK_COMPARE(i64, eq, t196, TK_SPLAT(i64, (tk_i64)7)));
-							vmask t199 = TK_FILL(0);
-							vu32 t200 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vmask t201 = TK_FILL(0);
-							vu32 t202 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t198)) {
-								vu32 t203 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (t94) {
-									vu32 t204 = TK_LOAD(u32, u32, tk_add_i64(t96, t193), t198);
-									t203 = (t204 + TK_SPLAT(u32, (tk_u32)0x1fu));
-								}
-								vu32 t205 = t94 ? t203 : TK_SPLAT(u32, (tk_u32)0x1u);
-								vu32 t206 = TK_LOAD(u32, u32, tk_add_i64(t97, t193), t198);
-								vu32 t207 = TK_CONVERT(u32, i64, ((TK_CONVERT(i64, u32, t206) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)4)));
-								vmask t208 = TK_COMPARE(u32, lt, TK_LOOK_UP(u32, t26, 4, t207), TK_SPLAT(u32, (tk_u32)0x3u));
-								vmask t209 = TK_AND(t198, t208);
-								vu32 t210 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t209)) {
-									vu32 t211 = TK_LOAD_SPACED(u32, u32, tk_add_i64(tk_add_i64(t100, tk_mul_i64(x, (tk_i64)24)), (tk_i64)24), 6, 1, 1, t209);
-									vu32 t212 = ((((-t211) + TK_SPLAT(u32, (tk_u32)0x3e0u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t211) * TK_SPLAT(u32, (tk_u32)0x1fu);
-									vu32 t213 = ((t205 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-									t210 = (t213 + ((t212 + t211) % TK_SPLAT(u32, (tk_u32)0x40u)));
-								}
-								vmask t214 = TK_NOT(t208);
-								vmask t215 = TK_AND_NOT(t198, t208);
-								vmask t216 = TK_FILL(0);
-								vu32 t217 = TK_SPLAT(u32, (tk_u32)0x0u);
-								vmask t218 = TK_FILL(0);
-								vu32 t219 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t215)) {
-									vu64 t220 = TK_RAMP(i64, x, (tk_i64)1);
-									vu32 t221 = TK_LOAD(u32, u32, tk_add_i64(t105, t193), t215);
-									vu32 t222 = TK_LOAD(u32, u32, tk_add_i64(t107, t193), t215);
-									vmask t223 = TK_COMPARE(i64, eq, (TK_CONVERT(i64, u32, TK_MIN(u32, t221, t222)) & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)1));
-									vmask t224 = TK_AND(t215, t223);
-									vmask t225 = TK_FILL(0);
-									vu32 t226 = TK_SPLAT(u32, (tk_u32)0x0u);
-									vmask t227 = TK_FILL(0);
-									vu32 t228 = TK_SPLAT(u32, (tk_u32)0x0u);
-									if (TK_ANY(t224)) {
-										vu32 t229 = TK_LOAD(u32, u32, tk_add_i64(t108, t193), t224);
-										vu64 t230 = TK_CONVERT(u64, u32, t229);
-										vu32 t231 = TK_SELECT(u32, TK_COMPARE(u64, le, t230, TK_SPLAT(u64, (tk_u64)0x1fu)), (t222 << TK_CONVERT(u32, u64, TK_MIN(u64, t230, TK_SPLAT(u64, (tk_u64)0x1fu)))), TK_SPLAT(u32, (tk_u32)0x0u));
-										vmask t232 = TK_COMPARE(i64, eq, (TK_CONVERT(i64, u32, t231) & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)1));
-										TK_STORE(u32, u32, tk_add_i64(t109, t193), TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t205) + t220)), TK_AND(t224, t232));
-										t225 = t232;
-										t226 = (t35 ? t194 : TK_SPLAT(u32, (tk_u32)0x2u));
-										t227 = TK_NOT(t232);
-										t228 = ((t205 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x1u));
-									}
-									t216 = TK_AND(t223, t225);
-									t217 = t226;
-									t218 = TK_OR(TK_AND(t223, t227), TK_NOT(t223));
-									t219 = TK_SELECT(u32, t223, t228, t205);
-								}
-								t199 = TK_AND(t214, t216);
-								t200 = t217;
-								t201 = TK_OR(t208, TK_AND(t214, t218));
-								t202 = TK_SELECT(u32, t208, t210, t219);
-							}
-							vmask t233 = TK_NOT(t198);
-							vmask t234 = TK_FILL(0);
-							vu32 t235 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vmask t236 = TK_FILL(0);
-							vu32 t237 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t233)) {
-								vu32 t238 = TK_LOAD(u32, u32, tk_add_i64(t97, t193), t233);
-								vu32 t239 = TK_CONVERT(u32, i64, ((TK_CONVERT(i64, u32, t238) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)4)));
-								vmask t240 = TK_COMPARE(u32, lt, TK_LOOK_UP(u32, t26, 4, t239), TK_SPLAT(u32, (tk_u32)0x3u));
-								vmask t241 = TK_AND(t233, t240);
-								vu32 t242 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t241)) {
-									vu32 t243 = TK_LOAD_SPACED(u32, u32, tk_add_i64(tk_add_i64(t100, tk_mul_i64(x, (tk_i64)24)), (tk_i64)24), 6, 1, 1, t241);
-									vu32 t244 = ((((-t243) + TK_SPLAT(u32, (tk_u32)0x3e0u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t243) * TK_SPLAT(u32, (tk_u32)0x1fu);
-									t242 = (((t244 + t243) % TK_SPLAT(u32, (tk_u32)0x40u)) + TK_SPLAT(u32, (tk_u32)0x3e0u));
-								}
-								vmask t245 = TK_NOT(t240);
-								vmask t246 = TK_AND_NOT(t233, t240);
-								vmask t247 = TK_FILL(0);
-								vu32 t248 = TK_SPLAT(u32, (tk_u32)0x0u);
-								vmask t249 = TK_FILL(0);
-								vu32 t250 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t246)) {
-									vu32 t251 = TK_LOAD(u32, u32, tk_add_i64(t105, t193), t246);
-									vu32 t252 = TK_LOAD(u32, u32, tk_add_i64(t107, t193), t246);
-									vmask t253 = TK_COMPARE(i64, eq, (TK_CONVERT(i64, u32, TK_MIN(u32, t251, t252)) & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)1));
-									vmask t254 = TK_AND(t246, t253);
-									vmask t255 = TK_FILL(0);
-									vu32 t256 = TK_SPLAT(u32, (tk_u32)0x0u);
-									vmask t257 = TK_FILL(0);
-									if (TK_ANY(t254)) {
-										vu32 t258 = TK_LOAD(u32, u32, tk_add_i64(t108, t193), t254);
-										vu64 t259 = TK_CONVERT(u64, u32, t258);
-										vu32 t260 = TK_SELECT(u32, TK_COMPARE(u64, le, t259, TK_SPLAT(u64, (tk_u64)0x1fu)), (t252 << TK_CONVERT(u32, u64, TK_MIN(u64, t259, TK_SPLAT(u64, (tk_u64)0x1fu)))), TK_SPLAT(u32, (tk_u32)0x0u));
-										vmask t261 = TK_COMPARE(i64, eq, (TK_CONVERT(i64, u32, t260) & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)1));
-										TK_STORE(u32, u32, tk_add_i64(t109, t193), TK_RAMP(i32, tk_add_i64(x, (tk_i64)1), (tk_i64)1), TK_AND(t254, t261));
-										t255 = t261;
-										t256 = (t35 ? t194 : TK_SPLAT(u32, (tk_u32)0x2u));
-										t257 = TK_NOT(t261);
-									}
-									t247 = TK_AND(t253, t255);
-									t248 = t256;
-									t249 = TK_OR(TK_AND(t253, t257), TK_NOT(t253));
-									t250 = TK_SELECT(u32, t253, TK_SPLAT(u32, (tk_u32)0x20u), TK_SPLAT(u32, (tk_u32)0x1u));
-								}
-								t234 = TK_AND(t245, t247);
-								t235 = t248;
-								t236 = TK_OR(t240, TK_AND(t245, t249));
-								t237 = TK_SELECT(u32, t240, t242, t250);
-							}
-							vmask t262 = TK_OR(TK_AND(t198, t199), TK_AND(t233, t234));
-							vu32 t263 = TK_SELECT(u32, t198, t202, t237);
-							vmask t264 = TK_OR(TK_AND(t198, t201), TK_AND(t233, t236));
-							vu32 t265 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vu32 t266 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t264)) {
-								tk_u32 t267 = *(const tk_u32 *)t114;
-								vmask t268 = TK_OR(TK_COMPARE(u32, gt, t194, TK_SPLAT(u32, t267)), TK_FILL(t35));
-								vmask t269 = TK_NOT(t268);
-								tk_i64 t270 = tk_add_i64(t116, t193);
-								vu32 t271 = TK_LOAD(u32, u32, t270, TK_AND_NOT(t264, t268));
-								vmask t272 = TK_OR(t268, TK_AND(t269, TK_COMPARE(u32, lt, t271, TK_SPLAT(u32, (tk_u32)0x3u))));
-								vu32 t273 = ((t263 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vmask t274 = TK_AND_NOT(t264, t272);
-								vu32 t275 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t274)) {
-									vu32 t276 = TK_LOAD_SPACED(u32, u32, tk_add_i64(tk_add_i64(t100, tk_mul_i64(x, (tk_i64)24)), (tk_i64)24), 6, 1, 1, t274);
-									vu32 t277 = t276 & TK_SPLAT(u32, (tk_u32)0xfffffffcu);
-									vu32 t278 = ((t273 + TK_SPLAT(u32, (tk_u32)0xffffffffu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-									vu32 t279 = (((t278 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t277) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x7u);
-									vu32 t280 = TK_LOAD(u32, u32, t270, TK_AND_NOT(t274, t268));
-									vmask t281 = TK_OR(t268, TK_AND(t269, TK_COMPARE(u32, lt, t280, TK_SPLAT(u32, (tk_u32)0x3u))));
-									vu32 t282 = (t279 + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-									vmask t283 = TK_AND_NOT(t274, t281);
-									vu32 t284 = TK_SPLAT(u32, (tk_u32)0x0u);
-									if (TK_ANY(t283)) {
-										vu32 t285 = ((t282 + TK_SPLAT(u32, (tk_u32)0xffffffffu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-										vu32 t286 = (((t285 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t277) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x2u);
-										vu32 t287 = TK_LOAD(u32, u32, t270, TK_AND_NOT(t283, t268));
-										vmask t288 = TK_OR(t268, TK_AND(t269, TK_COMPARE(u32, lt, t287, TK_SPLAT(u32, (tk_u32)0x3u))));
-										vu32 t289 = (t286 + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-										vmask t290 = TK_AND_NOT(t283, t288);
-										vu32 t291 = TK_SPLAT(u32, (tk_u32)0x0u);
-										if (TK_ANY(t290)) {
-											vu32 t292 = ((t289 + TK_SPLAT(u32, (tk_u32)0xffffffffu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-											vu32 t293 = (((t292 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t277) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x3u);
-											vu32 t294 = TK_LOAD(u32, u32, t270, TK_AND_NOT(t290, t268));
-											vu32 t295 = (t293 + TK_SPLAT(u32, (tk_u32)0x3u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-											vu32 t296 = ((t295 + TK_SPLAT(u32, (tk_u32)0xffffffffu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-											vu32 t297 = TK_SELECT(u32, TK_OR(t268, TK_AND(t269, TK_COMPARE(u32, lt, t294, TK_SPLAT(u32, (tk_u32)0x3u)))), (t295 + TK_SPLAT(u32, (tk_u32)0x7u)), ((t296 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t277));
-											t291 = t297;
-										}
-										t284 = TK_SELECT(u32, t288, (t289 + TK_SPLAT(u32, (tk_u32)0x7u)), t291);
-									}
-									t275 = TK_SELECT(u32, t281, (t282 + TK_SPLAT(u32, (tk_u32)0x7u)), t284);
-								}
-								vu32 t298 = (((t192 << (tk_u32)0x5u) | (t192 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-								vi64 t299 = TK_CONVERT(i64, u32, t298) & TK_SPLAT(i64, (tk_i64)15);
-								if (TK_RARELY(TK_ANY(TK_AND(t264, TK_COMPARE(u64, ge, t299, TK_SPLAT(u64, t38)))))) TK_FAIL(36);
-								TK_ACCUMULATE(u32, t39, i64, t299, 8, TK_SPLAT(u32, (tk_u32)0xffffffffu), t264, tk_bin_int(bin, (tk_i64)(tk_u32)term));
-								vu32 t300 = (((t298 << (tk_u32)0x5u) | (t298 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-								tk_i64 t301 = tk_add_i64(tk_add_i64(t100, tk_mul_i64(x, (tk_i64)24)), (tk_i64)24);
-								vu32 t302 = TK_SELECT(u32, t272, (t273 + TK_SPLAT(u32, (tk_u32)0x7u)), t275) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vu32 t303 = ((t302 + (t300 & TK_SPLAT(u32, (tk_u32)0xfffffff8u))) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x80000000u);
-								vu32 t304 = ((t303 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vu32 t305 = ((t304 + TK_SPLAT(u32, (tk_u32)0xau)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0xffu);
-								vu32 t306 = ((t305 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x80000000u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vu32 t307 = ((t306 + TK_SPLAT(u32, (tk_u32)0x1u)) + TK_SPLAT(u32, t44)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vi64 t308 = TK_SIGNED(i64, TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)3), (tk_i64)1), (tk_i64)3), /, TK_SPLAT(i64, (tk_i64)4));
-								TK_STORE_SPACED(u32, u32, t301, 6, 0, TK_SPLAT(u32, (tk_u32)0xffffffffu), t264);
-								if (TK_RARELY(TK_ANY(TK_AND(t264, TK_COMPARE(u64, ge, t308, TK_SPLAT(u64, t15)))))) TK_FAIL(48);
-								vu32 t309 = TK_GATHER(u32, u32, t121, i64, t308, 4, t264);
-								vu32 t310 = ((((-t309) + TK_SPLAT(u32, (tk_u32)0x3e0u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t309) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vu32 t311 = (((t300 << (tk_u32)0x5u) | (t300 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-								vu32 t312 = (((t311 << (tk_u32)0x5u) | (t311 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-								vu32 t313 = TK_SELECT(u32, TK_COMPARE(u32, eq, t312, TK_SPLAT(u32, (tk_u32)0x0u)), (t312 + TK_SPLAT(u32, (tk_u32)0xffffffffu)), t312);
-								TK_STORE_SPACED(u32, u32, t301, 6, 0, ((t310 + t309) % TK_SPLAT(u32, (tk_u32)0x40u)), t264);
-								TK_STORE_SPACED(u32, u32, t301, 6, 1, TK_SPLAT(u32, (tk_u32)0x0u), t264);
-								TK_STORE_SPACED(u32, u32, t301, 6, 2, TK_SPLAT(u32, (tk_u32)0x0u), t264);
-								TK_STORE_SPACED(u32, u32, t301, 6, 3, TK_SPLAT(u32, (tk_u32)0x0u), t264);
-								TK_STORE_SPACED(u32, u32, t301, 6, 4, TK_SPLAT(u32, (tk_u32)0x0u), t264);
-								TK_STORE_SPACED(u32, u32, t301, 6, 5, TK_SPLAT(u32, (tk_u32)0x0u), t264);
-								if (TK_RARELY(TK_ANY(TK_AND_NOT(t264, TK_COMPARE(u32, ne, t313, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(49);
-								vu32 t314 = TK_SELECT(u32, TK_COMPARE(u32, eq, t313, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t313);
-								vf64 t315 = TK_CONVERT(f64, u32, t311) / TK_CONVERT(f64, u32, t314);
-								vmask t316 = TK_AND(TK_COMPARE(f64, ge, t315, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t315, TK_SPLAT(f64, 0x1p+32)));
-								vu32 t317 = TK_SELECT(u32, TK_COMPARE(f64, ge, t315, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t316, t315, TK_SPLAT(f64, 0x0p+00))));
-								vi64 t318 = TK_CONVERT(i64, u32, t317) & TK_SPLAT(i64, (tk_i64)15);
-								if (TK_RARELY(TK_ANY(TK_AND(t264, TK_COMPARE(u64, ge, t318, TK_SPLAT(u64, t38)))))) TK_FAIL(50);
-								TK_ACCUMULATE(u32, t39, i64, t318, 8, TK_SPLAT(u32, (tk_u32)0x3du), t264, tk_bin_int(bin, (tk_i64)(tk_u32)term));
-								TK_STORE(u32, u32, tk_add_i64(t109, t193), ((t307 + t194) + t312), t264);
-								vu32 t319 = TK_LOAD(u32, u32, tk_add_i64(t124, t193), t264);
-								vu32 t320 = TK_CONVERT(u32, i64, ((TK_CONVERT(i64, u32, t319) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)4)));
-								vu32 t321 = TK_LOAD(u32, u32, tk_add_i64(t154, t193), t264);
-								vu32 t322 = TK_LOAD(u32, u32, tk_add_i64(t160, t193), t264);
-								t265 = TK_MIN(u32, TK_LOOK_UP(u32, t47, 4, t320), t321);
-								t266 = t322;
-							}
-							total0 += TK_SELECT(u32, t262, TK_SPLAT(u32, t1), t265);
-							total1 = TK_MAX(u32, total1, TK_SELECT(u32, t262, TK_SELECT(u32, t198, t200, t235), t266));
-						} while ((x += TK_N) != stop);
-					}
-					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
-						if (TK_RARELY(!part)) {
-							continue;
-						}
-						const vmask m = TK_MASK(part);
-						vu32 t323 = TK_RAMP(i32, x, (tk_i64)1);
-						tk_i64 t324 = tk_mul_i64(x, (tk_i64)4);
-						vu32 t325 = TK_LOAD(u32, u32, tk_add_i64(t89, t324), m);
-						if (TK_RARELY(t51)) TK_FAIL(0);
-						if (TK_RARELY(t91)) TK_FAIL(1);
-						if (TK_RARELY(t136)) TK_FAIL(2);
-						vu32 t326 = TK_LOAD(u32, u32, tk_add_i64(t137, t324), m);
-						vi64 t327 = TK_CONVERT(i64, u32, t326) & TK_SPLAT(i64, (tk_i64)7);
-						vmask t328 = TK_OR(TK_COMPARE(i64, eq, t327, TK_SPLAT(i64, (tk_i64)2)), TK_COMPARE(i64, eq, t327, TK_SPLAT(i64, (tk_i64)3)));
-						vmask t329 = TK_OR(t328, TK_COMPARE(i64, eq, t327, TK_SPLAT(i64, (tk_i64)7)));
-						vmask t330 = TK_AND(m, t329);
-						vmask t331 = TK_FILL(0);
-						vu32 t332 = TK_SPLAT(u32, (tk_u32)0x0u);
-						vmask t333 = TK_FILL(0);
-						vu32 t334 = TK_SPLAT(u32, (tk_u32)0x0u);
-						if (TK_ANY(t330)) {
-							vu32 t335 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (t94) {
-								if (TK_RARELY(t54)) TK_FAIL(3);
-								if (TK_RARELY(t95)) TK_FAIL(4);
-								if (TK_RARELY(t140)) TK_FAIL(5);
-								vu32 t336 = TK_LOAD(u32, u32, tk_add_i64(t96, t324), t330);
-								t335 = (t336 + TK_SPLAT(u32, (tk_u32)0x1fu));
-							}
-							vu32 t337 = t94 ? t335 : TK_SPLAT(u32, (tk_u32)0x1u);
-							if (TK_RARELY(t58)) TK_FAIL(6);
-							vu32 t338 = TK_LOAD(u32, u32, tk_add_i64(t97, t324), t330);
-							vu32 t339 = TK_CONVERT(u32, i64, ((TK_CONVERT(i64, u32, t338) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)4)));
-							vmask t340 = TK_COMPARE(u32, lt, TK_LOOK_UP(u32, t26, 4, t339), TK_SPLAT(u32, (tk_u32)0x3u));
-							vmask t341 = TK_AND(t330, t340);
-							vu32 t342 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t341)) {
-								if (TK_RARELY(t61)) TK_FAIL(7);
-								if (TK_RARELY(t99)) TK_FAIL(8);
-								if (TK_RARELY(t144)) TK_FAIL(9);
-								vu32 t343 = TK_LOAD_SPACED(u32, u32, tk_add_i64(tk_add_i64(t100, tk_mul_i64(x, (tk_i64)24)), (tk_i64)24), 6, 1, 1, t341);
-								vu32 t344 = ((((-t343) + TK_SPLAT(u32, (tk_u32)0x3e0u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t343) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vu32 t345 = ((t337 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								t342 = (t345 + ((t344 + t343) % TK_SPLAT(u32, (tk_u32)0x40u)));
-							}
-							vmask t346 = TK_NOT(t340);
-							vmask t347 = TK_AND_NOT(t330, t340);
-							vmask t348 = TK_FILL(0);
-							vu32 t349 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vmask t350 = TK_FILL(0);
-							vu32 t351 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t347)) {
-								if (TK_RARELY(t64)) TK_FAIL(10);
-								if (TK_RARELY(t103)) TK_FAIL(11);
-								vu64 t352 = TK_RAMP(i64, x, (tk_i64)1);
-								if (TK_RARELY(t140)) TK_FAIL(12);
-								if (TK_RARELY(t65)) TK_FAIL(13);
-								if (TK_RARELY(t104)) TK_FAIL(14);
-								vu32 t353 = TK_LOAD(u32, u32, tk_add_i64(t105, t324), t347);
-								vu32 t354 = TK_LOAD(u32, u32, tk_add_i64(t107, t324), t347);
-								vmask t355 = TK_COMPARE(i64, eq, (TK_CONVERT(i64, u32, TK_MIN(u32, t353, t354)) & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)1));
-								vmask t356 = TK_AND(t347, t355);
-								vmask t357 = TK_FILL(0);
-								vu32 t358 = TK_SPLAT(u32, (tk_u32)0x0u);
-								vmask t359 = TK_FILL(0);
-								vu32 t360 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t356)) {
-									if (TK_RARELY(t68)) TK_FAIL(15);
-									if (TK_RARELY(t145)) TK_FAIL(16);
-									if (TK_RARELY(t61)) TK_FAIL(17);
-									if (TK_RARELY(t99)) TK_FAIL(18);
-									if (TK_RARELY(t144)) TK_FAIL(19);
-									if (TK_RARELY(t71)) TK_FAIL(20);
-									vu32 t361 = TK_LOAD(u32, u32, tk_add_i64(t108, t324), t356);
-									vu64 t362 = TK_CONVERT(u64, u32, t361);
-									vu32 t363 = TK_SELECT(u32, TK_COMPARE(u64, le, t362, TK_SPLAT(u64, (tk_u64)0x1fu)), (t354 << TK_CONVERT(u32, u64, TK_MIN(u64, t362, TK_SPLAT(u64, (tk_u64)0x1fu)))), TK_SPLAT(u32, (tk_u32)0x0u));
-									vmask t364 = TK_COMPARE(i64, eq, (TK_CONVERT(i64, u32, t363) & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)1));
-									TK_STORE(u32, u32, tk_add_i64(t109, t324), TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t337) + t352)), TK_AND(t356, t364));
-									t357 = t364;
-									t358 = (t35 ? t325 : TK_SPLAT(u32, (tk_u32)0x2u));
-									t359 = TK_NOT(t364);
-									t360 = ((t337 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x1u));
-								}
-								t348 = TK_AND(t355, t357);
-								t349 = t358;
-								t350 = TK_OR(TK_AND(t355, t359), TK_NOT(t355));
-								t351 = TK_SELECT(u32, t355, t360, t337);
-							}
-							t331 = TK_AND(t346, t348);
-							t332 = t349;
-							t333 = TK_OR(t340, TK_AND(t346, t350));
-							t334 = TK_SELECT(u32, t340, t342, t351);
-						}
-						vmask t365 = TK_NOT(t329);
-						vmask t366 = TK_AND_NOT(m, t329);
-						vmask t367 = TK_FILL(0);
-						vu32 t368 = TK_SPLAT(u32, (tk_u32)0x0u);
-						vmask t369 = TK_FILL(0);
-						vu32 t370 = TK_SPLAT(u32, (tk_u32)0x0u);
-						if (TK_ANY(t366)) {
-							if (TK_RARELY(t58)) TK_FAIL(6);
-							vu32 t371 = TK_LOAD(u32, u32, tk_add_i64(t97, t324), t366);
-							vu32 t372 = TK_CONVERT(u32, i64, ((TK_CONVERT(i64, u32, t371) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)4)));
-							vmask t373 = TK_COMPARE(u32, lt, TK_LOOK_UP(u32, t26, 4, t372), TK_SPLAT(u32, (tk_u32)0x3u));
-							vmask t374 = TK_AND(t366, t373);
-							vu32 t375 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t374)) {
-								if (TK_RARELY(t61)) TK_FAIL(7);
-								if (TK_RARELY(t99)) TK_FAIL(8);
-								if (TK_RARELY(t144)) TK_FAIL(9);
-								vu32 t376 = TK_LOAD_SPACED(u32, u32, tk_add_i64(tk_add_i64(t100, tk_mul_i64(x, (tk_i64)24)), (tk_i64)24), 6, 1, 1, t374);
-								vu32 t377 = ((((-t376) + TK_SPLAT(u32, (tk_u32)0x3e0u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t376) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								t375 = (((t377 + t376) % TK_SPLAT(u32, (tk_u32)0x40u)) + TK_SPLAT(u32, (tk_u32)0x3e0u));
-							}
-							vmask t378 = TK_NOT(t373);
-							vmask t379 = TK_AND_NOT(t366, t373);
-							vmask t380 = TK_FILL(0);
-							vu32 t381 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vmask t382 = TK_FILL(0);
-							vu32 t383 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t379)) {
-								if (TK_RARELY(t64)) TK_FAIL(10);
-								if (TK_RARELY(t103)) TK_FAIL(11);
-								if (TK_RARELY(t140)) TK_FAIL(12);
-								if (TK_RARELY(t65)) TK_FAIL(13);
-								if (TK_RARELY(t104)) TK_FAIL(14);
-								vu32 t384 = TK_LOAD(u32, u32, tk_add_i64(t105, t324), t379);
-								vu32 t385 = TK_LOAD(u32, u32, tk_add_i64(t107, t324), t379);
-								vmask t386 = TK_COMPARE(i64, eq, (TK_CONVERT(i64, u32, TK_MIN(u32, t384, t385)) & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)1));
-								vmask t387 = TK_AND(t379, t386);
-								vmask t388 = TK_FILL(0);
-								vu32 t389 = TK_SPLAT(u32, (tk_u32)0x0u);
-								vmask t390 = TK_FILL(0);
-								if (TK_ANY(t387)) {
-									if (TK_RARELY(t68)) TK_FAIL(15);
-									if (TK_RARELY(t145)) TK_FAIL(16);
-									if (TK_RARELY(t61)) TK_FAIL(17);
-									if (TK_RARELY(t99)) TK_FAIL(18);
-									if (TK_RARELY(t144)) TK_FAIL(19);
-									if (TK_RARELY(t71)) TK_FAIL(20);
-									vu32 t391 = TK_LOAD(u32, u32, tk_add_i64(t108, t324), t387);
-									vu64 t392 = TK_CONVERT(u64, u32, t391);
-									vu32 t393 = TK_SELECT(u32, TK_COMPARE(u64, le, t392, TK_SPLAT(u64, (tk_u64)0x1fu)), (t385 << TK_CONVERT(u32, u64, TK_MIN(u64, t392, TK_SPLAT(u64, (tk_u64)0x1fu)))), TK_SPLAT(u32, (tk_u32)0x0u));
-									vmask t394 = TK_COMPARE(i64, eq, (TK_CONVERT(i64, u32, t393) & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)1));
-									TK_STORE(u32, u32, tk_add_i64(t109, t324), TK_RAMP(i32, tk_add_i64(x, (tk_i64)1), (tk_i64)1), TK_AND(t387, t394));
-									t388 = t394;
-									t389 = (t35 ? t325 : TK_SPLAT(u32, (tk_u32)0x2u));
-									t390 = TK_NOT(t394);
-								}
-								t380 = TK_AND(t386, t388);
-								t381 = t389;
-								t382 = TK_OR(TK_AND(t386, t390), TK_NOT(t386));
-								t383 = TK_SELECT(u32, t386, TK_SPLAT(u32, (tk_u32)0x20u), TK_SPLAT(u32, (tk_u32)0x1u));
-							}
-							t367 = TK_AND(t378, t380);
-							t368 = t381;
-							t369 = TK_OR(t373, TK_AND(t378, t382));
-							t370 = TK_SELECT(u32, t373, t375, t383);
-						}
-						vmask t395 = TK_OR(TK_AND(t329, t331), TK_AND(t365, t367));
-						vu32 t396 = TK_SELECT(u32, t329, t334, t370);
-						vmask t397 = TK_AND(m, TK_OR(TK_AND(t329, t333), TK_AND(t365, t369)));
-						vu32 t398 = TK_SPLAT(u32, (tk_u32)0x0u);
-						vu32 t399 = TK_SPLAT(u32, (tk_u32)0x0u);
-						if (TK_ANY(t397)) {
-							if (TK_RARELY(t75)) TK_FAIL(21);
-							if (TK_RARELY(t112)) TK_FAIL(22);
-							if (TK_RARELY(t36)) TK_FAIL(23);
-							tk_u32 t400 = *(const tk_u32 *)t114;
-							vmask t401 = TK_OR(TK_COMPARE(u32, gt, t325, TK_SPLAT(u32, t400)), TK_FILL(t35));
-							vmask t402 = TK_NOT(t401);
-							vmask t403 = TK_AND_NOT(t397, t401);
-							if (TK_RARELY((t77 && TK_ANY(t403)))) TK_FAIL(24);
-							if (TK_RARELY((t115 && TK_ANY(t403)))) TK_FAIL(25);
-							if (TK_RARELY((t147 && TK_ANY(t403)))) TK_FAIL(26);
-							tk_i64 t404 = tk_add_i64(t116, t324);
-							vu32 t405 = TK_LOAD(u32, u32, t404, t403);
-							vmask t406 = TK_OR(t401, TK_AND(t402, TK_COMPARE(u32, lt, t405, TK_SPLAT(u32, (tk_u32)0x3u))));
-							vu32 t407 = ((t396 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							vmask t408 = TK_AND_NOT(t397, t406);
-							vu32 t409 = TK_SPLAT(u32, (tk_u32)0x0u);
-							if (TK_ANY(t408)) {
-								if (TK_RARELY(t61)) TK_FAIL(27);
-								if (TK_RARELY(t99)) TK_FAIL(28);
-								if (TK_RARELY(t144)) TK_FAIL(29);
-								vu32 t410 = TK_LOAD_SPACED(u32, u32, tk_add_i64(tk_add_i64(t100, tk_mul_i64(x, (tk_i64)24)), (tk_i64)24), 6, 1, 1, t408);
-								vu32 t411 = t410 & TK_SPLAT(u32, (tk_u32)0xfffffffcu);
-								vu32 t412 = ((t407 + TK_SPLAT(u32, (tk_u32)0xffffffffu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vu32 t413 = (((t412 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t411) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x7u);
-								vmask t414 = TK_AND_NOT(t408, t401);
-								if (TK_RARELY((t77 && TK_ANY(t414)))) TK_FAIL(24);
-								if (TK_RARELY((t115 && TK_ANY(t414)))) TK_FAIL(25);
-								if (TK_RARELY((t147 && TK_ANY(t414)))) TK_FAIL(26);
-								vu32 t415 = TK_LOAD(u32, u32, t404, t414);
-								vmask t416 = TK_OR(t401, TK_AND(t402, TK_COMPARE(u32, lt, t415, TK_SPLAT(u32, (tk_u32)0x3u))));
-								vu32 t417 = (t413 + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vmask t418 = TK_AND_NOT(t408, t416);
-								vu32 t419 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t418)) {
-									vu32 t420 = ((t417 + TK_SPLAT(u32, (tk_u32)0xffffffffu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-									vu32 t421 = (((t420 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t411) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x2u);
-									vmask t422 = TK_AND_NOT(t418, t401);
-									if (TK_RARELY((t77 && TK_ANY(t422)))) TK_FAIL(24);
-									if (TK_RARELY((t115 && TK_ANY(t422)))) TK_FAIL(25);
-									if (TK_RARELY((t147 && TK_ANY(t422)))) TK_FAIL(26);
-									vu32 t423 = TK_LOAD(u32, u32, t404, t422);
-									vmask t424 = TK_OR(t401, TK_AND(t402, TK_COMPARE(u32, lt, t423, TK_SPLAT(u32, (tk_u32)0x3u))));
-									vu32 t425 = (t421 + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-									vmask t426 = TK_AND_NOT(t418, t424);
-									vu32 t427 = TK_SPLAT(u32, (tk_u32)0x0u);
-									if (TK_ANY(t426)) {
-										vu32 t428 = ((t425 + TK_SPLAT(u32, (tk_u32)0xffffffffu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-										vu32 t429 = (((t428 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t411) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x3u);
-										vmask t430 = TK_AND_NOT(t426, t401);
-										if (TK_RARELY((t77 && TK_ANY(t430)))) TK_FAIL(24);
-										if (TK_RARELY((t115 && TK_ANY(t430)))) TK_FAIL(25);
-										if (TK_RARELY((t147 && TK_ANY(t430)))) TK_FAIL(26);
-										vu32 t431 = TK_LOAD(u32, u32, t404, t430);
-										vu32 t432 = (t429 + TK_SPLAT(u32, (tk_u32)0x3u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-										vu32 t433 = ((t432 + TK_SPLAT(u32, (tk_u32)0xffffffffu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-										vu32 t434 = TK_SELECT(u32, TK_OR(t401, TK_AND(t402, TK_COMPARE(u32, lt, t431, TK_SPLAT(u32, (tk_u32)0x3u)))), (t432 + TK_SPLAT(u32, (tk_u32)0x7u)), ((t433 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t411));
-										t427 = t434;
-									}
-									t419 = TK_SELECT(u32, t424, (t425 + TK_SPLAT(u32, (tk_u32)0x7u)), t427);
-								}
-								t409 = TK_SELECT(u32, t416, (t417 + TK_SPLAT(u32, (tk_u32)0x7u)), t419);
-							}
-							if (TK_RARELY(t37)) TK_FAIL(30);
-							if (TK_RARELY(t118)) TK_FAIL(31);
-							if (TK_RARELY(t140)) TK_FAIL(32);
-							if (TK_RARELY(t61)) TK_FAIL(33);
-							if (TK_RARELY(t99)) TK_FAIL(34);
-							if (TK_RARELY(t144)) TK_FAIL(35);
-							vu32 t435 = (((t323 << (tk_u32)0x5u) | (t323 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							vi64 t436 = TK_CONVERT(i64, u32, t435) & TK_SPLAT(i64, (tk_i64)15);
-							if (TK_RARELY(TK_ANY(TK_AND(t397, TK_COMPARE(u64, ge, t436, TK_SPLAT(u64, t38)))))) TK_FAIL(36);
-							if (TK_RARELY(t79)) TK_FAIL(37);
-							if (TK_RARELY(t119)) TK_FAIL(38);
-							if (TK_RARELY(t148)) TK_FAIL(39);
-							if (TK_RARELY(t68)) TK_FAIL(40);
-							if (TK_RARELY(t120)) TK_FAIL(41);
-							if (TK_RARELY(t145)) TK_FAIL(42);
-							TK_ACCUMULATE(u32, t39, i64, t436, 8, TK_SPLAT(u32, (tk_u32)0xffffffffu), t397, tk_bin_int(bin, (tk_i64)(tk_u32)term));
-							vu32 t437 = (((t435 << (tk_u32)0x5u) | (t435 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							if (TK_RARELY(t40)) TK_FAIL(43);
-							if (TK_RARELY(t80)) TK_FAIL(44);
-							if (TK_RARELY(t104)) TK_FAIL(45);
-							tk_i64 t438 = tk_add_i64(tk_add_i64(t100, tk_mul_i64(x, (tk_i64)24)), (tk_i64)24);
-							vu32 t439 = TK_SELECT(u32, t406, (t407 + TK_SPLAT(u32, (tk_u32)0x7u)), t409) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							vu32 t440 = ((t439 + (t437 & TK_SPLAT(u32, (tk_u32)0xfffffff8u))) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x80000000u);
-							vu32 t441 = ((t440 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							vu32 t442 = ((t441 + TK_SPLAT(u32, (tk_u32)0xau)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0xffu);
-							vu32 t443 = ((t442 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x80000000u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							TK_STORE_SPACED(u32, u32, t438, 6, 0, TK_SPLAT(u32, (tk_u32)0xffffffffu), t397);
-							if (TK_RARELY(t42)) TK_FAIL(46);
-							vu32 t444 = ((t443 + TK_SPLAT(u32, (tk_u32)0x1u)) + TK_SPLAT(u32, t44)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							if (TK_RARELY(t82)) TK_FAIL(47);
-							vi64 t445 = TK_SIGNED(i64, TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)3), (tk_i64)1), (tk_i64)3), /, TK_SPLAT(i64, (tk_i64)4));
-							if (TK_RARELY(TK_ANY(TK_AND(t397, TK_COMPARE(u64, ge, t445, TK_SPLAT(u64, t15)))))) TK_FAIL(48);
-							vu32 t446 = TK_GATHER(u32, u32, t121, i64, t445, 4, t397);
-							vu32 t447 = ((((-t446) + TK_SPLAT(u32, (tk_u32)0x3e0u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t446) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							vu32 t448 = (((t437 << (tk_u32)0x5u) | (t437 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							vu32 t449 = (((t448 << (tk_u32)0x5u) | (t448 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
-							vu32 t450 = TK_SELECT(u32, TK_COMPARE(u32, eq, t449, TK_SPLAT(u32, (tk_u32)0x0u)), (t449 + TK_SPLAT(u32, (tk_u32)0xffffffffu)), t449);
-							TK_STORE_SPACED(u32, u32, t438, 6, 0, ((t447 + t446) % TK_SPLAT(u32, (tk_u32)0x40u)), t397);
-							TK_STORE_SPACED(u32, u32, t438, 6, 1, TK_SPLAT(u32, (tk_u32)0x0u), t397);
-							TK_STORE_SPACED(u32, u32, t438, 6, 2, TK_SPLAT(u32, (tk_u32)0x0u), t397);
-							TK_STORE_SPACED(u32, u32, t438, 6, 3, TK_SPLAT(u32, (tk_u32)0x0u), t397);
-							TK_STORE_SPACED(u32, u32, t438, 6, 4, TK_SPLAT(u32, (tk_u32)0x0u), t397);
-							TK_STORE_SPACED(u32, u32, t438, 6, 5, TK_SPLAT(u32, (tk_u32)0x0u), t397);
-							if (TK_RARELY(TK_ANY(TK_AND_NOT(t397, TK_COMPARE(u32, ne, t450, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(49);
-							vu32 t451 = TK_SELECT(u32, TK_COMPARE(u32, eq, t450, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t450);
-							vf64 t452 = TK_CONVERT(f64, u32, t448) / TK_CONVERT(f64, u32, t451);
-							vmask t453 = TK_AND(TK_COMPARE(f64, ge, t452, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t452, TK_SPLAT(f64, 0x1p+32)));
-							vu32 t454 = TK_SELECT(u32, TK_COMPARE(f64, ge, t452, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t453, t452, TK_SPLAT(f64, 0x0p+00))));
-							vi64 t455 = TK_CONVERT(i64, u32, t454) & TK_SPLAT(i64, (tk_i64)15);
-							if (TK_RARELY(TK_ANY(TK_AND(t397, TK_COMPARE(u64, ge, t455, TK_SPLAT(u64, t38)))))) TK_FAIL(50);
-							TK_ACCUMULATE(u32, t39, i64, t455, 8, TK_SPLAT(u32, (tk_u32)0x3du), t397, tk_bin_int(bin, (tk_i64)(tk_u32)term));
-							TK_STORE(u32, u32, tk_add_i64(t109, t324), ((t444 + t325) + t449), t397);
-							if (TK_RARELY(t123)) TK_FAIL(51);
-							vu32 t456 = TK_LOAD(u32, u32, tk_add_i64(t124, t324), t397);
-							if (TK_RARELY(t85)) TK_FAIL(52);
-							if (TK_RARELY(t125)) TK_FAIL(53);
-							if (TK_RARELY(t153)) TK_FAIL(54);
-							vu32 t457 = TK_CONVERT(u32, i64, ((TK_CONVERT(i64, u32, t456) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)4)));
-							vu32 t458 = TK_LOAD(u32, u32, tk_add_i64(t154, t324), t397);
-							if (TK_RARELY(t48)) TK_FAIL(55);
-							if (TK_RARELY(t159)) TK_FAIL(56);
-							vu32 t459 = TK_LOAD(u32, u32, tk_add_i64(t160, t324), t397);
-							t398 = TK_MIN(u32, TK_LOOK_UP(u32, t47, 4, t457), t458);
-							t399 = t459;
-						}
-						vu32 t460 = TK_SELECT(u32, m, TK_SELECT(u32, t395, TK_SPLAT(u32, t1), t398), TK_SPLAT(u32, (tk_u32)0x0u));
-						total0 += t460;
-						vu32 t461 = TK_SELECT(u32, m, TK_SELECT(u32, t395, TK_SELECT(u32, t329, t332, t368), t399), TK_SPLAT(u32, (tk_u32)0x0u));
-						total1 = TK_MAX(u32, total1, t461);
-					}
-				}
-			} while (x < hi);
-		}
-	}
-	*out++ = (tk_u32)TK_ACROSS(u32, TK_ADD, total0);
-	*out++ = (tk_u32)TK_ACROSS(u32, TK_MAX, total1);
-}
-#undef TK_WIDTH
-#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
-#define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
-#define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
-#define TK_LEN_2(axis) views[2].len[axis]
-#define TK_AT_3(i0, i1, i2) TK_ELEM(3, 24, (i0) * views[3].stride[0] + (i1) * views[3].stride[1] + (i2))
-#define TK_LEN_3(axis) views[3].len[axis]
-#define TK_AT_4(i0) TK_ELEM(4, 8, (i0))
-#define TK_LEN_4(axis) views[4].len[axis]
-typedef tk_u32 TK_NAME(elem_0);
-typedef tk_u32 TK_NAME(elem_1);
-typedef tk_u32 TK_NAME(elem_2);
-typedef union {
-	tk_u32 whole[6];
-	tk_u32 as_u32[6];
-} TK_NAME(elem_3);
-typedef tk_i64 TK_NAME(elem_4);
-typedef tk_u32 TK_NAME(result_0);
-typedef tk_u32 TK_NAME(result_1);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
-	tk_u32 v0_p15 = TK_PARAM(u32, 40);
-	tk_u32 v1 = (tk_u32)0x0u;
-	tk_u32 v2 = (tk_u32)0x0u;
-	{
-		tk_u32 v3 = (tk_u32)i2;
-		tk_u32 v4_h = (tk_u32)0x1u;
-		tk_i64 v5 = tk_add_i64(i2, tk_neg_i64(TK_PARAM(i64, 24)));
-		tk_u32 v6_v22 = TK_AT_1(tk_add_i64(i0, (tk_i64)-2), i1, v5);
-		tk_i64 v7 = tk_sub_i64(tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1), i0);
-		if ((tk_u64)v7 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
-		tk_i64 v8 = (tk_i64)(i1 & (tk_i64)-2);
-		if ((tk_u64)v8 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
-		tk_i64 v9 = tk_max_i64(tk_add_i64(i2, tk_mul_i64(TK_PARAM(i64, 24), (tk_i64)5)), (tk_i64)0);
-		tk_i64 v10 = tk_min_i64(v9, tk_add_i64(TK_PARAM(i64, 16), (tk_i64)-1));
-		if ((tk_u64)v10 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(2); return; }
-		tk_i64 v11 = (tk_i64)((tk_i64)TK_AT_1(v7, v8, v10) & (tk_i64)7);
-		tk_bool v12 = (v11 == (tk_i64)2);
-		tk_bool v13 = (tk_bool)(v12 | (v11 == (tk_i64)3));
-		tk_bool v14 = (tk_bool)(v13 | (v11 == (tk_i64)7));
-		if (v14) {
-			tk_i64 v15 = tk_max_i64(i1, TK_PARAM(i64, 8));
-			tk_i64 v16_j23 = tk_mul_i64(v15, TK_PARAM(i64, 8));
-			tk_bool v17 = (tk_bool)((v16_j23 >= (tk_i64)0) & (v16_j23 < TK_PARAM(i64, 8)));
-			if (v17) {
-				if ((tk_u64)tk_add_i64(i0, (tk_i64)1) >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
-				if ((tk_u64)v16_j23 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(4); return; }
-				if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(5); return; }
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), TK_AT_0(tk_add_i64(i0, (tk_i64)1), v16_j23, i2));
-			}
-			tk_i64 v18 = (tk_i64)(i0 & (tk_i64)-2);
-			if ((tk_u64)v18 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
-			tk_i64 v19 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_1(v18, i1, v5) & (tk_i64)7), (tk_i64)4);
-			if ((tk_u32)TK_NAME(table_0)[v19] < (tk_u32)0x3u) {
-				if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(7); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(8); return; }
-				if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(9); return; }
-				tk_u32 v20_p11 = TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1];
-				tk_u32 v21 = tk_neg_u32(v20_p11);
-				tk_u32 v22_h = tk_add_u32(v21, (tk_u32)0x3e0u);
-				tk_u32 v23_h = tk_add_u32(tk_mul_u32(v22_h, (tk_u32)0x1fu), v20_p11);
-				tk_u32 v24_h = tk_add_u32(tk_mul_u32(v23_h, (tk_u32)0x1fu), v20_p11);
-				tk_u32 v25 = tk_rem_u32(v24_h, (tk_u32)0x40u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v25);
-			} else {
-				tk_i64 v26 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 24)));
-				if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
-				tk_bool v27_cond = (tk_add_i64(i1, (tk_i64)2) < (tk_i64)0);
-				tk_i64 v28 = tk_add_i64(tk_add_i64(i1, (tk_i64)2), TK_PARAM(i64, 8));
-				tk_bool v29_cond = (tk_add_i64(i1, (tk_i64)2) >= TK_PARAM(i64, 8));
-				tk_i64 v30 = tk_sub_i64(tk_add_i64(i1, (tk_i64)2), TK_PARAM(i64, 8));
-				tk_i64 v31 = (v27_cond ? v28 : (v29_cond ? v30 : tk_add_i64(i1, (tk_i64)2)));
-				if ((tk_u64)v31 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(11); return; }
-				if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(12); return; }
-				if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(13); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(14); return; }
-				tk_u32 v32 = tk_min_u32(TK_AT_0(v26, v31, i2), TK_AT_0(i0, i1, i2));
-				if ((tk_i64)((tk_i64)v32 & (tk_i64)1) == (tk_i64)1) {
-					if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(15); return; }
-					if ((tk_u64)i2 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(16); return; }
-					if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(17); return; }
-					if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(18); return; }
-					if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(19); return; }
-					tk_bool v33_cond = (tk_add_i64(i0, (tk_i64)2) < (tk_i64)0);
-					tk_i64 v34 = tk_add_i64(tk_add_i64(i0, (tk_i64)2), TK_PARAM(i64, 0));
-					tk_bool v35_cond = (tk_add_i64(i0, (tk_i64)2) >= TK_PARAM(i64, 0));
-					tk_i64 v36 = tk_sub_i64(tk_add_i64(i0, (tk_i64)2), TK_PARAM(i64, 0));
-					tk_i64 v37 = (v33_cond ? v34 : (v35_cond ? v36 : tk_add_i64(i0, (tk_i64)2)));
-					if ((tk_u64)v37 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(20); return; }
-					if ((tk_i64)((tk_i64)tk_shl_u32(TK_AT_0(i0, i1, i2), (tk_u64)TK_AT_0(v37, i1, i2)) & (tk_i64)1) == (tk_i64)1) {
-						tk_i64 v38 = tk_add_i64(tk_mul_i64(tk_add_i64(tk_mul_i64(i0, TK_PARAM(i64, 8)), i1), TK_PARAM(i64, 16)), i2);
-						TK_AT_2(v38) = tk_add_u32(v4_h, v3);
-						tk_u32 v39 = (TK_PARAM(bool, 44) ? v6_v22 : (tk_u32)0x2u);
-						tk_u32 v40 = v0_p15;
-						v1 = v40;
-						v2 = v39;
-						goto end_0;
-					}
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-				}
-			}
-		} else {
-			tk_i64 v41 = (tk_i64)(i0 & (tk_i64)-2);
-			if ((tk_u64)v41 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
-			tk_i64 v42 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_1(v41, i1, v5) & (tk_i64)7), (tk_i64)4);
-			if ((tk_u32)TK_NAME(table_0)[v42] < (tk_u32)0x3u) {
-				if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(7); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(8); return; }
-				if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(9); return; }
-				tk_u32 v43_p11 = TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1];
-				tk_u32 v44 = tk_neg_u32(v43_p11);
-				tk_u32 v45_h = tk_add_u32(v44, (tk_u32)0x3e0u);
-				tk_u32 v46_h = tk_add_u32(tk_mul_u32(v45_h, (tk_u32)0x1fu), v43_p11);
-				tk_u32 v47_h = tk_add_u32(tk_mul_u32(v46_h, (tk_u32)0x1fu), v43_p11);
-				tk_u32 v48 = tk_rem_u32(v47_h, (tk_u32)0x40u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v48);
-			} else {
-				tk_i64 v49 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 24)));
-				if ((tk_u64)v49 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
-				tk_bool v50_cond = (tk_add_i64(i1, (tk_i64)2) < (tk_i64)0);
-				tk_i64 v51 = tk_add_i64(tk_add_i64(i1, (tk_i64)2), TK_PARAM(i64, 8));
-				tk_bool v52_cond = (tk_add_i64(i1, (tk_i64)2) >= TK_PARAM(i64, 8));
-				tk_i64 v53 = tk_sub_i64(tk_add_i64(i1, (tk_i64)2), TK_PARAM(i64, 8));
-				tk_i64 v54 = (v50_cond ? v51 : (v52_cond ? v53 : tk_add_i64(i1, (tk_i64)2)));
-				if ((tk_u64)v54 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(11); return; }
-				if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(12); return; }
-				if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(13); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(14); return; }
-				tk_u32 v55 = tk_min_u32(TK_AT_0(v49, v54, i2), TK_AT_0(i0, i1, i2));
-				if ((tk_i64)((tk_i64)v55 & (tk_i64)1) == (tk_i64)1) {
-					if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(15); return; }
-					if ((tk_u64)i2 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(16); return; }
-					if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(17); return; }
-					if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(18); return; }
-					if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(19); return; }
-					tk_bool v56_cond = (tk_add_i64(i0, (tk_i64)2) < (tk_i64)0);
-					tk_i64 v57 = tk_add_i64(tk_add_i64(i0, (tk_i64)2), TK_PARAM(i64, 0));
-					tk_bool v58_cond = (tk_add_i64(i0, (tk_i64)2) >= TK_PARAM(i64, 0));
-					tk_i64 v59 = tk_sub_i64(tk_add_i64(i0, (tk_i64)2), TK_PARAM(i64, 0));
-					tk_i64 v60 = (v56_cond ? v57 : (v58_cond ? v59 : tk_add_i64(i0, (tk_i64)2)));
-					if ((tk_u64)v60 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(20); return; }
-					if ((tk_i64)((tk_i64)tk_shl_u32(TK_AT_0(i0, i1, i2), (tk_u64)TK_AT_0(v60, i1, i2)) & (tk_i64)1) == (tk_i64)1) {
-						tk_i64 v61 = tk_add_i64(tk_mul_i64(tk_add_i64(tk_mul_i64(i0, TK_PARAM(i64, 8)), i1), TK_PARAM(i64, 16)), i2);
-						TK_AT_2(v61) = tk_add_u32(v4_h, v3);
-						tk_u32 v62 = (TK_PARAM(bool, 44) ? v6_v22 : (tk_u32)0x2u);
-						tk_u32 v63 = v0_p15;
-						v1 = v63;
-						v2 = v62;
-						goto end_0;
-					}
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-				}
-			}
-		}
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-		tk_i64 v64 = tk_add_i64(i0, TK_PARAM(i64, 24));
-		if ((tk_u64)v64 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(21); return; }
-		tk_i64 v65 = tk_add_i64(i1, tk_neg_i64(TK_PARAM(i64, 24)));
-		if ((tk_u64)v65 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(22); return; }
-		if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(23); return; }
-		tk_bool v66 = (tk_bool)((TK_AT_1(v64, v65, (tk_i64)0) < v6_v22) | TK_PARAM(bool, 44));
-		tk_bool v67_ok = v66;
-		if (!v67_ok) {
-			tk_i64 v68 = (tk_i64)(i0 & (tk_i64)-2);
-			if ((tk_u64)v68 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(24); return; }
-			if ((tk_u64)v65 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(25); return; }
-			if ((tk_u64)v5 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(26); return; }
-			v67_ok = ((tk_u32)0x3u > TK_AT_0(v68, v65, v5));
-		}
-		if (v67_ok) {
-			v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-		} else {
-			if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(27); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(28); return; }
-			if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(29); return; }
-			tk_u32 v69 = (tk_u32)(TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] & (tk_u32)0xfffffffcu);
-			v0_p15 = tk_sub_u32(v0_p15, (tk_u32)0x1u);
-			v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffffffffu);
-			v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-			v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-			v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v69);
-			v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-			v4_h = tk_add_u32(v4_h, (tk_u32)0x1u);
-			tk_bool v70 = (tk_bool)((TK_AT_1(v64, v65, (tk_i64)0) < v6_v22) | TK_PARAM(bool, 44));
-			tk_bool v71_ok = v70;
-			if (!v71_ok) {
-				tk_i64 v72 = (tk_i64)(i0 & (tk_i64)-2);
-				if ((tk_u64)v72 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(24); return; }
-				if ((tk_u64)v65 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(25); return; }
-				if ((tk_u64)v5 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(26); return; }
-				v71_ok = ((tk_u32)0x3u > TK_AT_0(v72, v65, v5));
-			}
-			if (v71_ok) {
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-			} else {
-				tk_u32 v73 = (tk_u32)(TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] & (tk_u32)0xfffffffcu);
-				v0_p15 = tk_sub_u32(v0_p15, (tk_u32)0x1u);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffffffffu);
-				v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-				v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v73);
-				v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-				v4_h = tk_add_u32(v4_h, (tk_u32)0x2u);
-				tk_bool v74 = (tk_bool)((TK_AT_1(v64, v65, (tk_i64)0) < v6_v22) | TK_PARAM(bool, 44));
-				tk_bool v75_ok = v74;
-				if (!v75_ok) {
-					tk_i64 v76 = (tk_i64)(i0 & (tk_i64)-2);
-					if ((tk_u64)v76 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(24); return; }
-					if ((tk_u64)v65 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(25); return; }
-					if ((tk_u64)v5 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(26); return; }
-					v75_ok = ((tk_u32)0x3u > TK_AT_0(v76, v65, v5));
-				}
-				if (v75_ok) {
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-				} else {
-					tk_u32 v77 = (tk_u32)(TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] & (tk_u32)0xfffffffcu);
-					v0_p15 = tk_sub_u32(v0_p15, (tk_u32)0x1u);
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffffffffu);
-					v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-					v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v77);
-					v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x3u);
-					v4_h = tk_add_u32(v4_h, (tk_u32)0x3u);
-					tk_bool v78 = (tk_bool)((TK_AT_1(v64, v65, (tk_i64)0) < v6_v22) | TK_PARAM(bool, 44));
-					tk_bool v79_ok = v78;
-					if (!v79_ok) {
-						tk_i64 v80 = (tk_i64)(i0 & (tk_i64)-2);
-						if ((tk_u64)v80 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(24); return; }
-						if ((tk_u64)v65 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(25); return; }
-						if ((tk_u64)v5 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(26); return; }
-						v79_ok = ((tk_u32)0x3u > TK_AT_0(v80, v65, v5));
-					}
-					if (v79_ok) {
-						v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x7u);
-					} else {
-						tk_u32 v81 = (tk_u32)(TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] & (tk_u32)0xfffffffcu);
-						v0_p15 = tk_sub_u32(v0_p15, (tk_u32)0x1u);
-						v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffffffffu);
-						v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-						v4_h = tk_mul_u32(v4_h, (tk_u32)0x1fu);
-						v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v81);
-					}
-				}
-			}
-		}
-		if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(30); return; }
-		tk_i64 v82 = tk_add_i64(i1, TK_PARAM(i64, 24));
-		if ((tk_u64)v82 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(31); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(32); return; }
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(33); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(34); return; }
-		if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(35); return; }
-		tk_u32 v83 = (tk_u32)(tk_shl_u32(v3, (tk_u64)0x5u) | tk_shr_u32(v3, (tk_u64)0x1bu));
-		tk_u32 v84_seq = tk_add_u32(tk_mul_u32(v83, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_i64 v85 = (tk_i64)((tk_i64)v84_seq & (tk_i64)15);
-		if ((tk_u64)v85 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(36); return; }
-		tk_i64 v86 = tk_max_i64(tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 24))), (tk_i64)0);
-		tk_i64 v87 = tk_min_i64(v86, tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
-		if ((tk_u64)v87 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(37); return; }
-		if ((tk_u64)v82 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(38); return; }
-		if ((tk_u64)tk_add_i64(i2, (tk_i64)1) >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(39); return; }
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(40); return; }
-		if ((tk_u64)tk_add_i64(i1, (tk_i64)-2) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(41); return; }
-		if ((tk_u64)i2 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(42); return; }
-		tk_bin_int(&TK_AT_4(v85), (tk_i64)(tk_u32)0xffffffffu);
-		tk_u32 v88 = (tk_u32)(tk_shl_u32(v84_seq, (tk_u64)0x5u) | tk_shr_u32(v84_seq, (tk_u64)0x1bu));
-		tk_u32 v89_seq = tk_add_u32(tk_mul_u32(v88, (tk_u32)0x9u), (tk_u32)0x1u);
-		if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(43); return; }
-		tk_i64 v90 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, TK_PARAM(i64, 24)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
-		if ((tk_u64)v90 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(44); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(45); return; }
-		tk_u32 v91 = tk_max_u32(TK_AT_0(v90, i1, i2), (tk_u32)0xffffffffu);
-		tk_u32 v92 = (tk_u32)(v89_seq & (tk_u32)0xfffffff8u);
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[0] = v91;
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v92);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x80000000u);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xau);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0xffu);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x80000000u);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), (tk_u32)0x1u);
-		if ((tk_u64)tk_add_i64(TK_PARAM(i64, 32), (tk_i64)-1) >= (tk_u64)(tk_i64)16) { TK_FAULT(46); return; }
-		v4_h = tk_add_u32(v4_h, (tk_u32)TK_NAME(table_1)[tk_add_i64(TK_PARAM(i64, 32), (tk_i64)-1)]);
-		v4_h = tk_add_u32(tk_mul_u32(v4_h, (tk_u32)0x1fu), v6_v22);
-		tk_i64 v93 = tk_div_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)2), (tk_i64)4);
-		if ((tk_u64)v93 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(47); return; }
-		tk_i64 v94 = tk_div_i64(tk_add_i64(tk_mul_i64(i2, (tk_i64)3), (tk_i64)1), (tk_i64)4);
-		if ((tk_u64)v94 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(48); return; }
-		tk_u32 v95_p11 = TK_AT_1(v93, v65, v94);
-		tk_u32 v96 = tk_neg_u32(v95_p11);
-		tk_u32 v97_h = tk_add_u32(v96, (tk_u32)0x3e0u);
-		tk_u32 v98_h = tk_add_u32(tk_mul_u32(v97_h, (tk_u32)0x1fu), v95_p11);
-		tk_u32 v99_h = tk_add_u32(tk_mul_u32(v98_h, (tk_u32)0x1fu), v95_p11);
-		tk_u32 v100 = tk_rem_u32(v99_h, (tk_u32)0x40u);
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[0] = v100;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[1] = (tk_u32)0x0u;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[2] = (tk_u32)0x0u;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[3] = (tk_u32)0x0u;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[4] = (tk_u32)0x0u;
-		TK_AT_3(i0, i1, tk_add_i64(i2, (tk_i64)1)).as_u32[5] = (tk_u32)0x0u;
-		tk_u32 v101 = (tk_u32)(tk_shl_u32(v89_seq, (tk_u64)0x5u) | tk_shr_u32(v89_seq, (tk_u64)0x1bu));
-		tk_u32 v102_seq = tk_add_u32(tk_mul_u32(v101, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_u32 v103 = (tk_u32)(tk_shl_u32(v102_seq, (tk_u64)0x5u) | tk_shr_u32(v102_seq, (tk_u64)0x1bu));
-		tk_u32 v104_seq = tk_add_u32(tk_mul_u32(v103, (tk_u32)0x9u), (tk_u32)0x1u);
-		tk_bool v105_cond = (v104_seq == (tk_u32)0x0u);
-		tk_u32 v106_x = (v105_cond ? tk_sub_u32(v104_seq, (tk_u32)0x1u) : v104_seq);
-		if (!(v106_x != (tk_u32)0x0u)) { TK_FAULT(49); return; }
-		tk_i64 v107 = (tk_i64)((tk_i64)tk_div_u32(v102_seq, v106_x) & (tk_i64)15);
-		if ((tk_u64)v107 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(50); return; }
-		tk_bin_int(&TK_AT_4(v107), (tk_i64)(tk_u32)0x3du);
-		tk_i64 v108 = tk_add_i64(tk_mul_i64(tk_add_i64(tk_mul_i64(i0, TK_PARAM(i64, 8)), i1), TK_PARAM(i64, 16)), i2);
-		TK_AT_2(v108) = tk_add_u32(v4_h, v104_seq);
-		tk_i64 v109 = tk_rem_i64(i1, TK_PARAM(i64, 0));
-		if ((tk_u64)v109 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(51); return; }
-		tk_i64 v110 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_0(v109, i1, i2) & (tk_i64)7), (tk_i64)4);
-		if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(52); return; }
-		if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(53); return; }
-		tk_bool v111_cond = (tk_add_i64(i2, (tk_i64)1) < (tk_i64)0);
-		tk_i64 v112 = tk_add_i64(tk_add_i64(i2, (tk_i64)1), TK_PARAM(i64, 16));
-		tk_bool v113_cond = (tk_add_i64(i2, (tk_i64)1) >= TK_PARAM(i64, 16));
-		tk_i64 v114 = tk_sub_i64(tk_add_i64(i2, (tk_i64)1), TK_PARAM(i64, 16));
-		tk_i64 v115 = (v111_cond ? v112 : (v113_cond ? v114 : tk_add_i64(i2, (tk_i64)1)));
-		if ((tk_u64)v115 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(54); return; }
-		tk_u32 v116 = tk_min_u32((tk_u32)TK_NAME(table_2)[v110], TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)2), v115));
-		if (!(TK_PARAM(i64, 16) != (tk_i64)0)) { TK_FAULT(55); return; }
-		tk_i64 v117 = tk_rem_i64(tk_add_i64(tk_add_i64(i2, (tk_i64)1), TK_PARAM(i64, 16)), TK_PARAM(i64, 16));
-		if ((tk_u64)v117 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(56); return; }
-		tk_u32 v118 = TK_AT_1(i0, i1, v117);
-		v1 = v116;
-		v2 = v118;
-	} end_0:;
-	tk_u32 v119_result = v1;
-	tk_u32 v120_result = v2;
-	tk_u32 v121_result = v119_result;
-	tk_u32 v122_result = v120_result;
-	*r0 = v121_result;
-	*r1 = v122_result;
-}
-static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER;
-	tk_view views[5];
-	TK_COPY_VIEW(0, 4);
-	TK_COPY_VIEW(1, 4);
-	TK_COPY_VIEW(2, 4);
-	TK_COPY_VIEW(3, 24);
-	TK_COPY_VIEW(4, 8);
-	TK_COPY_SCALARS(48);
-	tk_i64 fault = 0;
-	tk_u32 total0 = (tk_u32)0x0u;
-	tk_u32 total1 = (tk_u32)0x0u;
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
-			tk_i64 x = lo2, hi = hi2;
-			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
-			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
-				tk_u32 r0;
-				tk_u32 r1;
-				TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0, &r1);
-				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-				total0 = tk_add_u32(total0, r0);
-				total1 = tk_max_u32(total1, r1);
-			}
-			x = hi;
-		}
-	}
-	*out++ = (tk_u32)total0;
-	*out++ = (tk_u32)total1;
-}
-#undef TK_AT_0
-#undef TK_LEN_0
-#undef TK_AT_1
-#undef TK_LEN_1
-#undef TK_AT_2
-#undef TK_LEN_2
-#undef TK_AT_3
-#undef TK_LEN_3
-#undef TK_AT_4
-#undef TK_LEN_4
-#undef TK_NAME
-
-/* fused6 */
-#define TK_NAME(x) k10_##x
-#define TK_WIDTH 8
-static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER;
-	TK_VECTORS;
-	vf32 local_0[2];
-	tk_i64 t1 = TK_ORIGIN(0, 4);
-	tk_i64 t2 = tk_add_i64(t1, tk_mul_i64((tk_i64)((tk_i64)TK_PARAM(u32, 36) & (tk_i64)15), (tk_i64)4));
-	tk_i64 t3 = TK_PARAM(i64, 8);
-	tk_bool t4 = !(t3 != (tk_i64)0);
-	tk_u64 t5 = (tk_u64)frame->views[2].len[0];
-	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t7 = TK_ORIGIN(2, 4);
-	tk_u64 t8 = (tk_u64)frame->views[1].len[0];
-	tk_bool t9 = t8 <= (tk_u64)0x0u;
-	tk_u64 t10 = (tk_u64)frame->views[1].len[1];
-	tk_bool t11 = t10 <= (tk_u64)0x0u;
-	tk_u64 t12 = (tk_u64)frame->views[1].len[2];
-	tk_i64 t13 = TK_ORIGIN(1, 4);
-	tk_i64 t14 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
-	tk_i64 t15 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
-	tk_i64 t16 = tk_i64_f32(TK_PARAM(f32, 32));
-	tk_i64 t17 = (tk_i64)(t16 & (tk_i64)15);
-	tk_u64 t18 = (tk_u64)frame->views[0].len[0];
-	tk_bool t19 = (tk_u64)t17 >= t18;
-	tk_i64 t20 = tk_add_i64(t1, tk_mul_i64(t17, (tk_i64)4));
-	tk_u64 t21 = (tk_u64)frame->views[4].len[0];
-	tk_u64 t22 = (tk_u64)frame->views[4].len[1];
-	tk_u64 t23 = (tk_u64)(t22 ^ (tk_u64)0x8000000000000000u);
-	tk_bool t24 = t8 <= (tk_u64)0x1u;
-	tk_u64 t25 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t26 = tk_add_i64(t13, t14);
-	tk_i64 t27 = TK_ORIGIN(4, 4);
-	tk_i64 t28 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)4);
-	tk_i64 t29 = TK_ORIGIN(3, 4);
-	tk_i64 t30 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
-	tk_i64 t31 = tk_add_i64(tk_add_i64((tk_i64)(t16 & (tk_i64)7), TK_PARAM(i64, 24)), (tk_i64)-1);
-	tk_bool t32 = !(t31 >= (tk_i64)0);
-	tk_u32 t33 = (tk_u32)(tk_shl_u32((tk_u32)0x1u, (tk_u64)t31) ^ (tk_u32)0x1u);
-	tk_bool t34 = t8 <= (tk_u64)0x2u;
-	tk_i64 t35 = TK_PARAM(i64, 16);
-	tk_i64 t36 = tk_add_i64(t13, tk_mul_i64(t14, (tk_i64)2));
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t37 = t3 ? tk_rem_i64(i0, t3) : 0;
-		tk_bool t38 = (tk_u64)t37 >= t12;
-		tk_i64 t39 = tk_add_i64(t13, tk_mul_i64(t37, (tk_i64)4));
-		tk_u64 t40 = (tk_u64)i0;
-		tk_bool t41 = t40 >= t21;
-		tk_i64 t42 = (tk_i64)(i0 & (tk_i64)-2);
-		tk_bool t43 = (tk_u64)t42 >= t10;
-		tk_i64 t44 = tk_add_i64(t26, tk_mul_i64(t42, t15));
-		tk_i64 t45 = tk_add_i64(t27, tk_mul_i64(i0, t28));
-		tk_i64 t46 = tk_add_i64(t29, tk_mul_i64(i0, t30));
-		tk_bool t47 = t40 >= t10;
-		tk_i64 t48 = tk_add_i64(t13, tk_mul_i64(i0, t15));
-		tk_i64 t49 = tk_add_i64(i0, t35);
-		tk_bool t50 = (tk_u64)t49 >= t10;
-		tk_i64 t51 = tk_add_i64(t36, tk_mul_i64(t49, t15));
-		tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi;
-			tk_i64 t52 = tk_add_i64(start, (tk_i64)1);
-			tk_i64 t53 = TK_CUT((t3 ? tk_rem_i64(t52, t3) : 0), tk_same_quotient_i64(t52, 1, t3));
-			tk_i64 t54 = tk_sub_i64(t53, start);
-			tk_u64 t55 = (tk_u64)tk_add_i64(t54, start);
-			tk_bool t56 = TK_CUT((t55 >= t5), tk_same_less((tk_u64)(t55 ^ (tk_u64)0x8000000000000000u), 1, t6));
-			tk_i64 t57 = tk_add_i64(tk_mul_i64(t54, (tk_i64)4), t7);
-			tk_u64 t58 = (tk_u64)start;
-			tk_u64 t59 = (tk_u64)(t58 ^ (tk_u64)0x8000000000000000u);
-			tk_bool t60 = TK_CUT((t58 >= t22), tk_same_less(t59, 1, t23));
-			tk_u64 t61 = (tk_u64)tk_add_i64(start, (tk_i64)2);
-			tk_bool t62 = TK_CUT((t61 >= t12), tk_same_less((tk_u64)(t61 ^ (tk_u64)0x8000000000000000u), 1, t25));
-			tk_bool t63 = TK_CUT((t58 >= t12), tk_same_less(t59, 1, t25));
-			tk_i64 t64 = TK_CUT((t3 ? tk_rem_i64(start, t3) : 0), tk_same_quotient_i64(start, 1, t3));
-			tk_i64 t65 = tk_sub_i64(t64, start);
-			tk_u64 t66 = (tk_u64)tk_add_i64(t65, start);
-			tk_bool t67 = TK_CUT((t66 >= t12), tk_same_less((tk_u64)(t66 ^ (tk_u64)0x8000000000000000u), 1, t25));
-			tk_i64 t68 = tk_add_i64(tk_mul_i64(t65, (tk_i64)4), t51);
-			tk_i64 t69 = TK_HEAD(tk_add_i64(t46, tk_mul_i64(start, (tk_i64)4)), 4);
-			tk_i64 head = end - x >= 3 * TK_N ? t69 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
-					if (TK_RARELY(!part)) {
-						continue;
-					}
-					const vmask m = TK_MASK(part);
-					vi64 t70 = TK_RAMP(i64, x, (tk_i64)1);
-					tk_f32 t71 = *(const tk_f32 *)t2;
-					if (TK_RARELY(t4)) TK_FAIL(0);
-					if (TK_RARELY(t56)) TK_FAIL(1);
-					tk_i64 t72 = tk_mul_i64(x, (tk_i64)4);
-					vu32 t73 = TK_LOAD(u32, u32, tk_add_i64(t57, t72), m);
-					if (TK_RARELY(t9)) TK_FAIL(2);
-					if (TK_RARELY(t11)) TK_FAIL(3);
-					if (TK_RARELY(t38)) TK_FAIL(4);
-					tk_i64 t74 = tk_i64_f32(t71);
-					tk_u32 t75 = *(const tk_u32 *)t39;
-					tk_u32 t76 = tk_u32_f32(t71);
-					vu32 t77 = (t76 <= (tk_u32)0x1fu) ? (t73 >> tk_min_u32(t76, (tk_u32)0x1fu)) : TK_SPLAT(u32, (tk_u32)0x0u);
-					vmask t78 = TK_COMPARE(u32, ge, t77, TK_SPLAT(u32, tk_shr_u32(t75, (tk_u64)(tk_i64)(t74 & (tk_i64)31))));
-					vmask t79 = TK_AND(m, t78);
-					if (TK_ANY(t79)) {
-						if (TK_RARELY(t19)) TK_FAIL(6);
-						tk_bool t80 = t71 > 0x1p+00f;
-						tk_f32 t81 = *(const tk_f32 *)t20;
-						tk_bool t82 = (tk_bool)((tk_bool)(t80 & (t81 > t71)) | (tk_bool)(!t80 & ((tk_i64)(t74 & (tk_i64)1) == (tk_i64)1)));
-						vu32 t83 = TK_SPLAT(u32, (tk_u32)0x0u);
-						if (t82) {
-							if (TK_RARELY(t41)) TK_FAIL(7);
-							if (TK_RARELY(t60)) TK_FAIL(8);
-							if (TK_RARELY(t24)) TK_FAIL(9);
-							if (TK_RARELY(t43)) TK_FAIL(10);
-							if (TK_RARELY(t62)) TK_FAIL(11);
-							vu32 t84 = TK_LOAD(u32, u32, tk_add_i64(tk_add_i64(t44, t72), (tk_i64)8), t79);
-							vi64 t85 = TK_CONVERT(i64, u32, t84) & TK_SPLAT(i64, (tk_i64)15);
-							if (TK_RARELY(TK_ANY(TK_AND(t79, TK_COMPARE(u64, ge, t85, TK_SPLAT(u64, t18)))))) TK_FAIL(12);
-							vf32 t86 = TK_LOAD(f32, f32, tk_add_i64(t45, t72), t79);
-							vf32 t87 = TK_GATHER(f32, f32, t1, i64, t85, 4, t79);
-							vf32 t88 = t86 + t87;
-							vmask t89 = TK_AND(TK_COMPARE(f32, ge, t88, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t88, TK_SPLAT(f32, 0x1p+63f)));
-							vi64 t90 = TK_SELECT(i64, TK_COMPARE(f32, ge, t88, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t89, t88, TK_SPLAT(f32, 0x0p+00f))));
-							vi64 t91 = TK_SELECT(i64, TK_COMPARE(f32, lt, t88, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t90);
-							vu32 t92 = TK_SPLAT(u32, (tk_u32)0x1u);
-							vi64 t93 = t91 & TK_SPLAT(i64, (tk_i64)3);
-							vmask t94 = t79;
-							vu32 t95 = TK_SPLAT(u32, (tk_u32)0x0u);
-							for (;;) {
-								vu32 t96 = t92;
-								vi64 t97 = t93;
-								vmask t98 = t94;
-								vmask t99 = TK_COMPARE(i64, gt, t97, TK_SPLAT(i64, (tk_i64)0));
-								vmask t100 = TK_AND(t98, t99);
-								vu32 t101 = t95;
-								t95 = TK_SELECT(u32, TK_AND_NOT(t98, t99), t96, t101);
-								t94 = t100;
-								if (!TK_ANY(t100)) break;
-								t92 = TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t96) + t97));
-								t93 = (t97 + TK_SPLAT(i64, (tk_i64)-1));
-							}
-							t83 = t95;
-						}
-						vu64 t102 = TK_CONVERT(u64, u32, (t82 ? t83 : TK_SPLAT(u32, (tk_u32)0x1u))) + TK_RAMP(i64, x, (tk_i64)1);
-						TK_STORE(u32, u32, tk_add_i64(t46, t72), TK_CONVERT(u32, u64, t102), t79);
-					}
-					vmask t103 = TK_AND_NOT(m, t78);
-					if (TK_ANY(t103)) {
-						if (TK_RARELY(t41)) TK_FAIL(13);
-						if (TK_RARELY(t60)) TK_FAIL(14);
-						if (TK_RARELY(t47)) TK_FAIL(15);
-						if (TK_RARELY(t63)) TK_FAIL(16);
-						vu32 t104 = TK_LOAD(u32, u32, tk_add_i64(t48, t72), t103);
-						tk_i64 t105 = tk_add_i64(t45, t72);
-						vf32 t106 = TK_LOAD(f32, f32, t105, t103);
-						TK_STORE(f32, f32, t105, (t106 * TK_CONVERT(f32, u32, TK_MAX(u32, t104, TK_SPLAT(u32, (tk_u32)0x7abcb8e4u)))), t103);
-						if (TK_RARELY(t32)) TK_FAIL(17);
-						vu32 t107 = TK_SPLAT(u32, t33);
-						vi64 t108 = TK_CONVERT(i64, u32, t73) & TK_SPLAT(i64, (tk_i64)3);
-						vmask t109 = t103;
-						vu32 t110 = TK_SPLAT(u32, (tk_u32)0x0u);
-						for (;;) {
-							vu32 t111 = t107;
-							vi64 t112 = t108;
-							vmask t113 = t109;
-							vmask t114 = TK_COMPARE(i64, gt, t112, TK_SPLAT(i64, (tk_i64)0));
-							vmask t115 = TK_AND(t113, t114);
-							tk_bool t116 = TK_ANY(t115);
-							vu32 t117 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vi64 t118 = TK_SPLAT(i64, (tk_i64)0);
-							if (t116) {
-								vu32 t119 = TK_MAX(u32, t73, t77);
-								vi64 t120 = t70 & TK_SPLAT(i64, (tk_i64)15);
-								if (TK_RARELY(TK_ANY(TK_AND(t115, TK_COMPARE(u64, ge, t120, TK_SPLAT(u64, t18)))))) TK_FAIL(18);
-								vf32 t121 = TK_GATHER(f32, f32, t1, i64, t120, 4, t115);
-								vmask t122 = TK_AND(TK_COMPARE(f32, ge, t121, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t121, TK_SPLAT(f32, 0x1p+63f)));
-								vi64 t123 = TK_SELECT(i64, TK_COMPARE(f32, ge, t121, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t122, t121, TK_SPLAT(f32, 0x0p+00f))));
-								vi64 t124 = TK_SELECT(i64, TK_COMPARE(f32, lt, t121, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t123);
-								vi64 t125 = t124 & TK_SPLAT(i64, (tk_i64)15);
-								tk_bool t126 = TK_ANY(TK_AND(t115, TK_COMPARE(u64, ge, t125, TK_SPLAT(u64, t18))));
-								if (TK_RARELY(t126)) TK_FAIL(19);
-								vf32 t127 = TK_GATHER(f32, f32, t1, i64, t125, 4, t115);
-								vf32 t128 = local_0[(tk_i64)0];
-								local_0[(tk_i64)0] = TK_SELECT(f32, t115, t127, t128);
-								vf32 t129 = local_0[(tk_i64)1];
-								local_0[(tk_i64)1] = TK_SELECT(f32, t115, TK_SPLAT(f32, t71), t129);
-								tk_f32 t130 = t71 + t71;
-								vf32 t131 = local_0[(tk_i64)1];
-								vmask t132 = TK_COMPARE(f32, gt, t131, TK_SPLAT(f32, 0x1p+00f));
-								vmask t133 = TK_AND(t115, t132);
-								vu32 t134 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t133)) {
-									vf32 t135 = local_0[(tk_i64)1];
-									vf32 t136 = local_0[(tk_i64)0];
-									vf32 t137 = (0x1.921fb6p+01f * t135) * (t130 * t136);
-									vu32 t138 = (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t137, t137), t137, TK_SPLAT(f32, 0x1.34ap+10f)) + TK_SPLAT(u32, (tk_u32)0x5du);
-									vf32 t139 = local_0[(tk_i64)1];
-									vf32 t140 = local_0[(tk_i64)0];
-									vf32 t141 = (0x1.921fb6p+01f * t139) * (t130 * t140);
-									vu32 t142 = (t138 * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t141, t141), t141, TK_SPLAT(f32, 0x1.34ap+10f));
-									vf32 t143 = local_0[(tk_i64)1];
-									vf32 t144 = local_0[(tk_i64)0];
-									vf32 t145 = (0x1.921fb6p+01f * t143) * (t130 * t144);
-									vu32 t146 = ((t142 + TK_SPLAT(u32, (tk_u32)0xfffffffeu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t145, t145), t145, TK_SPLAT(f32, 0x1.34ap+10f));
-									vf32 t147 = local_0[(tk_i64)0];
-									local_0[(tk_i64)0] = TK_SELECT(f32, t133, TK_SPLAT(f32, (t130 + 0x1p-01f)), t147);
-									t134 = t146;
-								}
-								vf32 t148 = local_0[(tk_i64)0];
-								vf32 t149 = t148 + 0x1.c363ccp+127f;
-								vmask t150 = TK_AND(TK_COMPARE(f32, ge, t149, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t149, TK_SPLAT(f32, 0x1p+32f)));
-								vu32 t151 = TK_SELECT(u32, TK_COMPARE(f32, ge, t149, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t150, t149, TK_SPLAT(f32, 0x0p+00f))));
-								vu32 t152 = (TK_SELECT(u32, t132, t134, TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x2u);
-								vu32 t153 = t151 | TK_SPLAT(u32, (tk_u32)0x1u);
-								if (TK_RARELY(TK_ANY(TK_AND_NOT(t115, TK_COMPARE(u32, ne, t153, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(20);
-								vu32 t154 = TK_SELECT(u32, TK_COMPARE(u32, eq, t153, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t153);
-								vf64 t155 = TK_CONVERT(f64, u32, t151) / TK_CONVERT(f64, u32, t154);
-								vmask t156 = TK_AND(TK_COMPARE(f64, ge, t155, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t155, TK_SPLAT(f64, 0x1p+32)));
-								vu32 t157 = TK_SELECT(u32, TK_COMPARE(f64, ge, t155, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t156, t155, TK_SPLAT(f64, 0x0p+00))));
-								vu32 t158 = (TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t111) + t112)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t119;
-								vu32 t159 = ((t158 * TK_SPLAT(u32, (tk_u32)0x1fu)) + ((t152 % TK_SPLAT(u32, (tk_u32)0x40u)) + t157)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								if (TK_RARELY(t126)) TK_FAIL(19);
-								vf32 t160 = local_0[(tk_i64)0];
-								local_0[(tk_i64)0] = TK_SELECT(f32, t115, t127, t160);
-								vf32 t161 = local_0[(tk_i64)1];
-								local_0[(tk_i64)1] = TK_SELECT(f32, t115, TK_SPLAT(f32, t71), t161);
-								vf32 t162 = local_0[(tk_i64)1];
-								vmask t163 = TK_COMPARE(f32, gt, t162, TK_SPLAT(f32, 0x1p+00f));
-								vmask t164 = TK_AND(t115, t163);
-								vu32 t165 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t164)) {
-									vf32 t166 = local_0[(tk_i64)1];
-									vf32 t167 = local_0[(tk_i64)0];
-									vf32 t168 = (0x1.921fb6p+01f * t166) * (t130 * t167);
-									vu32 t169 = (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t168, t168), t168, TK_SPLAT(f32, 0x1.34ap+10f)) + TK_SPLAT(u32, (tk_u32)0x5du);
-									vf32 t170 = local_0[(tk_i64)1];
-									vf32 t171 = local_0[(tk_i64)0];
-									vf32 t172 = (0x1.921fb6p+01f * t170) * (t130 * t171);
-									vu32 t173 = (t169 * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t172, t172), t172, TK_SPLAT(f32, 0x1.34ap+10f));
-									vf32 t174 = local_0[(tk_i64)1];
-									vf32 t175 = local_0[(tk_i64)0];
-									vf32 t176 = (0x1.921fb6p+01f * t174) * (t130 * t175);
-									vu32 t177 = ((t173 + TK_SPLAT(u32, (tk_u32)0xfffffffeu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t176, t176), t176, TK_SPLAT(f32, 0x1.34ap+10f));
-									vf32 t178 = local_0[(tk_i64)0];
-									local_0[(tk_i64)0] = TK_SELECT(f32, t164, TK_SPLAT(f32, (t130 + 0x1p-01f)), t178);
-									t165 = t177;
-								}
-								vf32 t179 = local_0[(tk_i64)0];
-								vf32 t180 = t179 + 0x1.c363ccp+127f;
-								vmask t181 = TK_AND(TK_COMPARE(f32, ge, t180, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t180, TK_SPLAT(f32, 0x1p+32f)));
-								vu32 t182 = TK_SELECT(u32, TK_COMPARE(f32, ge, t180, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t181, t180, TK_SPLAT(f32, 0x0p+00f))));
-								vu32 t183 = (TK_SELECT(u32, t163, t165, TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x2u);
-								vu32 t184 = t182 | TK_SPLAT(u32, (tk_u32)0x1u);
-								if (TK_RARELY(TK_ANY(TK_AND_NOT(t115, TK_COMPARE(u32, ne, t184, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(20);
-								vu32 t185 = TK_SELECT(u32, TK_COMPARE(u32, eq, t184, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t184);
-								vf64 t186 = TK_CONVERT(f64, u32, t182) / TK_CONVERT(f64, u32, t185);
-								vmask t187 = TK_AND(TK_COMPARE(f64, ge, t186, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t186, TK_SPLAT(f64, 0x1p+32)));
-								vu32 t188 = TK_SELECT(u32, TK_COMPARE(f64, ge, t186, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t187, t186, TK_SPLAT(f64, 0x0p+00))));
-								vu32 t189 = (((t159 + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t119) * TK_SPLAT(u32, (tk_u32)0x1fu);
-								vu32 t190 = ((t189 + ((t183 % TK_SPLAT(u32, (tk_u32)0x40u)) + t188)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x2u);
-								if (TK_RARELY(t126)) TK_FAIL(19);
-								vf32 t191 = local_0[(tk_i64)0];
-								local_0[(tk_i64)0] = TK_SELECT(f32, t115, t127, t191);
-								vf32 t192 = local_0[(tk_i64)1];
-								local_0[(tk_i64)1] = TK_SELECT(f32, t115, TK_SPLAT(f32, t71), t192);
-								vf32 t193 = local_0[(tk_i64)1];
-								vmask t194 = TK_COMPARE(f32, gt, t193, TK_SPLAT(f32, 0x1p+00f));
-								vmask t195 = TK_AND(t115, t194);
-								vu32 t196 = TK_SPLAT(u32, (tk_u32)0x0u);
-								if (TK_ANY(t195)) {
-									vf32 t197 = local_0[(tk_i64)1];
-									vf32 t198 = local_0[(tk_i64)0];
-									vf32 t199 = (0x1.921fb6p+01f * t197) * (t130 * t198);
-									vu32 t200 = (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t199, t199), t199, TK_SPLAT(f32, 0x1.34ap+10f)) + TK_SPLAT(u32, (tk_u32)0x5du);
-									vf32 t201 = local_0[(tk_i64)1];
-									vf32 t202 = local_0[(tk_i64)0];
-									vf32 t203 = (0x1.921fb6p+01f * t201) * (t130 * t202);
-									vu32 t204 = (t200 * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t203, t203), t203, TK_SPLAT(f32, 0x1.34ap+10f));
-									vf32 t205 = local_0[(tk_i64)1];
-									vf32 t206 = local_0[(tk_i64)0];
-									vf32 t207 = (0x1.921fb6p+01f * t205) * (t130 * t206);
-									vu32 t208 = ((t204 + TK_SPLAT(u32, (tk_u32)0xfffffffeu)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t207, t207), t207, TK_SPLAT(f32, 0x1.34ap+10f));
-									vf32 t209 = local_0[(tk_i64)0];
-									local_0[(tk_i64)0] = TK_SELECT(f32, t195, TK_SPLAT(f32, (t130 + 0x1p-01f)), t209);
-									t196 = t208;
-								}
-								vf32 t210 = local_0[(tk_i64)0];
-								vf32 t211 = t210 + 0x1.c363ccp+127f;
-								vmask t212 = TK_AND(TK_COMPARE(f32, ge, t211, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t211, TK_SPLAT(f32, 0x1p+32f)));
-								vu32 t213 = TK_SELECT(u32, TK_COMPARE(f32, ge, t211, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t212, t211, TK_SPLAT(f32, 0x0p+00f))));
-								vu32 t214 = (TK_SELECT(u32, t194, t196, TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x2u);
-								vu32 t215 = t213 | TK_SPLAT(u32, (tk_u32)0x1u);
-								if (TK_RARELY(TK_ANY(TK_AND_NOT(t115, TK_COMPARE(u32, ne, t215, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(20);
-								vu32 t216 = TK_SELECT(u32, TK_COMPARE(u32, eq, t215, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t215);
-								vf64 t217 = TK_CONVERT(f64, u32, t213) / TK_CONVERT(f64, u32, t216);
-								vmask t218 = TK_AND(TK_COMPARE(f64, ge, t217, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t217, TK_SPLAT(f64, 0x1p+32)));
-								vu32 t219 = TK_SELECT(u32, TK_COMPARE(f64, ge, t217, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t218, t217, TK_SPLAT(f64, 0x0p+00))));
-								vu32 t220 = (((t190 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t119) * TK_SPLAT(u32, (tk_u32)0x1fu)) + ((t214 % TK_SPLAT(u32, (tk_u32)0x40u)) + t219);
-								vf32 t221 = TK_LOAD(f32, f32, t105, t115);
-								TK_STORE(f32, f32, t105, (t221 + t221), t115);
-								t117 = (t220 * TK_SPLAT(u32, (tk_u32)0x1fu));
-								t118 = (t112 + TK_SPLAT(i64, (tk_i64)-1));
-							}
-							vu32 t222 = t110;
-							t110 = TK_SELECT(u32, TK_AND_NOT(t113, t114), t111, t222);
-							t109 = t115;
-							if (!t116) break;
-							t107 = t117;
-							t108 = t118;
-						}
-						vu32 t223 = ((t110 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x4b800000u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-						vu32 t224 = ((t223 + TK_SPLAT(u32, (tk_u32)0x40400000u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0xau);
-						vu32 t225 = (t224 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, tk_bits_f32(((t71 == t71) ? t71 : 0x1.34ap+10f)));
-						if (TK_RARELY(t34)) TK_FAIL(21);
-						if (TK_RARELY(t50)) TK_FAIL(22);
-						if (TK_RARELY(t67)) TK_FAIL(23);
-						vu32 t226 = TK_LOAD(u32, u32, tk_add_i64(t68, t72), t103);
-						vf32 t227 = TK_FMAX(f32, TK_CONVERT(f32, i32, TK_CONVERT(i32, u32, (t226 / TK_SPLAT(u32, (tk_u32)0xau)))), TK_SPLAT(f32, 0x1p+01f));
-						TK_STORE(f32, f32, t105, t227, t103);
-						vu64 t228 = TK_CONVERT(u64, u32, ((t225 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t73)) + TK_RAMP(i64, x, (tk_i64)1);
-						TK_STORE(u32, u32, tk_add_i64(t46, t72), TK_CONVERT(u32, u64, t228), t103);
-					}
-				}
-			}
-		} while (x < hi);
-	}
-}
-#undef TK_WIDTH
-#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
-#define TK_LEN_0(axis) views[0].len[axis]
-#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
-#define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
-#define TK_LEN_2(axis) views[2].len[axis]
-#define TK_AT_3(i0, i1) TK_ELEM(3, 4, (i0) * views[3].stride[0] + (i1))
-#define TK_LEN_3(axis) views[3].len[axis]
-#define TK_AT_4(i0, i1) TK_ELEM(4, 4, (i0) * views[4].stride[0] + (i1))
-#define TK_LEN_4(axis) views[4].len[axis]
-typedef tk_f32 TK_NAME(elem_0);
-typedef tk_u32 TK_NAME(elem_1);
-typedef tk_u32 TK_NAME(elem_2);
-typedef tk_u32 TK_NAME(elem_3);
-typedef tk_f32 TK_NAME(elem_4);
-TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
-	tk_f32 local_0[2];
-	tk_u32 v0 = (tk_u32)i1;
-	tk_u32 v1_h = (tk_u32)0x1u;
-	tk_i64 v2 = (tk_i64)((tk_i64)TK_PARAM(u32, 36) & (tk_i64)15);
-	tk_f32 v3_v18 = TK_AT_0(v2);
-	if (!(TK_PARAM(i64, 8) != (tk_i64)0)) { TK_FAULT(0); return; }
-	tk_i64 v4 = tk_rem_i64(tk_add_i64(i1, (tk_i64)1), TK_PARAM(i64, 8));
-	if ((tk_u64)v4 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-	tk_u32 v5_v19 = TK_AT_2(v4);
-	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
-	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(3); return; }
-	tk_i64 v6 = tk_rem_i64(i0, TK_PARAM(i64, 8));
-	if ((tk_u64)v6 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(4); return; }
-	tk_i64 v7 = (tk_i64)(tk_i64_f32(v3_v18) & (tk_i64)31);
-	if (!(v7 >= (tk_i64)0)) { TK_FAULT(5); return; }
-	if (tk_shr_u32(TK_AT_1((tk_i64)0, (tk_i64)0, v6), (tk_u64)v7) <= tk_shr_u32(v5_v19, tk_u32_f32(v3_v18))) {
-		tk_i64 v8 = (tk_i64)(tk_i64_f32(TK_PARAM(f32, 32)) & (tk_i64)15);
-		if ((tk_u64)v8 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
-		tk_bool v9_first = (v3_v18 > 0x1p+00f);
-		tk_bool v10_a = (TK_AT_0(v8) > v3_v18);
-		tk_bool v11_b = ((tk_i64)(tk_i64_f32(v3_v18) & (tk_i64)1) == (tk_i64)1);
-		tk_bool v12 = (v9_first ? v10_a : v11_b);
-		if (v12) {
-			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(7); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(8); return; }
-			if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(9); return; }
-			tk_i64 v13 = (tk_i64)(i0 & (tk_i64)-2);
-			if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(10); return; }
-			if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(11); return; }
-			tk_i64 v14 = (tk_i64)((tk_i64)TK_AT_1((tk_i64)1, v13, tk_add_i64(i1, (tk_i64)2)) & (tk_i64)15);
-			if ((tk_u64)v14 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(12); return; }
-			tk_i64 v15_k20 = (tk_i64)(tk_i64_f32((TK_AT_4(i0, i1) + TK_AT_0(v14))) & (tk_i64)3);
-			for (;;) {
-				if (!(v15_k20 > (tk_i64)0)) {
-					goto end_0;
-				}
-				v1_h = tk_add_u32(v1_h, (tk_u32)v15_k20);
-				v5_v19 = tk_sub_u32(v5_v19, (tk_u32)0x1u);
-				v3_v18 = 0x1p+24f;
-				v15_k20 = tk_add_i64(v15_k20, (tk_i64)-1);
-			} end_0:;
-			tk_f32 v16 = v3_v18;
-			tk_f32 v17 = tk_max_f32(tk_abs_f32(v16), 0x1.ffp+07f);
-			v3_v18 = (v17 - 0x1.c363ccp+127f);
-		}
-		TK_AT_3(i0, i1) = tk_add_u32(v1_h, v0);
-	} else {
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(13); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(14); return; }
-		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(15); return; }
-		if ((tk_u64)i1 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(16); return; }
-		tk_u32 v18 = tk_max_u32(TK_AT_1((tk_i64)0, i0, i1), (tk_u32)0x7abcb8e4u);
-		TK_AT_4(i0, i1) = tk_mul_f32(TK_AT_4(i0, i1), (tk_f32)v18);
-		tk_i64 v19 = tk_add_i64(tk_add_i64((tk_i64)(tk_i64_f32(TK_PARAM(f32, 32)) & (tk_i64)7), TK_PARAM(i64, 24)), (tk_i64)-1);
-		if (!(v19 >= (tk_i64)0)) { TK_FAULT(17); return; }
-		v1_h = (tk_u32)(v1_h ^ tk_shl_u32(v1_h, (tk_u64)v19));
-		tk_i64 v20_k22 = (tk_i64)((tk_i64)v5_v19 & (tk_i64)3);
-		for (;;) {
-			if (!(v20_k22 > (tk_i64)0)) {
-				goto end_1;
-			}
-			v1_h = tk_add_u32(v1_h, (tk_u32)v20_k22);
-			tk_u32 v21 = tk_max_u32(v5_v19, tk_shr_u32(v5_v19, tk_u32_f32(v3_v18)));
-			tk_i64 v22 = (tk_i64)(i1 & (tk_i64)15);
-			if ((tk_u64)v22 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(18); return; }
-			tk_i64 v23 = (tk_i64)(tk_i64_f32(TK_AT_0(v22)) & (tk_i64)15);
-			if ((tk_u64)v23 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(19); return; }
-			local_0[(tk_i64)0] = TK_AT_0(v23);
-			local_0[(tk_i64)1] = v3_v18;
-			tk_f32 v24_p4 = (v3_v18 + v3_v18);
-			tk_u32 v25_h = (tk_u32)0x1u;
-			tk_bool v26_ok = 0;
-			if (v26_ok) {
-				tk_i64 v27 = tk_rem_i64((tk_i64)(tk_i64_f32(local_0[(tk_i64)1]) & (tk_i64)7), (tk_i64)2);
-				v26_ok = (local_0[v27] > 0x1p+00f);
-			}
-			tk_bool v28_ok = v26_ok;
-			if (!v28_ok) {
-				v28_ok = (local_0[(tk_i64)1] > 0x1p+00f);
-			}
-			if (v28_ok) {
-				v25_h = tk_add_u32(v25_h, (tk_u32)0x2u);
-				tk_f32 v29_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v24_p4, local_0[(tk_i64)0]));
-				tk_f32 v30 = 0x0p+00f;
-				if (!(v29_v9 == v29_v9)) {
-					v30 = 0x1.34ap+10f;
-				} else {
-					v30 = v29_v9;
-				}
-				tk_f32 v31 = v30;
-				tk_u32 v32 = tk_bits_f32(v31);
-				v25_h = tk_add_u32(tk_mul_u32(v25_h, (tk_u32)0x1fu), v32);
-				tk_f32 v33_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v24_p4, local_0[(tk_i64)0]));
-				tk_f32 v34 = 0x0p+00f;
-				if (!(v33_v9 == v33_v9)) {
-					v34 = 0x1.34ap+10f;
-				} else {
-					v34 = v33_v9;
-				}
-				tk_f32 v35 = v34;
-				tk_u32 v36 = tk_bits_f32(v35);
-				v25_h = tk_add_u32(tk_mul_u32(v25_h, (tk_u32)0x1fu), v36);
-				v25_h = tk_add_u32(v25_h, (tk_u32)0xfffffffeu);
-				tk_f32 v37_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v24_p4, local_0[(tk_i64)0]));
-				tk_f32 v38 = 0x0p+00f;
-				if (!(v37_v9 == v37_v9)) {
-					v38 = 0x1.34ap+10f;
-				} else {
-					v38 = v37_v9;
-				}
-				tk_f32 v39 = v38;
-				tk_u32 v40 = tk_bits_f32(v39);
-				v25_h = tk_add_u32(tk_mul_u32(v25_h, (tk_u32)0x1fu), v40);
-				tk_f32 v41 = (v24_p4 + v24_p4);
-				tk_f32 v42 = (v24_p4 + 0x1p-01f);
-				v24_p4 = v41;
-				local_0[(tk_i64)0] = v42;
-			}
-			tk_u32 v43_r6 = tk_u32_f32((local_0[(tk_i64)0] + 0x1.c363ccp+127f));
-			v25_h = tk_add_u32(tk_mul_u32(v25_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-			tk_u32 v44 = (tk_u32)(v43_r6 | (tk_u32)0x1u);
-			if (!(v44 != (tk_u32)0x0u)) { TK_FAULT(20); return; }
-			tk_u32 v45 = tk_add_u32(tk_rem_u32(v25_h, (tk_u32)0x40u), tk_div_u32(v43_r6, v44));
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v21);
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v45);
-			v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
-			v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
-			tk_u32 v46 = tk_max_u32(v5_v19, tk_shr_u32(v5_v19, tk_u32_f32(v3_v18)));
-			tk_i64 v47 = (tk_i64)(tk_i64_f32(TK_AT_0(v22)) & (tk_i64)15);
-			if ((tk_u64)v47 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(19); return; }
-			local_0[(tk_i64)0] = TK_AT_0(v47);
-			local_0[(tk_i64)1] = v3_v18;
-			tk_f32 v48_p4 = (v3_v18 + v3_v18);
-			tk_u32 v49_h = (tk_u32)0x1u;
-			tk_bool v50_ok = 0;
-			if (v50_ok) {
-				tk_i64 v51 = tk_rem_i64((tk_i64)(tk_i64_f32(local_0[(tk_i64)1]) & (tk_i64)7), (tk_i64)2);
-				v50_ok = (local_0[v51] > 0x1p+00f);
-			}
-			tk_bool v52_ok = v50_ok;
-			if (!v52_ok) {
-				v52_ok = (local_0[(tk_i64)1] > 0x1p+00f);
-			}
-			if (v52_ok) {
-				v49_h = tk_add_u32(v49_h, (tk_u32)0x2u);
-				tk_f32 v53_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v48_p4, local_0[(tk_i64)0]));
-				tk_f32 v54 = 0x0p+00f;
-				if (!(v53_v9 == v53_v9)) {
-					v54 = 0x1.34ap+10f;
-				} else {
-					v54 = v53_v9;
-				}
-				tk_f32 v55 = v54;
-				tk_u32 v56 = tk_bits_f32(v55);
-				v49_h = tk_add_u32(tk_mul_u32(v49_h, (tk_u32)0x1fu), v56);
-				tk_f32 v57_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v48_p4, local_0[(tk_i64)0]));
-				tk_f32 v58 = 0x0p+00f;
-				if (!(v57_v9 == v57_v9)) {
-					v58 = 0x1.34ap+10f;
-				} else {
-					v58 = v57_v9;
-				}
-				tk_f32 v59 = v58;
-				tk_u32 v60 = tk_bits_f32(v59);
-				v49_h = tk_add_u32(tk_mul_u32(v49_h, (tk_u32)0x1fu), v60);
-				v49_h = tk_add_u32(v49_h, (tk_u32)0xfffffffeu);
-				tk_f32 v61_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v48_p4, local_0[(tk_i64)0]));
-				tk_f32 v62 = 0x0p+00f;
-				if (!(v61_v9 == v61_v9)) {
-					v62 = 0x1.34ap+10f;
-				} else {
-					v62 = v61_v9;
-				}
-				tk_f32 v63 = v62;
-				tk_u32 v64 = tk_bits_f32(v63);
-				v49_h = tk_add_u32(tk_mul_u32(v49_h, (tk_u32)0x1fu), v64);
-				tk_f32 v65 = (v48_p4 + v48_p4);
-				tk_f32 v66 = (v48_p4 + 0x1p-01f);
-				v48_p4 = v65;
-				local_0[(tk_i64)0] = v66;
-			}
-			tk_u32 v67_r6 = tk_u32_f32((local_0[(tk_i64)0] + 0x1.c363ccp+127f));
-			v49_h = tk_add_u32(tk_mul_u32(v49_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-			tk_u32 v68 = (tk_u32)(v67_r6 | (tk_u32)0x1u);
-			if (!(v68 != (tk_u32)0x0u)) { TK_FAULT(20); return; }
-			tk_u32 v69 = tk_add_u32(tk_rem_u32(v49_h, (tk_u32)0x40u), tk_div_u32(v67_r6, v68));
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v46);
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v69);
-			v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
-			v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
-			tk_u32 v70 = tk_max_u32(v5_v19, tk_shr_u32(v5_v19, tk_u32_f32(v3_v18)));
-			tk_i64 v71 = (tk_i64)(tk_i64_f32(TK_AT_0(v22)) & (tk_i64)15);
-			if ((tk_u64)v71 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(19); return; }
-			local_0[(tk_i64)0] = TK_AT_0(v71);
-			local_0[(tk_i64)1] = v3_v18;
-			tk_f32 v72_p4 = (v3_v18 + v3_v18);
-			tk_u32 v73_h = (tk_u32)0x1u;
-			tk_bool v74_ok = 0;
-			if (v74_ok) {
-				tk_i64 v75 = tk_rem_i64((tk_i64)(tk_i64_f32(local_0[(tk_i64)1]) & (tk_i64)7), (tk_i64)2);
-				v74_ok = (local_0[v75] > 0x1p+00f);
-			}
-			tk_bool v76_ok = v74_ok;
-			if (!v76_ok) {
-				v76_ok = (local_0[(tk_i64)1] > 0x1p+00f);
-			}
-			if (v76_ok) {
-				v73_h = tk_add_u32(v73_h, (tk_u32)0x2u);
-				tk_f32 v77_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v72_p4, local_0[(tk_i64)0]));
-				tk_f32 v78 = 0x0p+00f;
-				if (!(v77_v9 == v77_v9)) {
-					v78 = 0x1.34ap+10f;
-				} else {
-					v78 = v77_v9;
-				}
-				tk_f32 v79 = v78;
-				tk_u32 v80 = tk_bits_f32(v79);
-				v73_h = tk_add_u32(tk_mul_u32(v73_h, (tk_u32)0x1fu), v80);
-				tk_f32 v81_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v72_p4, local_0[(tk_i64)0]));
-				tk_f32 v82 = 0x0p+00f;
-				if (!(v81_v9 == v81_v9)) {
-					v82 = 0x1.34ap+10f;
-				} else {
-					v82 = v81_v9;
-				}
-				tk_f32 v83 = v82;
-				tk_u32 v84 = tk_bits_f32(v83);
-				v73_h = tk_add_u32(tk_mul_u32(v73_h, (tk_u32)0x1fu), v84);
-				v73_h = tk_add_u32(v73_h, (tk_u32)0xfffffffeu);
-				tk_f32 v85_v9 = tk_mul_f32(tk_mul_f32(0x1.921fb6p+01f, local_0[(tk_i64)1]), tk_mul_f32(v72_p4, local_0[(tk_i64)0]));
-				tk_f32 v86 = 0x0p+00f;
-				if (!(v85_v9 == v85_v9)) {
-					v86 = 0x1.34ap+10f;
-				} else {
-					v86 = v85_v9;
-				}
-				tk_f32 v87 = v86;
-				tk_u32 v88 = tk_bits_f32(v87);
-				v73_h = tk_add_u32(tk_mul_u32(v73_h, (tk_u32)0x1fu), v88);
-				tk_f32 v89 = (v72_p4 + v72_p4);
-				tk_f32 v90 = (v72_p4 + 0x1p-01f);
-				v72_p4 = v89;
-				local_0[(tk_i64)0] = v90;
-			}
-			tk_u32 v91_r6 = tk_u32_f32((local_0[(tk_i64)0] + 0x1.c363ccp+127f));
-			v73_h = tk_add_u32(tk_mul_u32(v73_h, (tk_u32)0x1fu), (tk_u32)0x2u);
-			tk_u32 v92 = (tk_u32)(v91_r6 | (tk_u32)0x1u);
-			if (!(v92 != (tk_u32)0x0u)) { TK_FAULT(20); return; }
-			tk_u32 v93 = tk_add_u32(tk_rem_u32(v73_h, (tk_u32)0x40u), tk_div_u32(v91_r6, v92));
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v70);
-			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v93);
-			v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
-			TK_AT_4(i0, i1) = (TK_AT_4(i0, i1) + TK_AT_4(i0, i1));
-			v20_k22 = tk_add_i64(v20_k22, (tk_i64)-1);
-		} end_1:;
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4b800000u);
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x40400000u);
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xau);
-		tk_f32 v94_x = v3_v18;
-		tk_f32 v95 = 0x0p+00f;
-		if (!(v94_x == v94_x)) {
-			v95 = 0x1.34ap+10f;
-		} else {
-			v95 = v94_x;
-		}
-		tk_f32 v96 = v95;
-		tk_u32 v97 = tk_bits_f32(v96);
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v97);
-		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v5_v19);
-		if ((tk_u64)(tk_i64)2 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(21); return; }
-		tk_i64 v98 = tk_add_i64(i0, TK_PARAM(i64, 16));
-		if ((tk_u64)v98 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(22); return; }
-		tk_i64 v99 = tk_rem_i64(i1, TK_PARAM(i64, 8));
-		if ((tk_u64)v99 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(23); return; }
-		tk_f32 v100 = tk_max_f32((tk_f32)tk_div_u32(TK_AT_1((tk_i64)2, v98, v99), (tk_u32)0xau), 0x1p+01f);
-		TK_AT_4(i0, i1) = v100;
-		TK_AT_3(i0, i1) = tk_add_u32(v1_h, v0);
-	}
-}
-static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER;
-	tk_view views[5];
-	TK_COPY_VIEW(0, 4);
-	TK_COPY_VIEW(1, 4);
-	TK_COPY_VIEW(2, 4);
-	TK_COPY_VIEW(3, 4);
-	TK_COPY_VIEW(4, 4);
-	TK_COPY_SCALARS(40);
-	tk_i64 fault = 0;
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
-			TK_NAME(point)(views, scalars, &fault, i0, i1);
-			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-		}
-		x = hi;
-	}
-}
-#undef TK_AT_0
-#undef TK_LEN_0
-#undef TK_AT_1
-#undef TK_LEN_1
-#undef TK_AT_2
-#undef TK_LEN_2
-#undef TK_AT_3
-#undef TK_LEN_3
-#undef TK_AT_4
-#undef TK_LEN_4
+#undef TK_AT_5
+#undef TK_LEN_5
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -4553,24 +4678,29 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
+	TK_BLOCKED(k0_vectors4),
 	k0_plain,
 	k0_scalar,
 	k1_plain,
 	k1_scalar,
 	k2_plain,
-	k3_scalar,
 	k3_plain,
 	k4_plain,
+	k4_scalar,
 	k5_plain,
-	k5_scalar,
+	TK_BLOCKED(k5_vectors4),
 	k6_plain,
+	TK_BLOCKED(k6_vectors4),
 	k6_scalar,
 	k7_plain,
 	k7_scalar,
 	k8_plain,
-	TK_BLOCKED(k8_rows2),
+	k8_scalar,
+	TK_BLOCKED(k9_vectors4),
 	k9_plain,
 	k9_scalar,
 	k10_plain,
 	k10_scalar,
+	k11_plain,
+	k11_scalar,
 	0};

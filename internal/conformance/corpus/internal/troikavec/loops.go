@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b215c0ca5d0ec722_base[];
+extern void *const troika_02daba3390442bc0_base[];
 #ifdef __x86_64__
-extern void *const troika_b215c0ca5d0ec722_avx2[], *const troika_b215c0ca5d0ec722_avx512[];
+extern void *const troika_02daba3390442bc0_avx2[], *const troika_02daba3390442bc0_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_b215c0ca5d0ec722_avx512 : troika_b215c0ca5d0ec722_avx2)[i];
+	if (isa) return (isa == 2 ? troika_02daba3390442bc0_avx512 : troika_02daba3390442bc0_avx2)[i];
 #endif
-	return troika_b215c0ca5d0ec722_base[i];
+	return troika_02daba3390442bc0_base[i];
 }
 */
 import "C"
@@ -31,15 +31,16 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{"", "scalar"},
+	{"vectors4", "", "scalar"},
 	{"", "scalar"},
 	{""},
-	{"scalar", ""},
 	{""},
 	{"", "scalar"},
+	{"", "vectors4"},
+	{"", "vectors4", "scalar"},
 	{"", "scalar"},
 	{"", "scalar"},
-	{"", "rows2"},
+	{"vectors4", "", "scalar"},
 	{"", "scalar"},
 	{"", "scalar"},
 }
