@@ -62,7 +62,7 @@ type decl struct {
 	first, last int // tokens
 	body        int // the token that opens a function's body, or 0
 	function    *entity
-	packing     string // the #pragma pack in force
+	packing     string // the #pragma pack in force, if it mentions a struct or union
 	root, live  bool
 	digest      [sha256.Size]byte
 }
@@ -110,7 +110,7 @@ func resolve(s *syntax) error {
 // delimit returns the decl that starts at first.
 func (r *resolver) delimit(first int) *decl {
 	tokens := r.u.tokens
-	d := &decl{first: first, last: first, packing: r.pack.current}
+	d := &decl{first: first, last: first}
 	if t := tokens[first]; t.kind == directive && !strings.Contains(t.text, "omp declare simd") { // that one is part of what follows
 		return d
 	}
@@ -145,6 +145,8 @@ func (r *resolver) step(i int) (err error) {
 			r.pin(r.entity(name{text: word}), t)
 		}
 	case t.kind != identifier:
+	case t.text == "struct" || t.text == "union":
+		r.decl.packing = r.pack.current
 	case t.role == declared:
 		err = r.declaration(i)
 	case t.role == tagUse || t.role == tagDefinition:
