@@ -16,6 +16,7 @@ import (
 
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/bench/internal/rig"
+	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/hybrid"
 )
 
@@ -38,15 +39,22 @@ func cholesky(b *harness.B, rt *hybrid.Runtime) error {
 	if err != nil {
 		return err
 	}
-	defer purego.Dlclose(library) //nolint:errcheck // it is a scratch file
+	defer purego.Dlclose(library)
 
 	for _, size := range harness.Pick(b, [][2]int{{40, 64}, {20, 192}}, [][2]int{{8, 64}}) {
 		m := &matrix{tiles: size[0], width: size[1]}
+		stored := m.tiles * (m.tiles + 1) / 2 * m.width * m.width
+		memory, err := cpu.Alloc(8 * stored) // one block on huge pages, as the peer has
+		if err != nil {
+			return err
+		}
+		defer memory.Free()
+		m.data = unsafe.Slice((*float64)(memory.Data), stored)
 		if err := m.open(rt, library); err != nil {
 			return err
 		}
 		q, n := hybrid.NewTask(rt, "cholesky"), float64(m.tiles*m.width)
-		err := b.Compare(harness.Comparison{
+		err = b.Compare(harness.Comparison{
 			Name: fmt.Sprint("tile-", m.width), Work: n * n * n / 3e9, Unit: "Gflop/s", Target: harness.AtLeast(1),
 			Note:   fmt.Sprintf("%.0f rows", n),
 			Troika: harness.Timed("Troika", m.reset, func() error { return m.factorise(b, q) }, m.checksum),
@@ -62,7 +70,7 @@ func cholesky(b *harness.B, rt *hybrid.Runtime) error {
 // matrix is the upper triangle of a symmetric matrix, in tiles.
 type matrix struct {
 	tiles, width          int
-	data, all             []float64
+	data                  []float64
 	a                     [][]*hybrid.Array[float64]
 	factor, solve, update func(hybrid.Part) error
 }
@@ -83,20 +91,21 @@ func (m *matrix) open(rt *hybrid.Runtime, library uintptr) error {
 		}
 	}
 	m.factor, m.solve, m.update = load("tile_factor", 1), load("tile_solve", 2), load("tile_update", 3)
-	m.data, m.a = make([]float64, m.width*m.width), make([][]*hybrid.Array[float64], m.tiles)
-	return errors.Join(failure, m.each(func(i, j int) (err error) {
+	m.a = make([][]*hybrid.Array[float64], m.tiles)
+	return errors.Join(failure, m.each(func(i, j int, tile []float64) (err error) {
 		if i == j {
 			m.a[i] = make([]*hybrid.Array[float64], m.tiles)
 		}
-		m.a[i][j], err = hybrid.NewArray[float64](rt, len(m.data))
+		m.a[i][j], err = hybrid.Wrap(rt, tile)
 		return err
 	}))
 }
 
-func (m *matrix) each(f func(i, j int) error) (err error) {
+func (m *matrix) each(f func(i, j int, tile []float64) error) (err error) {
+	size, rest := m.width*m.width, m.data
 	for i := range m.tiles {
 		for j := i; j < m.tiles && err == nil; j++ {
-			err = f(i, j)
+			err, rest = f(i, j, rest[:size]), rest[size:]
 		}
 	}
 	return err
@@ -104,25 +113,17 @@ func (m *matrix) each(f func(i, j int) error) (err error) {
 
 // reset fills in a matrix whose diagonal dominates.
 func (m *matrix) reset() error {
-	return m.each(func(i, j int) error {
-		for e := range m.data {
-			if m.data[e] = rig.Noise(i*m.tiles+j, e); i == j && e%(m.width+1) == 0 {
-				m.data[e] += float64(2 * m.tiles * m.width)
+	return m.each(func(i, j int, tile []float64) error {
+		for e := range tile {
+			if tile[e] = rig.Noise(i*m.tiles+j, e); i == j && e%(m.width+1) == 0 {
+				tile[e] += float64(2 * m.tiles * m.width)
 			}
 		}
-		return m.a[i][j].Write(m.data)
+		return nil
 	})
 }
 
-func (m *matrix) checksum() (uint64, error) {
-	m.all = m.all[:0]
-	err := m.each(func(i, j int) error {
-		err := m.a[i][j].Read(m.data)
-		m.all = append(m.all, m.data...)
-		return err
-	})
-	return harness.Checksum(m.all), err
-}
+func (m *matrix) checksum() (uint64, error) { return harness.Checksum(m.data), nil }
 
 func (m *matrix) factorise(b *harness.B, q *hybrid.Task) (err error) {
 	submit := func(f func(hybrid.Part) error, data ...hybrid.Use) {
