@@ -71,9 +71,14 @@ func challenge(e estimate, pairs int) bool {
 	return e.ratio() > improvement || pairs >= minPairs && e.below(improvement) || pairs >= maxPairs
 }
 
+// rematch runs until it is clear whether a challenger that has won once is better.
+func rematch(e estimate, pairs int) bool { return decided(e, pairs, improvement) }
+
 // equivalence runs until it is clear whether a simpler build is as fast.
-func equivalence(e estimate, pairs int) bool {
-	return pairs >= minPairs && (e.below(harmless) || e.above(harmless)) || pairs >= maxPairs
+func equivalence(e estimate, pairs int) bool { return decided(e, pairs, harmless) }
+
+func decided(e estimate, pairs int, ratio float64) bool {
+	return pairs >= minPairs && (e.below(ratio) || e.above(ratio)) || pairs >= 2*maxPairs
 }
 
 // duel times a and b in pairs, swapping which goes first, until the rule is met.

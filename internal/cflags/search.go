@@ -55,7 +55,7 @@ func (s *search) known(c config) int {
 	return slices.IndexFunc(s.Trials, func(t trial) bool { return maps.Equal(t.Config, c) })
 }
 
-// try evaluates c, unless that has been done. Under the challenge rule a winner becomes the champion.
+// try evaluates c, unless that has been done. A winner becomes the champion, except while reducing.
 func (s *search) try(ctx context.Context, c config, moves []move, reducing bool) (trial, error) {
 	if i := s.known(c); i >= 0 {
 		return s.Trials[i], nil
@@ -70,16 +70,8 @@ func (s *search) try(ctx context.Context, c config, moves []move, reducing bool)
 			t.Fault, t.Score, t.Repeat = s.Trials[i].Fault, s.Trials[i].Score, true
 			t.Ratio = t.Score / champion.Score
 		} else {
-			over := rule(challenge)
-			if reducing {
-				over = equivalence
-			}
-			var e estimate
-			var pairs int
-			if e, pairs, err = s.bench.duel(ctx, c, champion.Config, over); err == nil {
-				t.Ratio, t.Score = e.ratio(), e.ratio()*champion.Score
-				wins = !reducing && pairs >= minPairs && e.below(improvement)
-			}
+			t.Ratio, wins, err = s.measure(ctx, c, reducing)
+			t.Score = t.Ratio * champion.Score
 		}
 	}
 	var rejected *failure
@@ -93,6 +85,26 @@ func (s *search) try(ctx context.Context, c config, moves []move, reducing bool)
 	}
 	s.notify()
 	return t, nil
+}
+
+// measure returns c's time over the champion's, and whether c takes its place.
+func (s *search) measure(ctx context.Context, c config, reducing bool) (ratio float64, wins bool, err error) {
+	// Of hundreds of challengers some win by luck, and by more than they deserve. So a
+	// winner must win again, and only the second duel gives its time.
+	rules := []rule{challenge, rematch}
+	if reducing {
+		rules = []rule{equivalence}
+	}
+	for _, over := range rules {
+		e, pairs, err := s.bench.duel(ctx, c, s.best().Config, over)
+		if err != nil {
+			return 0, false, err
+		}
+		if ratio = e.ratio(); reducing || pairs < minPairs || !e.below(improvement) {
+			return ratio, false, nil
+		}
+	}
+	return ratio, true, nil
 }
 
 // rival returns the build that an expert would try first, as far as the knobs allow it.

@@ -19,6 +19,7 @@ type fakeBench struct {
 	drift   float64
 	builds  int
 	timed   map[string]int
+	dueled  bool // since the last build
 	stopAt  int
 }
 
@@ -40,6 +41,7 @@ func (f *fakeBench) build(_ context.Context, c config) (string, error) {
 	if f.builds++; f.builds == f.stopAt {
 		return "", context.Canceled
 	}
+	f.dueled = false
 	digest, _ := f.effect(c)
 	return digest, nil
 }
@@ -59,7 +61,10 @@ func (f *fakeBench) duel(_ context.Context, c, champion config, over rule) (esti
 		}
 	}
 	digest, _ := f.effect(c)
-	f.timed[digest]++
+	if !f.dueled {
+		f.timed[digest]++
+	}
+	f.dueled = true
 	return duel(timer(c), timer(champion), over)
 }
 
@@ -136,13 +141,13 @@ func TestSearchResumes(t *testing.T) {
 func TestNoiseRarelyWinsADuel(t *testing.T) {
 	f, wins := newFakeBench(1, nil), 0
 	for range 1000 {
-		e, pairs, err := f.duel(t.Context(), config{}, config{}, challenge)
+		_, won, err := fakeSearch(f).measure(t.Context(), config{}, false)
 		require.NoError(t, err)
-		if pairs >= minPairs && e.below(improvement) {
+		if won {
 			wins++
 		}
 	}
-	assert.Less(t, wins, 25)
+	assert.Less(t, wins, 4)
 }
 
 func TestGCCKnob(t *testing.T) {
