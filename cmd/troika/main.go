@@ -30,6 +30,8 @@ var commands = []command{
 	{"flags", "search for the compiler flags that make a C program fastest", runFlags},
 	{"energy", "plan frequencies for the fewest joules; list meters; restore clocks", runEnergy},
 	{"schedule", "replay a job log through the deadline planner and three rivals", runSchedule},
+	{"set", "list, pin or release the parameters of a running program", runSet},
+	{"top", "watch a running program", runTop},
 	{"tune", "search a recorded tuning space", runTune},
 	{"unity", "merge C files into one translation unit", runUnity},
 }

@@ -23,6 +23,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/monitor"
 	"github.com/troika/troika/schedule"
 )
 
@@ -50,7 +52,7 @@ type query struct {
 }
 
 type config struct {
-	root           string
+	root, monitor  string
 	queries        []*query
 	workers        int
 	offsets, quiet bool
@@ -63,6 +65,7 @@ func parse(args []string, stderr io.Writer) (*config, error) {
 	flags.IntVar(&c.workers, "workers", runtime.GOMAXPROCS(0), "number of workers")
 	flags.BoolVar(&c.offsets, "o", false, "print each match with its byte offset, not its line")
 	flags.BoolVar(&c.quiet, "quiet", false, "show no progress")
+	flags.StringVar(&c.monitor, "monitor", "", "serve a live page at this `address`, such as localhost:8080")
 	priority := flags.Int("priority", 1, "priority of the jobs that follow")
 	within := flags.Duration("deadline", 0, "time allowed to the jobs that follow")
 	add := func(name, lines string) error {
@@ -107,6 +110,19 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (found bo
 
 	s := schedule.New(schedule.Options{})
 	defer s.Close(ctx)
+	if c.monitor != "" {
+		rt, err := hybrid.Open(hybrid.WithDevices("cpu"))
+		if err != nil {
+			return false, err
+		}
+		defer rt.Close()
+		s.ReportTo(rt)
+		url, err := monitor.Serve(ctx, rt, c.monitor)
+		if err != nil {
+			return false, err
+		}
+		fmt.Fprintln(stderr, "monitor", url)
+	}
 	for i := range c.workers {
 		if err := s.Add(&scanner{name: fmt.Sprint("search thread ", i), folder: folder, everyMatch: c.offsets}); err != nil {
 			return false, err
