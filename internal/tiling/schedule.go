@@ -11,6 +11,8 @@ const (
 	// maxLean is the most rows by which a tile of two or three axes may lean.
 	// Past it too little of a row fits in cache.
 	maxLean = 160
+	// maxScale is the most by which the spacings of a group's grids may differ.
+	maxScale = 2
 	// longRow is the most points in a row of a tile with three axes.
 	longRow = 1024
 )
@@ -84,8 +86,16 @@ func (s *Schedule) group(stages []Stage, shape Shape) {
 		across, lean = int(math.Ceil(math.Sqrt(float64(shape.Threads)))), maxLean
 	}
 	s.skewer.reset()
+	finest, coarsest := math.Inf(1), 0.0
 	for i := range stages {
 		stage, axes := &stages[i], s.axes
+		// A much coarser grid adds more lean than work, and its tiles would be tiny.
+		if x := &stage.Place.Axes[0]; x.Loop >= 0 && s.g.Rank > 1 && stage.Place.Axes[1].Loop >= 0 {
+			scale := float64(x.Num) / float64(x.Den)
+			if finest, coarsest = min(finest, scale), max(coarsest, scale); coarsest > maxScale*finest {
+				return
+			}
+		}
 		s.skewer.edges(s.g, stage)
 		for a := range s.g.Rank {
 			c := &axes[a]

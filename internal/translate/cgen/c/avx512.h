@@ -147,10 +147,8 @@
   TK_PERMUTE(T, __builtin_convertvector(TK_RAMP(u32, phase_, 1) / c, vb##T), \
              TK_LOAD(T, M, p + f_ / c * sizeof(tk_##M), window_)); })
 
-#define TK_GATHER(T, M, p, I, index, scale, m) ({ \
-  v##T r_ = {0}; vmask m_ = m; \
-  __asm__ volatile("vgather" TK_LETTER_##I TK_P_##T " (%2,%3," #scale "), %0%{%1%}" \
-                   : "+&v"(r_), "+Yk"(m_) : "r"((tk_i64)(p)), "v"(index) : "memory"); r_; })
+/* The gather instructions are slower than single loads on many CPUs that have them. */
+#define TK_GATHER TK_GATHER_LANES
 
 /* A table of a few registers is permuted, two registers at a time. */
 #define TK_LOOK_UP(T, p, len, index) ({ \
