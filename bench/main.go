@@ -16,11 +16,15 @@ import (
 
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/bench/suites/balance"
+	"github.com/troika/troika/bench/suites/ctools"
+	"github.com/troika/troika/bench/suites/cluster"
 	"github.com/troika/troika/bench/suites/devices"
+	"github.com/troika/troika/bench/suites/energy"
 	"github.com/troika/troika/bench/suites/overhead"
 	"github.com/troika/troika/bench/suites/programs"
 	"github.com/troika/troika/bench/suites/schedule"
 	"github.com/troika/troika/bench/suites/solvers"
+	"github.com/troika/troika/bench/suites/sorting"
 	"github.com/troika/troika/bench/suites/stencils"
 	"github.com/troika/troika/bench/suites/streams"
 	"github.com/troika/troika/bench/suites/tasks"
@@ -32,12 +36,16 @@ var suites = []harness.Suite{
 	stencils.Suite,
 	streams.Suite,
 	programs.Suite,
+	sorting.Suite,
 	overhead.Suite,
 	devices.Suite,
 	balance.Suite,
 	tasks.Suite,
 	schedule.Suite,
+	cluster.Suite,
 	tuning.Suite,
+	ctools.Suite,
+	energy.Suite,
 }
 
 func main() {

@@ -66,8 +66,9 @@ type ranks struct {
 
 // ClusterReport is the section "cluster" of a rank's [Report].
 type ClusterReport struct {
-	Rank   int       `json:"rank"`
-	Shares []float64 `json:"shares"` // of the rows, by rank
+	Rank    int       `json:"rank"`
+	Shares  []float64 `json:"shares"`  // of the rows, by rank
+	Largest float64   `json:"largest"` // share that this rank has had
 
 	// Exchanges counts the times that this rank received rows, and Overlapped
 	// those during which it worked on its interior.
@@ -88,7 +89,7 @@ func (c *ranks) note(change func(*ClusterReport)) {
 
 func (c *ranks) setShares(shares []float64) {
 	c.shares, c.epoch = shares, c.epoch+1
-	c.note(func(r *ClusterReport) { r.Shares = shares })
+	c.note(func(r *ClusterReport) { r.Shares, r.Largest = shares, max(r.Largest, shares[c.self]) })
 }
 
 // join takes the runtime's place on its network, if it has one. All ranks fail if

@@ -64,6 +64,7 @@ func TestErrorsOnOneRankLeaveAllInStep(t *testing.T) {
 		require.ErrorIs(t, loop.Run(t.Context(), k.BumpOver(hybrid.Range3(0, n+1, 0, 1, 0, 1), u)), hybrid.ErrRange)
 		same(t, slices.Repeat([]uint8{8}, n), read(t, u))
 
+		require.ErrorIs(t, hybrid.NewTask(rt, "task").Submit(t.Context(), bump), hybrid.ErrInvalid)
 		require.Equal(t, 2, failedRank(t, u.WriteOwned(func(int, []uint8) error { return own })))
 		require.ErrorIs(t, loop.Run(t.Context(), bump), hybrid.ErrPoisoned)
 		if rt.Rank() == 1 {

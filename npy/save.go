@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"reflect"
 
 	"github.com/troika/troika/hybrid"
 )
@@ -18,13 +17,8 @@ func Save[T Element](path string, a *hybrid.Array[T]) error {
 	if a == nil {
 		return fmt.Errorf("npy: saving %s: %w: the array is nil", path, hybrid.ErrInvalid)
 	}
-	elem, order := reflect.TypeFor[T](), "<"
-	if elem.Size() == 1 {
-		order = "|"
-	}
-	h := header{descr: "'" + order + codes[elem.Kind()] + "'", shape: a.Shape()}
 	err := replace(path, func(w io.Writer) error {
-		if _, err := w.Write(h.encode()); err != nil {
+		if _, err := w.Write(Header[T](a.Shape()...)); err != nil {
 			return err
 		}
 		return a.Encode(w)

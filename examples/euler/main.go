@@ -12,13 +12,14 @@ import (
 	"math"
 	"os"
 
+	"github.com/troika/troika/cluster"
 	"github.com/troika/troika/examples/euler/gas"
 	"github.com/troika/troika/examples/internal/demo"
 )
 
 func main() {
 	opt := newOptions(flag.CommandLine)
-	demo.Main(demo.Defaults{Steps: demo.UntilDone}, func(ctx context.Context, run *demo.Run) error {
+	demo.Main(demo.Defaults{Steps: demo.UntilDone, Resumes: true}, func(ctx context.Context, run *demo.Run) error {
 		problem, err := opt.problem(run.N)
 		if err != nil {
 			return err
@@ -30,6 +31,9 @@ func main() {
 		if err != nil {
 			return err
 		}
+		if err := run.Keep(fmt.Sprint(problem), flow.Clock(), cluster.Array("q", flow.Q)); err != nil {
+			return err
+		}
 		if run.Steps == demo.UntilDone {
 			err = toEnd(ctx, run, flow)
 		} else {
@@ -39,16 +43,16 @@ func main() {
 			return err
 		}
 		fmt.Printf("time %.6g\n", flow.Time)
-		field, err := flow.Finish()
-		if err != nil {
-			return err
-		}
+		q := run.Elements(flow.Q)
 		if *opt.csv != "" {
-			if err := os.WriteFile(*opt.csv, profile(field), 0o644); err != nil {
+			if text := profile(problem, q); run.Runtime.Rank() == 0 {
+				err = os.WriteFile(*opt.csv, text, 0o644)
+			}
+			if err := run.Runtime.Agree("the CSV file", err); err != nil {
 				return err
 			}
 		}
-		return run.Finish(field.Data, demo.Picture{Width: field.NX, Height: field.NY, At: func(y, x int) float64 { return field.At(y, x).Rho }})
+		return run.FinishArray(flow.Q, demo.Picture{Width: flow.NX, Height: flow.NY, At: func(y, x int) float64 { return flow.Cell(q, y, x).Rho }})
 	})
 }
 
@@ -63,10 +67,10 @@ func toEnd(ctx context.Context, run *demo.Run, flow *gas.Flow) error {
 }
 
 // profile returns a shock tube as CSV, with a row for the centre of each cell.
-func profile(tube gas.Field) []byte {
+func profile(tube gas.Problem, q func(int) float64) []byte {
 	text := []byte("x,rho,u,p\n")
 	for x := range tube.NX {
-		s := tube.At(0, x)
+		s := tube.Cell(q, 0, x)
 		text = fmt.Appendf(text, "%v,%v,%v,%v\n", (float64(x)+0.5)/float64(tube.NX), s.Rho, s.U, s.P)
 	}
 	return text

@@ -45,3 +45,14 @@ func TestBadFlags(t *testing.T) {
 	demotest.Refuses(t, "above 0", "-t", "-1")
 	demotest.Refuses(t, "less extreme", "-left", "1,1e200,1")
 }
+
+func TestCheckpointKeepsTheClock(t *testing.T) {
+	dir := t.TempDir()
+	whole := demotest.Run(t, "-case", "mach", "-n", "12", "-steps", "30")
+	demotest.Run(t, "-case", "mach", "-n", "12", "-steps", "9", "-checkpoint", dir)
+	resumed := demotest.Run(t, "-case", "mach", "-n", "12", "-steps", "30", "-checkpoint", dir)
+	for _, field := range []string{`time (\S+)`, `checksum (\w+)`} {
+		require.Equal(t, demotest.Field(t, whole, field), demotest.Field(t, resumed, field))
+	}
+	demotest.Refuses(t, "another problem", "-case", "mach", "-n", "12", "-t", "0.1", "-checkpoint", dir)
+}

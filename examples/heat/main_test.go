@@ -75,3 +75,13 @@ func TestBadFlags(t *testing.T) {
 	require.Error(t, err)
 	require.Contains(t, string(out), "abacus")
 }
+
+func TestCheckpoint(t *testing.T) {
+	dir := t.TempDir()
+	demotest.Run(t, "-n", "101", "-steps", "11", "-checkpoint", dir, "-every", "4")
+	out := demotest.Run(t, "-n", "101", "-steps", "25", "-checkpoint", dir)
+	require.Contains(t, out, "resumed after 11 steps")
+	require.Equal(t, "981354687fa4d02c", demotest.Field(t, out, checksum))
+	demotest.Refuses(t, "past -steps 3", "-n", "101", "-steps", "3", "-checkpoint", dir)
+	demotest.Refuses(t, "the sizes that it was saved with", "-n", "100", "-checkpoint", dir)
+}

@@ -30,3 +30,12 @@ func TestBadTolerance(t *testing.T) {
 	demotest.Refuses(t, "above 0", "-tol", "NaN")
 	demotest.Refuses(t, "choose a larger -tol", "-n", "12", "-tol", "1e-300")
 }
+
+func TestResumedRunStopsWhereAWholeOneDoes(t *testing.T) {
+	const checksum = `checksum (\w+)`
+	dir, want := t.TempDir(), demotest.Field(t, demotest.Run(t, "-n", "16"), checksum)
+	demotest.Run(t, "-n", "16", "-steps", "130", "-checkpoint", dir)
+	for range 2 { // the second time it has converged already
+		require.Equal(t, want, demotest.Field(t, demotest.Run(t, "-n", "16", "-checkpoint", dir), checksum))
+	}
+}

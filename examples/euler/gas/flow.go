@@ -137,6 +137,15 @@ func (f *Flow) Advance(ctx context.Context, steps int) error {
 	return f.loop.Repeat(ctx, steps, f.step...)
 }
 
+// Clock points to all that the flow carries from step to step besides Q.
+func (f *Flow) Clock() any {
+	return &struct {
+		Time   *float64
+		Steps  *int
+		Speeds []float64
+	}{&f.Time, &f.Steps, f.speeds}
+}
+
 // Field is a flow's state on the host.
 type Field struct {
 	Problem
@@ -152,11 +161,14 @@ func (f *Flow) Finish() (Field, error) {
 }
 
 // At returns the state of a cell. In a solid everything is NaN.
-func (f Field) At(y, x int) State {
-	if !slices.ContainsFunc(f.Fluid, func(r Rect) bool { return r.Y0 <= y && y < r.Y1 && r.X0 <= x && x < r.X1 }) {
+func (f Field) At(y, x int) State { return f.Cell(func(i int) float64 { return f.Data[i] }, y, x) }
+
+// Cell is [Field.At] for data that is read through a function.
+func (p *Problem) Cell(data func(i int) float64, y, x int) State {
+	if !slices.ContainsFunc(p.Fluid, func(r Rect) bool { return r.Y0 <= y && y < r.Y1 && r.X0 <= x && x < r.X1 }) {
 		return State{math.NaN(), math.NaN(), math.NaN(), math.NaN()}
 	}
-	at := func(plane int) float64 { return f.Data[(plane*(f.NY+2)+y+1)*(f.NX+2)+x+1] }
-	u, v, p, _ := cell{at(density), at(momentumX), at(momentumY), at(energy)}.primitive()
-	return State{at(density), u, v, p}
+	at := func(plane int) float64 { return data((plane*(p.NY+2)+y+1)*(p.NX+2) + x + 1) }
+	u, v, pressure, _ := cell{at(density), at(momentumX), at(momentumY), at(energy)}.primitive()
+	return State{at(density), u, v, pressure}
 }

@@ -24,8 +24,11 @@ const minBatch = 64
 // Step runs s for r.Steps steps, as Until does.
 func (r *Run) Step(ctx context.Context, s Solver) error {
 	batch := r.Steps
-	if onTerminal() {
+	if r.showsBar() {
 		batch = min(max(minBatch, r.Steps/50), 1000)
+	}
+	if r.save != nil {
+		batch = min(batch, r.every)
 	}
 	return r.Until(s.Cells(), func() (steps int, progress float64, err error) {
 		steps = min(batch, r.Steps-r.done)
@@ -45,7 +48,7 @@ func (r *Run) Until(cells int, batch func() (steps int, progress float64, err er
 	const ticks = 1000
 	bar := progressbar.NewOptions(ticks,
 		progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetVisibility(onTerminal()),
+		progressbar.OptionSetVisibility(r.showsBar()),
 		progressbar.OptionSetRenderBlankState(true),
 		progressbar.OptionThrottle(50*time.Millisecond),
 		progressbar.OptionClearOnFinish())
@@ -60,13 +63,20 @@ func (r *Run) Until(cells int, batch func() (steps int, progress float64, err er
 			r.done += stopped.Steps
 		}
 		if r.interrupted = errors.Is(err, context.Canceled); r.interrupted {
-			return nil
+			return r.saveAfter(1)
 		}
-		if err != nil || progress >= 1 {
+		if err == nil && progress >= 1 {
+			return r.saveAfter(1)
+		}
+		if err == nil {
+			err = r.saveAfter(r.every)
+		}
+		if err != nil {
 			return err
 		}
 		_ = bar.Set(int(progress * ticks))
 	}
 }
 
-func onTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
+// showsBar is false on a cluster, where only some ranks might have a terminal.
+func (r *Run) showsBar() bool { return r.Runtime.Ranks() == 1 && term.IsTerminal(int(os.Stderr.Fd())) }

@@ -21,9 +21,9 @@ type Picture struct {
 // minRows makes a field of one row visible.
 const minRows = 64
 
-func (p Picture) write(path string) error {
+func (p Picture) draw() image.Image {
 	if p.Image != nil {
-		return writePNG(path, p.Image)
+		return p.Image
 	}
 	lo, hi := math.Inf(1), math.Inf(-1)
 	for y := range p.Height {
@@ -53,7 +53,7 @@ func (p Picture) write(path string) error {
 			}
 		}
 	}
-	return writePNG(path, img)
+	return img
 }
 
 // Scatter returns a picture of where n points lie thickest, from -reach to reach on each axis.

@@ -1,0 +1,212 @@
+package cluster
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/troika/troika/hybrid"
+)
+
+const (
+	stateFile = "state.json"
+	// unfinished holds a checkpoint until it is whole, and discarded an old one while
+	// it is removed. Neither is ever resumed from.
+	unfinished = ".checkpoint-unfinished"
+	discarded  = ".checkpoint-discarded"
+)
+
+var (
+	checkpointName = regexp.MustCompile(`^checkpoint-(\d{6,18})$`)
+	arrayName      = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,59}$`)
+)
+
+// Save writes a checkpoint into dir, which it makes if need be and which all ranks
+// must see: a .npy file for each array, to which each rank writes its own rows,
+// and rank 0's state, as JSON. Every rank calls it.
+//
+// The files go in a new folder, checkpoint-NNNNNN, that gets its name only once it
+// is whole and on disk. Older ones are removed after that, so whenever the program
+// is killed, [Resume] finds the last one that was finished. One job at a time may
+// use dir.
+func Save(rt *hybrid.Runtime, dir string, state any, arrays ...Named) error {
+	if err := save(rt, dir, state, arrays); err != nil {
+		return fmt.Errorf("cluster: saving a checkpoint in %s: %w", dir, err)
+	}
+	return nil
+}
+
+func save(rt *hybrid.Runtime, dir string, state any, arrays []Named) error {
+	names, err := checkArguments(rt, dir, arrays)
+	if rt == nil {
+		return err
+	}
+	work := filepath.Join(dir, unfinished)
+	if err == nil && rt.Rank() == 0 {
+		err = begin(work, state, arrays)
+	}
+	if err := rt.Agree(fmt.Sprint("the start of a checkpoint of ", names), err); err != nil {
+		return err
+	}
+	for i := 0; i < len(arrays) && err == nil; i++ {
+		err = arrays[i].write(rt, arrays[i].path(work))
+	}
+	if rt.Rank() == 0 {
+		if err == nil {
+			err = publish(dir)
+		}
+		_ = os.RemoveAll(work) // what a failure has left; the next Save tries again
+	}
+	return rt.Agree("the end of a checkpoint", err)
+}
+
+func checkArguments(rt *hybrid.Runtime, dir string, arrays []Named) (names []string, err error) {
+	if rt == nil || dir == "" {
+		return nil, fmt.Errorf("%w: a checkpoint needs a runtime and a directory", hybrid.ErrInvalid)
+	}
+	for _, a := range arrays {
+		switch {
+		case a.write == nil:
+			err = fmt.Errorf("%w: array %q is nil", hybrid.ErrInvalid, a.name)
+		case !arrayName.MatchString(a.name):
+			err = fmt.Errorf("%w: array name %q: use up to 60 letters, digits, '_', '-' and '.'", hybrid.ErrInvalid, a.name)
+		case slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, a.name) }):
+			err = fmt.Errorf("%w: two arrays are named %q", hybrid.ErrInvalid, a.name)
+		}
+		names = append(names, a.name)
+	}
+	return names, err
+}
+
+// begin makes the folder of a new checkpoint, with its state and the arrays' headers.
+func begin(work string, state any, arrays []Named) error {
+	text, err := json.MarshalIndent(state, "", "\t")
+	if err == nil {
+		err = errors.Join(os.RemoveAll(work), os.MkdirAll(work, 0o777))
+	}
+	if err == nil {
+		err = create(filepath.Join(work, stateFile), append(text, '\n'))
+	}
+	for i := 0; i < len(arrays) && err == nil; i++ {
+		err = create(arrays[i].path(work), arrays[i].header)
+	}
+	return err
+}
+
+func create(path string, data []byte) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// publish names the finished checkpoint, and then removes the older ones.
+func publish(dir string) error {
+	older, last, err := checkpoints(dir)
+	if err != nil {
+		return err
+	}
+	work, bin := filepath.Join(dir, unfinished), filepath.Join(dir, discarded)
+	syncFolder(work)
+	if err := os.Rename(work, filepath.Join(dir, fmt.Sprintf("checkpoint-%06d", last+1))); err != nil {
+		return err
+	}
+	syncFolder(dir)
+	_ = os.RemoveAll(bin) // here and below, a failure costs only space
+	for _, name := range older {
+		_, _ = os.Rename(filepath.Join(dir, name), bin), os.RemoveAll(bin)
+	}
+	return nil
+}
+
+// syncFolder puts a folder's entries on disk, where the system has a way to.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_, _ = folder.Sync(), folder.Close()
+	}
+}
+
+// checkpoints lists the checkpoints in dir, the newest last, and gives its number.
+func checkpoints(dir string) (names []string, last int, err error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, nil
+	}
+	for _, e := range entries {
+		if match := checkpointName.FindStringSubmatch(e.Name()); match == nil {
+			continue
+		} else if n, _ := strconv.Atoi(match[1]); n >= last {
+			names, last = append(names, e.Name()), n
+		} else {
+			names = slices.Insert(names, 0, e.Name())
+		}
+	}
+	return names, last, err
+}
+
+// Resume loads the last checkpoint in dir into state, which is a pointer or nil, and
+// into the arrays, whatever number of ranks saved it. Each rank reads only its own
+// rows. It reports false, and changes nothing, if there is none. Every rank calls it.
+//
+// All files are checked first, so a checkpoint of other shapes or types leaves the
+// arrays as they were.
+func Resume(rt *hybrid.Runtime, dir string, state any, arrays ...Named) (found bool, err error) {
+	if found, err = resume(rt, dir, state, arrays); err != nil {
+		return false, fmt.Errorf("cluster: resuming from %s: %w", dir, err)
+	}
+	return found, nil
+}
+
+func resume(rt *hybrid.Runtime, dir string, state any, arrays []Named) (bool, error) {
+	names, err := checkArguments(rt, dir, arrays)
+	if rt == nil {
+		return false, err
+	}
+	var all []string
+	if err == nil {
+		all, _, err = checkpoints(dir)
+	}
+	if err := rt.Agree(fmt.Sprint("a search for a checkpoint of ", names), err); err != nil {
+		return false, err
+	}
+	if len(all) == 0 {
+		return false, rt.Agree("a directory with no checkpoint (all ranks must see the same one)", nil)
+	}
+	latest := filepath.Join(dir, all[len(all)-1])
+	readers := make([]func() error, len(arrays))
+	for i := 0; i < len(arrays) && err == nil; i++ {
+		var file *os.File
+		if file, err = os.Open(arrays[i].path(latest)); err == nil {
+			defer file.Close()
+			readers[i], err = arrays[i].reader(file)
+		}
+	}
+	if err == nil && state != nil {
+		err = readState(filepath.Join(latest, stateFile), state)
+	}
+	err = rt.Agree(all[len(all)-1], err)
+	for i := 0; i < len(readers) && err == nil; i++ {
+		err = readers[i]()
+	}
+	return true, err
+}
+
+func readState(path string, state any) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal([]byte(strings.TrimPrefix(string(text), "\ufeff")), state); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}

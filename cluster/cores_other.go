@@ -1,0 +1,5 @@
+//go:build !linux
+
+package cluster
+
+func allowedCores() []uint64 { return firstCores() }

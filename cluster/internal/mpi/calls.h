@@ -1,0 +1,78 @@
+/* The calls that Go makes. MPI's handles and constants are macros whose types
+ * differ between libraries, so they stay on this side. */
+#include <mpi.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+typedef struct {
+	MPI_Comm comm;
+	int rank, size;
+} tk_world;
+
+typedef struct {
+	MPI_Request handle;
+} tk_request;
+
+/* Whether the library that was loaded is of the family that mpi.h came from. */
+static int tk_library_fits(void) {
+	static char version[1 << 16]; /* the other family's limit may be larger */
+	int length;
+	MPI_Get_library_version(version, &length);
+	const int open_mpi = strstr(version, "Open MPI") != NULL, mpich = strstr(version, "MPICH") != NULL;
+#ifdef OPEN_MPI
+	return open_mpi || !mpich;
+#else
+	return mpich || !open_mpi;
+#endif
+}
+
+/* Starts MPI. It replaces handlers of signals that Go needs, to recover from a
+ * nil dereference for one, so they are put back. */
+static int tk_start(void) {
+	struct sigaction saved[32];
+	for (int s = 1; s < 32; s++)
+		sigaction(s, NULL, &saved[s]);
+	int granted, code = MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &granted);
+	for (int s = 1; s < 32; s++)
+		if (saved[s].sa_flags & SA_ONSTACK)
+			sigaction(s, &saved[s], NULL);
+	return code != MPI_SUCCESS ? code : MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+}
+
+/* A communicator of its own keeps each runtime's messages apart. */
+static int tk_join(tk_world *w) {
+	MPI_Comm_rank(MPI_COMM_WORLD, &w->rank);
+	MPI_Comm_size(MPI_COMM_WORLD, &w->size);
+	return MPI_Comm_dup(MPI_COMM_WORLD, &w->comm);
+}
+
+static int tk_leave(tk_world *w) { return MPI_Comm_free(&w->comm); }
+
+static int tk_post(tk_world *w, int send, void *data, int bytes, int peer, tk_request *r) {
+	if (send)
+		return MPI_Isend(data, bytes, MPI_BYTE, peer, 0, w->comm, &r->handle);
+	return MPI_Irecv(data, bytes, MPI_BYTE, peer, 0, w->comm, &r->handle);
+}
+
+/* Returns an error's code, or sets *done if all n requests have finished. */
+static int tk_test(tk_request *r, int n, int *done) {
+	*done = 1;
+	for (int i = 0; i < n; i++) {
+		int finished, code = MPI_Test(&r[i].handle, &finished, MPI_STATUS_IGNORE);
+		if (code != MPI_SUCCESS)
+			return code;
+		*done &= finished != 0;
+	}
+	return MPI_SUCCESS;
+}
+
+/* Lets others have the core, for at least some nanoseconds below a second. */
+static void tk_rest(long nanoseconds) {
+	if (nanoseconds == 0)
+		sched_yield();
+	else
+		nanosleep(&(struct timespec){0, nanoseconds}, NULL);
+}

@@ -1,0 +1,2 @@
+// Package mpi is a network on the system's MPI. It is empty without the tag mpi.
+package mpi

@@ -1,0 +1,240 @@
+//go:build mpi
+
+package mpi
+
+/*
+#cgo !openmpi,!mpich,!mpicc pkg-config: mpi-c
+#cgo openmpi pkg-config: ompi-c
+#cgo mpich pkg-config: mpich
+
+// The build cache does not see what pkg-config says, so these tell the builds apart.
+#cgo openmpi CFLAGS: -DTK_OPENMPI
+#cgo mpich CFLAGS: -DTK_MPICH
+#cgo mpicc CFLAGS: -DTK_MPICC
+#include "calls.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/troika/troika/internal/comm"
+)
+
+const (
+	// maxCount keeps a message's length within MPI's 32-bit counts.
+	maxCount = 1 << 30
+	// Exchanges of more than startAtOnce bytes are posted before Exchange returns.
+	// Smaller ones are not worth a switch of threads before the wait.
+	startAtOnce = 32 << 10
+
+	// A rank that waits yields its core for spin, and longer while much data may be
+	// moving. Then it takes ever longer naps, and from doze on, or if nothing is
+	// awaited yet, it looks once a tick.
+	spin = 300 * time.Microsecond
+	doze = 20 * time.Millisecond
+	tick = time.Millisecond
+)
+
+// engine makes every MPI call of the process, from one thread, since a library may
+// grant no more than that.
+type engine struct {
+	calls chan func()
+
+	// Only the engine's thread touches these.
+	worlds  int
+	stopped bool
+	flights []*flight
+	awaited time.Time // when the latest wait should have ended, were its peers ready
+}
+
+var theEngine = sync.OnceValue(func() *engine {
+	e := &engine{calls: make(chan func(), 64)}
+	go e.serve()
+	return e
+})
+
+func (e *engine) do(f func() error) error {
+	done := make(chan error, 1)
+	e.calls <- func() { done <- f() }
+	return <-done
+}
+
+func (e *engine) serve() {
+	runtime.LockOSThread()
+	timer := time.NewTimer(tick)
+	for {
+		if len(e.flights) == 0 || len(e.calls) > 0 {
+			(<-e.calls)()
+			continue
+		}
+		if e.flights = slices.DeleteFunc(e.flights, (*flight).landed); len(e.flights) == 0 {
+			continue
+		}
+		switch late := time.Since(e.awaited); {
+		case late > doze || !slices.ContainsFunc(e.flights, func(f *flight) bool { return f.awaited }):
+			timer.Reset(tick)
+			select {
+			case call := <-e.calls:
+				call()
+			case <-timer.C:
+			}
+		case late > 0:
+			runtime.Gosched()
+			C.tk_rest(C.long(1 + late/32))
+		default:
+			C.tk_rest(0)
+		}
+	}
+}
+
+func check(call string, code C.int) error {
+	if code == C.MPI_SUCCESS {
+		return nil
+	}
+	var text [C.MPI_MAX_ERROR_STRING]C.char
+	var length C.int
+	C.MPI_Error_string(code, &text[0], &length)
+	return fmt.Errorf("%s: %s", call, C.GoStringN(&text[0], length))
+}
+
+// world is a network of all the job's ranks.
+type world struct {
+	*engine
+	c      C.tk_world
+	closed bool // the engine's thread's
+}
+
+// Connect starts MPI if need be, and returns a new network of all ranks.
+func Connect() (comm.Network, error) {
+	w := &world{engine: theEngine()}
+	if err := w.do(w.join); err != nil {
+		return nil, err
+	}
+	for _, name := range []string{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"} {
+		if launched, _ := strconv.Atoi(os.Getenv(name)); launched > 1 && w.Size() == 1 {
+			return nil, errors.Join(fmt.Errorf("%d ranks were launched, but MPI finds this one alone; "+
+				"use the mpirun of the MPI that the program was built with", launched), w.Close())
+		}
+	}
+	return w, nil
+}
+
+func (w *world) join() error {
+	if w.stopped {
+		return errors.New("MPI ended when the last runtime was closed, and cannot start again; keep one open")
+	}
+	if w.worlds == 0 {
+		if C.tk_library_fits() == 0 {
+			return errors.New("mpi.h and the MPI library come from different MPIs; build with one of the tags openmpi, mpich and mpicc beside mpi")
+		}
+		if err := check("MPI_Init_thread", C.tk_start()); err != nil {
+			return err
+		}
+	}
+	w.worlds++
+	var c C.tk_world // C may not be shown memory that holds Go's pointers
+	err := check("MPI_Comm_dup", C.tk_join(&c))
+	w.c = c
+	return err
+}
+
+func (w *world) Rank() int { return int(w.c.rank) }
+func (w *world) Size() int { return int(w.c.size) }
+
+// Close ends MPI if no other network is open.
+func (w *world) Close() error {
+	return w.do(func() error {
+		if w.closed {
+			return nil
+		}
+		c := w.c
+		err := check("MPI_Comm_free", C.tk_leave(&c))
+		if w.closed, w.worlds = true, w.worlds-1; w.worlds == 0 {
+			w.stopped, err = true, errors.Join(err, check("MPI_Finalize", C.MPI_Finalize()))
+		}
+		return err
+	})
+}
+
+// flight is one exchange. Its data is staged in memory from malloc: libraries keep
+// a buffer registered with the network card until they see it freed, and they
+// cannot see what Go's collector does.
+type flight struct {
+	staged   []byte
+	requests []C.tk_request
+	awaited  bool
+	done     chan error
+}
+
+func (w *world) Exchange(out, in []comm.Message) func() error {
+	bytes := 0
+	for _, m := range slices.Concat(out, in) {
+		bytes += len(m.Data)
+	}
+	memory := C.malloc(C.size_t(bytes))
+	f := &flight{staged: unsafe.Slice((*byte)(memory), bytes), done: make(chan error, 1)}
+	incoming := f.staged
+	for _, m := range out {
+		incoming = incoming[copy(incoming, m.Data):]
+	}
+	if post := func() error { w.post(f, out, in); return nil }; bytes > startAtOnce {
+		_ = w.do(post)
+	} else {
+		w.calls <- func() { _ = post() }
+	}
+	return func() error {
+		w.calls <- func() { f.awaited, w.awaited = true, time.Now().Add(spin+time.Duration(bytes)) }
+		if err := <-f.done; err != nil {
+			return err // MPI may yet write to the memory, so it is not freed
+		}
+		for _, m := range in {
+			incoming = incoming[copy(m.Data, incoming):]
+		}
+		C.free(memory)
+		return nil
+	}
+}
+
+func (w *world) post(f *flight, out, in []comm.Message) {
+	if w.closed {
+		f.done <- errors.New("the network is closed")
+		return
+	}
+	c, rest := w.c, f.staged
+	for i, m := range slices.Concat(out, in) {
+		send := C.int(0)
+		if i < len(out) {
+			send = 1
+		}
+		for part := range slices.Chunk(rest[:len(m.Data)], maxCount) {
+			var r C.tk_request
+			if err := check("posting a message", C.tk_post(&c, send, unsafe.Pointer(&part[0]), C.int(len(part)), C.int(m.Peer), &r)); err != nil {
+				f.done <- err
+				return
+			}
+			f.requests = append(f.requests, r)
+		}
+		rest = rest[len(m.Data):]
+	}
+	w.flights = append(w.flights, f)
+}
+
+// landed reports whether the exchange has ended, and if so tells its owner.
+func (f *flight) landed() bool {
+	var done C.int
+	err := check("MPI_Test", C.tk_test(unsafe.SliceData(f.requests), C.int(len(f.requests)), &done))
+	if err == nil && done == 0 {
+		return false
+	}
+	f.done <- err
+	return true
+}

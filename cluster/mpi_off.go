@@ -1,0 +1,8 @@
+//go:build !mpi
+
+package cluster
+
+import "github.com/troika/troika/internal/comm"
+
+// connect finds no network in a build without MPI.
+func connect() (comm.Network, error) { return nil, nil }

@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/comm"
+)
+
+// Open is [hybrid.Open] for one rank of an MPI job. Every rank must call it, and
+// must close the runtime before it exits. MPI cannot start twice in a process, so
+// once all of its runtimes are closed, no more can be opened.
+//
+// Ranks on one host share out its GPUs, and its cores too unless GOMAXPROCS is set.
+func Open(opts ...hybrid.Option) (*hybrid.Runtime, error) {
+	n, err := connect()
+	if err != nil {
+		return nil, fmt.Errorf("cluster: %w", err)
+	}
+	if n == nil {
+		return hybrid.Open(opts...)
+	}
+	host, _ := os.Hostname() // ranks with no name are taken to share a host
+	seats, err := gatherSeats(n, seat{host, os.Getenv("CUDA_VISIBLE_DEVICES"), allowedCores()})
+	if err != nil {
+		return nil, fmt.Errorf("cluster: %w", errors.Join(err, n.Close()))
+	}
+	share := shareHost(seats, n.Rank())
+	if limit := runtime.GOMAXPROCS(0); os.Getenv("GOMAXPROCS") == "" && share.neighbours > 1 {
+		if limit < runtime.NumCPU() { // a container's quota, which its ranks share
+			limit = max(limit/share.neighbours, 1)
+		}
+		runtime.GOMAXPROCS(min(share.cores, limit))
+	}
+	return hybrid.Open(append([]hybrid.Option{hybrid.WithNetwork(n), hybrid.WithHostShare(share.index, share.count)}, opts...)...)
+}
+
+// seat is what the launcher has given a rank.
+type seat struct {
+	host, gpus string
+	cores      []uint64
+}
+
+func gatherSeats(n comm.Network, mine seat) ([]seat, error) {
+	all, err := comm.Gather(n, append(comm.AppendText(comm.AppendText(nil, mine.host), mine.gpus), mine.cores...))
+	seats := make([]seat, len(all))
+	for rank, words := range all {
+		s := &seats[rank]
+		s.host, words = comm.Text(words)
+		s.gpus, s.cores = comm.Text(words)
+	}
+	return seats, err
+}
+
+// hostShare is a rank's part of its host.
+type hostShare struct {
+	neighbours   int // ranks on the host, itself included
+	cores        int
+	index, count int // among the ranks that see the same GPUs
+}
+
+// shareHost divides each core among the ranks that may run on it.
+func shareHost(seats []seat, rank int) (share hostShare) {
+	mine := seats[rank]
+	users := make([]int, len(mine.cores))
+	for other, s := range seats {
+		if s.host != mine.host {
+			continue
+		}
+		if share.neighbours++; s.gpus == mine.gpus {
+			if share.count++; other < rank {
+				share.index++
+			}
+		}
+		for i, core := range mine.cores {
+			if slices.Contains(s.cores, core) {
+				users[i]++
+			}
+		}
+	}
+	cores := 1e-9 // three thirds are one
+	for _, n := range users {
+		cores += 1 / float64(n)
+	}
+	share.cores = max(int(math.Floor(cores)), 1)
+	return share
+}
+
+// firstCores stands in for a list of processors that the system does not give.
+func firstCores() []uint64 {
+	cores := make([]uint64, runtime.NumCPU())
+	for i := range cores {
+		cores[i] = uint64(i)
+	}
+	return cores
+}

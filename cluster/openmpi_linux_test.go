@@ -1,0 +1,7 @@
+//go:build mpi && !mpich
+
+package cluster
+
+import "github.com/troika/troika/internal/mpirun"
+
+var launcher = mpirun.OpenMPI
