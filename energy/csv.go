@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/troika/troika/internal/csvfile"
@@ -70,7 +71,7 @@ func readRows(rows *csvfile.Reader) (Profile, error) {
 		return nil, fmt.Errorf("the column %s is missing: want %s", columns[c], strings.Join(columns[:required], ","))
 	}
 	var p Profile
-	lines := map[Row]int{} // by region and frequency
+	seen := history{lines: map[Row]int{}, names: map[string]string{}}
 	for {
 		fields, err := rows.Read()
 		switch {
@@ -94,15 +95,37 @@ func readRows(rows *csvfile.Reader) (Profile, error) {
 			}
 		}
 		row, err := parseRow(cells, rows.Comma)
+		if err == nil {
+			err = seen.add(row, rows.Line)
+		}
 		if err != nil {
 			return nil, err
 		}
-		key := Row{Region: row.Region, MHz: row.MHz}
-		if line := lines[key]; line > 0 {
-			return nil, fmt.Errorf("duplicate row: region %q at %d MHz is also on line %d", row.Region, row.MHz, line)
-		}
-		p, lines[key] = append(p, row), rows.Line
+		p = append(p, row)
 	}
+}
+
+// history is the rows so far, by which a new one may prove to be a mistake.
+type history struct {
+	lines map[Row]int       // by region and frequency
+	names map[string]string // by how they look
+	sum   Total
+}
+
+func (h *history) add(row Row, line int) error {
+	key := Row{Region: row.Region, MHz: row.MHz}
+	looks := strings.Join(strings.FieldsFunc(row.Region, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	near := func(a, b float64) bool { return math.Abs(a-b) <= 1e-3*b }
+	switch name, known := h.names[looks]; {
+	case h.lines[key] > 0:
+		return fmt.Errorf("duplicate row: region %q at %d MHz is also on line %d", row.Region, row.MHz, h.lines[key])
+	case known && name != row.Region:
+		return fmt.Errorf("the region %q looks like %q but differs in spaces or unseen characters: spell them alike", row.Region, name)
+	case !known && len(h.lines) > 1 && strings.Contains(strings.ToLower(looks), "total") && near(row.Seconds, h.sum.Seconds) && near(row.Joules, h.sum.Joules):
+		return fmt.Errorf("%q is the sum of the rows above, not a region: remove the row", row.Region)
+	}
+	h.lines[key], h.names[looks], h.sum = line, row.Region, Total{h.sum.Seconds + row.Seconds, h.sum.Joules + row.Joules}
+	return nil
 }
 
 // grouped matches a whole number that may have a thousands separator.

@@ -122,7 +122,7 @@ func TestLoopsTradeSplitAndDevices(t *testing.T) {
 			each(t, s, 50, step)
 			fastest := each(t, s, 100, step)
 			require.NoError(t, m.Minimize(c.slowdown))
-			whole := each(t, s, 600*scale, step)
+			whole := each(t, s, 1500*scale, step)
 			var shares []float64
 			now := each(t, s, 200*scale, func() error {
 				shares = append(shares, rt.Report().Loop("shift").Devices[1].Share)
@@ -132,7 +132,8 @@ func TestLoopsTradeSplitAndDevices(t *testing.T) {
 			share, outcome := shares[len(shares)/2], rt.Report().Loop("shift").Outcome
 			t.Logf("%s: share %.3f, fastest %v, searching %v, then %v, %+v", c.name, share, fastest, whole, now, outcome)
 			assert.True(t, c.leastShare <= share && share <= c.mostShare, c.name)
-			assert.LessOrEqual(t, now.Seconds, fastest.Seconds*(1.005+c.slowdown/100), c.name)
+			assert.LessOrEqual(t, max(whole.Seconds, now.Seconds), fastest.Seconds*(1.011+c.slowdown/100), c.name)
+			assert.LessOrEqual(t, outcome.Slowdown, c.slowdown, c.name)
 			assert.InDelta(t, 100*(1-now.Joules/fastest.Joules), outcome.Saving, 1+outcome.Saving/5, c.name)
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,13 +38,14 @@ func TestPlansAreOptimal(t *testing.T) {
 			regions, levels = 40, 12
 		}
 		profile := sim.Rough(rng, regions, levels)
-		best, limit := sim.Exact(profile, slowdown)
+		shuffled := slices.Clone(profile)
+		rng.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+		p, err := energy.NewPlan(shuffled, energy.PlanOptions{Slowdown: slowdown})
+		require.NoError(t, err)
+		best, limit := sim.Exact(profile, slowdown, p.Joules*1.00001)
 		if regions < 10 {
 			require.InEpsilon(t, everyPlan(profile, levels, limit), best, 1e-9)
 		}
-		rng.Shuffle(len(profile), func(i, j int) { profile[i], profile[j] = profile[j], profile[i] })
-		p, err := energy.NewPlan(profile, energy.PlanOptions{Slowdown: slowdown})
-		require.NoError(t, err)
 		assert.LessOrEqual(t, p.Seconds, limit)
 		assert.InEpsilon(t, best, p.Joules, 1e-6)
 		assert.Len(t, p.MHz, regions)
@@ -117,23 +119,25 @@ func TestReadProfile(t *testing.T) {
 
 	const head = "region,mhz,seconds,joules,calls,predicted\na,3000,1,1\n"
 	for text, message := range map[string]string{
-		"":                                `p.csv:1: .*no header`,
-		"title\nregion,mhz,seconds\n":     `p.csv:2: .*column joules is missing`,
-		"region,mhz,seconds,joules,MHz\n": `p.csv:1: .*mhz appears twice`,
-		"region,mhz,seconds,joules\n":     `p.csv:1: .*no rows`,
-		head + "\na,3000.0,2,2\n":         `p.csv:4: .*duplicate.*line 2`,
-		head + "b,3000,1,\n":              `p.csv:3: .*joules is missing`,
-		head + "b,3000\n":                 `p.csv:3: .*seconds is missing`,
-		head + "b,3000,-1,1\n":            `p.csv:3: .*negative`,
-		head + "b,3000,1,NaN\n":           `p.csv:3: .*joules is "NaN"`,
-		head + "b,3000,1e300,1\n":         `p.csv:3: .*seconds is 1e\+300`,
-		head + "b,fast,1,1\n":             `p.csv:3: .*mhz is "fast"`,
-		head + "b,3.000,1,1\n":            `p.csv:3: .*no separator`,
-		head + "b,3000,1,1,0\n":           `p.csv:3: .*calls is 0`,
-		head + "b,3000,1,1,1,maybe\n":     `p.csv:3: .*true or false`,
-		head + ",3000,1,1\n":              `p.csv:3: .*no name`,
-		head + "b,c,3000,1,1,1,no\n":      `p.csv:3: .*put quotes`,
-		head + "\"b,3000,1,1\n":           `p.csv:3: .*quote`,
+		"":                                    `p.csv:1: .*no header`,
+		"title\nregion,mhz,seconds\n":         `p.csv:2: .*column joules is missing`,
+		"region,mhz,seconds,joules,MHz\n":     `p.csv:1: .*mhz appears twice`,
+		"region,mhz,seconds,joules\n":         `p.csv:1: .*no rows`,
+		head + "\na,3000.0,2,2\n":             `p.csv:4: .*duplicate.*line 2`,
+		head + "b,3000,1,\n":                  `p.csv:3: .*joules is missing`,
+		head + "b,3000\n":                     `p.csv:3: .*seconds is missing`,
+		head + "b,3000,-1,1\n":                `p.csv:3: .*negative`,
+		head + "b,3000,1,NaN\n":               `p.csv:3: .*joules is "NaN"`,
+		head + "b,3000,1e300,1\n":             `p.csv:3: .*seconds is 1e\+300`,
+		head + "b,fast,1,1\n":                 `p.csv:3: .*mhz is "fast"`,
+		head + "b,3.000,1,1\n":                `p.csv:3: .*no separator`,
+		head + "b,3000,1,1,0\n":               `p.csv:3: .*calls is 0`,
+		head + "b,3000,1,1,1,maybe\n":         `p.csv:3: .*true or false`,
+		head + "a\x00,2000,1,1\n":             `p.csv:3: .*looks like "a"`,
+		head + "b,2000,2,3\nTotal,5000,3,4\n": `p.csv:4: .*sum of the rows above`,
+		head + ",3000,1,1\n":                  `p.csv:3: .*no name`,
+		head + "b,c,3000,1,1,1,no\n":          `p.csv:3: .*put quotes`,
+		head + "\"b,3000,1,1\n":               `p.csv:3: .*quote`,
 	} {
 		_, err := energy.ReadProfile(strings.NewReader(text), "p.csv")
 		require.ErrorIs(t, err, energy.ErrInvalid, text)

@@ -169,8 +169,9 @@ func (r *runner) learnThrifty(steps int) bool {
 	p, s, learner := r.plan, &r.sample, r.plan.learner
 	t := &learner.thrift
 	if t.economy == nil {
-		// Shorter rounds are timed too seldom to follow a counter, and tasks share one.
-		if o := r.rt.objective.Load(); o != nil && s.wall > brief && !r.rt.untuned && r.post == nil {
+		// Shorter rounds are timed too seldom to follow a counter, tasks share
+		// one, and one rank that slowed down would hold up all the others.
+		if o := r.rt.objective.Load(); o != nil && s.wall > brief && !r.rt.untuned && r.post == nil && r.rt.ranks == nil {
 			if t.age += s.wall; o.Due(t.age, p.choice.settled && !s.tuning) {
 				r.startEconomy(o)
 			}

@@ -19,7 +19,7 @@ func drawFront(plan *energy.Plan, path string) error {
 	p := plot.New()
 	p.Title.Text = fmt.Sprintf("Time against energy: the plan takes %.4g s and %.4g J", plan.Seconds, plan.Joules)
 	p.X.Label.Text, p.Y.Label.Text = "seconds", "joules"
-	p.Legend.Top, p.Legend.XOffs = true, -vg.Points(8)
+	p.Title.Padding, p.Legend.Top, p.Legend.XOffs, p.Legend.Padding = 10, true, -8, 3
 	p.Add(plotter.NewGrid())
 	for _, series := range []struct {
 		name   string

@@ -8,55 +8,75 @@ import (
 	"github.com/troika/troika/energy"
 )
 
-// Exact returns the fewest joules of any plan, and the most seconds that a plan
-// may take. It shares no code with the planner.
+// Exact returns the fewest joules of any plan within a slowdown, and the most
+// seconds that such a plan may take. It shares no code with the planner.
 //
-// With a price on time, each row has a regret: its cost over its region's
-// cheapest. A plan within the limit uses at least floor + its regrets. So once
-// every plan of regret up to g has been listed, one that uses no more than
-// floor + g is the best there is.
-func Exact(profile energy.Profile, slowdown float64) (joules, limit float64) {
+// It lists every unbeaten plan that uses at most ceiling, and returns infinity
+// if there is none. A partial plan is dropped only on proof: at any price on
+// time, the rest must cost at least the sum of each region's cheapest row.
+func Exact(profile energy.Profile, slowdown, ceiling float64) (joules, limit float64) {
 	regions := withSwitches(profile)
-	baseline := 0.0
+	slices.SortFunc(regions, func(a, b []energy.Total) int { return cmp.Compare(b[0].Joules, a[0].Joules) })
 	for _, rows := range regions {
-		limit, baseline = limit+rows[0].Seconds, baseline+rows[0].Joules
+		limit += rows[0].Seconds
 	}
 	limit *= 1 + slowdown/100 + 1e-13
 
-	price, lo := 1e9, 0.0
-	cost := func(t energy.Total, price float64) float64 { return t.Joules + price*t.Seconds }
-	cheapest := func(rows []energy.Total, price float64) energy.Total {
-		return slices.MinFunc(rows, func(a, b energy.Total) int { return cmp.Compare(cost(a, price), cost(b, price)) })
+	fair := fairPrice(regions, limit)
+	prices := []float64{fair, 0}
+	for step := 0.005; step < 20; step *= 1.5 {
+		prices = append(prices, fair*math.Exp(step), fair*math.Exp(-step))
 	}
-	for range 80 {
-		mid, seconds := (lo+price)/2, 0.0
-		for _, rows := range regions {
-			seconds += cheapest(rows, mid).Seconds
+	plans := []energy.Total{{}}
+	for i, rows := range regions {
+		floors := make([]float64, len(prices)) // of the regions after this one
+		for k, price := range prices {
+			for _, later := range regions[i+1:] {
+				floors[k] += cost(cheapest(later, price), price)
+			}
 		}
-		if seconds > limit {
-			lo = mid
-		} else {
-			price = mid
-		}
-	}
-	for regret := 1e-9 * baseline; ; regret = 2*regret + 1e-300 {
-		plans, floor := []energy.Total{{}}, 0.0
-		for _, rows := range regions {
-			floor += cost(cheapest(rows, price), price)
-			var longer []energy.Total
-			for _, plan := range plans {
-				for _, row := range rows {
-					if t := (energy.Total{Seconds: plan.Seconds + row.Seconds, Joules: plan.Joules + row.Joules}); t.Seconds <= limit && cost(t, price) <= floor+regret {
-						longer = append(longer, t)
+		var longer []energy.Total
+		for _, plan := range plans {
+		next:
+			for _, row := range rows {
+				t := energy.Total{Seconds: plan.Seconds + row.Seconds, Joules: plan.Joules + row.Joules}
+				for k, price := range prices {
+					if cost(t, price)+floors[k] > (ceiling+price*limit)*(1+1e-12) || t.Seconds > limit {
+						continue next
 					}
 				}
+				longer = append(longer, t)
 			}
-			plans = front(longer)
 		}
-		if n := len(plans); n > 0 && plans[n-1].Joules <= floor-price*limit+regret {
-			return plans[n-1].Joules, limit
+		plans = front(longer)
+	}
+	if plans == nil {
+		return math.Inf(1), limit
+	}
+	return plans[len(plans)-1].Joules, limit
+}
+
+func cost(t energy.Total, price float64) float64 { return t.Joules + price*t.Seconds }
+
+func cheapest(rows []energy.Total, price float64) energy.Total {
+	return slices.MinFunc(rows, func(a, b energy.Total) int { return cmp.Compare(cost(a, price), cost(b, price)) })
+}
+
+// fairPrice is the lowest price on time at which the cheapest rows meet the limit.
+func fairPrice(regions [][]energy.Total, limit float64) float64 {
+	lo, hi := 0.0, 1e9
+	for range 80 {
+		price, seconds := (lo+hi)/2, 0.0
+		for _, rows := range regions {
+			seconds += cheapest(rows, price).Seconds
+		}
+		if seconds > limit {
+			lo = price
+		} else {
+			hi = price
 		}
 	}
+	return hi
 }
 
 // front keeps the plans that use less than every faster one.

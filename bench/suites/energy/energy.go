@@ -23,7 +23,7 @@ var Suite = harness.Suite{Name: "energy", Cases: []harness.Case{
 }}
 
 func planner(b *harness.B) error {
-	var excess, seconds, exact []float64
+	var excess, seconds []float64
 	over := 0.0
 	for seed := range harness.Pick(b, 20, 5) {
 		rng := rand.New(rand.NewPCG(uint64(seed), 8))
@@ -36,10 +36,9 @@ func planner(b *harness.B) error {
 		if err != nil {
 			return err
 		}
-		planned := time.Now()
-		best, limit := sim.Exact(profile, slowdown)
-		seconds, exact = append(seconds, planned.Sub(began).Seconds()), append(exact, time.Since(planned).Seconds())
-		if excess = append(excess, max(100*(plan.Joules/best-1), 0)); plan.Seconds > limit {
+		seconds = append(seconds, time.Since(began).Seconds())
+		best, limit := sim.Exact(profile, slowdown, plan.Joules)
+		if excess = append(excess, max(100*(plan.Joules/best-1), 0)); plan.Seconds > limit || best > plan.Joules*(1+1e-9) {
 			over++
 		}
 	}
@@ -48,7 +47,7 @@ func planner(b *harness.B) error {
 	b.Figure(harness.Figure{Name: "over-the-bound", Value: over, Unit: "plans", Target: harness.AtMost(0)})
 	b.Figure(harness.Figure{
 		Name: "time", Value: slices.Max(seconds), Unit: "s", Target: harness.AtMost(1),
-		Note: fmt.Sprintf("the worst, with the whole front; the exact solver's worst is %.2g s", slices.Max(exact)),
+		Note: "the worst, with the whole front",
 	})
 	return b.Context().Err()
 }
