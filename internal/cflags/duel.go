@@ -8,6 +8,7 @@ import (
 // An estimate is the ratio of two programs' times, from runs taken side by side.
 type estimate struct {
 	log, spread float64 // the logarithm of the ratio, and its standard error
+	least       float64 // the lowest ratio of any pair
 }
 
 func median(xs []float64) float64 {
@@ -31,13 +32,13 @@ func compare(a, b []float64) estimate {
 		mean += x / float64(len(kept))
 	}
 	if len(kept) < 2 {
-		return estimate{mean, math.Inf(1)}
+		return estimate{mean, math.Inf(1), math.Exp(logs[0])}
 	}
 	for _, x := range logs {
 		x = min(max(x, kept[0]), kept[len(kept)-1]) - mean
 		squares += x * x
 	}
-	return estimate{mean, math.Sqrt(squares / float64(len(kept)*(len(kept)-1)))}
+	return estimate{mean, math.Sqrt(squares / float64(len(kept)*(len(kept)-1))), math.Exp(logs[0])}
 }
 
 func (e estimate) ratio() float64 { return math.Exp(e.log) }
@@ -61,14 +62,17 @@ type rule func(e estimate, pairs int) bool
 const minPairs, maxPairs = 7, 25
 
 // challenge spends few runs on a loser, and enough on a possible winner to be sure.
+// An early loser must have lost every pair, so that one disturbed run cannot sink a good build.
 func challenge(e estimate, pairs int) bool {
 	switch {
 	case pairs < 2:
-		return e.ratio() > 1.5
+		return e.least > 1.5
 	case pairs < 4:
-		return e.ratio() > 1.08
+		return e.least > 1.05
+	case pairs < minPairs:
+		return e.least > improvement
 	}
-	return e.ratio() > improvement || pairs >= minPairs && e.below(improvement) || pairs >= maxPairs
+	return e.ratio() > improvement || e.below(improvement) || pairs >= maxPairs
 }
 
 // rematch runs until it is clear whether a challenger that has won once is better.

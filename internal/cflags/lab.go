@@ -118,12 +118,20 @@ func (l *lab) duel(ctx context.Context, c, champion config, over rule) (estimate
 			_ = os.Remove(b.path) // only to save space
 		}
 	}
-	return duel(
+	e, pairs, err := duel(
 		func() (float64, error) { return l.runner.time(ctx, challenger) },
 		func() (float64, error) {
 			t, err := l.runner.timeTrusted(ctx, holder)
 			return t, championError(ctx, champion, err)
 		}, over)
+	var rejected *failure
+	if errors.As(err, &rejected) && rejected.fault == Differed {
+		// Output that follows the clock may have held still for the first few runs.
+		if _, err := l.runner.timeTrusted(ctx, l.baseline); err != nil {
+			return e, pairs, championError(ctx, config{}, err)
+		}
+	}
+	return e, pairs, err
 }
 
 // championError keeps the failure of a build that has passed before from being blamed on its challenger.

@@ -1,71 +1,10 @@
 package unity
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
 )
-
-// A unit is one preprocessed source file.
-type unit struct {
-	Source
-	tokens   []token
-	decls    []*decl
-	entities []*entity // in order of first mention
-	byName   map[name]*entity
-
-	// unbound are names that must not come to mean another unit's private entity.
-	unbound []name
-	// separate is why the unit is not merged.
-	separate string
-}
-
-// A name is an identifier in one of the two name spaces that exist at file scope.
-type name struct {
-	text string
-	tag  bool
-}
-
-type entityKind uint8
-
-const (
-	external entityKind = iota // or undeclared, such as a keyword or builtin
-	internal                   // a static function or variable
-	typeLike                   // a tag, typedef or enumerator
-)
-
-// An entity is what a name means at file scope in one unit.
-type entity struct {
-	name
-	unit       *unit
-	kind       entityKind
-	keyword    string  // struct, union or enum, for a tag
-	decls      []*decl // those to keep if it is used
-	definition *decl
-	sites      []int // tokens that declare it
-
-	function, weak bool
-	tentative      bool   // a variable defined with no initialiser
-	inlineOnly     bool   // its body does not define the symbol
-	label          string // its name in assembler, if that is given
-	pinned         string // the place that spells its name in text that cannot be edited
-	live           bool
-
-	aliased bool    // an external under a private name, because other units declare it differently
-	parent  *entity // towards the entity that stands for all that are the same type
-	final   string  // its name in the merged text
-}
-
-// A decl is a declaration, function definition or pragma at file scope.
-type decl struct {
-	first, last int // tokens
-	body        int // the token that opens a function's body, or 0
-	function    *entity
-	packing     string // the #pragma pack in force, if it mentions a struct or union
-	root, live  bool
-	digest      [sha256.Size]byte
-}
 
 // A resolver sweeps a unit's tokens once, keeping the scopes that are open.
 type resolver struct {
@@ -216,16 +155,23 @@ func (r *resolver) tagAt(i int) {
 	}
 	e := r.entity(n)
 	t.entity, e.kind = e, typeLike
-	for j := i - 1; e.keyword == "" && j > 0; j-- {
-		if text := r.u.tokens[j].text; text == "struct" || text == "union" || text == "enum" {
-			e.keyword = text
-		}
+	first := i - 1
+	for first > 0 && !slices.Contains([]string{"struct", "union", "enum"}, r.u.tokens[first].text) {
+		first--
 	}
+	e.keyword = r.u.tokens[first].text
 	if !known || t.role == tagDefinition {
 		e.decls, e.sites = append(e.decls, r.decl), append(e.sites, i)
 	}
 	if t.role == tagDefinition && r.u.tokens[i+1].text != ";" {
 		e.definition = r.decl
+	}
+	if last := int(r.u.tokens[i+1].match); t.role == tagDefinition && last > 0 && e.keyword != "enum" {
+		for isAttribute(r.u.tokens[last+1].text) && r.u.tokens[last+2].match > 0 {
+			last = int(r.u.tokens[last+2].match)
+		}
+		e.specifier = &decl{first: first, last: last, packing: r.pack.current}
+		e.specifier.digest = r.u.fingerprint(e.specifier)
 	}
 }
 
@@ -314,79 +260,4 @@ func (r *resolver) inlineOnly(e *entity) bool {
 		}
 	}
 	return true
-}
-
-// declaratorEnd returns the token after the declarator whose name is at i.
-func (u *unit) declaratorEnd(i int) int {
-	for i++; ; i++ {
-		switch t := &u.tokens[i]; t.text {
-		case "(", "[":
-			i = int(t.match)
-		case ")":
-		default:
-			return i
-		}
-	}
-}
-
-// labelAt returns the name in the assembler label at i, if there is one.
-func (u *unit) labelAt(i int) (label string) {
-	if isAsm(u.tokens[i].text) {
-		for j := i + 2; j < int(u.tokens[i+1].match); j++ {
-			label += strings.Trim(u.tokens[j].text, `"`)
-		}
-	}
-	return label
-}
-
-// head returns a decl's tokens without a function's body.
-func (u *unit) head(d *decl) []token {
-	if d.body > 0 {
-		return u.tokens[d.first:d.body]
-	}
-	return u.tokens[d.first : d.last+1]
-}
-
-func (u *unit) hasAttribute(d *decl, names ...string) bool {
-	return slices.ContainsFunc(u.head(d), func(t token) bool {
-		return t.role == attributeName && slices.Contains(names, strings.Trim(t.text, "_"))
-	})
-}
-
-// isRoot reports whether a decl that defines no symbol must be kept even if nothing refers to it.
-func (u *unit) isRoot(d *decl) bool {
-	declares := slices.ContainsFunc(u.head(d), func(t token) bool { return t.entity != nil && t.role != reference })
-	inSource := u.tokens[d.last].origin.quoted == u.tokens[len(u.tokens)-1].origin.quoted
-	return inSource || !declares || u.hasAttribute(d, "used", "constructor", "destructor", "alias", "ifunc")
-}
-
-// markLive finds the decls and entities that the unit needs, and fingerprints those decls.
-func (u *unit) markLive() {
-	work := slices.DeleteFunc(slices.Clone(u.decls), func(d *decl) bool { return !d.root })
-	use := func(e *entity) {
-		if e != nil && !e.live {
-			e.live = true
-			work = append(work, e.decls...)
-		}
-	}
-	for _, e := range u.entities {
-		if e.pinned != "" {
-			use(e)
-		}
-	}
-	for len(work) > 0 {
-		d := work[len(work)-1]
-		work = work[:len(work)-1]
-		if d.live {
-			continue
-		}
-		d.live = true
-		text := []byte(d.packing)
-		for _, t := range u.tokens[d.first : d.last+1] {
-			use(t.entity)
-			text = append(append(text, ' '), t.text...)
-		}
-		d.digest = sha256.Sum256(text)
-	}
-	u.entities = slices.DeleteFunc(u.entities, func(e *entity) bool { return !e.live })
 }

@@ -1,6 +1,7 @@
 package unity
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,17 +49,20 @@ func join(a, b *entity, joined *[]*entity) bool {
 	if b.definition == nil {
 		return true
 	}
-	if a.definition.digest != b.definition.digest {
+	if a.spelling().digest != b.spelling().digest {
 		return false
 	}
-	theirs := b.unit.head(b.definition)
-	for i, t := range a.unit.head(a.definition) {
+	theirs := b.unit.head(b.spelling())
+	for i, t := range a.unit.head(a.spelling()) {
 		if !join(t.entity, theirs[i].entity, joined) {
 			return false
 		}
 	}
 	return true
 }
+
+// spelling returns the text that makes a defined type what it is.
+func (e *entity) spelling() *decl { return cmp.Or(e.specifier, e.definition) }
 
 // unifyTypes decides which of the units' types are one type.
 func unifyTypes(units []*unit) {
@@ -151,14 +155,15 @@ func (e *entity) shape() []string {
 	seen := map[*entity]bool{e: true}
 	var add func(tokens []token)
 	add = func(tokens []token) {
-		for _, t := range tokens {
+		for i, t := range tokens {
 			switch m := t.entity; {
 			case m != nil && m.kind == typeLike:
 				if m = m.class(); !seen[m] && m.definition != nil {
 					seen[m] = true
-					add(m.unit.head(m.definition))
+					add(m.unit.head(m.spelling()))
 				}
-			case slices.Contains([]string{"typedef", "signed", "int", "__extension__", ",", ";"}, t.text):
+			case slices.Contains([]string{"typedef", "signed", "__extension__", ",", ";"}, t.text):
+			case t.text == "int" && i > 0 && slices.Contains([]string{"short", "long", "unsigned"}, tokens[i-1].text):
 			case !slices.Contains(shape, t.text):
 				shape = append(shape, t.text)
 			}

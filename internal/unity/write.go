@@ -19,10 +19,11 @@ type writer struct {
 	file    string
 	line    int32
 	written map[[sha256.Size]byte]bool
+	defined map[*entity]bool // structs and unions, by class
 }
 
 func write(units []*unit, byUnit bool) []byte {
-	w := writer{byUnit: byUnit, written: map[[sha256.Size]byte]bool{}}
+	w := writer{byUnit: byUnit, written: map[[sha256.Size]byte]bool{}, defined: map[*entity]bool{}}
 	// The text is preprocessed again, and these are the only predefined macros that a program may use as names.
 	w.WriteString(Header + "#undef linux\n#undef unix\n#undef i386\n")
 	w.WriteString(quoteMacro)
@@ -71,8 +72,22 @@ func (w *writer) decl(u *unit, d *decl) {
 		}
 		w.written[key] = true
 	}
+	// A struct that another unit has defined, in another declaration, is only named here.
+	for i, t := range tokens {
+		e := t.entity
+		if e == nil || e.specifier == nil || t.role != tagDefinition || tokens[i+1].text != "{" || texts[i] == "" {
+			continue
+		}
+		if w.defined[e.class()] {
+			clear(texts[e.specifier.first+1-d.first : e.specifier.last+1-d.first])
+			texts[i] = " " + e.final + " "
+		}
+		w.defined[e.class()] = true
+	}
 	for i := range tokens {
-		w.token(&tokens[i], texts[i], i == 0)
+		if texts[i] != "" {
+			w.token(&tokens[i], texts[i], i == 0)
+		}
 	}
 }
 
