@@ -72,8 +72,9 @@ func Scratch[W sortkey.Word](n int) (words []W, free func(), err error) {
 	return unsafe.Slice((*W)(m.Data), n), m.Free, nil
 }
 
-// count is 1 if b holds. It compiles to no branch.
-func count(b bool) int {
+// count is 1 if b holds. It compiles to no branch. It is generic because a plain
+// function is not inlined into generic code that a distant package instantiates.
+func count[B ~bool](b B) int {
 	if b {
 		return 1
 	}

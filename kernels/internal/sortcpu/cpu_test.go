@@ -93,6 +93,34 @@ func quickWork[W sortkey.Word, K sortdata.Key](t *testing.T) {
 	}
 }
 
+// Buckets take only long ranges. Uneven keys overflow them, each in its own way.
+func bucketed[W sortkey.Word, K sortdata.Key](t *testing.T) {
+	if set == simd.None {
+		return
+	}
+	type guarded struct {
+		room  simd.Room
+		guard [4096]byte
+	}
+	g := new(guarded)
+	for i, p := range sortdata.Patterns {
+		keys, c := input[W, K](p, 25000+i*77)
+		checkSort(t, p, keys, inOrder(keys, c), func(keys []W) {
+			assert.LessOrEqual(t, sortRange(keys, c, sortkey.Depth(len(keys)), &g.room), 20*len(keys), p)
+		})
+	}
+	for _, n := range []int{256 * 51, 256 * 102, 256 * 204} { // the last of all buckets overflows
+		keys := slices.Repeat([]W{1 << 30}, n)
+		keys[n/2] = 0
+		checkSort(t, "lopsided", keys, inOrder(keys, sortkey.Code[W]{}), func(keys []W) { sortRange(keys, sortkey.Code[W]{}, 30, &g.room) })
+	}
+	assert.Zero(t, g.guard)
+}
+
+func TestBuckets(t *testing.T) {
+	onEachSet(t, bucketed[int32, float32], bucketed[int32, uint32], bucketed[int64, float64], bucketed[int64, int64])
+}
+
 func TestQuickIsNeverQuadratic(t *testing.T) {
 	onEachSet(t, quickWork[int32, int32], quickWork[int64, float64])
 }

@@ -5,11 +5,14 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/troika/troika/kernels/internal/sortcpu/internal/simd"
 	"github.com/troika/troika/kernels/internal/sortkey"
 )
 
 // maxTask is the most keys that a thread sorts between looks at its context.
 const maxTask = 1 << 18
+
+var rooms = sync.Pool{New: func() any { return new(simd.Room) }}
 
 // Quick sorts keys in place.
 func Quick[W sortkey.Word](ctx context.Context, p Pool, keys []W, c sortkey.Code[W]) error {
@@ -20,13 +23,15 @@ func Quick[W sortkey.Word](ctx context.Context, p Pool, keys []W, c sortkey.Code
 // quick also returns the total length of the ranges that it partitioned.
 func quick[W sortkey.Word](ctx context.Context, p Pool, keys []W, c sortkey.Code[W], depth int) (work int, err error) {
 	threads := threadsFor(len(keys))
-	if threads == 1 && len(keys) <= maxTask {
-		return sortRange(keys, c, depth), nil
-	}
 	if monotone(keys, c) {
 		return 0, nil
 	}
 	q := &quicksort[W]{ctx: ctx, code: c, task: min(max(len(keys)/threads/16, grain/2), maxTask)}
+	if threads == 1 {
+		q.task = maxTask
+	}
+	// The threads' rooms must together be no larger than the keys.
+	q.roomy = set != simd.None && len(keys)*sortkey.Bits[W]()/8 >= threads*len(simd.Room{})
 	q.changed.L = &q.mu
 	q.deal(p, span[W]{keys, depth}, max(len(keys)/threads*5/4, threads*grain))
 	p.Parallel(threads, func(int) { q.serve() })
@@ -47,6 +52,7 @@ type quicksort[W sortkey.Word] struct {
 	ctx     context.Context
 	code    sortkey.Code[W]
 	task    int // spans up to this long are not divided among threads
+	roomy   bool
 	work    atomic.Int64
 	stopped atomic.Bool
 
@@ -63,7 +69,12 @@ func (q *quicksort[W]) split(p Pool, s span[W]) (front, back span[W], ok bool) {
 		return front, back, false
 	}
 	if len(s.keys) <= q.task {
-		q.work.Add(int64(sortRange(s.keys, q.code, s.depth)))
+		var room *simd.Room
+		if q.roomy {
+			room = rooms.Get().(*simd.Room)
+			defer rooms.Put(room)
+		}
+		q.work.Add(int64(sortRange(s.keys, q.code, s.depth, room)))
 		return front, back, false
 	}
 	q.work.Add(int64(len(s.keys)))

@@ -70,14 +70,30 @@ func (from pairs[W, V]) distribute(p Pool, to pairs[W, V], c sortkey.Code[W], sh
 	}
 	p.Parallel(len(next), func(i int) {
 		lo, hi := cut(n, len(next), i)
-		next, to, c, shift := &next[i], to, c, shift&63
-		for j, key := range from.keys[lo:hi] {
-			place := &next[uint8(c.Rank(key)>>shift)]
-			if to.keys[*place] = key; len(to.values) > 0 {
-				to.values[*place] = from.values[lo+j]
-			}
-			*place++
+		if len(from.values) > 0 {
+			deal(to.values, from.values[lo:hi], from.keys[lo:hi], c, shift, next[i])
 		}
+		deal(to.keys, from.keys[lo:hi], from.keys[lo:hi], c, shift, next[i])
 	})
 	return true
+}
+
+// deal appends each word to the run in dst of its key's digit. Words are held
+// back and written a few cache lines at a time, since there are more runs than
+// the processor can keep open.
+func deal[T, W sortkey.Word](dst, words []T, keys []W, c sortkey.Code[W], shift int, next [256]int) {
+	const hold = 32
+	var held [256][hold]T
+	var counts [256]uint32
+	for i, key := range keys[:len(words)] {
+		digit := uint8(c.Rank(key) >> (shift & 63))
+		n := counts[digit]
+		held[digit][n%hold], counts[digit] = words[i], n+1
+		if n%hold == hold-1 {
+			next[digit] += copy(dst[next[digit]:], held[digit][:])
+		}
+	}
+	for digit, n := range counts {
+		copy(dst[next[digit]:], held[digit][:n%hold])
+	}
 }

@@ -15,17 +15,19 @@ const tiny = 12
 
 // Small sorts keys on the caller's thread, and cannot be cancelled.
 func Small[W sortkey.Word](keys []W, c sortkey.Code[W]) {
-	if len(keys) <= tiny {
+	switch {
+	case len(keys) <= 2*tiny && rises(keys, c, 0):
+	case len(keys) <= tiny:
 		insertion(keys, c, 0, 1, 1)
-		return
+	default:
+		sortRange(keys, c, sortkey.Depth(len(keys)), nil)
 	}
-	sortRange(keys, c, sortkey.Depth(len(keys)))
 }
 
 // sortRange returns the total length of the ranges that it partitioned.
-func sortRange[W sortkey.Word](keys []W, c sortkey.Code[W], depth int) (work int) {
+func sortRange[W sortkey.Word](keys []W, c sortkey.Code[W], depth int, room *simd.Room) (work int) {
 	if set != simd.None {
-		return simd.Sort(set, keys, c, depth)
+		return simd.Sort(set, keys, c, depth, room)
 	}
 	if monotone(keys, c) {
 		return 0

@@ -8,6 +8,7 @@ typedef __m256i vec;
 #define HALVES _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)
 #if BITS == 32
 typedef int32_t word;
+typedef uint32_t uword;
 #define LOG_LANES 3
 #define OP(name) _mm256_##name##_epi32
 #define IOTA HALVES
@@ -18,6 +19,7 @@ TS_INLINE vec lesser(vec a, vec b) { return OP(min)(a, b); }
 TS_INLINE vec greater(vec a, vec b) { return OP(max)(a, b); }
 #else
 typedef int64_t word;
+typedef uint64_t uword;
 #define LOG_LANES 2
 #define OP(name) _mm256_##name##_epi64
 #define IOTA _mm256_setr_epi64x(0, 1, 2, 3)

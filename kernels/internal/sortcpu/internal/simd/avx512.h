@@ -7,6 +7,7 @@ typedef __m512i vec;
 #define LOG_ROWS 4 /* a sorting network takes up to 2^LOG_ROWS vectors */
 #if BITS == 32
 typedef int32_t word;
+typedef uint32_t uword;
 #define LOG_LANES 4
 #define OP(name) _mm512_##name##_epi32
 #define MASK_OP(name) _mm512_##name##_epi32_mask
@@ -14,6 +15,7 @@ typedef int32_t word;
 #define ZIP _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
 #else
 typedef int64_t word;
+typedef uint64_t uword;
 #define LOG_LANES 3
 #define OP(name) _mm512_##name##_epi64
 #define MASK_OP(name) _mm512_##name##_epi64_mask

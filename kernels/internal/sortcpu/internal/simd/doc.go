@@ -8,6 +8,9 @@ package simd
 // MinKeys is the fewest keys that Partition and Bounds accept.
 const MinKeys = 1024
 
+// Room is scratch memory with which Sort is faster on long ranges.
+type Room [256*1600 + 32768]byte
+
 // Set is an instruction set.
 type Set int
 

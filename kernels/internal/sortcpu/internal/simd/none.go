@@ -9,7 +9,7 @@ const absent = "simd: this build has no vector routines"
 // Sets returns nothing, so the routines below are never called.
 func Sets() []Set { return nil }
 
-func Sort[W sortkey.Word](Set, []W, sortkey.Code[W], int) int { panic(absent) }
+func Sort[W sortkey.Word](Set, []W, sortkey.Code[W], int, *Room) int { panic(absent) }
 
 func Partition[W sortkey.Word](Set, []W, sortkey.Code[W], W) int { panic(absent) }
 

@@ -1,13 +1,16 @@
-/* Quicksort on one thread. A range is partitioned in place until it fits the
- * first-level cache. From there its ranks go to and fro between the range and a
- * buffer, which is cheaper, and a network writes them home as keys. */
+/* Quicksort on one thread. A range is partitioned in place until it can be dealt
+ * into buckets or fits the first-level cache. From there its ranks go to and fro
+ * between the range and a buffer, and a network writes them home as keys. */
 
 #define BUFFER (16384 / (int)sizeof(word))
+#define PATIENCE 3
 
 typedef struct {
   ts_code code;
   uint64_t random;
-  size_t work; /* keys partitioned */
+  size_t work;  /* keys partitioned or dealt */
+  word *room;   /* for buckets */
+  int patience; /* failures to fill them that may yet come in a row */
 } sorter;
 
 /* sample returns the lanewise median of a random vector from each third of the words. */
@@ -71,8 +74,22 @@ TS_APART void sort_in_cache(sorter *s, word *keys, size_t n, word pivot, int dep
   settle(s, buffer + front, keys + front, keys + front, n - front, depth);
 }
 
+TS_APART bool sort_in_buckets(sorter *s, word *keys, size_t n, int depth) {
+  uint32_t ends[TS_BUCKETS];
+  int count = fill_buckets(keys, n, s->code, s->room, ends);
+  s->work += n;
+  s->patience = count ? PATIENCE : s->patience - 1;
+  for (int b = 0; b < count; b++) {
+    size_t len = ends[b] - b * BUCKET_ROOM;
+    settle(s, s->room + b * BUCKET_ROOM, keys, keys, len, depth);
+    keys += len;
+  }
+  return count;
+}
+
 static void quicksort(sorter *s, word *keys, size_t n, int depth) {
   while (n > LEAF) {
+    if (s->patience > 0 && n > BUFFER && n <= DEALT && sort_in_buckets(s, keys, n, depth)) return;
     word pivot;
     if (!choose(s, keys, n, s->code, depth--, &pivot)) return;
     if (n <= BUFFER) {
@@ -86,8 +103,8 @@ static void quicksort(sorter *s, word *keys, size_t n, int depth) {
   sort_leaf(keys, s->code, keys, s->code, n);
 }
 
-static size_t sort(void *keys, size_t n, ts_code code, int depth) {
-  sorter s = {code, n, 0};
+static size_t sort(void *keys, size_t n, ts_code code, int depth, void *room) {
+  sorter s = {code, n, 0, room, room ? PATIENCE : 0};
   if (n <= LANES || !monotone(keys, n, code)) quicksort(&s, keys, n, depth);
   return s.work;
 }

@@ -14,6 +14,7 @@ static const ts_code ranked = {0, 0}; /* the code of what holds ranks already */
 #include "network.h"
 #include "partition.h"
 #include "scan.h"
+#include "buckets.h"
 #include "quick.h"
 #include "tree.h"
 TS_END_TARGET

@@ -20,8 +20,8 @@ uint8_t troika_sort_lanes8[256][8], troika_sort_lanes4[16][8];
 // Sets are numbers and memory is char, so that cgo has no pointers to check.
 static const ts_routines *const sets[] = {&troika_sort_avx512_32, &troika_sort_avx512_64, &troika_sort_avx2_32, &troika_sort_avx2_64};
 
-static size_t ts_sort(int set, char *keys, size_t n, int64_t flip, int64_t add, int depth) {
-  return sets[set]->sort(keys, n, (ts_code){flip, add}, depth);
+static size_t ts_sort(int set, char *keys, size_t n, int64_t flip, int64_t add, int depth, char *room) {
+  return sets[set]->sort(keys, n, (ts_code){flip, add}, depth, room);
 }
 static size_t ts_partition(int set, char *keys, size_t n, ts_code code, int64_t pivot) {
   return sets[set]->partition(keys, n, code, pivot);
@@ -42,6 +42,8 @@ import (
 
 	"github.com/troika/troika/kernels/internal/sortkey"
 )
+
+var _ = [C.TS_ROOM]byte(Room{}) // the sizes agree
 
 func init() {
 	for mask := range C.troika_sort_lanes8 {
@@ -87,9 +89,10 @@ func code[W sortkey.Word](c sortkey.Code[W]) C.ts_code {
 }
 
 // Sort sorts keys, trusting sampled pivots for depth levels. It returns the
-// total length of the ranges that it partitioned.
-func Sort[W sortkey.Word](s Set, keys []W, c sortkey.Code[W], depth int) int {
-	return int(C.ts_sort(routines[W](s), memory(keys), C.size_t(len(keys)), C.int64_t(c.Flip), C.int64_t(c.Add), C.int(depth)))
+// total length of the ranges that it partitioned. room may be nil.
+func Sort[W sortkey.Word](s Set, keys []W, c sortkey.Code[W], depth int, room *Room) int {
+	return int(C.ts_sort(routines[W](s), memory(keys), C.size_t(len(keys)), C.int64_t(c.Flip), C.int64_t(c.Add), C.int(depth),
+		(*C.char)(unsafe.Pointer(room))))
 }
 
 // Partition moves the keys that rank up to pivot to the front, and counts them.

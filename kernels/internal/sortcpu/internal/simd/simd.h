@@ -4,12 +4,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define TS_BUCKETS 256
+#define TS_ROOM (TS_BUCKETS * 1600 + 32768) /* bytes of scratch that a sort can use */
+
 typedef struct { int64_t flip, add; } ts_code;
 typedef struct { int64_t least, most; } ts_range;
 typedef struct { int64_t start, len, span; } ts_level;
 
 typedef struct {
-  size_t (*sort)(void *keys, size_t n, ts_code code, int depth);
+  size_t (*sort)(void *keys, size_t n, ts_code code, int depth, void *room);
   size_t (*partition)(void *keys, size_t n, ts_code code, int64_t pivot);
   ts_range (*bounds)(const void *keys, size_t n, ts_code code);
   bool (*monotone)(void *keys, size_t n, ts_code code);
