@@ -18,6 +18,7 @@ import (
 // the CPU and each accelerator.
 func onEachSplit(t *testing.T, test func(t *testing.T, rt *hybrid.Runtime)) {
 	on := func(t *testing.T, devices string) {
+		t.Setenv("TROIKA_TUNE", "off") // each trial would cost a compile
 		rt, err := hybrid.Open(hybrid.WithDevices(devices))
 		require.NoError(t, err)
 		defer rt.Close()

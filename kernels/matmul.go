@@ -64,8 +64,12 @@ var (
 	products64 = sync.OnceValues(func() (products[float64], error) { return newProducts[float64]("double", "fma") })
 )
 
+func matMulFor(element, fma string) string {
+	return fmt.Sprintf("#define REAL %s\n#define CUDA_FMA %s\n%s", element, fma, matMulSource)
+}
+
 func newProducts[T Float](element, fma string) (all products[T], err error) {
-	source := fmt.Sprintf("#define REAL %s\n#define CUDA_FMA %s\n%s", element, fma, matMulSource)
+	source := matMulFor(element, fma)
 	var whole hybrid.Subscript
 	y, x := hybrid.Index(0), hybrid.Index(1)
 	for i, grain := range matMulGrains {

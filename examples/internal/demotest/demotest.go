@@ -50,6 +50,7 @@ func SameBits(t *testing.T, checksum string, solve func(t *testing.T, rt *hybrid
 			} else if i < 0 {
 				testenv.Missing(t, "no OpenCL device with float64")
 			}
+			t.Setenv("TROIKA_TUNE", "off") // each trial would cost a compile
 			try(t, found[i].Info.ID())
 			try(t, "cpu=0.4,"+found[i].Info.ID()+"=0.6")
 		})

@@ -20,9 +20,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					vi32 t10 = TK_LOAD(i32, u8, tk_add_i64(t1, x), TK_ALL);
 					vf64 t11 = TK_CONVERT(f64, i32, t10);
 					vmask t12 = TK_AND(TK_COMPARE(f64, ge, t11, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t11, TK_SPLAT(f64, t3)));
@@ -35,25 +37,27 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						if (TK_RARELY(TK_ANY(TK_AND(t12, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
 						TK_ACCUMULATE(i64, t9, i64, t17, 8, TK_SPLAT(i64, (tk_i64)1), t12, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi32 t18 = TK_LOAD(i32, u8, tk_add_i64(t1, x), m);
-			vf64 t19 = TK_CONVERT(f64, i32, t18);
-			vmask t20 = TK_AND(TK_COMPARE(f64, ge, t19, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t19, TK_SPLAT(f64, t3)));
-			vmask t21 = TK_AND(m, t20);
-			if (TK_ANY(t21)) {
-				vf64 t22 = ((t19 - t2) * t5) / t6;
-				vmask t23 = TK_AND(TK_COMPARE(f64, ge, t22, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t22, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t24 = TK_SELECT(i64, TK_COMPARE(f64, ge, t22, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t23, t22, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, lt, t22, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t24);
-				vi64 t26 = TK_MIN(i64, t25, TK_SPLAT(i64, t7));
-				if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u64, ge, t26, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-				TK_ACCUMULATE(i64, t9, i64, t26, 8, TK_SPLAT(i64, (tk_i64)1), t21, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				const vmask m = TK_MASK(part);
+				vi32 t18 = TK_LOAD(i32, u8, tk_add_i64(t1, x), m);
+				vf64 t19 = TK_CONVERT(f64, i32, t18);
+				vmask t20 = TK_AND(TK_COMPARE(f64, ge, t19, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t19, TK_SPLAT(f64, t3)));
+				vmask t21 = TK_AND(m, t20);
+				if (TK_ANY(t21)) {
+					vf64 t22 = ((t19 - t2) * t5) / t6;
+					vmask t23 = TK_AND(TK_COMPARE(f64, ge, t22, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t22, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t24 = TK_SELECT(i64, TK_COMPARE(f64, ge, t22, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t23, t22, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, lt, t22, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t24);
+					vi64 t26 = TK_MIN(i64, t25, TK_SPLAT(i64, t7));
+					if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u64, ge, t26, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
+					TK_ACCUMULATE(i64, t9, i64, t26, 8, TK_SPLAT(i64, (tk_i64)1), t21, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				}
 			}
 		}
 	} while (x < hi);
@@ -77,8 +81,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 1;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 1);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
@@ -114,9 +118,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					vi32 t11 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
 					vf64 t12 = TK_CONVERT(f64, i32, t11);
 					vmask t13 = TK_AND(TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t12, TK_SPLAT(f64, t3)));
@@ -129,25 +135,27 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
 						TK_ACCUMULATE(i64, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi32 t19 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
-			vf64 t20 = TK_CONVERT(f64, i32, t19);
-			vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
-			vmask t22 = TK_AND(m, t21);
-			if (TK_ANY(t22)) {
-				vf64 t23 = ((t20 - t2) * t5) / t6;
-				vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
-				vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
-				if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-				TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				const vmask m = TK_MASK(part);
+				vi32 t19 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+				vf64 t20 = TK_CONVERT(f64, i32, t19);
+				vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
+				vmask t22 = TK_AND(m, t21);
+				if (TK_ANY(t22)) {
+					vf64 t23 = ((t20 - t2) * t5) / t6;
+					vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
+					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
+					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
+					TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				}
 			}
 		}
 	} while (x < hi);
@@ -171,8 +179,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 4;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 4);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
@@ -208,9 +216,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
 					vf64 t12 = TK_CONVERT(f64, i64, t11);
 					vmask t13 = TK_AND(TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t12, TK_SPLAT(f64, t3)));
@@ -223,25 +233,27 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
 						TK_ACCUMULATE(i64, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi64 t19 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
-			vf64 t20 = TK_CONVERT(f64, i64, t19);
-			vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
-			vmask t22 = TK_AND(m, t21);
-			if (TK_ANY(t22)) {
-				vf64 t23 = ((t20 - t2) * t5) / t6;
-				vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
-				vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
-				if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-				TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				const vmask m = TK_MASK(part);
+				vi64 t19 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				vf64 t20 = TK_CONVERT(f64, i64, t19);
+				vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
+				vmask t22 = TK_AND(m, t21);
+				if (TK_ANY(t22)) {
+					vf64 t23 = ((t20 - t2) * t5) / t6;
+					vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
+					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
+					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
+					TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				}
 			}
 		}
 	} while (x < hi);
@@ -265,8 +277,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
@@ -302,9 +314,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
 					vf64 t12 = TK_CONVERT(f64, i64, t11);
 					vmask t13 = TK_AND(TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t12, TK_SPLAT(f64, t3)));
@@ -317,25 +331,27 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
 						TK_ACCUMULATE(i64, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi64 t19 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
-			vf64 t20 = TK_CONVERT(f64, i64, t19);
-			vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
-			vmask t22 = TK_AND(m, t21);
-			if (TK_ANY(t22)) {
-				vf64 t23 = ((t20 - t2) * t5) / t6;
-				vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
-				vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
-				if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-				TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				const vmask m = TK_MASK(part);
+				vi64 t19 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				vf64 t20 = TK_CONVERT(f64, i64, t19);
+				vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
+				vmask t22 = TK_AND(m, t21);
+				if (TK_ANY(t22)) {
+					vf64 t23 = ((t20 - t2) * t5) / t6;
+					vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
+					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
+					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
+					TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				}
 			}
 		}
 	} while (x < hi);
@@ -359,8 +375,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
@@ -396,9 +412,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					vf32 t11 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
 					vf64 t12 = TK_CONVERT(f64, f32, t11);
 					vmask t13 = TK_AND(TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t12, TK_SPLAT(f64, t3)));
@@ -411,25 +429,27 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
 						TK_ACCUMULATE(i64, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
-			vf64 t20 = TK_CONVERT(f64, f32, t19);
-			vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
-			vmask t22 = TK_AND(m, t21);
-			if (TK_ANY(t22)) {
-				vf64 t23 = ((t20 - t2) * t5) / t6;
-				vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
-				vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
-				if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-				TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				const vmask m = TK_MASK(part);
+				vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+				vf64 t20 = TK_CONVERT(f64, f32, t19);
+				vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
+				vmask t22 = TK_AND(m, t21);
+				if (TK_ANY(t22)) {
+					vf64 t23 = ((t20 - t2) * t5) / t6;
+					vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
+					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
+					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
+					TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				}
 			}
 		}
 	} while (x < hi);
@@ -453,8 +473,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 4;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 4);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
@@ -490,9 +510,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
 					vmask t12 = TK_AND(TK_COMPARE(f64, ge, t11, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t11, TK_SPLAT(f64, t3)));
 					if (TK_ANY(t12)) {
@@ -504,24 +526,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						if (TK_RARELY(TK_ANY(TK_AND(t12, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
 						TK_ACCUMULATE(i64, t9, i64, t17, 8, TK_SPLAT(i64, (tk_i64)1), t12, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
-			vmask t19 = TK_AND(TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t18, TK_SPLAT(f64, t3)));
-			vmask t20 = TK_AND(m, t19);
-			if (TK_ANY(t20)) {
-				vf64 t21 = ((t18 - t2) * t5) / t6;
-				vmask t22 = TK_AND(TK_COMPARE(f64, ge, t21, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t21, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t23 = TK_SELECT(i64, TK_COMPARE(f64, ge, t21, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t22, t21, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t24 = TK_SELECT(i64, TK_COMPARE(f64, lt, t21, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t23);
-				vi64 t25 = TK_MIN(i64, t24, TK_SPLAT(i64, t7));
-				if (TK_RARELY(TK_ANY(TK_AND(t20, TK_COMPARE(u64, ge, t25, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-				TK_ACCUMULATE(i64, t9, i64, t25, 8, TK_SPLAT(i64, (tk_i64)1), t20, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				const vmask m = TK_MASK(part);
+				vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				vmask t19 = TK_AND(TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t18, TK_SPLAT(f64, t3)));
+				vmask t20 = TK_AND(m, t19);
+				if (TK_ANY(t20)) {
+					vf64 t21 = ((t18 - t2) * t5) / t6;
+					vmask t22 = TK_AND(TK_COMPARE(f64, ge, t21, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t21, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t23 = TK_SELECT(i64, TK_COMPARE(f64, ge, t21, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t22, t21, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t24 = TK_SELECT(i64, TK_COMPARE(f64, lt, t21, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t23);
+					vi64 t25 = TK_MIN(i64, t24, TK_SPLAT(i64, t7));
+					if (TK_RARELY(TK_ANY(TK_AND(t20, TK_COMPARE(u64, ge, t25, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
+					TK_ACCUMULATE(i64, t9, i64, t25, 8, TK_SPLAT(i64, (tk_i64)1), t20, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				}
 			}
 		}
 	} while (x < hi);
@@ -545,8 +569,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
@@ -577,22 +601,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)4)), 4);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t4 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						TK_STREAM(f32, f32, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)4)), TK_SPLAT(f32, 0x0p+00f), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					TK_STREAM(f32, f32, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)4)), TK_SPLAT(f32, 0x0p+00f), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				TK_STREAM(f32, f32, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)4)), TK_SPLAT(f32, 0x0p+00f), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -611,22 +639,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t4 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						TK_STREAM(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_SPLAT(f64, 0x0p+00), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					TK_STREAM(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_SPLAT(f64, 0x0p+00), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				TK_STREAM(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_SPLAT(f64, 0x0p+00), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -639,88 +671,88 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_VECTORS;
 	tk_i64 t1 = frame->views[1].len[0];
 	tk_u64 t2 = (tk_u64)t1;
-	tk_u64 t3 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t4 = TK_ORIGIN(1, 4);
-	tk_i64 t5 = TK_ORIGIN(0, 4);
-	tk_u64 t6 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t3 = TK_ORIGIN(1, 4);
+	tk_i64 t4 = TK_ORIGIN(0, 4);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t7 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)4)), 4);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi32 t6 = TK_SPLAT(i32, 0);
+					tk_i64 t7 = (tk_i64)0;
 					vi32 t8 = TK_SPLAT(i32, 0);
-					tk_i64 t9 = (tk_i64)0;
-					vi32 t10 = TK_SPLAT(i32, 0);
 					for (;;) {
-						vi32 t11 = t8;
-						tk_i64 t12 = t9;
-						tk_bool t13 = t12 < (tk_i64)1000;
-						vi32 t14 = TK_SPLAT(i32, 0);
-						tk_i64 t15 = (tk_i64)0;
-						if (t13) {
-							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
-							vmask t17 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t16, 1000, t1, 0), TK_SPLAT(i32, 0));
-							tk_u64 t18 = (tk_u64)t16;
-							tk_bool t19 = (tk_bool)(!(tk_same_less((tk_u64)(t18 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= t6) | (t18 >= t2));
-							if (TK_RARELY(t19)) {
-								TK_EACH(t17) {
-									tk_i64 t20 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+						vi32 t9 = t6;
+						tk_i64 t10 = t7;
+						tk_bool t11 = t10 < (tk_i64)1000;
+						vi32 t12 = TK_SPLAT(i32, 0);
+						tk_i64 t13 = (tk_i64)0;
+						if (t11) {
+							tk_i64 t14 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)1000));
+							vmask t15 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t14, 1000, t1, 0), TK_SPLAT(i32, 0));
+							tk_u64 t16 = (tk_u64)tk_add_i64(tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && (tk_u64)t14 <= t16 && t16 < t2))) {
+								TK_EACH(t15) {
+									tk_i64 t17 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, t17), (tk_i64)1000)) >= t2))) TK_FAIL(0);
 								}
 							}
-							vi32 t21 = TK_LOAD_STRIDED(i32, i32, tk_add_i64(tk_add_i64(tk_mul_i64(t12, (tk_i64)4), t4), tk_mul_i64(x, (tk_i64)4000)), (tk_i64)4000, t17);
-							t14 = TK_SELECT(i32, t17, (t11 + t21), t11);
-							t15 = tk_add_i64(t12, (tk_i64)1);
+							vi32 t18 = TK_LOAD_STRIDED(i32, i32, tk_add_i64(tk_add_i64(tk_mul_i64(t10, (tk_i64)4), t3), tk_mul_i64(x, (tk_i64)4000)), (tk_i64)4000, t15);
+							t12 = TK_SELECT(i32, t15, (t9 + t18), t9);
+							t13 = tk_add_i64(t10, (tk_i64)1);
 						}
-						t10 = t11;
-						if (!t13) break;
-						t8 = t14;
-						t9 = t15;
+						t8 = t9;
+						if (!t11) break;
+						t6 = t12;
+						t7 = t13;
 					}
-					TK_STREAM(i32, i32, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)4)), t10, TK_ALL);
+					TK_STREAM(i32, i32, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)4)), t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi32 t22 = TK_SPLAT(i32, 0);
-			tk_i64 t23 = (tk_i64)0;
-			vi32 t24 = TK_SPLAT(i32, 0);
-			for (;;) {
-				vi32 t25 = t22;
-				tk_i64 t26 = t23;
-				tk_bool t27 = t26 < (tk_i64)1000;
-				vi32 t28 = TK_SPLAT(i32, 0);
-				tk_i64 t29 = (tk_i64)0;
-				if (t27) {
-					tk_i64 t30 = tk_add_i64(t26, tk_mul_i64(x, (tk_i64)1000));
-					vmask t31 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t30, 1000, t1, 0), TK_SPLAT(i32, 0));
-					vmask t32 = TK_AND(m, t31);
-					tk_u64 t33 = (tk_u64)t30;
-					tk_bool t34 = tk_same_less((tk_u64)(t33 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!t34 | (t33 >= t2)))) {
-						TK_EACH(t32) {
-							tk_i64 t35 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t26, tk_mul_i64(tk_add_i64(x, t35), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+				const vmask m = TK_MASK(part);
+				vi32 t19 = TK_SPLAT(i32, 0);
+				tk_i64 t20 = (tk_i64)0;
+				vi32 t21 = TK_SPLAT(i32, 0);
+				for (;;) {
+					vi32 t22 = t19;
+					tk_i64 t23 = t20;
+					tk_bool t24 = t23 < (tk_i64)1000;
+					vi32 t25 = TK_SPLAT(i32, 0);
+					tk_i64 t26 = (tk_i64)0;
+					if (t24) {
+						tk_i64 t27 = tk_add_i64(t23, tk_mul_i64(x, (tk_i64)1000));
+						vmask t28 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t27, 1000, t1, 0), TK_SPLAT(i32, 0));
+						vmask t29 = TK_AND(m, t28);
+						tk_u64 t30 = (tk_u64)tk_add_i64(tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && (tk_u64)t27 <= t30 && t30 < t2))) {
+							TK_EACH(t29) {
+								tk_i64 t31 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, t31), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+							}
 						}
+						vi32 t32 = TK_LOAD_STRIDED(i32, i32, tk_add_i64(tk_add_i64(tk_mul_i64(t23, (tk_i64)4), t3), tk_mul_i64(x, (tk_i64)4000)), (tk_i64)4000, t29);
+						t25 = TK_SELECT(i32, t28, (t22 + t32), t22);
+						t26 = tk_add_i64(t23, (tk_i64)1);
 					}
-					vi32 t36 = TK_LOAD_STRIDED(i32, i32, tk_add_i64(tk_add_i64(tk_mul_i64(t26, (tk_i64)4), t4), tk_mul_i64(x, (tk_i64)4000)), (tk_i64)4000, t32);
-					t28 = TK_SELECT(i32, t31, (t25 + t36), t25);
-					t29 = tk_add_i64(t26, (tk_i64)1);
+					t21 = t22;
+					if (!t24) break;
+					t19 = t25;
+					t20 = t26;
 				}
-				t24 = t25;
-				if (!t27) break;
-				t22 = t28;
-				t23 = t29;
+				TK_STREAM(i32, i32, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)4)), t21, m);
 			}
-			TK_STREAM(i32, i32, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)4)), t24, m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
@@ -748,8 +780,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 4;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 4;
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -776,9 +808,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i32 t3 = 0;
 					tk_i64 t4 = (tk_i64)0;
 					for (;;) {
@@ -798,31 +832,33 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						t3 = t8;
 						t4 = t9;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i32 t12 = 0;
-			tk_i64 t13 = (tk_i64)0;
-			for (;;) {
-				tk_i32 t14 = t12;
-				tk_i64 t15 = t13;
-				tk_bool t16 = t15 < t1;
-				tk_i32 t17 = 0;
-				tk_i64 t18 = (tk_i64)0;
-				if (t16) {
-					tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)4));
-					tk_i32 t20 = *(const tk_i32 *)t19;
-					TK_SCATTER(i32, i32, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i32, t14), m);
-					t17 = tk_add_i32(t14, t20);
-					t18 = tk_add_i64(t15, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t16) break;
-				t12 = t17;
-				t13 = t18;
+				const vmask m = TK_MASK(part);
+				tk_i32 t12 = 0;
+				tk_i64 t13 = (tk_i64)0;
+				for (;;) {
+					tk_i32 t14 = t12;
+					tk_i64 t15 = t13;
+					tk_bool t16 = t15 < t1;
+					tk_i32 t17 = 0;
+					tk_i64 t18 = (tk_i64)0;
+					if (t16) {
+						tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)4));
+						tk_i32 t20 = *(const tk_i32 *)t19;
+						TK_SCATTER(i32, i32, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i32, t14), m);
+						t17 = tk_add_i32(t14, t20);
+						t18 = tk_add_i64(t15, (tk_i64)1);
+					}
+					if (!t16) break;
+					t12 = t17;
+					t13 = t18;
+				}
 			}
 		}
 	} while (x < hi);
@@ -848,7 +884,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[1];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 4;
+	TK_COPY_VIEW(0, 4);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -871,103 +907,103 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t1 = TK_ORIGIN(2, 4);
 	tk_i64 t2 = frame->views[1].len[0];
 	tk_u64 t3 = (tk_u64)t2;
-	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t5 = TK_ORIGIN(1, 4);
-	tk_u64 t6 = (tk_u64)frame->views[0].len[0];
-	tk_u64 t7 = (tk_u64)(t6 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t8 = TK_ORIGIN(0, 4);
-	tk_u64 t9 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t4 = TK_ORIGIN(1, 4);
+	tk_u64 t5 = (tk_u64)frame->views[0].len[0];
+	tk_i64 t6 = TK_ORIGIN(0, 4);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-					vi32 t11 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
-					vi32 t12 = TK_SPLAT(i32, 0);
-					tk_i64 t13 = (tk_i64)0;
+		tk_i64 t7 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi32 t8 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
+					vi32 t9 = TK_SPLAT(i32, 0);
+					tk_i64 t10 = (tk_i64)0;
 					for (;;) {
-						vi32 t14 = t12;
-						tk_i64 t15 = t13;
-						tk_bool t16 = t15 < (tk_i64)1000;
-						vi32 t17 = TK_SPLAT(i32, 0);
-						tk_i64 t18 = (tk_i64)0;
-						if (t16) {
-							tk_i64 t19 = tk_add_i64(t15, tk_mul_i64(x, (tk_i64)1000));
-							vmask t20 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t19, 1000, t2, 0), TK_SPLAT(i32, 0));
-							tk_u64 t21 = (tk_u64)t19;
-							tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t4) >= t9) | (t21 >= t3)))) {
-								TK_EACH(t20) {
-									tk_i64 t23 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t23), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+						vi32 t11 = t9;
+						tk_i64 t12 = t10;
+						tk_bool t13 = t12 < (tk_i64)1000;
+						vi32 t14 = TK_SPLAT(i32, 0);
+						tk_i64 t15 = (tk_i64)0;
+						if (t13) {
+							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
+							vmask t17 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t16, 1000, t2, 0), TK_SPLAT(i32, 0));
+							tk_u64 t18 = (tk_u64)t16;
+							tk_u64 t19 = (tk_u64)tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t3))) {
+								TK_EACH(t17) {
+									tk_i64 t20 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t3))) TK_FAIL(0);
 								}
 							}
-							tk_i64 t24 = tk_mul_i64(t15, (tk_i64)4);
-							tk_i64 t25 = tk_mul_i64(x, (tk_i64)4000);
-							vi32 t26 = TK_LOAD_STRIDED(i32, i32, tk_add_i64(tk_add_i64(t24, t5), t25), (tk_i64)4000, t20);
-							vi32 t27 = t14 + t26;
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t7) >= t9) | (t21 >= t6)))) {
-								TK_EACH(t20) {
-									tk_i64 t28 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t28), (tk_i64)1000)) >= t6))) TK_FAIL(1);
+							tk_i64 t21 = tk_mul_i64(t12, (tk_i64)4);
+							tk_i64 t22 = tk_mul_i64(x, (tk_i64)4000);
+							vi32 t23 = TK_LOAD_STRIDED(i32, i32, tk_add_i64(tk_add_i64(t21, t4), t22), (tk_i64)4000, t17);
+							vi32 t24 = t11 + t23;
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t5))) {
+								TK_EACH(t17) {
+									tk_i64 t25 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t25), (tk_i64)1000)) >= t5))) TK_FAIL(1);
 								}
 							}
-							TK_STORE_STRIDED(i32, i32, tk_add_i64(tk_add_i64(t24, t8), t25), (tk_i64)4000, (t11 + t27), t20);
-							t17 = TK_SELECT(i32, t20, t27, t14);
-							t18 = tk_add_i64(t15, (tk_i64)1);
+							TK_STORE_STRIDED(i32, i32, tk_add_i64(tk_add_i64(t21, t6), t22), (tk_i64)4000, (t8 + t24), t17);
+							t14 = TK_SELECT(i32, t17, t24, t11);
+							t15 = tk_add_i64(t12, (tk_i64)1);
 						}
-						if (!t16) break;
-						t12 = t17;
-						t13 = t18;
+						if (!t13) break;
+						t9 = t14;
+						t10 = t15;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi32 t29 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
-			vi32 t30 = TK_SPLAT(i32, 0);
-			tk_i64 t31 = (tk_i64)0;
-			for (;;) {
-				vi32 t32 = t30;
-				tk_i64 t33 = t31;
-				tk_bool t34 = t33 < (tk_i64)1000;
-				vi32 t35 = TK_SPLAT(i32, 0);
-				tk_i64 t36 = (tk_i64)0;
-				if (t34) {
-					tk_i64 t37 = tk_add_i64(t33, tk_mul_i64(x, (tk_i64)1000));
-					vmask t38 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t37, 1000, t2, 0), TK_SPLAT(i32, 0));
-					vmask t39 = TK_AND(m, t38);
-					tk_u64 t40 = (tk_u64)t37;
-					tk_u64 t41 = (tk_u64)(t40 ^ (tk_u64)0x8000000000000000u);
-					tk_u64 t42 = (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t4) >= t42) | (t40 >= t3)))) {
-						TK_EACH(t39) {
-							tk_i64 t43 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t43), (tk_i64)1000)) >= t3))) TK_FAIL(0);
-						}
-					}
-					tk_i64 t44 = tk_mul_i64(t33, (tk_i64)4);
-					tk_i64 t45 = tk_mul_i64(x, (tk_i64)4000);
-					vi32 t46 = TK_LOAD_STRIDED(i32, i32, tk_add_i64(tk_add_i64(t44, t5), t45), (tk_i64)4000, t39);
-					vi32 t47 = t32 + t46;
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t7) >= t42) | (t40 >= t6)))) {
-						TK_EACH(t39) {
-							tk_i64 t48 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t48), (tk_i64)1000)) >= t6))) TK_FAIL(1);
-						}
-					}
-					TK_STORE_STRIDED(i32, i32, tk_add_i64(tk_add_i64(t44, t8), t45), (tk_i64)4000, (t29 + t47), t39);
-					t35 = TK_SELECT(i32, t38, t47, t32);
-					t36 = tk_add_i64(t33, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t34) break;
-				t30 = t35;
-				t31 = t36;
+				const vmask m = TK_MASK(part);
+				vi32 t26 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+				vi32 t27 = TK_SPLAT(i32, 0);
+				tk_i64 t28 = (tk_i64)0;
+				for (;;) {
+					vi32 t29 = t27;
+					tk_i64 t30 = t28;
+					tk_bool t31 = t30 < (tk_i64)1000;
+					vi32 t32 = TK_SPLAT(i32, 0);
+					tk_i64 t33 = (tk_i64)0;
+					if (t31) {
+						tk_i64 t34 = tk_add_i64(t30, tk_mul_i64(x, (tk_i64)1000));
+						vmask t35 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t34, 1000, t2, 0), TK_SPLAT(i32, 0));
+						vmask t36 = TK_AND(m, t35);
+						tk_u64 t37 = (tk_u64)t34;
+						tk_u64 t38 = (tk_u64)tk_add_i64(tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t3))) {
+							TK_EACH(t36) {
+								tk_i64 t39 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t39), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+							}
+						}
+						tk_i64 t40 = tk_mul_i64(t30, (tk_i64)4);
+						tk_i64 t41 = tk_mul_i64(x, (tk_i64)4000);
+						vi32 t42 = TK_LOAD_STRIDED(i32, i32, tk_add_i64(tk_add_i64(t40, t4), t41), (tk_i64)4000, t36);
+						vi32 t43 = t29 + t42;
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t5))) {
+							TK_EACH(t36) {
+								tk_i64 t44 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t44), (tk_i64)1000)) >= t5))) TK_FAIL(1);
+							}
+						}
+						TK_STORE_STRIDED(i32, i32, tk_add_i64(tk_add_i64(t40, t6), t41), (tk_i64)4000, (t26 + t43), t36);
+						t32 = TK_SELECT(i32, t35, t43, t29);
+						t33 = tk_add_i64(t30, (tk_i64)1);
+					}
+					if (!t31) break;
+					t27 = t32;
+					t28 = t33;
+				}
 			}
 		}
 	} while (x < hi);
@@ -1003,9 +1039,9 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[3];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 4;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 4;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 4;
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1031,88 +1067,88 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_VECTORS;
 	tk_i64 t1 = frame->views[1].len[0];
 	tk_u64 t2 = (tk_u64)t1;
-	tk_u64 t3 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t4 = TK_ORIGIN(1, 8);
-	tk_i64 t5 = TK_ORIGIN(0, 8);
-	tk_u64 t6 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t7 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi64 t6 = TK_SPLAT(i64, (tk_i64)0);
+					tk_i64 t7 = (tk_i64)0;
 					vi64 t8 = TK_SPLAT(i64, (tk_i64)0);
-					tk_i64 t9 = (tk_i64)0;
-					vi64 t10 = TK_SPLAT(i64, (tk_i64)0);
 					for (;;) {
-						vi64 t11 = t8;
-						tk_i64 t12 = t9;
-						tk_bool t13 = t12 < (tk_i64)1000;
-						vi64 t14 = TK_SPLAT(i64, (tk_i64)0);
-						tk_i64 t15 = (tk_i64)0;
-						if (t13) {
-							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
-							vmask t17 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t16, 1000, t1, 0), TK_SPLAT(i32, 0));
-							tk_u64 t18 = (tk_u64)t16;
-							tk_bool t19 = (tk_bool)(!(tk_same_less((tk_u64)(t18 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= t6) | (t18 >= t2));
-							if (TK_RARELY(t19)) {
-								TK_EACH(t17) {
-									tk_i64 t20 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+						vi64 t9 = t6;
+						tk_i64 t10 = t7;
+						tk_bool t11 = t10 < (tk_i64)1000;
+						vi64 t12 = TK_SPLAT(i64, (tk_i64)0);
+						tk_i64 t13 = (tk_i64)0;
+						if (t11) {
+							tk_i64 t14 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)1000));
+							vmask t15 = TK_COMPARE(i64, lt, TK_RAMP(i64, t14, (tk_i64)1000), TK_SPLAT(i64, t1));
+							tk_u64 t16 = (tk_u64)tk_add_i64(tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && (tk_u64)t14 <= t16 && t16 < t2))) {
+								TK_EACH(t15) {
+									tk_i64 t17 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, t17), (tk_i64)1000)) >= t2))) TK_FAIL(0);
 								}
 							}
-							vi64 t21 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(tk_mul_i64(t12, (tk_i64)8), t4), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t17);
-							t14 = TK_SELECT(i64, t17, (t11 + t21), t11);
-							t15 = tk_add_i64(t12, (tk_i64)1);
+							vi64 t18 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(tk_mul_i64(t10, (tk_i64)8), t3), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t15);
+							t12 = TK_SELECT(i64, t15, (t9 + t18), t9);
+							t13 = tk_add_i64(t10, (tk_i64)1);
 						}
-						t10 = t11;
-						if (!t13) break;
-						t8 = t14;
-						t9 = t15;
+						t8 = t9;
+						if (!t11) break;
+						t6 = t12;
+						t7 = t13;
 					}
-					TK_STREAM(i64, i64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), t10, TK_ALL);
+					TK_STREAM(i64, i64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi64 t22 = TK_SPLAT(i64, (tk_i64)0);
-			tk_i64 t23 = (tk_i64)0;
-			vi64 t24 = TK_SPLAT(i64, (tk_i64)0);
-			for (;;) {
-				vi64 t25 = t22;
-				tk_i64 t26 = t23;
-				tk_bool t27 = t26 < (tk_i64)1000;
-				vi64 t28 = TK_SPLAT(i64, (tk_i64)0);
-				tk_i64 t29 = (tk_i64)0;
-				if (t27) {
-					tk_i64 t30 = tk_add_i64(t26, tk_mul_i64(x, (tk_i64)1000));
-					vmask t31 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t30, 1000, t1, 0), TK_SPLAT(i32, 0));
-					vmask t32 = TK_AND(m, t31);
-					tk_u64 t33 = (tk_u64)t30;
-					tk_bool t34 = tk_same_less((tk_u64)(t33 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!t34 | (t33 >= t2)))) {
-						TK_EACH(t32) {
-							tk_i64 t35 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t26, tk_mul_i64(tk_add_i64(x, t35), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+				const vmask m = TK_MASK(part);
+				vi64 t19 = TK_SPLAT(i64, (tk_i64)0);
+				tk_i64 t20 = (tk_i64)0;
+				vi64 t21 = TK_SPLAT(i64, (tk_i64)0);
+				for (;;) {
+					vi64 t22 = t19;
+					tk_i64 t23 = t20;
+					tk_bool t24 = t23 < (tk_i64)1000;
+					vi64 t25 = TK_SPLAT(i64, (tk_i64)0);
+					tk_i64 t26 = (tk_i64)0;
+					if (t24) {
+						tk_i64 t27 = tk_add_i64(t23, tk_mul_i64(x, (tk_i64)1000));
+						vmask t28 = TK_COMPARE(i64, lt, TK_RAMP(i64, t27, (tk_i64)1000), TK_SPLAT(i64, t1));
+						vmask t29 = TK_AND(m, t28);
+						tk_u64 t30 = (tk_u64)tk_add_i64(tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && (tk_u64)t27 <= t30 && t30 < t2))) {
+							TK_EACH(t29) {
+								tk_i64 t31 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, t31), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+							}
 						}
+						vi64 t32 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(tk_mul_i64(t23, (tk_i64)8), t3), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t29);
+						t25 = TK_SELECT(i64, t28, (t22 + t32), t22);
+						t26 = tk_add_i64(t23, (tk_i64)1);
 					}
-					vi64 t36 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(tk_mul_i64(t26, (tk_i64)8), t4), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t32);
-					t28 = TK_SELECT(i64, t31, (t25 + t36), t25);
-					t29 = tk_add_i64(t26, (tk_i64)1);
+					t21 = t22;
+					if (!t24) break;
+					t19 = t25;
+					t20 = t26;
 				}
-				t24 = t25;
-				if (!t27) break;
-				t22 = t28;
-				t23 = t29;
+				TK_STREAM(i64, i64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), t21, m);
 			}
-			TK_STREAM(i64, i64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), t24, m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
@@ -1140,8 +1176,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1168,9 +1204,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t3 = (tk_i64)0;
 					tk_i64 t4 = (tk_i64)0;
 					for (;;) {
@@ -1190,31 +1228,33 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						t3 = t8;
 						t4 = t9;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t12 = (tk_i64)0;
-			tk_i64 t13 = (tk_i64)0;
-			for (;;) {
-				tk_i64 t14 = t12;
-				tk_i64 t15 = t13;
-				tk_bool t16 = t15 < t1;
-				tk_i64 t17 = (tk_i64)0;
-				tk_i64 t18 = (tk_i64)0;
-				if (t16) {
-					tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)8));
-					tk_i64 t20 = *(const tk_i64 *)t19;
-					TK_SCATTER(i64, i64, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i64, t14), m);
-					t17 = tk_add_i64(t14, t20);
-					t18 = tk_add_i64(t15, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t16) break;
-				t12 = t17;
-				t13 = t18;
+				const vmask m = TK_MASK(part);
+				tk_i64 t12 = (tk_i64)0;
+				tk_i64 t13 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t14 = t12;
+					tk_i64 t15 = t13;
+					tk_bool t16 = t15 < t1;
+					tk_i64 t17 = (tk_i64)0;
+					tk_i64 t18 = (tk_i64)0;
+					if (t16) {
+						tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)8));
+						tk_i64 t20 = *(const tk_i64 *)t19;
+						TK_SCATTER(i64, i64, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i64, t14), m);
+						t17 = tk_add_i64(t14, t20);
+						t18 = tk_add_i64(t15, (tk_i64)1);
+					}
+					if (!t16) break;
+					t12 = t17;
+					t13 = t18;
+				}
 			}
 		}
 	} while (x < hi);
@@ -1240,7 +1280,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[1];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
+	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1263,103 +1303,103 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t1 = TK_ORIGIN(2, 8);
 	tk_i64 t2 = frame->views[1].len[0];
 	tk_u64 t3 = (tk_u64)t2;
-	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t5 = TK_ORIGIN(1, 8);
-	tk_u64 t6 = (tk_u64)frame->views[0].len[0];
-	tk_u64 t7 = (tk_u64)(t6 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t8 = TK_ORIGIN(0, 8);
-	tk_u64 t9 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_u64 t5 = (tk_u64)frame->views[0].len[0];
+	tk_i64 t6 = TK_ORIGIN(0, 8);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					vi64 t12 = TK_SPLAT(i64, (tk_i64)0);
-					tk_i64 t13 = (tk_i64)0;
+		tk_i64 t7 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi64 t8 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					vi64 t9 = TK_SPLAT(i64, (tk_i64)0);
+					tk_i64 t10 = (tk_i64)0;
 					for (;;) {
-						vi64 t14 = t12;
-						tk_i64 t15 = t13;
-						tk_bool t16 = t15 < (tk_i64)1000;
-						vi64 t17 = TK_SPLAT(i64, (tk_i64)0);
-						tk_i64 t18 = (tk_i64)0;
-						if (t16) {
-							tk_i64 t19 = tk_add_i64(t15, tk_mul_i64(x, (tk_i64)1000));
-							vmask t20 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t19, 1000, t2, 0), TK_SPLAT(i32, 0));
-							tk_u64 t21 = (tk_u64)t19;
-							tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t4) >= t9) | (t21 >= t3)))) {
-								TK_EACH(t20) {
-									tk_i64 t23 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t23), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+						vi64 t11 = t9;
+						tk_i64 t12 = t10;
+						tk_bool t13 = t12 < (tk_i64)1000;
+						vi64 t14 = TK_SPLAT(i64, (tk_i64)0);
+						tk_i64 t15 = (tk_i64)0;
+						if (t13) {
+							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
+							vmask t17 = TK_COMPARE(i64, lt, TK_RAMP(i64, t16, (tk_i64)1000), TK_SPLAT(i64, t2));
+							tk_u64 t18 = (tk_u64)t16;
+							tk_u64 t19 = (tk_u64)tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t3))) {
+								TK_EACH(t17) {
+									tk_i64 t20 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t3))) TK_FAIL(0);
 								}
 							}
-							tk_i64 t24 = tk_mul_i64(t15, (tk_i64)8);
-							tk_i64 t25 = tk_mul_i64(x, (tk_i64)8000);
-							vi64 t26 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t24, t5), t25), (tk_i64)8000, t20);
-							vi64 t27 = t14 + t26;
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t7) >= t9) | (t21 >= t6)))) {
-								TK_EACH(t20) {
-									tk_i64 t28 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t28), (tk_i64)1000)) >= t6))) TK_FAIL(1);
+							tk_i64 t21 = tk_mul_i64(t12, (tk_i64)8);
+							tk_i64 t22 = tk_mul_i64(x, (tk_i64)8000);
+							vi64 t23 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t21, t4), t22), (tk_i64)8000, t17);
+							vi64 t24 = t11 + t23;
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t5))) {
+								TK_EACH(t17) {
+									tk_i64 t25 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t25), (tk_i64)1000)) >= t5))) TK_FAIL(1);
 								}
 							}
-							TK_STORE_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t24, t8), t25), (tk_i64)8000, (t11 + t27), t20);
-							t17 = TK_SELECT(i64, t20, t27, t14);
-							t18 = tk_add_i64(t15, (tk_i64)1);
+							TK_STORE_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t21, t6), t22), (tk_i64)8000, (t8 + t24), t17);
+							t14 = TK_SELECT(i64, t17, t24, t11);
+							t15 = tk_add_i64(t12, (tk_i64)1);
 						}
-						if (!t16) break;
-						t12 = t17;
-						t13 = t18;
+						if (!t13) break;
+						t9 = t14;
+						t10 = t15;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi64 t29 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
-			vi64 t30 = TK_SPLAT(i64, (tk_i64)0);
-			tk_i64 t31 = (tk_i64)0;
-			for (;;) {
-				vi64 t32 = t30;
-				tk_i64 t33 = t31;
-				tk_bool t34 = t33 < (tk_i64)1000;
-				vi64 t35 = TK_SPLAT(i64, (tk_i64)0);
-				tk_i64 t36 = (tk_i64)0;
-				if (t34) {
-					tk_i64 t37 = tk_add_i64(t33, tk_mul_i64(x, (tk_i64)1000));
-					vmask t38 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t37, 1000, t2, 0), TK_SPLAT(i32, 0));
-					vmask t39 = TK_AND(m, t38);
-					tk_u64 t40 = (tk_u64)t37;
-					tk_u64 t41 = (tk_u64)(t40 ^ (tk_u64)0x8000000000000000u);
-					tk_u64 t42 = (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t4) >= t42) | (t40 >= t3)))) {
-						TK_EACH(t39) {
-							tk_i64 t43 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t43), (tk_i64)1000)) >= t3))) TK_FAIL(0);
-						}
-					}
-					tk_i64 t44 = tk_mul_i64(t33, (tk_i64)8);
-					tk_i64 t45 = tk_mul_i64(x, (tk_i64)8000);
-					vi64 t46 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t44, t5), t45), (tk_i64)8000, t39);
-					vi64 t47 = t32 + t46;
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t7) >= t42) | (t40 >= t6)))) {
-						TK_EACH(t39) {
-							tk_i64 t48 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t48), (tk_i64)1000)) >= t6))) TK_FAIL(1);
-						}
-					}
-					TK_STORE_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t44, t8), t45), (tk_i64)8000, (t29 + t47), t39);
-					t35 = TK_SELECT(i64, t38, t47, t32);
-					t36 = tk_add_i64(t33, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t34) break;
-				t30 = t35;
-				t31 = t36;
+				const vmask m = TK_MASK(part);
+				vi64 t26 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				vi64 t27 = TK_SPLAT(i64, (tk_i64)0);
+				tk_i64 t28 = (tk_i64)0;
+				for (;;) {
+					vi64 t29 = t27;
+					tk_i64 t30 = t28;
+					tk_bool t31 = t30 < (tk_i64)1000;
+					vi64 t32 = TK_SPLAT(i64, (tk_i64)0);
+					tk_i64 t33 = (tk_i64)0;
+					if (t31) {
+						tk_i64 t34 = tk_add_i64(t30, tk_mul_i64(x, (tk_i64)1000));
+						vmask t35 = TK_COMPARE(i64, lt, TK_RAMP(i64, t34, (tk_i64)1000), TK_SPLAT(i64, t2));
+						vmask t36 = TK_AND(m, t35);
+						tk_u64 t37 = (tk_u64)t34;
+						tk_u64 t38 = (tk_u64)tk_add_i64(tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t3))) {
+							TK_EACH(t36) {
+								tk_i64 t39 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t39), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+							}
+						}
+						tk_i64 t40 = tk_mul_i64(t30, (tk_i64)8);
+						tk_i64 t41 = tk_mul_i64(x, (tk_i64)8000);
+						vi64 t42 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t40, t4), t41), (tk_i64)8000, t36);
+						vi64 t43 = t29 + t42;
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t5))) {
+							TK_EACH(t36) {
+								tk_i64 t44 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t44), (tk_i64)1000)) >= t5))) TK_FAIL(1);
+							}
+						}
+						TK_STORE_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t40, t6), t41), (tk_i64)8000, (t26 + t43), t36);
+						t32 = TK_SELECT(i64, t35, t43, t29);
+						t33 = tk_add_i64(t30, (tk_i64)1);
+					}
+					if (!t31) break;
+					t27 = t32;
+					t28 = t33;
+				}
 			}
 		}
 	} while (x < hi);
@@ -1395,9 +1435,9 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[3];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1423,88 +1463,88 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_VECTORS;
 	tk_i64 t1 = frame->views[1].len[0];
 	tk_u64 t2 = (tk_u64)t1;
-	tk_u64 t3 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t4 = TK_ORIGIN(1, 8);
-	tk_i64 t5 = TK_ORIGIN(0, 8);
-	tk_u64 t6 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t7 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi64 t6 = TK_SPLAT(i64, (tk_i64)0);
+					tk_i64 t7 = (tk_i64)0;
 					vi64 t8 = TK_SPLAT(i64, (tk_i64)0);
-					tk_i64 t9 = (tk_i64)0;
-					vi64 t10 = TK_SPLAT(i64, (tk_i64)0);
 					for (;;) {
-						vi64 t11 = t8;
-						tk_i64 t12 = t9;
-						tk_bool t13 = t12 < (tk_i64)1000;
-						vi64 t14 = TK_SPLAT(i64, (tk_i64)0);
-						tk_i64 t15 = (tk_i64)0;
-						if (t13) {
-							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
-							vmask t17 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t16, 1000, t1, 0), TK_SPLAT(i32, 0));
-							tk_u64 t18 = (tk_u64)t16;
-							tk_bool t19 = (tk_bool)(!(tk_same_less((tk_u64)(t18 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= t6) | (t18 >= t2));
-							if (TK_RARELY(t19)) {
-								TK_EACH(t17) {
-									tk_i64 t20 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+						vi64 t9 = t6;
+						tk_i64 t10 = t7;
+						tk_bool t11 = t10 < (tk_i64)1000;
+						vi64 t12 = TK_SPLAT(i64, (tk_i64)0);
+						tk_i64 t13 = (tk_i64)0;
+						if (t11) {
+							tk_i64 t14 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)1000));
+							vmask t15 = TK_COMPARE(i64, lt, TK_RAMP(i64, t14, (tk_i64)1000), TK_SPLAT(i64, t1));
+							tk_u64 t16 = (tk_u64)tk_add_i64(tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && (tk_u64)t14 <= t16 && t16 < t2))) {
+								TK_EACH(t15) {
+									tk_i64 t17 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, t17), (tk_i64)1000)) >= t2))) TK_FAIL(0);
 								}
 							}
-							vi64 t21 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(tk_mul_i64(t12, (tk_i64)8), t4), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t17);
-							t14 = TK_SELECT(i64, t17, (t11 + t21), t11);
-							t15 = tk_add_i64(t12, (tk_i64)1);
+							vi64 t18 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(tk_mul_i64(t10, (tk_i64)8), t3), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t15);
+							t12 = TK_SELECT(i64, t15, (t9 + t18), t9);
+							t13 = tk_add_i64(t10, (tk_i64)1);
 						}
-						t10 = t11;
-						if (!t13) break;
-						t8 = t14;
-						t9 = t15;
+						t8 = t9;
+						if (!t11) break;
+						t6 = t12;
+						t7 = t13;
 					}
-					TK_STREAM(i64, i64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), t10, TK_ALL);
+					TK_STREAM(i64, i64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi64 t22 = TK_SPLAT(i64, (tk_i64)0);
-			tk_i64 t23 = (tk_i64)0;
-			vi64 t24 = TK_SPLAT(i64, (tk_i64)0);
-			for (;;) {
-				vi64 t25 = t22;
-				tk_i64 t26 = t23;
-				tk_bool t27 = t26 < (tk_i64)1000;
-				vi64 t28 = TK_SPLAT(i64, (tk_i64)0);
-				tk_i64 t29 = (tk_i64)0;
-				if (t27) {
-					tk_i64 t30 = tk_add_i64(t26, tk_mul_i64(x, (tk_i64)1000));
-					vmask t31 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t30, 1000, t1, 0), TK_SPLAT(i32, 0));
-					vmask t32 = TK_AND(m, t31);
-					tk_u64 t33 = (tk_u64)t30;
-					tk_bool t34 = tk_same_less((tk_u64)(t33 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!t34 | (t33 >= t2)))) {
-						TK_EACH(t32) {
-							tk_i64 t35 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t26, tk_mul_i64(tk_add_i64(x, t35), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+				const vmask m = TK_MASK(part);
+				vi64 t19 = TK_SPLAT(i64, (tk_i64)0);
+				tk_i64 t20 = (tk_i64)0;
+				vi64 t21 = TK_SPLAT(i64, (tk_i64)0);
+				for (;;) {
+					vi64 t22 = t19;
+					tk_i64 t23 = t20;
+					tk_bool t24 = t23 < (tk_i64)1000;
+					vi64 t25 = TK_SPLAT(i64, (tk_i64)0);
+					tk_i64 t26 = (tk_i64)0;
+					if (t24) {
+						tk_i64 t27 = tk_add_i64(t23, tk_mul_i64(x, (tk_i64)1000));
+						vmask t28 = TK_COMPARE(i64, lt, TK_RAMP(i64, t27, (tk_i64)1000), TK_SPLAT(i64, t1));
+						vmask t29 = TK_AND(m, t28);
+						tk_u64 t30 = (tk_u64)tk_add_i64(tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && (tk_u64)t27 <= t30 && t30 < t2))) {
+							TK_EACH(t29) {
+								tk_i64 t31 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, t31), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+							}
 						}
+						vi64 t32 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(tk_mul_i64(t23, (tk_i64)8), t3), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t29);
+						t25 = TK_SELECT(i64, t28, (t22 + t32), t22);
+						t26 = tk_add_i64(t23, (tk_i64)1);
 					}
-					vi64 t36 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(tk_mul_i64(t26, (tk_i64)8), t4), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t32);
-					t28 = TK_SELECT(i64, t31, (t25 + t36), t25);
-					t29 = tk_add_i64(t26, (tk_i64)1);
+					t21 = t22;
+					if (!t24) break;
+					t19 = t25;
+					t20 = t26;
 				}
-				t24 = t25;
-				if (!t27) break;
-				t22 = t28;
-				t23 = t29;
+				TK_STREAM(i64, i64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), t21, m);
 			}
-			TK_STREAM(i64, i64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), t24, m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
@@ -1532,8 +1572,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1560,9 +1600,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t3 = (tk_i64)0;
 					tk_i64 t4 = (tk_i64)0;
 					for (;;) {
@@ -1582,31 +1624,33 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						t3 = t8;
 						t4 = t9;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t12 = (tk_i64)0;
-			tk_i64 t13 = (tk_i64)0;
-			for (;;) {
-				tk_i64 t14 = t12;
-				tk_i64 t15 = t13;
-				tk_bool t16 = t15 < t1;
-				tk_i64 t17 = (tk_i64)0;
-				tk_i64 t18 = (tk_i64)0;
-				if (t16) {
-					tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)8));
-					tk_i64 t20 = *(const tk_i64 *)t19;
-					TK_SCATTER(i64, i64, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i64, t14), m);
-					t17 = tk_add_i64(t14, t20);
-					t18 = tk_add_i64(t15, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t16) break;
-				t12 = t17;
-				t13 = t18;
+				const vmask m = TK_MASK(part);
+				tk_i64 t12 = (tk_i64)0;
+				tk_i64 t13 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t14 = t12;
+					tk_i64 t15 = t13;
+					tk_bool t16 = t15 < t1;
+					tk_i64 t17 = (tk_i64)0;
+					tk_i64 t18 = (tk_i64)0;
+					if (t16) {
+						tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)8));
+						tk_i64 t20 = *(const tk_i64 *)t19;
+						TK_SCATTER(i64, i64, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i64, t14), m);
+						t17 = tk_add_i64(t14, t20);
+						t18 = tk_add_i64(t15, (tk_i64)1);
+					}
+					if (!t16) break;
+					t12 = t17;
+					t13 = t18;
+				}
 			}
 		}
 	} while (x < hi);
@@ -1632,7 +1676,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[1];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
+	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1655,103 +1699,103 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t1 = TK_ORIGIN(2, 8);
 	tk_i64 t2 = frame->views[1].len[0];
 	tk_u64 t3 = (tk_u64)t2;
-	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t5 = TK_ORIGIN(1, 8);
-	tk_u64 t6 = (tk_u64)frame->views[0].len[0];
-	tk_u64 t7 = (tk_u64)(t6 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t8 = TK_ORIGIN(0, 8);
-	tk_u64 t9 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_u64 t5 = (tk_u64)frame->views[0].len[0];
+	tk_i64 t6 = TK_ORIGIN(0, 8);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					vi64 t12 = TK_SPLAT(i64, (tk_i64)0);
-					tk_i64 t13 = (tk_i64)0;
+		tk_i64 t7 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi64 t8 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					vi64 t9 = TK_SPLAT(i64, (tk_i64)0);
+					tk_i64 t10 = (tk_i64)0;
 					for (;;) {
-						vi64 t14 = t12;
-						tk_i64 t15 = t13;
-						tk_bool t16 = t15 < (tk_i64)1000;
-						vi64 t17 = TK_SPLAT(i64, (tk_i64)0);
-						tk_i64 t18 = (tk_i64)0;
-						if (t16) {
-							tk_i64 t19 = tk_add_i64(t15, tk_mul_i64(x, (tk_i64)1000));
-							vmask t20 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t19, 1000, t2, 0), TK_SPLAT(i32, 0));
-							tk_u64 t21 = (tk_u64)t19;
-							tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t4) >= t9) | (t21 >= t3)))) {
-								TK_EACH(t20) {
-									tk_i64 t23 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t23), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+						vi64 t11 = t9;
+						tk_i64 t12 = t10;
+						tk_bool t13 = t12 < (tk_i64)1000;
+						vi64 t14 = TK_SPLAT(i64, (tk_i64)0);
+						tk_i64 t15 = (tk_i64)0;
+						if (t13) {
+							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
+							vmask t17 = TK_COMPARE(i64, lt, TK_RAMP(i64, t16, (tk_i64)1000), TK_SPLAT(i64, t2));
+							tk_u64 t18 = (tk_u64)t16;
+							tk_u64 t19 = (tk_u64)tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t3))) {
+								TK_EACH(t17) {
+									tk_i64 t20 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t3))) TK_FAIL(0);
 								}
 							}
-							tk_i64 t24 = tk_mul_i64(t15, (tk_i64)8);
-							tk_i64 t25 = tk_mul_i64(x, (tk_i64)8000);
-							vi64 t26 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t24, t5), t25), (tk_i64)8000, t20);
-							vi64 t27 = t14 + t26;
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t7) >= t9) | (t21 >= t6)))) {
-								TK_EACH(t20) {
-									tk_i64 t28 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t28), (tk_i64)1000)) >= t6))) TK_FAIL(1);
+							tk_i64 t21 = tk_mul_i64(t12, (tk_i64)8);
+							tk_i64 t22 = tk_mul_i64(x, (tk_i64)8000);
+							vi64 t23 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t21, t4), t22), (tk_i64)8000, t17);
+							vi64 t24 = t11 + t23;
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t5))) {
+								TK_EACH(t17) {
+									tk_i64 t25 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t25), (tk_i64)1000)) >= t5))) TK_FAIL(1);
 								}
 							}
-							TK_STORE_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t24, t8), t25), (tk_i64)8000, (t11 + t27), t20);
-							t17 = TK_SELECT(i64, t20, t27, t14);
-							t18 = tk_add_i64(t15, (tk_i64)1);
+							TK_STORE_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t21, t6), t22), (tk_i64)8000, (t8 + t24), t17);
+							t14 = TK_SELECT(i64, t17, t24, t11);
+							t15 = tk_add_i64(t12, (tk_i64)1);
 						}
-						if (!t16) break;
-						t12 = t17;
-						t13 = t18;
+						if (!t13) break;
+						t9 = t14;
+						t10 = t15;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi64 t29 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
-			vi64 t30 = TK_SPLAT(i64, (tk_i64)0);
-			tk_i64 t31 = (tk_i64)0;
-			for (;;) {
-				vi64 t32 = t30;
-				tk_i64 t33 = t31;
-				tk_bool t34 = t33 < (tk_i64)1000;
-				vi64 t35 = TK_SPLAT(i64, (tk_i64)0);
-				tk_i64 t36 = (tk_i64)0;
-				if (t34) {
-					tk_i64 t37 = tk_add_i64(t33, tk_mul_i64(x, (tk_i64)1000));
-					vmask t38 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t37, 1000, t2, 0), TK_SPLAT(i32, 0));
-					vmask t39 = TK_AND(m, t38);
-					tk_u64 t40 = (tk_u64)t37;
-					tk_u64 t41 = (tk_u64)(t40 ^ (tk_u64)0x8000000000000000u);
-					tk_u64 t42 = (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t4) >= t42) | (t40 >= t3)))) {
-						TK_EACH(t39) {
-							tk_i64 t43 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t43), (tk_i64)1000)) >= t3))) TK_FAIL(0);
-						}
-					}
-					tk_i64 t44 = tk_mul_i64(t33, (tk_i64)8);
-					tk_i64 t45 = tk_mul_i64(x, (tk_i64)8000);
-					vi64 t46 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t44, t5), t45), (tk_i64)8000, t39);
-					vi64 t47 = t32 + t46;
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t7) >= t42) | (t40 >= t6)))) {
-						TK_EACH(t39) {
-							tk_i64 t48 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t48), (tk_i64)1000)) >= t6))) TK_FAIL(1);
-						}
-					}
-					TK_STORE_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t44, t8), t45), (tk_i64)8000, (t29 + t47), t39);
-					t35 = TK_SELECT(i64, t38, t47, t32);
-					t36 = tk_add_i64(t33, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t34) break;
-				t30 = t35;
-				t31 = t36;
+				const vmask m = TK_MASK(part);
+				vi64 t26 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				vi64 t27 = TK_SPLAT(i64, (tk_i64)0);
+				tk_i64 t28 = (tk_i64)0;
+				for (;;) {
+					vi64 t29 = t27;
+					tk_i64 t30 = t28;
+					tk_bool t31 = t30 < (tk_i64)1000;
+					vi64 t32 = TK_SPLAT(i64, (tk_i64)0);
+					tk_i64 t33 = (tk_i64)0;
+					if (t31) {
+						tk_i64 t34 = tk_add_i64(t30, tk_mul_i64(x, (tk_i64)1000));
+						vmask t35 = TK_COMPARE(i64, lt, TK_RAMP(i64, t34, (tk_i64)1000), TK_SPLAT(i64, t2));
+						vmask t36 = TK_AND(m, t35);
+						tk_u64 t37 = (tk_u64)t34;
+						tk_u64 t38 = (tk_u64)tk_add_i64(tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t3))) {
+							TK_EACH(t36) {
+								tk_i64 t39 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t39), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+							}
+						}
+						tk_i64 t40 = tk_mul_i64(t30, (tk_i64)8);
+						tk_i64 t41 = tk_mul_i64(x, (tk_i64)8000);
+						vi64 t42 = TK_LOAD_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t40, t4), t41), (tk_i64)8000, t36);
+						vi64 t43 = t29 + t42;
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t5))) {
+							TK_EACH(t36) {
+								tk_i64 t44 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t44), (tk_i64)1000)) >= t5))) TK_FAIL(1);
+							}
+						}
+						TK_STORE_STRIDED(i64, i64, tk_add_i64(tk_add_i64(t40, t6), t41), (tk_i64)8000, (t26 + t43), t36);
+						t32 = TK_SELECT(i64, t35, t43, t29);
+						t33 = tk_add_i64(t30, (tk_i64)1);
+					}
+					if (!t31) break;
+					t27 = t32;
+					t28 = t33;
+				}
 			}
 		}
 	} while (x < hi);
@@ -1787,9 +1831,9 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[3];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1815,88 +1859,88 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_VECTORS;
 	tk_i64 t1 = frame->views[1].len[0];
 	tk_u64 t2 = (tk_u64)t1;
-	tk_u64 t3 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t4 = TK_ORIGIN(1, 4);
-	tk_i64 t5 = TK_ORIGIN(0, 4);
-	tk_u64 t6 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t3 = TK_ORIGIN(1, 4);
+	tk_i64 t4 = TK_ORIGIN(0, 4);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t7 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)4)), 4);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vf32 t6 = TK_SPLAT(f32, 0x0p+00f);
+					tk_i64 t7 = (tk_i64)0;
 					vf32 t8 = TK_SPLAT(f32, 0x0p+00f);
-					tk_i64 t9 = (tk_i64)0;
-					vf32 t10 = TK_SPLAT(f32, 0x0p+00f);
 					for (;;) {
-						vf32 t11 = t8;
-						tk_i64 t12 = t9;
-						tk_bool t13 = t12 < (tk_i64)1000;
-						vf32 t14 = TK_SPLAT(f32, 0x0p+00f);
-						tk_i64 t15 = (tk_i64)0;
-						if (t13) {
-							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
-							vmask t17 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t16, 1000, t1, 0), TK_SPLAT(i32, 0));
-							tk_u64 t18 = (tk_u64)t16;
-							tk_bool t19 = (tk_bool)(!(tk_same_less((tk_u64)(t18 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= t6) | (t18 >= t2));
-							if (TK_RARELY(t19)) {
-								TK_EACH(t17) {
-									tk_i64 t20 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+						vf32 t9 = t6;
+						tk_i64 t10 = t7;
+						tk_bool t11 = t10 < (tk_i64)1000;
+						vf32 t12 = TK_SPLAT(f32, 0x0p+00f);
+						tk_i64 t13 = (tk_i64)0;
+						if (t11) {
+							tk_i64 t14 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)1000));
+							vmask t15 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t14, 1000, t1, 0), TK_SPLAT(i32, 0));
+							tk_u64 t16 = (tk_u64)tk_add_i64(tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && (tk_u64)t14 <= t16 && t16 < t2))) {
+								TK_EACH(t15) {
+									tk_i64 t17 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, t17), (tk_i64)1000)) >= t2))) TK_FAIL(0);
 								}
 							}
-							vf32 t21 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t12, (tk_i64)4), t4), tk_mul_i64(x, (tk_i64)4000)), (tk_i64)4000, t17);
-							t14 = TK_SELECT(f32, t17, (t11 + t21), t11);
-							t15 = tk_add_i64(t12, (tk_i64)1);
+							vf32 t18 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t10, (tk_i64)4), t3), tk_mul_i64(x, (tk_i64)4000)), (tk_i64)4000, t15);
+							t12 = TK_SELECT(f32, t15, (t9 + t18), t9);
+							t13 = tk_add_i64(t10, (tk_i64)1);
 						}
-						t10 = t11;
-						if (!t13) break;
-						t8 = t14;
-						t9 = t15;
+						t8 = t9;
+						if (!t11) break;
+						t6 = t12;
+						t7 = t13;
 					}
-					TK_STREAM(f32, f32, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)4)), t10, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)4)), t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vf32 t22 = TK_SPLAT(f32, 0x0p+00f);
-			tk_i64 t23 = (tk_i64)0;
-			vf32 t24 = TK_SPLAT(f32, 0x0p+00f);
-			for (;;) {
-				vf32 t25 = t22;
-				tk_i64 t26 = t23;
-				tk_bool t27 = t26 < (tk_i64)1000;
-				vf32 t28 = TK_SPLAT(f32, 0x0p+00f);
-				tk_i64 t29 = (tk_i64)0;
-				if (t27) {
-					tk_i64 t30 = tk_add_i64(t26, tk_mul_i64(x, (tk_i64)1000));
-					vmask t31 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t30, 1000, t1, 0), TK_SPLAT(i32, 0));
-					vmask t32 = TK_AND(m, t31);
-					tk_u64 t33 = (tk_u64)t30;
-					tk_bool t34 = tk_same_less((tk_u64)(t33 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!t34 | (t33 >= t2)))) {
-						TK_EACH(t32) {
-							tk_i64 t35 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t26, tk_mul_i64(tk_add_i64(x, t35), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+				const vmask m = TK_MASK(part);
+				vf32 t19 = TK_SPLAT(f32, 0x0p+00f);
+				tk_i64 t20 = (tk_i64)0;
+				vf32 t21 = TK_SPLAT(f32, 0x0p+00f);
+				for (;;) {
+					vf32 t22 = t19;
+					tk_i64 t23 = t20;
+					tk_bool t24 = t23 < (tk_i64)1000;
+					vf32 t25 = TK_SPLAT(f32, 0x0p+00f);
+					tk_i64 t26 = (tk_i64)0;
+					if (t24) {
+						tk_i64 t27 = tk_add_i64(t23, tk_mul_i64(x, (tk_i64)1000));
+						vmask t28 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t27, 1000, t1, 0), TK_SPLAT(i32, 0));
+						vmask t29 = TK_AND(m, t28);
+						tk_u64 t30 = (tk_u64)tk_add_i64(tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && (tk_u64)t27 <= t30 && t30 < t2))) {
+							TK_EACH(t29) {
+								tk_i64 t31 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, t31), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+							}
 						}
+						vf32 t32 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t23, (tk_i64)4), t3), tk_mul_i64(x, (tk_i64)4000)), (tk_i64)4000, t29);
+						t25 = TK_SELECT(f32, t28, (t22 + t32), t22);
+						t26 = tk_add_i64(t23, (tk_i64)1);
 					}
-					vf32 t36 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t26, (tk_i64)4), t4), tk_mul_i64(x, (tk_i64)4000)), (tk_i64)4000, t32);
-					t28 = TK_SELECT(f32, t31, (t25 + t36), t25);
-					t29 = tk_add_i64(t26, (tk_i64)1);
+					t21 = t22;
+					if (!t24) break;
+					t19 = t25;
+					t20 = t26;
 				}
-				t24 = t25;
-				if (!t27) break;
-				t22 = t28;
-				t23 = t29;
+				TK_STREAM(f32, f32, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)4)), t21, m);
 			}
-			TK_STREAM(f32, f32, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)4)), t24, m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
@@ -1924,8 +1968,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 4;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 4;
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1952,9 +1996,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_f32 t3 = 0x0p+00f;
 					tk_i64 t4 = (tk_i64)0;
 					for (;;) {
@@ -1974,31 +2020,33 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						t3 = t8;
 						t4 = t9;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_f32 t12 = 0x0p+00f;
-			tk_i64 t13 = (tk_i64)0;
-			for (;;) {
-				tk_f32 t14 = t12;
-				tk_i64 t15 = t13;
-				tk_bool t16 = t15 < t1;
-				tk_f32 t17 = 0x0p+00f;
-				tk_i64 t18 = (tk_i64)0;
-				if (t16) {
-					tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)4));
-					tk_f32 t20 = *(const tk_f32 *)t19;
-					TK_SCATTER(f32, f32, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(f32, t14), m);
-					t17 = (t14 + t20);
-					t18 = tk_add_i64(t15, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t16) break;
-				t12 = t17;
-				t13 = t18;
+				const vmask m = TK_MASK(part);
+				tk_f32 t12 = 0x0p+00f;
+				tk_i64 t13 = (tk_i64)0;
+				for (;;) {
+					tk_f32 t14 = t12;
+					tk_i64 t15 = t13;
+					tk_bool t16 = t15 < t1;
+					tk_f32 t17 = 0x0p+00f;
+					tk_i64 t18 = (tk_i64)0;
+					if (t16) {
+						tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)4));
+						tk_f32 t20 = *(const tk_f32 *)t19;
+						TK_SCATTER(f32, f32, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(f32, t14), m);
+						t17 = (t14 + t20);
+						t18 = tk_add_i64(t15, (tk_i64)1);
+					}
+					if (!t16) break;
+					t12 = t17;
+					t13 = t18;
+				}
 			}
 		}
 	} while (x < hi);
@@ -2024,7 +2072,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[1];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 4;
+	TK_COPY_VIEW(0, 4);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -2047,103 +2095,103 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t1 = TK_ORIGIN(2, 4);
 	tk_i64 t2 = frame->views[1].len[0];
 	tk_u64 t3 = (tk_u64)t2;
-	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t5 = TK_ORIGIN(1, 4);
-	tk_u64 t6 = (tk_u64)frame->views[0].len[0];
-	tk_u64 t7 = (tk_u64)(t6 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t8 = TK_ORIGIN(0, 4);
-	tk_u64 t9 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t4 = TK_ORIGIN(1, 4);
+	tk_u64 t5 = (tk_u64)frame->views[0].len[0];
+	tk_i64 t6 = TK_ORIGIN(0, 4);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-					vf32 t11 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
-					vf32 t12 = TK_SPLAT(f32, 0x0p+00f);
-					tk_i64 t13 = (tk_i64)0;
+		tk_i64 t7 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vf32 t8 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
+					vf32 t9 = TK_SPLAT(f32, 0x0p+00f);
+					tk_i64 t10 = (tk_i64)0;
 					for (;;) {
-						vf32 t14 = t12;
-						tk_i64 t15 = t13;
-						tk_bool t16 = t15 < (tk_i64)1000;
-						vf32 t17 = TK_SPLAT(f32, 0x0p+00f);
-						tk_i64 t18 = (tk_i64)0;
-						if (t16) {
-							tk_i64 t19 = tk_add_i64(t15, tk_mul_i64(x, (tk_i64)1000));
-							vmask t20 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t19, 1000, t2, 0), TK_SPLAT(i32, 0));
-							tk_u64 t21 = (tk_u64)t19;
-							tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t4) >= t9) | (t21 >= t3)))) {
-								TK_EACH(t20) {
-									tk_i64 t23 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t23), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+						vf32 t11 = t9;
+						tk_i64 t12 = t10;
+						tk_bool t13 = t12 < (tk_i64)1000;
+						vf32 t14 = TK_SPLAT(f32, 0x0p+00f);
+						tk_i64 t15 = (tk_i64)0;
+						if (t13) {
+							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
+							vmask t17 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t16, 1000, t2, 0), TK_SPLAT(i32, 0));
+							tk_u64 t18 = (tk_u64)t16;
+							tk_u64 t19 = (tk_u64)tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t3))) {
+								TK_EACH(t17) {
+									tk_i64 t20 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t3))) TK_FAIL(0);
 								}
 							}
-							tk_i64 t24 = tk_mul_i64(t15, (tk_i64)4);
-							tk_i64 t25 = tk_mul_i64(x, (tk_i64)4000);
-							vf32 t26 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(tk_add_i64(t24, t5), t25), (tk_i64)4000, t20);
-							vf32 t27 = t14 + t26;
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t7) >= t9) | (t21 >= t6)))) {
-								TK_EACH(t20) {
-									tk_i64 t28 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t28), (tk_i64)1000)) >= t6))) TK_FAIL(1);
+							tk_i64 t21 = tk_mul_i64(t12, (tk_i64)4);
+							tk_i64 t22 = tk_mul_i64(x, (tk_i64)4000);
+							vf32 t23 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(tk_add_i64(t21, t4), t22), (tk_i64)4000, t17);
+							vf32 t24 = t11 + t23;
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t5))) {
+								TK_EACH(t17) {
+									tk_i64 t25 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t25), (tk_i64)1000)) >= t5))) TK_FAIL(1);
 								}
 							}
-							TK_STORE_STRIDED(f32, f32, tk_add_i64(tk_add_i64(t24, t8), t25), (tk_i64)4000, (t11 + t27), t20);
-							t17 = TK_SELECT(f32, t20, t27, t14);
-							t18 = tk_add_i64(t15, (tk_i64)1);
+							TK_STORE_STRIDED(f32, f32, tk_add_i64(tk_add_i64(t21, t6), t22), (tk_i64)4000, (t8 + t24), t17);
+							t14 = TK_SELECT(f32, t17, t24, t11);
+							t15 = tk_add_i64(t12, (tk_i64)1);
 						}
-						if (!t16) break;
-						t12 = t17;
-						t13 = t18;
+						if (!t13) break;
+						t9 = t14;
+						t10 = t15;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vf32 t29 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
-			vf32 t30 = TK_SPLAT(f32, 0x0p+00f);
-			tk_i64 t31 = (tk_i64)0;
-			for (;;) {
-				vf32 t32 = t30;
-				tk_i64 t33 = t31;
-				tk_bool t34 = t33 < (tk_i64)1000;
-				vf32 t35 = TK_SPLAT(f32, 0x0p+00f);
-				tk_i64 t36 = (tk_i64)0;
-				if (t34) {
-					tk_i64 t37 = tk_add_i64(t33, tk_mul_i64(x, (tk_i64)1000));
-					vmask t38 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t37, 1000, t2, 0), TK_SPLAT(i32, 0));
-					vmask t39 = TK_AND(m, t38);
-					tk_u64 t40 = (tk_u64)t37;
-					tk_u64 t41 = (tk_u64)(t40 ^ (tk_u64)0x8000000000000000u);
-					tk_u64 t42 = (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t4) >= t42) | (t40 >= t3)))) {
-						TK_EACH(t39) {
-							tk_i64 t43 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t43), (tk_i64)1000)) >= t3))) TK_FAIL(0);
-						}
-					}
-					tk_i64 t44 = tk_mul_i64(t33, (tk_i64)4);
-					tk_i64 t45 = tk_mul_i64(x, (tk_i64)4000);
-					vf32 t46 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(tk_add_i64(t44, t5), t45), (tk_i64)4000, t39);
-					vf32 t47 = t32 + t46;
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t7) >= t42) | (t40 >= t6)))) {
-						TK_EACH(t39) {
-							tk_i64 t48 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t48), (tk_i64)1000)) >= t6))) TK_FAIL(1);
-						}
-					}
-					TK_STORE_STRIDED(f32, f32, tk_add_i64(tk_add_i64(t44, t8), t45), (tk_i64)4000, (t29 + t47), t39);
-					t35 = TK_SELECT(f32, t38, t47, t32);
-					t36 = tk_add_i64(t33, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t34) break;
-				t30 = t35;
-				t31 = t36;
+				const vmask m = TK_MASK(part);
+				vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+				vf32 t27 = TK_SPLAT(f32, 0x0p+00f);
+				tk_i64 t28 = (tk_i64)0;
+				for (;;) {
+					vf32 t29 = t27;
+					tk_i64 t30 = t28;
+					tk_bool t31 = t30 < (tk_i64)1000;
+					vf32 t32 = TK_SPLAT(f32, 0x0p+00f);
+					tk_i64 t33 = (tk_i64)0;
+					if (t31) {
+						tk_i64 t34 = tk_add_i64(t30, tk_mul_i64(x, (tk_i64)1000));
+						vmask t35 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t34, 1000, t2, 0), TK_SPLAT(i32, 0));
+						vmask t36 = TK_AND(m, t35);
+						tk_u64 t37 = (tk_u64)t34;
+						tk_u64 t38 = (tk_u64)tk_add_i64(tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t3))) {
+							TK_EACH(t36) {
+								tk_i64 t39 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t39), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+							}
+						}
+						tk_i64 t40 = tk_mul_i64(t30, (tk_i64)4);
+						tk_i64 t41 = tk_mul_i64(x, (tk_i64)4000);
+						vf32 t42 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(tk_add_i64(t40, t4), t41), (tk_i64)4000, t36);
+						vf32 t43 = t29 + t42;
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t5))) {
+							TK_EACH(t36) {
+								tk_i64 t44 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t44), (tk_i64)1000)) >= t5))) TK_FAIL(1);
+							}
+						}
+						TK_STORE_STRIDED(f32, f32, tk_add_i64(tk_add_i64(t40, t6), t41), (tk_i64)4000, (t26 + t43), t36);
+						t32 = TK_SELECT(f32, t35, t43, t29);
+						t33 = tk_add_i64(t30, (tk_i64)1);
+					}
+					if (!t31) break;
+					t27 = t32;
+					t28 = t33;
+				}
 			}
 		}
 	} while (x < hi);
@@ -2179,9 +2227,9 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[3];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 4;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 4;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 4;
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -2207,88 +2255,88 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_VECTORS;
 	tk_i64 t1 = frame->views[1].len[0];
 	tk_u64 t2 = (tk_u64)t1;
-	tk_u64 t3 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t4 = TK_ORIGIN(1, 8);
-	tk_i64 t5 = TK_ORIGIN(0, 8);
-	tk_u64 t6 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t7 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vf64 t6 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t7 = (tk_i64)0;
 					vf64 t8 = TK_SPLAT(f64, 0x0p+00);
-					tk_i64 t9 = (tk_i64)0;
-					vf64 t10 = TK_SPLAT(f64, 0x0p+00);
 					for (;;) {
-						vf64 t11 = t8;
-						tk_i64 t12 = t9;
-						tk_bool t13 = t12 < (tk_i64)1000;
-						vf64 t14 = TK_SPLAT(f64, 0x0p+00);
-						tk_i64 t15 = (tk_i64)0;
-						if (t13) {
-							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
-							vmask t17 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t16, 1000, t1, 0), TK_SPLAT(i32, 0));
-							tk_u64 t18 = (tk_u64)t16;
-							tk_bool t19 = (tk_bool)(!(tk_same_less((tk_u64)(t18 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= t6) | (t18 >= t2));
-							if (TK_RARELY(t19)) {
-								TK_EACH(t17) {
-									tk_i64 t20 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+						vf64 t9 = t6;
+						tk_i64 t10 = t7;
+						tk_bool t11 = t10 < (tk_i64)1000;
+						vf64 t12 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t13 = (tk_i64)0;
+						if (t11) {
+							tk_i64 t14 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)1000));
+							vmask t15 = TK_COMPARE(i64, lt, TK_RAMP(i64, t14, (tk_i64)1000), TK_SPLAT(i64, t1));
+							tk_u64 t16 = (tk_u64)tk_add_i64(tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && (tk_u64)t14 <= t16 && t16 < t2))) {
+								TK_EACH(t15) {
+									tk_i64 t17 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t10, tk_mul_i64(tk_add_i64(x, t17), (tk_i64)1000)) >= t2))) TK_FAIL(0);
 								}
 							}
-							vf64 t21 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t12, (tk_i64)8), t4), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t17);
-							t14 = TK_SELECT(f64, t17, (t11 + t21), t11);
-							t15 = tk_add_i64(t12, (tk_i64)1);
+							vf64 t18 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t10, (tk_i64)8), t3), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t15);
+							t12 = TK_SELECT(f64, t15, (t9 + t18), t9);
+							t13 = tk_add_i64(t10, (tk_i64)1);
 						}
-						t10 = t11;
-						if (!t13) break;
-						t8 = t14;
-						t9 = t15;
+						t8 = t9;
+						if (!t11) break;
+						t6 = t12;
+						t7 = t13;
 					}
-					TK_STREAM(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), t10, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
-			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vf64 t22 = TK_SPLAT(f64, 0x0p+00);
-			tk_i64 t23 = (tk_i64)0;
-			vf64 t24 = TK_SPLAT(f64, 0x0p+00);
-			for (;;) {
-				vf64 t25 = t22;
-				tk_i64 t26 = t23;
-				tk_bool t27 = t26 < (tk_i64)1000;
-				vf64 t28 = TK_SPLAT(f64, 0x0p+00);
-				tk_i64 t29 = (tk_i64)0;
-				if (t27) {
-					tk_i64 t30 = tk_add_i64(t26, tk_mul_i64(x, (tk_i64)1000));
-					vmask t31 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t30, 1000, t1, 0), TK_SPLAT(i32, 0));
-					vmask t32 = TK_AND(m, t31);
-					tk_u64 t33 = (tk_u64)t30;
-					tk_bool t34 = tk_same_less((tk_u64)(t33 ^ (tk_u64)0x8000000000000000u), 1000, t3) >= (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!t34 | (t33 >= t2)))) {
-						TK_EACH(t32) {
-							tk_i64 t35 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t26, tk_mul_i64(tk_add_i64(x, t35), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+				const vmask m = TK_MASK(part);
+				vf64 t19 = TK_SPLAT(f64, 0x0p+00);
+				tk_i64 t20 = (tk_i64)0;
+				vf64 t21 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					vf64 t22 = t19;
+					tk_i64 t23 = t20;
+					tk_bool t24 = t23 < (tk_i64)1000;
+					vf64 t25 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t26 = (tk_i64)0;
+					if (t24) {
+						tk_i64 t27 = tk_add_i64(t23, tk_mul_i64(x, (tk_i64)1000));
+						vmask t28 = TK_COMPARE(i64, lt, TK_RAMP(i64, t27, (tk_i64)1000), TK_SPLAT(i64, t1));
+						vmask t29 = TK_AND(m, t28);
+						tk_u64 t30 = (tk_u64)tk_add_i64(tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && (tk_u64)t27 <= t30 && t30 < t2))) {
+							TK_EACH(t29) {
+								tk_i64 t31 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t23, tk_mul_i64(tk_add_i64(x, t31), (tk_i64)1000)) >= t2))) TK_FAIL(0);
+							}
 						}
+						vf64 t32 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t23, (tk_i64)8), t3), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t29);
+						t25 = TK_SELECT(f64, t28, (t22 + t32), t22);
+						t26 = tk_add_i64(t23, (tk_i64)1);
 					}
-					vf64 t36 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t26, (tk_i64)8), t4), tk_mul_i64(x, (tk_i64)8000)), (tk_i64)8000, t32);
-					t28 = TK_SELECT(f64, t31, (t25 + t36), t25);
-					t29 = tk_add_i64(t26, (tk_i64)1);
+					t21 = t22;
+					if (!t24) break;
+					t19 = t25;
+					t20 = t26;
 				}
-				t24 = t25;
-				if (!t27) break;
-				t22 = t28;
-				t23 = t29;
+				TK_STREAM(f64, f64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), t21, m);
 			}
-			TK_STREAM(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), t24, m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
@@ -2316,8 +2364,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -2344,9 +2392,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_f64 t3 = 0x0p+00;
 					tk_i64 t4 = (tk_i64)0;
 					for (;;) {
@@ -2366,31 +2416,33 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						t3 = t8;
 						t4 = t9;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_f64 t12 = 0x0p+00;
-			tk_i64 t13 = (tk_i64)0;
-			for (;;) {
-				tk_f64 t14 = t12;
-				tk_i64 t15 = t13;
-				tk_bool t16 = t15 < t1;
-				tk_f64 t17 = 0x0p+00;
-				tk_i64 t18 = (tk_i64)0;
-				if (t16) {
-					tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)8));
-					tk_f64 t20 = *(const tk_f64 *)t19;
-					TK_SCATTER(f64, f64, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(f64, t14), m);
-					t17 = (t14 + t20);
-					t18 = tk_add_i64(t15, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t16) break;
-				t12 = t17;
-				t13 = t18;
+				const vmask m = TK_MASK(part);
+				tk_f64 t12 = 0x0p+00;
+				tk_i64 t13 = (tk_i64)0;
+				for (;;) {
+					tk_f64 t14 = t12;
+					tk_i64 t15 = t13;
+					tk_bool t16 = t15 < t1;
+					tk_f64 t17 = 0x0p+00;
+					tk_i64 t18 = (tk_i64)0;
+					if (t16) {
+						tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)8));
+						tk_f64 t20 = *(const tk_f64 *)t19;
+						TK_SCATTER(f64, f64, t19, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(f64, t14), m);
+						t17 = (t14 + t20);
+						t18 = tk_add_i64(t15, (tk_i64)1);
+					}
+					if (!t16) break;
+					t12 = t17;
+					t13 = t18;
+				}
 			}
 		}
 	} while (x < hi);
@@ -2416,7 +2468,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[1];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
+	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -2439,103 +2491,103 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t1 = TK_ORIGIN(2, 8);
 	tk_i64 t2 = frame->views[1].len[0];
 	tk_u64 t3 = (tk_u64)t2;
-	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t5 = TK_ORIGIN(1, 8);
-	tk_u64 t6 = (tk_u64)frame->views[0].len[0];
-	tk_u64 t7 = (tk_u64)(t6 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t8 = TK_ORIGIN(0, 8);
-	tk_u64 t9 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_u64 t5 = (tk_u64)frame->views[0].len[0];
+	tk_i64 t6 = TK_ORIGIN(0, 8);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-					vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					vf64 t12 = TK_SPLAT(f64, 0x0p+00);
-					tk_i64 t13 = (tk_i64)0;
+		tk_i64 t7 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					vf64 t9 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t10 = (tk_i64)0;
 					for (;;) {
-						vf64 t14 = t12;
-						tk_i64 t15 = t13;
-						tk_bool t16 = t15 < (tk_i64)1000;
-						vf64 t17 = TK_SPLAT(f64, 0x0p+00);
-						tk_i64 t18 = (tk_i64)0;
-						if (t16) {
-							tk_i64 t19 = tk_add_i64(t15, tk_mul_i64(x, (tk_i64)1000));
-							vmask t20 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t19, 1000, t2, 0), TK_SPLAT(i32, 0));
-							tk_u64 t21 = (tk_u64)t19;
-							tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t4) >= t9) | (t21 >= t3)))) {
-								TK_EACH(t20) {
-									tk_i64 t23 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t23), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+						vf64 t11 = t9;
+						tk_i64 t12 = t10;
+						tk_bool t13 = t12 < (tk_i64)1000;
+						vf64 t14 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t15 = (tk_i64)0;
+						if (t13) {
+							tk_i64 t16 = tk_add_i64(t12, tk_mul_i64(x, (tk_i64)1000));
+							vmask t17 = TK_COMPARE(i64, lt, TK_RAMP(i64, t16, (tk_i64)1000), TK_SPLAT(i64, t2));
+							tk_u64 t18 = (tk_u64)t16;
+							tk_u64 t19 = (tk_u64)tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, TK_N), (tk_i64)1000)), (tk_i64)-1000);
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t3))) {
+								TK_EACH(t17) {
+									tk_i64 t20 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t20), (tk_i64)1000)) >= t3))) TK_FAIL(0);
 								}
 							}
-							tk_i64 t24 = tk_mul_i64(t15, (tk_i64)8);
-							tk_i64 t25 = tk_mul_i64(x, (tk_i64)8000);
-							vf64 t26 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t24, t5), t25), (tk_i64)8000, t20);
-							vf64 t27 = t14 + t26;
-							if (TK_RARELY((tk_bool)(!(tk_same_less(t22, 1000, t7) >= t9) | (t21 >= t6)))) {
-								TK_EACH(t20) {
-									tk_i64 t28 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t15, tk_mul_i64(tk_add_i64(x, t28), (tk_i64)1000)) >= t6))) TK_FAIL(1);
+							tk_i64 t21 = tk_mul_i64(t12, (tk_i64)8);
+							tk_i64 t22 = tk_mul_i64(x, (tk_i64)8000);
+							vf64 t23 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t21, t4), t22), (tk_i64)8000, t17);
+							vf64 t24 = t11 + t23;
+							if (TK_RARELY(!(1 && t18 <= t19 && t19 < t5))) {
+								TK_EACH(t17) {
+									tk_i64 t25 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t12, tk_mul_i64(tk_add_i64(x, t25), (tk_i64)1000)) >= t5))) TK_FAIL(1);
 								}
 							}
-							TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t24, t8), t25), (tk_i64)8000, (t11 + t27), t20);
-							t17 = TK_SELECT(f64, t20, t27, t14);
-							t18 = tk_add_i64(t15, (tk_i64)1);
+							TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t21, t6), t22), (tk_i64)8000, (t8 + t24), t17);
+							t14 = TK_SELECT(f64, t17, t24, t11);
+							t15 = tk_add_i64(t12, (tk_i64)1);
 						}
-						if (!t16) break;
-						t12 = t17;
-						t13 = t18;
+						if (!t13) break;
+						t9 = t14;
+						t10 = t15;
 					}
-				}
-				if (x == end) break;
+				} while ((x += TK_N) != stop);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
-			vf64 t30 = TK_SPLAT(f64, 0x0p+00);
-			tk_i64 t31 = (tk_i64)0;
-			for (;;) {
-				vf64 t32 = t30;
-				tk_i64 t33 = t31;
-				tk_bool t34 = t33 < (tk_i64)1000;
-				vf64 t35 = TK_SPLAT(f64, 0x0p+00);
-				tk_i64 t36 = (tk_i64)0;
-				if (t34) {
-					tk_i64 t37 = tk_add_i64(t33, tk_mul_i64(x, (tk_i64)1000));
-					vmask t38 = TK_COMPARE(i32, lt, TK_RAMP_ORDER(t37, 1000, t2, 0), TK_SPLAT(i32, 0));
-					vmask t39 = TK_AND(m, t38);
-					tk_u64 t40 = (tk_u64)t37;
-					tk_u64 t41 = (tk_u64)(t40 ^ (tk_u64)0x8000000000000000u);
-					tk_u64 t42 = (tk_u64)tk_add_i64(n, (tk_i64)-1);
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t4) >= t42) | (t40 >= t3)))) {
-						TK_EACH(t39) {
-							tk_i64 t43 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t43), (tk_i64)1000)) >= t3))) TK_FAIL(0);
-						}
-					}
-					tk_i64 t44 = tk_mul_i64(t33, (tk_i64)8);
-					tk_i64 t45 = tk_mul_i64(x, (tk_i64)8000);
-					vf64 t46 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t44, t5), t45), (tk_i64)8000, t39);
-					vf64 t47 = t32 + t46;
-					if (TK_RARELY((tk_bool)(!(tk_same_less(t41, 1000, t7) >= t42) | (t40 >= t6)))) {
-						TK_EACH(t39) {
-							tk_i64 t48 = lane;
-							if (TK_RARELY(((tk_u64)tk_add_i64(t33, tk_mul_i64(tk_add_i64(x, t48), (tk_i64)1000)) >= t6))) TK_FAIL(1);
-						}
-					}
-					TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t44, t8), t45), (tk_i64)8000, (t29 + t47), t39);
-					t35 = TK_SELECT(f64, t38, t47, t32);
-					t36 = tk_add_i64(t33, (tk_i64)1);
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (!t34) break;
-				t30 = t35;
-				t31 = t36;
+				const vmask m = TK_MASK(part);
+				vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				vf64 t27 = TK_SPLAT(f64, 0x0p+00);
+				tk_i64 t28 = (tk_i64)0;
+				for (;;) {
+					vf64 t29 = t27;
+					tk_i64 t30 = t28;
+					tk_bool t31 = t30 < (tk_i64)1000;
+					vf64 t32 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t33 = (tk_i64)0;
+					if (t31) {
+						tk_i64 t34 = tk_add_i64(t30, tk_mul_i64(x, (tk_i64)1000));
+						vmask t35 = TK_COMPARE(i64, lt, TK_RAMP(i64, t34, (tk_i64)1000), TK_SPLAT(i64, t2));
+						vmask t36 = TK_AND(m, t35);
+						tk_u64 t37 = (tk_u64)t34;
+						tk_u64 t38 = (tk_u64)tk_add_i64(tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, n), (tk_i64)1000)), (tk_i64)-1000);
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t3))) {
+							TK_EACH(t36) {
+								tk_i64 t39 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t39), (tk_i64)1000)) >= t3))) TK_FAIL(0);
+							}
+						}
+						tk_i64 t40 = tk_mul_i64(t30, (tk_i64)8);
+						tk_i64 t41 = tk_mul_i64(x, (tk_i64)8000);
+						vf64 t42 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t40, t4), t41), (tk_i64)8000, t36);
+						vf64 t43 = t29 + t42;
+						if (TK_RARELY(!(1 && t37 <= t38 && t38 < t5))) {
+							TK_EACH(t36) {
+								tk_i64 t44 = lane;
+								if (TK_RARELY(((tk_u64)tk_add_i64(t30, tk_mul_i64(tk_add_i64(x, t44), (tk_i64)1000)) >= t5))) TK_FAIL(1);
+							}
+						}
+						TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t40, t6), t41), (tk_i64)8000, (t26 + t43), t36);
+						t32 = TK_SELECT(f64, t35, t43, t29);
+						t33 = tk_add_i64(t30, (tk_i64)1);
+					}
+					if (!t31) break;
+					t27 = t32;
+					t28 = t33;
+				}
 			}
 		}
 	} while (x < hi);
@@ -2571,9 +2623,9 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[3];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -2605,31 +2657,90 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t4 = tk_mul_i64(x, (tk_i64)4);
 						vf32 t5 = TK_LOAD(f32, f32, tk_add_i64(t1, t4), TK_ALL);
 						vf32 t6 = TK_LOAD(f32, f32, tk_add_i64(t2, t4), TK_ALL);
 						TK_SUM(f32, total0, (t5 * t6), TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f32, total0, 0, n);
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t7 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t8 = TK_LOAD(f32, f32, tk_add_i64(t1, t7), m);
+					vf32 t9 = TK_LOAD(f32, f32, tk_add_i64(t2, t7), m);
+					TK_SUM(f32, total0, TK_SELECT(f32, m, (t8 * t9), TK_SPLAT(f32, 0x0p+00f)), n);
 				}
-				TK_PART((tk_u64)x);
-				if (!part) {
-					TK_SUM(f32, total0, 0, n);
-					continue;
-				}
-				tk_i64 t7 = tk_mul_i64(x, (tk_i64)4);
-				vf32 t8 = TK_LOAD(f32, f32, tk_add_i64(t1, t7), m);
-				vf32 t9 = TK_LOAD(f32, f32, tk_add_i64(t2, t7), m);
-				TK_SUM(f32, total0, TK_SELECT(f32, m, (t8 * t9), TK_SPLAT(f32, 0x0p+00f)), n);
 			}
 		} while (x < hi);
 		*out++ = tk_bits_f32(TK_SUM_END(f32, total0));
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 4);
+	tk_i64 t2 = TK_ORIGIN(1, 4);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f32, total0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t4 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t5 = tk_mul_i64((x + 1 * TK_N), (tk_i64)4);
+						tk_i64 t6 = tk_mul_i64((x + 2 * TK_N), (tk_i64)4);
+						tk_i64 t7 = tk_mul_i64((x + 3 * TK_N), (tk_i64)4);
+						vf32 t8 = TK_LOAD(f32, f32, tk_add_i64(t1, t4), TK_ALL);
+						vf32 t9 = TK_LOAD(f32, f32, tk_add_i64(t1, t5), TK_ALL);
+						vf32 t10 = TK_LOAD(f32, f32, tk_add_i64(t1, t6), TK_ALL);
+						vf32 t11 = TK_LOAD(f32, f32, tk_add_i64(t1, t7), TK_ALL);
+						vf32 t12 = TK_LOAD(f32, f32, tk_add_i64(t2, t4), TK_ALL);
+						vf32 t13 = TK_LOAD(f32, f32, tk_add_i64(t2, t5), TK_ALL);
+						vf32 t14 = TK_LOAD(f32, f32, tk_add_i64(t2, t6), TK_ALL);
+						vf32 t15 = TK_LOAD(f32, f32, tk_add_i64(t2, t7), TK_ALL);
+						TK_SUM(f32, total0, (t8 * t12), TK_N);
+						TK_SUM(f32, total0, (t9 * t13), TK_N);
+						TK_SUM(f32, total0, (t10 * t14), TK_N);
+						TK_SUM(f32, total0, (t11 * t15), TK_N);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f32, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t16 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t17 = TK_LOAD(f32, f32, tk_add_i64(t1, t16), m);
+					vf32 t18 = TK_LOAD(f32, f32, tk_add_i64(t2, t16), m);
+					TK_SUM(f32, total0, TK_SELECT(f32, m, (t17 * t18), TK_SPLAT(f32, 0x0p+00f)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f32(TK_SUM_END(f32, total0));
+	}
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* dot64 */
@@ -2646,31 +2757,90 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t1, t4), TK_ALL);
 						vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t2, t4), TK_ALL);
 						TK_SUM(f64, total0, (t5 * t6), TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), m);
+					vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t8 * t9), TK_SPLAT(f64, 0x0p+00)), n);
 				}
-				TK_PART((tk_u64)x);
-				if (!part) {
-					TK_SUM(f64, total0, 0, n);
-					continue;
-				}
-				tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), m);
-				vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), m);
-				TK_SUM(f64, total0, TK_SELECT(f64, m, (t8 * t9), TK_SPLAT(f64, 0x0p+00)), n);
 			}
 		} while (x < hi);
 		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t5 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+						tk_i64 t6 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+						tk_i64 t7 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+						vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t4), TK_ALL);
+						vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t1, t5), TK_ALL);
+						vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t6), TK_ALL);
+						vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), TK_ALL);
+						vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t2, t4), TK_ALL);
+						vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t2, t5), TK_ALL);
+						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t2, t6), TK_ALL);
+						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), TK_ALL);
+						TK_SUM(f64, total0, (t8 * t12), TK_N);
+						TK_SUM(f64, total0, (t9 * t13), TK_N);
+						TK_SUM(f64, total0, (t10 * t14), TK_N);
+						TK_SUM(f64, total0, (t11 * t15), TK_N);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t1, t16), m);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t2, t16), m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t17 * t18), TK_SPLAT(f64, 0x0p+00)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+	}
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* axpy32 */
@@ -2686,26 +2856,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t4 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t4 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t5 = tk_mul_i64(x, (tk_i64)4);
 					tk_i64 t6 = tk_add_i64(t1, t5);
 					vf32 t7 = TK_LOAD(f32, f32, t6, TK_ALL);
 					vf32 t8 = TK_LOAD(f32, f32, tk_add_i64(t3, t5), TK_ALL);
 					TK_STORE(f32, f32, t6, (t7 + (t2 * t8)), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_mul_i64(x, (tk_i64)4);
+				tk_i64 t10 = tk_add_i64(t1, t9);
+				vf32 t11 = TK_LOAD(f32, f32, t10, m);
+				vf32 t12 = TK_LOAD(f32, f32, tk_add_i64(t3, t9), m);
+				TK_STORE(f32, f32, t10, (t11 + (t2 * t12)), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t9 = tk_mul_i64(x, (tk_i64)4);
-			tk_i64 t10 = tk_add_i64(t1, t9);
-			vf32 t11 = TK_LOAD(f32, f32, t10, m);
-			vf32 t12 = TK_LOAD(f32, f32, tk_add_i64(t3, t9), m);
-			TK_STORE(f32, f32, t10, (t11 + (t2 * t12)), m);
 		}
 	} while (x < hi);
 }
@@ -2725,26 +2899,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t4 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t4 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t5 = tk_mul_i64(x, (tk_i64)8);
 					tk_i64 t6 = tk_add_i64(t1, t5);
 					vf64 t7 = TK_LOAD(f64, f64, t6, TK_ALL);
 					vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t3, t5), TK_ALL);
 					TK_STORE(f64, f64, t6, (t7 + (t2 * t8)), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t10 = tk_add_i64(t1, t9);
+				vf64 t11 = TK_LOAD(f64, f64, t10, m);
+				vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), m);
+				TK_STORE(f64, f64, t10, (t11 + (t2 * t12)), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
-			tk_i64 t10 = tk_add_i64(t1, t9);
-			vf64 t11 = TK_LOAD(f64, f64, t10, m);
-			vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), m);
-			TK_STORE(f64, f64, t10, (t11 + (t2 * t12)), m);
 		}
 	} while (x < hi);
 }
@@ -2800,7 +2978,9 @@ const tk_loop TK_LOOPS[] = {
 	k21_plain,
 	k22_plain,
 	k22_scalar,
+	TK_BLOCKED(k23_vectors4),
 	k23_plain,
+	TK_BLOCKED(k24_vectors4),
 	k24_plain,
 	k25_plain,
 	k26_plain,

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2609c0ced765615e_base[];
+extern void *const troika_273c9a1018045cc8_base[];
 #ifdef __x86_64__
-extern void *const troika_2609c0ced765615e_avx2[], *const troika_2609c0ced765615e_avx512[];
+extern void *const troika_273c9a1018045cc8_avx2[], *const troika_273c9a1018045cc8_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_2609c0ced765615e_avx512 : troika_2609c0ced765615e_avx2)[i];
+	if (isa) return (isa == 2 ? troika_273c9a1018045cc8_avx512 : troika_273c9a1018045cc8_avx2)[i];
 #endif
-	return troika_2609c0ced765615e_base[i];
+	return troika_273c9a1018045cc8_base[i];
 }
 */
 import "C"

@@ -368,11 +368,15 @@ TK_INLINE void tk_add_digit(tk_i64 *word, tk_i64 d, int width) {
 #define TK_HALVE(T, op, h) if (h < TK_N) { v##T other_ = TK_MAP(T, all_[(l ^ h) % TK_N]); all_ = op(T, all_, other_); }
 #define TK_ACROSS(T, op, a) ({ v##T all_ = a; TK_HALVE(T, op, 8) TK_HALVE(T, op, 4) TK_HALVE(T, op, 2) TK_HALVE(T, op, 1) all_[0]; })
 
-/* A float minimum or maximum notes NaNs on the side, off the chain of totals. */
-#define TK_EXTREME_START(T, total, a) v##T total = TK_SPLAT(T, a); vmask total##_nan = {0}
+/* A float minimum or maximum takes turns at two totals, so that neither waits for
+ * the other, and keeps NaNs on the side: in a vector, since compilers would pass a
+ * mask through a general register at each step. */
+#define TK_EXTREME_START(T, total, a) v##T total = TK_SPLAT(T, a), total##_other = total, total##_nan = {0}
 #define TK_EXTREME(T, OP, total, a) { \
-  v##T new_ = a; total = TK_NUMBER_##OP(T, total, new_); total##_nan = TK_OR(total##_nan, TK_COMPARE(T, ne, new_, new_)); }
-#define TK_EXTREME_END(T, OP, total) (TK_ANY(total##_nan) ? (tk_##T)__builtin_nan("") : TK_ACROSS(T, TK_NUMBER_##OP, total))
+  v##T new_ = a, next_ = TK_NUMBER_##OP(T, total, new_); total = total##_other, total##_other = next_; \
+  total##_nan = TK_SELECT(T, TK_COMPARE(T, ne, new_, new_), new_, total##_nan); }
+#define TK_EXTREME_END(T, OP, total) (TK_ANY(TK_COMPARE(T, ne, total##_nan, total##_nan)) ? (tk_##T)__builtin_nan("") : \
+  TK_ACROSS(T, TK_NUMBER_##OP, TK_NUMBER_##OP(T, total, total##_other)))
 
 /* A float sum keeps its 32 lanes as a ring, which turns as x advances. Folding
  * by halves gives the same bits however the ring is turned. A short ring turns
@@ -630,10 +634,8 @@ typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
   TK_PERMUTE(T, __builtin_convertvector(TK_RAMP(u32, phase_, 1) / c, vb##T), \
              TK_LOAD(T, M, p + f_ / c * sizeof(tk_##M), window_)); })
 
-#define TK_GATHER(T, M, p, I, index, scale, m) ({ \
-  v##T r_ = {0}; vmask m_ = m; \
-  __asm__ volatile("vgather" TK_LETTER_##I TK_P_##T " (%2,%3," #scale "), %0%{%1%}" \
-                   : "+&v"(r_), "+Yk"(m_) : "r"((tk_i64)(p)), "v"(index) : "memory"); r_; })
+/* The gather instructions are slower than single loads on many CPUs that have them. */
+#define TK_GATHER TK_GATHER_LANES
 
 /* A table of a few registers is permuted, two registers at a time. */
 #define TK_LOOK_UP(T, p, len, index) ({ \

@@ -616,9 +616,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0xfff0000000000000u, 0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 8);
@@ -626,42 +626,64 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t3 = TK_ORIGIN(0, 8);
 	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t6 = tk_add_i64(t3, tk_mul_i64(i0, t4));
 		tk_i64 t7 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t4));
 		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(t8, t4));
 		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t8, t2));
-		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t4));
+		tk_i64 t11 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(t11, t4));
+		tk_i64 t13 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t14 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t14, t4));
+		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(t14, t2));
+		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t4));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t12 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			tk_i64 t18 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
 			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
 					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t6, 0, 1, 1);
 					TK_WINDOW(f64, w1, t9, 0, 1, 1);
+					TK_WINDOW(f64, w2, t12, 0, 1, 1);
+					TK_WINDOW(f64, w3, t15, 0, 1, 1);
 					do {
+						TK_ADVANCE(f64, w3, t15, 0, 1, 1);
+						TK_ADVANCE(f64, w2, t12, 0, 1, 1);
 						TK_ADVANCE(f64, w1, t9, 0, 1, 1);
 						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
-						tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
-						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t5, t13), TK_ALL);
-						tk_i64 t15 = tk_add_i64(t6, t13);
-						vf64 t16 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)-8), -1);
-						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)8), 1);
-						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t7, t13), TK_ALL);
-						tk_i64 t19 = tk_add_i64(t9, t13);
-						vf64 t20 = TK_PEEK(f64, w1, t19, 0);
-						vf64 t21 = TK_PEEK(f64, w0, t15, 0);
-						TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (((((t14 + t16) + t17) + t18) + t20) - (0x1p+02 * t21))));
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t10, t13), TK_ALL);
-						vf64 t23 = TK_PEEK(f64, w1, tk_add_i64(t19, (tk_i64)-8), -1);
-						vf64 t24 = TK_PEEK(f64, w1, tk_add_i64(t19, (tk_i64)8), 1);
-						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t11, t13), TK_ALL);
-						TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (((((t22 + t23) + t24) + t21) + t25) - (0x1p+02 * t20))));
+						tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t5, t19), TK_ALL);
+						tk_i64 t21 = tk_add_i64(t6, t19);
+						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1);
+						vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
+						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t7, t19), TK_ALL);
+						tk_i64 t25 = tk_add_i64(t9, t19);
+						vf64 t26 = TK_PEEK(f64, w1, t25, 0);
+						vf64 t27 = TK_PEEK(f64, w0, t21, 0);
+						TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (((((t20 + t22) + t23) + t24) + t26) - (0x1p+02 * t27))));
+						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL);
+						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-8), -1);
+						vf64 t30 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)8), 1);
+						tk_i64 t31 = tk_add_i64(t12, t19);
+						vf64 t32 = TK_PEEK(f64, w2, t31, 0);
+						TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (((((t28 + t29) + t30) + t27) + t32) - (0x1p+02 * t26))));
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t13, t19), TK_ALL);
+						vf64 t34 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)-8), -1);
+						vf64 t35 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)8), 1);
+						tk_i64 t36 = tk_add_i64(t15, t19);
+						vf64 t37 = TK_PEEK(f64, w3, t36, 0);
+						TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (((((t33 + t34) + t35) + t26) + t37) - (0x1p+02 * t32))));
+						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
+						vf64 t39 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)-8), -1);
+						vf64 t40 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)8), 1);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t17, t19), TK_ALL);
+						TK_EXTREME(f64, MAX, total0, TK_ABS(f64, (((((t38 + t39) + t40) + t32) + t41) - (0x1p+02 * t37))));
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -670,23 +692,37 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
-					vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t5, t26), m);
-					tk_i64 t28 = tk_add_i64(t6, t26);
-					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), m);
-					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)8), m);
-					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t7, t26), m);
-					tk_i64 t32 = tk_add_i64(t9, t26);
-					vf64 t33 = TK_LOAD(f64, f64, t32, m);
-					vf64 t34 = TK_LOAD(f64, f64, t28, m);
-					vf64 t35 = TK_SELECT(f64, m, TK_ABS(f64, (((((t27 + t29) + t30) + t31) + t33) - (0x1p+02 * t34))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-					TK_EXTREME(f64, MAX, total0, t35);
-					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t10, t26), m);
-					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)-8), m);
-					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)8), m);
-					vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t11, t26), m);
-					vf64 t40 = TK_SELECT(f64, m, TK_ABS(f64, (((((t36 + t37) + t38) + t34) + t39) - (0x1p+02 * t33))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-					TK_EXTREME(f64, MAX, total0, t40);
+					tk_i64 t42 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t5, t42), m);
+					tk_i64 t44 = tk_add_i64(t6, t42);
+					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t44, (tk_i64)-8), m);
+					vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t44, (tk_i64)8), m);
+					vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t7, t42), m);
+					tk_i64 t48 = tk_add_i64(t9, t42);
+					vf64 t49 = TK_LOAD(f64, f64, t48, m);
+					vf64 t50 = TK_LOAD(f64, f64, t44, m);
+					vf64 t51 = TK_SELECT(f64, m, TK_ABS(f64, (((((t43 + t45) + t46) + t47) + t49) - (0x1p+02 * t50))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t51);
+					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t10, t42), m);
+					vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t48, (tk_i64)-8), m);
+					vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t48, (tk_i64)8), m);
+					tk_i64 t55 = tk_add_i64(t12, t42);
+					vf64 t56 = TK_LOAD(f64, f64, t55, m);
+					vf64 t57 = TK_SELECT(f64, m, TK_ABS(f64, (((((t52 + t53) + t54) + t50) + t56) - (0x1p+02 * t49))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t57);
+					vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t13, t42), m);
+					vf64 t59 = TK_LOAD(f64, f64, tk_add_i64(t55, (tk_i64)-8), m);
+					vf64 t60 = TK_LOAD(f64, f64, tk_add_i64(t55, (tk_i64)8), m);
+					tk_i64 t61 = tk_add_i64(t15, t42);
+					vf64 t62 = TK_LOAD(f64, f64, t61, m);
+					vf64 t63 = TK_SELECT(f64, m, TK_ABS(f64, (((((t58 + t59) + t60) + t49) + t62) - (0x1p+02 * t56))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t63);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t16, t42), m);
+					vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t61, (tk_i64)-8), m);
+					vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t61, (tk_i64)8), m);
+					vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t17, t42), m);
+					vf64 t68 = TK_SELECT(f64, m, TK_ABS(f64, (((((t64 + t65) + t66) + t56) + t67) - (0x1p+02 * t62))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t68);
 				}
 			}
 		} while (x < hi);
@@ -706,6 +742,6 @@ const tk_loop TK_LOOPS[] = {
 	k1_plain,
 	k2_plain,
 	k3_plain,
+	TK_BLOCKED(k4_rows4),
 	k4_plain,
-	TK_BLOCKED(k4_rows2),
 	0};
