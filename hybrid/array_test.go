@@ -1,6 +1,7 @@
 package hybrid_test
 
 import (
+	"cmp"
 	"runtime"
 	"testing"
 	"time"
@@ -69,4 +70,17 @@ func TestDeviceMemoryIsReturned(t *testing.T) {
 	}
 	use() // and dropped
 	require.Eventually(t, func() bool { runtime.GC(); return sim.Held() == 0 }, 20*time.Second, time.Millisecond)
+}
+
+func TestALoopKeepsOnlyItsLastChainAlive(t *testing.T) {
+	sim := &simdev.Device{}
+	rt := open(t, "sim", sim)
+	loop, one := hybrid.NewFor(rt, "many"), 0
+	for range 10 {
+		a := zeros[float64](t, rt, 10)
+		require.NoError(t, loop.Run(t.Context(), k.ShiftOver(hybrid.Range1(0, 10), a, a, 0)))
+		one = cmp.Or(one, sim.Held())
+	}
+	require.Eventually(t, func() bool { runtime.GC(); return sim.Held() == one }, 20*time.Second, time.Millisecond)
+	runtime.KeepAlive(loop)
 }

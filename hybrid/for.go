@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"weak"
 )
 
 // maxPlans is how many different chains a For keeps validated.
@@ -12,7 +13,7 @@ const maxPlans = 32
 
 // For runs chains of calls, and owns their split and their tuning. Loops of one
 // name share what they learn and one entry in the report. A For keeps the
-// arrays of the chains that it ran last from being garbage collected.
+// arrays of the chain that it ran last from being garbage collected.
 type For struct {
 	rt   *Runtime
 	loop *loop
@@ -65,24 +66,23 @@ func (f *For) repeat(ctx context.Context, n int, calls []Call) error {
 	return err
 }
 
-// planFor returns the plan of a chain, which it moves to the front of the list.
+// planFor returns the plan of a chain. Those before the last are held weakly, so
+// that they keep no array alive.
 func (r *runner) planFor(calls []Call) (*plan, error) {
-	at := 0
-	for at < len(r.plans) && !r.plans[at].adopt(calls) {
-		at++
+	if r.plan != nil && r.plan.adopt(calls) {
+		return r.plan, nil
 	}
-	if at == len(r.plans) {
-		p, err := newPlan(r.rt, calls)
-		if err != nil {
-			return nil, err
+	for i := 0; i < len(r.stages) && r.stages[i].op != nil; i++ {
+		r.stages[i].op = nil
+	}
+	if old := r.plan; old != nil && !old.listed {
+		old.listed = true
+		r.plans = append(r.plans[max(len(r.plans)-maxPlans+1, 0):], weak.Make(old))
+	}
+	for i := len(r.plans) - 1; i >= 0; i-- {
+		if p := r.plans[i].Value(); p != nil && p.adopt(calls) {
+			return p, nil
 		}
-		at = min(at, maxPlans-1)
-		r.plans = append(r.plans[:at], p)
 	}
-	p := r.plans[at]
-	if at > 0 {
-		copy(r.plans[1:], r.plans[:at])
-		r.plans[0] = p
-	}
-	return p, nil
+	return newPlan(r.rt, calls)
 }

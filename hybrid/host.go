@@ -14,10 +14,11 @@ import (
 const (
 	// threadSeconds is the least work that repays bringing in a thread.
 	threadSeconds = 1.5e-6
-	// chunkSeconds is the least work in a chunk that others may take over.
-	chunkSeconds = 25e-6
-	// maxChunks bounds a thread's chunks of one stage.
-	maxChunks = 32
+	// chunkSeconds is the work in a chunk that others may take over.
+	chunkSeconds = 20e-6
+	// maxChunks bounds a thread's chunks of one stage, and firstChunks is their
+	// number while the stage's pace is unknown.
+	maxChunks, firstChunks = 1 << 14, 32
 )
 
 // host runs pieces on the CPU, stage by stage or tile by tile.
@@ -31,7 +32,7 @@ type host struct {
 	// The work that the team is on: a piece cut into a grid of chunks, or else
 	// one phase of a schedule.
 	pieces   []piece
-	grid     [3]int
+	grid     [3]cutting
 	phase    []tiling.Piece
 	schedule tiling.Schedule
 	stages   []tiling.Stage
@@ -94,7 +95,7 @@ func (h *host) plain(one []piece) error {
 	points := p.part.Points()
 	threads, seconds := 1, p.pace*float64(points)
 	if p.pace == 0 {
-		seconds = 1 // a few points may each be long
+		seconds = float64(h.limit()) * firstChunks * chunkSeconds // a few points may each be long
 	}
 	if seconds >= 2*threadSeconds {
 		threads = min(h.limit(), int(seconds/threadSeconds), points)
@@ -116,7 +117,7 @@ func (h *host) plain(one []piece) error {
 	if h.phase != nil || len(h.pieces) != 1 || &h.pieces[0] != p {
 		h.pieces, h.phase = one, nil
 	}
-	chunks = h.cut(p, chunks)
+	chunks = h.cut(p, chunks, threads)
 	if !h.profile {
 		h.fork(threads, chunks)
 		return nil
@@ -143,39 +144,49 @@ func (o *op) observe(pace float64) {
 	}
 }
 
-// grain returns the multiple at which a piece may be cut along an axis.
-func (p *piece) grain(axis, parts int) int {
-	switch {
+// grain returns the multiple at which a piece is cut along an axis.
+func (p *piece) grain(axis, threads int) int {
+	long := p.part.Hi[axis]-p.part.Lo[axis] >= 64*threads
+	switch last := p.part.Rank - 1; {
 	case p.hand != nil:
 		return max(p.hand.spec.Align[axis], 1)
-	case axis < p.part.Rank-1:
-		return 1
-	case p.info.ordered:
+	case axis == last && p.info.ordered:
 		return abi.LeafLen
-	case p.part.Hi[axis]-p.part.Lo[axis] >= 64*parts:
-		return 16
+	case axis == last && long:
+		return 16 // whole vectors
+	case axis == 0 && long:
+		return 4 // whole blocks of rows
 	}
 	return 1
 }
 
 // cut lays a grid of about n chunks over a piece, and returns their number. It
 // moves on to faster axes only if the slower are too short to share evenly.
-func (h *host) cut(p *piece, n int) int {
-	grid, total := [3]int{1, 1, 1}, 1
+func (h *host) cut(p *piece, n, threads int) int {
+	grid, total := [3]cutting{}, 1
 	for axis := 0; axis < p.part.Rank && n > 1; axis++ {
-		grain := p.grain(axis, n)
-		units := footprint.CeilDiv(p.part.Hi[axis], grain) - footprint.FloorDiv(p.part.Lo[axis], grain)
-		if units >= 4*n || units%n == 0 || axis == p.part.Rank-1 {
-			grid[axis], n = min(n, units), 1
-		} else if units > 1 {
-			grid[axis], n = units, footprint.CeilDiv(4*n, units)
+		c := &grid[axis]
+		c.grain = p.grain(axis, threads)
+		c.first = footprint.FloorDiv(p.part.Lo[axis], c.grain)
+		c.units = footprint.CeilDiv(p.part.Hi[axis], c.grain) - c.first
+		if even := total*c.units >= 4*threads || c.units%threads == 0; even && c.units >= n || axis == p.part.Rank-1 {
+			c.parts, n = min(n, c.units), 1
+		} else if c.parts = c.units; c.units > 1 {
+			n = footprint.CeilDiv(max(n, 4*threads/total), c.units)
 		}
-		total *= grid[axis]
+		total *= c.parts
 	}
-	if h.grid != grid {
+	if h.grid != grid { // leave the line shared if it can be
 		h.grid = grid
 	}
 	return total
+}
+
+// cutting divides units of grain indices, from the first, into parts.
+type cutting struct{ grain, first, units, parts int }
+
+func (c *cutting) edge(i int) int {
+	return (c.first + c.units/c.parts*i + c.units%c.parts*i/c.parts) * c.grain
 }
 
 // Chunk does one thread's part of a fork.
@@ -192,13 +203,10 @@ func (h *host) Chunk(id, chunk int) {
 	p := &h.pieces[0]
 	box := p.part
 	for axis := box.Rank - 1; axis >= 0; axis-- {
-		if n := h.grid[axis]; n > 1 {
-			grain := p.grain(axis, n)
-			first := footprint.FloorDiv(box.Lo[axis], grain)
-			units := footprint.CeilDiv(box.Hi[axis], grain) - first
-			edge := func(i int) int { return (first + units/n*i + units%n*i/n) * grain }
-			box.Lo[axis], box.Hi[axis] = max(box.Lo[axis], edge(chunk%n)), min(box.Hi[axis], edge(chunk%n+1))
-			chunk /= n
+		if c := &h.grid[axis]; c.parts > 1 {
+			i := chunk % c.parts
+			box.Lo[axis], box.Hi[axis] = max(box.Lo[axis], c.edge(i)), min(box.Hi[axis], c.edge(i+1))
+			chunk /= c.parts
 		}
 	}
 	if box.Points() == 0 {

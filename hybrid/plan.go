@@ -23,6 +23,7 @@ type plan struct {
 	cyclic      bool // steps follow each other with no stop on the host
 	aliased     bool // it writes memory that it also reaches by another name
 	handwritten bool
+	listed      bool // its runner can find it again
 	wrapped     bool // it has borrowed memory
 
 	main *op // the call with the most work; nil if none has any

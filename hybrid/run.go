@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"unsafe"
+	"weak"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/footprint"
@@ -19,8 +20,8 @@ import (
 type runner struct {
 	rt    *Runtime
 	loop  *loop
-	plans []*plan // most recent first
-	post  *post   // if it runs tasks
+	plans []weak.Pointer[plan] // earlier ones, oldest first
+	post  *post                // if it runs tasks
 
 	plan   *plan
 	locked bool

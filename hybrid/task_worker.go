@@ -115,7 +115,7 @@ func (w *worker) runChain(j *job, calls []Call) (err error) {
 		log.Debug("task placed", "queue", j.queue.loop.name, "device", placed{on: w.on}.site(), "cores", w.cores)
 	}
 	p.cores = w.cores
-	r.rt, r.loop, r.post, r.plans = w.s.rt, j.queue.loop, &w.post, append(r.plans[:0], p)
+	r.rt, r.loop, r.post, r.plan = w.s.rt, j.queue.loop, &w.post, p
 	r.sample.copying, r.split.begun = 0, false
 	if err = r.repeat(j.ctx, 1, calls); err == nil {
 		return nil

@@ -2,6 +2,7 @@ package hybrid
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"unsafe"
 
@@ -15,6 +16,12 @@ import (
 const (
 	maxJobs   = 64  // loops run in one crossing into C
 	maxLeaves = 512 // leaves summed by one loop
+
+	// Go's scheduler takes the core from a long call into C, and from any call
+	// of a goroutine that has not yielded for 10 ms. Once it has, it polls every
+	// 20 µs, which costs a busy machine some 4%. These keep it asleep.
+	callSeconds  = 40e-6
+	yieldSeconds = 3e-3
 )
 
 // thread is what one thread of a run works with.
@@ -24,14 +31,15 @@ type thread struct {
 	id      int
 	sweeper tiling.Sweeper
 
-	jobs   []cpu.Job // queued, not yet run
-	owners []*op     // of each job
-	out    []uint64
-	totals []partial // of any thread but the first, which adds to the op's own
-	frame  abi.Frame // with this thread's bins
-	views  []abi.View
-	fault  fault
-	_      [64]byte
+	jobs           []cpu.Job // queued, not yet run
+	owners         []*op     // of each job
+	queued, worked float64   // expected seconds: of the jobs, and since the last yield
+	out            []uint64
+	totals         []partial // of any thread but the first, which adds to the op's own
+	frame          abi.Frame // with this thread's bins
+	views          []abi.View
+	fault          fault
+	_              [64]byte
 }
 
 type partial struct {
@@ -119,11 +127,13 @@ func (t *thread) emitLeaves(s *stage, box footprint.Box, axis int) {
 
 // queue adds a job that writes so many words of results to t.out.
 func (t *thread) queue(s *stage, box *footprint.Box, words int) {
-	if len(t.jobs) == maxJobs || words > len(t.out) {
+	seconds := s.pace * float64(box.Points())
+	if len(t.jobs) == maxJobs || t.queued+seconds > callSeconds || words > len(t.out) {
 		if t.flush(); words > len(t.out) {
 			t.out = make([]uint64, max(words, 2*len(t.out), 16))
 		}
 	}
+	t.queued += seconds
 	n := len(t.jobs)
 	t.jobs, t.owners = slices.Grow(t.jobs, 1)[:n+1], append(t.owners, s.op)
 	job := &t.jobs[n]
@@ -162,6 +172,10 @@ func (t *thread) flush() {
 		}
 	}
 	t.jobs, t.owners = t.jobs[:0], t.owners[:0]
+	if t.worked, t.queued = t.worked+t.queued, 0; t.worked > yieldSeconds {
+		t.worked = 0
+		runtime.Gosched()
+	}
 }
 
 // fail records the thread's first fault, and stops the other threads.
