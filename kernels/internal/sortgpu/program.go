@@ -55,7 +55,7 @@ func (p Program) items() int {
 	case p.Family != RadixKernels:
 		return 8
 	case p.Kind == device.CUDA && p.ValueBits == 0:
-		return 704 / p.KeyBits
+		return 640 / p.KeyBits
 	}
 	return 512 / max(p.KeyBits, p.ValueBits)
 }
