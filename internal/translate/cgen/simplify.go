@@ -111,6 +111,8 @@ func (b *builder) folded(op ir.Op, t ir.Type, args []*node) *node {
 		}
 	case (op == ir.Not || op == ir.Neg || op == ir.Bitcast) && x.op == op:
 		return x.operands[0]
+	case op == ir.Add && t.IsFloat() && x.constant != nil && x.constant.Bits == 0 && y.op == ir.Mul && y.operands[0] == y.operands[1]:
+		return y // the start of a sum of squares; a square is never -0
 	case op == ir.Ne && x.t == ir.Bool:
 		return b.op(ir.Xor, t, x, y)
 	case op == ir.Eq && x.t == ir.Bool:
