@@ -18,6 +18,14 @@ type plainText struct {
 	offsets []int32 // where each token of the unit starts in text
 }
 
+// plainName spells an identifier in ASCII.
+func plainName(s string) string {
+	if strings.ContainsFunc(s, func(r rune) bool { return r == '\\' || r >= 0x80 }) {
+		return fmt.Sprintf("_%x", s)
+	}
+	return s
+}
+
 func isAsm(s string) bool { return s == "asm" || s == "__asm" || s == "__asm__" }
 
 func isAttribute(s string) bool { return s == "__attribute__" || s == "__attribute" }
@@ -40,8 +48,11 @@ func (u *unit) plainText() (plainText, error) {
 			if text == "[" && u.tokens[i+1].text == "[" {
 				hiddenTo = max(hiddenTo, int(t.match))
 				u.markAttributes(i + 1)
+			} else if text == "..." && u.tokens[i-1].text == "(" {
+				text = "void"
 			}
 		case identifier:
+			text = plainName(text)
 			last, err := u.extension(i, instead)
 			if err != nil {
 				return p, err

@@ -95,7 +95,7 @@ func (s *syntax) index(t cc.Token) int { return s.indexAt(t.Position().Offset) }
 
 func (s *syntax) mark(t cc.Token, r role) int {
 	i := s.index(t)
-	if i == 0 || s.u.tokens[i].text != t.SrcStr() {
+	if i == 0 || plainName(s.u.tokens[i].text) != t.SrcStr() {
 		return 0
 	}
 	s.u.tokens[i].role = r
