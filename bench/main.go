@@ -20,6 +20,7 @@ import (
 	"github.com/troika/troika/bench/suites/cluster"
 	"github.com/troika/troika/bench/suites/devices"
 	"github.com/troika/troika/bench/suites/energy"
+	"github.com/troika/troika/bench/suites/monitor"
 	"github.com/troika/troika/bench/suites/overhead"
 	"github.com/troika/troika/bench/suites/programs"
 	"github.com/troika/troika/bench/suites/schedule"
@@ -38,6 +39,7 @@ var suites = []harness.Suite{
 	programs.Suite,
 	sorting.Suite,
 	overhead.Suite,
+	monitor.Suite,
 	devices.Suite,
 	balance.Suite,
 	tasks.Suite,

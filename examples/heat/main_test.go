@@ -18,6 +18,13 @@ func TestMain(m *testing.M) { demotest.Main(m, main) }
 
 const checksum = `\nchecksum ([0-9a-f]{16})\n$`
 
+func TestMonitorPrintsItsURL(t *testing.T) {
+	out, err := demotest.Command(t, "-n", "9", "-steps", "1", "-monitor", ":0").CombinedOutput()
+	require.NoError(t, err)
+	require.Regexp(t, `monitor http://127\.0\.0\.1:\d+/\w{26}/\n`, string(out))
+	demotest.Refuses(t, "write a port", "-monitor", "localhost")
+}
+
 func TestSummaryAndPicture(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "heat.png")
 	out := demotest.Run(t, "-n", "101", "-steps", "25", "-png", path)

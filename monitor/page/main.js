@@ -60,7 +60,7 @@ const charts = {
   watts: new Chart(find("#watt-chart"), "Watts of each meter", 130, { format: format.watts }),
 };
 
-const showLoops = keyed(find("#loop-list"), (/** @type {Loop} */ loop) => loop.name, ({ name }) => {
+const showLoops = keyed(find("#loops"), (/** @type {Loop} */ loop) => loop.name, ({ name }) => {
   const element = copyOf("loop");
   write(find(".name", element), name);
   element.onclick = () => {
@@ -87,12 +87,11 @@ function show(view) {
   document.title = view.program + " · Troika";
   write(find("#program"), view.program);
   write(find("#uptime"), format.duration(Math.round(view.uptime)));
-  find("#no-loops").hidden = loops.length > 0;
   find("#shares").hidden = !loop?.devices;
   find("#power").hidden = !view.charts.watts;
   showTables(view);
   showLoops(loops);
-  showTuners(loop?.tuning ?? []);
+  showTuners((loop?.tuning ?? []).toSorted((a, b) => Number(a.device === "all") - Number(b.device === "all")));
   write(find("#step-now"), loop?.name ?? "");
   fill(find("#sitting-out"), [
     ...(loop?.devices ?? []).flatMap(d => d.reason ? note(d.id, "sits out: " + d.reason) : []),

@@ -19,7 +19,7 @@ function showDevices(devices) {
   table("#devices", devices.filter(d => d.used).map(d => [
     make("span", "", painted(make("span", "dot"), colourOf(d.id)), d.id), make("span", "dim", d.name ?? ""),
     d.memory ? make("span", "bar", stretch(d.held / d.memory, colourOf(d.id))) : "",
-    size(d.held) + (d.memory ? " of " + format.bytes(d.memory) : ""), size(d.uploaded), size(d.downloaded),
+    format.bytes(d.held) + (d.memory ? " of " + format.bytes(d.memory) : ""), size(d.uploaded), size(d.downloaded),
   ]));
   fill(find("#left-out"), devices.filter(d => !d.used).map(d => note(d.id, "is left out: " + d.reason)));
   showCard(find("#devices"), true);

@@ -26,7 +26,7 @@ export function tunerCard(tuner, send) {
     const values = trial?.values.map((v, i) => `${tuner.params?.[i].name}=${v}`).join(" ");
     const unit = tuner.device ? "point" : "unit of work";
     write(find(".trial", element), trial ? `${trial.failed ? "failed" : format.seconds(trial.cost)}: ${values}`
-      : tuner.history ? `Latest trials and the least so far, in time per ${unit}` : "");
+      : tuner.history ? `Latest trials and the least so far, in time per ${unit}` : "No trials yet");
   };
   const chart = new Chart(find(".trials", element), "The time of each trial", 96, { format: format.seconds, pointAt });
   const showParams = keyed(find(".params", element), (/** @type {Param} */ p) => p.name + "=" + p.values, p => paramForm(id, p, steer));
@@ -37,13 +37,13 @@ export function tunerCard(tuner, send) {
     update(latest) {
       tuner = latest;
       const { device, phase, trials } = tuner;
-      write(find("h2", element), device === "all" ? "Between devices" : device ?? "Your parameters");
+      write(find("h2", element), device === "all" ? "Between devices" : device ? "Tuning on " + device : "Your parameters");
       pill(find(".pill", element), phase, phase === "holding" ? "good" : phase === "paused" ? "warn" : "busy");
       write(find(".pause", element), phase === "paused" ? "Resume" : "Pause");
       write(find(".gain", element), tuner.gain.toFixed(2) + "×");
       write(find(".summary", element), [
         "over the start", `${trials} trial${trials === 1 ? "" : "s"}`,
-        tuner.size && `${format.count(tuner.size)} points`, tuner.outcome && format.outcome(tuner.outcome),
+        tuner.size && `steps of ${format.count(tuner.size)}+ points`, tuner.outcome && format.outcome(tuner.outcome),
       ].filter(Boolean).join(" · "));
       write(find(".problem", element), refusal || (tuner.error ?? ""));
       showParams(tuner.params ?? []);
@@ -51,7 +51,7 @@ export function tunerCard(tuner, send) {
       const costs = (tuner.history ?? []).map(trial => trial.cost || null);
       let least = Infinity;
       const best = costs.map(cost => cost && (least = Math.min(least, cost)));
-      find(".trials", element).hidden = find(".trial", element).hidden = costs.length === 0;
+      find(".trials", element).hidden = costs.length === 0;
       chart.show(costs.map((_, i) => i), [{ name: "trial", values: costs }, { name: "least", values: best }]);
       if (!element.matches(":hover")) pointAt(null);
     },

@@ -89,7 +89,7 @@ func Main(defaults Defaults, solve func(ctx context.Context, run *Run) error) {
 	}
 	run := &Run{Runtime: rt, N: *n, Steps: *steps, png: *png, checkpoint: *checkpoint, every: *every}
 	// Loops need no such wait, but a short run could end before a GPU's driver had loaded.
-	if err = rt.WaitDevices(ctx); err == nil {
+	if err = rt.Agree("the start", rt.WaitDevices(ctx)); err == nil {
 		err = solve(ctx, run)
 	}
 	switch err := errors.Join(err, run.unread, rt.Close()); {
