@@ -22,7 +22,7 @@ func FindIn(lib nvml.Interface) (gpus []GPU, err error) {
 	if err := check("loading NVML", lib.Init()); err != nil {
 		return nil, err
 	}
-	defer lib.Shutdown() // NVML counts its users
+	defer func() { _ = lib.Shutdown() }() // NVML counts its users
 	count, status := lib.DeviceGetCount()
 	if err := check("counting GPUs", status); err != nil {
 		return nil, err
