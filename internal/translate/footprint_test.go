@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/footprint"
 	"github.com/troika/troika/internal/translate"
 	"github.com/troika/troika/internal/translate/fixture"
 	"github.com/troika/troika/internal/translate/ir"
@@ -43,6 +44,7 @@ func TestFootprints(t *testing.T) {
 		{"if x > 0 { s = a[x-1] }", "x-1", false},
 		{"if x == n { return }; s = a[x]", "x", false},
 		{"s = a[(x+1)%n]", "(x+1)%n", false},
+		{"s = a[(x+1)&(n-1)]", "(x+1)&(n-1)", false},
 		{"s = a[(x+cx[k[x]]+n)%n]", "(x+{-1 to 1}+n)%n", false},
 		{"s = a[min(x+1, n-1)]", "min(x+1, n-1)", false},
 		{"j := x - 1; if j < 0 { j = 0 }; s = a[j]", "max(0, x-1)", false},
@@ -68,6 +70,23 @@ func TestFootprints(t *testing.T) {
 			}
 		})
 		assert.Equal(t, c.proved, tests == 0, c.body)
+	}
+}
+
+func TestMaskIsAHaloOnlyForAPowerOfTwo(t *testing.T) {
+	d := translateSource(t, "//troika:kernel reduce=sum\nfunc k(i int, a []int, n int) int { return a[(i-1)&(n-1)] }")[0].Desc
+	const length = 64
+	for n := -4; n <= 2*length; n++ {
+		sub := footprint.Evaluate(&d, footprint.Box{Rank: 1, Hi: [3]int{length}}, []footprint.Shape{{length}}, []uint64{uint64(n)})[0].Subs[0]
+		for i := range length {
+			rows := sub.Rows(&footprint.Box{Rank: 1, Lo: [3]int{i}, Hi: [3]int{i + 1}}, length)
+			if at := (i - 1) & (n - 1); at >= 0 && at < length {
+				require.True(t, rows[0][0] <= at && at < rows[0][1] || rows[1][0] <= at && at < rows[1][1], "n %d, i %d: %v", n, i, rows)
+			}
+			if n == length {
+				require.Equal(t, 1, max(rows[0][1]-rows[0][0], 0)+max(rows[1][1]-rows[1][0], 0))
+			}
+		}
 	}
 }
 

@@ -144,6 +144,10 @@ func (a *analysis) bitwise(op ir.Op, x, y form) (form, bool) {
 		return a.low(x, bits.Len64(uint64(y.c)), span{0, y.c}), true
 	case op == ir.And && y.isConst() && y.c < 0 && -y.c&(-y.c-1) == 0: // rounds down to a power of two
 		return a.apply(abi.Shr, x, constant(int64(bits.TrailingZeros64(uint64(y.c))))).times(-y.c), true
+	case op == ir.And && isMask(y) && x.class() == affine:
+		return a.masked(x, y), true
+	case op == ir.And && isMask(x) && y.class() == affine:
+		return a.masked(y, x), true
 	case op == ir.And && sy.lo >= 0:
 		return a.opaque(span{0, sy.hi}), true
 	case op == ir.And && sx.lo >= 0:
@@ -156,6 +160,23 @@ func (a *analysis) bitwise(op ir.Op, x, y form) (form, bool) {
 		return x.plus(1, a.opaque(span{-sy.hi, sy.hi})), true
 	}
 	return x, false
+}
+
+// isMask reports whether f is known only when a call starts, and its type bounds little.
+func isMask(f form) bool {
+	s := f.span()
+	return f.class() == uniform && !f.isConst() && (s.lo < 0 || s.hi >= math.MaxInt32)
+}
+
+// masked returns x&mask, which is periodic in calls where mask+1 is a power of two.
+func (a *analysis) masked(x, mask form) form {
+	n, s := mask.offset(1), anyInt
+	if mask.isNonNegative() {
+		s = span{0, mask.span().hi}
+	}
+	mod := a.apply(abi.Mod, a.apply(abi.Mod, x, n).plus(1, n), n)
+	value := a.provided(mod, s, mask, a.apply(abi.Mod, constant(1<<60), n).times(-1))
+	return a.fresh(atom{op: abi.Add, x: value, name: x.operand() + "&" + mask.operand(), class: other, span: s})
 }
 
 // ring says that an atom equals of, modulo 2^bits.
