@@ -52,6 +52,13 @@ func TestExplain(t *testing.T) {
 	}
 	big := &ir.Kernel{Desc: abi.Kernel{Rank: 1}, Locals: []*ir.Local{{T: ir.F64, Len: 1000}}}
 	assert.Contains(t, Explain(big), "not vectorised: its local arrays take 8000 bytes")
+
+	branchy := &ir.Kernel{Desc: abi.Kernel{Rank: 1}}
+	flag := &ir.Elem{Array: &ir.Array{}, T: ir.Bool, Index: []ir.Expr{&ir.Index{}}}
+	for range 3000 {
+		branchy.Body = []ir.Stmt{&ir.If{Cond: flag, Else: branchy.Body}}
+	}
+	assert.Contains(t, Explain(branchy), "not vectorised: it has 3000 branches and 3000 accesses")
 }
 
 // everydayInvocation makes arrays of positive numbers, and small rising integers

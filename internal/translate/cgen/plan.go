@@ -22,6 +22,27 @@ type plan struct {
 // maxBlockedOps bounds the body of a loop that covers several rows or vectors at once.
 const maxBlockedOps = 1400
 
+// maxBranchy bounds a vector loop's branches times its accesses. Each access is
+// looked for under every mask in force, so that product is the time to build it.
+const maxBranchy = 250_000
+
+// census counts a kernel's branches and its accesses to arrays.
+func census(k *ir.Kernel) (branches, accesses int) {
+	ir.Walk(k.Body, func(s ir.Stmt) {
+		if _, ok := s.(*ir.If); ok {
+			branches++
+		}
+		for _, e := range ir.Exprs(s) {
+			ir.Inspect(e, func(e ir.Expr) {
+				if _, ok := e.(*ir.Elem); ok {
+					accesses++
+				}
+			})
+		}
+	})
+	return branches, accesses
+}
+
 func planFor(k *ir.Kernel) plan {
 	locals := 0
 	for _, l := range k.Locals {
@@ -29,6 +50,9 @@ func planFor(k *ir.Kernel) plan {
 	}
 	if locals > maxLocalBytes {
 		return plan{why: fmt.Sprintf("its local arrays take %d bytes, and the limit for vectors is %d", locals, maxLocalBytes)}
+	}
+	if branches, accesses := census(k); branches*accesses > maxBranchy {
+		return plan{why: fmt.Sprintf("it has %d branches and %d accesses, and the limit for vectors is a product of %d", branches, accesses, maxBranchy)}
 	}
 	v := vectorise(k, 1, 1)
 	p := plan{plain: v, vector: []*vectorLoop{v}}
