@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/troika/troika/abi"
@@ -30,6 +31,8 @@ type array struct {
 
 	mu    sync.RWMutex
 	store *store // nil once closed; a Swap moves it to another array
+
+	usedBy, writtenBy atomic.Pointer[lead] // the latest loops to balance over it
 
 	tasks arrayTasks
 }

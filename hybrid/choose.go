@@ -46,10 +46,10 @@ func (r *runner) choose(ctx context.Context, left, n int) error {
 			return err
 		}
 	}
-	devices := r.rt.accelerators()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	devices := r.rt.accelerators() // under the lock, so that the loop never sees the list shrink
 	learner := l.learnerFor(p, n)
 	serial := 0.0
 	for i := range p.ops {
@@ -77,8 +77,8 @@ func (r *runner) choose(ctx context.Context, left, n int) error {
 	}
 	if r.post != nil {
 		r.post.share(p)
-	} else if len(devices) > 0 && (mustWait || serial >= worthDevices) {
-		if err := r.chooseShares(ctx, devices, left); err != nil {
+	} else if len(devices) > 0 {
+		if err := r.chooseShares(ctx, devices, left, n, mustWait || serial >= worthDevices); err != nil {
 			return err
 		}
 	}
@@ -168,9 +168,14 @@ func (r *runner) limit(ctx context.Context, d *accelerator, state *siteState) (f
 	return limit, nil
 }
 
-// chooseShares splits the round as the user pinned it, or as the balancer says.
-func (r *runner) chooseShares(ctx context.Context, devices []*accelerator, left int) error {
+// chooseShares splits the round as the user pinned it, as a heavier loop has
+// its arrays split or, if it is worth devices, as the balancer says.
+func (r *runner) chooseShares(ctx context.Context, devices []*accelerator, left, n int, worth bool) error {
 	p, l, c, selection := r.plan, r.loop, &r.plan.choice, r.rt.selection
+	led := p.leader(left, n)
+	if led == nil && !worth {
+		return nil
+	}
 	chain, pins := p.learner.chain, r.rt.inventory.Load().shares
 	chain.sites = append(chain.sites, make([]siteState, len(devices)-len(chain.sites))...)
 	limits := make([]float64, 1+len(devices))
@@ -184,7 +189,9 @@ func (r *runner) chooseShares(ctx context.Context, devices []*accelerator, left 
 		}
 		var out error
 		limits[i+1], out = r.limit(ctx, d, &chain.sites[i])
-		l.noteReason(i+1, d, out, !chain.sites[i].ready)
+		if out != nil || chain.sites[i].limit == 0 { // a failed allocation stays the reason for a small share
+			l.noteReason(i+1, d, out, !chain.sites[i].ready)
+		}
 		if out != nil {
 			failure = fmt.Errorf("%w: %s: %w", ErrDevice, d.id, out)
 		}
@@ -197,9 +204,14 @@ func (r *runner) chooseShares(ctx context.Context, devices []*accelerator, left 
 		copy(c.shares, pins)
 	case len(devices) == 1 && limits[0] == 0:
 		c.shares[0], c.shares[1] = 0, 1
+	case led != nil && within(led, limits):
+		copy(c.shares, led)
+	case !worth:
 	case r.thriftyShares(limits):
+		p.takeLead(n)
 	case r.sample.owner || len(chain.last) != len(limits):
 		r.askBalancer(limits, left)
+		p.takeLead(n)
 	default:
 		copy(c.shares, chain.last)
 		if p.aliased {
@@ -233,7 +245,7 @@ func (r *runner) askBalancer(limits []float64, left int) {
 	if p.main.info.ordered {
 		rows = leafCount(&p.main.box, 0)
 	}
-	plan := chain.balancer.Ask(balance.Problem{Size: float64(p.points), Rows: rows, Steps: left, Limits: limits})
+	plan := chain.balancer.Ask(balance.Problem{Size: float64(p.ownPart(p.points)), Rows: p.ownPart(rows), Steps: left, Limits: limits})
 	copy(c.shares, plan.Shares)
 	chain.last = append(chain.last[:0], plan.Shares...)
 	c.balanced, c.settled, r.sample.moving = true, plan.Settled, plan.Changed

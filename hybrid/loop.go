@@ -89,6 +89,7 @@ type learner struct {
 	tuners      []*siteTuner // by site
 	exchange    *siteTuner
 	thrift      loopThrift
+	lead        lead
 }
 
 func (rt *Runtime) loopNamed(name string) *loop {

@@ -156,20 +156,25 @@ func (o *op) work() float64 { return float64(o.points) * float64(max(o.kernel.Co
 // variant on the data that it will meet.
 func (p *plan) divide() {
 	start, alone := 0, false
+	stored := results{}
 	for i := range p.ops {
 		o := &p.ops[i]
 		wasAlone := alone
 		alone = o.do != nil || p.aliased || o.info != nil && len(o.info.bins) > 0
-		if i > start && (alone || wasAlone || o.info != nil && o.info.dynamic || o.hand != nil || o.loadsFrom(p.ops[start:i])) {
+		if i > start && (alone || wasAlone || o.info != nil && o.info.dynamic || o.hand != nil || stored.loadedBy(o)) {
 			p.segments, start = append(p.segments, p.ops[start:i]), i
 		}
+		if i == start && len(stored) > 0 {
+			stored = results{}
+		}
+		stored.add(o)
 	}
 	if start < len(p.ops) {
 		p.segments = append(p.segments, p.ops[start:])
 	}
 	p.cyclic = len(p.segments) == 1 && !alone
 	for i := range p.ops {
-		p.cyclic = p.cyclic && !p.ops[i].loadsFrom(p.ops)
+		p.cyclic = p.cyclic && !stored.loadedBy(&p.ops[i])
 	}
 }
 
@@ -184,18 +189,25 @@ func (c *call) pointee(i int) *footprint.Layout {
 	return l
 }
 
-// loadsFrom reports whether o loads a result of one of the given calls.
-func (o *op) loadsFrom(earlier []op) bool {
-	if o.kernel == nil {
-		return false
+// results is the bytes that some calls store their results in, as a bit for each
+// byte of an aligned word.
+type results map[int]uint8
+
+func (r results) add(o *op) {
+	for i := range o.pointers {
+		if l := o.pointee(i); i >= len(o.kernel.Pointers) {
+			r[l.Address/8] |= (1<<l.ElemSize - 1) << (l.Address % 8)
+		}
 	}
-	for i := range o.kernel.Pointers {
-		for j := range earlier {
-			e := &earlier[j]
-			for k := range e.pointers {
-				if k >= len(e.kernel.Pointers) && footprint.Shares(o.pointee(i), e.pointee(k)) {
-					return true
-				}
+}
+
+// loadedBy reports whether one of o's *T parameters has any of the bytes.
+func (r results) loadedBy(o *op) bool {
+	for i := 0; len(r) > 0 && o.kernel != nil && i < len(o.kernel.Pointers); i++ {
+		l := o.pointee(i)
+		for at := l.Address; at < l.Address+l.ElemSize; at++ {
+			if r[at/8]>>(at%8)&1 != 0 {
+				return true
 			}
 		}
 	}
@@ -284,10 +296,7 @@ func (p *plan) survey() *tiling.Geometry {
 // this rank's share of them.
 func (p *plan) bytes() (total, largest int) {
 	for _, u := range p.arrays {
-		n := u.len() * u.elemSize
-		if p.share > 0 {
-			n = int(p.share*float64(n)) + 1
-		}
+		n := p.ownPart(u.len() * u.elemSize)
 		total, largest = total+n, max(largest, n)
 	}
 	return total, largest

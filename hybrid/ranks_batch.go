@@ -133,8 +133,9 @@ func (r *runner) cutStores() (failure error) {
 	s.r, s.shares, s.depth, s.ofRanks = r, c.shares, r.together.depth, true
 	s.parts = slices.Grow(s.parts[:0], c.size)[:c.size]
 	s.stores = slices.Grow(s.stores[:0], len(p.arrays))[:len(p.arrays)]
+	cuts := p.cutAxes()
 	for _, u := range p.arrays {
-		axis, major := p.cutAxis(u)
+		axis, major := cuts[u.class].of(u)
 		if d := &u.store.spread; d.everywhere() {
 			d.axis = axis
 		} else if d.axis != axis && major {

@@ -69,7 +69,7 @@ func (r *runner) beginRound(ctx context.Context, left, n int) (int, error) {
 		steps = min(left, max(maxStages/len(p.ops), 1))
 	}
 	if s.timed = p.main != nil && (p.choice.measuring || p.stepSeconds == 0 ||
-		p.stepSeconds*float64(steps) > brief || p.rounds%measureEvery == 0); !s.timed {
+		p.stepSeconds*float64(steps) > brief || p.rounds%measureEvery == 0 || p.resident()); !s.timed {
 		return steps, nil
 	}
 	if err := r.choose(ctx, left, n); err != nil {

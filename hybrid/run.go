@@ -245,10 +245,8 @@ func (r *runner) onSites() error {
 // hostOnly runs the batch on the host, after fetching any rows that earlier
 // runs left on accelerators.
 func (r *runner) hostOnly() error {
-	for i := range r.plan.arrays {
-		if r.plan.arrays[i].store.resident.Load() {
-			return r.split.recall(r)
-		}
+	if r.plan.resident() {
+		return r.split.recall(r)
 	}
 	points, rows := 0, 0
 	for i := range r.pieces {

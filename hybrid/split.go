@@ -53,8 +53,9 @@ func (s *splitter) prepare(r *runner, recut bool) {
 	p := r.plan
 	s.r, s.begun = r, false
 	s.stores = slices.Grow(s.stores[:0], len(p.arrays))[:len(p.arrays)]
+	cuts := p.cutAxes()
 	for _, u := range p.arrays {
-		axis, major := p.cutAxis(u)
+		axis, major := cuts[u.class].of(u)
 		s.stores[u.id] = &held{u.store, u.store.cutAlong(axis, recut && u.write && major)}
 	}
 	sites := max(len(s.shares), 1)
@@ -64,23 +65,28 @@ func (s *splitter) prepare(r *runner, recut bool) {
 	}
 }
 
-// cutAxis returns the axis along which the chain would have an array cut, and
-// whether that is reason to move it: a call on one edge is not.
-func (p *plan) cutAxis(u use) (axis int, major bool) {
-	most := -1
+// cutAxis is the axis along which a call of so many points would have an array cut.
+type cutAxis struct{ axis, points, call int }
+
+// of returns the axis, and whether it is reason to move an array: a call on one edge is not.
+func (c cutAxis) of(u use) (axis int, major bool) { return c.axis, c.points*8 >= u.len() }
+
+// cutAxes returns the wish of the largest call, by class of array.
+func (p *plan) cutAxes() []cutAxis {
+	cuts := make([]cutAxis, len(p.arrays))
 	for i := range p.ops {
 		o := &p.ops[i]
-		if o.analysis == nil || o.points <= most {
+		if o.analysis == nil {
 			continue
 		}
 		for _, a := range o.analysis.accesses {
 			at := slices.IndexFunc(a.Subs, func(sub footprint.Sub) bool { return sub.Coef[0] != 0 })
-			if at >= 0 && p.arrays[o.slots[a.Array]].class == u.class && (o.points > most || a.Write) {
-				axis, most = at, o.points
+			if c := &cuts[p.arrays[o.slots[a.Array]].class]; at >= 0 && (o.points > c.points || c.call == i && a.Write) {
+				*c = cutAxis{at, o.points, i}
 			}
 		}
 	}
-	return axis, most*8 >= u.len()
+	return cuts
 }
 
 // recall runs the batch on the host alone.
@@ -99,7 +105,8 @@ func (s *splitter) run(r *runner) error {
 		return untouched{err}
 	}
 	defer release()
-	s.prepare(r, true)
+	// Cutting an array another way takes it through the host. A site that has it all gains nothing.
+	s.prepare(r, slices.Max(s.shares) < 1 || r.together != nil)
 	for pieces := r.pieces; len(pieces) > 0; {
 		n := s.group(pieces)
 		if site, err := s.reserve(); err != nil {

@@ -1,10 +1,6 @@
 package tiling
 
-import (
-	"slices"
-
-	"github.com/troika/troika/internal/footprint"
-)
+import "github.com/troika/troika/internal/footprint"
 
 // ruler gives an element's position: floor(s*num/den), where s is its subscript
 // on one axis, taken modulo row if that is not 0, as for x in a flat u[y*nx+x].
@@ -42,13 +38,27 @@ type survey struct {
 	calls  []Call
 	axis   int
 	rulers []ruler // by class
+	users  [][]int // by class: the calls that use it
+	ready  []int   // calls of which an array has gained a ruler since they were last tried
 }
 
 // placeAll spreads outward from the main call: a placed call gives rulers to
 // its arrays, and an array with a ruler places the calls that use it.
 func (s *survey) placeAll(main int) {
 	placed := make([]bool, len(s.calls))
-	for seed := main; seed >= 0; seed = slices.Index(placed, false) {
+	s.users = make([][]int, len(s.rulers))
+	for i, c := range s.calls {
+		for _, class := range c.Classes {
+			s.users[class] = append(s.users[class], i)
+		}
+	}
+	for i := range len(s.calls) + 1 {
+		seed := i - 1
+		if i == 0 {
+			seed = main
+		} else if placed[seed] {
+			continue
+		}
 		x := Axis{Loop: -1, Num: 1, Den: 1}
 		if s.axis < s.calls[seed].Box.Rank {
 			x.Loop = s.axis
@@ -78,8 +88,9 @@ func writesFirst(c *Call) []*footprint.Access {
 
 // follow finds a call that an array with a ruler can place.
 func (s *survey) follow(placed []bool) (int, Axis) {
-	for i := range s.calls {
-		if placed[i] {
+	for len(s.ready) > 0 {
+		i := s.ready[0]
+		if s.ready = s.ready[1:]; placed[i] {
 			continue
 		}
 		c := &s.calls[i]
@@ -130,7 +141,9 @@ func (s *survey) place(i int, x Axis) {
 	for _, a := range writesFirst(c) {
 		r := &s.rulers[c.Classes[a.Array]]
 		if !r.known && x.Loop >= 0 {
-			*r = rulerFor(a, x)
+			if *r = rulerFor(a, x); r.known {
+				s.ready = append(s.ready, s.users[c.Classes[a.Array]]...)
+			}
 		}
 		if v := r.reach(a, &c.Box, x, 0); r.known && !anchored && v.Lo == v.Hi {
 			x.Shift, anchored = v.Lo, true
