@@ -43,7 +43,7 @@ export function tunerCard(tuner, send) {
       write(find(".gain", element), tuner.gain.toFixed(2) + "×");
       write(find(".summary", element), [
         "over the start", `${trials} trial${trials === 1 ? "" : "s"}`,
-        tuner.size && `steps of ${format.count(tuner.size)}+ points`, tuner.outcome && format.outcome(tuner.outcome),
+        tuner.size && `steps of ${format.count(tuner.size)}+ points`, tuner.outcome && format.outcome(tuner.outcome), device && id,
       ].filter(Boolean).join(" · "));
       write(find(".problem", element), refusal || (tuner.error ?? ""));
       showParams(tuner.params ?? []);
