@@ -11,7 +11,7 @@ import (
 	"github.com/troika/troika/kernels"
 )
 
-var smallSizes = []int{10, 13, 20, 50, 100, 1000, 10_000, 100_000}
+var smallSizes = []int{10, 15, 20, 50, 100, 1000, 5000, 10_000, 100_000}
 
 // small adds a row for each pattern: over all sizes, the most that Troika's time
 // is of what it is allowed, which is that of slices.Sort plus 10% or 50 ns. Every

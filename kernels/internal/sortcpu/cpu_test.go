@@ -74,7 +74,7 @@ func everySmallSize[W sortkey.Word, K sortdata.Key](t *testing.T) {
 }
 
 func TestEverySmallSize(t *testing.T) {
-	onEachSet(t, everySmallSize[int32, float32], everySmallSize[int32, uint32], everySmallSize[int64, float64], everySmallSize[int64, int64])
+	onEachSet(t, everySmallSize[int32, float32], everySmallSize[int32, uint32], everySmallSize[int64, float64], everySmallSize[int64, uint64])
 }
 
 // The work of a quicksort is bounded even if no sampled pivot is trusted.

@@ -3,6 +3,7 @@ package sortcpu
 import (
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/troika/troika/kernels/internal/sortcpu/internal/simd"
 	"github.com/troika/troika/kernels/internal/sortkey"
@@ -10,17 +11,50 @@ import (
 
 // The steps of quicksort on one thread: each is a vector routine or its portable twin.
 
-// tiny is the most keys for which insertion beats a call into C.
-const tiny = 12
+// Up to so many keys the standard sort can beat a call into C, and the portable
+// quicksort, since it gains from inputs that repeat and those do not.
+const (
+	tiny         = 14
+	tinyPortable = 4096
+)
 
 // Small sorts keys on the caller's thread, and cannot be cancelled.
 func Small[W sortkey.Word](keys []W, c sortkey.Code[W]) {
 	switch {
-	case len(keys) <= 2*tiny && rises(keys, c, 0):
-	case len(keys) <= tiny:
-		insertion(keys, c, 0, 1, 1)
-	default:
+	case len(keys) <= tiny || set == simd.None && len(keys) <= tinyPortable:
+		standard(keys, c)
+	case len(keys) > 2*tiny || !rises(keys, c, 0):
 		sortRange(keys, c, sortkey.Depth(len(keys)), nil)
+	}
+}
+
+// standard sorts keys with slices.Sort.
+func standard[W sortkey.Word](keys []W, c sortkey.Code[W]) {
+	switch data := unsafe.Pointer(unsafe.SliceData(keys)); {
+	case c.Add == 0:
+		slices.Sort(keys)
+	case c.Flip != 0:
+		if !monotone(keys, c) {
+			toRanks(keys, c)
+			slices.Sort(keys)
+			toKeys(keys, c)
+		}
+	case sortkey.Bits[W]() == 32:
+		slices.Sort(unsafe.Slice((*uint32)(data), len(keys)))
+	default:
+		slices.Sort(unsafe.Slice((*uint64)(data), len(keys)))
+	}
+}
+
+func toRanks[W sortkey.Word](keys []W, c sortkey.Code[W]) {
+	for i, key := range keys {
+		keys[i] = c.Rank(key)
+	}
+}
+
+func toKeys[W sortkey.Word](ranks []W, c sortkey.Code[W]) {
+	for i, rank := range ranks {
+		ranks[i] = c.Key(rank)
 	}
 }
 
@@ -32,13 +66,9 @@ func sortRange[W sortkey.Word](keys []W, c sortkey.Code[W], depth int, room *sim
 	if monotone(keys, c) {
 		return 0
 	}
-	for i, key := range keys {
-		keys[i] = c.Rank(key)
-	}
+	toRanks(keys, c)
 	work = sortRanks(keys, depth)
-	for i, rank := range keys {
-		keys[i] = c.Key(rank)
-	}
+	toKeys(keys, c)
 	return work
 }
 
@@ -85,7 +115,7 @@ func sampleRanks[W sortkey.Word](keys []W, c sortkey.Code[W], sample []W, seed i
 	if len(sample) < 32 {
 		sift(sample)
 	} else {
-		Small(sample, sortkey.Code[W]{})
+		slices.Sort(sample)
 	}
 }
 
@@ -142,6 +172,13 @@ func monotone[W sortkey.Word](keys []W, c sortkey.Code[W]) bool {
 // rises reports whether the ranks never fall once some of their bits are inverted.
 func rises[W sortkey.Word](keys []W, c sortkey.Code[W], invert W) bool {
 	last := sortkey.Min[W]()
+	for mask := c.Add ^ invert; c.Flip == 0 && len(keys) >= 4; keys = keys[4:] { // an integer's code inverts at most its sign
+		w, x, y, z := keys[0]^mask, keys[1]^mask, keys[2]^mask, keys[3]^mask
+		if w < last || x < w || y < x || z < y {
+			return false
+		}
+		last = z
+	}
 	for _, key := range keys {
 		rank := c.Rank(key) ^ invert
 		if rank < last {
