@@ -234,7 +234,7 @@ func (r *runner) hostTuner() (*siteTuner, error) {
 	}
 	getStream := knob(&params, "stream", stream, streams...)
 
-	pointBytes := min(max(total/p.main.points, 1), 1024)
+	pointBytes := min(max(total/p.ownPart(p.main.points), 1), 1024)
 	t.apply = func(c *choice) {
 		c.threads, c.depth, c.rows, c.tilePoints = threads.Get(), getDepth(), getRows(), getCache()<<10/pointBytes
 		if c.depth == 0 { // what a tile writes is read again at once

@@ -2,11 +2,13 @@ package hybrid
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/internal/comm"
 )
 
@@ -59,6 +61,8 @@ type ranks struct {
 	epoch   int       // counts changes of the shares, from 1
 	leaders leaders
 	buffer  []byte
+	lasting bool         // the buffer is outside the heap
+	mapped  []cpu.Memory // behind it and its smaller forerunners
 
 	reportMu sync.Mutex
 	report   ClusterReport
@@ -121,6 +125,9 @@ func (rt *Runtime) leave() (err error) {
 		defer c.mu.Unlock()
 		if c.broken == nil {
 			_, err = c.agree(named("Close"), nil, nil)
+		}
+		if !errors.Is(c.broken, errNetwork) { // or else it may yet write to them
+			defer c.freeBuffers()
 		}
 		c.broken = errRuntimeClosed
 	}

@@ -17,6 +17,8 @@ import (
 // their runtimes can only be closed.
 var ErrMismatch = errors.New("the ranks made different calls")
 
+var errNetwork = errors.New("the network failed")
+
 // RankError is an error that arose on one rank of a cluster. Every rank returns it.
 type RankError struct {
 	Rank int
@@ -141,7 +143,7 @@ func (c *ranks) agree(a act, words []uint64, failure error) ([][]uint64, error) 
 // lose ends the cluster if the network has failed.
 func (c *ranks) lose(err error) error {
 	if err != nil && c.broken == nil {
-		c.broken = fmt.Errorf("the network failed: %w", err)
+		c.broken = fmt.Errorf("%w: %w", errNetwork, err)
 	}
 	return c.broken
 }

@@ -22,6 +22,14 @@ func (r *runner) describeBatch(ops []op) act {
 			}
 		}
 	}
+	// The grid also rests on what the chain's other calls loaded last.
+	for i := range r.plan.ops {
+		if o := &r.plan.ops[i]; o.analysis != nil && o.info.dynamic {
+			for j, mask := range o.info.mask {
+				a.add(i, int(o.loaded[j]&mask))
+			}
+		}
+	}
 	return a
 }
 
@@ -91,7 +99,7 @@ func (r *runner) runGroups(pieces []piece) (failure error) {
 		g := r.rankGroup(pieces)
 		var x transfer
 		for id, h := range s.stores {
-			x.fetch(c, h.store, g.needs[id])
+			x.fetch(c, h.store, h.spread.lessHusks(g.needs[id], &g.writings[id]))
 			used[id] = used[id].Union(g.needs[id][c.self])
 		}
 		r.split.slab = g.slab
@@ -117,7 +125,7 @@ func (r *runner) runGroups(pieces []piece) (failure error) {
 			run(rest)
 		}
 		for id, h := range s.stores {
-			h.spread.written(g.owns[id])
+			h.spread.written(g.needs[id], g.owns[id], &g.writings[id])
 		}
 		pieces = pieces[g.pieces:]
 	}

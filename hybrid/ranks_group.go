@@ -21,6 +21,7 @@ const (
 type rankGroup struct {
 	pieces      int
 	needs, owns [][]rowset.Set // by store, then by rank
+	writings    []writing      // by store
 
 	mine []placedPiece
 	slab *rowset.Range // this rank's positions, if ranks are cut by position
@@ -71,6 +72,7 @@ func (r *runner) rankGroup(pieces []piece) *rankGroup {
 			needs[rank], owns[rank] = s.parts[rank].needs[id], s.parts[rank].owns[id]
 		}
 		g.needs, g.owns = append(g.needs, needs), append(g.owns, owns)
+		g.writings = append(g.writings, s.writingOf(pieces[:g.pieces], id))
 	}
 	index := 0
 	for _, mine := range s.parts[c.self].pieces {

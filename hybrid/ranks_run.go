@@ -34,6 +34,14 @@ type onRanks struct {
 	groups      groupCache
 }
 
+// ownPart returns this rank's share of an amount, rounded up.
+func (o *onRanks) ownPart(n int) int {
+	if o.share == 0 {
+		return n
+	}
+	return int(math.Ceil(o.share * float64(n)))
+}
+
 // A rank's proposal for a round has these words. Rank 0 adds any new shares.
 const (
 	wordRefuses = iota

@@ -17,6 +17,9 @@ type holdings struct {
 	held    []rowset.Set
 	length  int // of the axis, while held is not nil
 	trimmed int // the epoch of the shares when memory was last given back
+
+	husks   []rowset.Set // by rank: rows that are current outside the pattern, or nil
+	pattern pattern
 }
 
 func (d *holdings) everywhere() bool { return d.held == nil }
@@ -24,18 +27,22 @@ func (d *holdings) everywhere() bool { return d.held == nil }
 // itemize makes a store's record explicit.
 func (c *ranks) itemize(s *store) {
 	if d := &s.spread; d.everywhere() {
-		d.length, d.trimmed = s.Len[d.axis], 0
+		d.length, d.trimmed, d.husks = s.Len[d.axis], 0, nil
 		d.held = slices.Repeat([]rowset.Set{rowset.Of(0, d.length)}, c.size)
 	}
 }
 
 // written records that some rows are now current only on the ranks that wrote them.
-func (d *holdings) written(owns []rowset.Set) {
+func (d *holdings) written(needs, owns []rowset.Set, how *writing) {
 	var all rowset.Set
 	for _, rows := range owns {
 		all = all.Union(rows)
 	}
-	for rank := 0; rank < len(d.held) && len(all) > 0; rank++ {
+	if len(all) == 0 {
+		return
+	}
+	d.leaveHusks(needs, how)
+	for rank := range d.held {
 		d.held[rank] = d.held[rank].Minus(all).Union(owns[rank])
 	}
 }
@@ -108,6 +115,9 @@ func (c *ranks) trim(s *store, used rowset.Set) {
 	d := &s.spread
 	if d.everywhere() || d.trimmed == c.epoch {
 		return
+	}
+	if d.husks != nil {
+		used = used.Union(d.husks[c.self])
 	}
 	spare := rowset.Of(0, d.length).Minus(d.held[c.self]).Minus(used)
 	if len(spare) == 0 { // it may yet be written

@@ -98,7 +98,7 @@ func TestHalosGoOnceForSeveralSteps(t *testing.T) {
 				require.Less(t, report.Exchanges, int64(steps/8), name)
 				require.Equal(t, report.Exchanges, report.Overlapped, name)
 				require.Positive(t, report.Overlapped, name)
-				require.Less(t, report.Received, int64(3*2*2*steps*nx*8), name)
+				require.Less(t, report.Received, int64(1.2*2*steps*nx*8), "%s: a row a side for each step, and none of the output", name)
 			})
 		})
 	}
@@ -185,8 +185,9 @@ func TestOwnedRows(t *testing.T) {
 
 				require.NoError(t, hybrid.NewFor(rt, "planes").Run(t.Context(), k.PlanesOver(hybrid.Range2(1, shape[1]-1, 1, shape[2]), b, a)))
 				want := slices.Clone(data)
+				next, f := rowsOf(rowsOf(want, shape[2]), shape[1]), rowsOf(rowsOf(data, shape[2]), shape[1])
 				for i := range (shape[1] - 2) * (shape[2] - 1) {
-					k.Planes(1+i/(shape[2]-1), 1+i%(shape[2]-1), rowsOf(rowsOf(want, shape[2]), shape[1]), rowsOf(rowsOf(data, shape[2]), shape[1]))
+					k.Planes(1+i/(shape[2]-1), 1+i%(shape[2]-1), next, f)
 				}
 				same(t, want, read(t, b))
 			})

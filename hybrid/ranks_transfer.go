@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/internal/rowset"
 )
 
@@ -182,13 +183,31 @@ func (c *ranks) envelopes(letters []letter) []Message {
 		total += l.bytes
 	}
 	if total > len(c.buffer) {
-		c.buffer = make([]byte, total)
+		c.grow(total)
 	}
 	messages, rest := make([]Message, len(letters)), c.buffer
 	for i, l := range letters {
-		messages[i], rest = Message{Peer: l.peer, Data: rest[:l.bytes]}, rest[l.bytes:]
+		messages[i], rest = Message{Peer: l.peer, Data: rest[:l.bytes], Lasting: c.lasting}, rest[l.bytes:]
 	}
 	return messages
+}
+
+// grow replaces the buffer with a larger one, outside the heap if it is large.
+func (c *ranks) grow(bytes int) {
+	if bytes >= cpu.ReleaseUnit {
+		if m, err := cpu.Alloc(2 * bytes); err == nil { // pages cost nothing until they are used
+			c.buffer, c.lasting, c.mapped = bytesAt(m.Data, 2*bytes), true, append(c.mapped, m)
+			return
+		}
+	}
+	c.buffer, c.lasting = make([]byte, bytes), false
+}
+
+func (c *ranks) freeBuffers() {
+	for i := range c.mapped {
+		c.mapped[i].Free()
+	}
+	c.buffer, c.mapped = nil, nil
 }
 
 // copy packs the letter's blocks into data, or unpacks them.

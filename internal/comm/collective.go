@@ -56,7 +56,7 @@ func unlessEmpty(peer int, words []uint64) []Message {
 	if len(words) == 0 {
 		return nil
 	}
-	return []Message{{peer, Bytes(words)}}
+	return []Message{{Peer: peer, Data: Bytes(words)}}
 }
 
 // Reduce leaves every rank with the join of all ranks' words, which must not be
@@ -83,7 +83,7 @@ func Reduce(n Network, words []int64, join func(into, from []int64)) error {
 	var out []Message
 	for step /= 2; step > 0; step /= 2 {
 		if me+step < ranks {
-			out = append(out, Message{me + step, Bytes(words)})
+			out = append(out, Message{Peer: me + step, Data: Bytes(words)})
 		}
 	}
 	return n.Exchange(out, nil)()

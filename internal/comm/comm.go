@@ -8,6 +8,9 @@ import "unsafe"
 type Message struct {
 	Peer int
 	Data []byte
+	// Lasting says that Data is outside Go's heap, and stays mapped until the
+	// network is closed, so that a network card may be given its address.
+	Lasting bool
 }
 
 // Network joins ranks, which are numbered from 0.
@@ -30,11 +33,11 @@ func Bytes[T int64 | uint64](words []T) []byte {
 }
 
 // Send sends one message, and waits.
-func Send(n Network, to int, data []byte) error { return n.Exchange([]Message{{to, data}}, nil)() }
+func Send(n Network, to int, data []byte) error { return n.Exchange([]Message{{Peer: to, Data: data}}, nil)() }
 
 // Receive waits for one message.
 func Receive(n Network, from int, data []byte) error {
-	return n.Exchange(nil, []Message{{from, data}})()
+	return n.Exchange(nil, []Message{{Peer: from, Data: data}})()
 }
 
 // AppendText appends a string to words.

@@ -46,9 +46,12 @@ type problem struct {
 }
 
 func (p problem) cells() float64 {
-	cells := float64(p.steps)
+	cells, side := float64(p.steps), p.n-2
+	if p.solver == "euler" { // its n leaves out the boundary
+		side = p.n
+	}
 	for range p.axes {
-		cells *= float64(p.n - 2)
+		cells *= float64(side)
 	}
 	return cells
 }

@@ -165,57 +165,64 @@ func (w *world) Close() error {
 	})
 }
 
-// flight is one exchange. Its data is staged in memory from malloc: libraries keep
-// a buffer registered with the network card until they see it freed, and they
-// cannot see what Go's collector does.
+// flight is one exchange.
 type flight struct {
-	staged   []byte
 	requests []C.tk_request
 	awaited  bool
 	done     chan error
 }
 
+// Exchange stages Go's memory in some from malloc. Libraries keep a buffer
+// registered with the network card until they see it freed, and they cannot see
+// what Go's collector does.
 func (w *world) Exchange(out, in []comm.Message) func() error {
-	bytes := 0
-	for _, m := range slices.Concat(out, in) {
-		bytes += len(m.Data)
+	all, bytes := slices.Concat(out, in), 0
+	for i := range all {
+		m := &all[i]
+		if bytes += len(m.Data); m.Lasting {
+			continue
+		}
+		if m.Data = unsafe.Slice((*byte)(C.malloc(C.size_t(len(m.Data)))), len(m.Data)); i < len(out) {
+			copy(m.Data, out[i].Data)
+		}
 	}
-	memory := C.malloc(C.size_t(bytes))
-	f := &flight{staged: unsafe.Slice((*byte)(memory), bytes), done: make(chan error, 1)}
-	incoming := f.staged
-	for _, m := range out {
-		incoming = incoming[copy(incoming, m.Data):]
-	}
-	if post := func() error { w.post(f, out, in); return nil }; bytes > startAtOnce {
-		_ = w.do(post)
+	f := &flight{done: make(chan error, 1)}
+	if post := func() { w.post(f, all, len(out)) }; bytes > startAtOnce {
+		_ = w.do(func() error { post(); return nil })
 	} else {
-		w.calls <- func() { _ = post() }
+		w.calls <- post
 	}
 	return func() error {
 		w.calls <- func() { f.awaited, w.awaited = true, time.Now().Add(spin+time.Duration(bytes)) }
 		if err := <-f.done; err != nil {
 			return err // MPI may yet write to the memory, so it is not freed
 		}
-		for _, m := range in {
-			incoming = incoming[copy(m.Data, incoming):]
+		for i, m := range all {
+			if m.Lasting {
+				continue
+			}
+			if i >= len(out) {
+				copy(in[i-len(out)].Data, m.Data)
+			}
+			C.free(unsafe.Pointer(&m.Data[0]))
 		}
-		C.free(memory)
 		return nil
 	}
 }
 
-func (w *world) post(f *flight, out, in []comm.Message) {
+// post starts the messages, of which the first so many are to be sent.
+func (w *world) post(f *flight, messages []comm.Message, sends int) {
 	if w.closed {
 		f.done <- errors.New("the network is closed")
 		return
 	}
-	c, rest := w.c, f.staged
-	for i, m := range slices.Concat(out, in) {
+	c := w.c
+	for i, m := range messages {
 		send := C.int(0)
-		if i < len(out) {
+		if i < sends {
 			send = 1
 		}
-		for part := range slices.Chunk(rest[:len(m.Data)], maxCount) {
+		for part := range slices.Chunk(m.Data, maxCount) {
 			var r C.tk_request
 			if err := check("posting a message", C.tk_post(&c, send, unsafe.Pointer(&part[0]), C.int(len(part)), C.int(m.Peer), &r)); err != nil {
 				f.done <- err
@@ -223,7 +230,6 @@ func (w *world) post(f *flight, out, in []comm.Message) {
 			}
 			f.requests = append(f.requests, r)
 		}
-		rest = rest[len(m.Data):]
 	}
 	w.flights = append(w.flights, f)
 }

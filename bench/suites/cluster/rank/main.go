@@ -44,6 +44,7 @@ func run(ctx context.Context, rt *hybrid.Runtime, open rig.Example, n, warm, ste
 	if err != nil {
 		return err
 	}
+	before, _ := rt.Report().Sections["cluster"].(hybrid.ClusterReport)
 	start := time.Now()
 	err = s.Advance(ctx, steps)
 	seconds := time.Since(start).Seconds()
@@ -57,7 +58,7 @@ func run(ctx context.Context, rt *hybrid.Runtime, open rig.Example, n, warm, ste
 	status, _ := os.ReadFile("/proc/self/status") // elsewhere there is no figure
 	peak := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
 	if report, ok := rt.Report().Sections["cluster"].(hybrid.ClusterReport); ok && peak != nil {
-		fmt.Printf("rank %d share %g largest %g peak %s busy %.3f waiting %.3f\n", rt.Rank(), report.Shares[rt.Rank()], report.Largest, peak[1], report.Busy, report.Waiting)
+		fmt.Printf("rank %d share %g largest %g peak %s busy %.3f waiting %.3f\n", rt.Rank(), report.Shares[rt.Rank()], report.Largest, peak[1], report.Busy-before.Busy, report.Waiting-before.Waiting)
 	}
 	return nil
 }
