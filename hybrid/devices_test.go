@@ -116,6 +116,7 @@ func TestEachFailureInTurn(t *testing.T) {
 				continue
 			}
 			// Work moves if it may, and the report says why.
+			t.Setenv("TROIKA_CACHE", t.TempDir()) // a stored split may leave the failing device untried
 			c := newCounter(t, open(t, "sim:0,sim:1", &simdev.Device{}, failing(op, nth, cause)), 1000)
 			require.NoError(t, c.run(2000), op)
 			c.check()
