@@ -122,7 +122,7 @@ func newAnalysis(c *call, scalars []uint64) *analysis {
 // two points write one element, so it is enough to count them.
 func covers(x *footprint.Access, box *footprint.Box, l *footprint.Layout) bool {
 	whole := x.Size == 0 || x.Size == l.ElemSize
-	return x.Unchecked && whole && box.Checker == 0 && box.Points()*l.ElemSize == l.End()
+	return x.Unchecked && whole && box.Checker == 0 && box.Points()*x.Elements()*l.ElemSize == l.End()
 }
 
 // checkOverlap refuses a call in which two points may meet, looking at each

@@ -2,6 +2,7 @@ package footprint
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/troika/troika/abi"
 )
@@ -35,6 +36,18 @@ type Shape = [abi.MaxRank]int
 type Access struct {
 	*abi.Access
 	Subs []Sub
+}
+
+// Elements returns how many different elements one point is sure to reach by an
+// unchecked access: the trips of the inner loops that each have an axis to themselves.
+func (a *Access) Elements() int {
+	n, seen := 1, []int{0}
+	for _, s := range a.Subs {
+		if len(s.terms) == 1 && s.terms[0].step != 0 && !slices.Contains(seen, s.terms[0].id) {
+			n, seen = n*(s.terms[0].last+1), append(seen, s.terms[0].id)
+		}
+	}
+	return n
 }
 
 // Evaluate bounds each access that k can make over a box that is not empty.

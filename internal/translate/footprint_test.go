@@ -90,6 +90,27 @@ func TestMaskIsAHaloOnlyForAPowerOfTwo(t *testing.T) {
 	}
 }
 
+func TestElementsThatAPointIsSureToWrite(t *testing.T) {
+	cases := []struct {
+		body string
+		want int
+	}{
+		{"a[i][0][0] = 1", 1},
+		{"for j := range a[i] { for k := range a[i][j] { a[i][j][k] = 1 } }", 30 * 40},
+		{"for j := range a[i] { a[i][j][j] = 1 }", 30},
+		{"for j := range a[i] { for k := range a[i] { a[i][0][j+k] = 1 } }", 1},
+	}
+	src := ""
+	for i, c := range cases {
+		src += fmt.Sprintf("//troika:kernel\nfunc k%d(i int, a [][][]int) { %s }\n", i, c.body)
+	}
+	for i, k := range translateSource(t, src) {
+		write := footprint.Evaluate(&k.Desc, footprint.Box{Rank: 1, Hi: [3]int{5}}, []footprint.Shape{{5, 30, 40}}, nil)[0]
+		assert.True(t, write.Unchecked, cases[i].body)
+		assert.Equal(t, cases[i].want, write.Elements(), cases[i].body)
+	}
+}
+
 func TestDescriptor(t *testing.T) {
 	d := translateSource(t, `
 type cell struct { tag int8; x, y, z float32 }
