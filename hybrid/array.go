@@ -222,7 +222,7 @@ func (a *array) read(dst unsafe.Pointer, n int) error {
 	if a.store == nil {
 		return errArrayClosed
 	}
-	if err := a.store.gather(); err != nil {
+	if err := a.gatherFor(a.writtenBy.Load()); err != nil {
 		return err
 	}
 	a.rt.copyBlock(to, a.store.block, false)

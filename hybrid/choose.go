@@ -258,11 +258,14 @@ func (r *runner) askBalancer(limits []float64, left int) {
 	}
 }
 
-func (r *runner) tellBalancer(steps int) {
+func (r *runner) tellBalancer(steps int, reading float64) {
 	s, n := &r.sample, float64(steps)
 	round := balance.Round{Steps: steps, Shares: r.loop.shares, Wall: (s.wall - s.moved) / n, Moving: s.moved}
-	for _, site := range s.sites {
-		round.Seconds = append(round.Seconds, site.seconds/n)
+	for i, site := range s.sites {
+		if round.Seconds = append(round.Seconds, site.seconds/n); i > 0 {
+			round.Seconds[i] += reading * round.Shares[i]
+			round.Wall += reading * round.Shares[i]
+		}
 	}
 	r.plan.learner.balancer.Tell(round)
 }

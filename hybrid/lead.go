@@ -3,6 +3,7 @@ package hybrid
 import (
 	"slices"
 	"sync"
+	"time"
 )
 
 // Loops that take turns at the same arrays, such as a stencil and its boundary,
@@ -24,6 +25,42 @@ type lead struct {
 	shares []float64
 	work   float64 // seconds of its run on one thread
 	credit float64 // seconds for which others still follow it
+
+	// Reading its arrays back is a cost of the split too, though no run meets it.
+	reading      float64 // seconds of the latest Reads, had no row been on the host
+	every, since int     // steps between those Reads and the ones before, and after them
+	outdated     bool    // reading is of earlier Reads than those
+}
+
+// gatherFor is gather for a Read, whose time counts against the loop that wrote the array.
+func (a *array) gatherFor(l *lead) error {
+	if l == nil {
+		return a.store.gather()
+	}
+	began, resident := time.Now(), a.store.resident.Load()
+	err := a.store.gather()
+	seconds := time.Since(began).Seconds()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.since > 0 {
+		l.every, l.since, l.outdated = l.since, 0, true
+	}
+	if away := 1 - l.shares[0]; resident && away > 0 {
+		if l.outdated {
+			l.reading, l.outdated = 0, false
+		}
+		l.reading += seconds / away
+	}
+	return err
+}
+
+// ran counts steps, and returns the seconds of Reads that each would bear if all
+// its rows were on accelerators.
+func (l *lead) ran(steps int) float64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.since += steps
+	return l.reading / float64(max(l.every, l.since))
 }
 
 // serialGuess returns the time of a step on one thread, measured or not.

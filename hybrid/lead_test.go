@@ -17,40 +17,72 @@ import (
 	k "github.com/troika/troika/internal/testkernels"
 )
 
-// A heavy loop and a light one take turns at an array, beside a device that is
-// twenty times as fast as the host and slow to reach.
+// Seconds for a point of the slow kernel, and for a launch.
+const onHost, onDevice, launch = 200e-9, 10e-9, 5e-6
+
+// besideFastDevice opens a runtime with default settings, in virtual time. Its
+// kernel adds one to an array, twenty times as fast on the device as on the host.
+func besideFastDevice(t *testing.T, perByte float64) (*hybrid.Runtime, *abi.Kernel) {
+	t.Setenv("TROIKA_CACHE", t.TempDir())
+	launching := false
+	slow := &abi.Kernel{
+		Name: "slow", Rank: 1, Cost: 1, Sites: make([]abi.Site, 1), Arrays: []abi.Array{{Name: "u", Rank: 1}},
+		Accesses: []abi.Access{
+			{Index: []*abi.Expr{{Op: abi.Index}}, Unchecked: true},
+			{Index: []*abi.Expr{{Op: abi.Index}}, Unchecked: true, Write: true},
+		},
+		Go: func(f *abi.Frame, s *abi.Span) {
+			for i := s.Lo[0]; i < s.Hi[0]; i++ {
+				*(*float64)(unsafe.Add(f.Views.Data, 8*(i+f.Views.Offset)))++
+			}
+			if !launching {
+				time.Sleep(time.Duration(float64(s.Hi[0]-s.Lo[0]) * onHost * 1e9))
+			}
+		},
+	}
+	rt := open(t, "", &simdev.Device{
+		Fail: func(op string) error { launching = launching || op == "launch"; return nil },
+		Seconds: func(kernel *abi.Kernel, points int) float64 {
+			if launching = false; kernel == slow {
+				return launch + onDevice*float64(points)
+			}
+			return launch
+		},
+		CopySeconds: func(bytes int) float64 { return 1e-6 + float64(bytes)*perByte },
+	})
+	require.NoError(t, rt.WaitDevices(t.Context()))
+	return rt, slow
+}
+
+func TestReadingEveryStepKeepsALoopOnTheHost(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const n, perByte = 1 << 14, 100e-9
+	for every, best := range map[int]float64{1: onHost, 100: onDevice + 8*perByte/100} {
+		synctest.Test(t, func(t *testing.T) {
+			rt, slow := besideFastDevice(t, perByte)
+			u, data, loop := zeros[float64](t, rt, n), make([]float64, n), hybrid.NewFor(rt, "shown")
+			run := func(times int) float64 {
+				began := time.Now()
+				for i := range times {
+					require.NoError(t, loop.Run(t.Context(), hybrid.Bind(slow, hybrid.Range1(0, n), nil, []hybrid.Operand{u})))
+					if i%every == every-1 {
+						require.NoError(t, u.Read(data))
+					}
+				}
+				return time.Since(began).Seconds() / float64(times)
+			}
+			run(500)
+			assert.Less(t, run(300), 1.03*(launch+best*n), "a Read every %d steps", every)
+		})
+	}
+}
+
+// A heavy loop and a light one take turns at an array.
 func TestAlternatingLoopsLeaveRowsOnTheDevice(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	synctest.Test(t, func(t *testing.T) {
-		t.Setenv("TROIKA_CACHE", t.TempDir())
-		const n, onHost, onDevice, launch = 1 << 14, 200e-9, 10e-9, 5e-6
-		launching := false
-		slow := &abi.Kernel{
-			Name: "slow", Rank: 1, Cost: 1, Sites: make([]abi.Site, 1), Arrays: []abi.Array{{Name: "u", Rank: 1}},
-			Accesses: []abi.Access{
-				{Index: []*abi.Expr{{Op: abi.Index}}, Unchecked: true},
-				{Index: []*abi.Expr{{Op: abi.Index}}, Unchecked: true, Write: true},
-			},
-			Go: func(f *abi.Frame, s *abi.Span) {
-				for i := s.Lo[0]; i < s.Hi[0]; i++ {
-					*(*float64)(unsafe.Add(f.Views.Data, 8*(i+f.Views.Offset)))++
-				}
-				if !launching {
-					time.Sleep(time.Duration(float64(s.Hi[0]-s.Lo[0]) * onHost * 1e9))
-				}
-			},
-		}
-		rt := open(t, "", &simdev.Device{
-			Fail: func(op string) error { launching = launching || op == "launch"; return nil },
-			Seconds: func(kernel *abi.Kernel, points int) float64 {
-				if launching = false; kernel == slow {
-					return launch + onDevice*float64(points)
-				}
-				return launch
-			},
-			CopySeconds: func(bytes int) float64 { return 1e-6 + float64(bytes)*10e-9 },
-		})
-		require.NoError(t, rt.WaitDevices(t.Context()))
+		const n = 1 << 14
+		rt, slow := besideFastDevice(t, 10e-9)
 		u, v, box, steps := zeros[float64](t, rt, n), zeros[float64](t, rt, n), hybrid.Range1(0, n), 0
 		heavy, light := hybrid.NewFor(rt, "heavy"), hybrid.NewFor(rt, "light")
 		run := func(times int) float64 {

@@ -187,6 +187,7 @@ func (r *runner) learn(steps int) {
 	for _, site := range s.sites {
 		l.shares = append(l.shares, float64(site.points)/float64(max(points, 1)))
 	}
+	reading := learner.lead.ran(steps)
 	if !s.owner {
 		return
 	}
@@ -195,7 +196,7 @@ func (r *runner) learn(steps int) {
 		return
 	}
 	if p.choice.balanced && !s.tuning {
-		r.tellBalancer(steps)
+		r.tellBalancer(steps, reading)
 	}
 	// A first step, run alone to be timed, says nothing about tiles or fusion.
 	if !p.choice.settled || s.moved > 0 || steps == 1 && learner.class.deep && p.rounds == 1 {
