@@ -86,7 +86,8 @@ func (s pairs[W, V]) quick(ctx context.Context, p Pool, c sortkey.Code[W], packe
 	}
 	errs := make([]error, len(starts)-1)
 	p.Parallel(len(errs), func(part int) {
-		for lo, hi, end := starts[part], 0, starts[part+1]; lo < end && errs[part] == nil; lo = hi {
+		var hi int
+		for lo, end := starts[part], starts[part+1]; lo < end && errs[part] == nil; lo = hi {
 			for hi = lo + 1; hi < end && lead(keys[hi]) == lead(keys[lo]); {
 				hi++
 			}

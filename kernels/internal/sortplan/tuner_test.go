@@ -35,7 +35,6 @@ func simulate(t *tuner, calls int, dividing float64, seconds map[option]float64)
 	return total, parts
 }
 
-
 func TestExploringCostsLittle(t *testing.T) {
 	seconds := map[option]float64{cpuQuick: 1, cpuRadix: 4, gpuRadix: 3}
 	total, _ := simulate(newTuner(), 30, math.Inf(1), seconds)
