@@ -33,7 +33,9 @@ func Bytes[T int64 | uint64](words []T) []byte {
 }
 
 // Send sends one message, and waits.
-func Send(n Network, to int, data []byte) error { return n.Exchange([]Message{{Peer: to, Data: data}}, nil)() }
+func Send(n Network, to int, data []byte) error {
+	return n.Exchange([]Message{{Peer: to, Data: data}}, nil)()
+}
 
 // Receive waits for one message.
 func Receive(n Network, from int, data []byte) error {
