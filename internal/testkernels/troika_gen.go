@@ -25,8 +25,8 @@ func TorusOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[flo
 }
 
 // ClampOver returns a call of Clamp on each point of box.
-func ClampOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], result *float64, result_ *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, nil, []hybrid.Operand{next, u}, unsafe.Pointer(result), unsafe.Pointer(result_))
+func ClampOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], result1 *float64, result2 *float64) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[3], box, nil, []hybrid.Operand{next, u}, unsafe.Pointer(result1), unsafe.Pointer(result2))
 }
 
 // RelaxOver returns a call of Relax on each point of box.
@@ -123,8 +123,8 @@ func BumpOver(box hybrid.Box3, u *hybrid.Array[uint8]) hybrid.Call {
 }
 
 // CountOver returns a call of Count on each point of box.
-func CountOver(box hybrid.Box1, result *int, result_ *int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[22], box, nil, []hybrid.Operand{}, unsafe.Pointer(result), unsafe.Pointer(result_))
+func CountOver(box hybrid.Box1, result1 *int, result2 *int) hybrid.Call {
+	return hybrid.Bind(troikavec.Kernels[22], box, nil, []hybrid.Operand{}, unsafe.Pointer(result1), unsafe.Pointer(result2))
 }
 
 // PlanesOver returns a call of Planes on each point of box.

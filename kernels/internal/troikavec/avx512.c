@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 64
-#define TK_LOOPS troika_63b77462d0ae9b7f_avx512
+#define TK_LOOPS troika_7bfc971f85463e86_avx512
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

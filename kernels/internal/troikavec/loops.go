@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_63b77462d0ae9b7f_base[];
+extern void *const troika_7bfc971f85463e86_base[];
 #ifdef __x86_64__
-extern void *const troika_63b77462d0ae9b7f_avx2[], *const troika_63b77462d0ae9b7f_avx512[];
+extern void *const troika_7bfc971f85463e86_avx2[], *const troika_7bfc971f85463e86_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_63b77462d0ae9b7f_avx512 : troika_63b77462d0ae9b7f_avx2)[i];
+	if (isa) return (isa == 2 ? troika_7bfc971f85463e86_avx512 : troika_7bfc971f85463e86_avx2)[i];
 #endif
-	return troika_63b77462d0ae9b7f_base[i];
+	return troika_7bfc971f85463e86_base[i];
 }
 */
 import "C"

@@ -3,7 +3,11 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 64
-#define TK_LOOPS troika_9dfd7f0bec3414d4_avx512
+#define TK_LOOPS troika_1a985499c8a3eedb_avx512
+#ifndef __clang__
+/* Left to it, gcc gives every address its own counter and runs out of registers. */
+#pragma GCC optimize("no-ivopts")
+#endif
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #else

@@ -3,5 +3,9 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_9dfd7f0bec3414d4_base
+#define TK_LOOPS troika_1a985499c8a3eedb_base
+#ifndef __clang__
+/* Left to it, gcc gives every address its own counter and runs out of registers. */
+#pragma GCC optimize("no-ivopts")
+#endif
 #include "kernels.h"

@@ -103,12 +103,14 @@ func run0(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset1 + i0*stride1x0
-			row2 := offset1 + (i0-1)*stride1x0
-			row3 := offset1 + (i0+1)*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(*(*float64)(unsafe.Add(data1, (row1+i1)*8)) + float64(p0*float64(float64(float64(float64(*(*float64)(unsafe.Add(data1, (row1+(i1-1))*8))+*(*float64)(unsafe.Add(data1, (row1+(i1+1))*8)))+*(*float64)(unsafe.Add(data1, (row2+i1)*8)))+*(*float64)(unsafe.Add(data1, (row3+i1)*8)))-float64(4**(*float64)(unsafe.Add(data1, (row1+i1)*8))))))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at3 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + float64(p0*float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8-8))+*(*float64)(unsafe.Add(at1, j*8+8)))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8)))-float64(4**(*float64)(unsafe.Add(at1, j*8))))))
 			}
 		}
 	}
@@ -164,12 +166,14 @@ func run1(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset1 + (i0-3)*stride1x0
-			row2 := offset1 + (i0+2)*stride1x0
-			row3 := offset1 + i0*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(float64(float64(float64(*(*float64)(unsafe.Add(data0, (row0+i1)*8))+*(*float64)(unsafe.Add(data1, (row1+i1)*8)))+*(*float64)(unsafe.Add(data1, (row2+(i1-2))*8)))+*(*float64)(unsafe.Add(data1, (row3+(i1+3))*8))) / 4)
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+(i0-3)*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+(i0+2)*stride1x0+lo+-2)*8)
+			at3 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+3)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(*(*float64)(unsafe.Add(at0, j*8))+*(*float64)(unsafe.Add(at1, j*8)))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8))) / 4)
 			}
 		}
 	}
@@ -262,7 +266,9 @@ func run2(f *abi.Frame, s *abi.Span) {
 			row4 := offset0 + i0*stride0x0
 			row5 := offset1 + v_0*stride1x0
 			row6 := offset1 + i0*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				if uint64(i1) >= uint64(len1x1) {
 					s.Fault = 4
 					return
@@ -393,7 +399,9 @@ func run3(f *abi.Frame, s *abi.Span) {
 				row6 := offset1 + v_0*stride1x0
 				row7 := offset1 + v_1*stride1x0
 				row8 := offset1 + i0*stride1x0
-				for i1 := lo; i1 < hi; i1 += step {
+				for j, n := 0, hi-lo; j < n; j += step {
+					i1 := lo + j
+					_ = i1
 					v_2 := min(i1+1, len1x1-1)
 					if uint64(v_2) >= uint64(len1x1) {
 						s.Fault = 4
@@ -404,7 +412,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 					v_4 := *(*float64)(unsafe.Add(data0, (row5+i1)*8))
 					result_5 := v_3
 					result_6 := v_4
-					total0[i1&(abi.Lanes-1)] += result_5
+					total0[j&(abi.Lanes-1)] += result_5
 					if !(result_6 < total1) {
 						total1 = max(total1, result_6)
 					}
@@ -463,11 +471,13 @@ func run4(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			row1 := offset0 + (i0-1)*stride0x0
-			row2 := offset0 + (i0+1)*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(float64(float64(float64(*(*float64)(unsafe.Add(data0, (row1+i1)*8))+*(*float64)(unsafe.Add(data0, (row2+i1)*8)))+*(*float64)(unsafe.Add(data0, (row0+(i1-1))*8)))+*(*float64)(unsafe.Add(data0, (row0+(i1+1))*8))) / 4)
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data0, (offset0+(i0-1)*stride0x0+lo+0)*8)
+			at2 := unsafe.Add(data0, (offset0+(i0+1)*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at0, j*8-8)))+*(*float64)(unsafe.Add(at0, j*8+8))) / 4)
 			}
 		}
 	}
@@ -514,10 +524,12 @@ func run5(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		row0 := offset0 + p0*stride0x0
-		row1 := offset0 + p8*stride0x0
-		for i0 := lo; i0 < hi; i0 += step {
-			*(*float64)(unsafe.Add(data0, (row0+i0)*8)) = *(*float64)(unsafe.Add(data0, (row1+i0)*8))
+		at0 := unsafe.Add(data0, (offset0+p0*stride0x0+lo+0)*8)
+		at1 := unsafe.Add(data0, (offset0+p8*stride0x0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = *(*float64)(unsafe.Add(at1, j*8))
 		}
 	}
 }
@@ -567,13 +579,15 @@ func run6(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		row0 := offset0 + 0*stride0x0
-		row1 := offset0 + 1*stride0x0
-		row2 := offset0 + (len0x0-1)*stride0x0
-		row3 := offset0 + (len0x0-2)*stride0x0
-		for i0 := lo; i0 < hi; i0 += step {
-			*(*float64)(unsafe.Add(data0, (row0+i0)*8)) = *(*float64)(unsafe.Add(data0, (row1+i0)*8))
-			*(*float64)(unsafe.Add(data0, (row2+i0)*8)) = -*(*float64)(unsafe.Add(data0, (row3+i0)*8))
+		at0 := unsafe.Add(data0, (offset0+0*stride0x0+lo+0)*8)
+		at1 := unsafe.Add(data0, (offset0+1*stride0x0+lo+0)*8)
+		at2 := unsafe.Add(data0, (offset0+(len0x0-1)*stride0x0+lo+0)*8)
+		at3 := unsafe.Add(data0, (offset0+(len0x0-2)*stride0x0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = *(*float64)(unsafe.Add(at1, j*8))
+			*(*float64)(unsafe.Add(at2, j*8)) = -*(*float64)(unsafe.Add(at3, j*8))
 		}
 	}
 }
@@ -627,7 +641,9 @@ func run7(f *abi.Frame, s *abi.Span) {
 		row1 := offset0 + 1
 		row2 := offset0 + (len0x1 - 1)
 		row3 := offset0 + (len0x1 - 2)
-		for i0 := lo; i0 < hi; i0 += step {
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
 			*(*float64)(unsafe.Add(data0, (row0+i0*stride0x0)*8)) = *(*float64)(unsafe.Add(data0, (row1+i0*stride0x0)*8))
 			*(*float64)(unsafe.Add(data0, (row2+i0*stride0x0)*8)) = *(*float64)(unsafe.Add(data0, (row3+i0*stride0x0)*8))
 		}
@@ -679,10 +695,12 @@ func run8(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
 			row1 := offset1 + i0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = *(*float64)(unsafe.Add(data1, (row1+i1*stride1x0)*8))
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = *(*float64)(unsafe.Add(data1, (row1+i1*stride1x0)*8))
 			}
 		}
 	}
@@ -734,9 +752,11 @@ func run9(f *abi.Frame, s *abi.Span) {
 		}
 		if lo < hi {
 			row0 := offset0 + i0
-			row1 := offset1 + i0*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1*stride0x0)*8)) = *(*float64)(unsafe.Add(data1, (row1+i1)*8))
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(data0, (row0+i1*stride0x0)*8)) = *(*float64)(unsafe.Add(at1, j*8))
 			}
 		}
 	}
@@ -795,13 +815,15 @@ func run10(f *abi.Frame, s *abi.Span) {
 		if lo < hi {
 			v_0 := i0 * 2
 			v_2 := (i0 * 2) + 1
-			row2 := offset0 + i0*stride0x0
+			at2 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
 			row3 := offset1 + v_0*stride1x0
 			row4 := offset1 + v_2*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				v_1 := i1 * 2
 				v_3 := (i1 * 2) + 1
-				*(*float64)(unsafe.Add(data0, (row2+i1)*8)) = float64(float64(*(*float64)(unsafe.Add(data1, (row3+v_1)*8))+*(*float64)(unsafe.Add(data1, (row4+v_3)*8))) / 2)
+				*(*float64)(unsafe.Add(at2, j*8)) = float64(float64(*(*float64)(unsafe.Add(data1, (row3+v_1)*8))+*(*float64)(unsafe.Add(data1, (row4+v_3)*8))) / 2)
 			}
 		}
 	}
@@ -867,7 +889,9 @@ func run11(f *abi.Frame, s *abi.Span) {
 			}
 			row2 := offset0 + i0*stride0x0
 			row3 := offset1 + v_0*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				v_1 := i1 / 2
 				if uint64(v_1) >= uint64(len1x1) {
 					s.Fault = 2
@@ -925,10 +949,12 @@ func run12(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset1 + i0*stride1x0
-			for i1 := lo; i1 < hi; i1 += step {
+			at0 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				v_0 := (i0 * p0) + i1
-				*(*float64)(unsafe.Add(data0, (offset0+v_0)*8)) = *(*float64)(unsafe.Add(data1, (row0+i1)*8))
+				*(*float64)(unsafe.Add(data0, (offset0+v_0)*8)) = *(*float64)(unsafe.Add(at0, j*8))
 			}
 		}
 	}
@@ -983,11 +1009,13 @@ func run13(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
 				v_0 := ((i0 - 1) * p0) + i1
 				v_1 := (((i0 + 1) * p0) + i1) + 1
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(float64(*(*float64)(unsafe.Add(data1, (offset1+v_0)*8))+*(*float64)(unsafe.Add(data1, (offset1+v_1)*8))) / 2)
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(*(*float64)(unsafe.Add(data1, (offset1+v_0)*8))+*(*float64)(unsafe.Add(data1, (offset1+v_1)*8))) / 2)
 			}
 		}
 	}
@@ -1040,11 +1068,13 @@ func run14(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset0 + i0*stride0x0
-				for i1 := lo; i1 < hi; i1 += step {
-					v_0 := *(*float64)(unsafe.Add(data0, (row0+i1)*8))
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i1 := lo + j
+					_ = i1
+					v_0 := *(*float64)(unsafe.Add(at0, j*8))
 					result_1 := v_0
-					total0[i1&(abi.Lanes-1)] += result_1
+					total0[j&(abi.Lanes-1)] += result_1
 				}
 			}
 			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
@@ -1104,10 +1134,14 @@ func run15(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+lo)&1, 2
 		}
 		if lo < hi {
-			for i0 := lo; i0 < hi; i0 += step {
-				v_0 := float64(*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) * *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
+			at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i0 := lo + j
+				_ = i0
+				v_0 := float64(*(*float64)(unsafe.Add(at0, j*8)) * *(*float64)(unsafe.Add(at1, j*8)))
 				result_1 := v_0
-				total0[i0&(abi.Lanes-1)] += result_1
+				total0[j&(abi.Lanes-1)] += result_1
 			}
 		}
 		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
@@ -1158,9 +1192,11 @@ func run16(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + i0*stride0x0
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float64)(unsafe.Add(data0, (row0+i1)*8)) = float64(*(*float64)(unsafe.Add(data0, (row0+i1)*8)) + float64(p0/float64(1+float64(p0*p0))))
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) + float64(p0/float64(1+float64(p0*p0))))
 			}
 		}
 	}
@@ -1210,9 +1246,12 @@ func run17(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
 			v_0 := i0 + p0
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = float64(*(*float64)(unsafe.Add(data1, (offset1+v_0)*8)) + 1)
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(data1, (offset1+v_0)*8)) + 1)
 		}
 	}
 }
@@ -1264,9 +1303,12 @@ func run18(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
 			v_0 := i0 + p0
-			*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = *(*float64)(unsafe.Add(data1, (offset1+v_0)*8))
+			*(*float64)(unsafe.Add(at0, j*8)) = *(*float64)(unsafe.Add(data1, (offset1+v_0)*8))
 		}
 	}
 }
@@ -1325,8 +1367,11 @@ func run19(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			v_0 := *(*int)(unsafe.Add(data2, (offset2+i0)*8))
+		at0 := unsafe.Add(data2, (offset2+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*int)(unsafe.Add(at0, j*8))
 			if uint64(v_0) >= uint64(len1x0) {
 				s.Fault = 1
 				return
@@ -1380,7 +1425,9 @@ func run20(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
 			v_0 := i0 / 2
 			if uint64(v_0) >= uint64(len0x0) {
 				s.Fault = 1
@@ -1432,9 +1479,11 @@ func run21(f *abi.Frame, s *abi.Span) {
 				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 			}
 			if lo < hi {
-				row0 := offset0 + i0*stride0x0 + i1*stride0x1
-				for i2 := lo; i2 < hi; i2 += step {
-					*(*uint8)(unsafe.Add(data0, (row0+i2)*1)) = *(*uint8)(unsafe.Add(data0, (row0+i2)*1)) + 1
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*1)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					*(*uint8)(unsafe.Add(at0, j*1)) = *(*uint8)(unsafe.Add(at0, j*1)) + 1
 				}
 			}
 		}
@@ -1476,7 +1525,9 @@ func run22(f *abi.Frame, s *abi.Span) {
 	}
 	if lo < hi {
 		result_0 := 1
-		for i0 := lo; i0 < hi; i0 += step {
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
 			result_1 := i0
 			total0 += result_0
 			total1 += result_1
@@ -1543,18 +1594,20 @@ func run23(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
 		}
 		if lo < hi {
-			row0 := offset0 + 0*stride0x0 + i0*stride0x1
-			row1 := offset1 + 0*stride1x0 + (i0-1)*stride1x1
-			row2 := offset1 + 2*stride1x0 + i0*stride1x1
-			row3 := offset0 + 1*stride0x0 + i0*stride0x1
-			row4 := offset1 + 1*stride1x0 + i0*stride1x1
-			row5 := offset0 + 2*stride0x0 + i0*stride0x1
-			row6 := offset1 + 2*stride1x0 + (i0+1)*stride1x1
-			row7 := offset1 + 0*stride1x0 + i0*stride1x1
-			for i1 := lo; i1 < hi; i1 += step {
-				*(*float32)(unsafe.Add(data0, (row0+i1)*4)) = float32(float32(*(*float32)(unsafe.Add(data1, (row1+i1)*4))+*(*float32)(unsafe.Add(data1, (row2+(i1-1))*4))) / 2)
-				*(*float32)(unsafe.Add(data0, (row3+i1)*4)) = float32(float32(*(*float32)(unsafe.Add(data1, (row4+i1)*4))+*(*float32)(unsafe.Add(data1, (row4+(i1-1))*4))) / 2)
-				*(*float32)(unsafe.Add(data0, (row5+i1)*4)) = float32(float32(*(*float32)(unsafe.Add(data1, (row6+i1)*4))+*(*float32)(unsafe.Add(data1, (row7+(i1-1))*4))) / 2)
+			at0 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*4)
+			at1 := unsafe.Add(data1, (offset1+0*stride1x0+(i0-1)*stride1x1+lo+0)*4)
+			at2 := unsafe.Add(data1, (offset1+2*stride1x0+i0*stride1x1+lo+-1)*4)
+			at3 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*4)
+			at4 := unsafe.Add(data1, (offset1+1*stride1x0+i0*stride1x1+lo+0)*4)
+			at5 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*4)
+			at6 := unsafe.Add(data1, (offset1+2*stride1x0+(i0+1)*stride1x1+lo+0)*4)
+			at7 := unsafe.Add(data1, (offset1+0*stride1x0+i0*stride1x1+lo+-1)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float32)(unsafe.Add(at0, j*4)) = float32(float32(*(*float32)(unsafe.Add(at1, j*4))+*(*float32)(unsafe.Add(at2, j*4))) / 2)
+				*(*float32)(unsafe.Add(at3, j*4)) = float32(float32(*(*float32)(unsafe.Add(at4, j*4))+*(*float32)(unsafe.Add(at4, j*4-4))) / 2)
+				*(*float32)(unsafe.Add(at5, j*4)) = float32(float32(*(*float32)(unsafe.Add(at6, j*4))+*(*float32)(unsafe.Add(at7, j*4))) / 2)
 			}
 		}
 	}
@@ -1626,16 +1679,18 @@ func run24(f *abi.Frame, s *abi.Span) {
 					lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
 				}
 				if lo < hi {
-					row0 := offset0 + i0*stride0x0 + i1*stride0x1
-					row1 := offset1 + (i0-1)*stride1x0 + i1*stride1x1
-					row2 := offset1 + (i0+1)*stride1x0 + i1*stride1x1
-					row3 := offset1 + i0*stride1x0 + (i1-1)*stride1x1
-					row4 := offset1 + i0*stride1x0 + (i1+1)*stride1x1
-					for i2 := lo; i2 < hi; i2 += step {
-						*(*float32)(unsafe.Add(data0, (row0+i2)*4)) = float32(float32(float32(float32(*(*float32)(unsafe.Add(data1, (row1+i2)*4))+*(*float32)(unsafe.Add(data1, (row2+i2)*4)))+*(*float32)(unsafe.Add(data1, (row3+i2)*4)))+*(*float32)(unsafe.Add(data1, (row4+(i2+1))*4))) / 4)
-						v_0 := *(*float32)(unsafe.Add(data0, (row0+i2)*4))
+					at0 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*4)
+					at1 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+i1*stride1x1+lo+0)*4)
+					at2 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+i1*stride1x1+lo+0)*4)
+					at3 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1-1)*stride1x1+lo+0)*4)
+					at4 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1+1)*stride1x1+lo+1)*4)
+					for j, n := 0, hi-lo; j < n; j += step {
+						i2 := lo + j
+						_ = i2
+						*(*float32)(unsafe.Add(at0, j*4)) = float32(float32(float32(float32(*(*float32)(unsafe.Add(at1, j*4))+*(*float32)(unsafe.Add(at2, j*4)))+*(*float32)(unsafe.Add(at3, j*4)))+*(*float32)(unsafe.Add(at4, j*4))) / 4)
+						v_0 := *(*float32)(unsafe.Add(at0, j*4))
 						result_1 := v_0
-						total0[i2&(abi.Lanes-1)] += result_1
+						total0[j&(abi.Lanes-1)] += result_1
 					}
 				}
 				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float32bits(abi.FoldLanes(&total0)))
@@ -1712,14 +1767,17 @@ func run25(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			v_0 := *(*int)(unsafe.Add(data2, (offset2+i0)*8))
+		at0 := unsafe.Add(data2, (offset2+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*int)(unsafe.Add(at0, j*8))
 			if uint64(v_0) >= uint64(len0x0) {
 				s.Fault = 1
 				return
 			}
 			*(*int64)(unsafe.Add(data0, (offset0+v_0)*8)) += int64(1)
-			v_1 := *(*int)(unsafe.Add(data2, (offset2+i0)*8))
+			v_1 := *(*int)(unsafe.Add(at0, j*8))
 			if uint64(v_1) >= uint64(len1x0) {
 				s.Fault = 2
 				return
@@ -1782,14 +1840,17 @@ func run26(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		for i0 := lo; i0 < hi; i0 += step {
-			s_0 := *(*uint32)(unsafe.Add(data0, (offset0+i0)*4))
+		at0 := unsafe.Add(data0, (offset0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			s_0 := *(*uint32)(unsafe.Add(at0, j*4))
 			i_1 := 0
 			for i_1 < p0 {
 				s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
 				i_1 = i_1 + 1
 			}
-			*(*uint32)(unsafe.Add(data0, (offset0+i0)*4)) = s_0
+			*(*uint32)(unsafe.Add(at0, j*4)) = s_0
 		}
 	}
 }

@@ -22,42 +22,49 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t10 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t10 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t6, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
 						tk_i64 t11 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t12 = tk_add_i64(t6, t11);
-						vf64 t13 = TK_LOAD(f64, f64, t12, TK_ALL);
-						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)-8), TK_ALL);
-						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t12, (tk_i64)8), TK_ALL);
+						vf64 t13 = TK_PEEK(f64, w0, t12, 0);
+						vf64 t14 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)-8), -1);
+						vf64 t15 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)8), 1);
 						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t7, t11), TK_ALL);
 						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t8, t11), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t9, t11), (t13 + (t3 * ((((t14 + t15) + t16) + t17) - (0x1p+02 * t13)))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t19 = tk_add_i64(t6, t18);
+					vf64 t20 = TK_LOAD(f64, f64, t19, m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t8, t18), m);
+					TK_STREAM(f64, f64, tk_add_i64(t9, t18), (t20 + (t3 * ((((t21 + t22) + t23) + t24) - (0x1p+02 * t20)))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t19 = tk_add_i64(t6, t18);
-				vf64 t20 = TK_LOAD(f64, f64, t19, m);
-				vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)-8), m);
-				vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), m);
-				vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t7, t18), m);
-				vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t8, t18), m);
-				TK_STREAM(f64, f64, tk_add_i64(t9, t18), (t20 + (t3 * ((((t21 + t22) + t23) + t24) - (0x1p+02 * t20)))), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 8);
@@ -65,58 +72,96 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_f64 t3 = TK_PARAM(f64, 0);
 	tk_i64 t4 = TK_ORIGIN(0, 8);
 	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
 		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2));
 		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5));
-		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
-		tk_i64 t12 = tk_add_i64(t4, tk_mul_i64(t8, t5));
+		tk_i64 t11 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t8, t5));
+		tk_i64 t14 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2));
+		tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(t11, t5));
+		tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 t18 = tk_add_i64(t4, tk_mul_i64(t14, t5));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t13 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t13 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-						tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t15 = tk_add_i64(t6, t14);
-						vf64 t16 = TK_LOAD(f64, f64, t15, TK_ALL);
-						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)-8), TK_ALL);
-						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)8), TK_ALL);
-						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t7, t14), TK_ALL);
-						tk_i64 t20 = tk_add_i64(t9, t14);
-						vf64 t21 = TK_LOAD(f64, f64, t20, TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t10, t14), (t16 + (t3 * ((((t17 + t18) + t19) + t21) - (0x1p+02 * t16)))), TK_ALL);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), TK_ALL);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)8), TK_ALL);
-						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t11, t14), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t12, t14), (t21 + (t3 * ((((t22 + t23) + t16) + t24) - (0x1p+02 * t21)))), TK_ALL);
+			tk_i64 t19 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t6, 0, 1, 1);
+					TK_WINDOW(f64, w1, t9, 0, 1, 1);
+					TK_WINDOW(f64, w2, t12, 0, 1, 1);
+					TK_WINDOW(f64, w3, t15, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w3, t15, 0, 1, 1);
+						TK_ADVANCE(f64, w2, t12, 0, 1, 1);
+						TK_ADVANCE(f64, w1, t9, 0, 1, 1);
+						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
+						tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t21 = tk_add_i64(t6, t20);
+						vf64 t22 = TK_PEEK(f64, w0, t21, 0);
+						vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1);
+						vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t20), TK_ALL);
+						tk_i64 t26 = tk_add_i64(t9, t20);
+						vf64 t27 = TK_PEEK(f64, w1, t26, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t10, t20), (t22 + (t3 * ((((t23 + t24) + t25) + t27) - (0x1p+02 * t22)))), TK_ALL);
+						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
+						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1);
+						tk_i64 t30 = tk_add_i64(t12, t20);
+						vf64 t31 = TK_PEEK(f64, w2, t30, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t13, t20), (t27 + (t3 * ((((t28 + t29) + t22) + t31) - (0x1p+02 * t27)))), TK_ALL);
+						vf64 t32 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)-8), -1);
+						vf64 t33 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)8), 1);
+						tk_i64 t34 = tk_add_i64(t15, t20);
+						vf64 t35 = TK_PEEK(f64, w3, t34, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t16, t20), (t31 + (t3 * ((((t32 + t33) + t27) + t35) - (0x1p+02 * t31)))), TK_ALL);
+						vf64 t36 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)-8), -1);
+						vf64 t37 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)8), 1);
+						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t18, t20), (t35 + (t3 * ((((t36 + t37) + t31) + t38) - (0x1p+02 * t35)))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t40 = tk_add_i64(t6, t39);
+					vf64 t41 = TK_LOAD(f64, f64, t40, m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)-8), m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)8), m);
+					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t7, t39), m);
+					tk_i64 t45 = tk_add_i64(t9, t39);
+					vf64 t46 = TK_LOAD(f64, f64, t45, m);
+					TK_STREAM(f64, f64, tk_add_i64(t10, t39), (t41 + (t3 * ((((t42 + t43) + t44) + t46) - (0x1p+02 * t41)))), m);
+					vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)-8), m);
+					vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), m);
+					tk_i64 t49 = tk_add_i64(t12, t39);
+					vf64 t50 = TK_LOAD(f64, f64, t49, m);
+					TK_STREAM(f64, f64, tk_add_i64(t13, t39), (t46 + (t3 * ((((t47 + t48) + t41) + t50) - (0x1p+02 * t46)))), m);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)-8), m);
+					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)8), m);
+					tk_i64 t53 = tk_add_i64(t15, t39);
+					vf64 t54 = TK_LOAD(f64, f64, t53, m);
+					TK_STREAM(f64, f64, tk_add_i64(t16, t39), (t50 + (t3 * ((((t51 + t52) + t46) + t54) - (0x1p+02 * t50)))), m);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m);
+					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t17, t39), m);
+					TK_STREAM(f64, f64, tk_add_i64(t18, t39), (t54 + (t3 * ((((t55 + t56) + t50) + t57) - (0x1p+02 * t54)))), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t26 = tk_add_i64(t6, t25);
-				vf64 t27 = TK_LOAD(f64, f64, t26, m);
-				vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), m);
-				vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
-				vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t7, t25), m);
-				tk_i64 t31 = tk_add_i64(t9, t25);
-				vf64 t32 = TK_LOAD(f64, f64, t31, m);
-				TK_STREAM(f64, f64, tk_add_i64(t10, t25), (t27 + (t3 * ((((t28 + t29) + t30) + t32) - (0x1p+02 * t27)))), m);
-				vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), m);
-				vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)8), m);
-				vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t11, t25), m);
-				TK_STREAM(f64, f64, tk_add_i64(t12, t25), (t32 + (t3 * ((((t33 + t34) + t27) + t35) - (0x1p+02 * t32)))), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #endif
@@ -141,9 +186,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t9 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t9 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
 						tk_i64 t11 = tk_add_i64(t5, t10);
 						vf64 t12 = TK_LOAD(f64, f64, t11, TK_ALL);
@@ -151,25 +198,141 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, t10), (tk_i64)-16), TK_ALL);
 						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, t10), (tk_i64)24), TK_ALL);
 						TK_STORE(f64, f64, t11, ((((t12 + t13) + t14) + t15) / 0x1p+02), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t17 = tk_add_i64(t5, t16);
+					vf64 t18 = TK_LOAD(f64, f64, t17, m);
+					vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t6, t16), m);
+					vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, t16), (tk_i64)-16), m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, t16), (tk_i64)24), m);
+					TK_STORE(f64, f64, t17, ((((t18 + t19) + t20) + t21) / 0x1p+02), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t17 = tk_add_i64(t5, t16);
-				vf64 t18 = TK_LOAD(f64, f64, t17, m);
-				vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t6, t16), m);
-				vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, t16), (tk_i64)-16), m);
-				vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, t16), (tk_i64)24), m);
-				TK_STORE(f64, f64, t17, ((((t18 + t19) + t20) + t21) / 0x1p+02), m);
 			}
 		} while (x < hi);
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t6 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-3), t4));
+		tk_i64 t7 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(t7, t4));
+		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t10 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2));
+		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-2), t4));
+		tk_i64 t13 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t14 = tk_add_i64(t3, tk_mul_i64(t13, t4));
+		tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t10, t4));
+		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(t7, t2));
+		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t4));
+		tk_i64 t18 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t4));
+		tk_i64 t19 = tk_add_i64(t1, tk_mul_i64(t13, t2));
+		tk_i64 t20 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)5), t4));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t21 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t21 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(3) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(3)) & -TK_N);
+					TK_WINDOW(f64, w0, t8, 0, 2, 3);
+					TK_WINDOW(f64, w1, t9, 0, 0, 3);
+					TK_WINDOW(f64, w2, t14, 0, 2, 3);
+					do {
+						TK_ADVANCE(f64, w2, t14, 0, 2, 3);
+						TK_ADVANCE(f64, w1, t9, 0, 0, 3);
+						TK_ADVANCE(f64, w0, t8, 0, 2, 3);
+						tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t23 = tk_add_i64(t5, t22);
+						vf64 t24 = TK_LOAD(f64, f64, t23, TK_ALL);
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t6, t22), TK_ALL);
+						tk_i64 t26 = tk_add_i64(t8, t22);
+						vf64 t27 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-16), -2);
+						tk_i64 t28 = tk_add_i64(t9, t22);
+						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t28, (tk_i64)24), 3);
+						TK_STORE(f64, f64, t23, ((((t24 + t25) + t27) + t29) / 0x1p+02), TK_ALL);
+						tk_i64 t30 = tk_add_i64(t11, t22);
+						vf64 t31 = TK_LOAD(f64, f64, t30, TK_ALL);
+						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t12, t22), TK_ALL);
+						tk_i64 t33 = tk_add_i64(t14, t22);
+						vf64 t34 = TK_PEEK(f64, w2, tk_add_i64(t33, (tk_i64)-16), -2);
+						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t15, t22), (tk_i64)24), TK_ALL);
+						TK_STORE(f64, f64, t30, ((((t31 + t32) + t34) + t35) / 0x1p+02), TK_ALL);
+						tk_i64 t36 = tk_add_i64(t16, t22);
+						vf64 t37 = TK_LOAD(f64, f64, t36, TK_ALL);
+						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t22), TK_ALL);
+						vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t22), (tk_i64)-16), TK_ALL);
+						vf64 t40 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)24), 3);
+						TK_STORE(f64, f64, t36, ((((t37 + t38) + t39) + t40) / 0x1p+02), TK_ALL);
+						tk_i64 t41 = tk_add_i64(t19, t22);
+						vf64 t42 = TK_LOAD(f64, f64, t41, TK_ALL);
+						vf64 t43 = TK_PEEK(f64, w1, t28, 0);
+						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t20, t22), (tk_i64)-16), TK_ALL);
+						vf64 t45 = TK_PEEK(f64, w2, tk_add_i64(t33, (tk_i64)24), 3);
+						TK_STORE(f64, f64, t41, ((((t42 + t43) + t44) + t45) / 0x1p+02), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t46 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t47 = tk_add_i64(t5, t46);
+					vf64 t48 = TK_LOAD(f64, f64, t47, m);
+					vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t6, t46), m);
+					tk_i64 t50 = tk_add_i64(t8, t46);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t50, (tk_i64)-16), m);
+					tk_i64 t52 = tk_add_i64(t9, t46);
+					vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t52, (tk_i64)24), m);
+					TK_STORE(f64, f64, t47, ((((t48 + t49) + t51) + t53) / 0x1p+02), m);
+					tk_i64 t54 = tk_add_i64(t11, t46);
+					vf64 t55 = TK_LOAD(f64, f64, t54, m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t12, t46), m);
+					tk_i64 t57 = tk_add_i64(t14, t46);
+					vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t57, (tk_i64)-16), m);
+					vf64 t59 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t15, t46), (tk_i64)24), m);
+					TK_STORE(f64, f64, t54, ((((t55 + t56) + t58) + t59) / 0x1p+02), m);
+					tk_i64 t60 = tk_add_i64(t16, t46);
+					vf64 t61 = TK_LOAD(f64, f64, t60, m);
+					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t17, t46), m);
+					vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t46), (tk_i64)-16), m);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t50, (tk_i64)24), m);
+					TK_STORE(f64, f64, t60, ((((t61 + t62) + t63) + t64) / 0x1p+02), m);
+					tk_i64 t65 = tk_add_i64(t19, t46);
+					vf64 t66 = TK_LOAD(f64, f64, t65, m);
+					vf64 t67 = TK_LOAD(f64, f64, t52, m);
+					vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t20, t46), (tk_i64)-16), m);
+					vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t57, (tk_i64)24), m);
+					TK_STORE(f64, f64, t65, ((((t66 + t67) + t68) + t69) / 0x1p+02), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Torus */
@@ -220,42 +383,48 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 t36 = tk_add_i64(tk_mul_i64(t28, (tk_i64)8), t21);
 			tk_i64 t37 = tk_add_i64(tk_mul_i64(t33, (tk_i64)8), t21);
 			tk_bool t38 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t23 | t25) | t17) | t18) | t8) | t30) | t35);
-			tk_i64 t39 = TK_HEAD(tk_add_i64(t22, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t39 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker && !t38) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-						tk_i64 t40 = tk_mul_i64(x, (tk_i64)8);
-						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t19, t40), TK_ALL);
-						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t20, t40), TK_ALL);
-						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t36, t40), TK_ALL);
-						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t37, t40), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t22, t40), ((((t41 + t42) + t43) + t44) / 0x1p+02), TK_ALL);
+			tk_bool t39 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t38 | t3) | t4) | t15) | t25) | t17) | t18);
+			tk_bool t40 = (tk_bool)((tk_bool)((tk_bool)(t39 | t8) | t30) | t35);
+			tk_i64 t41 = TK_HEAD(tk_add_i64(t22, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t41 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t40 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t42 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t19, t42), TK_ALL);
+						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t20, t42), TK_ALL);
+						vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t36, t42), TK_ALL);
+						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t37, t42), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t22, t42), ((((t43 + t44) + t45) + t46) / 0x1p+02), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t3)) TK_FAIL(0);
+					if (TK_RARELY(t4)) TK_FAIL(1);
+					if (TK_RARELY(t15)) TK_FAIL(2);
+					if (TK_RARELY(t25)) TK_FAIL(3);
+					if (TK_RARELY(t17)) TK_FAIL(4);
+					if (TK_RARELY(t18)) TK_FAIL(5);
+					if (TK_RARELY(t8)) TK_FAIL(1);
+					if (TK_RARELY(t30)) TK_FAIL(6);
+					if (TK_RARELY(t35)) TK_FAIL(7);
+					tk_i64 t47 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t19, t47), m);
+					vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t20, t47), m);
+					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t36, t47), m);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t37, t47), m);
+					TK_STREAM(f64, f64, tk_add_i64(t22, t47), ((((t48 + t49) + t50) + t51) / 0x1p+02), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				if (TK_RARELY(t3)) TK_FAIL(0);
-				if (TK_RARELY(t4)) TK_FAIL(1);
-				if (TK_RARELY(t15)) TK_FAIL(2);
-				if (TK_RARELY(t25)) TK_FAIL(3);
-				if (TK_RARELY(t17)) TK_FAIL(4);
-				if (TK_RARELY(t18)) TK_FAIL(5);
-				if (TK_RARELY(t8)) TK_FAIL(1);
-				if (TK_RARELY(t30)) TK_FAIL(6);
-				if (TK_RARELY(t35)) TK_FAIL(7);
-				tk_i64 t45 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t19, t45), m);
-				vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t20, t45), m);
-				vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t36, t45), m);
-				vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t37, t45), m);
-				TK_STREAM(f64, f64, tk_add_i64(t22, t45), ((((t46 + t47) + t48) + t49) / 0x1p+02), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -301,11 +470,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_u64 t26 = (tk_u64)tk_add_i64(t25, start);
 				tk_bool t27 = TK_CUT((t26 >= t7), tk_same_less((tk_u64)(t26 ^ (tk_u64)0x8000000000000000u), 1, t9));
 				tk_i64 t28 = tk_add_i64(tk_mul_i64(t25, (tk_i64)8), t19);
-				tk_bool t29 = (tk_bool)(t22 | t27);
+				tk_bool t29 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t22 | t27) | t15) | t17) | t4) | t27);
 				tk_i64 t30 = TK_HEAD(tk_add_i64(t20, tk_mul_i64(start, (tk_i64)8)), 8);
-				for (tk_i64 n = end - x >= 3 * TK_N ? t30 : 0; x < end; x += n, n = 0) {
-					if (!n && !checker && !t29) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = end - x >= 3 * TK_N ? t30 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && !t29 && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
 							tk_i64 t31 = tk_mul_i64(x, (tk_i64)8);
 							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t18, t31), TK_ALL);
 							vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t28, t31), TK_ALL);
@@ -315,27 +486,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t21, t31), TK_ALL);
 							TK_SUM(f64, total0, (t35 - t36), TK_N);
 							TK_EXTREME(f64, MAX, total1, t35);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+						if (TK_RARELY(!part)) {
+							TK_SUM(f64, total0, 0, n);
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						if (TK_RARELY(t15)) TK_FAIL(0);
+						if (TK_RARELY(t17)) TK_FAIL(1);
+						if (TK_RARELY(t4)) TK_FAIL(2);
+						if (TK_RARELY(t27)) TK_FAIL(3);
+						tk_i64 t37 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t18, t37), m);
+						vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t28, t37), m);
+						tk_i64 t40 = tk_add_i64(t20, t37);
+						TK_STORE(f64, f64, t40, ((t38 + t39) / 0x1p+01), m);
+						vf64 t41 = TK_LOAD(f64, f64, t40, m);
+						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t21, t37), m);
+						TK_SUM(f64, total0, TK_SELECT(f64, m, (t41 - t42), TK_SPLAT(f64, 0x0p+00)), n);
+						TK_EXTREME(f64, MAX, total1, TK_SELECT(f64, m, t41, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))));
 					}
-					TK_PART((tk_u64)x + i0);
-					if (!part) {
-						TK_SUM(f64, total0, 0, n);
-						continue;
-					}
-					if (TK_RARELY(t15)) TK_FAIL(0);
-					if (TK_RARELY(t17)) TK_FAIL(1);
-					if (TK_RARELY(t4)) TK_FAIL(2);
-					if (TK_RARELY(t27)) TK_FAIL(3);
-					tk_i64 t37 = tk_mul_i64(x, (tk_i64)8);
-					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t18, t37), m);
-					vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t28, t37), m);
-					tk_i64 t40 = tk_add_i64(t20, t37);
-					TK_STORE(f64, f64, t40, ((t38 + t39) / 0x1p+01), m);
-					vf64 t41 = TK_LOAD(f64, f64, t40, m);
-					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t21, t37), m);
-					TK_SUM(f64, total0, TK_SELECT(f64, m, (t41 - t42), TK_SPLAT(f64, 0x0p+00)), n);
-					TK_EXTREME(f64, MAX, total1, TK_SELECT(f64, m, t41, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))));
 				}
 			} while (x < hi);
 			*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
@@ -371,8 +544,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		for (tk_i64 x = lo1; x < hi1;) {
@@ -417,30 +590,38 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t6 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t6 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+			if (!head) head = tk_min_i64(end - x, TK_N);
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && end - x - 1 - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - 1 - TK_SLACK(1)) & -TK_N);
+					const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0));
+					TK_WINDOW(f64, w0, t5, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t5, 0, 1, 1);
 						tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t3, t7), TK_ALL);
 						vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t4, t7), TK_ALL);
 						tk_i64 t10 = tk_add_i64(t5, t7);
-						vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t10, (tk_i64)-8), TK_ALL);
-						vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t10, (tk_i64)8), TK_ALL);
-						TK_STORE(f64, f64, t10, ((((t8 + t9) + t11) + t12) / 0x1p+02), TK_ALL);
+						vf64 t11 = TK_PEEK(f64, w0, tk_add_i64(t10, (tk_i64)-8), -1);
+						vf64 t12 = TK_PEEK(f64, w0, tk_add_i64(t10, (tk_i64)8), 1);
+						TK_STORE_LATE(f64, f64, t10, ((((t8 + t9) + t11) + t12) / 0x1p+02), m);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t3, t13), m);
+					vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t4, t13), m);
+					tk_i64 t16 = tk_add_i64(t5, t13);
+					vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t16, (tk_i64)-8), m);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t16, (tk_i64)8), m);
+					TK_STORE_LATE(f64, f64, t16, ((((t14 + t15) + t17) + t18) / 0x1p+02), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t3, t13), m);
-				vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t4, t13), m);
-				tk_i64 t16 = tk_add_i64(t5, t13);
-				vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t16, (tk_i64)-8), m);
-				vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t16, (tk_i64)8), m);
-				TK_STORE_LATE(f64, f64, t16, ((((t14 + t15) + t17) + t18) / 0x1p+02), m);
 			}
 		} while (x < hi);
 	}
@@ -463,22 +644,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t5 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
 					vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t3, t6), TK_ALL);
 					TK_STORE(f64, f64, tk_add_i64(t4, t6), t7, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, t8), m);
+				TK_STORE(f64, f64, tk_add_i64(t4, t8), t9, m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
-			vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, t8), m);
-			TK_STORE(f64, f64, tk_add_i64(t4, t8), t9, m);
 		}
 	} while (x < hi);
 }
@@ -501,26 +686,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t7 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
 					vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, t8), TK_ALL);
 					TK_STORE(f64, f64, tk_add_i64(t1, t8), t9, TK_ALL);
 					vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t5, t8), TK_ALL);
 					TK_STORE(f64, f64, tk_add_i64(t6, t8), (-t10), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t11 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t3, t11), m);
+				TK_STORE(f64, f64, tk_add_i64(t1, t11), t12, m);
+				vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t5, t11), m);
+				TK_STORE(f64, f64, tk_add_i64(t6, t11), (-t13), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t11 = tk_mul_i64(x, (tk_i64)8);
-			vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t3, t11), m);
-			TK_STORE(f64, f64, tk_add_i64(t1, t11), t12, m);
-			vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t5, t11), m);
-			TK_STORE(f64, f64, tk_add_i64(t6, t11), (-t13), m);
 		}
 	} while (x < hi);
 }
@@ -539,9 +728,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t4 = tk_mul_i64(x, t2);
 					tk_i64 t5 = tk_add_i64(t1, t4);
 					vf64 t6 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t5, (tk_i64)8), t2, TK_ALL);
@@ -549,20 +740,22 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					tk_i64 t7 = tk_add_i64(t3, t4);
 					vf64 t8 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t7, (tk_i64)-16), t2, TK_ALL);
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t7, (tk_i64)-8), t2, t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_mul_i64(x, t2);
+				tk_i64 t10 = tk_add_i64(t1, t9);
+				vf64 t11 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t10, (tk_i64)8), t2, m);
+				TK_STORE_STRIDED(f64, f64, t10, t2, t11, m);
+				tk_i64 t12 = tk_add_i64(t3, t9);
+				vf64 t13 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t12, (tk_i64)-16), t2, m);
+				TK_STORE_STRIDED(f64, f64, tk_add_i64(t12, (tk_i64)-8), t2, t13, m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t9 = tk_mul_i64(x, t2);
-			tk_i64 t10 = tk_add_i64(t1, t9);
-			vf64 t11 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t10, (tk_i64)8), t2, m);
-			TK_STORE_STRIDED(f64, f64, t10, t2, t11, m);
-			tk_i64 t12 = tk_add_i64(t3, t9);
-			vf64 t13 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t12, (tk_i64)-16), t2, m);
-			TK_STORE_STRIDED(f64, f64, tk_add_i64(t12, (tk_i64)-8), t2, t13, m);
 		}
 	} while (x < hi);
 }
@@ -577,7 +770,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[1];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
+	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -608,24 +801,28 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t7 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						vf64 t8 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t5, tk_mul_i64(x, t2)), t2, TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)8)), t8, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					vf64 t9 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t5, tk_mul_i64(x, t2)), t2, m);
+					TK_STREAM(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)8)), t9, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				vf64 t9 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t5, tk_mul_i64(x, t2)), t2, m);
-				TK_STREAM(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)8)), t9, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
@@ -640,8 +837,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
@@ -676,20 +873,24 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t7 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
 						TK_STORE_STRIDED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, t4)), t4, t8, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), m);
+					TK_STORE_STRIDED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, t4)), t4, t9, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), m);
-				TK_STORE_STRIDED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, t4)), t4, t9, m);
 			}
 		} while (x < hi);
 	}
@@ -707,8 +908,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[2];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
@@ -745,28 +946,32 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t9 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t10 = tk_mul_i64(x, (tk_i64)16);
-						vf64 t11 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t6, t10), 2, TK_ALL);
-						vf64 t12 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(t7, t10), (tk_i64)8), 2, TK_ALL);
+						vf64 t11 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t6, t10), 2, 0, 0, TK_ALL);
+						vf64 t12 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t7, t10), 2, 1, 0, TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t8, tk_mul_i64(x, (tk_i64)8)), ((t11 + t12) / 0x1p+01), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t13 = tk_mul_i64(x, (tk_i64)16);
+					vf64 t14 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t6, t13), 2, 0, 0, m);
+					vf64 t15 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t7, t13), 2, 1, 0, m);
+					TK_STREAM(f64, f64, tk_add_i64(t8, tk_mul_i64(x, (tk_i64)8)), ((t14 + t15) / 0x1p+01), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t13 = tk_mul_i64(x, (tk_i64)16);
-				vf64 t14 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t6, t13), 2, m);
-				vf64 t15 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(t7, t13), (tk_i64)8), 2, m);
-				TK_STREAM(f64, f64, tk_add_i64(t8, tk_mul_i64(x, (tk_i64)8)), ((t14 + t15) / 0x1p+01), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -792,9 +997,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t11 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t11 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker && !t8) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t11 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t8 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						vmask t12 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t2));
 						if (TK_RARELY(TK_ANY(t12))) TK_FAIL(1);
 						tk_i64 t13 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8));
@@ -814,33 +1021,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							t16 = t18;
 						}
 						TK_STORE(f64, f64, t13, ((t14 + t16) / 0x1p+01), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
-				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				if (TK_RARELY(t8)) TK_FAIL(0);
-				vmask t20 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t2));
-				if (TK_RARELY(TK_ANY(TK_AND(m, t20)))) TK_FAIL(1);
-				tk_i64 t21 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8));
-				vf64 t22 = TK_LOAD(f64, f64, t21, m);
-				tk_bool t23 = (tk_u64)x < (tk_u64)0x4000000000000000u;
-				vf64 t24 = TK_SPLAT(f64, 0x0p+00);
-				if (!TK_RARELY(!t23)) {
-					vf64 t25 = TK_LOAD_REPEATED(f64, f64, t10, x, 2, m);
-					t24 = t25;
-				}
-				if (TK_RARELY(!t23)) {
-					vf64 t26 = TK_SPLAT(f64, 0x0p+00);
-					TK_EACH(m) {
-						tk_i64 t27 = lane;
-						t26[lane] = *(const tk_f64 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t27), (tk_i64)2), (tk_i64)8), t10);
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vmask t20 = TK_COMPARE(u64, ge, TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t2));
+					if (TK_RARELY(TK_ANY(TK_AND(m, t20)))) TK_FAIL(1);
+					tk_i64 t21 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8));
+					vf64 t22 = TK_LOAD(f64, f64, t21, m);
+					tk_bool t23 = (tk_u64)x < (tk_u64)0x4000000000000000u;
+					vf64 t24 = TK_SPLAT(f64, 0x0p+00);
+					if (!TK_RARELY(!t23)) {
+						vf64 t25 = TK_LOAD_REPEATED(f64, f64, t10, x, 2, m);
+						t24 = t25;
 					}
-					t24 = t26;
+					if (TK_RARELY(!t23)) {
+						vf64 t26 = TK_SPLAT(f64, 0x0p+00);
+						TK_EACH(m) {
+							tk_i64 t27 = lane;
+							t26[lane] = *(const tk_f64 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t27), (tk_i64)2), (tk_i64)8), t10);
+						}
+						t24 = t26;
+					}
+					TK_STORE(f64, f64, t21, ((t22 + t24) / 0x1p+01), m);
 				}
-				TK_STORE(f64, f64, t21, ((t22 + t24) / 0x1p+01), m);
 			}
 		} while (x < hi);
 	}
@@ -865,26 +1074,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t7 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t7 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t5, t8), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t6, t8), t9, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t5, t10), m);
+					TK_STREAM(f64, f64, tk_add_i64(t6, t10), t11, m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t5, t10), m);
-				TK_STREAM(f64, f64, tk_add_i64(t6, t10), t11, m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -907,30 +1120,118 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t8 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t8 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t5, t9), TK_ALL);
 						vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t6, t9), (tk_i64)8), TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t7, t9), ((t10 + t11) / 0x1p+01), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t12 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t5, t12), m);
+					vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t6, t12), (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t7, t12), ((t13 + t14) / 0x1p+01), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t12 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t5, t12), m);
-				vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t6, t12), (tk_i64)8), m);
-				TK_STREAM(f64, f64, tk_add_i64(t7, t12), ((t13 + t14) / 0x1p+01), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
+		tk_i64 t5 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t6 = tk_add_i64(tk_mul_i64(tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t1), (tk_i64)8), t2);
+		tk_i64 t7 = tk_add_i64(tk_mul_i64(tk_mul_i64(t5, t1), (tk_i64)8), t2);
+		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t9 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t10 = tk_add_i64(tk_mul_i64(tk_mul_i64(i0, t1), (tk_i64)8), t2);
+		tk_i64 t11 = tk_add_i64(tk_mul_i64(tk_mul_i64(t9, t1), (tk_i64)8), t2);
+		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(t5, t4));
+		tk_i64 t13 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t14 = tk_add_i64(tk_mul_i64(tk_mul_i64(t13, t1), (tk_i64)8), t2);
+		tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t9, t4));
+		tk_i64 t16 = tk_add_i64(tk_mul_i64(tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t1), (tk_i64)8), t2);
+		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t13, t4));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t18 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t7, 0, 0, 1);
+					TK_WINDOW(f64, w1, t11, 0, 0, 1);
+					do {
+						TK_ADVANCE(f64, w1, t11, 0, 0, 1);
+						TK_ADVANCE(f64, w0, t7, 0, 0, 1);
+						tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t6, t19), TK_ALL);
+						tk_i64 t21 = tk_add_i64(t7, t19);
+						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
+						TK_STREAM(f64, f64, tk_add_i64(t8, t19), ((t20 + t22) / 0x1p+01), TK_ALL);
+						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL);
+						tk_i64 t24 = tk_add_i64(t11, t19);
+						vf64 t25 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)8), 1);
+						TK_STREAM(f64, f64, tk_add_i64(t12, t19), ((t23 + t25) / 0x1p+01), TK_ALL);
+						vf64 t26 = TK_PEEK(f64, w0, t21, 0);
+						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, t19), (tk_i64)8), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t15, t19), ((t26 + t27) / 0x1p+01), TK_ALL);
+						vf64 t28 = TK_PEEK(f64, w1, t24, 0);
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t16, t19), (tk_i64)8), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t17, t19), ((t28 + t29) / 0x1p+01), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t30 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t6, t30), m);
+					tk_i64 t32 = tk_add_i64(t7, t30);
+					vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t32, (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t8, t30), ((t31 + t33) / 0x1p+01), m);
+					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t10, t30), m);
+					tk_i64 t35 = tk_add_i64(t11, t30);
+					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t35, (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t12, t30), ((t34 + t36) / 0x1p+01), m);
+					vf64 t37 = TK_LOAD(f64, f64, t32, m);
+					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, t30), (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t15, t30), ((t37 + t38) / 0x1p+01), m);
+					vf64 t39 = TK_LOAD(f64, f64, t35, m);
+					vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t16, t30), (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t17, t30), ((t39 + t40) / 0x1p+01), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Total */
@@ -949,21 +1250,25 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			do {
 				tk_i64 start = x, end = hi;
 				tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
-				for (tk_i64 n = end - x >= 3 * TK_N ? t4 : 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+				tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
 							vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
 							TK_SUM(f64, total0, t5, TK_N);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+						if (TK_RARELY(!part)) {
+							TK_SUM(f64, total0, 0, n);
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
+						TK_SUM(f64, total0, TK_SELECT(f64, m, t6, TK_SPLAT(f64, 0x0p+00)), n);
 					}
-					TK_PART((tk_u64)x + i0);
-					if (!part) {
-						TK_SUM(f64, total0, 0, n);
-						continue;
-					}
-					vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
-					TK_SUM(f64, total0, TK_SELECT(f64, m, t6, TK_SPLAT(f64, 0x0p+00)), n);
 				}
 			} while (x < hi);
 			*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
@@ -987,31 +1292,90 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
 						vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t1, t4), TK_ALL);
 						vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t2, t4), TK_ALL);
 						TK_SUM(f64, total0, (t5 * t6), TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), m);
+					vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t8 * t9), TK_SPLAT(f64, 0x0p+00)), n);
 				}
-				TK_PART((tk_u64)x);
-				if (!part) {
-					TK_SUM(f64, total0, 0, n);
-					continue;
-				}
-				tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), m);
-				vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), m);
-				TK_SUM(f64, total0, TK_SELECT(f64, m, (t8 * t9), TK_SPLAT(f64, 0x0p+00)), n);
 			}
 		} while (x < hi);
 		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t5 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+						tk_i64 t6 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+						tk_i64 t7 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+						vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t4), TK_ALL);
+						vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t1, t5), TK_ALL);
+						vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t6), TK_ALL);
+						vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), TK_ALL);
+						vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t2, t4), TK_ALL);
+						vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t2, t5), TK_ALL);
+						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t2, t6), TK_ALL);
+						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), TK_ALL);
+						TK_SUM(f64, total0, (t8 * t12), TK_N);
+						TK_SUM(f64, total0, (t9 * t13), TK_N);
+						TK_SUM(f64, total0, (t10 * t14), TK_N);
+						TK_SUM(f64, total0, (t11 * t15), TK_N);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t1, t16), m);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t2, t16), m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t17 * t18), TK_SPLAT(f64, 0x0p+00)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+	}
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Nudge */
@@ -1030,22 +1394,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t6 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t6 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t7 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8));
 						vf64 t8 = TK_LOAD(f64, f64, t7, TK_ALL);
 						TK_STORE(f64, f64, t7, (t8 + t4), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t9 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8));
+					vf64 t10 = TK_LOAD(f64, f64, t9, m);
+					TK_STORE(f64, f64, t9, (t10 + t4), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t9 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8));
-				vf64 t10 = TK_LOAD(f64, f64, t9, m);
-				TK_STORE(f64, f64, t9, (t10 + t4), m);
 			}
 		} while (x < hi);
 	}
@@ -1065,25 +1433,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
 					vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t1, t4), TK_ALL);
 					TK_STREAM(f64, f64, tk_add_i64(t2, t4), (t5 + 0x1p+00), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t1, t6), m);
+				TK_STREAM(f64, f64, tk_add_i64(t2, t6), (t7 + 0x1p+00), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
-			vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t1, t6), m);
-			TK_STREAM(f64, f64, tk_add_i64(t2, t6), (t7 + 0x1p+00), m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -1100,25 +1472,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
 					vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t1, t4), TK_ALL);
 					TK_STREAM(f64, f64, tk_add_i64(t2, t4), t5, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t1, t6), m);
+				TK_STREAM(f64, f64, tk_add_i64(t2, t6), t7, m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
-			vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t1, t6), m);
-			TK_STREAM(f64, f64, tk_add_i64(t2, t6), t7, m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #undef TK_NAME
@@ -1137,31 +1513,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t5 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
 					vi64 t7 = TK_LOAD(i64, i64, tk_add_i64(t1, t6), TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t7, TK_SPLAT(u64, t2))))) TK_FAIL(0);
 					vi64 t8 = TK_GATHER(i64, i64, t3, i64, t7, 8, TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(i64, ne, t8, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(1);
 					TK_STREAM(i64, i64, tk_add_i64(t4, t6), TK_DIVIDE(i64, div, TK_SPLAT(i64, (tk_i64)100), t8), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
+				vi64 t10 = TK_LOAD(i64, i64, tk_add_i64(t1, t9), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t10, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+				vi64 t11 = TK_GATHER(i64, i64, t3, i64, t10, 8, m);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i64, ne, t11, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(1);
+				TK_STREAM(i64, i64, tk_add_i64(t4, t9), TK_DIVIDE(i64, div, TK_SPLAT(i64, (tk_i64)100), t11), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
-			vi64 t10 = TK_LOAD(i64, i64, tk_add_i64(t1, t9), m);
-			if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t10, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
-			vi64 t11 = TK_GATHER(i64, i64, t3, i64, t10, 8, m);
-			if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i64, ne, t11, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(1);
-			TK_STREAM(i64, i64, tk_add_i64(t4, t9), TK_DIVIDE(i64, div, TK_SPLAT(i64, (tk_i64)100), t11), m);
 		}
 	} while (x < hi);
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
 #define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
@@ -1183,9 +1563,9 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[3];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 8;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1214,22 +1594,26 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					vi64 t3 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2));
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t3, TK_SPLAT(u64, t1))))) TK_FAIL(0);
 					TK_SCATTER(f64, f64, t2, i64, t3, 8, TK_RAMP_FLOAT(f64, x, (tk_i64)1), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				vi64 t4 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2));
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t4, TK_SPLAT(u64, t1)))))) TK_FAIL(0);
+				TK_SCATTER(f64, f64, t2, i64, t4, 8, TK_RAMP_FLOAT(f64, x, (tk_i64)1), m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			vi64 t4 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), /, TK_SPLAT(i64, (tk_i64)2));
-			if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t4, TK_SPLAT(u64, t1)))))) TK_FAIL(0);
-			TK_SCATTER(f64, f64, t2, i64, t4, 8, TK_RAMP_FLOAT(f64, x, (tk_i64)1), m);
 		}
 	} while (x < hi);
 }
@@ -1245,7 +1629,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[1];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
+	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1275,22 +1659,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 x = lo2, hi = hi2;
 			do {
 				tk_i64 start = x, end = hi;
-				for (tk_i64 n = 0; x < end; x += n, n = 0) {
-					if (!n && !checker) {
-						for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
-							tk_i64 t6 = tk_add_i64(t5, x);
-							vi32 t7 = TK_LOAD(i32, u8, t6, TK_ALL);
-							TK_STORE(i32, u8, t6, ((t7 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
+				tk_i64 head = 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+#ifdef TK_HALVES
+					for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
+						tk_i64 t6 = tk_add_i64(t5, x);
+						tk_halves h21 = TK_HALF_LOAD(u8, t6);
+						tk_halves h23 = h21 + TK_HALF_SPLAT(1);
+						tk_halves h25 = h23 & TK_HALF_SPLAT(255);
+						TK_HALF_STORE(u8, t6, h25);
+					}
+#endif
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t7 = tk_add_i64(t5, x);
+							vi32 t8 = TK_LOAD(i32, u8, t7, TK_ALL);
+							TK_STORE(i32, u8, t7, ((t8 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
 						}
-						if (x == end) break;
+						const vmask m = TK_MASK(part);
+						tk_i64 t9 = tk_add_i64(t5, x);
+						vi32 t10 = TK_LOAD(i32, u8, t9, m);
+						TK_STORE(i32, u8, t9, ((t10 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 					}
-					TK_PART((tk_u64)x + i0 + i1);
-					if (!part) {
-						continue;
-					}
-					tk_i64 t8 = tk_add_i64(t5, x);
-					vi32 t9 = TK_LOAD(i32, u8, t8, m);
-					TK_STORE(i32, u8, t8, ((t9 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 				}
 			} while (x < hi);
 		}
@@ -1310,20 +1707,24 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		for (tk_i64 n = 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					total0 += TK_SPLAT(i64, (tk_i64)1);
 					total1 += TK_RAMP(i64, x, (tk_i64)1);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				total0 += TK_CONVERT(i64, i32, TK_SELECT(i32, m, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)));
+				total1 += TK_SELECT(i64, m, TK_RAMP(i64, x, (tk_i64)1), TK_SPLAT(i64, (tk_i64)0));
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			total0 += TK_CONVERT(i64, i32, TK_SELECT(i32, m, TK_SPLAT(i32, 1), TK_SPLAT(i32, 0)));
-			total1 += TK_SELECT(i64, m, TK_RAMP(i64, x, (tk_i64)1), TK_SPLAT(i64, (tk_i64)0));
 		}
 	} while (x < hi);
 	*out++ = (tk_u64)TK_ACROSS(i64, TK_ADD, total0);
@@ -1363,9 +1764,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 t21 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)4)), 4);
-			for (tk_i64 n = end - x >= 3 * TK_N ? t21 : 0; x < end; x += n, n = 0) {
-				if (!n && !checker) {
-					for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+			tk_i64 head = end - x >= 3 * TK_N ? t21 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
 						tk_i64 t22 = tk_mul_i64(x, (tk_i64)4);
 						vf32 t23 = TK_LOAD(f32, f32, tk_add_i64(t11, t22), TK_ALL);
 						vf32 t24 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t13, t22), (tk_i64)-4), TK_ALL);
@@ -1377,30 +1780,206 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf32 t28 = TK_LOAD(f32, f32, tk_add_i64(t18, t22), TK_ALL);
 						vf32 t29 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t19, t22), (tk_i64)-4), TK_ALL);
 						TK_STREAM(f32, f32, tk_add_i64(t20, t22), ((t28 + t29) / 0x1p+01f), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
 					}
-					if (x == end) break;
+					const vmask m = TK_MASK(part);
+					tk_i64 t30 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t31 = TK_LOAD(f32, f32, tk_add_i64(t11, t30), m);
+					vf32 t32 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t13, t30), (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t15, t30), ((t31 + t32) / 0x1p+01f), m);
+					tk_i64 t33 = tk_add_i64(t16, t30);
+					vf32 t34 = TK_LOAD(f32, f32, t33, m);
+					vf32 t35 = TK_LOAD(f32, f32, tk_add_i64(t33, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t17, t30), ((t34 + t35) / 0x1p+01f), m);
+					vf32 t36 = TK_LOAD(f32, f32, tk_add_i64(t18, t30), m);
+					vf32 t37 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t19, t30), (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t20, t30), ((t36 + t37) / 0x1p+01f), m);
 				}
-				TK_PART((tk_u64)x + i0);
-				if (!part) {
-					continue;
-				}
-				tk_i64 t30 = tk_mul_i64(x, (tk_i64)4);
-				vf32 t31 = TK_LOAD(f32, f32, tk_add_i64(t11, t30), m);
-				vf32 t32 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t13, t30), (tk_i64)-4), m);
-				TK_STREAM(f32, f32, tk_add_i64(t15, t30), ((t31 + t32) / 0x1p+01f), m);
-				tk_i64 t33 = tk_add_i64(t16, t30);
-				vf32 t34 = TK_LOAD(f32, f32, t33, m);
-				vf32 t35 = TK_LOAD(f32, f32, tk_add_i64(t33, (tk_i64)-4), m);
-				TK_STREAM(f32, f32, tk_add_i64(t17, t30), ((t34 + t35) / 0x1p+01f), m);
-				vf32 t36 = TK_LOAD(f32, f32, tk_add_i64(t18, t30), m);
-				vf32 t37 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t19, t30), (tk_i64)-4), m);
-				TK_STREAM(f32, f32, tk_add_i64(t20, t30), ((t36 + t37) / 0x1p+01f), m);
 			}
 		} while (x < hi);
 	}
-	if (span->stream) TK_FENCE();
+	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
+	tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2));
+	tk_i64 t5 = TK_ORIGIN(0, 4);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
+	tk_i64 t8 = tk_add_i64(t1, t2);
+	tk_i64 t9 = tk_add_i64(t5, t6);
+	tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(t6, (tk_i64)2));
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3));
+		tk_i64 t12 = tk_mul_i64(i0, t3);
+		tk_i64 t13 = tk_add_i64(t4, t12);
+		tk_i64 t14 = tk_mul_i64(i0, t7);
+		tk_i64 t15 = tk_add_i64(t5, t14);
+		tk_i64 t16 = tk_add_i64(t8, t12);
+		tk_i64 t17 = tk_add_i64(t9, t14);
+		tk_i64 t18 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t19 = tk_mul_i64(t18, t3);
+		tk_i64 t20 = tk_add_i64(t4, t19);
+		tk_i64 t21 = tk_add_i64(t1, t12);
+		tk_i64 t22 = tk_add_i64(t10, t14);
+		tk_i64 t23 = tk_mul_i64(t18, t7);
+		tk_i64 t24 = tk_add_i64(t5, t23);
+		tk_i64 t25 = tk_add_i64(t8, t19);
+		tk_i64 t26 = tk_add_i64(t9, t23);
+		tk_i64 t27 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t28 = tk_mul_i64(t27, t3);
+		tk_i64 t29 = tk_add_i64(t4, t28);
+		tk_i64 t30 = tk_add_i64(t1, t19);
+		tk_i64 t31 = tk_add_i64(t10, t23);
+		tk_i64 t32 = tk_mul_i64(t27, t7);
+		tk_i64 t33 = tk_add_i64(t5, t32);
+		tk_i64 t34 = tk_add_i64(t8, t28);
+		tk_i64 t35 = tk_add_i64(t9, t32);
+		tk_i64 t36 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t37 = tk_mul_i64(t36, t3);
+		tk_i64 t38 = tk_add_i64(t4, t37);
+		tk_i64 t39 = tk_add_i64(t1, t28);
+		tk_i64 t40 = tk_add_i64(t10, t32);
+		tk_i64 t41 = tk_mul_i64(t36, t7);
+		tk_i64 t42 = tk_add_i64(t5, t41);
+		tk_i64 t43 = tk_add_i64(t8, t37);
+		tk_i64 t44 = tk_add_i64(t9, t41);
+		tk_i64 t45 = tk_add_i64(t4, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t3));
+		tk_i64 t46 = tk_add_i64(t1, t37);
+		tk_i64 t47 = tk_add_i64(t10, t41);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t48 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t48 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t49 = tk_mul_i64(x, (tk_i64)4);
+						vf32 t50 = TK_LOAD(f32, f32, tk_add_i64(t11, t49), TK_ALL);
+						vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t13, t49), (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t15, t49), ((t50 + t51) / 0x1p+01f), TK_ALL);
+						tk_i64 t52 = tk_add_i64(t16, t49);
+						vf32 t53 = TK_LOAD(f32, f32, t52, TK_ALL);
+						vf32 t54 = TK_LOAD(f32, f32, tk_add_i64(t52, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t17, t49), ((t53 + t54) / 0x1p+01f), TK_ALL);
+						tk_i64 t55 = tk_add_i64(t20, t49);
+						vf32 t56 = TK_LOAD(f32, f32, t55, TK_ALL);
+						tk_i64 t57 = tk_add_i64(t21, t49);
+						vf32 t58 = TK_LOAD(f32, f32, tk_add_i64(t57, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t22, t49), ((t56 + t58) / 0x1p+01f), TK_ALL);
+						vf32 t59 = TK_LOAD(f32, f32, t57, TK_ALL);
+						vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t55, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t24, t49), ((t59 + t60) / 0x1p+01f), TK_ALL);
+						tk_i64 t61 = tk_add_i64(t25, t49);
+						vf32 t62 = TK_LOAD(f32, f32, t61, TK_ALL);
+						vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t61, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t26, t49), ((t62 + t63) / 0x1p+01f), TK_ALL);
+						tk_i64 t64 = tk_add_i64(t29, t49);
+						vf32 t65 = TK_LOAD(f32, f32, t64, TK_ALL);
+						tk_i64 t66 = tk_add_i64(t30, t49);
+						vf32 t67 = TK_LOAD(f32, f32, tk_add_i64(t66, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t31, t49), ((t65 + t67) / 0x1p+01f), TK_ALL);
+						vf32 t68 = TK_LOAD(f32, f32, t66, TK_ALL);
+						vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t64, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t33, t49), ((t68 + t69) / 0x1p+01f), TK_ALL);
+						tk_i64 t70 = tk_add_i64(t34, t49);
+						vf32 t71 = TK_LOAD(f32, f32, t70, TK_ALL);
+						vf32 t72 = TK_LOAD(f32, f32, tk_add_i64(t70, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t35, t49), ((t71 + t72) / 0x1p+01f), TK_ALL);
+						tk_i64 t73 = tk_add_i64(t38, t49);
+						vf32 t74 = TK_LOAD(f32, f32, t73, TK_ALL);
+						tk_i64 t75 = tk_add_i64(t39, t49);
+						vf32 t76 = TK_LOAD(f32, f32, tk_add_i64(t75, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t40, t49), ((t74 + t76) / 0x1p+01f), TK_ALL);
+						vf32 t77 = TK_LOAD(f32, f32, t75, TK_ALL);
+						vf32 t78 = TK_LOAD(f32, f32, tk_add_i64(t73, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t42, t49), ((t77 + t78) / 0x1p+01f), TK_ALL);
+						tk_i64 t79 = tk_add_i64(t43, t49);
+						vf32 t80 = TK_LOAD(f32, f32, t79, TK_ALL);
+						vf32 t81 = TK_LOAD(f32, f32, tk_add_i64(t79, (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t44, t49), ((t80 + t81) / 0x1p+01f), TK_ALL);
+						vf32 t82 = TK_LOAD(f32, f32, tk_add_i64(t45, t49), TK_ALL);
+						vf32 t83 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t46, t49), (tk_i64)-4), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t47, t49), ((t82 + t83) / 0x1p+01f), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t84 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t85 = TK_LOAD(f32, f32, tk_add_i64(t11, t84), m);
+					vf32 t86 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t13, t84), (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t15, t84), ((t85 + t86) / 0x1p+01f), m);
+					tk_i64 t87 = tk_add_i64(t16, t84);
+					vf32 t88 = TK_LOAD(f32, f32, t87, m);
+					vf32 t89 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t17, t84), ((t88 + t89) / 0x1p+01f), m);
+					tk_i64 t90 = tk_add_i64(t20, t84);
+					vf32 t91 = TK_LOAD(f32, f32, t90, m);
+					tk_i64 t92 = tk_add_i64(t21, t84);
+					vf32 t93 = TK_LOAD(f32, f32, tk_add_i64(t92, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t22, t84), ((t91 + t93) / 0x1p+01f), m);
+					vf32 t94 = TK_LOAD(f32, f32, t92, m);
+					vf32 t95 = TK_LOAD(f32, f32, tk_add_i64(t90, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t24, t84), ((t94 + t95) / 0x1p+01f), m);
+					tk_i64 t96 = tk_add_i64(t25, t84);
+					vf32 t97 = TK_LOAD(f32, f32, t96, m);
+					vf32 t98 = TK_LOAD(f32, f32, tk_add_i64(t96, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t26, t84), ((t97 + t98) / 0x1p+01f), m);
+					tk_i64 t99 = tk_add_i64(t29, t84);
+					vf32 t100 = TK_LOAD(f32, f32, t99, m);
+					tk_i64 t101 = tk_add_i64(t30, t84);
+					vf32 t102 = TK_LOAD(f32, f32, tk_add_i64(t101, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t31, t84), ((t100 + t102) / 0x1p+01f), m);
+					vf32 t103 = TK_LOAD(f32, f32, t101, m);
+					vf32 t104 = TK_LOAD(f32, f32, tk_add_i64(t99, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t33, t84), ((t103 + t104) / 0x1p+01f), m);
+					tk_i64 t105 = tk_add_i64(t34, t84);
+					vf32 t106 = TK_LOAD(f32, f32, t105, m);
+					vf32 t107 = TK_LOAD(f32, f32, tk_add_i64(t105, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t35, t84), ((t106 + t107) / 0x1p+01f), m);
+					tk_i64 t108 = tk_add_i64(t38, t84);
+					vf32 t109 = TK_LOAD(f32, f32, t108, m);
+					tk_i64 t110 = tk_add_i64(t39, t84);
+					vf32 t111 = TK_LOAD(f32, f32, tk_add_i64(t110, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t40, t84), ((t109 + t111) / 0x1p+01f), m);
+					vf32 t112 = TK_LOAD(f32, f32, t110, m);
+					vf32 t113 = TK_LOAD(f32, f32, tk_add_i64(t108, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t42, t84), ((t112 + t113) / 0x1p+01f), m);
+					tk_i64 t114 = tk_add_i64(t43, t84);
+					vf32 t115 = TK_LOAD(f32, f32, t114, m);
+					vf32 t116 = TK_LOAD(f32, f32, tk_add_i64(t114, (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t44, t84), ((t115 + t116) / 0x1p+01f), m);
+					vf32 t117 = TK_LOAD(f32, f32, tk_add_i64(t45, t84), m);
+					vf32 t118 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t46, t84), (tk_i64)-4), m);
+					TK_STREAM(f32, f32, tk_add_i64(t47, t84), ((t117 + t118) / 0x1p+01f), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Cube */
@@ -1433,9 +2012,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				do {
 					tk_i64 start = x, end = hi;
 					tk_i64 t17 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)4)), 4);
-					for (tk_i64 n = end - x >= 3 * TK_N ? t17 : 0; x < end; x += n, n = 0) {
-						if (!n && !checker) {
-							for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+					tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
+					TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+						if (tail && !checker && end - x >= TK_N) {
+							const tk_i64 stop = x + ((end - x) & -TK_N);
+							do {
 								tk_i64 t18 = tk_mul_i64(x, (tk_i64)4);
 								vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t12, t18), TK_ALL);
 								vf32 t20 = TK_LOAD(f32, f32, tk_add_i64(t13, t18), TK_ALL);
@@ -1445,23 +2026,25 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 								TK_STORE(f32, f32, t23, ((((t19 + t20) + t21) + t22) / 0x1p+02f), TK_ALL);
 								vf32 t24 = TK_LOAD(f32, f32, t23, TK_ALL);
 								TK_SUM(f32, total0, t24, TK_N);
+							} while ((x += TK_N) != stop);
+						}
+						for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+							const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+							if (TK_RARELY(!part)) {
+								TK_SUM(f32, total0, 0, n);
+								continue;
 							}
-							if (x == end) break;
+							const vmask m = TK_MASK(part);
+							tk_i64 t25 = tk_mul_i64(x, (tk_i64)4);
+							vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t12, t25), m);
+							vf32 t27 = TK_LOAD(f32, f32, tk_add_i64(t13, t25), m);
+							vf32 t28 = TK_LOAD(f32, f32, tk_add_i64(t14, t25), m);
+							vf32 t29 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t15, t25), (tk_i64)4), m);
+							tk_i64 t30 = tk_add_i64(t16, t25);
+							TK_STORE(f32, f32, t30, ((((t26 + t27) + t28) + t29) / 0x1p+02f), m);
+							vf32 t31 = TK_LOAD(f32, f32, t30, m);
+							TK_SUM(f32, total0, TK_SELECT(f32, m, t31, TK_SPLAT(f32, 0x0p+00f)), n);
 						}
-						TK_PART((tk_u64)x + i0 + i1);
-						if (!part) {
-							TK_SUM(f32, total0, 0, n);
-							continue;
-						}
-						tk_i64 t25 = tk_mul_i64(x, (tk_i64)4);
-						vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t12, t25), m);
-						vf32 t27 = TK_LOAD(f32, f32, tk_add_i64(t13, t25), m);
-						vf32 t28 = TK_LOAD(f32, f32, tk_add_i64(t14, t25), m);
-						vf32 t29 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t15, t25), (tk_i64)4), m);
-						tk_i64 t30 = tk_add_i64(t16, t25);
-						TK_STORE(f32, f32, t30, ((((t26 + t27) + t28) + t29) / 0x1p+02f), m);
-						vf32 t31 = TK_LOAD(f32, f32, t30, m);
-						TK_SUM(f32, total0, TK_SELECT(f32, m, t31, TK_SPLAT(f32, 0x0p+00f)), n);
 					}
 				} while (x < hi);
 				*out++ = tk_bits_f32(TK_SUM_END(f32, total0));
@@ -1490,9 +2073,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t9 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t9 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
 					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, t10), TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t2))))) TK_FAIL(0);
@@ -1501,23 +2086,25 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi64 t12 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)2));
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t12, TK_SPLAT(u64, t5))))) TK_FAIL(2);
 					vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t6, t10), TK_ALL);
-					TK_ACCUMULATE(f64, t7, i64, (((t11 * TK_SPLAT(i64, t8)) + t12) * TK_SPLAT(i64, (tk_i64)46)), 8, t13, TK_ALL, tk_bin_f64(bin, (tk_f64)term));
+					TK_ACCUMULATE_f64(t7, i64, (((t11 * TK_SPLAT(i64, t8)) + t12) * TK_SPLAT(i64, (tk_i64)46)), 8, t13, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
+				vi64 t15 = TK_LOAD(i64, i64, tk_add_i64(t1, t14), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+				TK_ACCUMULATE(i32, t3, i64, t15, 8, TK_SPLAT(i32, 1), m, tk_bin_int(bin, (tk_i64)(tk_i32)term));
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t4)))))) TK_FAIL(1);
+				vi64 t16 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)2));
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t16, TK_SPLAT(u64, t5)))))) TK_FAIL(2);
+				vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t6, t14), m);
+				TK_ACCUMULATE_f64(t7, i64, (((t15 * TK_SPLAT(i64, t8)) + t16) * TK_SPLAT(i64, (tk_i64)46)), 8, t17, m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
-			vi64 t15 = TK_LOAD(i64, i64, tk_add_i64(t1, t14), m);
-			if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
-			TK_ACCUMULATE(i32, t3, i64, t15, 8, TK_SPLAT(i32, 1), m, tk_bin_int(bin, (tk_i64)(tk_i32)term));
-			if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t4)))))) TK_FAIL(1);
-			vi64 t16 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)2));
-			if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t16, TK_SPLAT(u64, t5)))))) TK_FAIL(2);
-			vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t6, t14), m);
-			TK_ACCUMULATE(f64, t7, i64, (((t15 * TK_SPLAT(i64, t8)) + t16) * TK_SPLAT(i64, (tk_i64)46)), 8, t17, m, tk_bin_f64(bin, (tk_f64)term));
 		}
 	} while (x < hi);
 }
@@ -1547,10 +2134,10 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[4];
-	views[0] = frame->views[0], views[0].data += views[0].offset * 8;
-	views[1] = frame->views[1], views[1].data += views[1].offset * 368;
-	views[2] = frame->views[2], views[2].data += views[2].offset * 8;
-	views[3] = frame->views[3], views[3].data += views[3].offset * 8;
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 368);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -1582,9 +2169,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	do {
 		tk_i64 start = x, end = hi;
 		tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
-		for (tk_i64 n = end - x >= 3 * TK_N ? t3 : 0; x < end; x += n, n = 0) {
-			if (!n && !checker) {
-				for (tk_i64 stop = end - (end - x) % TK_N; x != stop; x += TK_N) {
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
 					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
 					vu32 t5 = TK_LOAD(u32, u32, t4, TK_ALL);
 					vu32 t6 = t5;
@@ -1600,32 +2189,121 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						t7 = tk_add_i64(t10, (tk_i64)1);
 					}
 					TK_STORE(u32, u32, t4, t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
 				}
-				if (x == end) break;
+				const vmask m = TK_MASK(part);
+				tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+				vu32 t13 = TK_LOAD(u32, u32, t12, m);
+				vu32 t14 = t13;
+				tk_i64 t15 = (tk_i64)0;
+				vu32 t16 = TK_SPLAT(u32, (tk_u32)0x0u);
+				for (;;) {
+					vu32 t17 = t14;
+					tk_i64 t18 = t15;
+					vu32 t19 = ((t17 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t17 >> (tk_u32)0xdu);
+					t16 = t17;
+					if (!(t18 < t2)) break;
+					t14 = t19;
+					t15 = tk_add_i64(t18, (tk_i64)1);
+				}
+				TK_STORE(u32, u32, t12, t16, m);
 			}
-			TK_PART((tk_u64)x);
-			if (!part) {
-				continue;
-			}
-			tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
-			vu32 t13 = TK_LOAD(u32, u32, t12, m);
-			vu32 t14 = t13;
-			tk_i64 t15 = (tk_i64)0;
-			vu32 t16 = TK_SPLAT(u32, (tk_u32)0x0u);
-			for (;;) {
-				vu32 t17 = t14;
-				tk_i64 t18 = t15;
-				vu32 t19 = ((t17 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t17 >> (tk_u32)0xdu);
-				t16 = t17;
-				if (!(t18 < t2)) break;
-				t14 = t19;
-				t15 = tk_add_i64(t18, (tk_i64)1);
-			}
-			TK_STORE(u32, u32, t12, t16, m);
 		}
 	} while (x < hi);
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 4);
+	tk_i64 t2 = TK_PARAM(i64, 0);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+					tk_i64 t5 = tk_add_i64(t1, tk_mul_i64((x + 1 * TK_N), (tk_i64)4));
+					tk_i64 t6 = tk_add_i64(t1, tk_mul_i64((x + 2 * TK_N), (tk_i64)4));
+					tk_i64 t7 = tk_add_i64(t1, tk_mul_i64((x + 3 * TK_N), (tk_i64)4));
+					vu32 t8 = TK_LOAD(u32, u32, t4, TK_ALL);
+					vu32 t9 = TK_LOAD(u32, u32, t5, TK_ALL);
+					vu32 t10 = TK_LOAD(u32, u32, t6, TK_ALL);
+					vu32 t11 = TK_LOAD(u32, u32, t7, TK_ALL);
+					vu32 t12 = t8;
+					vu32 t13 = t9;
+					vu32 t14 = t10;
+					vu32 t15 = t11;
+					tk_i64 t16 = (tk_i64)0;
+					vu32 t17 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t18 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t19 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t20 = TK_SPLAT(u32, (tk_u32)0x0u);
+					for (;;) {
+						vu32 t21 = t12;
+						vu32 t22 = t13;
+						vu32 t23 = t14;
+						vu32 t24 = t15;
+						tk_i64 t25 = t16;
+						vu32 t26 = ((t21 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t21 >> (tk_u32)0xdu);
+						vu32 t27 = ((t22 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t22 >> (tk_u32)0xdu);
+						vu32 t28 = ((t23 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t23 >> (tk_u32)0xdu);
+						vu32 t29 = ((t24 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t24 >> (tk_u32)0xdu);
+						t17 = t21;
+						t18 = t22;
+						t19 = t23;
+						t20 = t24;
+						if (!(t25 < t2)) break;
+						t12 = t26;
+						t13 = t27;
+						t14 = t28;
+						t15 = t29;
+						t16 = tk_add_i64(t25, (tk_i64)1);
+					}
+					TK_STORE(u32, u32, t4, t17, TK_ALL);
+					TK_STORE(u32, u32, t5, t18, TK_ALL);
+					TK_STORE(u32, u32, t6, t19, TK_ALL);
+					TK_STORE(u32, u32, t7, t20, TK_ALL);
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t30 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+				vu32 t31 = TK_LOAD(u32, u32, t30, m);
+				vu32 t32 = t31;
+				tk_i64 t33 = (tk_i64)0;
+				vu32 t34 = TK_SPLAT(u32, (tk_u32)0x0u);
+				for (;;) {
+					vu32 t35 = t32;
+					tk_i64 t36 = t33;
+					vu32 t37 = ((t35 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t35 >> (tk_u32)0xdu);
+					t34 = t35;
+					if (!(t36 < t2)) break;
+					t32 = t37;
+					t33 = tk_add_i64(t36, (tk_i64)1);
+				}
+				TK_STORE(u32, u32, t30, t34, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -1633,8 +2311,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
+	TK_BLOCKED(k0_rows4),
 	k0_plain,
-	TK_BLOCKED(k0_rows2),
+	TK_BLOCKED(k1_rows4),
 	k1_plain,
 	k2_plain,
 	k3_plain,
@@ -1651,21 +2330,25 @@ const tk_loop TK_LOOPS[] = {
 	k10_plain,
 	k11_plain,
 	k12_plain,
+	TK_BLOCKED(k13_rows4),
 	k13_plain,
 	k14_plain,
+	TK_BLOCKED(k15_vectors4),
 	k15_plain,
 	k16_plain,
 	k17_plain,
 	k18_plain,
 	k19_scalar,
 	k19_plain,
-	k20_plain,
 	k20_scalar,
+	k20_plain,
 	k21_plain,
 	k22_plain,
+	TK_BLOCKED(k23_rows4),
 	k23_plain,
 	k24_plain,
-	k25_plain,
 	k25_scalar,
+	k25_plain,
 	k26_plain,
+	TK_BLOCKED(k26_vectors4),
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_9dfd7f0bec3414d4_base[];
+extern void *const troika_1a985499c8a3eedb_base[];
 #ifdef __x86_64__
-extern void *const troika_9dfd7f0bec3414d4_avx2[], *const troika_9dfd7f0bec3414d4_avx512[];
+extern void *const troika_1a985499c8a3eedb_avx2[], *const troika_1a985499c8a3eedb_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_9dfd7f0bec3414d4_avx512 : troika_9dfd7f0bec3414d4_avx2)[i];
+	if (isa) return (isa == 2 ? troika_1a985499c8a3eedb_avx512 : troika_1a985499c8a3eedb_avx2)[i];
 #endif
-	return troika_9dfd7f0bec3414d4_base[i];
+	return troika_1a985499c8a3eedb_base[i];
 }
 */
 import "C"
@@ -31,33 +31,33 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{"", "rows2"},
-	{""},
-	{""},
-	{"", "scalar"},
-	{""},
-	{""},
-	{""},
-	{"scalar", ""},
-	{"scalar", ""},
-	{"scalar", ""},
-	{""},
-	{""},
-	{""},
-	{""},
-	{""},
-	{""},
-	{""},
-	{""},
-	{""},
-	{"scalar", ""},
-	{"", "scalar"},
-	{""},
-	{""},
-	{""},
+	{"rows4", ""},
+	{"rows4", ""},
 	{""},
 	{"", "scalar"},
 	{""},
+	{""},
+	{""},
+	{"scalar", ""},
+	{"scalar", ""},
+	{"scalar", ""},
+	{""},
+	{""},
+	{""},
+	{"rows4", ""},
+	{""},
+	{"vectors4", ""},
+	{""},
+	{""},
+	{""},
+	{"scalar", ""},
+	{"scalar", ""},
+	{""},
+	{""},
+	{"rows4", ""},
+	{""},
+	{"scalar", ""},
+	{"", "vectors4"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

@@ -190,28 +190,28 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						vf64 t28 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)16), 2);
 						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t9, t19), TK_ALL);
 						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), TK_ALL);
-						vf64 t31 = ((0x1.999999999999ap-03 * t21) + (0x1.47ae147ae147bp-04 * (((t22 + t23) + t24) + t26))) + (0x1.eb851eb851eb8p-05 * (((t27 + t28) + t29) + t30));
-						vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-24), -3);
-						vf64 t33 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)24), 3);
-						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t11, t19), TK_ALL);
-						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t12, t19), TK_ALL);
-						vf64 t36 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-32), -4);
-						vf64 t37 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)32), 4);
-						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t13, t19), TK_ALL);
-						vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t14, t19), TK_ALL);
-						vf64 t40 = (t31 + (0x1.47ae147ae147bp-05 * (((t32 + t33) + t34) + t35))) + (0x1.47ae147ae147bp-06 * (((t36 + t37) + t38) + t39));
-						TK_STREAM(f64, f64, tk_add_i64(t15, t19), t40, TK_ALL);
-						vf64 t41 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-8), -1);
-						vf64 t42 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)8), 1);
-						vf64 t43 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-16), -2);
-						vf64 t44 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)16), 2);
-						vf64 t45 = ((0x1.999999999999ap-03 * t26) + (0x1.47ae147ae147bp-04 * (((t41 + t42) + t21) + t30))) + (0x1.eb851eb851eb8p-05 * (((t43 + t44) + t24) + t35));
-						vf64 t46 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-24), -3);
-						vf64 t47 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)24), 3);
-						vf64 t48 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-32), -4);
-						vf64 t49 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)32), 4);
-						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
-						vf64 t51 = (t45 + (0x1.47ae147ae147bp-05 * (((t46 + t47) + t29) + t39))) + (0x1.47ae147ae147bp-06 * (((t48 + t49) + t34) + t50));
+						vf64 t31 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-24), -3);
+						vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)24), 3);
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t11, t19), TK_ALL);
+						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t12, t19), TK_ALL);
+						vf64 t35 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-32), -4);
+						vf64 t36 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)32), 4);
+						vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t13, t19), TK_ALL);
+						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t14, t19), TK_ALL);
+						vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-8), -1);
+						vf64 t40 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)8), 1);
+						vf64 t41 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-16), -2);
+						vf64 t42 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)16), 2);
+						vf64 t43 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-24), -3);
+						vf64 t44 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)24), 3);
+						vf64 t45 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)-32), -4);
+						vf64 t46 = TK_PEEK(f64, w1, tk_add_i64(t25, (tk_i64)32), 4);
+						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
+						vf64 t48 = ((0x1.999999999999ap-03 * t21) + (0x1.47ae147ae147bp-04 * (((t22 + t23) + t24) + t26))) + (0x1.eb851eb851eb8p-05 * (((t27 + t28) + t29) + t30));
+						vf64 t49 = ((0x1.999999999999ap-03 * t26) + (0x1.47ae147ae147bp-04 * (((t39 + t40) + t21) + t30))) + (0x1.eb851eb851eb8p-05 * (((t41 + t42) + t24) + t34));
+						vf64 t50 = (t48 + (0x1.47ae147ae147bp-05 * (((t31 + t32) + t33) + t34))) + (0x1.47ae147ae147bp-06 * (((t35 + t36) + t37) + t38));
+						vf64 t51 = (t49 + (0x1.47ae147ae147bp-05 * (((t43 + t44) + t29) + t38))) + (0x1.47ae147ae147bp-06 * (((t45 + t46) + t33) + t47));
+						TK_STREAM(f64, f64, tk_add_i64(t15, t19), t50, TK_ALL);
 						TK_STREAM(f64, f64, tk_add_i64(t17, t19), t51, TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
@@ -343,61 +343,83 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 4
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 4);
 	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
 	tk_i64 t3 = TK_ORIGIN(0, 4);
 	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
 		tk_i64 t6 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(t6, t2));
 		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4));
-		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
-		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(t6, t4));
+		tk_i64 t10 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2));
+		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(t6, t4));
+		tk_i64 t13 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(t13, t2));
+		tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t10, t4));
+		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t13, t4));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t12 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)4)), 4);
-			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			tk_i64 t18 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
 			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
 					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f32, w0, t5, 0, 1, 1);
 					TK_WINDOW(f32, w1, t7, 0, 1, 1);
 					TK_WINDOW(f32, w2, t8, 0, 1, 1);
-					TK_WINDOW(f32, w3, t10, 0, 1, 1);
+					TK_WINDOW(f32, w3, t11, 0, 1, 1);
+					TK_WINDOW(f32, w4, t14, 0, 1, 1);
+					TK_WINDOW(f32, w5, t16, 0, 1, 1);
 					do {
-						TK_ADVANCE(f32, w3, t10, 0, 1, 1);
+						TK_ADVANCE(f32, w5, t16, 0, 1, 1);
+						TK_ADVANCE(f32, w4, t14, 0, 1, 1);
+						TK_ADVANCE(f32, w3, t11, 0, 1, 1);
 						TK_ADVANCE(f32, w2, t8, 0, 1, 1);
 						TK_ADVANCE(f32, w1, t7, 0, 1, 1);
 						TK_ADVANCE(f32, w0, t5, 0, 1, 1);
-						tk_i64 t13 = tk_mul_i64(x, (tk_i64)4);
-						tk_i64 t14 = tk_add_i64(t5, t13);
-						vf32 t15 = TK_PEEK(f32, w0, tk_add_i64(t14, (tk_i64)-4), -1);
-						vf32 t16 = TK_PEEK(f32, w0, tk_add_i64(t14, (tk_i64)4), 1);
-						tk_i64 t17 = tk_add_i64(t7, t13);
-						vf32 t18 = TK_PEEK(f32, w1, tk_add_i64(t17, (tk_i64)-4), -1);
-						vf32 t19 = TK_PEEK(f32, w1, tk_add_i64(t17, (tk_i64)4), 1);
-						vf32 t20 = TK_PEEK(f32, w0, t14, 0);
-						tk_i64 t21 = tk_add_i64(t8, t13);
-						vf32 t22 = TK_PEEK(f32, w2, tk_add_i64(t21, (tk_i64)-4), -1);
-						vf32 t23 = TK_PEEK(f32, w2, tk_add_i64(t21, (tk_i64)4), 1);
-						vf32 t24 = TK_PEEK(f32, w1, t17, 0);
-						vf32 t25 = TK_PEEK(f32, w2, t21, 0);
-						vf32 t26 = ((0x1p-02f * t25) + (0x1p-03f * (((t20 + t22) + t23) + t24))) + (0x1p-04f * (((t15 + t16) + t18) + t19));
-						TK_STREAM(f32, f32, tk_add_i64(t9, t13), t26, TK_ALL);
-						tk_i64 t27 = tk_add_i64(t10, t13);
-						vf32 t28 = TK_PEEK(f32, w3, tk_add_i64(t27, (tk_i64)-4), -1);
-						vf32 t29 = TK_PEEK(f32, w3, tk_add_i64(t27, (tk_i64)4), 1);
-						vf32 t30 = TK_PEEK(f32, w3, t27, 0);
-						vf32 t31 = ((0x1p-02f * t24) + (0x1p-03f * (((t25 + t18) + t19) + t30))) + (0x1p-04f * (((t22 + t23) + t28) + t29));
-						TK_STREAM(f32, f32, tk_add_i64(t11, t13), t31, TK_ALL);
+						tk_i64 t19 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t20 = tk_add_i64(t5, t19);
+						vf32 t21 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)-4), -1);
+						vf32 t22 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)4), 1);
+						tk_i64 t23 = tk_add_i64(t7, t19);
+						vf32 t24 = TK_PEEK(f32, w1, tk_add_i64(t23, (tk_i64)-4), -1);
+						vf32 t25 = TK_PEEK(f32, w1, tk_add_i64(t23, (tk_i64)4), 1);
+						vf32 t26 = TK_PEEK(f32, w0, t20, 0);
+						tk_i64 t27 = tk_add_i64(t8, t19);
+						vf32 t28 = TK_PEEK(f32, w2, tk_add_i64(t27, (tk_i64)-4), -1);
+						vf32 t29 = TK_PEEK(f32, w2, tk_add_i64(t27, (tk_i64)4), 1);
+						vf32 t30 = TK_PEEK(f32, w1, t23, 0);
+						vf32 t31 = TK_PEEK(f32, w2, t27, 0);
+						vf32 t32 = ((0x1p-02f * t31) + (0x1p-03f * (((t26 + t28) + t29) + t30))) + (0x1p-04f * (((t21 + t22) + t24) + t25));
+						TK_STREAM(f32, f32, tk_add_i64(t9, t19), t32, TK_ALL);
+						tk_i64 t33 = tk_add_i64(t11, t19);
+						vf32 t34 = TK_PEEK(f32, w3, tk_add_i64(t33, (tk_i64)-4), -1);
+						vf32 t35 = TK_PEEK(f32, w3, tk_add_i64(t33, (tk_i64)4), 1);
+						vf32 t36 = TK_PEEK(f32, w3, t33, 0);
+						vf32 t37 = ((0x1p-02f * t30) + (0x1p-03f * (((t31 + t24) + t25) + t36))) + (0x1p-04f * (((t28 + t29) + t34) + t35));
+						TK_STREAM(f32, f32, tk_add_i64(t12, t19), t37, TK_ALL);
+						tk_i64 t38 = tk_add_i64(t14, t19);
+						vf32 t39 = TK_PEEK(f32, w4, tk_add_i64(t38, (tk_i64)-4), -1);
+						vf32 t40 = TK_PEEK(f32, w4, tk_add_i64(t38, (tk_i64)4), 1);
+						vf32 t41 = TK_PEEK(f32, w4, t38, 0);
+						vf32 t42 = ((0x1p-02f * t36) + (0x1p-03f * (((t30 + t34) + t35) + t41))) + (0x1p-04f * (((t24 + t25) + t39) + t40));
+						TK_STREAM(f32, f32, tk_add_i64(t15, t19), t42, TK_ALL);
+						tk_i64 t43 = tk_add_i64(t16, t19);
+						vf32 t44 = TK_PEEK(f32, w5, tk_add_i64(t43, (tk_i64)-4), -1);
+						vf32 t45 = TK_PEEK(f32, w5, tk_add_i64(t43, (tk_i64)4), 1);
+						vf32 t46 = TK_PEEK(f32, w5, t43, 0);
+						vf32 t47 = ((0x1p-02f * t41) + (0x1p-03f * (((t36 + t39) + t40) + t46))) + (0x1p-04f * (((t34 + t35) + t44) + t45));
+						TK_STREAM(f32, f32, tk_add_i64(t17, t19), t47, TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -406,27 +428,39 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t32 = tk_mul_i64(x, (tk_i64)4);
-					tk_i64 t33 = tk_add_i64(t5, t32);
-					vf32 t34 = TK_LOAD(f32, f32, tk_add_i64(t33, (tk_i64)-4), m);
-					vf32 t35 = TK_LOAD(f32, f32, tk_add_i64(t33, (tk_i64)4), m);
-					tk_i64 t36 = tk_add_i64(t7, t32);
-					vf32 t37 = TK_LOAD(f32, f32, tk_add_i64(t36, (tk_i64)-4), m);
-					vf32 t38 = TK_LOAD(f32, f32, tk_add_i64(t36, (tk_i64)4), m);
-					vf32 t39 = TK_LOAD(f32, f32, t33, m);
-					tk_i64 t40 = tk_add_i64(t8, t32);
-					vf32 t41 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)-4), m);
-					vf32 t42 = TK_LOAD(f32, f32, tk_add_i64(t40, (tk_i64)4), m);
-					vf32 t43 = TK_LOAD(f32, f32, t36, m);
-					vf32 t44 = TK_LOAD(f32, f32, t40, m);
-					vf32 t45 = ((0x1p-02f * t44) + (0x1p-03f * (((t39 + t41) + t42) + t43))) + (0x1p-04f * (((t34 + t35) + t37) + t38));
-					TK_STREAM(f32, f32, tk_add_i64(t9, t32), t45, m);
-					tk_i64 t46 = tk_add_i64(t10, t32);
-					vf32 t47 = TK_LOAD(f32, f32, tk_add_i64(t46, (tk_i64)-4), m);
-					vf32 t48 = TK_LOAD(f32, f32, tk_add_i64(t46, (tk_i64)4), m);
-					vf32 t49 = TK_LOAD(f32, f32, t46, m);
-					vf32 t50 = ((0x1p-02f * t43) + (0x1p-03f * (((t44 + t37) + t38) + t49))) + (0x1p-04f * (((t41 + t42) + t47) + t48));
-					TK_STREAM(f32, f32, tk_add_i64(t11, t32), t50, m);
+					tk_i64 t48 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t49 = tk_add_i64(t5, t48);
+					vf32 t50 = TK_LOAD(f32, f32, tk_add_i64(t49, (tk_i64)-4), m);
+					vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(t49, (tk_i64)4), m);
+					tk_i64 t52 = tk_add_i64(t7, t48);
+					vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(t52, (tk_i64)-4), m);
+					vf32 t54 = TK_LOAD(f32, f32, tk_add_i64(t52, (tk_i64)4), m);
+					vf32 t55 = TK_LOAD(f32, f32, t49, m);
+					tk_i64 t56 = tk_add_i64(t8, t48);
+					vf32 t57 = TK_LOAD(f32, f32, tk_add_i64(t56, (tk_i64)-4), m);
+					vf32 t58 = TK_LOAD(f32, f32, tk_add_i64(t56, (tk_i64)4), m);
+					vf32 t59 = TK_LOAD(f32, f32, t52, m);
+					vf32 t60 = TK_LOAD(f32, f32, t56, m);
+					vf32 t61 = ((0x1p-02f * t60) + (0x1p-03f * (((t55 + t57) + t58) + t59))) + (0x1p-04f * (((t50 + t51) + t53) + t54));
+					TK_STREAM(f32, f32, tk_add_i64(t9, t48), t61, m);
+					tk_i64 t62 = tk_add_i64(t11, t48);
+					vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t62, (tk_i64)-4), m);
+					vf32 t64 = TK_LOAD(f32, f32, tk_add_i64(t62, (tk_i64)4), m);
+					vf32 t65 = TK_LOAD(f32, f32, t62, m);
+					vf32 t66 = ((0x1p-02f * t59) + (0x1p-03f * (((t60 + t53) + t54) + t65))) + (0x1p-04f * (((t57 + t58) + t63) + t64));
+					TK_STREAM(f32, f32, tk_add_i64(t12, t48), t66, m);
+					tk_i64 t67 = tk_add_i64(t14, t48);
+					vf32 t68 = TK_LOAD(f32, f32, tk_add_i64(t67, (tk_i64)-4), m);
+					vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t67, (tk_i64)4), m);
+					vf32 t70 = TK_LOAD(f32, f32, t67, m);
+					vf32 t71 = ((0x1p-02f * t65) + (0x1p-03f * (((t59 + t63) + t64) + t70))) + (0x1p-04f * (((t53 + t54) + t68) + t69));
+					TK_STREAM(f32, f32, tk_add_i64(t15, t48), t71, m);
+					tk_i64 t72 = tk_add_i64(t16, t48);
+					vf32 t73 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)-4), m);
+					vf32 t74 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)4), m);
+					vf32 t75 = TK_LOAD(f32, f32, t72, m);
+					vf32 t76 = ((0x1p-02f * t70) + (0x1p-03f * (((t65 + t68) + t69) + t75))) + (0x1p-04f * (((t63 + t64) + t73) + t74));
+					TK_STREAM(f32, f32, tk_add_i64(t17, t48), t76, m);
 				}
 			}
 		} while (x < hi);
@@ -503,9 +537,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 8);
@@ -514,7 +548,7 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
 	tk_i64 t5 = TK_ORIGIN(0, 8);
 	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4));
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
@@ -522,38 +556,64 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2));
 		tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(i0, t6));
 		tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(t10, t4));
-		tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
-		tk_i64 t15 = tk_add_i64(t5, tk_mul_i64(t10, t6));
+		tk_i64 t14 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2));
+		tk_i64 t16 = tk_add_i64(t5, tk_mul_i64(t10, t6));
+		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t14, t4));
+		tk_i64 t18 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t19 = tk_add_i64(t1, tk_mul_i64(t18, t2));
+		tk_i64 t20 = tk_add_i64(t5, tk_mul_i64(t14, t6));
+		tk_i64 t21 = tk_add_i64(t3, tk_mul_i64(t18, t4));
+		tk_i64 t22 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 t23 = tk_add_i64(t5, tk_mul_i64(t18, t6));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t16 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
+			tk_i64 t24 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
 			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
 					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t7, 0, 1, 1);
 					TK_WINDOW(f64, w1, t11, 0, 1, 1);
+					TK_WINDOW(f64, w2, t15, 0, 1, 1);
+					TK_WINDOW(f64, w3, t19, 0, 1, 1);
 					do {
+						TK_ADVANCE(f64, w3, t19, 0, 1, 1);
+						TK_ADVANCE(f64, w2, t15, 0, 1, 1);
 						TK_ADVANCE(f64, w1, t11, 0, 1, 1);
 						TK_ADVANCE(f64, w0, t7, 0, 1, 1);
-						tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t18 = tk_add_i64(t7, t17);
-						vf64 t19 = TK_PEEK(f64, w0, t18, 0);
-						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t8, t17), TK_ALL);
-						vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t18, (tk_i64)-8), -1);
-						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t18, (tk_i64)8), 1);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t9, t17), TK_ALL);
-						tk_i64 t24 = tk_add_i64(t11, t17);
-						vf64 t25 = TK_PEEK(f64, w1, t24, 0);
-						vf64 t26 = ((0x1p+01 * t19) - t20) + (0x1.999999999999ap-03 * ((((t21 + t22) + t23) + t25) - (0x1p+02 * t19)));
-						TK_STREAM(f64, f64, tk_add_i64(t12, t17), t26, TK_ALL);
-						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t13, t17), TK_ALL);
-						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)-8), -1);
-						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)8), 1);
-						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t17), TK_ALL);
-						vf64 t31 = ((0x1p+01 * t25) - t27) + (0x1.999999999999ap-03 * ((((t28 + t29) + t19) + t30) - (0x1p+02 * t25)));
-						TK_STREAM(f64, f64, tk_add_i64(t15, t17), t31, TK_ALL);
+						tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t26 = tk_add_i64(t7, t25);
+						vf64 t27 = TK_PEEK(f64, w0, t26, 0);
+						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t8, t25), TK_ALL);
+						vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-8), -1);
+						vf64 t30 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)8), 1);
+						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t9, t25), TK_ALL);
+						tk_i64 t32 = tk_add_i64(t11, t25);
+						vf64 t33 = TK_PEEK(f64, w1, t32, 0);
+						vf64 t34 = ((0x1p+01 * t27) - t28) + (0x1.999999999999ap-03 * ((((t29 + t30) + t31) + t33) - (0x1p+02 * t27)));
+						TK_STREAM(f64, f64, tk_add_i64(t12, t25), t34, TK_ALL);
+						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t13, t25), TK_ALL);
+						vf64 t36 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)-8), -1);
+						vf64 t37 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)8), 1);
+						tk_i64 t38 = tk_add_i64(t15, t25);
+						vf64 t39 = TK_PEEK(f64, w2, t38, 0);
+						vf64 t40 = ((0x1p+01 * t33) - t35) + (0x1.999999999999ap-03 * ((((t36 + t37) + t27) + t39) - (0x1p+02 * t33)));
+						TK_STREAM(f64, f64, tk_add_i64(t16, t25), t40, TK_ALL);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t17, t25), TK_ALL);
+						vf64 t42 = TK_PEEK(f64, w2, tk_add_i64(t38, (tk_i64)-8), -1);
+						vf64 t43 = TK_PEEK(f64, w2, tk_add_i64(t38, (tk_i64)8), 1);
+						tk_i64 t44 = tk_add_i64(t19, t25);
+						vf64 t45 = TK_PEEK(f64, w3, t44, 0);
+						vf64 t46 = ((0x1p+01 * t39) - t41) + (0x1.999999999999ap-03 * ((((t42 + t43) + t33) + t45) - (0x1p+02 * t39)));
+						TK_STREAM(f64, f64, tk_add_i64(t20, t25), t46, TK_ALL);
+						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t21, t25), TK_ALL);
+						vf64 t48 = TK_PEEK(f64, w3, tk_add_i64(t44, (tk_i64)-8), -1);
+						vf64 t49 = TK_PEEK(f64, w3, tk_add_i64(t44, (tk_i64)8), 1);
+						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t22, t25), TK_ALL);
+						vf64 t51 = ((0x1p+01 * t45) - t47) + (0x1.999999999999ap-03 * ((((t48 + t49) + t39) + t50) - (0x1p+02 * t45)));
+						TK_STREAM(f64, f64, tk_add_i64(t23, t25), t51, TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -562,23 +622,37 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t32 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t33 = tk_add_i64(t7, t32);
-					vf64 t34 = TK_LOAD(f64, f64, t33, m);
-					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t8, t32), m);
-					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-8), m);
-					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)8), m);
-					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t9, t32), m);
-					tk_i64 t39 = tk_add_i64(t11, t32);
-					vf64 t40 = TK_LOAD(f64, f64, t39, m);
-					vf64 t41 = ((0x1p+01 * t34) - t35) + (0x1.999999999999ap-03 * ((((t36 + t37) + t38) + t40) - (0x1p+02 * t34)));
-					TK_STREAM(f64, f64, tk_add_i64(t12, t32), t41, m);
-					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t13, t32), m);
-					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)-8), m);
-					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)8), m);
-					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t14, t32), m);
-					vf64 t46 = ((0x1p+01 * t40) - t42) + (0x1.999999999999ap-03 * ((((t43 + t44) + t34) + t45) - (0x1p+02 * t40)));
-					TK_STREAM(f64, f64, tk_add_i64(t15, t32), t46, m);
+					tk_i64 t52 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t53 = tk_add_i64(t7, t52);
+					vf64 t54 = TK_LOAD(f64, f64, t53, m);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t8, t52), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
+					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m);
+					vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t9, t52), m);
+					tk_i64 t59 = tk_add_i64(t11, t52);
+					vf64 t60 = TK_LOAD(f64, f64, t59, m);
+					vf64 t61 = ((0x1p+01 * t54) - t55) + (0x1.999999999999ap-03 * ((((t56 + t57) + t58) + t60) - (0x1p+02 * t54)));
+					TK_STREAM(f64, f64, tk_add_i64(t12, t52), t61, m);
+					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t13, t52), m);
+					vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)-8), m);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
+					tk_i64 t65 = tk_add_i64(t15, t52);
+					vf64 t66 = TK_LOAD(f64, f64, t65, m);
+					vf64 t67 = ((0x1p+01 * t60) - t62) + (0x1.999999999999ap-03 * ((((t63 + t64) + t54) + t66) - (0x1p+02 * t60)));
+					TK_STREAM(f64, f64, tk_add_i64(t16, t52), t67, m);
+					vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t17, t52), m);
+					vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)-8), m);
+					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)8), m);
+					tk_i64 t71 = tk_add_i64(t19, t52);
+					vf64 t72 = TK_LOAD(f64, f64, t71, m);
+					vf64 t73 = ((0x1p+01 * t66) - t68) + (0x1.999999999999ap-03 * ((((t69 + t70) + t60) + t72) - (0x1p+02 * t66)));
+					TK_STREAM(f64, f64, tk_add_i64(t20, t52), t73, m);
+					vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t21, t52), m);
+					vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t71, (tk_i64)-8), m);
+					vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t71, (tk_i64)8), m);
+					vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(t22, t52), m);
+					vf64 t78 = ((0x1p+01 * t72) - t74) + (0x1.999999999999ap-03 * ((((t75 + t76) + t66) + t77) - (0x1p+02 * t72)));
+					TK_STREAM(f64, f64, tk_add_i64(t23, t52), t78, m);
 				}
 			}
 		} while (x < hi);
@@ -670,9 +744,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 8);
@@ -683,7 +757,7 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t6 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)8);
 	tk_i64 t7 = TK_ORIGIN(0, 8);
 	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(i0, t4));
 		tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(i0, t6));
@@ -697,11 +771,21 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t19 = tk_add_i64(t5, tk_mul_i64(t18, t6));
 		tk_i64 t20 = tk_add_i64(t1, tk_mul_i64(t18, t2));
 		tk_i64 t21 = tk_add_i64(t7, tk_mul_i64(t13, t8));
+		tk_i64 t22 = tk_add_i64(t3, tk_mul_i64(t18, t4));
+		tk_i64 t23 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t24 = tk_add_i64(t5, tk_mul_i64(t23, t6));
+		tk_i64 t25 = tk_add_i64(t1, tk_mul_i64(t23, t2));
+		tk_i64 t26 = tk_add_i64(t7, tk_mul_i64(t18, t8));
+		tk_i64 t27 = tk_add_i64(t3, tk_mul_i64(t23, t4));
+		tk_i64 t28 = tk_add_i64(i0, (tk_i64)4);
+		tk_i64 t29 = tk_add_i64(t5, tk_mul_i64(t28, t6));
+		tk_i64 t30 = tk_add_i64(t1, tk_mul_i64(t28, t2));
+		tk_i64 t31 = tk_add_i64(t7, tk_mul_i64(t23, t8));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t22 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t22 : 0;
+			tk_i64 t32 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t32 : 0;
 			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
 					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
@@ -709,35 +793,63 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 					TK_WINDOW(f64, w1, t10, 0, 0, 1);
 					TK_WINDOW(f64, w2, t15, 0, 1, 1);
 					TK_WINDOW(f64, w3, t17, 0, 0, 1);
+					TK_WINDOW(f64, w4, t20, 0, 1, 1);
+					TK_WINDOW(f64, w5, t22, 0, 0, 1);
+					TK_WINDOW(f64, w6, t25, 0, 1, 1);
+					TK_WINDOW(f64, w7, t27, 0, 0, 1);
 					do {
+						TK_ADVANCE(f64, w7, t27, 0, 0, 1);
+						TK_ADVANCE(f64, w6, t25, 0, 1, 1);
+						TK_ADVANCE(f64, w5, t22, 0, 0, 1);
+						TK_ADVANCE(f64, w4, t20, 0, 1, 1);
 						TK_ADVANCE(f64, w3, t17, 0, 0, 1);
 						TK_ADVANCE(f64, w2, t15, 0, 1, 1);
 						TK_ADVANCE(f64, w1, t10, 0, 0, 1);
 						TK_ADVANCE(f64, w0, t9, 0, 1, 1);
-						tk_i64 t23 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t24 = tk_add_i64(t9, t23);
-						vf64 t25 = TK_PEEK(f64, w0, t24, 0);
-						tk_i64 t26 = tk_add_i64(t10, t23);
-						vf64 t27 = TK_PEEK(f64, w1, t26, 0);
-						vf64 t28 = TK_PEEK(f64, w0, tk_add_i64(t24, (tk_i64)-8), -1);
-						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1);
-						vf64 t30 = TK_PEEK(f64, w0, tk_add_i64(t24, (tk_i64)8), 1);
-						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t11, t23), TK_ALL);
-						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t12, t23), TK_ALL);
-						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t14, t23), TK_ALL);
-						tk_i64 t34 = tk_add_i64(t15, t23);
-						vf64 t35 = TK_PEEK(f64, w2, t34, 0);
-						vf64 t36 = (((t27 * (t28 - t25)) + (t29 * (t30 - t25))) + (t31 * (t32 - t25))) + (t33 * (t35 - t25));
-						TK_STREAM(f64, f64, tk_add_i64(t16, t23), (t25 + (0x1.999999999999ap-04 * t36)), TK_ALL);
-						tk_i64 t37 = tk_add_i64(t17, t23);
-						vf64 t38 = TK_PEEK(f64, w3, t37, 0);
-						vf64 t39 = TK_PEEK(f64, w2, tk_add_i64(t34, (tk_i64)-8), -1);
-						vf64 t40 = TK_PEEK(f64, w3, tk_add_i64(t37, (tk_i64)8), 1);
-						vf64 t41 = TK_PEEK(f64, w2, tk_add_i64(t34, (tk_i64)8), 1);
-						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t19, t23), TK_ALL);
-						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t20, t23), TK_ALL);
-						vf64 t44 = (((t38 * (t39 - t35)) + (t40 * (t41 - t35))) + (t33 * (t25 - t35))) + (t42 * (t43 - t35));
-						TK_STREAM(f64, f64, tk_add_i64(t21, t23), (t35 + (0x1.999999999999ap-04 * t44)), TK_ALL);
+						tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t34 = tk_add_i64(t9, t33);
+						vf64 t35 = TK_PEEK(f64, w0, t34, 0);
+						tk_i64 t36 = tk_add_i64(t10, t33);
+						vf64 t37 = TK_PEEK(f64, w1, t36, 0);
+						vf64 t38 = TK_PEEK(f64, w0, tk_add_i64(t34, (tk_i64)-8), -1);
+						vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1);
+						vf64 t40 = TK_PEEK(f64, w0, tk_add_i64(t34, (tk_i64)8), 1);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t11, t33), TK_ALL);
+						vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t12, t33), TK_ALL);
+						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t14, t33), TK_ALL);
+						tk_i64 t44 = tk_add_i64(t15, t33);
+						vf64 t45 = TK_PEEK(f64, w2, t44, 0);
+						vf64 t46 = (((t37 * (t38 - t35)) + (t39 * (t40 - t35))) + (t41 * (t42 - t35))) + (t43 * (t45 - t35));
+						TK_STREAM(f64, f64, tk_add_i64(t16, t33), (t35 + (0x1.999999999999ap-04 * t46)), TK_ALL);
+						tk_i64 t47 = tk_add_i64(t17, t33);
+						vf64 t48 = TK_PEEK(f64, w3, t47, 0);
+						vf64 t49 = TK_PEEK(f64, w2, tk_add_i64(t44, (tk_i64)-8), -1);
+						vf64 t50 = TK_PEEK(f64, w3, tk_add_i64(t47, (tk_i64)8), 1);
+						vf64 t51 = TK_PEEK(f64, w2, tk_add_i64(t44, (tk_i64)8), 1);
+						vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t19, t33), TK_ALL);
+						tk_i64 t53 = tk_add_i64(t20, t33);
+						vf64 t54 = TK_PEEK(f64, w4, t53, 0);
+						vf64 t55 = (((t48 * (t49 - t45)) + (t50 * (t51 - t45))) + (t43 * (t35 - t45))) + (t52 * (t54 - t45));
+						TK_STREAM(f64, f64, tk_add_i64(t21, t33), (t45 + (0x1.999999999999ap-04 * t55)), TK_ALL);
+						tk_i64 t56 = tk_add_i64(t22, t33);
+						vf64 t57 = TK_PEEK(f64, w5, t56, 0);
+						vf64 t58 = TK_PEEK(f64, w4, tk_add_i64(t53, (tk_i64)-8), -1);
+						vf64 t59 = TK_PEEK(f64, w5, tk_add_i64(t56, (tk_i64)8), 1);
+						vf64 t60 = TK_PEEK(f64, w4, tk_add_i64(t53, (tk_i64)8), 1);
+						vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t24, t33), TK_ALL);
+						tk_i64 t62 = tk_add_i64(t25, t33);
+						vf64 t63 = TK_PEEK(f64, w6, t62, 0);
+						vf64 t64 = (((t57 * (t58 - t54)) + (t59 * (t60 - t54))) + (t52 * (t45 - t54))) + (t61 * (t63 - t54));
+						TK_STREAM(f64, f64, tk_add_i64(t26, t33), (t54 + (0x1.999999999999ap-04 * t64)), TK_ALL);
+						tk_i64 t65 = tk_add_i64(t27, t33);
+						vf64 t66 = TK_PEEK(f64, w7, t65, 0);
+						vf64 t67 = TK_PEEK(f64, w6, tk_add_i64(t62, (tk_i64)-8), -1);
+						vf64 t68 = TK_PEEK(f64, w7, tk_add_i64(t65, (tk_i64)8), 1);
+						vf64 t69 = TK_PEEK(f64, w6, tk_add_i64(t62, (tk_i64)8), 1);
+						vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t29, t33), TK_ALL);
+						vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t30, t33), TK_ALL);
+						vf64 t72 = (((t66 * (t67 - t63)) + (t68 * (t69 - t63))) + (t61 * (t54 - t63))) + (t70 * (t71 - t63));
+						TK_STREAM(f64, f64, tk_add_i64(t31, t33), (t63 + (0x1.999999999999ap-04 * t72)), TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -746,30 +858,50 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t45 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t46 = tk_add_i64(t9, t45);
-					vf64 t47 = TK_LOAD(f64, f64, t46, m);
-					tk_i64 t48 = tk_add_i64(t10, t45);
-					vf64 t49 = TK_LOAD(f64, f64, t48, m);
-					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t46, (tk_i64)-8), m);
-					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t48, (tk_i64)8), m);
-					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t46, (tk_i64)8), m);
-					vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t11, t45), m);
-					vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t12, t45), m);
-					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t14, t45), m);
-					tk_i64 t56 = tk_add_i64(t15, t45);
-					vf64 t57 = TK_LOAD(f64, f64, t56, m);
-					vf64 t58 = (((t49 * (t50 - t47)) + (t51 * (t52 - t47))) + (t53 * (t54 - t47))) + (t55 * (t57 - t47));
-					TK_STREAM(f64, f64, tk_add_i64(t16, t45), (t47 + (0x1.999999999999ap-04 * t58)), m);
-					tk_i64 t59 = tk_add_i64(t17, t45);
-					vf64 t60 = TK_LOAD(f64, f64, t59, m);
-					vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t56, (tk_i64)-8), m);
-					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
-					vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t56, (tk_i64)8), m);
-					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t19, t45), m);
-					vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t20, t45), m);
-					vf64 t66 = (((t60 * (t61 - t57)) + (t62 * (t63 - t57))) + (t55 * (t47 - t57))) + (t64 * (t65 - t57));
-					TK_STREAM(f64, f64, tk_add_i64(t21, t45), (t57 + (0x1.999999999999ap-04 * t66)), m);
+					tk_i64 t73 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t74 = tk_add_i64(t9, t73);
+					vf64 t75 = TK_LOAD(f64, f64, t74, m);
+					tk_i64 t76 = tk_add_i64(t10, t73);
+					vf64 t77 = TK_LOAD(f64, f64, t76, m);
+					vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t74, (tk_i64)-8), m);
+					vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(t76, (tk_i64)8), m);
+					vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t74, (tk_i64)8), m);
+					vf64 t81 = TK_LOAD(f64, f64, tk_add_i64(t11, t73), m);
+					vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(t12, t73), m);
+					vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t14, t73), m);
+					tk_i64 t84 = tk_add_i64(t15, t73);
+					vf64 t85 = TK_LOAD(f64, f64, t84, m);
+					vf64 t86 = (((t77 * (t78 - t75)) + (t79 * (t80 - t75))) + (t81 * (t82 - t75))) + (t83 * (t85 - t75));
+					TK_STREAM(f64, f64, tk_add_i64(t16, t73), (t75 + (0x1.999999999999ap-04 * t86)), m);
+					tk_i64 t87 = tk_add_i64(t17, t73);
+					vf64 t88 = TK_LOAD(f64, f64, t87, m);
+					vf64 t89 = TK_LOAD(f64, f64, tk_add_i64(t84, (tk_i64)-8), m);
+					vf64 t90 = TK_LOAD(f64, f64, tk_add_i64(t87, (tk_i64)8), m);
+					vf64 t91 = TK_LOAD(f64, f64, tk_add_i64(t84, (tk_i64)8), m);
+					vf64 t92 = TK_LOAD(f64, f64, tk_add_i64(t19, t73), m);
+					tk_i64 t93 = tk_add_i64(t20, t73);
+					vf64 t94 = TK_LOAD(f64, f64, t93, m);
+					vf64 t95 = (((t88 * (t89 - t85)) + (t90 * (t91 - t85))) + (t83 * (t75 - t85))) + (t92 * (t94 - t85));
+					TK_STREAM(f64, f64, tk_add_i64(t21, t73), (t85 + (0x1.999999999999ap-04 * t95)), m);
+					tk_i64 t96 = tk_add_i64(t22, t73);
+					vf64 t97 = TK_LOAD(f64, f64, t96, m);
+					vf64 t98 = TK_LOAD(f64, f64, tk_add_i64(t93, (tk_i64)-8), m);
+					vf64 t99 = TK_LOAD(f64, f64, tk_add_i64(t96, (tk_i64)8), m);
+					vf64 t100 = TK_LOAD(f64, f64, tk_add_i64(t93, (tk_i64)8), m);
+					vf64 t101 = TK_LOAD(f64, f64, tk_add_i64(t24, t73), m);
+					tk_i64 t102 = tk_add_i64(t25, t73);
+					vf64 t103 = TK_LOAD(f64, f64, t102, m);
+					vf64 t104 = (((t97 * (t98 - t94)) + (t99 * (t100 - t94))) + (t92 * (t85 - t94))) + (t101 * (t103 - t94));
+					TK_STREAM(f64, f64, tk_add_i64(t26, t73), (t94 + (0x1.999999999999ap-04 * t104)), m);
+					tk_i64 t105 = tk_add_i64(t27, t73);
+					vf64 t106 = TK_LOAD(f64, f64, t105, m);
+					vf64 t107 = TK_LOAD(f64, f64, tk_add_i64(t102, (tk_i64)-8), m);
+					vf64 t108 = TK_LOAD(f64, f64, tk_add_i64(t105, (tk_i64)8), m);
+					vf64 t109 = TK_LOAD(f64, f64, tk_add_i64(t102, (tk_i64)8), m);
+					vf64 t110 = TK_LOAD(f64, f64, tk_add_i64(t29, t73), m);
+					vf64 t111 = TK_LOAD(f64, f64, tk_add_i64(t30, t73), m);
+					vf64 t112 = (((t106 * (t107 - t103)) + (t108 * (t109 - t103))) + (t101 * (t94 - t103))) + (t110 * (t111 - t103));
+					TK_STREAM(f64, f64, tk_add_i64(t31, t73), (t103 + (0x1.999999999999ap-04 * t112)), m);
 				}
 			}
 		} while (x < hi);
@@ -846,9 +978,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(0, 8);
@@ -857,46 +989,74 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
 	tk_i64 t5 = TK_ORIGIN(1, 8);
 	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(t8, t4));
 		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(i0, t4));
 		tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(i0, t6));
 		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t8, t2));
-		tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t4));
-		tk_i64 t14 = tk_add_i64(t5, tk_mul_i64(t8, t6));
+		tk_i64 t13 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t14 = tk_add_i64(t3, tk_mul_i64(t13, t4));
+		tk_i64 t15 = tk_add_i64(t5, tk_mul_i64(t8, t6));
+		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(t13, t2));
+		tk_i64 t17 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t18 = tk_add_i64(t3, tk_mul_i64(t17, t4));
+		tk_i64 t19 = tk_add_i64(t5, tk_mul_i64(t13, t6));
+		tk_i64 t20 = tk_add_i64(t1, tk_mul_i64(t17, t2));
+		tk_i64 t21 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t4));
+		tk_i64 t22 = tk_add_i64(t5, tk_mul_i64(t17, t6));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t15 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+			tk_i64 t23 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t23 : 0;
 			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x >= TK_N) {
 					const tk_i64 stop = x + ((end - x) & -TK_N);
 					do {
-						tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t17 = tk_add_i64(t7, t16);
-						vf64 t18 = TK_LOAD(f64, f64, t17, TK_ALL);
-						tk_i64 t19 = tk_add_i64(t9, t16);
-						vf64 t20 = TK_LOAD(f64, f64, t19, TK_ALL);
-						tk_i64 t21 = tk_add_i64(t10, t16);
-						vf64 t22 = TK_LOAD(f64, f64, t21, TK_ALL);
-						TK_STORE(f64, f64, t17, (t18 - (0x1p-01 * (t20 - t22))), TK_ALL);
-						tk_i64 t23 = tk_add_i64(t11, t16);
-						vf64 t24 = TK_LOAD(f64, f64, t23, TK_ALL);
-						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t21, (tk_i64)8), TK_ALL);
-						vf64 t26 = TK_LOAD(f64, f64, t21, TK_ALL);
-						TK_STORE(f64, f64, t23, (t24 + (0x1p-01 * (t25 - t26))), TK_ALL);
-						tk_i64 t27 = tk_add_i64(t12, t16);
+						tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t25 = tk_add_i64(t7, t24);
+						vf64 t26 = TK_LOAD(f64, f64, t25, TK_ALL);
+						tk_i64 t27 = tk_add_i64(t9, t24);
 						vf64 t28 = TK_LOAD(f64, f64, t27, TK_ALL);
-						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t13, t16), TK_ALL);
-						TK_STORE(f64, f64, t27, (t28 - (0x1p-01 * (t29 - t20))), TK_ALL);
-						tk_i64 t30 = tk_add_i64(t14, t16);
-						vf64 t31 = TK_LOAD(f64, f64, t30, TK_ALL);
-						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)8), TK_ALL);
-						vf64 t33 = TK_LOAD(f64, f64, t19, TK_ALL);
-						TK_STORE(f64, f64, t30, (t31 + (0x1p-01 * (t32 - t33))), TK_ALL);
+						tk_i64 t29 = tk_add_i64(t10, t24);
+						vf64 t30 = TK_LOAD(f64, f64, t29, TK_ALL);
+						TK_STORE(f64, f64, t25, (t26 - (0x1p-01 * (t28 - t30))), TK_ALL);
+						tk_i64 t31 = tk_add_i64(t11, t24);
+						vf64 t32 = TK_LOAD(f64, f64, t31, TK_ALL);
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t29, (tk_i64)8), TK_ALL);
+						vf64 t34 = TK_LOAD(f64, f64, t29, TK_ALL);
+						TK_STORE(f64, f64, t31, (t32 + (0x1p-01 * (t33 - t34))), TK_ALL);
+						tk_i64 t35 = tk_add_i64(t12, t24);
+						vf64 t36 = TK_LOAD(f64, f64, t35, TK_ALL);
+						tk_i64 t37 = tk_add_i64(t14, t24);
+						vf64 t38 = TK_LOAD(f64, f64, t37, TK_ALL);
+						TK_STORE(f64, f64, t35, (t36 - (0x1p-01 * (t38 - t28))), TK_ALL);
+						tk_i64 t39 = tk_add_i64(t15, t24);
+						vf64 t40 = TK_LOAD(f64, f64, t39, TK_ALL);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)8), TK_ALL);
+						vf64 t42 = TK_LOAD(f64, f64, t27, TK_ALL);
+						TK_STORE(f64, f64, t39, (t40 + (0x1p-01 * (t41 - t42))), TK_ALL);
+						tk_i64 t43 = tk_add_i64(t16, t24);
+						vf64 t44 = TK_LOAD(f64, f64, t43, TK_ALL);
+						tk_i64 t45 = tk_add_i64(t18, t24);
+						vf64 t46 = TK_LOAD(f64, f64, t45, TK_ALL);
+						TK_STORE(f64, f64, t43, (t44 - (0x1p-01 * (t46 - t38))), TK_ALL);
+						tk_i64 t47 = tk_add_i64(t19, t24);
+						vf64 t48 = TK_LOAD(f64, f64, t47, TK_ALL);
+						vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t37, (tk_i64)8), TK_ALL);
+						vf64 t50 = TK_LOAD(f64, f64, t37, TK_ALL);
+						TK_STORE(f64, f64, t47, (t48 + (0x1p-01 * (t49 - t50))), TK_ALL);
+						tk_i64 t51 = tk_add_i64(t20, t24);
+						vf64 t52 = TK_LOAD(f64, f64, t51, TK_ALL);
+						vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t21, t24), TK_ALL);
+						TK_STORE(f64, f64, t51, (t52 - (0x1p-01 * (t53 - t46))), TK_ALL);
+						tk_i64 t54 = tk_add_i64(t22, t24);
+						vf64 t55 = TK_LOAD(f64, f64, t54, TK_ALL);
+						vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), TK_ALL);
+						vf64 t57 = TK_LOAD(f64, f64, t45, TK_ALL);
+						TK_STORE(f64, f64, t54, (t55 + (0x1p-01 * (t56 - t57))), TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -905,28 +1065,48 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t34 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t35 = tk_add_i64(t7, t34);
-					vf64 t36 = TK_LOAD(f64, f64, t35, m);
-					tk_i64 t37 = tk_add_i64(t9, t34);
-					vf64 t38 = TK_LOAD(f64, f64, t37, m);
-					tk_i64 t39 = tk_add_i64(t10, t34);
-					vf64 t40 = TK_LOAD(f64, f64, t39, m);
-					TK_STORE(f64, f64, t35, (t36 - (0x1p-01 * (t38 - t40))), m);
-					tk_i64 t41 = tk_add_i64(t11, t34);
-					vf64 t42 = TK_LOAD(f64, f64, t41, m);
-					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)8), m);
-					vf64 t44 = TK_LOAD(f64, f64, t39, m);
-					TK_STORE(f64, f64, t41, (t42 + (0x1p-01 * (t43 - t44))), m);
-					tk_i64 t45 = tk_add_i64(t12, t34);
-					vf64 t46 = TK_LOAD(f64, f64, t45, m);
-					vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t13, t34), m);
-					TK_STORE(f64, f64, t45, (t46 - (0x1p-01 * (t47 - t38))), m);
-					tk_i64 t48 = tk_add_i64(t14, t34);
-					vf64 t49 = TK_LOAD(f64, f64, t48, m);
-					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t37, (tk_i64)8), m);
-					vf64 t51 = TK_LOAD(f64, f64, t37, m);
-					TK_STORE(f64, f64, t48, (t49 + (0x1p-01 * (t50 - t51))), m);
+					tk_i64 t58 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t59 = tk_add_i64(t7, t58);
+					vf64 t60 = TK_LOAD(f64, f64, t59, m);
+					tk_i64 t61 = tk_add_i64(t9, t58);
+					vf64 t62 = TK_LOAD(f64, f64, t61, m);
+					tk_i64 t63 = tk_add_i64(t10, t58);
+					vf64 t64 = TK_LOAD(f64, f64, t63, m);
+					TK_STORE(f64, f64, t59, (t60 - (0x1p-01 * (t62 - t64))), m);
+					tk_i64 t65 = tk_add_i64(t11, t58);
+					vf64 t66 = TK_LOAD(f64, f64, t65, m);
+					vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t63, (tk_i64)8), m);
+					vf64 t68 = TK_LOAD(f64, f64, t63, m);
+					TK_STORE(f64, f64, t65, (t66 + (0x1p-01 * (t67 - t68))), m);
+					tk_i64 t69 = tk_add_i64(t12, t58);
+					vf64 t70 = TK_LOAD(f64, f64, t69, m);
+					tk_i64 t71 = tk_add_i64(t14, t58);
+					vf64 t72 = TK_LOAD(f64, f64, t71, m);
+					TK_STORE(f64, f64, t69, (t70 - (0x1p-01 * (t72 - t62))), m);
+					tk_i64 t73 = tk_add_i64(t15, t58);
+					vf64 t74 = TK_LOAD(f64, f64, t73, m);
+					vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t61, (tk_i64)8), m);
+					vf64 t76 = TK_LOAD(f64, f64, t61, m);
+					TK_STORE(f64, f64, t73, (t74 + (0x1p-01 * (t75 - t76))), m);
+					tk_i64 t77 = tk_add_i64(t16, t58);
+					vf64 t78 = TK_LOAD(f64, f64, t77, m);
+					tk_i64 t79 = tk_add_i64(t18, t58);
+					vf64 t80 = TK_LOAD(f64, f64, t79, m);
+					TK_STORE(f64, f64, t77, (t78 - (0x1p-01 * (t80 - t72))), m);
+					tk_i64 t81 = tk_add_i64(t19, t58);
+					vf64 t82 = TK_LOAD(f64, f64, t81, m);
+					vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t71, (tk_i64)8), m);
+					vf64 t84 = TK_LOAD(f64, f64, t71, m);
+					TK_STORE(f64, f64, t81, (t82 + (0x1p-01 * (t83 - t84))), m);
+					tk_i64 t85 = tk_add_i64(t20, t58);
+					vf64 t86 = TK_LOAD(f64, f64, t85, m);
+					vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(t21, t58), m);
+					TK_STORE(f64, f64, t85, (t86 - (0x1p-01 * (t87 - t80))), m);
+					tk_i64 t88 = tk_add_i64(t22, t58);
+					vf64 t89 = TK_LOAD(f64, f64, t88, m);
+					vf64 t90 = TK_LOAD(f64, f64, tk_add_i64(t79, (tk_i64)8), m);
+					vf64 t91 = TK_LOAD(f64, f64, t79, m);
+					TK_STORE(f64, f64, t88, (t89 + (0x1p-01 * (t90 - t91))), m);
 				}
 			}
 		} while (x < hi);
@@ -998,9 +1178,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(0, 8);
@@ -1009,7 +1189,7 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
 	tk_i64 t5 = TK_ORIGIN(1, 8);
 	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4));
 		tk_i64 t9 = tk_add_i64(t5, tk_mul_i64(i0, t6));
@@ -1018,35 +1198,61 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
 		tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(t11, t4));
 		tk_i64 t14 = tk_add_i64(t5, tk_mul_i64(t11, t6));
+		tk_i64 t15 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(t15, t2));
+		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t15, t4));
+		tk_i64 t18 = tk_add_i64(t5, tk_mul_i64(t15, t6));
+		tk_i64 t19 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t20 = tk_add_i64(t1, tk_mul_i64(t19, t2));
+		tk_i64 t21 = tk_add_i64(t3, tk_mul_i64(t19, t4));
+		tk_i64 t22 = tk_add_i64(t5, tk_mul_i64(t19, t6));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t15 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			tk_i64 t23 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t23 : 0;
+			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x >= TK_N) {
 					const tk_i64 stop = x + ((end - x) & -TK_N);
 					TK_WINDOW(f64, w0, t8, 0, 1, 0);
 					TK_WINDOW(f64, w1, t13, 0, 1, 0);
+					TK_WINDOW(f64, w2, t17, 0, 1, 0);
+					TK_WINDOW(f64, w3, t21, 0, 1, 0);
 					do {
+						TK_ADVANCE(f64, w3, t21, 0, 1, 0);
+						TK_ADVANCE(f64, w2, t17, 0, 1, 0);
 						TK_ADVANCE(f64, w1, t13, 0, 1, 0);
 						TK_ADVANCE(f64, w0, t8, 0, 1, 0);
-						tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t17 = tk_add_i64(t7, t16);
-						vf64 t18 = TK_LOAD(f64, f64, t17, TK_ALL);
-						tk_i64 t19 = tk_add_i64(t8, t16);
-						vf64 t20 = TK_PEEK(f64, w0, t19, 0);
-						vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t19, (tk_i64)-8), -1);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t9, t16), TK_ALL);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t10, t16), TK_ALL);
-						TK_STORE(f64, f64, t17, (t18 + (0x1p-01 * (((t20 - t21) - t22) + t23))), TK_ALL);
-						tk_i64 t24 = tk_add_i64(t12, t16);
-						vf64 t25 = TK_LOAD(f64, f64, t24, TK_ALL);
-						tk_i64 t26 = tk_add_i64(t13, t16);
-						vf64 t27 = TK_PEEK(f64, w1, t26, 0);
-						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
-						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t14, t16), TK_ALL);
-						TK_STORE(f64, f64, t24, (t25 + (0x1p-01 * (((t27 - t28) - t29) + t22))), TK_ALL);
+						tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t25 = tk_add_i64(t7, t24);
+						vf64 t26 = TK_LOAD(f64, f64, t25, TK_ALL);
+						tk_i64 t27 = tk_add_i64(t8, t24);
+						vf64 t28 = TK_PEEK(f64, w0, t27, 0);
+						vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t27, (tk_i64)-8), -1);
+						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t9, t24), TK_ALL);
+						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t10, t24), TK_ALL);
+						TK_STORE(f64, f64, t25, (t26 + (0x1p-01 * (((t28 - t29) - t30) + t31))), TK_ALL);
+						tk_i64 t32 = tk_add_i64(t12, t24);
+						vf64 t33 = TK_LOAD(f64, f64, t32, TK_ALL);
+						tk_i64 t34 = tk_add_i64(t13, t24);
+						vf64 t35 = TK_PEEK(f64, w1, t34, 0);
+						vf64 t36 = TK_PEEK(f64, w1, tk_add_i64(t34, (tk_i64)-8), -1);
+						vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t14, t24), TK_ALL);
+						TK_STORE(f64, f64, t32, (t33 + (0x1p-01 * (((t35 - t36) - t37) + t30))), TK_ALL);
+						tk_i64 t38 = tk_add_i64(t16, t24);
+						vf64 t39 = TK_LOAD(f64, f64, t38, TK_ALL);
+						tk_i64 t40 = tk_add_i64(t17, t24);
+						vf64 t41 = TK_PEEK(f64, w2, t40, 0);
+						vf64 t42 = TK_PEEK(f64, w2, tk_add_i64(t40, (tk_i64)-8), -1);
+						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t18, t24), TK_ALL);
+						TK_STORE(f64, f64, t38, (t39 + (0x1p-01 * (((t41 - t42) - t43) + t37))), TK_ALL);
+						tk_i64 t44 = tk_add_i64(t20, t24);
+						vf64 t45 = TK_LOAD(f64, f64, t44, TK_ALL);
+						tk_i64 t46 = tk_add_i64(t21, t24);
+						vf64 t47 = TK_PEEK(f64, w3, t46, 0);
+						vf64 t48 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)-8), -1);
+						vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t22, t24), TK_ALL);
+						TK_STORE(f64, f64, t44, (t45 + (0x1p-01 * (((t47 - t48) - t49) + t43))), TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -1055,22 +1261,36 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t30 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t31 = tk_add_i64(t7, t30);
-					vf64 t32 = TK_LOAD(f64, f64, t31, m);
-					tk_i64 t33 = tk_add_i64(t8, t30);
-					vf64 t34 = TK_LOAD(f64, f64, t33, m);
-					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-8), m);
-					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t9, t30), m);
-					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t10, t30), m);
-					TK_STORE(f64, f64, t31, (t32 + (0x1p-01 * (((t34 - t35) - t36) + t37))), m);
-					tk_i64 t38 = tk_add_i64(t12, t30);
-					vf64 t39 = TK_LOAD(f64, f64, t38, m);
-					tk_i64 t40 = tk_add_i64(t13, t30);
-					vf64 t41 = TK_LOAD(f64, f64, t40, m);
-					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)-8), m);
-					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t14, t30), m);
-					TK_STORE(f64, f64, t38, (t39 + (0x1p-01 * (((t41 - t42) - t43) + t36))), m);
+					tk_i64 t50 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t51 = tk_add_i64(t7, t50);
+					vf64 t52 = TK_LOAD(f64, f64, t51, m);
+					tk_i64 t53 = tk_add_i64(t8, t50);
+					vf64 t54 = TK_LOAD(f64, f64, t53, m);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t9, t50), m);
+					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t10, t50), m);
+					TK_STORE(f64, f64, t51, (t52 + (0x1p-01 * (((t54 - t55) - t56) + t57))), m);
+					tk_i64 t58 = tk_add_i64(t12, t50);
+					vf64 t59 = TK_LOAD(f64, f64, t58, m);
+					tk_i64 t60 = tk_add_i64(t13, t50);
+					vf64 t61 = TK_LOAD(f64, f64, t60, m);
+					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t60, (tk_i64)-8), m);
+					vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t14, t50), m);
+					TK_STORE(f64, f64, t58, (t59 + (0x1p-01 * (((t61 - t62) - t63) + t56))), m);
+					tk_i64 t64 = tk_add_i64(t16, t50);
+					vf64 t65 = TK_LOAD(f64, f64, t64, m);
+					tk_i64 t66 = tk_add_i64(t17, t50);
+					vf64 t67 = TK_LOAD(f64, f64, t66, m);
+					vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t66, (tk_i64)-8), m);
+					vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t18, t50), m);
+					TK_STORE(f64, f64, t64, (t65 + (0x1p-01 * (((t67 - t68) - t69) + t63))), m);
+					tk_i64 t70 = tk_add_i64(t20, t50);
+					vf64 t71 = TK_LOAD(f64, f64, t70, m);
+					tk_i64 t72 = tk_add_i64(t21, t50);
+					vf64 t73 = TK_LOAD(f64, f64, t72, m);
+					vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t72, (tk_i64)-8), m);
+					vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t22, t50), m);
+					TK_STORE(f64, f64, t70, (t71 + (0x1p-01 * (((t73 - t74) - t75) + t69))), m);
 				}
 			}
 		} while (x < hi);
@@ -1185,51 +1405,73 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 8);
 	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
 	tk_i64 t3 = TK_ORIGIN(0, 8);
 	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
 		tk_i64 t7 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(t7, t2));
 		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4));
-		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
-		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(t7, t4));
+		tk_i64 t10 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2));
+		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(t7, t4));
+		tk_i64 t13 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(t13, t2));
+		tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t10, t4));
+		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t13, t4));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t12 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			tk_i64 t18 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
 			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
 					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t5, 0, 1, 1);
 					TK_WINDOW(f64, w1, t8, 0, 1, 1);
+					TK_WINDOW(f64, w2, t11, 0, 1, 1);
+					TK_WINDOW(f64, w3, t14, 0, 1, 1);
 					do {
+						TK_ADVANCE(f64, w3, t14, 0, 1, 1);
+						TK_ADVANCE(f64, w2, t11, 0, 1, 1);
 						TK_ADVANCE(f64, w1, t8, 0, 1, 1);
 						TK_ADVANCE(f64, w0, t5, 0, 1, 1);
-						tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t14 = tk_add_i64(t5, t13);
-						vf64 t15 = TK_PEEK(f64, w0, t14, 0);
-						vf64 t16 = TK_PEEK(f64, w0, tk_add_i64(t14, (tk_i64)-8), -1);
-						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t14, (tk_i64)8), 1);
-						vf64 t18 = ((0x1.3333333333333p-02 * t15) + (0x1.3333333333333p-02 * t16)) + (0x1.999999999999ap-04 * t17);
-						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t6, t13), TK_ALL);
-						tk_i64 t20 = tk_add_i64(t8, t13);
-						vf64 t21 = TK_PEEK(f64, w1, t20, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t9, t13), ((t18 + (0x1.999999999999ap-03 * t19)) + (0x1.999999999999ap-04 * t21)), TK_ALL);
-						vf64 t22 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)-8), -1);
-						vf64 t23 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)8), 1);
+						tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t20 = tk_add_i64(t5, t19);
+						vf64 t21 = TK_PEEK(f64, w0, t20, 0);
+						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)-8), -1);
+						vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t20, (tk_i64)8), 1);
 						vf64 t24 = ((0x1.3333333333333p-02 * t21) + (0x1.3333333333333p-02 * t22)) + (0x1.999999999999ap-04 * t23);
-						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t10, t13), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t11, t13), ((t24 + (0x1.999999999999ap-03 * t15)) + (0x1.999999999999ap-04 * t25)), TK_ALL);
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t6, t19), TK_ALL);
+						tk_i64 t26 = tk_add_i64(t8, t19);
+						vf64 t27 = TK_PEEK(f64, w1, t26, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t9, t19), ((t24 + (0x1.999999999999ap-03 * t25)) + (0x1.999999999999ap-04 * t27)), TK_ALL);
+						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
+						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1);
+						vf64 t30 = ((0x1.3333333333333p-02 * t27) + (0x1.3333333333333p-02 * t28)) + (0x1.999999999999ap-04 * t29);
+						tk_i64 t31 = tk_add_i64(t11, t19);
+						vf64 t32 = TK_PEEK(f64, w2, t31, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t12, t19), ((t30 + (0x1.999999999999ap-03 * t21)) + (0x1.999999999999ap-04 * t32)), TK_ALL);
+						vf64 t33 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)-8), -1);
+						vf64 t34 = TK_PEEK(f64, w2, tk_add_i64(t31, (tk_i64)8), 1);
+						vf64 t35 = ((0x1.3333333333333p-02 * t32) + (0x1.3333333333333p-02 * t33)) + (0x1.999999999999ap-04 * t34);
+						tk_i64 t36 = tk_add_i64(t14, t19);
+						vf64 t37 = TK_PEEK(f64, w3, t36, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t15, t19), ((t35 + (0x1.999999999999ap-03 * t27)) + (0x1.999999999999ap-04 * t37)), TK_ALL);
+						vf64 t38 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)-8), -1);
+						vf64 t39 = TK_PEEK(f64, w3, tk_add_i64(t36, (tk_i64)8), 1);
+						vf64 t40 = ((0x1.3333333333333p-02 * t37) + (0x1.3333333333333p-02 * t38)) + (0x1.999999999999ap-04 * t39);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t17, t19), ((t40 + (0x1.999999999999ap-03 * t32)) + (0x1.999999999999ap-04 * t41)), TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -1238,21 +1480,33 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t27 = tk_add_i64(t5, t26);
-					vf64 t28 = TK_LOAD(f64, f64, t27, m);
-					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)-8), m);
-					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t27, (tk_i64)8), m);
-					vf64 t31 = ((0x1.3333333333333p-02 * t28) + (0x1.3333333333333p-02 * t29)) + (0x1.999999999999ap-04 * t30);
-					vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t6, t26), m);
-					tk_i64 t33 = tk_add_i64(t8, t26);
-					vf64 t34 = TK_LOAD(f64, f64, t33, m);
-					TK_STREAM(f64, f64, tk_add_i64(t9, t26), ((t31 + (0x1.999999999999ap-03 * t32)) + (0x1.999999999999ap-04 * t34)), m);
-					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-8), m);
-					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)8), m);
-					vf64 t37 = ((0x1.3333333333333p-02 * t34) + (0x1.3333333333333p-02 * t35)) + (0x1.999999999999ap-04 * t36);
-					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t10, t26), m);
-					TK_STREAM(f64, f64, tk_add_i64(t11, t26), ((t37 + (0x1.999999999999ap-03 * t28)) + (0x1.999999999999ap-04 * t38)), m);
+					tk_i64 t42 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t43 = tk_add_i64(t5, t42);
+					vf64 t44 = TK_LOAD(f64, f64, t43, m);
+					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t43, (tk_i64)-8), m);
+					vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t43, (tk_i64)8), m);
+					vf64 t47 = ((0x1.3333333333333p-02 * t44) + (0x1.3333333333333p-02 * t45)) + (0x1.999999999999ap-04 * t46);
+					vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t6, t42), m);
+					tk_i64 t49 = tk_add_i64(t8, t42);
+					vf64 t50 = TK_LOAD(f64, f64, t49, m);
+					TK_STREAM(f64, f64, tk_add_i64(t9, t42), ((t47 + (0x1.999999999999ap-03 * t48)) + (0x1.999999999999ap-04 * t50)), m);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)-8), m);
+					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)8), m);
+					vf64 t53 = ((0x1.3333333333333p-02 * t50) + (0x1.3333333333333p-02 * t51)) + (0x1.999999999999ap-04 * t52);
+					tk_i64 t54 = tk_add_i64(t11, t42);
+					vf64 t55 = TK_LOAD(f64, f64, t54, m);
+					TK_STREAM(f64, f64, tk_add_i64(t12, t42), ((t53 + (0x1.999999999999ap-03 * t44)) + (0x1.999999999999ap-04 * t55)), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t54, (tk_i64)-8), m);
+					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t54, (tk_i64)8), m);
+					vf64 t58 = ((0x1.3333333333333p-02 * t55) + (0x1.3333333333333p-02 * t56)) + (0x1.999999999999ap-04 * t57);
+					tk_i64 t59 = tk_add_i64(t14, t42);
+					vf64 t60 = TK_LOAD(f64, f64, t59, m);
+					TK_STREAM(f64, f64, tk_add_i64(t15, t42), ((t58 + (0x1.999999999999ap-03 * t50)) + (0x1.999999999999ap-04 * t60)), m);
+					vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)-8), m);
+					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)8), m);
+					vf64 t63 = ((0x1.3333333333333p-02 * t60) + (0x1.3333333333333p-02 * t61)) + (0x1.999999999999ap-04 * t62);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t16, t42), m);
+					TK_STREAM(f64, f64, tk_add_i64(t17, t42), ((t63 + (0x1.999999999999ap-03 * t55)) + (0x1.999999999999ap-04 * t64)), m);
 				}
 			}
 		} while (x < hi);
@@ -1417,370 +1671,6 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
-#if TK_BLOCKS
-#define TK_WIDTH 8
-static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 1, 4);
-	TK_ENTER;
-	TK_VECTORS;
-	tk_i64 t1 = TK_ORIGIN(1, 8);
-	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
-	tk_i64 t4 = TK_ORIGIN(0, 8);
-	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
-		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2));
-		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
-		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5));
-		for (tk_i64 i1 = lo1; hi1 - i1 >= 4; i1 += 4) {
-			tk_i64 t11 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
-			tk_i64 t12 = tk_add_i64(t7, t11);
-			tk_i64 t13 = tk_mul_i64(i1, t3);
-			tk_i64 t14 = tk_add_i64(t7, t13);
-			tk_i64 t15 = tk_add_i64(i1, (tk_i64)1);
-			tk_i64 t16 = tk_mul_i64(t15, t3);
-			tk_i64 t17 = tk_add_i64(t7, t16);
-			tk_i64 t18 = tk_add_i64(t8, t11);
-			tk_i64 t19 = tk_add_i64(t8, t13);
-			tk_i64 t20 = tk_add_i64(t8, t16);
-			tk_i64 t21 = tk_add_i64(t9, t11);
-			tk_i64 t22 = tk_add_i64(t9, t13);
-			tk_i64 t23 = tk_add_i64(t9, t16);
-			tk_i64 t24 = tk_add_i64(t10, tk_mul_i64(i1, t6));
-			tk_i64 t25 = tk_add_i64(i1, (tk_i64)2);
-			tk_i64 t26 = tk_mul_i64(t25, t3);
-			tk_i64 t27 = tk_add_i64(t7, t26);
-			tk_i64 t28 = tk_add_i64(t8, t26);
-			tk_i64 t29 = tk_add_i64(t9, t26);
-			tk_i64 t30 = tk_add_i64(t10, tk_mul_i64(t15, t6));
-			tk_i64 t31 = tk_add_i64(i1, (tk_i64)3);
-			tk_i64 t32 = tk_mul_i64(t31, t3);
-			tk_i64 t33 = tk_add_i64(t7, t32);
-			tk_i64 t34 = tk_add_i64(t8, t32);
-			tk_i64 t35 = tk_add_i64(t9, t32);
-			tk_i64 t36 = tk_add_i64(t10, tk_mul_i64(t25, t6));
-			tk_i64 t37 = tk_mul_i64(tk_add_i64(i1, (tk_i64)4), t3);
-			tk_i64 t38 = tk_add_i64(t7, t37);
-			tk_i64 t39 = tk_add_i64(t8, t37);
-			tk_i64 t40 = tk_add_i64(t9, t37);
-			tk_i64 t41 = tk_add_i64(t10, tk_mul_i64(t31, t6));
-			tk_i64 x = lo2, hi = hi2;
-			do {
-				tk_i64 start = x, end = hi;
-				tk_i64 t42 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
-				tk_i64 head = end - x >= 3 * TK_N ? t42 : 0;
-				for (int tail = 0; tail < 2; tail++) {
-					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
-						if (TK_RARELY(!part)) {
-							continue;
-						}
-						const vmask m = TK_MASK(part);
-						tk_i64 t43 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t44 = tk_add_i64(t12, t43);
-						vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t44, (tk_i64)-8), m);
-						vf64 t46 = TK_LOAD(f64, f64, t44, m);
-						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t44, (tk_i64)8), m);
-						tk_i64 t48 = tk_add_i64(t14, t43);
-						vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t48, (tk_i64)-8), m);
-						vf64 t50 = TK_LOAD(f64, f64, t48, m);
-						vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t48, (tk_i64)8), m);
-						vf64 t52 = (t49 + t50) + t51;
-						tk_i64 t53 = tk_add_i64(t17, t43);
-						vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
-						vf64 t55 = TK_LOAD(f64, f64, t53, m);
-						vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m);
-						vf64 t57 = (t54 + t55) + t56;
-						tk_i64 t58 = tk_add_i64(t18, t43);
-						vf64 t59 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)-8), m);
-						vf64 t60 = TK_LOAD(f64, f64, t58, m);
-						vf64 t61 = TK_LOAD(f64, f64, tk_add_i64(t58, (tk_i64)8), m);
-						tk_i64 t62 = tk_add_i64(t19, t43);
-						vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t62, (tk_i64)-8), m);
-						vf64 t64 = TK_LOAD(f64, f64, t62, m);
-						vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t62, (tk_i64)8), m);
-						vf64 t66 = (t63 + t64) + t65;
-						tk_i64 t67 = tk_add_i64(t20, t43);
-						vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t67, (tk_i64)-8), m);
-						vf64 t69 = TK_LOAD(f64, f64, t67, m);
-						vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t67, (tk_i64)8), m);
-						vf64 t71 = (t68 + t69) + t70;
-						tk_i64 t72 = tk_add_i64(t21, t43);
-						vf64 t73 = TK_LOAD(f64, f64, tk_add_i64(t72, (tk_i64)-8), m);
-						vf64 t74 = TK_LOAD(f64, f64, t72, m);
-						vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t72, (tk_i64)8), m);
-						vf64 t76 = ((((((0x0p+00 + ((t45 + t46) + t47)) + t52) + t57) + ((t59 + t60) + t61)) + t66) + t71) + ((t73 + t74) + t75);
-						tk_i64 t77 = tk_add_i64(t22, t43);
-						vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t77, (tk_i64)-8), m);
-						vf64 t79 = TK_LOAD(f64, f64, t77, m);
-						vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t77, (tk_i64)8), m);
-						vf64 t81 = (t78 + t79) + t80;
-						tk_i64 t82 = tk_add_i64(t23, t43);
-						vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)-8), m);
-						vf64 t84 = TK_LOAD(f64, f64, t82, m);
-						vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(t82, (tk_i64)8), m);
-						vf64 t86 = (t83 + t84) + t85;
-						TK_STREAM(f64, f64, tk_add_i64(t24, t43), (((t76 + t81) + t86) * 0x1.2f684bda12f68p-05), m);
-						tk_i64 t87 = tk_add_i64(t27, t43);
-						vf64 t88 = TK_LOAD(f64, f64, tk_add_i64(t87, (tk_i64)-8), m);
-						vf64 t89 = TK_LOAD(f64, f64, t87, m);
-						vf64 t90 = TK_LOAD(f64, f64, tk_add_i64(t87, (tk_i64)8), m);
-						vf64 t91 = (t88 + t89) + t90;
-						tk_i64 t92 = tk_add_i64(t28, t43);
-						vf64 t93 = TK_LOAD(f64, f64, tk_add_i64(t92, (tk_i64)-8), m);
-						vf64 t94 = TK_LOAD(f64, f64, t92, m);
-						vf64 t95 = TK_LOAD(f64, f64, tk_add_i64(t92, (tk_i64)8), m);
-						vf64 t96 = (t93 + t94) + t95;
-						tk_i64 t97 = tk_add_i64(t29, t43);
-						vf64 t98 = TK_LOAD(f64, f64, tk_add_i64(t97, (tk_i64)-8), m);
-						vf64 t99 = TK_LOAD(f64, f64, t97, m);
-						vf64 t100 = TK_LOAD(f64, f64, tk_add_i64(t97, (tk_i64)8), m);
-						vf64 t101 = (t98 + t99) + t100;
-						vf64 t102 = (((((((((0x0p+00 + t52) + t57) + t91) + t66) + t71) + t96) + t81) + t86) + t101) * 0x1.2f684bda12f68p-05;
-						TK_STREAM(f64, f64, tk_add_i64(t30, t43), t102, m);
-						tk_i64 t103 = tk_add_i64(t33, t43);
-						vf64 t104 = TK_LOAD(f64, f64, tk_add_i64(t103, (tk_i64)-8), m);
-						vf64 t105 = TK_LOAD(f64, f64, t103, m);
-						vf64 t106 = TK_LOAD(f64, f64, tk_add_i64(t103, (tk_i64)8), m);
-						vf64 t107 = (t104 + t105) + t106;
-						tk_i64 t108 = tk_add_i64(t34, t43);
-						vf64 t109 = TK_LOAD(f64, f64, tk_add_i64(t108, (tk_i64)-8), m);
-						vf64 t110 = TK_LOAD(f64, f64, t108, m);
-						vf64 t111 = TK_LOAD(f64, f64, tk_add_i64(t108, (tk_i64)8), m);
-						vf64 t112 = (t109 + t110) + t111;
-						tk_i64 t113 = tk_add_i64(t35, t43);
-						vf64 t114 = TK_LOAD(f64, f64, tk_add_i64(t113, (tk_i64)-8), m);
-						vf64 t115 = TK_LOAD(f64, f64, t113, m);
-						vf64 t116 = TK_LOAD(f64, f64, tk_add_i64(t113, (tk_i64)8), m);
-						vf64 t117 = (t114 + t115) + t116;
-						vf64 t118 = (((((((((0x0p+00 + t57) + t91) + t107) + t71) + t96) + t112) + t86) + t101) + t117) * 0x1.2f684bda12f68p-05;
-						TK_STREAM(f64, f64, tk_add_i64(t36, t43), t118, m);
-						tk_i64 t119 = tk_add_i64(t38, t43);
-						vf64 t120 = TK_LOAD(f64, f64, tk_add_i64(t119, (tk_i64)-8), m);
-						vf64 t121 = TK_LOAD(f64, f64, t119, m);
-						vf64 t122 = TK_LOAD(f64, f64, tk_add_i64(t119, (tk_i64)8), m);
-						tk_i64 t123 = tk_add_i64(t39, t43);
-						vf64 t124 = TK_LOAD(f64, f64, tk_add_i64(t123, (tk_i64)-8), m);
-						vf64 t125 = TK_LOAD(f64, f64, t123, m);
-						vf64 t126 = TK_LOAD(f64, f64, tk_add_i64(t123, (tk_i64)8), m);
-						vf64 t127 = (((((0x0p+00 + t91) + t107) + ((t120 + t121) + t122)) + t96) + t112) + ((t124 + t125) + t126);
-						tk_i64 t128 = tk_add_i64(t40, t43);
-						vf64 t129 = TK_LOAD(f64, f64, tk_add_i64(t128, (tk_i64)-8), m);
-						vf64 t130 = TK_LOAD(f64, f64, t128, m);
-						vf64 t131 = TK_LOAD(f64, f64, tk_add_i64(t128, (tk_i64)8), m);
-						TK_STREAM(f64, f64, tk_add_i64(t41, t43), ((((t127 + t101) + t117) + ((t129 + t130) + t131)) * 0x1.2f684bda12f68p-05), m);
-					}
-				}
-			} while (x < hi);
-		}
-	}
-	if (stream) TK_FENCE();
-}
-#undef TK_WIDTH
-#endif
-#if TK_BLOCKS
-#define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 1, 2);
-	TK_ENTER;
-	TK_VECTORS;
-	tk_i64 t1 = TK_ORIGIN(1, 8);
-	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
-	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
-	tk_i64 t4 = TK_ORIGIN(0, 8);
-	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
-		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2));
-		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
-		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5));
-		for (tk_i64 i1 = lo1; hi1 - i1 >= 2; i1 += 2) {
-			tk_i64 t11 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
-			tk_i64 t12 = tk_add_i64(t7, t11);
-			tk_i64 t13 = tk_mul_i64(i1, t3);
-			tk_i64 t14 = tk_add_i64(t7, t13);
-			tk_i64 t15 = tk_add_i64(i1, (tk_i64)1);
-			tk_i64 t16 = tk_mul_i64(t15, t3);
-			tk_i64 t17 = tk_add_i64(t7, t16);
-			tk_i64 t18 = tk_add_i64(t8, t11);
-			tk_i64 t19 = tk_add_i64(t8, t13);
-			tk_i64 t20 = tk_add_i64(t8, t16);
-			tk_i64 t21 = tk_add_i64(t9, t11);
-			tk_i64 t22 = tk_add_i64(t9, t13);
-			tk_i64 t23 = tk_add_i64(t9, t16);
-			tk_i64 t24 = tk_add_i64(t10, tk_mul_i64(i1, t6));
-			tk_i64 t25 = tk_mul_i64(tk_add_i64(i1, (tk_i64)2), t3);
-			tk_i64 t26 = tk_add_i64(t7, t25);
-			tk_i64 t27 = tk_add_i64(t8, t25);
-			tk_i64 t28 = tk_add_i64(t9, t25);
-			tk_i64 t29 = tk_add_i64(t10, tk_mul_i64(t15, t6));
-			tk_i64 x = lo2, hi = hi2;
-			do {
-				tk_i64 start = x, end = hi;
-				tk_i64 t30 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
-				tk_i64 head = end - x >= 3 * TK_N ? t30 : 0;
-				for (int tail = 0; tail < 2; tail++) {
-					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
-						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
-						TK_WINDOW(f64, w0, t12, 0, 1, 1);
-						TK_WINDOW(f64, w1, t14, 0, 1, 1);
-						TK_WINDOW(f64, w2, t17, 0, 1, 1);
-						TK_WINDOW(f64, w3, t18, 0, 1, 1);
-						TK_WINDOW(f64, w4, t19, 0, 1, 1);
-						TK_WINDOW(f64, w5, t20, 0, 1, 1);
-						TK_WINDOW(f64, w6, t21, 0, 1, 1);
-						TK_WINDOW(f64, w7, t22, 0, 1, 1);
-						TK_WINDOW(f64, w8, t23, 0, 1, 1);
-						do {
-							TK_ADVANCE(f64, w8, t23, 0, 1, 1);
-							TK_ADVANCE(f64, w7, t22, 0, 1, 1);
-							TK_ADVANCE(f64, w6, t21, 0, 1, 1);
-							TK_ADVANCE(f64, w5, t20, 0, 1, 1);
-							TK_ADVANCE(f64, w4, t19, 0, 1, 1);
-							TK_ADVANCE(f64, w3, t18, 0, 1, 1);
-							TK_ADVANCE(f64, w2, t17, 0, 1, 1);
-							TK_ADVANCE(f64, w1, t14, 0, 1, 1);
-							TK_ADVANCE(f64, w0, t12, 0, 1, 1);
-							tk_i64 t31 = tk_mul_i64(x, (tk_i64)8);
-							tk_i64 t32 = tk_add_i64(t12, t31);
-							vf64 t33 = TK_PEEK(f64, w0, tk_add_i64(t32, (tk_i64)-8), -1);
-							vf64 t34 = TK_PEEK(f64, w0, t32, 0);
-							vf64 t35 = TK_PEEK(f64, w0, tk_add_i64(t32, (tk_i64)8), 1);
-							tk_i64 t36 = tk_add_i64(t14, t31);
-							vf64 t37 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)-8), -1);
-							vf64 t38 = TK_PEEK(f64, w1, t36, 0);
-							vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1);
-							vf64 t40 = (t37 + t38) + t39;
-							tk_i64 t41 = tk_add_i64(t17, t31);
-							vf64 t42 = TK_PEEK(f64, w2, tk_add_i64(t41, (tk_i64)-8), -1);
-							vf64 t43 = TK_PEEK(f64, w2, t41, 0);
-							vf64 t44 = TK_PEEK(f64, w2, tk_add_i64(t41, (tk_i64)8), 1);
-							vf64 t45 = (t42 + t43) + t44;
-							tk_i64 t46 = tk_add_i64(t18, t31);
-							vf64 t47 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)-8), -1);
-							vf64 t48 = TK_PEEK(f64, w3, t46, 0);
-							vf64 t49 = TK_PEEK(f64, w3, tk_add_i64(t46, (tk_i64)8), 1);
-							tk_i64 t50 = tk_add_i64(t19, t31);
-							vf64 t51 = TK_PEEK(f64, w4, tk_add_i64(t50, (tk_i64)-8), -1);
-							vf64 t52 = TK_PEEK(f64, w4, t50, 0);
-							vf64 t53 = TK_PEEK(f64, w4, tk_add_i64(t50, (tk_i64)8), 1);
-							vf64 t54 = (t51 + t52) + t53;
-							tk_i64 t55 = tk_add_i64(t20, t31);
-							vf64 t56 = TK_PEEK(f64, w5, tk_add_i64(t55, (tk_i64)-8), -1);
-							vf64 t57 = TK_PEEK(f64, w5, t55, 0);
-							vf64 t58 = TK_PEEK(f64, w5, tk_add_i64(t55, (tk_i64)8), 1);
-							vf64 t59 = (t56 + t57) + t58;
-							tk_i64 t60 = tk_add_i64(t21, t31);
-							vf64 t61 = TK_PEEK(f64, w6, tk_add_i64(t60, (tk_i64)-8), -1);
-							vf64 t62 = TK_PEEK(f64, w6, t60, 0);
-							vf64 t63 = TK_PEEK(f64, w6, tk_add_i64(t60, (tk_i64)8), 1);
-							vf64 t64 = ((((((0x0p+00 + ((t33 + t34) + t35)) + t40) + t45) + ((t47 + t48) + t49)) + t54) + t59) + ((t61 + t62) + t63);
-							tk_i64 t65 = tk_add_i64(t22, t31);
-							vf64 t66 = TK_PEEK(f64, w7, tk_add_i64(t65, (tk_i64)-8), -1);
-							vf64 t67 = TK_PEEK(f64, w7, t65, 0);
-							vf64 t68 = TK_PEEK(f64, w7, tk_add_i64(t65, (tk_i64)8), 1);
-							vf64 t69 = (t66 + t67) + t68;
-							tk_i64 t70 = tk_add_i64(t23, t31);
-							vf64 t71 = TK_PEEK(f64, w8, tk_add_i64(t70, (tk_i64)-8), -1);
-							vf64 t72 = TK_PEEK(f64, w8, t70, 0);
-							vf64 t73 = TK_PEEK(f64, w8, tk_add_i64(t70, (tk_i64)8), 1);
-							vf64 t74 = (t71 + t72) + t73;
-							TK_STREAM(f64, f64, tk_add_i64(t24, t31), (((t64 + t69) + t74) * 0x1.2f684bda12f68p-05), TK_ALL);
-							tk_i64 t75 = tk_add_i64(t26, t31);
-							vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t75, (tk_i64)-8), TK_ALL);
-							vf64 t77 = TK_LOAD(f64, f64, t75, TK_ALL);
-							vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t75, (tk_i64)8), TK_ALL);
-							tk_i64 t79 = tk_add_i64(t27, t31);
-							vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t79, (tk_i64)-8), TK_ALL);
-							vf64 t81 = TK_LOAD(f64, f64, t79, TK_ALL);
-							vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(t79, (tk_i64)8), TK_ALL);
-							vf64 t83 = ((((((0x0p+00 + t40) + t45) + ((t76 + t77) + t78)) + t54) + t59) + ((t80 + t81) + t82)) + t69;
-							tk_i64 t84 = tk_add_i64(t28, t31);
-							vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(t84, (tk_i64)-8), TK_ALL);
-							vf64 t86 = TK_LOAD(f64, f64, t84, TK_ALL);
-							vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(t84, (tk_i64)8), TK_ALL);
-							TK_STREAM(f64, f64, tk_add_i64(t29, t31), (((t83 + t74) + ((t85 + t86) + t87)) * 0x1.2f684bda12f68p-05), TK_ALL);
-						} while ((x += TK_N) != stop);
-					}
-					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
-						if (TK_RARELY(!part)) {
-							continue;
-						}
-						const vmask m = TK_MASK(part);
-						tk_i64 t88 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t89 = tk_add_i64(t12, t88);
-						vf64 t90 = TK_LOAD(f64, f64, tk_add_i64(t89, (tk_i64)-8), m);
-						vf64 t91 = TK_LOAD(f64, f64, t89, m);
-						vf64 t92 = TK_LOAD(f64, f64, tk_add_i64(t89, (tk_i64)8), m);
-						tk_i64 t93 = tk_add_i64(t14, t88);
-						vf64 t94 = TK_LOAD(f64, f64, tk_add_i64(t93, (tk_i64)-8), m);
-						vf64 t95 = TK_LOAD(f64, f64, t93, m);
-						vf64 t96 = TK_LOAD(f64, f64, tk_add_i64(t93, (tk_i64)8), m);
-						vf64 t97 = (t94 + t95) + t96;
-						tk_i64 t98 = tk_add_i64(t17, t88);
-						vf64 t99 = TK_LOAD(f64, f64, tk_add_i64(t98, (tk_i64)-8), m);
-						vf64 t100 = TK_LOAD(f64, f64, t98, m);
-						vf64 t101 = TK_LOAD(f64, f64, tk_add_i64(t98, (tk_i64)8), m);
-						vf64 t102 = (t99 + t100) + t101;
-						tk_i64 t103 = tk_add_i64(t18, t88);
-						vf64 t104 = TK_LOAD(f64, f64, tk_add_i64(t103, (tk_i64)-8), m);
-						vf64 t105 = TK_LOAD(f64, f64, t103, m);
-						vf64 t106 = TK_LOAD(f64, f64, tk_add_i64(t103, (tk_i64)8), m);
-						tk_i64 t107 = tk_add_i64(t19, t88);
-						vf64 t108 = TK_LOAD(f64, f64, tk_add_i64(t107, (tk_i64)-8), m);
-						vf64 t109 = TK_LOAD(f64, f64, t107, m);
-						vf64 t110 = TK_LOAD(f64, f64, tk_add_i64(t107, (tk_i64)8), m);
-						vf64 t111 = (t108 + t109) + t110;
-						tk_i64 t112 = tk_add_i64(t20, t88);
-						vf64 t113 = TK_LOAD(f64, f64, tk_add_i64(t112, (tk_i64)-8), m);
-						vf64 t114 = TK_LOAD(f64, f64, t112, m);
-						vf64 t115 = TK_LOAD(f64, f64, tk_add_i64(t112, (tk_i64)8), m);
-						vf64 t116 = (t113 + t114) + t115;
-						vf64 t117 = (((((0x0p+00 + ((t90 + t91) + t92)) + t97) + t102) + ((t104 + t105) + t106)) + t111) + t116;
-						tk_i64 t118 = tk_add_i64(t21, t88);
-						vf64 t119 = TK_LOAD(f64, f64, tk_add_i64(t118, (tk_i64)-8), m);
-						vf64 t120 = TK_LOAD(f64, f64, t118, m);
-						vf64 t121 = TK_LOAD(f64, f64, tk_add_i64(t118, (tk_i64)8), m);
-						tk_i64 t122 = tk_add_i64(t22, t88);
-						vf64 t123 = TK_LOAD(f64, f64, tk_add_i64(t122, (tk_i64)-8), m);
-						vf64 t124 = TK_LOAD(f64, f64, t122, m);
-						vf64 t125 = TK_LOAD(f64, f64, tk_add_i64(t122, (tk_i64)8), m);
-						vf64 t126 = (t123 + t124) + t125;
-						tk_i64 t127 = tk_add_i64(t23, t88);
-						vf64 t128 = TK_LOAD(f64, f64, tk_add_i64(t127, (tk_i64)-8), m);
-						vf64 t129 = TK_LOAD(f64, f64, t127, m);
-						vf64 t130 = TK_LOAD(f64, f64, tk_add_i64(t127, (tk_i64)8), m);
-						vf64 t131 = (t128 + t129) + t130;
-						TK_STREAM(f64, f64, tk_add_i64(t24, t88), ((((t117 + ((t119 + t120) + t121)) + t126) + t131) * 0x1.2f684bda12f68p-05), m);
-						tk_i64 t132 = tk_add_i64(t26, t88);
-						vf64 t133 = TK_LOAD(f64, f64, tk_add_i64(t132, (tk_i64)-8), m);
-						vf64 t134 = TK_LOAD(f64, f64, t132, m);
-						vf64 t135 = TK_LOAD(f64, f64, tk_add_i64(t132, (tk_i64)8), m);
-						tk_i64 t136 = tk_add_i64(t27, t88);
-						vf64 t137 = TK_LOAD(f64, f64, tk_add_i64(t136, (tk_i64)-8), m);
-						vf64 t138 = TK_LOAD(f64, f64, t136, m);
-						vf64 t139 = TK_LOAD(f64, f64, tk_add_i64(t136, (tk_i64)8), m);
-						vf64 t140 = (((((0x0p+00 + t97) + t102) + ((t133 + t134) + t135)) + t111) + t116) + ((t137 + t138) + t139);
-						tk_i64 t141 = tk_add_i64(t28, t88);
-						vf64 t142 = TK_LOAD(f64, f64, tk_add_i64(t141, (tk_i64)-8), m);
-						vf64 t143 = TK_LOAD(f64, f64, t141, m);
-						vf64 t144 = TK_LOAD(f64, f64, tk_add_i64(t141, (tk_i64)8), m);
-						TK_STREAM(f64, f64, tk_add_i64(t29, t88), ((((t140 + t126) + t131) + ((t142 + t143) + t144)) * 0x1.2f684bda12f68p-05), m);
-					}
-				}
-			} while (x < hi);
-		}
-	}
-	if (stream) TK_FENCE();
-}
-#undef TK_WIDTH
-#endif
 #undef TK_NAME
 
 /* seismic */
@@ -1885,6 +1775,159 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
+	tk_i64 t4 = TK_ORIGIN(0, 4);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
+	tk_i64 t7 = TK_ORIGIN(2, 4);
+	tk_i64 t8 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
+	tk_i64 t9 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)4);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t12 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t13 = tk_add_i64(t1, tk_mul_i64(t12, t2));
+		tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-2), t2));
+		tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
+		tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t17 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		tk_i64 t18 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)3), t2));
+		tk_i64 t19 = tk_add_i64(t4, tk_mul_i64(t12, t5));
+		tk_i64 t20 = tk_add_i64(t7, tk_mul_i64(t12, t8));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t21 = tk_mul_i64(i1, t3);
+			tk_i64 t22 = tk_add_i64(t10, t21);
+			tk_i64 t23 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
+			tk_i64 t24 = tk_add_i64(t10, t23);
+			tk_i64 t25 = tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3);
+			tk_i64 t26 = tk_add_i64(t10, t25);
+			tk_i64 t27 = tk_add_i64(t11, t21);
+			tk_i64 t28 = tk_add_i64(t13, t21);
+			tk_i64 t29 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-2), t3);
+			tk_i64 t30 = tk_add_i64(t10, t29);
+			tk_i64 t31 = tk_mul_i64(tk_add_i64(i1, (tk_i64)2), t3);
+			tk_i64 t32 = tk_add_i64(t10, t31);
+			tk_i64 t33 = tk_add_i64(t14, t21);
+			tk_i64 t34 = tk_add_i64(t15, t21);
+			tk_i64 t35 = tk_mul_i64(i1, t6);
+			tk_i64 t36 = tk_add_i64(t16, t35);
+			tk_i64 t37 = tk_mul_i64(i1, t9);
+			tk_i64 t38 = tk_add_i64(t17, t37);
+			tk_i64 t39 = tk_add_i64(t13, t23);
+			tk_i64 t40 = tk_add_i64(t13, t25);
+			tk_i64 t41 = tk_add_i64(t13, t29);
+			tk_i64 t42 = tk_add_i64(t13, t31);
+			tk_i64 t43 = tk_add_i64(t18, t21);
+			tk_i64 t44 = tk_add_i64(t19, t35);
+			tk_i64 t45 = tk_add_i64(t20, t37);
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t46 = TK_HEAD(tk_add_i64(t36, tk_mul_i64(start, (tk_i64)4)), 4);
+				tk_i64 head = end - x >= 3 * TK_N ? t46 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x - TK_SLACK(2) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(2)) & -TK_N);
+						TK_WINDOW(f32, w0, t22, 0, 2, 2);
+						TK_WINDOW(f32, w1, t28, 0, 2, 2);
+						do {
+							TK_ADVANCE(f32, w1, t28, 0, 2, 2);
+							TK_ADVANCE(f32, w0, t22, 0, 2, 2);
+							tk_i64 t47 = tk_mul_i64(x, (tk_i64)4);
+							tk_i64 t48 = tk_add_i64(t22, t47);
+							vf32 t49 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)-4), -1);
+							vf32 t50 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)4), 1);
+							vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(t24, t47), TK_ALL);
+							vf32 t52 = TK_LOAD(f32, f32, tk_add_i64(t26, t47), TK_ALL);
+							vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(t27, t47), TK_ALL);
+							tk_i64 t54 = tk_add_i64(t28, t47);
+							vf32 t55 = TK_PEEK(f32, w1, t54, 0);
+							vf32 t56 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)-8), -2);
+							vf32 t57 = TK_PEEK(f32, w0, tk_add_i64(t48, (tk_i64)8), 2);
+							vf32 t58 = TK_LOAD(f32, f32, tk_add_i64(t30, t47), TK_ALL);
+							vf32 t59 = TK_LOAD(f32, f32, tk_add_i64(t32, t47), TK_ALL);
+							vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t33, t47), TK_ALL);
+							vf32 t61 = TK_LOAD(f32, f32, tk_add_i64(t34, t47), TK_ALL);
+							vf32 t62 = TK_PEEK(f32, w0, t48, 0);
+							tk_i64 t63 = tk_add_i64(t36, t47);
+							vf32 t64 = TK_LOAD(f32, f32, t63, TK_ALL);
+							vf32 t65 = TK_LOAD(f32, f32, tk_add_i64(t38, t47), TK_ALL);
+							vf32 t66 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)-4), -1);
+							vf32 t67 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)4), 1);
+							vf32 t68 = TK_LOAD(f32, f32, tk_add_i64(t39, t47), TK_ALL);
+							vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t40, t47), TK_ALL);
+							vf32 t70 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)-8), -2);
+							vf32 t71 = TK_PEEK(f32, w1, tk_add_i64(t54, (tk_i64)8), 2);
+							vf32 t72 = TK_LOAD(f32, f32, tk_add_i64(t41, t47), TK_ALL);
+							vf32 t73 = TK_LOAD(f32, f32, tk_add_i64(t42, t47), TK_ALL);
+							vf32 t74 = TK_LOAD(f32, f32, tk_add_i64(t43, t47), TK_ALL);
+							tk_i64 t75 = tk_add_i64(t44, t47);
+							vf32 t76 = TK_LOAD(f32, f32, t75, TK_ALL);
+							vf32 t77 = TK_LOAD(f32, f32, tk_add_i64(t45, t47), TK_ALL);
+							vf32 t78 = (0x1p+04f * (((((t49 + t50) + t51) + t52) + t53) + t55)) - (((((t56 + t57) + t58) + t59) + t60) + t61);
+							vf32 t79 = (0x1p+04f * (((((t66 + t67) + t68) + t69) + t62) + t61)) - (((((t70 + t71) + t72) + t73) + t53) + t74);
+							TK_STORE(f32, f32, t63, (((0x1p+01f * t62) - t64) + ((t65 * 0x1p-07f) * (t78 - (0x1.68p+06f * t62)))), TK_ALL);
+							TK_STORE(f32, f32, t75, (((0x1p+01f * t55) - t76) + ((t77 * 0x1p-07f) * (t79 - (0x1.68p+06f * t55)))), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t80 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t81 = tk_add_i64(t22, t80);
+						vf32 t82 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)-4), m);
+						vf32 t83 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)4), m);
+						vf32 t84 = TK_LOAD(f32, f32, tk_add_i64(t24, t80), m);
+						vf32 t85 = TK_LOAD(f32, f32, tk_add_i64(t26, t80), m);
+						vf32 t86 = TK_LOAD(f32, f32, tk_add_i64(t27, t80), m);
+						tk_i64 t87 = tk_add_i64(t28, t80);
+						vf32 t88 = TK_LOAD(f32, f32, t87, m);
+						vf32 t89 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)-8), m);
+						vf32 t90 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)8), m);
+						vf32 t91 = TK_LOAD(f32, f32, tk_add_i64(t30, t80), m);
+						vf32 t92 = TK_LOAD(f32, f32, tk_add_i64(t32, t80), m);
+						vf32 t93 = TK_LOAD(f32, f32, tk_add_i64(t33, t80), m);
+						vf32 t94 = TK_LOAD(f32, f32, tk_add_i64(t34, t80), m);
+						vf32 t95 = TK_LOAD(f32, f32, t81, m);
+						tk_i64 t96 = tk_add_i64(t36, t80);
+						vf32 t97 = TK_LOAD(f32, f32, t96, m);
+						vf32 t98 = TK_LOAD(f32, f32, tk_add_i64(t38, t80), m);
+						vf32 t99 = (0x1p+04f * (((((t82 + t83) + t84) + t85) + t86) + t88)) - (((((t89 + t90) + t91) + t92) + t93) + t94);
+						TK_STORE(f32, f32, t96, (((0x1p+01f * t95) - t97) + ((t98 * 0x1p-07f) * (t99 - (0x1.68p+06f * t95)))), m);
+						vf32 t100 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)-4), m);
+						vf32 t101 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)4), m);
+						vf32 t102 = TK_LOAD(f32, f32, tk_add_i64(t39, t80), m);
+						vf32 t103 = TK_LOAD(f32, f32, tk_add_i64(t40, t80), m);
+						vf32 t104 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)-8), m);
+						vf32 t105 = TK_LOAD(f32, f32, tk_add_i64(t87, (tk_i64)8), m);
+						vf32 t106 = TK_LOAD(f32, f32, tk_add_i64(t41, t80), m);
+						vf32 t107 = TK_LOAD(f32, f32, tk_add_i64(t42, t80), m);
+						vf32 t108 = TK_LOAD(f32, f32, tk_add_i64(t43, t80), m);
+						tk_i64 t109 = tk_add_i64(t44, t80);
+						vf32 t110 = TK_LOAD(f32, f32, t109, m);
+						vf32 t111 = TK_LOAD(f32, f32, tk_add_i64(t45, t80), m);
+						vf32 t112 = (0x1p+04f * (((((t100 + t101) + t102) + t103) + t95) + t94)) - (((((t104 + t105) + t106) + t107) + t86) + t108);
+						TK_STORE(f32, f32, t109, (((0x1p+01f * t88) - t110) + ((t111 * 0x1p-07f) * (t112 - (0x1.68p+06f * t88)))), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -1895,21 +1938,20 @@ const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	TK_BLOCKED(k1_rows2),
 	k1_plain,
+	TK_BLOCKED(k2_rows4),
 	k2_plain,
-	TK_BLOCKED(k2_rows2),
+	TK_BLOCKED(k3_rows4),
 	k3_plain,
-	TK_BLOCKED(k3_rows2),
+	TK_BLOCKED(k4_rows4),
 	k4_plain,
-	TK_BLOCKED(k4_rows2),
+	TK_BLOCKED(k5_rows4),
 	k5_plain,
-	TK_BLOCKED(k5_rows2),
+	TK_BLOCKED(k6_rows4),
 	k6_plain,
-	TK_BLOCKED(k6_rows2),
 	k7_plain,
+	TK_BLOCKED(k8_rows4),
 	k8_plain,
-	TK_BLOCKED(k8_rows2),
-	TK_BLOCKED(k9_rows4),
-	TK_BLOCKED(k9_rows2),
 	k9_plain,
+	TK_BLOCKED(k10_rows2),
 	k10_plain,
 	0};

@@ -134,14 +134,16 @@ TK_FN tk_i64 tk_bin_int(TK_GLOBAL tk_i64 *word, tk_i64 d) {
   return old;
 #endif
 }
-TK_FN void tk_bin_digit(TK_GLOBAL tk_i64 *word, tk_i64 d, int width) {
+TK_FN TK_PICK(, , __attribute__((always_inline)))
+void tk_bin_digit(TK_GLOBAL tk_i64 *word, tk_i64 d, int width) {
   for (;; word++) {
     tk_i64 old = tk_bin_int(word, d), sum = tk_add_i64(old, d);
     if (((old ^ sum) & (d ^ sum)) >= 0) return;
     d = (d < 0 ? -1 : 1) * ((tk_i64)1 << (64 - width));
   }
 }
-TK_FN void tk_bin_float(TK_GLOBAL tk_i64 *bin, tk_u64 bits, int fraction, int exponent, int width) {
+TK_FN TK_PICK(, , __attribute__((always_inline)))
+void tk_bin_float(TK_GLOBAL tk_i64 *bin, tk_u64 bits, int fraction, int exponent, int width) {
   tk_i64 sign = -(tk_i64)(bits >> (fraction + exponent));
   tk_u32 e = (tk_u32)(bits >> fraction) & ((1u << exponent) - 1);
   tk_u64 m = bits & (((tk_u64)1 << fraction) - 1);
@@ -316,6 +318,37 @@ static const tk_u64 tk_nothing = 0;
 #define TK_ACCUMULATE(T, p, I, index, scale, a, m, add) { \
   tk_u64 p_ = p; v##I i_ = index; v##T a_ = a; \
   TK_EACH(m) { tk_i64 *bin = (tk_i64 *)(p_ + (tk_u64)(tk_##I)i_[lane] * scale); tk_##T term = a_[lane]; add; } }
+/* tk_bin_float for a vector: it is cut into digits as a whole, and only the additions go lane by lane.
+ * A thread's count of terms that cancel need only be 0 or not. Infinities, NaNs and -0 take the long way. */
+#define TK_ACCUMULATE_f32(p, I, index, scale, a, m) TK_ACCUMULATE_FLOAT(f32, u32, 23, 8, 32, p, I, index, scale, a, m)
+#define TK_ACCUMULATE_f64(p, I, index, scale, a, m) TK_ACCUMULATE_FLOAT(f64, u64, 52, 11, 52, p, I, index, scale, a, m)
+#define TK_ACCUMULATE_FLOAT(T, U, fraction, exponent, width, p, I, index, scale, a, m) { \
+  const v##T terms_ = a; const vmask all_ = m; const v##I which_ = index; \
+  const vmask usual_ = TK_AND(all_, TK_AND(TK_COMPARE(T, lt, TK_ABS(T, terms_), TK_SPLAT(T, __builtin_inf())), \
+                                           TK_COMPARE(U, ne, (v##U)terms_, (v##U)TK_SPLAT(T, -0.0)))); \
+  const vu64 raw_ = __builtin_convertvector((v##U)terms_, vu64), sign_ = -(raw_ >> (fraction + exponent)); \
+  const vu64 field_ = raw_ >> fraction & TK_LOW(exponent), normal_ = (field_ + TK_LOW(exponent)) >> exponent; \
+  const vu64 e_ = field_ - normal_, whole_ = (raw_ & ((1ull << fraction) - 1)) | normal_ << fraction; \
+  const vu64 digit_ = e_ * ((1 << 18) / width + (width != 32)) >> 18, shift_ = e_ - digit_ * width; \
+  const int two_ = fraction + width > 63; \
+  const vu64 low_ = ((whole_ << shift_ & (two_ ? (1ull << width) - 1 : ~0ull)) ^ sign_) - sign_; \
+  const vu64 high_ = (whole_ >> (width - shift_) ^ sign_) - sign_; \
+  const vu64 bins_ = (vu64)__builtin_convertvector((vs##I)which_, vsi64) * scale + (tk_u64)(p), words_ = bins_ + digit_ * 8; \
+  TK_EACH(usual_) { \
+    tk_i64 *word = (tk_i64 *)words_[lane] + 4; \
+    ((tk_i64 *)bins_[lane])[3] = 1; \
+    tk_add_digit(word, low_[lane], width); \
+    if (two_) tk_add_digit(word + 1, high_[lane], width); \
+  } \
+  if (TK_RARELY(TK_BITS(usual_) != TK_BITS(all_))) \
+    TK_EACH(TK_AND_NOT(all_, usual_)) tk_add_unusual_##T((tk_i64 *)bins_[lane], terms_[lane]); }
+#define TK_SELDOM static __attribute__((noinline, cold, unused))
+TK_SELDOM void tk_add_unusual_f32(tk_i64 *bin, tk_f32 a) { tk_bin_f32(bin, a); }
+TK_SELDOM void tk_add_unusual_f64(tk_i64 *bin, tk_f64 a) { tk_bin_f64(bin, a); }
+TK_SELDOM void tk_carry(tk_i64 *word, int width) { tk_bin_digit(word + 1, (*word < 0 ? 1 : -1) * (1ll << (64 - width)), width); }
+TK_INLINE void tk_add_digit(tk_i64 *word, tk_i64 d, int width) {
+  if (TK_RARELY(__builtin_add_overflow(*word, d, word))) tk_carry(word, width);
+}
 #define TK_REPEAT_LANES(T, M, p, first, c, m) ({ \
   tk_u64 p_ = p, f_ = first; vmask m_ = m; TK_READ_LANES(T, M, p_ + (f_ + l) / c * sizeof(tk_##M), m_); })
 
@@ -326,7 +359,8 @@ static const tk_u64 tk_nothing = 0;
   tk_i64 to_ = p; v##T value_ = a; \
   if (TK_RARELY(stream) && to_ % sizeof value_ == 0 && TK_IS_ALL(m)) TK_BYPASS(T, to_, value_); \
   else TK_STORE(T, M, to_, value_, m) }
-#define TK_LATE(T) tk_i64 late_at = (tk_i64)&tk_nothing; v##T late = {0}; vmask late_mask = {0}
+/* The first flush stores nothing, but would be slow if its address were not writable. */
+#define TK_LATE(T) v##T late_none; tk_i64 late_at = (tk_i64)&late_none; v##T late = {0}; vmask late_mask = {0}
 #define TK_FLUSH(T, M) TK_STORE(T, M, late_at, late, late_mask)
 #define TK_STORE_LATE(T, M, p, a, m) { v##T next_ = a; TK_FLUSH(T, M) late_at = p, late = next_, late_mask = m; }
 
@@ -334,11 +368,15 @@ static const tk_u64 tk_nothing = 0;
 #define TK_HALVE(T, op, h) if (h < TK_N) { v##T other_ = TK_MAP(T, all_[(l ^ h) % TK_N]); all_ = op(T, all_, other_); }
 #define TK_ACROSS(T, op, a) ({ v##T all_ = a; TK_HALVE(T, op, 8) TK_HALVE(T, op, 4) TK_HALVE(T, op, 2) TK_HALVE(T, op, 1) all_[0]; })
 
-/* A float minimum or maximum notes NaNs on the side, off the chain of totals. */
-#define TK_EXTREME_START(T, total, a) v##T total = TK_SPLAT(T, a); vmask total##_nan = {0}
+/* A float minimum or maximum takes turns at two totals, so that neither waits for
+ * the other, and keeps NaNs on the side: in a vector, since compilers would pass a
+ * mask through a general register at each step. */
+#define TK_EXTREME_START(T, total, a) v##T total = TK_SPLAT(T, a), total##_other = total, total##_nan = {0}
 #define TK_EXTREME(T, OP, total, a) { \
-  v##T new_ = a; total = TK_NUMBER_##OP(T, total, new_); total##_nan = TK_OR(total##_nan, TK_COMPARE(T, ne, new_, new_)); }
-#define TK_EXTREME_END(T, OP, total) (TK_ANY(total##_nan) ? (tk_##T)__builtin_nan("") : TK_ACROSS(T, TK_NUMBER_##OP, total))
+  v##T new_ = a, next_ = TK_NUMBER_##OP(T, total, new_); total = total##_other, total##_other = next_; \
+  total##_nan = TK_SELECT(T, TK_COMPARE(T, ne, new_, new_), new_, total##_nan); }
+#define TK_EXTREME_END(T, OP, total) (TK_ANY(TK_COMPARE(T, ne, total##_nan, total##_nan)) ? (tk_##T)__builtin_nan("") : \
+  TK_ACROSS(T, TK_NUMBER_##OP, TK_NUMBER_##OP(T, total, total##_other)))
 
 /* A float sum keeps its 32 lanes as a ring, which turns as x advances. Folding
  * by halves gives the same bits however the ring is turned. A short ring turns
@@ -346,11 +384,11 @@ static const tk_u64 tk_nothing = 0;
 #define TK_RING (TK_LANES / TK_N)
 #define TK_SUM_START(T, total) v##T total[TK_RING] = {0}; tk_u32 total##_at = 0
 #define TK_SUM(T, total, a, n) { \
-  total[total##_at] += a; \
-  if (n == TK_N && TK_RING > 4) total##_at = (total##_at + 1) % TK_RING; \
+  total[TK_RING > 8 ? total##_at : 0] += a; \
+  if (n == TK_N && TK_RING > 8) total##_at = (total##_at + 1) % TK_RING; \
   else if (n == TK_N) { \
     v##T first_ = total[0]; \
-    TK_UNROLL for (int j = 1; j < TK_RING; j++) total[j - 1] = total[j]; \
+    (void)(TK_LIST8(1, l < TK_RING ? total[(l - 1) % TK_RING] = total[l % TK_RING] : first_)); \
     total[TK_RING - 1] = first_; \
   } else if (x + n < hi) TK_TURN(T, total, n) }
 #define TK_SUM_END(T, total) TK_ACROSS(T, TK_ADD, TK_FOLD(total, TK_RING))
@@ -419,6 +457,35 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #endif
 #endif
 
+/* Vectors of TK_HALVES lanes of 16 bits. A mask is such a vector too. */
+#if defined(__x86_64__) && TK_BYTES >= 32
+#define TK_HALVES (TK_BYTES / 2)
+typedef tk_u16 tk_halves __attribute__((vector_size(TK_BYTES)));
+typedef tk_i16 tk_signed_halves __attribute__((vector_size(TK_BYTES)));
+typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
+
+#define TK_HALF_SPLAT(a) ((tk_halves){0} + (tk_u16)(a))
+#define TK_HALF_SELECT(m, a, b) (((m) & (a)) | (~(m) & (b)))
+#define TK_HALF_BINARY(op, a, b) ({ tk_halves r_; __asm__(op " %2, %1, %0" : "=" TK_REGISTER(r_) : TK_REGISTER(a), TK_REGISTER(b)); r_; })
+#define TK_HALF_HIGH(a, factor) TK_HALF_BINARY("vpmulhuw", a, TK_HALF_SPLAT(factor))
+#define TK_HALF_MIN(V, a, b) TK_HALF_BINARY("vpmin" TK_KIND_##V, a, b)
+#define TK_HALF_MAX(V, a, b) TK_HALF_BINARY("vpmax" TK_KIND_##V, a, b)
+#define TK_KIND_tk_halves "uw"
+#define TK_KIND_tk_signed_halves "sw"
+
+#define TK_HALF_BLOCK(M, p) (*(struct { tk_##M e[TK_HALVES]; } *)(p))
+#define TK_HALF_LOAD(M, p) ({ tk_halves r_; __asm__(TK_WIDEN_##M " %1, %0" : "=" TK_REGISTER(r_) : "m"(TK_HALF_BLOCK(M, p))); r_; })
+#define TK_WIDEN_i8 "vpmovsxbw"
+#define TK_WIDEN_u8 "vpmovzxbw"
+#define TK_WIDEN_i16 "vmovups"
+#define TK_WIDEN_u16 "vmovups"
+#define TK_HALF_STORE(M, p, a) { \
+  const tk_halves wide_ = a; tk_half_bytes narrow_ = __builtin_convertvector(wide_, tk_half_bytes); \
+  __asm__("" : "+" TK_REGISTER(narrow_)); /* narrowing straight to memory is slower */ \
+  if (sizeof(tk_##M) == 2) __builtin_memcpy((void *)(p), &wide_, sizeof wide_); \
+  else __builtin_memcpy((void *)(p), &narrow_, sizeof narrow_); }
+#endif
+
 /* AVX-512. Instructions are written as assembly, which takes its width from its
  * operands, reads the same to every compiler and needs no large header. */
 #if TK_BYTES == 64
@@ -483,11 +550,13 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_LOAD(T, M, p, m) ({ \
   v##T r_; tk_i64 at_ = p; \
   if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) r_ = TK_UNALIGNED(T, at_); \
+  else if (TK_KNOWN_ALL(m)) __asm__(TK_READ_##M " %1, %0" : "=v"(r_) : "m"(TK_BLOCK(M, at_))); \
   else __asm__(TK_READ_##M " %1, %0%{%2%}%{z%}" : "=v"(r_) : "m"(TK_BLOCK(M, at_)), "Yk"((vmask)(m))); \
   r_; })
 #define TK_STORE(T, M, p, a, m) { \
   tk_i64 at_ = p; v##T a_ = a; \
   if (TK_KNOWN_ALL(m) && sizeof(tk_##M) >= 4) TK_UNALIGNED(T, at_) = a_; \
+  else if (TK_KNOWN_ALL(m)) __asm__ volatile(TK_WRITE_##M " %1, %0" : "=m"(TK_BLOCK(M, at_)) : "v"(a_)); \
   else __asm__ volatile(TK_WRITE_##M " %1, %0%{%2%}" : "+m"(TK_BLOCK(M, at_)) : "v"(a_), "Yk"((vmask)(m))); }
 #define TK_WRITE_i8 "vpmovdb"
 #define TK_WRITE_u8 "vpmovdb"
@@ -566,10 +635,8 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
   TK_PERMUTE(T, __builtin_convertvector(TK_RAMP(u32, phase_, 1) / c, vb##T), \
              TK_LOAD(T, M, p + f_ / c * sizeof(tk_##M), window_)); })
 
-#define TK_GATHER(T, M, p, I, index, scale, m) ({ \
-  v##T r_ = {0}; vmask m_ = m; \
-  __asm__ volatile("vgather" TK_LETTER_##I TK_P_##T " (%2,%3," #scale "), %0%{%1%}" \
-                   : "+&v"(r_), "+Yk"(m_) : "r"((tk_i64)(p)), "v"(index) : "memory"); r_; })
+/* The gather instructions are slower than single loads on many CPUs that have them. */
+#define TK_GATHER TK_GATHER_LANES
 
 /* A table of a few registers is permuted, two registers at a time. */
 #define TK_LOOK_UP(T, p, len, index) ({ \
@@ -590,8 +657,6 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_ALL (~(vmask){0})
 #define TK_WEIGHTS (((vmask){0} + 1) << (vmask){TK_JOIN(TK_IOTA_, TK_WIDTH)})
 #define TK_MASK(bits) ((vmask)((TK_WEIGHTS & (int)(bits)) == TK_WEIGHTS))
-#define TK_BITS(m) ({ vmask mask_ = m; __builtin_constant_p(mask_[0] & mask_[TK_N - 1]) && TK_PLAIN_BITS(mask_) == TK_EVERY ? TK_EVERY : TK_SIGNS(mask_); })
-#define TK_PLAIN_BITS(m) ({ tk_u32 sum_ = 0; vmask set_ = m & TK_WEIGHTS; TK_UNROLL for (int j = 0; j < TK_N; j++) sum_ |= set_[j]; sum_; })
 #define TK_ANY(m) (TK_BITS(m) != 0)
 #define TK_AND(a, b) ((a) & (b))
 #define TK_AND_NOT(a, b) ((a) & ~(b))
@@ -630,12 +695,13 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_GATHER TK_GATHER_LANES
 #define TK_LOOK_UP(T, p, len, index) ({ const tk_##T *p_ = (const tk_##T *)(p); vb##T i_ = index; TK_MAP(T, p_[i_[l]]); })
 #define TK_LOAD_WHOLE(T, M, p) (sizeof(tk_##M) >= 4 ? TK_UNALIGNED(T, p) : TK_EXTEND(T, M, p))
-#define TK_STORE_WHOLE(T, M, p, a) { TK_VECTOR(tk_##M) packed_ = __builtin_convertvector(a, __typeof__(packed_)); \
-  __builtin_memcpy((void *)(p), &packed_, sizeof packed_); }
+#define TK_STORE_WHOLE(T, M, p, a) { \
+  if (sizeof(tk_##M) >= 4) TK_UNALIGNED(T, p) = a; \
+  else { __auto_type packed_ = TK_NARROW(M, a); __builtin_memcpy((void *)(p), &packed_, TK_N * sizeof(tk_##M)); } }
 #define TK_LOAD(T, M, p, m) ({ \
-  tk_u64 at_ = p; vmask m_ = m; v##T got_; \
-  if (TK_MASKED_MOVES(M) && !__builtin_constant_p(TK_BITS(m_))) TK_LOAD_MASKED(T, M, got_, at_, m_); \
-  else if (!TK_RARELY(!TK_IS_ALL(m_))) got_ = TK_LOAD_WHOLE(T, M, at_); \
+  tk_u64 at_ = p; vmask m_ = m; v##T got_; const int every_ = TK_IS_ALL(m_); \
+  if (TK_MASKED_MOVES(M) && !__builtin_constant_p(every_)) TK_LOAD_MASKED(T, M, got_, at_, m_); \
+  else if (!TK_RARELY(!every_)) got_ = TK_LOAD_WHOLE(T, M, at_); \
   else got_ = TK_READ_LANES(T, M, at_ + l * sizeof(tk_##M), m_); \
   got_; })
 #define TK_STORE(T, M, p, a, m) { \
@@ -663,7 +729,13 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_IOTA_8 0, 1
 #define TK_IOTA_4 0, 1, 2, 3
 #define TK_BLEND(T, m, a, b) ({ vb##T mask_ = m; (v##T)((mask_ & (vb##T)(a)) | (~mask_ & (vb##T)(b))); })
-#define TK_EXTEND(T, M, p) TK_MAP(T, ((const tk_##M *)(p))[l])
+/* Small elements are doubled until they fill their lanes, then shifted down. */
+#define TK_EXTEND(T, M, p) ({ \
+  vu32 raw_ = {0}; __builtin_memcpy(&raw_, (const void *)(p), TK_N * (sizeof(tk_##M) % 4)); \
+  if (sizeof(tk_##M) == 1) raw_ = TK_DOUBLE_BYTES(raw_); \
+  raw_ = TK_DOUBLE_WORDS(raw_); \
+  const int pad_ = 32 - 8 * sizeof(tk_##M) & 31; \
+  __builtin_convertvector((tk_##M) - 1 < 0 ? (vu32)((vsi32)raw_ >> pad_) : raw_ >> pad_, v##T); })
 #define TK_MASKED_MOVES(M) 0
 #define TK_LOAD_MASKED(T, M, r, p, m) (void)0
 #define TK_STORE_MASKED(T, M, p, a, m) (void)0
@@ -675,6 +747,12 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #endif
 
 #ifdef __x86_64__
+typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
+/* gcc does not fold the instruction, so a constant full mask is spotted first. */
+#define TK_BITS(m) ({ \
+  vmask mask_ = m; const tk_words words_ = (tk_words)mask_; \
+  const tk_i64 full_ = words_[0] & words_[1] & words_[TK_BYTES / 8 - 2] & words_[TK_BYTES / 8 - 1]; \
+  __builtin_constant_p(full_) && full_ == -1 ? TK_EVERY : TK_SIGNS(mask_); })
 #define TK_SIGNS(m) (TK_WIDTH == 4 ? TK_SIGNS_OF(ps, float, m) : TK_SIGNS_OF(pd, double, m))
 #if TK_BYTES == 32
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p##256((F __attribute__((vector_size(32))))(m))
@@ -682,11 +760,19 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
 #define TK_SIGNS_OF(p, F, m) (tk_u32) __builtin_ia32_movmsk##p((F __attribute__((vector_size(16))))(m))
 #define TK_LESSER(T, a, b) TK_PADDED(T, "min" TK_P_##T " %1, %0", "x", a, b)
 #define TK_SQRT(T, a) TK_PADDED(T, "sqrt" TK_P_##T " %0, %0", "x", a, u_.part)
+#define TK_DOUBLE_BYTES(a) TK_PADDED(u32, "punpcklbw %0, %0", "x", a, a)
+#define TK_DOUBLE_WORDS(a) TK_PADDED(u32, "punpcklwd %0, %0", "x", a, a)
 #define TK_MUL_LOW(a, b) TK_PADDED(u64, "pmuludq %1, %0", "x", a, b)
 #define TK_ROUND(T, how, a) ({ v##T x_ = a; TK_MAP(T, tk_##how##_##T(x_[l])); })
 #define TK_FMA(T, a, b, c) ({ v##T x_ = a, y_ = b, z_ = c; TK_MAP(T, tk_fma_##T(x_[l], y_[l], z_[l])); })
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #endif
+#define TK_NARROW(M, a) ({ \
+  vsi32 low_ = __builtin_convertvector(a, vsi32); \
+  union { vsi32 all; int __attribute__((vector_size(16))) half[2]; } u_ = {.half = {{0}}}; \
+  u_.all = sizeof(tk_##M) == 1 ? low_ & 255 : (vsi32)((vu32)low_ << 16) >> 16; \
+  short __attribute__((vector_size(16))) s_ = __builtin_ia32_packssdw128(u_.half[0], u_.half[1]); \
+  sizeof(tk_##M) == 1 ? (__typeof__(s_))__builtin_ia32_packuswb128(s_, s_) : s_; })
 /* The instruction gives its second operand on a tie or a NaN. Both orders
  * together have every bit of -0 or of the NaN. */
 #define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
@@ -696,7 +782,13 @@ __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, 
   vu64 x_ = a; \
   ((vf64)(x_ >> 32 ^ 0x4530000080000000ull) - 0x1.00000801p84) + (vf64)((x_ & 0xffffffffull) | 0x4330000000000000ull); })
 #else
-#define TK_SIGNS TK_PLAIN_BITS
+#define TK_BITS(m) ({ vmask set_ = (m) & TK_WEIGHTS; (tk_u32)(set_[0] | set_[1] | set_[TK_N - 2] | set_[TK_N - 1]); })
+#define TK_PAIRWISE(op, lanes, a) TK_PADDED(u32, op " %0." lanes ", %0." lanes ", %0." lanes, "w", a, u_.part)
+#define TK_DOUBLE_BYTES(a) TK_PAIRWISE("zip1", "16b", a)
+#define TK_DOUBLE_WORDS(a) TK_PAIRWISE("zip1", "8h", a)
+#define TK_NARROW(M, a) ({ \
+  vu32 low_ = TK_PAIRWISE("uzp1", "8h", __builtin_convertvector(a, vu32)); \
+  sizeof(tk_##M) == 1 ? TK_PAIRWISE("uzp1", "16b", low_) : low_; })
 #define TK_NEON_f32(i) "%" #i ".4s"
 #define TK_NEON_f64(i) "%" #i ".2d"
 #define TK_NEON_UNARY(T, op, a) TK_PADDED(T, op " " TK_NEON_##T(0) ", " TK_NEON_##T(0), "w", a, u_.part)

@@ -131,6 +131,61 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t5 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+						tk_i64 t6 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+						tk_i64 t7 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+						vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t4), TK_ALL);
+						vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t1, t5), TK_ALL);
+						vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t6), TK_ALL);
+						vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), TK_ALL);
+						vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t2, t4), TK_ALL);
+						vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t2, t5), TK_ALL);
+						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t2, t6), TK_ALL);
+						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), TK_ALL);
+						TK_SUM(f64, total0, (t8 * t12), TK_N);
+						TK_SUM(f64, total0, (t9 * t13), TK_N);
+						TK_SUM(f64, total0, (t10 * t14), TK_N);
+						TK_SUM(f64, total0, (t11 * t15), TK_N);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t1, t16), m);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t2, t16), m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t17 * t18), TK_SPLAT(f64, 0x0p+00)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+	}
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* gap */
@@ -183,6 +238,7 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	k1_plain,
+	TK_BLOCKED(k2_vectors4),
 	k2_plain,
 	k3_plain,
 	0};

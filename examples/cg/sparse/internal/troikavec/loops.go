@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_61b776a03279a6fe_base[];
+extern void *const troika_f2f9453690e824c2_base[];
 #ifdef __x86_64__
-extern void *const troika_61b776a03279a6fe_avx2[], *const troika_61b776a03279a6fe_avx512[];
+extern void *const troika_f2f9453690e824c2_avx2[], *const troika_f2f9453690e824c2_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_61b776a03279a6fe_avx512 : troika_61b776a03279a6fe_avx2)[i];
+	if (isa) return (isa == 2 ? troika_f2f9453690e824c2_avx512 : troika_f2f9453690e824c2_avx2)[i];
 #endif
-	return troika_61b776a03279a6fe_base[i];
+	return troika_f2f9453690e824c2_base[i];
 }
 */
 import "C"

@@ -287,9 +287,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 8);
@@ -304,7 +304,7 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t10 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)2));
 	tk_i64 t11 = tk_add_i64(t7, t8);
 	tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)3));
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t13 = tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3);
 		tk_i64 t14 = tk_add_i64(t1, t13);
 		tk_i64 t15 = tk_add_i64(t4, t13);
@@ -331,11 +331,33 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t36 = tk_add_i64(t10, t34);
 		tk_i64 t37 = tk_add_i64(t11, t34);
 		tk_i64 t38 = tk_add_i64(t12, t34);
+		tk_i64 t39 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t40 = tk_mul_i64(t39, t3);
+		tk_i64 t41 = tk_add_i64(t1, t40);
+		tk_i64 t42 = tk_add_i64(t4, t40);
+		tk_i64 t43 = tk_add_i64(t5, t40);
+		tk_i64 t44 = tk_add_i64(t6, t40);
+		tk_i64 t45 = tk_mul_i64(t39, t9);
+		tk_i64 t46 = tk_add_i64(t7, t45);
+		tk_i64 t47 = tk_add_i64(t10, t45);
+		tk_i64 t48 = tk_add_i64(t11, t45);
+		tk_i64 t49 = tk_add_i64(t12, t45);
+		tk_i64 t50 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t51 = tk_mul_i64(t50, t3);
+		tk_i64 t52 = tk_add_i64(t1, t51);
+		tk_i64 t53 = tk_add_i64(t4, t51);
+		tk_i64 t54 = tk_add_i64(t5, t51);
+		tk_i64 t55 = tk_add_i64(t6, t51);
+		tk_i64 t56 = tk_mul_i64(t50, t9);
+		tk_i64 t57 = tk_add_i64(t7, t56);
+		tk_i64 t58 = tk_add_i64(t10, t56);
+		tk_i64 t59 = tk_add_i64(t11, t56);
+		tk_i64 t60 = tk_add_i64(t12, t56);
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t39 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t39 : 0;
+			tk_i64 t61 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t61 : 0;
 			for (int tail = 0; tail < 2; tail++) {
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
@@ -343,59 +365,107 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t40 = tk_mul_i64(x, (tk_i64)8);
-					vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t14, t40), m);
-					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t15, t40), m);
-					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t16, t40), m);
-					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t17, t40), m);
-					vf64 t45 = 0x1p+00 / t41;
-					vf64 t46 = t42 * t45;
-					vf64 t47 = t42 * t46;
-					vf64 t48 = 0x1.999999999999ap-02 * (t44 - (0x1p-01 * (t47 + (t43 * (t43 * t45)))));
-					vf64 t49 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t48) * t45));
-					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t19, t40), m);
-					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t20, t40), m);
-					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t21, t40), m);
-					vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t22, t40), m);
-					vf64 t54 = 0x1p+00 / t50;
-					vf64 t55 = t51 * t54;
-					vf64 t56 = t51 * t55;
-					vf64 t57 = 0x1.999999999999ap-02 * (t53 - (0x1p-01 * (t56 + (t52 * (t52 * t54)))));
-					vf64 t58 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t57) * t54));
-					vf64 t59 = t56 + t57;
-					vf64 t60 = t52 * t55;
-					vf64 t61 = (t53 + t57) * t55;
-					vf64 t62 = t55 - t58;
-					vf64 t63 = t55 + t58;
-					vf64 t64 = TK_FMIN(f64, TK_FMIN(f64, (t46 - t49), t62), TK_SPLAT(f64, 0x0p+00));
-					vf64 t65 = TK_FMAX(f64, TK_FMAX(f64, (t46 + t49), t63), TK_SPLAT(f64, 0x0p+00));
-					vf64 t66 = 0x1p+00 / (t65 - t64);
-					vf64 t67 = t65 * t66;
-					vf64 t68 = t64 * t66;
-					vf64 t69 = (t64 * t65) * t66;
-					TK_STREAM(f64, f64, tk_add_i64(t24, t40), (((t67 * t42) - (t68 * t51)) + (t69 * (t50 - t41))), m);
-					TK_STREAM(f64, f64, tk_add_i64(t25, t40), (((t67 * (t47 + t48)) - (t68 * t59)) + (t69 * (t51 - t42))), m);
-					TK_STREAM(f64, f64, tk_add_i64(t26, t40), (((t67 * (t43 * t46)) - (t68 * t60)) + (t69 * (t52 - t43))), m);
-					TK_STREAM(f64, f64, tk_add_i64(t27, t40), (((t67 * ((t44 + t48) * t46)) - (t68 * t61)) + (t69 * (t53 - t44))), m);
-					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t30, t40), m);
-					vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t31, t40), m);
-					vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t32, t40), m);
-					vf64 t73 = TK_LOAD(f64, f64, tk_add_i64(t33, t40), m);
-					vf64 t74 = 0x1p+00 / t70;
-					vf64 t75 = t71 * t74;
-					vf64 t76 = t71 * t75;
-					vf64 t77 = 0x1.999999999999ap-02 * (t73 - (0x1p-01 * (t76 + (t72 * (t72 * t74)))));
-					vf64 t78 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t77) * t74));
-					vf64 t79 = TK_FMIN(f64, TK_FMIN(f64, t62, (t75 - t78)), TK_SPLAT(f64, 0x0p+00));
-					vf64 t80 = TK_FMAX(f64, TK_FMAX(f64, t63, (t75 + t78)), TK_SPLAT(f64, 0x0p+00));
-					vf64 t81 = 0x1p+00 / (t80 - t79);
-					vf64 t82 = t80 * t81;
-					vf64 t83 = t79 * t81;
-					vf64 t84 = (t79 * t80) * t81;
-					TK_STREAM(f64, f64, tk_add_i64(t35, t40), (((t82 * t51) - (t83 * t71)) + (t84 * (t70 - t50))), m);
-					TK_STREAM(f64, f64, tk_add_i64(t36, t40), (((t82 * t59) - (t83 * (t76 + t77))) + (t84 * (t71 - t51))), m);
-					TK_STREAM(f64, f64, tk_add_i64(t37, t40), (((t82 * t60) - (t83 * (t72 * t75))) + (t84 * (t72 - t52))), m);
-					TK_STREAM(f64, f64, tk_add_i64(t38, t40), (((t82 * t61) - (t83 * ((t73 + t77) * t75))) + (t84 * (t73 - t53))), m);
+					tk_i64 t62 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t14, t62), m);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t15, t62), m);
+					vf64 t65 = TK_LOAD(f64, f64, tk_add_i64(t16, t62), m);
+					vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t17, t62), m);
+					vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t19, t62), m);
+					vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t20, t62), m);
+					vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t21, t62), m);
+					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t22, t62), m);
+					vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t30, t62), m);
+					vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t31, t62), m);
+					vf64 t73 = TK_LOAD(f64, f64, tk_add_i64(t32, t62), m);
+					vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t33, t62), m);
+					vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t41, t62), m);
+					vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t42, t62), m);
+					vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(t43, t62), m);
+					vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t44, t62), m);
+					vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(t52, t62), m);
+					vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t53, t62), m);
+					vf64 t81 = TK_LOAD(f64, f64, tk_add_i64(t54, t62), m);
+					vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(t55, t62), m);
+					vf64 t83 = 0x1p+00 / t63;
+					vf64 t84 = 0x1p+00 / t67;
+					vf64 t85 = 0x1p+00 / t71;
+					vf64 t86 = 0x1p+00 / t75;
+					vf64 t87 = 0x1p+00 / t79;
+					vf64 t88 = t64 * t83;
+					vf64 t89 = t68 * t84;
+					vf64 t90 = t72 * t85;
+					vf64 t91 = t76 * t86;
+					vf64 t92 = t80 * t87;
+					vf64 t93 = t64 * t88;
+					vf64 t94 = t68 * t89;
+					vf64 t95 = t69 * t89;
+					vf64 t96 = t72 * t90;
+					vf64 t97 = t73 * t90;
+					vf64 t98 = t76 * t91;
+					vf64 t99 = t77 * t91;
+					vf64 t100 = t80 * t92;
+					vf64 t101 = 0x1.999999999999ap-02 * (t66 - (0x1p-01 * (t93 + (t65 * (t65 * t83)))));
+					vf64 t102 = 0x1.999999999999ap-02 * (t70 - (0x1p-01 * (t94 + (t69 * (t69 * t84)))));
+					vf64 t103 = 0x1.999999999999ap-02 * (t74 - (0x1p-01 * (t96 + (t73 * (t73 * t85)))));
+					vf64 t104 = 0x1.999999999999ap-02 * (t78 - (0x1p-01 * (t98 + (t77 * (t77 * t86)))));
+					vf64 t105 = 0x1.999999999999ap-02 * (t82 - (0x1p-01 * (t100 + (t81 * (t81 * t87)))));
+					vf64 t106 = t94 + t102;
+					vf64 t107 = t96 + t103;
+					vf64 t108 = t98 + t104;
+					vf64 t109 = (t70 + t102) * t89;
+					vf64 t110 = (t74 + t103) * t90;
+					vf64 t111 = (t78 + t104) * t91;
+					vf64 t112 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t101) * t83));
+					vf64 t113 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t102) * t84));
+					vf64 t114 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t103) * t85));
+					vf64 t115 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t104) * t86));
+					vf64 t116 = TK_SQRT(f64, ((0x1.6666666666666p+00 * t105) * t87));
+					vf64 t117 = t89 - t113;
+					vf64 t118 = t89 + t113;
+					vf64 t119 = t90 - t114;
+					vf64 t120 = t90 + t114;
+					vf64 t121 = t91 - t115;
+					vf64 t122 = t91 + t115;
+					vf64 t123 = TK_FMIN(f64, TK_FMIN(f64, (t88 - t112), t117), TK_SPLAT(f64, 0x0p+00));
+					vf64 t124 = TK_FMAX(f64, TK_FMAX(f64, (t88 + t112), t118), TK_SPLAT(f64, 0x0p+00));
+					vf64 t125 = TK_FMIN(f64, TK_FMIN(f64, t117, t119), TK_SPLAT(f64, 0x0p+00));
+					vf64 t126 = TK_FMAX(f64, TK_FMAX(f64, t118, t120), TK_SPLAT(f64, 0x0p+00));
+					vf64 t127 = TK_FMIN(f64, TK_FMIN(f64, t119, t121), TK_SPLAT(f64, 0x0p+00));
+					vf64 t128 = TK_FMAX(f64, TK_FMAX(f64, t120, t122), TK_SPLAT(f64, 0x0p+00));
+					vf64 t129 = TK_FMIN(f64, TK_FMIN(f64, t121, (t92 - t116)), TK_SPLAT(f64, 0x0p+00));
+					vf64 t130 = TK_FMAX(f64, TK_FMAX(f64, t122, (t92 + t116)), TK_SPLAT(f64, 0x0p+00));
+					vf64 t131 = 0x1p+00 / (t124 - t123);
+					vf64 t132 = 0x1p+00 / (t126 - t125);
+					vf64 t133 = 0x1p+00 / (t128 - t127);
+					vf64 t134 = 0x1p+00 / (t130 - t129);
+					vf64 t135 = t124 * t131;
+					vf64 t136 = t123 * t131;
+					vf64 t137 = (t123 * t124) * t131;
+					vf64 t138 = t126 * t132;
+					vf64 t139 = t125 * t132;
+					vf64 t140 = (t125 * t126) * t132;
+					vf64 t141 = t128 * t133;
+					vf64 t142 = t127 * t133;
+					vf64 t143 = (t127 * t128) * t133;
+					vf64 t144 = t130 * t134;
+					vf64 t145 = t129 * t134;
+					vf64 t146 = (t129 * t130) * t134;
+					TK_STREAM(f64, f64, tk_add_i64(t24, t62), (((t135 * t64) - (t136 * t68)) + (t137 * (t67 - t63))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t25, t62), (((t135 * (t93 + t101)) - (t136 * t106)) + (t137 * (t68 - t64))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t26, t62), (((t135 * (t65 * t88)) - (t136 * t95)) + (t137 * (t69 - t65))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t27, t62), (((t135 * ((t66 + t101) * t88)) - (t136 * t109)) + (t137 * (t70 - t66))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t35, t62), (((t138 * t68) - (t139 * t72)) + (t140 * (t71 - t67))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t36, t62), (((t138 * t106) - (t139 * t107)) + (t140 * (t72 - t68))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t37, t62), (((t138 * t95) - (t139 * t97)) + (t140 * (t73 - t69))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t38, t62), (((t138 * t109) - (t139 * t110)) + (t140 * (t74 - t70))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t46, t62), (((t141 * t72) - (t142 * t76)) + (t143 * (t75 - t71))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t47, t62), (((t141 * t107) - (t142 * t108)) + (t143 * (t76 - t72))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t48, t62), (((t141 * t97) - (t142 * t99)) + (t143 * (t77 - t73))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t49, t62), (((t141 * t110) - (t142 * t111)) + (t143 * (t78 - t74))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t57, t62), (((t144 * t76) - (t145 * t80)) + (t146 * (t79 - t75))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t58, t62), (((t144 * t108) - (t145 * (t100 + t105))) + (t146 * (t80 - t76))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t59, t62), (((t144 * t99) - (t145 * (t81 * t92))) + (t146 * (t81 - t77))), m);
+					TK_STREAM(f64, f64, tk_add_i64(t60, t62), (((t144 * t111) - (t145 * ((t82 + t105) * t92))) + (t146 * (t82 - t78))), m);
 				}
 			}
 		} while (x < hi);
@@ -640,6 +710,191 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0xfff0000000000000u, 0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2));
+	tk_i64 t5 = tk_add_i64(t1, t2);
+	tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)3));
+	tk_i64 t7 = TK_ORIGIN(1, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t10 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)2));
+	tk_i64 t11 = tk_add_i64(t7, t8);
+	tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(t8, (tk_i64)3));
+	tk_f64 t13 = TK_PARAM(f64, 0);
+	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t14 = tk_mul_i64(i0, t3);
+		tk_i64 t15 = tk_add_i64(t1, t14);
+		tk_i64 t16 = tk_add_i64(t4, t14);
+		tk_i64 t17 = tk_add_i64(t5, t14);
+		tk_i64 t18 = tk_add_i64(t6, t14);
+		tk_i64 t19 = tk_mul_i64(i0, t9);
+		tk_i64 t20 = tk_add_i64(t7, t19);
+		tk_i64 t21 = tk_add_i64(t10, t19);
+		tk_i64 t22 = tk_add_i64(t11, t19);
+		tk_i64 t23 = tk_add_i64(t12, t19);
+		tk_i64 t24 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t25 = tk_mul_i64(t24, t9);
+		tk_i64 t26 = tk_add_i64(t7, t25);
+		tk_i64 t27 = tk_add_i64(t10, t25);
+		tk_i64 t28 = tk_add_i64(t11, t25);
+		tk_i64 t29 = tk_add_i64(t12, t25);
+		tk_i64 t30 = tk_mul_i64(t24, t3);
+		tk_i64 t31 = tk_add_i64(t1, t30);
+		tk_i64 t32 = tk_add_i64(t4, t30);
+		tk_i64 t33 = tk_add_i64(t5, t30);
+		tk_i64 t34 = tk_add_i64(t6, t30);
+		tk_i64 t35 = tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t9);
+		tk_i64 t36 = tk_add_i64(t7, t35);
+		tk_i64 t37 = tk_add_i64(t10, t35);
+		tk_i64 t38 = tk_add_i64(t11, t35);
+		tk_i64 t39 = tk_add_i64(t12, t35);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t40 = TK_HEAD(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t40 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t41 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t42 = tk_add_i64(t15, t41);
+						vf64 t43 = TK_LOAD(f64, f64, t42, TK_ALL);
+						tk_i64 t44 = tk_add_i64(t16, t41);
+						vf64 t45 = TK_LOAD(f64, f64, t44, TK_ALL);
+						tk_i64 t46 = tk_add_i64(t17, t41);
+						vf64 t47 = TK_LOAD(f64, f64, t46, TK_ALL);
+						tk_i64 t48 = tk_add_i64(t18, t41);
+						vf64 t49 = TK_LOAD(f64, f64, t48, TK_ALL);
+						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t20, t41), TK_ALL);
+						vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t21, t41), TK_ALL);
+						vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t22, t41), TK_ALL);
+						vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t23, t41), TK_ALL);
+						vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t26, t41), TK_ALL);
+						vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t27, t41), TK_ALL);
+						vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t28, t41), TK_ALL);
+						vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t29, t41), TK_ALL);
+						tk_i64 t58 = tk_add_i64(t31, t41);
+						vf64 t59 = TK_LOAD(f64, f64, t58, TK_ALL);
+						tk_i64 t60 = tk_add_i64(t32, t41);
+						vf64 t61 = TK_LOAD(f64, f64, t60, TK_ALL);
+						tk_i64 t62 = tk_add_i64(t33, t41);
+						vf64 t63 = TK_LOAD(f64, f64, t62, TK_ALL);
+						tk_i64 t64 = tk_add_i64(t34, t41);
+						vf64 t65 = TK_LOAD(f64, f64, t64, TK_ALL);
+						vf64 t66 = TK_LOAD(f64, f64, tk_add_i64(t36, t41), TK_ALL);
+						vf64 t67 = TK_LOAD(f64, f64, tk_add_i64(t37, t41), TK_ALL);
+						vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t38, t41), TK_ALL);
+						vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t39, t41), TK_ALL);
+						vf64 t70 = t43 - (t13 * (t54 - t50));
+						vf64 t71 = t45 - (t13 * (t55 - t51));
+						vf64 t72 = t47 - (t13 * (t56 - t52));
+						vf64 t73 = t49 - (t13 * (t57 - t53));
+						vf64 t74 = t59 - (t13 * (t66 - t54));
+						vf64 t75 = t61 - (t13 * (t67 - t55));
+						vf64 t76 = t63 - (t13 * (t68 - t56));
+						vf64 t77 = t65 - (t13 * (t69 - t57));
+						TK_STORE(f64, f64, t42, t70, TK_ALL);
+						TK_STORE(f64, f64, t44, t71, TK_ALL);
+						TK_STORE(f64, f64, t46, t72, TK_ALL);
+						TK_STORE(f64, f64, t48, t73, TK_ALL);
+						vf64 t78 = 0x1p+00 / t70;
+						vf64 t79 = 0x1p+00 / t74;
+						vf64 t80 = t71 * t78;
+						vf64 t81 = t72 * t78;
+						vf64 t82 = t75 * t79;
+						vf64 t83 = t76 * t79;
+						vf64 t84 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t73 - (0x1p-01 * ((t71 * t80) + (t72 * t81)))));
+						vf64 t85 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t77 - (0x1p-01 * ((t75 * t82) + (t76 * t83)))));
+						TK_EXTREME(f64, MAX, total0, (TK_FMAX(f64, TK_ABS(f64, t80), TK_ABS(f64, t81)) + TK_SQRT(f64, (t84 * t78))));
+						TK_STORE(f64, f64, t58, t74, TK_ALL);
+						TK_STORE(f64, f64, t60, t75, TK_ALL);
+						TK_STORE(f64, f64, t62, t76, TK_ALL);
+						TK_STORE(f64, f64, t64, t77, TK_ALL);
+						TK_EXTREME(f64, MAX, total0, (TK_FMAX(f64, TK_ABS(f64, t82), TK_ABS(f64, t83)) + TK_SQRT(f64, (t85 * t79))));
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t86 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t87 = tk_add_i64(t15, t86);
+					vf64 t88 = TK_LOAD(f64, f64, t87, m);
+					tk_i64 t89 = tk_add_i64(t16, t86);
+					vf64 t90 = TK_LOAD(f64, f64, t89, m);
+					tk_i64 t91 = tk_add_i64(t17, t86);
+					vf64 t92 = TK_LOAD(f64, f64, t91, m);
+					tk_i64 t93 = tk_add_i64(t18, t86);
+					vf64 t94 = TK_LOAD(f64, f64, t93, m);
+					vf64 t95 = TK_LOAD(f64, f64, tk_add_i64(t20, t86), m);
+					vf64 t96 = TK_LOAD(f64, f64, tk_add_i64(t21, t86), m);
+					vf64 t97 = TK_LOAD(f64, f64, tk_add_i64(t22, t86), m);
+					vf64 t98 = TK_LOAD(f64, f64, tk_add_i64(t23, t86), m);
+					vf64 t99 = TK_LOAD(f64, f64, tk_add_i64(t26, t86), m);
+					vf64 t100 = TK_LOAD(f64, f64, tk_add_i64(t27, t86), m);
+					vf64 t101 = TK_LOAD(f64, f64, tk_add_i64(t28, t86), m);
+					vf64 t102 = TK_LOAD(f64, f64, tk_add_i64(t29, t86), m);
+					vf64 t103 = t88 - (t13 * (t99 - t95));
+					vf64 t104 = t90 - (t13 * (t100 - t96));
+					vf64 t105 = t92 - (t13 * (t101 - t97));
+					vf64 t106 = t94 - (t13 * (t102 - t98));
+					TK_STORE(f64, f64, t87, t103, m);
+					TK_STORE(f64, f64, t89, t104, m);
+					TK_STORE(f64, f64, t91, t105, m);
+					TK_STORE(f64, f64, t93, t106, m);
+					vf64 t107 = 0x1p+00 / t103;
+					vf64 t108 = t104 * t107;
+					vf64 t109 = t105 * t107;
+					vf64 t110 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t106 - (0x1p-01 * ((t104 * t108) + (t105 * t109)))));
+					vf64 t111 = TK_SELECT(f64, m, (TK_FMAX(f64, TK_ABS(f64, t108), TK_ABS(f64, t109)) + TK_SQRT(f64, (t110 * t107))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t111);
+					tk_i64 t112 = tk_add_i64(t31, t86);
+					vf64 t113 = TK_LOAD(f64, f64, t112, m);
+					tk_i64 t114 = tk_add_i64(t32, t86);
+					vf64 t115 = TK_LOAD(f64, f64, t114, m);
+					tk_i64 t116 = tk_add_i64(t33, t86);
+					vf64 t117 = TK_LOAD(f64, f64, t116, m);
+					tk_i64 t118 = tk_add_i64(t34, t86);
+					vf64 t119 = TK_LOAD(f64, f64, t118, m);
+					vf64 t120 = TK_LOAD(f64, f64, tk_add_i64(t36, t86), m);
+					vf64 t121 = TK_LOAD(f64, f64, tk_add_i64(t37, t86), m);
+					vf64 t122 = TK_LOAD(f64, f64, tk_add_i64(t38, t86), m);
+					vf64 t123 = TK_LOAD(f64, f64, tk_add_i64(t39, t86), m);
+					vf64 t124 = t113 - (t13 * (t120 - t99));
+					vf64 t125 = t115 - (t13 * (t121 - t100));
+					vf64 t126 = t117 - (t13 * (t122 - t101));
+					vf64 t127 = t119 - (t13 * (t123 - t102));
+					TK_STORE(f64, f64, t112, t124, m);
+					TK_STORE(f64, f64, t114, t125, m);
+					TK_STORE(f64, f64, t116, t126, m);
+					TK_STORE(f64, f64, t118, t127, m);
+					vf64 t128 = 0x1p+00 / t124;
+					vf64 t129 = t125 * t128;
+					vf64 t130 = t126 * t128;
+					vf64 t131 = 0x1.6666666666666p+00 * (0x1.999999999999ap-02 * (t127 - (0x1p-01 * ((t125 * t129) + (t126 * t130)))));
+					vf64 t132 = TK_SELECT(f64, m, (TK_FMAX(f64, TK_ABS(f64, t129), TK_ABS(f64, t130)) + TK_SQRT(f64, (t131 * t128))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+					TK_EXTREME(f64, MAX, total0, t132);
+				}
+			}
+		} while (x < hi);
+	}
+	*out++ = tk_bits_f64(tk_max_f64(TK_EXTREME_END(f64, MAX, total0), tk_frombits_f64((tk_u64)spare[0])));
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* WaveSpeed */
@@ -913,110 +1168,6 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
-#if TK_BLOCKS
-#define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
-	TK_ENTER;
-	TK_VECTORS;
-	tk_f64 t1 = TK_PARAM(f64, 56);
-	tk_f64 t2 = TK_PARAM(f64, 64);
-	tk_f64 t3 = TK_PARAM(f64, 72);
-	tk_f64 t4 = TK_PARAM(f64, 80);
-	tk_f64 t5 = TK_PARAM(f64, 88);
-	tk_f64 t6 = TK_PARAM(f64, 0);
-	tk_f64 t7 = TK_PARAM(f64, 8);
-	tk_f64 t8 = tk_mul_f64(TK_PARAM(f64, 16), TK_PARAM(f64, 96));
-	tk_f64 t9 = TK_PARAM(f64, 24);
-	tk_f64 t10 = TK_PARAM(f64, 32);
-	tk_f64 t11 = TK_PARAM(f64, 40);
-	tk_f64 t12 = TK_PARAM(f64, 48);
-	tk_i64 t13 = TK_ORIGIN(0, 8);
-	tk_i64 t14 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	tk_i64 t15 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
-	tk_i64 t16 = tk_add_i64(t13, t14);
-	tk_i64 t17 = tk_add_i64(t13, tk_mul_i64(t14, (tk_i64)2));
-	tk_i64 t18 = tk_add_i64(t13, tk_mul_i64(t14, (tk_i64)3));
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
-		tk_f64 t19 = (t6 + tk_mul_f64(tk_mul_f64(t7, ((tk_f64)i0 - 0x1p-01)), t5)) + t8;
-		tk_i64 t20 = tk_mul_i64(i0, t15);
-		tk_i64 t21 = tk_add_i64(t13, t20);
-		tk_i64 t22 = tk_add_i64(t16, t20);
-		tk_i64 t23 = tk_add_i64(t17, t20);
-		tk_i64 t24 = tk_add_i64(t18, t20);
-		tk_i64 t25 = tk_add_i64(i0, (tk_i64)1);
-		tk_f64 t26 = (t6 + tk_mul_f64(tk_mul_f64(t7, ((tk_f64)t25 - 0x1p-01)), t5)) + t8;
-		tk_i64 t27 = tk_mul_i64(t25, t15);
-		tk_i64 t28 = tk_add_i64(t13, t27);
-		tk_i64 t29 = tk_add_i64(t16, t27);
-		tk_i64 t30 = tk_add_i64(t17, t27);
-		tk_i64 t31 = tk_add_i64(t18, t27);
-		tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi;
-			tk_i64 t32 = TK_HEAD(tk_add_i64(t21, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t32 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
-					do {
-						vf64 t33 = (TK_RAMP_FLOAT(f64, x, (tk_i64)1) - 0x1p-01) * t5;
-						vmask t34 = TK_COMPARE(f64, lt, t33, TK_SPLAT(f64, t19));
-						vf64 t35 = TK_SELECT(f64, t34, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
-						vf64 t36 = TK_SELECT(f64, t34, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
-						vf64 t37 = TK_SELECT(f64, t34, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
-						vf64 t38 = (TK_SELECT(f64, t34, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t35) * ((t36 * t36) + (t37 * t37)));
-						tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
-						TK_STREAM(f64, f64, tk_add_i64(t21, t39), t35, TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t22, t39), (t35 * t36), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t23, t39), (t35 * t37), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t24, t39), t38, TK_ALL);
-						vmask t40 = TK_COMPARE(f64, lt, t33, TK_SPLAT(f64, t26));
-						vf64 t41 = TK_SELECT(f64, t40, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
-						vf64 t42 = TK_SELECT(f64, t40, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
-						vf64 t43 = TK_SELECT(f64, t40, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
-						vf64 t44 = (TK_SELECT(f64, t40, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t41) * ((t42 * t42) + (t43 * t43)));
-						TK_STREAM(f64, f64, tk_add_i64(t28, t39), t41, TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t29, t39), (t41 * t42), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t30, t39), (t41 * t43), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t31, t39), t44, TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
-					if (TK_RARELY(!part)) {
-						continue;
-					}
-					const vmask m = TK_MASK(part);
-					vf64 t45 = (TK_RAMP_FLOAT(f64, x, (tk_i64)1) - 0x1p-01) * t5;
-					vmask t46 = TK_COMPARE(f64, lt, t45, TK_SPLAT(f64, t19));
-					vf64 t47 = TK_SELECT(f64, t46, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
-					vf64 t48 = TK_SELECT(f64, t46, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
-					vf64 t49 = TK_SELECT(f64, t46, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
-					vf64 t50 = (TK_SELECT(f64, t46, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t47) * ((t48 * t48) + (t49 * t49)));
-					tk_i64 t51 = tk_mul_i64(x, (tk_i64)8);
-					TK_STREAM(f64, f64, tk_add_i64(t21, t51), t47, m);
-					TK_STREAM(f64, f64, tk_add_i64(t22, t51), (t47 * t48), m);
-					TK_STREAM(f64, f64, tk_add_i64(t23, t51), (t47 * t49), m);
-					TK_STREAM(f64, f64, tk_add_i64(t24, t51), t50, m);
-					vmask t52 = TK_COMPARE(f64, lt, t45, TK_SPLAT(f64, t26));
-					vf64 t53 = TK_SELECT(f64, t52, TK_SPLAT(f64, t9), TK_SPLAT(f64, t1));
-					vf64 t54 = TK_SELECT(f64, t52, TK_SPLAT(f64, t10), TK_SPLAT(f64, t2));
-					vf64 t55 = TK_SELECT(f64, t52, TK_SPLAT(f64, t11), TK_SPLAT(f64, t3));
-					vf64 t56 = (TK_SELECT(f64, t52, TK_SPLAT(f64, t12), TK_SPLAT(f64, t4)) / 0x1.999999999999ap-02) + ((0x1p-01 * t53) * ((t54 * t54) + (t55 * t55)));
-					TK_STREAM(f64, f64, tk_add_i64(t28, t51), t53, m);
-					TK_STREAM(f64, f64, tk_add_i64(t29, t51), (t53 * t54), m);
-					TK_STREAM(f64, f64, tk_add_i64(t30, t51), (t53 * t55), m);
-					TK_STREAM(f64, f64, tk_add_i64(t31, t51), t56, m);
-				}
-			}
-		} while (x < hi);
-	}
-	if (stream) TK_FENCE();
-}
-#undef TK_WIDTH
-#endif
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -1025,13 +1176,13 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
-	TK_BLOCKED(k1_rows2),
+	TK_BLOCKED(k1_rows4),
 	k1_plain,
 	k2_plain,
+	TK_BLOCKED(k3_rows2),
 	k3_plain,
 	k4_plain,
 	k5_plain,
 	k6_plain,
 	k7_plain,
-	TK_BLOCKED(k7_rows2),
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_56a1e80118ab7484_base[];
+extern void *const troika_eb20156487b25526_base[];
 #ifdef __x86_64__
-extern void *const troika_56a1e80118ab7484_avx2[], *const troika_56a1e80118ab7484_avx512[];
+extern void *const troika_eb20156487b25526_avx2[], *const troika_eb20156487b25526_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_56a1e80118ab7484_avx512 : troika_56a1e80118ab7484_avx2)[i];
+	if (isa) return (isa == 2 ? troika_eb20156487b25526_avx512 : troika_eb20156487b25526_avx2)[i];
 #endif
-	return troika_56a1e80118ab7484_base[i];
+	return troika_eb20156487b25526_base[i];
 }
 */
 import "C"
@@ -32,13 +32,13 @@ import (
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
 	{""},
+	{"rows4", ""},
+	{""},
 	{"rows2", ""},
 	{""},
 	{""},
 	{""},
 	{""},
-	{""},
-	{"", "rows2"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

@@ -62,9 +62,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 8);
@@ -72,40 +72,60 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_f64 t3 = TK_PARAM(f64, 0);
 	tk_i64 t4 = TK_ORIGIN(0, 8);
 	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
 		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2));
 		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5));
-		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
-		tk_i64 t12 = tk_add_i64(t4, tk_mul_i64(t8, t5));
+		tk_i64 t11 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t8, t5));
+		tk_i64 t14 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2));
+		tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(t11, t5));
+		tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 t18 = tk_add_i64(t4, tk_mul_i64(t14, t5));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t13 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			tk_i64 t19 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
+			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
 					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t6, 0, 1, 1);
 					TK_WINDOW(f64, w1, t9, 0, 1, 1);
+					TK_WINDOW(f64, w2, t12, 0, 1, 1);
+					TK_WINDOW(f64, w3, t15, 0, 1, 1);
 					do {
+						TK_ADVANCE(f64, w3, t15, 0, 1, 1);
+						TK_ADVANCE(f64, w2, t12, 0, 1, 1);
 						TK_ADVANCE(f64, w1, t9, 0, 1, 1);
 						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
-						tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t15 = tk_add_i64(t6, t14);
-						vf64 t16 = TK_PEEK(f64, w0, t15, 0);
-						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)-8), -1);
-						vf64 t18 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)8), 1);
-						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t7, t14), TK_ALL);
-						tk_i64 t20 = tk_add_i64(t9, t14);
-						vf64 t21 = TK_PEEK(f64, w1, t20, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t10, t14), (t16 + (t3 * ((((t17 + t18) + t19) + t21) - (0x1p+02 * t16)))), TK_ALL);
-						vf64 t22 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)-8), -1);
-						vf64 t23 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)8), 1);
-						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t11, t14), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t12, t14), (t21 + (t3 * ((((t22 + t23) + t16) + t24) - (0x1p+02 * t21)))), TK_ALL);
+						tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t21 = tk_add_i64(t6, t20);
+						vf64 t22 = TK_PEEK(f64, w0, t21, 0);
+						vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1);
+						vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t20), TK_ALL);
+						tk_i64 t26 = tk_add_i64(t9, t20);
+						vf64 t27 = TK_PEEK(f64, w1, t26, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t10, t20), (t22 + (t3 * ((((t23 + t24) + t25) + t27) - (0x1p+02 * t22)))), TK_ALL);
+						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
+						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1);
+						tk_i64 t30 = tk_add_i64(t12, t20);
+						vf64 t31 = TK_PEEK(f64, w2, t30, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t13, t20), (t27 + (t3 * ((((t28 + t29) + t22) + t31) - (0x1p+02 * t27)))), TK_ALL);
+						vf64 t32 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)-8), -1);
+						vf64 t33 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)8), 1);
+						tk_i64 t34 = tk_add_i64(t15, t20);
+						vf64 t35 = TK_PEEK(f64, w3, t34, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t16, t20), (t31 + (t3 * ((((t32 + t33) + t27) + t35) - (0x1p+02 * t31)))), TK_ALL);
+						vf64 t36 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)-8), -1);
+						vf64 t37 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)8), 1);
+						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t18, t20), (t35 + (t3 * ((((t36 + t37) + t31) + t38) - (0x1p+02 * t35)))), TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -114,19 +134,29 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t26 = tk_add_i64(t6, t25);
-					vf64 t27 = TK_LOAD(f64, f64, t26, m);
-					vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), m);
-					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
-					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t7, t25), m);
-					tk_i64 t31 = tk_add_i64(t9, t25);
-					vf64 t32 = TK_LOAD(f64, f64, t31, m);
-					TK_STREAM(f64, f64, tk_add_i64(t10, t25), (t27 + (t3 * ((((t28 + t29) + t30) + t32) - (0x1p+02 * t27)))), m);
-					vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), m);
-					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)8), m);
-					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t11, t25), m);
-					TK_STREAM(f64, f64, tk_add_i64(t12, t25), (t32 + (t3 * ((((t33 + t34) + t27) + t35) - (0x1p+02 * t32)))), m);
+					tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t40 = tk_add_i64(t6, t39);
+					vf64 t41 = TK_LOAD(f64, f64, t40, m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)-8), m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)8), m);
+					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t7, t39), m);
+					tk_i64 t45 = tk_add_i64(t9, t39);
+					vf64 t46 = TK_LOAD(f64, f64, t45, m);
+					TK_STREAM(f64, f64, tk_add_i64(t10, t39), (t41 + (t3 * ((((t42 + t43) + t44) + t46) - (0x1p+02 * t41)))), m);
+					vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)-8), m);
+					vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), m);
+					tk_i64 t49 = tk_add_i64(t12, t39);
+					vf64 t50 = TK_LOAD(f64, f64, t49, m);
+					TK_STREAM(f64, f64, tk_add_i64(t13, t39), (t46 + (t3 * ((((t47 + t48) + t41) + t50) - (0x1p+02 * t46)))), m);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)-8), m);
+					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)8), m);
+					tk_i64 t53 = tk_add_i64(t15, t39);
+					vf64 t54 = TK_LOAD(f64, f64, t53, m);
+					TK_STREAM(f64, f64, tk_add_i64(t16, t39), (t50 + (t3 * ((((t51 + t52) + t46) + t54) - (0x1p+02 * t50)))), m);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m);
+					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t17, t39), m);
+					TK_STREAM(f64, f64, tk_add_i64(t18, t39), (t54 + (t3 * ((((t55 + t56) + t50) + t57) - (0x1p+02 * t54)))), m);
 				}
 			}
 		} while (x < hi);
@@ -191,77 +221,6 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
-#if TK_BLOCKS
-#define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
-	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
-	TK_ENTER;
-	TK_VECTORS;
-	tk_f64 t1 = (tk_f64)tk_add_i64(frame->views[0].len[0], (tk_i64)-1);
-	tk_i64 t2 = TK_ORIGIN(0, 8);
-	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
-		tk_f64 t4 = tk_div_f64((tk_f64)i0, t1);
-		tk_f64 t5 = tk_mul_f64(tk_mul_f64(0x1.4p+10, t4), (0x1p+00 - t4));
-		tk_i64 t6 = tk_i64_f64(tk_mul_f64(0x1p+03, t4));
-		tk_i64 t7 = tk_add_i64(t2, tk_mul_i64(i0, t3));
-		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
-		tk_f64 t9 = tk_div_f64((tk_f64)t8, t1);
-		tk_f64 t10 = tk_mul_f64(tk_mul_f64(0x1.4p+10, t9), (0x1p+00 - t9));
-		tk_i64 t11 = tk_i64_f64(tk_mul_f64(0x1p+03, t9));
-		tk_i64 t12 = tk_add_i64(t2, tk_mul_i64(t8, t3));
-		tk_i64 x = lo1, hi = hi1;
-		do {
-			tk_i64 start = x, end = hi;
-			tk_i64 t13 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
-			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && end - x >= TK_N) {
-					const tk_i64 stop = x + ((end - x) & -TK_N);
-					do {
-						vf64 t14 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) / t1;
-						vf64 t15 = 0x1p+00 - t14;
-						vf64 t16 = (t5 * t14) * t15;
-						vf64 t17 = 0x1p+03 * t14;
-						vmask t18 = TK_AND(TK_COMPARE(f64, ge, t17, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t17, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t19 = TK_SELECT(i64, TK_COMPARE(f64, ge, t17, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t18, t17, TK_SPLAT(f64, 0x0p+00))));
-						vi64 t20 = TK_SELECT(i64, TK_COMPARE(f64, lt, t17, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t19);
-						vmask t21 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t20 + TK_SPLAT(i64, t6)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
-						tk_i64 t22 = tk_mul_i64(x, (tk_i64)8);
-						TK_STREAM(f64, f64, tk_add_i64(t7, t22), (0x1.4p+04 + TK_SELECT(f64, t21, (t16 / 0x1p+02), t16)), TK_ALL);
-						vf64 t23 = (t10 * t14) * t15;
-						vmask t24 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t20 + TK_SPLAT(i64, t11)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
-						TK_STREAM(f64, f64, tk_add_i64(t12, t22), (0x1.4p+04 + TK_SELECT(f64, t24, (t23 / 0x1p+02), t23)), TK_ALL);
-					} while ((x += TK_N) != stop);
-				}
-				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
-					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
-					if (TK_RARELY(!part)) {
-						continue;
-					}
-					const vmask m = TK_MASK(part);
-					vf64 t25 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) / t1;
-					vf64 t26 = 0x1p+00 - t25;
-					vf64 t27 = (t5 * t25) * t26;
-					vf64 t28 = 0x1p+03 * t25;
-					vmask t29 = TK_AND(TK_COMPARE(f64, ge, t28, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t30 = TK_SELECT(i64, TK_COMPARE(f64, ge, t28, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t29, t28, TK_SPLAT(f64, 0x0p+00))));
-					vi64 t31 = TK_SELECT(i64, TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t30);
-					vmask t32 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t31 + TK_SPLAT(i64, t6)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
-					tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
-					TK_STREAM(f64, f64, tk_add_i64(t7, t33), (0x1.4p+04 + TK_SELECT(f64, t32, (t27 / 0x1p+02), t27)), m);
-					vf64 t34 = (t10 * t25) * t26;
-					vmask t35 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t31 + TK_SPLAT(i64, t11)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
-					TK_STREAM(f64, f64, tk_add_i64(t12, t33), (0x1.4p+04 + TK_SELECT(f64, t35, (t34 / 0x1p+02), t34)), m);
-				}
-			}
-		} while (x < hi);
-	}
-	if (stream) TK_FENCE();
-}
-#undef TK_WIDTH
-#endif
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -269,8 +228,7 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
+	TK_BLOCKED(k0_rows4),
 	k0_plain,
-	TK_BLOCKED(k0_rows2),
 	k1_plain,
-	TK_BLOCKED(k1_rows2),
 	0};

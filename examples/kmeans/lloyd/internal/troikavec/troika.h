@@ -480,7 +480,8 @@ typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
 #define TK_WIDEN_i16 "vmovups"
 #define TK_WIDEN_u16 "vmovups"
 #define TK_HALF_STORE(M, p, a) { \
-  const tk_halves wide_ = a; const tk_half_bytes narrow_ = __builtin_convertvector(wide_, tk_half_bytes); \
+  const tk_halves wide_ = a; tk_half_bytes narrow_ = __builtin_convertvector(wide_, tk_half_bytes); \
+  __asm__("" : "+" TK_REGISTER(narrow_)); /* narrowing straight to memory is slower */ \
   if (sizeof(tk_##M) == 2) __builtin_memcpy((void *)(p), &wide_, sizeof wide_); \
   else __builtin_memcpy((void *)(p), &narrow_, sizeof narrow_); }
 #endif

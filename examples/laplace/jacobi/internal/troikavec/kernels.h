@@ -72,6 +72,106 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t9 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2));
+		tk_i64 t11 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t9, t5));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t14 = tk_mul_i64(i1, t3);
+			tk_i64 t15 = tk_add_i64(t7, t14);
+			tk_i64 t16 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
+			tk_i64 t17 = tk_add_i64(t7, t16);
+			tk_i64 t18 = tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3);
+			tk_i64 t19 = tk_add_i64(t7, t18);
+			tk_i64 t20 = tk_add_i64(t8, t14);
+			tk_i64 t21 = tk_add_i64(t10, t14);
+			tk_i64 t22 = tk_mul_i64(i1, t6);
+			tk_i64 t23 = tk_add_i64(t11, t22);
+			tk_i64 t24 = tk_add_i64(t10, t16);
+			tk_i64 t25 = tk_add_i64(t10, t18);
+			tk_i64 t26 = tk_add_i64(t12, t14);
+			tk_i64 t27 = tk_add_i64(t13, t22);
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t28 = TK_HEAD(tk_add_i64(t23, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t28 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+						TK_WINDOW(f64, w0, t15, 0, 1, 1);
+						TK_WINDOW(f64, w1, t21, 0, 1, 1);
+						do {
+							TK_ADVANCE(f64, w1, t21, 0, 1, 1);
+							TK_ADVANCE(f64, w0, t15, 0, 1, 1);
+							tk_i64 t29 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t30 = tk_add_i64(t15, t29);
+							vf64 t31 = TK_PEEK(f64, w0, tk_add_i64(t30, (tk_i64)-8), -1);
+							vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t30, (tk_i64)8), 1);
+							vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t17, t29), TK_ALL);
+							vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t19, t29), TK_ALL);
+							vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t20, t29), TK_ALL);
+							tk_i64 t36 = tk_add_i64(t21, t29);
+							vf64 t37 = TK_PEEK(f64, w1, t36, 0);
+							TK_STREAM(f64, f64, tk_add_i64(t23, t29), ((((((t31 + t32) + t33) + t34) + t35) + t37) * 0x1.5555555555555p-03), TK_ALL);
+							vf64 t38 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)-8), -1);
+							vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1);
+							vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t24, t29), TK_ALL);
+							vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t25, t29), TK_ALL);
+							vf64 t42 = TK_PEEK(f64, w0, t30, 0);
+							vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t26, t29), TK_ALL);
+							TK_STREAM(f64, f64, tk_add_i64(t27, t29), ((((((t38 + t39) + t40) + t41) + t42) + t43) * 0x1.5555555555555p-03), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t44 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t45 = tk_add_i64(t15, t44);
+						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)-8), m);
+						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), m);
+						vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t17, t44), m);
+						vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t19, t44), m);
+						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t20, t44), m);
+						tk_i64 t51 = tk_add_i64(t21, t44);
+						vf64 t52 = TK_LOAD(f64, f64, t51, m);
+						TK_STREAM(f64, f64, tk_add_i64(t23, t44), ((((((t46 + t47) + t48) + t49) + t50) + t52) * 0x1.5555555555555p-03), m);
+						vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t51, (tk_i64)-8), m);
+						vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t51, (tk_i64)8), m);
+						vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t24, t44), m);
+						vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t25, t44), m);
+						vf64 t57 = TK_LOAD(f64, f64, t45, m);
+						vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t26, t44), m);
+						TK_STREAM(f64, f64, tk_add_i64(t27, t44), ((((((t53 + t54) + t55) + t56) + t57) + t58) * 0x1.5555555555555p-03), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* residual */
@@ -147,58 +247,60 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_WIDTH 8
 static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0xfff0000000000000u, 0};
-	TK_SPARE_ROWS(TK_NAME(plain), 1, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(0, 8);
 	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
 	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
 		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
 		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
-		for (tk_i64 i1 = lo1; hi1 - i1 >= 2; i1 += 2) {
-			tk_i64 t7 = tk_mul_i64(i1, t3);
-			tk_i64 t8 = tk_add_i64(t4, t7);
-			tk_i64 t9 = tk_add_i64(t4, tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3));
-			tk_i64 t10 = tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3);
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t8 = tk_mul_i64(i1, t3);
+			tk_i64 t9 = tk_add_i64(t4, t8);
+			tk_i64 t10 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
 			tk_i64 t11 = tk_add_i64(t4, t10);
-			tk_i64 t12 = tk_add_i64(t5, t7);
-			tk_i64 t13 = tk_add_i64(t6, t7);
-			tk_i64 t14 = tk_add_i64(t4, tk_mul_i64(tk_add_i64(i1, (tk_i64)2), t3));
-			tk_i64 t15 = tk_add_i64(t5, t10);
+			tk_i64 t12 = tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3);
+			tk_i64 t13 = tk_add_i64(t4, t12);
+			tk_i64 t14 = tk_add_i64(t5, t8);
+			tk_i64 t15 = tk_add_i64(t6, t8);
 			tk_i64 t16 = tk_add_i64(t6, t10);
+			tk_i64 t17 = tk_add_i64(t6, t12);
+			tk_i64 t18 = tk_add_i64(t7, t8);
 			tk_i64 x = lo2, hi = hi2;
 			do {
 				tk_i64 start = x, end = hi;
-				tk_i64 t17 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
-				tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
+				tk_i64 t19 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
 				for (int tail = 0; tail < 2; tail++) {
 					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
 						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
-						TK_WINDOW(f64, w0, t8, 0, 1, 1);
-						TK_WINDOW(f64, w1, t11, 0, 1, 1);
+						TK_WINDOW(f64, w0, t9, 0, 1, 1);
+						TK_WINDOW(f64, w1, t15, 0, 1, 1);
 						do {
-							TK_ADVANCE(f64, w1, t11, 0, 1, 1);
-							TK_ADVANCE(f64, w0, t8, 0, 1, 1);
-							tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
-							tk_i64 t19 = tk_add_i64(t8, t18);
-							vf64 t20 = TK_PEEK(f64, w0, tk_add_i64(t19, (tk_i64)-8), -1);
-							vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t19, (tk_i64)8), 1);
-							vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t9, t18), TK_ALL);
-							tk_i64 t23 = tk_add_i64(t11, t18);
-							vf64 t24 = TK_PEEK(f64, w1, t23, 0);
-							vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t12, t18), TK_ALL);
-							vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t13, t18), TK_ALL);
-							vf64 t27 = TK_PEEK(f64, w0, t19, 0);
-							TK_EXTREME(f64, MAX, total0, TK_ABS(f64, ((((((t20 + t21) + t22) + t24) + t25) + t26) - (0x1.8p+02 * t27))));
-							vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t23, (tk_i64)-8), -1);
-							vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t23, (tk_i64)8), 1);
-							vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t18), TK_ALL);
-							vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t15, t18), TK_ALL);
-							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t16, t18), TK_ALL);
-							TK_EXTREME(f64, MAX, total0, TK_ABS(f64, ((((((t28 + t29) + t27) + t30) + t31) + t32) - (0x1.8p+02 * t24))));
+							TK_ADVANCE(f64, w1, t15, 0, 1, 1);
+							TK_ADVANCE(f64, w0, t9, 0, 1, 1);
+							tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t21 = tk_add_i64(t9, t20);
+							vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1);
+							vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
+							vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t11, t20), TK_ALL);
+							vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t13, t20), TK_ALL);
+							vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t14, t20), TK_ALL);
+							tk_i64 t27 = tk_add_i64(t15, t20);
+							vf64 t28 = TK_PEEK(f64, w1, t27, 0);
+							vf64 t29 = TK_PEEK(f64, w0, t21, 0);
+							TK_EXTREME(f64, MAX, total0, TK_ABS(f64, ((((((t22 + t23) + t24) + t25) + t26) + t28) - (0x1.8p+02 * t29))));
+							vf64 t30 = TK_PEEK(f64, w1, tk_add_i64(t27, (tk_i64)-8), -1);
+							vf64 t31 = TK_PEEK(f64, w1, tk_add_i64(t27, (tk_i64)8), 1);
+							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t16, t20), TK_ALL);
+							vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
+							vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t18, t20), TK_ALL);
+							TK_EXTREME(f64, MAX, total0, TK_ABS(f64, ((((((t30 + t31) + t32) + t33) + t29) + t34) - (0x1.8p+02 * t28))));
 						} while ((x += TK_N) != stop);
 					}
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -207,25 +309,25 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 							continue;
 						}
 						const vmask m = TK_MASK(part);
-						tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t34 = tk_add_i64(t8, t33);
-						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)-8), m);
-						vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t34, (tk_i64)8), m);
-						vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t9, t33), m);
-						tk_i64 t38 = tk_add_i64(t11, t33);
-						vf64 t39 = TK_LOAD(f64, f64, t38, m);
-						vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t12, t33), m);
-						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t13, t33), m);
-						vf64 t42 = TK_LOAD(f64, f64, t34, m);
-						vf64 t43 = TK_SELECT(f64, m, TK_ABS(f64, ((((((t35 + t36) + t37) + t39) + t40) + t41) - (0x1.8p+02 * t42))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-						TK_EXTREME(f64, MAX, total0, t43);
-						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-8), m);
-						vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)8), m);
-						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t14, t33), m);
-						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t15, t33), m);
-						vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t16, t33), m);
-						vf64 t49 = TK_SELECT(f64, m, TK_ABS(f64, ((((((t44 + t45) + t42) + t46) + t47) + t48) - (0x1.8p+02 * t39))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
-						TK_EXTREME(f64, MAX, total0, t49);
+						tk_i64 t35 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t36 = tk_add_i64(t9, t35);
+						vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t36, (tk_i64)-8), m);
+						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t36, (tk_i64)8), m);
+						vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t11, t35), m);
+						vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t13, t35), m);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t14, t35), m);
+						tk_i64 t42 = tk_add_i64(t15, t35);
+						vf64 t43 = TK_LOAD(f64, f64, t42, m);
+						vf64 t44 = TK_LOAD(f64, f64, t36, m);
+						vf64 t45 = TK_SELECT(f64, m, TK_ABS(f64, ((((((t37 + t38) + t39) + t40) + t41) + t43) - (0x1.8p+02 * t44))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+						TK_EXTREME(f64, MAX, total0, t45);
+						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t42, (tk_i64)-8), m);
+						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t42, (tk_i64)8), m);
+						vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t16, t35), m);
+						vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t17, t35), m);
+						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t18, t35), m);
+						vf64 t51 = TK_SELECT(f64, m, TK_ABS(f64, ((((((t46 + t47) + t48) + t49) + t44) + t50) - (0x1.8p+02 * t43))), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u)));
+						TK_EXTREME(f64, MAX, total0, t51);
 					}
 				}
 			} while (x < hi);
@@ -266,7 +368,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_i64 start = x, end = hi;
 				tk_i64 t17 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
 				tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
-				for (int tail = 0; tail < 2; tail++) {
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
 					if (tail && !checker && end - x >= TK_N) {
 						const tk_i64 stop = x + ((end - x) & -TK_N);
 						do {
@@ -274,7 +376,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							tk_i64 t19 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8));
 							TK_STREAM(f64, f64, t19, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 							vmask t20 = TK_COMPARE(i64, eq, TK_MIN(i64, t18, TK_SPLAT(i64, t10)), TK_SPLAT(i64, (tk_i64)0));
-							vmask t21 = TK_AND(TK_NOT(t20), TK_COMPARE(i64, eq, TK_MAX(i64, t18, TK_SPLAT(i64, t11)), TK_SPLAT(i64, t4)));
+							vmask t21 = TK_AND_NOT(TK_COMPARE(i64, eq, TK_MAX(i64, t18, TK_SPLAT(i64, t11)), TK_SPLAT(i64, t4)), t20);
 							vmask t22 = TK_OR(t20, t21);
 							if (TK_ANY(t22)) {
 								vf64 t23 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) * t5;
@@ -295,7 +397,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						tk_i64 t28 = tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8));
 						TK_STREAM(f64, f64, t28, TK_SPLAT(f64, 0x0p+00), m);
 						vmask t29 = TK_COMPARE(i64, eq, TK_MIN(i64, t27, TK_SPLAT(i64, t10)), TK_SPLAT(i64, (tk_i64)0));
-						vmask t30 = TK_AND(TK_NOT(t29), TK_COMPARE(i64, eq, TK_MAX(i64, t27, TK_SPLAT(i64, t11)), TK_SPLAT(i64, t4)));
+						vmask t30 = TK_AND_NOT(TK_COMPARE(i64, eq, TK_MAX(i64, t27, TK_SPLAT(i64, t11)), TK_SPLAT(i64, t4)), t29);
 						vmask t31 = TK_AND(m, TK_OR(t29, t30));
 						if (TK_ANY(t31)) {
 							vf64 t32 = TK_RAMP_FLOAT(f64, x, (tk_i64)1) * t5;
@@ -319,8 +421,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
+	TK_BLOCKED(k0_rows2),
 	k0_plain,
-	k1_plain,
 	TK_BLOCKED(k1_rows2),
+	k1_plain,
 	k2_plain,
 	0};

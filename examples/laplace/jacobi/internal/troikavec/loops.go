@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_bd2eead9f7f88845_base[];
+extern void *const troika_7c0e875e61a63919_base[];
 #ifdef __x86_64__
-extern void *const troika_bd2eead9f7f88845_avx2[], *const troika_bd2eead9f7f88845_avx512[];
+extern void *const troika_7c0e875e61a63919_avx2[], *const troika_7c0e875e61a63919_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_bd2eead9f7f88845_avx512 : troika_bd2eead9f7f88845_avx2)[i];
+	if (isa) return (isa == 2 ? troika_7c0e875e61a63919_avx512 : troika_7c0e875e61a63919_avx2)[i];
 #endif
-	return troika_bd2eead9f7f88845_base[i];
+	return troika_7c0e875e61a63919_base[i];
 }
 */
 import "C"
@@ -31,8 +31,8 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{""},
-	{"", "rows2"},
+	{"rows2", ""},
+	{"rows2", ""},
 	{""},
 }
 

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_31e14d17687833df_base[];
+extern void *const troika_7dce8020ad6bd0d5_base[];
 #ifdef __x86_64__
-extern void *const troika_31e14d17687833df_avx2[], *const troika_31e14d17687833df_avx512[];
+extern void *const troika_7dce8020ad6bd0d5_avx2[], *const troika_7dce8020ad6bd0d5_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_31e14d17687833df_avx512 : troika_31e14d17687833df_avx2)[i];
+	if (isa) return (isa == 2 ? troika_7dce8020ad6bd0d5_avx512 : troika_7dce8020ad6bd0d5_avx2)[i];
 #endif
-	return troika_31e14d17687833df_base[i];
+	return troika_7dce8020ad6bd0d5_base[i];
 }
 */
 import "C"

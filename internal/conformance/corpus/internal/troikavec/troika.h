@@ -480,7 +480,8 @@ typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
 #define TK_WIDEN_i16 "vmovups"
 #define TK_WIDEN_u16 "vmovups"
 #define TK_HALF_STORE(M, p, a) { \
-  const tk_halves wide_ = a; const tk_half_bytes narrow_ = __builtin_convertvector(wide_, tk_half_bytes); \
+  const tk_halves wide_ = a; tk_half_bytes narrow_ = __builtin_convertvector(wide_, tk_half_bytes); \
+  __asm__("" : "+" TK_REGISTER(narrow_)); /* narrowing straight to memory is slower */ \
   if (sizeof(tk_##M) == 2) __builtin_memcpy((void *)(p), &wide_, sizeof wide_); \
   else __builtin_memcpy((void *)(p), &narrow_, sizeof narrow_); }
 #endif
@@ -634,10 +635,8 @@ typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
   TK_PERMUTE(T, __builtin_convertvector(TK_RAMP(u32, phase_, 1) / c, vb##T), \
              TK_LOAD(T, M, p + f_ / c * sizeof(tk_##M), window_)); })
 
-#define TK_GATHER(T, M, p, I, index, scale, m) ({ \
-  v##T r_ = {0}; vmask m_ = m; \
-  __asm__ volatile("vgather" TK_LETTER_##I TK_P_##T " (%2,%3," #scale "), %0%{%1%}" \
-                   : "+&v"(r_), "+Yk"(m_) : "r"((tk_i64)(p)), "v"(index) : "memory"); r_; })
+/* The gather instructions are slower than single loads on many CPUs that have them. */
+#define TK_GATHER TK_GATHER_LANES
 
 /* A table of a few registers is permuted, two registers at a time. */
 #define TK_LOOK_UP(T, p, len, index) ({ \

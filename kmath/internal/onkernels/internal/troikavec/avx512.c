@@ -3,7 +3,11 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 64
-#define TK_LOOPS troika_79ae63f792f66371_avx512
+#define TK_LOOPS troika_a168e6e40a3e7e41_avx512
+#ifndef __clang__
+/* Left to it, gcc gives every address its own counter and runs out of registers. */
+#pragma GCC optimize("no-ivopts")
+#endif
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #else

@@ -3,5 +3,9 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_79ae63f792f66371_base
+#define TK_LOOPS troika_a168e6e40a3e7e41_base
+#ifndef __clang__
+/* Left to it, gcc gives every address its own counter and runs out of registers. */
+#pragma GCC optimize("no-ivopts")
+#endif
 #include "kernels.h"

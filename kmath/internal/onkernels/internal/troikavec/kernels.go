@@ -27,11 +27,11 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "double",
-	Hash:        "b0d4814446dbbd2cf5b0aa711c9d2cdf",
+	Hash:        "34104f8af4fddd8d6333eeec43294191",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
-	Cost:        682,
+	Cost:        674,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -96,555 +96,630 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_f64 v16_p = tk_fma_f64(v15_p, v7_x, 0x1.5555555555558p-05);
 	tk_f64 v17_p = tk_fma_f64(v16_p, v7_x, 0x1.5555555555559p-03);
 	tk_f64 v18_p = tk_fma_f64(v17_p, v7_x, 0x1p-01);
-	tk_f64 v19 = tk_fma_f64(tk_mul_f64(v7_x, v7_x), v18_p, v4);
+	tk_f64 v19 = tk_fma_f64(v8, v18_p, v4);
 	tk_f64 v20 = (v5_sum + (v6 + v19));
-	tk_f64 v21 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v20), tk_shl_u64(tk_bits_f64(v1_rounded), (tk_u64)0x34u)));
-	tk_f64 v22_result = v21;
+	tk_u64 v21 = tk_add_u64(tk_bits_f64(v20), tk_shl_u64(tk_bits_f64(v1_rounded), (tk_u64)0x34u));
+	tk_f64 v22 = tk_frombits_f64(v21);
+	tk_f64 v23_result = v22;
 	if (!(tk_abs_f64(v0_x) < 0x1.62p+09)) {
-		tk_bool v23 = (v0_x > 0x1.63p+09);
-		if (v23) {
-			v22_result = tk_frombits_f64(0x7ff0000000000000u);
+		tk_bool v24 = (v0_x > 0x1.63p+09);
+		if (v24) {
+			v23_result = tk_frombits_f64(0x7ff0000000000000u);
 		} else {
-			tk_bool v24 = (v0_x > 0x0p+00);
-			if (v24) {
-				tk_f64 v25_rounded = (v1_rounded - 0x1p+06);
-				tk_f64 v26 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v20), tk_shl_u64(tk_bits_f64(v25_rounded), (tk_u64)0x34u)));
-				v22_result = tk_mul_f64(v26, 0x1p+64);
+			tk_bool v25 = (v0_x > 0x0p+00);
+			if (v25) {
+				tk_f64 v26_rounded = (v1_rounded - 0x1p+06);
+				tk_u64 v27 = tk_add_u64(tk_bits_f64(v20), tk_shl_u64(tk_bits_f64(v26_rounded), (tk_u64)0x34u));
+				tk_f64 v28 = tk_frombits_f64(v27);
+				v23_result = tk_mul_f64(v28, 0x1p+64);
 			} else {
-				tk_bool v27 = (v0_x < (-0x1.75p+09));
-				if (v27) {
-					v22_result = 0x0p+00;
+				tk_bool v29 = (v0_x < (-0x1.75p+09));
+				if (v29) {
+					v23_result = 0x0p+00;
 				} else {
-					tk_bool v28 = (v0_x < 0x0p+00);
-					if (v28) {
-						tk_f64 v29_rounded = (v1_rounded + 0x1p+06);
-						tk_f64 v30 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v20), tk_shl_u64(tk_bits_f64(v29_rounded), (tk_u64)0x34u)));
-						v22_result = tk_mul_f64(v30, 0x1p-64);
+					tk_bool v30 = (v0_x < 0x0p+00);
+					if (v30) {
+						tk_f64 v31_rounded = (v1_rounded + 0x1p+06);
+						tk_u64 v32 = tk_add_u64(tk_bits_f64(v20), tk_shl_u64(tk_bits_f64(v31_rounded), (tk_u64)0x34u));
+						tk_f64 v33 = tk_frombits_f64(v32);
+						v23_result = tk_mul_f64(v33, 0x1p-64);
 					} else {
-						v22_result = v0_x;
+						v23_result = v0_x;
 					}
 				}
 			}
 		}
 	}
-	tk_f64 v31 = v22_result;
-	TK_AT_0((tk_i64)0, i0) = v31;
-	tk_f64 v32_x = TK_AT_1(i0);
-	tk_f64 v33_k = 0x0p+00;
-	tk_f64 v34_f = 0x0p+00;
-	tk_u64 v35_shifted = tk_add_u64(tk_bits_f64(v32_x), (tk_u64)0x95f619980c433u);
-	tk_f64 v36_k = (tk_frombits_f64((tk_u64)(tk_shr_u64(v35_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u)) - 0x1.00000000003ffp+52);
-	tk_f64 v37 = (tk_frombits_f64(tk_add_u64((tk_u64)(v35_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu)) - 0x1p+00);
-	v33_k = v36_k;
-	v34_f = v37;
-	if (v32_x < 0x1p-1022) {
-		tk_f64 v38_x = tk_mul_f64(v32_x, 0x1p+64);
-		tk_u64 v39_shifted = tk_add_u64(tk_bits_f64(v38_x), (tk_u64)0x95f619980c433u);
-		tk_f64 v40_k = (tk_frombits_f64((tk_u64)(tk_shr_u64(v39_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u)) - 0x1.00000000003ffp+52);
-		tk_f64 v41 = (tk_frombits_f64(tk_add_u64((tk_u64)(v39_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu)) - 0x1p+00);
-		v33_k = v40_k;
-		v34_f = v41;
-		v33_k = (v33_k - 0x1p+06);
+	tk_f64 v34 = v23_result;
+	TK_AT_0((tk_i64)0, i0) = v34;
+	tk_f64 v35_x = TK_AT_1(i0);
+	tk_f64 v36_k = 0x0p+00;
+	tk_f64 v37_f = 0x0p+00;
+	tk_u64 v38_shifted = tk_add_u64(tk_bits_f64(v35_x), (tk_u64)0x95f619980c433u);
+	tk_u64 v39 = (tk_u64)(tk_shr_u64(v38_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u);
+	tk_f64 v40_k = (tk_frombits_f64(v39) - 0x1.00000000003ffp+52);
+	tk_u64 v41 = tk_add_u64((tk_u64)(v38_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu);
+	tk_f64 v42 = (tk_frombits_f64(v41) - 0x1p+00);
+	v36_k = v40_k;
+	v37_f = v42;
+	if (v35_x < 0x1p-1022) {
+		tk_f64 v43_x = tk_mul_f64(v35_x, 0x1p+64);
+		tk_u64 v44_shifted = tk_add_u64(tk_bits_f64(v43_x), (tk_u64)0x95f619980c433u);
+		tk_u64 v45 = (tk_u64)(tk_shr_u64(v44_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u);
+		tk_f64 v46_k = (tk_frombits_f64(v45) - 0x1.00000000003ffp+52);
+		tk_u64 v47 = tk_add_u64((tk_u64)(v44_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu);
+		tk_f64 v48 = (tk_frombits_f64(v47) - 0x1p+00);
+		v36_k = v46_k;
+		v37_f = v48;
+		v36_k = (v36_k - 0x1p+06);
 	}
-	tk_f64 v42 = v33_k;
-	tk_f64 v43 = v34_f;
-	v33_k = v42;
-	v34_f = v43;
-	tk_f64 v44 = v33_k;
-	tk_f64 v45 = v34_f;
-	tk_f64 v46_s = tk_div_f64(v45, (0x1p+01 + v45));
-	tk_f64 v47 = tk_mul_f64(v46_s, v46_s);
-	tk_f64 v48 = tk_mul_f64(tk_mul_f64(0x1p-01, v45), v45);
-	tk_f64 v49_p = tk_fma_f64(0x1.2f1539c420892p-03, v47, 0x1.39a04030b2db8p-03);
-	tk_f64 v50_p = tk_fma_f64(v49_p, v47, 0x1.74664c9636e15p-03);
-	tk_f64 v51_p = tk_fma_f64(v50_p, v47, 0x1.c71c51cbf655ap-03);
-	tk_f64 v52_p = tk_fma_f64(v51_p, v47, 0x1.24924942356e9p-02);
-	tk_f64 v53_p = tk_fma_f64(v52_p, v47, 0x1.999999997f97fp-02);
-	tk_f64 v54_p = tk_fma_f64(v53_p, v47, 0x1.5555555555593p-01);
-	tk_f64 v55_small = tk_fma_f64(v46_s, tk_fma_f64(v47, v54_p, v48), tk_mul_f64(v44, 0x1.473de6af278edp-34));
-	tk_f64 v56 = tk_fma_f64(v44, 0x1.62e42fefp-01, (v45 + tk_fma_f64(tk_mul_f64((-0x1p-01), v45), v45, v55_small)));
-	tk_f64 v57_result = v56;
-	if (tk_sub_u64(tk_bits_f64(v32_x), (tk_u64)0x1u) >= (tk_u64)0x7fefffffffffffffu) {
-		v57_result = v32_x;
-		if (v32_x == 0x0p+00) {
-			v57_result = tk_frombits_f64(0xfff0000000000000u);
+	tk_f64 v49 = v36_k;
+	tk_f64 v50 = v37_f;
+	v36_k = v49;
+	v37_f = v50;
+	tk_f64 v51 = v36_k;
+	tk_f64 v52 = v37_f;
+	tk_f64 v53_s = tk_div_f64(v52, (0x1p+01 + v52));
+	tk_f64 v54 = tk_mul_f64(v53_s, v53_s);
+	tk_f64 v55 = tk_mul_f64(tk_mul_f64(0x1p-01, v52), v52);
+	tk_f64 v56_p = tk_fma_f64(0x1.2f1539c420892p-03, v54, 0x1.39a04030b2db8p-03);
+	tk_f64 v57_p = tk_fma_f64(v56_p, v54, 0x1.74664c9636e15p-03);
+	tk_f64 v58_p = tk_fma_f64(v57_p, v54, 0x1.c71c51cbf655ap-03);
+	tk_f64 v59_p = tk_fma_f64(v58_p, v54, 0x1.24924942356e9p-02);
+	tk_f64 v60_p = tk_fma_f64(v59_p, v54, 0x1.999999997f97fp-02);
+	tk_f64 v61_p = tk_fma_f64(v60_p, v54, 0x1.5555555555593p-01);
+	tk_f64 v62 = tk_fma_f64(v54, v61_p, v55);
+	tk_f64 v63 = tk_mul_f64(v51, 0x1.473de6af278edp-34);
+	tk_f64 v64_small = tk_fma_f64(v53_s, v62, v63);
+	tk_f64 v65 = tk_mul_f64((-0x1p-01), v52);
+	tk_f64 v66 = (v52 + tk_fma_f64(v65, v52, v64_small));
+	tk_f64 v67 = tk_fma_f64(v51, 0x1.62e42fefp-01, v66);
+	tk_f64 v68_result = v67;
+	if (tk_sub_u64(tk_bits_f64(v35_x), (tk_u64)0x1u) >= (tk_u64)0x7fefffffffffffffu) {
+		v68_result = v35_x;
+		if (v35_x == 0x0p+00) {
+			v68_result = tk_frombits_f64(0xfff0000000000000u);
 		} else {
-			if (v32_x < 0x0p+00) {
-				v57_result = tk_frombits_f64(0x7ff8000000000000u);
+			if (v35_x < 0x0p+00) {
+				v68_result = tk_frombits_f64(0x7ff8000000000000u);
 			}
 		}
 	}
-	tk_f64 v58 = v57_result;
-	TK_AT_0((tk_i64)1, i0) = v58;
-	tk_f64 v59_x = TK_AT_1(i0);
-	tk_f64 v60_a = tk_abs_f64(v59_x);
-	tk_u64 v61_quadrant = (tk_u64)0x0u;
-	tk_f64 v62_r = 0x0p+00;
-	tk_f64 v63_lo = 0x0p+00;
-	tk_f64 v64_rounded = tk_fma_f64(v60_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
-	tk_f64 v65_k = (v64_rounded - 0x1.8p+52);
-	tk_f64 v66_product = tk_mul_f64(v65_k, (-0x1.1a62633145c07p-54));
-	tk_f64 v67 = tk_fma_f64(v65_k, (-0x1.1a62633145c07p-54), tk_neg_f64(v66_product));
-	tk_f64 v68_a = tk_fma_f64(v65_k, (-0x1.921fb54442d18p+00), v60_a);
-	tk_f64 v69_sum = (v68_a + v66_product);
-	tk_f64 v70 = ((v68_a - v69_sum) + v66_product);
-	v62_r = v69_sum;
-	v63_lo = v70;
-	tk_u64 v71 = tk_bits_f64(v64_rounded);
-	tk_f64 v72 = (v63_lo + tk_fma_f64(v65_k, 0x1.f1976b7ed8fbcp-110, v67));
-	v61_quadrant = v71;
-	v63_lo = v72;
-	if (v60_a >= 0x1p+32) {
-		tk_f64 v73_r = 0x0p+00;
-		tk_u64 v74_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v60_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v75_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v60_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v76 = tk_min_u64(tk_div_u64(v75_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v77 = tk_rem_u64(v75_first, (tk_u64)0x40u);
-		tk_i64 v78 = (tk_i64)v76;
-		tk_i64 v79 = (tk_i64)tk_add_u64(v76, (tk_u64)0x1u);
-		tk_i64 v80 = (tk_i64)tk_add_u64(v76, (tk_u64)0x2u);
-		tk_i64 v81 = (tk_i64)tk_add_u64(v76, (tk_u64)0x3u);
-		tk_u64 v82 = (tk_u64)TK_NAME(table_0)[v78];
-		tk_u64 v83 = (tk_u64)TK_NAME(table_0)[v79];
-		tk_u64 v84 = (tk_u64)TK_NAME(table_0)[v80];
-		tk_u64 v85 = (tk_u64)TK_NAME(table_0)[v81];
-		tk_u64 v86 = (tk_u64)(tk_shl_u64(v82, v77) | tk_shr_u64(v83, tk_sub_u64((tk_u64)0x40u, v77)));
-		tk_u64 v87 = (tk_u64)(tk_shl_u64(v83, v77) | tk_shr_u64(v84, tk_sub_u64((tk_u64)0x40u, v77)));
-		tk_u64 v88 = (tk_u64)(tk_shl_u64(v84, v77) | tk_shr_u64(v85, tk_sub_u64((tk_u64)0x40u, v77)));
-		tk_u64 v89 = tk_mulhi_u64(v74_mantissa, v88);
-		tk_u64 v90 = tk_mulhi_u64(v74_mantissa, v87);
-		tk_u64 v91 = tk_mul_u64(v74_mantissa, v87);
-		tk_u64 v92 = tk_add_u64(v91, v89);
-		tk_u64 v93 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v91, (tk_u64)0x1u), tk_shr_u64(v89, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v91 & (tk_u64)0x1u), (tk_u64)(v89 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v94_top = tk_add_u64(v90, tk_add_u64(tk_mul_u64(v74_mantissa, v86), v93));
-		tk_f64 v95_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v94_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v96_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v94_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v92, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v97_sum = (v95_a + v96_b);
-		tk_f64 v98 = ((v95_a - v97_sum) + v96_b);
-		tk_f64 v99_fLo = tk_fma_f64((tk_f64)(tk_i64)(tk_u64)(v92 & (tk_u64)0x3ffffffffffu), 0x1p-126, v98);
-		tk_f64 v100_product = tk_mul_f64(v97_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v101 = tk_fma_f64(v97_sum, 0x1.921fb54442d18p+00, tk_neg_f64(v100_product));
-		v73_r = v100_product;
-		tk_f64 v102_lo = tk_fma_f64(v99_fLo, 0x1.921fb54442d18p+00, tk_fma_f64(v97_sum, 0x1.1a62633145c07p-54, v101));
-		if (v60_a > 0x1.fffffffffffffp+1023) {
-			v73_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_f64 v69 = v68_result;
+	TK_AT_0((tk_i64)1, i0) = v69;
+	tk_f64 v70_x = TK_AT_1(i0);
+	tk_f64 v71_a = tk_abs_f64(v70_x);
+	tk_u64 v72_quadrant = (tk_u64)0x0u;
+	tk_f64 v73_r = 0x0p+00;
+	tk_f64 v74_lo = 0x0p+00;
+	tk_f64 v75_rounded = tk_fma_f64(v71_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
+	tk_f64 v76_k = (v75_rounded - 0x1.8p+52);
+	tk_f64 v77_product = tk_mul_f64(v76_k, (-0x1.1a62633145c07p-54));
+	tk_f64 v78 = tk_neg_f64(v77_product);
+	tk_f64 v79 = tk_fma_f64(v76_k, (-0x1.1a62633145c07p-54), v78);
+	tk_f64 v80_a = tk_fma_f64(v76_k, (-0x1.921fb54442d18p+00), v71_a);
+	tk_f64 v81_sum = (v80_a + v77_product);
+	tk_f64 v82 = ((v80_a - v81_sum) + v77_product);
+	v73_r = v81_sum;
+	v74_lo = v82;
+	tk_u64 v83 = tk_bits_f64(v75_rounded);
+	tk_f64 v84 = (v74_lo + tk_fma_f64(v76_k, 0x1.f1976b7ed8fbcp-110, v79));
+	v72_quadrant = v83;
+	v74_lo = v84;
+	if (v71_a >= 0x1p+32) {
+		tk_f64 v85_r = 0x0p+00;
+		tk_u64 v86_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v71_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v87_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v71_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v88 = tk_min_u64(tk_div_u64(v87_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v89 = tk_rem_u64(v87_first, (tk_u64)0x40u);
+		tk_i64 v90 = (tk_i64)v88;
+		tk_i64 v91 = (tk_i64)tk_add_u64(v88, (tk_u64)0x1u);
+		tk_i64 v92 = (tk_i64)tk_add_u64(v88, (tk_u64)0x2u);
+		tk_i64 v93 = (tk_i64)tk_add_u64(v88, (tk_u64)0x3u);
+		tk_u64 v94 = (tk_u64)TK_NAME(table_0)[v90];
+		tk_u64 v95 = (tk_u64)TK_NAME(table_0)[v91];
+		tk_u64 v96 = (tk_u64)TK_NAME(table_0)[v92];
+		tk_u64 v97 = (tk_u64)TK_NAME(table_0)[v93];
+		tk_u64 v98 = (tk_u64)(tk_shl_u64(v94, v89) | tk_shr_u64(v95, tk_sub_u64((tk_u64)0x40u, v89)));
+		tk_u64 v99 = (tk_u64)(tk_shl_u64(v95, v89) | tk_shr_u64(v96, tk_sub_u64((tk_u64)0x40u, v89)));
+		tk_u64 v100 = (tk_u64)(tk_shl_u64(v96, v89) | tk_shr_u64(v97, tk_sub_u64((tk_u64)0x40u, v89)));
+		tk_u64 v101 = tk_mulhi_u64(v86_mantissa, v100);
+		tk_u64 v102 = tk_mulhi_u64(v86_mantissa, v99);
+		tk_u64 v103 = tk_mul_u64(v86_mantissa, v99);
+		tk_u64 v104 = tk_add_u64(v103, v101);
+		tk_u64 v105 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v103, (tk_u64)0x1u), tk_shr_u64(v101, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v103 & (tk_u64)0x1u), (tk_u64)(v101 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v106_top = tk_add_u64(v102, tk_add_u64(tk_mul_u64(v86_mantissa, v98), v105));
+		tk_f64 v107_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v106_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v108_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v106_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v104, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v109_sum = (v107_a + v108_b);
+		tk_f64 v110 = ((v107_a - v109_sum) + v108_b);
+		tk_i64 v111 = (tk_i64)(tk_u64)(v104 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v112_fLo = tk_fma_f64((tk_f64)v111, 0x1p-126, v110);
+		tk_f64 v113_product = tk_mul_f64(v109_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v114 = tk_neg_f64(v113_product);
+		tk_f64 v115 = tk_fma_f64(v109_sum, 0x1.921fb54442d18p+00, v114);
+		v85_r = v113_product;
+		tk_f64 v116 = tk_fma_f64(v109_sum, 0x1.1a62633145c07p-54, v115);
+		tk_f64 v117_lo = tk_fma_f64(v112_fLo, 0x1.921fb54442d18p+00, v116);
+		if (v71_a > 0x1.fffffffffffffp+1023) {
+			v85_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v103 = tk_shr_u64(tk_add_u64(v94_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v104 = v73_r;
-		v73_r = v104;
-		tk_f64 v105 = v73_r;
-		v61_quadrant = v103;
-		v62_r = v105;
-		v63_lo = v102_lo;
+		tk_u64 v118 = tk_shr_u64(tk_add_u64(v106_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v119 = v85_r;
+		v85_r = v119;
+		tk_f64 v120 = v85_r;
+		v72_quadrant = v118;
+		v73_r = v120;
+		v74_lo = v117_lo;
 	}
-	tk_u64 v106 = v61_quadrant;
-	tk_f64 v107 = v62_r;
-	tk_f64 v108 = v63_lo;
-	v61_quadrant = v106;
-	v62_r = v107;
-	v63_lo = v108;
-	tk_u64 v109 = v61_quadrant;
-	tk_f64 v110 = v62_r;
-	tk_f64 v111 = v63_lo;
-	tk_f64 v112 = tk_mul_f64(v110, v110);
-	tk_f64 v113 = tk_mul_f64((-0x1p-01), v110);
-	tk_f64 v114_lead = tk_fma_f64(v113, v110, 0x1p+00);
-	tk_f64 v115_leadLo = tk_fma_f64(v113, v110, (0x1p+00 - v114_lead));
-	tk_f64 v116_p = tk_fma_f64(0x1.5d939308d73bfp-33, v112, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v117_p = tk_fma_f64(v116_p, v112, 0x1.71de357af5513p-19);
-	tk_f64 v118_p = tk_fma_f64(v117_p, v112, (-0x1.a01a019c16052p-13));
-	tk_f64 v119_p = tk_fma_f64(v118_p, v112, 0x1.111111110f8a6p-07);
-	tk_f64 v120_p = tk_fma_f64(v119_p, v112, (-0x1.5555555555549p-03));
-	tk_f64 v121_sin = (v110 + tk_fma_f64(tk_mul_f64(v112, v110), v120_p, tk_mul_f64(v111, v114_lead)));
-	tk_f64 v122_p = tk_fma_f64((-0x1.8fb1634415796p-37), v112, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v123_p = tk_fma_f64(v122_p, v112, (-0x1.27e4f81346826p-22));
-	tk_f64 v124_p = tk_fma_f64(v123_p, v112, 0x1.a01a019cc0157p-16);
-	tk_f64 v125_p = tk_fma_f64(v124_p, v112, (-0x1.6c16c16c15224p-10));
-	tk_f64 v126_p = tk_fma_f64(v125_p, v112, 0x1.555555555554cp-05);
-	tk_f64 v127_cos = (v114_lead + tk_fma_f64(tk_mul_f64(v112, v112), v126_p, tk_fma_f64(tk_neg_f64(v110), v111, v115_leadLo)));
-	tk_f64 v128_result = v121_sin;
-	if (!((tk_u64)(v109 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v128_result = v127_cos;
+	tk_u64 v121 = v72_quadrant;
+	tk_f64 v122 = v73_r;
+	tk_f64 v123 = v74_lo;
+	v72_quadrant = v121;
+	v73_r = v122;
+	v74_lo = v123;
+	tk_u64 v124 = v72_quadrant;
+	tk_f64 v125 = v73_r;
+	tk_f64 v126 = v74_lo;
+	tk_f64 v127 = tk_mul_f64(v125, v125);
+	tk_f64 v128 = tk_mul_f64((-0x1p-01), v125);
+	tk_f64 v129_lead = tk_fma_f64(v128, v125, 0x1p+00);
+	tk_f64 v130 = (0x1p+00 - v129_lead);
+	tk_f64 v131_leadLo = tk_fma_f64(v128, v125, v130);
+	tk_f64 v132_p = tk_fma_f64(0x1.5d939308d73bfp-33, v127, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v133_p = tk_fma_f64(v132_p, v127, 0x1.71de357af5513p-19);
+	tk_f64 v134_p = tk_fma_f64(v133_p, v127, (-0x1.a01a019c16052p-13));
+	tk_f64 v135_p = tk_fma_f64(v134_p, v127, 0x1.111111110f8a6p-07);
+	tk_f64 v136_p = tk_fma_f64(v135_p, v127, (-0x1.5555555555549p-03));
+	tk_f64 v137 = tk_mul_f64(v127, v125);
+	tk_f64 v138 = tk_mul_f64(v126, v129_lead);
+	tk_f64 v139_sin = (v125 + tk_fma_f64(v137, v136_p, v138));
+	tk_f64 v140_p = tk_fma_f64((-0x1.8fb1634415796p-37), v127, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v141_p = tk_fma_f64(v140_p, v127, (-0x1.27e4f81346826p-22));
+	tk_f64 v142_p = tk_fma_f64(v141_p, v127, 0x1.a01a019cc0157p-16);
+	tk_f64 v143_p = tk_fma_f64(v142_p, v127, (-0x1.6c16c16c15224p-10));
+	tk_f64 v144_p = tk_fma_f64(v143_p, v127, 0x1.555555555554cp-05);
+	tk_f64 v145 = tk_neg_f64(v125);
+	tk_f64 v146 = tk_mul_f64(v127, v127);
+	tk_f64 v147 = tk_fma_f64(v145, v126, v131_leadLo);
+	tk_f64 v148_cos = (v129_lead + tk_fma_f64(v146, v144_p, v147));
+	tk_f64 v149_result = v139_sin;
+	if (!((tk_u64)(v124 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v149_result = v148_cos;
 	}
-	tk_f64 v129_x = v128_result;
-	tk_u64 v130_sign = tk_shl_u64(v109, (tk_u64)0x3eu);
-	tk_f64 v131 = tk_frombits_f64((tk_u64)(tk_bits_f64(v129_x) ^ (tk_u64)(v130_sign & (tk_u64)0x8000000000000000u)));
-	tk_u64 v132_sign = tk_bits_f64(v59_x);
-	tk_f64 v133 = tk_frombits_f64((tk_u64)(tk_bits_f64(v131) ^ (tk_u64)(v132_sign & (tk_u64)0x8000000000000000u)));
-	TK_AT_0((tk_i64)2, i0) = v133;
-	tk_f64 v134_x = TK_AT_1(i0);
-	tk_f64 v135_a = tk_abs_f64(v134_x);
-	tk_u64 v136_quadrant = (tk_u64)0x0u;
-	tk_f64 v137_r = 0x0p+00;
-	tk_f64 v138_lo = 0x0p+00;
-	tk_f64 v139_rounded = tk_fma_f64(v135_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
-	tk_f64 v140_k = (v139_rounded - 0x1.8p+52);
-	tk_f64 v141_product = tk_mul_f64(v140_k, (-0x1.1a62633145c07p-54));
-	tk_f64 v142 = tk_fma_f64(v140_k, (-0x1.1a62633145c07p-54), tk_neg_f64(v141_product));
-	tk_f64 v143_a = tk_fma_f64(v140_k, (-0x1.921fb54442d18p+00), v135_a);
-	tk_f64 v144_sum = (v143_a + v141_product);
-	tk_f64 v145 = ((v143_a - v144_sum) + v141_product);
-	v137_r = v144_sum;
-	v138_lo = v145;
-	tk_u64 v146 = tk_bits_f64(v139_rounded);
-	tk_f64 v147 = (v138_lo + tk_fma_f64(v140_k, 0x1.f1976b7ed8fbcp-110, v142));
-	v136_quadrant = v146;
-	v138_lo = v147;
-	if (v135_a >= 0x1p+32) {
-		tk_f64 v148_r = 0x0p+00;
-		tk_u64 v149_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v135_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v150_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v135_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v151 = tk_min_u64(tk_div_u64(v150_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v152 = tk_rem_u64(v150_first, (tk_u64)0x40u);
-		tk_i64 v153 = (tk_i64)v151;
-		tk_i64 v154 = (tk_i64)tk_add_u64(v151, (tk_u64)0x1u);
-		tk_i64 v155 = (tk_i64)tk_add_u64(v151, (tk_u64)0x2u);
-		tk_i64 v156 = (tk_i64)tk_add_u64(v151, (tk_u64)0x3u);
-		tk_u64 v157 = (tk_u64)TK_NAME(table_0)[v153];
-		tk_u64 v158 = (tk_u64)TK_NAME(table_0)[v154];
-		tk_u64 v159 = (tk_u64)TK_NAME(table_0)[v155];
-		tk_u64 v160 = (tk_u64)TK_NAME(table_0)[v156];
-		tk_u64 v161 = (tk_u64)(tk_shl_u64(v157, v152) | tk_shr_u64(v158, tk_sub_u64((tk_u64)0x40u, v152)));
-		tk_u64 v162 = (tk_u64)(tk_shl_u64(v158, v152) | tk_shr_u64(v159, tk_sub_u64((tk_u64)0x40u, v152)));
-		tk_u64 v163 = (tk_u64)(tk_shl_u64(v159, v152) | tk_shr_u64(v160, tk_sub_u64((tk_u64)0x40u, v152)));
-		tk_u64 v164 = tk_mulhi_u64(v149_mantissa, v163);
-		tk_u64 v165 = tk_mulhi_u64(v149_mantissa, v162);
-		tk_u64 v166 = tk_mul_u64(v149_mantissa, v162);
-		tk_u64 v167 = tk_add_u64(v166, v164);
-		tk_u64 v168 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v166, (tk_u64)0x1u), tk_shr_u64(v164, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v166 & (tk_u64)0x1u), (tk_u64)(v164 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v169_top = tk_add_u64(v165, tk_add_u64(tk_mul_u64(v149_mantissa, v161), v168));
-		tk_f64 v170_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v169_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v171_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v169_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v167, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v172_sum = (v170_a + v171_b);
-		tk_f64 v173 = ((v170_a - v172_sum) + v171_b);
-		tk_f64 v174_fLo = tk_fma_f64((tk_f64)(tk_i64)(tk_u64)(v167 & (tk_u64)0x3ffffffffffu), 0x1p-126, v173);
-		tk_f64 v175_product = tk_mul_f64(v172_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v176 = tk_fma_f64(v172_sum, 0x1.921fb54442d18p+00, tk_neg_f64(v175_product));
-		v148_r = v175_product;
-		tk_f64 v177_lo = tk_fma_f64(v174_fLo, 0x1.921fb54442d18p+00, tk_fma_f64(v172_sum, 0x1.1a62633145c07p-54, v176));
-		if (v135_a > 0x1.fffffffffffffp+1023) {
-			v148_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_f64 v150_x = v149_result;
+	tk_u64 v151_sign = tk_shl_u64(v124, (tk_u64)0x3eu);
+	tk_u64 v152 = (tk_u64)(tk_bits_f64(v150_x) ^ (tk_u64)(v151_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v153 = tk_frombits_f64(v152);
+	tk_u64 v154_sign = tk_bits_f64(v70_x);
+	tk_u64 v155 = (tk_u64)(tk_bits_f64(v153) ^ (tk_u64)(v154_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v156 = tk_frombits_f64(v155);
+	TK_AT_0((tk_i64)2, i0) = v156;
+	tk_f64 v157_x = TK_AT_1(i0);
+	tk_f64 v158_a = tk_abs_f64(v157_x);
+	tk_u64 v159_quadrant = (tk_u64)0x0u;
+	tk_f64 v160_r = 0x0p+00;
+	tk_f64 v161_lo = 0x0p+00;
+	tk_f64 v162_rounded = tk_fma_f64(v158_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
+	tk_f64 v163_k = (v162_rounded - 0x1.8p+52);
+	tk_f64 v164_product = tk_mul_f64(v163_k, (-0x1.1a62633145c07p-54));
+	tk_f64 v165 = tk_neg_f64(v164_product);
+	tk_f64 v166 = tk_fma_f64(v163_k, (-0x1.1a62633145c07p-54), v165);
+	tk_f64 v167_a = tk_fma_f64(v163_k, (-0x1.921fb54442d18p+00), v158_a);
+	tk_f64 v168_sum = (v167_a + v164_product);
+	tk_f64 v169 = ((v167_a - v168_sum) + v164_product);
+	v160_r = v168_sum;
+	v161_lo = v169;
+	tk_u64 v170 = tk_bits_f64(v162_rounded);
+	tk_f64 v171 = (v161_lo + tk_fma_f64(v163_k, 0x1.f1976b7ed8fbcp-110, v166));
+	v159_quadrant = v170;
+	v161_lo = v171;
+	if (v158_a >= 0x1p+32) {
+		tk_f64 v172_r = 0x0p+00;
+		tk_u64 v173_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v158_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v174_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v158_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v175 = tk_min_u64(tk_div_u64(v174_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v176 = tk_rem_u64(v174_first, (tk_u64)0x40u);
+		tk_i64 v177 = (tk_i64)v175;
+		tk_i64 v178 = (tk_i64)tk_add_u64(v175, (tk_u64)0x1u);
+		tk_i64 v179 = (tk_i64)tk_add_u64(v175, (tk_u64)0x2u);
+		tk_i64 v180 = (tk_i64)tk_add_u64(v175, (tk_u64)0x3u);
+		tk_u64 v181 = (tk_u64)TK_NAME(table_0)[v177];
+		tk_u64 v182 = (tk_u64)TK_NAME(table_0)[v178];
+		tk_u64 v183 = (tk_u64)TK_NAME(table_0)[v179];
+		tk_u64 v184 = (tk_u64)TK_NAME(table_0)[v180];
+		tk_u64 v185 = (tk_u64)(tk_shl_u64(v181, v176) | tk_shr_u64(v182, tk_sub_u64((tk_u64)0x40u, v176)));
+		tk_u64 v186 = (tk_u64)(tk_shl_u64(v182, v176) | tk_shr_u64(v183, tk_sub_u64((tk_u64)0x40u, v176)));
+		tk_u64 v187 = (tk_u64)(tk_shl_u64(v183, v176) | tk_shr_u64(v184, tk_sub_u64((tk_u64)0x40u, v176)));
+		tk_u64 v188 = tk_mulhi_u64(v173_mantissa, v187);
+		tk_u64 v189 = tk_mulhi_u64(v173_mantissa, v186);
+		tk_u64 v190 = tk_mul_u64(v173_mantissa, v186);
+		tk_u64 v191 = tk_add_u64(v190, v188);
+		tk_u64 v192 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v190, (tk_u64)0x1u), tk_shr_u64(v188, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v190 & (tk_u64)0x1u), (tk_u64)(v188 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v193_top = tk_add_u64(v189, tk_add_u64(tk_mul_u64(v173_mantissa, v185), v192));
+		tk_f64 v194_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v193_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v195_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v193_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v191, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v196_sum = (v194_a + v195_b);
+		tk_f64 v197 = ((v194_a - v196_sum) + v195_b);
+		tk_i64 v198 = (tk_i64)(tk_u64)(v191 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v199_fLo = tk_fma_f64((tk_f64)v198, 0x1p-126, v197);
+		tk_f64 v200_product = tk_mul_f64(v196_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v201 = tk_neg_f64(v200_product);
+		tk_f64 v202 = tk_fma_f64(v196_sum, 0x1.921fb54442d18p+00, v201);
+		v172_r = v200_product;
+		tk_f64 v203 = tk_fma_f64(v196_sum, 0x1.1a62633145c07p-54, v202);
+		tk_f64 v204_lo = tk_fma_f64(v199_fLo, 0x1.921fb54442d18p+00, v203);
+		if (v158_a > 0x1.fffffffffffffp+1023) {
+			v172_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v178 = tk_shr_u64(tk_add_u64(v169_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v179 = v148_r;
-		v148_r = v179;
-		tk_f64 v180 = v148_r;
-		v136_quadrant = v178;
-		v137_r = v180;
-		v138_lo = v177_lo;
+		tk_u64 v205 = tk_shr_u64(tk_add_u64(v193_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v206 = v172_r;
+		v172_r = v206;
+		tk_f64 v207 = v172_r;
+		v159_quadrant = v205;
+		v160_r = v207;
+		v161_lo = v204_lo;
 	}
-	tk_u64 v181 = v136_quadrant;
-	tk_f64 v182 = v137_r;
-	tk_f64 v183 = v138_lo;
-	v136_quadrant = v181;
-	v137_r = v182;
-	v138_lo = v183;
-	tk_u64 v184 = v136_quadrant;
-	tk_f64 v185 = v137_r;
-	tk_f64 v186 = v138_lo;
-	tk_u64 v187_quadrant = tk_add_u64(v184, (tk_u64)0x1u);
-	tk_f64 v188 = tk_mul_f64(v185, v185);
-	tk_f64 v189 = tk_mul_f64((-0x1p-01), v185);
-	tk_f64 v190_lead = tk_fma_f64(v189, v185, 0x1p+00);
-	tk_f64 v191_leadLo = tk_fma_f64(v189, v185, (0x1p+00 - v190_lead));
-	tk_f64 v192_p = tk_fma_f64(0x1.5d939308d73bfp-33, v188, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v193_p = tk_fma_f64(v192_p, v188, 0x1.71de357af5513p-19);
-	tk_f64 v194_p = tk_fma_f64(v193_p, v188, (-0x1.a01a019c16052p-13));
-	tk_f64 v195_p = tk_fma_f64(v194_p, v188, 0x1.111111110f8a6p-07);
-	tk_f64 v196_p = tk_fma_f64(v195_p, v188, (-0x1.5555555555549p-03));
-	tk_f64 v197_sin = (v185 + tk_fma_f64(tk_mul_f64(v188, v185), v196_p, tk_mul_f64(v186, v190_lead)));
-	tk_f64 v198_p = tk_fma_f64((-0x1.8fb1634415796p-37), v188, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v199_p = tk_fma_f64(v198_p, v188, (-0x1.27e4f81346826p-22));
-	tk_f64 v200_p = tk_fma_f64(v199_p, v188, 0x1.a01a019cc0157p-16);
-	tk_f64 v201_p = tk_fma_f64(v200_p, v188, (-0x1.6c16c16c15224p-10));
-	tk_f64 v202_p = tk_fma_f64(v201_p, v188, 0x1.555555555554cp-05);
-	tk_f64 v203_cos = (v190_lead + tk_fma_f64(tk_mul_f64(v188, v188), v202_p, tk_fma_f64(tk_neg_f64(v185), v186, v191_leadLo)));
-	tk_f64 v204_result = v197_sin;
-	if (!((tk_u64)(v187_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		v204_result = v203_cos;
+	tk_u64 v208 = v159_quadrant;
+	tk_f64 v209 = v160_r;
+	tk_f64 v210 = v161_lo;
+	v159_quadrant = v208;
+	v160_r = v209;
+	v161_lo = v210;
+	tk_u64 v211 = v159_quadrant;
+	tk_f64 v212 = v160_r;
+	tk_f64 v213 = v161_lo;
+	tk_u64 v214_quadrant = tk_add_u64(v211, (tk_u64)0x1u);
+	tk_f64 v215 = tk_mul_f64(v212, v212);
+	tk_f64 v216 = tk_mul_f64((-0x1p-01), v212);
+	tk_f64 v217_lead = tk_fma_f64(v216, v212, 0x1p+00);
+	tk_f64 v218 = (0x1p+00 - v217_lead);
+	tk_f64 v219_leadLo = tk_fma_f64(v216, v212, v218);
+	tk_f64 v220_p = tk_fma_f64(0x1.5d939308d73bfp-33, v215, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v221_p = tk_fma_f64(v220_p, v215, 0x1.71de357af5513p-19);
+	tk_f64 v222_p = tk_fma_f64(v221_p, v215, (-0x1.a01a019c16052p-13));
+	tk_f64 v223_p = tk_fma_f64(v222_p, v215, 0x1.111111110f8a6p-07);
+	tk_f64 v224_p = tk_fma_f64(v223_p, v215, (-0x1.5555555555549p-03));
+	tk_f64 v225 = tk_mul_f64(v215, v212);
+	tk_f64 v226 = tk_mul_f64(v213, v217_lead);
+	tk_f64 v227_sin = (v212 + tk_fma_f64(v225, v224_p, v226));
+	tk_f64 v228_p = tk_fma_f64((-0x1.8fb1634415796p-37), v215, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v229_p = tk_fma_f64(v228_p, v215, (-0x1.27e4f81346826p-22));
+	tk_f64 v230_p = tk_fma_f64(v229_p, v215, 0x1.a01a019cc0157p-16);
+	tk_f64 v231_p = tk_fma_f64(v230_p, v215, (-0x1.6c16c16c15224p-10));
+	tk_f64 v232_p = tk_fma_f64(v231_p, v215, 0x1.555555555554cp-05);
+	tk_f64 v233 = tk_neg_f64(v212);
+	tk_f64 v234 = tk_mul_f64(v215, v215);
+	tk_f64 v235 = tk_fma_f64(v233, v213, v219_leadLo);
+	tk_f64 v236_cos = (v217_lead + tk_fma_f64(v234, v232_p, v235));
+	tk_f64 v237_result = v227_sin;
+	if (!((tk_u64)(v214_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v237_result = v236_cos;
 	}
-	tk_f64 v205_x = v204_result;
-	tk_u64 v206_sign = tk_shl_u64(v187_quadrant, (tk_u64)0x3eu);
-	tk_f64 v207 = tk_frombits_f64((tk_u64)(tk_bits_f64(v205_x) ^ (tk_u64)(v206_sign & (tk_u64)0x8000000000000000u)));
-	TK_AT_0((tk_i64)3, i0) = v207;
-	tk_f64 v208_x = TK_AT_1(i0);
-	tk_f64 v209_a = tk_abs_f64(v208_x);
-	if (v209_a > 0x1.4p+04) {
-		v209_a = 0x1.4p+04;
+	tk_f64 v238_x = v237_result;
+	tk_u64 v239_sign = tk_shl_u64(v214_quadrant, (tk_u64)0x3eu);
+	tk_u64 v240 = (tk_u64)(tk_bits_f64(v238_x) ^ (tk_u64)(v239_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v241 = tk_frombits_f64(v240);
+	TK_AT_0((tk_i64)3, i0) = v241;
+	tk_f64 v242_x = TK_AT_1(i0);
+	tk_f64 v243_a = tk_abs_f64(v242_x);
+	if (v243_a > 0x1.4p+04) {
+		v243_a = 0x1.4p+04;
 	}
-	tk_f64 v210_x = tk_mul_f64(0x1p+01, v209_a);
-	tk_f64 v211_rounded = tk_fma_f64(v210_x, 0x1.71547652b82fep+00, 0x1.8p+52);
-	tk_f64 v212_k = (v211_rounded - 0x1.8p+52);
-	tk_f64 v213 = tk_fma_f64(v212_k, (-0x1.62e42fefa39efp-01), v210_x);
-	tk_f64 v214 = tk_mul_f64(v212_k, (-0x1.abc9e3b39803fp-56));
-	tk_f64 v215 = tk_frombits_f64(tk_add_u64(tk_shl_u64(tk_bits_f64(v211_rounded), (tk_u64)0x34u), (tk_u64)0x3ff0000000000000u));
-	tk_f64 v216_lead = tk_fma_f64(v215, v213, (v215 - 0x1p+00));
-	tk_f64 v217_leadLo = tk_fma_f64(v215, v213, ((v215 - 0x1p+00) - v216_lead));
-	tk_f64 v218_x = (v213 + v214);
-	tk_f64 v219 = tk_mul_f64(v218_x, v218_x);
-	tk_f64 v220_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v219, 0x1.27e4cb0c808f7p-22);
-	tk_f64 v221_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v219, 0x1.71ddf7ff256fp-19);
-	tk_f64 v222_p = tk_fma_f64(v220_p, v219, 0x1.a01a01add8e4bp-16);
-	tk_f64 v223_q = tk_fma_f64(v221_q, v219, 0x1.a01a01b008dc6p-13);
-	tk_f64 v224_p = tk_fma_f64(v222_p, v219, 0x1.6c16c16c14f5fp-10);
-	tk_f64 v225_q = tk_fma_f64(v223_q, v219, 0x1.111111110f64cp-07);
-	tk_f64 v226_p = tk_fma_f64(v224_p, v218_x, v225_q);
-	tk_f64 v227_p = tk_fma_f64(v226_p, v218_x, 0x1.5555555555558p-05);
-	tk_f64 v228_p = tk_fma_f64(v227_p, v218_x, 0x1.5555555555559p-03);
-	tk_f64 v229_p = tk_fma_f64(v228_p, v218_x, 0x1p-01);
-	tk_f64 v230 = tk_fma_f64(tk_mul_f64(v218_x, v218_x), v229_p, v214);
-	tk_f64 v231_b = tk_fma_f64(v215, v230, v217_leadLo);
-	tk_f64 v232_sum = (v216_lead + v231_b);
-	tk_f64 v233 = ((v216_lead - v232_sum) + v231_b);
-	tk_f64 v234_d = (v232_sum + 0x1p+01);
-	tk_f64 v235_back = (v234_d - v232_sum);
-	tk_f64 v236_dLo = (((v232_sum - (v234_d - v235_back)) + (0x1p+01 - v235_back)) + v233);
-	tk_f64 v237_inverse = tk_div_f64(0x1p+00, v234_d);
-	tk_f64 v238_q = tk_mul_f64(v232_sum, v237_inverse);
-	tk_f64 v239_remainder = tk_fma_f64(tk_neg_f64(v238_q), v236_dLo, (tk_fma_f64(tk_neg_f64(v238_q), v234_d, v232_sum) + v233));
-	tk_f64 v240_x = tk_fma_f64(v239_remainder, v237_inverse, v238_q);
-	tk_u64 v241_sign = tk_bits_f64(v208_x);
-	tk_f64 v242 = tk_frombits_f64((tk_u64)(tk_bits_f64(v240_x) ^ (tk_u64)(v241_sign & (tk_u64)0x8000000000000000u)));
-	TK_AT_0((tk_i64)4, i0) = v242;
-	tk_f64 v243_x = TK_AT_1(i0);
-	tk_f64 v244_a = tk_abs_f64(v243_x);
-	tk_f64 v245_x = tk_mul_f64(v244_a, v244_a);
-	tk_f64 v246 = tk_mul_f64(v245_x, v245_x);
-	tk_f64 v247_p = tk_fma_f64(0x1.2d50f27652633p-34, v246, 0x1.fcf8fb2d976c6p-27);
-	tk_f64 v248_q = tk_fma_f64((-0x1.47f47dadc7e63p-30), v246, (-0x1.5fa4a82893d6ap-23));
-	tk_f64 v249_p = tk_fma_f64(v247_p, v246, 0x1.b9f0231bb42ebp-20);
-	tk_f64 v250_q = tk_fma_f64(v248_q, v246, (-0x1.f4d3545db18e2p-17));
-	tk_f64 v251_p = tk_fma_f64(v249_p, v246, 0x1.f9a3370b20455p-14);
-	tk_f64 v252_q = tk_fma_f64(v250_q, v246, (-0x1.c02db4ac3f978p-11));
-	tk_f64 v253_p = tk_fma_f64(v251_p, v246, 0x1.565bcd1301637p-08);
-	tk_f64 v254_q = tk_fma_f64(v252_q, v246, (-0x1.b82ce312aee49p-06));
-	tk_f64 v255_p = tk_fma_f64(v253_p, v245_x, v254_q);
-	tk_f64 v256_p = tk_fma_f64(v255_p, v245_x, 0x1.ce2f21a0436ep-04);
-	tk_f64 v257_p = tk_fma_f64(v256_p, v245_x, (-0x1.812746b0379fep-02));
-	tk_f64 v258_p = tk_fma_f64(v257_p, v245_x, 0x1.06eba8214db69p-03);
-	tk_f64 v259_result = tk_fma_f64(v244_a, v258_p, v244_a);
-	if (v244_a > 0x1p+00) {
-		tk_f64 v260_x = (v244_a - 0x1p+00);
-		tk_f64 v261 = tk_mul_f64(v260_x, v260_x);
-		tk_f64 v262_p = tk_fma_f64((-0x1.574492918d64cp-38), v261, (-0x1.6b538bf580e2p-30));
-		tk_f64 v263_q = tk_fma_f64(0x1.070389d09fe01p-33, v261, 0x1.2539dd7ad76bap-27);
-		tk_f64 v264_p = tk_fma_f64(v262_p, v261, (-0x1.1f53120db77e4p-25));
-		tk_f64 v265_q = tk_fma_f64(v263_q, v261, 0x1.f3a2a721bae76p-25);
-		tk_f64 v266_p = tk_fma_f64(v264_p, v261, 0x1.b731e66d0e8fdp-23);
-		tk_f64 v267_q = tk_fma_f64(v265_q, v261, (-0x1.1e1682ae82619p-19));
-		tk_f64 v268_p = tk_fma_f64(v266_p, v261, 0x1.4480bce867708p-17);
-		tk_f64 v269_q = tk_fma_f64(v267_q, v261, (-0x1.c85140ad6f9afp-16));
-		tk_f64 v270_p = tk_fma_f64(v268_p, v261, 0x1.b92d0dd4dc87p-16);
-		tk_f64 v271_q = tk_fma_f64(v269_q, v261, 0x1.f1b054d2e69b9p-13);
-		tk_f64 v272_p = tk_fma_f64(v270_p, v261, (-0x1.033f5a40fc29ep-09));
-		tk_f64 v273_q = tk_fma_f64(v271_q, v261, 0x1.48c9d381e5a77p-07);
-		tk_f64 v274_p = tk_fma_f64(v272_p, v261, (-0x1.5477f099c6921p-05));
-		tk_f64 v275_q = tk_fma_f64(v273_q, v261, (-0x1.afabc11a2aed7p-01));
-		tk_f64 v276_p = tk_fma_f64(v274_p, v260_x, v275_q);
-		tk_f64 v277_p = tk_fma_f64(v276_p, v260_x, (-0x1.51c9b0006c21cp+01));
-		tk_f64 v278_p = tk_fma_f64(v277_p, v260_x, (-0x1.da6e3ce01a2c8p-02));
-		tk_f64 v279_rounded = tk_fma_f64(v278_p, 0x1.71547652b82fep+00, 0x1.8p+52);
-		tk_f64 v280_k = (v279_rounded - 0x1.8p+52);
-		tk_f64 v281 = tk_fma_f64(v280_k, (-0x1.62e42fefa39efp-01), v278_p);
-		tk_f64 v282 = tk_mul_f64(v280_k, (-0x1.abc9e3b39803fp-56));
-		tk_f64 v283_sum = (0x1p+00 + v281);
-		tk_f64 v284 = ((0x1p+00 - v283_sum) + v281);
-		tk_f64 v285_x = (v281 + v282);
-		tk_f64 v286 = tk_mul_f64(v285_x, v285_x);
-		tk_f64 v287_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v286, 0x1.27e4cb0c808f7p-22);
-		tk_f64 v288_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v286, 0x1.71ddf7ff256fp-19);
-		tk_f64 v289_p = tk_fma_f64(v287_p, v286, 0x1.a01a01add8e4bp-16);
-		tk_f64 v290_q = tk_fma_f64(v288_q, v286, 0x1.a01a01b008dc6p-13);
-		tk_f64 v291_p = tk_fma_f64(v289_p, v286, 0x1.6c16c16c14f5fp-10);
-		tk_f64 v292_q = tk_fma_f64(v290_q, v286, 0x1.111111110f64cp-07);
-		tk_f64 v293_p = tk_fma_f64(v291_p, v285_x, v292_q);
-		tk_f64 v294_p = tk_fma_f64(v293_p, v285_x, 0x1.5555555555558p-05);
-		tk_f64 v295_p = tk_fma_f64(v294_p, v285_x, 0x1.5555555555559p-03);
-		tk_f64 v296_p = tk_fma_f64(v295_p, v285_x, 0x1p-01);
-		tk_f64 v297 = tk_fma_f64(tk_mul_f64(v285_x, v285_x), v296_p, v282);
-		tk_f64 v298 = (v283_sum + (v284 + v297));
-		tk_f64 v299 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v298), tk_shl_u64(tk_bits_f64(v279_rounded), (tk_u64)0x34u)));
-		v259_result = tk_fma_f64((-0x1p-02), v299, 0x1p+00);
-		if (v244_a > 0x1.8p+02) {
-			v259_result = 0x1p+00;
+	tk_f64 v244_x = tk_mul_f64(0x1p+01, v243_a);
+	tk_f64 v245_rounded = tk_fma_f64(v244_x, 0x1.71547652b82fep+00, 0x1.8p+52);
+	tk_f64 v246_k = (v245_rounded - 0x1.8p+52);
+	tk_f64 v247 = tk_fma_f64(v246_k, (-0x1.62e42fefa39efp-01), v244_x);
+	tk_f64 v248 = tk_mul_f64(v246_k, (-0x1.abc9e3b39803fp-56));
+	tk_u64 v249 = tk_add_u64(tk_shl_u64(tk_bits_f64(v245_rounded), (tk_u64)0x34u), (tk_u64)0x3ff0000000000000u);
+	tk_f64 v250 = tk_frombits_f64(v249);
+	tk_f64 v251 = (v250 - 0x1p+00);
+	tk_f64 v252_lead = tk_fma_f64(v250, v247, v251);
+	tk_f64 v253 = ((v250 - 0x1p+00) - v252_lead);
+	tk_f64 v254_leadLo = tk_fma_f64(v250, v247, v253);
+	tk_f64 v255_x = (v247 + v248);
+	tk_f64 v256 = tk_mul_f64(v255_x, v255_x);
+	tk_f64 v257_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v256, 0x1.27e4cb0c808f7p-22);
+	tk_f64 v258_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v256, 0x1.71ddf7ff256fp-19);
+	tk_f64 v259_p = tk_fma_f64(v257_p, v256, 0x1.a01a01add8e4bp-16);
+	tk_f64 v260_q = tk_fma_f64(v258_q, v256, 0x1.a01a01b008dc6p-13);
+	tk_f64 v261_p = tk_fma_f64(v259_p, v256, 0x1.6c16c16c14f5fp-10);
+	tk_f64 v262_q = tk_fma_f64(v260_q, v256, 0x1.111111110f64cp-07);
+	tk_f64 v263_p = tk_fma_f64(v261_p, v255_x, v262_q);
+	tk_f64 v264_p = tk_fma_f64(v263_p, v255_x, 0x1.5555555555558p-05);
+	tk_f64 v265_p = tk_fma_f64(v264_p, v255_x, 0x1.5555555555559p-03);
+	tk_f64 v266_p = tk_fma_f64(v265_p, v255_x, 0x1p-01);
+	tk_f64 v267 = tk_fma_f64(v256, v266_p, v248);
+	tk_f64 v268_b = tk_fma_f64(v250, v267, v254_leadLo);
+	tk_f64 v269_sum = (v252_lead + v268_b);
+	tk_f64 v270 = ((v252_lead - v269_sum) + v268_b);
+	tk_f64 v271_d = (v269_sum + 0x1p+01);
+	tk_f64 v272_back = (v271_d - v269_sum);
+	tk_f64 v273_dLo = (((v269_sum - (v271_d - v272_back)) + (0x1p+01 - v272_back)) + v270);
+	tk_f64 v274_inverse = tk_div_f64(0x1p+00, v271_d);
+	tk_f64 v275_q = tk_mul_f64(v269_sum, v274_inverse);
+	tk_f64 v276 = tk_neg_f64(v275_q);
+	tk_f64 v277 = (tk_fma_f64(v276, v271_d, v269_sum) + v270);
+	tk_f64 v278_remainder = tk_fma_f64(v276, v273_dLo, v277);
+	tk_f64 v279_x = tk_fma_f64(v278_remainder, v274_inverse, v275_q);
+	tk_u64 v280_sign = tk_bits_f64(v242_x);
+	tk_u64 v281 = (tk_u64)(tk_bits_f64(v279_x) ^ (tk_u64)(v280_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v282 = tk_frombits_f64(v281);
+	TK_AT_0((tk_i64)4, i0) = v282;
+	tk_f64 v283_x = TK_AT_1(i0);
+	tk_f64 v284_a = tk_abs_f64(v283_x);
+	tk_f64 v285_x = tk_mul_f64(v284_a, v284_a);
+	tk_f64 v286 = tk_mul_f64(v285_x, v285_x);
+	tk_f64 v287_p = tk_fma_f64(0x1.2d50f27652633p-34, v286, 0x1.fcf8fb2d976c6p-27);
+	tk_f64 v288_q = tk_fma_f64((-0x1.47f47dadc7e63p-30), v286, (-0x1.5fa4a82893d6ap-23));
+	tk_f64 v289_p = tk_fma_f64(v287_p, v286, 0x1.b9f0231bb42ebp-20);
+	tk_f64 v290_q = tk_fma_f64(v288_q, v286, (-0x1.f4d3545db18e2p-17));
+	tk_f64 v291_p = tk_fma_f64(v289_p, v286, 0x1.f9a3370b20455p-14);
+	tk_f64 v292_q = tk_fma_f64(v290_q, v286, (-0x1.c02db4ac3f978p-11));
+	tk_f64 v293_p = tk_fma_f64(v291_p, v286, 0x1.565bcd1301637p-08);
+	tk_f64 v294_q = tk_fma_f64(v292_q, v286, (-0x1.b82ce312aee49p-06));
+	tk_f64 v295_p = tk_fma_f64(v293_p, v285_x, v294_q);
+	tk_f64 v296_p = tk_fma_f64(v295_p, v285_x, 0x1.ce2f21a0436ep-04);
+	tk_f64 v297_p = tk_fma_f64(v296_p, v285_x, (-0x1.812746b0379fep-02));
+	tk_f64 v298_p = tk_fma_f64(v297_p, v285_x, 0x1.06eba8214db69p-03);
+	tk_f64 v299_result = tk_fma_f64(v284_a, v298_p, v284_a);
+	if (v284_a > 0x1p+00) {
+		tk_f64 v300_x = (v284_a - 0x1p+00);
+		tk_f64 v301 = tk_mul_f64(v300_x, v300_x);
+		tk_f64 v302_p = tk_fma_f64((-0x1.574492918d64cp-38), v301, (-0x1.6b538bf580e2p-30));
+		tk_f64 v303_q = tk_fma_f64(0x1.070389d09fe01p-33, v301, 0x1.2539dd7ad76bap-27);
+		tk_f64 v304_p = tk_fma_f64(v302_p, v301, (-0x1.1f53120db77e4p-25));
+		tk_f64 v305_q = tk_fma_f64(v303_q, v301, 0x1.f3a2a721bae76p-25);
+		tk_f64 v306_p = tk_fma_f64(v304_p, v301, 0x1.b731e66d0e8fdp-23);
+		tk_f64 v307_q = tk_fma_f64(v305_q, v301, (-0x1.1e1682ae82619p-19));
+		tk_f64 v308_p = tk_fma_f64(v306_p, v301, 0x1.4480bce867708p-17);
+		tk_f64 v309_q = tk_fma_f64(v307_q, v301, (-0x1.c85140ad6f9afp-16));
+		tk_f64 v310_p = tk_fma_f64(v308_p, v301, 0x1.b92d0dd4dc87p-16);
+		tk_f64 v311_q = tk_fma_f64(v309_q, v301, 0x1.f1b054d2e69b9p-13);
+		tk_f64 v312_p = tk_fma_f64(v310_p, v301, (-0x1.033f5a40fc29ep-09));
+		tk_f64 v313_q = tk_fma_f64(v311_q, v301, 0x1.48c9d381e5a77p-07);
+		tk_f64 v314_p = tk_fma_f64(v312_p, v301, (-0x1.5477f099c6921p-05));
+		tk_f64 v315_q = tk_fma_f64(v313_q, v301, (-0x1.afabc11a2aed7p-01));
+		tk_f64 v316_p = tk_fma_f64(v314_p, v300_x, v315_q);
+		tk_f64 v317_p = tk_fma_f64(v316_p, v300_x, (-0x1.51c9b0006c21cp+01));
+		tk_f64 v318_p = tk_fma_f64(v317_p, v300_x, (-0x1.da6e3ce01a2c8p-02));
+		tk_f64 v319_rounded = tk_fma_f64(v318_p, 0x1.71547652b82fep+00, 0x1.8p+52);
+		tk_f64 v320_k = (v319_rounded - 0x1.8p+52);
+		tk_f64 v321 = tk_fma_f64(v320_k, (-0x1.62e42fefa39efp-01), v318_p);
+		tk_f64 v322 = tk_mul_f64(v320_k, (-0x1.abc9e3b39803fp-56));
+		tk_f64 v323_sum = (0x1p+00 + v321);
+		tk_f64 v324 = ((0x1p+00 - v323_sum) + v321);
+		tk_f64 v325_x = (v321 + v322);
+		tk_f64 v326 = tk_mul_f64(v325_x, v325_x);
+		tk_f64 v327_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v326, 0x1.27e4cb0c808f7p-22);
+		tk_f64 v328_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v326, 0x1.71ddf7ff256fp-19);
+		tk_f64 v329_p = tk_fma_f64(v327_p, v326, 0x1.a01a01add8e4bp-16);
+		tk_f64 v330_q = tk_fma_f64(v328_q, v326, 0x1.a01a01b008dc6p-13);
+		tk_f64 v331_p = tk_fma_f64(v329_p, v326, 0x1.6c16c16c14f5fp-10);
+		tk_f64 v332_q = tk_fma_f64(v330_q, v326, 0x1.111111110f64cp-07);
+		tk_f64 v333_p = tk_fma_f64(v331_p, v325_x, v332_q);
+		tk_f64 v334_p = tk_fma_f64(v333_p, v325_x, 0x1.5555555555558p-05);
+		tk_f64 v335_p = tk_fma_f64(v334_p, v325_x, 0x1.5555555555559p-03);
+		tk_f64 v336_p = tk_fma_f64(v335_p, v325_x, 0x1p-01);
+		tk_f64 v337 = tk_fma_f64(v326, v336_p, v322);
+		tk_f64 v338 = (v323_sum + (v324 + v337));
+		tk_u64 v339 = tk_add_u64(tk_bits_f64(v338), tk_shl_u64(tk_bits_f64(v319_rounded), (tk_u64)0x34u));
+		tk_f64 v340 = tk_frombits_f64(v339);
+		v299_result = tk_fma_f64((-0x1p-02), v340, 0x1p+00);
+		if (v284_a > 0x1.8p+02) {
+			v299_result = 0x1p+00;
 		}
 	}
-	tk_f64 v300_x = v259_result;
-	tk_u64 v301_sign = tk_bits_f64(v243_x);
-	tk_f64 v302 = tk_frombits_f64((tk_u64)(tk_bits_f64(v300_x) ^ (tk_u64)(v301_sign & (tk_u64)0x8000000000000000u)));
-	TK_AT_0((tk_i64)5, i0) = v302;
-	tk_f64 v303_x = TK_AT_1(i0);
-	tk_f64 v304_y = TK_AT_2(i0);
-	tk_f64 v305_x = tk_abs_f64(v303_x);
-	tk_f64 v306_k = 0x0p+00;
-	tk_f64 v307_f = 0x0p+00;
-	tk_u64 v308_shifted = tk_add_u64(tk_bits_f64(v305_x), (tk_u64)0x95f619980c433u);
-	tk_f64 v309_k = (tk_frombits_f64((tk_u64)(tk_shr_u64(v308_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u)) - 0x1.00000000003ffp+52);
-	tk_f64 v310 = (tk_frombits_f64(tk_add_u64((tk_u64)(v308_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu)) - 0x1p+00);
-	v306_k = v309_k;
-	v307_f = v310;
-	if (v305_x < 0x1p-1022) {
-		tk_f64 v311_x = tk_mul_f64(v305_x, 0x1p+64);
-		tk_u64 v312_shifted = tk_add_u64(tk_bits_f64(v311_x), (tk_u64)0x95f619980c433u);
-		tk_f64 v313_k = (tk_frombits_f64((tk_u64)(tk_shr_u64(v312_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u)) - 0x1.00000000003ffp+52);
-		tk_f64 v314 = (tk_frombits_f64(tk_add_u64((tk_u64)(v312_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu)) - 0x1p+00);
-		v306_k = v313_k;
-		v307_f = v314;
-		v306_k = (v306_k - 0x1p+06);
+	tk_f64 v341_x = v299_result;
+	tk_u64 v342_sign = tk_bits_f64(v283_x);
+	tk_u64 v343 = (tk_u64)(tk_bits_f64(v341_x) ^ (tk_u64)(v342_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v344 = tk_frombits_f64(v343);
+	TK_AT_0((tk_i64)5, i0) = v344;
+	tk_f64 v345_x = TK_AT_1(i0);
+	tk_f64 v346_y = TK_AT_2(i0);
+	tk_f64 v347_x = tk_abs_f64(v345_x);
+	tk_f64 v348_k = 0x0p+00;
+	tk_f64 v349_f = 0x0p+00;
+	tk_u64 v350_shifted = tk_add_u64(tk_bits_f64(v347_x), (tk_u64)0x95f619980c433u);
+	tk_u64 v351 = (tk_u64)(tk_shr_u64(v350_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u);
+	tk_f64 v352_k = (tk_frombits_f64(v351) - 0x1.00000000003ffp+52);
+	tk_u64 v353 = tk_add_u64((tk_u64)(v350_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu);
+	tk_f64 v354 = (tk_frombits_f64(v353) - 0x1p+00);
+	v348_k = v352_k;
+	v349_f = v354;
+	if (v347_x < 0x1p-1022) {
+		tk_f64 v355_x = tk_mul_f64(v347_x, 0x1p+64);
+		tk_u64 v356_shifted = tk_add_u64(tk_bits_f64(v355_x), (tk_u64)0x95f619980c433u);
+		tk_u64 v357 = (tk_u64)(tk_shr_u64(v356_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u);
+		tk_f64 v358_k = (tk_frombits_f64(v357) - 0x1.00000000003ffp+52);
+		tk_u64 v359 = tk_add_u64((tk_u64)(v356_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu);
+		tk_f64 v360 = (tk_frombits_f64(v359) - 0x1p+00);
+		v348_k = v358_k;
+		v349_f = v360;
+		v348_k = (v348_k - 0x1p+06);
 	}
-	tk_f64 v315 = v306_k;
-	tk_f64 v316 = v307_f;
-	v306_k = v315;
-	v307_f = v316;
-	tk_f64 v317 = v306_k;
-	tk_f64 v318 = v307_f;
-	tk_f64 v319_sum = (0x1p+01 + v318);
-	tk_f64 v320 = ((0x1p+01 - v319_sum) + v318);
-	tk_f64 v321_inverse = tk_div_f64(0x1p+00, v319_sum);
-	tk_f64 v322_s = tk_mul_f64(v318, v321_inverse);
-	tk_f64 v323_sLo = tk_mul_f64(tk_fma_f64(tk_neg_f64(v322_s), v320, tk_fma_f64(tk_neg_f64(v322_s), v319_sum, v318)), v321_inverse);
-	tk_f64 v324_product = tk_mul_f64(v322_s, v322_s);
-	tk_f64 v325 = tk_fma_f64(v322_s, v322_s, tk_neg_f64(v324_product));
-	tk_f64 v326_product = tk_mul_f64(v324_product, v322_s);
-	tk_f64 v327 = tk_fma_f64(v324_product, v322_s, tk_neg_f64(v326_product));
-	tk_f64 v328_cubeLo = tk_fma_f64(v325, v322_s, v327);
-	tk_f64 v329_p = tk_fma_f64(0x1.eb8cfe23461b4p-04, v324_product, 0x1.de23860bfb04ap-04);
-	tk_f64 v330_p = tk_fma_f64(v329_p, v324_product, 0x1.1121220151464p-03);
-	tk_f64 v331_p = tk_fma_f64(v330_p, v324_product, 0x1.3b135fa2a7e85p-03);
-	tk_f64 v332_p = tk_fma_f64(v331_p, v324_product, 0x1.745d183f1ab85p-03);
-	tk_f64 v333_p = tk_fma_f64(v332_p, v324_product, 0x1.c71c71c562533p-03);
-	tk_f64 v334_p = tk_fma_f64(v333_p, v324_product, 0x1.249249249315ap-02);
-	tk_f64 v335_p = tk_fma_f64(v334_p, v324_product, 0x1.9999999999995p-02);
-	tk_f64 v336_c = tk_fma_f64(v324_product, v335_p, 0x1.5555555555555p-01);
-	tk_f64 v337_cLo = (tk_fma_f64(v324_product, v335_p, (0x1.5555555555555p-01 - v336_c)) + tk_fma_f64(v325, v335_p, 0x1.5555555555555p-55));
-	tk_f64 v338_product = tk_mul_f64(v326_product, v336_c);
-	tk_f64 v339 = tk_fma_f64(v326_product, v336_c, tk_neg_f64(v338_product));
-	tk_f64 v340_lo = tk_fma_f64(v326_product, v337_cLo, tk_fma_f64(v328_cubeLo, v336_c, v339));
-	tk_f64 v341_lo = tk_fma_f64(tk_mul_f64(0x1p+01, v323_sLo), tk_fma_f64(v324_product, (0x1p+00 + v324_product), 0x1p+00), v340_lo);
-	tk_f64 v342_a = tk_mul_f64(v317, 0x1.62e42fefp-01);
-	tk_f64 v343_b = tk_mul_f64(0x1p+01, v322_s);
-	tk_f64 v344_sum = (v342_a + v343_b);
-	tk_f64 v345 = ((v342_a - v344_sum) + v343_b);
-	tk_f64 v346_sum = (v344_sum + v338_product);
-	tk_f64 v347 = ((v344_sum - v346_sum) + v338_product);
-	tk_f64 v348_b = tk_fma_f64(v317, 0x1.473de6af278edp-34, (v341_lo + (v345 + v347)));
-	tk_f64 v349_sum = (v346_sum + v348_b);
-	tk_f64 v350 = ((v346_sum - v349_sum) + v348_b);
-	tk_f64 v351_product = tk_mul_f64(v304_y, v349_sum);
-	tk_f64 v352 = tk_fma_f64(v304_y, v349_sum, tk_neg_f64(v351_product));
-	tk_f64 v353_rounded = tk_fma_f64(v351_product, 0x1.71547652b82fep+00, 0x1.8p+52);
-	tk_f64 v354_k = (v353_rounded - 0x1.8p+52);
-	tk_f64 v355 = tk_fma_f64(v354_k, (-0x1.62e42fefa39efp-01), v351_product);
-	tk_f64 v356 = tk_mul_f64(v354_k, (-0x1.abc9e3b39803fp-56));
-	tk_f64 v357_lo = (v356 + tk_fma_f64(v304_y, v350, v352));
-	tk_f64 v358_sum = (0x1p+00 + v355);
-	tk_f64 v359 = ((0x1p+00 - v358_sum) + v355);
-	tk_f64 v360_x = (v355 + v357_lo);
-	tk_f64 v361 = tk_mul_f64(v360_x, v360_x);
-	tk_f64 v362_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v361, 0x1.27e4cb0c808f7p-22);
-	tk_f64 v363_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v361, 0x1.71ddf7ff256fp-19);
-	tk_f64 v364_p = tk_fma_f64(v362_p, v361, 0x1.a01a01add8e4bp-16);
-	tk_f64 v365_q = tk_fma_f64(v363_q, v361, 0x1.a01a01b008dc6p-13);
-	tk_f64 v366_p = tk_fma_f64(v364_p, v361, 0x1.6c16c16c14f5fp-10);
-	tk_f64 v367_q = tk_fma_f64(v365_q, v361, 0x1.111111110f64cp-07);
-	tk_f64 v368_p = tk_fma_f64(v366_p, v360_x, v367_q);
-	tk_f64 v369_p = tk_fma_f64(v368_p, v360_x, 0x1.5555555555558p-05);
-	tk_f64 v370_p = tk_fma_f64(v369_p, v360_x, 0x1.5555555555559p-03);
-	tk_f64 v371_p = tk_fma_f64(v370_p, v360_x, 0x1p-01);
-	tk_f64 v372 = tk_fma_f64(tk_mul_f64(v360_x, v360_x), v371_p, v357_lo);
-	tk_f64 v373 = (v358_sum + (v359 + v372));
-	tk_f64 v374 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v373), tk_shl_u64(tk_bits_f64(v353_rounded), (tk_u64)0x34u)));
-	tk_f64 v375_result = v374;
-	if (!(tk_abs_f64(v351_product) < 0x1.62p+09)) {
-		tk_bool v376 = (v351_product > 0x1.63p+09);
-		if (v376) {
-			v375_result = tk_frombits_f64(0x7ff0000000000000u);
+	tk_f64 v361 = v348_k;
+	tk_f64 v362 = v349_f;
+	v348_k = v361;
+	v349_f = v362;
+	tk_f64 v363 = v348_k;
+	tk_f64 v364 = v349_f;
+	tk_f64 v365_sum = (0x1p+01 + v364);
+	tk_f64 v366 = ((0x1p+01 - v365_sum) + v364);
+	tk_f64 v367_inverse = tk_div_f64(0x1p+00, v365_sum);
+	tk_f64 v368_s = tk_mul_f64(v364, v367_inverse);
+	tk_f64 v369 = tk_neg_f64(v368_s);
+	tk_f64 v370 = tk_fma_f64(v369, v365_sum, v364);
+	tk_f64 v371_sLo = tk_mul_f64(tk_fma_f64(v369, v366, v370), v367_inverse);
+	tk_f64 v372_product = tk_mul_f64(v368_s, v368_s);
+	tk_f64 v373 = tk_neg_f64(v372_product);
+	tk_f64 v374 = tk_fma_f64(v368_s, v368_s, v373);
+	tk_f64 v375_product = tk_mul_f64(v372_product, v368_s);
+	tk_f64 v376 = tk_neg_f64(v375_product);
+	tk_f64 v377 = tk_fma_f64(v372_product, v368_s, v376);
+	tk_f64 v378_cubeLo = tk_fma_f64(v374, v368_s, v377);
+	tk_f64 v379_p = tk_fma_f64(0x1.eb8cfe23461b4p-04, v372_product, 0x1.de23860bfb04ap-04);
+	tk_f64 v380_p = tk_fma_f64(v379_p, v372_product, 0x1.1121220151464p-03);
+	tk_f64 v381_p = tk_fma_f64(v380_p, v372_product, 0x1.3b135fa2a7e85p-03);
+	tk_f64 v382_p = tk_fma_f64(v381_p, v372_product, 0x1.745d183f1ab85p-03);
+	tk_f64 v383_p = tk_fma_f64(v382_p, v372_product, 0x1.c71c71c562533p-03);
+	tk_f64 v384_p = tk_fma_f64(v383_p, v372_product, 0x1.249249249315ap-02);
+	tk_f64 v385_p = tk_fma_f64(v384_p, v372_product, 0x1.9999999999995p-02);
+	tk_f64 v386_c = tk_fma_f64(v372_product, v385_p, 0x1.5555555555555p-01);
+	tk_f64 v387 = (0x1.5555555555555p-01 - v386_c);
+	tk_f64 v388_cLo = (tk_fma_f64(v372_product, v385_p, v387) + tk_fma_f64(v374, v385_p, 0x1.5555555555555p-55));
+	tk_f64 v389_product = tk_mul_f64(v375_product, v386_c);
+	tk_f64 v390 = tk_neg_f64(v389_product);
+	tk_f64 v391 = tk_fma_f64(v375_product, v386_c, v390);
+	tk_f64 v392 = tk_fma_f64(v378_cubeLo, v386_c, v391);
+	tk_f64 v393_lo = tk_fma_f64(v375_product, v388_cLo, v392);
+	tk_f64 v394 = (0x1p+00 + v372_product);
+	tk_f64 v395 = tk_mul_f64(0x1p+01, v371_sLo);
+	tk_f64 v396 = tk_fma_f64(v372_product, v394, 0x1p+00);
+	tk_f64 v397_lo = tk_fma_f64(v395, v396, v393_lo);
+	tk_f64 v398_a = tk_mul_f64(v363, 0x1.62e42fefp-01);
+	tk_f64 v399_b = tk_mul_f64(0x1p+01, v368_s);
+	tk_f64 v400_sum = (v398_a + v399_b);
+	tk_f64 v401 = ((v398_a - v400_sum) + v399_b);
+	tk_f64 v402_sum = (v400_sum + v389_product);
+	tk_f64 v403 = ((v400_sum - v402_sum) + v389_product);
+	tk_f64 v404 = (v397_lo + (v401 + v403));
+	tk_f64 v405_b = tk_fma_f64(v363, 0x1.473de6af278edp-34, v404);
+	tk_f64 v406_sum = (v402_sum + v405_b);
+	tk_f64 v407 = ((v402_sum - v406_sum) + v405_b);
+	tk_f64 v408_product = tk_mul_f64(v346_y, v406_sum);
+	tk_f64 v409 = tk_neg_f64(v408_product);
+	tk_f64 v410 = tk_fma_f64(v346_y, v406_sum, v409);
+	tk_f64 v411_rounded = tk_fma_f64(v408_product, 0x1.71547652b82fep+00, 0x1.8p+52);
+	tk_f64 v412_k = (v411_rounded - 0x1.8p+52);
+	tk_f64 v413 = tk_fma_f64(v412_k, (-0x1.62e42fefa39efp-01), v408_product);
+	tk_f64 v414 = tk_mul_f64(v412_k, (-0x1.abc9e3b39803fp-56));
+	tk_f64 v415_lo = (v414 + tk_fma_f64(v346_y, v407, v410));
+	tk_f64 v416_sum = (0x1p+00 + v413);
+	tk_f64 v417 = ((0x1p+00 - v416_sum) + v413);
+	tk_f64 v418_x = (v413 + v415_lo);
+	tk_f64 v419 = tk_mul_f64(v418_x, v418_x);
+	tk_f64 v420_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v419, 0x1.27e4cb0c808f7p-22);
+	tk_f64 v421_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v419, 0x1.71ddf7ff256fp-19);
+	tk_f64 v422_p = tk_fma_f64(v420_p, v419, 0x1.a01a01add8e4bp-16);
+	tk_f64 v423_q = tk_fma_f64(v421_q, v419, 0x1.a01a01b008dc6p-13);
+	tk_f64 v424_p = tk_fma_f64(v422_p, v419, 0x1.6c16c16c14f5fp-10);
+	tk_f64 v425_q = tk_fma_f64(v423_q, v419, 0x1.111111110f64cp-07);
+	tk_f64 v426_p = tk_fma_f64(v424_p, v418_x, v425_q);
+	tk_f64 v427_p = tk_fma_f64(v426_p, v418_x, 0x1.5555555555558p-05);
+	tk_f64 v428_p = tk_fma_f64(v427_p, v418_x, 0x1.5555555555559p-03);
+	tk_f64 v429_p = tk_fma_f64(v428_p, v418_x, 0x1p-01);
+	tk_f64 v430 = tk_fma_f64(v419, v429_p, v415_lo);
+	tk_f64 v431 = (v416_sum + (v417 + v430));
+	tk_u64 v432 = tk_add_u64(tk_bits_f64(v431), tk_shl_u64(tk_bits_f64(v411_rounded), (tk_u64)0x34u));
+	tk_f64 v433 = tk_frombits_f64(v432);
+	tk_f64 v434_result = v433;
+	if (!(tk_abs_f64(v408_product) < 0x1.62p+09)) {
+		tk_bool v435 = (v408_product > 0x1.63p+09);
+		if (v435) {
+			v434_result = tk_frombits_f64(0x7ff0000000000000u);
 		} else {
-			tk_bool v377 = (v351_product > 0x0p+00);
-			if (v377) {
-				tk_f64 v378_rounded = (v353_rounded - 0x1p+06);
-				tk_f64 v379 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v373), tk_shl_u64(tk_bits_f64(v378_rounded), (tk_u64)0x34u)));
-				v375_result = tk_mul_f64(v379, 0x1p+64);
+			tk_bool v436 = (v408_product > 0x0p+00);
+			if (v436) {
+				tk_f64 v437_rounded = (v411_rounded - 0x1p+06);
+				tk_u64 v438 = tk_add_u64(tk_bits_f64(v431), tk_shl_u64(tk_bits_f64(v437_rounded), (tk_u64)0x34u));
+				tk_f64 v439 = tk_frombits_f64(v438);
+				v434_result = tk_mul_f64(v439, 0x1p+64);
 			} else {
-				tk_bool v380 = (v351_product < (-0x1.75p+09));
-				if (v380) {
-					v375_result = 0x0p+00;
+				tk_bool v440 = (v408_product < (-0x1.75p+09));
+				if (v440) {
+					v434_result = 0x0p+00;
 				} else {
-					tk_bool v381 = (v351_product < 0x0p+00);
-					if (v381) {
-						tk_f64 v382_rounded = (v353_rounded + 0x1p+06);
-						tk_f64 v383 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v373), tk_shl_u64(tk_bits_f64(v382_rounded), (tk_u64)0x34u)));
-						v375_result = tk_mul_f64(v383, 0x1p-64);
+					tk_bool v441 = (v408_product < 0x0p+00);
+					if (v441) {
+						tk_f64 v442_rounded = (v411_rounded + 0x1p+06);
+						tk_u64 v443 = tk_add_u64(tk_bits_f64(v431), tk_shl_u64(tk_bits_f64(v442_rounded), (tk_u64)0x34u));
+						tk_f64 v444 = tk_frombits_f64(v443);
+						v434_result = tk_mul_f64(v444, 0x1p-64);
 					} else {
-						v375_result = v351_product;
+						v434_result = v408_product;
 					}
 				}
 			}
 		}
 	}
-	tk_f64 v384 = v375_result;
-	tk_f64 v385_result = v384;
-	tk_bool v386 = (tk_bool)((tk_sub_u64(tk_bits_f64(v303_x), (tk_u64)0x1u) >= (tk_u64)0x7fefffffffffffffu) | ((tk_u64)(tk_bits_f64(v304_y) & (tk_u64)0x7ff0000000000000u) == (tk_u64)0x7ff0000000000000u));
-	if (v386) {
-		tk_f64 v387_magnitude = v385_result;
-		tk_f64 v388 = 0x0p+00;
-		tk_bool v389_integer = (tk_floor_f64(v304_y) == v304_y);
-		tk_bool v390_ok = 0;
-		if (!v390_ok) {
-			tk_bool v391 = (tk_bool)((v304_y == 0x0p+00) | (v303_x == 0x1p+00));
-			tk_bool v392_ok = v391;
-			if (!v392_ok) {
-				tk_bool v393 = (tk_bool)((v305_x == 0x1p+00) & (tk_abs_f64(v304_y) > 0x1.fffffffffffffp+1023));
-				v392_ok = v393;
+	tk_f64 v445 = v434_result;
+	tk_f64 v446_result = v445;
+	tk_bool v447_ok = (tk_sub_u64(tk_bits_f64(v345_x), (tk_u64)0x1u) >= (tk_u64)0x7fefffffffffffffu);
+	if (!v447_ok) {
+		v447_ok = ((tk_u64)(tk_bits_f64(v346_y) & (tk_u64)0x7ff0000000000000u) == (tk_u64)0x7ff0000000000000u);
+	}
+	tk_bool v448 = v447_ok;
+	if (v448) {
+		tk_f64 v449_magnitude = v446_result;
+		tk_f64 v450 = 0x0p+00;
+		tk_bool v451_integer = (tk_floor_f64(v346_y) == v346_y);
+		tk_bool v452_ok = 0;
+		if (!v452_ok) {
+			tk_bool v453 = (tk_bool)((v346_y == 0x0p+00) | (v345_x == 0x1p+00));
+			tk_bool v454_ok = v453;
+			if (!v454_ok) {
+				tk_bool v455_ok = (v347_x == 0x1p+00);
+				if (v455_ok) {
+					v455_ok = (tk_abs_f64(v346_y) > 0x1.fffffffffffffp+1023);
+				}
+				v454_ok = v455_ok;
 			}
-			v390_ok = v392_ok;
+			v452_ok = v454_ok;
 		}
-		if (v390_ok) {
-			v388 = 0x1p+00;
+		if (v452_ok) {
+			v450 = 0x1p+00;
 		} else {
-			tk_bool v394_ok = 0;
-			if (!v394_ok) {
-				tk_bool v395 = (tk_bool)(!(v303_x == v303_x) | !(v304_y == v304_y));
-				tk_bool v396_ok = v395;
-				if (!v396_ok) {
-					tk_bool v397 = (tk_bool)((v303_x < 0x0p+00) & (v305_x <= 0x1.fffffffffffffp+1023));
-					tk_bool v398 = (tk_bool)(v397 & !v389_integer);
-					v396_ok = v398;
+			tk_bool v456_ok = 0;
+			if (!v456_ok) {
+				tk_bool v457 = (tk_bool)(!(v345_x == v345_x) | !(v346_y == v346_y));
+				tk_bool v458_ok = v457;
+				if (!v458_ok) {
+					tk_bool v459 = (tk_bool)((v345_x < 0x0p+00) & (v347_x <= 0x1.fffffffffffffp+1023));
+					tk_bool v460 = (tk_bool)(v459 & !v451_integer);
+					v458_ok = v460;
 				}
-				v394_ok = v396_ok;
+				v456_ok = v458_ok;
 			}
-			if (v394_ok) {
-				v388 = tk_frombits_f64(0x7ff8000000000000u);
+			if (v456_ok) {
+				v450 = tk_frombits_f64(0x7ff8000000000000u);
 			} else {
-				tk_bool v399_ok = 0;
-				if (!v399_ok) {
-					tk_bool v400 = (tk_bool)((v305_x == 0x0p+00) | (v305_x > 0x1.fffffffffffffp+1023));
-					tk_bool v401 = (tk_bool)(v400 | (tk_abs_f64(v304_y) > 0x1.fffffffffffffp+1023));
-					v399_ok = v401;
+				tk_bool v461_ok = 0;
+				if (!v461_ok) {
+					tk_bool v462 = (tk_bool)((v347_x == 0x0p+00) | (v347_x > 0x1.fffffffffffffp+1023));
+					tk_bool v463_ok = v462;
+					if (!v463_ok) {
+						v463_ok = (tk_abs_f64(v346_y) > 0x1.fffffffffffffp+1023);
+					}
+					v461_ok = v463_ok;
 				}
-				if (v399_ok) {
-					v387_magnitude = 0x0p+00;
-					if ((v305_x > 0x1p+00) == (v304_y > 0x0p+00)) {
-						v387_magnitude = tk_frombits_f64(0x7ff0000000000000u);
+				if (v461_ok) {
+					v449_magnitude = 0x0p+00;
+					if ((v347_x > 0x1p+00) == (v346_y > 0x0p+00)) {
+						v449_magnitude = tk_frombits_f64(0x7ff0000000000000u);
 					}
 				}
-				tk_f64 v402_half = tk_mul_f64(0x1p-01, v304_y);
-				tk_bool v403 = (tk_bool)(v389_integer & !(tk_floor_f64(v402_half) == v402_half));
-				if (v403) {
-					tk_f64 v404_x = v387_magnitude;
-					tk_u64 v405_sign = tk_bits_f64(v303_x);
-					tk_f64 v406 = tk_frombits_f64((tk_u64)(tk_bits_f64(v404_x) ^ (tk_u64)(v405_sign & (tk_u64)0x8000000000000000u)));
-					v388 = v406;
+				tk_f64 v464_half = tk_mul_f64(0x1p-01, v346_y);
+				tk_bool v465_ok = v451_integer;
+				if (v465_ok) {
+					v465_ok = !(tk_floor_f64(v464_half) == v464_half);
+				}
+				if (v465_ok) {
+					tk_f64 v466_x = v449_magnitude;
+					tk_u64 v467_sign = tk_bits_f64(v345_x);
+					tk_u64 v468 = (tk_u64)(tk_bits_f64(v466_x) ^ (tk_u64)(v467_sign & (tk_u64)0x8000000000000000u));
+					tk_f64 v469 = tk_frombits_f64(v468);
+					v450 = v469;
 				} else {
-					tk_f64 v407 = v387_magnitude;
-					v388 = v407;
+					tk_f64 v470 = v449_magnitude;
+					v450 = v470;
 				}
 			}
 		}
-		v385_result = v388;
+		v446_result = v450;
 	}
-	tk_f64 v408 = v385_result;
-	TK_AT_0((tk_i64)6, i0) = v408;
+	tk_f64 v471 = v446_result;
+	TK_AT_0((tk_i64)6, i0) = v471;
 }
 `,
 }
@@ -664,15 +739,19 @@ func run0(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		row0 := offset0 + 0*stride0x0
-		row1 := offset0 + 1*stride0x0
-		row2 := offset0 + 2*stride0x0
-		row3 := offset0 + 3*stride0x0
-		row4 := offset0 + 4*stride0x0
-		row5 := offset0 + 5*stride0x0
-		row6 := offset0 + 6*stride0x0
-		for i0 := lo; i0 < hi; i0 += step {
-			x_0 := *(*float64)(unsafe.Add(data1, (offset1+i0)*8))
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		at1 := unsafe.Add(data0, (offset0+0*stride0x0+lo+0)*8)
+		at2 := unsafe.Add(data0, (offset0+1*stride0x0+lo+0)*8)
+		at3 := unsafe.Add(data0, (offset0+2*stride0x0+lo+0)*8)
+		at4 := unsafe.Add(data0, (offset0+3*stride0x0+lo+0)*8)
+		at5 := unsafe.Add(data0, (offset0+4*stride0x0+lo+0)*8)
+		at6 := unsafe.Add(data0, (offset0+5*stride0x0+lo+0)*8)
+		at7 := unsafe.Add(data2, (offset2+lo+0)*8)
+		at8 := unsafe.Add(data0, (offset0+6*stride0x0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			x_0 := *(*float64)(unsafe.Add(at0, j*8))
 			rounded_1 := math.FMA(x_0, 1.4426950408889634, 6.755399441055744e+15)
 			k_2 := float64(rounded_1 - 6.755399441055744e+15)
 			v_3 := math.FMA(k_2, -0.6931471805599453, x_0)
@@ -691,555 +770,630 @@ func run0(f *abi.Frame, s *abi.Span) {
 			p_16 := math.FMA(p_15, x_7, 0.041666666666666685)
 			p_17 := math.FMA(p_16, x_7, 0.16666666666666677)
 			p_18 := math.FMA(p_17, x_7, 0.5)
-			v_19 := math.FMA(float64(x_7*x_7), p_18, v_4)
+			v_19 := math.FMA(v_8, p_18, v_4)
 			v_20 := float64(sum_5 + float64(v_6+v_19))
-			v_21 := math.Float64frombits(math.Float64bits(v_20) + (math.Float64bits(rounded_1) << 52))
-			result_22 := v_21
+			v_21 := math.Float64bits(v_20) + (math.Float64bits(rounded_1) << 52)
+			v_22 := math.Float64frombits(v_21)
+			result_23 := v_22
 			if !(math.Abs(x_0) < 708) {
-				v_23 := x_0 > 710
-				if v_23 {
-					result_22 = math.Float64frombits(0x7ff0000000000000)
+				v_24 := x_0 > 710
+				if v_24 {
+					result_23 = math.Float64frombits(0x7ff0000000000000)
 				} else {
-					v_24 := x_0 > 0
-					if v_24 {
-						rounded_25 := float64(rounded_1 - 64)
-						v_26 := math.Float64frombits(math.Float64bits(v_20) + (math.Float64bits(rounded_25) << 52))
-						result_22 = float64(v_26 * 1.8446744073709552e+19)
+					v_25 := x_0 > 0
+					if v_25 {
+						rounded_26 := float64(rounded_1 - 64)
+						v_27 := math.Float64bits(v_20) + (math.Float64bits(rounded_26) << 52)
+						v_28 := math.Float64frombits(v_27)
+						result_23 = float64(v_28 * 1.8446744073709552e+19)
 					} else {
-						v_27 := x_0 < (-746)
-						if v_27 {
-							result_22 = 0
+						v_29 := x_0 < (-746)
+						if v_29 {
+							result_23 = 0
 						} else {
-							v_28 := x_0 < 0
-							if v_28 {
-								rounded_29 := float64(rounded_1 + 64)
-								v_30 := math.Float64frombits(math.Float64bits(v_20) + (math.Float64bits(rounded_29) << 52))
-								result_22 = float64(v_30 * 5.421010862427522e-20)
+							v_30 := x_0 < 0
+							if v_30 {
+								rounded_31 := float64(rounded_1 + 64)
+								v_32 := math.Float64bits(v_20) + (math.Float64bits(rounded_31) << 52)
+								v_33 := math.Float64frombits(v_32)
+								result_23 = float64(v_33 * 5.421010862427522e-20)
 							} else {
-								result_22 = x_0
+								result_23 = x_0
 							}
 						}
 					}
 				}
 			}
-			v_31 := result_22
-			*(*float64)(unsafe.Add(data0, (row0+i0)*8)) = v_31
-			x_32 := *(*float64)(unsafe.Add(data1, (offset1+i0)*8))
-			k_33 := float64(0)
-			f_34 := float64(0)
-			shifted_35 := math.Float64bits(x_32) + 2638147582215219
-			k_36 := float64(math.Float64frombits((shifted_35>>52)|4841369599423283200) - 4.503599627371519e+15)
-			v_37 := float64(math.Float64frombits((shifted_35&4503599627370495)+4604544271217802189) - 1)
-			k_33 = k_36
-			f_34 = v_37
-			if x_32 < 2.2250738585072014e-308 {
-				x_38 := float64(x_32 * 1.8446744073709552e+19)
-				shifted_39 := math.Float64bits(x_38) + 2638147582215219
-				k_40 := float64(math.Float64frombits((shifted_39>>52)|4841369599423283200) - 4.503599627371519e+15)
-				v_41 := float64(math.Float64frombits((shifted_39&4503599627370495)+4604544271217802189) - 1)
-				k_33 = k_40
-				f_34 = v_41
-				k_33 = float64(k_33 - 64)
+			v_34 := result_23
+			*(*float64)(unsafe.Add(at1, j*8)) = v_34
+			x_35 := *(*float64)(unsafe.Add(at0, j*8))
+			k_36 := float64(0)
+			f_37 := float64(0)
+			shifted_38 := math.Float64bits(x_35) + 2638147582215219
+			v_39 := (shifted_38 >> 52) | 4841369599423283200
+			k_40 := float64(math.Float64frombits(v_39) - 4.503599627371519e+15)
+			v_41 := (shifted_38 & 4503599627370495) + 4604544271217802189
+			v_42 := float64(math.Float64frombits(v_41) - 1)
+			k_36 = k_40
+			f_37 = v_42
+			if x_35 < 2.2250738585072014e-308 {
+				x_43 := float64(x_35 * 1.8446744073709552e+19)
+				shifted_44 := math.Float64bits(x_43) + 2638147582215219
+				v_45 := (shifted_44 >> 52) | 4841369599423283200
+				k_46 := float64(math.Float64frombits(v_45) - 4.503599627371519e+15)
+				v_47 := (shifted_44 & 4503599627370495) + 4604544271217802189
+				v_48 := float64(math.Float64frombits(v_47) - 1)
+				k_36 = k_46
+				f_37 = v_48
+				k_36 = float64(k_36 - 64)
 			}
-			v_42 := k_33
-			v_43 := f_34
-			k_33 = v_42
-			f_34 = v_43
-			v_44 := k_33
-			v_45 := f_34
-			s_46 := float64(v_45 / float64(2+v_45))
-			v_47 := float64(s_46 * s_46)
-			v_48 := float64(float64(0.5*v_45) * v_45)
-			p_49 := math.FMA(0.14798970346243273, v_47, 0.1531376852857258)
-			p_50 := math.FMA(p_49, v_47, 0.18183574517648596)
-			p_51 := math.FMA(p_50, v_47, 0.22222198394482967)
-			p_52 := math.FMA(p_51, v_47, 0.285714287439403)
-			p_53 := math.FMA(p_52, v_47, 0.3999999999940868)
-			p_54 := math.FMA(p_53, v_47, 0.6666666666666735)
-			small_55 := math.FMA(s_46, math.FMA(v_47, p_54, v_48), float64(v_44*7.440617110012397e-11))
-			v_56 := math.FMA(v_44, 0.6931471804855391, float64(v_45+math.FMA(float64((-0.5)*v_45), v_45, small_55)))
-			result_57 := v_56
-			if (math.Float64bits(x_32) - 1) >= 9218868437227405311 {
-				result_57 = x_32
-				if x_32 == 0 {
-					result_57 = math.Float64frombits(0xfff0000000000000)
+			v_49 := k_36
+			v_50 := f_37
+			k_36 = v_49
+			f_37 = v_50
+			v_51 := k_36
+			v_52 := f_37
+			s_53 := float64(v_52 / float64(2+v_52))
+			v_54 := float64(s_53 * s_53)
+			v_55 := float64(float64(0.5*v_52) * v_52)
+			p_56 := math.FMA(0.14798970346243273, v_54, 0.1531376852857258)
+			p_57 := math.FMA(p_56, v_54, 0.18183574517648596)
+			p_58 := math.FMA(p_57, v_54, 0.22222198394482967)
+			p_59 := math.FMA(p_58, v_54, 0.285714287439403)
+			p_60 := math.FMA(p_59, v_54, 0.3999999999940868)
+			p_61 := math.FMA(p_60, v_54, 0.6666666666666735)
+			v_62 := math.FMA(v_54, p_61, v_55)
+			v_63 := float64(v_51 * 7.440617110012397e-11)
+			small_64 := math.FMA(s_53, v_62, v_63)
+			v_65 := float64((-0.5) * v_52)
+			v_66 := float64(v_52 + math.FMA(v_65, v_52, small_64))
+			v_67 := math.FMA(v_51, 0.6931471804855391, v_66)
+			result_68 := v_67
+			if (math.Float64bits(x_35) - 1) >= 9218868437227405311 {
+				result_68 = x_35
+				if x_35 == 0 {
+					result_68 = math.Float64frombits(0xfff0000000000000)
 				} else {
-					if x_32 < 0 {
-						result_57 = math.Float64frombits(0x7ff8000000000000)
+					if x_35 < 0 {
+						result_68 = math.Float64frombits(0x7ff8000000000000)
 					}
 				}
 			}
-			v_58 := result_57
-			*(*float64)(unsafe.Add(data0, (row1+i0)*8)) = v_58
-			x_59 := *(*float64)(unsafe.Add(data1, (offset1+i0)*8))
-			a_60 := math.Abs(x_59)
-			quadrant_61 := uint64(0)
-			r_62 := float64(0)
-			lo_63 := float64(0)
-			rounded_64 := math.FMA(a_60, 0.6366197723675814, 6.755399441055744e+15)
-			k_65 := float64(rounded_64 - 6.755399441055744e+15)
-			product_66 := float64(k_65 * (-6.123233995736766e-17))
-			v_67 := math.FMA(k_65, -6.123233995736766e-17, -product_66)
-			a_68 := math.FMA(k_65, -1.5707963267948966, a_60)
-			sum_69 := float64(a_68 + product_66)
-			v_70 := float64(float64(a_68-sum_69) + product_66)
-			r_62 = sum_69
-			lo_63 = v_70
-			v_71 := math.Float64bits(rounded_64)
-			v_72 := float64(lo_63 + math.FMA(k_65, 1.4973849048591698e-33, v_67))
-			quadrant_61 = v_71
-			lo_63 = v_72
-			if a_60 >= 4.294967296e+09 {
-				r_73 := float64(0)
-				mantissa_74 := (math.Float64bits(a_60) & 4503599627370495) | 4503599627370496
-				first_75 := (math.Float64bits(a_60) >> 52) - 1013
-				v_76 := min(first_75/64, 16)
-				v_77 := first_75 % 64
-				v_78 := int(v_76)
-				v_79 := int(v_76 + 1)
-				v_80 := int(v_76 + 2)
-				v_81 := int(v_76 + 3)
-				v_82 := run0Table0[v_78]
-				v_83 := run0Table0[v_79]
-				v_84 := run0Table0[v_80]
-				v_85 := run0Table0[v_81]
-				v_86 := (v_82 << v_77) | (v_83 >> (64 - v_77))
-				v_87 := (v_83 << v_77) | (v_84 >> (64 - v_77))
-				v_88 := (v_84 << v_77) | (v_85 >> (64 - v_77))
-				v_89 := abi.MulHigh(mantissa_74, v_88)
-				v_90 := abi.MulHigh(mantissa_74, v_87)
-				v_91 := mantissa_74 * v_87
-				v_92 := v_91 + v_89
-				v_93 := (((v_91 >> 1) + (v_89 >> 1)) + (((v_91 & 1) + (v_89 & 1)) >> 1)) >> 63
-				top_94 := v_90 + ((mantissa_74 * v_86) + v_93)
-				a_95 := float64(float64(int(top_94<<2)>>22) * 2.2737367544323206e-13)
-				b_96 := float64(float64(int(((top_94&1048575)<<22)|(v_92>>42))) * 5.169878828456423e-26)
-				sum_97 := float64(a_95 + b_96)
-				v_98 := float64(float64(a_95-sum_97) + b_96)
-				fLo_99 := math.FMA(float64(int(v_92&4398046511103)), 1.1754943508222875e-38, v_98)
-				product_100 := float64(sum_97 * 1.5707963267948966)
-				v_101 := math.FMA(sum_97, 1.5707963267948966, -product_100)
-				r_73 = product_100
-				lo_102 := math.FMA(fLo_99, 1.5707963267948966, math.FMA(sum_97, 6.123233995736766e-17, v_101))
-				if a_60 > 1.7976931348623157e+308 {
-					r_73 = math.Float64frombits(0x7ff8000000000000)
+			v_69 := result_68
+			*(*float64)(unsafe.Add(at2, j*8)) = v_69
+			x_70 := *(*float64)(unsafe.Add(at0, j*8))
+			a_71 := math.Abs(x_70)
+			quadrant_72 := uint64(0)
+			r_73 := float64(0)
+			lo_74 := float64(0)
+			rounded_75 := math.FMA(a_71, 0.6366197723675814, 6.755399441055744e+15)
+			k_76 := float64(rounded_75 - 6.755399441055744e+15)
+			product_77 := float64(k_76 * (-6.123233995736766e-17))
+			v_78 := -product_77
+			v_79 := math.FMA(k_76, -6.123233995736766e-17, v_78)
+			a_80 := math.FMA(k_76, -1.5707963267948966, a_71)
+			sum_81 := float64(a_80 + product_77)
+			v_82 := float64(float64(a_80-sum_81) + product_77)
+			r_73 = sum_81
+			lo_74 = v_82
+			v_83 := math.Float64bits(rounded_75)
+			v_84 := float64(lo_74 + math.FMA(k_76, 1.4973849048591698e-33, v_79))
+			quadrant_72 = v_83
+			lo_74 = v_84
+			if a_71 >= 4.294967296e+09 {
+				r_85 := float64(0)
+				mantissa_86 := (math.Float64bits(a_71) & 4503599627370495) | 4503599627370496
+				first_87 := (math.Float64bits(a_71) >> 52) - 1013
+				v_88 := min(first_87/64, 16)
+				v_89 := first_87 % 64
+				v_90 := int(v_88)
+				v_91 := int(v_88 + 1)
+				v_92 := int(v_88 + 2)
+				v_93 := int(v_88 + 3)
+				v_94 := run0Table0[v_90]
+				v_95 := run0Table0[v_91]
+				v_96 := run0Table0[v_92]
+				v_97 := run0Table0[v_93]
+				v_98 := (v_94 << v_89) | (v_95 >> (64 - v_89))
+				v_99 := (v_95 << v_89) | (v_96 >> (64 - v_89))
+				v_100 := (v_96 << v_89) | (v_97 >> (64 - v_89))
+				v_101 := abi.MulHigh(mantissa_86, v_100)
+				v_102 := abi.MulHigh(mantissa_86, v_99)
+				v_103 := mantissa_86 * v_99
+				v_104 := v_103 + v_101
+				v_105 := (((v_103 >> 1) + (v_101 >> 1)) + (((v_103 & 1) + (v_101 & 1)) >> 1)) >> 63
+				top_106 := v_102 + ((mantissa_86 * v_98) + v_105)
+				a_107 := float64(float64(int(top_106<<2)>>22) * 2.2737367544323206e-13)
+				b_108 := float64(float64(int(((top_106&1048575)<<22)|(v_104>>42))) * 5.169878828456423e-26)
+				sum_109 := float64(a_107 + b_108)
+				v_110 := float64(float64(a_107-sum_109) + b_108)
+				v_111 := int(v_104 & 4398046511103)
+				fLo_112 := math.FMA(float64(v_111), 1.1754943508222875e-38, v_110)
+				product_113 := float64(sum_109 * 1.5707963267948966)
+				v_114 := -product_113
+				v_115 := math.FMA(sum_109, 1.5707963267948966, v_114)
+				r_85 = product_113
+				v_116 := math.FMA(sum_109, 6.123233995736766e-17, v_115)
+				lo_117 := math.FMA(fLo_112, 1.5707963267948966, v_116)
+				if a_71 > 1.7976931348623157e+308 {
+					r_85 = math.Float64frombits(0x7ff8000000000000)
 				}
-				v_103 := (top_94 + 2305843009213693952) >> 62
-				v_104 := r_73
-				r_73 = v_104
-				v_105 := r_73
-				quadrant_61 = v_103
-				r_62 = v_105
-				lo_63 = lo_102
+				v_118 := (top_106 + 2305843009213693952) >> 62
+				v_119 := r_85
+				r_85 = v_119
+				v_120 := r_85
+				quadrant_72 = v_118
+				r_73 = v_120
+				lo_74 = lo_117
 			}
-			v_106 := quadrant_61
-			v_107 := r_62
-			v_108 := lo_63
-			quadrant_61 = v_106
-			r_62 = v_107
-			lo_63 = v_108
-			v_109 := quadrant_61
-			v_110 := r_62
-			v_111 := lo_63
-			v_112 := float64(v_110 * v_110)
-			v_113 := float64((-0.5) * v_110)
-			lead_114 := math.FMA(v_113, v_110, 1)
-			leadLo_115 := math.FMA(v_113, v_110, float64(1-lead_114))
-			p_116 := math.FMA(1.5896897017180092e-10, v_112, -2.5050760081720796e-08)
-			p_117 := math.FMA(p_116, v_112, 2.7557313706331277e-06)
-			p_118 := math.FMA(p_117, v_112, -0.000198412698298569)
-			p_119 := math.FMA(p_118, v_112, 0.00833333333332249)
-			p_120 := math.FMA(p_119, v_112, -0.16666666666666632)
-			sin_121 := float64(v_110 + math.FMA(float64(v_112*v_110), p_120, float64(v_111*lead_114)))
-			p_122 := math.FMA(-1.135995606001168e-11, v_112, 2.087572971389482e-09)
-			p_123 := math.FMA(p_122, v_112, -2.755731440415536e-07)
-			p_124 := math.FMA(p_123, v_112, 2.4801587289681234e-05)
-			p_125 := math.FMA(p_124, v_112, -0.0013888888888874485)
-			p_126 := math.FMA(p_125, v_112, 0.0416666666666666)
-			cos_127 := float64(lead_114 + math.FMA(float64(v_112*v_112), p_126, math.FMA(-v_110, v_111, leadLo_115)))
-			result_128 := sin_121
-			if !((v_109 & 1) == 0) {
-				result_128 = cos_127
+			v_121 := quadrant_72
+			v_122 := r_73
+			v_123 := lo_74
+			quadrant_72 = v_121
+			r_73 = v_122
+			lo_74 = v_123
+			v_124 := quadrant_72
+			v_125 := r_73
+			v_126 := lo_74
+			v_127 := float64(v_125 * v_125)
+			v_128 := float64((-0.5) * v_125)
+			lead_129 := math.FMA(v_128, v_125, 1)
+			v_130 := float64(1 - lead_129)
+			leadLo_131 := math.FMA(v_128, v_125, v_130)
+			p_132 := math.FMA(1.5896897017180092e-10, v_127, -2.5050760081720796e-08)
+			p_133 := math.FMA(p_132, v_127, 2.7557313706331277e-06)
+			p_134 := math.FMA(p_133, v_127, -0.000198412698298569)
+			p_135 := math.FMA(p_134, v_127, 0.00833333333332249)
+			p_136 := math.FMA(p_135, v_127, -0.16666666666666632)
+			v_137 := float64(v_127 * v_125)
+			v_138 := float64(v_126 * lead_129)
+			sin_139 := float64(v_125 + math.FMA(v_137, p_136, v_138))
+			p_140 := math.FMA(-1.135995606001168e-11, v_127, 2.087572971389482e-09)
+			p_141 := math.FMA(p_140, v_127, -2.755731440415536e-07)
+			p_142 := math.FMA(p_141, v_127, 2.4801587289681234e-05)
+			p_143 := math.FMA(p_142, v_127, -0.0013888888888874485)
+			p_144 := math.FMA(p_143, v_127, 0.0416666666666666)
+			v_145 := -v_125
+			v_146 := float64(v_127 * v_127)
+			v_147 := math.FMA(v_145, v_126, leadLo_131)
+			cos_148 := float64(lead_129 + math.FMA(v_146, p_144, v_147))
+			result_149 := sin_139
+			if !((v_124 & 1) == 0) {
+				result_149 = cos_148
 			}
-			x_129 := result_128
-			sign_130 := v_109 << 62
-			v_131 := math.Float64frombits(math.Float64bits(x_129) ^ (sign_130 & 9223372036854775808))
-			sign_132 := math.Float64bits(x_59)
-			v_133 := math.Float64frombits(math.Float64bits(v_131) ^ (sign_132 & 9223372036854775808))
-			*(*float64)(unsafe.Add(data0, (row2+i0)*8)) = v_133
-			x_134 := *(*float64)(unsafe.Add(data1, (offset1+i0)*8))
-			a_135 := math.Abs(x_134)
-			quadrant_136 := uint64(0)
-			r_137 := float64(0)
-			lo_138 := float64(0)
-			rounded_139 := math.FMA(a_135, 0.6366197723675814, 6.755399441055744e+15)
-			k_140 := float64(rounded_139 - 6.755399441055744e+15)
-			product_141 := float64(k_140 * (-6.123233995736766e-17))
-			v_142 := math.FMA(k_140, -6.123233995736766e-17, -product_141)
-			a_143 := math.FMA(k_140, -1.5707963267948966, a_135)
-			sum_144 := float64(a_143 + product_141)
-			v_145 := float64(float64(a_143-sum_144) + product_141)
-			r_137 = sum_144
-			lo_138 = v_145
-			v_146 := math.Float64bits(rounded_139)
-			v_147 := float64(lo_138 + math.FMA(k_140, 1.4973849048591698e-33, v_142))
-			quadrant_136 = v_146
-			lo_138 = v_147
-			if a_135 >= 4.294967296e+09 {
-				r_148 := float64(0)
-				mantissa_149 := (math.Float64bits(a_135) & 4503599627370495) | 4503599627370496
-				first_150 := (math.Float64bits(a_135) >> 52) - 1013
-				v_151 := min(first_150/64, 16)
-				v_152 := first_150 % 64
-				v_153 := int(v_151)
-				v_154 := int(v_151 + 1)
-				v_155 := int(v_151 + 2)
-				v_156 := int(v_151 + 3)
-				v_157 := run0Table0[v_153]
-				v_158 := run0Table0[v_154]
-				v_159 := run0Table0[v_155]
-				v_160 := run0Table0[v_156]
-				v_161 := (v_157 << v_152) | (v_158 >> (64 - v_152))
-				v_162 := (v_158 << v_152) | (v_159 >> (64 - v_152))
-				v_163 := (v_159 << v_152) | (v_160 >> (64 - v_152))
-				v_164 := abi.MulHigh(mantissa_149, v_163)
-				v_165 := abi.MulHigh(mantissa_149, v_162)
-				v_166 := mantissa_149 * v_162
-				v_167 := v_166 + v_164
-				v_168 := (((v_166 >> 1) + (v_164 >> 1)) + (((v_166 & 1) + (v_164 & 1)) >> 1)) >> 63
-				top_169 := v_165 + ((mantissa_149 * v_161) + v_168)
-				a_170 := float64(float64(int(top_169<<2)>>22) * 2.2737367544323206e-13)
-				b_171 := float64(float64(int(((top_169&1048575)<<22)|(v_167>>42))) * 5.169878828456423e-26)
-				sum_172 := float64(a_170 + b_171)
-				v_173 := float64(float64(a_170-sum_172) + b_171)
-				fLo_174 := math.FMA(float64(int(v_167&4398046511103)), 1.1754943508222875e-38, v_173)
-				product_175 := float64(sum_172 * 1.5707963267948966)
-				v_176 := math.FMA(sum_172, 1.5707963267948966, -product_175)
-				r_148 = product_175
-				lo_177 := math.FMA(fLo_174, 1.5707963267948966, math.FMA(sum_172, 6.123233995736766e-17, v_176))
-				if a_135 > 1.7976931348623157e+308 {
-					r_148 = math.Float64frombits(0x7ff8000000000000)
+			x_150 := result_149
+			sign_151 := v_124 << 62
+			v_152 := math.Float64bits(x_150) ^ (sign_151 & 9223372036854775808)
+			v_153 := math.Float64frombits(v_152)
+			sign_154 := math.Float64bits(x_70)
+			v_155 := math.Float64bits(v_153) ^ (sign_154 & 9223372036854775808)
+			v_156 := math.Float64frombits(v_155)
+			*(*float64)(unsafe.Add(at3, j*8)) = v_156
+			x_157 := *(*float64)(unsafe.Add(at0, j*8))
+			a_158 := math.Abs(x_157)
+			quadrant_159 := uint64(0)
+			r_160 := float64(0)
+			lo_161 := float64(0)
+			rounded_162 := math.FMA(a_158, 0.6366197723675814, 6.755399441055744e+15)
+			k_163 := float64(rounded_162 - 6.755399441055744e+15)
+			product_164 := float64(k_163 * (-6.123233995736766e-17))
+			v_165 := -product_164
+			v_166 := math.FMA(k_163, -6.123233995736766e-17, v_165)
+			a_167 := math.FMA(k_163, -1.5707963267948966, a_158)
+			sum_168 := float64(a_167 + product_164)
+			v_169 := float64(float64(a_167-sum_168) + product_164)
+			r_160 = sum_168
+			lo_161 = v_169
+			v_170 := math.Float64bits(rounded_162)
+			v_171 := float64(lo_161 + math.FMA(k_163, 1.4973849048591698e-33, v_166))
+			quadrant_159 = v_170
+			lo_161 = v_171
+			if a_158 >= 4.294967296e+09 {
+				r_172 := float64(0)
+				mantissa_173 := (math.Float64bits(a_158) & 4503599627370495) | 4503599627370496
+				first_174 := (math.Float64bits(a_158) >> 52) - 1013
+				v_175 := min(first_174/64, 16)
+				v_176 := first_174 % 64
+				v_177 := int(v_175)
+				v_178 := int(v_175 + 1)
+				v_179 := int(v_175 + 2)
+				v_180 := int(v_175 + 3)
+				v_181 := run0Table0[v_177]
+				v_182 := run0Table0[v_178]
+				v_183 := run0Table0[v_179]
+				v_184 := run0Table0[v_180]
+				v_185 := (v_181 << v_176) | (v_182 >> (64 - v_176))
+				v_186 := (v_182 << v_176) | (v_183 >> (64 - v_176))
+				v_187 := (v_183 << v_176) | (v_184 >> (64 - v_176))
+				v_188 := abi.MulHigh(mantissa_173, v_187)
+				v_189 := abi.MulHigh(mantissa_173, v_186)
+				v_190 := mantissa_173 * v_186
+				v_191 := v_190 + v_188
+				v_192 := (((v_190 >> 1) + (v_188 >> 1)) + (((v_190 & 1) + (v_188 & 1)) >> 1)) >> 63
+				top_193 := v_189 + ((mantissa_173 * v_185) + v_192)
+				a_194 := float64(float64(int(top_193<<2)>>22) * 2.2737367544323206e-13)
+				b_195 := float64(float64(int(((top_193&1048575)<<22)|(v_191>>42))) * 5.169878828456423e-26)
+				sum_196 := float64(a_194 + b_195)
+				v_197 := float64(float64(a_194-sum_196) + b_195)
+				v_198 := int(v_191 & 4398046511103)
+				fLo_199 := math.FMA(float64(v_198), 1.1754943508222875e-38, v_197)
+				product_200 := float64(sum_196 * 1.5707963267948966)
+				v_201 := -product_200
+				v_202 := math.FMA(sum_196, 1.5707963267948966, v_201)
+				r_172 = product_200
+				v_203 := math.FMA(sum_196, 6.123233995736766e-17, v_202)
+				lo_204 := math.FMA(fLo_199, 1.5707963267948966, v_203)
+				if a_158 > 1.7976931348623157e+308 {
+					r_172 = math.Float64frombits(0x7ff8000000000000)
 				}
-				v_178 := (top_169 + 2305843009213693952) >> 62
-				v_179 := r_148
-				r_148 = v_179
-				v_180 := r_148
-				quadrant_136 = v_178
-				r_137 = v_180
-				lo_138 = lo_177
+				v_205 := (top_193 + 2305843009213693952) >> 62
+				v_206 := r_172
+				r_172 = v_206
+				v_207 := r_172
+				quadrant_159 = v_205
+				r_160 = v_207
+				lo_161 = lo_204
 			}
-			v_181 := quadrant_136
-			v_182 := r_137
-			v_183 := lo_138
-			quadrant_136 = v_181
-			r_137 = v_182
-			lo_138 = v_183
-			v_184 := quadrant_136
-			v_185 := r_137
-			v_186 := lo_138
-			quadrant_187 := v_184 + 1
-			v_188 := float64(v_185 * v_185)
-			v_189 := float64((-0.5) * v_185)
-			lead_190 := math.FMA(v_189, v_185, 1)
-			leadLo_191 := math.FMA(v_189, v_185, float64(1-lead_190))
-			p_192 := math.FMA(1.5896897017180092e-10, v_188, -2.5050760081720796e-08)
-			p_193 := math.FMA(p_192, v_188, 2.7557313706331277e-06)
-			p_194 := math.FMA(p_193, v_188, -0.000198412698298569)
-			p_195 := math.FMA(p_194, v_188, 0.00833333333332249)
-			p_196 := math.FMA(p_195, v_188, -0.16666666666666632)
-			sin_197 := float64(v_185 + math.FMA(float64(v_188*v_185), p_196, float64(v_186*lead_190)))
-			p_198 := math.FMA(-1.135995606001168e-11, v_188, 2.087572971389482e-09)
-			p_199 := math.FMA(p_198, v_188, -2.755731440415536e-07)
-			p_200 := math.FMA(p_199, v_188, 2.4801587289681234e-05)
-			p_201 := math.FMA(p_200, v_188, -0.0013888888888874485)
-			p_202 := math.FMA(p_201, v_188, 0.0416666666666666)
-			cos_203 := float64(lead_190 + math.FMA(float64(v_188*v_188), p_202, math.FMA(-v_185, v_186, leadLo_191)))
-			result_204 := sin_197
-			if !((quadrant_187 & 1) == 0) {
-				result_204 = cos_203
+			v_208 := quadrant_159
+			v_209 := r_160
+			v_210 := lo_161
+			quadrant_159 = v_208
+			r_160 = v_209
+			lo_161 = v_210
+			v_211 := quadrant_159
+			v_212 := r_160
+			v_213 := lo_161
+			quadrant_214 := v_211 + 1
+			v_215 := float64(v_212 * v_212)
+			v_216 := float64((-0.5) * v_212)
+			lead_217 := math.FMA(v_216, v_212, 1)
+			v_218 := float64(1 - lead_217)
+			leadLo_219 := math.FMA(v_216, v_212, v_218)
+			p_220 := math.FMA(1.5896897017180092e-10, v_215, -2.5050760081720796e-08)
+			p_221 := math.FMA(p_220, v_215, 2.7557313706331277e-06)
+			p_222 := math.FMA(p_221, v_215, -0.000198412698298569)
+			p_223 := math.FMA(p_222, v_215, 0.00833333333332249)
+			p_224 := math.FMA(p_223, v_215, -0.16666666666666632)
+			v_225 := float64(v_215 * v_212)
+			v_226 := float64(v_213 * lead_217)
+			sin_227 := float64(v_212 + math.FMA(v_225, p_224, v_226))
+			p_228 := math.FMA(-1.135995606001168e-11, v_215, 2.087572971389482e-09)
+			p_229 := math.FMA(p_228, v_215, -2.755731440415536e-07)
+			p_230 := math.FMA(p_229, v_215, 2.4801587289681234e-05)
+			p_231 := math.FMA(p_230, v_215, -0.0013888888888874485)
+			p_232 := math.FMA(p_231, v_215, 0.0416666666666666)
+			v_233 := -v_212
+			v_234 := float64(v_215 * v_215)
+			v_235 := math.FMA(v_233, v_213, leadLo_219)
+			cos_236 := float64(lead_217 + math.FMA(v_234, p_232, v_235))
+			result_237 := sin_227
+			if !((quadrant_214 & 1) == 0) {
+				result_237 = cos_236
 			}
-			x_205 := result_204
-			sign_206 := quadrant_187 << 62
-			v_207 := math.Float64frombits(math.Float64bits(x_205) ^ (sign_206 & 9223372036854775808))
-			*(*float64)(unsafe.Add(data0, (row3+i0)*8)) = v_207
-			x_208 := *(*float64)(unsafe.Add(data1, (offset1+i0)*8))
-			a_209 := math.Abs(x_208)
-			if a_209 > 20 {
-				a_209 = 20
+			x_238 := result_237
+			sign_239 := quadrant_214 << 62
+			v_240 := math.Float64bits(x_238) ^ (sign_239 & 9223372036854775808)
+			v_241 := math.Float64frombits(v_240)
+			*(*float64)(unsafe.Add(at4, j*8)) = v_241
+			x_242 := *(*float64)(unsafe.Add(at0, j*8))
+			a_243 := math.Abs(x_242)
+			if a_243 > 20 {
+				a_243 = 20
 			}
-			x_210 := float64(2 * a_209)
-			rounded_211 := math.FMA(x_210, 1.4426950408889634, 6.755399441055744e+15)
-			k_212 := float64(rounded_211 - 6.755399441055744e+15)
-			v_213 := math.FMA(k_212, -0.6931471805599453, x_210)
-			v_214 := float64(k_212 * (-2.3190468138462996e-17))
-			v_215 := math.Float64frombits((math.Float64bits(rounded_211) << 52) + 4607182418800017408)
-			lead_216 := math.FMA(v_215, v_213, float64(v_215-1))
-			leadLo_217 := math.FMA(v_215, v_213, float64(float64(v_215-1)-lead_216))
-			x_218 := float64(v_213 + v_214)
-			v_219 := float64(x_218 * x_218)
-			p_220 := math.FMA(2.0922286729867726e-09, v_219, 2.7557250417710115e-07)
-			q_221 := math.FMA(2.510916953868484e-08, v_219, 2.7557243807524334e-06)
-			p_222 := math.FMA(p_220, v_219, 2.4801587350421668e-05)
-			q_223 := math.FMA(q_221, v_219, 0.00019841269886554223)
-			p_224 := math.FMA(p_222, v_219, 0.0013888888888872947)
-			q_225 := math.FMA(q_223, v_219, 0.008333333333321445)
-			p_226 := math.FMA(p_224, x_218, q_225)
-			p_227 := math.FMA(p_226, x_218, 0.041666666666666685)
-			p_228 := math.FMA(p_227, x_218, 0.16666666666666677)
-			p_229 := math.FMA(p_228, x_218, 0.5)
-			v_230 := math.FMA(float64(x_218*x_218), p_229, v_214)
-			b_231 := math.FMA(v_215, v_230, leadLo_217)
-			sum_232 := float64(lead_216 + b_231)
-			v_233 := float64(float64(lead_216-sum_232) + b_231)
-			d_234 := float64(sum_232 + 2)
-			back_235 := float64(d_234 - sum_232)
-			dLo_236 := float64(float64(float64(sum_232-float64(d_234-back_235))+float64(2-back_235)) + v_233)
-			inverse_237 := float64(1 / d_234)
-			q_238 := float64(sum_232 * inverse_237)
-			remainder_239 := math.FMA(-q_238, dLo_236, float64(math.FMA(-q_238, d_234, sum_232)+v_233))
-			x_240 := math.FMA(remainder_239, inverse_237, q_238)
-			sign_241 := math.Float64bits(x_208)
-			v_242 := math.Float64frombits(math.Float64bits(x_240) ^ (sign_241 & 9223372036854775808))
-			*(*float64)(unsafe.Add(data0, (row4+i0)*8)) = v_242
-			x_243 := *(*float64)(unsafe.Add(data1, (offset1+i0)*8))
-			a_244 := math.Abs(x_243)
-			x_245 := float64(a_244 * a_244)
-			v_246 := float64(x_245 * x_245)
-			p_247 := math.FMA(6.851137179171099e-11, v_246, 1.4813051753255995e-08)
-			q_248 := math.FMA(-1.1930934950461197e-09, v_246, -1.6374662094524577e-07)
-			p_249 := math.FMA(p_247, v_246, 1.64634747694766e-06)
-			q_250 := math.FMA(q_248, v_246, -1.4925763191963837e-05)
-			p_251 := math.FMA(p_249, v_246, 0.00012055338827289656)
-			q_252 := math.FMA(q_250, v_246, -0.0008548327218987203)
-			p_253 := math.FMA(p_251, v_246, 0.005223977629616842)
-			q_254 := math.FMA(q_252, v_246, -0.0268661706456739)
-			p_255 := math.FMA(p_253, x_245, q_254)
-			p_256 := math.FMA(p_255, x_245, 0.11283791670959031)
-			p_257 := math.FMA(p_256, x_245, -0.3761263890318388)
-			p_258 := math.FMA(p_257, x_245, 0.1283791670955126)
-			result_259 := math.FMA(a_244, p_258, a_244)
-			if a_244 > 1 {
-				x_260 := float64(a_244 - 1)
-				v_261 := float64(x_260 * x_260)
-				p_262 := math.FMA(-4.878129707589059e-12, v_261, -1.3217735772007492e-09)
-				q_263 := math.FMA(1.1960483863690185e-10, v_261, 8.534000830384494e-09)
-				p_264 := math.FMA(p_262, v_261, -3.344897346405619e-08)
-				q_265 := math.FMA(q_263, v_261, 5.8165211548125796e-08)
-				p_266 := math.FMA(p_264, v_261, 2.0451607288410006e-07)
-				q_267 := math.FMA(q_265, v_261, -2.1315211917768645e-06)
-				p_268 := math.FMA(p_266, v_261, 9.670939520141638e-06)
-				q_269 := math.FMA(q_267, v_261, -2.7198636123543302e-05)
-				p_270 := math.FMA(p_268, v_261, 2.6296138304578544e-05)
-				q_271 := math.FMA(q_269, v_261, 0.00023731651034781894)
-				p_272 := math.FMA(p_270, v_261, -0.001977901236834902)
-				q_273 := math.FMA(q_271, v_261, 0.010033825183012752)
-				p_274 := math.FMA(p_272, v_261, -0.04156109802552722)
-				q_275 := math.FMA(q_273, v_261, -0.8431072563593841)
-				p_276 := math.FMA(p_274, x_260, q_275)
-				p_277 := math.FMA(p_276, x_260, -2.6389675142347766)
-				p_278 := math.FMA(p_277, x_260, -0.46331114881335766)
-				rounded_279 := math.FMA(p_278, 1.4426950408889634, 6.755399441055744e+15)
-				k_280 := float64(rounded_279 - 6.755399441055744e+15)
-				v_281 := math.FMA(k_280, -0.6931471805599453, p_278)
-				v_282 := float64(k_280 * (-2.3190468138462996e-17))
-				sum_283 := float64(1 + v_281)
-				v_284 := float64(float64(1-sum_283) + v_281)
-				x_285 := float64(v_281 + v_282)
-				v_286 := float64(x_285 * x_285)
-				p_287 := math.FMA(2.0922286729867726e-09, v_286, 2.7557250417710115e-07)
-				q_288 := math.FMA(2.510916953868484e-08, v_286, 2.7557243807524334e-06)
-				p_289 := math.FMA(p_287, v_286, 2.4801587350421668e-05)
-				q_290 := math.FMA(q_288, v_286, 0.00019841269886554223)
-				p_291 := math.FMA(p_289, v_286, 0.0013888888888872947)
-				q_292 := math.FMA(q_290, v_286, 0.008333333333321445)
-				p_293 := math.FMA(p_291, x_285, q_292)
-				p_294 := math.FMA(p_293, x_285, 0.041666666666666685)
-				p_295 := math.FMA(p_294, x_285, 0.16666666666666677)
-				p_296 := math.FMA(p_295, x_285, 0.5)
-				v_297 := math.FMA(float64(x_285*x_285), p_296, v_282)
-				v_298 := float64(sum_283 + float64(v_284+v_297))
-				v_299 := math.Float64frombits(math.Float64bits(v_298) + (math.Float64bits(rounded_279) << 52))
-				result_259 = math.FMA(-0.25, v_299, 1)
-				if a_244 > 6 {
-					result_259 = 1
+			x_244 := float64(2 * a_243)
+			rounded_245 := math.FMA(x_244, 1.4426950408889634, 6.755399441055744e+15)
+			k_246 := float64(rounded_245 - 6.755399441055744e+15)
+			v_247 := math.FMA(k_246, -0.6931471805599453, x_244)
+			v_248 := float64(k_246 * (-2.3190468138462996e-17))
+			v_249 := (math.Float64bits(rounded_245) << 52) + 4607182418800017408
+			v_250 := math.Float64frombits(v_249)
+			v_251 := float64(v_250 - 1)
+			lead_252 := math.FMA(v_250, v_247, v_251)
+			v_253 := float64(float64(v_250-1) - lead_252)
+			leadLo_254 := math.FMA(v_250, v_247, v_253)
+			x_255 := float64(v_247 + v_248)
+			v_256 := float64(x_255 * x_255)
+			p_257 := math.FMA(2.0922286729867726e-09, v_256, 2.7557250417710115e-07)
+			q_258 := math.FMA(2.510916953868484e-08, v_256, 2.7557243807524334e-06)
+			p_259 := math.FMA(p_257, v_256, 2.4801587350421668e-05)
+			q_260 := math.FMA(q_258, v_256, 0.00019841269886554223)
+			p_261 := math.FMA(p_259, v_256, 0.0013888888888872947)
+			q_262 := math.FMA(q_260, v_256, 0.008333333333321445)
+			p_263 := math.FMA(p_261, x_255, q_262)
+			p_264 := math.FMA(p_263, x_255, 0.041666666666666685)
+			p_265 := math.FMA(p_264, x_255, 0.16666666666666677)
+			p_266 := math.FMA(p_265, x_255, 0.5)
+			v_267 := math.FMA(v_256, p_266, v_248)
+			b_268 := math.FMA(v_250, v_267, leadLo_254)
+			sum_269 := float64(lead_252 + b_268)
+			v_270 := float64(float64(lead_252-sum_269) + b_268)
+			d_271 := float64(sum_269 + 2)
+			back_272 := float64(d_271 - sum_269)
+			dLo_273 := float64(float64(float64(sum_269-float64(d_271-back_272))+float64(2-back_272)) + v_270)
+			inverse_274 := float64(1 / d_271)
+			q_275 := float64(sum_269 * inverse_274)
+			v_276 := -q_275
+			v_277 := float64(math.FMA(v_276, d_271, sum_269) + v_270)
+			remainder_278 := math.FMA(v_276, dLo_273, v_277)
+			x_279 := math.FMA(remainder_278, inverse_274, q_275)
+			sign_280 := math.Float64bits(x_242)
+			v_281 := math.Float64bits(x_279) ^ (sign_280 & 9223372036854775808)
+			v_282 := math.Float64frombits(v_281)
+			*(*float64)(unsafe.Add(at5, j*8)) = v_282
+			x_283 := *(*float64)(unsafe.Add(at0, j*8))
+			a_284 := math.Abs(x_283)
+			x_285 := float64(a_284 * a_284)
+			v_286 := float64(x_285 * x_285)
+			p_287 := math.FMA(6.851137179171099e-11, v_286, 1.4813051753255995e-08)
+			q_288 := math.FMA(-1.1930934950461197e-09, v_286, -1.6374662094524577e-07)
+			p_289 := math.FMA(p_287, v_286, 1.64634747694766e-06)
+			q_290 := math.FMA(q_288, v_286, -1.4925763191963837e-05)
+			p_291 := math.FMA(p_289, v_286, 0.00012055338827289656)
+			q_292 := math.FMA(q_290, v_286, -0.0008548327218987203)
+			p_293 := math.FMA(p_291, v_286, 0.005223977629616842)
+			q_294 := math.FMA(q_292, v_286, -0.0268661706456739)
+			p_295 := math.FMA(p_293, x_285, q_294)
+			p_296 := math.FMA(p_295, x_285, 0.11283791670959031)
+			p_297 := math.FMA(p_296, x_285, -0.3761263890318388)
+			p_298 := math.FMA(p_297, x_285, 0.1283791670955126)
+			result_299 := math.FMA(a_284, p_298, a_284)
+			if a_284 > 1 {
+				x_300 := float64(a_284 - 1)
+				v_301 := float64(x_300 * x_300)
+				p_302 := math.FMA(-4.878129707589059e-12, v_301, -1.3217735772007492e-09)
+				q_303 := math.FMA(1.1960483863690185e-10, v_301, 8.534000830384494e-09)
+				p_304 := math.FMA(p_302, v_301, -3.344897346405619e-08)
+				q_305 := math.FMA(q_303, v_301, 5.8165211548125796e-08)
+				p_306 := math.FMA(p_304, v_301, 2.0451607288410006e-07)
+				q_307 := math.FMA(q_305, v_301, -2.1315211917768645e-06)
+				p_308 := math.FMA(p_306, v_301, 9.670939520141638e-06)
+				q_309 := math.FMA(q_307, v_301, -2.7198636123543302e-05)
+				p_310 := math.FMA(p_308, v_301, 2.6296138304578544e-05)
+				q_311 := math.FMA(q_309, v_301, 0.00023731651034781894)
+				p_312 := math.FMA(p_310, v_301, -0.001977901236834902)
+				q_313 := math.FMA(q_311, v_301, 0.010033825183012752)
+				p_314 := math.FMA(p_312, v_301, -0.04156109802552722)
+				q_315 := math.FMA(q_313, v_301, -0.8431072563593841)
+				p_316 := math.FMA(p_314, x_300, q_315)
+				p_317 := math.FMA(p_316, x_300, -2.6389675142347766)
+				p_318 := math.FMA(p_317, x_300, -0.46331114881335766)
+				rounded_319 := math.FMA(p_318, 1.4426950408889634, 6.755399441055744e+15)
+				k_320 := float64(rounded_319 - 6.755399441055744e+15)
+				v_321 := math.FMA(k_320, -0.6931471805599453, p_318)
+				v_322 := float64(k_320 * (-2.3190468138462996e-17))
+				sum_323 := float64(1 + v_321)
+				v_324 := float64(float64(1-sum_323) + v_321)
+				x_325 := float64(v_321 + v_322)
+				v_326 := float64(x_325 * x_325)
+				p_327 := math.FMA(2.0922286729867726e-09, v_326, 2.7557250417710115e-07)
+				q_328 := math.FMA(2.510916953868484e-08, v_326, 2.7557243807524334e-06)
+				p_329 := math.FMA(p_327, v_326, 2.4801587350421668e-05)
+				q_330 := math.FMA(q_328, v_326, 0.00019841269886554223)
+				p_331 := math.FMA(p_329, v_326, 0.0013888888888872947)
+				q_332 := math.FMA(q_330, v_326, 0.008333333333321445)
+				p_333 := math.FMA(p_331, x_325, q_332)
+				p_334 := math.FMA(p_333, x_325, 0.041666666666666685)
+				p_335 := math.FMA(p_334, x_325, 0.16666666666666677)
+				p_336 := math.FMA(p_335, x_325, 0.5)
+				v_337 := math.FMA(v_326, p_336, v_322)
+				v_338 := float64(sum_323 + float64(v_324+v_337))
+				v_339 := math.Float64bits(v_338) + (math.Float64bits(rounded_319) << 52)
+				v_340 := math.Float64frombits(v_339)
+				result_299 = math.FMA(-0.25, v_340, 1)
+				if a_284 > 6 {
+					result_299 = 1
 				}
 			}
-			x_300 := result_259
-			sign_301 := math.Float64bits(x_243)
-			v_302 := math.Float64frombits(math.Float64bits(x_300) ^ (sign_301 & 9223372036854775808))
-			*(*float64)(unsafe.Add(data0, (row5+i0)*8)) = v_302
-			x_303 := *(*float64)(unsafe.Add(data1, (offset1+i0)*8))
-			y_304 := *(*float64)(unsafe.Add(data2, (offset2+i0)*8))
-			x_305 := math.Abs(x_303)
-			k_306 := float64(0)
-			f_307 := float64(0)
-			shifted_308 := math.Float64bits(x_305) + 2638147582215219
-			k_309 := float64(math.Float64frombits((shifted_308>>52)|4841369599423283200) - 4.503599627371519e+15)
-			v_310 := float64(math.Float64frombits((shifted_308&4503599627370495)+4604544271217802189) - 1)
-			k_306 = k_309
-			f_307 = v_310
-			if x_305 < 2.2250738585072014e-308 {
-				x_311 := float64(x_305 * 1.8446744073709552e+19)
-				shifted_312 := math.Float64bits(x_311) + 2638147582215219
-				k_313 := float64(math.Float64frombits((shifted_312>>52)|4841369599423283200) - 4.503599627371519e+15)
-				v_314 := float64(math.Float64frombits((shifted_312&4503599627370495)+4604544271217802189) - 1)
-				k_306 = k_313
-				f_307 = v_314
-				k_306 = float64(k_306 - 64)
+			x_341 := result_299
+			sign_342 := math.Float64bits(x_283)
+			v_343 := math.Float64bits(x_341) ^ (sign_342 & 9223372036854775808)
+			v_344 := math.Float64frombits(v_343)
+			*(*float64)(unsafe.Add(at6, j*8)) = v_344
+			x_345 := *(*float64)(unsafe.Add(at0, j*8))
+			y_346 := *(*float64)(unsafe.Add(at7, j*8))
+			x_347 := math.Abs(x_345)
+			k_348 := float64(0)
+			f_349 := float64(0)
+			shifted_350 := math.Float64bits(x_347) + 2638147582215219
+			v_351 := (shifted_350 >> 52) | 4841369599423283200
+			k_352 := float64(math.Float64frombits(v_351) - 4.503599627371519e+15)
+			v_353 := (shifted_350 & 4503599627370495) + 4604544271217802189
+			v_354 := float64(math.Float64frombits(v_353) - 1)
+			k_348 = k_352
+			f_349 = v_354
+			if x_347 < 2.2250738585072014e-308 {
+				x_355 := float64(x_347 * 1.8446744073709552e+19)
+				shifted_356 := math.Float64bits(x_355) + 2638147582215219
+				v_357 := (shifted_356 >> 52) | 4841369599423283200
+				k_358 := float64(math.Float64frombits(v_357) - 4.503599627371519e+15)
+				v_359 := (shifted_356 & 4503599627370495) + 4604544271217802189
+				v_360 := float64(math.Float64frombits(v_359) - 1)
+				k_348 = k_358
+				f_349 = v_360
+				k_348 = float64(k_348 - 64)
 			}
-			v_315 := k_306
-			v_316 := f_307
-			k_306 = v_315
-			f_307 = v_316
-			v_317 := k_306
-			v_318 := f_307
-			sum_319 := float64(2 + v_318)
-			v_320 := float64(float64(2-sum_319) + v_318)
-			inverse_321 := float64(1 / sum_319)
-			s_322 := float64(v_318 * inverse_321)
-			sLo_323 := float64(math.FMA(-s_322, v_320, math.FMA(-s_322, sum_319, v_318)) * inverse_321)
-			product_324 := float64(s_322 * s_322)
-			v_325 := math.FMA(s_322, s_322, -product_324)
-			product_326 := float64(product_324 * s_322)
-			v_327 := math.FMA(product_324, s_322, -product_326)
-			cubeLo_328 := math.FMA(v_325, s_322, v_327)
-			p_329 := math.FMA(0.12000750801633481, product_324, 0.116733096714314)
-			p_330 := math.FMA(p_329, product_324, 0.13336397711296677)
-			p_331 := math.FMA(p_330, product_324, 0.15384554591308955)
-			p_332 := math.FMA(p_331, product_324, 0.18181818907336492)
-			p_333 := math.FMA(p_332, product_324, 0.22222222217195906)
-			p_334 := math.FMA(p_333, product_324, 0.28571428571446733)
-			p_335 := math.FMA(p_334, product_324, 0.39999999999999974)
-			c_336 := math.FMA(product_324, p_335, 0.6666666666666666)
-			cLo_337 := float64(math.FMA(product_324, p_335, float64(0.6666666666666666-c_336)) + math.FMA(v_325, p_335, 3.700743415417188e-17))
-			product_338 := float64(product_326 * c_336)
-			v_339 := math.FMA(product_326, c_336, -product_338)
-			lo_340 := math.FMA(product_326, cLo_337, math.FMA(cubeLo_328, c_336, v_339))
-			lo_341 := math.FMA(float64(2*sLo_323), math.FMA(product_324, float64(1+product_324), 1), lo_340)
-			a_342 := float64(v_317 * 0.6931471804855391)
-			b_343 := float64(2 * s_322)
-			sum_344 := float64(a_342 + b_343)
-			v_345 := float64(float64(a_342-sum_344) + b_343)
-			sum_346 := float64(sum_344 + product_338)
-			v_347 := float64(float64(sum_344-sum_346) + product_338)
-			b_348 := math.FMA(v_317, 7.440617110012397e-11, float64(lo_341+float64(v_345+v_347)))
-			sum_349 := float64(sum_346 + b_348)
-			v_350 := float64(float64(sum_346-sum_349) + b_348)
-			product_351 := float64(y_304 * sum_349)
-			v_352 := math.FMA(y_304, sum_349, -product_351)
-			rounded_353 := math.FMA(product_351, 1.4426950408889634, 6.755399441055744e+15)
-			k_354 := float64(rounded_353 - 6.755399441055744e+15)
-			v_355 := math.FMA(k_354, -0.6931471805599453, product_351)
-			v_356 := float64(k_354 * (-2.3190468138462996e-17))
-			lo_357 := float64(v_356 + math.FMA(y_304, v_350, v_352))
-			sum_358 := float64(1 + v_355)
-			v_359 := float64(float64(1-sum_358) + v_355)
-			x_360 := float64(v_355 + lo_357)
-			v_361 := float64(x_360 * x_360)
-			p_362 := math.FMA(2.0922286729867726e-09, v_361, 2.7557250417710115e-07)
-			q_363 := math.FMA(2.510916953868484e-08, v_361, 2.7557243807524334e-06)
-			p_364 := math.FMA(p_362, v_361, 2.4801587350421668e-05)
-			q_365 := math.FMA(q_363, v_361, 0.00019841269886554223)
-			p_366 := math.FMA(p_364, v_361, 0.0013888888888872947)
-			q_367 := math.FMA(q_365, v_361, 0.008333333333321445)
-			p_368 := math.FMA(p_366, x_360, q_367)
-			p_369 := math.FMA(p_368, x_360, 0.041666666666666685)
-			p_370 := math.FMA(p_369, x_360, 0.16666666666666677)
-			p_371 := math.FMA(p_370, x_360, 0.5)
-			v_372 := math.FMA(float64(x_360*x_360), p_371, lo_357)
-			v_373 := float64(sum_358 + float64(v_359+v_372))
-			v_374 := math.Float64frombits(math.Float64bits(v_373) + (math.Float64bits(rounded_353) << 52))
-			result_375 := v_374
-			if !(math.Abs(product_351) < 708) {
-				v_376 := product_351 > 710
-				if v_376 {
-					result_375 = math.Float64frombits(0x7ff0000000000000)
+			v_361 := k_348
+			v_362 := f_349
+			k_348 = v_361
+			f_349 = v_362
+			v_363 := k_348
+			v_364 := f_349
+			sum_365 := float64(2 + v_364)
+			v_366 := float64(float64(2-sum_365) + v_364)
+			inverse_367 := float64(1 / sum_365)
+			s_368 := float64(v_364 * inverse_367)
+			v_369 := -s_368
+			v_370 := math.FMA(v_369, sum_365, v_364)
+			sLo_371 := float64(math.FMA(v_369, v_366, v_370) * inverse_367)
+			product_372 := float64(s_368 * s_368)
+			v_373 := -product_372
+			v_374 := math.FMA(s_368, s_368, v_373)
+			product_375 := float64(product_372 * s_368)
+			v_376 := -product_375
+			v_377 := math.FMA(product_372, s_368, v_376)
+			cubeLo_378 := math.FMA(v_374, s_368, v_377)
+			p_379 := math.FMA(0.12000750801633481, product_372, 0.116733096714314)
+			p_380 := math.FMA(p_379, product_372, 0.13336397711296677)
+			p_381 := math.FMA(p_380, product_372, 0.15384554591308955)
+			p_382 := math.FMA(p_381, product_372, 0.18181818907336492)
+			p_383 := math.FMA(p_382, product_372, 0.22222222217195906)
+			p_384 := math.FMA(p_383, product_372, 0.28571428571446733)
+			p_385 := math.FMA(p_384, product_372, 0.39999999999999974)
+			c_386 := math.FMA(product_372, p_385, 0.6666666666666666)
+			v_387 := float64(0.6666666666666666 - c_386)
+			cLo_388 := float64(math.FMA(product_372, p_385, v_387) + math.FMA(v_374, p_385, 3.700743415417188e-17))
+			product_389 := float64(product_375 * c_386)
+			v_390 := -product_389
+			v_391 := math.FMA(product_375, c_386, v_390)
+			v_392 := math.FMA(cubeLo_378, c_386, v_391)
+			lo_393 := math.FMA(product_375, cLo_388, v_392)
+			v_394 := float64(1 + product_372)
+			v_395 := float64(2 * sLo_371)
+			v_396 := math.FMA(product_372, v_394, 1)
+			lo_397 := math.FMA(v_395, v_396, lo_393)
+			a_398 := float64(v_363 * 0.6931471804855391)
+			b_399 := float64(2 * s_368)
+			sum_400 := float64(a_398 + b_399)
+			v_401 := float64(float64(a_398-sum_400) + b_399)
+			sum_402 := float64(sum_400 + product_389)
+			v_403 := float64(float64(sum_400-sum_402) + product_389)
+			v_404 := float64(lo_397 + float64(v_401+v_403))
+			b_405 := math.FMA(v_363, 7.440617110012397e-11, v_404)
+			sum_406 := float64(sum_402 + b_405)
+			v_407 := float64(float64(sum_402-sum_406) + b_405)
+			product_408 := float64(y_346 * sum_406)
+			v_409 := -product_408
+			v_410 := math.FMA(y_346, sum_406, v_409)
+			rounded_411 := math.FMA(product_408, 1.4426950408889634, 6.755399441055744e+15)
+			k_412 := float64(rounded_411 - 6.755399441055744e+15)
+			v_413 := math.FMA(k_412, -0.6931471805599453, product_408)
+			v_414 := float64(k_412 * (-2.3190468138462996e-17))
+			lo_415 := float64(v_414 + math.FMA(y_346, v_407, v_410))
+			sum_416 := float64(1 + v_413)
+			v_417 := float64(float64(1-sum_416) + v_413)
+			x_418 := float64(v_413 + lo_415)
+			v_419 := float64(x_418 * x_418)
+			p_420 := math.FMA(2.0922286729867726e-09, v_419, 2.7557250417710115e-07)
+			q_421 := math.FMA(2.510916953868484e-08, v_419, 2.7557243807524334e-06)
+			p_422 := math.FMA(p_420, v_419, 2.4801587350421668e-05)
+			q_423 := math.FMA(q_421, v_419, 0.00019841269886554223)
+			p_424 := math.FMA(p_422, v_419, 0.0013888888888872947)
+			q_425 := math.FMA(q_423, v_419, 0.008333333333321445)
+			p_426 := math.FMA(p_424, x_418, q_425)
+			p_427 := math.FMA(p_426, x_418, 0.041666666666666685)
+			p_428 := math.FMA(p_427, x_418, 0.16666666666666677)
+			p_429 := math.FMA(p_428, x_418, 0.5)
+			v_430 := math.FMA(v_419, p_429, lo_415)
+			v_431 := float64(sum_416 + float64(v_417+v_430))
+			v_432 := math.Float64bits(v_431) + (math.Float64bits(rounded_411) << 52)
+			v_433 := math.Float64frombits(v_432)
+			result_434 := v_433
+			if !(math.Abs(product_408) < 708) {
+				v_435 := product_408 > 710
+				if v_435 {
+					result_434 = math.Float64frombits(0x7ff0000000000000)
 				} else {
-					v_377 := product_351 > 0
-					if v_377 {
-						rounded_378 := float64(rounded_353 - 64)
-						v_379 := math.Float64frombits(math.Float64bits(v_373) + (math.Float64bits(rounded_378) << 52))
-						result_375 = float64(v_379 * 1.8446744073709552e+19)
+					v_436 := product_408 > 0
+					if v_436 {
+						rounded_437 := float64(rounded_411 - 64)
+						v_438 := math.Float64bits(v_431) + (math.Float64bits(rounded_437) << 52)
+						v_439 := math.Float64frombits(v_438)
+						result_434 = float64(v_439 * 1.8446744073709552e+19)
 					} else {
-						v_380 := product_351 < (-746)
-						if v_380 {
-							result_375 = 0
+						v_440 := product_408 < (-746)
+						if v_440 {
+							result_434 = 0
 						} else {
-							v_381 := product_351 < 0
-							if v_381 {
-								rounded_382 := float64(rounded_353 + 64)
-								v_383 := math.Float64frombits(math.Float64bits(v_373) + (math.Float64bits(rounded_382) << 52))
-								result_375 = float64(v_383 * 5.421010862427522e-20)
+							v_441 := product_408 < 0
+							if v_441 {
+								rounded_442 := float64(rounded_411 + 64)
+								v_443 := math.Float64bits(v_431) + (math.Float64bits(rounded_442) << 52)
+								v_444 := math.Float64frombits(v_443)
+								result_434 = float64(v_444 * 5.421010862427522e-20)
 							} else {
-								result_375 = product_351
+								result_434 = product_408
 							}
 						}
 					}
 				}
 			}
-			v_384 := result_375
-			result_385 := v_384
-			v_386 := ((math.Float64bits(x_303) - 1) >= 9218868437227405311) || bool((math.Float64bits(y_304)&9218868437227405312) == 9218868437227405312)
-			if v_386 {
-				magnitude_387 := result_385
-				v_388 := float64(0)
-				integer_389 := math.Floor(y_304) == y_304
-				ok_390 := false
-				if !ok_390 {
-					v_391 := bool(y_304 == 0) || bool(x_303 == 1)
-					ok_392 := v_391
-					if !ok_392 {
-						v_393 := bool(x_305 == 1) && (math.Abs(y_304) > 1.7976931348623157e+308)
-						ok_392 = v_393
+			v_445 := result_434
+			result_446 := v_445
+			ok_447 := (math.Float64bits(x_345) - 1) >= 9218868437227405311
+			if !ok_447 {
+				ok_447 = (math.Float64bits(y_346) & 9218868437227405312) == 9218868437227405312
+			}
+			v_448 := ok_447
+			if v_448 {
+				magnitude_449 := result_446
+				v_450 := float64(0)
+				integer_451 := math.Floor(y_346) == y_346
+				ok_452 := false
+				if !ok_452 {
+					v_453 := bool(y_346 == 0) || bool(x_345 == 1)
+					ok_454 := v_453
+					if !ok_454 {
+						ok_455 := x_347 == 1
+						if ok_455 {
+							ok_455 = math.Abs(y_346) > 1.7976931348623157e+308
+						}
+						ok_454 = ok_455
 					}
-					ok_390 = ok_392
+					ok_452 = ok_454
 				}
-				if ok_390 {
-					v_388 = 1
+				if ok_452 {
+					v_450 = 1
 				} else {
-					ok_394 := false
-					if !ok_394 {
-						v_395 := !(x_303 == x_303) || !(y_304 == y_304)
-						ok_396 := v_395
-						if !ok_396 {
-							v_397 := (x_303 < 0) && (x_305 <= 1.7976931348623157e+308)
-							v_398 := v_397 && !integer_389
-							ok_396 = v_398
+					ok_456 := false
+					if !ok_456 {
+						v_457 := !(x_345 == x_345) || !(y_346 == y_346)
+						ok_458 := v_457
+						if !ok_458 {
+							v_459 := (x_345 < 0) && (x_347 <= 1.7976931348623157e+308)
+							v_460 := v_459 && !integer_451
+							ok_458 = v_460
 						}
-						ok_394 = ok_396
+						ok_456 = ok_458
 					}
-					if ok_394 {
-						v_388 = math.Float64frombits(0x7ff8000000000000)
+					if ok_456 {
+						v_450 = math.Float64frombits(0x7ff8000000000000)
 					} else {
-						ok_399 := false
-						if !ok_399 {
-							v_400 := bool(x_305 == 0) || (x_305 > 1.7976931348623157e+308)
-							v_401 := v_400 || (math.Abs(y_304) > 1.7976931348623157e+308)
-							ok_399 = v_401
+						ok_461 := false
+						if !ok_461 {
+							v_462 := bool(x_347 == 0) || (x_347 > 1.7976931348623157e+308)
+							ok_463 := v_462
+							if !ok_463 {
+								ok_463 = math.Abs(y_346) > 1.7976931348623157e+308
+							}
+							ok_461 = ok_463
 						}
-						if ok_399 {
-							magnitude_387 = 0
-							if (x_305 > 1) == (y_304 > 0) {
-								magnitude_387 = math.Float64frombits(0x7ff0000000000000)
+						if ok_461 {
+							magnitude_449 = 0
+							if (x_347 > 1) == (y_346 > 0) {
+								magnitude_449 = math.Float64frombits(0x7ff0000000000000)
 							}
 						}
-						half_402 := float64(0.5 * y_304)
-						v_403 := integer_389 && !(math.Floor(half_402) == half_402)
-						if v_403 {
-							x_404 := magnitude_387
-							sign_405 := math.Float64bits(x_303)
-							v_406 := math.Float64frombits(math.Float64bits(x_404) ^ (sign_405 & 9223372036854775808))
-							v_388 = v_406
+						half_464 := float64(0.5 * y_346)
+						ok_465 := integer_451
+						if ok_465 {
+							ok_465 = !(math.Floor(half_464) == half_464)
+						}
+						if ok_465 {
+							x_466 := magnitude_449
+							sign_467 := math.Float64bits(x_345)
+							v_468 := math.Float64bits(x_466) ^ (sign_467 & 9223372036854775808)
+							v_469 := math.Float64frombits(v_468)
+							v_450 = v_469
 						} else {
-							v_407 := magnitude_387
-							v_388 = v_407
+							v_470 := magnitude_449
+							v_450 = v_470
 						}
 					}
 				}
-				result_385 = v_388
+				result_446 = v_450
 			}
-			v_408 := result_385
-			*(*float64)(unsafe.Add(data0, (row6+i0)*8)) = v_408
+			v_471 := result_446
+			*(*float64)(unsafe.Add(at8, j*8)) = v_471
 		}
 	}
 }
@@ -1252,11 +1406,11 @@ var run0Table0 = [...]uint64{
 
 var kernel1 = abi.Kernel{
 	Name:        "single",
-	Hash:        "28fbc53fa66576b2aafb971aaed85e13",
+	Hash:        "7cf657f0862eb3b7dde2b19a94d1b7f9",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       7,
-	Cost:        631,
+	Cost:        629,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "x", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
@@ -1318,402 +1472,465 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_f32 v10_tail = (tk_mul_f32(tk_mul_f32(v5_t, v5_t), v9_p) + v4);
 	tk_f32 v11_sum = (0x1p+00f + v3);
 	tk_f32 v12 = (v11_sum + (((0x1p+00f - v11_sum) + v3) + v10_tail));
-	tk_f32 v13 = tk_frombits_f32(tk_add_u32(tk_bits_f32(v12), tk_shl_u32(tk_bits_f32(v1_rounded), (tk_u64)0x17u)));
-	tk_f32 v14_result = v13;
-	tk_f32 v15 = tk_frombits_f32((tk_u32)(tk_bits_f32(v0_x) & (tk_u32)0x7fffffffu));
-	if (!(v15 < 0x1.5cp+06f)) {
-		tk_bool v16 = (v0_x > 0x1.64p+06f);
-		if (v16) {
-			v14_result = tk_frombits_f32(0x7f800000u);
+	tk_u32 v13 = tk_add_u32(tk_bits_f32(v12), tk_shl_u32(tk_bits_f32(v1_rounded), (tk_u64)0x17u));
+	tk_f32 v14 = tk_frombits_f32(v13);
+	tk_f32 v15_result = v14;
+	tk_u32 v16 = (tk_u32)(tk_bits_f32(v0_x) & (tk_u32)0x7fffffffu);
+	tk_f32 v17 = tk_frombits_f32(v16);
+	if (!(v17 < 0x1.5cp+06f)) {
+		tk_bool v18 = (v0_x > 0x1.64p+06f);
+		if (v18) {
+			v15_result = tk_frombits_f32(0x7f800000u);
 		} else {
-			tk_bool v17 = (v0_x > 0x0p+00f);
-			if (v17) {
-				tk_f32 v18_rounded = (v1_rounded - 0x1p+05f);
-				tk_f32 v19 = tk_frombits_f32(tk_add_u32(tk_bits_f32(v12), tk_shl_u32(tk_bits_f32(v18_rounded), (tk_u64)0x17u)));
-				v14_result = tk_mul_f32(v19, 0x1p+32f);
+			tk_bool v19 = (v0_x > 0x0p+00f);
+			if (v19) {
+				tk_f32 v20_rounded = (v1_rounded - 0x1p+05f);
+				tk_u32 v21 = tk_add_u32(tk_bits_f32(v12), tk_shl_u32(tk_bits_f32(v20_rounded), (tk_u64)0x17u));
+				tk_f32 v22 = tk_frombits_f32(v21);
+				v15_result = tk_mul_f32(v22, 0x1p+32f);
 			} else {
-				tk_bool v20 = (v0_x < (-0x1.ap+06f));
-				if (v20) {
-					v14_result = 0x0p+00f;
+				tk_bool v23 = (v0_x < (-0x1.ap+06f));
+				if (v23) {
+					v15_result = 0x0p+00f;
 				} else {
-					tk_bool v21 = (v0_x < 0x0p+00f);
-					if (v21) {
-						tk_f32 v22_rounded = (v1_rounded + 0x1p+05f);
-						tk_f32 v23 = tk_frombits_f32(tk_add_u32(tk_bits_f32(v12), tk_shl_u32(tk_bits_f32(v22_rounded), (tk_u64)0x17u)));
-						v14_result = tk_mul_f32(v23, 0x1p-32f);
+					tk_bool v24 = (v0_x < 0x0p+00f);
+					if (v24) {
+						tk_f32 v25_rounded = (v1_rounded + 0x1p+05f);
+						tk_u32 v26 = tk_add_u32(tk_bits_f32(v12), tk_shl_u32(tk_bits_f32(v25_rounded), (tk_u64)0x17u));
+						tk_f32 v27 = tk_frombits_f32(v26);
+						v15_result = tk_mul_f32(v27, 0x1p-32f);
 					} else {
-						v14_result = v0_x;
+						v15_result = v0_x;
 					}
 				}
 			}
 		}
 	}
-	tk_f32 v24 = v14_result;
-	TK_AT_0((tk_i64)0, i0) = v24;
-	tk_f32 v25_x = TK_AT_1(i0);
-	tk_f32 v26_normal = v25_x;
-	tk_f32 v27_bias = 0x1.0000fep+23f;
-	if (v25_x < 0x1p-126f) {
-		tk_f32 v28 = tk_mul_f32(v25_x, 0x1p+32f);
-		v26_normal = v28;
-		v27_bias = 0x1.00013ep+23f;
+	tk_f32 v28 = v15_result;
+	TK_AT_0((tk_i64)0, i0) = v28;
+	tk_f32 v29_x = TK_AT_1(i0);
+	tk_f32 v30_normal = v29_x;
+	tk_f32 v31_bias = 0x1.0000fep+23f;
+	if (v29_x < 0x1p-126f) {
+		tk_f32 v32 = tk_mul_f32(v29_x, 0x1p+32f);
+		v30_normal = v32;
+		v31_bias = 0x1.00013ep+23f;
 	}
-	tk_u32 v29_shifted = tk_add_u32(tk_bits_f32(v26_normal), (tk_u32)0x4afb0du);
-	tk_f32 v30_k = (tk_frombits_f32((tk_u32)(tk_shr_u32(v29_shifted, (tk_u64)0x17u) | (tk_u32)0x4b000000u)) - v27_bias);
-	tk_f32 v31_f = (tk_frombits_f32(tk_add_u32((tk_u32)(v29_shifted & (tk_u32)0x7fffffu), (tk_u32)0x3f3504f3u)) - 0x1p+00f);
-	tk_f32 v32_s = tk_div_f32(v31_f, (0x1p+01f + v31_f));
-	tk_f32 v33 = tk_mul_f32(v32_s, v32_s);
-	tk_f32 v34 = tk_mul_f32(tk_mul_f32(0x1p-01f, v31_f), v31_f);
-	tk_f32 v35_p = (tk_mul_f32(0x1.31e3bap-02f, v33) + 0x1.995ec4p-02f);
-	tk_f32 v36_p = (tk_mul_f32(v35_p, v33) + 0x1.55557ap-01f);
-	tk_f32 v37_small = (tk_mul_f32(v32_s, (tk_mul_f32(v33, v36_p) + v34)) + tk_mul_f32(v30_k, 0x1.7f7d1cp-20f));
-	tk_f32 v38_result = (tk_mul_f32(v30_k, 0x1.62e4p-01f) + (v31_f + (v37_small - v34)));
-	if (tk_sub_u32(tk_bits_f32(v25_x), (tk_u32)0x1u) >= (tk_u32)0x7f7fffffu) {
-		v38_result = v25_x;
-		if (v25_x == 0x0p+00f) {
-			v38_result = tk_frombits_f32(0xff800000u);
+	tk_f32 v33 = v30_normal;
+	tk_u32 v34_shifted = tk_add_u32(tk_bits_f32(v33), (tk_u32)0x4afb0du);
+	tk_u32 v35 = (tk_u32)(tk_shr_u32(v34_shifted, (tk_u64)0x17u) | (tk_u32)0x4b000000u);
+	tk_f32 v36_k = (tk_frombits_f32(v35) - v31_bias);
+	tk_u32 v37 = tk_add_u32((tk_u32)(v34_shifted & (tk_u32)0x7fffffu), (tk_u32)0x3f3504f3u);
+	tk_f32 v38_f = (tk_frombits_f32(v37) - 0x1p+00f);
+	tk_f32 v39_s = tk_div_f32(v38_f, (0x1p+01f + v38_f));
+	tk_f32 v40 = tk_mul_f32(v39_s, v39_s);
+	tk_f32 v41 = tk_mul_f32(tk_mul_f32(0x1p-01f, v38_f), v38_f);
+	tk_f32 v42_p = (tk_mul_f32(0x1.31e3bap-02f, v40) + 0x1.995ec4p-02f);
+	tk_f32 v43_p = (tk_mul_f32(v42_p, v40) + 0x1.55557ap-01f);
+	tk_f32 v44_small = (tk_mul_f32(v39_s, (tk_mul_f32(v40, v43_p) + v41)) + tk_mul_f32(v36_k, 0x1.7f7d1cp-20f));
+	tk_f32 v45_result = (tk_mul_f32(v36_k, 0x1.62e4p-01f) + (v38_f + (v44_small - v41)));
+	if (tk_sub_u32(tk_bits_f32(v29_x), (tk_u32)0x1u) >= (tk_u32)0x7f7fffffu) {
+		v45_result = v29_x;
+		if (v29_x == 0x0p+00f) {
+			v45_result = tk_frombits_f32(0xff800000u);
 		} else {
-			if (v25_x < 0x0p+00f) {
-				v38_result = tk_frombits_f32(0x7fc00000u);
+			if (v29_x < 0x0p+00f) {
+				v45_result = tk_frombits_f32(0x7fc00000u);
 			}
 		}
 	}
-	tk_f32 v39 = v38_result;
-	TK_AT_0((tk_i64)1, i0) = v39;
-	tk_f32 v40_x = TK_AT_1(i0);
-	tk_f32 v41 = tk_frombits_f32((tk_u32)(tk_bits_f32(v40_x) & (tk_u32)0x7fffffffu));
-	tk_f64 v42_a = (tk_f64)v41;
-	tk_f64 v43_rounded = tk_fma_f64(v42_a, 0x1.45f306dc9c883p-02, 0x1.8p+52);
-	tk_f64 v44_k = (v43_rounded - 0x1.8p+52);
-	tk_f64 v45_r = tk_fma_f64(v44_k, (-0x1.1a62633145c07p-53), tk_fma_f64(v44_k, (-0x1.921fb54442d18p+01), v42_a));
-	tk_f64 v46_z = tk_mul_f64(v45_r, v45_r);
-	tk_f64 v47_p = tk_fma_f64(0x1.5e2825e81d8acp-19, v46_z, (-0x1.9f77f4186a092p-13));
-	tk_f64 v48_p = tk_fma_f64(v47_p, v46_z, 0x1.110f01c15200cp-07);
-	tk_f64 v49_p = tk_fma_f64(v48_p, v46_z, (-0x1.55554cfc2fcecp-03));
-	tk_f64 v50_x = tk_fma_f64(tk_mul_f64(v46_z, v45_r), v49_p, v45_r);
-	tk_u64 v51_sign = tk_shl_u64(tk_bits_f64(v43_rounded), (tk_u64)0x3fu);
-	tk_f64 v52 = tk_frombits_f64((tk_u64)(tk_bits_f64(v50_x) ^ (tk_u64)(v51_sign & (tk_u64)0x8000000000000000u)));
-	tk_f64 v53_result = v52;
-	if (v42_a >= 0x1p+32) {
-		tk_f64 v54_r = 0x0p+00;
-		tk_u64 v55_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v42_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v56_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v42_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v57 = tk_min_u64(tk_div_u64(v56_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v58 = tk_rem_u64(v56_first, (tk_u64)0x40u);
-		tk_i64 v59 = (tk_i64)v57;
-		tk_i64 v60 = (tk_i64)tk_add_u64(v57, (tk_u64)0x1u);
-		tk_i64 v61 = (tk_i64)tk_add_u64(v57, (tk_u64)0x2u);
-		tk_i64 v62 = (tk_i64)tk_add_u64(v57, (tk_u64)0x3u);
-		tk_u64 v63 = (tk_u64)TK_NAME(table_0)[v59];
-		tk_u64 v64 = (tk_u64)TK_NAME(table_0)[v60];
-		tk_u64 v65 = (tk_u64)TK_NAME(table_0)[v61];
-		tk_u64 v66 = (tk_u64)TK_NAME(table_0)[v62];
-		tk_u64 v67 = (tk_u64)(tk_shl_u64(v63, v58) | tk_shr_u64(v64, tk_sub_u64((tk_u64)0x40u, v58)));
-		tk_u64 v68 = (tk_u64)(tk_shl_u64(v64, v58) | tk_shr_u64(v65, tk_sub_u64((tk_u64)0x40u, v58)));
-		tk_u64 v69 = (tk_u64)(tk_shl_u64(v65, v58) | tk_shr_u64(v66, tk_sub_u64((tk_u64)0x40u, v58)));
-		tk_u64 v70 = tk_mulhi_u64(v55_mantissa, v69);
-		tk_u64 v71 = tk_mulhi_u64(v55_mantissa, v68);
-		tk_u64 v72 = tk_mul_u64(v55_mantissa, v68);
-		tk_u64 v73 = tk_add_u64(v72, v70);
-		tk_u64 v74 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v72, (tk_u64)0x1u), tk_shr_u64(v70, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v72 & (tk_u64)0x1u), (tk_u64)(v70 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v75_top = tk_add_u64(v71, tk_add_u64(tk_mul_u64(v55_mantissa, v67), v74));
-		tk_f64 v76_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v75_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v77_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v75_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v73, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v78_sum = (v76_a + v77_b);
-		tk_f64 v79 = ((v76_a - v78_sum) + v77_b);
-		tk_f64 v80_fLo = tk_fma_f64((tk_f64)(tk_i64)(tk_u64)(v73 & (tk_u64)0x3ffffffffffu), 0x1p-126, v79);
-		tk_f64 v81_product = tk_mul_f64(v78_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v82 = tk_fma_f64(v78_sum, 0x1.921fb54442d18p+00, tk_neg_f64(v81_product));
-		v54_r = v81_product;
-		tk_f64 v83_lo = tk_fma_f64(v80_fLo, 0x1.921fb54442d18p+00, tk_fma_f64(v78_sum, 0x1.1a62633145c07p-54, v82));
-		if (v42_a > 0x1.fffffffffffffp+1023) {
-			v54_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_f32 v46 = v45_result;
+	TK_AT_0((tk_i64)1, i0) = v46;
+	tk_f32 v47_x = TK_AT_1(i0);
+	tk_u32 v48 = (tk_u32)(tk_bits_f32(v47_x) & (tk_u32)0x7fffffffu);
+	tk_f32 v49 = tk_frombits_f32(v48);
+	tk_f64 v50_a = (tk_f64)v49;
+	tk_f64 v51_rounded = tk_fma_f64(v50_a, 0x1.45f306dc9c883p-02, 0x1.8p+52);
+	tk_f64 v52_k = (v51_rounded - 0x1.8p+52);
+	tk_f64 v53 = tk_fma_f64(v52_k, (-0x1.921fb54442d18p+01), v50_a);
+	tk_f64 v54_r = tk_fma_f64(v52_k, (-0x1.1a62633145c07p-53), v53);
+	tk_f64 v55_z = tk_mul_f64(v54_r, v54_r);
+	tk_f64 v56_p = tk_fma_f64(0x1.5e2825e81d8acp-19, v55_z, (-0x1.9f77f4186a092p-13));
+	tk_f64 v57_p = tk_fma_f64(v56_p, v55_z, 0x1.110f01c15200cp-07);
+	tk_f64 v58_p = tk_fma_f64(v57_p, v55_z, (-0x1.55554cfc2fcecp-03));
+	tk_f64 v59 = tk_mul_f64(v55_z, v54_r);
+	tk_f64 v60_x = tk_fma_f64(v59, v58_p, v54_r);
+	tk_u64 v61_sign = tk_shl_u64(tk_bits_f64(v51_rounded), (tk_u64)0x3fu);
+	tk_u64 v62 = (tk_u64)(tk_bits_f64(v60_x) ^ (tk_u64)(v61_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v63 = tk_frombits_f64(v62);
+	tk_f64 v64_result = v63;
+	if (v50_a >= 0x1p+32) {
+		tk_f64 v65_r = 0x0p+00;
+		tk_u64 v66_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v50_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v67_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v50_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v68 = tk_min_u64(tk_div_u64(v67_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v69 = tk_rem_u64(v67_first, (tk_u64)0x40u);
+		tk_i64 v70 = (tk_i64)v68;
+		tk_i64 v71 = (tk_i64)tk_add_u64(v68, (tk_u64)0x1u);
+		tk_i64 v72 = (tk_i64)tk_add_u64(v68, (tk_u64)0x2u);
+		tk_i64 v73 = (tk_i64)tk_add_u64(v68, (tk_u64)0x3u);
+		tk_u64 v74 = (tk_u64)TK_NAME(table_0)[v70];
+		tk_u64 v75 = (tk_u64)TK_NAME(table_0)[v71];
+		tk_u64 v76 = (tk_u64)TK_NAME(table_0)[v72];
+		tk_u64 v77 = (tk_u64)TK_NAME(table_0)[v73];
+		tk_u64 v78 = (tk_u64)(tk_shl_u64(v74, v69) | tk_shr_u64(v75, tk_sub_u64((tk_u64)0x40u, v69)));
+		tk_u64 v79 = (tk_u64)(tk_shl_u64(v75, v69) | tk_shr_u64(v76, tk_sub_u64((tk_u64)0x40u, v69)));
+		tk_u64 v80 = (tk_u64)(tk_shl_u64(v76, v69) | tk_shr_u64(v77, tk_sub_u64((tk_u64)0x40u, v69)));
+		tk_u64 v81 = tk_mulhi_u64(v66_mantissa, v80);
+		tk_u64 v82 = tk_mulhi_u64(v66_mantissa, v79);
+		tk_u64 v83 = tk_mul_u64(v66_mantissa, v79);
+		tk_u64 v84 = tk_add_u64(v83, v81);
+		tk_u64 v85 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v83, (tk_u64)0x1u), tk_shr_u64(v81, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v83 & (tk_u64)0x1u), (tk_u64)(v81 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v86_top = tk_add_u64(v82, tk_add_u64(tk_mul_u64(v66_mantissa, v78), v85));
+		tk_f64 v87_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v86_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v88_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v86_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v84, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v89_sum = (v87_a + v88_b);
+		tk_f64 v90 = ((v87_a - v89_sum) + v88_b);
+		tk_i64 v91 = (tk_i64)(tk_u64)(v84 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v92_fLo = tk_fma_f64((tk_f64)v91, 0x1p-126, v90);
+		tk_f64 v93_product = tk_mul_f64(v89_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v94 = tk_neg_f64(v93_product);
+		tk_f64 v95 = tk_fma_f64(v89_sum, 0x1.921fb54442d18p+00, v94);
+		v65_r = v93_product;
+		tk_f64 v96 = tk_fma_f64(v89_sum, 0x1.1a62633145c07p-54, v95);
+		tk_f64 v97_lo = tk_fma_f64(v92_fLo, 0x1.921fb54442d18p+00, v96);
+		if (v50_a > 0x1.fffffffffffffp+1023) {
+			v65_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v84 = tk_shr_u64(tk_add_u64(v75_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v85 = v54_r;
-		v54_r = v85;
-		tk_f64 v86_r = v54_r;
-		tk_f64 v87 = tk_mul_f64(v86_r, v86_r);
-		tk_f64 v88 = tk_mul_f64((-0x1p-01), v86_r);
-		tk_f64 v89_lead = tk_fma_f64(v88, v86_r, 0x1p+00);
-		tk_f64 v90_leadLo = tk_fma_f64(v88, v86_r, (0x1p+00 - v89_lead));
-		tk_f64 v91_p = tk_fma_f64(0x1.5d939308d73bfp-33, v87, (-0x1.ae5e68713d9c9p-26));
-		tk_f64 v92_p = tk_fma_f64(v91_p, v87, 0x1.71de357af5513p-19);
-		tk_f64 v93_p = tk_fma_f64(v92_p, v87, (-0x1.a01a019c16052p-13));
-		tk_f64 v94_p = tk_fma_f64(v93_p, v87, 0x1.111111110f8a6p-07);
-		tk_f64 v95_p = tk_fma_f64(v94_p, v87, (-0x1.5555555555549p-03));
-		tk_f64 v96_sin = (v86_r + tk_fma_f64(tk_mul_f64(v87, v86_r), v95_p, tk_mul_f64(v83_lo, v89_lead)));
-		tk_f64 v97_p = tk_fma_f64((-0x1.8fb1634415796p-37), v87, 0x1.1ee9f1b64d491p-29);
-		tk_f64 v98_p = tk_fma_f64(v97_p, v87, (-0x1.27e4f81346826p-22));
-		tk_f64 v99_p = tk_fma_f64(v98_p, v87, 0x1.a01a019cc0157p-16);
-		tk_f64 v100_p = tk_fma_f64(v99_p, v87, (-0x1.6c16c16c15224p-10));
-		tk_f64 v101_p = tk_fma_f64(v100_p, v87, 0x1.555555555554cp-05);
-		tk_f64 v102_cos = (v89_lead + tk_fma_f64(tk_mul_f64(v87, v87), v101_p, tk_fma_f64(tk_neg_f64(v86_r), v83_lo, v90_leadLo)));
-		tk_f64 v103_result = v96_sin;
-		if (!((tk_u64)(v84 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-			v103_result = v102_cos;
+		tk_u64 v98 = tk_shr_u64(tk_add_u64(v86_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v99 = v65_r;
+		v65_r = v99;
+		tk_f64 v100_r = v65_r;
+		tk_f64 v101 = tk_mul_f64(v100_r, v100_r);
+		tk_f64 v102 = tk_mul_f64((-0x1p-01), v100_r);
+		tk_f64 v103_lead = tk_fma_f64(v102, v100_r, 0x1p+00);
+		tk_f64 v104 = (0x1p+00 - v103_lead);
+		tk_f64 v105_leadLo = tk_fma_f64(v102, v100_r, v104);
+		tk_f64 v106_p = tk_fma_f64(0x1.5d939308d73bfp-33, v101, (-0x1.ae5e68713d9c9p-26));
+		tk_f64 v107_p = tk_fma_f64(v106_p, v101, 0x1.71de357af5513p-19);
+		tk_f64 v108_p = tk_fma_f64(v107_p, v101, (-0x1.a01a019c16052p-13));
+		tk_f64 v109_p = tk_fma_f64(v108_p, v101, 0x1.111111110f8a6p-07);
+		tk_f64 v110_p = tk_fma_f64(v109_p, v101, (-0x1.5555555555549p-03));
+		tk_f64 v111 = tk_mul_f64(v101, v100_r);
+		tk_f64 v112 = tk_mul_f64(v97_lo, v103_lead);
+		tk_f64 v113_sin = (v100_r + tk_fma_f64(v111, v110_p, v112));
+		tk_f64 v114_p = tk_fma_f64((-0x1.8fb1634415796p-37), v101, 0x1.1ee9f1b64d491p-29);
+		tk_f64 v115_p = tk_fma_f64(v114_p, v101, (-0x1.27e4f81346826p-22));
+		tk_f64 v116_p = tk_fma_f64(v115_p, v101, 0x1.a01a019cc0157p-16);
+		tk_f64 v117_p = tk_fma_f64(v116_p, v101, (-0x1.6c16c16c15224p-10));
+		tk_f64 v118_p = tk_fma_f64(v117_p, v101, 0x1.555555555554cp-05);
+		tk_f64 v119 = tk_neg_f64(v100_r);
+		tk_f64 v120 = tk_mul_f64(v101, v101);
+		tk_f64 v121 = tk_fma_f64(v119, v97_lo, v105_leadLo);
+		tk_f64 v122_cos = (v103_lead + tk_fma_f64(v120, v118_p, v121));
+		tk_f64 v123_result = v113_sin;
+		if (!((tk_u64)(v98 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+			v123_result = v122_cos;
 		}
-		tk_f64 v104_x = v103_result;
-		tk_u64 v105_sign = tk_shl_u64(v84, (tk_u64)0x3eu);
-		tk_f64 v106 = tk_frombits_f64((tk_u64)(tk_bits_f64(v104_x) ^ (tk_u64)(v105_sign & (tk_u64)0x8000000000000000u)));
-		v53_result = v106;
+		tk_f64 v124_x = v123_result;
+		tk_u64 v125_sign = tk_shl_u64(v98, (tk_u64)0x3eu);
+		tk_u64 v126 = (tk_u64)(tk_bits_f64(v124_x) ^ (tk_u64)(v125_sign & (tk_u64)0x8000000000000000u));
+		tk_f64 v127 = tk_frombits_f64(v126);
+		v64_result = v127;
 	}
-	tk_f32 v107_x = (tk_f32)v53_result;
-	tk_u32 v108_sign = tk_bits_f32(v40_x);
-	tk_f32 v109 = tk_frombits_f32((tk_u32)(tk_bits_f32(v107_x) ^ (tk_u32)(v108_sign & (tk_u32)0x80000000u)));
-	TK_AT_0((tk_i64)2, i0) = v109;
-	tk_f32 v110_x = TK_AT_1(i0);
-	tk_f32 v111 = tk_frombits_f32((tk_u32)(tk_bits_f32(v110_x) & (tk_u32)0x7fffffffu));
-	tk_f64 v112_a = (tk_f64)v111;
-	tk_f64 v113_rounded = (tk_fma_f64(v112_a, 0x1.45f306dc9c883p-02, 0x1p-01) + 0x1.8p+52);
-	tk_f64 v114_k = ((v113_rounded - 0x1.8p+52) - 0x1p-01);
-	tk_f64 v115_r = tk_fma_f64(v114_k, (-0x1.1a62633145c07p-53), tk_fma_f64(v114_k, (-0x1.921fb54442d18p+01), v112_a));
-	tk_f64 v116_z = tk_mul_f64(v115_r, v115_r);
-	tk_f64 v117_p = tk_fma_f64(0x1.5e2825e81d8acp-19, v116_z, (-0x1.9f77f4186a092p-13));
-	tk_f64 v118_p = tk_fma_f64(v117_p, v116_z, 0x1.110f01c15200cp-07);
-	tk_f64 v119_p = tk_fma_f64(v118_p, v116_z, (-0x1.55554cfc2fcecp-03));
-	tk_f64 v120_x = tk_fma_f64(tk_mul_f64(v116_z, v115_r), v119_p, v115_r);
-	tk_u64 v121_sign = tk_shl_u64(tk_bits_f64(v113_rounded), (tk_u64)0x3fu);
-	tk_f64 v122 = tk_frombits_f64((tk_u64)(tk_bits_f64(v120_x) ^ (tk_u64)(v121_sign & (tk_u64)0x8000000000000000u)));
-	tk_f64 v123_result = v122;
-	if (v112_a >= 0x1p+32) {
-		tk_f64 v124_r = 0x0p+00;
-		tk_u64 v125_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v112_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 v126_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v112_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
-		tk_u64 v127 = tk_min_u64(tk_div_u64(v126_first, (tk_u64)0x40u), (tk_u64)0x10u);
-		tk_u64 v128 = tk_rem_u64(v126_first, (tk_u64)0x40u);
-		tk_i64 v129 = (tk_i64)v127;
-		tk_i64 v130 = (tk_i64)tk_add_u64(v127, (tk_u64)0x1u);
-		tk_i64 v131 = (tk_i64)tk_add_u64(v127, (tk_u64)0x2u);
-		tk_i64 v132 = (tk_i64)tk_add_u64(v127, (tk_u64)0x3u);
-		tk_u64 v133 = (tk_u64)TK_NAME(table_0)[v129];
-		tk_u64 v134 = (tk_u64)TK_NAME(table_0)[v130];
-		tk_u64 v135 = (tk_u64)TK_NAME(table_0)[v131];
-		tk_u64 v136 = (tk_u64)TK_NAME(table_0)[v132];
-		tk_u64 v137 = (tk_u64)(tk_shl_u64(v133, v128) | tk_shr_u64(v134, tk_sub_u64((tk_u64)0x40u, v128)));
-		tk_u64 v138 = (tk_u64)(tk_shl_u64(v134, v128) | tk_shr_u64(v135, tk_sub_u64((tk_u64)0x40u, v128)));
-		tk_u64 v139 = (tk_u64)(tk_shl_u64(v135, v128) | tk_shr_u64(v136, tk_sub_u64((tk_u64)0x40u, v128)));
-		tk_u64 v140 = tk_mulhi_u64(v125_mantissa, v139);
-		tk_u64 v141 = tk_mulhi_u64(v125_mantissa, v138);
-		tk_u64 v142 = tk_mul_u64(v125_mantissa, v138);
-		tk_u64 v143 = tk_add_u64(v142, v140);
-		tk_u64 v144 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v142, (tk_u64)0x1u), tk_shr_u64(v140, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v142 & (tk_u64)0x1u), (tk_u64)(v140 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
-		tk_u64 v145_top = tk_add_u64(v141, tk_add_u64(tk_mul_u64(v125_mantissa, v137), v144));
-		tk_f64 v146_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v145_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
-		tk_f64 v147_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v145_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v143, (tk_u64)0x2au)), 0x1p-84);
-		tk_f64 v148_sum = (v146_a + v147_b);
-		tk_f64 v149 = ((v146_a - v148_sum) + v147_b);
-		tk_f64 v150_fLo = tk_fma_f64((tk_f64)(tk_i64)(tk_u64)(v143 & (tk_u64)0x3ffffffffffu), 0x1p-126, v149);
-		tk_f64 v151_product = tk_mul_f64(v148_sum, 0x1.921fb54442d18p+00);
-		tk_f64 v152 = tk_fma_f64(v148_sum, 0x1.921fb54442d18p+00, tk_neg_f64(v151_product));
-		v124_r = v151_product;
-		tk_f64 v153_lo = tk_fma_f64(v150_fLo, 0x1.921fb54442d18p+00, tk_fma_f64(v148_sum, 0x1.1a62633145c07p-54, v152));
-		if (v112_a > 0x1.fffffffffffffp+1023) {
-			v124_r = tk_frombits_f64(0x7ff8000000000000u);
+	tk_f32 v128_x = (tk_f32)v64_result;
+	tk_u32 v129_sign = tk_bits_f32(v47_x);
+	tk_u32 v130 = (tk_u32)(tk_bits_f32(v128_x) ^ (tk_u32)(v129_sign & (tk_u32)0x80000000u));
+	tk_f32 v131 = tk_frombits_f32(v130);
+	TK_AT_0((tk_i64)2, i0) = v131;
+	tk_f32 v132_x = TK_AT_1(i0);
+	tk_u32 v133 = (tk_u32)(tk_bits_f32(v132_x) & (tk_u32)0x7fffffffu);
+	tk_f32 v134 = tk_frombits_f32(v133);
+	tk_f64 v135_a = (tk_f64)v134;
+	tk_f64 v136_rounded = (tk_fma_f64(v135_a, 0x1.45f306dc9c883p-02, 0x1p-01) + 0x1.8p+52);
+	tk_f64 v137_k = ((v136_rounded - 0x1.8p+52) - 0x1p-01);
+	tk_f64 v138 = tk_fma_f64(v137_k, (-0x1.921fb54442d18p+01), v135_a);
+	tk_f64 v139_r = tk_fma_f64(v137_k, (-0x1.1a62633145c07p-53), v138);
+	tk_f64 v140_z = tk_mul_f64(v139_r, v139_r);
+	tk_f64 v141_p = tk_fma_f64(0x1.5e2825e81d8acp-19, v140_z, (-0x1.9f77f4186a092p-13));
+	tk_f64 v142_p = tk_fma_f64(v141_p, v140_z, 0x1.110f01c15200cp-07);
+	tk_f64 v143_p = tk_fma_f64(v142_p, v140_z, (-0x1.55554cfc2fcecp-03));
+	tk_f64 v144 = tk_mul_f64(v140_z, v139_r);
+	tk_f64 v145_x = tk_fma_f64(v144, v143_p, v139_r);
+	tk_u64 v146_sign = tk_shl_u64(tk_bits_f64(v136_rounded), (tk_u64)0x3fu);
+	tk_u64 v147 = (tk_u64)(tk_bits_f64(v145_x) ^ (tk_u64)(v146_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v148 = tk_frombits_f64(v147);
+	tk_f64 v149_result = v148;
+	if (v135_a >= 0x1p+32) {
+		tk_f64 v150_r = 0x0p+00;
+		tk_u64 v151_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v135_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v152_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v135_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v153 = tk_min_u64(tk_div_u64(v152_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v154 = tk_rem_u64(v152_first, (tk_u64)0x40u);
+		tk_i64 v155 = (tk_i64)v153;
+		tk_i64 v156 = (tk_i64)tk_add_u64(v153, (tk_u64)0x1u);
+		tk_i64 v157 = (tk_i64)tk_add_u64(v153, (tk_u64)0x2u);
+		tk_i64 v158 = (tk_i64)tk_add_u64(v153, (tk_u64)0x3u);
+		tk_u64 v159 = (tk_u64)TK_NAME(table_0)[v155];
+		tk_u64 v160 = (tk_u64)TK_NAME(table_0)[v156];
+		tk_u64 v161 = (tk_u64)TK_NAME(table_0)[v157];
+		tk_u64 v162 = (tk_u64)TK_NAME(table_0)[v158];
+		tk_u64 v163 = (tk_u64)(tk_shl_u64(v159, v154) | tk_shr_u64(v160, tk_sub_u64((tk_u64)0x40u, v154)));
+		tk_u64 v164 = (tk_u64)(tk_shl_u64(v160, v154) | tk_shr_u64(v161, tk_sub_u64((tk_u64)0x40u, v154)));
+		tk_u64 v165 = (tk_u64)(tk_shl_u64(v161, v154) | tk_shr_u64(v162, tk_sub_u64((tk_u64)0x40u, v154)));
+		tk_u64 v166 = tk_mulhi_u64(v151_mantissa, v165);
+		tk_u64 v167 = tk_mulhi_u64(v151_mantissa, v164);
+		tk_u64 v168 = tk_mul_u64(v151_mantissa, v164);
+		tk_u64 v169 = tk_add_u64(v168, v166);
+		tk_u64 v170 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v168, (tk_u64)0x1u), tk_shr_u64(v166, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v168 & (tk_u64)0x1u), (tk_u64)(v166 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v171_top = tk_add_u64(v167, tk_add_u64(tk_mul_u64(v151_mantissa, v163), v170));
+		tk_f64 v172_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v171_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v173_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v171_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v169, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v174_sum = (v172_a + v173_b);
+		tk_f64 v175 = ((v172_a - v174_sum) + v173_b);
+		tk_i64 v176 = (tk_i64)(tk_u64)(v169 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v177_fLo = tk_fma_f64((tk_f64)v176, 0x1p-126, v175);
+		tk_f64 v178_product = tk_mul_f64(v174_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v179 = tk_neg_f64(v178_product);
+		tk_f64 v180 = tk_fma_f64(v174_sum, 0x1.921fb54442d18p+00, v179);
+		v150_r = v178_product;
+		tk_f64 v181 = tk_fma_f64(v174_sum, 0x1.1a62633145c07p-54, v180);
+		tk_f64 v182_lo = tk_fma_f64(v177_fLo, 0x1.921fb54442d18p+00, v181);
+		if (v135_a > 0x1.fffffffffffffp+1023) {
+			v150_r = tk_frombits_f64(0x7ff8000000000000u);
 		}
-		tk_u64 v154 = tk_shr_u64(tk_add_u64(v145_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
-		tk_f64 v155 = v124_r;
-		v124_r = v155;
-		tk_f64 v156 = v124_r;
-		tk_u64 v157_quadrant = tk_add_u64(v154, (tk_u64)0x1u);
-		tk_f64 v158 = tk_mul_f64(v156, v156);
-		tk_f64 v159 = tk_mul_f64((-0x1p-01), v156);
-		tk_f64 v160_lead = tk_fma_f64(v159, v156, 0x1p+00);
-		tk_f64 v161_leadLo = tk_fma_f64(v159, v156, (0x1p+00 - v160_lead));
-		tk_f64 v162_p = tk_fma_f64(0x1.5d939308d73bfp-33, v158, (-0x1.ae5e68713d9c9p-26));
-		tk_f64 v163_p = tk_fma_f64(v162_p, v158, 0x1.71de357af5513p-19);
-		tk_f64 v164_p = tk_fma_f64(v163_p, v158, (-0x1.a01a019c16052p-13));
-		tk_f64 v165_p = tk_fma_f64(v164_p, v158, 0x1.111111110f8a6p-07);
-		tk_f64 v166_p = tk_fma_f64(v165_p, v158, (-0x1.5555555555549p-03));
-		tk_f64 v167_sin = (v156 + tk_fma_f64(tk_mul_f64(v158, v156), v166_p, tk_mul_f64(v153_lo, v160_lead)));
-		tk_f64 v168_p = tk_fma_f64((-0x1.8fb1634415796p-37), v158, 0x1.1ee9f1b64d491p-29);
-		tk_f64 v169_p = tk_fma_f64(v168_p, v158, (-0x1.27e4f81346826p-22));
-		tk_f64 v170_p = tk_fma_f64(v169_p, v158, 0x1.a01a019cc0157p-16);
-		tk_f64 v171_p = tk_fma_f64(v170_p, v158, (-0x1.6c16c16c15224p-10));
-		tk_f64 v172_p = tk_fma_f64(v171_p, v158, 0x1.555555555554cp-05);
-		tk_f64 v173_cos = (v160_lead + tk_fma_f64(tk_mul_f64(v158, v158), v172_p, tk_fma_f64(tk_neg_f64(v156), v153_lo, v161_leadLo)));
-		tk_f64 v174_result = v167_sin;
-		if (!((tk_u64)(v157_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-			v174_result = v173_cos;
+		tk_u64 v183 = tk_shr_u64(tk_add_u64(v171_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v184 = v150_r;
+		v150_r = v184;
+		tk_f64 v185 = v150_r;
+		tk_u64 v186_quadrant = tk_add_u64(v183, (tk_u64)0x1u);
+		tk_f64 v187 = tk_mul_f64(v185, v185);
+		tk_f64 v188 = tk_mul_f64((-0x1p-01), v185);
+		tk_f64 v189_lead = tk_fma_f64(v188, v185, 0x1p+00);
+		tk_f64 v190 = (0x1p+00 - v189_lead);
+		tk_f64 v191_leadLo = tk_fma_f64(v188, v185, v190);
+		tk_f64 v192_p = tk_fma_f64(0x1.5d939308d73bfp-33, v187, (-0x1.ae5e68713d9c9p-26));
+		tk_f64 v193_p = tk_fma_f64(v192_p, v187, 0x1.71de357af5513p-19);
+		tk_f64 v194_p = tk_fma_f64(v193_p, v187, (-0x1.a01a019c16052p-13));
+		tk_f64 v195_p = tk_fma_f64(v194_p, v187, 0x1.111111110f8a6p-07);
+		tk_f64 v196_p = tk_fma_f64(v195_p, v187, (-0x1.5555555555549p-03));
+		tk_f64 v197 = tk_mul_f64(v187, v185);
+		tk_f64 v198 = tk_mul_f64(v182_lo, v189_lead);
+		tk_f64 v199_sin = (v185 + tk_fma_f64(v197, v196_p, v198));
+		tk_f64 v200_p = tk_fma_f64((-0x1.8fb1634415796p-37), v187, 0x1.1ee9f1b64d491p-29);
+		tk_f64 v201_p = tk_fma_f64(v200_p, v187, (-0x1.27e4f81346826p-22));
+		tk_f64 v202_p = tk_fma_f64(v201_p, v187, 0x1.a01a019cc0157p-16);
+		tk_f64 v203_p = tk_fma_f64(v202_p, v187, (-0x1.6c16c16c15224p-10));
+		tk_f64 v204_p = tk_fma_f64(v203_p, v187, 0x1.555555555554cp-05);
+		tk_f64 v205 = tk_neg_f64(v185);
+		tk_f64 v206 = tk_mul_f64(v187, v187);
+		tk_f64 v207 = tk_fma_f64(v205, v182_lo, v191_leadLo);
+		tk_f64 v208_cos = (v189_lead + tk_fma_f64(v206, v204_p, v207));
+		tk_f64 v209_result = v199_sin;
+		if (!((tk_u64)(v186_quadrant & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+			v209_result = v208_cos;
 		}
-		tk_f64 v175_x = v174_result;
-		tk_u64 v176_sign = tk_shl_u64(v157_quadrant, (tk_u64)0x3eu);
-		tk_f64 v177 = tk_frombits_f64((tk_u64)(tk_bits_f64(v175_x) ^ (tk_u64)(v176_sign & (tk_u64)0x8000000000000000u)));
-		v123_result = v177;
+		tk_f64 v210_x = v209_result;
+		tk_u64 v211_sign = tk_shl_u64(v186_quadrant, (tk_u64)0x3eu);
+		tk_u64 v212 = (tk_u64)(tk_bits_f64(v210_x) ^ (tk_u64)(v211_sign & (tk_u64)0x8000000000000000u));
+		tk_f64 v213 = tk_frombits_f64(v212);
+		v149_result = v213;
 	}
-	tk_f32 v178 = (tk_f32)v123_result;
-	TK_AT_0((tk_i64)3, i0) = v178;
-	tk_f32 v179_x = TK_AT_1(i0);
-	tk_f32 v180 = tk_frombits_f32((tk_u32)(tk_bits_f32(v179_x) & (tk_u32)0x7fffffffu));
-	tk_f32 v181_z = tk_mul_f32(v180, v180);
-	tk_f32 v182_p = (tk_mul_f32(0x1.0229ecp-13f, v181_z) + (-0x1.bc6c7ap-11f));
-	tk_f32 v183_p = (tk_mul_f32(v182_p, v181_z) + 0x1.94e91cp-09f);
-	tk_f32 v184_p = (tk_mul_f32(v183_p, v181_z) + (-0x1.19f082p-07f));
-	tk_f32 v185_p = (tk_mul_f32(v184_p, v181_z) + 0x1.64fd7p-06f);
-	tk_f32 v186_p = (tk_mul_f32(v185_p, v181_z) + (-0x1.b9fe14p-05f));
-	tk_f32 v187_p = (tk_mul_f32(v186_p, v181_z) + 0x1.11107p-03f);
-	tk_f32 v188_p = (tk_mul_f32(v187_p, v181_z) + (-0x1.55554cp-04f));
-	tk_f32 v189_result = (v180 + tk_mul_f32(v180, (tk_mul_f32(v181_z, v188_p) - tk_mul_f32(0x1p-02f, v181_z))));
-	if (v180 > 0x1p+00f) {
-		tk_f32 v190_x = tk_mul_f32(0x1p+01f, v180);
-		tk_f32 v191_rounded = (tk_mul_f32(v190_x, 0x1.715476p+00f) + 0x1.8p+23f);
-		tk_f32 v192_k = (v191_rounded - 0x1.8p+23f);
-		tk_f32 v193 = (v190_x - tk_mul_f32(v192_k, 0x1.62e4p-01f));
-		tk_f32 v194 = tk_mul_f32(v192_k, (-0x1.7f7d1cp-20f));
-		tk_f32 v195_t = (v193 + v194);
-		tk_f32 v196_p = (tk_mul_f32(0x1.6d5cf4p-10f, v195_t) + 0x1.123be8p-07f);
-		tk_f32 v197_p = (tk_mul_f32(v196_p, v195_t) + 0x1.5554dap-05f);
-		tk_f32 v198_p = (tk_mul_f32(v197_p, v195_t) + 0x1.55548ep-03f);
-		tk_f32 v199_p = (tk_mul_f32(v198_p, v195_t) + 0x1p-01f);
-		tk_f32 v200_tail = (tk_mul_f32(tk_mul_f32(v195_t, v195_t), v199_p) + v194);
-		tk_f32 v201_sum = (0x1p+00f + v193);
-		tk_f32 v202 = (v201_sum + (((0x1p+00f - v201_sum) + v193) + v200_tail));
-		tk_f32 v203 = tk_frombits_f32(tk_add_u32(tk_bits_f32(v202), tk_shl_u32(tk_bits_f32(v191_rounded), (tk_u64)0x17u)));
-		v189_result = (0x1p+00f - tk_div_f32(0x1p+01f, (v203 + 0x1p+00f)));
-		if (v180 > 0x1.4p+03f) {
-			v189_result = 0x1p+00f;
-		}
-	}
-	tk_f32 v204_x = v189_result;
-	tk_u32 v205_sign = tk_bits_f32(v179_x);
-	tk_f32 v206 = tk_frombits_f32((tk_u32)(tk_bits_f32(v204_x) ^ (tk_u32)(v205_sign & (tk_u32)0x80000000u)));
-	TK_AT_0((tk_i64)4, i0) = v206;
-	tk_f32 v207_x = TK_AT_1(i0);
-	tk_f32 v208 = tk_frombits_f32((tk_u32)(tk_bits_f32(v207_x) & (tk_u32)0x7fffffffu));
-	tk_f32 v209_x = tk_mul_f32(v208, v208);
-	tk_f32 v210_p = (tk_mul_f32(0x1.6d15a2p-14f, v209_x) + (-0x1.aec8fap-11f));
-	tk_f32 v211_p = (tk_mul_f32(v210_p, v209_x) + 0x1.553fdep-08f);
-	tk_f32 v212_p = (tk_mul_f32(v211_p, v209_x) + (-0x1.b819aap-06f));
-	tk_f32 v213_p = (tk_mul_f32(v212_p, v209_x) + 0x1.ce2e78p-04f);
-	tk_f32 v214_p = (tk_mul_f32(v213_p, v209_x) + (-0x1.812744p-02f));
-	tk_f32 v215_p = (tk_mul_f32(v214_p, v209_x) + 0x1.06eba8p-03f);
-	tk_f32 v216_result = (v208 + tk_mul_f32(v208, v215_p));
-	if (v208 > 0x1.cp-01f) {
-		tk_f32 v217_x = (v208 - 0x1.cp-01f);
-		tk_f32 v218_p = (tk_mul_f32((-0x1.3eed74p-16f), v217_x) + 0x1.349bacp-12f);
-		tk_f32 v219_p = (tk_mul_f32(v218_p, v217_x) + (-0x1.215642p-09f));
-		tk_f32 v220_p = (tk_mul_f32(v219_p, v217_x) + 0x1.73c05cp-07f);
-		tk_f32 v221_p = (tk_mul_f32(v220_p, v217_x) + (-0x1.8030ecp-05f));
-		tk_f32 v222_p = (tk_mul_f32(v221_p, v217_x) + (-0x1.a73086p-01f));
-		tk_f32 v223_p = (tk_mul_f32(v222_p, v217_x) + (-0x1.37117p+01f));
-		tk_f32 v224_p = (tk_mul_f32(v223_p, v217_x) + (-0x1.2c17f6p-03f));
-		tk_f32 v225_rounded = (tk_mul_f32(v224_p, 0x1.715476p+00f) + 0x1.8p+23f);
-		tk_f32 v226_k = (v225_rounded - 0x1.8p+23f);
-		tk_f32 v227 = (v224_p - tk_mul_f32(v226_k, 0x1.62e4p-01f));
-		tk_f32 v228 = tk_mul_f32(v226_k, (-0x1.7f7d1cp-20f));
-		tk_f32 v229_t = (v227 + v228);
-		tk_f32 v230_p = (tk_mul_f32(0x1.6d5cf4p-10f, v229_t) + 0x1.123be8p-07f);
-		tk_f32 v231_p = (tk_mul_f32(v230_p, v229_t) + 0x1.5554dap-05f);
-		tk_f32 v232_p = (tk_mul_f32(v231_p, v229_t) + 0x1.55548ep-03f);
-		tk_f32 v233_p = (tk_mul_f32(v232_p, v229_t) + 0x1p-01f);
-		tk_f32 v234_tail = (tk_mul_f32(tk_mul_f32(v229_t, v229_t), v233_p) + v228);
-		tk_f32 v235_sum = (0x1p+00f + v227);
-		tk_f32 v236 = (v235_sum + (((0x1p+00f - v235_sum) + v227) + v234_tail));
-		tk_f32 v237 = tk_frombits_f32(tk_add_u32(tk_bits_f32(v236), tk_shl_u32(tk_bits_f32(v225_rounded), (tk_u64)0x17u)));
-		v216_result = (0x1p+00f - tk_mul_f32(0x1p-02f, v237));
-		if (v208 > 0x1p+02f) {
-			v216_result = 0x1p+00f;
+	tk_f32 v214 = (tk_f32)v149_result;
+	TK_AT_0((tk_i64)3, i0) = v214;
+	tk_f32 v215_x = TK_AT_1(i0);
+	tk_u32 v216 = (tk_u32)(tk_bits_f32(v215_x) & (tk_u32)0x7fffffffu);
+	tk_f32 v217 = tk_frombits_f32(v216);
+	tk_f32 v218_z = tk_mul_f32(v217, v217);
+	tk_f32 v219_p = (tk_mul_f32(0x1.0229ecp-13f, v218_z) + (-0x1.bc6c7ap-11f));
+	tk_f32 v220_p = (tk_mul_f32(v219_p, v218_z) + 0x1.94e91cp-09f);
+	tk_f32 v221_p = (tk_mul_f32(v220_p, v218_z) + (-0x1.19f082p-07f));
+	tk_f32 v222_p = (tk_mul_f32(v221_p, v218_z) + 0x1.64fd7p-06f);
+	tk_f32 v223_p = (tk_mul_f32(v222_p, v218_z) + (-0x1.b9fe14p-05f));
+	tk_f32 v224_p = (tk_mul_f32(v223_p, v218_z) + 0x1.11107p-03f);
+	tk_f32 v225_p = (tk_mul_f32(v224_p, v218_z) + (-0x1.55554cp-04f));
+	tk_f32 v226_result = (v217 + tk_mul_f32(v217, (tk_mul_f32(v218_z, v225_p) - tk_mul_f32(0x1p-02f, v218_z))));
+	if (v217 > 0x1p+00f) {
+		tk_f32 v227_x = tk_mul_f32(0x1p+01f, v217);
+		tk_f32 v228_rounded = (tk_mul_f32(v227_x, 0x1.715476p+00f) + 0x1.8p+23f);
+		tk_f32 v229_k = (v228_rounded - 0x1.8p+23f);
+		tk_f32 v230 = (v227_x - tk_mul_f32(v229_k, 0x1.62e4p-01f));
+		tk_f32 v231 = tk_mul_f32(v229_k, (-0x1.7f7d1cp-20f));
+		tk_f32 v232_t = (v230 + v231);
+		tk_f32 v233_p = (tk_mul_f32(0x1.6d5cf4p-10f, v232_t) + 0x1.123be8p-07f);
+		tk_f32 v234_p = (tk_mul_f32(v233_p, v232_t) + 0x1.5554dap-05f);
+		tk_f32 v235_p = (tk_mul_f32(v234_p, v232_t) + 0x1.55548ep-03f);
+		tk_f32 v236_p = (tk_mul_f32(v235_p, v232_t) + 0x1p-01f);
+		tk_f32 v237_tail = (tk_mul_f32(tk_mul_f32(v232_t, v232_t), v236_p) + v231);
+		tk_f32 v238_sum = (0x1p+00f + v230);
+		tk_f32 v239 = (v238_sum + (((0x1p+00f - v238_sum) + v230) + v237_tail));
+		tk_u32 v240 = tk_add_u32(tk_bits_f32(v239), tk_shl_u32(tk_bits_f32(v228_rounded), (tk_u64)0x17u));
+		tk_f32 v241 = tk_frombits_f32(v240);
+		v226_result = (0x1p+00f - tk_div_f32(0x1p+01f, (v241 + 0x1p+00f)));
+		if (v217 > 0x1.4p+03f) {
+			v226_result = 0x1p+00f;
 		}
 	}
-	tk_f32 v238_x = v216_result;
-	tk_u32 v239_sign = tk_bits_f32(v207_x);
-	tk_f32 v240 = tk_frombits_f32((tk_u32)(tk_bits_f32(v238_x) ^ (tk_u32)(v239_sign & (tk_u32)0x80000000u)));
-	TK_AT_0((tk_i64)5, i0) = v240;
-	tk_f32 v241_x = TK_AT_1(i0);
-	tk_f32 v242_y = TK_AT_2(i0);
-	tk_f64 v243 = (tk_f64)v241_x;
-	tk_f64 v244 = (tk_f64)v242_y;
-	tk_f64 v245_x = tk_abs_f64(v243);
-	tk_u64 v246_shifted = tk_add_u64(tk_bits_f64(v245_x), (tk_u64)0x95f619980c433u);
-	tk_f64 v247_k = (tk_frombits_f64((tk_u64)(tk_shr_u64(v246_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u)) - 0x1.00000000003ffp+52);
-	tk_f64 v248 = (tk_frombits_f64(tk_add_u64((tk_u64)(v246_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu)) - 0x1p+00);
-	tk_f64 v249_s = tk_div_f64(v248, (0x1p+01 + v248));
-	tk_f64 v250_x = tk_mul_f64(v249_s, v249_s);
-	tk_f64 v251_p = tk_fma_f64(0x1.5cf61e0dcbabp-02, v250_x, 0x1.a58ccdd16db26p-02);
-	tk_f64 v252_p = tk_fma_f64(v251_p, v250_x, 0x1.2777816fa5ea1p-01);
-	tk_f64 v253_p = tk_fma_f64(v252_p, v250_x, 0x1.ec709d10cc41p-01);
-	tk_f64 v254_p = tk_fma_f64(v253_p, v250_x, 0x1.71547652bef92p+01);
-	tk_f64 v255_t = tk_mul_f64(v244, tk_fma_f64(v249_s, v254_p, v247_k));
-	if (tk_abs_f64(v255_t) > 0x1.9p+07) {
-		tk_u64 v256_sign = tk_bits_f64(v255_t);
-		tk_f64 v257 = tk_frombits_f64((tk_u64)((tk_u64)(v256_sign & (tk_u64)0x8000000000000000u) ^ (tk_u64)0x4069000000000000u));
-		v255_t = v257;
-	}
-	tk_f64 v258_rounded = (v255_t + 0x1.8p+52);
-	tk_f64 v259_x = (v255_t - (v258_rounded - 0x1.8p+52));
-	tk_f64 v260_p = tk_fma_f64(0x1.449738357890fp-13, v259_x, 0x1.5f48c69904409p-10);
-	tk_f64 v261_p = tk_fma_f64(v260_p, v259_x, 0x1.3b29989d8d4f9p-07);
-	tk_f64 v262_p = tk_fma_f64(v261_p, v259_x, 0x1.c6aecc56e37c5p-05);
-	tk_f64 v263_p = tk_fma_f64(v262_p, v259_x, 0x1.ebfbe10a3054p-03);
-	tk_f64 v264_p = tk_fma_f64(v263_p, v259_x, 0x1.62e430d04427bp-01);
-	tk_f64 v265_p = tk_fma_f64(v264_p, v259_x, 0x1.ffffffff5196p-01);
-	tk_f64 v266 = tk_frombits_f64(tk_add_u64(tk_bits_f64(v265_p), tk_shl_u64(tk_bits_f64(v258_rounded), (tk_u64)0x34u)));
-	tk_f64 v267_result = v266;
-	tk_bool v268 = (tk_bool)((tk_sub_u64(tk_bits_f64(v243), (tk_u64)0x1u) >= (tk_u64)0x7fefffffffffffffu) | ((tk_u64)(tk_bits_f64(v244) & (tk_u64)0x7ff0000000000000u) == (tk_u64)0x7ff0000000000000u));
-	if (v268) {
-		tk_f64 v269_magnitude = v267_result;
-		tk_f64 v270 = 0x0p+00;
-		tk_bool v271_integer = (tk_floor_f64(v244) == v244);
-		tk_bool v272_ok = 0;
-		if (!v272_ok) {
-			tk_bool v273 = (tk_bool)((v244 == 0x0p+00) | (v243 == 0x1p+00));
-			tk_bool v274_ok = v273;
-			if (!v274_ok) {
-				tk_bool v275 = (tk_bool)((v245_x == 0x1p+00) & (tk_abs_f64(v244) > 0x1.fffffffffffffp+1023));
-				v274_ok = v275;
-			}
-			v272_ok = v274_ok;
+	tk_f32 v242_x = v226_result;
+	tk_u32 v243_sign = tk_bits_f32(v215_x);
+	tk_u32 v244 = (tk_u32)(tk_bits_f32(v242_x) ^ (tk_u32)(v243_sign & (tk_u32)0x80000000u));
+	tk_f32 v245 = tk_frombits_f32(v244);
+	TK_AT_0((tk_i64)4, i0) = v245;
+	tk_f32 v246_x = TK_AT_1(i0);
+	tk_u32 v247 = (tk_u32)(tk_bits_f32(v246_x) & (tk_u32)0x7fffffffu);
+	tk_f32 v248 = tk_frombits_f32(v247);
+	tk_f32 v249_x = tk_mul_f32(v248, v248);
+	tk_f32 v250_p = (tk_mul_f32(0x1.6d15a2p-14f, v249_x) + (-0x1.aec8fap-11f));
+	tk_f32 v251_p = (tk_mul_f32(v250_p, v249_x) + 0x1.553fdep-08f);
+	tk_f32 v252_p = (tk_mul_f32(v251_p, v249_x) + (-0x1.b819aap-06f));
+	tk_f32 v253_p = (tk_mul_f32(v252_p, v249_x) + 0x1.ce2e78p-04f);
+	tk_f32 v254_p = (tk_mul_f32(v253_p, v249_x) + (-0x1.812744p-02f));
+	tk_f32 v255_p = (tk_mul_f32(v254_p, v249_x) + 0x1.06eba8p-03f);
+	tk_f32 v256_result = (v248 + tk_mul_f32(v248, v255_p));
+	if (v248 > 0x1.cp-01f) {
+		tk_f32 v257_x = (v248 - 0x1.cp-01f);
+		tk_f32 v258_p = (tk_mul_f32((-0x1.3eed74p-16f), v257_x) + 0x1.349bacp-12f);
+		tk_f32 v259_p = (tk_mul_f32(v258_p, v257_x) + (-0x1.215642p-09f));
+		tk_f32 v260_p = (tk_mul_f32(v259_p, v257_x) + 0x1.73c05cp-07f);
+		tk_f32 v261_p = (tk_mul_f32(v260_p, v257_x) + (-0x1.8030ecp-05f));
+		tk_f32 v262_p = (tk_mul_f32(v261_p, v257_x) + (-0x1.a73086p-01f));
+		tk_f32 v263_p = (tk_mul_f32(v262_p, v257_x) + (-0x1.37117p+01f));
+		tk_f32 v264_p = (tk_mul_f32(v263_p, v257_x) + (-0x1.2c17f6p-03f));
+		tk_f32 v265_rounded = (tk_mul_f32(v264_p, 0x1.715476p+00f) + 0x1.8p+23f);
+		tk_f32 v266_k = (v265_rounded - 0x1.8p+23f);
+		tk_f32 v267 = (v264_p - tk_mul_f32(v266_k, 0x1.62e4p-01f));
+		tk_f32 v268 = tk_mul_f32(v266_k, (-0x1.7f7d1cp-20f));
+		tk_f32 v269_t = (v267 + v268);
+		tk_f32 v270_p = (tk_mul_f32(0x1.6d5cf4p-10f, v269_t) + 0x1.123be8p-07f);
+		tk_f32 v271_p = (tk_mul_f32(v270_p, v269_t) + 0x1.5554dap-05f);
+		tk_f32 v272_p = (tk_mul_f32(v271_p, v269_t) + 0x1.55548ep-03f);
+		tk_f32 v273_p = (tk_mul_f32(v272_p, v269_t) + 0x1p-01f);
+		tk_f32 v274_tail = (tk_mul_f32(tk_mul_f32(v269_t, v269_t), v273_p) + v268);
+		tk_f32 v275_sum = (0x1p+00f + v267);
+		tk_f32 v276 = (v275_sum + (((0x1p+00f - v275_sum) + v267) + v274_tail));
+		tk_u32 v277 = tk_add_u32(tk_bits_f32(v276), tk_shl_u32(tk_bits_f32(v265_rounded), (tk_u64)0x17u));
+		tk_f32 v278 = tk_frombits_f32(v277);
+		v256_result = (0x1p+00f - tk_mul_f32(0x1p-02f, v278));
+		if (v248 > 0x1p+02f) {
+			v256_result = 0x1p+00f;
 		}
-		if (v272_ok) {
-			v270 = 0x1p+00;
-		} else {
-			tk_bool v276_ok = 0;
-			if (!v276_ok) {
-				tk_bool v277 = (tk_bool)(!(v243 == v243) | !(v244 == v244));
-				tk_bool v278_ok = v277;
-				if (!v278_ok) {
-					tk_bool v279 = (tk_bool)((v243 < 0x0p+00) & (v245_x <= 0x1.fffffffffffffp+1023));
-					tk_bool v280 = (tk_bool)(v279 & !v271_integer);
-					v278_ok = v280;
+	}
+	tk_f32 v279_x = v256_result;
+	tk_u32 v280_sign = tk_bits_f32(v246_x);
+	tk_u32 v281 = (tk_u32)(tk_bits_f32(v279_x) ^ (tk_u32)(v280_sign & (tk_u32)0x80000000u));
+	tk_f32 v282 = tk_frombits_f32(v281);
+	TK_AT_0((tk_i64)5, i0) = v282;
+	tk_f32 v283_x = TK_AT_1(i0);
+	tk_f32 v284_y = TK_AT_2(i0);
+	tk_f64 v285 = (tk_f64)v283_x;
+	tk_f64 v286 = (tk_f64)v284_y;
+	tk_f64 v287_x = tk_abs_f64(v285);
+	tk_u64 v288_shifted = tk_add_u64(tk_bits_f64(v287_x), (tk_u64)0x95f619980c433u);
+	tk_u64 v289 = (tk_u64)(tk_shr_u64(v288_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u);
+	tk_f64 v290_k = (tk_frombits_f64(v289) - 0x1.00000000003ffp+52);
+	tk_u64 v291 = tk_add_u64((tk_u64)(v288_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu);
+	tk_f64 v292 = (tk_frombits_f64(v291) - 0x1p+00);
+	tk_f64 v293_s = tk_div_f64(v292, (0x1p+01 + v292));
+	tk_f64 v294_x = tk_mul_f64(v293_s, v293_s);
+	tk_f64 v295_p = tk_fma_f64(0x1.5cf61e0dcbabp-02, v294_x, 0x1.a58ccdd16db26p-02);
+	tk_f64 v296_p = tk_fma_f64(v295_p, v294_x, 0x1.2777816fa5ea1p-01);
+	tk_f64 v297_p = tk_fma_f64(v296_p, v294_x, 0x1.ec709d10cc41p-01);
+	tk_f64 v298_p = tk_fma_f64(v297_p, v294_x, 0x1.71547652bef92p+01);
+	tk_f64 v299_t = tk_mul_f64(v286, tk_fma_f64(v293_s, v298_p, v290_k));
+	tk_f64 v300 = v299_t;
+	if (tk_abs_f64(v300) > 0x1.9p+07) {
+		tk_f64 v301 = v299_t;
+		tk_u64 v302_sign = tk_bits_f64(v301);
+		tk_u64 v303 = (tk_u64)((tk_u64)(v302_sign & (tk_u64)0x8000000000000000u) ^ (tk_u64)0x4069000000000000u);
+		tk_f64 v304 = tk_frombits_f64(v303);
+		v299_t = v304;
+	}
+	tk_f64 v305_rounded = (v299_t + 0x1.8p+52);
+	tk_f64 v306_x = (v299_t - (v305_rounded - 0x1.8p+52));
+	tk_f64 v307_p = tk_fma_f64(0x1.449738357890fp-13, v306_x, 0x1.5f48c69904409p-10);
+	tk_f64 v308_p = tk_fma_f64(v307_p, v306_x, 0x1.3b29989d8d4f9p-07);
+	tk_f64 v309_p = tk_fma_f64(v308_p, v306_x, 0x1.c6aecc56e37c5p-05);
+	tk_f64 v310_p = tk_fma_f64(v309_p, v306_x, 0x1.ebfbe10a3054p-03);
+	tk_f64 v311_p = tk_fma_f64(v310_p, v306_x, 0x1.62e430d04427bp-01);
+	tk_f64 v312_p = tk_fma_f64(v311_p, v306_x, 0x1.ffffffff5196p-01);
+	tk_u64 v313 = tk_add_u64(tk_bits_f64(v312_p), tk_shl_u64(tk_bits_f64(v305_rounded), (tk_u64)0x34u));
+	tk_f64 v314 = tk_frombits_f64(v313);
+	tk_f64 v315_result = v314;
+	tk_bool v316_ok = (tk_sub_u64(tk_bits_f64(v285), (tk_u64)0x1u) >= (tk_u64)0x7fefffffffffffffu);
+	if (!v316_ok) {
+		v316_ok = ((tk_u64)(tk_bits_f64(v286) & (tk_u64)0x7ff0000000000000u) == (tk_u64)0x7ff0000000000000u);
+	}
+	tk_bool v317 = v316_ok;
+	if (v317) {
+		tk_f64 v318_magnitude = v315_result;
+		tk_f64 v319 = 0x0p+00;
+		tk_bool v320_integer = (tk_floor_f64(v286) == v286);
+		tk_bool v321_ok = 0;
+		if (!v321_ok) {
+			tk_bool v322 = (tk_bool)((v286 == 0x0p+00) | (v285 == 0x1p+00));
+			tk_bool v323_ok = v322;
+			if (!v323_ok) {
+				tk_bool v324_ok = (v287_x == 0x1p+00);
+				if (v324_ok) {
+					v324_ok = (tk_abs_f64(v286) > 0x1.fffffffffffffp+1023);
 				}
-				v276_ok = v278_ok;
+				v323_ok = v324_ok;
 			}
-			if (v276_ok) {
-				v270 = tk_frombits_f64(0x7ff8000000000000u);
+			v321_ok = v323_ok;
+		}
+		if (v321_ok) {
+			v319 = 0x1p+00;
+		} else {
+			tk_bool v325_ok = 0;
+			if (!v325_ok) {
+				tk_bool v326 = (tk_bool)(!(v285 == v285) | !(v286 == v286));
+				tk_bool v327_ok = v326;
+				if (!v327_ok) {
+					tk_bool v328 = (tk_bool)((v285 < 0x0p+00) & (v287_x <= 0x1.fffffffffffffp+1023));
+					tk_bool v329 = (tk_bool)(v328 & !v320_integer);
+					v327_ok = v329;
+				}
+				v325_ok = v327_ok;
+			}
+			if (v325_ok) {
+				v319 = tk_frombits_f64(0x7ff8000000000000u);
 			} else {
-				tk_bool v281_ok = 0;
-				if (!v281_ok) {
-					tk_bool v282 = (tk_bool)((v245_x == 0x0p+00) | (v245_x > 0x1.fffffffffffffp+1023));
-					tk_bool v283 = (tk_bool)(v282 | (tk_abs_f64(v244) > 0x1.fffffffffffffp+1023));
-					v281_ok = v283;
+				tk_bool v330_ok = 0;
+				if (!v330_ok) {
+					tk_bool v331 = (tk_bool)((v287_x == 0x0p+00) | (v287_x > 0x1.fffffffffffffp+1023));
+					tk_bool v332_ok = v331;
+					if (!v332_ok) {
+						v332_ok = (tk_abs_f64(v286) > 0x1.fffffffffffffp+1023);
+					}
+					v330_ok = v332_ok;
 				}
-				if (v281_ok) {
-					v269_magnitude = 0x0p+00;
-					if ((v245_x > 0x1p+00) == (v244 > 0x0p+00)) {
-						v269_magnitude = tk_frombits_f64(0x7ff0000000000000u);
+				if (v330_ok) {
+					v318_magnitude = 0x0p+00;
+					if ((v287_x > 0x1p+00) == (v286 > 0x0p+00)) {
+						v318_magnitude = tk_frombits_f64(0x7ff0000000000000u);
 					}
 				}
-				tk_f64 v284_half = tk_mul_f64(0x1p-01, v244);
-				tk_bool v285 = (tk_bool)(v271_integer & !(tk_floor_f64(v284_half) == v284_half));
-				if (v285) {
-					tk_f64 v286_x = v269_magnitude;
-					tk_u64 v287_sign = tk_bits_f64(v243);
-					tk_f64 v288 = tk_frombits_f64((tk_u64)(tk_bits_f64(v286_x) ^ (tk_u64)(v287_sign & (tk_u64)0x8000000000000000u)));
-					v270 = v288;
+				tk_f64 v333_half = tk_mul_f64(0x1p-01, v286);
+				tk_bool v334_ok = v320_integer;
+				if (v334_ok) {
+					v334_ok = !(tk_floor_f64(v333_half) == v333_half);
+				}
+				if (v334_ok) {
+					tk_f64 v335_x = v318_magnitude;
+					tk_u64 v336_sign = tk_bits_f64(v285);
+					tk_u64 v337 = (tk_u64)(tk_bits_f64(v335_x) ^ (tk_u64)(v336_sign & (tk_u64)0x8000000000000000u));
+					tk_f64 v338 = tk_frombits_f64(v337);
+					v319 = v338;
 				} else {
-					tk_f64 v289 = v269_magnitude;
-					v270 = v289;
+					tk_f64 v339 = v318_magnitude;
+					v319 = v339;
 				}
 			}
 		}
-		v267_result = v270;
+		v315_result = v319;
 	}
-	tk_f32 v290 = (tk_f32)v267_result;
-	TK_AT_0((tk_i64)6, i0) = v290;
-	tk_f32 v291_x = TK_AT_1(i0);
-	tk_f32 v292 = tk_frombits_f32((tk_u32)(tk_bits_f32(v291_x) & (tk_u32)0x7fffffffu));
-	tk_f32 v293 = tk_sqrt_f32(v292);
-	TK_AT_0((tk_i64)7, i0) = v293;
+	tk_f32 v340 = (tk_f32)v315_result;
+	TK_AT_0((tk_i64)6, i0) = v340;
+	tk_f32 v341_x = TK_AT_1(i0);
+	tk_u32 v342 = (tk_u32)(tk_bits_f32(v341_x) & (tk_u32)0x7fffffffu);
+	tk_f32 v343 = tk_frombits_f32(v342);
+	tk_f32 v344 = tk_sqrt_f32(v343);
+	TK_AT_0((tk_i64)7, i0) = v344;
 }
 `,
 }
@@ -1733,16 +1950,20 @@ func run1(f *abi.Frame, s *abi.Span) {
 		lo, step = lo+(s.Checker-1+lo)&1, 2
 	}
 	if lo < hi {
-		row0 := offset0 + 0*stride0x0
-		row1 := offset0 + 1*stride0x0
-		row2 := offset0 + 2*stride0x0
-		row3 := offset0 + 3*stride0x0
-		row4 := offset0 + 4*stride0x0
-		row5 := offset0 + 5*stride0x0
-		row6 := offset0 + 6*stride0x0
-		row7 := offset0 + 7*stride0x0
-		for i0 := lo; i0 < hi; i0 += step {
-			x_0 := *(*float32)(unsafe.Add(data1, (offset1+i0)*4))
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		at1 := unsafe.Add(data0, (offset0+0*stride0x0+lo+0)*4)
+		at2 := unsafe.Add(data0, (offset0+1*stride0x0+lo+0)*4)
+		at3 := unsafe.Add(data0, (offset0+2*stride0x0+lo+0)*4)
+		at4 := unsafe.Add(data0, (offset0+3*stride0x0+lo+0)*4)
+		at5 := unsafe.Add(data0, (offset0+4*stride0x0+lo+0)*4)
+		at6 := unsafe.Add(data0, (offset0+5*stride0x0+lo+0)*4)
+		at7 := unsafe.Add(data2, (offset2+lo+0)*4)
+		at8 := unsafe.Add(data0, (offset0+6*stride0x0+lo+0)*4)
+		at9 := unsafe.Add(data0, (offset0+7*stride0x0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			x_0 := *(*float32)(unsafe.Add(at0, j*4))
 			rounded_1 := float32(float32(x_0*1.442695) + 1.2582912e+07)
 			k_2 := float32(rounded_1 - 1.2582912e+07)
 			v_3 := float32(x_0 - float32(k_2*0.69314575))
@@ -1755,402 +1976,465 @@ func run1(f *abi.Frame, s *abi.Span) {
 			tail_10 := float32(float32(float32(t_5*t_5)*p_9) + v_4)
 			sum_11 := float32(1 + v_3)
 			v_12 := float32(sum_11 + float32(float32(float32(1-sum_11)+v_3)+tail_10))
-			v_13 := math.Float32frombits(math.Float32bits(v_12) + (math.Float32bits(rounded_1) << 23))
-			result_14 := v_13
-			v_15 := math.Float32frombits(math.Float32bits(x_0) & 2147483647)
-			if !(v_15 < 87) {
-				v_16 := x_0 > 89
-				if v_16 {
-					result_14 = math.Float32frombits(0x7f800000)
+			v_13 := math.Float32bits(v_12) + (math.Float32bits(rounded_1) << 23)
+			v_14 := math.Float32frombits(v_13)
+			result_15 := v_14
+			v_16 := math.Float32bits(x_0) & 2147483647
+			v_17 := math.Float32frombits(v_16)
+			if !(v_17 < 87) {
+				v_18 := x_0 > 89
+				if v_18 {
+					result_15 = math.Float32frombits(0x7f800000)
 				} else {
-					v_17 := x_0 > 0
-					if v_17 {
-						rounded_18 := float32(rounded_1 - 32)
-						v_19 := math.Float32frombits(math.Float32bits(v_12) + (math.Float32bits(rounded_18) << 23))
-						result_14 = float32(v_19 * 4.2949673e+09)
+					v_19 := x_0 > 0
+					if v_19 {
+						rounded_20 := float32(rounded_1 - 32)
+						v_21 := math.Float32bits(v_12) + (math.Float32bits(rounded_20) << 23)
+						v_22 := math.Float32frombits(v_21)
+						result_15 = float32(v_22 * 4.2949673e+09)
 					} else {
-						v_20 := x_0 < (-104)
-						if v_20 {
-							result_14 = 0
+						v_23 := x_0 < (-104)
+						if v_23 {
+							result_15 = 0
 						} else {
-							v_21 := x_0 < 0
-							if v_21 {
-								rounded_22 := float32(rounded_1 + 32)
-								v_23 := math.Float32frombits(math.Float32bits(v_12) + (math.Float32bits(rounded_22) << 23))
-								result_14 = float32(v_23 * 2.3283064e-10)
+							v_24 := x_0 < 0
+							if v_24 {
+								rounded_25 := float32(rounded_1 + 32)
+								v_26 := math.Float32bits(v_12) + (math.Float32bits(rounded_25) << 23)
+								v_27 := math.Float32frombits(v_26)
+								result_15 = float32(v_27 * 2.3283064e-10)
 							} else {
-								result_14 = x_0
+								result_15 = x_0
 							}
 						}
 					}
 				}
 			}
-			v_24 := result_14
-			*(*float32)(unsafe.Add(data0, (row0+i0)*4)) = v_24
-			x_25 := *(*float32)(unsafe.Add(data1, (offset1+i0)*4))
-			normal_26 := x_25
-			bias_27 := float32(8.388735e+06)
-			if x_25 < 1.1754944e-38 {
-				v_28 := float32(x_25 * 4.2949673e+09)
-				normal_26 = v_28
-				bias_27 = 8.388767e+06
+			v_28 := result_15
+			*(*float32)(unsafe.Add(at1, j*4)) = v_28
+			x_29 := *(*float32)(unsafe.Add(at0, j*4))
+			normal_30 := x_29
+			bias_31 := float32(8.388735e+06)
+			if x_29 < 1.1754944e-38 {
+				v_32 := float32(x_29 * 4.2949673e+09)
+				normal_30 = v_32
+				bias_31 = 8.388767e+06
 			}
-			shifted_29 := math.Float32bits(normal_26) + 4913933
-			k_30 := float32(math.Float32frombits((shifted_29>>23)|1258291200) - bias_27)
-			f_31 := float32(math.Float32frombits((shifted_29&8388607)+1060439283) - 1)
-			s_32 := float32(f_31 / float32(2+f_31))
-			v_33 := float32(s_32 * s_32)
-			v_34 := float32(float32(0.5*f_31) * f_31)
-			p_35 := float32(float32(0.29872027*v_33) + 0.39977556)
-			p_36 := float32(float32(p_35*v_33) + 0.66666776)
-			small_37 := float32(float32(s_32*float32(float32(v_33*p_36)+v_34)) + float32(k_30*1.4286068e-06))
-			result_38 := float32(float32(k_30*0.69314575) + float32(f_31+float32(small_37-v_34)))
-			if (math.Float32bits(x_25) - 1) >= 2139095039 {
-				result_38 = x_25
-				if x_25 == 0 {
-					result_38 = math.Float32frombits(0xff800000)
+			v_33 := normal_30
+			shifted_34 := math.Float32bits(v_33) + 4913933
+			v_35 := (shifted_34 >> 23) | 1258291200
+			k_36 := float32(math.Float32frombits(v_35) - bias_31)
+			v_37 := (shifted_34 & 8388607) + 1060439283
+			f_38 := float32(math.Float32frombits(v_37) - 1)
+			s_39 := float32(f_38 / float32(2+f_38))
+			v_40 := float32(s_39 * s_39)
+			v_41 := float32(float32(0.5*f_38) * f_38)
+			p_42 := float32(float32(0.29872027*v_40) + 0.39977556)
+			p_43 := float32(float32(p_42*v_40) + 0.66666776)
+			small_44 := float32(float32(s_39*float32(float32(v_40*p_43)+v_41)) + float32(k_36*1.4286068e-06))
+			result_45 := float32(float32(k_36*0.69314575) + float32(f_38+float32(small_44-v_41)))
+			if (math.Float32bits(x_29) - 1) >= 2139095039 {
+				result_45 = x_29
+				if x_29 == 0 {
+					result_45 = math.Float32frombits(0xff800000)
 				} else {
-					if x_25 < 0 {
-						result_38 = math.Float32frombits(0x7fc00000)
+					if x_29 < 0 {
+						result_45 = math.Float32frombits(0x7fc00000)
 					}
 				}
 			}
-			v_39 := result_38
-			*(*float32)(unsafe.Add(data0, (row1+i0)*4)) = v_39
-			x_40 := *(*float32)(unsafe.Add(data1, (offset1+i0)*4))
-			v_41 := math.Float32frombits(math.Float32bits(x_40) & 2147483647)
-			a_42 := float64(v_41)
-			rounded_43 := math.FMA(a_42, 0.3183098861837907, 6.755399441055744e+15)
-			k_44 := float64(rounded_43 - 6.755399441055744e+15)
-			r_45 := math.FMA(k_44, -1.2246467991473532e-16, math.FMA(k_44, -3.141592653589793, a_42))
-			z_46 := float64(r_45 * r_45)
-			p_47 := math.FMA(2.6088716716345488e-06, z_46, -0.00019811085145460657)
-			p_48 := math.FMA(p_47, z_46, 0.00833308778477717)
-			p_49 := math.FMA(p_48, z_46, -0.1666666044675148)
-			x_50 := math.FMA(float64(z_46*r_45), p_49, r_45)
-			sign_51 := math.Float64bits(rounded_43) << 63
-			v_52 := math.Float64frombits(math.Float64bits(x_50) ^ (sign_51 & 9223372036854775808))
-			result_53 := v_52
-			if a_42 >= 4.294967296e+09 {
-				r_54 := float64(0)
-				mantissa_55 := (math.Float64bits(a_42) & 4503599627370495) | 4503599627370496
-				first_56 := (math.Float64bits(a_42) >> 52) - 1013
-				v_57 := min(first_56/64, 16)
-				v_58 := first_56 % 64
-				v_59 := int(v_57)
-				v_60 := int(v_57 + 1)
-				v_61 := int(v_57 + 2)
-				v_62 := int(v_57 + 3)
-				v_63 := run1Table0[v_59]
-				v_64 := run1Table0[v_60]
-				v_65 := run1Table0[v_61]
-				v_66 := run1Table0[v_62]
-				v_67 := (v_63 << v_58) | (v_64 >> (64 - v_58))
-				v_68 := (v_64 << v_58) | (v_65 >> (64 - v_58))
-				v_69 := (v_65 << v_58) | (v_66 >> (64 - v_58))
-				v_70 := abi.MulHigh(mantissa_55, v_69)
-				v_71 := abi.MulHigh(mantissa_55, v_68)
-				v_72 := mantissa_55 * v_68
-				v_73 := v_72 + v_70
-				v_74 := (((v_72 >> 1) + (v_70 >> 1)) + (((v_72 & 1) + (v_70 & 1)) >> 1)) >> 63
-				top_75 := v_71 + ((mantissa_55 * v_67) + v_74)
-				a_76 := float64(float64(int(top_75<<2)>>22) * 2.2737367544323206e-13)
-				b_77 := float64(float64(int(((top_75&1048575)<<22)|(v_73>>42))) * 5.169878828456423e-26)
-				sum_78 := float64(a_76 + b_77)
-				v_79 := float64(float64(a_76-sum_78) + b_77)
-				fLo_80 := math.FMA(float64(int(v_73&4398046511103)), 1.1754943508222875e-38, v_79)
-				product_81 := float64(sum_78 * 1.5707963267948966)
-				v_82 := math.FMA(sum_78, 1.5707963267948966, -product_81)
-				r_54 = product_81
-				lo_83 := math.FMA(fLo_80, 1.5707963267948966, math.FMA(sum_78, 6.123233995736766e-17, v_82))
-				if a_42 > 1.7976931348623157e+308 {
-					r_54 = math.Float64frombits(0x7ff8000000000000)
+			v_46 := result_45
+			*(*float32)(unsafe.Add(at2, j*4)) = v_46
+			x_47 := *(*float32)(unsafe.Add(at0, j*4))
+			v_48 := math.Float32bits(x_47) & 2147483647
+			v_49 := math.Float32frombits(v_48)
+			a_50 := float64(v_49)
+			rounded_51 := math.FMA(a_50, 0.3183098861837907, 6.755399441055744e+15)
+			k_52 := float64(rounded_51 - 6.755399441055744e+15)
+			v_53 := math.FMA(k_52, -3.141592653589793, a_50)
+			r_54 := math.FMA(k_52, -1.2246467991473532e-16, v_53)
+			z_55 := float64(r_54 * r_54)
+			p_56 := math.FMA(2.6088716716345488e-06, z_55, -0.00019811085145460657)
+			p_57 := math.FMA(p_56, z_55, 0.00833308778477717)
+			p_58 := math.FMA(p_57, z_55, -0.1666666044675148)
+			v_59 := float64(z_55 * r_54)
+			x_60 := math.FMA(v_59, p_58, r_54)
+			sign_61 := math.Float64bits(rounded_51) << 63
+			v_62 := math.Float64bits(x_60) ^ (sign_61 & 9223372036854775808)
+			v_63 := math.Float64frombits(v_62)
+			result_64 := v_63
+			if a_50 >= 4.294967296e+09 {
+				r_65 := float64(0)
+				mantissa_66 := (math.Float64bits(a_50) & 4503599627370495) | 4503599627370496
+				first_67 := (math.Float64bits(a_50) >> 52) - 1013
+				v_68 := min(first_67/64, 16)
+				v_69 := first_67 % 64
+				v_70 := int(v_68)
+				v_71 := int(v_68 + 1)
+				v_72 := int(v_68 + 2)
+				v_73 := int(v_68 + 3)
+				v_74 := run1Table0[v_70]
+				v_75 := run1Table0[v_71]
+				v_76 := run1Table0[v_72]
+				v_77 := run1Table0[v_73]
+				v_78 := (v_74 << v_69) | (v_75 >> (64 - v_69))
+				v_79 := (v_75 << v_69) | (v_76 >> (64 - v_69))
+				v_80 := (v_76 << v_69) | (v_77 >> (64 - v_69))
+				v_81 := abi.MulHigh(mantissa_66, v_80)
+				v_82 := abi.MulHigh(mantissa_66, v_79)
+				v_83 := mantissa_66 * v_79
+				v_84 := v_83 + v_81
+				v_85 := (((v_83 >> 1) + (v_81 >> 1)) + (((v_83 & 1) + (v_81 & 1)) >> 1)) >> 63
+				top_86 := v_82 + ((mantissa_66 * v_78) + v_85)
+				a_87 := float64(float64(int(top_86<<2)>>22) * 2.2737367544323206e-13)
+				b_88 := float64(float64(int(((top_86&1048575)<<22)|(v_84>>42))) * 5.169878828456423e-26)
+				sum_89 := float64(a_87 + b_88)
+				v_90 := float64(float64(a_87-sum_89) + b_88)
+				v_91 := int(v_84 & 4398046511103)
+				fLo_92 := math.FMA(float64(v_91), 1.1754943508222875e-38, v_90)
+				product_93 := float64(sum_89 * 1.5707963267948966)
+				v_94 := -product_93
+				v_95 := math.FMA(sum_89, 1.5707963267948966, v_94)
+				r_65 = product_93
+				v_96 := math.FMA(sum_89, 6.123233995736766e-17, v_95)
+				lo_97 := math.FMA(fLo_92, 1.5707963267948966, v_96)
+				if a_50 > 1.7976931348623157e+308 {
+					r_65 = math.Float64frombits(0x7ff8000000000000)
 				}
-				v_84 := (top_75 + 2305843009213693952) >> 62
-				v_85 := r_54
-				r_54 = v_85
-				r_86 := r_54
-				v_87 := float64(r_86 * r_86)
-				v_88 := float64((-0.5) * r_86)
-				lead_89 := math.FMA(v_88, r_86, 1)
-				leadLo_90 := math.FMA(v_88, r_86, float64(1-lead_89))
-				p_91 := math.FMA(1.5896897017180092e-10, v_87, -2.5050760081720796e-08)
-				p_92 := math.FMA(p_91, v_87, 2.7557313706331277e-06)
-				p_93 := math.FMA(p_92, v_87, -0.000198412698298569)
-				p_94 := math.FMA(p_93, v_87, 0.00833333333332249)
-				p_95 := math.FMA(p_94, v_87, -0.16666666666666632)
-				sin_96 := float64(r_86 + math.FMA(float64(v_87*r_86), p_95, float64(lo_83*lead_89)))
-				p_97 := math.FMA(-1.135995606001168e-11, v_87, 2.087572971389482e-09)
-				p_98 := math.FMA(p_97, v_87, -2.755731440415536e-07)
-				p_99 := math.FMA(p_98, v_87, 2.4801587289681234e-05)
-				p_100 := math.FMA(p_99, v_87, -0.0013888888888874485)
-				p_101 := math.FMA(p_100, v_87, 0.0416666666666666)
-				cos_102 := float64(lead_89 + math.FMA(float64(v_87*v_87), p_101, math.FMA(-r_86, lo_83, leadLo_90)))
-				result_103 := sin_96
-				if !((v_84 & 1) == 0) {
-					result_103 = cos_102
+				v_98 := (top_86 + 2305843009213693952) >> 62
+				v_99 := r_65
+				r_65 = v_99
+				r_100 := r_65
+				v_101 := float64(r_100 * r_100)
+				v_102 := float64((-0.5) * r_100)
+				lead_103 := math.FMA(v_102, r_100, 1)
+				v_104 := float64(1 - lead_103)
+				leadLo_105 := math.FMA(v_102, r_100, v_104)
+				p_106 := math.FMA(1.5896897017180092e-10, v_101, -2.5050760081720796e-08)
+				p_107 := math.FMA(p_106, v_101, 2.7557313706331277e-06)
+				p_108 := math.FMA(p_107, v_101, -0.000198412698298569)
+				p_109 := math.FMA(p_108, v_101, 0.00833333333332249)
+				p_110 := math.FMA(p_109, v_101, -0.16666666666666632)
+				v_111 := float64(v_101 * r_100)
+				v_112 := float64(lo_97 * lead_103)
+				sin_113 := float64(r_100 + math.FMA(v_111, p_110, v_112))
+				p_114 := math.FMA(-1.135995606001168e-11, v_101, 2.087572971389482e-09)
+				p_115 := math.FMA(p_114, v_101, -2.755731440415536e-07)
+				p_116 := math.FMA(p_115, v_101, 2.4801587289681234e-05)
+				p_117 := math.FMA(p_116, v_101, -0.0013888888888874485)
+				p_118 := math.FMA(p_117, v_101, 0.0416666666666666)
+				v_119 := -r_100
+				v_120 := float64(v_101 * v_101)
+				v_121 := math.FMA(v_119, lo_97, leadLo_105)
+				cos_122 := float64(lead_103 + math.FMA(v_120, p_118, v_121))
+				result_123 := sin_113
+				if !((v_98 & 1) == 0) {
+					result_123 = cos_122
 				}
-				x_104 := result_103
-				sign_105 := v_84 << 62
-				v_106 := math.Float64frombits(math.Float64bits(x_104) ^ (sign_105 & 9223372036854775808))
-				result_53 = v_106
+				x_124 := result_123
+				sign_125 := v_98 << 62
+				v_126 := math.Float64bits(x_124) ^ (sign_125 & 9223372036854775808)
+				v_127 := math.Float64frombits(v_126)
+				result_64 = v_127
 			}
-			x_107 := float32(result_53)
-			sign_108 := math.Float32bits(x_40)
-			v_109 := math.Float32frombits(math.Float32bits(x_107) ^ (sign_108 & 2147483648))
-			*(*float32)(unsafe.Add(data0, (row2+i0)*4)) = v_109
-			x_110 := *(*float32)(unsafe.Add(data1, (offset1+i0)*4))
-			v_111 := math.Float32frombits(math.Float32bits(x_110) & 2147483647)
-			a_112 := float64(v_111)
-			rounded_113 := float64(math.FMA(a_112, 0.3183098861837907, 0.5) + 6.755399441055744e+15)
-			k_114 := float64(float64(rounded_113-6.755399441055744e+15) - 0.5)
-			r_115 := math.FMA(k_114, -1.2246467991473532e-16, math.FMA(k_114, -3.141592653589793, a_112))
-			z_116 := float64(r_115 * r_115)
-			p_117 := math.FMA(2.6088716716345488e-06, z_116, -0.00019811085145460657)
-			p_118 := math.FMA(p_117, z_116, 0.00833308778477717)
-			p_119 := math.FMA(p_118, z_116, -0.1666666044675148)
-			x_120 := math.FMA(float64(z_116*r_115), p_119, r_115)
-			sign_121 := math.Float64bits(rounded_113) << 63
-			v_122 := math.Float64frombits(math.Float64bits(x_120) ^ (sign_121 & 9223372036854775808))
-			result_123 := v_122
-			if a_112 >= 4.294967296e+09 {
-				r_124 := float64(0)
-				mantissa_125 := (math.Float64bits(a_112) & 4503599627370495) | 4503599627370496
-				first_126 := (math.Float64bits(a_112) >> 52) - 1013
-				v_127 := min(first_126/64, 16)
-				v_128 := first_126 % 64
-				v_129 := int(v_127)
-				v_130 := int(v_127 + 1)
-				v_131 := int(v_127 + 2)
-				v_132 := int(v_127 + 3)
-				v_133 := run1Table0[v_129]
-				v_134 := run1Table0[v_130]
-				v_135 := run1Table0[v_131]
-				v_136 := run1Table0[v_132]
-				v_137 := (v_133 << v_128) | (v_134 >> (64 - v_128))
-				v_138 := (v_134 << v_128) | (v_135 >> (64 - v_128))
-				v_139 := (v_135 << v_128) | (v_136 >> (64 - v_128))
-				v_140 := abi.MulHigh(mantissa_125, v_139)
-				v_141 := abi.MulHigh(mantissa_125, v_138)
-				v_142 := mantissa_125 * v_138
-				v_143 := v_142 + v_140
-				v_144 := (((v_142 >> 1) + (v_140 >> 1)) + (((v_142 & 1) + (v_140 & 1)) >> 1)) >> 63
-				top_145 := v_141 + ((mantissa_125 * v_137) + v_144)
-				a_146 := float64(float64(int(top_145<<2)>>22) * 2.2737367544323206e-13)
-				b_147 := float64(float64(int(((top_145&1048575)<<22)|(v_143>>42))) * 5.169878828456423e-26)
-				sum_148 := float64(a_146 + b_147)
-				v_149 := float64(float64(a_146-sum_148) + b_147)
-				fLo_150 := math.FMA(float64(int(v_143&4398046511103)), 1.1754943508222875e-38, v_149)
-				product_151 := float64(sum_148 * 1.5707963267948966)
-				v_152 := math.FMA(sum_148, 1.5707963267948966, -product_151)
-				r_124 = product_151
-				lo_153 := math.FMA(fLo_150, 1.5707963267948966, math.FMA(sum_148, 6.123233995736766e-17, v_152))
-				if a_112 > 1.7976931348623157e+308 {
-					r_124 = math.Float64frombits(0x7ff8000000000000)
+			x_128 := float32(result_64)
+			sign_129 := math.Float32bits(x_47)
+			v_130 := math.Float32bits(x_128) ^ (sign_129 & 2147483648)
+			v_131 := math.Float32frombits(v_130)
+			*(*float32)(unsafe.Add(at3, j*4)) = v_131
+			x_132 := *(*float32)(unsafe.Add(at0, j*4))
+			v_133 := math.Float32bits(x_132) & 2147483647
+			v_134 := math.Float32frombits(v_133)
+			a_135 := float64(v_134)
+			rounded_136 := float64(math.FMA(a_135, 0.3183098861837907, 0.5) + 6.755399441055744e+15)
+			k_137 := float64(float64(rounded_136-6.755399441055744e+15) - 0.5)
+			v_138 := math.FMA(k_137, -3.141592653589793, a_135)
+			r_139 := math.FMA(k_137, -1.2246467991473532e-16, v_138)
+			z_140 := float64(r_139 * r_139)
+			p_141 := math.FMA(2.6088716716345488e-06, z_140, -0.00019811085145460657)
+			p_142 := math.FMA(p_141, z_140, 0.00833308778477717)
+			p_143 := math.FMA(p_142, z_140, -0.1666666044675148)
+			v_144 := float64(z_140 * r_139)
+			x_145 := math.FMA(v_144, p_143, r_139)
+			sign_146 := math.Float64bits(rounded_136) << 63
+			v_147 := math.Float64bits(x_145) ^ (sign_146 & 9223372036854775808)
+			v_148 := math.Float64frombits(v_147)
+			result_149 := v_148
+			if a_135 >= 4.294967296e+09 {
+				r_150 := float64(0)
+				mantissa_151 := (math.Float64bits(a_135) & 4503599627370495) | 4503599627370496
+				first_152 := (math.Float64bits(a_135) >> 52) - 1013
+				v_153 := min(first_152/64, 16)
+				v_154 := first_152 % 64
+				v_155 := int(v_153)
+				v_156 := int(v_153 + 1)
+				v_157 := int(v_153 + 2)
+				v_158 := int(v_153 + 3)
+				v_159 := run1Table0[v_155]
+				v_160 := run1Table0[v_156]
+				v_161 := run1Table0[v_157]
+				v_162 := run1Table0[v_158]
+				v_163 := (v_159 << v_154) | (v_160 >> (64 - v_154))
+				v_164 := (v_160 << v_154) | (v_161 >> (64 - v_154))
+				v_165 := (v_161 << v_154) | (v_162 >> (64 - v_154))
+				v_166 := abi.MulHigh(mantissa_151, v_165)
+				v_167 := abi.MulHigh(mantissa_151, v_164)
+				v_168 := mantissa_151 * v_164
+				v_169 := v_168 + v_166
+				v_170 := (((v_168 >> 1) + (v_166 >> 1)) + (((v_168 & 1) + (v_166 & 1)) >> 1)) >> 63
+				top_171 := v_167 + ((mantissa_151 * v_163) + v_170)
+				a_172 := float64(float64(int(top_171<<2)>>22) * 2.2737367544323206e-13)
+				b_173 := float64(float64(int(((top_171&1048575)<<22)|(v_169>>42))) * 5.169878828456423e-26)
+				sum_174 := float64(a_172 + b_173)
+				v_175 := float64(float64(a_172-sum_174) + b_173)
+				v_176 := int(v_169 & 4398046511103)
+				fLo_177 := math.FMA(float64(v_176), 1.1754943508222875e-38, v_175)
+				product_178 := float64(sum_174 * 1.5707963267948966)
+				v_179 := -product_178
+				v_180 := math.FMA(sum_174, 1.5707963267948966, v_179)
+				r_150 = product_178
+				v_181 := math.FMA(sum_174, 6.123233995736766e-17, v_180)
+				lo_182 := math.FMA(fLo_177, 1.5707963267948966, v_181)
+				if a_135 > 1.7976931348623157e+308 {
+					r_150 = math.Float64frombits(0x7ff8000000000000)
 				}
-				v_154 := (top_145 + 2305843009213693952) >> 62
-				v_155 := r_124
-				r_124 = v_155
-				v_156 := r_124
-				quadrant_157 := v_154 + 1
-				v_158 := float64(v_156 * v_156)
-				v_159 := float64((-0.5) * v_156)
-				lead_160 := math.FMA(v_159, v_156, 1)
-				leadLo_161 := math.FMA(v_159, v_156, float64(1-lead_160))
-				p_162 := math.FMA(1.5896897017180092e-10, v_158, -2.5050760081720796e-08)
-				p_163 := math.FMA(p_162, v_158, 2.7557313706331277e-06)
-				p_164 := math.FMA(p_163, v_158, -0.000198412698298569)
-				p_165 := math.FMA(p_164, v_158, 0.00833333333332249)
-				p_166 := math.FMA(p_165, v_158, -0.16666666666666632)
-				sin_167 := float64(v_156 + math.FMA(float64(v_158*v_156), p_166, float64(lo_153*lead_160)))
-				p_168 := math.FMA(-1.135995606001168e-11, v_158, 2.087572971389482e-09)
-				p_169 := math.FMA(p_168, v_158, -2.755731440415536e-07)
-				p_170 := math.FMA(p_169, v_158, 2.4801587289681234e-05)
-				p_171 := math.FMA(p_170, v_158, -0.0013888888888874485)
-				p_172 := math.FMA(p_171, v_158, 0.0416666666666666)
-				cos_173 := float64(lead_160 + math.FMA(float64(v_158*v_158), p_172, math.FMA(-v_156, lo_153, leadLo_161)))
-				result_174 := sin_167
-				if !((quadrant_157 & 1) == 0) {
-					result_174 = cos_173
+				v_183 := (top_171 + 2305843009213693952) >> 62
+				v_184 := r_150
+				r_150 = v_184
+				v_185 := r_150
+				quadrant_186 := v_183 + 1
+				v_187 := float64(v_185 * v_185)
+				v_188 := float64((-0.5) * v_185)
+				lead_189 := math.FMA(v_188, v_185, 1)
+				v_190 := float64(1 - lead_189)
+				leadLo_191 := math.FMA(v_188, v_185, v_190)
+				p_192 := math.FMA(1.5896897017180092e-10, v_187, -2.5050760081720796e-08)
+				p_193 := math.FMA(p_192, v_187, 2.7557313706331277e-06)
+				p_194 := math.FMA(p_193, v_187, -0.000198412698298569)
+				p_195 := math.FMA(p_194, v_187, 0.00833333333332249)
+				p_196 := math.FMA(p_195, v_187, -0.16666666666666632)
+				v_197 := float64(v_187 * v_185)
+				v_198 := float64(lo_182 * lead_189)
+				sin_199 := float64(v_185 + math.FMA(v_197, p_196, v_198))
+				p_200 := math.FMA(-1.135995606001168e-11, v_187, 2.087572971389482e-09)
+				p_201 := math.FMA(p_200, v_187, -2.755731440415536e-07)
+				p_202 := math.FMA(p_201, v_187, 2.4801587289681234e-05)
+				p_203 := math.FMA(p_202, v_187, -0.0013888888888874485)
+				p_204 := math.FMA(p_203, v_187, 0.0416666666666666)
+				v_205 := -v_185
+				v_206 := float64(v_187 * v_187)
+				v_207 := math.FMA(v_205, lo_182, leadLo_191)
+				cos_208 := float64(lead_189 + math.FMA(v_206, p_204, v_207))
+				result_209 := sin_199
+				if !((quadrant_186 & 1) == 0) {
+					result_209 = cos_208
 				}
-				x_175 := result_174
-				sign_176 := quadrant_157 << 62
-				v_177 := math.Float64frombits(math.Float64bits(x_175) ^ (sign_176 & 9223372036854775808))
-				result_123 = v_177
+				x_210 := result_209
+				sign_211 := quadrant_186 << 62
+				v_212 := math.Float64bits(x_210) ^ (sign_211 & 9223372036854775808)
+				v_213 := math.Float64frombits(v_212)
+				result_149 = v_213
 			}
-			v_178 := float32(result_123)
-			*(*float32)(unsafe.Add(data0, (row3+i0)*4)) = v_178
-			x_179 := *(*float32)(unsafe.Add(data1, (offset1+i0)*4))
-			v_180 := math.Float32frombits(math.Float32bits(x_179) & 2147483647)
-			z_181 := float32(v_180 * v_180)
-			p_182 := float32(float32(0.00012310207*z_181) + (-0.000847671))
-			p_183 := float32(float32(p_182*z_181) + 0.0030892226)
-			p_184 := float32(float32(p_183*z_181) + (-0.00860411))
-			p_185 := float32(float32(p_184*z_181) + 0.02178894)
-			p_186 := float32(float32(p_185*z_181) + (-0.05395416))
-			p_187 := float32(float32(p_186*z_181) + 0.13333213)
-			p_188 := float32(float32(p_187*z_181) + (-0.0833333))
-			result_189 := float32(v_180 + float32(v_180*float32(float32(z_181*p_188)-float32(0.25*z_181))))
-			if v_180 > 1 {
-				x_190 := float32(2 * v_180)
-				rounded_191 := float32(float32(x_190*1.442695) + 1.2582912e+07)
-				k_192 := float32(rounded_191 - 1.2582912e+07)
-				v_193 := float32(x_190 - float32(k_192*0.69314575))
-				v_194 := float32(k_192 * (-1.4286068e-06))
-				t_195 := float32(v_193 + v_194)
-				p_196 := float32(float32(0.0013937496*t_195) + 0.008368958)
-				p_197 := float32(float32(p_196*t_195) + 0.041666437)
-				p_198 := float32(float32(p_197*t_195) + 0.16666518)
-				p_199 := float32(float32(p_198*t_195) + 0.5)
-				tail_200 := float32(float32(float32(t_195*t_195)*p_199) + v_194)
-				sum_201 := float32(1 + v_193)
-				v_202 := float32(sum_201 + float32(float32(float32(1-sum_201)+v_193)+tail_200))
-				v_203 := math.Float32frombits(math.Float32bits(v_202) + (math.Float32bits(rounded_191) << 23))
-				result_189 = float32(1 - float32(2/float32(v_203+1)))
-				if v_180 > 10 {
-					result_189 = 1
-				}
-			}
-			x_204 := result_189
-			sign_205 := math.Float32bits(x_179)
-			v_206 := math.Float32frombits(math.Float32bits(x_204) ^ (sign_205 & 2147483648))
-			*(*float32)(unsafe.Add(data0, (row4+i0)*4)) = v_206
-			x_207 := *(*float32)(unsafe.Add(data1, (offset1+i0)*4))
-			v_208 := math.Float32frombits(math.Float32bits(x_207) & 2147483647)
-			x_209 := float32(v_208 * v_208)
-			p_210 := float32(float32(8.704293e-05*x_209) + (-0.0008216573))
-			p_211 := float32(float32(p_210*x_209) + 0.005207054)
-			p_212 := float32(float32(p_211*x_209) + (-0.026861588))
-			p_213 := float32(float32(p_212*x_209) + 0.112837285)
-			p_214 := float32(float32(p_213*x_209) + (-0.37612635))
-			p_215 := float32(float32(p_214*x_209) + 0.12837917)
-			result_216 := float32(v_208 + float32(v_208*p_215))
-			if v_208 > 0.875 {
-				x_217 := float32(v_208 - 0.875)
-				p_218 := float32(float32((-1.9009563e-05)*x_217) + 0.0002943116)
-				p_219 := float32(float32(p_218*x_217) + (-0.0022074657))
-				p_220 := float32(float32(p_219*x_217) + 0.0113449525)
-				p_221 := float32(float32(p_220*x_217) + (-0.046898328))
-				p_222 := float32(float32(p_221*x_217) + (-0.8265421))
-				p_223 := float32(float32(p_222*x_217) + (-2.4302197))
-				p_224 := float32(float32(p_223*x_217) + (-0.14653008))
-				rounded_225 := float32(float32(p_224*1.442695) + 1.2582912e+07)
-				k_226 := float32(rounded_225 - 1.2582912e+07)
-				v_227 := float32(p_224 - float32(k_226*0.69314575))
-				v_228 := float32(k_226 * (-1.4286068e-06))
-				t_229 := float32(v_227 + v_228)
-				p_230 := float32(float32(0.0013937496*t_229) + 0.008368958)
-				p_231 := float32(float32(p_230*t_229) + 0.041666437)
-				p_232 := float32(float32(p_231*t_229) + 0.16666518)
-				p_233 := float32(float32(p_232*t_229) + 0.5)
-				tail_234 := float32(float32(float32(t_229*t_229)*p_233) + v_228)
-				sum_235 := float32(1 + v_227)
-				v_236 := float32(sum_235 + float32(float32(float32(1-sum_235)+v_227)+tail_234))
-				v_237 := math.Float32frombits(math.Float32bits(v_236) + (math.Float32bits(rounded_225) << 23))
-				result_216 = float32(1 - float32(0.25*v_237))
-				if v_208 > 4 {
-					result_216 = 1
+			v_214 := float32(result_149)
+			*(*float32)(unsafe.Add(at4, j*4)) = v_214
+			x_215 := *(*float32)(unsafe.Add(at0, j*4))
+			v_216 := math.Float32bits(x_215) & 2147483647
+			v_217 := math.Float32frombits(v_216)
+			z_218 := float32(v_217 * v_217)
+			p_219 := float32(float32(0.00012310207*z_218) + (-0.000847671))
+			p_220 := float32(float32(p_219*z_218) + 0.0030892226)
+			p_221 := float32(float32(p_220*z_218) + (-0.00860411))
+			p_222 := float32(float32(p_221*z_218) + 0.02178894)
+			p_223 := float32(float32(p_222*z_218) + (-0.05395416))
+			p_224 := float32(float32(p_223*z_218) + 0.13333213)
+			p_225 := float32(float32(p_224*z_218) + (-0.0833333))
+			result_226 := float32(v_217 + float32(v_217*float32(float32(z_218*p_225)-float32(0.25*z_218))))
+			if v_217 > 1 {
+				x_227 := float32(2 * v_217)
+				rounded_228 := float32(float32(x_227*1.442695) + 1.2582912e+07)
+				k_229 := float32(rounded_228 - 1.2582912e+07)
+				v_230 := float32(x_227 - float32(k_229*0.69314575))
+				v_231 := float32(k_229 * (-1.4286068e-06))
+				t_232 := float32(v_230 + v_231)
+				p_233 := float32(float32(0.0013937496*t_232) + 0.008368958)
+				p_234 := float32(float32(p_233*t_232) + 0.041666437)
+				p_235 := float32(float32(p_234*t_232) + 0.16666518)
+				p_236 := float32(float32(p_235*t_232) + 0.5)
+				tail_237 := float32(float32(float32(t_232*t_232)*p_236) + v_231)
+				sum_238 := float32(1 + v_230)
+				v_239 := float32(sum_238 + float32(float32(float32(1-sum_238)+v_230)+tail_237))
+				v_240 := math.Float32bits(v_239) + (math.Float32bits(rounded_228) << 23)
+				v_241 := math.Float32frombits(v_240)
+				result_226 = float32(1 - float32(2/float32(v_241+1)))
+				if v_217 > 10 {
+					result_226 = 1
 				}
 			}
-			x_238 := result_216
-			sign_239 := math.Float32bits(x_207)
-			v_240 := math.Float32frombits(math.Float32bits(x_238) ^ (sign_239 & 2147483648))
-			*(*float32)(unsafe.Add(data0, (row5+i0)*4)) = v_240
-			x_241 := *(*float32)(unsafe.Add(data1, (offset1+i0)*4))
-			y_242 := *(*float32)(unsafe.Add(data2, (offset2+i0)*4))
-			v_243 := float64(x_241)
-			v_244 := float64(y_242)
-			x_245 := math.Abs(v_243)
-			shifted_246 := math.Float64bits(x_245) + 2638147582215219
-			k_247 := float64(math.Float64frombits((shifted_246>>52)|4841369599423283200) - 4.503599627371519e+15)
-			v_248 := float64(math.Float64frombits((shifted_246&4503599627370495)+4604544271217802189) - 1)
-			s_249 := float64(v_248 / float64(2+v_248))
-			x_250 := float64(s_249 * s_249)
-			p_251 := math.FMA(0.3407826133651879, x_250, 0.41166993704557553)
-			p_252 := math.FMA(p_251, x_250, 0.5770836304463566)
-			p_253 := math.FMA(p_252, x_250, 0.9617966731076439)
-			p_254 := math.FMA(p_253, x_250, 2.8853900817902707)
-			t_255 := float64(v_244 * math.FMA(s_249, p_254, k_247))
-			if math.Abs(t_255) > 200 {
-				sign_256 := math.Float64bits(t_255)
-				v_257 := math.Float64frombits((sign_256 & 9223372036854775808) ^ 4641240890982006784)
-				t_255 = v_257
-			}
-			rounded_258 := float64(t_255 + 6.755399441055744e+15)
-			x_259 := float64(t_255 - float64(rounded_258-6.755399441055744e+15))
-			p_260 := math.FMA(0.0001547769076487089, x_259, 0.001340043183749142)
-			p_261 := math.FMA(p_260, x_259, 0.009617995757347663)
-			p_262 := math.FMA(p_261, x_259, 0.05550327215233567)
-			p_263 := math.FMA(p_262, x_259, 0.24022651493400282)
-			p_264 := math.FMA(p_263, x_259, 0.6931472067099799)
-			p_265 := math.FMA(p_264, x_259, 0.9999999999206857)
-			v_266 := math.Float64frombits(math.Float64bits(p_265) + (math.Float64bits(rounded_258) << 52))
-			result_267 := v_266
-			v_268 := ((math.Float64bits(v_243) - 1) >= 9218868437227405311) || bool((math.Float64bits(v_244)&9218868437227405312) == 9218868437227405312)
-			if v_268 {
-				magnitude_269 := result_267
-				v_270 := float64(0)
-				integer_271 := math.Floor(v_244) == v_244
-				ok_272 := false
-				if !ok_272 {
-					v_273 := bool(v_244 == 0) || bool(v_243 == 1)
-					ok_274 := v_273
-					if !ok_274 {
-						v_275 := bool(x_245 == 1) && (math.Abs(v_244) > 1.7976931348623157e+308)
-						ok_274 = v_275
-					}
-					ok_272 = ok_274
+			x_242 := result_226
+			sign_243 := math.Float32bits(x_215)
+			v_244 := math.Float32bits(x_242) ^ (sign_243 & 2147483648)
+			v_245 := math.Float32frombits(v_244)
+			*(*float32)(unsafe.Add(at5, j*4)) = v_245
+			x_246 := *(*float32)(unsafe.Add(at0, j*4))
+			v_247 := math.Float32bits(x_246) & 2147483647
+			v_248 := math.Float32frombits(v_247)
+			x_249 := float32(v_248 * v_248)
+			p_250 := float32(float32(8.704293e-05*x_249) + (-0.0008216573))
+			p_251 := float32(float32(p_250*x_249) + 0.005207054)
+			p_252 := float32(float32(p_251*x_249) + (-0.026861588))
+			p_253 := float32(float32(p_252*x_249) + 0.112837285)
+			p_254 := float32(float32(p_253*x_249) + (-0.37612635))
+			p_255 := float32(float32(p_254*x_249) + 0.12837917)
+			result_256 := float32(v_248 + float32(v_248*p_255))
+			if v_248 > 0.875 {
+				x_257 := float32(v_248 - 0.875)
+				p_258 := float32(float32((-1.9009563e-05)*x_257) + 0.0002943116)
+				p_259 := float32(float32(p_258*x_257) + (-0.0022074657))
+				p_260 := float32(float32(p_259*x_257) + 0.0113449525)
+				p_261 := float32(float32(p_260*x_257) + (-0.046898328))
+				p_262 := float32(float32(p_261*x_257) + (-0.8265421))
+				p_263 := float32(float32(p_262*x_257) + (-2.4302197))
+				p_264 := float32(float32(p_263*x_257) + (-0.14653008))
+				rounded_265 := float32(float32(p_264*1.442695) + 1.2582912e+07)
+				k_266 := float32(rounded_265 - 1.2582912e+07)
+				v_267 := float32(p_264 - float32(k_266*0.69314575))
+				v_268 := float32(k_266 * (-1.4286068e-06))
+				t_269 := float32(v_267 + v_268)
+				p_270 := float32(float32(0.0013937496*t_269) + 0.008368958)
+				p_271 := float32(float32(p_270*t_269) + 0.041666437)
+				p_272 := float32(float32(p_271*t_269) + 0.16666518)
+				p_273 := float32(float32(p_272*t_269) + 0.5)
+				tail_274 := float32(float32(float32(t_269*t_269)*p_273) + v_268)
+				sum_275 := float32(1 + v_267)
+				v_276 := float32(sum_275 + float32(float32(float32(1-sum_275)+v_267)+tail_274))
+				v_277 := math.Float32bits(v_276) + (math.Float32bits(rounded_265) << 23)
+				v_278 := math.Float32frombits(v_277)
+				result_256 = float32(1 - float32(0.25*v_278))
+				if v_248 > 4 {
+					result_256 = 1
 				}
-				if ok_272 {
-					v_270 = 1
-				} else {
-					ok_276 := false
-					if !ok_276 {
-						v_277 := !(v_243 == v_243) || !(v_244 == v_244)
-						ok_278 := v_277
-						if !ok_278 {
-							v_279 := (v_243 < 0) && (x_245 <= 1.7976931348623157e+308)
-							v_280 := v_279 && !integer_271
-							ok_278 = v_280
+			}
+			x_279 := result_256
+			sign_280 := math.Float32bits(x_246)
+			v_281 := math.Float32bits(x_279) ^ (sign_280 & 2147483648)
+			v_282 := math.Float32frombits(v_281)
+			*(*float32)(unsafe.Add(at6, j*4)) = v_282
+			x_283 := *(*float32)(unsafe.Add(at0, j*4))
+			y_284 := *(*float32)(unsafe.Add(at7, j*4))
+			v_285 := float64(x_283)
+			v_286 := float64(y_284)
+			x_287 := math.Abs(v_285)
+			shifted_288 := math.Float64bits(x_287) + 2638147582215219
+			v_289 := (shifted_288 >> 52) | 4841369599423283200
+			k_290 := float64(math.Float64frombits(v_289) - 4.503599627371519e+15)
+			v_291 := (shifted_288 & 4503599627370495) + 4604544271217802189
+			v_292 := float64(math.Float64frombits(v_291) - 1)
+			s_293 := float64(v_292 / float64(2+v_292))
+			x_294 := float64(s_293 * s_293)
+			p_295 := math.FMA(0.3407826133651879, x_294, 0.41166993704557553)
+			p_296 := math.FMA(p_295, x_294, 0.5770836304463566)
+			p_297 := math.FMA(p_296, x_294, 0.9617966731076439)
+			p_298 := math.FMA(p_297, x_294, 2.8853900817902707)
+			t_299 := float64(v_286 * math.FMA(s_293, p_298, k_290))
+			v_300 := t_299
+			if math.Abs(v_300) > 200 {
+				v_301 := t_299
+				sign_302 := math.Float64bits(v_301)
+				v_303 := (sign_302 & 9223372036854775808) ^ 4641240890982006784
+				v_304 := math.Float64frombits(v_303)
+				t_299 = v_304
+			}
+			rounded_305 := float64(t_299 + 6.755399441055744e+15)
+			x_306 := float64(t_299 - float64(rounded_305-6.755399441055744e+15))
+			p_307 := math.FMA(0.0001547769076487089, x_306, 0.001340043183749142)
+			p_308 := math.FMA(p_307, x_306, 0.009617995757347663)
+			p_309 := math.FMA(p_308, x_306, 0.05550327215233567)
+			p_310 := math.FMA(p_309, x_306, 0.24022651493400282)
+			p_311 := math.FMA(p_310, x_306, 0.6931472067099799)
+			p_312 := math.FMA(p_311, x_306, 0.9999999999206857)
+			v_313 := math.Float64bits(p_312) + (math.Float64bits(rounded_305) << 52)
+			v_314 := math.Float64frombits(v_313)
+			result_315 := v_314
+			ok_316 := (math.Float64bits(v_285) - 1) >= 9218868437227405311
+			if !ok_316 {
+				ok_316 = (math.Float64bits(v_286) & 9218868437227405312) == 9218868437227405312
+			}
+			v_317 := ok_316
+			if v_317 {
+				magnitude_318 := result_315
+				v_319 := float64(0)
+				integer_320 := math.Floor(v_286) == v_286
+				ok_321 := false
+				if !ok_321 {
+					v_322 := bool(v_286 == 0) || bool(v_285 == 1)
+					ok_323 := v_322
+					if !ok_323 {
+						ok_324 := x_287 == 1
+						if ok_324 {
+							ok_324 = math.Abs(v_286) > 1.7976931348623157e+308
 						}
-						ok_276 = ok_278
+						ok_323 = ok_324
 					}
-					if ok_276 {
-						v_270 = math.Float64frombits(0x7ff8000000000000)
+					ok_321 = ok_323
+				}
+				if ok_321 {
+					v_319 = 1
+				} else {
+					ok_325 := false
+					if !ok_325 {
+						v_326 := !(v_285 == v_285) || !(v_286 == v_286)
+						ok_327 := v_326
+						if !ok_327 {
+							v_328 := (v_285 < 0) && (x_287 <= 1.7976931348623157e+308)
+							v_329 := v_328 && !integer_320
+							ok_327 = v_329
+						}
+						ok_325 = ok_327
+					}
+					if ok_325 {
+						v_319 = math.Float64frombits(0x7ff8000000000000)
 					} else {
-						ok_281 := false
-						if !ok_281 {
-							v_282 := bool(x_245 == 0) || (x_245 > 1.7976931348623157e+308)
-							v_283 := v_282 || (math.Abs(v_244) > 1.7976931348623157e+308)
-							ok_281 = v_283
+						ok_330 := false
+						if !ok_330 {
+							v_331 := bool(x_287 == 0) || (x_287 > 1.7976931348623157e+308)
+							ok_332 := v_331
+							if !ok_332 {
+								ok_332 = math.Abs(v_286) > 1.7976931348623157e+308
+							}
+							ok_330 = ok_332
 						}
-						if ok_281 {
-							magnitude_269 = 0
-							if (x_245 > 1) == (v_244 > 0) {
-								magnitude_269 = math.Float64frombits(0x7ff0000000000000)
+						if ok_330 {
+							magnitude_318 = 0
+							if (x_287 > 1) == (v_286 > 0) {
+								magnitude_318 = math.Float64frombits(0x7ff0000000000000)
 							}
 						}
-						half_284 := float64(0.5 * v_244)
-						v_285 := integer_271 && !(math.Floor(half_284) == half_284)
-						if v_285 {
-							x_286 := magnitude_269
-							sign_287 := math.Float64bits(v_243)
-							v_288 := math.Float64frombits(math.Float64bits(x_286) ^ (sign_287 & 9223372036854775808))
-							v_270 = v_288
+						half_333 := float64(0.5 * v_286)
+						ok_334 := integer_320
+						if ok_334 {
+							ok_334 = !(math.Floor(half_333) == half_333)
+						}
+						if ok_334 {
+							x_335 := magnitude_318
+							sign_336 := math.Float64bits(v_285)
+							v_337 := math.Float64bits(x_335) ^ (sign_336 & 9223372036854775808)
+							v_338 := math.Float64frombits(v_337)
+							v_319 = v_338
 						} else {
-							v_289 := magnitude_269
-							v_270 = v_289
+							v_339 := magnitude_318
+							v_319 = v_339
 						}
 					}
 				}
-				result_267 = v_270
+				result_315 = v_319
 			}
-			v_290 := float32(result_267)
-			*(*float32)(unsafe.Add(data0, (row6+i0)*4)) = v_290
-			x_291 := *(*float32)(unsafe.Add(data1, (offset1+i0)*4))
-			v_292 := math.Float32frombits(math.Float32bits(x_291) & 2147483647)
-			v_293 := float32(math.Sqrt(float64(v_292)))
-			*(*float32)(unsafe.Add(data0, (row7+i0)*4)) = v_293
+			v_340 := float32(result_315)
+			*(*float32)(unsafe.Add(at8, j*4)) = v_340
+			x_341 := *(*float32)(unsafe.Add(at0, j*4))
+			v_342 := math.Float32bits(x_341) & 2147483647
+			v_343 := math.Float32frombits(v_342)
+			v_344 := float32(math.Sqrt(float64(v_343)))
+			*(*float32)(unsafe.Add(at9, j*4)) = v_344
 		}
 	}
 }
@@ -2163,7 +2447,7 @@ var run1Table0 = [...]uint64{
 
 var kernel2 = abi.Kernel{
 	Name:        "random",
-	Hash:        "0bee44201f7a47b5883449e17058ce11",
+	Hash:        "a775c69211c6f628e98b8c31f20b4749",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       3,
@@ -2266,212 +2550,232 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_u32 v73 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v72, (tk_u64)0x20u) ^ v68) ^ v70_k0);
 	tk_u32 v74 = (tk_u32)v72;
 	tk_u64 v75 = (tk_u64)(tk_shl_u64((tk_u64)v74, (tk_u64)0x20u) | (tk_u64)v73);
-	tk_f64 v76 = (tk_frombits_f64((tk_u64)(tk_shr_u64(v75, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u)) - 0x1p+00);
-	TK_AT_0((tk_i64)0, i0) = v76;
-	tk_u64 v77 = tk_mul_u64((tk_u64)v1, (tk_u64)0xd2511f53u);
-	tk_u32 v78 = (tk_u32)(v2 ^ v3);
-	tk_u32 v79 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v77, (tk_u64)0x20u) ^ (tk_u32)0x100u) ^ v4);
-	tk_u32 v80 = (tk_u32)v77;
-	tk_u64 v81 = tk_mul_u64((tk_u64)v78, (tk_u64)0xd2511f53u);
-	tk_u64 v82 = tk_mul_u64((tk_u64)v79, (tk_u64)0xcd9e8d57u);
-	tk_u32 v83 = (tk_u32)((tk_u32)tk_shr_u64(v82, (tk_u64)0x20u) ^ v9_k0);
-	tk_u32 v84 = (tk_u32)v82;
-	tk_u32 v85 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v81, (tk_u64)0x20u) ^ v80) ^ v10_k1);
-	tk_u32 v86 = (tk_u32)v81;
-	tk_u64 v87 = tk_mul_u64((tk_u64)v83, (tk_u64)0xd2511f53u);
-	tk_u64 v88 = tk_mul_u64((tk_u64)v85, (tk_u64)0xcd9e8d57u);
-	tk_u32 v89 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v88, (tk_u64)0x20u) ^ v84) ^ v17_k0);
-	tk_u32 v90 = (tk_u32)v88;
-	tk_u32 v91 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v87, (tk_u64)0x20u) ^ v86) ^ v18_k1);
-	tk_u32 v92 = (tk_u32)v87;
-	tk_u64 v93 = tk_mul_u64((tk_u64)v89, (tk_u64)0xd2511f53u);
-	tk_u64 v94 = tk_mul_u64((tk_u64)v91, (tk_u64)0xcd9e8d57u);
-	tk_u32 v95 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v94, (tk_u64)0x20u) ^ v90) ^ v25_k0);
-	tk_u32 v96 = (tk_u32)v94;
-	tk_u32 v97 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v93, (tk_u64)0x20u) ^ v92) ^ v26_k1);
-	tk_u32 v98 = (tk_u32)v93;
-	tk_u64 v99 = tk_mul_u64((tk_u64)v95, (tk_u64)0xd2511f53u);
-	tk_u64 v100 = tk_mul_u64((tk_u64)v97, (tk_u64)0xcd9e8d57u);
-	tk_u32 v101 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v100, (tk_u64)0x20u) ^ v96) ^ v33_k0);
-	tk_u32 v102 = (tk_u32)v100;
-	tk_u32 v103 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v99, (tk_u64)0x20u) ^ v98) ^ v34_k1);
-	tk_u32 v104 = (tk_u32)v99;
-	tk_u64 v105 = tk_mul_u64((tk_u64)v101, (tk_u64)0xd2511f53u);
-	tk_u64 v106 = tk_mul_u64((tk_u64)v103, (tk_u64)0xcd9e8d57u);
-	tk_u32 v107 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v106, (tk_u64)0x20u) ^ v102) ^ v41_k0);
-	tk_u32 v108 = (tk_u32)v106;
-	tk_u32 v109 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v105, (tk_u64)0x20u) ^ v104) ^ v42_k1);
-	tk_u32 v110 = (tk_u32)v105;
-	tk_u64 v111 = tk_mul_u64((tk_u64)v107, (tk_u64)0xd2511f53u);
-	tk_u64 v112 = tk_mul_u64((tk_u64)v109, (tk_u64)0xcd9e8d57u);
-	tk_u32 v113 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v112, (tk_u64)0x20u) ^ v108) ^ v49_k0);
-	tk_u32 v114 = (tk_u32)v112;
-	tk_u32 v115 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v111, (tk_u64)0x20u) ^ v110) ^ v50_k1);
-	tk_u32 v116 = (tk_u32)v111;
-	tk_u64 v117 = tk_mul_u64((tk_u64)v113, (tk_u64)0xd2511f53u);
-	tk_u64 v118 = tk_mul_u64((tk_u64)v115, (tk_u64)0xcd9e8d57u);
-	tk_u32 v119 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v118, (tk_u64)0x20u) ^ v114) ^ v57_k0);
-	tk_u32 v120 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v117, (tk_u64)0x20u) ^ v116) ^ v58_k1);
-	tk_u32 v121 = (tk_u32)v117;
-	tk_u64 v122 = tk_mul_u64((tk_u64)v119, (tk_u64)0xd2511f53u);
-	tk_u64 v123 = tk_mul_u64((tk_u64)v120, (tk_u64)0xcd9e8d57u);
-	tk_u32 v124 = (tk_u32)v123;
-	tk_u32 v125 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v122, (tk_u64)0x20u) ^ v121) ^ v65_k1);
-	tk_u64 v126 = tk_mul_u64((tk_u64)v125, (tk_u64)0xcd9e8d57u);
-	tk_u32 v127 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v126, (tk_u64)0x20u) ^ v124) ^ v70_k0);
-	tk_u32 v128 = (tk_u32)v126;
-	tk_u64 v129 = (tk_u64)(tk_shl_u64((tk_u64)v128, (tk_u64)0x20u) | (tk_u64)v127);
-	tk_f32 v130 = (tk_frombits_f32((tk_u32)((tk_u32)tk_shr_u64(v129, (tk_u64)0x29u) | (tk_u32)0x3f800000u)) - 0x1p+00f);
-	TK_AT_0((tk_i64)1, i0) = (tk_f64)v130;
-	tk_u32 v131 = (tk_u32)((tk_u32)tk_shr_u64(v5, (tk_u64)0x20u) ^ v3);
-	tk_u64 v132 = tk_mul_u64((tk_u64)v131, (tk_u64)0xd2511f53u);
-	tk_u32 v133 = (tk_u32)((tk_u32)tk_shr_u64(v132, (tk_u64)0x20u) ^ v10_k1);
-	tk_u32 v134 = (tk_u32)v132;
-	tk_u64 v135 = tk_mul_u64((tk_u64)v133, (tk_u64)0xcd9e8d57u);
-	tk_u32 v136 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v135, (tk_u64)0x20u) ^ v14) ^ v17_k0);
-	tk_u32 v137 = (tk_u32)v135;
-	tk_u32 v138 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v19, (tk_u64)0x20u) ^ v134) ^ v18_k1);
-	tk_u64 v139 = tk_mul_u64((tk_u64)v136, (tk_u64)0xd2511f53u);
-	tk_u64 v140 = tk_mul_u64((tk_u64)v138, (tk_u64)0xcd9e8d57u);
-	tk_u32 v141 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v140, (tk_u64)0x20u) ^ v137) ^ v25_k0);
-	tk_u32 v142 = (tk_u32)v140;
-	tk_u32 v143 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v139, (tk_u64)0x20u) ^ v24) ^ v26_k1);
-	tk_u32 v144 = (tk_u32)v139;
-	tk_u64 v145 = tk_mul_u64((tk_u64)v141, (tk_u64)0xd2511f53u);
-	tk_u64 v146 = tk_mul_u64((tk_u64)v143, (tk_u64)0xcd9e8d57u);
-	tk_u32 v147 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v146, (tk_u64)0x20u) ^ v142) ^ v33_k0);
-	tk_u32 v148 = (tk_u32)v146;
-	tk_u32 v149 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v145, (tk_u64)0x20u) ^ v144) ^ v34_k1);
-	tk_u32 v150 = (tk_u32)v145;
-	tk_u64 v151 = tk_mul_u64((tk_u64)v147, (tk_u64)0xd2511f53u);
-	tk_u64 v152 = tk_mul_u64((tk_u64)v149, (tk_u64)0xcd9e8d57u);
-	tk_u32 v153 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v152, (tk_u64)0x20u) ^ v148) ^ v41_k0);
-	tk_u32 v154 = (tk_u32)v152;
-	tk_u32 v155 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v151, (tk_u64)0x20u) ^ v150) ^ v42_k1);
-	tk_u32 v156 = (tk_u32)v151;
-	tk_u64 v157 = tk_mul_u64((tk_u64)v153, (tk_u64)0xd2511f53u);
-	tk_u64 v158 = tk_mul_u64((tk_u64)v155, (tk_u64)0xcd9e8d57u);
-	tk_u32 v159 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v158, (tk_u64)0x20u) ^ v154) ^ v49_k0);
-	tk_u32 v160 = (tk_u32)v158;
-	tk_u32 v161 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v157, (tk_u64)0x20u) ^ v156) ^ v50_k1);
-	tk_u32 v162 = (tk_u32)v157;
-	tk_u64 v163 = tk_mul_u64((tk_u64)v159, (tk_u64)0xd2511f53u);
-	tk_u64 v164 = tk_mul_u64((tk_u64)v161, (tk_u64)0xcd9e8d57u);
-	tk_u32 v165 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v164, (tk_u64)0x20u) ^ v160) ^ v57_k0);
-	tk_u32 v166 = (tk_u32)v164;
-	tk_u32 v167 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v163, (tk_u64)0x20u) ^ v162) ^ v58_k1);
-	tk_u32 v168 = (tk_u32)v163;
-	tk_u64 v169 = tk_mul_u64((tk_u64)v165, (tk_u64)0xd2511f53u);
-	tk_u64 v170 = tk_mul_u64((tk_u64)v167, (tk_u64)0xcd9e8d57u);
-	tk_u32 v171 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v170, (tk_u64)0x20u) ^ v166) ^ v64_k0);
-	tk_u32 v172 = (tk_u32)v170;
-	tk_u32 v173 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v169, (tk_u64)0x20u) ^ v168) ^ v65_k1);
-	tk_u32 v174 = (tk_u32)v169;
-	tk_u64 v175 = tk_mul_u64((tk_u64)v171, (tk_u64)0xd2511f53u);
-	tk_u64 v176 = tk_mul_u64((tk_u64)v173, (tk_u64)0xcd9e8d57u);
-	tk_u32 v177 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v176, (tk_u64)0x20u) ^ v172) ^ v70_k0);
-	tk_u32 v178 = (tk_u32)v176;
-	tk_u32 v179 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v175, (tk_u64)0x20u) ^ v174) ^ v71_k1);
-	tk_u32 v180 = (tk_u32)v175;
-	tk_u64 v181 = (tk_u64)(tk_shl_u64((tk_u64)v178, (tk_u64)0x20u) | (tk_u64)v177);
-	tk_u64 v182 = (tk_u64)(tk_shl_u64((tk_u64)v180, (tk_u64)0x20u) | (tk_u64)v179);
-	tk_f64 v183 = (tk_frombits_f64((tk_u64)(tk_shr_u64(v181, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u)) - 0x1p+00);
-	tk_f64 v184_x = (0x1p+00 - v183);
-	tk_u64 v185_shifted = tk_add_u64(tk_bits_f64(v184_x), (tk_u64)0x95f619980c433u);
-	tk_f64 v186_k = (tk_frombits_f64((tk_u64)(tk_shr_u64(v185_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u)) - 0x1.00000000003ffp+52);
-	tk_f64 v187 = (tk_frombits_f64(tk_add_u64((tk_u64)(v185_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu)) - 0x1p+00);
-	tk_f64 v188_s = tk_div_f64(v187, (0x1p+01 + v187));
-	tk_f64 v189 = tk_mul_f64(v188_s, v188_s);
-	tk_f64 v190 = tk_mul_f64(tk_mul_f64(0x1p-01, v187), v187);
-	tk_f64 v191_p = tk_fma_f64(0x1.2f1539c420892p-03, v189, 0x1.39a04030b2db8p-03);
-	tk_f64 v192_p = tk_fma_f64(v191_p, v189, 0x1.74664c9636e15p-03);
-	tk_f64 v193_p = tk_fma_f64(v192_p, v189, 0x1.c71c51cbf655ap-03);
-	tk_f64 v194_p = tk_fma_f64(v193_p, v189, 0x1.24924942356e9p-02);
-	tk_f64 v195_p = tk_fma_f64(v194_p, v189, 0x1.999999997f97fp-02);
-	tk_f64 v196_p = tk_fma_f64(v195_p, v189, 0x1.5555555555593p-01);
-	tk_f64 v197_small = tk_fma_f64(v188_s, tk_fma_f64(v189, v196_p, v190), tk_mul_f64(v186_k, 0x1.473de6af278edp-34));
-	tk_f64 v198 = tk_fma_f64(v186_k, 0x1.62e42fefp-01, (v187 + tk_fma_f64(tk_mul_f64((-0x1p-01), v187), v187, v197_small)));
-	tk_f64 v199_radius = tk_sqrt_f64(tk_mul_f64((-0x1p+01), v198));
-	tk_f64 v200 = (tk_frombits_f64((tk_u64)(tk_shr_u64(v182, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u)) - 0x1p+00);
-	tk_f64 v201_r = tk_mul_f64((v200 - 0x1p-01), 0x1.921fb54442d18p+00);
-	tk_f64 v202 = tk_mul_f64(v201_r, v201_r);
-	tk_f64 v203 = tk_mul_f64((-0x1p-01), v201_r);
-	tk_f64 v204_lead = tk_fma_f64(v203, v201_r, 0x1p+00);
-	tk_f64 v205_leadLo = tk_fma_f64(v203, v201_r, (0x1p+00 - v204_lead));
-	tk_f64 v206_p = tk_fma_f64(0x1.5d939308d73bfp-33, v202, (-0x1.ae5e68713d9c9p-26));
-	tk_f64 v207_p = tk_fma_f64(v206_p, v202, 0x1.71de357af5513p-19);
-	tk_f64 v208_p = tk_fma_f64(v207_p, v202, (-0x1.a01a019c16052p-13));
-	tk_f64 v209_p = tk_fma_f64(v208_p, v202, 0x1.111111110f8a6p-07);
-	tk_f64 v210_p = tk_fma_f64(v209_p, v202, (-0x1.5555555555549p-03));
-	tk_f64 v211_sin = (v201_r + tk_fma_f64(tk_mul_f64(v202, v201_r), v210_p, tk_mul_f64(0x0p+00, v204_lead)));
-	tk_f64 v212_p = tk_fma_f64((-0x1.8fb1634415796p-37), v202, 0x1.1ee9f1b64d491p-29);
-	tk_f64 v213_p = tk_fma_f64(v212_p, v202, (-0x1.27e4f81346826p-22));
-	tk_f64 v214_p = tk_fma_f64(v213_p, v202, 0x1.a01a019cc0157p-16);
-	tk_f64 v215_p = tk_fma_f64(v214_p, v202, (-0x1.6c16c16c15224p-10));
-	tk_f64 v216_p = tk_fma_f64(v215_p, v202, 0x1.555555555554cp-05);
-	tk_f64 v217_cos = (v204_lead + tk_fma_f64(tk_mul_f64(v202, v202), v216_p, tk_fma_f64(tk_neg_f64(v201_r), 0x0p+00, v205_leadLo)));
-	tk_f64 v218_x = v211_sin;
-	tk_f64 v219_y = v217_cos;
-	if (!((tk_u64)(v182 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
-		tk_f64 v220 = v219_y;
-		tk_f64 v221 = v218_x;
-		v218_x = v220;
-		v219_y = v221;
+	tk_u64 v76 = (tk_u64)(tk_shr_u64(v75, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u);
+	tk_f64 v77 = (tk_frombits_f64(v76) - 0x1p+00);
+	TK_AT_0((tk_i64)0, i0) = v77;
+	tk_u64 v78 = tk_mul_u64((tk_u64)v1, (tk_u64)0xd2511f53u);
+	tk_u32 v79 = (tk_u32)(v2 ^ v3);
+	tk_u32 v80 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v78, (tk_u64)0x20u) ^ (tk_u32)0x100u) ^ v4);
+	tk_u32 v81 = (tk_u32)v78;
+	tk_u64 v82 = tk_mul_u64((tk_u64)v79, (tk_u64)0xd2511f53u);
+	tk_u64 v83 = tk_mul_u64((tk_u64)v80, (tk_u64)0xcd9e8d57u);
+	tk_u32 v84 = (tk_u32)((tk_u32)tk_shr_u64(v83, (tk_u64)0x20u) ^ v9_k0);
+	tk_u32 v85 = (tk_u32)v83;
+	tk_u32 v86 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v82, (tk_u64)0x20u) ^ v81) ^ v10_k1);
+	tk_u32 v87 = (tk_u32)v82;
+	tk_u64 v88 = tk_mul_u64((tk_u64)v84, (tk_u64)0xd2511f53u);
+	tk_u64 v89 = tk_mul_u64((tk_u64)v86, (tk_u64)0xcd9e8d57u);
+	tk_u32 v90 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v89, (tk_u64)0x20u) ^ v85) ^ v17_k0);
+	tk_u32 v91 = (tk_u32)v89;
+	tk_u32 v92 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v88, (tk_u64)0x20u) ^ v87) ^ v18_k1);
+	tk_u32 v93 = (tk_u32)v88;
+	tk_u64 v94 = tk_mul_u64((tk_u64)v90, (tk_u64)0xd2511f53u);
+	tk_u64 v95 = tk_mul_u64((tk_u64)v92, (tk_u64)0xcd9e8d57u);
+	tk_u32 v96 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v95, (tk_u64)0x20u) ^ v91) ^ v25_k0);
+	tk_u32 v97 = (tk_u32)v95;
+	tk_u32 v98 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v94, (tk_u64)0x20u) ^ v93) ^ v26_k1);
+	tk_u32 v99 = (tk_u32)v94;
+	tk_u64 v100 = tk_mul_u64((tk_u64)v96, (tk_u64)0xd2511f53u);
+	tk_u64 v101 = tk_mul_u64((tk_u64)v98, (tk_u64)0xcd9e8d57u);
+	tk_u32 v102 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v101, (tk_u64)0x20u) ^ v97) ^ v33_k0);
+	tk_u32 v103 = (tk_u32)v101;
+	tk_u32 v104 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v100, (tk_u64)0x20u) ^ v99) ^ v34_k1);
+	tk_u32 v105 = (tk_u32)v100;
+	tk_u64 v106 = tk_mul_u64((tk_u64)v102, (tk_u64)0xd2511f53u);
+	tk_u64 v107 = tk_mul_u64((tk_u64)v104, (tk_u64)0xcd9e8d57u);
+	tk_u32 v108 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v107, (tk_u64)0x20u) ^ v103) ^ v41_k0);
+	tk_u32 v109 = (tk_u32)v107;
+	tk_u32 v110 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v106, (tk_u64)0x20u) ^ v105) ^ v42_k1);
+	tk_u32 v111 = (tk_u32)v106;
+	tk_u64 v112 = tk_mul_u64((tk_u64)v108, (tk_u64)0xd2511f53u);
+	tk_u64 v113 = tk_mul_u64((tk_u64)v110, (tk_u64)0xcd9e8d57u);
+	tk_u32 v114 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v113, (tk_u64)0x20u) ^ v109) ^ v49_k0);
+	tk_u32 v115 = (tk_u32)v113;
+	tk_u32 v116 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v112, (tk_u64)0x20u) ^ v111) ^ v50_k1);
+	tk_u32 v117 = (tk_u32)v112;
+	tk_u64 v118 = tk_mul_u64((tk_u64)v114, (tk_u64)0xd2511f53u);
+	tk_u64 v119 = tk_mul_u64((tk_u64)v116, (tk_u64)0xcd9e8d57u);
+	tk_u32 v120 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v119, (tk_u64)0x20u) ^ v115) ^ v57_k0);
+	tk_u32 v121 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v118, (tk_u64)0x20u) ^ v117) ^ v58_k1);
+	tk_u32 v122 = (tk_u32)v118;
+	tk_u64 v123 = tk_mul_u64((tk_u64)v120, (tk_u64)0xd2511f53u);
+	tk_u64 v124 = tk_mul_u64((tk_u64)v121, (tk_u64)0xcd9e8d57u);
+	tk_u32 v125 = (tk_u32)v124;
+	tk_u32 v126 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v123, (tk_u64)0x20u) ^ v122) ^ v65_k1);
+	tk_u64 v127 = tk_mul_u64((tk_u64)v126, (tk_u64)0xcd9e8d57u);
+	tk_u32 v128 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v127, (tk_u64)0x20u) ^ v125) ^ v70_k0);
+	tk_u32 v129 = (tk_u32)v127;
+	tk_u64 v130 = (tk_u64)(tk_shl_u64((tk_u64)v129, (tk_u64)0x20u) | (tk_u64)v128);
+	tk_u32 v131 = (tk_u32)((tk_u32)tk_shr_u64(v130, (tk_u64)0x29u) | (tk_u32)0x3f800000u);
+	tk_f32 v132 = (tk_frombits_f32(v131) - 0x1p+00f);
+	TK_AT_0((tk_i64)1, i0) = (tk_f64)v132;
+	tk_u32 v133 = (tk_u32)((tk_u32)tk_shr_u64(v5, (tk_u64)0x20u) ^ v3);
+	tk_u64 v134 = tk_mul_u64((tk_u64)v133, (tk_u64)0xd2511f53u);
+	tk_u32 v135 = (tk_u32)((tk_u32)tk_shr_u64(v134, (tk_u64)0x20u) ^ v10_k1);
+	tk_u32 v136 = (tk_u32)v134;
+	tk_u64 v137 = tk_mul_u64((tk_u64)v135, (tk_u64)0xcd9e8d57u);
+	tk_u32 v138 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v137, (tk_u64)0x20u) ^ v14) ^ v17_k0);
+	tk_u32 v139 = (tk_u32)v137;
+	tk_u32 v140 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v19, (tk_u64)0x20u) ^ v136) ^ v18_k1);
+	tk_u64 v141 = tk_mul_u64((tk_u64)v138, (tk_u64)0xd2511f53u);
+	tk_u64 v142 = tk_mul_u64((tk_u64)v140, (tk_u64)0xcd9e8d57u);
+	tk_u32 v143 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v142, (tk_u64)0x20u) ^ v139) ^ v25_k0);
+	tk_u32 v144 = (tk_u32)v142;
+	tk_u32 v145 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v141, (tk_u64)0x20u) ^ v24) ^ v26_k1);
+	tk_u32 v146 = (tk_u32)v141;
+	tk_u64 v147 = tk_mul_u64((tk_u64)v143, (tk_u64)0xd2511f53u);
+	tk_u64 v148 = tk_mul_u64((tk_u64)v145, (tk_u64)0xcd9e8d57u);
+	tk_u32 v149 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v148, (tk_u64)0x20u) ^ v144) ^ v33_k0);
+	tk_u32 v150 = (tk_u32)v148;
+	tk_u32 v151 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v147, (tk_u64)0x20u) ^ v146) ^ v34_k1);
+	tk_u32 v152 = (tk_u32)v147;
+	tk_u64 v153 = tk_mul_u64((tk_u64)v149, (tk_u64)0xd2511f53u);
+	tk_u64 v154 = tk_mul_u64((tk_u64)v151, (tk_u64)0xcd9e8d57u);
+	tk_u32 v155 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v154, (tk_u64)0x20u) ^ v150) ^ v41_k0);
+	tk_u32 v156 = (tk_u32)v154;
+	tk_u32 v157 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v153, (tk_u64)0x20u) ^ v152) ^ v42_k1);
+	tk_u32 v158 = (tk_u32)v153;
+	tk_u64 v159 = tk_mul_u64((tk_u64)v155, (tk_u64)0xd2511f53u);
+	tk_u64 v160 = tk_mul_u64((tk_u64)v157, (tk_u64)0xcd9e8d57u);
+	tk_u32 v161 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v160, (tk_u64)0x20u) ^ v156) ^ v49_k0);
+	tk_u32 v162 = (tk_u32)v160;
+	tk_u32 v163 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v159, (tk_u64)0x20u) ^ v158) ^ v50_k1);
+	tk_u32 v164 = (tk_u32)v159;
+	tk_u64 v165 = tk_mul_u64((tk_u64)v161, (tk_u64)0xd2511f53u);
+	tk_u64 v166 = tk_mul_u64((tk_u64)v163, (tk_u64)0xcd9e8d57u);
+	tk_u32 v167 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v166, (tk_u64)0x20u) ^ v162) ^ v57_k0);
+	tk_u32 v168 = (tk_u32)v166;
+	tk_u32 v169 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v165, (tk_u64)0x20u) ^ v164) ^ v58_k1);
+	tk_u32 v170 = (tk_u32)v165;
+	tk_u64 v171 = tk_mul_u64((tk_u64)v167, (tk_u64)0xd2511f53u);
+	tk_u64 v172 = tk_mul_u64((tk_u64)v169, (tk_u64)0xcd9e8d57u);
+	tk_u32 v173 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v172, (tk_u64)0x20u) ^ v168) ^ v64_k0);
+	tk_u32 v174 = (tk_u32)v172;
+	tk_u32 v175 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v171, (tk_u64)0x20u) ^ v170) ^ v65_k1);
+	tk_u32 v176 = (tk_u32)v171;
+	tk_u64 v177 = tk_mul_u64((tk_u64)v173, (tk_u64)0xd2511f53u);
+	tk_u64 v178 = tk_mul_u64((tk_u64)v175, (tk_u64)0xcd9e8d57u);
+	tk_u32 v179 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v178, (tk_u64)0x20u) ^ v174) ^ v70_k0);
+	tk_u32 v180 = (tk_u32)v178;
+	tk_u32 v181 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v177, (tk_u64)0x20u) ^ v176) ^ v71_k1);
+	tk_u32 v182 = (tk_u32)v177;
+	tk_u64 v183 = (tk_u64)(tk_shl_u64((tk_u64)v180, (tk_u64)0x20u) | (tk_u64)v179);
+	tk_u64 v184 = (tk_u64)(tk_shl_u64((tk_u64)v182, (tk_u64)0x20u) | (tk_u64)v181);
+	tk_u64 v185 = (tk_u64)(tk_shr_u64(v183, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u);
+	tk_f64 v186 = (tk_frombits_f64(v185) - 0x1p+00);
+	tk_f64 v187_x = (0x1p+00 - v186);
+	tk_u64 v188_shifted = tk_add_u64(tk_bits_f64(v187_x), (tk_u64)0x95f619980c433u);
+	tk_u64 v189 = (tk_u64)(tk_shr_u64(v188_shifted, (tk_u64)0x34u) | (tk_u64)0x4330000000000000u);
+	tk_f64 v190_k = (tk_frombits_f64(v189) - 0x1.00000000003ffp+52);
+	tk_u64 v191 = tk_add_u64((tk_u64)(v188_shifted & (tk_u64)0xfffffffffffffu), (tk_u64)0x3fe6a09e667f3bcdu);
+	tk_f64 v192 = (tk_frombits_f64(v191) - 0x1p+00);
+	tk_f64 v193_s = tk_div_f64(v192, (0x1p+01 + v192));
+	tk_f64 v194 = tk_mul_f64(v193_s, v193_s);
+	tk_f64 v195 = tk_mul_f64(tk_mul_f64(0x1p-01, v192), v192);
+	tk_f64 v196_p = tk_fma_f64(0x1.2f1539c420892p-03, v194, 0x1.39a04030b2db8p-03);
+	tk_f64 v197_p = tk_fma_f64(v196_p, v194, 0x1.74664c9636e15p-03);
+	tk_f64 v198_p = tk_fma_f64(v197_p, v194, 0x1.c71c51cbf655ap-03);
+	tk_f64 v199_p = tk_fma_f64(v198_p, v194, 0x1.24924942356e9p-02);
+	tk_f64 v200_p = tk_fma_f64(v199_p, v194, 0x1.999999997f97fp-02);
+	tk_f64 v201_p = tk_fma_f64(v200_p, v194, 0x1.5555555555593p-01);
+	tk_f64 v202 = tk_fma_f64(v194, v201_p, v195);
+	tk_f64 v203 = tk_mul_f64(v190_k, 0x1.473de6af278edp-34);
+	tk_f64 v204_small = tk_fma_f64(v193_s, v202, v203);
+	tk_f64 v205 = tk_mul_f64((-0x1p-01), v192);
+	tk_f64 v206 = (v192 + tk_fma_f64(v205, v192, v204_small));
+	tk_f64 v207 = tk_fma_f64(v190_k, 0x1.62e42fefp-01, v206);
+	tk_f64 v208 = tk_mul_f64((-0x1p+01), v207);
+	tk_f64 v209_radius = tk_sqrt_f64(v208);
+	tk_u64 v210 = (tk_u64)(tk_shr_u64(v184, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u);
+	tk_f64 v211 = (tk_frombits_f64(v210) - 0x1p+00);
+	tk_f64 v212_r = tk_mul_f64((v211 - 0x1p-01), 0x1.921fb54442d18p+00);
+	tk_f64 v213 = tk_mul_f64(v212_r, v212_r);
+	tk_f64 v214 = tk_mul_f64((-0x1p-01), v212_r);
+	tk_f64 v215_lead = tk_fma_f64(v214, v212_r, 0x1p+00);
+	tk_f64 v216 = (0x1p+00 - v215_lead);
+	tk_f64 v217_leadLo = tk_fma_f64(v214, v212_r, v216);
+	tk_f64 v218_p = tk_fma_f64(0x1.5d939308d73bfp-33, v213, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v219_p = tk_fma_f64(v218_p, v213, 0x1.71de357af5513p-19);
+	tk_f64 v220_p = tk_fma_f64(v219_p, v213, (-0x1.a01a019c16052p-13));
+	tk_f64 v221_p = tk_fma_f64(v220_p, v213, 0x1.111111110f8a6p-07);
+	tk_f64 v222_p = tk_fma_f64(v221_p, v213, (-0x1.5555555555549p-03));
+	tk_f64 v223 = tk_mul_f64(v213, v212_r);
+	tk_f64 v224 = tk_mul_f64(0x0p+00, v215_lead);
+	tk_f64 v225_sin = (v212_r + tk_fma_f64(v223, v222_p, v224));
+	tk_f64 v226_p = tk_fma_f64((-0x1.8fb1634415796p-37), v213, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v227_p = tk_fma_f64(v226_p, v213, (-0x1.27e4f81346826p-22));
+	tk_f64 v228_p = tk_fma_f64(v227_p, v213, 0x1.a01a019cc0157p-16);
+	tk_f64 v229_p = tk_fma_f64(v228_p, v213, (-0x1.6c16c16c15224p-10));
+	tk_f64 v230_p = tk_fma_f64(v229_p, v213, 0x1.555555555554cp-05);
+	tk_f64 v231 = tk_neg_f64(v212_r);
+	tk_f64 v232 = tk_mul_f64(v213, v213);
+	tk_f64 v233 = tk_fma_f64(v231, 0x0p+00, v217_leadLo);
+	tk_f64 v234_cos = (v215_lead + tk_fma_f64(v232, v230_p, v233));
+	tk_f64 v235_x = v225_sin;
+	tk_f64 v236_y = v234_cos;
+	if (!((tk_u64)(v184 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		tk_f64 v237 = v236_y;
+		tk_f64 v238 = v235_x;
+		v235_x = v237;
+		v236_y = v238;
 	}
-	tk_u64 v222_sign = tk_shl_u64(v182, (tk_u64)0x3eu);
-	tk_f64 v223 = tk_frombits_f64((tk_u64)(tk_bits_f64(v199_radius) ^ (tk_u64)(v222_sign & (tk_u64)0x8000000000000000u)));
-	tk_f64 v224 = tk_mul_f64(v223, v218_x);
-	TK_AT_0((tk_i64)2, i0) = v224;
-	tk_u32 v225 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v132, (tk_u64)0x20u) ^ (tk_u32)0xd2511f53u) ^ v10_k1);
-	tk_u64 v226 = tk_mul_u64((tk_u64)v225, (tk_u64)0xcd9e8d57u);
-	tk_u32 v227 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v226, (tk_u64)0x20u) ^ v14) ^ v17_k0);
-	tk_u32 v228 = (tk_u32)v226;
-	tk_u64 v229 = tk_mul_u64((tk_u64)v227, (tk_u64)0xd2511f53u);
-	tk_u32 v230 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v140, (tk_u64)0x20u) ^ v228) ^ v25_k0);
-	tk_u32 v231 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v229, (tk_u64)0x20u) ^ v24) ^ v26_k1);
-	tk_u32 v232 = (tk_u32)v229;
-	tk_u64 v233 = tk_mul_u64((tk_u64)v230, (tk_u64)0xd2511f53u);
-	tk_u64 v234 = tk_mul_u64((tk_u64)v231, (tk_u64)0xcd9e8d57u);
-	tk_u32 v235 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v234, (tk_u64)0x20u) ^ v142) ^ v33_k0);
-	tk_u32 v236 = (tk_u32)v234;
-	tk_u32 v237 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v233, (tk_u64)0x20u) ^ v232) ^ v34_k1);
-	tk_u32 v238 = (tk_u32)v233;
-	tk_u64 v239 = tk_mul_u64((tk_u64)v235, (tk_u64)0xd2511f53u);
-	tk_u64 v240 = tk_mul_u64((tk_u64)v237, (tk_u64)0xcd9e8d57u);
-	tk_u32 v241 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v240, (tk_u64)0x20u) ^ v236) ^ v41_k0);
-	tk_u32 v242 = (tk_u32)v240;
-	tk_u32 v243 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v239, (tk_u64)0x20u) ^ v238) ^ v42_k1);
-	tk_u32 v244 = (tk_u32)v239;
-	tk_u64 v245 = tk_mul_u64((tk_u64)v241, (tk_u64)0xd2511f53u);
-	tk_u64 v246 = tk_mul_u64((tk_u64)v243, (tk_u64)0xcd9e8d57u);
-	tk_u32 v247 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v246, (tk_u64)0x20u) ^ v242) ^ v49_k0);
-	tk_u32 v248 = (tk_u32)v246;
-	tk_u32 v249 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v245, (tk_u64)0x20u) ^ v244) ^ v50_k1);
-	tk_u32 v250 = (tk_u32)v245;
-	tk_u64 v251 = tk_mul_u64((tk_u64)v247, (tk_u64)0xd2511f53u);
+	tk_u64 v239_sign = tk_shl_u64(v184, (tk_u64)0x3eu);
+	tk_u64 v240 = (tk_u64)(tk_bits_f64(v209_radius) ^ (tk_u64)(v239_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v241 = tk_frombits_f64(v240);
+	tk_f64 v242 = tk_mul_f64(v241, v235_x);
+	TK_AT_0((tk_i64)2, i0) = v242;
+	tk_u32 v243 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v134, (tk_u64)0x20u) ^ (tk_u32)0xd2511f53u) ^ v10_k1);
+	tk_u64 v244 = tk_mul_u64((tk_u64)v243, (tk_u64)0xcd9e8d57u);
+	tk_u32 v245 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v244, (tk_u64)0x20u) ^ v14) ^ v17_k0);
+	tk_u32 v246 = (tk_u32)v244;
+	tk_u64 v247 = tk_mul_u64((tk_u64)v245, (tk_u64)0xd2511f53u);
+	tk_u32 v248 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v142, (tk_u64)0x20u) ^ v246) ^ v25_k0);
+	tk_u32 v249 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v247, (tk_u64)0x20u) ^ v24) ^ v26_k1);
+	tk_u32 v250 = (tk_u32)v247;
+	tk_u64 v251 = tk_mul_u64((tk_u64)v248, (tk_u64)0xd2511f53u);
 	tk_u64 v252 = tk_mul_u64((tk_u64)v249, (tk_u64)0xcd9e8d57u);
-	tk_u32 v253 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v252, (tk_u64)0x20u) ^ v248) ^ v57_k0);
+	tk_u32 v253 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v252, (tk_u64)0x20u) ^ v144) ^ v33_k0);
 	tk_u32 v254 = (tk_u32)v252;
-	tk_u32 v255 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v251, (tk_u64)0x20u) ^ v250) ^ v58_k1);
+	tk_u32 v255 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v251, (tk_u64)0x20u) ^ v250) ^ v34_k1);
 	tk_u32 v256 = (tk_u32)v251;
 	tk_u64 v257 = tk_mul_u64((tk_u64)v253, (tk_u64)0xd2511f53u);
 	tk_u64 v258 = tk_mul_u64((tk_u64)v255, (tk_u64)0xcd9e8d57u);
-	tk_u32 v259 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v258, (tk_u64)0x20u) ^ v254) ^ v64_k0);
+	tk_u32 v259 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v258, (tk_u64)0x20u) ^ v254) ^ v41_k0);
 	tk_u32 v260 = (tk_u32)v258;
-	tk_u32 v261 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v257, (tk_u64)0x20u) ^ v256) ^ v65_k1);
+	tk_u32 v261 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v257, (tk_u64)0x20u) ^ v256) ^ v42_k1);
 	tk_u32 v262 = (tk_u32)v257;
 	tk_u64 v263 = tk_mul_u64((tk_u64)v259, (tk_u64)0xd2511f53u);
 	tk_u64 v264 = tk_mul_u64((tk_u64)v261, (tk_u64)0xcd9e8d57u);
-	tk_u32 v265 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v264, (tk_u64)0x20u) ^ v260) ^ v70_k0);
+	tk_u32 v265 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v264, (tk_u64)0x20u) ^ v260) ^ v49_k0);
 	tk_u32 v266 = (tk_u32)v264;
-	tk_u32 v267 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v263, (tk_u64)0x20u) ^ v262) ^ v71_k1);
+	tk_u32 v267 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v263, (tk_u64)0x20u) ^ v262) ^ v50_k1);
 	tk_u32 v268 = (tk_u32)v263;
-	tk_u64 v269 = (tk_u64)(tk_shl_u64((tk_u64)v266, (tk_u64)0x20u) | (tk_u64)v265);
-	tk_u64 v270 = (tk_u64)(tk_shl_u64((tk_u64)v268, (tk_u64)0x20u) | (tk_u64)v267);
-	tk_f64 v271 = (tk_frombits_f64((tk_u64)(tk_shr_u64(v269, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u)) - 0x1p+00);
-	tk_f64 v272 = (tk_frombits_f64((tk_u64)(tk_shr_u64(v270, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u)) - 0x1p+00);
-	TK_AT_0((tk_i64)3, i0) = v271;
-	TK_AT_0((tk_i64)4, i0) = v272;
+	tk_u64 v269 = tk_mul_u64((tk_u64)v265, (tk_u64)0xd2511f53u);
+	tk_u64 v270 = tk_mul_u64((tk_u64)v267, (tk_u64)0xcd9e8d57u);
+	tk_u32 v271 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v270, (tk_u64)0x20u) ^ v266) ^ v57_k0);
+	tk_u32 v272 = (tk_u32)v270;
+	tk_u32 v273 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v269, (tk_u64)0x20u) ^ v268) ^ v58_k1);
+	tk_u32 v274 = (tk_u32)v269;
+	tk_u64 v275 = tk_mul_u64((tk_u64)v271, (tk_u64)0xd2511f53u);
+	tk_u64 v276 = tk_mul_u64((tk_u64)v273, (tk_u64)0xcd9e8d57u);
+	tk_u32 v277 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v276, (tk_u64)0x20u) ^ v272) ^ v64_k0);
+	tk_u32 v278 = (tk_u32)v276;
+	tk_u32 v279 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v275, (tk_u64)0x20u) ^ v274) ^ v65_k1);
+	tk_u32 v280 = (tk_u32)v275;
+	tk_u64 v281 = tk_mul_u64((tk_u64)v277, (tk_u64)0xd2511f53u);
+	tk_u64 v282 = tk_mul_u64((tk_u64)v279, (tk_u64)0xcd9e8d57u);
+	tk_u32 v283 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v282, (tk_u64)0x20u) ^ v278) ^ v70_k0);
+	tk_u32 v284 = (tk_u32)v282;
+	tk_u32 v285 = (tk_u32)((tk_u32)((tk_u32)tk_shr_u64(v281, (tk_u64)0x20u) ^ v280) ^ v71_k1);
+	tk_u32 v286 = (tk_u32)v281;
+	tk_u64 v287 = (tk_u64)(tk_shl_u64((tk_u64)v284, (tk_u64)0x20u) | (tk_u64)v283);
+	tk_u64 v288 = (tk_u64)(tk_shl_u64((tk_u64)v286, (tk_u64)0x20u) | (tk_u64)v285);
+	tk_u64 v289 = (tk_u64)(tk_shr_u64(v287, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u);
+	tk_f64 v290 = (tk_frombits_f64(v289) - 0x1p+00);
+	tk_u64 v291 = (tk_u64)(tk_shr_u64(v288, (tk_u64)0xcu) | (tk_u64)0x3ff0000000000000u);
+	tk_f64 v292 = (tk_frombits_f64(v291) - 0x1p+00);
+	TK_AT_0((tk_i64)3, i0) = v290;
+	TK_AT_0((tk_i64)4, i0) = v292;
 }
 `,
 }
@@ -2508,12 +2812,14 @@ func run2(f *abi.Frame, s *abi.Span) {
 		k1_65 := k1_58 + 3144134277
 		k0_70 := k0_64 + 2654435769
 		k1_71 := k1_65 + 3144134277
-		row20 := offset0 + 0*stride0x0
-		row21 := offset0 + 1*stride0x0
-		row22 := offset0 + 2*stride0x0
-		row23 := offset0 + 3*stride0x0
-		row24 := offset0 + 4*stride0x0
-		for i0 := lo; i0 < hi; i0 += step {
+		at20 := unsafe.Add(data0, (offset0+0*stride0x0+lo+0)*8)
+		at21 := unsafe.Add(data0, (offset0+1*stride0x0+lo+0)*8)
+		at22 := unsafe.Add(data0, (offset0+2*stride0x0+lo+0)*8)
+		at23 := unsafe.Add(data0, (offset0+3*stride0x0+lo+0)*8)
+		at24 := unsafe.Add(data0, (offset0+4*stride0x0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
 			stream_0 := uint64(i0)
 			v_1 := uint32(stream_0)
 			v_2 := uint32(stream_0 >> 32)
@@ -2570,212 +2876,232 @@ func run2(f *abi.Frame, s *abi.Span) {
 			v_73 := (uint32(v_72>>32) ^ v_68) ^ k0_70
 			v_74 := uint32(v_72)
 			v_75 := (uint64(v_74) << 32) | uint64(v_73)
-			v_76 := float64(math.Float64frombits((v_75>>12)|4607182418800017408) - 1)
-			*(*float64)(unsafe.Add(data0, (row20+i0)*8)) = v_76
-			v_77 := uint64(v_1) * 3528531795
-			v_78 := v_2 ^ v_3
-			v_79 := (uint32(v_77>>32) ^ 256) ^ v_4
-			v_80 := uint32(v_77)
-			v_81 := uint64(v_78) * 3528531795
-			v_82 := uint64(v_79) * 3449720151
-			v_83 := uint32(v_82>>32) ^ k0_9
-			v_84 := uint32(v_82)
-			v_85 := (uint32(v_81>>32) ^ v_80) ^ k1_10
-			v_86 := uint32(v_81)
-			v_87 := uint64(v_83) * 3528531795
-			v_88 := uint64(v_85) * 3449720151
-			v_89 := (uint32(v_88>>32) ^ v_84) ^ k0_17
-			v_90 := uint32(v_88)
-			v_91 := (uint32(v_87>>32) ^ v_86) ^ k1_18
-			v_92 := uint32(v_87)
-			v_93 := uint64(v_89) * 3528531795
-			v_94 := uint64(v_91) * 3449720151
-			v_95 := (uint32(v_94>>32) ^ v_90) ^ k0_25
-			v_96 := uint32(v_94)
-			v_97 := (uint32(v_93>>32) ^ v_92) ^ k1_26
-			v_98 := uint32(v_93)
-			v_99 := uint64(v_95) * 3528531795
-			v_100 := uint64(v_97) * 3449720151
-			v_101 := (uint32(v_100>>32) ^ v_96) ^ k0_33
-			v_102 := uint32(v_100)
-			v_103 := (uint32(v_99>>32) ^ v_98) ^ k1_34
-			v_104 := uint32(v_99)
-			v_105 := uint64(v_101) * 3528531795
-			v_106 := uint64(v_103) * 3449720151
-			v_107 := (uint32(v_106>>32) ^ v_102) ^ k0_41
-			v_108 := uint32(v_106)
-			v_109 := (uint32(v_105>>32) ^ v_104) ^ k1_42
-			v_110 := uint32(v_105)
-			v_111 := uint64(v_107) * 3528531795
-			v_112 := uint64(v_109) * 3449720151
-			v_113 := (uint32(v_112>>32) ^ v_108) ^ k0_49
-			v_114 := uint32(v_112)
-			v_115 := (uint32(v_111>>32) ^ v_110) ^ k1_50
-			v_116 := uint32(v_111)
-			v_117 := uint64(v_113) * 3528531795
-			v_118 := uint64(v_115) * 3449720151
-			v_119 := (uint32(v_118>>32) ^ v_114) ^ k0_57
-			v_120 := (uint32(v_117>>32) ^ v_116) ^ k1_58
-			v_121 := uint32(v_117)
-			v_122 := uint64(v_119) * 3528531795
-			v_123 := uint64(v_120) * 3449720151
-			v_124 := uint32(v_123)
-			v_125 := (uint32(v_122>>32) ^ v_121) ^ k1_65
-			v_126 := uint64(v_125) * 3449720151
-			v_127 := (uint32(v_126>>32) ^ v_124) ^ k0_70
-			v_128 := uint32(v_126)
-			v_129 := (uint64(v_128) << 32) | uint64(v_127)
-			v_130 := float32(math.Float32frombits(uint32(v_129>>41)|1065353216) - 1)
-			*(*float64)(unsafe.Add(data0, (row21+i0)*8)) = float64(v_130)
-			v_131 := uint32(v_5>>32) ^ v_3
-			v_132 := uint64(v_131) * 3528531795
-			v_133 := uint32(v_132>>32) ^ k1_10
-			v_134 := uint32(v_132)
-			v_135 := uint64(v_133) * 3449720151
-			v_136 := (uint32(v_135>>32) ^ v_14) ^ k0_17
-			v_137 := uint32(v_135)
-			v_138 := (uint32(v_19>>32) ^ v_134) ^ k1_18
-			v_139 := uint64(v_136) * 3528531795
-			v_140 := uint64(v_138) * 3449720151
-			v_141 := (uint32(v_140>>32) ^ v_137) ^ k0_25
-			v_142 := uint32(v_140)
-			v_143 := (uint32(v_139>>32) ^ v_24) ^ k1_26
-			v_144 := uint32(v_139)
-			v_145 := uint64(v_141) * 3528531795
-			v_146 := uint64(v_143) * 3449720151
-			v_147 := (uint32(v_146>>32) ^ v_142) ^ k0_33
-			v_148 := uint32(v_146)
-			v_149 := (uint32(v_145>>32) ^ v_144) ^ k1_34
-			v_150 := uint32(v_145)
-			v_151 := uint64(v_147) * 3528531795
-			v_152 := uint64(v_149) * 3449720151
-			v_153 := (uint32(v_152>>32) ^ v_148) ^ k0_41
-			v_154 := uint32(v_152)
-			v_155 := (uint32(v_151>>32) ^ v_150) ^ k1_42
-			v_156 := uint32(v_151)
-			v_157 := uint64(v_153) * 3528531795
-			v_158 := uint64(v_155) * 3449720151
-			v_159 := (uint32(v_158>>32) ^ v_154) ^ k0_49
-			v_160 := uint32(v_158)
-			v_161 := (uint32(v_157>>32) ^ v_156) ^ k1_50
-			v_162 := uint32(v_157)
-			v_163 := uint64(v_159) * 3528531795
-			v_164 := uint64(v_161) * 3449720151
-			v_165 := (uint32(v_164>>32) ^ v_160) ^ k0_57
-			v_166 := uint32(v_164)
-			v_167 := (uint32(v_163>>32) ^ v_162) ^ k1_58
-			v_168 := uint32(v_163)
-			v_169 := uint64(v_165) * 3528531795
-			v_170 := uint64(v_167) * 3449720151
-			v_171 := (uint32(v_170>>32) ^ v_166) ^ k0_64
-			v_172 := uint32(v_170)
-			v_173 := (uint32(v_169>>32) ^ v_168) ^ k1_65
-			v_174 := uint32(v_169)
-			v_175 := uint64(v_171) * 3528531795
-			v_176 := uint64(v_173) * 3449720151
-			v_177 := (uint32(v_176>>32) ^ v_172) ^ k0_70
-			v_178 := uint32(v_176)
-			v_179 := (uint32(v_175>>32) ^ v_174) ^ k1_71
-			v_180 := uint32(v_175)
-			v_181 := (uint64(v_178) << 32) | uint64(v_177)
-			v_182 := (uint64(v_180) << 32) | uint64(v_179)
-			v_183 := float64(math.Float64frombits((v_181>>12)|4607182418800017408) - 1)
-			x_184 := float64(1 - v_183)
-			shifted_185 := math.Float64bits(x_184) + 2638147582215219
-			k_186 := float64(math.Float64frombits((shifted_185>>52)|4841369599423283200) - 4.503599627371519e+15)
-			v_187 := float64(math.Float64frombits((shifted_185&4503599627370495)+4604544271217802189) - 1)
-			s_188 := float64(v_187 / float64(2+v_187))
-			v_189 := float64(s_188 * s_188)
-			v_190 := float64(float64(0.5*v_187) * v_187)
-			p_191 := math.FMA(0.14798970346243273, v_189, 0.1531376852857258)
-			p_192 := math.FMA(p_191, v_189, 0.18183574517648596)
-			p_193 := math.FMA(p_192, v_189, 0.22222198394482967)
-			p_194 := math.FMA(p_193, v_189, 0.285714287439403)
-			p_195 := math.FMA(p_194, v_189, 0.3999999999940868)
-			p_196 := math.FMA(p_195, v_189, 0.6666666666666735)
-			small_197 := math.FMA(s_188, math.FMA(v_189, p_196, v_190), float64(k_186*7.440617110012397e-11))
-			v_198 := math.FMA(k_186, 0.6931471804855391, float64(v_187+math.FMA(float64((-0.5)*v_187), v_187, small_197)))
-			radius_199 := math.Sqrt(float64((-2) * v_198))
-			v_200 := float64(math.Float64frombits((v_182>>12)|4607182418800017408) - 1)
-			r_201 := float64(float64(v_200-0.5) * 1.5707963267948966)
-			v_202 := float64(r_201 * r_201)
-			v_203 := float64((-0.5) * r_201)
-			lead_204 := math.FMA(v_203, r_201, 1)
-			leadLo_205 := math.FMA(v_203, r_201, float64(1-lead_204))
-			p_206 := math.FMA(1.5896897017180092e-10, v_202, -2.5050760081720796e-08)
-			p_207 := math.FMA(p_206, v_202, 2.7557313706331277e-06)
-			p_208 := math.FMA(p_207, v_202, -0.000198412698298569)
-			p_209 := math.FMA(p_208, v_202, 0.00833333333332249)
-			p_210 := math.FMA(p_209, v_202, -0.16666666666666632)
-			sin_211 := float64(r_201 + math.FMA(float64(v_202*r_201), p_210, float64(0*lead_204)))
-			p_212 := math.FMA(-1.135995606001168e-11, v_202, 2.087572971389482e-09)
-			p_213 := math.FMA(p_212, v_202, -2.755731440415536e-07)
-			p_214 := math.FMA(p_213, v_202, 2.4801587289681234e-05)
-			p_215 := math.FMA(p_214, v_202, -0.0013888888888874485)
-			p_216 := math.FMA(p_215, v_202, 0.0416666666666666)
-			cos_217 := float64(lead_204 + math.FMA(float64(v_202*v_202), p_216, math.FMA(-r_201, 0, leadLo_205)))
-			x_218 := sin_211
-			y_219 := cos_217
-			if !((v_182 & 1) == 0) {
-				v_220 := y_219
-				v_221 := x_218
-				x_218 = v_220
-				y_219 = v_221
+			v_76 := (v_75 >> 12) | 4607182418800017408
+			v_77 := float64(math.Float64frombits(v_76) - 1)
+			*(*float64)(unsafe.Add(at20, j*8)) = v_77
+			v_78 := uint64(v_1) * 3528531795
+			v_79 := v_2 ^ v_3
+			v_80 := (uint32(v_78>>32) ^ 256) ^ v_4
+			v_81 := uint32(v_78)
+			v_82 := uint64(v_79) * 3528531795
+			v_83 := uint64(v_80) * 3449720151
+			v_84 := uint32(v_83>>32) ^ k0_9
+			v_85 := uint32(v_83)
+			v_86 := (uint32(v_82>>32) ^ v_81) ^ k1_10
+			v_87 := uint32(v_82)
+			v_88 := uint64(v_84) * 3528531795
+			v_89 := uint64(v_86) * 3449720151
+			v_90 := (uint32(v_89>>32) ^ v_85) ^ k0_17
+			v_91 := uint32(v_89)
+			v_92 := (uint32(v_88>>32) ^ v_87) ^ k1_18
+			v_93 := uint32(v_88)
+			v_94 := uint64(v_90) * 3528531795
+			v_95 := uint64(v_92) * 3449720151
+			v_96 := (uint32(v_95>>32) ^ v_91) ^ k0_25
+			v_97 := uint32(v_95)
+			v_98 := (uint32(v_94>>32) ^ v_93) ^ k1_26
+			v_99 := uint32(v_94)
+			v_100 := uint64(v_96) * 3528531795
+			v_101 := uint64(v_98) * 3449720151
+			v_102 := (uint32(v_101>>32) ^ v_97) ^ k0_33
+			v_103 := uint32(v_101)
+			v_104 := (uint32(v_100>>32) ^ v_99) ^ k1_34
+			v_105 := uint32(v_100)
+			v_106 := uint64(v_102) * 3528531795
+			v_107 := uint64(v_104) * 3449720151
+			v_108 := (uint32(v_107>>32) ^ v_103) ^ k0_41
+			v_109 := uint32(v_107)
+			v_110 := (uint32(v_106>>32) ^ v_105) ^ k1_42
+			v_111 := uint32(v_106)
+			v_112 := uint64(v_108) * 3528531795
+			v_113 := uint64(v_110) * 3449720151
+			v_114 := (uint32(v_113>>32) ^ v_109) ^ k0_49
+			v_115 := uint32(v_113)
+			v_116 := (uint32(v_112>>32) ^ v_111) ^ k1_50
+			v_117 := uint32(v_112)
+			v_118 := uint64(v_114) * 3528531795
+			v_119 := uint64(v_116) * 3449720151
+			v_120 := (uint32(v_119>>32) ^ v_115) ^ k0_57
+			v_121 := (uint32(v_118>>32) ^ v_117) ^ k1_58
+			v_122 := uint32(v_118)
+			v_123 := uint64(v_120) * 3528531795
+			v_124 := uint64(v_121) * 3449720151
+			v_125 := uint32(v_124)
+			v_126 := (uint32(v_123>>32) ^ v_122) ^ k1_65
+			v_127 := uint64(v_126) * 3449720151
+			v_128 := (uint32(v_127>>32) ^ v_125) ^ k0_70
+			v_129 := uint32(v_127)
+			v_130 := (uint64(v_129) << 32) | uint64(v_128)
+			v_131 := uint32(v_130>>41) | 1065353216
+			v_132 := float32(math.Float32frombits(v_131) - 1)
+			*(*float64)(unsafe.Add(at21, j*8)) = float64(v_132)
+			v_133 := uint32(v_5>>32) ^ v_3
+			v_134 := uint64(v_133) * 3528531795
+			v_135 := uint32(v_134>>32) ^ k1_10
+			v_136 := uint32(v_134)
+			v_137 := uint64(v_135) * 3449720151
+			v_138 := (uint32(v_137>>32) ^ v_14) ^ k0_17
+			v_139 := uint32(v_137)
+			v_140 := (uint32(v_19>>32) ^ v_136) ^ k1_18
+			v_141 := uint64(v_138) * 3528531795
+			v_142 := uint64(v_140) * 3449720151
+			v_143 := (uint32(v_142>>32) ^ v_139) ^ k0_25
+			v_144 := uint32(v_142)
+			v_145 := (uint32(v_141>>32) ^ v_24) ^ k1_26
+			v_146 := uint32(v_141)
+			v_147 := uint64(v_143) * 3528531795
+			v_148 := uint64(v_145) * 3449720151
+			v_149 := (uint32(v_148>>32) ^ v_144) ^ k0_33
+			v_150 := uint32(v_148)
+			v_151 := (uint32(v_147>>32) ^ v_146) ^ k1_34
+			v_152 := uint32(v_147)
+			v_153 := uint64(v_149) * 3528531795
+			v_154 := uint64(v_151) * 3449720151
+			v_155 := (uint32(v_154>>32) ^ v_150) ^ k0_41
+			v_156 := uint32(v_154)
+			v_157 := (uint32(v_153>>32) ^ v_152) ^ k1_42
+			v_158 := uint32(v_153)
+			v_159 := uint64(v_155) * 3528531795
+			v_160 := uint64(v_157) * 3449720151
+			v_161 := (uint32(v_160>>32) ^ v_156) ^ k0_49
+			v_162 := uint32(v_160)
+			v_163 := (uint32(v_159>>32) ^ v_158) ^ k1_50
+			v_164 := uint32(v_159)
+			v_165 := uint64(v_161) * 3528531795
+			v_166 := uint64(v_163) * 3449720151
+			v_167 := (uint32(v_166>>32) ^ v_162) ^ k0_57
+			v_168 := uint32(v_166)
+			v_169 := (uint32(v_165>>32) ^ v_164) ^ k1_58
+			v_170 := uint32(v_165)
+			v_171 := uint64(v_167) * 3528531795
+			v_172 := uint64(v_169) * 3449720151
+			v_173 := (uint32(v_172>>32) ^ v_168) ^ k0_64
+			v_174 := uint32(v_172)
+			v_175 := (uint32(v_171>>32) ^ v_170) ^ k1_65
+			v_176 := uint32(v_171)
+			v_177 := uint64(v_173) * 3528531795
+			v_178 := uint64(v_175) * 3449720151
+			v_179 := (uint32(v_178>>32) ^ v_174) ^ k0_70
+			v_180 := uint32(v_178)
+			v_181 := (uint32(v_177>>32) ^ v_176) ^ k1_71
+			v_182 := uint32(v_177)
+			v_183 := (uint64(v_180) << 32) | uint64(v_179)
+			v_184 := (uint64(v_182) << 32) | uint64(v_181)
+			v_185 := (v_183 >> 12) | 4607182418800017408
+			v_186 := float64(math.Float64frombits(v_185) - 1)
+			x_187 := float64(1 - v_186)
+			shifted_188 := math.Float64bits(x_187) + 2638147582215219
+			v_189 := (shifted_188 >> 52) | 4841369599423283200
+			k_190 := float64(math.Float64frombits(v_189) - 4.503599627371519e+15)
+			v_191 := (shifted_188 & 4503599627370495) + 4604544271217802189
+			v_192 := float64(math.Float64frombits(v_191) - 1)
+			s_193 := float64(v_192 / float64(2+v_192))
+			v_194 := float64(s_193 * s_193)
+			v_195 := float64(float64(0.5*v_192) * v_192)
+			p_196 := math.FMA(0.14798970346243273, v_194, 0.1531376852857258)
+			p_197 := math.FMA(p_196, v_194, 0.18183574517648596)
+			p_198 := math.FMA(p_197, v_194, 0.22222198394482967)
+			p_199 := math.FMA(p_198, v_194, 0.285714287439403)
+			p_200 := math.FMA(p_199, v_194, 0.3999999999940868)
+			p_201 := math.FMA(p_200, v_194, 0.6666666666666735)
+			v_202 := math.FMA(v_194, p_201, v_195)
+			v_203 := float64(k_190 * 7.440617110012397e-11)
+			small_204 := math.FMA(s_193, v_202, v_203)
+			v_205 := float64((-0.5) * v_192)
+			v_206 := float64(v_192 + math.FMA(v_205, v_192, small_204))
+			v_207 := math.FMA(k_190, 0.6931471804855391, v_206)
+			v_208 := float64((-2) * v_207)
+			radius_209 := math.Sqrt(v_208)
+			v_210 := (v_184 >> 12) | 4607182418800017408
+			v_211 := float64(math.Float64frombits(v_210) - 1)
+			r_212 := float64(float64(v_211-0.5) * 1.5707963267948966)
+			v_213 := float64(r_212 * r_212)
+			v_214 := float64((-0.5) * r_212)
+			lead_215 := math.FMA(v_214, r_212, 1)
+			v_216 := float64(1 - lead_215)
+			leadLo_217 := math.FMA(v_214, r_212, v_216)
+			p_218 := math.FMA(1.5896897017180092e-10, v_213, -2.5050760081720796e-08)
+			p_219 := math.FMA(p_218, v_213, 2.7557313706331277e-06)
+			p_220 := math.FMA(p_219, v_213, -0.000198412698298569)
+			p_221 := math.FMA(p_220, v_213, 0.00833333333332249)
+			p_222 := math.FMA(p_221, v_213, -0.16666666666666632)
+			v_223 := float64(v_213 * r_212)
+			v_224 := float64(0 * lead_215)
+			sin_225 := float64(r_212 + math.FMA(v_223, p_222, v_224))
+			p_226 := math.FMA(-1.135995606001168e-11, v_213, 2.087572971389482e-09)
+			p_227 := math.FMA(p_226, v_213, -2.755731440415536e-07)
+			p_228 := math.FMA(p_227, v_213, 2.4801587289681234e-05)
+			p_229 := math.FMA(p_228, v_213, -0.0013888888888874485)
+			p_230 := math.FMA(p_229, v_213, 0.0416666666666666)
+			v_231 := -r_212
+			v_232 := float64(v_213 * v_213)
+			v_233 := math.FMA(v_231, 0, leadLo_217)
+			cos_234 := float64(lead_215 + math.FMA(v_232, p_230, v_233))
+			x_235 := sin_225
+			y_236 := cos_234
+			if !((v_184 & 1) == 0) {
+				v_237 := y_236
+				v_238 := x_235
+				x_235 = v_237
+				y_236 = v_238
 			}
-			sign_222 := v_182 << 62
-			v_223 := math.Float64frombits(math.Float64bits(radius_199) ^ (sign_222 & 9223372036854775808))
-			v_224 := float64(v_223 * x_218)
-			*(*float64)(unsafe.Add(data0, (row22+i0)*8)) = v_224
-			v_225 := (uint32(v_132>>32) ^ 3528531795) ^ k1_10
-			v_226 := uint64(v_225) * 3449720151
-			v_227 := (uint32(v_226>>32) ^ v_14) ^ k0_17
-			v_228 := uint32(v_226)
-			v_229 := uint64(v_227) * 3528531795
-			v_230 := (uint32(v_140>>32) ^ v_228) ^ k0_25
-			v_231 := (uint32(v_229>>32) ^ v_24) ^ k1_26
-			v_232 := uint32(v_229)
-			v_233 := uint64(v_230) * 3528531795
-			v_234 := uint64(v_231) * 3449720151
-			v_235 := (uint32(v_234>>32) ^ v_142) ^ k0_33
-			v_236 := uint32(v_234)
-			v_237 := (uint32(v_233>>32) ^ v_232) ^ k1_34
-			v_238 := uint32(v_233)
-			v_239 := uint64(v_235) * 3528531795
-			v_240 := uint64(v_237) * 3449720151
-			v_241 := (uint32(v_240>>32) ^ v_236) ^ k0_41
-			v_242 := uint32(v_240)
-			v_243 := (uint32(v_239>>32) ^ v_238) ^ k1_42
-			v_244 := uint32(v_239)
-			v_245 := uint64(v_241) * 3528531795
-			v_246 := uint64(v_243) * 3449720151
-			v_247 := (uint32(v_246>>32) ^ v_242) ^ k0_49
-			v_248 := uint32(v_246)
-			v_249 := (uint32(v_245>>32) ^ v_244) ^ k1_50
-			v_250 := uint32(v_245)
-			v_251 := uint64(v_247) * 3528531795
+			sign_239 := v_184 << 62
+			v_240 := math.Float64bits(radius_209) ^ (sign_239 & 9223372036854775808)
+			v_241 := math.Float64frombits(v_240)
+			v_242 := float64(v_241 * x_235)
+			*(*float64)(unsafe.Add(at22, j*8)) = v_242
+			v_243 := (uint32(v_134>>32) ^ 3528531795) ^ k1_10
+			v_244 := uint64(v_243) * 3449720151
+			v_245 := (uint32(v_244>>32) ^ v_14) ^ k0_17
+			v_246 := uint32(v_244)
+			v_247 := uint64(v_245) * 3528531795
+			v_248 := (uint32(v_142>>32) ^ v_246) ^ k0_25
+			v_249 := (uint32(v_247>>32) ^ v_24) ^ k1_26
+			v_250 := uint32(v_247)
+			v_251 := uint64(v_248) * 3528531795
 			v_252 := uint64(v_249) * 3449720151
-			v_253 := (uint32(v_252>>32) ^ v_248) ^ k0_57
+			v_253 := (uint32(v_252>>32) ^ v_144) ^ k0_33
 			v_254 := uint32(v_252)
-			v_255 := (uint32(v_251>>32) ^ v_250) ^ k1_58
+			v_255 := (uint32(v_251>>32) ^ v_250) ^ k1_34
 			v_256 := uint32(v_251)
 			v_257 := uint64(v_253) * 3528531795
 			v_258 := uint64(v_255) * 3449720151
-			v_259 := (uint32(v_258>>32) ^ v_254) ^ k0_64
+			v_259 := (uint32(v_258>>32) ^ v_254) ^ k0_41
 			v_260 := uint32(v_258)
-			v_261 := (uint32(v_257>>32) ^ v_256) ^ k1_65
+			v_261 := (uint32(v_257>>32) ^ v_256) ^ k1_42
 			v_262 := uint32(v_257)
 			v_263 := uint64(v_259) * 3528531795
 			v_264 := uint64(v_261) * 3449720151
-			v_265 := (uint32(v_264>>32) ^ v_260) ^ k0_70
+			v_265 := (uint32(v_264>>32) ^ v_260) ^ k0_49
 			v_266 := uint32(v_264)
-			v_267 := (uint32(v_263>>32) ^ v_262) ^ k1_71
+			v_267 := (uint32(v_263>>32) ^ v_262) ^ k1_50
 			v_268 := uint32(v_263)
-			v_269 := (uint64(v_266) << 32) | uint64(v_265)
-			v_270 := (uint64(v_268) << 32) | uint64(v_267)
-			v_271 := float64(math.Float64frombits((v_269>>12)|4607182418800017408) - 1)
-			v_272 := float64(math.Float64frombits((v_270>>12)|4607182418800017408) - 1)
-			*(*float64)(unsafe.Add(data0, (row23+i0)*8)) = v_271
-			*(*float64)(unsafe.Add(data0, (row24+i0)*8)) = v_272
+			v_269 := uint64(v_265) * 3528531795
+			v_270 := uint64(v_267) * 3449720151
+			v_271 := (uint32(v_270>>32) ^ v_266) ^ k0_57
+			v_272 := uint32(v_270)
+			v_273 := (uint32(v_269>>32) ^ v_268) ^ k1_58
+			v_274 := uint32(v_269)
+			v_275 := uint64(v_271) * 3528531795
+			v_276 := uint64(v_273) * 3449720151
+			v_277 := (uint32(v_276>>32) ^ v_272) ^ k0_64
+			v_278 := uint32(v_276)
+			v_279 := (uint32(v_275>>32) ^ v_274) ^ k1_65
+			v_280 := uint32(v_275)
+			v_281 := uint64(v_277) * 3528531795
+			v_282 := uint64(v_279) * 3449720151
+			v_283 := (uint32(v_282>>32) ^ v_278) ^ k0_70
+			v_284 := uint32(v_282)
+			v_285 := (uint32(v_281>>32) ^ v_280) ^ k1_71
+			v_286 := uint32(v_281)
+			v_287 := (uint64(v_284) << 32) | uint64(v_283)
+			v_288 := (uint64(v_286) << 32) | uint64(v_285)
+			v_289 := (v_287 >> 12) | 4607182418800017408
+			v_290 := float64(math.Float64frombits(v_289) - 1)
+			v_291 := (v_288 >> 12) | 4607182418800017408
+			v_292 := float64(math.Float64frombits(v_291) - 1)
+			*(*float64)(unsafe.Add(at23, j*8)) = v_290
+			*(*float64)(unsafe.Add(at24, j*8)) = v_292
 		}
 	}
 }

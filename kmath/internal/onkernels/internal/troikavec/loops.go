@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_79ae63f792f66371_base[];
+extern void *const troika_a168e6e40a3e7e41_base[];
 #ifdef __x86_64__
-extern void *const troika_79ae63f792f66371_avx2[], *const troika_79ae63f792f66371_avx512[];
+extern void *const troika_a168e6e40a3e7e41_avx2[], *const troika_a168e6e40a3e7e41_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_79ae63f792f66371_avx512 : troika_79ae63f792f66371_avx2)[i];
+	if (isa) return (isa == 2 ? troika_a168e6e40a3e7e41_avx512 : troika_a168e6e40a3e7e41_avx2)[i];
 #endif
-	return troika_79ae63f792f66371_base[i];
+	return troika_a168e6e40a3e7e41_base[i];
 }
 */
 import "C"
@@ -32,8 +32,8 @@ import (
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
 	{""},
-	{""},
-	{""},
+	{"vectors2", ""},
+	{"vectors2", ""},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

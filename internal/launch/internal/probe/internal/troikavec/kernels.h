@@ -14,12 +14,21 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		tk_i64 start = x, end = hi;
 		tk_i64 head = 0;
 		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+#ifdef TK_HALVES
+			for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
+				tk_i64 t2 = tk_add_i64(t1, x);
+				tk_halves h13 = TK_HALF_LOAD(u8, t2);
+				tk_halves h15 = h13 + TK_HALF_SPLAT(1);
+				tk_halves h17 = h15 & TK_HALF_SPLAT(255);
+				TK_HALF_STORE(u8, t2, h17);
+			}
+#endif
 			if (tail && !checker && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					tk_i64 t2 = tk_add_i64(t1, x);
-					vi32 t3 = TK_LOAD(i32, u8, t2, TK_ALL);
-					TK_STORE(i32, u8, t2, ((t3 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
+					tk_i64 t3 = tk_add_i64(t1, x);
+					vi32 t4 = TK_LOAD(i32, u8, t3, TK_ALL);
+					TK_STORE(i32, u8, t3, ((t4 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -28,9 +37,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t4 = tk_add_i64(t1, x);
-				vi32 t5 = TK_LOAD(i32, u8, t4, m);
-				TK_STORE(i32, u8, t4, ((t5 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
+				tk_i64 t5 = tk_add_i64(t1, x);
+				vi32 t6 = TK_LOAD(i32, u8, t5, m);
+				TK_STORE(i32, u8, t5, ((t6 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 			}
 		}
 	} while (x < hi);
@@ -53,12 +62,21 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			tk_i64 start = x, end = hi;
 			tk_i64 head = 0;
 			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+#ifdef TK_HALVES
+				for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
+					tk_i64 t4 = tk_add_i64(t3, x);
+					tk_halves h17 = TK_HALF_LOAD(u8, t4);
+					tk_halves h19 = h17 + TK_HALF_SPLAT(1);
+					tk_halves h21 = h19 & TK_HALF_SPLAT(255);
+					TK_HALF_STORE(u8, t4, h21);
+				}
+#endif
 				if (tail && !checker && end - x >= TK_N) {
 					const tk_i64 stop = x + ((end - x) & -TK_N);
 					do {
-						tk_i64 t4 = tk_add_i64(t3, x);
-						vi32 t5 = TK_LOAD(i32, u8, t4, TK_ALL);
-						TK_STORE(i32, u8, t4, ((t5 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
+						tk_i64 t5 = tk_add_i64(t3, x);
+						vi32 t6 = TK_LOAD(i32, u8, t5, TK_ALL);
+						TK_STORE(i32, u8, t5, ((t6 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -67,9 +85,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t6 = tk_add_i64(t3, x);
-					vi32 t7 = TK_LOAD(i32, u8, t6, m);
-					TK_STORE(i32, u8, t6, ((t7 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
+					tk_i64 t7 = tk_add_i64(t3, x);
+					vi32 t8 = TK_LOAD(i32, u8, t7, m);
+					TK_STORE(i32, u8, t7, ((t8 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 				}
 			}
 		} while (x < hi);
@@ -96,12 +114,21 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_i64 start = x, end = hi;
 				tk_i64 head = 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+#ifdef TK_HALVES
+					for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
+						tk_i64 t6 = tk_add_i64(t5, x);
+						tk_halves h21 = TK_HALF_LOAD(u8, t6);
+						tk_halves h23 = h21 + TK_HALF_SPLAT(1);
+						tk_halves h25 = h23 & TK_HALF_SPLAT(255);
+						TK_HALF_STORE(u8, t6, h25);
+					}
+#endif
 					if (tail && !checker && end - x >= TK_N) {
 						const tk_i64 stop = x + ((end - x) & -TK_N);
 						do {
-							tk_i64 t6 = tk_add_i64(t5, x);
-							vi32 t7 = TK_LOAD(i32, u8, t6, TK_ALL);
-							TK_STORE(i32, u8, t6, ((t7 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
+							tk_i64 t7 = tk_add_i64(t5, x);
+							vi32 t8 = TK_LOAD(i32, u8, t7, TK_ALL);
+							TK_STORE(i32, u8, t7, ((t8 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_ALL);
 						} while ((x += TK_N) != stop);
 					}
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -110,9 +137,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							continue;
 						}
 						const vmask m = TK_MASK(part);
-						tk_i64 t8 = tk_add_i64(t5, x);
-						vi32 t9 = TK_LOAD(i32, u8, t8, m);
-						TK_STORE(i32, u8, t8, ((t9 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
+						tk_i64 t9 = tk_add_i64(t5, x);
+						vi32 t10 = TK_LOAD(i32, u8, t9, m);
+						TK_STORE(i32, u8, t9, ((t10 + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), m);
 					}
 				}
 			} while (x < hi);
@@ -247,6 +274,50 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 4);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f32, total0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t2 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t2 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						vf32 t3 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
+						vf32 t4 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64((x + 1 * TK_N), (tk_i64)4)), TK_ALL);
+						vf32 t5 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64((x + 2 * TK_N), (tk_i64)4)), TK_ALL);
+						vf32 t6 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64((x + 3 * TK_N), (tk_i64)4)), TK_ALL);
+						TK_SUM(f32, total0, t3, TK_N);
+						TK_SUM(f32, total0, t4, TK_N);
+						TK_SUM(f32, total0, t5, TK_N);
+						TK_SUM(f32, total0, t6, TK_N);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f32, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vf32 t7 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+					TK_SUM(f32, total0, TK_SELECT(f32, m, t7, TK_SPLAT(f32, 0x0p+00f)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f32(TK_SUM_END(f32, total0));
+	}
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* sum3 */
@@ -392,7 +463,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					TK_ACCUMULATE(i64, t3, i32, t6, 8, t7, TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 					vi32 t8 = t6 % TK_SPLAT(i32, 4);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t4))))) TK_FAIL(1);
-					TK_ACCUMULATE(f32, t5, i32, (t8 * TK_SPLAT(i32, 14)), 8, TK_RAMP_FLOAT(f32, x, (tk_i64)1), TK_ALL, tk_bin_f32(bin, (tk_f32)term));
+					TK_ACCUMULATE_f32(t5, i32, (t8 * TK_SPLAT(i32, 14)), 8, TK_RAMP_FLOAT(f32, x, (tk_i64)1), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -407,7 +478,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				TK_ACCUMULATE(i64, t3, i32, t9, 8, t10, m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
 				vi32 t11 = t9 % TK_SPLAT(i32, 4);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
-				TK_ACCUMULATE(f32, t5, i32, (t11 * TK_SPLAT(i32, 14)), 8, TK_RAMP_FLOAT(f32, x, (tk_i64)1), m, tk_bin_f32(bin, (tk_f32)term));
+				TK_ACCUMULATE_f32(t5, i32, (t11 * TK_SPLAT(i32, 14)), 8, TK_RAMP_FLOAT(f32, x, (tk_i64)1), m);
 			}
 		}
 	} while (x < hi);
@@ -513,9 +584,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 8);
@@ -523,40 +594,60 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_f64 t3 = TK_PARAM(f64, 0);
 	tk_i64 t4 = TK_ORIGIN(0, 8);
 	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
 		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2));
 		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5));
-		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
-		tk_i64 t12 = tk_add_i64(t4, tk_mul_i64(t8, t5));
+		tk_i64 t11 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t8, t5));
+		tk_i64 t14 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2));
+		tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(t11, t5));
+		tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 t18 = tk_add_i64(t4, tk_mul_i64(t14, t5));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t13 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			tk_i64 t19 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
+			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
 					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 					TK_WINDOW(f64, w0, t6, 0, 1, 1);
 					TK_WINDOW(f64, w1, t9, 0, 1, 1);
+					TK_WINDOW(f64, w2, t12, 0, 1, 1);
+					TK_WINDOW(f64, w3, t15, 0, 1, 1);
 					do {
+						TK_ADVANCE(f64, w3, t15, 0, 1, 1);
+						TK_ADVANCE(f64, w2, t12, 0, 1, 1);
 						TK_ADVANCE(f64, w1, t9, 0, 1, 1);
 						TK_ADVANCE(f64, w0, t6, 0, 1, 1);
-						tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t15 = tk_add_i64(t6, t14);
-						vf64 t16 = TK_PEEK(f64, w0, t15, 0);
-						vf64 t17 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)-8), -1);
-						vf64 t18 = TK_PEEK(f64, w0, tk_add_i64(t15, (tk_i64)8), 1);
-						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t7, t14), TK_ALL);
-						tk_i64 t20 = tk_add_i64(t9, t14);
-						vf64 t21 = TK_PEEK(f64, w1, t20, 0);
-						TK_STREAM(f64, f64, tk_add_i64(t10, t14), (t16 + (t3 * ((((t17 + t18) + t19) + t21) - (0x1p+02 * t16)))), TK_ALL);
-						vf64 t22 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)-8), -1);
-						vf64 t23 = TK_PEEK(f64, w1, tk_add_i64(t20, (tk_i64)8), 1);
-						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t11, t14), TK_ALL);
-						TK_STREAM(f64, f64, tk_add_i64(t12, t14), (t21 + (t3 * ((((t22 + t23) + t16) + t24) - (0x1p+02 * t21)))), TK_ALL);
+						tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t21 = tk_add_i64(t6, t20);
+						vf64 t22 = TK_PEEK(f64, w0, t21, 0);
+						vf64 t23 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)-8), -1);
+						vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t21, (tk_i64)8), 1);
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t7, t20), TK_ALL);
+						tk_i64 t26 = tk_add_i64(t9, t20);
+						vf64 t27 = TK_PEEK(f64, w1, t26, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t10, t20), (t22 + (t3 * ((((t23 + t24) + t25) + t27) - (0x1p+02 * t22)))), TK_ALL);
+						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)-8), -1);
+						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1);
+						tk_i64 t30 = tk_add_i64(t12, t20);
+						vf64 t31 = TK_PEEK(f64, w2, t30, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t13, t20), (t27 + (t3 * ((((t28 + t29) + t22) + t31) - (0x1p+02 * t27)))), TK_ALL);
+						vf64 t32 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)-8), -1);
+						vf64 t33 = TK_PEEK(f64, w2, tk_add_i64(t30, (tk_i64)8), 1);
+						tk_i64 t34 = tk_add_i64(t15, t20);
+						vf64 t35 = TK_PEEK(f64, w3, t34, 0);
+						TK_STREAM(f64, f64, tk_add_i64(t16, t20), (t31 + (t3 * ((((t32 + t33) + t27) + t35) - (0x1p+02 * t31)))), TK_ALL);
+						vf64 t36 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)-8), -1);
+						vf64 t37 = TK_PEEK(f64, w3, tk_add_i64(t34, (tk_i64)8), 1);
+						vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t18, t20), (t35 + (t3 * ((((t36 + t37) + t31) + t38) - (0x1p+02 * t35)))), TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -565,19 +656,29 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t26 = tk_add_i64(t6, t25);
-					vf64 t27 = TK_LOAD(f64, f64, t26, m);
-					vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)-8), m);
-					vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t26, (tk_i64)8), m);
-					vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t7, t25), m);
-					tk_i64 t31 = tk_add_i64(t9, t25);
-					vf64 t32 = TK_LOAD(f64, f64, t31, m);
-					TK_STREAM(f64, f64, tk_add_i64(t10, t25), (t27 + (t3 * ((((t28 + t29) + t30) + t32) - (0x1p+02 * t27)))), m);
-					vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), m);
-					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)8), m);
-					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t11, t25), m);
-					TK_STREAM(f64, f64, tk_add_i64(t12, t25), (t32 + (t3 * ((((t33 + t34) + t27) + t35) - (0x1p+02 * t32)))), m);
+					tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t40 = tk_add_i64(t6, t39);
+					vf64 t41 = TK_LOAD(f64, f64, t40, m);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)-8), m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t40, (tk_i64)8), m);
+					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t7, t39), m);
+					tk_i64 t45 = tk_add_i64(t9, t39);
+					vf64 t46 = TK_LOAD(f64, f64, t45, m);
+					TK_STREAM(f64, f64, tk_add_i64(t10, t39), (t41 + (t3 * ((((t42 + t43) + t44) + t46) - (0x1p+02 * t41)))), m);
+					vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)-8), m);
+					vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), m);
+					tk_i64 t49 = tk_add_i64(t12, t39);
+					vf64 t50 = TK_LOAD(f64, f64, t49, m);
+					TK_STREAM(f64, f64, tk_add_i64(t13, t39), (t46 + (t3 * ((((t47 + t48) + t41) + t50) - (0x1p+02 * t46)))), m);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)-8), m);
+					vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t49, (tk_i64)8), m);
+					tk_i64 t53 = tk_add_i64(t15, t39);
+					vf64 t54 = TK_LOAD(f64, f64, t53, m);
+					TK_STREAM(f64, f64, tk_add_i64(t16, t39), (t50 + (t3 * ((((t51 + t52) + t46) + t54) - (0x1p+02 * t50)))), m);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-8), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)8), m);
+					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t17, t39), m);
+					TK_STREAM(f64, f64, tk_add_i64(t18, t39), (t54 + (t3 * ((((t55 + t56) + t50) + t57) - (0x1p+02 * t54)))), m);
 				}
 			}
 		} while (x < hi);
@@ -658,6 +759,106 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t9 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2));
+		tk_i64 t11 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t9, t5));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t14 = tk_mul_i64(i1, t3);
+			tk_i64 t15 = tk_add_i64(t7, t14);
+			tk_i64 t16 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
+			tk_i64 t17 = tk_add_i64(t7, t16);
+			tk_i64 t18 = tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3);
+			tk_i64 t19 = tk_add_i64(t7, t18);
+			tk_i64 t20 = tk_add_i64(t8, t14);
+			tk_i64 t21 = tk_add_i64(t10, t14);
+			tk_i64 t22 = tk_mul_i64(i1, t6);
+			tk_i64 t23 = tk_add_i64(t11, t22);
+			tk_i64 t24 = tk_add_i64(t10, t16);
+			tk_i64 t25 = tk_add_i64(t10, t18);
+			tk_i64 t26 = tk_add_i64(t12, t14);
+			tk_i64 t27 = tk_add_i64(t13, t22);
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t28 = TK_HEAD(tk_add_i64(t23, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t28 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+						TK_WINDOW(f64, w0, t15, 0, 1, 1);
+						TK_WINDOW(f64, w1, t21, 0, 1, 1);
+						do {
+							TK_ADVANCE(f64, w1, t21, 0, 1, 1);
+							TK_ADVANCE(f64, w0, t15, 0, 1, 1);
+							tk_i64 t29 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t30 = tk_add_i64(t15, t29);
+							vf64 t31 = TK_PEEK(f64, w0, tk_add_i64(t30, (tk_i64)-8), -1);
+							vf64 t32 = TK_PEEK(f64, w0, tk_add_i64(t30, (tk_i64)8), 1);
+							vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t17, t29), TK_ALL);
+							vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t19, t29), TK_ALL);
+							vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t20, t29), TK_ALL);
+							tk_i64 t36 = tk_add_i64(t21, t29);
+							vf64 t37 = TK_PEEK(f64, w1, t36, 0);
+							TK_STREAM(f64, f64, tk_add_i64(t23, t29), ((((((t31 + t32) + t33) + t34) + t35) + t37) * 0x1.5555555555555p-03), TK_ALL);
+							vf64 t38 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)-8), -1);
+							vf64 t39 = TK_PEEK(f64, w1, tk_add_i64(t36, (tk_i64)8), 1);
+							vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t24, t29), TK_ALL);
+							vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t25, t29), TK_ALL);
+							vf64 t42 = TK_PEEK(f64, w0, t30, 0);
+							vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t26, t29), TK_ALL);
+							TK_STREAM(f64, f64, tk_add_i64(t27, t29), ((((((t38 + t39) + t40) + t41) + t42) + t43) * 0x1.5555555555555p-03), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t44 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t45 = tk_add_i64(t15, t44);
+						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)-8), m);
+						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t45, (tk_i64)8), m);
+						vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t17, t44), m);
+						vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t19, t44), m);
+						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t20, t44), m);
+						tk_i64 t51 = tk_add_i64(t21, t44);
+						vf64 t52 = TK_LOAD(f64, f64, t51, m);
+						TK_STREAM(f64, f64, tk_add_i64(t23, t44), ((((((t46 + t47) + t48) + t49) + t50) + t52) * 0x1.5555555555555p-03), m);
+						vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t51, (tk_i64)-8), m);
+						vf64 t54 = TK_LOAD(f64, f64, tk_add_i64(t51, (tk_i64)8), m);
+						vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t24, t44), m);
+						vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t25, t44), m);
+						vf64 t57 = TK_LOAD(f64, f64, t45, m);
+						vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t26, t44), m);
+						TK_STREAM(f64, f64, tk_add_i64(t27, t44), ((((((t53 + t54) + t55) + t56) + t57) + t58) * 0x1.5555555555555p-03), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* skewed */
@@ -949,6 +1150,112 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i32 t1 = TK_PARAM(i32, 0);
+	tk_bool t2 = !(t1 != 0);
+	tk_i64 t3 = TK_ORIGIN(1, 16);
+	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)16);
+	tk_i32 t5 = (t1 == 0) ? 1 : t1;
+	tk_f64 t6 = (tk_f64)t5;
+	tk_bool t7 = t5 == (tk_i32)-1;
+	tk_i64 t8 = TK_ORIGIN(0, 16);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)16);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t4));
+		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t12 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(t12, t4));
+		tk_i64 t14 = tk_add_i64(t8, tk_mul_i64(i0, t9));
+		tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t4));
+		tk_i64 t16 = tk_add_i64(t8, tk_mul_i64(t12, t9));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t2 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					vf64 t17 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t11, tk_mul_i64(x, (tk_i64)16)), 2, 0, 1, TK_ALL);
+					vf64 t18 = TK_SLIDE(f64, t17, t17, TK_N - 1);
+					do {
+						tk_i64 t19 = tk_mul_i64(x, (tk_i64)16);
+						vf64 t20 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t10, t19), 2, 0, 1, TK_ALL);
+						tk_i64 t21 = tk_add_i64(t11, t19);
+						vf64 t22 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t21, (tk_i64)16), 2, 0, 1, TK_ALL);
+						tk_i64 t23 = tk_add_i64(t13, t19);
+						vf32 t24 = TK_LOAD_SPACED(f32, f32, tk_add_i64(t23, (tk_i64)-16), 4, 2, 1, TK_ALL);
+						vi32 t25 = TK_LOAD_SPACED(i32, i32, t21, 4, 3, 1, TK_ALL);
+						tk_i64 t26 = tk_add_i64(t14, t19);
+						vf64 t27 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t23, (tk_i64)16), 2, 0, 1, TK_ALL);
+						vf32 t28 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t15, t19), (tk_i64)-16), 4, 2, 1, TK_ALL);
+						vi32 t29 = TK_LOAD_SPACED(i32, i32, t23, 4, 3, 1, TK_ALL);
+						tk_i64 t30 = tk_add_i64(t16, t19);
+						vf64 t31 = TK_SLIDE(f64, t18, t22, 1);
+						TK_STORE_SPACED(f64, f64, t26, 2, 0, (t20 + t22), TK_ALL);
+						vf64 t32 = TK_CONVERT(f64, i32, t25) / t6;
+						TK_STORE_SPACED(f32, f32, t26, 4, 2, (-t24), TK_ALL);
+						vf64 t33 = TK_CONVERT(f64, i32, t29) / t6;
+						vmask t34 = TK_AND(TK_COMPARE(f64, ge, t32, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t32, TK_SPLAT(f64, 0x1p+31)));
+						vmask t35 = TK_AND(TK_COMPARE(f64, ge, t33, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t33, TK_SPLAT(f64, 0x1p+31)));
+						vi32 t36 = TK_SELECT(i32, TK_COMPARE(f64, ge, t32, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t34, t32, TK_SPLAT(f64, 0x0p+00))));
+						vi32 t37 = TK_SELECT(i32, TK_COMPARE(f64, ge, t33, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t35, t33, TK_SPLAT(f64, 0x0p+00))));
+						vi32 t38 = TK_SELECT(i32, TK_COMPARE(f64, lt, t32, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t36);
+						vi32 t39 = TK_SELECT(i32, TK_COMPARE(f64, lt, t33, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t37);
+						TK_STORE_SPACED(i32, i32, t26, 4, 3, (t25 - ((t7 ? (-t25) : t38) * TK_SPLAT(i32, t1))), TK_ALL);
+						TK_STORE_SPACED(f64, f64, t30, 2, 0, (t31 + t27), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t30, 4, 2, (-t28), TK_ALL);
+						TK_STORE_SPACED(i32, i32, t30, 4, 3, (t29 - ((t7 ? (-t29) : t39) * TK_SPLAT(i32, t1))), TK_ALL);
+						t18 = t22;
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t2)) TK_FAIL(0);
+					tk_i64 t40 = tk_mul_i64(x, (tk_i64)16);
+					vf64 t41 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t10, t40), 2, 0, 1, m);
+					tk_i64 t42 = tk_add_i64(t11, t40);
+					vf64 t43 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t42, (tk_i64)16), 2, 0, 1, m);
+					tk_i64 t44 = tk_add_i64(t13, t40);
+					vf32 t45 = TK_LOAD_SPACED(f32, f32, tk_add_i64(t44, (tk_i64)-16), 4, 2, 1, m);
+					vi32 t46 = TK_LOAD_SPACED(i32, i32, t42, 4, 3, 1, m);
+					vf64 t47 = TK_CONVERT(f64, i32, t46) / t6;
+					vmask t48 = TK_AND(TK_COMPARE(f64, ge, t47, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t47, TK_SPLAT(f64, 0x1p+31)));
+					vi32 t49 = TK_SELECT(i32, TK_COMPARE(f64, ge, t47, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t48, t47, TK_SPLAT(f64, 0x0p+00))));
+					vi32 t50 = TK_SELECT(i32, TK_COMPARE(f64, lt, t47, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t49);
+					tk_i64 t51 = tk_add_i64(t14, t40);
+					TK_STORE_SPACED(f64, f64, t51, 2, 0, (t41 + t43), m);
+					TK_STORE_SPACED(f32, f32, t51, 4, 2, (-t45), m);
+					TK_STORE_SPACED(i32, i32, t51, 4, 3, (t46 - ((t7 ? (-t46) : t50) * TK_SPLAT(i32, t1))), m);
+					if (TK_RARELY(t2)) TK_FAIL(0);
+					vf64 t52 = TK_LOAD_SPACED(f64, f64, t42, 2, 0, 1, m);
+					vf64 t53 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t44, (tk_i64)16), 2, 0, 1, m);
+					vf32 t54 = TK_LOAD_SPACED(f32, f32, tk_add_i64(tk_add_i64(t15, t40), (tk_i64)-16), 4, 2, 1, m);
+					vi32 t55 = TK_LOAD_SPACED(i32, i32, t44, 4, 3, 1, m);
+					vf64 t56 = TK_CONVERT(f64, i32, t55) / t6;
+					vmask t57 = TK_AND(TK_COMPARE(f64, ge, t56, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t56, TK_SPLAT(f64, 0x1p+31)));
+					vi32 t58 = TK_SELECT(i32, TK_COMPARE(f64, ge, t56, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t57, t56, TK_SPLAT(f64, 0x0p+00))));
+					vi32 t59 = TK_SELECT(i32, TK_COMPARE(f64, lt, t56, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t58);
+					tk_i64 t60 = tk_add_i64(t16, t40);
+					TK_STORE_SPACED(f64, f64, t60, 2, 0, (t52 + t53), m);
+					TK_STORE_SPACED(f32, f32, t60, 4, 2, (-t54), m);
+					TK_STORE_SPACED(i32, i32, t60, 4, 3, (t55 - ((t7 ? (-t55) : t59) * TK_SPLAT(i32, t1))), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#endif
 #undef TK_NAME
 
 /* wave */
@@ -1017,9 +1324,9 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 	tk_u64 spare[] = {0};
-	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = TK_ORIGIN(1, 8);
@@ -1028,7 +1335,7 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
 	tk_i64 t5 = TK_ORIGIN(0, 8);
 	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
-	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
 		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
 		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4));
 		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
@@ -1036,38 +1343,64 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t10, t2));
 		tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(i0, t6));
 		tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(t10, t4));
-		tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
-		tk_i64 t15 = tk_add_i64(t5, tk_mul_i64(t10, t6));
+		tk_i64 t14 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2));
+		tk_i64 t16 = tk_add_i64(t5, tk_mul_i64(t10, t6));
+		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t14, t4));
+		tk_i64 t18 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t19 = tk_add_i64(t1, tk_mul_i64(t18, t2));
+		tk_i64 t20 = tk_add_i64(t5, tk_mul_i64(t14, t6));
+		tk_i64 t21 = tk_add_i64(t3, tk_mul_i64(t18, t4));
+		tk_i64 t22 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 t23 = tk_add_i64(t5, tk_mul_i64(t18, t6));
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t16 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
+			tk_i64 t24 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
 			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x - TK_SLACK(2) >= TK_N) {
 					const tk_i64 stop = x + ((end - x - TK_SLACK(2)) & -TK_N);
 					TK_WINDOW(f64, w0, t7, 0, 2, 2);
 					TK_WINDOW(f64, w1, t11, 0, 2, 2);
+					TK_WINDOW(f64, w2, t15, 0, 2, 2);
+					TK_WINDOW(f64, w3, t19, 0, 2, 2);
 					do {
+						TK_ADVANCE(f64, w3, t19, 0, 2, 2);
+						TK_ADVANCE(f64, w2, t15, 0, 2, 2);
 						TK_ADVANCE(f64, w1, t11, 0, 2, 2);
 						TK_ADVANCE(f64, w0, t7, 0, 2, 2);
-						tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t18 = tk_add_i64(t7, t17);
-						vf64 t19 = TK_PEEK(f64, w0, t18, 0);
-						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t8, t17), TK_ALL);
-						vf64 t21 = TK_PEEK(f64, w0, tk_add_i64(t18, (tk_i64)-16), -2);
-						vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t18, (tk_i64)16), 2);
-						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t9, t17), TK_ALL);
-						tk_i64 t24 = tk_add_i64(t11, t17);
-						vf64 t25 = TK_PEEK(f64, w1, t24, 0);
-						vf64 t26 = ((0x1p+01 * t19) - t20) + (0x1.999999999999ap-04 * ((((t21 + t22) + t23) + t25) - (0x1p+02 * t19)));
-						TK_STREAM(f64, f64, tk_add_i64(t12, t17), t26, TK_ALL);
-						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t13, t17), TK_ALL);
-						vf64 t28 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)-16), -2);
-						vf64 t29 = TK_PEEK(f64, w1, tk_add_i64(t24, (tk_i64)16), 2);
-						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t14, t17), TK_ALL);
-						vf64 t31 = ((0x1p+01 * t25) - t27) + (0x1.999999999999ap-04 * ((((t28 + t29) + t19) + t30) - (0x1p+02 * t25)));
-						TK_STREAM(f64, f64, tk_add_i64(t15, t17), t31, TK_ALL);
+						tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t26 = tk_add_i64(t7, t25);
+						vf64 t27 = TK_PEEK(f64, w0, t26, 0);
+						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t8, t25), TK_ALL);
+						vf64 t29 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)-16), -2);
+						vf64 t30 = TK_PEEK(f64, w0, tk_add_i64(t26, (tk_i64)16), 2);
+						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t9, t25), TK_ALL);
+						tk_i64 t32 = tk_add_i64(t11, t25);
+						vf64 t33 = TK_PEEK(f64, w1, t32, 0);
+						vf64 t34 = ((0x1p+01 * t27) - t28) + (0x1.999999999999ap-04 * ((((t29 + t30) + t31) + t33) - (0x1p+02 * t27)));
+						TK_STREAM(f64, f64, tk_add_i64(t12, t25), t34, TK_ALL);
+						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t13, t25), TK_ALL);
+						vf64 t36 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)-16), -2);
+						vf64 t37 = TK_PEEK(f64, w1, tk_add_i64(t32, (tk_i64)16), 2);
+						tk_i64 t38 = tk_add_i64(t15, t25);
+						vf64 t39 = TK_PEEK(f64, w2, t38, 0);
+						vf64 t40 = ((0x1p+01 * t33) - t35) + (0x1.999999999999ap-04 * ((((t36 + t37) + t27) + t39) - (0x1p+02 * t33)));
+						TK_STREAM(f64, f64, tk_add_i64(t16, t25), t40, TK_ALL);
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t17, t25), TK_ALL);
+						vf64 t42 = TK_PEEK(f64, w2, tk_add_i64(t38, (tk_i64)-16), -2);
+						vf64 t43 = TK_PEEK(f64, w2, tk_add_i64(t38, (tk_i64)16), 2);
+						tk_i64 t44 = tk_add_i64(t19, t25);
+						vf64 t45 = TK_PEEK(f64, w3, t44, 0);
+						vf64 t46 = ((0x1p+01 * t39) - t41) + (0x1.999999999999ap-04 * ((((t42 + t43) + t33) + t45) - (0x1p+02 * t39)));
+						TK_STREAM(f64, f64, tk_add_i64(t20, t25), t46, TK_ALL);
+						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t21, t25), TK_ALL);
+						vf64 t48 = TK_PEEK(f64, w3, tk_add_i64(t44, (tk_i64)-16), -2);
+						vf64 t49 = TK_PEEK(f64, w3, tk_add_i64(t44, (tk_i64)16), 2);
+						vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t22, t25), TK_ALL);
+						vf64 t51 = ((0x1p+01 * t45) - t47) + (0x1.999999999999ap-04 * ((((t48 + t49) + t39) + t50) - (0x1p+02 * t45)));
+						TK_STREAM(f64, f64, tk_add_i64(t23, t25), t51, TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -1076,23 +1409,37 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t32 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t33 = tk_add_i64(t7, t32);
-					vf64 t34 = TK_LOAD(f64, f64, t33, m);
-					vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t8, t32), m);
-					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)-16), m);
-					vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t33, (tk_i64)16), m);
-					vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t9, t32), m);
-					tk_i64 t39 = tk_add_i64(t11, t32);
-					vf64 t40 = TK_LOAD(f64, f64, t39, m);
-					vf64 t41 = ((0x1p+01 * t34) - t35) + (0x1.999999999999ap-04 * ((((t36 + t37) + t38) + t40) - (0x1p+02 * t34)));
-					TK_STREAM(f64, f64, tk_add_i64(t12, t32), t41, m);
-					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t13, t32), m);
-					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)-16), m);
-					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t39, (tk_i64)16), m);
-					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t14, t32), m);
-					vf64 t46 = ((0x1p+01 * t40) - t42) + (0x1.999999999999ap-04 * ((((t43 + t44) + t34) + t45) - (0x1p+02 * t40)));
-					TK_STREAM(f64, f64, tk_add_i64(t15, t32), t46, m);
+					tk_i64 t52 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t53 = tk_add_i64(t7, t52);
+					vf64 t54 = TK_LOAD(f64, f64, t53, m);
+					vf64 t55 = TK_LOAD(f64, f64, tk_add_i64(t8, t52), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)-16), m);
+					vf64 t57 = TK_LOAD(f64, f64, tk_add_i64(t53, (tk_i64)16), m);
+					vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t9, t52), m);
+					tk_i64 t59 = tk_add_i64(t11, t52);
+					vf64 t60 = TK_LOAD(f64, f64, t59, m);
+					vf64 t61 = ((0x1p+01 * t54) - t55) + (0x1.999999999999ap-04 * ((((t56 + t57) + t58) + t60) - (0x1p+02 * t54)));
+					TK_STREAM(f64, f64, tk_add_i64(t12, t52), t61, m);
+					vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(t13, t52), m);
+					vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)-16), m);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t59, (tk_i64)16), m);
+					tk_i64 t65 = tk_add_i64(t15, t52);
+					vf64 t66 = TK_LOAD(f64, f64, t65, m);
+					vf64 t67 = ((0x1p+01 * t60) - t62) + (0x1.999999999999ap-04 * ((((t63 + t64) + t54) + t66) - (0x1p+02 * t60)));
+					TK_STREAM(f64, f64, tk_add_i64(t16, t52), t67, m);
+					vf64 t68 = TK_LOAD(f64, f64, tk_add_i64(t17, t52), m);
+					vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)-16), m);
+					vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(t65, (tk_i64)16), m);
+					tk_i64 t71 = tk_add_i64(t19, t52);
+					vf64 t72 = TK_LOAD(f64, f64, t71, m);
+					vf64 t73 = ((0x1p+01 * t66) - t68) + (0x1.999999999999ap-04 * ((((t69 + t70) + t60) + t72) - (0x1p+02 * t66)));
+					TK_STREAM(f64, f64, tk_add_i64(t20, t52), t73, m);
+					vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t21, t52), m);
+					vf64 t75 = TK_LOAD(f64, f64, tk_add_i64(t71, (tk_i64)-16), m);
+					vf64 t76 = TK_LOAD(f64, f64, tk_add_i64(t71, (tk_i64)16), m);
+					vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(t22, t52), m);
+					vf64 t78 = ((0x1p+01 * t72) - t74) + (0x1.999999999999ap-04 * ((((t75 + t76) + t66) + t77) - (0x1p+02 * t72)));
+					TK_STREAM(f64, f64, tk_add_i64(t23, t52), t78, m);
 				}
 			}
 		} while (x < hi);
@@ -1193,19 +1540,22 @@ const tk_loop TK_LOOPS[] = {
 	k2_plain,
 	k3_plain,
 	k4_plain,
+	TK_BLOCKED(k5_vectors4),
 	k5_plain,
 	k6_plain,
 	k7_plain,
 	k8_scalar,
 	k8_plain,
+	TK_BLOCKED(k9_rows4),
 	k9_plain,
-	TK_BLOCKED(k9_rows2),
+	TK_BLOCKED(k10_rows2),
 	k10_plain,
 	k11_plain,
 	k12_plain,
 	k12_scalar,
+	TK_BLOCKED(k13_rows2),
 	k13_plain,
+	TK_BLOCKED(k14_rows4),
 	k14_plain,
-	TK_BLOCKED(k14_rows2),
 	k15_plain,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_8f7225004c8c3a2a_base[];
+extern void *const troika_71ba1529f00b67c8_base[];
 #ifdef __x86_64__
-extern void *const troika_8f7225004c8c3a2a_avx2[], *const troika_8f7225004c8c3a2a_avx512[];
+extern void *const troika_71ba1529f00b67c8_avx2[], *const troika_71ba1529f00b67c8_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_8f7225004c8c3a2a_avx512 : troika_8f7225004c8c3a2a_avx2)[i];
+	if (isa) return (isa == 2 ? troika_71ba1529f00b67c8_avx512 : troika_71ba1529f00b67c8_avx2)[i];
 #endif
-	return troika_8f7225004c8c3a2a_base[i];
+	return troika_71ba1529f00b67c8_base[i];
 }
 */
 import "C"
@@ -36,16 +36,16 @@ var forms = [][]string{
 	{""},
 	{""},
 	{""},
-	{""},
+	{"vectors4", ""},
 	{""},
 	{""},
 	{"scalar", ""},
-	{"", "rows2"},
-	{""},
+	{"rows4", ""},
+	{"rows2", ""},
 	{""},
 	{"", "scalar"},
-	{""},
-	{"", "rows2"},
+	{"rows2", ""},
+	{"rows4", ""},
 	{""},
 }
 
