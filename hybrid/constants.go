@@ -122,10 +122,13 @@ func (r *runner) chooseConstants(ctx context.Context, devices []*accelerator, se
 	form, sites := "", 0
 	total, _ := p.bytes()
 	for site, share := range c.shares {
+		if share > 0 {
+			sites++
+		}
 		if share == 0 || site == 0 && serial < worthTuning && total < sharedCache && !p.handwritten {
 			continue
 		}
-		if sites++; learner.tuners[site] == nil {
+		if learner.tuners[site] == nil {
 			if site == 0 {
 				learner.tuners[site], err = r.hostTuner()
 			} else {

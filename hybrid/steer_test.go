@@ -66,20 +66,20 @@ func TestSteeringTheRuntimesConstantsKeepsTheBits(t *testing.T) {
 	rt, steered := watched(t)
 	require.Equal(t, plain(8), steered(8))
 
-	downloads := map[string]int{}
+	groups := map[string]int{} // of steps between exchanges, on both devices
 	for _, depth := range []string{"1", "16"} {
 		require.NoError(t, rt.Steer(hybrid.Steering{Set: param.Settings{"heat@all.exchange_steps": depth}}))
 		timeline := rt.StartTimeline()
 		require.Equal(t, plain(64), steered(64))
 		timeline.Stop()
 		for _, e := range traceOf(t, timeline) {
-			if e.Name == "download" {
-				downloads[depth]++
+			if e.Name == "Heat" {
+				groups[depth]++
 			}
 		}
 	}
-	assert.GreaterOrEqual(t, downloads["1"], 63)
-	assert.Less(t, downloads["16"], downloads["1"])
+	assert.Equal(t, 2*64, groups["1"])
+	assert.Less(t, groups["16"], 2*48)
 
 	var steering sync.WaitGroup
 	steering.Go(func() {
