@@ -3,7 +3,9 @@ package hybrid
 import (
 	"context"
 	"fmt"
+	"math/bits"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -73,7 +75,7 @@ func (t *siteTuner) start(l *loop, learner *learner, params []param.Any, sites .
 		key = nil
 	}
 	// The defaults are near the best, and how long the program will run is unknown.
-	hints := optimize.Hints{Duration: 5 * time.Second, Quality: 0.25}
+	hints := optimize.Hints{Duration: time.Second, Quality: 0.25}
 	l.tunersMade++
 	t.id = fmt.Sprintf("%s@%s#%d", l.name, t.site, l.tunersMade)
 	options := tune.Options{Hints: hints, Constraints: t.constraints, Log: l.rt.log.With("tuner", t.id)}
@@ -173,11 +175,22 @@ func (r *runner) chooseConstants(ctx context.Context, devices []*accelerator, se
 	s.tuning, c.measuring = searching && c.settled, searching || c.onDevices
 	for i := range p.ops {
 		if o := &p.ops[i]; o.kernel != nil && len(o.kernel.Vector) > 0 {
-			at := slices.IndexFunc(o.kernel.Vector, func(l abi.Loop) bool { return formName(l) == form })
-			o.loop = o.kernel.Vector[max(at, 0)].Func
+			o.loop = loopFor(o.kernel, p.main.kernel, form).Func
 		}
 	}
 	return nil
+}
+
+// loopFor returns k's loop when the main kernel's form is the one named. While
+// that is the main kernel's best guess for its instruction set, k uses its own.
+func loopFor(k, main *abi.Kernel, form string) *abi.Loop {
+	isa, _, _ := strings.Cut(form, "/")
+	sameISA := func(l abi.Loop) bool { return l.ISA == isa }
+	at := slices.IndexFunc(k.Vector, func(l abi.Loop) bool { return formName(l) == form })
+	if guess := slices.IndexFunc(main.Vector, sameISA); at < 0 || guess >= 0 && formName(main.Vector[guess]) == form {
+		at = slices.IndexFunc(k.Vector, sameISA)
+	}
+	return &k.Vector[max(at, 0)]
 }
 
 func formName(l abi.Loop) string {
@@ -205,9 +218,18 @@ func (r *runner) hostTuner() (*siteTuner, error) {
 		} else {
 			getDepth = knob(&params, "fuse_calls", on, 0, 1)
 		}
-		getCache = knob(&params, "tile_kib", []int{32, 4096, 8192}[rank-1], 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192, 16384)
+		kib, rows := 4096, 2 // a thread's part of the shared cache
+		if class.cores > 4 {
+			kib = 1024
+		}
+		if box := &p.main.box; rank == 1 {
+			kib = 32
+		} else if rank == 2 { // enough points to repay a call
+			rows = 4 << min(bits.Len(uint(2048/(box.Hi[1]-box.Lo[1]))), 2)
+		}
+		getCache = knob(&params, "tile_kib", kib, 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192, 16384)
 		if rank > 1 {
-			getRows = knob(&params, "tile_rows", []int{4, 2}[rank-2], 1, 2, 4, 8, 16, 32)
+			getRows = knob(&params, "tile_rows", rows, 1, 2, 4, 8, 16, 32)
 		}
 	}
 

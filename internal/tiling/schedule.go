@@ -129,7 +129,7 @@ func (s *Schedule) cut(shape Shape) {
 		c := &s.axes[a]
 		c.pieces = max(min(wanted, c.most(1)), 1)
 		if c.pieces == wanted && wanted > 1 {
-			c.pieces *= min(max(c.most(16)/wanted, 1), 8)
+			c.pieces *= min(max(c.most(8)/wanted, 1), 8)
 		}
 		wanted = footprint.CeilDiv(wanted, c.pieces)
 	}
