@@ -175,7 +175,7 @@ func (r *runner) chooseConstants(ctx context.Context, devices []*accelerator, se
 	s.tuning, c.measuring = searching && c.settled, searching || c.onDevices
 	for i := range p.ops {
 		if o := &p.ops[i]; o.kernel != nil && len(o.kernel.Vector) > 0 {
-			o.loop = loopFor(o.kernel, p.main.kernel, form).Func
+			o.loop, o.stream = loopFor(o.kernel, p.main.kernel, form).Func, c.stream
 		}
 	}
 	return nil

@@ -23,10 +23,12 @@ const (
 
 // host runs pieces on the CPU, stage by stage or tile by tile.
 type host struct {
+	cores int
+	_     [64]byte // what follows seldom changes, and every thread reads it
+
 	r       *runner
 	team    pool.Team
 	threads []*thread
-	cores   int
 	failed  atomic.Bool
 
 	// The work that the team is on: a piece cut into a grid of chunks, or else
@@ -39,6 +41,7 @@ type host struct {
 
 	profile    bool // thread 0 is timing its chunks
 	busy, done float64
+	_          [64]byte
 }
 
 // run does pieces in order, leaving some cores to others.
@@ -58,7 +61,7 @@ func (h *host) run(r *runner, pieces []piece, spare int) error {
 			n = h.tiled(pieces)
 		}
 		if n == 0 {
-			h.profile = r.sample.timed && profiled < len(p.ops)
+			update(&h.profile, r.sample.timed && profiled < len(p.ops))
 			n, profiled = 1, profiled+1
 			if err := h.plain(pieces[:1]); err != nil {
 				return err
@@ -176,9 +179,7 @@ func (h *host) cut(p *piece, n, threads int) int {
 		}
 		total *= c.parts
 	}
-	if h.grid != grid { // leave the line shared if it can be
-		h.grid = grid
-	}
+	update(&h.grid, grid)
 	return total
 }
 

@@ -64,9 +64,13 @@ type op struct {
 
 	loop   unsafe.Pointer // the chosen abi.Loop, or nil for the Go loops
 	pace   float64        // seconds for a point on one thread; 0 if unknown
-	total  reduce.Tree
+	stream int            // abi.Span.Stream
 	bins   accumulators
 	picked []ready // by site, for a hand-written kernel
+
+	_     [64]byte // every thread reads the fields above, and each run writes this one
+	total reduce.Tree
+	_     [64]byte
 }
 
 func (o *op) isSwap() bool { return o.kernel == nil && o.do == nil }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 	"weak"
 
@@ -200,10 +201,19 @@ func (r *runner) unroll(ops []op, steps int) {
 				p.swap(o)
 			} else if o.points > 0 {
 				s := r.nextStage(o)
-				s.live = step == steps-1 && len(o.kernel.Results) > 0
-				r.pieces = append(r.pieces, piece{s, o.box})
+				update(&s.live, step == steps-1 && len(o.kernel.Results) > 0)
+				r.pieces = slices.Grow(r.pieces, 1)[:len(r.pieces)+1]
+				update(&r.pieces[len(r.pieces)-1], piece{s, o.box})
 			}
 		}
+	}
+}
+
+// update stores a value only if it is new, so that other cores keep the line in
+// their caches from one short run to the next.
+func update[T comparable](p *T, value T) {
+	if *p != value {
+		*p = value
 	}
 }
 
@@ -227,7 +237,7 @@ func (r *runner) nextStage(o *op) *stage {
 	}
 	for i, slot := range o.slots {
 		u := &r.plan.arrays[slot]
-		if s.ids[i] = u.id; s.stores[i] != u.store {
+		if update(&s.ids[i], u.id); s.stores[i] != u.store {
 			s.stores[i], s.views[i] = u.store, u.store.view()
 		}
 	}

@@ -140,7 +140,7 @@ func (t *thread) queue(s *stage, box *footprint.Box, words int) {
 	job.Func, job.Frame = s.loop, &s.frame
 	span := &job.Span
 	span.Lo, span.Hi, span.Checker = box.Lo, box.Hi, box.Checker
-	span.Stream, span.Out, span.Fault = t.h.r.plan.choice.stream, unsafe.SliceData(t.out), 0
+	span.Stream, span.Out, span.Fault = s.stream, unsafe.SliceData(t.out), 0
 	if len(s.bins) > 0 {
 		t.views = s.bins.views(append(t.views[:0], s.views...), t.id)
 		t.frame = abi.Frame{Views: &t.views[0], Scalars: s.frame.Scalars}
