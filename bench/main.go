@@ -16,8 +16,8 @@ import (
 
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/bench/suites/balance"
-	"github.com/troika/troika/bench/suites/ctools"
 	"github.com/troika/troika/bench/suites/cluster"
+	"github.com/troika/troika/bench/suites/ctools"
 	"github.com/troika/troika/bench/suites/devices"
 	"github.com/troika/troika/bench/suites/energy"
 	"github.com/troika/troika/bench/suites/monitor"

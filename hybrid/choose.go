@@ -21,11 +21,7 @@ type choice struct {
 	measuring   bool    // time every round, however short
 	stepSeconds float64 // what a step of this size has taken before
 
-	threads    int // 0 for all
-	stream     int
-	depth      int // steps in a tile; 0 for no tiles
-	rows       int
-	tilePoints int
+	hostShape
 
 	onDevices bool
 	balanced  bool // the balancer chose the shares
@@ -35,6 +31,15 @@ type choice struct {
 	configs   []launch.Config // by site
 	settings  map[settingKey]setting
 	exchange  int // steps between exchanges of halos
+}
+
+// hostShape is the tuned constants of the host's work.
+type hostShape struct {
+	threads    int // 0 for all
+	stream     int
+	depth      int // steps in a tile; 0 for no tiles
+	rows       int
+	tilePoints int
 }
 
 // choose asks the balancer and the tuners how to run the next round.

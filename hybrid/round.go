@@ -72,6 +72,7 @@ func (r *runner) beginRound(ctx context.Context, left, n int) (int, error) {
 		p.stepSeconds*float64(steps) > brief || p.rounds%measureEvery == 0 || p.resident()); !s.timed {
 		return steps, nil
 	}
+	before := p.choice.hostShape
 	if err := r.choose(ctx, left, n); err != nil {
 		return 0, err
 	}
@@ -95,6 +96,9 @@ func (r *runner) beginRound(ctx context.Context, left, n int) (int, error) {
 		want = float64(c.depth * max(int(want)/c.depth, 1))
 	}
 	if cancellable {
+		if c.hostShape != before && before.threads != 0 { // a shape on trial may be this much slower
+			seconds *= max(1.5, float64(before.threads)/float64(max(c.threads, 1)))
+		}
 		want = min(want, cancelWithin/seconds)
 	}
 	steps = min(max(int(min(want, maxStages)), 1), steps)

@@ -32,7 +32,8 @@ func Alloc(bytes int) (Memory, error) { return alloc(bytes, false) }
 
 func alloc(bytes int, sparse bool) (Memory, error) {
 	if bytes < mapFrom {
-		return Memory{Data: align(make([]byte, bytes+line), line, 0)}, nil
+		b := make([]byte, bytes+line)
+		return Memory{Data: unsafe.Pointer(&b[padding(b, line)])}, nil
 	}
 	// The collector cannot see mapped memory, so pace it as it would pace
 	// itself: arrays that a program dropped without closing them are then freed.
@@ -48,12 +49,14 @@ func alloc(bytes int, sparse bool) (Memory, error) {
 		return Memory{}, fmt.Errorf("%w: %d bytes on the host: %w", device.ErrNoMemory, bytes, err)
 	}
 	mappedBytes.Add(int64(len(b)))
-	return Memory{Data: align(b, hugePage, stagger), mapped: b}, nil
+	// The last huge page is left out if it would waste more than 2% of the block.
+	start := padding(b, hugePage)
+	preferHugePages(b[start:][:(stagger+bytes+min(bytes/50, hugePage-1))&^(hugePage-1)])
+	return Memory{Data: unsafe.Pointer(&b[start+stagger]), mapped: b}, nil
 }
 
-func align(b []byte, to, plus int) unsafe.Pointer {
-	return unsafe.Pointer(&b[int(-uintptr(unsafe.Pointer(&b[0])))&(to-1)+plus])
-}
+// padding returns the bytes of b that come before a multiple of to.
+func padding(b []byte, to int) int { return int(-uintptr(unsafe.Pointer(&b[0]))) & (to - 1) }
 
 // Free releases the block, which must not be used again.
 func (m *Memory) Free() {

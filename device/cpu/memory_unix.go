@@ -10,12 +10,10 @@ func mapMemory(bytes int, sparse bool) ([]byte, error) {
 	if sparse {
 		flags |= noReserve
 	}
-	b, err := unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, flags)
-	if err == nil {
-		_ = unix.Madvise(b, adviseHuge) // small pages are only slower
-	}
-	return b, err
+	return unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, flags)
 }
+
+func preferHugePages(b []byte) { _ = unix.Madvise(b, adviseHuge) } // small pages are only slower
 
 func releaseMemory(b []byte) { _ = unix.Madvise(b, unix.MADV_DONTNEED) } // keeping them is harmless
 

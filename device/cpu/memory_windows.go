@@ -18,6 +18,8 @@ func releaseMemory(b []byte) {
 	_, _ = windows.VirtualAlloc(uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), windows.MEM_RESET, windows.PAGE_READWRITE) // keeping them is harmless
 }
 
+func preferHugePages([]byte) {} // Windows gives them only with a privilege
+
 func unmapMemory(b []byte) {
 	_ = windows.VirtualFree(uintptr(unsafe.Pointer(&b[0])), 0, windows.MEM_RELEASE) // fails only for a range that is not mapped
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/bench/internal/harness"
-	"github.com/troika/troika/bench/internal/rig"
 	"github.com/troika/troika/bench/internal/harness/harnesstest"
+	"github.com/troika/troika/bench/internal/rig"
 	"github.com/troika/troika/internal/testenv"
 )
 
