@@ -3,6 +3,7 @@ package hybrid_test
 import (
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,7 +25,7 @@ const onHost, onDevice, launch = 200e-9, 10e-9, 5e-6
 // kernel adds one to an array, twenty times as fast on the device as on the host.
 func besideFastDevice(t *testing.T, perByte float64) (*hybrid.Runtime, *abi.Kernel) {
 	t.Setenv("TROIKA_CACHE", t.TempDir())
-	launching := false
+	var launching atomic.Bool
 	slow := &abi.Kernel{
 		Name: "slow", Rank: 1, Cost: 1, Sites: make([]abi.Site, 1), Arrays: []abi.Array{{Name: "u", Rank: 1}},
 		Accesses: []abi.Access{
@@ -35,15 +36,15 @@ func besideFastDevice(t *testing.T, perByte float64) (*hybrid.Runtime, *abi.Kern
 			for i := s.Lo[0]; i < s.Hi[0]; i++ {
 				*(*float64)(unsafe.Add(f.Views.Data, 8*(i+f.Views.Offset)))++
 			}
-			if !launching {
+			if !launching.Load() {
 				time.Sleep(time.Duration(float64(s.Hi[0]-s.Lo[0]) * onHost * 1e9))
 			}
 		},
 	}
 	rt := open(t, "", &simdev.Device{
-		Fail: func(op string) error { launching = launching || op == "launch"; return nil },
+		Fail: func(op string) error { launching.CompareAndSwap(false, op == "launch"); return nil },
 		Seconds: func(kernel *abi.Kernel, points int) float64 {
-			if launching = false; kernel == slow {
+			if launching.Store(false); kernel == slow {
 				return launch + onDevice*float64(points)
 			}
 			return launch
