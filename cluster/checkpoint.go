@@ -123,9 +123,22 @@ func publish(dir string) error {
 	syncFolder(dir)
 	_ = os.RemoveAll(bin) // here and below, a failure costs only space
 	for _, name := range older {
-		_, _ = os.Rename(filepath.Join(dir, name), bin), os.RemoveAll(bin)
+		if folder := filepath.Join(dir, name); ours(folder) {
+			_, _ = os.Rename(folder, bin), os.RemoveAll(bin)
+		}
 	}
 	return nil
+}
+
+// ours reports whether a folder holds what Save writes and nothing else. Other
+// programs name their checkpoints in the same way.
+func ours(folder string) bool {
+	entries, err := os.ReadDir(folder)
+	state := func(e fs.DirEntry) bool { return e.Name() == stateFile }
+	foreign := func(e fs.DirEntry) bool {
+		return !e.Type().IsRegular() || !state(e) && filepath.Ext(e.Name()) != ".npy"
+	}
+	return err == nil && slices.ContainsFunc(entries, state) && !slices.ContainsFunc(entries, foreign)
 }
 
 // syncFolder puts a folder's entries on disk, where the system has a way to.

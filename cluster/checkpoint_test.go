@@ -160,3 +160,19 @@ func TestAKillLeavesTheLastCheckpointWhole(t *testing.T) {
 		})
 	}
 }
+
+func TestSaveRemovesOnlyItsOwnFolders(t *testing.T) {
+	rt, err := hybrid.Open(hybrid.WithDevices("cpu"))
+	require.NoError(t, err)
+	defer rt.Close()
+	dir := t.TempDir()
+	foreign := filepath.Join(dir, "checkpoint-100000", "model.bin")
+	require.NoError(t, os.Mkdir(filepath.Dir(foreign), 0o777))
+	require.NoError(t, os.WriteFile(foreign, nil, 0o666))
+	for step := range 2 {
+		require.NoError(t, Save(rt, dir, step))
+	}
+	require.FileExists(t, foreign)
+	require.NoDirExists(t, filepath.Join(dir, "checkpoint-100001"))
+	require.DirExists(t, filepath.Join(dir, "checkpoint-100002"))
+}

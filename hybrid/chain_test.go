@@ -297,7 +297,9 @@ func TestRandomChainsOnRealDevices(t *testing.T) {
 func TestRandomChainsWhileDevicesFail(t *testing.T) {
 	hybrid.Shrink(t)
 	failures, ran := 0, int64(0)
-	for seed := range trials(120) {
+	// Whether a device is ready in time, and then chosen, depends on the machine.
+	for seed := 0; seed < trials(120) || seed < 1000 && (failures == 0 || ran == 0); seed++ {
+		t.Setenv("TROIKA_CACHE", t.TempDir()) // a stored split would keep the devices out
 		r := rand.New(rand.NewPCG(uint64(seed), 14))
 		var mu sync.Mutex
 		dice := rand.New(rand.NewPCG(uint64(seed), 15))

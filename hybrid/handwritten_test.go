@@ -106,6 +106,7 @@ func TestVariantsOnEveryDevice(t *testing.T) {
 }
 
 func TestTheFastestSoundVariantWins(t *testing.T) {
+	t.Setenv("TROIKA_CACHE", t.TempDir())
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	synctest.Test(t, func(t *testing.T) {
 		taking := func(name string, d time.Duration, f func(hybrid.Part) error) hybrid.Variant {

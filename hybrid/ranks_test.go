@@ -76,6 +76,7 @@ func TestRandomChainsOnRanks(t *testing.T) {
 
 func TestHalosGoOnceForSeveralSteps(t *testing.T) {
 	hybrid.Shrink(t)
+	t.Setenv("TROIKA_TUNE", "off") // the depth must not come from this machine's timings
 	const ny, nx, steps = 2400, 16, 640
 	for name, stencil := range map[string]func(next, u *hybrid.Array[float64]) hybrid.Call{
 		"bounded": func(next, u *hybrid.Array[float64]) hybrid.Call {
