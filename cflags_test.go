@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"golang.org/x/sys/cpu"
 
-	"github.com/troika/troika/internal/translate/fixture"
+	"github.com/troika/troika/internal/compiler/fixture"
 )
 
 func TestCFlagsThatChangeBitsAreRefused(t *testing.T) {

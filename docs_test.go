@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/tools/go/packages"
 
-	"github.com/troika/troika/internal/translate"
-	"github.com/troika/troika/internal/translate/fixture"
+	"github.com/troika/troika/internal/compiler"
+	"github.com/troika/troika/internal/compiler/fixture"
 )
 
 func pages(t *testing.T) []string {
@@ -118,7 +118,7 @@ func TestTheGoInTheDocsCompiles(t *testing.T) {
 	}
 	dir := fixture.Module(t, files)
 	t.Setenv("CGO_ENABLED", "0")
-	_, err := translate.Generate(dir, "./...")
+	_, err := compiler.Generate(dir, "./...")
 	require.NoError(t, err)
 
 	loaded, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.LoadSyntax}, "./...")

@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/troika/troika/balance"
-	sim "github.com/troika/troika/internal/balancesim"
+	sim "github.com/troika/troika/internal/testsupport/balancesim"
 )
 
 const seeds = 14

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/comm"
-	"github.com/troika/troika/internal/testenv"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/testsupport/testenv"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/npy"
 )
 

@@ -23,10 +23,10 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/comm"
-	"github.com/troika/troika/internal/mpirun"
-	"github.com/troika/troika/internal/testenv"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/testsupport/mpirun"
+	"github.com/troika/troika/internal/testsupport/testenv"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 const asRank = "TROIKA_TEST_AS_RANK"

@@ -2,7 +2,7 @@
 
 package cluster
 
-import "github.com/troika/troika/internal/comm"
+import "github.com/troika/troika/internal/runtime/comm"
 
 // connect finds no network in a build without MPI.
 func connect() (comm.Network, error) { return nil, nil }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/mpirun"
+	"github.com/troika/troika/internal/testsupport/mpirun"
 )
 
 var launcher = mpirun.MPICH

@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/comm"
+	"github.com/troika/troika/internal/runtime/comm"
 )
 
 // Open is [hybrid.Open] for one rank of an MPI job. Every rank must call it, and

@@ -2,6 +2,6 @@
 
 package cluster
 
-import "github.com/troika/troika/internal/mpirun"
+import "github.com/troika/troika/internal/testsupport/mpirun"
 
 var launcher = mpirun.OpenMPI

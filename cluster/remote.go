@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"github.com/troika/troika/internal/comm"
+	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/schedule"
 )
 

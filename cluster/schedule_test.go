@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	k "github.com/troika/troika/internal/testkernels"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/schedule"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/energy"
-	sim "github.com/troika/troika/internal/energysim"
+	sim "github.com/troika/troika/internal/testsupport/energysim"
 )
 
 func TestProfilePlanAndApply(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 
 	"github.com/troika/troika/energy"
 	"github.com/troika/troika/energy/internal/fakesys"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 const normal, lowered = "1000000-3000000", "1000000-1200000"

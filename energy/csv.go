@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/troika/troika/internal/csvfile"
+	"github.com/troika/troika/internal/io/csvfile"
 )
 
 // columns are those of a profile. The last two are optional.

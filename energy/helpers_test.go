@@ -10,8 +10,8 @@ import (
 
 	"github.com/troika/troika/energy"
 	"github.com/troika/troika/hybrid"
-	sim "github.com/troika/troika/internal/energysim"
-	"github.com/troika/troika/internal/testenv"
+	sim "github.com/troika/troika/internal/testsupport/energysim"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -21,7 +21,7 @@ import (
 	"github.com/troika/troika/energy"
 	"github.com/troika/troika/energy/internal/fakesys"
 	"github.com/troika/troika/energy/internal/nvidia"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 type card struct {

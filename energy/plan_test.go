@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/energy"
-	sim "github.com/troika/troika/internal/energysim"
+	sim "github.com/troika/troika/internal/testsupport/energysim"
 )
 
 // everyPlan returns the fewest joules of all plans of a Rough profile.

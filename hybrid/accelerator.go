@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/launch"
-	"github.com/troika/troika/internal/timeline"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/timeline"
 )
 
 // accelerator is an open CUDA or OpenCL device.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/troika/troika/internal/footprint"
+	"github.com/troika/troika/internal/runtime/footprint"
 )
 
 // checkAliases looks for borrowed memory that the chain reaches by two names,

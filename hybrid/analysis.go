@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/troika/troika/internal/footprint"
+	"github.com/troika/troika/internal/runtime/footprint"
 )
 
 // maxAnalyses is how many boxes and shapes are remembered for one kernel.

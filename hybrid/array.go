@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/footprint"
+	"github.com/troika/troika/internal/runtime/footprint"
 )
 
 // maxArrayBytes is beyond any machine, and keeps offsets far from overflow.

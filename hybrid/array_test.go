@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/simdev"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 func TestArraysKeepTheirContents(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/pool"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/pool"
 )
 
 const (

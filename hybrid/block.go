@@ -6,9 +6,9 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/pool"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/pool"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // block is strided memory. On a device, data is nil and the Address is an

@@ -1,6 +1,6 @@
 package hybrid
 
-import "github.com/troika/troika/internal/footprint"
+import "github.com/troika/troika/internal/runtime/footprint"
 
 // Box is a set of loop indices: a [Box1], [Box2] or [Box3].
 type Box interface{ indices() footprint.Box }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/launch"
+	"github.com/troika/troika/internal/runtime/launch"
 )
 
 type buildKey struct {

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/footprint"
+	"github.com/troika/troika/internal/runtime/footprint"
 )
 
 // Call is one link of a chain: a kernel bound to its arguments, a [Swap] or a

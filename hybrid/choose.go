@@ -8,8 +8,8 @@ import (
 
 	"github.com/troika/troika/balance"
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/launch"
-	"github.com/troika/troika/internal/timeline"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/timeline"
 )
 
 // worthDevices is the least time for a step on one thread at which an

@@ -12,9 +12,9 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/launch"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // samplePoints is about the most points on which variants are compared.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/launch"
-	"github.com/troika/troika/internal/tune"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/tune"
 	"github.com/troika/troika/optimize"
 	"github.com/troika/troika/param"
 )

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/cudatest"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // twoCUDADevices opens a runtime on the stand-in, which fails the test if a rule

@@ -10,10 +10,10 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/direct"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/pool"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/direct"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/pool"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 func init() {

@@ -8,9 +8,9 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/direct"
-	"github.com/troika/troika/internal/rowset"
-	"github.com/troika/troika/internal/timeline"
+	"github.com/troika/troika/internal/runtime/direct"
+	"github.com/troika/troika/internal/runtime/rowset"
+	"github.com/troika/troika/internal/runtime/timeline"
 )
 
 // lentDevice is a direct.Device.

@@ -6,7 +6,7 @@ import (
 	"log"
 
 	"github.com/troika/troika/hybrid"
-	k "github.com/troika/troika/internal/testkernels"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // HeatOver and TotalOver are what troikagen writes for kernels Heat and Total.

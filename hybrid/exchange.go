@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/launch"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // flight is the state of a part on an accelerator.

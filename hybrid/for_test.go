@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/simdev"
-	"github.com/troika/troika/internal/testenv"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	"github.com/troika/troika/internal/testsupport/testenv"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 func TestEveryCellOnce(t *testing.T) {

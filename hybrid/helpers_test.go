@@ -15,8 +15,8 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/simdev"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

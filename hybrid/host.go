@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/pool"
-	"github.com/troika/troika/internal/tiling"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/pool"
+	"github.com/troika/troika/internal/runtime/tiling"
 )
 
 const (

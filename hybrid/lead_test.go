@@ -14,8 +14,8 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/simdev"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // Seconds for a point of the slow kernel, and for a launch.

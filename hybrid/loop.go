@@ -14,7 +14,7 @@ import (
 
 	"github.com/troika/troika/balance"
 	"github.com/troika/troika/device/cpu"
-	disk "github.com/troika/troika/internal/store"
+	disk "github.com/troika/troika/internal/io/store"
 )
 
 // Past these numbers, further loops of a runtime are left out of its report,

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/tune"
+	"github.com/troika/troika/internal/runtime/tune"
 	"github.com/troika/troika/optimize"
 	"github.com/troika/troika/param"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/troika/troika/internal/comm"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // WriteOwned replaces the array's contents in place, without any rank of a cluster

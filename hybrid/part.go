@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/footprint"
+	"github.com/troika/troika/internal/runtime/footprint"
 )
 
 // Part is the piece of a box that a Go variant is to run: the indices from Lo up

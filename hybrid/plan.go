@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/reduce"
-	"github.com/troika/troika/internal/tiling"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/reduce"
+	"github.com/troika/troika/internal/runtime/tiling"
 )
 
 // maxCalls is the most calls in one chain.

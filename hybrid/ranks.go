@@ -9,7 +9,7 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/comm"
+	"github.com/troika/troika/internal/runtime/comm"
 )
 
 type (

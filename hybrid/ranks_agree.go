@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/comm"
+	"github.com/troika/troika/internal/runtime/comm"
 )
 
 // ErrMismatch says that the ranks of a cluster made different calls. From then on

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/comm"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // describeBatch covers what only the start of a batch knows: its *T parameters.

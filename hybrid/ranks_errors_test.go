@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/comm"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/runtime/comm"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 func failedRank(t *testing.T, err error) int {

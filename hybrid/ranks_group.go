@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/rowset"
-	"github.com/troika/troika/internal/tiling"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/rowset"
+	"github.com/troika/troika/internal/runtime/tiling"
 )
 
 const (

@@ -3,8 +3,8 @@ package hybrid
 import (
 	"slices"
 
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // A stencil's output has halo rows too, since ranks write their margins. Only the

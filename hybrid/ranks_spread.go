@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // holdings records which ranks have which rows of a store. Every rank keeps the

@@ -14,9 +14,9 @@ import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/comm"
-	"github.com/troika/troika/internal/simdev"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // onRanks runs a program on each rank of a cluster within this process. A rank

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // maxMessage bounds a message of rows, and so the memory that a large move needs.

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/launch"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // replica is the slab of a store that one accelerator holds. The store's mu

@@ -7,7 +7,7 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/tune"
+	"github.com/troika/troika/internal/runtime/tune"
 )
 
 // Report is a snapshot of a runtime. It encodes as JSON and prints as text.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/troika/troika/internal/plain"
+	"github.com/troika/troika/internal/io/plain"
 )
 
 // String lays the report out as tables. Control characters in names are escaped.

@@ -9,8 +9,8 @@ import (
 	"weak"
 
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/reduce"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/reduce"
 )
 
 // runner carries out one run at a time, and keeps its buffers for the next.

@@ -15,7 +15,7 @@ import (
 	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/device/cuda"
 	"github.com/troika/troika/device/opencl"
-	"github.com/troika/troika/internal/pool"
+	"github.com/troika/troika/internal/runtime/pool"
 )
 
 // largeArray is the size of array, in bytes, that starts the search for devices.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/cudatest"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/kernels"
 	"github.com/troika/troika/param"
 	"github.com/troika/troika/schedule"

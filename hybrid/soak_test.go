@@ -25,9 +25,9 @@ import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/cudatest"
-	"github.com/troika/troika/internal/simdev"
-	"github.com/troika/troika/internal/testenv/accel"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/launch"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/launch"
 )
 
 // maxGrid is the most blocks that a launch may have along x, y and z.

@@ -3,7 +3,7 @@ package hybrid
 import (
 	"unsafe"
 
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 func bytesAt(p unsafe.Pointer, n int) []byte { return unsafe.Slice((*byte)(p), n) }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/rowset"
-	"github.com/troika/troika/internal/tiling"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/rowset"
+	"github.com/troika/troika/internal/runtime/tiling"
 )
 
 // splitter shares a batch among sites: the host, which is site 0, and the

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/troika/troika/internal/tune"
+	"github.com/troika/troika/internal/runtime/tune"
 	"github.com/troika/troika/param"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/simdev"
-	"github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	"github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/optimize"
 	"github.com/troika/troika/param"
 )

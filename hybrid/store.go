@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // uncut is the axis of a store that no device has used.

@@ -3,7 +3,7 @@ package hybrid
 import (
 	"unsafe"
 
-	"github.com/troika/troika/internal/footprint"
+	"github.com/troika/troika/internal/runtime/footprint"
 )
 
 // WrapStrided is [Wrap] for data with gaps, such as part of a matrix or of an

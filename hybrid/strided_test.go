@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/troika/troika/hybrid"
-	k "github.com/troika/troika/internal/testkernels"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // Two blocks of one matrix take turns as input and output. A Do edits the

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/troika/troika/internal/depend"
+	"github.com/troika/troika/internal/runtime/depend"
 )
 
 // MaxPending is the most unfinished tasks that one [Task] holds. Submit blocks

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/troika/troika/internal/pool"
+	"github.com/troika/troika/internal/runtime/pool"
 )
 
 const (

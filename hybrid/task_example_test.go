@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/troika/troika/hybrid"
-	k "github.com/troika/troika/internal/testkernels"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // Each frame is loaded, smoothed and summed. Frames share no data, so they run

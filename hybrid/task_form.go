@@ -7,8 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // A queue remembers up to maxForms forms, and up to maxAlike under one hash.

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/troika/troika/internal/depend"
-	"github.com/troika/troika/internal/place"
+	"github.com/troika/troika/internal/runtime/depend"
+	"github.com/troika/troika/internal/runtime/place"
 )
 
 // scheduler orders, places and runs the tasks of all a runtime's queues.

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/launch"
-	"github.com/troika/troika/internal/place"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/place"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/simdev"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // paced returns a device with a time for each launch, each point and each copy.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/cudatest"
-	"github.com/troika/troika/internal/simdev"
-	k "github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // growFunction adds a function that declares its data.

@@ -3,7 +3,7 @@ package hybrid
 import (
 	"errors"
 
-	"github.com/troika/troika/internal/rowset"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
 // takeTurn waits for the accelerators of the round. A task first copies its

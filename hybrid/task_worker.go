@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/troika/troika/internal/launch"
+	"github.com/troika/troika/internal/runtime/launch"
 )
 
 // worker runs tasks at one site. It has a goroutine only while there are any.

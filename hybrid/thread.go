@@ -8,9 +8,9 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/footprint"
-	"github.com/troika/troika/internal/reduce"
-	"github.com/troika/troika/internal/tiling"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/reduce"
+	"github.com/troika/troika/internal/runtime/tiling"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	k "github.com/troika/troika/internal/testkernels"
+	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // Short rows run as one only where the box leaves nothing between them.

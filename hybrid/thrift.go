@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/tune"
+	"github.com/troika/troika/internal/runtime/tune"
 	"github.com/troika/troika/optimize"
 	"github.com/troika/troika/param"
 )

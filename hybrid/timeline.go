@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/troika/troika/internal/rowset"
-	"github.com/troika/troika/internal/timeline"
+	"github.com/troika/troika/internal/runtime/rowset"
+	"github.com/troika/troika/internal/runtime/timeline"
 )
 
 // Timeline records when each device runs kernels, copies and waits, as the host

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/tune"
+	"github.com/troika/troika/internal/runtime/tune"
 	"github.com/troika/troika/optimize"
 	"github.com/troika/troika/param"
 )

@@ -1,6 +1,6 @@
 package hybrid
 
-import "github.com/troika/troika/internal/footprint"
+import "github.com/troika/troika/internal/runtime/footprint"
 
 // borrow makes the caller's memory the array's store.
 func (a *array) borrow(b block) {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/comm"
+	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/kernels"
 )
 

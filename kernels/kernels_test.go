@@ -10,7 +10,7 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/testenv/accel"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 	"github.com/troika/troika/kernels"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/cudatest"
+	"github.com/troika/troika/internal/testsupport/cudatest"
 )
 
 func TestMatMulCompilesForCUDA(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/direct"
+	"github.com/troika/troika/internal/runtime/direct"
 )
 
 // Summable is the element type of [Scan].

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/direct"
+	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/kernels/internal/sortplan"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/direct"
+	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/kernels/internal/sortkey"
 	"github.com/troika/troika/kernels/internal/sortplan"
 )

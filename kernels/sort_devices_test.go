@@ -12,9 +12,9 @@ import (
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cuda"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/cudatest"
-	"github.com/troika/troika/internal/sortdata"
-	"github.com/troika/troika/internal/testenv/accel"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/sortdata"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 	"github.com/troika/troika/kernels"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/sortdata"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/sortdata"
+	"github.com/troika/troika/internal/testsupport/testenv"
 	"github.com/troika/troika/kernels"
 )
 

@@ -21,9 +21,9 @@ import (
 
 	"github.com/troika/troika/energy"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/simdev"
-	"github.com/troika/troika/internal/testenv"
-	"github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	"github.com/troika/troika/internal/testsupport/testenv"
+	"github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/monitor"
 	"github.com/troika/troika/param"
 	"github.com/troika/troika/schedule"

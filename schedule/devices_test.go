@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/testenv"
-	"github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/testenv"
+	"github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/schedule"
 )
 

@@ -8,7 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/troika/troika/internal/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/plan"
 )
 
 // dispatch starts the chunks that the planner deals. s.mu is held.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/troika/troika/internal/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/plan"
 )
 
 // recentJobs is how many finished jobs [Scheduler.Jobs] remembers.

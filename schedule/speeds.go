@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/troika/troika/internal/sched/plan"
-	"github.com/troika/troika/internal/store"
+	"github.com/troika/troika/internal/io/store"
+	"github.com/troika/troika/internal/runtime/sched/plan"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/troika/troika/internal/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/plan"
 )
 
 // Prediction is when a job will finish if workers keep their speeds and jobs go

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/troika/troika/internal/translate/decls"
+	"github.com/troika/troika/internal/compiler/decls"
 )
 
 // Kernel records what one kernel was generated from.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/troika/troika/internal/unity"
+	"github.com/troika/troika/internal/ctools/unity"
 )
 
 // cProgram is the part of a command line that names a C program.

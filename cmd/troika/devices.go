@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/store"
+	"github.com/troika/troika/internal/io/store"
 )
 
 // runDevices shows what a program would get from hybrid.Open.

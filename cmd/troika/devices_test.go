@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/cudatest"
-	"github.com/troika/troika/internal/testenv/accel"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 )
 
 func commandLine(t *testing.T, args ...string) (status int, stdout, stderr string) {

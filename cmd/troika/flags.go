@@ -14,7 +14,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/troika/troika/internal/cflags"
+	"github.com/troika/troika/internal/ctools/cflags"
 )
 
 func runFlags(ctx context.Context, args []string, stdout, stderr io.Writer) error {

@@ -15,8 +15,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/troika/troika/internal/cflags"
-	"github.com/troika/troika/internal/unity"
+	"github.com/troika/troika/internal/ctools/cflags"
+	"github.com/troika/troika/internal/ctools/unity"
 )
 
 // A searchMeter shows a bar on a terminal, and elsewhere a line for each gain and each tenth of the budget.

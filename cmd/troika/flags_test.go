@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/cflags"
-	"github.com/troika/troika/internal/unity"
+	"github.com/troika/troika/internal/ctools/cflags"
+	"github.com/troika/troika/internal/ctools/unity"
 )
 
 func TestFlagsCommand(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/plain"
+	"github.com/troika/troika/internal/io/plain"
 )
 
 const maxReply = 256 << 20

@@ -9,9 +9,9 @@ import (
 	"sort"
 	"text/tabwriter"
 
-	"github.com/troika/troika/internal/sched/gantt"
-	"github.com/troika/troika/internal/sched/replay"
-	"github.com/troika/troika/internal/sched/swf"
+	"github.com/troika/troika/internal/runtime/sched/gantt"
+	"github.com/troika/troika/internal/runtime/sched/replay"
+	"github.com/troika/troika/internal/runtime/sched/swf"
 )
 
 func runSchedule(ctx context.Context, args []string, stdout, stderr io.Writer) error {

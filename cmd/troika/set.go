@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/plain"
+	"github.com/troika/troika/internal/io/plain"
 	"github.com/troika/troika/param"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/troika/troika/internal/plain"
+	"github.com/troika/troika/internal/io/plain"
 )
 
 // parseAround parses flags that may come before, between or after the other

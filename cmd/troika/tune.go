@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/troika/troika/internal/tune/replay"
+	"github.com/troika/troika/internal/runtime/tune/replay"
 	"github.com/troika/troika/optimize"
 )
 

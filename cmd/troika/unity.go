@@ -9,7 +9,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/troika/troika/internal/unity"
+	"github.com/troika/troika/internal/ctools/unity"
 )
 
 func runUnity(ctx context.Context, args []string, stdout, stderr io.Writer) error {

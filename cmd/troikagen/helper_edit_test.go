@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/testenv/accel"
-	"github.com/troika/troika/internal/translate/fixture"
+	"github.com/troika/troika/internal/compiler/fixture"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 )
 
 const halver = `package main

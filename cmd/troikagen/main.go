@@ -26,7 +26,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/troika/troika/internal/translate"
+	"github.com/troika/troika/internal/compiler"
 )
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
@@ -50,7 +50,7 @@ func run(args []string, stdout, stderr io.Writer) (status int) {
 		return 2
 	}
 
-	pkgs, err := translate.Translate(".", flags.Args()...)
+	pkgs, err := compiler.Translate(".", flags.Args()...)
 	kernels := 0
 	for _, pkg := range pkgs {
 		kernels += len(pkg.Kernels)
@@ -75,7 +75,7 @@ func run(args []string, stdout, stderr io.Writer) (status int) {
 	return 0
 }
 
-func checkPackage(pkg *translate.Package) error {
+func checkPackage(pkg *compiler.Package) error {
 	files, err := pkg.Stale()
 	if err != nil || len(files) == 0 {
 		return err

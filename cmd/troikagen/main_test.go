@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/translate/fixture"
+	"github.com/troika/troika/internal/compiler/fixture"
 )
 
 const source = `package main

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device/cuda"
-	"github.com/troika/troika/internal/cudatest"
+	"github.com/troika/troika/internal/testsupport/cudatest"
 )
 
 func TestFindListsEachGPU(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device/opencl"
-	"github.com/troika/troika/internal/testenv/accel"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 )
 
 func TestNoLibrary(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/opencl"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/testenv"
-	"github.com/troika/troika/internal/testenv/accel"
+	"github.com/troika/troika/internal/testsupport/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

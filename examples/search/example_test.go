@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/troika/troika/balance"
 	"github.com/troika/troika/bench/internal/harness"
-	sim "github.com/troika/troika/internal/balancesim"
+	sim "github.com/troika/troika/internal/testsupport/balancesim"
 )
 
 // Suite is the balancer's suite.

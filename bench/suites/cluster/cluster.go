@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/troika/troika/bench/internal/harness"
-	"github.com/troika/troika/internal/mpirun"
+	"github.com/troika/troika/internal/testsupport/mpirun"
 )
 
 //go:embed c/heat.c

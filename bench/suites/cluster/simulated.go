@@ -10,8 +10,8 @@ import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/simdev"
-	"github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/simdev"
+	"github.com/troika/troika/internal/testsupport/testkernels"
 )
 
 // The simulated machine. These are assumptions, not measurements.

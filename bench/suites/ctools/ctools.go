@@ -17,9 +17,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/troika/troika/bench/internal/harness"
-	"github.com/troika/troika/internal/cflags"
-	"github.com/troika/troika/internal/proc"
-	"github.com/troika/troika/internal/unity"
+	"github.com/troika/troika/internal/ctools/cflags"
+	"github.com/troika/troika/internal/ctools/proc"
+	"github.com/troika/troika/internal/ctools/unity"
 )
 
 // Suite holds the cases.

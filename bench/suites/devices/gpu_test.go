@@ -8,7 +8,7 @@ import (
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/bench/internal/harness/harnesstest"
 	"github.com/troika/troika/bench/internal/rig"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/energy"
-	sim "github.com/troika/troika/internal/energysim"
+	sim "github.com/troika/troika/internal/testsupport/energysim"
 )
 
 // Suite is the energy suite.

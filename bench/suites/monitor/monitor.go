@@ -13,7 +13,7 @@ import (
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/bench/internal/rig"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/testkernels"
+	"github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/monitor"
 )
 

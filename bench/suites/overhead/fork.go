@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/troika/troika/bench/internal/harness"
-	"github.com/troika/troika/internal/pool"
+	"github.com/troika/troika/internal/runtime/pool"
 )
 
 //go:embed c/fork.c

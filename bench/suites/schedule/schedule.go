@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/troika/troika/bench/internal/harness"
-	"github.com/troika/troika/internal/sched/plan"
-	"github.com/troika/troika/internal/sched/replay"
-	"github.com/troika/troika/internal/sched/swf"
+	"github.com/troika/troika/internal/runtime/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/replay"
+	"github.com/troika/troika/internal/runtime/sched/swf"
 )
 
 // Suite holds the scheduler's targets.

@@ -15,7 +15,7 @@ import (
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/bench/internal/rig"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/sortdata"
+	"github.com/troika/troika/internal/testsupport/sortdata"
 	"github.com/troika/troika/kernels"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/troika/troika/balance"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/store"
+	"github.com/troika/troika/internal/io/store"
 	"github.com/troika/troika/kernels"
 	"github.com/troika/troika/kmath"
 	"github.com/troika/troika/optimize"

@@ -14,7 +14,7 @@ import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/simdev"
+	"github.com/troika/troika/internal/testsupport/simdev"
 )
 
 // Three kernels that differ in how well each simulated device runs them.

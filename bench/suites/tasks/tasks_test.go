@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/bench/internal/harness/harnesstest"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/troika/troika/bench/internal/harness"
-	"github.com/troika/troika/internal/tune/replay"
+	"github.com/troika/troika/internal/runtime/tune/replay"
 	"github.com/troika/troika/optimize"
 )
 

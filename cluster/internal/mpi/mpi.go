@@ -25,7 +25,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/troika/troika/internal/comm"
+	"github.com/troika/troika/internal/runtime/comm"
 )
 
 const (

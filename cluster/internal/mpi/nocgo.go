@@ -5,7 +5,7 @@ package mpi
 import (
 	"errors"
 
-	"github.com/troika/troika/internal/comm"
+	"github.com/troika/troika/internal/runtime/comm"
 )
 
 // Connect fails: MPI is a C library.

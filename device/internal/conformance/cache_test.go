@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/cudatest"
+	"github.com/troika/troika/internal/testsupport/cudatest"
 )
 
 func cached(t *testing.T) []string {

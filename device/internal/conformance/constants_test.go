@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/cudatest"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 // checkConstants has gcc compare each constant in a Go file with the one in a

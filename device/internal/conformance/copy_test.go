@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/cudatest"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 func noise(seed byte, n int) []byte {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 // A signal to the process group also reaches the linker that a driver runs.

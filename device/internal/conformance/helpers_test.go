@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/testenv"
-	"github.com/troika/troika/internal/testenv/accel"
+	"github.com/troika/troika/internal/testsupport/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

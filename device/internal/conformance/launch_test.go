@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/cudatest"
+	"github.com/troika/troika/internal/testsupport/cudatest"
 )
 
 func TestInfo(t *testing.T) {

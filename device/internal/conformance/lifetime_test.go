@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/cudatest"
-	"github.com/troika/troika/internal/testenv"
-	"github.com/troika/troika/internal/testenv/accel"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 )
 
 func TestAllocationLimits(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cuda"
 	"github.com/troika/troika/device/opencl"
-	"github.com/troika/troika/internal/testenv"
-	"github.com/troika/troika/internal/testenv/accel"
+	"github.com/troika/troika/internal/testsupport/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv/accel"
 )
 
 const childVar = "TROIKA_TEST_CHILD"

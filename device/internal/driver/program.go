@@ -8,7 +8,7 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/internal/signals"
-	"github.com/troika/troika/internal/store"
+	"github.com/troika/troika/internal/io/store"
 )
 
 type program struct {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/troika/troika/examples/internal/demotest"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -22,7 +22,7 @@ import (
 	"github.com/troika/troika/device/opencl"
 	"github.com/troika/troika/examples/internal/demo"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 // Open returns a runtime, on the devices given as in TROIKA_DEVICES, that lasts

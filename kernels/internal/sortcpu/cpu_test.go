@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/sortdata"
+	"github.com/troika/troika/internal/testsupport/sortdata"
 	"github.com/troika/troika/kernels/internal/sortcpu/internal/simd"
 	"github.com/troika/troika/kernels/internal/sortkey"
 )

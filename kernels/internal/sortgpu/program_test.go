@@ -9,10 +9,10 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/cudatest"
-	"github.com/troika/troika/internal/direct"
-	"github.com/troika/troika/internal/sortdata"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/runtime/direct"
+	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/sortdata"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

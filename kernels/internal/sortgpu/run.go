@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/direct"
+	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/kernels/internal/sortkey"
 )
 

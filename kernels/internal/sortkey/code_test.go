@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/sortdata"
+	"github.com/troika/troika/internal/testsupport/sortdata"
 )
 
 func checkCode[W Word, K sortdata.Key](t *testing.T) {

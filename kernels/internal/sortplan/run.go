@@ -12,7 +12,7 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/internal/direct"
+	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/kernels/internal/sortgpu"
 	"github.com/troika/troika/kernels/internal/sortkey"
 )

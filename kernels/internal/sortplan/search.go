@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"runtime"
 
-	"github.com/troika/troika/internal/direct"
+	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/kernels/internal/sortcpu"
 	"github.com/troika/troika/kernels/internal/sortgpu"
 	"github.com/troika/troika/kernels/internal/sortkey"

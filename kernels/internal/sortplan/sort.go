@@ -9,7 +9,7 @@ import (
 	"runtime"
 
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/internal/direct"
+	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/kernels/internal/sortcpu"
 	"github.com/troika/troika/kernels/internal/sortgpu"
 	"github.com/troika/troika/kernels/internal/sortkey"

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/bench/internal/harness"
-	"github.com/troika/troika/internal/testenv"
+	"github.com/troika/troika/internal/testsupport/testenv"
 )
 
 // Run runs cases under -quick, as the suite with the given name, and requires

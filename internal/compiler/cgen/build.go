@@ -1,0 +1,200 @@
+package cgen
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+// builder turns a kernel into the graph of one vector loop.
+type builder struct {
+	graph
+	k      *ir.Kernel
+	rows   int  // rows that one pass covers
+	wide   bool // lanes are 64 bits wide anyway; see resize.go
+	copies int  // vectors that one step covers
+	eager  bool // pure branches are never skipped, so that points can share their work
+
+	// Facts about the kernel, which outlive a build.
+	varies    map[carried]bool
+	weights   map[ir.Stmt]work
+	read      map[*ir.Array]bool
+	lateStore *ir.Elem
+
+	// The place that is being built.
+	full     bool // the body for full vectors
+	row      int
+	lanes    *node   // how many points the vector has
+	masks    []*node // of the enclosing branches; the last is in force
+	occupied bool    // some lane is known to be active
+	vars     scope
+	once     []*node // the variables that are assigned once, by ID
+	depth    int     // of statement lists
+	loops    int
+	epoch    int
+
+	// What the build found.
+	stale    bool     // it assumed too much, and must be redone
+	doubtful bool     // on some inputs the scalar loop may be faster
+	checks   bool     // it tests for faults
+	streams  bool     // it has non-temporal stores
+	late     *ir.Elem // the store that is held back by one vector
+	anchors  []anchor
+	suspect  *node // a check might fail in this segment, so the full body must not run
+}
+
+// anchor is a contiguous access, to which vectors can be aligned.
+type anchor struct {
+	at    *node
+	size  int64
+	store bool
+}
+
+func (b *builder) newEpoch() { b.epoch = b.count }
+
+// body builds the code for one vector: a full one, or the lanes in the mask m.
+// A kernel with a late store is likely to be a red-black sweep, so even its full
+// vectors have a mask, for the colour.
+func (b *builder) body(full bool) *node {
+	root := &node{region: true, open: true, level: perVector}
+	b.current, b.occupied, b.full = root, true, full
+	b.masks, b.lanes = []*node{b.truth(true)}, b.leaf(ir.I64, perSpan, "TK_N")
+	if !full || b.late != nil {
+		b.masks[0] = b.vector(ir.Bool, "m")
+	}
+	if !full {
+		b.lanes = b.leaf(ir.I64, perVector, "n")
+	}
+	for b.row = range b.rows {
+		b.epoch = 0 // no point reads what another writes, so rows share their loads
+		b.once = make([]*node, len(b.k.Vars))
+		if end, _ := take(b.run(b.k.Body, scope{}), nil); end != nil {
+			b.vars = end.vars
+			b.reduce()
+		}
+	}
+	root.open = false
+	root.sinkStores()
+	return root
+}
+
+// reduce adds the lanes' results to the running totals.
+func (b *builder) reduce() {
+	for i, r := range b.k.Results {
+		v := b.choose(b.mask(), b.expr(r), b.laneConstant(identity(b.k, i)))
+		op, t := b.k.Desc.Results[i].Op, suffix(v.t)
+		switch name := strings.ToUpper(reductionOp[op].String()); {
+		case inLeaves(b.k, i):
+			b.effect(fmt.Sprintf("TK_SUM(%s, total%d, @0, $1)", t, i), v, b.lanes)
+		case op == abi.Sum:
+			b.effect(fmt.Sprintf("total%d += @0", i), v)
+		case r.T.IsFloat():
+			b.effect(fmt.Sprintf("TK_EXTREME(%s, %s, total%d, @0)", t, name, i), v)
+		default:
+			b.effect(fmt.Sprintf("total%d = TK_%s(%s, total%[1]d, @0)", i, name, t), v)
+		}
+	}
+}
+
+// simple builds a statement that holds no other.
+func (b *builder) simple(s ir.Stmt) {
+	switch s := s.(type) {
+	case *ir.Assign:
+		if v := b.expr(s.Value); s.Var.Once {
+			b.once[s.Var.ID] = v
+		} else {
+			b.vars[s.Var.ID] = v
+		}
+	case *ir.Store:
+		if e, ok := s.To.(*ir.Elem); ok {
+			b.store(e, b.expr(s.Value))
+		} else {
+			b.storeLocal(s.To.(*ir.LocalElem), b.expr(s.Value))
+		}
+	case *ir.Accumulate:
+		b.accumulate(s.To, b.expr(s.Value))
+	case *ir.Assert:
+		b.check(b.not(b.expr(s.Cond)), s.Site)
+	case *ir.Bounds:
+		i, n, t := b.expr(s.Index), b.expr(s.Len), ir.U64
+		if i.varying && narrowable(i, ir.I32) {
+			n, t = b.with(ir.Min, n, math.MaxInt32+1), ir.U32
+		}
+		b.check(b.compare(ir.Ge, b.convert(t, i), b.convert(t, n)), s.Site)
+	}
+}
+
+// check faults if bad holds in an active lane.
+func (b *builder) check(bad *node, site int) {
+	b.checks = b.checks || !bad.is(0)
+	fail := func(c *node) { b.effect(fmt.Sprintf("if (TK_RARELY($0)) TK_FAIL(%d)", site), c) }
+	if tr := b.newTrial(); b.assume(bad, false, tr) {
+		b.inRegion(func() { b.eachLane(bad, fail) }, "if (TK_RARELY(!$0))", tr.holds)
+		return
+	}
+	flat, holds := b.flatten(bad)
+	switch {
+	case bad.is(0):
+	case flat == nil:
+		fail(b.anyOf(b.and(b.mask(), bad)))
+	case !holds.is(1):
+		b.inRegion(func() { b.eachLane(bad, fail) }, "if (TK_RARELY($0))", b.or(b.not(holds), flat))
+	case flat.hoisted() && b.full:
+		b.suspect = b.or(b.suspect, flat)
+	case b.occupied:
+		fail(flat)
+	default:
+		fail(b.scalar(ir.Bool, "($0 && TK_ANY(@1))", flat, b.mask()))
+	}
+}
+
+func (b *builder) laneConstant(c *ir.Const) *node {
+	if t := laneType(c.T); t != c.T {
+		return b.number(t, c.Int())
+	}
+	return b.constant(c)
+}
+
+func (b *builder) expr(e ir.Expr) *node {
+	switch e := e.(type) {
+	case *ir.Const:
+		return b.laneConstant(e)
+	case *ir.Var:
+		if e.Once {
+			return b.once[e.ID]
+		}
+		return b.vars[e.ID]
+	case *ir.Index:
+		if e.Axis == b.k.Desc.Rank-1 {
+			return b.ramp(ir.I64, b.i64(0), b.i64(1))
+		}
+		i := b.leaf(ir.I64, perRow-level(b.k.Desc.Rank-2-e.Axis), "i%d", e.Axis)
+		if e.Axis == 0 { // in three dimensions it is planes that are furthest apart in the cache
+			return b.with(ir.Add, i, int64(b.row))
+		}
+		return i
+	case *ir.Param:
+		n := b.leaf(laneType(e.T), perSpan, "%s", param(e, true))
+		n.span = rangeOf(e.T)
+		return n
+	case *ir.Len:
+		return b.leaf(ir.I64, perSpan, "frame->views[%d].len[%d]", e.Array.ID, e.Axis)
+	case *ir.Elem:
+		return b.load(b.element(e))
+	case *ir.LocalElem:
+		return b.loadLocal(e)
+	case *ir.TableElem:
+		return b.lookUp(e)
+	case *ir.Call:
+		n := b.op(e.Op, laneType(e.T), mapped(e.Args, b.expr)...)
+		if n.t != e.T && e.Op == ir.Convert && e.Args[0].Type().IsFloat() {
+			low, high := limits(e.T)
+			return b.with(ir.Max, b.with(ir.Min, n, high.Int()), low.Int())
+		}
+		return b.wrap(e.T, n)
+	}
+	panic(fmt.Sprintf("cgen: unknown expression %T", e))
+}

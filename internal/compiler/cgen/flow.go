@@ -1,0 +1,337 @@
+package cgen
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+// scope holds the values of the variables that are assigned more than once, by ID.
+type scope map[int]*node
+
+func (s scope) ids() []int { return slices.Sorted(maps.Keys(s)) }
+
+// exit is one way out of a statement: a Break to label, or for nil its end.
+// Of the lanes that began the statement, those in cond take it.
+//
+// Variables are not blended when they are assigned, only where exits meet. So
+// a counter stays uniform even in a loop that lanes leave one by one.
+type exit struct {
+	label *ir.Label
+	cond  *node
+	vars  scope
+}
+
+// take removes the exit to label.
+func take(exits []exit, label *ir.Label) (*exit, []exit) {
+	for i, e := range exits {
+		if e.label == label {
+			return &e, slices.Delete(slices.Clone(exits), i, i+1)
+		}
+	}
+	return nil, exits
+}
+
+// merge joins the exits of the lanes in c with those of the other lanes.
+func (b *builder) merge(c *node, inside, outside []exit) []exit {
+	var all []exit
+	for _, e := range inside {
+		var twin *exit
+		if twin, outside = take(outside, e.label); twin != nil {
+			vars := scope{}
+			for _, id := range e.vars.ids() {
+				if other := twin.vars[id]; other != nil {
+					vars[id] = b.choose(c, e.vars[id], other)
+				}
+			}
+			e = exit{e.label, b.or(e.cond, twin.cond), vars}
+		}
+		all = append(all, e)
+	}
+	all = append(all, outside...)
+	if len(all) == 1 {
+		all[0].cond = b.truth(true)
+	}
+	return all
+}
+
+// land turns the exit to label into the end of the statement.
+func (b *builder) land(exits []exit, label *ir.Label) []exit {
+	e, rest := take(exits, label)
+	if e == nil {
+		return exits
+	}
+	return b.merge(e.cond, []exit{{nil, e.cond, e.vars}}, rest)
+}
+
+// run builds a list of statements.
+func (b *builder) run(list []ir.Stmt, outer scope) (exits []exit) {
+	defer func() { // what the list declared goes out of scope
+		for _, e := range exits {
+			maps.DeleteFunc(e.vars, func(id int, _ *node) bool { return b.depth > 0 && outer[id] == nil })
+		}
+	}()
+	b.depth++
+	defer func() { b.depth-- }()
+	vars := maps.Clone(outer)
+	for i, s := range list {
+		b.vars = vars
+		switch s := s.(type) {
+		case *ir.If:
+			c := b.expr(s.Cond)
+			exits = b.merge(c, b.branch(c, s.Then, vars), b.branch(b.not(c), s.Else, vars))
+		case *ir.Block:
+			exits = b.land(b.run(s.Body, vars), s.Label)
+		case *ir.Loop:
+			exits = b.land(b.loop(s, vars), s.Label)
+		case *ir.Break:
+			return []exit{{s.Label, b.truth(true), vars}}
+		default:
+			b.simple(s)
+			continue
+		}
+		end, left := take(exits, nil)
+		if end == nil {
+			return left
+		}
+		if vars = end.vars; len(left) > 0 {
+			return b.merge(b.not(end.cond), left, b.branch(end.cond, list[i+1:], vars))
+		}
+	}
+	return []exit{{nil, b.truth(true), vars}}
+}
+
+// branch builds a list that only the lanes in c run.
+func (b *builder) branch(c *node, list []ir.Stmt, vars scope) (exits []exit) {
+	if c.is(0) {
+		return nil
+	}
+	work := b.weigh(list)
+	build := func() { exits = b.run(list, vars) }
+	skippable := func() {
+		build()
+		b.exportExits(exits)
+	}
+	switch {
+	case c.is(1):
+		build()
+	case c.varying && work.cost > skipCost && (!b.eager || work.touches):
+		b.under(b.and(b.mask(), c), false, func() { b.ifAny(skippable) })
+	case c.varying:
+		b.under(b.and(b.mask(), c), false, build)
+	case work.cost > skipCost || work.touches:
+		b.inRegion(skippable, "if ($0)", c)
+	default:
+		build()
+	}
+	for i := range exits {
+		exits[i].cond = b.and(c, exits[i].cond)
+	}
+	return exits
+}
+
+func (b *builder) mask() *node { return b.masks[len(b.masks)-1] }
+
+// under runs build for the lanes in mask. occupied says that there are some.
+func (b *builder) under(mask *node, occupied bool, build func()) {
+	was := b.occupied
+	b.masks, b.occupied = append(b.masks, mask), occupied
+	build()
+	b.masks, b.occupied = b.masks[:len(b.masks)-1], was
+}
+
+func (b *builder) anyOf(mask *node) *node {
+	if mask.uniform() {
+		return mask
+	}
+	return b.scalar(ir.Bool, anyCode, mask)
+}
+
+// ifAny runs build in a region that is skipped when no lane is active.
+func (b *builder) ifAny(build func()) {
+	b.inRegion(func() { b.under(b.mask(), true, build) }, "if ($0)", b.anyOf(b.mask()))
+}
+
+// export returns a function that gives, once the current region has ended, the
+// value that n has now. If the region is skipped, that value is zero.
+func (b *builder) export(n *node) func() *node {
+	switch {
+	case n.home != b.current:
+		return func() *node { return n }
+	case n.linear():
+		offset, stride := b.export(n.offset), b.export(n.stride)
+		return func() *node { return b.ramp(n.t, offset(), stride()) }
+	}
+	v := b.declare(b.current, n.varying, b.zero(n.t))
+	v.span = interval{min(n.span.lo, 0), max(n.span.hi, 0)}
+	b.assign(v, n)
+	return func() *node { return v }
+}
+
+// exportExits makes the exits usable after the current region.
+func (b *builder) exportExits(exits []exit) {
+	region, done := b.current, map[*node]*node{}
+	export := func(n *node) *node {
+		if done[n] == nil {
+			later := b.export(n)
+			b.current = region.home
+			done[n] = later()
+			b.current = region
+		}
+		return done[n]
+	}
+	for i, e := range exits {
+		exits[i].cond = export(e.cond)
+		for _, id := range e.vars.ids() {
+			e.vars[id] = export(e.vars[id])
+		}
+	}
+}
+
+const loopCode = "for (;;)"
+
+// carried names a variable that a loop changes, or for -1 the loop's mask.
+type carried struct {
+	loop *ir.Loop
+	id   int
+}
+
+// demote notes that a loop variable varies after all, so the build must be redone.
+func (b *builder) demote(c carried) {
+	b.varies[c], b.stale = true, true
+}
+
+// loop builds a loop. It hopes that each variable keeps its shape and that all
+// lanes leave together, unless an earlier build found otherwise.
+func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
+	if b.weigh(l.Body).stores {
+		b.newEpoch()
+	}
+	changed := ir.Assigned(l.Body)
+	b.loops++
+	defer func() { b.loops-- }()
+	b.inRegion(func() {
+		region, vars, cells := b.current, maps.Clone(outer), scope{}
+		// A read gives the value in this pass, so it belongs to the region.
+		read := func(cell *node) *node { return b.pinned(cell.t, cell.varying, "$0", cell) }
+		for _, id := range outer.ids() {
+			switch v, varies := outer[id], b.varies[carried{l, id}]; {
+			case !changed[b.k.Vars[id]]:
+			case v.linear() && !varies:
+				cells[id] = b.declare(region, false, v.offset)
+				vars[id] = b.ramp(v.t, read(cells[id]), v.stride)
+			default:
+				cells[id] = b.declare(region, v.varying || varies, v)
+				vars[id] = read(cells[id])
+				vars[id].span = rangeOf(b.k.Vars[id].T)
+			}
+		}
+		active, diverges := b.mask(), b.varies[carried{l, -1}]
+		var activeCell *node
+		if diverges {
+			activeCell = b.declare(region, true, active)
+			active = read(activeCell)
+			b.doubtful = true
+		}
+		var again *exit
+		b.under(active, true, func() { again, exits = take(b.run(l.Body, vars), nil) })
+		if again == nil {
+			again = &exit{cond: b.truth(false), vars: vars}
+		}
+		if again.cond.varying && !diverges {
+			b.demote(carried{l, -1})
+		}
+		stay := again.cond
+		if diverges {
+			b.collect(active, exits)
+			stay = b.and(active, stay)
+			b.assign(activeCell, stay)
+		} else {
+			b.exportExits(exits)
+		}
+		region.needs = append(region.needs, b.statement("if (!$0) break", b.anyOf(stay)))
+		for _, id := range cells.ids() {
+			switch next, was := again.vars[id], vars[id]; {
+			case was.linear() && next.stride == was.stride:
+				b.assign(cells[id], next.offset)
+			case was.linear(), was.uniform() && next.varying:
+				b.demote(carried{l, id})
+			default:
+				b.assign(cells[id], next)
+			}
+		}
+	}, loopCode)
+	return b.merge(nil, nil, exits)
+}
+
+// collect keeps the exits of the current loop as each lane has them in its last pass.
+func (b *builder) collect(active *node, exits []exit) {
+	for i, e := range exits {
+		keep := func(n *node) *node {
+			v := b.declare(b.current, true, b.zero(n.t))
+			b.assign(v, b.choose(active, n, b.pinned(v.t, true, "$0", v)))
+			return v
+		}
+		exits[i].cond = keep(e.cond)
+		for _, id := range e.vars.ids() {
+			if e.vars[id].home == b.current {
+				e.vars[id] = keep(e.vars[id])
+			}
+		}
+	}
+}
+
+// skipCost is the work beyond which a branch is worth a test and a jump.
+const skipCost = 14
+
+// work describes a list of statements.
+type work struct {
+	cost    int
+	touches bool // it reaches memory, loops or may fault
+	stores  bool // it writes an array
+}
+
+func (b *builder) weigh(list []ir.Stmt) (sum work) {
+	for _, s := range list {
+		w, ok := b.weights[s]
+		if !ok {
+			w = b.weighOne(s)
+			b.weights[s] = w
+		}
+		sum = work{sum.cost + w.cost, sum.touches || w.touches, sum.stores || w.stores}
+	}
+	return sum
+}
+
+func (b *builder) weighOne(s ir.Stmt) (w work) {
+	switch s := s.(type) {
+	case *ir.If:
+		w = b.weigh(slices.Concat(s.Then, s.Else))
+	case *ir.Block:
+		w = b.weigh(s.Body)
+	case *ir.Loop:
+		w = b.weigh(s.Body)
+		w.cost, w.touches = w.cost+skipCost+1, true // a loop must never start with no lane active
+	case *ir.Store:
+		_, w.stores = s.To.(*ir.Elem)
+	case *ir.Bounds, *ir.Assert:
+		w.touches = true
+	}
+	for _, e := range ir.Exprs(s) {
+		ir.Inspect(e, func(e ir.Expr) {
+			switch e := e.(type) {
+			case *ir.Elem, *ir.LocalElem:
+				w.cost, w.touches = w.cost+2, true
+			case *ir.TableElem:
+				w.cost += 8
+			case *ir.Call:
+				w.cost++
+				if e.Op == ir.Div || e.Op == ir.Rem || e.Op == ir.Sqrt {
+					w.cost += 7
+				}
+			}
+		})
+	}
+	return w
+}

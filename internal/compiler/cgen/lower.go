@@ -1,0 +1,222 @@
+package cgen
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+// lower returns the vector code of an operator with a varying operand. Integer
+// vectors are unsigned in C, so that they wrap.
+func (b *builder) lower(op ir.Op, t ir.Type, args []*node) *node {
+	x, y := args[0], args[len(args)-1]
+	macro := func(name, params string) *node {
+		return b.vector(t, fmt.Sprintf("TK_%s(%s, %s)", name, suffix(t), params), args...)
+	}
+	switch {
+	case op.IsComparison():
+		return b.lowerCompare(op, x, y)
+	case t == ir.Bool && op == ir.Not:
+		return b.vector(t, "TK_NOT(@0)", x)
+	case t == ir.Bool && op == ir.And && y.op == ir.Not && y.varying:
+		return b.vector(t, "TK_AND_NOT(@0, @1)", x, y.operands[0])
+	case t == ir.Bool && op == ir.And && x.op == ir.Not && y.varying:
+		return b.vector(t, "TK_AND_NOT(@0, @1)", y, x.operands[0])
+	case t == ir.Bool:
+		return b.vector(t, "TK_"+strings.ToUpper(op.String())+"(@0, @1)", x, y)
+	}
+	switch op {
+	case ir.Select:
+		if x.uniform() {
+			return b.vector(t, "($0 ? @1 : @2)", args...)
+		}
+		return macro("SELECT", "@0, @1, @2")
+	case ir.Neg:
+		return b.vector(t, "(-@0)", x)
+	case ir.Not:
+		return b.vector(t, "(~@0)", x)
+	case ir.Min, ir.Max:
+		if t.IsFloat() {
+			return macro("F"+strings.ToUpper(op.String()), "@0, @1")
+		}
+		return macro(strings.ToUpper(op.String()), "@0, @1")
+	case ir.Shl, ir.Shr:
+		return b.lowerShift(op, x, y)
+	case ir.Convert:
+		return b.lowerConvert(t, x)
+	case ir.Bitcast:
+		return b.vector(t, "(v"+suffix(t)+")@0", x)
+	case ir.Abs:
+		return macro("ABS", "@0")
+	case ir.Sqrt:
+		return macro("SQRT", "@0")
+	case ir.Floor, ir.Ceil, ir.Trunc, ir.RoundToEven:
+		return macro("ROUND", opName(op)+", @0")
+	case ir.FMA:
+		return macro("FMA", "@0, @1, @2")
+	case ir.MulHigh:
+		return b.lowerMulHigh(x, y)
+	case ir.OnesCount, ir.LeadingZeros, ir.TrailingZeros:
+		return b.lowerCount(op, x)
+	}
+	switch {
+	case t.IsFloat(): // C broadcasts a scalar operand
+		return b.vector(t, "($0 "+infix[op]+" $1)", x, y)
+	case op == ir.Div, op == ir.Rem:
+		return b.lowerDivide(op, x, y)
+	case op == ir.Mul && t.Size() == 8 && x.span.fits(ir.U32) && y.span.fits(ir.U32):
+		return b.mulLow(x, y)
+	}
+	return b.vector(t, "(@0 "+infix[op]+" @1)", x, y)
+}
+
+// gentle reports whether n is linear with a small constant stride, and returns it.
+func gentle(n *node, limit int64) (int64, bool) {
+	if !n.linear() {
+		return 0, false
+	}
+	s, ok := n.stride.integer()
+	return s, ok && -limit <= s && s <= limit
+}
+
+// maxRampStride keeps the lanes of a linear value within 32 bits of each other.
+const maxRampStride = 1 << 16
+
+func (b *builder) lowerCompare(op ir.Op, x, y *node) *node {
+	sx, okx := gentle(x, maxRampStride)
+	sy, oky := gentle(y, maxRampStride)
+	switch {
+	case b.wide || !okx:
+	case sx == 1 && y.uniform() && op == ir.Eq:
+		return b.vector(ir.Bool, "TK_MASK(tk_shl_u32(1, (tk_u64)$1 - $0) & TK_EVERY)", x.args[0], y)
+	case sx == 1 && y.uniform() && op == ir.Ne:
+		return b.vector(ir.Bool, "TK_MASK(~tk_shl_u32(1, (tk_u64)$1 - $0) & TK_EVERY)", x.args[0], y)
+	case x.t == ir.I64 && (oky || y.uniform()):
+		if oky {
+			y = y.args[0]
+		}
+		x, y = b.vector(ir.I32, fmt.Sprintf("TK_RAMP_ORDER($0, %d, $1, %d)", sx, sy), x.args[0], y), b.zero(ir.I32)
+	}
+	return b.vector(ir.Bool, fmt.Sprintf("TK_COMPARE(%s, %s, @0, @1)", suffix(x.t), opName(op)), x, y)
+}
+
+func (b *builder) lowerShift(op ir.Op, x, count *node) *node {
+	top := b.number(count.t, int64(x.t.Bits()-1))
+	code := "(@0 " + infix[op] + " $1)"
+	if op == ir.Shr && x.t.IsSigned() {
+		code = "TK_SIGNED(" + suffix(x.t) + ", @0, >>, @1)"
+	}
+	limited := b.op(ir.Min, count.t, count, top)
+	shifted := b.vector(x.t, code, x, b.convert(x.t.Unsigned(), limited))
+	if op == ir.Shr && x.t.IsSigned() {
+		return shifted
+	}
+	return b.choose(b.compare(ir.Le, count, top), shifted, b.zero(x.t))
+}
+
+func (b *builder) lowerConvert(t ir.Type, x *node) *node {
+	plain := func(x *node) *node {
+		return b.vector(t, fmt.Sprintf("TK_CONVERT(%s, %s, @0)", suffix(t), suffix(x.t)), x)
+	}
+	_, isGentle := gentle(x, maxRampStride)
+	switch {
+	case x.linear() && t.IsInt():
+		return b.vector(t, "TK_RAMP(i32, $0, $1)", x.args...)
+	case isGentle && x.t == ir.I64:
+		return b.vector(t, "TK_RAMP_FLOAT("+suffix(t)+", $0, $1)", x.args...)
+	case x.t.IsInt() && t.IsInt() && x.t.Size() == t.Size():
+		return b.vector(t, "@0", x)
+	case x.t.IsInt() && t == ir.F64 && x.t.Size() == 8 && x.span.inside(interval{-0x1p53, 0x1p53}):
+		return b.vector(t, "TK_SMALL_TO_F64(@0)", x)
+	case x.t.IsInt() && t.IsFloat() && x.t != ir.I32 && x.span.fits(ir.I32):
+		return plain(b.vector(ir.I32, "TK_CONVERT(i32, "+suffix(x.t)+", @0)", x))
+	case x.t.IsInt() || t.IsFloat():
+		return plain(x)
+	}
+	// C leaves a float out of range undefined, so those lanes convert a zero.
+	low, high := limits(t)
+	r := rangeOf(t)
+	bottom, top := b.constant(ir.Float(x.t, r.lo)), b.constant(ir.Float(x.t, math.Ldexp(1, t.Bits())+r.lo))
+	fits := b.and(b.compare(ir.Ge, x, bottom), b.compare(ir.Lt, x, top))
+	n := b.choose(b.compare(ir.Ge, x, top), b.constant(high), plain(b.choose(fits, x, b.zero(x.t))))
+	if t.IsSigned() {
+		n = b.choose(b.compare(ir.Lt, x, bottom), b.constant(low), n)
+	}
+	return n
+}
+
+func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
+	t := x.t
+	if c, _ := y.integer(); op == ir.Div && c > 2 && c <= math.MaxInt32 && c&(c-1) != 0 && x.span.inside(interval{0, math.MaxUint16}) {
+		// A small dividend needs only the low half of a product with 2^s/c.
+		for s, top := int64(1), int64(x.span.hi); s < 31; s++ {
+			if m := 1<<s/c + 1; top*(m*c-1<<s) < 1<<s && top*m <= math.MaxInt32 {
+				return b.with(ir.Shr, b.with(ir.Mul, x, m), s)
+			}
+		}
+	}
+	switch {
+	case y.constant != nil && x.span.lo >= 0 && y.span.lo >= 0:
+		return b.vector(t, "(@0 "+infix[op]+" @1)", x, y)
+	case y.constant != nil:
+		return b.vector(t, "TK_SIGNED("+suffix(t)+", @0, "+infix[op]+", @1)", x, y)
+	case t.Size() == 8:
+		n := b.vector(t, fmt.Sprintf("TK_DIVIDE(%s, %s, @0, @1)", suffix(t), opName(op)), x, y)
+		n.remark = "a 64-bit division by a variable runs lane by lane"
+		return n
+	case op == ir.Rem:
+		return b.sub(x, b.mul(b.op(ir.Div, t, x, y), y))
+	}
+	// A float quotient never rounds across an integer if the dividend is exact.
+	y = b.choose(b.compare(ir.Eq, y, b.zero(t)), b.number(t, 1), y)
+	f := ir.F64
+	if x.span.inside(interval{-0x1p23, 0x1p23}) {
+		f = ir.F32
+	}
+	q := b.convert(t, b.op(ir.Div, f, b.convert(f, x), b.convert(f, y)))
+	if t.IsSigned() && x.span.lo == math.MinInt32 {
+		q = b.choose(b.compare(ir.Eq, y, b.number(t, -1)), b.op(ir.Neg, t, x), q)
+	}
+	return b.vector(t, "@0", q)
+}
+
+// mulLow multiplies the low halves of x and y.
+func (b *builder) mulLow(x, y *node) *node {
+	unmasked := func(n *node) *node {
+		if n.op == ir.And && n.operands[1].is(math.MaxUint32) {
+			return n.operands[0]
+		}
+		return n
+	}
+	return b.vector(x.t, "TK_MUL_LOW(@0, @1)", unmasked(x), unmasked(y))
+}
+
+func (b *builder) lowerMulHigh(x, y *node) *node {
+	high := func(n *node) *node { return b.with(ir.Shr, n, 32) }
+	low := func(n *node) *node { return b.with(ir.And, n, math.MaxUint32) }
+	t := b.add(b.mul(high(x), low(y)), high(b.mul(low(x), low(y))))
+	u := b.add(b.mul(low(x), high(y)), low(t))
+	return b.add(b.add(b.mul(high(x), high(y)), high(t)), high(u))
+}
+
+// lowerCount counts bits by adding ever wider fields.
+func (b *builder) lowerCount(op ir.Op, x *node) *node {
+	switch op {
+	case ir.LeadingZeros:
+		for s := int64(1); s < 64; s *= 2 {
+			x = b.or(x, b.with(ir.Shr, x, s))
+		}
+		x = b.not(x)
+	case ir.TrailingZeros:
+		x = b.and(b.not(x), b.with(ir.Add, x, -1))
+	}
+	for i, field := range []int64{0x5555555555555555, 0x3333333333333333, 0x0f0f0f0f0f0f0f0f} {
+		x = b.add(b.with(ir.And, x, field), b.with(ir.And, b.with(ir.Shr, x, 1<<i), field))
+	}
+	for s := int64(8); s < 64; s *= 2 {
+		x = b.add(x, b.with(ir.Shr, x, s))
+	}
+	return b.with(ir.And, x, 127)
+}

@@ -1,0 +1,82 @@
+package cgen
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+// A CPU looks only so far ahead. It overlaps long chains of dependent operations
+// far better when they arrive side by side, from several rows or several vectors.
+
+// latency is roughly how many cycles pass before n's value can be used.
+func (n *node) latency() int {
+	if n.cost() == 1 && (n.t.IsFloat() || n.op == ir.Mul) {
+		return 3
+	}
+	return n.cost()
+}
+
+// timetable returns when each of a region's nodes can start, and when all have
+// ended. Statements and loads keep their order, but for early loads if they float.
+func (n *node) timetable(float bool) (start map[*node]int, end int) {
+	start = map[*node]int{}
+	fence := 0
+	for _, m := range n.body {
+		if !m.live {
+			continue
+		}
+		for _, a := range m.args {
+			if a.home == n {
+				start[m] = max(start[m], start[a]+a.latency())
+			}
+		}
+		if m.named && !m.slid && (!float || !m.from.early) {
+			fence = max(start[m], fence)
+			start[m] = fence
+		}
+		end = max(end, start[m]+m.latency())
+	}
+	return start, end
+}
+
+// interleave orders each straight run of a body by its timetable.
+func (n *node) interleave(float bool) {
+	start, _ := n.timetable(float)
+	n.body = slices.DeleteFunc(n.body, func(m *node) bool { return !m.live })
+	for rest := n.body; len(rest) > 0; {
+		run := slices.IndexFunc(rest, func(m *node) bool { return m.region })
+		if run < 0 {
+			run = len(rest)
+		}
+		slices.SortStableFunc(rest[:run], func(a, b *node) int { return cmp.Compare(start[a], start[b]) })
+		rest = rest[min(run+1, len(rest)):]
+	}
+}
+
+// anyCode tests a mask. Several vectors side by side make one test of all theirs.
+const anyCode = "TK_ANY($0)"
+
+// perCopy returns the nodes of a body that differ between vectors side by side,
+// or nil if the vectors might need to branch apart.
+func perCopy(body *node) map[*node]bool {
+	differs, ok := map[*node]bool{}, true
+	some := func(list []*node) bool { return slices.ContainsFunc(list, func(a *node) bool { return differs[a] }) }
+	for was := -1; was != len(differs); {
+		was = len(differs)
+		body.eachLive(func(n *node) {
+			// A statement on lanes counts each point, even if all give it the same value.
+			onLanes := n.t == ir.Invalid && strings.Contains(n.code, "@")
+			if n.code != anyCode && (n.varying || onLanes || n.code == "x" || some(n.args) || !n.region && some(n.needs)) {
+				differs[n] = true
+				ok = ok && !n.region && !strings.HasSuffix(n.code, "break")
+			}
+		})
+	}
+	if !ok {
+		return nil
+	}
+	return differs
+}

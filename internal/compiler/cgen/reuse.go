@@ -1,0 +1,210 @@
+package cgen
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+// Neighbouring points of a stencil load the same elements, and often compute
+// the same values from them: the flux into one cell is the flux out of the one
+// before. The loop over whole vectors does such work once, and shifts the result
+// across lanes. That is sound because no point writes what another reads.
+
+// location is where a load or store with a constant stride starts.
+type location struct {
+	pointer *node // hoisted
+	shift   int64 // elements from there
+	spacing int64 // elements from lane to lane
+	size    int64 // of an element
+	early   bool  // a load that every point makes, before it stores anything
+}
+
+// phase is the place of the element in its group of spacing elements.
+func (l location) phase() int64 {
+	k := max(l.spacing, 1)
+	return (l.shift%k + k) % k
+}
+
+// shifted says that a value is the one of its class, as a point further on has it.
+type shifted struct {
+	class string
+	shift int64
+	cost  int
+}
+
+// classify sorts the values in a body into classes. The names of the classes are
+// the same for each copy of the body.
+func classify(body *node, names map[string]string) map[*node]shifted {
+	values := map[*node]shifted{}
+next:
+	for _, n := range body.body {
+		v, key := shifted{cost: n.cost()}, n.code
+		switch {
+		case n.from.early:
+			k := max(n.from.spacing, 1)
+			v.shift, v.cost, key = (n.from.shift-n.from.phase())/k, v.cost-1, fmt.Sprint(key, n.from.pointer.id)
+		case n.named || n.linear() || len(n.args) == 0:
+			continue
+		default:
+			first := true
+			for _, a := range n.args {
+				if w, ok := values[a]; !ok && !a.hoisted() {
+					continue next
+				} else if a.varying && first {
+					v.shift, first = w.shift, false
+				}
+			}
+			for _, a := range n.args {
+				switch w := values[a]; {
+				case a.hoisted():
+					key += fmt.Sprint(" #", a.id)
+				case a.uniform():
+					key += " " + w.class
+				default:
+					key, v.cost = fmt.Sprint(key, " ", w.class, "@", w.shift-v.shift), min(v.cost+w.cost, minSlidCost)
+				}
+			}
+		}
+		if key += n.t.String(); names[key] == "" {
+			names[key] = fmt.Sprint("c", len(names))
+		}
+		v.class = names[key]
+		values[n] = v
+	}
+	return values
+}
+
+const (
+	minSlidCost = 3 // a cheaper value is not worth a register
+	maxSlide    = 2 // no instruction set has fewer lanes
+)
+
+// slide replaces each value that is a shifted copy of another. prime is a second
+// copy of the body; it runs once, before the loop, for the first lanes.
+func (g *graph) slide(body, prime *node) {
+	names := map[string]string{}
+	values, primed := classify(body, names), classify(prime, names)
+	leaders := map[string]*node{}
+	for _, n := range body.body {
+		if v, ok := values[n]; ok && n.varying && (leaders[v.class] == nil || v.shift > values[leaders[v.class]].shift) {
+			leaders[v.class] = n
+		}
+	}
+	behind := func(v shifted) int64 { return values[leaders[v.class]].shift - v.shift }
+	seeds := map[string]*node{} // the member that is furthest behind
+	for _, n := range prime.body {
+		v, ok := primed[n]
+		if ok && leaders[v.class] != nil && behind(v) <= maxSlide && (seeds[v.class] == nil || v.shift < primed[seeds[v.class]].shift) {
+			seeds[v.class] = n
+		}
+	}
+	carries := map[string]*node{}
+	for _, n := range slices.Clone(body.body) {
+		v, ok := values[n]
+		if !ok || !n.varying || n.t == ir.Bool || v.cost < minSlidCost || behind(v) == 0 || behind(v) > maxSlide {
+			continue
+		}
+		leader, seed := leaders[v.class], seeds[v.class]
+		if carries[v.class] == nil {
+			g.current = prime
+			carry := g.pinned(n.t, true, fmt.Sprintf("TK_SLIDE(%s, $0, $0, TK_N - %d)", suffix(n.t), behind(primed[seed])), seed)
+			g.current = body
+			g.assign(carry, leader)
+			carries[v.class], seed.named = carry, true
+		}
+		n.code, n.args = fmt.Sprintf("TK_SLIDE(%s, $0, $1, %d)", suffix(n.t), behind(v)), []*node{carries[v.class], leader}
+		n.op, n.named, n.slid, n.from, n.remark = 0, true, true, location{}, ""
+	}
+	body.order()
+}
+
+// order moves values up in a region, so that each comes before its users.
+func (n *node) order() {
+	var sorted []*node
+	done := map[*node]bool{}
+	var visit func(*node)
+	visit = func(m *node) {
+		if m.home == n && !done[m] {
+			done[m] = true
+			for _, a := range m.args {
+				visit(a)
+			}
+			sorted = append(sorted, m)
+		}
+	}
+	for _, m := range n.body {
+		visit(m)
+	}
+	n.body = sorted
+}
+
+const (
+	maxWindows = 9 // each takes two registers
+	maxPeek    = 8 // AVX-512 has no fewer lanes
+)
+
+// windows turns the live loads of neighbouring elements in a row into views of
+// a sliding window. An unaligned vector of 64 bytes always spans two cache lines,
+// so loading each line once is much faster. It returns the least that the points
+// read ahead in a window that looks ahead, or 0 if none does.
+func (g *graph) windows(body, prime *node) (ahead int64) {
+	var groups [][]*node
+	for _, n := range body.body {
+		if !n.live || !n.from.early || n.from.spacing != 1 || n.from.size < 4 {
+			continue
+		}
+		i := slices.IndexFunc(groups, func(group []*node) bool {
+			first := group[0]
+			return first.from.pointer == n.from.pointer && first.t == n.t &&
+				!slices.ContainsFunc(group, func(m *node) bool { return max(m.from.shift-n.from.shift, n.from.shift-m.from.shift) > 2*maxPeek })
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], n)
+	}
+	groups = slices.DeleteFunc(groups, func(group []*node) bool { return len(group) < 2 })
+	for i, group := range groups[:min(len(groups), maxWindows)] {
+		shifts := mapped(group, func(n *node) int64 { return n.from.shift })
+		lo, hi := slices.Min(shifts), slices.Max(shifts)
+		centre := min(max(0, lo, hi-maxPeek), hi, lo+maxPeek)
+		if hi > centre && (ahead == 0 || hi-centre < ahead) {
+			ahead = hi - centre
+		}
+		t, pointer := suffix(group[0].t), group[0].from.pointer
+		params := fmt.Sprintf("(%s, w%d, $0, %d, %d, %d)", t, i, centre, centre-lo, hi-centre)
+		g.current = prime
+		g.statement("TK_WINDOW"+params, pointer).mark()
+		g.current = body
+		g.statement("TK_ADVANCE"+params, pointer).mark()
+		last := len(body.body) - 1
+		body.body = slices.Insert(body.body[:last], 0, body.body[last])
+		for _, n := range group {
+			n.code = fmt.Sprintf("TK_PEEK(%s, w%d, $0, %d)", t, i, n.from.shift-centre)
+		}
+	}
+	return ahead
+}
+
+// sinkStores moves each store to a field down past the loads of other fields of
+// the same structs. Those read whole vectors, and would wait for the store.
+func (n *node) sinkStores() {
+	for i := len(n.body) - 1; i >= 0; i-- {
+		s := n.body[i]
+		s.sinkStores()
+		if s.t != ir.Invalid || s.from.spacing < 2 {
+			continue
+		}
+		for j := i + 1; j < len(n.body); j++ {
+			m := n.body[j]
+			apart := m.from.pointer == s.from.pointer && m.from.spacing == s.from.spacing && m.from.size == s.from.size &&
+				(m.from.shift-s.from.shift)%s.from.spacing != 0
+			if m.t == ir.Invalid || m.named && !apart {
+				break
+			}
+			n.body[j-1], n.body[j] = m, s
+		}
+	}
+}

@@ -1,0 +1,186 @@
+package cgen
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+var reductionOp = [...]ir.Op{abi.Sum: ir.Add, abi.Min: ir.Min, abi.Max: ir.Max}
+
+// inLeaves reports whether result i is a float sum, whose order is fixed.
+func inLeaves(k *ir.Kernel, i int) bool {
+	return k.Desc.Results[i].Op == abi.Sum && k.Results[i].T.IsFloat()
+}
+
+// identity returns the value that result i starts from.
+func identity(k *ir.Kernel, i int) *ir.Const {
+	switch t := k.Results[i].T; k.Desc.Results[i].Op {
+	case abi.Min:
+		_, high := limits(t)
+		return high
+	case abi.Max:
+		low, _ := limits(t)
+		return low
+	default:
+		return &ir.Const{T: t}
+	}
+}
+
+// limits returns the least and greatest values of t.
+func limits(t ir.Type) (low, high *ir.Const) {
+	switch {
+	case t.IsFloat():
+		return ir.Float(t, -inf), ir.Float(t, inf)
+	case t.IsSigned():
+		return ir.Int(t, -1<<(t.Bits()-1)), ir.Int(t, 1<<(t.Bits()-1)-1)
+	}
+	return ir.Int(t, 0), ir.Int(t, -1)
+}
+
+// elemBytes is the distance between neighbouring elements of a's view.
+func elemBytes(a *ir.Array) int {
+	if a.Bins {
+		return 8 * abi.PlaneWords(a.Type.Kind())
+	}
+	return a.Size
+}
+
+// scalarLoop writes a loop that calls the point function for one point at a time.
+func scalarLoop(t *text, k *ir.Kernel) {
+	for _, a := range k.Arrays {
+		var index, terms []string
+		for axis := range a.Rank {
+			index = append(index, fmt.Sprintf("i%d", axis))
+			terms = append(terms, fmt.Sprintf("(i%d) * views[%d].stride[%[1]d]", axis, a.ID))
+		}
+		terms[a.Rank-1] = "(" + index[a.Rank-1] + ")"
+		t.line("#define %s TK_ELEM(%d, %d, %s)", call(fmt.Sprintf("TK_AT_%d", a.ID), index...), a.ID, elemBytes(a), strings.Join(terms, " + "))
+		t.line("#define TK_LEN_%d(axis) views[%[1]d].len[axis]", a.ID)
+	}
+	p := pointWriter{k: k, host: true}
+	p.types()
+	p.function()
+	t.WriteString(p.String())
+
+	t.line("static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {")
+	t.line("TK_ENTER;")
+	// Copies that no store can alias stay in registers.
+	t.line("tk_view views[%d];", max(len(k.Arrays), 1))
+	for i := range k.Arrays {
+		t.line("TK_COPY_VIEW(%d, %d);", i, elemBytes(k.Arrays[i]))
+	}
+	if n := k.Desc.ScalarBytes; 0 < n && n <= maxCopiedScalars {
+		t.line("TK_COPY_SCALARS(%d);", n)
+	}
+	t.line("tk_i64 fault = 0;")
+	last := k.Desc.Rank - 1
+	args := []string{"views", "scalars", "&fault"}
+	for axis := range k.Desc.Rank {
+		args = append(args, fmt.Sprintf("i%d", axis))
+	}
+	for i := range k.Results {
+		args = append(args, fmt.Sprintf("&r%d", i))
+	}
+	nest{
+		k: k,
+		start: func(i int) {
+			if r := k.Results[i]; inLeaves(k, i) {
+				t.line("%s total%d[TK_LANES] = {0};", ctype(r.T), i)
+			} else {
+				t.line("%s total%d = %s;", ctype(r.T), i, literal(identity(k, i)))
+			}
+		},
+		run: func() {
+			t.line("tk_i64 step = checker ? 2 : 1, skip = checker && ((%s + checker) & 1) == 0;", parity(k, "x"))
+			t.line("for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i%d = x + skip; left; left--, i%[1]d += step) {", last)
+			for i, r := range k.Results {
+				t.line("%s r%d;", ctype(r.T), i)
+			}
+			t.line("%s;", call("TK_NAME(point)", args...))
+			t.line("if (TK_RARELY(fault)) TK_FAIL(fault - 1);")
+			for i, r := range k.Results {
+				total := fmt.Sprintf("total%d", i)
+				if inLeaves(k, i) {
+					total += fmt.Sprintf("[i%d %% TK_LANES]", last)
+				}
+				t.line("%s = %s;", total, scalarOp(reductionOp[k.Desc.Results[i].Op], r.T, r.T, []string{total, fmt.Sprintf("r%d", i)}))
+			}
+			t.line("}")
+			t.line("x = hi;")
+		},
+		finish: func(i int) string {
+			if inLeaves(k, i) {
+				return fmt.Sprintf("TK_FOLD(total%d, TK_LANES)", i)
+			}
+			return fmt.Sprintf("total%d", i)
+		},
+	}.write(t)
+	t.line("}")
+	for i := range k.Arrays {
+		t.line("#undef TK_AT_%d", i)
+		t.line("#undef TK_LEN_%d", i)
+	}
+}
+
+// uncheckedLoop writes, before an innermost counting loop, a copy that runs when
+// the counter's whole range is within the arrays that it subscripts.
+func (p *pointWriter) uncheckedLoop(l *ir.Loop) {
+	test, _ := l.Condition().(*ir.Call)
+	if test == nil || test.Op != ir.Lt || !test.Args[0].Type().IsSigned() {
+		return
+	}
+	counter, _ := test.Args[0].(*ir.Var)
+	step, _ := l.Body[len(l.Body)-1].(*ir.Assign)
+	if step == nil || step.Var != counter || p.expr(step.Value) != p.expr(ir.Apply(ir.Add, counter.T, counter, ir.Int(counter.T, 1))) {
+		return
+	}
+	body, bound := l.Body[1:len(l.Body)-1], test.Args[1]
+	changed, simple, stores := ir.Assigned(body), true, false
+	ir.Walk(body, func(s ir.Stmt) {
+		switch s.(type) {
+		case *ir.Loop, *ir.Block:
+			simple = false
+		case *ir.Store:
+			stores = true
+		}
+	})
+	ir.Inspect(bound, func(e ir.Expr) {
+		switch e := e.(type) {
+		case *ir.Var:
+			simple = simple && !changed[e] && e != counter
+		case *ir.Elem, *ir.LocalElem:
+			simple = simple && !stores
+		}
+	})
+	if !simple || changed[counter] {
+		return
+	}
+	index := map[string]bool{p.expr(counter): true, p.expr(ir.Apply(ir.Convert, ir.I64, counter)): true}
+	guards, kept := []string{p.expr(counter) + " >= 0"}, []ir.Stmt(nil)
+	for _, s := range body {
+		if a, ok := s.(*ir.Assign); ok && a.Var.Once && a.Var.T == ir.I64 && index[p.expr(a.Value)] {
+			index[p.expr(a.Var)] = true
+		}
+		if b, ok := s.(*ir.Bounds); ok && index[p.expr(b.Index)] {
+			guards = append(guards, p.expr(bound)+" <= "+p.expr(b.Len))
+		} else {
+			kept = append(kept, s)
+		}
+	}
+	if len(guards) == 1 {
+		return
+	}
+	// The range is known not to wrap, which C's ++ lets the compiler rely on.
+	p.line("if (!TK_RARELY(!(%s))) {", strings.Join(guards, " && "))
+	p.line("TK_UNROLL_SOME for (; %s; %s++) {", unwrapped(p.expr(test)), p.expr(counter))
+	p.stmts(kept)
+	p.line("}")
+	p.line("goto end_%d;", l.Label.ID)
+	p.line("}")
+}
+
+// maxCopiedScalars is the largest scalar block worth copying on entry to a loop.
+const maxCopiedScalars = 256

@@ -1,0 +1,230 @@
+package cgen
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+// vectorLoop is a finished graph, with its live nodes marked.
+type vectorLoop struct {
+	*builder
+	masked  *node          // the body for any vector
+	whole   *node          // that for full vectors, or nil if it would gain little
+	prime   *node          // what runs before the first full vector
+	head    *node          // how many points come before the first aligned vector, or nil
+	differs map[*node]bool // as perCopy returns it
+	ahead   int64          // as windows returns it
+
+	width    int  // bytes in the widest lane
+	ops      int  // vector operations in the masked body
+	nested   bool // it has an inner loop
+	laneWise int  // the cost of those that go lane by lane, in the units of work
+	work     int  // the cost of them all, counting inner loops several times
+	remarks  []string
+}
+
+// A light body gets a copy without masks, and a tiny one separate heads and tails.
+const (
+	maxLightOps = 100
+	maxTinyOps  = 24
+)
+
+func (v *vectorLoop) tiny() bool { return v.ops <= maxTinyOps && !v.nested }
+
+func (v *vectorLoop) name() string {
+	switch {
+	case v.rows > 1:
+		return fmt.Sprint("rows", v.rows)
+	case v.copies > 1:
+		return fmt.Sprint("vectors", v.copies)
+	}
+	return "plain"
+}
+
+// vectorise builds the loop of k that covers the given rows, or the given
+// vectors of one row, in each step. It returns nil if those vectors cannot run
+// side by side.
+func vectorise(k *ir.Kernel, rows, copies int) *vectorLoop {
+	facts := builder{k: k, rows: rows, copies: copies, varies: map[carried]bool{}, weights: map[ir.Stmt]work{}}
+	facts.read, facts.lateStore = scanAccesses(k)
+	facts.wide = settle(facts, false).width == 8
+	v := settle(facts, true)
+	if copies > 1 {
+		if v.differs = perCopy(v.whole); v.differs == nil {
+			return nil
+		}
+		return v
+	}
+	facts.eager = true
+	if eager := settle(facts, true); gains(eager.whole.total(), v.whole.total()) {
+		v = eager
+	}
+	if v.ops <= maxLightOps || gains(v.whole.total(), v.masked.total()) {
+		return v
+	}
+	facts.eager = v.eager
+	return settle(facts, false)
+}
+
+// gains reports whether one cost is clearly below another.
+func gains(cost, than int) bool { return 100*cost <= 85*than }
+
+// total returns the cost of a region's live nodes.
+func (n *node) total() (cost int) {
+	n.eachLive(func(m *node) { cost += m.cost() })
+	return cost
+}
+
+// steady returns the body that most vectors run.
+func (v *vectorLoop) steady() *node { return cmp.Or(v.whole, v.masked) }
+
+// scanAccesses finds the arrays that k reads. If k's only store is its last
+// access, and it reads neighbours in that array, it also returns that store.
+// A load stalls if it partly overlaps a recent store, which in a red-black sweep
+// each would, so that store is best held back until the next vector's loads.
+func scanAccesses(k *ir.Kernel) (read map[*ir.Array]bool, late *ir.Elem) {
+	read = map[*ir.Array]bool{}
+	stores, loads := 0, map[*ir.Array]int{}
+	ir.Walk(k.Body, func(s ir.Stmt) {
+		var target *ir.Elem
+		if s, ok := s.(*ir.Store); ok {
+			target, _ = s.To.(*ir.Elem)
+		}
+		for i, e := range ir.Exprs(s) {
+			list := []ir.Expr{e}
+			if i == 0 && target != nil {
+				list = ir.Operands(e)
+			}
+			for _, e := range list {
+				ir.Inspect(e, func(e ir.Expr) {
+					if e, ok := e.(*ir.Elem); ok {
+						read[e.Array], late = true, nil
+						loads[e.Array]++
+					}
+				})
+			}
+		}
+		if target != nil {
+			stores, late = stores+1, target
+		}
+	})
+	if late == nil || stores > 1 || loads[late.Array] < 2 {
+		return read, nil
+	}
+	return read, late
+}
+
+// settle builds until no loop variable changes its shape.
+func settle(facts builder, whole bool) *vectorLoop {
+	for {
+		b := facts
+		b.known = map[string]*node{}
+		b.suspect = b.truth(false)
+		v := &vectorLoop{builder: &b, masked: b.body(false)}
+		if b.stale {
+			continue
+		}
+		if whole {
+			effects := len(b.effects)
+			v.prime = b.body(true)
+			b.effects = b.effects[:effects]
+			v.whole = b.body(true)
+			if b.copies == 1 {
+				b.slide(v.whole, v.prime)
+			}
+		}
+		v.align()
+		for _, n := range append(b.effects, b.suspect, v.head) {
+			n.mark()
+		}
+		if whole && b.copies == 1 {
+			v.ahead = b.windows(v.whole, v.prime)
+		}
+		v.measure()
+		if b.rows > 1 && v.ops > b.rows*maxTinyOps {
+			v.steady().interleave(whole || !b.checks)
+		}
+		return v
+	}
+}
+
+// align picks the access to align: the first store, or else the load that is
+// nearest to the loop index itself.
+func (v *vectorLoop) align() {
+	anchors := slices.DeleteFunc(v.anchors, func(a anchor) bool { return !a.at.offset.hoisted() || a.size < 4 })
+	if len(anchors) == 0 {
+		return
+	}
+	distance := func(a anchor) int64 {
+		if a.store {
+			return -1
+		}
+		_, c := term(a.at.offset)
+		return max(c, -c)
+	}
+	a := slices.MinFunc(anchors, func(a, b anchor) int { return cmp.Compare(distance(a), distance(b)) })
+	first := v.add(a.at.offset, v.mul(v.x(perSegment), a.at.stride))
+	v.head = v.scalar(ir.I64, fmt.Sprintf("TK_HEAD($0, %d)", a.size), first)
+}
+
+func (v *vectorLoop) measure() {
+	v.width = 4
+	widen := func(t ir.Type) { v.width = max(v.width, t.Size()) }
+	for _, r := range v.k.Results {
+		widen(r.T)
+	}
+	for _, l := range v.k.Locals {
+		widen(l.T)
+	}
+	for _, body := range []*node{v.masked, v.whole} {
+		if body == nil {
+			continue
+		}
+		body.eachLive(func(n *node) {
+			if n.varying {
+				widen(n.t)
+			}
+			for i, a := range n.args {
+				if strings.Contains(n.code, copyOf(i, true)) {
+					widen(a.t)
+				}
+			}
+		})
+	}
+	v.tally(v.masked, 1)
+}
+
+// laneWiseCost is how many vector operations must go with a gather or the like
+// for vectors to beat the scalar loop. Strided elements need no index vector.
+const (
+	laneWiseCost = 10
+	stridedCost  = 4
+	typicalTrips = 8
+)
+
+func (v *vectorLoop) tally(region *node, times int) {
+	for _, n := range region.body {
+		if !n.live {
+			continue
+		}
+		v.ops, v.work = v.ops+min(n.cost(), 1), v.work+times*n.cost()
+		switch {
+		case n.code == loopCode:
+			v.nested = true
+			v.tally(n, min(times*typicalTrips, 1<<20))
+		case n.region:
+			v.tally(n, times)
+		case strings.Contains(n.code, "_STRIDED"):
+			v.laneWise += times * stridedCost
+		case n.remark != "":
+			v.laneWise += times * laneWiseCost
+		}
+		if n.remark != "" && !slices.Contains(v.remarks, n.remark) {
+			v.remarks = append(v.remarks, n.remark)
+		}
+	}
+}

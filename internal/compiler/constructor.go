@@ -1,0 +1,174 @@
+package compiler
+
+import (
+	"fmt"
+	"go/scanner"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/troika/troika/internal/compiler/load"
+	"github.com/troika/troika/internal/compiler/lower"
+)
+
+// constructors returns the file that declares each kernel's Over function.
+func constructors(pkg *load.Package, kernels []*Kernel) string {
+	s := newScope(pkg)
+	var b strings.Builder
+	for i, k := range kernels {
+		s.constructor(&b, k, i)
+	}
+	b.WriteString("\n// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.\nvar (\n")
+	seen := map[string]bool{}
+	for _, k := range kernels {
+		fmt.Fprintf(&b, "_ %s = %s\n", s.typeName(k.Func.Signature()), k.Desc.Name)
+	}
+	for _, k := range kernels {
+		for _, p := range k.Params {
+			s.pin(&b, p.Elem, seen)
+		}
+		for r := range k.Func.Signature().Results().Variables() {
+			s.pin(&b, r.Type(), seen)
+		}
+	}
+	return s.file(b.String() + ")\n")
+}
+
+func (s *scope) constructor(b *strings.Builder, k *Kernel, index int) {
+	hybrid, unsafe := s.use(module+"/hybrid"), func() string { return s.use("unsafe") }
+	descriptor := fmt.Sprintf("%s.Kernels[%d]", s.use(s.pkg.Path+"/"+subpackage), index)
+	block := ""
+	if k.Scalars.NumFields() > 0 {
+		block = s.typeName(k.Scalars)
+	}
+
+	// A parameter keeps its name unless that would hide something that the body uses.
+	taken := identifiers(descriptor + " " + block)
+	taken[hybrid], taken["nil"] = true, true
+	if block != "" || len(k.Desc.Results) > 0 {
+		taken[unsafe()] = true
+	}
+	name := func(want, otherwise string) string {
+		if want == "" || want == "_" {
+			want = otherwise
+		}
+		return fresh(want, taken)
+	}
+	var params, fields, arrays []string
+	pointers, field := "", 0
+	for _, p := range k.Params {
+		n, t := name(p.Name, "unused"), s.typeName(p.Elem)
+		switch p.Kind {
+		case lower.ByArray:
+			t, arrays = fmt.Sprintf("*%s.Array[%s]", hybrid, t), append(arrays, n)
+		case lower.ByPointer:
+			t, pointers = "*"+t, fmt.Sprintf("%s, %s.Pointer(%s)", pointers, unsafe(), n)
+			field++
+		default:
+			fields = append(fields, k.Scalars.Field(field).Name()+": "+n)
+			field++
+		}
+		params = append(params, n+" "+t)
+	}
+	for i, r := range slices.Collect(k.Func.Signature().Results().Variables()) {
+		n := "result"
+		if len(k.Desc.Results) > 1 {
+			n += fmt.Sprint(i + 1)
+		}
+		n = name(r.Name(), n)
+		params, pointers = append(params, n+" *"+s.typeName(r.Type())), fmt.Sprintf("%s, %s.Pointer(%s)", pointers, unsafe(), n)
+	}
+	box, scalars := name("box", ""), "nil"
+	params = slices.Insert(params, 0, fmt.Sprintf("%s %s.Box%d", box, hybrid, k.Desc.Rank))
+	if block != "" {
+		scalars = fmt.Sprintf("%s.Pointer(&%s{%s})", unsafe(), block, strings.Join(fields, ", "))
+	}
+	fmt.Fprintf(b, "\n// %sOver returns a call of %[1]s on each point of %s.\n", k.Desc.Name, box)
+	fmt.Fprintf(b, "func %sOver(%s) %s.Call {\n", k.Desc.Name, strings.Join(params, ", "), hybrid)
+	fmt.Fprintf(b, "return %s.Bind(%s, %s, %s, []%[1]s.Operand{%[5]s}%s)\n}\n", hybrid, descriptor, box, scalars, strings.Join(arrays, ", "), pointers)
+}
+
+// identifiers returns the names in Go source, other than those that follow a dot.
+func identifiers(src string) map[string]bool {
+	names := map[string]bool{}
+	var s scanner.Scanner
+	s.Init(token.NewFileSet().AddFile("", -1, len(src)), []byte(src), nil, 0)
+	for previous := token.ILLEGAL; previous != token.EOF; {
+		_, tok, text := s.Scan()
+		if tok == token.IDENT && previous != token.PERIOD {
+			names[text] = true
+		}
+		previous = tok
+	}
+	return names
+}
+
+// pin writes declarations that compile only while t has the layout that was translated.
+func (s *scope) pin(b *strings.Builder, t types.Type, seen map[string]bool) {
+	name := s.typeName(t)
+	if seen[name] {
+		return
+	}
+	seen[name] = true
+	switch t.(type) {
+	case *types.Named, *types.Alias:
+		if !s.canSpell(t.Underlying(), t) {
+			fmt.Fprintf(b, "_ [%d]struct{} = [%s.Sizeof([1]%s{})]struct{}{}\n", load.Sizes.Sizeof(t), s.use("unsafe"), name)
+			return
+		}
+		fmt.Fprintf(b, "_ = (*%s)((*%s)(nil))\n", s.typeName(t.Underlying()), name)
+	}
+	switch u := t.Underlying().(type) {
+	case *types.Array:
+		s.pin(b, u.Elem(), seen)
+	case *types.Struct:
+		for f := range u.Fields() {
+			s.pin(b, f.Type(), seen)
+		}
+	}
+}
+
+// canSpell reports whether the generated file can write t, which is part of owner's definition.
+func (s *scope) canSpell(t, owner types.Type) bool {
+	visible := func(obj types.Object) bool {
+		return obj.Pkg() == nil || obj.Pkg() == s.pkg.Types || obj.Exported()
+	}
+	type declared interface {
+		Obj() *types.TypeName
+		TypeArgs() *types.TypeList
+	}
+	switch t := t.(type) {
+	case declared:
+		home, from := t.Obj().Pkg(), owner.(declared).Obj().Pkg()
+		importable := home == nil || home == from || from == s.pkg.Types || !strings.Contains("/"+home.Path()+"/", "/internal/")
+		return importable && visible(t.Obj()) &&
+			!slices.ContainsFunc(slices.Collect(t.TypeArgs().Types()), func(arg types.Type) bool { return !s.canSpell(arg, owner) })
+	case *types.Array:
+		return s.canSpell(t.Elem(), owner)
+	case *types.Struct:
+		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return !visible(f) || !s.canSpell(f.Type(), owner) })
+	}
+	return true
+}
+
+// stalenessTest returns a test that fails once a kernel's source has changed.
+func stalenessTest(pkg *load.Package, kernels []*Kernel) string {
+	s := newScope(pkg)
+	stale, testing := s.use(module+"/abi/stale"), s.use("testing")
+	var b strings.Builder
+	test, t := fresh("TestTroikaKernelsAreCurrent", s.taken), fresh("t", s.taken)
+	fmt.Fprintf(&b, "\nfunc %s(%s *%s.T) {\n%s.Check(%[2]s, []%[4]s.Kernel{\n", test, t, testing, stale)
+	for _, k := range kernels {
+		fmt.Fprintf(&b, "{Name: %q, Func: %[1]s, Uses: []%s.Decl{\n", k.Desc.Name, stale)
+		for _, d := range k.reached {
+			b.WriteString("{")
+			if d.Pkg != pkg {
+				fmt.Fprintf(&b, "Package: %q, ", d.Pkg.Path)
+			}
+			fmt.Fprintf(&b, "Name: %q, Digest: %q},\n", d.Name, d.Pkg.Digest(d.Decl))
+		}
+		b.WriteString("}},\n")
+	}
+	return s.file(b.String() + "})\n}\n")
+}

@@ -1,0 +1,245 @@
+package compiler_test
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/troika/troika/internal/compiler"
+	"github.com/troika/troika/internal/compiler/fixture"
+)
+
+// In these files a line that ends in "// want text" must get an error that holds
+// the text, and no other line may get one. @ stands for the directive.
+var mistakes = map[string]string{
+	"body/a.go": `package body
+import ("fmt"; "math"; "math/rand/v2"; "os"; "sync/atomic"; "unsafe")
+@
+func statements(i int, a []float64) {
+	a[i] = math.Exp(a[i]) // want use kmath.Exp
+	a[i] = math.Atan(a[i]) // want not one of the exact functions
+	a[i] = rand.Float64() // want Philox
+	fmt.Println(i) // want only math and math/bits
+	go helper(i) // want go statement
+	defer helper(i) // want defer is not supported
+	m := map[int]int{} // want instead of a map
+	a[m[0]] = 1
+	s := "text" // want instead of a string
+	_ = s
+	f := func() {} // want closure
+	f() // want closure
+	g := helper // want function value
+	_ = g
+	b := make([]int, 3) // want cannot allocate
+	_ = append(a, 1) // want cannot allocate
+	_ = b
+	a = a[1:] // want keeps its first value
+	var c complex128 // want two floats
+	_ = c
+	var p *int // want pointer cannot be stored
+	_ = p
+	var x any = i // want instead of an interface
+	_ = x
+	_ = a == nil // want nil is not supported
+	_ = &a // want pointer to a slice
+	_ = &a[0] == &a[1] // want cannot compare pointers
+	_ = unsafe.Pointer(&i) // want type unsafe.Pointer
+	_ = len(os.Args) // want standard library
+	var n atomic.Int64
+	n.Add(1) // want only math and math/bits
+	var huge [1 << 30]int // want too long
+	_ = huge
+	select {} // want cannot communicate
+	if i > 0 {
+		goto end // want goto
+	}
+	for range each { // want range over a function
+	}
+	if false {
+		fmt.Println("a constant turns this off")
+	}
+	helper(i)
+end:
+	panic(i) // want return early
+}
+func each(func() bool) {}
+func helper(i int) {
+	helper(i - 1) // want helper is recursive, which a kernel cannot be; rewrite it as a loop (reached from kernel statements)
+}
+func pick(c bool, a, b []int) []int { // want chosen at run time
+	if c { return a }
+	return b
+}
+@
+func chooses(i int, a, b []int) { pick(i > 0, a, b)[i] = 1 }
+@
+func scratch(i int, a []int) { // want local arrays
+	var v [5000]int
+	v[a[i]] = 1
+	a[i] = v[i]
+}`,
+	"signature/a.go": `package signature
+@
+func noIndex(a []int) {} // want first parameters are its loop indices
+@
+func fourIndices(a, b, c, d int) {} // want the most is 3
+@
+func text(i int, s string) {} // want instead of a string
+@
+func pointers(i int, a []struct{ p *int }) {} // want field p
+@
+func deep(i int, a [][][][][][]int) {} // want more than 5 axes
+type loop []loop
+@
+func endless(i int, a loop) {} // want more than 5 axes
+@
+func empty(i int, a []struct{}) {} // want are empty
+@
+func wide(i int, w [9000]int) {} // want pass the large ones as slices
+@
+func writes(i int, p *int) { *p = 1 } // want read-only parameter
+@
+func unreduced(i int) int { return i } // want add reduce=
+@ reduce=sum,max
+func miscounted(i int) int { return i } // want one reduction for each result
+@ reduce=max
+func truth(i int) bool { return true } // want only numbers reduce
+@ accumulate=b // want names no slice
+func unnamed(i int, a []int) {}
+@ accumulate=a
+func bins(i int, a, b []int) {
+	a[i] = 1 // want may only apply +=
+	a[i] *= 2 // want may only apply +=
+	b[i] = a[i] // want may only apply +=
+}
+@
+func taken(i int) {}
+func takenOver() {} // want rename one of them
+type T int
+@
+func (T) method(i int) {} // want a method cannot be a kernel
+@
+func generic[E any](i int, a []E) {} // want cannot be generic`,
+	"directive/a.go": `package directive
+@ reduce=mean // want unknown reduction
+func a(i int) int { return i }
+@ reduce // want missing value
+func b(i int) int { return i }
+@ parallel=4 // want unknown option
+func c(i int) {}
+//troika:kernal // want is not a directive
+func d(i int) {}
+@ // want directly above a function
+
+func e(i int) {}
+// troika:kernel reduce=sum // want with no space
+func f(i int) int { return i }
+// Prose about troika:kernel is fine, and so is an example:
+//
+//	//troika:kernel
+const s = "//troika:kernel"`,
+	"directive/a_test.go":    "package directive\n@ // want a test file\nfunc g(i int) {}",
+	"directive/a_windows.go": "package directive\n@ // want build constraints\nfunc h(i int) {}",
+	"directive/a_linux.go":   "package directive\n@\nfunc k(i int) {} // want build constraints",
+	"tables/a.go": `package tables
+import "slices"
+type counter struct{ n int }
+func (c *counter) inc() { c.n++ }
+var set, lent, sliced, kept [2]int
+var list, count, bad = []int{1}, counter{}, [1]int{}
+var crash = bad[len(list)]
+func init() {
+	set[1] = 2
+	keep(&lent)
+	slices.Sort(sliced[:])
+	slices.Sort(list)
+	count.inc()
+	println(kept[0], len(kept), missing(kept))
+	for _, kept := range kept { kept++ }
+}
+@
+func k(i int, a []int) {
+	a[i] = set[0] // want may be changed at a.go:9
+	a[i] = lent[0] // want may be changed at a.go:10
+	a[i] = sliced[0] // want may be changed at a.go:11
+	a[i] = list[0] // want may be changed at a.go:12
+	a[i] = count.n // want may be changed at a.go:13
+	a[i] = kept[0]
+	p := &kept[1]
+	*p = 1 // want may only read
+	a[i] = outside // want panics: index out of range
+	a[i] = forever // want runs over
+	a[i] = lend()[0] + jagged[0][0] // want fixed length
+}
+var returned [2]int
+func lend() []int { return returned[:] } // want may be changed at a.go:32
+func init() { lend()[0] = 1 }
+var outside = func() int { i := 2; return bad[i] }()
+var forever = func() int { for {} }()
+var jagged, grown = [][]int{{1}}, make([]int, 1, 2) // want constant length
+@
+func k2(i int, a []int) { a[i] = grown[0] }`,
+	"types/a.go": `package types
+import "example.invalid/absent"
+func unreached() { kOver(nonsense); absent.G() }
+func helper() int { return 1.5 } // want cannot use 1.5
+@
+func k(i int, a []int) {
+	a[i] = helper()
+	a[i] = absent.F() // want cannot load package example.invalid/absent
+	a[i] = nothing // want undefined: nothing
+}`,
+	"syntax/a.go": "package syntax\n@\nfunc k(i int) { if } // want expected",
+	"size/a.go": "package size\n@\nfunc k(i int, a []int) { a[i] = f40(i) } // want over 100000 statements\nfunc f0(x int) int { return x }\n" +
+		repeat(40, "func f%d(x int) int { return f%d(x) + f%[2]d(x+1) }\n") +
+		"var table = f40(1) // want initialiser of table has over\n@\nfunc looksUp(i int, a []int) { a[i] = table }\n" +
+		"type t0 int\n" + repeat(40, "type t%d struct{ n int8; t t%d }\n") + "@\nfunc typed(i int, a []t12, b []t40) {} // want type t40 has over\n" +
+		"@\nfunc loops(i int, a []int) { " + strings.Repeat("for a[i] > 0 { ", 60) + strings.Repeat("}", 61) + "\n" +
+		"@\nfunc deep(i int, a []int) { " + strings.Repeat("if a[i] > 0 { ", 100) + strings.Repeat("}", 101) + " // want nested over",
+}
+
+func repeat(n int, format string) (s string) {
+	for i := range n {
+		s += fmt.Sprintf(format, i+1, i)
+	}
+	return s
+}
+
+func TestErrors(t *testing.T) {
+	t.Setenv("GOPROXY", "off")
+	files, want := map[string]string{}, map[string]string{}
+	marker := regexp.MustCompile(` // want (.*)`)
+	for name, text := range mistakes {
+		for i, line := range strings.Split(text, "\n") {
+			if m := marker.FindStringSubmatch(line); m != nil {
+				want[fmt.Sprint(name, ":", i+1)] = m[1]
+			}
+		}
+		files[name] = strings.ReplaceAll(marker.ReplaceAllString(text, ""), "@", "//troika:kernel")
+	}
+	dir := fixture.Module(t, files)
+	pkgs, err := compiler.Generate(dir, "./...")
+	require.Error(t, err)
+	assert.Empty(t, pkgs)
+	written, _ := filepath.Glob(filepath.Join(dir, "*", "troika_gen*"))
+	assert.Empty(t, written)
+
+	got := map[string]string{}
+	position := regexp.MustCompile(`(\w+/\w+\.go:\d+):\d+: (.*)`)
+	for line := range strings.Lines(filepath.ToSlash(err.Error())) {
+		m := position.FindStringSubmatch(line)
+		require.NotNil(t, m, "no position in %q", line)
+		got[m[1]] += m[2]
+		assert.Contains(t, slices.Collect(maps.Keys(want)), m[1], line)
+	}
+	for at, text := range want {
+		assert.Contains(t, got[at], text, at)
+	}
+}

@@ -1,0 +1,84 @@
+package compiler
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/troika/troika/internal/compiler/decls"
+)
+
+func (p *Package) path(name string) string { return filepath.Join(p.Dir, filepath.FromSlash(name)) }
+
+// Stale returns the names of the generated files that are missing, out of date
+// or no longer needed. It is an error if a file of the user's is in the way.
+func (p *Package) Stale() (names []string, err error) {
+	candidates := append(slices.Collect(maps.Keys(p.Files)), constructorFile, testFile)
+	entries, _ := os.ReadDir(p.path(subpackage)) // any trouble shows when a file is read
+	for _, e := range entries {
+		if !e.IsDir() {
+			candidates = append(candidates, path.Join(subpackage, e.Name()))
+		}
+	}
+	slices.Sort(candidates)
+	for _, name := range slices.Compact(candidates) {
+		want, needed := p.Files[name]
+		have, err := os.ReadFile(p.path(name))
+		switch ours := decls.Generated(have); {
+		case err != nil && !needed:
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		case needed && len(have) > 0 && !ours:
+			return nil, fmt.Errorf("%s was not written by troikagen, which needs its name; move or delete it", p.path(name))
+		case (needed || ours) && !bytes.Equal(want, bytes.ReplaceAll(have, []byte("\r\n"), []byte("\n"))): // git may add the \r
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// Write brings the generated files up to date, and touches none that already is.
+func (p *Package) Write() error {
+	names, err := p.Stale()
+	if err != nil {
+		return err
+	}
+	// The test sorts last, so it goes on failing until everything else is in place.
+	for _, name := range names {
+		if data, needed := p.Files[name]; needed {
+			err = replace(p.path(name), data)
+		} else {
+			err = os.Remove(p.path(name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(names) > 0 && len(p.Files) == 0 && os.Remove(p.path(subpackage)) == nil {
+		_ = os.Remove(p.path(path.Dir(subpackage))) // fails unless it is empty
+	}
+	return nil
+}
+
+// replace writes a file by renaming, so that a build never sees half of it.
+func replace(name string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(name), ".troikagen-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Close(), os.Chmod(f.Name(), 0o644)); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), name)
+}

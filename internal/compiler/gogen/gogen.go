@@ -1,0 +1,128 @@
+// Package gogen writes each kernel's descriptor and portable Go loops.
+//
+// They go in the generated subpackage, where no name of the user's can hide a
+// built-in or collide with an import.
+package gogen
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+// Kernel returns the declarations for kernel number i of its package, whose
+// point function in C is source. They define the variable kernel<i>.
+func Kernel(k *ir.Kernel, i int, source string) string {
+	d := &k.Desc
+	var b strings.Builder
+	p := func(format string, args ...any) { fmt.Fprintf(&b, format, args...) }
+	list := func(field string, n int, item func(i int)) {
+		if n > 0 {
+			p("%s{\n", field)
+			for i := range n {
+				p("{")
+				item(i)
+				p("},\n")
+			}
+			p("},\n")
+		}
+	}
+	p("Rank: %d,\nScalarBytes: %d,\nNeeds: %d,\nCost: %d,\n", d.Rank, d.ScalarBytes, d.Needs, d.Cost)
+	if d.Elementwise {
+		p("Elementwise: true,\n")
+	}
+	list("Arrays: []abi.Array", len(d.Arrays), func(i int) {
+		a := d.Arrays[i]
+		p("Name: %q, Rank: %d, ElemSize: %d, Elem: %s%s", a.Name, a.Rank, a.ElemSize, kind(a.Elem), field("Bins", a.Bins))
+	})
+	list("Pointers: []abi.Pointer", len(d.Pointers), func(i int) {
+		p("Name: %q, Offset: %d, Size: %d", d.Pointers[i].Name, d.Pointers[i].Offset, d.Pointers[i].Size)
+	})
+	list("Results: []abi.Result", len(d.Results), func(i int) {
+		p("Op: abi.%s, Kind: %s", [...]string{abi.Sum: "Sum", abi.Min: "Min", abi.Max: "Max"}[d.Results[i].Op], kind(d.Results[i].Kind))
+	})
+	list("Accesses: []abi.Access", len(d.Accesses), func(i int) {
+		a := d.Accesses[i]
+		p("Array: %d, Site: %d%s%s%s%s, Index: []*abi.Expr{", a.Array, a.Site,
+			field("Write", a.Write), field("Unchecked", a.Unchecked), field("Offset", a.Offset), field("Size", a.Size))
+		for _, e := range a.Index {
+			p("%s, ", bound(e))
+		}
+		p("}")
+	})
+	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, whose lines move with any edit
+	list("Sites: []abi.Site", len(d.Sites), func(i int) { p("Pos: %q, What: %q", d.Sites[i].Pos, d.Sites[i].What) })
+
+	name := fmt.Sprint("run", i)
+	return fmt.Sprintf("\nvar kernel%d = abi.Kernel{\nName: %q,\nHash: \"%x\",\n%sGo: %s,\nVector: Loops(%[1]d),\nSource: %[6]s,\n}\n\n%s",
+		i, d.Name, hash[:16], &b, name, quote(source), loops(k, name))
+}
+
+// File returns a Go file, less its header, round the declarations of a package's kernels.
+func File(pkg string, kernels []string) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, `// Package %s holds the translated kernels of the package above it.
+package %[1]s
+
+import (
+	"math"
+	"math/bits"
+	"reflect"
+	"unsafe"
+
+	%q
+)
+
+// Not every kernel needs each import.
+const _, _, _, _ = math.Pi, bits.UintSize, reflect.Bool, unsafe.Sizeof(0)
+
+// If this fails to compile, Troika has changed: run 'go generate'.
+const _ = abi.Version1
+
+// Kernels lists the kernels in the order of their source.
+var Kernels = []*abi.Kernel{
+`, pkg, reflect.TypeFor[abi.Kernel]().PkgPath())
+	for i := range kernels {
+		fmt.Fprintf(&b, "&kernel%d,\n", i)
+	}
+	return b.String() + "}\n" + strings.Join(kernels, "")
+}
+
+// field returns a struct literal's entry, unless v is zero.
+func field[T comparable](name string, v T) string {
+	if v == *new(T) {
+		return ""
+	}
+	return fmt.Sprintf(", %s: %v", name, v)
+}
+
+func kind(k reflect.Kind) string {
+	return "reflect." + strings.ToUpper(k.String()[:1]) + k.String()[1:]
+}
+
+var boundOps = [...]string{
+	abi.Unknown: "Unknown", abi.Const: "Const", abi.Index: "Index", abi.Scalar: "Scalar", abi.Len: "Len", abi.Between: "Between",
+	abi.Add: "Add", abi.Sub: "Sub", abi.Mul: "Mul", abi.Div: "Div", abi.Mod: "Mod", abi.Shl: "Shl", abi.Shr: "Shr",
+	abi.Least: "Least", abi.Most: "Most", abi.Either: "Either",
+}
+
+func bound(e *abi.Expr) string {
+	s := "{Op: abi." + boundOps[e.Op] + field("N", e.N) + field("M", e.M)
+	if e.X != nil {
+		s += ", X: &abi.Expr" + bound(e.X) + ", Y: &abi.Expr" + bound(e.Y)
+	}
+	return s + "}"
+}
+
+// quote keeps C readable where a raw string can hold it.
+func quote(s string) string {
+	if strings.ContainsAny(s, "`\r\ufeff") {
+		return strconv.Quote(s)
+	}
+	return "`" + s + "`"
+}

@@ -1,0 +1,119 @@
+package load
+
+import (
+	"bytes"
+	"go/ast"
+	"go/token"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/decls"
+)
+
+// Kernel is a function marked with the kernel directive.
+type Kernel struct {
+	Decl
+	Func       *ast.FuncDecl
+	Directive  token.Pos
+	Reduce     []abi.Reduction
+	Accumulate []string
+}
+
+// attempt matches a comment that was meant as a directive, however it is spelt.
+// It passes over prose that starts with the name, and indented examples.
+var attempt = regexp.MustCompile(`(?i)^(//troika:\w|//\w*t\w*k\w*:kernel\b|//troika\W?kernel\b|(// {0,2}|/\*\s*)(go:)?troika ?: ?kernels?(\s+\w+=.*|\s*|\s*\*/)$)`)
+
+// mayHoldDirective is a quick test that saves parsing most files.
+func mayHoldDirective(src []byte) bool {
+	src = bytes.ReplaceAll(bytes.ToLower(src), []byte(" "), nil)
+	return slices.ContainsFunc([]string{"//troika", "/*troika", ":kernel"}, func(s string) bool { return bytes.Contains(src, []byte(s)) })
+}
+
+func directives(file *decls.File) []*ast.Comment {
+	var list []*ast.Comment
+	for _, group := range file.Comments {
+		for _, c := range group.List {
+			if attempt.MatchString(c.Text) {
+				list = append(list, c)
+			}
+		}
+	}
+	return list
+}
+
+func (p *Program) readDirectives(pkg *Package) {
+	fail := func(pos token.Pos, format string, args ...any) {
+		pkg.Errors = append(pkg.Errors, p.Errorf(pos, format, args...))
+	}
+	attached := map[*ast.Comment]bool{}
+	for _, d := range pkg.All {
+		list := d.Directives()
+		if len(list) == 0 {
+			continue
+		}
+		k := &Kernel{Decl: Decl{d, pkg}, Func: d.Node.(*ast.FuncDecl), Directive: list[0].Pos()}
+		before := len(pkg.Errors)
+		for i, c := range list {
+			attached[c] = true
+			if i > 0 {
+				fail(c.Pos(), "%s has two directives; put all its options on one line", d.Name)
+			}
+		}
+		options, _, _ := strings.Cut(list[0].Text[len(decls.KernelDirective):], "//")
+		options = strings.ReplaceAll(options, ", ", ",")
+		for _, option := range strings.Fields(options) {
+			if problem := k.setOption(option); problem != "" {
+				fail(k.Directive, "option %q: %s", option, problem)
+			}
+		}
+		switch {
+		case k.Func.Recv != nil:
+			fail(k.Func.Pos(), "a method cannot be a kernel; write a function that takes the receiver as a parameter")
+		case k.Func.Type.TypeParams != nil:
+			fail(k.Func.Pos(), "a kernel cannot be generic; write one for each type, and let it call the generic function")
+		case pkg.ByName[d.Name] != d:
+			fail(k.Func.Pos(), "kernel %s needs a name of its own", d.Name)
+		}
+		if len(pkg.Errors) == before {
+			pkg.Kernels = append(pkg.Kernels, k)
+		}
+	}
+	for _, file := range pkg.Files {
+		for _, c := range directives(file) {
+			switch {
+			case attached[c]:
+			case strings.Fields(c.Text)[0] == decls.KernelDirective:
+				fail(c.Pos(), "%s must be directly above a function, with no blank line between", decls.KernelDirective)
+			default:
+				fail(c.Pos(), "%q is not a directive; write %s, with no space", c.Text, decls.KernelDirective)
+			}
+		}
+	}
+}
+
+// setOption applies one key=value, or says what is wrong with it.
+func (k *Kernel) setOption(option string) (problem string) {
+	key, list, _ := strings.Cut(option, "=")
+	values := strings.Split(list, ",")
+	switch {
+	case key != "reduce" && key != "accumulate":
+		return "unknown option; there are reduce= and accumulate="
+	case key == "reduce" && k.Reduce != nil, key == "accumulate" && k.Accumulate != nil:
+		return "repeated; give all its values in one list, with commas"
+	case slices.Contains(values, ""):
+		return "missing value; write key=value or key=value,value"
+	case key == "accumulate":
+		k.Accumulate = values
+		return ""
+	}
+	for _, v := range values {
+		op := slices.Index([]string{abi.Sum: "sum", abi.Min: "min", abi.Max: "max"}, v)
+		if op < 0 {
+			return "unknown reduction; there are sum, min and max"
+		}
+		k.Reduce = append(k.Reduce, abi.Reduction(op))
+	}
+	return ""
+}

@@ -1,0 +1,71 @@
+package lower
+
+import (
+	"go/ast"
+	"slices"
+	"strings"
+
+	"github.com/troika/troika/internal/compiler/ir"
+	"github.com/troika/troika/internal/compiler/load"
+)
+
+// intrinsics are the functions of math and math/bits that are operators. The
+// rest that kernels may call are written in package support.
+var intrinsics = map[string]struct {
+	op ir.Op
+	t  ir.Type
+}{
+	"Sqrt": {ir.Sqrt, ir.F64}, "Abs": {ir.Abs, ir.F64}, "FMA": {ir.FMA, ir.F64},
+	"Floor": {ir.Floor, ir.F64}, "Ceil": {ir.Ceil, ir.F64}, "Trunc": {ir.Trunc, ir.F64}, "RoundToEven": {ir.RoundToEven, ir.F64},
+	"Float64bits": {ir.Bitcast, ir.U64}, "Float64frombits": {ir.Bitcast, ir.F64},
+	"Float32bits": {ir.Bitcast, ir.U32}, "Float32frombits": {ir.Bitcast, ir.F32},
+	"OnesCount64": {ir.OnesCount, ir.U64}, "LeadingZeros64": {ir.LeadingZeros, ir.U64}, "TrailingZeros64": {ir.TrailingZeros, ir.U64},
+	"Mul64": {ir.MulHigh, ir.U64},
+}
+
+const kmath = "github.com/troika/troika/kmath"
+
+// standard returns what stands in for a function of the standard library.
+func (l *lowerer) standard(decl load.Decl, e *ast.CallExpr) load.Decl {
+	path, name := decl.Pkg.Path, decl.Name
+	if load.StandsIn(path) {
+		if _, ok := intrinsics[name]; ok {
+			return decl
+		}
+		if d := l.prog.Support.ByName[name]; d != nil {
+			return load.Decl{Decl: d, Pkg: l.prog.Support}
+		}
+	}
+	switch {
+	case path == "math" && slices.Contains([]string{"Exp", "Log", "Sin", "Cos", "Pow", "Tanh", "Erf"}, name):
+		l.fail(e.Pos(), "math.%s gives different bits on different processors; use kmath.%[1]s from %s", name, kmath)
+	case path == "math":
+		l.fail(e.Pos(), "math.%s is not one of the exact functions that kernels may call; build it from those, or from %s", name, kmath)
+	case strings.Contains(path, "/rand"):
+		l.fail(e.Pos(), "%s has state that points would share; use the Philox generator of %s", text(e.Fun), kmath)
+	}
+	l.fail(e.Pos(), "%s cannot run in a kernel: of the standard library only math and math/bits can; call it outside and pass in the result", text(e.Fun))
+	return decl
+}
+
+func (l *lowerer) intrinsic(name string, values []value) []value {
+	in := intrinsics[name]
+	args := make([]ir.Expr, len(values))
+	for i, v := range values {
+		// A call reads its arguments before any later call runs. A widening stays
+		// in sight, so that the float32 forms are recognised.
+		args[i] = l.read(v).(ir.Expr)
+		if c, ok := args[i].(*ir.Call); ok && c.Op == ir.Convert {
+			args[i] = ir.Apply(ir.Convert, c.T, l.hold(c.Args[0]))
+		} else {
+			args[i] = l.hold(args[i])
+		}
+	}
+	switch in.op {
+	case ir.MulHigh:
+		return []value{ir.Apply(ir.MulHigh, ir.U64, args...), ir.Apply(ir.Mul, ir.U64, args...)}
+	case ir.OnesCount, ir.LeadingZeros, ir.TrailingZeros:
+		return []value{ir.Apply(ir.Convert, ir.I64, ir.Apply(in.op, in.t, args...))}
+	}
+	return []value{ir.Apply(in.op, in.t, args...)}
+}

@@ -1,0 +1,118 @@
+package tiling
+
+import (
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/footprint"
+)
+
+// Stage is one call at one step.
+type Stage struct {
+	Place *Place
+	Box   footprint.Box // the call's box, or a part of it
+	// Stores numbers the memory behind each of the call's arrays at this step,
+	// after the swaps so far.
+	Stores []int
+	// Leaves says that cuts must fall between the leaves of a float sum.
+	Leaves bool
+
+	// A tile's left edge moves right by left, and its right edge left by right,
+	// so that the stage needs nothing from beyond the tile's earlier stages.
+	left, right [3]int
+	first, end  [3]int // positions
+}
+
+// skewer finds each stage's edges from those of the stages before it.
+type skewer struct {
+	// For each store and axis: how far from a tile's edges, Lo the left and Hi
+	// the right, earlier stages have left elements unread or unwritten.
+	lag [][3]Reach
+}
+
+func (k *skewer) reset() { clear(k.lag) }
+
+// edges sets a stage's edges.
+func (k *skewer) edges(g *Geometry, s *Stage) {
+	for _, store := range s.Stores {
+		for len(k.lag) <= store {
+			k.lag = append(k.lag, [3]Reach{})
+		}
+	}
+	for axis := range g.Rank {
+		left, right := 0, 0
+		after := func(earlier, now Interval) {
+			if earlier.Any && now.Any {
+				left, right = max(left, earlier.Lo-now.Lo), max(right, earlier.Hi+now.Hi)
+			}
+		}
+		for array, store := range s.Stores {
+			lag, reach := &k.lag[store][axis], &s.Place.Reach[array][axis]
+			after(lag.Write, reach.Read)
+			after(lag.Write, reach.Write)
+			after(lag.Read, reach.Write)
+		}
+		x := &s.Place.Axes[axis]
+		if s.Leaves && x.Loop == s.Box.Rank-1 {
+			left += (x.Shift - left) & (abi.LeafLen - 1)
+			right += (-x.Shift - right) & (abi.LeafLen - 1)
+			if x.Num != x.Den || g.Ring[axis] != 0 {
+				left = far
+			}
+		}
+		s.left[axis], s.right[axis] = min(left, far), min(right, far)
+		s.first[axis], s.end[axis] = x.Positions(&s.Box)
+	}
+}
+
+// record notes what a stage leaves undone near the edges.
+func (k *skewer) record(g *Geometry, s *Stage) {
+	for axis := range g.Rank {
+		raise := func(lag *Interval, reach Interval) {
+			if !reach.Any {
+				return
+			}
+			v := Interval{s.left[axis] + reach.Hi, s.right[axis] - reach.Lo, true}
+			if lag.Any {
+				v.Lo, v.Hi = max(v.Lo, lag.Lo), max(v.Hi, lag.Hi)
+			}
+			*lag = v
+		}
+		for array, store := range s.Stores {
+			raise(&k.lag[store][axis].Read, s.Place.Reach[array][axis].Read)
+			raise(&k.lag[store][axis].Write, s.Place.Reach[array][axis].Write)
+		}
+	}
+}
+
+// Local reports whether the call writes only at its points' own positions on
+// the first axis, so that whoever owns a position owns its elements.
+func (p *Place) Local() bool {
+	for _, reach := range p.Reach {
+		if w := reach[0].Write; w.Lo != 0 || w.Hi != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Margins returns, for stages that are all Local, how far before and past its
+// own positions a device must run each one to need nothing from its
+// neighbours in between. The work in the margins is done by both.
+func Margins(stages []Stage) []Interval {
+	margins := make([]Interval, len(stages))
+	needed := map[int]Interval{}
+	for i := len(stages) - 1; i >= 0; i-- {
+		s, margin := &stages[i], Interval{Any: true}
+		for array, store := range s.Stores {
+			if s.Place.Reach[array][0].Write.Any {
+				margin = margin.join(needed[store])
+			}
+		}
+		for array, store := range s.Stores {
+			if r := s.Place.Reach[array][0].Read; r.Any {
+				needed[store] = needed[store].join(Interval{max(margin.Lo+r.Lo, -far), min(margin.Hi+r.Hi, far), true})
+			}
+		}
+		margins[i] = margin
+	}
+	return margins
+}

@@ -1,0 +1,291 @@
+package tiling
+
+import "github.com/troika/troika/internal/runtime/footprint"
+
+// ruler gives an element's position: floor(s*num/den), where s is its subscript
+// on one axis, taken modulo row if that is not 0, as for x in a flat u[y*nx+x].
+type ruler struct {
+	known               bool
+	axis, num, den, row int
+}
+
+// Survey lays calls, none of them empty, over the grid of calls[main].
+func Survey(calls []Call, main int) *Geometry {
+	g := &Geometry{Rank: calls[main].Box.Rank, Places: make([]Place, len(calls))}
+	classes := 0
+	for i, c := range calls {
+		g.Places[i].Reach = make([][3]Reach, len(c.Classes))
+		for _, class := range c.Classes {
+			classes = max(classes, class+1)
+		}
+	}
+	for axis := range g.Rank {
+		s := survey{g: g, calls: calls, axis: axis, rulers: make([]ruler, classes)}
+		s.placeAll(main)
+		// Periodic subscripts, and boundary calls that serve both ends at once,
+		// reach right across a line but only a little way round a ring.
+		if period := s.period(); s.measure(period) < s.measure(0) {
+			g.Ring[axis] = period
+		}
+		s.measure(g.Ring[axis])
+	}
+	return g
+}
+
+// survey works out one axis of the grid.
+type survey struct {
+	g      *Geometry
+	calls  []Call
+	axis   int
+	rulers []ruler // by class
+	users  [][]int // by class: the calls that use it
+	ready  []int   // calls of which an array has gained a ruler since they were last tried
+}
+
+// placeAll spreads outward from the main call: a placed call gives rulers to
+// its arrays, and an array with a ruler places the calls that use it.
+func (s *survey) placeAll(main int) {
+	placed := make([]bool, len(s.calls))
+	s.users = make([][]int, len(s.rulers))
+	for i, c := range s.calls {
+		for _, class := range c.Classes {
+			s.users[class] = append(s.users[class], i)
+		}
+	}
+	for i := range len(s.calls) + 1 {
+		seed := i - 1
+		if i == 0 {
+			seed = main
+		} else if placed[seed] {
+			continue
+		}
+		x := Axis{Loop: -1, Num: 1, Den: 1}
+		if s.axis < s.calls[seed].Box.Rank {
+			x.Loop = s.axis
+		}
+		for next := seed; next >= 0; next, x = s.follow(placed) {
+			placed[next] = true
+			s.place(next, x)
+			if s.axis == 0 {
+				s.g.Places[next].Linked = seed == main
+			}
+		}
+	}
+}
+
+// writesFirst lists a call's accesses with the writes in front.
+func writesFirst(c *Call) []*footprint.Access {
+	var writes, reads []*footprint.Access
+	for i := range c.Accesses {
+		if a := &c.Accesses[i]; a.Write {
+			writes = append(writes, a)
+		} else {
+			reads = append(reads, a)
+		}
+	}
+	return append(writes, reads...)
+}
+
+// follow finds a call that an array with a ruler can place.
+func (s *survey) follow(placed []bool) (int, Axis) {
+	for len(s.ready) > 0 {
+		i := s.ready[0]
+		if s.ready = s.ready[1:]; placed[i] {
+			continue
+		}
+		c := &s.calls[i]
+		for _, a := range writesFirst(c) {
+			r := s.rulers[c.Classes[a.Array]]
+			if !r.known {
+				continue
+			}
+			x := Axis{Loop: -1, Num: 1, Den: 1}
+			if v := r.reach(a, &c.Box, x, 0); v.Lo == v.Hi {
+				return i, x
+			}
+			sub := r.subscript(a, &c.Box)
+			best := 0
+			for loop := range c.Box.Rank {
+				if coef := sub.Coef[loop]; coef > best && c.Box.Hi[loop]-c.Box.Lo[loop] > 1 {
+					best, x.Loop = coef, loop
+				}
+			}
+			var ok bool
+			if x.Num, x.Den, ok = ratio(best, r.num, sub.Div, r.den); ok && small(x, &c.Box) {
+				return i, x
+			}
+		}
+	}
+	return -1, Axis{}
+}
+
+// ratio returns a*b / (c*d) in lowest terms, if it is positive and of fair size.
+func ratio(a, b, c, d int) (num, den int, ok bool) {
+	var k footprint.Checked
+	num, den = k.Mul(a, b), k.Mul(c, d)
+	if k.Overflow || num <= 0 {
+		return 0, 0, false
+	}
+	common := footprint.GCD(num, den)
+	return num / common, den / common, true
+}
+
+func small(x Axis, b *footprint.Box) bool {
+	return (float64(max(-b.Lo[x.Loop], b.Hi[x.Loop]))+float64(x.Den))*float64(x.Num) < far/4
+}
+
+// place fixes a call's axis, with its points at the elements that they write.
+func (s *survey) place(i int, x Axis) {
+	c := &s.calls[i]
+	anchored := false
+	for _, a := range writesFirst(c) {
+		r := &s.rulers[c.Classes[a.Array]]
+		if !r.known && x.Loop >= 0 {
+			if *r = rulerFor(a, x); r.known {
+				s.ready = append(s.ready, s.users[c.Classes[a.Array]]...)
+			}
+		}
+		if v := r.reach(a, &c.Box, x, 0); r.known && !anchored && v.Lo == v.Hi {
+			x.Shift, anchored = v.Lo, true
+		}
+	}
+	s.g.Places[i].Axes[s.axis] = x
+}
+
+// rulerFor makes an array's positions keep step with the points that access it.
+func rulerFor(a *footprint.Access, x Axis) ruler {
+	for axis, sub := range a.Subs {
+		coef := sub.Coef[x.Loop]
+		num, den, ok := ratio(sub.Div, x.Num, max(coef, 1), x.Den)
+		if coef <= 0 || !ok {
+			continue
+		}
+		r := ruler{known: true, axis: axis, num: num, den: den}
+		for _, other := range sub.Coef {
+			if other > coef && (r.row == 0 || other < r.row) {
+				r.row = other
+			}
+		}
+		return r
+	}
+	return ruler{}
+}
+
+// subscript returns the subscript that the ruler reads.
+func (r *ruler) subscript(a *footprint.Access, b *footprint.Box) footprint.Sub {
+	sub := a.Subs[r.axis]
+	if r.row == 0 {
+		return sub
+	}
+	for loop, coef := range sub.Coef {
+		if coef%r.row == 0 {
+			sub.Coef[loop] = 0
+		}
+	}
+	var k footprint.Checked
+	lo, hi := k.Extremes(sub.Coef, b)
+	rows := footprint.FloorDiv(lo+sub.Lo, r.row) * r.row
+	if sub.Div != 1 || sub.Wrap != 0 || hi+sub.Hi-rows >= r.row {
+		return footprint.Sub{Hi: r.row - 1, Max: r.row - 1, Div: 1}
+	}
+	return footprint.Sub{Coef: sub.Coef, Lo: sub.Lo - rows, Hi: sub.Hi - rows, Max: r.row - 1, Div: 1}
+}
+
+// reach bounds an element's position less its point's, on a ring of the given
+// period or, for 0, on a line. An array with no ruler is out of all reach.
+func (r *ruler) reach(a *footprint.Access, b *footprint.Box, x Axis, period int) Interval {
+	everywhere := Interval{-far, far, true}
+	if !r.known {
+		return everywhere
+	}
+	var k footprint.Checked
+	sub := r.subscript(a, b)
+	if sub.Wrap != 0 && (period == 0 || k.Mul(sub.Wrap, r.num)%max(k.Mul(period, r.den), 1) != 0) {
+		sub = footprint.Sub{Lo: sub.Min, Hi: sub.Max, Div: 1}
+	}
+	// Both positions, before rounding, over one denominator.
+	scale, den := k.Mul(r.num, x.Den), k.Mul(k.Mul(r.den, x.Den), sub.Div)
+	var coef [3]int
+	for loop := range coef {
+		coef[loop] = k.Mul(sub.Coef[loop], scale)
+	}
+	if x.Loop >= 0 {
+		coef[x.Loop] = k.Add(coef[x.Loop], -k.Mul(k.Mul(x.Num, r.den), sub.Div))
+	}
+	lo, hi := k.Extremes(coef, b)
+	lo, hi = k.Add(lo, k.Mul(sub.Lo-(sub.Div-1), scale)), k.Add(hi, k.Mul(sub.Hi, scale))
+	if k.Overflow || lo < -far || hi > far {
+		return everywhere
+	}
+	if x.Den > 1 { // the point's own position was rounded down
+		hi += den - den/x.Den
+	}
+	v := Interval{footprint.FloorDiv(lo, den) - x.Shift, footprint.FloorDiv(hi, den) - x.Shift, true}
+	if period != 0 {
+		turns := footprint.FloorDiv(v.Lo+v.Hi+period, 2*period) * period
+		v.Lo, v.Hi = v.Lo-turns, v.Hi-turns
+	}
+	return v
+}
+
+// period returns the length of the ring that the axis would make, or 0.
+func (s *survey) period() int {
+	end, wrap := 0, 0
+	for i := range s.calls {
+		c := &s.calls[i]
+		lo, hi := s.g.Places[i].Axes[s.axis].Positions(&c.Box)
+		if lo < 0 {
+			return 0
+		}
+		end = max(end, hi)
+		for _, a := range c.Accesses {
+			if r := s.rulers[c.Classes[a.Array]]; r.known {
+				var k footprint.Checked
+				length := c.Shapes[a.Array][r.axis]
+				if r.row != 0 {
+					length = r.row
+				}
+				if a.Write {
+					end = max(end, k.Mul(length, r.num)/r.den)
+				}
+				wrap = max(wrap, k.Mul(r.subscript(&a, &c.Box).Wrap, r.num)/r.den)
+			}
+		}
+	}
+	if period := max(end, wrap); period < far/4 {
+		return period
+	}
+	return 0
+}
+
+// measure fills in every reach, and returns how far the calls reach in all
+// into the arrays that the chain writes.
+func (s *survey) measure(period int) float64 {
+	written := make([]bool, len(s.rulers))
+	for i := range s.calls {
+		c, p := &s.calls[i], &s.g.Places[i]
+		for array := range p.Reach {
+			p.Reach[array][s.axis] = Reach{}
+		}
+		for j := range c.Accesses {
+			a := &c.Accesses[j]
+			class, reach := c.Classes[a.Array], &p.Reach[a.Array][s.axis]
+			v := s.rulers[class].reach(a, &c.Box, p.Axes[s.axis], period)
+			if a.Write {
+				reach.Write, written[class] = reach.Write.join(v), true
+			} else {
+				reach.Read = reach.Read.join(v)
+			}
+		}
+	}
+	total := 0.0
+	for i, p := range s.g.Places {
+		for array := range p.Reach {
+			r := p.Reach[array][s.axis]
+			if v := r.Read.join(r.Write); written[s.calls[i].Classes[array]] && v.Hi < far {
+				total += float64(max(-v.Lo, 0) + max(v.Hi, 0))
+			}
+		}
+	}
+	return total
+}

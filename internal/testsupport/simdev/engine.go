@@ -1,0 +1,78 @@
+package simdev
+
+import (
+	"unsafe"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/launch"
+)
+
+// Engine returns the means of running kernels, which the runtime prefers to
+// compiling their C.
+func (d *Device) Engine() launch.Engine { return engine{d} }
+
+type engine struct{ d *Device }
+
+func (e engine) Prepare(*abi.Kernel, launch.Config) error { return e.d.attempt("compile") }
+func (e engine) NewStream() (launch.Stream, error)        { return &stream{queue: queue{d: e.d}}, nil }
+func (e engine) Close() error                             { return nil }
+
+type stream struct {
+	queue
+	fault error
+}
+
+func (s *stream) Queue() device.Queue { return &s.queue }
+
+func (s *stream) Run(jobs []launch.Job) (int, error) {
+	for i := range jobs {
+		if err := s.d.attempt("launch"); err != nil {
+			return i, err
+		}
+		s.run(&jobs[i])
+	}
+	return len(jobs), nil
+}
+
+func (s *stream) run(job *launch.Job) {
+	k := job.Kernel
+	views := make([]abi.View, len(job.Views))
+	for i, v := range job.Views {
+		views[i] = abi.View{Data: unsafe.Pointer(&v.Buffer.(*buffer).bytes[0]), Offset: v.Offset, Len: v.Len, Stride: v.Stride}
+		if array := &k.Arrays[i]; array.Bins { // the Go loops add to a thread's form, not to a device's
+			words := unsafe.Slice((*int64)(views[i].Data), len(v.Buffer.(*buffer).bytes)/8)
+			sums := abi.SumsIn(array.Elem, make([]int64, abi.SumsWords(array.Elem, len(words)/abi.BinWords(array.Elem))))
+			views[i].Data = sums.Data()
+			defer sums.Drain(words, 0)
+		}
+	}
+	box := footprint.Box{Rank: k.Rank, Lo: job.Lo, Hi: job.Hi}
+	sets, last := 1, k.Rank-1
+	if k.Ordered() {
+		leaves := footprint.CeilDiv(box.Hi[last], abi.LeafLen) - footprint.FloorDiv(box.Lo[last], abi.LeafLen)
+		sets = box.Points() / (box.Hi[last] - box.Lo[last]) * leaves
+	}
+	out := make([]uint64, sets*len(k.Results))
+	span := abi.Span{Lo: job.Lo, Hi: job.Hi, Checker: job.Checker, Out: unsafe.SliceData(out)}
+	k.Go(&abi.Frame{Views: unsafe.SliceData(views), Scalars: unsafe.Pointer(unsafe.SliceData(job.Scalars))}, &span)
+	if span.Fault != 0 && s.fault == nil {
+		s.fault = &launch.Fault{Kernel: k, Site: span.Fault - 1}
+	}
+	for i := 0; i < sets && job.Sink != nil; i++ {
+		job.Sink.Add(0, job.FirstLeaf+i, out[i*len(k.Results):])
+	}
+	if s.d.Seconds != nil {
+		s.spend(s.d.Seconds(k, box.Points()))
+	}
+}
+
+func (s *stream) Finish() error {
+	fault := s.fault
+	s.fault = nil
+	if err := s.Wait(); err != nil {
+		return err
+	}
+	return fault
+}
