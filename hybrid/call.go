@@ -28,6 +28,10 @@ type call struct {
 
 	declared *declaration // if it is a function that has declared its data
 
+	// current, if it is set, gives the call to run in this one's place. It is asked
+	// when a run starts, after each Do and when a task is submitted.
+	current func(*Runtime) *call
+
 	operands []Operand // an Array that nothing refers to is closed
 }
 

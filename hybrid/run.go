@@ -24,6 +24,9 @@ type runner struct {
 	plans []weak.Pointer[plan] // earlier ones, oldest first
 	post  *post                // if it runs tasks
 
+	given  []Call // the chain, if some of its calls stand for others
+	resume int    // the call at which the step goes on under a new plan
+
 	plan   *plan
 	locked bool
 	stages []*stage
@@ -52,6 +55,10 @@ type piece struct {
 }
 
 func (r *runner) repeat(ctx context.Context, n int, calls []Call) (err error) {
+	if r.given, r.resume = nil, 0; slices.ContainsFunc(calls, Call.varies) {
+		r.given = slices.Clone(calls)
+		calls = r.rt.current(calls)
+	}
 	if r.rt.ranks != nil {
 		return r.repeatOnRanks(ctx, n, calls)
 	}
@@ -74,7 +81,9 @@ func (r *runner) repeat(ctx context.Context, n int, calls []Call) (err error) {
 	}
 	for done < n {
 		steps, err := 0, ctx.Err()
-		if err == nil {
+		if r.resume > 0 {
+			steps, err = r.round(context.WithoutCancel(ctx), n-done, n)
+		} else if err == nil {
 			steps, err = r.round(ctx, n-done, n)
 		}
 		if done += steps; errors.Is(err, Stop) {
@@ -119,8 +128,13 @@ func (r *runner) round(ctx context.Context, left, n int) (int, error) {
 		return 0, err
 	}
 	for _, segment := range p.segments {
+		if segment[0].index < r.resume {
+			continue
+		}
 		if f := segment[0].do; f != nil {
-			err = r.pause(ctx, f)
+			if err = r.pause(ctx, f); err == nil && r.outdated() {
+				return 0, r.replan(ctx, segment[0].index+1)
+			}
 		} else {
 			err = r.batch(segment, steps)
 		}
@@ -131,7 +145,43 @@ func (r *runner) round(ctx context.Context, left, n int) (int, error) {
 			return 0, err
 		}
 	}
+	r.resume = 0
 	return steps, r.endRound(steps, steps == left)
+}
+
+func (c Call) varies() bool { return c.c != nil && c.c.current != nil }
+
+// current returns the calls that stand for those given at this moment.
+func (rt *Runtime) current(given []Call) []Call {
+	calls := slices.Clone(given)
+	for i, c := range calls {
+		if c.varies() {
+			calls[i].c = c.c.current(rt)
+		}
+	}
+	return calls
+}
+
+// outdated reports whether a Do has changed what some call stands for.
+func (r *runner) outdated() bool {
+	for i, c := range r.given {
+		if c.varies() && c.c.current(r.rt) != r.plan.ops[i].call {
+			return true
+		}
+	}
+	return false
+}
+
+// replan has the step go on, at one of its calls, under a new plan.
+func (r *runner) replan(ctx context.Context, at int) error {
+	r.abandonRound()
+	r.unlock()
+	p, err := r.planFor(r.rt.current(r.given))
+	if err != nil {
+		return err
+	}
+	r.plan, r.resume = p, at
+	return r.lock(context.WithoutCancel(ctx))
 }
 
 // pause runs a Do with the arrays unlocked.

@@ -107,6 +107,9 @@ func (q *Task) Submit(ctx context.Context, calls ...Call) error {
 	if q.s.rt.ranks != nil {
 		return fmt.Errorf("hybrid: %w", invalid("tasks run in no fixed order, so not across ranks; use a For, or the runtime that Detach lends"))
 	}
+	if slices.ContainsFunc(calls, Call.varies) {
+		calls = q.s.rt.current(calls)
+	}
 	f, err := q.forms.find(q.s.rt, calls)
 	if err == nil {
 		j := submission{queue: q, form: f, ctx: ctx}
