@@ -3,9 +3,7 @@ package cgen
 import (
 	"fmt"
 	"math"
-	"strings"
 
-	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -61,12 +59,12 @@ func (b *builder) newEpoch() { b.epoch = b.count }
 func (b *builder) body(full bool) *node {
 	root := &node{region: true, open: true, level: perVector}
 	b.current, b.occupied, b.full = root, true, full
-	b.masks, b.lanes = []*node{b.truth(true)}, b.leaf(ir.I64, perSpan, "TK_N")
+	b.masks, b.lanes = []*node{b.truth(true)}, b.leaf(ir.I64, perSpan, opLanes)
 	if !full || b.late != nil {
-		b.masks[0] = b.vector(ir.Bool, "m")
+		b.masks[0] = b.vector(ir.Bool, opMask)
 	}
 	if !full {
-		b.lanes = b.leaf(ir.I64, perVector, "n")
+		b.lanes = b.leaf(ir.I64, perVector, opActiveLanes)
 	}
 	for b.row = range b.rows {
 		b.epoch = 0 // no point reads what another writes, so rows share their loads
@@ -85,16 +83,16 @@ func (b *builder) body(full bool) *node {
 func (b *builder) reduce() {
 	for i, r := range b.k.Results {
 		v := b.choose(b.mask(), b.expr(r), b.laneConstant(identity(b.k, i)))
-		op, t := b.k.Desc.Results[i].Op, suffix(v.t)
-		switch name := strings.ToUpper(reductionOp[op].String()); {
+		op := reductionOp[b.k.Desc.Results[i].Op]
+		switch total := int64(i); {
 		case inLeaves(b.k, i):
-			b.effect(fmt.Sprintf("TK_SUM(%s, total%d, @0, $1)", t, i), v, b.lanes)
-		case op == abi.Sum:
-			b.effect(fmt.Sprintf("total%d += @0", i), v)
+			b.effect(opSumFloat.with(total), b.lanes, v)
+		case op == ir.Add:
+			b.effect(opSumInt.with(total), v)
 		case r.T.IsFloat():
-			b.effect(fmt.Sprintf("TK_EXTREME(%s, %s, total%d, @0)", t, name, i), v)
+			b.effect(opExtremeFloat.doing(op).with(total), v)
 		default:
-			b.effect(fmt.Sprintf("total%d = TK_%s(%s, total%[1]d, @0)", i, name, t), v)
+			b.effect(opExtremeInt.doing(op).with(total), v)
 		}
 	}
 }
@@ -129,25 +127,25 @@ func (b *builder) simple(s ir.Stmt) {
 
 // check faults if bad holds in an active lane.
 func (b *builder) check(bad *node, site int) {
-	b.checks = b.checks || !bad.is(0)
-	fail := func(c *node) { b.effect(fmt.Sprintf("if (TK_RARELY($0)) TK_FAIL(%d)", site), c) }
+	b.checks = b.checks || !bad.equals(0)
+	fail := func(c *node) { b.effect(opFail.with(int64(site)), c) }
 	if tr := b.newTrial(); b.assume(bad, false, tr) {
-		b.inRegion(func() { b.eachLane(bad, fail) }, "if (TK_RARELY(!$0))", tr.holds)
+		b.inRegion(func() { b.eachLane(bad, fail) }, opIfRarelyNot, tr.holds)
 		return
 	}
 	flat, holds := b.flatten(bad)
 	switch {
-	case bad.is(0):
+	case bad.equals(0):
 	case flat == nil:
 		fail(b.anyOf(b.and(b.mask(), bad)))
-	case !holds.is(1):
-		b.inRegion(func() { b.eachLane(bad, fail) }, "if (TK_RARELY($0))", b.or(b.not(holds), flat))
+	case !holds.equals(1):
+		b.inRegion(func() { b.eachLane(bad, fail) }, opIfRarely, b.or(b.not(holds), flat))
 	case flat.hoisted() && b.full:
 		b.suspect = b.or(b.suspect, flat)
 	case b.occupied:
 		fail(flat)
 	default:
-		fail(b.scalar(ir.Bool, "($0 && TK_ANY(@1))", flat, b.mask()))
+		fail(b.scalar(ir.Bool, opAndAny, flat, b.mask()))
 	}
 }
 
@@ -171,17 +169,17 @@ func (b *builder) expr(e ir.Expr) *node {
 		if e.Axis == b.k.Desc.Rank-1 {
 			return b.ramp(ir.I64, b.i64(0), b.i64(1))
 		}
-		i := b.leaf(ir.I64, perRow-level(b.k.Desc.Rank-2-e.Axis), "i%d", e.Axis)
+		i := b.leaf(ir.I64, perRow-level(b.k.Desc.Rank-2-e.Axis), opOuterIndex.with(int64(e.Axis)))
 		if e.Axis == 0 { // in three dimensions it is planes that are furthest apart in the cache
 			return b.with(ir.Add, i, int64(b.row))
 		}
 		return i
 	case *ir.Param:
-		n := b.leaf(laneType(e.T), perSpan, "%s", param(e, true))
+		n := b.leaf(laneType(e.T), perSpan, opParam.of(e.T).with(int64(e.Offset)))
 		n.span = rangeOf(e.T)
 		return n
 	case *ir.Len:
-		return b.leaf(ir.I64, perSpan, "frame->views[%d].len[%d]", e.Array.ID, e.Axis)
+		return b.leaf(ir.I64, perSpan, opLen.with(int64(e.Array.ID), int64(e.Axis)))
 	case *ir.Elem:
 		return b.load(b.element(e))
 	case *ir.LocalElem:

@@ -104,7 +104,7 @@ func (b *builder) run(list []ir.Stmt, outer scope) (exits []exit) {
 
 // branch builds a list that only the lanes in c run.
 func (b *builder) branch(c *node, list []ir.Stmt, vars scope) (exits []exit) {
-	if c.is(0) {
+	if c.equals(0) {
 		return nil
 	}
 	work := b.weigh(list)
@@ -114,14 +114,14 @@ func (b *builder) branch(c *node, list []ir.Stmt, vars scope) (exits []exit) {
 		b.exportExits(exits)
 	}
 	switch {
-	case c.is(1):
+	case c.equals(1):
 		build()
 	case c.varying && work.cost > skipCost && (!b.eager || work.touches):
 		b.under(b.and(b.mask(), c), false, func() { b.ifAny(skippable) })
 	case c.varying:
 		b.under(b.and(b.mask(), c), false, build)
 	case work.cost > skipCost || work.touches:
-		b.inRegion(skippable, "if ($0)", c)
+		b.inRegion(skippable, opIf, c)
 	default:
 		build()
 	}
@@ -145,12 +145,12 @@ func (b *builder) anyOf(mask *node) *node {
 	if mask.uniform() {
 		return mask
 	}
-	return b.scalar(ir.Bool, anyCode, mask)
+	return b.scalar(ir.Bool, opAny, mask)
 }
 
 // ifAny runs build in a region that is skipped when no lane is active.
 func (b *builder) ifAny(build func()) {
-	b.inRegion(func() { b.under(b.mask(), true, build) }, "if ($0)", b.anyOf(b.mask()))
+	b.inRegion(func() { b.under(b.mask(), true, build) }, opIf, b.anyOf(b.mask()))
 }
 
 // export returns a function that gives, once the current region has ended, the
@@ -189,8 +189,6 @@ func (b *builder) exportExits(exits []exit) {
 	}
 }
 
-const loopCode = "for (;;)"
-
 // carried names a variable that a loop changes, or for -1 the loop's mask.
 type carried struct {
 	loop *ir.Loop
@@ -214,7 +212,7 @@ func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
 	b.inRegion(func() {
 		region, vars, cells := b.current, maps.Clone(outer), scope{}
 		// A read gives the value in this pass, so it belongs to the region.
-		read := func(cell *node) *node { return b.pinned(cell.t, cell.varying, "$0", cell) }
+		read := func(cell *node) *node { return b.pinned(cell.t, cell.varying, opCopy, cell) }
 		for _, id := range outer.ids() {
 			switch v, varies := outer[id], b.varies[carried{l, id}]; {
 			case !changed[b.k.Vars[id]]:
@@ -250,7 +248,7 @@ func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
 		} else {
 			b.exportExits(exits)
 		}
-		region.needs = append(region.needs, b.statement("if (!$0) break", b.anyOf(stay)))
+		region.needs = append(region.needs, b.statement(opBreakUnless, b.anyOf(stay)))
 		for _, id := range cells.ids() {
 			switch next, was := again.vars[id], vars[id]; {
 			case was.linear() && next.stride == was.stride:
@@ -261,7 +259,7 @@ func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
 				b.assign(cells[id], next)
 			}
 		}
-	}, loopCode)
+	}, opLoop)
 	return b.merge(nil, nil, exits)
 }
 
@@ -270,7 +268,7 @@ func (b *builder) collect(active *node, exits []exit) {
 	for i, e := range exits {
 		keep := func(n *node) *node {
 			v := b.declare(b.current, true, b.zero(n.t))
-			b.assign(v, b.choose(active, n, b.pinned(v.t, true, "$0", v)))
+			b.assign(v, b.choose(active, n, b.pinned(v.t, true, opCopy, v)))
 			return v
 		}
 		exits[i].cond = keep(e.cond)

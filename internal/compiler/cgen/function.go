@@ -7,9 +7,9 @@ import (
 
 // write prints the loop as a function.
 func (v *vectorLoop) write(t *text) {
-	k, p := v.k, &printer{text: t, spelt: map[instance]string{}, copies: v.copies, differs: v.differs}
-	t.line("#define TK_WIDTH %d", v.width)
-	t.line("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span) {", v.name())
+	k, p := v.k, &printer{text: t, spelt: map[instance]cexpr{}, copies: v.copies, differs: v.differs}
+	t.directive("#define TK_WIDTH %d", v.width)
+	t.open("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span)", v.name())
 	if v.rows > 1 {
 		var spare []string
 		for i := range k.Results {
@@ -44,15 +44,15 @@ func (v *vectorLoop) write(t *text) {
 	if v.streams {
 		t.line("if (stream) TK_FENCE();")
 	}
-	t.line("}")
-	t.line("#undef TK_WIDTH")
+	t.close("")
+	t.directive("#undef TK_WIDTH")
 }
 
 // writeRow prints the loops from x to hi. Each segment is a masked head, then
 // whole vectors, then a masked tail.
 func (v *vectorLoop) writeRow(p *printer) {
 	head := "0"
-	p.line("do {")
+	p.open("do")
 	p.line("tk_i64 start = x, end = hi;")
 	for _, n := range []*node{v.head, v.suspect} {
 		if n != nil {
@@ -61,7 +61,7 @@ func (v *vectorLoop) writeRow(p *printer) {
 	}
 	p.nodes(v.outer[perSegment])
 	if v.head != nil && (v.copies == 1 || v.tiny()) {
-		head = "end - x >= 3 * TK_N ? " + p.spell(v.head, 0) + " : 0"
+		head = "end - x >= 3 * TK_N ? " + p.spell(v.head, 0).String() + " : 0"
 	}
 	p.line("tk_i64 head = %s;", head)
 	unroll := ""
@@ -71,25 +71,25 @@ func (v *vectorLoop) writeRow(p *printer) {
 	if v.whole != nil && v.late != nil {
 		p.line("if (!head) head = tk_min_i64(end - x, TK_N);")
 	}
-	p.line("%sfor (int tail = 0; tail < 2; tail++) {", unroll)
+	p.open("%sfor (int tail = 0; tail < 2; tail++)", unroll)
 	if v.whole != nil {
 		v.writeWhole(p)
 	}
-	p.line("for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {")
+	p.open("for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0)")
 	p.line("const tk_u32 part = TK_LOW(n) & TK_COLOUR(%s);", parity(v.k, "x"))
-	p.line("if (TK_RARELY(!part)) {")
+	p.open("if (TK_RARELY(!part))")
 	for i, r := range v.k.Results {
 		if inLeaves(v.k, i) {
 			p.line("TK_SUM(%s, total%d, 0, n);", suffix(r.T), i)
 		}
 	}
 	p.line("continue;")
-	p.line("}")
+	p.close("")
 	p.line("const vmask m = TK_MASK(part);")
 	p.nodes(v.masked.body)
-	p.line("}")
-	p.line("}")
-	p.line("} while (x < hi);")
+	p.close("")
+	p.close("")
+	p.close(" while (x < hi);")
 }
 
 // writeWhole prints the loop over full vectors. One that has a colour loads for
@@ -102,8 +102,8 @@ func (v *vectorLoop) writeWhole(p *printer) {
 	if v.ahead > 0 {
 		count += fmt.Sprintf(" - TK_SLACK(%d)", v.ahead)
 	}
-	if !v.suspect.is(0) {
-		guard += " && !" + p.spell(v.suspect, 0)
+	if !v.suspect.equals(0) {
+		guard += " && !" + p.spell(v.suspect, 0).String()
 	}
 	if h := v.halved(); h != nil {
 		h.write(p, v.masked.body, guard)
@@ -112,16 +112,16 @@ func (v *vectorLoop) writeWhole(p *printer) {
 	if v.copies > 1 {
 		step = fmt.Sprintf("TK_N * %d", v.copies)
 	}
-	p.line("if (%s && %s >= %s) {", guard, count, step)
+	p.open("if (%s && %s >= %s)", guard, count, step)
 	p.line("const tk_i64 stop = x + ((%s) & -%s);", count, step)
 	if v.late != nil {
 		p.line("const vmask m = TK_MASK(TK_EVERY & TK_COLOUR(%s));", parity(v.k, "x"))
 	}
 	p.nodes(v.prime.body)
-	p.line("do {")
+	p.open("do")
 	p.nodes(v.whole.body)
-	p.line("} while ((x += %s) != stop);", step)
-	p.line("}")
+	p.close(" while ((x += %s) != stop);", step)
+	p.close("")
 }
 
 func (v *vectorLoop) startTotal(t *text, i int) {
@@ -139,7 +139,7 @@ func (v *vectorLoop) startTotal(t *text, i int) {
 
 func (v *vectorLoop) finishTotal(i int) string {
 	r, op := v.k.Results[i], reductionOp[v.k.Desc.Results[i].Op]
-	lane, name := suffix(laneType(r.T)), strings.ToUpper(op.String())
+	lane, name := suffix(laneType(r.T)), macroName(op)
 	total := fmt.Sprintf("TK_ACROSS(%s, TK_%s, total%d)", lane, name, i)
 	switch {
 	case inLeaves(v.k, i):
@@ -148,7 +148,7 @@ func (v *vectorLoop) finishTotal(i int) string {
 		total = fmt.Sprintf("TK_EXTREME_END(%s, %s, total%d)", lane, name, i)
 	}
 	if v.rows > 1 {
-		return scalarOp(op, r.T, r.T, []string{total, fromBits(r.T, fmt.Sprintf("spare[%d]", i))})
+		return scalarOp(op, r.T, r.T, []string{total, fromBits(r.T, fmt.Sprintf("spare[%d]", i))}).String()
 	}
 	return total
 }

@@ -1,9 +1,7 @@
 package cgen
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/troika/troika/internal/compiler/ir"
 )
@@ -24,11 +22,10 @@ type node struct {
 	id int
 	t  ir.Type // Bool or a type of 32 or 64 bits; Invalid for a statement
 
-	// code is the C. In it $i stands for args[i], and @i for args[i] as a vector.
-	code string
+	instr
 	args []*node
 
-	// op and operands give the meaning of a pure value, whatever its code is.
+	// op and operands give the meaning of a pure value, whatever its instr is.
 	op       ir.Op
 	operands []*node
 	constant *ir.Const
@@ -55,15 +52,18 @@ type node struct {
 	live   bool
 }
 
-func (n *node) linear() bool  { return n.offset != nil }
-func (n *node) uniform() bool { return !n.varying }
-func (n *node) flat() bool    { return !n.varying || n.linear() }
-func (n *node) hoisted() bool { return n.level < perVector }
+func (n *node) linear() bool   { return n.offset != nil }
+func (n *node) uniform() bool  { return !n.varying }
+func (n *node) flat() bool     { return !n.varying || n.linear() }
+func (n *node) isScalar() bool { return !n.varying && n.t != ir.Invalid }
+func (n *node) hoisted() bool  { return n.level < perVector }
+
+func isVarying(n *node) bool { return n.varying }
 
 // cost is the rough time that a vector operation takes, where an addition takes 1.
 func (n *node) cost() int {
 	switch {
-	case !n.varying && n.t != ir.Invalid, !strings.Contains(n.code, "("):
+	case n.isScalar(), n.traits&free != 0:
 		return 0
 	case n.t.IsFloat() && (n.op == ir.Div || n.op == ir.Sqrt):
 		return 16
@@ -81,7 +81,7 @@ func (n *node) integer() (int64, bool) {
 	return n.constant.Int(), true
 }
 
-func (n *node) is(v int64) bool {
+func (n *node) equals(v int64) bool {
 	c, ok := n.integer()
 	return ok && c == v
 }
@@ -89,7 +89,7 @@ func (n *node) is(v int64) bool {
 // graph holds the nodes of one C function. Equal values are one node.
 type graph struct {
 	count   int
-	known   map[string]*node
+	known   map[nodeKey]*node
 	outer   [perVector][]*node // the hoisted values of each level
 	current *node              // the region that receives new nodes
 	effects []*node            // statements that are live for their own sake
@@ -111,13 +111,19 @@ func (g *graph) place(n *node) *node {
 	return n
 }
 
-func (n *node) key(epoch int) string {
-	var key strings.Builder
-	fmt.Fprint(&key, n.code, " ", n.t, n.varying, epoch)
-	for _, a := range n.args {
-		fmt.Fprint(&key, " ", a.id)
-	}
-	return key.String()
+// nodeKey is equal for nodes that have the same value.
+type nodeKey struct {
+	instr
+	t       ir.Type
+	varying bool
+	epoch   int
+	args    [maxArgs]*node
+}
+
+func (n *node) key(epoch int) nodeKey {
+	key := nodeKey{instr: n.instr, t: n.t, varying: n.varying, epoch: epoch}
+	copy(key.args[:], n.args)
+	return key
 }
 
 // find returns a node equal to n that is in scope, or nil. Loads are equal only
@@ -145,7 +151,7 @@ func (g *graph) intern(n *node, epoch int) *node {
 }
 
 func (g *graph) constant(c *ir.Const) *node {
-	n := &node{t: c.T, code: literal(c), constant: c}
+	n := &node{t: c.T, instr: opConstant.with(int64(c.Bits)), constant: c}
 	if !c.T.IsFloat() {
 		v := float64(c.Int())
 		if c.T == ir.U64 {
@@ -161,39 +167,39 @@ func (g *graph) i64(v int64) *node               { return g.number(ir.I64, v) }
 func (g *graph) truth(b bool) *node              { return g.constant(ir.Truth(b)) }
 
 // leaf returns a scalar that the C round the loop provides.
-func (g *graph) leaf(t ir.Type, at level, format string, args ...any) *node {
-	return g.intern(&node{t: t, level: at, code: fmt.Sprintf(format, args...)}, 0)
+func (g *graph) leaf(t ir.Type, at level, in instr) *node {
+	return g.intern(&node{t: t, level: at, instr: in}, 0)
 }
 
 // scalar and vector return pure values.
-func (g *graph) scalar(t ir.Type, code string, args ...*node) *node {
-	return g.intern(&node{t: t, code: code, args: args}, 0)
+func (g *graph) scalar(t ir.Type, in instr, args ...*node) *node {
+	return g.intern(&node{t: t, instr: in, args: args}, 0)
 }
 
-func (g *graph) vector(t ir.Type, code string, args ...*node) *node {
-	return g.intern(&node{t: t, code: code, args: args, varying: true}, 0)
+func (g *graph) vector(t ir.Type, in instr, args ...*node) *node {
+	return g.intern(&node{t: t, instr: in, args: args, varying: true}, 0)
 }
 
 // pinned returns a new value that is computed at this very place.
-func (g *graph) pinned(t ir.Type, varying bool, code string, args ...*node) *node {
-	return g.place(&node{t: t, code: code, args: args, varying: varying, level: perVector, named: true})
+func (g *graph) pinned(t ir.Type, varying bool, in instr, args ...*node) *node {
+	return g.place(&node{t: t, instr: in, args: args, varying: varying, level: perVector, named: true})
 }
 
 // statement adds a statement, which is dropped unless something needs it.
-func (g *graph) statement(code string, args ...*node) *node {
-	return g.pinned(ir.Invalid, false, code, args...)
+func (g *graph) statement(in instr, args ...*node) *node {
+	return g.pinned(ir.Invalid, false, in, args...)
 }
 
 // effect adds a statement that always stays.
-func (g *graph) effect(code string, args ...*node) *node {
-	n := g.statement(code, args...)
+func (g *graph) effect(in instr, args ...*node) *node {
+	n := g.statement(in, args...)
 	g.effects = append(g.effects, n)
 	return n
 }
 
-// inRegion runs build with a new region current. code is the region's head.
-func (g *graph) inRegion(build func(), code string, args ...*node) *node {
-	r := g.statement(code, args...)
+// inRegion runs build with a new region current. in is the region's head.
+func (g *graph) inRegion(build func(), in instr, args ...*node) *node {
+	r := g.statement(in, args...)
 	r.region, r.open = true, true
 	g.current = r
 	build()
@@ -201,19 +207,14 @@ func (g *graph) inRegion(build func(), code string, args ...*node) *node {
 	return r
 }
 
-// copyOf returns the code that reads a value as a scalar or a vector.
-func copyOf(i int, varying bool) string {
-	if varying {
-		return fmt.Sprintf("@%d", i)
-	}
-	return fmt.Sprintf("$%d", i)
-}
-
 // declare adds a variable just before region r, in the region that holds r.
 func (g *graph) declare(r *node, varying bool, initial *node) *node {
-	inner := g.current
+	inner, in := g.current, opCopy
+	if varying {
+		in = opCopyVector
+	}
 	g.current = r.home
-	v := g.pinned(initial.t, varying, copyOf(0, varying), initial)
+	v := g.pinned(initial.t, varying, in, initial)
 	g.current = inner
 	body := r.home.body
 	r.home.body = slices.Insert(body[:len(body)-1], slices.Index(body, r), v)
@@ -221,7 +222,11 @@ func (g *graph) declare(r *node, varying bool, initial *node) *node {
 }
 
 func (g *graph) assign(v, value *node) {
-	v.needs = append(v.needs, g.statement("$0 = "+copyOf(1, v.varying), v, value))
+	in := opAssign
+	if v.varying {
+		in = opAssignVector
+	}
+	v.needs = append(v.needs, g.statement(in, v, value))
 }
 
 func (g *graph) zero(t ir.Type) *node { return g.constant(&ir.Const{T: t}) }

@@ -1,9 +1,7 @@
 package cgen
 
 import (
-	"fmt"
 	"math"
-	"strings"
 
 	"github.com/troika/troika/internal/compiler/ir"
 )
@@ -12,64 +10,60 @@ import (
 // vectors are unsigned in C, so that they wrap.
 func (b *builder) lower(op ir.Op, t ir.Type, args []*node) *node {
 	x, y := args[0], args[len(args)-1]
-	macro := func(name, params string) *node {
-		return b.vector(t, fmt.Sprintf("TK_%s(%s, %s)", name, suffix(t), params), args...)
-	}
+	apply := func(in instr) *node { return b.vector(t, in.doing(op), args...) }
 	switch {
 	case op.IsComparison():
 		return b.lowerCompare(op, x, y)
 	case t == ir.Bool && op == ir.Not:
-		return b.vector(t, "TK_NOT(@0)", x)
+		return apply(opMaskNot)
 	case t == ir.Bool && op == ir.And && y.op == ir.Not && y.varying:
-		return b.vector(t, "TK_AND_NOT(@0, @1)", x, y.operands[0])
+		return b.vector(t, opMaskAndNot, x, y.operands[0])
 	case t == ir.Bool && op == ir.And && x.op == ir.Not && y.varying:
-		return b.vector(t, "TK_AND_NOT(@0, @1)", y, x.operands[0])
+		return b.vector(t, opMaskAndNot, y, x.operands[0])
 	case t == ir.Bool:
-		return b.vector(t, "TK_"+strings.ToUpper(op.String())+"(@0, @1)", x, y)
+		return apply(opMaskLogic)
 	}
 	switch op {
 	case ir.Select:
 		if x.uniform() {
-			return b.vector(t, "($0 ? @1 : @2)", args...)
+			return apply(opChoose)
 		}
-		return macro("SELECT", "@0, @1, @2")
+		return apply(opTernary)
 	case ir.Neg:
-		return b.vector(t, "(-@0)", x)
+		return apply(opNegate)
 	case ir.Not:
-		return b.vector(t, "(~@0)", x)
+		return apply(opComplement)
 	case ir.Min, ir.Max:
 		if t.IsFloat() {
-			return macro("F"+strings.ToUpper(op.String()), "@0, @1")
+			return apply(opFloatMinMax)
 		}
-		return macro(strings.ToUpper(op.String()), "@0, @1")
+		return apply(opMinMax)
 	case ir.Shl, ir.Shr:
 		return b.lowerShift(op, x, y)
 	case ir.Convert:
 		return b.lowerConvert(t, x)
 	case ir.Bitcast:
-		return b.vector(t, "(v"+suffix(t)+")@0", x)
-	case ir.Abs:
-		return macro("ABS", "@0")
-	case ir.Sqrt:
-		return macro("SQRT", "@0")
+		return apply(opBitcast)
+	case ir.Abs, ir.Sqrt:
+		return apply(opUnary)
 	case ir.Floor, ir.Ceil, ir.Trunc, ir.RoundToEven:
-		return macro("ROUND", opName(op)+", @0")
+		return apply(opRound)
 	case ir.FMA:
-		return macro("FMA", "@0, @1, @2")
+		return apply(opTernary)
 	case ir.MulHigh:
 		return b.lowerMulHigh(x, y)
 	case ir.OnesCount, ir.LeadingZeros, ir.TrailingZeros:
 		return b.lowerCount(op, x)
 	}
 	switch {
-	case t.IsFloat(): // C broadcasts a scalar operand
-		return b.vector(t, "($0 "+infix[op]+" $1)", x, y)
+	case t.IsFloat():
+		return apply(opFloatInfix)
 	case op == ir.Div, op == ir.Rem:
 		return b.lowerDivide(op, x, y)
 	case op == ir.Mul && t.Size() == 8 && x.span.fits(ir.U32) && y.span.fits(ir.U32):
 		return b.mulLow(x, y)
 	}
-	return b.vector(t, "(@0 "+infix[op]+" @1)", x, y)
+	return apply(opInfix)
 }
 
 // gentle reports whether n is linear with a small constant stride, and returns it.
@@ -90,48 +84,42 @@ func (b *builder) lowerCompare(op ir.Op, x, y *node) *node {
 	switch {
 	case b.wide || !okx:
 	case sx == 1 && y.uniform() && op == ir.Eq:
-		return b.vector(ir.Bool, "TK_MASK(tk_shl_u32(1, (tk_u64)$1 - $0) & TK_EVERY)", x.args[0], y)
+		return b.vector(ir.Bool, opOneLane, x.args[0], y)
 	case sx == 1 && y.uniform() && op == ir.Ne:
-		return b.vector(ir.Bool, "TK_MASK(~tk_shl_u32(1, (tk_u64)$1 - $0) & TK_EVERY)", x.args[0], y)
+		return b.vector(ir.Bool, opOtherLanes, x.args[0], y)
 	case x.t == ir.I64 && (oky || y.uniform()):
 		if oky {
 			y = y.args[0]
 		}
-		x, y = b.vector(ir.I32, fmt.Sprintf("TK_RAMP_ORDER($0, %d, $1, %d)", sx, sy), x.args[0], y), b.zero(ir.I32)
+		x, y = b.vector(ir.I32, opRampOrder.with(sx, sy), x.args[0], y), b.zero(ir.I32)
 	}
-	return b.vector(ir.Bool, fmt.Sprintf("TK_COMPARE(%s, %s, @0, @1)", suffix(x.t), opName(op)), x, y)
+	return b.vector(ir.Bool, opCompare.doing(op), x, y)
 }
 
 func (b *builder) lowerShift(op ir.Op, x, count *node) *node {
 	top := b.number(count.t, int64(x.t.Bits()-1))
-	code := "(@0 " + infix[op] + " $1)"
+	limited := b.convert(x.t.Unsigned(), b.op(ir.Min, count.t, count, top))
 	if op == ir.Shr && x.t.IsSigned() {
-		code = "TK_SIGNED(" + suffix(x.t) + ", @0, >>, @1)"
+		return b.vector(x.t, opSignedInfix.doing(op), x, limited)
 	}
-	limited := b.op(ir.Min, count.t, count, top)
-	shifted := b.vector(x.t, code, x, b.convert(x.t.Unsigned(), limited))
-	if op == ir.Shr && x.t.IsSigned() {
-		return shifted
-	}
+	shifted := b.vector(x.t, opShift.doing(op), limited, x)
 	return b.choose(b.compare(ir.Le, count, top), shifted, b.zero(x.t))
 }
 
 func (b *builder) lowerConvert(t ir.Type, x *node) *node {
-	plain := func(x *node) *node {
-		return b.vector(t, fmt.Sprintf("TK_CONVERT(%s, %s, @0)", suffix(t), suffix(x.t)), x)
-	}
+	plain := func(x *node) *node { return b.vector(t, opConvert, x) }
 	_, isGentle := gentle(x, maxRampStride)
 	switch {
 	case x.linear() && t.IsInt():
-		return b.vector(t, "TK_RAMP(i32, $0, $1)", x.args...)
+		return b.vector(t, opRamp.of(ir.I32), x.args...)
 	case isGentle && x.t == ir.I64:
-		return b.vector(t, "TK_RAMP_FLOAT("+suffix(t)+", $0, $1)", x.args...)
+		return b.vector(t, opRampFloat, x.args...)
 	case x.t.IsInt() && t.IsInt() && x.t.Size() == t.Size():
-		return b.vector(t, "@0", x)
+		return b.vector(t, opCopyVector, x)
 	case x.t.IsInt() && t == ir.F64 && x.t.Size() == 8 && x.span.inside(interval{-0x1p53, 0x1p53}):
-		return b.vector(t, "TK_SMALL_TO_F64(@0)", x)
+		return b.vector(t, opSmallToF64, x)
 	case x.t.IsInt() && t.IsFloat() && x.t != ir.I32 && x.span.fits(ir.I32):
-		return plain(b.vector(ir.I32, "TK_CONVERT(i32, "+suffix(x.t)+", @0)", x))
+		return plain(b.vector(ir.I32, opConvert, x))
 	case x.t.IsInt() || t.IsFloat():
 		return plain(x)
 	}
@@ -159,11 +147,11 @@ func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
 	}
 	switch {
 	case y.constant != nil && x.span.lo >= 0 && y.span.lo >= 0:
-		return b.vector(t, "(@0 "+infix[op]+" @1)", x, y)
+		return b.vector(t, opInfix.doing(op), x, y)
 	case y.constant != nil:
-		return b.vector(t, "TK_SIGNED("+suffix(t)+", @0, "+infix[op]+", @1)", x, y)
+		return b.vector(t, opSignedInfix.doing(op), x, y)
 	case t.Size() == 8:
-		n := b.vector(t, fmt.Sprintf("TK_DIVIDE(%s, %s, @0, @1)", suffix(t), opName(op)), x, y)
+		n := b.vector(t, opDivide.doing(op), x, y)
 		n.remark = "a 64-bit division by a variable runs lane by lane"
 		return n
 	case op == ir.Rem:
@@ -179,18 +167,18 @@ func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
 	if t.IsSigned() && x.span.lo == math.MinInt32 {
 		q = b.choose(b.compare(ir.Eq, y, b.number(t, -1)), b.op(ir.Neg, t, x), q)
 	}
-	return b.vector(t, "@0", q)
+	return b.vector(t, opCopyVector, q)
 }
 
 // mulLow multiplies the low halves of x and y.
 func (b *builder) mulLow(x, y *node) *node {
 	unmasked := func(n *node) *node {
-		if n.op == ir.And && n.operands[1].is(math.MaxUint32) {
+		if n.op == ir.And && n.operands[1].equals(math.MaxUint32) {
 			return n.operands[0]
 		}
 		return n
 	}
-	return b.vector(x.t, "TK_MUL_LOW(@0, @1)", unmasked(x), unmasked(y))
+	return b.vector(x.t, opMulLow, unmasked(x), unmasked(y))
 }
 
 func (b *builder) lowerMulHigh(x, y *node) *node {

@@ -1,7 +1,6 @@
 package cgen
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/troika/troika/internal/compiler/ir"
@@ -47,7 +46,7 @@ func (b *builder) whole(a address) *node {
 }
 
 func (b *builder) origin(a *ir.Array) *node {
-	return b.leaf(ir.I64, perSpan, "TK_ORIGIN(%d, %d)", a.ID, elemBytes(a))
+	return b.leaf(ir.I64, perSpan, opOrigin.with(int64(a.ID), int64(elemBytes(a))))
 }
 
 func (b *builder) element(e *ir.Elem) address {
@@ -63,7 +62,7 @@ func (b *builder) element(e *ir.Elem) address {
 	for axis, i := range e.Index {
 		step := b.i64(1)
 		if axis < len(e.Index)-1 {
-			step = b.leaf(ir.I64, perSpan, "frame->views[%d].stride[%d]", id, axis)
+			step = b.leaf(ir.I64, perSpan, opStride.with(int64(id), int64(axis)))
 		}
 		a = b.plus(a, b.expr(i), step)
 	}
@@ -97,17 +96,12 @@ func (b *builder) encode(n *node) *node {
 	return n
 }
 
-// access returns the call of a memory macro, whose last argument is the mask.
-func access(macro string, t ir.Type, params string, mask int) string {
-	return fmt.Sprintf("TK_%s(%s, %s, %s, @%d)", macro, suffix(loadedType(t)), suffix(storedType(t)), params, mask)
-}
-
 // fetch returns a vector load. One that was made under a wider mask will do.
-func (b *builder) fetch(macro string, t ir.Type, params string, args ...*node) *node {
+func (b *builder) fetch(in instr, t ir.Type, args ...*node) *node {
 	var n *node
 	for _, mask := range b.masks {
 		n = &node{
-			t: loadedType(t), code: access(macro, t, params, len(args)), args: append(slices.Clone(args), mask),
+			t: loadedType(t), instr: in.of(storedType(t)), args: append(slices.Clone(args), mask),
 			varying: true, named: true, span: rangeOf(storedType(t)),
 		}
 		if old := b.find(n, b.epoch); old != nil {
@@ -116,8 +110,6 @@ func (b *builder) fetch(macro string, t ir.Type, params string, args ...*node) *
 	}
 	return b.intern(n, b.epoch)
 }
-
-func deref(t ir.Type) string { return "*(const " + ctype(storedType(t)) + " *)$0" }
 
 // maxSpacing is the greatest stride, in elements, that is read as whole vectors.
 const maxSpacing = 8
@@ -133,13 +125,13 @@ func locate(at *node, t ir.Type) location {
 	return location{pointer: pointer, shift: bytes / size, spacing: stride / size, size: size}
 }
 
-// spaced gives the macro arguments for every k-th element: where the group of k
-// starts, so that the fields of a struct share it, k, and the place in the group.
-func (b *builder) spaced(at *node, from location) (params string, first *node) {
-	return fmt.Sprintf("$0, %d, %d", from.spacing, from.phase()), b.with(ir.Add, at.args[0], -from.phase()*from.size)
+// groupStart returns, for an access to every k-th element, where the group of k
+// starts. The fields of a struct share it.
+func (b *builder) groupStart(at *node, from location) *node {
+	return b.with(ir.Add, at.args[0], -from.phase()*from.size)
 }
 
-func truth(b bool) uint64 { return ir.Truth(b).Bits }
+func truth(b bool) int64 { return ir.Truth(b).Int() }
 
 // early reports whether every point is here, and has stored nothing yet.
 func (b *builder) early() bool { return b.epoch == 0 && b.current.home == nil && len(b.masks) == 1 }
@@ -149,7 +141,7 @@ func (b *builder) loadFlat(a address, at *node) (n *node) {
 	if at.uniform() {
 		read := func() *node {
 			return b.intern(&node{
-				t: loadedType(a.t), code: deref(a.t), args: []*node{at}, level: perVector, named: true, span: rangeOf(storedType(a.t)),
+				t: loadedType(a.t), instr: opDeref.of(storedType(a.t)), args: []*node{at}, level: perVector, named: true, span: rangeOf(storedType(a.t)),
 			}, b.epoch)
 		}
 		if b.occupied {
@@ -169,18 +161,18 @@ func (b *builder) loadFlat(a address, at *node) (n *node) {
 			defer func(masks []*node) { b.masks = masks }(b.masks)
 			b.masks = []*node{b.truth(true)} // of either colour
 		}
-		if n = b.fetch("LOAD", a.t, "$0", at.args[0]); !n.from.early {
+		if n = b.fetch(opLoad, a.t, at.args[0]); !n.from.early {
 			n.from = from
 		}
 		return n
 	case from.spacing > 1:
-		params, first := b.spaced(at, from)
-		n = b.fetch("LOAD_SPACED", a.t, fmt.Sprintf("%s, %d", params, truth(a.outer == from.size*from.spacing)), first)
+		wholeStruct := a.outer == from.size*from.spacing
+		n = b.fetch(opLoadSpaced.with(from.spacing, from.phase(), truth(wholeStruct)), a.t, b.groupStart(at, from))
 		from.early = n.from.early || from.pointer.hoisted() && b.early() && b.late == nil
 		n.from = from
 		return n
 	}
-	n = b.fetch("LOAD_STRIDED", a.t, "$0, $1", at.args...)
+	n = b.fetch(opLoadStrided, a.t, at.args...)
 	n.remark = a.what + " is read lane by lane, as neighbouring points are far apart in it"
 	return n
 }
@@ -195,7 +187,7 @@ func (b *builder) load(a address) *node {
 		_, shift := term(a.index)
 		first, base := x.args[0], b.with(ir.Add, a.base, shift*a.scale)
 		return b.decode(a.t, b.either(a, b.compare(ir.Lt, b.convert(ir.U64, first), b.number(ir.U64, 1<<62)), func() *node {
-			return b.fetch("LOAD_REPEATED", a.t, fmt.Sprintf("$0, $1, %d", c), base, first)
+			return b.fetch(opLoadRepeated.with(c), a.t, base, first)
 		}))
 	}
 	n := b.gather(a)
@@ -205,7 +197,7 @@ func (b *builder) load(a address) *node {
 
 // quotient matches x/c plus a constant, where x rises by one from lane to lane.
 func quotient(n *node) (x *node, c int64) {
-	if n, _ = term(n); n.op != ir.Div && n.op != ir.Shr || !n.operands[0].linear() || !n.operands[0].stride.is(1) {
+	if n, _ = term(n); n.op != ir.Div && n.op != ir.Shr || !n.operands[0].linear() || !n.operands[0].stride.equals(1) {
 		return nil, 0
 	}
 	c, _ = n.operands[1].integer()
@@ -220,28 +212,27 @@ func quotient(n *node) (x *node, c int64) {
 
 // either loads by fast where holds does, and otherwise lane by lane.
 func (b *builder) either(a address, holds *node, fast func() *node) *node {
-	if holds.is(1) {
+	if holds.equals(1) {
 		return fast()
 	}
 	var v *node
 	b.inRegion(func() {
 		v = b.declare(b.current, true, b.zero(loadedType(a.t)))
 		b.assign(v, fast())
-	}, "if (!TK_RARELY(!$0))", holds)
+	}, opIfLikely, holds)
 	b.inRegion(func() {
-		lanes := b.pinned(v.t, true, "@0", b.zero(v.t))
+		lanes := b.pinned(v.t, true, opCopyVector, b.zero(v.t))
 		b.eachLane(b.whole(a), func(at *node) {
-			lanes.needs = append(lanes.needs, b.statement("$1[lane] = "+deref(a.t), at, lanes))
+			lanes.needs = append(lanes.needs, b.statement(opDerefToLane.of(storedType(a.t)), at, lanes))
 		})
 		b.assign(v, lanes)
-	}, "if (TK_RARELY(!$0))", holds)
+	}, opIfRarelyNot, holds)
 	v.span = rangeOf(storedType(a.t))
 	return v
 }
 
-// indexed returns a as a uniform base and a vector of indices, as narrow as may
-// be, with the macro arguments that describe them.
-func (b *builder) indexed(a address) (params string, base, index *node) {
+// indexed returns a as a uniform base and a vector of indices, as narrow as may be.
+func (b *builder) indexed(a address) address {
 	if a.index == nil {
 		a.index, a.scale = b.zero(ir.I64), 1
 	}
@@ -253,33 +244,31 @@ func (b *builder) indexed(a address) (params string, base, index *node) {
 	if narrowable(a.index, ir.I32) {
 		a.index = b.convert(ir.I32, a.index)
 	}
-	return fmt.Sprintf("$0, %s, @1, %d", suffix(a.index.t), a.scale), a.base, a.index
+	return a
 }
 
 func (b *builder) gather(a address) *node {
-	params, base, index := b.indexed(a)
-	if a.t.Size() < 4 {
-		return b.fetch("GATHER_LANES", a.t, params, base, index)
+	if a = b.indexed(a); a.t.Size() < 4 {
+		return b.fetch(opGatherLanes.with(a.scale), a.t, a.base, a.index)
 	}
-	return b.fetch("GATHER", a.t, params, base, index)
+	return b.fetch(opGather.with(a.scale), a.t, a.base, a.index)
 }
 
 func (b *builder) scatter(a address, v *node) *node {
-	params, base, index := b.indexed(a)
-	return b.effect(access("SCATTER", a.t, params+", @2", 3), base, index, v, b.mask())
+	a = b.indexed(a)
+	return b.effect(opScatter.of(storedType(a.t)).with(a.scale), a.base, a.index, v, b.mask())
 }
 
 func (b *builder) store(e *ir.Elem, value *node) {
 	a, v, size := b.element(e), b.encode(value), int64(e.T.Size())
 	defer b.newEpoch()
 	at, holds := b.flatten(b.whole(a))
-	if at == nil || !holds.is(1) || at.uniform() {
+	if at == nil || !holds.equals(1) || at.uniform() {
 		b.scatter(a, v).remark = a.what + " is written lane by lane"
 		return
 	}
-	first := at.args[0]
-	put := func(macro, params string) *node {
-		return b.effect(access(macro, e.T, params+", @2", 3), first, at.stride, v, b.mask())
+	put := func(in instr, where ...*node) *node {
+		return b.effect(in.of(storedType(e.T)), append(where, v, b.mask())...)
 	}
 	switch from := locate(at, e.T); {
 	case from.spacing == 1:
@@ -287,39 +276,35 @@ func (b *builder) store(e *ir.Elem, value *node) {
 		switch {
 		case e == b.lateStore && b.loops == 0:
 			b.late = e
-			put("STORE_LATE", "$0")
+			put(opStoreLate, at.args[0])
 		case !b.read[e.Array] && size >= 4 && len(b.masks) == 1:
 			b.streams = true
-			put("STREAM", "$0")
+			put(opStream, at.args[0])
 		default:
-			put("STORE", "$0")
+			put(opStore, at.args[0])
 		}
 	case from.spacing > 1:
-		var params string
-		params, first = b.spaced(at, from)
-		put("STORE_SPACED", params).from = from
+		put(opStoreSpaced.with(from.spacing, from.phase()), b.groupStart(at, from)).from = from
 	default:
-		put("STORE_STRIDED", "$0, $1").remark = a.what + " is written lane by lane, as neighbouring points are far apart in it"
+		put(opStoreStrided, at.args[0], at.stride).remark = a.what + " is written lane by lane, as neighbouring points are far apart in it"
 	}
 }
 
 func (b *builder) accumulate(e *ir.Elem, v *node) {
-	a := b.element(e)
-	params, base, index := b.indexed(a)
-	args := []*node{base, index, v, b.mask()}
-	code := fmt.Sprintf("TK_ACCUMULATE(%s, %s, @2, @3, %s)", suffix(v.t), params, accumulate(v.t, "bin", "("+ctype(v.t)+")term"))
+	a := b.indexed(b.element(e))
+	in, args := opAccumulateInt, []*node{a.base, a.index, v, b.mask()}
 	if v.t.IsFloat() {
-		code, args = fmt.Sprintf("TK_ACCUMULATE_%s($4, %s, @2, @3)", suffix(v.t), params), append(args, b.origin(e.Array))
+		in, args = opAccumulateFloat, slices.Insert(args, 0, b.origin(e.Array))
 	}
-	b.effect(code, args...).remark = a.what + " is added to lane by lane"
+	b.effect(in.with(a.scale), args...).remark = a.what + " is added to lane by lane"
 }
 
 // A Local is an array of vectors, one lane for each point.
 func (b *builder) localLanes(e *ir.LocalElem, i *node) address {
 	t := loadedType(e.Type())
-	row := b.mul(b.convert(ir.I32, i), b.leaf(ir.I32, perSpan, "TK_N"))
-	index := b.convert(ir.I64, b.add(row, b.vector(ir.I32, "TK_RAMP(i32, 0, 1)")))
-	return address{t: t, base: b.leaf(ir.I64, perSpan, "(tk_i64)local_%d", e.Local.ID), index: index, scale: int64(t.Size())}
+	row := b.mul(b.convert(ir.I32, i), b.leaf(ir.I32, perSpan, opLanes))
+	index := b.convert(ir.I64, b.add(row, b.vector(ir.I32, opIota)))
+	return address{t: t, base: b.leaf(ir.I64, perSpan, opLocalBase.with(int64(e.Local.ID))), index: index, scale: int64(t.Size())}
 }
 
 // safeIndex keeps i below n even when no point uses it.
@@ -334,11 +319,10 @@ const localRemark = "a local array is indexed lane by lane, as its subscript dif
 
 func (b *builder) loadLocal(e *ir.LocalElem) (n *node) {
 	if i := b.expr(e.Index); i.uniform() {
-		n = b.pinned(loadedType(e.Type()), true, fmt.Sprintf("local_%d[$0]", e.Local.ID), b.safeIndex(i, e.Local.Len))
+		n = b.pinned(loadedType(e.Type()), true, opLoadLocal.with(int64(e.Local.ID)), b.safeIndex(i, e.Local.Len))
 	} else {
-		a := b.localLanes(e, i)
-		params, base, index := b.indexed(a)
-		n = b.pinned(a.t, true, access("GATHER_LANES", a.t, params, 2), base, index, b.mask())
+		a := b.indexed(b.localLanes(e, i))
+		n = b.pinned(a.t, true, opGatherLanes.of(a.t).with(a.scale), a.base, a.index, b.mask())
 		n.remark = localRemark
 	}
 	return b.decode(e.Type(), n)
@@ -350,30 +334,30 @@ func (b *builder) storeLocal(e *ir.LocalElem, value *node) {
 		b.scatter(b.localLanes(e, i), v).remark = localRemark
 		return
 	}
-	cell := fmt.Sprintf("local_%d[$0]", e.Local.ID)
+	id := int64(e.Local.ID)
 	if i = b.safeIndex(i, e.Local.Len); len(b.masks) > 1 {
-		v = b.choose(b.mask(), v, b.pinned(v.t, true, cell, i))
+		v = b.choose(b.mask(), v, b.pinned(v.t, true, opLoadLocal.with(id), i))
 	}
-	b.effect(cell+" = @1", i, v)
+	b.effect(opStoreLocal.with(id), i, v)
 }
 
 // lookUp reads a table. That is pure, because the index is kept in range.
 func (b *builder) lookUp(e *ir.TableElem) *node {
 	t := e.Table
-	a := address{t: t.T, scale: int64(t.T.Size()), base: b.leaf(ir.I64, perSpan, "(tk_i64)table_%d", t.ID)}
+	a := address{t: t.T, scale: int64(t.T.Size()), base: b.leaf(ir.I64, perSpan, opTableBase.with(int64(t.ID)))}
 	if _, ok := t.Elems[0].(*ir.Const); ok {
-		a.base = b.leaf(ir.I64, perSpan, "(tk_i64)TK_NAME(table_%d)", t.ID)
+		a.base = b.leaf(ir.I64, perSpan, opConstBase.with(int64(t.ID)))
 	} else if offset, step, ok := paramRun(t); ok && step > 0 {
-		a.base, a.scale = b.leaf(ir.I64, perSpan, "(tk_i64)(scalars + %d)", offset), int64(step)
+		a.base, a.scale = b.leaf(ir.I64, perSpan, opParamBase.with(int64(offset))), int64(step)
 	}
 	i := b.safeIndex(b.expr(e.Index), len(t.Elems))
 	var n *node
 	switch {
 	case i.uniform():
-		n = b.scalar(loadedType(t.T), deref(t.T), b.whole(b.plus(a, i, b.i64(1))))
+		n = b.scalar(loadedType(t.T), opDeref.of(storedType(t.T)), b.whole(b.plus(a, i, b.i64(1))))
 	case t.T.Size() >= 4 && a.scale == int64(t.T.Size()) && len(t.Elems) <= maxPermuted:
 		index := b.convert(t.T.Unsigned(), i)
-		n = b.vector(t.T, fmt.Sprintf("TK_LOOK_UP(%s, $0, %d, @1)", suffix(t.T), len(t.Elems)), a.base, index)
+		n = b.vector(t.T, opLookUp.with(int64(len(t.Elems))), a.base, index)
 	default:
 		a.index = i
 		masks := b.masks

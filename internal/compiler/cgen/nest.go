@@ -36,27 +36,27 @@ func (n nest) write(t *text) {
 	}
 	for axis := range last {
 		if axis == 0 && n.rows > 1 {
-			t.line("for (tk_i64 i%d = lo%[1]d; hi%[1]d - i%[1]d >= %d; i%[1]d += %[2]d) {", axis, n.rows)
+			t.open("for (tk_i64 i%d = lo%[1]d; hi%[1]d - i%[1]d >= %d; i%[1]d += %[2]d)", axis, n.rows)
 		} else {
-			t.line("for (tk_i64 i%d = lo%[1]d; i%[1]d < hi%[1]d; i%[1]d++) {", axis)
+			t.open("for (tk_i64 i%d = lo%[1]d; i%[1]d < hi%[1]d; i%[1]d++)", axis)
 		}
 		if n.enter != nil {
 			n.enter(axis)
 		}
 	}
 	if ordered {
-		t.line("for (tk_i64 x = lo%d; x < hi%[1]d;) {", last)
+		t.open("for (tk_i64 x = lo%d; x < hi%[1]d;)", last)
 		t.line("const tk_i64 hi = tk_leaf_end(x, hi%d);", last)
 		start()
 		n.run()
 		finish()
-		t.line("}")
+		t.close("")
 	} else {
 		t.line("tk_i64 x = lo%d, hi = hi%[1]d;", last)
 		n.run()
 	}
 	for range last {
-		t.line("}")
+		t.close("")
 	}
 	if !ordered {
 		finish()

@@ -3,7 +3,6 @@ package cgen
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/troika/troika/internal/compiler/ir"
 )
@@ -56,9 +55,6 @@ func (n *node) interleave(float bool) {
 	}
 }
 
-// anyCode tests a mask. Several vectors side by side make one test of all theirs.
-const anyCode = "TK_ANY($0)"
-
 // perCopy returns the nodes of a body that differ between vectors side by side,
 // or nil if the vectors might need to branch apart.
 func perCopy(body *node) map[*node]bool {
@@ -68,10 +64,13 @@ func perCopy(body *node) map[*node]bool {
 		was = len(differs)
 		body.eachLive(func(n *node) {
 			// A statement on lanes counts each point, even if all give it the same value.
-			onLanes := n.t == ir.Invalid && strings.Contains(n.code, "@")
-			if n.code != anyCode && (n.varying || onLanes || n.code == "x" || some(n.args) || !n.region && some(n.needs)) {
+			onLanes := n.t == ir.Invalid && n.takesVector(len(n.args)-1)
+			inherits := some(n.args) || !n.region && some(n.needs)
+			switch {
+			case n.is(opAny): // the vectors make one test of all their masks
+			case n.varying, onLanes, inherits, n.is(opVectorStart):
 				differs[n] = true
-				ok = ok && !n.region && !strings.HasSuffix(n.code, "break")
+				ok = ok && !n.region && !n.is(opBreakUnless)
 			}
 		})
 	}

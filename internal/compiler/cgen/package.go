@@ -83,24 +83,24 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 	var t text
 	var table []string
 	t.WriteString(banner)
-	t.line(`#include "troika.h"`)
+	t.directive(`#include "troika.h"`)
 	for i, k := range ks {
 		t.line("\n/* %s */", strings.Trim(strconv.QuoteToASCII(k.Desc.Name), `"`))
-		t.line("#define TK_NAME(x) k%d_##x", i)
+		t.directive("#define TK_NAME(x) k%d_##x", i)
 		p := pointWriter{k: k}
 		p.tables()
 		t.WriteString(p.String())
 		var names []string
 		for _, f := range writeLoops(&t, k) {
-			names = append(names, strconv.Quote(f.name))
-			table = append(table, fmt.Sprintf(f.entry, i))
+			names = append(names, strconv.Quote(string(f)))
+			table = append(table, f.entry(i))
 		}
 		forms = append(forms, "{"+strings.Join(names, ", ")+"}")
-		t.line("#undef TK_NAME")
+		t.directive("#undef TK_NAME")
 	}
 	t.line("\n/* Two packages with the same kernels may share one table. */")
-	t.line("#ifndef _WIN32\n__attribute__((weak))\n#endif")
-	t.line("const tk_loop TK_LOOPS[] = {")
+	t.directive("#ifndef _WIN32\n__attribute__((weak))\n#endif")
+	t.open("const tk_loop TK_LOOPS[] =")
 	for _, entry := range table {
 		t.line("%s,", entry)
 	}

@@ -1,7 +1,6 @@
 package cgen
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/troika/troika/internal/compiler/ir"
@@ -23,7 +22,7 @@ func (b *builder) newTrial() *trial { return &trial{holds: b.truth(true), seen: 
 // hold returns value, which is right for this point and the next more points.
 func (b *builder) hold(value, more *node, tr *trial) *node {
 	if value.hoisted() && more.hoisted() {
-		return b.intern(&node{t: value.t, code: "TK_CUT($0, $1)", args: []*node{value, more}, level: perSegment, named: true}, 0)
+		return b.intern(&node{t: value.t, instr: opCut, args: []*node{value, more}, level: perSegment, named: true}, 0)
 	}
 	tr.holds = b.and(tr.holds, b.compare(ir.Ge, more, b.convert(ir.U64, b.with(ir.Add, b.lanes, -1))))
 	return value
@@ -49,9 +48,7 @@ func (b *builder) piece(op ir.Op, x, y *node, tr *trial) *node {
 	}
 	i := b.x(max(x.offset.level, y.level))
 	first := b.valueAt(x, i)
-	more := func(name string, stride int64, p, q *node) *node {
-		return b.scalar(ir.U64, fmt.Sprintf("tk_%s($0, %d, $1)", name, stride), p, q)
-	}
+	more := func(same instr, stride int64, p, q *node) *node { return b.scalar(ir.U64, same.with(stride), p, q) }
 	resume := func(value *node) *node {
 		return b.ramp(x.t, b.sub(b.convert(ir.I64, value), b.mul(i, x.stride)), x.stride)
 	}
@@ -60,8 +57,8 @@ func (b *builder) piece(op ir.Op, x, y *node, tr *trial) *node {
 		if x.t == ir.U64 {
 			p, q = b.with(ir.Xor, p, math.MinInt64), b.with(ir.Xor, q, math.MinInt64)
 		}
-		run := more("same_less", stride, p, q)
-		switch above := more("same_less", -stride, b.not(p), b.not(q)); op {
+		run := more(opSameLess, stride, p, q)
+		switch above := more(opSameLess, -stride, b.not(p), b.not(q)); op {
 		case ir.Gt, ir.Le:
 			run = above
 		case ir.Eq, ir.Ne:
@@ -75,13 +72,13 @@ func (b *builder) piece(op ir.Op, x, y *node, tr *trial) *node {
 	value := b.op(op, x.t, first, y)
 	switch op {
 	case ir.Div:
-		return b.hold(value, more("same_quotient_"+suffix(x.t), stride, first, y), tr)
+		return b.hold(value, more(opSameQuotient, stride, first, y), tr)
 	case ir.Rem:
-		return resume(b.hold(value, more("same_quotient_"+suffix(x.t), stride, first, y), tr))
+		return resume(b.hold(value, more(opSameQuotient, stride, first, y), tr))
 	case ir.And:
 		if c, isConst := y.integer(); !isConst || c&(c+1) == 0 {
 			b.doubtful = b.doubtful || !isConst
-			return resume(b.hold(value, more("same_high_bits", stride, first, y), tr))
+			return resume(b.hold(value, more(opSameHighBits, stride, first, y), tr))
 		}
 	}
 	return nil
@@ -129,7 +126,7 @@ func (b *builder) always(op ir.Op, x, y *node, tr *trial) bool {
 	if op == ir.Lt || op == ir.Le {
 		nearest = high
 	}
-	tr.holds = b.scalar(ir.Bool, "($0 && $1 <= $2 && $3 "+infix[op]+" $4)", tr.holds, low, high, nearest, y)
+	tr.holds = b.scalar(ir.Bool, opAndAllLanes.doing(op), tr.holds, low, high, nearest, y)
 	return true
 }
 
@@ -193,7 +190,7 @@ func (b *builder) flattenIn(n *node, tr *trial) (flat *node) {
 // that lane, worked out in scalars; n must be one that flatten accepts.
 func (b *builder) eachLane(n *node, build func(value *node)) {
 	b.inRegion(func() {
-		i := b.add(b.x(perVector), b.pinned(ir.I64, false, "lane"))
+		i := b.add(b.x(perVector), b.pinned(ir.I64, false, opLane))
 		seen := map[*node]*node{}
 		var inLane func(*node) *node
 		inLane = func(n *node) *node {
@@ -208,5 +205,5 @@ func (b *builder) eachLane(n *node, build func(value *node)) {
 			return seen[n]
 		}
 		build(inLane(n))
-	}, "TK_EACH(@0)", b.mask())
+	}, opEachLane, b.mask())
 }

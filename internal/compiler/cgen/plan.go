@@ -1,6 +1,7 @@
 package cgen
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -155,10 +156,17 @@ func (v *vectorLoop) slides() bool {
 	return slices.ContainsFunc(v.steady().body, func(n *node) bool { return n.live && n.slid })
 }
 
-// form is one loop of a kernel.
-type form struct {
-	name  string // abi.Loop.Form
-	entry string // its entry in the C table, given the kernel's number
+// form names one loop of a kernel, as abi.Loop.Form does.
+type form string
+
+const plainForm, scalarForm form = "", "scalar"
+
+// entry returns the loop's entry in the C table, given the kernel's number.
+func (f form) entry(kernel int) string {
+	if f == plainForm || f == scalarForm {
+		return fmt.Sprintf("k%d_%s", kernel, cmp.Or(f, "plain"))
+	}
+	return fmt.Sprintf("TK_BLOCKED(k%d_%s)", kernel, f)
 }
 
 // writeLoops prints k's loops and lists them, best first.
@@ -169,21 +177,19 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 	}
 	for _, v := range p.vector {
 		if v == p.plain {
-			forms = append(forms, form{"", "k%d_plain"})
+			forms = append(forms, plainForm)
 			continue
 		}
-		name := v.name()
-		t.line("#if TK_BLOCKS")
+		t.directive("#if TK_BLOCKS")
 		v.write(t)
-		t.line("#endif")
-		forms = append(forms, form{name, "TK_BLOCKED(k%d_" + name + ")"})
+		t.directive("#endif")
+		forms = append(forms, form(v.name()))
 	}
-	scalar := form{"scalar", "k%d_scalar"}
 	switch {
 	case p.why != "":
-		forms = append([]form{scalar}, forms...)
+		forms = append([]form{scalarForm}, forms...)
 	case p.plain.doubtful || p.plain.laneWise > 0:
-		forms = append(forms, scalar)
+		forms = append(forms, scalarForm)
 	default:
 		return forms
 	}

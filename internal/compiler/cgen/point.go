@@ -45,13 +45,13 @@ func (p *pointWriter) types() {
 		case a.Type != ir.Invalid:
 			p.line("typedef %s TK_NAME(elem_%d);", ctype(a.Type), i)
 		default:
-			p.line("typedef union {")
+			p.open("typedef union")
 			p.line("tk_u%d whole[%d];", 8*a.Align, a.Size/a.Align)
 			slices.Sort(fields[i])
 			for _, t := range slices.Compact(fields[i]) {
 				p.line("%s as_%s[%d];", ctype(t), suffix(t), a.Size/t.Size())
 			}
-			p.line("} TK_NAME(elem_%d);", i)
+			p.close(" TK_NAME(elem_%d);", i)
 		}
 	}
 	for i, r := range p.k.Results {
@@ -66,13 +66,13 @@ func (p *pointWriter) tables() {
 		if _, ok := t.Elems[0].(*ir.Const); !ok {
 			continue
 		}
-		p.line("TK_TABLE %s TK_NAME(table_%d)[] = {", ctype(t.T.Unsigned()), t.ID)
+		p.open("TK_TABLE %s TK_NAME(table_%d)[] =", ctype(t.T.Unsigned()), t.ID)
 		for row := range slices.Chunk(t.Elems, 8) {
 			p.line("%s,", strings.Join(mapped(row, func(e ir.Expr) string {
 				return fmt.Sprintf("%#xu", e.(*ir.Const).Bits)
 			}), ", "))
 		}
-		p.line("};")
+		p.close(";")
 	}
 }
 
@@ -116,7 +116,7 @@ func (p *pointWriter) function() {
 	if p.host {
 		qualifier = "TK_INLINE"
 	}
-	p.line("%s void %s {", qualifier, call("TK_NAME(point)", params...))
+	p.open("%s void %s", qualifier, call("TK_NAME(point)", params...))
 	p.paramTables()
 	for _, l := range p.k.Locals {
 		p.line("%s local_%d[%d];", ctype(l.T), l.ID, max(l.Len, 1))
@@ -125,7 +125,7 @@ func (p *pointWriter) function() {
 	for i, r := range p.k.Results {
 		p.line("*r%d = %s;", i, p.expr(r))
 	}
-	p.line("}")
+	p.close("")
 }
 
 func (p *pointWriter) stmts(list []ir.Stmt) {
@@ -140,23 +140,27 @@ func (p *pointWriter) stmts(list []ir.Stmt) {
 		case *ir.Store:
 			p.line("%s = %s;", p.expr(s.To), p.expr(s.Value))
 		case *ir.Accumulate:
-			if t, bin, v := s.Value.Type(), "&"+p.expr(s.To), p.expr(s.Value); p.host && t.IsFloat() {
-				p.line("tk_sum_%s(TK_SUMS(views[%d].data), %s, %s);", suffix(t), s.To.Array.ID, bin, v)
-			} else {
-				p.line("%s;", accumulate(t, bin, v))
+			switch t, bin, v := s.Value.Type(), p.expr(s.To), p.expr(s.Value); {
+			case !t.IsFloat():
+				p.line("tk_bin_int(&%s, (tk_i64)%s);", bin, v)
+			case p.host:
+				p.line("tk_sum_%s(TK_SUMS(views[%d].data), &%s, %s);", suffix(t), s.To.Array.ID, bin, v)
+			default:
+				p.line("tk_bin_%s(&%s, %s);", suffix(t), bin, v)
 			}
 		case *ir.Bounds:
 			p.line("if ((tk_u64)%s >= (tk_u64)%s) { TK_FAULT(%d); return; }", p.expr(s.Index), p.expr(s.Len), s.Site)
 		case *ir.Assert:
 			p.line("if (!%s) { TK_FAULT(%d); return; }", p.expr(s.Cond), s.Site)
 		case *ir.If:
-			p.line("if (%s) {", unwrapped(p.expr(s.Cond)))
+			p.open("if (%s)", p.condition(s.Cond))
 			p.stmts(s.Then)
 			if len(s.Else) > 0 {
-				p.line("} else {")
+				p.close(" else {")
+				p.depth++
 				p.stmts(s.Else)
 			}
-			p.line("}")
+			p.close("")
 		case *ir.Loop:
 			if p.host {
 				p.uncheckedLoop(s)
@@ -172,23 +176,20 @@ func (p *pointWriter) stmts(list []ir.Stmt) {
 
 func (p *pointWriter) labelled(open string, label *ir.Label, body []ir.Stmt) {
 	p.line("%s", open)
+	p.depth++
 	p.stmts(body)
-	p.line("} end_%d:;", label.ID)
-}
-
-func accumulate(t ir.Type, bin, v string) string {
-	if t.IsFloat() {
-		return call("tk_bin_"+suffix(t), bin, v)
-	}
-	return call("tk_bin_int", bin, "(tk_i64)"+v)
+	p.close(" end_%d:;", label.ID)
 }
 
 func (p *pointWriter) expr(e ir.Expr) string {
 	switch e := e.(type) {
 	case *ir.Const:
-		return literal(e)
+		return literal(e).String()
 	case *ir.Var:
-		return fmt.Sprintf("v%d%s", e.ID, strings.TrimSuffix("_"+e.Name, "_"))
+		if e.Name == "" {
+			return fmt.Sprint("v", e.ID)
+		}
+		return fmt.Sprintf("v%d_%s", e.ID, e.Name)
 	case *ir.Index:
 		return fmt.Sprintf("i%d", e.Axis)
 	case *ir.Param:
@@ -216,7 +217,7 @@ func (p *pointWriter) expr(e ir.Expr) string {
 		}
 		return fmt.Sprintf("table_%d[%s]", t.ID, i)
 	case *ir.Call:
-		return scalarOp(e.Op, e.T, e.Args[0].Type(), mapped(e.Args, p.expr))
+		return p.call(e).String()
 	}
 	panic(fmt.Sprintf("cgen: unknown expression %T", e))
 }
@@ -232,24 +233,16 @@ func param(p *ir.Param, host bool) string {
 	return fromBits(p.T, word)
 }
 
-// unwrapped drops the parentheses round the whole of x, if it has them.
-func unwrapped(x string) string {
-	depth := 0
-	for i, c := range x {
-		switch c {
-		case '(':
-			depth++
-		case ')':
-			depth--
-		}
-		if depth == 0 {
-			if i > 0 && i == len(x)-1 {
-				return x[1:i]
-			}
-			break
-		}
+// condition is expr for a place that has parentheses of its own.
+func (p *pointWriter) condition(e ir.Expr) string {
+	if e, ok := e.(*ir.Call); ok {
+		return p.call(e).bare
 	}
-	return x
+	return p.expr(e)
+}
+
+func (p *pointWriter) call(e *ir.Call) cexpr {
+	return scalarOp(e.Op, e.T, e.Args[0].Type(), mapped(e.Args, p.expr))
 }
 
 func mapped[T, U any](xs []T, f func(T) U) []U {

@@ -2,7 +2,7 @@ package cgen
 
 import (
 	"fmt"
-	"regexp"
+	"os"
 
 	"github.com/troika/troika/internal/compiler/ir"
 )
@@ -10,7 +10,7 @@ import (
 // printer writes live nodes as C.
 type printer struct {
 	*text
-	spelt map[instance]string
+	spelt map[instance]cexpr
 	temps int
 
 	copies  int            // vectors side by side
@@ -23,17 +23,12 @@ type instance struct {
 	nth int
 }
 
-func (p *printer) spell(n *node, nth int) string {
+func (p *printer) spell(n *node, nth int) cexpr {
 	if !p.differs[n] {
 		nth = 0
 	}
 	return p.spelt[instance{n, nth}]
 }
-
-var (
-	operand    = regexp.MustCompile(`[$@]\d`)
-	identifier = regexp.MustCompile(`^\w+$`)
-)
 
 // maxNested is the length up to which a value used once is written inside its user.
 const maxNested = 90
@@ -45,68 +40,109 @@ func vectorType(t ir.Type) string {
 	return "v" + suffix(t)
 }
 
-// expand returns n's code with its arguments filled in.
-func (p *printer) expand(n instance) string {
-	if n.code == "x" && n.nth > 0 {
-		return fmt.Sprintf("(x + %d * TK_N)", n.nth)
+// expand returns the C of n, with its arguments filled in.
+func (p *printer) expand(n instance) cexpr {
+	args := make([]string, len(n.args))
+	for i := range args {
+		args[i] = p.argument(n, i).String()
 	}
-	if n.code == anyCode && p.differs[n.args[0]] {
-		mask := p.spell(n.args[0], 0)
+	switch {
+	case n.is(opConstant):
+		return literal(n.constant)
+	case n.is(opScalar):
+		return scalarOp(n.operator, n.t, n.args[0].t, args)
+	case n.is(opSafeDivide):
+		return scalarOp(ir.Select, n.t, ir.Bool, []string{args[2], scalarOp(n.operator, n.t, n.t, args[:2]).String(), "0"})
+	case n.is(opCopy), n.is(opCopyVector):
+		return p.argument(n, 0)
+	case n.is(opVectorStart) && n.nth > 0:
+		return cexprf(grouped, "x + %d * TK_N", n.nth)
+	case n.is(opAny) && p.differs[n.args[0]]:
 		for nth := 1; nth < p.copies; nth++ {
-			mask = call("TK_OR", mask, p.spell(n.args[0], nth))
+			args[0] = call("TK_OR", args[0], p.spell(n.args[0], nth).String())
 		}
-		return call("TK_ANY", mask)
 	}
-	return operand.ReplaceAllStringFunc(n.code, func(ref string) string {
-		a := n.args[ref[1]-'0']
-		switch {
-		case ref[0] == '$' || a.varying:
-			return p.spell(a, n.nth)
-		case a.is(1) && a.t == ir.Bool:
-			return "TK_ALL"
-		case a.t == ir.Bool:
-			return call("TK_FILL", p.spell(a, n.nth))
+	return cexpr{n.fill(args), n.traits}
+}
+
+// argument returns the C of an argument of n, broadcast if n needs a vector.
+func (p *printer) argument(n instance, i int) cexpr {
+	a := n.args[i]
+	switch c := p.spell(a, n.nth); {
+	case !n.takesVector(i) || a.varying:
+		return c
+	case a.t != ir.Bool:
+		return cexpr{bare: call("TK_SPLAT", suffix(a.t), c.String())}
+	case !a.equals(1):
+		return cexpr{bare: call("TK_FILL", c.String())}
+	}
+	return cexpr{"TK_ALL", identifier}
+}
+
+var halfVector = map[ir.Type]string{ir.I16: "tk_signed_halves", ir.U16: "tk_halves"}
+
+// fill returns the C of n's opcode, given that of its arguments.
+func (n *node) fill(args []string) string {
+	return os.Expand(n.c, func(field string) string {
+		switch field {
+		case "a", "b", "c", "d":
+			return fmt.Sprint(n.imm[field[0]-'a'])
+		case "T":
+			return suffix(n.t)
+		case "T0", "T1", "T2", "T3":
+			return suffix(n.args[field[1]-'0'].t)
+		case "M":
+			return suffix(n.elem)
+		case "L":
+			return suffix(laneType(n.elem))
+		case "H":
+			return halfVector[n.elem]
+		case "infix":
+			return infix[n.operator]
+		case "op":
+			return opName(n.operator)
+		case "OP":
+			return macroName(n.operator)
 		}
-		return call("TK_SPLAT", suffix(a.t), p.spell(a, n.nth))
+		return args[field[0]-'0']
 	})
 }
 
 // nodes writes the live nodes of one region or level.
 func (p *printer) nodes(list []*node) {
-	local := map[*node]bool{} // has a user in this list, which uses it once
+	usedHere := map[*node]bool{}
 	for _, n := range list {
-		for _, ref := range operand.FindAllString(n.code, -1) {
-			if a := n.args[ref[1]-'0']; n.live {
-				_, repeated := local[a]
-				local[a] = !repeated
-			}
+		for _, a := range n.args {
+			usedHere[a] = usedHere[a] || n.live
 		}
 	}
 	for _, n := range list {
 		for nth := 0; n.live && (nth == 0 || p.differs[n] && nth < p.copies); nth++ {
-			p.node(instance{n, nth}, n.uses == 1 && local[n])
+			p.node(instance{n, nth}, n.uses == 1 && usedHere[n])
 		}
 	}
 }
 
 // node writes one node, or keeps its text for its user if it may nest.
 func (p *printer) node(n instance, mayNest bool) {
-	switch code := p.expand(n); {
+	code := p.expand(n)
+	nests := mayNest && !n.is(opDeref) && len(code.String()) <= maxNested
+	switch {
 	case n.region:
-		p.line("%s {", code)
+		p.open("%s", code)
 		p.nodes(n.body)
-		p.line("}")
+		p.close("")
 	case n.t == ir.Invalid:
 		p.line("%s;", code)
-	case n.constant != nil, !n.named && (identifier.MatchString(code) || mayNest && len(code) <= maxNested && code[0] != '*'):
+	case n.constant != nil, !n.named && (nests || code.traits&identifier != 0):
 		p.spelt[n] = code
 	default:
 		p.temps++
-		p.spelt[n] = fmt.Sprintf("t%d", p.temps)
+		p.spelt[n] = cexprf(identifier, "t%d", p.temps)
 		typ := ctype(n.t)
 		if n.varying {
 			typ = vectorType(n.t)
 		}
-		p.line("%s %s = %s;", typ, p.spelt[n], unwrapped(code))
+		p.line("%s %s = %s;", typ, p.spelt[n], code.bare)
 	}
 }

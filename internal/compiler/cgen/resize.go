@@ -46,7 +46,7 @@ func keepsLowBits(op ir.Op) bool {
 // resized moves a varying integer operation to the other width, if that pays.
 func (b *builder) resized(op ir.Op, t ir.Type, args []*node) *node {
 	x := args[len(args)-1]
-	if !x.t.IsInt() || !slices.ContainsFunc(args, func(a *node) bool { return a.varying }) {
+	if !x.t.IsInt() || !slices.ContainsFunc(args, isVarying) {
 		return nil
 	}
 	switch {
@@ -99,9 +99,9 @@ func (b *builder) narrowed(op ir.Op, t ir.Type, args []*node) *node {
 
 // lowHalf returns x truncated to t, if that needs no 64-bit vector.
 func (b *builder) lowHalf(t ir.Type, x *node) *node {
-	if x.op == ir.Shr && x.operands[1].is(32) { // the high word of bits.Mul32
+	if x.op == ir.Shr && x.operands[1].equals(32) { // the high word of bits.Mul32
 		if p := x.operands[0]; p.op == ir.Mul && narrowable(p.operands[0], ir.U32) && narrowable(p.operands[1], ir.U32) {
-			return b.convert(t, b.vector(ir.U32, "TK_MUL_HIGH(@0, @1)", b.convert(ir.U32, p.operands[0]), b.convert(ir.U32, p.operands[1])))
+			return b.convert(t, b.vector(ir.U32, opMulHigh, b.convert(ir.U32, p.operands[0]), b.convert(ir.U32, p.operands[1])))
 		}
 	}
 	if !keepsLowBits(x.op) || !truncatable(x, 6) {

@@ -1,7 +1,6 @@
 package cgen
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/troika/troika/internal/compiler/ir"
@@ -29,48 +28,57 @@ func (l location) phase() int64 {
 
 // shifted says that a value is the one of its class, as a point further on has it.
 type shifted struct {
-	class string
+	class int // from 1
 	shift int64
 	cost  int
 }
 
-// classify sorts the values in a body into classes. The names of the classes are
-// the same for each copy of the body.
-func classify(body *node, names map[string]string) map[*node]shifted {
+// classKey is equal for values that differ only by a shift.
+type classKey struct {
+	instr
+	t    ir.Type
+	args [maxArgs]classArg
+}
+
+// classArg is a hoisted argument, or the class of another and its shift from its user.
+type classArg struct {
+	hoisted *node
+	class   int
+	shift   int64
+}
+
+// classify sorts the values in a body into classes, which it numbers in the same
+// way for each copy of the body.
+func classify(body *node, classes map[classKey]int) map[*node]shifted {
 	values := map[*node]shifted{}
-next:
+	unclassed := func(a *node) bool { return values[a].class == 0 && !a.hoisted() }
 	for _, n := range body.body {
-		v, key := shifted{cost: n.cost()}, n.code
+		v, key := shifted{cost: n.cost()}, classKey{instr: n.instr, t: n.t}
 		switch {
 		case n.from.early:
-			k := max(n.from.spacing, 1)
-			v.shift, v.cost, key = (n.from.shift-n.from.phase())/k, v.cost-1, fmt.Sprint(key, n.from.pointer.id)
-		case n.named || n.linear() || len(n.args) == 0:
+			v.shift, v.cost = (n.from.shift-n.from.phase())/max(n.from.spacing, 1), v.cost-1
+			key.args[0].hoisted = n.from.pointer
+		case n.named, n.linear(), len(n.args) == 0, slices.ContainsFunc(n.args, unclassed):
 			continue
 		default:
-			first := true
-			for _, a := range n.args {
-				if w, ok := values[a]; !ok && !a.hoisted() {
-					continue next
-				} else if a.varying && first {
-					v.shift, first = w.shift, false
-				}
+			if first := slices.IndexFunc(n.args, isVarying); first >= 0 {
+				v.shift = values[n.args[first]].shift
 			}
-			for _, a := range n.args {
+			for i, a := range n.args {
 				switch w := values[a]; {
 				case a.hoisted():
-					key += fmt.Sprint(" #", a.id)
+					key.args[i].hoisted = a
 				case a.uniform():
-					key += " " + w.class
+					key.args[i].class = w.class
 				default:
-					key, v.cost = fmt.Sprint(key, " ", w.class, "@", w.shift-v.shift), min(v.cost+w.cost, minSlidCost)
+					key.args[i], v.cost = classArg{class: w.class, shift: w.shift - v.shift}, min(v.cost+w.cost, minSlidCost)
 				}
 			}
 		}
-		if key += n.t.String(); names[key] == "" {
-			names[key] = fmt.Sprint("c", len(names))
+		if classes[key] == 0 {
+			classes[key] = len(classes) + 1
 		}
-		v.class = names[key]
+		v.class = classes[key]
 		values[n] = v
 	}
 	return values
@@ -84,23 +92,23 @@ const (
 // slide replaces each value that is a shifted copy of another. prime is a second
 // copy of the body; it runs once, before the loop, for the first lanes.
 func (g *graph) slide(body, prime *node) {
-	names := map[string]string{}
-	values, primed := classify(body, names), classify(prime, names)
-	leaders := map[string]*node{}
+	classes := map[classKey]int{}
+	values, primed := classify(body, classes), classify(prime, classes)
+	leaders := map[int]*node{}
 	for _, n := range body.body {
 		if v, ok := values[n]; ok && n.varying && (leaders[v.class] == nil || v.shift > values[leaders[v.class]].shift) {
 			leaders[v.class] = n
 		}
 	}
 	behind := func(v shifted) int64 { return values[leaders[v.class]].shift - v.shift }
-	seeds := map[string]*node{} // the member that is furthest behind
+	seeds := map[int]*node{} // the member that is furthest behind
 	for _, n := range prime.body {
 		v, ok := primed[n]
 		if ok && leaders[v.class] != nil && behind(v) <= maxSlide && (seeds[v.class] == nil || v.shift < primed[seeds[v.class]].shift) {
 			seeds[v.class] = n
 		}
 	}
-	carries := map[string]*node{}
+	carries := map[int]*node{}
 	for _, n := range slices.Clone(body.body) {
 		v, ok := values[n]
 		if !ok || !n.varying || n.t == ir.Bool || v.cost < minSlidCost || behind(v) == 0 || behind(v) > maxSlide {
@@ -109,12 +117,12 @@ func (g *graph) slide(body, prime *node) {
 		leader, seed := leaders[v.class], seeds[v.class]
 		if carries[v.class] == nil {
 			g.current = prime
-			carry := g.pinned(n.t, true, fmt.Sprintf("TK_SLIDE(%s, $0, $0, TK_N - %d)", suffix(n.t), behind(primed[seed])), seed)
+			carry := g.pinned(n.t, true, opFirstSlide.with(behind(primed[seed])), seed)
 			g.current = body
 			g.assign(carry, leader)
 			carries[v.class], seed.named = carry, true
 		}
-		n.code, n.args = fmt.Sprintf("TK_SLIDE(%s, $0, $1, %d)", suffix(n.t), behind(v)), []*node{carries[v.class], leader}
+		n.instr, n.args = opSlide.with(behind(v)), []*node{carries[v.class], leader}
 		n.op, n.named, n.slid, n.from, n.remark = 0, true, true, location{}, ""
 	}
 	body.order()
@@ -173,16 +181,16 @@ func (g *graph) windows(body, prime *node) (ahead int64) {
 		if hi > centre && (ahead == 0 || hi-centre < ahead) {
 			ahead = hi - centre
 		}
-		t, pointer := suffix(group[0].t), group[0].from.pointer
-		params := fmt.Sprintf("(%s, w%d, $0, %d, %d, %d)", t, i, centre, centre-lo, hi-centre)
+		t, pointer := group[0].t, group[0].from.pointer
+		params := []int64{int64(i), centre, centre - lo, hi - centre}
 		g.current = prime
-		g.statement("TK_WINDOW"+params, pointer).mark()
+		g.statement(opWindow.of(t).with(params...), pointer).mark()
 		g.current = body
-		g.statement("TK_ADVANCE"+params, pointer).mark()
+		g.statement(opAdvance.of(t).with(params...), pointer).mark()
 		last := len(body.body) - 1
 		body.body = slices.Insert(body.body[:last], 0, body.body[last])
 		for _, n := range group {
-			n.code = fmt.Sprintf("TK_PEEK(%s, w%d, $0, %d)", t, i, n.from.shift-centre)
+			n.instr = opPeek.with(int64(i), n.from.shift-centre)
 		}
 	}
 	return ahead

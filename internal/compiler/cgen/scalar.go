@@ -57,15 +57,15 @@ func scalarLoop(t *text, k *ir.Kernel) {
 			terms = append(terms, fmt.Sprintf("(i%d) * views[%d].stride[%[1]d]", axis, a.ID))
 		}
 		terms[a.Rank-1] = "(" + index[a.Rank-1] + ")"
-		t.line("#define %s TK_ELEM(%d, %d, %s)", call(fmt.Sprintf("TK_AT_%d", a.ID), index...), a.ID, elemBytes(a), strings.Join(terms, " + "))
-		t.line("#define TK_LEN_%d(axis) views[%[1]d].len[axis]", a.ID)
+		t.directive("#define %s TK_ELEM(%d, %d, %s)", call(fmt.Sprintf("TK_AT_%d", a.ID), index...), a.ID, elemBytes(a), strings.Join(terms, " + "))
+		t.directive("#define TK_LEN_%d(axis) views[%[1]d].len[axis]", a.ID)
 	}
 	p := pointWriter{k: k, host: true}
 	p.types()
 	p.function()
 	t.WriteString(p.String())
 
-	t.line("static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {")
+	t.open("static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span)")
 	t.line("TK_ENTER;")
 	// Copies that no store can alias stay in registers.
 	t.line("tk_view views[%d];", max(len(k.Arrays), 1))
@@ -95,7 +95,7 @@ func scalarLoop(t *text, k *ir.Kernel) {
 		},
 		run: func() {
 			t.line("tk_i64 step = checker ? 2 : 1, skip = checker && ((%s + checker) & 1) == 0;", parity(k, "x"))
-			t.line("for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i%d = x + skip; left; left--, i%[1]d += step) {", last)
+			t.open("for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i%d = x + skip; left; left--, i%[1]d += step)", last)
 			for i, r := range k.Results {
 				t.line("%s r%d;", ctype(r.T), i)
 			}
@@ -108,7 +108,7 @@ func scalarLoop(t *text, k *ir.Kernel) {
 				}
 				t.line("%s = %s;", total, scalarOp(reductionOp[k.Desc.Results[i].Op], r.T, r.T, []string{total, fmt.Sprintf("r%d", i)}))
 			}
-			t.line("}")
+			t.close("")
 			t.line("x = hi;")
 		},
 		finish: func(i int) string {
@@ -118,54 +118,46 @@ func scalarLoop(t *text, k *ir.Kernel) {
 			return fmt.Sprintf("total%d", i)
 		},
 	}.write(t)
-	t.line("}")
+	t.close("")
 	for i := range k.Arrays {
-		t.line("#undef TK_AT_%d", i)
-		t.line("#undef TK_LEN_%d", i)
+		t.directive("#undef TK_AT_%d", i)
+		t.directive("#undef TK_LEN_%d", i)
 	}
 }
 
 // uncheckedLoop writes, before an innermost counting loop, a copy that runs when
 // the counter's whole range is within the arrays that it subscripts.
 func (p *pointWriter) uncheckedLoop(l *ir.Loop) {
-	test, _ := l.Condition().(*ir.Call)
-	if test == nil || test.Op != ir.Lt || !test.Args[0].Type().IsSigned() {
+	c, ok := l.Induction()
+	if !ok || c.Cmp != ir.Lt || c.Step != 1 || !c.Var.T.IsSigned() {
 		return
 	}
-	counter, _ := test.Args[0].(*ir.Var)
-	step, _ := l.Body[len(l.Body)-1].(*ir.Assign)
-	if step == nil || step.Var != counter || p.expr(step.Value) != p.expr(ir.Apply(ir.Add, counter.T, counter, ir.Int(counter.T, 1))) {
-		return
-	}
-	body, bound := l.Body[1:len(l.Body)-1], test.Args[1]
-	changed, simple, stores := ir.Assigned(body), true, false
-	ir.Walk(body, func(s ir.Stmt) {
+	innermost, stores := true, false
+	ir.Walk(c.Body, func(s ir.Stmt) {
 		switch s.(type) {
 		case *ir.Loop, *ir.Block:
-			simple = false
+			innermost = false
 		case *ir.Store:
 			stores = true
 		}
 	})
-	ir.Inspect(bound, func(e ir.Expr) {
-		switch e := e.(type) {
-		case *ir.Var:
-			simple = simple && !changed[e] && e != counter
-		case *ir.Elem, *ir.LocalElem:
-			simple = simple && !stores
-		}
-	})
-	if !simple || changed[counter] {
+	if !innermost || stores && ir.Loads(c.Bound) {
 		return
 	}
-	index := map[string]bool{p.expr(counter): true, p.expr(ir.Apply(ir.Convert, ir.I64, counter)): true}
-	guards, kept := []string{p.expr(counter) + " >= 0"}, []ir.Stmt(nil)
-	for _, s := range body {
-		if a, ok := s.(*ir.Assign); ok && a.Var.Once && a.Var.T == ir.I64 && index[p.expr(a.Value)] {
-			index[p.expr(a.Var)] = true
+	copies := map[ir.Expr]bool{c.Var: true}
+	isCounter := func(e ir.Expr) bool {
+		if call, ok := e.(*ir.Call); ok && call.Op == ir.Convert && call.T == ir.I64 {
+			e = call.Args[0]
 		}
-		if b, ok := s.(*ir.Bounds); ok && index[p.expr(b.Index)] {
-			guards = append(guards, p.expr(bound)+" <= "+p.expr(b.Len))
+		return copies[e]
+	}
+	guards, kept := []string{p.expr(c.Var) + " >= 0"}, []ir.Stmt(nil)
+	for _, s := range c.Body {
+		if a, ok := s.(*ir.Assign); ok && a.Var.Once && a.Var.T == ir.I64 && isCounter(a.Value) {
+			copies[a.Var] = true
+		}
+		if b, ok := s.(*ir.Bounds); ok && isCounter(b.Index) {
+			guards = append(guards, p.expr(c.Bound)+" <= "+p.expr(b.Len))
 		} else {
 			kept = append(kept, s)
 		}
@@ -174,12 +166,12 @@ func (p *pointWriter) uncheckedLoop(l *ir.Loop) {
 		return
 	}
 	// The range is known not to wrap, which C's ++ lets the compiler rely on.
-	p.line("if (!TK_RARELY(!(%s))) {", strings.Join(guards, " && "))
-	p.line("TK_UNROLL_SOME for (; %s; %s++) {", unwrapped(p.expr(test)), p.expr(counter))
+	p.open("if (!TK_RARELY(!(%s)))", strings.Join(guards, " && "))
+	p.open("TK_UNROLL_SOME for (; %s; %s++)", p.condition(l.Condition()), p.expr(c.Var))
 	p.stmts(kept)
-	p.line("}")
+	p.close("")
 	p.line("goto end_%d;", l.Label.ID)
-	p.line("}")
+	p.close("")
 }
 
 // maxCopiedScalars is the largest scalar block worth copying on entry to a loop.

@@ -32,10 +32,13 @@ func (b *builder) op(op ir.Op, t ir.Type, args ...*node) *node {
 	}
 	before := b.count
 	var n *node
-	if slices.ContainsFunc(args, func(a *node) bool { return a.varying }) {
+	switch divides := t.IsInt() && (op == ir.Div || op == ir.Rem); {
+	case slices.ContainsFunc(args, isVarying):
 		n = b.lower(op, t, args)
-	} else {
-		n = b.scalar(t, safeScalarOp(op, t, args), args...)
+	case divides && args[1].span.lo <= 0: // a scalar may be computed when no point needs it
+		n = b.scalar(t, opSafeDivide.doing(op), args[0], args[1], args[1])
+	default:
+		n = b.scalar(t, opScalar.doing(op), args...)
 	}
 	if n.id > before && n.constant == nil {
 		if n.op == 0 {
@@ -57,15 +60,6 @@ func rank(n *node) int {
 		return 1
 	}
 	return 2
-}
-
-// safeScalarOp is scalarOp for a value that may be computed when no point needs it.
-func safeScalarOp(op ir.Op, t ir.Type, args []*node) string {
-	code := scalarOp(op, t, args[0].t, []string{"$0", "$1", "$2"}[:len(args)])
-	if (op == ir.Div || op == ir.Rem) && t.IsInt() && args[1].span.lo <= 0 {
-		return "($1 ? " + code + " : 0)"
-	}
-	return code
 }
 
 func (b *builder) add(x, y *node) *node { return b.op(ir.Add, x.t, x, y) }
@@ -136,9 +130,9 @@ func (b *builder) folded(op ir.Op, t ir.Type, args []*node) *node {
 
 func (b *builder) foldedSelect(c, x, y *node) *node {
 	switch {
-	case x == y, c.is(1):
+	case x == y, c.equals(1):
 		return x
-	case c.is(0):
+	case c.equals(0):
 		return y
 	case c.op == ir.Not:
 		return b.choose(c.operands[0], y, x)
@@ -238,21 +232,21 @@ func (b *builder) affine(op ir.Op, t ir.Type, args []*node) *node {
 
 // ramp returns offset + stride*i, where i is the last loop index.
 func (b *builder) ramp(t ir.Type, offset, stride *node) *node {
-	if stride.is(0) {
+	if stride.equals(0) {
 		return b.convert(t, offset)
 	}
 	first := b.add(offset, b.mul(b.x(perVector), stride))
 	return b.intern(&node{
-		t: t, code: "TK_RAMP(i64, $0, $1)", args: []*node{first, stride}, varying: true, offset: offset, stride: stride,
+		t: t, instr: opRamp.of(ir.I64), args: []*node{first, stride}, varying: true, offset: offset, stride: stride,
 	}, 0)
 }
 
 // x is the last loop index at the start of the vector, or of the segment.
 func (b *builder) x(at level) *node {
 	if at == perVector {
-		return b.leaf(ir.I64, perVector, "x")
+		return b.leaf(ir.I64, perVector, opVectorStart)
 	}
-	return b.leaf(ir.I64, perSegment, "start")
+	return b.leaf(ir.I64, perSegment, opSegmentStart)
 }
 
 // valueAt returns what a linear n is where the last loop index is i.

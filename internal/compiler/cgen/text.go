@@ -9,24 +9,45 @@ import (
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
-// text collects lines of C and indents them by their braces.
+// text collects indented lines of C.
 type text struct {
 	strings.Builder
 	depth int
 }
 
 func (t *text) line(format string, args ...any) {
-	s := fmt.Sprintf(format, args...)
-	if strings.HasPrefix(s, "}") {
-		t.depth--
+	t.directive(strings.Repeat("\t", t.depth)+format, args...)
+}
+
+// directive writes a line that is not indented.
+func (t *text) directive(format string, args ...any) { fmt.Fprintf(t, format+"\n", args...) }
+
+// open starts a block, and close ends it, with more to follow the brace.
+func (t *text) open(head string, args ...any) {
+	t.line(head+" {", args...)
+	t.depth++
+}
+
+func (t *text) close(more string, args ...any) {
+	t.depth--
+	t.line("}"+more, args...)
+}
+
+// cexpr is a C expression, without the parentheses that it may need.
+type cexpr struct {
+	bare string
+	traits
+}
+
+func (c cexpr) String() string {
+	if c.traits&grouped != 0 {
+		return "(" + c.bare + ")"
 	}
-	if !strings.HasPrefix(s, "#") {
-		t.WriteString(strings.Repeat("\t", t.depth))
-	}
-	t.WriteString(s + "\n")
-	if strings.HasSuffix(s, "{") {
-		t.depth++
-	}
+	return c.bare
+}
+
+func cexprf(t traits, format string, args ...any) cexpr {
+	return cexpr{fmt.Sprintf(format, args...), t}
 }
 
 // suffix is how the prelude spells t in the names of types and functions.
@@ -42,27 +63,27 @@ func ctype(t ir.Type) string { return "tk_" + suffix(t) }
 func call(name string, args ...string) string { return name + "(" + strings.Join(args, ", ") + ")" }
 
 // literal returns c as an expression that binds as tightly as a cast.
-func literal(c *ir.Const) string {
+func literal(c *ir.Const) cexpr {
 	switch {
 	case c.T.IsFloat():
 		f := c.Float()
 		if math.IsInf(f, 0) || math.IsNaN(f) {
-			return fmt.Sprintf("tk_frombits_%s(%#xu)", suffix(c.T), c.Bits)
+			return cexprf(0, "tk_frombits_%s(%#xu)", suffix(c.T), c.Bits)
 		}
-		s := strconv.FormatFloat(f, 'x', -1, 64)
+		s := cexpr{bare: strconv.FormatFloat(f, 'x', -1, 64)}
 		if c.T == ir.F32 {
-			s += "f"
+			s.bare += "f"
 		}
 		if math.Signbit(f) {
-			s = "(" + s + ")"
+			s.traits = grouped
 		}
 		return s
 	case c.T == ir.Bool, c.T == ir.I32 && c.Int() >= 0:
-		return strconv.FormatUint(c.Bits, 10)
+		return cexprf(0, "%d", c.Bits)
 	case c.T.IsSigned() && c.Int() != math.MinInt64:
-		return fmt.Sprintf("(%s)%d", ctype(c.T), c.Int())
+		return cexprf(0, "(%s)%d", ctype(c.T), c.Int())
 	}
-	return fmt.Sprintf("(%s)%#xu", ctype(c.T), c.Bits)
+	return cexprf(0, "(%s)%#xu", ctype(c.T), c.Bits)
 }
 
 // fromBits reads the low bits of an unsigned integer as a t.
@@ -100,27 +121,29 @@ func opName(op ir.Op) string {
 	return strings.ToLower(op.String())
 }
 
+func macroName(op ir.Op) string { return strings.ToUpper(op.String()) }
+
 // scalarOp applies op to scalars, giving a t. The first has type from.
-func scalarOp(op ir.Op, t, from ir.Type, x []string) string {
+func scalarOp(op ir.Op, t, from ir.Type, x []string) cexpr {
 	switch {
 	case op.IsComparison(), (op == ir.Add || op == ir.Sub) && t.IsFloat():
-		return fmt.Sprintf("(%s %s %s)", x[0], infix[op], x[1])
+		return cexprf(grouped, "%s %s %s", x[0], infix[op], x[1])
 	case op == ir.And, op == ir.Or, op == ir.Xor:
-		return fmt.Sprintf("(%s)(%s %s %s)", ctype(t), x[0], infix[op], x[1])
+		return cexprf(0, "(%s)(%s %s %s)", ctype(t), x[0], infix[op], x[1])
 	case op == ir.Not && t == ir.Bool:
-		return "!" + x[0]
+		return cexprf(0, "!%s", x[0])
 	case op == ir.Not:
-		return fmt.Sprintf("(%s)~%s", ctype(t), x[0])
+		return cexprf(0, "(%s)~%s", ctype(t), x[0])
 	case op == ir.Select:
-		return fmt.Sprintf("(%s ? %s : %s)", x[0], x[1], x[2])
+		return cexprf(grouped, "%s ? %s : %s", x[0], x[1], x[2])
 	case op == ir.Convert && from.IsFloat() && t.IsInt():
-		return call(ctype(t)+"_"+suffix(from), x[0])
+		return cexpr{bare: call(ctype(t)+"_"+suffix(from), x[0])}
 	case op == ir.Convert:
-		return fmt.Sprintf("(%s)%s", ctype(t), x[0])
+		return cexprf(0, "(%s)%s", ctype(t), x[0])
 	case op == ir.Bitcast && t.IsFloat():
-		return call("tk_frombits_"+suffix(t), x[0])
+		return cexpr{bare: call("tk_frombits_"+suffix(t), x[0])}
 	case op == ir.Bitcast:
-		return toBits(from, x[0])
+		return cexpr{bare: toBits(from, x[0])}
 	}
-	return call("tk_"+opName(op)+"_"+suffix(t), x...)
+	return cexpr{bare: call("tk_"+opName(op)+"_"+suffix(t), x...)}
 }

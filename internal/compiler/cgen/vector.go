@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/troika/troika/internal/compiler/ir"
 )
@@ -122,7 +121,7 @@ func scanAccesses(k *ir.Kernel) (read map[*ir.Array]bool, late *ir.Elem) {
 func settle(facts builder, whole bool) *vectorLoop {
 	for {
 		b := facts
-		b.known = map[string]*node{}
+		b.known = map[nodeKey]*node{}
 		b.suspect = b.truth(false)
 		v := &vectorLoop{builder: &b, masked: b.body(false)}
 		if b.stale {
@@ -168,7 +167,7 @@ func (v *vectorLoop) align() {
 	}
 	a := slices.MinFunc(anchors, func(a, b anchor) int { return cmp.Compare(distance(a), distance(b)) })
 	first := v.add(a.at.offset, v.mul(v.x(perSegment), a.at.stride))
-	v.head = v.scalar(ir.I64, fmt.Sprintf("TK_HEAD($0, %d)", a.size), first)
+	v.head = v.scalar(ir.I64, opHead.with(a.size), first)
 }
 
 func (v *vectorLoop) measure() {
@@ -189,7 +188,7 @@ func (v *vectorLoop) measure() {
 				widen(n.t)
 			}
 			for i, a := range n.args {
-				if strings.Contains(n.code, copyOf(i, true)) {
+				if n.takesVector(i) {
 					widen(a.t)
 				}
 			}
@@ -213,12 +212,12 @@ func (v *vectorLoop) tally(region *node, times int) {
 		}
 		v.ops, v.work = v.ops+min(n.cost(), 1), v.work+times*n.cost()
 		switch {
-		case n.code == loopCode:
+		case n.is(opLoop):
 			v.nested = true
 			v.tally(n, min(times*typicalTrips, 1<<20))
 		case n.region:
 			v.tally(n, times)
-		case strings.Contains(n.code, "_STRIDED"):
+		case n.is(opLoadStrided), n.is(opStoreStrided):
 			v.laneWise += times * stridedCost
 		case n.remark != "":
 			v.laneWise += times * laneWiseCost

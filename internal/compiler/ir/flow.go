@@ -1,17 +1,25 @@
 package ir
 
+import "slices"
+
 // Counter describes a loop of the form "for ; Var Cmp Bound; Var += Step".
 type Counter struct {
 	Var   *Var
 	Cmp   Op    // Lt, Le, Gt, Ge or Ne
-	Bound Expr  // does not change while the loop runs
+	Bound Expr  // holds no variable that the loop changes
 	Step  int64 // not 0
 	Body  []Stmt
 }
 
-// Counter recognises a loop that tests an integer first and steps it last, and
-// assigns it nowhere else. Its Body is what lies between.
+// Counter is Induction for a loop whose bound reads no memory, and so cannot change.
 func (l *Loop) Counter() (c Counter, ok bool) {
+	c, ok = l.Induction()
+	return c, ok && !Loads(c.Bound)
+}
+
+// Induction recognises a loop that tests an integer first and steps it last, and
+// assigns it nowhere else. Its Body is what lies between.
+func (l *Loop) Induction() (c Counter, ok bool) {
 	if len(l.Body) < 2 {
 		return c, false
 	}
@@ -33,16 +41,19 @@ func (l *Loop) Counter() (c Counter, ok bool) {
 		c.Step = -c.Step
 	}
 	changed := Assigned(c.Body)
-	ok = !changed[c.Var]
-	Inspect(c.Bound, func(e Expr) {
-		switch e := e.(type) {
-		case *Var:
-			ok = ok && !changed[e] && e != c.Var
-		case *Elem, *LocalElem:
-			ok = false
-		}
+	return c, !changed[c.Var] && !Contains(c.Bound, func(e Expr) bool {
+		v, isVar := e.(*Var)
+		return isVar && (changed[v] || v == c.Var)
 	})
-	return c, ok
+}
+
+// Loads reports whether e reads memory that a Store may change.
+func Loads(e Expr) bool {
+	switch e.(type) {
+	case *Elem, *LocalElem:
+		return true
+	}
+	return slices.ContainsFunc(Operands(e), Loads)
 }
 
 // Condition returns cond if the loop starts with "If !cond { Break }", and otherwise nil.

@@ -1,5 +1,7 @@
 package ir
 
+import "slices"
+
 // Walk calls f for each statement in list and, after it, for those nested in it.
 func Walk(list []Stmt, f func(Stmt)) {
 	for _, s := range list {
@@ -60,4 +62,9 @@ func Inspect(e Expr, f func(Expr)) {
 	for _, x := range Operands(e) {
 		Inspect(x, f)
 	}
+}
+
+// Contains reports whether f holds for e or for any expression below it.
+func Contains(e Expr, f func(Expr) bool) bool {
+	return f(e) || slices.ContainsFunc(Operands(e), func(x Expr) bool { return Contains(x, f) })
 }
