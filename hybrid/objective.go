@@ -58,7 +58,7 @@ func (rt *Runtime) SetObjective(o *Objective) error {
 
 // thrift is the pursuit of an objective by one loop or tuner.
 type thrift struct {
-	economy *tune.Economy // nil while the search is for speed
+	economy *tune.GoalSearch // nil while the search is for speed
 	age     float64       // seconds of that search
 }
 
@@ -114,7 +114,7 @@ func (t *Tuner) runThrifty(o *objective, work int, f func() error) (err error) {
 	case economy == nil:
 		if s.age += seconds; o != nil && o.Due(s.age, t.engine.Holding()) {
 			// If nothing is legal, Run has just said so.
-			s.economy, _ = tune.NewEconomy(&o.Goal, optimize.Space{}, []*tune.Tuner{t.engine}, func(param.Any) bool { return true })
+			s.economy, _ = tune.NewGoalSearch(&o.Goal, optimize.Space{}, []*tune.Tuner{t.engine}, func(param.Any) bool { return true })
 		}
 	case err == nil:
 		economy.End(ended.Seconds(), seconds, float64(work))

@@ -216,7 +216,7 @@ func (r *runner) startEconomy(o *objective) {
 	}
 	learner.closeTrials()
 	var err error
-	t.economy, err = tune.NewEconomy(&o.Goal, t.splits.space(), tuners, func(p param.Any) bool { return slices.Contains(varied, p) })
+	t.economy, err = tune.NewGoalSearch(&o.Goal, t.splits.space(), tuners, func(p param.Any) bool { return slices.Contains(varied, p) })
 	if err != nil {
 		r.rt.log.Warn("objective not pursued", "loop", r.loop.name, "objective", o.Name, "error", err)
 		t.age = math.Inf(-1)

@@ -43,7 +43,7 @@ func (t *Tuner) observe(s Sample) (save bool) {
 		t.sinceSave += s.Seconds * float64(count)
 		t.seconds += s.Seconds * float64(count)
 	}
-	if t.paused || t.runView != t.view || t.overruled() != nil {
+	if t.paused || t.runView != t.view || t.activeOverride() != nil {
 		t.follow()
 		return false
 	}
@@ -96,7 +96,7 @@ func (t *Tuner) Fail(trial Trial) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.leave()
-	if t.runView != t.view || t.overruled() != nil {
+	if t.runView != t.view || t.activeOverride() != nil {
 		return nil
 	}
 	t.view.search.Fail(t.running)

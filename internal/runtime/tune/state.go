@@ -84,7 +84,7 @@ func (t *Tuner) State() State {
 		}
 	}
 	best := v.expand(t.wantedBest())
-	if o := t.overruled(); o != nil {
+	if o := t.activeOverride(); o != nil {
 		s.Outcome = new(o.outcome)
 	}
 	t.mu.Unlock()

@@ -69,14 +69,14 @@ type Tuner struct {
 	err     error // why there is no view
 	paused  bool
 
-	overruling *overruling // by an Economy
+	override *override // by a GoalSearch
 
-	running optimize.Point // the configuration of the open trials, in the view
-	levels  []int          // the same for all parameters
-	runView *view
-	open    int
-	drained chan struct{} // closed when open falls to 0
-	jammed  bool          // waiting for that has timed out
+	running       optimize.Point // the configuration of the open trials, in the view
+	levels        []int          // the same for all parameters
+	runView       *view
+	open          int
+	drained       chan struct{} // closed when open falls to 0
+	drainTimedOut bool          // waiting for that has timed out
 
 	batch      optimize.Sample
 	untimed    int // iterations since the last timed one
@@ -134,7 +134,7 @@ func (t *Tuner) Holding() bool { return t.holding.Load() }
 func (t *Tuner) Begin() Trial {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.open > 0 && !t.jammed && (t.behind() || t.version != t.space.Version()) {
+	if t.open > 0 && !t.drainTimedOut && (t.behind() || t.version != t.space.Version()) {
 		t.drain()
 	}
 	if t.open == 0 {
@@ -156,7 +156,7 @@ func (t *Tuner) Begin() Trial {
 }
 
 func (t *Tuner) wanted() optimize.Point {
-	if o := t.overruled(); o != nil {
+	if o := t.activeOverride(); o != nil {
 		return o.point
 	}
 	if t.paused {
@@ -166,7 +166,7 @@ func (t *Tuner) wanted() optimize.Point {
 }
 
 func (t *Tuner) wantedBest() optimize.Point {
-	if o := t.overruled(); o != nil {
+	if o := t.activeOverride(); o != nil {
 		return o.best
 	}
 	return t.view.search.Best()
@@ -202,7 +202,7 @@ func (t *Tuner) drain() {
 	case <-timer.C:
 	}
 	t.mu.Lock()
-	t.jammed = t.drained == drained
+	t.drainTimedOut = t.drained == drained
 }
 
 // leave closes a trial. The caller holds t.mu.
@@ -213,14 +213,14 @@ func (t *Tuner) leave() {
 	t.space.Leave()
 	if t.drained != nil {
 		close(t.drained)
-		t.drained, t.jammed = nil, false
+		t.drained, t.drainTimedOut = nil, false
 	}
 }
 
 // follow brings the tuner's own state into line with the search's.
 func (t *Tuner) follow() {
 	holding := t.paused || t.view.search.Holding()
-	if o := t.overruled(); o != nil {
+	if o := t.activeOverride(); o != nil {
 		holding = t.paused || o.outcome.Holding
 	}
 	if holding != t.holding.Load() {

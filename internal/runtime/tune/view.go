@@ -122,7 +122,7 @@ func (t *Tuner) Pause(paused bool) {
 func (t *Tuner) Restart() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.paused, t.overruling = false, nil
+	t.paused, t.override = false, nil
 	t.view.search.Restart()
 	t.follow()
 }

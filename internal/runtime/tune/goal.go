@@ -34,13 +34,13 @@ type Goal struct {
 	Slowdown float64 // 0.07 allows 7% more time than the fastest configuration takes
 }
 
-// Due reports whether an economy should take over from a search for speed that
+// Due reports whether a goal search should take over from a search for speed that
 // has run for some seconds.
 func (g *Goal) Due(seconds float64, holding bool) bool {
 	return holding && seconds >= g.Window || seconds >= max(patience*g.Window, 10)
 }
 
-// Outcome is what an economy has achieved, against the fastest configuration.
+// Outcome is what a goal search has achieved, against the fastest configuration.
 type Outcome struct {
 	Objective string  `json:"objective"`
 	Holding   bool    `json:"holding"`
@@ -48,10 +48,10 @@ type Outcome struct {
 	Saving    float64 `json:"saving_percent"`
 }
 
-// An Economy pursues a goal from the point where tuners found the most speed.
+// A GoalSearch pursues a goal from the point where tuners found the most speed.
 // It searches their parameters jointly, with any dimensions of the caller's,
-// and overrules them until it is released. It is not safe for concurrent use.
-type Economy struct {
+// and overrides them until it is released. It is not safe for concurrent use.
+type GoalSearch struct {
 	goal    *Goal
 	search  *optimize.Online
 	fastest optimize.Point
@@ -103,31 +103,31 @@ func (p *part) project(joint optimize.Point) optimize.Point {
 	return point
 }
 
-// An overruling is an economy's choice, as a tuner sees it.
-type overruling struct {
-	by          *Economy
+// An override is a goal search's choice, as a tuner sees it.
+type override struct {
+	by          *GoalSearch
 	view        *view
 	point, best optimize.Point
 	outcome     Outcome
 }
 
-// overruled returns the choice that stands in for the search's, if there is
+// activeOverride returns the choice that stands in for the search's, if there is
 // one. The caller holds t.mu.
-func (t *Tuner) overruled() *overruling {
-	if t.overruling != nil && t.overruling.view == t.view {
-		return t.overruling
+func (t *Tuner) activeOverride() *override {
+	if t.override != nil && t.override.view == t.view {
+		return t.override
 	}
 	return nil
 }
 
-// NewEconomy starts from own.Start and the tuners' best values. It varies the
+// NewGoalSearch starts from own.Start and the tuners' best values. It varies the
 // parameters that vary accepts.
-func NewEconomy(goal *Goal, own optimize.Space, tuners []*Tuner, vary func(param.Any) bool) (*Economy, error) {
-	e := &Economy{goal: goal, own: len(own.Dims), outcome: Outcome{Objective: goal.Name}}
+func NewGoalSearch(goal *Goal, own optimize.Space, tuners []*Tuner, vary func(param.Any) bool) (*GoalSearch, error) {
+	s := &GoalSearch{goal: goal, own: len(own.Dims), outcome: Outcome{Objective: goal.Name}}
 	space := optimize.Space{Dims: slices.Clone(own.Dims), Start: append(optimize.Point{}, own.Start...)}
 	var tests []func(optimize.Point) bool
 	if own.Legal != nil {
-		tests = append(tests, func(p optimize.Point) bool { return own.Legal(p[:e.own]) })
+		tests = append(tests, func(p optimize.Point) bool { return own.Legal(p[:s.own]) })
 	}
 	for _, t := range tuners {
 		t.mu.Lock()
@@ -140,7 +140,7 @@ func NewEconomy(goal *Goal, own optimize.Space, tuners []*Tuner, vary func(param
 				space.Start, p.dims = append(space.Start, p.fastest[dim]), append(p.dims, dim)
 			}
 		}
-		if e.parts = append(e.parts, p); legal != nil {
+		if s.parts = append(s.parts, p); legal != nil {
 			tests = append(tests, func(joint optimize.Point) bool { return legal(p.view.expand(p.project(joint))) })
 		}
 	}
@@ -148,45 +148,45 @@ func NewEconomy(goal *Goal, own optimize.Space, tuners []*Tuner, vary func(param
 		return !slices.ContainsFunc(tests, func(legal func(optimize.Point) bool) bool { return !legal(p) })
 	}
 	var err error
-	if e.search, err = optimize.NewOnline(space, optimize.Hints{}, 1); err != nil {
+	if s.search, err = optimize.NewOnline(space, optimize.Hints{}, 1); err != nil {
 		return nil, err
 	}
-	e.fastest = slices.Clone(e.search.Best())
-	e.best = e.fastest
-	e.impose(e.fastest)
-	return e, nil
+	s.fastest = slices.Clone(s.search.Best())
+	s.best = s.fastest
+	s.impose(s.fastest)
+	return s, nil
 }
 
-// Goal returns the goal that the economy pursues.
-func (e *Economy) Goal() *Goal { return e.goal }
+// Goal returns the goal that the search pursues.
+func (s *GoalSearch) Goal() *Goal { return s.goal }
 
 // Outcome returns what the best configuration was last measured to achieve.
-func (e *Economy) Outcome() Outcome { return e.outcome }
+func (s *GoalSearch) Outcome() Outcome { return s.outcome }
 
 // AtBaseline reports whether the fastest configuration is being measured.
-func (e *Economy) AtBaseline() bool { return e.untilNext == 0 && !e.aside }
+func (s *GoalSearch) AtBaseline() bool { return s.untilNext == 0 && !s.aside }
 
 // Expired reports whether the work, or a tuner's pins, have changed so much
 // that the search for speed should begin again.
-func (e *Economy) Expired() bool {
-	for _, p := range e.parts {
+func (s *GoalSearch) Expired() bool {
+	for _, p := range s.parts {
 		t := p.tuner
 		t.mu.Lock()
-		o := t.overruled()
+		o := t.activeOverride()
 		t.mu.Unlock()
-		e.expired = e.expired || o == nil || o.by != e
+		s.expired = s.expired || o == nil || o.by != s
 	}
-	return e.expired
+	return s.expired
 }
 
 // Release gives the tuners back to their own searches.
-func (e *Economy) Release() {
-	e.expired = true
-	for _, p := range e.parts {
+func (s *GoalSearch) Release() {
+	s.expired = true
+	for _, p := range s.parts {
 		t := p.tuner
 		t.mu.Lock()
-		if t.overruling != nil && t.overruling.by == e {
-			t.overruling = nil
+		if t.override != nil && t.override.by == s {
+			t.override = nil
 			t.follow()
 		}
 		t.mu.Unlock()
@@ -196,24 +196,24 @@ func (e *Economy) Release() {
 // Choose sets the configuration for the next iteration, and returns the
 // caller's part of it and whether any of it has changed. With hurry it is the
 // fastest, and while a tuner is paused the best; neither is measured.
-func (e *Economy) Choose(hurry bool) (own optimize.Point, changed bool) {
-	p, paused := e.search.Ask(), slices.ContainsFunc(e.parts, (*part).paused)
+func (s *GoalSearch) Choose(hurry bool) (own optimize.Point, changed bool) {
+	p, paused := s.search.Ask(), slices.ContainsFunc(s.parts, (*part).paused)
 	switch {
-	case hurry, e.untilNext == 0 && !paused && !e.atRival:
-		p = e.fastest
-	case e.atRival && !paused:
-		p = e.rival
-	case paused, e.credit < 0:
-		p = e.best
+	case hurry, s.untilNext == 0 && !paused && !s.atRival:
+		p = s.fastest
+	case s.atRival && !paused:
+		p = s.rival
+	case paused, s.credit < 0:
+		p = s.best
 	}
-	if e.aside = hurry || paused; e.aside {
-		e.Skip()
+	if s.aside = hurry || paused; s.aside {
+		s.Skip()
 	}
-	if changed = !slices.Equal(p, e.running); changed {
-		e.Skip()
-		e.impose(p)
+	if changed = !slices.Equal(p, s.running); changed {
+		s.Skip()
+		s.impose(p)
 	}
-	return p[:e.own], changed
+	return p[:s.own], changed
 }
 
 func (p *part) paused() bool {
@@ -222,14 +222,14 @@ func (p *part) paused() bool {
 	return p.tuner.paused
 }
 
-func (e *Economy) impose(joint optimize.Point) {
-	first := e.running == nil
-	e.running = append(optimize.Point{}, joint...)
-	for _, p := range e.parts {
+func (s *GoalSearch) impose(joint optimize.Point) {
+	first := s.running == nil
+	s.running = append(optimize.Point{}, joint...)
+	for _, p := range s.parts {
 		t := p.tuner
 		t.mu.Lock()
-		if first || t.overruling != nil && t.overruling.by == e {
-			t.overruling = &overruling{e, p.view, p.project(joint), p.project(e.best), e.outcome}
+		if first || t.override != nil && t.override.by == s {
+			t.override = &override{s, p.view, p.project(joint), p.project(s.best), s.outcome}
 			t.follow()
 		}
 		t.mu.Unlock()
@@ -237,141 +237,141 @@ func (e *Economy) impose(joint optimize.Point) {
 }
 
 // Begin starts an iteration, at a time in seconds.
-func (e *Economy) Begin(now float64) {
-	if !e.window.open && !e.aside {
-		total, ok := e.goal.Read()
-		e.window = window{open: ok, began: now, total: total}
-		e.expired = e.expired || !ok
+func (s *GoalSearch) Begin(now float64) {
+	if !s.window.open && !s.aside {
+		total, ok := s.goal.Read()
+		s.window = window{open: ok, began: now, total: total}
+		s.expired = s.expired || !ok
 	}
 }
 
 // Skip forgets the iterations since the last full window.
-func (e *Economy) Skip() { e.window.open = false }
+func (s *GoalSearch) Skip() { s.window.open = false }
 
 // Fail reports that the chosen configuration cannot run.
-func (e *Economy) Fail() {
-	if e.Skip(); slices.Equal(e.running, e.fastest) {
-		e.expired = true
+func (s *GoalSearch) Fail() {
+	if s.Skip(); slices.Equal(s.running, s.fastest) {
+		s.expired = true
 	} else {
-		e.search.Fail(e.running)
-		e.publish()
+		s.search.Fail(s.running)
+		s.publish()
 	}
 }
 
 // End finishes an iteration that took some seconds for some work.
-func (e *Economy) End(now, seconds, work float64) {
-	w := &e.window
+func (s *GoalSearch) End(now, seconds, work float64) {
+	w := &s.window
 	if !w.open || !usable(work) {
-		e.Skip()
+		s.Skip()
 		return
 	}
 	w.seconds, w.work, w.iterations = w.seconds+seconds, w.work+work, w.iterations+1
-	if w.seconds < e.goal.Window || now-w.began < e.goal.Window {
-		if pace := w.seconds / w.work; e.untilNext > 0 && w.iterations > 1 && w.seconds > e.goal.Window/8 &&
-			pace > hopeless*e.bound() && !slices.Equal(e.running, e.best) {
+	if w.seconds < s.goal.Window || now-w.began < s.goal.Window {
+		if pace := w.seconds / w.work; s.untilNext > 0 && w.iterations > 1 && w.seconds > s.goal.Window/8 &&
+			pace > hopeless*s.bound() && !slices.Equal(s.running, s.best) {
 			w.open = false
-			e.tell(reading{pace: pace}, w.seconds)
-			e.publish()
+			s.tell(reading{pace: pace}, w.seconds)
+			s.publish()
 		}
 		return
 	}
 	w.open = false
-	total, ok := e.goal.Read()
+	total, ok := s.goal.Read()
 	// The counter also ran between the iterations, so they get its mean rate.
 	// That can hide a saving but cannot credit a slower point with a false one.
 	cost := (total - w.total) * min(w.seconds/(now-w.began), 1)
 	if !ok || !usable(cost) {
-		e.expired = true // with no reading there is no ground for being slower
+		s.expired = true // with no reading there is no ground for being slower
 		return
 	}
-	if r := (reading{w.seconds / w.work, cost / w.work}); e.untilNext == 0 {
-		e.tellBaseline(r)
+	if r := (reading{w.seconds / w.work, cost / w.work}); s.untilNext == 0 {
+		s.tellBaseline(r)
 	} else {
-		e.tell(r, w.seconds)
+		s.tell(r, w.seconds)
 	}
-	e.publish()
+	s.publish()
 }
 
-func (e *Economy) bound() float64 { return e.baseline.pace * (1 + e.goal.Slowdown) }
+func (s *GoalSearch) bound() float64 { return s.baseline.pace * (1 + s.goal.Slowdown) }
 
-func (e *Economy) tell(r reading, seconds float64) {
-	e.untilNext--
-	if slices.Equal(e.running, e.best) {
-		e.watch(r)
+func (s *GoalSearch) tell(r reading, seconds float64) {
+	s.untilNext--
+	if slices.Equal(s.running, s.best) {
+		s.watch(r)
 	}
 	// The best point's own excess is dealt with by watch.
-	if slack := seconds * (e.bound()/r.pace - 1); slices.Equal(e.running, e.best) {
-		e.credit += max(slack, 0) + trialShare*seconds
+	if slack := seconds * (s.bound()/r.pace - 1); slices.Equal(s.running, s.best) {
+		s.credit += max(slack, 0) + trialShare*seconds
 	} else {
-		e.credit += slack
+		s.credit += slack
 	}
-	if r.pace < (1-rivalLead)*e.baseline.pace && !slices.Equal(e.running, e.fastest) && !slices.Equal(e.running, e.rival) {
-		e.rival, e.untilNext, e.rivalDue = e.running, 0, true
+	if r.pace < (1-rivalLead)*s.baseline.pace && !slices.Equal(s.running, s.fastest) && !slices.Equal(s.running, s.rival) {
+		s.rival, s.untilNext, s.rivalDue = s.running, 0, true
 	}
-	if r.pace > e.bound() { // never better than the baseline, and worse the slower
-		r.cost = max(r.cost, e.baseline.cost) * r.pace / e.bound()
+	if r.pace > s.bound() { // never better than the baseline, and worse the slower
+		r.cost = max(r.cost, s.baseline.cost) * r.pace / s.bound()
 	}
-	e.search.Tell(e.running, optimize.Sample{Seconds: seconds, Cost: r.cost})
+	s.search.Tell(s.running, optimize.Sample{Seconds: seconds, Cost: r.cost})
 }
 
 // watch calls for a fresh baseline if the best point's pace has moved, or seems
 // to break the bound. Either it or the work may be to blame.
-func (e *Economy) watch(r reading) {
-	if e.held = append(e.held, r); len(e.held) > heldWindows {
-		e.held = slices.Delete(e.held, 0, 1)
+func (s *GoalSearch) watch(r reading) {
+	if s.held = append(s.held, r); len(s.held) > heldWindows {
+		s.held = slices.Delete(s.held, 0, 1)
 	}
-	if len(e.held) < controlWindows {
+	if len(s.held) < controlWindows {
 		return
 	}
-	pace := median(e.held).pace
-	if e.heldPace == 0 {
-		e.heldPace = pace
+	pace := median(s.held).pace
+	if s.heldPace == 0 {
+		s.heldPace = pace
 	}
-	if e.breaksBound() || math.Abs(pace/e.heldPace-1) > paceDrift {
-		e.untilNext = 0
+	if s.breaksBound() || math.Abs(pace/s.heldPace-1) > paceDrift {
+		s.untilNext = 0
 	}
 }
 
-func (e *Economy) breaksBound() bool {
-	return len(e.held) >= controlWindows && median(e.held).pace > e.bound() && !slices.Equal(e.best, e.fastest)
+func (s *GoalSearch) breaksBound() bool {
+	return len(s.held) >= controlWindows && median(s.held).pace > s.bound() && !slices.Equal(s.best, s.fastest)
 }
 
-func (e *Economy) tellBaseline(r reading) {
-	if e.control = append(e.control, r); len(e.control) < controlWindows {
+func (s *GoalSearch) tellBaseline(r reading) {
+	if s.control = append(s.control, r); len(s.control) < controlWindows {
 		return
 	}
-	r, e.control = median(e.control), nil
-	if !e.atRival {
-		e.baseline = r
-	} else if r.pace < e.baseline.pace {
-		e.baseline, e.fastest, e.firstPace = r, e.rival, r.pace
+	r, s.control = median(s.control), nil
+	if !s.atRival {
+		s.baseline = r
+	} else if r.pace < s.baseline.pace {
+		s.baseline, s.fastest, s.firstPace = r, s.rival, r.pace
 	}
-	if e.atRival, e.rivalDue = e.rivalDue, false; e.atRival {
+	if s.atRival, s.rivalDue = s.rivalDue, false; s.atRival {
 		return
 	}
-	e.untilNext = controlEvery
-	if e.firstPace == 0 {
-		e.firstPace = e.baseline.pace
+	s.untilNext = controlEvery
+	if s.firstPace == 0 {
+		s.firstPace = s.baseline.pace
 	}
-	e.expired = e.expired || math.Abs(e.baseline.pace/e.firstPace-1) > baselineDrift
-	if e.breaksBound() {
-		e.search.Fail(e.best)
+	s.expired = s.expired || math.Abs(s.baseline.pace/s.firstPace-1) > baselineDrift
+	if s.breaksBound() {
+		s.search.Fail(s.best)
 	}
-	e.held, e.heldPace = nil, 0
+	s.held, s.heldPace = nil, 0
 }
 
 // publish follows the search, and shows the tuners where it stands.
-func (e *Economy) publish() {
-	if best := e.search.Best(); !slices.Equal(best, e.best) {
-		e.best, e.held, e.heldPace = slices.Clone(best), nil, 0
+func (s *GoalSearch) publish() {
+	if best := s.search.Best(); !slices.Equal(best, s.best) {
+		s.best, s.held, s.heldPace = slices.Clone(best), nil, 0
 	}
-	if e.outcome.Holding = e.search.Holding(); slices.Equal(e.best, e.fastest) {
-		e.outcome.Slowdown, e.outcome.Saving = 0, 0
-	} else if len(e.held) > 0 {
-		r := median(e.held)
-		e.outcome.Slowdown, e.outcome.Saving = 100*(r.pace/e.baseline.pace-1), 100*(1-r.cost/e.baseline.cost)
+	if s.outcome.Holding = s.search.Holding(); slices.Equal(s.best, s.fastest) {
+		s.outcome.Slowdown, s.outcome.Saving = 0, 0
+	} else if len(s.held) > 0 {
+		r := median(s.held)
+		s.outcome.Slowdown, s.outcome.Saving = 100*(r.pace/s.baseline.pace-1), 100*(1-r.cost/s.baseline.cost)
 	}
-	e.impose(e.running)
+	s.impose(s.running)
 }
 
 func median(readings []reading) reading {
