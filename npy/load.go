@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/io/atomicfile"
 )
 
 // Load returns a new array with the shape and contents of a .npy file, which may
@@ -28,7 +29,7 @@ func Load[T Element](rt *hybrid.Runtime, path string) (_ *hybrid.Array[T], err e
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, errNotRegular
+		return nil, atomicfile.ErrNotRegular
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -68,8 +69,6 @@ func Load[T Element](rt *hybrid.Runtime, path string) (_ *hybrid.Array[T], err e
 	}
 	return a, nil
 }
-
-var errNotRegular = errors.New("it is not a regular file")
 
 // toNative gives elements the bytes that Go expects.
 func toNative(r io.Reader, elem reflect.Type, swapped bool) io.Reader {

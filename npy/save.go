@@ -1,23 +1,23 @@
 package npy
 
 import (
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"regexp"
 
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/io/atomicfile"
 )
 
-// Save writes an array to a .npy file, little-endian and in C order. It writes
-// beside path and then renames, so an earlier file stays whole if it fails.
+var saving = atomicfile.Options{Perm: 0o666, Sync: true, Leftovers: regexp.MustCompile(`^\.npy-[A-Z2-7]{26}$`)}
+
+// Save writes an array to a .npy file, little-endian and in C order. The file gets
+// its name only once it is whole, so an earlier one stays if Save fails or is killed.
 func Save[T Element](path string, a *hybrid.Array[T]) error {
 	if a == nil {
 		return fmt.Errorf("npy: saving %s: %w: the array is nil", path, hybrid.ErrInvalid)
 	}
-	err := replace(path, func(w io.Writer) error {
+	err := atomicfile.Write(path, saving, func(w io.Writer) error {
 		if _, err := w.Write(Header[T](a.Shape()...)); err != nil {
 			return err
 		}
@@ -27,31 +27,4 @@ func Save[T Element](path string, a *hybrid.Array[T]) error {
 		return fmt.Errorf("npy: saving %s: %w", path, err)
 	}
 	return nil
-}
-
-// replace puts what write writes in place of the file at path, or behind the link
-// there, and keeps its permissions.
-func replace(path string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	old, _ := os.Stat(path)
-	if old != nil && !old.Mode().IsRegular() {
-		return errNotRegular
-	}
-	// Unlike CreateTemp, this leaves a new file's permissions to the umask.
-	file, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".npy-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	if old != nil {
-		_ = file.Chmod(old.Mode().Perm()) // some file systems have none
-	}
-	if err = errors.Join(write(file), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
 }

@@ -9,10 +9,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/troika/troika/internal/compiler/decls"
+	"github.com/troika/troika/internal/io/atomicfile"
 )
+
+var leftovers = regexp.MustCompile(`^\.troikagen-\d+$`)
 
 func (p *Package) path(name string) string { return filepath.Join(p.Dir, filepath.FromSlash(name)) }
 
@@ -66,19 +70,10 @@ func (p *Package) Write() error {
 	return nil
 }
 
-// replace writes a file by renaming, so that a build never sees half of it.
+// replace writes a file so that a build never sees half of it.
 func replace(name string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(name), ".troikagen-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close(), os.Chmod(f.Name(), 0o644)); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), name)
+	return atomicfile.WriteFile(name, data, atomicfile.Options{Perm: 0o644, Leftovers: leftovers})
 }

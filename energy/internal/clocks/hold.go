@@ -13,18 +13,22 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/troika/troika/energy/internal/nvidia"
 	"github.com/troika/troika/energy/internal/sysfs"
+	"github.com/troika/troika/internal/io/atomicfile"
 )
 
 // ErrHeld means that a running program holds the clock.
 var ErrHeld = errors.New("another program holds the clock")
 
 const journalSuffix = ".journal"
+
+var leftovers = regexp.MustCompile(`\.journal\.new$`)
 
 // dial is the control of one clock.
 type dial interface {
@@ -149,13 +153,10 @@ func take(name string, open func(*Hold) (journal, error)) (_ *Hold, err error) {
 
 func write(path string, j journal) error {
 	data, err := json.Marshal(j)
-	if err == nil {
-		err = os.WriteFile(path+".new", data, 0o644)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = os.Rename(path+".new", path)
-	}
-	return err
+	return atomicfile.WriteFile(path, data, atomicfile.Options{Perm: 0o644, Leftovers: leftovers})
 }
 
 // Frequencies lists what the clock can be set to, in rising MHz.

@@ -10,12 +10,14 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+
+	"github.com/troika/troika/internal/io/atomicfile"
 )
 
 // format is the folder that holds entries of this layout: a checksum of the
@@ -105,24 +107,16 @@ func checksum(name string, data []byte) []byte {
 	return h.Sum(nil)
 }
 
-// replace writes a file by rename. It does not sync: what a power cut tears,
+var leftovers = regexp.MustCompile(`^[0-9a-f]{64}\.\d+$`)
+
+// replace writes an entry. It does not sync: what a power cut tears,
 // the checksum catches.
 func replace(dir, name string, sum, data []byte) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(dir, name+".*")
-	if err != nil {
+	return atomicfile.Write(filepath.Join(dir, name), atomicfile.Options{Perm: 0o600, Leftovers: leftovers}, func(w io.Writer) error {
+		_, err := io.Copy(w, io.MultiReader(bytes.NewReader(sum), bytes.NewReader(data)))
 		return err
-	}
-	if _, err = f.Write(sum); err == nil {
-		_, err = f.Write(data)
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), filepath.Join(dir, name))
-	}
-	if err != nil {
-		os.Remove(f.Name())
-	}
-	return err
+	})
 }

@@ -33,8 +33,7 @@ func trimSometimes(dir string, written int) {
 	}
 }
 
-// trim removes the files used longest ago, those left by killed writers among
-// them, until the folder is within its bound.
+// trim removes the files used longest ago, until the folder is within its bound.
 func trim(dir string) {
 	entries, _ := os.ReadDir(dir)
 	var files []fs.FileInfo
