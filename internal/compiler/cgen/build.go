@@ -153,7 +153,7 @@ func (b *builder) laneConstant(c *ir.Const) *node {
 	if t := laneType(c.T); t != c.T {
 		return b.number(t, c.Int())
 	}
-	return b.constant(c)
+	return b.Constant(c)
 }
 
 func (b *builder) expr(e ir.Expr) *node {
@@ -187,7 +187,7 @@ func (b *builder) expr(e ir.Expr) *node {
 	case *ir.TableElem:
 		return b.lookUp(e)
 	case *ir.Call:
-		n := b.op(e.Op, laneType(e.T), mapped(e.Args, b.expr)...)
+		n := b.Apply(e.Op, laneType(e.T), mapped(e.Args, b.expr)...)
 		if n.t != e.T && e.Op == ir.Convert && e.Args[0].Type().IsFloat() {
 			low, high := limits(e.T)
 			return b.with(ir.Max, b.with(ir.Min, n, high.Int()), low.Int())

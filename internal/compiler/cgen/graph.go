@@ -52,6 +52,7 @@ type node struct {
 	live   bool
 }
 
+func (n *node) Type() ir.Type  { return n.t }
 func (n *node) linear() bool   { return n.offset != nil }
 func (n *node) uniform() bool  { return !n.varying }
 func (n *node) flat() bool     { return !n.varying || n.linear() }
@@ -150,7 +151,7 @@ func (g *graph) intern(n *node, epoch int) *node {
 	return g.place(n)
 }
 
-func (g *graph) constant(c *ir.Const) *node {
+func (g *graph) Constant(c *ir.Const) *node {
 	n := &node{t: c.T, instr: opConstant.with(int64(c.Bits)), constant: c}
 	if !c.T.IsFloat() {
 		v := float64(c.Int())
@@ -162,9 +163,9 @@ func (g *graph) constant(c *ir.Const) *node {
 	return g.intern(n, 0)
 }
 
-func (g *graph) number(t ir.Type, v int64) *node { return g.constant(ir.Int(t, v)) }
+func (g *graph) number(t ir.Type, v int64) *node { return g.Constant(ir.Int(t, v)) }
 func (g *graph) i64(v int64) *node               { return g.number(ir.I64, v) }
-func (g *graph) truth(b bool) *node              { return g.constant(ir.Truth(b)) }
+func (g *graph) truth(b bool) *node              { return g.Constant(ir.Truth(b)) }
 
 // leaf returns a scalar that the C round the loop provides.
 func (g *graph) leaf(t ir.Type, at level, in instr) *node {
@@ -229,7 +230,7 @@ func (g *graph) assign(v, value *node) {
 	v.needs = append(v.needs, g.statement(in, v, value))
 }
 
-func (g *graph) zero(t ir.Type) *node { return g.constant(&ir.Const{T: t}) }
+func (g *graph) zero(t ir.Type) *node { return g.Constant(&ir.Const{T: t}) }
 
 // mark makes n live, with all that it needs.
 func (n *node) mark() {

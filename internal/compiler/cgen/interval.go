@@ -94,10 +94,7 @@ func decided(op ir.Op, x, y interval) (result, ok bool) {
 	case ir.Ge:
 		return x.lo >= y.hi, x.hi < y.lo || x.lo >= y.hi
 	case ir.Gt, ir.Le:
-		return decided(mirrored[op], y, x)
+		return decided(op.Mirrored(), y, x)
 	}
 	return op == ir.Ne, x.hi < y.lo || y.hi < x.lo
 }
-
-// mirrored gives the comparison that has its operands exchanged.
-var mirrored = map[ir.Op]ir.Op{ir.Eq: ir.Eq, ir.Ne: ir.Ne, ir.Lt: ir.Gt, ir.Le: ir.Ge, ir.Gt: ir.Lt, ir.Ge: ir.Le}

@@ -98,7 +98,7 @@ func (b *builder) lowerCompare(op ir.Op, x, y *node) *node {
 
 func (b *builder) lowerShift(op ir.Op, x, count *node) *node {
 	top := b.number(count.t, int64(x.t.Bits()-1))
-	limited := b.convert(x.t.Unsigned(), b.op(ir.Min, count.t, count, top))
+	limited := b.convert(x.t.Unsigned(), b.Apply(ir.Min, count.t, count, top))
 	if op == ir.Shr && x.t.IsSigned() {
 		return b.vector(x.t, opSignedInfix.doing(op), x, limited)
 	}
@@ -126,11 +126,11 @@ func (b *builder) lowerConvert(t ir.Type, x *node) *node {
 	// C leaves a float out of range undefined, so those lanes convert a zero.
 	low, high := limits(t)
 	r := rangeOf(t)
-	bottom, top := b.constant(ir.Float(x.t, r.lo)), b.constant(ir.Float(x.t, math.Ldexp(1, t.Bits())+r.lo))
+	bottom, top := b.Constant(ir.Float(x.t, r.lo)), b.Constant(ir.Float(x.t, math.Ldexp(1, t.Bits())+r.lo))
 	fits := b.and(b.compare(ir.Ge, x, bottom), b.compare(ir.Lt, x, top))
-	n := b.choose(b.compare(ir.Ge, x, top), b.constant(high), plain(b.choose(fits, x, b.zero(x.t))))
+	n := b.choose(b.compare(ir.Ge, x, top), b.Constant(high), plain(b.choose(fits, x, b.zero(x.t))))
 	if t.IsSigned() {
-		n = b.choose(b.compare(ir.Lt, x, bottom), b.constant(low), n)
+		n = b.choose(b.compare(ir.Lt, x, bottom), b.Constant(low), n)
 	}
 	return n
 }
@@ -155,7 +155,7 @@ func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
 		n.remark = "a 64-bit division by a variable runs lane by lane"
 		return n
 	case op == ir.Rem:
-		return b.sub(x, b.mul(b.op(ir.Div, t, x, y), y))
+		return b.sub(x, b.mul(b.Apply(ir.Div, t, x, y), y))
 	}
 	// A float quotient never rounds across an integer if the dividend is exact.
 	y = b.choose(b.compare(ir.Eq, y, b.zero(t)), b.number(t, 1), y)
@@ -163,9 +163,9 @@ func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
 	if x.span.inside(interval{-0x1p23, 0x1p23}) {
 		f = ir.F32
 	}
-	q := b.convert(t, b.op(ir.Div, f, b.convert(f, x), b.convert(f, y)))
+	q := b.convert(t, b.Apply(ir.Div, f, b.convert(f, x), b.convert(f, y)))
 	if t.IsSigned() && x.span.lo == math.MinInt32 {
-		q = b.choose(b.compare(ir.Eq, y, b.number(t, -1)), b.op(ir.Neg, t, x), q)
+		q = b.choose(b.compare(ir.Eq, y, b.number(t, -1)), b.Apply(ir.Neg, t, x), q)
 	}
 	return b.vector(t, opCopyVector, q)
 }

@@ -62,14 +62,14 @@ func (b *builder) piece(op ir.Op, x, y *node, tr *trial) *node {
 		case ir.Gt, ir.Le:
 			run = above
 		case ir.Eq, ir.Ne:
-			run = b.op(ir.Min, ir.U64, run, above)
+			run = b.Apply(ir.Min, ir.U64, run, above)
 		}
 		return b.hold(b.compare(op, first, y), run, tr)
 	}
 	if c, isConst := y.integer(); stride < 0 || stride > 8 || isConst && c < minPeriod*stride-1 {
 		return nil
 	}
-	value := b.op(op, x.t, first, y)
+	value := b.Apply(op, x.t, first, y)
 	switch op {
 	case ir.Div:
 		return b.hold(value, more(opSameQuotient, stride, first, y), tr)
@@ -158,14 +158,14 @@ func (b *builder) flattenIn(n *node, tr *trial) (flat *node) {
 			return nil
 		}
 	}
-	if flat := b.op(n.op, n.t, args...); flat.flat() {
+	if flat := b.Apply(n.op, n.t, args...); flat.flat() {
 		return flat
 	}
 	op, x, y := n.op, args[0], args[len(args)-1]
 	if x.uniform() && (op == ir.Min || op == ir.Max || op == ir.And) {
 		x, y = y, x
 	} else if x.uniform() && op.IsComparison() {
-		op, x, y = mirrored[op], y, x
+		op, x, y = op.Mirrored(), y, x
 	}
 	switch {
 	case op == ir.Select && x.level >= perSegment && y.uniform():
@@ -200,7 +200,7 @@ func (b *builder) eachLane(n *node, build func(value *node)) {
 			case n.linear():
 				return b.valueAt(n, i)
 			case seen[n] == nil:
-				seen[n] = b.op(n.op, n.t, mapped(n.operands, inLane)...)
+				seen[n] = b.Apply(n.op, n.t, mapped(n.operands, inLane)...)
 			}
 			return seen[n]
 		}

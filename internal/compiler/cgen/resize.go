@@ -62,7 +62,7 @@ func (b *builder) resized(op ir.Op, t ir.Type, args []*node) *node {
 				}
 				return b.convert(ir.U64, a)
 			})
-			return b.convert(t, b.op(op, ir.U64, whole...))
+			return b.convert(t, b.Apply(op, ir.U64, whole...))
 		}
 	default:
 		return b.narrowed(op, t, args)
@@ -90,11 +90,11 @@ func (b *builder) narrowed(op ir.Op, t ir.Type, args []*node) *node {
 	small := append(mapped(values, func(a *node) *node { return b.convert(ir.I32, a) }), rest...)
 	switch {
 	case t == ir.Bool:
-		return b.op(op, t, small...)
+		return b.Apply(op, t, small...)
 	case op == ir.Select:
 		return b.convert(t, b.choose(args[0], small[0], small[1]))
 	}
-	return b.convert(t, b.op(op, ir.I32, small...))
+	return b.convert(t, b.Apply(op, ir.I32, small...))
 }
 
 // lowHalf returns x truncated to t, if that needs no 64-bit vector.
@@ -107,7 +107,7 @@ func (b *builder) lowHalf(t ir.Type, x *node) *node {
 	if !keepsLowBits(x.op) || !truncatable(x, 6) {
 		return nil
 	}
-	return b.op(x.op, t, b.convert(t, x.operands[0]), b.convert(t, x.operands[1]))
+	return b.Apply(x.op, t, b.convert(t, x.operands[0]), b.convert(t, x.operands[1]))
 }
 
 func truncatable(n *node, depth int) bool {

@@ -15,17 +15,22 @@ func laneType(t ir.Type) ir.Type {
 	return t
 }
 
-// op returns the value of an operator, whose types are all lane types.
-func (b *builder) op(op ir.Op, t ir.Type, args ...*node) *node {
-	commutes := op == ir.Add || op == ir.Mul || op == ir.And || op == ir.Or || op == ir.Xor || op == ir.Min || op == ir.Max
+// Parts implements ir.Algebra.
+func (b *builder) Parts(n *node) (*ir.Const, ir.Op, []*node) { return n.constant, n.op, n.operands }
+
+// Apply returns the value of an operator, whose types are all lane types.
+func (b *builder) Apply(op ir.Op, t ir.Type, args ...*node) *node {
 	if len(args) == 2 && !args[0].t.IsFloat() && rank(args[0]) < rank(args[1]) {
-		if commutes {
+		if op.Commutes() || op == ir.Min || op == ir.Max {
 			args = []*node{args[1], args[0]}
 		} else if op.IsComparison() {
-			op, args = mirrored[op], []*node{args[1], args[0]}
+			op, args = op.Mirrored(), []*node{args[1], args[0]}
 		}
 	}
-	for _, rule := range [...]func(ir.Op, ir.Type, []*node) *node{b.folded, b.affine, b.eagerPiece, b.resized} {
+	if n := ir.Simplify(b, op, t, args); n != nil {
+		return n
+	}
+	for _, rule := range [...]func(ir.Op, ir.Type, []*node) *node{b.maskLogic, b.byRange, b.affine, b.eagerPiece, b.resized} {
 		if n := rule(op, t, args); n != nil {
 			return n
 		}
@@ -62,19 +67,21 @@ func rank(n *node) int {
 	return 2
 }
 
-func (b *builder) add(x, y *node) *node { return b.op(ir.Add, x.t, x, y) }
-func (b *builder) sub(x, y *node) *node { return b.op(ir.Sub, x.t, x, y) }
-func (b *builder) mul(x, y *node) *node { return b.op(ir.Mul, x.t, x, y) }
-func (b *builder) and(x, y *node) *node { return b.op(ir.And, x.t, x, y) }
-func (b *builder) or(x, y *node) *node  { return b.op(ir.Or, x.t, x, y) }
-func (b *builder) not(x *node) *node    { return b.op(ir.Not, x.t, x) }
+func (b *builder) add(x, y *node) *node { return b.Apply(ir.Add, x.t, x, y) }
+func (b *builder) sub(x, y *node) *node { return b.Apply(ir.Sub, x.t, x, y) }
+func (b *builder) mul(x, y *node) *node { return b.Apply(ir.Mul, x.t, x, y) }
+func (b *builder) and(x, y *node) *node { return b.Apply(ir.And, x.t, x, y) }
+func (b *builder) or(x, y *node) *node  { return b.Apply(ir.Or, x.t, x, y) }
+func (b *builder) not(x *node) *node    { return b.Apply(ir.Not, x.t, x) }
 
-func (b *builder) compare(op ir.Op, x, y *node) *node { return b.op(op, ir.Bool, x, y) }
-func (b *builder) choose(c, x, y *node) *node         { return b.op(ir.Select, x.t, c, x, y) }
-func (b *builder) convert(t ir.Type, x *node) *node   { return b.op(ir.Convert, t, x) }
+func (b *builder) compare(op ir.Op, x, y *node) *node { return b.Apply(op, ir.Bool, x, y) }
+func (b *builder) choose(c, x, y *node) *node         { return b.Apply(ir.Select, x.t, c, x, y) }
+func (b *builder) convert(t ir.Type, x *node) *node   { return b.Apply(ir.Convert, t, x) }
 
 // with applies op to x and a constant.
-func (b *builder) with(op ir.Op, x *node, c int64) *node { return b.op(op, x.t, x, b.number(x.t, c)) }
+func (b *builder) with(op ir.Op, x *node, c int64) *node {
+	return b.Apply(op, x.t, x, b.number(x.t, c))
+}
 
 // wrap brings a 32-bit x into the range of t.
 func (b *builder) wrap(t ir.Type, x *node) *node {
@@ -87,88 +94,51 @@ func (b *builder) wrap(t ir.Type, x *node) *node {
 	return b.with(ir.And, x, 1<<t.Bits()-1)
 }
 
-// folded applies the identities that change no bit.
-func (b *builder) folded(op ir.Op, t ir.Type, args []*node) *node {
-	x, y := args[0], args[len(args)-1]
-	if !slices.ContainsFunc(args, func(a *node) bool { return a.constant == nil }) {
-		return b.constant(ir.Apply(op, t, mapped(args, func(a *node) ir.Expr { return a.constant })...).(*ir.Const))
-	}
-	switch {
+// maskLogic does without the operators that masks lack.
+func (b *builder) maskLogic(op ir.Op, _ ir.Type, args []*node) *node {
+	switch x, y := args[0], args[len(args)-1]; {
+	case y.t != ir.Bool:
 	case op == ir.Select:
-		return b.foldedSelect(x, args[1], y)
-	case op == ir.Convert && x.t == t:
-		return x
-	case op == ir.Convert && x.op == ir.Convert && x.t.IsInt() && x.operands[0].t.IsInt():
+		return b.or(b.and(x, args[1]), b.and(b.not(x), y))
+	case op == ir.Ne:
+		return b.Apply(ir.Xor, ir.Bool, x, y)
+	case op == ir.Eq:
+		return b.not(b.Apply(ir.Xor, ir.Bool, x, y))
+	}
+	return nil
+}
+
+// byRange simplifies an integer operation by what is known of its operands' values.
+func (b *builder) byRange(op ir.Op, t ir.Type, args []*node) *node {
+	x, y := args[0], args[len(args)-1]
+	c, _ := y.integer()
+	switch {
+	case !x.t.IsInt():
+	case op == ir.Convert && x.op == ir.Convert && x.operands[0].t.IsInt():
 		// The first conversion keeps the value, or the bits that the second wants.
 		if inner := x.operands[0]; inner.span.fits(x.t) || t.IsInt() && t.Size() <= x.t.Size() {
 			return b.convert(t, inner)
 		}
-	case (op == ir.Not || op == ir.Neg || op == ir.Bitcast) && x.op == op:
-		return x.operands[0]
-	case op == ir.Add && t.IsFloat() && x.constant != nil && x.constant.Bits == 0 && y.op == ir.Mul && y.operands[0] == y.operands[1]:
-		return y // the start of a sum of squares; a square is never -0
-	case op == ir.Ne && x.t == ir.Bool:
-		return b.op(ir.Xor, t, x, y)
-	case op == ir.Eq && x.t == ir.Bool:
-		return b.not(b.op(ir.Xor, t, x, y))
 	case op.IsComparison():
 		if result, ok := decided(op, x.span, y.span); ok {
 			return b.truth(result)
 		}
-	case t == ir.Bool && (op == ir.And || op == ir.Or):
-		switch absorbing := b.truth(op == ir.Or); {
-		case y == absorbing, x.op == ir.Not && x.operands[0] == y, y.op == ir.Not && y.operands[0] == x:
-			return absorbing
-		case x == y, y.constant != nil:
-			return x
-		}
-	case t.IsInt() && len(args) == 2:
-		return b.foldedInt(op, x, y)
-	}
-	return nil
-}
-
-func (b *builder) foldedSelect(c, x, y *node) *node {
-	switch {
-	case x == y, c.equals(1):
-		return x
-	case c.equals(0):
-		return y
-	case c.op == ir.Not:
-		return b.choose(c.operands[0], y, x)
-	case x.t == ir.Bool:
-		return b.or(b.and(c, x), b.and(b.not(c), y))
-	}
-	return nil
-}
-
-func (b *builder) foldedInt(op ir.Op, x, y *node) *node {
-	c, isConst := y.integer()
-	switch {
-	case op == ir.Min || op == ir.Max:
+	case op == ir.Min, op == ir.Max:
 		if less, ok := decided(ir.Le, x.span, y.span); ok && less == (op == ir.Min) {
 			return x
 		} else if ok {
 			return y
 		}
-	case !isConst:
-	case c == 0 && (op == ir.Mul || op == ir.And || op == ir.Div || op == ir.Rem), c == 1 && op == ir.Rem:
-		return b.zero(x.t)
-	case c == 0 && op != ir.MulHigh, c == 1 && (op == ir.Mul || op == ir.Div):
+	case op == ir.And && powerOfTwo(c+1) && x.span.exact() && x.span.inside(interval{0, float64(c)}):
 		return x
-	case op == ir.Sub:
-		return b.with(ir.Add, x, -c)
-	case op == ir.And && c > 0 && c&(c+1) == 0 && x.span.exact() && x.span.inside(interval{0, float64(c)}):
-		return x
-	case op == ir.Div && c > 0 && c&(c-1) == 0 && x.span.lo >= 0 && !x.flat():
+	case op == ir.Div && powerOfTwo(c) && x.span.lo >= 0 && !x.flat():
 		return b.with(ir.Shr, x, int64(bits.TrailingZeros64(uint64(c))))
-	case c == -1 && x.t.IsSigned() && op == ir.Div:
-		return b.op(ir.Neg, x.t, x)
-	case c == -1 && x.t.IsSigned() && op == ir.Rem:
-		return b.zero(x.t)
 	}
 	return nil
 }
+
+// powerOfTwo reports whether c is 2, 4, 8 and so on.
+func powerOfTwo(c int64) bool { return c > 1 && c&(c-1) == 0 }
 
 // term splits a scalar into a value and a constant that is added to it.
 func term(n *node) (*node, int64) {
@@ -198,8 +168,6 @@ func (b *builder) affine(op ir.Op, t ir.Type, args []*node) *node {
 		q, d := term(y)
 		k, isConst := y.integer()
 		switch {
-		case op == ir.Add && isConst && c != 0:
-			return b.with(ir.Add, p, c+k)
 		case op == ir.Mul && isConst && c != 0:
 			return b.with(ir.Add, b.mul(p, y), c*k)
 		case op == ir.Add && !isConst && c|d != 0:
@@ -219,9 +187,9 @@ func (b *builder) affine(op ir.Op, t ir.Type, args []*node) *node {
 	yo, ys := parts(y)
 	switch {
 	case op == ir.Add, op == ir.Sub:
-		return b.ramp(t, b.op(op, ir.I64, xo, yo), b.op(op, ir.I64, xs, ys))
+		return b.ramp(t, b.Apply(op, ir.I64, xo, yo), b.Apply(op, ir.I64, xs, ys))
 	case op == ir.Mul && y.uniform(), op == ir.Shl && y.constant != nil:
-		return b.ramp(t, b.op(op, ir.I64, xo, yo), b.op(op, ir.I64, xs, yo))
+		return b.ramp(t, b.Apply(op, ir.I64, xo, yo), b.Apply(op, ir.I64, xs, yo))
 	case op == ir.Neg:
 		return b.sub(b.zero(t), x)
 	case op == ir.Convert:

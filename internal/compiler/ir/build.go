@@ -3,105 +3,24 @@ package ir
 // Apply returns an expression equal to the call of op, folded where that
 // changes no bit. No Call that it returns has only constant arguments.
 func Apply(op Op, t Type, args ...Expr) Expr {
-	if op == Select {
-		if c, ok := args[0].(*Const); ok {
-			return args[2-c.Bits]
-		}
-		return &Call{op, t, args}
+	if e := Simplify(trees{}, op, t, args); e != nil {
+		return e
 	}
-	var consts []*Const
-	for _, a := range args {
-		if c, ok := a.(*Const); ok {
-			consts = append(consts, c)
-		}
-	}
-	var e Expr
-	switch {
-	case op == Convert && args[0].Type() == t:
-		e = args[0]
-	case len(consts) == len(args):
-		e = fold(op, t, consts)
-	case len(args) == 1:
-		e = simplifyUnary(op, t, args[0])
-	case len(consts) == 1 && !t.IsFloat() && !op.IsComparison():
-		e = simplifyBinary(op, t, args[0], args[1])
-	}
-	if e == nil {
-		e = &Call{op, t, args}
-	}
-	return e
+	return &Call{op, t, args}
 }
 
-func simplifyUnary(op Op, t Type, x Expr) Expr {
-	inner, ok := x.(*Call)
-	if !ok {
-		return nil
-	}
-	if inner.Op == op && (op == Not || op == Neg || op == Bitcast) {
-		return inner.Args[0]
-	}
-	// float32(math.Sqrt(float64(x))) is how Go spells the float32 operation.
-	if op == Convert && t == F32 && Sqrt <= inner.Op && inner.Op <= RoundToEven {
-		if wide, ok := inner.Args[0].(*Call); ok && wide.Op == Convert && wide.Args[0].Type() == F32 {
-			return &Call{inner.Op, F32, wide.Args}
-		}
-	}
-	return nil
-}
+// trees is the Algebra of expressions.
+type trees struct{}
 
-// simplifyBinary handles an integer or Bool operation with one constant argument.
-func simplifyBinary(op Op, t Type, x, y Expr) Expr {
-	c, ok := y.(*Const)
-	if !ok {
-		if op == Add || op == Mul || op == And || op == Or || op == Xor {
-			return Apply(op, t, y, x)
-		}
-		return nil
+func (trees) Apply(op Op, t Type, args ...Expr) Expr { return Apply(op, t, args...) }
+func (trees) Constant(c *Const) Expr                 { return c }
+
+func (trees) Parts(e Expr) (*Const, Op, []Expr) {
+	if call, ok := e.(*Call); ok {
+		return nil, call.Op, call.Args
 	}
-	switch op {
-	case Sub:
-		if t.IsSigned() || c.Bits == 0 {
-			return Apply(Add, t, x, Int(t, -c.Int()))
-		}
-	case Add:
-		if c.Bits == 0 {
-			return x
-		}
-		if sum, ok := x.(*Call); ok && sum.Op == Add {
-			if d, ok := sum.Args[1].(*Const); ok {
-				return Apply(Add, t, sum.Args[0], Int(t, c.Int()+d.Int()))
-			}
-		}
-	case Mul, Div, And:
-		if c.Bits == 0 {
-			return c // a division by zero is never reached
-		}
-		if c.Bits == 1 && (op != And || t == Bool) {
-			return x
-		}
-	case Rem:
-		if c.Bits <= 1 {
-			return Int(t, 0)
-		}
-	case Or, Xor:
-		if c.Bits == 0 {
-			return x
-		}
-		if t == Bool {
-			return c
-		}
-	case Shl, Shr:
-		switch {
-		case c.Bits == 0:
-			return x
-		case c.Bits < uint64(t.Bits()):
-		case op == Shr && t.IsSigned():
-			return &Call{Shr, t, []Expr{x, Int(c.T, int64(t.Bits()-1))}}
-		default:
-			return Int(t, 0)
-		}
-	}
-	return nil
+	c, _ := e.(*Const)
+	return c, 0, nil
 }
 
 // Rebuild returns e with f applied to each of its operands.

@@ -130,6 +130,12 @@ func (op Op) String() string { return opNames[op] }
 // IsComparison reports whether op is one of Eq, Ne, Lt, Le, Gt and Ge.
 func (op Op) IsComparison() bool { return Eq <= op && op <= Ge }
 
+// Commutes reports whether the integer operands of op may change places.
+func (op Op) Commutes() bool { return op == Add || op == Mul || op == And || op == Or || op == Xor }
+
+// Mirrored returns the comparison that has its operands exchanged.
+func (op Op) Mirrored() Op { return [...]Op{Eq: Eq, Ne: Ne, Lt: Gt, Le: Ge, Gt: Lt, Ge: Le}[op] }
+
 // Type implements Expr.
 func (e *Const) Type() Type { return e.T }
 

@@ -52,7 +52,7 @@ func hoistHead(l *ir.Loop) (before []ir.Stmt) {
 	}
 	op, x, bound := test.Op, test.Args[0], test.Args[1]
 	if invariant(x) {
-		op, x, bound = mirrored[op], bound, x
+		op, x, bound = op.Mirrored(), bound, x
 	}
 	if len(ir.Operands(bound)) > 0 && invariant(bound) {
 		v := &ir.Var{Name: "end", T: bound.Type()}
@@ -61,5 +61,3 @@ func hoistHead(l *ir.Loop) (before []ir.Stmt) {
 	l.Body[0].(*ir.If).Cond = ir.Apply(ir.Not, ir.Bool, ir.Apply(op, ir.Bool, x, bound))
 	return before
 }
-
-var mirrored = map[ir.Op]ir.Op{ir.Eq: ir.Eq, ir.Ne: ir.Ne, ir.Lt: ir.Gt, ir.Le: ir.Ge, ir.Gt: ir.Lt, ir.Ge: ir.Le}

@@ -26,11 +26,11 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "assign",
-	Hash:        "a6f3a8b18c1728aa48fc31070e4c8538",
+	Hash:        "02d6d85e38ef29b2f7c1fecf956dd755",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       9,
-	Cost:        2329,
+	Cost:        2265,
 	Arrays: []abi.Array{
 		{Name: "points", Rank: 1, ElemSize: 64, Elem: reflect.Array},
 		{Name: "centres", Rank: 1, ElemSize: 64, Elem: reflect.Array},
@@ -91,7 +91,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 			goto end_0;
 		}
 		tk_f64 v11_gap = (v0 - TK_AT_1(v10_i).as_f64[0]);
-		tk_f64 v12_distance = (0x0p+00 + tk_mul_f64(v11_gap, v11_gap));
+		tk_f64 v12_distance = tk_mul_f64(v11_gap, v11_gap);
 		tk_f64 v13_gap = (v1 - TK_AT_1(v10_i).as_f64[1]);
 		tk_f64 v14_distance = (v12_distance + tk_mul_f64(v13_gap, v13_gap));
 		tk_f64 v15_gap = (v2 - TK_AT_1(v10_i).as_f64[2]);
@@ -203,7 +203,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 				i_10 := 0
 				for i_10 < len1x0 {
 					gap_11 := float64(v_0 - *(*float64)(unsafe.Add(data1, (offset1+i_10)*64)))
-					distance_12 := float64(0 + float64(gap_11*gap_11))
+					distance_12 := float64(gap_11 * gap_11)
 					gap_13 := float64(v_1 - *(*float64)(unsafe.Add(data1, (offset1+i_10)*64+8)))
 					distance_14 := float64(distance_12 + float64(gap_13*gap_13))
 					gap_15 := float64(v_2 - *(*float64)(unsafe.Add(data1, (offset1+i_10)*64+16)))

@@ -608,7 +608,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 			goto end_0;
 		}
 		tk_f64 v11_gap = (v0 - TK_AT_1(v10_i).as_f64[0]);
-		tk_f64 v12_distance = (0x0p+00 + tk_mul_f64(v11_gap, v11_gap));
+		tk_f64 v12_distance = tk_mul_f64(v11_gap, v11_gap);
 		tk_f64 v13_gap = (v1 - TK_AT_1(v10_i).as_f64[1]);
 		tk_f64 v14_distance = (v12_distance + tk_mul_f64(v13_gap, v13_gap));
 		tk_f64 v15_gap = (v2 - TK_AT_1(v10_i).as_f64[2]);

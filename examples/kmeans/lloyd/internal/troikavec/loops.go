@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_01e23fbd1f8a93a1_base[];
+extern void *const troika_017f7b47466e6dd4_base[];
 #ifdef __x86_64__
-extern void *const troika_01e23fbd1f8a93a1_avx2[], *const troika_01e23fbd1f8a93a1_avx512[];
+extern void *const troika_017f7b47466e6dd4_avx2[], *const troika_017f7b47466e6dd4_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_01e23fbd1f8a93a1_avx512 : troika_01e23fbd1f8a93a1_avx2)[i];
+	if (isa) return (isa == 2 ? troika_017f7b47466e6dd4_avx512 : troika_017f7b47466e6dd4_avx2)[i];
 #endif
-	return troika_01e23fbd1f8a93a1_base[i];
+	return troika_017f7b47466e6dd4_base[i];
 }
 */
 import "C"

@@ -628,7 +628,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					if (TK_ANY(TK_AND(m, t65))) {
 						vu64 t69 = (vu64)t58;
 						vu64 t70 = (t69 & TK_SPLAT(u64, (tk_u64)0xfffffffffffffu)) | TK_SPLAT(u64, (tk_u64)0x10000000000000u);
-						vu64 t71 = (t69 >> (tk_u64)0x34u) + TK_SPLAT(u64, (tk_u64)0xfffffffffffffc0bu);
+						vu64 t71 = (t69 >> (tk_u64)0x34u) - TK_SPLAT(u64, (tk_u64)0x3f5u);
 						vu64 t72 = TK_MIN(u64, (t71 >> (tk_u64)0x6u), TK_SPLAT(u64, (tk_u64)0x10u));
 						vu64 t73 = t71 % TK_SPLAT(u64, (tk_u64)0x40u);
 						vu64 t74 = TK_LOOK_UP(u64, t2, 20, (t72 + TK_SPLAT(u64, (tk_u64)0x1u)));
@@ -920,7 +920,7 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 					vmask t190 = TK_COMPARE(f64, ge, t188, TK_SPLAT(f64, 0x1p+32));
 					vu64 t191 = (vu64)t188;
 					vu64 t192 = (t191 & TK_SPLAT(u64, (tk_u64)0xfffffffffffffu)) | TK_SPLAT(u64, (tk_u64)0x10000000000000u);
-					vu64 t193 = (t191 >> (tk_u64)0x34u) + TK_SPLAT(u64, (tk_u64)0xfffffffffffffc0bu);
+					vu64 t193 = (t191 >> (tk_u64)0x34u) - TK_SPLAT(u64, (tk_u64)0x3f5u);
 					vf64 t194 = t189 - 0x1.8p+52;
 					vu64 t195 = t193 % TK_SPLAT(u64, (tk_u64)0x40u);
 					vu64 t196 = t192 >> (tk_u64)0x20u;

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_8286953034d4254c_base[];
+extern void *const troika_1271a78bc38263a9_base[];
 #ifdef __x86_64__
-extern void *const troika_8286953034d4254c_avx2[], *const troika_8286953034d4254c_avx512[];
+extern void *const troika_1271a78bc38263a9_avx2[], *const troika_1271a78bc38263a9_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_8286953034d4254c_avx512 : troika_8286953034d4254c_avx2)[i];
+	if (isa) return (isa == 2 ? troika_1271a78bc38263a9_avx512 : troika_1271a78bc38263a9_avx2)[i];
 #endif
-	return troika_8286953034d4254c_base[i];
+	return troika_1271a78bc38263a9_base[i];
 }
 */
 import "C"

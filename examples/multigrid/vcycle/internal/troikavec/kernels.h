@@ -426,7 +426,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 		tk_bool t17 = t10 >= 0x1p+32;
 		tk_u64 t18 = tk_bits_f64(t10);
 		tk_u64 t19 = (tk_u64)((tk_u64)(t18 & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
-		tk_u64 t20 = tk_add_u64(tk_shr_u64(t18, (tk_u64)0x34u), (tk_u64)0xfffffffffffffc0bu);
+		tk_u64 t20 = tk_sub_u64(tk_shr_u64(t18, (tk_u64)0x34u), (tk_u64)0x3f5u);
 		tk_u64 t21 = tk_min_u64(tk_div_u64(t20, (tk_u64)0x40u), (tk_u64)0x10u);
 		tk_u64 t22 = tk_rem_u64(t20, (tk_u64)0x40u);
 		tk_u64 t23 = *(const tk_u64 *)tk_add_i64(t2, tk_mul_i64((tk_i64)t21, (tk_i64)8));
@@ -491,7 +491,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					if (TK_ANY(TK_AND(m, t67))) {
 						vu64 t71 = (vu64)t60;
 						vu64 t72 = (t71 & TK_SPLAT(u64, (tk_u64)0xfffffffffffffu)) | TK_SPLAT(u64, (tk_u64)0x10000000000000u);
-						vu64 t73 = (t71 >> (tk_u64)0x34u) + TK_SPLAT(u64, (tk_u64)0xfffffffffffffc0bu);
+						vu64 t73 = (t71 >> (tk_u64)0x34u) - TK_SPLAT(u64, (tk_u64)0x3f5u);
 						vu64 t74 = TK_MIN(u64, (t73 >> (tk_u64)0x6u), TK_SPLAT(u64, (tk_u64)0x10u));
 						vu64 t75 = t73 % TK_SPLAT(u64, (tk_u64)0x40u);
 						vu64 t76 = TK_LOOK_UP(u64, t2, 20, (t74 + TK_SPLAT(u64, (tk_u64)0x1u)));

@@ -1537,7 +1537,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						tk_i32 t78 = *(const tk_u8 *)t9;
 						vi32 t79 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), TK_ALL);
 						vu64 t80 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
-						vu64 t81 = TK_SELECT(u64, TK_COMPARE(u64, eq, t80, TK_SPLAT(u64, (tk_u64)0x0u)), (t80 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t80);
+						vu64 t81 = TK_SELECT(u64, TK_COMPARE(u64, eq, t80, TK_SPLAT(u64, (tk_u64)0x0u)), (t80 - TK_SPLAT(u64, (tk_u64)0x1u)), t80);
 						if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(u64, ne, t81, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
 						vu64 t82 = TK_LOAD(u64, u64, tk_add_i64(t44, t76), TK_ALL);
 						vu64 t83 = (TK_DIVIDE(u64, div, t82, t81) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
@@ -1609,7 +1609,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					tk_i32 t117 = *(const tk_u8 *)t9;
 					vi32 t118 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), m);
 					vu64 t119 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
-					vu64 t120 = TK_SELECT(u64, TK_COMPARE(u64, eq, t119, TK_SPLAT(u64, (tk_u64)0x0u)), (t119 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t119);
+					vu64 t120 = TK_SELECT(u64, TK_COMPARE(u64, eq, t119, TK_SPLAT(u64, (tk_u64)0x0u)), (t119 - TK_SPLAT(u64, (tk_u64)0x1u)), t119);
 					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t120, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
 					vu64 t121 = TK_LOAD(u64, u64, tk_add_i64(t44, t115), m);
 					vu64 t122 = (TK_DIVIDE(u64, div, t121, t120) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
@@ -1786,10 +1786,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						vu64 t93 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t76, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
 						vu64 t94 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t77, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
 						vu64 t95 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t78, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
-						vu64 t96 = TK_SELECT(u64, TK_COMPARE(u64, eq, t92, TK_SPLAT(u64, (tk_u64)0x0u)), (t92 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t92);
-						vu64 t97 = TK_SELECT(u64, TK_COMPARE(u64, eq, t93, TK_SPLAT(u64, (tk_u64)0x0u)), (t93 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t93);
-						vu64 t98 = TK_SELECT(u64, TK_COMPARE(u64, eq, t94, TK_SPLAT(u64, (tk_u64)0x0u)), (t94 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t94);
-						vu64 t99 = TK_SELECT(u64, TK_COMPARE(u64, eq, t95, TK_SPLAT(u64, (tk_u64)0x0u)), (t95 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t95);
+						vu64 t96 = TK_SELECT(u64, TK_COMPARE(u64, eq, t92, TK_SPLAT(u64, (tk_u64)0x0u)), (t92 - TK_SPLAT(u64, (tk_u64)0x1u)), t92);
+						vu64 t97 = TK_SELECT(u64, TK_COMPARE(u64, eq, t93, TK_SPLAT(u64, (tk_u64)0x0u)), (t93 - TK_SPLAT(u64, (tk_u64)0x1u)), t93);
+						vu64 t98 = TK_SELECT(u64, TK_COMPARE(u64, eq, t94, TK_SPLAT(u64, (tk_u64)0x0u)), (t94 - TK_SPLAT(u64, (tk_u64)0x1u)), t94);
+						vu64 t99 = TK_SELECT(u64, TK_COMPARE(u64, eq, t95, TK_SPLAT(u64, (tk_u64)0x0u)), (t95 - TK_SPLAT(u64, (tk_u64)0x1u)), t95);
 						tk_bool t100 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_NOT(TK_COMPARE(u64, ne, t96, TK_SPLAT(u64, (tk_u64)0x0u))), TK_NOT(TK_COMPARE(u64, ne, t97, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t98, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t99, TK_SPLAT(u64, (tk_u64)0x0u)))));
 						if (TK_RARELY(t100)) TK_FAIL(3);
 						vu64 t101 = TK_LOAD(u64, u64, tk_add_i64(t44, t79), TK_ALL);
@@ -1963,7 +1963,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					tk_i32 t216 = *(const tk_u8 *)t9;
 					vi32 t217 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), m);
 					vu64 t218 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
-					vu64 t219 = TK_SELECT(u64, TK_COMPARE(u64, eq, t218, TK_SPLAT(u64, (tk_u64)0x0u)), (t218 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu)), t218);
+					vu64 t219 = TK_SELECT(u64, TK_COMPARE(u64, eq, t218, TK_SPLAT(u64, (tk_u64)0x0u)), (t218 - TK_SPLAT(u64, (tk_u64)0x1u)), t218);
 					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t219, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
 					vu64 t220 = TK_LOAD(u64, u64, tk_add_i64(t44, t214), m);
 					vu64 t221 = (TK_DIVIDE(u64, div, t220, t219) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
@@ -2690,7 +2690,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 									vu32 t200 = TK_SPLAT(u32, (tk_u32)0x0u);
 									vi32 t201 = TK_SPLAT(i32, 0);
 									if (TK_ANY(t196)) {
-										vu32 t202 = ((t195 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0xfffffff8u)) + TK_SPLAT(u32, (tk_u32)0x2u);
+										vu32 t202 = (t195 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0xfffffffau);
 										vmask t203 = TK_AND_NOT(t196, t187);
 										vmask t204 = TK_FILL(0);
 										vmask t205 = TK_FILL(0);
@@ -2703,7 +2703,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 											if (TK_RARELY(t76)) TK_FAIL(25);
 											if (TK_RARELY(t104)) TK_FAIL(26);
 											vu32 t208 = TK_LOAD(u32, u32, tk_add_i64(t105, t147), t203);
-											vu32 t209 = TK_SELECT(u32, TK_COMPARE(u32, eq, t208, TK_SPLAT(u32, (tk_u32)0x0u)), (t208 + TK_SPLAT(u32, (tk_u32)0xffffffffu)), t208);
+											vu32 t209 = TK_SELECT(u32, TK_COMPARE(u32, eq, t208, TK_SPLAT(u32, (tk_u32)0x0u)), (t208 - TK_SPLAT(u32, (tk_u32)0x1u)), t208);
 											if (TK_RARELY(TK_ANY(TK_AND_NOT(t203, TK_COMPARE(u32, ne, t209, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(27);
 											tk_bool t210 = (tk_u64)x < (tk_u64)0x4000000000000000u;
 											vu32 t211 = TK_SPLAT(u32, (tk_u32)0x0u);
@@ -2738,7 +2738,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 												if (TK_ANY(t227)) {
 													vu32 t229 = (t225 + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
 													TK_STORE(u32, u32, t226, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t229 + t224)) + t146)), TK_AND(t227, t223));
-													vu32 t230 = (t229 + TK_SPLAT(u32, (tk_u32)0xfffffff8u)) + TK_SPLAT(u32, (tk_u32)0x2u);
+													vu32 t230 = t229 + TK_SPLAT(u32, (tk_u32)0xfffffffau);
 													vu32 t231 = TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, ((t230 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t224)) + t146));
 													TK_STORE(u32, u32, t226, t231, TK_AND(TK_AND_NOT(t227, t223), t223));
 													t228 = t230;
@@ -3152,10 +3152,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_RARELY(t79)) TK_FAIL(1);
 				vi64 t80 = TK_MUL_LOW(t78, TK_SPLAT(i64, (tk_i64)2));
 				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
-				vu64 t81 = ((t73 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
 				if (TK_RARELY(t79)) TK_FAIL(1);
 				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
-				vu64 t82 = (((t81 + t73) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73;
+				vu64 t81 = (((t73 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73) + TK_SPLAT(u64, (tk_u64)0x2u);
+				vu64 t82 = (t81 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73;
 				if (TK_RARELY(t79)) TK_FAIL(1);
 				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
 				tk_i64 t83 = tk_add_i64(t3, t68);
@@ -3392,19 +3392,19 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					vu64 t123 = ((t94 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-					vu64 t124 = ((t95 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-					vu64 t125 = ((t96 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-					vu64 t126 = ((t97 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
 					if (TK_RARELY(t118)) TK_FAIL(1);
 					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					vu64 t127 = (((t123 + t94) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94;
-					vu64 t128 = (((t124 + t95) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95;
-					vu64 t129 = (((t125 + t96) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96;
-					vu64 t130 = (((t126 + t97) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t97;
+					vu64 t123 = (((t94 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94) + TK_SPLAT(u64, (tk_u64)0x2u);
+					vu64 t124 = (((t95 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95) + TK_SPLAT(u64, (tk_u64)0x2u);
+					vu64 t125 = (((t96 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96) + TK_SPLAT(u64, (tk_u64)0x2u);
+					vu64 t126 = (((t97 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t97) + TK_SPLAT(u64, (tk_u64)0x2u);
+					vu64 t127 = (t123 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94;
+					vu64 t128 = (t124 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95;
+					vu64 t129 = (t125 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96;
+					vu64 t130 = (t126 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t97;
 					if (TK_RARELY(t118)) TK_FAIL(1);
 					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
@@ -3704,10 +3704,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 				if (TK_RARELY(t349)) TK_FAIL(1);
 				vi64 t350 = TK_MUL_LOW(t348, TK_SPLAT(i64, (tk_i64)2));
 				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
-				vu64 t351 = ((t343 + TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(u64, (tk_u64)0x1fu);
 				if (TK_RARELY(t349)) TK_FAIL(1);
 				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
-				vu64 t352 = (((t351 + t343) + TK_SPLAT(u64, (tk_u64)0x2u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343;
+				vu64 t351 = (((t343 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343) + TK_SPLAT(u64, (tk_u64)0x2u);
+				vu64 t352 = (t351 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343;
 				if (TK_RARELY(t349)) TK_FAIL(1);
 				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
 				tk_i64 t353 = tk_add_i64(t3, t338);

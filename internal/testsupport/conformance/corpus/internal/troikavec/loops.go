@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_bd80397020d1e1ff_base[];
+extern void *const troika_12d857460cafd2d2_base[];
 #ifdef __x86_64__
-extern void *const troika_bd80397020d1e1ff_avx2[], *const troika_bd80397020d1e1ff_avx512[];
+extern void *const troika_12d857460cafd2d2_avx2[], *const troika_12d857460cafd2d2_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_bd80397020d1e1ff_avx512 : troika_bd80397020d1e1ff_avx2)[i];
+	if (isa) return (isa == 2 ? troika_12d857460cafd2d2_avx512 : troika_12d857460cafd2d2_avx2)[i];
 #endif
-	return troika_bd80397020d1e1ff_base[i];
+	return troika_12d857460cafd2d2_base[i];
 }
 */
 import "C"
