@@ -73,7 +73,7 @@ func Prove(k *abi.Kernel, accesses []Access, shapes []Shape) error {
 	for _, a := range accesses {
 		for axis, s := range a.Subs {
 			n := shapes[a.Array][axis]
-			if !a.Unchecked || s.Min >= 0 && s.Max < n {
+			if inRange := s.Min >= 0 && s.Max < n; inRange || !a.Unchecked {
 				continue
 			}
 			reach := fmt.Sprintf("indices %d to %d", s.Min, s.Max)
@@ -144,11 +144,14 @@ func (e *evaluator) eval(x *abi.Expr) Sub {
 	return e.binary(x, e.eval(x.X), e.eval(x.Y))
 }
 
+// maxShift keeps a power of two below limit.
+const maxShift = 60
+
 func least(a, b int) int    { return min(a, b) }
 func greatest(a, b int) int { return max(a, b) }
 
 func (e *evaluator) binary(op *abi.Expr, x, y Sub) Sub {
-	shift := y.constant() && y.Min >= 0 && y.Min < 60
+	shift := y.constant() && y.Min >= 0 && y.Min < maxShift
 	switch op.Op {
 	case abi.Between:
 		return e.span(op.N, x, y)
@@ -192,10 +195,8 @@ func (e *evaluator) span(id int, x, y Sub) Sub {
 		return between(x.Min, x.Min)
 	}
 	s := between(x.Min, y.Max)
-	if !s.bounded() {
-		return s
-	}
-	if x.Coef != y.Coef || !x.plain() || !y.plain() || y.Hi < x.Lo {
+	moveTogether := x.Coef == y.Coef && x.plain() && y.plain()
+	if !s.bounded() || !moveTogether || y.Hi < x.Lo {
 		return s
 	}
 	// The variable is x plus a count, which keeps the gaps in x.

@@ -176,3 +176,52 @@ func TestShares(t *testing.T) {
 	assert.True(t, Shares(block(0), block(49)))
 	assert.True(t, Shares(block(50), block(4999)))
 }
+
+func TestReachHoldsEveryElement(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for trial := range 3000 {
+		box := Box{Rank: 2, Lo: [3]int{r.IntN(6) - 2, r.IntN(4)}}
+		box.Hi = [3]int{box.Lo[0] + 1 + r.IntN(6), box.Lo[1] + 1 + r.IntN(3)}
+		x, loop := randomExpr(r, 2), r.IntN(2)
+		element, point := Scale{1 + r.IntN(3), 1 + r.IntN(3)}, Scale{1 + r.IntN(3), 1 + r.IntN(3)}
+		reach, _ := evaluate(box, x).Subs[0].Reach(&box, element, loop, point, 0)
+		eachPoint(box, func(p [2]int) {
+			for v := range values(x, p) {
+				d := FloorDiv(v*element.Num, element.Den) - FloorDiv(p[loop]*point.Num, point.Den)
+				require.True(t, reach == Everywhere || reach.Lo <= d && d <= reach.Hi, "trial %d: %d is outside %v", trial, d, reach)
+			}
+		})
+	}
+}
+
+func TestOnlyStencilsReachUniformly(t *testing.T) {
+	box := Box{Rank: 2, Hi: [3]int{4, 4}}
+	for name, c := range map[string]struct {
+		x       *abi.Expr
+		want    Interval
+		uniform bool
+	}{
+		"x-1":        {plus(idx(1), -1), IntervalOf(-1, -1), true},
+		"max(x-1,0)": {bin(abi.Most, plus(idx(1), -1), num(0)), IntervalOf(-1, 0), true},
+		"2*x":        {times(idx(1), 2), IntervalOf(0, 3), false},
+		"y":          {idx(0), IntervalOf(-3, 3), false},
+		"(x+1)%4":    {bin(abi.Mod, plus(idx(1), 1), num(4)), IntervalOf(-3, 3), false},
+	} {
+		got, uniform := evaluate(box, c.x).Subs[0].Reach(&box, Unscaled, 1, Unscaled, 0)
+		assert.Equal(t, c.want, got, name)
+		assert.Equal(t, c.uniform, uniform, name)
+	}
+}
+
+func TestOverwrites(t *testing.T) {
+	write := func(offset, size int, sure bool) Access {
+		return Access{Access: &abi.Access{Write: true, Unchecked: sure, Offset: offset, Size: size}}
+	}
+	whole, all := []Access{write(0, 0, true)}, &Box{}
+	assert.True(t, Overwrites(all, whole, 0, 16))
+	assert.True(t, Overwrites(all, []Access{write(8, 8, true), write(0, 8, true)}, 0, 16), "every field")
+	assert.False(t, Overwrites(all, []Access{write(0, 4, true), write(8, 8, true)}, 0, 16), "a gap")
+	assert.False(t, Overwrites(all, []Access{write(0, 0, false)}, 0, 16), "under a condition")
+	assert.False(t, Overwrites(&Box{Checker: 1}, whole, 0, 16), "one colour")
+	assert.False(t, Overwrites(all, whole, 1, 16), "another array")
+}

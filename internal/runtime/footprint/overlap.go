@@ -1,6 +1,9 @@
 package footprint
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Layout places an array in memory.
 type Layout struct {
@@ -53,9 +56,10 @@ func (s *system) address(l *Layout, subs []linear, offset, size int) linear {
 // laid out as lx, to memory that another point reaches by access y in ly.
 func Collide(box *Box, x, y *Access, lx, ly *Layout) bool {
 	same := *lx == *ly
-	xAt, xSize := x.bytes(lx)
-	yAt, ySize := y.bytes(ly)
-	if same && (xAt >= yAt+ySize || yAt >= xAt+xSize || apart(box, x, y)) {
+	xAt, xSize := x.bytes(lx.ElemSize)
+	yAt, ySize := y.bytes(ly.ElemSize)
+	otherFields := xAt >= yAt+ySize || yAt >= xAt+xSize
+	if same && (otherFields || apart(box, x, y)) {
 		return false
 	}
 
@@ -105,12 +109,7 @@ func Collide(box *Box, x, y *Access, lx, ly *Layout) bool {
 	return false
 }
 
-func (a *Access) bytes(l *Layout) (offset, size int) {
-	if a.Size == 0 {
-		return 0, l.ElemSize
-	}
-	return a.Offset, a.Size
-}
+func (a *Access) bytes(elemSize int) (offset, size int) { return a.Offset, cmp.Or(a.Size, elemSize) }
 
 // apart settles the usual cases without a search: the accesses differ in a
 // constant subscript, or each loop index has a subscript to itself in both.
@@ -121,13 +120,14 @@ func apart(box *Box, x, y *Access) bool {
 		if u.Max < v.Min || v.Max < u.Min {
 			return true
 		}
-		if !u.plain() || !v.plain() || u.Coef != v.Coef || u.Lo != v.Hi || u.Hi != v.Lo {
+		oneOffset := u.Lo == v.Hi && u.Hi == v.Lo
+		if !u.plain() || !v.plain() || u.Coef != v.Coef || !oneOffset {
 			continue
 		}
 		for a, c := range u.Coef {
 			var alone [3]int
 			alone[a] = c
-			pinned[a] = pinned[a] || c != 0 && u.Coef == alone
+			pinned[a] = pinned[a] || (c != 0 && u.Coef == alone)
 		}
 	}
 	for a := range box.Rank {

@@ -1,9 +1,14 @@
 package footprint
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
-// searchBudget caps the nodes of one search, past which the answer is "maybe".
-const searchBudget = 1 << 14
+const (
+	searchBudget = 1 << 14 // nodes of one search, past which the answer is "maybe"
+	maxPasses    = 16      // of narrowing at one node
+)
 
 // system is a set of linear equations over bounded integers.
 type system struct {
@@ -51,12 +56,11 @@ func (s *system) solvable(bounds [][2]int) bool {
 	if !s.narrow(bounds) {
 		return s.Overflow
 	}
-	pick := -1
+	pick, narrowest := -1, math.MaxInt
 	for _, e := range s.equations {
 		for v, c := range e.coef {
-			width := bounds[v][1] - bounds[v][0]
-			if c != 0 && width > 0 && (pick < 0 || width < bounds[pick][1]-bounds[pick][0]) {
-				pick = v
+			if width := bounds[v][1] - bounds[v][0]; c != 0 && width > 0 && width < narrowest {
+				pick, narrowest = v, width
 			}
 		}
 	}
@@ -77,7 +81,7 @@ func (s *system) narrow(bounds [][2]int) bool {
 	if slices.ContainsFunc(bounds, func(b [2]int) bool { return b[0] > b[1] }) {
 		return false
 	}
-	for pass, changed := 0, true; changed && pass < 16; pass++ {
+	for pass, changed := 0, true; changed && pass < maxPasses; pass++ {
 		changed = false
 		for _, e := range s.equations {
 			lo, hi, fixed, divisor := e.constant, e.constant, e.constant, 0
@@ -90,7 +94,8 @@ func (s *system) narrow(bounds [][2]int) bool {
 					divisor = GCD(divisor, c)
 				}
 			}
-			if s.Overflow || lo > 0 || hi < 0 || divisor != 0 && fixed%divisor != 0 {
+			divisible := divisor == 0 || fixed%divisor == 0
+			if s.Overflow || lo > 0 || hi < 0 || !divisible {
 				return false
 			}
 			for v, c := range e.coef {

@@ -78,14 +78,12 @@ func (c *candidate) longest() int {
 	steps := map[*abi.Kernel]int{}
 	for i := range min(len(c.jobs), maxStages) {
 		j := &c.jobs[i]
-		if steps[j.Kernel]++; steps[j.Kernel] > first.Config.Fuse || j.Kernel.Rank != first.Kernel.Rank || len(j.Kernel.Results) > 0 {
+		steps[j.Kernel]++
+		alike := j.Kernel.Rank == first.Kernel.Rank && len(j.Kernel.Results) == 0
+		if steps[j.Kernel] > first.Config.Fuse || !alike || c.usesAt(i) == nil {
 			return i
 		}
-		uses := c.usesAt(i)
-		if uses == nil {
-			return i
-		}
-		for n, u := range uses {
+		for n, u := range c.usesAt(i) {
 			if u.write && (!u.local || j.passedTwice(n)) {
 				return i
 			}
@@ -113,8 +111,9 @@ func (c *candidate) group(n int) *group {
 		for a, u := range s.uses {
 			// An array that nothing writes is read where it lies, unless each
 			// point wants only its own element, which is cheap to carry along.
-			streamed[a] = (u.write || len(u.reads) > 0 || !u.local) && written[s.job.Views[a].Buffer] ||
-				u.local && slices.Equal(u.reads, []offset{{}}) && s.job.Kernel.Arrays[a].ElemSize <= 8
+			touched := u.write || len(u.reads) > 0 || !u.local
+			ownOnly := u.local && slices.Equal(u.reads, []offset{{}}) && s.job.Kernel.Arrays[a].ElemSize <= 8
+			streamed[a] = ownOnly || (touched && written[s.job.Views[a].Buffer])
 			if streamed[a] && !u.local {
 				return nil
 			}
@@ -144,7 +143,7 @@ func (g *group) unitOf(j *Job, streamed []bool) int {
 			return false
 		}
 		for a, v := range u.job.Views {
-			if v.Len != j.Views[a].Len || !streamed[a] && v != j.Views[a] {
+			if v.Len != j.Views[a].Len || (!streamed[a] && v != j.Views[a]) {
 				return false
 			}
 		}
@@ -188,7 +187,7 @@ func (g *group) link(s *stage, latest *[]int) bool {
 		}
 		if *last >= 0 && !g.values[*last].input() {
 			old := &g.values[*last]
-			if old.box[1] != box[1] || old.box[2] != box[2] || !old.box.holds(box) {
+			if !old.box.samePlanes(box) || !old.box.holds(box) {
 				return false
 			}
 			old.dead = box[0]
@@ -196,7 +195,7 @@ func (g *group) link(s *stage, latest *[]int) bool {
 		*last, g.values = len(g.values), append(g.values, value{buffer: b, stage: len(g.stages), box: box})
 		s.out[a] = *last
 	}
-	return slices.Max(append([]int{-1}, s.out...)) >= 0
+	return slices.ContainsFunc(s.out, func(v int) bool { return v >= 0 })
 }
 
 // deadRows returns the rows of a box that the first job from i on to touch a
@@ -208,11 +207,9 @@ func (c *candidate) deadRows(i int, view *View, box region) span {
 		if a < 0 {
 			continue
 		}
-		uses := c.usesAt(i)
-		if uses == nil || j.Views[a] != *view || j.passedTwice(a) || !uses[a].local || !uses[a].write || len(uses[a].reads) > 0 {
-			break
-		}
-		if both := box.meet(boxOf(j)); j.Kernel.Rank == c.jobs[0].Kernel.Rank && !both.empty() && both[1] == box[1] && both[2] == box[2] {
+		uses, both := c.usesAt(i), box.meet(boxOf(j))
+		sameArray := j.Views[a] == *view && !j.passedTwice(a) && j.Kernel.Rank == c.jobs[0].Kernel.Rank
+		if uses != nil && uses[a].overwrites() && sameArray && !both.empty() && both.samePlanes(box) {
 			return both[0]
 		}
 		break

@@ -70,7 +70,7 @@ func newPipeline(g *group, width, height, items int) *pipeline {
 		p.schedule(&g.stages[i])
 	}
 
-	p.registers = 40
+	p.registers = baseRegisters
 	for v := range p.lines {
 		l, size := &p.lines[v], g.streams[g.values[v].buffer].elem.ElemSize
 		cells := 0
@@ -82,7 +82,7 @@ func newPipeline(g *group, width, height, items int) *pipeline {
 				cells += oldest + 1
 			} else {
 				cells += oldest - l.publish // the newest is used at once
-				l.pad = max(l.pad, abs(c.x)+width*max(-c.y, c.y-items+1, 0))
+				l.pad = max(l.pad, max(c.x, -c.x)+width*max(-c.y, c.y-items+1, 0))
 			}
 		}
 		p.registers += cells * ceilDiv(size, 4)
@@ -138,13 +138,20 @@ func (p *pipeline) schedule(s *stage) {
 	p.drain = max(p.drain, lag)
 }
 
-// registerFile is the 32-bit registers of a multiprocessor on every NVIDIA GPU,
-// and fair for others.
-const registerFile = 1 << 16
+// The first three describe a multiprocessor of an NVIDIA GPU, and are fair for others.
+const (
+	registerFile       = 1 << 16 // of 32 bits
+	maxResidentThreads = 2048
+	maxResident        = 16 // blocks
+
+	baseRegisters, maxRegisters = 40, 224 // of a thread: apart from its values, and in all
+	minEfficiency               = 0.35
+	maxWaves                    = 8 // times that a launch's blocks fill the device
+)
 
 // resident is how many blocks the compiler is asked to fit on a multiprocessor.
 func (p *pipeline) resident() int {
-	return min(registerFile/(p.threads()*ceilDiv(p.registers, 8)*8), 2048/p.threads(), 16)
+	return min(registerFile/(p.threads()*ceilDiv(p.registers, 8)*8), maxResidentThreads/p.threads(), maxResident)
 }
 
 // efficiency is the part of a tile that is core.
@@ -167,8 +174,9 @@ func fit(g *group, info device.Info, cells int) *pipeline {
 	}
 	for _, t := range tiles {
 		p := newPipeline(g, t.width, t.height, t.items)
-		if p.threads() <= info.MaxBlock && p.shared <= info.Shared && p.registers <= 224 && p.resident() > 0 &&
-			len(g.values)*p.items <= 64 && p.efficiency() >= 0.35 {
+		fitsDevice := p.threads() <= info.MaxBlock && p.shared <= info.Shared && p.resident() > 0
+		fitsThread := p.registers <= maxRegisters && len(g.values)*p.items <= 64 // the bits of a tk_mask
+		if fitsDevice && fitsThread && p.efficiency() >= minEfficiency {
 			return p
 		}
 	}
@@ -184,7 +192,7 @@ func (p *pipeline) chunk(units, fewest int) int {
 	planes, tiles := p.hull[0].Len(), p.tiles(1)*p.tiles(2)
 	slots := max(units, 1) * p.resident()
 	best, least := planes, math.MaxInt
-	for waves := 1; waves <= 8; waves++ {
+	for waves := 1; waves <= maxWaves; waves++ {
 		chunk := min(max(ceilDiv(planes, max(waves*slots/tiles, 1)), fewest), planes)
 		cost := ceilDiv(ceilDiv(planes, chunk)*tiles, slots) * (chunk + p.margin[0][0] + p.drain + 1)
 		if cost < least {
@@ -193,5 +201,3 @@ func (p *pipeline) chunk(units, fewest int) int {
 	}
 	return best
 }
-
-func abs(n int) int { return max(n, -n) }

@@ -43,7 +43,8 @@ func (s *stream) runWindow(jobs []Job) error {
 	if p == nil {
 		p = new(plan)
 		p.ops, unplanned = s.planJobs(jobs)
-		if unplanned == nil && len(jobs) >= shortest && !slices.ContainsFunc(p.ops, func(o op) bool { return o.waiting }) {
+		waiting := slices.ContainsFunc(p.ops, func(o op) bool { return o.waiting })
+		if unplanned == nil && len(jobs) >= shortest && !waiting {
 			s.keep(p, jobs)
 		}
 	}
@@ -79,11 +80,16 @@ func (s *stream) runWindow(jobs []Job) error {
 // planJobs returns the ops of as many jobs as can run, and why the next cannot.
 func (s *stream) planJobs(jobs []Job) ([]op, error) {
 	var ops []op
-	var decided decisions
+	var decided []decision
 	for len(jobs) > 0 {
 		group := op{jobs: 1}
 		if jobs[0].Config.Fuse > 1 && len(jobs) > 1 {
-			group = decided.fuse(s, jobs[:min(len(jobs), horizon)])
+			next := jobs[:min(len(jobs), horizon)]
+			i := slices.IndexFunc(decided, func(d decision) bool { return sameJobs(d.jobs, next) })
+			if i < 0 {
+				i, decided = len(decided), append(decided, decision{next, s.planFused(next)})
+			}
+			group = decided[i].op
 		}
 		if group.launch.Function != nil {
 			ops = append(ops, group)
@@ -102,23 +108,10 @@ func (s *stream) planJobs(jobs []Job) ([]op, error) {
 	return ops, nil
 }
 
-// decisions saves working out the same fusion at each repeat of a list's steps.
-type decisions []decision
-
+// decision saves working out the same fusion at each repeat of a list's steps.
 type decision struct {
 	jobs []Job
 	op   op
-}
-
-func (d *decisions) fuse(s *stream, jobs []Job) op {
-	for _, past := range *d {
-		if sameJobs(past.jobs, jobs) {
-			return past.op
-		}
-	}
-	o := s.planFused(jobs)
-	*d = append(*d, decision{jobs, o})
-	return o
 }
 
 // recall returns the kept plan of these jobs, or nil.
@@ -140,9 +133,9 @@ func sameJobs(x, y []Job) bool {
 	}
 	for i := range x {
 		a, b := &x[i], &y[i]
-		if a.Kernel != b.Kernel || a.Config != b.Config || a.Lo != b.Lo || a.Hi != b.Hi ||
-			a.Checker != b.Checker || a.FirstLeaf != b.FirstLeaf ||
-			!slices.Equal(a.Views, b.Views) || !slices.Equal(a.Scalars, b.Scalars) {
+		sameCode := a.Kernel == b.Kernel && a.Config == b.Config
+		samePoints := a.Lo == b.Lo && a.Hi == b.Hi && a.Checker == b.Checker && a.FirstLeaf == b.FirstLeaf
+		if !sameCode || !samePoints || !slices.Equal(a.Views, b.Views) || !slices.Equal(a.Scalars, b.Scalars) {
 			return false
 		}
 	}
@@ -176,7 +169,8 @@ func (p *plan) record(r device.Recorder) {
 		var launches []device.Launch
 		ops := 0
 		for _, o := range p.ops[first:] {
-			if o.launch.Function == nil || o.copies != nil || o.spill != nil || o.gather != nil {
+			bare := o.copies == nil && o.spill == nil && o.gather == nil
+			if o.launch.Function == nil || !bare {
 				break
 			}
 			if o.save != nil {

@@ -97,7 +97,7 @@ func planLeaves(j *Job, threads int, a args) (forest, args) {
 	for axis := range last {
 		count[axis] = j.Hi[axis] - j.Lo[axis]
 	}
-	count[last] = ceilDiv(j.Hi[last]-j.Lo[last]&-abi.LeafLen, abi.LeafLen)
+	count[last] = ceilDiv(j.Hi[last]-(j.Lo[last]&-abi.LeafLen), abi.LeafLen)
 	leaves, rest := count[0], threads/abi.Lanes
 	for axis := last; axis > 0; axis-- {
 		leaves *= count[axis]

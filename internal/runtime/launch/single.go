@@ -54,7 +54,7 @@ func newSingleForm(info device.Info, k *abi.Kernel) singleForm {
 		Ordered:    k.Ordered(),
 		LeafLen:    abi.LeafLen,
 		Unroll:     unroll(k),
-		MaxThreads: 1024,
+		MaxThreads: maxThreads,
 	}
 	for n, r := range k.Results {
 		f.Results = append(f.Results, newResult(n, r))
@@ -91,9 +91,9 @@ func newSingleForm(info device.Info, k *abi.Kernel) singleForm {
 // thread; heavy ones need the registers more.
 func unroll(k *abi.Kernel) int {
 	switch {
-	case k.Cost > 200:
+	case k.Cost > heavyCost:
 		return 1
-	case k.Cost > 80:
+	case k.Cost > lightCost:
 		return 2
 	}
 	points, held := 8, 0
@@ -112,9 +112,13 @@ func unroll(k *abi.Kernel) int {
 	return points
 }
 
-// mostHeld is the bytes that a thread's points may load and store together. Past
-// it, though neighbours share some, they no longer fit the 64 registers of tk_fast.
-const mostHeld = 320
+const (
+	lightCost, heavyCost = 80, 200 // in the units of abi.Kernel.Cost
+
+	// mostHeld is the bytes that a thread's points may load and store together. Past
+	// it, though neighbours share some, they no longer fit the 64 registers of tk_fast.
+	mostHeld = 320
+)
 
 func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 	if !strings.Contains(k.Source, abi.SourceBreak) {
@@ -178,11 +182,11 @@ func (s *stream) planSingle(j *Job) (op, error) {
 	if err != nil {
 		return op{}, err
 	}
-	if len(j.Views) != len(k.Arrays) || len(j.Scalars) < scalarWords(k) {
+	if !j.complete() {
 		return op{}, fmt.Errorf("kernel %s: the job's arguments are not the kernel's", k.Name)
 	}
 	o := op{jobs: 1, faults: p.faults}
-	if j.empty() {
+	if boxOf(j).empty() {
 		return o, nil
 	}
 	function := p.fast
@@ -205,7 +209,7 @@ func (s *stream) planSingle(j *Job) (op, error) {
 		}
 		blocks, threads, a = g.tiles, g.threads, g.appendTo(a)
 		if p.form.Persistent {
-			blocks = min(blocks, maxNodes, 16*max(s.engine.info.Units, 1))
+			blocks = min(blocks, maxNodes, maxResident*max(s.engine.info.Units, 1))
 		}
 		tree = forest{end: blocks, flat: true}
 	}
@@ -227,18 +231,9 @@ func (s *stream) planSingle(j *Job) (op, error) {
 
 // bufferOf returns a view's buffer. An array that the job never touches may
 // have none, yet drivers want one.
-func (s *stream) bufferOf(v *View) device.Buffer {
-	if v.Buffer == nil {
-		return s.fault
-	}
-	return v.Buffer
-}
+func (s *stream) bufferOf(v *View) device.Buffer { return cmp.Or(v.Buffer, s.fault) }
 
-func (j *Job) empty() bool {
-	for axis := range j.Kernel.Rank {
-		if j.Lo[axis] >= j.Hi[axis] {
-			return true
-		}
-	}
-	return false
+// complete reports whether the job has every argument of its kernel.
+func (j *Job) complete() bool {
+	return len(j.Views) == len(j.Kernel.Arrays) && len(j.Scalars) >= scalarWords(j.Kernel)
 }

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/troika/troika/abi"
@@ -29,12 +28,19 @@ func planar(rank, axis int) int {
 	return axis
 }
 
-func boxOf(j *Job) region {
-	r := region{1: {0, 1}}
-	for axis := range j.Kernel.Rank {
-		r[planar(j.Kernel.Rank, axis)] = span{j.Lo[axis], j.Hi[axis]}
+// regionOf returns the region from lo to hi, which have the axes of a kernel.
+func regionOf(rank int, lo, hi []int) region {
+	r := region{{0, 1}, {0, 1}, {0, 1}}
+	for axis := range rank {
+		r[planar(rank, axis)] = span{lo[axis], hi[axis]}
 	}
 	return r
+}
+
+func boxOf(j *Job) region { return regionOf(j.Kernel.Rank, j.Lo[:], j.Hi[:]) }
+
+func boundsOf(rank int, shape footprint.Shape) region {
+	return regionOf(rank, make([]int, 3), shape[:])
 }
 
 func (r region) empty() bool { return r[0].Len() <= 0 || r[1].Len() <= 0 || r[2].Len() <= 0 }
@@ -61,6 +67,9 @@ func (r region) hull(s region) region {
 
 func (r region) holds(s region) bool { return s.empty() || r.meet(s) == s }
 
+// samePlanes reports whether r and s differ only along the first axis.
+func (r region) samePlanes(s region) bool { return r[1] == s[1] && r[2] == s[2] }
+
 // use is how a job treats one of its arrays.
 type use struct {
 	// local says that every subscript is its own loop index plus a small
@@ -75,13 +84,15 @@ type use struct {
 	need   region // hull of the elements at those offsets
 }
 
+// overwrites reports whether the old contents of the job's box do not matter.
+func (u *use) overwrites() bool { return u.local && u.write && len(u.reads) == 0 }
+
 // usesOf returns a use for each array of a job, or nil if the job has no part in fusion.
 func usesOf(j *Job) []use {
 	k := j.Kernel
 	box := boxOf(j)
 	far := span{-maxFusedN, maxFusedN}
-	if k.Rank < 2 || box.empty() || !(region{far, far, far}).holds(box) ||
-		len(j.Views) != len(k.Arrays) || len(j.Scalars) < scalarWords(k) {
+	if k.Rank < 2 || box.empty() || !(region{far, far, far}).holds(box) || !j.complete() {
 		return nil
 	}
 	uses := make([]use, len(k.Arrays))
@@ -90,15 +101,16 @@ func usesOf(j *Job) []use {
 		shapes[n] = j.Views[n].Len
 		uses[n].local = a.Rank == k.Rank && !a.Bins
 	}
-	accesses := footprint.Evaluate(k, footprint.Box{Rank: k.Rank, Lo: j.Lo, Hi: j.Hi}, shapes, j.Scalars)
+	points := footprint.Box{Rank: k.Rank, Lo: j.Lo, Hi: j.Hi, Checker: j.Checker}
+	accesses := footprint.Evaluate(k, points, shapes, j.Scalars)
 	for _, a := range accesses {
 		u := &uses[a.Array]
 		u.write = u.write || a.Write
-		u.local = u.local && u.add(a, shapes[a.Array])
+		u.local = u.local && u.add(a, &points, shapes[a.Array])
 	}
 	for n := range uses {
 		u := &uses[n]
-		if u.write && (j.Checker != 0 || !overwrites(k, n, accesses)) {
+		if u.write && !footprint.Overwrites(&points, accesses, n, k.Arrays[n].ElemSize) {
 			u.reads = append(u.reads, offset{})
 			u.need = u.need.hull(box.meet(boundsOf(k.Rank, shapes[n])))
 		}
@@ -110,28 +122,21 @@ func usesOf(j *Job) []use {
 
 func compareOffsets(a, b offset) int { return slices.Compare(a[:], b[:]) }
 
-func boundsOf(rank int, shape footprint.Shape) region {
-	r := region{1: {0, 1}}
-	for axis := range rank {
-		r[planar(rank, axis)] = span{0, shape[axis]}
-	}
-	return r
-}
-
 // add notes an access, and reports whether it is local.
-func (u *use) add(a footprint.Access, shape footprint.Shape) bool {
-	rank := len(a.Subs)
+func (u *use) add(a footprint.Access, points *footprint.Box, shape footprint.Shape) bool {
+	rank, radius := len(a.Subs), maxReach
+	if a.Write {
+		radius = 0
+	}
 	reach, reached := region{1: {0, 1}}, region{1: {0, 1}}
 	for axis, s := range a.Subs {
-		var own [3]int
-		own[axis] = 1
-		if s.Coef != own || s.Div != 1 || s.Wrap != 0 || s.Lo < -maxReach || s.Hi > maxReach || s.Lo > s.Hi ||
-			a.Write && (s.Lo != 0 || s.Hi != 0) {
+		d, uniform := s.Reach(points, footprint.Unscaled, axis, footprint.Unscaled, 0)
+		if !uniform || d.Lo > d.Hi || !d.Within(radius) {
 			return false
 		}
-		reach[planar(rank, axis)] = span{s.Lo, s.Hi + 1}
+		reach[planar(rank, axis)] = span{d.Lo, d.Hi + 1}
 		reached[planar(rank, axis)] = span{s.Min, s.Max + 1}
-		u.ranged = u.ranged || s.Lo < s.Hi || !literal(a.Index[axis])
+		u.ranged = u.ranged || d.Lo < d.Hi || !literal(a.Index[axis])
 	}
 	if a.Write {
 		return true
@@ -156,23 +161,4 @@ func literal(x *abi.Expr) bool {
 		return literal(x.X) && literal(x.Y)
 	}
 	return false
-}
-
-// overwrites reports whether every point writes all of an element of an array.
-func overwrites(k *abi.Kernel, array int, accesses []footprint.Access) bool {
-	size := k.Arrays[array].ElemSize
-	var parts []span
-	for _, a := range accesses {
-		if a.Array == array && a.Write && a.Unchecked {
-			parts = append(parts, span{a.Offset, a.Offset + cmp.Or(a.Size, size)})
-		}
-	}
-	slices.SortFunc(parts, func(a, b span) int { return a.Lo - b.Lo })
-	covered := 0
-	for _, p := range parts {
-		if p.Lo <= covered {
-			covered = max(covered, p.Hi)
-		}
-	}
-	return covered >= size
 }

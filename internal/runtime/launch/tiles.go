@@ -11,6 +11,7 @@ import (
 const (
 	warp           = 32
 	defaultThreads = 256
+	maxThreads     = 1024
 )
 
 // grid cuts a box into the tiles of c/tiles.c. Blocks and tiles are numbered
@@ -31,7 +32,8 @@ func (c Config) threads(limit int) int {
 	if c.BlockX <= 0 {
 		return min(defaultThreads, limit)
 	}
-	return floorPow2(min(max(min(c.BlockX, limit)*min(max(c.BlockY, 1), limit), warp), limit))
+	wanted := min(c.BlockX, limit) * min(max(c.BlockY, 1), limit)
+	return floorPow2(min(max(wanted, warp), limit))
 }
 
 func newGrid(j *Job, info device.Info, limit, unroll int) (grid, error) {
@@ -50,7 +52,7 @@ func newGrid(j *Job, info device.Info, limit, unroll int) (grid, error) {
 	if g.items <= 0 {
 		// A small box needs all its threads to fill the device.
 		g.items = 1
-		if points >= float64(1024*info.Units*unroll) {
+		if points >= float64(maxThreads*info.Units*unroll) {
 			g.items = unroll
 		}
 	}
@@ -58,11 +60,12 @@ func newGrid(j *Job, info device.Info, limit, unroll int) (grid, error) {
 	for ; ; g.items *= 2 {
 		g.items = min(g.items, g.count[0])
 		tiles := g.shape(j.Config)
-		if tiles*float64(g.threads) <= math.MaxInt32 || g.items == g.count[0] && tiles <= math.MaxInt32 {
+		fewest := g.items == g.count[0] // a thread already spans the first axis
+		if tiles*float64(g.threads) <= math.MaxInt32 || (fewest && tiles <= math.MaxInt32) {
 			g.tiles = int(tiles)
 			return g, nil
 		}
-		if g.items == g.count[0] || g.items > 1<<30 {
+		if fewest || g.items > 1<<30 {
 			return grid{}, fmt.Errorf("kernel %s: a box of %g points is too large for %s", j.Kernel.Name, points, info.ID())
 		}
 	}

@@ -2,9 +2,6 @@ package tiling
 
 import "github.com/troika/troika/internal/runtime/footprint"
 
-// far is a distance beyond any grid.
-const far = 1 << 58
-
 // Call is what the geometry needs to know of a call.
 type Call struct {
 	Box      footprint.Box
@@ -37,23 +34,7 @@ type Axis struct{ Loop, Num, Den, Shift int }
 
 // Reach bounds the position of an element less that of the point that touches
 // it, modulo the period on a ring.
-type Reach struct{ Read, Write Interval }
-
-// Interval is the distances from Lo to Hi, or none.
-type Interval struct {
-	Lo, Hi int
-	Any    bool
-}
-
-func (v Interval) join(w Interval) Interval {
-	if !v.Any || !w.Any {
-		if v.Any {
-			return v
-		}
-		return w
-	}
-	return Interval{min(v.Lo, w.Lo), max(v.Hi, w.Hi), true}
-}
+type Reach struct{ Read, Write footprint.Interval }
 
 // Positions returns the half-open range that a box covers.
 func (x *Axis) Positions(b *footprint.Box) (lo, hi int) {

@@ -15,6 +15,11 @@ const (
 	maxScale = 2
 	// longRow is the most points in a row of a tile with three axes.
 	longRow = 1024
+	// shortRow is the fewest points in a row of a tile with two axes, and fewRows the
+	// fewest rows in a plane of one with three.
+	shortRow, fewRows = 128, 4
+	// maxSpare is the most pieces for each thread, and the least ratio of such a piece to its seam.
+	maxSpare = 8
 )
 
 // Shape says how to cut a group of stages.
@@ -129,7 +134,7 @@ func (s *Schedule) cut(shape Shape) {
 		c := &s.axes[a]
 		c.pieces = max(min(wanted, c.most(1)), 1)
 		if c.pieces == wanted && wanted > 1 {
-			c.pieces *= min(max(c.most(8)/wanted, 1), 8)
+			c.pieces *= min(max(c.most(maxSpare)/wanted, 1), maxSpare)
 		}
 		wanted = footprint.CeilDiv(wanted, c.pieces)
 	}
@@ -141,11 +146,11 @@ func (s *Schedule) cut(shape Shape) {
 	}
 	for a := s.g.Rank - 1; a > 0; a-- {
 		c := &s.axes[a]
-		width := max(points, 128)
+		width := max(points, shortRow)
 		if a == 2 {
 			width = longRow
 		} else if s.g.Rank == 3 {
-			width = max(points-2, 4)
+			width = max(points-2, fewRows)
 		}
 		if c.tile = 0; c.most(1) > 0 && (c.pieces > 1 || c.extent() > width) {
 			span := c.extent() + c.right

@@ -1,6 +1,8 @@
 package tiling
 
 import (
+	"slices"
+
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/footprint"
 )
@@ -39,7 +41,7 @@ func (k *skewer) edges(g *Geometry, s *Stage) {
 	}
 	for axis := range g.Rank {
 		left, right := 0, 0
-		after := func(earlier, now Interval) {
+		after := func(earlier, now footprint.Interval) {
 			if earlier.Any && now.Any {
 				left, right = max(left, earlier.Lo-now.Lo), max(right, earlier.Hi+now.Hi)
 			}
@@ -55,10 +57,10 @@ func (k *skewer) edges(g *Geometry, s *Stage) {
 			left += (x.Shift - left) & (abi.LeafLen - 1)
 			right += (-x.Shift - right) & (abi.LeafLen - 1)
 			if x.Num != x.Den || g.Ring[axis] != 0 {
-				left = far
+				left = footprint.Far
 			}
 		}
-		s.left[axis], s.right[axis] = min(left, far), min(right, far)
+		s.left[axis], s.right[axis] = min(left, footprint.Far), min(right, footprint.Far)
 		s.first[axis], s.end[axis] = x.Positions(&s.Box)
 	}
 }
@@ -66,11 +68,11 @@ func (k *skewer) edges(g *Geometry, s *Stage) {
 // record notes what a stage leaves undone near the edges.
 func (k *skewer) record(g *Geometry, s *Stage) {
 	for axis := range g.Rank {
-		raise := func(lag *Interval, reach Interval) {
+		raise := func(lag *footprint.Interval, reach footprint.Interval) {
 			if !reach.Any {
 				return
 			}
-			v := Interval{s.left[axis] + reach.Hi, s.right[axis] - reach.Lo, true}
+			v := footprint.IntervalOf(s.left[axis]+reach.Hi, s.right[axis]-reach.Lo)
 			if lag.Any {
 				v.Lo, v.Hi = max(v.Lo, lag.Lo), max(v.Hi, lag.Hi)
 			}
@@ -86,33 +88,44 @@ func (k *skewer) record(g *Geometry, s *Stage) {
 // Local reports whether the call writes only at its points' own positions on
 // the first axis, so that whoever owns a position owns its elements.
 func (p *Place) Local() bool {
-	for _, reach := range p.Reach {
-		if w := reach[0].Write; w.Lo != 0 || w.Hi != 0 {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(p.Reach, func(r [3]Reach) bool { return !r[0].Write.Within(0) })
 }
 
 // Margins returns, for stages that are all Local, how far before and past its
 // own positions a device must run each one to need nothing from its
 // neighbours in between. The work in the margins is done by both.
-func Margins(stages []Stage) []Interval {
-	margins := make([]Interval, len(stages))
-	needed := map[int]Interval{}
+func Margins(stages []Stage) []footprint.Interval {
+	margins := make([]footprint.Interval, len(stages))
+	needed := map[int]footprint.Interval{}
 	for i := len(stages) - 1; i >= 0; i-- {
-		s, margin := &stages[i], Interval{Any: true}
+		s, margin := &stages[i], footprint.IntervalOf(0, 0)
 		for array, store := range s.Stores {
 			if s.Place.Reach[array][0].Write.Any {
-				margin = margin.join(needed[store])
+				margin = margin.Join(needed[store])
 			}
 		}
 		for array, store := range s.Stores {
 			if r := s.Place.Reach[array][0].Read; r.Any {
-				needed[store] = needed[store].join(Interval{max(margin.Lo+r.Lo, -far), min(margin.Hi+r.Hi, far), true})
+				lo, hi := max(margin.Lo+r.Lo, -footprint.Far), min(margin.Hi+r.Hi, footprint.Far)
+				needed[store] = needed[store].Join(footprint.IntervalOf(lo, hi))
 			}
 		}
 		margins[i] = margin
 	}
 	return margins
+}
+
+// Insets returns how far each stage must keep inside a range of the first axis,
+// Lo on the left and Hi on the right, for all of them to run there before any
+// runs outside it.
+func Insets(g *Geometry, stages []Stage) []footprint.Interval {
+	var k skewer
+	insets := make([]footprint.Interval, len(stages))
+	for i := range stages {
+		s := &stages[i]
+		k.edges(g, s)
+		k.record(g, s)
+		insets[i] = footprint.IntervalOf(s.left[0], s.right[0])
+	}
+	return insets
 }

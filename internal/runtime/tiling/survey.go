@@ -2,11 +2,12 @@ package tiling
 
 import "github.com/troika/troika/internal/runtime/footprint"
 
-// ruler gives an element's position: floor(s*num/den), where s is its subscript
-// on one axis, taken modulo row if that is not 0, as for x in a flat u[y*nx+x].
+// ruler gives an element's position: its subscript on one axis, scaled. That is
+// first taken modulo row if that is not 0, as for x in a flat u[y*nx+x].
 type ruler struct {
-	known               bool
-	axis, num, den, row int
+	footprint.Scale
+	known     bool
+	axis, row int
 }
 
 // Survey lays calls, none of them empty, over the grid of calls[main].
@@ -111,7 +112,7 @@ func (s *survey) follow(placed []bool) (int, Axis) {
 				}
 			}
 			var ok bool
-			if x.Num, x.Den, ok = ratio(best, r.num, sub.Div, r.den); ok && small(x, &c.Box) {
+			if x.Num, x.Den, ok = ratio(best, r.Num, sub.Div, r.Den); ok && small(x, &c.Box) {
 				return i, x
 			}
 		}
@@ -130,8 +131,9 @@ func ratio(a, b, c, d int) (num, den int, ok bool) {
 	return num / common, den / common, true
 }
 
+// small reports whether the positions of a box stay well short of footprint.Far.
 func small(x Axis, b *footprint.Box) bool {
-	return (float64(max(-b.Lo[x.Loop], b.Hi[x.Loop]))+float64(x.Den))*float64(x.Num) < far/4
+	return (float64(max(-b.Lo[x.Loop], b.Hi[x.Loop]))+float64(x.Den))*float64(x.Num) < footprint.Far/4
 }
 
 // place fixes a call's axis, with its points at the elements that they write.
@@ -160,7 +162,7 @@ func rulerFor(a *footprint.Access, x Axis) ruler {
 		if coef <= 0 || !ok {
 			continue
 		}
-		r := ruler{known: true, axis: axis, num: num, den: den}
+		r := ruler{known: true, axis: axis, Scale: footprint.Scale{Num: num, Den: den}}
 		for _, other := range sub.Coef {
 			if other > coef && (r.row == 0 || other < r.row) {
 				r.row = other
@@ -193,34 +195,15 @@ func (r *ruler) subscript(a *footprint.Access, b *footprint.Box) footprint.Sub {
 
 // reach bounds an element's position less its point's, on a ring of the given
 // period or, for 0, on a line. An array with no ruler is out of all reach.
-func (r *ruler) reach(a *footprint.Access, b *footprint.Box, x Axis, period int) Interval {
-	everywhere := Interval{-far, far, true}
+func (r *ruler) reach(a *footprint.Access, b *footprint.Box, x Axis, period int) footprint.Interval {
 	if !r.known {
-		return everywhere
+		return footprint.Everywhere
 	}
-	var k footprint.Checked
-	sub := r.subscript(a, b)
-	if sub.Wrap != 0 && (period == 0 || k.Mul(sub.Wrap, r.num)%max(k.Mul(period, r.den), 1) != 0) {
-		sub = footprint.Sub{Lo: sub.Min, Hi: sub.Max, Div: 1}
+	v, _ := r.subscript(a, b).Reach(b, r.Scale, x.Loop, footprint.Scale{Num: x.Num, Den: x.Den}, period)
+	if v == footprint.Everywhere {
+		return v
 	}
-	// Both positions, before rounding, over one denominator.
-	scale, den := k.Mul(r.num, x.Den), k.Mul(k.Mul(r.den, x.Den), sub.Div)
-	var coef [3]int
-	for loop := range coef {
-		coef[loop] = k.Mul(sub.Coef[loop], scale)
-	}
-	if x.Loop >= 0 {
-		coef[x.Loop] = k.Add(coef[x.Loop], -k.Mul(k.Mul(x.Num, r.den), sub.Div))
-	}
-	lo, hi := k.Extremes(coef, b)
-	lo, hi = k.Add(lo, k.Mul(sub.Lo-(sub.Div-1), scale)), k.Add(hi, k.Mul(sub.Hi, scale))
-	if k.Overflow || lo < -far || hi > far {
-		return everywhere
-	}
-	if x.Den > 1 { // the point's own position was rounded down
-		hi += den - den/x.Den
-	}
-	v := Interval{footprint.FloorDiv(lo, den) - x.Shift, footprint.FloorDiv(hi, den) - x.Shift, true}
+	v.Lo, v.Hi = v.Lo-x.Shift, v.Hi-x.Shift
 	if period != 0 {
 		turns := footprint.FloorDiv(v.Lo+v.Hi+period, 2*period) * period
 		v.Lo, v.Hi = v.Lo-turns, v.Hi-turns
@@ -246,13 +229,13 @@ func (s *survey) period() int {
 					length = r.row
 				}
 				if a.Write {
-					end = max(end, k.Mul(length, r.num)/r.den)
+					end = max(end, k.Mul(length, r.Num)/r.Den)
 				}
-				wrap = max(wrap, k.Mul(r.subscript(&a, &c.Box).Wrap, r.num)/r.den)
+				wrap = max(wrap, k.Mul(r.subscript(&a, &c.Box).Wrap, r.Num)/r.Den)
 			}
 		}
 	}
-	if period := max(end, wrap); period < far/4 {
+	if period := max(end, wrap); period < footprint.Far/4 {
 		return period
 	}
 	return 0
@@ -272,9 +255,9 @@ func (s *survey) measure(period int) float64 {
 			class, reach := c.Classes[a.Array], &p.Reach[a.Array][s.axis]
 			v := s.rulers[class].reach(a, &c.Box, p.Axes[s.axis], period)
 			if a.Write {
-				reach.Write, written[class] = reach.Write.join(v), true
+				reach.Write, written[class] = reach.Write.Join(v), true
 			} else {
-				reach.Read = reach.Read.join(v)
+				reach.Read = reach.Read.Join(v)
 			}
 		}
 	}
@@ -282,7 +265,7 @@ func (s *survey) measure(period int) float64 {
 	for i, p := range s.g.Places {
 		for array := range p.Reach {
 			r := p.Reach[array][s.axis]
-			if v := r.Read.join(r.Write); written[s.calls[i].Classes[array]] && v.Hi < far {
+			if v := r.Read.Join(r.Write); written[s.calls[i].Classes[array]] && v.Hi < footprint.Far {
 				total += float64(max(-v.Lo, 0) + max(v.Hi, 0))
 			}
 		}
