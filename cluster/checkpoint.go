@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,14 +14,8 @@ import (
 	"strings"
 
 	"github.com/troika/troika/hybrid"
-)
-
-const (
-	stateFile = "state.json"
-	// A folder whose name starts with unfinished holds a checkpoint until it is whole,
-	// and one with discarded is being removed. Neither is ever resumed from.
-	unfinished = ".checkpoint-unfinished-"
-	discarded  = ".checkpoint-discarded-"
+	"github.com/troika/troika/internal/io/atomicfile"
+	"github.com/troika/troika/internal/io/exact"
 )
 
 var (
@@ -32,6 +26,12 @@ var (
 // Save writes a checkpoint into dir, which it makes if need be and which all ranks
 // must see: a .npy file for each array, to which each rank writes its own rows,
 // and rank 0's state, as JSON. Every rank calls it.
+//
+// [Resume] gives the state back exactly: unexported fields, every bit of each number,
+// and pointers that share memory. If Save cannot keep a field, such as a function or
+// an open file, it writes nothing and its error names the field. Tag such a field
+// `checkpoint:"-"` to leave it out. A type of your own in an interface must be given
+// to [encoding/gob.Register], or be in the state that this program passed to Resume.
 //
 // The files go in a new folder, checkpoint-NNNNNN, that gets its name only once it
 // is whole and on disk. Older ones are removed after that, so whenever the program
@@ -49,6 +49,10 @@ func save(rt *hybrid.Runtime, dir string, state any, arrays []Named) error {
 	if rt == nil {
 		return err
 	}
+	var text []byte
+	if err == nil && rt.Rank() == 0 {
+		text, err = marshalState(state)
+	}
 	if err := rt.Agree(fmt.Sprint("the start of a checkpoint of ", names), err); err != nil {
 		return err
 	}
@@ -57,33 +61,33 @@ func save(rt *hybrid.Runtime, dir string, state any, arrays []Named) error {
 		return err
 	}
 	if rt.Rank() == 0 {
-		err = begin(work, state, arrays)
+		err = begin(work, text, arrays)
 	}
 	err = rt.Agree("the making of a checkpoint's folder", err)
 	for i := 0; i < len(arrays) && err == nil; i++ {
-		err = arrays[i].write(rt, arrays[i].path(work))
+		err = arrays[i].write(rt, work.Path(arrays[i].file()))
 	}
 	if rt.Rank() == 0 {
 		if err == nil {
-			err = publish(work)
+			err = publish(work, dir)
 		}
-		_ = os.RemoveAll(work) // what a failure has left; the next Save tries again
+		work.Close()
 	}
 	return rt.Agree("the end of a checkpoint", err)
 }
 
 // workFolder gives all ranks one new name. An NFS client remembers for a minute where
 // a name leads, so with one used before it would write into the last checkpoint.
-func workFolder(rt *hybrid.Runtime, dir string) (string, error) {
+func workFolder(rt *hybrid.Runtime, dir string) (*atomicfile.Folder, error) {
 	shared, err := hybrid.NewArray[uint64](rt, 1)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	var number [1]uint64
 	if err = shared.WriteOwned(func(_ int, run []uint64) error { run[0] = rand.Uint64(); return nil }); err == nil {
 		err = shared.ReadAt(number[:], 0)
 	}
-	return filepath.Join(dir, fmt.Sprintf("%s%016x", unfinished, number[0])), errors.Join(err, shared.Close())
+	return atomicfile.NewFolder(dir, number[0], rt.Ranks() > 1), errors.Join(err, shared.Close())
 }
 
 func checkArguments(rt *hybrid.Runtime, dir string, arrays []Named) (names []string, err error) {
@@ -105,17 +109,13 @@ func checkArguments(rt *hybrid.Runtime, dir string, arrays []Named) (names []str
 }
 
 // begin makes the folder of a new checkpoint, with its state and the arrays' headers.
-func begin(work string, state any, arrays []Named) error {
-	text, err := json.MarshalIndent(state, "", "\t")
+func begin(work *atomicfile.Folder, state []byte, arrays []Named) error {
+	err := work.Begin()
 	if err == nil {
-		sweep(filepath.Dir(work))
-		err = os.MkdirAll(work, 0o777)
-	}
-	if err == nil {
-		err = create(filepath.Join(work, stateFile), append(text, '\n'), 0)
+		err = errors.Join(create(work, stateFile, state, 0), create(work, versionFile, []byte(version+"\n"), 0))
 	}
 	for i := 0; i < len(arrays) && err == nil; i++ {
-		err = create(arrays[i].path(work), arrays[i].header, arrays[i].bytes)
+		err = create(work, arrays[i].file(), arrays[i].header, arrays[i].bytes)
 	}
 	return err
 }
@@ -123,8 +123,8 @@ func begin(work string, state any, arrays []Named) error {
 // create writes a file with room for more bytes after the data. It has its whole
 // length from the start: an NFS client that writes past a file's end also writes
 // zeros over the rest of that page, where another rank's rows may be.
-func create(path string, data []byte, more int64) error {
-	file, err := os.Create(path)
+func create(work *atomicfile.Folder, name string, data []byte, more int64) error {
+	file, err := work.Create(name)
 	if err != nil {
 		return err
 	}
@@ -135,40 +135,20 @@ func create(path string, data []byte, more int64) error {
 }
 
 // publish names the finished checkpoint, and then removes the older ones.
-func publish(work string) error {
-	dir := filepath.Dir(work)
+func publish(work *atomicfile.Folder, dir string) error {
 	older, last, err := checkpoints(dir)
 	if err != nil {
 		return err
 	}
-	syncFolder(work)
-	if err := os.Rename(work, filepath.Join(dir, fmt.Sprintf("checkpoint-%06d", last+1))); err != nil {
+	if err := work.Commit(fmt.Sprintf("checkpoint-%06d", last+1)); err != nil {
 		return err
 	}
-	syncFolder(dir)
 	for _, name := range older {
-		if ours(filepath.Join(dir, name)) {
-			discard(dir, name)
+		if path := filepath.Join(dir, name); ours(path) {
+			atomicfile.RemoveFolder(path)
 		}
 	}
 	return nil
-}
-
-// sweep removes what killed runs have left.
-func sweep(dir string) {
-	entries, _ := os.ReadDir(dir)
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), unfinished) || strings.HasPrefix(e.Name(), discarded) {
-			discard(dir, e.Name())
-		}
-	}
-}
-
-// discard renames a folder before it empties it, so that nobody resumes from, or
-// publishes, a part of it. A failure costs only space.
-func discard(dir, name string) {
-	bin := filepath.Join(dir, fmt.Sprintf("%s%016x", discarded, rand.Uint64()))
-	_, _ = os.Rename(filepath.Join(dir, name), bin), os.RemoveAll(bin)
 }
 
 // ours reports whether a folder holds what Save writes and nothing else. Other
@@ -177,16 +157,9 @@ func ours(folder string) bool {
 	entries, err := os.ReadDir(folder)
 	state := func(e fs.DirEntry) bool { return e.Name() == stateFile }
 	foreign := func(e fs.DirEntry) bool {
-		return !e.Type().IsRegular() || !state(e) && filepath.Ext(e.Name()) != ".npy"
+		return !e.Type().IsRegular() || !state(e) && e.Name() != versionFile && filepath.Ext(e.Name()) != ".npy"
 	}
 	return err == nil && slices.ContainsFunc(entries, state) && !slices.ContainsFunc(entries, foreign)
-}
-
-// syncFolder puts a folder's entries on disk, where the system has a way to.
-func syncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_, _ = folder.Sync(), folder.Close()
-	}
 }
 
 // checkpoints lists the checkpoints in dir, the newest last, and gives its number.
@@ -212,7 +185,8 @@ func checkpoints(dir string) (names []string, last int, err error) {
 // rows. It reports false, and changes nothing, if there is none. Every rank calls it.
 //
 // All files are checked first, so a checkpoint of other shapes or types leaves the
-// arrays as they were.
+// state and the arrays as they were. The state's type may have gained fields, which
+// keep their values, or lost some, but not both.
 func Resume(rt *hybrid.Runtime, dir string, state any, arrays ...Named) (found bool, err error) {
 	if found, err = resume(rt, dir, state, arrays); err != nil {
 		return false, fmt.Errorf("cluster: resuming from %s: %w", dir, err)
@@ -226,7 +200,8 @@ func resume(rt *hybrid.Runtime, dir string, state any, arrays []Named) (bool, er
 		return false, err
 	}
 	var all []string
-	if err == nil {
+	if err = cmp.Or(err, checkTarget(state)); err == nil {
+		exact.Learn(state)
 		all, _, err = checkpoints(dir)
 	}
 	if err := rt.Agree(fmt.Sprint("a search for a checkpoint of ", names), err); err != nil {
@@ -239,28 +214,16 @@ func resume(rt *hybrid.Runtime, dir string, state any, arrays []Named) (bool, er
 	readers := make([]func() error, len(arrays))
 	for i := 0; i < len(arrays) && err == nil; i++ {
 		var file *os.File
-		if file, err = os.Open(arrays[i].path(latest)); err == nil {
+		if file, err = os.Open(filepath.Join(latest, arrays[i].file())); err == nil {
 			defer file.Close()
 			readers[i], err = arrays[i].reader(file)
 		}
 	}
-	if err == nil && state != nil {
-		err = readState(filepath.Join(latest, stateFile), state)
+	if err = rt.Agree(all[len(all)-1], err); err == nil {
+		err = rt.Agree("the reading of a checkpoint's state", readState(latest, state))
 	}
-	err = rt.Agree(all[len(all)-1], err)
 	for i := 0; i < len(readers) && err == nil; i++ {
 		err = readers[i]()
 	}
 	return true, err
-}
-
-func readState(path string, state any) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(string(text), "\ufeff")), state); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }

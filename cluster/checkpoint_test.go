@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/io/atomicfile"
 	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/internal/testsupport/testenv"
 	k "github.com/troika/troika/internal/testsupport/testkernels"
@@ -205,16 +206,19 @@ func TestTwoJobsInOneDirectoryLeaveAWholeCheckpoint(t *testing.T) {
 	ones, twos := filled(t, rt, func(int) int { return 1 }, 9), filled(t, rt, func(int) int { return 2 }, 9)
 	require.NoError(t, Save(rt, dir, 1, Array("a", ones)))
 
-	// The other job begins when this one has written all, and is then killed.
-	overtaken := Array("a", twos)
-	write := overtaken.write
-	overtaken.write = func(rt *hybrid.Runtime, path string) error {
-		require.NoError(t, write(rt, path))
-		work, err := workFolder(rt, dir)
-		require.NoError(t, err)
-		return begin(work, 3, []Named{Array("a", ones)})
-	}
-	require.Error(t, Save(rt, dir, 2, overtaken))
+	// Another job begins when this one has written all, and is then killed.
+	onRanks(t, 2, func(rt *hybrid.Runtime) {
+		overtaken := Array("a", filled(t, rt, func(int) int { return 2 }, 9))
+		write := overtaken.write
+		overtaken.write = func(rt *hybrid.Runtime, path string) error {
+			require.NoError(t, write(rt, path))
+			if rt.Rank() > 0 {
+				return nil
+			}
+			return begin(atomicfile.NewFolder(dir, 3, true), []byte("3"), []Named{Array("a", ones)})
+		}
+		require.Error(t, Save(rt, dir, 2, overtaken))
+	})
 
 	step := 0
 	_, err = Resume(rt, dir, &step, Array("a", twos))

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"unsafe"
 
@@ -42,7 +41,7 @@ func Array[T npy.Element](name string, a *hybrid.Array[T]) Named {
 	}
 }
 
-func (n Named) path(folder string) string { return filepath.Join(folder, n.name+".npy") }
+func (n Named) file() string { return n.name + ".npy" }
 
 // inFile returns where a run of elements lies after the header, and its bytes.
 func inFile[T any](at int, run []T) (int64, []byte) {

@@ -6,9 +6,11 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime/debug"
 	"sync"
 
+	"github.com/troika/troika/internal/io/exact"
 	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/schedule"
 )
@@ -21,11 +23,15 @@ type link struct {
 }
 
 // errEncoding is a value that could not cross a link, which is still sound.
-var errEncoding = errors.New("a value cannot cross between ranks; give its type to gob.Register")
+var errEncoding = errors.New("a value cannot cross between ranks")
 
 func (l *link) send(value any) error {
 	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(value); err != nil {
+	m, err := exact.NewMessage(reflect.TypeOf(value).Name(), value)
+	if err == nil {
+		err = gob.NewEncoder(&data).Encode(m)
+	}
+	if err != nil {
 		return fmt.Errorf("%w: %w", errEncoding, err)
 	}
 	length := comm.Bytes([]uint64{uint64(data.Len())})
@@ -43,7 +49,12 @@ func (l *link) receive(value any) error {
 	if err := comm.Receive(l.network, l.peer, data); err != nil {
 		return err
 	}
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(value); err != nil {
+	var m exact.Message
+	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&m)
+	if err == nil {
+		err = m.Unmarshal(reflect.TypeOf(value).Elem().Name(), value)
+	}
+	if err != nil {
 		return fmt.Errorf("%w: %w", errEncoding, err)
 	}
 	return nil

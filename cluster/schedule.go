@@ -15,9 +15,9 @@ import (
 // the scheduler. Meanwhile every rank runs the chunks that it is sent, with run, on
 // a runtime that has its own devices and no cluster. lead's error is returned on all.
 //
-// A job's Input and a chunk's result cross the network with each chunk, by
-// encoding/gob, so types other than the basic ones and slices of them must be given
-// to [encoding/gob.Register].
+// A job's Input and a chunk's result cross the network with each chunk. They arrive
+// exactly, as the state of a checkpoint does, or the chunk fails with an error that
+// names the field. Types of your own must be given to [encoding/gob.Register].
 //
 // lead's context ends when any rank's ctx does, so Ctrl-C on one rank stops the work
 // of all. Its [context.Cause] names the rank.
