@@ -10,43 +10,43 @@ import (
 )
 
 const (
-	maxStages = 32
-	horizon   = maxStages + 8 // jobs that one decision looks at
-	maxFused  = 512           // programs in an engine
+	maxStages        = 32
+	lookahead        = maxStages + 8 // jobs that one decision looks at
+	maxFusedPrograms = 512           // programs in an engine
 
 	// Scratch may take a tenth of a group's arrays, or smallScratch if that is more.
 	smallScratch = 1 << 20
 )
 
 // A block reads its halo while other blocks store their results, so an input
-// that the group also stores to needs a shelter.
-type shelter int
+// that the group also stores to needs a snapshot: a copy of those elements in scratch.
+type snapshot int
 
 const (
 	// Steps that alternate between two arrays need none. An odd number of them
 	// reads one and stores the other, and the job after overwrites the first.
-	unsheltered shelter = iota
+	noSnapshot snapshot = iota
 	// If boxes shrink from step to step, that job leaves the rows at each end,
 	// so the input's rows there are copied first.
-	rimShelter
+	borderSnapshot
 	// Otherwise each block first saves its whole halo. That is small enough
 	// only at rank 2.
-	haloShelter
+	haloSnapshot
 )
 
 // fusion is a pipeline laid over its box.
 type fusion struct {
 	*pipeline
 	chunk, blocks int
-	shelters      []shelter // for each value
-	rims          [][2]rim  // for each value, before and after its untouched rows
-	saves         []int     // for each value, where its halos start in scratch, in elements
-	scratch       int       // bytes
+	snapshots     []snapshot  // for each value
+	borders       [][2]border // for each value, before and after its untouched rows
+	saves         []int       // for each value, where its halos start in scratch, in elements
+	scratch       int         // bytes
 }
 
-// rim is a run of an input's elements that is read from scratch.
-type rim struct {
-	edge      int // the row at which it stops or starts
+// border is a run of an input's elements that is read from scratch.
+type border struct {
+	row       int // the row at which it stops or starts
 	from, len int // elements of the buffer
 	to        int // element of the scratch
 }
@@ -55,12 +55,13 @@ type rim struct {
 func bestFusion(jobs []Job, info device.Info) *fusion {
 	c := candidate{jobs: jobs}
 	var saving *fusion // the longest that saves halos, which costs a launch and more stores
-	for n := c.longest(); n > 1 && (saving == nil || 2*n > len(saving.stages)); n-- {
+	tooFew := 1        // jobs to be worth a fusion, or to beat that one
+	for n := c.longest(); n > tooFew; n-- {
 		g := c.group(n)
 		if g == nil {
 			continue
 		}
-		p := fit(g, info, jobs[0].Config.Tile)
+		p := fitPipeline(g, info, jobs[0].Config.Tile)
 		if p == nil {
 			continue
 		}
@@ -69,18 +70,18 @@ func bestFusion(jobs []Job, info device.Info) *fusion {
 		case !f.savesHalos():
 			return f
 		case saving == nil:
-			saving = f
+			saving, tooFew = f, max(n/2, 1)
 		}
 	}
 	return saving
 }
 
-// newFusion returns nil if the shelters would take too much memory.
+// newFusion returns nil if the snapshots would take too much memory.
 func newFusion(p *pipeline, info device.Info) *fusion {
 	n := len(p.values)
-	f := &fusion{pipeline: p, shelters: make([]shelter, n), rims: make([][2]rim, n), saves: make([]int, n)}
+	f := &fusion{pipeline: p, snapshots: make([]snapshot, n), borders: make([][2]border, n), saves: make([]int, n)}
 	budget := 0
-	for _, b := range p.streams {
+	for _, b := range p.buffers {
 		budget += p.hull[0].Len() * b.view.Stride[0] * b.elem.ElemSize / 10
 	}
 	budget = max(budget, smallScratch)
@@ -89,23 +90,23 @@ func newFusion(p *pipeline, info device.Info) *fusion {
 		rows, stores := p.untouched(p.values[v].buffer)
 		switch {
 		case !p.values[v].input() || !stores || p.values[v].need.empty():
-			f.shelters[v] = unsheltered
+			f.snapshots[v] = noSnapshot
 		case rows.Len() > 0:
-			f.shelters[v] = rimShelter
-			f.placeRims(v, rows)
+			f.snapshots[v] = borderSnapshot
+			f.placeBorders(v, rows)
 		case p.rank == 2:
-			f.shelters[v] = haloShelter
+			f.snapshots[v] = haloSnapshot
 		default:
 			return nil
 		}
 	}
-	rims := f.scratch
+	borders := f.scratch
 	for fewest := 1; ; fewest = f.chunk + ceilDiv(f.chunk, 4) {
 		f.chunk = p.chunk(info.Units, fewest)
 		f.blocks = ceilDiv(p.hull[0].Len(), f.chunk) * p.tiles(1) * p.tiles(2)
-		f.scratch = rims
-		for v, s := range f.shelters {
-			if s == haloShelter {
+		f.scratch = borders
+		for v, s := range f.snapshots {
+			if s == haloSnapshot {
 				f.saves[v] = f.take(v, f.blocks*f.haloCells())
 			}
 		}
@@ -118,7 +119,7 @@ func newFusion(p *pipeline, info device.Info) *fusion {
 	}
 }
 
-func (f *fusion) savesHalos() bool { return slices.Contains(f.shelters, haloShelter) }
+func (f *fusion) savesHalos() bool { return slices.Contains(f.snapshots, haloSnapshot) }
 
 // haloCells is the cells that a rank-2 block reads outside its core.
 func (f *fusion) haloCells() int {
@@ -127,24 +128,24 @@ func (f *fusion) haloCells() int {
 
 // take sets scratch aside for elements of a value, and returns the number of the first.
 func (f *fusion) take(v, elements int) int {
-	size := f.streams[f.values[v].buffer].elem.ElemSize
+	size := f.buffers[f.values[v].buffer].elem.ElemSize
 	first := ceilDiv(f.scratch, size)
 	f.scratch = (first + elements) * size
 	return first
 }
 
-// placeRims shelters what is read of an input outside its untouched rows.
-func (f *fusion) placeRims(v int, untouched span) {
-	need, view := f.values[v].need, f.streams[f.values[v].buffer].view
+// placeBorders saves what is read of an input outside its untouched rows.
+func (f *fusion) placeBorders(v int, untouched span) {
+	need, view := f.values[v].need, f.buffers[f.values[v].buffer].view
 	element := func(z, y, x int) int {
 		if f.rank == 3 {
 			x += y * view.Stride[1]
 		}
 		return view.Offset + z*view.Stride[0] + x
 	}
-	f.rims[v][0].edge, f.rims[v][1].edge = untouched.Lo, untouched.Hi
+	f.borders[v][0].row, f.borders[v][1].row = untouched.Lo, untouched.Hi
 	for side, rows := range []span{{need[0].Lo, min(untouched.Lo, need[0].Hi)}, {max(untouched.Hi, need[0].Lo), need[0].Hi}} {
-		if r := &f.rims[v][side]; rows.Len() > 0 {
+		if r := &f.borders[v][side]; rows.Len() > 0 {
 			r.from = element(rows.Lo, need[1].Lo, need[2].Lo)
 			r.len = element(rows.Hi-1, need[1].Hi-1, need[2].Hi) - r.from
 			r.to = f.take(v, r.len)
@@ -168,16 +169,16 @@ func (e *engine) fusedProgram(f *fusion, spill bool) fused {
 	if p := e.fused[key]; p != nil {
 		return *p
 	}
-	if len(e.fused) == maxFused {
+	if len(e.fused) == maxFusedPrograms {
 		return fused{done: true}
 	}
 	p := new(fused)
 	e.fused[key] = p
 	e.building++
-	form := newFusedForm(f, spill) // now, since f points into the caller's jobs
+	spec := newFusedSpec(f, spill) // now, since f points into the caller's jobs
 	go func() {
 		defer e.built()
-		built := e.buildFused(form)
+		built := e.buildFused(spec)
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		*p = built
@@ -185,19 +186,19 @@ func (e *engine) fusedProgram(f *fusion, spill bool) fused {
 	return *p
 }
 
-func (e *engine) buildFused(form *fusedForm) fused {
+func (e *engine) buildFused(spec *fusedSpec) fused {
 	e.background.Lock() // the host's cores are at work too
 	defer e.background.Unlock()
 	entries := []string{"tk_fused"}
-	if form.Saves {
+	if spec.Saves {
 		entries = append(entries, "tk_save")
 	}
-	functions, err := e.compile("fused.c", form, entries...)
-	if err == nil && slices.ContainsFunc(functions, func(f device.Function) bool { return f.MaxBlock() < form.Threads }) {
-		err = fmt.Errorf("the device cannot run it in blocks of %d threads", form.Threads)
+	functions, err := e.compile("fused.c", spec, entries...)
+	if err == nil && slices.ContainsFunc(functions, func(f device.Function) bool { return f.MaxBlock() < spec.Threads }) {
+		err = fmt.Errorf("the device cannot run it in blocks of %d threads", spec.Threads)
 	}
 	if err != nil {
-		return fused{done: true, err: fmt.Errorf("fusing %d jobs on %s: %w", len(form.Stages), e.info.ID(), err)}
+		return fused{done: true, err: fmt.Errorf("fusing %d jobs on %s: %w", len(spec.Stages), e.info.ID(), err)}
 	}
 	return fused{done: true, main: functions[0], save: functions[len(functions)-1]}
 }
@@ -215,9 +216,9 @@ func (e *engine) Settle() error {
 	return errors.Join(errs...)
 }
 
-// planFused returns the op of some leading jobs. If the op has no launch, that
+// fusedOp returns the op of some leading jobs. If the op has no launch, that
 // many jobs must run apart.
-func (s *stream) planFused(jobs []Job) op {
+func (s *stream) fusedOp(jobs []Job) op {
 	f := bestFusion(jobs, s.engine.info)
 	if f == nil {
 		return op{jobs: 1}
@@ -234,7 +235,7 @@ func (s *stream) planFused(jobs []Job) op {
 		a = a.params(u.job, p.firstSite)
 	}
 	var buffers []device.Buffer
-	for _, b := range f.streams {
+	for _, b := range f.buffers {
 		buffers = append(buffers, b.view.Buffer)
 	}
 	for _, u := range f.units {
@@ -251,11 +252,11 @@ func (s *stream) planFused(jobs []Job) op {
 		apart.waiting = !program.done
 		return apart
 	}
-	shelter, err := s.reserve(&s.shelter, max(f.scratch, 8))
+	snapshot, err := s.reserve(&s.snapshot, max(f.scratch, 8))
 	if err != nil || s.begin(&o, program.main, f.blocks, f.threads(), a, spill) != nil {
 		return apart
 	}
-	o.pass(shelter)
+	o.pass(snapshot)
 	for _, b := range buffers {
 		o.pass(b)
 	}
@@ -263,13 +264,13 @@ func (s *stream) planFused(jobs []Job) op {
 		save := o.launch
 		save.Function, o.save = program.save, &save
 	}
-	for v, rims := range f.rims {
-		b := f.streams[f.values[v].buffer]
-		for _, r := range rims {
+	for v, borders := range f.borders {
+		b := f.buffers[f.values[v].buffer]
+		for _, r := range borders {
 			if r.len > 0 {
-				rect := run(r.len * b.elem.ElemSize)
+				rect := firstBytes(r.len * b.elem.ElemSize)
 				rect.SrcOffset, rect.DstOffset = r.from*b.elem.ElemSize, r.to*b.elem.ElemSize
-				o.copies = append(o.copies, bufferCopy{shelter, b.view.Buffer, rect})
+				o.copies = append(o.copies, bufferCopy{snapshot, b.view.Buffer, rect})
 			}
 		}
 	}
@@ -278,14 +279,14 @@ func (s *stream) planFused(jobs []Job) op {
 
 // appendTo appends the fields of tk_args that precede the units' parameters.
 func (f *fusion) appendTo(a args) args {
-	for _, b := range f.streams {
+	for _, b := range f.buffers {
 		a = a.i64(b.view.Offset, b.view.Stride[0], b.view.Stride[1])
 	}
-	for v, s := range f.shelters {
-		switch r := f.rims[v]; s {
-		case rimShelter:
-			a = a.i64(r[0].to-r[0].from, r[1].to-r[1].from).i32(r[0].edge, r[1].edge)
-		case haloShelter:
+	for v, s := range f.snapshots {
+		switch r := f.borders[v]; s {
+		case borderSnapshot:
+			a = a.i64(r[0].to-r[0].from, r[1].to-r[1].from).i32(r[0].row, r[1].row)
+		case haloSnapshot:
 			a = a.i64(f.saves[v], f.haloCells())
 		}
 	}

@@ -14,7 +14,7 @@ type group struct {
 	hull    region // of the stages' boxes
 	stages  []stage
 	values  []value
-	streams []buffer
+	buffers []buffer
 	units   []groupUnit
 }
 
@@ -84,7 +84,7 @@ func (c *candidate) longest() int {
 			return i
 		}
 		for n, u := range c.usesAt(i) {
-			if u.write && (!u.local || j.passedTwice(n)) {
+			if u.write && (!u.stencil || j.passedTwice(n)) {
 				return i
 			}
 		}
@@ -111,10 +111,10 @@ func (c *candidate) group(n int) *group {
 		for a, u := range s.uses {
 			// An array that nothing writes is read where it lies, unless each
 			// point wants only its own element, which is cheap to carry along.
-			touched := u.write || len(u.reads) > 0 || !u.local
-			ownOnly := u.local && slices.Equal(u.reads, []offset{{}}) && s.job.Kernel.Arrays[a].ElemSize <= 8
+			touched := u.write || len(u.reads) > 0 || !u.stencil
+			ownOnly := u.stencil && slices.Equal(u.reads, []offset{{}}) && s.job.Kernel.Arrays[a].ElemSize <= 8
 			streamed[a] = ownOnly || (touched && written[s.job.Views[a].Buffer])
-			if streamed[a] && !u.local {
+			if streamed[a] && !u.stencil {
 				return nil
 			}
 		}
@@ -127,10 +127,10 @@ func (c *candidate) group(n int) *group {
 	}
 	for b, v := range latest {
 		if v := &g.values[v]; !v.input() {
-			v.dead = c.deadRows(n, g.streams[b].view, v.box)
+			v.dead = c.deadRows(n, g.buffers[b].view, v.box)
 		}
 	}
-	if !g.sound() {
+	if !g.fusable() {
 		return nil
 	}
 	return g
@@ -164,10 +164,10 @@ func (g *group) link(s *stage, latest *[]int) bool {
 			continue
 		}
 		view, elem := &s.job.Views[a], s.job.Kernel.Arrays[a]
-		b := slices.IndexFunc(g.streams, func(b buffer) bool { return b.view.Buffer == view.Buffer })
+		b := slices.IndexFunc(g.buffers, func(b buffer) bool { return b.view.Buffer == view.Buffer })
 		if b < 0 {
-			b, g.streams, *latest = len(g.streams), append(g.streams, buffer{view, elem, s.unit, a}), append(*latest, -1)
-		} else if *g.streams[b].view != *view || g.streams[b].elem.ElemSize != elem.ElemSize {
+			b, g.buffers, *latest = len(g.buffers), append(g.buffers, buffer{view, elem, s.unit, a}), append(*latest, -1)
+		} else if *g.buffers[b].view != *view || g.buffers[b].elem.ElemSize != elem.ElemSize {
 			return false
 		}
 		last := &(*latest)[b]
@@ -217,9 +217,9 @@ func (c *candidate) deadRows(i int, view *View, box region) span {
 	return span{}
 }
 
-// sound reports whether some stage reads another's value, and whether every
+// fusable reports whether some stage reads another's value, and whether every
 // element that is read outside its value's box is one that no stage writes.
-func (g *group) sound() bool {
+func (g *group) fusable() bool {
 	passes := false
 	for _, v := range g.values {
 		if v.input() {

@@ -110,7 +110,7 @@ func (e *engine) runOnce(template, entry string, threads int, arrays ...[]byte) 
 	for _, data := range arrays {
 		buffer, err := stream.reserve(new(scratch), len(data))
 		if err == nil {
-			err = q.Upload(buffer, unsafe.Pointer(&data[0]), run(len(data)))
+			err = q.Upload(buffer, unsafe.Pointer(&data[0]), firstBytes(len(data)))
 		}
 		if err != nil {
 			return err
@@ -119,7 +119,7 @@ func (e *engine) runOnce(template, entry string, threads int, arrays ...[]byte) 
 	}
 	err = q.Launch(&l)
 	for i := 0; i < len(arrays) && err == nil; i++ {
-		err = q.Download(unsafe.Pointer(&arrays[i][0]), l.Args[i].Buffer, run(len(arrays[i])))
+		err = q.Download(unsafe.Pointer(&arrays[i][0]), l.Args[i].Buffer, firstBytes(len(arrays[i])))
 	}
 	return errors.Join(err, q.Wait())
 }

@@ -19,7 +19,7 @@ type pipeline struct {
 	*group
 	width, height int // of a tile
 	items         int // rows of the tile that a thread owns
-	lines         []line
+	lines         []delayLine
 
 	margin    margin // of the core, where a block's results count
 	drain     int    // turns from loading a plane to its last store
@@ -36,9 +36,9 @@ func (m *margin) cover(n margin, reach offset) {
 	}
 }
 
-// line is the recent past of one value. At each turn the value is made for the
+// delayLine is the recent past of one value. At each turn the value is made for the
 // plane lag behind the inputs, and what was made before grows one older.
-type line struct {
+type delayLine struct {
 	lag     int
 	margin  margin
 	columns map[column]int // the greatest age at which each is read
@@ -59,7 +59,7 @@ func (p *pipeline) core(axis int) int {
 }
 
 func newPipeline(g *group, width, height, items int) *pipeline {
-	p := &pipeline{group: g, width: width, height: height, items: items, lines: make([]line, len(g.values))}
+	p := &pipeline{group: g, width: width, height: height, items: items, lines: make([]delayLine, len(g.values))}
 	for v := range p.lines {
 		p.lines[v].columns = map[column]int{}
 		for y := range items {
@@ -72,7 +72,7 @@ func newPipeline(g *group, width, height, items int) *pipeline {
 
 	p.registers = baseRegisters
 	for v := range p.lines {
-		l, size := &p.lines[v], g.streams[g.values[v].buffer].elem.ElemSize
+		l, size := &p.lines[v], g.buffers[g.values[v].buffer].elem.ElemSize
 		cells := 0
 		if g.values[v].input() {
 			cells = items // on their way from memory
@@ -93,8 +93,8 @@ func newPipeline(g *group, width, height, items int) *pipeline {
 	return p
 }
 
-// schedule sets the lag and margin of a stage's values, and lengthens the lines
-// that it reads.
+// schedule sets the lag and margin of a stage's values, and lengthens the delay
+// lines that it reads.
 func (p *pipeline) schedule(s *stage) {
 	var lag int
 	var m margin
@@ -159,9 +159,9 @@ func (p *pipeline) efficiency() float64 {
 	return float64(max(p.core(1), 0)*max(p.core(2), 0)) / float64(p.width*p.height)
 }
 
-// fit returns a group's pipeline with a tile of about so many cells, or nil if
+// fitPipeline returns a group's pipeline with a tile of about so many cells, or nil if
 // the device has no room for one that pays.
-func fit(g *group, info device.Info, cells int) *pipeline {
+func fitPipeline(g *group, info device.Info, cells int) *pipeline {
 	type tile struct{ width, height, items int }
 	var tiles []tile
 	if g.rank == 2 {

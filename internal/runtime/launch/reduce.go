@@ -89,9 +89,9 @@ func (f forest) blocks() int {
 	return n
 }
 
-// planLeaves shares an Ordered job's leaves among blocks, and appends the fields
+// shareLeaves shares an Ordered job's leaves among blocks, and appends the fields
 // of tk_args that say how.
-func planLeaves(j *Job, threads int, a args) (forest, args) {
+func shareLeaves(j *Job, threads int, a args) (forest, args) {
 	rank, last := j.Kernel.Rank, j.Kernel.Rank-1
 	var count, advance [3]int
 	for axis := range last {
@@ -121,7 +121,7 @@ type gather struct {
 	results    int
 }
 
-func (s *stream) planGather(p *single, tree forest) (*gather, error) {
+func (s *stream) newGather(p *single, tree forest) (*gather, error) {
 	g := &gather{tree: tree, results: len(p.kernel.Results)}
 	var err error
 	if g.nodes, err = s.reserve(&s.nodes, 8*g.results*(maxNodes+maxSubtrees)); err != nil {
@@ -153,7 +153,7 @@ func (s *stream) collect(g *gather, sink Sink) error {
 		return err
 	}
 	words := make([]uint64, g.launch.Grid[0]*g.results)
-	if err := s.queue.Download(unsafe.Pointer(&words[0]), g.out, run(8*len(words))); err != nil {
+	if err := s.queue.Download(unsafe.Pointer(&words[0]), g.out, firstBytes(8*len(words))); err != nil {
 		return err
 	}
 	s.deliveries = append(s.deliveries, delivery{sink, g, words})

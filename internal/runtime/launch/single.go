@@ -17,13 +17,13 @@ type single struct {
 	firstSite int
 	faults    bool   // its code can fault
 	written   []bool // for each array
-	form      singleForm
+	spec      singleSpec
 
 	fast, any, gather device.Function
 }
 
-// singleForm is what c/single.c makes a program of.
-type singleForm struct {
+// singleSpec is what c/single.c makes a program of.
+type singleSpec struct {
 	unit
 	Results    []result
 	Ordered    bool
@@ -37,19 +37,19 @@ type singleForm struct {
 	Fast  bool
 }
 
-// Entries returns the form once for each entry point.
-func (f singleForm) Entries() []singleForm {
+// Entries returns the spec once for each entry point.
+func (f singleSpec) Entries() []singleSpec {
 	fast, general := f, f
 	fast.Entry, fast.Fast = "tk_fast", true
 	general.Entry = "tk_any"
-	return []singleForm{fast, general}
+	return []singleSpec{fast, general}
 }
 
 // tallyBins is how many integer bins a block keeps in shared memory.
 const tallyBins = 2048
 
-func newSingleForm(info device.Info, k *abi.Kernel) singleForm {
-	f := singleForm{
+func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
+	f := singleSpec{
 		unit:       newUnit("k", k),
 		Ordered:    k.Ordered(),
 		LeafLen:    abi.LeafLen,
@@ -132,7 +132,7 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 		firstSite: firstSite,
 		faults:    strings.Contains(k.Source, "TK_FAULT"),
 		written:   make([]bool, len(k.Arrays)),
-		form:      newSingleForm(e.info, k),
+		spec:      newSingleSpec(e.info, k),
 	}
 	for _, a := range k.Accesses {
 		p.written[a.Array] = p.written[a.Array] || a.Write
@@ -141,7 +141,7 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 	if len(k.Results) > 0 {
 		entries = append(entries, "tk_gather")
 	}
-	functions, err := e.compile("single.c", p.form, entries...)
+	functions, err := e.compile("single.c", p.spec, entries...)
 	if err != nil {
 		return nil, err
 	}
@@ -175,8 +175,8 @@ func (j *Job) passedTwice(array int) bool {
 	return false
 }
 
-// planSingle returns the launch of one job.
-func (s *stream) planSingle(j *Job) (op, error) {
+// singleOp returns the launch of one job.
+func (s *stream) singleOp(j *Job) (op, error) {
 	k := j.Kernel
 	p, err := s.engine.single(k)
 	if err != nil {
@@ -193,32 +193,32 @@ func (s *stream) planSingle(j *Job) (op, error) {
 	if j.Checker != 0 || p.aliased(j) {
 		function = p.any
 	}
-	limit := floorPow2(min(function.MaxBlock(), p.form.MaxThreads))
+	limit := floorPow2(min(function.MaxBlock(), p.spec.MaxThreads))
 
 	a := make(args, 0, 256).i64(j.Lo[:k.Rank]...).i64(j.Hi[:k.Rank]...).i64(j.Checker)
 	var blocks, threads int
 	var tree forest
-	if p.form.Ordered {
+	if p.spec.Ordered {
 		threads = j.Config.threads(limit)
-		tree, a = planLeaves(j, threads, a)
+		tree, a = shareLeaves(j, threads, a)
 		blocks = tree.blocks()
 	} else {
-		g, err := newGrid(j, s.engine.info, limit, p.form.Unroll)
+		g, err := newGrid(j, s.engine.info, limit, p.spec.Unroll)
 		if err != nil {
 			return op{}, err
 		}
 		blocks, threads, a = g.tiles, g.threads, g.appendTo(a)
-		if p.form.Persistent {
+		if p.spec.Persistent {
 			blocks = min(blocks, maxNodes, maxResident*max(s.engine.info.Units, 1))
 		}
 		tree = forest{end: blocks, flat: true}
 	}
 
-	if err := s.begin(&o, function, blocks, threads, a.params(j, p.firstSite), p.form.Spill); err != nil {
+	if err := s.begin(&o, function, blocks, threads, a.params(j, p.firstSite), p.spec.Spill); err != nil {
 		return op{}, err
 	}
 	if len(k.Results) > 0 {
-		if o.gather, err = s.planGather(p, tree); err != nil {
+		if o.gather, err = s.newGather(p, tree); err != nil {
 			return op{}, err
 		}
 		o.pass(o.gather.nodes)

@@ -9,8 +9,8 @@ import (
 
 // Limits on what fuses.
 const (
-	maxReach  = 8       // cells from a point to what it reads
-	maxFusedN = 1 << 29 // size of an index, since fused blocks count in 32 bits
+	maxReach      = 8       // cells from a point to what it reads
+	maxFusedIndex = 1 << 29 // size of an index, since fused blocks count in 32 bits
 )
 
 // offset is a displacement from a point. A rank-2 kernel's is {row, 0, column},
@@ -72,26 +72,26 @@ func (r region) samePlanes(s region) bool { return r[1] == s[1] && r[2] == s[2] 
 
 // use is how a job treats one of its arrays.
 type use struct {
-	// local says that every subscript is its own loop index plus a small
+	// stencil says that every subscript is its own loop index plus a small
 	// offset, which is zero in writes. The fields after write count only then.
-	local bool
-	write bool
+	stencil bool
+	write   bool
 
 	// reads is the sorted offsets at which the old contents matter. That takes
 	// in the point's own element if the job may leave any of it unwritten.
-	reads  []offset
-	ranged bool   // a subscript's offset is known only as the job runs
-	need   region // hull of the elements at those offsets
+	reads   []offset
+	dynamic bool   // a subscript's offset is known only as the job runs
+	need    region // hull of the elements at those offsets
 }
 
 // overwrites reports whether the old contents of the job's box do not matter.
-func (u *use) overwrites() bool { return u.local && u.write && len(u.reads) == 0 }
+func (u *use) overwrites() bool { return u.stencil && u.write && len(u.reads) == 0 }
 
 // usesOf returns a use for each array of a job, or nil if the job has no part in fusion.
 func usesOf(j *Job) []use {
 	k := j.Kernel
 	box := boxOf(j)
-	far := span{-maxFusedN, maxFusedN}
+	far := span{-maxFusedIndex, maxFusedIndex}
 	if k.Rank < 2 || box.empty() || !(region{far, far, far}).holds(box) || !j.complete() {
 		return nil
 	}
@@ -99,14 +99,14 @@ func usesOf(j *Job) []use {
 	shapes := make([]footprint.Shape, len(k.Arrays))
 	for n, a := range k.Arrays {
 		shapes[n] = j.Views[n].Len
-		uses[n].local = a.Rank == k.Rank && !a.Bins
+		uses[n].stencil = a.Rank == k.Rank && !a.Bins
 	}
 	points := footprint.Box{Rank: k.Rank, Lo: j.Lo, Hi: j.Hi, Checker: j.Checker}
 	accesses := footprint.Evaluate(k, points, shapes, j.Scalars)
 	for _, a := range accesses {
 		u := &uses[a.Array]
 		u.write = u.write || a.Write
-		u.local = u.local && u.add(a, &points, shapes[a.Array])
+		u.stencil = u.stencil && u.add(a, &points, shapes[a.Array])
 	}
 	for n := range uses {
 		u := &uses[n]
@@ -122,7 +122,7 @@ func usesOf(j *Job) []use {
 
 func compareOffsets(a, b offset) int { return slices.Compare(a[:], b[:]) }
 
-// add notes an access, and reports whether it is local.
+// add notes an access, and reports whether it is that of a stencil.
 func (u *use) add(a footprint.Access, points *footprint.Box, shape footprint.Shape) bool {
 	rank, radius := len(a.Subs), maxReach
 	if a.Write {
@@ -136,7 +136,7 @@ func (u *use) add(a footprint.Access, points *footprint.Box, shape footprint.Sha
 		}
 		reach[planar(rank, axis)] = span{d.Lo, d.Hi + 1}
 		reached[planar(rank, axis)] = span{s.Min, s.Max + 1}
-		u.ranged = u.ranged || d.Lo < d.Hi || !literal(a.Index[axis])
+		u.dynamic = u.dynamic || d.Lo < d.Hi || !literal(a.Index[axis])
 	}
 	if a.Write {
 		return true

@@ -15,18 +15,18 @@ type stream struct {
 	stats  Stats
 
 	// Work is ordered, so one buffer of each kind serves every job.
-	fault                      device.Buffer
-	nodes, out, spill, shelter scratch
-	buffers                    []device.Buffer // all that were ever reserved
+	fault                       device.Buffer
+	nodes, out, spill, snapshot scratch
+	buffers                     []device.Buffer // all that were ever reserved
 
-	plans   []*plan        // most recently used first
-	retired []device.Graph // dropped from plans, and perhaps still running
+	batches []*batch       // most recently used first
+	retired []device.Graph // dropped from batches, and perhaps still running
 
 	// What Finish has to do.
-	mayFault   bool
-	faultWord  uint32
-	deliveries []delivery
-	late       error // a failure after a job had changed its arrays
+	mayFault    bool
+	faultWord   uint32
+	deliveries  []delivery
+	lostResults error // a failure after a job had changed its arrays
 }
 
 // op is the device work for one job, or for several that are fused.
@@ -77,7 +77,7 @@ func (e *engine) newStream() (*stream, error) {
 }
 
 // reserve returns a buffer of at least the given size. One that is outgrown
-// lasts until Close, since queued work and kept plans may name it.
+// lasts until Close, since queued work and kept batches may name it.
 func (s *stream) reserve(b *scratch, bytes int) (device.Buffer, error) {
 	if bytes > b.bytes {
 		bytes = max(bytes, 2*b.bytes)
@@ -115,8 +115,8 @@ func linear(f device.Function, blocks, threads int) device.Launch {
 	return device.Launch{Function: f, Grid: [3]int{blocks, 1, 1}, Block: [3]int{threads, 1, 1}}
 }
 
-// run is the shape of a copy of a buffer's first bytes.
-func run(bytes int) device.Rect {
+// firstBytes is the shape of a copy of a buffer's first bytes.
+func firstBytes(bytes int) device.Rect {
 	return device.Rect{Width: bytes, Rows: 1, SrcPitch: bytes, DstPitch: bytes}
 }
 
@@ -127,8 +127,8 @@ func (s *stream) Stats() Stats { return s.stats }
 func (s *stream) Run(jobs []Job) (int, error) {
 	before := s.stats.Jobs
 	for len(jobs) > 0 {
-		n := min(len(jobs), window)
-		if err := s.runWindow(jobs[:n]); err != nil {
+		n := min(len(jobs), maxBatch)
+		if err := s.runBatch(jobs[:n]); err != nil {
 			return s.stats.Jobs - before, err
 		}
 		jobs = jobs[n:]
@@ -144,7 +144,7 @@ func (s *stream) start(o *op, j *Job) error {
 		}
 	}
 	if o.spill != nil {
-		if err := s.queue.Upload(o.launch.Args[0].Buffer, unsafe.Pointer(&o.spill[0]), run(len(o.spill))); err != nil {
+		if err := s.queue.Upload(o.launch.Args[0].Buffer, unsafe.Pointer(&o.spill[0]), firstBytes(len(o.spill))); err != nil {
 			return err
 		}
 	}
@@ -161,7 +161,7 @@ func (s *stream) start(o *op, j *Job) error {
 				return err
 			}
 			// The job cannot be run again, so Run must count it.
-			s.late = errors.Join(s.late, fmt.Errorf("kernel %s ran, but its results were lost: %w", j.Kernel.Name, err))
+			s.lostResults = errors.Join(s.lostResults, fmt.Errorf("kernel %s ran, but its results were lost: %w", j.Kernel.Name, err))
 		}
 	}
 	s.queued(o)
@@ -180,12 +180,12 @@ func (s *stream) queued(o *op) {
 }
 
 func (s *stream) Finish() error {
-	err, deliveries := s.late, s.deliveries
-	s.late, s.deliveries, s.faultWord = nil, deliveries[:0], 0
+	err, deliveries := s.lostResults, s.deliveries
+	s.lostResults, s.deliveries, s.faultWord = nil, deliveries[:0], 0
 	defer clear(deliveries)
 
 	if s.mayFault {
-		err = errors.Join(err, s.queue.Download(unsafe.Pointer(&s.faultWord), s.fault, run(4)))
+		err = errors.Join(err, s.queue.Download(unsafe.Pointer(&s.faultWord), s.fault, firstBytes(4)))
 	}
 	if err = errors.Join(err, s.wait()); err != nil {
 		return err
@@ -218,8 +218,8 @@ func (s *stream) Close() error {
 	if s.queue == nil {
 		return nil
 	}
-	for _, p := range s.plans {
-		s.retire(p)
+	for _, b := range s.batches {
+		s.retire(b)
 	}
 	errs := []error{s.wait(), s.queue.Close()}
 	for _, b := range s.buffers {

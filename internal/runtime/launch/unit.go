@@ -59,10 +59,10 @@ type unit struct {
 	Arrays           []unitArray
 	Windowed         bool // some array is a window
 
-	// Harmless says that the point function may run at any index on any data,
+	// Speculable says that the point function may run at any index on any data,
 	// since it has no loop and touches no memory. Stages then need no branches,
 	// and their instructions overlap.
-	Harmless bool
+	Speculable bool
 
 	Tally, TallyBins int // bins in shared memory: in all, and of each tallied array
 }

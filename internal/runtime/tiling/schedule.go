@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// maxLean is the most rows by which a tile of two or three axes may lean.
+	// maxSkew is the most rows by which a tile of two or three axes may be skewed.
 	// Past it too little of a row fits in cache.
-	maxLean = 160
+	maxSkew = 160
 	// maxScale is the most by which the spacings of a group's grids may differ.
 	maxScale = 2
 	// longRow is the most points in a row of a tile with three axes.
@@ -34,7 +34,7 @@ type Shape struct {
 // An axis is cut into trapezoids that narrow from stage to stage, and seams
 // that widen between them. A piece is one of these on every axis, and needs
 // only pieces with fewer seams, so those with equally many run in parallel.
-// Within a piece, one thread sweeps leaning tiles along the first axis.
+// Within a piece, one thread sweeps skewed tiles along the first axis.
 type Schedule struct {
 	// Phases holds the pieces with 0, 1, 2 and 3 seams.
 	Phases [4][]Piece
@@ -42,11 +42,11 @@ type Schedule struct {
 	g      *Geometry
 	stages []Stage
 	skewer skewer
-	axes   [3]cutting
+	axes   [3]axisCuts
 }
 
-// cutting is how one axis is cut.
-type cutting struct {
+// axisCuts is how one axis is cut.
+type axisCuts struct {
 	first, end  int // positions
 	left, right int // the most that any stage's edges move
 	grain       int // cuts are multiples of it
@@ -54,10 +54,10 @@ type cutting struct {
 	tile        int // 0 if the axis is not cut at all
 }
 
-func (c *cutting) extent() int { return c.end - c.first }
+func (c *axisCuts) extent() int { return c.end - c.first }
 
-// most returns how many trapezoids fit, if each is room times its least width.
-func (c *cutting) most(room int) int {
+// maxPieces returns how many trapezoids fit, if each is room times its least width.
+func (c *axisCuts) maxPieces(room int) int {
 	return c.extent() / room / (c.left + c.right + c.grain)
 }
 
@@ -84,17 +84,17 @@ func (s *Schedule) Build(g *Geometry, stages []Stage, shape Shape) int {
 	return len(s.stages)
 }
 
-// group takes stages until the tiles would lean too far along the first axis.
+// group takes stages until the tiles would be skewed too far along the first axis.
 func (s *Schedule) group(stages []Stage, shape Shape) {
-	across, lean := shape.Threads, shape.Points/2
+	across, skew := shape.Threads, shape.Points/2
 	if s.g.Rank > 1 {
-		across, lean = int(math.Ceil(math.Sqrt(float64(shape.Threads)))), maxLean
+		across, skew = int(math.Ceil(math.Sqrt(float64(shape.Threads)))), maxSkew
 	}
 	s.skewer.reset()
 	finest, coarsest := math.Inf(1), 0.0
 	for i := range stages {
 		stage, axes := &stages[i], s.axes
-		// A much coarser grid adds more lean than work, and its tiles would be tiny.
+		// A much coarser grid adds more skew than work, and its tiles would be tiny.
 		if x := &stage.Place.Axes[0]; x.Loop >= 0 && s.g.Rank > 1 && stage.Place.Axes[1].Loop >= 0 {
 			scale := float64(x.Num) / float64(x.Den)
 			if finest, coarsest = min(finest, scale), max(coarsest, scale); coarsest > maxScale*finest {
@@ -105,7 +105,7 @@ func (s *Schedule) group(stages []Stage, shape Shape) {
 		for a := range s.g.Rank {
 			c := &axes[a]
 			if i == 0 {
-				*c = cutting{first: stage.first[a], end: stage.end[a], grain: 1}
+				*c = axisCuts{first: stage.first[a], end: stage.end[a], grain: 1}
 			}
 			c.first, c.end = min(c.first, stage.first[a]), max(c.end, stage.end[a])
 			c.left, c.right = max(c.left, stage.left[a]), max(c.right, stage.right[a])
@@ -113,7 +113,7 @@ func (s *Schedule) group(stages []Stage, shape Shape) {
 				c.grain = abi.LeafLen
 			}
 		}
-		if i > 0 && (axes[0].right > lean || axes[0].most(1) < across) {
+		if i > 0 && (axes[0].right > skew || axes[0].maxPieces(1) < across) {
 			return
 		}
 		s.skewer.record(s.g, stage)
@@ -132,9 +132,9 @@ func (s *Schedule) cut(shape Shape) {
 	wanted := shape.Threads
 	for a := range s.g.Rank {
 		c := &s.axes[a]
-		c.pieces = max(min(wanted, c.most(1)), 1)
+		c.pieces = max(min(wanted, c.maxPieces(1)), 1)
 		if c.pieces == wanted && wanted > 1 {
-			c.pieces *= min(max(c.most(maxSpare)/wanted, 1), maxSpare)
+			c.pieces *= min(max(c.maxPieces(maxSpare)/wanted, 1), maxSpare)
 		}
 		wanted = footprint.CeilDiv(wanted, c.pieces)
 	}
@@ -152,13 +152,13 @@ func (s *Schedule) cut(shape Shape) {
 		} else if s.g.Rank == 3 {
 			width = max(points-2, fewRows)
 		}
-		if c.tile = 0; c.most(1) > 0 && (c.pieces > 1 || c.extent() > width) {
+		if c.tile = 0; c.maxPieces(1) > 0 && (c.pieces > 1 || c.extent() > width) {
 			span := c.extent() + c.right
 			c.tile = footprint.CeilDiv(span, footprint.CeilDiv(span, width))
 		}
 		points /= min(c.extent(), width)
 	}
-	if s.axes[0].most(1) == 0 {
+	if s.axes[0].maxPieces(1) == 0 {
 		s.axes[0].tile = 0
 	}
 	for a := range s.g.Rank {

@@ -27,16 +27,16 @@ type Stage struct {
 type skewer struct {
 	// For each store and axis: how far from a tile's edges, Lo the left and Hi
 	// the right, earlier stages have left elements unread or unwritten.
-	lag [][3]Reach
+	pending [][3]Reach
 }
 
-func (k *skewer) reset() { clear(k.lag) }
+func (k *skewer) reset() { clear(k.pending) }
 
 // edges sets a stage's edges.
 func (k *skewer) edges(g *Geometry, s *Stage) {
 	for _, store := range s.Stores {
-		for len(k.lag) <= store {
-			k.lag = append(k.lag, [3]Reach{})
+		for len(k.pending) <= store {
+			k.pending = append(k.pending, [3]Reach{})
 		}
 	}
 	for axis := range g.Rank {
@@ -47,10 +47,10 @@ func (k *skewer) edges(g *Geometry, s *Stage) {
 			}
 		}
 		for array, store := range s.Stores {
-			lag, reach := &k.lag[store][axis], &s.Place.Reach[array][axis]
-			after(lag.Write, reach.Read)
-			after(lag.Write, reach.Write)
-			after(lag.Read, reach.Write)
+			pending, reach := &k.pending[store][axis], &s.Place.Reach[array][axis]
+			after(pending.Write, reach.Read)
+			after(pending.Write, reach.Write)
+			after(pending.Read, reach.Write)
 		}
 		x := &s.Place.Axes[axis]
 		if s.Leaves && x.Loop == s.Box.Rank-1 {
@@ -68,19 +68,19 @@ func (k *skewer) edges(g *Geometry, s *Stage) {
 // record notes what a stage leaves undone near the edges.
 func (k *skewer) record(g *Geometry, s *Stage) {
 	for axis := range g.Rank {
-		raise := func(lag *footprint.Interval, reach footprint.Interval) {
+		raise := func(pending *footprint.Interval, reach footprint.Interval) {
 			if !reach.Any {
 				return
 			}
 			v := footprint.IntervalOf(s.left[axis]+reach.Hi, s.right[axis]-reach.Lo)
-			if lag.Any {
-				v.Lo, v.Hi = max(v.Lo, lag.Lo), max(v.Hi, lag.Hi)
+			if pending.Any {
+				v.Lo, v.Hi = max(v.Lo, pending.Lo), max(v.Hi, pending.Hi)
 			}
-			*lag = v
+			*pending = v
 		}
 		for array, store := range s.Stores {
-			raise(&k.lag[store][axis].Read, s.Place.Reach[array][axis].Read)
-			raise(&k.lag[store][axis].Write, s.Place.Reach[array][axis].Write)
+			raise(&k.pending[store][axis].Read, s.Place.Reach[array][axis].Read)
+			raise(&k.pending[store][axis].Write, s.Place.Reach[array][axis].Write)
 		}
 	}
 }

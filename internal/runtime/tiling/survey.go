@@ -2,9 +2,9 @@ package tiling
 
 import "github.com/troika/troika/internal/runtime/footprint"
 
-// ruler gives an element's position: its subscript on one axis, scaled. That is
-// first taken modulo row if that is not 0, as for x in a flat u[y*nx+x].
-type ruler struct {
+// projection gives an element's position: its subscript on one axis, scaled. If row
+// is not 0 the subscript is first taken modulo row, as for x in a flat u[y*nx+x].
+type projection struct {
 	footprint.Scale
 	known     bool
 	axis, row int
@@ -21,7 +21,7 @@ func Survey(calls []Call, main int) *Geometry {
 		}
 	}
 	for axis := range g.Rank {
-		s := survey{g: g, calls: calls, axis: axis, rulers: make([]ruler, classes)}
+		s := survey{g: g, calls: calls, axis: axis, projections: make([]projection, classes)}
 		s.placeAll(main)
 		// Periodic subscripts, and boundary calls that serve both ends at once,
 		// reach right across a line but only a little way round a ring.
@@ -35,19 +35,19 @@ func Survey(calls []Call, main int) *Geometry {
 
 // survey works out one axis of the grid.
 type survey struct {
-	g      *Geometry
-	calls  []Call
-	axis   int
-	rulers []ruler // by class
-	users  [][]int // by class: the calls that use it
-	ready  []int   // calls of which an array has gained a ruler since they were last tried
+	g           *Geometry
+	calls       []Call
+	axis        int
+	projections []projection // by class
+	users       [][]int      // by class: the calls that use it
+	ready       []int        // calls of which an array has gained a projection since they were last tried
 }
 
-// placeAll spreads outward from the main call: a placed call gives rulers to
-// its arrays, and an array with a ruler places the calls that use it.
+// placeAll spreads outward from the main call: a placed call gives projections to
+// its arrays, and an array with a projection places the calls that use it.
 func (s *survey) placeAll(main int) {
 	placed := make([]bool, len(s.calls))
-	s.users = make([][]int, len(s.rulers))
+	s.users = make([][]int, len(s.projections))
 	for i, c := range s.calls {
 		for _, class := range c.Classes {
 			s.users[class] = append(s.users[class], i)
@@ -64,7 +64,7 @@ func (s *survey) placeAll(main int) {
 		if s.axis < s.calls[seed].Box.Rank {
 			x.Loop = s.axis
 		}
-		for next := seed; next >= 0; next, x = s.follow(placed) {
+		for next := seed; next >= 0; next, x = s.nextToPlace(placed) {
 			placed[next] = true
 			s.place(next, x)
 			if s.axis == 0 {
@@ -87,8 +87,8 @@ func writesFirst(c *Call) []*footprint.Access {
 	return append(writes, reads...)
 }
 
-// follow finds a call that an array with a ruler can place.
-func (s *survey) follow(placed []bool) (int, Axis) {
+// nextToPlace finds a call that an array with a projection can place.
+func (s *survey) nextToPlace(placed []bool) (int, Axis) {
 	for len(s.ready) > 0 {
 		i := s.ready[0]
 		if s.ready = s.ready[1:]; placed[i] {
@@ -96,7 +96,7 @@ func (s *survey) follow(placed []bool) (int, Axis) {
 		}
 		c := &s.calls[i]
 		for _, a := range writesFirst(c) {
-			r := s.rulers[c.Classes[a.Array]]
+			r := s.projections[c.Classes[a.Array]]
 			if !r.known {
 				continue
 			}
@@ -112,7 +112,7 @@ func (s *survey) follow(placed []bool) (int, Axis) {
 				}
 			}
 			var ok bool
-			if x.Num, x.Den, ok = ratio(best, r.Num, sub.Div, r.Den); ok && small(x, &c.Box) {
+			if x.Num, x.Den, ok = ratio(best, r.Num, sub.Div, r.Den); ok && fitsGrid(x, &c.Box) {
 				return i, x
 			}
 		}
@@ -131,8 +131,8 @@ func ratio(a, b, c, d int) (num, den int, ok bool) {
 	return num / common, den / common, true
 }
 
-// small reports whether the positions of a box stay well short of footprint.Far.
-func small(x Axis, b *footprint.Box) bool {
+// fitsGrid reports whether the positions of a box stay well short of footprint.Far.
+func fitsGrid(x Axis, b *footprint.Box) bool {
 	return (float64(max(-b.Lo[x.Loop], b.Hi[x.Loop]))+float64(x.Den))*float64(x.Num) < footprint.Far/4
 }
 
@@ -141,9 +141,9 @@ func (s *survey) place(i int, x Axis) {
 	c := &s.calls[i]
 	anchored := false
 	for _, a := range writesFirst(c) {
-		r := &s.rulers[c.Classes[a.Array]]
+		r := &s.projections[c.Classes[a.Array]]
 		if !r.known && x.Loop >= 0 {
-			if *r = rulerFor(a, x); r.known {
+			if *r = projectionFor(a, x); r.known {
 				s.ready = append(s.ready, s.users[c.Classes[a.Array]]...)
 			}
 		}
@@ -154,15 +154,15 @@ func (s *survey) place(i int, x Axis) {
 	s.g.Places[i].Axes[s.axis] = x
 }
 
-// rulerFor makes an array's positions keep step with the points that access it.
-func rulerFor(a *footprint.Access, x Axis) ruler {
+// projectionFor makes an array's positions keep step with the points that access it.
+func projectionFor(a *footprint.Access, x Axis) projection {
 	for axis, sub := range a.Subs {
 		coef := sub.Coef[x.Loop]
 		num, den, ok := ratio(sub.Div, x.Num, max(coef, 1), x.Den)
 		if coef <= 0 || !ok {
 			continue
 		}
-		r := ruler{known: true, axis: axis, Scale: footprint.Scale{Num: num, Den: den}}
+		r := projection{known: true, axis: axis, Scale: footprint.Scale{Num: num, Den: den}}
 		for _, other := range sub.Coef {
 			if other > coef && (r.row == 0 || other < r.row) {
 				r.row = other
@@ -170,11 +170,11 @@ func rulerFor(a *footprint.Access, x Axis) ruler {
 		}
 		return r
 	}
-	return ruler{}
+	return projection{}
 }
 
-// subscript returns the subscript that the ruler reads.
-func (r *ruler) subscript(a *footprint.Access, b *footprint.Box) footprint.Sub {
+// subscript returns the subscript that the projection reads.
+func (r *projection) subscript(a *footprint.Access, b *footprint.Box) footprint.Sub {
 	sub := a.Subs[r.axis]
 	if r.row == 0 {
 		return sub
@@ -194,8 +194,8 @@ func (r *ruler) subscript(a *footprint.Access, b *footprint.Box) footprint.Sub {
 }
 
 // reach bounds an element's position less its point's, on a ring of the given
-// period or, for 0, on a line. An array with no ruler is out of all reach.
-func (r *ruler) reach(a *footprint.Access, b *footprint.Box, x Axis, period int) footprint.Interval {
+// period or, for 0, on a line. An array with no projection is out of all reach.
+func (r *projection) reach(a *footprint.Access, b *footprint.Box, x Axis, period int) footprint.Interval {
 	if !r.known {
 		return footprint.Everywhere
 	}
@@ -222,7 +222,7 @@ func (s *survey) period() int {
 		}
 		end = max(end, hi)
 		for _, a := range c.Accesses {
-			if r := s.rulers[c.Classes[a.Array]]; r.known {
+			if r := s.projections[c.Classes[a.Array]]; r.known {
 				var k footprint.Checked
 				length := c.Shapes[a.Array][r.axis]
 				if r.row != 0 {
@@ -244,7 +244,7 @@ func (s *survey) period() int {
 // measure fills in every reach, and returns how far the calls reach in all
 // into the arrays that the chain writes.
 func (s *survey) measure(period int) float64 {
-	written := make([]bool, len(s.rulers))
+	written := make([]bool, len(s.projections))
 	for i := range s.calls {
 		c, p := &s.calls[i], &s.g.Places[i]
 		for array := range p.Reach {
@@ -253,7 +253,7 @@ func (s *survey) measure(period int) float64 {
 		for j := range c.Accesses {
 			a := &c.Accesses[j]
 			class, reach := c.Classes[a.Array], &p.Reach[a.Array][s.axis]
-			v := s.rulers[class].reach(a, &c.Box, p.Axes[s.axis], period)
+			v := s.projections[class].reach(a, &c.Box, p.Axes[s.axis], period)
 			if a.Write {
 				reach.Write, written[class] = reach.Write.Join(v), true
 			} else {

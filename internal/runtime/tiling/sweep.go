@@ -34,7 +34,7 @@ func (w *Sweeper) Sweep(s *Schedule, piece *Piece, v Visitor) {
 // along steps through the tiles of one axis, the first axis innermost.
 func (w *Sweeper) along(axis int) {
 	c, strip := &w.s.axes[axis], &w.piece[axis]
-	// Tiles are square in position plus the stage's right lean.
+	// Tiles are square in position plus the stage's right skew.
 	from, to, tile := strip.lo, strip.hi, c.tile
 	switch {
 	case tile == 0:

@@ -10,8 +10,8 @@ typedef {{if .Wide}}tk_u64{{else}}tk_u32{{end}} tk_mask; /* a bit for each value
 typedef struct {
   tk_layout layout[{{len .Buffers}}];
 {{- range .Values}}
-{{- if .Rims}}
-  tk_i64 rim_shift_{{.N}}[2];
+{{- if .Borders}}
+  tk_i64 border_shift_{{.N}}[2];
   tk_range untouched_{{.N}};
 {{- else if .Halos}}
   tk_i64 halos_{{.N}}, halo_cells_{{.N}};
@@ -54,7 +54,7 @@ TK_FN tk_region tk_block(tk_region hull, tk_u32 chunk, tk_u32 tiles_y, tk_u32 ti
   return b;
 }
 
-{{- define "fused parameters"}}({{template "args" .}}, TK_GLOBAL tk_u32 *fault, TK_GLOBAL tk_u64 *TK_RESTRICT shelter
+{{- define "fused parameters"}}({{template "args" .}}, TK_GLOBAL tk_u32 *fault, TK_GLOBAL tk_u64 *TK_RESTRICT snapshot
   {{- range $n, $type := .Buffers}},
     TK_GLOBAL {{$type}} *TK_RESTRICT buffer_{{$n}}{{end}}
   {{- range $u := .Units}}{{range .Arrays}}{{if not .Window}},
@@ -93,7 +93,7 @@ TK_ENTRY_OF({{.Threads}}, 1) tk_save{{template "fused parameters" .}}
     const tk_i32 z = block.z.lo + row, x = block.x.lo + column;
 {{- range .Values}}{{if .Halos}}
     if (tk_in(z, a.value[{{.N}}].need.z) & tk_in(x, a.value[{{.N}}].need.x))
-      ((TK_GLOBAL {{.Type}} *)shelter)[a.halos_{{.N}} + TK_BLOCK * a.halo_cells_{{.N}} + cell] =
+      ((TK_GLOBAL {{.Type}} *)snapshot)[a.halos_{{.N}} + TK_BLOCK * a.halo_cells_{{.N}} + cell] =
           buffer_{{.Buffer}}[tk_element(a.layout[{{.Buffer}}], z, 0, x)];
 {{- end}}{{end}}
   }
@@ -120,7 +120,7 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 
   /* Within a plane, a cell may be in a value's box, needed by a later stage, and
    * far enough inside the tile for this block to know it. Between the planes of
-   * steady, all three hold along z for every value, and no fringe is stored. */
+   * steady, all three hold along z for every value, and no partly dead value is stored. */
   tk_mask boxed = 0, needed = 0, known = 0, core = 0;
   tk_range steady = block.z;
 #pragma unroll
@@ -136,7 +136,7 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- range .Values}}
 {{- $rows := printf "a.value[%d].box.z" .N}}{{$lag := .Lag}}
 {{- if .Input}}{{$rows = printf "a.value[%d].need.z" .N}}{{$lag = -1}}
-{{- else if .Fringe}}{{$rows = printf "a.value[%d].dead" .N}}{{end}}
+{{- else if .PartlyDead}}{{$rows = printf "a.value[%d].dead" .N}}{{end}}
   steady.lo = tk_max_i32(steady.lo, tk_max_i32({{$rows}}.lo, block.z.lo + {{index .Margin 0 0}}) + {{$lag}});
   steady.hi = tk_min_i32(steady.hi, tk_min_i32({{$rows}}.hi, block.z.hi - {{index .Margin 0 1}}) + {{$lag}});
 {{- if not .Input}}
@@ -186,15 +186,15 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
       ahead{{.N}}[r] = zero;
       TK_GLOBAL {{.Type}} *from = buffer_{{.Buffer}};
       tk_i64 at = TK_AT({{.Buffer}}, -1, r);
-{{- if .Rims}}
+{{- if .Borders}}
       if (!tk_in(z + 1, a.untouched_{{.N}})) {
-        from = (TK_GLOBAL {{.Type}} *)shelter;
-        at += z + 1 < a.untouched_{{.N}}.lo ? a.rim_shift_{{.N}}[0] : a.rim_shift_{{.N}}[1];
+        from = (TK_GLOBAL {{.Type}} *)snapshot;
+        at += z + 1 < a.untouched_{{.N}}.lo ? a.border_shift_{{.N}}[0] : a.border_shift_{{.N}}[1];
       }
 {{- else if .Halos}}
       const tk_i64 cell = tk_halo(z + 1 - block.z.lo, block.z.hi - block.z.lo, tx);
       if (cell >= 0) {
-        from = (TK_GLOBAL {{.Type}} *)shelter;
+        from = (TK_GLOBAL {{.Type}} *)snapshot;
         at = a.halos_{{.N}} + TK_BLOCK * a.halo_cells_{{.N}} + cell;
       }
 {{- end}}
@@ -222,7 +222,7 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- end}}{{end}}
 {{- range $r, $point := .Points}}
 {{- $runs := printf "run & TK_BIT(%d + %d)" $first.Bit $r}}
-    {{if not $u.Harmless}}if ({{$runs}}) {{end}}{
+    {{if not $u.Speculable}}if ({{$runs}}) {{end}}{
       {{$u.Name}}.centre[0] = z - {{$first.Lag}};
 {{- if eq $.Rank 3}}
       {{$u.Name}}.centre[1] = y + {{$r}};
@@ -238,14 +238,14 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
       {{$u.Name}}_point(&{{$u.Name}}{{range $axis := $.Rank}}, {{$u.Name}}.centre[{{$axis}}]{{end}});
       if (!({{$runs}})) {{$u.Name}}.fault = fault_before;
 {{- range .Out}}{{$v := index $.Values .Value}}
-      if ({{if and $u.Harmless (not $v.Read)}}1{{else}}{{$runs}}{{end}}) TK_MOVE({{$v.Type}}, v{{$v.N}}[{{.Cell}}], {{(index $u.Arrays .Array).Type}}, {{$u.Name}}.window_{{.Array}}{{range .At}}[{{.}}]{{end}})
+      if ({{if and $u.Speculable (not $v.Read)}}1{{else}}{{$runs}}{{end}}) TK_MOVE({{$v.Type}}, v{{$v.N}}[{{.Cell}}], {{(index $u.Arrays .Array).Type}}, {{$u.Name}}.window_{{.Array}}{{range .At}}[{{.}}]{{end}})
 {{- end}}
     }
 {{- end}}
 {{- end}}
-{{range .Values}}{{if and .Stored (not .Fringe)}}{{template "store" .}}{{end}}{{end}}
+{{range .Values}}{{if and .Stored (not .PartlyDead)}}{{template "store" .}}{{end}}{{end}}
     if (!tk_in(z, steady)) {
-{{- range .Values}}{{if and .Stored .Fringe}}{{template "store" .}}{{end}}{{end}}
+{{- range .Values}}{{if and .Stored .PartlyDead}}{{template "store" .}}{{end}}{{end}}
     }
 {{- range $b, $_ := .Buffers}}
     at_{{$b}} += a.layout[{{$b}}].z;
@@ -258,7 +258,7 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 }
 
 {{- define "store"}}
-    if (tk_between(z - {{.Lag}}, block.z.lo + TK_Z0, block.z.hi - TK_Z1){{if .Fringe}} & !tk_in(z - {{.Lag}}, a.value[{{.N}}].dead){{end}}) {
+    if (tk_between(z - {{.Lag}}, block.z.lo + TK_Z0, block.z.hi - TK_Z1){{if .PartlyDead}} & !tk_in(z - {{.Lag}}, a.value[{{.N}}].dead){{end}}) {
 #pragma unroll
       for (tk_i32 r = 0; r < TK_ITEMS; r++)
         if (run >> {{.Bit}} & core & TK_BIT(r)) buffer_{{.Buffer}}[TK_AT({{.Buffer}}, {{.Lag}}, r)] = v{{.N}}[r];

@@ -11,9 +11,9 @@ import (
 	"github.com/troika/troika/abi"
 )
 
-// fusedForm is what c/fused.c makes a program of. It holds nothing that depends
+// fusedSpec is what c/fused.c makes a program of. It holds nothing that depends
 // on the size of a box or on where arrays lie.
-type fusedForm struct {
+type fusedSpec struct {
 	Units                []unit
 	Rank                 int
 	Width, Height, Items int
@@ -23,21 +23,21 @@ type fusedForm struct {
 	Wide                 bool // masks need 64 bits
 	Spill, Saves         bool
 	Buffers              []string // their C types
-	Values               []formValue
-	Stages               []formStage
+	Values               []valueSpec
+	Stages               []stageSpec
 }
 
-// formValue is a line, as an array of Cells registers whose first hold age 0.
-type formValue struct {
-	N, Buffer     int
-	Type          string
-	Bit           int // in a mask, of the thread's first row
-	Lag           int
-	Margin        margin
-	Input, Stored bool
-	Fringe        bool // it is stored only outside its dead rows
-	Read          bool // by some stage
-	Rims, Halos   bool // its shelter
+// valueSpec is a delayLine, as an array of Cells registers whose first hold age 0.
+type valueSpec struct {
+	N, Buffer      int
+	Type           string
+	Bit            int // in a mask, of the thread's first row
+	Lag            int
+	Margin         margin
+	Input, Stored  bool
+	PartlyDead     bool // it is stored only outside its dead rows
+	Read           bool // by some stage
+	Borders, Halos bool // its snapshot
 
 	Cells   int
 	Ageing  []move // from cell to cell, oldest first
@@ -48,16 +48,16 @@ type formValue struct {
 
 type move struct{ To, From int }
 
-type formStage struct {
+type stageSpec struct {
 	Unit     int
 	Checker  int
 	Out      []int // its values
 	Receives []int // the values that it is the first to read
-	Points   []formPoint
+	Points   []pointSpec
 }
 
-// formPoint is one call of the point function, for a row of the thread.
-type formPoint struct{ In, Out []windowCell }
+// pointSpec is one call of the point function, for a row of the thread.
+type pointSpec struct{ In, Out []windowCell }
 
 // windowCell pairs an element of an array's window with a cell of a value.
 type windowCell struct {
@@ -66,19 +66,19 @@ type windowCell struct {
 	Value, Cell int
 }
 
-// key holds all that newFusedForm draws on, and is much quicker to make.
+// key holds all that newFusedSpec draws on, and is much quicker to make.
 func (f *fusion) key(spill bool) string {
 	key := args(fmt.Appendln(nil, f.width, f.height, f.items, spill, len(f.units), len(f.values)))
 	for _, u := range f.units {
 		key = fmt.Appendf(key, "%p", u.job.Kernel)
 	}
 	for n, v := range f.values {
-		key = key.i32(v.buffer, int(f.shelters[n])).flags(v.stored(), v.need.empty(), v.dead.Len() > 0)
+		key = key.i32(v.buffer, int(f.snapshots[n])).flags(v.stored(), v.need.empty(), v.dead.Len() > 0)
 	}
 	for _, s := range f.stages {
 		key = key.i32(s.unit, s.job.Checker).i32(s.in...).i32(s.out...)
 		for _, u := range s.uses {
-			key = key.flags(u.ranged).i32(len(u.reads))
+			key = key.flags(u.dynamic).i32(len(u.reads))
 			for _, d := range u.reads {
 				key = key.i32(d[:]...)
 			}
@@ -94,8 +94,8 @@ func (a args) flags(values ...bool) args {
 	return a
 }
 
-func newFusedForm(f *fusion, spill bool) *fusedForm {
-	form := &fusedForm{
+func newFusedSpec(f *fusion, spill bool) *fusedSpec {
+	spec := &fusedSpec{
 		Rank: f.rank, Width: f.width, Height: f.height, Items: f.items,
 		Threads: f.threads(), Resident: f.resident(),
 		Margin: f.margin, Drain: f.drain,
@@ -103,29 +103,29 @@ func newFusedForm(f *fusion, spill bool) *fusedForm {
 		Spill: spill, Saves: f.savesHalos(),
 	}
 	for n := range f.units {
-		form.Units = append(form.Units, f.windowedUnit(n))
+		spec.Units = append(spec.Units, f.windowedUnit(n))
 	}
-	for _, b := range f.streams {
-		form.Buffers = append(form.Buffers, form.Units[b.unit].Arrays[b.array].Type)
+	for _, b := range f.buffers {
+		spec.Buffers = append(spec.Buffers, spec.Units[b.unit].Arrays[b.array].Type)
 	}
 	cells := make([]map[aged]int, len(f.values))
 	for n := range f.values {
-		var v formValue
-		v, cells[n] = f.formValue(n)
-		v.Type = form.Buffers[v.Buffer]
-		form.Values = append(form.Values, v)
+		var v valueSpec
+		v, cells[n] = f.valueSpec(n)
+		v.Type = spec.Buffers[v.Buffer]
+		spec.Values = append(spec.Values, v)
 	}
 	received := make([]bool, len(f.values))
 	for _, s := range f.stages {
-		stage := f.formStage(s, form.Units[s.unit], cells)
+		stage := f.stageSpec(s, spec.Units[s.unit], cells)
 		for _, v := range s.in {
 			if v >= 0 && !received[v] {
 				received[v], stage.Receives = true, append(stage.Receives, v)
 			}
 		}
-		form.Stages = append(form.Stages, stage)
+		spec.Stages = append(spec.Stages, stage)
 	}
-	return form
+	return spec
 }
 
 var loop = regexp.MustCompile(`\b(for|while)\b`)
@@ -137,10 +137,10 @@ const maxChoices = 27
 func (f *fusion) windowedUnit(n int) unit {
 	k := f.units[n].job.Kernel
 	u := newUnit(fmt.Sprintf("k%d", n), k)
-	u.Windowed, u.Harmless = true, !loop.MatchString(u.Functions)
+	u.Windowed, u.Speculable = true, !loop.MatchString(u.Functions)
 	for a, streamed := range f.units[n].streamed {
 		if !streamed {
-			u.Harmless = u.Harmless && !slices.ContainsFunc(k.Accesses, func(x abi.Access) bool { return x.Array == a })
+			u.Speculable = u.Speculable && !slices.ContainsFunc(k.Accesses, func(x abi.Access) bool { return x.Array == a })
 			continue
 		}
 		var reads []offset
@@ -148,7 +148,7 @@ func (f *fusion) windowedUnit(n int) unit {
 		for _, s := range f.stages {
 			if s.unit == n {
 				reads = append(reads, s.uses[a].reads...)
-				ranged, written = ranged || s.uses[a].ranged, written || s.uses[a].write
+				ranged, written = ranged || s.uses[a].dynamic, written || s.uses[a].write
 			}
 		}
 		slices.SortFunc(reads, compareOffsets)
@@ -167,7 +167,7 @@ func (f *fusion) windowedUnit(n int) unit {
 				array.Choices = append(array.Choices, array.place(d))
 			}
 		}
-		u.Harmless = u.Harmless && (!ranged || array.Choices != nil)
+		u.Speculable = u.Speculable && (!ranged || array.Choices != nil)
 	}
 	return u
 }
@@ -187,14 +187,14 @@ type aged struct {
 	age int
 }
 
-// formValue also returns the number of each of the value's cells.
-func (f *fusion) formValue(n int) (formValue, map[aged]int) {
+// valueSpec also returns the number of each of the value's cells.
+func (f *fusion) valueSpec(n int) (valueSpec, map[aged]int) {
 	l, value := &f.lines[n], &f.values[n]
-	v := formValue{
+	v := valueSpec{
 		N: n, Buffer: value.buffer, Bit: n * f.items, Lag: l.lag, Margin: l.margin, Pad: l.pad,
 		Input: value.input(), Stored: value.stored(), Read: !value.need.empty(),
-		Fringe: value.dead.Len() > 0,
-		Rims:   f.shelters[n] == rimShelter, Halos: f.shelters[n] == haloShelter,
+		PartlyDead: value.dead.Len() > 0,
+		Borders:    f.snapshots[n] == borderSnapshot, Halos: f.snapshots[n] == haloSnapshot,
 	}
 	cells := map[aged]int{}
 	cell := func(c column, age int) int {
@@ -222,8 +222,8 @@ func (f *fusion) formValue(n int) (formValue, map[aged]int) {
 	return v, cells
 }
 
-func (f *fusion) formStage(s stage, u unit, cells []map[aged]int) formStage {
-	out := formStage{Unit: s.unit, Checker: s.job.Checker, Points: make([]formPoint, f.items)}
+func (f *fusion) stageSpec(s stage, u unit, cells []map[aged]int) stageSpec {
+	out := stageSpec{Unit: s.unit, Checker: s.job.Checker, Points: make([]pointSpec, f.items)}
 	out.Out = slices.DeleteFunc(slices.Clone(s.out), func(v int) bool { return v < 0 })
 	lag := f.lines[out.Out[0]].lag
 	for y := range out.Points {

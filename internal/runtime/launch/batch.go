@@ -9,21 +9,21 @@ import (
 )
 
 const (
-	// window is the most jobs planned at once. It has many divisors, so a long
-	// list of repeating steps is cut into windows that repeat too.
-	window = 240
+	// maxBatch is the most jobs turned into ops at once. It has many divisors, so a long
+	// list of repeating steps is cut into batches that repeat too.
+	maxBatch = 240
 
-	keptPlans   = 16
-	shortest    = 3 // the fewest jobs worth keeping a plan for, or launches worth a graph
-	recordAfter = 3 // recording costs several launches, so a plan must first recur
+	keptBatches = 16
+	minBatch    = 3 // the fewest jobs worth keeping, or launches worth a graph
+	recordAfter = 3 // recording costs several launches, so a batch must first recur
 )
 
-// plan is the ops of a list of jobs.
+// batch is a list of jobs and their ops.
 //
-// A kept plan holds its jobs' Buffer values, so no later allocation can equal
-// one of them. Once a buffer is freed its plans never match again, even if the
+// A kept batch holds its jobs' Buffer values, so no later allocation can equal
+// one of them. Once a buffer is freed its batches never match again, even if the
 // device hands out the same address.
-type plan struct {
+type batch struct {
 	jobs   []Job
 	ops    []op
 	uses   int
@@ -36,58 +36,58 @@ type graph struct {
 	ops int
 }
 
-// runWindow queues jobs, through a kept plan if they have been seen before.
-func (s *stream) runWindow(jobs []Job) error {
-	p := s.recall(jobs)
-	var unplanned error
-	if p == nil {
-		p = new(plan)
-		p.ops, unplanned = s.planJobs(jobs)
-		waiting := slices.ContainsFunc(p.ops, func(o op) bool { return o.waiting })
-		if unplanned == nil && len(jobs) >= shortest && !waiting {
-			s.keep(p, jobs)
+// runBatch queues jobs, through a kept batch if they have been seen before.
+func (s *stream) runBatch(jobs []Job) error {
+	b := s.recall(jobs)
+	var stopped error
+	if b == nil {
+		b = new(batch)
+		b.ops, stopped = s.opsOf(jobs)
+		waiting := slices.ContainsFunc(b.ops, func(o op) bool { return o.waiting })
+		if stopped == nil && len(jobs) >= minBatch && !waiting {
+			s.keep(b, jobs)
 		}
 	}
 	recorder, canRecord := s.queue.(device.Recorder)
-	if p.uses++; p.uses == recordAfter && canRecord {
-		p.record(recorder)
+	if b.uses++; b.uses == recordAfter && canRecord {
+		b.record(recorder)
 	}
 
-	for i := 0; i < len(p.ops); {
-		if g, ok := p.graphs[i]; ok {
+	for i := 0; i < len(b.ops); {
+		if g, ok := b.graphs[i]; ok {
 			err := recorder.Replay(g.Graph)
 			if errors.Is(err, device.ErrLost) {
 				return err
 			}
 			if err == nil {
 				for end := i + g.ops; i < end; i++ {
-					s.queued(&p.ops[i])
-					s.stats.Replayed += p.ops[i].jobs
-					jobs = jobs[p.ops[i].jobs:]
+					s.queued(&b.ops[i])
+					s.stats.Replayed += b.ops[i].jobs
+					jobs = jobs[b.ops[i].jobs:]
 				}
 				continue
 			}
 		}
-		if err := s.start(&p.ops[i], &jobs[0]); err != nil {
+		if err := s.start(&b.ops[i], &jobs[0]); err != nil {
 			return err
 		}
-		jobs = jobs[p.ops[i].jobs:]
+		jobs = jobs[b.ops[i].jobs:]
 		i++
 	}
-	return unplanned
+	return stopped
 }
 
-// planJobs returns the ops of as many jobs as can run, and why the next cannot.
-func (s *stream) planJobs(jobs []Job) ([]op, error) {
+// opsOf returns the ops of as many jobs as can run, and why the next cannot.
+func (s *stream) opsOf(jobs []Job) ([]op, error) {
 	var ops []op
 	var decided []decision
 	for len(jobs) > 0 {
 		group := op{jobs: 1}
 		if jobs[0].Config.Fuse > 1 && len(jobs) > 1 {
-			next := jobs[:min(len(jobs), horizon)]
+			next := jobs[:min(len(jobs), lookahead)]
 			i := slices.IndexFunc(decided, func(d decision) bool { return sameJobs(d.jobs, next) })
 			if i < 0 {
-				i, decided = len(decided), append(decided, decision{next, s.planFused(next)})
+				i, decided = len(decided), append(decided, decision{next, s.fusedOp(next)})
 			}
 			group = decided[i].op
 		}
@@ -95,7 +95,7 @@ func (s *stream) planJobs(jobs []Job) ([]op, error) {
 			ops = append(ops, group)
 		} else {
 			for i := range group.jobs {
-				o, err := s.planSingle(&jobs[i])
+				o, err := s.singleOp(&jobs[i])
 				if err != nil {
 					return ops, err
 				}
@@ -114,13 +114,13 @@ type decision struct {
 	op   op
 }
 
-// recall returns the kept plan of these jobs, or nil.
-func (s *stream) recall(jobs []Job) *plan {
-	for i, p := range s.plans {
-		if sameJobs(p.jobs, jobs) {
-			copy(s.plans[1:], s.plans[:i])
-			s.plans[0] = p
-			return p
+// recall returns the kept batch of these jobs, or nil.
+func (s *stream) recall(jobs []Job) *batch {
+	for i, b := range s.batches {
+		if sameJobs(b.jobs, jobs) {
+			copy(s.batches[1:], s.batches[:i])
+			s.batches[0] = b
+			return b
 		}
 	}
 	return nil
@@ -142,33 +142,33 @@ func sameJobs(x, y []Job) bool {
 	return true
 }
 
-func (s *stream) keep(p *plan, jobs []Job) {
-	p.jobs = slices.Clone(jobs)
-	for i := range p.jobs {
-		j := &p.jobs[i]
+func (s *stream) keep(b *batch, jobs []Job) {
+	b.jobs = slices.Clone(jobs)
+	for i := range b.jobs {
+		j := &b.jobs[i]
 		j.Views, j.Scalars, j.Sink = slices.Clone(j.Views), slices.Clone(j.Scalars), nil
 	}
-	if len(s.plans) == keptPlans {
-		s.retire(s.plans[keptPlans-1])
-		s.plans = s.plans[:keptPlans-1]
+	if len(s.batches) == keptBatches {
+		s.retire(s.batches[keptBatches-1])
+		s.batches = s.batches[:keptBatches-1]
 	}
-	s.plans = slices.Insert(s.plans, 0, p)
+	s.batches = slices.Insert(s.batches, 0, b)
 }
 
-func (s *stream) retire(p *plan) {
-	for _, g := range p.graphs {
+func (s *stream) retire(b *batch) {
+	for _, g := range b.graphs {
 		s.retired = append(s.retired, g.Graph)
 	}
 }
 
 // record makes a graph of each run of ops that are bare launches. A run that
 // cannot be recorded goes on being launched one by one.
-func (p *plan) record(r device.Recorder) {
-	p.graphs = map[int]graph{}
-	for first := 0; first < len(p.ops); {
+func (b *batch) record(r device.Recorder) {
+	b.graphs = map[int]graph{}
+	for first := 0; first < len(b.ops); {
 		var launches []device.Launch
 		ops := 0
-		for _, o := range p.ops[first:] {
+		for _, o := range b.ops[first:] {
 			bare := o.copies == nil && o.spill == nil && o.gather == nil
 			if o.launch.Function == nil || !bare {
 				break
@@ -178,9 +178,9 @@ func (p *plan) record(r device.Recorder) {
 			}
 			launches, ops = append(launches, o.launch), ops+1
 		}
-		if len(launches) >= shortest {
+		if len(launches) >= minBatch {
 			if g, err := r.Record(launches); err == nil {
-				p.graphs[first] = graph{g, ops}
+				b.graphs[first] = graph{g, ops}
 			}
 		}
 		first += max(ops, 1)
