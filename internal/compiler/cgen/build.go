@@ -10,42 +10,42 @@ import (
 // builder turns a kernel into the graph of one vector loop.
 type builder struct {
 	graph
-	k      *ir.Kernel
-	rows   int  // rows that one pass covers
-	wide   bool // lanes are 64 bits wide anyway; see resize.go
-	copies int  // vectors that one step covers
-	eager  bool // pure branches are never skipped, so that points can share their work
+	k         *ir.Kernel
+	rows      int  // rows that one pass covers
+	wide      bool // lanes are 64 bits wide anyway; see resize.go
+	copies    int  // vectors that one step covers
+	speculate bool // pure branches are never skipped, so that points can share their work
 
 	// Facts about the kernel, which outlive a build.
 	varies    map[carried]bool
-	weights   map[ir.Stmt]work
-	read      map[*ir.Array]bool
+	estimates map[ir.Stmt]work
+	loads     map[*ir.Array]int
 	lateStore *ir.Elem
 
 	// The place that is being built.
-	full     bool // the body for full vectors
-	row      int
-	lanes    *node   // how many points the vector has
-	masks    []*node // of the enclosing branches; the last is in force
-	occupied bool    // some lane is known to be active
-	vars     scope
-	once     []*node // the variables that are assigned once, by ID
-	depth    int     // of statement lists
-	loops    int
-	epoch    int
+	allLanes  bool // the body for full vectors
+	row       int
+	lanes     *node   // how many points the vector has
+	masks     []*node // of the enclosing branches; the last is in force
+	anyActive bool    // some lane is known to be active
+	vars      scope
+	once      []*node // the variables that are assigned once, by ID
+	depth     int     // of statement lists
+	loops     int
+	epoch     int
 
 	// What the build found.
-	stale    bool     // it assumed too much, and must be redone
-	doubtful bool     // on some inputs the scalar loop may be faster
-	checks   bool     // it tests for faults
-	streams  bool     // it has non-temporal stores
-	late     *ir.Elem // the store that is held back by one vector
-	anchors  []anchor
-	suspect  *node // a check might fail in this segment, so the full body must not run
+	mustRebuild  bool     // it assumed too much, and must be redone
+	scalarMayWin bool     // on some inputs the scalar loop may be faster
+	checks       bool     // it tests for faults
+	streams      bool     // it has non-temporal stores
+	late         *ir.Elem // the store that is held back by one vector
+	contiguous   []contiguousAccess
+	mayFault     *node // a check might fail in this segment, so the full body must not run
 }
 
-// anchor is a contiguous access, to which vectors can be aligned.
-type anchor struct {
+// contiguousAccess is a load or store to which vectors can be aligned.
+type contiguousAccess struct {
 	at    *node
 	size  int64
 	store bool
@@ -58,7 +58,7 @@ func (b *builder) newEpoch() { b.epoch = b.count }
 // vectors have a mask, for the colour.
 func (b *builder) body(full bool) *node {
 	root := &node{region: true, open: true, level: perVector}
-	b.current, b.occupied, b.full = root, true, full
+	b.current, b.anyActive, b.allLanes = root, true, full
 	b.masks, b.lanes = []*node{b.truth(true)}, b.leaf(ir.I64, perSpan, opLanes)
 	if !full || b.late != nil {
 		b.masks[0] = b.vector(ir.Bool, opMask)
@@ -129,23 +129,23 @@ func (b *builder) simple(s ir.Stmt) {
 func (b *builder) check(bad *node, site int) {
 	b.checks = b.checks || !bad.equals(0)
 	fail := func(c *node) { b.effect(opFail.with(int64(site)), c) }
-	if tr := b.newTrial(); b.assume(bad, false, tr) {
-		b.inRegion(func() { b.eachLane(bad, fail) }, opIfRarelyNot, tr.holds)
+	if g := b.newGuard(); b.assume(bad, false, g) {
+		b.inRegion(func() { b.eachLane(bad, fail) }, opIfRarelyNot, g.holds)
 		return
 	}
-	flat, holds := b.flatten(bad)
+	affine, holds := b.linearise(bad)
 	switch {
 	case bad.equals(0):
-	case flat == nil:
+	case affine == nil:
 		fail(b.anyOf(b.and(b.mask(), bad)))
 	case !holds.equals(1):
-		b.inRegion(func() { b.eachLane(bad, fail) }, opIfRarely, b.or(b.not(holds), flat))
-	case flat.hoisted() && b.full:
-		b.suspect = b.or(b.suspect, flat)
-	case b.occupied:
-		fail(flat)
+		b.inRegion(func() { b.eachLane(bad, fail) }, opIfRarely, b.or(b.not(holds), affine))
+	case affine.hoisted() && b.allLanes:
+		b.mayFault = b.or(b.mayFault, affine)
+	case b.anyActive:
+		fail(affine)
 	default:
-		fail(b.scalar(ir.Bool, opAndAny, flat, b.mask()))
+		fail(b.scalar(ir.Bool, opAndAny, affine, b.mask()))
 	}
 }
 
@@ -176,7 +176,7 @@ func (b *builder) expr(e ir.Expr) *node {
 		return i
 	case *ir.Param:
 		n := b.leaf(laneType(e.T), perSpan, opParam.of(e.T).with(int64(e.Offset)))
-		n.span = rangeOf(e.T)
+		n.bounds = rangeOf(e.T)
 		return n
 	case *ir.Len:
 		return b.leaf(ir.I64, perSpan, opLen.with(int64(e.Array.ID), int64(e.Axis)))

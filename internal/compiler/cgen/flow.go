@@ -56,8 +56,8 @@ func (b *builder) merge(c *node, inside, outside []exit) []exit {
 	return all
 }
 
-// land turns the exit to label into the end of the statement.
-func (b *builder) land(exits []exit, label *ir.Label) []exit {
+// endAt turns the exit to label into the end of the statement.
+func (b *builder) endAt(exits []exit, label *ir.Label) []exit {
 	e, rest := take(exits, label)
 	if e == nil {
 		return exits
@@ -82,9 +82,9 @@ func (b *builder) run(list []ir.Stmt, outer scope) (exits []exit) {
 			c := b.expr(s.Cond)
 			exits = b.merge(c, b.branch(c, s.Then, vars), b.branch(b.not(c), s.Else, vars))
 		case *ir.Block:
-			exits = b.land(b.run(s.Body, vars), s.Label)
+			exits = b.endAt(b.run(s.Body, vars), s.Label)
 		case *ir.Loop:
-			exits = b.land(b.loop(s, vars), s.Label)
+			exits = b.endAt(b.loop(s, vars), s.Label)
 		case *ir.Break:
 			return []exit{{s.Label, b.truth(true), vars}}
 		default:
@@ -107,7 +107,8 @@ func (b *builder) branch(c *node, list []ir.Stmt, vars scope) (exits []exit) {
 	if c.equals(0) {
 		return nil
 	}
-	work := b.weigh(list)
+	work := b.estimate(list)
+	worthSkipping := work.cost > skipCost && (!b.speculate || work.touches)
 	build := func() { exits = b.run(list, vars) }
 	skippable := func() {
 		build()
@@ -116,7 +117,7 @@ func (b *builder) branch(c *node, list []ir.Stmt, vars scope) (exits []exit) {
 	switch {
 	case c.equals(1):
 		build()
-	case c.varying && work.cost > skipCost && (!b.eager || work.touches):
+	case c.varying && worthSkipping:
 		b.under(b.and(b.mask(), c), false, func() { b.ifAny(skippable) })
 	case c.varying:
 		b.under(b.and(b.mask(), c), false, build)
@@ -133,12 +134,12 @@ func (b *builder) branch(c *node, list []ir.Stmt, vars scope) (exits []exit) {
 
 func (b *builder) mask() *node { return b.masks[len(b.masks)-1] }
 
-// under runs build for the lanes in mask. occupied says that there are some.
-func (b *builder) under(mask *node, occupied bool, build func()) {
-	was := b.occupied
-	b.masks, b.occupied = append(b.masks, mask), occupied
+// under runs build for the lanes in mask. anyActive says that there are some.
+func (b *builder) under(mask *node, anyActive bool, build func()) {
+	was := b.anyActive
+	b.masks, b.anyActive = append(b.masks, mask), anyActive
 	build()
-	b.masks, b.occupied = b.masks[:len(b.masks)-1], was
+	b.masks, b.anyActive = b.masks[:len(b.masks)-1], was
 }
 
 func (b *builder) anyOf(mask *node) *node {
@@ -153,31 +154,31 @@ func (b *builder) ifAny(build func()) {
 	b.inRegion(func() { b.under(b.mask(), true, build) }, opIf, b.anyOf(b.mask()))
 }
 
-// export returns a function that gives, once the current region has ended, the
-// value that n has now. If the region is skipped, that value is zero.
-func (b *builder) export(n *node) func() *node {
+// export returns a value that, once the current region has ended, is what n is
+// now. If the region is skipped, it is zero.
+func (b *builder) export(n *node) *node {
+	region := b.current
 	switch {
-	case n.home != b.current:
-		return func() *node { return n }
+	case n.parent != region:
+		return n
 	case n.linear():
 		offset, stride := b.export(n.offset), b.export(n.stride)
-		return func() *node { return b.ramp(n.t, offset(), stride()) }
+		defer func() { b.current = region }()
+		b.current = region.parent
+		return b.ramp(n.t, offset, stride)
 	}
-	v := b.declare(b.current, n.varying, b.zero(n.t))
-	v.span = interval{min(n.span.lo, 0), max(n.span.hi, 0)}
+	v := b.declare(region, n.varying, b.zero(n.t))
+	v.bounds = interval{min(n.bounds.lo, 0), max(n.bounds.hi, 0)}
 	b.assign(v, n)
-	return func() *node { return v }
+	return v
 }
 
 // exportExits makes the exits usable after the current region.
 func (b *builder) exportExits(exits []exit) {
-	region, done := b.current, map[*node]*node{}
+	done := map[*node]*node{}
 	export := func(n *node) *node {
 		if done[n] == nil {
-			later := b.export(n)
-			b.current = region.home
-			done[n] = later()
-			b.current = region
+			done[n] = b.export(n)
 		}
 		return done[n]
 	}
@@ -189,21 +190,23 @@ func (b *builder) exportExits(exits []exit) {
 	}
 }
 
-// carried names a variable that a loop changes, or for -1 the loop's mask.
+// carried names a variable that a loop changes, by its ID, or the loop's mask.
 type carried struct {
 	loop *ir.Loop
 	id   int
 }
 
-// demote notes that a loop variable varies after all, so the build must be redone.
-func (b *builder) demote(c carried) {
-	b.varies[c], b.stale = true, true
+const loopMask = -1
+
+// markVarying notes that a loop variable varies after all, so the build must be redone.
+func (b *builder) markVarying(c carried) {
+	b.varies[c], b.mustRebuild = true, true
 }
 
 // loop builds a loop. It hopes that each variable keeps its shape and that all
 // lanes leave together, unless an earlier build found otherwise.
 func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
-	if b.weigh(l.Body).stores {
+	if b.estimate(l.Body).stores {
 		b.newEpoch()
 	}
 	changed := ir.Assigned(l.Body)
@@ -212,7 +215,7 @@ func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
 	b.inRegion(func() {
 		region, vars, cells := b.current, maps.Clone(outer), scope{}
 		// A read gives the value in this pass, so it belongs to the region.
-		read := func(cell *node) *node { return b.pinned(cell.t, cell.varying, opCopy, cell) }
+		read := func(cell *node) *node { return b.pin(cell.t, cell.varying, opCopy, cell) }
 		for _, id := range outer.ids() {
 			switch v, varies := outer[id], b.varies[carried{l, id}]; {
 			case !changed[b.k.Vars[id]]:
@@ -222,15 +225,15 @@ func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
 			default:
 				cells[id] = b.declare(region, v.varying || varies, v)
 				vars[id] = read(cells[id])
-				vars[id].span = rangeOf(b.k.Vars[id].T)
+				vars[id].bounds = rangeOf(b.k.Vars[id].T)
 			}
 		}
-		active, diverges := b.mask(), b.varies[carried{l, -1}]
+		active, diverges := b.mask(), b.varies[carried{l, loopMask}]
 		var activeCell *node
 		if diverges {
 			activeCell = b.declare(region, true, active)
 			active = read(activeCell)
-			b.doubtful = true
+			b.scalarMayWin = true
 		}
 		var again *exit
 		b.under(active, true, func() { again, exits = take(b.run(l.Body, vars), nil) })
@@ -238,7 +241,7 @@ func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
 			again = &exit{cond: b.truth(false), vars: vars}
 		}
 		if again.cond.varying && !diverges {
-			b.demote(carried{l, -1})
+			b.markVarying(carried{l, loopMask})
 		}
 		stay := again.cond
 		if diverges {
@@ -254,7 +257,7 @@ func (b *builder) loop(l *ir.Loop, outer scope) (exits []exit) {
 			case was.linear() && next.stride == was.stride:
 				b.assign(cells[id], next.offset)
 			case was.linear(), was.uniform() && next.varying:
-				b.demote(carried{l, id})
+				b.markVarying(carried{l, id})
 			default:
 				b.assign(cells[id], next)
 			}
@@ -268,20 +271,24 @@ func (b *builder) collect(active *node, exits []exit) {
 	for i, e := range exits {
 		keep := func(n *node) *node {
 			v := b.declare(b.current, true, b.zero(n.t))
-			b.assign(v, b.choose(active, n, b.pinned(v.t, true, opCopy, v)))
+			b.assign(v, b.choose(active, n, b.pin(v.t, true, opCopy, v)))
 			return v
 		}
 		exits[i].cond = keep(e.cond)
 		for _, id := range e.vars.ids() {
-			if e.vars[id].home == b.current {
+			if e.vars[id].parent == b.current {
 				e.vars[id] = keep(e.vars[id])
 			}
 		}
 	}
 }
 
-// skipCost is the work beyond which a branch is worth a test and a jump.
-const skipCost = 14
+// Costs, where an operator has 1.
+const (
+	skipCost = 14 // beyond it a branch is worth a test and a jump
+	loadCost = 2
+	slowCost = 8 // of a table, a division or a root
+)
 
 // work describes a list of statements.
 type work struct {
@@ -290,26 +297,26 @@ type work struct {
 	stores  bool // it writes an array
 }
 
-func (b *builder) weigh(list []ir.Stmt) (sum work) {
+func (b *builder) estimate(list []ir.Stmt) (sum work) {
 	for _, s := range list {
-		w, ok := b.weights[s]
+		w, ok := b.estimates[s]
 		if !ok {
-			w = b.weighOne(s)
-			b.weights[s] = w
+			w = b.estimateOne(s)
+			b.estimates[s] = w
 		}
 		sum = work{sum.cost + w.cost, sum.touches || w.touches, sum.stores || w.stores}
 	}
 	return sum
 }
 
-func (b *builder) weighOne(s ir.Stmt) (w work) {
+func (b *builder) estimateOne(s ir.Stmt) (w work) {
 	switch s := s.(type) {
 	case *ir.If:
-		w = b.weigh(slices.Concat(s.Then, s.Else))
+		w = b.estimate(slices.Concat(s.Then, s.Else))
 	case *ir.Block:
-		w = b.weigh(s.Body)
+		w = b.estimate(s.Body)
 	case *ir.Loop:
-		w = b.weigh(s.Body)
+		w = b.estimate(s.Body)
 		w.cost, w.touches = w.cost+skipCost+1, true // a loop must never start with no lane active
 	case *ir.Store:
 		_, w.stores = s.To.(*ir.Elem)
@@ -320,13 +327,13 @@ func (b *builder) weighOne(s ir.Stmt) (w work) {
 		ir.Inspect(e, func(e ir.Expr) {
 			switch e := e.(type) {
 			case *ir.Elem, *ir.LocalElem:
-				w.cost, w.touches = w.cost+2, true
+				w.cost, w.touches = w.cost+loadCost, true
 			case *ir.TableElem:
-				w.cost += 8
+				w.cost += slowCost
 			case *ir.Call:
 				w.cost++
 				if e.Op == ir.Div || e.Op == ir.Rem || e.Op == ir.Sqrt {
-					w.cost += 7
+					w.cost += slowCost - 1
 				}
 			}
 		})

@@ -20,10 +20,7 @@ func (v *vectorLoop) write(t *text) {
 	}
 	t.line("TK_ENTER;")
 	t.line("TK_VECTORS;")
-	tables := pointWriter{k: k, host: true}
-	tables.depth = t.depth
-	tables.paramTables()
-	t.WriteString(tables.String())
+	pointWriter{text: t, k: k, host: true}.paramTables()
 	for _, l := range k.Locals {
 		t.line("%s local_%d[%d];", vectorType(loadedType(l.T)), l.ID, max(l.Len, 1))
 	}
@@ -49,12 +46,12 @@ func (v *vectorLoop) write(t *text) {
 }
 
 // writeRow prints the loops from x to hi. Each segment is a masked head, then
-// whole vectors, then a masked tail.
+// full vectors, then a masked tail.
 func (v *vectorLoop) writeRow(p *printer) {
 	head := "0"
 	p.open("do")
 	p.line("tk_i64 start = x, end = hi;")
-	for _, n := range []*node{v.head, v.suspect} {
+	for _, n := range []*node{v.head, v.mayFault} {
 		if n != nil {
 			n.uses++ // so that it gets a name
 		}
@@ -65,15 +62,15 @@ func (v *vectorLoop) writeRow(p *printer) {
 	}
 	p.line("tk_i64 head = %s;", head)
 	unroll := ""
-	if v.whole != nil && v.tiny() {
+	if v.full != nil && v.tiny() {
 		unroll = "TK_UNROLL "
 	}
-	if v.whole != nil && v.late != nil {
+	if v.full != nil && v.late != nil {
 		p.line("if (!head) head = tk_min_i64(end - x, TK_N);")
 	}
 	p.open("%sfor (int tail = 0; tail < 2; tail++)", unroll)
-	if v.whole != nil {
-		v.writeWhole(p)
+	if v.full != nil {
+		v.writeFull(p)
 	}
 	p.open("for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0)")
 	p.line("const tk_u32 part = TK_LOW(n) & TK_COLOUR(%s);", parity(v.k, "x"))
@@ -92,9 +89,9 @@ func (v *vectorLoop) writeRow(p *printer) {
 	p.close(" while (x < hi);")
 }
 
-// writeWhole prints the loop over full vectors. One that has a colour loads for
+// writeFull prints the loop over full vectors. One that has a colour loads for
 // the other colour too, so it keeps clear of the segment's first and last points.
-func (v *vectorLoop) writeWhole(p *printer) {
+func (v *vectorLoop) writeFull(p *printer) {
 	guard, count := "tail && !checker", "end - x"
 	if v.late != nil {
 		guard, count = "tail", "end - x - 1"
@@ -102,10 +99,10 @@ func (v *vectorLoop) writeWhole(p *printer) {
 	if v.ahead > 0 {
 		count += fmt.Sprintf(" - TK_SLACK(%d)", v.ahead)
 	}
-	if !v.suspect.equals(0) {
-		guard += " && !" + p.spell(v.suspect, 0).String()
+	if !v.mayFault.equals(0) {
+		guard += " && !" + p.spell(v.mayFault, 0).String()
 	}
-	if h := v.halved(); h != nil {
+	if h := v.in16Bits(); h != nil {
 		h.write(p, v.masked.body, guard)
 	}
 	step := "TK_N"
@@ -117,9 +114,9 @@ func (v *vectorLoop) writeWhole(p *printer) {
 	if v.late != nil {
 		p.line("const vmask m = TK_MASK(TK_EVERY & TK_COLOUR(%s));", parity(v.k, "x"))
 	}
-	p.nodes(v.prime.body)
+	p.nodes(v.prologue.body)
 	p.open("do")
-	p.nodes(v.whole.body)
+	p.nodes(v.full.body)
 	p.close(" while ((x += %s) != stop);", step)
 	p.close("")
 }

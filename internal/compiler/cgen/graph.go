@@ -25,7 +25,7 @@ type node struct {
 	instr
 	args []*node
 
-	// op and operands give the meaning of a pure value, whatever its instr is.
+	// op and operands give the meaning of a pure value, whichever instr computes it.
 	op       ir.Op
 	operands []*node
 	constant *ir.Const
@@ -34,13 +34,12 @@ type node struct {
 	// linear one also equals offset + stride*i, for the lane's loop index i.
 	varying        bool
 	offset, stride *node
-	span           interval // of an integer's values
+	bounds         interval // of an integer's values
 
-	level level
-	home  *node // the region that holds it, at level perVector
-	named bool  // computed where it stands, never inside a later expression
+	level  level
+	parent *node // the region that holds it, at level perVector
+	pinned bool  // computed where it stands, never inside a later expression
 
-	slid bool     // it is another value, shifted across lanes
 	from location // of a load or store, if it is that regular
 
 	region bool    // a statement with a body
@@ -55,11 +54,13 @@ type node struct {
 func (n *node) Type() ir.Type  { return n.t }
 func (n *node) linear() bool   { return n.offset != nil }
 func (n *node) uniform() bool  { return !n.varying }
-func (n *node) flat() bool     { return !n.varying || n.linear() }
+func (n *node) affine() bool   { return !n.varying || n.linear() }
 func (n *node) isScalar() bool { return !n.varying && n.t != ir.Invalid }
 func (n *node) hoisted() bool  { return n.level < perVector }
 
 func isVarying(n *node) bool { return n.varying }
+
+const divideCost = 16
 
 // cost is the rough time that a vector operation takes, where an addition takes 1.
 func (n *node) cost() int {
@@ -67,7 +68,7 @@ func (n *node) cost() int {
 	case n.isScalar(), n.traits&free != 0:
 		return 0
 	case n.t.IsFloat() && (n.op == ir.Div || n.op == ir.Sqrt):
-		return 16
+		return divideCost
 	case n.from.spacing > 1:
 		return 2 * int(n.from.spacing)
 	}
@@ -100,14 +101,14 @@ type graph struct {
 func (g *graph) place(n *node) *node {
 	g.count++
 	n.id = g.count
-	if n.span == (interval{}) && n.constant == nil {
-		n.span = rangeOf(n.t)
+	if n.bounds == (interval{}) && n.constant == nil {
+		n.bounds = rangeOf(n.t)
 	}
 	if n.hoisted() {
 		g.outer[n.level] = append(g.outer[n.level], n)
 	} else {
-		n.home = g.current
-		n.home.body = append(n.home.body, n)
+		n.parent = g.current
+		n.parent.body = append(n.parent.body, n)
 	}
 	return n
 }
@@ -130,7 +131,7 @@ func (n *node) key(epoch int) nodeKey {
 // find returns a node equal to n that is in scope, or nil. Loads are equal only
 // within one epoch, which a store ends.
 func (g *graph) find(n *node, epoch int) *node {
-	if old := g.known[n.key(epoch)]; old != nil && (old.hoisted() || old.home.open) {
+	if old := g.known[n.key(epoch)]; old != nil && (old.hoisted() || old.parent.open) {
 		return old
 	}
 	return nil
@@ -158,7 +159,7 @@ func (g *graph) Constant(c *ir.Const) *node {
 		if c.T == ir.U64 {
 			v = float64(c.Bits)
 		}
-		n.span = interval{v, v}.within(c.T)
+		n.bounds = interval{v, v}.within(c.T)
 	}
 	return g.intern(n, 0)
 }
@@ -181,14 +182,14 @@ func (g *graph) vector(t ir.Type, in instr, args ...*node) *node {
 	return g.intern(&node{t: t, instr: in, args: args, varying: true}, 0)
 }
 
-// pinned returns a new value that is computed at this very place.
-func (g *graph) pinned(t ir.Type, varying bool, in instr, args ...*node) *node {
-	return g.place(&node{t: t, instr: in, args: args, varying: varying, level: perVector, named: true})
+// pin returns a new value that is computed at this very place.
+func (g *graph) pin(t ir.Type, varying bool, in instr, args ...*node) *node {
+	return g.place(&node{t: t, instr: in, args: args, varying: varying, level: perVector, pinned: true})
 }
 
 // statement adds a statement, which is dropped unless something needs it.
 func (g *graph) statement(in instr, args ...*node) *node {
-	return g.pinned(ir.Invalid, false, in, args...)
+	return g.pin(ir.Invalid, false, in, args...)
 }
 
 // effect adds a statement that always stays.
@@ -204,7 +205,7 @@ func (g *graph) inRegion(build func(), in instr, args ...*node) *node {
 	r.region, r.open = true, true
 	g.current = r
 	build()
-	g.current, r.open = r.home, false
+	g.current, r.open = r.parent, false
 	return r
 }
 
@@ -214,11 +215,11 @@ func (g *graph) declare(r *node, varying bool, initial *node) *node {
 	if varying {
 		in = opCopyVector
 	}
-	g.current = r.home
-	v := g.pinned(initial.t, varying, in, initial)
+	g.current = r.parent
+	v := g.pin(initial.t, varying, in, initial)
 	g.current = inner
-	body := r.home.body
-	r.home.body = slices.Insert(body[:len(body)-1], slices.Index(body, r), v)
+	body := r.parent.body
+	r.parent.body = slices.Insert(body[:len(body)-1], slices.Index(body, r), v)
 	return v
 }
 
@@ -238,7 +239,7 @@ func (n *node) mark() {
 		return
 	}
 	n.live = true
-	n.home.mark()
+	n.parent.mark()
 	for _, a := range n.args {
 		a.uses++
 		a.mark()

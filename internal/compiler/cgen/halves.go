@@ -14,12 +14,12 @@ import (
 // other operator needs its operands to fit.
 type halves map[*node]*node // the 16-bit form of each vector and store
 
-// halved returns the loop's 16-bit form, or nil if it has none.
-func (v *vectorLoop) halved() halves {
-	if v.whole == nil || v.rows*v.copies > 1 || v.late != nil || len(v.k.Results) > 0 {
+// in16Bits returns the loop's 16-bit form, or nil if it has none.
+func (v *vectorLoop) in16Bits() halves {
+	if v.full == nil || v.rows*v.copies > 1 || v.late != nil || len(v.k.Results) > 0 {
 		return nil
 	}
-	if slices.ContainsFunc(v.whole.body, func(n *node) bool { return n.live && n.is(opFail) }) {
+	if slices.ContainsFunc(v.full.body, func(n *node) bool { return n.live && n.is(opFail) }) {
 		return nil // a check that the segment's guard does not cover
 	}
 	h := halves{}
@@ -81,11 +81,11 @@ func halfInstr(n *node) (none instr, args []*node) {
 		return opHalfShiftLeft.with(count), n.operands[:1]
 	case op == ir.Shr && shortShift && fits:
 		return opHalfShiftRight.of(lane).with(count), n.operands[:1]
-	case op == ir.Shr && constant && count > 0 && count < 32 && x.op == ir.Mul && x.span.lo >= 0:
+	case op == ir.Shr && constant && count > 0 && count < 32 && x.op == ir.Mul && x.bounds.lo >= 0:
 		// As in a division by a constant: the product is too large, but its high half will do.
 		factor, isConst := x.operands[1].integer()
 		up := max(16-count, 0)
-		if isConst && x.operands[0].span.fits(ir.U16) && bits.Len64(uint64(factor))+int(up) <= 16 {
+		if isConst && x.operands[0].bounds.fits(ir.U16) && bits.Len64(uint64(factor))+int(up) <= 16 {
 			return opHalfMulHigh.with(factor<<up, count+up-16), x.operands[:1]
 		}
 	case !fits || x.t == ir.Bool:
@@ -99,10 +99,10 @@ func halfInstr(n *node) (none instr, args []*node) {
 
 // halfLane returns a 16-bit type that holds every value of x and y, if one does.
 func halfLane(x, y *node) (t ir.Type, ok bool) {
-	if x.span.fits(ir.I16) && y.span.fits(ir.I16) {
+	if x.bounds.fits(ir.I16) && y.bounds.fits(ir.I16) {
 		return ir.I16, true
 	}
-	return ir.U16, x.span.fits(ir.U16) && y.span.fits(ir.U16)
+	return ir.U16, x.bounds.fits(ir.U16) && y.bounds.fits(ir.U16)
 }
 
 // write prints the loop, which leaves what is too short for it to the next.

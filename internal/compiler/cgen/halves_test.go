@@ -39,7 +39,7 @@ func TestHalvesMatchTheInterpreter(t *testing.T) {
 	var ks []*ir.Kernel
 	for seed := *firstSeed; uint64(len(ks)) < 3**seeds; seed++ {
 		require.Less(t, seed-*firstSeed, 30**seeds, "few filters get 16-bit lanes")
-		if k := randomFilter(seed); planFor(k).plain.halved() != nil {
+		if k := randomFilter(seed); chooseLoops(k).plain.in16Bits() != nil {
 			ks = append(ks, k)
 		}
 	}

@@ -18,9 +18,9 @@ func (n *node) latency() int {
 	return n.cost()
 }
 
-// timetable returns when each of a region's nodes can start, and when all have
-// ended. Statements and loads keep their order, but for early loads if they float.
-func (n *node) timetable(float bool) (start map[*node]int, end int) {
+// startTimes returns when each of a region's nodes can start, and when all have
+// ended. Statements and loads keep their order, but for unconditional loads if they may move.
+func (n *node) startTimes(loadsMove bool) (start map[*node]int, end int) {
 	start = map[*node]int{}
 	fence := 0
 	for _, m := range n.body {
@@ -28,11 +28,11 @@ func (n *node) timetable(float bool) (start map[*node]int, end int) {
 			continue
 		}
 		for _, a := range m.args {
-			if a.home == n {
+			if a.parent == n {
 				start[m] = max(start[m], start[a]+a.latency())
 			}
 		}
-		if m.named && !m.slid && (!float || !m.from.early) {
+		if m.pinned && !m.is(opSlide) && (!loadsMove || !m.from.unconditional) {
 			fence = max(start[m], fence)
 			start[m] = fence
 		}
@@ -41,9 +41,9 @@ func (n *node) timetable(float bool) (start map[*node]int, end int) {
 	return start, end
 }
 
-// interleave orders each straight run of a body by its timetable.
-func (n *node) interleave(float bool) {
-	start, _ := n.timetable(float)
+// interleave orders each straight run of a body by when its nodes can start.
+func (n *node) interleave(loadsMove bool) {
+	start, _ := n.startTimes(loadsMove)
 	n.body = slices.DeleteFunc(n.body, func(m *node) bool { return !m.live })
 	for rest := n.body; len(rest) > 0; {
 		run := slices.IndexFunc(rest, func(m *node) bool { return m.region })

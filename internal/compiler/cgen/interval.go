@@ -32,14 +32,14 @@ func (v interval) within(t ir.Type) interval {
 
 // bound returns the interval of op's result, before it wraps.
 func bound(op ir.Op, args []*node) interval {
-	x, y := args[0].span, args[len(args)-1].span
+	x, y := args[0].bounds, args[len(args)-1].bounds
 	corners := func(f func(a, b float64) float64) interval {
 		a, b, c, d := f(x.lo, y.lo), f(x.lo, y.hi), f(x.hi, y.lo), f(x.hi, y.hi)
 		return interval{min(a, b, c, d), max(a, b, c, d)}
 	}
 	switch {
 	case op == ir.Select:
-		x = args[1].span
+		x = args[1].bounds
 		return interval{min(x.lo, y.lo), max(x.hi, y.hi)}
 	case op == ir.Min:
 		return interval{min(x.lo, y.lo), min(x.hi, y.hi)}

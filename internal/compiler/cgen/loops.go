@@ -9,80 +9,80 @@ import (
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
-// maxLocalBytes bounds one point's local arrays in a vector loop, which keeps a
-// copy for each lane on the stack.
-const maxLocalBytes = 4096
+const (
+	// maxLocalBytes bounds one point's local arrays in a vector loop, which keeps a
+	// copy for each lane on the stack.
+	maxLocalBytes = 4096
+	// maxBlockedOps bounds the body of a loop that covers several rows or vectors at once.
+	maxBlockedOps = 1400
+	// maxBranchy bounds a vector loop's branches times its accesses. Each access is
+	// looked for under every mask in force, so that product is the time to build it.
+	maxBranchy = 250_000
+	// maxNesting bounds the regions round a statement of a vector loop, where each early
+	// exit encloses all that follows it. Clang stops at 256 braces.
+	maxNesting = 200
+	// longPath is the latency, in cycles, of a body that a CPU cannot overlap with the next.
+	longPath = 64
+)
 
-// plan is the choice of loops for one kernel.
-type plan struct {
-	vector []*vectorLoop // best first; empty if the kernel stays scalar
-	plain  *vectorLoop   // the one that covers a row at a time
-	why    string        // the reason for which the scalar loop comes first, if it does
+// loopSet is the choice of loops for one kernel.
+type loopSet struct {
+	vector    []*vectorLoop // best first; empty if the kernel stays scalar
+	plain     *vectorLoop   // the one that covers a row at a time
+	whyScalar string        // the reason for which the scalar loop comes first, if it does
 }
 
-// maxBlockedOps bounds the body of a loop that covers several rows or vectors at once.
-const maxBlockedOps = 1400
-
-// maxBranchy bounds a vector loop's branches times its accesses. Each access is
-// looked for under every mask in force, so that product is the time to build it.
-const maxBranchy = 250_000
-
-// maxNesting bounds the regions round a statement of a vector loop, where each early
-// exit encloses all that follows it. Clang stops at 256 braces.
-const maxNesting = 200
-
-// census counts a kernel's branches and its accesses to arrays.
-func census(k *ir.Kernel) (branches, accesses int) {
+// countBranches counts a kernel's branches and its accesses to arrays.
+func countBranches(k *ir.Kernel) (branches, accesses int) {
 	ir.Walk(k.Body, func(s ir.Stmt) {
 		if _, ok := s.(*ir.If); ok {
 			branches++
 		}
-		for _, e := range ir.Exprs(s) {
-			ir.Inspect(e, func(e ir.Expr) {
-				if _, ok := e.(*ir.Elem); ok {
-					accesses++
-				}
-			})
+	})
+	ir.InspectAll(k.Body, func(e ir.Expr) {
+		if _, ok := e.(*ir.Elem); ok {
+			accesses++
 		}
 	})
 	return branches, accesses
 }
 
-func planFor(k *ir.Kernel) plan {
+func chooseLoops(k *ir.Kernel) loopSet {
 	locals := 0
 	for _, l := range k.Locals {
 		locals += l.Len * loadedType(l.T).Size()
 	}
 	if locals > maxLocalBytes {
-		return plan{why: fmt.Sprintf("its local arrays take %d bytes, and the limit for vectors is %d", locals, maxLocalBytes)}
+		return loopSet{whyScalar: fmt.Sprintf("its local arrays take %d bytes, and the limit for vectors is %d", locals, maxLocalBytes)}
 	}
-	if branches, accesses := census(k); branches*accesses > maxBranchy {
-		return plan{why: fmt.Sprintf("it has %d branches and %d accesses, and the limit for vectors is a product of %d", branches, accesses, maxBranchy)}
+	if branches, accesses := countBranches(k); branches*accesses > maxBranchy {
+		return loopSet{whyScalar: fmt.Sprintf("it has %d branches and %d accesses, and the limit for vectors is a product of %d", branches, accesses, maxBranchy)}
 	}
 	v := vectorise(k, 1, 1)
 	if n := v.masked.nesting(); n > maxNesting {
-		return plan{why: fmt.Sprintf("its branches and early exits nest %d deep, and the limit for vectors is %d", n, maxNesting)}
+		return loopSet{whyScalar: fmt.Sprintf("its branches and early exits nest %d deep, and the limit for vectors is %d", n, maxNesting)}
 	}
-	p := plan{plain: v, vector: []*vectorLoop{v}}
+	s := loopSet{plain: v, vector: []*vectorLoop{v}}
 	if v.laneWise > 0 && v.laneWise >= v.work {
-		p.why = "most of its work goes lane by lane"
+		s.whyScalar = "most of its work goes lane by lane"
 	}
-	if p.why == "" && len(k.Locals) == 0 && v.late == nil && !p.addRows() {
-		p.addVectors()
+	mayBlock := s.whyScalar == "" && len(k.Locals) == 0 && v.late == nil
+	if mayBlock && !s.addRows() {
+		s.addVectors()
 	}
-	return p
+	return s
 }
 
 // addRows adds a form for several rows at once, if they have loads or values in
 // common.
-func (p *plan) addRows() bool {
-	v := p.plain
+func (s *loopSet) addRows() bool {
+	v := s.plain
 	if v.k.Desc.Rank == 1 || v.k.Desc.Ordered() || v.laneWise > 0 || v.nested {
 		return false
 	}
-	if rows := v.room(); rows > 1 && v.chain() >= longChain {
-		if blocked := vectorise(v.k, rows, 1); gains(blocked.steady().total(), rows*v.steady().total()) {
-			p.vector = slices.Insert(p.vector, 0, blocked)
+	if rows := v.maxCopies(); rows > 1 && v.criticalPath() >= longPath {
+		if blocked := vectorise(v.k, rows, 1); gains(blocked.hotBody().totalCost(), rows*v.hotBody().totalCost()) {
+			s.vector = slices.Insert(s.vector, 0, blocked)
 			return true
 		}
 	}
@@ -92,36 +92,34 @@ func (p *plan) addRows() bool {
 			rows = 4
 		}
 		if blocked := vectorise(v.k, rows, 1); blocked.rowsTouched() < rows*v.rowsTouched() {
-			p.vector = slices.Insert(p.vector, 0, blocked)
+			s.vector = slices.Insert(s.vector, 0, blocked)
 			return true
 		}
 	}
 	return false
 }
 
-// longChain is the latency, in cycles, of a body that a CPU cannot overlap with the next.
-const longChain = 64
-
 // addVectors adds a form for several vectors side by side, if one would leave
 // the CPU waiting for its own results.
-func (p *plan) addVectors() {
-	v, copies := p.plain, p.plain.room()
+func (s *loopSet) addVectors() {
+	v, copies := s.plain, s.plain.maxCopies()
 	// A plain float sum waits too: for its ring of totals to turn.
-	long := v.chain() >= longChain || v.tiny() && v.k.Desc.Ordered() && v.k.Desc.Rank == 1 && v.ahead == 0
-	if copies == 1 || v.slides() || !v.nested && !long {
+	plainSum := v.tiny() && v.k.Desc.Ordered() && v.k.Desc.Rank == 1 && v.ahead == 0
+	long := plainSum || v.criticalPath() >= longPath
+	if waits := long || v.nested; !waits || copies == 1 || v.slides() {
 		return
 	}
 	switch side := vectorise(v.k, 1, copies); {
 	case side == nil:
 	case long:
-		p.vector = slices.Insert(p.vector, 0, side)
+		s.vector = slices.Insert(s.vector, 0, side)
 	default:
-		p.vector = append(p.vector, side)
+		s.vector = append(s.vector, side)
 	}
 }
 
-// room returns how many rows or vectors one body can hold.
-func (v *vectorLoop) room() int {
+// maxCopies returns how many rows or vectors one body can hold.
+func (v *vectorLoop) maxCopies() int {
 	n := 4
 	for n > 1 && n*v.ops > maxBlockedOps {
 		n /= 2
@@ -129,12 +127,12 @@ func (v *vectorLoop) room() int {
 	return n
 }
 
-// chain returns the longest latency of the steady body, or of a region in it.
-func (v *vectorLoop) chain() int {
-	_, longest := v.steady().timetable(true)
-	v.steady().eachLive(func(n *node) {
+// criticalPath returns the longest latency of the hot body, or of a region in it.
+func (v *vectorLoop) criticalPath() int {
+	_, longest := v.hotBody().startTimes(true)
+	v.hotBody().eachLive(func(n *node) {
 		if n.region {
-			_, end := n.timetable(true)
+			_, end := n.startTimes(true)
 			longest = max(longest, end)
 		}
 	})
@@ -153,7 +151,7 @@ func (v *vectorLoop) rowsTouched() int {
 }
 
 func (v *vectorLoop) slides() bool {
-	return slices.ContainsFunc(v.steady().body, func(n *node) bool { return n.live && n.slid })
+	return slices.ContainsFunc(v.hotBody().body, func(n *node) bool { return n.live && n.is(opSlide) })
 }
 
 // form names one loop of a kernel, as abi.Loop.Form does.
@@ -171,12 +169,12 @@ func (f form) entry(kernel int) string {
 
 // writeLoops prints k's loops and lists them, best first.
 func writeLoops(t *text, k *ir.Kernel) (forms []form) {
-	p := planFor(k)
-	if p.plain != nil {
-		p.plain.write(t)
+	s := chooseLoops(k)
+	if s.plain != nil {
+		s.plain.write(t)
 	}
-	for _, v := range p.vector {
-		if v == p.plain {
+	for _, v := range s.vector {
+		if v == s.plain {
 			forms = append(forms, plainForm)
 			continue
 		}
@@ -186,9 +184,9 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 		forms = append(forms, form(v.name()))
 	}
 	switch {
-	case p.why != "":
+	case s.whyScalar != "":
 		forms = append([]form{scalarForm}, forms...)
-	case p.plain.doubtful || p.plain.laneWise > 0:
+	case s.plain.scalarMayWin || s.plain.laneWise > 0:
 		forms = append(forms, scalarForm)
 	default:
 		return forms
@@ -199,29 +197,29 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 
 // Explain says in a few lines how k runs on the CPU's vector units.
 func Explain(k *ir.Kernel) string {
-	p := planFor(k)
-	if p.plain == nil {
-		return "not vectorised: " + p.why + "\n"
+	s := chooseLoops(k)
+	if s.plain == nil {
+		return "not vectorised: " + s.whyScalar + "\n"
 	}
-	v := p.plain
+	v := s.plain
 	lines := []string{fmt.Sprintf("vectorised along the last axis: %d lanes with AVX-512, %d with AVX2, %d with SSE2 or NEON",
 		64/v.width, 32/v.width, 16/v.width)}
 	lines = append(lines, v.remarks...)
-	if v.halved() != nil {
+	if v.in16Bits() != nil {
 		lines = append(lines, "16 bits suffice for its values, so it has twice the lanes with AVX-512 and AVX2")
 	}
 	if v.slides() {
 		lines = append(lines, "values that neighbouring points have in common are computed once")
 	}
-	for _, other := range p.vector {
+	for _, other := range s.vector {
 		if other.rows > 1 {
 			lines = append(lines, fmt.Sprintf("form %s covers %d rows at once and shares their work", other.name(), other.rows))
 		} else if other.copies > 1 {
 			lines = append(lines, fmt.Sprintf("form %s runs %d vectors side by side", other.name(), other.copies))
 		}
 	}
-	if p.why != "" {
-		lines = append(lines, "a scalar loop is tried first: "+p.why)
+	if s.whyScalar != "" {
+		lines = append(lines, "a scalar loop is tried first: "+s.whyScalar)
 	}
 	return strings.Join(lines, "\n") + "\n"
 }

@@ -60,14 +60,14 @@ func (b *builder) lower(op ir.Op, t ir.Type, args []*node) *node {
 		return apply(opFloatInfix)
 	case op == ir.Div, op == ir.Rem:
 		return b.lowerDivide(op, x, y)
-	case op == ir.Mul && t.Size() == 8 && x.span.fits(ir.U32) && y.span.fits(ir.U32):
+	case op == ir.Mul && t.Size() == 8 && x.bounds.fits(ir.U32) && y.bounds.fits(ir.U32):
 		return b.mulLow(x, y)
 	}
 	return apply(opInfix)
 }
 
-// gentle reports whether n is linear with a small constant stride, and returns it.
-func gentle(n *node, limit int64) (int64, bool) {
+// smallStride reports whether n is linear with a small constant stride, and returns it.
+func smallStride(n *node, limit int64) (int64, bool) {
 	if !n.linear() {
 		return 0, false
 	}
@@ -79,8 +79,8 @@ func gentle(n *node, limit int64) (int64, bool) {
 const maxRampStride = 1 << 16
 
 func (b *builder) lowerCompare(op ir.Op, x, y *node) *node {
-	sx, okx := gentle(x, maxRampStride)
-	sy, oky := gentle(y, maxRampStride)
+	sx, okx := smallStride(x, maxRampStride)
+	sy, oky := smallStride(y, maxRampStride)
 	switch {
 	case b.wide || !okx:
 	case sx == 1 && y.uniform() && op == ir.Eq:
@@ -108,17 +108,17 @@ func (b *builder) lowerShift(op ir.Op, x, count *node) *node {
 
 func (b *builder) lowerConvert(t ir.Type, x *node) *node {
 	plain := func(x *node) *node { return b.vector(t, opConvert, x) }
-	_, isGentle := gentle(x, maxRampStride)
+	_, isRamp := smallStride(x, maxRampStride)
 	switch {
 	case x.linear() && t.IsInt():
 		return b.vector(t, opRamp.of(ir.I32), x.args...)
-	case isGentle && x.t == ir.I64:
+	case isRamp && x.t == ir.I64:
 		return b.vector(t, opRampFloat, x.args...)
 	case x.t.IsInt() && t.IsInt() && x.t.Size() == t.Size():
 		return b.vector(t, opCopyVector, x)
-	case x.t.IsInt() && t == ir.F64 && x.t.Size() == 8 && x.span.inside(interval{-0x1p53, 0x1p53}):
+	case x.t.IsInt() && t == ir.F64 && x.t.Size() == 8 && x.bounds.inside(interval{-0x1p53, 0x1p53}):
 		return b.vector(t, opSmallToF64, x)
-	case x.t.IsInt() && t.IsFloat() && x.t != ir.I32 && x.span.fits(ir.I32):
+	case x.t.IsInt() && t.IsFloat() && x.t != ir.I32 && x.bounds.fits(ir.I32):
 		return plain(b.vector(ir.I32, opConvert, x))
 	case x.t.IsInt() || t.IsFloat():
 		return plain(x)
@@ -137,16 +137,19 @@ func (b *builder) lowerConvert(t ir.Type, x *node) *node {
 
 func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
 	t := x.t
-	if c, _ := y.integer(); op == ir.Div && c > 2 && c <= math.MaxInt32 && c&(c-1) != 0 && x.span.inside(interval{0, math.MaxUint16}) {
+	c, _ := y.integer()
+	needsProduct := op == ir.Div && c > 2 && c <= math.MaxInt32 && !powerOfTwo(c)
+	if needsProduct && x.bounds.fits(ir.U16) {
 		// A small dividend needs only the low half of a product with 2^s/c.
-		for s, top := int64(1), int64(x.span.hi); s < 31; s++ {
-			if m := 1<<s/c + 1; top*(m*c-1<<s) < 1<<s && top*m <= math.MaxInt32 {
+		for s, top := int64(1), int64(x.bounds.hi); s < 31; s++ {
+			m := (1<<s)/c + 1
+			if excess := m*c - (1 << s); top*excess < 1<<s && top*m <= math.MaxInt32 {
 				return b.with(ir.Shr, b.with(ir.Mul, x, m), s)
 			}
 		}
 	}
 	switch {
-	case y.constant != nil && x.span.lo >= 0 && y.span.lo >= 0:
+	case y.constant != nil && x.bounds.lo >= 0 && y.bounds.lo >= 0:
 		return b.vector(t, opInfix.doing(op), x, y)
 	case y.constant != nil:
 		return b.vector(t, opSignedInfix.doing(op), x, y)
@@ -160,11 +163,11 @@ func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
 	// A float quotient never rounds across an integer if the dividend is exact.
 	y = b.choose(b.compare(ir.Eq, y, b.zero(t)), b.number(t, 1), y)
 	f := ir.F64
-	if x.span.inside(interval{-0x1p23, 0x1p23}) {
+	if x.bounds.inside(interval{-0x1p23, 0x1p23}) {
 		f = ir.F32
 	}
 	q := b.convert(t, b.Apply(ir.Div, f, b.convert(f, x), b.convert(f, y)))
-	if t.IsSigned() && x.span.lo == math.MinInt32 {
+	if t.IsSigned() && x.bounds.lo == math.MinInt32 {
 		q = b.choose(b.compare(ir.Eq, y, b.number(t, -1)), b.Apply(ir.Neg, t, x), q)
 	}
 	return b.vector(t, opCopyVector, q)

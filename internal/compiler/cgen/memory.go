@@ -19,7 +19,7 @@ type address struct {
 // plus adds count*step units to a.
 func (b *builder) plus(a address, count, step *node) address {
 	switch {
-	case count.flat():
+	case count.affine():
 		a.base = b.add(a.base, b.mul(count, b.with(ir.Mul, step, a.scale)))
 	case a.index == nil:
 		a.index = b.mul(count, step)
@@ -38,7 +38,7 @@ func (b *builder) rescaled(a address, scale int64) address {
 	return a
 }
 
-func (b *builder) whole(a address) *node {
+func (b *builder) byteAddress(a address) *node {
 	if a.index == nil {
 		return a.base
 	}
@@ -96,13 +96,13 @@ func (b *builder) encode(n *node) *node {
 	return n
 }
 
-// fetch returns a vector load. One that was made under a wider mask will do.
-func (b *builder) fetch(in instr, t ir.Type, args ...*node) *node {
+// maskedLoad returns a vector load. One that was made under a wider mask will do.
+func (b *builder) maskedLoad(in instr, t ir.Type, args ...*node) *node {
 	var n *node
 	for _, mask := range b.masks {
 		n = &node{
 			t: loadedType(t), instr: in.of(storedType(t)), args: append(slices.Clone(args), mask),
-			varying: true, named: true, span: rangeOf(storedType(t)),
+			varying: true, pinned: true, bounds: rangeOf(storedType(t)),
 		}
 		if old := b.find(n, b.epoch); old != nil {
 			return old
@@ -117,8 +117,8 @@ const maxSpacing = 8
 // locate describes a linear address, unless its stride is large or unknown.
 func locate(at *node, t ir.Type) location {
 	size := int64(t.Size())
-	stride, ok := gentle(at, maxSpacing*size)
-	pointer, bytes := term(at.offset)
+	stride, ok := smallStride(at, maxSpacing*size)
+	pointer, bytes := splitConstant(at.offset)
 	if !ok || stride < 0 || bytes%size != 0 {
 		return location{}
 	}
@@ -131,63 +131,64 @@ func (b *builder) groupStart(at *node, from location) *node {
 	return b.with(ir.Add, at.args[0], -from.phase()*from.size)
 }
 
-func truth(b bool) int64 { return ir.Truth(b).Int() }
+func bit(b bool) int64 { return ir.Truth(b).Int() }
 
-// early reports whether every point is here, and has stored nothing yet.
-func (b *builder) early() bool { return b.epoch == 0 && b.current.home == nil && len(b.masks) == 1 }
+// unconditional reports whether every point is here, and has stored nothing yet.
+func (b *builder) unconditional() bool {
+	return b.epoch == 0 && b.current.parent == nil && len(b.masks) == 1
+}
 
-// loadFlat reads at a uniform or linear address.
-func (b *builder) loadFlat(a address, at *node) (n *node) {
+// loadAffine reads at a uniform or linear address.
+func (b *builder) loadAffine(a address, at *node) (n *node) {
 	if at.uniform() {
 		read := func() *node {
 			return b.intern(&node{
-				t: loadedType(a.t), instr: opDeref.of(storedType(a.t)), args: []*node{at}, level: perVector, named: true, span: rangeOf(storedType(a.t)),
+				t: loadedType(a.t), instr: opDeref.of(storedType(a.t)), args: []*node{at}, level: perVector, pinned: true, bounds: rangeOf(storedType(a.t)),
 			}, b.epoch)
 		}
-		if b.occupied {
-			if n = read(); at.hoisted() && b.early() {
-				n.from = location{pointer: at, early: true}
+		if b.anyActive {
+			if n = read(); at.hoisted() && b.unconditional() {
+				n.from = location{pointer: at, unconditional: true}
 			}
 			return n
 		}
-		var later func() *node
-		b.ifAny(func() { later = b.export(read()) })
-		return later()
+		b.ifAny(func() { n = b.export(read()) })
+		return n
 	}
 	switch from := locate(at, a.t); {
 	case from.spacing == 1:
-		b.anchors = append(b.anchors, anchor{at, from.size, false})
-		if from.early = from.pointer.hoisted() && b.early(); from.early && b.full {
+		b.contiguous = append(b.contiguous, contiguousAccess{at, from.size, false})
+		if from.unconditional = from.pointer.hoisted() && b.unconditional(); from.unconditional && b.allLanes {
 			defer func(masks []*node) { b.masks = masks }(b.masks)
 			b.masks = []*node{b.truth(true)} // of either colour
 		}
-		if n = b.fetch(opLoad, a.t, at.args[0]); !n.from.early {
+		if n = b.maskedLoad(opLoad, a.t, at.args[0]); !n.from.unconditional {
 			n.from = from
 		}
 		return n
 	case from.spacing > 1:
 		wholeStruct := a.outer == from.size*from.spacing
-		n = b.fetch(opLoadSpaced.with(from.spacing, from.phase(), truth(wholeStruct)), a.t, b.groupStart(at, from))
-		from.early = n.from.early || from.pointer.hoisted() && b.early() && b.late == nil
+		n = b.maskedLoad(opLoadSpaced.with(from.spacing, from.phase(), bit(wholeStruct)), a.t, b.groupStart(at, from))
+		from.unconditional = n.from.unconditional || (from.pointer.hoisted() && b.unconditional() && b.late == nil)
 		n.from = from
 		return n
 	}
-	n = b.fetch(opLoadStrided, a.t, at.args...)
+	n = b.maskedLoad(opLoadStrided, a.t, at.args...)
 	n.remark = a.what + " is read lane by lane, as neighbouring points are far apart in it"
 	return n
 }
 
 func (b *builder) load(a address) *node {
-	at := b.whole(a)
-	flat, holds := b.flatten(at)
-	if flat != nil {
-		return b.decode(a.t, b.either(a, holds, func() *node { return b.loadFlat(a, flat) }))
+	at := b.byteAddress(a)
+	affine, holds := b.linearise(at)
+	if affine != nil {
+		return b.decode(a.t, b.loadGuarded(a, holds, func() *node { return b.loadAffine(a, affine) }))
 	}
 	if x, c := quotient(a.index); x != nil && a.base.uniform() && a.scale == int64(a.t.Size()) {
-		_, shift := term(a.index)
+		_, shift := splitConstant(a.index)
 		first, base := x.args[0], b.with(ir.Add, a.base, shift*a.scale)
-		return b.decode(a.t, b.either(a, b.compare(ir.Lt, b.convert(ir.U64, first), b.number(ir.U64, 1<<62)), func() *node {
-			return b.fetch(opLoadRepeated.with(c), a.t, base, first)
+		return b.decode(a.t, b.loadGuarded(a, b.compare(ir.Lt, b.convert(ir.U64, first), b.number(ir.U64, 1<<62)), func() *node {
+			return b.maskedLoad(opLoadRepeated.with(c), a.t, base, first)
 		}))
 	}
 	n := b.gather(a)
@@ -197,7 +198,8 @@ func (b *builder) load(a address) *node {
 
 // quotient matches x/c plus a constant, where x rises by one from lane to lane.
 func quotient(n *node) (x *node, c int64) {
-	if n, _ = term(n); n.op != ir.Div && n.op != ir.Shr || !n.operands[0].linear() || !n.operands[0].stride.equals(1) {
+	n, _ = splitConstant(n)
+	if divides := n.op == ir.Div || n.op == ir.Shr; !divides || !n.operands[0].linear() || !n.operands[0].stride.equals(1) {
 		return nil, 0
 	}
 	c, _ = n.operands[1].integer()
@@ -210,8 +212,8 @@ func quotient(n *node) (x *node, c int64) {
 	return n.operands[0], c
 }
 
-// either loads by fast where holds does, and otherwise lane by lane.
-func (b *builder) either(a address, holds *node, fast func() *node) *node {
+// loadGuarded loads by fast where holds does, and otherwise lane by lane.
+func (b *builder) loadGuarded(a address, holds *node, fast func() *node) *node {
 	if holds.equals(1) {
 		return fast()
 	}
@@ -221,13 +223,13 @@ func (b *builder) either(a address, holds *node, fast func() *node) *node {
 		b.assign(v, fast())
 	}, opIfLikely, holds)
 	b.inRegion(func() {
-		lanes := b.pinned(v.t, true, opCopyVector, b.zero(v.t))
-		b.eachLane(b.whole(a), func(at *node) {
+		lanes := b.pin(v.t, true, opCopyVector, b.zero(v.t))
+		b.eachLane(b.byteAddress(a), func(at *node) {
 			lanes.needs = append(lanes.needs, b.statement(opDerefToLane.of(storedType(a.t)), at, lanes))
 		})
 		b.assign(v, lanes)
 	}, opIfRarelyNot, holds)
-	v.span = rangeOf(storedType(a.t))
+	v.bounds = rangeOf(storedType(a.t))
 	return v
 }
 
@@ -240,7 +242,7 @@ func (b *builder) indexed(a address) address {
 		a = b.rescaled(a, 1)
 		a.index, a.base = b.add(a.index, a.base), b.zero(ir.I64)
 	}
-	a = b.rescaled(a, min(a.scale&-a.scale, 8))
+	a = b.rescaled(a, min(a.scale&-a.scale, 8)) // a gather scales by 1, 2, 4 or 8
 	if narrowable(a.index, ir.I32) {
 		a.index = b.convert(ir.I32, a.index)
 	}
@@ -249,9 +251,9 @@ func (b *builder) indexed(a address) address {
 
 func (b *builder) gather(a address) *node {
 	if a = b.indexed(a); a.t.Size() < 4 {
-		return b.fetch(opGatherLanes.with(a.scale), a.t, a.base, a.index)
+		return b.maskedLoad(opGatherLanes.with(a.scale), a.t, a.base, a.index)
 	}
-	return b.fetch(opGather.with(a.scale), a.t, a.base, a.index)
+	return b.maskedLoad(opGather.with(a.scale), a.t, a.base, a.index)
 }
 
 func (b *builder) scatter(a address, v *node) *node {
@@ -262,7 +264,7 @@ func (b *builder) scatter(a address, v *node) *node {
 func (b *builder) store(e *ir.Elem, value *node) {
 	a, v, size := b.element(e), b.encode(value), int64(e.T.Size())
 	defer b.newEpoch()
-	at, holds := b.flatten(b.whole(a))
+	at, holds := b.linearise(b.byteAddress(a))
 	if at == nil || !holds.equals(1) || at.uniform() {
 		b.scatter(a, v).remark = a.what + " is written lane by lane"
 		return
@@ -272,12 +274,12 @@ func (b *builder) store(e *ir.Elem, value *node) {
 	}
 	switch from := locate(at, e.T); {
 	case from.spacing == 1:
-		b.anchors = append(b.anchors, anchor{at, size, true})
+		b.contiguous = append(b.contiguous, contiguousAccess{at, size, true})
 		switch {
 		case e == b.lateStore && b.loops == 0:
 			b.late = e
 			put(opStoreLate, at.args[0])
-		case !b.read[e.Array] && size >= 4 && len(b.masks) == 1:
+		case b.loads[e.Array] == 0 && size >= 4 && len(b.masks) == 1:
 			b.streams = true
 			put(opStream, at.args[0])
 		default:
@@ -309,7 +311,7 @@ func (b *builder) localLanes(e *ir.LocalElem, i *node) address {
 
 // safeIndex keeps i below n even when no point uses it.
 func (b *builder) safeIndex(i *node, n int) *node {
-	if i.span.inside(interval{0, float64(n - 1)}) {
+	if i.bounds.inside(interval{0, float64(n - 1)}) {
 		return i
 	}
 	return b.convert(ir.I64, b.with(ir.Min, b.convert(ir.U32, i), int64(max(n-1, 0))))
@@ -319,10 +321,10 @@ const localRemark = "a local array is indexed lane by lane, as its subscript dif
 
 func (b *builder) loadLocal(e *ir.LocalElem) (n *node) {
 	if i := b.expr(e.Index); i.uniform() {
-		n = b.pinned(loadedType(e.Type()), true, opLoadLocal.with(int64(e.Local.ID)), b.safeIndex(i, e.Local.Len))
+		n = b.pin(loadedType(e.Type()), true, opLoadLocal.with(int64(e.Local.ID)), b.safeIndex(i, e.Local.Len))
 	} else {
 		a := b.indexed(b.localLanes(e, i))
-		n = b.pinned(a.t, true, opGatherLanes.of(a.t).with(a.scale), a.base, a.index, b.mask())
+		n = b.pin(a.t, true, opGatherLanes.of(a.t).with(a.scale), a.base, a.index, b.mask())
 		n.remark = localRemark
 	}
 	return b.decode(e.Type(), n)
@@ -336,7 +338,7 @@ func (b *builder) storeLocal(e *ir.LocalElem, value *node) {
 	}
 	id := int64(e.Local.ID)
 	if i = b.safeIndex(i, e.Local.Len); len(b.masks) > 1 {
-		v = b.choose(b.mask(), v, b.pinned(v.t, true, opLoadLocal.with(id), i))
+		v = b.choose(b.mask(), v, b.pin(v.t, true, opLoadLocal.with(id), i))
 	}
 	b.effect(opStoreLocal.with(id), i, v)
 }
@@ -354,7 +356,7 @@ func (b *builder) lookUp(e *ir.TableElem) *node {
 	var n *node
 	switch {
 	case i.uniform():
-		n = b.scalar(loadedType(t.T), opDeref.of(storedType(t.T)), b.whole(b.plus(a, i, b.i64(1))))
+		n = b.scalar(loadedType(t.T), opDeref.of(storedType(t.T)), b.byteAddress(b.plus(a, i, b.i64(1))))
 	case t.T.Size() >= 4 && a.scale == int64(t.T.Size()) && len(t.Elems) <= maxPermuted:
 		index := b.convert(t.T.Unsigned(), i)
 		n = b.vector(t.T, opLookUp.with(int64(len(t.Elems))), a.base, index)
@@ -366,7 +368,7 @@ func (b *builder) lookUp(e *ir.TableElem) *node {
 		n.remark = "a table is gathered"
 		b.masks = masks
 	}
-	n.span = rangeOf(storedType(t.T))
+	n.bounds = rangeOf(storedType(t.T))
 	return b.decode(t.T, n)
 }
 

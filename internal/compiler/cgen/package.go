@@ -87,9 +87,7 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 	for i, k := range ks {
 		t.line("\n/* %s */", strings.Trim(strconv.QuoteToASCII(k.Desc.Name), `"`))
 		t.directive("#define TK_NAME(x) k%d_##x", i)
-		p := pointWriter{k: k}
-		p.tables()
-		t.WriteString(p.String())
+		pointWriter{text: &t, k: k}.tables()
 		var names []string
 		for _, f := range writeLoops(&t, k) {
 			names = append(names, strconv.Quote(string(f)))

@@ -11,7 +11,7 @@ import (
 
 // Point returns k's point function, as [abi.Kernel.Source] holds it.
 func Point(k *ir.Kernel) string {
-	p := pointWriter{k: k}
+	p := pointWriter{text: new(text), k: k}
 	p.types()
 	p.WriteString(abi.SourceBreak)
 	p.tables()
@@ -20,14 +20,14 @@ func Point(k *ir.Kernel) string {
 }
 
 type pointWriter struct {
-	text
+	*text
 	k *ir.Kernel
 	// host says that the CPU loops are the caller. They pass the scalar block
 	// by its address, and need the function inlined.
 	host bool
 }
 
-func (p *pointWriter) types() {
+func (p pointWriter) types() {
 	// A struct is a union of arrays, one for each type of field in use. That
 	// has Go's layout, and reaches a field without naming an address space.
 	fields := make([][]ir.Type, len(p.k.Arrays))
@@ -61,16 +61,15 @@ func (p *pointWriter) types() {
 
 // tables writes the constant tables. They hold bits, since C has no constant
 // for every float.
-func (p *pointWriter) tables() {
+func (p pointWriter) tables() {
+	bits := func(e ir.Expr) string { return fmt.Sprintf("%#xu", e.(*ir.Const).Bits) }
 	for _, t := range p.k.Tables {
 		if _, ok := t.Elems[0].(*ir.Const); !ok {
 			continue
 		}
 		p.open("TK_TABLE %s TK_NAME(table_%d)[] =", ctype(t.T.Unsigned()), t.ID)
 		for row := range slices.Chunk(t.Elems, 8) {
-			p.line("%s,", strings.Join(mapped(row, func(e ir.Expr) string {
-				return fmt.Sprintf("%#xu", e.(*ir.Const).Bits)
-			}), ", "))
+			p.line("%s,", strings.Join(mapped(row, bits), ", "))
 		}
 		p.close(";")
 	}
@@ -95,7 +94,7 @@ func paramRun(t *ir.Table) (offset, step int, ok bool) {
 }
 
 // paramTables declares, inside a function, the tables made of parameters.
-func (p *pointWriter) paramTables() {
+func (p pointWriter) paramTables() {
 	for _, t := range p.k.Tables {
 		_, _, inPlace := paramRun(t)
 		if _, ok := t.Elems[0].(*ir.Param); ok && (!p.host || !inPlace) {
@@ -104,7 +103,7 @@ func (p *pointWriter) paramTables() {
 	}
 }
 
-func (p *pointWriter) function() {
+func (p pointWriter) function() {
 	params := []string{"TK_ENV"}
 	for axis := range p.k.Desc.Rank {
 		params = append(params, fmt.Sprintf("tk_i64 i%d", axis))
@@ -128,7 +127,7 @@ func (p *pointWriter) function() {
 	p.close("")
 }
 
-func (p *pointWriter) stmts(list []ir.Stmt) {
+func (p pointWriter) stmts(list []ir.Stmt) {
 	for _, s := range list {
 		switch s := s.(type) {
 		case *ir.Assign:
@@ -174,14 +173,14 @@ func (p *pointWriter) stmts(list []ir.Stmt) {
 	}
 }
 
-func (p *pointWriter) labelled(open string, label *ir.Label, body []ir.Stmt) {
+func (p pointWriter) labelled(open string, label *ir.Label, body []ir.Stmt) {
 	p.line("%s", open)
 	p.depth++
 	p.stmts(body)
 	p.close(" end_%d:;", label.ID)
 }
 
-func (p *pointWriter) expr(e ir.Expr) string {
+func (p pointWriter) expr(e ir.Expr) string {
 	switch e := e.(type) {
 	case *ir.Const:
 		return literal(e).String()
@@ -234,14 +233,14 @@ func param(p *ir.Param, host bool) string {
 }
 
 // condition is expr for a place that has parentheses of its own.
-func (p *pointWriter) condition(e ir.Expr) string {
+func (p pointWriter) condition(e ir.Expr) string {
 	if e, ok := e.(*ir.Call); ok {
 		return p.call(e).bare
 	}
 	return p.expr(e)
 }
 
-func (p *pointWriter) call(e *ir.Call) cexpr {
+func (p pointWriter) call(e *ir.Call) cexpr {
 	return scalarOp(e.Op, e.T, e.Args[0].Type(), mapped(e.Args, p.expr))
 }
 

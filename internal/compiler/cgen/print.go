@@ -117,8 +117,10 @@ func (p *printer) nodes(list []*node) {
 		}
 	}
 	for _, n := range list {
-		for nth := 0; n.live && (nth == 0 || p.differs[n] && nth < p.copies); nth++ {
-			p.node(instance{n, nth}, n.uses == 1 && usedHere[n])
+		for nth := range p.copies {
+			if n.live && (nth == 0 || p.differs[n]) {
+				p.node(instance{n, nth}, n.uses == 1 && usedHere[n])
+			}
 		}
 	}
 }
@@ -134,7 +136,7 @@ func (p *printer) node(n instance, mayNest bool) {
 		p.close("")
 	case n.t == ir.Invalid:
 		p.line("%s;", code)
-	case n.constant != nil, !n.named && (nests || code.traits&identifier != 0):
+	case n.constant != nil, !n.pinned && (nests || code.traits&identifier != 0):
 		p.spelt[n] = code
 	default:
 		p.temps++

@@ -1,6 +1,7 @@
 package cgen
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -12,29 +13,27 @@ import (
 // out to need 64-bit lanes anyway, it is built again with wide set, and then
 // hashes and generators stay in them instead of going to and fro.
 
+func isInt(t ir.Type, size int) bool { return t.IsInt() && t.Size() == size }
+
 // widenedFrom returns the 32-bit integer that n extends, or nil.
 func widenedFrom(n *node) *node {
-	if n.op == ir.Convert && n.t.IsInt() && n.t.Size() == 8 {
-		if x := n.operands[0]; x.t.IsInt() && x.t.Size() == 4 {
-			return x
-		}
+	if n.op == ir.Convert && isInt(n.t, 8) && isInt(n.operands[0].t, 4) {
+		return n.operands[0]
 	}
 	return nil
 }
 
 // truncatedFrom returns the 64-bit vector whose low half n is, or nil.
 func truncatedFrom(n *node) *node {
-	if n.op == ir.Convert && n.t.IsInt() && n.t.Size() == 4 {
-		if x := n.operands[0]; x.t.IsInt() && x.t.Size() == 8 && x.varying {
-			return x
-		}
+	if n.op == ir.Convert && isInt(n.t, 4) && isInt(n.operands[0].t, 8) && n.operands[0].varying {
+		return n.operands[0]
 	}
 	return nil
 }
 
 // narrowable reports whether n can be had as a t without a 64-bit vector.
 func narrowable(n *node, t ir.Type) bool {
-	return n.span.fits(t) && (n.uniform() || widenedFrom(n) != nil)
+	return n.bounds.fits(t) && (n.uniform() || widenedFrom(n) != nil)
 }
 
 // keepsLowBits reports whether the low half of op's result depends on nothing
@@ -50,18 +49,13 @@ func (b *builder) resized(op ir.Op, t ir.Type, args []*node) *node {
 		return nil
 	}
 	switch {
-	case op == ir.Convert && b.wide && t.Size() == 8 && t.IsInt() && x.t == ir.U32 && truncatedFrom(x) != nil:
+	case b.wide && op == ir.Convert && isInt(t, 8) && x.t == ir.U32 && truncatedFrom(x) != nil:
 		return b.convert(t, b.with(ir.And, truncatedFrom(x), math.MaxUint32))
-	case op == ir.Convert && !b.wide && t.Size() == 4 && t.IsInt() && x.t.Size() == 8:
+	case !b.wide && op == ir.Convert && isInt(t, 4) && x.t.Size() == 8:
 		return b.lowHalf(t, x)
 	case b.wide && t == ir.U32 && keepsLowBits(op) && op != ir.Mul:
 		if slices.ContainsFunc(args, func(a *node) bool { return truncatedFrom(a) != nil }) {
-			whole := mapped(args, func(a *node) *node {
-				if from := truncatedFrom(a); from != nil {
-					a = from
-				}
-				return b.convert(ir.U64, a)
-			})
+			whole := mapped(args, func(a *node) *node { return b.convert(ir.U64, cmp.Or(truncatedFrom(a), a)) })
 			return b.convert(t, b.Apply(op, ir.U64, whole...))
 		}
 	default:
@@ -81,10 +75,10 @@ func (b *builder) narrowed(op ir.Op, t ir.Type, args []*node) *node {
 	case ir.Shl, ir.Shr:
 		values, rest = args[:1], args[1:]
 	}
-	if values[0].t.Size() != 8 || t != ir.Bool && !bound(op, args).fits(ir.I32) || t == ir.U64 && bound(op, args).lo < 0 {
-		return nil
-	}
-	if slices.ContainsFunc(values, func(a *node) bool { return !narrowable(a, ir.I32) }) {
+	result := bound(op, args)
+	resultFits := t == ir.Bool || (result.fits(ir.I32) && result.fits(t))
+	unsuited := func(a *node) bool { return a.t.Size() != 8 || !narrowable(a, ir.I32) }
+	if !resultFits || slices.ContainsFunc(values, unsuited) {
 		return nil
 	}
 	small := append(mapped(values, func(a *node) *node { return b.convert(ir.I32, a) }), rest...)
@@ -104,13 +98,18 @@ func (b *builder) lowHalf(t ir.Type, x *node) *node {
 			return b.convert(t, b.vector(ir.U32, opMulHigh, b.convert(ir.U32, p.operands[0]), b.convert(ir.U32, p.operands[1])))
 		}
 	}
-	if !keepsLowBits(x.op) || !truncatable(x, 6) {
+	if !keepsLowBits(x.op) || !truncatable(x, maxTruncated) {
 		return nil
 	}
 	return b.Apply(x.op, t, b.convert(t, x.operands[0]), b.convert(t, x.operands[1]))
 }
 
+const maxTruncated = 6 // operators deep
+
+// truncatable reports whether the low half of n follows from values that are not 64-bit vectors.
 func truncatable(n *node, depth int) bool {
-	return n.flat() || widenedFrom(n) != nil ||
-		depth > 0 && keepsLowBits(n.op) && truncatable(n.operands[0], depth-1) && truncatable(n.operands[1], depth-1)
+	if n.affine() || widenedFrom(n) != nil {
+		return true
+	}
+	return depth > 0 && keepsLowBits(n.op) && truncatable(n.operands[0], depth-1) && truncatable(n.operands[1], depth-1)
 }

@@ -8,16 +8,16 @@ import (
 
 // Neighbouring points of a stencil load the same elements, and often compute
 // the same values from them: the flux into one cell is the flux out of the one
-// before. The loop over whole vectors does such work once, and shifts the result
+// before. The loop over full vectors does such work once, and shifts the result
 // across lanes. That is sound because no point writes what another reads.
 
 // location is where a load or store with a constant stride starts.
 type location struct {
-	pointer *node // hoisted
-	shift   int64 // elements from there
-	spacing int64 // elements from lane to lane
-	size    int64 // of an element
-	early   bool  // a load that every point makes, before it stores anything
+	pointer       *node // hoisted
+	shift         int64 // elements from there
+	spacing       int64 // elements from lane to lane
+	size          int64 // of an element
+	unconditional bool  // a load that every point makes, before it stores anything
 }
 
 // phase is the place of the element in its group of spacing elements.
@@ -55,10 +55,10 @@ func classify(body *node, classes map[classKey]int) map[*node]shifted {
 	for _, n := range body.body {
 		v, key := shifted{cost: n.cost()}, classKey{instr: n.instr, t: n.t}
 		switch {
-		case n.from.early:
+		case n.from.unconditional:
 			v.shift, v.cost = (n.from.shift-n.from.phase())/max(n.from.spacing, 1), v.cost-1
 			key.args[0].hoisted = n.from.pointer
-		case n.named, n.linear(), len(n.args) == 0, slices.ContainsFunc(n.args, unclassed):
+		case n.pinned, n.linear(), len(n.args) == 0, slices.ContainsFunc(n.args, unclassed):
 			continue
 		default:
 			if first := slices.IndexFunc(n.args, isVarying); first >= 0 {
@@ -89,41 +89,44 @@ const (
 	maxSlide    = 2 // no instruction set has fewer lanes
 )
 
-// slide replaces each value that is a shifted copy of another. prime is a second
+// slide replaces each value that is a shifted copy of another. prologue is a second
 // copy of the body; it runs once, before the loop, for the first lanes.
-func (g *graph) slide(body, prime *node) {
+func (g *graph) slide(body, prologue *node) {
 	classes := map[classKey]int{}
-	values, primed := classify(body, classes), classify(prime, classes)
+	values, before := classify(body, classes), classify(prologue, classes)
 	leaders := map[int]*node{}
 	for _, n := range body.body {
-		if v, ok := values[n]; ok && n.varying && (leaders[v.class] == nil || v.shift > values[leaders[v.class]].shift) {
+		v, ok := values[n]
+		if leader := leaders[v.class]; ok && n.varying && (leader == nil || v.shift > values[leader].shift) {
 			leaders[v.class] = n
 		}
 	}
 	behind := func(v shifted) int64 { return values[leaders[v.class]].shift - v.shift }
 	seeds := map[int]*node{} // the member that is furthest behind
-	for _, n := range prime.body {
-		v, ok := primed[n]
-		if ok && leaders[v.class] != nil && behind(v) <= maxSlide && (seeds[v.class] == nil || v.shift < primed[seeds[v.class]].shift) {
+	for _, n := range prologue.body {
+		v := before[n]
+		inReach := leaders[v.class] != nil && behind(v) <= maxSlide
+		if seed := seeds[v.class]; inReach && (seed == nil || v.shift < before[seed].shift) {
 			seeds[v.class] = n
 		}
 	}
 	carries := map[int]*node{}
 	for _, n := range slices.Clone(body.body) {
-		v, ok := values[n]
-		if !ok || !n.varying || n.t == ir.Bool || v.cost < minSlidCost || behind(v) == 0 || behind(v) > maxSlide {
+		v := values[n]
+		worthKeeping := n.varying && n.t != ir.Bool && v.cost >= minSlidCost
+		if !worthKeeping || behind(v) == 0 || behind(v) > maxSlide {
 			continue
 		}
 		leader, seed := leaders[v.class], seeds[v.class]
 		if carries[v.class] == nil {
-			g.current = prime
-			carry := g.pinned(n.t, true, opFirstSlide.with(behind(primed[seed])), seed)
+			g.current = prologue
+			carry := g.pin(n.t, true, opFirstSlide.with(behind(before[seed])), seed)
 			g.current = body
 			g.assign(carry, leader)
-			carries[v.class], seed.named = carry, true
+			carries[v.class], seed.pinned = carry, true
 		}
 		n.instr, n.args = opSlide.with(behind(v)), []*node{carries[v.class], leader}
-		n.op, n.named, n.slid, n.from, n.remark = 0, true, true, location{}, ""
+		n.op, n.pinned, n.from, n.remark = 0, true, location{}, ""
 	}
 	body.order()
 }
@@ -134,7 +137,7 @@ func (n *node) order() {
 	done := map[*node]bool{}
 	var visit func(*node)
 	visit = func(m *node) {
-		if m.home == n && !done[m] {
+		if m.parent == n && !done[m] {
 			done[m] = true
 			for _, a := range m.args {
 				visit(a)
@@ -157,17 +160,17 @@ const (
 // a sliding window. An unaligned vector of 64 bytes always spans two cache lines,
 // so loading each line once is much faster. It returns the least that the points
 // read ahead in a window that looks ahead, or 0 if none does.
-func (g *graph) windows(body, prime *node) (ahead int64) {
+func (g *graph) windows(body, prologue *node) (ahead int64) {
 	var groups [][]*node
 	for _, n := range body.body {
-		if !n.live || !n.from.early || n.from.spacing != 1 || n.from.size < 4 {
+		if !n.live || !n.from.unconditional || n.from.spacing != 1 || n.from.size < 4 {
 			continue
 		}
-		i := slices.IndexFunc(groups, func(group []*node) bool {
-			first := group[0]
-			return first.from.pointer == n.from.pointer && first.t == n.t &&
-				!slices.ContainsFunc(group, func(m *node) bool { return max(m.from.shift-n.from.shift, n.from.shift-m.from.shift) > 2*maxPeek })
-		})
+		apart := func(m *node) bool {
+			distance := max(m.from.shift-n.from.shift, n.from.shift-m.from.shift)
+			return m.from.pointer != n.from.pointer || m.t != n.t || distance > 2*maxPeek
+		}
+		i := slices.IndexFunc(groups, func(group []*node) bool { return !slices.ContainsFunc(group, apart) })
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)
 		}
@@ -183,7 +186,7 @@ func (g *graph) windows(body, prime *node) (ahead int64) {
 		}
 		t, pointer := group[0].t, group[0].from.pointer
 		params := []int64{int64(i), centre, centre - lo, hi - centre}
-		g.current = prime
+		g.current = prologue
 		g.statement(opWindow.of(t).with(params...), pointer).mark()
 		g.current = body
 		g.statement(opAdvance.of(t).with(params...), pointer).mark()
@@ -207,9 +210,9 @@ func (n *node) sinkStores() {
 		}
 		for j := i + 1; j < len(n.body); j++ {
 			m := n.body[j]
-			apart := m.from.pointer == s.from.pointer && m.from.spacing == s.from.spacing && m.from.size == s.from.size &&
-				(m.from.shift-s.from.shift)%s.from.spacing != 0
-			if m.t == ir.Invalid || m.named && !apart {
+			sameStructs := m.from.pointer == s.from.pointer && m.from.spacing == s.from.spacing && m.from.size == s.from.size
+			otherField := sameStructs && m.from.phase() != s.from.phase()
+			if m.t == ir.Invalid || (m.pinned && !otherField) {
 				break
 			}
 			n.body[j-1], n.body[j] = m, s

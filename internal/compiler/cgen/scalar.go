@@ -31,13 +31,11 @@ func identity(k *ir.Kernel, i int) *ir.Const {
 
 // limits returns the least and greatest values of t.
 func limits(t ir.Type) (low, high *ir.Const) {
-	switch {
-	case t.IsFloat():
+	if t.IsFloat() {
 		return ir.Float(t, -inf), ir.Float(t, inf)
-	case t.IsSigned():
-		return ir.Int(t, -1<<(t.Bits()-1)), ir.Int(t, 1<<(t.Bits()-1)-1)
 	}
-	return ir.Int(t, 0), ir.Int(t, -1)
+	lo, hi := t.Range()
+	return ir.Int(t, lo), ir.Int(t, int64(hi))
 }
 
 // elemBytes is the distance between neighbouring elements of a's view.
@@ -60,10 +58,9 @@ func scalarLoop(t *text, k *ir.Kernel) {
 		t.directive("#define %s TK_ELEM(%d, %d, %s)", call(fmt.Sprintf("TK_AT_%d", a.ID), index...), a.ID, elemBytes(a), strings.Join(terms, " + "))
 		t.directive("#define TK_LEN_%d(axis) views[%[1]d].len[axis]", a.ID)
 	}
-	p := pointWriter{k: k, host: true}
+	p := pointWriter{text: t, k: k, host: true}
 	p.types()
 	p.function()
-	t.WriteString(p.String())
 
 	t.open("static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span)")
 	t.line("TK_ENTER;")
@@ -127,7 +124,7 @@ func scalarLoop(t *text, k *ir.Kernel) {
 
 // uncheckedLoop writes, before an innermost counting loop, a copy that runs when
 // the counter's whole range is within the arrays that it subscripts.
-func (p *pointWriter) uncheckedLoop(l *ir.Loop) {
+func (p pointWriter) uncheckedLoop(l *ir.Loop) {
 	c, ok := l.Induction()
 	if !ok || c.Cmp != ir.Lt || c.Step != 1 || !c.Var.T.IsSigned() {
 		return

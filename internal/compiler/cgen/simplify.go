@@ -20,7 +20,7 @@ func (b *builder) Parts(n *node) (*ir.Const, ir.Op, []*node) { return n.constant
 
 // Apply returns the value of an operator, whose types are all lane types.
 func (b *builder) Apply(op ir.Op, t ir.Type, args ...*node) *node {
-	if len(args) == 2 && !args[0].t.IsFloat() && rank(args[0]) < rank(args[1]) {
+	if len(args) == 2 && !args[0].t.IsFloat() && operandRank(args[0]) < operandRank(args[1]) {
 		if op.Commutes() || op == ir.Min || op == ir.Max {
 			args = []*node{args[1], args[0]}
 		} else if op.IsComparison() {
@@ -30,7 +30,7 @@ func (b *builder) Apply(op ir.Op, t ir.Type, args ...*node) *node {
 	if n := ir.Simplify(b, op, t, args); n != nil {
 		return n
 	}
-	for _, rule := range [...]func(ir.Op, ir.Type, []*node) *node{b.maskLogic, b.byRange, b.affine, b.eagerPiece, b.resized} {
+	for _, rule := range [...]func(ir.Op, ir.Type, []*node) *node{b.maskLogic, b.byRange, b.reassociate, b.cutRow, b.resized} {
 		if n := rule(op, t, args); n != nil {
 			return n
 		}
@@ -40,7 +40,7 @@ func (b *builder) Apply(op ir.Op, t ir.Type, args ...*node) *node {
 	switch divides := t.IsInt() && (op == ir.Div || op == ir.Rem); {
 	case slices.ContainsFunc(args, isVarying):
 		n = b.lower(op, t, args)
-	case divides && args[1].span.lo <= 0: // a scalar may be computed when no point needs it
+	case divides && args[1].bounds.lo <= 0: // a scalar may be computed when no point needs it
 		n = b.scalar(t, opSafeDivide.doing(op), args[0], args[1], args[1])
 	default:
 		n = b.scalar(t, opScalar.doing(op), args...)
@@ -50,14 +50,14 @@ func (b *builder) Apply(op ir.Op, t ir.Type, args ...*node) *node {
 			n.op, n.operands = op, args
 		}
 		if t.IsInt() {
-			n.span = bound(op, args).within(t)
+			n.bounds = bound(op, args).within(t)
 		}
 	}
 	return n
 }
 
-// rank orders the operands of a commutative operator: constants go last.
-func rank(n *node) int {
+// operandRank orders the operands of a commutative operator: constants go last.
+func operandRank(n *node) int {
 	switch {
 	case n.constant != nil:
 		return 0
@@ -86,7 +86,7 @@ func (b *builder) with(op ir.Op, x *node, c int64) *node {
 // wrap brings a 32-bit x into the range of t.
 func (b *builder) wrap(t ir.Type, x *node) *node {
 	switch pad := int64(32 - t.Bits()); {
-	case laneType(t) == t || x.span.fits(t):
+	case laneType(t) == t || x.bounds.fits(t):
 		return x
 	case t.IsSigned():
 		return b.with(ir.Shr, b.with(ir.Shl, x, pad), pad)
@@ -116,22 +116,22 @@ func (b *builder) byRange(op ir.Op, t ir.Type, args []*node) *node {
 	case !x.t.IsInt():
 	case op == ir.Convert && x.op == ir.Convert && x.operands[0].t.IsInt():
 		// The first conversion keeps the value, or the bits that the second wants.
-		if inner := x.operands[0]; inner.span.fits(x.t) || t.IsInt() && t.Size() <= x.t.Size() {
+		if inner := x.operands[0]; inner.bounds.fits(x.t) || (t.IsInt() && t.Size() <= x.t.Size()) {
 			return b.convert(t, inner)
 		}
 	case op.IsComparison():
-		if result, ok := decided(op, x.span, y.span); ok {
+		if result, ok := decided(op, x.bounds, y.bounds); ok {
 			return b.truth(result)
 		}
 	case op == ir.Min, op == ir.Max:
-		if less, ok := decided(ir.Le, x.span, y.span); ok && less == (op == ir.Min) {
+		if less, ok := decided(ir.Le, x.bounds, y.bounds); ok && less == (op == ir.Min) {
 			return x
 		} else if ok {
 			return y
 		}
-	case op == ir.And && powerOfTwo(c+1) && x.span.exact() && x.span.inside(interval{0, float64(c)}):
+	case op == ir.And && powerOfTwo(c+1) && x.bounds.exact() && x.bounds.inside(interval{0, float64(c)}):
 		return x
-	case op == ir.Div && powerOfTwo(c) && x.span.lo >= 0 && !x.flat():
+	case op == ir.Div && powerOfTwo(c) && x.bounds.lo >= 0 && !x.affine():
 		return b.with(ir.Shr, x, int64(bits.TrailingZeros64(uint64(c))))
 	}
 	return nil
@@ -140,8 +140,8 @@ func (b *builder) byRange(op ir.Op, t ir.Type, args []*node) *node {
 // powerOfTwo reports whether c is 2, 4, 8 and so on.
 func powerOfTwo(c int64) bool { return c > 1 && c&(c-1) == 0 }
 
-// term splits a scalar into a value and a constant that is added to it.
-func term(n *node) (*node, int64) {
+// splitConstant splits a scalar into a value and a constant that is added to it.
+func splitConstant(n *node) (*node, int64) {
 	if n.op == ir.Add {
 		if c, ok := n.operands[1].integer(); ok {
 			return n.operands[0], c
@@ -150,11 +150,11 @@ func term(n *node) (*node, int64) {
 	return n, 0
 }
 
-// affine keeps sums and multiples of the loop index linear. In scalars it moves
+// reassociate keeps sums and multiples of the loop index linear. In scalars it moves
 // constants outward, so that neighbouring elements share a pointer.
-func (b *builder) affine(op ir.Op, t ir.Type, args []*node) *node {
+func (b *builder) reassociate(op ir.Op, t ir.Type, args []*node) *node {
 	x, y := args[0], args[len(args)-1]
-	if !t.IsInt() || t.Size() != 8 || slices.ContainsFunc(args, func(a *node) bool { return !a.flat() }) {
+	if !isInt(t, 8) || slices.ContainsFunc(args, func(a *node) bool { return !a.affine() }) {
 		return nil
 	}
 	if op == ir.Select {
@@ -164,8 +164,8 @@ func (b *builder) affine(op ir.Op, t ir.Type, args []*node) *node {
 		return nil
 	}
 	if x.uniform() && y.uniform() {
-		p, c := term(x)
-		q, d := term(y)
+		p, c := splitConstant(x)
+		q, d := splitConstant(y)
 		k, isConst := y.integer()
 		switch {
 		case op == ir.Mul && isConst && c != 0:
@@ -203,14 +203,14 @@ func (b *builder) ramp(t ir.Type, offset, stride *node) *node {
 	if stride.equals(0) {
 		return b.convert(t, offset)
 	}
-	first := b.add(offset, b.mul(b.x(perVector), stride))
+	first := b.add(offset, b.mul(b.firstIndex(perVector), stride))
 	return b.intern(&node{
 		t: t, instr: opRamp.of(ir.I64), args: []*node{first, stride}, varying: true, offset: offset, stride: stride,
 	}, 0)
 }
 
-// x is the last loop index at the start of the vector, or of the segment.
-func (b *builder) x(at level) *node {
+// firstIndex is the last loop index at the start of the vector, or of the segment.
+func (b *builder) firstIndex(at level) *node {
 	if at == perVector {
 		return b.leaf(ir.I64, perVector, opVectorStart)
 	}

@@ -11,12 +11,12 @@ import (
 // vectorLoop is a finished graph, with its live nodes marked.
 type vectorLoop struct {
 	*builder
-	masked  *node          // the body for any vector
-	whole   *node          // that for full vectors, or nil if it would gain little
-	prime   *node          // what runs before the first full vector
-	head    *node          // how many points come before the first aligned vector, or nil
-	differs map[*node]bool // as perCopy returns it
-	ahead   int64          // as windows returns it
+	masked   *node          // the body for any vector
+	full     *node          // that for full vectors, or nil if it would gain little
+	prologue *node          // what runs before the first full vector
+	head     *node          // how many points come before the first aligned vector, or nil
+	differs  map[*node]bool // as perCopy returns it
+	ahead    int64          // as windows returns it
 
 	width    int  // bytes in the widest lane
 	ops      int  // vector operations in the masked body
@@ -48,104 +48,101 @@ func (v *vectorLoop) name() string {
 // vectors of one row, in each step. It returns nil if those vectors cannot run
 // side by side.
 func vectorise(k *ir.Kernel, rows, copies int) *vectorLoop {
-	facts := builder{k: k, rows: rows, copies: copies, varies: map[carried]bool{}, weights: map[ir.Stmt]work{}}
-	facts.read, facts.lateStore = scanAccesses(k)
-	facts.wide = settle(facts, false).width == 8
-	v := settle(facts, true)
+	start := builder{k: k, rows: rows, copies: copies, varies: map[carried]bool{}, estimates: map[ir.Stmt]work{}}
+	start.loads, start.lateStore = scanAccesses(k)
+	start.wide = buildUntilStable(start, false).width == 8
+	v := buildUntilStable(start, true)
 	if copies > 1 {
-		if v.differs = perCopy(v.whole); v.differs == nil {
+		if v.differs = perCopy(v.full); v.differs == nil {
 			return nil
 		}
 		return v
 	}
-	facts.eager = true
-	if eager := settle(facts, true); gains(eager.whole.total(), v.whole.total()) {
-		v = eager
+	start.speculate = true
+	if other := buildUntilStable(start, true); gains(other.full.totalCost(), v.full.totalCost()) {
+		v = other
 	}
-	if v.ops <= maxLightOps || gains(v.whole.total(), v.masked.total()) {
+	if v.ops <= maxLightOps || gains(v.full.totalCost(), v.masked.totalCost()) {
 		return v
 	}
-	facts.eager = v.eager
-	return settle(facts, false)
+	start.speculate = v.speculate
+	return buildUntilStable(start, false)
 }
 
-// gains reports whether one cost is clearly below another.
+// gains reports whether one cost is at least 15% below another.
 func gains(cost, than int) bool { return 100*cost <= 85*than }
 
-// total returns the cost of a region's live nodes.
-func (n *node) total() (cost int) {
+// totalCost returns the cost of a region's live nodes.
+func (n *node) totalCost() (cost int) {
 	n.eachLive(func(m *node) { cost += m.cost() })
 	return cost
 }
 
-// steady returns the body that most vectors run.
-func (v *vectorLoop) steady() *node { return cmp.Or(v.whole, v.masked) }
+// hotBody returns the body that most vectors run.
+func (v *vectorLoop) hotBody() *node { return cmp.Or(v.full, v.masked) }
 
-// scanAccesses finds the arrays that k reads. If k's only store is its last
+// scanAccesses counts the loads of each array. If k's only store is its last
 // access, and it reads neighbours in that array, it also returns that store.
 // A load stalls if it partly overlaps a recent store, which in a red-black sweep
 // each would, so that store is best held back until the next vector's loads.
-func scanAccesses(k *ir.Kernel) (read map[*ir.Array]bool, late *ir.Elem) {
-	read = map[*ir.Array]bool{}
+func scanAccesses(k *ir.Kernel) (loads map[*ir.Array]int, late *ir.Elem) {
 	stores, loads := 0, map[*ir.Array]int{}
 	ir.Walk(k.Body, func(s ir.Stmt) {
 		var target *ir.Elem
 		if s, ok := s.(*ir.Store); ok {
 			target, _ = s.To.(*ir.Elem)
 		}
-		for i, e := range ir.Exprs(s) {
-			list := []ir.Expr{e}
-			if i == 0 && target != nil {
-				list = ir.Operands(e)
-			}
-			for _, e := range list {
-				ir.Inspect(e, func(e ir.Expr) {
-					if e, ok := e.(*ir.Elem); ok {
-						read[e.Array], late = true, nil
-						loads[e.Array]++
-					}
-				})
-			}
+		reads := ir.Exprs(s)
+		if target != nil {
+			reads = slices.Concat(ir.Operands(target), reads[1:])
+		}
+		for _, e := range reads {
+			ir.Inspect(e, func(e ir.Expr) {
+				if e, ok := e.(*ir.Elem); ok {
+					loads[e.Array], late = loads[e.Array]+1, nil
+				}
+			})
 		}
 		if target != nil {
 			stores, late = stores+1, target
 		}
 	})
 	if late == nil || stores > 1 || loads[late.Array] < 2 {
-		return read, nil
+		return loads, nil
 	}
-	return read, late
+	return loads, late
 }
 
-// settle builds until no loop variable changes its shape.
-func settle(facts builder, whole bool) *vectorLoop {
+// buildUntilStable builds until no loop variable changes its shape. withFull adds
+// the body for full vectors.
+func buildUntilStable(start builder, withFull bool) *vectorLoop {
 	for {
-		b := facts
+		b := start
 		b.known = map[nodeKey]*node{}
-		b.suspect = b.truth(false)
+		b.mayFault = b.truth(false)
 		v := &vectorLoop{builder: &b, masked: b.body(false)}
-		if b.stale {
+		if b.mustRebuild {
 			continue
 		}
-		if whole {
+		if withFull {
 			effects := len(b.effects)
-			v.prime = b.body(true)
+			v.prologue = b.body(true)
 			b.effects = b.effects[:effects]
-			v.whole = b.body(true)
+			v.full = b.body(true)
 			if b.copies == 1 {
-				b.slide(v.whole, v.prime)
+				b.slide(v.full, v.prologue)
 			}
 		}
 		v.align()
-		for _, n := range append(b.effects, b.suspect, v.head) {
+		for _, n := range append(b.effects, b.mayFault, v.head) {
 			n.mark()
 		}
-		if whole && b.copies == 1 {
-			v.ahead = b.windows(v.whole, v.prime)
+		if withFull && b.copies == 1 {
+			v.ahead = b.windows(v.full, v.prologue)
 		}
 		v.measure()
 		if b.rows > 1 && v.ops > b.rows*maxTinyOps {
-			v.steady().interleave(whole || !b.checks)
+			v.hotBody().interleave(withFull || !b.checks)
 		}
 		return v
 	}
@@ -154,19 +151,19 @@ func settle(facts builder, whole bool) *vectorLoop {
 // align picks the access to align: the first store, or else the load that is
 // nearest to the loop index itself.
 func (v *vectorLoop) align() {
-	anchors := slices.DeleteFunc(v.anchors, func(a anchor) bool { return !a.at.offset.hoisted() || a.size < 4 })
-	if len(anchors) == 0 {
+	hoisted := slices.DeleteFunc(v.contiguous, func(a contiguousAccess) bool { return !a.at.offset.hoisted() || a.size < 4 })
+	if len(hoisted) == 0 {
 		return
 	}
-	distance := func(a anchor) int64 {
+	distance := func(a contiguousAccess) int64 {
 		if a.store {
 			return -1
 		}
-		_, c := term(a.at.offset)
+		_, c := splitConstant(a.at.offset)
 		return max(c, -c)
 	}
-	a := slices.MinFunc(anchors, func(a, b anchor) int { return cmp.Compare(distance(a), distance(b)) })
-	first := v.add(a.at.offset, v.mul(v.x(perSegment), a.at.stride))
+	a := slices.MinFunc(hoisted, func(a, b contiguousAccess) int { return cmp.Compare(distance(a), distance(b)) })
+	first := v.add(a.at.offset, v.mul(v.firstIndex(perSegment), a.at.stride))
 	v.head = v.scalar(ir.I64, opHead.with(a.size), first)
 }
 
@@ -179,10 +176,7 @@ func (v *vectorLoop) measure() {
 	for _, l := range v.k.Locals {
 		widen(l.T)
 	}
-	for _, body := range []*node{v.masked, v.whole} {
-		if body == nil {
-			continue
-		}
+	for _, body := range []*node{v.masked, v.hotBody()} {
 		body.eachLive(func(n *node) {
 			if n.varying {
 				widen(n.t)
@@ -194,7 +188,7 @@ func (v *vectorLoop) measure() {
 			}
 		})
 	}
-	v.tally(v.masked, 1)
+	v.addCosts(v.masked, 1)
 }
 
 // laneWiseCost is how many vector operations must go with a gather or the like
@@ -205,7 +199,7 @@ const (
 	typicalTrips = 8
 )
 
-func (v *vectorLoop) tally(region *node, times int) {
+func (v *vectorLoop) addCosts(region *node, times int) {
 	for _, n := range region.body {
 		if !n.live {
 			continue
@@ -214,9 +208,9 @@ func (v *vectorLoop) tally(region *node, times int) {
 		switch {
 		case n.is(opLoop):
 			v.nested = true
-			v.tally(n, min(times*typicalTrips, 1<<20))
+			v.addCosts(n, min(times*typicalTrips, 1<<20))
 		case n.region:
-			v.tally(n, times)
+			v.addCosts(n, times)
 		case n.is(opLoadStrided), n.is(opStoreStrided):
 			v.laneWise += times * stridedCost
 		case n.remark != "":

@@ -136,32 +136,15 @@ func (op Op) Commutes() bool { return op == Add || op == Mul || op == And || op 
 // Mirrored returns the comparison that has its operands exchanged.
 func (op Op) Mirrored() Op { return [...]Op{Eq: Eq, Ne: Ne, Lt: Gt, Le: Ge, Gt: Lt, Ge: Le}[op] }
 
-// Type implements Expr.
-func (e *Const) Type() Type { return e.T }
-
-// Type implements Expr.
-func (e *Var) Type() Type { return e.T }
-
-// Type implements Expr.
-func (e *Index) Type() Type { return I64 }
-
-// Type implements Expr.
-func (e *Param) Type() Type { return e.T }
-
-// Type implements Expr.
-func (e *Len) Type() Type { return I64 }
-
-// Type implements Expr.
-func (e *Elem) Type() Type { return e.T }
-
-// Type implements Expr.
+func (e *Const) Type() Type     { return e.T }
+func (e *Var) Type() Type       { return e.T }
+func (e *Index) Type() Type     { return I64 }
+func (e *Param) Type() Type     { return e.T }
+func (e *Len) Type() Type       { return I64 }
+func (e *Elem) Type() Type      { return e.T }
 func (e *LocalElem) Type() Type { return e.Local.T }
-
-// Type implements Expr.
 func (e *TableElem) Type() Type { return e.Table.T }
-
-// Type implements Expr.
-func (e *Call) Type() Type { return e.T }
+func (e *Call) Type() Type      { return e.T }
 
 // Int returns the integer or Bool v, wrapped to t.
 func Int(t Type, v int64) *Const {

@@ -25,11 +25,13 @@ func (l *Loop) Induction() (c Counter, ok bool) {
 	}
 	test, _ := l.Condition().(*Call)
 	post, _ := l.Body[len(l.Body)-1].(*Assign)
-	if test == nil || post == nil || !test.Op.IsComparison() || test.Op == Eq || !post.Var.T.IsInt() {
+	if test == nil || post == nil || !post.Var.T.IsInt() {
 		return c, false
 	}
 	next, _ := post.Value.(*Call)
-	if next == nil || next.Op != Add && next.Op != Sub || next.Args[0] != post.Var || test.Args[0] != post.Var {
+	tests := test.Op.IsComparison() && test.Op != Eq && test.Args[0] == post.Var
+	steps := next != nil && (next.Op == Add || next.Op == Sub) && next.Args[0] == post.Var
+	if !tests || !steps {
 		return c, false
 	}
 	step, _ := next.Args[1].(*Const)
@@ -143,10 +145,8 @@ func Guarded(e Expr) bool {
 	case *Elem, *LocalElem, *TableElem:
 		return true
 	case *Call:
-		if (e.Op == Div || e.Op == Rem) && e.T.IsInt() {
-			_, constant := e.Args[1].(*Const)
-			return !constant
-		}
+		_, byConstant := e.Args[len(e.Args)-1].(*Const)
+		return (e.Op == Div || e.Op == Rem) && e.T.IsInt() && !byConstant
 	}
 	return false
 }

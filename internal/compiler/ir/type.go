@@ -56,14 +56,4 @@ func (t Type) IsInt() bool { return I8 <= t && t <= U64 }
 func (t Type) IsFloat() bool { return t == F32 || t == F64 }
 
 // Unsigned returns the unsigned integer of t's size.
-func (t Type) Unsigned() Type {
-	switch t.Size() {
-	case 1:
-		return U8
-	case 2:
-		return U16
-	case 4:
-		return U32
-	}
-	return U64
-}
+func (t Type) Unsigned() Type { return [...]Type{1: U8, 2: U16, 4: U32, 8: U64}[t.Size()] }

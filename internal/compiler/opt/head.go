@@ -1,6 +1,10 @@
 package opt
 
-import "github.com/troika/troika/internal/compiler/ir"
+import (
+	"slices"
+
+	"github.com/troika/troika/internal/compiler/ir"
+)
 
 // hoistHead returns the statements that should run before l instead of at the
 // start of each trip, and removes them from it. Without this a condition such
@@ -16,23 +20,19 @@ func hoistHead(l *ir.Loop) (before []ir.Stmt) {
 			stores = stores || written(s) == nil
 		}
 	})
-	invariant := func(list ...ir.Expr) bool {
-		ok := true
-		for _, e := range list {
-			ir.Inspect(e, func(e ir.Expr) {
-				switch e := e.(type) {
-				case *ir.Var:
-					ok = ok && !changed[e]
-				case *ir.Elem:
-					ok = ok && !stores
-				case *ir.LocalElem:
-					ok = false
-				}
-			})
-		}
-		return ok
+	varies := func(e ir.Expr) bool {
+		return ir.Contains(e, func(e ir.Expr) bool {
+			switch e := e.(type) {
+			case *ir.Var:
+				return changed[e]
+			case *ir.Elem:
+				return stores
+			}
+			_, local := e.(*ir.LocalElem)
+			return local
+		})
 	}
-	for len(l.Body) > 0 && invariant(ir.Exprs(l.Body[0])...) {
+	for len(l.Body) > 0 && !slices.ContainsFunc(ir.Exprs(l.Body[0]), varies) {
 		switch s := l.Body[0].(type) {
 		case *ir.Bounds, *ir.Assert:
 		case *ir.Assign:
@@ -51,10 +51,10 @@ func hoistHead(l *ir.Loop) (before []ir.Stmt) {
 		return before
 	}
 	op, x, bound := test.Op, test.Args[0], test.Args[1]
-	if invariant(x) {
+	if !varies(x) {
 		op, x, bound = op.Mirrored(), bound, x
 	}
-	if len(ir.Operands(bound)) > 0 && invariant(bound) {
+	if len(ir.Operands(bound)) > 0 && !varies(bound) {
 		v := &ir.Var{Name: "end", T: bound.Type()}
 		before, bound = append(before, &ir.Assign{Var: v, Value: bound, Define: true}), v
 	}

@@ -7,7 +7,6 @@ type usage struct {
 	dynamic bool      // it is indexed at run time
 	varies  bool      // its stores are not one Const, or one Param, for each element
 	elems   []ir.Expr // what was stored
-	stores  int
 	vars    map[uint64]*ir.Var
 	table   *ir.Table
 }
@@ -35,7 +34,7 @@ func splitLocals(k *ir.Kernel) (changed bool) {
 		switch {
 		case !u.dynamic:
 			u.vars, changed = map[uint64]*ir.Var{}, true
-		case !u.varies && u.stores == local.Len && sameKind(u.elems):
+		case !u.varies && sameKind(u.elems):
 			u.table, changed = &ir.Table{T: local.T, Elems: u.elems}, true
 		}
 	}
@@ -54,12 +53,13 @@ func constantIndex(e *ir.LocalElem) (uint64, bool) {
 
 func (u *usage) record(s *ir.Store) {
 	i, ok := constantIndex(s.To.(*ir.LocalElem))
-	if u.varies = u.varies || !ok || u.elems[i] != nil; !u.varies {
+	u.varies = u.varies || !ok || u.elems[i] != nil
+	if !u.varies {
 		u.elems[i] = s.Value
-		u.stores++
 	}
 }
 
+// sameKind reports whether every element is a Const, or every one a Param.
 func sameKind(elems []ir.Expr) bool {
 	consts, params := 0, 0
 	for _, e := range elems {

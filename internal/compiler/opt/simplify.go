@@ -7,7 +7,7 @@ import (
 )
 
 // simplifier copies a kernel's body, making a new variable at each definition.
-// On the way it folds constants, forwards copies, shares common values and
+// On the way it applies ir.Simplify, forwards copies, shares common values and
 // drops repeated tests and unreachable code.
 type simplifier struct {
 	*unroller
@@ -204,7 +204,7 @@ func (s *simplifier) stmts(list []ir.Stmt) {
 			label := s.labels[stmt.Label]
 			s.out, s.broken[label], s.dead = append(s.out, &ir.Break{Label: label}), true, true
 		default:
-			out := rebuild(stmt, s.expr, nil)
+			out := rebuild(stmt, s.expr, nil) // it may add to s.out
 			s.out = append(s.out, out)
 		}
 	}

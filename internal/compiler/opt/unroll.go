@@ -73,7 +73,7 @@ func (s *simplifier) unroll(old *ir.Loop, c ir.Counter) bool {
 	v := s.values[c.Var].(*ir.Var)
 	values := trips(c, lastValue(s.out, v), s.expr(c.Bound))
 	n := len(values) - 1
-	if n < 0 || n > maxExitTrips && ir.Leaves(c.Body) {
+	if n < 0 || (n > maxExitTrips && ir.Leaves(c.Body)) {
 		return false
 	}
 	if total := n * unrolledSize(c.Body); n > 1 && total > min(maxUnrolled, s.budget) {
