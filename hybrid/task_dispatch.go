@@ -231,7 +231,7 @@ func (s *scheduler) conclude(w *worker, n *node) {
 		f.spare[w.site] = append(f.spare[w.site], w.plan)
 	}
 	if w.timed && w.err == nil && w.dropped == nil && (j.placed || w.site == 0) {
-		if k.Paces[w.site].Observe(w.seconds / f.work); w.site == 0 {
+		if k.Paces[w.site].Observe(w.seconds, f.work); w.site == 0 {
 			k.tiny = f.hostSeconds() < tinySeconds
 		}
 	}

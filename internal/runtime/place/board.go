@@ -152,7 +152,7 @@ func (b *Board[T]) Pick(site int) (task T, ok bool) {
 // Done records the end of a task that Pick gave to a site.
 func (b *Board[T]) Done(k *Kind[T], site int, work float64) {
 	here := &k.Paces[site]
-	if here.running--; here.samples <= 1 {
+	if here.running--; !here.estimate.Settled() {
 		b.fresh = 0
 	}
 	for i := range k.Paces {
@@ -169,7 +169,7 @@ func (b *Board[T]) choose(k *Kind[T], site int) int {
 	pace := &k.Paces[site]
 	switch {
 	case b.wantsTrial(k, site):
-		pace.samples = min(pace.samples, 1) // what it knew is old
+		pace.estimate.Expire() // what it knew is old
 		return 0
 	case pace.Seconds == 0 && (pace.running == 0 || b.Sites[site].Busy == 0):
 		return 0 // until one has ended, it gets more only for slots that would be idle

@@ -42,7 +42,7 @@ func makespan(t *testing.T, times [][]float64, tasks []int) (now float64) {
 		require.GreaterOrEqual(t, next, 0, "no site took a task")
 		kind := *running[next]
 		now, running[next] = ends[next], nil
-		kinds[kind].Paces[next].Observe(times[kind][next])
+		kinds[kind].Paces[next].Observe(times[kind][next], 1)
 		b.Done(&kinds[kind], next, 1)
 	}
 	return now
@@ -64,7 +64,7 @@ func TestASlowSiteLeavesTheLastTasks(t *testing.T) {
 func TestOddTimingsAreOutgrown(t *testing.T) {
 	var p Pace
 	for _, seconds := range []float64{50, 1, 1, math.NaN(), -1, 100, 1, 0, 1, 1, 1, 1, 1} {
-		p.Observe(seconds)
+		p.Observe(seconds, 1)
 	}
 	assert.InDelta(t, 1, p.Seconds, 0.1)
 }

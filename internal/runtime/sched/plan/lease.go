@@ -119,7 +119,7 @@ func (p *Planner) Fail(now float64, l *Lease) (hopeless bool) {
 	if l.isVoid {
 		// It was interrupted, which is no fault unless it was overdue.
 		if now > l.due {
-			e.Rate = min(e.Rate, float64(n)/(now-l.start))
+			e.setRate(min(e.Rate, float64(n)/(now-l.start)))
 			p.strike(now, e, l.Job)
 		}
 		return false

@@ -3,6 +3,8 @@ package plan
 import (
 	"math"
 	"slices"
+
+	"github.com/troika/troika/internal/runtime/speed"
 )
 
 const (
@@ -28,6 +30,9 @@ type estimate struct {
 	spent   float64 // seconds on the ramp
 	planned float64 // Rate when the plan was made
 
+	pace           speed.Estimate // gives Rate after the ramp
+	tasks, seconds float64        // in the chunks that it has yet to be told of
+
 	refused   bool
 	strikes   int
 	restUntil float64
@@ -43,22 +48,19 @@ func (e *estimate) observe(n uint64, seconds, quantum float64) {
 	}
 	rate := float64(n) / seconds
 	if e.settled {
-		// Weighting by time keeps the short chunks at a job's end, which are
-		// mostly fixed cost, from dragging the estimate down.
-		weight := min(0.7, seconds/(4*quantum))
-		if rate < e.Rate/4 && seconds > 2*max(quantum, e.Grain) {
-			// Too low an estimate is outgrown in short chunks. Too high a one
-			// would keep the worker from urgent jobs for several long ones.
-			weight = 1
+		// Short chunks, as at a job's end, are mostly fixed cost. They count only together with others.
+		e.untried, e.tasks, e.seconds = false, e.tasks+float64(n), e.seconds+seconds
+		if e.seconds >= quantum || e.tasks >= quantum*e.Rate {
+			e.pace.Observe(e.seconds, e.tasks)
+			e.Rate, e.tasks, e.seconds = 1/e.pace.Pace(), 0, 0
 		}
-		e.Rate, e.untried = e.Rate+weight*(rate-e.Rate), false
 		return
 	}
 	if e.probe > 0 { // the first chunk may have been mostly a compile
 		e.spent += seconds
 	}
 	if n < e.nextProbe() { // cut short by the end of its job
-		e.Rate = max(e.Rate, rate)
+		e.setRate(max(e.Rate, rate))
 		e.settled = e.spent > 8*quantum && e.Rate < rampGain*rate && n >= e.probe
 		return
 	}
@@ -68,8 +70,11 @@ func (e *estimate) observe(n uint64, seconds, quantum float64) {
 	} else if rate >= rampGain*e.Rate && e.probe > 0 && timed {
 		e.Grain = seconds
 	}
-	e.Rate, e.probe = rate, n
+	e.setRate(rate)
+	e.probe = n
 }
+
+func (e *estimate) setRate(rate float64) { e.Rate, e.pace = rate, speed.From(1/rate) }
 
 func (e *estimate) nextProbe() uint64 { return min(max(1, e.probe*rampGrowth), maxChunk) }
 
@@ -91,18 +96,18 @@ func (k *kind) countSpeeds(workers []*Worker) {
 	for i, w := range workers {
 		e := &k.estimates[i]
 		e.planned = e.Rate
-		speed := e.Rate
+		rate := e.Rate
 		switch {
 		case e.refused || w.stalled || e.strikes >= maxStrikes:
-			speed = 0
-		case speed > 0:
+			rate = 0
+		case rate > 0:
 			k.known = true
 		case !math.IsInf(slowest, 1):
-			speed = slowest
+			rate = slowest
 		}
-		k.speeds[i], k.tiers[i] = speed, 0
-		k.capacity += speed
-		k.fastest = max(k.fastest, speed)
+		k.speeds[i], k.tiers[i] = rate, 0
+		k.capacity += rate
+		k.fastest = max(k.fastest, rate)
 	}
 }
 
@@ -117,7 +122,7 @@ func (p *Planner) Speed(w *Worker, kind string) (Speed, bool) {
 // positive and finite.
 func (p *Planner) SetSpeed(w *Worker, kind string, s Speed) {
 	if s.Rate > 0 && !math.IsInf(s.Rate, 1) {
-		p.kind(kind).estimates[w.index] = estimate{Speed: s, settled: true, untried: true}
+		p.kind(kind).estimates[w.index] = estimate{Speed: s, pace: speed.From(1 / s.Rate), settled: true, untried: true}
 		p.stale = true
 	}
 }
