@@ -53,7 +53,7 @@ func (l lentRuntime) Parallel(chunks int, do func(chunk int)) {
 
 func (l lentRuntime) Sites() direct.Sites {
 	l.rt.discover()
-	sites := direct.Sites{Strict: l.rt.selection.strict()}
+	sites := direct.Sites{Strict: l.rt.selection.strict(), Untuned: l.rt.untuned}
 	add := func(site int, d direct.Device) {
 		if l.rt.selection.pinned() {
 			share := l.rt.inventory.Load().shares[site]

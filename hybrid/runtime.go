@@ -15,6 +15,7 @@ import (
 	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/device/cuda"
 	"github.com/troika/troika/device/opencl"
+	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/internal/runtime/pool"
 )
 
@@ -167,6 +168,11 @@ func (rt *Runtime) Close() error {
 	}
 	for _, t := range rt.userTuners() {
 		t.save()
+	}
+	for name, state := range rt.lent.Range {
+		if err := state.(direct.Reporter).Save(); err != nil {
+			rt.log.Warn("timings not saved", "section", name, "error", err)
+		}
 	}
 	rt.pool.Close()
 	if v := rt.inventory.Load(); v != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -212,6 +213,21 @@ func TestConcurrentSortsShareARuntime(t *testing.T) {
 	all.Wait()
 	requireSameKeys(t, want, contents(t, array))
 	assert.NotEmpty(t, rt.Report().Sections["sorting"])
+}
+
+func TestSortsRememberTheirTimings(t *testing.T) {
+	for tuning, stored := range map[string]bool{"on": true, "off": false} {
+		cache := t.TempDir()
+		t.Setenv("TROIKA_CACHE", cache)
+		t.Setenv("TROIKA_TUNE", tuning)
+		t.Setenv("TROIKA_PARAMS", "method=mine") // a parameter of the user's own
+		rt := openForSorting(t, "cpu")
+		require.NoError(t, kernels.Sort(t.Context(), rt, sortdata.Keys[uint32](sortdata.Random, 70000, 1)))
+		require.NoError(t, rt.Close())
+		entries, err := os.ReadDir(cache)
+		require.NoError(t, err)
+		assert.Equal(t, stored, len(entries) > 0, "TROIKA_TUNE=%s", tuning)
+	}
 }
 
 func TestSortPastTwoBillionKeys(t *testing.T) {

@@ -37,13 +37,18 @@ type Runtime interface {
 }
 
 // Reporter is state that lasts as long as a runtime.
-type Reporter interface{ Report() any }
+type Reporter interface {
+	Report() any
+	// Save stores what later processes should know. The runtime calls it as it closes.
+	Save() error
+}
 
 // Sites is the places where work may run.
 type Sites struct {
 	Devices []Device  // nil stands for the CPU, which is first if it is there
 	Shares  []float64 // of each, if the user pinned them
 	Strict  bool      // work must wait for these devices, and fail with them
+	Untuned bool      // TROIKA_TUNE is off: work keeps to its defaults
 }
 
 // Device is an accelerator. It is comparable.

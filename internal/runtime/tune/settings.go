@@ -9,6 +9,9 @@ import (
 )
 
 func (t *Tuner) applyEnvironment() error {
+	if t.opts.NoSettings {
+		return nil
+	}
 	if path := os.Getenv("TROIKA_PARAMS_FILE"); path != "" {
 		settings, err := param.ReadSettings(path)
 		if err == nil {

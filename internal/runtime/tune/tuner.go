@@ -30,6 +30,12 @@ type Options struct {
 	// Strict makes it an error when a setting is addressed to this tuner's name
 	// and matches none of its parameters. Leave it off if tuners share a name.
 	Strict bool
+	// NoSettings leaves TROIKA_PARAMS and its file unread, for parameters that users do not see.
+	NoSettings bool
+	// MayTry, if set, says whether a legal configuration, given as a level for each
+	// parameter, may be proposed now. Unlike a constraint it may change its answer.
+	// It is called while the tuner is locked.
+	MayTry func(levels []int) bool
 	// Log, if set, gets a record of each decision, while the tuner is locked.
 	Log *slog.Logger
 }

@@ -87,9 +87,12 @@ func (t *Tuner) newView() (*view, error) {
 			space.Start = append(space.Start, g.Start)
 		}
 	}
-	if legal := t.space.Legal(t.opts.Constraints...); legal != nil {
+	if legal, mayTry := t.space.Legal(t.opts.Constraints...), t.opts.MayTry; legal != nil || mayTry != nil {
 		levels := slices.Clone(v.base)
-		space.Legal = func(p optimize.Point) bool { return legal(v.fill(levels, p)) }
+		space.Legal = func(p optimize.Point) bool {
+			v.fill(levels, p)
+			return (legal == nil || legal(levels)) && (mayTry == nil || mayTry(levels))
+		}
 	}
 	var err error
 	if v.search, err = optimize.NewOnline(space, t.opts.Hints, t.seed()); err != nil {
@@ -109,6 +112,13 @@ func (t *Tuner) Configure(change func(*Options)) error {
 
 // Params returns the tuner's parameters.
 func (t *Tuner) Params() []param.Any { return slices.Clone(t.params) }
+
+// Best returns the level of each parameter in the best configuration known.
+func (t *Tuner) Best() []int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.view.expand(t.wantedBest())
+}
 
 // Pause holds the best configuration known, or lets the search go on.
 func (t *Tuner) Pause(paused bool) {

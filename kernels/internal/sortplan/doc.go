@@ -2,8 +2,10 @@
 // data, and learns from the time that it took.
 //
 // Calls fall into classes by operation, size, the look of their data and where
-// that data is. Each class times its plans, transfers included, and follows the
-// fastest. Small calls are the caller's to run with package sortcpu.
+// that data is. A method is a variant on one site, or a split among the sites.
+// Each class has a tuner that chooses its method, by timings that include the
+// transfers, and a balancer that gives the shares of a split. Small calls are
+// the caller's to run with package sortcpu.
 package sortplan
 
 // Variant names an algorithm.

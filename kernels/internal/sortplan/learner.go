@@ -2,212 +2,317 @@ package sortplan
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"sync"
+
+	"github.com/troika/troika/balance"
+	"github.com/troika/troika/internal/runtime/speed"
+	"github.com/troika/troika/internal/runtime/tune"
+	"github.com/troika/troika/param"
 )
 
-// exploring is the part of a class's time that may be lost to trying other plans.
-// A plan can be ten times slower than the best and a call can take seconds, so
-// none is tried until the calls before have paid for it.
-const exploring = 1.0 / 64
+const (
+	// trialShare is the part of a class's time that trials may lose. A method can be
+	// ten times slower than the best and a call can take seconds, so the tuner may
+	// propose none until the calls before have paid for it.
+	trialShare = 1.0 / 64
+	// What a trial is taken to lose, in calls of the best method: at least, if it
+	// does not promise a gain, and if its method failed last time.
+	leastLoss, failureLoss = 1.0 / 8, 64
+	// minShare is the least guessed share for which a site joins a split.
+	minShare = 0.02
+)
 
-// class is calls that are expected to have one best plan.
-type class struct {
-	op                 string
-	named              Variant
-	keyBits, valueBits int
-	keys, lookups      int    // bit lengths of their counts
-	look               string // of the data
-	held               uint64 // a bit for each site that has the input
-}
-
-// plan is a variant on one site, or with split each site's best on a share.
-type plan struct {
+// method is a variant on one site, or with split each site's best on a share.
+type method struct {
 	site    string
 	variant Variant
 }
 
-var split = plan{site: "split"}
+var split = method{site: "split"}
 
-// option is a plan that could run now, and a guess at its seconds.
+func (m method) String() string { return m.site + "/" + string(m.variant) }
+
+// option is a method that could run now, and a guess at its seconds.
 type option struct {
-	plan
+	method
 	site  int
 	guess float64
-}
-
-// record is what is known of one plan in one class.
-type record struct {
-	cost  float64 // seconds for each item
-	scale float64 // seconds for each second guessed
-	calls int
-	tries int // calls that explored it
-}
-
-type history struct {
-	records map[plan]*record
-	paces   map[string]float64 // each site's seconds for an item, within splits
-	credit  float64            // seconds that exploring may lose
-}
-
-// tuner is a runtime's knowledge of every class.
-type tuner struct {
-	mu      sync.Mutex
-	classes map[class]*history
-}
-
-func newTuner() *tuner { return &tuner{classes: map[class]*history{}} }
-
-func (t *tuner) history(c class) *history {
-	if t.classes[c] == nil {
-		t.classes[c] = &history{records: map[plan]*record{}, paces: map[string]float64{}}
-	}
-	return t.classes[c]
-}
-
-// expect returns the seconds that an option should take. If it has never run, its
-// guess is corrected as that of the site's most used plan had to be.
-func (h *history) expect(o option, items int) float64 {
-	if r := h.records[o.plan]; r != nil {
-		return r.cost * float64(items)
-	}
-	scale, calls := 1.0, 0
-	for p, r := range h.records {
-		if p.site == o.plan.site && r.calls > calls && !math.IsInf(r.scale, 0) {
-			scale, calls = r.scale, r.calls
-		}
-	}
-	return o.guess * scale
 }
 
 // part is a site's piece of a call.
 type part struct {
 	option
-	share float64
+	share, seconds float64
 }
 
-// bestBySite returns each site's best option, with a share in proportion to its
-// speed, and the seconds that they would take together.
-func (h *history) bestBySite(options []option, items int) (parts []part, together float64) {
+// choice is how one call is to run. It must be handed back to the learner's
+// succeeded, failed or abandoned.
+type choice struct {
+	method
+	parts []part
+	items int
+	trial *tune.Trial // nil unless the tuner chose it
+}
+
+// record is what is known of one method in one class.
+type record struct {
+	estimate speed.Estimate // seconds for an item
+	calls    int
+	failed   bool    // when it last ran
+	expected float64 // seconds for an item, as of the latest choice
+	paid     bool    // its next trial has been paid for
+}
+
+// learner chooses the methods of one class.
+type learner struct {
+	key     []string // in the store; nil if nothing is stored
+	sites   int
+	methods []method // by the levels of the parameter
+
+	mu       sync.Mutex
+	records  map[method]*record
+	tuner    *tune.Tuner
+	next     *param.Parameter[method]
+	best     method
+	inTrial  bool
+	credit   float64 // seconds for an item that trials may lose
+	untuned  bool
+	balancer balance.Balancer
+}
+
+// newLearner starts from what is stored under key, or else from the best guess.
+// Options are in the order of their sites.
+func newLearner(key []string, options []option, dividing float64, untuned bool) (l *learner, err error) {
+	l = &learner{key: key, sites: options[len(options)-1].site + 1, records: map[method]*record{}, untuned: untuned}
+	if l.sites > 1 && !math.IsInf(dividing, 0) {
+		options = append(slices.Clip(options), splitOf(bestBySite(options, func(o option) float64 { return o.guess }), dividing))
+	}
+	for _, o := range slices.SortedStableFunc(slices.Values(options), func(a, b option) int { return cmp.Compare(a.guess, b.guess) }) {
+		l.methods, l.records[o.method] = append(l.methods, o.method), &record{}
+	}
+	if len(l.methods) == 1 || untuned {
+		l.key = nil
+	}
+	l.recall()
+	l.next = param.Choice("method", l.methods...)
+	if l.tuner, err = tune.New("sorting", l.key, []param.Any{l.next}, tune.Options{NoSettings: true, MayTry: l.mayTry}); err != nil {
+		return nil, err
+	}
+	l.tuner.Pause(untuned)
+	l.best = l.methods[l.tuner.Best()[0]]
+	return l, nil
+}
+
+// bestBySite returns each site's quickest option, with the seconds that it would
+// take alone and a share in proportion to its speed.
+func bestBySite(options []option, seconds func(option) float64) (parts []part) {
 	for _, o := range options {
-		speed := 1 / h.expect(o, items)
+		p := part{option: o, seconds: seconds(o)}
 		if last := len(parts) - 1; last < 0 || parts[last].site != o.site {
-			parts = append(parts, part{o, speed})
-		} else if speed > parts[last].share {
-			parts[last] = part{o, speed}
+			parts = append(parts, p)
+		} else if p.seconds < parts[last].seconds {
+			parts[last] = p
 		}
 	}
 	total := 0.0
+	for _, p := range parts {
+		total += 1 / p.seconds
+	}
 	for i, p := range parts {
-		if pace := h.paces[p.plan.site]; pace > 0 && p.share > 0 {
-			parts[i].share = 1 / (pace * float64(items))
-		}
-		total += parts[i].share
+		parts[i].share = 1 / p.seconds / total
 	}
-	for i := range parts {
-		parts[i].share /= total
-	}
-	return parts, 1 / total
-}
-
-// pinned returns each site's best option.
-func (t *tuner) pinned(c class, options []option, items int) []part {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	parts, _ := t.history(c).bestBySite(options, items)
 	return parts
 }
 
-// choose returns the plan for a call, and its parts. Options are in the order of
-// their sites. dividing is the seconds that a split would add, or infinity.
-func (t *tuner) choose(c class, options []option, items int, dividing float64) (option, []part) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	h := t.history(c)
-	parts, together := h.bestBySite(options, items)
-	parts = slices.DeleteFunc(parts, func(p part) bool { return !(p.share > 0.02) })
-	if len(parts) > 1 && !math.IsInf(dividing, 0) {
-		options = append(slices.Clip(options), option{plan: split, guess: together + dividing})
+// splitOf returns the option of running parts together. Its guess is infinite
+// unless two of them are worth it.
+func splitOf(parts []part, dividing float64) option {
+	if parts = worthwhile(parts); len(parts) < 2 {
+		return option{method: split, guess: math.Inf(1)}
 	}
-	chosen := slices.MinFunc(options, func(a, b option) int { return cmp.Compare(h.expect(a, items), h.expect(b, items)) })
-	best := h.expect(chosen, items)
+	return option{method: split, guess: parts[0].seconds*parts[0].share + dividing}
+}
+
+func worthwhile(parts []part) []part {
+	return slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !(p.share > minShare) })
+}
+
+// expect returns the seconds that an option should take. If it has never run, its
+// guess is corrected as that of the site's most used option had to be.
+func (l *learner) expect(o option, options []option, items int) float64 {
+	switch r := l.records[o.method]; {
+	case r.failed:
+		return math.Inf(1)
+	case l.untuned:
+		return o.guess
+	case r.estimate.Pace() > 0:
+		return r.estimate.Pace() * float64(items)
+	}
+	scale, calls := 1.0, -1
+	for _, other := range options {
+		if r := l.records[other.method]; other.method.site == o.method.site && r.estimate.Pace() > 0 && r.calls > calls {
+			scale, calls = r.estimate.Pace()*float64(items)/other.guess, r.calls
+		}
+	}
+	return o.guess * scale
+}
+
+// loss returns the seconds for an item that a trial of a method should lose.
+func (l *learner) loss(m method) float64 {
+	r, best := l.records[m], l.records[l.best].expected
+	switch {
+	case r.failed:
+		return failureLoss * best
+	case r.expected < best:
+		return 0
+	}
+	return max(r.expected-best, leastLoss*best)
+}
+
+// mayTry keeps the tuner within the credit.
+func (l *learner) mayTry(levels []int) bool {
+	m := l.methods[levels[0]]
+	return l.tuner == nil || m == l.best || l.records[l.best].failed || l.records[m].paid || l.loss(m) <= l.credit
+}
+
+// payForTrial sets the credit aside, once there is enough, for a method that has
+// no timing to go by, and has the tuner look again.
+func (l *learner) payForTrial() {
+	for _, m := range l.methods {
+		r := l.records[m]
+		if unknown := r.failed || r.estimate.Pace() == 0; !unknown || m == l.best || r.paid || !(l.loss(m) <= l.credit) {
+			continue
+		}
+		l.credit, r.paid = l.credit-l.loss(m), true
+		if r.failed { // only a new search proposes it again
+			_ = l.tuner.Configure(func(*tune.Options) {}) // the best method is always legal
+		}
+		l.tuner.Restart()
+		return
+	}
+}
+
+// choose returns how to run a call. Options are all that the class has, and
+// dividing is the seconds that a split would add.
+func (l *learner) choose(options []option, items int, dividing float64) choice {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	expect := func(o option) float64 { return l.expect(o, options, items) }
 	for _, o := range options {
-		// Each try doubles the wait for the next, up to a limit: conditions change.
-		r, loss := h.records[o.plan], max(h.expect(o, items)-best, best/8)
-		if r != nil {
-			loss = math.Ldexp(min(loss, 64*best), min(r.tries, 8))
-		}
-		if o != chosen && loss <= h.credit {
-			if h.credit -= loss; r != nil {
-				r.tries++
-			}
-			chosen = o
-			break
-		}
+		l.records[o.method].expected = expect(o) / float64(items)
 	}
-	if chosen.plan == split {
-		return chosen, parts
+	var parts []part
+	if r := l.records[split]; r != nil {
+		parts = bestBySite(options, expect)
+		r.expected = expect(splitOf(parts, dividing)) / float64(items)
 	}
-	return chosen, []part{{chosen, 1}}
+	c := choice{method: l.best, items: items}
+	// Calls that overlap a trial run the best method, since the tuner would make them wait.
+	if !l.inTrial && !l.untuned && len(l.methods) > 1 {
+		l.payForTrial()
+		c.trial, l.inTrial = new(l.tuner.Begin()), true
+		c.method = l.next.Get()
+	}
+	if c.method == split {
+		c.parts = l.share(parts, items)
+	} else {
+		c.parts = []part{{option: options[slices.IndexFunc(options, func(o option) bool { return o.method == c.method })], share: 1}}
+	}
+	return c
 }
 
-// learn records the seconds that a call took, or infinity if its plan failed.
-func (t *tuner) learn(c class, o option, items int, seconds float64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	h := t.history(c)
-	r, cost := h.records[o.plan], max(seconds, 1e-9)/float64(items)
-	if r == nil {
-		r = &record{cost: cost}
-		h.records[o.plan] = r
+// fallBack returns the best of the options that are left to a call.
+func (l *learner) fallBack(options []option, items int) choice {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	o := slices.MinFunc(options, func(a, b option) int { return cmp.Compare(l.expect(a, options, items), l.expect(b, options, items)) })
+	return choice{method: o.method, parts: []part{{option: o, share: 1}}, items: items}
+}
+
+// share returns the parts of a split, with the balancer's shares. The first
+// split goes by the sites' speeds alone, where the balancer would give equal shares.
+func (l *learner) share(parts []part, items int) []part {
+	usable := worthwhile(parts)
+	if len(usable) == 0 { // every option has failed
+		return parts[:1]
 	}
-	if !math.IsInf(seconds, 0) {
-		// A slow call may have been interrupted, so costs fall at once and rise by steps.
-		cost = min(cost, r.cost*1.1)
-		h.credit += exploring * cost * float64(items)
+	if l.records[split].estimate.Pace() == 0 {
+		return usable
 	}
-	r.cost, r.scale = cost, cost*float64(items)/o.guess
-	r.calls++
+	shares := l.balancer.Ask(l.problem(usable, items)).Shares
+	for i, p := range usable {
+		usable[i].share = shares[p.site]
+	}
+	return slices.DeleteFunc(usable, func(p part) bool { return p.share == 0 })
 }
 
-// learnPace records the seconds that a site took for its items within a split.
-func (t *tuner) learnPace(c class, site string, items int, seconds float64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	paces, pace := t.history(c).paces, seconds/float64(items)
-	paces[site] = (cmp.Or(paces[site], pace) + pace) / 2
+func (l *learner) problem(parts []part, items int) balance.Problem {
+	limits := make([]float64, l.sites)
+	for _, p := range parts {
+		limits[p.site] = 1 - minShare // a site alone is for the tuner to try
+	}
+	return balance.Problem{Size: float64(items), Limits: limits}
 }
 
-// Row is one plan of one class in a runtime's report.
-type Row struct {
-	Class   string  `json:"class"`
-	Site    string  `json:"site"`
-	Variant Variant `json:"variant,omitempty"`
-	Calls   int     `json:"calls"`
-	Nanos   float64 `json:"ns_per_item,omitempty"` // absent if the plan failed
-}
-
-// Report returns a [Row] for every plan that has run.
-func (t *tuner) Report() any {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var rows []Row
-	for c, h := range t.classes {
-		name := fmt.Sprintf("%s, under 2^%d keys of %d bits, %s", c.op, c.keys, c.keyBits, c.look)
-		if c.lookups > 0 {
-			name += fmt.Sprintf(", under 2^%d lookups", c.lookups)
+// succeeded records the seconds that a call took.
+func (l *learner) succeeded(c choice, seconds float64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r, items := l.records[c.method], float64(c.items)
+	if c.method == split {
+		round := balance.Round{Shares: make([]float64, l.sites), Seconds: make([]float64, l.sites), Wall: seconds}
+		for _, p := range c.parts {
+			round.Shares[p.site], round.Seconds[p.site] = p.share, p.seconds
 		}
-		for p, r := range h.records {
-			rows = append(rows, Row{Class: name, Site: p.site, Variant: p.variant, Calls: r.calls})
-			if !math.IsInf(r.cost, 0) {
-				rows[len(rows)-1].Nanos = r.cost * 1e9
-			}
+		if len(c.parts) == 1 {
+			round.Shares[c.parts[0].site], round.Seconds[c.parts[0].site] = 1, seconds
 		}
+		if r.estimate.Pace() == 0 {
+			l.balancer.Ask(l.problem(c.parts, c.items))
+		}
+		l.balancer.Tell(round)
 	}
-	slices.SortFunc(rows, func(a, b Row) int {
-		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Site, b.Site), cmp.Compare(a.Variant, b.Variant))
-	})
-	return rows
+	r.estimate.Observe(seconds, items)
+	r.expected, r.failed, r.calls = r.estimate.Pace(), false, r.calls+1
+	if c.method == l.best || c.trial == nil {
+		l.credit += trialShare * r.expected
+	} else if !r.paid {
+		l.credit -= l.loss(c.method)
+	}
+	if r.paid = false; c.trial != nil {
+		l.tuner.End(*c.trial, seconds, items)
+		l.endTrial()
+	}
+}
+
+// failed records that a method could not run.
+func (l *learner) failed(c choice) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r := l.records[c.method]
+	r.failed, r.paid, r.calls = true, false, r.calls+1
+	if c.trial != nil {
+		_ = l.tuner.Fail(*c.trial) // the call reports it, if no other option runs
+		l.endTrial()
+	}
+}
+
+// abandoned ends a choice that says nothing about its method.
+func (l *learner) abandoned(c choice) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if c.trial != nil {
+		l.tuner.Skip(*c.trial)
+		l.endTrial()
+	}
+}
+
+func (l *learner) endTrial() {
+	best := l.methods[l.tuner.Best()[0]]
+	if r := l.records[split]; r != nil && best != l.best && best != split {
+		r.estimate = speed.Estimate{} // it was timed with a variant that has now been beaten
+	}
+	l.inTrial, l.best = false, best
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/troika/troika/kernels/internal/sortkey"
 )
 
-// Guesses that stand until a plan has been timed, in seconds.
+// Guesses that stand until a method has been timed, in seconds.
 const (
 	perByteMoved = 1e-10
 	perDeviceUse = 1e-4
@@ -62,7 +62,6 @@ type call struct {
 	ctx   context.Context
 	rt    direct.Runtime
 	sites direct.Sites
-	tuner *tuner
 	task  task
 	class class
 	wait  bool // for compiles
@@ -71,8 +70,7 @@ type call struct {
 // run does a task with a variant, or with the best.
 func run(ctx context.Context, rt direct.Runtime, t task, named Variant) error {
 	c := &call{ctx: ctx, rt: rt, sites: rt.Sites(), task: t, class: t.class()}
-	c.tuner = rt.Section("sorting", func() direct.Reporter { return newTuner() }).(*tuner)
-	c.class.named, c.wait = named, c.sites.Strict || c.sites.Devices[0] != nil
+	c.class.named, c.class.sites, c.wait = named, len(c.sites.Devices), c.sites.Strict || c.sites.Devices[0] != nil
 	var options []option
 	for site, d := range c.sites.Devices {
 		if t.has(d) {
@@ -83,7 +81,7 @@ func run(ctx context.Context, rt direct.Runtime, t task, named Variant) error {
 			variants = t.variants(d)
 		}
 		for _, v := range variants {
-			o := option{plan{siteName(d), v}, site, t.guess(c.class, d, v) + perByteMoved*float64(t.moved(d))}
+			o := option{method{siteName(d), v}, site, t.guess(c.class, d, v) + perByteMoved*float64(t.moved(d))}
 			if d != nil {
 				o.guess += perDeviceUse
 			}
@@ -105,7 +103,7 @@ func siteName(d direct.Device) string {
 
 // pinned follows the user's shares. What cannot be divided goes to the largest.
 func (c *call) pinned(options []option) error {
-	parts := c.tuner.pinned(c.class, options, c.task.items())
+	parts := bestBySite(options, func(o option) float64 { return o.guess })
 	for i := range parts {
 		parts[i].share = c.sites.Shares[i]
 	}
@@ -117,40 +115,53 @@ func (c *call) pinned(options []option) error {
 
 var errCompiling = errors.New("still compiling")
 
-// tuned runs the best plan that is ready, and while that fails, the next best.
+// tuned runs the method that the class chooses, and while that is not ready or
+// fails, the best of the other options.
 func (c *call) tuned(options []option) error {
+	items, dividing := c.task.items(), c.task.dividing()
+	all := c.rt.Section("sorting", func() direct.Reporter { return new(learners) }).(*learners)
+	l, err := all.of(c.class, c.sites, options, dividing)
+	if err != nil {
+		return err
+	}
 	var failure error
-	for len(options) > 0 {
-		chosen, parts := c.tuner.choose(c.class, options, c.task.items(), c.task.dividing())
-		var err error
-		culprit := parts[0]
-		for i := 0; i < len(parts) && err == nil; i++ {
-			culprit = parts[i]
-			_, err = c.compile(culprit.option)
-		}
-		if errors.Is(err, errCompiling) {
-			options = slices.DeleteFunc(options, func(o option) bool { return o == culprit.option })
-			continue
-		}
-		if err == nil {
-			began := time.Now()
-			if err = c.runParts(parts); err == nil {
-				c.tuner.learn(c.class, chosen, c.task.items(), time.Since(began).Seconds())
-				return nil
-			}
-		}
-		if c.ctx.Err() != nil || errors.Is(err, hybrid.ErrPoisoned) || errors.Is(err, hybrid.ErrClosed) {
+	for chosen := l.choose(options, items, dividing); ; chosen = l.fallBack(options, items) {
+		culprit, seconds, err := c.attempt(chosen.parts)
+		switch {
+		case err == nil:
+			l.succeeded(chosen, seconds)
+			return nil
+		case errors.Is(err, errCompiling):
+			l.abandoned(chosen)
+		case c.ctx.Err() != nil || errors.Is(err, hybrid.ErrPoisoned) || errors.Is(err, hybrid.ErrClosed):
+			l.abandoned(chosen)
 			return err
-		}
-		c.tuner.learn(c.class, chosen, c.task.items(), math.Inf(1))
-		if failed := (*siteError)(nil); errors.As(err, &failed) {
-			culprit.option = failed.option
+		default:
+			l.failed(chosen)
+			failure = err
+			c.rt.Log().Warn("method failed", "operation", c.class.op, "site", culprit.method.site, "variant", culprit.variant, "error", err)
 		}
 		// Another variant may need less memory, or other kernels.
-		options, failure = slices.DeleteFunc(options, func(o option) bool { return o == culprit.option }), err
-		c.rt.Log().Warn("plan failed", "operation", c.class.op, "site", culprit.plan.site, "variant", culprit.variant, "error", err)
+		if options = slices.DeleteFunc(options, func(o option) bool { return o == culprit }); len(options) == 0 {
+			return failure
+		}
 	}
-	return failure
+}
+
+// attempt runs the parts if all their kernels are ready, and returns the seconds
+// that took, or else the option that is to blame.
+func (c *call) attempt(parts []part) (culprit option, seconds float64, err error) {
+	for _, p := range parts {
+		if _, err := c.compile(p.option); err != nil {
+			return p.option, 0, err
+		}
+	}
+	began := time.Now()
+	err = c.runParts(parts)
+	if failed, ok := errors.AsType[*siteError](err); ok {
+		return failed.option, 0, err
+	}
+	return parts[0].option, time.Since(began).Seconds(), err
 }
 
 // siteError is the failure of an option on an accelerator.
@@ -160,7 +171,7 @@ type siteError struct {
 }
 
 func (e *siteError) Error() string {
-	return fmt.Sprintf("%v: %s: %v", hybrid.ErrDevice, e.plan.site, e.err)
+	return fmt.Sprintf("%v: %s: %v", hybrid.ErrDevice, e.method.site, e.err)
 }
 
 func (e *siteError) Unwrap() []error { return []error{hybrid.ErrDevice, e.err} }
@@ -202,6 +213,7 @@ func (c *call) runOn(o option, t task) error {
 	}
 }
 
+// runParts runs the task, and notes the real share and time of each part of a split.
 func (c *call) runParts(parts []part) error {
 	if len(parts) == 1 {
 		return c.runOn(parts[0].option, c.task)
@@ -219,9 +231,8 @@ func (c *call) runParts(parts []part) error {
 	for i, p := range parts {
 		all.Go(func() {
 			began := time.Now()
-			if errs[i] = c.runOn(p.option, tasks[i]); errs[i] == nil && tasks[i].items() > 0 {
-				c.tuner.learnPace(c.class, p.plan.site, tasks[i].items(), time.Since(began).Seconds())
-			}
+			errs[i] = c.runOn(p.option, tasks[i])
+			parts[i].share, parts[i].seconds = float64(tasks[i].items())/float64(c.task.items()), time.Since(began).Seconds()
 		})
 	}
 	all.Wait()
