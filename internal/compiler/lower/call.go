@@ -11,6 +11,9 @@ import (
 
 // call lowers a call or conversion and returns its results.
 func (l *lowerer) call(e *ast.CallExpr) []value {
+	if results, ok := l.kept(e); ok {
+		return results
+	}
 	l.calls++
 	l.checkSize()
 	if l.info.Types[e.Fun].IsType() {
@@ -211,6 +214,7 @@ func (l *lowerer) runsToEnd(body *ast.BlockStmt) bool {
 }
 
 func (l *lowerer) returnStmt(s *ast.ReturnStmt) {
+	l.order(s.Results...)
 	values := l.evalAll(s.Results)
 	for i, v := range values {
 		values[i] = l.capture(v)

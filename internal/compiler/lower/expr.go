@@ -18,6 +18,12 @@ func (l *lowerer) scalar(e ast.Expr) ir.Expr {
 	return x
 }
 
+// test lowers a bool that is evaluated by itself: a condition, or a side of && or ||.
+func (l *lowerer) test(e ast.Expr) ir.Expr {
+	l.order(e)
+	return l.scalar(e)
+}
+
 // evalAll lowers a list of expressions, or one call with several results.
 func (l *lowerer) evalAll(list []ast.Expr) []value {
 	if len(list) == 1 {
@@ -39,6 +45,9 @@ func (l *lowerer) evalAll(list []ast.Expr) []value {
 
 func (l *lowerer) eval(e ast.Expr) value {
 	l.pos = e.Pos()
+	if results, ok := l.kept(e); ok {
+		return results[0]
+	}
 	if tv := l.info.Types[e]; tv.Value != nil {
 		return l.constant(tv.Value, l.subst(tv.Type))
 	}
@@ -274,7 +283,7 @@ var operators = map[token.Token]ir.Op{
 func (l *lowerer) binary(e *ast.BinaryExpr) ir.Expr {
 	switch e.Op {
 	case token.LAND, token.LOR:
-		return l.logical(e.Op == token.LAND, l.scalar(e.X), func() ir.Expr { return l.scalar(e.Y) })
+		return l.logical(e.Op == token.LAND, l.test(e.X), func() ir.Expr { return l.test(e.Y) })
 	case token.SHL, token.SHR:
 		return l.operate(e.Op, l.scalar(e.X), l.shiftCount(e.Y), e.OpPos)
 	}

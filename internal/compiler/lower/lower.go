@@ -87,6 +87,7 @@ type frame struct {
 	results []value
 	exit    *ir.Label // nil if the only return comes last
 	targets []target
+	hoisted map[ast.Expr]*hoisted
 }
 
 // Panics that abandon a statement, and the whole kernel.

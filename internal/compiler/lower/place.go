@@ -9,7 +9,7 @@ import (
 )
 
 // value is an ir.Expr, a place, a pointer or a slice. Structs and arrays are
-// always places. Like the Go compiler, the lowerer reads a place as late as it can.
+// always places. A place is not read until its value is used.
 type value any
 
 // place is part of some memory. Its byte offset is base plus each subscript

@@ -30,6 +30,7 @@ func (l *lowerer) stmt(s ast.Stmt, label string) {
 		case *ast.LabeledStmt:
 			l.stmt(s.Stmt, s.Label.Name)
 		case *ast.ExprStmt:
+			l.order(s.X)
 			if call, ok := ast.Unparen(s.X).(*ast.CallExpr); ok {
 				l.call(call)
 			} else {
@@ -44,6 +45,7 @@ func (l *lowerer) stmt(s ast.Stmt, label string) {
 			if s.Tok == token.DEC {
 				op = token.SUB
 			}
+			l.order(s.X)
 			l.update(s.X, op, s.TokPos, func(t ir.Type) ir.Expr { return ir.Apply(ir.Convert, t, integer(1)) })
 		case *ast.IfStmt:
 			l.ifStmt(s)
@@ -131,6 +133,7 @@ func (l *lowerer) declStmt(d *ast.GenDecl) {
 	}
 	for _, spec := range d.Specs {
 		spec := spec.(*ast.ValueSpec)
+		l.order(spec.Values...)
 		values := l.evalAll(spec.Values)
 		for i, name := range spec.Names {
 			obj := l.info.Defs[name]
@@ -144,6 +147,7 @@ func (l *lowerer) declStmt(d *ast.GenDecl) {
 }
 
 func (l *lowerer) assignStmt(s *ast.AssignStmt) {
+	l.order(slices.Concat(s.Lhs, s.Rhs)...)
 	if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
 		op := s.Tok - token.ADD_ASSIGN + token.ADD
 		l.update(s.Lhs[0], op, s.TokPos, func(ir.Type) ir.Expr {
@@ -210,7 +214,7 @@ func (l *lowerer) update(lhs ast.Expr, op token.Token, pos token.Pos, rhs func(i
 // so that the code under it is still looked at.
 func (l *lowerer) condition(e ast.Expr) ir.Expr {
 	var cond ir.Expr = &ir.Param{T: ir.Bool}
-	l.try(func() { cond = l.scalar(e) })
+	l.try(func() { cond = l.test(e) })
 	return cond
 }
 
@@ -279,6 +283,7 @@ func (l *lowerer) switchStmt(s *ast.SwitchStmt, name string) {
 	l.stmt(s.Init, "")
 	var tag value = ir.Truth(true)
 	if s.Tag != nil {
+		l.order(s.Tag)
 		tag = l.capture(l.eval(s.Tag))
 	}
 	exit := l.label()
@@ -306,8 +311,9 @@ func (l *lowerer) switchStmt(s *ast.SwitchStmt, name string) {
 				for _, e := range cases {
 					match = l.logical(false, match, func() ir.Expr {
 						if s.Tag == nil {
-							return l.scalar(e)
+							return l.test(e)
 						}
+						l.order(e)
 						return l.equal(tag, l.eval(e))
 					})
 				}
@@ -372,6 +378,7 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
 	if p, ok := t.(*types.Pointer); ok {
 		t = p.Elem().Underlying()
 	}
+	l.order(s.X)
 	var over slice
 	switch a, isArray := t.(*types.Array); {
 	case scalarType(t).IsInt():
@@ -386,6 +393,7 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
 	}
 	exit := l.label()
 	l.count(exit, over.len, func(i ir.Expr) {
+		l.order(lhs...)
 		l.assign(lhs, func() []value {
 			if len(lhs) < 2 {
 				return []value{i}

@@ -1321,7 +1321,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "random622",
-	Hash:        "9375b4ec868978593a79fa21a20f8b96",
+	Hash:        "c7239907ee143fc2c6ff80821a3d5ee5",
 	Rank:        1,
 	ScalarBytes: 32,
 	Needs:       2,
@@ -1440,19 +1440,19 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v8_v29);
 	tk_bool v19_cond = (v2_v26 == (tk_i16)0);
 	tk_i16 v20_x = (v19_cond ? tk_add_i16(v2_v26, (tk_i16)-1) : v2_v26);
+	tk_u32 v21 = (tk_u32)(tk_shl_u32(v0, (tk_u64)0x5u) | tk_shr_u32(v0, (tk_u64)0x1bu));
+	tk_u32 v22_seq = tk_add_u32(tk_mul_u32(v21, (tk_u32)0x9u), (tk_u32)0x1u);
 	if (!(v20_x != (tk_i16)0)) { TK_FAULT(4); return; }
-	tk_i64 v21 = tk_div_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)1), (tk_i64)4);
-	if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
-	tk_u32 v22 = (tk_u32)(tk_shl_u32(v0, (tk_u64)0x5u) | tk_shr_u32(v0, (tk_u64)0x1bu));
-	tk_u32 v23_seq = tk_add_u32(tk_mul_u32(v22, (tk_u32)0x9u), (tk_u32)0x1u);
+	tk_i64 v23 = tk_div_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)1), (tk_i64)4);
+	if ((tk_u64)v23 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
 	tk_i64 v24 = tk_add_i64(tk_mul_i64(tk_shr_i64(i0, (tk_u64)0x1u), (tk_i64)2), (tk_i64)1);
 	if ((tk_u64)v24 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
 	tk_i64 v25 = (tk_i64)((tk_i64)tk_u32_f32(TK_AT_1(v24)) & (tk_i64)15);
 	if (!(v25 >= (tk_i64)0)) { TK_FAULT(7); return; }
-	TK_AT_6(i0) = tk_add_i16(tk_add_i16(tk_div_i16(TK_AT_0(tk_add_i64(i0, (tk_i64)1)), v20_x), (tk_i16)(TK_AT_0(v21) & (tk_i16)~v2_v26)), tk_shl_i16((tk_i16)((tk_i16)v23_seq ^ (tk_i16)3), (tk_u64)v25));
+	TK_AT_6(i0) = tk_add_i16(tk_add_i16(tk_div_i16(TK_AT_0(tk_add_i64(i0, (tk_i64)1)), v20_x), (tk_i16)(TK_AT_0(v23) & (tk_i16)~v2_v26)), tk_shl_i16((tk_i16)((tk_i16)v22_seq ^ (tk_i16)3), (tk_u64)v25));
 	TK_AT_7(i0).as_f32[0] = TK_AT_7(i0).as_f32[0];
 	TK_AT_7(i0).as_f32[1] = TK_AT_7(i0).as_f32[1];
-	TK_AT_5(i0) = tk_add_u32(v1_h, v23_seq);
+	TK_AT_5(i0) = tk_add_u32(v1_h, v22_seq);
 	tk_f32 v26 = (0x1.8p+01f + v4_v27);
 	tk_f32 v27_result = v26;
 	tk_i16 v28_result = (tk_i16)3;
@@ -1558,17 +1558,17 @@ func run7(f *abi.Frame, s *abi.Span) {
 				h_1 = (h_1 * 31) + v29_8
 				cond_19 := v26_2 == 0
 				x_20 := abi.Select[int16](cond_19, v26_2-1, v26_2)
+				v_21 := (v_0 << 5) | (v_0 >> 27)
+				seq_22 := (v_21 * 9) + 1
 				if !(x_20 != 0) {
 					s.Fault = 5
 					return
 				}
-				v_21 := ((i0 * 3) + 1) / 4
-				if uint64(v_21) >= uint64(len0x0) {
+				v_23 := ((i0 * 3) + 1) / 4
+				if uint64(v_23) >= uint64(len0x0) {
 					s.Fault = 6
 					return
 				}
-				v_22 := (v_0 << 5) | (v_0 >> 27)
-				seq_23 := (v_22 * 9) + 1
 				v_24 := ((i0 >> 1) * 2) + 1
 				if uint64(v_24) >= uint64(len1x0) {
 					s.Fault = 7
@@ -1579,10 +1579,10 @@ func run7(f *abi.Frame, s *abi.Span) {
 					s.Fault = 8
 					return
 				}
-				*(*int16)(unsafe.Add(data6, (offset6+i0)*2)) = ((*(*int16)(unsafe.Add(at0, j*2+2)) / x_20) + (*(*int16)(unsafe.Add(data0, (offset0+v_21)*2)) & (^v26_2))) + ((int16(seq_23) ^ 3) << uint64(v_25))
+				*(*int16)(unsafe.Add(data6, (offset6+i0)*2)) = ((*(*int16)(unsafe.Add(at0, j*2+2)) / x_20) + (*(*int16)(unsafe.Add(data0, (offset0+v_23)*2)) & (^v26_2))) + ((int16(seq_22) ^ 3) << uint64(v_25))
 				*(*float32)(unsafe.Add(data7, (offset7+i0)*8)) = float32(*(*float32)(unsafe.Add(data7, (offset7+i0)*8)))
 				*(*float32)(unsafe.Add(data7, (offset7+i0)*8+4)) = float32(*(*float32)(unsafe.Add(data7, (offset7+i0)*8+4)))
-				*(*uint32)(unsafe.Add(data5, (offset5+i0)*4)) = h_1 + seq_23
+				*(*uint32)(unsafe.Add(data5, (offset5+i0)*4)) = h_1 + seq_22
 				v_26 := float32(3 + v27_4)
 				result_27 := v_26
 				total0[j&(abi.Lanes-1)] += result_27

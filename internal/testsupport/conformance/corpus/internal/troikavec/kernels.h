@@ -2255,10 +2255,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vu32 t54 = (t53 * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t43, t43), t43, TK_SPLAT(f32, 0x1.34ap+10f));
 					vi32 t55 = TK_SIGNED(i32, ((t39 + TK_SPLAT(i32, (tk_i32)-1)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
 					vi32 t56 = TK_SELECT(i32, TK_COMPARE(i32, eq, t39, TK_SPLAT(i32, 0)), t55, t39);
+					vu32 t57 = (((t36 << (tk_u32)0x5u) | (t36 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
 					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t56, TK_SPLAT(i32, 0)))))) TK_FAIL(4);
-					vi64 t57 = TK_SIGNED(i64, TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)3), (tk_i64)1), (tk_i64)3), /, TK_SPLAT(i64, (tk_i64)4));
-					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t57, TK_SPLAT(u64, t16)))))) TK_FAIL(5);
-					vu32 t58 = (((t36 << (tk_u32)0x5u) | (t36 >> (tk_u32)0x1bu)) * TK_SPLAT(u32, (tk_u32)0x9u)) + TK_SPLAT(u32, (tk_u32)0x1u);
+					vi64 t58 = TK_SIGNED(i64, TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)3), (tk_i64)1), (tk_i64)3), /, TK_SPLAT(i64, (tk_i64)4));
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t58, TK_SPLAT(u64, t16)))))) TK_FAIL(5);
 					vi64 t59 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), >>, TK_SPLAT(u64, (tk_u64)0x1u)) * TK_SPLAT(i64, (tk_i64)2);
 					vi64 t60 = t59 + TK_SPLAT(i64, (tk_i64)1);
 					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t60, TK_SPLAT(u64, t17)))))) TK_FAIL(6);
@@ -2271,10 +2271,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vmask t67 = TK_AND(TK_COMPARE(f32, ge, t66, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t66, TK_SPLAT(f32, 0x1p+31f)));
 					vi32 t68 = TK_SELECT(i32, TK_COMPARE(f32, ge, t66, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t67, t66, TK_SPLAT(f32, 0x0p+00f))));
 					vi32 t69 = TK_SELECT(i32, TK_COMPARE(f32, lt, t66, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t68);
-					vi32 t70 = TK_GATHER_LANES(i32, i16, t1, i64, t57, 2, m);
+					vi32 t70 = TK_GATHER_LANES(i32, i16, t1, i64, t58, 2, m);
 					vi32 t71 = (t70 & TK_SIGNED(i32, ((~t39) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
 					vi32 t72 = TK_SIGNED(i32, (t69 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SIGNED(i32, t71, >>, TK_SPLAT(u32, (tk_u32)0x10u));
-					vi32 t73 = TK_SIGNED(i32, (t58 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) ^ TK_SPLAT(i32, 3);
+					vi32 t73 = TK_SIGNED(i32, (t57 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) ^ TK_SPLAT(i32, 3);
 					vi32 t74 = TK_SIGNED(i32, (t73 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) << TK_CONVERT(u32, i64, (TK_CONVERT(i64, u32, t63) & TK_SPLAT(i64, (tk_i64)15)));
 					vi32 t75 = TK_SIGNED(i32, (t72 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)) + TK_SIGNED(i32, (t74 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
 					TK_STORE(i32, i16, tk_add_i64(t18, t37), TK_SIGNED(i32, (t75 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), m);
@@ -2283,7 +2283,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vf32 t78 = TK_LOAD_SPACED(f32, f32, t76, 2, 1, 1, m);
 					TK_STORE_SPACED(f32, f32, t76, 2, 0, t77, m);
 					TK_STORE_SPACED(f32, f32, t76, 2, 1, t78, m);
-					TK_STREAM(u32, u32, tk_add_i64(t20, t42), (((t54 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t44) + t58), m);
+					TK_STREAM(u32, u32, tk_add_i64(t20, t42), (((t54 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t44) + t57), m);
 					TK_SUM(f32, total0, TK_SELECT(f32, m, (0x1.8p+01f + t41), TK_SPLAT(f32, 0x0p+00f)), n);
 					total1 += TK_SELECT(i32, m, TK_SPLAT(i32, 3), TK_SPLAT(i32, 0));
 				}
@@ -2373,19 +2373,19 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(
 	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v8_v29);
 	tk_bool v19_cond = (v2_v26 == (tk_i16)0);
 	tk_i16 v20_x = (v19_cond ? tk_add_i16(v2_v26, (tk_i16)-1) : v2_v26);
+	tk_u32 v21 = (tk_u32)(tk_shl_u32(v0, (tk_u64)0x5u) | tk_shr_u32(v0, (tk_u64)0x1bu));
+	tk_u32 v22_seq = tk_add_u32(tk_mul_u32(v21, (tk_u32)0x9u), (tk_u32)0x1u);
 	if (!(v20_x != (tk_i16)0)) { TK_FAULT(4); return; }
-	tk_i64 v21 = tk_div_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)1), (tk_i64)4);
-	if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
-	tk_u32 v22 = (tk_u32)(tk_shl_u32(v0, (tk_u64)0x5u) | tk_shr_u32(v0, (tk_u64)0x1bu));
-	tk_u32 v23_seq = tk_add_u32(tk_mul_u32(v22, (tk_u32)0x9u), (tk_u32)0x1u);
+	tk_i64 v23 = tk_div_i64(tk_add_i64(tk_mul_i64(i0, (tk_i64)3), (tk_i64)1), (tk_i64)4);
+	if ((tk_u64)v23 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(5); return; }
 	tk_i64 v24 = tk_add_i64(tk_mul_i64(tk_shr_i64(i0, (tk_u64)0x1u), (tk_i64)2), (tk_i64)1);
 	if ((tk_u64)v24 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
 	tk_i64 v25 = (tk_i64)((tk_i64)tk_u32_f32(TK_AT_1(v24)) & (tk_i64)15);
 	if (!(v25 >= (tk_i64)0)) { TK_FAULT(7); return; }
-	TK_AT_6(i0) = tk_add_i16(tk_add_i16(tk_div_i16(TK_AT_0(tk_add_i64(i0, (tk_i64)1)), v20_x), (tk_i16)(TK_AT_0(v21) & (tk_i16)~v2_v26)), tk_shl_i16((tk_i16)((tk_i16)v23_seq ^ (tk_i16)3), (tk_u64)v25));
+	TK_AT_6(i0) = tk_add_i16(tk_add_i16(tk_div_i16(TK_AT_0(tk_add_i64(i0, (tk_i64)1)), v20_x), (tk_i16)(TK_AT_0(v23) & (tk_i16)~v2_v26)), tk_shl_i16((tk_i16)((tk_i16)v22_seq ^ (tk_i16)3), (tk_u64)v25));
 	TK_AT_7(i0).as_f32[0] = TK_AT_7(i0).as_f32[0];
 	TK_AT_7(i0).as_f32[1] = TK_AT_7(i0).as_f32[1];
-	TK_AT_5(i0) = tk_add_u32(v1_h, v23_seq);
+	TK_AT_5(i0) = tk_add_u32(v1_h, v22_seq);
 	tk_f32 v26 = (0x1.8p+01f + v4_v27);
 	tk_f32 v27_result = v26;
 	tk_i16 v28_result = (tk_i16)3;

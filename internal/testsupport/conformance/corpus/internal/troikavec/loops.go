@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_12d857460cafd2d2_base[];
+extern void *const troika_bab4cb0807f0e9eb_base[];
 #ifdef __x86_64__
-extern void *const troika_12d857460cafd2d2_avx2[], *const troika_12d857460cafd2d2_avx512[];
+extern void *const troika_bab4cb0807f0e9eb_avx2[], *const troika_bab4cb0807f0e9eb_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_12d857460cafd2d2_avx512 : troika_12d857460cafd2d2_avx2)[i];
+	if (isa) return (isa == 2 ? troika_bab4cb0807f0e9eb_avx512 : troika_bab4cb0807f0e9eb_avx2)[i];
 #endif
-	return troika_12d857460cafd2d2_base[i];
+	return troika_bab4cb0807f0e9eb_base[i];
 }
 */
 import "C"
