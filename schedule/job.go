@@ -19,6 +19,9 @@ var (
 	// ErrClosed is returned after Close, and ends the jobs that Close finds
 	// unfinished.
 	ErrClosed = errors.New("schedule: scheduler is closed")
+	// ErrDeadlock is wrapped by the error of a [Ticket.Wait], inside a Run or a
+	// Commit, that could never return.
+	ErrDeadlock = errors.New("schedule: deadlock")
 )
 
 // Job is a batch of elementary tasks, numbered from 0, that may run in any order.
@@ -41,8 +44,8 @@ type Job struct {
 	// Commit, if not nil, receives the results. Its ranges come in any order,
 	// never overlap, and cover every task if the job succeeds. Calls for one
 	// job never overlap, and all return before the job is done. An error or a
-	// panic ends the job. Workers wait for a slow Commit, so it may submit and
-	// cancel jobs but must not wait for one, or close the scheduler.
+	// panic ends the job. While results queue for a slow Commit, the workers
+	// turn to other jobs. It may submit, cancel and wait for those.
 	Commit func(r Range, result any) error
 }
 
@@ -89,7 +92,7 @@ type Worker interface {
 
 // Func returns a worker with the given name and Run method.
 func Func(name string, run func(ctx context.Context, c Chunk) (any, error)) Worker {
-	return funcWorker{name, run}
+	return &funcWorker{name, run}
 }
 
 type funcWorker struct {
@@ -97,8 +100,8 @@ type funcWorker struct {
 	run  func(context.Context, Chunk) (any, error)
 }
 
-func (w funcWorker) Name() string                                  { return w.name }
-func (w funcWorker) Run(ctx context.Context, c Chunk) (any, error) { return w.run(ctx, c) }
+func (w *funcWorker) Name() string                                  { return w.name }
+func (w *funcWorker) Run(ctx context.Context, c Chunk) (any, error) { return w.run(ctx, c) }
 
 // TaskError ends a job when one of its tasks keeps failing on every worker.
 type TaskError struct {

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/petermattis/goid"
+
 	"github.com/troika/troika/internal/runtime/sched/plan"
 )
 
@@ -23,8 +25,9 @@ func (s *Scheduler) dispatch() {
 		s.busy++
 		r := &attempt{scheduler: s, ticket: t, member: m, lease: l}
 		r.tasks.Lo, r.tasks.Hi = l.Range()
-		go r.run(ctx)
+		go r.run(context.WithValue(ctx, attemptKey{}, r))
 	}
+	s.breakDeadlocks()
 	s.setAlarm(s.planner.Alarm())
 }
 
@@ -64,17 +67,24 @@ type attempt struct {
 }
 
 func (a *attempt) run(ctx context.Context) {
-	s, job := a.scheduler, &a.ticket.job
+	s, job, self := a.scheduler, &a.ticket.job, goid.Get()
+	s.mu.Lock()
+	s.goroutines[self] = a
+	s.mu.Unlock()
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		delete(s.goroutines, self)
 		if s.busy--; s.busy == 0 && s.closed() {
 			close(s.quiet)
 		}
 	}()
 	var result any
-	start := time.Now()
+	var start time.Time
 	guard(func() (err error) {
+		a.member.turn <- struct{}{}
+		defer func() { <-a.member.turn }()
+		start = time.Now()
 		result, err = a.member.Run(ctx, Chunk{a.tasks, job.Kind, job.Input})
 		return err
 	}, func(err error) {
@@ -104,11 +114,7 @@ func guard(f func() error, after func(error)) {
 // to hear of it. s.mu is held.
 func (a *attempt) land() bool {
 	s := a.scheduler
-	// The job's context may have ended before its watcher has had time to run.
-	// What the worker made of that is neither a result nor its fault.
-	if ctx := a.ticket.ctx; ctx.Err() != nil {
-		a.ticket.fail(context.Cause(ctx))
-	}
+	a.ticket.checkContext() // what a worker made of a cancellation is neither a result nor its fault
 	s.inFlight[a.lease]()
 	delete(s.inFlight, a.lease)
 	return a.member.slot != nil
@@ -142,21 +148,30 @@ func (a *attempt) failed(ctx context.Context, err error) {
 // shrink the chunks of a congested scheduler, and congest it further.
 func (a *attempt) succeeded(result any, took time.Duration) {
 	s, t := a.scheduler, a.ticket
-	// The worker is not freed until it is this result's turn, or results would
-	// pile up behind a slow Commit.
-	t.turn <- struct{}{}
-	defer func() { <-t.turn }()
-
+	counts := false
 	s.mu.Lock()
 	if a.land() {
 		var beaten []*plan.Lease
-		t.committing, beaten = s.planner.Done(a.lease, took.Seconds())
+		counts, beaten = s.planner.Done(a.lease, took.Seconds())
 		s.interrupt(beaten)
 	}
-	counts := t.committing
+	if counts {
+		t.countResults(+1)
+	}
 	s.dispatch()
 	s.mu.Unlock()
 	if !counts {
+		return
+	}
+
+	t.turn <- struct{}{}
+	defer func() { <-t.turn }()
+	s.mu.Lock()
+	t.checkContext()
+	t.committing = t.err == nil
+	failed := !t.committing
+	s.mu.Unlock()
+	if failed {
 		return
 	}
 	guard(func() error {
@@ -179,6 +194,10 @@ func (a *attempt) committed(err error) {
 	}
 	if t.committing = false; t.err != nil || t.committed == t.job.Tasks {
 		t.finish()
+	}
+	paused := t.planned.Paused
+	if t.countResults(-1); paused {
+		s.dispatch()
 	}
 	s.mu.Unlock()
 	s.storeSpeeds(speeds)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -47,13 +48,17 @@ type Scheduler struct {
 	inFlight map[*plan.Lease]context.CancelFunc
 	busy     int           // goroutines
 	quiet    chan struct{} // made by Close, and closed when busy is 0
+
+	goroutines map[int64]*attempt // by ID
+	waiters    []*waiter
 }
 
 // member is a worker in a scheduler.
 type member struct {
 	Worker
 	name string
-	slot *plan.Worker // nil once it has left
+	slot *plan.Worker  // nil once it has left
+	turn chan struct{} // holds a token during Run; shared if the worker left and came back
 }
 
 // New returns a scheduler with no workers.
@@ -68,6 +73,8 @@ func New(opt Options) *Scheduler {
 		tickets:  map[*Ticket]struct{}{},
 		alarm:    math.Inf(1),
 		inFlight: map[*plan.Lease]context.CancelFunc{},
+
+		goroutines: map[int64]*attempt{},
 	}
 }
 
@@ -78,7 +85,7 @@ func (s *Scheduler) Add(workers ...Worker) error {
 		if w == nil {
 			return fmt.Errorf("%w: worker %d is nil", ErrInvalid, i)
 		}
-		joining[i] = &member{Worker: w, name: w.Name()}
+		joining[i] = &member{Worker: w, name: w.Name(), turn: make(chan struct{}, 1)}
 	}
 
 	s.mu.Lock()
@@ -94,6 +101,11 @@ func (s *Scheduler) Add(workers ...Worker) error {
 		names[m.name] = true
 	}
 	for _, m := range joining {
+		for l := range s.inFlight {
+			if old := l.Worker.Owner.(*member); reflect.ValueOf(m.Worker).Comparable() && old.Worker == m.Worker {
+				m.turn = old.turn
+			}
+		}
 		m.slot, s.members[m.name] = s.planner.Join(m), m
 		for kind := range s.kinds {
 			s.loadSpeed(m, kind)
@@ -105,7 +117,7 @@ func (s *Scheduler) Add(workers ...Worker) error {
 
 // Remove takes the named worker out, and reports whether it was there. Its
 // chunk is cancelled and goes to the others; Remove does not wait for its Run
-// to return, so a worker that is added again at once may see two calls overlap.
+// to return, but if the same worker is added again, its next Run does.
 func (s *Scheduler) Remove(name string) bool {
 	s.mu.Lock()
 	m := s.members[name]
@@ -161,6 +173,7 @@ func (s *Scheduler) SubmitAll(ctx context.Context, jobs ...Job) ([]*Ticket, erro
 	if s.closed() {
 		return nil, ErrClosed
 	}
+	s.forgetIdleKinds()
 	for _, t := range tickets {
 		s.meet(t.job.Kind)
 		if t.job.Tasks > 0 && s.planner.Refused(t.job.Kind) {
@@ -210,7 +223,8 @@ func (s *Scheduler) Jobs() []Status {
 
 // Close ends the unfinished jobs with [ErrClosed], stores the learned speeds,
 // and waits for every Run and Commit to return. It gives up waiting, with an
-// error, if ctx ends first. It may be called again.
+// error, if ctx ends first. It may be called again. Called from a Run or a Commit,
+// it does not wait.
 func (s *Scheduler) Close(ctx context.Context) error {
 	var speeds []storedSpeed
 	s.mu.Lock()
@@ -227,10 +241,11 @@ func (s *Scheduler) Close(ctx context.Context) error {
 			close(s.quiet)
 		}
 	}
+	inside := s.caller(ctx) != nil
 	s.mu.Unlock()
 	s.storeSpeeds(speeds)
 
-	if wait(ctx, s.quiet) {
+	if inside || wait(ctx, s.quiet) {
 		return nil
 	}
 	s.mu.Lock()

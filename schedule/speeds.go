@@ -11,6 +11,7 @@ import (
 const (
 	storeKind  = "speeds"
 	storeEvery = 10 * time.Second // for one kind, between Close and Remove
+	maxKinds   = 1024             // in memory, unless more have jobs
 )
 
 type storedSpeed struct {
@@ -24,6 +25,7 @@ func (s *Scheduler) Speed(worker, kind string) float64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if m := s.members[worker]; m != nil {
+		s.forgetIdleKinds()
 		s.meet(kind)
 		if learned := s.appendSpeed(nil, m, kind); learned != nil {
 			return learned[0].speed.Rate
@@ -52,6 +54,27 @@ func (s *Scheduler) meet(kind string) {
 		s.kinds[kind] = time.Time{}
 		for _, m := range s.members {
 			s.loadSpeed(m, kind)
+		}
+	}
+}
+
+// forgetIdleKinds drops the kinds that have no work, once there are too many.
+// Their speeds come back from the store.
+func (s *Scheduler) forgetIdleKinds() {
+	if len(s.kinds) < maxKinds {
+		return
+	}
+	inUse := map[string]bool{}
+	for t := range s.tickets {
+		inUse[t.job.Kind] = true
+	}
+	for l := range s.inFlight {
+		inUse[l.Job.Kind] = true
+	}
+	for kind := range s.kinds {
+		if !inUse[kind] {
+			delete(s.kinds, kind)
+			s.planner.Forget(kind)
 		}
 	}
 }

@@ -52,6 +52,7 @@ type Ticket struct {
 	serial     uint64
 	unwatch    func() bool
 	committed  uint64
+	results    int // that count, and have yet to be committed
 	committing bool
 	finished   time.Time
 	err        error
@@ -64,7 +65,25 @@ func (t *Ticket) Done() <-chan struct{} { return t.done }
 
 // Wait returns the job's outcome, which is nil if every task was committed, in
 // time or not. If ctx ends first Wait returns its cause, and the job goes on.
+//
+// A worker's Run or a job's Commit may call it. If the job then cannot end, because
+// it needs the caller or every worker is waiting, Wait returns [ErrDeadlock].
 func (t *Ticket) Wait(ctx context.Context) error {
+	s := t.scheduler
+	s.mu.Lock()
+	if a := s.caller(ctx); a != nil {
+		w := &waiter{attempt: a, inCommit: s.inFlight[a.lease] == nil, awaited: t}
+		ctx, w.refuse = context.WithCancelCause(ctx)
+		defer func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			w.refuse(nil)
+			s.removeWaiter(w)
+		}()
+		s.waiters = append(s.waiters, w)
+		s.breakDeadlocks()
+	}
+	s.mu.Unlock()
 	if !wait(ctx, t.done) {
 		return context.Cause(ctx)
 	}
@@ -116,6 +135,21 @@ func (t *Ticket) predict() Prediction {
 	}
 	p.Late = !t.job.Deadline.IsZero() && earliest.After(t.job.Deadline)
 	return p
+}
+
+// countResults follows the queue for Commit. Once each worker could have a result
+// in it, the job is paused, or they would pile up behind a slow Commit.
+func (t *Ticket) countResults(change int) {
+	t.results += change
+	t.planned.Paused = t.results > max(len(t.scheduler.members), 1)
+}
+
+// checkContext ends the job if its context has ended, which its watcher may not
+// have had time to see.
+func (t *Ticket) checkContext() {
+	if t.ctx.Err() != nil {
+		t.fail(context.Cause(t.ctx))
+	}
 }
 
 // fail ends the job with err, as soon as any Commit in progress has returned.

@@ -134,7 +134,8 @@ func (p *Planner) behind(now float64, w *Worker, front *Job) *Job {
 // open returns the index of the span of j that w would take next, or -1. A
 // worker leaves a span that it has failed to those that have not.
 func (p *Planner) open(now float64, w *Worker, j *Job) int {
-	if e := &j.kind.estimates[w.index]; e.refused || now < e.restUntil && (e.suspect == 0 || e.suspect == j.id) {
+	e := &j.kind.estimates[w.index]
+	if resting := now < e.restUntil && (e.suspect == 0 || e.suspect == j.id); resting || e.refused || j.Paused {
 		return -1
 	}
 	for i := len(j.pending) - 1; i >= 0; i-- {

@@ -18,13 +18,14 @@ type Config struct {
 }
 
 // Job is a batch of elementary tasks. The driver sets the exported fields
-// before [Planner.Submit] and leaves them alone afterwards.
+// before [Planner.Submit] and, but for Paused, leaves them alone afterwards.
 type Job struct {
 	Kind     string
 	Tasks    uint64
 	Priority float64 // positive: what missing the deadline costs
 	Deadline float64 // +Inf for none
 	Owner    any     // for the driver's use
+	Paused   bool    // it gets no new leases; the driver may change this at any time
 
 	id      int
 	kind    *kind
@@ -235,6 +236,9 @@ func (p *Planner) kind(name string) *kind {
 	}
 	return k
 }
+
+// Forget drops what is known of a kind, which must have no jobs and no leases.
+func (p *Planner) Forget(kind string) { delete(p.kinds, kind) }
 
 func remove[T comparable](s []T, v T) []T {
 	if i := slices.Index(s, v); i >= 0 {

@@ -127,6 +127,11 @@ func (p *Planner) SetSpeed(w *Worker, kind string, s Speed) {
 	}
 }
 
+// RefusedBy reports whether w has refused a kind of job.
+func (p *Planner) RefusedBy(w *Worker, kind string) bool {
+	return p.kind(kind).estimates[w.index].refused
+}
+
 // Refused reports whether there are workers and all have refused a kind of job.
 func (p *Planner) Refused(kind string) bool {
 	estimates := p.kind(kind).estimates
