@@ -13,8 +13,8 @@ import (
 	"unsafe"
 )
 
-// maxDepth is the longest path. encoding/json reads 10,000 levels, and a step takes up to three.
-const maxDepth = 3300
+// maxDepth is the longest path. encoding/json reads 10,000 levels, and a link of a list takes two steps.
+const maxDepth = 19_000
 
 const wayOut = "tag the field `checkpoint:\"-\"` to leave it out"
 
@@ -88,7 +88,7 @@ func (e *encoder) value(v reflect.Value, at *path) (node, error) {
 	t := v.Type()
 	switch {
 	case at.depth > maxDepth:
-		return e.refuse(at, "it is nested over %d deep; use a slice in place of a linked list", maxDepth)
+		return e.refuse(at, "it is nested too deep; use a slice in place of a linked list")
 	case t == timeType:
 		return encodeTime(v.Interface().(time.Time)), nil
 	case t == locationType && !v.IsNil():

@@ -16,7 +16,11 @@ func Marshal(name string, v any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.MarshalIndent(root, "", "\t")
+	text, err := json.MarshalIndent(root, "", "\t")
+	if err != nil {
+		return nil, fmt.Errorf("%s is nested too deep; use a slice in place of a linked list: %w", name, err)
+	}
+	return text, nil
 }
 
 // Unmarshal sets what target, a pointer, points to. Like encoding/json, it writes through

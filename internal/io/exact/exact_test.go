@@ -75,11 +75,13 @@ func same(a, b reflect.Value) bool {
 	return a.Equal(b)
 }
 
+//nolint:unused // fill sets the fields
 type Inner struct {
 	Step  int
 	count uint64
 }
 
+//nolint:unused // fill sets the fields
 type everything struct {
 	Inner
 	*hidden
@@ -98,6 +100,7 @@ type everything struct {
 	Tagged uint64 `json:"$id,string"`
 }
 
+//nolint:unused // fill sets the fields
 type hidden struct{ z complex128 }
 
 // fill gives v a random value, in which floats and strings have any bits.
@@ -322,7 +325,7 @@ func TestRefusalsNameTheField(t *testing.T) {
 		"state.err: it holds a *errors.errorString":  struct{ err error }{errors.New("")},
 		"state.b: it shares part of its memory with": struct{ a, b []int }{data[:3], data[1:]},
 		"state.log: unsupported type":                rounded{1.5, func() {}},
-		".next: it is nested over":                   chain,
+		".next: it is nested too deep":               chain,
 	} {
 		_, err := Marshal("state", value)
 		require.ErrorContains(t, err, want)

@@ -113,9 +113,10 @@ func splitName(name string) (head, rest string) {
 	}
 	depth := 0
 	for i, c := range name {
-		if c == '[' {
+		switch c {
+		case '[':
 			depth++
-		} else if c == ']' {
+		case ']':
 			if depth--; depth == 0 {
 				return name[:i+1], name[i+1:]
 			}
