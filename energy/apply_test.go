@@ -105,3 +105,28 @@ func TestOverlappingRegionsRunAtTheHigherFrequency(t *testing.T) {
 		assert.Equal(t, 3000, c.mhz)
 	})
 }
+
+func TestAProfileCountsNoTimeTwice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newChip(twoRegions)
+		m := monitor(t, nil, c.meter("cpu"))
+		profile, skipped, err := m.Profile(t.Context(), c, []int{1500}, func(context.Context) error {
+			m.Region("steps").Do(func() { c.run(m, 10) })
+			m.Region("output").Do(func() {
+				c.work(0.3, 40)
+				m.Region("header").Do(func() { c.work(0.1, 40) })
+			})
+			return nil
+		})
+		require.NoError(t, err)
+		assert.Contains(t, skipped["steps"], `contains "copy"`)
+		assert.Contains(t, skipped["header"], `inside "output"`)
+		total := 0.0
+		for _, row := range profile {
+			if row.MHz == 3000 {
+				total += row.Seconds
+			}
+		}
+		assert.InEpsilon(t, 10*(c.Row(twoRegions[0], 3000).Seconds+c.Row(twoRegions[1], 3000).Seconds)+0.4, total, 1e-6)
+	})
+}

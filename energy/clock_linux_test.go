@@ -167,3 +167,18 @@ func TestHoldAndClose(t *testing.T) {
 	_, err = energy.Restore()
 	require.ErrorContains(t, err, "writable by no other")
 }
+
+func TestAThermalLimitIsNotTakenForTheUsers(t *testing.T) {
+	sys := processor(t)
+	sys.Policy(0, "0 1", 1000000, 2400000, "")
+	for _, kind := range []string{"Processor", "cpufreq-cpu0"} {
+		sys.Cooling(kind, 1)
+		_, err := energy.HoldCPU(energy.WithSysfs(sys.Root))
+		require.ErrorContains(t, err, "once it has cooled")
+	}
+	sys.Cooling("Fan", 1)
+	clock, err := energy.HoldCPU(energy.WithSysfs(sys.Root))
+	require.NoError(t, err)
+	require.NoError(t, clock.Close())
+	assert.Equal(t, "1000000-2400000", sys.Limits(0))
+}

@@ -43,6 +43,7 @@ type Monitor struct {
 	missing  []MeterReport
 	gpus     []nvidia.GPU
 	governor atomic.Pointer[governor] // of the plan applied last
+	nesting  atomic.Pointer[nesting]  // while a profile is taken
 	stop     chan struct{}
 	polling  sync.WaitGroup
 

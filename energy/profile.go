@@ -80,7 +80,8 @@ func (p Profile) regions() ([][]Row, error) {
 // highest is always measured and is where it is left. run must do the same work
 // each time, and should have been warmed up.
 //
-// A region whose joules are unknown at some frequency has no rows. skipped says why.
+// A region whose joules are unknown at some frequency has no rows. Nor has one of
+// any two that run one inside the other. skipped says why.
 func (m *Monitor) Profile(ctx context.Context, clock Clock, mhz []int, run func(context.Context) error) (p Profile, skipped map[string]string, err error) {
 	if err := errors.Join(checkClock(clock, mhz), m.needMeters()); err != nil {
 		return nil, nil, err
@@ -96,7 +97,10 @@ func (m *Monitor) Profile(ctx context.Context, clock Clock, mhz []int, run func(
 	defer func() { err = errors.Join(err, clock.Set(top)) }()
 	mhz = slices.Compact(slices.Sorted(slices.Values(append([]int{top}, mhz...))))
 	skipped = map[string]string{}
-	measured := map[string]bool{} // at the highest frequency
+	seconds := map[string]float64{} // at the highest frequency
+	nested := &nesting{inside: map[string]map[string]bool{}}
+	m.nesting.Store(nested)
+	defer m.nesting.Store(nil)
 	for _, f := range slices.Backward(mhz) {
 		tallies, err := m.measure(ctx, clock, f, run)
 		if err != nil {
@@ -104,7 +108,9 @@ func (m *Monitor) Profile(ctx context.Context, clock Clock, mhz []int, run func(
 		}
 		for name, t := range tallies {
 			joules, reason := m.joules(t)
-			if measured[name] = measured[name] || f == top; !measured[name] {
+			if _, measured := seconds[name]; f == top {
+				seconds[name] = t.seconds()
+			} else if !measured {
 				reason = "it did not run at the highest frequency"
 			}
 			if p = append(p, Row{Region: name, MHz: f, Seconds: t.seconds(), Joules: joules, Calls: t.calls}); reason != "" {
@@ -112,6 +118,7 @@ func (m *Monitor) Profile(ctx context.Context, clock Clock, mhz []int, run func(
 			}
 		}
 	}
+	nested.flatten(seconds, skipped)
 	p = slices.DeleteFunc(p, func(r Row) bool { return skipped[r.Region] != "" })
 	slices.SortStableFunc(p, func(a, b Row) int { return cmp.Compare(a.Region, b.Region) })
 	return p, skipped, nil

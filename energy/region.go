@@ -77,6 +77,7 @@ func (r *Region) Begin() {
 	if opened {
 		r.since = r.m.now()
 		r.openStretches()
+		r.m.nesting.Load().opened(r.name)
 	}
 	r.mu.Unlock()
 	if g := r.m.governor.Load(); g != nil && opened {
@@ -96,6 +97,7 @@ func (r *Region) End() {
 	closed := r.depth == 0
 	if closed {
 		r.settle()
+		r.m.nesting.Load().closed(r.name)
 	}
 	r.mu.Unlock()
 	if g := r.m.governor.Load(); g != nil && closed {

@@ -65,7 +65,9 @@ func Dir() string {
 // CPU takes hold of the processor's clock, under a sysfs root.
 func CPU(root string) (*Hold, error) {
 	return take("cpu", func(h *Hold) (j journal, err error) {
-		j.CPU, err = sysfs.OpenCPUFreq(root)
+		if j.CPU, err = sysfs.OpenCPUFreq(root); err == nil {
+			err = j.CPU.CheckCool()
+		}
 		h.dial = j.CPU
 		return j, err
 	})

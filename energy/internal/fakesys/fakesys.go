@@ -75,6 +75,11 @@ func (s Tree) Policy(policy int, cpus string, lo, hi int, table string) {
 	s.write(s.Dir(policy), files)
 }
 
+// Cooling sets the state of a cooling device, which is 0 when it is idle.
+func (s Tree) Cooling(kind string, state int) {
+	s.write(filepath.Join(s.Root, "class/thermal/cooling_device0"), map[string]any{"type": kind, "cur_state": state})
+}
+
 // Limits returns a policy's limits as "min-max".
 func (s Tree) Limits(policy int) string {
 	var limits []string

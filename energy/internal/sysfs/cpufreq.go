@@ -100,6 +100,28 @@ func (c *CPUFreq) add(name string) error {
 	return nil
 }
 
+// CheckCool returns an error if the kernel is holding the clock down to cool the
+// processor. That limit reads like the user's own, so Restore would set it for good.
+func (c *CPUFreq) CheckCool() error {
+	capped := slices.ContainsFunc(c.Policies, func(p Policy) bool {
+		highest, err := readNumber(c.dir(p.Name), "cpuinfo_max_freq")
+		return err == nil && p.Max < highest
+	})
+	thermal := filepath.Join(c.Root, "class", "thermal")
+	devices, _ := os.ReadDir(thermal) // a kernel may have none
+	for _, device := range devices {
+		dir := filepath.Join(thermal, device.Name())
+		kind, _ := readText(dir, "type")
+		if !capped || kind != "Processor" && !strings.Contains(kind, "cpufreq-") { // ACPI's name, and the device tree's
+			continue
+		}
+		if state, _ := readNumber(dir, "cur_state"); state > 0 {
+			return fmt.Errorf("the processor's clock is held down to cool it (see %s), which hides its usual limit; try again once it has cooled", dir)
+		}
+	}
+	return nil
+}
+
 // Frequencies lists the caps in rising MHz, up to the limit that was found.
 func (c *CPUFreq) Frequencies() []int {
 	var all []int
