@@ -30,6 +30,8 @@ type Kernel struct {
 	Go     func(*Frame, *Span) // portable loops
 	Vector []Loop              // C loops that this CPU can run, best guess first; empty without cgo
 	Source string              // the point function in C, for CUDA and OpenCL; see source.go
+
+	Origin *Origin // nil unless a generated constructor names this kernel
 }
 
 // Array describes a slice parameter.

@@ -42,11 +42,17 @@ type Operand interface{ inner() *array }
 // use the kernel's own constructor, which checks the arguments' types.
 func Bind(k *abi.Kernel, box Box, scalars unsafe.Pointer, arrays []Operand, pointers ...unsafe.Pointer) Call {
 	c := &call{kernel: k, box: box.indices(), pointers: pointers}
-	c.scalars = make([]uint64, (k.ScalarBytes+7)/8)
-	copy(bytesOf(c.scalars), unsafe.Slice((*byte)(scalars), k.ScalarBytes))
+	given := k.ScalarBytes
+	if k.Origin != nil {
+		given = k.Origin.ScalarBytes
+	}
+	c.scalars = make([]uint64, (given+7)/8)
+	copy(bytesOf(c.scalars), unsafe.Slice((*byte)(scalars), given))
 	c.setOperands(arrays)
 	if err := c.checkArguments(); err != nil {
 		c.err = fmt.Errorf("kernel %s: %w", k.Name, err)
+	} else if k.Origin != nil {
+		c.follow(k.Origin)
 	}
 	return Call{c}
 }

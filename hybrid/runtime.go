@@ -31,6 +31,7 @@ type Runtime struct {
 	ranks     *ranks // nil unless it is one of several
 	pool      pool.Pool
 	kernels   sync.Map // of *abi.Kernel to *kernelInfo
+	tables    sync.Map // of package variables' addresses to *table
 	lent      sync.Map // of section names to direct.Reporter
 	tasks     atomic.Pointer[scheduler]
 	timelines atomic.Pointer[[]*Timeline] // nil unless some are recording

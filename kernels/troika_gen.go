@@ -5,13 +5,14 @@ package kernels
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/kernels/internal/troikavec"
 )
 
 // tallyUint8Over returns a call of tallyUint8 on each point of box.
 func tallyUint8Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Array[uint8], lo float64, hi float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_tallyUint8, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
 	}{P0: lo, P1: hi}), []hybrid.Operand{counts, values})
@@ -19,7 +20,7 @@ func tallyUint8Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid
 
 // tallyInt32Over returns a call of tallyInt32 on each point of box.
 func tallyInt32Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Array[int32], lo float64, hi float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_tallyInt32, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
 	}{P0: lo, P1: hi}), []hybrid.Operand{counts, values})
@@ -27,7 +28,7 @@ func tallyInt32Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid
 
 // tallyInt64Over returns a call of tallyInt64 on each point of box.
 func tallyInt64Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Array[int64], lo float64, hi float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_tallyInt64, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
 	}{P0: lo, P1: hi}), []hybrid.Operand{counts, values})
@@ -35,7 +36,7 @@ func tallyInt64Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid
 
 // tallyIntOver returns a call of tallyInt on each point of box.
 func tallyIntOver(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Array[int], lo float64, hi float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_tallyInt, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
 	}{P0: lo, P1: hi}), []hybrid.Operand{counts, values})
@@ -43,7 +44,7 @@ func tallyIntOver(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.A
 
 // tally32Over returns a call of tally32 on each point of box.
 func tally32Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Array[float32], lo float64, hi float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_tally32, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
 	}{P0: lo, P1: hi}), []hybrid.Operand{counts, values})
@@ -51,7 +52,7 @@ func tally32Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Ar
 
 // tally64Over returns a call of tally64 on each point of box.
 func tally64Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Array[float64], lo float64, hi float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[5], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_tally64, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
 	}{P0: lo, P1: hi}), []hybrid.Operand{counts, values})
@@ -59,111 +60,159 @@ func tally64Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Ar
 
 // zero32Over returns a call of zero32 on each point of box.
 func zero32Over(box hybrid.Box2, c *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[6], box, nil, []hybrid.Operand{c})
+	return hybrid.Bind(troika_zero32, box, nil, []hybrid.Operand{c})
 }
 
 // zero64Over returns a call of zero64 on each point of box.
 func zero64Over(box hybrid.Box2, c *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[7], box, nil, []hybrid.Operand{c})
+	return hybrid.Bind(troika_zero64, box, nil, []hybrid.Operand{c})
 }
 
 // totalInt32Over returns a call of totalInt32 on each point of box.
 func totalInt32Over(box hybrid.Box1, totals *hybrid.Array[int32], src *hybrid.Array[int32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[8], box, nil, []hybrid.Operand{totals, src})
+	return hybrid.Bind(troika_totalInt32, box, nil, []hybrid.Operand{totals, src})
 }
 
 // carryInt32Over returns a call of carryInt32 on each point of box.
 func carryInt32Over(box hybrid.Box1, totals *hybrid.Array[int32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[9], box, nil, []hybrid.Operand{totals})
+	return hybrid.Bind(troika_carryInt32, box, nil, []hybrid.Operand{totals})
 }
 
 // scanInt32Over returns a call of scanInt32 on each point of box.
 func scanInt32Over(box hybrid.Box1, dst *hybrid.Array[int32], src *hybrid.Array[int32], carries *hybrid.Array[int32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[10], box, nil, []hybrid.Operand{dst, src, carries})
+	return hybrid.Bind(troika_scanInt32, box, nil, []hybrid.Operand{dst, src, carries})
 }
 
 // totalInt64Over returns a call of totalInt64 on each point of box.
 func totalInt64Over(box hybrid.Box1, totals *hybrid.Array[int64], src *hybrid.Array[int64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[11], box, nil, []hybrid.Operand{totals, src})
+	return hybrid.Bind(troika_totalInt64, box, nil, []hybrid.Operand{totals, src})
 }
 
 // carryInt64Over returns a call of carryInt64 on each point of box.
 func carryInt64Over(box hybrid.Box1, totals *hybrid.Array[int64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[12], box, nil, []hybrid.Operand{totals})
+	return hybrid.Bind(troika_carryInt64, box, nil, []hybrid.Operand{totals})
 }
 
 // scanInt64Over returns a call of scanInt64 on each point of box.
 func scanInt64Over(box hybrid.Box1, dst *hybrid.Array[int64], src *hybrid.Array[int64], carries *hybrid.Array[int64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[13], box, nil, []hybrid.Operand{dst, src, carries})
+	return hybrid.Bind(troika_scanInt64, box, nil, []hybrid.Operand{dst, src, carries})
 }
 
 // totalIntOver returns a call of totalInt on each point of box.
 func totalIntOver(box hybrid.Box1, totals *hybrid.Array[int], src *hybrid.Array[int]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[14], box, nil, []hybrid.Operand{totals, src})
+	return hybrid.Bind(troika_totalInt, box, nil, []hybrid.Operand{totals, src})
 }
 
 // carryIntOver returns a call of carryInt on each point of box.
 func carryIntOver(box hybrid.Box1, totals *hybrid.Array[int]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[15], box, nil, []hybrid.Operand{totals})
+	return hybrid.Bind(troika_carryInt, box, nil, []hybrid.Operand{totals})
 }
 
 // scanIntOver returns a call of scanInt on each point of box.
 func scanIntOver(box hybrid.Box1, dst *hybrid.Array[int], src *hybrid.Array[int], carries *hybrid.Array[int]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[16], box, nil, []hybrid.Operand{dst, src, carries})
+	return hybrid.Bind(troika_scanInt, box, nil, []hybrid.Operand{dst, src, carries})
 }
 
 // total32Over returns a call of total32 on each point of box.
 func total32Over(box hybrid.Box1, totals *hybrid.Array[float32], src *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[17], box, nil, []hybrid.Operand{totals, src})
+	return hybrid.Bind(troika_total32, box, nil, []hybrid.Operand{totals, src})
 }
 
 // carry32Over returns a call of carry32 on each point of box.
 func carry32Over(box hybrid.Box1, totals *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[18], box, nil, []hybrid.Operand{totals})
+	return hybrid.Bind(troika_carry32, box, nil, []hybrid.Operand{totals})
 }
 
 // scan32Over returns a call of scan32 on each point of box.
 func scan32Over(box hybrid.Box1, dst *hybrid.Array[float32], src *hybrid.Array[float32], carries *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[19], box, nil, []hybrid.Operand{dst, src, carries})
+	return hybrid.Bind(troika_scan32, box, nil, []hybrid.Operand{dst, src, carries})
 }
 
 // total64Over returns a call of total64 on each point of box.
 func total64Over(box hybrid.Box1, totals *hybrid.Array[float64], src *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[20], box, nil, []hybrid.Operand{totals, src})
+	return hybrid.Bind(troika_total64, box, nil, []hybrid.Operand{totals, src})
 }
 
 // carry64Over returns a call of carry64 on each point of box.
 func carry64Over(box hybrid.Box1, totals *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[21], box, nil, []hybrid.Operand{totals})
+	return hybrid.Bind(troika_carry64, box, nil, []hybrid.Operand{totals})
 }
 
 // scan64Over returns a call of scan64 on each point of box.
 func scan64Over(box hybrid.Box1, dst *hybrid.Array[float64], src *hybrid.Array[float64], carries *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[22], box, nil, []hybrid.Operand{dst, src, carries})
+	return hybrid.Bind(troika_scan64, box, nil, []hybrid.Operand{dst, src, carries})
 }
 
 // dot32Over returns a call of dot32 on each point of box.
 func dot32Over(box hybrid.Box1, x *hybrid.Array[float32], y *hybrid.Array[float32], result *float32) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[23], box, nil, []hybrid.Operand{x, y}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_dot32, box, nil, []hybrid.Operand{x, y}, unsafe.Pointer(result))
 }
 
 // dot64Over returns a call of dot64 on each point of box.
 func dot64Over(box hybrid.Box1, x *hybrid.Array[float64], y *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[24], box, nil, []hybrid.Operand{x, y}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_dot64, box, nil, []hybrid.Operand{x, y}, unsafe.Pointer(result))
 }
 
 // axpy32Over returns a call of axpy32 on each point of box.
 func axpy32Over(box hybrid.Box1, a float32, x *hybrid.Array[float32], y *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[25], box, unsafe.Pointer(&struct{ P0 float32 }{P0: a}), []hybrid.Operand{x, y})
+	return hybrid.Bind(troika_axpy32, box, unsafe.Pointer(&struct{ P0 float32 }{P0: a}), []hybrid.Operand{x, y})
 }
 
 // axpy64Over returns a call of axpy64 on each point of box.
 func axpy64Over(box hybrid.Box1, a float64, x *hybrid.Array[float64], y *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[26], box, unsafe.Pointer(&struct{ P0 float64 }{P0: a}), []hybrid.Operand{x, y})
+	return hybrid.Bind(troika_axpy64, box, unsafe.Pointer(&struct{ P0 float64 }{P0: a}), []hybrid.Operand{x, y})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_tallyUint8 = abi.Link(troikavec.Kernels[0], abi.Linked{Func: tallyUint8})
+	troika_tallyInt32 = abi.Link(troikavec.Kernels[1], abi.Linked{Func: tallyInt32})
+	troika_tallyInt64 = abi.Link(troikavec.Kernels[2], abi.Linked{Func: tallyInt64})
+	troika_tallyInt   = abi.Link(troikavec.Kernels[3], abi.Linked{Func: tallyInt})
+	troika_tally32    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: tally32})
+	troika_tally64    = abi.Link(troikavec.Kernels[5], abi.Linked{Func: tally64})
+	troika_zero32     = abi.Link(troikavec.Kernels[6], abi.Linked{Func: zero32})
+	troika_zero64     = abi.Link(troikavec.Kernels[7], abi.Linked{Func: zero64})
+	troika_totalInt32 = abi.Link(troikavec.Kernels[8], abi.Linked{Func: totalInt32, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_carryInt32 = abi.Link(troikavec.Kernels[9], abi.Linked{Func: carryInt32})
+	troika_scanInt32  = abi.Link(troikavec.Kernels[10], abi.Linked{Func: scanInt32, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_totalInt64 = abi.Link(troikavec.Kernels[11], abi.Linked{Func: totalInt64, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_carryInt64 = abi.Link(troikavec.Kernels[12], abi.Linked{Func: carryInt64})
+	troika_scanInt64  = abi.Link(troikavec.Kernels[13], abi.Linked{Func: scanInt64, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_totalInt = abi.Link(troikavec.Kernels[14], abi.Linked{Func: totalInt, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_carryInt = abi.Link(troikavec.Kernels[15], abi.Linked{Func: carryInt})
+	troika_scanInt  = abi.Link(troikavec.Kernels[16], abi.Linked{Func: scanInt, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_total32 = abi.Link(troikavec.Kernels[17], abi.Linked{Func: total32, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_carry32 = abi.Link(troikavec.Kernels[18], abi.Linked{Func: carry32})
+	troika_scan32  = abi.Link(troikavec.Kernels[19], abi.Linked{Func: scan32, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_total64 = abi.Link(troikavec.Kernels[20], abi.Linked{Func: total64, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_carry64 = abi.Link(troikavec.Kernels[21], abi.Linked{Func: carry64})
+	troika_scan64  = abi.Link(troikavec.Kernels[22], abi.Linked{Func: scan64, Constants: []abi.Constant{
+		{Name: "scanBlock", Same: scanBlock == 1000},
+	}})
+	troika_dot32  = abi.Link(troikavec.Kernels[23], abi.Linked{Func: dot32})
+	troika_dot64  = abi.Link(troikavec.Kernels[24], abi.Linked{Func: dot64})
+	troika_axpy32 = abi.Link(troikavec.Kernels[25], abi.Linked{Func: axpy32})
+	troika_axpy64 = abi.Link(troikavec.Kernels[26], abi.Linked{Func: axpy64})
+
 	_ func(i int, counts []int64, values []uint8, lo float64, hi float64)   = tallyUint8
 	_ func(i int, counts []int64, values []int32, lo float64, hi float64)   = tallyInt32
 	_ func(i int, counts []int64, values []int64, lo float64, hi float64)   = tallyInt64

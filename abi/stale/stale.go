@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"go/token"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -13,7 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/decls"
+	"github.com/troika/troika/internal/compiler/decls/digest"
 )
 
 // Kernel records what one kernel was generated from.
@@ -23,11 +24,8 @@ type Kernel struct {
 	Uses []Decl
 }
 
-// Decl is a function, method, type, constant or table as it was then.
-type Decl struct {
-	Package      string // import path; "" for the kernel's own
-	Name, Digest string
-}
+// Decl is a declaration as it was then.
+type Decl = abi.Decl
 
 // T is the part of testing.T that Check uses.
 type T interface {
@@ -56,8 +54,7 @@ func Check(t T, kernels []Kernel) {
 	for _, k := range kernels {
 		var changed []string
 		for _, old := range k.Uses {
-			set := sets[old.Package]
-			if d := set.ByName[old.Name]; d == nil || set.Digest(d) != old.Digest {
+			if sets[old.Package].Compare(old) != digest.Same {
 				changed = append(changed, strings.TrimPrefix(old.Package+"."+old.Name, "."))
 			}
 		}
@@ -65,21 +62,21 @@ func Check(t T, kernels []Kernel) {
 			t.Errorf("the code generated for kernel %s is stale, since %s changed; run 'go generate'", k.Name, strings.Join(changed, ", "))
 		}
 	}
-	for _, d := range sets[""].All {
-		if len(d.Directives()) > 0 && !slices.ContainsFunc(kernels, func(k Kernel) bool { return k.Name == d.Name }) {
-			t.Errorf("kernel %s has no generated code; run 'go generate'", d.Name)
+	for _, name := range sets[""].Kernels() {
+		if !slices.ContainsFunc(kernels, func(k Kernel) bool { return k.Name == name }) {
+			t.Errorf("kernel %s has no generated code; run 'go generate'", name)
 		}
 	}
 }
 
-// read parses the packages that kernels use.
-func read(kernels []Kernel) (map[string]*decls.Set, error) {
-	sets := map[string]*decls.Set{"": {}}
+// read reads the packages that kernels use.
+func read(kernels []Kernel) (map[string]*digest.Package, error) {
+	sets := map[string]*digest.Package{"": {}}
 	args := []string{"list", "-e", "-find", "-json=ImportPath,Dir,GoFiles,CgoFiles", "--", "."}
 	for _, k := range kernels {
 		for _, d := range k.Uses {
 			if sets[d.Package] == nil {
-				sets[d.Package], args = &decls.Set{}, append(args, d.Package)
+				sets[d.Package], args = &digest.Package{}, append(args, d.Package)
 			}
 		}
 	}
@@ -91,7 +88,6 @@ func read(kernels []Kernel) (map[string]*decls.Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("go list: %w %s", err, &stderr)
 	}
-	fset := token.NewFileSet()
 	for list := json.NewDecoder(strings.NewReader(string(out))); list.More(); {
 		var pkg struct {
 			ImportPath, Dir   string
@@ -106,13 +102,12 @@ func read(kernels []Kernel) (map[string]*decls.Set, error) {
 		}
 		_, _ = os.ReadDir(pkg.Dir) // so that go test's cache notices a new file
 		for _, name := range append(pkg.GoFiles, pkg.CgoFiles...) {
-			path := filepath.Join(pkg.Dir, name)
-			src, err := os.ReadFile(path)
-			if err == nil && !decls.Generated(src) {
-				err = set.Add(fset, path, src)
-			}
+			src, err := os.ReadFile(filepath.Join(pkg.Dir, name))
 			if err != nil {
 				return nil, err
+			}
+			if !digest.Generated(src) {
+				set.Add(src, false)
 			}
 		}
 	}

@@ -13,13 +13,16 @@ import (
 )
 
 // constructors returns the file that declares each kernel's Over function.
-func constructors(pkg *load.Package, kernels []*Kernel) string {
+func constructors(prog *load.Program, pkg *load.Package, kernels []*Kernel) string {
 	s := newScope(pkg)
-	var b strings.Builder
+	var b, links strings.Builder
 	for i, k := range kernels {
-		s.constructor(&b, k, i)
+		s.link(&links, prog, k, i)
 	}
-	b.WriteString("\n// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.\nvar (\n")
+	for _, k := range kernels {
+		s.constructor(&b, k)
+	}
+	b.WriteString("\n// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.\nvar (\n" + links.String() + "\n")
 	seen := map[string]bool{}
 	for _, k := range kernels {
 		fmt.Fprintf(&b, "_ %s = %s\n", s.typeName(k.Func.Signature()), k.Desc.Name)
@@ -31,13 +34,16 @@ func constructors(pkg *load.Package, kernels []*Kernel) string {
 		for r := range k.Func.Signature().Results().Variables() {
 			s.pin(&b, r.Type(), seen)
 		}
+		for _, v := range k.reached.Variables {
+			s.pinVariable(&b, v, seen)
+		}
 	}
 	return s.file(b.String() + ")\n")
 }
 
-func (s *scope) constructor(b *strings.Builder, k *Kernel, index int) {
+func (s *scope) constructor(b *strings.Builder, k *Kernel) {
 	hybrid, unsafe := s.use(module+"/hybrid"), func() string { return s.use("unsafe") }
-	descriptor := fmt.Sprintf("%s.Kernels[%d]", s.use(s.pkg.Path+"/"+subpackage), index)
+	descriptor := s.descriptors[k.Desc.Name]
 	block := ""
 	if k.Scalars.NumFields() > 0 {
 		block = s.typeName(k.Scalars)
@@ -113,14 +119,14 @@ func (s *scope) pin(b *strings.Builder, t types.Type, seen map[string]bool) {
 	seen[name] = true
 	switch t.(type) {
 	case *types.Named, *types.Alias:
-		if !s.canSpell(t.Underlying(), t) {
+		if !s.canSpell(t.Underlying()) {
 			fmt.Fprintf(b, "_ [%d]struct{} = [%s.Sizeof([1]%s{})]struct{}{}\n", load.Sizes.Sizeof(t), s.use("unsafe"), name)
 			return
 		}
 		fmt.Fprintf(b, "_ = (*%s)((*%s)(nil))\n", s.typeName(t.Underlying()), name)
 	}
 	switch u := t.Underlying().(type) {
-	case *types.Array:
+	case interface{ Elem() types.Type }:
 		s.pin(b, u.Elem(), seen)
 	case *types.Struct:
 		for f := range u.Fields() {
@@ -129,8 +135,30 @@ func (s *scope) pin(b *strings.Builder, t types.Type, seen map[string]bool) {
 	}
 }
 
-// canSpell reports whether the generated file can write t, which is part of owner's definition.
-func (s *scope) canSpell(t, owner types.Type) bool {
+// pinVariable is pin for the type of a package variable.
+func (s *scope) pinVariable(b *strings.Builder, v *types.Var, seen map[string]bool) {
+	name := s.objectName(v)
+	if seen["&"+name] {
+		return
+	}
+	seen["&"+name] = true
+	if s.canSpell(v.Type()) {
+		fmt.Fprintf(b, "_ *%s = &%s\n", s.typeName(v.Type()), name)
+		s.pin(b, v.Type(), seen)
+		return
+	}
+	t := v.Type()
+	switch u := t.Underlying().(type) {
+	case *types.Slice:
+		name, t = name+"[0]", u.Elem()
+	case *types.Pointer:
+		name, t = "*"+name, u.Elem()
+	}
+	fmt.Fprintf(b, "_ [%d]struct{} = [%s.Sizeof(%s)]struct{}{}\n", load.Sizes.Sizeof(t), s.use("unsafe"), name)
+}
+
+// canSpell reports whether the generated file can write t.
+func (s *scope) canSpell(t types.Type) bool {
 	visible := func(obj types.Object) bool {
 		return obj.Pkg() == nil || obj.Pkg() == s.pkg.Types || obj.Exported()
 	}
@@ -140,14 +168,14 @@ func (s *scope) canSpell(t, owner types.Type) bool {
 	}
 	switch t := t.(type) {
 	case declared:
-		home, from := t.Obj().Pkg(), owner.(declared).Obj().Pkg()
-		importable := home == nil || home == from || from == s.pkg.Types || !strings.Contains("/"+home.Path()+"/", "/internal/")
+		home := t.Obj().Pkg()
+		importable := home == nil || load.CanImport(s.pkg.Path, home.Path())
 		return importable && visible(t.Obj()) &&
-			!slices.ContainsFunc(slices.Collect(t.TypeArgs().Types()), func(arg types.Type) bool { return !s.canSpell(arg, owner) })
-	case *types.Array:
-		return s.canSpell(t.Elem(), owner)
+			!slices.ContainsFunc(slices.Collect(t.TypeArgs().Types()), func(arg types.Type) bool { return !s.canSpell(arg) })
+	case interface{ Elem() types.Type }:
+		return s.canSpell(t.Elem())
 	case *types.Struct:
-		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return !visible(f) || !s.canSpell(f.Type(), owner) })
+		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return !visible(f) || !s.canSpell(f.Type()) })
 	}
 	return true
 }
@@ -160,15 +188,7 @@ func stalenessTest(pkg *load.Package, kernels []*Kernel) string {
 	test, t := fresh("TestTroikaKernelsAreCurrent", s.taken), fresh("t", s.taken)
 	fmt.Fprintf(&b, "\nfunc %s(%s *%s.T) {\n%s.Check(%[2]s, []%[4]s.Kernel{\n", test, t, testing, stale)
 	for _, k := range kernels {
-		fmt.Fprintf(&b, "{Name: %q, Func: %[1]s, Uses: []%s.Decl{\n", k.Desc.Name, stale)
-		for _, d := range k.reached {
-			b.WriteString("{")
-			if d.Pkg != pkg {
-				fmt.Fprintf(&b, "Package: %q, ", d.Pkg.Path)
-			}
-			fmt.Fprintf(&b, "Name: %q, Digest: %q},\n", d.Name, d.Pkg.Digest(d.Decl))
-		}
-		b.WriteString("}},\n")
+		fmt.Fprintf(&b, "{Name: %q, Func: %[1]s, Uses: %s.Origin.Uses},\n", k.Desc.Name, s.descriptors[k.Desc.Name])
 	}
 	return s.file(b.String() + "})\n}\n")
 }

@@ -148,13 +148,12 @@ const s = "//troika:kernel"`,
 	"directive/a_test.go":    "package directive\n@ // want a test file\nfunc g(i int) {}",
 	"directive/a_windows.go": "package directive\n@ // want build constraints\nfunc h(i int) {}",
 	"directive/a_linux.go":   "package directive\n@\nfunc k(i int) {} // want build constraints",
-	"tables/a.go": `package tables
-import "slices"
+	"hidden/a.go": `package hidden
+import ("slices"; "` + fixture.Path + `/hidden/internal/deep"; "` + fixture.Path + `/tables/settings")
 type counter struct{ n int }
 func (c *counter) inc() { c.n++ }
-var set, lent, sliced, kept [2]int
+var set, lent, sliced, kept, tagged [2]int
 var list, count, bad = []int{1}, counter{}, [1]int{}
-var crash = bad[len(list)]
 func init() {
 	set[1] = 2
 	keep(&lent)
@@ -164,28 +163,65 @@ func init() {
 	println(kept[0], len(kept), missing(kept))
 	for _, kept := range kept { kept++ }
 }
-@
-func k(i int, a []int) {
-	a[i] = set[0] // want may be changed at a.go:9
-	a[i] = lent[0] // want may be changed at a.go:10
-	a[i] = sliced[0] // want may be changed at a.go:11
-	a[i] = list[0] // want may be changed at a.go:12
-	a[i] = count.n // want may be changed at a.go:13
-	a[i] = kept[0]
-	p := &kept[1]
-	*p = 1 // want may only read
+func Read(i int, a []int) {
+	a[i] = set[0] // want may be changed at a.go:8, and the code generated for package tables cannot read it
+	a[i] = lent[0] // want may be changed at a.go:9
+	a[i] = sliced[0] // want may be changed at a.go:10
+	a[i] = list[0] // want may be changed at a.go:11
+	a[i] = count.n // want may be changed at a.go:12
+	a[i] = tagged[0] // want may be changed in b.go
+	a[i] = copied // want is initialised from set, which may be changed
+	a[i] = borrowed // want settings.Level, which any package may change
+	a[i] = deep.Set // want may be changed in b.go
+	a[i] = kept[0] + deep.Kept + settings.Level
 	a[i] = outside // want panics: index out of range
 	a[i] = forever // want runs over
-	a[i] = lend()[0] + jagged[0][0] // want fixed length
+	a[i] = lend()[0]
 }
 var returned [2]int
 func lend() []int { return returned[:] } // want may be changed at a.go:32
 func init() { lend()[0] = 1 }
 var outside = func() int { i := 2; return bad[i] }()
 var forever = func() int { for {} }()
-var jagged, grown = [][]int{{1}}, make([]int, 1, 2) // want constant length
+var copied = set[0]
+var borrowed = settings.Level
+func Grown() int { return grown[0] }
+var grown = make([]int, 1, 2) // want constant length`,
+	"hidden/b.go":               "//go:build other\npackage hidden\nimport \"" + fixture.Path + "/hidden/internal/deep\"\nfunc init() { tagged[0], deep.Set = 1, deep.Kept }",
+	"hidden/internal/deep/a.go": "package deep\nvar Set, Kept int",
+	"tables/settings/a.go":      "package settings\nvar Level = 1",
+	"tables/a.go": `package tables
+import "` + fixture.Path + `/hidden"
+var jagged, names, own = [][]int{{1}}, map[int]int{}, []int{1}
 @
-func k2(i int, a []int) { a[i] = grown[0] }`,
+func k(i int, a []int) {
+	hidden.Read(i, a)
+	a[i] = hidden.Grown()
+	a[i] = jagged[0][0] // want fixed length
+	a[i] = names[0] // want instead of a map
+	p := &own[0]
+	*p = 1 // want may only read
+}`,
+	"tags/a.go": `package tags
+import ("math/bits"; "runtime"; "` + fixture.Path + `/tags/lib")
+type inner struct{}
+func (inner) f() int { return 1 }
+type outer struct{ inner }
+@
+func k(i int, a []int, c cell) {
+	a[i] = weak + noRace + old + linux() + pure + lib.N + min(i, 1) + outer{}.f()
+	a[i] = variable + everywhere + max(i, bits.UintSize)
+	if runtime.GOARCH == "arm64" { a[i]++ } // want runtime.GOARCH depends on the platform
+}`,
+	"tags/weak.go":    "//go:build !strong\npackage tags\nconst weak = 1 // want make it a variable\ntype cell int8 // want build constraints\nvar variable = 1",
+	"tags/strong.go":  "//go:build strong\npackage tags\nfunc min(a, b int) int // want build constraints\nfunc (outer) f() int // want build constraints",
+	"tags/race.go":    "//go:build !race\npackage tags\nconst noRace = 1 // want build constraints",
+	"tags/old.go":     "//go:build !go1.99\npackage tags\nconst old = 1 // want build constraints",
+	"tags/a_linux.go": "package tags\nfunc linux() int { return 1 } // want build constraints",
+	"tags/pure.go":    "//go:build cgo\npackage tags\nconst pure = 1 // want build constraints",
+	"tags/all.go":     "//go:build go1.21 && (unix || windows) && !js && !ignore\npackage tags\nconst everywhere = 1",
+	"tags/shim.go":    "//go:build !go1.21 || ignore\npackage tags\nfunc max(a, b int) int",
+	"tags/lib/a.go":   "//go:build !amd64.v3\npackage lib\nconst N = 1 // want build constraints",
 	"types/a.go": `package types
 import "example.invalid/absent"
 func unreached() { kOver(nonsense); absent.G() }
@@ -197,9 +233,11 @@ func k(i int, a []int) {
 	a[i] = nothing // want undefined: nothing
 }`,
 	"syntax/a.go": "package syntax\n@\nfunc k(i int) { if } // want expected",
+	"size/b.go":   "package size\nimport \"" + fixture.Path + "/size/lib\"\n@\nfunc looksUp(i int, a []int) { a[i] = lib.LookUp() }",
+	"size/lib/a.go": "package lib\nvar table = f40(1) // want initialiser of table has over\nfunc LookUp() int { return table }\nfunc f0(x int) int { return x }\n" +
+		repeat(40, "func f%d(x int) int { return f%d(x) + f%[2]d(x+1) }\n"),
 	"size/a.go": "package size\n@\nfunc k(i int, a []int) { a[i] = f40(i) } // want over 100000 statements\nfunc f0(x int) int { return x }\n" +
 		repeat(40, "func f%d(x int) int { return f%d(x) + f%[2]d(x+1) }\n") +
-		"var table = f40(1) // want initialiser of table has over\n@\nfunc looksUp(i int, a []int) { a[i] = table }\n" +
 		"type t0 int\n" + repeat(40, "type t%d struct{ n int8; t t%d }\n") + "@\nfunc typed(i int, a []t12, b []t40) {} // want type t40 has over\n" +
 		"@\nfunc loops(i int, a []int) { " + strings.Repeat("for a[i] > 0 { ", 60) + strings.Repeat("}", 61) + "\n" +
 		"@\nfunc deep(i int, a []int) { " + strings.Repeat("if a[i] > 0 { ", 100) + strings.Repeat("}", 101) + " // want nested over",
@@ -227,12 +265,14 @@ func TestErrors(t *testing.T) {
 	dir := fixture.Module(t, files)
 	pkgs, err := compiler.Generate(dir, "./...")
 	require.Error(t, err)
-	assert.Empty(t, pkgs)
+	for _, pkg := range pkgs {
+		assert.Empty(t, pkg.Kernels, pkg.Path)
+	}
 	written, _ := filepath.Glob(filepath.Join(dir, "*", "troika_gen*"))
 	assert.Empty(t, written)
 
 	got := map[string]string{}
-	position := regexp.MustCompile(`(\w+/\w+\.go:\d+):\d+: (.*)`)
+	position := regexp.MustCompile(regexp.QuoteMeta(filepath.Base(dir)) + `/(.*?\.go:\d+):\d+: (.*)`)
 	for line := range strings.Lines(filepath.ToSlash(err.Error())) {
 		m := position.FindStringSubmatch(line)
 		require.NotNil(t, m, "no position in %q", line)

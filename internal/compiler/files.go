@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/troika/troika/internal/compiler/decls"
+	"github.com/troika/troika/internal/compiler/decls/digest"
 	"github.com/troika/troika/internal/io/atomicfile"
 )
 
@@ -34,7 +34,7 @@ func (p *Package) Stale() (names []string, err error) {
 	for _, name := range slices.Compact(candidates) {
 		want, needed := p.Files[name]
 		have, err := os.ReadFile(p.path(name))
-		switch ours := decls.Generated(have); {
+		switch ours := digest.Generated(have); {
 		case err != nil && !needed:
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return nil, err

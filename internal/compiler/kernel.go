@@ -9,6 +9,7 @@ import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/cgen"
 	"github.com/troika/troika/internal/compiler/footprint"
+	"github.com/troika/troika/internal/compiler/gogen"
 	"github.com/troika/troika/internal/compiler/ir"
 	"github.com/troika/troika/internal/compiler/load"
 	"github.com/troika/troika/internal/compiler/lower"
@@ -21,10 +22,22 @@ const maxLocalBytes = 32 << 10
 
 // Kernel is one translated kernel.
 type Kernel struct {
+	form    // the first
+	src     *load.Kernel
+	reached load.Reached
+	where   string
+
+	forms     []form // see abi.Origin for these
+	limit     error
+	variables []abi.Variable
+	point     *ir.Kernel
+}
+
+// form is a kernel's translation under one plan for its package variables.
+type form struct {
 	*lower.Kernel
-	src        *load.Kernel
-	reached    []load.Decl
-	where      string
+	plan       lower.Plan
+	twin       *ir.Kernel // lowered alike, and not optimised
 	footprints string
 }
 
@@ -34,54 +47,93 @@ func (k *Kernel) Explain() string {
 	return fmt.Sprintf("%s: kernel %s(%s)\n%s  %s\n", k.where, k.Desc.Name, strings.Join(k.indexNames(), ", "), k.footprints, verdict)
 }
 
-// finish optimises k and completes its descriptor.
-func (k *Kernel) finish(prog *load.Program) error {
-	form := k.Kernel.Kernel
-	opt.Run(form)
-	bytes := 0
-	for _, l := range form.Locals {
-		bytes += l.Len * l.T.Size()
-	}
-	if bytes > maxLocalBytes {
-		return prog.Errorf(k.src.Func.Pos(), "the local arrays of %s take %d bytes and the most is %d; pass scratch space as a slice, or hand helpers a pointer and not a copy",
-			k.Desc.Name, bytes, maxLocalBytes)
+// lower makes k's forms. Only the first must be possible: a later one may meet
+// code that is not kernel Go, which a variable's first value turns off.
+func (k *Kernel) lower(prog *load.Program, translator *lower.Translator) []error {
+	var plans []lower.Plan
+	plans, k.variables = translator.Plans(k.src, k.reached.Variables)
+	for i, plan := range plans {
+		lowered, errs := translator.Kernel(k.src, plan)
+		if len(errs) > 0 && i == 0 {
+			return errs
+		} else if len(errs) > 0 {
+			k.limit = errs[0]
+			break
+		}
+		twin, _ := translator.Kernel(k.src, plan)
+		k.forms = append(k.forms, form{Kernel: lowered, plan: plan, twin: twin.Kernel})
 	}
 	k.where = prog.Short(k.src.Func.Pos())
-	k.footprints = footprint.Analyse(form, footprint.Names{Indices: k.indexNames(), Scalar: k.scalarName})
-	opt.Sweep(form)
-	keepUsedSites(form)
-	k.Desc.Needs, k.Desc.Cost, k.Desc.Elementwise = needs(form), max(1, cost(form.Body)), elementwise(form)
 	return nil
 }
 
-func (k *Kernel) indexNames() (names []string) {
-	for axis := range k.Desc.Rank {
-		names = append(names, k.Func.Signature().Params().At(axis).Name())
+// finish completes k's forms, and drops those that it can do without.
+func (k *Kernel) finish(prog *load.Program) error {
+	for i := range k.forms {
+		if err := k.forms[i].finish(prog); err != nil && i == 0 {
+			return err
+		} else if err != nil {
+			k.forms, k.limit = k.forms[:i], err
+			break
+		}
+	}
+	// A float is as quick in a register as in the code.
+	if f := k.forms; len(f) > 1 && f[0].plan.FoldsOnlyFloats(f[1].plan) && f[0].footprints == f[1].footprints {
+		k.forms = f[1:]
+	}
+	k.form, k.point = k.forms[0], k.forms[len(k.forms)-1].twin
+	gogen.KeepArithmetic(k.point)
+	opt.Run(k.point)
+	k.point.Body = ir.Filter(k.point.Body, func(s ir.Stmt) bool {
+		b, ok := s.(*ir.Bounds)
+		return !ok || !b.Implied
+	})
+	opt.Sweep(k.point)
+	return nil
+}
+
+// finish optimises f and completes its descriptor.
+func (f *form) finish(prog *load.Program) error {
+	k := f.Kernel.Kernel
+	opt.Run(k)
+	bytes := 0
+	for _, l := range k.Locals {
+		bytes += l.Len * l.T.Size()
+	}
+	if bytes > maxLocalBytes {
+		decl, _ := prog.DeclOf(f.Func)
+		return prog.Errorf(decl.Node.Pos(), "the local arrays of %s take %d bytes and the most is %d; pass scratch space as a slice, or hand helpers a pointer and not a copy",
+			k.Desc.Name, bytes, maxLocalBytes)
+	}
+	f.footprints = footprint.Analyse(k, footprint.Names{Indices: f.indexNames(), Scalar: f.scalarName})
+	opt.Sweep(k)
+	keepUsedSites(k)
+	k.Desc.Needs, k.Desc.Cost, k.Desc.Elementwise = needs(k), max(1, cost(k.Body)), elementwise(k)
+	return nil
+}
+
+func (f *form) indexNames() (names []string) {
+	for axis := range f.Desc.Rank {
+		names = append(names, f.Func.Signature().Params().At(axis).Name())
 	}
 	return names
 }
 
 // scalarName returns the source's name for the number at an offset of the scalar block.
-func (k *Kernel) scalarName(offset int) string {
-	var name strings.Builder
-	for t := types.Type(k.Scalars); ; {
+func (f *form) scalarName(offset int) string {
+	name, t, start := f.ScalarAt(offset)
+	for offset -= start; ; {
 		switch u := t.Underlying().(type) {
 		case *types.Struct:
 			fields := slices.Collect(u.Fields())
 			offsets := load.Sizes.Offsetsof(fields)
 			i, _ := slices.BinarySearch(offsets, int64(offset+1))
-			t, offset = fields[i-1].Type(), offset-int(offsets[i-1])
-			if u == k.Scalars {
-				name.WriteString(k.ScalarParams()[i-1].Name)
-			} else {
-				name.WriteString("." + fields[i-1].Name())
-			}
+			name, t, offset = name+"."+fields[i-1].Name(), fields[i-1].Type(), offset-int(offsets[i-1])
 		case *types.Array:
 			size := int(load.Sizes.Sizeof(u.Elem()))
-			fmt.Fprintf(&name, "[%d]", offset/size)
-			t, offset = u.Elem(), offset%size
+			name, t, offset = fmt.Sprintf("%s[%d]", name, offset/size), u.Elem(), offset%size
 		default:
-			return name.String()
+			return name
 		}
 	}
 }

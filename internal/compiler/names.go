@@ -16,15 +16,20 @@ type scope struct {
 	pkg     *load.Package
 	taken   map[string]bool
 	imports map[string]string // names, by path
+
+	descriptors map[string]string // the variables that hold them, by kernel
 }
 
 func newScope(pkg *load.Package) *scope {
-	s := &scope{pkg, map[string]bool{}, map[string]string{}}
+	s := &scope{pkg, map[string]bool{}, map[string]string{}, map[string]string{}}
 	for _, name := range slices.Concat(pkg.OtherNames, types.Universe.Names(), slices.Collect(maps.Keys(pkg.ByName))) {
 		s.taken[name] = true
 	}
 	for _, k := range pkg.Kernels {
 		s.taken[k.Name+"Over"] = true
+	}
+	for _, k := range pkg.Kernels {
+		s.descriptors[k.Name] = fresh("troika_"+k.Name, s.taken)
 	}
 	return s
 }
@@ -55,6 +60,13 @@ func (s *scope) typeName(t types.Type) string {
 		}
 		return s.useAs(p.Path(), p.Name())
 	})
+}
+
+func (s *scope) objectName(obj types.Object) string {
+	if obj.Pkg() == s.pkg.Types {
+		return obj.Name()
+	}
+	return s.useAs(obj.Pkg().Path(), obj.Pkg().Name()) + "." + obj.Name()
 }
 
 // file puts the package clause and the imports before body.

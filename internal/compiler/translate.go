@@ -18,7 +18,7 @@ import (
 	"sync"
 
 	"github.com/troika/troika/internal/compiler/cgen"
-	"github.com/troika/troika/internal/compiler/decls"
+	"github.com/troika/troika/internal/compiler/decls/digest"
 	"github.com/troika/troika/internal/compiler/gogen"
 	"github.com/troika/troika/internal/compiler/ir"
 	"github.com/troika/troika/internal/compiler/load"
@@ -91,36 +91,39 @@ func translatePackage(prog *load.Program, translator *lower.Translator, root *lo
 			errs = append(errs, prog.Errorf(d.Node.Pos(), "troikagen declares %s for kernel %s; rename one of them", d.Name, src.Name))
 		}
 	}
-	for _, k := range pkg.Kernels {
-		var problems []error
-		if k.Kernel, problems = translator.Kernel(k.src); len(problems) > 0 {
-			k.Kernel, errs = nil, append(errs, problems...)
-		}
-	}
-	pkg.Kernels = slices.DeleteFunc(pkg.Kernels, func(k *Kernel) bool { return k.Kernel == nil })
-
-	n := len(pkg.Kernels)
-	forms, code, late := make([]*ir.Kernel, n), make([]string, n), make([]error, n)
-	parallel(n, func(i int) {
-		k := pkg.Kernels[i]
-		if forms[i], late[i] = k.Kernel.Kernel, k.finish(prog); late[i] == nil {
-			code[i] = gogen.Kernel(forms[i], i, cgen.Point(forms[i]))
-		}
+	pkg.Kernels = slices.DeleteFunc(pkg.Kernels, func(k *Kernel) bool {
+		problems := k.lower(prog, translator)
+		errs = append(errs, problems...)
+		return len(problems) > 0
 	})
+	n := len(pkg.Kernels)
+	late := make([]error, n)
+	parallel(n, func(i int) { late[i] = pkg.Kernels[i].finish(prog) })
 	if errs = slices.DeleteFunc(append(errs, late...), func(err error) bool { return err == nil }); len(errs) > 0 || n == 0 {
 		return pkg, errs
 	}
+
+	// Each kernel's first form has the kernel's number, and the others follow them all.
+	forms, origins := make([]*ir.Kernel, n), make([]string, n)
+	for i, k := range pkg.Kernels {
+		forms[i], origins[i] = k.Kernel.Kernel, gogen.Origin(k.origin(prog), i, len(forms), k.point)
+		for _, f := range k.forms[1:] {
+			forms = append(forms, f.Kernel.Kernel)
+		}
+	}
+	code := make([]string, len(forms))
+	parallel(len(forms), func(i int) { code[i] = gogen.Kernel(forms[i], i, cgen.Point(forms[i]), i < n) })
 	sources := map[string]string{
-		constructorFile: constructors(root, pkg.Kernels),
+		constructorFile: constructors(prog, root, pkg.Kernels),
 		testFile:        stalenessTest(root, pkg.Kernels),
-		kernelsFile:     gogen.File(path.Base(subpackage), code),
+		kernelsFile:     gogen.File(path.Base(subpackage), n, append(code, origins...)),
 	}
 	var wg sync.WaitGroup
 	var vector map[string][]byte
 	wg.Go(func() { vector = cgen.Package(path.Base(subpackage), forms) })
 	for name, src := range sources {
 		var err error
-		if pkg.Files[name], err = format.Source([]byte(decls.Header + "\n\n" + src)); err != nil {
+		if pkg.Files[name], err = format.Source([]byte(digest.Header + "\n\n" + src)); err != nil {
 			errs = append(errs, fmt.Errorf("%s: a bug in troikagen made %s invalid: %w", root.Path, name, err))
 		}
 	}

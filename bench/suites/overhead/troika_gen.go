@@ -3,16 +3,19 @@
 package overhead
 
 import (
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/suites/overhead/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // incrementOver returns a call of increment on each point of box.
 func incrementOver(box hybrid.Box1, a *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{a})
+	return hybrid.Bind(troika_increment, box, nil, []hybrid.Operand{a})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_increment = abi.Link(troikavec.Kernels[0], abi.Linked{Func: increment})
+
 	_ func(i int, a []float64) = increment
 )

@@ -10,8 +10,6 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "increment", Func: increment, Uses: []stale.Decl{
-			{Name: "increment", Digest: "01c95491490232f2"},
-		}},
+		{Name: "increment", Func: increment, Uses: troika_increment.Origin.Uses},
 	})
 }

@@ -5,48 +5,49 @@ package stencils
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/suites/stencils/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // lineOver returns a call of line on each point of box.
 func lineOver(box hybrid.Box1, next *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_line, box, nil, []hybrid.Operand{next, u})
 }
 
 // starOver returns a call of star on each point of box.
 func starOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_star, box, nil, []hybrid.Operand{next, u})
 }
 
 // blurOver returns a call of blur on each point of box.
 func blurOver(box hybrid.Box2, next *hybrid.Array[float32], u *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_blur, box, nil, []hybrid.Operand{next, u})
 }
 
 // waveOver returns a call of wave on each point of box.
 func waveOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], prev *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, nil, []hybrid.Operand{next, u, prev})
+	return hybrid.Bind(troika_wave, box, nil, []hybrid.Operand{next, u, prev})
 }
 
 // conductOver returns a call of conduct on each point of box.
 func conductOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], kx *hybrid.Array[float64], ky *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, nil, []hybrid.Operand{next, u, kx, ky})
+	return hybrid.Bind(troika_conduct, box, nil, []hybrid.Operand{next, u, kx, ky})
 }
 
 // magneticOver returns a call of magnetic on each point of box.
 func magneticOver(box hybrid.Box2, hx *hybrid.Array[float64], hy *hybrid.Array[float64], e *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[5], box, nil, []hybrid.Operand{hx, hy, e})
+	return hybrid.Bind(troika_magnetic, box, nil, []hybrid.Operand{hx, hy, e})
 }
 
 // electricOver returns a call of electric on each point of box.
 func electricOver(box hybrid.Box2, e *hybrid.Array[float64], hx *hybrid.Array[float64], hy *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[6], box, nil, []hybrid.Operand{e, hx, hy})
+	return hybrid.Bind(troika_electric, box, nil, []hybrid.Operand{e, hx, hy})
 }
 
 // insulateOver returns a call of insulate on each point of box.
 func insulateOver(box hybrid.Box2, u *hybrid.Array[float64], dy int, dx int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[7], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_insulate, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 	}{P0: dy, P1: dx}), []hybrid.Operand{u})
@@ -54,21 +55,33 @@ func insulateOver(box hybrid.Box2, u *hybrid.Array[float64], dy int, dx int) hyb
 
 // advectOver returns a call of advect on each point of box.
 func advectOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[8], box, nil, []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_advect, box, nil, []hybrid.Operand{next, u})
 }
 
 // cubeOver returns a call of cube on each point of box.
 func cubeOver(box hybrid.Box3, next *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[9], box, nil, []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_cube, box, nil, []hybrid.Operand{next, u})
 }
 
 // seismicOver returns a call of seismic on each point of box.
 func seismicOver(box hybrid.Box3, other *hybrid.Array[float32], u *hybrid.Array[float32], speed *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[10], box, nil, []hybrid.Operand{other, u, speed})
+	return hybrid.Bind(troika_seismic, box, nil, []hybrid.Operand{other, u, speed})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_line     = abi.Link(troikavec.Kernels[0], abi.Linked{Func: line})
+	troika_star     = abi.Link(troikavec.Kernels[1], abi.Linked{Func: star})
+	troika_blur     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: blur})
+	troika_wave     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: wave})
+	troika_conduct  = abi.Link(troikavec.Kernels[4], abi.Linked{Func: conduct})
+	troika_magnetic = abi.Link(troikavec.Kernels[5], abi.Linked{Func: magnetic})
+	troika_electric = abi.Link(troikavec.Kernels[6], abi.Linked{Func: electric})
+	troika_insulate = abi.Link(troikavec.Kernels[7], abi.Linked{Func: insulate})
+	troika_advect   = abi.Link(troikavec.Kernels[8], abi.Linked{Func: advect})
+	troika_cube     = abi.Link(troikavec.Kernels[9], abi.Linked{Func: cube})
+	troika_seismic  = abi.Link(troikavec.Kernels[10], abi.Linked{Func: seismic})
+
 	_ func(i int, next []float64, u []float64)                                             = line
 	_ func(y int, x int, next [][]float64, u [][]float64)                                  = star
 	_ func(y int, x int, next [][]float32, u [][]float32)                                  = blur

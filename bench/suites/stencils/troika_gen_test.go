@@ -10,38 +10,16 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "line", Func: line, Uses: []stale.Decl{
-			{Name: "line", Digest: "15ee95aa6ebfb3a6"},
-		}},
-		{Name: "star", Func: star, Uses: []stale.Decl{
-			{Name: "star", Digest: "89aec38e782b18fc"},
-		}},
-		{Name: "blur", Func: blur, Uses: []stale.Decl{
-			{Name: "blur", Digest: "1daf490d512a322a"},
-		}},
-		{Name: "wave", Func: wave, Uses: []stale.Decl{
-			{Name: "wave", Digest: "389976f5439e62d6"},
-		}},
-		{Name: "conduct", Func: conduct, Uses: []stale.Decl{
-			{Name: "conduct", Digest: "d43037168c4f62d3"},
-		}},
-		{Name: "magnetic", Func: magnetic, Uses: []stale.Decl{
-			{Name: "magnetic", Digest: "40e822df4c45571b"},
-		}},
-		{Name: "electric", Func: electric, Uses: []stale.Decl{
-			{Name: "electric", Digest: "f2cfb1954d68207c"},
-		}},
-		{Name: "insulate", Func: insulate, Uses: []stale.Decl{
-			{Name: "insulate", Digest: "99c6a9f8d7f1dfed"},
-		}},
-		{Name: "advect", Func: advect, Uses: []stale.Decl{
-			{Name: "advect", Digest: "6ddf319403e0698e"},
-		}},
-		{Name: "cube", Func: cube, Uses: []stale.Decl{
-			{Name: "cube", Digest: "8c80ff0379759c54"},
-		}},
-		{Name: "seismic", Func: seismic, Uses: []stale.Decl{
-			{Name: "seismic", Digest: "53ce3af0a5e61f78"},
-		}},
+		{Name: "line", Func: line, Uses: troika_line.Origin.Uses},
+		{Name: "star", Func: star, Uses: troika_star.Origin.Uses},
+		{Name: "blur", Func: blur, Uses: troika_blur.Origin.Uses},
+		{Name: "wave", Func: wave, Uses: troika_wave.Origin.Uses},
+		{Name: "conduct", Func: conduct, Uses: troika_conduct.Origin.Uses},
+		{Name: "magnetic", Func: magnetic, Uses: troika_magnetic.Origin.Uses},
+		{Name: "electric", Func: electric, Uses: troika_electric.Origin.Uses},
+		{Name: "insulate", Func: insulate, Uses: troika_insulate.Origin.Uses},
+		{Name: "advect", Func: advect, Uses: troika_advect.Origin.Uses},
+		{Name: "cube", Func: cube, Uses: troika_cube.Origin.Uses},
+		{Name: "seismic", Func: seismic, Uses: troika_seismic.Origin.Uses},
 	})
 }

@@ -5,32 +5,38 @@ package streams
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/suites/streams/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // triadOver returns a call of triad on each point of box.
 func triadOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64], c *hybrid.Array[float64], k float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{a, b, c})
+	return hybrid.Bind(troika_triad, box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{a, b, c})
 }
 
 // axpyOver returns a call of axpy on each point of box.
 func axpyOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64], k float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{a, b})
+	return hybrid.Bind(troika_axpy, box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{a, b})
 }
 
 // dotOver returns a call of dot on each point of box.
 func dotOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{a, b}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_dot, box, nil, []hybrid.Operand{a, b}, unsafe.Pointer(result))
 }
 
 // gapOver returns a call of gap on each point of box.
 func gapOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, nil, []hybrid.Operand{a, b}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_gap, box, nil, []hybrid.Operand{a, b}, unsafe.Pointer(result))
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_triad = abi.Link(troikavec.Kernels[0], abi.Linked{Func: triad})
+	troika_axpy  = abi.Link(troikavec.Kernels[1], abi.Linked{Func: axpy})
+	troika_dot   = abi.Link(troikavec.Kernels[2], abi.Linked{Func: dot})
+	troika_gap   = abi.Link(troikavec.Kernels[3], abi.Linked{Func: gap})
+
 	_ func(i int, a []float64, b []float64, c []float64, k float64) = triad
 	_ func(i int, a []float64, b []float64, k float64)              = axpy
 	_ func(i int, a []float64, b []float64) float64                 = dot

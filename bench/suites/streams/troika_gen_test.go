@@ -10,17 +10,9 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "triad", Func: triad, Uses: []stale.Decl{
-			{Name: "triad", Digest: "e2a421418c9fb037"},
-		}},
-		{Name: "axpy", Func: axpy, Uses: []stale.Decl{
-			{Name: "axpy", Digest: "5c67833dd217fc3f"},
-		}},
-		{Name: "dot", Func: dot, Uses: []stale.Decl{
-			{Name: "dot", Digest: "1bdb3df7c12a1357"},
-		}},
-		{Name: "gap", Func: gap, Uses: []stale.Decl{
-			{Name: "gap", Digest: "7e37d590f33f5063"},
-		}},
+		{Name: "triad", Func: triad, Uses: troika_triad.Origin.Uses},
+		{Name: "axpy", Func: axpy, Uses: troika_axpy.Origin.Uses},
+		{Name: "dot", Func: dot, Uses: troika_dot.Origin.Uses},
+		{Name: "gap", Func: gap, Uses: troika_gap.Origin.Uses},
 	})
 }

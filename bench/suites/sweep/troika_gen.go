@@ -5,67 +5,80 @@ package sweep
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/suites/sweep/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // transposeOver returns a call of transpose on each point of box.
 func transposeOver(box hybrid.Box2, out *hybrid.Array[float32], in *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{out, in})
+	return hybrid.Bind(troika_transpose, box, nil, []hybrid.Operand{out, in})
 }
 
 // rowSumOver returns a call of rowSum on each point of box.
 func rowSumOver(box hybrid.Box1, sums *hybrid.Array[float64], in *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{sums, in})
+	return hybrid.Bind(troika_rowSum, box, nil, []hybrid.Operand{sums, in})
 }
 
 // columnSumOver returns a call of columnSum on each point of box.
 func columnSumOver(box hybrid.Box1, sums *hybrid.Array[float64], in *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{sums, in})
+	return hybrid.Bind(troika_columnSum, box, nil, []hybrid.Operand{sums, in})
 }
 
 // driftOver returns a call of drift on each point of box.
 func driftOver(box hybrid.Box2, at *hybrid.Array[float32], speed *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, nil, []hybrid.Operand{at, speed})
+	return hybrid.Bind(troika_drift, box, nil, []hybrid.Operand{at, speed})
 }
 
 // squaresOver returns a call of squares on each point of box.
 func squaresOver(box hybrid.Box2, speed *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, nil, []hybrid.Operand{speed}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_squares, box, nil, []hybrid.Operand{speed}, unsafe.Pointer(result))
 }
 
 // moveOver returns a call of move on each point of box.
 func moveOver(box hybrid.Box1, out *hybrid.Array[particle], in *hybrid.Array[particle]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[5], box, nil, []hybrid.Operand{out, in})
+	return hybrid.Bind(troika_move, box, nil, []hybrid.Operand{out, in})
 }
 
 // greyOver returns a call of grey on each point of box.
 func greyOver(box hybrid.Box1, out *hybrid.Array[uint8], rgb *hybrid.Array[[3]uint8]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[6], box, nil, []hybrid.Operand{out, rgb})
+	return hybrid.Bind(troika_grey, box, nil, []hybrid.Operand{out, rgb})
 }
 
 // gatherOver returns a call of gather on each point of box.
 func gatherOver(box hybrid.Box1, out *hybrid.Array[float64], table *hybrid.Array[float64], index *hybrid.Array[int32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[7], box, nil, []hybrid.Operand{out, table, index})
+	return hybrid.Bind(troika_gather, box, nil, []hybrid.Operand{out, table, index})
 }
 
 // collatzOver returns a call of collatz on each point of box.
 func collatzOver(box hybrid.Box1, steps *hybrid.Array[int32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[8], box, nil, []hybrid.Operand{steps})
+	return hybrid.Bind(troika_collatz, box, nil, []hybrid.Operand{steps})
 }
 
 // depositOver returns a call of deposit on each point of box.
 func depositOver(box hybrid.Box1, bins *hybrid.Array[float64], mass *hybrid.Array[float64], index *hybrid.Array[int32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[9], box, nil, []hybrid.Operand{bins, mass, index})
+	return hybrid.Bind(troika_deposit, box, nil, []hybrid.Operand{bins, mass, index})
 }
 
 // decayOver returns a call of decay on each point of box.
 func decayOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[10], box, nil, []hybrid.Operand{out, in})
+	return hybrid.Bind(troika_decay, box, nil, []hybrid.Operand{out, in})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_transpose = abi.Link(troikavec.Kernels[0], abi.Linked{Func: transpose})
+	troika_rowSum    = abi.Link(troikavec.Kernels[1], abi.Linked{Func: rowSum})
+	troika_columnSum = abi.Link(troikavec.Kernels[2], abi.Linked{Func: columnSum})
+	troika_drift     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: drift})
+	troika_squares   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: squares})
+	troika_move      = abi.Link(troikavec.Kernels[5], abi.Linked{Func: move})
+	troika_grey      = abi.Link(troikavec.Kernels[6], abi.Linked{Func: grey})
+	troika_gather    = abi.Link(troikavec.Kernels[7], abi.Linked{Func: gather})
+	troika_collatz   = abi.Link(troikavec.Kernels[8], abi.Linked{Func: collatz})
+	troika_deposit   = abi.Link(troikavec.Kernels[9], abi.Linked{Func: deposit})
+	troika_decay     = abi.Link(troikavec.Kernels[10], abi.Linked{Func: decay})
+
 	_ func(y int, x int, out [][]float32, in [][]float32)        = transpose
 	_ func(y int, sums []float64, in [][]float64)                = rowSum
 	_ func(x int, sums []float64, in [][]float64)                = columnSum

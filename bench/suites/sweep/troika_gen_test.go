@@ -10,51 +10,16 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "transpose", Func: transpose, Uses: []stale.Decl{
-			{Name: "transpose", Digest: "8fc62f0363a48769"},
-		}},
-		{Name: "rowSum", Func: rowSum, Uses: []stale.Decl{
-			{Name: "rowSum", Digest: "c8525fa75ba08906"},
-		}},
-		{Name: "columnSum", Func: columnSum, Uses: []stale.Decl{
-			{Name: "columnSum", Digest: "abbce4b836b57599"},
-		}},
-		{Name: "drift", Func: drift, Uses: []stale.Decl{
-			{Name: "drift", Digest: "2b7fc60d9fa5c8e0"},
-		}},
-		{Name: "squares", Func: squares, Uses: []stale.Decl{
-			{Name: "squares", Digest: "76e8946386a3ec28"},
-		}},
-		{Name: "move", Func: move, Uses: []stale.Decl{
-			{Name: "move", Digest: "bed48cc1a402a396"},
-			{Name: "particle", Digest: "16f340c1a5e25e5c"},
-		}},
-		{Name: "grey", Func: grey, Uses: []stale.Decl{
-			{Name: "grey", Digest: "6f9d3619915e480d"},
-		}},
-		{Name: "gather", Func: gather, Uses: []stale.Decl{
-			{Name: "gather", Digest: "b18c1d183d5927fd"},
-		}},
-		{Name: "collatz", Func: collatz, Uses: []stale.Decl{
-			{Name: "collatz", Digest: "f1e21d1b88028c7b"},
-		}},
-		{Name: "deposit", Func: deposit, Uses: []stale.Decl{
-			{Name: "deposit", Digest: "734f41e4eb095470"},
-		}},
-		{Name: "decay", Func: decay, Uses: []stale.Decl{
-			{Name: "decay", Digest: "0b7dee861ff94f07"},
-			{Package: "github.com/troika/troika/kmath", Name: "Exp", Digest: "df7924cfc13e4d6c"},
-			{Package: "github.com/troika/troika/kmath", Name: "reduceExp", Digest: "be94b8257e1c3f62"},
-			{Package: "github.com/troika/troika/kmath", Name: "finishExp", Digest: "3986214e72d11c28"},
-			{Package: "github.com/troika/troika/kmath", Name: "expNearZero", Digest: "49db2164189c38d9"},
-			{Package: "github.com/troika/troika/kmath", Name: "rounder", Digest: "2bc2a8a880c2b20d"},
-			{Package: "github.com/troika/troika/kmath", Name: "ln2Hi", Digest: "e27609231ad56de8"},
-			{Package: "github.com/troika/troika/kmath", Name: "ln2Lo", Digest: "b3875f6956d277ff"},
-			{Package: "github.com/troika/troika/kmath", Name: "scale", Digest: "743d604eecc07bfc"},
-			{Package: "github.com/troika/troika/kmath", Name: "infBits", Digest: "2b37d902eec394cc"},
-			{Package: "github.com/troika/troika/kmath", Name: "addSmall", Digest: "d804a3fde168d055"},
-			{Package: "github.com/troika/troika/kmath", Name: "expTail", Digest: "51d6640419cadd70"},
-			{Package: "github.com/troika/troika/kmath", Name: "expPoly", Digest: "4f8f2bd9906b8964"},
-		}},
+		{Name: "transpose", Func: transpose, Uses: troika_transpose.Origin.Uses},
+		{Name: "rowSum", Func: rowSum, Uses: troika_rowSum.Origin.Uses},
+		{Name: "columnSum", Func: columnSum, Uses: troika_columnSum.Origin.Uses},
+		{Name: "drift", Func: drift, Uses: troika_drift.Origin.Uses},
+		{Name: "squares", Func: squares, Uses: troika_squares.Origin.Uses},
+		{Name: "move", Func: move, Uses: troika_move.Origin.Uses},
+		{Name: "grey", Func: grey, Uses: troika_grey.Origin.Uses},
+		{Name: "gather", Func: gather, Uses: troika_gather.Origin.Uses},
+		{Name: "collatz", Func: collatz, Uses: troika_collatz.Origin.Uses},
+		{Name: "deposit", Func: deposit, Uses: troika_deposit.Origin.Uses},
+		{Name: "decay", Func: decay, Uses: troika_decay.Origin.Uses},
 	})
 }

@@ -3,32 +3,38 @@
 package tasks
 
 import (
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/suites/tasks/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // branchyOver returns a call of branchy on each point of box.
 func branchyOver(box hybrid.Box1, out *hybrid.Array[uint64], a *hybrid.Array[uint64], b *hybrid.Array[uint64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{out, a, b})
+	return hybrid.Bind(troika_branchy, box, nil, []hybrid.Operand{out, a, b})
 }
 
 // streamingOver returns a call of streaming on each point of box.
 func streamingOver(box hybrid.Box1, out *hybrid.Array[uint64], a *hybrid.Array[uint64], b *hybrid.Array[uint64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{out, a, b})
+	return hybrid.Bind(troika_streaming, box, nil, []hybrid.Operand{out, a, b})
 }
 
 // denseOver returns a call of dense on each point of box.
 func denseOver(box hybrid.Box1, out *hybrid.Array[uint64], a *hybrid.Array[uint64], b *hybrid.Array[uint64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{out, a, b})
+	return hybrid.Bind(troika_dense, box, nil, []hybrid.Operand{out, a, b})
 }
 
 // bumpOver returns a call of bump on each point of box.
 func bumpOver(box hybrid.Box1, counter *hybrid.Array[uint64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, nil, []hybrid.Operand{counter})
+	return hybrid.Bind(troika_bump, box, nil, []hybrid.Operand{counter})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_branchy   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: branchy})
+	troika_streaming = abi.Link(troikavec.Kernels[1], abi.Linked{Func: streaming})
+	troika_dense     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: dense})
+	troika_bump      = abi.Link(troikavec.Kernels[3], abi.Linked{Func: bump})
+
 	_ func(i int, out []uint64, a []uint64, b []uint64) = branchy
 	_ func(i int, out []uint64, a []uint64, b []uint64) = streaming
 	_ func(i int, out []uint64, a []uint64, b []uint64) = dense

@@ -10,17 +10,9 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "branchy", Func: branchy, Uses: []stale.Decl{
-			{Name: "branchy", Digest: "4fc362ba06f36ff3"},
-		}},
-		{Name: "streaming", Func: streaming, Uses: []stale.Decl{
-			{Name: "streaming", Digest: "ce7d56961d2c2973"},
-		}},
-		{Name: "dense", Func: dense, Uses: []stale.Decl{
-			{Name: "dense", Digest: "624bc85518ee1c4a"},
-		}},
-		{Name: "bump", Func: bump, Uses: []stale.Decl{
-			{Name: "bump", Digest: "b2a0dff37a013686"},
-		}},
+		{Name: "branchy", Func: branchy, Uses: troika_branchy.Origin.Uses},
+		{Name: "streaming", Func: streaming, Uses: troika_streaming.Origin.Uses},
+		{Name: "dense", Func: dense, Uses: troika_dense.Origin.Uses},
+		{Name: "bump", Func: bump, Uses: troika_bump.Origin.Uses},
 	})
 }

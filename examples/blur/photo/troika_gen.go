@@ -3,22 +3,26 @@
 package photo
 
 import (
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/blur/photo/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // blurOver returns a call of blur on each point of box.
 func blurOver(box hybrid.Box2, dst *hybrid.Array[uint8], src *hybrid.Array[uint8]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{dst, src})
+	return hybrid.Bind(troika_blur, box, nil, []hybrid.Operand{dst, src})
 }
 
 // brightnessOver returns a call of brightness on each point of box.
 func brightnessOver(box hybrid.Box2, counts *hybrid.Array[int64], pix *hybrid.Array[uint8]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{counts, pix})
+	return hybrid.Bind(troika_brightness, box, nil, []hybrid.Operand{counts, pix})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_blur       = abi.Link(troikavec.Kernels[0], abi.Linked{Func: blur})
+	troika_brightness = abi.Link(troikavec.Kernels[1], abi.Linked{Func: brightness})
+
 	_ func(y int, x int, dst [][]uint8, src [][]uint8)  = blur
 	_ func(y int, x int, counts []int64, pix [][]uint8) = brightness
 )

@@ -10,12 +10,7 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "blur", Func: blur, Uses: []stale.Decl{
-			{Name: "blur", Digest: "f763c41a545b0d92"},
-			{Name: "across", Digest: "6460c482d77cbe70"},
-		}},
-		{Name: "brightness", Func: brightness, Uses: []stale.Decl{
-			{Name: "brightness", Digest: "ad4bc278be7fc179"},
-		}},
+		{Name: "blur", Func: blur, Uses: troika_blur.Origin.Uses},
+		{Name: "brightness", Func: brightness, Uses: troika_brightness.Origin.Uses},
 	})
 }

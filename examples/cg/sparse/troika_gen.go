@@ -5,18 +5,19 @@ package sparse
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/cg/sparse/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // multiplyOver returns a call of multiply on each point of box.
 func multiplyOver(box hybrid.Box1, q *hybrid.Array[float64], p *hybrid.Array[float64], value *hybrid.Array[float64], column *hybrid.Array[int32], start *hybrid.Array[int32], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{q, p, value, column, start}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_multiply, box, nil, []hybrid.Operand{q, p, value, column, start}, unsafe.Pointer(result))
 }
 
 // descendOver returns a call of descend on each point of box.
 func descendOver(box hybrid.Box1, x *hybrid.Array[float64], r *hybrid.Array[float64], p *hybrid.Array[float64], q *hybrid.Array[float64], rr *float64, pq *float64, result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_descend, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
 	}{}), []hybrid.Operand{x, r, p, q}, unsafe.Pointer(rr), unsafe.Pointer(pq), unsafe.Pointer(result))
@@ -24,7 +25,7 @@ func descendOver(box hybrid.Box1, x *hybrid.Array[float64], r *hybrid.Array[floa
 
 // turnOver returns a call of turn on each point of box.
 func turnOver(box hybrid.Box1, p *hybrid.Array[float64], r *hybrid.Array[float64], next *float64, rr *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_turn, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
 	}{}), []hybrid.Operand{p, r}, unsafe.Pointer(next), unsafe.Pointer(rr))
@@ -32,11 +33,16 @@ func turnOver(box hybrid.Box1, p *hybrid.Array[float64], r *hybrid.Array[float64
 
 // beginOver returns a call of begin on each point of box.
 func beginOver(box hybrid.Box1, x *hybrid.Array[float64], r *hybrid.Array[float64], p *hybrid.Array[float64], b *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, nil, []hybrid.Operand{x, r, p, b}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_begin, box, nil, []hybrid.Operand{x, r, p, b}, unsafe.Pointer(result))
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_multiply = abi.Link(troikavec.Kernels[0], abi.Linked{Func: multiply})
+	troika_descend  = abi.Link(troikavec.Kernels[1], abi.Linked{Func: descend})
+	troika_turn     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: turn})
+	troika_begin    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: begin})
+
 	_ func(i int, q []float64, p []float64, value []float64, column []int32, start []int32) float64     = multiply
 	_ func(i int, x []float64, r []float64, p []float64, q []float64, rr *float64, pq *float64) float64 = descend
 	_ func(i int, p []float64, r []float64, next *float64, rr *float64)                                 = turn

@@ -10,17 +10,9 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "multiply", Func: multiply, Uses: []stale.Decl{
-			{Name: "multiply", Digest: "3642c775cebaef15"},
-		}},
-		{Name: "descend", Func: descend, Uses: []stale.Decl{
-			{Name: "descend", Digest: "d7d37f1d8d552306"},
-		}},
-		{Name: "turn", Func: turn, Uses: []stale.Decl{
-			{Name: "turn", Digest: "7e5781726b126316"},
-		}},
-		{Name: "begin", Func: begin, Uses: []stale.Decl{
-			{Name: "begin", Digest: "24f37e93f30f0dff"},
-		}},
+		{Name: "multiply", Func: multiply, Uses: troika_multiply.Origin.Uses},
+		{Name: "descend", Func: descend, Uses: troika_descend.Origin.Uses},
+		{Name: "turn", Func: turn, Uses: troika_turn.Origin.Uses},
+		{Name: "begin", Func: begin, Uses: troika_begin.Origin.Uses},
 	})
 }

@@ -5,38 +5,39 @@ package gas
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/euler/gas/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // FluxXOver returns a call of FluxX on each point of box.
 func FluxXOver(box hybrid.Box2, flux *hybrid.Array[float64], q *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{flux, q})
+	return hybrid.Bind(troika_FluxX, box, nil, []hybrid.Operand{flux, q})
 }
 
 // FluxYOver returns a call of FluxY on each point of box.
 func FluxYOver(box hybrid.Box2, flux *hybrid.Array[float64], q *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{flux, q})
+	return hybrid.Bind(troika_FluxY, box, nil, []hybrid.Operand{flux, q})
 }
 
 // MoveXOver returns a call of MoveX on each point of box.
 func MoveXOver(box hybrid.Box2, q *hybrid.Array[float64], flux *hybrid.Array[float64], ratio *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{q, flux}, unsafe.Pointer(ratio))
+	return hybrid.Bind(troika_MoveX, box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{q, flux}, unsafe.Pointer(ratio))
 }
 
 // MoveYOver returns a call of MoveY on each point of box.
 func MoveYOver(box hybrid.Box2, q *hybrid.Array[float64], flux *hybrid.Array[float64], ratio *float64, result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{q, flux}, unsafe.Pointer(ratio), unsafe.Pointer(result))
+	return hybrid.Bind(troika_MoveY, box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{q, flux}, unsafe.Pointer(ratio), unsafe.Pointer(result))
 }
 
 // WaveSpeedOver returns a call of WaveSpeed on each point of box.
 func WaveSpeedOver(box hybrid.Box2, q *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, nil, []hybrid.Operand{q}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_WaveSpeed, box, nil, []hybrid.Operand{q}, unsafe.Pointer(result))
 }
 
 // MirrorOver returns a call of Mirror on each point of box.
 func MirrorOver(box hybrid.Box2, q *hybrid.Array[float64], dy int, dx int, signY float64, signX float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[5], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_Mirror, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 float64
@@ -46,20 +47,75 @@ func MirrorOver(box hybrid.Box2, q *hybrid.Array[float64], dy int, dx int, signY
 
 // fillOver returns a call of fill on each point of box.
 func fillOver(box hybrid.Box2, q *hybrid.Array[float64], s State) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[6], box, unsafe.Pointer(&struct{ P0 State }{P0: s}), []hybrid.Operand{q})
+	return hybrid.Bind(troika_fill, box, unsafe.Pointer(&struct{ P0 State }{P0: s}), []hybrid.Operand{q})
 }
 
 // fillShockOver returns a call of fillShock on each point of box.
 func fillShockOver(box hybrid.Box2, q *hybrid.Array[float64], s Shock, h float64, t *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[7], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_fillShock, box, unsafe.Pointer(&struct {
 		P0 Shock
 		P1 float64
 		P2 float64
 	}{P0: s, P1: h}), []hybrid.Operand{q}, unsafe.Pointer(t))
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_FluxX = abi.Link(troikavec.Kernels[0], abi.Linked{Func: FluxX, Constants: []abi.Constant{
+		{Name: "density", Same: density == 0},
+		{Name: "momentumX", Same: momentumX == 1},
+		{Name: "momentumY", Same: momentumY == 2},
+		{Name: "energy", Same: energy == 3},
+		{Name: "Gamma", Same: Gamma == 1.4},
+	}})
+	troika_FluxY = abi.Link(troikavec.Kernels[1], abi.Linked{Func: FluxY, Constants: []abi.Constant{
+		{Name: "density", Same: density == 0},
+		{Name: "momentumY", Same: momentumY == 2},
+		{Name: "momentumX", Same: momentumX == 1},
+		{Name: "energy", Same: energy == 3},
+		{Name: "Gamma", Same: Gamma == 1.4},
+	}})
+	troika_MoveX = abi.Link(troikavec.Kernels[2], abi.Linked{Func: MoveX, Constants: []abi.Constant{
+		{Name: "density", Same: density == 0},
+		{Name: "momentumX", Same: momentumX == 1},
+		{Name: "momentumY", Same: momentumY == 2},
+		{Name: "energy", Same: energy == 3},
+	}})
+	troika_MoveY = abi.Link(troikavec.Kernels[3], abi.Linked{Func: MoveY, Constants: []abi.Constant{
+		{Name: "density", Same: density == 0},
+		{Name: "momentumY", Same: momentumY == 2},
+		{Name: "momentumX", Same: momentumX == 1},
+		{Name: "energy", Same: energy == 3},
+		{Name: "Gamma", Same: Gamma == 1.4},
+	}})
+	troika_WaveSpeed = abi.Link(troikavec.Kernels[4], abi.Linked{Func: WaveSpeed, Constants: []abi.Constant{
+		{Name: "density", Same: density == 0},
+		{Name: "momentumX", Same: momentumX == 1},
+		{Name: "momentumY", Same: momentumY == 2},
+		{Name: "energy", Same: energy == 3},
+		{Name: "Gamma", Same: Gamma == 1.4},
+	}})
+	troika_Mirror = abi.Link(troikavec.Kernels[5], abi.Linked{Func: Mirror, Constants: []abi.Constant{
+		{Name: "density", Same: density == 0},
+		{Name: "momentumX", Same: momentumX == 1},
+		{Name: "momentumY", Same: momentumY == 2},
+		{Name: "energy", Same: energy == 3},
+	}})
+	troika_fill = abi.Link(troikavec.Kernels[6], abi.Linked{Func: fill, Constants: []abi.Constant{
+		{Name: "Gamma", Same: Gamma == 1.4},
+		{Name: "density", Same: density == 0},
+		{Name: "momentumX", Same: momentumX == 1},
+		{Name: "momentumY", Same: momentumY == 2},
+		{Name: "energy", Same: energy == 3},
+	}})
+	troika_fillShock = abi.Link(troikavec.Kernels[7], abi.Linked{Func: fillShock, Constants: []abi.Constant{
+		{Name: "Gamma", Same: Gamma == 1.4},
+		{Name: "density", Same: density == 0},
+		{Name: "momentumX", Same: momentumX == 1},
+		{Name: "momentumY", Same: momentumY == 2},
+		{Name: "energy", Same: energy == 3},
+	}})
+
 	_ func(y int, x int, flux [][][]float64, q [][][]float64)                           = FluxX
 	_ func(y int, x int, flux [][][]float64, q [][][]float64)                           = FluxY
 	_ func(y int, x int, q [][][]float64, flux [][][]float64, ratio *float64)           = MoveX

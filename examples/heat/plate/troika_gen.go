@@ -5,22 +5,26 @@ package plate
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/heat/plate/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // heatOver returns a call of heat on each point of box.
 func heatOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], k float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_heat, box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
 }
 
 // chessboardOver returns a call of chessboard on each point of box.
 func chessboardOver(box hybrid.Box2, u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{u})
+	return hybrid.Bind(troika_chessboard, box, nil, []hybrid.Operand{u})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_heat       = abi.Link(troikavec.Kernels[0], abi.Linked{Func: heat})
+	troika_chessboard = abi.Link(troikavec.Kernels[1], abi.Linked{Func: chessboard})
+
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64) = heat
 	_ func(y int, x int, u [][]float64)                              = chessboard
 )

@@ -10,11 +10,7 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "heat", Func: heat, Uses: []stale.Decl{
-			{Name: "heat", Digest: "f039db9d6b8348e6"},
-		}},
-		{Name: "chessboard", Func: chessboard, Uses: []stale.Decl{
-			{Name: "chessboard", Digest: "2c90f7f4feea4355"},
-		}},
+		{Name: "heat", Func: heat, Uses: troika_heat.Origin.Uses},
+		{Name: "chessboard", Func: chessboard, Uses: troika_chessboard.Origin.Uses},
 	})
 }

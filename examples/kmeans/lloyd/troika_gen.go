@@ -5,22 +5,30 @@ package lloyd
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/kmeans/lloyd/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // assignOver returns a call of assign on each point of box.
 func assignOver(box hybrid.Box1, points *hybrid.Array[Point], centres *hybrid.Array[Point], sums *hybrid.Array[float64], counts *hybrid.Array[int64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{points, centres, sums, counts}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_assign, box, nil, []hybrid.Operand{points, centres, sums, counts}, unsafe.Pointer(result))
 }
 
 // recentreOver returns a call of recentre on each point of box.
 func recentreOver(box hybrid.Box1, centres *hybrid.Array[Point], sums *hybrid.Array[float64], counts *hybrid.Array[int64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{centres, sums, counts})
+	return hybrid.Bind(troika_recentre, box, nil, []hybrid.Operand{centres, sums, counts})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_assign = abi.Link(troikavec.Kernels[0], abi.Linked{Func: assign, Constants: []abi.Constant{
+		{Name: "Dims", Same: Dims == 8},
+	}})
+	troika_recentre = abi.Link(troikavec.Kernels[1], abi.Linked{Func: recentre, Constants: []abi.Constant{
+		{Name: "Dims", Same: Dims == 8},
+	}})
+
 	_ func(i int, points []Point, centres []Point, sums [][]float64, counts []int64) float64 = assign
 	_ func(c int, centres []Point, sums [][]float64, counts []int64)                         = recentre
 	_                                                                                        = (*[8]float64)((*Point)(nil))

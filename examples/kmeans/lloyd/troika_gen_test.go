@@ -10,15 +10,7 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "assign", Func: assign, Uses: []stale.Decl{
-			{Name: "assign", Digest: "4989cbd8aae6ef67"},
-			{Name: "Point", Digest: "6e0a97b6649a9381"},
-			{Name: "Dims", Digest: "1d3f55fc1e75afb6"},
-		}},
-		{Name: "recentre", Func: recentre, Uses: []stale.Decl{
-			{Name: "recentre", Digest: "b9622cb8e4fc85ce"},
-			{Name: "Point", Digest: "6e0a97b6649a9381"},
-			{Name: "Dims", Digest: "1d3f55fc1e75afb6"},
-		}},
+		{Name: "assign", Func: assign, Uses: troika_assign.Origin.Uses},
+		{Name: "recentre", Func: recentre, Uses: troika_recentre.Origin.Uses},
 	})
 }

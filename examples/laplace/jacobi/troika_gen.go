@@ -5,27 +5,32 @@ package jacobi
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/laplace/jacobi/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // relaxOver returns a call of relax on each point of box.
 func relaxOver(box hybrid.Box3, next *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_relax, box, nil, []hybrid.Operand{next, u})
 }
 
 // residualOver returns a call of residual on each point of box.
 func residualOver(box hybrid.Box3, u *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{u}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_residual, box, nil, []hybrid.Operand{u}, unsafe.Pointer(result))
 }
 
 // guessOver returns a call of guess on each point of box.
 func guessOver(box hybrid.Box3, u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{u})
+	return hybrid.Bind(troika_guess, box, nil, []hybrid.Operand{u})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_relax    = abi.Link(troikavec.Kernels[0], abi.Linked{Func: relax})
+	troika_residual = abi.Link(troikavec.Kernels[1], abi.Linked{Func: residual})
+	troika_guess    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: guess})
+
 	_ func(z int, y int, x int, next [][][]float64, u [][][]float64) = relax
 	_ func(z int, y int, x int, u [][][]float64) float64             = residual
 	_ func(z int, y int, x int, u [][][]float64)                     = guess

@@ -10,18 +10,8 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "relax", Func: relax, Uses: []stale.Decl{
-			{Name: "relax", Digest: "e9c445da2c6a6e8b"},
-			{Name: "neighbours", Digest: "27272c4e42999290"},
-		}},
-		{Name: "residual", Func: residual, Uses: []stale.Decl{
-			{Name: "residual", Digest: "fa9da3cb3869a14e"},
-			{Name: "neighbours", Digest: "27272c4e42999290"},
-		}},
-		{Name: "guess", Func: guess, Uses: []stale.Decl{
-			{Name: "guess", Digest: "1ee8a2349c5c9d95"},
-			{Name: "Potential", Digest: "11551ac2c713adcc"},
-			{Name: "distance", Digest: "e36bc82d14165e19"},
-		}},
+		{Name: "relax", Func: relax, Uses: troika_relax.Origin.Uses},
+		{Name: "residual", Func: residual, Uses: troika_residual.Origin.Uses},
+		{Name: "guess", Func: guess, Uses: troika_guess.Origin.Uses},
 	})
 }

@@ -5,13 +5,14 @@ package lattice
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/lbm/lattice/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // collideOver returns a call of collide on each point of box.
 func collideOver(box hybrid.Box2, next *hybrid.Array[float64], f *hybrid.Array[float64], n int, omega float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_collide, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 float64
 	}{P0: n, P1: omega}), []hybrid.Operand{next, f})
@@ -19,11 +20,17 @@ func collideOver(box hybrid.Box2, next *hybrid.Array[float64], f *hybrid.Array[f
 
 // shearOver returns a call of shear on each point of box.
 func shearOver(box hybrid.Box2, f *hybrid.Array[float64], n int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, unsafe.Pointer(&struct{ P0 int }{P0: n}), []hybrid.Operand{f})
+	return hybrid.Bind(troika_shear, box, unsafe.Pointer(&struct{ P0 int }{P0: n}), []hybrid.Operand{f})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_collide = abi.Link(troikavec.Kernels[0], abi.Linked{Func: collide, Addresses: []interface{}{&cy, &cx, &weight}})
+	troika_shear   = abi.Link(troikavec.Kernels[1], abi.Linked{Func: shear, Addresses: []interface{}{&cx, &cy, &weight}})
+
 	_ func(y int, x int, next [][][]float64, f [][][]float64, n int, omega float64) = collide
 	_ func(y int, x int, f [][][]float64, n int)                                    = shear
+	_ *[9]int                                                                       = &cy
+	_ *[9]int                                                                       = &cx
+	_ *[9]float64                                                                   = &weight
 )

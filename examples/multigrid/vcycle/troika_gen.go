@@ -5,37 +5,44 @@ package vcycle
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/multigrid/vcycle/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // relaxOver returns a call of relax on each point of box.
 func relaxOver(box hybrid.Box2, u *hybrid.Array[float64], f *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{u, f})
+	return hybrid.Bind(troika_relax, box, nil, []hybrid.Operand{u, f})
 }
 
 // coarsenOver returns a call of coarsen on each point of box.
 func coarsenOver(box hybrid.Box2, coarseU *hybrid.Array[float64], coarseF *hybrid.Array[float64], u *hybrid.Array[float64], f *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{coarseU, coarseF, u, f})
+	return hybrid.Bind(troika_coarsen, box, nil, []hybrid.Operand{coarseU, coarseF, u, f})
 }
 
 // correctOver returns a call of correct on each point of box.
 func correctOver(box hybrid.Box2, u *hybrid.Array[float64], coarse *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{u, coarse})
+	return hybrid.Bind(troika_correct, box, nil, []hybrid.Operand{u, coarse})
 }
 
 // poseOver returns a call of pose on each point of box.
 func poseOver(box hybrid.Box2, u *hybrid.Array[float64], f *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, nil, []hybrid.Operand{u, f})
+	return hybrid.Bind(troika_pose, box, nil, []hybrid.Operand{u, f})
 }
 
 // worstOver returns a call of worst on each point of box.
 func worstOver(box hybrid.Box2, u *hybrid.Array[float64], f *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, nil, []hybrid.Operand{u, f}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_worst, box, nil, []hybrid.Operand{u, f}, unsafe.Pointer(result))
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_relax   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: relax})
+	troika_coarsen = abi.Link(troikavec.Kernels[1], abi.Linked{Func: coarsen})
+	troika_correct = abi.Link(troikavec.Kernels[2], abi.Linked{Func: correct})
+	troika_pose    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: pose})
+	troika_worst   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: worst})
+
 	_ func(y int, x int, u [][]float64, f [][]float64)                                           = relax
 	_ func(y int, x int, coarseU [][]float64, coarseF [][]float64, u [][]float64, f [][]float64) = coarsen
 	_ func(y int, x int, u [][]float64, coarse [][]float64)                                      = correct

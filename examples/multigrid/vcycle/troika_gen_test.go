@@ -10,40 +10,10 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "relax", Func: relax, Uses: []stale.Decl{
-			{Name: "relax", Digest: "3d5eac7e634dcc00"},
-		}},
-		{Name: "coarsen", Func: coarsen, Uses: []stale.Decl{
-			{Name: "coarsen", Digest: "3b1acb70f57efcea"},
-			{Name: "residual", Digest: "1b413ca7cc7bc803"},
-		}},
-		{Name: "correct", Func: correct, Uses: []stale.Decl{
-			{Name: "correct", Digest: "54c0432dc3732d4c"},
-		}},
-		{Name: "pose", Func: pose, Uses: []stale.Decl{
-			{Name: "pose", Digest: "9d8b299810d6083e"},
-			{Package: "github.com/troika/troika/kmath", Name: "Sin", Digest: "03580f0195063ea5"},
-			{Package: "github.com/troika/troika/kmath", Name: "reduceAngle", Digest: "12e52bc22604f191"},
-			{Package: "github.com/troika/troika/kmath", Name: "flip", Digest: "72a2c3ec050a8a10"},
-			{Package: "github.com/troika/troika/kmath", Name: "sinOfParts", Digest: "1e3d0a49964cfe47"},
-			{Package: "github.com/troika/troika/kmath", Name: "rounder", Digest: "2bc2a8a880c2b20d"},
-			{Package: "github.com/troika/troika/kmath", Name: "multiply", Digest: "4267cc7f179c0293"},
-			{Package: "github.com/troika/troika/kmath", Name: "halfPiMid", Digest: "20128142849bc33f"},
-			{Package: "github.com/troika/troika/kmath", Name: "addSmall", Digest: "d804a3fde168d055"},
-			{Package: "github.com/troika/troika/kmath", Name: "halfPiHi", Digest: "7f3bcb73ca592991"},
-			{Package: "github.com/troika/troika/kmath", Name: "halfPiLo", Digest: "df8a52417ae258bc"},
-			{Package: "github.com/troika/troika/kmath", Name: "hugeAngle", Digest: "51ef40c2cada6822"},
-			{Package: "github.com/troika/troika/kmath", Name: "reduceHugeAngle", Digest: "a57e0eed15058c73"},
-			{Package: "github.com/troika/troika/kmath", Name: "signBit", Digest: "385329a588b26629"},
-			{Package: "github.com/troika/troika/kmath", Name: "sinCos", Digest: "33d88caf329d843f"},
-			{Package: "github.com/troika/troika/kmath", Name: "twoOverPi", Digest: "e23c0636196168e2"},
-			{Package: "github.com/troika/troika/kmath", Name: "nanBits", Digest: "b6a830d22388d984"},
-			{Package: "github.com/troika/troika/kmath", Name: "sinPoly", Digest: "4d960a2020e4b28d"},
-			{Package: "github.com/troika/troika/kmath", Name: "cosPoly", Digest: "504063240e3322b6"},
-		}},
-		{Name: "worst", Func: worst, Uses: []stale.Decl{
-			{Name: "worst", Digest: "bab6dfd8e62e4668"},
-			{Name: "residual", Digest: "1b413ca7cc7bc803"},
-		}},
+		{Name: "relax", Func: relax, Uses: troika_relax.Origin.Uses},
+		{Name: "coarsen", Func: coarsen, Uses: troika_coarsen.Origin.Uses},
+		{Name: "correct", Func: correct, Uses: troika_correct.Origin.Uses},
+		{Name: "pose", Func: pose, Uses: troika_pose.Origin.Uses},
+		{Name: "worst", Func: worst, Uses: troika_worst.Origin.Uses},
 	})
 }

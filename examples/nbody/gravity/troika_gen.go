@@ -5,27 +5,34 @@ package gravity
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/nbody/gravity/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // kickOver returns a call of kick on each point of box.
 func kickOver(box hybrid.Box1, v *hybrid.Array[Velocity], bodies *hybrid.Array[Body], dt float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, unsafe.Pointer(&struct{ P0 float64 }{P0: dt}), []hybrid.Operand{v, bodies})
+	return hybrid.Bind(troika_kick, box, unsafe.Pointer(&struct{ P0 float64 }{P0: dt}), []hybrid.Operand{v, bodies})
 }
 
 // driftOver returns a call of drift on each point of box.
 func driftOver(box hybrid.Box1, bodies *hybrid.Array[Body], v *hybrid.Array[Velocity], dt float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, unsafe.Pointer(&struct{ P0 float64 }{P0: dt}), []hybrid.Operand{bodies, v})
+	return hybrid.Bind(troika_drift, box, unsafe.Pointer(&struct{ P0 float64 }{P0: dt}), []hybrid.Operand{bodies, v})
 }
 
 // discOver returns a call of disc on each point of box.
 func discOver(box hybrid.Box1, bodies *hybrid.Array[Body], v *hybrid.Array[Velocity]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{bodies, v})
+	return hybrid.Bind(troika_disc, box, nil, []hybrid.Operand{bodies, v})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_kick = abi.Link(troikavec.Kernels[0], abi.Linked{Func: kick, Constants: []abi.Constant{
+		{Name: "Softening", Same: Softening == 0.001},
+	}})
+	troika_drift = abi.Link(troikavec.Kernels[1], abi.Linked{Func: drift})
+	troika_disc  = abi.Link(troikavec.Kernels[2], abi.Linked{Func: disc})
+
 	_ func(i int, v []Velocity, bodies []Body, dt float64) = kick
 	_ func(i int, bodies []Body, v []Velocity, dt float64) = drift
 	_ func(i int, bodies []Body, v []Velocity)             = disc

@@ -10,37 +10,8 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "kick", Func: kick, Uses: []stale.Decl{
-			{Name: "kick", Digest: "6367aff45666913f"},
-			{Name: "Velocity", Digest: "bf51ece640aea06c"},
-			{Name: "Body", Digest: "a24d79b3d6b2ade2"},
-			{Name: "Softening", Digest: "3a5dda3b617e3e7e"},
-		}},
-		{Name: "drift", Func: drift, Uses: []stale.Decl{
-			{Name: "drift", Digest: "5cf7397a84227ce6"},
-			{Name: "Body", Digest: "a24d79b3d6b2ade2"},
-			{Name: "Velocity", Digest: "bf51ece640aea06c"},
-		}},
-		{Name: "disc", Func: disc, Uses: []stale.Decl{
-			{Name: "disc", Digest: "a59077c8fba8d4a5"},
-			{Name: "Body", Digest: "a24d79b3d6b2ade2"},
-			{Name: "Velocity", Digest: "bf51ece640aea06c"},
-			{Package: "github.com/troika/troika/kmath", Name: "Normal2", Digest: "89ef41b18ad2917e"},
-			{Package: "github.com/troika/troika/kmath", Name: "Normal", Digest: "6dd489410465b85c"},
-			{Package: "github.com/troika/troika/kmath", Name: "Bits", Digest: "0944ba50d81e7ce7"},
-			{Package: "github.com/troika/troika/kmath", Name: "logOfParts", Digest: "322bc9af03081484"},
-			{Package: "github.com/troika/troika/kmath", Name: "splitLog", Digest: "5cd43f666c2d621b"},
-			{Package: "github.com/troika/troika/kmath", Name: "fraction", Digest: "5fcc44d8d6e135ac"},
-			{Package: "github.com/troika/troika/kmath", Name: "sinCos", Digest: "33d88caf329d843f"},
-			{Package: "github.com/troika/troika/kmath", Name: "flip", Digest: "72a2c3ec050a8a10"},
-			{Package: "github.com/troika/troika/kmath", Name: "Philox", Digest: "7a10606b24a7c847"},
-			{Package: "github.com/troika/troika/kmath", Name: "logPoly", Digest: "7b40b1dc815eaffb"},
-			{Package: "github.com/troika/troika/kmath", Name: "ln2Rest", Digest: "b914eee40245162e"},
-			{Package: "github.com/troika/troika/kmath", Name: "ln2Short", Digest: "5ba17976db2b154c"},
-			{Package: "github.com/troika/troika/kmath", Name: "oneBits", Digest: "85f2fc4654d2cb1d"},
-			{Package: "github.com/troika/troika/kmath", Name: "sinPoly", Digest: "4d960a2020e4b28d"},
-			{Package: "github.com/troika/troika/kmath", Name: "cosPoly", Digest: "504063240e3322b6"},
-			{Package: "github.com/troika/troika/kmath", Name: "signBit", Digest: "385329a588b26629"},
-		}},
+		{Name: "kick", Func: kick, Uses: troika_kick.Origin.Uses},
+		{Name: "drift", Func: drift, Uses: troika_drift.Origin.Uses},
+		{Name: "disc", Func: disc, Uses: troika_disc.Origin.Uses},
 	})
 }

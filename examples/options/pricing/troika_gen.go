@@ -5,20 +5,23 @@ package pricing
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/examples/options/pricing/internal/troikavec"
 	"github.com/troika/troika/hybrid"
 )
 
 // pathOver returns a call of path on each point of box.
 func pathOver(box hybrid.Box1, o Option, batch *int, asian *float64, european *float64, square *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_path, box, unsafe.Pointer(&struct {
 		P0 Option
 		P1 int
 	}{P0: o}), []hybrid.Operand{}, unsafe.Pointer(batch), unsafe.Pointer(asian), unsafe.Pointer(european), unsafe.Pointer(square))
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_path = abi.Link(troikavec.Kernels[0], abi.Linked{Func: path})
+
 	_ func(i int, o Option, batch *int) (asian float64, european float64, square float64) = path
 	_                                                                                     = (*struct {
 		Spot       float64

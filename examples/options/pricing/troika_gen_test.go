@@ -10,36 +10,6 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "path", Func: path, Uses: []stale.Decl{
-			{Name: "path", Digest: "f1de3a831609334a"},
-			{Name: "Option", Digest: "285c4e46d4ff5a8b"},
-			{Package: "github.com/troika/troika/kmath", Name: "Normal2", Digest: "89ef41b18ad2917e"},
-			{Package: "github.com/troika/troika/kmath", Name: "Exp", Digest: "df7924cfc13e4d6c"},
-			{Package: "github.com/troika/troika/kmath", Name: "Bits", Digest: "0944ba50d81e7ce7"},
-			{Package: "github.com/troika/troika/kmath", Name: "logOfParts", Digest: "322bc9af03081484"},
-			{Package: "github.com/troika/troika/kmath", Name: "splitLog", Digest: "5cd43f666c2d621b"},
-			{Package: "github.com/troika/troika/kmath", Name: "fraction", Digest: "5fcc44d8d6e135ac"},
-			{Package: "github.com/troika/troika/kmath", Name: "sinCos", Digest: "33d88caf329d843f"},
-			{Package: "github.com/troika/troika/kmath", Name: "flip", Digest: "72a2c3ec050a8a10"},
-			{Package: "github.com/troika/troika/kmath", Name: "reduceExp", Digest: "be94b8257e1c3f62"},
-			{Package: "github.com/troika/troika/kmath", Name: "finishExp", Digest: "3986214e72d11c28"},
-			{Package: "github.com/troika/troika/kmath", Name: "expNearZero", Digest: "49db2164189c38d9"},
-			{Package: "github.com/troika/troika/kmath", Name: "Philox", Digest: "7a10606b24a7c847"},
-			{Package: "github.com/troika/troika/kmath", Name: "logPoly", Digest: "7b40b1dc815eaffb"},
-			{Package: "github.com/troika/troika/kmath", Name: "ln2Rest", Digest: "b914eee40245162e"},
-			{Package: "github.com/troika/troika/kmath", Name: "ln2Short", Digest: "5ba17976db2b154c"},
-			{Package: "github.com/troika/troika/kmath", Name: "oneBits", Digest: "85f2fc4654d2cb1d"},
-			{Package: "github.com/troika/troika/kmath", Name: "sinPoly", Digest: "4d960a2020e4b28d"},
-			{Package: "github.com/troika/troika/kmath", Name: "cosPoly", Digest: "504063240e3322b6"},
-			{Package: "github.com/troika/troika/kmath", Name: "signBit", Digest: "385329a588b26629"},
-			{Package: "github.com/troika/troika/kmath", Name: "rounder", Digest: "2bc2a8a880c2b20d"},
-			{Package: "github.com/troika/troika/kmath", Name: "ln2Hi", Digest: "e27609231ad56de8"},
-			{Package: "github.com/troika/troika/kmath", Name: "ln2Lo", Digest: "b3875f6956d277ff"},
-			{Package: "github.com/troika/troika/kmath", Name: "scale", Digest: "743d604eecc07bfc"},
-			{Package: "github.com/troika/troika/kmath", Name: "infBits", Digest: "2b37d902eec394cc"},
-			{Package: "github.com/troika/troika/kmath", Name: "addSmall", Digest: "d804a3fde168d055"},
-			{Package: "github.com/troika/troika/kmath", Name: "expTail", Digest: "51d6640419cadd70"},
-			{Package: "github.com/troika/troika/kmath", Name: "expPoly", Digest: "4f8f2bd9906b8964"},
-		}},
+		{Name: "path", Func: path, Uses: troika_path.Origin.Uses},
 	})
 }

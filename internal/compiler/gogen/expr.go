@@ -66,6 +66,9 @@ func (w *writer) operand(e ir.Expr) string {
 }
 
 func (w *writer) expr(e ir.Expr) string {
+	if code := w.probed(e); code != "" {
+		return code
+	}
 	switch e := e.(type) {
 	case *ir.Const:
 		return literal(e)

@@ -16,8 +16,9 @@ import (
 )
 
 // Kernel returns the declarations for kernel number i of its package, whose
-// point function in C is source. They define the variable kernel<i>.
-func Kernel(k *ir.Kernel, i int, source string) string {
+// point function in C is source. They define the variable kernel<i>. Unless
+// hasOrigin is false, [Origin] must declare the rest.
+func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 	d := &k.Desc
 	var b strings.Builder
 	p := func(format string, args ...any) { fmt.Fprintf(&b, format, args...) }
@@ -58,13 +59,16 @@ func Kernel(k *ir.Kernel, i int, source string) string {
 	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, whose lines move with any edit
 	list("Sites: []abi.Site", len(d.Sites), func(i int) { p("Pos: %q, What: %q", d.Sites[i].Pos, d.Sites[i].What) })
 
+	if hasOrigin {
+		p("Origin: &origin%d,\n", i)
+	}
 	name := fmt.Sprint("run", i)
 	return fmt.Sprintf("\nvar kernel%d = abi.Kernel{\nName: %q,\nHash: \"%x\",\n%sGo: %s,\nVector: Loops(%[1]d),\nSource: %[6]s,\n}\n\n%s",
 		i, d.Name, hash[:16], &b, name, quote(source), loops(k, name))
 }
 
-// File returns a Go file, less its header, round the declarations of a package's kernels.
-func File(pkg string, kernels []string) string {
+// File returns a Go file, less its header, round the declarations for a package's n kernels.
+func File(pkg string, n int, declarations []string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, `// Package %s holds the translated kernels of the package above it.
 package %[1]s
@@ -87,10 +91,10 @@ const _ = abi.Version1
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
 `, pkg, reflect.TypeFor[abi.Kernel]().PkgPath())
-	for i := range kernels {
+	for i := range n {
 		fmt.Fprintf(&b, "&kernel%d,\n", i)
 	}
-	return b.String() + "}\n" + strings.Join(kernels, "")
+	return b.String() + "}\n" + strings.Join(declarations, "")
 }
 
 // field returns a struct literal's entry, unless v is zero.

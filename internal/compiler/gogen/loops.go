@@ -36,6 +36,7 @@ type writer struct {
 	tables     map[*ir.Table]string
 	globals    strings.Builder
 	cursors    map[string]cursor // by row
+	probing    bool              // it is writing an abi.Point
 	valid      bool              // the row's preamble has made every test that the current statement depends on
 }
 
@@ -107,18 +108,23 @@ func (w *writer) results() (start, add, finish string) {
 			}
 			add += update
 		}
-		if r.T.IsFloat() {
-			value = fmt.Sprintf("math.Float%dbits(%s)", r.T.Bits(), value)
-		} else if r.T.Size() < 8 {
-			value = fmt.Sprintf("%s(%s)", r.T.Unsigned(), value)
-		}
 		word := fmt.Sprint(8 * i)
 		if w.k.Desc.Ordered() {
 			word = "8*out+" + word
 		}
-		finish += fmt.Sprintf("*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), %s)) = uint64(%s)\n", word, value)
+		finish += output(word, value, r.T)
 	}
 	return start, add, finish
+}
+
+// output returns the code that stores a result at an offset from Span.Out.
+func output(offset, value string, t ir.Type) string {
+	if t.IsFloat() {
+		value = fmt.Sprintf("math.Float%dbits(%s)", t.Bits(), value)
+	} else if t.Size() < 8 {
+		value = fmt.Sprintf("%s(%s)", t.Unsigned(), value)
+	}
+	return fmt.Sprintf("*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), %s)) = uint64(%s)\n", offset, value)
 }
 
 // identity returns the value that a Min or Max starts from.
@@ -199,6 +205,9 @@ func (w *writer) stmts(list []ir.Stmt) string {
 
 func (w *writer) stmt(s ir.Stmt) string {
 	const fault = "if %s {\ns.Fault = %d\nreturn\n}\n"
+	if code := w.probedStmt(s); code != "" {
+		return code
+	}
 	switch s := s.(type) {
 	case *ir.Assign:
 		if s.Define {
@@ -232,7 +241,11 @@ func (w *writer) stmt(s ir.Stmt) string {
 		if c := s.Condition(); c != nil {
 			body, cond = body[1:], w.expr(c)
 		}
-		return label(s.Label, body) + "for " + cond + " {\n" + w.stmts(body) + "}\n"
+		code := w.stmts(body)
+		if w.probing {
+			code = "probe.Trip()\n" + code
+		}
+		return label(s.Label, body) + "for " + cond + " {\n" + code + "}\n"
 	case *ir.Block:
 		return label(s.Label, s.Body) + "switch {\ndefault:\n" + w.stmts(s.Body) + "}\n"
 	}

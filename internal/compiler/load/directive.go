@@ -10,6 +10,7 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/decls"
+	"github.com/troika/troika/internal/compiler/decls/digest"
 )
 
 // Kernel is a function marked with the kernel directive.
@@ -61,7 +62,7 @@ func (p *Program) readDirectives(pkg *Package) {
 				fail(c.Pos(), "%s has two directives; put all its options on one line", d.Name)
 			}
 		}
-		options, _, _ := strings.Cut(list[0].Text[len(decls.KernelDirective):], "//")
+		options, _, _ := strings.Cut(list[0].Text[len(digest.KernelDirective):], "//")
 		options = strings.ReplaceAll(options, ", ", ",")
 		for _, option := range strings.Fields(options) {
 			if problem := k.setOption(option); problem != "" {
@@ -84,10 +85,10 @@ func (p *Program) readDirectives(pkg *Package) {
 		for _, c := range directives(file) {
 			switch {
 			case attached[c]:
-			case strings.Fields(c.Text)[0] == decls.KernelDirective:
-				fail(c.Pos(), "%s must be directly above a function, with no blank line between", decls.KernelDirective)
+			case strings.Fields(c.Text)[0] == digest.KernelDirective:
+				fail(c.Pos(), "%s must be directly above a function, with no blank line between", digest.KernelDirective)
 			default:
-				fail(c.Pos(), "%q is not a directive; write %s, with no space", c.Text, decls.KernelDirective)
+				fail(c.Pos(), "%q is not a directive; write %s, with no space", c.Text, digest.KernelDirective)
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/troika/troika/internal/compiler/decls"
+	"github.com/troika/troika/internal/compiler/decls/digest"
 )
 
 // A comment that starts as a directive does gives a kernel or an error, never silence.
@@ -16,7 +16,7 @@ func FuzzDirective(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, rest string) {
-		src := []byte("package p\n" + decls.KernelDirective + rest + "\nfunc k(i int) {}\n")
+		src := []byte("package p\n" + digest.KernelDirective + rest + "\nfunc k(i int) {}\n")
 		p, pkg := &Program{Fset: token.NewFileSet()}, &Package{}
 		if pkg.Add(p.Fset, "a.go", src) != nil || strings.Contains(rest, "\n") {
 			return

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/troika/troika/internal/compiler/decls"
+	"github.com/troika/troika/internal/compiler/decls/digest"
 )
 
 // Sizes is the layout of every platform that Troika supports.
@@ -45,10 +46,12 @@ type Package struct {
 	Errors          []error   // in syntax, directives or the package as a whole
 	Broken          bool      // a file could not be parsed
 
-	meta    *packages.Package
-	parsed  bool
-	methods map[string][]*decls.Decl // by receiver
-	uses    map[*Package]bool
+	meta     *packages.Package
+	parsed   bool
+	methods  map[string][]*decls.Decl // by receiver
+	uses     map[*Package]bool
+	optional *decls.Set
+	digests  *digest.Package
 }
 
 // Program is a set of root packages and what their kernels reach.
@@ -64,8 +67,7 @@ type Program struct {
 	waiting    map[string][]func() // methods of kept types, by name
 	declOf     map[types.Object]Decl
 	typeErrors []types.Error
-	portable   map[*decls.File]bool
-	reached    map[*decls.Decl]bool
+	reached    map[*Package]map[*decls.Decl]bool // by the package of the kernels
 }
 
 // Decl is a declaration and its package.
@@ -102,8 +104,7 @@ func Load(dir string, patterns []string, support map[string][]byte) (*Program, e
 		wanted:   map[string]bool{},
 		waiting:  map[string][]func(){},
 		declOf:   map[types.Object]Decl{},
-		portable: map[*decls.File]bool{},
-		reached:  map[*decls.Decl]bool{},
+		reached:  map[*Package]map[*decls.Decl]bool{},
 	}
 	slices.SortFunc(metas, func(a, b *packages.Package) int { return strings.Compare(a.ID, b.ID) })
 	imports := map[string]*packages.Package{}
@@ -158,7 +159,7 @@ func (p *Program) parse(pkg *Package) {
 	pkg.parsed = true
 	for _, path := range slices.Sorted(slices.Values(pkg.meta.GoFiles)) {
 		src, err := os.ReadFile(path)
-		if err == nil && !decls.Generated(src) {
+		if err == nil && !digest.Generated(src) {
 			err = pkg.Add(p.Fset, path, src)
 		}
 		if list, ok := errors.AsType[scanner.ErrorList](err); ok {
@@ -192,7 +193,7 @@ func (p *Program) findKernels(pkg *Package) {
 	marked := false
 	for _, entry := range entries {
 		name := entry.Name()
-		if entry.IsDir() || !strings.HasSuffix(name, ".go") || name[0] == '.' || name[0] == '_' {
+		if entry.IsDir() || !digest.IsSource(name) {
 			continue
 		}
 		path := filepath.Join(pkg.Dir, name)
@@ -200,7 +201,7 @@ func (p *Program) findKernels(pkg *Package) {
 		switch {
 		case err != nil:
 			pkg.Errors = append(pkg.Errors, err)
-		case decls.Generated(src):
+		case digest.Generated(src):
 		case slices.Contains(pkg.meta.GoFiles, path):
 			marked = marked || mayHoldDirective(src)
 		default:
@@ -242,6 +243,20 @@ func (p *Program) findKernels(pkg *Package) {
 
 // Writable reports whether pkg is in the user's own module or workspace.
 func (pkg *Package) Writable() bool { return pkg.meta.Module != nil && pkg.meta.Module.Main }
+
+// Module returns the path of pkg's module.
+func (pkg *Package) Module() string { return pkg.meta.Module.Path }
+
+// Digests returns the digests of pkg's declarations.
+func (pkg *Package) Digests() *digest.Package {
+	if pkg.digests == nil {
+		pkg.digests = &digest.Package{}
+		for _, file := range pkg.Files {
+			pkg.digests.Add(file.Src, false)
+		}
+	}
+	return pkg.digests
+}
 
 // Errorf returns an error at pos.
 func (p *Program) Errorf(pos token.Pos, format string, args ...any) *Error {

@@ -1,41 +1,119 @@
 package load
 
 import (
+	"bytes"
 	"go/ast"
 	"go/token"
 	"go/types"
-	"maps"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/troika/troika/internal/compiler/decls"
+	"github.com/troika/troika/internal/compiler/decls/digest"
 )
 
-// Changed returns a place where the package-level variable v may be changed, or
-// token.NoPos. Pointers to it and slices of it count as changes, except inside
-// the functions that Reach has returned, where the translator follows them itself.
-func (p *Program) Changed(v *types.Var) (pos token.Pos) {
+// ChangedAtHome returns a place where its own package may change the package-level
+// variable v, or token.NoPos. Pointers to it and slices of it count as changes, except
+// in the functions that k's package has translated, where the translator follows them.
+func (p *Program) ChangedAtHome(v *types.Var, k *Kernel) (pos token.Pos) {
 	home := p.declOf[v].Pkg
-	for _, id := range slices.Sorted(maps.Keys(p.packages)) {
-		pkg := p.packages[id]
-		if pkg != home && (pkg.Std || !v.Exported()) {
+	for _, d := range home.All {
+		if p.kept[d] == 0 {
 			continue
 		}
-		for _, d := range pkg.All {
-			if p.kept[d] == 0 {
-				continue
+		ast.PreorderStack(d.Node, nil, func(n ast.Node, stack []ast.Node) bool {
+			if id, ok := n.(*ast.Ident); ok && id.Name == v.Name() && !pos.IsValid() && p.mentions(id, stack, v) &&
+				p.changes(id, v.Type(), stack, p.reached[k.Pkg][d] && p.keepsReferences(d)) {
+				pos = id.Pos()
 			}
-			ast.PreorderStack(d.Node, nil, func(n ast.Node, stack []ast.Node) bool {
-				if id, ok := n.(*ast.Ident); ok && id.Name == v.Name() && !pos.IsValid() {
-					e, parents := p.mention(id, stack, v, pkg)
-					if e != nil && p.changes(e, v.Type(), parents, p.reached[d] && p.keepsReferences(d)) {
-						pos = id.Pos()
-					}
-				}
-				return true
-			})
-		}
+			return true
+		})
 	}
 	return pos
+}
+
+// MayChange says why v may not always hold what its initialiser gives it in
+// troikagen, or returns "". It is for a variable that k's package cannot name.
+func (p *Program) MayChange(v *types.Var, k *Kernel) (why string) {
+	home := p.declOf[v]
+	for _, d := range p.walkFrom(k, home, true).Decls {
+		if !d.IsVar() {
+			continue
+		}
+		read, _ := d.Pkg.Types.Scope().Lookup(d.Name).(*types.Var)
+		at := p.changedAnywhere(read, k)
+		switch {
+		case at != "" && read == v:
+			return "may be changed " + at
+		case at != "":
+			return "is initialised from " + read.Name() + ", which may be changed " + at
+		case d.Pkg != home.Pkg && p.canName(read, k.Pkg):
+			return "is initialised from " + p.QualifiedName(read, home.Pkg) + ", which any package may change"
+		}
+	}
+	return ""
+}
+
+// changedAnywhere says where v may be changed, in any build, or returns "".
+func (p *Program) changedAnywhere(v *types.Var, k *Kernel) string {
+	if at := p.ChangedAtHome(v, k); at.IsValid() {
+		return "at " + p.Short(at)
+	}
+	home := p.declOf[v].Pkg
+	var paths []string
+	for _, file := range p.optional(home).Files {
+		paths = append(paths, file.Path)
+	}
+	if v.Exported() && !CanImport(k.Pkg.Path, home.Path) {
+		paths = append(paths, importers(home)...)
+	}
+	for _, path := range paths {
+		if src, _ := os.ReadFile(path); bytes.Contains(src, []byte(v.Name())) { // a file that cannot be read is in no build
+			var file digest.Package
+			if file.Add(src, false); file.Writes(v.Name(), Shared(v)) > 0 {
+				return "in " + filepath.Base(path)
+			}
+		}
+	}
+	return ""
+}
+
+// importers returns the files that may import an internal package.
+func importers(pkg *Package) (paths []string) {
+	below := pkg.Path[strings.LastIndex(pkg.Path+"/", "/internal/"):]
+	_ = filepath.WalkDir(strings.TrimSuffix(pkg.Dir, filepath.FromSlash(below)), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && digest.IsSource(entry.Name()) && !strings.HasSuffix(path, "_test.go") {
+			if src, _ := os.ReadFile(path); bytes.Contains(src, []byte(strconv.Quote(pkg.Path))) {
+				paths = append(paths, path)
+			}
+		}
+		return nil
+	})
+	return paths
+}
+
+// ElementsOf returns the type of a variable's elements, as abi.Variable defines them.
+func ElementsOf(v *types.Var) types.Type {
+	switch u := v.Type().Underlying().(type) {
+	case *types.Slice:
+		return u.Elem()
+	case *types.Pointer:
+		return u.Elem()
+	}
+	return v.Type()
+}
+
+// Shared reports whether a copy of v can change its data.
+func Shared(v *types.Var) bool {
+	switch v.Type().Underlying().(type) {
+	case *types.Pointer, *types.Slice:
+		return true
+	}
+	return false
 }
 
 // keepsReferences reports whether d is a function that hands no pointer or slice
@@ -46,31 +124,29 @@ func (p *Program) keepsReferences(d *decls.Decl) bool {
 		return false
 	}
 	for result := range p.Info.Defs[fn.Name].(*types.Func).Signature().Results().Variables() {
-		switch result.Type().Underlying().(type) {
-		case *types.Pointer, *types.Slice:
+		if Shared(result) {
 			return false
 		}
 	}
 	return true
 }
 
-// mention returns id, or pkg.id, if it may refer to v. Code beside a kernel is
-// only partly checked, so an identifier that was not resolved is suspected.
-func (p *Program) mention(id *ast.Ident, stack []ast.Node, v *types.Var, in *Package) (ast.Expr, []ast.Node) {
-	obj := p.Info.ObjectOf(id)
-	if _, declares := p.Info.Defs[id]; declares || obj != nil && obj != v {
-		return nil, nil
-	}
-	if sel, ok := stack[len(stack)-1].(*ast.SelectorExpr); ok && sel.Sel == id {
-		if x, ok := sel.X.(*ast.Ident); obj == v || ok && x.Name == v.Pkg().Name() {
-			return sel, stack[:len(stack)-1]
+// mentions reports whether id, in v's package, may refer to v. Code beside a kernel
+// is only partly checked, so an identifier that was not resolved is suspected.
+func (p *Program) mentions(id *ast.Ident, stack []ast.Node, v *types.Var) bool {
+	switch parent := stack[len(stack)-1].(type) {
+	case *ast.SelectorExpr:
+		if parent.Sel == id {
+			return false
 		}
-		return nil, nil
+	case *ast.KeyValueExpr:
+		if parent.Key == id {
+			return false
+		}
 	}
-	if kv, ok := stack[len(stack)-1].(*ast.KeyValueExpr); ok && kv.Key == id || obj == nil && in.Types != v.Pkg() {
-		return nil, nil
-	}
-	return id, stack
+	_, declares := p.Info.Defs[id]
+	obj := p.Info.ObjectOf(id)
+	return !declares && (obj == nil || obj == v)
 }
 
 // changes reports whether the code round e, which has type t, may change e.

@@ -16,7 +16,11 @@ type Kernel struct {
 	*ir.Kernel
 	Func    *types.Func
 	Params  []Param       // after the loop indices
-	Scalars *types.Struct // the scalar block, with a field for each of ScalarParams
+	Scalars *types.Struct // the start of the scalar block, with a field for each of ScalarParams
+
+	Inputs []*abi.Input // the package variables that it reads
+	plan   Plan
+	passed []passed
 }
 
 // ScalarParams returns the parameters that are not slices.
@@ -41,12 +45,12 @@ const (
 	ByArray
 )
 
-// Kernel lowers src, in which load.Program.Reach has found no errors.
-func (t *Translator) Kernel(src *load.Kernel) (k *Kernel, errs []error) {
-	k = &Kernel{Kernel: &ir.Kernel{}, Func: t.info.Defs[src.Func.Name].(*types.Func)}
+// Kernel lowers src, in which load.Program.Reach has found no errors, by one of its Plans.
+func (t *Translator) Kernel(src *load.Kernel, plan Plan) (k *Kernel, errs []error) {
+	k = &Kernel{Kernel: &ir.Kernel{}, Func: t.info.Defs[src.Func.Name].(*types.Func), plan: plan}
 	k.Desc.Name = src.Name
 	l := &lowerer{
-		Translator: t, src: src, k: k.Kernel, pos: src.Func.Pos(),
+		Translator: t, src: src, k: k.Kernel, form: k, globals: map[*types.Var]value{}, pos: src.Func.Pos(),
 		sites: map[abi.Site]int{}, columns: map[column]*ir.Table{}, errs: &errs,
 		fn: &frame{decl: src.Decl, sig: k.Func.Signature(), vars: map[types.Object]value{}},
 	}

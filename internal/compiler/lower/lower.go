@@ -49,13 +49,13 @@ func Support() map[string][]byte {
 type Translator struct {
 	prog    *load.Program
 	info    *types.Info
-	tables  map[*types.Var]value
+	initial map[*types.Var]*initial
 	mutated map[ast.Node]map[types.Object]bool
 }
 
 // New returns a Translator for prog.
 func New(prog *load.Program) *Translator {
-	return &Translator{prog, prog.Info, map[*types.Var]value{}, map[ast.Node]map[types.Object]bool{}}
+	return &Translator{prog, prog.Info, map[*types.Var]*initial{}, map[ast.Node]map[types.Object]bool{}}
 }
 
 // lowerer holds the state for one kernel, or for one table's initialiser.
@@ -63,6 +63,8 @@ type lowerer struct {
 	*Translator
 	src     *load.Kernel
 	k       *ir.Kernel
+	form    *Kernel // holds k
+	globals map[*types.Var]value
 	out     []ir.Stmt // the list being written
 	fn      *frame
 	pos     token.Pos // of what is being lowered

@@ -55,10 +55,11 @@ type element struct {
 	site  int
 }
 
-// fixed is a parameter or a table.
+// fixed is a parameter or a package variable.
 type fixed struct {
-	why  string // it cannot be written
-	leaf func(offset int, t ir.Type) ir.Expr
+	why   string // it cannot be written
+	leaf  func(offset int, t ir.Type) ir.Expr
+	input *input // if it is a variable that the runtime passes in
 }
 
 type column struct {
@@ -134,14 +135,10 @@ func (l *lowerer) cell(p place) ir.Expr {
 		if n == 0 {
 			return ir.Int(t, 0) // never reached
 		}
-		if dyn == nil {
-			return m.leaf(off, t)
+		if m.input != nil {
+			return l.inputCell(m, p)
 		}
-		key := column{m, p.base}
-		if l.columns[key] == nil {
-			l.columns[key] = &ir.Table{T: t, Elems: m.column(p.base, p.subs, t)}
-		}
-		return &ir.TableElem{Table: l.columns[key], Index: index}
+		return l.fixedCell(m, p)
 	}
 	m := p.mem.(*object)
 	if len(p.subs) == 0 {
@@ -154,6 +151,19 @@ func (l *lowerer) cell(p place) ir.Expr {
 		m.locals[p.base] = &ir.Local{T: t, Len: n}
 	}
 	return &ir.LocalElem{Local: m.locals[p.base], Index: index}
+}
+
+func (l *lowerer) fixedCell(m *fixed, p place) ir.Expr {
+	t := scalarType(p.typ)
+	if off, dyn := p.offset(); dyn == nil {
+		return m.leaf(off, t)
+	}
+	key := column{m, p.base}
+	if l.columns[key] == nil {
+		l.columns[key] = &ir.Table{T: t, Elems: m.column(p.base, p.subs, t)}
+	}
+	index, _ := p.flat()
+	return &ir.TableElem{Table: l.columns[key], Index: index}
 }
 
 func (m *fixed) column(off int, subs []subscript, t ir.Type) (elems []ir.Expr) {

@@ -14,62 +14,70 @@ import (
 // maxTableSteps is the most statements that a table's initialiser may run.
 const maxTableSteps = 20_000_000
 
-// global returns the value of a package-level variable that is used at pos.
-func (l *lowerer) global(v *types.Var, pos token.Pos) value {
-	if table := l.tables[v]; table != nil {
-		return table
+// initial is what a package variable's initialiser gives it.
+type initial struct {
+	value value // nil if troikagen cannot run the initialiser
+	errs  []error
+	len   int
+	data  []byte
+}
+
+// initialise runs the initialiser of v, which is used at pos.
+func (t *Translator) initialise(src *load.Kernel, v *types.Var, pos token.Pos) (result *initial) {
+	if result = t.initial[v]; result != nil {
+		return result
 	}
-	decl, _ := l.prog.DeclOf(v)
-	if decl.Pkg.Std {
-		l.fail(pos, "variable %s.%s of the standard library cannot be used in a kernel; pass its value as a parameter", decl.Pkg.Name, v.Name())
+	result = &initial{}
+	t.initial[v] = result
+	decl, _ := t.prog.DeclOf(v)
+	l := &lowerer{
+		Translator: t, src: src, k: &ir.Kernel{}, fn: &frame{decl: decl}, pos: pos, table: v,
+		sites: map[abi.Site]int{}, columns: map[column]*ir.Table{}, errs: &result.errs,
 	}
-	if at := l.prog.Changed(v); at.IsValid() {
-		l.fail(pos, "package variable %s may be changed at %s, and a kernel can use only variables that never are; pass it as a parameter, or compute it in its initialiser",
-			v.Name(), l.prog.Short(at))
-	}
-	elem := v.Type()
-	if s, ok := elem.Underlying().(*types.Slice); ok {
-		elem = s.Elem()
-	}
-	if _, nested := elem.Underlying().(*types.Slice); nested {
-		l.fail(pos, "table %s is a slice of slices; give its rows a fixed length, as in [3][3]float32", v.Name())
+	defer func() {
+		if r := recover(); r != nil && r != (giveUp{}) {
+			panic(r)
+		}
+		if result.value == nil {
+			delete(t.initial, v) // the errors name this kernel and this use
+		}
+	}()
+	l.try(func() { l.runInitialiser(result, decl, pos) })
+	return result
+}
+
+// runInitialiser lowers an initialiser like a kernel that stores it in one element, and runs it.
+func (l *lowerer) runInitialiser(result *initial, decl load.Decl, pos token.Pos) {
+	v := l.table
+	elem := l.elements(v, pos)
+	if _, ok := v.Type().Underlying().(*types.Pointer); ok {
+		elem = v.Type()
 	}
 	l.checkType(elem)
-
-	// The initialiser is lowered like a kernel that stores it in one element, and run here.
-	init := *l
-	init.k, init.out, init.depth, init.size, init.calls, init.table = &ir.Kernel{}, nil, 0, 0, 0, v
-	init.sites, init.columns = map[abi.Site]int{}, map[column]*ir.Table{}
-	init.fn = &frame{decl: decl}
-	before := len(*l.errs)
-	from := init.initialValue(v, decl)
+	from, t := l.initialValue(v, decl), v.Type()
 	s, isSlice := from.(slice)
-	t := v.Type()
 	if isSlice {
 		from, t = s.backing, s.backing.typ
 	}
-	init.store(place{typ: t, mem: &element{array: &ir.Array{}}}, from)
-	if len(*l.errs) > before {
-		panic(abandon{})
+	l.store(place{typ: t, mem: &element{array: &ir.Array{}}}, from)
+	if len(*l.errs) > 0 {
+		return
 	}
 	m := &machine{vars: map[*ir.Var]*ir.Const{}, locals: map[*ir.Local][]*ir.Const{}, stored: map[int]*ir.Const{}}
-	switch stop := m.run(init.out); {
+	switch stop := m.run(l.out); {
 	case stop == faulted:
-		site := init.k.Desc.Sites[m.site]
+		site := l.k.Desc.Sites[m.site]
 		l.fail(pos, "the initialiser of %s panics: %s at %s", v.Name(), site.What, site.Pos)
 	case stop != nil:
 		l.fail(pos, "the initialiser of %s runs over %d statements; pass it as a slice parameter", v.Name(), maxTableSteps)
 	}
-	table := place{typ: t, mem: &fixed{
-		why:  v.Name() + " is a package variable, which a kernel may only read; write to a slice parameter",
-		leaf: func(off int, t ir.Type) ir.Expr { return m.storedAt(off, t) },
-	}}
+	table := place{typ: t, mem: &fixed{why: readOnly(v), leaf: func(off int, t ir.Type) ir.Expr { return m.storedAt(off, t) }}}
+	result.value, result.len, result.data = table, 1, m.bytes(sizeOf(t))
 	if isSlice {
-		l.tables[v] = slice{backing: table, start: m.eval(s.start), len: m.eval(s.len), cap: m.eval(s.cap)}
-	} else {
-		l.tables[v] = table
+		start, length := m.eval(s.start), m.eval(s.len)
+		result.value, result.len = slice{backing: table, start: start, len: length, cap: m.eval(s.cap)}, int(length.Int())
+		result.data = result.data[int(start.Int())*sizeOf(elem):][:result.len*sizeOf(elem)]
 	}
-	return l.tables[v]
 }
 
 func (l *lowerer) initialValue(v *types.Var, decl load.Decl) value {
@@ -102,6 +110,17 @@ func (m *machine) storedAt(off int, t ir.Type) *ir.Const {
 		return c
 	}
 	return ir.Int(t, 0) // out of range, and never reached
+}
+
+// bytes returns the result as it lies in memory.
+func (m *machine) bytes(size int) []byte {
+	data := make([]byte, size)
+	for off, c := range m.stored {
+		for i := range c.T.Size() {
+			data[off+i] = byte(c.Bits >> (8 * i))
+		}
+	}
+	return data
 }
 
 func (m *machine) eval(e ir.Expr) *ir.Const {

@@ -44,7 +44,7 @@ func (c Case) shares() bool { return strings.Contains(c.Params, " shared") }
 
 // Suite is a package of kernels. Package twin writes it.
 type Suite struct {
-	Kernels []*abi.Kernel // the very list that the constructors read
+	Kernels []*abi.Kernel // the very ones that the constructors use
 	Oracles map[string]any
 	Cases   []Case
 	Elems   []Elem
@@ -106,16 +106,15 @@ func (s Suite) checkAll(t *testing.T, on target, c Case, variant string) {
 // onCPU runs the Go loops and each vector loop, by leaving the runtime no other.
 func (s Suite) onCPU(t *testing.T) {
 	s.each(t, func(t *testing.T, c Case) {
-		slot := &s.Kernels[slices.IndexFunc(s.Kernels, func(k *abi.Kernel) bool { return k.Name == c.Name })]
-		whole := *slot
-		defer func() { *slot = whole }()
+		k := s.Kernels[slices.IndexFunc(s.Kernels, func(k *abi.Kernel) bool { return k.Name == c.Name })]
+		all := k.Vector
+		defer func() { k.Vector = all }()
 		with := func(variant string, loops ...abi.Loop) {
-			k := *whole
-			k.Vector, *slot = loops, &k
+			k.Vector = loops
 			s.checkAll(t, open(t, map[string]float64{"cpu": 1}), c, variant)
 		}
 		with("Go loops")
-		for _, loop := range whole.Vector {
+		for _, loop := range all {
 			with(loop.ISA+" "+loop.Form, loop)
 		}
 	})

@@ -5,38 +5,39 @@ package testkernels
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/testsupport/testkernels/internal/troikavec"
 )
 
 // HeatOver returns a call of Heat on each point of box.
 func HeatOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], k float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_Heat, box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
 }
 
 // WideOver returns a call of Wide on each point of box.
 func WideOver(box hybrid.Box2, out *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{out, u})
+	return hybrid.Bind(troika_Wide, box, nil, []hybrid.Operand{out, u})
 }
 
 // TorusOver returns a call of Torus on each point of box.
 func TorusOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_Torus, box, nil, []hybrid.Operand{next, u})
 }
 
 // ClampOver returns a call of Clamp on each point of box.
 func ClampOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], result1 *float64, result2 *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, nil, []hybrid.Operand{next, u}, unsafe.Pointer(result1), unsafe.Pointer(result2))
+	return hybrid.Bind(troika_Clamp, box, nil, []hybrid.Operand{next, u}, unsafe.Pointer(result1), unsafe.Pointer(result2))
 }
 
 // RelaxOver returns a call of Relax on each point of box.
 func RelaxOver(box hybrid.Box2, u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, nil, []hybrid.Operand{u})
+	return hybrid.Bind(troika_Relax, box, nil, []hybrid.Operand{u})
 }
 
 // CopyRowOver returns a call of CopyRow on each point of box.
 func CopyRowOver(box hybrid.Box1, u *hybrid.Array[float64], to int, from int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[5], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_CopyRow, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 	}{P0: to, P1: from}), []hybrid.Operand{u})
@@ -44,121 +45,151 @@ func CopyRowOver(box hybrid.Box1, u *hybrid.Array[float64], to int, from int) hy
 
 // LidsOver returns a call of Lids on each point of box.
 func LidsOver(box hybrid.Box1, u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[6], box, nil, []hybrid.Operand{u})
+	return hybrid.Bind(troika_Lids, box, nil, []hybrid.Operand{u})
 }
 
 // WallsOver returns a call of Walls on each point of box.
 func WallsOver(box hybrid.Box1, u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[7], box, nil, []hybrid.Operand{u})
+	return hybrid.Bind(troika_Walls, box, nil, []hybrid.Operand{u})
 }
 
 // TransposeOver returns a call of Transpose on each point of box.
 func TransposeOver(box hybrid.Box2, out *hybrid.Array[float64], in *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[8], box, nil, []hybrid.Operand{out, in})
+	return hybrid.Bind(troika_Transpose, box, nil, []hybrid.Operand{out, in})
 }
 
 // ScatterOver returns a call of Scatter on each point of box.
 func ScatterOver(box hybrid.Box2, out *hybrid.Array[float64], in *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[9], box, nil, []hybrid.Operand{out, in})
+	return hybrid.Bind(troika_Scatter, box, nil, []hybrid.Operand{out, in})
 }
 
 // RestrictOver returns a call of Restrict on each point of box.
 func RestrictOver(box hybrid.Box2, coarse *hybrid.Array[float64], fine *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[10], box, nil, []hybrid.Operand{coarse, fine})
+	return hybrid.Bind(troika_Restrict, box, nil, []hybrid.Operand{coarse, fine})
 }
 
 // ProlongOver returns a call of Prolong on each point of box.
 func ProlongOver(box hybrid.Box2, fine *hybrid.Array[float64], coarse *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[11], box, nil, []hybrid.Operand{fine, coarse})
+	return hybrid.Bind(troika_Prolong, box, nil, []hybrid.Operand{fine, coarse})
 }
 
 // FlattenOver returns a call of Flatten on each point of box.
 func FlattenOver(box hybrid.Box2, flat *hybrid.Array[float64], u *hybrid.Array[float64], nx int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[12], box, unsafe.Pointer(&struct{ P0 int }{P0: nx}), []hybrid.Operand{flat, u})
+	return hybrid.Bind(troika_Flatten, box, unsafe.Pointer(&struct{ P0 int }{P0: nx}), []hybrid.Operand{flat, u})
 }
 
 // FlatStencilOver returns a call of FlatStencil on each point of box.
 func FlatStencilOver(box hybrid.Box2, u *hybrid.Array[float64], flat *hybrid.Array[float64], nx int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[13], box, unsafe.Pointer(&struct{ P0 int }{P0: nx}), []hybrid.Operand{u, flat})
+	return hybrid.Bind(troika_FlatStencil, box, unsafe.Pointer(&struct{ P0 int }{P0: nx}), []hybrid.Operand{u, flat})
 }
 
 // TotalOver returns a call of Total on each point of box.
 func TotalOver(box hybrid.Box2, u *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[14], box, nil, []hybrid.Operand{u}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_Total, box, nil, []hybrid.Operand{u}, unsafe.Pointer(result))
 }
 
 // DotOver returns a call of Dot on each point of box.
 func DotOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64], result *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[15], box, nil, []hybrid.Operand{a, b}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_Dot, box, nil, []hybrid.Operand{a, b}, unsafe.Pointer(result))
 }
 
 // NudgeOver returns a call of Nudge on each point of box.
 func NudgeOver(box hybrid.Box2, u *hybrid.Array[float64], by *float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[16], box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{u}, unsafe.Pointer(by))
+	return hybrid.Bind(troika_Nudge, box, unsafe.Pointer(&struct{ P0 float64 }{}), []hybrid.Operand{u}, unsafe.Pointer(by))
 }
 
 // ShiftOver returns a call of Shift on each point of box.
 func ShiftOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[float64], by int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[17], box, unsafe.Pointer(&struct{ P0 int }{P0: by}), []hybrid.Operand{out, in})
+	return hybrid.Bind(troika_Shift, box, unsafe.Pointer(&struct{ P0 int }{P0: by}), []hybrid.Operand{out, in})
 }
 
 // ShiftByOver returns a call of ShiftBy on each point of box.
 func ShiftByOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[float64], by *int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[18], box, unsafe.Pointer(&struct{ P0 int }{}), []hybrid.Operand{out, in}, unsafe.Pointer(by))
+	return hybrid.Bind(troika_ShiftBy, box, unsafe.Pointer(&struct{ P0 int }{}), []hybrid.Operand{out, in}, unsafe.Pointer(by))
 }
 
 // GatherOver returns a call of Gather on each point of box.
 func GatherOver(box hybrid.Box1, out *hybrid.Array[int], in *hybrid.Array[int], at *hybrid.Array[int]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[19], box, nil, []hybrid.Operand{out, in, at})
+	return hybrid.Bind(troika_Gather, box, nil, []hybrid.Operand{out, in, at})
 }
 
 // FoldOver returns a call of Fold on each point of box.
 func FoldOver(box hybrid.Box1, out *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[20], box, nil, []hybrid.Operand{out})
+	return hybrid.Bind(troika_Fold, box, nil, []hybrid.Operand{out})
 }
 
 // BumpOver returns a call of Bump on each point of box.
 func BumpOver(box hybrid.Box3, u *hybrid.Array[uint8]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[21], box, nil, []hybrid.Operand{u})
+	return hybrid.Bind(troika_Bump, box, nil, []hybrid.Operand{u})
 }
 
 // CountOver returns a call of Count on each point of box.
 func CountOver(box hybrid.Box1, result1 *int, result2 *int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[22], box, nil, []hybrid.Operand{}, unsafe.Pointer(result1), unsafe.Pointer(result2))
+	return hybrid.Bind(troika_Count, box, nil, []hybrid.Operand{}, unsafe.Pointer(result1), unsafe.Pointer(result2))
 }
 
 // PlanesOver returns a call of Planes on each point of box.
 func PlanesOver(box hybrid.Box2, next *hybrid.Array[float32], f *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[23], box, nil, []hybrid.Operand{next, f})
+	return hybrid.Bind(troika_Planes, box, nil, []hybrid.Operand{next, f})
 }
 
 // CubeOver returns a call of Cube on each point of box.
 func CubeOver(box hybrid.Box3, next *hybrid.Array[float32], u *hybrid.Array[float32], result *float32) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[24], box, nil, []hybrid.Operand{next, u}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_Cube, box, nil, []hybrid.Operand{next, u}, unsafe.Pointer(result))
 }
 
 // UndeclaredOver returns a call of Undeclared on each point of box.
 func UndeclaredOver(box hybrid.Box1, counts *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[25], box, nil, []hybrid.Operand{counts})
+	return hybrid.Bind(troika_Undeclared, box, nil, []hybrid.Operand{counts})
 }
 
 // TallyOver returns a call of Tally on each point of box.
 func TallyOver(box hybrid.Box1, counts *hybrid.Array[int32], sums *hybrid.Array[float64], keys *hybrid.Array[int], values *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[26], box, nil, []hybrid.Operand{counts, sums, keys, values})
+	return hybrid.Bind(troika_Tally, box, nil, []hybrid.Operand{counts, sums, keys, values})
 }
 
 // SpinOver returns a call of Spin on each point of box.
 func SpinOver(box hybrid.Box1, state *hybrid.Array[uint32], turns int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[27], box, unsafe.Pointer(&struct{ P0 int }{P0: turns}), []hybrid.Operand{state})
+	return hybrid.Bind(troika_Spin, box, unsafe.Pointer(&struct{ P0 int }{P0: turns}), []hybrid.Operand{state})
 }
 
 // DelicateOver returns a call of Delicate on each point of box.
 func DelicateOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[28], box, nil, []hybrid.Operand{out, in})
+	return hybrid.Bind(troika_Delicate, box, nil, []hybrid.Operand{out, in})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_Heat        = abi.Link(troikavec.Kernels[0], abi.Linked{Func: Heat})
+	troika_Wide        = abi.Link(troikavec.Kernels[1], abi.Linked{Func: Wide})
+	troika_Torus       = abi.Link(troikavec.Kernels[2], abi.Linked{Func: Torus})
+	troika_Clamp       = abi.Link(troikavec.Kernels[3], abi.Linked{Func: Clamp})
+	troika_Relax       = abi.Link(troikavec.Kernels[4], abi.Linked{Func: Relax})
+	troika_CopyRow     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: CopyRow})
+	troika_Lids        = abi.Link(troikavec.Kernels[6], abi.Linked{Func: Lids})
+	troika_Walls       = abi.Link(troikavec.Kernels[7], abi.Linked{Func: Walls})
+	troika_Transpose   = abi.Link(troikavec.Kernels[8], abi.Linked{Func: Transpose})
+	troika_Scatter     = abi.Link(troikavec.Kernels[9], abi.Linked{Func: Scatter})
+	troika_Restrict    = abi.Link(troikavec.Kernels[10], abi.Linked{Func: Restrict})
+	troika_Prolong     = abi.Link(troikavec.Kernels[11], abi.Linked{Func: Prolong})
+	troika_Flatten     = abi.Link(troikavec.Kernels[12], abi.Linked{Func: Flatten})
+	troika_FlatStencil = abi.Link(troikavec.Kernels[13], abi.Linked{Func: FlatStencil})
+	troika_Total       = abi.Link(troikavec.Kernels[14], abi.Linked{Func: Total})
+	troika_Dot         = abi.Link(troikavec.Kernels[15], abi.Linked{Func: Dot})
+	troika_Nudge       = abi.Link(troikavec.Kernels[16], abi.Linked{Func: Nudge})
+	troika_Shift       = abi.Link(troikavec.Kernels[17], abi.Linked{Func: Shift})
+	troika_ShiftBy     = abi.Link(troikavec.Kernels[18], abi.Linked{Func: ShiftBy})
+	troika_Gather      = abi.Link(troikavec.Kernels[19], abi.Linked{Func: Gather})
+	troika_Fold        = abi.Link(troikavec.Kernels[20], abi.Linked{Func: Fold})
+	troika_Bump        = abi.Link(troikavec.Kernels[21], abi.Linked{Func: Bump})
+	troika_Count       = abi.Link(troikavec.Kernels[22], abi.Linked{Func: Count})
+	troika_Planes      = abi.Link(troikavec.Kernels[23], abi.Linked{Func: Planes})
+	troika_Cube        = abi.Link(troikavec.Kernels[24], abi.Linked{Func: Cube})
+	troika_Undeclared  = abi.Link(troikavec.Kernels[25], abi.Linked{Func: Undeclared})
+	troika_Tally       = abi.Link(troikavec.Kernels[26], abi.Linked{Func: Tally})
+	troika_Spin        = abi.Link(troikavec.Kernels[27], abi.Linked{Func: Spin})
+	troika_Delicate    = abi.Link(troikavec.Kernels[28], abi.Linked{Func: Delicate})
+
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64)              = Heat
 	_ func(y int, x int, out [][]float64, u [][]float64)                          = Wide
 	_ func(y int, x int, next [][]float64, u [][]float64)                         = Torus

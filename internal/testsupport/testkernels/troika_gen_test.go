@@ -10,92 +10,34 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "Heat", Func: Heat, Uses: []stale.Decl{
-			{Name: "Heat", Digest: "25f3bad9c06a06a3"},
-		}},
-		{Name: "Wide", Func: Wide, Uses: []stale.Decl{
-			{Name: "Wide", Digest: "1fa94a62087c759f"},
-		}},
-		{Name: "Torus", Func: Torus, Uses: []stale.Decl{
-			{Name: "Torus", Digest: "164b32d9a031c39d"},
-		}},
-		{Name: "Clamp", Func: Clamp, Uses: []stale.Decl{
-			{Name: "Clamp", Digest: "e649f67afd9478e9"},
-		}},
-		{Name: "Relax", Func: Relax, Uses: []stale.Decl{
-			{Name: "Relax", Digest: "cae206a4bf7b797b"},
-		}},
-		{Name: "CopyRow", Func: CopyRow, Uses: []stale.Decl{
-			{Name: "CopyRow", Digest: "c312f3c7d2956a6d"},
-		}},
-		{Name: "Lids", Func: Lids, Uses: []stale.Decl{
-			{Name: "Lids", Digest: "b7086640e4114c00"},
-		}},
-		{Name: "Walls", Func: Walls, Uses: []stale.Decl{
-			{Name: "Walls", Digest: "37472d3b69789369"},
-		}},
-		{Name: "Transpose", Func: Transpose, Uses: []stale.Decl{
-			{Name: "Transpose", Digest: "446eef4b84661c6d"},
-		}},
-		{Name: "Scatter", Func: Scatter, Uses: []stale.Decl{
-			{Name: "Scatter", Digest: "4a84d74617a9955c"},
-		}},
-		{Name: "Restrict", Func: Restrict, Uses: []stale.Decl{
-			{Name: "Restrict", Digest: "b1cc4615949318e1"},
-		}},
-		{Name: "Prolong", Func: Prolong, Uses: []stale.Decl{
-			{Name: "Prolong", Digest: "efe15f9d56efac45"},
-		}},
-		{Name: "Flatten", Func: Flatten, Uses: []stale.Decl{
-			{Name: "Flatten", Digest: "f5dd2729268b595a"},
-		}},
-		{Name: "FlatStencil", Func: FlatStencil, Uses: []stale.Decl{
-			{Name: "FlatStencil", Digest: "6f2bcf7ac5abbaeb"},
-		}},
-		{Name: "Total", Func: Total, Uses: []stale.Decl{
-			{Name: "Total", Digest: "b84424079be9a99a"},
-		}},
-		{Name: "Dot", Func: Dot, Uses: []stale.Decl{
-			{Name: "Dot", Digest: "54229869e0c7ce53"},
-		}},
-		{Name: "Nudge", Func: Nudge, Uses: []stale.Decl{
-			{Name: "Nudge", Digest: "b7c86bde3eead02d"},
-		}},
-		{Name: "Shift", Func: Shift, Uses: []stale.Decl{
-			{Name: "Shift", Digest: "074a4dd65f333bb0"},
-		}},
-		{Name: "ShiftBy", Func: ShiftBy, Uses: []stale.Decl{
-			{Name: "ShiftBy", Digest: "25c681323c1e0a1c"},
-		}},
-		{Name: "Gather", Func: Gather, Uses: []stale.Decl{
-			{Name: "Gather", Digest: "5515d455c7911832"},
-		}},
-		{Name: "Fold", Func: Fold, Uses: []stale.Decl{
-			{Name: "Fold", Digest: "9b28bc80e05f9c4f"},
-		}},
-		{Name: "Bump", Func: Bump, Uses: []stale.Decl{
-			{Name: "Bump", Digest: "c317ee456029e9d1"},
-		}},
-		{Name: "Count", Func: Count, Uses: []stale.Decl{
-			{Name: "Count", Digest: "9e5c8574f9cc488d"},
-		}},
-		{Name: "Planes", Func: Planes, Uses: []stale.Decl{
-			{Name: "Planes", Digest: "2b24a4a02f373f83"},
-		}},
-		{Name: "Cube", Func: Cube, Uses: []stale.Decl{
-			{Name: "Cube", Digest: "60973d30e317e7a1"},
-		}},
-		{Name: "Undeclared", Func: Undeclared, Uses: []stale.Decl{
-			{Name: "Undeclared", Digest: "4d96796622e7e9df"},
-		}},
-		{Name: "Tally", Func: Tally, Uses: []stale.Decl{
-			{Name: "Tally", Digest: "d1f0a828c2ebf84f"},
-		}},
-		{Name: "Spin", Func: Spin, Uses: []stale.Decl{
-			{Name: "Spin", Digest: "af36dd7f8fead983"},
-		}},
-		{Name: "Delicate", Func: Delicate, Uses: []stale.Decl{
-			{Name: "Delicate", Digest: "8e605290659b1d38"},
-		}},
+		{Name: "Heat", Func: Heat, Uses: troika_Heat.Origin.Uses},
+		{Name: "Wide", Func: Wide, Uses: troika_Wide.Origin.Uses},
+		{Name: "Torus", Func: Torus, Uses: troika_Torus.Origin.Uses},
+		{Name: "Clamp", Func: Clamp, Uses: troika_Clamp.Origin.Uses},
+		{Name: "Relax", Func: Relax, Uses: troika_Relax.Origin.Uses},
+		{Name: "CopyRow", Func: CopyRow, Uses: troika_CopyRow.Origin.Uses},
+		{Name: "Lids", Func: Lids, Uses: troika_Lids.Origin.Uses},
+		{Name: "Walls", Func: Walls, Uses: troika_Walls.Origin.Uses},
+		{Name: "Transpose", Func: Transpose, Uses: troika_Transpose.Origin.Uses},
+		{Name: "Scatter", Func: Scatter, Uses: troika_Scatter.Origin.Uses},
+		{Name: "Restrict", Func: Restrict, Uses: troika_Restrict.Origin.Uses},
+		{Name: "Prolong", Func: Prolong, Uses: troika_Prolong.Origin.Uses},
+		{Name: "Flatten", Func: Flatten, Uses: troika_Flatten.Origin.Uses},
+		{Name: "FlatStencil", Func: FlatStencil, Uses: troika_FlatStencil.Origin.Uses},
+		{Name: "Total", Func: Total, Uses: troika_Total.Origin.Uses},
+		{Name: "Dot", Func: Dot, Uses: troika_Dot.Origin.Uses},
+		{Name: "Nudge", Func: Nudge, Uses: troika_Nudge.Origin.Uses},
+		{Name: "Shift", Func: Shift, Uses: troika_Shift.Origin.Uses},
+		{Name: "ShiftBy", Func: ShiftBy, Uses: troika_ShiftBy.Origin.Uses},
+		{Name: "Gather", Func: Gather, Uses: troika_Gather.Origin.Uses},
+		{Name: "Fold", Func: Fold, Uses: troika_Fold.Origin.Uses},
+		{Name: "Bump", Func: Bump, Uses: troika_Bump.Origin.Uses},
+		{Name: "Count", Func: Count, Uses: troika_Count.Origin.Uses},
+		{Name: "Planes", Func: Planes, Uses: troika_Planes.Origin.Uses},
+		{Name: "Cube", Func: Cube, Uses: troika_Cube.Origin.Uses},
+		{Name: "Undeclared", Func: Undeclared, Uses: troika_Undeclared.Origin.Uses},
+		{Name: "Tally", Func: Tally, Uses: troika_Tally.Origin.Uses},
+		{Name: "Spin", Func: Spin, Uses: troika_Spin.Origin.Uses},
+		{Name: "Delicate", Func: Delicate, Uses: troika_Delicate.Origin.Uses},
 	})
 }

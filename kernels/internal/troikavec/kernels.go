@@ -68,6 +68,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:39", What: "index out of range in values[i]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -137,6 +138,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:44", What: "index out of range in values[i]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -206,6 +208,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:49", What: "index out of range in values[i]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -275,6 +278,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:54", What: "index out of range in values[i]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -344,6 +348,7 @@ var kernel4 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:59", What: "index out of range in values[i]"},
 	},
+	Origin: &origin4,
 	Go:     run4,
 	Vector: Loops(4),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -413,6 +418,7 @@ var kernel5 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:64", What: "index out of range in values[i]"},
 	},
+	Origin: &origin5,
 	Go:     run5,
 	Vector: Loops(5),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -480,6 +486,7 @@ var kernel6 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "matmul.go:52", What: "index out of range in c[y][x]"},
 	},
+	Origin: &origin6,
 	Go:     run6,
 	Vector: Loops(6),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -529,6 +536,7 @@ var kernel7 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "matmul.go:55", What: "index out of range in c[y][x]"},
 	},
+	Origin: &origin7,
 	Go:     run7,
 	Vector: Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -580,6 +588,7 @@ var kernel8 = abi.Kernel{
 		{Pos: "prefix.go:48", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:51", What: "index out of range in totals[block]"},
 	},
+	Origin: &origin8,
 	Go:     run8,
 	Vector: Loops(8),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
@@ -655,6 +664,7 @@ var kernel9 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:58", What: "index out of range in totals[i]"},
 	},
+	Origin: &origin9,
 	Go:     run9,
 	Vector: Loops(9),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
@@ -725,6 +735,7 @@ var kernel10 = abi.Kernel{
 		{Pos: "prefix.go:68", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:64", What: "index out of range in carries[block]"},
 	},
+	Origin: &origin10,
 	Go:     run10,
 	Vector: Loops(10),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
@@ -814,6 +825,7 @@ var kernel11 = abi.Kernel{
 		{Pos: "prefix.go:48", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:51", What: "index out of range in totals[block]"},
 	},
+	Origin: &origin11,
 	Go:     run11,
 	Vector: Loops(11),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -889,6 +901,7 @@ var kernel12 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:58", What: "index out of range in totals[i]"},
 	},
+	Origin: &origin12,
 	Go:     run12,
 	Vector: Loops(12),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -959,6 +972,7 @@ var kernel13 = abi.Kernel{
 		{Pos: "prefix.go:68", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:64", What: "index out of range in carries[block]"},
 	},
+	Origin: &origin13,
 	Go:     run13,
 	Vector: Loops(13),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -1048,6 +1062,7 @@ var kernel14 = abi.Kernel{
 		{Pos: "prefix.go:48", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:51", What: "index out of range in totals[block]"},
 	},
+	Origin: &origin14,
 	Go:     run14,
 	Vector: Loops(14),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -1123,6 +1138,7 @@ var kernel15 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:58", What: "index out of range in totals[i]"},
 	},
+	Origin: &origin15,
 	Go:     run15,
 	Vector: Loops(15),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -1193,6 +1209,7 @@ var kernel16 = abi.Kernel{
 		{Pos: "prefix.go:68", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:64", What: "index out of range in carries[block]"},
 	},
+	Origin: &origin16,
 	Go:     run16,
 	Vector: Loops(16),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -1282,6 +1299,7 @@ var kernel17 = abi.Kernel{
 		{Pos: "prefix.go:48", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:51", What: "index out of range in totals[block]"},
 	},
+	Origin: &origin17,
 	Go:     run17,
 	Vector: Loops(17),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -1357,6 +1375,7 @@ var kernel18 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:58", What: "index out of range in totals[i]"},
 	},
+	Origin: &origin18,
 	Go:     run18,
 	Vector: Loops(18),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -1427,6 +1446,7 @@ var kernel19 = abi.Kernel{
 		{Pos: "prefix.go:68", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:64", What: "index out of range in carries[block]"},
 	},
+	Origin: &origin19,
 	Go:     run19,
 	Vector: Loops(19),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -1516,6 +1536,7 @@ var kernel20 = abi.Kernel{
 		{Pos: "prefix.go:48", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:51", What: "index out of range in totals[block]"},
 	},
+	Origin: &origin20,
 	Go:     run20,
 	Vector: Loops(20),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1591,6 +1612,7 @@ var kernel21 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:58", What: "index out of range in totals[i]"},
 	},
+	Origin: &origin21,
 	Go:     run21,
 	Vector: Loops(21),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1661,6 +1683,7 @@ var kernel22 = abi.Kernel{
 		{Pos: "prefix.go:68", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:64", What: "index out of range in carries[block]"},
 	},
+	Origin: &origin22,
 	Go:     run22,
 	Vector: Loops(22),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1753,6 +1776,7 @@ var kernel23 = abi.Kernel{
 		{Pos: "vector.go:32", What: "index out of range in x[i]"},
 		{Pos: "vector.go:32", What: "index out of range in y[i]"},
 	},
+	Origin: &origin23,
 	Go:     run23,
 	Vector: Loops(23),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -1819,6 +1843,7 @@ var kernel24 = abi.Kernel{
 		{Pos: "vector.go:35", What: "index out of range in x[i]"},
 		{Pos: "vector.go:35", What: "index out of range in y[i]"},
 	},
+	Origin: &origin24,
 	Go:     run24,
 	Vector: Loops(24),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1883,6 +1908,7 @@ var kernel25 = abi.Kernel{
 		{Pos: "vector.go:38", What: "index out of range in y[i]"},
 		{Pos: "vector.go:38", What: "index out of range in x[i]"},
 	},
+	Origin: &origin25,
 	Go:     run25,
 	Vector: Loops(25),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -1937,6 +1963,7 @@ var kernel26 = abi.Kernel{
 		{Pos: "vector.go:41", What: "index out of range in y[i]"},
 		{Pos: "vector.go:41", What: "index out of range in x[i]"},
 	},
+	Origin: &origin26,
 	Go:     run26,
 	Vector: Loops(26),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1969,4 +1996,984 @@ func run26(f *abi.Frame, s *abi.Span) {
 			*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) + float64(p0**(*float64)(unsafe.Add(at1, j*8))))
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "tallyUint8", Digest: "956a545698a74ddd"},
+		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "uint8"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "len"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := float64(*(*uint8)(probe.At(1, i0, 0, 0, 0, 0)))
+	v_1 := (v_0 >= p0) && (v_0 <= p8)
+	if v_1 {
+		v_2 := min(int(probe.Convertible(float64(float64(probe.Mul64(float64(v_0-p0), float64(len0x0))/float64(p8-p0))), -9223372036854775808-1.0, 9223372036854775807+1.0)), len0x0-1)
+		probe.Bounds(v_2, len0x0)
+		*(*int)(probe.At(0, v_2, 0, 0, 0, 0)) += 1
+	}
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "tallyInt32", Digest: "870edc435e63cb15"},
+		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "int32"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "len"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := float64(*(*int32)(probe.At(1, i0, 0, 0, 0, 0)))
+	v_1 := (v_0 >= p0) && (v_0 <= p8)
+	if v_1 {
+		v_2 := min(int(probe.Convertible(float64(float64(probe.Mul64(float64(v_0-p0), float64(len0x0))/float64(p8-p0))), -9223372036854775808-1.0, 9223372036854775807+1.0)), len0x0-1)
+		probe.Bounds(v_2, len0x0)
+		*(*int)(probe.At(0, v_2, 0, 0, 0, 0)) += 1
+	}
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "tallyInt64", Digest: "bf754a9cc2ebd7e7"},
+		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "len"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := float64(*(*int)(probe.At(1, i0, 0, 0, 0, 0)))
+	v_1 := (v_0 >= p0) && (v_0 <= p8)
+	if v_1 {
+		v_2 := min(int(probe.Convertible(float64(float64(probe.Mul64(float64(v_0-p0), float64(len0x0))/float64(p8-p0))), -9223372036854775808-1.0, 9223372036854775807+1.0)), len0x0-1)
+		probe.Bounds(v_2, len0x0)
+		*(*int)(probe.At(0, v_2, 0, 0, 0, 0)) += 1
+	}
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "tallyInt", Digest: "79c1c397ca446210"},
+		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "len"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := float64(*(*int)(probe.At(1, i0, 0, 0, 0, 0)))
+	v_1 := (v_0 >= p0) && (v_0 <= p8)
+	if v_1 {
+		v_2 := min(int(probe.Convertible(float64(float64(probe.Mul64(float64(v_0-p0), float64(len0x0))/float64(p8-p0))), -9223372036854775808-1.0, 9223372036854775807+1.0)), len0x0-1)
+		probe.Bounds(v_2, len0x0)
+		*(*int)(probe.At(0, v_2, 0, 0, 0, 0)) += 1
+	}
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "tally32", Digest: "a56f01b85df03803"},
+		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "float32"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "len"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := float64(*(*float32)(probe.At(1, i0, 0, 0, 0, 0)))
+	v_1 := (v_0 >= p0) && (v_0 <= p8)
+	if v_1 {
+		v_2 := min(int(probe.Convertible(float64(float64(probe.Mul64(float64(v_0-p0), float64(len0x0))/float64(p8-p0))), -9223372036854775808-1.0, 9223372036854775807+1.0)), len0x0-1)
+		probe.Bounds(v_2, len0x0)
+		*(*int)(probe.At(0, v_2, 0, 0, 0, 0)) += 1
+	}
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "tally64", Digest: "c2bfcc519e758554"},
+		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "len"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	v_1 := (v_0 >= p0) && (v_0 <= p8)
+	if v_1 {
+		v_2 := min(int(probe.Convertible(float64(float64(probe.Mul64(float64(v_0-p0), float64(len0x0))/float64(p8-p0))), -9223372036854775808-1.0, 9223372036854775807+1.0)), len0x0-1)
+		probe.Bounds(v_2, len0x0)
+		*(*int)(probe.At(0, v_2, 0, 0, 0, 0)) += 1
+	}
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "zero32", Digest: "d06b88f9480b5587"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = 0
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "zero64", Digest: "b33d59e30fabf98f"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point7,
+}
+
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = 0
+}
+
+var origin8 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "totalInt32", Digest: "3d01177bb50a48e2"},
+		{Name: "totalBlock", Digest: "3e11bb944d7cf2b4"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "len"},
+		{Name: "int64"},
+		{Name: "float32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point8,
+}
+
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := int32(0)
+	i_1 := 0
+	for i_1 < 1000 {
+		probe.Trip()
+		i_2 := (i0 * 1000) + i_1
+		if i_2 < len1x0 {
+			probe.Bounds(i_2, len1x0)
+			sum_0 = sum_0 + *(*int32)(probe.At(1, i_2, 0, 0, 0, 0))
+		}
+		i_1 = i_1 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+}
+
+var origin9 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "carryInt32", Digest: "cd9f0d111a70095f"},
+		{Name: "carryBlocks", Digest: "be41aa44e4d2238b"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point9,
+}
+
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	sum_0 := int32(0)
+	i_1 := 0
+	for i_1 < len0x0 {
+		probe.Trip()
+		probe.Bounds(i_1, len0x0)
+		v_2 := sum_0
+		v_3 := sum_0 + *(*int32)(probe.At(0, i_1, 0, 0, 0, 0))
+		*(*int32)(probe.At(0, i_1, 0, 0, 0, 0)) = v_2
+		sum_0 = v_3
+		i_1 = i_1 + 1
+	}
+}
+
+var origin10 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "scanInt32", Digest: "945e952448f4cef2"},
+		{Name: "scanOneBlock", Digest: "56a70db8b91aa3f3"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "len"},
+		{Name: "int64"},
+		{Name: "float32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point10,
+}
+
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := int32(0)
+	probe.Bounds(i0, len2x0)
+	carry_1 := *(*int32)(probe.At(2, i0, 0, 0, 0, 0))
+	i_2 := 0
+	for i_2 < 1000 {
+		probe.Trip()
+		i_3 := (i0 * 1000) + i_2
+		if i_3 < len1x0 {
+			probe.Bounds(i_3, len1x0)
+			sum_0 = sum_0 + *(*int32)(probe.At(1, i_3, 0, 0, 0, 0))
+			probe.Bounds(i_3, len0x0)
+			*(*int32)(probe.At(0, i_3, 0, 0, 0, 0)) = carry_1 + sum_0
+		}
+		i_2 = i_2 + 1
+	}
+}
+
+var origin11 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "totalInt64", Digest: "283c4fd9dca3dbde"},
+		{Name: "totalBlock", Digest: "3e11bb944d7cf2b4"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "len"},
+		{Name: "int32"},
+		{Name: "float32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point11,
+}
+
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := 0
+	i_1 := 0
+	for i_1 < 1000 {
+		probe.Trip()
+		i_2 := (i0 * 1000) + i_1
+		if i_2 < len1x0 {
+			probe.Bounds(i_2, len1x0)
+			sum_0 = sum_0 + *(*int)(probe.At(1, i_2, 0, 0, 0, 0))
+		}
+		i_1 = i_1 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+}
+
+var origin12 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "carryInt64", Digest: "5c9d5d44ffc9e18e"},
+		{Name: "carryBlocks", Digest: "be41aa44e4d2238b"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "int32"},
+		{Name: "float32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point12,
+}
+
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	sum_0 := 0
+	i_1 := 0
+	for i_1 < len0x0 {
+		probe.Trip()
+		probe.Bounds(i_1, len0x0)
+		v_2 := sum_0
+		v_3 := sum_0 + *(*int)(probe.At(0, i_1, 0, 0, 0, 0))
+		*(*int)(probe.At(0, i_1, 0, 0, 0, 0)) = v_2
+		sum_0 = v_3
+		i_1 = i_1 + 1
+	}
+}
+
+var origin13 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "scanInt64", Digest: "091d2202479d9feb"},
+		{Name: "scanOneBlock", Digest: "56a70db8b91aa3f3"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "len"},
+		{Name: "int32"},
+		{Name: "float32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point13,
+}
+
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := 0
+	probe.Bounds(i0, len2x0)
+	carry_1 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	i_2 := 0
+	for i_2 < 1000 {
+		probe.Trip()
+		i_3 := (i0 * 1000) + i_2
+		if i_3 < len1x0 {
+			probe.Bounds(i_3, len1x0)
+			sum_0 = sum_0 + *(*int)(probe.At(1, i_3, 0, 0, 0, 0))
+			probe.Bounds(i_3, len0x0)
+			*(*int)(probe.At(0, i_3, 0, 0, 0, 0)) = carry_1 + sum_0
+		}
+		i_2 = i_2 + 1
+	}
+}
+
+var origin14 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "totalInt", Digest: "041dfb20e43ba507"},
+		{Name: "totalBlock", Digest: "3e11bb944d7cf2b4"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "len"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point14,
+}
+
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := 0
+	i_1 := 0
+	for i_1 < 1000 {
+		probe.Trip()
+		i_2 := (i0 * 1000) + i_1
+		if i_2 < len1x0 {
+			probe.Bounds(i_2, len1x0)
+			sum_0 = sum_0 + *(*int)(probe.At(1, i_2, 0, 0, 0, 0))
+		}
+		i_1 = i_1 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+}
+
+var origin15 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "carryInt", Digest: "51f4eb25b48c71ff"},
+		{Name: "carryBlocks", Digest: "be41aa44e4d2238b"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point15,
+}
+
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	sum_0 := 0
+	i_1 := 0
+	for i_1 < len0x0 {
+		probe.Trip()
+		probe.Bounds(i_1, len0x0)
+		v_2 := sum_0
+		v_3 := sum_0 + *(*int)(probe.At(0, i_1, 0, 0, 0, 0))
+		*(*int)(probe.At(0, i_1, 0, 0, 0, 0)) = v_2
+		sum_0 = v_3
+		i_1 = i_1 + 1
+	}
+}
+
+var origin16 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "scanInt", Digest: "9be8a1100847d5a7"},
+		{Name: "scanOneBlock", Digest: "56a70db8b91aa3f3"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "len"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point16,
+}
+
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := 0
+	probe.Bounds(i0, len2x0)
+	carry_1 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	i_2 := 0
+	for i_2 < 1000 {
+		probe.Trip()
+		i_3 := (i0 * 1000) + i_2
+		if i_3 < len1x0 {
+			probe.Bounds(i_3, len1x0)
+			sum_0 = sum_0 + *(*int)(probe.At(1, i_3, 0, 0, 0, 0))
+			probe.Bounds(i_3, len0x0)
+			*(*int)(probe.At(0, i_3, 0, 0, 0, 0)) = carry_1 + sum_0
+		}
+		i_2 = i_2 + 1
+	}
+}
+
+var origin17 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "total32", Digest: "4ca9c85989a7fbed"},
+		{Name: "totalBlock", Digest: "3e11bb944d7cf2b4"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "len"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point17,
+}
+
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := float32(0)
+	i_1 := 0
+	for i_1 < 1000 {
+		probe.Trip()
+		i_2 := (i0 * 1000) + i_1
+		if i_2 < len1x0 {
+			probe.Bounds(i_2, len1x0)
+			sum_0 = float32(sum_0 + *(*float32)(probe.At(1, i_2, 0, 0, 0, 0)))
+		}
+		i_1 = i_1 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*float32)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+}
+
+var origin18 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "carry32", Digest: "4659c1d4d51e6aad"},
+		{Name: "carryBlocks", Digest: "be41aa44e4d2238b"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point18,
+}
+
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	sum_0 := float32(0)
+	i_1 := 0
+	for i_1 < len0x0 {
+		probe.Trip()
+		probe.Bounds(i_1, len0x0)
+		v_2 := sum_0
+		v_3 := float32(sum_0 + *(*float32)(probe.At(0, i_1, 0, 0, 0, 0)))
+		*(*float32)(probe.At(0, i_1, 0, 0, 0, 0)) = v_2
+		sum_0 = v_3
+		i_1 = i_1 + 1
+	}
+}
+
+var origin19 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "scan32", Digest: "ddb1ffd0d6e6efda"},
+		{Name: "scanOneBlock", Digest: "56a70db8b91aa3f3"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "len"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point19,
+}
+
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := float32(0)
+	probe.Bounds(i0, len2x0)
+	carry_1 := *(*float32)(probe.At(2, i0, 0, 0, 0, 0))
+	i_2 := 0
+	for i_2 < 1000 {
+		probe.Trip()
+		i_3 := (i0 * 1000) + i_2
+		if i_3 < len1x0 {
+			probe.Bounds(i_3, len1x0)
+			sum_0 = float32(sum_0 + *(*float32)(probe.At(1, i_3, 0, 0, 0, 0)))
+			probe.Bounds(i_3, len0x0)
+			*(*float32)(probe.At(0, i_3, 0, 0, 0, 0)) = float32(carry_1 + sum_0)
+		}
+		i_2 = i_2 + 1
+	}
+}
+
+var origin20 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "total64", Digest: "c320941ff367c84f"},
+		{Name: "totalBlock", Digest: "3e11bb944d7cf2b4"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point20,
+}
+
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := float64(0)
+	i_1 := 0
+	for i_1 < 1000 {
+		probe.Trip()
+		i_2 := (i0 * 1000) + i_1
+		if i_2 < len1x0 {
+			probe.Bounds(i_2, len1x0)
+			sum_0 = float64(sum_0 + *(*float64)(probe.At(1, i_2, 0, 0, 0, 0)))
+		}
+		i_1 = i_1 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+}
+
+var origin21 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "carry64", Digest: "36ac98d5b4cad735"},
+		{Name: "carryBlocks", Digest: "be41aa44e4d2238b"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point21,
+}
+
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	sum_0 := float64(0)
+	i_1 := 0
+	for i_1 < len0x0 {
+		probe.Trip()
+		probe.Bounds(i_1, len0x0)
+		v_2 := sum_0
+		v_3 := float64(sum_0 + *(*float64)(probe.At(0, i_1, 0, 0, 0, 0)))
+		*(*float64)(probe.At(0, i_1, 0, 0, 0, 0)) = v_2
+		sum_0 = v_3
+		i_1 = i_1 + 1
+	}
+}
+
+var origin22 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "scan64", Digest: "a6bb879516ffcd5e"},
+		{Name: "scanOneBlock", Digest: "56a70db8b91aa3f3"},
+		{Name: "Summable", Digest: "a383975250356b2c"},
+		{Name: "scanBlock", Digest: "d3c97316f13fa2c1"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point22,
+}
+
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := float64(0)
+	probe.Bounds(i0, len2x0)
+	carry_1 := *(*float64)(probe.At(2, i0, 0, 0, 0, 0))
+	i_2 := 0
+	for i_2 < 1000 {
+		probe.Trip()
+		i_3 := (i0 * 1000) + i_2
+		if i_3 < len1x0 {
+			probe.Bounds(i_3, len1x0)
+			sum_0 = float64(sum_0 + *(*float64)(probe.At(1, i_3, 0, 0, 0, 0)))
+			probe.Bounds(i_3, len0x0)
+			*(*float64)(probe.At(0, i_3, 0, 0, 0, 0)) = float64(carry_1 + sum_0)
+		}
+		i_2 = i_2 + 1
+	}
+}
+
+var origin23 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "dot32", Digest: "eaf64e3f4b8c54ea"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point23,
+}
+
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	v_0 := probe.Mul32(*(*float32)(probe.At(0, i0, 0, 0, 0, 0)), *(*float32)(probe.At(1, i0, 0, 0, 0, 0)))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
+}
+
+var origin24 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "dot64", Digest: "9bef24a6be850fe5"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point24,
+}
+
+func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	v_0 := probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), *(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
+}
+
+var origin25 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "axpy32", Digest: "b2e414f8544347d0"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 4,
+	Forms:       []abi.Form{{}},
+	Point:       point25,
+}
+
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	p0 := *(*float32)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len0x0)
+	*(*float32)(probe.At(1, i0, 0, 0, 0, 0)) = float32(*(*float32)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul32(p0, *(*float32)(probe.At(0, i0, 0, 0, 0, 0))))
+}
+
+var origin26 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "axpy64", Digest: "6eeb4cb5a117a872"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point26,
+}
+
+func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len0x0)
+	*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(0, i0, 0, 0, 0, 0))))
 }

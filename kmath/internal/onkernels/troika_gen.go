@@ -5,27 +5,32 @@ package onkernels
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/kmath/internal/onkernels/internal/troikavec"
 )
 
 // doubleOver returns a call of double on each point of box.
 func doubleOver(box hybrid.Box1, out *hybrid.Array[float64], x *hybrid.Array[float64], y *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{out, x, y})
+	return hybrid.Bind(troika_double, box, nil, []hybrid.Operand{out, x, y})
 }
 
 // singleOver returns a call of single on each point of box.
 func singleOver(box hybrid.Box1, out *hybrid.Array[float32], x *hybrid.Array[float32], y *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{out, x, y})
+	return hybrid.Bind(troika_single, box, nil, []hybrid.Operand{out, x, y})
 }
 
 // randomOver returns a call of random on each point of box.
 func randomOver(box hybrid.Box1, out *hybrid.Array[float64], seed uint64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, unsafe.Pointer(&struct{ P0 uint64 }{P0: seed}), []hybrid.Operand{out})
+	return hybrid.Bind(troika_random, box, unsafe.Pointer(&struct{ P0 uint64 }{P0: seed}), []hybrid.Operand{out})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_double = abi.Link(troikavec.Kernels[0], abi.Linked{Func: double})
+	troika_single = abi.Link(troikavec.Kernels[1], abi.Linked{Func: single})
+	troika_random = abi.Link(troikavec.Kernels[2], abi.Linked{Func: random})
+
 	_ func(i int, out [][]float64, x []float64, y []float64) = double
 	_ func(i int, out [][]float32, x []float32, y []float32) = single
 	_ func(i int, out [][]float64, seed uint64)              = random

@@ -18,6 +18,7 @@ import (
 	generated "github.com/troika/troika/fixture/internal/troikavec"
 	api "github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/variables"
 )
 
 func descriptor(f any) *abi.Kernel {
@@ -31,7 +32,11 @@ func view[T any](s []T) abi.View {
 
 func run(k *abi.Kernel, lo, hi, scalar int, views ...abi.View) (fault int) {
 	span := abi.Span{Lo: [3]int{lo}, Hi: [3]int{hi}}
-	k.Go(&abi.Frame{Views: &views[0], Scalars: raw.Pointer(&scalar)}, &span)
+	scalars := []uint64{uint64(scalar)}
+	if k.Origin.ScalarBytes == 0 {
+		scalars = variables.Watch(k, func(*abi.Variable) bool { return false }).Current().Scalars(nil)
+	}
+	k.Go(&abi.Frame{Views: &views[0], Scalars: raw.Pointer(raw.SliceData(scalars))}, &span)
 	return span.Fault
 }
 

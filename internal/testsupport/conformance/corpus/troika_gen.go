@@ -5,43 +5,44 @@ package corpus
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec"
 )
 
 // fusedEdgesOver returns a call of fusedEdges on each point of box.
 func fusedEdgesOver(box hybrid.Box1, planes *hybrid.Array[float64], planes32 *hybrid.Array[float32], whole *hybrid.Array[truncated], a *hybrid.Array[float64], b *hybrid.Array[float32], n *hybrid.Array[uint64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{planes, planes32, whole, a, b, n})
+	return hybrid.Bind(troika_fusedEdges, box, nil, []hybrid.Operand{planes, planes32, whole, a, b, n})
 }
 
 // wrapsOver returns a call of wraps on each point of box.
 func wrapsOver(box hybrid.Box1, slack int, out *hybrid.Array[truncated], a *hybrid.Array[int64], b *hybrid.Array[int32], result1 *int32, result2 *uint8) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, unsafe.Pointer(&struct{ P0 int }{P0: slack}), []hybrid.Operand{out, a, b}, unsafe.Pointer(result1), unsafe.Pointer(result2))
+	return hybrid.Bind(troika_wraps, box, unsafe.Pointer(&struct{ P0 int }{P0: slack}), []hybrid.Operand{out, a, b}, unsafe.Pointer(result1), unsafe.Pointer(result2))
 }
 
 // redBlackOver returns a call of redBlack on each point of box.
 func redBlackOver(box hybrid.Box2, sweep *hybrid.Array[float32], omega *float32, result *float32) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, unsafe.Pointer(&struct{ P0 float32 }{}), []hybrid.Operand{sweep}, unsafe.Pointer(omega), unsafe.Pointer(result))
+	return hybrid.Bind(troika_redBlack, box, unsafe.Pointer(&struct{ P0 float32 }{}), []hybrid.Operand{sweep}, unsafe.Pointer(omega), unsafe.Pointer(result))
 }
 
 // advectOver returns a call of advect on each point of box.
 func advectOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], k float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_advect, box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
 }
 
 // depositOver returns a call of deposit on each point of box.
 func depositOver(box hybrid.Box1, nx int, next *hybrid.Array[particle], ps *hybrid.Array[particle], binsMass *hybrid.Array[float64], binsCount *hybrid.Array[int32], mass *float64, alive *int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, unsafe.Pointer(&struct{ P0 int }{P0: nx}), []hybrid.Operand{next, ps, binsMass, binsCount}, unsafe.Pointer(mass), unsafe.Pointer(alive))
+	return hybrid.Bind(troika_deposit, box, unsafe.Pointer(&struct{ P0 int }{P0: nx}), []hybrid.Operand{next, ps, binsMass, binsCount}, unsafe.Pointer(mass), unsafe.Pointer(alive))
 }
 
 // restrictOver returns a call of restrict on each point of box.
 func restrictOver(box hybrid.Box3, coarse *hybrid.Array[float32], wide *hybrid.Array[float32], sum *float32) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[5], box, nil, []hybrid.Operand{coarse, wide}, unsafe.Pointer(sum))
+	return hybrid.Bind(troika_restrict, box, nil, []hybrid.Operand{coarse, wide}, unsafe.Pointer(sum))
 }
 
 // random208Over returns a call of random208 on each point of box.
 func random208Over(box hybrid.Box2, ny int, nx int, step int, slack int, p5 joules, p6 *shape208n3, planesIn7 *hybrid.Array[joules], lutIn8 *hybrid.Array[uint8], aIn9 *hybrid.Array[uint8], aIn10 *hybrid.Array[uint64], wideIn11 *hybrid.Array[shape208n3], planesOut12 *hybrid.Array[uint64], aOut13 *hybrid.Array[uint64], aIn20 *hybrid.Array[uint64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[6], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_random208, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
@@ -53,7 +54,7 @@ func random208Over(box hybrid.Box2, ny int, nx int, step int, slack int, p5 joul
 
 // random622Over returns a call of random622 on each point of box.
 func random622Over(box hybrid.Box1, nx int, step int, slack int, p16 level, p17 *level, flatIn18 *hybrid.Array[level], wideIn19 *hybrid.Array[metres], aIn20 *hybrid.Array[float32], wideIn21 *hybrid.Array[uint32], aIn22 *hybrid.Array[float32], aOut23 *hybrid.Array[uint32], flatOut24 *hybrid.Array[level], aOut25 *hybrid.Array[shape622n1], shared30 *hybrid.Array[uint32], result1 *metres, result2 *level) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[7], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_random622, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
@@ -64,7 +65,7 @@ func random622Over(box hybrid.Box1, nx int, step int, slack int, p16 level, p17 
 
 // random639Over returns a call of random639 on each point of box.
 func random639Over(box hybrid.Box3, nz int, ny int, nx int, step int, slack int, p3 uint32, p5 int16, aIn6 *hybrid.Array[uint32], aIn7 *hybrid.Array[level], lutIn8 *hybrid.Array[int16], aIn9 *hybrid.Array[float32], aIn10 *hybrid.Array[float32], aOut11 *hybrid.Array[uint32], wideOut12 *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[8], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_random639, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
@@ -77,7 +78,7 @@ func random639Over(box hybrid.Box3, nz int, ny int, nx int, step int, slack int,
 
 // fused685Over returns a call of fused685 on each point of box.
 func fused685Over(box hybrid.Box1, nx int, step int, slack int, p4 uint32, p5 *bool, wideIn6 *hybrid.Array[uint32], aIn7 *hybrid.Array[float64], aIn8 *hybrid.Array[float64], aIn9 *hybrid.Array[bool], wideOut10 *hybrid.Array[uint64], aOut11 *hybrid.Array[shape685n2], bins12 *hybrid.Array[float64], aIn19 *hybrid.Array[uint64], aIn23 *hybrid.Array[uint64], aIn25 *hybrid.Array[uint64], result *uint32) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[9], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_fused685, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
@@ -88,7 +89,7 @@ func fused685Over(box hybrid.Box1, nx int, step int, slack int, p4 uint32, p5 *b
 
 // fused741Over returns a call of fused741 on each point of box.
 func fused741Over(box hybrid.Box1, nx int, step int, slack int, p10 int16, p12 int16, wideIn13 *hybrid.Array[int16], flatIn14 *hybrid.Array[uint], aIn15 *hybrid.Array[float64], flatIn16 *hybrid.Array[int16], aIn17 *hybrid.Array[int16], aOut18 *hybrid.Array[uint64], aOut19 *hybrid.Array[float64], aOut20 *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[10], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_fused741, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
@@ -99,7 +100,7 @@ func fused741Over(box hybrid.Box1, nx int, step int, slack int, p10 int16, p12 i
 
 // random747Over returns a call of random747 on each point of box.
 func random747Over(box hybrid.Box1, nx int, step int, slack int, p1 int16, p3 bool, aIn4 *hybrid.Array[int16], aIn5 *hybrid.Array[int16], flatOut6 *hybrid.Array[uint32], wideOut7 *hybrid.Array[int16], bins8 *hybrid.Array[int16], sweep9 *hybrid.Array[int16], result *int16) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[11], box, unsafe.Pointer(&struct {
+	return hybrid.Bind(troika_random747, box, unsafe.Pointer(&struct {
 		P0 int
 		P1 int
 		P2 int
@@ -108,8 +109,21 @@ func random747Over(box hybrid.Box1, nx int, step int, slack int, p1 int16, p3 bo
 	}{P0: nx, P1: step, P2: slack, P3: p1, P4: p3}), []hybrid.Operand{aIn4, aIn5, flatOut6, wideOut7, bins8, sweep9}, unsafe.Pointer(result))
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_fusedEdges = abi.Link(troikavec.Kernels[0], abi.Linked{Func: fusedEdges})
+	troika_wraps      = abi.Link(troikavec.Kernels[1], abi.Linked{Func: wraps})
+	troika_redBlack   = abi.Link(troikavec.Kernels[2], abi.Linked{Func: redBlack})
+	troika_advect     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: advect})
+	troika_deposit    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: deposit})
+	troika_restrict   = abi.Link(troikavec.Kernels[5], abi.Linked{Func: restrict})
+	troika_random208  = abi.Link(troikavec.Kernels[6], abi.Linked{Func: random208, Addresses: []interface{}{&table208n2}})
+	troika_random622  = abi.Link(troikavec.Kernels[7], abi.Linked{Func: random622})
+	troika_random639  = abi.Link(troikavec.Kernels[8], abi.Linked{Func: random639, Addresses: []interface{}{&table639n2}})
+	troika_fused685   = abi.Link(troikavec.Kernels[9], abi.Linked{Func: fused685, Addresses: []interface{}{&table685n3}})
+	troika_fused741   = abi.Link(troikavec.Kernels[10], abi.Linked{Func: fused741})
+	troika_random747  = abi.Link(troikavec.Kernels[11], abi.Linked{Func: random747})
+
 	_ func(x int, planes [][]float64, planes32 [][]float32, whole []truncated, a []float64, b []float32, n []uint64)                                                                                                                                        = fusedEdges
 	_ func(x int, slack int, out []truncated, a []int64, b []int32) (int32, uint8)                                                                                                                                                                          = wraps
 	_ func(y int, x int, sweep [][]float32, omega *float32) float32                                                                                                                                                                                         = redBlack
@@ -146,11 +160,15 @@ var (
 		f0 uint8
 		f1 bool
 	})((*shape208n1)(nil))
-	_ = (*int16)((*level)(nil))
-	_ = (*float32)((*metres)(nil))
-	_ = (*struct {
+	_ *shape208n1 = &table208n2
+	_             = (*int16)((*level)(nil))
+	_             = (*float32)((*metres)(nil))
+	_             = (*struct {
 		f0 float32
 		f1 float32
 	})((*shape622n1)(nil))
-	_ = (*[2]float64)((*shape685n2)(nil))
+	_ *shape639n1 = &table639n2
+	_             = (*[3]int16)((*shape639n1)(nil))
+	_             = (*[2]float64)((*shape685n2)(nil))
+	_ *shape685n2 = &table685n3
 )

@@ -56,6 +56,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:10", What: "index out of range in u[i+1]"},
 		{Pos: "kernels.go:10", What: "index out of range in u[i]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -128,6 +129,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:17", What: "index out of range in u[y+r][x]"},
 		{Pos: "kernels.go:19", What: "index out of range in next[y][x]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -218,6 +220,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:26", What: "index out of range in next[y][x]"},
 		{Pos: "kernels.go:26", What: "index out of range in u[y][x]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -291,6 +294,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "kernels.go:31", What: "index out of range in u[y-1][x]"},
 		{Pos: "kernels.go:31", What: "index out of range in u[y+1][x]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -372,6 +376,7 @@ var kernel4 = abi.Kernel{
 		{Pos: "kernels.go:37", What: "index out of range in u[y+1][x]"},
 		{Pos: "kernels.go:38", What: "index out of range in next[y][x]"},
 	},
+	Origin: &origin4,
 	Go:     run4,
 	Vector: Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -455,6 +460,7 @@ var kernel5 = abi.Kernel{
 		{Pos: "kernels.go:44", What: "index out of range in e[y][x+1]"},
 		{Pos: "kernels.go:44", What: "index out of range in e[y][x]"},
 	},
+	Origin: &origin5,
 	Go:     run5,
 	Vector: Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -527,6 +533,7 @@ var kernel6 = abi.Kernel{
 		{Pos: "kernels.go:49", What: "index out of range in hx[y][x]"},
 		{Pos: "kernels.go:49", What: "index out of range in hx[y-1][x]"},
 	},
+	Origin: &origin6,
 	Go:     run6,
 	Vector: Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -588,6 +595,7 @@ var kernel7 = abi.Kernel{
 		{Pos: "kernels.go:54", What: "index out of range in u[y][x]"},
 		{Pos: "kernels.go:54", What: "index out of range in u[y+dy][x+dx]"},
 	},
+	Origin: &origin7,
 	Go:     run7,
 	Vector: Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -654,6 +662,7 @@ var kernel8 = abi.Kernel{
 		{Pos: "kernels.go:59", What: "index out of range in u[y-1][x]"},
 		{Pos: "kernels.go:59", What: "index out of range in u[y+1][x]"},
 	},
+	Origin: &origin8,
 	Go:     run8,
 	Vector: Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -740,6 +749,7 @@ var kernel9 = abi.Kernel{
 		{Pos: "kernels.go:67", What: "index out of range in u[z+dz][y+dy][x+1]"},
 		{Pos: "kernels.go:70", What: "index out of range in next[z][y][x]"},
 	},
+	Origin: &origin9,
 	Go:     run9,
 	Vector: Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -854,6 +864,7 @@ var kernel10 = abi.Kernel{
 		{Pos: "kernels.go:79", What: "index out of range in u[z][y][x]"},
 		{Pos: "kernels.go:79", What: "index out of range in speed[z][y][x]"},
 	},
+	Origin: &origin10,
 	Go:     run10,
 	Vector: Loops(10),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -911,4 +922,435 @@ func run10(f *abi.Frame, s *abi.Span) {
 			}
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "line", Digest: "265a3477c9809b4e"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	probe.Bounds(i0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(probe.Mul64(float64(0.25), float64(*(*float64)(probe.At(1, i0-1, 0, 0, 0, 0))+*(*float64)(probe.At(1, i0+1, 0, 0, 0, 0)))) + probe.Mul64(float64(0.5), *(*float64)(probe.At(1, i0, 0, 0, 0, 0))))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "star", Digest: "939bd8eb6d24a781"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	sum_0 := probe.Mul64(float64(0.2), *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	sum_1 := float64(sum_0 + probe.Mul64(probe.Mul64(float64(0.02), 4), float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))))
+	probe.Bounds(i1-2, len1x1)
+	probe.Bounds(i1+2, len1x1)
+	probe.Bounds(i0-2, len1x0)
+	probe.Bounds(i0+2, len1x0)
+	sum_2 := float64(sum_1 + probe.Mul64(probe.Mul64(float64(0.02), 3), float64(float64(float64(*(*float64)(probe.At(1, i0, i1-2, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+2, 0, 0, 0)))+*(*float64)(probe.At(1, i0-2, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+2, i1, 0, 0, 0)))))
+	probe.Bounds(i1-3, len1x1)
+	probe.Bounds(i1+3, len1x1)
+	probe.Bounds(i0-3, len1x0)
+	probe.Bounds(i0+3, len1x0)
+	sum_3 := float64(sum_2 + probe.Mul64(probe.Mul64(float64(0.02), 2), float64(float64(float64(*(*float64)(probe.At(1, i0, i1-3, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+3, 0, 0, 0)))+*(*float64)(probe.At(1, i0-3, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+3, i1, 0, 0, 0)))))
+	probe.Bounds(i1-4, len1x1)
+	probe.Bounds(i1+4, len1x1)
+	probe.Bounds(i0-4, len1x0)
+	probe.Bounds(i0+4, len1x0)
+	sum_4 := float64(sum_3 + probe.Mul64(probe.Mul64(float64(0.02), 1), float64(float64(float64(*(*float64)(probe.At(1, i0, i1-4, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+4, 0, 0, 0)))+*(*float64)(probe.At(1, i0-4, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+4, i1, 0, 0, 0)))))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = sum_4
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "blur", Digest: "baad6db285e85b8b"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0+1, len1x0)
+	corners_0 := float32(float32(float32(*(*float32)(probe.At(1, i0-1, i1-1, 0, 0, 0))+*(*float32)(probe.At(1, i0-1, i1+1, 0, 0, 0)))+*(*float32)(probe.At(1, i0+1, i1-1, 0, 0, 0))) + *(*float32)(probe.At(1, i0+1, i1+1, 0, 0, 0)))
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0, len1x0)
+	sides_1 := float32(float32(float32(*(*float32)(probe.At(1, i0-1, i1, 0, 0, 0))+*(*float32)(probe.At(1, i0, i1-1, 0, 0, 0)))+*(*float32)(probe.At(1, i0, i1+1, 0, 0, 0))) + *(*float32)(probe.At(1, i0+1, i1, 0, 0, 0)))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = float32(float32(probe.Mul32(float32(0.25), *(*float32)(probe.At(1, i0, i1, 0, 0, 0)))+probe.Mul32(float32(0.125), sides_1)) + probe.Mul32(float32(0.0625), corners_0))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "wave", Digest: "3b0bf52eb40fc7fe"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(float64(2), *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))-*(*float64)(probe.At(2, i0, i1, 0, 0, 0))) + probe.Mul64(float64(0.2), float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "conduct", Digest: "8de6cfe5c1272705"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	c_0 := *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len2x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0, len3x0)
+	probe.Bounds(i1, len3x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len3x0)
+	probe.Bounds(i0+1, len1x0)
+	flow_1 := float64(float64(float64(probe.Mul64(*(*float64)(probe.At(2, i0, i1, 0, 0, 0)), float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))-c_0))+probe.Mul64(*(*float64)(probe.At(2, i0, i1+1, 0, 0, 0)), float64(*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0))-c_0)))+probe.Mul64(*(*float64)(probe.At(3, i0, i1, 0, 0, 0)), float64(*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0))-c_0))) + probe.Mul64(*(*float64)(probe.At(3, i0+1, i1, 0, 0, 0)), float64(*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0))-c_0)))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(c_0 + probe.Mul64(float64(0.1), flow_1))
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "magnetic", Digest: "4053dc3655aae4db"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0+1, len2x0)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i0, len2x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) - probe.Mul64(float64(0.5), float64(*(*float64)(probe.At(2, i0+1, i1, 0, 0, 0))-*(*float64)(probe.At(2, i0, i1, 0, 0, 0)))))
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1+1, len2x1)
+	*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(float64(0.5), float64(*(*float64)(probe.At(2, i0, i1+1, 0, 0, 0))-*(*float64)(probe.At(2, i0, i1, 0, 0, 0)))))
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "electric", Digest: "78314ca542a8c6a4"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i1-1, len2x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) + probe.Mul64(float64(0.5), float64(float64(float64(*(*float64)(probe.At(2, i0, i1, 0, 0, 0))-*(*float64)(probe.At(2, i0, i1-1, 0, 0, 0)))-*(*float64)(probe.At(1, i0, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))))
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "insulate", Digest: "287849ab3c70e88a"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point7,
+}
+
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := i0 + p0
+	probe.Bounds(v_0, len0x0)
+	v_1 := i1 + p8
+	probe.Bounds(v_1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float64)(probe.At(0, v_0, v_1, 0, 0, 0))
+}
+
+var origin8 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "advect", Digest: "f43e76ec22a9ff54"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point8,
+}
+
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(probe.Mul64(float64(0.3), *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))+probe.Mul64(float64(0.3), *(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))))+probe.Mul64(float64(0.1), *(*float64)(probe.At(1, i0, i1+1, 0, 0, 0))))+probe.Mul64(float64(0.2), *(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))) + probe.Mul64(float64(0.1), *(*float64)(probe.At(1, i0+1, i1, 0, 0, 0))))
+}
+
+var origin9 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "cube", Digest: "cdbeae28e0a16c37"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point9,
+}
+
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	i2 := s.Lo[2]
+	len1x2 := views[1].Len[2]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i2-1, len1x2)
+	probe.Bounds(i2, len1x2)
+	probe.Bounds(i2+1, len1x2)
+	sum_0 := float64(0 + float64(float64(*(*float64)(probe.At(1, i0-1, i1-1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0-1, i1-1, i2, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1-1, i2+1, 0, 0))))
+	probe.Bounds(i1, len1x1)
+	sum_1 := float64(sum_0 + float64(float64(*(*float64)(probe.At(1, i0-1, i1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0-1, i1, i2, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, i2+1, 0, 0))))
+	probe.Bounds(i1+1, len1x1)
+	sum_2 := float64(sum_1 + float64(float64(*(*float64)(probe.At(1, i0-1, i1+1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0-1, i1+1, i2, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1+1, i2+1, 0, 0))))
+	probe.Bounds(i0, len1x0)
+	sum_3 := float64(sum_2 + float64(float64(*(*float64)(probe.At(1, i0, i1-1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0, i1-1, i2, 0, 0)))+*(*float64)(probe.At(1, i0, i1-1, i2+1, 0, 0))))
+	sum_4 := float64(sum_3 + float64(float64(*(*float64)(probe.At(1, i0, i1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0, i1, i2, 0, 0)))+*(*float64)(probe.At(1, i0, i1, i2+1, 0, 0))))
+	sum_5 := float64(sum_4 + float64(float64(*(*float64)(probe.At(1, i0, i1+1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, i2, 0, 0)))+*(*float64)(probe.At(1, i0, i1+1, i2+1, 0, 0))))
+	probe.Bounds(i0+1, len1x0)
+	sum_6 := float64(sum_5 + float64(float64(*(*float64)(probe.At(1, i0+1, i1-1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0+1, i1-1, i2, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1-1, i2+1, 0, 0))))
+	sum_7 := float64(sum_6 + float64(float64(*(*float64)(probe.At(1, i0+1, i1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0+1, i1, i2, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, i2+1, 0, 0))))
+	sum_8 := float64(sum_7 + float64(float64(*(*float64)(probe.At(1, i0+1, i1+1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0+1, i1+1, i2, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1+1, i2+1, 0, 0))))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = probe.Mul64(sum_8, 0.037037037037037035)
+}
+
+var origin10 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "seismic", Digest: "5041a41598a280dc"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point10,
+}
+
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	i2 := s.Lo[2]
+	len1x2 := views[1].Len[2]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len2x2 := views[2].Len[2]
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i2-1, len1x2)
+	probe.Bounds(i2+1, len1x2)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i2, len1x2)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	near_0 := float32(float32(float32(float32(float32(*(*float32)(probe.At(1, i0, i1, i2-1, 0, 0))+*(*float32)(probe.At(1, i0, i1, i2+1, 0, 0)))+*(*float32)(probe.At(1, i0, i1-1, i2, 0, 0)))+*(*float32)(probe.At(1, i0, i1+1, i2, 0, 0)))+*(*float32)(probe.At(1, i0-1, i1, i2, 0, 0))) + *(*float32)(probe.At(1, i0+1, i1, i2, 0, 0)))
+	probe.Bounds(i2-2, len1x2)
+	probe.Bounds(i2+2, len1x2)
+	probe.Bounds(i1-2, len1x1)
+	probe.Bounds(i1+2, len1x1)
+	probe.Bounds(i0-2, len1x0)
+	probe.Bounds(i0+2, len1x0)
+	far_1 := float32(float32(float32(float32(float32(*(*float32)(probe.At(1, i0, i1, i2-2, 0, 0))+*(*float32)(probe.At(1, i0, i1, i2+2, 0, 0)))+*(*float32)(probe.At(1, i0, i1-2, i2, 0, 0)))+*(*float32)(probe.At(1, i0, i1+2, i2, 0, 0)))+*(*float32)(probe.At(1, i0-2, i1, i2, 0, 0))) + *(*float32)(probe.At(1, i0+2, i1, i2, 0, 0)))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i2, len2x2)
+	*(*float32)(probe.At(0, i0, i1, i2, 0, 0)) = float32(float32(probe.Mul32(float32(2), *(*float32)(probe.At(1, i0, i1, i2, 0, 0)))-*(*float32)(probe.At(0, i0, i1, i2, 0, 0))) + probe.Mul32(probe.Mul32(*(*float32)(probe.At(2, i0, i1, i2, 0, 0)), 0.0078125), float32(float32(probe.Mul32(float32(16), near_0)-far_1)-probe.Mul32(float32(90), *(*float32)(probe.At(1, i0, i1, i2, 0, 0))))))
 }

@@ -48,6 +48,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "streams.go:18", What: "index out of range in b[i]"},
 		{Pos: "streams.go:18", What: "index out of range in c[i]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -106,6 +107,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "streams.go:21", What: "index out of range in a[i]"},
 		{Pos: "streams.go:21", What: "index out of range in b[i]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -162,6 +164,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "streams.go:24", What: "index out of range in a[i]"},
 		{Pos: "streams.go:24", What: "index out of range in b[i]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -228,6 +231,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "streams.go:27", What: "index out of range in a[i]"},
 		{Pos: "streams.go:27", What: "index out of range in b[i]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -270,4 +274,109 @@ func run3(f *abi.Frame, s *abi.Span) {
 		}
 	}
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "triad", Digest: "ddbac40f8cc719c0"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len2x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(2, i0, 0, 0, 0, 0))))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "axpy", Digest: "aa235674304a9dc5"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(1, i0, 0, 0, 0, 0))))
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "dot", Digest: "b04b8bc5736ca0c7"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	v_0 := probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), *(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "gap", Digest: "a36a3b9bbf3114b1", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	v_0 := float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) - *(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
+	v_1 := math.Abs(v_0)
+	result_2 := v_1
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_2))
 }

@@ -52,6 +52,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:13", What: "index out of range in out[y][x]"},
 		{Pos: "kernels.go:13", What: "index out of range in in[x][y]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -108,6 +109,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:18", What: "index out of range in in[y]"},
 		{Pos: "kernels.go:21", What: "index out of range in sums[y]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -183,6 +185,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:28", What: "index out of range in in[y][x]"},
 		{Pos: "kernels.go:30", What: "index out of range in sums[x]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -253,6 +256,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "kernels.go:34", What: "index out of range in at[i][axis]"},
 		{Pos: "kernels.go:34", What: "index out of range in speed[i][axis]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -310,6 +314,7 @@ var kernel4 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:37", What: "index out of range in speed[i][axis]"},
 	},
+	Origin: &origin4,
 	Go:     run4,
 	Vector: Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -372,6 +377,7 @@ var kernel5 = abi.Kernel{
 		{Pos: "kernels.go:43", What: "index out of range in in[i]"},
 		{Pos: "kernels.go:44", What: "index out of range in out[i]"},
 	},
+	Origin: &origin5,
 	Go:     run5,
 	Vector: Loops(5),
 	Source: `typedef union {
@@ -450,6 +456,7 @@ var kernel6 = abi.Kernel{
 		{Pos: "kernels.go:50", What: "index out of range in out[i]"},
 		{Pos: "kernels.go:49", What: "index out of range in rgb[i]"},
 	},
+	Origin: &origin6,
 	Go:     run6,
 	Vector: Loops(6),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
@@ -508,6 +515,7 @@ var kernel7 = abi.Kernel{
 		{Pos: "kernels.go:54", What: "index out of range in index[i]"},
 		{Pos: "kernels.go:54", What: "index out of range in out[i]"},
 	},
+	Origin: &origin7,
 	Go:     run7,
 	Vector: Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -567,6 +575,7 @@ var kernel8 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:66", What: "index out of range in steps[i]"},
 	},
+	Origin: &origin8,
 	Go:     run8,
 	Vector: Loops(8),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
@@ -635,6 +644,7 @@ var kernel9 = abi.Kernel{
 		{Pos: "kernels.go:70", What: "index out of range in index[i]"},
 		{Pos: "kernels.go:70", What: "index out of range in mass[i]"},
 	},
+	Origin: &origin9,
 	Go:     run9,
 	Vector: Loops(9),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -697,6 +707,7 @@ var kernel10 = abi.Kernel{
 		{Pos: "kernels.go:73", What: "index out of range in in[i]"},
 		{Pos: "kernels.go:73", What: "index out of range in out[i]"},
 	},
+	Origin: &origin10,
 	Go:     run10,
 	Vector: Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -836,4 +847,394 @@ func run10(f *abi.Frame, s *abi.Span) {
 			*(*float64)(unsafe.Add(at1, j*8)) = v_34
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "transpose", Digest: "05e76b09a5e8764a"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i1, len1x0)
+	probe.Bounds(i0, len1x1)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float32)(probe.At(1, i1, i0, 0, 0, 0))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "rowSum", Digest: "e57ed251eb9b5220"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	sum_0 := float64(0)
+	probe.Bounds(i0, len1x0)
+	i_1 := 0
+	for i_1 < len1x1 {
+		probe.Trip()
+		v_2 := *(*float64)(probe.At(1, i0, i_1, 0, 0, 0))
+		sum_0 = float64(sum_0 + v_2)
+		i_1 = i_1 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "columnSum", Digest: "c4a55ebbd12fa1c8"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i0 := s.Lo[0]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	sum_0 := float64(0)
+	i_1 := 0
+	for i_1 < len1x0 {
+		probe.Trip()
+		probe.Bounds(i_1, len1x0)
+		probe.Bounds(i0, len1x1)
+		sum_0 = float64(sum_0 + *(*float64)(probe.At(1, i_1, i0, 0, 0, 0)))
+		i_1 = i_1 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "drift", Digest: "9f67a2930a078d8f"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = float32(*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) + probe.Mul32(float32(0.5), *(*float32)(probe.At(1, i0, i1, 0, 0, 0))))
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "squares", Digest: "2c9e4e46776544b2"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), *(*float64)(probe.At(0, i0, i1, 0, 0, 0)))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "move", Digest: "7b22f094c98e2605"},
+		{Name: "particle", Digest: "b1c20cc828b800e1"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	p_0 := *(*float32)(probe.At(1, i0, 0, 0, 0, 0))
+	p_1 := *(*float32)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 4))
+	p_2 := *(*float32)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8))
+	p_3 := *(*float32)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 12))
+	probe.Bounds(i0, len0x0)
+	v_4 := float32(p_0 + p_2)
+	v_5 := float32(p_1 + p_3)
+	v_6 := float32(p_3 - 1)
+	*(*float32)(probe.At(0, i0, 0, 0, 0, 0)) = v_4
+	*(*float32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 4)) = v_5
+	*(*float32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = p_2
+	*(*float32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 12)) = v_6
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "grey", Digest: "b709ce907b505a38"},
+		{Name: "int"},
+		{Name: "uint8"},
+		{Name: "uint32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len0x0)
+	*(*uint8)(probe.At(0, i0, 0, 0, 0, 0)) = uint8((((uint32(*(*uint8)(probe.At(1, i0, 0, 0, 0, 0))) * 77) + (uint32(*(*uint8)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 1))) * 150)) + (uint32(*(*uint8)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 2))) * 29)) >> 8)
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "gather", Digest: "3fed5b7f38ffb162"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point7,
+}
+
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len2x0)
+	v_0 := int(*(*int32)(probe.At(2, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, v_0, 0, 0, 0, 0))
+}
+
+var origin8 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "collatz", Digest: "77b622f3492ec105"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "uint64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point8,
+}
+
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	count_0 := int32(0)
+	v_1 := uint64(i0 + 1)
+	for !(v_1 == 1) {
+		probe.Trip()
+		cond_2 := (v_1 % 2) == 0
+		v_1 = abi.Select[uint64](cond_2, v_1/2, (v_1*3)+1)
+		count_0 = count_0 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = count_0
+}
+
+var origin9 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "deposit", Digest: "e6306a4ecd4e441c"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point9,
+}
+
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len2x0)
+	v_0 := int(*(*int32)(probe.At(2, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len0x0)
+	probe.Bounds(i0, len1x0)
+	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) += *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+}
+
+var origin10 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/sweep", Module: "github.com/troika/troika"},
+		{Path: "github.com/troika/troika/kmath", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "decay", Digest: "4fee7f5ef17dd448", Imports: []string{"kmath github.com/troika/troika/kmath"}},
+		{Name: "Exp", Package: "github.com/troika/troika/kmath", Digest: "0f24778fd3e9b2e6"},
+		{Name: "reduceExp", Package: "github.com/troika/troika/kmath", Digest: "0e99d3d3e500b643", Imports: []string{"math math"}},
+		{Name: "finishExp", Package: "github.com/troika/troika/kmath", Digest: "7549a032debf7f69", Imports: []string{"math math"}},
+		{Name: "expNearZero", Package: "github.com/troika/troika/kmath", Digest: "35d278d60510a03d"},
+		{Name: "rounder", Package: "github.com/troika/troika/kmath", Digest: "ec93a1609e82ffc5"},
+		{Name: "ln2Hi", Package: "github.com/troika/troika/kmath", Digest: "6bc203fda9437070"},
+		{Name: "ln2Lo", Package: "github.com/troika/troika/kmath", Digest: "644550b81b438a8c"},
+		{Name: "scale", Package: "github.com/troika/troika/kmath", Digest: "36518b65a5b886fd", Imports: []string{"math math"}},
+		{Name: "infBits", Package: "github.com/troika/troika/kmath", Digest: "2926a0357cf225fd"},
+		{Name: "addSmall", Package: "github.com/troika/troika/kmath", Digest: "bed2ec8e4f88d3b2"},
+		{Name: "expTail", Package: "github.com/troika/troika/kmath", Digest: "dae8e26f6d587d2a", Imports: []string{"math math"}},
+		{Name: "expPoly", Package: "github.com/troika/troika/kmath", Digest: "6e035dbdd91a10d0", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "float64", Package: "github.com/troika/troika/kmath"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point10,
+}
+
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	x_0 := -*(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	rounded_1 := math.FMA(x_0, 1.4426950408889634, 6.755399441055744e+15)
+	k_2 := float64(rounded_1 - 6.755399441055744e+15)
+	v_3 := math.FMA(k_2, -0.6931471805599453, x_0)
+	v_4 := probe.Mul64(k_2, -2.3190468138462996e-17)
+	sum_5 := float64(1 + v_3)
+	v_6 := float64(float64(1-sum_5) + v_3)
+	x_7 := float64(v_3 + v_4)
+	v_8 := probe.Mul64(x_7, x_7)
+	p_9 := math.FMA(2.0922286729867726e-09, v_8, 2.7557250417710115e-07)
+	q_10 := math.FMA(2.510916953868484e-08, v_8, 2.7557243807524334e-06)
+	p_11 := math.FMA(p_9, v_8, 2.4801587350421668e-05)
+	q_12 := math.FMA(q_10, v_8, 0.00019841269886554223)
+	p_13 := math.FMA(p_11, v_8, 0.0013888888888872947)
+	q_14 := math.FMA(q_12, v_8, 0.008333333333321445)
+	p_15 := math.FMA(p_13, x_7, q_14)
+	p_16 := math.FMA(p_15, x_7, 0.041666666666666685)
+	p_17 := math.FMA(p_16, x_7, 0.16666666666666677)
+	p_18 := math.FMA(p_17, x_7, 0.5)
+	v_19 := math.FMA(v_8, p_18, v_4)
+	v_20 := float64(sum_5 + float64(v_6+v_19))
+	v_21 := math.Float64bits(float64(probe.Visible(float64(v_20)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_1)))) << 52)
+	v_22 := math.Float64frombits(v_21)
+	result_23 := v_22
+	if !(math.Abs(x_0) < 708) {
+		v_24 := x_0 > 710
+		if v_24 {
+			result_23 = math.Float64frombits(0x7ff0000000000000)
+		} else {
+			v_25 := x_0 > 0
+			if v_25 {
+				rounded_26 := float64(rounded_1 - 64)
+				v_27 := math.Float64bits(float64(probe.Visible(float64(v_20)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_26)))) << 52)
+				v_28 := math.Float64frombits(v_27)
+				result_23 = probe.Mul64(v_28, 1.8446744073709552e+19)
+			} else {
+				v_29 := x_0 < (-746)
+				if v_29 {
+					result_23 = 0
+				} else {
+					v_30 := x_0 < 0
+					if v_30 {
+						rounded_31 := float64(rounded_1 + 64)
+						v_32 := math.Float64bits(float64(probe.Visible(float64(v_20)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_31)))) << 52)
+						v_33 := math.Float64frombits(v_32)
+						result_23 = probe.Mul64(v_33, 5.421010862427522e-20)
+					} else {
+						result_23 = x_0
+					}
+				}
+			}
+		}
+	}
+	v_34 := result_23
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_34
 }

@@ -49,6 +49,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "mixed.go:23", What: "index out of range in b[i]"},
 		{Pos: "mixed.go:23", What: "index out of range in out[i]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
@@ -111,6 +112,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "mixed.go:26", What: "index out of range in a[i]"},
 		{Pos: "mixed.go:26", What: "index out of range in b[i]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
@@ -171,6 +173,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "mixed.go:29", What: "index out of range in a[i]"},
 		{Pos: "mixed.go:29", What: "index out of range in b[i]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
@@ -225,6 +228,7 @@ var kernel3 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "tasks.go:45", What: "index out of range in counter[i]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
@@ -252,4 +256,106 @@ func run3(f *abi.Frame, s *abi.Span) {
 			*(*uint64)(unsafe.Add(at0, j*8)) = *(*uint64)(unsafe.Add(at0, j*8)) + 1
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/tasks", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "branchy", Digest: "1408714687546ff5"},
+		{Name: "int"},
+		{Name: "uint64"},
+		{Name: "max"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len2x0)
+	v_0 := max(*(*uint64)(probe.At(1, i0, 0, 0, 0, 0)), *(*uint64)(probe.At(2, i0, 0, 0, 0, 0)))
+	*(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) + v_0
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/tasks", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "streaming", Digest: "cc983f0271ca5d99"},
+		{Name: "int"},
+		{Name: "uint64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len2x0)
+	*(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) + (*(*uint64)(probe.At(1, i0, 0, 0, 0, 0)) ^ *(*uint64)(probe.At(2, i0, 0, 0, 0, 0)))
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/tasks", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "dense", Digest: "f224e4c593e5385e"},
+		{Name: "int"},
+		{Name: "uint64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len2x0)
+	*(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) + (*(*uint64)(probe.At(1, i0, 0, 0, 0, 0)) * *(*uint64)(probe.At(2, i0, 0, 0, 0, 0)))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/tasks", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "bump", Digest: "d060ca1fc5bd9627"},
+		{Name: "int"},
+		{Name: "uint64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len0x0)
+	*(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) + 1
 }

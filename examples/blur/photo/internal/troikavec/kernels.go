@@ -55,6 +55,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "photo.go:32", What: "index out of range in row[x]"},
 		{Pos: "photo.go:28", What: "index out of range in dst[y][x]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
@@ -159,6 +160,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "photo.go:37", What: "index out of range in pix[y][4*x+1]"},
 		{Pos: "photo.go:37", What: "index out of range in pix[y][4*x+2]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -212,4 +214,88 @@ func run1(f *abi.Frame, s *abi.Span) {
 			}
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/blur/photo", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "blur", Digest: "77ea48ae49b6ffce"},
+		{Name: "across", Digest: "c76b7c82a2a34ff9"},
+		{Name: "int"},
+		{Name: "uint8"},
+		{Name: "len"},
+		{Name: "max"},
+		{Name: "min"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i1 := s.Lo[1]
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	cond_0 := (i1 - 4) < 0
+	left_1 := abi.Select[int](cond_0, i1, i1-4)
+	probe.Bounds(i0, len1x0)
+	cond_2 := (i1 + 4) >= len1x1
+	right_3 := abi.Select[int](cond_2, i1, i1+4)
+	v_4 := max(i0-1, 0)
+	v_5 := min(i0+1, len1x0-1)
+	probe.Bounds(v_4, len1x0)
+	probe.Bounds(left_1, len1x1)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(right_3, len1x1)
+	v_6 := (int(*(*uint8)(probe.At(1, v_4, left_1, 0, 0, 0))) + (int(*(*uint8)(probe.At(1, v_4, i1, 0, 0, 0))) * 2)) + int(*(*uint8)(probe.At(1, v_4, right_3, 0, 0, 0)))
+	v_7 := (int(*(*uint8)(probe.At(1, i0, left_1, 0, 0, 0))) + (int(*(*uint8)(probe.At(1, i0, i1, 0, 0, 0))) * 2)) + int(*(*uint8)(probe.At(1, i0, right_3, 0, 0, 0)))
+	probe.Bounds(v_5, len1x0)
+	v_8 := (int(*(*uint8)(probe.At(1, v_5, left_1, 0, 0, 0))) + (int(*(*uint8)(probe.At(1, v_5, i1, 0, 0, 0))) * 2)) + int(*(*uint8)(probe.At(1, v_5, right_3, 0, 0, 0)))
+	sum_9 := (v_6 + (v_7 * 2)) + v_8
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*uint8)(probe.At(0, i0, i1, 0, 0, 0)) = uint8((sum_9 + 8) / 16)
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/blur/photo", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "brightness", Digest: "fea9e26727bf0ca5"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "uint8"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := i1 * 4
+	probe.Bounds(v_0, len1x1)
+	v_1 := (i1 * 4) + 1
+	probe.Bounds(v_1, len1x1)
+	v_2 := (i1 * 4) + 2
+	probe.Bounds(v_2, len1x1)
+	v_3 := int(*(*uint8)(probe.At(1, i0, v_0, 0, 0, 0)))
+	v_4 := int(*(*uint8)(probe.At(1, i0, v_1, 0, 0, 0)))
+	v_5 := int(*(*uint8)(probe.At(1, i0, v_2, 0, 0, 0)))
+	v_6 := (((v_3 * 77) + (v_4 * 150)) + (v_5 * 29)) >> 8
+	probe.Bounds(v_6, len0x0)
+	*(*int)(probe.At(0, v_6, 0, 0, 0, 0)) += 1
 }

@@ -61,6 +61,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "cg.go:23", What: "index out of range in q[i]"},
 		{Pos: "cg.go:24", What: "index out of range in p[i]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -189,6 +190,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "cg.go:33", What: "index out of range in q[i]"},
 		{Pos: "cg.go:34", What: "index out of range in r[i]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -273,6 +275,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "cg.go:38", What: "index out of range in p[i]"},
 		{Pos: "cg.go:38", What: "index out of range in r[i]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -337,6 +340,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "cg.go:42", What: "index out of range in p[i]"},
 		{Pos: "cg.go:43", What: "index out of range in b[i]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -397,4 +401,146 @@ func run3(f *abi.Frame, s *abi.Span) {
 		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
 		out += 1
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/cg/sparse", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "multiply", Digest: "b1061d8b7f9b7402"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 5)
+	len4x0 := views[4].Len[0]
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := float64(0)
+	probe.Bounds(i0, len4x0)
+	k_1 := *(*int32)(probe.At(4, i0, 0, 0, 0, 0))
+	probe.Bounds(i0+1, len4x0)
+	end_2 := *(*int32)(probe.At(4, i0+1, 0, 0, 0, 0))
+	for k_1 < end_2 {
+		probe.Trip()
+		v_3 := int(k_1)
+		probe.Bounds(v_3, len2x0)
+		probe.Bounds(v_3, len3x0)
+		v_4 := int(*(*int32)(probe.At(3, v_3, 0, 0, 0, 0)))
+		probe.Bounds(v_4, len1x0)
+		sum_0 = float64(sum_0 + probe.Mul64(*(*float64)(probe.At(2, v_3, 0, 0, 0, 0)), *(*float64)(probe.At(1, v_4, 0, 0, 0, 0))))
+		k_1 = k_1 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+	probe.Bounds(i0, len1x0)
+	v_5 := probe.Mul64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)), sum_0)
+	result_6 := v_5
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_6))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/cg/sparse", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "descend", Digest: "4c1c8da69049bd26"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len3x0 := views[3].Len[0]
+	alpha_0 := float64(p0 / p8)
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len2x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + probe.Mul64(alpha_0, *(*float64)(probe.At(2, i0, 0, 0, 0, 0))))
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len3x0)
+	*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) - probe.Mul64(alpha_0, *(*float64)(probe.At(3, i0, 0, 0, 0, 0))))
+	v_1 := probe.Mul64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)), *(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
+	result_2 := v_1
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_2))
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/cg/sparse", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "turn", Digest: "a42e0aec27d91455"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul64(float64(p0/p8), *(*float64)(probe.At(0, i0, 0, 0, 0, 0))))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/cg/sparse", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "begin", Digest: "112e26a72372d2cb"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i0, len3x0)
+	v_0 := *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
+	v_1 := *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = 0
+	*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) = v_0
+	*(*float64)(probe.At(2, i0, 0, 0, 0, 0)) = v_1
+	v_2 := probe.Mul64(*(*float64)(probe.At(3, i0, 0, 0, 0, 0)), *(*float64)(probe.At(3, i0, 0, 0, 0, 0)))
+	result_3 := v_2
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_3))
 }

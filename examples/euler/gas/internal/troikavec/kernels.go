@@ -65,6 +65,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -231,6 +232,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:73", What: "index out of range in q[momentumX][y][x]"},
 		{Pos: "kernels.go:73", What: "index out of range in q[energy][y][x]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -408,6 +410,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -537,6 +540,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "kernels.go:73", What: "index out of range in q[momentumX][y][x]"},
 		{Pos: "kernels.go:73", What: "index out of range in q[energy][y][x]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -676,6 +680,7 @@ var kernel4 = abi.Kernel{
 		{Pos: "kernels.go:23", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:23", What: "index out of range in q[energy][y][x]"},
 	},
+	Origin: &origin4,
 	Go:     run4,
 	Vector: Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -773,6 +778,7 @@ var kernel5 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
+	Origin: &origin5,
 	Go:     run5,
 	Vector: Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -862,6 +868,7 @@ var kernel6 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
+	Origin: &origin6,
 	Go:     run6,
 	Vector: Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -939,6 +946,7 @@ var kernel7 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
+	Origin: &origin7,
 	Go:     run7,
 	Vector: Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1026,4 +1034,584 @@ func run7(f *abi.Frame, s *abi.Span) {
 			}
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "FluxX", Digest: "5a0c1322d19a5696"},
+		{Name: "hll", Digest: "ebd9ccd6ece45727"},
+		{Name: "alongX", Digest: "396eeb5066a29be0"},
+		{Name: "cell.side", Digest: "cfde57d52f18151e"},
+		{Name: "cell.storeX", Digest: "fdcb8966904a5f38"},
+		{Name: "side", Digest: "636f42c7a82d762e"},
+		{Name: "cell", Digest: "f71ad0c1cbebaa99"},
+		{Name: "density", Digest: "ce7b893215925ee7"},
+		{Name: "momentumX", Digest: "ca1f3dea5462c7f6"},
+		{Name: "momentumY", Digest: "721bb1506cd8da35"},
+		{Name: "energy", Digest: "07bad28c61c749c7"},
+		{Name: "cell.primitive", Digest: "6e2129ca56bb1dd3", Imports: []string{"math math"}},
+		{Name: "Gamma", Digest: "8320cb5d7b1abd8d"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "max"},
+		{Name: "iota"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i0 := s.Lo[0]
+	len1x1 := views[1].Len[1]
+	i1 := s.Lo[1]
+	len1x2 := views[1].Len[2]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(0, len1x0)
+	probe.Bounds(i0, len1x1)
+	probe.Bounds(i1-1, len1x2)
+	probe.Bounds(1, len1x0)
+	probe.Bounds(2, len1x0)
+	probe.Bounds(3, len1x0)
+	v_0 := *(*float64)(probe.At(1, 0, i0, i1-1, 0, 0))
+	v_1 := *(*float64)(probe.At(1, 1, i0, i1-1, 0, 0))
+	v_2 := *(*float64)(probe.At(1, 2, i0, i1-1, 0, 0))
+	v_3 := *(*float64)(probe.At(1, 3, i0, i1-1, 0, 0))
+	volume_4 := float64(1 / v_0)
+	v_5 := probe.Mul64(v_1, volume_4)
+	v_6 := probe.Mul64(v_2, volume_4)
+	p_7 := probe.Mul64(float64(0.4), float64(v_3-probe.Mul64(float64(0.5), float64(probe.Mul64(v_1, v_5)+probe.Mul64(v_2, v_6)))))
+	v_8 := probe.Mul64(probe.Mul64(float64(1.4), p_7), volume_4)
+	v_9 := math.Sqrt(v_8)
+	v_10 := float64(probe.Mul64(v_1, v_5) + p_7)
+	v_11 := probe.Mul64(v_2, v_5)
+	v_12 := probe.Mul64(float64(v_3+p_7), v_5)
+	v_13 := float64(v_5 - v_9)
+	v_14 := float64(v_5 + v_9)
+	probe.Bounds(i1, len1x2)
+	v_15 := *(*float64)(probe.At(1, 0, i0, i1, 0, 0))
+	v_16 := *(*float64)(probe.At(1, 1, i0, i1, 0, 0))
+	v_17 := *(*float64)(probe.At(1, 2, i0, i1, 0, 0))
+	v_18 := *(*float64)(probe.At(1, 3, i0, i1, 0, 0))
+	volume_19 := float64(1 / v_15)
+	v_20 := probe.Mul64(v_16, volume_19)
+	v_21 := probe.Mul64(v_17, volume_19)
+	p_22 := probe.Mul64(float64(0.4), float64(v_18-probe.Mul64(float64(0.5), float64(probe.Mul64(v_16, v_20)+probe.Mul64(v_17, v_21)))))
+	v_23 := probe.Mul64(probe.Mul64(float64(1.4), p_22), volume_19)
+	v_24 := math.Sqrt(v_23)
+	v_25 := float64(probe.Mul64(v_16, v_20) + p_22)
+	v_26 := probe.Mul64(v_17, v_20)
+	v_27 := probe.Mul64(float64(v_18+p_22), v_20)
+	v_28 := float64(v_20 - v_24)
+	v_29 := float64(v_20 + v_24)
+	v_30 := min(min(v_13, v_28), 0)
+	v_31 := max(max(v_14, v_29), 0)
+	scale_32 := float64(1 / float64(v_31-v_30))
+	v_33 := probe.Mul64(v_31, scale_32)
+	v_34 := probe.Mul64(v_30, scale_32)
+	v_35 := probe.Mul64(probe.Mul64(v_30, v_31), scale_32)
+	v_36 := float64(float64(probe.Mul64(v_33, v_1)-probe.Mul64(v_34, v_16)) + probe.Mul64(v_35, float64(v_15-v_0)))
+	v_37 := float64(float64(probe.Mul64(v_33, v_10)-probe.Mul64(v_34, v_25)) + probe.Mul64(v_35, float64(v_16-v_1)))
+	v_38 := float64(float64(probe.Mul64(v_33, v_11)-probe.Mul64(v_34, v_26)) + probe.Mul64(v_35, float64(v_17-v_2)))
+	v_39 := float64(float64(probe.Mul64(v_33, v_12)-probe.Mul64(v_34, v_27)) + probe.Mul64(v_35, float64(v_18-v_3)))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(3, len0x0)
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = v_36
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = v_37
+	*(*float64)(probe.At(0, 2, i0, i1, 0, 0)) = v_38
+	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_39
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "FluxY", Digest: "b92ff885eb09efb6"},
+		{Name: "hll", Digest: "ebd9ccd6ece45727"},
+		{Name: "alongY", Digest: "11147f8c272108db"},
+		{Name: "cell.side", Digest: "cfde57d52f18151e"},
+		{Name: "cell.storeY", Digest: "ecb1ddf6dbf22514"},
+		{Name: "side", Digest: "636f42c7a82d762e"},
+		{Name: "cell", Digest: "f71ad0c1cbebaa99"},
+		{Name: "density", Digest: "ce7b893215925ee7"},
+		{Name: "momentumY", Digest: "721bb1506cd8da35"},
+		{Name: "momentumX", Digest: "ca1f3dea5462c7f6"},
+		{Name: "energy", Digest: "07bad28c61c749c7"},
+		{Name: "cell.primitive", Digest: "6e2129ca56bb1dd3", Imports: []string{"math math"}},
+		{Name: "Gamma", Digest: "8320cb5d7b1abd8d"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "max"},
+		{Name: "iota"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i0 := s.Lo[0]
+	len1x1 := views[1].Len[1]
+	i1 := s.Lo[1]
+	len1x2 := views[1].Len[2]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(0, len1x0)
+	probe.Bounds(i0-1, len1x1)
+	probe.Bounds(i1, len1x2)
+	probe.Bounds(2, len1x0)
+	probe.Bounds(1, len1x0)
+	probe.Bounds(3, len1x0)
+	v_0 := *(*float64)(probe.At(1, 0, i0-1, i1, 0, 0))
+	v_1 := *(*float64)(probe.At(1, 2, i0-1, i1, 0, 0))
+	v_2 := *(*float64)(probe.At(1, 1, i0-1, i1, 0, 0))
+	v_3 := *(*float64)(probe.At(1, 3, i0-1, i1, 0, 0))
+	volume_4 := float64(1 / v_0)
+	v_5 := probe.Mul64(v_1, volume_4)
+	v_6 := probe.Mul64(v_2, volume_4)
+	p_7 := probe.Mul64(float64(0.4), float64(v_3-probe.Mul64(float64(0.5), float64(probe.Mul64(v_1, v_5)+probe.Mul64(v_2, v_6)))))
+	v_8 := probe.Mul64(probe.Mul64(float64(1.4), p_7), volume_4)
+	v_9 := math.Sqrt(v_8)
+	v_10 := float64(probe.Mul64(v_1, v_5) + p_7)
+	v_11 := probe.Mul64(v_2, v_5)
+	v_12 := probe.Mul64(float64(v_3+p_7), v_5)
+	v_13 := float64(v_5 - v_9)
+	v_14 := float64(v_5 + v_9)
+	probe.Bounds(i0, len1x1)
+	v_15 := *(*float64)(probe.At(1, 0, i0, i1, 0, 0))
+	v_16 := *(*float64)(probe.At(1, 2, i0, i1, 0, 0))
+	v_17 := *(*float64)(probe.At(1, 1, i0, i1, 0, 0))
+	v_18 := *(*float64)(probe.At(1, 3, i0, i1, 0, 0))
+	volume_19 := float64(1 / v_15)
+	v_20 := probe.Mul64(v_16, volume_19)
+	v_21 := probe.Mul64(v_17, volume_19)
+	p_22 := probe.Mul64(float64(0.4), float64(v_18-probe.Mul64(float64(0.5), float64(probe.Mul64(v_16, v_20)+probe.Mul64(v_17, v_21)))))
+	v_23 := probe.Mul64(probe.Mul64(float64(1.4), p_22), volume_19)
+	v_24 := math.Sqrt(v_23)
+	v_25 := float64(probe.Mul64(v_16, v_20) + p_22)
+	v_26 := probe.Mul64(v_17, v_20)
+	v_27 := probe.Mul64(float64(v_18+p_22), v_20)
+	v_28 := float64(v_20 - v_24)
+	v_29 := float64(v_20 + v_24)
+	v_30 := min(min(v_13, v_28), 0)
+	v_31 := max(max(v_14, v_29), 0)
+	scale_32 := float64(1 / float64(v_31-v_30))
+	v_33 := probe.Mul64(v_31, scale_32)
+	v_34 := probe.Mul64(v_30, scale_32)
+	v_35 := probe.Mul64(probe.Mul64(v_30, v_31), scale_32)
+	v_36 := float64(float64(probe.Mul64(v_33, v_1)-probe.Mul64(v_34, v_16)) + probe.Mul64(v_35, float64(v_15-v_0)))
+	v_37 := float64(float64(probe.Mul64(v_33, v_10)-probe.Mul64(v_34, v_25)) + probe.Mul64(v_35, float64(v_16-v_1)))
+	v_38 := float64(float64(probe.Mul64(v_33, v_11)-probe.Mul64(v_34, v_26)) + probe.Mul64(v_35, float64(v_17-v_2)))
+	v_39 := float64(float64(probe.Mul64(v_33, v_12)-probe.Mul64(v_34, v_27)) + probe.Mul64(v_35, float64(v_18-v_3)))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(3, len0x0)
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = v_36
+	*(*float64)(probe.At(0, 2, i0, i1, 0, 0)) = v_37
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = v_38
+	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_39
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "MoveX", Digest: "33c47b8e2dae9036"},
+		{Name: "alongX", Digest: "396eeb5066a29be0"},
+		{Name: "cell.advance", Digest: "c9f372745a7bebf8"},
+		{Name: "cell.storeX", Digest: "fdcb8966904a5f38"},
+		{Name: "cell", Digest: "f71ad0c1cbebaa99"},
+		{Name: "density", Digest: "ce7b893215925ee7"},
+		{Name: "momentumX", Digest: "ca1f3dea5462c7f6"},
+		{Name: "momentumY", Digest: "721bb1506cd8da35"},
+		{Name: "energy", Digest: "07bad28c61c749c7"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "iota"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	i1 := s.Lo[1]
+	len0x2 := views[0].Len[2]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len1x2 := views[1].Len[2]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(3, len0x0)
+	v_0 := *(*float64)(probe.At(0, 0, i0, i1, 0, 0))
+	v_1 := *(*float64)(probe.At(0, 1, i0, i1, 0, 0))
+	v_2 := *(*float64)(probe.At(0, 2, i0, i1, 0, 0))
+	v_3 := *(*float64)(probe.At(0, 3, i0, i1, 0, 0))
+	probe.Bounds(0, len1x0)
+	probe.Bounds(i0, len1x1)
+	probe.Bounds(i1, len1x2)
+	probe.Bounds(1, len1x0)
+	probe.Bounds(2, len1x0)
+	probe.Bounds(3, len1x0)
+	v_4 := *(*float64)(probe.At(1, 0, i0, i1, 0, 0))
+	v_5 := *(*float64)(probe.At(1, 1, i0, i1, 0, 0))
+	v_6 := *(*float64)(probe.At(1, 2, i0, i1, 0, 0))
+	v_7 := *(*float64)(probe.At(1, 3, i0, i1, 0, 0))
+	probe.Bounds(i1+1, len1x2)
+	v_8 := *(*float64)(probe.At(1, 0, i0, i1+1, 0, 0))
+	v_9 := *(*float64)(probe.At(1, 1, i0, i1+1, 0, 0))
+	v_10 := *(*float64)(probe.At(1, 2, i0, i1+1, 0, 0))
+	v_11 := *(*float64)(probe.At(1, 3, i0, i1+1, 0, 0))
+	v_12 := float64(v_0 - probe.Mul64(p0, float64(v_8-v_4)))
+	v_13 := float64(v_1 - probe.Mul64(p0, float64(v_9-v_5)))
+	v_14 := float64(v_2 - probe.Mul64(p0, float64(v_10-v_6)))
+	v_15 := float64(v_3 - probe.Mul64(p0, float64(v_11-v_7)))
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = v_12
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = v_13
+	*(*float64)(probe.At(0, 2, i0, i1, 0, 0)) = v_14
+	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_15
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "MoveY", Digest: "1caaa7d6bb59de7e"},
+		{Name: "alongY", Digest: "11147f8c272108db"},
+		{Name: "cell.advance", Digest: "c9f372745a7bebf8"},
+		{Name: "cell.storeY", Digest: "ecb1ddf6dbf22514"},
+		{Name: "cell.fastest", Digest: "b9fa47ab4d68a07c", Imports: []string{"math math"}},
+		{Name: "cell", Digest: "f71ad0c1cbebaa99"},
+		{Name: "density", Digest: "ce7b893215925ee7"},
+		{Name: "momentumY", Digest: "721bb1506cd8da35"},
+		{Name: "momentumX", Digest: "ca1f3dea5462c7f6"},
+		{Name: "energy", Digest: "07bad28c61c749c7"},
+		{Name: "cell.primitive", Digest: "6e2129ca56bb1dd3", Imports: []string{"math math"}},
+		{Name: "Gamma", Digest: "8320cb5d7b1abd8d"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "max"},
+		{Name: "iota"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	i1 := s.Lo[1]
+	len0x2 := views[0].Len[2]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len1x2 := views[1].Len[2]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(3, len0x0)
+	v_0 := *(*float64)(probe.At(0, 0, i0, i1, 0, 0))
+	v_1 := *(*float64)(probe.At(0, 2, i0, i1, 0, 0))
+	v_2 := *(*float64)(probe.At(0, 1, i0, i1, 0, 0))
+	v_3 := *(*float64)(probe.At(0, 3, i0, i1, 0, 0))
+	probe.Bounds(0, len1x0)
+	probe.Bounds(i0, len1x1)
+	probe.Bounds(i1, len1x2)
+	probe.Bounds(2, len1x0)
+	probe.Bounds(1, len1x0)
+	probe.Bounds(3, len1x0)
+	v_4 := *(*float64)(probe.At(1, 0, i0, i1, 0, 0))
+	v_5 := *(*float64)(probe.At(1, 2, i0, i1, 0, 0))
+	v_6 := *(*float64)(probe.At(1, 1, i0, i1, 0, 0))
+	v_7 := *(*float64)(probe.At(1, 3, i0, i1, 0, 0))
+	probe.Bounds(i0+1, len1x1)
+	v_8 := *(*float64)(probe.At(1, 0, i0+1, i1, 0, 0))
+	v_9 := *(*float64)(probe.At(1, 2, i0+1, i1, 0, 0))
+	v_10 := *(*float64)(probe.At(1, 1, i0+1, i1, 0, 0))
+	v_11 := *(*float64)(probe.At(1, 3, i0+1, i1, 0, 0))
+	v_12 := float64(v_0 - probe.Mul64(p0, float64(v_8-v_4)))
+	v_13 := float64(v_1 - probe.Mul64(p0, float64(v_9-v_5)))
+	v_14 := float64(v_2 - probe.Mul64(p0, float64(v_10-v_6)))
+	v_15 := float64(v_3 - probe.Mul64(p0, float64(v_11-v_7)))
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = v_12
+	*(*float64)(probe.At(0, 2, i0, i1, 0, 0)) = v_13
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = v_14
+	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_15
+	volume_16 := float64(1 / v_12)
+	v_17 := probe.Mul64(v_13, volume_16)
+	v_18 := probe.Mul64(v_14, volume_16)
+	p_19 := probe.Mul64(float64(0.4), float64(v_15-probe.Mul64(float64(0.5), float64(probe.Mul64(v_13, v_17)+probe.Mul64(v_14, v_18)))))
+	v_20 := probe.Mul64(probe.Mul64(float64(1.4), p_19), volume_16)
+	v_21 := math.Sqrt(v_20)
+	v_22 := max(math.Abs(v_17), math.Abs(v_18))
+	v_23 := float64(v_22 + v_21)
+	result_24 := v_23
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_24))
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "WaveSpeed", Digest: "b190ca457e5f8695"},
+		{Name: "alongX", Digest: "396eeb5066a29be0"},
+		{Name: "cell.fastest", Digest: "b9fa47ab4d68a07c", Imports: []string{"math math"}},
+		{Name: "cell", Digest: "f71ad0c1cbebaa99"},
+		{Name: "density", Digest: "ce7b893215925ee7"},
+		{Name: "momentumX", Digest: "ca1f3dea5462c7f6"},
+		{Name: "momentumY", Digest: "721bb1506cd8da35"},
+		{Name: "energy", Digest: "07bad28c61c749c7"},
+		{Name: "cell.primitive", Digest: "6e2129ca56bb1dd3", Imports: []string{"math math"}},
+		{Name: "Gamma", Digest: "8320cb5d7b1abd8d"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "max"},
+		{Name: "iota"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	i1 := s.Lo[1]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(3, len0x0)
+	v_0 := *(*float64)(probe.At(0, 0, i0, i1, 0, 0))
+	v_1 := *(*float64)(probe.At(0, 1, i0, i1, 0, 0))
+	v_2 := *(*float64)(probe.At(0, 2, i0, i1, 0, 0))
+	v_3 := *(*float64)(probe.At(0, 3, i0, i1, 0, 0))
+	volume_4 := float64(1 / v_0)
+	v_5 := probe.Mul64(v_1, volume_4)
+	v_6 := probe.Mul64(v_2, volume_4)
+	p_7 := probe.Mul64(float64(0.4), float64(v_3-probe.Mul64(float64(0.5), float64(probe.Mul64(v_1, v_5)+probe.Mul64(v_2, v_6)))))
+	v_8 := probe.Mul64(probe.Mul64(float64(1.4), p_7), volume_4)
+	v_9 := math.Sqrt(v_8)
+	v_10 := max(math.Abs(v_5), math.Abs(v_6))
+	v_11 := float64(v_10 + v_9)
+	result_12 := v_11
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_12))
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Mirror", Digest: "419e8529208132d8"},
+		{Name: "alongX", Digest: "396eeb5066a29be0"},
+		{Name: "cell", Digest: "f71ad0c1cbebaa99"},
+		{Name: "cell.storeX", Digest: "fdcb8966904a5f38"},
+		{Name: "density", Digest: "ce7b893215925ee7"},
+		{Name: "momentumX", Digest: "ca1f3dea5462c7f6"},
+		{Name: "momentumY", Digest: "721bb1506cd8da35"},
+		{Name: "energy", Digest: "07bad28c61c749c7"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "iota"},
+	},
+	ScalarBytes: 32,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	i1 := s.Lo[1]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	p24 := *(*float64)(unsafe.Add(f.Scalars, 24))
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
+	y_0 := i0 + p0
+	x_1 := i1 + p8
+	probe.Bounds(0, len0x0)
+	probe.Bounds(y_0, len0x1)
+	probe.Bounds(x_1, len0x2)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(3, len0x0)
+	v_2 := *(*float64)(probe.At(0, 0, y_0, x_1, 0, 0))
+	v_3 := *(*float64)(probe.At(0, 1, y_0, x_1, 0, 0))
+	v_4 := *(*float64)(probe.At(0, 2, y_0, x_1, 0, 0))
+	v_5 := *(*float64)(probe.At(0, 3, y_0, x_1, 0, 0))
+	v_6 := probe.Mul64(p24, v_3)
+	v_7 := probe.Mul64(p16, v_4)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = v_2
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = v_6
+	*(*float64)(probe.At(0, 2, i0, i1, 0, 0)) = v_7
+	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_5
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "fill", Digest: "c9ae5f601ca5840f"},
+		{Name: "State", Digest: "9ee1bae4faeceaaa"},
+		{Name: "cell", Digest: "f71ad0c1cbebaa99"},
+		{Name: "Gamma", Digest: "8320cb5d7b1abd8d"},
+		{Name: "cell.storeX", Digest: "fdcb8966904a5f38"},
+		{Name: "density", Digest: "ce7b893215925ee7"},
+		{Name: "momentumX", Digest: "ca1f3dea5462c7f6"},
+		{Name: "momentumY", Digest: "721bb1506cd8da35"},
+		{Name: "energy", Digest: "07bad28c61c749c7"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "iota"},
+	},
+	ScalarBytes: 32,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*float64)(unsafe.Add(f.Scalars, 24))
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	i1 := s.Lo[1]
+	len0x2 := views[0].Len[2]
+	v_0 := probe.Mul64(p0, p8)
+	v_1 := probe.Mul64(p0, p16)
+	v_2 := float64(float64(p24/0.4) + probe.Mul64(probe.Mul64(float64(0.5), p0), float64(probe.Mul64(p8, p8)+probe.Mul64(p16, p16))))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(3, len0x0)
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = p0
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = v_0
+	*(*float64)(probe.At(0, 2, i0, i1, 0, 0)) = v_1
+	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_2
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "fillShock", Digest: "715e375413167da2"},
+		{Name: "Shock", Digest: "225beaa8bd3ff242"},
+		{Name: "fill", Digest: "c9ae5f601ca5840f"},
+		{Name: "State", Digest: "9ee1bae4faeceaaa"},
+		{Name: "cell", Digest: "f71ad0c1cbebaa99"},
+		{Name: "Gamma", Digest: "8320cb5d7b1abd8d"},
+		{Name: "cell.storeX", Digest: "fdcb8966904a5f38"},
+		{Name: "density", Digest: "ce7b893215925ee7"},
+		{Name: "momentumX", Digest: "ca1f3dea5462c7f6"},
+		{Name: "momentumY", Digest: "721bb1506cd8da35"},
+		{Name: "energy", Digest: "07bad28c61c749c7"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "iota"},
+	},
+	ScalarBytes: 104,
+	Forms:       []abi.Form{{}},
+	Point:       point7,
+}
+
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p56 := *(*float64)(unsafe.Add(f.Scalars, 56))
+	p64 := *(*float64)(unsafe.Add(f.Scalars, 64))
+	p72 := *(*float64)(unsafe.Add(f.Scalars, 72))
+	p80 := *(*float64)(unsafe.Add(f.Scalars, 80))
+	i1 := s.Lo[1]
+	p88 := *(*float64)(unsafe.Add(f.Scalars, 88))
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	i0 := s.Lo[0]
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
+	p96 := *(*float64)(unsafe.Add(f.Scalars, 96))
+	p24 := *(*float64)(unsafe.Add(f.Scalars, 24))
+	p32 := *(*float64)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*float64)(unsafe.Add(f.Scalars, 40))
+	p48 := *(*float64)(unsafe.Add(f.Scalars, 48))
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	state_0 := p56
+	state_1 := p64
+	state_2 := p72
+	state_3 := p80
+	if probe.Mul64(float64(float64(i1)-0.5), p88) < float64(float64(p0+probe.Mul64(probe.Mul64(p8, float64(float64(i0)-0.5)), p88))+probe.Mul64(p16, p96)) {
+		state_0 = p24
+		state_1 = p32
+		state_2 = p40
+		state_3 = p48
+	}
+	s_4 := state_0
+	s_5 := state_1
+	s_6 := state_2
+	s_7 := state_3
+	v_8 := probe.Mul64(s_4, s_5)
+	v_9 := probe.Mul64(s_4, s_6)
+	v_10 := float64(float64(s_7/0.4) + probe.Mul64(probe.Mul64(float64(0.5), s_4), float64(probe.Mul64(s_5, s_5)+probe.Mul64(s_6, s_6))))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(3, len0x0)
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = s_4
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = v_8
+	*(*float64)(probe.At(0, 2, i0, i1, 0, 0)) = v_9
+	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_10
 }

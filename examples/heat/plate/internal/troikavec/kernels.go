@@ -51,6 +51,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "plate.go:19", What: "index out of range in u[y-1][x]"},
 		{Pos: "plate.go:19", What: "index out of range in u[y+1][x]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -107,6 +108,7 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "plate.go:33", What: "index out of range in u[y][x]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -150,4 +152,70 @@ func run1(f *abi.Frame, s *abi.Span) {
 			}
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/heat/plate", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "heat", Digest: "bbfbd0b1ff94dcb2"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(p0, float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/heat/plate", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "chessboard", Digest: "df1a7bdf78c0eaf2"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	v_0 := float64(float64(i0) / float64(len0x0-1))
+	v_1 := float64(float64(i1) / float64(len0x0-1))
+	rise_2 := probe.Mul64(probe.Mul64(probe.Mul64(probe.Mul64(float64(1280), v_0), float64(1-v_0)), v_1), float64(1-v_1))
+	if ((int(probe.Convertible(float64(probe.Mul64(float64(8), v_0)), -9223372036854775808-1.0, 9223372036854775807+1.0)) + int(probe.Convertible(float64(probe.Mul64(float64(8), v_1)), -9223372036854775808-1.0, 9223372036854775807+1.0))) % 2) == 1 {
+		rise_2 = float64(rise_2 / 4)
+	}
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(20 + rise_2)
 }

@@ -60,6 +60,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "lloyd.go:27", What: "index out of range in points[i]"},
 		{Pos: "lloyd.go:32", What: "index out of range in centres[c]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef union {
@@ -361,6 +362,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "lloyd.go:54", What: "index out of range in sums[c][d]"},
 		{Pos: "lloyd.go:56", What: "index out of range in counts[c]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef union {
@@ -510,4 +512,192 @@ func run1(f *abi.Frame, s *abi.Span) {
 			*(*int)(unsafe.Add(data2, (offset2+i0)*8)) = 0
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/kmeans/lloyd", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "assign", Digest: "c2e55e81e433c023", Imports: []string{"math math"}},
+		{Name: "Point", Digest: "a270b46603ed5196"},
+		{Name: "Dims", Digest: "41736c6e8be11889"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len3x0 := views[3].Len[0]
+	probe.Bounds(i0, len0x0)
+	v_0 := *(*float64)(probe.At(0, i0, 0, 0, 0, 0))
+	v_1 := *(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8))
+	v_2 := *(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16))
+	v_3 := *(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 24))
+	v_4 := *(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 32))
+	v_5 := *(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 40))
+	v_6 := *(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 48))
+	v_7 := *(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 56))
+	nearest_8 := 0
+	least_9 := float64(math.Float64frombits(0x7ff0000000000000))
+	i_10 := 0
+	for i_10 < len1x0 {
+		probe.Trip()
+		probe.Bounds(i_10, len1x0)
+		gap_11 := float64(v_0 - *(*float64)(probe.At(1, i_10, 0, 0, 0, 0)))
+		distance_12 := float64(0 + probe.Mul64(gap_11, gap_11))
+		gap_13 := float64(v_1 - *(*float64)(unsafe.Add(probe.At(1, i_10, 0, 0, 0, 0), 8)))
+		distance_14 := float64(distance_12 + probe.Mul64(gap_13, gap_13))
+		gap_15 := float64(v_2 - *(*float64)(unsafe.Add(probe.At(1, i_10, 0, 0, 0, 0), 16)))
+		distance_16 := float64(distance_14 + probe.Mul64(gap_15, gap_15))
+		gap_17 := float64(v_3 - *(*float64)(unsafe.Add(probe.At(1, i_10, 0, 0, 0, 0), 24)))
+		distance_18 := float64(distance_16 + probe.Mul64(gap_17, gap_17))
+		gap_19 := float64(v_4 - *(*float64)(unsafe.Add(probe.At(1, i_10, 0, 0, 0, 0), 32)))
+		distance_20 := float64(distance_18 + probe.Mul64(gap_19, gap_19))
+		gap_21 := float64(v_5 - *(*float64)(unsafe.Add(probe.At(1, i_10, 0, 0, 0, 0), 40)))
+		distance_22 := float64(distance_20 + probe.Mul64(gap_21, gap_21))
+		gap_23 := float64(v_6 - *(*float64)(unsafe.Add(probe.At(1, i_10, 0, 0, 0, 0), 48)))
+		distance_24 := float64(distance_22 + probe.Mul64(gap_23, gap_23))
+		gap_25 := float64(v_7 - *(*float64)(unsafe.Add(probe.At(1, i_10, 0, 0, 0, 0), 56)))
+		distance_26 := float64(distance_24 + probe.Mul64(gap_25, gap_25))
+		if distance_26 < least_9 {
+			nearest_8 = i_10
+			least_9 = distance_26
+		}
+		i_10 = i_10 + 1
+	}
+	v_27 := nearest_8
+	probe.Bounds(v_27, len2x0)
+	probe.Bounds(0, len2x1)
+	*(*float64)(probe.At(2, v_27, 0, 0, 0, 0)) += v_0
+	v_28 := nearest_8
+	probe.Bounds(v_28, len2x0)
+	probe.Bounds(1, len2x1)
+	*(*float64)(probe.At(2, v_28, 1, 0, 0, 0)) += v_1
+	v_29 := nearest_8
+	probe.Bounds(v_29, len2x0)
+	probe.Bounds(2, len2x1)
+	*(*float64)(probe.At(2, v_29, 2, 0, 0, 0)) += v_2
+	v_30 := nearest_8
+	probe.Bounds(v_30, len2x0)
+	probe.Bounds(3, len2x1)
+	*(*float64)(probe.At(2, v_30, 3, 0, 0, 0)) += v_3
+	v_31 := nearest_8
+	probe.Bounds(v_31, len2x0)
+	probe.Bounds(4, len2x1)
+	*(*float64)(probe.At(2, v_31, 4, 0, 0, 0)) += v_4
+	v_32 := nearest_8
+	probe.Bounds(v_32, len2x0)
+	probe.Bounds(5, len2x1)
+	*(*float64)(probe.At(2, v_32, 5, 0, 0, 0)) += v_5
+	v_33 := nearest_8
+	probe.Bounds(v_33, len2x0)
+	probe.Bounds(6, len2x1)
+	*(*float64)(probe.At(2, v_33, 6, 0, 0, 0)) += v_6
+	v_34 := nearest_8
+	probe.Bounds(v_34, len2x0)
+	probe.Bounds(7, len2x1)
+	*(*float64)(probe.At(2, v_34, 7, 0, 0, 0)) += v_7
+	v_35 := nearest_8
+	probe.Bounds(v_35, len3x0)
+	*(*int)(probe.At(3, v_35, 0, 0, 0, 0)) += 1
+	v_36 := least_9
+	result_37 := v_36
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_37))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/kmeans/lloyd", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "recentre", Digest: "642d7e36aa8d3421"},
+		{Name: "Point", Digest: "a270b46603ed5196"},
+		{Name: "Dims", Digest: "41736c6e8be11889"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len2x0)
+	if *(*int)(probe.At(2, i0, 0, 0, 0, 0)) > 0 {
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(i0, len1x0)
+		probe.Bounds(0, len1x1)
+		*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) / float64(*(*int)(probe.At(2, i0, 0, 0, 0, 0))))
+	}
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(0, len1x1)
+	*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) = 0
+	if *(*int)(probe.At(2, i0, 0, 0, 0, 0)) > 0 {
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(1, len1x1)
+		*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = float64(*(*float64)(probe.At(1, i0, 1, 0, 0, 0)) / float64(*(*int)(probe.At(2, i0, 0, 0, 0, 0))))
+	}
+	probe.Bounds(1, len1x1)
+	*(*float64)(probe.At(1, i0, 1, 0, 0, 0)) = 0
+	if *(*int)(probe.At(2, i0, 0, 0, 0, 0)) > 0 {
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(2, len1x1)
+		*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) = float64(*(*float64)(probe.At(1, i0, 2, 0, 0, 0)) / float64(*(*int)(probe.At(2, i0, 0, 0, 0, 0))))
+	}
+	probe.Bounds(2, len1x1)
+	*(*float64)(probe.At(1, i0, 2, 0, 0, 0)) = 0
+	if *(*int)(probe.At(2, i0, 0, 0, 0, 0)) > 0 {
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(3, len1x1)
+		*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 24)) = float64(*(*float64)(probe.At(1, i0, 3, 0, 0, 0)) / float64(*(*int)(probe.At(2, i0, 0, 0, 0, 0))))
+	}
+	probe.Bounds(3, len1x1)
+	*(*float64)(probe.At(1, i0, 3, 0, 0, 0)) = 0
+	if *(*int)(probe.At(2, i0, 0, 0, 0, 0)) > 0 {
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(4, len1x1)
+		*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 32)) = float64(*(*float64)(probe.At(1, i0, 4, 0, 0, 0)) / float64(*(*int)(probe.At(2, i0, 0, 0, 0, 0))))
+	}
+	probe.Bounds(4, len1x1)
+	*(*float64)(probe.At(1, i0, 4, 0, 0, 0)) = 0
+	if *(*int)(probe.At(2, i0, 0, 0, 0, 0)) > 0 {
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(5, len1x1)
+		*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 40)) = float64(*(*float64)(probe.At(1, i0, 5, 0, 0, 0)) / float64(*(*int)(probe.At(2, i0, 0, 0, 0, 0))))
+	}
+	probe.Bounds(5, len1x1)
+	*(*float64)(probe.At(1, i0, 5, 0, 0, 0)) = 0
+	if *(*int)(probe.At(2, i0, 0, 0, 0, 0)) > 0 {
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(6, len1x1)
+		*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 48)) = float64(*(*float64)(probe.At(1, i0, 6, 0, 0, 0)) / float64(*(*int)(probe.At(2, i0, 0, 0, 0, 0))))
+	}
+	probe.Bounds(6, len1x1)
+	*(*float64)(probe.At(1, i0, 6, 0, 0, 0)) = 0
+	if *(*int)(probe.At(2, i0, 0, 0, 0, 0)) > 0 {
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(7, len1x1)
+		*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 56)) = float64(*(*float64)(probe.At(1, i0, 7, 0, 0, 0)) / float64(*(*int)(probe.At(2, i0, 0, 0, 0, 0))))
+	}
+	probe.Bounds(7, len1x1)
+	*(*float64)(probe.At(1, i0, 7, 0, 0, 0)) = 0
+	*(*int)(probe.At(2, i0, 0, 0, 0, 0)) = 0
 }

@@ -54,6 +54,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "jacobi.go:16", What: "index out of range in u[z+1][y][x]"},
 		{Pos: "jacobi.go:21", What: "index out of range in next[z][y][x]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -132,6 +133,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "jacobi.go:16", What: "index out of range in u[z+1][y][x]"},
 		{Pos: "jacobi.go:26", What: "index out of range in u[z][y][x]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -201,6 +203,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "jacobi.go:34", What: "index out of range in u[z][y][x]"},
 		{Pos: "jacobi.go:37", What: "index out of range in u[z][y][x]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -278,5 +281,141 @@ func run2(f *abi.Frame, s *abi.Span) {
 				}
 			}
 		}
+	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/laplace/jacobi", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "relax", Digest: "cc9f48e2a9971d26"},
+		{Name: "neighbours", Digest: "facb8ffb8dde5521"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	i2 := s.Lo[2]
+	len1x2 := views[1].Len[2]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i2-1, len1x2)
+	probe.Bounds(i2+1, len1x2)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i2, len1x2)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	v_0 := float64(float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0, i1, i2+1, 0, 0)))+*(*float64)(probe.At(1, i0, i1-1, i2, 0, 0)))+*(*float64)(probe.At(1, i0, i1+1, i2, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, i2, 0, 0))) + *(*float64)(probe.At(1, i0+1, i1, i2, 0, 0)))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = probe.Mul64(v_0, 0.16666666666666666)
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/laplace/jacobi", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "residual", Digest: "4126a7a31cd5417c", Imports: []string{"math math"}},
+		{Name: "neighbours", Digest: "facb8ffb8dde5521"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2-1, len0x2)
+	probe.Bounds(i2+1, len0x2)
+	probe.Bounds(i1-1, len0x1)
+	probe.Bounds(i2, len0x2)
+	probe.Bounds(i1+1, len0x1)
+	probe.Bounds(i0-1, len0x0)
+	probe.Bounds(i0+1, len0x0)
+	v_0 := float64(float64(float64(float64(float64(*(*float64)(probe.At(0, i0, i1, i2-1, 0, 0))+*(*float64)(probe.At(0, i0, i1, i2+1, 0, 0)))+*(*float64)(probe.At(0, i0, i1-1, i2, 0, 0)))+*(*float64)(probe.At(0, i0, i1+1, i2, 0, 0)))+*(*float64)(probe.At(0, i0-1, i1, i2, 0, 0))) + *(*float64)(probe.At(0, i0+1, i1, i2, 0, 0)))
+	v_1 := float64(v_0 - probe.Mul64(float64(6), *(*float64)(probe.At(0, i0, i1, i2, 0, 0))))
+	v_2 := math.Abs(v_1)
+	result_3 := v_2
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_3))
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/laplace/jacobi", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "guess", Digest: "67f59c02d2b55119"},
+		{Name: "Potential", Digest: "0e8e2cf40d579d84"},
+		{Name: "distance", Digest: "0d34538f73b22fa5", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+		{Name: "min"},
+		{Name: "max"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = 0
+	v_0 := min(min(i0, i1), i2)
+	ok_1 := v_0 == 0
+	cond_2 := !ok_1
+	v_3 := max(max(i0, i1), i2)
+	ok_4 := abi.Select[bool](cond_2, v_3 == (len0x0-1), ok_1)
+	if ok_4 {
+		h_5 := float64(1 / float64(len0x0-1))
+		z_6 := probe.Mul64(float64(i0), h_5)
+		y_7 := probe.Mul64(float64(i1), h_5)
+		x_8 := probe.Mul64(float64(i2), h_5)
+		z_9 := float64(z_6 - 0.5)
+		y_10 := float64(y_7 - 0.25)
+		x_11 := float64(x_8 + 0.5)
+		v_12 := float64(float64(probe.Mul64(z_9, z_9)+probe.Mul64(y_10, y_10)) + probe.Mul64(x_11, x_11))
+		v_13 := math.Sqrt(v_12)
+		y_14 := float64(y_7 - 0.75)
+		x_15 := float64(x_8 - 1.5)
+		v_16 := float64(float64(probe.Mul64(z_9, z_9)+probe.Mul64(y_14, y_14)) + probe.Mul64(x_15, x_15))
+		v_17 := math.Sqrt(v_16)
+		v_18 := float64(float64(1/v_13) - float64(1/v_17))
+		*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = v_18
 	}
 }

@@ -62,6 +62,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "lattice.go:39", What: "index out of range in f[q][(y-cy[q]+n)%n][(x-cx[q]+n)%n]"},
 		{Pos: "lattice.go:43", What: "index out of range in next[q][y][x]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -314,6 +315,7 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "lattice.go:56", What: "index out of range in f[q][y][x]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -726,6 +728,1317 @@ func run1(f *abi.Frame, s *abi.Span) {
 }
 
 var run1Table0 = [...]uint64{
+	0, 11743562013128004905, 18169587780923219392, 15808362127397457985, 18325537948574664033, 13196794004601950944, 452944820249399836, 18311050168422213438,
+	16754012890938950788, 16833452818741296705, 4148332274289687028, 11278244420634880059, 2303758334597371919, 17235013589178936607, 7869616827067468215, 5712322887342352941,
+	8441921394348257659, 4397547296490951402, 7780917995555872008, 6197850593633725355,
+}
+
+var kernel2 = abi.Kernel{
+	Name:        "collide",
+	Hash:        "8e096972cff8e66a24587b8f5c164553",
+	Rank:        2,
+	ScalarBytes: 232,
+	Needs:       1,
+	Cost:        377,
+	Arrays: []abi.Array{
+		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "f", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 88, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 96, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 104, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 112, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const, N: 4}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 48, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 120, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const, N: 5}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 56, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 128, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const, N: 6}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 64, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 136, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const, N: 7}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 72, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 144, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const, N: 8}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 80, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 152, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 4}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 5}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 6}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 7}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 8}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "lattice.go:39", What: "index out of range in f[q]"},
+		{Pos: "lattice.go:39", What: "division by zero"},
+		{Pos: "lattice.go:39", What: "index out of range in f[q][(y-cy[q]+n)%n]"},
+		{Pos: "lattice.go:39", What: "index out of range in f[q][(y-cy[q]+n)%n][(x-cx[q]+n)%n]"},
+		{Pos: "lattice.go:43", What: "index out of range in next[q][y][x]"},
+	},
+	Go:     run2,
+	Vector: Loops(2),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(2))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(11))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v2 = TK_AT_1((tk_i64)0, v0, v1);
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(3))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v4 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(12))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v5 = TK_AT_1((tk_i64)1, v3, v4);
+	if ((tk_u64)(tk_i64)2 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v6 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(4))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v6 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v7 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(13))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v7 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v8 = TK_AT_1((tk_i64)2, v6, v7);
+	if ((tk_u64)(tk_i64)3 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v9 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(5))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v9 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v10 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(14))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v10 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v11 = TK_AT_1((tk_i64)3, v9, v10);
+	if ((tk_u64)(tk_i64)4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v12 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(6))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v13 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(15))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v14 = TK_AT_1((tk_i64)4, v12, v13);
+	if ((tk_u64)(tk_i64)5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v15 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(7))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v15 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v16 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(16))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v16 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v17 = TK_AT_1((tk_i64)5, v15, v16);
+	if ((tk_u64)(tk_i64)6 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v18 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(8))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v18 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v19 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(17))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v19 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v20 = TK_AT_1((tk_i64)6, v18, v19);
+	if ((tk_u64)(tk_i64)7 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v21 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(9))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v21 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v22 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(18))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v22 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v23 = TK_AT_1((tk_i64)7, v21, v22);
+	if ((tk_u64)(tk_i64)8 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v24 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(10))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v24 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v25 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(19))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v25 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v26 = TK_AT_1((tk_i64)8, v24, v25);
+	tk_f64 v27_rho = ((((((((v2 + v5) + v8) + v11) + v14) + v17) + v20) + v23) + v26);
+	tk_f64 v28 = tk_div_f64((((((v5 + v17) + v26) - v11) - v20) - v23), v27_rho);
+	tk_f64 v29 = tk_div_f64((((((v8 + v17) + v20) - v14) - v23) - v26), v27_rho);
+	tk_f64 v30_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(11)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(2)), v29)));
+	tk_f64 v31 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(20))), v27_rho), (((0x1p+00 + v30_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v30_cu), v30_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)0, i0, i1) = (v2 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v31 - v2)));
+	tk_f64 v32_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(12)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(3)), v29)));
+	tk_f64 v33 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(21))), v27_rho), (((0x1p+00 + v32_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v32_cu), v32_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)1, i0, i1) = (v5 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v33 - v5)));
+	tk_f64 v34_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(13)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(4)), v29)));
+	tk_f64 v35 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(22))), v27_rho), (((0x1p+00 + v34_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v34_cu), v34_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)2, i0, i1) = (v8 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v35 - v8)));
+	tk_f64 v36_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(14)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(5)), v29)));
+	tk_f64 v37 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(23))), v27_rho), (((0x1p+00 + v36_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v36_cu), v36_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)3, i0, i1) = (v11 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v37 - v11)));
+	tk_f64 v38_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(15)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(6)), v29)));
+	tk_f64 v39 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(24))), v27_rho), (((0x1p+00 + v38_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v38_cu), v38_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)4, i0, i1) = (v14 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v39 - v14)));
+	tk_f64 v40_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(16)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(7)), v29)));
+	tk_f64 v41 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(25))), v27_rho), (((0x1p+00 + v40_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v40_cu), v40_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)5, i0, i1) = (v17 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v41 - v17)));
+	tk_f64 v42_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(17)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(8)), v29)));
+	tk_f64 v43 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(26))), v27_rho), (((0x1p+00 + v42_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v42_cu), v42_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)6, i0, i1) = (v20 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v43 - v20)));
+	tk_f64 v44_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(18)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(9)), v29)));
+	tk_f64 v45 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(27))), v27_rho), (((0x1p+00 + v44_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v44_cu), v44_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)7, i0, i1) = (v23 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v45 - v23)));
+	tk_f64 v46_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(19)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(10)), v29)));
+	tk_f64 v47 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(28))), v27_rho), (((0x1p+00 + v46_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v46_cu), v46_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)8, i0, i1) = (v26 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v47 - v26)));
+}
+`,
+}
+
+func run2(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	len1x1 := views[1].Len[1]
+	p88 := *(*int)(unsafe.Add(f.Scalars, 88))
+	len1x2 := views[1].Len[2]
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p96 := *(*int)(unsafe.Add(f.Scalars, 96))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p104 := *(*int)(unsafe.Add(f.Scalars, 104))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	p112 := *(*int)(unsafe.Add(f.Scalars, 112))
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p120 := *(*int)(unsafe.Add(f.Scalars, 120))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p128 := *(*int)(unsafe.Add(f.Scalars, 128))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p136 := *(*int)(unsafe.Add(f.Scalars, 136))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	p144 := *(*int)(unsafe.Add(f.Scalars, 144))
+	p80 := *(*int)(unsafe.Add(f.Scalars, 80))
+	p152 := *(*int)(unsafe.Add(f.Scalars, 152))
+	p160 := *(*float64)(unsafe.Add(f.Scalars, 160))
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p168 := *(*float64)(unsafe.Add(f.Scalars, 168))
+	p176 := *(*float64)(unsafe.Add(f.Scalars, 176))
+	p184 := *(*float64)(unsafe.Add(f.Scalars, 184))
+	p192 := *(*float64)(unsafe.Add(f.Scalars, 192))
+	p200 := *(*float64)(unsafe.Add(f.Scalars, 200))
+	p208 := *(*float64)(unsafe.Add(f.Scalars, 208))
+	p216 := *(*float64)(unsafe.Add(f.Scalars, 216))
+	p224 := *(*float64)(unsafe.Add(f.Scalars, 224))
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			if 0 >= uint64(len1x0) {
+				s.Fault = 1
+				return
+			}
+			if !(p0 != 0) {
+				s.Fault = 2
+				return
+			}
+			v_0 := ((i0 - p16) + p0) % p0
+			if uint64(v_0) >= uint64(len1x1) {
+				s.Fault = 3
+				return
+			}
+			row4 := offset1 + 0*stride1x0 + v_0*stride1x1
+			row5 := offset1 + 1*stride1x0
+			row6 := offset1 + 2*stride1x0
+			row7 := offset1 + 3*stride1x0
+			row8 := offset1 + 4*stride1x0
+			row9 := offset1 + 5*stride1x0
+			row10 := offset1 + 6*stride1x0
+			row11 := offset1 + 7*stride1x0
+			row12 := offset1 + 8*stride1x0
+			row13 := offset0 + 0*stride0x0 + i0*stride0x1
+			row14 := offset0 + 1*stride0x0 + i0*stride0x1
+			row15 := offset0 + 2*stride0x0 + i0*stride0x1
+			row16 := offset0 + 3*stride0x0 + i0*stride0x1
+			row17 := offset0 + 4*stride0x0 + i0*stride0x1
+			row18 := offset0 + 5*stride0x0 + i0*stride0x1
+			row19 := offset0 + 6*stride0x0 + i0*stride0x1
+			row20 := offset0 + 7*stride0x0 + i0*stride0x1
+			row21 := offset0 + 8*stride0x0 + i0*stride0x1
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := ((i1 - p88) + p0) % p0
+				if uint64(v_1) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				v_2 := *(*float64)(unsafe.Add(data1, (row4+v_1)*8))
+				if 1 >= uint64(len1x0) {
+					s.Fault = 1
+					return
+				}
+				v_3 := ((i0 - p24) + p0) % p0
+				if uint64(v_3) >= uint64(len1x1) {
+					s.Fault = 3
+					return
+				}
+				v_4 := ((i1 - p96) + p0) % p0
+				if uint64(v_4) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				v_5 := *(*float64)(unsafe.Add(data1, (row5+v_3*stride1x1+v_4)*8))
+				if 2 >= uint64(len1x0) {
+					s.Fault = 1
+					return
+				}
+				v_6 := ((i0 - p32) + p0) % p0
+				if uint64(v_6) >= uint64(len1x1) {
+					s.Fault = 3
+					return
+				}
+				v_7 := ((i1 - p104) + p0) % p0
+				if uint64(v_7) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				v_8 := *(*float64)(unsafe.Add(data1, (row6+v_6*stride1x1+v_7)*8))
+				if 3 >= uint64(len1x0) {
+					s.Fault = 1
+					return
+				}
+				v_9 := ((i0 - p40) + p0) % p0
+				if uint64(v_9) >= uint64(len1x1) {
+					s.Fault = 3
+					return
+				}
+				v_10 := ((i1 - p112) + p0) % p0
+				if uint64(v_10) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				v_11 := *(*float64)(unsafe.Add(data1, (row7+v_9*stride1x1+v_10)*8))
+				if 4 >= uint64(len1x0) {
+					s.Fault = 1
+					return
+				}
+				v_12 := ((i0 - p48) + p0) % p0
+				if uint64(v_12) >= uint64(len1x1) {
+					s.Fault = 3
+					return
+				}
+				v_13 := ((i1 - p120) + p0) % p0
+				if uint64(v_13) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				v_14 := *(*float64)(unsafe.Add(data1, (row8+v_12*stride1x1+v_13)*8))
+				if 5 >= uint64(len1x0) {
+					s.Fault = 1
+					return
+				}
+				v_15 := ((i0 - p56) + p0) % p0
+				if uint64(v_15) >= uint64(len1x1) {
+					s.Fault = 3
+					return
+				}
+				v_16 := ((i1 - p128) + p0) % p0
+				if uint64(v_16) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				v_17 := *(*float64)(unsafe.Add(data1, (row9+v_15*stride1x1+v_16)*8))
+				if 6 >= uint64(len1x0) {
+					s.Fault = 1
+					return
+				}
+				v_18 := ((i0 - p64) + p0) % p0
+				if uint64(v_18) >= uint64(len1x1) {
+					s.Fault = 3
+					return
+				}
+				v_19 := ((i1 - p136) + p0) % p0
+				if uint64(v_19) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				v_20 := *(*float64)(unsafe.Add(data1, (row10+v_18*stride1x1+v_19)*8))
+				if 7 >= uint64(len1x0) {
+					s.Fault = 1
+					return
+				}
+				v_21 := ((i0 - p72) + p0) % p0
+				if uint64(v_21) >= uint64(len1x1) {
+					s.Fault = 3
+					return
+				}
+				v_22 := ((i1 - p144) + p0) % p0
+				if uint64(v_22) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				v_23 := *(*float64)(unsafe.Add(data1, (row11+v_21*stride1x1+v_22)*8))
+				if 8 >= uint64(len1x0) {
+					s.Fault = 1
+					return
+				}
+				v_24 := ((i0 - p80) + p0) % p0
+				if uint64(v_24) >= uint64(len1x1) {
+					s.Fault = 3
+					return
+				}
+				v_25 := ((i1 - p152) + p0) % p0
+				if uint64(v_25) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				v_26 := *(*float64)(unsafe.Add(data1, (row12+v_24*stride1x1+v_25)*8))
+				rho_27 := float64(float64(float64(float64(float64(float64(float64(float64(v_2+v_5)+v_8)+v_11)+v_14)+v_17)+v_20)+v_23) + v_26)
+				v_28 := float64(float64(float64(float64(float64(float64(v_5+v_17)+v_26)-v_11)-v_20)-v_23) / rho_27)
+				v_29 := float64(float64(float64(float64(float64(float64(v_8+v_17)+v_20)-v_14)-v_23)-v_26) / rho_27)
+				cu_30 := float64(3 * float64(float64(float64(p88)*v_28)+float64(float64(p16)*v_29)))
+				v_31 := float64(float64(p160*rho_27) * float64(float64(float64(1+cu_30)+float64(float64(0.5*cu_30)*cu_30))-float64(1.5*float64(float64(v_28*v_28)+float64(v_29*v_29)))))
+				*(*float64)(unsafe.Add(data0, (row13+i1)*8)) = float64(v_2 + float64(p8*float64(v_31-v_2)))
+				cu_32 := float64(3 * float64(float64(float64(p96)*v_28)+float64(float64(p24)*v_29)))
+				v_33 := float64(float64(p168*rho_27) * float64(float64(float64(1+cu_32)+float64(float64(0.5*cu_32)*cu_32))-float64(1.5*float64(float64(v_28*v_28)+float64(v_29*v_29)))))
+				*(*float64)(unsafe.Add(data0, (row14+i1)*8)) = float64(v_5 + float64(p8*float64(v_33-v_5)))
+				cu_34 := float64(3 * float64(float64(float64(p104)*v_28)+float64(float64(p32)*v_29)))
+				v_35 := float64(float64(p176*rho_27) * float64(float64(float64(1+cu_34)+float64(float64(0.5*cu_34)*cu_34))-float64(1.5*float64(float64(v_28*v_28)+float64(v_29*v_29)))))
+				*(*float64)(unsafe.Add(data0, (row15+i1)*8)) = float64(v_8 + float64(p8*float64(v_35-v_8)))
+				cu_36 := float64(3 * float64(float64(float64(p112)*v_28)+float64(float64(p40)*v_29)))
+				v_37 := float64(float64(p184*rho_27) * float64(float64(float64(1+cu_36)+float64(float64(0.5*cu_36)*cu_36))-float64(1.5*float64(float64(v_28*v_28)+float64(v_29*v_29)))))
+				*(*float64)(unsafe.Add(data0, (row16+i1)*8)) = float64(v_11 + float64(p8*float64(v_37-v_11)))
+				cu_38 := float64(3 * float64(float64(float64(p120)*v_28)+float64(float64(p48)*v_29)))
+				v_39 := float64(float64(p192*rho_27) * float64(float64(float64(1+cu_38)+float64(float64(0.5*cu_38)*cu_38))-float64(1.5*float64(float64(v_28*v_28)+float64(v_29*v_29)))))
+				*(*float64)(unsafe.Add(data0, (row17+i1)*8)) = float64(v_14 + float64(p8*float64(v_39-v_14)))
+				cu_40 := float64(3 * float64(float64(float64(p128)*v_28)+float64(float64(p56)*v_29)))
+				v_41 := float64(float64(p200*rho_27) * float64(float64(float64(1+cu_40)+float64(float64(0.5*cu_40)*cu_40))-float64(1.5*float64(float64(v_28*v_28)+float64(v_29*v_29)))))
+				*(*float64)(unsafe.Add(data0, (row18+i1)*8)) = float64(v_17 + float64(p8*float64(v_41-v_17)))
+				cu_42 := float64(3 * float64(float64(float64(p136)*v_28)+float64(float64(p64)*v_29)))
+				v_43 := float64(float64(p208*rho_27) * float64(float64(float64(1+cu_42)+float64(float64(0.5*cu_42)*cu_42))-float64(1.5*float64(float64(v_28*v_28)+float64(v_29*v_29)))))
+				*(*float64)(unsafe.Add(data0, (row19+i1)*8)) = float64(v_20 + float64(p8*float64(v_43-v_20)))
+				cu_44 := float64(3 * float64(float64(float64(p144)*v_28)+float64(float64(p72)*v_29)))
+				v_45 := float64(float64(p216*rho_27) * float64(float64(float64(1+cu_44)+float64(float64(0.5*cu_44)*cu_44))-float64(1.5*float64(float64(v_28*v_28)+float64(v_29*v_29)))))
+				*(*float64)(unsafe.Add(data0, (row20+i1)*8)) = float64(v_23 + float64(p8*float64(v_45-v_23)))
+				cu_46 := float64(3 * float64(float64(float64(p152)*v_28)+float64(float64(p80)*v_29)))
+				v_47 := float64(float64(p224*rho_27) * float64(float64(float64(1+cu_46)+float64(float64(0.5*cu_46)*cu_46))-float64(1.5*float64(float64(v_28*v_28)+float64(v_29*v_29)))))
+				*(*float64)(unsafe.Add(data0, (row21+i1)*8)) = float64(v_26 + float64(p8*float64(v_47-v_26)))
+			}
+		}
+	}
+}
+
+var kernel3 = abi.Kernel{
+	Name:        "shear",
+	Hash:        "43cdccd9af53e71cbd93d8e783a0da18",
+	Rank:        2,
+	ScalarBytes: 224,
+	Needs:       1,
+	Cost:        380,
+	Arrays: []abi.Array{
+		{Name: "f", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 3}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 4}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 5}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 6}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 7}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 8}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "lattice.go:56", What: "index out of range in f[q][y][x]"},
+	},
+	Go:     run3,
+	Vector: Loops(3),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+/* functions */
+TK_TABLE tk_u64 TK_NAME(table_0)[] = {
+	0x0u, 0xa2f9836e4e441529u, 0xfc2757d1f534ddc0u, 0xdb6295993c439041u, 0xfe5163abdebbc561u, 0xb7246e3a424dd2e0u, 0x6492eea09d1921cu, 0xfe1deb1cb129a73eu,
+	0xe88235f52ebb4484u, 0xe99c7026b45f7e41u, 0x3991d639835339f4u, 0x9c845f8bbdf9283bu, 0x1ff897ffde05980fu, 0xef2f118b5a0a6d1fu, 0x6d367ecf27cb09b7u, 0x4f463f669e5fea2du,
+	0x7527bac7ebe5f17bu, 0x3d0739f78a5292eau, 0x6bfb5fb11f8d5d08u, 0x56033046fc7b6babu,
+};
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0 = tk_div_f64((tk_f64)i0, (tk_f64)(tk_i64)(TK_WORD(0)));
+	tk_f64 v1 = tk_div_f64((tk_f64)i1, (tk_f64)(tk_i64)(TK_WORD(0)));
+	tk_f64 v2 = tk_min_f64((v0 - 0x1p-02), (0x1.8p-01 - v0));
+	tk_f64 v3_x = tk_mul_f64(0x1.4p+05, v2);
+	tk_f64 v4_a = tk_abs_f64(v3_x);
+	if (v4_a > 0x1.4p+04) {
+		v4_a = 0x1.4p+04;
+	}
+	tk_f64 v5_x = tk_mul_f64(0x1p+01, v4_a);
+	tk_f64 v6_rounded = tk_fma_f64(v5_x, 0x1.71547652b82fep+00, 0x1.8p+52);
+	tk_f64 v7_k = (v6_rounded - 0x1.8p+52);
+	tk_f64 v8 = tk_fma_f64(v7_k, (-0x1.62e42fefa39efp-01), v5_x);
+	tk_f64 v9 = tk_mul_f64(v7_k, (-0x1.abc9e3b39803fp-56));
+	tk_u64 v10 = tk_add_u64(tk_shl_u64(tk_bits_f64(v6_rounded), (tk_u64)0x34u), (tk_u64)0x3ff0000000000000u);
+	tk_f64 v11 = tk_frombits_f64(v10);
+	tk_f64 v12 = (v11 - 0x1p+00);
+	tk_f64 v13_lead = tk_fma_f64(v11, v8, v12);
+	tk_f64 v14 = ((v11 - 0x1p+00) - v13_lead);
+	tk_f64 v15_leadLo = tk_fma_f64(v11, v8, v14);
+	tk_f64 v16_x = (v8 + v9);
+	tk_f64 v17 = tk_mul_f64(v16_x, v16_x);
+	tk_f64 v18_p = tk_fma_f64(0x1.1f8dc08b48724p-29, v17, 0x1.27e4cb0c808f7p-22);
+	tk_f64 v19_q = tk_fma_f64(0x1.af5f4ba4fe031p-26, v17, 0x1.71ddf7ff256fp-19);
+	tk_f64 v20_p = tk_fma_f64(v18_p, v17, 0x1.a01a01add8e4bp-16);
+	tk_f64 v21_q = tk_fma_f64(v19_q, v17, 0x1.a01a01b008dc6p-13);
+	tk_f64 v22_p = tk_fma_f64(v20_p, v17, 0x1.6c16c16c14f5fp-10);
+	tk_f64 v23_q = tk_fma_f64(v21_q, v17, 0x1.111111110f64cp-07);
+	tk_f64 v24_p = tk_fma_f64(v22_p, v16_x, v23_q);
+	tk_f64 v25_p = tk_fma_f64(v24_p, v16_x, 0x1.5555555555558p-05);
+	tk_f64 v26_p = tk_fma_f64(v25_p, v16_x, 0x1.5555555555559p-03);
+	tk_f64 v27_p = tk_fma_f64(v26_p, v16_x, 0x1p-01);
+	tk_f64 v28 = tk_fma_f64(v17, v27_p, v9);
+	tk_f64 v29_b = tk_fma_f64(v11, v28, v15_leadLo);
+	tk_f64 v30_sum = (v13_lead + v29_b);
+	tk_f64 v31 = ((v13_lead - v30_sum) + v29_b);
+	tk_f64 v32_d = (v30_sum + 0x1p+01);
+	tk_f64 v33_back = (v32_d - v30_sum);
+	tk_f64 v34_dLo = (((v30_sum - (v32_d - v33_back)) + (0x1p+01 - v33_back)) + v31);
+	tk_f64 v35_inverse = tk_div_f64(0x1p+00, v32_d);
+	tk_f64 v36_q = tk_mul_f64(v30_sum, v35_inverse);
+	tk_f64 v37 = tk_neg_f64(v36_q);
+	tk_f64 v38 = (tk_fma_f64(v37, v32_d, v30_sum) + v31);
+	tk_f64 v39_remainder = tk_fma_f64(v37, v34_dLo, v38);
+	tk_f64 v40_x = tk_fma_f64(v39_remainder, v35_inverse, v36_q);
+	tk_u64 v41_sign = tk_bits_f64(v3_x);
+	tk_u64 v42 = (tk_u64)(tk_bits_f64(v40_x) ^ (tk_u64)(v41_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v43 = tk_frombits_f64(v42);
+	tk_f64 v44_ux = tk_mul_f64(0x1.999999999999ap-05, v43);
+	tk_f64 v45_x = tk_mul_f64(0x1.921fb54442d18p+02, v1);
+	tk_f64 v46_a = tk_abs_f64(v45_x);
+	tk_u64 v47_quadrant = (tk_u64)0x0u;
+	tk_f64 v48_r = 0x0p+00;
+	tk_f64 v49_lo = 0x0p+00;
+	tk_f64 v50_rounded = tk_fma_f64(v46_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
+	tk_f64 v51_k = (v50_rounded - 0x1.8p+52);
+	tk_f64 v52_product = tk_mul_f64(v51_k, (-0x1.1a62633145c07p-54));
+	tk_f64 v53 = tk_neg_f64(v52_product);
+	tk_f64 v54 = tk_fma_f64(v51_k, (-0x1.1a62633145c07p-54), v53);
+	tk_f64 v55_a = tk_fma_f64(v51_k, (-0x1.921fb54442d18p+00), v46_a);
+	tk_f64 v56_sum = (v55_a + v52_product);
+	tk_f64 v57 = ((v55_a - v56_sum) + v52_product);
+	v48_r = v56_sum;
+	v49_lo = v57;
+	tk_u64 v58 = tk_bits_f64(v50_rounded);
+	tk_f64 v59 = (v49_lo + tk_fma_f64(v51_k, 0x1.f1976b7ed8fbcp-110, v54));
+	v47_quadrant = v58;
+	v49_lo = v59;
+	if (v46_a >= 0x1p+32) {
+		tk_f64 v60_r = 0x0p+00;
+		tk_u64 v61_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v46_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v62_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v46_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v63 = tk_min_u64(tk_div_u64(v62_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v64 = tk_rem_u64(v62_first, (tk_u64)0x40u);
+		tk_i64 v65 = (tk_i64)v63;
+		tk_i64 v66 = (tk_i64)tk_add_u64(v63, (tk_u64)0x1u);
+		tk_i64 v67 = (tk_i64)tk_add_u64(v63, (tk_u64)0x2u);
+		tk_i64 v68 = (tk_i64)tk_add_u64(v63, (tk_u64)0x3u);
+		tk_u64 v69 = (tk_u64)TK_NAME(table_0)[v65];
+		tk_u64 v70 = (tk_u64)TK_NAME(table_0)[v66];
+		tk_u64 v71 = (tk_u64)TK_NAME(table_0)[v67];
+		tk_u64 v72 = (tk_u64)TK_NAME(table_0)[v68];
+		tk_u64 v73 = (tk_u64)(tk_shl_u64(v69, v64) | tk_shr_u64(v70, tk_sub_u64((tk_u64)0x40u, v64)));
+		tk_u64 v74 = (tk_u64)(tk_shl_u64(v70, v64) | tk_shr_u64(v71, tk_sub_u64((tk_u64)0x40u, v64)));
+		tk_u64 v75 = (tk_u64)(tk_shl_u64(v71, v64) | tk_shr_u64(v72, tk_sub_u64((tk_u64)0x40u, v64)));
+		tk_u64 v76 = tk_mulhi_u64(v61_mantissa, v75);
+		tk_u64 v77 = tk_mulhi_u64(v61_mantissa, v74);
+		tk_u64 v78 = tk_mul_u64(v61_mantissa, v74);
+		tk_u64 v79 = tk_add_u64(v78, v76);
+		tk_u64 v80 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v78, (tk_u64)0x1u), tk_shr_u64(v76, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v78 & (tk_u64)0x1u), (tk_u64)(v76 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v81_top = tk_add_u64(v77, tk_add_u64(tk_mul_u64(v61_mantissa, v73), v80));
+		tk_f64 v82_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v81_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v83_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v81_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v79, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v84_sum = (v82_a + v83_b);
+		tk_f64 v85 = ((v82_a - v84_sum) + v83_b);
+		tk_i64 v86 = (tk_i64)(tk_u64)(v79 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v87_fLo = tk_fma_f64((tk_f64)v86, 0x1p-126, v85);
+		tk_f64 v88_product = tk_mul_f64(v84_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v89 = tk_neg_f64(v88_product);
+		tk_f64 v90 = tk_fma_f64(v84_sum, 0x1.921fb54442d18p+00, v89);
+		v60_r = v88_product;
+		tk_f64 v91 = tk_fma_f64(v84_sum, 0x1.1a62633145c07p-54, v90);
+		tk_f64 v92_lo = tk_fma_f64(v87_fLo, 0x1.921fb54442d18p+00, v91);
+		if (v46_a > 0x1.fffffffffffffp+1023) {
+			v60_r = tk_frombits_f64(0x7ff8000000000000u);
+		}
+		tk_u64 v93 = tk_shr_u64(tk_add_u64(v81_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v94 = v60_r;
+		v60_r = v94;
+		tk_f64 v95 = v60_r;
+		v47_quadrant = v93;
+		v48_r = v95;
+		v49_lo = v92_lo;
+	}
+	tk_u64 v96 = v47_quadrant;
+	tk_f64 v97 = v48_r;
+	tk_f64 v98 = v49_lo;
+	v47_quadrant = v96;
+	v48_r = v97;
+	v49_lo = v98;
+	tk_u64 v99 = v47_quadrant;
+	tk_f64 v100 = v48_r;
+	tk_f64 v101 = v49_lo;
+	tk_f64 v102 = tk_mul_f64(v100, v100);
+	tk_f64 v103 = tk_mul_f64((-0x1p-01), v100);
+	tk_f64 v104_lead = tk_fma_f64(v103, v100, 0x1p+00);
+	tk_f64 v105 = (0x1p+00 - v104_lead);
+	tk_f64 v106_leadLo = tk_fma_f64(v103, v100, v105);
+	tk_f64 v107_p = tk_fma_f64(0x1.5d939308d73bfp-33, v102, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v108_p = tk_fma_f64(v107_p, v102, 0x1.71de357af5513p-19);
+	tk_f64 v109_p = tk_fma_f64(v108_p, v102, (-0x1.a01a019c16052p-13));
+	tk_f64 v110_p = tk_fma_f64(v109_p, v102, 0x1.111111110f8a6p-07);
+	tk_f64 v111_p = tk_fma_f64(v110_p, v102, (-0x1.5555555555549p-03));
+	tk_f64 v112 = tk_mul_f64(v102, v100);
+	tk_f64 v113 = tk_mul_f64(v101, v104_lead);
+	tk_f64 v114_sin = (v100 + tk_fma_f64(v112, v111_p, v113));
+	tk_f64 v115_p = tk_fma_f64((-0x1.8fb1634415796p-37), v102, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v116_p = tk_fma_f64(v115_p, v102, (-0x1.27e4f81346826p-22));
+	tk_f64 v117_p = tk_fma_f64(v116_p, v102, 0x1.a01a019cc0157p-16);
+	tk_f64 v118_p = tk_fma_f64(v117_p, v102, (-0x1.6c16c16c15224p-10));
+	tk_f64 v119_p = tk_fma_f64(v118_p, v102, 0x1.555555555554cp-05);
+	tk_f64 v120 = tk_neg_f64(v100);
+	tk_f64 v121 = tk_mul_f64(v102, v102);
+	tk_f64 v122 = tk_fma_f64(v120, v101, v106_leadLo);
+	tk_f64 v123_cos = (v104_lead + tk_fma_f64(v121, v119_p, v122));
+	tk_f64 v124_result = v114_sin;
+	if (!((tk_u64)(v99 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v124_result = v123_cos;
+	}
+	tk_f64 v125_x = v124_result;
+	tk_u64 v126_sign = tk_shl_u64(v99, (tk_u64)0x3eu);
+	tk_u64 v127 = (tk_u64)(tk_bits_f64(v125_x) ^ (tk_u64)(v126_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v128 = tk_frombits_f64(v127);
+	tk_u64 v129_sign = tk_bits_f64(v45_x);
+	tk_u64 v130 = (tk_u64)(tk_bits_f64(v128) ^ (tk_u64)(v129_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v131 = tk_frombits_f64(v130);
+	tk_f64 v132_uy = tk_mul_f64(0x1.47ae147ae147bp-09, v131);
+	tk_f64 v133_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(1)), v44_ux) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(10)), v132_uy)));
+	tk_f64 v134 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(19))), 0x1p+00), (((0x1p+00 + v133_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v133_cu), v133_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v44_ux, v44_ux) + tk_mul_f64(v132_uy, v132_uy)))));
+	TK_AT_0((tk_i64)0, i0, i1) = v134;
+	tk_f64 v135_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(2)), v44_ux) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(11)), v132_uy)));
+	tk_f64 v136 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(20))), 0x1p+00), (((0x1p+00 + v135_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v135_cu), v135_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v44_ux, v44_ux) + tk_mul_f64(v132_uy, v132_uy)))));
+	TK_AT_0((tk_i64)1, i0, i1) = v136;
+	tk_f64 v137_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(3)), v44_ux) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(12)), v132_uy)));
+	tk_f64 v138 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(21))), 0x1p+00), (((0x1p+00 + v137_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v137_cu), v137_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v44_ux, v44_ux) + tk_mul_f64(v132_uy, v132_uy)))));
+	TK_AT_0((tk_i64)2, i0, i1) = v138;
+	tk_f64 v139_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(4)), v44_ux) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(13)), v132_uy)));
+	tk_f64 v140 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(22))), 0x1p+00), (((0x1p+00 + v139_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v139_cu), v139_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v44_ux, v44_ux) + tk_mul_f64(v132_uy, v132_uy)))));
+	TK_AT_0((tk_i64)3, i0, i1) = v140;
+	tk_f64 v141_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(5)), v44_ux) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(14)), v132_uy)));
+	tk_f64 v142 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(23))), 0x1p+00), (((0x1p+00 + v141_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v141_cu), v141_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v44_ux, v44_ux) + tk_mul_f64(v132_uy, v132_uy)))));
+	TK_AT_0((tk_i64)4, i0, i1) = v142;
+	tk_f64 v143_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(6)), v44_ux) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(15)), v132_uy)));
+	tk_f64 v144 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(24))), 0x1p+00), (((0x1p+00 + v143_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v143_cu), v143_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v44_ux, v44_ux) + tk_mul_f64(v132_uy, v132_uy)))));
+	TK_AT_0((tk_i64)5, i0, i1) = v144;
+	tk_f64 v145_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(7)), v44_ux) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(16)), v132_uy)));
+	tk_f64 v146 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(25))), 0x1p+00), (((0x1p+00 + v145_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v145_cu), v145_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v44_ux, v44_ux) + tk_mul_f64(v132_uy, v132_uy)))));
+	TK_AT_0((tk_i64)6, i0, i1) = v146;
+	tk_f64 v147_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(8)), v44_ux) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(17)), v132_uy)));
+	tk_f64 v148 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(26))), 0x1p+00), (((0x1p+00 + v147_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v147_cu), v147_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v44_ux, v44_ux) + tk_mul_f64(v132_uy, v132_uy)))));
+	TK_AT_0((tk_i64)7, i0, i1) = v148;
+	tk_f64 v149_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(9)), v44_ux) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(18)), v132_uy)));
+	tk_f64 v150 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(27))), 0x1p+00), (((0x1p+00 + v149_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v149_cu), v149_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v44_ux, v44_ux) + tk_mul_f64(v132_uy, v132_uy)))));
+	TK_AT_0((tk_i64)8, i0, i1) = v150;
+}
+`,
+}
+
+func run3(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p80 := *(*int)(unsafe.Add(f.Scalars, 80))
+	p152 := *(*float64)(unsafe.Add(f.Scalars, 152))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p88 := *(*int)(unsafe.Add(f.Scalars, 88))
+	p160 := *(*float64)(unsafe.Add(f.Scalars, 160))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p96 := *(*int)(unsafe.Add(f.Scalars, 96))
+	p168 := *(*float64)(unsafe.Add(f.Scalars, 168))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p104 := *(*int)(unsafe.Add(f.Scalars, 104))
+	p176 := *(*float64)(unsafe.Add(f.Scalars, 176))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	p112 := *(*int)(unsafe.Add(f.Scalars, 112))
+	p184 := *(*float64)(unsafe.Add(f.Scalars, 184))
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p120 := *(*int)(unsafe.Add(f.Scalars, 120))
+	p192 := *(*float64)(unsafe.Add(f.Scalars, 192))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p128 := *(*int)(unsafe.Add(f.Scalars, 128))
+	p200 := *(*float64)(unsafe.Add(f.Scalars, 200))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p136 := *(*int)(unsafe.Add(f.Scalars, 136))
+	p208 := *(*float64)(unsafe.Add(f.Scalars, 208))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	p144 := *(*int)(unsafe.Add(f.Scalars, 144))
+	p216 := *(*float64)(unsafe.Add(f.Scalars, 216))
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			v_0 := float64(float64(i0) / float64(p0))
+			v_2 := min(float64(v_0-0.25), float64(0.75-v_0))
+			x_3 := float64(40 * v_2)
+			sign_41 := math.Float64bits(x_3)
+			at4 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*8)
+			at5 := unsafe.Add(data0, (offset0+1*stride0x0+i0*stride0x1+lo+0)*8)
+			at6 := unsafe.Add(data0, (offset0+2*stride0x0+i0*stride0x1+lo+0)*8)
+			at7 := unsafe.Add(data0, (offset0+3*stride0x0+i0*stride0x1+lo+0)*8)
+			at8 := unsafe.Add(data0, (offset0+4*stride0x0+i0*stride0x1+lo+0)*8)
+			at9 := unsafe.Add(data0, (offset0+5*stride0x0+i0*stride0x1+lo+0)*8)
+			at10 := unsafe.Add(data0, (offset0+6*stride0x0+i0*stride0x1+lo+0)*8)
+			at11 := unsafe.Add(data0, (offset0+7*stride0x0+i0*stride0x1+lo+0)*8)
+			at12 := unsafe.Add(data0, (offset0+8*stride0x0+i0*stride0x1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := float64(float64(i1) / float64(p0))
+				a_4 := math.Abs(x_3)
+				if a_4 > 20 {
+					a_4 = 20
+				}
+				x_5 := float64(2 * a_4)
+				rounded_6 := math.FMA(x_5, 1.4426950408889634, 6.755399441055744e+15)
+				k_7 := float64(rounded_6 - 6.755399441055744e+15)
+				v_8 := math.FMA(k_7, -0.6931471805599453, x_5)
+				v_9 := float64(k_7 * (-2.3190468138462996e-17))
+				v_10 := (math.Float64bits(rounded_6) << 52) + 4607182418800017408
+				v_11 := math.Float64frombits(v_10)
+				v_12 := float64(v_11 - 1)
+				lead_13 := math.FMA(v_11, v_8, v_12)
+				v_14 := float64(float64(v_11-1) - lead_13)
+				leadLo_15 := math.FMA(v_11, v_8, v_14)
+				x_16 := float64(v_8 + v_9)
+				v_17 := float64(x_16 * x_16)
+				p_18 := math.FMA(2.0922286729867726e-09, v_17, 2.7557250417710115e-07)
+				q_19 := math.FMA(2.510916953868484e-08, v_17, 2.7557243807524334e-06)
+				p_20 := math.FMA(p_18, v_17, 2.4801587350421668e-05)
+				q_21 := math.FMA(q_19, v_17, 0.00019841269886554223)
+				p_22 := math.FMA(p_20, v_17, 0.0013888888888872947)
+				q_23 := math.FMA(q_21, v_17, 0.008333333333321445)
+				p_24 := math.FMA(p_22, x_16, q_23)
+				p_25 := math.FMA(p_24, x_16, 0.041666666666666685)
+				p_26 := math.FMA(p_25, x_16, 0.16666666666666677)
+				p_27 := math.FMA(p_26, x_16, 0.5)
+				v_28 := math.FMA(v_17, p_27, v_9)
+				b_29 := math.FMA(v_11, v_28, leadLo_15)
+				sum_30 := float64(lead_13 + b_29)
+				v_31 := float64(float64(lead_13-sum_30) + b_29)
+				d_32 := float64(sum_30 + 2)
+				back_33 := float64(d_32 - sum_30)
+				dLo_34 := float64(float64(float64(sum_30-float64(d_32-back_33))+float64(2-back_33)) + v_31)
+				inverse_35 := float64(1 / d_32)
+				q_36 := float64(sum_30 * inverse_35)
+				v_37 := -q_36
+				v_38 := float64(math.FMA(v_37, d_32, sum_30) + v_31)
+				remainder_39 := math.FMA(v_37, dLo_34, v_38)
+				x_40 := math.FMA(remainder_39, inverse_35, q_36)
+				v_42 := math.Float64bits(x_40) ^ (sign_41 & 9223372036854775808)
+				v_43 := math.Float64frombits(v_42)
+				ux_44 := float64(0.05 * v_43)
+				x_45 := float64(6.283185307179586 * v_1)
+				a_46 := math.Abs(x_45)
+				quadrant_47 := uint64(0)
+				r_48 := float64(0)
+				lo_49 := float64(0)
+				rounded_50 := math.FMA(a_46, 0.6366197723675814, 6.755399441055744e+15)
+				k_51 := float64(rounded_50 - 6.755399441055744e+15)
+				product_52 := float64(k_51 * (-6.123233995736766e-17))
+				v_53 := -product_52
+				v_54 := math.FMA(k_51, -6.123233995736766e-17, v_53)
+				a_55 := math.FMA(k_51, -1.5707963267948966, a_46)
+				sum_56 := float64(a_55 + product_52)
+				v_57 := float64(float64(a_55-sum_56) + product_52)
+				r_48 = sum_56
+				lo_49 = v_57
+				v_58 := math.Float64bits(rounded_50)
+				v_59 := float64(lo_49 + math.FMA(k_51, 1.4973849048591698e-33, v_54))
+				quadrant_47 = v_58
+				lo_49 = v_59
+				if a_46 >= 4.294967296e+09 {
+					r_60 := float64(0)
+					mantissa_61 := (math.Float64bits(a_46) & 4503599627370495) | 4503599627370496
+					first_62 := (math.Float64bits(a_46) >> 52) - 1013
+					v_63 := min(first_62/64, 16)
+					v_64 := first_62 % 64
+					v_65 := int(v_63)
+					v_66 := int(v_63 + 1)
+					v_67 := int(v_63 + 2)
+					v_68 := int(v_63 + 3)
+					v_69 := run3Table0[v_65]
+					v_70 := run3Table0[v_66]
+					v_71 := run3Table0[v_67]
+					v_72 := run3Table0[v_68]
+					v_73 := (v_69 << v_64) | (v_70 >> (64 - v_64))
+					v_74 := (v_70 << v_64) | (v_71 >> (64 - v_64))
+					v_75 := (v_71 << v_64) | (v_72 >> (64 - v_64))
+					v_76 := abi.MulHigh(mantissa_61, v_75)
+					v_77 := abi.MulHigh(mantissa_61, v_74)
+					v_78 := mantissa_61 * v_74
+					v_79 := v_78 + v_76
+					v_80 := (((v_78 >> 1) + (v_76 >> 1)) + (((v_78 & 1) + (v_76 & 1)) >> 1)) >> 63
+					top_81 := v_77 + ((mantissa_61 * v_73) + v_80)
+					a_82 := float64(float64(int(top_81<<2)>>22) * 2.2737367544323206e-13)
+					b_83 := float64(float64(int(((top_81&1048575)<<22)|(v_79>>42))) * 5.169878828456423e-26)
+					sum_84 := float64(a_82 + b_83)
+					v_85 := float64(float64(a_82-sum_84) + b_83)
+					v_86 := int(v_79 & 4398046511103)
+					fLo_87 := math.FMA(float64(v_86), 1.1754943508222875e-38, v_85)
+					product_88 := float64(sum_84 * 1.5707963267948966)
+					v_89 := -product_88
+					v_90 := math.FMA(sum_84, 1.5707963267948966, v_89)
+					r_60 = product_88
+					v_91 := math.FMA(sum_84, 6.123233995736766e-17, v_90)
+					lo_92 := math.FMA(fLo_87, 1.5707963267948966, v_91)
+					if a_46 > 1.7976931348623157e+308 {
+						r_60 = math.Float64frombits(0x7ff8000000000000)
+					}
+					v_93 := (top_81 + 2305843009213693952) >> 62
+					v_94 := r_60
+					r_60 = v_94
+					v_95 := r_60
+					quadrant_47 = v_93
+					r_48 = v_95
+					lo_49 = lo_92
+				}
+				v_96 := quadrant_47
+				v_97 := r_48
+				v_98 := lo_49
+				quadrant_47 = v_96
+				r_48 = v_97
+				lo_49 = v_98
+				v_99 := quadrant_47
+				v_100 := r_48
+				v_101 := lo_49
+				v_102 := float64(v_100 * v_100)
+				v_103 := float64((-0.5) * v_100)
+				lead_104 := math.FMA(v_103, v_100, 1)
+				v_105 := float64(1 - lead_104)
+				leadLo_106 := math.FMA(v_103, v_100, v_105)
+				p_107 := math.FMA(1.5896897017180092e-10, v_102, -2.5050760081720796e-08)
+				p_108 := math.FMA(p_107, v_102, 2.7557313706331277e-06)
+				p_109 := math.FMA(p_108, v_102, -0.000198412698298569)
+				p_110 := math.FMA(p_109, v_102, 0.00833333333332249)
+				p_111 := math.FMA(p_110, v_102, -0.16666666666666632)
+				v_112 := float64(v_102 * v_100)
+				v_113 := float64(v_101 * lead_104)
+				sin_114 := float64(v_100 + math.FMA(v_112, p_111, v_113))
+				p_115 := math.FMA(-1.135995606001168e-11, v_102, 2.087572971389482e-09)
+				p_116 := math.FMA(p_115, v_102, -2.755731440415536e-07)
+				p_117 := math.FMA(p_116, v_102, 2.4801587289681234e-05)
+				p_118 := math.FMA(p_117, v_102, -0.0013888888888874485)
+				p_119 := math.FMA(p_118, v_102, 0.0416666666666666)
+				v_120 := -v_100
+				v_121 := float64(v_102 * v_102)
+				v_122 := math.FMA(v_120, v_101, leadLo_106)
+				cos_123 := float64(lead_104 + math.FMA(v_121, p_119, v_122))
+				result_124 := sin_114
+				if !((v_99 & 1) == 0) {
+					result_124 = cos_123
+				}
+				x_125 := result_124
+				sign_126 := v_99 << 62
+				v_127 := math.Float64bits(x_125) ^ (sign_126 & 9223372036854775808)
+				v_128 := math.Float64frombits(v_127)
+				sign_129 := math.Float64bits(x_45)
+				v_130 := math.Float64bits(v_128) ^ (sign_129 & 9223372036854775808)
+				v_131 := math.Float64frombits(v_130)
+				uy_132 := float64(0.0025 * v_131)
+				cu_133 := float64(3 * float64(float64(float64(p8)*ux_44)+float64(float64(p80)*uy_132)))
+				v_134 := float64(float64(p152*1) * float64(float64(float64(1+cu_133)+float64(float64(0.5*cu_133)*cu_133))-float64(1.5*float64(float64(ux_44*ux_44)+float64(uy_132*uy_132)))))
+				*(*float64)(unsafe.Add(at4, j*8)) = v_134
+				cu_135 := float64(3 * float64(float64(float64(p16)*ux_44)+float64(float64(p88)*uy_132)))
+				v_136 := float64(float64(p160*1) * float64(float64(float64(1+cu_135)+float64(float64(0.5*cu_135)*cu_135))-float64(1.5*float64(float64(ux_44*ux_44)+float64(uy_132*uy_132)))))
+				*(*float64)(unsafe.Add(at5, j*8)) = v_136
+				cu_137 := float64(3 * float64(float64(float64(p24)*ux_44)+float64(float64(p96)*uy_132)))
+				v_138 := float64(float64(p168*1) * float64(float64(float64(1+cu_137)+float64(float64(0.5*cu_137)*cu_137))-float64(1.5*float64(float64(ux_44*ux_44)+float64(uy_132*uy_132)))))
+				*(*float64)(unsafe.Add(at6, j*8)) = v_138
+				cu_139 := float64(3 * float64(float64(float64(p32)*ux_44)+float64(float64(p104)*uy_132)))
+				v_140 := float64(float64(p176*1) * float64(float64(float64(1+cu_139)+float64(float64(0.5*cu_139)*cu_139))-float64(1.5*float64(float64(ux_44*ux_44)+float64(uy_132*uy_132)))))
+				*(*float64)(unsafe.Add(at7, j*8)) = v_140
+				cu_141 := float64(3 * float64(float64(float64(p40)*ux_44)+float64(float64(p112)*uy_132)))
+				v_142 := float64(float64(p184*1) * float64(float64(float64(1+cu_141)+float64(float64(0.5*cu_141)*cu_141))-float64(1.5*float64(float64(ux_44*ux_44)+float64(uy_132*uy_132)))))
+				*(*float64)(unsafe.Add(at8, j*8)) = v_142
+				cu_143 := float64(3 * float64(float64(float64(p48)*ux_44)+float64(float64(p120)*uy_132)))
+				v_144 := float64(float64(p192*1) * float64(float64(float64(1+cu_143)+float64(float64(0.5*cu_143)*cu_143))-float64(1.5*float64(float64(ux_44*ux_44)+float64(uy_132*uy_132)))))
+				*(*float64)(unsafe.Add(at9, j*8)) = v_144
+				cu_145 := float64(3 * float64(float64(float64(p56)*ux_44)+float64(float64(p128)*uy_132)))
+				v_146 := float64(float64(p200*1) * float64(float64(float64(1+cu_145)+float64(float64(0.5*cu_145)*cu_145))-float64(1.5*float64(float64(ux_44*ux_44)+float64(uy_132*uy_132)))))
+				*(*float64)(unsafe.Add(at10, j*8)) = v_146
+				cu_147 := float64(3 * float64(float64(float64(p64)*ux_44)+float64(float64(p136)*uy_132)))
+				v_148 := float64(float64(p208*1) * float64(float64(float64(1+cu_147)+float64(float64(0.5*cu_147)*cu_147))-float64(1.5*float64(float64(ux_44*ux_44)+float64(uy_132*uy_132)))))
+				*(*float64)(unsafe.Add(at11, j*8)) = v_148
+				cu_149 := float64(3 * float64(float64(float64(p72)*ux_44)+float64(float64(p144)*uy_132)))
+				v_150 := float64(float64(p216*1) * float64(float64(float64(1+cu_149)+float64(float64(0.5*cu_149)*cu_149))-float64(1.5*float64(float64(ux_44*ux_44)+float64(uy_132*uy_132)))))
+				*(*float64)(unsafe.Add(at12, j*8)) = v_150
+			}
+		}
+	}
+}
+
+var run3Table0 = [...]uint64{
+	0, 11743562013128004905, 18169587780923219392, 15808362127397457985, 18325537948574664033, 13196794004601950944, 452944820249399836, 18311050168422213438,
+	16754012890938950788, 16833452818741296705, 4148332274289687028, 11278244420634880059, 2303758334597371919, 17235013589178936607, 7869616827067468215, 5712322887342352941,
+	8441921394348257659, 4397547296490951402, 7780917995555872008, 6197850593633725355,
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/lbm/lattice", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "collide", Digest: "283658e02cf474ca"},
+		{Name: "Moments", Digest: "7a06c4d6849a409f"},
+		{Name: "equilibrium", Digest: "43be8917a553143d"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 16,
+	Variables: []abi.Variable{
+		{Name: "cy", Len: 1, Sum: 0x32faca230867d783},
+		{Name: "cx", Len: 1, Sum: 0xf7519aed0eff8fa7},
+		{Name: "weight", Len: 1, Sum: 0x4ea159c7cadbbc59},
+	},
+	Forms: []abi.Form{{Inputs: []abi.Input{
+		{Variable: 0, Way: abi.Folded},
+		{Variable: 1, Way: abi.Folded},
+		{Variable: 2, Way: abi.Folded},
+	}}, {Kernel: &kernel2, Inputs: []abi.Input{
+		{Variable: 0, Way: abi.InScalars, Offset: 16, ElemSize: 8},
+		{Variable: 1, Way: abi.InScalars, Offset: 88, ElemSize: 8},
+		{Variable: 2, Way: abi.InScalars, Offset: 160, ElemSize: 8},
+	}}},
+	Point: point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	i0 := s.Lo[0]
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	len1x1 := views[1].Len[1]
+	i1 := s.Lo[1]
+	p88 := *(*int)(unsafe.Add(f.Scalars, 88))
+	len1x2 := views[1].Len[2]
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p96 := *(*int)(unsafe.Add(f.Scalars, 96))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p104 := *(*int)(unsafe.Add(f.Scalars, 104))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	p112 := *(*int)(unsafe.Add(f.Scalars, 112))
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p120 := *(*int)(unsafe.Add(f.Scalars, 120))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p128 := *(*int)(unsafe.Add(f.Scalars, 128))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p136 := *(*int)(unsafe.Add(f.Scalars, 136))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	p144 := *(*int)(unsafe.Add(f.Scalars, 144))
+	p80 := *(*int)(unsafe.Add(f.Scalars, 80))
+	p152 := *(*int)(unsafe.Add(f.Scalars, 152))
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	p160 := *(*float64)(unsafe.Add(f.Scalars, 160))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p168 := *(*float64)(unsafe.Add(f.Scalars, 168))
+	p176 := *(*float64)(unsafe.Add(f.Scalars, 176))
+	p184 := *(*float64)(unsafe.Add(f.Scalars, 184))
+	p192 := *(*float64)(unsafe.Add(f.Scalars, 192))
+	p200 := *(*float64)(unsafe.Add(f.Scalars, 200))
+	p208 := *(*float64)(unsafe.Add(f.Scalars, 208))
+	p216 := *(*float64)(unsafe.Add(f.Scalars, 216))
+	p224 := *(*float64)(unsafe.Add(f.Scalars, 224))
+	probe.Bounds(0, len1x0)
+	probe.Assert(p0 != 0)
+	v_0 := ((i0 - p16) + p0) % p0
+	probe.Bounds(v_0, len1x1)
+	v_1 := ((i1 - p88) + p0) % p0
+	probe.Bounds(v_1, len1x2)
+	v_2 := *(*float64)(probe.At(1, 0, v_0, v_1, 0, 0))
+	probe.Bounds(1, len1x0)
+	v_3 := ((i0 - p24) + p0) % p0
+	probe.Bounds(v_3, len1x1)
+	v_4 := ((i1 - p96) + p0) % p0
+	probe.Bounds(v_4, len1x2)
+	v_5 := *(*float64)(probe.At(1, 1, v_3, v_4, 0, 0))
+	probe.Bounds(2, len1x0)
+	v_6 := ((i0 - p32) + p0) % p0
+	probe.Bounds(v_6, len1x1)
+	v_7 := ((i1 - p104) + p0) % p0
+	probe.Bounds(v_7, len1x2)
+	v_8 := *(*float64)(probe.At(1, 2, v_6, v_7, 0, 0))
+	probe.Bounds(3, len1x0)
+	v_9 := ((i0 - p40) + p0) % p0
+	probe.Bounds(v_9, len1x1)
+	v_10 := ((i1 - p112) + p0) % p0
+	probe.Bounds(v_10, len1x2)
+	v_11 := *(*float64)(probe.At(1, 3, v_9, v_10, 0, 0))
+	probe.Bounds(4, len1x0)
+	v_12 := ((i0 - p48) + p0) % p0
+	probe.Bounds(v_12, len1x1)
+	v_13 := ((i1 - p120) + p0) % p0
+	probe.Bounds(v_13, len1x2)
+	v_14 := *(*float64)(probe.At(1, 4, v_12, v_13, 0, 0))
+	probe.Bounds(5, len1x0)
+	v_15 := ((i0 - p56) + p0) % p0
+	probe.Bounds(v_15, len1x1)
+	v_16 := ((i1 - p128) + p0) % p0
+	probe.Bounds(v_16, len1x2)
+	v_17 := *(*float64)(probe.At(1, 5, v_15, v_16, 0, 0))
+	probe.Bounds(6, len1x0)
+	v_18 := ((i0 - p64) + p0) % p0
+	probe.Bounds(v_18, len1x1)
+	v_19 := ((i1 - p136) + p0) % p0
+	probe.Bounds(v_19, len1x2)
+	v_20 := *(*float64)(probe.At(1, 6, v_18, v_19, 0, 0))
+	probe.Bounds(7, len1x0)
+	v_21 := ((i0 - p72) + p0) % p0
+	probe.Bounds(v_21, len1x1)
+	v_22 := ((i1 - p144) + p0) % p0
+	probe.Bounds(v_22, len1x2)
+	v_23 := *(*float64)(probe.At(1, 7, v_21, v_22, 0, 0))
+	probe.Bounds(8, len1x0)
+	v_24 := ((i0 - p80) + p0) % p0
+	probe.Bounds(v_24, len1x1)
+	v_25 := ((i1 - p152) + p0) % p0
+	probe.Bounds(v_25, len1x2)
+	v_26 := *(*float64)(probe.At(1, 8, v_24, v_25, 0, 0))
+	rho_27 := float64(float64(float64(float64(float64(float64(float64(float64(v_2+v_5)+v_8)+v_11)+v_14)+v_17)+v_20)+v_23) + v_26)
+	v_28 := float64(float64(float64(float64(float64(float64(v_5+v_17)+v_26)-v_11)-v_20)-v_23) / rho_27)
+	v_29 := float64(float64(float64(float64(float64(float64(v_8+v_17)+v_20)-v_14)-v_23)-v_26) / rho_27)
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	cu_30 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p88), v_28)+probe.Mul64(float64(p16), v_29)))
+	v_31 := probe.Mul64(probe.Mul64(p160, rho_27), float64(float64(float64(1+cu_30)+probe.Mul64(probe.Mul64(float64(0.5), cu_30), cu_30))-probe.Mul64(float64(1.5), float64(probe.Mul64(v_28, v_28)+probe.Mul64(v_29, v_29)))))
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = float64(v_2 + probe.Mul64(p8, float64(v_31-v_2)))
+	probe.Bounds(1, len0x0)
+	cu_32 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p96), v_28)+probe.Mul64(float64(p24), v_29)))
+	v_33 := probe.Mul64(probe.Mul64(p168, rho_27), float64(float64(float64(1+cu_32)+probe.Mul64(probe.Mul64(float64(0.5), cu_32), cu_32))-probe.Mul64(float64(1.5), float64(probe.Mul64(v_28, v_28)+probe.Mul64(v_29, v_29)))))
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = float64(v_5 + probe.Mul64(p8, float64(v_33-v_5)))
+	probe.Bounds(2, len0x0)
+	cu_34 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p104), v_28)+probe.Mul64(float64(p32), v_29)))
+	v_35 := probe.Mul64(probe.Mul64(p176, rho_27), float64(float64(float64(1+cu_34)+probe.Mul64(probe.Mul64(float64(0.5), cu_34), cu_34))-probe.Mul64(float64(1.5), float64(probe.Mul64(v_28, v_28)+probe.Mul64(v_29, v_29)))))
+	*(*float64)(probe.At(0, 2, i0, i1, 0, 0)) = float64(v_8 + probe.Mul64(p8, float64(v_35-v_8)))
+	probe.Bounds(3, len0x0)
+	cu_36 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p112), v_28)+probe.Mul64(float64(p40), v_29)))
+	v_37 := probe.Mul64(probe.Mul64(p184, rho_27), float64(float64(float64(1+cu_36)+probe.Mul64(probe.Mul64(float64(0.5), cu_36), cu_36))-probe.Mul64(float64(1.5), float64(probe.Mul64(v_28, v_28)+probe.Mul64(v_29, v_29)))))
+	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = float64(v_11 + probe.Mul64(p8, float64(v_37-v_11)))
+	probe.Bounds(4, len0x0)
+	cu_38 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p120), v_28)+probe.Mul64(float64(p48), v_29)))
+	v_39 := probe.Mul64(probe.Mul64(p192, rho_27), float64(float64(float64(1+cu_38)+probe.Mul64(probe.Mul64(float64(0.5), cu_38), cu_38))-probe.Mul64(float64(1.5), float64(probe.Mul64(v_28, v_28)+probe.Mul64(v_29, v_29)))))
+	*(*float64)(probe.At(0, 4, i0, i1, 0, 0)) = float64(v_14 + probe.Mul64(p8, float64(v_39-v_14)))
+	probe.Bounds(5, len0x0)
+	cu_40 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p128), v_28)+probe.Mul64(float64(p56), v_29)))
+	v_41 := probe.Mul64(probe.Mul64(p200, rho_27), float64(float64(float64(1+cu_40)+probe.Mul64(probe.Mul64(float64(0.5), cu_40), cu_40))-probe.Mul64(float64(1.5), float64(probe.Mul64(v_28, v_28)+probe.Mul64(v_29, v_29)))))
+	*(*float64)(probe.At(0, 5, i0, i1, 0, 0)) = float64(v_17 + probe.Mul64(p8, float64(v_41-v_17)))
+	probe.Bounds(6, len0x0)
+	cu_42 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p136), v_28)+probe.Mul64(float64(p64), v_29)))
+	v_43 := probe.Mul64(probe.Mul64(p208, rho_27), float64(float64(float64(1+cu_42)+probe.Mul64(probe.Mul64(float64(0.5), cu_42), cu_42))-probe.Mul64(float64(1.5), float64(probe.Mul64(v_28, v_28)+probe.Mul64(v_29, v_29)))))
+	*(*float64)(probe.At(0, 6, i0, i1, 0, 0)) = float64(v_20 + probe.Mul64(p8, float64(v_43-v_20)))
+	probe.Bounds(7, len0x0)
+	cu_44 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p144), v_28)+probe.Mul64(float64(p72), v_29)))
+	v_45 := probe.Mul64(probe.Mul64(p216, rho_27), float64(float64(float64(1+cu_44)+probe.Mul64(probe.Mul64(float64(0.5), cu_44), cu_44))-probe.Mul64(float64(1.5), float64(probe.Mul64(v_28, v_28)+probe.Mul64(v_29, v_29)))))
+	*(*float64)(probe.At(0, 7, i0, i1, 0, 0)) = float64(v_23 + probe.Mul64(p8, float64(v_45-v_23)))
+	probe.Bounds(8, len0x0)
+	cu_46 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p152), v_28)+probe.Mul64(float64(p80), v_29)))
+	v_47 := probe.Mul64(probe.Mul64(p224, rho_27), float64(float64(float64(1+cu_46)+probe.Mul64(probe.Mul64(float64(0.5), cu_46), cu_46))-probe.Mul64(float64(1.5), float64(probe.Mul64(v_28, v_28)+probe.Mul64(v_29, v_29)))))
+	*(*float64)(probe.At(0, 8, i0, i1, 0, 0)) = float64(v_26 + probe.Mul64(p8, float64(v_47-v_26)))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/lbm/lattice", Module: "github.com/troika/troika"},
+		{Path: "github.com/troika/troika/kmath", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "shear", Digest: "d12871cd23e51631", Imports: []string{"kmath github.com/troika/troika/kmath"}},
+		{Name: "Tanh", Package: "github.com/troika/troika/kmath", Digest: "8136de73328d79e5", Imports: []string{"math math"}},
+		{Name: "Sin", Package: "github.com/troika/troika/kmath", Digest: "ee36037db9953aec", Imports: []string{"math math"}},
+		{Name: "equilibrium", Digest: "43be8917a553143d"},
+		{Name: "reduceExp", Package: "github.com/troika/troika/kmath", Digest: "0e99d3d3e500b643", Imports: []string{"math math"}},
+		{Name: "scale", Package: "github.com/troika/troika/kmath", Digest: "36518b65a5b886fd", Imports: []string{"math math"}},
+		{Name: "addSmall", Package: "github.com/troika/troika/kmath", Digest: "bed2ec8e4f88d3b2"},
+		{Name: "expTail", Package: "github.com/troika/troika/kmath", Digest: "dae8e26f6d587d2a", Imports: []string{"math math"}},
+		{Name: "flip", Package: "github.com/troika/troika/kmath", Digest: "8404117fbdb4a4b3", Imports: []string{"math math"}},
+		{Name: "reduceAngle", Package: "github.com/troika/troika/kmath", Digest: "eccd7509b6c47234", Imports: []string{"math math"}},
+		{Name: "sinOfParts", Package: "github.com/troika/troika/kmath", Digest: "e05a3ead1e4a8276"},
+		{Name: "rounder", Package: "github.com/troika/troika/kmath", Digest: "ec93a1609e82ffc5"},
+		{Name: "ln2Hi", Package: "github.com/troika/troika/kmath", Digest: "6bc203fda9437070"},
+		{Name: "ln2Lo", Package: "github.com/troika/troika/kmath", Digest: "644550b81b438a8c"},
+		{Name: "expPoly", Package: "github.com/troika/troika/kmath", Digest: "6e035dbdd91a10d0", Imports: []string{"math math"}},
+		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "multiply", Package: "github.com/troika/troika/kmath", Digest: "19776e64255177a8", Imports: []string{"math math"}},
+		{Name: "halfPiMid", Package: "github.com/troika/troika/kmath", Digest: "1198474749dca2d8"},
+		{Name: "halfPiHi", Package: "github.com/troika/troika/kmath", Digest: "1ae08155534cc18e"},
+		{Name: "halfPiLo", Package: "github.com/troika/troika/kmath", Digest: "8a97b6ed722dc0a6"},
+		{Name: "hugeAngle", Package: "github.com/troika/troika/kmath", Digest: "f41d21b0c00574c8"},
+		{Name: "reduceHugeAngle", Package: "github.com/troika/troika/kmath", Digest: "31e0761b69a074f1", Imports: []string{"math math", "bits math/bits"}},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
+		{Name: "twoOverPi", Package: "github.com/troika/troika/kmath", Digest: "fde233653286d496"},
+		{Name: "nanBits", Package: "github.com/troika/troika/kmath", Digest: "4d05e9aaf1245c8e"},
+		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "float64", Package: "github.com/troika/troika/kmath"},
+		{Name: "uint64", Package: "github.com/troika/troika/kmath"},
+		{Name: "min", Package: "github.com/troika/troika/kmath"},
+		{Name: "int64", Package: "github.com/troika/troika/kmath"},
+	},
+	ScalarBytes: 8,
+	Variables: []abi.Variable{
+		{Name: "cx", Len: 1, Sum: 0xf7519aed0eff8fa7},
+		{Name: "cy", Len: 1, Sum: 0x32faca230867d783},
+		{Name: "weight", Len: 1, Sum: 0x4ea159c7cadbbc59},
+	},
+	Forms: []abi.Form{{Inputs: []abi.Input{
+		{Variable: 0, Way: abi.Folded},
+		{Variable: 1, Way: abi.Folded},
+		{Variable: 2, Way: abi.Folded},
+	}}, {Kernel: &kernel3, Inputs: []abi.Input{
+		{Variable: 0, Way: abi.InScalars, Offset: 8, ElemSize: 8},
+		{Variable: 1, Way: abi.InScalars, Offset: 80, ElemSize: 8},
+		{Variable: 2, Way: abi.InScalars, Offset: 152, ElemSize: 8},
+	}}},
+	Point: point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	i1 := s.Lo[1]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p80 := *(*int)(unsafe.Add(f.Scalars, 80))
+	p152 := *(*float64)(unsafe.Add(f.Scalars, 152))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p88 := *(*int)(unsafe.Add(f.Scalars, 88))
+	p160 := *(*float64)(unsafe.Add(f.Scalars, 160))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p96 := *(*int)(unsafe.Add(f.Scalars, 96))
+	p168 := *(*float64)(unsafe.Add(f.Scalars, 168))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p104 := *(*int)(unsafe.Add(f.Scalars, 104))
+	p176 := *(*float64)(unsafe.Add(f.Scalars, 176))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	p112 := *(*int)(unsafe.Add(f.Scalars, 112))
+	p184 := *(*float64)(unsafe.Add(f.Scalars, 184))
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p120 := *(*int)(unsafe.Add(f.Scalars, 120))
+	p192 := *(*float64)(unsafe.Add(f.Scalars, 192))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p128 := *(*int)(unsafe.Add(f.Scalars, 128))
+	p200 := *(*float64)(unsafe.Add(f.Scalars, 200))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p136 := *(*int)(unsafe.Add(f.Scalars, 136))
+	p208 := *(*float64)(unsafe.Add(f.Scalars, 208))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	p144 := *(*int)(unsafe.Add(f.Scalars, 144))
+	p216 := *(*float64)(unsafe.Add(f.Scalars, 216))
+	v_0 := float64(float64(i0) / float64(p0))
+	v_1 := float64(float64(i1) / float64(p0))
+	v_2 := min(float64(v_0-0.25), float64(0.75-v_0))
+	x_3 := probe.Mul64(float64(40), v_2)
+	a_4 := math.Abs(x_3)
+	if a_4 > 20 {
+		a_4 = 20
+	}
+	x_5 := probe.Mul64(float64(2), a_4)
+	rounded_6 := math.FMA(x_5, 1.4426950408889634, 6.755399441055744e+15)
+	k_7 := float64(rounded_6 - 6.755399441055744e+15)
+	v_8 := math.FMA(k_7, -0.6931471805599453, x_5)
+	v_9 := probe.Mul64(k_7, -2.3190468138462996e-17)
+	v_10 := math.Float64bits(float64(probe.Visible(float64(float64(1))))) + (math.Float64bits(float64(probe.Visible(float64(rounded_6)))) << 52)
+	v_11 := math.Float64frombits(v_10)
+	v_12 := float64(v_11 - 1)
+	lead_13 := math.FMA(v_11, v_8, v_12)
+	v_14 := float64(float64(v_11-1) - lead_13)
+	leadLo_15 := math.FMA(v_11, v_8, v_14)
+	x_16 := float64(v_8 + v_9)
+	v_17 := probe.Mul64(x_16, x_16)
+	p_18 := math.FMA(2.0922286729867726e-09, v_17, 2.7557250417710115e-07)
+	q_19 := math.FMA(2.510916953868484e-08, v_17, 2.7557243807524334e-06)
+	p_20 := math.FMA(p_18, v_17, 2.4801587350421668e-05)
+	q_21 := math.FMA(q_19, v_17, 0.00019841269886554223)
+	p_22 := math.FMA(p_20, v_17, 0.0013888888888872947)
+	q_23 := math.FMA(q_21, v_17, 0.008333333333321445)
+	p_24 := math.FMA(p_22, x_16, q_23)
+	p_25 := math.FMA(p_24, x_16, 0.041666666666666685)
+	p_26 := math.FMA(p_25, x_16, 0.16666666666666677)
+	p_27 := math.FMA(p_26, x_16, 0.5)
+	v_28 := math.FMA(v_17, p_27, v_9)
+	b_29 := math.FMA(v_11, v_28, leadLo_15)
+	sum_30 := float64(lead_13 + b_29)
+	v_31 := float64(float64(lead_13-sum_30) + b_29)
+	d_32 := float64(sum_30 + 2)
+	back_33 := float64(d_32 - sum_30)
+	dLo_34 := float64(float64(float64(sum_30-float64(d_32-back_33))+float64(2-back_33)) + v_31)
+	inverse_35 := float64(1 / d_32)
+	q_36 := probe.Mul64(sum_30, inverse_35)
+	v_37 := -q_36
+	v_38 := float64(math.FMA(v_37, d_32, sum_30) + v_31)
+	remainder_39 := math.FMA(v_37, dLo_34, v_38)
+	x_40 := math.FMA(remainder_39, inverse_35, q_36)
+	sign_41 := math.Float64bits(float64(probe.Visible(float64(x_3))))
+	v_42 := math.Float64bits(float64(probe.Visible(float64(x_40)))) ^ (sign_41 & 9223372036854775808)
+	v_43 := math.Float64frombits(v_42)
+	ux_44 := probe.Mul64(float64(0.05), v_43)
+	x_45 := probe.Mul64(float64(6.283185307179586), v_1)
+	a_46 := math.Abs(x_45)
+	quadrant_47 := uint64(0)
+	r_48 := float64(0)
+	lo_49 := float64(0)
+	rounded_50 := math.FMA(a_46, 0.6366197723675814, 6.755399441055744e+15)
+	k_51 := float64(rounded_50 - 6.755399441055744e+15)
+	product_52 := probe.Mul64(k_51, -6.123233995736766e-17)
+	v_53 := -product_52
+	v_54 := math.FMA(k_51, -6.123233995736766e-17, v_53)
+	a_55 := math.FMA(k_51, -1.5707963267948966, a_46)
+	sum_56 := float64(a_55 + product_52)
+	v_57 := float64(float64(a_55-sum_56) + product_52)
+	r_48 = sum_56
+	lo_49 = v_57
+	v_58 := math.Float64bits(float64(probe.Visible(float64(rounded_50))))
+	v_59 := float64(lo_49 + math.FMA(k_51, 1.4973849048591698e-33, v_54))
+	quadrant_47 = v_58
+	lo_49 = v_59
+	if a_46 >= 4.294967296e+09 {
+		r_60 := float64(0)
+		mantissa_61 := (math.Float64bits(float64(probe.Visible(float64(a_46)))) & 4503599627370495) | 4503599627370496
+		first_62 := (math.Float64bits(float64(probe.Visible(float64(a_46)))) >> 52) - 1013
+		v_63 := min(first_62/64, 16)
+		v_64 := first_62 % 64
+		v_65 := int(v_63)
+		probe.Bounds(v_65, 20)
+		v_66 := int(v_63 + 1)
+		probe.Bounds(v_66, 20)
+		v_67 := int(v_63 + 2)
+		probe.Bounds(v_67, 20)
+		v_68 := int(v_63 + 3)
+		probe.Bounds(v_68, 20)
+		v_69 := point1Table0[v_65]
+		v_70 := point1Table0[v_66]
+		v_71 := point1Table0[v_67]
+		v_72 := point1Table0[v_68]
+		v_73 := (v_69 << v_64) | (v_70 >> (64 - v_64))
+		v_74 := (v_70 << v_64) | (v_71 >> (64 - v_64))
+		v_75 := (v_71 << v_64) | (v_72 >> (64 - v_64))
+		v_76 := abi.MulHigh(mantissa_61, v_75)
+		v_77 := abi.MulHigh(mantissa_61, v_74)
+		v_78 := mantissa_61 * v_74
+		v_79 := v_78 + v_76
+		v_80 := (((v_78 >> 1) + (v_76 >> 1)) + (((v_78 & 1) + (v_76 & 1)) >> 1)) >> 63
+		top_81 := v_77 + ((mantissa_61 * v_73) + v_80)
+		a_82 := probe.Mul64(float64(int(top_81<<2)>>22), 2.2737367544323206e-13)
+		b_83 := probe.Mul64(float64(int(((top_81&1048575)<<22)|(v_79>>42))), 5.169878828456423e-26)
+		sum_84 := float64(a_82 + b_83)
+		v_85 := float64(float64(a_82-sum_84) + b_83)
+		v_86 := int(v_79 & 4398046511103)
+		fLo_87 := math.FMA(float64(v_86), 1.1754943508222875e-38, v_85)
+		product_88 := probe.Mul64(sum_84, 1.5707963267948966)
+		v_89 := -product_88
+		v_90 := math.FMA(sum_84, 1.5707963267948966, v_89)
+		r_60 = product_88
+		v_91 := math.FMA(sum_84, 6.123233995736766e-17, v_90)
+		lo_92 := math.FMA(fLo_87, 1.5707963267948966, v_91)
+		if a_46 > 1.7976931348623157e+308 {
+			r_60 = math.Float64frombits(0x7ff8000000000000)
+		}
+		v_93 := (top_81 + 2305843009213693952) >> 62
+		v_94 := r_60
+		r_60 = v_94
+		v_95 := r_60
+		quadrant_47 = v_93
+		r_48 = v_95
+		lo_49 = lo_92
+	}
+	v_96 := quadrant_47
+	v_97 := r_48
+	v_98 := lo_49
+	quadrant_47 = v_96
+	r_48 = v_97
+	lo_49 = v_98
+	v_99 := quadrant_47
+	v_100 := r_48
+	v_101 := lo_49
+	v_102 := probe.Mul64(v_100, v_100)
+	v_103 := probe.Mul64(float64(-0.5), v_100)
+	lead_104 := math.FMA(v_103, v_100, 1)
+	v_105 := float64(1 - lead_104)
+	leadLo_106 := math.FMA(v_103, v_100, v_105)
+	p_107 := math.FMA(1.5896897017180092e-10, v_102, -2.5050760081720796e-08)
+	p_108 := math.FMA(p_107, v_102, 2.7557313706331277e-06)
+	p_109 := math.FMA(p_108, v_102, -0.000198412698298569)
+	p_110 := math.FMA(p_109, v_102, 0.00833333333332249)
+	p_111 := math.FMA(p_110, v_102, -0.16666666666666632)
+	v_112 := probe.Mul64(v_102, v_100)
+	v_113 := probe.Mul64(v_101, lead_104)
+	sin_114 := float64(v_100 + math.FMA(v_112, p_111, v_113))
+	p_115 := math.FMA(-1.135995606001168e-11, v_102, 2.087572971389482e-09)
+	p_116 := math.FMA(p_115, v_102, -2.755731440415536e-07)
+	p_117 := math.FMA(p_116, v_102, 2.4801587289681234e-05)
+	p_118 := math.FMA(p_117, v_102, -0.0013888888888874485)
+	p_119 := math.FMA(p_118, v_102, 0.0416666666666666)
+	v_120 := -v_100
+	v_121 := probe.Mul64(v_102, v_102)
+	v_122 := math.FMA(v_120, v_101, leadLo_106)
+	cos_123 := float64(lead_104 + math.FMA(v_121, p_119, v_122))
+	result_124 := sin_114
+	if !((v_99 & 1) == 0) {
+		result_124 = cos_123
+	}
+	x_125 := result_124
+	sign_126 := v_99 << 62
+	v_127 := math.Float64bits(float64(probe.Visible(float64(x_125)))) ^ (sign_126 & 9223372036854775808)
+	v_128 := math.Float64frombits(v_127)
+	sign_129 := math.Float64bits(float64(probe.Visible(float64(x_45))))
+	v_130 := math.Float64bits(float64(probe.Visible(float64(v_128)))) ^ (sign_129 & 9223372036854775808)
+	v_131 := math.Float64frombits(v_130)
+	uy_132 := probe.Mul64(float64(0.0025), v_131)
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	cu_133 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p8), ux_44)+probe.Mul64(float64(p80), uy_132)))
+	v_134 := probe.Mul64(probe.Mul64(p152, 1), float64(float64(float64(1+cu_133)+probe.Mul64(probe.Mul64(float64(0.5), cu_133), cu_133))-probe.Mul64(float64(1.5), float64(probe.Mul64(ux_44, ux_44)+probe.Mul64(uy_132, uy_132)))))
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = v_134
+	probe.Bounds(1, len0x0)
+	cu_135 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p16), ux_44)+probe.Mul64(float64(p88), uy_132)))
+	v_136 := probe.Mul64(probe.Mul64(p160, 1), float64(float64(float64(1+cu_135)+probe.Mul64(probe.Mul64(float64(0.5), cu_135), cu_135))-probe.Mul64(float64(1.5), float64(probe.Mul64(ux_44, ux_44)+probe.Mul64(uy_132, uy_132)))))
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = v_136
+	probe.Bounds(2, len0x0)
+	cu_137 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p24), ux_44)+probe.Mul64(float64(p96), uy_132)))
+	v_138 := probe.Mul64(probe.Mul64(p168, 1), float64(float64(float64(1+cu_137)+probe.Mul64(probe.Mul64(float64(0.5), cu_137), cu_137))-probe.Mul64(float64(1.5), float64(probe.Mul64(ux_44, ux_44)+probe.Mul64(uy_132, uy_132)))))
+	*(*float64)(probe.At(0, 2, i0, i1, 0, 0)) = v_138
+	probe.Bounds(3, len0x0)
+	cu_139 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p32), ux_44)+probe.Mul64(float64(p104), uy_132)))
+	v_140 := probe.Mul64(probe.Mul64(p176, 1), float64(float64(float64(1+cu_139)+probe.Mul64(probe.Mul64(float64(0.5), cu_139), cu_139))-probe.Mul64(float64(1.5), float64(probe.Mul64(ux_44, ux_44)+probe.Mul64(uy_132, uy_132)))))
+	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_140
+	probe.Bounds(4, len0x0)
+	cu_141 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p40), ux_44)+probe.Mul64(float64(p112), uy_132)))
+	v_142 := probe.Mul64(probe.Mul64(p184, 1), float64(float64(float64(1+cu_141)+probe.Mul64(probe.Mul64(float64(0.5), cu_141), cu_141))-probe.Mul64(float64(1.5), float64(probe.Mul64(ux_44, ux_44)+probe.Mul64(uy_132, uy_132)))))
+	*(*float64)(probe.At(0, 4, i0, i1, 0, 0)) = v_142
+	probe.Bounds(5, len0x0)
+	cu_143 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p48), ux_44)+probe.Mul64(float64(p120), uy_132)))
+	v_144 := probe.Mul64(probe.Mul64(p192, 1), float64(float64(float64(1+cu_143)+probe.Mul64(probe.Mul64(float64(0.5), cu_143), cu_143))-probe.Mul64(float64(1.5), float64(probe.Mul64(ux_44, ux_44)+probe.Mul64(uy_132, uy_132)))))
+	*(*float64)(probe.At(0, 5, i0, i1, 0, 0)) = v_144
+	probe.Bounds(6, len0x0)
+	cu_145 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p56), ux_44)+probe.Mul64(float64(p128), uy_132)))
+	v_146 := probe.Mul64(probe.Mul64(p200, 1), float64(float64(float64(1+cu_145)+probe.Mul64(probe.Mul64(float64(0.5), cu_145), cu_145))-probe.Mul64(float64(1.5), float64(probe.Mul64(ux_44, ux_44)+probe.Mul64(uy_132, uy_132)))))
+	*(*float64)(probe.At(0, 6, i0, i1, 0, 0)) = v_146
+	probe.Bounds(7, len0x0)
+	cu_147 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p64), ux_44)+probe.Mul64(float64(p136), uy_132)))
+	v_148 := probe.Mul64(probe.Mul64(p208, 1), float64(float64(float64(1+cu_147)+probe.Mul64(probe.Mul64(float64(0.5), cu_147), cu_147))-probe.Mul64(float64(1.5), float64(probe.Mul64(ux_44, ux_44)+probe.Mul64(uy_132, uy_132)))))
+	*(*float64)(probe.At(0, 7, i0, i1, 0, 0)) = v_148
+	probe.Bounds(8, len0x0)
+	cu_149 := probe.Mul64(float64(3), float64(probe.Mul64(float64(p72), ux_44)+probe.Mul64(float64(p144), uy_132)))
+	v_150 := probe.Mul64(probe.Mul64(p216, 1), float64(float64(float64(1+cu_149)+probe.Mul64(probe.Mul64(float64(0.5), cu_149), cu_149))-probe.Mul64(float64(1.5), float64(probe.Mul64(ux_44, ux_44)+probe.Mul64(uy_132, uy_132)))))
+	*(*float64)(probe.At(0, 8, i0, i1, 0, 0)) = v_150
+}
+
+var point1Table0 = [...]uint64{
 	0, 11743562013128004905, 18169587780923219392, 15808362127397457985, 18325537948574664033, 13196794004601950944, 452944820249399836, 18311050168422213438,
 	16754012890938950788, 16833452818741296705, 4148332274289687028, 11278244420634880059, 2303758334597371919, 17235013589178936607, 7869616827067468215, 5712322887342352941,
 	8441921394348257659, 4397547296490951402, 7780917995555872008, 6197850593633725355,

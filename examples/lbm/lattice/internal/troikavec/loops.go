@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1271a78bc38263a9_base[];
+extern void *const troika_c7e3d2917d57a1e9_base[];
 #ifdef __x86_64__
-extern void *const troika_1271a78bc38263a9_avx2[], *const troika_1271a78bc38263a9_avx512[];
+extern void *const troika_c7e3d2917d57a1e9_avx2[], *const troika_c7e3d2917d57a1e9_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_1271a78bc38263a9_avx512 : troika_1271a78bc38263a9_avx2)[i];
+	if (isa) return (isa == 2 ? troika_c7e3d2917d57a1e9_avx512 : troika_c7e3d2917d57a1e9_avx2)[i];
 #endif
-	return troika_1271a78bc38263a9_base[i];
+	return troika_c7e3d2917d57a1e9_base[i];
 }
 */
 import "C"
@@ -31,6 +31,8 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
+	{"vectors4", ""},
+	{"rows4", ""},
 	{"vectors4", ""},
 	{"rows4", ""},
 }

@@ -54,6 +54,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "vcycle.go:23", What: "index out of range in u[y-1][x]"},
 		{Pos: "vcycle.go:23", What: "index out of range in u[y+1][x]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -142,6 +143,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "vcycle.go:37", What: "index out of range in coarseU[y][x]"},
 		{Pos: "vcycle.go:37", What: "index out of range in coarseF[y][x]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -255,6 +257,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "vcycle.go:44", What: "index out of range in coarse[(y+1)/2][x/2]"},
 		{Pos: "vcycle.go:44", What: "index out of range in coarse[(y+1)/2][(x+1)/2]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -342,6 +345,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "vcycle.go:52", What: "index out of range in u[y][x]"},
 		{Pos: "vcycle.go:52", What: "index out of range in f[y][x]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -855,6 +859,7 @@ var kernel4 = abi.Kernel{
 		{Pos: "vcycle.go:27", What: "index out of range in u[y+1][x]"},
 		{Pos: "vcycle.go:27", What: "index out of range in u[y][x]"},
 	},
+	Origin: &origin4,
 	Go:     run4,
 	Vector: Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -903,4 +908,465 @@ func run4(f *abi.Frame, s *abi.Span) {
 		}
 	}
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/multigrid/vcycle", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "relax", Digest: "e3e7dc046d10b358"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1-1, len0x1)
+	probe.Bounds(i1+1, len0x1)
+	probe.Bounds(i0-1, len0x0)
+	probe.Bounds(i0+1, len0x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = probe.Mul64(float64(0.25), float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0))+*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0))))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/multigrid/vcycle", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "coarsen", Digest: "15b64003c057ab1c"},
+		{Name: "residual", Digest: "9b010d0f9e4d97bd"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	i1 := s.Lo[1]
+	views := unsafe.Slice(f.Views, 4)
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	y_0 := (i0 * 2) - 1
+	x_1 := (i1 * 2) - 1
+	probe.Bounds(y_0, len3x0)
+	probe.Bounds(x_1, len3x1)
+	probe.Bounds(y_0, len2x0)
+	probe.Bounds(x_1-1, len2x1)
+	probe.Bounds(x_1+1, len2x1)
+	probe.Bounds(y_0-1, len2x0)
+	probe.Bounds(x_1, len2x1)
+	probe.Bounds(y_0+1, len2x0)
+	v_2 := float64(float64(float64(float64(float64(*(*float64)(probe.At(3, y_0, x_1, 0, 0, 0))+*(*float64)(probe.At(2, y_0, x_1-1, 0, 0, 0)))+*(*float64)(probe.At(2, y_0, x_1+1, 0, 0, 0)))+*(*float64)(probe.At(2, y_0-1, x_1, 0, 0, 0)))+*(*float64)(probe.At(2, y_0+1, x_1, 0, 0, 0))) - probe.Mul64(float64(4), *(*float64)(probe.At(2, y_0, x_1, 0, 0, 0))))
+	x_3 := (i1 * 2) + 1
+	probe.Bounds(x_3, len3x1)
+	probe.Bounds(x_3-1, len2x1)
+	probe.Bounds(x_3+1, len2x1)
+	probe.Bounds(x_3, len2x1)
+	v_4 := float64(float64(float64(float64(float64(*(*float64)(probe.At(3, y_0, x_3, 0, 0, 0))+*(*float64)(probe.At(2, y_0, x_3-1, 0, 0, 0)))+*(*float64)(probe.At(2, y_0, x_3+1, 0, 0, 0)))+*(*float64)(probe.At(2, y_0-1, x_3, 0, 0, 0)))+*(*float64)(probe.At(2, y_0+1, x_3, 0, 0, 0))) - probe.Mul64(float64(4), *(*float64)(probe.At(2, y_0, x_3, 0, 0, 0))))
+	y_5 := (i0 * 2) + 1
+	probe.Bounds(y_5, len3x0)
+	probe.Bounds(y_5, len2x0)
+	probe.Bounds(y_5-1, len2x0)
+	probe.Bounds(y_5+1, len2x0)
+	v_6 := float64(float64(float64(float64(float64(*(*float64)(probe.At(3, y_5, x_1, 0, 0, 0))+*(*float64)(probe.At(2, y_5, x_1-1, 0, 0, 0)))+*(*float64)(probe.At(2, y_5, x_1+1, 0, 0, 0)))+*(*float64)(probe.At(2, y_5-1, x_1, 0, 0, 0)))+*(*float64)(probe.At(2, y_5+1, x_1, 0, 0, 0))) - probe.Mul64(float64(4), *(*float64)(probe.At(2, y_5, x_1, 0, 0, 0))))
+	v_7 := float64(float64(float64(float64(float64(*(*float64)(probe.At(3, y_5, x_3, 0, 0, 0))+*(*float64)(probe.At(2, y_5, x_3-1, 0, 0, 0)))+*(*float64)(probe.At(2, y_5, x_3+1, 0, 0, 0)))+*(*float64)(probe.At(2, y_5-1, x_3, 0, 0, 0)))+*(*float64)(probe.At(2, y_5+1, x_3, 0, 0, 0))) - probe.Mul64(float64(4), *(*float64)(probe.At(2, y_5, x_3, 0, 0, 0))))
+	corners_8 := float64(float64(float64(v_2+v_4)+v_6) + v_7)
+	y_9 := i0 * 2
+	x_10 := i1 * 2
+	probe.Bounds(y_9, len3x0)
+	probe.Bounds(x_10, len3x1)
+	probe.Bounds(y_9, len2x0)
+	probe.Bounds(x_10-1, len2x1)
+	probe.Bounds(x_10+1, len2x1)
+	probe.Bounds(y_9-1, len2x0)
+	probe.Bounds(x_10, len2x1)
+	probe.Bounds(y_9+1, len2x0)
+	v_11 := float64(float64(float64(float64(float64(*(*float64)(probe.At(3, y_9, x_10, 0, 0, 0))+*(*float64)(probe.At(2, y_9, x_10-1, 0, 0, 0)))+*(*float64)(probe.At(2, y_9, x_10+1, 0, 0, 0)))+*(*float64)(probe.At(2, y_9-1, x_10, 0, 0, 0)))+*(*float64)(probe.At(2, y_9+1, x_10, 0, 0, 0))) - probe.Mul64(float64(4), *(*float64)(probe.At(2, y_9, x_10, 0, 0, 0))))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	v_12 := float64(v_11 + probe.Mul64(float64(0.25), corners_8))
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = 0
+	*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) = v_12
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/multigrid/vcycle", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "correct", Digest: "615e5078212cbfe9"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := i0 / 2
+	probe.Bounds(v_0, len1x0)
+	v_1 := i1 / 2
+	probe.Bounds(v_1, len1x1)
+	v_2 := (i1 + 1) / 2
+	probe.Bounds(v_2, len1x1)
+	v_3 := (i0 + 1) / 2
+	probe.Bounds(v_3, len1x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) + probe.Mul64(float64(0.25), float64(float64(float64(*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))+*(*float64)(probe.At(1, v_0, v_2, 0, 0, 0)))+*(*float64)(probe.At(1, v_3, v_1, 0, 0, 0)))+*(*float64)(probe.At(1, v_3, v_2, 0, 0, 0)))))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/multigrid/vcycle", Module: "github.com/troika/troika"},
+		{Path: "github.com/troika/troika/kmath", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "pose", Digest: "86b97947d7c9856e", Imports: []string{"math math", "kmath github.com/troika/troika/kmath"}},
+		{Name: "Sin", Package: "github.com/troika/troika/kmath", Digest: "ee36037db9953aec", Imports: []string{"math math"}},
+		{Name: "reduceAngle", Package: "github.com/troika/troika/kmath", Digest: "eccd7509b6c47234", Imports: []string{"math math"}},
+		{Name: "flip", Package: "github.com/troika/troika/kmath", Digest: "8404117fbdb4a4b3", Imports: []string{"math math"}},
+		{Name: "sinOfParts", Package: "github.com/troika/troika/kmath", Digest: "e05a3ead1e4a8276"},
+		{Name: "rounder", Package: "github.com/troika/troika/kmath", Digest: "ec93a1609e82ffc5"},
+		{Name: "multiply", Package: "github.com/troika/troika/kmath", Digest: "19776e64255177a8", Imports: []string{"math math"}},
+		{Name: "halfPiMid", Package: "github.com/troika/troika/kmath", Digest: "1198474749dca2d8"},
+		{Name: "addSmall", Package: "github.com/troika/troika/kmath", Digest: "bed2ec8e4f88d3b2"},
+		{Name: "halfPiHi", Package: "github.com/troika/troika/kmath", Digest: "1ae08155534cc18e"},
+		{Name: "halfPiLo", Package: "github.com/troika/troika/kmath", Digest: "8a97b6ed722dc0a6"},
+		{Name: "hugeAngle", Package: "github.com/troika/troika/kmath", Digest: "f41d21b0c00574c8"},
+		{Name: "reduceHugeAngle", Package: "github.com/troika/troika/kmath", Digest: "31e0761b69a074f1", Imports: []string{"math math", "bits math/bits"}},
+		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
+		{Name: "twoOverPi", Package: "github.com/troika/troika/kmath", Digest: "fde233653286d496"},
+		{Name: "nanBits", Package: "github.com/troika/troika/kmath", Digest: "4d05e9aaf1245c8e"},
+		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+		{Name: "float64", Package: "github.com/troika/troika/kmath"},
+		{Name: "uint64", Package: "github.com/troika/troika/kmath"},
+		{Name: "min", Package: "github.com/troika/troika/kmath"},
+		{Name: "int64", Package: "github.com/troika/troika/kmath"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	h_0 := float64(3.141592653589793 / float64(len0x0-1))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	x_1 := probe.Mul64(h_0, float64(i0))
+	a_2 := math.Abs(x_1)
+	quadrant_3 := uint64(0)
+	r_4 := float64(0)
+	lo_5 := float64(0)
+	rounded_6 := math.FMA(a_2, 0.6366197723675814, 6.755399441055744e+15)
+	k_7 := float64(rounded_6 - 6.755399441055744e+15)
+	product_8 := probe.Mul64(k_7, -6.123233995736766e-17)
+	v_9 := -product_8
+	v_10 := math.FMA(k_7, -6.123233995736766e-17, v_9)
+	a_11 := math.FMA(k_7, -1.5707963267948966, a_2)
+	sum_12 := float64(a_11 + product_8)
+	v_13 := float64(float64(a_11-sum_12) + product_8)
+	r_4 = sum_12
+	lo_5 = v_13
+	v_14 := math.Float64bits(float64(probe.Visible(float64(rounded_6))))
+	v_15 := float64(lo_5 + math.FMA(k_7, 1.4973849048591698e-33, v_10))
+	quadrant_3 = v_14
+	lo_5 = v_15
+	if a_2 >= 4.294967296e+09 {
+		r_16 := float64(0)
+		mantissa_17 := (math.Float64bits(float64(probe.Visible(float64(a_2)))) & 4503599627370495) | 4503599627370496
+		first_18 := (math.Float64bits(float64(probe.Visible(float64(a_2)))) >> 52) - 1013
+		v_19 := min(first_18/64, 16)
+		v_20 := first_18 % 64
+		v_21 := int(v_19)
+		probe.Bounds(v_21, 20)
+		v_22 := int(v_19 + 1)
+		probe.Bounds(v_22, 20)
+		v_23 := int(v_19 + 2)
+		probe.Bounds(v_23, 20)
+		v_24 := int(v_19 + 3)
+		probe.Bounds(v_24, 20)
+		v_25 := point3Table0[v_21]
+		v_26 := point3Table0[v_22]
+		v_27 := point3Table0[v_23]
+		v_28 := point3Table0[v_24]
+		v_29 := (v_25 << v_20) | (v_26 >> (64 - v_20))
+		v_30 := (v_26 << v_20) | (v_27 >> (64 - v_20))
+		v_31 := (v_27 << v_20) | (v_28 >> (64 - v_20))
+		v_32 := abi.MulHigh(mantissa_17, v_31)
+		v_33 := abi.MulHigh(mantissa_17, v_30)
+		v_34 := mantissa_17 * v_30
+		v_35 := v_34 + v_32
+		v_36 := (((v_34 >> 1) + (v_32 >> 1)) + (((v_34 & 1) + (v_32 & 1)) >> 1)) >> 63
+		top_37 := v_33 + ((mantissa_17 * v_29) + v_36)
+		a_38 := probe.Mul64(float64(int(top_37<<2)>>22), 2.2737367544323206e-13)
+		b_39 := probe.Mul64(float64(int(((top_37&1048575)<<22)|(v_35>>42))), 5.169878828456423e-26)
+		sum_40 := float64(a_38 + b_39)
+		v_41 := float64(float64(a_38-sum_40) + b_39)
+		v_42 := int(v_35 & 4398046511103)
+		fLo_43 := math.FMA(float64(v_42), 1.1754943508222875e-38, v_41)
+		product_44 := probe.Mul64(sum_40, 1.5707963267948966)
+		v_45 := -product_44
+		v_46 := math.FMA(sum_40, 1.5707963267948966, v_45)
+		r_16 = product_44
+		v_47 := math.FMA(sum_40, 6.123233995736766e-17, v_46)
+		lo_48 := math.FMA(fLo_43, 1.5707963267948966, v_47)
+		if a_2 > 1.7976931348623157e+308 {
+			r_16 = math.Float64frombits(0x7ff8000000000000)
+		}
+		v_49 := (top_37 + 2305843009213693952) >> 62
+		v_50 := r_16
+		r_16 = v_50
+		v_51 := r_16
+		quadrant_3 = v_49
+		r_4 = v_51
+		lo_5 = lo_48
+	}
+	v_52 := quadrant_3
+	v_53 := r_4
+	v_54 := lo_5
+	quadrant_3 = v_52
+	r_4 = v_53
+	lo_5 = v_54
+	v_55 := quadrant_3
+	v_56 := r_4
+	v_57 := lo_5
+	v_58 := probe.Mul64(v_56, v_56)
+	v_59 := probe.Mul64(float64(-0.5), v_56)
+	lead_60 := math.FMA(v_59, v_56, 1)
+	v_61 := float64(1 - lead_60)
+	leadLo_62 := math.FMA(v_59, v_56, v_61)
+	p_63 := math.FMA(1.5896897017180092e-10, v_58, -2.5050760081720796e-08)
+	p_64 := math.FMA(p_63, v_58, 2.7557313706331277e-06)
+	p_65 := math.FMA(p_64, v_58, -0.000198412698298569)
+	p_66 := math.FMA(p_65, v_58, 0.00833333333332249)
+	p_67 := math.FMA(p_66, v_58, -0.16666666666666632)
+	v_68 := probe.Mul64(v_58, v_56)
+	v_69 := probe.Mul64(v_57, lead_60)
+	sin_70 := float64(v_56 + math.FMA(v_68, p_67, v_69))
+	p_71 := math.FMA(-1.135995606001168e-11, v_58, 2.087572971389482e-09)
+	p_72 := math.FMA(p_71, v_58, -2.755731440415536e-07)
+	p_73 := math.FMA(p_72, v_58, 2.4801587289681234e-05)
+	p_74 := math.FMA(p_73, v_58, -0.0013888888888874485)
+	p_75 := math.FMA(p_74, v_58, 0.0416666666666666)
+	v_76 := -v_56
+	v_77 := probe.Mul64(v_58, v_58)
+	v_78 := math.FMA(v_76, v_57, leadLo_62)
+	cos_79 := float64(lead_60 + math.FMA(v_77, p_75, v_78))
+	result_80 := sin_70
+	if !((v_55 & 1) == 0) {
+		result_80 = cos_79
+	}
+	x_81 := result_80
+	sign_82 := v_55 << 62
+	v_83 := math.Float64bits(float64(probe.Visible(float64(x_81)))) ^ (sign_82 & 9223372036854775808)
+	v_84 := math.Float64frombits(v_83)
+	sign_85 := math.Float64bits(float64(probe.Visible(float64(x_1))))
+	v_86 := math.Float64bits(float64(probe.Visible(float64(v_84)))) ^ (sign_85 & 9223372036854775808)
+	v_87 := math.Float64frombits(v_86)
+	x_88 := probe.Mul64(probe.Mul64(float64(2), h_0), float64(i1))
+	a_89 := math.Abs(x_88)
+	quadrant_90 := uint64(0)
+	r_91 := float64(0)
+	lo_92 := float64(0)
+	rounded_93 := math.FMA(a_89, 0.6366197723675814, 6.755399441055744e+15)
+	k_94 := float64(rounded_93 - 6.755399441055744e+15)
+	product_95 := probe.Mul64(k_94, -6.123233995736766e-17)
+	v_96 := -product_95
+	v_97 := math.FMA(k_94, -6.123233995736766e-17, v_96)
+	a_98 := math.FMA(k_94, -1.5707963267948966, a_89)
+	sum_99 := float64(a_98 + product_95)
+	v_100 := float64(float64(a_98-sum_99) + product_95)
+	r_91 = sum_99
+	lo_92 = v_100
+	v_101 := math.Float64bits(float64(probe.Visible(float64(rounded_93))))
+	v_102 := float64(lo_92 + math.FMA(k_94, 1.4973849048591698e-33, v_97))
+	quadrant_90 = v_101
+	lo_92 = v_102
+	if a_89 >= 4.294967296e+09 {
+		r_103 := float64(0)
+		mantissa_104 := (math.Float64bits(float64(probe.Visible(float64(a_89)))) & 4503599627370495) | 4503599627370496
+		first_105 := (math.Float64bits(float64(probe.Visible(float64(a_89)))) >> 52) - 1013
+		v_106 := min(first_105/64, 16)
+		v_107 := first_105 % 64
+		v_108 := int(v_106)
+		probe.Bounds(v_108, 20)
+		v_109 := int(v_106 + 1)
+		probe.Bounds(v_109, 20)
+		v_110 := int(v_106 + 2)
+		probe.Bounds(v_110, 20)
+		v_111 := int(v_106 + 3)
+		probe.Bounds(v_111, 20)
+		v_112 := point3Table0[v_108]
+		v_113 := point3Table0[v_109]
+		v_114 := point3Table0[v_110]
+		v_115 := point3Table0[v_111]
+		v_116 := (v_112 << v_107) | (v_113 >> (64 - v_107))
+		v_117 := (v_113 << v_107) | (v_114 >> (64 - v_107))
+		v_118 := (v_114 << v_107) | (v_115 >> (64 - v_107))
+		v_119 := abi.MulHigh(mantissa_104, v_118)
+		v_120 := abi.MulHigh(mantissa_104, v_117)
+		v_121 := mantissa_104 * v_117
+		v_122 := v_121 + v_119
+		v_123 := (((v_121 >> 1) + (v_119 >> 1)) + (((v_121 & 1) + (v_119 & 1)) >> 1)) >> 63
+		top_124 := v_120 + ((mantissa_104 * v_116) + v_123)
+		a_125 := probe.Mul64(float64(int(top_124<<2)>>22), 2.2737367544323206e-13)
+		b_126 := probe.Mul64(float64(int(((top_124&1048575)<<22)|(v_122>>42))), 5.169878828456423e-26)
+		sum_127 := float64(a_125 + b_126)
+		v_128 := float64(float64(a_125-sum_127) + b_126)
+		v_129 := int(v_122 & 4398046511103)
+		fLo_130 := math.FMA(float64(v_129), 1.1754943508222875e-38, v_128)
+		product_131 := probe.Mul64(sum_127, 1.5707963267948966)
+		v_132 := -product_131
+		v_133 := math.FMA(sum_127, 1.5707963267948966, v_132)
+		r_103 = product_131
+		v_134 := math.FMA(sum_127, 6.123233995736766e-17, v_133)
+		lo_135 := math.FMA(fLo_130, 1.5707963267948966, v_134)
+		if a_89 > 1.7976931348623157e+308 {
+			r_103 = math.Float64frombits(0x7ff8000000000000)
+		}
+		v_136 := (top_124 + 2305843009213693952) >> 62
+		v_137 := r_103
+		r_103 = v_137
+		v_138 := r_103
+		quadrant_90 = v_136
+		r_91 = v_138
+		lo_92 = lo_135
+	}
+	v_139 := quadrant_90
+	v_140 := r_91
+	v_141 := lo_92
+	quadrant_90 = v_139
+	r_91 = v_140
+	lo_92 = v_141
+	v_142 := quadrant_90
+	v_143 := r_91
+	v_144 := lo_92
+	v_145 := probe.Mul64(v_143, v_143)
+	v_146 := probe.Mul64(float64(-0.5), v_143)
+	lead_147 := math.FMA(v_146, v_143, 1)
+	v_148 := float64(1 - lead_147)
+	leadLo_149 := math.FMA(v_146, v_143, v_148)
+	p_150 := math.FMA(1.5896897017180092e-10, v_145, -2.5050760081720796e-08)
+	p_151 := math.FMA(p_150, v_145, 2.7557313706331277e-06)
+	p_152 := math.FMA(p_151, v_145, -0.000198412698298569)
+	p_153 := math.FMA(p_152, v_145, 0.00833333333332249)
+	p_154 := math.FMA(p_153, v_145, -0.16666666666666632)
+	v_155 := probe.Mul64(v_145, v_143)
+	v_156 := probe.Mul64(v_144, lead_147)
+	sin_157 := float64(v_143 + math.FMA(v_155, p_154, v_156))
+	p_158 := math.FMA(-1.135995606001168e-11, v_145, 2.087572971389482e-09)
+	p_159 := math.FMA(p_158, v_145, -2.755731440415536e-07)
+	p_160 := math.FMA(p_159, v_145, 2.4801587289681234e-05)
+	p_161 := math.FMA(p_160, v_145, -0.0013888888888874485)
+	p_162 := math.FMA(p_161, v_145, 0.0416666666666666)
+	v_163 := -v_143
+	v_164 := probe.Mul64(v_145, v_145)
+	v_165 := math.FMA(v_163, v_144, leadLo_149)
+	cos_166 := float64(lead_147 + math.FMA(v_164, p_162, v_165))
+	result_167 := sin_157
+	if !((v_142 & 1) == 0) {
+		result_167 = cos_166
+	}
+	x_168 := result_167
+	sign_169 := v_142 << 62
+	v_170 := math.Float64bits(float64(probe.Visible(float64(x_168)))) ^ (sign_169 & 9223372036854775808)
+	v_171 := math.Float64frombits(v_170)
+	sign_172 := math.Float64bits(float64(probe.Visible(float64(x_88))))
+	v_173 := math.Float64bits(float64(probe.Visible(float64(v_171)))) ^ (sign_172 & 9223372036854775808)
+	v_174 := math.Float64frombits(v_173)
+	v_175 := probe.Mul64(probe.Mul64(probe.Mul64(probe.Mul64(float64(5), h_0), h_0), v_87), v_174)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = 0
+	*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) = v_175
+}
+
+var point3Table0 = [...]uint64{
+	0, 11743562013128004905, 18169587780923219392, 15808362127397457985, 18325537948574664033, 13196794004601950944, 452944820249399836, 18311050168422213438,
+	16754012890938950788, 16833452818741296705, 4148332274289687028, 11278244420634880059, 2303758334597371919, 17235013589178936607, 7869616827067468215, 5712322887342352941,
+	8441921394348257659, 4397547296490951402, 7780917995555872008, 6197850593633725355,
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/multigrid/vcycle", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "worst", Digest: "f18dd63b78801852", Imports: []string{"math math"}},
+		{Name: "residual", Digest: "9b010d0f9e4d97bd"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1-1, len0x1)
+	probe.Bounds(i1+1, len0x1)
+	probe.Bounds(i0-1, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0+1, len0x0)
+	v_0 := float64(float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0))+*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0))) - probe.Mul64(float64(4), *(*float64)(probe.At(0, i0, i1, 0, 0, 0))))
+	v_1 := math.Abs(v_0)
+	result_2 := v_1
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_2))
 }

@@ -49,6 +49,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "gravity.go:40", What: "index out of range in v[i]"},
 		{Pos: "gravity.go:41", What: "index out of range in v[i]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef union {
@@ -171,6 +172,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "gravity.go:48", What: "index out of range in bodies[i]"},
 		{Pos: "gravity.go:48", What: "index out of range in v[i]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef union {
@@ -234,6 +236,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "gravity.go:56", What: "index out of range in bodies[i]"},
 		{Pos: "gravity.go:57", What: "index out of range in v[i]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef union {
@@ -760,4 +763,381 @@ func run2(f *abi.Frame, s *abi.Span) {
 			*(*float64)(unsafe.Add(at2, j*24+16)) = 0
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/nbody/gravity", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "kick", Digest: "bf0f7cb9882a946b", Imports: []string{"math math"}},
+		{Name: "Velocity", Digest: "3c5dee9282ea23ef"},
+		{Name: "Body", Digest: "155833a561c33729"},
+		{Name: "Softening", Digest: "0987c81353ef8820"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len1x0)
+	me_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	me_1 := *(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8))
+	me_2 := *(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 16))
+	ax_3 := float64(0)
+	ay_4 := float64(0)
+	az_5 := float64(0)
+	i_6 := 0
+	for i_6 < len1x0 {
+		probe.Trip()
+		v_7 := *(*float64)(probe.At(1, i_6, 0, 0, 0, 0))
+		v_8 := *(*float64)(unsafe.Add(probe.At(1, i_6, 0, 0, 0, 0), 8))
+		v_9 := *(*float64)(unsafe.Add(probe.At(1, i_6, 0, 0, 0, 0), 16))
+		v_10 := *(*float64)(unsafe.Add(probe.At(1, i_6, 0, 0, 0, 0), 24))
+		v_11 := float64(v_7 - me_0)
+		v_12 := float64(v_8 - me_1)
+		v_13 := float64(v_9 - me_2)
+		r2_14 := float64(float64(float64(probe.Mul64(v_11, v_11)+probe.Mul64(v_12, v_12))+probe.Mul64(v_13, v_13)) + 0.001)
+		pull_15 := float64(v_10 / probe.Mul64(r2_14, math.Sqrt(r2_14)))
+		v_16 := float64(ax_3 + probe.Mul64(pull_15, v_11))
+		v_17 := float64(ay_4 + probe.Mul64(pull_15, v_12))
+		v_18 := float64(az_5 + probe.Mul64(pull_15, v_13))
+		ax_3 = v_16
+		ay_4 = v_17
+		az_5 = v_18
+		i_6 = i_6 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + probe.Mul64(p0, ax_3))
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = float64(*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) + probe.Mul64(p0, ay_4))
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) = float64(*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) + probe.Mul64(p0, az_5))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/nbody/gravity", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "drift", Digest: "fcc9f32fdf01454b"},
+		{Name: "Body", Digest: "155833a561c33729"},
+		{Name: "Velocity", Digest: "3c5dee9282ea23ef"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(1, i0, 0, 0, 0, 0))))
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = float64(*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) + probe.Mul64(p0, *(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8))))
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) = float64(*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) + probe.Mul64(p0, *(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 16))))
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/nbody/gravity", Module: "github.com/troika/troika"},
+		{Path: "github.com/troika/troika/kmath", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "disc", Digest: "0f2d9a2f9deb6694", Imports: []string{"kmath github.com/troika/troika/kmath"}},
+		{Name: "Body", Digest: "155833a561c33729"},
+		{Name: "Velocity", Digest: "3c5dee9282ea23ef"},
+		{Name: "Normal2", Package: "github.com/troika/troika/kmath", Digest: "ad8bd44c1e5c04c5", Imports: []string{"math math"}},
+		{Name: "Normal", Package: "github.com/troika/troika/kmath", Digest: "eb643b972fb01dda"},
+		{Name: "Bits", Package: "github.com/troika/troika/kmath", Digest: "25a7c1f04a547df2"},
+		{Name: "logOfParts", Package: "github.com/troika/troika/kmath", Digest: "09bd1e8fa069220f", Imports: []string{"math math"}},
+		{Name: "splitLog", Package: "github.com/troika/troika/kmath", Digest: "e9b69af21561c7d5", Imports: []string{"math math"}},
+		{Name: "fraction", Package: "github.com/troika/troika/kmath", Digest: "514af73254691b00", Imports: []string{"math math"}},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
+		{Name: "flip", Package: "github.com/troika/troika/kmath", Digest: "8404117fbdb4a4b3", Imports: []string{"math math"}},
+		{Name: "Philox", Package: "github.com/troika/troika/kmath", Digest: "99d1cd18bc37def5"},
+		{Name: "logPoly", Package: "github.com/troika/troika/kmath", Digest: "0e1a72ce7b3f5a18", Imports: []string{"math math"}},
+		{Name: "ln2Rest", Package: "github.com/troika/troika/kmath", Digest: "8609ab5c9c7acb5e", Imports: []string{"math math"}},
+		{Name: "ln2Short", Package: "github.com/troika/troika/kmath", Digest: "c92c9e2e8eaa25f8"},
+		{Name: "oneBits", Package: "github.com/troika/troika/kmath", Digest: "12dbaf61aeda6be4"},
+		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
+		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "int"},
+		{Name: "uint64"},
+		{Name: "float64"},
+		{Name: "len"},
+		{Name: "uint64", Package: "github.com/troika/troika/kmath"},
+		{Name: "float64", Package: "github.com/troika/troika/kmath"},
+		{Name: "uint32", Package: "github.com/troika/troika/kmath"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	index_0 := uint64(i0)
+	v_1 := uint32(index_0)
+	v_2 := uint32(index_0 >> 32)
+	v_3 := uint64(v_1) * 3528531795
+	v_4 := v_2 ^ 1
+	v_5 := uint32(v_3 >> 32)
+	v_6 := uint32(v_3)
+	v_7 := uint64(v_4) * 3528531795
+	v_8 := uint64(v_5) * 3449720151
+	v_9 := uint32(v_8>>32) ^ 2654435770
+	v_10 := uint32(v_8)
+	v_11 := (uint32(v_7>>32) ^ v_6) ^ 3144134277
+	v_12 := uint32(v_7)
+	v_13 := uint64(v_9) * 3528531795
+	v_14 := uint64(v_11) * 3449720151
+	v_15 := (uint32(v_14>>32) ^ v_10) ^ 1013904243
+	v_16 := uint32(v_14)
+	v_17 := (uint32(v_13>>32) ^ v_12) ^ 1993301258
+	v_18 := uint32(v_13)
+	v_19 := uint64(v_15) * 3528531795
+	v_20 := uint64(v_17) * 3449720151
+	v_21 := (uint32(v_20>>32) ^ v_16) ^ 3668340012
+	v_22 := uint32(v_20)
+	v_23 := (uint32(v_19>>32) ^ v_18) ^ 842468239
+	v_24 := uint32(v_19)
+	v_25 := uint64(v_21) * 3528531795
+	v_26 := uint64(v_23) * 3449720151
+	v_27 := (uint32(v_26>>32) ^ v_22) ^ 2027808485
+	v_28 := uint32(v_26)
+	v_29 := (uint32(v_25>>32) ^ v_24) ^ 3986602516
+	v_30 := uint32(v_25)
+	v_31 := uint64(v_27) * 3528531795
+	v_32 := uint64(v_29) * 3449720151
+	v_33 := (uint32(v_32>>32) ^ v_28) ^ 387276958
+	v_34 := uint32(v_32)
+	v_35 := (uint32(v_31>>32) ^ v_30) ^ 2835769497
+	v_36 := uint32(v_31)
+	v_37 := uint64(v_33) * 3528531795
+	v_38 := uint64(v_35) * 3449720151
+	v_39 := (uint32(v_38>>32) ^ v_34) ^ 3041712727
+	v_40 := uint32(v_38)
+	v_41 := (uint32(v_37>>32) ^ v_36) ^ 1684936478
+	v_42 := uint32(v_37)
+	v_43 := uint64(v_39) * 3528531795
+	v_44 := uint64(v_41) * 3449720151
+	v_45 := (uint32(v_44>>32) ^ v_40) ^ 1401181200
+	v_46 := uint32(v_44)
+	v_47 := (uint32(v_43>>32) ^ v_42) ^ 534103459
+	v_48 := uint32(v_43)
+	v_49 := uint64(v_45) * 3528531795
+	v_50 := uint64(v_47) * 3449720151
+	v_51 := (uint32(v_50>>32) ^ v_46) ^ 4055616969
+	v_52 := uint32(v_50)
+	v_53 := (uint32(v_49>>32) ^ v_48) ^ 3678237736
+	v_54 := uint32(v_49)
+	v_55 := uint64(v_51) * 3528531795
+	v_56 := uint64(v_53) * 3449720151
+	v_57 := (uint32(v_56>>32) ^ v_52) ^ 2415085442
+	v_58 := uint32(v_56)
+	v_59 := (uint32(v_55>>32) ^ v_54) ^ 2527404717
+	v_60 := uint32(v_55)
+	v_61 := (uint64(v_58) << 32) | uint64(v_57)
+	v_62 := (uint64(v_60) << 32) | uint64(v_59)
+	v_63 := (v_61 >> 12) | 4607182418800017408
+	v_64 := float64(math.Float64frombits(v_63) - 1)
+	x_65 := float64(1 - v_64)
+	shifted_66 := math.Float64bits(float64(probe.Visible(float64(x_65)))) + 2638147582215219
+	v_67 := (shifted_66 >> 52) | 4841369599423283200
+	k_68 := float64(math.Float64frombits(v_67) - 4.503599627371519e+15)
+	v_69 := (shifted_66 & 4503599627370495) + 4604544271217802189
+	v_70 := float64(math.Float64frombits(v_69) - 1)
+	s_71 := float64(v_70 / float64(2+v_70))
+	v_72 := probe.Mul64(s_71, s_71)
+	v_73 := probe.Mul64(probe.Mul64(float64(0.5), v_70), v_70)
+	p_74 := math.FMA(0.14798970346243273, v_72, 0.1531376852857258)
+	p_75 := math.FMA(p_74, v_72, 0.18183574517648596)
+	p_76 := math.FMA(p_75, v_72, 0.22222198394482967)
+	p_77 := math.FMA(p_76, v_72, 0.285714287439403)
+	p_78 := math.FMA(p_77, v_72, 0.3999999999940868)
+	p_79 := math.FMA(p_78, v_72, 0.6666666666666735)
+	v_80 := math.FMA(v_72, p_79, v_73)
+	v_81 := probe.Mul64(k_68, 7.440617110012397e-11)
+	small_82 := math.FMA(s_71, v_80, v_81)
+	v_83 := probe.Mul64(float64(-0.5), v_70)
+	v_84 := float64(v_70 + math.FMA(v_83, v_70, small_82))
+	v_85 := math.FMA(k_68, 0.6931471804855391, v_84)
+	v_86 := probe.Mul64(float64(-2), v_85)
+	radius_87 := math.Sqrt(v_86)
+	v_88 := (v_62 >> 12) | 4607182418800017408
+	v_89 := float64(math.Float64frombits(v_88) - 1)
+	r_90 := probe.Mul64(float64(v_89-0.5), 1.5707963267948966)
+	v_91 := probe.Mul64(r_90, r_90)
+	v_92 := probe.Mul64(float64(-0.5), r_90)
+	lead_93 := math.FMA(v_92, r_90, 1)
+	v_94 := float64(1 - lead_93)
+	leadLo_95 := math.FMA(v_92, r_90, v_94)
+	p_96 := math.FMA(1.5896897017180092e-10, v_91, -2.5050760081720796e-08)
+	p_97 := math.FMA(p_96, v_91, 2.7557313706331277e-06)
+	p_98 := math.FMA(p_97, v_91, -0.000198412698298569)
+	p_99 := math.FMA(p_98, v_91, 0.00833333333332249)
+	p_100 := math.FMA(p_99, v_91, -0.16666666666666632)
+	v_101 := probe.Mul64(v_91, r_90)
+	v_102 := probe.Mul64(float64(0), lead_93)
+	sin_103 := float64(r_90 + math.FMA(v_101, p_100, v_102))
+	p_104 := math.FMA(-1.135995606001168e-11, v_91, 2.087572971389482e-09)
+	p_105 := math.FMA(p_104, v_91, -2.755731440415536e-07)
+	p_106 := math.FMA(p_105, v_91, 2.4801587289681234e-05)
+	p_107 := math.FMA(p_106, v_91, -0.0013888888888874485)
+	p_108 := math.FMA(p_107, v_91, 0.0416666666666666)
+	v_109 := -r_90
+	v_110 := probe.Mul64(v_91, v_91)
+	v_111 := math.FMA(v_109, 0, leadLo_95)
+	cos_112 := float64(lead_93 + math.FMA(v_110, p_108, v_111))
+	x_113 := sin_103
+	y_114 := cos_112
+	if !((v_62 & 1) == 0) {
+		v_115 := y_114
+		v_116 := x_113
+		x_113 = v_115
+		y_114 = v_116
+	}
+	sign_117 := v_62 << 62
+	v_118 := math.Float64bits(float64(probe.Visible(float64(radius_87)))) ^ (sign_117 & 9223372036854775808)
+	v_119 := math.Float64frombits(v_118)
+	v_120 := probe.Mul64(v_119, x_113)
+	v_121 := probe.Mul64(v_119, y_114)
+	probe.Bounds(i0, len0x0)
+	v_122 := (uint32(v_8>>32) ^ 3449720151) ^ 2654435770
+	v_123 := uint64(v_122) * 3528531795
+	v_124 := (uint32(v_123>>32) ^ v_12) ^ 1993301258
+	v_125 := uint32(v_123)
+	v_126 := uint64(v_124) * 3449720151
+	v_127 := (uint32(v_126>>32) ^ v_16) ^ 3668340012
+	v_128 := uint32(v_126)
+	v_129 := (uint32(v_19>>32) ^ v_125) ^ 842468239
+	v_130 := uint64(v_127) * 3528531795
+	v_131 := uint64(v_129) * 3449720151
+	v_132 := (uint32(v_131>>32) ^ v_128) ^ 2027808485
+	v_133 := uint32(v_131)
+	v_134 := (uint32(v_130>>32) ^ v_24) ^ 3986602516
+	v_135 := uint32(v_130)
+	v_136 := uint64(v_132) * 3528531795
+	v_137 := uint64(v_134) * 3449720151
+	v_138 := (uint32(v_137>>32) ^ v_133) ^ 387276958
+	v_139 := uint32(v_137)
+	v_140 := (uint32(v_136>>32) ^ v_135) ^ 2835769497
+	v_141 := uint32(v_136)
+	v_142 := uint64(v_138) * 3528531795
+	v_143 := uint64(v_140) * 3449720151
+	v_144 := (uint32(v_143>>32) ^ v_139) ^ 3041712727
+	v_145 := uint32(v_143)
+	v_146 := (uint32(v_142>>32) ^ v_141) ^ 1684936478
+	v_147 := uint32(v_142)
+	v_148 := uint64(v_144) * 3528531795
+	v_149 := uint64(v_146) * 3449720151
+	v_150 := (uint32(v_149>>32) ^ v_145) ^ 1401181200
+	v_151 := uint32(v_149)
+	v_152 := (uint32(v_148>>32) ^ v_147) ^ 534103459
+	v_153 := uint32(v_148)
+	v_154 := uint64(v_150) * 3528531795
+	v_155 := uint64(v_152) * 3449720151
+	v_156 := (uint32(v_155>>32) ^ v_151) ^ 4055616969
+	v_157 := uint32(v_155)
+	v_158 := (uint32(v_154>>32) ^ v_153) ^ 3678237736
+	v_159 := uint32(v_154)
+	v_160 := uint64(v_156) * 3528531795
+	v_161 := uint64(v_158) * 3449720151
+	v_162 := (uint32(v_161>>32) ^ v_157) ^ 2415085442
+	v_163 := uint32(v_161)
+	v_164 := (uint32(v_160>>32) ^ v_159) ^ 2527404717
+	v_165 := uint32(v_160)
+	v_166 := (uint64(v_163) << 32) | uint64(v_162)
+	v_167 := (uint64(v_165) << 32) | uint64(v_164)
+	v_168 := (v_166 >> 12) | 4607182418800017408
+	v_169 := float64(math.Float64frombits(v_168) - 1)
+	x_170 := float64(1 - v_169)
+	shifted_171 := math.Float64bits(float64(probe.Visible(float64(x_170)))) + 2638147582215219
+	v_172 := (shifted_171 >> 52) | 4841369599423283200
+	k_173 := float64(math.Float64frombits(v_172) - 4.503599627371519e+15)
+	v_174 := (shifted_171 & 4503599627370495) + 4604544271217802189
+	v_175 := float64(math.Float64frombits(v_174) - 1)
+	s_176 := float64(v_175 / float64(2+v_175))
+	v_177 := probe.Mul64(s_176, s_176)
+	v_178 := probe.Mul64(probe.Mul64(float64(0.5), v_175), v_175)
+	p_179 := math.FMA(0.14798970346243273, v_177, 0.1531376852857258)
+	p_180 := math.FMA(p_179, v_177, 0.18183574517648596)
+	p_181 := math.FMA(p_180, v_177, 0.22222198394482967)
+	p_182 := math.FMA(p_181, v_177, 0.285714287439403)
+	p_183 := math.FMA(p_182, v_177, 0.3999999999940868)
+	p_184 := math.FMA(p_183, v_177, 0.6666666666666735)
+	v_185 := math.FMA(v_177, p_184, v_178)
+	v_186 := probe.Mul64(k_173, 7.440617110012397e-11)
+	small_187 := math.FMA(s_176, v_185, v_186)
+	v_188 := probe.Mul64(float64(-0.5), v_175)
+	v_189 := float64(v_175 + math.FMA(v_188, v_175, small_187))
+	v_190 := math.FMA(k_173, 0.6931471804855391, v_189)
+	v_191 := probe.Mul64(float64(-2), v_190)
+	radius_192 := math.Sqrt(v_191)
+	v_193 := (v_167 >> 12) | 4607182418800017408
+	v_194 := float64(math.Float64frombits(v_193) - 1)
+	r_195 := probe.Mul64(float64(v_194-0.5), 1.5707963267948966)
+	v_196 := probe.Mul64(r_195, r_195)
+	v_197 := probe.Mul64(float64(-0.5), r_195)
+	lead_198 := math.FMA(v_197, r_195, 1)
+	v_199 := float64(1 - lead_198)
+	leadLo_200 := math.FMA(v_197, r_195, v_199)
+	p_201 := math.FMA(1.5896897017180092e-10, v_196, -2.5050760081720796e-08)
+	p_202 := math.FMA(p_201, v_196, 2.7557313706331277e-06)
+	p_203 := math.FMA(p_202, v_196, -0.000198412698298569)
+	p_204 := math.FMA(p_203, v_196, 0.00833333333332249)
+	p_205 := math.FMA(p_204, v_196, -0.16666666666666632)
+	v_206 := probe.Mul64(v_196, r_195)
+	v_207 := probe.Mul64(float64(0), lead_198)
+	sin_208 := float64(r_195 + math.FMA(v_206, p_205, v_207))
+	p_209 := math.FMA(-1.135995606001168e-11, v_196, 2.087572971389482e-09)
+	p_210 := math.FMA(p_209, v_196, -2.755731440415536e-07)
+	p_211 := math.FMA(p_210, v_196, 2.4801587289681234e-05)
+	p_212 := math.FMA(p_211, v_196, -0.0013888888888874485)
+	p_213 := math.FMA(p_212, v_196, 0.0416666666666666)
+	v_214 := -r_195
+	v_215 := probe.Mul64(v_196, v_196)
+	v_216 := math.FMA(v_214, 0, leadLo_200)
+	cos_217 := float64(lead_198 + math.FMA(v_215, p_213, v_216))
+	x_218 := sin_208
+	y_219 := cos_217
+	if !((v_167 & 1) == 0) {
+		v_220 := y_219
+		v_221 := x_218
+		x_218 = v_220
+		y_219 = v_221
+	}
+	sign_222 := v_167 << 62
+	v_223 := math.Float64bits(float64(probe.Visible(float64(radius_192)))) ^ (sign_222 & 9223372036854775808)
+	v_224 := math.Float64frombits(v_223)
+	v_225 := probe.Mul64(v_224, x_218)
+	v_226 := float64(v_225 / 10)
+	v_227 := float64(1 / float64(len0x0))
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_120
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_121
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) = v_226
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 24)) = v_227
+	probe.Bounds(i0, len1x0)
+	v_228 := float64((-v_121) / 3)
+	v_229 := float64(v_120 / 3)
+	*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) = v_228
+	*(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8)) = v_229
+	*(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 16)) = 0
 }

@@ -38,6 +38,7 @@ var kernel0 = abi.Kernel{
 		{Op: abi.Sum, Kind: reflect.Float64},
 		{Op: abi.Sum, Kind: reflect.Float64},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(result_0);
@@ -647,4 +648,347 @@ func run0(f *abi.Frame, s *abi.Span) {
 		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+16)) = uint64(math.Float64bits(abi.FoldLanes(&total2)))
 		out += 3
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/options/pricing", Module: "github.com/troika/troika"},
+		{Path: "github.com/troika/troika/kmath", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "path", Digest: "fc55a61258bf8353", Imports: []string{"math math", "kmath github.com/troika/troika/kmath"}},
+		{Name: "Option", Digest: "823b0d172b823747"},
+		{Name: "Normal2", Package: "github.com/troika/troika/kmath", Digest: "ad8bd44c1e5c04c5", Imports: []string{"math math"}},
+		{Name: "Exp", Package: "github.com/troika/troika/kmath", Digest: "0f24778fd3e9b2e6"},
+		{Name: "Bits", Package: "github.com/troika/troika/kmath", Digest: "25a7c1f04a547df2"},
+		{Name: "logOfParts", Package: "github.com/troika/troika/kmath", Digest: "09bd1e8fa069220f", Imports: []string{"math math"}},
+		{Name: "splitLog", Package: "github.com/troika/troika/kmath", Digest: "e9b69af21561c7d5", Imports: []string{"math math"}},
+		{Name: "fraction", Package: "github.com/troika/troika/kmath", Digest: "514af73254691b00", Imports: []string{"math math"}},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
+		{Name: "flip", Package: "github.com/troika/troika/kmath", Digest: "8404117fbdb4a4b3", Imports: []string{"math math"}},
+		{Name: "reduceExp", Package: "github.com/troika/troika/kmath", Digest: "0e99d3d3e500b643", Imports: []string{"math math"}},
+		{Name: "finishExp", Package: "github.com/troika/troika/kmath", Digest: "7549a032debf7f69", Imports: []string{"math math"}},
+		{Name: "expNearZero", Package: "github.com/troika/troika/kmath", Digest: "35d278d60510a03d"},
+		{Name: "Philox", Package: "github.com/troika/troika/kmath", Digest: "99d1cd18bc37def5"},
+		{Name: "logPoly", Package: "github.com/troika/troika/kmath", Digest: "0e1a72ce7b3f5a18", Imports: []string{"math math"}},
+		{Name: "ln2Rest", Package: "github.com/troika/troika/kmath", Digest: "8609ab5c9c7acb5e", Imports: []string{"math math"}},
+		{Name: "ln2Short", Package: "github.com/troika/troika/kmath", Digest: "c92c9e2e8eaa25f8"},
+		{Name: "oneBits", Package: "github.com/troika/troika/kmath", Digest: "12dbaf61aeda6be4"},
+		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
+		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "rounder", Package: "github.com/troika/troika/kmath", Digest: "ec93a1609e82ffc5"},
+		{Name: "ln2Hi", Package: "github.com/troika/troika/kmath", Digest: "6bc203fda9437070"},
+		{Name: "ln2Lo", Package: "github.com/troika/troika/kmath", Digest: "644550b81b438a8c"},
+		{Name: "scale", Package: "github.com/troika/troika/kmath", Digest: "36518b65a5b886fd", Imports: []string{"math math"}},
+		{Name: "infBits", Package: "github.com/troika/troika/kmath", Digest: "2926a0357cf225fd"},
+		{Name: "addSmall", Package: "github.com/troika/troika/kmath", Digest: "bed2ec8e4f88d3b2"},
+		{Name: "expTail", Package: "github.com/troika/troika/kmath", Digest: "dae8e26f6d587d2a", Imports: []string{"math math"}},
+		{Name: "expPoly", Package: "github.com/troika/troika/kmath", Digest: "6e035dbdd91a10d0", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "uint64"},
+		{Name: "max"},
+		{Name: "uint64", Package: "github.com/troika/troika/kmath"},
+		{Name: "float64", Package: "github.com/troika/troika/kmath"},
+		{Name: "uint32", Package: "github.com/troika/troika/kmath"},
+	},
+	ScalarBytes: 56,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p32 := *(*float64)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*float64)(unsafe.Add(f.Scalars, 24))
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	i0 := s.Lo[0]
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	dt_0 := float64(p32 / float64(p40))
+	v_1 := probe.Mul64(float64(p16-float64(probe.Mul64(p24, p24)/2)), dt_0)
+	v_2 := probe.Mul64(p24, math.Sqrt(dt_0))
+	price_3 := p0
+	sum_4 := float64(0)
+	v_5 := p40 / 2
+	i_6 := 0
+	for i_6 < v_5 {
+		probe.Trip()
+		seed_7 := uint64(p48)
+		stream_8 := uint64(i_6)
+		index_9 := uint64(i0)
+		v_10 := uint32(index_9)
+		v_11 := uint32(index_9 >> 32)
+		v_12 := uint32(stream_8)
+		v_13 := uint32(stream_8 >> 32)
+		v_14 := uint32(seed_7)
+		v_15 := uint32(seed_7 >> 32)
+		v_16 := uint64(v_10) * 3528531795
+		v_17 := uint64(v_12) * 3449720151
+		v_18 := (uint32(v_17>>32) ^ v_11) ^ v_14
+		v_19 := uint32(v_17)
+		v_20 := (uint32(v_16>>32) ^ v_13) ^ v_15
+		v_21 := uint32(v_16)
+		k0_22 := v_14 + 2654435769
+		k1_23 := v_15 + 3144134277
+		v_24 := uint64(v_18) * 3528531795
+		v_25 := uint64(v_20) * 3449720151
+		v_26 := (uint32(v_25>>32) ^ v_19) ^ k0_22
+		v_27 := uint32(v_25)
+		v_28 := (uint32(v_24>>32) ^ v_21) ^ k1_23
+		v_29 := uint32(v_24)
+		k0_30 := k0_22 + 2654435769
+		k1_31 := k1_23 + 3144134277
+		v_32 := uint64(v_26) * 3528531795
+		v_33 := uint64(v_28) * 3449720151
+		v_34 := (uint32(v_33>>32) ^ v_27) ^ k0_30
+		v_35 := uint32(v_33)
+		v_36 := (uint32(v_32>>32) ^ v_29) ^ k1_31
+		v_37 := uint32(v_32)
+		k0_38 := k0_30 + 2654435769
+		k1_39 := k1_31 + 3144134277
+		v_40 := uint64(v_34) * 3528531795
+		v_41 := uint64(v_36) * 3449720151
+		v_42 := (uint32(v_41>>32) ^ v_35) ^ k0_38
+		v_43 := uint32(v_41)
+		v_44 := (uint32(v_40>>32) ^ v_37) ^ k1_39
+		v_45 := uint32(v_40)
+		k0_46 := k0_38 + 2654435769
+		k1_47 := k1_39 + 3144134277
+		v_48 := uint64(v_42) * 3528531795
+		v_49 := uint64(v_44) * 3449720151
+		v_50 := (uint32(v_49>>32) ^ v_43) ^ k0_46
+		v_51 := uint32(v_49)
+		v_52 := (uint32(v_48>>32) ^ v_45) ^ k1_47
+		v_53 := uint32(v_48)
+		k0_54 := k0_46 + 2654435769
+		k1_55 := k1_47 + 3144134277
+		v_56 := uint64(v_50) * 3528531795
+		v_57 := uint64(v_52) * 3449720151
+		v_58 := (uint32(v_57>>32) ^ v_51) ^ k0_54
+		v_59 := uint32(v_57)
+		v_60 := (uint32(v_56>>32) ^ v_53) ^ k1_55
+		v_61 := uint32(v_56)
+		k0_62 := k0_54 + 2654435769
+		k1_63 := k1_55 + 3144134277
+		v_64 := uint64(v_58) * 3528531795
+		v_65 := uint64(v_60) * 3449720151
+		v_66 := (uint32(v_65>>32) ^ v_59) ^ k0_62
+		v_67 := uint32(v_65)
+		v_68 := (uint32(v_64>>32) ^ v_61) ^ k1_63
+		v_69 := uint32(v_64)
+		k0_70 := k0_62 + 2654435769
+		k1_71 := k1_63 + 3144134277
+		v_72 := uint64(v_66) * 3528531795
+		v_73 := uint64(v_68) * 3449720151
+		v_74 := (uint32(v_73>>32) ^ v_67) ^ k0_70
+		v_75 := uint32(v_73)
+		v_76 := (uint32(v_72>>32) ^ v_69) ^ k1_71
+		v_77 := uint32(v_72)
+		k0_78 := k0_70 + 2654435769
+		k1_79 := k1_71 + 3144134277
+		v_80 := uint64(v_74) * 3528531795
+		v_81 := uint64(v_76) * 3449720151
+		v_82 := (uint32(v_81>>32) ^ v_75) ^ k0_78
+		v_83 := uint32(v_81)
+		v_84 := (uint32(v_80>>32) ^ v_77) ^ k1_79
+		v_85 := uint32(v_80)
+		k0_86 := k0_78 + 2654435769
+		k1_87 := k1_79 + 3144134277
+		v_88 := uint64(v_82) * 3528531795
+		v_89 := uint64(v_84) * 3449720151
+		v_90 := (uint32(v_89>>32) ^ v_83) ^ k0_86
+		v_91 := uint32(v_89)
+		v_92 := (uint32(v_88>>32) ^ v_85) ^ k1_87
+		v_93 := uint32(v_88)
+		v_94 := (uint64(v_91) << 32) | uint64(v_90)
+		v_95 := (uint64(v_93) << 32) | uint64(v_92)
+		v_96 := (v_94 >> 12) | 4607182418800017408
+		v_97 := float64(math.Float64frombits(v_96) - 1)
+		x_98 := float64(1 - v_97)
+		shifted_99 := math.Float64bits(float64(probe.Visible(float64(x_98)))) + 2638147582215219
+		v_100 := (shifted_99 >> 52) | 4841369599423283200
+		k_101 := float64(math.Float64frombits(v_100) - 4.503599627371519e+15)
+		v_102 := (shifted_99 & 4503599627370495) + 4604544271217802189
+		v_103 := float64(math.Float64frombits(v_102) - 1)
+		s_104 := float64(v_103 / float64(2+v_103))
+		v_105 := probe.Mul64(s_104, s_104)
+		v_106 := probe.Mul64(probe.Mul64(float64(0.5), v_103), v_103)
+		p_107 := math.FMA(0.14798970346243273, v_105, 0.1531376852857258)
+		p_108 := math.FMA(p_107, v_105, 0.18183574517648596)
+		p_109 := math.FMA(p_108, v_105, 0.22222198394482967)
+		p_110 := math.FMA(p_109, v_105, 0.285714287439403)
+		p_111 := math.FMA(p_110, v_105, 0.3999999999940868)
+		p_112 := math.FMA(p_111, v_105, 0.6666666666666735)
+		v_113 := math.FMA(v_105, p_112, v_106)
+		v_114 := probe.Mul64(k_101, 7.440617110012397e-11)
+		small_115 := math.FMA(s_104, v_113, v_114)
+		v_116 := probe.Mul64(float64(-0.5), v_103)
+		v_117 := float64(v_103 + math.FMA(v_116, v_103, small_115))
+		v_118 := math.FMA(k_101, 0.6931471804855391, v_117)
+		v_119 := probe.Mul64(float64(-2), v_118)
+		radius_120 := math.Sqrt(v_119)
+		v_121 := (v_95 >> 12) | 4607182418800017408
+		v_122 := float64(math.Float64frombits(v_121) - 1)
+		r_123 := probe.Mul64(float64(v_122-0.5), 1.5707963267948966)
+		v_124 := probe.Mul64(r_123, r_123)
+		v_125 := probe.Mul64(float64(-0.5), r_123)
+		lead_126 := math.FMA(v_125, r_123, 1)
+		v_127 := float64(1 - lead_126)
+		leadLo_128 := math.FMA(v_125, r_123, v_127)
+		p_129 := math.FMA(1.5896897017180092e-10, v_124, -2.5050760081720796e-08)
+		p_130 := math.FMA(p_129, v_124, 2.7557313706331277e-06)
+		p_131 := math.FMA(p_130, v_124, -0.000198412698298569)
+		p_132 := math.FMA(p_131, v_124, 0.00833333333332249)
+		p_133 := math.FMA(p_132, v_124, -0.16666666666666632)
+		v_134 := probe.Mul64(v_124, r_123)
+		v_135 := probe.Mul64(float64(0), lead_126)
+		sin_136 := float64(r_123 + math.FMA(v_134, p_133, v_135))
+		p_137 := math.FMA(-1.135995606001168e-11, v_124, 2.087572971389482e-09)
+		p_138 := math.FMA(p_137, v_124, -2.755731440415536e-07)
+		p_139 := math.FMA(p_138, v_124, 2.4801587289681234e-05)
+		p_140 := math.FMA(p_139, v_124, -0.0013888888888874485)
+		p_141 := math.FMA(p_140, v_124, 0.0416666666666666)
+		v_142 := -r_123
+		v_143 := probe.Mul64(v_124, v_124)
+		v_144 := math.FMA(v_142, 0, leadLo_128)
+		cos_145 := float64(lead_126 + math.FMA(v_143, p_141, v_144))
+		x_146 := sin_136
+		y_147 := cos_145
+		if !((v_95 & 1) == 0) {
+			v_148 := y_147
+			v_149 := x_146
+			x_146 = v_148
+			y_147 = v_149
+		}
+		sign_150 := v_95 << 62
+		v_151 := math.Float64bits(float64(probe.Visible(float64(radius_120)))) ^ (sign_150 & 9223372036854775808)
+		v_152 := math.Float64frombits(v_151)
+		v_153 := probe.Mul64(v_152, x_146)
+		v_154 := probe.Mul64(v_152, y_147)
+		x_155 := float64(v_1 + probe.Mul64(v_2, v_153))
+		rounded_156 := math.FMA(x_155, 1.4426950408889634, 6.755399441055744e+15)
+		k_157 := float64(rounded_156 - 6.755399441055744e+15)
+		v_158 := math.FMA(k_157, -0.6931471805599453, x_155)
+		v_159 := probe.Mul64(k_157, -2.3190468138462996e-17)
+		sum_160 := float64(1 + v_158)
+		v_161 := float64(float64(1-sum_160) + v_158)
+		x_162 := float64(v_158 + v_159)
+		v_163 := probe.Mul64(x_162, x_162)
+		p_164 := math.FMA(2.0922286729867726e-09, v_163, 2.7557250417710115e-07)
+		q_165 := math.FMA(2.510916953868484e-08, v_163, 2.7557243807524334e-06)
+		p_166 := math.FMA(p_164, v_163, 2.4801587350421668e-05)
+		q_167 := math.FMA(q_165, v_163, 0.00019841269886554223)
+		p_168 := math.FMA(p_166, v_163, 0.0013888888888872947)
+		q_169 := math.FMA(q_167, v_163, 0.008333333333321445)
+		p_170 := math.FMA(p_168, x_162, q_169)
+		p_171 := math.FMA(p_170, x_162, 0.041666666666666685)
+		p_172 := math.FMA(p_171, x_162, 0.16666666666666677)
+		p_173 := math.FMA(p_172, x_162, 0.5)
+		v_174 := math.FMA(v_163, p_173, v_159)
+		v_175 := float64(sum_160 + float64(v_161+v_174))
+		v_176 := math.Float64bits(float64(probe.Visible(float64(v_175)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_156)))) << 52)
+		v_177 := math.Float64frombits(v_176)
+		result_178 := v_177
+		if !(math.Abs(x_155) < 708) {
+			v_179 := x_155 > 710
+			if v_179 {
+				result_178 = math.Float64frombits(0x7ff0000000000000)
+			} else {
+				v_180 := x_155 > 0
+				if v_180 {
+					rounded_181 := float64(rounded_156 - 64)
+					v_182 := math.Float64bits(float64(probe.Visible(float64(v_175)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_181)))) << 52)
+					v_183 := math.Float64frombits(v_182)
+					result_178 = probe.Mul64(v_183, 1.8446744073709552e+19)
+				} else {
+					v_184 := x_155 < (-746)
+					if v_184 {
+						result_178 = 0
+					} else {
+						v_185 := x_155 < 0
+						if v_185 {
+							rounded_186 := float64(rounded_156 + 64)
+							v_187 := math.Float64bits(float64(probe.Visible(float64(v_175)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_186)))) << 52)
+							v_188 := math.Float64frombits(v_187)
+							result_178 = probe.Mul64(v_188, 5.421010862427522e-20)
+						} else {
+							result_178 = x_155
+						}
+					}
+				}
+			}
+		}
+		v_189 := result_178
+		price_3 = probe.Mul64(price_3, v_189)
+		sum_4 = float64(sum_4 + price_3)
+		x_190 := float64(v_1 + probe.Mul64(v_2, v_154))
+		rounded_191 := math.FMA(x_190, 1.4426950408889634, 6.755399441055744e+15)
+		k_192 := float64(rounded_191 - 6.755399441055744e+15)
+		v_193 := math.FMA(k_192, -0.6931471805599453, x_190)
+		v_194 := probe.Mul64(k_192, -2.3190468138462996e-17)
+		sum_195 := float64(1 + v_193)
+		v_196 := float64(float64(1-sum_195) + v_193)
+		x_197 := float64(v_193 + v_194)
+		v_198 := probe.Mul64(x_197, x_197)
+		p_199 := math.FMA(2.0922286729867726e-09, v_198, 2.7557250417710115e-07)
+		q_200 := math.FMA(2.510916953868484e-08, v_198, 2.7557243807524334e-06)
+		p_201 := math.FMA(p_199, v_198, 2.4801587350421668e-05)
+		q_202 := math.FMA(q_200, v_198, 0.00019841269886554223)
+		p_203 := math.FMA(p_201, v_198, 0.0013888888888872947)
+		q_204 := math.FMA(q_202, v_198, 0.008333333333321445)
+		p_205 := math.FMA(p_203, x_197, q_204)
+		p_206 := math.FMA(p_205, x_197, 0.041666666666666685)
+		p_207 := math.FMA(p_206, x_197, 0.16666666666666677)
+		p_208 := math.FMA(p_207, x_197, 0.5)
+		v_209 := math.FMA(v_198, p_208, v_194)
+		v_210 := float64(sum_195 + float64(v_196+v_209))
+		v_211 := math.Float64bits(float64(probe.Visible(float64(v_210)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_191)))) << 52)
+		v_212 := math.Float64frombits(v_211)
+		result_213 := v_212
+		if !(math.Abs(x_190) < 708) {
+			v_214 := x_190 > 710
+			if v_214 {
+				result_213 = math.Float64frombits(0x7ff0000000000000)
+			} else {
+				v_215 := x_190 > 0
+				if v_215 {
+					rounded_216 := float64(rounded_191 - 64)
+					v_217 := math.Float64bits(float64(probe.Visible(float64(v_210)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_216)))) << 52)
+					v_218 := math.Float64frombits(v_217)
+					result_213 = probe.Mul64(v_218, 1.8446744073709552e+19)
+				} else {
+					v_219 := x_190 < (-746)
+					if v_219 {
+						result_213 = 0
+					} else {
+						v_220 := x_190 < 0
+						if v_220 {
+							rounded_221 := float64(rounded_191 + 64)
+							v_222 := math.Float64bits(float64(probe.Visible(float64(v_210)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_221)))) << 52)
+							v_223 := math.Float64frombits(v_222)
+							result_213 = probe.Mul64(v_223, 5.421010862427522e-20)
+						} else {
+							result_213 = x_190
+						}
+					}
+				}
+			}
+		}
+		v_224 := result_213
+		price_3 = probe.Mul64(price_3, v_224)
+		sum_4 = float64(sum_4 + price_3)
+		i_6 = i_6 + 1
+	}
+	v_225 := max(float64(float64(sum_4/float64(p40))-p8), 0)
+	v_226 := max(float64(price_3-p8), 0)
+	v_227 := probe.Mul64(v_225, v_225)
+	result_228 := v_225
+	result_229 := v_226
+	result_230 := v_227
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_228))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_229))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(math.Float64bits(result_230))
 }

@@ -34,3 +34,17 @@ type Opaque struct {
 func (o Opaque) Sum() int64 { return int64(o.Open) + o.hidden[0] + o.hidden[1] }
 
 var Primes = [...]int{2, 3, 5, 7, 11}
+
+var (
+	Gravity = 9.81
+	Spring  = spring{2, 1}
+)
+
+type spring struct {
+	k    float32
+	rest int8
+}
+
+func (s *spring) Stiffen() { s.k *= 2 }
+
+func Pull(x float64) float64 { return Gravity + float64(Spring.k)*(x-float64(Spring.rest)) }

@@ -5,92 +5,110 @@ package probe
 import (
 	"unsafe"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/launch/internal/probe/internal/troikavec"
 )
 
 // count1Over returns a call of count1 on each point of box.
 func count1Over(box hybrid.Box1, a *hybrid.Array[uint8]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[0], box, nil, []hybrid.Operand{a})
+	return hybrid.Bind(troika_count1, box, nil, []hybrid.Operand{a})
 }
 
 // count2Over returns a call of count2 on each point of box.
 func count2Over(box hybrid.Box2, a *hybrid.Array[uint8]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[1], box, nil, []hybrid.Operand{a})
+	return hybrid.Bind(troika_count2, box, nil, []hybrid.Operand{a})
 }
 
 // count3Over returns a call of count3 on each point of box.
 func count3Over(box hybrid.Box3, a *hybrid.Array[uint8]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[2], box, nil, []hybrid.Operand{a})
+	return hybrid.Bind(troika_count3, box, nil, []hybrid.Operand{a})
 }
 
 // shuffleOver returns a call of shuffle on each point of box.
 func shuffleOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64], divisor int) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[3], box, unsafe.Pointer(&struct{ P0 int }{P0: divisor}), []hybrid.Operand{a, b})
+	return hybrid.Bind(troika_shuffle, box, unsafe.Pointer(&struct{ P0 int }{P0: divisor}), []hybrid.Operand{a, b})
 }
 
 // lookUpOver returns a call of lookUp on each point of box.
 func lookUpOver(box hybrid.Box1, a *hybrid.Array[int64], t Table) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[4], box, unsafe.Pointer(&struct{ P0 Table }{P0: t}), []hybrid.Operand{a})
+	return hybrid.Bind(troika_lookUp, box, unsafe.Pointer(&struct{ P0 Table }{P0: t}), []hybrid.Operand{a})
 }
 
 // sum1Over returns a call of sum1 on each point of box.
 func sum1Over(box hybrid.Box1, a *hybrid.Array[float32], result *float32) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[5], box, nil, []hybrid.Operand{a}, unsafe.Pointer(result))
+	return hybrid.Bind(troika_sum1, box, nil, []hybrid.Operand{a}, unsafe.Pointer(result))
 }
 
 // sum3Over returns a call of sum3 on each point of box.
 func sum3Over(box hybrid.Box3, a *hybrid.Array[float64], result1 *float64, result2 *float64, result3 *int16) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[6], box, nil, []hybrid.Operand{a}, unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
+	return hybrid.Bind(troika_sum3, box, nil, []hybrid.Operand{a}, unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
 }
 
 // extremesOver returns a call of extremes on each point of box.
 func extremesOver(box hybrid.Box2, a *hybrid.Array[float64], result1 *float32, result2 *int8, result3 *uint64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[7], box, nil, []hybrid.Operand{a}, unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
+	return hybrid.Bind(troika_extremes, box, nil, []hybrid.Operand{a}, unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
 }
 
 // histogramOver returns a call of histogram on each point of box.
 func histogramOver(box hybrid.Box1, keys *hybrid.Array[uint16], counts *hybrid.Array[int64], sums *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[8], box, nil, []hybrid.Operand{keys, counts, sums})
+	return hybrid.Bind(troika_histogram, box, nil, []hybrid.Operand{keys, counts, sums})
 }
 
 // heatOver returns a call of heat on each point of box.
 func heatOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], k float64) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[9], box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_heat, box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
 }
 
 // laplaceOver returns a call of laplace on each point of box.
 func laplaceOver(box hybrid.Box3, next *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[10], box, nil, []hybrid.Operand{next, u})
+	return hybrid.Bind(troika_laplace, box, nil, []hybrid.Operand{next, u})
 }
 
 // skewedOver returns a call of skewed on each point of box.
 func skewedOver(box hybrid.Box3, next *hybrid.Array[int16], u *hybrid.Array[int16], own *hybrid.Array[int16], near *hybrid.Array[int16], row *hybrid.Array[int16]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[11], box, nil, []hybrid.Operand{next, u, own, near, row})
+	return hybrid.Bind(troika_skewed, box, nil, []hybrid.Operand{next, u, own, near, row})
 }
 
 // reactOver returns a call of react on each point of box.
 func reactOver(box hybrid.Box2, nextU *hybrid.Array[float32], nextV *hybrid.Array[float32], u *hybrid.Array[float32], v *hybrid.Array[float32]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[12], box, nil, []hybrid.Operand{nextU, nextV, u, v})
+	return hybrid.Bind(troika_react, box, nil, []hybrid.Operand{nextU, nextV, u, v})
 }
 
 // driftOver returns a call of drift on each point of box.
 func driftOver(box hybrid.Box2, next *hybrid.Array[Cell], c *hybrid.Array[Cell], period int32) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[13], box, unsafe.Pointer(&struct{ P0 int32 }{P0: period}), []hybrid.Operand{next, c})
+	return hybrid.Bind(troika_drift, box, unsafe.Pointer(&struct{ P0 int32 }{P0: period}), []hybrid.Operand{next, c})
 }
 
 // waveOver returns a call of wave on each point of box.
 func waveOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], before *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[14], box, nil, []hybrid.Operand{next, u, before})
+	return hybrid.Bind(troika_wave, box, nil, []hybrid.Operand{next, u, before})
 }
 
 // relaxOver returns a call of relax on each point of box.
 func relaxOver(box hybrid.Box2, u *hybrid.Array[float64]) hybrid.Call {
-	return hybrid.Bind(troikavec.Kernels[15], box, nil, []hybrid.Operand{u})
+	return hybrid.Bind(troika_relax, box, nil, []hybrid.Operand{u})
 }
 
-// If this fails to compile, a kernel's signature or one of its types has changed: run 'go generate'.
+// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
+	troika_count1    = abi.Link(troikavec.Kernels[0], abi.Linked{Func: count1})
+	troika_count2    = abi.Link(troikavec.Kernels[1], abi.Linked{Func: count2})
+	troika_count3    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: count3})
+	troika_shuffle   = abi.Link(troikavec.Kernels[3], abi.Linked{Func: shuffle})
+	troika_lookUp    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: lookUp})
+	troika_sum1      = abi.Link(troikavec.Kernels[5], abi.Linked{Func: sum1})
+	troika_sum3      = abi.Link(troikavec.Kernels[6], abi.Linked{Func: sum3})
+	troika_extremes  = abi.Link(troikavec.Kernels[7], abi.Linked{Func: extremes})
+	troika_histogram = abi.Link(troikavec.Kernels[8], abi.Linked{Func: histogram})
+	troika_heat      = abi.Link(troikavec.Kernels[9], abi.Linked{Func: heat})
+	troika_laplace   = abi.Link(troikavec.Kernels[10], abi.Linked{Func: laplace})
+	troika_skewed    = abi.Link(troikavec.Kernels[11], abi.Linked{Func: skewed})
+	troika_react     = abi.Link(troikavec.Kernels[12], abi.Linked{Func: react})
+	troika_drift     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: drift})
+	troika_wave      = abi.Link(troikavec.Kernels[14], abi.Linked{Func: wave})
+	troika_relax     = abi.Link(troikavec.Kernels[15], abi.Linked{Func: relax})
+
 	_ func(i int, a []uint8)                                                                                     = count1
 	_ func(y int, x int, a [][]uint8)                                                                            = count2
 	_ func(z int, y int, x int, a [][][]uint8)                                                                   = count3

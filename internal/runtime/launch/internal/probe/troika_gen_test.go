@@ -10,55 +10,21 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
-		{Name: "count1", Func: count1, Uses: []stale.Decl{
-			{Name: "count1", Digest: "846f887fc3807868"},
-		}},
-		{Name: "count2", Func: count2, Uses: []stale.Decl{
-			{Name: "count2", Digest: "297e3222d6a95dcf"},
-		}},
-		{Name: "count3", Func: count3, Uses: []stale.Decl{
-			{Name: "count3", Digest: "020f08f41a4e2c85"},
-		}},
-		{Name: "shuffle", Func: shuffle, Uses: []stale.Decl{
-			{Name: "shuffle", Digest: "6df3024c32790e4a"},
-		}},
-		{Name: "lookUp", Func: lookUp, Uses: []stale.Decl{
-			{Name: "lookUp", Digest: "997f2143f6054270"},
-			{Name: "Table", Digest: "fe6e5b144e05d393"},
-		}},
-		{Name: "sum1", Func: sum1, Uses: []stale.Decl{
-			{Name: "sum1", Digest: "bdce57c3035acd11"},
-		}},
-		{Name: "sum3", Func: sum3, Uses: []stale.Decl{
-			{Name: "sum3", Digest: "c4ebac76e737adb0"},
-		}},
-		{Name: "extremes", Func: extremes, Uses: []stale.Decl{
-			{Name: "extremes", Digest: "cddcd08ca97472be"},
-		}},
-		{Name: "histogram", Func: histogram, Uses: []stale.Decl{
-			{Name: "histogram", Digest: "98b87b28f9eb914d"},
-		}},
-		{Name: "heat", Func: heat, Uses: []stale.Decl{
-			{Name: "heat", Digest: "f039db9d6b8348e6"},
-		}},
-		{Name: "laplace", Func: laplace, Uses: []stale.Decl{
-			{Name: "laplace", Digest: "c27279e81372aad9"},
-		}},
-		{Name: "skewed", Func: skewed, Uses: []stale.Decl{
-			{Name: "skewed", Digest: "b2559d661d62a2a5"},
-		}},
-		{Name: "react", Func: react, Uses: []stale.Decl{
-			{Name: "react", Digest: "949b15b7c1bf38a8"},
-		}},
-		{Name: "drift", Func: drift, Uses: []stale.Decl{
-			{Name: "drift", Digest: "b046ca5f31c06f73"},
-			{Name: "Cell", Digest: "7dd0dd3f839fdd0f"},
-		}},
-		{Name: "wave", Func: wave, Uses: []stale.Decl{
-			{Name: "wave", Digest: "4bf192e535cd13df"},
-		}},
-		{Name: "relax", Func: relax, Uses: []stale.Decl{
-			{Name: "relax", Digest: "51525b644e58c7f1"},
-		}},
+		{Name: "count1", Func: count1, Uses: troika_count1.Origin.Uses},
+		{Name: "count2", Func: count2, Uses: troika_count2.Origin.Uses},
+		{Name: "count3", Func: count3, Uses: troika_count3.Origin.Uses},
+		{Name: "shuffle", Func: shuffle, Uses: troika_shuffle.Origin.Uses},
+		{Name: "lookUp", Func: lookUp, Uses: troika_lookUp.Origin.Uses},
+		{Name: "sum1", Func: sum1, Uses: troika_sum1.Origin.Uses},
+		{Name: "sum3", Func: sum3, Uses: troika_sum3.Origin.Uses},
+		{Name: "extremes", Func: extremes, Uses: troika_extremes.Origin.Uses},
+		{Name: "histogram", Func: histogram, Uses: troika_histogram.Origin.Uses},
+		{Name: "heat", Func: heat, Uses: troika_heat.Origin.Uses},
+		{Name: "laplace", Func: laplace, Uses: troika_laplace.Origin.Uses},
+		{Name: "skewed", Func: skewed, Uses: troika_skewed.Origin.Uses},
+		{Name: "react", Func: react, Uses: troika_react.Origin.Uses},
+		{Name: "drift", Func: drift, Uses: troika_drift.Origin.Uses},
+		{Name: "wave", Func: wave, Uses: troika_wave.Origin.Uses},
+		{Name: "relax", Func: relax, Uses: troika_relax.Origin.Uses},
 	})
 }

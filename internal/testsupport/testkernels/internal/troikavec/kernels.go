@@ -78,6 +78,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:14", What: "index out of range in u[y-1][x]"},
 		{Pos: "kernels.go:14", What: "index out of range in u[y+1][x]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -142,6 +143,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:21", What: "index out of range in u[y+2][x-2]"},
 		{Pos: "kernels.go:21", What: "index out of range in u[y][x+3]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -211,6 +213,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:29", What: "index out of range in next[y][x]"},
 		{Pos: "kernels.go:29", What: "index out of range in u[(y+ny-1)%ny][x]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -336,6 +339,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "kernels.go:37", What: "index out of range in next[y][x]"},
 		{Pos: "kernels.go:37", What: "index out of range in u[y][x]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -451,6 +455,7 @@ var kernel4 = abi.Kernel{
 		{Pos: "kernels.go:43", What: "index out of range in u[y][x-1]"},
 		{Pos: "kernels.go:43", What: "index out of range in u[y][x+1]"},
 	},
+	Origin: &origin4,
 	Go:     run4,
 	Vector: Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -503,6 +508,7 @@ var kernel5 = abi.Kernel{
 		{Pos: "kernels.go:48", What: "index out of range in u[to][x]"},
 		{Pos: "kernels.go:48", What: "index out of range in u[from][x]"},
 	},
+	Origin: &origin5,
 	Go:     run5,
 	Vector: Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -558,6 +564,7 @@ var kernel6 = abi.Kernel{
 		{Pos: "kernels.go:55", What: "index out of range in u[len(u)-1][x]"},
 		{Pos: "kernels.go:55", What: "index out of range in u[len(u)-2][x]"},
 	},
+	Origin: &origin6,
 	Go:     run6,
 	Vector: Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -616,6 +623,7 @@ var kernel7 = abi.Kernel{
 		{Pos: "kernels.go:63", What: "index out of range in u[y][len(u[y])-1]"},
 		{Pos: "kernels.go:63", What: "index out of range in u[y][len(u[y])-2]"},
 	},
+	Origin: &origin7,
 	Go:     run7,
 	Vector: Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -671,6 +679,7 @@ var kernel8 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in out[y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in in[x][y]"},
 	},
+	Origin: &origin8,
 	Go:     run8,
 	Vector: Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -727,6 +736,7 @@ var kernel9 = abi.Kernel{
 		{Pos: "kernels.go:74", What: "index out of range in out[x][y]"},
 		{Pos: "kernels.go:74", What: "index out of range in in[y][x]"},
 	},
+	Origin: &origin9,
 	Go:     run9,
 	Vector: Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -785,6 +795,7 @@ var kernel10 = abi.Kernel{
 		{Pos: "kernels.go:80", What: "index out of range in fine[2*y][2*x]"},
 		{Pos: "kernels.go:80", What: "index out of range in fine[2*y+1][2*x+1]"},
 	},
+	Origin: &origin10,
 	Go:     run10,
 	Vector: Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -852,6 +863,7 @@ var kernel11 = abi.Kernel{
 		{Pos: "kernels.go:86", What: "index out of range in coarse[y/2][x/2]"},
 		{Pos: "kernels.go:86", What: "index out of range in fine[y][x]"},
 	},
+	Origin: &origin11,
 	Go:     run11,
 	Vector: Loops(11),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -924,6 +936,7 @@ var kernel12 = abi.Kernel{
 		{Pos: "kernels.go:91", What: "index out of range in flat[y*nx+x]"},
 		{Pos: "kernels.go:91", What: "index out of range in u[y][x]"},
 	},
+	Origin: &origin12,
 	Go:     run12,
 	Vector: Loops(12),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -983,6 +996,7 @@ var kernel13 = abi.Kernel{
 		{Pos: "kernels.go:97", What: "index out of range in flat[(y-1)*nx+x]"},
 		{Pos: "kernels.go:97", What: "index out of range in flat[(y+1)*nx+x+1]"},
 	},
+	Origin: &origin13,
 	Go:     run13,
 	Vector: Loops(13),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1043,6 +1057,7 @@ var kernel14 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:103", What: "index out of range in u[y][x]"},
 	},
+	Origin: &origin14,
 	Go:     run14,
 	Vector: Loops(14),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1108,6 +1123,7 @@ var kernel15 = abi.Kernel{
 		{Pos: "kernels.go:108", What: "index out of range in a[i]"},
 		{Pos: "kernels.go:108", What: "index out of range in b[i]"},
 	},
+	Origin: &origin15,
 	Go:     run15,
 	Vector: Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1173,6 +1189,7 @@ var kernel16 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:113", What: "index out of range in u[y][x]"},
 	},
+	Origin: &origin16,
 	Go:     run16,
 	Vector: Loops(16),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1225,6 +1242,7 @@ var kernel17 = abi.Kernel{
 		{Pos: "kernels.go:118", What: "index out of range in out[i]"},
 		{Pos: "kernels.go:118", What: "index out of range in in[i+by]"},
 	},
+	Origin: &origin17,
 	Go:     run17,
 	Vector: Loops(17),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1282,6 +1300,7 @@ var kernel18 = abi.Kernel{
 		{Pos: "kernels.go:123", What: "index out of range in out[i]"},
 		{Pos: "kernels.go:123", What: "index out of range in in[i+*by]"},
 	},
+	Origin: &origin18,
 	Go:     run18,
 	Vector: Loops(18),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1340,6 +1359,7 @@ var kernel19 = abi.Kernel{
 		{Pos: "kernels.go:129", What: "index out of range in at[i]"},
 		{Pos: "kernels.go:130", What: "index out of range in out[i]"},
 	},
+	Origin: &origin19,
 	Go:     run19,
 	Vector: Loops(19),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -1406,6 +1426,7 @@ var kernel20 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:136", What: "index out of range in out[i/2]"},
 	},
+	Origin: &origin20,
 	Go:     run20,
 	Vector: Loops(20),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1460,6 +1481,7 @@ var kernel21 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:141", What: "index out of range in u[z][y][x]"},
 	},
+	Origin: &origin21,
 	Go:     run21,
 	Vector: Loops(21),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
@@ -1506,6 +1528,7 @@ var kernel22 = abi.Kernel{
 		{Op: abi.Sum, Kind: reflect.Int},
 		{Op: abi.Sum, Kind: reflect.Int},
 	},
+	Origin: &origin22,
 	Go:     run22,
 	Vector: Loops(22),
 	Source: `typedef tk_i64 TK_NAME(result_0);
@@ -1569,6 +1592,7 @@ var kernel23 = abi.Kernel{
 		{Pos: "kernels.go:153", What: "index out of range in f[q][y+q-1][x]"},
 		{Pos: "kernels.go:153", What: "index out of range in f[2-q][y][x-1]"},
 	},
+	Origin: &origin23,
 	Go:     run23,
 	Vector: Loops(23),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -1648,6 +1672,7 @@ var kernel24 = abi.Kernel{
 		{Pos: "kernels.go:161", What: "index out of range in u[z][y+1][x+1]"},
 		{Pos: "kernels.go:162", What: "index out of range in next[z][y][x]"},
 	},
+	Origin: &origin24,
 	Go:     run24,
 	Vector: Loops(24),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -1722,6 +1747,7 @@ var kernel25 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:168", What: "index out of range in counts[i%3]"},
 	},
+	Origin: &origin25,
 	Go:     run25,
 	Vector: Loops(25),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1785,6 +1811,7 @@ var kernel26 = abi.Kernel{
 		{Pos: "kernels.go:175", What: "index out of range in keys[i]"},
 		{Pos: "kernels.go:175", What: "index out of range in values[i]"},
 	},
+	Origin: &origin26,
 	Go:     run26,
 	Vector: Loops(26),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -1868,6 +1895,7 @@ var kernel27 = abi.Kernel{
 		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
+	Origin: &origin27,
 	Go:     run27,
 	Vector: Loops(27),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
@@ -1936,6 +1964,7 @@ var kernel28 = abi.Kernel{
 		{Pos: "kernels.go:193", What: "index out of range in out[i][1]"},
 		{Pos: "kernels.go:193", What: "index out of range in out[i][2]"},
 	},
+	Origin: &origin28,
 	Go:     run28,
 	Vector: Loops(28),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1982,4 +2011,892 @@ func run28(f *abi.Frame, s *abi.Span) {
 			*(*float64)(unsafe.Add(data0, (row3+i0*stride0x0)*8)) = v_3
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Heat", Digest: "82e904c8a26bab90"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(p0, float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Wide", Digest: "8bf8e285eab3d6f7"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0-3, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0+2, len1x0)
+	probe.Bounds(i1-2, len1x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1+3, len1x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, i0-3, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+2, i1-2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, i1+3, 0, 0, 0))) / 4)
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Torus", Digest: "436464e73eb3ed74"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i0 := s.Lo[0]
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(0, len1x0)
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Assert(len1x0 != 0)
+	v_0 := (i0 + 1) % len1x0
+	probe.Bounds(v_0, len1x0)
+	probe.Bounds(i1, len1x1)
+	v_1 := ((i0 + len1x0) - 1) % len1x0
+	probe.Bounds(v_1, len1x0)
+	probe.Bounds(i0, len1x0)
+	probe.Assert(len1x1 != 0)
+	v_2 := (i1 + 1) % len1x1
+	probe.Bounds(v_2, len1x1)
+	v_3 := ((i1 + len1x1) - 1) % len1x1
+	probe.Bounds(v_3, len1x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(1, v_0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_3, 0, 0, 0))) / 4)
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Clamp", Digest: "4b8899505e28e640"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "max"},
+		{Name: "min"},
+		{Name: "len"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := max(i0-1, 0)
+	probe.Bounds(v_0, len1x0)
+	probe.Bounds(i1, len1x1)
+	v_1 := min(i0+1, len1x0-1)
+	probe.Bounds(v_1, len1x0)
+	probe.Bounds(0, len1x0)
+	v_2 := min(i1+1, len1x1-1)
+	probe.Bounds(v_2, len1x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_1, v_2, 0, 0, 0))) / 2)
+	probe.Bounds(i0, len1x0)
+	v_3 := float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) - *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))
+	v_4 := *(*float64)(probe.At(0, i0, i1, 0, 0, 0))
+	result_5 := v_3
+	result_6 := v_4
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_5))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_6))
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Relax", Digest: "a2478860d02d6ebd"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0-1, len0x0)
+	probe.Bounds(i0+1, len0x0)
+	probe.Bounds(i1-1, len0x1)
+	probe.Bounds(i1+1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0))) / 4)
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "CopyRow", Digest: "9819b481085c5014"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	probe.Bounds(p0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(p8, len0x0)
+	*(*float64)(probe.At(0, p0, i0, 0, 0, 0)) = *(*float64)(probe.At(0, p8, i0, 0, 0, 0))
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Lids", Digest: "9a5a16333044df87"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(1, len0x0)
+	*(*float64)(probe.At(0, 0, i0, 0, 0, 0)) = *(*float64)(probe.At(0, 1, i0, 0, 0, 0))
+	probe.Bounds(len0x0-1, len0x0)
+	probe.Bounds(len0x0-2, len0x0)
+	*(*float64)(probe.At(0, len0x0-1, i0, 0, 0, 0)) = -*(*float64)(probe.At(0, len0x0-2, i0, 0, 0, 0))
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Walls", Digest: "aab52c4c922794f9"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point7,
+}
+
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(0, len0x1)
+	probe.Bounds(1, len0x1)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*float64)(probe.At(0, i0, 1, 0, 0, 0))
+	probe.Bounds(len0x1-1, len0x1)
+	probe.Bounds(len0x1-2, len0x1)
+	*(*float64)(probe.At(0, i0, len0x1-1, 0, 0, 0)) = *(*float64)(probe.At(0, i0, len0x1-2, 0, 0, 0))
+}
+
+var origin8 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Transpose", Digest: "b25973026f8305b9"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point8,
+}
+
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i1, len1x0)
+	probe.Bounds(i0, len1x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float64)(probe.At(1, i1, i0, 0, 0, 0))
+}
+
+var origin9 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Scatter", Digest: "b88f809b74660429"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point9,
+}
+
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i1 := s.Lo[1]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i1, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	*(*float64)(probe.At(0, i1, i0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
+}
+
+var origin10 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Restrict", Digest: "1e741659f57b7213"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point10,
+}
+
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := i0 * 2
+	probe.Bounds(v_0, len1x0)
+	v_1 := i1 * 2
+	probe.Bounds(v_1, len1x1)
+	v_2 := (i0 * 2) + 1
+	probe.Bounds(v_2, len1x0)
+	v_3 := (i1 * 2) + 1
+	probe.Bounds(v_3, len1x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))+*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0))) / 2)
+}
+
+var origin11 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Prolong", Digest: "f5836d3b31d3f2a6"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point11,
+}
+
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := i0 / 2
+	probe.Bounds(v_0, len1x0)
+	v_1 := i1 / 2
+	probe.Bounds(v_1, len1x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))) / 2)
+}
+
+var origin12 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Flatten", Digest: "4e4929c996e94ada"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point12,
+}
+
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	i1 := s.Lo[1]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	v_0 := (i0 * p0) + i1
+	probe.Bounds(v_0, len0x0)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
+}
+
+var origin13 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "FlatStencil", Digest: "7d222cef2294a65f"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point13,
+}
+
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := ((i0 - 1) * p0) + i1
+	probe.Bounds(v_0, len1x0)
+	v_1 := (((i0 + 1) * p0) + i1) + 1
+	probe.Bounds(v_1, len1x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0))+*(*float64)(probe.At(1, v_1, 0, 0, 0, 0))) / 2)
+}
+
+var origin14 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Total", Digest: "b73825f013e99135"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point14,
+}
+
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := *(*float64)(probe.At(0, i0, i1, 0, 0, 0))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
+}
+
+var origin15 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Dot", Digest: "fa08aef5dc051922"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point15,
+}
+
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	v_0 := probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), *(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
+}
+
+var origin16 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Nudge", Digest: "2e36428ebbd12392"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point16,
+}
+
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) + float64(p0/float64(1+probe.Mul64(p0, p0))))
+}
+
+var origin17 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Shift", Digest: "8caa94170af5390c"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point17,
+}
+
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	v_0 := i0 + p0
+	probe.Bounds(v_0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0)) + 1)
+}
+
+var origin18 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "ShiftBy", Digest: "504075ea96dd7579"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point18,
+}
+
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	v_0 := i0 + p0
+	probe.Bounds(v_0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, v_0, 0, 0, 0, 0))
+}
+
+var origin19 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Gather", Digest: "3d01b3b3304fc75e"},
+		{Name: "int"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point19,
+}
+
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len2x0)
+	v_0 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(v_0, len1x0)
+	v_1 := *(*int)(probe.At(1, v_0, 0, 0, 0, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Assert(v_1 != 0)
+	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = 100 / v_1
+}
+
+var origin20 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Fold", Digest: "7e6b442fadc89dd5"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point20,
+}
+
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	v_0 := i0 / 2
+	probe.Bounds(v_0, len0x0)
+	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(i0)
+}
+
+var origin21 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Bump", Digest: "897e6dabd82129cc"},
+		{Name: "int"},
+		{Name: "uint8"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point21,
+}
+
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	*(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) = *(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) + 1
+}
+
+var origin22 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Count", Digest: "3f79fa8f0bd99b24"},
+		{Name: "int"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point22,
+}
+
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	result_0 := 1
+	result_1 := i0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_0)
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_1)
+}
+
+var origin23 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Planes", Digest: "677a22204214d5df"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point23,
+}
+
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	i1 := s.Lo[1]
+	len0x2 := views[0].Len[2]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len1x2 := views[1].Len[2]
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(0, len1x0)
+	probe.Bounds(i0-1, len1x1)
+	probe.Bounds(i1, len1x2)
+	probe.Bounds(2, len1x0)
+	probe.Bounds(i0, len1x1)
+	probe.Bounds(i1-1, len1x2)
+	*(*float32)(probe.At(0, 0, i0, i1, 0, 0)) = float32(float32(*(*float32)(probe.At(1, 0, i0-1, i1, 0, 0))+*(*float32)(probe.At(1, 2, i0, i1-1, 0, 0))) / 2)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(1, len1x0)
+	*(*float32)(probe.At(0, 1, i0, i1, 0, 0)) = float32(float32(*(*float32)(probe.At(1, 1, i0, i1, 0, 0))+*(*float32)(probe.At(1, 1, i0, i1-1, 0, 0))) / 2)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(i0+1, len1x1)
+	*(*float32)(probe.At(0, 2, i0, i1, 0, 0)) = float32(float32(*(*float32)(probe.At(1, 2, i0+1, i1, 0, 0))+*(*float32)(probe.At(1, 0, i0, i1-1, 0, 0))) / 2)
+}
+
+var origin24 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Cube", Digest: "605e2fb96216c4f7"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point24,
+}
+
+func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len1x2 := views[1].Len[2]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i2, len1x2)
+	probe.Bounds(i0+1, len1x0)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i2+1, len1x2)
+	*(*float32)(probe.At(0, i0, i1, i2, 0, 0)) = float32(float32(float32(float32(*(*float32)(probe.At(1, i0-1, i1, i2, 0, 0))+*(*float32)(probe.At(1, i0+1, i1, i2, 0, 0)))+*(*float32)(probe.At(1, i0, i1-1, i2, 0, 0)))+*(*float32)(probe.At(1, i0, i1+1, i2+1, 0, 0))) / 4)
+	v_0 := *(*float32)(probe.At(0, i0, i1, i2, 0, 0))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
+}
+
+var origin25 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Undeclared", Digest: "8656bae2577915ed"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point25,
+}
+
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	v_0 := i0 % 3
+	probe.Bounds(v_0, len0x0)
+	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) + 1)
+}
+
+var origin26 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Tally", Digest: "2139230ddbdad03f"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point26,
+}
+
+func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len2x0 := views[2].Len[0]
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len3x0 := views[3].Len[0]
+	probe.Bounds(i0, len2x0)
+	v_0 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(v_0, len0x0)
+	*(*int32)(probe.At(0, v_0, 0, 0, 0, 0)) += 1
+	v_1 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(v_1, len1x0)
+	v_2 := i0 % 2
+	probe.Bounds(v_2, len1x1)
+	probe.Bounds(i0, len3x0)
+	*(*float64)(probe.At(1, v_1, v_2, 0, 0, 0)) += *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
+}
+
+var origin27 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Spin", Digest: "c5ddca58395c50e7"},
+		{Name: "int"},
+		{Name: "uint32"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point27,
+}
+
+func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	s_0 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
+	i_1 := 0
+	for i_1 < p0 {
+		probe.Trip()
+		s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
+		i_1 = i_1 + 1
+	}
+	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
+}
+
+var origin28 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Delicate", Digest: "0f59d38443ff4ad7", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point28,
+}
+
+func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(0, len0x1)
+	probe.Bounds(1, len0x1)
+	probe.Bounds(2, len0x1)
+	probe.Bounds(i0, len1x0)
+	v_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	v_1 := math.Sqrt(v_0)
+	v_2 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) / 2)
+	v_3 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + 0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_1
+	*(*float64)(probe.At(0, i0, 1, 0, 0, 0)) = v_2
+	*(*float64)(probe.At(0, i0, 2, 0, 0, 0)) = v_3
 }

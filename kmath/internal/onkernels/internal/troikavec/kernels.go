@@ -65,6 +65,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:17", What: "index out of range in y[i]"},
 		{Pos: "kernels.go:17", What: "index out of range in out[6][i]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1447,6 +1448,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:29", What: "index out of range in x[i]"},
 		{Pos: "kernels.go:29", What: "index out of range in out[7][i]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -2469,6 +2471,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:37", What: "index out of range in out[3][i]"},
 		{Pos: "kernels.go:37", What: "index out of range in out[4][i]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -3104,4 +3107,1683 @@ func run2(f *abi.Frame, s *abi.Span) {
 			*(*float64)(unsafe.Add(at24, j*8)) = v_292
 		}
 	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kmath/internal/onkernels", Module: "github.com/troika/troika"},
+		{Path: "github.com/troika/troika/kmath", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "double", Digest: "199dc43d16a9faec", Imports: []string{"kmath github.com/troika/troika/kmath"}},
+		{Name: "Exp", Package: "github.com/troika/troika/kmath", Digest: "0f24778fd3e9b2e6"},
+		{Name: "Log", Package: "github.com/troika/troika/kmath", Digest: "f627b46919ce31c8", Imports: []string{"math math"}},
+		{Name: "Sin", Package: "github.com/troika/troika/kmath", Digest: "ee36037db9953aec", Imports: []string{"math math"}},
+		{Name: "Cos", Package: "github.com/troika/troika/kmath", Digest: "806b71531b3d21e8", Imports: []string{"math math"}},
+		{Name: "Tanh", Package: "github.com/troika/troika/kmath", Digest: "8136de73328d79e5", Imports: []string{"math math"}},
+		{Name: "Erf", Package: "github.com/troika/troika/kmath", Digest: "b63cd0eeee42d63d", Imports: []string{"math math"}},
+		{Name: "Pow", Package: "github.com/troika/troika/kmath", Digest: "edb3168824c06da1", Imports: []string{"math math"}},
+		{Name: "reduceExp", Package: "github.com/troika/troika/kmath", Digest: "0e99d3d3e500b643", Imports: []string{"math math"}},
+		{Name: "finishExp", Package: "github.com/troika/troika/kmath", Digest: "7549a032debf7f69", Imports: []string{"math math"}},
+		{Name: "expNearZero", Package: "github.com/troika/troika/kmath", Digest: "35d278d60510a03d"},
+		{Name: "splitAnyLog", Package: "github.com/troika/troika/kmath", Digest: "da0e5c4ae324ff46"},
+		{Name: "logOfParts", Package: "github.com/troika/troika/kmath", Digest: "09bd1e8fa069220f", Imports: []string{"math math"}},
+		{Name: "infBits", Package: "github.com/troika/troika/kmath", Digest: "2926a0357cf225fd"},
+		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "nanBits", Package: "github.com/troika/troika/kmath", Digest: "4d05e9aaf1245c8e"},
+		{Name: "reduceAngle", Package: "github.com/troika/troika/kmath", Digest: "eccd7509b6c47234", Imports: []string{"math math"}},
+		{Name: "flip", Package: "github.com/troika/troika/kmath", Digest: "8404117fbdb4a4b3", Imports: []string{"math math"}},
+		{Name: "sinOfParts", Package: "github.com/troika/troika/kmath", Digest: "e05a3ead1e4a8276"},
+		{Name: "scale", Package: "github.com/troika/troika/kmath", Digest: "36518b65a5b886fd", Imports: []string{"math math"}},
+		{Name: "addSmall", Package: "github.com/troika/troika/kmath", Digest: "bed2ec8e4f88d3b2"},
+		{Name: "expTail", Package: "github.com/troika/troika/kmath", Digest: "dae8e26f6d587d2a", Imports: []string{"math math"}},
+		{Name: "erfPoly", Package: "github.com/troika/troika/kmath", Digest: "07fe648514fe13dd", Imports: []string{"math math"}},
+		{Name: "erfcPoly", Package: "github.com/troika/troika/kmath", Digest: "366a3e7e774fed16", Imports: []string{"math math"}},
+		{Name: "logFine", Package: "github.com/troika/troika/kmath", Digest: "fe760e2a36db2644", Imports: []string{"math math"}},
+		{Name: "multiply", Package: "github.com/troika/troika/kmath", Digest: "19776e64255177a8", Imports: []string{"math math"}},
+		{Name: "unusualPow", Package: "github.com/troika/troika/kmath", Digest: "19a6b50fcac3e11d", Imports: []string{"math math"}},
+		{Name: "specialPow", Package: "github.com/troika/troika/kmath", Digest: "600034f35f7e1d9e", Imports: []string{"math math"}},
+		{Name: "rounder", Package: "github.com/troika/troika/kmath", Digest: "ec93a1609e82ffc5"},
+		{Name: "ln2Hi", Package: "github.com/troika/troika/kmath", Digest: "6bc203fda9437070"},
+		{Name: "ln2Lo", Package: "github.com/troika/troika/kmath", Digest: "644550b81b438a8c"},
+		{Name: "splitLog", Package: "github.com/troika/troika/kmath", Digest: "e9b69af21561c7d5", Imports: []string{"math math"}},
+		{Name: "minNormal", Package: "github.com/troika/troika/kmath", Digest: "dca498e4e43d0746"},
+		{Name: "logPoly", Package: "github.com/troika/troika/kmath", Digest: "0e1a72ce7b3f5a18", Imports: []string{"math math"}},
+		{Name: "ln2Rest", Package: "github.com/troika/troika/kmath", Digest: "8609ab5c9c7acb5e", Imports: []string{"math math"}},
+		{Name: "ln2Short", Package: "github.com/troika/troika/kmath", Digest: "c92c9e2e8eaa25f8"},
+		{Name: "halfPiMid", Package: "github.com/troika/troika/kmath", Digest: "1198474749dca2d8"},
+		{Name: "halfPiHi", Package: "github.com/troika/troika/kmath", Digest: "1ae08155534cc18e"},
+		{Name: "halfPiLo", Package: "github.com/troika/troika/kmath", Digest: "8a97b6ed722dc0a6"},
+		{Name: "hugeAngle", Package: "github.com/troika/troika/kmath", Digest: "f41d21b0c00574c8"},
+		{Name: "reduceHugeAngle", Package: "github.com/troika/troika/kmath", Digest: "31e0761b69a074f1", Imports: []string{"math math", "bits math/bits"}},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
+		{Name: "expPoly", Package: "github.com/troika/troika/kmath", Digest: "6e035dbdd91a10d0", Imports: []string{"math math"}},
+		{Name: "logFinePoly", Package: "github.com/troika/troika/kmath", Digest: "e21ede75dd205081", Imports: []string{"math math"}},
+		{Name: "twoThirdsHi", Package: "github.com/troika/troika/kmath", Digest: "9bdb23dfa00520dd"},
+		{Name: "twoThirdsLo", Package: "github.com/troika/troika/kmath", Digest: "7333abd94a4e369e"},
+		{Name: "oneBits", Package: "github.com/troika/troika/kmath", Digest: "12dbaf61aeda6be4"},
+		{Name: "twoOverPi", Package: "github.com/troika/troika/kmath", Digest: "fde233653286d496"},
+		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "float64", Package: "github.com/troika/troika/kmath"},
+		{Name: "uint64", Package: "github.com/troika/troika/kmath"},
+		{Name: "bool", Package: "github.com/troika/troika/kmath"},
+		{Name: "min", Package: "github.com/troika/troika/kmath"},
+		{Name: "int64", Package: "github.com/troika/troika/kmath"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i0, len1x0)
+	x_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	rounded_1 := math.FMA(x_0, 1.4426950408889634, 6.755399441055744e+15)
+	k_2 := float64(rounded_1 - 6.755399441055744e+15)
+	v_3 := math.FMA(k_2, -0.6931471805599453, x_0)
+	v_4 := probe.Mul64(k_2, -2.3190468138462996e-17)
+	sum_5 := float64(1 + v_3)
+	v_6 := float64(float64(1-sum_5) + v_3)
+	x_7 := float64(v_3 + v_4)
+	v_8 := probe.Mul64(x_7, x_7)
+	p_9 := math.FMA(2.0922286729867726e-09, v_8, 2.7557250417710115e-07)
+	q_10 := math.FMA(2.510916953868484e-08, v_8, 2.7557243807524334e-06)
+	p_11 := math.FMA(p_9, v_8, 2.4801587350421668e-05)
+	q_12 := math.FMA(q_10, v_8, 0.00019841269886554223)
+	p_13 := math.FMA(p_11, v_8, 0.0013888888888872947)
+	q_14 := math.FMA(q_12, v_8, 0.008333333333321445)
+	p_15 := math.FMA(p_13, x_7, q_14)
+	p_16 := math.FMA(p_15, x_7, 0.041666666666666685)
+	p_17 := math.FMA(p_16, x_7, 0.16666666666666677)
+	p_18 := math.FMA(p_17, x_7, 0.5)
+	v_19 := math.FMA(v_8, p_18, v_4)
+	v_20 := float64(sum_5 + float64(v_6+v_19))
+	v_21 := math.Float64bits(float64(probe.Visible(float64(v_20)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_1)))) << 52)
+	v_22 := math.Float64frombits(v_21)
+	result_23 := v_22
+	if !(math.Abs(x_0) < 708) {
+		v_24 := x_0 > 710
+		if v_24 {
+			result_23 = math.Float64frombits(0x7ff0000000000000)
+		} else {
+			v_25 := x_0 > 0
+			if v_25 {
+				rounded_26 := float64(rounded_1 - 64)
+				v_27 := math.Float64bits(float64(probe.Visible(float64(v_20)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_26)))) << 52)
+				v_28 := math.Float64frombits(v_27)
+				result_23 = probe.Mul64(v_28, 1.8446744073709552e+19)
+			} else {
+				v_29 := x_0 < (-746)
+				if v_29 {
+					result_23 = 0
+				} else {
+					v_30 := x_0 < 0
+					if v_30 {
+						rounded_31 := float64(rounded_1 + 64)
+						v_32 := math.Float64bits(float64(probe.Visible(float64(v_20)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_31)))) << 52)
+						v_33 := math.Float64frombits(v_32)
+						result_23 = probe.Mul64(v_33, 5.421010862427522e-20)
+					} else {
+						result_23 = x_0
+					}
+				}
+			}
+		}
+	}
+	v_34 := result_23
+	*(*float64)(probe.At(0, 0, i0, 0, 0, 0)) = v_34
+	probe.Bounds(1, len0x0)
+	x_35 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	k_36 := float64(0)
+	f_37 := float64(0)
+	shifted_38 := math.Float64bits(float64(probe.Visible(float64(x_35)))) + 2638147582215219
+	v_39 := (shifted_38 >> 52) | 4841369599423283200
+	k_40 := float64(math.Float64frombits(v_39) - 4.503599627371519e+15)
+	v_41 := (shifted_38 & 4503599627370495) + 4604544271217802189
+	v_42 := float64(math.Float64frombits(v_41) - 1)
+	k_36 = k_40
+	f_37 = v_42
+	if x_35 < 2.2250738585072014e-308 {
+		x_43 := probe.Mul64(x_35, 1.8446744073709552e+19)
+		shifted_44 := math.Float64bits(float64(probe.Visible(float64(x_43)))) + 2638147582215219
+		v_45 := (shifted_44 >> 52) | 4841369599423283200
+		k_46 := float64(math.Float64frombits(v_45) - 4.503599627371519e+15)
+		v_47 := (shifted_44 & 4503599627370495) + 4604544271217802189
+		v_48 := float64(math.Float64frombits(v_47) - 1)
+		k_36 = k_46
+		f_37 = v_48
+		k_36 = float64(k_36 - 64)
+	}
+	v_49 := k_36
+	v_50 := f_37
+	k_36 = v_49
+	f_37 = v_50
+	v_51 := k_36
+	v_52 := f_37
+	s_53 := float64(v_52 / float64(2+v_52))
+	v_54 := probe.Mul64(s_53, s_53)
+	v_55 := probe.Mul64(probe.Mul64(float64(0.5), v_52), v_52)
+	p_56 := math.FMA(0.14798970346243273, v_54, 0.1531376852857258)
+	p_57 := math.FMA(p_56, v_54, 0.18183574517648596)
+	p_58 := math.FMA(p_57, v_54, 0.22222198394482967)
+	p_59 := math.FMA(p_58, v_54, 0.285714287439403)
+	p_60 := math.FMA(p_59, v_54, 0.3999999999940868)
+	p_61 := math.FMA(p_60, v_54, 0.6666666666666735)
+	v_62 := math.FMA(v_54, p_61, v_55)
+	v_63 := probe.Mul64(v_51, 7.440617110012397e-11)
+	small_64 := math.FMA(s_53, v_62, v_63)
+	v_65 := probe.Mul64(float64(-0.5), v_52)
+	v_66 := float64(v_52 + math.FMA(v_65, v_52, small_64))
+	v_67 := math.FMA(v_51, 0.6931471804855391, v_66)
+	result_68 := v_67
+	if (math.Float64bits(float64(probe.Visible(float64(x_35)))) - 1) >= 9218868437227405311 {
+		result_68 = x_35
+		if x_35 == 0 {
+			result_68 = math.Float64frombits(0xfff0000000000000)
+		} else {
+			if x_35 < 0 {
+				result_68 = math.Float64frombits(0x7ff8000000000000)
+			}
+		}
+	}
+	v_69 := result_68
+	*(*float64)(probe.At(0, 1, i0, 0, 0, 0)) = v_69
+	probe.Bounds(2, len0x0)
+	x_70 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	a_71 := math.Abs(x_70)
+	quadrant_72 := uint64(0)
+	r_73 := float64(0)
+	lo_74 := float64(0)
+	rounded_75 := math.FMA(a_71, 0.6366197723675814, 6.755399441055744e+15)
+	k_76 := float64(rounded_75 - 6.755399441055744e+15)
+	product_77 := probe.Mul64(k_76, -6.123233995736766e-17)
+	v_78 := -product_77
+	v_79 := math.FMA(k_76, -6.123233995736766e-17, v_78)
+	a_80 := math.FMA(k_76, -1.5707963267948966, a_71)
+	sum_81 := float64(a_80 + product_77)
+	v_82 := float64(float64(a_80-sum_81) + product_77)
+	r_73 = sum_81
+	lo_74 = v_82
+	v_83 := math.Float64bits(float64(probe.Visible(float64(rounded_75))))
+	v_84 := float64(lo_74 + math.FMA(k_76, 1.4973849048591698e-33, v_79))
+	quadrant_72 = v_83
+	lo_74 = v_84
+	if a_71 >= 4.294967296e+09 {
+		r_85 := float64(0)
+		mantissa_86 := (math.Float64bits(float64(probe.Visible(float64(a_71)))) & 4503599627370495) | 4503599627370496
+		first_87 := (math.Float64bits(float64(probe.Visible(float64(a_71)))) >> 52) - 1013
+		v_88 := min(first_87/64, 16)
+		v_89 := first_87 % 64
+		v_90 := int(v_88)
+		probe.Bounds(v_90, 20)
+		v_91 := int(v_88 + 1)
+		probe.Bounds(v_91, 20)
+		v_92 := int(v_88 + 2)
+		probe.Bounds(v_92, 20)
+		v_93 := int(v_88 + 3)
+		probe.Bounds(v_93, 20)
+		v_94 := point0Table0[v_90]
+		v_95 := point0Table0[v_91]
+		v_96 := point0Table0[v_92]
+		v_97 := point0Table0[v_93]
+		v_98 := (v_94 << v_89) | (v_95 >> (64 - v_89))
+		v_99 := (v_95 << v_89) | (v_96 >> (64 - v_89))
+		v_100 := (v_96 << v_89) | (v_97 >> (64 - v_89))
+		v_101 := abi.MulHigh(mantissa_86, v_100)
+		v_102 := abi.MulHigh(mantissa_86, v_99)
+		v_103 := mantissa_86 * v_99
+		v_104 := v_103 + v_101
+		v_105 := (((v_103 >> 1) + (v_101 >> 1)) + (((v_103 & 1) + (v_101 & 1)) >> 1)) >> 63
+		top_106 := v_102 + ((mantissa_86 * v_98) + v_105)
+		a_107 := probe.Mul64(float64(int(top_106<<2)>>22), 2.2737367544323206e-13)
+		b_108 := probe.Mul64(float64(int(((top_106&1048575)<<22)|(v_104>>42))), 5.169878828456423e-26)
+		sum_109 := float64(a_107 + b_108)
+		v_110 := float64(float64(a_107-sum_109) + b_108)
+		v_111 := int(v_104 & 4398046511103)
+		fLo_112 := math.FMA(float64(v_111), 1.1754943508222875e-38, v_110)
+		product_113 := probe.Mul64(sum_109, 1.5707963267948966)
+		v_114 := -product_113
+		v_115 := math.FMA(sum_109, 1.5707963267948966, v_114)
+		r_85 = product_113
+		v_116 := math.FMA(sum_109, 6.123233995736766e-17, v_115)
+		lo_117 := math.FMA(fLo_112, 1.5707963267948966, v_116)
+		if a_71 > 1.7976931348623157e+308 {
+			r_85 = math.Float64frombits(0x7ff8000000000000)
+		}
+		v_118 := (top_106 + 2305843009213693952) >> 62
+		v_119 := r_85
+		r_85 = v_119
+		v_120 := r_85
+		quadrant_72 = v_118
+		r_73 = v_120
+		lo_74 = lo_117
+	}
+	v_121 := quadrant_72
+	v_122 := r_73
+	v_123 := lo_74
+	quadrant_72 = v_121
+	r_73 = v_122
+	lo_74 = v_123
+	v_124 := quadrant_72
+	v_125 := r_73
+	v_126 := lo_74
+	v_127 := probe.Mul64(v_125, v_125)
+	v_128 := probe.Mul64(float64(-0.5), v_125)
+	lead_129 := math.FMA(v_128, v_125, 1)
+	v_130 := float64(1 - lead_129)
+	leadLo_131 := math.FMA(v_128, v_125, v_130)
+	p_132 := math.FMA(1.5896897017180092e-10, v_127, -2.5050760081720796e-08)
+	p_133 := math.FMA(p_132, v_127, 2.7557313706331277e-06)
+	p_134 := math.FMA(p_133, v_127, -0.000198412698298569)
+	p_135 := math.FMA(p_134, v_127, 0.00833333333332249)
+	p_136 := math.FMA(p_135, v_127, -0.16666666666666632)
+	v_137 := probe.Mul64(v_127, v_125)
+	v_138 := probe.Mul64(v_126, lead_129)
+	sin_139 := float64(v_125 + math.FMA(v_137, p_136, v_138))
+	p_140 := math.FMA(-1.135995606001168e-11, v_127, 2.087572971389482e-09)
+	p_141 := math.FMA(p_140, v_127, -2.755731440415536e-07)
+	p_142 := math.FMA(p_141, v_127, 2.4801587289681234e-05)
+	p_143 := math.FMA(p_142, v_127, -0.0013888888888874485)
+	p_144 := math.FMA(p_143, v_127, 0.0416666666666666)
+	v_145 := -v_125
+	v_146 := probe.Mul64(v_127, v_127)
+	v_147 := math.FMA(v_145, v_126, leadLo_131)
+	cos_148 := float64(lead_129 + math.FMA(v_146, p_144, v_147))
+	result_149 := sin_139
+	if !((v_124 & 1) == 0) {
+		result_149 = cos_148
+	}
+	x_150 := result_149
+	sign_151 := v_124 << 62
+	v_152 := math.Float64bits(float64(probe.Visible(float64(x_150)))) ^ (sign_151 & 9223372036854775808)
+	v_153 := math.Float64frombits(v_152)
+	sign_154 := math.Float64bits(float64(probe.Visible(float64(x_70))))
+	v_155 := math.Float64bits(float64(probe.Visible(float64(v_153)))) ^ (sign_154 & 9223372036854775808)
+	v_156 := math.Float64frombits(v_155)
+	*(*float64)(probe.At(0, 2, i0, 0, 0, 0)) = v_156
+	probe.Bounds(3, len0x0)
+	x_157 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	a_158 := math.Abs(x_157)
+	quadrant_159 := uint64(0)
+	r_160 := float64(0)
+	lo_161 := float64(0)
+	rounded_162 := math.FMA(a_158, 0.6366197723675814, 6.755399441055744e+15)
+	k_163 := float64(rounded_162 - 6.755399441055744e+15)
+	product_164 := probe.Mul64(k_163, -6.123233995736766e-17)
+	v_165 := -product_164
+	v_166 := math.FMA(k_163, -6.123233995736766e-17, v_165)
+	a_167 := math.FMA(k_163, -1.5707963267948966, a_158)
+	sum_168 := float64(a_167 + product_164)
+	v_169 := float64(float64(a_167-sum_168) + product_164)
+	r_160 = sum_168
+	lo_161 = v_169
+	v_170 := math.Float64bits(float64(probe.Visible(float64(rounded_162))))
+	v_171 := float64(lo_161 + math.FMA(k_163, 1.4973849048591698e-33, v_166))
+	quadrant_159 = v_170
+	lo_161 = v_171
+	if a_158 >= 4.294967296e+09 {
+		r_172 := float64(0)
+		mantissa_173 := (math.Float64bits(float64(probe.Visible(float64(a_158)))) & 4503599627370495) | 4503599627370496
+		first_174 := (math.Float64bits(float64(probe.Visible(float64(a_158)))) >> 52) - 1013
+		v_175 := min(first_174/64, 16)
+		v_176 := first_174 % 64
+		v_177 := int(v_175)
+		probe.Bounds(v_177, 20)
+		v_178 := int(v_175 + 1)
+		probe.Bounds(v_178, 20)
+		v_179 := int(v_175 + 2)
+		probe.Bounds(v_179, 20)
+		v_180 := int(v_175 + 3)
+		probe.Bounds(v_180, 20)
+		v_181 := point0Table0[v_177]
+		v_182 := point0Table0[v_178]
+		v_183 := point0Table0[v_179]
+		v_184 := point0Table0[v_180]
+		v_185 := (v_181 << v_176) | (v_182 >> (64 - v_176))
+		v_186 := (v_182 << v_176) | (v_183 >> (64 - v_176))
+		v_187 := (v_183 << v_176) | (v_184 >> (64 - v_176))
+		v_188 := abi.MulHigh(mantissa_173, v_187)
+		v_189 := abi.MulHigh(mantissa_173, v_186)
+		v_190 := mantissa_173 * v_186
+		v_191 := v_190 + v_188
+		v_192 := (((v_190 >> 1) + (v_188 >> 1)) + (((v_190 & 1) + (v_188 & 1)) >> 1)) >> 63
+		top_193 := v_189 + ((mantissa_173 * v_185) + v_192)
+		a_194 := probe.Mul64(float64(int(top_193<<2)>>22), 2.2737367544323206e-13)
+		b_195 := probe.Mul64(float64(int(((top_193&1048575)<<22)|(v_191>>42))), 5.169878828456423e-26)
+		sum_196 := float64(a_194 + b_195)
+		v_197 := float64(float64(a_194-sum_196) + b_195)
+		v_198 := int(v_191 & 4398046511103)
+		fLo_199 := math.FMA(float64(v_198), 1.1754943508222875e-38, v_197)
+		product_200 := probe.Mul64(sum_196, 1.5707963267948966)
+		v_201 := -product_200
+		v_202 := math.FMA(sum_196, 1.5707963267948966, v_201)
+		r_172 = product_200
+		v_203 := math.FMA(sum_196, 6.123233995736766e-17, v_202)
+		lo_204 := math.FMA(fLo_199, 1.5707963267948966, v_203)
+		if a_158 > 1.7976931348623157e+308 {
+			r_172 = math.Float64frombits(0x7ff8000000000000)
+		}
+		v_205 := (top_193 + 2305843009213693952) >> 62
+		v_206 := r_172
+		r_172 = v_206
+		v_207 := r_172
+		quadrant_159 = v_205
+		r_160 = v_207
+		lo_161 = lo_204
+	}
+	v_208 := quadrant_159
+	v_209 := r_160
+	v_210 := lo_161
+	quadrant_159 = v_208
+	r_160 = v_209
+	lo_161 = v_210
+	v_211 := quadrant_159
+	v_212 := r_160
+	v_213 := lo_161
+	quadrant_214 := v_211 + 1
+	v_215 := probe.Mul64(v_212, v_212)
+	v_216 := probe.Mul64(float64(-0.5), v_212)
+	lead_217 := math.FMA(v_216, v_212, 1)
+	v_218 := float64(1 - lead_217)
+	leadLo_219 := math.FMA(v_216, v_212, v_218)
+	p_220 := math.FMA(1.5896897017180092e-10, v_215, -2.5050760081720796e-08)
+	p_221 := math.FMA(p_220, v_215, 2.7557313706331277e-06)
+	p_222 := math.FMA(p_221, v_215, -0.000198412698298569)
+	p_223 := math.FMA(p_222, v_215, 0.00833333333332249)
+	p_224 := math.FMA(p_223, v_215, -0.16666666666666632)
+	v_225 := probe.Mul64(v_215, v_212)
+	v_226 := probe.Mul64(v_213, lead_217)
+	sin_227 := float64(v_212 + math.FMA(v_225, p_224, v_226))
+	p_228 := math.FMA(-1.135995606001168e-11, v_215, 2.087572971389482e-09)
+	p_229 := math.FMA(p_228, v_215, -2.755731440415536e-07)
+	p_230 := math.FMA(p_229, v_215, 2.4801587289681234e-05)
+	p_231 := math.FMA(p_230, v_215, -0.0013888888888874485)
+	p_232 := math.FMA(p_231, v_215, 0.0416666666666666)
+	v_233 := -v_212
+	v_234 := probe.Mul64(v_215, v_215)
+	v_235 := math.FMA(v_233, v_213, leadLo_219)
+	cos_236 := float64(lead_217 + math.FMA(v_234, p_232, v_235))
+	result_237 := sin_227
+	if !((quadrant_214 & 1) == 0) {
+		result_237 = cos_236
+	}
+	x_238 := result_237
+	sign_239 := quadrant_214 << 62
+	v_240 := math.Float64bits(float64(probe.Visible(float64(x_238)))) ^ (sign_239 & 9223372036854775808)
+	v_241 := math.Float64frombits(v_240)
+	*(*float64)(probe.At(0, 3, i0, 0, 0, 0)) = v_241
+	probe.Bounds(4, len0x0)
+	x_242 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	a_243 := math.Abs(x_242)
+	if a_243 > 20 {
+		a_243 = 20
+	}
+	x_244 := probe.Mul64(float64(2), a_243)
+	rounded_245 := math.FMA(x_244, 1.4426950408889634, 6.755399441055744e+15)
+	k_246 := float64(rounded_245 - 6.755399441055744e+15)
+	v_247 := math.FMA(k_246, -0.6931471805599453, x_244)
+	v_248 := probe.Mul64(k_246, -2.3190468138462996e-17)
+	v_249 := math.Float64bits(float64(probe.Visible(float64(float64(1))))) + (math.Float64bits(float64(probe.Visible(float64(rounded_245)))) << 52)
+	v_250 := math.Float64frombits(v_249)
+	v_251 := float64(v_250 - 1)
+	lead_252 := math.FMA(v_250, v_247, v_251)
+	v_253 := float64(float64(v_250-1) - lead_252)
+	leadLo_254 := math.FMA(v_250, v_247, v_253)
+	x_255 := float64(v_247 + v_248)
+	v_256 := probe.Mul64(x_255, x_255)
+	p_257 := math.FMA(2.0922286729867726e-09, v_256, 2.7557250417710115e-07)
+	q_258 := math.FMA(2.510916953868484e-08, v_256, 2.7557243807524334e-06)
+	p_259 := math.FMA(p_257, v_256, 2.4801587350421668e-05)
+	q_260 := math.FMA(q_258, v_256, 0.00019841269886554223)
+	p_261 := math.FMA(p_259, v_256, 0.0013888888888872947)
+	q_262 := math.FMA(q_260, v_256, 0.008333333333321445)
+	p_263 := math.FMA(p_261, x_255, q_262)
+	p_264 := math.FMA(p_263, x_255, 0.041666666666666685)
+	p_265 := math.FMA(p_264, x_255, 0.16666666666666677)
+	p_266 := math.FMA(p_265, x_255, 0.5)
+	v_267 := math.FMA(v_256, p_266, v_248)
+	b_268 := math.FMA(v_250, v_267, leadLo_254)
+	sum_269 := float64(lead_252 + b_268)
+	v_270 := float64(float64(lead_252-sum_269) + b_268)
+	d_271 := float64(sum_269 + 2)
+	back_272 := float64(d_271 - sum_269)
+	dLo_273 := float64(float64(float64(sum_269-float64(d_271-back_272))+float64(2-back_272)) + v_270)
+	inverse_274 := float64(1 / d_271)
+	q_275 := probe.Mul64(sum_269, inverse_274)
+	v_276 := -q_275
+	v_277 := float64(math.FMA(v_276, d_271, sum_269) + v_270)
+	remainder_278 := math.FMA(v_276, dLo_273, v_277)
+	x_279 := math.FMA(remainder_278, inverse_274, q_275)
+	sign_280 := math.Float64bits(float64(probe.Visible(float64(x_242))))
+	v_281 := math.Float64bits(float64(probe.Visible(float64(x_279)))) ^ (sign_280 & 9223372036854775808)
+	v_282 := math.Float64frombits(v_281)
+	*(*float64)(probe.At(0, 4, i0, 0, 0, 0)) = v_282
+	probe.Bounds(5, len0x0)
+	x_283 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	a_284 := math.Abs(x_283)
+	x_285 := probe.Mul64(a_284, a_284)
+	v_286 := probe.Mul64(x_285, x_285)
+	p_287 := math.FMA(6.851137179171099e-11, v_286, 1.4813051753255995e-08)
+	q_288 := math.FMA(-1.1930934950461197e-09, v_286, -1.6374662094524577e-07)
+	p_289 := math.FMA(p_287, v_286, 1.64634747694766e-06)
+	q_290 := math.FMA(q_288, v_286, -1.4925763191963837e-05)
+	p_291 := math.FMA(p_289, v_286, 0.00012055338827289656)
+	q_292 := math.FMA(q_290, v_286, -0.0008548327218987203)
+	p_293 := math.FMA(p_291, v_286, 0.005223977629616842)
+	q_294 := math.FMA(q_292, v_286, -0.0268661706456739)
+	p_295 := math.FMA(p_293, x_285, q_294)
+	p_296 := math.FMA(p_295, x_285, 0.11283791670959031)
+	p_297 := math.FMA(p_296, x_285, -0.3761263890318388)
+	p_298 := math.FMA(p_297, x_285, 0.1283791670955126)
+	result_299 := math.FMA(a_284, p_298, a_284)
+	if a_284 > 1 {
+		x_300 := float64(a_284 - 1)
+		v_301 := probe.Mul64(x_300, x_300)
+		p_302 := math.FMA(-4.878129707589059e-12, v_301, -1.3217735772007492e-09)
+		q_303 := math.FMA(1.1960483863690185e-10, v_301, 8.534000830384494e-09)
+		p_304 := math.FMA(p_302, v_301, -3.344897346405619e-08)
+		q_305 := math.FMA(q_303, v_301, 5.8165211548125796e-08)
+		p_306 := math.FMA(p_304, v_301, 2.0451607288410006e-07)
+		q_307 := math.FMA(q_305, v_301, -2.1315211917768645e-06)
+		p_308 := math.FMA(p_306, v_301, 9.670939520141638e-06)
+		q_309 := math.FMA(q_307, v_301, -2.7198636123543302e-05)
+		p_310 := math.FMA(p_308, v_301, 2.6296138304578544e-05)
+		q_311 := math.FMA(q_309, v_301, 0.00023731651034781894)
+		p_312 := math.FMA(p_310, v_301, -0.001977901236834902)
+		q_313 := math.FMA(q_311, v_301, 0.010033825183012752)
+		p_314 := math.FMA(p_312, v_301, -0.04156109802552722)
+		q_315 := math.FMA(q_313, v_301, -0.8431072563593841)
+		p_316 := math.FMA(p_314, x_300, q_315)
+		p_317 := math.FMA(p_316, x_300, -2.6389675142347766)
+		p_318 := math.FMA(p_317, x_300, -0.46331114881335766)
+		rounded_319 := math.FMA(p_318, 1.4426950408889634, 6.755399441055744e+15)
+		k_320 := float64(rounded_319 - 6.755399441055744e+15)
+		v_321 := math.FMA(k_320, -0.6931471805599453, p_318)
+		v_322 := probe.Mul64(k_320, -2.3190468138462996e-17)
+		sum_323 := float64(1 + v_321)
+		v_324 := float64(float64(1-sum_323) + v_321)
+		x_325 := float64(v_321 + v_322)
+		v_326 := probe.Mul64(x_325, x_325)
+		p_327 := math.FMA(2.0922286729867726e-09, v_326, 2.7557250417710115e-07)
+		q_328 := math.FMA(2.510916953868484e-08, v_326, 2.7557243807524334e-06)
+		p_329 := math.FMA(p_327, v_326, 2.4801587350421668e-05)
+		q_330 := math.FMA(q_328, v_326, 0.00019841269886554223)
+		p_331 := math.FMA(p_329, v_326, 0.0013888888888872947)
+		q_332 := math.FMA(q_330, v_326, 0.008333333333321445)
+		p_333 := math.FMA(p_331, x_325, q_332)
+		p_334 := math.FMA(p_333, x_325, 0.041666666666666685)
+		p_335 := math.FMA(p_334, x_325, 0.16666666666666677)
+		p_336 := math.FMA(p_335, x_325, 0.5)
+		v_337 := math.FMA(v_326, p_336, v_322)
+		v_338 := float64(sum_323 + float64(v_324+v_337))
+		v_339 := math.Float64bits(float64(probe.Visible(float64(v_338)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_319)))) << 52)
+		v_340 := math.Float64frombits(v_339)
+		result_299 = math.FMA(-0.25, v_340, 1)
+		if a_284 > 6 {
+			result_299 = 1
+		}
+	}
+	x_341 := result_299
+	sign_342 := math.Float64bits(float64(probe.Visible(float64(x_283))))
+	v_343 := math.Float64bits(float64(probe.Visible(float64(x_341)))) ^ (sign_342 & 9223372036854775808)
+	v_344 := math.Float64frombits(v_343)
+	*(*float64)(probe.At(0, 5, i0, 0, 0, 0)) = v_344
+	probe.Bounds(6, len0x0)
+	probe.Bounds(i0, len2x0)
+	x_345 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	y_346 := *(*float64)(probe.At(2, i0, 0, 0, 0, 0))
+	x_347 := math.Abs(x_345)
+	k_348 := float64(0)
+	f_349 := float64(0)
+	shifted_350 := math.Float64bits(float64(probe.Visible(float64(x_347)))) + 2638147582215219
+	v_351 := (shifted_350 >> 52) | 4841369599423283200
+	k_352 := float64(math.Float64frombits(v_351) - 4.503599627371519e+15)
+	v_353 := (shifted_350 & 4503599627370495) + 4604544271217802189
+	v_354 := float64(math.Float64frombits(v_353) - 1)
+	k_348 = k_352
+	f_349 = v_354
+	if x_347 < 2.2250738585072014e-308 {
+		x_355 := probe.Mul64(x_347, 1.8446744073709552e+19)
+		shifted_356 := math.Float64bits(float64(probe.Visible(float64(x_355)))) + 2638147582215219
+		v_357 := (shifted_356 >> 52) | 4841369599423283200
+		k_358 := float64(math.Float64frombits(v_357) - 4.503599627371519e+15)
+		v_359 := (shifted_356 & 4503599627370495) + 4604544271217802189
+		v_360 := float64(math.Float64frombits(v_359) - 1)
+		k_348 = k_358
+		f_349 = v_360
+		k_348 = float64(k_348 - 64)
+	}
+	v_361 := k_348
+	v_362 := f_349
+	k_348 = v_361
+	f_349 = v_362
+	v_363 := k_348
+	v_364 := f_349
+	sum_365 := float64(2 + v_364)
+	v_366 := float64(float64(2-sum_365) + v_364)
+	inverse_367 := float64(1 / sum_365)
+	s_368 := probe.Mul64(v_364, inverse_367)
+	v_369 := -s_368
+	v_370 := math.FMA(v_369, sum_365, v_364)
+	sLo_371 := probe.Mul64(math.FMA(v_369, v_366, v_370), inverse_367)
+	product_372 := probe.Mul64(s_368, s_368)
+	v_373 := -product_372
+	v_374 := math.FMA(s_368, s_368, v_373)
+	product_375 := probe.Mul64(product_372, s_368)
+	v_376 := -product_375
+	v_377 := math.FMA(product_372, s_368, v_376)
+	cubeLo_378 := math.FMA(v_374, s_368, v_377)
+	p_379 := math.FMA(0.12000750801633481, product_372, 0.116733096714314)
+	p_380 := math.FMA(p_379, product_372, 0.13336397711296677)
+	p_381 := math.FMA(p_380, product_372, 0.15384554591308955)
+	p_382 := math.FMA(p_381, product_372, 0.18181818907336492)
+	p_383 := math.FMA(p_382, product_372, 0.22222222217195906)
+	p_384 := math.FMA(p_383, product_372, 0.28571428571446733)
+	p_385 := math.FMA(p_384, product_372, 0.39999999999999974)
+	c_386 := math.FMA(product_372, p_385, 0.6666666666666666)
+	v_387 := float64(0.6666666666666666 - c_386)
+	cLo_388 := float64(math.FMA(product_372, p_385, v_387) + math.FMA(v_374, p_385, 3.700743415417188e-17))
+	product_389 := probe.Mul64(product_375, c_386)
+	v_390 := -product_389
+	v_391 := math.FMA(product_375, c_386, v_390)
+	v_392 := math.FMA(cubeLo_378, c_386, v_391)
+	lo_393 := math.FMA(product_375, cLo_388, v_392)
+	v_394 := float64(1 + product_372)
+	v_395 := probe.Mul64(float64(2), sLo_371)
+	v_396 := math.FMA(product_372, v_394, 1)
+	lo_397 := math.FMA(v_395, v_396, lo_393)
+	a_398 := probe.Mul64(v_363, 0.6931471804855391)
+	b_399 := probe.Mul64(float64(2), s_368)
+	sum_400 := float64(a_398 + b_399)
+	v_401 := float64(float64(a_398-sum_400) + b_399)
+	sum_402 := float64(sum_400 + product_389)
+	v_403 := float64(float64(sum_400-sum_402) + product_389)
+	v_404 := float64(lo_397 + float64(v_401+v_403))
+	b_405 := math.FMA(v_363, 7.440617110012397e-11, v_404)
+	sum_406 := float64(sum_402 + b_405)
+	v_407 := float64(float64(sum_402-sum_406) + b_405)
+	product_408 := probe.Mul64(y_346, sum_406)
+	v_409 := -product_408
+	v_410 := math.FMA(y_346, sum_406, v_409)
+	rounded_411 := math.FMA(product_408, 1.4426950408889634, 6.755399441055744e+15)
+	k_412 := float64(rounded_411 - 6.755399441055744e+15)
+	v_413 := math.FMA(k_412, -0.6931471805599453, product_408)
+	v_414 := probe.Mul64(k_412, -2.3190468138462996e-17)
+	lo_415 := float64(v_414 + math.FMA(y_346, v_407, v_410))
+	sum_416 := float64(1 + v_413)
+	v_417 := float64(float64(1-sum_416) + v_413)
+	x_418 := float64(v_413 + lo_415)
+	v_419 := probe.Mul64(x_418, x_418)
+	p_420 := math.FMA(2.0922286729867726e-09, v_419, 2.7557250417710115e-07)
+	q_421 := math.FMA(2.510916953868484e-08, v_419, 2.7557243807524334e-06)
+	p_422 := math.FMA(p_420, v_419, 2.4801587350421668e-05)
+	q_423 := math.FMA(q_421, v_419, 0.00019841269886554223)
+	p_424 := math.FMA(p_422, v_419, 0.0013888888888872947)
+	q_425 := math.FMA(q_423, v_419, 0.008333333333321445)
+	p_426 := math.FMA(p_424, x_418, q_425)
+	p_427 := math.FMA(p_426, x_418, 0.041666666666666685)
+	p_428 := math.FMA(p_427, x_418, 0.16666666666666677)
+	p_429 := math.FMA(p_428, x_418, 0.5)
+	v_430 := math.FMA(v_419, p_429, lo_415)
+	v_431 := float64(sum_416 + float64(v_417+v_430))
+	v_432 := math.Float64bits(float64(probe.Visible(float64(v_431)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_411)))) << 52)
+	v_433 := math.Float64frombits(v_432)
+	result_434 := v_433
+	if !(math.Abs(product_408) < 708) {
+		v_435 := product_408 > 710
+		if v_435 {
+			result_434 = math.Float64frombits(0x7ff0000000000000)
+		} else {
+			v_436 := product_408 > 0
+			if v_436 {
+				rounded_437 := float64(rounded_411 - 64)
+				v_438 := math.Float64bits(float64(probe.Visible(float64(v_431)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_437)))) << 52)
+				v_439 := math.Float64frombits(v_438)
+				result_434 = probe.Mul64(v_439, 1.8446744073709552e+19)
+			} else {
+				v_440 := product_408 < (-746)
+				if v_440 {
+					result_434 = 0
+				} else {
+					v_441 := product_408 < 0
+					if v_441 {
+						rounded_442 := float64(rounded_411 + 64)
+						v_443 := math.Float64bits(float64(probe.Visible(float64(v_431)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_442)))) << 52)
+						v_444 := math.Float64frombits(v_443)
+						result_434 = probe.Mul64(v_444, 5.421010862427522e-20)
+					} else {
+						result_434 = product_408
+					}
+				}
+			}
+		}
+	}
+	v_445 := result_434
+	result_446 := v_445
+	ok_447 := (math.Float64bits(float64(probe.Visible(float64(x_345)))) - 1) >= 9218868437227405311
+	if !ok_447 {
+		ok_447 = (math.Float64bits(float64(probe.Visible(float64(y_346)))) & 9218868437227405312) == 9218868437227405312
+	}
+	v_448 := ok_447
+	if v_448 {
+		magnitude_449 := result_446
+		v_450 := float64(0)
+		integer_451 := math.Floor(y_346) == y_346
+		ok_452 := false
+		if !ok_452 {
+			v_453 := bool(y_346 == 0) || bool(x_345 == 1)
+			ok_454 := v_453
+			if !ok_454 {
+				ok_455 := x_347 == 1
+				if ok_455 {
+					ok_455 = math.Abs(y_346) > 1.7976931348623157e+308
+				}
+				ok_454 = ok_455
+			}
+			ok_452 = ok_454
+		}
+		if ok_452 {
+			v_450 = 1
+		} else {
+			ok_456 := false
+			if !ok_456 {
+				v_457 := !(x_345 == x_345) || !(y_346 == y_346)
+				ok_458 := v_457
+				if !ok_458 {
+					v_459 := (x_345 < 0) && (x_347 <= 1.7976931348623157e+308)
+					v_460 := v_459 && !integer_451
+					ok_458 = v_460
+				}
+				ok_456 = ok_458
+			}
+			if ok_456 {
+				v_450 = math.Float64frombits(0x7ff8000000000000)
+			} else {
+				ok_461 := false
+				if !ok_461 {
+					v_462 := bool(x_347 == 0) || (x_347 > 1.7976931348623157e+308)
+					ok_463 := v_462
+					if !ok_463 {
+						ok_463 = math.Abs(y_346) > 1.7976931348623157e+308
+					}
+					ok_461 = ok_463
+				}
+				if ok_461 {
+					magnitude_449 = 0
+					if (x_347 > 1) == (y_346 > 0) {
+						magnitude_449 = math.Float64frombits(0x7ff0000000000000)
+					}
+				}
+				half_464 := probe.Mul64(float64(0.5), y_346)
+				ok_465 := integer_451
+				if ok_465 {
+					ok_465 = !(math.Floor(half_464) == half_464)
+				}
+				if ok_465 {
+					x_466 := magnitude_449
+					sign_467 := math.Float64bits(float64(probe.Visible(float64(x_345))))
+					v_468 := math.Float64bits(float64(probe.Visible(float64(x_466)))) ^ (sign_467 & 9223372036854775808)
+					v_469 := math.Float64frombits(v_468)
+					v_450 = v_469
+				} else {
+					v_470 := magnitude_449
+					v_450 = v_470
+				}
+			}
+		}
+		result_446 = v_450
+	}
+	v_471 := result_446
+	*(*float64)(probe.At(0, 6, i0, 0, 0, 0)) = v_471
+}
+
+var point0Table0 = [...]uint64{
+	0, 11743562013128004905, 18169587780923219392, 15808362127397457985, 18325537948574664033, 13196794004601950944, 452944820249399836, 18311050168422213438,
+	16754012890938950788, 16833452818741296705, 4148332274289687028, 11278244420634880059, 2303758334597371919, 17235013589178936607, 7869616827067468215, 5712322887342352941,
+	8441921394348257659, 4397547296490951402, 7780917995555872008, 6197850593633725355,
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kmath/internal/onkernels", Module: "github.com/troika/troika"},
+		{Path: "github.com/troika/troika/kmath", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "single", Digest: "08a51ca8c1621cc2", Imports: []string{"kmath github.com/troika/troika/kmath"}},
+		{Name: "Exp32", Package: "github.com/troika/troika/kmath", Digest: "a0f09031bcf28f2e", Imports: []string{"math math"}},
+		{Name: "Log32", Package: "github.com/troika/troika/kmath", Digest: "c2842569425f14c0", Imports: []string{"math math"}},
+		{Name: "Sin32", Package: "github.com/troika/troika/kmath", Digest: "248dfc630d7641ef", Imports: []string{"math math"}},
+		{Name: "Cos32", Package: "github.com/troika/troika/kmath", Digest: "821ddf02ea16a8ec", Imports: []string{"math math"}},
+		{Name: "Tanh32", Package: "github.com/troika/troika/kmath", Digest: "ac4e343be9027ec0", Imports: []string{"math math"}},
+		{Name: "Erf32", Package: "github.com/troika/troika/kmath", Digest: "078c7b5b41cca1a5", Imports: []string{"math math"}},
+		{Name: "Pow32", Package: "github.com/troika/troika/kmath", Digest: "ee07cc69f7db645a", Imports: []string{"math math"}},
+		{Name: "Sqrt32", Package: "github.com/troika/troika/kmath", Digest: "7f9b65c6add63a2f", Imports: []string{"math math"}},
+		{Name: "Abs32", Package: "github.com/troika/troika/kmath", Digest: "d7b220c77dfe9c6e", Imports: []string{"math math"}},
+		{Name: "expParts32", Package: "github.com/troika/troika/kmath", Digest: "9acd75613d70f047", Imports: []string{"math math"}},
+		{Name: "scale32", Package: "github.com/troika/troika/kmath", Digest: "6665633ca0df8bea", Imports: []string{"math math"}},
+		{Name: "infBits32", Package: "github.com/troika/troika/kmath", Digest: "6405681593b9f2e4"},
+		{Name: "minNormal32", Package: "github.com/troika/troika/kmath", Digest: "40d053ee7ee2d58b"},
+		{Name: "oneBits32", Package: "github.com/troika/troika/kmath", Digest: "3a4a245e88a57db7"},
+		{Name: "logPoly32", Package: "github.com/troika/troika/kmath", Digest: "e2ee984b53cb73ed"},
+		{Name: "ln2Lo32", Package: "github.com/troika/troika/kmath", Digest: "a213d7baee6f73e8", Imports: []string{"math math"}},
+		{Name: "ln2Hi32", Package: "github.com/troika/troika/kmath", Digest: "1be743f801316498"},
+		{Name: "signBit32", Package: "github.com/troika/troika/kmath", Digest: "ee3181f96aeb17c3"},
+		{Name: "nanBits32", Package: "github.com/troika/troika/kmath", Digest: "b7ddfcc4c505df46"},
+		{Name: "rounder", Package: "github.com/troika/troika/kmath", Digest: "ec93a1609e82ffc5"},
+		{Name: "sinOfHalfTurns", Package: "github.com/troika/troika/kmath", Digest: "b4a207903ce5875b", Imports: []string{"math math"}},
+		{Name: "hugeAngle", Package: "github.com/troika/troika/kmath", Digest: "f41d21b0c00574c8"},
+		{Name: "sinOfParts", Package: "github.com/troika/troika/kmath", Digest: "e05a3ead1e4a8276"},
+		{Name: "reduceHugeAngle", Package: "github.com/troika/troika/kmath", Digest: "31e0761b69a074f1", Imports: []string{"math math", "bits math/bits"}},
+		{Name: "flip32", Package: "github.com/troika/troika/kmath", Digest: "3ad49822399dcb0b", Imports: []string{"math math"}},
+		{Name: "tanhPoly32", Package: "github.com/troika/troika/kmath", Digest: "ed5f8c4f467b65d5"},
+		{Name: "erfPoly32", Package: "github.com/troika/troika/kmath", Digest: "f1973387219b458a"},
+		{Name: "erfcPoly32", Package: "github.com/troika/troika/kmath", Digest: "d75816c6fa0d7525"},
+		{Name: "splitLog", Package: "github.com/troika/troika/kmath", Digest: "e9b69af21561c7d5", Imports: []string{"math math"}},
+		{Name: "log2Poly", Package: "github.com/troika/troika/kmath", Digest: "d191f7885c9c61fb", Imports: []string{"math math"}},
+		{Name: "flip", Package: "github.com/troika/troika/kmath", Digest: "8404117fbdb4a4b3", Imports: []string{"math math"}},
+		{Name: "scale", Package: "github.com/troika/troika/kmath", Digest: "36518b65a5b886fd", Imports: []string{"math math"}},
+		{Name: "exp2Poly", Package: "github.com/troika/troika/kmath", Digest: "a6b87670a609fcb3", Imports: []string{"math math"}},
+		{Name: "unusualPow", Package: "github.com/troika/troika/kmath", Digest: "19a6b50fcac3e11d", Imports: []string{"math math"}},
+		{Name: "specialPow", Package: "github.com/troika/troika/kmath", Digest: "600034f35f7e1d9e", Imports: []string{"math math"}},
+		{Name: "rounder32", Package: "github.com/troika/troika/kmath", Digest: "a0d71a00706e0d47"},
+		{Name: "expPoly32", Package: "github.com/troika/troika/kmath", Digest: "584945828a6013a6"},
+		{Name: "halfPiMid", Package: "github.com/troika/troika/kmath", Digest: "1198474749dca2d8"},
+		{Name: "halfPiHi", Package: "github.com/troika/troika/kmath", Digest: "1ae08155534cc18e"},
+		{Name: "sinWidePoly", Package: "github.com/troika/troika/kmath", Digest: "59566f184638dc23", Imports: []string{"math math"}},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
+		{Name: "twoOverPi", Package: "github.com/troika/troika/kmath", Digest: "fde233653286d496"},
+		{Name: "addSmall", Package: "github.com/troika/troika/kmath", Digest: "bed2ec8e4f88d3b2"},
+		{Name: "multiply", Package: "github.com/troika/troika/kmath", Digest: "19776e64255177a8", Imports: []string{"math math"}},
+		{Name: "nanBits", Package: "github.com/troika/troika/kmath", Digest: "4d05e9aaf1245c8e"},
+		{Name: "oneBits", Package: "github.com/troika/troika/kmath", Digest: "12dbaf61aeda6be4"},
+		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "infBits", Package: "github.com/troika/troika/kmath", Digest: "2926a0357cf225fd"},
+		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "float32", Package: "github.com/troika/troika/kmath"},
+		{Name: "float64", Package: "github.com/troika/troika/kmath"},
+		{Name: "uint64", Package: "github.com/troika/troika/kmath"},
+		{Name: "min", Package: "github.com/troika/troika/kmath"},
+		{Name: "int64", Package: "github.com/troika/troika/kmath"},
+		{Name: "uint32", Package: "github.com/troika/troika/kmath"},
+		{Name: "bool", Package: "github.com/troika/troika/kmath"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i0, len1x0)
+	x_0 := *(*float32)(probe.At(1, i0, 0, 0, 0, 0))
+	rounded_1 := float32(probe.Mul32(x_0, 1.442695) + 1.2582912e+07)
+	k_2 := float32(rounded_1 - 1.2582912e+07)
+	v_3 := float32(x_0 - probe.Mul32(k_2, 0.69314575))
+	v_4 := probe.Mul32(k_2, -1.4286068e-06)
+	t_5 := float32(v_3 + v_4)
+	p_6 := float32(probe.Mul32(float32(0.0013937496), t_5) + 0.008368958)
+	p_7 := float32(probe.Mul32(p_6, t_5) + 0.041666437)
+	p_8 := float32(probe.Mul32(p_7, t_5) + 0.16666518)
+	p_9 := float32(probe.Mul32(p_8, t_5) + 0.5)
+	tail_10 := float32(probe.Mul32(probe.Mul32(t_5, t_5), p_9) + v_4)
+	sum_11 := float32(1 + v_3)
+	v_12 := float32(sum_11 + float32(float32(float32(1-sum_11)+v_3)+tail_10))
+	v_13 := math.Float32bits(float32(probe.Visible(float64(v_12)))) + (math.Float32bits(float32(probe.Visible(float64(rounded_1)))) << 23)
+	v_14 := math.Float32frombits(v_13)
+	result_15 := v_14
+	v_16 := math.Float32bits(float32(probe.Visible(float64(x_0)))) & 2147483647
+	v_17 := math.Float32frombits(v_16)
+	if !(v_17 < 87) {
+		v_18 := x_0 > 89
+		if v_18 {
+			result_15 = math.Float32frombits(0x7f800000)
+		} else {
+			v_19 := x_0 > 0
+			if v_19 {
+				rounded_20 := float32(rounded_1 - 32)
+				v_21 := math.Float32bits(float32(probe.Visible(float64(v_12)))) + (math.Float32bits(float32(probe.Visible(float64(rounded_20)))) << 23)
+				v_22 := math.Float32frombits(v_21)
+				result_15 = probe.Mul32(v_22, 4.2949673e+09)
+			} else {
+				v_23 := x_0 < (-104)
+				if v_23 {
+					result_15 = 0
+				} else {
+					v_24 := x_0 < 0
+					if v_24 {
+						rounded_25 := float32(rounded_1 + 32)
+						v_26 := math.Float32bits(float32(probe.Visible(float64(v_12)))) + (math.Float32bits(float32(probe.Visible(float64(rounded_25)))) << 23)
+						v_27 := math.Float32frombits(v_26)
+						result_15 = probe.Mul32(v_27, 2.3283064e-10)
+					} else {
+						result_15 = x_0
+					}
+				}
+			}
+		}
+	}
+	v_28 := result_15
+	*(*float32)(probe.At(0, 0, i0, 0, 0, 0)) = v_28
+	probe.Bounds(1, len0x0)
+	x_29 := *(*float32)(probe.At(1, i0, 0, 0, 0, 0))
+	normal_30 := x_29
+	bias_31 := float32(8.388735e+06)
+	if x_29 < 1.1754944e-38 {
+		v_32 := probe.Mul32(x_29, 4.2949673e+09)
+		normal_30 = v_32
+		bias_31 = 8.388767e+06
+	}
+	v_33 := normal_30
+	shifted_34 := math.Float32bits(float32(probe.Visible(float64(v_33)))) + 4913933
+	v_35 := (shifted_34 >> 23) | 1258291200
+	k_36 := float32(math.Float32frombits(v_35) - bias_31)
+	v_37 := (shifted_34 & 8388607) + 1060439283
+	f_38 := float32(math.Float32frombits(v_37) - 1)
+	s_39 := float32(f_38 / float32(2+f_38))
+	v_40 := probe.Mul32(s_39, s_39)
+	v_41 := probe.Mul32(probe.Mul32(float32(0.5), f_38), f_38)
+	p_42 := float32(probe.Mul32(float32(0.29872027), v_40) + 0.39977556)
+	p_43 := float32(probe.Mul32(p_42, v_40) + 0.66666776)
+	small_44 := float32(probe.Mul32(s_39, float32(probe.Mul32(v_40, p_43)+v_41)) + probe.Mul32(k_36, 1.4286068e-06))
+	result_45 := float32(probe.Mul32(k_36, 0.69314575) + float32(f_38+float32(small_44-v_41)))
+	if (math.Float32bits(float32(probe.Visible(float64(x_29)))) - 1) >= 2139095039 {
+		result_45 = x_29
+		if x_29 == 0 {
+			result_45 = math.Float32frombits(0xff800000)
+		} else {
+			if x_29 < 0 {
+				result_45 = math.Float32frombits(0x7fc00000)
+			}
+		}
+	}
+	v_46 := result_45
+	*(*float32)(probe.At(0, 1, i0, 0, 0, 0)) = v_46
+	probe.Bounds(2, len0x0)
+	x_47 := *(*float32)(probe.At(1, i0, 0, 0, 0, 0))
+	v_48 := math.Float32bits(float32(probe.Visible(float64(x_47)))) & 2147483647
+	v_49 := math.Float32frombits(v_48)
+	a_50 := float64(v_49)
+	rounded_51 := math.FMA(a_50, 0.3183098861837907, 6.755399441055744e+15)
+	k_52 := float64(rounded_51 - 6.755399441055744e+15)
+	v_53 := math.FMA(k_52, -3.141592653589793, a_50)
+	r_54 := math.FMA(k_52, -1.2246467991473532e-16, v_53)
+	z_55 := probe.Mul64(r_54, r_54)
+	p_56 := math.FMA(2.6088716716345488e-06, z_55, -0.00019811085145460657)
+	p_57 := math.FMA(p_56, z_55, 0.00833308778477717)
+	p_58 := math.FMA(p_57, z_55, -0.1666666044675148)
+	v_59 := probe.Mul64(z_55, r_54)
+	x_60 := math.FMA(v_59, p_58, r_54)
+	sign_61 := math.Float64bits(float64(probe.Visible(float64(rounded_51)))) << 63
+	v_62 := math.Float64bits(float64(probe.Visible(float64(x_60)))) ^ (sign_61 & 9223372036854775808)
+	v_63 := math.Float64frombits(v_62)
+	result_64 := v_63
+	if a_50 >= 4.294967296e+09 {
+		r_65 := float64(0)
+		mantissa_66 := (math.Float64bits(float64(probe.Visible(float64(a_50)))) & 4503599627370495) | 4503599627370496
+		first_67 := (math.Float64bits(float64(probe.Visible(float64(a_50)))) >> 52) - 1013
+		v_68 := min(first_67/64, 16)
+		v_69 := first_67 % 64
+		v_70 := int(v_68)
+		probe.Bounds(v_70, 20)
+		v_71 := int(v_68 + 1)
+		probe.Bounds(v_71, 20)
+		v_72 := int(v_68 + 2)
+		probe.Bounds(v_72, 20)
+		v_73 := int(v_68 + 3)
+		probe.Bounds(v_73, 20)
+		v_74 := point1Table0[v_70]
+		v_75 := point1Table0[v_71]
+		v_76 := point1Table0[v_72]
+		v_77 := point1Table0[v_73]
+		v_78 := (v_74 << v_69) | (v_75 >> (64 - v_69))
+		v_79 := (v_75 << v_69) | (v_76 >> (64 - v_69))
+		v_80 := (v_76 << v_69) | (v_77 >> (64 - v_69))
+		v_81 := abi.MulHigh(mantissa_66, v_80)
+		v_82 := abi.MulHigh(mantissa_66, v_79)
+		v_83 := mantissa_66 * v_79
+		v_84 := v_83 + v_81
+		v_85 := (((v_83 >> 1) + (v_81 >> 1)) + (((v_83 & 1) + (v_81 & 1)) >> 1)) >> 63
+		top_86 := v_82 + ((mantissa_66 * v_78) + v_85)
+		a_87 := probe.Mul64(float64(int(top_86<<2)>>22), 2.2737367544323206e-13)
+		b_88 := probe.Mul64(float64(int(((top_86&1048575)<<22)|(v_84>>42))), 5.169878828456423e-26)
+		sum_89 := float64(a_87 + b_88)
+		v_90 := float64(float64(a_87-sum_89) + b_88)
+		v_91 := int(v_84 & 4398046511103)
+		fLo_92 := math.FMA(float64(v_91), 1.1754943508222875e-38, v_90)
+		product_93 := probe.Mul64(sum_89, 1.5707963267948966)
+		v_94 := -product_93
+		v_95 := math.FMA(sum_89, 1.5707963267948966, v_94)
+		r_65 = product_93
+		v_96 := math.FMA(sum_89, 6.123233995736766e-17, v_95)
+		lo_97 := math.FMA(fLo_92, 1.5707963267948966, v_96)
+		if a_50 > 1.7976931348623157e+308 {
+			r_65 = math.Float64frombits(0x7ff8000000000000)
+		}
+		v_98 := (top_86 + 2305843009213693952) >> 62
+		v_99 := r_65
+		r_65 = v_99
+		r_100 := r_65
+		v_101 := probe.Mul64(r_100, r_100)
+		v_102 := probe.Mul64(float64(-0.5), r_100)
+		lead_103 := math.FMA(v_102, r_100, 1)
+		v_104 := float64(1 - lead_103)
+		leadLo_105 := math.FMA(v_102, r_100, v_104)
+		p_106 := math.FMA(1.5896897017180092e-10, v_101, -2.5050760081720796e-08)
+		p_107 := math.FMA(p_106, v_101, 2.7557313706331277e-06)
+		p_108 := math.FMA(p_107, v_101, -0.000198412698298569)
+		p_109 := math.FMA(p_108, v_101, 0.00833333333332249)
+		p_110 := math.FMA(p_109, v_101, -0.16666666666666632)
+		v_111 := probe.Mul64(v_101, r_100)
+		v_112 := probe.Mul64(lo_97, lead_103)
+		sin_113 := float64(r_100 + math.FMA(v_111, p_110, v_112))
+		p_114 := math.FMA(-1.135995606001168e-11, v_101, 2.087572971389482e-09)
+		p_115 := math.FMA(p_114, v_101, -2.755731440415536e-07)
+		p_116 := math.FMA(p_115, v_101, 2.4801587289681234e-05)
+		p_117 := math.FMA(p_116, v_101, -0.0013888888888874485)
+		p_118 := math.FMA(p_117, v_101, 0.0416666666666666)
+		v_119 := -r_100
+		v_120 := probe.Mul64(v_101, v_101)
+		v_121 := math.FMA(v_119, lo_97, leadLo_105)
+		cos_122 := float64(lead_103 + math.FMA(v_120, p_118, v_121))
+		result_123 := sin_113
+		if !((v_98 & 1) == 0) {
+			result_123 = cos_122
+		}
+		x_124 := result_123
+		sign_125 := v_98 << 62
+		v_126 := math.Float64bits(float64(probe.Visible(float64(x_124)))) ^ (sign_125 & 9223372036854775808)
+		v_127 := math.Float64frombits(v_126)
+		result_64 = v_127
+	}
+	x_128 := float32(result_64)
+	sign_129 := math.Float32bits(float32(probe.Visible(float64(x_47))))
+	v_130 := math.Float32bits(float32(probe.Visible(float64(x_128)))) ^ (sign_129 & 2147483648)
+	v_131 := math.Float32frombits(v_130)
+	*(*float32)(probe.At(0, 2, i0, 0, 0, 0)) = v_131
+	probe.Bounds(3, len0x0)
+	x_132 := *(*float32)(probe.At(1, i0, 0, 0, 0, 0))
+	v_133 := math.Float32bits(float32(probe.Visible(float64(x_132)))) & 2147483647
+	v_134 := math.Float32frombits(v_133)
+	a_135 := float64(v_134)
+	rounded_136 := float64(math.FMA(a_135, 0.3183098861837907, 0.5) + 6.755399441055744e+15)
+	k_137 := float64(float64(rounded_136-6.755399441055744e+15) - 0.5)
+	v_138 := math.FMA(k_137, -3.141592653589793, a_135)
+	r_139 := math.FMA(k_137, -1.2246467991473532e-16, v_138)
+	z_140 := probe.Mul64(r_139, r_139)
+	p_141 := math.FMA(2.6088716716345488e-06, z_140, -0.00019811085145460657)
+	p_142 := math.FMA(p_141, z_140, 0.00833308778477717)
+	p_143 := math.FMA(p_142, z_140, -0.1666666044675148)
+	v_144 := probe.Mul64(z_140, r_139)
+	x_145 := math.FMA(v_144, p_143, r_139)
+	sign_146 := math.Float64bits(float64(probe.Visible(float64(rounded_136)))) << 63
+	v_147 := math.Float64bits(float64(probe.Visible(float64(x_145)))) ^ (sign_146 & 9223372036854775808)
+	v_148 := math.Float64frombits(v_147)
+	result_149 := v_148
+	if a_135 >= 4.294967296e+09 {
+		r_150 := float64(0)
+		mantissa_151 := (math.Float64bits(float64(probe.Visible(float64(a_135)))) & 4503599627370495) | 4503599627370496
+		first_152 := (math.Float64bits(float64(probe.Visible(float64(a_135)))) >> 52) - 1013
+		v_153 := min(first_152/64, 16)
+		v_154 := first_152 % 64
+		v_155 := int(v_153)
+		probe.Bounds(v_155, 20)
+		v_156 := int(v_153 + 1)
+		probe.Bounds(v_156, 20)
+		v_157 := int(v_153 + 2)
+		probe.Bounds(v_157, 20)
+		v_158 := int(v_153 + 3)
+		probe.Bounds(v_158, 20)
+		v_159 := point1Table0[v_155]
+		v_160 := point1Table0[v_156]
+		v_161 := point1Table0[v_157]
+		v_162 := point1Table0[v_158]
+		v_163 := (v_159 << v_154) | (v_160 >> (64 - v_154))
+		v_164 := (v_160 << v_154) | (v_161 >> (64 - v_154))
+		v_165 := (v_161 << v_154) | (v_162 >> (64 - v_154))
+		v_166 := abi.MulHigh(mantissa_151, v_165)
+		v_167 := abi.MulHigh(mantissa_151, v_164)
+		v_168 := mantissa_151 * v_164
+		v_169 := v_168 + v_166
+		v_170 := (((v_168 >> 1) + (v_166 >> 1)) + (((v_168 & 1) + (v_166 & 1)) >> 1)) >> 63
+		top_171 := v_167 + ((mantissa_151 * v_163) + v_170)
+		a_172 := probe.Mul64(float64(int(top_171<<2)>>22), 2.2737367544323206e-13)
+		b_173 := probe.Mul64(float64(int(((top_171&1048575)<<22)|(v_169>>42))), 5.169878828456423e-26)
+		sum_174 := float64(a_172 + b_173)
+		v_175 := float64(float64(a_172-sum_174) + b_173)
+		v_176 := int(v_169 & 4398046511103)
+		fLo_177 := math.FMA(float64(v_176), 1.1754943508222875e-38, v_175)
+		product_178 := probe.Mul64(sum_174, 1.5707963267948966)
+		v_179 := -product_178
+		v_180 := math.FMA(sum_174, 1.5707963267948966, v_179)
+		r_150 = product_178
+		v_181 := math.FMA(sum_174, 6.123233995736766e-17, v_180)
+		lo_182 := math.FMA(fLo_177, 1.5707963267948966, v_181)
+		if a_135 > 1.7976931348623157e+308 {
+			r_150 = math.Float64frombits(0x7ff8000000000000)
+		}
+		v_183 := (top_171 + 2305843009213693952) >> 62
+		v_184 := r_150
+		r_150 = v_184
+		v_185 := r_150
+		quadrant_186 := v_183 + 1
+		v_187 := probe.Mul64(v_185, v_185)
+		v_188 := probe.Mul64(float64(-0.5), v_185)
+		lead_189 := math.FMA(v_188, v_185, 1)
+		v_190 := float64(1 - lead_189)
+		leadLo_191 := math.FMA(v_188, v_185, v_190)
+		p_192 := math.FMA(1.5896897017180092e-10, v_187, -2.5050760081720796e-08)
+		p_193 := math.FMA(p_192, v_187, 2.7557313706331277e-06)
+		p_194 := math.FMA(p_193, v_187, -0.000198412698298569)
+		p_195 := math.FMA(p_194, v_187, 0.00833333333332249)
+		p_196 := math.FMA(p_195, v_187, -0.16666666666666632)
+		v_197 := probe.Mul64(v_187, v_185)
+		v_198 := probe.Mul64(lo_182, lead_189)
+		sin_199 := float64(v_185 + math.FMA(v_197, p_196, v_198))
+		p_200 := math.FMA(-1.135995606001168e-11, v_187, 2.087572971389482e-09)
+		p_201 := math.FMA(p_200, v_187, -2.755731440415536e-07)
+		p_202 := math.FMA(p_201, v_187, 2.4801587289681234e-05)
+		p_203 := math.FMA(p_202, v_187, -0.0013888888888874485)
+		p_204 := math.FMA(p_203, v_187, 0.0416666666666666)
+		v_205 := -v_185
+		v_206 := probe.Mul64(v_187, v_187)
+		v_207 := math.FMA(v_205, lo_182, leadLo_191)
+		cos_208 := float64(lead_189 + math.FMA(v_206, p_204, v_207))
+		result_209 := sin_199
+		if !((quadrant_186 & 1) == 0) {
+			result_209 = cos_208
+		}
+		x_210 := result_209
+		sign_211 := quadrant_186 << 62
+		v_212 := math.Float64bits(float64(probe.Visible(float64(x_210)))) ^ (sign_211 & 9223372036854775808)
+		v_213 := math.Float64frombits(v_212)
+		result_149 = v_213
+	}
+	v_214 := float32(result_149)
+	*(*float32)(probe.At(0, 3, i0, 0, 0, 0)) = v_214
+	probe.Bounds(4, len0x0)
+	x_215 := *(*float32)(probe.At(1, i0, 0, 0, 0, 0))
+	v_216 := math.Float32bits(float32(probe.Visible(float64(x_215)))) & 2147483647
+	v_217 := math.Float32frombits(v_216)
+	z_218 := probe.Mul32(v_217, v_217)
+	p_219 := float32(probe.Mul32(float32(0.00012310207), z_218) + (-0.000847671))
+	p_220 := float32(probe.Mul32(p_219, z_218) + 0.0030892226)
+	p_221 := float32(probe.Mul32(p_220, z_218) + (-0.00860411))
+	p_222 := float32(probe.Mul32(p_221, z_218) + 0.02178894)
+	p_223 := float32(probe.Mul32(p_222, z_218) + (-0.05395416))
+	p_224 := float32(probe.Mul32(p_223, z_218) + 0.13333213)
+	p_225 := float32(probe.Mul32(p_224, z_218) + (-0.0833333))
+	result_226 := float32(v_217 + probe.Mul32(v_217, float32(probe.Mul32(z_218, p_225)-probe.Mul32(float32(0.25), z_218))))
+	if v_217 > 1 {
+		x_227 := probe.Mul32(float32(2), v_217)
+		rounded_228 := float32(probe.Mul32(x_227, 1.442695) + 1.2582912e+07)
+		k_229 := float32(rounded_228 - 1.2582912e+07)
+		v_230 := float32(x_227 - probe.Mul32(k_229, 0.69314575))
+		v_231 := probe.Mul32(k_229, -1.4286068e-06)
+		t_232 := float32(v_230 + v_231)
+		p_233 := float32(probe.Mul32(float32(0.0013937496), t_232) + 0.008368958)
+		p_234 := float32(probe.Mul32(p_233, t_232) + 0.041666437)
+		p_235 := float32(probe.Mul32(p_234, t_232) + 0.16666518)
+		p_236 := float32(probe.Mul32(p_235, t_232) + 0.5)
+		tail_237 := float32(probe.Mul32(probe.Mul32(t_232, t_232), p_236) + v_231)
+		sum_238 := float32(1 + v_230)
+		v_239 := float32(sum_238 + float32(float32(float32(1-sum_238)+v_230)+tail_237))
+		v_240 := math.Float32bits(float32(probe.Visible(float64(v_239)))) + (math.Float32bits(float32(probe.Visible(float64(rounded_228)))) << 23)
+		v_241 := math.Float32frombits(v_240)
+		result_226 = float32(1 - float32(2/float32(v_241+1)))
+		if v_217 > 10 {
+			result_226 = 1
+		}
+	}
+	x_242 := result_226
+	sign_243 := math.Float32bits(float32(probe.Visible(float64(x_215))))
+	v_244 := math.Float32bits(float32(probe.Visible(float64(x_242)))) ^ (sign_243 & 2147483648)
+	v_245 := math.Float32frombits(v_244)
+	*(*float32)(probe.At(0, 4, i0, 0, 0, 0)) = v_245
+	probe.Bounds(5, len0x0)
+	x_246 := *(*float32)(probe.At(1, i0, 0, 0, 0, 0))
+	v_247 := math.Float32bits(float32(probe.Visible(float64(x_246)))) & 2147483647
+	v_248 := math.Float32frombits(v_247)
+	x_249 := probe.Mul32(v_248, v_248)
+	p_250 := float32(probe.Mul32(float32(8.704293e-05), x_249) + (-0.0008216573))
+	p_251 := float32(probe.Mul32(p_250, x_249) + 0.005207054)
+	p_252 := float32(probe.Mul32(p_251, x_249) + (-0.026861588))
+	p_253 := float32(probe.Mul32(p_252, x_249) + 0.112837285)
+	p_254 := float32(probe.Mul32(p_253, x_249) + (-0.37612635))
+	p_255 := float32(probe.Mul32(p_254, x_249) + 0.12837917)
+	result_256 := float32(v_248 + probe.Mul32(v_248, p_255))
+	if v_248 > 0.875 {
+		x_257 := float32(v_248 - 0.875)
+		p_258 := float32(probe.Mul32(float32(-1.9009563e-05), x_257) + 0.0002943116)
+		p_259 := float32(probe.Mul32(p_258, x_257) + (-0.0022074657))
+		p_260 := float32(probe.Mul32(p_259, x_257) + 0.0113449525)
+		p_261 := float32(probe.Mul32(p_260, x_257) + (-0.046898328))
+		p_262 := float32(probe.Mul32(p_261, x_257) + (-0.8265421))
+		p_263 := float32(probe.Mul32(p_262, x_257) + (-2.4302197))
+		p_264 := float32(probe.Mul32(p_263, x_257) + (-0.14653008))
+		rounded_265 := float32(probe.Mul32(p_264, 1.442695) + 1.2582912e+07)
+		k_266 := float32(rounded_265 - 1.2582912e+07)
+		v_267 := float32(p_264 - probe.Mul32(k_266, 0.69314575))
+		v_268 := probe.Mul32(k_266, -1.4286068e-06)
+		t_269 := float32(v_267 + v_268)
+		p_270 := float32(probe.Mul32(float32(0.0013937496), t_269) + 0.008368958)
+		p_271 := float32(probe.Mul32(p_270, t_269) + 0.041666437)
+		p_272 := float32(probe.Mul32(p_271, t_269) + 0.16666518)
+		p_273 := float32(probe.Mul32(p_272, t_269) + 0.5)
+		tail_274 := float32(probe.Mul32(probe.Mul32(t_269, t_269), p_273) + v_268)
+		sum_275 := float32(1 + v_267)
+		v_276 := float32(sum_275 + float32(float32(float32(1-sum_275)+v_267)+tail_274))
+		v_277 := math.Float32bits(float32(probe.Visible(float64(v_276)))) + (math.Float32bits(float32(probe.Visible(float64(rounded_265)))) << 23)
+		v_278 := math.Float32frombits(v_277)
+		result_256 = float32(1 - probe.Mul32(float32(0.25), v_278))
+		if v_248 > 4 {
+			result_256 = 1
+		}
+	}
+	x_279 := result_256
+	sign_280 := math.Float32bits(float32(probe.Visible(float64(x_246))))
+	v_281 := math.Float32bits(float32(probe.Visible(float64(x_279)))) ^ (sign_280 & 2147483648)
+	v_282 := math.Float32frombits(v_281)
+	*(*float32)(probe.At(0, 5, i0, 0, 0, 0)) = v_282
+	probe.Bounds(6, len0x0)
+	probe.Bounds(i0, len2x0)
+	x_283 := *(*float32)(probe.At(1, i0, 0, 0, 0, 0))
+	y_284 := *(*float32)(probe.At(2, i0, 0, 0, 0, 0))
+	v_285 := float64(x_283)
+	v_286 := float64(y_284)
+	x_287 := math.Abs(v_285)
+	shifted_288 := math.Float64bits(float64(probe.Visible(float64(x_287)))) + 2638147582215219
+	v_289 := (shifted_288 >> 52) | 4841369599423283200
+	k_290 := float64(math.Float64frombits(v_289) - 4.503599627371519e+15)
+	v_291 := (shifted_288 & 4503599627370495) + 4604544271217802189
+	v_292 := float64(math.Float64frombits(v_291) - 1)
+	s_293 := float64(v_292 / float64(2+v_292))
+	x_294 := probe.Mul64(s_293, s_293)
+	p_295 := math.FMA(0.3407826133651879, x_294, 0.41166993704557553)
+	p_296 := math.FMA(p_295, x_294, 0.5770836304463566)
+	p_297 := math.FMA(p_296, x_294, 0.9617966731076439)
+	p_298 := math.FMA(p_297, x_294, 2.8853900817902707)
+	t_299 := probe.Mul64(v_286, math.FMA(s_293, p_298, k_290))
+	v_300 := t_299
+	if math.Abs(v_300) > 200 {
+		v_301 := t_299
+		sign_302 := math.Float64bits(float64(probe.Visible(float64(v_301))))
+		v_303 := math.Float64bits(float64(probe.Visible(float64(float64(200))))) ^ (sign_302 & 9223372036854775808)
+		v_304 := math.Float64frombits(v_303)
+		t_299 = v_304
+	}
+	rounded_305 := float64(t_299 + 6.755399441055744e+15)
+	x_306 := float64(t_299 - float64(rounded_305-6.755399441055744e+15))
+	p_307 := math.FMA(0.0001547769076487089, x_306, 0.001340043183749142)
+	p_308 := math.FMA(p_307, x_306, 0.009617995757347663)
+	p_309 := math.FMA(p_308, x_306, 0.05550327215233567)
+	p_310 := math.FMA(p_309, x_306, 0.24022651493400282)
+	p_311 := math.FMA(p_310, x_306, 0.6931472067099799)
+	p_312 := math.FMA(p_311, x_306, 0.9999999999206857)
+	v_313 := math.Float64bits(float64(probe.Visible(float64(p_312)))) + (math.Float64bits(float64(probe.Visible(float64(rounded_305)))) << 52)
+	v_314 := math.Float64frombits(v_313)
+	result_315 := v_314
+	ok_316 := (math.Float64bits(float64(probe.Visible(float64(v_285)))) - 1) >= 9218868437227405311
+	if !ok_316 {
+		ok_316 = (math.Float64bits(float64(probe.Visible(float64(v_286)))) & 9218868437227405312) == 9218868437227405312
+	}
+	v_317 := ok_316
+	if v_317 {
+		magnitude_318 := result_315
+		v_319 := float64(0)
+		integer_320 := math.Floor(v_286) == v_286
+		ok_321 := false
+		if !ok_321 {
+			v_322 := bool(v_286 == 0) || bool(v_285 == 1)
+			ok_323 := v_322
+			if !ok_323 {
+				ok_324 := x_287 == 1
+				if ok_324 {
+					ok_324 = math.Abs(v_286) > 1.7976931348623157e+308
+				}
+				ok_323 = ok_324
+			}
+			ok_321 = ok_323
+		}
+		if ok_321 {
+			v_319 = 1
+		} else {
+			ok_325 := false
+			if !ok_325 {
+				v_326 := !(v_285 == v_285) || !(v_286 == v_286)
+				ok_327 := v_326
+				if !ok_327 {
+					v_328 := (v_285 < 0) && (x_287 <= 1.7976931348623157e+308)
+					v_329 := v_328 && !integer_320
+					ok_327 = v_329
+				}
+				ok_325 = ok_327
+			}
+			if ok_325 {
+				v_319 = math.Float64frombits(0x7ff8000000000000)
+			} else {
+				ok_330 := false
+				if !ok_330 {
+					v_331 := bool(x_287 == 0) || (x_287 > 1.7976931348623157e+308)
+					ok_332 := v_331
+					if !ok_332 {
+						ok_332 = math.Abs(v_286) > 1.7976931348623157e+308
+					}
+					ok_330 = ok_332
+				}
+				if ok_330 {
+					magnitude_318 = 0
+					if (x_287 > 1) == (v_286 > 0) {
+						magnitude_318 = math.Float64frombits(0x7ff0000000000000)
+					}
+				}
+				half_333 := probe.Mul64(float64(0.5), v_286)
+				ok_334 := integer_320
+				if ok_334 {
+					ok_334 = !(math.Floor(half_333) == half_333)
+				}
+				if ok_334 {
+					x_335 := magnitude_318
+					sign_336 := math.Float64bits(float64(probe.Visible(float64(v_285))))
+					v_337 := math.Float64bits(float64(probe.Visible(float64(x_335)))) ^ (sign_336 & 9223372036854775808)
+					v_338 := math.Float64frombits(v_337)
+					v_319 = v_338
+				} else {
+					v_339 := magnitude_318
+					v_319 = v_339
+				}
+			}
+		}
+		result_315 = v_319
+	}
+	v_340 := float32(result_315)
+	*(*float32)(probe.At(0, 6, i0, 0, 0, 0)) = v_340
+	probe.Bounds(7, len0x0)
+	x_341 := *(*float32)(probe.At(1, i0, 0, 0, 0, 0))
+	v_342 := math.Float32bits(float32(probe.Visible(float64(x_341)))) & 2147483647
+	v_343 := math.Float32frombits(v_342)
+	v_344 := float32(math.Sqrt(float64(v_343)))
+	*(*float32)(probe.At(0, 7, i0, 0, 0, 0)) = v_344
+}
+
+var point1Table0 = [...]uint64{
+	0, 11743562013128004905, 18169587780923219392, 15808362127397457985, 18325537948574664033, 13196794004601950944, 452944820249399836, 18311050168422213438,
+	16754012890938950788, 16833452818741296705, 4148332274289687028, 11278244420634880059, 2303758334597371919, 17235013589178936607, 7869616827067468215, 5712322887342352941,
+	8441921394348257659, 4397547296490951402, 7780917995555872008, 6197850593633725355,
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kmath/internal/onkernels", Module: "github.com/troika/troika"},
+		{Path: "github.com/troika/troika/kmath", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "random", Digest: "2f1463ccc6e872d7", Imports: []string{"kmath github.com/troika/troika/kmath"}},
+		{Name: "Uniform", Package: "github.com/troika/troika/kmath", Digest: "ddf564b59b7d81c8"},
+		{Name: "Uniform32", Package: "github.com/troika/troika/kmath", Digest: "bb8f23b748867adf", Imports: []string{"math math"}},
+		{Name: "Normal", Package: "github.com/troika/troika/kmath", Digest: "eb643b972fb01dda"},
+		{Name: "Uniform2", Package: "github.com/troika/troika/kmath", Digest: "2099a7fc570bb0ee"},
+		{Name: "Bits", Package: "github.com/troika/troika/kmath", Digest: "25a7c1f04a547df2"},
+		{Name: "fraction", Package: "github.com/troika/troika/kmath", Digest: "514af73254691b00", Imports: []string{"math math"}},
+		{Name: "oneBits32", Package: "github.com/troika/troika/kmath", Digest: "3a4a245e88a57db7"},
+		{Name: "Normal2", Package: "github.com/troika/troika/kmath", Digest: "ad8bd44c1e5c04c5", Imports: []string{"math math"}},
+		{Name: "Philox", Package: "github.com/troika/troika/kmath", Digest: "99d1cd18bc37def5"},
+		{Name: "oneBits", Package: "github.com/troika/troika/kmath", Digest: "12dbaf61aeda6be4"},
+		{Name: "logOfParts", Package: "github.com/troika/troika/kmath", Digest: "09bd1e8fa069220f", Imports: []string{"math math"}},
+		{Name: "splitLog", Package: "github.com/troika/troika/kmath", Digest: "e9b69af21561c7d5", Imports: []string{"math math"}},
+		{Name: "sinCos", Package: "github.com/troika/troika/kmath", Digest: "3cc71602e430e9b0", Imports: []string{"math math"}},
+		{Name: "flip", Package: "github.com/troika/troika/kmath", Digest: "8404117fbdb4a4b3", Imports: []string{"math math"}},
+		{Name: "logPoly", Package: "github.com/troika/troika/kmath", Digest: "0e1a72ce7b3f5a18", Imports: []string{"math math"}},
+		{Name: "ln2Rest", Package: "github.com/troika/troika/kmath", Digest: "8609ab5c9c7acb5e", Imports: []string{"math math"}},
+		{Name: "ln2Short", Package: "github.com/troika/troika/kmath", Digest: "c92c9e2e8eaa25f8"},
+		{Name: "sinPoly", Package: "github.com/troika/troika/kmath", Digest: "f3cc037627a0c9a0", Imports: []string{"math math"}},
+		{Name: "cosPoly", Package: "github.com/troika/troika/kmath", Digest: "cf8b33dfb7f4ec15", Imports: []string{"math math"}},
+		{Name: "signBit", Package: "github.com/troika/troika/kmath", Digest: "b437ee00d0ad7a8e"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "uint64"},
+		{Name: "uint64", Package: "github.com/troika/troika/kmath"},
+		{Name: "float64", Package: "github.com/troika/troika/kmath"},
+		{Name: "float32", Package: "github.com/troika/troika/kmath"},
+		{Name: "uint32", Package: "github.com/troika/troika/kmath"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	p0 := *(*uint64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	stream_0 := uint64(i0)
+	v_1 := uint32(stream_0)
+	v_2 := uint32(stream_0 >> 32)
+	v_3 := uint32(p0)
+	v_4 := uint32(p0 >> 32)
+	v_5 := uint64(v_1) * 3449720151
+	v_6 := (uint32(v_5>>32) ^ 256) ^ v_3
+	v_7 := uint32(v_5)
+	v_8 := v_2 ^ v_4
+	k0_9 := v_3 + 2654435769
+	k1_10 := v_4 + 3144134277
+	v_11 := uint64(v_6) * 3528531795
+	v_12 := uint64(v_8) * 3449720151
+	v_13 := (uint32(v_12>>32) ^ v_7) ^ k0_9
+	v_14 := uint32(v_12)
+	v_15 := uint32(v_11>>32) ^ k1_10
+	v_16 := uint32(v_11)
+	k0_17 := k0_9 + 2654435769
+	k1_18 := k1_10 + 3144134277
+	v_19 := uint64(v_13) * 3528531795
+	v_20 := uint64(v_15) * 3449720151
+	v_21 := (uint32(v_20>>32) ^ v_14) ^ k0_17
+	v_22 := uint32(v_20)
+	v_23 := (uint32(v_19>>32) ^ v_16) ^ k1_18
+	v_24 := uint32(v_19)
+	k0_25 := k0_17 + 2654435769
+	k1_26 := k1_18 + 3144134277
+	v_27 := uint64(v_21) * 3528531795
+	v_28 := uint64(v_23) * 3449720151
+	v_29 := (uint32(v_28>>32) ^ v_22) ^ k0_25
+	v_30 := uint32(v_28)
+	v_31 := (uint32(v_27>>32) ^ v_24) ^ k1_26
+	v_32 := uint32(v_27)
+	k0_33 := k0_25 + 2654435769
+	k1_34 := k1_26 + 3144134277
+	v_35 := uint64(v_29) * 3528531795
+	v_36 := uint64(v_31) * 3449720151
+	v_37 := (uint32(v_36>>32) ^ v_30) ^ k0_33
+	v_38 := uint32(v_36)
+	v_39 := (uint32(v_35>>32) ^ v_32) ^ k1_34
+	v_40 := uint32(v_35)
+	k0_41 := k0_33 + 2654435769
+	k1_42 := k1_34 + 3144134277
+	v_43 := uint64(v_37) * 3528531795
+	v_44 := uint64(v_39) * 3449720151
+	v_45 := (uint32(v_44>>32) ^ v_38) ^ k0_41
+	v_46 := uint32(v_44)
+	v_47 := (uint32(v_43>>32) ^ v_40) ^ k1_42
+	v_48 := uint32(v_43)
+	k0_49 := k0_41 + 2654435769
+	k1_50 := k1_42 + 3144134277
+	v_51 := uint64(v_45) * 3528531795
+	v_52 := uint64(v_47) * 3449720151
+	v_53 := (uint32(v_52>>32) ^ v_46) ^ k0_49
+	v_54 := uint32(v_52)
+	v_55 := (uint32(v_51>>32) ^ v_48) ^ k1_50
+	v_56 := uint32(v_51)
+	k0_57 := k0_49 + 2654435769
+	k1_58 := k1_50 + 3144134277
+	v_59 := uint64(v_53) * 3528531795
+	v_60 := uint64(v_55) * 3449720151
+	v_61 := (uint32(v_60>>32) ^ v_54) ^ k0_57
+	v_62 := (uint32(v_59>>32) ^ v_56) ^ k1_58
+	v_63 := uint32(v_59)
+	k0_64 := k0_57 + 2654435769
+	k1_65 := k1_58 + 3144134277
+	v_66 := uint64(v_61) * 3528531795
+	v_67 := uint64(v_62) * 3449720151
+	v_68 := uint32(v_67)
+	v_69 := (uint32(v_66>>32) ^ v_63) ^ k1_65
+	k0_70 := k0_64 + 2654435769
+	k1_71 := k1_65 + 3144134277
+	v_72 := uint64(v_69) * 3449720151
+	v_73 := (uint32(v_72>>32) ^ v_68) ^ k0_70
+	v_74 := uint32(v_72)
+	v_75 := (uint64(v_74) << 32) | uint64(v_73)
+	v_76 := (v_75 >> 12) | 4607182418800017408
+	v_77 := float64(math.Float64frombits(v_76) - 1)
+	*(*float64)(probe.At(0, 0, i0, 0, 0, 0)) = v_77
+	probe.Bounds(1, len0x0)
+	v_78 := uint64(v_1) * 3528531795
+	v_79 := v_2 ^ v_3
+	v_80 := (uint32(v_78>>32) ^ 256) ^ v_4
+	v_81 := uint32(v_78)
+	v_82 := uint64(v_79) * 3528531795
+	v_83 := uint64(v_80) * 3449720151
+	v_84 := uint32(v_83>>32) ^ k0_9
+	v_85 := uint32(v_83)
+	v_86 := (uint32(v_82>>32) ^ v_81) ^ k1_10
+	v_87 := uint32(v_82)
+	v_88 := uint64(v_84) * 3528531795
+	v_89 := uint64(v_86) * 3449720151
+	v_90 := (uint32(v_89>>32) ^ v_85) ^ k0_17
+	v_91 := uint32(v_89)
+	v_92 := (uint32(v_88>>32) ^ v_87) ^ k1_18
+	v_93 := uint32(v_88)
+	v_94 := uint64(v_90) * 3528531795
+	v_95 := uint64(v_92) * 3449720151
+	v_96 := (uint32(v_95>>32) ^ v_91) ^ k0_25
+	v_97 := uint32(v_95)
+	v_98 := (uint32(v_94>>32) ^ v_93) ^ k1_26
+	v_99 := uint32(v_94)
+	v_100 := uint64(v_96) * 3528531795
+	v_101 := uint64(v_98) * 3449720151
+	v_102 := (uint32(v_101>>32) ^ v_97) ^ k0_33
+	v_103 := uint32(v_101)
+	v_104 := (uint32(v_100>>32) ^ v_99) ^ k1_34
+	v_105 := uint32(v_100)
+	v_106 := uint64(v_102) * 3528531795
+	v_107 := uint64(v_104) * 3449720151
+	v_108 := (uint32(v_107>>32) ^ v_103) ^ k0_41
+	v_109 := uint32(v_107)
+	v_110 := (uint32(v_106>>32) ^ v_105) ^ k1_42
+	v_111 := uint32(v_106)
+	v_112 := uint64(v_108) * 3528531795
+	v_113 := uint64(v_110) * 3449720151
+	v_114 := (uint32(v_113>>32) ^ v_109) ^ k0_49
+	v_115 := uint32(v_113)
+	v_116 := (uint32(v_112>>32) ^ v_111) ^ k1_50
+	v_117 := uint32(v_112)
+	v_118 := uint64(v_114) * 3528531795
+	v_119 := uint64(v_116) * 3449720151
+	v_120 := (uint32(v_119>>32) ^ v_115) ^ k0_57
+	v_121 := (uint32(v_118>>32) ^ v_117) ^ k1_58
+	v_122 := uint32(v_118)
+	v_123 := uint64(v_120) * 3528531795
+	v_124 := uint64(v_121) * 3449720151
+	v_125 := uint32(v_124)
+	v_126 := (uint32(v_123>>32) ^ v_122) ^ k1_65
+	v_127 := uint64(v_126) * 3449720151
+	v_128 := (uint32(v_127>>32) ^ v_125) ^ k0_70
+	v_129 := uint32(v_127)
+	v_130 := (uint64(v_129) << 32) | uint64(v_128)
+	v_131 := uint32(v_130>>41) | 1065353216
+	v_132 := float32(math.Float32frombits(v_131) - 1)
+	*(*float64)(probe.At(0, 1, i0, 0, 0, 0)) = float64(v_132)
+	probe.Bounds(2, len0x0)
+	v_133 := uint32(v_5>>32) ^ v_3
+	v_134 := uint64(v_133) * 3528531795
+	v_135 := uint32(v_134>>32) ^ k1_10
+	v_136 := uint32(v_134)
+	v_137 := uint64(v_135) * 3449720151
+	v_138 := (uint32(v_137>>32) ^ v_14) ^ k0_17
+	v_139 := uint32(v_137)
+	v_140 := (uint32(v_19>>32) ^ v_136) ^ k1_18
+	v_141 := uint64(v_138) * 3528531795
+	v_142 := uint64(v_140) * 3449720151
+	v_143 := (uint32(v_142>>32) ^ v_139) ^ k0_25
+	v_144 := uint32(v_142)
+	v_145 := (uint32(v_141>>32) ^ v_24) ^ k1_26
+	v_146 := uint32(v_141)
+	v_147 := uint64(v_143) * 3528531795
+	v_148 := uint64(v_145) * 3449720151
+	v_149 := (uint32(v_148>>32) ^ v_144) ^ k0_33
+	v_150 := uint32(v_148)
+	v_151 := (uint32(v_147>>32) ^ v_146) ^ k1_34
+	v_152 := uint32(v_147)
+	v_153 := uint64(v_149) * 3528531795
+	v_154 := uint64(v_151) * 3449720151
+	v_155 := (uint32(v_154>>32) ^ v_150) ^ k0_41
+	v_156 := uint32(v_154)
+	v_157 := (uint32(v_153>>32) ^ v_152) ^ k1_42
+	v_158 := uint32(v_153)
+	v_159 := uint64(v_155) * 3528531795
+	v_160 := uint64(v_157) * 3449720151
+	v_161 := (uint32(v_160>>32) ^ v_156) ^ k0_49
+	v_162 := uint32(v_160)
+	v_163 := (uint32(v_159>>32) ^ v_158) ^ k1_50
+	v_164 := uint32(v_159)
+	v_165 := uint64(v_161) * 3528531795
+	v_166 := uint64(v_163) * 3449720151
+	v_167 := (uint32(v_166>>32) ^ v_162) ^ k0_57
+	v_168 := uint32(v_166)
+	v_169 := (uint32(v_165>>32) ^ v_164) ^ k1_58
+	v_170 := uint32(v_165)
+	v_171 := uint64(v_167) * 3528531795
+	v_172 := uint64(v_169) * 3449720151
+	v_173 := (uint32(v_172>>32) ^ v_168) ^ k0_64
+	v_174 := uint32(v_172)
+	v_175 := (uint32(v_171>>32) ^ v_170) ^ k1_65
+	v_176 := uint32(v_171)
+	v_177 := uint64(v_173) * 3528531795
+	v_178 := uint64(v_175) * 3449720151
+	v_179 := (uint32(v_178>>32) ^ v_174) ^ k0_70
+	v_180 := uint32(v_178)
+	v_181 := (uint32(v_177>>32) ^ v_176) ^ k1_71
+	v_182 := uint32(v_177)
+	v_183 := (uint64(v_180) << 32) | uint64(v_179)
+	v_184 := (uint64(v_182) << 32) | uint64(v_181)
+	v_185 := (v_183 >> 12) | 4607182418800017408
+	v_186 := float64(math.Float64frombits(v_185) - 1)
+	x_187 := float64(1 - v_186)
+	shifted_188 := math.Float64bits(float64(probe.Visible(float64(x_187)))) + 2638147582215219
+	v_189 := (shifted_188 >> 52) | 4841369599423283200
+	k_190 := float64(math.Float64frombits(v_189) - 4.503599627371519e+15)
+	v_191 := (shifted_188 & 4503599627370495) + 4604544271217802189
+	v_192 := float64(math.Float64frombits(v_191) - 1)
+	s_193 := float64(v_192 / float64(2+v_192))
+	v_194 := probe.Mul64(s_193, s_193)
+	v_195 := probe.Mul64(probe.Mul64(float64(0.5), v_192), v_192)
+	p_196 := math.FMA(0.14798970346243273, v_194, 0.1531376852857258)
+	p_197 := math.FMA(p_196, v_194, 0.18183574517648596)
+	p_198 := math.FMA(p_197, v_194, 0.22222198394482967)
+	p_199 := math.FMA(p_198, v_194, 0.285714287439403)
+	p_200 := math.FMA(p_199, v_194, 0.3999999999940868)
+	p_201 := math.FMA(p_200, v_194, 0.6666666666666735)
+	v_202 := math.FMA(v_194, p_201, v_195)
+	v_203 := probe.Mul64(k_190, 7.440617110012397e-11)
+	small_204 := math.FMA(s_193, v_202, v_203)
+	v_205 := probe.Mul64(float64(-0.5), v_192)
+	v_206 := float64(v_192 + math.FMA(v_205, v_192, small_204))
+	v_207 := math.FMA(k_190, 0.6931471804855391, v_206)
+	v_208 := probe.Mul64(float64(-2), v_207)
+	radius_209 := math.Sqrt(v_208)
+	v_210 := (v_184 >> 12) | 4607182418800017408
+	v_211 := float64(math.Float64frombits(v_210) - 1)
+	r_212 := probe.Mul64(float64(v_211-0.5), 1.5707963267948966)
+	v_213 := probe.Mul64(r_212, r_212)
+	v_214 := probe.Mul64(float64(-0.5), r_212)
+	lead_215 := math.FMA(v_214, r_212, 1)
+	v_216 := float64(1 - lead_215)
+	leadLo_217 := math.FMA(v_214, r_212, v_216)
+	p_218 := math.FMA(1.5896897017180092e-10, v_213, -2.5050760081720796e-08)
+	p_219 := math.FMA(p_218, v_213, 2.7557313706331277e-06)
+	p_220 := math.FMA(p_219, v_213, -0.000198412698298569)
+	p_221 := math.FMA(p_220, v_213, 0.00833333333332249)
+	p_222 := math.FMA(p_221, v_213, -0.16666666666666632)
+	v_223 := probe.Mul64(v_213, r_212)
+	v_224 := probe.Mul64(float64(0), lead_215)
+	sin_225 := float64(r_212 + math.FMA(v_223, p_222, v_224))
+	p_226 := math.FMA(-1.135995606001168e-11, v_213, 2.087572971389482e-09)
+	p_227 := math.FMA(p_226, v_213, -2.755731440415536e-07)
+	p_228 := math.FMA(p_227, v_213, 2.4801587289681234e-05)
+	p_229 := math.FMA(p_228, v_213, -0.0013888888888874485)
+	p_230 := math.FMA(p_229, v_213, 0.0416666666666666)
+	v_231 := -r_212
+	v_232 := probe.Mul64(v_213, v_213)
+	v_233 := math.FMA(v_231, 0, leadLo_217)
+	cos_234 := float64(lead_215 + math.FMA(v_232, p_230, v_233))
+	x_235 := sin_225
+	y_236 := cos_234
+	if !((v_184 & 1) == 0) {
+		v_237 := y_236
+		v_238 := x_235
+		x_235 = v_237
+		y_236 = v_238
+	}
+	sign_239 := v_184 << 62
+	v_240 := math.Float64bits(float64(probe.Visible(float64(radius_209)))) ^ (sign_239 & 9223372036854775808)
+	v_241 := math.Float64frombits(v_240)
+	v_242 := probe.Mul64(v_241, x_235)
+	*(*float64)(probe.At(0, 2, i0, 0, 0, 0)) = v_242
+	probe.Bounds(3, len0x0)
+	probe.Bounds(4, len0x0)
+	v_243 := (uint32(v_134>>32) ^ 3528531795) ^ k1_10
+	v_244 := uint64(v_243) * 3449720151
+	v_245 := (uint32(v_244>>32) ^ v_14) ^ k0_17
+	v_246 := uint32(v_244)
+	v_247 := uint64(v_245) * 3528531795
+	v_248 := (uint32(v_142>>32) ^ v_246) ^ k0_25
+	v_249 := (uint32(v_247>>32) ^ v_24) ^ k1_26
+	v_250 := uint32(v_247)
+	v_251 := uint64(v_248) * 3528531795
+	v_252 := uint64(v_249) * 3449720151
+	v_253 := (uint32(v_252>>32) ^ v_144) ^ k0_33
+	v_254 := uint32(v_252)
+	v_255 := (uint32(v_251>>32) ^ v_250) ^ k1_34
+	v_256 := uint32(v_251)
+	v_257 := uint64(v_253) * 3528531795
+	v_258 := uint64(v_255) * 3449720151
+	v_259 := (uint32(v_258>>32) ^ v_254) ^ k0_41
+	v_260 := uint32(v_258)
+	v_261 := (uint32(v_257>>32) ^ v_256) ^ k1_42
+	v_262 := uint32(v_257)
+	v_263 := uint64(v_259) * 3528531795
+	v_264 := uint64(v_261) * 3449720151
+	v_265 := (uint32(v_264>>32) ^ v_260) ^ k0_49
+	v_266 := uint32(v_264)
+	v_267 := (uint32(v_263>>32) ^ v_262) ^ k1_50
+	v_268 := uint32(v_263)
+	v_269 := uint64(v_265) * 3528531795
+	v_270 := uint64(v_267) * 3449720151
+	v_271 := (uint32(v_270>>32) ^ v_266) ^ k0_57
+	v_272 := uint32(v_270)
+	v_273 := (uint32(v_269>>32) ^ v_268) ^ k1_58
+	v_274 := uint32(v_269)
+	v_275 := uint64(v_271) * 3528531795
+	v_276 := uint64(v_273) * 3449720151
+	v_277 := (uint32(v_276>>32) ^ v_272) ^ k0_64
+	v_278 := uint32(v_276)
+	v_279 := (uint32(v_275>>32) ^ v_274) ^ k1_65
+	v_280 := uint32(v_275)
+	v_281 := uint64(v_277) * 3528531795
+	v_282 := uint64(v_279) * 3449720151
+	v_283 := (uint32(v_282>>32) ^ v_278) ^ k0_70
+	v_284 := uint32(v_282)
+	v_285 := (uint32(v_281>>32) ^ v_280) ^ k1_71
+	v_286 := uint32(v_281)
+	v_287 := (uint64(v_284) << 32) | uint64(v_283)
+	v_288 := (uint64(v_286) << 32) | uint64(v_285)
+	v_289 := (v_287 >> 12) | 4607182418800017408
+	v_290 := float64(math.Float64frombits(v_289) - 1)
+	v_291 := (v_288 >> 12) | 4607182418800017408
+	v_292 := float64(math.Float64frombits(v_291) - 1)
+	*(*float64)(probe.At(0, 3, i0, 0, 0, 0)) = v_290
+	*(*float64)(probe.At(0, 4, i0, 0, 0, 0)) = v_292
 }

@@ -88,6 +88,7 @@ var kernel0 = abi.Kernel{
 		{Pos: "everyday.go:24", What: "index out of range in planes32[2][x]"},
 		{Pos: "everyday.go:25", What: "index out of range in whole[x]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -335,6 +336,7 @@ var kernel1 = abi.Kernel{
 		{Pos: "everyday.go:41", What: "index out of range in b[x]"},
 		{Pos: "everyday.go:43", What: "index out of range in out[x]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef union {
@@ -514,6 +516,7 @@ var kernel2 = abi.Kernel{
 		{Pos: "everyday.go:57", What: "index out of range in sweep[y+1][x]"},
 		{Pos: "everyday.go:58", What: "index out of range in row[x-1]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -609,6 +612,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "everyday.go:67", What: "index out of range in next[y][x]"},
 		{Pos: "everyday.go:67", What: "index out of range in above[x]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -718,6 +722,7 @@ var kernel4 = abi.Kernel{
 		{Pos: "everyday.go:86", What: "index out of range in next[x]"},
 		{Pos: "everyday.go:89", What: "index out of range in next[x]"},
 	},
+	Origin: &origin4,
 	Go:     run4,
 	Vector: Loops(4),
 	Source: `typedef union {
@@ -900,6 +905,7 @@ var kernel5 = abi.Kernel{
 		{Pos: "everyday.go:99", What: "index out of range in row[2*x+1]"},
 		{Pos: "everyday.go:102", What: "index out of range in coarse[z][y][x]"},
 	},
+	Origin: &origin5,
 	Go:     run5,
 	Vector: Loops(5),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -1065,6 +1071,7 @@ var kernel6 = abi.Kernel{
 		{Pos: "random.go:101", What: "index out of range in aOut13[y][x]"},
 		{Pos: "random.go:102", What: "index out of range in planesOut12[0][y][x]"},
 	},
+	Origin: &origin6,
 	Go:     run6,
 	Vector: Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1377,6 +1384,7 @@ var kernel7 = abi.Kernel{
 		{Pos: "random.go:151", What: "index out of range in aOut25[x]"},
 		{Pos: "random.go:152", What: "index out of range in aOut23[x]"},
 	},
+	Origin: &origin7,
 	Go:     run7,
 	Vector: Loops(7),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
@@ -1670,6 +1678,7 @@ var kernel8 = abi.Kernel{
 		{Pos: "random.go:207", What: "index out of range in wideOut12[2*z+1][2*y+1][2*x+1]"},
 		{Pos: "random.go:208", What: "index out of range in aOut11[z][y][x]"},
 	},
+	Origin: &origin8,
 	Go:     run8,
 	Vector: Loops(8),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
@@ -2274,6 +2283,7 @@ var kernel9 = abi.Kernel{
 		{Pos: "random.go:256", What: "index out of range in aOut11[x]"},
 		{Pos: "random.go:257", What: "index out of range in wideOut10[2*x+1]"},
 	},
+	Origin: &origin9,
 	Go:     run9,
 	Vector: Loops(9),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
@@ -2725,6 +2735,7 @@ var kernel10 = abi.Kernel{
 		{Pos: "random.go:316", What: "index out of range in aOut20[x]"},
 		{Pos: "random.go:317", What: "index out of range in aOut18[(x+1)]"},
 	},
+	Origin: &origin10,
 	Go:     run10,
 	Vector: Loops(10),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
@@ -3393,6 +3404,7 @@ var kernel11 = abi.Kernel{
 		{Pos: "random.go:324", What: "index out of range in sweep9[(x+1)]"},
 		{Pos: "random.go:325", What: "index out of range in bins8[3]"},
 	},
+	Origin: &origin11,
 	Go:     run11,
 	Vector: Loops(11),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
@@ -3446,4 +3458,2926 @@ func run11(f *abi.Frame, s *abi.Span) {
 		}
 	}
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint16(total0))
+}
+
+var kernel12 = abi.Kernel{
+	Name:        "random208",
+	Hash:        "b31ec5e06a2e3f176178c7e99484e558",
+	Rank:        2,
+	ScalarBytes: 66,
+	Needs:       1,
+	Cost:        539,
+	Arrays: []abi.Array{
+		{Name: "planesIn7", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "lutIn8", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
+		{Name: "aIn9", Rank: 2, ElemSize: 1, Elem: reflect.Uint8},
+		{Name: "aIn10", Rank: 2, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "wideIn11", Rank: 2, ElemSize: 24, Elem: reflect.Struct},
+		{Name: "planesOut12", Rank: 3, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aOut13", Rank: 2, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aIn20", Rank: 2, ElemSize: 8, Elem: reflect.Uint64},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "p6", Offset: 40, Size: 24},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 2, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}}},
+		{Array: 1, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Scalar, N: 56, M: 1}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const}}}},
+		{Array: 2, Site: 12, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 3, Site: 13, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 3, Site: 14, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 3, Site: 5, Index: []*abi.Expr{{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, {Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 1, Site: 6, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 15}}}},
+		{Array: 7, Site: 8, Index: []*abi.Expr{{Op: abi.Between, N: 48, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -5}}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
+		{Array: 6, Site: 15, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 6, Site: 15, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 4, Site: 16, Unchecked: true, Offset: 16, Size: 1, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 2}}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 3, Site: 10, Index: []*abi.Expr{{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 5, Site: 18, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "random.go:78", What: "index out of range in planesIn7[0]"},
+		{Pos: "random.go:78", What: "index out of range in planesIn7[0][((y+1)/2)]"},
+		{Pos: "random.go:78", What: "index out of range in planesIn7[0][((y+1)/2)][(x+(-2))]"},
+		{Pos: "random.go:82", What: "division by zero"},
+		{Pos: "random.go:83", What: "index out of range in aIn10[max(y-1, 0)]"},
+		{Pos: "random.go:83", What: "index out of range in aIn10[max(y-1, 0)][min(max(x+1*step, 0), nx-1)]"},
+		{Pos: "random.go:83", What: "index out of range in lutIn8[(int(aIn10[max(y-1, 0)][min(max(x+1*step, 0), nx-1)]) & 15)]"},
+		{Pos: "random.go:88", What: "index out of range in aIn20[int(j19)]"},
+		{Pos: "random.go:88", What: "index out of range in aIn20[int(j19)][x]"},
+		{Pos: "random.go:101", What: "index out of range in aIn10[(y >> 1)]"},
+		{Pos: "random.go:101", What: "index out of range in aIn10[(y >> 1)][x]"},
+		{Pos: "random.go:79", What: "index out of range in lutIn8[(int((*p6).f2.f0) & 15)]"},
+		{Pos: "random.go:80", What: "index out of range in aIn9[y][(x+(-1))]"},
+		{Pos: "random.go:81", What: "index out of range in aIn10[y][(nx-1-x)]"},
+		{Pos: "random.go:82", What: "index out of range in aIn10[(y+(-step))][(x+(-step))]"},
+		{Pos: "random.go:93", What: "index out of range in aOut13[y][x]"},
+		{Pos: "random.go:94", What: "index out of range in wideIn11[2*(y+step)+0][2*x+1]"},
+		{Pos: "random.go:101", What: "index out of range in aOut13[y][x]"},
+		{Pos: "random.go:102", What: "index out of range in planesOut12[0][y][x]"},
+	},
+	Go:     run12,
+	Vector: Loops(12),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+typedef tk_u8 TK_NAME(elem_2);
+typedef tk_u64 TK_NAME(elem_3);
+typedef union {
+	tk_u64 whole[3];
+	tk_u8 as_u8[24];
+} TK_NAME(elem_4);
+typedef tk_u64 TK_NAME(elem_5);
+typedef tk_u64 TK_NAME(elem_6);
+typedef tk_u64 TK_NAME(elem_7);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_u32 v0 = (tk_u32)i1;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v2 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	if ((tk_u64)tk_add_i64(i1, (tk_i64)-2) >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(2); return; }
+	tk_f64 v3_v14 = TK_AT_0((tk_i64)0, v2, tk_add_i64(i1, (tk_i64)-2));
+	tk_i64 v4 = (tk_i64)((tk_i64)(tk_u8)(TK_WORD(7)) & (tk_i64)15);
+	tk_u8 v5_v15 = TK_AT_1(v4);
+	tk_u8 v6_v16 = TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_i64 v7 = tk_sub_i64(tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)-1), i1);
+	tk_u64 v8_v17 = TK_AT_3(i0, v7);
+	tk_i64 v9 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(2))));
+	tk_i64 v10 = tk_add_i64(i1, tk_neg_i64((tk_i64)(TK_WORD(2))));
+	tk_bool v11_cond = (v8_v17 == (tk_u64)0x0u);
+	tk_u64 v12_x = (v11_cond ? tk_sub_u64(v8_v17, (tk_u64)0x1u) : v8_v17);
+	if (!(v12_x != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	tk_u64 v13 = (tk_u64)tk_add_i64((tk_i64)((tk_i64)tk_div_u64(TK_AT_3(v9, v10), v12_x) & (tk_i64)7), (tk_i64)(TK_WORD(3)));
+	if (!(v13 != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	v1_h = tk_add_u64(v1_h, tk_div_u64((tk_u64)0x3e8u, v13));
+	tk_i64 v14 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
+	if ((tk_u64)v14 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(4); return; }
+	tk_i64 v15 = tk_max_i64(tk_add_i64(i1, (tk_i64)(TK_WORD(2))), (tk_i64)0);
+	tk_i64 v16 = tk_min_i64(v15, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)-1));
+	if ((tk_u64)v16 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(5); return; }
+	tk_i64 v17 = (tk_i64)((tk_i64)TK_AT_3(v14, v16) & (tk_i64)15);
+	if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+	if (!((tk_i64)((tk_i64)TK_AT_1(v17) & (tk_i64)1) == (tk_i64)1)) {
+		tk_f64 v18_v18 = ((tk_f64)(tk_u8)~(tk_u8)(TK_WORD(8)) + 0x1.999999999999ap-04);
+		tk_f64 v19 = 0x0p+00;
+		if (!(v18_v18 == v18_v18)) {
+			v19 = 0x1.34ap+10;
+		} else {
+			v19 = v18_v18;
+		}
+		tk_f64 v20 = v19;
+		tk_u64 v21 = tk_bits_f64(v20);
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v21);
+	}
+	tk_i64 v22 = tk_max_i64(tk_add_i64(i0, tk_mul_i64(tk_neg_i64((tk_i64)(TK_WORD(2))), (tk_i64)5)), (tk_i64)0);
+	tk_i64 v23 = tk_min_i64(v22, tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	tk_i64 v24_j19 = v23;
+	for (;;) {
+		if (!(v24_j19 >= (tk_i64)0)) {
+			goto end_0;
+		}
+		if (!(v24_j19 > tk_add_i64(i0, (tk_i64)-4))) {
+			goto end_0;
+		}
+		if ((tk_u64)v24_j19 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(7); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_7(1)) { TK_FAULT(8); return; }
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v24_j19, i1));
+		v24_j19 = tk_add_i64(v24_j19, (tk_i64)-1);
+	} end_0:;
+	TK_AT_6(i0, i1) = tk_add_u64(TK_AT_6(i0, i1), (tk_u64)0x4u);
+	tk_i64 v25 = tk_mul_i64(tk_add_i64(i0, (tk_i64)(TK_WORD(2))), (tk_i64)2);
+	tk_i64 v26 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+	tk_u8 v27_v21 = tk_div_u8((tk_u8)(TK_AT_4(v25, v26).as_u8[16] | (tk_u8)(TK_WORD(7))), (tk_u8)0x3u);
+	tk_f64 v28_v14 = (v3_v14 - 0x1p+00);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v27_v21);
+	tk_f64 v29 = 0x0p+00;
+	if (!(v28_v14 == v28_v14)) {
+		v29 = 0x1.34ap+10;
+	} else {
+		v29 = v28_v14;
+	}
+	tk_f64 v30 = v29;
+	tk_u64 v31 = tk_bits_f64(v30);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v31);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v5_v15);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v6_v16);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v8_v17);
+	tk_i64 v32 = tk_shr_i64(i0, (tk_u64)0x1u);
+	if ((tk_u64)v32 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(9); return; }
+	if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(10); return; }
+	tk_u64 v33 = tk_min_u64(tk_shl_u64(v8_v17, (tk_u32)v8_v17), tk_add_u64(TK_AT_3(v32, i1), v8_v17));
+	TK_AT_6(i0, i1) = (tk_u64)(v33 & (tk_u64)(tk_u8)v8_v17);
+	TK_AT_5((tk_i64)0, i0, i1) = tk_add_u64(v1_h, (tk_u64)v0);
+}
+`,
+}
+
+func run12(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 8)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	p56 := *(*uint8)(unsafe.Add(f.Scalars, 56))
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	offset3 := views[3].Offset
+	stride3x0 := views[3].Stride[0]
+	data3 := views[3].Data
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len1x0 := views[1].Len[0]
+	p64 := *(*uint8)(unsafe.Add(f.Scalars, 64))
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len7x0 := views[7].Len[0]
+	len7x1 := views[7].Len[1]
+	offset7 := views[7].Offset
+	stride7x0 := views[7].Stride[0]
+	data7 := views[7].Data
+	offset6 := views[6].Offset
+	stride6x0 := views[6].Stride[0]
+	data6 := views[6].Data
+	offset4 := views[4].Offset
+	stride4x0 := views[4].Stride[0]
+	data4 := views[4].Data
+	offset5 := views[5].Offset
+	stride5x0 := views[5].Stride[0]
+	stride5x1 := views[5].Stride[1]
+	data5 := views[5].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			if 0 >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_2 := (i0 + 1) / 2
+			if uint64(v_2) >= uint64(len0x1) {
+				s.Fault = 2
+				return
+			}
+			row3 := offset0 + 0*stride0x0 + v_2*stride0x1
+			v_4 := int(p56) & 15
+			row5 := offset1 + v_4
+			row6 := offset2 + i0*stride2x0
+			row7 := offset3 + i0*stride3x0
+			v_9 := i0 + (-p16)
+			row9 := offset3 + v_9*stride3x0
+			v_14 := max(i0-1, 0)
+			row11 := offset3 + v_14*stride3x0
+			v_22 := max(i0+((-p16)*5), 0)
+			v_23 := min(v_22, p0-1)
+			row14 := offset6 + i0*stride6x0
+			v_25 := (i0 + p16) * 2
+			row16 := offset4 + v_25*stride4x0
+			v_32 := i0 >> 1
+			row18 := offset3 + v_32*stride3x0
+			row19 := offset5 + 0*stride5x0 + i0*stride5x1
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := uint32(i1)
+				h_1 := uint64(1)
+				if uint64(i1-2) >= uint64(len0x2) {
+					s.Fault = 3
+					return
+				}
+				v14_3 := *(*float64)(unsafe.Add(data0, (row3+(i1-2))*8))
+				v15_5 := *(*uint8)(unsafe.Add(data1, (row5)*1))
+				v16_6 := *(*uint8)(unsafe.Add(data2, (row6+(i1-1))*1))
+				v_7 := (p8 - 1) - i1
+				v17_8 := *(*uint64)(unsafe.Add(data3, (row7+v_7)*8))
+				v_10 := i1 + (-p16)
+				cond_11 := v17_8 == 0
+				x_12 := abi.Select[uint64](cond_11, v17_8-1, v17_8)
+				if !(x_12 != 0) {
+					s.Fault = 4
+					return
+				}
+				v_13 := uint64((int(*(*uint64)(unsafe.Add(data3, (row9+v_10)*8))/x_12) & 7) + p24)
+				if !(v_13 != 0) {
+					s.Fault = 4
+					return
+				}
+				h_1 = h_1 + (1000 / v_13)
+				if uint64(v_14) >= uint64(len3x0) {
+					s.Fault = 5
+					return
+				}
+				v_15 := max(i1+p16, 0)
+				v_16 := min(v_15, p8-1)
+				if uint64(v_16) >= uint64(len3x1) {
+					s.Fault = 6
+					return
+				}
+				v_17 := int(*(*uint64)(unsafe.Add(data3, (row11+v_16)*8))) & 15
+				if uint64(v_17) >= uint64(len1x0) {
+					s.Fault = 7
+					return
+				}
+				if !((int(*(*uint8)(unsafe.Add(data1, (offset1+v_17)*1))) & 1) == 1) {
+					v18_18 := float64(float64(^p64) + 0.1)
+					v_19 := float64(0)
+					if !(v18_18 == v18_18) {
+						v_19 = 1234.5
+					} else {
+						v_19 = v18_18
+					}
+					v_20 := v_19
+					v_21 := math.Float64bits(v_20)
+					h_1 = (h_1 * 31) + v_21
+				}
+				j19_24 := v_23
+			L0:
+				for j19_24 >= 0 {
+					if !(j19_24 > (i0 - 4)) {
+						break L0
+					}
+					if uint64(j19_24) >= uint64(len7x0) {
+						s.Fault = 8
+						return
+					}
+					if uint64(i1) >= uint64(len7x1) {
+						s.Fault = 9
+						return
+					}
+					h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j19_24*stride7x0+i1)*8))
+					j19_24 = j19_24 - 1
+				}
+				*(*uint64)(unsafe.Add(data6, (row14+i1)*8)) = *(*uint64)(unsafe.Add(data6, (row14+i1)*8)) + 4
+				v_26 := (i1 * 2) + 1
+				v21_27 := (*(*uint8)(unsafe.Add(data4, (row16+v_26)*24+16)) | p56) / 3
+				v14_28 := float64(v14_3 - 1)
+				h_1 = (h_1 * 31) + uint64(v21_27)
+				v_29 := float64(0)
+				if !(v14_28 == v14_28) {
+					v_29 = 1234.5
+				} else {
+					v_29 = v14_28
+				}
+				v_30 := v_29
+				v_31 := math.Float64bits(v_30)
+				h_1 = (h_1 * 31) + v_31
+				h_1 = (h_1 * 31) + uint64(v15_5)
+				h_1 = (h_1 * 31) + uint64(v16_6)
+				h_1 = (h_1 * 31) + v17_8
+				if uint64(v_32) >= uint64(len3x0) {
+					s.Fault = 10
+					return
+				}
+				if uint64(i1) >= uint64(len3x1) {
+					s.Fault = 11
+					return
+				}
+				v_33 := min(v17_8<<uint32(v17_8), *(*uint64)(unsafe.Add(data3, (row18+i1)*8))+v17_8)
+				*(*uint64)(unsafe.Add(data6, (row14+i1)*8)) = v_33 & uint64(uint8(v17_8))
+				*(*uint64)(unsafe.Add(data5, (row19+i1)*8)) = h_1 + uint64(v_0)
+			}
+		}
+	}
+}
+
+var kernel13 = abi.Kernel{
+	Name:        "random639",
+	Hash:        "b0c7c7498374e88313964c193f55199f",
+	Rank:        3,
+	ScalarBytes: 54,
+	Needs:       2,
+	Cost:        6428,
+	Arrays: []abi.Array{
+		{Name: "aIn6", Rank: 3, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "aIn7", Rank: 3, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "lutIn8", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+		{Name: "aIn9", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "aIn10", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "aOut11", Rank: 3, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "wideOut12", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 3, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index, N: 2}}},
+		{Array: 4, Site: 8, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}}},
+		{Array: 1, Site: 10, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 4095}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 1, Site: 34, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 2, Site: 11, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 15}}}},
+		{Array: 0, Site: 16, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 3, Site: 17, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index, N: 1}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 4095}}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 4, Site: 21, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 0, Site: 35, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 24, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Div, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 5, Site: 36, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 37, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Index, N: 2}}},
+		{Array: 6, Site: 38, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 4, Site: 33, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 6, Site: 38, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "random.go:163", What: "division by zero"},
+		{Pos: "random.go:163", What: "index out of range in aIn6[(z%nz)]"},
+		{Pos: "random.go:163", What: "index out of range in aIn6[(z%nz)][(y+(-step))]"},
+		{Pos: "random.go:163", What: "index out of range in aIn6[(z%nz)][(y+(-step))][x]"},
+		{Pos: "random.go:164", What: "index out of range in aIn7[(z &^ 1)]"},
+		{Pos: "random.go:164", What: "index out of range in aIn7[(z &^ 1)][(y+1)]"},
+		{Pos: "random.go:164", What: "index out of range in aIn10[((z+2)%nz)]"},
+		{Pos: "random.go:164", What: "index out of range in aIn10[((z+2)%nz)][y]"},
+		{Pos: "random.go:164", What: "index out of range in aIn10[((z+2)%nz)][y][wrap(x+(-step)-1/2, nx)]"},
+		{Pos: "random.go:164", What: "division by zero"},
+		{Pos: "random.go:164", What: "index out of range in aIn7[(z &^ 1)][(y+1)][((int(aIn10[((z+2)%nz)][y][wrap(x+(-step)-1/2, nx)]) & ..."},
+		{Pos: "random.go:165", What: "index out of range in lutIn8[(int(aIn7[z][y][(x/1)]) & 15)]"},
+		{Pos: "random.go:166", What: "index out of range in aIn9[(z+(-step))]"},
+		{Pos: "random.go:166", What: "index out of range in aIn9[(z+(-step))][y]"},
+		{Pos: "random.go:166", What: "index out of range in aIn6[((z+1)/2)]"},
+		{Pos: "random.go:166", What: "index out of range in aIn6[((z+1)/2)][(y+step)]"},
+		{Pos: "random.go:166", What: "index out of range in aIn6[((z+1)/2)][(y+step)][min(max(x+1*step, 0), nx-1)]"},
+		{Pos: "random.go:166", What: "index out of range in aIn9[(z+(-step))][y][((int(aIn6[((z+1)/2)][(y+step)][min(max(x+1*step, 0), nx..."},
+		{Pos: "random.go:174", What: "index out of range in aIn10[z]"},
+		{Pos: "random.go:174", What: "division by zero"},
+		{Pos: "random.go:174", What: "index out of range in aIn10[z][(x%ny)]"},
+		{Pos: "random.go:174", What: "index out of range in aIn10[z][(x%ny)][min(max(x+1*step, 0), nx-1)]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[z]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[z][y]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[z][y][(x/2)]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[((z+(-2)+nz)%nz)]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[((z+(-2)+nz)%nz)][(y+2)]"},
+		{Pos: "random.go:179", What: "division by zero"},
+		{Pos: "random.go:198", What: "index out of range in wideOut12[2*z+1]"},
+		{Pos: "random.go:198", What: "index out of range in wideOut12[2*z+1][2*y+1]"},
+		{Pos: "random.go:198", What: "index out of range in wideOut12[2*z+1][2*y+1][2*x+1]"},
+		{Pos: "random.go:200", What: "index out of range in aIn7[z][(y+step)]"},
+		{Pos: "random.go:207", What: "index out of range in aIn10[(z+2)]"},
+		{Pos: "random.go:207", What: "index out of range in aIn10[(z+2)][y][x]"},
+		{Pos: "random.go:165", What: "index out of range in aIn7[z][y][(x/1)]"},
+		{Pos: "random.go:179", What: "index out of range in aIn6[((z+(-2)+nz)%nz)][(y+2)][x]"},
+		{Pos: "random.go:188", What: "index out of range in aOut11[z][y][x]"},
+		{Pos: "random.go:200", What: "index out of range in aIn7[z][(y+step)][x]"},
+		{Pos: "random.go:207", What: "index out of range in wideOut12[2*z+1][2*y+1][2*x+1]"},
+		{Pos: "random.go:208", What: "index out of range in aOut11[z][y][x]"},
+	},
+	Go:     run13,
+	Vector: Loops(13),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i16 TK_NAME(elem_1);
+typedef tk_i16 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+typedef tk_f32 TK_NAME(elem_4);
+typedef tk_u32 TK_NAME(elem_5);
+typedef tk_f32 TK_NAME(elem_6);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	{
+		tk_u32 v0 = (tk_u32)i2;
+		tk_u32 v1_h = (tk_u32)0x1u;
+		if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(0); return; }
+		tk_i64 v2 = tk_rem_i64(i0, (tk_i64)(TK_WORD(0)));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+		tk_i64 v3 = tk_add_i64(i1, tk_neg_i64((tk_i64)(TK_WORD(3))));
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(3); return; }
+		tk_u32 v4_v13 = TK_AT_0(v2, v3, i2);
+		tk_i64 v5 = (tk_i64)(i0 & (tk_i64)-2);
+		if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(5); return; }
+		tk_i64 v6 = tk_rem_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)(TK_WORD(0)));
+		if ((tk_u64)v6 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(7); return; }
+		tk_i64 v7_i = tk_add_i64(i2, tk_neg_i64((tk_i64)(TK_WORD(3))));
+		tk_bool v8_cond = (v7_i < (tk_i64)0);
+		tk_i64 v9 = tk_add_i64(v7_i, (tk_i64)(TK_WORD(2)));
+		tk_bool v10_cond = (v7_i >= (tk_i64)(TK_WORD(2)));
+		tk_i64 v11 = tk_sub_i64(v7_i, (tk_i64)(TK_WORD(2)));
+		tk_i64 v12 = (v8_cond ? v9 : (v10_cond ? v11 : v7_i));
+		if ((tk_u64)v12 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(8); return; }
+		if (!((tk_i64)(TK_WORD(2)) != (tk_i64)0)) { TK_FAULT(9); return; }
+		tk_i64 v13 = tk_rem_i64((tk_i64)(tk_i64_f32(TK_AT_4(v6, i1, v12)) & (tk_i64)4095), (tk_i64)(TK_WORD(2)));
+		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(10); return; }
+		tk_i16 v14_v14 = TK_AT_1(v5, tk_add_i64(i1, (tk_i64)1), v13);
+		tk_i64 v15 = (tk_i64)((tk_i64)TK_AT_1(i0, i1, i2) & (tk_i64)15);
+		if ((tk_u64)v15 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(11); return; }
+		tk_i16 v16_v15 = TK_AT_2(v15);
+		tk_i64 v17 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(3))));
+		if ((tk_u64)v17 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(12); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(13); return; }
+		tk_i64 v18 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		if ((tk_u64)v18 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(14); return; }
+		tk_i64 v19 = tk_add_i64(i1, (tk_i64)(TK_WORD(3)));
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(15); return; }
+		tk_i64 v20 = tk_max_i64(tk_add_i64(i2, (tk_i64)(TK_WORD(3))), (tk_i64)0);
+		tk_i64 v21 = tk_min_i64(v20, tk_add_i64((tk_i64)(TK_WORD(2)), (tk_i64)-1));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(16); return; }
+		tk_i64 v22 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_0(v18, v19, v21) & (tk_i64)4095), (tk_i64)(TK_WORD(2)));
+		if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(17); return; }
+		tk_f32 v23_v16 = TK_AT_3(v17, i1, v22);
+		tk_i64 v24_k17 = (tk_i64)-2;
+		for (;;) {
+			if (!(v24_k17 < tk_neg_i64((tk_i64)(TK_WORD(3))))) {
+				goto end_1;
+			}
+			v1_h = tk_add_u32(v1_h, (tk_u32)v24_k17);
+			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)(TK_WORD(6)));
+			v14_v14 = (tk_i16)3;
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(18); return; }
+			if (!((tk_i64)(TK_WORD(1)) != (tk_i64)0)) { TK_FAULT(19); return; }
+			tk_i64 v25 = tk_rem_i64(i2, (tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v25 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(20); return; }
+			if ((tk_u64)v21 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(21); return; }
+			if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+				v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+			} else {
+				v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)((TK_WORD(6)) >> 16));
+				v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+				v14_v14 = (tk_i16)3;
+				if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+					v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+				} else {
+					v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)((TK_WORD(6)) >> 32));
+					v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+					v14_v14 = (tk_i16)3;
+					if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+						v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+					} else {
+						if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+						if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+						tk_i64 v26 = tk_div_i64(i2, (tk_i64)2);
+						if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(24); return; }
+						tk_i64 v27 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)-2), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+						if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(25); return; }
+						if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(26); return; }
+						tk_u32 v28_x = TK_AT_0(v27, tk_add_i64(i1, (tk_i64)2), i2);
+						tk_bool v29_cond = (v28_x == (tk_u32)0x0u);
+						tk_u32 v30_x = (v29_cond ? tk_sub_u32(v28_x, (tk_u32)0x1u) : v28_x);
+						if (!(v30_x != (tk_u32)0x0u)) { TK_FAULT(27); return; }
+						if (tk_rem_u32(TK_AT_0(i0, i1, v26), v30_x) <= (tk_u32)(TK_WORD(5))) {
+							goto end_1;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)(TK_WORD(6)));
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v31 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v31 = 0x1.34ap+10f;
+							} else {
+								v31 = v23_v16;
+							}
+							tk_f32 v32 = v31;
+							tk_u32 v33 = tk_bits_f32(v32);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v33);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)((TK_WORD(6)) >> 16));
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v34 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v34 = 0x1.34ap+10f;
+							} else {
+								v34 = v23_v16;
+							}
+							tk_f32 v35 = v34;
+							tk_u32 v36 = tk_bits_f32(v35);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v36);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)((TK_WORD(6)) >> 32));
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v37 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v37 = 0x1.34ap+10f;
+							} else {
+								v37 = v23_v16;
+							}
+							tk_f32 v38 = v37;
+							tk_u32 v39 = tk_bits_f32(v38);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v39);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+					}
+				}
+			}
+			v24_k17 = tk_add_i64(v24_k17, (tk_i64)1);
+		} end_1:;
+		tk_i16 v40_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v40_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+		tk_i16 v41_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v41_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+		tk_i16 v42_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v42_v28);
+		tk_i64 v43 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v43 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(28); return; }
+		tk_i64 v44 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v44 >= (tk_u64)TK_LEN_6(1)) { TK_FAULT(29); return; }
+		tk_i64 v45 = tk_add_i64(tk_mul_i64(i2, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v45 >= (tk_u64)TK_LEN_6(2)) { TK_FAULT(30); return; }
+		v14_v14 = tk_add_i16(v14_v14, (tk_i16)7);
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(31); return; }
+		tk_i16 v46_v29 = TK_AT_1(i0, v19, i2);
+		tk_f32 v47_v16 = (v23_v16 + 0x1p+00f);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v46_v29);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v4_v13);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v14_v14);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v16_v15);
+		tk_f32 v48 = 0x0p+00f;
+		if (!(v47_v16 == v47_v16)) {
+			v48 = 0x1.34ap+10f;
+		} else {
+			v48 = v47_v16;
+		}
+		tk_f32 v49 = v48;
+		tk_u32 v50 = tk_bits_f32(v49);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v50);
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(32); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(33); return; }
+		tk_f32 v51 = tk_max_f32(tk_mul_f32(v47_v16, (tk_f32)v46_v29), (TK_AT_6(v43, v44, v45) + tk_mul_f32(v47_v16, TK_AT_4(tk_add_i64(i0, (tk_i64)2), i1, i2))));
+		TK_AT_6(v43, v44, v45) = v51;
+		TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+	} end_0:;
+}
+`,
+}
+
+func run13(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 7)
+	len0x0 := views[0].Len[0]
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len4x0 := views[4].Len[0]
+	len4x1 := views[4].Len[1]
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	len4x2 := views[4].Len[2]
+	offset4 := views[4].Offset
+	stride4x0 := views[4].Stride[0]
+	stride4x1 := views[4].Stride[1]
+	data4 := views[4].Data
+	len1x2 := views[1].Len[2]
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	len2x0 := views[2].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len3x2 := views[3].Len[2]
+	offset3 := views[3].Offset
+	stride3x0 := views[3].Stride[0]
+	stride3x1 := views[3].Stride[1]
+	data3 := views[3].Data
+	p48 := *(*int16)(unsafe.Add(f.Scalars, 48))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p50 := *(*int16)(unsafe.Add(f.Scalars, 50))
+	p52 := *(*int16)(unsafe.Add(f.Scalars, 52))
+	p40 := *(*uint32)(unsafe.Add(f.Scalars, 40))
+	offset5 := views[5].Offset
+	stride5x0 := views[5].Stride[0]
+	stride5x1 := views[5].Stride[1]
+	data5 := views[5].Data
+	len6x0 := views[6].Len[0]
+	len6x1 := views[6].Len[1]
+	len6x2 := views[6].Len[2]
+	offset6 := views[6].Offset
+	stride6x0 := views[6].Stride[0]
+	stride6x1 := views[6].Stride[1]
+	data6 := views[6].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				row0 := offset4 + i1*stride4x1
+				row1 := offset1 + (i1+1)*stride1x1
+				row2 := offset1 + i0*stride1x0 + i1*stride1x1
+				row3 := offset3 + i1*stride3x1
+				row4 := offset4 + i0*stride4x0
+				row5 := offset0 + (i1+2)*stride0x1
+				row6 := offset0 + i0*stride0x0 + i1*stride0x1
+				row7 := offset5 + i0*stride5x0 + i1*stride5x1
+				row8 := offset1 + i0*stride1x0
+				row9 := offset4 + (i0+2)*stride4x0 + i1*stride4x1
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+				L0:
+					switch {
+					default:
+						v_0 := uint32(i2)
+						h_1 := uint32(1)
+						if !(p0 != 0) {
+							s.Fault = 1
+							return
+						}
+						v_2 := i0 % p0
+						if uint64(v_2) >= uint64(len0x0) {
+							s.Fault = 2
+							return
+						}
+						v_3 := i1 + (-p24)
+						if uint64(v_3) >= uint64(len0x1) {
+							s.Fault = 3
+							return
+						}
+						if uint64(i2) >= uint64(len0x2) {
+							s.Fault = 4
+							return
+						}
+						v13_4 := *(*uint32)(unsafe.Add(data0, (offset0+v_2*stride0x0+v_3*stride0x1+i2)*4))
+						v_5 := i0 & (-2)
+						if uint64(v_5) >= uint64(len1x0) {
+							s.Fault = 5
+							return
+						}
+						if uint64(i1+1) >= uint64(len1x1) {
+							s.Fault = 6
+							return
+						}
+						v_6 := (i0 + 2) % p0
+						if uint64(v_6) >= uint64(len4x0) {
+							s.Fault = 7
+							return
+						}
+						if uint64(i1) >= uint64(len4x1) {
+							s.Fault = 8
+							return
+						}
+						i_7 := i2 + (-p24)
+						cond_8 := i_7 < 0
+						v_9 := i_7 + p16
+						cond_10 := i_7 >= p16
+						v_11 := i_7 - p16
+						v_12 := abi.Select[int](cond_8, v_9, abi.Select[int](cond_10, v_11, i_7))
+						if uint64(v_12) >= uint64(len4x2) {
+							s.Fault = 9
+							return
+						}
+						if !(p16 != 0) {
+							s.Fault = 10
+							return
+						}
+						v_13 := (abi.ToInt(float64(*(*float32)(unsafe.Add(data4, (row0+v_6*stride4x0+v_12)*4)))) & 4095) % p16
+						if uint64(v_13) >= uint64(len1x2) {
+							s.Fault = 11
+							return
+						}
+						v14_14 := *(*int16)(unsafe.Add(data1, (row1+v_5*stride1x0+v_13)*2))
+						v_15 := int(*(*int16)(unsafe.Add(data1, (row2+i2)*2))) & 15
+						if uint64(v_15) >= uint64(len2x0) {
+							s.Fault = 12
+							return
+						}
+						v15_16 := *(*int16)(unsafe.Add(data2, (offset2+v_15)*2))
+						v_17 := i0 + (-p24)
+						if uint64(v_17) >= uint64(len3x0) {
+							s.Fault = 13
+							return
+						}
+						if uint64(i1) >= uint64(len3x1) {
+							s.Fault = 14
+							return
+						}
+						v_18 := (i0 + 1) / 2
+						if uint64(v_18) >= uint64(len0x0) {
+							s.Fault = 15
+							return
+						}
+						v_19 := i1 + p24
+						if uint64(v_19) >= uint64(len0x1) {
+							s.Fault = 16
+							return
+						}
+						v_20 := max(i2+p24, 0)
+						v_21 := min(v_20, p16-1)
+						if uint64(v_21) >= uint64(len0x2) {
+							s.Fault = 17
+							return
+						}
+						v_22 := (int(*(*uint32)(unsafe.Add(data0, (offset0+v_18*stride0x0+v_19*stride0x1+v_21)*4))) & 4095) % p16
+						if uint64(v_22) >= uint64(len3x2) {
+							s.Fault = 18
+							return
+						}
+						v16_23 := *(*float32)(unsafe.Add(data3, (row3+v_17*stride3x0+v_22)*4))
+						k17_24 := -2
+					L1:
+						for k17_24 < (-p24) {
+							h_1 = h_1 + uint32(k17_24)
+							h_1 = (h_1 * 31) + uint32(p48)
+							v14_14 = 3
+							if uint64(i0) >= uint64(len4x0) {
+								s.Fault = 19
+								return
+							}
+							if !(p8 != 0) {
+								s.Fault = 20
+								return
+							}
+							v_25 := i2 % p8
+							if uint64(v_25) >= uint64(len4x1) {
+								s.Fault = 21
+								return
+							}
+							if uint64(v_21) >= uint64(len4x2) {
+								s.Fault = 22
+								return
+							}
+							if uint32(min(max(abi.ToInt(float64(*(*float32)(unsafe.Add(data4, (row4+v_25*stride4x1+v_21)*4)))), 0), 4294967295)) <= 255 {
+								v15_16 = v15_16 / (-32768)
+							} else {
+								h_1 = (h_1 * 31) + uint32(p50)
+								h_1 = h_1 + 1
+								v14_14 = 3
+								if uint32(min(max(abi.ToInt(float64(*(*float32)(unsafe.Add(data4, (row4+v_25*stride4x1+v_21)*4)))), 0), 4294967295)) <= 255 {
+									v15_16 = v15_16 / (-32768)
+								} else {
+									h_1 = (h_1 * 31) + uint32(p52)
+									h_1 = h_1 + 2
+									v14_14 = 3
+									if uint32(min(max(abi.ToInt(float64(*(*float32)(unsafe.Add(data4, (row4+v_25*stride4x1+v_21)*4)))), 0), 4294967295)) <= 255 {
+										v15_16 = v15_16 / (-32768)
+									} else {
+										if uint64(i0) >= uint64(len0x0) {
+											s.Fault = 23
+											return
+										}
+										if uint64(i1) >= uint64(len0x1) {
+											s.Fault = 24
+											return
+										}
+										v_26 := i2 / 2
+										if uint64(v_26) >= uint64(len0x2) {
+											s.Fault = 25
+											return
+										}
+										v_27 := ((i0 - 2) + p0) % p0
+										if uint64(v_27) >= uint64(len0x0) {
+											s.Fault = 26
+											return
+										}
+										if uint64(i1+2) >= uint64(len0x1) {
+											s.Fault = 27
+											return
+										}
+										x_28 := *(*uint32)(unsafe.Add(data0, (row5+v_27*stride0x0+i2)*4))
+										cond_29 := x_28 == 0
+										x_30 := abi.Select[uint32](cond_29, x_28-1, x_28)
+										if !(x_30 != 0) {
+											s.Fault = 28
+											return
+										}
+										if (*(*uint32)(unsafe.Add(data0, (row6+v_26)*4)) % x_30) <= p40 {
+											break L1
+										}
+										h_1 = (h_1 * 31) + uint32(p48)
+										if v13_4 >= 4 {
+											v_31 := float32(0)
+											if !(v16_23 == v16_23) {
+												v_31 = 1234.5
+											} else {
+												v_31 = v16_23
+											}
+											v_32 := v_31
+											v_33 := math.Float32bits(v_32)
+											h_1 = (h_1 * 31) + v_33
+											*(*uint32)(unsafe.Add(data5, (row7+i2)*4)) = h_1 + v_0
+											break L0
+										}
+										h_1 = (h_1 * 31) + uint32(p50)
+										h_1 = h_1 + 1
+										if v13_4 >= 4 {
+											v_34 := float32(0)
+											if !(v16_23 == v16_23) {
+												v_34 = 1234.5
+											} else {
+												v_34 = v16_23
+											}
+											v_35 := v_34
+											v_36 := math.Float32bits(v_35)
+											h_1 = (h_1 * 31) + v_36
+											*(*uint32)(unsafe.Add(data5, (row7+i2)*4)) = h_1 + v_0
+											break L0
+										}
+										h_1 = (h_1 * 31) + uint32(p52)
+										h_1 = h_1 + 2
+										if v13_4 >= 4 {
+											v_37 := float32(0)
+											if !(v16_23 == v16_23) {
+												v_37 = 1234.5
+											} else {
+												v_37 = v16_23
+											}
+											v_38 := v_37
+											v_39 := math.Float32bits(v_38)
+											h_1 = (h_1 * 31) + v_39
+											*(*uint32)(unsafe.Add(data5, (row7+i2)*4)) = h_1 + v_0
+											break L0
+										}
+									}
+								}
+							}
+							k17_24 = k17_24 + 1
+						}
+						v28_40 := v14_14
+						h_1 = (h_1 * 31) + uint32(v28_40)
+						h_1 = h_1 + 1
+						v28_41 := v14_14
+						h_1 = (h_1 * 31) + uint32(v28_41)
+						h_1 = h_1 + 2
+						v28_42 := v14_14
+						h_1 = (h_1 * 31) + uint32(v28_42)
+						v_43 := (i0 * 2) + 1
+						if uint64(v_43) >= uint64(len6x0) {
+							s.Fault = 29
+							return
+						}
+						v_44 := (i1 * 2) + 1
+						if uint64(v_44) >= uint64(len6x1) {
+							s.Fault = 30
+							return
+						}
+						v_45 := (i2 * 2) + 1
+						if uint64(v_45) >= uint64(len6x2) {
+							s.Fault = 31
+							return
+						}
+						v14_14 = v14_14 + 7
+						if uint64(v_19) >= uint64(len1x1) {
+							s.Fault = 32
+							return
+						}
+						v29_46 := *(*int16)(unsafe.Add(data1, (row8+v_19*stride1x1+i2)*2))
+						v16_47 := float32(v16_23 + 1)
+						h_1 = (h_1 * 31) + uint32(v29_46)
+						h_1 = (h_1 * 31) + v13_4
+						h_1 = (h_1 * 31) + uint32(v14_14)
+						h_1 = (h_1 * 31) + uint32(v15_16)
+						v_48 := float32(0)
+						if !(v16_47 == v16_47) {
+							v_48 = 1234.5
+						} else {
+							v_48 = v16_47
+						}
+						v_49 := v_48
+						v_50 := math.Float32bits(v_49)
+						h_1 = (h_1 * 31) + v_50
+						if uint64(i0+2) >= uint64(len4x0) {
+							s.Fault = 33
+							return
+						}
+						if uint64(i2) >= uint64(len4x2) {
+							s.Fault = 34
+							return
+						}
+						v_51 := max(float32(v16_47*float32(v29_46)), float32(*(*float32)(unsafe.Add(data6, (offset6+v_43*stride6x0+v_44*stride6x1+v_45)*4))+float32(v16_47**(*float32)(unsafe.Add(data4, (row9+i2)*4)))))
+						*(*float32)(unsafe.Add(data6, (offset6+v_43*stride6x0+v_44*stride6x1+v_45)*4)) = v_51
+						*(*uint32)(unsafe.Add(data5, (row7+i2)*4)) = h_1 + v_0
+					}
+				}
+			}
+		}
+	}
+}
+
+var kernel14 = abi.Kernel{
+	Name:        "fused685",
+	Hash:        "07b7773738096b99a70a0b92fba5a5dc",
+	Rank:        1,
+	ScalarBytes: 48,
+	Needs:       9,
+	Cost:        168,
+	Arrays: []abi.Array{
+		{Name: "wideIn6", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "aIn7", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "aIn8", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "aIn9", Rank: 1, ElemSize: 1, Elem: reflect.Bool},
+		{Name: "wideOut10", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aOut11", Rank: 1, ElemSize: 16, Elem: reflect.Array},
+		{Name: "bins12", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true},
+		{Name: "aIn19", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aIn23", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "aIn25", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "p5", Offset: 28, Size: 1},
+	},
+	Results: []abi.Result{
+		{Op: abi.Min, Kind: reflect.Uint32},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 11, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}}},
+		{Array: 1, Site: 12, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 2, Site: 13, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 7, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 4}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: 5}}, Y: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const, N: -4}}, Y: &abi.Expr{Op: abi.Const}}}}}}, Y: &abi.Expr{Op: abi.Const}}}},
+		{Array: 2, Site: 14, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 6, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 15}}}},
+		{Array: 0, Site: 15, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 16, Unchecked: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 17, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 2}}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 4, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 4}}}},
+		{Array: 2, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
+		{Array: 3, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 9, Site: 7, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}}},
+		{Array: 8, Site: 9, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 5, Site: 20, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 5, Site: 20, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 4, Site: 22, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "random.go:231", What: "index out of range in aIn19[j18]"},
+		{Pos: "random.go:232", What: "index out of range in bins12[(int(aIn8[x]) & 15)]"},
+		{Pos: "random.go:234", What: "division by zero"},
+		{Pos: "random.go:236", What: "index out of range in bins12[(int(p4) & 15)]"},
+		{Pos: "random.go:238", What: "index out of range in wideIn6[2*(x+2)+0]"},
+		{Pos: "random.go:239", What: "index out of range in aIn8[(x+step)]"},
+		{Pos: "random.go:239", What: "index out of range in aIn9[(x+(-step))]"},
+		{Pos: "random.go:248", What: "index out of range in aIn25[j24]"},
+		{Pos: "random.go:242", What: "division by zero"},
+		{Pos: "random.go:243", What: "index out of range in aIn23[j22]"},
+		{Pos: "random.go:256", What: "index out of range in bins12[(int(aOut11[x][1]) & 15)]"},
+		{Pos: "random.go:221", What: "index out of range in wideIn6[2*(x+(-step))+0]"},
+		{Pos: "random.go:222", What: "index out of range in aIn7[(x+(-1))]"},
+		{Pos: "random.go:223", What: "index out of range in aIn8[(x+(-step))]"},
+		{Pos: "random.go:232", What: "index out of range in aIn8[x]"},
+		{Pos: "random.go:234", What: "index out of range in wideIn6[2*x+1]"},
+		{Pos: "random.go:234", What: "index out of range in wideIn6[2*x+0]"},
+		{Pos: "random.go:234", What: "index out of range in wideIn6[2*(x+step)+1]"},
+		{Pos: "random.go:239", What: "index out of range in aIn8[(x+(-step))]"},
+		{Pos: "random.go:246", What: "index out of range in wideIn6[2*x+0]"},
+		{Pos: "random.go:255", What: "index out of range in aOut11[x]"},
+		{Pos: "random.go:256", What: "index out of range in aOut11[x]"},
+		{Pos: "random.go:257", What: "index out of range in wideOut10[2*x+1]"},
+	},
+	Go:     run14,
+	Vector: Loops(14),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_bool TK_NAME(elem_3);
+typedef tk_u64 TK_NAME(elem_4);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_5);
+typedef tk_i64 TK_NAME(elem_6);
+typedef tk_u64 TK_NAME(elem_7);
+typedef tk_u64 TK_NAME(elem_8);
+typedef tk_u64 TK_NAME(elem_9);
+typedef tk_u32 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	const tk_f64 table_0[] = {tk_frombits_f64((tk_u64)(TK_WORD(4))), tk_frombits_f64((tk_u64)(TK_WORD(5)))};
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i64 v2 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(1)))), (tk_i64)2);
+	tk_u32 v3_v13 = TK_AT_0(v2);
+	tk_f64 v4_v14 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1));
+	tk_i64 v5 = tk_add_i64(i0, tk_neg_i64((tk_i64)(TK_WORD(1))));
+	tk_f64 v6_v15 = TK_AT_2(v5);
+	tk_f64 v7_v14 = (v4_v14 - tk_sqrt_f64(v4_v14));
+	tk_bool v8_cond = (tk_add_i64(i0, (tk_i64)4) > tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	tk_i64 v9_j18 = (v8_cond ? tk_sub_i64(tk_add_i64(i0, (tk_i64)4), (tk_i64)(TK_WORD(0))) : tk_add_i64(i0, (tk_i64)4));
+	if ((tk_u64)v9_j18 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(0); return; }
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v10 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v10 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v10), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v11 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v11 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v11), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v12 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v12 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v12), 0x1p+00);
+	tk_i64 v13 = tk_mul_i64(i0, (tk_i64)2);
+	tk_i64 v14 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, (tk_i64)(TK_WORD(1))), (tk_i64)2), (tk_i64)1);
+	tk_i64 v15 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+	tk_u32 v16 = (tk_u32)(TK_AT_0(v15) | (tk_u32)0x1u);
+	if (!(v16 != (tk_u32)0x0u)) { TK_FAULT(2); return; }
+	tk_u32 v17_p4 = (tk_u32)((tk_u32)(TK_WORD(3)) & (tk_u32)(tk_add_u32(TK_AT_0(v13), (tk_u32)0xffu) ^ tk_div_u32(TK_AT_0(v14), v16)));
+	tk_i64 v18 = (tk_i64)((tk_i64)v17_p4 & (tk_i64)15);
+	if ((tk_u64)v18 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(3); return; }
+	tk_bin_f64(&TK_AT_6(v18), 0x1.4p+01);
+	tk_bool v19_ok = 0;
+	if (!v19_ok) {
+		tk_i64 v20 = tk_mul_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)2);
+		if ((tk_u64)v20 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		v19_ok = (TK_AT_0(v20) > (tk_u32)0xffu);
+	}
+	if (v19_ok) {
+		tk_i64 v21 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(5); return; }
+		tk_f64 v22_f = TK_AT_2(v21);
+		tk_bool v23 = !(v22_f == v22_f);
+		tk_bool v24 = (tk_bool)(v23 & (tk_bool)((TK_WORD(3)) >> 32));
+		tk_bool v25_ok = v24;
+		if (!v25_ok) {
+			tk_bool v26_ok = (0x1p+01 == TK_AT_2(v5));
+			if (!v26_ok) {
+				if ((tk_u64)v5 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(6); return; }
+				v26_ok = TK_AT_3(v5);
+			}
+			v25_ok = v26_ok;
+		}
+		tk_bool v27_v21 = v25_ok;
+		tk_i64 v28 = (v27_v21 ? (tk_i64)1 : (tk_i64)2);
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v28);
+	} else {
+		tk_bool v29_ok = 0;
+		if (!v29_ok) {
+			tk_bool v30 = (tk_bool)((TK_AT_0(v13) >= TK_AT_0(v13)) & (v3_v13 > v3_v13));
+			v29_ok = v30;
+		}
+		if (v29_ok) {
+			tk_bool v31 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < (tk_i64)(TK_WORD(0))));
+			if (v31) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(tk_add_i64(i0, (tk_i64)3)));
+			}
+		} else {
+			if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(8); return; }
+			tk_i64 v32_j22 = tk_rem_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+			tk_bool v33 = (tk_bool)((v32_j22 >= (tk_i64)0) & (v32_j22 < (tk_i64)(TK_WORD(0))));
+			if (v33) {
+				if ((tk_u64)v32_j22 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(9); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_8(v32_j22));
+			}
+			tk_bool v34 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < (tk_i64)(TK_WORD(0))));
+			if (v34) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(tk_add_i64(i0, (tk_i64)3)));
+			}
+		}
+	}
+	tk_f64 v35 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v35 = 0x1.34ap+10;
+	} else {
+		v35 = v6_v15;
+	}
+	tk_f64 v36 = v35;
+	tk_u64 v37 = tk_bits_f64(v36);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v37);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v3_v13);
+	tk_f64 v38 = 0x0p+00;
+	if (!(v7_v14 == v7_v14)) {
+		v38 = 0x1.34ap+10;
+	} else {
+		v38 = v7_v14;
+	}
+	tk_f64 v39 = v38;
+	tk_u64 v40 = tk_bits_f64(v39);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v40);
+	tk_f64 v41 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v41 = 0x1.34ap+10;
+	} else {
+		v41 = v6_v15;
+	}
+	tk_f64 v42 = v41;
+	tk_u64 v43 = tk_bits_f64(v42);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v43);
+	tk_i64 v44 = tk_rem_i64((tk_i64)((tk_i64)v3_v13 & (tk_i64)7), (tk_i64)2);
+	tk_i64 v45 = tk_rem_i64((tk_i64)(tk_i64_f64(v6_v15) & (tk_i64)7), (tk_i64)2);
+	tk_f64 v46 = table_0[v44];
+	tk_f64 v47 = TK_AT_5(i0).as_f64[(tk_u64)(0 + tk_mul_i64(v45, (tk_i64)8)) / 8];
+	tk_f64 v48_x = tk_fma_f64(v7_v14, v46, v47);
+	tk_f64 v49 = 0x0p+00;
+	if (!(v48_x == v48_x)) {
+		v49 = 0x1.34ap+10;
+	} else {
+		v49 = v48_x;
+	}
+	tk_f64 v50 = v49;
+	tk_u64 v51 = tk_bits_f64(v50);
+	tk_f64 v52 = tk_frombits_f64(v51);
+	TK_AT_5(i0).as_f64[0] = v52;
+	TK_AT_5(i0).as_f64[1] = 0x0p+00;
+	tk_i64 v53 = (tk_i64)(tk_i64_f64(TK_AT_5(i0).as_f64[1]) & (tk_i64)15);
+	if ((tk_u64)v53 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(10); return; }
+	tk_bin_f64(&TK_AT_6(v53), (-0x0p+00));
+	TK_AT_4(v15) = tk_add_u64(v1_h, (tk_u64)v0);
+	tk_u32 v54 = (tk_u32)(v3_v13 & (tk_u32)~v17_p4);
+	tk_u32 v55_result = v54;
+	*r0 = v55_result;
+}
+`,
+}
+
+func run14(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	views := unsafe.Slice(f.Views, 10)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len7x0 := views[7].Len[0]
+	offset7 := views[7].Offset
+	data7 := views[7].Data
+	len6x0 := views[6].Len[0]
+	offset6 := views[6].Offset
+	data6 := views[6].Data
+	p24 := *(*uint32)(unsafe.Add(f.Scalars, 24))
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	p28 := *(*bool)(unsafe.Add(f.Scalars, 28))
+	len3x0 := views[3].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len9x0 := views[9].Len[0]
+	offset9 := views[9].Offset
+	data9 := views[9].Data
+	len8x0 := views[8].Len[0]
+	offset8 := views[8].Offset
+	data8 := views[8].Data
+	p32 := *(*float64)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*float64)(unsafe.Add(f.Scalars, 40))
+	table0 := [...]float64{
+		p32, p40,
+	}
+	offset5 := views[5].Offset
+	data5 := views[5].Data
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	total0 := uint32(4294967295)
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+-1)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := uint32(i0)
+			h_1 := uint64(1)
+			v_2 := (i0 + (-p8)) * 2
+			v13_3 := *(*uint32)(unsafe.Add(data0, (offset0+v_2)*4))
+			v14_4 := *(*float64)(unsafe.Add(at0, j*8))
+			v_5 := i0 + (-p8)
+			v15_6 := *(*float64)(unsafe.Add(data2, (offset2+v_5)*8))
+			v14_7 := float64(v14_4 - math.Sqrt(v14_4))
+			cond_8 := (i0 + 4) > (p0 - 1)
+			j18_9 := abi.Select[int](cond_8, (i0+4)-p0, i0+4)
+			if uint64(j18_9) >= uint64(len7x0) {
+				s.Fault = 1
+				return
+			}
+			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
+			v_10 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
+			if uint64(v_10) >= uint64(len6x0) {
+				s.Fault = 2
+				return
+			}
+			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_10)*16)), 1)
+			h_1 = h_1 + 1
+			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
+			v_11 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
+			if uint64(v_11) >= uint64(len6x0) {
+				s.Fault = 2
+				return
+			}
+			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_11)*16)), 1)
+			h_1 = h_1 + 2
+			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
+			v_12 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
+			if uint64(v_12) >= uint64(len6x0) {
+				s.Fault = 2
+				return
+			}
+			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_12)*16)), 1)
+			v_13 := i0 * 2
+			v_14 := ((i0 + p8) * 2) + 1
+			v_15 := (i0 * 2) + 1
+			v_16 := *(*uint32)(unsafe.Add(data0, (offset0+v_15)*4)) | 1
+			if !(v_16 != 0) {
+				s.Fault = 3
+				return
+			}
+			p4_17 := p24 & ((*(*uint32)(unsafe.Add(data0, (offset0+v_13)*4)) + 255) ^ (*(*uint32)(unsafe.Add(data0, (offset0+v_14)*4)) / v_16))
+			v_18 := int(p4_17) & 15
+			if uint64(v_18) >= uint64(len6x0) {
+				s.Fault = 4
+				return
+			}
+			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_18)*16)), 2.5)
+			ok_19 := false
+			if !ok_19 {
+				v_20 := (i0 + 2) * 2
+				if uint64(v_20) >= uint64(len0x0) {
+					s.Fault = 5
+					return
+				}
+				ok_19 = *(*uint32)(unsafe.Add(data0, (offset0+v_20)*4)) > 255
+			}
+			if ok_19 {
+				v_21 := i0 + p8
+				if uint64(v_21) >= uint64(len2x0) {
+					s.Fault = 6
+					return
+				}
+				f_22 := *(*float64)(unsafe.Add(data2, (offset2+v_21)*8))
+				v_23 := !(f_22 == f_22)
+				v_24 := v_23 && p28
+				ok_25 := v_24
+				if !ok_25 {
+					ok_26 := 2 == *(*float64)(unsafe.Add(data2, (offset2+v_5)*8))
+					if !ok_26 {
+						if uint64(v_5) >= uint64(len3x0) {
+							s.Fault = 7
+							return
+						}
+						ok_26 = *(*bool)(unsafe.Add(data3, (offset3+v_5)*1))
+					}
+					ok_25 = ok_26
+				}
+				v21_27 := ok_25
+				v_28 := abi.Select[int](v21_27, 1, 2)
+				h_1 = (h_1 * 31) + uint64(v_28)
+			} else {
+				ok_29 := false
+				if !ok_29 {
+					v_30 := (*(*uint32)(unsafe.Add(data0, (offset0+v_13)*4)) >= *(*uint32)(unsafe.Add(data0, (offset0+v_13)*4))) && (v13_3 > v13_3)
+					ok_29 = v_30
+				}
+				if ok_29 {
+					v_31 := ((i0 + 3) >= 0) && ((i0 + 3) < p0)
+					if v_31 {
+						if uint64(i0+3) >= uint64(len9x0) {
+							s.Fault = 8
+							return
+						}
+						h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data9, (offset9+(i0+3))*8))
+					}
+				} else {
+					if !(p0 != 0) {
+						s.Fault = 9
+						return
+					}
+					j22_32 := (i0 - p0) % p0
+					v_33 := (j22_32 >= 0) && (j22_32 < p0)
+					if v_33 {
+						if uint64(j22_32) >= uint64(len8x0) {
+							s.Fault = 10
+							return
+						}
+						h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data8, (offset8+j22_32)*8))
+					}
+					v_34 := ((i0 + 3) >= 0) && ((i0 + 3) < p0)
+					if v_34 {
+						if uint64(i0+3) >= uint64(len9x0) {
+							s.Fault = 8
+							return
+						}
+						h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data9, (offset9+(i0+3))*8))
+					}
+				}
+			}
+			v_35 := float64(0)
+			if !(v15_6 == v15_6) {
+				v_35 = 1234.5
+			} else {
+				v_35 = v15_6
+			}
+			v_36 := v_35
+			v_37 := math.Float64bits(v_36)
+			h_1 = (h_1 * 31) + v_37
+			h_1 = (h_1 * 31) + uint64(v13_3)
+			v_38 := float64(0)
+			if !(v14_7 == v14_7) {
+				v_38 = 1234.5
+			} else {
+				v_38 = v14_7
+			}
+			v_39 := v_38
+			v_40 := math.Float64bits(v_39)
+			h_1 = (h_1 * 31) + v_40
+			v_41 := float64(0)
+			if !(v15_6 == v15_6) {
+				v_41 = 1234.5
+			} else {
+				v_41 = v15_6
+			}
+			v_42 := v_41
+			v_43 := math.Float64bits(v_42)
+			h_1 = (h_1 * 31) + v_43
+			v_44 := (int(v13_3) & 7) % 2
+			v_45 := (abi.ToInt(v15_6) & 7) % 2
+			v_46 := table0[v_44]
+			v_47 := *(*float64)(unsafe.Add(data5, (offset5+i0)*16+(v_45*8)))
+			x_48 := math.FMA(v14_7, v_46, v_47)
+			v_49 := float64(0)
+			if !(x_48 == x_48) {
+				v_49 = 1234.5
+			} else {
+				v_49 = x_48
+			}
+			v_50 := v_49
+			v_51 := math.Float64bits(v_50)
+			v_52 := math.Float64frombits(v_51)
+			*(*float64)(unsafe.Add(data5, (offset5+i0)*16)) = v_52
+			*(*float64)(unsafe.Add(data5, (offset5+i0)*16+8)) = 0
+			v_53 := abi.ToInt(*(*float64)(unsafe.Add(data5, (offset5+i0)*16+8))) & 15
+			if uint64(v_53) >= uint64(len6x0) {
+				s.Fault = 11
+				return
+			}
+			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_53)*16)), math.Float64frombits(0x8000000000000000))
+			*(*uint64)(unsafe.Add(data4, (offset4+v_15)*8)) = h_1 + uint64(v_0)
+			v_54 := v13_3 & (^p4_17)
+			result_55 := v_54
+			total0 = min(total0, result_55)
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(total0))
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "fusedEdges", Digest: "5c43db4919c32a2d", Imports: []string{"math math"}},
+		{Name: "truncated", Digest: "4984fb7335bd028f"},
+		{Name: "choose", Digest: "a49b2e7c3f89b3a6"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "float32"},
+		{Name: "uint64"},
+		{Name: "min"},
+		{Name: "max"},
+		{Name: "int8"},
+		{Name: "uint16"},
+		{Name: "int64"},
+		{Name: "int32"},
+		{Name: "uint32"},
+		{Name: "any"},
+		{Name: "bool"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 6)
+	len3x0 := views[3].Len[0]
+	len4x0 := views[4].Len[0]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len5x0 := views[5].Len[0]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len3x0)
+	probe.Bounds(i0+1, len3x0)
+	probe.Bounds(i0, len4x0)
+	probe.Bounds(i0-1, len4x0)
+	v_0 := *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
+	v_1 := *(*float64)(probe.At(3, i0+1, 0, 0, 0, 0))
+	v_2 := *(*float32)(probe.At(4, i0, 0, 0, 0, 0))
+	v_3 := *(*float32)(probe.At(4, i0-1, 0, 0, 0, 0))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i0, len5x0)
+	v_4 := min(v_0, v_1)
+	v_5 := max(v_0, -v_1)
+	first_6 := (*(*uint64)(probe.At(5, i0, 0, 0, 0, 0)) & 1) == 0
+	v_7 := float64(0)
+	if first_6 {
+		v_7 = v_4
+	} else {
+		v_7 = v_5
+	}
+	*(*float64)(probe.At(0, 0, i0, 0, 0, 0)) = v_7
+	probe.Bounds(1, len0x0)
+	first_8 := (*(*uint64)(probe.At(5, i0, 0, 0, 0, 0)) & 2) == 0
+	a_9 := math.FMA(v_0, v_1, 0.1)
+	b_10 := float64(probe.Mul64(v_0, v_1) + 0.1)
+	v_11 := float64(0)
+	if first_8 {
+		v_11 = a_9
+	} else {
+		v_11 = b_10
+	}
+	*(*float64)(probe.At(0, 1, i0, 0, 0, 0)) = v_11
+	probe.Bounds(2, len0x0)
+	probe.Bounds(i0-1, len5x0)
+	first_12 := (*(*uint64)(probe.At(5, i0, 0, 0, 0, 0)) & 4) == 0
+	a_13 := float64(math.Abs(v_0) / math.Sqrt(v_1))
+	b_14 := probe.Mul64(probe.Mul64(math.RoundToEven(v_0), math.Ceil(v_1)), float64(*(*uint64)(probe.At(5, i0-1, 0, 0, 0, 0))))
+	v_15 := float64(0)
+	if first_12 {
+		v_15 = a_13
+	} else {
+		v_15 = b_14
+	}
+	*(*float64)(probe.At(0, 2, i0, 0, 0, 0)) = v_15
+	probe.Bounds(0, len1x0)
+	probe.Bounds(i0, len1x1)
+	v_16 := min(v_2, v_3)
+	v_17 := max(v_2, 0)
+	first_18 := (*(*uint64)(probe.At(5, i0, 0, 0, 0, 0)) & 1) == 0
+	v_19 := float32(0)
+	if first_18 {
+		v_19 = v_16
+	} else {
+		v_19 = v_17
+	}
+	*(*float32)(probe.At(1, 0, i0, 0, 0, 0)) = v_19
+	probe.Bounds(1, len1x0)
+	first_20 := (*(*uint64)(probe.At(5, i0, 0, 0, 0, 0)) & 2) == 0
+	a_21 := float32(v_2 / v_3)
+	b_22 := float32(probe.Mul32(v_2, v_3) - 0.33333334)
+	v_23 := float32(0)
+	if first_20 {
+		v_23 = a_21
+	} else {
+		v_23 = b_22
+	}
+	*(*float32)(probe.At(1, 1, i0, 0, 0, 0)) = v_23
+	probe.Bounds(2, len1x0)
+	probe.Bounds(i0+1, len5x0)
+	first_24 := (*(*uint64)(probe.At(5, i0, 0, 0, 0, 0)) & 4) == 0
+	a_25 := float32(math.Sqrt(float64(v_2)))
+	b_26 := float32(float32(v_0) + float32(*(*uint64)(probe.At(5, i0+1, 0, 0, 0, 0))))
+	v_27 := float32(0)
+	if first_24 {
+		v_27 = a_25
+	} else {
+		v_27 = b_26
+	}
+	*(*float32)(probe.At(1, 2, i0, 0, 0, 0)) = v_27
+	probe.Bounds(i0, len2x0)
+	v_28 := int8(probe.Convertible(float64(v_0), -128-1.0, 127+1.0))
+	v_29 := uint64(probe.Convertible(float64(v_0), 0-1.0, 18446744073709551615+1.0))
+	v_30 := uint16(probe.Convertible(float64(v_2), 0-1.0, 65535+1.0))
+	v_31 := int(probe.Convertible(float64(v_2), -9223372036854775808-1.0, 9223372036854775807+1.0))
+	v_32 := int32(probe.Convertible(float64(v_2), -2147483648-1.0, 2147483647+1.0))
+	v_33 := uint32(probe.Convertible(float64(v_0), 0-1.0, 4294967295+1.0))
+	*(*int8)(probe.At(2, i0, 0, 0, 0, 0)) = v_28
+	*(*uint64)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 8)) = v_29
+	*(*uint16)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 16)) = v_30
+	*(*int)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 24)) = v_31
+	*(*int32)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 32)) = v_32
+	*(*uint32)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 36)) = v_33
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "wraps", Digest: "f059558aa6929517", Imports: []string{"bits math/bits"}},
+		{Name: "truncated", Digest: "4984fb7335bd028f"},
+		{Name: "nonzero", Digest: "e17e50921883a8db"},
+		{Name: "choose", Digest: "a49b2e7c3f89b3a6"},
+		{Name: "int"},
+		{Name: "int64"},
+		{Name: "int32"},
+		{Name: "uint8"},
+		{Name: "uint64"},
+		{Name: "int8"},
+		{Name: "uint16"},
+		{Name: "uint32"},
+		{Name: "int16"},
+		{Name: "uint"},
+		{Name: "any"},
+		{Name: "bool"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	probe.Bounds(i0, len2x0)
+	v_0 := *(*int)(probe.At(1, i0, 0, 0, 0, 0))
+	v_1 := *(*int)(probe.At(1, i0+1, 0, 0, 0, 0))
+	v_2 := *(*int32)(probe.At(2, i0, 0, 0, 0, 0))
+	v_3 := abi.MulHigh(uint64(v_0), uint64(v_1))
+	probe.Bounds(i0, len0x0)
+	x_4 := int8(v_1)
+	cond_5 := x_4 == 0
+	x_6 := abi.Select[int8](cond_5, x_4-1, x_4)
+	probe.Assert(x_6 != 0)
+	first_7 := (v_2 & 1) == 0
+	b_8 := v_1 | 1
+	v_9 := abi.Select[int](first_7, -1, b_8)
+	probe.Assert(v_9 != 0)
+	cond_10 := v_1 == 0
+	x_11 := abi.Select[int](cond_10, v_1-1, v_1)
+	probe.Assert(x_11 != 0)
+	x_12 := int32(v_1)
+	cond_13 := x_12 == 0
+	x_14 := abi.Select[int32](cond_13, x_12-1, x_12)
+	probe.Assert(x_14 != 0)
+	x_15 := uint32(v_2)
+	v_16 := int(uint64(bits.LeadingZeros64(uint64(x_15)))) - 32
+	v_17 := (int8(v_0) / x_6) + (int8(v_0) >> uint8(v_1))
+	v_18 := v_3 ^ (uint64(v_0) << uint64(v_1))
+	v_19 := (uint16(v_0) * uint16(v_1)) >> 3
+	v_20 := (v_0 / v_9) + (v_0 % x_11)
+	v_21 := (v_2 % x_14) - (v_2 >> uint32(v_0))
+	v_22 := uint32(v_16 + (int(uint64(bits.TrailingZeros64(uint64(v_0)))) << 8))
+	*(*int8)(probe.At(0, i0, 0, 0, 0, 0)) = v_17
+	*(*uint64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_18
+	*(*uint16)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) = v_19
+	*(*int)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 24)) = v_20
+	*(*int32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 32)) = v_21
+	*(*uint32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 36)) = v_22
+	v_23 := (v_2 & 7) + int32(p0)
+	probe.Assert(v_23 != 0)
+	v_24 := (v_2 * v_2) / v_23
+	v_25 := uint8(v_0) + 1
+	result_26 := v_24
+	result_27 := v_25
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(result_26))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint8(result_27))
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "redBlack", Digest: "1f96dbae9fac80e4"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "max"},
+	},
+	ScalarBytes: 4,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	i1 := s.Lo[1]
+	p0 := *(*float32)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Assert((uint64(len0x1) <= uint64(len0x1)) && (1 <= uint64(len0x1)))
+	probe.Assert(uint64(i1-2) < uint64(len0x1-1))
+	probe.Assert(uint64(i1) < uint64(len0x1-1))
+	probe.Bounds(i0-1, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0+1, len0x0)
+	probe.Assert(uint64(i1-1) < uint64(len0x1-1))
+	change_0 := probe.Mul32(p0, float32(probe.Mul32(float32(0.25), float32(float32(float32(*(*float32)(probe.At(0, i0, i1-1, 0, 0, 0))+*(*float32)(probe.At(0, i0, i1+1, 0, 0, 0)))+*(*float32)(probe.At(0, i0-1, i1, 0, 0, 0)))+*(*float32)(probe.At(0, i0+1, i1, 0, 0, 0))))-*(*float32)(probe.At(0, i0, i1, 0, 0, 0))))
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = float32(*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) + change_0)
+	v_1 := max(change_0, -change_0)
+	result_2 := v_1
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_2))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "advect", Digest: "41162fe19ab746e1"},
+		{Name: "upwind", Digest: "b502cd7d473b954a"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "max"},
+		{Name: "min"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x1 := views[1].Len[1]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len1x0)
+	v_0 := max(i0-3, 0)
+	probe.Bounds(v_0, len1x0)
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	left_1 := *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
+	right_2 := *(*float64)(probe.At(1, i0, i1+1, 0, 0, 0))
+	v_3 := max(left_1, 0)
+	v_4 := min(right_2, 0)
+	v_5 := float64(probe.Mul64(v_3, left_1) + float64(probe.Mul64(v_4, right_2)/3))
+	probe.Bounds(i1-1, len1x1)
+	left_6 := *(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))
+	right_7 := *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
+	v_8 := max(left_6, 0)
+	v_9 := min(right_7, 0)
+	v_10 := float64(probe.Mul64(v_8, left_6) + float64(probe.Mul64(v_9, right_7)/3))
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, v_0, i1, 0, 0, 0)) - probe.Mul64(p0, float64(v_5-v_10)))
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "deposit", Digest: "f14cf7c95b1f0c02"},
+		{Name: "particle", Digest: "804d254ec3c03ee4"},
+		{Name: "particle.push", Digest: "bb7f7bb3c35b4b2b"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int32"},
+		{Name: "bool"},
+		{Name: "float32"},
+		{Name: "uint8"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	mass_0 := float64(0)
+	alive_1 := 0
+	probe.Bounds(i0, len1x0)
+	p_2 := *(*bool)(probe.At(1, i0, 0, 0, 0, 0))
+	v_3 := *(*float32)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 4))
+	v_4 := *(*float32)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8))
+	p_5 := *(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 16))
+	p_6 := *(*uint8)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 24))
+	probe.Bounds(i0, len0x0)
+	probe.Assert(p0 != 0)
+	v_7 := (i0 + 1) % p0
+	probe.Bounds(v_7, len1x0)
+	*(*bool)(probe.At(0, i0, 0, 0, 0, 0)) = *(*bool)(probe.At(1, v_7, 0, 0, 0, 0))
+	*(*float32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 4)) = *(*float32)(unsafe.Add(probe.At(1, v_7, 0, 0, 0, 0), 4))
+	*(*float32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = *(*float32)(unsafe.Add(probe.At(1, v_7, 0, 0, 0, 0), 8))
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) = *(*float64)(unsafe.Add(probe.At(1, v_7, 0, 0, 0, 0), 16))
+	*(*uint8)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 24)) = *(*uint8)(unsafe.Add(probe.At(1, v_7, 0, 0, 0, 0), 24))
+	if p_2 {
+		*(*float32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 4)) = float32(*(*float32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 4)) + probe.Mul32(v_3, float32(*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)))))
+		*(*float32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = float32(*(*float32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) + probe.Mul32(v_4, float32(*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)))))
+		v_8 := int(p_6 % 16)
+		probe.Bounds(v_8, len2x0)
+		*(*float64)(probe.At(2, v_8, 0, 0, 0, 0)) += p_5
+		v_9 := int(p_6 >> 4)
+		probe.Bounds(v_9, len3x0)
+		v_10 := i0 & 15
+		probe.Bounds(v_10, len3x1)
+		*(*int32)(probe.At(3, v_9, v_10, 0, 0, 0)) += 1
+		v_11 := probe.Mul64(p_5, p_5)
+		mass_0 = v_11
+		alive_1 = 1
+	}
+	result_12 := mass_0
+	result_13 := alive_1
+	result_14 := result_12
+	result_15 := result_13
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_14))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_15)
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "restrict", Digest: "a08d087ca51c3568"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	i2 := s.Lo[2]
+	len1x2 := views[1].Len[2]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	sum_0 := float32(0)
+	v_1 := i0 * 2
+	v_2 := (i0 * 2) + 2
+	probe.Assert((uint64(v_2) <= uint64(len1x0)) && (uint64(v_1) <= uint64(v_2)))
+	v_3 := v_2 - v_1
+	i_4 := 0
+	for i_4 < v_3 {
+		probe.Trip()
+		v_5 := i_4 + v_1
+		v_6 := (i1 * 2) - 1
+		probe.Assert((uint64(len1x1) <= uint64(len1x1)) && (uint64(v_6) <= uint64(len1x1)))
+		v_7 := len1x1 - v_6
+		probe.Assert(3 <= uint64(v_7))
+		v_8 := i2 * 2
+		probe.Bounds(v_8, len1x2)
+		v_9 := (i2 * 2) + 1
+		probe.Bounds(v_9, len1x2)
+		sum_0 = float32(sum_0 + float32(float32(*(*float32)(probe.At(1, v_5, v_6, v_8, 0, 0))/2)+probe.Mul32(*(*float32)(probe.At(1, v_5, v_6, v_9, 0, 0)), 0.1)))
+		sum_0 = float32(sum_0 + float32(float32(*(*float32)(probe.At(1, v_5, v_6+1, v_8, 0, 0))/2)+probe.Mul32(*(*float32)(probe.At(1, v_5, v_6+1, v_9, 0, 0)), 0.1)))
+		sum_0 = float32(sum_0 + float32(float32(*(*float32)(probe.At(1, v_5, v_6+2, v_8, 0, 0))/2)+probe.Mul32(*(*float32)(probe.At(1, v_5, v_6+2, v_9, 0, 0)), 0.1)))
+		i_4 = i_4 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	*(*float32)(probe.At(0, i0, i1, i2, 0, 0)) = sum_0
+	v_10 := probe.Mul32(sum_0, sum_0)
+	sum_0 = v_10
+	result_11 := sum_0
+	result_12 := result_11
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_12))
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "random208", Digest: "0286208bfa9c3a82"},
+		{Name: "joules", Digest: "7b690b016513e257"},
+		{Name: "shape208n3", Digest: "01a35bdb8829fc42"},
+		{Name: "nonzero", Digest: "e17e50921883a8db"},
+		{Name: "shape208n1", Digest: "aace530c1f69add2"},
+		{Name: "word64", Digest: "f5f262e5dfedb0b8", Imports: []string{"math math"}},
+		{Name: "canon", Digest: "189f0705944767a2"},
+		{Name: "int"},
+		{Name: "uint8"},
+		{Name: "uint64"},
+		{Name: "uint32"},
+		{Name: "max"},
+		{Name: "min"},
+		{Name: "float64"},
+		{Name: "bool"},
+		{Name: "int8"},
+		{Name: "int16"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "uint"},
+		{Name: "uint16"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 64,
+	Variables: []abi.Variable{
+		{Name: "table208n2", Len: 1, Sum: 0x6af4413cc586df4b},
+	},
+	Forms: []abi.Form{{Inputs: []abi.Input{
+		{Variable: 0, Way: abi.Folded},
+	}}, {Kernel: &kernel12, Inputs: []abi.Input{
+		{Variable: 0, Way: abi.InScalars, Offset: 64, ElemSize: 2},
+	}}},
+	Point: point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i1 := s.Lo[1]
+	views := unsafe.Slice(f.Views, 8)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	p56 := *(*uint8)(unsafe.Add(f.Scalars, 56))
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len3x0 := views[3].Len[0]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	len3x1 := views[3].Len[1]
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p64 := *(*uint8)(unsafe.Add(f.Scalars, 64))
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len7x0 := views[7].Len[0]
+	len7x1 := views[7].Len[1]
+	len6x0 := views[6].Len[0]
+	len6x1 := views[6].Len[1]
+	len4x0 := views[4].Len[0]
+	len4x1 := views[4].Len[1]
+	len5x0 := views[5].Len[0]
+	len5x1 := views[5].Len[1]
+	len5x2 := views[5].Len[2]
+	v_0 := uint32(i1)
+	h_1 := uint64(1)
+	probe.Bounds(0, len0x0)
+	v_2 := (i0 + 1) / 2
+	probe.Bounds(v_2, len0x1)
+	probe.Bounds(i1-2, len0x2)
+	v14_3 := *(*float64)(probe.At(0, 0, v_2, i1-2, 0, 0))
+	v_4 := int(p56) & 15
+	probe.Bounds(v_4, len1x0)
+	v15_5 := *(*uint8)(probe.At(1, v_4, 0, 0, 0, 0))
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1-1, len2x1)
+	v16_6 := *(*uint8)(probe.At(2, i0, i1-1, 0, 0, 0))
+	probe.Bounds(i0, len3x0)
+	v_7 := (p8 - 1) - i1
+	probe.Bounds(v_7, len3x1)
+	v17_8 := *(*uint64)(probe.At(3, i0, v_7, 0, 0, 0))
+	v_9 := i0 + (-p16)
+	probe.Bounds(v_9, len3x0)
+	v_10 := i1 + (-p16)
+	probe.Bounds(v_10, len3x1)
+	cond_11 := v17_8 == 0
+	x_12 := abi.Select[uint64](cond_11, v17_8-1, v17_8)
+	probe.Assert(x_12 != 0)
+	v_13 := uint64((int(*(*uint64)(probe.At(3, v_9, v_10, 0, 0, 0))/x_12) & 7) + p24)
+	probe.Assert(v_13 != 0)
+	h_1 = h_1 + (1000 / v_13)
+	v_14 := max(i0-1, 0)
+	probe.Bounds(v_14, len3x0)
+	v_15 := max(i1+p16, 0)
+	v_16 := min(v_15, p8-1)
+	probe.Bounds(v_16, len3x1)
+	v_17 := int(*(*uint64)(probe.At(3, v_14, v_16, 0, 0, 0))) & 15
+	probe.Bounds(v_17, len1x0)
+	if !((int(*(*uint8)(probe.At(1, v_17, 0, 0, 0, 0))) & 1) == 1) {
+		v18_18 := float64(float64(^p64) + 0.1)
+		v_19 := float64(0)
+		if !(v18_18 == v18_18) {
+			v_19 = 1234.5
+		} else {
+			v_19 = v18_18
+		}
+		v_20 := v_19
+		v_21 := math.Float64bits(float64(probe.Visible(float64(v_20))))
+		h_1 = (h_1 * 31) + v_21
+	}
+	v_22 := max(i0+((-p16)*5), 0)
+	v_23 := min(v_22, p0-1)
+	j19_24 := v_23
+L0:
+	for j19_24 >= 0 {
+		probe.Trip()
+		if !(j19_24 > (i0 - 4)) {
+			break L0
+		}
+		probe.Bounds(j19_24, len7x0)
+		probe.Bounds(i1, len7x1)
+		h_1 = (h_1 * 31) + *(*uint64)(probe.At(7, j19_24, i1, 0, 0, 0))
+		j19_24 = j19_24 - 1
+	}
+	probe.Bounds(i0, len6x0)
+	probe.Bounds(i1, len6x1)
+	*(*uint64)(probe.At(6, i0, i1, 0, 0, 0)) = *(*uint64)(probe.At(6, i0, i1, 0, 0, 0)) + 4
+	v_25 := (i0 + p16) * 2
+	probe.Bounds(v_25, len4x0)
+	v_26 := (i1 * 2) + 1
+	probe.Bounds(v_26, len4x1)
+	v21_27 := (*(*uint8)(unsafe.Add(probe.At(4, v_25, v_26, 0, 0, 0), 16)) | p56) / 3
+	v14_28 := float64(v14_3 - 1)
+	h_1 = (h_1 * 31) + uint64(v21_27)
+	v_29 := float64(0)
+	if !(v14_28 == v14_28) {
+		v_29 = 1234.5
+	} else {
+		v_29 = v14_28
+	}
+	v_30 := v_29
+	v_31 := math.Float64bits(float64(probe.Visible(float64(v_30))))
+	h_1 = (h_1 * 31) + v_31
+	h_1 = (h_1 * 31) + uint64(v15_5)
+	h_1 = (h_1 * 31) + uint64(v16_6)
+	h_1 = (h_1 * 31) + v17_8
+	v_32 := i0 >> 1
+	probe.Bounds(v_32, len3x0)
+	probe.Bounds(i1, len3x1)
+	v_33 := min(v17_8<<uint32(v17_8), *(*uint64)(probe.At(3, v_32, i1, 0, 0, 0))+v17_8)
+	*(*uint64)(probe.At(6, i0, i1, 0, 0, 0)) = v_33 & uint64(uint8(v17_8))
+	probe.Bounds(0, len5x0)
+	probe.Bounds(i0, len5x1)
+	probe.Bounds(i1, len5x2)
+	*(*uint64)(probe.At(5, 0, i0, i1, 0, 0)) = h_1 + uint64(v_0)
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "random622", Digest: "e17574b0127e81c4"},
+		{Name: "level", Digest: "b786b37b3d3f24a1"},
+		{Name: "metres", Digest: "425bcb411d1d1097"},
+		{Name: "shape622n1", Digest: "a68c686928200c23"},
+		{Name: "word32", Digest: "47ba44da9231d13d", Imports: []string{"math math"}},
+		{Name: "nonzero", Digest: "e17e50921883a8db"},
+		{Name: "next", Digest: "8a1295e6c5e9d1e3", Imports: []string{"bits math/bits"}},
+		{Name: "canon", Digest: "189f0705944767a2"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "uint32"},
+		{Name: "int16"},
+		{Name: "int8"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "uint"},
+		{Name: "uint8"},
+		{Name: "uint16"},
+		{Name: "uint64"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 32,
+	Forms:       []abi.Form{{}},
+	Point:       point7,
+}
+
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 9)
+	len0x0 := views[0].Len[0]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len3x0 := views[3].Len[0]
+	len8x0 := views[8].Len[0]
+	len6x0 := views[6].Len[0]
+	len7x0 := views[7].Len[0]
+	len5x0 := views[5].Len[0]
+	v_0 := uint32(i0)
+	h_1 := uint32(1)
+	probe.Bounds(i0, len0x0)
+	v26_2 := *(*int16)(probe.At(0, i0, 0, 0, 0, 0))
+	v_3 := ((i0 + p8) * 2) + 1
+	probe.Bounds(v_3, len1x0)
+	v27_4 := *(*float32)(probe.At(1, v_3, 0, 0, 0, 0))
+	v_5 := i0 + p8
+	probe.Bounds(v_5, len2x0)
+	v28_6 := *(*float32)(probe.At(2, v_5, 0, 0, 0, 0))
+	probe.Assert(p0 != 0)
+	v_7 := ((((i0 + p0) - 2) % p0) * 2) + 1
+	probe.Bounds(v_7, len3x0)
+	v29_8 := *(*uint32)(probe.At(3, v_7, 0, 0, 0, 0))
+	j31_9 := (i0 % p0) - int(uint32(i0)/3)
+	v_10 := (0 < j31_9) && (j31_9 < (p0 - 1))
+	if v_10 {
+		probe.Bounds(j31_9, len8x0)
+		*(*uint32)(probe.At(8, j31_9, 0, 0, 0, 0)) = (*(*uint32)(probe.At(8, j31_9, 0, 0, 0, 0)) * 3) + uint32(i0+(i0*99))
+	}
+	j32_11 := p0 - i0
+	v_12 := (j32_11 >= 0) && (j32_11 < p0)
+	if v_12 {
+		probe.Bounds(j32_11, len8x0)
+		h_1 = (h_1 * 31) + *(*uint32)(probe.At(8, j32_11, 0, 0, 0, 0))
+	}
+	h_1 = (h_1 * 31) + uint32(v26_2)
+	v_13 := float32(0)
+	if !(v27_4 == v27_4) {
+		v_13 = 1234.5
+	} else {
+		v_13 = v27_4
+	}
+	v_14 := v_13
+	v_15 := math.Float32bits(float32(probe.Visible(float64(v_14))))
+	h_1 = (h_1 * 31) + v_15
+	v_16 := float32(0)
+	if !(v28_6 == v28_6) {
+		v_16 = 1234.5
+	} else {
+		v_16 = v28_6
+	}
+	v_17 := v_16
+	v_18 := math.Float32bits(float32(probe.Visible(float64(v_17))))
+	h_1 = (h_1 * 31) + v_18
+	h_1 = (h_1 * 31) + v29_8
+	cond_19 := v26_2 == 0
+	x_20 := abi.Select[int16](cond_19, v26_2-1, v26_2)
+	v_21 := (v_0 << 5) | (v_0 >> 27)
+	seq_22 := (v_21 * 9) + 1
+	probe.Bounds(i0, len6x0)
+	probe.Bounds(i0+1, len0x0)
+	probe.Assert(x_20 != 0)
+	v_23 := ((i0 * 3) + 1) / 4
+	probe.Bounds(v_23, len0x0)
+	v_24 := ((i0 >> 1) * 2) + 1
+	probe.Bounds(v_24, len1x0)
+	v_25 := int(uint32(probe.Convertible(float64(*(*float32)(probe.At(1, v_24, 0, 0, 0, 0))), 0-1.0, 4294967295+1.0))) & 15
+	probe.Assert(v_25 >= 0)
+	*(*int16)(probe.At(6, i0, 0, 0, 0, 0)) = ((*(*int16)(probe.At(0, i0+1, 0, 0, 0, 0)) / x_20) + (*(*int16)(probe.At(0, v_23, 0, 0, 0, 0)) & (^v26_2))) + ((int16(seq_22) ^ 3) << uint64(v_25))
+	probe.Bounds(i0, len7x0)
+	*(*float32)(probe.At(7, i0, 0, 0, 0, 0)) = float32(*(*float32)(probe.At(7, i0, 0, 0, 0, 0)))
+	*(*float32)(unsafe.Add(probe.At(7, i0, 0, 0, 0, 0), 4)) = float32(*(*float32)(unsafe.Add(probe.At(7, i0, 0, 0, 0, 0), 4)))
+	probe.Bounds(i0, len5x0)
+	*(*uint32)(probe.At(5, i0, 0, 0, 0, 0)) = h_1 + seq_22
+	v_26 := float32(3 + v27_4)
+	result_27 := v_26
+	result_28 := int16(3)
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_27))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint16(result_28))
+}
+
+var origin8 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "random639", Digest: "941909b0d41e9bb8"},
+		{Name: "level", Digest: "b786b37b3d3f24a1"},
+		{Name: "wrap", Digest: "56a1f434310d26a9"},
+		{Name: "shape639n1", Digest: "fe1c6dd4a0b4337b"},
+		{Name: "nonzero", Digest: "e17e50921883a8db"},
+		{Name: "word32", Digest: "47ba44da9231d13d", Imports: []string{"math math"}},
+		{Name: "choose", Digest: "a49b2e7c3f89b3a6"},
+		{Name: "canon", Digest: "189f0705944767a2"},
+		{Name: "int"},
+		{Name: "uint32"},
+		{Name: "int16"},
+		{Name: "float32"},
+		{Name: "min"},
+		{Name: "max"},
+		{Name: "int8"},
+		{Name: "int32"},
+		{Name: "int64"},
+		{Name: "uint"},
+		{Name: "uint8"},
+		{Name: "uint16"},
+		{Name: "uint64"},
+		{Name: "any"},
+		{Name: "bool"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 48,
+	Variables: []abi.Variable{
+		{Name: "table639n2", Len: 1, Sum: 0xdb34678d912cf56a},
+	},
+	Forms: []abi.Form{{Inputs: []abi.Input{
+		{Variable: 0, Way: abi.Folded},
+	}}, {Kernel: &kernel13, Inputs: []abi.Input{
+		{Variable: 0, Way: abi.InScalars, Offset: 48, ElemSize: 2},
+	}}},
+	Point: point8,
+}
+
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i2 := s.Lo[2]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 7)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len4x0 := views[4].Len[0]
+	len4x1 := views[4].Len[1]
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	len4x2 := views[4].Len[2]
+	len1x2 := views[1].Len[2]
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len3x2 := views[3].Len[2]
+	p48 := *(*int16)(unsafe.Add(f.Scalars, 48))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p50 := *(*int16)(unsafe.Add(f.Scalars, 50))
+	p52 := *(*int16)(unsafe.Add(f.Scalars, 52))
+	p40 := *(*uint32)(unsafe.Add(f.Scalars, 40))
+	len5x0 := views[5].Len[0]
+	len5x1 := views[5].Len[1]
+	len5x2 := views[5].Len[2]
+	len6x0 := views[6].Len[0]
+	len6x1 := views[6].Len[1]
+	len6x2 := views[6].Len[2]
+L0:
+	switch {
+	default:
+		v_0 := uint32(i2)
+		h_1 := uint32(1)
+		probe.Assert(p0 != 0)
+		v_2 := i0 % p0
+		probe.Bounds(v_2, len0x0)
+		v_3 := i1 + (-p24)
+		probe.Bounds(v_3, len0x1)
+		probe.Bounds(i2, len0x2)
+		v13_4 := *(*uint32)(probe.At(0, v_2, v_3, i2, 0, 0))
+		v_5 := i0 & (-2)
+		probe.Bounds(v_5, len1x0)
+		probe.Bounds(i1+1, len1x1)
+		v_6 := (i0 + 2) % p0
+		probe.Bounds(v_6, len4x0)
+		probe.Bounds(i1, len4x1)
+		i_7 := i2 + (-p24)
+		cond_8 := i_7 < 0
+		v_9 := i_7 + p16
+		cond_10 := i_7 >= p16
+		v_11 := i_7 - p16
+		v_12 := abi.Select[int](cond_8, v_9, abi.Select[int](cond_10, v_11, i_7))
+		probe.Bounds(v_12, len4x2)
+		probe.Assert(p16 != 0)
+		v_13 := (int(probe.Convertible(float64(*(*float32)(probe.At(4, v_6, i1, v_12, 0, 0))), -9223372036854775808-1.0, 9223372036854775807+1.0)) & 4095) % p16
+		probe.Bounds(v_13, len1x2)
+		v14_14 := *(*int16)(probe.At(1, v_5, i1+1, v_13, 0, 0))
+		probe.Bounds(i0, len1x0)
+		probe.Bounds(i1, len1x1)
+		probe.Bounds(i2, len1x2)
+		v_15 := int(*(*int16)(probe.At(1, i0, i1, i2, 0, 0))) & 15
+		probe.Bounds(v_15, len2x0)
+		v15_16 := *(*int16)(probe.At(2, v_15, 0, 0, 0, 0))
+		v_17 := i0 + (-p24)
+		probe.Bounds(v_17, len3x0)
+		probe.Bounds(i1, len3x1)
+		v_18 := (i0 + 1) / 2
+		probe.Bounds(v_18, len0x0)
+		v_19 := i1 + p24
+		probe.Bounds(v_19, len0x1)
+		v_20 := max(i2+p24, 0)
+		v_21 := min(v_20, p16-1)
+		probe.Bounds(v_21, len0x2)
+		v_22 := (int(*(*uint32)(probe.At(0, v_18, v_19, v_21, 0, 0))) & 4095) % p16
+		probe.Bounds(v_22, len3x2)
+		v16_23 := *(*float32)(probe.At(3, v_17, i1, v_22, 0, 0))
+		k17_24 := -2
+	L1:
+		for k17_24 < (-p24) {
+			probe.Trip()
+			h_1 = h_1 + uint32(k17_24)
+			h_1 = (h_1 * 31) + uint32(p48)
+			v14_14 = 3
+			probe.Bounds(i0, len4x0)
+			probe.Assert(p8 != 0)
+			v_25 := i2 % p8
+			probe.Bounds(v_25, len4x1)
+			probe.Bounds(v_21, len4x2)
+			if uint32(probe.Convertible(float64(*(*float32)(probe.At(4, i0, v_25, v_21, 0, 0))), 0-1.0, 4294967295+1.0)) <= 255 {
+				v15_16 = v15_16 / (-32768)
+			} else {
+				h_1 = (h_1 * 31) + uint32(p50)
+				h_1 = h_1 + 1
+				v14_14 = 3
+				if uint32(probe.Convertible(float64(*(*float32)(probe.At(4, i0, v_25, v_21, 0, 0))), 0-1.0, 4294967295+1.0)) <= 255 {
+					v15_16 = v15_16 / (-32768)
+				} else {
+					h_1 = (h_1 * 31) + uint32(p52)
+					h_1 = h_1 + 2
+					v14_14 = 3
+					if uint32(probe.Convertible(float64(*(*float32)(probe.At(4, i0, v_25, v_21, 0, 0))), 0-1.0, 4294967295+1.0)) <= 255 {
+						v15_16 = v15_16 / (-32768)
+					} else {
+						probe.Bounds(i0, len0x0)
+						probe.Bounds(i1, len0x1)
+						v_26 := i2 / 2
+						probe.Bounds(v_26, len0x2)
+						v_27 := ((i0 - 2) + p0) % p0
+						probe.Bounds(v_27, len0x0)
+						probe.Bounds(i1+2, len0x1)
+						x_28 := *(*uint32)(probe.At(0, v_27, i1+2, i2, 0, 0))
+						cond_29 := x_28 == 0
+						x_30 := abi.Select[uint32](cond_29, x_28-1, x_28)
+						probe.Assert(x_30 != 0)
+						if (*(*uint32)(probe.At(0, i0, i1, v_26, 0, 0)) % x_30) <= p40 {
+							break L1
+						}
+						h_1 = (h_1 * 31) + uint32(p48)
+						if v13_4 >= 4 {
+							v_31 := float32(0)
+							if !(v16_23 == v16_23) {
+								v_31 = 1234.5
+							} else {
+								v_31 = v16_23
+							}
+							v_32 := v_31
+							v_33 := math.Float32bits(float32(probe.Visible(float64(v_32))))
+							h_1 = (h_1 * 31) + v_33
+							probe.Bounds(i0, len5x0)
+							probe.Bounds(i1, len5x1)
+							probe.Bounds(i2, len5x2)
+							*(*uint32)(probe.At(5, i0, i1, i2, 0, 0)) = h_1 + v_0
+							break L0
+						}
+						h_1 = (h_1 * 31) + uint32(p50)
+						h_1 = h_1 + 1
+						if v13_4 >= 4 {
+							v_34 := float32(0)
+							if !(v16_23 == v16_23) {
+								v_34 = 1234.5
+							} else {
+								v_34 = v16_23
+							}
+							v_35 := v_34
+							v_36 := math.Float32bits(float32(probe.Visible(float64(v_35))))
+							h_1 = (h_1 * 31) + v_36
+							probe.Bounds(i0, len5x0)
+							probe.Bounds(i1, len5x1)
+							probe.Bounds(i2, len5x2)
+							*(*uint32)(probe.At(5, i0, i1, i2, 0, 0)) = h_1 + v_0
+							break L0
+						}
+						h_1 = (h_1 * 31) + uint32(p52)
+						h_1 = h_1 + 2
+						if v13_4 >= 4 {
+							v_37 := float32(0)
+							if !(v16_23 == v16_23) {
+								v_37 = 1234.5
+							} else {
+								v_37 = v16_23
+							}
+							v_38 := v_37
+							v_39 := math.Float32bits(float32(probe.Visible(float64(v_38))))
+							h_1 = (h_1 * 31) + v_39
+							probe.Bounds(i0, len5x0)
+							probe.Bounds(i1, len5x1)
+							probe.Bounds(i2, len5x2)
+							*(*uint32)(probe.At(5, i0, i1, i2, 0, 0)) = h_1 + v_0
+							break L0
+						}
+					}
+				}
+			}
+			k17_24 = k17_24 + 1
+		}
+		v28_40 := v14_14
+		h_1 = (h_1 * 31) + uint32(v28_40)
+		h_1 = h_1 + 1
+		v28_41 := v14_14
+		h_1 = (h_1 * 31) + uint32(v28_41)
+		h_1 = h_1 + 2
+		v28_42 := v14_14
+		h_1 = (h_1 * 31) + uint32(v28_42)
+		v_43 := (i0 * 2) + 1
+		probe.Bounds(v_43, len6x0)
+		v_44 := (i1 * 2) + 1
+		probe.Bounds(v_44, len6x1)
+		v_45 := (i2 * 2) + 1
+		probe.Bounds(v_45, len6x2)
+		v14_14 = v14_14 + 7
+		probe.Bounds(v_19, len1x1)
+		v29_46 := *(*int16)(probe.At(1, i0, v_19, i2, 0, 0))
+		v16_47 := float32(v16_23 + 1)
+		h_1 = (h_1 * 31) + uint32(v29_46)
+		h_1 = (h_1 * 31) + v13_4
+		h_1 = (h_1 * 31) + uint32(v14_14)
+		h_1 = (h_1 * 31) + uint32(v15_16)
+		v_48 := float32(0)
+		if !(v16_47 == v16_47) {
+			v_48 = 1234.5
+		} else {
+			v_48 = v16_47
+		}
+		v_49 := v_48
+		v_50 := math.Float32bits(float32(probe.Visible(float64(v_49))))
+		h_1 = (h_1 * 31) + v_50
+		probe.Bounds(i0+2, len4x0)
+		probe.Bounds(i2, len4x2)
+		v_51 := max(probe.Mul32(v16_47, float32(v29_46)), float32(*(*float32)(probe.At(6, v_43, v_44, v_45, 0, 0))+probe.Mul32(v16_47, *(*float32)(probe.At(4, i0+2, i1, i2, 0, 0)))))
+		*(*float32)(probe.At(6, v_43, v_44, v_45, 0, 0)) = v_51
+		probe.Bounds(i0, len5x0)
+		probe.Bounds(i1, len5x1)
+		probe.Bounds(i2, len5x2)
+		*(*uint32)(probe.At(5, i0, i1, i2, 0, 0)) = h_1 + v_0
+	}
+}
+
+var origin9 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "fused685", Digest: "3cd403733cf7dc7e", Imports: []string{"math math"}},
+		{Name: "shape685n2", Digest: "b5a55b7afca2db87"},
+		{Name: "choose", Digest: "a49b2e7c3f89b3a6"},
+		{Name: "word64", Digest: "f5f262e5dfedb0b8", Imports: []string{"math math"}},
+		{Name: "canon", Digest: "189f0705944767a2"},
+		{Name: "int"},
+		{Name: "uint32"},
+		{Name: "bool"},
+		{Name: "float64"},
+		{Name: "uint64"},
+		{Name: "any"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 32,
+	Variables: []abi.Variable{
+		{Name: "table685n3", Len: 1, Sum: 0xc7f573e8302c3fda},
+	},
+	Forms: []abi.Form{{Inputs: []abi.Input{
+		{Variable: 0, Way: abi.Folded},
+	}}, {Kernel: &kernel14, Inputs: []abi.Input{
+		{Variable: 0, Way: abi.InScalars, Offset: 32, ElemSize: 8},
+	}}},
+	Point: point9,
+}
+
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	views := unsafe.Slice(f.Views, 10)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len7x0 := views[7].Len[0]
+	len6x0 := views[6].Len[0]
+	p24 := *(*uint32)(unsafe.Add(f.Scalars, 24))
+	p28 := *(*bool)(unsafe.Add(f.Scalars, 28))
+	len3x0 := views[3].Len[0]
+	len9x0 := views[9].Len[0]
+	len8x0 := views[8].Len[0]
+	len5x0 := views[5].Len[0]
+	p32 := *(*float64)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*float64)(unsafe.Add(f.Scalars, 40))
+	table0 := [...]float64{
+		p32, p40,
+	}
+	len4x0 := views[4].Len[0]
+	v_0 := uint32(i0)
+	h_1 := uint64(1)
+	v_2 := (i0 + (-p8)) * 2
+	probe.Bounds(v_2, len0x0)
+	v13_3 := *(*uint32)(probe.At(0, v_2, 0, 0, 0, 0))
+	probe.Bounds(i0-1, len1x0)
+	v14_4 := *(*float64)(probe.At(1, i0-1, 0, 0, 0, 0))
+	v_5 := i0 + (-p8)
+	probe.Bounds(v_5, len2x0)
+	v15_6 := *(*float64)(probe.At(2, v_5, 0, 0, 0, 0))
+	v14_7 := float64(v14_4 - math.Sqrt(v14_4))
+	cond_8 := (i0 + 4) > (p0 - 1)
+	j18_9 := abi.Select[int](cond_8, (i0+4)-p0, i0+4)
+	probe.Bounds(j18_9, len7x0)
+	h_1 = (h_1 * 31) + *(*uint64)(probe.At(7, j18_9, 0, 0, 0, 0))
+	probe.Bounds(i0, len2x0)
+	v_10 := int(probe.Convertible(float64(*(*float64)(probe.At(2, i0, 0, 0, 0, 0))), -9223372036854775808-1.0, 9223372036854775807+1.0)) & 15
+	probe.Bounds(v_10, len6x0)
+	*(*float64)(probe.At(6, v_10, 0, 0, 0, 0)) += 1
+	h_1 = h_1 + 1
+	h_1 = (h_1 * 31) + *(*uint64)(probe.At(7, j18_9, 0, 0, 0, 0))
+	v_11 := int(probe.Convertible(float64(*(*float64)(probe.At(2, i0, 0, 0, 0, 0))), -9223372036854775808-1.0, 9223372036854775807+1.0)) & 15
+	probe.Bounds(v_11, len6x0)
+	*(*float64)(probe.At(6, v_11, 0, 0, 0, 0)) += 1
+	h_1 = h_1 + 2
+	h_1 = (h_1 * 31) + *(*uint64)(probe.At(7, j18_9, 0, 0, 0, 0))
+	v_12 := int(probe.Convertible(float64(*(*float64)(probe.At(2, i0, 0, 0, 0, 0))), -9223372036854775808-1.0, 9223372036854775807+1.0)) & 15
+	probe.Bounds(v_12, len6x0)
+	*(*float64)(probe.At(6, v_12, 0, 0, 0, 0)) += 1
+	v_13 := i0 * 2
+	probe.Bounds(v_13, len0x0)
+	v_14 := ((i0 + p8) * 2) + 1
+	probe.Bounds(v_14, len0x0)
+	v_15 := (i0 * 2) + 1
+	probe.Bounds(v_15, len0x0)
+	v_16 := *(*uint32)(probe.At(0, v_15, 0, 0, 0, 0)) | 1
+	probe.Assert(v_16 != 0)
+	p4_17 := p24 & ((*(*uint32)(probe.At(0, v_13, 0, 0, 0, 0)) + 255) ^ (*(*uint32)(probe.At(0, v_14, 0, 0, 0, 0)) / v_16))
+	v_18 := int(p4_17) & 15
+	probe.Bounds(v_18, len6x0)
+	*(*float64)(probe.At(6, v_18, 0, 0, 0, 0)) += 2.5
+	ok_19 := false
+	if !ok_19 {
+		v_20 := (i0 + 2) * 2
+		probe.Bounds(v_20, len0x0)
+		ok_19 = *(*uint32)(probe.At(0, v_20, 0, 0, 0, 0)) > 255
+	}
+	if ok_19 {
+		v_21 := i0 + p8
+		probe.Bounds(v_21, len2x0)
+		f_22 := *(*float64)(probe.At(2, v_21, 0, 0, 0, 0))
+		v_23 := !(f_22 == f_22)
+		v_24 := v_23 && p28
+		ok_25 := v_24
+		if !ok_25 {
+			ok_26 := 2 == *(*float64)(probe.At(2, v_5, 0, 0, 0, 0))
+			if !ok_26 {
+				probe.Bounds(v_5, len3x0)
+				ok_26 = *(*bool)(probe.At(3, v_5, 0, 0, 0, 0))
+			}
+			ok_25 = ok_26
+		}
+		v21_27 := ok_25
+		v_28 := abi.Select[int](v21_27, 1, 2)
+		h_1 = (h_1 * 31) + uint64(v_28)
+	} else {
+		ok_29 := false
+		if !ok_29 {
+			v_30 := (*(*uint32)(probe.At(0, v_13, 0, 0, 0, 0)) >= *(*uint32)(probe.At(0, v_13, 0, 0, 0, 0))) && (v13_3 > v13_3)
+			ok_29 = v_30
+		}
+		if ok_29 {
+			v_31 := ((i0 + 3) >= 0) && ((i0 + 3) < p0)
+			if v_31 {
+				probe.Bounds(i0+3, len9x0)
+				h_1 = (h_1 * 31) + *(*uint64)(probe.At(9, i0+3, 0, 0, 0, 0))
+			}
+		} else {
+			probe.Assert(p0 != 0)
+			j22_32 := (i0 - p0) % p0
+			v_33 := (j22_32 >= 0) && (j22_32 < p0)
+			if v_33 {
+				probe.Bounds(j22_32, len8x0)
+				h_1 = (h_1 * 31) + *(*uint64)(probe.At(8, j22_32, 0, 0, 0, 0))
+			}
+			v_34 := ((i0 + 3) >= 0) && ((i0 + 3) < p0)
+			if v_34 {
+				probe.Bounds(i0+3, len9x0)
+				h_1 = (h_1 * 31) + *(*uint64)(probe.At(9, i0+3, 0, 0, 0, 0))
+			}
+		}
+	}
+	v_35 := float64(0)
+	if !(v15_6 == v15_6) {
+		v_35 = 1234.5
+	} else {
+		v_35 = v15_6
+	}
+	v_36 := v_35
+	v_37 := math.Float64bits(float64(probe.Visible(float64(v_36))))
+	h_1 = (h_1 * 31) + v_37
+	h_1 = (h_1 * 31) + uint64(v13_3)
+	v_38 := float64(0)
+	if !(v14_7 == v14_7) {
+		v_38 = 1234.5
+	} else {
+		v_38 = v14_7
+	}
+	v_39 := v_38
+	v_40 := math.Float64bits(float64(probe.Visible(float64(v_39))))
+	h_1 = (h_1 * 31) + v_40
+	v_41 := float64(0)
+	if !(v15_6 == v15_6) {
+		v_41 = 1234.5
+	} else {
+		v_41 = v15_6
+	}
+	v_42 := v_41
+	v_43 := math.Float64bits(float64(probe.Visible(float64(v_42))))
+	h_1 = (h_1 * 31) + v_43
+	probe.Bounds(i0, len5x0)
+	v_44 := (int(v13_3) & 7) % 2
+	probe.Bounds(v_44, 2)
+	v_45 := (int(probe.Convertible(float64(v15_6), -9223372036854775808-1.0, 9223372036854775807+1.0)) & 7) % 2
+	probe.Bounds(v_45, 2)
+	v_46 := table0[v_44]
+	v_47 := *(*float64)(unsafe.Add(probe.At(5, i0, 0, 0, 0, 0), 0+(v_45*8)))
+	x_48 := math.FMA(v14_7, v_46, v_47)
+	v_49 := float64(0)
+	if !(x_48 == x_48) {
+		v_49 = 1234.5
+	} else {
+		v_49 = x_48
+	}
+	v_50 := v_49
+	v_51 := math.Float64bits(float64(probe.Visible(float64(v_50))))
+	v_52 := math.Float64frombits(v_51)
+	*(*float64)(probe.At(5, i0, 0, 0, 0, 0)) = v_52
+	*(*float64)(unsafe.Add(probe.At(5, i0, 0, 0, 0, 0), 8)) = 0
+	v_53 := int(probe.Convertible(float64(*(*float64)(unsafe.Add(probe.At(5, i0, 0, 0, 0, 0), 8))), -9223372036854775808-1.0, 9223372036854775807+1.0)) & 15
+	probe.Bounds(v_53, len6x0)
+	*(*float64)(probe.At(6, v_53, 0, 0, 0, 0)) += math.Float64frombits(0x8000000000000000)
+	probe.Bounds(v_15, len4x0)
+	*(*uint64)(probe.At(4, v_15, 0, 0, 0, 0)) = h_1 + uint64(v_0)
+	v_54 := v13_3 & (^p4_17)
+	result_55 := v_54
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(result_55))
+}
+
+var origin10 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "fused741", Digest: "382ba7675858041e", Imports: []string{"math math"}},
+		{Name: "help741n1", Digest: "f655a459750eb209"},
+		{Name: "word64", Digest: "f5f262e5dfedb0b8", Imports: []string{"math math"}},
+		{Name: "help741n5", Digest: "916f8bb20f3cf8b8"},
+		{Name: "choose", Digest: "a49b2e7c3f89b3a6"},
+		{Name: "wrap", Digest: "56a1f434310d26a9"},
+		{Name: "first", Digest: "5559dfacc18e70fc"},
+		{Name: "canon", Digest: "189f0705944767a2"},
+		{Name: "int"},
+		{Name: "int16"},
+		{Name: "uint"},
+		{Name: "float64"},
+		{Name: "uint64"},
+		{Name: "uint32"},
+		{Name: "max"},
+		{Name: "bool"},
+		{Name: "true"},
+		{Name: "min"},
+		{Name: "any"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 32,
+	Forms:       []abi.Form{{}},
+	Point:       point10,
+}
+
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 8)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len3x0 := views[3].Len[0]
+	len7x0 := views[7].Len[0]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	len4x0 := views[4].Len[0]
+	p26 := *(*int16)(unsafe.Add(f.Scalars, 26))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	len6x0 := views[6].Len[0]
+	len5x0 := views[5].Len[0]
+	v_0 := uint32(i0)
+	h_1 := uint64(1)
+	v_2 := (i0 * 2) + 1
+	probe.Bounds(v_2, len0x0)
+	v21_3 := *(*int16)(probe.At(0, v_2, 0, 0, 0, 0))
+	probe.Bounds(i0-2, len1x0)
+	v22_4 := *(*uint64)(probe.At(1, i0-2, 0, 0, 0, 0))
+	probe.Bounds(i0, len2x0)
+	v23_5 := *(*float64)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(i0+1, len1x0)
+	probe.Assert(p0 != 0)
+	v_6 := (int(*(*uint64)(probe.At(1, i0+1, 0, 0, 0, 0))) & 4095) % p0
+	probe.Bounds(v_6, len3x0)
+	v24_7 := *(*int16)(probe.At(3, v_6, 0, 0, 0, 0))
+	v_8 := ((i0 + 1) % p0) * 2
+	probe.Bounds(v_8, len0x0)
+	p2_9 := *(*int16)(probe.At(0, v_8, 0, 0, 0, 0))
+	p3_10 := v21_3 > 1
+	r4_11 := uint64(0)
+	ok_12 := !p3_10
+	cond_13 := !ok_12
+	v_14 := abi.Select[bool](p3_10, p3_10, true)
+	ok_15 := abi.Select[bool](cond_13, v_14, ok_12)
+	if ok_15 {
+		p2_9 = 7
+	} else {
+		a_16 := r4_11
+		b_17 := r4_11
+		v_18 := abi.Select[uint64](p3_10, a_16, b_17)
+		v_19 := min(0, uint64(probe.Convertible(float64(float64(p2_9)), 0-1.0, 18446744073709551615+1.0)))
+		r4_11 = (v_18 << 63) - v_19
+	}
+	r4_11 = r4_11 + 1
+	if (16 - v22_4) == r4_11 {
+		v_20 := max(v23_5, *(*float64)(probe.At(2, i0, 0, 0, 0, 0)))
+		if v_20 > float64(*(*float64)(probe.At(2, i0, 0, 0, 0, 0))+3.141592653589793) {
+			probe.Bounds(i0, len7x0)
+			v_21 := *(*float64)(probe.At(2, i0, 0, 0, 0, 0))
+			v_22 := *(*float64)(probe.At(7, i0, 0, 0, 0, 0))
+			v_23 := i0 + p8
+			probe.Bounds(v_23, len2x0)
+			v_24 := *(*float64)(probe.At(2, v_23, 0, 0, 0, 0))
+			v_25 := max(math.FMA(v_21, v23_5, v_22), math.FMA(v23_5, v23_5, v_24))
+			probe.Bounds(i0, len4x0)
+			p2_26 := v24_7
+			p3_27 := *(*int16)(probe.At(4, i0, 0, 0, 0, 0)) <= (-1)
+			r4_28 := uint64(0)
+			ok_29 := !p3_27
+			cond_30 := !ok_29
+			v_31 := abi.Select[bool](p3_27, p3_27, true)
+			ok_32 := abi.Select[bool](cond_30, v_31, ok_29)
+			if ok_32 {
+				p2_26 = 7
+			} else {
+				a_33 := r4_28
+				b_34 := r4_28
+				v_35 := abi.Select[uint64](p3_27, a_33, b_34)
+				v_36 := min(0, uint64(probe.Convertible(float64(float64(p2_26)), 0-1.0, 18446744073709551615+1.0)))
+				r4_28 = (v_35 << 63) - v_36
+			}
+			r4_28 = r4_28 + 1
+			v28_37 := r4_28
+			v_38 := float64(0)
+			if !(v_25 == v_25) {
+				v_38 = 1234.5
+			} else {
+				v_38 = v_25
+			}
+			v_39 := v_38
+			v_40 := math.Float64bits(float64(probe.Visible(float64(v_39))))
+			h_1 = (h_1 * 31) + v_40
+			h_1 = (h_1 * 31) + v28_37
+		} else {
+			probe.Bounds(i0-1, len4x0)
+			v_41 := (i0 + (-p8)) * 2
+			probe.Bounds(v_41, len0x0)
+			if (*(*int16)(probe.At(4, i0-1, 0, 0, 0, 0)) & (^*(*int16)(probe.At(0, v_41, 0, 0, 0, 0)))) < (-v21_3) {
+				v29_42 := p26 > 1
+				v_43 := (i0 + 1) * 2
+				probe.Bounds(v_43, len0x0)
+				i_44 := i0 + p8
+				cond_45 := i_44 < 0
+				v_46 := i_44 + p0
+				cond_47 := i_44 >= p0
+				v_48 := i_44 - p0
+				v_49 := abi.Select[int](cond_45, v_46, abi.Select[int](cond_47, v_48, i_44))
+				probe.Bounds(v_49, len2x0)
+				v_50 := abi.Select[int](v29_42, 1, 2)
+				h_1 = (h_1 * 31) + uint64(v_50)
+				v_51 := math.Float64bits(float64(probe.Visible(float64(float64(1)))))
+				h_1 = (h_1 * 31) + v_51
+				h_1 = h_1 * 31
+			}
+		}
+	}
+	h_1 = h_1 + 1
+	p2_52 := *(*int16)(probe.At(0, v_8, 0, 0, 0, 0))
+	r4_53 := uint64(0)
+	if ok_15 {
+		p2_52 = 7
+	} else {
+		a_54 := r4_53
+		b_55 := r4_53
+		v_56 := abi.Select[uint64](p3_10, a_54, b_55)
+		v_57 := min(0, uint64(probe.Convertible(float64(float64(p2_52)), 0-1.0, 18446744073709551615+1.0)))
+		r4_53 = (v_56 << 63) - v_57
+	}
+	r4_53 = r4_53 + 1
+	if (16 - v22_4) == r4_53 {
+		v_58 := max(v23_5, *(*float64)(probe.At(2, i0, 0, 0, 0, 0)))
+		if v_58 > float64(*(*float64)(probe.At(2, i0, 0, 0, 0, 0))+3.141592653589793) {
+			probe.Bounds(i0, len7x0)
+			v_59 := *(*float64)(probe.At(2, i0, 0, 0, 0, 0))
+			v_60 := *(*float64)(probe.At(7, i0, 0, 0, 0, 0))
+			v_61 := i0 + p8
+			probe.Bounds(v_61, len2x0)
+			v_62 := *(*float64)(probe.At(2, v_61, 0, 0, 0, 0))
+			v_63 := max(math.FMA(v_59, v23_5, v_60), math.FMA(v23_5, v23_5, v_62))
+			probe.Bounds(i0, len4x0)
+			p2_64 := v24_7
+			p3_65 := *(*int16)(probe.At(4, i0, 0, 0, 0, 0)) <= (-1)
+			r4_66 := uint64(0)
+			ok_67 := !p3_65
+			cond_68 := !ok_67
+			v_69 := abi.Select[bool](p3_65, p3_65, true)
+			ok_70 := abi.Select[bool](cond_68, v_69, ok_67)
+			if ok_70 {
+				p2_64 = 7
+			} else {
+				a_71 := r4_66
+				b_72 := r4_66
+				v_73 := abi.Select[uint64](p3_65, a_71, b_72)
+				v_74 := min(0, uint64(probe.Convertible(float64(float64(p2_64)), 0-1.0, 18446744073709551615+1.0)))
+				r4_66 = (v_73 << 63) - v_74
+			}
+			r4_66 = r4_66 + 1
+			v28_75 := r4_66
+			v_76 := float64(0)
+			if !(v_63 == v_63) {
+				v_76 = 1234.5
+			} else {
+				v_76 = v_63
+			}
+			v_77 := v_76
+			v_78 := math.Float64bits(float64(probe.Visible(float64(v_77))))
+			h_1 = (h_1 * 31) + v_78
+			h_1 = (h_1 * 31) + v28_75
+		} else {
+			probe.Bounds(i0-1, len4x0)
+			v_79 := (i0 + (-p8)) * 2
+			probe.Bounds(v_79, len0x0)
+			if (*(*int16)(probe.At(4, i0-1, 0, 0, 0, 0)) & (^*(*int16)(probe.At(0, v_79, 0, 0, 0, 0)))) < (-v21_3) {
+				v29_80 := p26 > 1
+				v_81 := (i0 + 1) * 2
+				probe.Bounds(v_81, len0x0)
+				i_82 := i0 + p8
+				cond_83 := i_82 < 0
+				v_84 := i_82 + p0
+				cond_85 := i_82 >= p0
+				v_86 := i_82 - p0
+				v_87 := abi.Select[int](cond_83, v_84, abi.Select[int](cond_85, v_86, i_82))
+				probe.Bounds(v_87, len2x0)
+				v_88 := abi.Select[int](v29_80, 1, 2)
+				h_1 = (h_1 * 31) + uint64(v_88)
+				v_89 := math.Float64bits(float64(probe.Visible(float64(float64(1)))))
+				h_1 = (h_1 * 31) + v_89
+				h_1 = h_1 * 31
+			}
+		}
+	}
+	h_1 = h_1 + 2
+	p2_90 := *(*int16)(probe.At(0, v_8, 0, 0, 0, 0))
+	r4_91 := uint64(0)
+	if ok_15 {
+		p2_90 = 7
+	} else {
+		a_92 := r4_91
+		b_93 := r4_91
+		v_94 := abi.Select[uint64](p3_10, a_92, b_93)
+		v_95 := min(0, uint64(probe.Convertible(float64(float64(p2_90)), 0-1.0, 18446744073709551615+1.0)))
+		r4_91 = (v_94 << 63) - v_95
+	}
+	r4_91 = r4_91 + 1
+	if (16 - v22_4) == r4_91 {
+		v_96 := max(v23_5, *(*float64)(probe.At(2, i0, 0, 0, 0, 0)))
+		if v_96 > float64(*(*float64)(probe.At(2, i0, 0, 0, 0, 0))+3.141592653589793) {
+			probe.Bounds(i0, len7x0)
+			v_97 := *(*float64)(probe.At(2, i0, 0, 0, 0, 0))
+			v_98 := *(*float64)(probe.At(7, i0, 0, 0, 0, 0))
+			v_99 := i0 + p8
+			probe.Bounds(v_99, len2x0)
+			v_100 := *(*float64)(probe.At(2, v_99, 0, 0, 0, 0))
+			v_101 := max(math.FMA(v_97, v23_5, v_98), math.FMA(v23_5, v23_5, v_100))
+			probe.Bounds(i0, len4x0)
+			p2_102 := v24_7
+			p3_103 := *(*int16)(probe.At(4, i0, 0, 0, 0, 0)) <= (-1)
+			r4_104 := uint64(0)
+			ok_105 := !p3_103
+			cond_106 := !ok_105
+			v_107 := abi.Select[bool](p3_103, p3_103, true)
+			ok_108 := abi.Select[bool](cond_106, v_107, ok_105)
+			if ok_108 {
+				p2_102 = 7
+			} else {
+				a_109 := r4_104
+				b_110 := r4_104
+				v_111 := abi.Select[uint64](p3_103, a_109, b_110)
+				v_112 := min(0, uint64(probe.Convertible(float64(float64(p2_102)), 0-1.0, 18446744073709551615+1.0)))
+				r4_104 = (v_111 << 63) - v_112
+			}
+			r4_104 = r4_104 + 1
+			v28_113 := r4_104
+			v_114 := float64(0)
+			if !(v_101 == v_101) {
+				v_114 = 1234.5
+			} else {
+				v_114 = v_101
+			}
+			v_115 := v_114
+			v_116 := math.Float64bits(float64(probe.Visible(float64(v_115))))
+			h_1 = (h_1 * 31) + v_116
+			h_1 = (h_1 * 31) + v28_113
+		} else {
+			probe.Bounds(i0-1, len4x0)
+			v_117 := (i0 + (-p8)) * 2
+			probe.Bounds(v_117, len0x0)
+			if (*(*int16)(probe.At(4, i0-1, 0, 0, 0, 0)) & (^*(*int16)(probe.At(0, v_117, 0, 0, 0, 0)))) < (-v21_3) {
+				v29_118 := p26 > 1
+				v_119 := (i0 + 1) * 2
+				probe.Bounds(v_119, len0x0)
+				i_120 := i0 + p8
+				cond_121 := i_120 < 0
+				v_122 := i_120 + p0
+				cond_123 := i_120 >= p0
+				v_124 := i_120 - p0
+				v_125 := abi.Select[int](cond_121, v_122, abi.Select[int](cond_123, v_124, i_120))
+				probe.Bounds(v_125, len2x0)
+				v_126 := abi.Select[int](v29_118, 1, 2)
+				h_1 = (h_1 * 31) + uint64(v_126)
+				v_127 := math.Float64bits(float64(probe.Visible(float64(float64(1)))))
+				h_1 = (h_1 * 31) + v_127
+				h_1 = h_1 * 31
+			}
+		}
+	}
+	v_128 := ((((i0 + 1) + p0) % p0) * 2) + 1
+	probe.Bounds(v_128, len0x0)
+	v32_129 := (*(*int16)(probe.At(0, v_128, 0, 0, 0, 0)) + v24_7) % (-8)
+	h_1 = (h_1 * 31) + uint64(v32_129)
+	probe.Bounds(i0, len7x0)
+	v_130 := (int(probe.Convertible(float64(probe.Mul64(v23_5, *(*float64)(probe.At(7, i0, 0, 0, 0, 0)))), -9223372036854775808-1.0, 9223372036854775807+1.0)) & 7) + p16
+	probe.Assert(v_130 != 0)
+	h_1 = (h_1 * 31) + uint64(v21_3)
+	h_1 = (h_1 * 31) + v22_4
+	v_131 := float64(0)
+	if !(v23_5 == v23_5) {
+		v_131 = 1234.5
+	} else {
+		v_131 = v23_5
+	}
+	v_132 := v_131
+	v_133 := math.Float64bits(float64(probe.Visible(float64(v_132))))
+	h_1 = (h_1 * 31) + v_133
+	h_1 = (h_1 * 31) + uint64(v24_7)
+	probe.Bounds(i0, len6x0)
+	*(*float64)(probe.At(6, i0, 0, 0, 0, 0)) = -float64(*(*float64)(probe.At(7, i0, 0, 0, 0, 0)) - 0.1)
+	*(*float64)(probe.At(7, i0, 0, 0, 0, 0)) = v23_5
+	probe.Bounds(i0+1, len5x0)
+	*(*uint64)(probe.At(5, i0+1, 0, 0, 0, 0)) = h_1 + uint64(v_0)
+}
+
+var origin11 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "random747", Digest: "2a6b15dd2acca7f8", Imports: []string{"bits math/bits"}},
+		{Name: "int"},
+		{Name: "int16"},
+		{Name: "bool"},
+		{Name: "uint32"},
+		{Name: "uint16"},
+	},
+	ScalarBytes: 32,
+	Forms:       []abi.Form{{}},
+	Point:       point11,
+}
+
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 6)
+	len5x0 := views[5].Len[0]
+	p24 := *(*int16)(unsafe.Add(f.Scalars, 24))
+	len4x0 := views[4].Len[0]
+	probe.Bounds(i0, len5x0)
+	probe.Bounds(i0-1, len5x0)
+	probe.Bounds(i0+1, len5x0)
+	*(*int16)(probe.At(5, i0, 0, 0, 0, 0)) = (p24 + *(*int16)(probe.At(5, i0-1, 0, 0, 0, 0))) - *(*int16)(probe.At(5, i0+1, 0, 0, 0, 0))
+	probe.Bounds(3, len4x0)
+	*(*int16)(probe.At(4, 3, 0, 0, 0, 0)) += p24
+	x_0 := uint16(p24)
+	k_1 := int(p24)
+	v_2 := (x_0 << (uint64(k_1) & 15)) | (x_0 >> (uint64(-k_1) & 15))
+	v_3 := int16(v_2)
+	result_4 := v_3
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint16(result_4))
 }

@@ -4673,6 +4673,2329 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_5
 #undef TK_NAME
 
+/* random208 */
+#define TK_NAME(x) k12_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_bool t1 = (tk_u64)frame->views[0].len[0] <= (tk_u64)0x0u;
+	tk_u64 t2 = (tk_u64)frame->views[0].len[1];
+	tk_u64 t3 = (tk_u64)frame->views[0].len[2];
+	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i32 t7 = TK_PARAM(u8, 56);
+	tk_i64 t8 = TK_ORIGIN(1, 1);
+	tk_i64 t9 = tk_add_i64(t8, (tk_i64)((tk_i64)t7 & (tk_i64)15));
+	tk_i64 t10 = TK_ORIGIN(2, 1);
+	tk_i64 t11 = frame->views[2].stride[0];
+	tk_i64 t12 = TK_PARAM(i64, 8);
+	tk_i64 t13 = tk_add_i64(t12, (tk_i64)-1);
+	tk_i64 t14 = TK_ORIGIN(3, 8);
+	tk_i64 t15 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)8);
+	tk_i64 t16 = tk_mul_i64(t12, (tk_i64)8);
+	tk_i64 t17 = TK_PARAM(i64, 16);
+	tk_i64 t18 = tk_neg_i64(t17);
+	tk_i64 t19 = tk_mul_i64(t18, (tk_i64)8);
+	tk_i64 t20 = TK_PARAM(i64, 24);
+	tk_u64 t21 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t22 = (tk_u64)frame->views[3].len[1];
+	tk_i64 t23 = (tk_i64)~t13;
+	tk_u64 t24 = (tk_u64)(t22 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t25 = (tk_u64)frame->views[1].len[0];
+	tk_f64 t26 = (tk_f64)(tk_i32)((tk_i32)~TK_PARAM(u8, 64) & 255) + 0x1.999999999999ap-04;
+	tk_u64 t27 = tk_bits_f64(((t26 == t26) ? t26 : 0x1.34ap+10));
+	tk_i64 t28 = tk_mul_i64(t18, (tk_i64)5);
+	tk_i64 t29 = tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1);
+	tk_u64 t30 = (tk_u64)frame->views[7].len[0];
+	tk_u64 t31 = (tk_u64)frame->views[7].len[1];
+	tk_u64 t32 = (tk_u64)(t31 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t33 = TK_ORIGIN(7, 8);
+	tk_i64 t34 = tk_mul_i64(frame->views[7].stride[0], (tk_i64)8);
+	tk_i64 t35 = TK_ORIGIN(6, 8);
+	tk_i64 t36 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)8);
+	tk_i64 t37 = TK_ORIGIN(4, 24);
+	tk_i64 t38 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)24);
+	tk_i64 t39 = TK_ORIGIN(5, 8);
+	tk_i64 t40 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t41 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		tk_bool t42 = (tk_u64)t41 >= t2;
+		tk_i64 t43 = tk_add_i64(t5, tk_mul_i64(t41, t6));
+		tk_i64 t44 = tk_add_i64(t10, tk_mul_i64(i0, t11));
+		tk_i64 t45 = tk_add_i64(t16, tk_add_i64(t14, tk_mul_i64(i0, t15)));
+		tk_i64 t46 = tk_add_i64(t19, tk_add_i64(t14, tk_mul_i64(tk_add_i64(i0, t18), t15)));
+		tk_i64 t47 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
+		tk_bool t48 = (tk_u64)t47 >= t21;
+		tk_i64 t49 = tk_add_i64(t14, tk_mul_i64(t47, t15));
+		tk_i64 t50 = tk_min_i64(tk_max_i64(tk_add_i64(i0, t28), (tk_i64)0), t29);
+		tk_i64 t51 = tk_add_i64(i0, (tk_i64)-4);
+		tk_i64 t52 = tk_add_i64(t35, tk_mul_i64(i0, t36));
+		tk_i64 t53 = tk_add_i64(t37, tk_mul_i64(tk_mul_i64(tk_add_i64(i0, t17), (tk_i64)2), t38));
+		tk_i64 t54 = tk_shr_i64(i0, (tk_u64)0x1u);
+		tk_bool t55 = (tk_u64)t54 >= t21;
+		tk_i64 t56 = tk_add_i64(t14, tk_mul_i64(t54, t15));
+		tk_i64 t57 = tk_add_i64(t39, tk_mul_i64(i0, t40));
+		tk_bool t58 = (tk_bool)(t1 | t42);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t59 = (tk_u64)tk_add_i64(start, (tk_i64)-2);
+			tk_bool t60 = TK_CUT((t59 >= t3), tk_same_less((tk_u64)(t59 ^ (tk_u64)0x8000000000000000u), 1, t4));
+			tk_i64 t61 = tk_add_i64(t17, start);
+			tk_bool t62 = TK_CUT((t61 >= (tk_i64)0), tk_same_less(t61, 1, (tk_i64)0));
+			tk_i64 t63 = TK_CUT((t62 ? t17 : tk_sub_i64((tk_i64)0, start)), (t62 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+			tk_i64 t64 = tk_add_i64(t63, start);
+			tk_bool t65 = TK_CUT((t64 <= t13), tk_same_less((tk_i64)~t64, -1, t23));
+			tk_i64 t66 = TK_CUT((t65 ? t63 : tk_sub_i64(t13, start)), (t65 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+			tk_u64 t67 = (tk_u64)tk_add_i64(t66, start);
+			tk_bool t68 = TK_CUT((t67 >= t22), tk_same_less((tk_u64)(t67 ^ (tk_u64)0x8000000000000000u), 1, t24));
+			tk_i64 t69 = tk_add_i64(tk_mul_i64(t66, (tk_i64)8), t49);
+			tk_u64 t70 = (tk_u64)start;
+			tk_u64 t71 = (tk_u64)(t70 ^ (tk_u64)0x8000000000000000u);
+			tk_bool t72 = TK_CUT((t70 >= t31), tk_same_less(t71, 1, t32));
+			tk_bool t73 = TK_CUT((t70 >= t22), tk_same_less(t71, 1, t24));
+			tk_bool t74 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t58 | t60) | t48) | t68) | t72) | t55) | t73);
+			tk_bool t75 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t74 | t1) | t42) | t60) | t48) | t68) | t72);
+			tk_bool t76 = (tk_bool)((tk_bool)(t75 | t55) | t73);
+			tk_i64 t77 = TK_HEAD(tk_add_i64(t52, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t77 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t76 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t78 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t78), (tk_i64)-16), TK_ALL);
+						tk_i32 t80 = *(const tk_u8 *)t9;
+						vi32 t81 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, x), (tk_i64)-1), TK_ALL);
+						vu64 t82 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t83 = TK_SELECT(u64, TK_COMPARE(u64, eq, t82, TK_SPLAT(u64, (tk_u64)0x0u)), (t82 - TK_SPLAT(u64, (tk_u64)0x1u)), t82);
+						if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(u64, ne, t83, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+						vu64 t84 = TK_LOAD(u64, u64, tk_add_i64(t46, t78), TK_ALL);
+						vu64 t85 = (TK_DIVIDE(u64, div, t84, t83) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(u64, ne, t85, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+						vu64 t86 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t85) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t87 = TK_LOAD(u64, u64, tk_add_i64(t69, t78), TK_ALL);
+						vi64 t88 = t87 & TK_SPLAT(i64, (tk_i64)15);
+						if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t88, TK_SPLAT(u64, t25))))) TK_FAIL(6);
+						vi32 t89 = TK_GATHER_LANES(i32, u8, t8, i64, t88, 1, TK_ALL);
+						vu64 t90 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t89 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t86, ((t86 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t27)));
+						vu64 t91 = t90;
+						tk_i64 t92 = t50;
+						vu64 t93 = TK_SPLAT(u64, (tk_u64)0x0u);
+						for (;;) {
+							vu64 t94 = t91;
+							tk_i64 t95 = t92;
+							tk_bool t96 = t95 >= (tk_i64)0;
+							tk_bool t97 = 0;
+							vu64 t98 = TK_SPLAT(u64, (tk_u64)0x0u);
+							tk_i64 t99 = (tk_i64)0;
+							if (t96) {
+								tk_bool t100 = t95 > t51;
+								vu64 t101 = TK_SPLAT(u64, (tk_u64)0x0u);
+								tk_i64 t102 = (tk_i64)0;
+								if (t100) {
+									if (TK_RARELY(((tk_u64)t95 >= t30))) TK_FAIL(7);
+									vu64 t103 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t95, t34)), t78), TK_ALL);
+									t101 = ((t94 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t103);
+									t102 = tk_add_i64(t95, (tk_i64)-1);
+								}
+								t97 = t100;
+								t98 = t101;
+								t99 = t102;
+							}
+							t93 = t94;
+							if (!(tk_bool)(t96 & t97)) break;
+							t91 = t98;
+							t92 = t99;
+						}
+						tk_i64 t104 = tk_add_i64(t52, t78);
+						vu64 t105 = TK_LOAD(u64, u64, t104, TK_ALL);
+						TK_STORE(u64, u64, t104, (t105 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						vi32 t106 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t53, tk_mul_i64(x, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t107 = TK_SIGNED(i32, ((t106 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vf64 t108 = t79 - 0x1p+00;
+						vu64 t109 = ((t93 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t107)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t110 = t109 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t108, t108), t108, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t111 = ((t110 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t80)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu32 t112 = TK_CONVERT(u32, u64, t82);
+						vu64 t113 = TK_SELECT(u64, TK_COMPARE(u32, le, t112, TK_SPLAT(u32, (tk_u32)0x3fu)), (t82 << TK_CONVERT(u64, u32, TK_MIN(u32, t112, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t114 = TK_LOAD(u64, u64, tk_add_i64(t56, t78), TK_ALL);
+						vu64 t115 = TK_MIN(u64, t113, (t114 + t82)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t82) & TK_SPLAT(i32, 255)));
+						TK_STORE(u64, u64, t104, t115, TK_ALL);
+						vu64 t116 = (((t111 + TK_CONVERT(u64, i32, t81)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t82) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						TK_STREAM(u64, u64, tk_add_i64(t57, t78), t116, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t1)) TK_FAIL(0);
+					if (TK_RARELY(t42)) TK_FAIL(1);
+					if (TK_RARELY(t60)) TK_FAIL(2);
+					tk_i64 t117 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t118 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t117), (tk_i64)-16), m);
+					tk_i32 t119 = *(const tk_u8 *)t9;
+					vi32 t120 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, x), (tk_i64)-1), m);
+					vu64 t121 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+					vu64 t122 = TK_SELECT(u64, TK_COMPARE(u64, eq, t121, TK_SPLAT(u64, (tk_u64)0x0u)), (t121 - TK_SPLAT(u64, (tk_u64)0x1u)), t121);
+					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t122, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+					vu64 t123 = TK_LOAD(u64, u64, tk_add_i64(t46, t117), m);
+					vu64 t124 = (TK_DIVIDE(u64, div, t123, t122) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t124, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+					vu64 t125 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t124) + TK_SPLAT(u64, (tk_u64)0x1u);
+					if (TK_RARELY(t48)) TK_FAIL(4);
+					if (TK_RARELY(t68)) TK_FAIL(5);
+					vu64 t126 = TK_LOAD(u64, u64, tk_add_i64(t69, t117), m);
+					vi64 t127 = t126 & TK_SPLAT(i64, (tk_i64)15);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t127, TK_SPLAT(u64, t25)))))) TK_FAIL(6);
+					vi32 t128 = TK_GATHER_LANES(i32, u8, t8, i64, t127, 1, m);
+					vu64 t129 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t128 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t125, ((t125 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t27)));
+					vu64 t130 = t129;
+					tk_i64 t131 = t50;
+					vu64 t132 = TK_SPLAT(u64, (tk_u64)0x0u);
+					for (;;) {
+						vu64 t133 = t130;
+						tk_i64 t134 = t131;
+						tk_bool t135 = t134 >= (tk_i64)0;
+						tk_bool t136 = 0;
+						vu64 t137 = TK_SPLAT(u64, (tk_u64)0x0u);
+						tk_i64 t138 = (tk_i64)0;
+						if (t135) {
+							tk_bool t139 = t134 > t51;
+							vu64 t140 = TK_SPLAT(u64, (tk_u64)0x0u);
+							tk_i64 t141 = (tk_i64)0;
+							if (t139) {
+								if (TK_RARELY(((tk_u64)t134 >= t30))) TK_FAIL(7);
+								if (TK_RARELY(t72)) TK_FAIL(8);
+								vu64 t142 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t134, t34)), t117), m);
+								t140 = ((t133 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t142);
+								t141 = tk_add_i64(t134, (tk_i64)-1);
+							}
+							t136 = t139;
+							t137 = t140;
+							t138 = t141;
+						}
+						t132 = t133;
+						if (!(tk_bool)(t135 & t136)) break;
+						t130 = t137;
+						t131 = t138;
+					}
+					tk_i64 t143 = tk_add_i64(t52, t117);
+					vu64 t144 = TK_LOAD(u64, u64, t143, m);
+					TK_STORE(u64, u64, t143, (t144 + TK_SPLAT(u64, (tk_u64)0x4u)), m);
+					vi32 t145 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t53, tk_mul_i64(x, (tk_i64)48)), (tk_i64)40), (tk_i64)48, m);
+					vi32 t146 = TK_SIGNED(i32, ((t145 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+					vf64 t147 = t118 - 0x1p+00;
+					vu64 t148 = ((t132 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t146)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t149 = t148 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t147, t147), t147, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t150 = ((t149 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t119)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					if (TK_RARELY(t55)) TK_FAIL(9);
+					if (TK_RARELY(t73)) TK_FAIL(10);
+					vu32 t151 = TK_CONVERT(u32, u64, t121);
+					vu64 t152 = TK_SELECT(u64, TK_COMPARE(u32, le, t151, TK_SPLAT(u32, (tk_u32)0x3fu)), (t121 << TK_CONVERT(u64, u32, TK_MIN(u32, t151, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+					vu64 t153 = TK_LOAD(u64, u64, tk_add_i64(t56, t117), m);
+					vu64 t154 = TK_MIN(u64, t152, (t153 + t121)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t121) & TK_SPLAT(i32, 255)));
+					TK_STORE(u64, u64, t143, t154, m);
+					vu64 t155 = (((t150 + TK_CONVERT(u64, i32, t120)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t121) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					TK_STREAM(u64, u64, tk_add_i64(t57, t117), t155, m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_bool t1 = (tk_u64)frame->views[0].len[0] <= (tk_u64)0x0u;
+	tk_u64 t2 = (tk_u64)frame->views[0].len[1];
+	tk_u64 t3 = (tk_u64)frame->views[0].len[2];
+	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i32 t7 = TK_PARAM(u8, 56);
+	tk_i64 t8 = TK_ORIGIN(1, 1);
+	tk_i64 t9 = tk_add_i64(t8, (tk_i64)((tk_i64)t7 & (tk_i64)15));
+	tk_i64 t10 = TK_ORIGIN(2, 1);
+	tk_i64 t11 = frame->views[2].stride[0];
+	tk_i64 t12 = TK_PARAM(i64, 8);
+	tk_i64 t13 = tk_add_i64(t12, (tk_i64)-1);
+	tk_i64 t14 = TK_ORIGIN(3, 8);
+	tk_i64 t15 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)8);
+	tk_i64 t16 = tk_mul_i64(t12, (tk_i64)8);
+	tk_i64 t17 = TK_PARAM(i64, 16);
+	tk_i64 t18 = tk_neg_i64(t17);
+	tk_i64 t19 = tk_mul_i64(t18, (tk_i64)8);
+	tk_i64 t20 = TK_PARAM(i64, 24);
+	tk_u64 t21 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t22 = (tk_u64)frame->views[3].len[1];
+	tk_i64 t23 = (tk_i64)~t13;
+	tk_u64 t24 = (tk_u64)(t22 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t25 = (tk_u64)frame->views[1].len[0];
+	tk_f64 t26 = (tk_f64)(tk_i32)((tk_i32)~TK_PARAM(u8, 64) & 255) + 0x1.999999999999ap-04;
+	tk_u64 t27 = tk_bits_f64(((t26 == t26) ? t26 : 0x1.34ap+10));
+	tk_i64 t28 = tk_mul_i64(t18, (tk_i64)5);
+	tk_i64 t29 = tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1);
+	tk_u64 t30 = (tk_u64)frame->views[7].len[0];
+	tk_u64 t31 = (tk_u64)frame->views[7].len[1];
+	tk_u64 t32 = (tk_u64)(t31 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t33 = TK_ORIGIN(7, 8);
+	tk_i64 t34 = tk_mul_i64(frame->views[7].stride[0], (tk_i64)8);
+	tk_i64 t35 = TK_ORIGIN(6, 8);
+	tk_i64 t36 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)8);
+	tk_i64 t37 = TK_ORIGIN(4, 24);
+	tk_i64 t38 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)24);
+	tk_i64 t39 = TK_ORIGIN(5, 8);
+	tk_i64 t40 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t41 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		tk_bool t42 = (tk_u64)t41 >= t2;
+		tk_i64 t43 = tk_add_i64(t5, tk_mul_i64(t41, t6));
+		tk_i64 t44 = tk_add_i64(t10, tk_mul_i64(i0, t11));
+		tk_i64 t45 = tk_add_i64(t16, tk_add_i64(t14, tk_mul_i64(i0, t15)));
+		tk_i64 t46 = tk_add_i64(t19, tk_add_i64(t14, tk_mul_i64(tk_add_i64(i0, t18), t15)));
+		tk_i64 t47 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
+		tk_bool t48 = (tk_u64)t47 >= t21;
+		tk_i64 t49 = tk_add_i64(t14, tk_mul_i64(t47, t15));
+		tk_i64 t50 = tk_min_i64(tk_max_i64(tk_add_i64(i0, t28), (tk_i64)0), t29);
+		tk_i64 t51 = tk_add_i64(i0, (tk_i64)-4);
+		tk_i64 t52 = tk_add_i64(t35, tk_mul_i64(i0, t36));
+		tk_i64 t53 = tk_add_i64(t37, tk_mul_i64(tk_mul_i64(tk_add_i64(i0, t17), (tk_i64)2), t38));
+		tk_i64 t54 = tk_shr_i64(i0, (tk_u64)0x1u);
+		tk_bool t55 = (tk_u64)t54 >= t21;
+		tk_i64 t56 = tk_add_i64(t14, tk_mul_i64(t54, t15));
+		tk_i64 t57 = tk_add_i64(t39, tk_mul_i64(i0, t40));
+		tk_bool t58 = (tk_bool)(t1 | t42);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t59 = (tk_u64)tk_add_i64(start, (tk_i64)-2);
+			tk_bool t60 = TK_CUT((t59 >= t3), tk_same_less((tk_u64)(t59 ^ (tk_u64)0x8000000000000000u), 1, t4));
+			tk_i64 t61 = tk_add_i64(t17, start);
+			tk_bool t62 = TK_CUT((t61 >= (tk_i64)0), tk_same_less(t61, 1, (tk_i64)0));
+			tk_i64 t63 = TK_CUT((t62 ? t17 : tk_sub_i64((tk_i64)0, start)), (t62 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+			tk_i64 t64 = tk_add_i64(t63, start);
+			tk_bool t65 = TK_CUT((t64 <= t13), tk_same_less((tk_i64)~t64, -1, t23));
+			tk_i64 t66 = TK_CUT((t65 ? t63 : tk_sub_i64(t13, start)), (t65 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+			tk_u64 t67 = (tk_u64)tk_add_i64(t66, start);
+			tk_bool t68 = TK_CUT((t67 >= t22), tk_same_less((tk_u64)(t67 ^ (tk_u64)0x8000000000000000u), 1, t24));
+			tk_i64 t69 = tk_add_i64(tk_mul_i64(t66, (tk_i64)8), t49);
+			tk_u64 t70 = (tk_u64)start;
+			tk_u64 t71 = (tk_u64)(t70 ^ (tk_u64)0x8000000000000000u);
+			tk_bool t72 = TK_CUT((t70 >= t31), tk_same_less(t71, 1, t32));
+			tk_bool t73 = TK_CUT((t70 >= t22), tk_same_less(t71, 1, t24));
+			tk_bool t74 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t58 | t60) | t48) | t68) | t72) | t55) | t73);
+			tk_bool t75 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t74 | t1) | t42) | t60) | t48) | t68) | t72);
+			tk_bool t76 = (tk_bool)((tk_bool)(t75 | t55) | t73);
+			tk_i64 t77 = TK_HEAD(tk_add_i64(t52, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t76 && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t78 = x + 1 * TK_N;
+						tk_i64 t79 = x + 2 * TK_N;
+						tk_i64 t80 = x + 3 * TK_N;
+						tk_i64 t81 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t82 = tk_mul_i64(t78, (tk_i64)8);
+						tk_i64 t83 = tk_mul_i64(t79, (tk_i64)8);
+						tk_i64 t84 = tk_mul_i64(t80, (tk_i64)8);
+						vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t81), (tk_i64)-16), TK_ALL);
+						vf64 t86 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t82), (tk_i64)-16), TK_ALL);
+						vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t83), (tk_i64)-16), TK_ALL);
+						vf64 t88 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t84), (tk_i64)-16), TK_ALL);
+						tk_i32 t89 = *(const tk_u8 *)t9;
+						vi32 t90 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, x), (tk_i64)-1), TK_ALL);
+						vi32 t91 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, t78), (tk_i64)-1), TK_ALL);
+						vi32 t92 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, t79), (tk_i64)-1), TK_ALL);
+						vi32 t93 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, t80), (tk_i64)-1), TK_ALL);
+						vu64 t94 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t95 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(t78, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t96 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(t79, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t97 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(t80, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t98 = TK_SELECT(u64, TK_COMPARE(u64, eq, t94, TK_SPLAT(u64, (tk_u64)0x0u)), (t94 - TK_SPLAT(u64, (tk_u64)0x1u)), t94);
+						vu64 t99 = TK_SELECT(u64, TK_COMPARE(u64, eq, t95, TK_SPLAT(u64, (tk_u64)0x0u)), (t95 - TK_SPLAT(u64, (tk_u64)0x1u)), t95);
+						vu64 t100 = TK_SELECT(u64, TK_COMPARE(u64, eq, t96, TK_SPLAT(u64, (tk_u64)0x0u)), (t96 - TK_SPLAT(u64, (tk_u64)0x1u)), t96);
+						vu64 t101 = TK_SELECT(u64, TK_COMPARE(u64, eq, t97, TK_SPLAT(u64, (tk_u64)0x0u)), (t97 - TK_SPLAT(u64, (tk_u64)0x1u)), t97);
+						tk_bool t102 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_NOT(TK_COMPARE(u64, ne, t98, TK_SPLAT(u64, (tk_u64)0x0u))), TK_NOT(TK_COMPARE(u64, ne, t99, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t100, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t101, TK_SPLAT(u64, (tk_u64)0x0u)))));
+						if (TK_RARELY(t102)) TK_FAIL(3);
+						vu64 t103 = TK_LOAD(u64, u64, tk_add_i64(t46, t81), TK_ALL);
+						vu64 t104 = TK_LOAD(u64, u64, tk_add_i64(t46, t82), TK_ALL);
+						vu64 t105 = TK_LOAD(u64, u64, tk_add_i64(t46, t83), TK_ALL);
+						vu64 t106 = TK_LOAD(u64, u64, tk_add_i64(t46, t84), TK_ALL);
+						vu64 t107 = (TK_DIVIDE(u64, div, t103, t98) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						vu64 t108 = (TK_DIVIDE(u64, div, t104, t99) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						vu64 t109 = (TK_DIVIDE(u64, div, t105, t100) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						vu64 t110 = (TK_DIVIDE(u64, div, t106, t101) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+						tk_bool t111 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_NOT(TK_COMPARE(u64, ne, t107, TK_SPLAT(u64, (tk_u64)0x0u))), TK_NOT(TK_COMPARE(u64, ne, t108, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t109, TK_SPLAT(u64, (tk_u64)0x0u)))), TK_NOT(TK_COMPARE(u64, ne, t110, TK_SPLAT(u64, (tk_u64)0x0u)))));
+						if (TK_RARELY(t111)) TK_FAIL(3);
+						vu64 t112 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t107) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t113 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t108) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t114 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t109) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t115 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t110) + TK_SPLAT(u64, (tk_u64)0x1u);
+						vu64 t116 = TK_LOAD(u64, u64, tk_add_i64(t69, t81), TK_ALL);
+						vu64 t117 = TK_LOAD(u64, u64, tk_add_i64(t69, t82), TK_ALL);
+						vu64 t118 = TK_LOAD(u64, u64, tk_add_i64(t69, t83), TK_ALL);
+						vu64 t119 = TK_LOAD(u64, u64, tk_add_i64(t69, t84), TK_ALL);
+						vi64 t120 = t116 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t121 = t117 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t122 = t118 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t123 = t119 & TK_SPLAT(i64, (tk_i64)15);
+						tk_bool t124 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t120, TK_SPLAT(u64, t25)), TK_COMPARE(u64, ge, t121, TK_SPLAT(u64, t25))), TK_COMPARE(u64, ge, t122, TK_SPLAT(u64, t25))), TK_COMPARE(u64, ge, t123, TK_SPLAT(u64, t25))));
+						if (TK_RARELY(t124)) TK_FAIL(6);
+						vi32 t125 = TK_GATHER_LANES(i32, u8, t8, i64, t120, 1, TK_ALL);
+						vi32 t126 = TK_GATHER_LANES(i32, u8, t8, i64, t121, 1, TK_ALL);
+						vi32 t127 = TK_GATHER_LANES(i32, u8, t8, i64, t122, 1, TK_ALL);
+						vi32 t128 = TK_GATHER_LANES(i32, u8, t8, i64, t123, 1, TK_ALL);
+						vu64 t129 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t125 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t112, ((t112 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t27)));
+						vu64 t130 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t126 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t113, ((t113 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t27)));
+						vu64 t131 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t127 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t114, ((t114 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t27)));
+						vu64 t132 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t128 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t115, ((t115 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t27)));
+						vu64 t133 = t129;
+						vu64 t134 = t130;
+						vu64 t135 = t131;
+						vu64 t136 = t132;
+						tk_i64 t137 = t50;
+						vu64 t138 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t139 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t140 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t141 = TK_SPLAT(u64, (tk_u64)0x0u);
+						for (;;) {
+							vu64 t142 = t133;
+							vu64 t143 = t134;
+							vu64 t144 = t135;
+							vu64 t145 = t136;
+							tk_i64 t146 = t137;
+							tk_bool t147 = t146 >= (tk_i64)0;
+							tk_bool t148 = 0;
+							vu64 t149 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t150 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t151 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t152 = TK_SPLAT(u64, (tk_u64)0x0u);
+							tk_i64 t153 = (tk_i64)0;
+							if (t147) {
+								tk_bool t154 = t146 > t51;
+								vu64 t155 = TK_SPLAT(u64, (tk_u64)0x0u);
+								vu64 t156 = TK_SPLAT(u64, (tk_u64)0x0u);
+								vu64 t157 = TK_SPLAT(u64, (tk_u64)0x0u);
+								vu64 t158 = TK_SPLAT(u64, (tk_u64)0x0u);
+								tk_i64 t159 = (tk_i64)0;
+								if (t154) {
+									if (TK_RARELY(((tk_u64)t146 >= t30))) TK_FAIL(7);
+									vu64 t160 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t146, t34)), t81), TK_ALL);
+									vu64 t161 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t146, t34)), t82), TK_ALL);
+									vu64 t162 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t146, t34)), t83), TK_ALL);
+									vu64 t163 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t146, t34)), t84), TK_ALL);
+									t155 = ((t142 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t160);
+									t156 = ((t143 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t161);
+									t157 = ((t144 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t162);
+									t158 = ((t145 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t163);
+									t159 = tk_add_i64(t146, (tk_i64)-1);
+								}
+								t148 = t154;
+								t149 = t155;
+								t150 = t156;
+								t151 = t157;
+								t152 = t158;
+								t153 = t159;
+							}
+							t138 = t142;
+							t139 = t143;
+							t140 = t144;
+							t141 = t145;
+							if (!(tk_bool)(t147 & t148)) break;
+							t133 = t149;
+							t134 = t150;
+							t135 = t151;
+							t136 = t152;
+							t137 = t153;
+						}
+						tk_i64 t164 = tk_add_i64(t52, t81);
+						tk_i64 t165 = tk_add_i64(t52, t82);
+						tk_i64 t166 = tk_add_i64(t52, t83);
+						tk_i64 t167 = tk_add_i64(t52, t84);
+						vu64 t168 = TK_LOAD(u64, u64, t164, TK_ALL);
+						vu64 t169 = TK_LOAD(u64, u64, t165, TK_ALL);
+						vu64 t170 = TK_LOAD(u64, u64, t166, TK_ALL);
+						vu64 t171 = TK_LOAD(u64, u64, t167, TK_ALL);
+						TK_STORE(u64, u64, t164, (t168 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						TK_STORE(u64, u64, t165, (t169 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						TK_STORE(u64, u64, t166, (t170 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						TK_STORE(u64, u64, t167, (t171 + TK_SPLAT(u64, (tk_u64)0x4u)), TK_ALL);
+						vi32 t172 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t53, tk_mul_i64(x, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t173 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t53, tk_mul_i64(t78, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t174 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t53, tk_mul_i64(t79, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t175 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t53, tk_mul_i64(t80, (tk_i64)48)), (tk_i64)40), (tk_i64)48, TK_ALL);
+						vi32 t176 = TK_SIGNED(i32, ((t172 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vi32 t177 = TK_SIGNED(i32, ((t173 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vi32 t178 = TK_SIGNED(i32, ((t174 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vi32 t179 = TK_SIGNED(i32, ((t175 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+						vf64 t180 = t85 - 0x1p+00;
+						vf64 t181 = t86 - 0x1p+00;
+						vf64 t182 = t87 - 0x1p+00;
+						vf64 t183 = t88 - 0x1p+00;
+						vu64 t184 = ((t138 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t176)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t185 = ((t139 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t177)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t186 = ((t140 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t178)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t187 = ((t141 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t179)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t188 = t184 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t180, t180), t180, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t189 = t185 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t181, t181), t181, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t190 = t186 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t182, t182), t182, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t191 = t187 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t183, t183), t183, TK_SPLAT(f64, 0x1.34ap+10));
+						vu64 t192 = ((t188 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t89)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t193 = ((t189 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t89)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t194 = ((t190 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t89)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu64 t195 = ((t191 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t89)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+						vu32 t196 = TK_CONVERT(u32, u64, t94);
+						vu32 t197 = TK_CONVERT(u32, u64, t95);
+						vu32 t198 = TK_CONVERT(u32, u64, t96);
+						vu32 t199 = TK_CONVERT(u32, u64, t97);
+						vu64 t200 = TK_SELECT(u64, TK_COMPARE(u32, le, t196, TK_SPLAT(u32, (tk_u32)0x3fu)), (t94 << TK_CONVERT(u64, u32, TK_MIN(u32, t196, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t201 = TK_SELECT(u64, TK_COMPARE(u32, le, t197, TK_SPLAT(u32, (tk_u32)0x3fu)), (t95 << TK_CONVERT(u64, u32, TK_MIN(u32, t197, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t202 = TK_SELECT(u64, TK_COMPARE(u32, le, t198, TK_SPLAT(u32, (tk_u32)0x3fu)), (t96 << TK_CONVERT(u64, u32, TK_MIN(u32, t198, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t203 = TK_SELECT(u64, TK_COMPARE(u32, le, t199, TK_SPLAT(u32, (tk_u32)0x3fu)), (t97 << TK_CONVERT(u64, u32, TK_MIN(u32, t199, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+						vu64 t204 = TK_LOAD(u64, u64, tk_add_i64(t56, t81), TK_ALL);
+						vu64 t205 = TK_LOAD(u64, u64, tk_add_i64(t56, t82), TK_ALL);
+						vu64 t206 = TK_LOAD(u64, u64, tk_add_i64(t56, t83), TK_ALL);
+						vu64 t207 = TK_LOAD(u64, u64, tk_add_i64(t56, t84), TK_ALL);
+						vu64 t208 = TK_MIN(u64, t200, (t204 + t94)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t94) & TK_SPLAT(i32, 255)));
+						vu64 t209 = TK_MIN(u64, t201, (t205 + t95)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t95) & TK_SPLAT(i32, 255)));
+						vu64 t210 = TK_MIN(u64, t202, (t206 + t96)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t96) & TK_SPLAT(i32, 255)));
+						vu64 t211 = TK_MIN(u64, t203, (t207 + t97)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t97) & TK_SPLAT(i32, 255)));
+						TK_STORE(u64, u64, t164, t208, TK_ALL);
+						TK_STORE(u64, u64, t165, t209, TK_ALL);
+						TK_STORE(u64, u64, t166, t210, TK_ALL);
+						TK_STORE(u64, u64, t167, t211, TK_ALL);
+						vu64 t212 = (((t192 + TK_CONVERT(u64, i32, t90)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						vu64 t213 = (((t193 + TK_CONVERT(u64, i32, t91)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95) + (TK_RAMP(i64, t78, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						vu64 t214 = (((t194 + TK_CONVERT(u64, i32, t92)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96) + (TK_RAMP(i64, t79, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						vu64 t215 = (((t195 + TK_CONVERT(u64, i32, t93)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t97) + (TK_RAMP(i64, t80, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+						TK_STREAM(u64, u64, tk_add_i64(t57, t81), t212, TK_ALL);
+						TK_STREAM(u64, u64, tk_add_i64(t57, t82), t213, TK_ALL);
+						TK_STREAM(u64, u64, tk_add_i64(t57, t83), t214, TK_ALL);
+						TK_STREAM(u64, u64, tk_add_i64(t57, t84), t215, TK_ALL);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t1)) TK_FAIL(0);
+					if (TK_RARELY(t42)) TK_FAIL(1);
+					if (TK_RARELY(t60)) TK_FAIL(2);
+					tk_i64 t216 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t217 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t216), (tk_i64)-16), m);
+					tk_i32 t218 = *(const tk_u8 *)t9;
+					vi32 t219 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, x), (tk_i64)-1), m);
+					vu64 t220 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+					vu64 t221 = TK_SELECT(u64, TK_COMPARE(u64, eq, t220, TK_SPLAT(u64, (tk_u64)0x0u)), (t220 - TK_SPLAT(u64, (tk_u64)0x1u)), t220);
+					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t221, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+					vu64 t222 = TK_LOAD(u64, u64, tk_add_i64(t46, t216), m);
+					vu64 t223 = (TK_DIVIDE(u64, div, t222, t221) & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t20);
+					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t223, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
+					vu64 t224 = TK_DIVIDE(u64, div, TK_SPLAT(u64, (tk_u64)0x3e8u), t223) + TK_SPLAT(u64, (tk_u64)0x1u);
+					if (TK_RARELY(t48)) TK_FAIL(4);
+					if (TK_RARELY(t68)) TK_FAIL(5);
+					vu64 t225 = TK_LOAD(u64, u64, tk_add_i64(t69, t216), m);
+					vi64 t226 = t225 & TK_SPLAT(i64, (tk_i64)15);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t226, TK_SPLAT(u64, t25)))))) TK_FAIL(6);
+					vi32 t227 = TK_GATHER_LANES(i32, u8, t8, i64, t226, 1, m);
+					vu64 t228 = TK_SELECT(u64, TK_COMPARE(i32, eq, (t227 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 1)), t224, ((t224 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t27)));
+					vu64 t229 = t228;
+					tk_i64 t230 = t50;
+					vu64 t231 = TK_SPLAT(u64, (tk_u64)0x0u);
+					for (;;) {
+						vu64 t232 = t229;
+						tk_i64 t233 = t230;
+						tk_bool t234 = t233 >= (tk_i64)0;
+						tk_bool t235 = 0;
+						vu64 t236 = TK_SPLAT(u64, (tk_u64)0x0u);
+						tk_i64 t237 = (tk_i64)0;
+						if (t234) {
+							tk_bool t238 = t233 > t51;
+							vu64 t239 = TK_SPLAT(u64, (tk_u64)0x0u);
+							tk_i64 t240 = (tk_i64)0;
+							if (t238) {
+								if (TK_RARELY(((tk_u64)t233 >= t30))) TK_FAIL(7);
+								if (TK_RARELY(t72)) TK_FAIL(8);
+								vu64 t241 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t233, t34)), t216), m);
+								t239 = ((t232 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t241);
+								t240 = tk_add_i64(t233, (tk_i64)-1);
+							}
+							t235 = t238;
+							t236 = t239;
+							t237 = t240;
+						}
+						t231 = t232;
+						if (!(tk_bool)(t234 & t235)) break;
+						t229 = t236;
+						t230 = t237;
+					}
+					tk_i64 t242 = tk_add_i64(t52, t216);
+					vu64 t243 = TK_LOAD(u64, u64, t242, m);
+					TK_STORE(u64, u64, t242, (t243 + TK_SPLAT(u64, (tk_u64)0x4u)), m);
+					vi32 t244 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(tk_add_i64(t53, tk_mul_i64(x, (tk_i64)48)), (tk_i64)40), (tk_i64)48, m);
+					vi32 t245 = TK_SIGNED(i32, ((t244 | TK_SPLAT(i32, t7)) * TK_SPLAT(i32, 171)), >>, TK_SPLAT(u32, (tk_u32)0x9u));
+					vf64 t246 = t217 - 0x1p+00;
+					vu64 t247 = ((t231 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t245)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t248 = t247 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t246, t246), t246, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t249 = ((t248 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)t218)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					if (TK_RARELY(t55)) TK_FAIL(9);
+					if (TK_RARELY(t73)) TK_FAIL(10);
+					vu32 t250 = TK_CONVERT(u32, u64, t220);
+					vu64 t251 = TK_SELECT(u64, TK_COMPARE(u32, le, t250, TK_SPLAT(u32, (tk_u32)0x3fu)), (t220 << TK_CONVERT(u64, u32, TK_MIN(u32, t250, TK_SPLAT(u32, (tk_u32)0x3fu)))), TK_SPLAT(u64, (tk_u64)0x0u));
+					vu64 t252 = TK_LOAD(u64, u64, tk_add_i64(t56, t216), m);
+					vu64 t253 = TK_MIN(u64, t251, (t252 + t220)) & TK_CONVERT(u64, i32, (TK_CONVERT(i32, u64, t220) & TK_SPLAT(i32, 255)));
+					TK_STORE(u64, u64, t242, t253, m);
+					vu64 t254 = (((t249 + TK_CONVERT(u64, i32, t219)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t220) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					TK_STREAM(u64, u64, tk_add_i64(t57, t216), t254, m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 1, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 1, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0, i1) TK_ELEM(3, 8, (i0) * views[3].stride[0] + (i1))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0, i1) TK_ELEM(4, 24, (i0) * views[4].stride[0] + (i1))
+#define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0, i1, i2) TK_ELEM(5, 8, (i0) * views[5].stride[0] + (i1) * views[5].stride[1] + (i2))
+#define TK_LEN_5(axis) views[5].len[axis]
+#define TK_AT_6(i0, i1) TK_ELEM(6, 8, (i0) * views[6].stride[0] + (i1))
+#define TK_LEN_6(axis) views[6].len[axis]
+#define TK_AT_7(i0, i1) TK_ELEM(7, 8, (i0) * views[7].stride[0] + (i1))
+#define TK_LEN_7(axis) views[7].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+typedef tk_u8 TK_NAME(elem_2);
+typedef tk_u64 TK_NAME(elem_3);
+typedef union {
+	tk_u64 whole[3];
+	tk_u8 as_u8[24];
+} TK_NAME(elem_4);
+typedef tk_u64 TK_NAME(elem_5);
+typedef tk_u64 TK_NAME(elem_6);
+typedef tk_u64 TK_NAME(elem_7);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_u32 v0 = (tk_u32)i1;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v2 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	if ((tk_u64)tk_add_i64(i1, (tk_i64)-2) >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(2); return; }
+	tk_f64 v3_v14 = TK_AT_0((tk_i64)0, v2, tk_add_i64(i1, (tk_i64)-2));
+	tk_i64 v4 = (tk_i64)((tk_i64)TK_PARAM(u8, 56) & (tk_i64)15);
+	tk_u8 v5_v15 = TK_AT_1(v4);
+	tk_u8 v6_v16 = TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_i64 v7 = tk_sub_i64(tk_add_i64(TK_PARAM(i64, 8), (tk_i64)-1), i1);
+	tk_u64 v8_v17 = TK_AT_3(i0, v7);
+	tk_i64 v9 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 16)));
+	tk_i64 v10 = tk_add_i64(i1, tk_neg_i64(TK_PARAM(i64, 16)));
+	tk_bool v11_cond = (v8_v17 == (tk_u64)0x0u);
+	tk_u64 v12_x = (v11_cond ? tk_sub_u64(v8_v17, (tk_u64)0x1u) : v8_v17);
+	if (!(v12_x != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	tk_u64 v13 = (tk_u64)tk_add_i64((tk_i64)((tk_i64)tk_div_u64(TK_AT_3(v9, v10), v12_x) & (tk_i64)7), TK_PARAM(i64, 24));
+	if (!(v13 != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	v1_h = tk_add_u64(v1_h, tk_div_u64((tk_u64)0x3e8u, v13));
+	tk_i64 v14 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
+	if ((tk_u64)v14 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(4); return; }
+	tk_i64 v15 = tk_max_i64(tk_add_i64(i1, TK_PARAM(i64, 16)), (tk_i64)0);
+	tk_i64 v16 = tk_min_i64(v15, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)-1));
+	if ((tk_u64)v16 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(5); return; }
+	tk_i64 v17 = (tk_i64)((tk_i64)TK_AT_3(v14, v16) & (tk_i64)15);
+	if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+	if (!((tk_i64)((tk_i64)TK_AT_1(v17) & (tk_i64)1) == (tk_i64)1)) {
+		tk_f64 v18_v18 = ((tk_f64)(tk_u8)~TK_PARAM(u8, 64) + 0x1.999999999999ap-04);
+		tk_f64 v19 = 0x0p+00;
+		if (!(v18_v18 == v18_v18)) {
+			v19 = 0x1.34ap+10;
+		} else {
+			v19 = v18_v18;
+		}
+		tk_f64 v20 = v19;
+		tk_u64 v21 = tk_bits_f64(v20);
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v21);
+	}
+	tk_i64 v22 = tk_max_i64(tk_add_i64(i0, tk_mul_i64(tk_neg_i64(TK_PARAM(i64, 16)), (tk_i64)5)), (tk_i64)0);
+	tk_i64 v23 = tk_min_i64(v22, tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
+	tk_i64 v24_j19 = v23;
+	for (;;) {
+		if (!(v24_j19 >= (tk_i64)0)) {
+			goto end_0;
+		}
+		if (!(v24_j19 > tk_add_i64(i0, (tk_i64)-4))) {
+			goto end_0;
+		}
+		if ((tk_u64)v24_j19 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(7); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_7(1)) { TK_FAULT(8); return; }
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v24_j19, i1));
+		v24_j19 = tk_add_i64(v24_j19, (tk_i64)-1);
+	} end_0:;
+	TK_AT_6(i0, i1) = tk_add_u64(TK_AT_6(i0, i1), (tk_u64)0x4u);
+	tk_i64 v25 = tk_mul_i64(tk_add_i64(i0, TK_PARAM(i64, 16)), (tk_i64)2);
+	tk_i64 v26 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+	tk_u8 v27_v21 = tk_div_u8((tk_u8)(TK_AT_4(v25, v26).as_u8[16] | TK_PARAM(u8, 56)), (tk_u8)0x3u);
+	tk_f64 v28_v14 = (v3_v14 - 0x1p+00);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v27_v21);
+	tk_f64 v29 = 0x0p+00;
+	if (!(v28_v14 == v28_v14)) {
+		v29 = 0x1.34ap+10;
+	} else {
+		v29 = v28_v14;
+	}
+	tk_f64 v30 = v29;
+	tk_u64 v31 = tk_bits_f64(v30);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v31);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v5_v15);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v6_v16);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v8_v17);
+	tk_i64 v32 = tk_shr_i64(i0, (tk_u64)0x1u);
+	if ((tk_u64)v32 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(9); return; }
+	if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(10); return; }
+	tk_u64 v33 = tk_min_u64(tk_shl_u64(v8_v17, (tk_u32)v8_v17), tk_add_u64(TK_AT_3(v32, i1), v8_v17));
+	TK_AT_6(i0, i1) = (tk_u64)(v33 & (tk_u64)(tk_u8)v8_v17);
+	TK_AT_5((tk_i64)0, i0, i1) = tk_add_u64(v1_h, (tk_u64)v0);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[8];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 1);
+	TK_COPY_VIEW(2, 1);
+	TK_COPY_VIEW(3, 8);
+	TK_COPY_VIEW(4, 24);
+	TK_COPY_VIEW(5, 8);
+	TK_COPY_VIEW(6, 8);
+	TK_COPY_VIEW(7, 8);
+	TK_COPY_SCALARS(66);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_AT_5
+#undef TK_LEN_5
+#undef TK_AT_6
+#undef TK_LEN_6
+#undef TK_AT_7
+#undef TK_LEN_7
+#undef TK_NAME
+
+/* random639 */
+#define TK_NAME(x) k13_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_bool t2 = !(t1 != (tk_i64)0);
+	tk_u64 t3 = (tk_u64)frame->views[0].len[0];
+	tk_i64 t4 = TK_PARAM(i64, 24);
+	tk_i64 t5 = tk_neg_i64(t4);
+	tk_u64 t6 = (tk_u64)frame->views[0].len[1];
+	tk_u64 t7 = (tk_u64)frame->views[0].len[2];
+	tk_u64 t8 = (tk_u64)(t7 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t9 = TK_ORIGIN(0, 4);
+	tk_i64 t10 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t11 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
+	tk_u64 t12 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t13 = (tk_u64)frame->views[1].len[1];
+	tk_u64 t14 = (tk_u64)frame->views[4].len[0];
+	tk_u64 t15 = (tk_u64)frame->views[4].len[1];
+	tk_i64 t16 = TK_PARAM(i64, 16);
+	tk_i64 t17 = tk_add_i64(t5, t16);
+	tk_i64 t18 = tk_sub_i64(t5, t16);
+	tk_u64 t19 = (tk_u64)frame->views[4].len[2];
+	tk_u64 t20 = (tk_u64)(t19 ^ (tk_u64)0x8000000000000000u);
+	tk_bool t21 = !(t16 != (tk_i64)0);
+	tk_i64 t22 = TK_ORIGIN(4, 4);
+	tk_i64 t23 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)4);
+	tk_i64 t24 = tk_mul_i64(frame->views[4].stride[1], (tk_i64)4);
+	tk_u64 t25 = (tk_u64)frame->views[1].len[2];
+	tk_i64 t26 = TK_ORIGIN(1, 2);
+	tk_i64 t27 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)2);
+	tk_i64 t28 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)2);
+	tk_u32 t29 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648);
+	tk_i64 t30 = TK_ORIGIN(2, 2);
+	tk_u64 t31 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t32 = (tk_u64)frame->views[3].len[1];
+	tk_i64 t33 = tk_add_i64(t16, (tk_i64)-1);
+	tk_i64 t34 = (tk_i64)~t33;
+	tk_u64 t35 = (tk_u64)frame->views[3].len[2];
+	tk_i64 t36 = TK_ORIGIN(3, 4);
+	tk_i64 t37 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
+	tk_i64 t38 = tk_mul_i64(frame->views[3].stride[1], (tk_i64)4);
+	tk_u32 t39 = (tk_u32)TK_PARAM(i16, 48);
+	tk_i64 t40 = TK_PARAM(i64, 8);
+	tk_bool t41 = !(t40 != (tk_i64)0);
+	tk_u64 t42 = (tk_u64)(t15 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t43 = tk_add_i64(t24, (tk_i64)4);
+	tk_u32 t44 = (tk_u32)TK_PARAM(i16, 50);
+	tk_u32 t45 = (tk_u32)TK_PARAM(i16, 52);
+	tk_u32 t46 = TK_PARAM(u32, 40);
+	tk_i64 t47 = TK_ORIGIN(5, 4);
+	tk_i64 t48 = tk_mul_i64(frame->views[5].stride[0], (tk_i64)4);
+	tk_i64 t49 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)4);
+	tk_u64 t50 = (tk_u64)frame->views[6].len[0];
+	tk_u64 t51 = (tk_u64)frame->views[6].len[1];
+	tk_u64 t52 = (tk_u64)frame->views[6].len[2];
+	tk_u64 t53 = (tk_u64)(t52 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t54 = TK_ORIGIN(6, 4);
+	tk_i64 t55 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)4);
+	tk_i64 t56 = tk_mul_i64(frame->views[6].stride[1], (tk_i64)4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t57 = t1 ? tk_rem_i64(i0, t1) : 0;
+		tk_bool t58 = (tk_u64)t57 >= t3;
+		tk_i64 t59 = tk_add_i64(t9, tk_mul_i64(t57, t10));
+		tk_i64 t60 = (tk_i64)(i0 & (tk_i64)-2);
+		tk_bool t61 = (tk_u64)t60 >= t12;
+		tk_i64 t62 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t63 = t1 ? tk_rem_i64(t62, t1) : 0;
+		tk_bool t64 = (tk_u64)t63 >= t14;
+		tk_i64 t65 = tk_add_i64(t22, tk_mul_i64(t63, t23));
+		tk_i64 t66 = tk_add_i64(t26, tk_mul_i64(t60, t27));
+		tk_i64 t67 = tk_add_i64(t26, tk_mul_i64(i0, t27));
+		tk_i64 t68 = tk_add_i64(i0, t5);
+		tk_bool t69 = (tk_u64)t68 >= t31;
+		tk_i64 t70 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		tk_bool t71 = (tk_u64)t70 >= t3;
+		tk_i64 t72 = tk_add_i64(t9, tk_mul_i64(t70, t10));
+		tk_i64 t73 = tk_add_i64(t36, tk_mul_i64(t68, t37));
+		tk_u64 t74 = (tk_u64)i0;
+		tk_bool t75 = t74 >= t14;
+		tk_i64 t76 = tk_add_i64(t22, tk_mul_i64(i0, t23));
+		tk_bool t77 = t74 >= t3;
+		tk_i64 t78 = t1 ? tk_rem_i64(tk_add_i64(tk_add_i64(i0, t1), (tk_i64)-2), t1) : 0;
+		tk_bool t79 = (tk_u64)t78 >= t3;
+		tk_i64 t80 = tk_add_i64(t9, tk_mul_i64(t78, t10));
+		tk_i64 t81 = tk_add_i64(t9, tk_mul_i64(i0, t10));
+		tk_i64 t82 = tk_add_i64(t47, tk_mul_i64(i0, t48));
+		tk_i64 t83 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+		tk_bool t84 = (tk_u64)t83 >= t50;
+		tk_bool t85 = (tk_u64)t62 >= t14;
+		tk_i64 t86 = tk_add_i64(t54, tk_mul_i64(t83, t55));
+		tk_i64 t87 = tk_add_i64(t22, tk_mul_i64(t62, t23));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t88 = tk_add_i64(i1, t5);
+			tk_bool t89 = (tk_u64)t88 >= t6;
+			tk_i64 t90 = tk_add_i64(t59, tk_mul_i64(t88, t11));
+			tk_i64 t91 = tk_add_i64(i1, (tk_i64)1);
+			tk_bool t92 = (tk_u64)t91 >= t13;
+			tk_u64 t93 = (tk_u64)i1;
+			tk_bool t94 = t93 >= t15;
+			tk_i64 t95 = tk_mul_i64(i1, t24);
+			tk_i64 t96 = tk_add_i64(t65, t95);
+			tk_i64 t97 = tk_add_i64(t66, tk_mul_i64(t91, t28));
+			tk_i64 t98 = tk_add_i64(t67, tk_mul_i64(i1, t28));
+			tk_bool t99 = t93 >= t32;
+			tk_i64 t100 = tk_add_i64(i1, t4);
+			tk_u64 t101 = (tk_u64)t100;
+			tk_bool t102 = t101 >= t6;
+			tk_i64 t103 = tk_add_i64(t72, tk_mul_i64(t100, t11));
+			tk_i64 t104 = tk_add_i64(t73, tk_mul_i64(i1, t38));
+			tk_bool t105 = t93 >= t6;
+			tk_i64 t106 = tk_add_i64(i1, (tk_i64)2);
+			tk_bool t107 = (tk_u64)t106 >= t6;
+			tk_i64 t108 = tk_add_i64(t80, tk_mul_i64(t106, t11));
+			tk_i64 t109 = tk_add_i64(t81, tk_mul_i64(i1, t11));
+			tk_i64 t110 = tk_add_i64(t82, tk_mul_i64(i1, t49));
+			tk_i64 t111 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+			tk_bool t112 = (tk_u64)t111 >= t51;
+			tk_bool t113 = t101 >= t13;
+			tk_i64 t114 = tk_add_i64(t67, tk_mul_i64(t100, t28));
+			tk_i64 t115 = tk_add_i64(t86, tk_mul_i64(t111, t56));
+			tk_i64 t116 = tk_add_i64(t87, t95);
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_u64 t117 = (tk_u64)start;
+				tk_u64 t118 = (tk_u64)(t117 ^ (tk_u64)0x8000000000000000u);
+				tk_bool t119 = TK_CUT((t117 >= t7), tk_same_less(t118, 1, t8));
+				tk_i64 t120 = tk_add_i64(t5, start);
+				tk_bool t121 = TK_CUT((t120 < (tk_i64)0), tk_same_less(t120, 1, (tk_i64)0));
+				tk_bool t122 = TK_CUT((t120 >= t16), tk_same_less(t120, 1, t16));
+				tk_i64 t123 = t121 ? t17 : (t122 ? t18 : t5);
+				tk_u64 t124 = (tk_u64)tk_add_i64(t123, start);
+				tk_bool t125 = TK_CUT((t124 >= t19), tk_same_less((tk_u64)(t124 ^ (tk_u64)0x8000000000000000u), 1, t20));
+				tk_i64 t126 = tk_add_i64(tk_mul_i64(t123, (tk_i64)4), t96);
+				tk_i64 t127 = tk_add_i64(t4, start);
+				tk_bool t128 = TK_CUT((t127 >= (tk_i64)0), tk_same_less(t127, 1, (tk_i64)0));
+				tk_i64 t129 = TK_CUT((t128 ? t4 : tk_sub_i64((tk_i64)0, start)), (t128 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+				tk_i64 t130 = tk_add_i64(t129, start);
+				tk_bool t131 = TK_CUT((t130 <= t33), tk_same_less((tk_i64)~t130, -1, t34));
+				tk_i64 t132 = TK_CUT((t131 ? t129 : tk_sub_i64(t33, start)), (t131 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+				tk_u64 t133 = (tk_u64)tk_add_i64(t132, start);
+				tk_u64 t134 = (tk_u64)(t133 ^ (tk_u64)0x8000000000000000u);
+				tk_bool t135 = TK_CUT((t133 >= t7), tk_same_less(t134, 1, t8));
+				tk_i64 t136 = tk_mul_i64(t132, (tk_i64)4);
+				tk_i64 t137 = tk_add_i64(t136, t103);
+				tk_i64 t138 = TK_CUT((t40 ? tk_rem_i64(start, t40) : 0), tk_same_quotient_i64(start, 1, t40));
+				tk_i64 t139 = tk_sub_i64(t138, start);
+				tk_u64 t140 = (tk_u64)tk_add_i64(t139, start);
+				tk_bool t141 = TK_CUT((t140 >= t15), tk_same_less((tk_u64)(t140 ^ (tk_u64)0x8000000000000000u), 1, t42));
+				tk_bool t142 = TK_CUT((t133 >= t19), tk_same_less(t134, 1, t20));
+				tk_i64 t143 = tk_add_i64(tk_add_i64(tk_mul_i64(t139, t24), t76), t136);
+				tk_u64 t144 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)1);
+				tk_bool t145 = TK_CUT((t144 >= t52), tk_same_less((tk_u64)(t144 ^ (tk_u64)0x8000000000000000u), 2, t53));
+				tk_bool t146 = TK_CUT((t117 >= t19), tk_same_less(t118, 1, t20));
+				tk_i64 t147 = TK_HEAD(tk_add_i64(t110, tk_mul_i64(start, (tk_i64)4)), 4);
+				tk_i64 head = end - x >= 3 * TK_N ? t147 : 0;
+				for (int tail = 0; tail < 2; tail++) {
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						vi64 t148 = TK_RAMP(i64, x, (tk_i64)1);
+						if (TK_RARELY(t2)) TK_FAIL(0);
+						if (TK_RARELY(t58)) TK_FAIL(1);
+						if (TK_RARELY(t89)) TK_FAIL(2);
+						vu64 t149 = TK_RAMP(i64, x, (tk_i64)1);
+						if (TK_RARELY(t119)) TK_FAIL(3);
+						tk_i64 t150 = tk_mul_i64(x, (tk_i64)4);
+						vu32 t151 = TK_LOAD(u32, u32, tk_add_i64(t90, t150), m);
+						if (TK_RARELY(t61)) TK_FAIL(4);
+						if (TK_RARELY(t92)) TK_FAIL(5);
+						if (TK_RARELY(t64)) TK_FAIL(6);
+						if (TK_RARELY(t94)) TK_FAIL(7);
+						if (TK_RARELY(t125)) TK_FAIL(8);
+						if (TK_RARELY(t21)) TK_FAIL(9);
+						vf32 t152 = TK_LOAD(f32, f32, tk_add_i64(t126, t150), m);
+						vmask t153 = TK_AND(TK_COMPARE(f32, ge, t152, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t152, TK_SPLAT(f32, 0x1p+63f)));
+						vi64 t154 = TK_SELECT(i64, TK_COMPARE(f32, ge, t152, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t153, t152, TK_SPLAT(f32, 0x0p+00f))));
+						vi64 t155 = TK_SELECT(i64, TK_COMPARE(f32, lt, t152, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t154);
+						vi64 t156 = TK_DIVIDE(i64, rem, (t155 & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t16));
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t156, TK_SPLAT(u64, t25)))))) TK_FAIL(10);
+						vi32 t157 = TK_GATHER_LANES(i32, i16, t97, i64, t156, 2, m);
+						tk_i64 t158 = tk_mul_i64(x, (tk_i64)2);
+						vi32 t159 = TK_LOAD(i32, i16, tk_add_i64(t98, t158), m);
+						vi32 t160 = t159 & TK_SPLAT(i32, 15);
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t160, TK_SPLAT(u32, t29)))))) TK_FAIL(11);
+						vi32 t161 = TK_GATHER_LANES(i32, i16, t30, i32, t160, 2, m);
+						if (TK_RARELY(t69)) TK_FAIL(12);
+						if (TK_RARELY(t99)) TK_FAIL(13);
+						if (TK_RARELY(t71)) TK_FAIL(14);
+						if (TK_RARELY(t102)) TK_FAIL(15);
+						if (TK_RARELY(t135)) TK_FAIL(16);
+						vu32 t162 = TK_LOAD(u32, u32, tk_add_i64(t137, t150), m);
+						vi64 t163 = TK_DIVIDE(i64, rem, (TK_CONVERT(i64, u32, t162) & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t16));
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t163, TK_SPLAT(u64, t35)))))) TK_FAIL(17);
+						vf32 t164 = TK_GATHER(f32, f32, t104, i64, t163, 4, m);
+						vu32 t165 = TK_SPLAT(u32, (tk_u32)0x1u);
+						vi32 t166 = t157;
+						vi32 t167 = t161;
+						tk_i64 t168 = (tk_i64)-2;
+						vmask t169 = m;
+						vmask t170 = TK_FILL(0);
+						vu32 t171 = TK_SPLAT(u32, (tk_u32)0x0u);
+						vi32 t172 = TK_SPLAT(i32, 0);
+						vi32 t173 = TK_SPLAT(i32, 0);
+						for (;;) {
+							vu32 t174 = t165;
+							vi32 t175 = t166;
+							vi32 t176 = t167;
+							tk_i64 t177 = t168;
+							vmask t178 = t169;
+							tk_bool t179 = t177 < t5;
+							vmask t180 = TK_FILL(0);
+							vu32 t181 = TK_SPLAT(u32, (tk_u32)0x0u);
+							vmask t182 = TK_FILL(0);
+							vu32 t183 = TK_SPLAT(u32, (tk_u32)0x0u);
+							vi32 t184 = TK_SPLAT(i32, 0);
+							tk_i64 t185 = (tk_i64)0;
+							if (t179) {
+								vu32 t186 = ((t174 + TK_SPLAT(u32, (tk_u32)t177)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t39);
+								if (TK_RARELY(t75)) TK_FAIL(18);
+								if (TK_RARELY(t41)) TK_FAIL(19);
+								if (TK_RARELY(t141)) TK_FAIL(20);
+								if (TK_RARELY(t142)) TK_FAIL(21);
+								vf32 t187 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(t143, tk_mul_i64(x, t43)), t43, t178);
+								vmask t188 = TK_AND(TK_COMPARE(f32, ge, t187, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t187, TK_SPLAT(f32, 0x1p+32f)));
+								vu32 t189 = TK_SELECT(u32, TK_COMPARE(f32, ge, t187, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t188, t187, TK_SPLAT(f32, 0x0p+00f))));
+								vmask t190 = TK_COMPARE(u32, le, t189, TK_SPLAT(u32, (tk_u32)0xffu));
+								vi32 t191 = TK_SIGNED(i32, (TK_SIGNED(i32, t176, /, TK_SPLAT(i32, (tk_i32)-32768)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+								vmask t192 = TK_AND_NOT(t178, t190);
+								vmask t193 = TK_FILL(0);
+								vu32 t194 = TK_SPLAT(u32, (tk_u32)0x0u);
+								vmask t195 = TK_FILL(0);
+								vu32 t196 = TK_SPLAT(u32, (tk_u32)0x0u);
+								vi32 t197 = TK_SPLAT(i32, 0);
+								if (TK_ANY(t192)) {
+									vu32 t198 = ((t186 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t44)) + TK_SPLAT(u32, (tk_u32)0x1u);
+									vmask t199 = TK_AND_NOT(t192, t190);
+									vmask t200 = TK_FILL(0);
+									vu32 t201 = TK_SPLAT(u32, (tk_u32)0x0u);
+									vmask t202 = TK_FILL(0);
+									vu32 t203 = TK_SPLAT(u32, (tk_u32)0x0u);
+									vi32 t204 = TK_SPLAT(i32, 0);
+									if (TK_ANY(t199)) {
+										vu32 t205 = ((t198 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t45)) + TK_SPLAT(u32, (tk_u32)0x2u);
+										vmask t206 = TK_AND_NOT(t199, t190);
+										vmask t207 = TK_FILL(0);
+										vmask t208 = TK_FILL(0);
+										vu32 t209 = TK_SPLAT(u32, (tk_u32)0x0u);
+										if (TK_ANY(t206)) {
+											if (TK_RARELY(t77)) TK_FAIL(22);
+											if (TK_RARELY(t105)) TK_FAIL(23);
+											vmask t210 = TK_AND(t206, TK_COMPARE(u64, ge, TK_SIGNED(i64, t148, /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t7)));
+											if (TK_RARELY(TK_ANY(t210))) TK_FAIL(24);
+											if (TK_RARELY(t79)) TK_FAIL(25);
+											if (TK_RARELY(t107)) TK_FAIL(26);
+											vu32 t211 = TK_LOAD(u32, u32, tk_add_i64(t108, t150), t206);
+											vu32 t212 = TK_SELECT(u32, TK_COMPARE(u32, eq, t211, TK_SPLAT(u32, (tk_u32)0x0u)), (t211 - TK_SPLAT(u32, (tk_u32)0x1u)), t211);
+											if (TK_RARELY(TK_ANY(TK_AND_NOT(t206, TK_COMPARE(u32, ne, t212, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(27);
+											tk_bool t213 = (tk_u64)x < (tk_u64)0x4000000000000000u;
+											vu32 t214 = TK_SPLAT(u32, (tk_u32)0x0u);
+											if (!TK_RARELY(!t213)) {
+												vu32 t215 = TK_LOAD_REPEATED(u32, u32, t109, x, 2, t206);
+												t214 = t215;
+											}
+											if (TK_RARELY(!t213)) {
+												vu32 t216 = TK_SPLAT(u32, (tk_u32)0x0u);
+												TK_EACH(t206) {
+													tk_i64 t217 = lane;
+													t216[lane] = *(const tk_u32 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t217), (tk_i64)2), (tk_i64)4), t109);
+												}
+												t214 = t216;
+											}
+											vu32 t218 = TK_SELECT(u32, TK_COMPARE(u32, eq, t212, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t212);
+											vf64 t219 = TK_CONVERT(f64, u32, t214) / TK_CONVERT(f64, u32, t218);
+											vmask t220 = TK_AND(TK_COMPARE(f64, ge, t219, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t219, TK_SPLAT(f64, 0x1p+32)));
+											vu32 t221 = TK_SELECT(u32, TK_COMPARE(f64, ge, t219, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t220, t219, TK_SPLAT(f64, 0x0p+00))));
+											vmask t222 = TK_COMPARE(u32, le, (t214 - (t221 * t212)), TK_SPLAT(u32, t46));
+											vmask t223 = TK_AND_NOT(t206, t222);
+											vmask t224 = TK_FILL(0);
+											vu32 t225 = TK_SPLAT(u32, (tk_u32)0x0u);
+											if (TK_ANY(t223)) {
+												vmask t226 = TK_COMPARE(u32, ge, t151, TK_SPLAT(u32, (tk_u32)0x4u));
+												vu32 t227 = (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t164, t164), t164, TK_SPLAT(f32, 0x1.34ap+10f));
+												vu32 t228 = ((t205 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t39)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+												tk_i64 t229 = tk_add_i64(t110, t150);
+												TK_STORE(u32, u32, t229, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t228 + t227)) + t149)), TK_AND(t223, t226));
+												vmask t230 = TK_AND_NOT(t223, t226);
+												vu32 t231 = TK_SPLAT(u32, (tk_u32)0x0u);
+												if (TK_ANY(t230)) {
+													vu32 t232 = ((t228 + TK_SPLAT(u32, t44)) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+													TK_STORE(u32, u32, t229, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t232 + t227)) + t149)), TK_AND(t230, t226));
+													vu32 t233 = (t232 + TK_SPLAT(u32, t45)) + TK_SPLAT(u32, (tk_u32)0x2u);
+													vu32 t234 = TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, ((t233 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t227)) + t149));
+													TK_STORE(u32, u32, t229, t234, TK_AND(TK_AND_NOT(t230, t226), t226));
+													t231 = t233;
+												}
+												t224 = TK_NOT(t226);
+												t225 = t231;
+											}
+											t207 = t222;
+											t208 = TK_AND_NOT(t224, t222);
+											t209 = t225;
+										}
+										t200 = TK_AND_NOT(t207, t190);
+										t201 = t205;
+										t202 = TK_OR(t190, TK_AND_NOT(t208, t190));
+										t203 = TK_SELECT(u32, t190, t205, t209);
+										t204 = TK_SELECT(i32, t190, t191, t176);
+									}
+									t193 = TK_AND_NOT(t200, t190);
+									t194 = t201;
+									t195 = TK_OR(t190, TK_AND_NOT(t202, t190));
+									t196 = TK_SELECT(u32, t190, t198, t203);
+									t197 = TK_SELECT(i32, t190, t191, t204);
+								}
+								t180 = TK_AND_NOT(t193, t190);
+								t181 = t194;
+								t182 = TK_OR(t190, TK_AND_NOT(t195, t190));
+								t183 = TK_SELECT(u32, t190, t186, t196);
+								t184 = TK_SELECT(i32, t190, t191, t197);
+								t185 = tk_add_i64(t177, (tk_i64)1);
+							}
+							vmask t235 = t170;
+							vmask t236 = TK_OR(TK_AND(t178, TK_OR(TK_AND(t180, TK_FILL(t179)), TK_FILL(!t179))), TK_AND_NOT(t235, t178));
+							t170 = t236;
+							vu32 t237 = t171;
+							t171 = TK_SELECT(u32, t178, (t179 ? t181 : t174), t237);
+							vi32 t238 = t172;
+							t172 = TK_SELECT(i32, t178, (t179 ? TK_SPLAT(i32, 3) : t175), t238);
+							vi32 t239 = t173;
+							t173 = TK_SELECT(i32, t178, t176, t239);
+							vmask t240 = TK_AND(t178, TK_AND(t182, TK_FILL(t179)));
+							t169 = t240;
+							if (!TK_ANY(t240)) break;
+							t165 = t183;
+							t166 = TK_SPLAT(i32, 3);
+							t167 = t184;
+							t168 = t185;
+						}
+						vmask t241 = TK_AND(m, t170);
+						if (TK_ANY(t241)) {
+							vu32 t242 = (((t171 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t172) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+							if (TK_RARELY(t84)) TK_FAIL(28);
+							if (TK_RARELY(t112)) TK_FAIL(29);
+							if (TK_RARELY(t145)) TK_FAIL(30);
+							vi32 t243 = TK_SIGNED(i32, ((t172 + TK_SPLAT(i32, 7)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+							if (TK_RARELY(t113)) TK_FAIL(31);
+							vi32 t244 = TK_LOAD(i32, i16, tk_add_i64(t114, t158), t241);
+							vf32 t245 = t164 + 0x1p+00f;
+							vu32 t246 = ((((t242 + t172) + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t172) * TK_SPLAT(u32, (tk_u32)0x1fu);
+							vu32 t247 = ((((t246 + t244) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t151) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t243;
+							vu32 t248 = (((t247 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t173) * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t245, t245), t245, TK_SPLAT(f32, 0x1.34ap+10f));
+							if (TK_RARELY(t85)) TK_FAIL(32);
+							if (TK_RARELY(t146)) TK_FAIL(33);
+							tk_i64 t249 = tk_add_i64(t115, tk_mul_i64(x, (tk_i64)8));
+							vf32 t250 = TK_LOAD_SPACED(f32, f32, t249, 2, 1, 0, t241);
+							vf32 t251 = TK_LOAD(f32, f32, tk_add_i64(t116, t150), t241);
+							TK_STORE_SPACED(f32, f32, t249, 2, 1, TK_FMAX(f32, (t245 * TK_CONVERT(f32, i32, t244)), (t250 + (t245 * t251))), t241);
+							TK_STORE(u32, u32, tk_add_i64(t110, t150), TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t248) + t149)), t241);
+						}
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 2, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 2, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0, i1, i2) TK_ELEM(3, 4, (i0) * views[3].stride[0] + (i1) * views[3].stride[1] + (i2))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0, i1, i2) TK_ELEM(4, 4, (i0) * views[4].stride[0] + (i1) * views[4].stride[1] + (i2))
+#define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0, i1, i2) TK_ELEM(5, 4, (i0) * views[5].stride[0] + (i1) * views[5].stride[1] + (i2))
+#define TK_LEN_5(axis) views[5].len[axis]
+#define TK_AT_6(i0, i1, i2) TK_ELEM(6, 4, (i0) * views[6].stride[0] + (i1) * views[6].stride[1] + (i2))
+#define TK_LEN_6(axis) views[6].len[axis]
+typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i16 TK_NAME(elem_1);
+typedef tk_i16 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+typedef tk_f32 TK_NAME(elem_4);
+typedef tk_u32 TK_NAME(elem_5);
+typedef tk_f32 TK_NAME(elem_6);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	{
+		tk_u32 v0 = (tk_u32)i2;
+		tk_u32 v1_h = (tk_u32)0x1u;
+		if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(0); return; }
+		tk_i64 v2 = tk_rem_i64(i0, TK_PARAM(i64, 0));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+		tk_i64 v3 = tk_add_i64(i1, tk_neg_i64(TK_PARAM(i64, 24)));
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(3); return; }
+		tk_u32 v4_v13 = TK_AT_0(v2, v3, i2);
+		tk_i64 v5 = (tk_i64)(i0 & (tk_i64)-2);
+		if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(5); return; }
+		tk_i64 v6 = tk_rem_i64(tk_add_i64(i0, (tk_i64)2), TK_PARAM(i64, 0));
+		if ((tk_u64)v6 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(6); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(7); return; }
+		tk_i64 v7_i = tk_add_i64(i2, tk_neg_i64(TK_PARAM(i64, 24)));
+		tk_bool v8_cond = (v7_i < (tk_i64)0);
+		tk_i64 v9 = tk_add_i64(v7_i, TK_PARAM(i64, 16));
+		tk_bool v10_cond = (v7_i >= TK_PARAM(i64, 16));
+		tk_i64 v11 = tk_sub_i64(v7_i, TK_PARAM(i64, 16));
+		tk_i64 v12 = (v8_cond ? v9 : (v10_cond ? v11 : v7_i));
+		if ((tk_u64)v12 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(8); return; }
+		if (!(TK_PARAM(i64, 16) != (tk_i64)0)) { TK_FAULT(9); return; }
+		tk_i64 v13 = tk_rem_i64((tk_i64)(tk_i64_f32(TK_AT_4(v6, i1, v12)) & (tk_i64)4095), TK_PARAM(i64, 16));
+		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(10); return; }
+		tk_i16 v14_v14 = TK_AT_1(v5, tk_add_i64(i1, (tk_i64)1), v13);
+		tk_i64 v15 = (tk_i64)((tk_i64)TK_AT_1(i0, i1, i2) & (tk_i64)15);
+		if ((tk_u64)v15 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(11); return; }
+		tk_i16 v16_v15 = TK_AT_2(v15);
+		tk_i64 v17 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 24)));
+		if ((tk_u64)v17 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(12); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(13); return; }
+		tk_i64 v18 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		if ((tk_u64)v18 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(14); return; }
+		tk_i64 v19 = tk_add_i64(i1, TK_PARAM(i64, 24));
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(15); return; }
+		tk_i64 v20 = tk_max_i64(tk_add_i64(i2, TK_PARAM(i64, 24)), (tk_i64)0);
+		tk_i64 v21 = tk_min_i64(v20, tk_add_i64(TK_PARAM(i64, 16), (tk_i64)-1));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(16); return; }
+		tk_i64 v22 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_0(v18, v19, v21) & (tk_i64)4095), TK_PARAM(i64, 16));
+		if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(17); return; }
+		tk_f32 v23_v16 = TK_AT_3(v17, i1, v22);
+		tk_i64 v24_k17 = (tk_i64)-2;
+		for (;;) {
+			if (!(v24_k17 < tk_neg_i64(TK_PARAM(i64, 24)))) {
+				goto end_1;
+			}
+			v1_h = tk_add_u32(v1_h, (tk_u32)v24_k17);
+			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 48));
+			v14_v14 = (tk_i16)3;
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(18); return; }
+			if (!(TK_PARAM(i64, 8) != (tk_i64)0)) { TK_FAULT(19); return; }
+			tk_i64 v25 = tk_rem_i64(i2, TK_PARAM(i64, 8));
+			if ((tk_u64)v25 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(20); return; }
+			if ((tk_u64)v21 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(21); return; }
+			if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+				v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+			} else {
+				v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 50));
+				v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+				v14_v14 = (tk_i16)3;
+				if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+					v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+				} else {
+					v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 52));
+					v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+					v14_v14 = (tk_i16)3;
+					if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+						v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+					} else {
+						if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+						if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+						tk_i64 v26 = tk_div_i64(i2, (tk_i64)2);
+						if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(24); return; }
+						tk_i64 v27 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)-2), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+						if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(25); return; }
+						if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(26); return; }
+						tk_u32 v28_x = TK_AT_0(v27, tk_add_i64(i1, (tk_i64)2), i2);
+						tk_bool v29_cond = (v28_x == (tk_u32)0x0u);
+						tk_u32 v30_x = (v29_cond ? tk_sub_u32(v28_x, (tk_u32)0x1u) : v28_x);
+						if (!(v30_x != (tk_u32)0x0u)) { TK_FAULT(27); return; }
+						if (tk_rem_u32(TK_AT_0(i0, i1, v26), v30_x) <= TK_PARAM(u32, 40)) {
+							goto end_1;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 48));
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v31 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v31 = 0x1.34ap+10f;
+							} else {
+								v31 = v23_v16;
+							}
+							tk_f32 v32 = v31;
+							tk_u32 v33 = tk_bits_f32(v32);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v33);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 50));
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v34 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v34 = 0x1.34ap+10f;
+							} else {
+								v34 = v23_v16;
+							}
+							tk_f32 v35 = v34;
+							tk_u32 v36 = tk_bits_f32(v35);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v36);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 52));
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v37 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v37 = 0x1.34ap+10f;
+							} else {
+								v37 = v23_v16;
+							}
+							tk_f32 v38 = v37;
+							tk_u32 v39 = tk_bits_f32(v38);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v39);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+					}
+				}
+			}
+			v24_k17 = tk_add_i64(v24_k17, (tk_i64)1);
+		} end_1:;
+		tk_i16 v40_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v40_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+		tk_i16 v41_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v41_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+		tk_i16 v42_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v42_v28);
+		tk_i64 v43 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v43 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(28); return; }
+		tk_i64 v44 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v44 >= (tk_u64)TK_LEN_6(1)) { TK_FAULT(29); return; }
+		tk_i64 v45 = tk_add_i64(tk_mul_i64(i2, (tk_i64)2), (tk_i64)1);
+		if ((tk_u64)v45 >= (tk_u64)TK_LEN_6(2)) { TK_FAULT(30); return; }
+		v14_v14 = tk_add_i16(v14_v14, (tk_i16)7);
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(31); return; }
+		tk_i16 v46_v29 = TK_AT_1(i0, v19, i2);
+		tk_f32 v47_v16 = (v23_v16 + 0x1p+00f);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v46_v29);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v4_v13);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v14_v14);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v16_v15);
+		tk_f32 v48 = 0x0p+00f;
+		if (!(v47_v16 == v47_v16)) {
+			v48 = 0x1.34ap+10f;
+		} else {
+			v48 = v47_v16;
+		}
+		tk_f32 v49 = v48;
+		tk_u32 v50 = tk_bits_f32(v49);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v50);
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(32); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(33); return; }
+		tk_f32 v51 = tk_max_f32(tk_mul_f32(v47_v16, (tk_f32)v46_v29), (TK_AT_6(v43, v44, v45) + tk_mul_f32(v47_v16, TK_AT_4(tk_add_i64(i0, (tk_i64)2), i1, i2))));
+		TK_AT_6(v43, v44, v45) = v51;
+		TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+	} end_0:;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[7];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 2);
+	TK_COPY_VIEW(2, 2);
+	TK_COPY_VIEW(3, 4);
+	TK_COPY_VIEW(4, 4);
+	TK_COPY_VIEW(5, 4);
+	TK_COPY_VIEW(6, 4);
+	TK_COPY_SCALARS(54);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_AT_5
+#undef TK_LEN_5
+#undef TK_AT_6
+#undef TK_LEN_6
+#undef TK_NAME
+
+/* fused685 */
+#define TK_NAME(x) k14_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = tk_neg_i64(t1);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_add_i64(tk_mul_i64(tk_mul_i64(t2, (tk_i64)2), (tk_i64)4), t3);
+	tk_i64 t5 = TK_ORIGIN(1, 8);
+	tk_i64 t6 = TK_ORIGIN(2, 8);
+	tk_i64 t7 = tk_add_i64(tk_mul_i64(t2, (tk_i64)8), t6);
+	tk_i64 t8 = TK_PARAM(i64, 0);
+	tk_i64 t9 = tk_add_i64(t8, (tk_i64)-1);
+	tk_i64 t10 = (tk_i64)~t9;
+	tk_i64 t11 = tk_sub_i64((tk_i64)4, t8);
+	tk_u64 t12 = (tk_u64)frame->views[7].len[0];
+	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t14 = TK_ORIGIN(7, 8);
+	tk_u64 t15 = (tk_u64)frame->views[6].len[0];
+	tk_i64 t16 = TK_ORIGIN(6, 16);
+	tk_u32 t17 = TK_PARAM(u32, 24);
+	tk_i64 t18 = tk_add_i64(tk_mul_i64(tk_mul_i64(t1, (tk_i64)2), (tk_i64)4), t3);
+	tk_u64 t19 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t20 = (tk_u64)(t19 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t21 = (tk_u64)frame->views[2].len[0];
+	tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t23 = tk_add_i64(tk_mul_i64(t1, (tk_i64)8), t6);
+	tk_bool t24 = TK_PARAM(bool, 28);
+	tk_u64 t25 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t26 = (tk_u64)(t25 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t27 = tk_add_i64(t2, TK_ORIGIN(3, 1));
+	tk_u64 t28 = (tk_u64)frame->views[9].len[0];
+	tk_u64 t29 = (tk_u64)(t28 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t30 = TK_ORIGIN(9, 8);
+	tk_bool t31 = !(t8 != (tk_i64)0);
+	tk_i64 t32 = tk_sub_i64((tk_i64)0, t8);
+	tk_u64 t33 = (tk_u64)frame->views[8].len[0];
+	tk_u64 t34 = (tk_u64)(t33 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t35 = TK_ORIGIN(8, 8);
+	tk_i64 t36 = (tk_i64)(scalars + 32);
+	tk_i64 t37 = TK_ORIGIN(5, 16);
+	tk_i64 t38 = TK_ORIGIN(4, 8);
+	vu32 total0 = TK_SPLAT(u32, (tk_u32)0xffffffffu);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t39 = tk_add_i64(start, (tk_i64)4);
+		tk_bool t40 = TK_CUT((t39 > t9), tk_same_less((tk_i64)~t39, -1, t10));
+		tk_i64 t41 = t40 ? t11 : (tk_i64)4;
+		tk_u64 t42 = (tk_u64)tk_add_i64(t41, start);
+		tk_bool t43 = TK_CUT((t42 >= t12), tk_same_less((tk_u64)(t42 ^ (tk_u64)0x8000000000000000u), 1, t13));
+		tk_i64 t44 = tk_add_i64(tk_mul_i64(t41, (tk_i64)8), t14);
+		tk_u64 t45 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)4);
+		tk_bool t46 = TK_CUT((t45 >= t19), tk_same_less((tk_u64)(t45 ^ (tk_u64)0x8000000000000000u), 2, t20));
+		tk_u64 t47 = (tk_u64)tk_add_i64(t1, start);
+		tk_bool t48 = TK_CUT((t47 >= t21), tk_same_less((tk_u64)(t47 ^ (tk_u64)0x8000000000000000u), 1, t22));
+		tk_u64 t49 = (tk_u64)tk_add_i64(t2, start);
+		tk_bool t50 = TK_CUT((t49 >= t25), tk_same_less((tk_u64)(t49 ^ (tk_u64)0x8000000000000000u), 1, t26));
+		tk_i64 t51 = tk_add_i64(start, (tk_i64)3);
+		tk_bool t52 = TK_CUT((t51 >= (tk_i64)0), tk_same_less(t51, 1, (tk_i64)0));
+		tk_bool t53 = TK_CUT((t51 < t8), tk_same_less(t51, 1, t8));
+		tk_bool t54 = (tk_bool)(t52 & t53);
+		tk_u64 t55 = (tk_u64)t51;
+		tk_bool t56 = TK_CUT((t55 >= t28), tk_same_less((tk_u64)(t55 ^ (tk_u64)0x8000000000000000u), 1, t29));
+		tk_i64 t57 = tk_add_i64(t32, start);
+		tk_i64 t58 = TK_CUT((t8 ? tk_rem_i64(t57, t8) : 0), tk_same_quotient_i64(t57, 1, t8));
+		tk_i64 t59 = tk_sub_i64(t58, start);
+		tk_i64 t60 = tk_add_i64(t59, start);
+		tk_bool t61 = TK_CUT((t60 >= (tk_i64)0), tk_same_less(t60, 1, (tk_i64)0));
+		tk_bool t62 = TK_CUT((t60 < t8), tk_same_less(t60, 1, t8));
+		tk_bool t63 = (tk_bool)(t61 & t62);
+		tk_u64 t64 = (tk_u64)t60;
+		tk_bool t65 = TK_CUT((t64 >= t33), tk_same_less((tk_u64)(t64 ^ (tk_u64)0x8000000000000000u), 1, t34));
+		tk_i64 t66 = tk_add_i64(tk_mul_i64(t59, (tk_i64)8), t35);
+		tk_i64 t67 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t67 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t68 = tk_mul_i64(x, (tk_i64)8);
+				vu32 t69 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t68), 2, 0, 0, m);
+				vf64 t70 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t68), (tk_i64)-8), m);
+				vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t7, t68), m);
+				vf64 t72 = t70 - TK_SQRT(f64, t70);
+				if (TK_RARELY(t43)) TK_FAIL(0);
+				vu64 t73 = TK_LOAD(u64, u64, tk_add_i64(t44, t68), m);
+				vf64 t74 = TK_LOAD(f64, f64, tk_add_i64(t6, t68), m);
+				vmask t75 = TK_AND(TK_COMPARE(f64, ge, t74, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t74, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t76 = TK_SELECT(i64, TK_COMPARE(f64, ge, t74, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t75, t74, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t77 = TK_SELECT(i64, TK_COMPARE(f64, lt, t74, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t76);
+				vi64 t78 = t77 & TK_SPLAT(i64, (tk_i64)15);
+				tk_bool t79 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t78, TK_SPLAT(u64, t15))));
+				if (TK_RARELY(t79)) TK_FAIL(1);
+				vi64 t80 = TK_MUL_LOW(t78, TK_SPLAT(i64, (tk_i64)2));
+				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				if (TK_RARELY(t79)) TK_FAIL(1);
+				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				vu64 t81 = (((t73 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73) + TK_SPLAT(u64, (tk_u64)0x2u);
+				vu64 t82 = (t81 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73;
+				if (TK_RARELY(t79)) TK_FAIL(1);
+				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				tk_i64 t83 = tk_add_i64(t3, t68);
+				vu32 t84 = TK_LOAD_SPACED(u32, u32, t83, 2, 1, 0, m);
+				vu32 t85 = t84 | TK_SPLAT(u32, (tk_u32)0x1u);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u32, ne, t85, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(2);
+				vu32 t86 = TK_LOAD_SPACED(u32, u32, t83, 2, 0, 0, m);
+				vu32 t87 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t68), 2, 1, 0, m);
+				vu32 t88 = TK_SELECT(u32, TK_COMPARE(u32, eq, t85, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t85);
+				vf64 t89 = TK_CONVERT(f64, u32, t87) / TK_CONVERT(f64, u32, t88);
+				vmask t90 = TK_AND(TK_COMPARE(f64, ge, t89, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t89, TK_SPLAT(f64, 0x1p+32)));
+				vu32 t91 = TK_SELECT(u32, TK_COMPARE(f64, ge, t89, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t90, t89, TK_SPLAT(f64, 0x0p+00))));
+				vu32 t92 = ((t86 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t91) & TK_SPLAT(u32, t17);
+				vi64 t93 = TK_CONVERT(i64, u32, t92) & TK_SPLAT(i64, (tk_i64)15);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t93, TK_SPLAT(u64, t15)))))) TK_FAIL(3);
+				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t93, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
+				if (TK_RARELY(t46)) TK_FAIL(4);
+				vu32 t94 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t83, (tk_i64)16), 2, 0, 0, m);
+				vmask t95 = TK_COMPARE(u32, gt, t94, TK_SPLAT(u32, (tk_u32)0xffu));
+				vmask t96 = TK_AND(m, t95);
+				vu64 t97 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (TK_ANY(t96)) {
+					if (TK_RARELY(t48)) TK_FAIL(5);
+					vf64 t98 = TK_LOAD(f64, f64, tk_add_i64(t23, t68), t96);
+					vmask t99 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t98, t98)), TK_FILL(t24));
+					vmask t100 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t71);
+					vmask t101 = TK_AND_NOT(TK_AND_NOT(t96, t99), t100);
+					if (TK_RARELY((t50 && TK_ANY(t101)))) TK_FAIL(6);
+					vi32 t102 = TK_LOAD(i32, u8, tk_add_i64(t27, x), t101);
+					vmask t103 = TK_AND_NOT(TK_OR(t100, TK_AND_NOT(TK_COMPARE(i32, ne, t102, TK_SPLAT(i32, 0)), t100)), t99);
+					vu64 t104 = (t82 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t99, t103), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+					t97 = t104;
+				}
+				vmask t105 = TK_AND_NOT(m, t95);
+				vu64 t106 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (TK_ANY(t105)) {
+					vmask t107 = TK_AND(TK_COMPARE(u32, ge, t86, t86), TK_COMPARE(u32, gt, t69, t69));
+					vmask t108 = TK_AND(t105, t107);
+					vu64 t109 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (t54) {
+						if (TK_RARELY((t56 && TK_ANY(t108)))) TK_FAIL(7);
+						vu64 t110 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t68), (tk_i64)24), t108);
+						t109 = ((t82 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t110);
+					}
+					vmask t111 = TK_AND_NOT(t105, t107);
+					vu64 t112 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t111)) {
+						if (TK_RARELY(t31)) TK_FAIL(8);
+						vu64 t113 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t63) {
+							if (TK_RARELY(t65)) TK_FAIL(9);
+							vu64 t114 = TK_LOAD(u64, u64, tk_add_i64(t66, t68), t111);
+							t113 = ((t82 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t114);
+						}
+						vu64 t115 = t63 ? t113 : t82;
+						vu64 t116 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t54) {
+							if (TK_RARELY(t56)) TK_FAIL(7);
+							vu64 t117 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t68), (tk_i64)24), t111);
+							t116 = ((t115 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t117);
+						}
+						t112 = (t54 ? t116 : t115);
+					}
+					t106 = TK_SELECT(u64, t107, (t54 ? t109 : t82), t112);
+				}
+				vu64 t118 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t71, t71), t71, TK_SPLAT(f64, 0x1.34ap+10));
+				vu64 t119 = ((TK_SELECT(u64, t95, t97, t106) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t118) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				vu64 t120 = ((t119 + TK_CONVERT(u64, u32, t69)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t72, t72), t72, TK_SPLAT(f64, 0x1.34ap+10));
+				vmask t121 = TK_AND(TK_COMPARE(f64, ge, t71, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t71, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t122 = TK_SELECT(i64, TK_COMPARE(f64, ge, t71, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t121, t71, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t123 = TK_SELECT(i64, TK_COMPARE(f64, lt, t71, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t122);
+				vf64 t124 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t69) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+				tk_i64 t125 = tk_mul_i64(x, (tk_i64)16);
+				tk_i64 t126 = tk_add_i64(t37, t125);
+				vi64 t127 = TK_MUL_LOW(((t123 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+				vf64 t128 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t127 + TK_RAMP(i64, t126, (tk_i64)16)), 1, m);
+				vf64 t129 = TK_FMA(f64, t72, t124, t128);
+				TK_STORE_SPACED(f64, f64, t126, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t129, t129), t129, TK_SPLAT(f64, 0x1.34ap+10)), m);
+				TK_STORE_SPACED(f64, f64, t126, 2, 1, TK_SPLAT(f64, 0x0p+00), m);
+				vf64 t130 = TK_LOAD_SPACED(f64, f64, t126, 2, 1, 1, m);
+				vmask t131 = TK_AND(TK_COMPARE(f64, ge, t130, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t130, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t132 = TK_SELECT(i64, TK_COMPARE(f64, ge, t130, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t131, t130, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t133 = TK_SELECT(i64, TK_COMPARE(f64, lt, t130, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t132);
+				vi64 t134 = t133 & TK_SPLAT(i64, (tk_i64)15);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t134, TK_SPLAT(u64, t15)))))) TK_FAIL(10);
+				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t134, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
+				vu64 t135 = ((t120 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t118) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+				TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t125), 2, 1, t135, m);
+				total0 = TK_MIN(u32, total0, TK_SELECT(u32, m, (t69 & (~t92)), TK_SPLAT(u32, (tk_u32)0xffffffffu)));
+			}
+		}
+	} while (x < hi);
+	*out++ = (tk_u32)TK_ACROSS(u32, TK_MIN, total0);
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = tk_neg_i64(t1);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_add_i64(tk_mul_i64(tk_mul_i64(t2, (tk_i64)2), (tk_i64)4), t3);
+	tk_i64 t5 = TK_ORIGIN(1, 8);
+	tk_i64 t6 = TK_ORIGIN(2, 8);
+	tk_i64 t7 = tk_add_i64(tk_mul_i64(t2, (tk_i64)8), t6);
+	tk_i64 t8 = TK_PARAM(i64, 0);
+	tk_i64 t9 = tk_add_i64(t8, (tk_i64)-1);
+	tk_i64 t10 = (tk_i64)~t9;
+	tk_i64 t11 = tk_sub_i64((tk_i64)4, t8);
+	tk_u64 t12 = (tk_u64)frame->views[7].len[0];
+	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t14 = TK_ORIGIN(7, 8);
+	tk_u64 t15 = (tk_u64)frame->views[6].len[0];
+	tk_i64 t16 = TK_ORIGIN(6, 16);
+	tk_u32 t17 = TK_PARAM(u32, 24);
+	tk_i64 t18 = tk_add_i64(tk_mul_i64(tk_mul_i64(t1, (tk_i64)2), (tk_i64)4), t3);
+	tk_u64 t19 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t20 = (tk_u64)(t19 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t21 = (tk_u64)frame->views[2].len[0];
+	tk_u64 t22 = (tk_u64)(t21 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t23 = tk_add_i64(tk_mul_i64(t1, (tk_i64)8), t6);
+	tk_bool t24 = TK_PARAM(bool, 28);
+	tk_u64 t25 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t26 = (tk_u64)(t25 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t27 = tk_add_i64(t2, TK_ORIGIN(3, 1));
+	tk_u64 t28 = (tk_u64)frame->views[9].len[0];
+	tk_u64 t29 = (tk_u64)(t28 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t30 = TK_ORIGIN(9, 8);
+	tk_bool t31 = !(t8 != (tk_i64)0);
+	tk_i64 t32 = tk_sub_i64((tk_i64)0, t8);
+	tk_u64 t33 = (tk_u64)frame->views[8].len[0];
+	tk_u64 t34 = (tk_u64)(t33 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t35 = TK_ORIGIN(8, 8);
+	tk_i64 t36 = (tk_i64)(scalars + 32);
+	tk_i64 t37 = TK_ORIGIN(5, 16);
+	tk_i64 t38 = TK_ORIGIN(4, 8);
+	vu32 total0 = TK_SPLAT(u32, (tk_u32)0xffffffffu);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t39 = tk_add_i64(start, (tk_i64)4);
+		tk_bool t40 = TK_CUT((t39 > t9), tk_same_less((tk_i64)~t39, -1, t10));
+		tk_i64 t41 = t40 ? t11 : (tk_i64)4;
+		tk_u64 t42 = (tk_u64)tk_add_i64(t41, start);
+		tk_bool t43 = TK_CUT((t42 >= t12), tk_same_less((tk_u64)(t42 ^ (tk_u64)0x8000000000000000u), 1, t13));
+		tk_i64 t44 = tk_add_i64(tk_mul_i64(t41, (tk_i64)8), t14);
+		tk_u64 t45 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)4);
+		tk_bool t46 = TK_CUT((t45 >= t19), tk_same_less((tk_u64)(t45 ^ (tk_u64)0x8000000000000000u), 2, t20));
+		tk_u64 t47 = (tk_u64)tk_add_i64(t1, start);
+		tk_bool t48 = TK_CUT((t47 >= t21), tk_same_less((tk_u64)(t47 ^ (tk_u64)0x8000000000000000u), 1, t22));
+		tk_u64 t49 = (tk_u64)tk_add_i64(t2, start);
+		tk_bool t50 = TK_CUT((t49 >= t25), tk_same_less((tk_u64)(t49 ^ (tk_u64)0x8000000000000000u), 1, t26));
+		tk_i64 t51 = tk_add_i64(start, (tk_i64)3);
+		tk_bool t52 = TK_CUT((t51 >= (tk_i64)0), tk_same_less(t51, 1, (tk_i64)0));
+		tk_bool t53 = TK_CUT((t51 < t8), tk_same_less(t51, 1, t8));
+		tk_bool t54 = (tk_bool)(t52 & t53);
+		tk_u64 t55 = (tk_u64)t51;
+		tk_bool t56 = TK_CUT((t55 >= t28), tk_same_less((tk_u64)(t55 ^ (tk_u64)0x8000000000000000u), 1, t29));
+		tk_i64 t57 = tk_add_i64(t32, start);
+		tk_i64 t58 = TK_CUT((t8 ? tk_rem_i64(t57, t8) : 0), tk_same_quotient_i64(t57, 1, t8));
+		tk_i64 t59 = tk_sub_i64(t58, start);
+		tk_i64 t60 = tk_add_i64(t59, start);
+		tk_bool t61 = TK_CUT((t60 >= (tk_i64)0), tk_same_less(t60, 1, (tk_i64)0));
+		tk_bool t62 = TK_CUT((t60 < t8), tk_same_less(t60, 1, t8));
+		tk_bool t63 = (tk_bool)(t61 & t62);
+		tk_u64 t64 = (tk_u64)t60;
+		tk_bool t65 = TK_CUT((t64 >= t33), tk_same_less((tk_u64)(t64 ^ (tk_u64)0x8000000000000000u), 1, t34));
+		tk_i64 t66 = tk_add_i64(tk_mul_i64(t59, (tk_i64)8), t35);
+		tk_bool t67 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t43 | t46) | t48) | t50) | t56) | t31) | t65);
+		tk_bool t68 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t67 | t56) | t43) | t46) | t48) | t50) | t56);
+		tk_bool t69 = (tk_bool)((tk_bool)((tk_bool)(t68 | t31) | t65) | t56);
+		tk_i64 t70 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t69 && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t71 = x + 1 * TK_N;
+					tk_i64 t72 = x + 2 * TK_N;
+					tk_i64 t73 = x + 3 * TK_N;
+					tk_i64 t74 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t75 = tk_mul_i64(t71, (tk_i64)8);
+					tk_i64 t76 = tk_mul_i64(t72, (tk_i64)8);
+					tk_i64 t77 = tk_mul_i64(t73, (tk_i64)8);
+					vu32 t78 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t74), 2, 0, 0, TK_ALL);
+					vu32 t79 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t75), 2, 0, 0, TK_ALL);
+					vu32 t80 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t76), 2, 0, 0, TK_ALL);
+					vu32 t81 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t77), 2, 0, 0, TK_ALL);
+					vf64 t82 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t74), (tk_i64)-8), TK_ALL);
+					vf64 t83 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t75), (tk_i64)-8), TK_ALL);
+					vf64 t84 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t76), (tk_i64)-8), TK_ALL);
+					vf64 t85 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t77), (tk_i64)-8), TK_ALL);
+					vf64 t86 = TK_LOAD(f64, f64, tk_add_i64(t7, t74), TK_ALL);
+					vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(t7, t75), TK_ALL);
+					vf64 t88 = TK_LOAD(f64, f64, tk_add_i64(t7, t76), TK_ALL);
+					vf64 t89 = TK_LOAD(f64, f64, tk_add_i64(t7, t77), TK_ALL);
+					vf64 t90 = t82 - TK_SQRT(f64, t82);
+					vf64 t91 = t83 - TK_SQRT(f64, t83);
+					vf64 t92 = t84 - TK_SQRT(f64, t84);
+					vf64 t93 = t85 - TK_SQRT(f64, t85);
+					vu64 t94 = TK_LOAD(u64, u64, tk_add_i64(t44, t74), TK_ALL);
+					vu64 t95 = TK_LOAD(u64, u64, tk_add_i64(t44, t75), TK_ALL);
+					vu64 t96 = TK_LOAD(u64, u64, tk_add_i64(t44, t76), TK_ALL);
+					vu64 t97 = TK_LOAD(u64, u64, tk_add_i64(t44, t77), TK_ALL);
+					vf64 t98 = TK_LOAD(f64, f64, tk_add_i64(t6, t74), TK_ALL);
+					vf64 t99 = TK_LOAD(f64, f64, tk_add_i64(t6, t75), TK_ALL);
+					vf64 t100 = TK_LOAD(f64, f64, tk_add_i64(t6, t76), TK_ALL);
+					vf64 t101 = TK_LOAD(f64, f64, tk_add_i64(t6, t77), TK_ALL);
+					vmask t102 = TK_AND(TK_COMPARE(f64, ge, t98, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t98, TK_SPLAT(f64, 0x1p+63)));
+					vmask t103 = TK_AND(TK_COMPARE(f64, ge, t99, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t99, TK_SPLAT(f64, 0x1p+63)));
+					vmask t104 = TK_AND(TK_COMPARE(f64, ge, t100, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t100, TK_SPLAT(f64, 0x1p+63)));
+					vmask t105 = TK_AND(TK_COMPARE(f64, ge, t101, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t101, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t106 = TK_SELECT(i64, TK_COMPARE(f64, ge, t98, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t102, t98, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t107 = TK_SELECT(i64, TK_COMPARE(f64, ge, t99, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t103, t99, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t108 = TK_SELECT(i64, TK_COMPARE(f64, ge, t100, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t104, t100, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t109 = TK_SELECT(i64, TK_COMPARE(f64, ge, t101, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t105, t101, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t110 = TK_SELECT(i64, TK_COMPARE(f64, lt, t98, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t106);
+					vi64 t111 = TK_SELECT(i64, TK_COMPARE(f64, lt, t99, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t107);
+					vi64 t112 = TK_SELECT(i64, TK_COMPARE(f64, lt, t100, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t108);
+					vi64 t113 = TK_SELECT(i64, TK_COMPARE(f64, lt, t101, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t109);
+					vi64 t114 = t110 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t115 = t111 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t116 = t112 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t117 = t113 & TK_SPLAT(i64, (tk_i64)15);
+					tk_bool t118 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t114, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t115, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t116, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t117, TK_SPLAT(u64, t15))));
+					if (TK_RARELY(t118)) TK_FAIL(1);
+					vi64 t119 = TK_MUL_LOW(t114, TK_SPLAT(i64, (tk_i64)2));
+					vi64 t120 = TK_MUL_LOW(t115, TK_SPLAT(i64, (tk_i64)2));
+					vi64 t121 = TK_MUL_LOW(t116, TK_SPLAT(i64, (tk_i64)2));
+					vi64 t122 = TK_MUL_LOW(t117, TK_SPLAT(i64, (tk_i64)2));
+					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					if (TK_RARELY(t118)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					vu64 t123 = (((t94 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94) + TK_SPLAT(u64, (tk_u64)0x2u);
+					vu64 t124 = (((t95 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95) + TK_SPLAT(u64, (tk_u64)0x2u);
+					vu64 t125 = (((t96 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96) + TK_SPLAT(u64, (tk_u64)0x2u);
+					vu64 t126 = (((t97 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t97) + TK_SPLAT(u64, (tk_u64)0x2u);
+					vu64 t127 = (t123 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94;
+					vu64 t128 = (t124 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95;
+					vu64 t129 = (t125 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96;
+					vu64 t130 = (t126 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t97;
+					if (TK_RARELY(t118)) TK_FAIL(1);
+					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					tk_i64 t131 = tk_add_i64(t3, t74);
+					tk_i64 t132 = tk_add_i64(t3, t75);
+					tk_i64 t133 = tk_add_i64(t3, t76);
+					tk_i64 t134 = tk_add_i64(t3, t77);
+					vu32 t135 = TK_LOAD_SPACED(u32, u32, t131, 2, 1, 0, TK_ALL);
+					vu32 t136 = TK_LOAD_SPACED(u32, u32, t132, 2, 1, 0, TK_ALL);
+					vu32 t137 = TK_LOAD_SPACED(u32, u32, t133, 2, 1, 0, TK_ALL);
+					vu32 t138 = TK_LOAD_SPACED(u32, u32, t134, 2, 1, 0, TK_ALL);
+					vu32 t139 = t135 | TK_SPLAT(u32, (tk_u32)0x1u);
+					vu32 t140 = t136 | TK_SPLAT(u32, (tk_u32)0x1u);
+					vu32 t141 = t137 | TK_SPLAT(u32, (tk_u32)0x1u);
+					vu32 t142 = t138 | TK_SPLAT(u32, (tk_u32)0x1u);
+					tk_bool t143 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_NOT(TK_COMPARE(u32, ne, t139, TK_SPLAT(u32, (tk_u32)0x0u))), TK_NOT(TK_COMPARE(u32, ne, t140, TK_SPLAT(u32, (tk_u32)0x0u)))), TK_NOT(TK_COMPARE(u32, ne, t141, TK_SPLAT(u32, (tk_u32)0x0u)))), TK_NOT(TK_COMPARE(u32, ne, t142, TK_SPLAT(u32, (tk_u32)0x0u)))));
+					if (TK_RARELY(t143)) TK_FAIL(2);
+					vu32 t144 = TK_LOAD_SPACED(u32, u32, t131, 2, 0, 0, TK_ALL);
+					vu32 t145 = TK_LOAD_SPACED(u32, u32, t132, 2, 0, 0, TK_ALL);
+					vu32 t146 = TK_LOAD_SPACED(u32, u32, t133, 2, 0, 0, TK_ALL);
+					vu32 t147 = TK_LOAD_SPACED(u32, u32, t134, 2, 0, 0, TK_ALL);
+					vu32 t148 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t74), 2, 1, 0, TK_ALL);
+					vu32 t149 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t75), 2, 1, 0, TK_ALL);
+					vu32 t150 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t76), 2, 1, 0, TK_ALL);
+					vu32 t151 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t77), 2, 1, 0, TK_ALL);
+					vu32 t152 = TK_SELECT(u32, TK_COMPARE(u32, eq, t139, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t139);
+					vu32 t153 = TK_SELECT(u32, TK_COMPARE(u32, eq, t140, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t140);
+					vu32 t154 = TK_SELECT(u32, TK_COMPARE(u32, eq, t141, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t141);
+					vu32 t155 = TK_SELECT(u32, TK_COMPARE(u32, eq, t142, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t142);
+					vf64 t156 = TK_CONVERT(f64, u32, t148) / TK_CONVERT(f64, u32, t152);
+					vf64 t157 = TK_CONVERT(f64, u32, t149) / TK_CONVERT(f64, u32, t153);
+					vf64 t158 = TK_CONVERT(f64, u32, t150) / TK_CONVERT(f64, u32, t154);
+					vf64 t159 = TK_CONVERT(f64, u32, t151) / TK_CONVERT(f64, u32, t155);
+					vmask t160 = TK_AND(TK_COMPARE(f64, ge, t156, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t156, TK_SPLAT(f64, 0x1p+32)));
+					vmask t161 = TK_AND(TK_COMPARE(f64, ge, t157, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t157, TK_SPLAT(f64, 0x1p+32)));
+					vmask t162 = TK_AND(TK_COMPARE(f64, ge, t158, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t158, TK_SPLAT(f64, 0x1p+32)));
+					vmask t163 = TK_AND(TK_COMPARE(f64, ge, t159, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t159, TK_SPLAT(f64, 0x1p+32)));
+					vu32 t164 = TK_SELECT(u32, TK_COMPARE(f64, ge, t156, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t160, t156, TK_SPLAT(f64, 0x0p+00))));
+					vu32 t165 = TK_SELECT(u32, TK_COMPARE(f64, ge, t157, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t161, t157, TK_SPLAT(f64, 0x0p+00))));
+					vu32 t166 = TK_SELECT(u32, TK_COMPARE(f64, ge, t158, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t162, t158, TK_SPLAT(f64, 0x0p+00))));
+					vu32 t167 = TK_SELECT(u32, TK_COMPARE(f64, ge, t159, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t163, t159, TK_SPLAT(f64, 0x0p+00))));
+					vu32 t168 = ((t144 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t164) & TK_SPLAT(u32, t17);
+					vu32 t169 = ((t145 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t165) & TK_SPLAT(u32, t17);
+					vu32 t170 = ((t146 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t166) & TK_SPLAT(u32, t17);
+					vu32 t171 = ((t147 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t167) & TK_SPLAT(u32, t17);
+					vi64 t172 = TK_CONVERT(i64, u32, t168) & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t173 = TK_CONVERT(i64, u32, t169) & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t174 = TK_CONVERT(i64, u32, t170) & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t175 = TK_CONVERT(i64, u32, t171) & TK_SPLAT(i64, (tk_i64)15);
+					tk_bool t176 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t172, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t173, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t174, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t175, TK_SPLAT(u64, t15))));
+					if (TK_RARELY(t176)) TK_FAIL(3);
+					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t172, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t173, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t174, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t175, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					vu32 t177 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t131, (tk_i64)16), 2, 0, 0, TK_ALL);
+					vu32 t178 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t132, (tk_i64)16), 2, 0, 0, TK_ALL);
+					vu32 t179 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t133, (tk_i64)16), 2, 0, 0, TK_ALL);
+					vu32 t180 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t134, (tk_i64)16), 2, 0, 0, TK_ALL);
+					vmask t181 = TK_COMPARE(u32, gt, t177, TK_SPLAT(u32, (tk_u32)0xffu));
+					vmask t182 = TK_COMPARE(u32, gt, t178, TK_SPLAT(u32, (tk_u32)0xffu));
+					vmask t183 = TK_COMPARE(u32, gt, t179, TK_SPLAT(u32, (tk_u32)0xffu));
+					vmask t184 = TK_COMPARE(u32, gt, t180, TK_SPLAT(u32, (tk_u32)0xffu));
+					vu64 t185 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t186 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t187 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t188 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(TK_OR(TK_OR(TK_OR(t181, t182), t183), t184))) {
+						vf64 t189 = TK_LOAD(f64, f64, tk_add_i64(t23, t74), t181);
+						vf64 t190 = TK_LOAD(f64, f64, tk_add_i64(t23, t75), t182);
+						vf64 t191 = TK_LOAD(f64, f64, tk_add_i64(t23, t76), t183);
+						vf64 t192 = TK_LOAD(f64, f64, tk_add_i64(t23, t77), t184);
+						vmask t193 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t189, t189)), TK_FILL(t24));
+						vmask t194 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t190, t190)), TK_FILL(t24));
+						vmask t195 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t191, t191)), TK_FILL(t24));
+						vmask t196 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t192, t192)), TK_FILL(t24));
+						vmask t197 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t86);
+						vmask t198 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t87);
+						vmask t199 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t88);
+						vmask t200 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t89);
+						vi32 t201 = TK_LOAD(i32, u8, tk_add_i64(t27, x), TK_AND_NOT(TK_AND_NOT(t181, t193), t197));
+						vi32 t202 = TK_LOAD(i32, u8, tk_add_i64(t27, t71), TK_AND_NOT(TK_AND_NOT(t182, t194), t198));
+						vi32 t203 = TK_LOAD(i32, u8, tk_add_i64(t27, t72), TK_AND_NOT(TK_AND_NOT(t183, t195), t199));
+						vi32 t204 = TK_LOAD(i32, u8, tk_add_i64(t27, t73), TK_AND_NOT(TK_AND_NOT(t184, t196), t200));
+						vmask t205 = TK_AND_NOT(TK_OR(t197, TK_AND_NOT(TK_COMPARE(i32, ne, t201, TK_SPLAT(i32, 0)), t197)), t193);
+						vmask t206 = TK_AND_NOT(TK_OR(t198, TK_AND_NOT(TK_COMPARE(i32, ne, t202, TK_SPLAT(i32, 0)), t198)), t194);
+						vmask t207 = TK_AND_NOT(TK_OR(t199, TK_AND_NOT(TK_COMPARE(i32, ne, t203, TK_SPLAT(i32, 0)), t199)), t195);
+						vmask t208 = TK_AND_NOT(TK_OR(t200, TK_AND_NOT(TK_COMPARE(i32, ne, t204, TK_SPLAT(i32, 0)), t200)), t196);
+						vu64 t209 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t193, t205), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+						vu64 t210 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t194, t206), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+						vu64 t211 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t195, t207), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+						vu64 t212 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t196, t208), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+						t185 = ((t127 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t209);
+						t186 = ((t128 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t210);
+						t187 = ((t129 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t211);
+						t188 = ((t130 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t212);
+					}
+					vmask t213 = TK_NOT(t181);
+					vmask t214 = TK_NOT(t182);
+					vmask t215 = TK_NOT(t183);
+					vmask t216 = TK_NOT(t184);
+					vu64 t217 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t218 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t219 = TK_SPLAT(u64, (tk_u64)0x0u);
+					vu64 t220 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(TK_OR(TK_OR(TK_OR(t213, t214), t215), t216))) {
+						vmask t221 = TK_AND(TK_COMPARE(u32, ge, t144, t144), TK_COMPARE(u32, gt, t78, t78));
+						vmask t222 = TK_AND(TK_COMPARE(u32, ge, t145, t145), TK_COMPARE(u32, gt, t79, t79));
+						vmask t223 = TK_AND(TK_COMPARE(u32, ge, t146, t146), TK_COMPARE(u32, gt, t80, t80));
+						vmask t224 = TK_AND(TK_COMPARE(u32, ge, t147, t147), TK_COMPARE(u32, gt, t81, t81));
+						vmask t225 = TK_AND_NOT(t221, t181);
+						vmask t226 = TK_AND_NOT(t222, t182);
+						vmask t227 = TK_AND_NOT(t223, t183);
+						vmask t228 = TK_AND_NOT(t224, t184);
+						vu64 t229 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t230 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t231 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t232 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t54) {
+							vu64 t233 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t74), (tk_i64)24), t225);
+							vu64 t234 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t75), (tk_i64)24), t226);
+							vu64 t235 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t76), (tk_i64)24), t227);
+							vu64 t236 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t77), (tk_i64)24), t228);
+							t229 = ((t127 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t233);
+							t230 = ((t128 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t234);
+							t231 = ((t129 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t235);
+							t232 = ((t130 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t236);
+						}
+						vmask t237 = TK_AND_NOT(t213, t221);
+						vmask t238 = TK_AND_NOT(t214, t222);
+						vmask t239 = TK_AND_NOT(t215, t223);
+						vmask t240 = TK_AND_NOT(t216, t224);
+						vu64 t241 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t242 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t243 = TK_SPLAT(u64, (tk_u64)0x0u);
+						vu64 t244 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (TK_ANY(TK_OR(TK_OR(TK_OR(t237, t238), t239), t240))) {
+							vu64 t245 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t246 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t247 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t248 = TK_SPLAT(u64, (tk_u64)0x0u);
+							if (t63) {
+								vu64 t249 = TK_LOAD(u64, u64, tk_add_i64(t66, t74), t237);
+								vu64 t250 = TK_LOAD(u64, u64, tk_add_i64(t66, t75), t238);
+								vu64 t251 = TK_LOAD(u64, u64, tk_add_i64(t66, t76), t239);
+								vu64 t252 = TK_LOAD(u64, u64, tk_add_i64(t66, t77), t240);
+								t245 = ((t127 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t249);
+								t246 = ((t128 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t250);
+								t247 = ((t129 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t251);
+								t248 = ((t130 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t252);
+							}
+							vu64 t253 = t63 ? t245 : t127;
+							vu64 t254 = t63 ? t246 : t128;
+							vu64 t255 = t63 ? t247 : t129;
+							vu64 t256 = t63 ? t248 : t130;
+							vu64 t257 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t258 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t259 = TK_SPLAT(u64, (tk_u64)0x0u);
+							vu64 t260 = TK_SPLAT(u64, (tk_u64)0x0u);
+							if (t54) {
+								vu64 t261 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t74), (tk_i64)24), t237);
+								vu64 t262 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t75), (tk_i64)24), t238);
+								vu64 t263 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t76), (tk_i64)24), t239);
+								vu64 t264 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t77), (tk_i64)24), t240);
+								t257 = ((t253 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t261);
+								t258 = ((t254 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t262);
+								t259 = ((t255 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t263);
+								t260 = ((t256 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t264);
+							}
+							t241 = (t54 ? t257 : t253);
+							t242 = (t54 ? t258 : t254);
+							t243 = (t54 ? t259 : t255);
+							t244 = (t54 ? t260 : t256);
+						}
+						t217 = TK_SELECT(u64, t221, (t54 ? t229 : t127), t241);
+						t218 = TK_SELECT(u64, t222, (t54 ? t230 : t128), t242);
+						t219 = TK_SELECT(u64, t223, (t54 ? t231 : t129), t243);
+						t220 = TK_SELECT(u64, t224, (t54 ? t232 : t130), t244);
+					}
+					vu64 t265 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t86, t86), t86, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t266 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t87, t87), t87, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t267 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t88, t88), t88, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t268 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t89, t89), t89, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t269 = ((TK_SELECT(u64, t181, t185, t217) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t265) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t270 = ((TK_SELECT(u64, t182, t186, t218) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t266) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t271 = ((TK_SELECT(u64, t183, t187, t219) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t267) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t272 = ((TK_SELECT(u64, t184, t188, t220) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t268) * TK_SPLAT(u64, (tk_u64)0x1fu);
+					vu64 t273 = ((t269 + TK_CONVERT(u64, u32, t78)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t90, t90), t90, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t274 = ((t270 + TK_CONVERT(u64, u32, t79)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t91, t91), t91, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t275 = ((t271 + TK_CONVERT(u64, u32, t80)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t92, t92), t92, TK_SPLAT(f64, 0x1.34ap+10));
+					vu64 t276 = ((t272 + TK_CONVERT(u64, u32, t81)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t93, t93), t93, TK_SPLAT(f64, 0x1.34ap+10));
+					vmask t277 = TK_AND(TK_COMPARE(f64, ge, t86, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t86, TK_SPLAT(f64, 0x1p+63)));
+					vmask t278 = TK_AND(TK_COMPARE(f64, ge, t87, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t87, TK_SPLAT(f64, 0x1p+63)));
+					vmask t279 = TK_AND(TK_COMPARE(f64, ge, t88, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t88, TK_SPLAT(f64, 0x1p+63)));
+					vmask t280 = TK_AND(TK_COMPARE(f64, ge, t89, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t89, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t281 = TK_SELECT(i64, TK_COMPARE(f64, ge, t86, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t277, t86, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t282 = TK_SELECT(i64, TK_COMPARE(f64, ge, t87, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t278, t87, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t283 = TK_SELECT(i64, TK_COMPARE(f64, ge, t88, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t279, t88, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t284 = TK_SELECT(i64, TK_COMPARE(f64, ge, t89, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t280, t89, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t285 = TK_SELECT(i64, TK_COMPARE(f64, lt, t86, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t281);
+					vi64 t286 = TK_SELECT(i64, TK_COMPARE(f64, lt, t87, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t282);
+					vi64 t287 = TK_SELECT(i64, TK_COMPARE(f64, lt, t88, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t283);
+					vi64 t288 = TK_SELECT(i64, TK_COMPARE(f64, lt, t89, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t284);
+					vf64 t289 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t78) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+					vf64 t290 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t79) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+					vf64 t291 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t80) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+					vf64 t292 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t81) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+					tk_i64 t293 = tk_mul_i64(x, (tk_i64)16);
+					tk_i64 t294 = tk_mul_i64(t71, (tk_i64)16);
+					tk_i64 t295 = tk_mul_i64(t72, (tk_i64)16);
+					tk_i64 t296 = tk_mul_i64(t73, (tk_i64)16);
+					tk_i64 t297 = tk_add_i64(t37, t293);
+					tk_i64 t298 = tk_add_i64(t37, t294);
+					tk_i64 t299 = tk_add_i64(t37, t295);
+					tk_i64 t300 = tk_add_i64(t37, t296);
+					vi64 t301 = TK_MUL_LOW(((t285 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+					vi64 t302 = TK_MUL_LOW(((t286 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+					vi64 t303 = TK_MUL_LOW(((t287 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+					vi64 t304 = TK_MUL_LOW(((t288 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+					vf64 t305 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t301 + TK_RAMP(i64, t297, (tk_i64)16)), 1, TK_ALL);
+					vf64 t306 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t302 + TK_RAMP(i64, t298, (tk_i64)16)), 1, TK_ALL);
+					vf64 t307 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t303 + TK_RAMP(i64, t299, (tk_i64)16)), 1, TK_ALL);
+					vf64 t308 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t304 + TK_RAMP(i64, t300, (tk_i64)16)), 1, TK_ALL);
+					vf64 t309 = TK_FMA(f64, t90, t289, t305);
+					vf64 t310 = TK_FMA(f64, t91, t290, t306);
+					vf64 t311 = TK_FMA(f64, t92, t291, t307);
+					vf64 t312 = TK_FMA(f64, t93, t292, t308);
+					TK_STORE_SPACED(f64, f64, t297, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t309, t309), t309, TK_SPLAT(f64, 0x1.34ap+10)), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t298, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t310, t310), t310, TK_SPLAT(f64, 0x1.34ap+10)), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t299, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t311, t311), t311, TK_SPLAT(f64, 0x1.34ap+10)), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t300, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t312, t312), t312, TK_SPLAT(f64, 0x1.34ap+10)), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t297, 2, 1, TK_SPLAT(f64, 0x0p+00), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t298, 2, 1, TK_SPLAT(f64, 0x0p+00), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t299, 2, 1, TK_SPLAT(f64, 0x0p+00), TK_ALL);
+					TK_STORE_SPACED(f64, f64, t300, 2, 1, TK_SPLAT(f64, 0x0p+00), TK_ALL);
+					vf64 t313 = TK_LOAD_SPACED(f64, f64, t297, 2, 1, 1, TK_ALL);
+					vf64 t314 = TK_LOAD_SPACED(f64, f64, t298, 2, 1, 1, TK_ALL);
+					vf64 t315 = TK_LOAD_SPACED(f64, f64, t299, 2, 1, 1, TK_ALL);
+					vf64 t316 = TK_LOAD_SPACED(f64, f64, t300, 2, 1, 1, TK_ALL);
+					vmask t317 = TK_AND(TK_COMPARE(f64, ge, t313, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t313, TK_SPLAT(f64, 0x1p+63)));
+					vmask t318 = TK_AND(TK_COMPARE(f64, ge, t314, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t314, TK_SPLAT(f64, 0x1p+63)));
+					vmask t319 = TK_AND(TK_COMPARE(f64, ge, t315, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t315, TK_SPLAT(f64, 0x1p+63)));
+					vmask t320 = TK_AND(TK_COMPARE(f64, ge, t316, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t316, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t321 = TK_SELECT(i64, TK_COMPARE(f64, ge, t313, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t317, t313, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t322 = TK_SELECT(i64, TK_COMPARE(f64, ge, t314, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t318, t314, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t323 = TK_SELECT(i64, TK_COMPARE(f64, ge, t315, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t319, t315, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t324 = TK_SELECT(i64, TK_COMPARE(f64, ge, t316, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t320, t316, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t325 = TK_SELECT(i64, TK_COMPARE(f64, lt, t313, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t321);
+					vi64 t326 = TK_SELECT(i64, TK_COMPARE(f64, lt, t314, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t322);
+					vi64 t327 = TK_SELECT(i64, TK_COMPARE(f64, lt, t315, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t323);
+					vi64 t328 = TK_SELECT(i64, TK_COMPARE(f64, lt, t316, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t324);
+					vi64 t329 = t325 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t330 = t326 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t331 = t327 & TK_SPLAT(i64, (tk_i64)15);
+					vi64 t332 = t328 & TK_SPLAT(i64, (tk_i64)15);
+					tk_bool t333 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t329, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t330, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t331, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t332, TK_SPLAT(u64, t15))));
+					if (TK_RARELY(t333)) TK_FAIL(10);
+					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t329, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t330, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t331, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t332, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					vu64 t334 = ((t273 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t265) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					vu64 t335 = ((t274 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t266) + (TK_RAMP(i64, t71, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					vu64 t336 = ((t275 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t267) + (TK_RAMP(i64, t72, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					vu64 t337 = ((t276 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t268) + (TK_RAMP(i64, t73, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+					TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t293), 2, 1, t334, TK_ALL);
+					TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t294), 2, 1, t335, TK_ALL);
+					TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t295), 2, 1, t336, TK_ALL);
+					TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t296), 2, 1, t337, TK_ALL);
+					total0 = TK_MIN(u32, total0, (t78 & (~t168)));
+					total0 = TK_MIN(u32, total0, (t79 & (~t169)));
+					total0 = TK_MIN(u32, total0, (t80 & (~t170)));
+					total0 = TK_MIN(u32, total0, (t81 & (~t171)));
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t338 = tk_mul_i64(x, (tk_i64)8);
+				vu32 t339 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t4, t338), 2, 0, 0, m);
+				vf64 t340 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t5, t338), (tk_i64)-8), m);
+				vf64 t341 = TK_LOAD(f64, f64, tk_add_i64(t7, t338), m);
+				vf64 t342 = t340 - TK_SQRT(f64, t340);
+				if (TK_RARELY(t43)) TK_FAIL(0);
+				vu64 t343 = TK_LOAD(u64, u64, tk_add_i64(t44, t338), m);
+				vf64 t344 = TK_LOAD(f64, f64, tk_add_i64(t6, t338), m);
+				vmask t345 = TK_AND(TK_COMPARE(f64, ge, t344, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t344, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t346 = TK_SELECT(i64, TK_COMPARE(f64, ge, t344, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t345, t344, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t347 = TK_SELECT(i64, TK_COMPARE(f64, lt, t344, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t346);
+				vi64 t348 = t347 & TK_SPLAT(i64, (tk_i64)15);
+				tk_bool t349 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t348, TK_SPLAT(u64, t15))));
+				if (TK_RARELY(t349)) TK_FAIL(1);
+				vi64 t350 = TK_MUL_LOW(t348, TK_SPLAT(i64, (tk_i64)2));
+				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				if (TK_RARELY(t349)) TK_FAIL(1);
+				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				vu64 t351 = (((t343 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343) + TK_SPLAT(u64, (tk_u64)0x2u);
+				vu64 t352 = (t351 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343;
+				if (TK_RARELY(t349)) TK_FAIL(1);
+				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				tk_i64 t353 = tk_add_i64(t3, t338);
+				vu32 t354 = TK_LOAD_SPACED(u32, u32, t353, 2, 1, 0, m);
+				vu32 t355 = t354 | TK_SPLAT(u32, (tk_u32)0x1u);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u32, ne, t355, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(2);
+				vu32 t356 = TK_LOAD_SPACED(u32, u32, t353, 2, 0, 0, m);
+				vu32 t357 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t18, t338), 2, 1, 0, m);
+				vu32 t358 = TK_SELECT(u32, TK_COMPARE(u32, eq, t355, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t355);
+				vf64 t359 = TK_CONVERT(f64, u32, t357) / TK_CONVERT(f64, u32, t358);
+				vmask t360 = TK_AND(TK_COMPARE(f64, ge, t359, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t359, TK_SPLAT(f64, 0x1p+32)));
+				vu32 t361 = TK_SELECT(u32, TK_COMPARE(f64, ge, t359, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t360, t359, TK_SPLAT(f64, 0x0p+00))));
+				vu32 t362 = ((t356 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t361) & TK_SPLAT(u32, t17);
+				vi64 t363 = TK_CONVERT(i64, u32, t362) & TK_SPLAT(i64, (tk_i64)15);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t363, TK_SPLAT(u64, t15)))))) TK_FAIL(3);
+				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t363, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
+				if (TK_RARELY(t46)) TK_FAIL(4);
+				vu32 t364 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t353, (tk_i64)16), 2, 0, 0, m);
+				vmask t365 = TK_COMPARE(u32, gt, t364, TK_SPLAT(u32, (tk_u32)0xffu));
+				vmask t366 = TK_AND(m, t365);
+				vu64 t367 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (TK_ANY(t366)) {
+					if (TK_RARELY(t48)) TK_FAIL(5);
+					vf64 t368 = TK_LOAD(f64, f64, tk_add_i64(t23, t338), t366);
+					vmask t369 = TK_AND(TK_NOT(TK_COMPARE(f64, eq, t368, t368)), TK_FILL(t24));
+					vmask t370 = TK_COMPARE(f64, eq, TK_SPLAT(f64, 0x1p+01), t341);
+					vmask t371 = TK_AND_NOT(TK_AND_NOT(t366, t369), t370);
+					if (TK_RARELY((t50 && TK_ANY(t371)))) TK_FAIL(6);
+					vi32 t372 = TK_LOAD(i32, u8, tk_add_i64(t27, x), t371);
+					vmask t373 = TK_AND_NOT(TK_OR(t370, TK_AND_NOT(TK_COMPARE(i32, ne, t372, TK_SPLAT(i32, 0)), t370)), t369);
+					vu64 t374 = TK_CONVERT(u64, i32, TK_SELECT(i32, TK_OR(t369, t373), TK_SPLAT(i32, 1), TK_SPLAT(i32, 2)));
+					t367 = ((t352 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t374);
+				}
+				vmask t375 = TK_AND_NOT(m, t365);
+				vu64 t376 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (TK_ANY(t375)) {
+					vmask t377 = TK_AND(TK_COMPARE(u32, ge, t356, t356), TK_COMPARE(u32, gt, t339, t339));
+					vmask t378 = TK_AND(t375, t377);
+					vu64 t379 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (t54) {
+						if (TK_RARELY((t56 && TK_ANY(t378)))) TK_FAIL(7);
+						vu64 t380 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t338), (tk_i64)24), t378);
+						t379 = ((t352 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t380);
+					}
+					vmask t381 = TK_AND_NOT(t375, t377);
+					vu64 t382 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t381)) {
+						if (TK_RARELY(t31)) TK_FAIL(8);
+						vu64 t383 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t63) {
+							if (TK_RARELY(t65)) TK_FAIL(9);
+							vu64 t384 = TK_LOAD(u64, u64, tk_add_i64(t66, t338), t381);
+							t383 = ((t352 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t384);
+						}
+						vu64 t385 = t63 ? t383 : t352;
+						vu64 t386 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (t54) {
+							if (TK_RARELY(t56)) TK_FAIL(7);
+							vu64 t387 = TK_LOAD(u64, u64, tk_add_i64(tk_add_i64(t30, t338), (tk_i64)24), t381);
+							t386 = ((t385 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t387);
+						}
+						t382 = (t54 ? t386 : t385);
+					}
+					t376 = TK_SELECT(u64, t377, (t54 ? t379 : t352), t382);
+				}
+				vu64 t388 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t341, t341), t341, TK_SPLAT(f64, 0x1.34ap+10));
+				vu64 t389 = ((TK_SELECT(u64, t365, t367, t376) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t388) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				vu64 t390 = ((t389 + TK_CONVERT(u64, u32, t339)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t342, t342), t342, TK_SPLAT(f64, 0x1.34ap+10));
+				vmask t391 = TK_AND(TK_COMPARE(f64, ge, t341, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t341, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t392 = TK_SELECT(i64, TK_COMPARE(f64, ge, t341, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t391, t341, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t393 = TK_SELECT(i64, TK_COMPARE(f64, lt, t341, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t392);
+				vf64 t394 = TK_LOOK_UP(f64, t36, 2, ((TK_CONVERT(i64, u32, t339) & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)));
+				tk_i64 t395 = tk_mul_i64(x, (tk_i64)16);
+				tk_i64 t396 = tk_add_i64(t37, t395);
+				vi64 t397 = TK_MUL_LOW(((t393 & TK_SPLAT(i64, (tk_i64)7)) % TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)8));
+				vf64 t398 = TK_GATHER(f64, f64, (tk_i64)0, i64, (t397 + TK_RAMP(i64, t396, (tk_i64)16)), 1, m);
+				vf64 t399 = TK_FMA(f64, t342, t394, t398);
+				TK_STORE_SPACED(f64, f64, t396, 2, 0, TK_SELECT(f64, TK_COMPARE(f64, eq, t399, t399), t399, TK_SPLAT(f64, 0x1.34ap+10)), m);
+				TK_STORE_SPACED(f64, f64, t396, 2, 1, TK_SPLAT(f64, 0x0p+00), m);
+				vf64 t400 = TK_LOAD_SPACED(f64, f64, t396, 2, 1, 1, m);
+				vmask t401 = TK_AND(TK_COMPARE(f64, ge, t400, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t400, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t402 = TK_SELECT(i64, TK_COMPARE(f64, ge, t400, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t401, t400, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t403 = TK_SELECT(i64, TK_COMPARE(f64, lt, t400, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t402);
+				vi64 t404 = t403 & TK_SPLAT(i64, (tk_i64)15);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t404, TK_SPLAT(u64, t15)))))) TK_FAIL(10);
+				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t404, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
+				vu64 t405 = ((t390 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t388) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+				TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t395), 2, 1, t405, m);
+				total0 = TK_MIN(u32, total0, TK_SELECT(u32, m, (t339 & (~t362)), TK_SPLAT(u32, (tk_u32)0xffffffffu)));
+			}
+		}
+	} while (x < hi);
+	*out++ = (tk_u32)TK_ACROSS(u32, TK_MIN, total0);
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 1, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 8, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0) TK_ELEM(5, 16, (i0))
+#define TK_LEN_5(axis) views[5].len[axis]
+#define TK_AT_6(i0) TK_ELEM(6, 16, (i0))
+#define TK_LEN_6(axis) views[6].len[axis]
+#define TK_AT_7(i0) TK_ELEM(7, 8, (i0))
+#define TK_LEN_7(axis) views[7].len[axis]
+#define TK_AT_8(i0) TK_ELEM(8, 8, (i0))
+#define TK_LEN_8(axis) views[8].len[axis]
+#define TK_AT_9(i0) TK_ELEM(9, 8, (i0))
+#define TK_LEN_9(axis) views[9].len[axis]
+typedef tk_u32 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_bool TK_NAME(elem_3);
+typedef tk_u64 TK_NAME(elem_4);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_5);
+typedef tk_i64 TK_NAME(elem_6);
+typedef tk_u64 TK_NAME(elem_7);
+typedef tk_u64 TK_NAME(elem_8);
+typedef tk_u64 TK_NAME(elem_9);
+typedef tk_u32 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i64 v2 = tk_mul_i64(tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 8))), (tk_i64)2);
+	tk_u32 v3_v13 = TK_AT_0(v2);
+	tk_f64 v4_v14 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1));
+	tk_i64 v5 = tk_add_i64(i0, tk_neg_i64(TK_PARAM(i64, 8)));
+	tk_f64 v6_v15 = TK_AT_2(v5);
+	tk_f64 v7_v14 = (v4_v14 - tk_sqrt_f64(v4_v14));
+	tk_bool v8_cond = (tk_add_i64(i0, (tk_i64)4) > tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
+	tk_i64 v9_j18 = (v8_cond ? tk_sub_i64(tk_add_i64(i0, (tk_i64)4), TK_PARAM(i64, 0)) : tk_add_i64(i0, (tk_i64)4));
+	if ((tk_u64)v9_j18 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(0); return; }
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v10 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v10 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v10), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v11 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v11 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v11), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v12 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v12 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v12), 0x1p+00);
+	tk_i64 v13 = tk_mul_i64(i0, (tk_i64)2);
+	tk_i64 v14 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, TK_PARAM(i64, 8)), (tk_i64)2), (tk_i64)1);
+	tk_i64 v15 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+	tk_u32 v16 = (tk_u32)(TK_AT_0(v15) | (tk_u32)0x1u);
+	if (!(v16 != (tk_u32)0x0u)) { TK_FAULT(2); return; }
+	tk_u32 v17_p4 = (tk_u32)(TK_PARAM(u32, 24) & (tk_u32)(tk_add_u32(TK_AT_0(v13), (tk_u32)0xffu) ^ tk_div_u32(TK_AT_0(v14), v16)));
+	tk_i64 v18 = (tk_i64)((tk_i64)v17_p4 & (tk_i64)15);
+	if ((tk_u64)v18 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(3); return; }
+	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v18), 0x1.4p+01);
+	tk_bool v19_ok = 0;
+	if (!v19_ok) {
+		tk_i64 v20 = tk_mul_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)2);
+		if ((tk_u64)v20 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		v19_ok = (TK_AT_0(v20) > (tk_u32)0xffu);
+	}
+	if (v19_ok) {
+		tk_i64 v21 = tk_add_i64(i0, TK_PARAM(i64, 8));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(5); return; }
+		tk_f64 v22_f = TK_AT_2(v21);
+		tk_bool v23 = !(v22_f == v22_f);
+		tk_bool v24 = (tk_bool)(v23 & TK_PARAM(bool, 28));
+		tk_bool v25_ok = v24;
+		if (!v25_ok) {
+			tk_bool v26_ok = (0x1p+01 == TK_AT_2(v5));
+			if (!v26_ok) {
+				if ((tk_u64)v5 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(6); return; }
+				v26_ok = TK_AT_3(v5);
+			}
+			v25_ok = v26_ok;
+		}
+		tk_bool v27_v21 = v25_ok;
+		tk_i64 v28 = (v27_v21 ? (tk_i64)1 : (tk_i64)2);
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v28);
+	} else {
+		tk_bool v29_ok = 0;
+		if (!v29_ok) {
+			tk_bool v30 = (tk_bool)((TK_AT_0(v13) >= TK_AT_0(v13)) & (v3_v13 > v3_v13));
+			v29_ok = v30;
+		}
+		if (v29_ok) {
+			tk_bool v31 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < TK_PARAM(i64, 0)));
+			if (v31) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(tk_add_i64(i0, (tk_i64)3)));
+			}
+		} else {
+			if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(8); return; }
+			tk_i64 v32_j22 = tk_rem_i64(tk_sub_i64(i0, TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+			tk_bool v33 = (tk_bool)((v32_j22 >= (tk_i64)0) & (v32_j22 < TK_PARAM(i64, 0)));
+			if (v33) {
+				if ((tk_u64)v32_j22 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(9); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_8(v32_j22));
+			}
+			tk_bool v34 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < TK_PARAM(i64, 0)));
+			if (v34) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(tk_add_i64(i0, (tk_i64)3)));
+			}
+		}
+	}
+	tk_f64 v35 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v35 = 0x1.34ap+10;
+	} else {
+		v35 = v6_v15;
+	}
+	tk_f64 v36 = v35;
+	tk_u64 v37 = tk_bits_f64(v36);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v37);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v3_v13);
+	tk_f64 v38 = 0x0p+00;
+	if (!(v7_v14 == v7_v14)) {
+		v38 = 0x1.34ap+10;
+	} else {
+		v38 = v7_v14;
+	}
+	tk_f64 v39 = v38;
+	tk_u64 v40 = tk_bits_f64(v39);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v40);
+	tk_f64 v41 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v41 = 0x1.34ap+10;
+	} else {
+		v41 = v6_v15;
+	}
+	tk_f64 v42 = v41;
+	tk_u64 v43 = tk_bits_f64(v42);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v43);
+	tk_i64 v44 = tk_rem_i64((tk_i64)((tk_i64)v3_v13 & (tk_i64)7), (tk_i64)2);
+	tk_i64 v45 = tk_rem_i64((tk_i64)(tk_i64_f64(v6_v15) & (tk_i64)7), (tk_i64)2);
+	tk_f64 v46 = TK_PARAM(f64, 32 + 8 * v44);
+	tk_f64 v47 = TK_AT_5(i0).as_f64[(tk_u64)(0 + tk_mul_i64(v45, (tk_i64)8)) / 8];
+	tk_f64 v48_x = tk_fma_f64(v7_v14, v46, v47);
+	tk_f64 v49 = 0x0p+00;
+	if (!(v48_x == v48_x)) {
+		v49 = 0x1.34ap+10;
+	} else {
+		v49 = v48_x;
+	}
+	tk_f64 v50 = v49;
+	tk_u64 v51 = tk_bits_f64(v50);
+	tk_f64 v52 = tk_frombits_f64(v51);
+	TK_AT_5(i0).as_f64[0] = v52;
+	TK_AT_5(i0).as_f64[1] = 0x0p+00;
+	tk_i64 v53 = (tk_i64)(tk_i64_f64(TK_AT_5(i0).as_f64[1]) & (tk_i64)15);
+	if ((tk_u64)v53 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(10); return; }
+	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v53), (-0x0p+00));
+	TK_AT_4(v15) = tk_add_u64(v1_h, (tk_u64)v0);
+	tk_u32 v54 = (tk_u32)(v3_v13 & (tk_u32)~v17_p4);
+	tk_u32 v55_result = v54;
+	*r0 = v55_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[10];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 1);
+	TK_COPY_VIEW(4, 8);
+	TK_COPY_VIEW(5, 16);
+	TK_COPY_VIEW(6, 16);
+	TK_COPY_VIEW(7, 8);
+	TK_COPY_VIEW(8, 8);
+	TK_COPY_VIEW(9, 8);
+	TK_COPY_SCALARS(48);
+	tk_i64 fault = 0;
+	tk_u32 total0 = (tk_u32)0xffffffffu;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		tk_u32 r0;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		total0 = tk_min_u32(total0, r0);
+	}
+	x = hi;
+	*out++ = (tk_u32)total0;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_AT_5
+#undef TK_LEN_5
+#undef TK_AT_6
+#undef TK_LEN_6
+#undef TK_AT_7
+#undef TK_LEN_7
+#undef TK_AT_8
+#undef TK_LEN_8
+#undef TK_AT_9
+#undef TK_LEN_9
+#undef TK_NAME
+
 /* Two packages with the same kernels may share one table. */
 #ifndef _WIN32
 __attribute__((weak))
@@ -4703,4 +7026,12 @@ const tk_loop TK_LOOPS[] = {
 	k10_scalar,
 	k11_plain,
 	k11_scalar,
+	k12_plain,
+	TK_BLOCKED(k12_vectors4),
+	k12_scalar,
+	k13_plain,
+	k13_scalar,
+	TK_BLOCKED(k14_vectors4),
+	k14_plain,
+	k14_scalar,
 	0};

@@ -55,6 +55,7 @@ var kernel0 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:7", What: "index out of range in a[i]"},
 	},
+	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
@@ -102,6 +103,7 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:10", What: "index out of range in a[y][x]"},
 	},
+	Origin: &origin1,
 	Go:     run1,
 	Vector: Loops(1),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
@@ -152,6 +154,7 @@ var kernel2 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:13", What: "index out of range in a[z][y][x]"},
 	},
+	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
@@ -209,6 +212,7 @@ var kernel3 = abi.Kernel{
 		{Pos: "probe.go:20", What: "index out of range in a[i]"},
 		{Pos: "probe.go:20", What: "index out of range in b[i]"},
 	},
+	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -266,6 +270,7 @@ var kernel4 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:27", What: "index out of range in a[i]"},
 	},
+	Origin: &origin4,
 	Go:     run4,
 	Vector: Loops(4),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
@@ -316,6 +321,7 @@ var kernel5 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:30", What: "index out of range in a[i]"},
 	},
+	Origin: &origin5,
 	Go:     run5,
 	Vector: Loops(5),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -377,6 +383,7 @@ var kernel6 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:34", What: "index out of range in a[z][y][x]"},
 	},
+	Origin: &origin6,
 	Go:     run6,
 	Vector: Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -464,6 +471,7 @@ var kernel7 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:39", What: "index out of range in a[y][x]"},
 	},
+	Origin: &origin7,
 	Go:     run7,
 	Vector: Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -546,6 +554,7 @@ var kernel8 = abi.Kernel{
 		{Pos: "probe.go:44", What: "index out of range in keys[i]"},
 		{Pos: "probe.go:45", What: "index out of range in keys[i]"},
 	},
+	Origin: &origin8,
 	Go:     run8,
 	Vector: Loops(8),
 	Source: `typedef tk_u16 TK_NAME(elem_0);
@@ -626,6 +635,7 @@ var kernel9 = abi.Kernel{
 		{Pos: "probe.go:50", What: "index out of range in u[y-1][x]"},
 		{Pos: "probe.go:50", What: "index out of range in u[y+1][x]"},
 	},
+	Origin: &origin9,
 	Go:     run9,
 	Vector: Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -695,6 +705,7 @@ var kernel10 = abi.Kernel{
 		{Pos: "probe.go:55", What: "index out of range in u[z-1][y][x]"},
 		{Pos: "probe.go:55", What: "index out of range in u[z+1][y][x]"},
 	},
+	Origin: &origin10,
 	Go:     run10,
 	Vector: Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -772,6 +783,7 @@ var kernel11 = abi.Kernel{
 		{Pos: "probe.go:62", What: "index out of range in near[z-1][y][x+1]"},
 		{Pos: "probe.go:62", What: "index out of range in row[z]"},
 	},
+	Origin: &origin11,
 	Go:     run11,
 	Vector: Loops(11),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
@@ -862,6 +874,7 @@ var kernel12 = abi.Kernel{
 		{Pos: "probe.go:70", What: "index out of range in nextV[y][x]"},
 		{Pos: "probe.go:70", What: "index out of range in u[y][x]"},
 	},
+	Origin: &origin12,
 	Go:     run12,
 	Vector: Loops(12),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
@@ -969,6 +982,7 @@ var kernel13 = abi.Kernel{
 		{Pos: "probe.go:82", What: "index out of range in c[y][x]"},
 		{Pos: "probe.go:82", What: "index out of range in next[y][x]"},
 	},
+	Origin: &origin13,
 	Go:     run13,
 	Vector: Loops(13),
 	Source: `typedef union {
@@ -1064,6 +1078,7 @@ var kernel14 = abi.Kernel{
 		{Pos: "probe.go:87", What: "index out of range in u[y-1][x]"},
 		{Pos: "probe.go:87", What: "index out of range in u[y+1][x]"},
 	},
+	Origin: &origin14,
 	Go:     run14,
 	Vector: Loops(14),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1136,6 +1151,7 @@ var kernel15 = abi.Kernel{
 		{Pos: "probe.go:95", What: "index out of range in u[y-1][x]"},
 		{Pos: "probe.go:95", What: "index out of range in u[y+1][x]"},
 	},
+	Origin: &origin15,
 	Go:     run15,
 	Vector: Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1193,5 +1209,545 @@ func run15(f *abi.Frame, s *abi.Span) {
 				}
 			}
 		}
+	}
+}
+
+var origin0 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "count1", Digest: "d6d103470842b464"},
+		{Name: "int"},
+		{Name: "uint8"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len0x0)
+	*(*uint8)(probe.At(0, i0, 0, 0, 0, 0)) = *(*uint8)(probe.At(0, i0, 0, 0, 0, 0)) + 1
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "count2", Digest: "deea58941e68f6d8"},
+		{Name: "int"},
+		{Name: "uint8"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*uint8)(probe.At(0, i0, i1, 0, 0, 0)) = *(*uint8)(probe.At(0, i0, i1, 0, 0, 0)) + 1
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "count3", Digest: "3076ca7d9b916d64"},
+		{Name: "int"},
+		{Name: "uint8"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	*(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) = *(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) + 1
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "shuffle", Digest: "786991799fe6bd26"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	probe.Assert(p0 != 0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + float64(i0/p0))
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = probe.Mul64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)), 3)
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "lookUp", Digest: "72807f1537865c0d"},
+		{Name: "Table", Digest: "368350ffba33c975"},
+		{Name: "int"},
+		{Name: "int64"},
+	},
+	ScalarBytes: 4160,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p4152 := *(*int)(unsafe.Add(f.Scalars, 4152))
+	probe.Bounds(i0, len0x0)
+	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = (p0 - p4152) + i0
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "sum1", Digest: "03b2a5b3e12ef20b"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len0x0)
+	v_0 := *(*float32)(probe.At(0, i0, 0, 0, 0, 0))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "sum3", Digest: "4072c5fdb3e4a03b"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int16"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	v_0 := *(*float64)(probe.At(0, i0, i1, i2, 0, 0))
+	v_1 := *(*float64)(probe.At(0, i0, i1, i2, 0, 0))
+	v_2 := int16((i2 * i1) - i0)
+	result_3 := v_0
+	result_4 := v_1
+	result_5 := v_2
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_3))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_4))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(uint16(result_5))
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "extremes", Digest: "3de353e39cfb18a4"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "float32"},
+		{Name: "int8"},
+		{Name: "uint64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point7,
+}
+
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := float32(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)))
+	v_1 := int8(probe.Convertible(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 10)), -128-1.0, 127+1.0))
+	v_2 := uint64(i0*i1) << 40
+	result_3 := v_0
+	result_4 := v_1
+	result_5 := v_2
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_3))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint8(result_4))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(result_5)
+}
+
+var origin8 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "histogram", Digest: "a2723f032260c08d"},
+		{Name: "int"},
+		{Name: "uint16"},
+		{Name: "int64"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point8,
+}
+
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len0x0)
+	v_0 := int(*(*uint16)(probe.At(0, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len1x0)
+	*(*int)(probe.At(1, v_0, 0, 0, 0, 0)) += (i0 - 500) << 26
+	v_1 := int(*(*uint16)(probe.At(0, i0, 0, 0, 0, 0)) % 4)
+	probe.Bounds(v_1, len2x0)
+	*(*float32)(probe.At(2, v_1, 0, 0, 0, 0)) += float32(i0)
+}
+
+var origin9 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "heat", Digest: "bbfbd0b1ff94dcb2"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point9,
+}
+
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(p0, float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
+}
+
+var origin10 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "laplace", Digest: "b3979544577e68fe"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point10,
+}
+
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len1x2 := views[1].Len[2]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i2-1, len1x2)
+	probe.Bounds(i2+1, len1x2)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i2, len1x2)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = probe.Mul64(float64(float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0, i1, i2+1, 0, 0)))+*(*float64)(probe.At(1, i0, i1-1, i2, 0, 0)))+*(*float64)(probe.At(1, i0, i1+1, i2, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, i2, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, i2, 0, 0))), 0.16666666666666666)
+}
+
+var origin11 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "skewed", Digest: "3376668ac3304e02"},
+		{Name: "int"},
+		{Name: "int16"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point11,
+}
+
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 5)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len1x2 := views[1].Len[2]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len2x2 := views[2].Len[2]
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len3x2 := views[3].Len[2]
+	len4x0 := views[4].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	probe.Bounds(i0+1, len1x0)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i2+2, len1x2)
+	probe.Bounds(i0-2, len1x0)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i2, len1x2)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i2, len2x2)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i2-1, len1x2)
+	probe.Bounds(i0-1, len3x0)
+	probe.Bounds(i1, len3x1)
+	probe.Bounds(i2+1, len3x2)
+	probe.Bounds(i0, len4x0)
+	*(*int16)(probe.At(0, i0, i1, i2, 0, 0)) = (((*(*int16)(probe.At(1, i0+1, i1-1, i2+2, 0, 0)) - *(*int16)(probe.At(1, i0-2, i1+1, i2, 0, 0))) + (*(*int16)(probe.At(2, i0, i1, i2, 0, 0)) * *(*int16)(probe.At(1, i0, i1, i2-1, 0, 0)))) + *(*int16)(probe.At(3, i0-1, i1, i2+1, 0, 0))) + *(*int16)(probe.At(4, i0, 0, 0, 0, 0))
+}
+
+var origin12 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "react", Digest: "97950c5edbb6e532"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "min"},
+		{Name: "len"},
+		{Name: "max"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point12,
+}
+
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i0, len3x0)
+	probe.Bounds(0, len3x0)
+	v_0 := min(i1+1, len3x1-1)
+	probe.Bounds(v_0, len3x1)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = float32(probe.Mul32(float32(0.5), *(*float32)(probe.At(2, i0, i1, 0, 0, 0))) + probe.Mul32(float32(0.25), *(*float32)(probe.At(3, i0, v_0, 0, 0, 0))))
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	v_1 := max(i0-1, 0)
+	probe.Bounds(v_1, len3x0)
+	probe.Bounds(i1, len3x1)
+	*(*float32)(probe.At(1, i0, i1, 0, 0, 0)) = float32(probe.Mul32(float32(0.5), *(*float32)(probe.At(3, v_1, i1, 0, 0, 0))) - probe.Mul32(float32(0.25), *(*float32)(probe.At(2, i0, i1, 0, 0, 0))))
+}
+
+var origin13 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "drift", Digest: "74b4794d648b7f69"},
+		{Name: "Cell", Digest: "25ae47d544ed4448"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "float64"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 4,
+	Forms:       []abi.Form{{}},
+	Point:       point13,
+}
+
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	p0 := *(*int32)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0+1, len1x0)
+	probe.Bounds(i1-1, len1x1)
+	probe.Assert(p0 != 0)
+	v_0 := float64(*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)) + *(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))
+	v_1 := -*(*float32)(unsafe.Add(probe.At(1, i0+1, i1-1, 0, 0, 0), 8))
+	v_2 := *(*int32)(unsafe.Add(probe.At(1, i0, i1, 0, 0, 0), 12)) % p0
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = v_0
+	*(*float32)(unsafe.Add(probe.At(0, i0, i1, 0, 0, 0), 8)) = v_1
+	*(*int32)(unsafe.Add(probe.At(0, i0, i1, 0, 0, 0), 12)) = v_2
+}
+
+var origin14 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "wave", Digest: "c13e3ba84e037d9f"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point14,
+}
+
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i1-2, len1x1)
+	probe.Bounds(i1+2, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(float64(2), *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))-*(*float64)(probe.At(2, i0, i1, 0, 0, 0))) + probe.Mul64(float64(0.1), float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-2, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+2, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
+}
+
+var origin15 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "relax", Digest: "dc5e466d5bd3d951"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point15,
+}
+
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	if *(*float64)(probe.At(0, i0, i1, 0, 0, 0)) < 1 {
+		probe.Bounds(i1-1, len0x1)
+		probe.Bounds(i1+1, len0x1)
+		probe.Bounds(i0-1, len0x0)
+		probe.Bounds(i0+1, len0x0)
+		*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0))) / 4)
 	}
 }

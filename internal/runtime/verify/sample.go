@@ -1,0 +1,194 @@
+package verify
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/footprint"
+)
+
+// The bounds on a sample.
+const (
+	runs, runLength = 5, 4    // of neighbouring points, which share pages
+	trialWork       = 4000    // trips of loops, and cellWork for each element
+	lastResortWork  = 1 << 16 // for one point, if none has ended
+	cellWork        = 8
+	maxLength       = 4096 // of an axis that is not the last, which takes a slice for each index
+	enough          = 6    // points, of a call's own size
+
+	// A small call has these lengths, and keeps those up to keptLength.
+	smallLength, smallFlatLength, keptLength = 8, 64, 32
+)
+
+// Call is a call of a kernel's last form. The data is only read, and may be in any state.
+type Call struct {
+	Kernel   *abi.Kernel
+	Box      footprint.Box
+	Scalars  []uint64
+	Pointers []unsafe.Pointer // the *T parameters first
+	Arrays   []abi.View       // the call's own; Data is nil if it cannot be read now
+	Tables   [][]byte         // the package variables that follow them
+}
+
+// Sample holds points at which the generated code has run, each on a copy of its data.
+type Sample struct {
+	Call
+	origin *abi.Origin
+	sig    signature
+	points []*point
+}
+
+// trial is a way to choose points and their data.
+type trial struct {
+	box     footprint.Box
+	lengths []abi.View
+	made    bool // its data is made up
+	small   bool
+}
+
+// Take runs the generated code at some points of a call that has any. A call's data is
+// often all zeros until earlier calls have run, so it also makes up data, and a
+// smaller call if the points of this one take too long.
+func Take(o *abi.Origin, c Call) *Sample {
+	s := &Sample{Call: c, origin: o, sig: signatureOf(o.Func, c.Kernel.Rank)}
+	s.Scalars = slices.Clone(c.Scalars)
+	for i, p := range c.Kernel.Pointers {
+		peek(bytesOf(s.Scalars)[p.Offset:][:p.Size], c.Pointers[i])
+	}
+	whole, small := &trial{box: c.Box}, &trial{box: c.Box, made: true, small: true}
+	for _, a := range c.Arrays {
+		whole.lengths, small.lengths = append(whole.lengths, abi.View{Len: a.Len}), append(small.lengths, abi.View{Len: a.Len})
+	}
+	for i := range c.Arrays {
+		rank := c.Kernel.Arrays[i].Rank
+		for axis, n := range c.Arrays[i].Len[:rank] {
+			if axis < rank-1 {
+				whole.lengths[i].Len[axis] = min(n, maxLength)
+			}
+			if rank == 1 {
+				small.lengths[i].Len[axis] = min(n, smallFlatLength)
+			} else if n > keptLength {
+				small.lengths[i].Len[axis] = smallLength
+			}
+		}
+	}
+	for i, data := range c.Tables {
+		view := abi.View{Len: [abi.MaxRank]int{len(data) / c.Kernel.Arrays[len(c.Arrays)+i].ElemSize}}
+		whole.lengths, small.lengths = append(whole.lengths, view), append(small.lengths, view)
+	}
+	for axis := range c.Box.Rank {
+		small.box.Lo[axis], small.box.Hi[axis] = 0, min(smallLength, max(c.Box.Hi[axis], 1))
+	}
+	r := &runner{Sample: s, random: rand.New(rand.NewPCG(1, 2))}
+	r.try(whole, trialWork)
+	r.try(&trial{box: c.Box, lengths: whole.lengths, made: true}, trialWork)
+	if s.ended() < 2*enough {
+		r.try(small, trialWork)
+	}
+	if s.ended() == 0 {
+		r.try(small, lastResortWork)
+	}
+	return s
+}
+
+// ended counts the points that came to their end with no fault.
+func (s *Sample) ended() (n int) {
+	for _, p := range s.points {
+		if !p.faults {
+			n++
+		}
+	}
+	return n
+}
+
+// try adds the points of a trial, for as long as its work lasts.
+func (r *runner) try(t *trial, work int) {
+	r.work = work
+	count := runs * runLength
+	if !t.made {
+		count = min(count, t.box.Points())
+	}
+	for n := 0; n < count && r.work > 0; n++ {
+		if p := r.point(t, nthPoint(&t.box, n)); p != nil {
+			r.points = append(r.points, p)
+		}
+	}
+}
+
+// nthPoint visits all of a small box in turn. Of a larger one it takes runs at
+// the two ends, in the middle and at random.
+func nthPoint(box *footprint.Box, n int) (at [3]int) {
+	points, run, along := box.Points(), n%runs, n/runs
+	number := n % points
+	if starts := points - runLength; points > runs*runLength {
+		random := int(rand.NewPCG(uint64(run), 0).Uint64() % uint64(starts))
+		number = [runs]int{0, starts, starts/2 + (box.Hi[box.Rank-1]-box.Lo[box.Rank-1])/3, random, random}[run] + along
+	}
+	for axis := box.Rank - 1; axis >= 0; axis-- {
+		length := box.Hi[axis] - box.Lo[axis]
+		at[axis], number = box.Lo[axis]+number%length, number/length
+	}
+	return at
+}
+
+// Compare runs the Go function at the sample's points, and returns an error if it does something else.
+func (s *Sample) Compare() error {
+	doubts := 0
+	return replay(s, func(p *point, agrees bool) error {
+		if !agrees && p.tolerance != nil {
+			doubts++ // a tolerance is an estimate, so one miss proves nothing
+		}
+		if agrees || p.tolerance != nil && doubts < 2 {
+			return nil
+		}
+		return stale(fmt.Sprint("the Go function gives another result at point ", p.at[:s.Box.Rank]))
+	})
+}
+
+// signature is how the Go function takes its arguments.
+type signature struct {
+	fn      reflect.Value
+	arrays  [][]leaf // of an element
+	scalars []leaf   // of the block
+	results []leaf   // one word each
+	offsets []int    // by parameter after the indices: in the block, or -1 for a slice
+}
+
+func signatureOf(f any, rank int) signature {
+	sig := signature{fn: reflect.ValueOf(f)}
+	t, end := sig.fn.Type(), 0
+	for i := rank; i < t.NumIn(); i++ {
+		elem := t.In(i)
+		for elem.Kind() == reflect.Slice || elem.Kind() == reflect.Pointer {
+			elem = elem.Elem()
+		}
+		if t.In(i).Kind() == reflect.Slice {
+			sig.arrays, sig.offsets = append(sig.arrays, appendLeaves(nil, elem, 0)), append(sig.offsets, -1)
+			continue
+		}
+		at := (end + elem.Align() - 1) &^ (elem.Align() - 1)
+		sig.scalars, sig.offsets, end = appendLeaves(sig.scalars, elem, at), append(sig.offsets, at), at+int(elem.Size())
+	}
+	for i := range t.NumOut() {
+		sig.results = appendLeaves(sig.results, t.Out(i), 8*i)
+	}
+	return sig
+}
+
+func bytesOf(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
+}
+
+// peek copies memory that a task may be writing. Any mixture of its old and new
+// bytes serves as well as either, so the race detector is not told.
+//
+//go:norace
+func peek(to []byte, from unsafe.Pointer) {
+	for i := range to {
+		to[i] = *(*byte)(unsafe.Add(from, i))
+	}
+}
