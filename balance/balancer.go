@@ -24,7 +24,7 @@ type Balancer struct {
 	unusable int // consecutive rounds with a timing that made no sense
 
 	sample   []float64 // the round being told, at the size and shares of its entry
-	suspects suspects
+	outliers outliers
 	model    model
 }
 
@@ -117,7 +117,8 @@ func (b *Balancer) setLimits(limits []float64) bool {
 	}
 	for d, limit := range next {
 		// A limit that merely follows the size of the problem is checked by Ask.
-		if (limit > 0) != (b.limits[d] > 0) || limit > b.limits[d] && b.class != nil && b.class.covers(b.problem.Size) {
+		cameOrWent, sameSize := (limit > 0) != (b.limits[d] > 0), b.class != nil && b.class.covers(b.problem.Size)
+		if cameOrWent || sameSize && limit > b.limits[d] {
 			b.epoch++
 			break
 		}
@@ -151,9 +152,9 @@ func (b *Balancer) grow(n int) {
 		}
 	}
 	pad(&b.limits, &b.shares, &b.placed, &b.sample)
-	b.suspects.count = 0
-	for i := range b.suspects.ratios {
-		pad(&b.suspects.ratios[i])
+	b.outliers.count = 0
+	for i := range b.outliers.ratios {
+		pad(&b.outliers.ratios[i])
 	}
 	for _, c := range b.Classes {
 		pad(&c.shares, &c.expected, &c.elasticity)

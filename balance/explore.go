@@ -9,7 +9,7 @@ import (
 // with a split that will teach something. It reports whether it did.
 func (b *Balancer) explore(c *class, shares []float64, seconds float64) bool {
 	if seconds < shortRound && b.limits[0] > 0 && shares[0] == 1 {
-		c.calm = max(c.calm, refineRounds)
+		c.sinceChange = max(c.sinceChange, refineRounds)
 		return false
 	}
 	trial := make([]float64, len(shares))
@@ -72,7 +72,7 @@ func (b *Balancer) tryNewcomers(c *class, trial, shares []float64, seconds float
 	if !b.afford(cost, b.horizon()*seconds/2, firstLookBudget, seconds) {
 		return false
 	}
-	c.calm, c.surveyEnd = 0, c.rounds+refineRounds
+	c.sinceChange, c.longShotsEnd = 0, c.rounds+refineRounds
 	return true
 }
 
@@ -121,7 +121,7 @@ func (b *Balancer) tryAlone(c *class, trial, shares []float64, seconds float64) 
 		leaderTried = leaderTried || rounds > 0 && shares[d] > slices.Max(shares)/2
 	}
 	reach := b.tolerance()
-	if c.rounds < c.surveyEnd {
+	if c.rounds < c.longShotsEnd {
 		reach = worstSlowdown
 	}
 	if pick < 0 || leaderTried && fastest > reach*seconds {

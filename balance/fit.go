@@ -129,9 +129,9 @@ func (m *model) gather(mem *memory) {
 		}
 	}
 	slices.SortStableFunc(m.evidence, func(a, b evidence) int { return cmp.Compare(a.variance, b.variance) })
-	m.joining = 0
+	m.joinCost = 0
 	if weights > 0 {
-		m.joining = sum / weights
+		m.joinCost = sum / weights
 	}
 }
 

@@ -19,11 +19,11 @@ const (
 // for a step. The model is a function of the table alone and is fitted afresh for
 // each decision, with the nearest and newest timings weighted most.
 type model struct {
-	size    float64
-	noise   float64
-	devices []deviceModel
-	below   [bins + 1]float64 // the fraction of the cost below each bin
-	joining float64           // seconds that each device adds to a shared round
+	size     float64
+	noise    float64
+	devices  []deviceModel
+	below    [bins + 1]float64 // the fraction of the cost below each bin
+	joinCost float64           // seconds that each device adds to a shared round
 
 	evidence []evidence
 	fitter   fitter
@@ -115,7 +115,7 @@ func (m *model) round(shares []float64) float64 {
 			sum += math.Exp((t - slowest) / soft)
 		}
 	}
-	return slowest + soft*math.Log(max(sum, 1)) + m.joining*float64(working(shares))
+	return slowest + soft*math.Log(max(sum, 1)) + m.joinCost*float64(working(shares))
 }
 
 // split writes to shares the best split among the devices with a positive limit,
@@ -124,10 +124,10 @@ func (m *model) round(shares []float64) float64 {
 func (m *model) split(shares, limits []float64, rows int, lower float64) bool {
 	n := len(shares)
 	m.scratch = slices.Grow(m.scratch[:0], 2*n)[:2*n]
-	room, pace := m.scratch[:n], m.scratch[n:]
+	room, finishBy := m.scratch[:n], m.scratch[n:]
 	total := 0.0
 	for d := range room {
-		room[d], pace[d] = 0, 1
+		room[d], finishBy[d] = 0, 1
 		if m.devices[d].known {
 			room[d] = limits[d]
 		}
@@ -137,16 +137,16 @@ func (m *model) split(shares, limits []float64, rows int, lower float64) bool {
 		return false
 	}
 	for {
-		m.level(shares, room, pace, rows)
+		m.level(shares, room, finishBy, rows)
 		// The expected round is shortest when each device is last in proportion to
 		// its share, so a device with a small share aims to finish a little early.
 		largest := slices.Max(shares)
 		for d, s := range shares {
 			if s > 0 {
-				pace[d] = math.Pow(s/largest, m.softness())
+				finishBy[d] = math.Pow(s/largest, m.softness())
 			}
 		}
-		m.level(shares, room, pace, rows)
+		m.level(shares, room, finishBy, rows)
 
 		least := -1
 		for d, s := range shares {
@@ -163,13 +163,13 @@ func (m *model) split(shares, limits []float64, rows int, lower float64) bool {
 }
 
 // level finds by bisection the earliest time by which the devices can finish all
-// the rows, when device d must be done by pace[d] of that time.
-func (m *model) level(shares, room, pace []float64, rows int) {
+// the rows, when device d must be done by finishBy[d] of that time.
+func (m *model) level(shares, room, finishBy []float64, rows int) {
 	fill := func(deadline float64) bool {
 		at := 0.0
 		for d, dev := range m.devices {
 			shares[d] = 0
-			if spare := deadline*pace[d] - dev.fixed; room[d] > 0 && spare > 0 && at < 1-tiny {
+			if spare := deadline*finishBy[d] - dev.fixed; room[d] > 0 && spare > 0 && at < 1-tiny {
 				share := max(0, min(m.position(m.cost(at)+spare/dev.whole)-at, room[d]))
 				if rows > 0 {
 					share = math.Floor(share*float64(rows)+rowSlack) / float64(rows)
@@ -183,7 +183,7 @@ func (m *model) level(shares, room, pace []float64, rows int) {
 	late := 0.0
 	for d, dev := range m.devices {
 		if room[d] > 0 {
-			late = max(late, 2*(dev.fixed+dev.whole)/pace[d])
+			late = max(late, 2*(dev.fixed+dev.whole)/finishBy[d])
 		}
 	}
 	for early := 0.0; late-early > 1e-6*late; {

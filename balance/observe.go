@@ -5,12 +5,14 @@ import (
 	"slices"
 )
 
-// confirmations is the number of surprising rounds in a row that make a change
-// of speed out of what would be outliers.
-const confirmations = 3
+const (
+	confirmations = 3 // outliers in a row that show a change of speed
+	// Added to the tolerance: for a split's first timings, and to blame its device for them.
+	newSplitSlack, changeSlack = 0.1, 0.2
+)
 
-// suspects holds the latest surprising rounds: each device's time over its mean.
-type suspects struct {
+// outliers holds the latest surprising rounds: each device's time over its mean.
+type outliers struct {
 	ratios [confirmations][]float64
 	count  int
 }
@@ -142,7 +144,7 @@ func (b *Balancer) begin(c *class, shares []float64, extra float64) {
 	e := &entry{Shares: slices.Clone(shares), Seconds: slices.Clone(b.sample), Extra: extra, Count: 1, Seen: b.Clock}
 	e.Doubt = extra > 2*c.extra+0.2*slices.Max(e.Seconds)
 	for d, t := range e.Seconds {
-		e.Doubt = e.Doubt || t > 0 && !within(t, c.expected[d], b.tolerance()+0.1)
+		e.Doubt = e.Doubt || t > 0 && !within(t, c.expected[d], b.tolerance()+newSplitSlack)
 	}
 	c.add(e)
 	c.entry = e
@@ -169,7 +171,7 @@ func (b *Balancer) confirm(c *class, extra float64) bool {
 		switch {
 		case first == 0:
 			continue
-		case within(first, second, b.tolerance()+0.1):
+		case within(first, second, b.tolerance()+newSplitSlack):
 			b.noteNoise(second/first, 1)
 			e.Seconds[d] = (first + second) / 2
 		case want == 0:
@@ -182,7 +184,7 @@ func (b *Balancer) confirm(c *class, extra float64) bool {
 		}
 		// A surprise on rows that the device has run before is a change in the
 		// device. Elsewhere it is news about the rows, which the fit explains.
-		if want > 0 && !within(e.Seconds[d], want, b.tolerance()+0.2) && c.familiar(e, d) {
+		if want > 0 && !within(e.Seconds[d], want, b.tolerance()+changeSlack) && c.familiar(e, d) {
 			b.rescale(d, e.Seconds[d]/want, e)
 		}
 	}
@@ -202,7 +204,7 @@ func (c *class) familiar(e *entry, d int) bool {
 func (b *Balancer) update(c *class, extra float64) bool {
 	e := c.entry
 	tolerance := b.tolerance()
-	ratios := b.suspects.ratios[b.suspects.count]
+	ratios := b.outliers.ratios[b.outliers.count]
 	surprising, slowest := false, 0.0
 	for d, mean := range e.Seconds {
 		ratio := 1.0
@@ -221,13 +223,13 @@ func (b *Balancer) update(c *class, extra float64) bool {
 		}
 	}
 	if surprising {
-		if b.suspects.count++; b.suspects.count < confirmations {
+		if b.outliers.count++; b.outliers.count < confirmations {
 			return false
 		}
-		b.suspects.count = 0
+		b.outliers.count = 0
 		return b.followChange(c, tolerance)
 	}
-	b.suspects.count = 0
+	b.outliers.count = 0
 	if e.Count < window {
 		e.Count++
 	}
@@ -250,7 +252,7 @@ func (m *memory) noteNoise(ratio, count float64) {
 // followChange rescales the devices that were off, the same way, in all the
 // suspect rounds, and reports whether there were any.
 func (b *Balancer) followChange(c *class, tolerance float64) (found bool) {
-	r := &b.suspects.ratios
+	r := &b.outliers.ratios
 	for d := range c.entry.Seconds {
 		three := [confirmations]float64{r[0][d], r[1][d], r[2][d]}
 		slices.Sort(three[:])
@@ -275,7 +277,7 @@ func (b *Balancer) rescale(d int, ratio float64, current *entry) {
 	// its times alone stand until they are measured again.
 	keepAlone := ratio > 1 && soleDevice(current.Shares) < 0
 	for _, c := range b.Classes {
-		c.surveyEnd = c.rounds + refineRounds
+		c.longShotsEnd = c.rounds + refineRounds
 		for _, e := range c.Entries {
 			if e == current || e.Shares[d] == 0 {
 				continue
@@ -295,12 +297,11 @@ func (b *Balancer) rescale(d int, ratio float64, current *entry) {
 // for review.
 func (b *Balancer) count(c *class) {
 	c.held++
-	c.calm++
+	c.sinceChange++
 	c.rounds++
-	e := c.entry
-	switch {
+	switch e, powerOfTwo := c.entry, c.held&(c.held-1) == 0; {
 	case b.usable == 1:
-	case c.held&(c.held-1) == 0 || c.calm == refineRounds-1 || c.rounds == c.retryAt:
+	case powerOfTwo || c.sinceChange == refineRounds-1 || c.rounds == c.retryAt:
 		c.due = true
 	case c.held%8 == 0:
 		limit := 1.015 + 0.7*b.noise()

@@ -27,12 +27,13 @@ const (
 	retryBudget     = 0.01 // the part that second looks may cost
 	minBackoff      = 32   // rounds between second looks
 	maxBackoff      = 1024
+	defaultHorizon  = 64 // steps: a loop that is called step by step is seldom called only a few times
 )
 
 // review decides the split of c: the best known, or one to learn from.
 func (b *Balancer) review(c *class) {
 	if c.epoch != b.epoch {
-		c.calm, c.backoff, c.retryAt = 0, 0, 0
+		c.sinceChange, c.backoff, c.retryAt = 0, 0, 0
 	}
 	c.epoch, c.due = b.epoch, false
 	c.lower, c.upper = minShare, 1
@@ -52,7 +53,7 @@ func (b *Balancer) review(c *class) {
 	}
 	c.trial = trial
 
-	c.extra = m.joining * float64(working(next))
+	c.extra = m.joinCost * float64(working(next))
 	for d := range next {
 		total, variable := m.seconds(next, d)
 		c.expected[d], c.elasticity[d] = total, 1
@@ -88,7 +89,7 @@ func (b *Balancer) choose(c *class, shares []float64) float64 {
 		return 0
 	}
 	// A share is worth sending if it saves more than its device costs to join.
-	c.lower = min(minShare+m.joining/m.round(shares), 0.5)
+	c.lower = min(minShare+m.joinCost/m.round(shares), 0.5)
 	if c.lower > minShare {
 		m.split(shares, b.limits, b.problem.Rows, c.lower)
 	}
@@ -127,9 +128,9 @@ func (b *Balancer) choose(c *class, shares []float64) float64 {
 		return now
 	}
 	if gain > largeGain*now && !c.trial {
-		c.calm = 0
+		c.sinceChange = 0
 	}
-	c.calm = min(c.calm, refineRounds-4)
+	c.sinceChange = min(c.sinceChange, refineRounds-4)
 	return best
 }
 
@@ -176,7 +177,7 @@ func (b *Balancer) predictable(shares []float64) bool {
 func (b *Balancer) horizon() float64 {
 	ahead := float64(b.problem.Steps)
 	if ahead <= 1 {
-		ahead = 64 // a loop that is called step by step is seldom called only a few times
+		ahead = defaultHorizon
 	}
 	return max(ahead, 2*b.steps)
 }

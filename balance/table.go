@@ -42,15 +42,15 @@ type class struct {
 	lower      float64
 	upper      float64
 
-	epoch     int
-	due       bool // the next Ask reviews the split
-	trial     bool // the split was chosen to learn from, not for its speed
-	held      int  // rounds under this split
-	calm      int  // rounds since the last large change
-	rounds    int  // rounds in all
-	surveyEnd int  // the round after which no long shot is tried
-	retryAt   int  // the round at which idle devices are next considered
-	backoff   int  // rounds between such times
+	epoch        int
+	due          bool // the next Ask reviews the split
+	trial        bool // the split was chosen to learn from, not for its speed
+	held         int  // rounds under this split
+	sinceChange  int  // rounds since the last large change
+	rounds       int  // rounds in all
+	longShotsEnd int  // the round after which no long shot is tried
+	retryAt      int  // the round at which idle devices are next considered
+	backoff      int  // rounds between such times
 }
 
 // entry holds the mean timings of one split of one size.
@@ -90,12 +90,12 @@ func (m *memory) classOf(size float64) *class {
 		return m.Classes[i]
 	}
 	c := &class{
-		Size:       size,
-		shares:     make([]float64, m.Devices),
-		expected:   make([]float64, m.Devices),
-		elasticity: make([]float64, m.Devices),
-		surveyEnd:  refineRounds,
-		due:        true,
+		Size:         size,
+		shares:       make([]float64, m.Devices),
+		expected:     make([]float64, m.Devices),
+		elasticity:   make([]float64, m.Devices),
+		longShotsEnd: refineRounds,
+		due:          true,
 	}
 	m.Classes = slices.Insert(m.Classes, i, c)
 	return c
@@ -105,7 +105,7 @@ func (c *class) covers(size float64) bool {
 	return size <= c.Size*classWidth && c.Size <= size*classWidth
 }
 
-func (c *class) settled() bool { return c.calm >= refineRounds && !c.trial }
+func (c *class) settled() bool { return c.sinceChange >= refineRounds && !c.trial }
 
 // add stores e in place of any entry of the same split, and forgets the oldest
 // split among several devices when there are too many.

@@ -22,7 +22,7 @@ type governor struct {
 	mhz    int // what the clock is set to
 	ended  bool
 	reason string
-	watch
+	experiment
 }
 
 // governed is a region of the plan.
@@ -67,7 +67,7 @@ func (m *Monitor) Apply(plan *Plan, clock Clock) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	err := m.governor.Swap(g).end("it was replaced")
-	g.startWatch()
+	g.startExperiment()
 	return errors.Join(err, g.set(g.top))
 }
 

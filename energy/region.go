@@ -7,13 +7,13 @@ import (
 )
 
 // A counter moves only once a tick, and costs microseconds to read. So a region
-// reads it around stretches: a long call, or short calls that follow each other
-// closely. What the stretches show gives the region's power.
+// reads it around intervals: a long call, or short calls that follow each other
+// closely. What the intervals show gives the region's power.
 const (
-	stretchTicks = 2  // the least length of a stretch
-	idlePart     = 4  // a stretch is given up if more than 1/idlePart of it is outside the region
-	enoughTicks  = 8  // of stretches in all, for a figure
-	maxRest      = 64 // ticks without a try, after stretches were given up
+	intervalTicks = 2  // the least length of an interval
+	idlePart      = 4  // an interval is given up if more than 1/idlePart of it is outside the region
+	enoughTicks   = 8  // of intervals in all, for a figure
+	maxRest       = 64 // ticks without a try, after intervals were given up
 )
 
 // A Region is a named part of a program. It is charged all that the meters count
@@ -27,7 +27,7 @@ type Region struct {
 	depth     int
 	since     int64 // when the tally was last brought up to date, while open
 	tally     tally
-	stretches []stretch // by counter
+	intervals []interval // by counter
 }
 
 // A tally is a region's running totals.
@@ -42,7 +42,7 @@ type sample struct {
 	nanos  int64
 }
 
-type stretch struct {
+type interval struct {
 	open         bool
 	began, busy  int64
 	total        float64
@@ -61,7 +61,7 @@ func (m *Monitor) Region(name string) *Region {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if r = m.regions[name]; r == nil {
-		r = &Region{m: m, name: name, stretches: make([]stretch, len(m.counters))}
+		r = &Region{m: m, name: name, intervals: make([]interval, len(m.counters))}
 		if r.tally.meters = make([]sample, len(m.counters)); len(m.regions) < maxRegions {
 			m.regions[name] = r
 		}
@@ -76,7 +76,7 @@ func (r *Region) Begin() {
 	opened := r.depth == 1
 	if opened {
 		r.since = r.m.now()
-		r.openStretches()
+		r.openIntervals()
 		r.m.nesting.Load().opened(r.name)
 	}
 	r.mu.Unlock()
@@ -112,11 +112,11 @@ func (r *Region) Do(f func()) {
 	f()
 }
 
-func (r *Region) openStretches() {
+func (r *Region) openIntervals() {
 	now := r.since
 	for i, c := range r.m.counters {
-		s := &r.stretches[i]
-		if length := now - s.began; s.open && (length-s.busy)*idlePart > max(length, stretchTicks*c.tick) {
+		s := &r.intervals[i]
+		if length := now - s.began; s.open && (length-s.busy)*idlePart > max(length, intervalTicks*c.tick) {
 			s.open, s.resume = false, now+s.rest
 			s.rest = min(2*s.rest+c.tick, maxRest*c.tick)
 		}
@@ -127,17 +127,17 @@ func (r *Region) openStretches() {
 	}
 }
 
-// settle brings the tally up to date, and ends the stretches that are long enough.
+// settle brings the tally up to date, and ends the intervals that are long enough.
 func (r *Region) settle() {
 	now := r.m.now()
 	nanos := now - r.since
 	r.since, r.tally.nanos = now, r.tally.nanos+nanos
 	for i, c := range r.m.counters {
-		s := &r.stretches[i]
-		if nanos >= stretchTicks*c.tick {
+		s := &r.intervals[i]
+		if nanos >= intervalTicks*c.tick {
 			s.rest, s.resume = 0, 0
 		}
-		if s.busy += nanos; s.open && now-s.began >= stretchTicks*c.tick {
+		if s.busy += nanos; s.open && now-s.began >= intervalTicks*c.tick {
 			if total, err := c.read(now); err == nil {
 				r.tally.meters[i].joules += (total - s.total) * float64(s.busy) / float64(now-s.began)
 				r.tally.meters[i].nanos += s.busy
@@ -159,7 +159,7 @@ func (r *Region) snapshot() tally {
 	defer r.mu.Unlock()
 	if r.depth > 0 {
 		r.settle()
-		r.openStretches()
+		r.openIntervals()
 	}
 	t := r.tally
 	t.meters = slices.Clone(t.meters)

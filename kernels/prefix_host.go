@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// A thread scans a stretch of four strands at a time. It stays in the cache
-	// between its two passes, and the strands' additions do not wait for each other.
-	strandBlocks = 8
-	strand       = strandBlocks * scanBlock
-	stretch      = 4 * strand
+	// A thread scans a tile of four lanes at a time. It stays in the cache
+	// between its two passes, and the lanes' additions do not wait for each other.
+	laneBlocks = 8
+	lane       = laneBlocks * scanBlock
+	tile       = 4 * lane
 )
 
 // scanOnHost scans arrays that the host has, and reports whether it dealt with
@@ -46,11 +46,11 @@ func scanOnHost[T Summable](ctx context.Context, rt direct.Runtime, dst, src *hy
 	return true, nil
 }
 
-// scanSlices passes over memory once. Threads take stretches in order, and each
+// scanSlices passes over memory once. Threads take tiles in order, and each
 // hands on its carry as soon as it has its totals.
 func scanSlices[T Summable](rt direct.Runtime, dst, src []T) {
-	stretches := len(src) / stretch
-	if stretches < 2 || runtime.GOMAXPROCS(0) == 1 {
+	tiles := len(src) / tile
+	if tiles < 2 || runtime.GOMAXPROCS(0) == 1 {
 		scanSerially(dst, src, 0)
 		return
 	}
@@ -58,11 +58,11 @@ func scanSlices[T Summable](rt direct.Runtime, dst, src []T) {
 		taken, carried atomic.Int64
 		carry          T
 	)
-	rt.Parallel(min(runtime.GOMAXPROCS(0), stretches), func(int) {
-		for i := taken.Add(1) - 1; i < int64(stretches); i = taken.Add(1) - 1 {
-			to, from := (*[stretch]T)(dst[i*stretch:]), (*[stretch]T)(src[i*stretch:])
-			var carries [4 * strandBlocks]T
-			totalStretch(&carries, from)
+	rt.Parallel(min(runtime.GOMAXPROCS(0), tiles), func(int) {
+		for i := taken.Add(1) - 1; i < int64(tiles); i = taken.Add(1) - 1 {
+			to, from := (*[tile]T)(dst[i*tile:]), (*[tile]T)(src[i*tile:])
+			var carries [4 * laneBlocks]T
+			totalTile(&carries, from)
 			for spins := 1; carried.Load() != i; spins++ {
 				if spins%4096 == 0 {
 					runtime.Gosched()
@@ -74,10 +74,10 @@ func scanSlices[T Summable](rt direct.Runtime, dst, src []T) {
 			}
 			carry = sum
 			carried.Store(i + 1)
-			scanStretch(to, from, &carries)
+			scanTile(to, from, &carries)
 		}
 	})
-	scanSerially(dst[stretches*stretch:], src[stretches*stretch:], carry)
+	scanSerially(dst[tiles*tile:], src[tiles*tile:], carry)
 }
 
 func scanSerially[T Summable](dst, src []T, carry T) {
@@ -93,28 +93,28 @@ func scanSerially[T Summable](dst, src []T, carry T) {
 	}
 }
 
-// abreast spans a block of the first strand and the same block of the other three.
-const abreast = 3*strand + scanBlock
+// blockSpan spans a block of the first lane and the same block of the other three.
+const blockSpan = 3*lane + scanBlock
 
-func totalStretch[T Summable](totals *[4 * strandBlocks]T, src *[stretch]T) {
-	for block := range strandBlocks {
-		from := (*[abreast]T)(src[block*scanBlock:])
+func totalTile[T Summable](totals *[4 * laneBlocks]T, src *[tile]T) {
+	for block := range laneBlocks {
+		from := (*[blockSpan]T)(src[block*scanBlock:])
 		var a, b, c, d T
 		for i := range scanBlock {
-			a, b, c, d = a+from[i], b+from[i+strand], c+from[i+2*strand], d+from[i+3*strand]
+			a, b, c, d = a+from[i], b+from[i+lane], c+from[i+2*lane], d+from[i+3*lane]
 		}
-		totals[block], totals[block+strandBlocks], totals[block+2*strandBlocks], totals[block+3*strandBlocks] = a, b, c, d
+		totals[block], totals[block+laneBlocks], totals[block+2*laneBlocks], totals[block+3*laneBlocks] = a, b, c, d
 	}
 }
 
-func scanStretch[T Summable](dst, src *[stretch]T, carries *[4 * strandBlocks]T) {
-	for block := range strandBlocks {
-		to, from := (*[abreast]T)(dst[block*scanBlock:]), (*[abreast]T)(src[block*scanBlock:])
-		p, q, r, s := carries[block], carries[block+strandBlocks], carries[block+2*strandBlocks], carries[block+3*strandBlocks]
+func scanTile[T Summable](dst, src *[tile]T, carries *[4 * laneBlocks]T) {
+	for block := range laneBlocks {
+		to, from := (*[blockSpan]T)(dst[block*scanBlock:]), (*[blockSpan]T)(src[block*scanBlock:])
+		p, q, r, s := carries[block], carries[block+laneBlocks], carries[block+2*laneBlocks], carries[block+3*laneBlocks]
 		var a, b, c, d T
 		for i := range scanBlock {
-			a, b, c, d = a+from[i], b+from[i+strand], c+from[i+2*strand], d+from[i+3*strand]
-			to[i], to[i+strand], to[i+2*strand], to[i+3*strand] = p+a, q+b, r+c, s+d
+			a, b, c, d = a+from[i], b+from[i+lane], c+from[i+2*lane], d+from[i+3*lane]
+			to[i], to[i+lane], to[i+2*lane], to[i+3*lane] = p+a, q+b, r+c, s+d
 		}
 	}
 }

@@ -63,7 +63,7 @@ func newDescent(s *Search, step float64) *descent {
 	return d
 }
 
-// newSideDescent makes a rough descent along the scales from a point that is not
+// newSideDescent makes a coarse descent along the scales from a point that is not
 // the best, to learn whether it is only badly adjusted.
 func newSideDescent(s *Search, from *result) *descent {
 	d := newDescent(s, firstStep)

@@ -172,9 +172,9 @@ func (g *process) learn() {
 	}
 }
 
-// promise is the expected improvement at p, times the chance that p
+// acquisition is the expected improvement at p, times the chance that p
 // runs. It returns 0 early if that cannot exceed toBeat.
-func (g *process) promise(p Point, toBeat float64) float64 {
+func (g *process) acquisition(p Point, toBeat float64) float64 {
 	k := g.row
 	clear(k)
 	for f := range g.features {

@@ -27,15 +27,15 @@ func (o *Online) Memory() (Memory, bool) {
 	if o.times.added == 0 {
 		return Memory{}, false
 	}
-	p := &o.plan
+	round := &o.round
 	m := Memory{
-		Best: slices.Clone(o.best), Cost: math.Exp(o.times.centre(recentTimes)), Gain: math.Exp(o.proof.gain + o.proof.lead),
-		Settled: (p.converged || p.review || p.finished) && !o.onProbation(),
+		Best: slices.Clone(o.best), Cost: math.Exp(o.times.centre(recentTimes)), Gain: math.Exp(o.verified.gain + o.verified.lead),
+		Settled: (round.converged || round.review || round.finished) && !o.unverified(),
 	}
 	if m.Settled {
 		return m, true
 	}
-	for _, r := range p.search.history[max(len(p.search.history)-maxRemembered, 0):] {
+	for _, r := range round.search.history[max(len(round.search.history)-maxRemembered, 0):] {
 		if !r.ran() {
 			m.Tried = append(m.Tried, Tried{Point: slices.Clone(r.point)})
 		} else if !slices.Equal(r.point, o.best) {
@@ -55,13 +55,13 @@ func (o *Online) Recall(m Memory) bool {
 	if m.Gain > 0 && m.Gain < 1e100 {
 		o.gain = math.Log(m.Gain)
 	}
-	if o.proof.lead = o.gain; m.Settled || !o.onProbation() {
-		o.acquit(o.gain)
+	if o.verified.lead = o.gain; m.Settled || !o.unverified() {
+		o.markVerified(o.gain)
 	}
 	o.Restart()
-	p := &o.plan
+	round := &o.round
 	if m.Settled {
-		p.holding, p.finished, p.remembered = true, true, math.Log(m.Cost)
+		round.holding, round.finished, round.remembered = true, true, math.Log(m.Cost)
 		return true
 	}
 	for _, t := range m.Tried {
@@ -69,9 +69,9 @@ func (o *Online) Recall(m Memory) bool {
 			continue
 		}
 		if t.Ratio > 0 {
-			p.search.Tell(t.Point, max(t.Ratio, 1+1e-9)/math.Exp(o.gain))
+			round.search.Tell(t.Point, max(t.Ratio, 1+1e-9)/math.Exp(o.gain))
 		} else {
-			p.search.Fail(t.Point)
+			round.search.Fail(t.Point)
 		}
 	}
 	return true

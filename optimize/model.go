@@ -29,9 +29,9 @@ type model struct {
 	sizes   []int            // the axes that mix powers of two with other sizes
 	admit   func(Point) bool // which points may be candidates
 
-	candidate Point
-	promise   float64
-	weighed   pointMap[struct{}]
+	candidate   Point
+	acquisition float64
+	weighed     pointMap[struct{}]
 }
 
 func newModel(s *Search, e effort) *model {
@@ -55,7 +55,7 @@ func (m *model) propose() Point {
 	if !m.train() {
 		return nil
 	}
-	m.candidate, m.promise = nil, 0
+	m.candidate, m.acquisition = nil, 0
 	clear(m.weighed)
 	m.weighNeighbours(m.ranked[0].point)
 	p := make(Point, len(m.axes))
@@ -103,8 +103,8 @@ func (m *model) weigh(p Point) {
 		return
 	}
 	m.weighed.put(p, struct{}{})
-	if promise := m.process.promise(p, m.promise); promise > m.promise {
-		m.candidate, m.promise = slices.Clone(p), promise
+	if acquisition := m.process.acquisition(p, m.acquisition); acquisition > m.acquisition {
+		m.candidate, m.acquisition = slices.Clone(p), acquisition
 	}
 }
 

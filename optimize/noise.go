@@ -64,7 +64,7 @@ func (m *noiseMeter) sigma() float64 {
 		return unknown
 	}
 	// For normal noise the middle steps average one standard deviation. Early on,
-	// the cap keeps one wild timing from passing for the rule.
+	// the cap keeps one outlier from passing for the rule.
 	sigma := m.steps.centre(len(m.steps.values))
 	if n < 6 {
 		sigma = min(sigma, 0.2)

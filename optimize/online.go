@@ -7,12 +7,13 @@ import (
 )
 
 const (
-	baselineTimes = 3    // timings of the best point before the first challenger
-	staleAfter    = 5    // timings of challengers after which the best point is timed again
-	maxUndefined  = 3    // unusable timings in a row that disqualify a point
-	maxHopeless   = 32   // points in a row without a timing, after which that is reported
-	maxFailures   = 4096 // failed points remembered
-	onlineScan    = 4096 // points that one proposal may test against the constraints
+	baselineTimes    = 3    // timings of the best point before the first challenger
+	staleAfter       = 5    // timings of challengers after which the best point is timed again
+	maxUndefined     = 3    // unusable timings in a row that disqualify a point
+	maxUntimedPoints = 32   // points in a row without a timing, after which that is reported
+	maxFailures      = 4096 // failed points remembered
+	onlineScan       = 4096 // points that one proposal may test against the constraints
+	minJump          = 0.03 // the least change of log cost for which the best point is timed again
 )
 
 // A Sample is the measurement of one or more iterations at one point.
@@ -40,17 +41,17 @@ type Online struct {
 	times     window  // log costs of best
 	sinceBest int     // timings of challengers since the last of best
 	gain      float64 // minus the log of best's cost in the round's search
-	proof     proof
+	verified  verified
 	race      *race
 	next      Point
-	plan      plan
+	round     round
 
-	noise      noiseMeter
-	deceived   bool  // timings have jumped, so no single one is trusted
-	cliffs     bool  // a wild timing has proved real, so the next is believed at once
-	undefined  int   // unusable timings in a row at the point being timed
-	hopeless   int   // points in a row that gave no timing
-	lastResort Point // a point that ran without a usable timing
+	noise         noiseMeter
+	sawJump       bool  // timings have jumped, so no single one is trusted
+	trustOutliers bool  // an outlier has proved real, so the next is believed at once
+	undefined     int   // unusable timings in a row at the point being timed
+	untimedPoints int   // points in a row that gave no timing
+	fallback      Point // a point that ran without a usable timing
 
 	iterations, trials int
 	elapsed, pace      float64 // seconds in all, and in one iteration at best
@@ -69,7 +70,7 @@ func NewOnline(space Space, hints Hints, seed uint64) (*Online, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Online{sampler: sampler, hints: hints, start: start, best: start, next: start, proof: proof{point: start}, failed: pointMap[struct{}]{}}
+	o := &Online{sampler: sampler, hints: hints, start: start, best: start, next: start, verified: verified{point: start}, failed: pointMap[struct{}]{}}
 	sampler.Legal = func(p Point) bool { return (space.Legal == nil || space.Legal(p)) && !o.failed.has(p) }
 	o.Restart()
 	return o, nil
@@ -82,18 +83,18 @@ func (o *Online) Ask() Point { return o.next }
 func (o *Online) Best() Point { return o.best }
 
 // Holding reports whether the search is at rest on the best point.
-func (o *Online) Holding() bool { return o.plan.holding }
+func (o *Online) Holding() bool { return o.round.holding }
 
 // Trials returns how many challengers have been tried.
 func (o *Online) Trials() int { return o.trials }
 
 // Gain returns the cost of the start over that of the best point, as far as
 // timing them in turns has confirmed it.
-func (o *Online) Gain() float64 { return math.Exp(o.proof.gain) }
+func (o *Online) Gain() float64 { return math.Exp(o.verified.gain) }
 
 // Err wraps [ErrAllFailed] while no point is known to run and many, or all, have failed.
 func (o *Online) Err() error {
-	if o.hopeless >= maxHopeless && o.lastResort == nil {
+	if o.untimedPoints >= maxUntimedPoints && o.fallback == nil {
 		return fmt.Errorf("%w (%d tried)", ErrAllFailed, len(o.failed))
 	}
 	return nil
@@ -110,7 +111,7 @@ func (o *Online) Tell(p Point, s Sample) {
 		s.Cost = s.Seconds
 	}
 	atBest := slices.Equal(p, o.best)
-	if o.iterations-count < max(o.hints.Warmup, 1) || !atBest && !o.racing(p) {
+	if cold := o.iterations-count < max(o.hints.Warmup, 1); cold || !atBest && !o.racing(p) {
 		return
 	}
 	x := math.Log(s.Cost / s.Work)
@@ -118,8 +119,8 @@ func (o *Online) Tell(p Point, s Sample) {
 		o.tellUndefined(atBest)
 		return
 	}
-	if o.undefined = 0; o.dueling() {
-		o.race.duel.tell(x, atBest)
+	if o.undefined = 0; o.rechecking() {
+		o.race.recheck.tell(x, atBest)
 	}
 	if atBest {
 		o.tellBest(x, s.Seconds, count)
@@ -135,7 +136,7 @@ func (o *Online) tellBest(x, seconds float64, count int) {
 	each := seconds / float64(count)
 	if o.times.added == 0 {
 		o.failed.remove(o.best)
-		o.hopeless, o.lastResort = 0, nil
+		o.untimedPoints, o.fallback = 0, nil
 	}
 	if o.pace == 0 || each < o.pace && o.times.added < baselineTimes {
 		o.pace = each
@@ -167,20 +168,20 @@ func (o *Online) tellUndefined(atBest bool) {
 	o.undefined = 0
 	switch {
 	case !atBest:
-		if o.race.duel != nil {
-			o.acquit(o.proof.gain + o.proof.lead)
+		if o.race.recheck != nil {
+			o.markVerified(o.verified.gain + o.verified.lead)
 		}
-		o.plan.search.Fail(o.race.point)
+		o.round.search.Fail(o.race.point)
 		o.race = nil
 		o.decide()
-	case o.times.added == 0 && o.hopeless < maxHopeless:
-		if o.lastResort == nil {
-			o.lastResort = o.best
+	case o.times.added == 0 && o.untimedPoints < maxUntimedPoints:
+		if o.fallback == nil {
+			o.fallback = o.best
 		}
 		o.replaceBest()
 	case o.times.added == 0:
-		o.lastResort = o.best
-		o.plan.holding = true
+		o.fallback = o.best
+		o.round.holding = true
 	}
 }
 
@@ -190,13 +191,13 @@ func (o *Online) Fail(p Point) {
 	if !o.sampler.contains(p) {
 		return
 	}
-	o.plan.search.Fail(p)
+	o.round.search.Fail(p)
 	if len(o.failed) >= maxFailures {
 		clear(o.failed)
 	}
 	o.failed.put(p, struct{}{})
-	if slices.Equal(p, o.lastResort) {
-		o.lastResort = nil
+	if slices.Equal(p, o.fallback) {
+		o.fallback = nil
 	}
 	if o.racing(p) {
 		o.race = nil
@@ -209,20 +210,20 @@ func (o *Online) Fail(p Point) {
 
 // replaceBest abandons the best point for the next best, or for any that is untried.
 func (o *Online) replaceBest() {
-	s := o.plan.search
+	s := o.round.search
 	s.Fail(o.best)
 	o.race, o.times, o.undefined = nil, window{}, 0
-	o.hopeless++
+	o.untimedPoints++
 	var p Point
 	switch {
 	case len(s.ranked) > 0:
 		p = s.ranked[0].point
 		o.gain = -math.Log(s.ranked[0].cost)
-	case o.lastResort != nil && o.hopeless >= maxHopeless:
+	case o.fallback != nil && o.untimedPoints >= maxUntimedPoints:
 	case s.fresh(o.start):
 		p, o.gain = o.start, 0
 	default:
-		if o.gain = 0; o.hopeless <= 2 { // the start was probably chosen with care
+		if o.gain = 0; o.untimedPoints <= 2 { // the start was probably chosen with care
 			p = s.repair(o.start)
 		}
 		if p == nil {
@@ -230,41 +231,39 @@ func (o *Online) replaceBest() {
 		}
 	}
 	if p == nil {
-		o.hopeless = max(o.hopeless, maxHopeless)
-		if p = o.lastResort; p == nil {
+		o.untimedPoints = max(o.untimedPoints, maxUntimedPoints)
+		if p = o.fallback; p == nil {
 			p = o.start
 		}
 	}
 	o.best, o.next = p, p
 	switch { // only races have measured the replacement
 	case slices.Equal(p, o.start):
-		o.acquit(0)
+		o.markVerified(0)
 	case o.failed.has(o.start):
-		o.acquit(min(o.gain, o.proof.gain))
+		o.markVerified(min(o.gain, o.verified.gain))
 	default:
-		o.proof = proof{point: o.start, lead: o.gain}
+		o.verified = verified{point: o.start, lead: o.gain}
 	}
-	if o.hopeless == 1 || len(s.seen) > maxFailures {
+	if o.untimedPoints == 1 || len(s.seen) > maxFailures {
 		o.newRound(firstStep)
 	}
-	o.plan.holding, o.plan.entered = false, false
+	o.round.holding, o.round.entered = false, false
 }
 
 // decide sets the point for the next iteration, after a result.
 func (o *Online) decide() {
 	o.next = o.best
-	if !o.plan.entered {
-		if !o.enter() {
-			return
-		}
+	if !o.round.entered && !o.enter() {
+		return
 	}
-	if o.plan.holding && !o.wake() {
+	if o.round.holding && !o.wake() {
 		return
 	}
 	if o.sinceBest == 0 && o.shifted() {
 		return
 	}
-	if o.dueling() && (!o.fight() || o.audit()) {
+	if o.rechecking() && (!o.stepRecheck() || o.startRecheck()) {
 		return
 	}
 	if o.race != nil {
@@ -275,12 +274,13 @@ func (o *Online) decide() {
 		case timeBest:
 			return
 		case lost:
+			o.trustOutliers = o.trustOutliers || diff > outlier
 			// Never better than best, so that the strategies agree on which is best.
-			o.plan.search.Tell(o.race.point, math.Exp(max(diff, 1e-9)-o.gain))
+			o.round.search.Tell(o.race.point, math.Exp(max(diff, 1e-9)-o.gain))
 		case won:
 			o.promote(diff)
 		}
-		if o.race = nil; o.proof.wary && o.audit() {
+		if o.race = nil; o.verified.checkNext && o.startRecheck() {
 			return
 		}
 	}
@@ -295,12 +295,12 @@ func (o *Online) decide() {
 
 func (o *Online) promote(diff float64) {
 	o.gain -= diff
-	o.proof.lead -= diff
+	o.verified.lead -= diff
 	o.pace *= math.Exp(diff)
 	o.best, o.next, o.times, o.sinceBest = o.race.point, o.race.point, o.race.times, 0
-	o.plan.search.Tell(o.best, math.Exp(-o.gain))
-	if o.plan.improved(diff); !o.onProbation() {
-		o.plan.gained, o.proof.lead = max(o.plan.gained-o.proof.lead, 0), 0
+	o.round.search.Tell(o.best, math.Exp(-o.gain))
+	if o.round.improved(diff); !o.unverified() {
+		o.round.gained, o.verified.lead = max(o.round.gained-o.verified.lead, 0), 0
 	}
 }
 
@@ -312,7 +312,7 @@ func (o *Online) shifted() bool {
 	}
 	older := o.times
 	older.added -= 2
-	level, limit := older.centre(recentTimes), max(3*o.noise.sigma(), 0.03)
+	level, limit := older.centre(recentTimes), max(3*o.noise.sigma(), minJump)
 	last, before := o.times.back(0)-level, o.times.back(1)-level
 	if math.Abs(last) <= limit {
 		return false
@@ -324,10 +324,10 @@ func (o *Online) shifted() bool {
 	o.times.add(level + before)
 	o.times.add(level + last)
 	if min(math.Abs(last), math.Abs(before)) > 2*o.tolerance() {
-		o.plan.stale, o.deceived = true, true
+		o.round.stale, o.sawJump = true, true
 	}
 	if o.race != nil {
-		o.race = &race{point: o.race.point, duel: o.race.duel}
+		o.race = &race{point: o.race.point, recheck: o.race.recheck}
 	}
 	return false
 }

@@ -37,15 +37,15 @@ type member struct {
 	velocity []float64
 }
 
-// A flock gives its members turns, and follows how their proposals fared.
-type flock struct {
+// A cohort gives its members turns, and follows how their proposals fared.
+type cohort struct {
 	*Search
 	members []*member
 	turn    int
 }
 
 // next returns the member whose turn it is, or nil while there are too few results to start from.
-func (f *flock) next() *member {
+func (f *cohort) next() *member {
 	if f.members == nil {
 		if len(f.ranked) < population {
 			return nil
@@ -63,9 +63,9 @@ func (f *flock) next() *member {
 }
 
 // differential is differential evolution, current-to-best/1/bin.
-type differential struct{ flock }
+type differential struct{ cohort }
 
-func newDifferential(s *Search) *differential { return &differential{flock{Search: s}} }
+func newDifferential(s *Search) *differential { return &differential{cohort{Search: s}} }
 
 func (d *differential) propose() Point {
 	m := d.next()
@@ -93,9 +93,9 @@ func (d *differential) propose() Point {
 }
 
 // swarm is particle swarm optimisation with Clerc's constriction coefficients.
-type swarm struct{ flock }
+type swarm struct{ cohort }
 
-func newSwarm(s *Search) *swarm { return &swarm{flock{Search: s}} }
+func newSwarm(s *Search) *swarm { return &swarm{cohort{Search: s}} }
 
 func (s *swarm) propose() Point {
 	const inertia, pull = 0.73, 1.5

@@ -4,10 +4,20 @@ import "math"
 
 const (
 	minGain      = 0.004 // a smaller gain is not worth a change
-	roughGain    = 0.015 // the same while large gains are still being found
+	coarseGain   = 0.015 // the same while large gains are still being found
 	recentTimes  = 6     // timings of the best point that a challenger is compared with
 	maxRaceTimes = 5     // timings of a challenger by which the race is decided
-	wild         = 3.4   // a timing 30 times the rest may be a fault of the measurement
+
+	// Differences of log cost.
+	outlier      = 3.4  // 30 times the rest, which may be a fault of the measurement
+	disagreement = 0.05 // between two timings of one point, beyond four times the noise
+	clearGain    = 0.04 // the least that wins on one timing
+	driftGain    = 0.1  // the most that a machine which has sped up would explain
+	unlikelyGain = 1    // too good to believe at once
+	// The standard errors by which a challenger may trail after its first timing,
+	// and how far that has fallen by its last, when it must lead.
+	firstDoubt, doubtFall = 0.6, 1.4
+	freshWithin           = 3 // timings of challengers for which the best point's last is fresh
 )
 
 // A race compares a challenger with the best point. Timing a good challenger
@@ -16,8 +26,8 @@ const (
 type race struct {
 	point     Point
 	times     window
-	confirmed bool  // the best point has been timed since the challenger first was
-	duel      *duel // set if the point is an old best, against which the present one is audited
+	confirmed bool     // the best point has been timed since the challenger first was
+	recheck   *recheck // set if the point is an old best, against which the present one is audited
 }
 
 type verdict int
@@ -36,37 +46,34 @@ func (o *Online) judge() (verdict, float64) {
 	if n == 0 {
 		return timeChallenger, 0
 	}
-	cost := r.times.centre(n)
-	diff := cost - o.times.centre(recentTimes)
-	spread := sigma * math.Sqrt(1/float64(n)+1/float64(min(o.times.added, recentTimes)))
-	if n == 1 && diff > wild && !o.cliffs {
-		return timeChallenger, diff
+	diff := r.times.centre(n) - o.times.centre(recentTimes)
+	stdErr := sigma * math.Sqrt(1/float64(n)+1/float64(min(o.times.added, recentTimes)))
+	maybeOutlier := n == 1 && diff > outlier && !o.trustOutliers
+	disagree := n == 2 && math.Abs(r.times.back(0)-r.times.back(1)) > 4*sigma+disagreement
+	if maybeOutlier || disagree {
+		return timeChallenger, diff // one more timing says which to believe
 	}
-	if n == 2 && math.Abs(r.times.back(0)-r.times.back(1)) > 4*sigma+0.05 {
-		return timeChallenger, diff // one of the two is an outlier, and a third says which
-	}
-	if o.plan.rough && !o.deceived && diff > -1 {
+	believable := !o.sawJump && diff > -unlikelyGain
+	if o.round.coarse && believable {
 		switch {
-		case diff > spread/2-roughGain, n > 1 && diff > -roughGain:
-			o.cliffs = o.cliffs || diff > wild
+		case diff > stdErr/2-coarseGain, n > 1 && diff > -coarseGain:
 			return lost, diff
-		case n == 1 && diff > -1.5*spread-roughGain:
+		case n == 1 && diff > -1.5*stdErr-coarseGain:
 			return timeChallenger, diff
 		case o.sinceBest <= staleAfter:
 			return won, diff
 		}
 	}
-	// The benefit of the doubt shrinks with each timing, and by the last it is against the challenger.
-	doubt := 0.6 - 1.4*float64(min(n, maxRaceTimes)-1)/(maxRaceTimes-1)
+	doubt := firstDoubt - doubtFall*float64(min(n, maxRaceTimes)-1)/(maxRaceTimes-1)
+	bestIsFresh := o.sinceBest <= freshWithin
 	switch {
-	case diff+minGain > doubt*spread:
-		o.cliffs = o.cliffs || diff > wild
+	case diff+minGain > doubt*stdErr:
 		return lost, diff
-	case n == 1 && -1 < diff && diff < -max(3.5*spread, 0.04) && o.sinceBest <= 3 && !o.deceived:
-		return won, diff // a clear gain, yet not too good to be true
-	case n == 1, n < maxRaceTimes && diff+minGain > -2*spread:
+	case n == 1 && believable && bestIsFresh && diff < -max(3.5*stdErr, clearGain):
+		return won, diff
+	case n == 1, n < maxRaceTimes && diff+minGain > -2*stdErr:
 		return timeChallenger, diff
-	case !r.confirmed && (diff > -0.1-3*spread || o.sinceBest > 3 || o.deceived):
+	case !r.confirmed && (diff > -driftGain-3*stdErr || !bestIsFresh || o.sawJump):
 		return timeBest, diff // the machine may just have become faster
 	}
 	return won, diff

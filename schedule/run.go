@@ -10,7 +10,7 @@ import (
 
 	"github.com/petermattis/goid"
 
-	"github.com/troika/troika/internal/runtime/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/deadline"
 )
 
 // dispatch starts the chunks that the planner deals. s.mu is held.
@@ -51,7 +51,7 @@ func (s *Scheduler) setAlarm(at float64) {
 }
 
 // interrupt cancels chunks whose results can no longer count. s.mu is held.
-func (s *Scheduler) interrupt(leases []*plan.Lease) {
+func (s *Scheduler) interrupt(leases []*deadline.Lease) {
 	for _, l := range leases {
 		s.inFlight[l]()
 	}
@@ -62,7 +62,7 @@ type attempt struct {
 	scheduler *Scheduler
 	ticket    *Ticket
 	member    *member
-	lease     *plan.Lease
+	lease     *deadline.Lease
 	tasks     Range
 }
 
@@ -76,7 +76,7 @@ func (a *attempt) run(ctx context.Context) {
 		defer s.mu.Unlock()
 		delete(s.goroutines, self)
 		if s.busy--; s.busy == 0 && s.closed() {
-			close(s.quiet)
+			close(s.stopped)
 		}
 	}()
 	var result any
@@ -110,9 +110,9 @@ func guard(f func() error, after func(error)) {
 	err, returned = f(), true
 }
 
-// land ends the attempt's flight, and reports whether the planner still expects
+// endRun ends the attempt's flight, and reports whether the planner still expects
 // to hear of it. s.mu is held.
-func (a *attempt) land() bool {
+func (a *attempt) endRun() bool {
 	s := a.scheduler
 	a.ticket.checkContext() // what a worker made of a cancellation is neither a result nor its fault
 	s.inFlight[a.lease]()
@@ -128,7 +128,7 @@ func (a *attempt) failed(ctx context.Context, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case !a.land():
+	case !a.endRun():
 	case errors.Is(err, errors.ErrUnsupported):
 		s.planner.Refuse(a.lease)
 		if s.planner.Refused(t.job.Kind) {
@@ -150,8 +150,8 @@ func (a *attempt) succeeded(result any, took time.Duration) {
 	s, t := a.scheduler, a.ticket
 	counts := false
 	s.mu.Lock()
-	if a.land() {
-		var beaten []*plan.Lease
+	if a.endRun() {
+		var beaten []*deadline.Lease
 		counts, beaten = s.planner.Done(a.lease, took.Seconds())
 		s.interrupt(beaten)
 	}

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/troika/troika/internal/runtime/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/deadline"
 )
 
 // recentJobs is how many finished jobs [Scheduler.Jobs] remembers.
@@ -37,7 +37,7 @@ type Scheduler struct {
 	epoch time.Time // the planner's time 0
 
 	mu       sync.Mutex
-	planner  *plan.Planner
+	planner  *deadline.Planner
 	members  map[string]*member
 	kinds    map[string]time.Time // every kind seen, and when its speeds were last stored
 	tickets  map[*Ticket]struct{} // unfinished
@@ -45,9 +45,9 @@ type Scheduler struct {
 	recent   []Status
 	timer    *time.Timer
 	alarm    float64
-	inFlight map[*plan.Lease]context.CancelFunc
+	inFlight map[*deadline.Lease]context.CancelFunc
 	busy     int           // goroutines
-	quiet    chan struct{} // made by Close, and closed when busy is 0
+	stopped  chan struct{} // made by Close, and closed when busy is 0
 
 	goroutines map[int64]*attempt // by ID
 	waiters    []*waiter
@@ -57,8 +57,8 @@ type Scheduler struct {
 type member struct {
 	Worker
 	name string
-	slot *plan.Worker  // nil once it has left
-	turn chan struct{} // holds a token during Run; shared if the worker left and came back
+	slot *deadline.Worker // nil once it has left
+	turn chan struct{}    // holds a token during Run; shared if the worker left and came back
 }
 
 // New returns a scheduler with no workers.
@@ -67,12 +67,12 @@ func New(opt Options) *Scheduler {
 	return &Scheduler{
 		log:      cmp.Or(opt.Logger, slog.New(slog.DiscardHandler)),
 		epoch:    time.Now(),
-		planner:  plan.New(plan.Config{Quantum: chunk.Seconds(), Attempts: cmp.Or(max(opt.Attempts, 0), 6)}),
+		planner:  deadline.New(deadline.Config{Quantum: chunk.Seconds(), Attempts: cmp.Or(max(opt.Attempts, 0), 6)}),
 		members:  map[string]*member{},
 		kinds:    map[string]time.Time{},
 		tickets:  map[*Ticket]struct{}{},
 		alarm:    math.Inf(1),
-		inFlight: map[*plan.Lease]context.CancelFunc{},
+		inFlight: map[*deadline.Lease]context.CancelFunc{},
 
 		goroutines: map[int64]*attempt{},
 	}
@@ -175,7 +175,7 @@ func (s *Scheduler) SubmitAll(ctx context.Context, jobs ...Job) ([]*Ticket, erro
 	}
 	s.forgetIdleKinds()
 	for _, t := range tickets {
-		s.meet(t.job.Kind)
+		s.loadKind(t.job.Kind)
 		if t.job.Tasks > 0 && s.planner.Refused(t.job.Kind) {
 			return nil, unsupported(t.job, errors.ErrUnsupported)
 		}
@@ -198,7 +198,7 @@ func (s *Scheduler) start(t *Ticket) {
 		t.finish()
 		return
 	}
-	t.planned = &plan.Job{Kind: t.job.Kind, Tasks: t.job.Tasks, Priority: float64(t.job.Priority), Deadline: math.Inf(1), Owner: t}
+	t.planned = &deadline.Job{Kind: t.job.Kind, Tasks: t.job.Tasks, Priority: float64(t.job.Priority), Deadline: math.Inf(1), Owner: t}
 	if !t.job.Deadline.IsZero() {
 		t.planned.Deadline = t.job.Deadline.Sub(s.epoch).Seconds()
 	}
@@ -229,7 +229,7 @@ func (s *Scheduler) Close(ctx context.Context) error {
 	var speeds []storedSpeed
 	s.mu.Lock()
 	if !s.closed() {
-		s.quiet = make(chan struct{})
+		s.stopped = make(chan struct{})
 		for t := range s.tickets {
 			t.fail(ErrClosed)
 		}
@@ -238,14 +238,14 @@ func (s *Scheduler) Close(ctx context.Context) error {
 		}
 		s.setAlarm(math.Inf(1))
 		if s.busy == 0 {
-			close(s.quiet)
+			close(s.stopped)
 		}
 	}
 	inside := s.caller(ctx) != nil
 	s.mu.Unlock()
 	s.storeSpeeds(speeds)
 
-	if inside || wait(ctx, s.quiet) {
+	if inside || wait(ctx, s.stopped) {
 		return nil
 	}
 	s.mu.Lock()
@@ -272,7 +272,7 @@ func wait(ctx context.Context, done <-chan struct{}) bool {
 	}
 }
 
-func (s *Scheduler) closed() bool { return s.quiet != nil }
+func (s *Scheduler) closed() bool { return s.stopped != nil }
 
 func (s *Scheduler) now() float64 { return time.Since(s.epoch).Seconds() }
 

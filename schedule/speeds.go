@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/troika/troika/internal/io/store"
-	"github.com/troika/troika/internal/runtime/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/deadline"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 
 type storedSpeed struct {
 	worker, kind string
-	speed        plan.Speed
+	speed        deadline.Speed
 }
 
 // Speed returns the tasks a second that the named worker does on a kind of job,
@@ -26,7 +26,7 @@ func (s *Scheduler) Speed(worker, kind string) float64 {
 	defer s.mu.Unlock()
 	if m := s.members[worker]; m != nil {
 		s.forgetIdleKinds()
-		s.meet(kind)
+		s.loadKind(kind)
 		if learned := s.appendSpeed(nil, m, kind); learned != nil {
 			return learned[0].speed.Rate
 		}
@@ -48,8 +48,8 @@ func (s *Scheduler) storeSpeeds(speeds []storedSpeed) {
 	}
 }
 
-// meet loads the stored speeds for a kind, the first time that it is seen.
-func (s *Scheduler) meet(kind string) {
+// loadKind loads the stored speeds for a kind, the first time that it is seen.
+func (s *Scheduler) loadKind(kind string) {
 	if _, seen := s.kinds[kind]; !seen {
 		s.kinds[kind] = time.Time{}
 		for _, m := range s.members {
@@ -80,7 +80,7 @@ func (s *Scheduler) forgetIdleKinds() {
 }
 
 func (s *Scheduler) loadSpeed(m *member, kind string) {
-	var speed plan.Speed
+	var speed deadline.Speed
 	if data, ok := store.Get(storeKind, m.name, kind); ok && json.Unmarshal(data, &speed) == nil {
 		s.planner.SetSpeed(m.slot, kind, speed)
 	}

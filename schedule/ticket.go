@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/troika/troika/internal/runtime/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/deadline"
 )
 
 // Prediction is when a job will finish if workers keep their speeds and jobs go
@@ -48,7 +48,7 @@ type Ticket struct {
 	done      chan struct{}
 
 	// Guarded by scheduler.mu.
-	planned    *plan.Job
+	planned    *deadline.Job
 	serial     uint64
 	unwatch    func() bool
 	committed  uint64

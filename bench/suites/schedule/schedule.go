@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/troika/troika/bench/internal/harness"
-	"github.com/troika/troika/internal/runtime/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/deadline"
 	"github.com/troika/troika/internal/runtime/sched/replay"
 	"github.com/troika/troika/internal/runtime/sched/swf"
 )
@@ -152,15 +152,15 @@ func logs(b *harness.B) error {
 func replan(b *harness.B) error {
 	for _, kinds := range []int{1, 4, 16} {
 		rng := rand.New(rand.NewPCG(1, 0))
-		p := plan.New(plan.Config{Quantum: 0.05, Attempts: 1})
+		p := deadline.New(deadline.Config{Quantum: 0.05, Attempts: 1})
 		for range 1000 {
 			w := p.Join(nil)
 			for kind := range kinds {
-				p.SetSpeed(w, strconv.Itoa(kind), plan.Speed{Rate: 1e4 * math.Exp2(3*rng.Float64())})
+				p.SetSpeed(w, strconv.Itoa(kind), deadline.Speed{Rate: 1e4 * math.Exp2(3*rng.Float64())})
 			}
 		}
 		for range 1000 {
-			p.Submit(0, &plan.Job{
+			p.Submit(0, &deadline.Job{
 				Kind: strconv.Itoa(rng.IntN(kinds)), Tasks: uint64(math.Exp2(18 + 6*rng.Float64())),
 				Priority: float64(1 + rng.IntN(5)), Deadline: 50 * rng.Float64(),
 			})

@@ -8,8 +8,8 @@ import (
 	"sort"
 )
 
-// effort is the partial choices that Solve may extend by one option, in all.
-const effort = 1_500_000
+// maxExtensions is the partial choices that Solve may extend by one option, in all.
+const maxExtensions = 1_500_000
 
 // An Option is one of a group's alternatives. Either number may be negative.
 type Option struct{ Weight, Gain float64 }
@@ -35,7 +35,7 @@ func New(groups [][]Option) *Problem {
 		for i := range order {
 			order[i] = i
 		}
-		order = unbeaten(order, func(i int) Option { return options[i] })
+		order = nonDominated(order, func(i int) Option { return options[i] })
 		p.frontier = append(p.frontier, order)
 		var hull []step
 		for i := 1; i < len(order); i++ {
@@ -58,8 +58,8 @@ func (o Option) plus(other Option) Option {
 	return Option{o.Weight + other.Weight, o.Gain + other.Gain}
 }
 
-// unbeaten keeps the items that gain more than every lighter one, by rising weight.
-func unbeaten[T any](items []T, option func(T) Option) []T {
+// nonDominated keeps the items that gain more than every lighter one, by rising weight.
+func nonDominated[T any](items []T, option func(T) Option) []T {
 	slices.SortFunc(items, func(x, y T) int {
 		a, b := option(x), option(y)
 		if a.Weight != b.Weight {
@@ -108,8 +108,8 @@ func (p *Problem) Solve(budget float64) []int {
 	for g := range order {
 		order[g], options = g, options+len(p.frontier[g])
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.stake(b), p.stake(a)) })
-	width := min(max(effort/options, 16), 1<<15)
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.gainRange(b), p.gainRange(a)) })
+	width := min(max(maxExtensions/options, 16), 1<<15)
 
 	rest := relaxation{steps: slices.Clone(p.steps)}
 	layers := [][]partial{{{}}}
@@ -132,7 +132,7 @@ func (p *Problem) Solve(budget float64) []int {
 		if len(next) == 0 {
 			return choice
 		}
-		layers = append(layers, narrow(unbeaten(next, func(s partial) Option { return s.Option }), width))
+		layers = append(layers, narrow(nonDominated(next, func(s partial) Option { return s.Option }), width))
 	}
 	best := len(layers[len(order)]) - 1
 	for at, g := range slices.Backward(order) {
@@ -142,7 +142,7 @@ func (p *Problem) Solve(budget float64) []int {
 	return choice
 }
 
-func (p *Problem) stake(g int) float64 {
+func (p *Problem) gainRange(g int) float64 {
 	order := p.frontier[g]
 	return p.groups[g][order[len(order)-1]].Gain - p.groups[g][order[0]].Gain
 }

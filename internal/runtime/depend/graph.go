@@ -43,7 +43,7 @@ type Datum[T any] struct {
 	writer   ref[T]
 	readers  []ref[T] // since the writer
 	users    int
-	spoilt   *Failure
+	failure  *Failure
 	overlaps []*Datum[T]
 }
 
@@ -123,25 +123,25 @@ func (n *Node[T]) Ready() bool { return n.waits == 0 }
 func (n *Node[T]) Stopped() *Failure {
 	for _, u := range n.uses {
 		if u.stops(n.number) {
-			return u.spoilt
+			return u.failure
 		}
 		for _, other := range u.overlaps {
 			if other.stops(n.number) {
-				return other.spoilt
+				return other.failure
 			}
 		}
 	}
 	return nil
 }
 
-func (d *Datum[T]) stops(number uint64) bool { return d.spoilt != nil && number <= d.spoilt.until }
+func (d *Datum[T]) stops(number uint64) bool { return d.failure != nil && number <= d.failure.until }
 
 // Finish removes a task that was ready, and appends those that now are. A
 // failure, if not nil, marks what the task was to write.
 func (g *Graph[T]) Finish(n *Node[T], failure *Failure, ready []*Node[T]) []*Node[T] {
 	for _, u := range n.uses {
 		if u.users--; u.write && failure != nil {
-			u.spoilt = failure
+			u.failure = failure
 		}
 	}
 	for _, next := range n.next {

@@ -63,7 +63,7 @@ func (all *regions[T]) dropIdle(newest uint64) {
 	idle := func(d *Datum[T]) bool {
 		// A task added before a failure was forgiven may still reach it through an overlap.
 		return d.users == 0 && !d.stops(newest) &&
-			(d.spoilt == nil || !slices.ContainsFunc(d.overlaps, func(o *Datum[T]) bool { return o.users > 0 }))
+			(d.failure == nil || !slices.ContainsFunc(d.overlaps, func(o *Datum[T]) bool { return o.users > 0 }))
 	}
 	all.count = 0
 	for c := range all.classes {

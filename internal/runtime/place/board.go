@@ -27,12 +27,12 @@ type Site struct {
 type Kind[T any] struct {
 	Paces []Pace // by site
 
-	ready     Fifo[item[T]]
-	readyWork float64
-	left      int // tasks that are expected or ready
-	leftWork  float64
-	shares    []float64 // by site, in the best division of the work that is left
-	dearness  float64   // at the site that is choosing; 1 if no site is better
+	ready        Fifo[item[T]]
+	readyWork    float64
+	left         int // tasks that are expected or ready
+	leftWork     float64
+	shares       []float64 // by site, in the best division of the work that is left
+	relativeCost float64   // at the site that is choosing; 1 if no site is better
 }
 
 type item[T any] struct {
@@ -53,8 +53,8 @@ type Board[T any] struct {
 	count    int
 	age      uint64
 
-	prices []float64
-	fresh  int // decisions for which the prices will do
+	prices    []float64
+	repriceIn int // decisions for which the prices will do
 }
 
 // AddSite adds a site, at which no kind is usable yet.
@@ -77,18 +77,18 @@ func (b *Board[T]) Len() int { return b.count }
 func (b *Board[T]) Expect(k *Kind[T], work float64) {
 	if k.left == 0 {
 		b.fit(k)
-		b.expected, b.fresh = append(b.expected, k), 0
+		b.expected, b.repriceIn = append(b.expected, k), 0
 	}
 	k.left, k.leftWork = k.left+1, k.leftWork+work
-	b.fresh--
+	b.repriceIn--
 }
 
 // Withdraw ends the expectation of a task.
 func (b *Board[T]) Withdraw(k *Kind[T], work float64) {
 	if k.left, k.leftWork = k.left-1, k.leftWork-work; k.left == 0 {
-		k.leftWork, b.expected, b.fresh = 0, without(b.expected, k), 0
+		k.leftWork, b.expected, b.repriceIn = 0, without(b.expected, k), 0
 	}
-	b.fresh--
+	b.repriceIn--
 }
 
 func without[T comparable](list []T, x T) []T {
@@ -135,10 +135,10 @@ func (b *Board[T]) Pick(site int) (task T, ok bool) {
 		b.reprice()
 	}
 	for _, k := range b.order {
-		k.dearness = b.dearness(k, site)
+		k.relativeCost = b.relativeCost(k, site)
 	}
 	slices.SortFunc(b.order, func(x, y *Kind[T]) int {
-		return cmp.Or(cmp.Compare(x.dearness, y.dearness), cmp.Compare(x.ready.At(0).age, y.ready.At(0).age))
+		return cmp.Or(cmp.Compare(x.relativeCost, y.relativeCost), cmp.Compare(x.ready.At(0).age, y.ready.At(0).age))
 	})
 	for _, k := range b.order {
 		if i := b.choose(k, site); i >= 0 {
@@ -153,7 +153,7 @@ func (b *Board[T]) Pick(site int) (task T, ok bool) {
 func (b *Board[T]) Done(k *Kind[T], site int, work float64) {
 	here := &k.Paces[site]
 	if here.running--; !here.estimate.Settled() {
-		b.fresh = 0
+		b.repriceIn = 0
 	}
 	for i := range k.Paces {
 		k.Paces[i].elsewhere += work * here.Seconds
@@ -198,7 +198,8 @@ func (b *Board[T]) wantsTrial(k *Kind[T], site int) bool {
 		return false
 	}
 	cost := first.work * p.Seconds
-	return cost == 0 || p.elsewhere > retryAfter*cost && p.elsewhere > retryAfter*(cost+b.Transfer(first.task, site))
+	paidFor := func(seconds float64) bool { return p.elsewhere > retryAfter*seconds }
+	return cost == 0 || paidFor(cost) && paidFor(cost+b.Transfer(first.task, site)) // Transfer is slow, so it comes last
 }
 
 // width returns the slots that a task would have at a site.

@@ -10,22 +10,24 @@ import (
 // all the work is a linear programme. Its dual is a price on each site's time,
 // at which every kind goes where it is cheapest and all sites end together.
 const (
-	sharpness = 32 // a site that is 10% dearer gets a twentieth of the share
-	haggles   = 128
-	minPrice  = 1e-6
+	sharpness     = 32 // a site that is 10% dearer gets a twentieth of the share
+	maxPriceSteps = 128
+	levelWithin   = 0.9997 // prices have settled once none falls to less than this part in a step
+	tieRatio      = 1.02   // costs within it count as equal
+	minPrice      = 1e-6
 )
 
 // reprice raises the prices of overloaded sites until the loads are level,
 // unless little has changed since it last did.
 func (b *Board[T]) reprice() {
-	if b.fresh > 0 && len(b.prices) == len(b.Sites) {
+	if b.repriceIn > 0 && len(b.prices) == len(b.Sites) {
 		return
 	}
 	if len(b.prices) != len(b.Sites) {
 		b.prices = slices.Repeat([]float64{1}, len(b.Sites))
 	}
 	kinds, loads := b.expected[:min(len(b.expected), maxKinds)], make([]float64, len(b.Sites))
-	for range haggles {
+	for range maxPriceSteps {
 		clear(loads)
 		for _, k := range kinds {
 			b.divide(k)
@@ -36,7 +38,7 @@ func (b *Board[T]) reprice() {
 		longest, level := slices.Max(loads), true
 		for site := 0; site < len(loads) && longest > 0; site++ {
 			lowered := max(b.prices[site]*(1-(1-loads[site]/longest)*1.5/sharpness), minPrice)
-			level = level && lowered > 0.9997*b.prices[site]
+			level = level && lowered > levelWithin*b.prices[site]
 			b.prices[site] = lowered
 		}
 		top := slices.Max(b.prices)
@@ -47,11 +49,11 @@ func (b *Board[T]) reprice() {
 			break
 		}
 	}
-	b.fresh = 0
+	b.repriceIn = 0
 	for _, k := range kinds {
-		b.fresh += k.left
+		b.repriceIn += k.left
 	}
-	b.fresh = 4 + b.fresh/16
+	b.repriceIn = 4 + b.repriceIn/16
 }
 
 func (b *Board[T]) cost(k *Kind[T], site int) float64 {
@@ -88,14 +90,14 @@ func (b *Board[T]) divide(k *Kind[T]) {
 	}
 }
 
-// dearness returns a kind's cost at a site over its least anywhere. It is 0 if
+// relativeCost returns a kind's cost at a site over its least anywhere. It is 0 if
 // the site has yet to time the kind, and 1 for all that are near enough to tie.
-func (b *Board[T]) dearness(k *Kind[T], site int) float64 {
+func (b *Board[T]) relativeCost(k *Kind[T], site int) float64 {
 	switch {
 	case len(b.prices) != len(b.Sites):
 		return 1
 	case !k.Paces[site].known():
 		return 0
 	}
-	return max(b.cost(k, site)/b.cheapest(k)/1.02, 1)
+	return max(b.cost(k, site)/b.cheapest(k)/tieRatio, 1)
 }

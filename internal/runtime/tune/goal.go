@@ -9,20 +9,20 @@ import (
 )
 
 const (
-	controlWindows = 3  // windows at the fastest configuration that give the baseline
-	controlEvery   = 96 // windows between baselines
-	heldWindows    = 5  // the latest windows by which the best point's pace is judged
-	paceDrift      = 0.05
-	baselineDrift  = 0.15
+	baselineWindows = 3  // windows at the fastest configuration that give the baseline
+	baselineEvery   = 96 // windows between baselines
+	heldWindows     = 5  // the latest windows by which the best point's pace is judged
+	paceDrift       = 0.05
+	baselineDrift   = 0.15
 	// Trials may add this part of the time beyond the bound, or a bound of 0 would allow none.
 	trialShare = 0.01
 	// A trial this far over the bound is ended early: its cost no longer matters.
-	hopeless = 1.1
+	abortRatio = 1.1
 	// A point this much faster than the baseline may be the true fastest.
 	rivalLead = 0.02
-	// patience is the windows after which a search for speed that has not come
+	// maxSpeedWindows is the windows after which a search for speed that has not come
 	// to rest is cut short.
-	patience = 256
+	maxSpeedWindows = 256
 )
 
 // A Goal is to spend the least of something that a counter counts, such as
@@ -37,7 +37,7 @@ type Goal struct {
 // Due reports whether a goal search should take over from a search for speed that
 // has run for some seconds.
 func (g *Goal) Due(seconds float64, holding bool) bool {
-	return holding && seconds >= g.Window || seconds >= max(patience*g.Window, 10)
+	return holding && seconds >= g.Window || seconds >= max(maxSpeedWindows*g.Window, 10)
 }
 
 // Outcome is what a goal search has achieved, against the fastest configuration.
@@ -58,11 +58,11 @@ type GoalSearch struct {
 	own     int // the caller's dimensions, which come first
 	parts   []*part
 
-	running optimize.Point
-	aside   bool // nothing is being measured
-	window  window
+	running    optimize.Point
+	unmeasured bool // nothing is being measured
+	window     window
 
-	control           []reading // of the baseline being taken
+	baselineReadings  []reading // of the baseline being taken
 	untilNext         int       // windows to the next baseline; 0 while one is taken
 	baseline          reading
 	firstPace         float64
@@ -164,7 +164,7 @@ func (s *GoalSearch) Goal() *Goal { return s.goal }
 func (s *GoalSearch) Outcome() Outcome { return s.outcome }
 
 // AtBaseline reports whether the fastest configuration is being measured.
-func (s *GoalSearch) AtBaseline() bool { return s.untilNext == 0 && !s.aside }
+func (s *GoalSearch) AtBaseline() bool { return s.untilNext == 0 && !s.unmeasured }
 
 // Expired reports whether the work, or a tuner's pins, have changed so much
 // that the search for speed should begin again.
@@ -206,7 +206,7 @@ func (s *GoalSearch) Choose(hurry bool) (own optimize.Point, changed bool) {
 	case paused, s.credit < 0:
 		p = s.best
 	}
-	if s.aside = hurry || paused; s.aside {
+	if s.unmeasured = hurry || paused; s.unmeasured {
 		s.Skip()
 	}
 	if changed = !slices.Equal(p, s.running); changed {
@@ -238,7 +238,7 @@ func (s *GoalSearch) impose(joint optimize.Point) {
 
 // Begin starts an iteration, at a time in seconds.
 func (s *GoalSearch) Begin(now float64) {
-	if !s.window.open && !s.aside {
+	if !s.window.open && !s.unmeasured {
 		total, ok := s.goal.Read()
 		s.window = window{open: ok, began: now, total: total}
 		s.expired = s.expired || !ok
@@ -267,8 +267,8 @@ func (s *GoalSearch) End(now, seconds, work float64) {
 	}
 	w.seconds, w.work, w.iterations = w.seconds+seconds, w.work+work, w.iterations+1
 	if w.seconds < s.goal.Window || now-w.began < s.goal.Window {
-		if pace := w.seconds / w.work; s.untilNext > 0 && w.iterations > 1 && w.seconds > s.goal.Window/8 &&
-			pace > hopeless*s.bound() && !slices.Equal(s.running, s.best) {
+		pace, longEnough := w.seconds/w.work, w.iterations > 1 && w.seconds > s.goal.Window/8
+		if trial := s.untilNext > 0 && !slices.Equal(s.running, s.best); trial && longEnough && pace > abortRatio*s.bound() {
 			w.open = false
 			s.tell(reading{pace: pace}, w.seconds)
 			s.publish()
@@ -320,7 +320,7 @@ func (s *GoalSearch) watch(r reading) {
 	if s.held = append(s.held, r); len(s.held) > heldWindows {
 		s.held = slices.Delete(s.held, 0, 1)
 	}
-	if len(s.held) < controlWindows {
+	if len(s.held) < baselineWindows {
 		return
 	}
 	pace := median(s.held).pace
@@ -333,14 +333,14 @@ func (s *GoalSearch) watch(r reading) {
 }
 
 func (s *GoalSearch) breaksBound() bool {
-	return len(s.held) >= controlWindows && median(s.held).pace > s.bound() && !slices.Equal(s.best, s.fastest)
+	return len(s.held) >= baselineWindows && median(s.held).pace > s.bound() && !slices.Equal(s.best, s.fastest)
 }
 
 func (s *GoalSearch) tellBaseline(r reading) {
-	if s.control = append(s.control, r); len(s.control) < controlWindows {
+	if s.baselineReadings = append(s.baselineReadings, r); len(s.baselineReadings) < baselineWindows {
 		return
 	}
-	r, s.control = median(s.control), nil
+	r, s.baselineReadings = median(s.baselineReadings), nil
 	if !s.atRival {
 		s.baseline = r
 	} else if r.pace < s.baseline.pace {
@@ -349,7 +349,7 @@ func (s *GoalSearch) tellBaseline(r reading) {
 	if s.atRival, s.rivalDue = s.rivalDue, false; s.atRival {
 		return
 	}
-	s.untilNext = controlEvery
+	s.untilNext = baselineEvery
 	if s.firstPace == 0 {
 		s.firstPace = s.baseline.pace
 	}

@@ -57,7 +57,7 @@ func (r *Run[W]) Quick(ctx context.Context, keys device.Buffer, n int) error {
 			r.launch("quick_pivots", r.across(len(long)), from, table, len(long))
 			r.launch("quick_partition", tiles, from, to, table, len(long))
 			if r.err == nil {
-				r.spoil(r.Turn.Download(unsafe.Pointer(&long[0]), table, len(long)*segmentBytes))
+				r.corrupt(r.Turn.Download(unsafe.Pointer(&long[0]), table, len(long)*segmentBytes))
 			}
 		}
 		if r.err != nil {

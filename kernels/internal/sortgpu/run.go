@@ -11,9 +11,9 @@ import (
 	"github.com/troika/troika/kernels/internal/sortkey"
 )
 
-// ErrSpoilt marks a failure after which the buffers hold nothing of use. After
+// ErrCorrupt marks a failure after which the buffers hold nothing of use. After
 // any other, a sort's buffers hold a permutation of what they did.
-var ErrSpoilt = errors.New("the device's copy is spoilt")
+var ErrCorrupt = errors.New("the device's copy is corrupt")
 
 // Run is one sort or search, on a device whose turn it has.
 type Run[W sortkey.Word] struct {
@@ -87,20 +87,20 @@ func (r *Run[W]) across(n int) int { return min(ceilDiv(n, threads), 64*r.Units)
 // rescue copies some bytes back from scratch, though something has failed.
 func (r *Run[W]) rescue(dst, src device.Buffer, offset, bytes int) {
 	rect := device.Rect{Width: bytes, Rows: 1, SrcOffset: offset, SrcPitch: bytes, DstOffset: offset, DstPitch: bytes}
-	if !errors.Is(r.err, ErrSpoilt) {
-		r.spoil(r.Turn.Queue().Copy(dst, src, rect))
+	if !errors.Is(r.err, ErrCorrupt) {
+		r.corrupt(r.Turn.Queue().Copy(dst, src, rect))
 	}
 }
 
-func (r *Run[W]) spoil(err error) {
+func (r *Run[W]) corrupt(err error) {
 	if err != nil {
-		r.err = fmt.Errorf("%w: %w", ErrSpoilt, err)
+		r.err = fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
 }
 
 // wait returns once the queue is empty, with the first failure.
 func (r *Run[W]) wait() error {
-	r.spoil(r.Turn.Queue().Wait())
+	r.corrupt(r.Turn.Queue().Wait())
 	return r.err
 }
 

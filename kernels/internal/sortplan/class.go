@@ -24,7 +24,7 @@ type class struct {
 	named              Variant
 	keyBits, valueBits int
 	keys, lookups      int    // bit lengths of their counts
-	look               string // of the data
+	pattern            string // of the data
 	sites              int    // which grow in number as devices are found
 	held               uint64 // a bit for each site that has the input
 }
@@ -128,7 +128,7 @@ func (all *learners) Report() any {
 	defer all.mu.Unlock()
 	var rows []Row
 	for c, l := range all.classes {
-		name := fmt.Sprintf("%s, under 2^%d keys of %d bits, %s", c.op, c.keys, c.keyBits, c.look)
+		name := fmt.Sprintf("%s, under 2^%d keys of %d bits, %s", c.op, c.keys, c.keyBits, c.pattern)
 		if c.lookups > 0 {
 			name += fmt.Sprintf(", under 2^%d lookups", c.lookups)
 		}

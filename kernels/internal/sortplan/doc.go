@@ -1,7 +1,7 @@
 // Package sortplan decides where and how each sort and search runs, moves its
 // data, and learns from the time that it took.
 //
-// Calls fall into classes by operation, size, the look of their data and where
+// Calls fall into classes by operation, size, the pattern of their data and where
 // that data is. A method is a variant on one site, or a split among the sites.
 // Each class has a tuner that chooses its method, by timings that include the
 // transfers, and a balancer that gives the shares of a split. Small calls are

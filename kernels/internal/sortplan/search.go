@@ -50,13 +50,13 @@ func (s *Searches[W]) class() class {
 	c := class{op: "search", keyBits: sortkey.Bits[W](), keys: bits.Len(uint(len(s.Keys.Words))), lookups: bits.Len(uint(s.items()))}
 	switch {
 	case s.built():
-		c.look = "indexed"
+		c.pattern = "indexed"
 	case !s.Keys.at(nil):
-		c.look = "unseen"
+		c.pattern = "unseen"
 	case sortcpu.Even(s.Keys.Words, s.Code):
-		c.look = "even"
+		c.pattern = "even"
 	default:
-		c.look = "uneven"
+		c.pattern = "uneven"
 	}
 	return c
 }
@@ -68,7 +68,7 @@ func (s *Searches[W]) variants(direct.Device) []Variant {
 func (s *Searches[W]) guess(c class, d direct.Device, v Variant) float64 {
 	probes := float64(c.keys + 1) // or what costs as much
 	switch {
-	case v == Interpolation && c.look == "even":
+	case v == Interpolation && c.pattern == "even":
 		probes = min(2*probes, 22)
 	case v == Interpolation:
 		probes *= 3
@@ -172,7 +172,7 @@ func (s *Searches[W]) onDevice(ctx context.Context, _ direct.Runtime, k kernels,
 		case err == nil:
 			s.At.wrote(nil)
 			err = t.Download(s.At.data(), l.At, s.At.bytes())
-		case errors.Is(err, sortgpu.ErrSpoilt) && s.At.stays():
+		case errors.Is(err, sortgpu.ErrCorrupt) && s.At.stays():
 			s.At.array.Spoilt(k.on)
 		}
 		return err

@@ -52,7 +52,7 @@ func (s *sorting[W, V]) moved(d direct.Device) int {
 }
 
 func (s *sorting[W, V]) class() class {
-	c := class{op: "sort", keyBits: sortkey.Bits[W](), keys: bits.Len(uint(s.items())), look: "unseen"}
+	c := class{op: "sort", keyBits: sortkey.Bits[W](), keys: bits.Len(uint(s.items())), pattern: "unseen"}
 	if s.paired() {
 		c.op, c.valueBits = "sort of pairs", sortkey.Bits[V]()
 	}
@@ -61,13 +61,13 @@ func (s *sorting[W, V]) class() class {
 	}
 	switch s.survey = sortcpu.SurveyOf(s.keys.Words, s.code); {
 	case s.survey.Monotone:
-		c.look = "monotone"
+		c.pattern = "monotone"
 	case s.survey.Repeats:
-		c.look = "repeating"
+		c.pattern = "repeating"
 	case s.survey.Bytes <= c.keyBits/16:
-		c.look = "narrow"
+		c.pattern = "narrow"
 	default:
-		c.look = "wide"
+		c.pattern = "wide"
 	}
 	return c
 }
@@ -195,7 +195,7 @@ func (s *sorting[W, V]) onDevice(ctx context.Context, rt direct.Runtime, k kerne
 
 // settle records where the contents of arrays are, once a device has tried to sort them.
 func (s *sorting[W, V]) settle(d direct.Device, failure error) {
-	lost := errors.Is(failure, sortgpu.ErrSpoilt) || failure != nil && s.has(nil)
+	lost := errors.Is(failure, sortgpu.ErrCorrupt) || failure != nil && s.has(nil)
 	for _, a := range []direct.Array{s.keys.array, s.values.array} {
 		switch {
 		case a == nil:

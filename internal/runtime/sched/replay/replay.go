@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 
-	"github.com/troika/troika/internal/runtime/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/deadline"
 )
 
 // Job is one job of a workload. Times are in seconds.
@@ -52,7 +52,7 @@ type chunk struct {
 	worker, job int
 	tasks       uint64
 	start, end  float64
-	lease       *plan.Lease
+	lease       *deadline.Lease
 }
 
 // dealer is a policy at work.
@@ -121,16 +121,16 @@ func Run(ctx context.Context, w *Workload, policy Policy) (*Result, error) {
 type planned struct {
 	w       *Workload
 	r       *Result
-	planner *plan.Planner
+	planner *deadline.Planner
 }
 
 func newPlanned(w *Workload, r *Result) dealer {
-	p := plan.New(plan.Config{Quantum: w.Quantum, Attempts: 1})
+	p := deadline.New(deadline.Config{Quantum: w.Quantum, Attempts: 1})
 	for i, speeds := range w.Speeds {
 		worker := p.Join(i)
 		for kind, speed := range speeds {
 			if !w.Cold {
-				p.SetSpeed(worker, strconv.Itoa(kind), plan.Speed{Rate: speed * w.Quantum / (w.Quantum + w.Overhead)})
+				p.SetSpeed(worker, strconv.Itoa(kind), deadline.Speed{Rate: speed * w.Quantum / (w.Quantum + w.Overhead)})
 			}
 		}
 	}
@@ -139,9 +139,9 @@ func newPlanned(w *Workload, r *Result) dealer {
 }
 
 func (d *planned) arrive(now float64, lo, hi int) {
-	jobs := make([]*plan.Job, hi-lo)
+	jobs := make([]*deadline.Job, hi-lo)
 	for i, j := range d.w.Jobs[lo:hi] {
-		jobs[i] = &plan.Job{Kind: strconv.Itoa(j.Kind), Tasks: j.Tasks, Priority: float64(j.Priority), Deadline: j.Deadline, Owner: lo + i}
+		jobs[i] = &deadline.Job{Kind: strconv.Itoa(j.Kind), Tasks: j.Tasks, Priority: float64(j.Priority), Deadline: j.Deadline, Owner: lo + i}
 		d.planner.Submit(now, jobs[i])
 	}
 	for i, j := range jobs {

@@ -3,7 +3,7 @@ package replay
 import (
 	"math"
 
-	"github.com/troika/troika/internal/runtime/sched/plan"
+	"github.com/troika/troika/internal/runtime/sched/deadline"
 )
 
 // roundRobin deals whole jobs to the workers in turn.
@@ -102,7 +102,7 @@ func (d *earliest) deal(_ float64, start func(chunk)) {
 	for d.jobs.Len() > 0 && d.idle.Len() > 0 {
 		worker, job := d.idle.pop(), d.jobs.items[0]
 		kind, waiting := d.w.Jobs[job].Kind, float64(d.waiting[job])
-		seconds := min(max(waiting/d.capacity[kind]/2, plan.Shortest(d.w.Quantum, len(d.w.Speeds))), d.w.Quantum)
+		seconds := min(max(waiting/d.capacity[kind]/2, deadline.Shortest(d.w.Quantum, len(d.w.Speeds))), d.w.Quantum)
 		tasks := min(uint64(math.Ceil(min(seconds*d.w.Speeds[worker][kind], waiting))), d.waiting[job])
 		if d.waiting[job] -= tasks; d.waiting[job] == 0 {
 			d.jobs.pop()

@@ -1,4 +1,4 @@
-package plan
+package deadline
 
 import (
 	"cmp"
@@ -57,7 +57,7 @@ func (p *Planner) fill(now float64) {
 		if behind != nil {
 			p.credit -= l.end - now
 		}
-		p.credit = min(p.credit+trickle*(l.end-now), max(p.cfg.Quantum, l.end-now))
+		p.credit = min(p.credit+backgroundShare*(l.end-now), max(p.cfg.Quantum, l.end-now))
 		return true
 	})
 }
@@ -66,7 +66,7 @@ func (p *Planner) fill(now float64) {
 func (p *Planner) choose(now float64, w *Worker, order []*Job) *Job {
 	// No plan is sound until the worker has been timed on every kind.
 	for _, k := range p.active {
-		if e := &k.estimates[w.index]; !e.refused && e.strikes == 0 && !e.trusted(p.cfg.Quantum) {
+		if e := &k.estimates[w.index]; !e.refused && e.failures == 0 && !e.trusted(p.cfg.Quantum) {
 			for _, j := range order {
 				if j.kind == k && p.open(now, w, j) >= 0 {
 					return j
@@ -107,7 +107,7 @@ func (p *Planner) suits(now float64, w *Worker, j *Job) bool {
 	return speed == 0 || 1/speed <= max(j.finish-now, 0)+1/k.fastest+p.shortest()
 }
 
-// behind returns the job that gets the trickle, if that is due. It goes to the
+// behind returns the job that gets the background share, if that is due. It goes to the
 // oldest job, which bounds every job's wait, but every other turn goes round the
 // started jobs, so that none stops.
 func (p *Planner) behind(now float64, w *Worker, front *Job) *Job {
@@ -191,7 +191,7 @@ func (p *Planner) rescue(now float64) bool {
 		}
 		if slices.ContainsFunc(p.idle, func(other *Worker) bool {
 			e := &l.Job.kind.estimates[other.index]
-			return !e.refused && e.strikes == 0 && 2*float64(l.hi-l.lo) < e.Rate*(l.end-now)
+			return !e.refused && e.failures == 0 && 2*float64(l.hi-l.lo) < e.Rate*(l.end-now)
 		}) {
 			l.copies++
 			p.requeue(l)

@@ -1,4 +1,4 @@
-package plan
+package deadline
 
 import (
 	"cmp"
@@ -6,15 +6,15 @@ import (
 )
 
 const (
-	// trickle is the part of the workers' time that goes to jobs behind the
+	// backgroundShare is the part of the workers' time that goes to jobs behind the
 	// front, so that none stops and none starves.
-	trickle = 0.04
+	backgroundShare = 0.04
 	// margin is the part of the time to its deadline that a job may count on
 	// when it is first admitted. Later plans allow it all, so that noise does
 	// not evict a job that is nearly done.
-	margin = 1 - trickle - 0.01
+	margin = 1 - backgroundShare - 0.01
 	// ageing is how many times its own length a job of priority 1 yields to
-	// shorter newcomers for. It is long, since the trickle already bounds every
+	// shorter newcomers for. It is long, since the background share already bounds every
 	// wait, and taking a backlog by age multiplies the mean response.
 	ageing = 1000
 )

@@ -1,4 +1,4 @@
-package plan
+package deadline
 
 import (
 	"math"
@@ -71,11 +71,11 @@ func (l *Lease) Range() (lo, hi uint64) { return l.lo, l.hi }
 func (p *Planner) Done(l *Lease, seconds float64) (counts bool, beaten []*Lease) {
 	e := p.release(l)
 	e.observe(l.hi-l.lo, seconds, p.cfg.Quantum)
-	if e.strikes >= maxStrikes || math.Abs(e.Rate-e.planned) > drift*e.planned {
-		p.upsets++
+	if e.failures >= maxFailures || math.Abs(e.Rate-e.planned) > drift*e.planned {
+		p.deviations++
 		p.stale = p.stale || !l.Job.kind.known
 	}
-	e.strikes = 0
+	e.failures = 0
 	if l.isVoid {
 		return false, nil
 	}
@@ -88,7 +88,7 @@ func (p *Planner) Done(l *Lease, seconds float64) (counts bool, beaten []*Lease)
 		for _, s := range pending {
 			j.pushOutside(s, l.span)
 		}
-		p.upsets++
+		p.deviations++
 	}
 	for _, other := range j.leases {
 		if other.lo < l.hi && l.lo < other.hi {
@@ -113,42 +113,42 @@ func (p *Planner) Done(l *Lease, seconds float64) (counts bool, beaten []*Lease)
 //
 // It reports whether the job is beyond hope: the lease is a single task that
 // has used its attempts and failed on every worker that might run it.
-func (p *Planner) Fail(now float64, l *Lease) (hopeless bool) {
+func (p *Planner) Fail(now float64, l *Lease) (exhausted bool) {
 	e := p.release(l)
 	n := l.hi - l.lo
 	if l.isVoid {
 		// It was interrupted, which is no fault unless it was overdue.
 		if now > l.due {
 			e.setRate(min(e.Rate, float64(n)/(now-l.start)))
-			p.strike(now, e, l.Job)
+			p.backOff(now, e, l.Job)
 		}
 		return false
 	}
-	p.strike(now, e, l.Job)
+	p.backOff(now, e, l.Job)
 	l.blame()
 	if n == 1 {
 		l.attempts++
 	}
 	l.limit = (n + 15) / 16
-	hopeless = !l.spare && l.attempts >= p.cfg.Attempts && p.allTried(l.Job, &l.span)
+	exhausted = !l.spare && l.attempts >= p.cfg.Attempts && p.allTried(l.Job, &l.span)
 	p.requeue(l)
 	p.void(l)
-	return hopeless
+	return exhausted
 }
 
-// strike rests a worker. While all its failures are on one job, the fault may be
+// backOff rests a worker. While all its failures are on one job, the fault may be
 // that job's, so it rests from that one alone.
-func (p *Planner) strike(now float64, e *estimate, j *Job) {
-	if e.strikes == 0 {
+func (p *Planner) backOff(now float64, e *estimate, j *Job) {
+	if e.failures == 0 {
 		e.suspect = j.id
 	} else if e.suspect != j.id {
 		e.suspect = 0
 	}
-	e.restUntil = now + math.Ldexp(p.cfg.Quantum, min(e.strikes, 6))
-	e.strikes++
+	e.restUntil = now + math.Ldexp(p.cfg.Quantum, min(e.failures, 6))
+	e.failures++
 	p.rests = append(p.rests, e.restUntil)
 	p.alarm = min(p.alarm, e.restUntil)
-	p.upsets++
+	p.deviations++
 }
 
 // blame has the lease's tasks go to other workers first.
@@ -186,7 +186,7 @@ func (p *Planner) expire(now float64) {
 			p.alarm = min(p.alarm, l.due)
 		default:
 			w.stalled = true
-			p.upsets++
+			p.deviations++
 			l.copies++
 			l.blame()
 			p.requeue(l)
@@ -208,7 +208,7 @@ func (p *Planner) allTried(j *Job, s *span) bool {
 func (p *Planner) release(l *Lease) *estimate {
 	w := l.Worker
 	if w.stalled {
-		p.upsets++
+		p.deviations++
 	}
 	w.lease, w.stalled = nil, false
 	p.idle = append(p.idle, w)
@@ -219,7 +219,7 @@ func (p *Planner) release(l *Lease) *estimate {
 func (p *Planner) requeue(l *Lease) {
 	if !l.spare && !l.isVoid {
 		l.spare = true
-		p.upsets++
+		p.deviations++
 		l.Job.push(l.span)
 	}
 }

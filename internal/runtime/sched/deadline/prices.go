@@ -1,13 +1,13 @@
-package plan
+package deadline
 
 import "math"
 
 const (
-	sharpest   = 6       // the market's last round raises preferences to the power 2^sharpest
+	sharpest   = 6       // the last round of pricing raises preferences to the power 2^sharpest
 	leastGain  = 0.01    // a smaller saving does not repay dividing the workers
 	minorKind  = 0.01    // a kind with less of the demand may use any worker
-	tradeSteps = 40_000  // kinds × workers × iterations in one round
-	maxMarket  = 100_000 // kinds × workers beyond which no market is held
+	priceSteps = 40_000  // kinds × workers × iterations in one round
+	maxPricing = 100_000 // kinds × workers beyond which no prices are set
 )
 
 // tierWorth is the least that a kind pays the workers of each tier, as a part of
@@ -17,13 +17,13 @@ var tierWorth = [...]float64{0.96, 0.8, 0.6, 0.4, 0.2, 0}
 
 const lastTier = uint8(len(tierWorth) - 1)
 
-// trade divides the workers among kinds by comparative advantage.
+// divideWorkers divides the workers among kinds by comparative advantage.
 //
 // The shortest time for all waiting work is a linear program, whose dual puts a
 // price on each kind so that every worker does the kind that pays it best. The
 // prices are found by letting workers spread their time softly over kinds,
 // raising the price of kinds that would end last, and sharpening the choice.
-func (p *Planner) trade() {
+func (p *Planner) divideWorkers() {
 	var kinds []*kind
 	p.horizon, p.divided = 0, false
 	for _, k := range p.active {
@@ -34,13 +34,13 @@ func (p *Planner) trade() {
 		}
 	}
 	size := len(kinds) * len(p.workers)
-	if len(kinds) < 2 || size > maxMarket {
+	if len(kinds) < 2 || size > maxPricing {
 		return
 	}
 
-	m := market{kinds: kinds, workers: len(p.workers), pay: make([]float64, len(kinds)), got: make([]float64, len(kinds))}
+	m := pricing{kinds: kinds, workers: len(p.workers), pay: make([]float64, len(kinds)), got: make([]float64, len(kinds))}
 	for power := 1; power <= sharpest; power++ {
-		for range min(max(tradeSteps/size, 1), 16) {
+		for range min(max(priceSteps/size, 1), 16) {
 			m.adjust(power)
 		}
 	}
@@ -86,14 +86,14 @@ func (k *kind) settle(best []float64) {
 	}
 }
 
-type market struct {
+type pricing struct {
 	kinds    []*kind
 	workers  int
 	pay, got []float64 // by kind
 }
 
 // offers fills m.pay with what each kind pays worker w, and returns the most.
-func (m *market) offers(w int) (best float64) {
+func (m *pricing) offers(w int) (best float64) {
 	for i, k := range m.kinds {
 		pay := k.price * k.speeds[w] / k.capacity
 		m.pay[i] = pay
@@ -105,7 +105,7 @@ func (m *market) offers(w int) (best float64) {
 }
 
 // adjust moves the prices once, with preferences raised to the power 2^power.
-func (m *market) adjust(power int) {
+func (m *pricing) adjust(power int) {
 	clear(m.got)
 	for w := range m.workers {
 		best := m.offers(w)

@@ -1,4 +1,4 @@
-package plan
+package deadline
 
 import (
 	"math"
@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	rampGrowth = 4    // a worker's first chunks grow by this factor
-	rampGain   = 1.15 // for as long as that raises throughput by this one
-	drift      = 0.1  // a change of speed that outdates the plan
-	maxStrikes = 3    // failures in a row after which no plan counts on a worker
-	maxChunk   = 1 << 60
+	rampGrowth  = 4    // a worker's first chunks grow by this factor
+	rampGain    = 1.15 // for as long as that raises throughput by this one
+	drift       = 0.1  // a change of speed that outdates the plan
+	maxFailures = 3    // failures in a row after which no plan counts on a worker
+	maxChunk    = 1 << 60
 )
 
 // Speed is what is worth keeping of a worker's timings on one kind of job.
@@ -34,9 +34,9 @@ type estimate struct {
 	tasks, seconds float64        // in the chunks that it has yet to be told of
 
 	refused   bool
-	strikes   int
+	failures  int
 	restUntil float64
-	suspect   int // id of the job that all the strikes were on, or 0
+	suspect   int // id of the job that all the failures were on, or 0
 }
 
 // observe takes in a chunk of n tasks that ran for the given seconds.
@@ -98,7 +98,7 @@ func (k *kind) countSpeeds(workers []*Worker) {
 		e.planned = e.Rate
 		rate := e.Rate
 		switch {
-		case e.refused || w.stalled || e.strikes >= maxStrikes:
+		case e.refused || w.stalled || e.failures >= maxFailures:
 			rate = 0
 		case rate > 0:
 			k.known = true

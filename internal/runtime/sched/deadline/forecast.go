@@ -1,4 +1,4 @@
-package plan
+package deadline
 
 import (
 	"cmp"
@@ -68,22 +68,22 @@ func (s supply) when(seconds float64) float64 {
 	return s[i].at + (seconds-s[i].total)/s[i].rate
 }
 
-// lane is a group of workers that are in the same tier for every kind, so that a
+// group is a group of workers that are in the same tier for every kind, so that a
 // plan treats them as one.
-type lane struct {
+type group struct {
 	speeds []float64 // by kind
 	free   float64
 }
 
-// seat is a lane as one kind sees it.
-type seat struct {
-	*lane
+// groupSpeed is a group as one kind sees it.
+type groupSpeed struct {
+	*group
 	speed float64
 }
 
-// lanes groups the workers, and lists the seats of each kind by tier.
-func (p *Planner) lanes() ([]*lane, [][lastTier + 1][]seat) {
-	lanes := map[string]*lane{}
+// groups groups the workers, and lists those of each kind by tier.
+func (p *Planner) groups() ([]*group, [][lastTier + 1][]groupSpeed) {
+	groups := map[string]*group{}
 	var keys []string
 	key := make([]byte, len(p.active))
 	for w := range p.workers {
@@ -92,56 +92,56 @@ func (p *Planner) lanes() ([]*lane, [][lastTier + 1][]seat) {
 				key[i] = lastTier + 1
 			}
 		}
-		l := lanes[string(key)]
+		l := groups[string(key)]
 		if l == nil {
-			l = &lane{speeds: make([]float64, len(key))}
+			l = &group{speeds: make([]float64, len(key))}
 			keys = append(keys, string(key))
-			lanes[string(key)] = l
+			groups[string(key)] = l
 		}
 		for i, k := range p.active {
 			l.speeds[i] += k.speeds[w]
 		}
 	}
-	seats, list := make([][lastTier + 1][]seat, len(p.active)), make([]*lane, len(keys))
+	candidates, list := make([][lastTier + 1][]groupSpeed, len(p.active)), make([]*group, len(keys))
 	for at, key := range keys {
-		list[at] = lanes[key]
+		list[at] = groups[key]
 		for i, speed := range list[at].speeds {
 			if speed > 0 {
-				seats[i][key[i]] = append(seats[i][key[i]], seat{list[at], speed})
+				candidates[i][key[i]] = append(candidates[i][key[i]], groupSpeed{list[at], speed})
 			}
 		}
 	}
-	return list, seats
+	return list, candidates
 }
 
-// level returns when the tasks end if each seat turns to them on coming free,
-// and the seats that come free in time. There must be at least one seat.
-func level(tasks float64, seats []seat) (float64, []seat) {
+// level returns when the tasks end if each group turns to them on coming free,
+// and the groups that come free in time. There must be at least one group.
+func level(tasks float64, candidates []groupSpeed) (float64, []groupSpeed) {
 	for {
 		work, speed := tasks, 0.0
-		for _, s := range seats {
+		for _, s := range candidates {
 			work += s.speed * s.free
 			speed += s.speed
 		}
 		end, n := work/speed, 0
-		for _, s := range seats {
+		for _, s := range candidates {
 			if s.free <= end {
-				seats[n] = s
+				candidates[n] = s
 				n++
 			}
 		}
-		if n == len(seats) || n == 0 { // none only by rounding
-			return end, seats
+		if n == len(candidates) || n == 0 { // none only by rounding
+			return end, candidates
 		}
-		seats = seats[:n]
+		candidates = candidates[:n]
 	}
 }
 
-// pour sets each job's finish, in seconds of the pool, and the tiers of workers
+// assignWorkers sets each job's finish, in seconds of the pool, and the tiers of workers
 // that it needs.
-func (p *Planner) pour() []*lane {
-	lanes, seats := p.lanes()
-	var taken []seat
+func (p *Planner) assignWorkers() []*group {
+	groups, candidates := p.groups()
+	var taken []groupSpeed
 	for _, j := range p.order {
 		j.reach = 0
 		if j.cost == 0 {
@@ -153,7 +153,7 @@ func (p *Planner) pour() []*lane {
 		}
 		tasks, inTime := float64(j.waiting), 0.0
 		for taken = taken[:0]; ; j.reach++ {
-			tier := seats[j.kind.index][j.reach]
+			tier := candidates[j.kind.index][j.reach]
 			taken = append(taken, tier...)
 			for _, s := range tier {
 				inTime += s.speed * max(room-s.free, 0)
@@ -167,17 +167,17 @@ func (p *Planner) pour() []*lane {
 			s.free = j.finish
 		}
 	}
-	return lanes
+	return groups
 }
 
 // forecast sets each job's finish by the clock.
 func (p *Planner) forecast(now float64) {
-	lanes := p.pour()
+	groups := p.assignWorkers()
 
-	// The trickle delays the front and brings the oldest jobs forward, and
+	// The background share delays the front and brings the oldest jobs forward, and
 	// workers that run out of their own kinds help with the others.
 	var busy, speed float64
-	for _, l := range lanes {
+	for _, l := range groups {
 		share := 0.0
 		for i, k := range p.active {
 			if k.demand > 0 {
@@ -196,7 +196,7 @@ func (p *Planner) forecast(now float64) {
 		if j.cost == 0 {
 			j.finish = now
 		} else {
-			end := max(j.cost, min(j.finish/(1-trickle), last, oldest+j.cost/trickle))
+			end := max(j.cost, min(j.finish/(1-backgroundShare), last, oldest+j.cost/backgroundShare))
 			oldest = max(oldest, end)
 			j.finish = max(p.supply.when(end), now+1/j.kind.fastest)
 		}

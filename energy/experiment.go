@@ -13,10 +13,10 @@ const (
 	resolution = 1e-4
 )
 
-// watch is the governor's experiment. A profile was taken on other input and
+// experiment is the governor's experiment. A profile was taken on other input and
 // another day, so periods under the plan alternate with control periods at the
 // highest frequency, which grow rarer while the plan holds up.
-type watch struct {
+type experiment struct {
 	control          bool
 	until            int64 // when the period ends
 	began            int64
@@ -32,7 +32,7 @@ type evidence struct {
 	planned, control tally // the latest periods that had calls
 }
 
-func (g *governor) startWatch() {
+func (g *governor) startExperiment() {
 	g.gap, g.began = 1, g.m.now()
 	g.until = g.began + int64(g.m.window())
 	for _, r := range g.regions {
@@ -74,12 +74,12 @@ func (g *governor) collect(r *governed) {
 		arm = &r.control
 	}
 	if period.calls > 0 {
-		*arm = arm.faded(g.m.window().Nanoseconds()).plus(period, 1)
+		*arm = arm.decayed(g.m.window().Nanoseconds()).plus(period, 1)
 	}
 }
 
-// faded halves a tally that spans many windows, so that old calls give way to new.
-func (t tally) faded(window int64) tally {
+// decayed halves a tally that spans many windows, so that old calls give way to new.
+func (t tally) decayed(window int64) tally {
 	if t.calls < 8 || t.nanos < 4*window {
 		return t
 	}

@@ -1,4 +1,4 @@
-package plan
+package deadline
 
 import (
 	"flag"
@@ -110,9 +110,9 @@ func TestAdmission(t *testing.T) {
 	p := pool([2]float64{100, 100})
 	big := submit(p, "a", 800, 3, 10)
 	small1, small2 := submit(p, "a", 400, 2, 11), submit(p, "a", 400, 2, 11.5)
-	hopeless := submit(p, "a", 200, 100, 1)
+	exhausted := submit(p, "a", 200, 100, 1)
 	p.Replan(0)
-	assert.Equal(t, []*Job{small1, small2, hopeless, big}, p.order)
+	assert.Equal(t, []*Job{small1, small2, exhausted, big}, p.order)
 }
 
 func TestJobBorrowsOnlyTheWorkersThatItNeeds(t *testing.T) {

@@ -1,4 +1,4 @@
-package plan
+package deadline
 
 import (
 	"cmp"
@@ -37,9 +37,9 @@ type Job struct {
 	started bool
 	gone    bool
 
-	quoted   bool    // it has had its first prediction
-	bound    bool    // and plans still try to keep to that
-	promised float64 // the latest finish that does
+	predicted bool    // it has had its first prediction
+	bound     bool    // and plans still try to keep to that
+	promised  float64 // the latest finish that does
 
 	// Set by each plan.
 	cost     float64 // seconds that the waiting tasks take on all workers
@@ -95,15 +95,15 @@ type Planner struct {
 	arrivals                  []arrival // the latest, in order
 
 	// The current plan.
-	order   []*Job
-	active  []*kind
-	supply  supply
-	horizon float64 // seconds of the pool that all waiting work takes
-	divided bool    // kinds have workers of their own, so jobs do not simply queue
-	epoch   int
-	stale   bool
-	dealt   int // leases since the plan was made
-	upsets  int // times that a worker has departed from it
+	order      []*Job
+	active     []*kind
+	supply     supply
+	horizon    float64 // seconds of the pool that all waiting work takes
+	divided    bool    // kinds have workers of their own, so jobs do not simply queue
+	epoch      int
+	stale      bool
+	dealt      int // leases since the plan was made
+	deviations int // times that a worker has departed from it
 
 	credit  float64 // worker-seconds owed to jobs behind the front
 	turn    int
@@ -180,7 +180,7 @@ func (p *Planner) Drop(j *Job) []*Lease {
 // false while no available worker has been timed on the job's kind.
 func (p *Planner) Finish(now float64, j *Job) (at float64, ok bool) {
 	p.refresh(now)
-	return max(p.outlook(now, j), now), j.kind.known
+	return max(p.predictFinish(now, j), now), j.kind.known
 }
 
 // Replan makes a new plan. [Planner.Deal] and [Planner.Finish] do so by
@@ -193,18 +193,18 @@ func (p *Planner) Replan(now float64) {
 
 	p.survey()
 	p.supply.measure(now, p.workers, p.active)
-	p.trade()
+	p.divideWorkers()
 	p.arrange()
 	p.forecast(now)
 	p.promise(now)
-	p.stale, p.dealt, p.upsets = false, 0, 0
+	p.stale, p.dealt, p.deviations = false, 0, 0
 }
 
 // refresh replans when jobs or workers have come or gone, or a twentieth of the
 // workers have departed from the plan, and otherwise at intervals. That keeps
 // the cost of planning for each chunk constant, however large the pool.
 func (p *Planner) refresh(now float64) {
-	if p.stale || 20*p.upsets > len(p.workers) || p.dealt > 4*len(p.workers)+len(p.byAge) {
+	if p.stale || 20*p.deviations > len(p.workers) || p.dealt > 4*len(p.workers)+len(p.byAge) {
 		p.Replan(now)
 	}
 }

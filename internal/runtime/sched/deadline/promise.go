@@ -1,4 +1,4 @@
-package plan
+package deadline
 
 import (
 	"math"
@@ -10,14 +10,14 @@ import (
 // Two things keep it close: newcomers that can afford to wait do so, and the prediction allows for
 // those that cannot.
 const (
-	// leeway is the part of its predicted time by which a job may be delayed for a newcomer that could wait.
-	leeway = 0.07
-	// patience is the part of the time to its deadline that a job may be made to use for others' promises.
-	patience = 0.8
-	// precedence is how many times a job's priority lets a newcomer pass it whatever it was promised.
-	precedence = 2
-	// furthest is how many places a job may move back, which keeps a plan linear in the jobs.
-	furthest = 32
+	// maxDelay is the part of its predicted time by which a job may be delayed for a newcomer that could wait.
+	maxDelay = 0.07
+	// maxWaitShare is the part of the time to its deadline that a job may be made to use for others' promises.
+	maxWaitShare = 0.8
+	// passingPriority is how many times a job's priority lets a newcomer pass it whatever it was promised.
+	passingPriority = 2
+	// maxDemotion is how many places a job may move back, which keeps a plan linear in the jobs.
+	maxDemotion = 32
 	// remembered is how many arrivals stand for those to come, and samples how many stretches of them are tried.
 	remembered, samples = 256, 9
 )
@@ -31,10 +31,10 @@ type arrival struct {
 // promise notes the jobs whose finish has just been forecast for the first time.
 func (p *Planner) promise(now float64) {
 	for _, j := range p.byAge {
-		if j.quoted || !j.kind.known {
+		if j.predicted || !j.kind.known {
 			continue
 		}
-		j.quoted, j.promised = true, now+(p.outlook(now, j)-now)*(1+leeway)
+		j.predicted, j.promised = true, now+(p.predictFinish(now, j)-now)*(1+maxDelay)
 		j.bound = j.admitted
 		p.arrivals = append(p.arrivals, arrival{now, j.load, j.Deadline - now, j.rank - now, j.admitted})
 		p.arrivals = p.arrivals[max(0, len(p.arrivals)-remembered):]
@@ -50,17 +50,17 @@ func (p *Planner) keepPromises(jobs []*Job) {
 		load += j.load
 	}
 	for last := len(jobs) - 1; last > 0; last-- {
-		end := p.supply.when(max(min(load/(1-trickle), p.horizon), 0)) // as the forecast has it
+		end := p.supply.when(max(min(load/(1-backgroundShare), p.horizon), 0)) // as the forecast has it
 		pick, least := last, broken+1
-		for i := last; i >= max(0, last-furthest) && least != kept; i-- {
+		for i := last; i >= max(0, last-maxDemotion) && least != kept; i-- {
 			j, loss := jobs[i], broken
-			if i < last && load > patience*p.supply.by(j.Deadline) {
+			if i < last && load > maxWaitShare*p.supply.by(j.Deadline) {
 				break
 			}
 			switch {
-			case i < last && j.Priority >= precedence*jobs[last].Priority:
+			case i < last && j.Priority >= passingPriority*jobs[last].Priority:
 				continue
-			case !j.quoted:
+			case !j.predicted:
 				loss = unmade
 			case !j.bound:
 				loss = lapsed
@@ -79,9 +79,9 @@ func (p *Planner) keepPromises(jobs []*Job) {
 	}
 }
 
-// outlook returns when j will end if jobs go on arriving as they have. It plays several stretches of the past as
+// predictFinish returns when j will end if jobs go on arriving as they have. It plays several stretches of the past as
 // the future and takes the median, so that neither one huge job nor one burst counts as the rule.
-func (p *Planner) outlook(now float64, j *Job) float64 {
+func (p *Planner) predictFinish(now float64, j *Job) float64 {
 	if len(p.arrivals) == 0 || j.cost == 0 {
 		return j.finish
 	}
