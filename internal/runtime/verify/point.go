@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/troika/troika/abi"
@@ -29,10 +28,10 @@ func mulAdd(x, y, z float64) float64 { return x*y + z }
 // point is what the generated code did at one point.
 type point struct {
 	*trial
-	at      [3]int
-	scalars []uint64
-	cells   []cell // the results, then the elements that it touched and their neighbours
-	faults  bool
+	at         [3]int
+	scalars    []uint64
+	first, end int // its cells: the results, then the elements that it touched and their neighbours
+	faults     bool
 
 	tolerance [][]float64 // by cell and leaf; nil if Go must give the same bits
 }
@@ -40,8 +39,21 @@ type point struct {
 // cell is a copy of one element.
 type cell struct {
 	element
-	leaves              []leaf
-	before, after, work []byte
+	copies []byte // three of one length
+}
+
+func (c *cell) before() []byte { return c.copies[:len(c.copies)/3] }
+func (c *cell) after() []byte  { return c.copies[len(c.copies)/3:][:len(c.copies)/3] }
+func (c *cell) work() []byte   { return c.copies[len(c.copies)/3*2:] }
+
+// results is the array of the cell that holds a point's results.
+const results = -1
+
+func (s *Sample) leaves(c *cell) []leaf {
+	if c.array == results {
+		return s.sig.results
+	}
+	return s.sig.arrays[c.array]
 }
 
 type element struct {
@@ -54,14 +66,14 @@ type runner struct {
 	*Sample
 	random *rand.Rand
 	work   int
-	arena  []uint64
 
-	now     *point
+	now     point
+	frame   abi.Frame
+	span    abi.Span
 	style   style
 	turn    int
-	byPlace map[[2]int]int // cells, by array and offset
-	inexact bool           // Go may have fused
-	unknown bool           // Go's result depends on the processor
+	inexact bool // Go may have fused
+	unknown bool // Go's result depends on the processor
 
 	sign  float64 // of the noise; 0 for none
 	noise rand.PCG
@@ -73,36 +85,34 @@ type (
 	outOfWork struct{}
 )
 
-// point runs the generated code. It returns nil if Go's result cannot be told from that.
-func (r *runner) point(t *trial, at [3]int) *point {
-	p := &point{trial: t, at: at, scalars: r.Scalars}
-	r.now, r.style, r.turn = p, style(r.turn)%styles, r.turn+1
+// foretell runs the generated code at r.now, and reports whether Go's result can be told from that.
+func (r *runner) foretell() bool {
+	r.style, r.turn = style(r.turn)%styles, r.turn+1
 	r.inexact, r.unknown, r.sign = false, false, 0
-	if clear(r.byPlace); r.byPlace == nil {
-		r.byPlace = map[[2]int]int{}
-	}
-	if t.made {
+	clear(r.byPlace)
+	if r.now.made {
 		r.makeUpScalars()
 	}
-	p.cells = append(make([]cell, 0, 16), r.newCell(element{array: -1}, r.sig.results, 8*len(r.sig.results)))
+	r.addCell(element{array: results}, 8*len(r.sig.results))
 	faults, ends := r.run()
-	if p.faults = faults; !ends || r.unknown {
-		return nil
+	if r.now.faults = faults; !ends || r.unknown {
+		return false
 	}
-	for _, c := range p.cells {
-		copy(c.after, c.work)
+	for _, c := range r.cells[r.now.first:] {
+		copy(c.after(), c.work())
 	}
 	if fuses && r.inexact && !r.estimateTolerance() {
-		return nil
+		return false
 	}
 	r.addNeighbours()
-	return p
+	return true
 }
 
 // makeUpScalars changes the floats at every other point, since a zero among them
 // would hide a term. In a small call the integers shrink to fit.
 func (r *runner) makeUpScalars() {
-	r.now.scalars = slices.Clone(r.Scalars)
+	r.now.scalars = r.words(len(r.Scalars))
+	copy(r.now.scalars, r.Scalars)
 	block := bytesOf(r.now.scalars)
 	for _, l := range r.sig.scalars {
 		isInt := !l.isFloat() && l.kind != reflect.Bool
@@ -120,32 +130,33 @@ func (r *runner) run() (faults, ends bool) {
 			faults, ends = true, true
 		}
 	}()
-	p := r.now
-	span := abi.Span{Lo: p.at, Out: (*uint64)(unsafe.Pointer(unsafe.SliceData(p.cells[0].work)))}
-	r.origin.Point(&abi.Frame{Views: unsafe.SliceData(p.lengths), Scalars: unsafe.Pointer(unsafe.SliceData(p.scalars))}, &span, r)
+	p := &r.now
+	r.frame = abi.Frame{Views: unsafe.SliceData(p.lengths), Scalars: unsafe.Pointer(unsafe.SliceData(p.scalars))}
+	r.span = abi.Span{Lo: p.at, Out: (*uint64)(unsafe.Pointer(unsafe.SliceData(r.cells[p.first].work())))}
+	r.origin.Point(&r.frame, &r.span, r)
 	return false, true
 }
 
 // estimateTolerance reports whether noise leaves the point's path alone.
 func (r *runner) estimateTolerance() bool {
-	p, left := r.now, r.work
+	p, left := &r.now, r.work
 	defer func() { r.work = left }()
 	p.tolerance = [][]float64{}
 	for run := range 2 * noisePairs {
-		for _, c := range p.cells {
-			copy(c.work, c.before)
+		for _, c := range r.cells[p.first:] {
+			copy(c.work(), c.before())
 		}
 		r.work, r.sign = max(left, trialWork)*2, float64(1-run%2*2)
 		r.noise.Seed(uint64(run/2), uint64(r.turn))
 		if faults, ends := r.run(); faults != p.faults || !ends || r.unknown {
 			return false
 		}
-		for i, c := range p.cells {
+		for i, c := range r.cells[p.first:] {
 			if i == len(p.tolerance) {
-				p.tolerance = append(p.tolerance, make([]float64, len(c.leaves)))
+				p.tolerance = append(p.tolerance, make([]float64, len(r.leaves(&c))))
 			}
-			for j, l := range c.leaves {
-				p.tolerance[i][j] = max(p.tolerance[i][j], l.gap(c.work, c.after))
+			for j, l := range r.leaves(&c) {
+				p.tolerance[i][j] = max(p.tolerance[i][j], l.gap(c.work(), c.after()))
 				if math.IsInf(p.tolerance[i][j], 1) {
 					return false
 				}
@@ -184,47 +195,42 @@ func (r *runner) inRange(e element) bool {
 	return true
 }
 
-func (r *runner) newCell(e element, leaves []leaf, size int) cell {
-	words := (size + 7) / 8
-	if len(r.arena) < 3*words {
-		r.arena = make([]uint64, max(3*words, 512))
-	}
-	data := bytesOf(r.arena[:3*words])
-	r.arena = r.arena[3*words:]
-	return cell{e, leaves, data[:size], data[8*words:][:size], data[16*words:][:size]}
+func (r *runner) addCell(e element, size int) *cell {
+	r.cells = append(r.cells, cell{e, bytesOf(r.words((3*size + 7) / 8))[:3*size]})
+	return &r.cells[len(r.cells)-1]
 }
 
 // cell returns the point's copy of an element.
 func (r *runner) cell(e element) *cell {
-	p, real := r.now, &r.Arrays[e.array]
+	p, real := &r.now, &r.Arrays[e.array]
 	number, offset := 0, real.Offset
 	for axis, i := range e.index[:r.Kernel.Arrays[e.array].Rank] {
 		number, offset = number*real.Len[axis]+i, offset+i*real.Stride[axis]
 	}
 	if i, ok := r.byPlace[[2]int{e.array, number}]; ok {
-		return &p.cells[i]
+		return &r.cells[i]
 	}
 	size := r.Kernel.Arrays[e.array].ElemSize
-	c := r.newCell(e, r.sig.arrays[e.array], size)
+	c := r.addCell(e, size)
 	if p.made || real.Data == nil {
-		for _, l := range c.leaves {
-			l.makeUp(c.before, r.style, r.random)
+		for _, l := range r.leaves(c) {
+			l.makeUp(c.before(), r.style, r.random)
 		}
 	} else {
-		peek(c.before, unsafe.Add(real.Data, offset*size))
+		peek(c.before(), unsafe.Add(real.Data, offset*size))
 	}
-	copy(c.after, c.before)
-	copy(c.work, c.before)
-	r.work -= cellWork + len(c.leaves)
-	r.byPlace[[2]int{e.array, number}], p.cells = len(p.cells), append(p.cells, c)
-	return &p.cells[len(p.cells)-1]
+	copy(c.after(), c.before())
+	copy(c.work(), c.before())
+	r.work -= cellWork + len(r.leaves(c))
+	r.byPlace[[2]int{e.array, number}] = len(r.cells) - 1
+	return c
 }
 
 func (r *runner) At(array, i0, i1, i2, i3, i4 int) unsafe.Pointer {
 	if table := array - len(r.Arrays); table >= 0 {
 		return unsafe.Pointer(&r.Tables[table][i0*r.Kernel.Arrays[array].ElemSize])
 	}
-	return unsafe.Pointer(&r.cell(element{array, [...]int{i0, i1, i2, i3, i4}}).work[0])
+	return unsafe.Pointer(&r.cell(element{array, [...]int{i0, i1, i2, i3, i4}}).work()[0])
 }
 
 func (r *runner) Bounds(i, n int) { r.Assert(0 <= i && i < n) }

@@ -14,7 +14,7 @@ import (
 // The bounds on a sample.
 const (
 	runs, runLength = 5, 4    // of neighbouring points, which share pages
-	trialWork       = 4000    // trips of loops, and cellWork for each element
+	trialWork       = 2500    // trips of loops, and cellWork for each element
 	lastResortWork  = 1 << 16 // for one point, if none has ended
 	cellWork        = 8
 	maxLength       = 4096 // of an axis that is not the last, which takes a slice for each index
@@ -39,7 +39,7 @@ type Sample struct {
 	Call
 	origin *abi.Origin
 	sig    signature
-	points []*point
+	*workspace
 }
 
 // trial is a way to choose points and their data.
@@ -54,7 +54,7 @@ type trial struct {
 // often all zeros until earlier calls have run, so it also makes up data, and a
 // smaller call if the points of this one take too long.
 func Take(o *abi.Origin, c Call) *Sample {
-	s := &Sample{Call: c, origin: o, sig: signatureOf(o.Func, c.Kernel.Rank)}
+	s := &Sample{Call: c, origin: o, sig: signatureOf(o.Func, c.Kernel.Rank), workspace: takeWorkspace()}
 	s.Scalars = slices.Clone(c.Scalars)
 	for i, p := range c.Kernel.Pointers {
 		peek(bytesOf(s.Scalars)[p.Offset:][:p.Size], c.Pointers[i])
@@ -85,7 +85,9 @@ func Take(o *abi.Origin, c Call) *Sample {
 	}
 	r := &runner{Sample: s, random: rand.New(rand.NewPCG(1, 2))}
 	r.try(whole, trialWork)
-	r.try(&trial{box: c.Box, lengths: whole.lengths, made: true}, trialWork)
+	if len(s.points) > 0 || r.work > 0 {
+		r.try(&trial{box: c.Box, lengths: whole.lengths, made: true}, trialWork)
+	}
 	if s.ended() < 2*enough {
 		r.try(small, trialWork)
 	}
@@ -113,8 +115,12 @@ func (r *runner) try(t *trial, work int) {
 		count = min(count, t.box.Points())
 	}
 	for n := 0; n < count && r.work > 0; n++ {
-		if p := r.point(t, nthPoint(&t.box, n)); p != nil {
-			r.points = append(r.points, p)
+		r.now = point{trial: t, at: nthPoint(&t.box, n), scalars: r.Scalars, first: len(r.cells)}
+		if r.foretell() {
+			r.now.end = len(r.cells)
+			r.points = append(r.points, r.now)
+		} else {
+			r.cells = r.cells[:r.now.first]
 		}
 	}
 }
