@@ -74,7 +74,7 @@ func (p *Program) changedAnywhere(v *types.Var, k *Kernel) string {
 	for _, path := range paths {
 		if src, _ := os.ReadFile(path); bytes.Contains(src, []byte(v.Name())) { // a file that cannot be read is in no build
 			var file digest.Package
-			if file.Add(src, false); file.Writes(v.Name(), Shared(v)) > 0 {
+			if file.Add(src, false); file.Writes(v.Name(), Shared(v))+file.Writes("."+v.Name(), Shared(v)) > 0 {
 				return "in " + filepath.Base(path)
 			}
 		}

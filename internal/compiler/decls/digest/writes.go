@@ -1,67 +1,93 @@
 package digest
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
 
 // Writes counts the places in p that may change the variable with a name, or let
-// other code do so. shared says that a copy of it would, as that of a slice does.
-// It goes by spelling, so it may count too many.
+// other code do so. The name is ".v" for a variable of an imported package. shared
+// says that a copy can change it, as that of a slice can. Writes goes by spelling,
+// so it may count too many.
 func (p *Package) Writes(name string, shared bool) (count int) {
+	name, imported := strings.CutPrefix(name, ".")
 	for _, f := range p.files {
 		for _, d := range f.decls {
-			if d.index > 0 || !bytes.Contains(d.text, []byte(name)) {
-				continue
-			}
-			list := tokens(d.text)
-			for i := firstUse(list, d.keyword); i < len(list); i++ {
-				if string(list[i]) == name && mayWrite(list[:i], list[i+1:], shared) {
-					count++
-				}
+			if d.index == 0 && d.keyword != "type" && bytes.Contains(d.text, []byte(name)) {
+				count += d.writes(name, imported, shared)
 			}
 		}
 	}
 	return count
 }
 
-// firstUse passes the names that a declaration declares.
-func firstUse(list [][]byte, keyword string) int {
-	i := 1
-	for keyword != "func" && i < len(list) && is(list[i], ',') {
-		i += 2
+func (d *decl) writes(name string, imported, shared bool) (count int) {
+	// The semicolons at each end save tests of length.
+	list := slices.Concat([][]byte{semicolon, semicolon, semicolon, semicolon}, tokens(d.text), [][]byte{semicolon})
+	depth, hiddenFrom := 0, -1     // a local variable has the name, from that depth of braces
+	heading := d.keyword == "func" // the next block is the scope of what is declared now
+	for i := 5; i < len(list); i++ {
+		switch t := string(list[i]); {
+		case t == "if" || t == "for" || t == "switch":
+			heading = true
+		case t == "{":
+			depth, heading = depth+1, false
+		case t == "}":
+			if depth--; depth < hiddenFrom {
+				hiddenFrom = -1
+			}
+		case t != name || is(list[i-1], '.') != imported:
+		case imported:
+			if mayWrite(list[:i-2], list[i+1:], shared) {
+				count++
+			}
+		case hiddenFrom >= 0 && depth >= hiddenFrom:
+		case depth == 0 && (heading || is(list[i-1], ',') && !slices.ContainsFunc(list[:i], isEquals)), declares(list[i-1], list[i+1:]):
+			if heading {
+				hiddenFrom = depth + 1
+			} else if depth > 0 {
+				hiddenFrom = depth
+			}
+		case mayWrite(list[:i], list[i+1:], shared):
+			count++
+		}
 	}
-	return i
+	return count
+}
+
+func isEquals(t []byte) bool { return is(t, '=') }
+
+// declares reports whether the name between some tokens is being declared.
+func declares(before []byte, after [][]byte) bool {
+	for len(after) > 2 && is(after[0], ',') && isName(after[1]) {
+		after = after[2:]
+	}
+	return string(before) == "var" || len(after) > 1 && is(after[0], ':') && is(after[1], '=')
 }
 
 // mayWrite judges a mention of a variable by the tokens on each side of it.
 func mayWrite(before, after [][]byte, shared bool) bool {
-	back := func(n int) []byte {
-		if n > len(before) {
-			return semicolon
-		}
-		return before[len(before)-n]
-	}
-	if is(back(1), '.') && isName(back(2)) && len(before) >= 2 { // the variable of an imported package, or a field
-		before = before[:len(before)-2]
-	}
-	whole := true
-	for len(after) > 1 {
+	back := func(n int) []byte { return before[len(before)-n] }
+	for whole := true; ; {
 		switch {
 		case is(after[0], '['):
 			end, slices := closing(after)
-			if after, whole = after[end:], false; slices {
+			if after, whole = after[min(end, len(after)-1):], false; slices {
 				return true
 			}
-		case is(after[0], '.'):
-			if after, whole = after[2:], false; len(after) > 0 && is(after[0], '(') {
+		case is(after[0], '.') && len(after) > 2:
+			if after, whole = after[2:], false; is(after[0], '(') {
 				return true // a method may take its address
 			}
 		case is(after[0], ')') && is(back(1), '(') && !endsOperand(back(2)):
 			before, after = before[:len(before)-1], after[1:]
 		default:
 			measured := string(back(1)) == "range" || is(back(1), '(') && (string(back(2)) == "len" || string(back(2)) == "cap")
+			measured = measured || is(after[0], ':') // a key
 			return is(back(1), '&') && !is(back(2), '&') && !endsOperand(back(2)) || assigned(after) || shared && whole && !measured
 		}
 	}
-	return is(back(1), '&') || shared && whole
 }
 
 func endsOperand(t []byte) bool {
@@ -98,7 +124,9 @@ func assigned(list [][]byte) bool {
 			break
 		}
 		switch operator += string(t); operator {
-		case "++", "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "&^=":
+		case "++", "--":
+			return len(t) == 2
+		case "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "&^=":
 			return true
 		case "=":
 			return len(list) == 1 || !is(list[1], '=')
