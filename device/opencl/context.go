@@ -12,19 +12,25 @@ import (
 // context implements driver.Context.
 type context struct {
 	*api
+	platform       platform
 	device, handle uintptr
 	chores         uintptr // a queue for allocation, which must not wait for kernels
 	options        string
 	maxBlock       int // a kernel's own limit ignores that of the x axis
 }
 
-func (a *api) open(platform, id uintptr, info device.Info) (driver.Context, error) {
+func (a *api) open(p platform, id uintptr, info device.Info) (driver.Context, error) {
+	if p.pocl {
+		if err := keepCompilesOutOfLaunches(); err != nil {
+			return nil, err
+		}
+	}
 	// Without -w, some compilers count their warnings on the program's stderr.
-	c := &context{api: a, device: id, options: "-w", maxBlock: info.MaxBlock}
+	c := &context{api: a, platform: p, device: id, options: "-w", maxBlock: info.MaxBlock}
 	if info.DivSqrt32 { // elsewhere the option fails the build
 		c.options += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
-	properties := [...]uintptr{clContextPlatform, platform, 0}
+	properties := [...]uintptr{clContextPlatform, p.id, 0}
 	var err error
 	c.handle, err = create(&a.createContext, uintptr(unsafe.Pointer(&properties)), 1, uintptr(unsafe.Pointer(&id)), 0, 0)
 	if err != nil {

@@ -36,11 +36,12 @@ func Find() ([]device.Found, error) {
 	var found []device.Found
 	problems := []error{err}
 	index := 0
-	for _, platform := range platforms {
-		name, _ := query(&a.getPlatformInfo, platform, clPlatformName)
-		version, _ := query(&a.getPlatformInfo, platform, clPlatformVersion)
+	for _, platformID := range platforms {
+		name, _ := query(&a.getPlatformInfo, platformID, clPlatformName)
+		version, _ := query(&a.getPlatformInfo, platformID, clPlatformVersion)
+		p := platform{id: platformID, pocl: dl.Text(name) == poclName}
 		ids, err := list(func(n uintptr, ids *uintptr, count *uint32) error {
-			return call(&a.getDeviceIDs, platform, clDeviceTypeAll, n, uintptr(unsafe.Pointer(ids)), uintptr(unsafe.Pointer(count)))
+			return call(&a.getDeviceIDs, p.id, clDeviceTypeAll, n, uintptr(unsafe.Pointer(ids)), uintptr(unsafe.Pointer(count)))
 		})
 		if err != nil {
 			problems = append(problems, fmt.Errorf("platform %s: %w", dl.Text(name), err))
@@ -54,7 +55,7 @@ func Find() ([]device.Found, error) {
 				problems = append(problems, fmt.Errorf("%s (%s): %w", info.ID(), info.Name, err))
 				continue
 			}
-			found = append(found, driver.Found(info, func() (driver.Context, error) { return a.open(platform, id, info) }))
+			found = append(found, driver.Found(info, func() (driver.Context, error) { return a.open(p, id, info) }))
 		}
 	}
 	return found, errors.Join(problems...)

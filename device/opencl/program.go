@@ -49,6 +49,7 @@ func (c *context) Build(source string) (m driver.Module, binary []byte, err erro
 }
 
 func (c *context) buildOnce(source string) (driver.Module, []byte, error) {
+	defer c.platform.lockBuilds()()
 	text := dl.CString(preamble + source)
 	handle, err := create(&c.fromSource, c.handle, 1, uintptr(unsafe.Pointer(&text)), 0)
 	if err != nil {
@@ -62,6 +63,7 @@ func (c *context) buildOnce(source string) (driver.Module, []byte, error) {
 }
 
 func (c *context) Load(binary []byte) (driver.Module, error) {
+	defer c.platform.lockBuilds()()
 	size, data := len(binary), &binary[0]
 	handle, err := create(&c.fromBinary, c.handle, 1, uintptr(unsafe.Pointer(&c.device)),
 		uintptr(unsafe.Pointer(&size)), uintptr(unsafe.Pointer(&data)), 0)
@@ -83,6 +85,9 @@ func (c *context) link(handle uintptr) (driver.Module, error) {
 
 // binary returns a program's binary, or nil if the driver has none to give.
 func (c *context) binary(handle uintptr) []byte {
+	if c.platform.pocl { // which makes the machine code only now
+		defer betweenPauses()()
+	}
 	size, err := query(&c.programInfo, handle, clProgramBinarySizes)
 	if err != nil || number(size) == 0 {
 		return nil

@@ -17,8 +17,8 @@ type stream struct {
 	*context
 	queue uintptr
 
-	// unguard is set while a launch may be compiling: PoCL builds a kernel again
-	// for each shape of block, in the background.
+	// unguard is set while a launch may be compiling: a driver may build a kernel
+	// again for each shape of block, in the background.
 	unguard func()
 
 	// A command that the device gives up, as after a reset, need not fail clFinish:
