@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"unsafe"
@@ -39,8 +38,8 @@ func (r release) library(goos string) string {
 
 // Find loads the newest installed NVRTC that can compile for arch, such as 90
 // for compute capability 9.0, and whose major release is at most major. It
-// looks where the system does, and then under CUDA_PATH, CUDA_HOME,
-// CONDA_PREFIX and /usr/local/cuda.
+// looks where the system does, then under CUDA_PATH, CUDA_HOME, CONDA_PREFIX
+// and /usr/local/cuda, and last among the packages that pip has installed.
 func Find(major, arch int) (*Compiler, error) {
 	var missing, unfit error
 	for _, r := range releases {
@@ -57,21 +56,8 @@ func Find(major, arch int) (*Compiler, error) {
 	if unfit != nil {
 		return nil, unfit
 	}
-	return nil, fmt.Errorf("no NVRTC for CUDA %d or earlier; it comes with the CUDA toolkit, not the driver, so install that or set CUDA_PATH: %w",
+	return nil, fmt.Errorf("no NVRTC for CUDA %d or earlier; it comes with the CUDA toolkit, not the driver, so install that or pip's nvidia-cuda-nvrtc, or set CUDA_PATH: %w",
 		major, cmp.Or(missing, dl.ErrNotFound))
-}
-
-func searchPath(name string) []string {
-	paths := []string{name}
-	for _, root := range []string{os.Getenv("CUDA_PATH"), os.Getenv("CUDA_HOME"), os.Getenv("CONDA_PREFIX"), "/usr/local/cuda"} {
-		if !filepath.IsAbs(root) {
-			continue
-		}
-		for _, dir := range []string{"lib64", "lib", "bin", "bin/x64", "Library/bin"} {
-			paths = append(paths, filepath.Join(root, dir, name))
-		}
-	}
-	return paths
 }
 
 // Open loads the first of the files that it can.
