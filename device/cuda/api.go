@@ -71,10 +71,7 @@ var advice = map[uint32]string{
 	cudaErrorNoBinaryForGPU:             "NVRTC made no code for this GPU; update the CUDA toolkit",
 }
 
-const (
-	oldestDriver    = 11040 // CUDA 11.4 has all the functions below but paramInfo
-	paramInfoDriver = 12040
-)
+const oldestDriver = 11040 // CUDA 11.4 has all the functions below
 
 // api holds the functions of one driver library.
 type api struct {
@@ -84,7 +81,7 @@ type api struct {
 	retain, release, push, pop                                                      dl.Func
 	alloc, free, hostAlloc, hostFree                                                dl.Func
 	upload, download, copy, copy2D, memset                                          dl.Func
-	loadModule, unloadModule, getFunction, funcAttribute, paramInfo, launch         dl.Func
+	loadModule, unloadModule, getFunction, funcAttribute, launch                    dl.Func
 	streamCreate, streamDestroy, streamQuery                                        dl.Func
 	eventCreate, eventDestroy, eventRecord, eventQuery, eventSynchronize            dl.Func
 	graphCreate, graphDestroy, addKernelNode, instantiate, graphLaunch, execDestroy dl.Func
@@ -118,11 +115,6 @@ func load() (*api, error) {
 	}
 	if a.version = int(version); version < oldestDriver {
 		return nil, fmt.Errorf("the driver has %s, and %s or later is needed; update it", release(a.version), release(oldestDriver))
-	}
-	if version >= paramInfoDriver {
-		if err := lib.Bind(map[string]*dl.Func{"cuFuncGetParamInfo": &a.paramInfo}); err != nil {
-			return nil, err
-		}
 	}
 	// Most names in the manual are macros for a numbered symbol. A symbol's
 	// arguments never change, but the next number's may, so none is guessed.

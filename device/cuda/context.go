@@ -1,7 +1,11 @@
 package cuda
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
 	"runtime"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -46,7 +50,10 @@ func (c *context) Leave() {
 func (c *context) Alloc(bytes int) (uintptr, error) { return c.get(&c.alloc, uintptr(bytes)) }
 func (c *context) Free(memory uintptr) error        { return c.call(&c.free, memory) }
 
-func (c *context) Options() string { return strings.Join(c.options, " ") }
+// A binary is one line of JSON with the result of paramSizes, and then the image.
+const binaryFormat = "params+image"
+
+func (c *context) Options() string { return binaryFormat + " " + strings.Join(c.options, " ") }
 
 func (c *context) Build(source string) (driver.Module, []byte, error) {
 	out, err := c.compiler.Compile(source, c.arch)
@@ -57,20 +64,31 @@ func (c *context) Build(source string) (driver.Module, []byte, error) {
 	if image == nil {
 		image = []byte(out.PTX + "\n\x00")
 	}
-	m, err := c.Load(image)
-	return m, image, err
+	params, err := json.Marshal(paramSizes(out.PTX))
+	if err != nil {
+		return nil, nil, err
+	}
+	binary := slices.Concat(params, []byte("\n"), image)
+	m, err := c.Load(binary)
+	return m, binary, err
 }
 
 // module implements driver.Module.
 type module struct {
 	ctx    *context
 	handle uintptr
-	image  []byte // a driver that loads kernels lazily may come back for it
+	image  []byte           // a driver that loads kernels lazily may come back for it
+	params map[string][]int // their sizes, by kernel
 }
 
-func (c *context) Load(image []byte) (driver.Module, error) {
-	handle, err := c.get(&c.loadModule, uintptr(unsafe.Pointer(&image[0])))
-	return &module{c, handle, image}, err
+func (c *context) Load(binary []byte) (_ driver.Module, err error) {
+	params, image, _ := bytes.Cut(binary, []byte("\n"))
+	m := &module{ctx: c, image: bytes.Clone(image)} // the copy is aligned
+	if json.Unmarshal(params, &m.params) != nil || len(image) == 0 {
+		return nil, errors.New("the cached binary is damaged")
+	}
+	m.handle, err = c.get(&c.loadModule, uintptr(unsafe.Pointer(&m.image[0])))
+	return m, err
 }
 
 func (m *module) Free() error { return m.ctx.call(&m.ctx.unloadModule, m.handle) }
@@ -78,7 +96,7 @@ func (m *module) Free() error { return m.ctx.call(&m.ctx.unloadModule, m.handle)
 type kernel struct {
 	handle   uintptr
 	maxBlock int
-	params   []int // their sizes; nil if there are none, or the driver cannot tell
+	params   []int // their sizes; nil if the PTX does not tell
 }
 
 func (k *kernel) MaxBlock() int { return k.maxBlock }
@@ -90,17 +108,5 @@ func (m *module) Kernel(name string) (device.Function, error) {
 		return nil, err
 	}
 	threads, err := c.get(&c.funcAttribute, cuFuncAttributeMaxThreadsPerBlock, handle)
-	return &kernel{handle, int(threads), c.paramSizes(handle)}, err
-}
-
-// paramSizes asks for one parameter after another, as no call counts them.
-func (c *context) paramSizes(function uintptr) (sizes []int) {
-	if c.version < paramInfoDriver {
-		return nil
-	}
-	var offset, size uintptr
-	for c.call(&c.paramInfo, function, uintptr(len(sizes)), uintptr(unsafe.Pointer(&offset)), uintptr(unsafe.Pointer(&size))) == nil {
-		sizes = append(sizes, int(size))
-	}
-	return sizes
+	return &kernel{handle, int(threads), m.params[name]}, err
 }

@@ -81,16 +81,6 @@ static size_t arg_offset(size_t end, size_t size) {
   return (end + align - 1) & -align;
 }
 
-/* An index past the last is how a caller counts the parameters, so it breaks no rule. */
-CUresult cuFuncGetParamInfo(CUfunction f, size_t index, size_t *offset, size_t *size) {
-  ENTER; HANDLE(f->module, MODULE);
-  RULE(set.driver_version >= 12040, CUDA_ERROR_NOT_SUPPORTED, "drivers before 12.4 lack this function");
-  if (index >= (size_t)f->entry->args) return CUDA_ERROR_INVALID_VALUE;
-  *offset = *size = 0;
-  for (size_t i = 0; i <= index; i++) *offset = arg_offset(*offset + *size, f->entry->sizes[i]), *size = f->entry->sizes[i];
-  return CUDA_SUCCESS;
-}
-
 /* unpack returns the number of arguments, with their addresses and the allocations that they point into. */
 static int unpack(struct launch *l, void **args, struct memory **used) {
   const struct tk_entry *e = l->f->entry;

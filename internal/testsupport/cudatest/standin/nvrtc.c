@@ -1,5 +1,5 @@
 /* NVRTC, by way of compile.sh. A cubin is a header and a shared object; PTX is
- * text that names a file with the same. */
+ * text that names a file with the same, and declares each kernel. */
 
 #define PTX_PREFIX "// stand-in PTX in "
 
@@ -10,7 +10,7 @@ struct image {
 };
 
 struct _nvrtcProgram {
-  char *source, *log, ptx[PATH_MAX + 64];
+  char *source, *log, *ptx;
   struct image *cubin;
 };
 
@@ -69,7 +69,7 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *p, const char *source, const char *
 
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram *p) {
   LOCK;
-  free((*p)->source), free((*p)->log), free((*p)->cubin), free(*p);
+  free((*p)->source), free((*p)->log), free((*p)->ptx), free((*p)->cubin), free(*p);
   *p = NULL;
   set.objects--;
   return NVRTC_SUCCESS;
@@ -87,6 +87,28 @@ static int check_options(int count, const char *const *options, int *real, int *
   return 0;
 }
 
+/* make_ptx declares the kernels that compile.sh has listed, with the size of each parameter. */
+static char *make_ptx(const char *dir) {
+  char *ptx, path[PATH_MAX], symbol[256] = "tk_entry_", *name = symbol + strlen(symbol);
+  size_t length;
+  long size;
+  FILE *out = open_memstream(&ptx, &length);
+  fprintf(out, PTX_PREFIX "%s\n", dir);
+  snprintf(path, sizeof path, "%s/module.so", dir);
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  char *exports = slurp(dir, "exports.h", 0, &size);
+  for (char *at = exports; library && (at = strstr(at, "SHIM_EXPORT(")) && sscanf(at++, "SHIM_EXPORT(%200[^,]", name) == 1;) {
+    const struct tk_entry *entry = dlsym(library, symbol);
+    fprintf(out, ".visible .entry %s(", name);
+    for (int i = 0; i < entry->args; i++) fprintf(out, "%s\n  .param .b8 %s_param_%d[%lu]", i ? "," : "", name, i, entry->sizes[i]);
+    fprintf(out, "\n)\n");
+  }
+  if (library) dlclose(library);
+  free(exports);
+  fclose(out);
+  return ptx;
+}
+
 nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char *const *options) {
   int real = 0, virtual = 0;
   if (check_options(count, options, &real, &virtual)) return NVRTC_ERROR_INVALID_OPTION;
@@ -97,7 +119,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char *const *op
   long size;
   p->log = slurp(dir, "log", 0, &size);
   if (!built) return NVRTC_ERROR_COMPILATION;
-  snprintf(p->ptx, sizeof p->ptx, PTX_PREFIX "%s\n", dir);
+  p->ptx = make_ptx(dir);
   if (real) {
     p->cubin = slurp(dir, "module.so", sizeof *p->cubin, &size);
     *p->cubin = (struct image){"standin", real, size};
@@ -109,5 +131,5 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char *const *op
   nvrtcResult nvrtcGet##Name##Size(nvrtcProgram p, size_t *size) { *size = bytes; return NVRTC_SUCCESS; } \
   nvrtcResult nvrtcGet##Name(nvrtcProgram p, char *out) { memcpy(out, data, bytes); return NVRTC_SUCCESS; }
 PRODUCT(ProgramLog, p->log, p->log ? strlen(p->log) + 1 : 0)
-PRODUCT(PTX, p->ptx, strlen(p->ptx) + 1)
+PRODUCT(PTX, p->ptx, p->ptx ? strlen(p->ptx) + 1 : 0)
 PRODUCT(CUBIN, p->cubin, p->cubin ? sizeof *p->cubin + p->cubin->size : 0)
