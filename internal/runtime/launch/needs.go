@@ -26,9 +26,9 @@ func (e *engine) checkNeeds(k *abi.Kernel) error {
 	if lacks &= k.Needs; lacks != 0 {
 		return fmt.Errorf("the device lacks %s, which the kernel needs", describe(lacks))
 	}
-	// OpenCL has many compilers, and no option that turns fusing off: some lose the
-	// pragma on the way. So a device that is used without being named is tried first.
-	if e.info.Kind != device.OpenCL || e.info.HostCPU || k.Needs&^abi.NeedAtomics64 == 0 {
+	// No compiler is taken at its word. Some lose the pragma that turns fusing off,
+	// and some round twice in an fma.
+	if k.Needs&^abi.NeedAtomics64 == 0 {
 		return nil
 	}
 	inexact, err := e.inexact()

@@ -9,20 +9,13 @@ import (
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/launch/internal/probe"
-	"github.com/troika/troika/internal/testsupport/testenv"
 	"github.com/troika/troika/internal/testsupport/testenv/accel"
 )
 
-// miscompiling is a device that passes for a GPU, and edits each source first.
+// miscompiling is a device that edits each source first.
 type miscompiling struct {
 	device.Device
 	edit *strings.Replacer
-}
-
-func (m miscompiling) Info() device.Info {
-	info := m.Device.Info()
-	info.HostCPU = false
-	return info
 }
 
 func (m miscompiling) Compile(source string) (device.Program, error) {
@@ -31,16 +24,19 @@ func (m miscompiling) Compile(source string) (device.Program, error) {
 
 func TestADeviceWithOtherBitsSitsOut(t *testing.T) {
 	if testing.Short() {
-		t.Skip("OpenCL compiles slowly")
+		t.Skip("each case compiles a program")
 	}
-	dev := testenv.Open(t, accel.OpenCL(t)[0])
-	if !dev.Info().Float64 {
-		t.Skip("the device has no float64")
-	}
-	honest := newEngine(t, miscompiling{dev, strings.NewReplacer()})
-	require.NoError(t, honest.Prepare(probe.Heat, launch.Config{}))
-	for right, wrong := range map[string]string{"tk_mul_##F(a, b) + c": "fma(a, b, c)", "tk_mul_##F(a, x[5])": "0"} {
-		e := newEngine(t, miscompiling{dev, strings.NewReplacer(right, wrong)})
-		require.ErrorContains(t, e.Prepare(probe.Heat, launch.Config{}), "claims float64, but its compiler does not round", wrong)
-	}
+	accel.Each(t, func(t *testing.T, dev device.Device) {
+		if !dev.Info().Float64 {
+			t.Skip("the device has no float64")
+		}
+		for fault, edit := range map[string]*strings.Replacer{
+			"fused product":       strings.NewReplacer("tk_mul_##F(a, b) + c", "tk_fma_##F(a, b, c)"),
+			"unfused float64 fma": strings.NewReplacer("TK_MATH(fma, S)(a, b, c)", "sizeof a == 8 ? a * b + c : TK_MATH(fma, S)(a, b, c)"),
+			"unsigned zero":       strings.NewReplacer("tk_mul_##F(a, x[5])", "0"),
+		} {
+			e := newEngine(t, miscompiling{dev, edit})
+			require.ErrorContains(t, e.Prepare(probe.Heat, launch.Config{}), "claims float64, but its compiler does not round", fault)
+		}
+	})
 }

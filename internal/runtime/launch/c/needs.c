@@ -1,4 +1,4 @@
-{{/* Operations whose bits show a compiler that fuses, flushes, approximates or drops the sign of zero. */}}
+{{/* Operations whose bits show a compiler that fuses, splits an fma, flushes, approximates or drops the sign of zero. */}}
 #define TK_TRY(F, x) { \
     const tk_##F a = x[0], b = x[1], c = x[2]; \
     x[0] = tk_mul_##F(a, b) + c, x[1] = tk_fma_##F(b, b, -tk_mul_##F(b, b)), x[2] = tk_mul_##F(a, x[3]); \
