@@ -4,6 +4,7 @@ package sortgpu
 import (
 	"embed"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/troika/troika/device"
@@ -30,11 +31,19 @@ const (
 	SearchKernels Family = "search"
 )
 
-var entries = map[Family][]string{
-	QuickKernels:  {"quick_pivots", "quick_partition", "quick_finish"},
-	RadixKernels:  {"radix_totals", "radix_starts", "radix_count", "radix_pass"},
-	ShellKernels:  {"shell_round"},
-	SearchKernels: {"search_binary", "search_interpolation", "search_build", "search_tree"},
+// entries lists each family's kernels: those of both kinds of device, and those of one.
+var entries = map[Family]struct{ both, cuda, opencl []string }{
+	QuickKernels: {
+		both:   []string{"quick_pivots", "quick_partition", "quick_finish"},
+		opencl: []string{"quick_count", "quick_scan"},
+	},
+	RadixKernels: {
+		both:   []string{"radix_pass"},
+		cuda:   []string{"radix_totals", "radix_starts"},
+		opencl: []string{"radix_count", "radix_scan"},
+	},
+	ShellKernels:  {both: []string{"shell_round"}},
+	SearchKernels: {both: []string{"search_binary", "search_interpolation", "search_build", "search_tree"}},
 }
 
 // Program is a family of kernels for one kind of device and one width of key.
@@ -46,7 +55,13 @@ type Program struct {
 }
 
 // Entries returns the names of the kernels.
-func (p Program) Entries() []string { return entries[p.Family] }
+func (p Program) Entries() []string {
+	e := entries[p.Family]
+	if p.Kind == device.CUDA {
+		return slices.Concat(e.both, e.cuda)
+	}
+	return slices.Concat(e.both, e.opencl)
+}
 
 // items returns the number of keys that a thread holds. A radix tile is as large
 // as registers allow under CUDA, and as 32 kB of local memory does under OpenCL.

@@ -29,6 +29,7 @@ func (r *Run[W]) Quick(ctx context.Context, keys device.Buffer, n int) error {
 	from, to := keys, r.scratch(n*size)
 	// A level has at most two spans for each long one before, cut into tiles.
 	table := r.scratch(segmentBytes * 3 * (n/tile + 1))
+	fronts := r.scratch(4 * 2 * (n/tile + 1)) // a count for each tile of a long span
 	spans := []span[W]{{0, n, sortkey.Min[W](), sortkey.Max[W]()}}
 
 	for depth := sortkey.Depth(n); len(spans) > 0 && r.live(ctx); depth-- {
@@ -55,7 +56,11 @@ func (r *Run[W]) Quick(ctx context.Context, keys device.Buffer, n int) error {
 		if len(long) > 0 {
 			upload(r, table, long)
 			r.launch("quick_pivots", r.across(len(long)), from, table, len(long))
-			r.launch("quick_partition", tiles, from, to, table, len(long))
+			if r.Program.Kind != device.CUDA {
+				r.launch("quick_count", tiles, from, table, len(long), fronts)
+				r.launch("quick_scan", r.across(len(long)), table, len(long), fronts)
+			}
+			r.launch("quick_partition", tiles, from, to, table, len(long), fronts)
 			if r.err == nil {
 				r.corrupt(r.Turn.Download(unsafe.Pointer(&long[0]), table, len(long)*segmentBytes))
 			}

@@ -16,7 +16,11 @@ func (r *Run[W]) Radix(ctx context.Context, keys, values device.Buffer, n int) e
 	const row = 256 * 4 // bytes: a count for each digit
 	r.Code.Add += sortkey.Min[W]()
 	passes, tile := r.Program.KeyBits/8, r.Program.tile()
-	portion := maxTiles * tile
+	lookBack := r.Program.Kind == device.CUDA
+	portion := MaxKeys
+	if lookBack {
+		portion = maxTiles * tile
+	}
 
 	home, sizes := []device.Buffer{keys}, []int{n * r.Program.KeyBits / 8}
 	if r.Program.ValueBits > 0 {
@@ -29,23 +33,29 @@ func (r *Run[W]) Radix(ctx context.Context, keys, values device.Buffer, n int) e
 	status := r.scratch(row * (1 + ceilDiv(min(n, portion), tile)))
 	starts := r.scratch(row * passes * (1 + ceilDiv(n, portion)))
 
-	r.zero(starts, row*passes)
-	r.launch("radix_totals", min(ceilDiv(n, tile), 12*r.Units), keys, n, starts)
-	r.launch("radix_starts", passes, starts)
+	if lookBack {
+		r.zero(starts, row*passes)
+		r.launch("radix_totals", min(ceilDiv(n, tile), 12*r.Units), keys, n, starts)
+		r.launch("radix_starts", passes, starts)
+	}
 	pass := 0
 	for ; pass < passes && r.live(ctx); pass++ {
 		for first := 0; first < n; first += portion {
 			count := min(n-first, portion)
 			tiles := ceilDiv(count, tile)
-			r.zero(status, row*(1+tiles))
-			if r.Program.Kind != device.CUDA {
-				r.launch("radix_count", tiles, from[0], first, count, 8*pass, status)
+			which := 0
+			if lookBack {
+				r.zero(status, row*(1+tiles))
+				which = 256 * (first/portion*passes + pass)
+			} else {
+				r.launch("radix_count", tiles, from[0], n, 8*pass, status)
+				r.launch("radix_scan", 1, status, tiles, starts)
 			}
 			var args []any
 			for i := range from {
 				args = append(args, from[i], to[i])
 			}
-			r.launch("radix_pass", tiles, append(args, first, count, 8*pass, status, starts, 256*(first/portion*passes+pass))...)
+			r.launch("radix_pass", tiles, append(args, first, count, 8*pass, status, starts, which)...)
 		}
 		if r.err != nil {
 			break

@@ -1,5 +1,6 @@
 /* What the sorts need from CUDA or OpenCL. Every block has THREADS threads.
- * KEY_BITS, VALUE_BITS, THREADS and ITEMS are defined before this. */
+ * KEY_BITS, VALUE_BITS, THREADS and ITEMS are defined before this.
+ * OpenCL promises its atomics only within a block, so there none is on device memory. */
 #ifdef __CUDACC__
 typedef long long i64;
 typedef unsigned long long u64;

@@ -30,11 +30,49 @@ KERNEL quick_pivots(CODE, GLOBAL const word *keys, GLOBAL segment *segments, u32
   }
 }
 
-KERNEL quick_partition(CODE, GLOBAL const word *RESTRICT keys, GLOBAL word *RESTRICT out, GLOBAL segment *segments, u32 count) {
+/* own_segment returns the segment that has this block's tile. */
+FUNCTION GLOBAL segment *own_segment(GLOBAL segment *s, u32 count) {
+  for (; count > 1; count -= count / 2) s += s[count / 2].first_tile <= BLOCK ? count / 2 : 0;
+  return s;
+}
+
+/* Under CUDA a tile claims its places with atomics. Under OpenCL they are worked out first. */
+#ifndef __CUDACC__
+/* quick_count counts each tile's keys that go to the front. */
+KERNEL quick_count(CODE, GLOBAL const word *keys, GLOBAL segment *segments, u32 count, GLOBAL u32 *fronts) {
+  SHARED u32 total;
+  GLOBAL const segment *s = own_segment(segments, count);
+  if (THREAD == 0) total = 0;
+  BARRIER();
+  u32 low = 0;
+  EACH(i, ITEMS) {
+    u32 j = (BLOCK - s->first_tile) * TILE + i * THREADS + THREAD;
+    if (j < s->len && RANK(keys[s->start + j]) <= (word)s->pivot) low++;
+  }
+  atomic_add(&total, low);
+  BARRIER();
+  if (THREAD == 0) fronts[BLOCK] = total;
+}
+
+/* quick_scan replaces each count with the sum over the segment's earlier tiles. */
+KERNEL quick_scan(CODE, GLOBAL segment *RESTRICT segments, u32 count, GLOBAL u32 *RESTRICT fronts) {
+  ACROSS_GRID(s, count) {
+    u32 before = 0;
+    EACH(t, (segments[s].len + TILE - 1) / TILE) {
+      u32 low = fronts[segments[s].first_tile + t];
+      fronts[segments[s].first_tile + t] = before;
+      before += low;
+    }
+    segments[s].front = before;
+  }
+}
+#endif
+
+KERNEL quick_partition(CODE, GLOBAL const word *RESTRICT keys, GLOBAL word *RESTRICT out, GLOBAL segment *segments, u32 count,
+                       GLOBAL const u32 *fronts) {
   SHARED word staged[TILE];
   SHARED u32 placed[2], claimed[2];
-  GLOBAL segment *s = segments;
-  for (; count > 1; count -= count / 2) s += s[count / 2].first_tile <= BLOCK ? count / 2 : 0;
+  GLOBAL segment *s = own_segment(segments, count);
   const u32 skipped = (BLOCK - s->first_tile) * TILE, n = s->len - skipped < TILE ? s->len - skipped : TILE;
   const word pivot = (word)s->pivot;
   if (THREAD < 2) placed[THREAD] = 0;
@@ -53,8 +91,13 @@ KERNEL quick_partition(CODE, GLOBAL const word *RESTRICT keys, GLOBAL word *REST
   BARRIER();
 
   if (THREAD == 0) {
-    claimed[0] = s->start + atomic_add(&s->front, placed[0]);
-    claimed[1] = s->start + s->len - atomic_add(&s->back, placed[1]) - n;
+#ifdef __CUDACC__
+    const u32 front = atomic_add(&s->front, placed[0]), back = atomic_add(&s->back, placed[1]);
+#else
+    const u32 front = fronts[BLOCK], back = skipped - front;
+#endif
+    claimed[0] = s->start + front;
+    claimed[1] = s->start + s->len - back - n;
   }
   BARRIER();
   for (u32 j = THREAD; j < n; j += THREADS) out[claimed[j >= placed[0]] + j] = staged[j];

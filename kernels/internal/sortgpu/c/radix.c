@@ -3,6 +3,9 @@
  * kernel counts every byte beforehand. In a pass, each tile publishes its counts
  * and finds its place by looking back at those of the tiles before it.
  *
+ * OpenCL promises neither atomics between blocks nor that a block makes progress.
+ * There two more kernels before each pass count the tiles and sum the counts.
+ *
  * Ranks are unsigned here. There are as many threads as digits. */
 #define DIGITS 256
 #define PASSES (KEY_BITS / 8)
@@ -18,17 +21,9 @@ typedef u32 value;
 #endif
 #define SLOT_BITS (KEY_BITS > VALUE_BITS ? KEY_BITS : VALUE_BITS)
 
-/* The status table has a ticket counter in row 0, and tile t in row t+1. An entry
- * is 0, or a count of one digit with a flag. */
-#define IN_TILE 0x40000000u
-#define UP_TO_TILE 0x80000000u
-#define COUNT 0x3fffffffu
-
 /* Warps are groups of 32 threads. warp_read returns another lane's v, and
  * warp_match the lanes that have this one's digit. All threads call them together. */
 #ifdef __CUDACC__
-#define PEEK(p) (*(volatile u32 *)(p))
-#define POKE(p, v) (*(volatile u32 *)(p) = (v))
 FUNCTION u32 warp_read(u32 *room, u32 v, u32 lane) { return __shfl_sync(~0u, v, lane); }
 FUNCTION u32 warp_match(u32 *room, u32 digit) {
   u32 same = ~0u;
@@ -41,8 +36,6 @@ FUNCTION u32 warp_match(u32 *room, u32 digit) {
 }
 #define CLEAR_ROOM(room)
 #else
-#define PEEK(p) atomic_or(p, 0u)
-#define POKE(p, v) atomic_xchg(p, v)
 FUNCTION u32 warp_read(LOCAL u32 *room, u32 v, u32 lane) {
   room[THREAD] = v;
   BARRIER();
@@ -75,6 +68,15 @@ FUNCTION u32 sum_before(LOCAL u32 *room, LOCAL u32 *of_warp, u32 v) {
   return sum - v;
 }
 
+#ifdef __CUDACC__
+/* The status table has a ticket counter in row 0, and tile t in row t+1. An entry
+ * is 0, or a count of one digit with a flag. */
+#define IN_TILE 0x40000000u
+#define UP_TO_TILE 0x80000000u
+#define COUNT 0x3fffffffu
+#define PEEK(p) (*(volatile u32 *)(p))
+#define POKE(p, v) (*(volatile u32 *)(p) = (v))
+
 KERNEL radix_totals(CODE, GLOBAL const word *RESTRICT keys, u32 n, GLOBAL u32 *totals) {
   SHARED u32 counts[PASSES * DIGITS];
   EACH(pass, PASSES) counts[pass * DIGITS + THREAD] = 0;
@@ -98,20 +100,6 @@ KERNEL radix_starts(CODE, GLOBAL u32 *starts) {
   starts[BLOCK * DIGITS + THREAD] = sum_before(room, of_warp, starts[BLOCK * DIGITS + THREAD]);
 }
 
-/* radix_count publishes every tile's counts ahead of a pass, which then never
- * waits. OpenCL needs that, as it does not promise that a block makes progress. */
-KERNEL radix_count(CODE, GLOBAL const word *keys, u32 first, u32 n, u32 shift, GLOBAL u32 *status) {
-  SHARED u32 counts[DIGITS];
-  counts[THREAD] = 0;
-  BARRIER();
-  EACH(i, ITEMS) {
-    u32 j = BLOCK * TILE + i * THREADS + THREAD;
-    if (j < n) atomic_add(&counts[DIGIT(keys[first + j])], 1u);
-  }
-  BARRIER();
-  status[(BLOCK + 1) * DIGITS + THREAD] = IN_TILE | counts[THREAD];
-}
-
 /* look_back counts this thread's digit in the tiles before one. It reads several
  * rows at a time, since the delay of each read is what limits it. */
 FUNCTION u32 look_back(GLOBAL u32 *status, u32 row) {
@@ -127,20 +115,53 @@ FUNCTION u32 look_back(GLOBAL u32 *status, u32 row) {
   }
   return before;
 }
+#else
+/* radix_count puts tile t's count of each digit in row t of the status table. */
+KERNEL radix_count(CODE, GLOBAL const word *keys, u32 n, u32 shift, GLOBAL u32 *status) {
+  SHARED u32 counts[DIGITS];
+  counts[THREAD] = 0;
+  BARRIER();
+  EACH(i, ITEMS) {
+    u32 j = BLOCK * TILE + i * THREADS + THREAD;
+    if (j < n) atomic_add(&counts[DIGIT(keys[j])], 1u);
+  }
+  BARRIER();
+  status[BLOCK * DIGITS + THREAD] = counts[THREAD];
+}
+
+/* radix_scan, one block, makes each row count the tiles before its own, and finds where
+ * each digit starts. It reads several rows at a time, so that their delays overlap. */
+#define ROWS 16
+KERNEL radix_scan(CODE, GLOBAL u32 *status, u32 tiles, GLOBAL u32 *starts) {
+  SHARED u32 room[THREADS], of_warp[WARPS];
+  u32 before = 0;
+  for (u32 row = 0; row < tiles; row += ROWS) {
+    u32 count[ROWS];
+    EACH(i, ROWS) count[i] = row + i < tiles ? status[(row + i) * DIGITS + THREAD] : 0;
+    EACH(i, ROWS) if (row + i < tiles) status[(row + i) * DIGITS + THREAD] = before, before += count[i];
+  }
+  starts[THREAD] = sum_before(room, of_warp, before);
+}
+#endif
 
 /* radix_pass distributes the n keys from first on. starts + which is where each
- * digit goes; the last tile writes the same for the keys that follow. */
+ * digit goes; under CUDA the last tile writes the same for the keys that follow. */
 KERNEL radix_pass(CODE, GLOBAL const word *RESTRICT keys, GLOBAL word *RESTRICT sorted,
 #if VALUE_BITS
                   GLOBAL const value *RESTRICT values, GLOBAL value *RESTRICT moved,
 #endif
                   u32 first, u32 n, u32 shift, GLOBAL u32 *status, GLOBAL u32 *starts, u32 which) {
   SHARED u64 memory[TILE * SLOT_BITS / 64]; /* room for the warps, then keys, then values */
-  SHARED u32 counts[WARPS * DIGITS], offsets[DIGITS], of_warp[WARPS], ticket;
+  SHARED u32 counts[WARPS * DIGITS], offsets[DIGITS], of_warp[WARPS];
   LOCAL u32 *room = (LOCAL u32 *)memory;
 
+#ifdef __CUDACC__
   /* Tiles are dealt by ticket, so one that is waited for has already begun. */
+  SHARED u32 ticket;
   if (THREAD == 0) ticket = atomic_add(status, 1u);
+#else
+  const u32 ticket = BLOCK;
+#endif
   EACH(w, WARPS) counts[w * DIGITS + THREAD] = 0;
   CLEAR_ROOM(room);
   BARRIER();
@@ -165,8 +186,10 @@ KERNEL radix_pass(CODE, GLOBAL const word *RESTRICT keys, GLOBAL word *RESTRICT 
 
   u32 total = 0;
   EACH(w, WARPS) total += counts[w * DIGITS + THREAD];
+#ifdef __CUDACC__
   GLOBAL u32 *entry = &status[(tile + 1) * DIGITS + THREAD];
   POKE(entry, IN_TILE | total);
+#endif
   const u32 start = sum_before(room, of_warp, total);
   u32 next = start;
   EACH(w, WARPS) {
@@ -182,10 +205,14 @@ KERNEL radix_pass(CODE, GLOBAL const word *RESTRICT keys, GLOBAL word *RESTRICT 
   value carried[ITEMS];
   EACH(i, ITEMS) carried[i] = own + i * 32 < left ? values[from + i * 32] : 0;
 #endif
+#ifdef __CUDACC__
   const u32 before = look_back(status, tile), base = starts[which + THREAD] + before;
   POKE(entry, UP_TO_TILE | (before + total));
-  offsets[THREAD] = base - start;
   if (left <= TILE) starts[which + PASSES * DIGITS + THREAD] = base + total;
+#else
+  const u32 base = starts[which + THREAD] + status[tile * DIGITS + THREAD];
+#endif
+  offsets[THREAD] = base - start;
   BARRIER();
 
   /* Neighbouring threads now write neighbouring keys. */
