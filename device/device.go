@@ -43,7 +43,12 @@ type Info struct {
 	Float64   bool // IEEE doubles
 	Float32   bool // floats with subnormals
 	DivSqrt32 bool // correctly rounded float32 divide and square root
-	Atomics64 bool
+	Atomics64 bool // 64-bit adds that are atomic across blocks
+
+	// ScopedAtomics says that an OpenCL device has them as atomic_fetch_add_explicit
+	// with memory_scope_device. Source that names that scope is compiled as OpenCL C 2.0
+	// or 3.0. Elsewhere they are atom_add.
+	ScopedAtomics bool
 }
 
 // ID is the device's name in TROIKA_DEVICES and in reports, such as "cuda:0".

@@ -35,6 +35,10 @@ const (
 	clDeviceDoubleFPConfig    = 0x1032
 	clDeviceUUIDKHR           = 0x106A
 
+	clDeviceOpenCLCVersion           = 0x103D
+	clDeviceAtomicMemoryCapabilities = 0x1063
+	clDeviceAtomicScopeDevice        = 1 << 5
+
 	clDeviceTypeCPU    = 1 << 1
 	clDeviceTypeCustom = 1 << 4
 	clDeviceTypeAll    = 0xFFFFFFFF

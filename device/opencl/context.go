@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/device/internal/dl"
 	"github.com/troika/troika/device/internal/driver"
 )
 
@@ -16,7 +17,8 @@ type context struct {
 	device, handle uintptr
 	chores         uintptr // a queue for allocation, which must not wait for kernels
 	options        string
-	maxBlock       int // a kernel's own limit ignores that of the x axis
+	scopedLanguage string // the option for source whose atomics name a scope
+	maxBlock       int    // a kernel's own limit ignores that of the x axis
 }
 
 func (a *api) open(p platform, id uintptr, info device.Info) (driver.Context, error) {
@@ -30,8 +32,15 @@ func (a *api) open(p platform, id uintptr, info device.Info) (driver.Context, er
 	if info.DivSqrt32 { // elsewhere the option fails the build
 		c.options += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
+	version, err := query(&a.getDeviceInfo, id, clDeviceVersion)
+	if err != nil {
+		return nil, err
+	}
+	c.scopedLanguage = "-cl-std=CL2.0"
+	if from3(dl.Text(version)) {
+		c.scopedLanguage = "-cl-std=CL3.0"
+	}
 	properties := [...]uintptr{clContextPlatform, p.id, 0}
-	var err error
 	c.handle, err = create(&a.createContext, uintptr(unsafe.Pointer(&properties)), 1, uintptr(unsafe.Pointer(&id)), 0, 0)
 	if err != nil {
 		return nil, err

@@ -84,6 +84,25 @@ func emulated(name string) bool {
 	return strings.Contains(name, "FPGA Emulation") || strings.Contains(name, "Microsoft Basic Render")
 }
 
+// atomics64 reports whether a device promises 64-bit adds that are atomic across
+// blocks, and whether they are the kind that names a scope. The extension of
+// OpenCL 1.2 promises that of atom_add. OpenCL 3.0 gives the older atomics only
+// the scope of a block, and makes the device's scope optional.
+func atomics64(get func(what uintptr) []byte, has func(extension string) bool) (promised, scoped bool) {
+	base := has("cl_khr_int64_base_atomics")
+	typed := base && has("cl_khr_int64_extended_atomics") // atomic_ulong needs both
+	if from3(dl.Text(get(clDeviceVersion))) {
+		scoped = typed && number(get(clDeviceAtomicMemoryCapabilities))&clDeviceAtomicScopeDevice != 0
+		return scoped, scoped
+	}
+	return base, typed && strings.HasPrefix(dl.Text(get(clDeviceOpenCLCVersion)), "OpenCL C 2.")
+}
+
+// from3 reports whether a device's version is OpenCL 3.0 or later.
+func from3(version string) bool {
+	return !strings.HasPrefix(version, "OpenCL 1.") && !strings.HasPrefix(version, "OpenCL 2.")
+}
+
 // describe returns what is known of a device, and why it is of no use if so.
 func (a *api) describe(id uintptr) (device.Info, error) {
 	var failed error
@@ -109,8 +128,8 @@ func (a *api) describe(id uintptr) (device.Info, error) {
 		Float64:   has("cl_khr_fp64") && number(get(clDeviceDoubleFPConfig))&ieee == ieee,
 		Float32:   single&ieee == ieee,
 		DivSqrt32: single&clFPCorrectlyRoundedDivideSqrt != 0,
-		Atomics64: has("cl_khr_int64_base_atomics"),
 	}
+	info.Atomics64, info.ScopedAtomics = atomics64(get, has)
 	info.HostCPU = info.HostCPU || emulated(info.Name)
 	if has("cl_khr_device_uuid") {
 		var uuid [16]byte

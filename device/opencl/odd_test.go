@@ -64,6 +64,14 @@ func TestACustomDeviceIsLeftOut(t *testing.T) {
 	require.ErrorContains(t, err, "(DSP): it is a custom device")
 }
 
+func TestAtomicsMustSpanTheDevice(t *testing.T) {
+	if !accel.OpenCL(t)[0].Info.ScopedAtomics {
+		t.Skip("the device has no atomics that name a scope")
+	}
+	useOdd(t, "-DATOMICS=CL_DEVICE_ATOMIC_ORDER_RELAXED|CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP")
+	require.False(t, accel.OpenCL(t)[0].Info.Atomics64)
+}
+
 // rig is a device with a queue and a buffer.
 type rig struct {
 	dev    device.Device

@@ -55,7 +55,11 @@ func (c *context) buildOnce(source string) (driver.Module, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	m, err := c.link(handle)
+	options := c.options
+	if strings.Contains(source, "memory_scope_device") { // which OpenCL C 1.2, the default, lacks
+		options += " " + c.scopedLanguage
+	}
+	m, err := c.link(handle, options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -70,12 +74,12 @@ func (c *context) Load(binary []byte) (driver.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.link(handle)
+	return c.link(handle, c.options)
 }
 
 // link builds a new program, or else releases it.
-func (c *context) link(handle uintptr) (driver.Module, error) {
-	err := call(&c.build, handle, 1, uintptr(unsafe.Pointer(&c.device)), uintptr(unsafe.Pointer(dl.CString(c.options))), 0, 0)
+func (c *context) link(handle uintptr, options string) (driver.Module, error) {
+	err := call(&c.build, handle, 1, uintptr(unsafe.Pointer(&c.device)), uintptr(unsafe.Pointer(dl.CString(options))), 0, 0)
 	if err != nil {
 		log, _ := query(&c.buildInfo, handle, c.device, clProgramBuildLog)
 		return nil, errors.Join(fmt.Errorf("%w\n%s", err, dl.Text(log)), call(&c.releaseProgram, handle))

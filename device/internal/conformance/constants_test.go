@@ -54,5 +54,5 @@ func TestCUDAConstants(t *testing.T) {
 }
 
 func TestOpenCLConstants(t *testing.T) {
-	checkConstants(t, "../../opencl/api.go", "#include <CL/cl.h>\n#include <CL/cl_ext.h>\n", "-DCL_TARGET_OPENCL_VERSION=120")
+	checkConstants(t, "../../opencl/api.go", "#include <CL/cl.h>\n#include <CL/cl_ext.h>\n", "-DCL_TARGET_OPENCL_VERSION=300")
 }

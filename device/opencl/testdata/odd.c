@@ -2,8 +2,9 @@
  *   NAME    the name of every device, which then passes for a GPU
  *   TYPE    the type that it has instead
  *   WIDTH   the most threads along a block's first axis
+ *   ATOMICS the orders and scopes of its atomics
  *   KILL    a function whose commands are accepted, and then given up */
-#define CL_TARGET_OPENCL_VERSION 120
+#define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <string.h>
@@ -32,6 +33,10 @@ cl_int clGetDeviceInfo(cl_device_id id, cl_device_info what, size_t size, void *
 #ifdef WIDTH
   const size_t sizes[] = {WIDTH, 1024, 1024};
   if (what == CL_DEVICE_MAX_WORK_ITEM_SIZES) ANSWER(sizes)
+#endif
+#ifdef ATOMICS
+  const cl_device_atomic_capabilities atomics = ATOMICS;
+  if (what == CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES) ANSWER(atomics)
 #endif
   return REAL(clGetDeviceInfo)(id, what, size, value, written);
 }

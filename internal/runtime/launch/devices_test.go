@@ -42,7 +42,7 @@ var checks = []struct {
 	{manyLeaves, onSlowOclgrind},
 	{sumAtEveryBlockSize, onOclgrind},
 	{orderFreeReductions, 0},
-	{bins, onOclgrind},
+	{bins, onPoCL | onOclgrind},
 	{fusedHeat, onPoCL},
 	{fusedAtEveryDepth, 0},
 	{fusedManyValues, onOclgrind},

@@ -50,7 +50,7 @@ func describe(needs abi.Needs) string {
 		{abi.NeedFloat64, "float64"},
 		{abi.NeedFloat32, "float32 subnormals"},
 		{abi.NeedDivSqrt32, "correctly rounded float32 divide and square root"},
-		{abi.NeedAtomics64, "64-bit atomics"},
+		{abi.NeedAtomics64, "64-bit atomics across blocks"},
 	} {
 		if needs&n.need != 0 {
 			parts = append(parts, n.what)

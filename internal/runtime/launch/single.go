@@ -25,13 +25,14 @@ type single struct {
 // singleSpec is what c/single.c makes a program of.
 type singleSpec struct {
 	unit
-	Results    []result
-	Ordered    bool
-	LeafLen    int
-	Unroll     int  // points whose loads a thread has in flight
-	MaxThreads int  // in a block
-	Persistent bool // a block has totals, so few blocks share the tiles
-	Spill      bool
+	Results       []result
+	Ordered       bool
+	LeafLen       int
+	Unroll        int  // points whose loads a thread has in flight
+	MaxThreads    int  // in a block
+	Persistent    bool // a block has totals, so few blocks share the tiles
+	Spill         bool
+	ScopedAtomics bool // it adds to bins, and must name the device as their scope
 
 	Entry string
 	Fast  bool
@@ -55,6 +56,8 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 		LeafLen:    abi.LeafLen,
 		Unroll:     unroll(k),
 		MaxThreads: maxThreads,
+
+		ScopedAtomics: info.ScopedAtomics && k.Needs&abi.NeedAtomics64 != 0,
 	}
 	for n, r := range k.Results {
 		f.Results = append(f.Results, newResult(n, r))

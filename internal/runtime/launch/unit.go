@@ -34,13 +34,19 @@ var templates = sync.OnceValue(func() *template.Template {
 	}).ParseFS(cFiles, "c/*.c"))
 })
 
-// render returns the whole program that the named template makes of data.
+// render returns the whole program that the named template makes of data. A
+// template "start of NAME" goes before the prelude.
 func render(kind device.Kind, name string, data any) (string, error) {
 	var b strings.Builder
 	if kind == device.CUDA {
 		b.WriteString("#define TK_CUDA\n")
 	} else {
 		b.WriteString("#define TK_OPENCL\n")
+	}
+	if first := templates().Lookup("start of " + name); first != nil {
+		if err := first.Execute(&b, data); err != nil {
+			return "", err
+		}
 	}
 	b.WriteString(abi.Prelude)
 	for _, part := range []string{"dialect.c", name} {

@@ -70,3 +70,11 @@ loads before it waits for one. */}}
 {{end}}
 
 {{- define "args"}}{{if .Spill}}TK_GLOBAL const tk_args *spilled{{else}}const tk_args a{{end}}{{end}}
+
+{{- define "start of single.c"}}{{if .ScopedAtomics -}}
+/* The prelude adds to bins with atom_add, which here need be atomic only within a block. */
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#undef atom_add
+#define atom_add(word, d) \
+  atomic_fetch_add_explicit((volatile __global atomic_ulong *)(word), d, memory_order_relaxed, memory_scope_device)
+{{end}}{{end}}
