@@ -58,10 +58,15 @@ func phantom(shape ...int) *array {
 	return a
 }
 
-// sourcesOf returns the programs that some jobs need on an H100.
+// sourcesOf returns the programs that one kernel's jobs need on an H100.
 func sourcesOf(t *testing.T, jobs ...launch.Job) (sources []string) {
 	dev := &compiler{info: h100, sources: make(chan string, 8)}
 	r := newRig(t, dev, newEngine(t, dev))
+	kernel := *jobs[0].Kernel
+	kernel.Needs = 0 // a device that runs nothing would fail the trial of its floats
+	for i := range jobs {
+		jobs[i].Kernel = &kernel
+	}
 	_, err := r.stream.Run(jobs)
 	require.NoError(t, err)
 	require.NoError(t, r.engine.(launch.Settler).Settle())
