@@ -3,7 +3,6 @@ package opencl
 import (
 	gocontext "context"
 	"math"
-	"os"
 	"sync"
 	"time"
 
@@ -28,17 +27,6 @@ func (p platform) lockBuilds() (unlock func()) {
 	mu := stored.(*sync.Mutex)
 	mu.Lock()
 	return mu.Unlock
-}
-
-// keepCompilesOutOfLaunches makes PoCL launch the machine code that it puts in a
-// program's binary. By default it compiles a kernel again inside the first launch
-// of each size of block, where nothing can cancel the wait.
-func keepCompilesOutOfLaunches() error {
-	const variable = "POCL_WORK_GROUP_SPECIALIZATION"
-	if os.Getenv(variable) != "" {
-		return nil
-	}
-	return os.Setenv(variable, "0")
 }
 
 // While PoCL makes machine code it holds a lock that every launch in the process

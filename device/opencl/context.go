@@ -22,11 +22,6 @@ type context struct {
 }
 
 func (a *api) open(p platform, id uintptr, info device.Info) (driver.Context, error) {
-	if p.pocl {
-		if err := keepCompilesOutOfLaunches(); err != nil {
-			return nil, err
-		}
-	}
 	// Without -w, some compilers count their warnings on the program's stderr.
 	c := &context{api: a, platform: p, device: id, options: "-w", maxBlock: info.MaxBlock}
 	if info.DivSqrt32 { // elsewhere the option fails the build

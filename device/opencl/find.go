@@ -30,6 +30,9 @@ func Find() ([]device.Found, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := applySettings(); err != nil {
+		return nil, err
+	}
 	platforms, err := list(func(n uintptr, ids *uintptr, count *uint32) error {
 		return call(&a.getPlatformIDs, n, uintptr(unsafe.Pointer(ids)), uintptr(unsafe.Pointer(count)))
 	})
