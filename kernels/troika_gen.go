@@ -241,3 +241,5 @@ var (
 	_ func(i int, a float32, x []float32, y []float32)                      = axpy32
 	_ func(i int, a float64, x []float64, y []float64)                      = axpy64
 )
+
+const _ = scanBlock

@@ -38,7 +38,16 @@ func constructors(prog *load.Program, pkg *load.Package, kernels []*Kernel) stri
 			s.pinVariable(&b, v, seen)
 		}
 	}
-	return s.file(b.String() + ")\n")
+	b.WriteString(")\n")
+	for _, k := range kernels {
+		for _, c := range k.reached.Constants {
+			if name := s.objectName(c); !seen[name] { // a variable would pass its comparison, and might then change
+				seen[name] = true
+				fmt.Fprintf(&b, "const _ = %s\n", name)
+			}
+		}
+	}
+	return s.file(b.String())
 }
 
 func (s *scope) constructor(b *strings.Builder, k *Kernel) {

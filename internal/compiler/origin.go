@@ -38,7 +38,9 @@ func (k *Kernel) origin(prog *load.Program) *abi.Origin {
 	}
 	for i, v := range k.reached.Variables {
 		d, _ := prog.DeclOf(v)
-		if o.Variables[i].Sum != 0 && !v.Exported() && o.Variables[i].Len*int(load.Sizes.Sizeof(load.ElementsOf(v))) >= steadyBytes &&
+		if !slices.ContainsFunc(k.Inputs, func(in *abi.Input) bool { return in.Variable == i && in.Way == abi.Folded }) {
+			o.Variables[i].Sum = 0 // so that the output does not depend on a value that it has no use for
+		} else if !v.Exported() && o.Variables[i].Len*int(load.Sizes.Sizeof(load.ElementsOf(v))) >= steadyBytes &&
 			d.Pkg.Digests().Writes(d.Name, load.Shared(v)) == 0 && prog.MayChange(v, k.src) == "" {
 			o.Variables[i].Steady = new(describe(prog, d))
 		}

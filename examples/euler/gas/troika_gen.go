@@ -138,3 +138,9 @@ var (
 		Ahead  State
 	})((*Shock)(nil))
 )
+
+const _ = density
+const _ = momentumX
+const _ = momentumY
+const _ = energy
+const _ = Gamma

@@ -33,3 +33,5 @@ var (
 	_ func(c int, centres []Point, sums [][]float64, counts []int64)                         = recentre
 	_                                                                                        = (*[8]float64)((*Point)(nil))
 )
+
+const _ = Dims

@@ -48,3 +48,5 @@ var (
 		Mass float64
 	})((*Body)(nil))
 )
+
+const _ = Softening

@@ -20,7 +20,7 @@ import (
 // Package holds the declarations of one package. It is not safe for concurrent use.
 type Package struct {
 	files  []*file
-	byName map[string][]*decl
+	byName map[string][]*decl // those that have been looked for
 	sums   map[key]string
 }
 
@@ -33,13 +33,27 @@ type key struct {
 func (p *Package) Add(src []byte, newer bool) {
 	f := split(src)
 	f.newer, p.files = newer, append(p.files, f)
+	p.byName = nil
+}
+
+// find returns the declarations of a name. Few are ever wanted, so an index of all would not repay its making.
+func (p *Package) find(name string) []*decl {
+	list, ok := p.byName[name]
+	if ok {
+		return list
+	}
+	for _, f := range p.files {
+		for i := range f.decls {
+			if f.decls[i].name == name {
+				list = append(list, &f.decls[i])
+			}
+		}
+	}
 	if p.byName == nil {
 		p.byName, p.sums = map[string][]*decl{}, map[key]string{}
 	}
-	for i := range f.decls {
-		d := &f.decls[i]
-		p.byName[d.name] = append(p.byName[d.name], d)
-	}
+	p.byName[name] = list
+	return list
 }
 
 // Kernels returns the names of the functions that are marked as kernels.
@@ -56,7 +70,7 @@ func (p *Package) Kernels() (names []string) {
 
 // Sum returns what use.Digest should be.
 func (p *Package) Sum(use abi.Decl) string {
-	if list := p.byName[use.Name]; len(list) > 0 {
+	if list := p.find(use.Name); len(list) > 0 {
 		return p.sum(list[0], use.Shared)
 	}
 	return ""
@@ -74,7 +88,7 @@ const (
 
 // Compare looks for use in p.
 func (p *Package) Compare(use abi.Decl) Verdict {
-	list := p.byName[use.Name]
+	list := p.find(use.Name)
 	anyNewer := func() bool { return slices.ContainsFunc(p.files, func(f *file) bool { return f.newer }) }
 	if len(list) == 0 {
 		switch {
@@ -102,13 +116,17 @@ func (p *Package) Compare(use abi.Decl) Verdict {
 
 // has reports whether f has an import, as abi.Decl spells it.
 func (f *file) has(spec string) bool {
+	var imports []string
+	for _, text := range f.imports {
+		imports = append(imports, importOf(text))
+	}
 	name, path, _ := strings.Cut(spec, " ")
-	if slices.Contains(f.imports, spec) {
+	if slices.Contains(imports, spec) {
 		return true
 	}
 	// An import with no name gives its own, unless another import has taken that over.
-	return name != "." && slices.Contains(f.imports, path) &&
-		!slices.ContainsFunc(f.imports, func(other string) bool { return strings.HasPrefix(other, name+" ") })
+	return name != "." && slices.Contains(imports, path) &&
+		!slices.ContainsFunc(imports, func(other string) bool { return strings.HasPrefix(other, name+" ") })
 }
 
 func (p *Package) sum(d *decl, shared bool) string {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -43,7 +44,7 @@ func Read(dir string, b Build) (*Package, error) {
 
 // readFile also returns a time that is not before the change that made src.
 func readFile(path string) (src []byte, changed time.Time, err error) {
-	f, err := os.Open(path)
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // which spares os four system calls
 	if err != nil {
 		return nil, changed, err
 	}

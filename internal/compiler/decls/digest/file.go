@@ -30,7 +30,7 @@ func Generated(src []byte) bool {
 
 // file is one source file, cut into declarations.
 type file struct {
-	imports []string // as in abi.Decl
+	imports [][]byte // specifications
 	decls   []decl
 	newer   bool
 }
@@ -47,7 +47,7 @@ type decl struct {
 }
 
 func split(src []byte) *file {
-	f, l := &file{}, &lexer{src: bytes.TrimPrefix(src, byteOrderMark)}
+	f, l := &file{decls: make([]decl, 0, 1+bytes.Count(src, []byte("\nfunc ")))}, &lexer{src: bytes.TrimPrefix(src, byteOrderMark)}
 	for end := 0; ; end = l.start {
 		switch t := l.outer(); string(t) {
 		case "":
@@ -102,7 +102,7 @@ func (f *file) group(l *lexer, keyword string) {
 	for iota := 0; (grouped || iota == 0) && l.next() != nil; iota++ {
 		text, assigns := l.rest(l.start)
 		if keyword == "import" {
-			f.imports = append(f.imports, importOf(text))
+			f.imports = append(f.imports, text)
 			continue
 		}
 		if assigns || keyword != "const" {
@@ -115,6 +115,7 @@ func (f *file) group(l *lexer, keyword string) {
 	}
 }
 
+// importOf returns "path", or "name path" if the import gives a name.
 func importOf(spec []byte) string {
 	l := lexer{src: spec}
 	name, path := string(l.next())+" ", l.next()

@@ -97,17 +97,20 @@ func (l *lexer) outer() []byte {
 	}
 	src, at := l.src, l.at
 	for depth := 1; depth > 0 && at < len(src); {
-		switch c := src[at]; {
-		case !notable[c]:
+		for at < len(src)-1 && !notable[src[at]] {
 			at++
+		}
+		switch c := src[at]; {
 		case c == '/':
 			at = max(endOfComment(src, at), at+1)
 		case isQuote(c):
 			at = endOfLiteral(src, at)
 		case isOpener(c):
 			at, depth = at+1, depth+1
-		default:
+		case isCloser(c):
 			at, depth = at+1, depth-1
+		default:
+			at++
 		}
 	}
 	l.at, l.endable = at, true
