@@ -28,7 +28,7 @@ func outcomes(t *testing.T, program, generated string) map[string]string {
 		}
 		got[name] = outcome
 	}
-	require.Len(t, got, 19)
+	require.Len(t, got, 20)
 	return got
 }
 

@@ -11,7 +11,7 @@ import (
 
 // Reached is what a kernel depends on outside the standard library.
 type Reached struct {
-	// Decls holds the kernel first. It leaves out Variables, and what only their initialisers use.
+	// Decls holds the kernel first. It leaves out the variables that the runtime can follow, and what only their initialisers use.
 	Decls []Decl
 
 	// Those that the code generated for the kernel can name.
@@ -51,6 +51,20 @@ func (p *Program) Reach(k *Kernel) (Reached, []error) {
 		p.reached[k.Pkg][d.Decl] = true
 	}
 	w := p.walkFrom(k, k.Decl, false)
+	for _, d := range w.Decls {
+		if !d.IsVar() {
+			continue
+		}
+		// Its value is part of the code, and so are those that its initialiser reads.
+		initialiser := p.walkFrom(k, d, true)
+		for _, used := range initialiser.Decls {
+			w.add(used)
+		}
+		for _, n := range initialiser.Absent {
+			addOnce(&w.Absent, n)
+		}
+		w.errs = append(w.errs, initialiser.errs...)
+	}
 	return w.Reached, w.errs
 }
 

@@ -38,9 +38,6 @@ func (t *Translator) initialise(src *load.Kernel, v *types.Var, pos token.Pos) (
 		if r := recover(); r != nil && r != (giveUp{}) {
 			panic(r)
 		}
-		if result.value == nil {
-			delete(t.initial, v) // the errors name this kernel and this use
-		}
 	}()
 	l.try(func() { l.runInitialiser(result, decl, pos) })
 	return result

@@ -37,6 +37,9 @@ func Source(o *abi.Origin) (sure bool, err error) {
 
 // Stands reports whether the source shows a declaration of the kernel's package to be unchanged.
 func Stands(o *abi.Origin, d abi.Decl) bool {
+	if strings.HasPrefix(buildInfo().Path, "command-line-arguments") {
+		return false // it was built from a list of files, which may be any
+	}
 	changed, sure := compare(o, []abi.Decl{d})
 	return sure && changed == nil
 }

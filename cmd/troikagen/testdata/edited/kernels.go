@@ -33,6 +33,9 @@ func hiddenConstant(i int, a []float64) { a[i] = lib.Step(a[i]) }
 func hiddenTable(i int, a []float64) { a[i] = lib.Bias(i) }
 
 //troika:kernel
+func derivedTable(i int, a []float64) { a[i] = lib.Derived() }
+
+//troika:kernel
 func shadowed(i int, a []float64) { a[i] = max(a[i], 1) }
 
 //troika:kernel

@@ -34,7 +34,7 @@ func main() {
 	}
 	for i, call := range []hybrid.Call{
 		literalOver(line, a), constantOver(line, a), importedOver(line, a), helperOver(line, a), hiddenConstantOver(line, a),
-		hiddenTableOver(line, a), shadowedOver(line, a), lastPointOver(line, a), realDataOver(line, a), longOver(hybrid.Range1(0, 9), a),
+		hiddenTableOver(line, a), derivedTableOver(line, a), shadowedOver(line, a), lastPointOver(line, a), realDataOver(line, a), longOver(hybrid.Range1(0, 9), a),
 		panicsOver(line, a), stencilOver(grid, next, u, 0), writesMoreOver(grid, next, u, 1), totalOver(line, bodies, &scale, &sum),
 		tallyOver(line, a), sameHelperOver(line, a), sameConversionOver(line, a), sameLoopOver(line, a), sameDivisionOver(line, a),
 	} {
