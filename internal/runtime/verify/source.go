@@ -13,14 +13,19 @@ import (
 	"github.com/troika/troika/internal/compiler/decls/digest"
 )
 
-// sources holds the packages that have been looked for, by import path. One that is not at hand is nil.
+// sources holds the packages that have been looked for. One that is not at hand is nil.
 var sources struct {
 	sync.Mutex
-	packages map[string]*digest.Package
+	packages map[folder]*digest.Package
+}
+
+type folder struct {
+	path  string
+	tests bool
 }
 
 // compare returns the names of the declarations that have changed, and whether it could judge them all.
-func compare(o *abi.Origin, uses []abi.Decl) (changed []string, sure bool) {
+func compare(o *abi.Origin, uses []abi.Decl, tests bool) (changed []string, sure bool) {
 	if !filepath.IsAbs(o.File) {
 		return nil, false // built with -trimpath
 	}
@@ -29,7 +34,7 @@ func compare(o *abi.Origin, uses []abi.Decl) (changed []string, sure bool) {
 	sure = true
 	for _, d := range uses {
 		verdict := digest.Unsure
-		if p := sourceOf(o, d.Package); p != nil {
+		if p := sourceOf(o, d.Package, tests); p != nil {
 			verdict = p.Compare(d)
 		}
 		if verdict == digest.Changed && !regenerated(o, d) {
@@ -40,20 +45,20 @@ func compare(o *abi.Origin, uses []abi.Decl) (changed []string, sure bool) {
 	return changed, sure
 }
 
-func sourceOf(o *abi.Origin, importPath string) *digest.Package {
+func sourceOf(o *abi.Origin, importPath string, tests bool) *digest.Package {
 	pkg := o.Packages[max(0, slices.IndexFunc(o.Packages, func(p abi.Package) bool { return p.Path == importPath }))]
-	p, looked := sources.packages[pkg.Path]
+	p, looked := sources.packages[folder{pkg.Path, tests}]
 	if looked {
 		return p
 	}
 	if dir, b := locate(o, pkg), thisBuild(); dir != "" && !b.Time.IsZero() {
-		b.Tests = buildInfo().Path == pkg.Path+".test"
+		b.Tests = tests
 		p, _ = digest.Read(dir, b) // what cannot be read is not at hand
 	}
 	if sources.packages == nil {
-		sources.packages = map[string]*digest.Package{}
+		sources.packages = map[folder]*digest.Package{}
 	}
-	sources.packages[pkg.Path] = p
+	sources.packages[folder{pkg.Path, tests}] = p
 	return p
 }
 

@@ -27,7 +27,7 @@ func Source(o *abi.Origin) (sure bool, err error) {
 		}
 	}
 	if changed == nil {
-		changed, sure = compare(o, o.Uses)
+		changed, sure = compare(o, o.Uses, false)
 	}
 	if changed != nil {
 		return true, stale(strings.Join(changed, ", ") + " changed")
@@ -35,12 +35,10 @@ func Source(o *abi.Origin) (sure bool, err error) {
 	return sure, nil
 }
 
-// Stands reports whether the source shows a declaration of the kernel's package to be unchanged.
+// Stands reports whether the source shows a declaration of the kernel's package to
+// be unchanged. The package's tests count, since this program may be one of them.
 func Stands(o *abi.Origin, d abi.Decl) bool {
-	if strings.HasPrefix(buildInfo().Path, "command-line-arguments") {
-		return false // it was built from a list of files, which may be any
-	}
-	changed, sure := compare(o, []abi.Decl{d})
+	changed, sure := compare(o, []abi.Decl{d}, true)
 	return sure && changed == nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/decls/digest"
 	"github.com/troika/troika/internal/runtime/footprint"
 )
 
@@ -89,19 +90,37 @@ func TestAFunctionThatNoLongerEndsIsStale(t *testing.T) {
 	assert.ErrorContains(t, err, "does not end")
 }
 
-func TestFindsOtherModules(t *testing.T) {
-	root := t.TempDir()
-	for name, text := range map[string]string{
-		"go.work":          "use (\n\t./app // ours\n\t./used\n)\n",
-		"app/go.mod":       "module app\nreplace x.org/replaced v1.0.0 => \"../two words\"\n",
-		"used/go.mod":      "module x.org/used\n",
-		"two words/go.mod": "module \"x.org/replaced\"\n",
-	} {
+func TestATestMayChangeAVariable(t *testing.T) {
+	const src = "package p\nvar table [1000]int"
+	var then digest.Package
+	then.Add([]byte(src), false)
+	table := abi.Decl{Name: "table", Digest: then.Sum(abi.Decl{Name: "table"})}
+	for body, want := range map[string]bool{"_ = table[0]": true, "table[0]++": false} {
+		dir := t.TempDir()
+		writeOld(t, dir, map[string]string{"a.go": src, "a_test.go": "package p\nfunc f() { " + body + " }"})
+		o := &abi.Origin{File: filepath.Join(dir, "troika_gen.go"), Packages: []abi.Package{{Path: dir}}, Uses: []abi.Decl{table}}
+		assert.Equal(t, want, Stands(o, table), body)
+	}
+}
+
+// writeOld writes files that are older than the program.
+func writeOld(t *testing.T, root string, files map[string]string) {
+	for name, text := range files {
 		name = filepath.Join(root, name)
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o755))
 		require.NoError(t, os.WriteFile(name, []byte(text), 0o644))
 		require.NoError(t, os.Chtimes(name, time.Unix(1, 0), time.Unix(1, 0)))
 	}
+}
+
+func TestFindsOtherModules(t *testing.T) {
+	root := t.TempDir()
+	writeOld(t, root, map[string]string{
+		"go.work":          "use (\n\t./app // ours\n\t./used\n)\n",
+		"app/go.mod":       "module app\nreplace x.org/replaced v1.0.0 => \"../two words\"\n",
+		"used/go.mod":      "module x.org/used\n",
+		"two words/go.mod": "module \"x.org/replaced\"\n",
+	})
 	o := &abi.Origin{File: filepath.Join(root, "app", "sub", "troika_gen.go"), Packages: []abi.Package{{Path: "app/sub", Module: "app"}}}
 	for pkg, want := range map[abi.Package]string{
 		{Path: "app/other/deep", Module: "app"}:            "app/other/deep",

@@ -13,7 +13,7 @@ import (
 type Build struct {
 	Time  time.Time // a file that is newer may not be as it was
 	Tag   func(string) bool
-	Tests bool // the package's own tests are part of it
+	Tests bool // it includes the package's tests
 }
 
 // Read returns the files in dir that b includes, less the generator's own.
@@ -34,7 +34,7 @@ func Read(dir string, b Build) (*Package, error) {
 			return nil, err
 		}
 		newer := changed.After(b.Time)
-		if needs := Constraint(name, src); needs != nil && !needs.Eval(b.Tag) || Generated(src) || isTest && isExternalTest(src) {
+		if needs := Constraint(name, src); needs != nil && !needs.Eval(b.Tag) || Generated(src) {
 			src = nil // if it is newer, it may have been included then
 		}
 		p.Add(src, newer)
@@ -61,10 +61,4 @@ func readFile(path string) (src []byte, changed time.Time, err error) {
 		return nil, changed, err
 	}
 	return src, info.ModTime(), nil
-}
-
-func isExternalTest(src []byte) bool {
-	l := lexer{src: src}
-	l.next()
-	return strings.HasSuffix(string(l.next()), "_test")
 }
