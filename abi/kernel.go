@@ -26,6 +26,7 @@ type Kernel struct {
 
 	Needs Needs
 	Cost  int // rough count of operations for one point
+	Work  Work
 
 	Go     func(*Frame, *Span) // portable loops
 	Vector []Loop              // C loops that this CPU can run, best guess first; empty without cgo

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
@@ -30,7 +32,7 @@ func onRanks(t *testing.T, ranks int, program func(rt *hybrid.Runtime)) {
 	var wg sync.WaitGroup
 	for _, network := range comm.Loopback(ranks) {
 		wg.Go(func() {
-			rt, err := hybrid.Open(hybrid.WithNetwork(network), hybrid.WithDevices("cpu"))
+			rt, err := hybrid.Open(engine.WithNetwork(network), hybrid.WithDevices("cpu"))
 			require.NoError(t, err)
 			defer rt.Close()
 			program(rt)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/comm"
 )
@@ -43,7 +45,7 @@ func Open(opts ...hybrid.Option) (*hybrid.Runtime, error) {
 		}
 		runtime.GOMAXPROCS(min(share.cores, limit))
 	}
-	return hybrid.Open(append([]hybrid.Option{hybrid.WithNetwork(n), hybrid.WithHostShare(share.index, share.count)}, opts...)...)
+	return hybrid.Open(append([]hybrid.Option{engine.WithNetwork(n), engine.WithHostShare(share.index, share.count)}, opts...)...)
 }
 
 // checkAlone refuses a process that finds no other rank though its launcher started

@@ -87,7 +87,7 @@ func twoCards(t *testing.T, frugalSeconds float64, covered string) (*supply, *hy
 			return s.draw(seconds*float64(points)/n, watts).Seconds()
 		}}
 	}
-	rt := open(t, hybrid.WithDevices("sim:0,sim:1"), hybrid.WithDriver(simdev.Driver(card(0.02, 300), card(frugalSeconds, 10))))
+	rt := open(t, hybrid.WithDevices("sim:0,sim:1"), simdev.With(card(0.02, 300), card(frugalSeconds, 10)))
 	u, err := hybrid.NewArray[float64](rt, n)
 	require.NoError(t, err)
 	next, err := hybrid.NewArray[float64](rt, n)

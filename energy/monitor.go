@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/energy/internal/nvidia"
 	"github.com/troika/troika/hybrid"
@@ -103,7 +105,7 @@ func Open(rt *hybrid.Runtime, opts ...Option) (*Monitor, error) {
 	}
 	if rt != nil {
 		rt.SetMeter(func(loop string) hybrid.Marker { return m.Region(loop) })
-		rt.AddSection(Section, func() any { return m.Report() })
+		(*engine.Runtime)(rt).SetSection(Section, func() any { return m.Report() })
 	}
 	return m, nil
 }

@@ -1,267 +1,96 @@
 package hybrid
 
 import (
-	"fmt"
 	"reflect"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"unsafe"
 
-	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/engine"
+	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/memory"
 )
 
-// maxArrayBytes is beyond any machine, and keeps offsets far from overflow.
-const maxArrayBytes = 1 << 50
-
-// Array is a row-major array of one to five axes, whose rows live on whichever
-// devices use them. T is a number, a bool, or a pointer-free struct or array.
-type Array[T any] struct{ a *array }
-
-type array struct {
-	rt       *Runtime
-	id       uint64 // locks are taken in this order
-	rank     int
-	shape    footprint.Shape
-	elem     reflect.Type
-	elemSize int
-	home     *store // the caller's slice, if it is wrapped
-
-	mu    sync.RWMutex
-	store *store // nil once closed; a Swap moves it to another array
-
-	usedBy, writtenBy atomic.Pointer[lead] // the latest loops to balance over it
-
-	tasks   arrayTasks
-	cleanup runtime.Cleanup // guarded by mu
-}
+// Array is a row-major array of one to five axes, whose rows live on whichever devices use
+// them. T is a number, a bool, or a pointer-free struct or array.
+type Array[T any] engine.Handle
 
 // NewArray returns a zeroed array.
 func NewArray[T any](rt *Runtime, shape ...int) (*Array[T], error) {
-	a, err := describe[T](rt, shape)
-	if err == nil {
-		a.store, err = a.newStore()
-	}
-	return adopt[T]("NewArray", a, err)
+	return newArray[T](rt, "NewArray", shape, func(a *memory.Array) error { return a.Allocate(rt.Ranks()) })
 }
 
-// FromSlice returns an array holding a copy of data, which is in row-major
-// order. With no shape it has one axis.
+// FromSlice returns an array holding a copy of data, which is in row-major order. With no
+// shape it has one axis.
 func FromSlice[T any](rt *Runtime, data []T, shape ...int) (*Array[T], error) {
-	a, err := describeSlice(rt, data, shape)
-	if err == nil {
-		a.store, err = newStore(a.elemSize, a.rank, a.shape)
-	}
-	if err == nil {
-		rt.copyBlock(a.store.block, a.dense(unsafe.Pointer(unsafe.SliceData(data))), false)
-	}
-	return adopt[T]("FromSlice", a, err)
+	return newArray[T](rt, "FromSlice", shapeOf(data, shape), func(a *memory.Array) error {
+		if err := a.CheckLen(len(data)); err != nil {
+			return err
+		}
+		return a.AllocateCopy(pointerTo(data))
+	})
 }
 
-// Wrap returns an array that borrows data, with no copy. Whenever a run
-// returns, data holds this array's contents, and the next run sees the caller's
-// edits. During a run, a Do included, reach it only through Read and Write.
+// Wrap returns an array that borrows data, with no copy. Whenever a run returns or reaches a
+// [Do], data holds this array's contents, and the runs that follow see the caller's edits.
 // With no shape it has one axis.
 func Wrap[T any](rt *Runtime, data []T, shape ...int) (*Array[T], error) {
-	a, err := describeSlice(rt, data, shape)
-	if err == nil {
-		a.borrow(a.dense(unsafe.Pointer(unsafe.SliceData(data))))
-	}
-	return adopt[T]("Wrap", a, err)
-}
-
-func describeSlice[T any](rt *Runtime, data []T, shape []int) (*array, error) {
-	if len(shape) == 0 {
-		shape = []int{len(data)}
-	}
-	a, err := describe[T](rt, shape)
-	if err == nil {
-		err = a.checkLen(len(data))
-	}
-	return a, err
-}
-
-func describe[T any](rt *Runtime, shape []int) (*array, error) {
-	elem := reflect.TypeFor[T]()
-	switch {
-	case rt == nil:
-		return nil, invalid("the Runtime is nil")
-	case !plainData(elem) || elem.Size() == 0:
-		return nil, invalid("elements of type %v: use numbers, bools, and structs or arrays of them", elem)
-	case len(shape) == 0 || len(shape) > abi.MaxRank:
-		return nil, invalid("shape %v: an array has 1 to %d axes", shape, abi.MaxRank)
-	case slices.Min(shape) < 0:
-		return nil, invalid("shape %v has a negative length", shape)
-	}
-	bytes := float64(elem.Size())
-	for _, n := range shape {
-		bytes *= float64(max(n, 1))
-	}
-	if bytes > maxArrayBytes {
-		return nil, invalid("shape %v takes %.3g bytes, and the limit is 2^50", shape, bytes)
-	}
-	a := &array{rt: rt, rank: len(shape), elem: elem, elemSize: int(elem.Size())}
-	copy(a.shape[:], shape)
-	return a, nil
-}
-
-func plainData(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return plainData(t.Elem())
-	case reflect.Struct:
-		for f := range t.Fields() {
-			if !plainData(f.Type) {
-				return false
-			}
+	return newArray[T](rt, "Wrap", shapeOf(data, shape), func(a *memory.Array) error {
+		if err := a.CheckLen(len(data)); err != nil {
+			return err
 		}
-		return true
-	}
-	return t.Kind() >= reflect.Bool && t.Kind() <= reflect.Complex128
-}
-
-// adopt hands a new array to its runtime, or reports why there is none.
-func adopt[T any](by string, a *array, err error) (*Array[T], error) {
-	if a != nil && a.rt.ranks != nil {
-		err = a.rt.ranks.admit(by, a, err)
-	}
-	if err == nil {
-		a.store.holder.Store(a)
-		if err = a.rt.register(a); err != nil {
-			a.store.free()
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("hybrid: %s: %w", by, err)
-	}
-	handle := &Array[T]{a}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.store != nil { // the runtime may have closed it already
-		a.cleanup = runtime.AddCleanup(handle, (*array).close, a)
-	}
-	return handle, nil
-}
-
-func (x *Array[T]) inner() *array {
-	if x == nil {
+		a.Wrap(a.Dense(pointerTo(data)))
 		return nil
-	}
-	return x.a
+	})
 }
+
+// WrapStrided is [Wrap] for data with gaps, such as part of a matrix or of an image. Element
+// (i, j, …) is data[i*strides[0] + j*strides[1] + …]. The last stride must be 1, and each other
+// one must step over all that the later axes span. No device reads or writes the gaps.
+//
+//	m := dense.RawMatrix()
+//	a, err := hybrid.WrapStrided(rt, m.Data, []int{m.Rows, m.Cols}, []int{m.Stride, 1})
+func WrapStrided[T any](rt *Runtime, data []T, shape, strides []int) (*Array[T], error) {
+	return newArray[T](rt, "WrapStrided", shape, func(a *memory.Array) error {
+		return a.WrapStrided(pointerTo(data), len(data), strides)
+	})
+}
+
+func shapeOf[T any](data []T, shape []int) []int {
+	if len(shape) == 0 {
+		return []int{len(data)}
+	}
+	return shape
+}
+
+func pointerTo[T any](data []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(data)) }
+
+// newArray makes an array, to which fill gives its memory.
+func newArray[T any](rt *Runtime, by string, shape []int, fill func(*memory.Array) error) (*Array[T], error) {
+	if rt == nil {
+		return nil, blame(by, errs.Invalid("the Runtime is nil"))
+	}
+	a, err := rt.engine().Parts().Memory.Describe(reflect.TypeFor[T](), shape)
+	if err != nil {
+		return nil, blame(by, err)
+	}
+	handle, err := rt.engine().Register(by, a, fill(a))
+	return (*Array[T])(handle), blame(by, err)
+}
+
+func (x *Array[T]) handle() *engine.Handle { return (*engine.Handle)(x) }
+func (x *Array[T]) array() *memory.Array   { return x.handle().Array() }
 
 // Shape returns the length of each axis.
-func (x *Array[T]) Shape() []int { return slices.Clone(x.a.dims()) }
+func (x *Array[T]) Shape() []int { return slices.Clone(x.array().Dims()) }
 
 // Len returns the number of elements.
-func (x *Array[T]) Len() int { return x.a.len() }
+func (x *Array[T]) Len() int { return x.array().Len }
 
-// Read copies the array to dst, which must have exactly Len elements.
-func (x *Array[T]) Read(dst []T) error {
-	defer runtime.KeepAlive(x)
-	if err := x.inner().read(unsafe.Pointer(unsafe.SliceData(dst)), len(dst)); err != nil {
-		return fmt.Errorf("hybrid: Read: %w", err)
-	}
-	return nil
-}
-
-// Write replaces the array's contents with src, which must have exactly Len
-// elements.
-func (x *Array[T]) Write(src []T) error {
-	defer runtime.KeepAlive(x)
-	if err := x.inner().write(unsafe.Pointer(unsafe.SliceData(src)), len(src)); err != nil {
-		return fmt.Errorf("hybrid: Write: %w", err)
-	}
-	return nil
-}
-
-// Close frees the array's memory on every device, once no run is using it.
-// Closing twice is harmless. An array that is dropped without Close is freed
-// after the garbage collector finds it.
+// Close frees the array's memory on every device, once no run is using it. Closing twice is
+// harmless. An array that is dropped without Close is freed by the garbage collector.
 func (x *Array[T]) Close() error {
-	if a := x.inner(); a != nil {
-		a.close()
+	if a := x.array(); a != nil {
+		return blame("Close", a.Close())
 	}
 	return nil
-}
-
-func (a *array) dims() []int { return a.shape[:a.rank] }
-
-func (a *array) len() int {
-	n := 1
-	for _, length := range a.dims() {
-		n *= length
-	}
-	return n
-}
-
-func (a *array) checkLen(n int) error {
-	if a == nil {
-		return invalid("the array is nil")
-	}
-	if n != a.len() {
-		return invalid("the slice has %d elements, but shape %v has %d", n, a.dims(), a.len())
-	}
-	return nil
-}
-
-// dense describes a slice that has the array's shape.
-func (a *array) dense(data unsafe.Pointer) block {
-	return hostBlock(data, layOut(a.elemSize, a.rank, a.shape, 0))
-}
-
-var errArrayClosed = fmt.Errorf("the array is %w", ErrClosed)
-
-func (a *array) read(dst unsafe.Pointer, n int) error {
-	if err := a.checkLen(n); err != nil {
-		return err
-	}
-	to := a.dense(dst)
-	if a.reclaimIfShared(&to); a.rt.ranks != nil {
-		return a.readAt(dst, 0, n)
-	}
-	a.mu.RLock()
-	defer a.mu.RUnlock()
-	if a.store == nil {
-		return errArrayClosed
-	}
-	if err := a.gatherFor(a.writtenBy.Load()); err != nil {
-		return err
-	}
-	a.rt.copyBlock(to, a.store.block, false)
-	return nil
-}
-
-func (a *array) write(src unsafe.Pointer, n int) error {
-	if err := a.checkLen(n); err != nil {
-		return err
-	}
-	from := a.dense(src)
-	if a.reclaimIfShared(&from); a.rt.ranks != nil {
-		return a.writeOnRanks(from)
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.store == nil {
-		return errArrayClosed
-	}
-	a.store.renew()
-	a.rt.copyBlock(a.store.block, from, false)
-	return nil
-}
-
-func (a *array) close() {
-	for closed := false; !closed; {
-		a.returnSlices()
-		a.mu.Lock()
-		if closed = a.displaced() == nil; closed && a.store != nil {
-			a.store.free()
-			a.store = nil
-			a.cleanup.Stop() // it holds the runtime, which may lead back to the handle
-		}
-		a.mu.Unlock()
-	}
-	a.rt.unregister(a)
 }

@@ -50,30 +50,16 @@ func (b Box1) indices() footprint.Box { b.one.Rank = 1; return b.one }
 func (b Box2) indices() footprint.Box { b.two.Rank = 2; return b.two }
 func (b Box3) indices() footprint.Box { b.three.Rank = 3; return b.three }
 
-// checkBox refuses a reversed or oversized box, and trims ends of the wrong
-// colour from a box that is a single line.
-func checkBox(b *footprint.Box) error {
-	points, long, axes := 1.0, 0, 0
-	for a := range b.Rank {
-		lo, hi := b.Lo[a], b.Hi[a]
-		if lo > hi {
-			return invalid("the box is reversed on axis %d: %d to %d", a, lo, hi)
-		}
-		if lo < -footprint.MaxIndex || hi > footprint.MaxIndex {
-			return invalid("the box runs from %d to %d on axis %d, and the limit is ±2^56", lo, hi, a)
-		}
-		if points *= float64(hi - lo); hi-lo > 1 {
-			long, axes = a, axes+1
-		}
+// indicesOf is for generated code, which passes only these types. A call through the interface
+// would move the box to the heap.
+func indicesOf(box Box) footprint.Box {
+	switch b := box.(type) {
+	case Box1:
+		return b.indices()
+	case Box2:
+		return b.indices()
+	case Box3:
+		return b.indices()
 	}
-	if points > footprint.MaxPoints {
-		return invalid("the box has %.3g points, and the limit is 2^56", points)
-	}
-	if b.Checker != 0 && points > 0 && axes <= 1 {
-		b.Lo[long] += (b.Lo[0] + b.Lo[1] + b.Lo[2] + b.Checker - 1) & 1
-		if width := b.Hi[long] - b.Lo[long]; width > 0 && width%2 == 0 {
-			b.Hi[long]--
-		}
-	}
-	return nil
+	return footprint.Box{}
 }

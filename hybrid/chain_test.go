@@ -259,7 +259,7 @@ func randomConstants(t *testing.T, r *rand.Rand) string {
 }
 
 func TestRandomChainsOnThreadsAndTiles(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for seed := range trials(150) {
 		r := rand.New(rand.NewPCG(uint64(seed), 11))
@@ -272,7 +272,7 @@ func TestRandomChainsOnThreadsAndTiles(t *testing.T) {
 
 // Shares here go down to slabs of no rows, one row, and fewer than the halo.
 func TestRandomChainsUnderRandomSplits(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	for seed := range trials(250) {
 		r := rand.New(rand.NewPCG(uint64(seed), 12))
 		share := func() float64 { return []float64{0, 0.01, 0.03, 1, 1, 2}[r.IntN(6)] }
@@ -312,7 +312,7 @@ func checkWide(t *testing.T, rt *hybrid.Runtime, ny, nx, steps int) error {
 }
 
 func TestRandomChainsOnRealDevices(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	t.Setenv("TROIKA_TUNE", "off") // each block shape is another compile
 	for _, devices := range []string{"opencl:0", "cpu=0.4,opencl:0=0.6", "cuda:0", "cpu=0.4,cuda=0.6", "cpu=1,cuda:0=1,opencl:0=1"} {
 		t.Run(devices, func(t *testing.T) {
@@ -333,7 +333,7 @@ func TestRandomChainsOnRealDevices(t *testing.T) {
 // The devices' speeds jump about, so the balancer keeps moving rows, and they
 // fail in every way that loses no data.
 func TestRandomChainsWhileDevicesFail(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	failures, ran := 0, int64(0)
 	// Whether a device is ready in time, and then chosen, depends on the machine.
 	for seed := 0; seed < trials(120) || seed < 1000 && (failures == 0 || ran == 0); seed++ {
@@ -372,7 +372,7 @@ func TestRandomChainsWhileDevicesFail(t *testing.T) {
 }
 
 func TestThreeAxes(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	t.Setenv("TROIKA_PARAMS", "tile_steps=4,tile_kib=16,exchange_steps=2")
 	const nz, ny, nx, steps = 70, 45, 37, 9
 	cube := func(data []float32) [][][]float32 { return rowsOf(rowsOf(data, nx), ny) }

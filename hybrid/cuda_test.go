@@ -18,9 +18,9 @@ func twoCUDADevices(t *testing.T, devices string) (*hybrid.Runtime, *cudatest.St
 	if testing.Short() {
 		t.Skip("compiles kernels")
 	}
-	hybrid.Shrink(t)
+	shrink(t)
 	standIn := cudatest.Use(t).Set(cudatest.Devices, 2)
-	rt, err := hybrid.Open(hybrid.WithDevices(devices))
+	rt, err := openRuntime(hybrid.WithDevices(devices))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, rt.Close()) })
 	return rt, standIn

@@ -10,6 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -21,8 +23,8 @@ import (
 )
 
 func TestDeviceLists(t *testing.T) {
-	sims := hybrid.WithDriver(simdev.Driver(&simdev.Device{}))
-	broken := hybrid.WithDriver(device.CUDA, func() ([]device.Found, error) { return nil, errors.New("no library") })
+	sims := simdev.With(&simdev.Device{})
+	broken := engine.WithDriver(device.CUDA, func() ([]device.Found, error) { return nil, errors.New("no library") })
 	for list, text := range map[string]string{
 		"gpu": `unknown device "gpu"`, "cpu:1": "unknown device", "sim:x": "unknown device", "cpu,cpu": "twice",
 		"sim,sim:0": "twice", "cpu=1,sim": "every device or to none", "cpu=0,sim=0": "add up to 0", "cpu=-1": "share of cpu",
@@ -43,7 +45,7 @@ func TestSomeDevicesAreUsedOnlyByName(t *testing.T) {
 			info.Kind, info.Index = kind, i
 			found = append(found, device.Found{Info: info, Open: func() (device.Device, error) { return described{&simdev.Device{}, info}, nil }})
 		}
-		return hybrid.WithDriver(kind, func() ([]device.Found, error) { return found, nil })
+		return engine.WithDriver(kind, func() ([]device.Found, error) { return found, nil })
 	}
 	rt, err := hybrid.Open(hybrid.WithDevices(""), driver(device.CUDA, device.Info{UUID: "a"}),
 		driver(device.OpenCL, device.Info{UUID: "a"}, device.Info{HostCPU: true}, device.Info{UUID: "b"}))
@@ -157,7 +159,7 @@ func TestLostDevicePoisonsOnlyWhatItAloneHeld(t *testing.T) {
 }
 
 func TestTooBigForTheDevice(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	c := newCounter(t, open(t, "cpu,sim", &simdev.Device{Memory: 1 << 20}), 1<<18)
 	for c.steps < 50 || c.rt.Report().Loop("count").Devices[1].Rows == 0 {
 		require.NoError(t, c.run(50))

@@ -1,49 +1,86 @@
 package hybrid
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/verify"
 )
 
 // Errors of this package wrap one of these, and name the cause.
 var (
 	// ErrClosed is the use of a closed Array or Runtime.
-	ErrClosed = errors.New("closed")
-	// ErrInvalid is a wrong shape, box or argument.
-	ErrInvalid = errors.New("invalid argument")
+	ErrClosed = errs.ErrClosed
+	// ErrInvalid is a wrong shape, box or argument, or a call that would wait for ever.
+	ErrInvalid = errs.ErrInvalid
 	// ErrRange is a box that takes a kernel outside an array.
-	ErrRange = errors.New("out of range")
+	ErrRange = errs.ErrRange
 	// ErrOverlap is a call in which one point may write what another touches.
-	ErrOverlap = errors.New("overlapping access")
-	// ErrFault is an index out of range, a negative shift or a division by zero
-	// met while a kernel ran.
-	ErrFault = errors.New("kernel fault")
-	// ErrPoisoned is the use of an array whose contents were lost to a fault or
-	// with a device. Writing the whole array clears it.
-	ErrPoisoned = errors.New("array is poisoned")
+	ErrOverlap = errs.ErrOverlap
+	// ErrStale is a call of a kernel that has changed, or whose helpers, types or constants
+	// have, since 'go generate' last ran.
+	ErrStale = verify.ErrStale
+	// ErrFault is an index out of range, a negative shift or a division by zero met while a
+	// kernel ran.
+	ErrFault = errs.ErrFault
+	// ErrPoisoned is the use of an array whose contents were lost to a fault or with a
+	// device. Writing the whole array clears it.
+	ErrPoisoned = errs.ErrPoisoned
 	// ErrDevice is a named device that cannot be opened or cannot do the work.
-	ErrDevice = errors.New("device unavailable")
+	ErrDevice = errs.ErrDevice
+	// ErrSkipped reports tasks that did not run because they depend on one that failed.
+	ErrSkipped = errs.ErrSkipped
+	// ErrPanic is a panic, or a call of runtime.Goexit, in a task's function.
+	ErrPanic = errs.ErrPanic
+	// ErrMismatch says that the ranks of a cluster made different calls. From then on their
+	// runtimes can only be closed.
+	ErrMismatch = errs.ErrMismatch
+	// ErrUnknownName is a name that matches no tuner or parameter of a runtime.
+	ErrUnknownName = errs.ErrUnknownName
 )
 
-// Stop, returned by the function of a [Do], skips the rest of the step and ends
-// the run with no error.
-var Stop = errors.New("hybrid: stop") //nolint:staticcheck // a signal, like fs.SkipAll
+// ErrBadConfig is for a tuned function to wrap in its error when the present values cannot
+// work. The tuner then avoids them.
+var ErrBadConfig = errs.ErrBadConfig
 
-// StepError is the error of a run that was cancelled, or that failed once it
-// had begun.
-type StepError struct {
-	Loop  string
-	Steps int // whole steps that ran
-	Of    int // steps asked for
-	Err   error
+// Stop, returned by the function of a [Do], skips the rest of the step and ends the run with
+// no error.
+var Stop = errs.Stop //nolint:staticcheck // a signal, like fs.SkipAll
+
+// StepError is the error of a run that was cancelled, or that failed once it had begun. Its
+// fields are:
+//
+//	Loop  string
+//	Steps int // whole steps that ran
+//	Of    int // steps asked for
+//	Err   error
+type StepError = errs.StepError
+
+// TaskError is the failure of one task. Its fields are:
+//
+//	Queue string // the name given to NewTask
+//	Task  int64  // counted from 1, in the order in which that Task accepted them
+//	Err   error
+type TaskError = errs.TaskError
+
+// RankError is an error that arose on one rank of a cluster. Every rank returns it. Its
+// fields are:
+//
+//	Rank int
+//	Err  error
+//
+// Err is the error itself on that rank. On the others it has the same text, and matches the
+// same errors of this package, device, context and io/fs.
+type RankError = errs.RankError
+
+// blame says which function an error, if there is one, comes from.
+func blame(function string, err error) error {
+	if err != nil {
+		return fmt.Errorf("hybrid: %s: %w", function, err)
+	}
+	return nil
 }
-
-func (e *StepError) Error() string {
-	return fmt.Sprintf("hybrid: loop %q stopped after %d of %d steps: %v", e.Loop, e.Steps, e.Of, e.Err)
-}
-
-func (e *StepError) Unwrap() error { return e.Err }
 
 func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
+	return fmt.Errorf("hybrid: %w", errs.Invalid(format, args...))
 }

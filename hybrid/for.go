@@ -2,25 +2,20 @@ package hybrid
 
 import (
 	"context"
-	"fmt"
-	"sync"
 	"sync/atomic"
-	"weak"
+
+	"github.com/troika/troika/internal/runtime/engine"
+	"github.com/troika/troika/internal/runtime/run"
+	"github.com/troika/troika/param"
 )
 
-// maxPlans is how many different chains a For keeps validated.
-const maxPlans = 32
-
-// For runs chains of calls, and owns their split and their tuning. Loops of one
-// name share what they learn and one entry in the report. A For keeps the
-// arrays of the chain that it ran last from being garbage collected.
+// For runs chains of calls, and owns their split and their tuning. Loops of one name share what
+// they learn and one entry in the report, so making a new one for each run costs little.
 type For struct {
-	rt   *Runtime
-	loop *loop
-
+	rt    *Runtime
+	loop  *run.Loop
 	tuner atomic.Pointer[Tuner] // of the loop's own parameters
-	idle  atomic.Pointer[runner]
-	spare sync.Pool // of *runner, for runs that overlap
+	hints run.Hints
 }
 
 // NewFor returns a loop with a name for reports and for stored tuning.
@@ -28,61 +23,49 @@ func NewFor(rt *Runtime, name string) *For {
 	if rt == nil {
 		return &For{}
 	}
-	return &For{rt: rt, loop: rt.loopNamed(name)}
+	return &For{rt: rt, loop: rt.engine().Parts().Loop(name)}
 }
 
 // Run is Repeat for one step.
 func (f *For) Run(ctx context.Context, calls ...Call) error { return f.Repeat(ctx, 1, calls...) }
 
-// Repeat has the effect of running the calls one by one, n times, and returns
-// with nothing in flight.
+// Repeat has the effect of running the calls one by one, n times, and returns with nothing in flight.
 //
-// A chain that is refused changes nothing. Cancellation stops it between steps.
-// That, a kernel fault and an error from a [Do] come as a [*StepError].
+// A chain that is refused changes nothing. Cancellation stops it between steps. That, a kernel
+// fault and an error from a [Do] come as a [*StepError].
 func (f *For) Repeat(ctx context.Context, n int, calls ...Call) error {
 	if f.rt == nil {
-		return fmt.Errorf("hybrid: %w", invalid("the loop has no Runtime"))
+		return invalid("the loop has no Runtime")
 	}
-	if meter := f.rt.meter.Load(); meter != nil {
-		return f.metered(ctx, meter, n, calls)
-	}
-	if t := f.tuner.Load(); t != nil {
-		return t.RunN(n, func() error { return f.repeat(ctx, n, calls) })
+	if meter := f.rt.engine().Meter(); meter != nil {
+		return f.repeatMetered(ctx, meter, n, calls)
 	}
 	return f.repeat(ctx, n, calls)
 }
 
-func (f *For) repeat(ctx context.Context, n int, calls []Call) error {
-	r := f.idle.Swap(nil)
-	if r == nil {
-		if r, _ = f.spare.Get().(*runner); r == nil {
-			r = &runner{rt: f.rt, loop: f.loop}
-		}
-	}
-	err := r.repeat(ctx, n, calls)
-	if !f.idle.CompareAndSwap(nil, r) {
-		f.spare.Put(r)
-	}
-	return err
+// repeatMetered stands apart since a defer would slow every small run.
+func (f *For) repeatMetered(ctx context.Context, meter *engine.Meter, n int, calls []Call) error {
+	marker := meter.Marker(f.loop)
+	marker.Begin()
+	defer marker.End()
+	return f.repeat(ctx, n, calls)
 }
 
-// planFor returns the plan of a chain. Those before the last are held weakly, so
-// that they keep no array alive.
-func (r *runner) planFor(calls []Call) (*plan, error) {
-	if r.plan != nil && r.plan.adopt(calls) {
-		return r.plan, nil
+func (f *For) repeat(ctx context.Context, n int, calls []Call) error {
+	if t := f.tuner.Load(); t != nil {
+		return t.RunN(n, func() error { return f.loop.Repeat(ctx, n, inner(calls), &f.hints, nil) })
 	}
-	for i := 0; i < len(r.stages) && r.stages[i].op != nil; i++ {
-		r.stages[i].op = nil
+	return f.loop.Repeat(ctx, n, inner(calls), &f.hints, nil)
+}
+
+// Tune gives the loop parameters of its own, and returns their tuner, which has the loop's name.
+// Each later Run or Repeat is one iteration, whose work is its number of steps.
+func (f *For) Tune(params ...param.Any) *Tuner {
+	name := ""
+	if f.loop != nil {
+		name = f.loop.Record.Name
 	}
-	if old := r.plan; old != nil && !old.listed {
-		old.listed = true
-		r.plans = append(r.plans[max(len(r.plans)-maxPlans+1, 0):], weak.Make(old))
-	}
-	for i := len(r.plans) - 1; i >= 0; i-- {
-		if p := r.plans[i].Value(); p != nil && p.adopt(calls) {
-			return p, nil
-		}
-	}
-	return newPlan(r.rt, calls)
+	t := NewTuner(f.rt, name, params...)
+	f.tuner.Store(t)
+	return t
 }

@@ -6,15 +6,19 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/testsupport/simdev"
 	"github.com/troika/troika/internal/testsupport/testenv"
 )
@@ -28,10 +32,10 @@ func open(t testing.TB, devices string, sims ...*simdev.Device) *hybrid.Runtime 
 	opts := []hybrid.Option{hybrid.WithDevices(devices)}
 	if len(sims) > 0 {
 		none := func() ([]device.Found, error) { return nil, nil }
-		opts = append(opts, hybrid.WithDriver(simdev.Driver(sims...)),
-			hybrid.WithDriver(device.CUDA, none), hybrid.WithDriver(device.OpenCL, none))
+		opts = append(opts, simdev.With(sims...),
+			engine.WithDriver(device.CUDA, none), engine.WithDriver(device.OpenCL, none))
 	}
-	rt, err := hybrid.Open(opts...)
+	rt, err := openRuntime(opts...)
 	switch {
 	case err != nil && strings.Contains(devices, "cuda"):
 		t.Skip(err)
@@ -136,4 +140,23 @@ func countOnes(data []uint8) int { return bytes.Count(data, []byte{1}) }
 func workers() int {
 	stacks := make([]byte, 1<<20)
 	return bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte("pool.(*worker).serve("))
+}
+
+// shrink makes small arrays take the paths of large ones, in the runtimes that a test opens.
+func shrink(t *testing.T) { t.Setenv("TROIKA_TEST_SHRINK", "loops") }
+
+// shrinkRanks is shrink for the paths between ranks too.
+func shrinkRanks(t *testing.T) { t.Setenv("TROIKA_TEST_SHRINK", "ranks") }
+
+// openRuntime is hybrid.Open with as many threads as GOMAXPROCS allows, whatever the machine has.
+func openRuntime(opts ...hybrid.Option) (*hybrid.Runtime, error) {
+	sizes := execute.DefaultThresholds()
+	switch os.Getenv("TROIKA_TEST_SHRINK") {
+	case "ranks":
+		sizes.MessageBytes, sizes.RankPoints = 4<<10, 0
+		fallthrough
+	case "loops":
+		sizes.CoreCache, sizes.InteriorPoints, sizes.DeviceSeconds, sizes.TuningSeconds = 64, 1, 0, 0
+	}
+	return hybrid.Open(append(opts, engine.WithThresholds(sizes), engine.WithProcessors(0))...)
 }

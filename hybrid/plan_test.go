@@ -12,7 +12,7 @@ import (
 // Planning that compared each call with every other would take minutes here.
 func TestLongestChain(t *testing.T) {
 	const pairs = 1 << 15
-	hybrid.Shrink(t)
+	shrink(t)
 	rt := open(t, "cpu")
 	box, by, sums := hybrid.Range2(0, 2, 0, 2), 1.0, make([]float64, pairs)
 	var calls []hybrid.Call

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
@@ -132,7 +134,7 @@ func TestOpenFailsOnAllRanksOrNone(t *testing.T) {
 	var wg sync.WaitGroup
 	for rank, network := range comm.Loopback(3) {
 		wg.Go(func() {
-			_, err := hybrid.Open(hybrid.WithNetwork(network), hybrid.WithDevices([]string{"cpu", "tpu", "cpu"}[rank]))
+			_, err := hybrid.Open(engine.WithNetwork(network), hybrid.WithDevices([]string{"cpu", "tpu", "cpu"}[rank]))
 			require.ErrorIs(t, err, hybrid.ErrInvalid)
 			require.Equal(t, 1, failedRank(t, err))
 		})
@@ -143,6 +145,6 @@ func TestOpenFailsOnAllRanksOrNone(t *testing.T) {
 func TestALostNetworkIsAnError(t *testing.T) {
 	ends := comm.Loopback(2)
 	require.NoError(t, ends[1].Close())
-	_, err := hybrid.Open(hybrid.WithNetwork(ends[0]))
+	_, err := hybrid.Open(engine.WithNetwork(ends[0]))
 	require.ErrorContains(t, err, "the network failed")
 }

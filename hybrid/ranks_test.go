@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/abi"
@@ -25,11 +27,11 @@ func onRanks(t *testing.T, ranks int, options func(rank int) []hybrid.Option, pr
 	var wg sync.WaitGroup
 	for rank, network := range comm.Loopback(ranks) {
 		wg.Go(func() {
-			opts := []hybrid.Option{hybrid.WithNetwork(network), hybrid.WithDevices("cpu")}
+			opts := []hybrid.Option{engine.WithNetwork(network), hybrid.WithDevices("cpu")}
 			if options != nil {
 				opts = append(opts, options(rank)...)
 			}
-			rt, err := hybrid.Open(opts...)
+			rt, err := openRuntime(opts...)
 			require.NoError(t, err)
 			defer rt.Close()
 			program(rt)
@@ -45,12 +47,12 @@ func clusterReport(rt *hybrid.Runtime) hybrid.ClusterReport {
 }
 
 func withSims(devices string, sims ...*simdev.Device) []hybrid.Option {
-	return []hybrid.Option{hybrid.WithDevices(devices), hybrid.WithDriver(simdev.Driver(sims...))}
+	return []hybrid.Option{hybrid.WithDevices(devices), simdev.With(sims...)}
 }
 
 // Shares go down to no rows, and each rank has its own mix of devices.
 func TestRandomChainsOnRanks(t *testing.T) {
-	hybrid.ShrinkRanks(t)
+	shrinkRanks(t)
 	var mu sync.Mutex
 	overlapped := int64(0)
 	for seed := 0; seed < trials(120) && !t.Failed(); seed++ {
@@ -64,7 +66,9 @@ func TestRandomChainsOnRanks(t *testing.T) {
 		shares[r.IntN(ranks)] = 1
 		options := func(rank int) []hybrid.Option { return withSims(devices[rank], &simdev.Device{}, &simdev.Device{}) }
 		onRanks(t, ranks, options, func(rt *hybrid.Runtime) {
-			hybrid.SetRankShares(rt, shares)
+			if cluster := (*engine.Runtime)(rt).Cluster(); cluster != nil {
+				cluster.SetShares(shares)
+			}
 			newWorld(t, rt, rand.New(rand.NewPCG(uint64(seed), 22))).check(rt, fmt.Sprint("seed ", seed, shares, devices, settings))
 			mu.Lock()
 			defer mu.Unlock()
@@ -75,7 +79,7 @@ func TestRandomChainsOnRanks(t *testing.T) {
 }
 
 func TestHalosGoOnceForSeveralSteps(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	t.Setenv("TROIKA_TUNE", "off") // the depth must not come from this machine's timings
 	const ny, nx, steps = 2400, 16, 640
 	for name, stencil := range map[string]func(next, u *hybrid.Array[float64]) hybrid.Call{
@@ -150,7 +154,7 @@ func TestAccumulationsAndWholeAxisReadsOnRanks(t *testing.T) {
 
 // Some of these have more ranks than rows, and one is cut along its second axis.
 func TestOwnedRows(t *testing.T) {
-	hybrid.ShrinkRanks(t)
+	shrinkRanks(t)
 	for _, shape := range [][]int{{3, 3, 2}, {3, 130, 33}, {120, 4, 5}, {3, 0, 2}} {
 		for _, ranks := range []int{1, 2, 7} {
 			data := noise[float32](5, shape[0]*shape[1]*shape[2])
@@ -200,8 +204,8 @@ func TestOwnedRows(t *testing.T) {
 func TestRanksOnOneHostShareItsGPUs(t *testing.T) {
 	none := func() ([]device.Found, error) { return nil, nil }
 	for want, seat := range map[string][2]int{"[sim:0 sim:2]": {0, 2}, "[sim:1]": {1, 2}, "[sim:2]": {5, 7}} {
-		rt, err := hybrid.Open(append(withSims("", &simdev.Device{}, &simdev.Device{}, &simdev.Device{}),
-			hybrid.WithDriver(device.CUDA, none), hybrid.WithDriver(device.OpenCL, none), hybrid.WithHostShare(seat[0], seat[1]))...)
+		rt, err := openRuntime(append(withSims("", &simdev.Device{}, &simdev.Device{}, &simdev.Device{}),
+			engine.WithDriver(device.CUDA, none), engine.WithDriver(device.OpenCL, none), engine.WithHostShare(seat[0], seat[1]))...)
 		require.NoError(t, err)
 		require.NoError(t, rt.WaitDevices(t.Context()))
 		var used []string

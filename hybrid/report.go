@@ -2,8 +2,9 @@ package hybrid
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+
+	"github.com/troika/troika/internal/runtime/policy"
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cpu"
@@ -73,6 +74,38 @@ type TunerReport struct {
 	tune.State
 }
 
+// KernelReport describes a hand-written kernel.
+type KernelReport struct {
+	Name string `json:"name"`
+	// Promises says which of Troika's promises rest on the kernel's author.
+	Promises string `json:"promises"`
+	// Running is the variant, with its parameters, that each device ran last.
+	Running map[string]string `json:"running"`
+	// Dropped says of each variant that failed to compile, failed to run or
+	// differed from the reference, which it was and why.
+	Dropped []string `json:"dropped,omitempty"`
+}
+
+// TaskReport counts the tasks of the queues with one name. The time in their
+// kernels, and the tuning, is in the [LoopReport] of that name.
+type TaskReport struct {
+	Name    string `json:"name"`
+	Pending int64  `json:"pending"` // waiting or running
+	Done    int64  `json:"done"`
+	Failed  int64  `json:"failed"`
+	Skipped int64  `json:"skipped"`
+	// Devices counts the tasks that are done, by the ID of the device that ran them.
+	Devices map[string]int64 `json:"devices"`
+}
+
+// Task returns the report of the queues with a name, or the zero TaskReport.
+func (r Report) Task(name string) TaskReport {
+	if i := slices.IndexFunc(r.Tasks, func(t TaskReport) bool { return t.Name == name }); i >= 0 {
+		return r.Tasks[i]
+	}
+	return TaskReport{}
+}
+
 // Loop returns the report of the loops with a name, or the zero LoopReport.
 func (r Report) Loop(name string) LoopReport {
 	if i := slices.IndexFunc(r.Loops, func(l LoopReport) bool { return l.Name == name }); i >= 0 {
@@ -81,107 +114,63 @@ func (r Report) Loop(name string) LoopReport {
 	return LoopReport{}
 }
 
-// AddSection has each report hold what f returns, under a name. A nil f removes
-// the section. f may be called from any goroutine.
-func (rt *Runtime) AddSection(name string, f func() any) {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	if rt.sections[name] = f; f == nil {
-		delete(rt.sections, name)
-	}
-}
-
 // Report returns what the runtime has found and done. It does not wait for runs.
 func (rt *Runtime) Report() Report {
-	rt.mu.RLock()
-	loops, sections := slices.Collect(maps.Values(rt.loops)), maps.Clone(rt.sections)
-	held := 0
-	for a := range rt.arrays {
-		held += a.len() * a.elemSize
+	e, parts := rt.engine(), rt.engine().Parts()
+	r := Report{Devices: rt.deviceReports(), Sections: map[string]any{}, Closed: e.Closed()}
+	for _, t := range e.Tasks().Reports() {
+		r.Tasks = append(r.Tasks, TaskReport(t))
 	}
-	rt.mu.RUnlock()
-
-	r := Report{Devices: rt.deviceReports(), Tasks: rt.taskReports(), Sections: map[string]any{}, Closed: rt.closed.Load()}
-	r.Devices[0].Held = int64(held)
-	for _, l := range loops {
-		r.Loops = append(r.Loops, l.report())
+	for _, l := range parts.Policy.Loops() {
+		r.Loops = append(r.Loops, loopReport(l))
 	}
-	slices.SortFunc(r.Loops, func(a, b LoopReport) int { return cmp.Compare(a.Name, b.Name) })
-	for _, t := range rt.userTuners() {
-		r.Tuners = append(r.Tuners, t.Report())
+	for _, t := range parts.Policy.Tuners() {
+		r.Tuners = append(r.Tuners, reportOf(t))
 	}
-	for _, value := range rt.kernels.Range {
-		if info := value.(*kernelInfo); info.source != nil {
-			r.Kernels = append(r.Kernels, info.source.report(&info.hand))
-		}
+	for _, k := range parts.Variants.Reports() {
+		r.Kernels = append(r.Kernels, KernelReport(k))
 	}
 	slices.SortFunc(r.Kernels, func(a, b KernelReport) int { return cmp.Compare(a.Name, b.Name) })
-	for name, f := range sections {
-		r.Sections[name] = f()
+	for name, section := range e.Sections() {
+		r.Sections[name] = section.Report()
+	}
+	if c := e.Cluster(); c != nil {
+		r.Sections["cluster"] = ClusterReport(c.Report())
 	}
 	return r
 }
 
 func (rt *Runtime) deviceReports() []DeviceReport {
-	info := cpu.Info()
-	reports := []DeviceReport{{ID: info.ID(), Name: info.Name, Driver: info.Driver, Used: rt.selection.wants(device.CPU)}}
-	if !reports[0].Used {
-		reports[0].Reason = "not named"
+	parts, info := rt.engine().Parts(), cpu.Info()
+	host := DeviceReport{ID: info.ID(), Name: info.Name, Driver: info.Driver, Used: true, Held: int64(parts.Memory.Bytes())}
+	if !parts.Devices.Selection.Wants(device.CPU) {
+		host.Used, host.Reason = false, "not named"
 	}
-	v := rt.inventory.Load()
-	if v == nil {
-		return reports
-	}
-	for _, d := range v.open {
+	reports := []DeviceReport{host}
+	for _, d := range parts.Devices.Devices() {
 		r := DeviceReport{
-			ID: d.id, Name: d.info.Name, Driver: d.info.Driver, Used: !d.isLost(), Memory: int64(d.info.Memory),
-			Held: d.held.Load(), Uploaded: d.uploaded.Load(), Downloaded: d.downloaded.Load(),
+			ID: d.ID, Name: d.Info.Name, Driver: d.Info.Driver, Used: true, Memory: int64(d.Info.Memory),
+			Held: int64(d.Held()), Uploaded: d.Uploaded.Load(), Downloaded: d.Downloaded.Load(),
 		}
-		if !r.Used {
-			r.Reason = (*d.lost.Load()).Error()
+		if lost := d.Lost(); lost != nil {
+			r.Used, r.Reason = false, lost.Error()
 		}
 		reports = append(reports, r)
 	}
-	return append(reports, v.leftOut...)
+	for _, d := range parts.Devices.LeftOut() {
+		reports = append(reports, DeviceReport{ID: d.ID, Name: d.Name, Driver: d.Driver, Reason: d.Reason})
+	}
+	return reports
 }
 
-// tallies is the part of a loop's report that needs its lock, and the tuners
-// whose states belong in Tuning.
-func (l *loop) tallies() (r LoopReport, tuners []*siteTuner) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	r = LoopReport{Name: l.name, Steps: l.steps.Load(), Seconds: float64(l.nanos.Load()) / 1e9}
-	r.Outcome, r.StepSeconds = l.outcome(), l.recent.seconds/max(l.recent.steps, 1)
-	add := func(site int, id string, t *tally, reason string) {
-		d := LoopDevice{ID: id, Points: t.points.Load(), Rows: t.rows.Load(), Reason: reason}
-		if site < len(l.shares) {
-			d.Share = l.shares[site]
-		}
-		r.Devices = append(r.Devices, d)
+func loopReport(l *policy.Loop) LoopReport {
+	s := l.State()
+	r := LoopReport{Name: l.Name, Steps: s.Steps, Seconds: s.Seconds, StepSeconds: s.StepSeconds, Outcome: s.Outcome}
+	for _, d := range s.Devices {
+		r.Devices = append(r.Devices, LoopDevice(d))
 	}
-	if l.rt.selection.wants(device.CPU) || l.host.points.Load() > 0 {
-		add(0, string(device.CPU), &l.host, "")
-	}
-	for size, counter := range l.brief {
-		if steps := counter.Load(); steps > 0 {
-			host := &r.Devices[0]
-			r.Steps, host.Points, host.Rows = r.Steps+steps, host.Points+steps*int64(size.points), host.Rows+steps*int64(size.rows)
-		}
-	}
-	for i, d := range l.rt.accelerators() {
-		add(i+1, d.id, &l.site(i+1).tally, l.site(i+1).reason)
-	}
-	for t := range l.tuners {
-		r.Tuning = append(r.Tuning, TunerReport{ID: t.id, Device: t.site, Size: t.size})
-		tuners = append(tuners, t)
-	}
-	return r, tuners
-}
-
-func (l *loop) report() LoopReport {
-	r, tuners := l.tallies()
-	for i, t := range tuners {
-		r.Tuning[i].State = t.State()
+	for _, t := range s.Tuners {
+		r.Tuning = append(r.Tuning, TunerReport(t))
 	}
 	slices.SortStableFunc(r.Tuning, func(a, b TunerReport) int {
 		return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Device, b.Device), cmp.Compare(a.ID, b.ID))

@@ -19,6 +19,8 @@ import (
 	"time"
 	"weak"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -39,7 +41,7 @@ var (
 // actors that all use it at once. A seed fixes the devices and what each actor
 // asks for, though not how they interleave.
 func TestSoak(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	s := &soak{t: t, caches: t.TempDir(), counts: map[string]int{}}
 	for _, name := range []string{"TROIKA_CACHE", "TROIKA_PARAMS", "TROIKA_TUNE"} {
@@ -215,7 +217,7 @@ func (e *episode) open(r *rand.Rand, drivers bool) {
 	} else {
 		e.sims, e.onSims = []*simdev.Device{e.fickle(r), e.fickle(r), e.fickle(r)}, !e.host
 		none := func() ([]device.Found, error) { return nil, nil }
-		opts = append(opts, hybrid.WithDriver(simdev.Driver(e.sims...)), hybrid.WithDriver(device.CUDA, none), hybrid.WithDriver(device.OpenCL, none))
+		opts = append(opts, simdev.With(e.sims...), engine.WithDriver(device.CUDA, none), engine.WithDriver(device.OpenCL, none))
 		if r.IntN(4) > 0 { // a stored split may keep the devices out
 			require.NoError(e.t, os.RemoveAll(filepath.Join(e.caches, cache)))
 		}
@@ -224,7 +226,7 @@ func (e *episode) open(r *rand.Rand, drivers bool) {
 		os.Setenv("TROIKA_CACHE", filepath.Join(e.caches, cache)), os.Setenv("TROIKA_TUNE", tune), os.Setenv("TROIKA_PARAMS", params)))
 	e.name = fmt.Sprintf("devices %q, harm %d, %q", devices, e.harm, params)
 	var err error
-	e.rt, err = hybrid.Open(append(opts, hybrid.WithDevices(devices))...)
+	e.rt, err = openRuntime(append(opts, hybrid.WithDevices(devices))...)
 	require.NoError(e.t, err, e.name)
 }
 

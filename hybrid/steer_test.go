@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -144,7 +146,7 @@ func TestReportAsText(t *testing.T) {
 	rt, run := watched(t)
 	run(3)
 	hybrid.NewFor(rt, "a\tb\n\x1b[2J\u202e\xff")
-	rt.AddSection("extra", func() any { return map[string]any{"answer": 42} })
+	(*engine.Runtime)(rt).SetSection("extra", func() any { return map[string]any{"answer": 42} })
 	text := rt.Report().String()
 	assert.Regexp(t, `\nheat +3 +[\d.]+ \pL?s +[\d.]+ \pL?s +cpu 50%, sim:0 50%\n`, text)
 	assert.Regexp(t, `\ncpu +144 KiB`, text)

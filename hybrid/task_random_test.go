@@ -106,7 +106,7 @@ func checkTasks(t *testing.T, rt *hybrid.Runtime, seed, kinds int) {
 }
 
 func TestTaskGraphsOnTheHost(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for seed := range trials(18) {
 		runtime.GOMAXPROCS(1 + seed%5)
@@ -117,7 +117,7 @@ func TestTaskGraphsOnTheHost(t *testing.T) {
 }
 
 func TestTaskGraphsOnDevicesThatFillAndFail(t *testing.T) {
-	hybrid.Shrink(t)
+	shrink(t)
 	var failures, onDevices atomic.Int64
 	for seed := range trials(48) {
 		devices := []string{"sim:0,sim:1", "cpu,sim", "cpu=1,sim=4", "sim"}[seed%4]
@@ -158,7 +158,7 @@ func TestTaskGraphsOnRealDrivers(t *testing.T) {
 	if testing.Short() {
 		t.Skip("compiles kernels")
 	}
-	hybrid.Shrink(t)
+	shrink(t)
 	t.Setenv("TROIKA_TUNE", "off") // each block shape is another compile
 	for _, devices := range []string{"cpu=1,opencl:0=3", "cuda"} {
 		t.Run(devices, func(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -32,7 +34,7 @@ func TestSpreadArraysOnACluster(t *testing.T) {
 	var wg sync.WaitGroup
 	for _, network := range comm.Loopback(3) {
 		wg.Go(func() {
-			x, y := solve(hybrid.WithNetwork(network))
+			x, y := solve(engine.WithNetwork(network))
 			assert.True(t, slices.Equal(sums, x), "the sums differ")
 			assert.True(t, slices.Equal(sorted, y), "the sorted keys differ")
 		})

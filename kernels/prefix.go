@@ -23,7 +23,7 @@ func Scan[T Summable](ctx context.Context, rt *hybrid.Runtime, dst, src *hybrid.
 	if _, err := vectors("Scan", dst, src); err != nil {
 		return err
 	}
-	if done, err := scanOnHost(ctx, direct.Of(rt), dst, src); done {
+	if done, err := scanOnHost(ctx, (*direct.Runtime)(rt), dst, src); done {
 		return blame("Scan", err)
 	}
 	n := (src.Len() + scanBlock - 1) / scanBlock

@@ -21,11 +21,11 @@ const (
 
 // scanOnHost scans arrays that the host has, and reports whether it dealt with
 // the call. Moving them to a device would take longer than the scan.
-func scanOnHost[T Summable](ctx context.Context, rt direct.Runtime, dst, src *hybrid.Array[T]) (bool, error) {
+func scanOnHost[T Summable](ctx context.Context, rt *direct.Runtime, dst, src *hybrid.Array[T]) (bool, error) {
 	if mayStay, err := begin(ctx, rt); err != nil || !mayStay || rt.Clustered() {
 		return err != nil, err
 	}
-	arrays := []any{dst, src}
+	arrays := []*direct.Handle{handle(dst), handle(src)}
 	if dst == src {
 		arrays = arrays[:1]
 	}
@@ -48,9 +48,9 @@ func scanOnHost[T Summable](ctx context.Context, rt direct.Runtime, dst, src *hy
 
 // scanSlices passes over memory once. Threads take tiles in order, and each
 // hands on its carry as soon as it has its totals.
-func scanSlices[T Summable](rt direct.Runtime, dst, src []T) {
+func scanSlices[T Summable](rt *direct.Runtime, dst, src []T) {
 	tiles := len(src) / tile
-	if tiles < 2 || runtime.GOMAXPROCS(0) == 1 {
+	if tiles < 2 || rt.Cores() == 1 {
 		scanSerially(dst, src, 0)
 		return
 	}
@@ -58,7 +58,7 @@ func scanSlices[T Summable](rt direct.Runtime, dst, src []T) {
 		taken, carried atomic.Int64
 		carry          T
 	)
-	rt.Parallel(min(runtime.GOMAXPROCS(0), tiles), func(int) {
+	rt.Parallel(min(rt.Cores(), tiles), func(int) {
 		for i := taken.Add(1) - 1; i < int64(tiles); i = taken.Add(1) - 1 {
 			to, from := (*[tile]T)(dst[i*tile:]), (*[tile]T)(src[i*tile:])
 			var carries [4 * laneBlocks]T

@@ -31,7 +31,7 @@ const (
 // If sorted is out of order, each at[i] is some number from 0 to len(sorted). If
 // Search is cancelled or fails, at may be partly written.
 func Search[K Key](ctx context.Context, rt *hybrid.Runtime, sorted, wanted []K, at []int, variant ...SearchVariant) error {
-	inner := direct.Of(rt)
+	inner := (*direct.Runtime)(rt)
 	_, err := begin(ctx, inner)
 	if err == nil {
 		err = errors.Join(apart("at", at, "sorted", sorted), apart("at", at, "wanted", wanted))
@@ -45,7 +45,7 @@ func Search[K Key](ctx context.Context, rt *hybrid.Runtime, sorted, wanted []K, 
 // SearchArray is [Search] for arrays with one axis, which stay on the device
 // that did the work.
 func SearchArray[K Key](ctx context.Context, rt *hybrid.Runtime, sorted, wanted *hybrid.Array[K], at *hybrid.Array[int], variant ...SearchVariant) error {
-	return blame("SearchArray", holding(ctx, rt, 1, []any{at, sorted, wanted}, func(rt direct.Runtime, held []direct.Array) error {
+	return blame("SearchArray", holding(ctx, rt, 1, []*direct.Handle{handle(at), handle(sorted), handle(wanted)}, func(rt *direct.Runtime, held []*direct.Array) error {
 		l := lookups[K]{at: sortplan.Held[int](held[0]), keys: sortplan.Held[K](held[1]), wanted: sortplan.Held[K](held[2])}
 		return l.run(ctx, rt, variant)
 	}))
@@ -56,7 +56,7 @@ type lookups[K Key] struct {
 	at                  sortplan.Operand[int]
 }
 
-func (l lookups[K]) run(ctx context.Context, rt direct.Runtime, variant []SearchVariant) error {
+func (l lookups[K]) run(ctx context.Context, rt *direct.Runtime, variant []SearchVariant) error {
 	named, err := oneOf(variant, BinarySearch, InterpolationSearch, TreeSearch)
 	switch {
 	case err != nil:
@@ -69,7 +69,7 @@ func (l lookups[K]) run(ctx context.Context, rt direct.Runtime, variant []Search
 	return searchAs[int64](ctx, rt, l, named)
 }
 
-func searchAs[W sortkey.Word, K Key](ctx context.Context, rt direct.Runtime, l lookups[K], named sortplan.Variant) error {
+func searchAs[W sortkey.Word, K Key](ctx context.Context, rt *direct.Runtime, l lookups[K], named sortplan.Variant) error {
 	return sortplan.Search(ctx, rt, sortplan.Searches[W]{
 		Keys: sortplan.As[W](l.keys), Wanted: sortplan.As[W](l.wanted), Nodes: sortplan.As[W](l.nodes),
 		At: l.at, Code: sortkey.CodeOf[W, K](),

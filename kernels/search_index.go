@@ -44,7 +44,7 @@ func buildIndex[W sortkey.Word, K Key](ctx context.Context, x *Index[K]) (err er
 	if x.nodes, err = hybrid.NewArray[K](x.rt, words); err != nil {
 		return err
 	}
-	return holding(ctx, x.rt, 1, []any{x.nodes, x.keys}, func(rt direct.Runtime, held []direct.Array) error {
+	return holding(ctx, x.rt, 1, []*direct.Handle{handle(x.nodes), handle(x.keys)}, func(rt *direct.Runtime, held []*direct.Array) error {
 		nodes, keys := sortplan.Held[W](held[0]).Words, sortplan.Held[W](held[1]).Words
 		sortcpu.Tree[W]{Keys: keys, Code: sortkey.CodeOf[W, K](), Nodes: nodes, Levels: levels}.Build(rt)
 		return nil
@@ -65,16 +65,16 @@ func (x *Index[K]) Search(ctx context.Context, wanted []K, at []int) error {
 
 // SearchArray is [SearchArray] in the index's keys.
 func (x *Index[K]) SearchArray(ctx context.Context, wanted *hybrid.Array[K], at *hybrid.Array[int]) error {
-	return blame("Index.SearchArray", x.search(ctx, []any{at, wanted}, lookups[K]{}))
+	return blame("Index.SearchArray", x.search(ctx, []*direct.Handle{handle(at), handle(wanted)}, lookups[K]{}))
 }
 
 // search completes l, from the arrays at and wanted if those are given, and runs it.
-func (x *Index[K]) search(ctx context.Context, arrays []any, l lookups[K]) error {
+func (x *Index[K]) search(ctx context.Context, arrays []*direct.Handle, l lookups[K]) error {
 	if x == nil || x.rt == nil {
 		return fmt.Errorf("%w: make an Index with NewIndex", hybrid.ErrInvalid)
 	}
 	n := len(arrays)
-	return holding(ctx, x.rt, min(n, 1), append(arrays, x.keys, x.nodes), func(rt direct.Runtime, held []direct.Array) error {
+	return holding(ctx, x.rt, min(n, 1), append(arrays, handle(x.keys), handle(x.nodes)), func(rt *direct.Runtime, held []*direct.Array) error {
 		if l.keys, l.nodes = sortplan.Held[K](held[n]), sortplan.Held[K](held[n+1]); n > 0 {
 			l.at, l.wanted = sortplan.Held[int](held[0]), sortplan.Held[K](held[1])
 		}

@@ -36,12 +36,12 @@ const (
 // If Sort is cancelled or fails, keys holds a permutation of what it did.
 func Sort[K Key](ctx context.Context, rt *hybrid.Runtime, keys []K, variant ...SortVariant) error {
 	if is32[K]() {
-		return blame("Sort", sortSlice(ctx, direct.Of(rt), sortkey.Words[int32](keys), sortkey.CodeOf[int32, K](), variant))
+		return blame("Sort", sortSlice(ctx, (*direct.Runtime)(rt), sortkey.Words[int32](keys), sortkey.CodeOf[int32, K](), variant))
 	}
-	return blame("Sort", sortSlice(ctx, direct.Of(rt), sortkey.Words[int64](keys), sortkey.CodeOf[int64, K](), variant))
+	return blame("Sort", sortSlice(ctx, (*direct.Runtime)(rt), sortkey.Words[int64](keys), sortkey.CodeOf[int64, K](), variant))
 }
 
-func sortSlice[W sortkey.Word](ctx context.Context, rt direct.Runtime, keys []W, c sortkey.Code[W], variant []SortVariant) error {
+func sortSlice[W sortkey.Word](ctx context.Context, rt *direct.Runtime, keys []W, c sortkey.Code[W], variant []SortVariant) error {
 	mayStay, err := begin(ctx, rt)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func sortSlice[W sortkey.Word](ctx context.Context, rt direct.Runtime, keys []W,
 // SortArray is [Sort] for an array with one axis. An array that a device sorts
 // stays there. If that device is lost, so is the array: see [hybrid.ErrPoisoned].
 func SortArray[K Key](ctx context.Context, rt *hybrid.Runtime, keys *hybrid.Array[K], variant ...SortVariant) error {
-	return blame("SortArray", holding(ctx, rt, 1, []any{keys}, func(rt direct.Runtime, held []direct.Array) error {
+	return blame("SortArray", holding(ctx, rt, 1, []*direct.Handle{handle(keys)}, func(rt *direct.Runtime, held []*direct.Array) error {
 		named, err := oneOf(variant, QuickSort, RadixSort, ShellSort)
 		if err != nil {
 			return err
@@ -75,7 +75,7 @@ func SortArray[K Key](ctx context.Context, rt *hybrid.Runtime, keys *hybrid.Arra
 //
 // If it is cancelled or fails, the slices hold a permutation of the pairs.
 func SortPairs[K, V Key](ctx context.Context, rt *hybrid.Runtime, keys []K, values []V) error {
-	inner := direct.Of(rt)
+	inner := (*direct.Runtime)(rt)
 	_, err := begin(ctx, inner)
 	if err == nil {
 		err = apart("keys", keys, "values", values)
@@ -88,12 +88,12 @@ func SortPairs[K, V Key](ctx context.Context, rt *hybrid.Runtime, keys []K, valu
 
 // SortPairsArray is [SortPairs] for arrays, which stay as [SortArray]'s do.
 func SortPairsArray[K, V Key](ctx context.Context, rt *hybrid.Runtime, keys *hybrid.Array[K], values *hybrid.Array[V]) error {
-	return blame("SortPairsArray", holding(ctx, rt, 2, []any{keys, values}, func(rt direct.Runtime, held []direct.Array) error {
+	return blame("SortPairsArray", holding(ctx, rt, 2, []*direct.Handle{handle(keys), handle(values)}, func(rt *direct.Runtime, held []*direct.Array) error {
 		return sortPairs(ctx, rt, sortplan.Held[K](held[0]), sortplan.Held[V](held[1]))
 	}))
 }
 
-func sortPairs[K, V Key](ctx context.Context, rt direct.Runtime, keys sortplan.Operand[K], values sortplan.Operand[V]) error {
+func sortPairs[K, V Key](ctx context.Context, rt *direct.Runtime, keys sortplan.Operand[K], values sortplan.Operand[V]) error {
 	if len(keys.Words) != len(values.Words) {
 		return fmt.Errorf("%w: %d keys and %d values; each key needs one value", hybrid.ErrInvalid, len(keys.Words), len(values.Words))
 	}
@@ -101,7 +101,7 @@ func sortPairs[K, V Key](ctx context.Context, rt direct.Runtime, keys sortplan.O
 }
 
 // sortAny picks the instance of a sort for the widths of its keys and values.
-func sortAny[K, V Key](ctx context.Context, rt direct.Runtime, keys sortplan.Operand[K], values sortplan.Operand[V], named sortplan.Variant) error {
+func sortAny[K, V Key](ctx context.Context, rt *direct.Runtime, keys sortplan.Operand[K], values sortplan.Operand[V], named sortplan.Variant) error {
 	switch {
 	case is32[K]() && is32[V]():
 		return sortplan.Sort(ctx, rt, sortplan.As[int32](keys), sortplan.As[int32](values), sortkey.CodeOf[int32, K](), named)
@@ -123,7 +123,7 @@ func blame(function string, err error) error {
 }
 
 // begin checks that a call may start, and reports whether it may stay on the CPU.
-func begin(ctx context.Context, rt direct.Runtime) (mayStay bool, err error) {
+func begin(ctx context.Context, rt *direct.Runtime) (mayStay bool, err error) {
 	if mayStay, err = rt.Check(); err != nil {
 		return false, err
 	}
@@ -133,9 +133,11 @@ func begin(ctx context.Context, rt direct.Runtime) (mayStay bool, err error) {
 	return mayStay, ctx.Err()
 }
 
+func handle[T any](a *hybrid.Array[T]) *direct.Handle { return (*direct.Handle)(a) }
+
 // holding calls f with some arrays locked, the first few for writing.
-func holding(ctx context.Context, rt *hybrid.Runtime, written int, arrays []any, f func(direct.Runtime, []direct.Array) error) error {
-	inner := direct.Of(rt)
+func holding(ctx context.Context, rt *hybrid.Runtime, written int, arrays []*direct.Handle, f func(*direct.Runtime, []*direct.Array) error) error {
+	inner := (*direct.Runtime)(rt)
 	if _, err := begin(ctx, inner); err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -120,7 +122,7 @@ func TestSortOnTheStandIn(t *testing.T) {
 
 	t.Run("a failed launch leaves a permutation", func(t *testing.T) {
 		var countdown int
-		rt, err := hybrid.Open(hybrid.WithDevices("cuda"), hybrid.WithDriver(device.CUDA, func() ([]device.Found, error) {
+		rt, err := hybrid.Open(hybrid.WithDevices("cuda"), engine.WithDriver(device.CUDA, func() ([]device.Found, error) {
 			found, err := cuda.Find()
 			for i, f := range found {
 				found[i].Open = func() (device.Device, error) {

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,7 +42,7 @@ type program struct {
 }
 
 func newProgram(t *testing.T, name string) *program {
-	rt, err := hybrid.Open(hybrid.WithDevices("cpu=1,sim=3"), hybrid.WithDriver(simdev.Driver(&simdev.Device{})))
+	rt, err := hybrid.Open(hybrid.WithDevices("cpu=1,sim=3"), simdev.With(&simdev.Device{}))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, rt.Close()) })
 	p := &program{rt: rt, batch: param.Int("batch", 1, 1000, 10), mode: param.Choice("mode", "sort", "<b>hash</b>")}
@@ -203,7 +205,7 @@ func TestHandlerMountsAnywhere(t *testing.T) {
 
 func TestMetrics(t *testing.T) {
 	p := newProgram(t, "a\"b\xff")
-	p.rt.AddSection("odd", func() any { return math.NaN() })
+	(*engine.Runtime)(p.rt).SetSection("odd", func() any { return math.NaN() })
 	url := p.serve(t)
 	_, reply := send(t, "GET", url+"metrics", "")
 	for _, want := range []string{
@@ -254,7 +256,7 @@ func TestTimelineOnRequest(t *testing.T) {
 func TestStalledClientsStallNothing(t *testing.T) {
 	p := newProgram(t, "ingest")
 	large := strings.Repeat("x", 12<<20) // more than the sockets hold
-	p.rt.AddSection("large", func() any { return large })
+	(*engine.Runtime)(p.rt).SetSection("large", func() any { return large })
 	url := p.serve(t)
 	parsed, err := neturl.Parse(url)
 	require.NoError(t, err)
@@ -269,7 +271,7 @@ func TestStalledClientsStallNothing(t *testing.T) {
 			require.NoError(t, err)
 		}
 	}
-	p.rt.AddSection("large", nil)
+	(*engine.Runtime)(p.rt).SetSection("large", nil)
 	status, _ := send(t, "POST", url+"api/steer", `{"set": {"batch": 7}}`)
 	require.Equal(t, 200, status)
 	for range 100 {

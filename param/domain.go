@@ -118,6 +118,23 @@ func intDomain(lo, hi int, opts []Option) (d domain[int], err error) {
 	return d, nil
 }
 
+// Limit declares an upper limit, such as the most threads to use. The tuner starts at
+// most, and chooses from there down to 1. A setting may be any positive integer.
+func Limit(name string, most int) *Parameter[int] {
+	levels := []int{most}
+	for n := most; n > 1; {
+		n = min(n*3/4, n-1)
+		levels = append(levels, n)
+	}
+	slices.Reverse(levels)
+	d, err := intDomain(1, most, nil)
+	d.n, d.words = len(levels), "1 or more"
+	d.at = func(level int) int { return levels[level] }
+	d.number = func(level int) float64 { return float64(levels[level]) }
+	d.find = func(v int) (int, bool) { return sort.SearchInts(levels[1:], min(v, most)+1), v >= 1 }
+	return newParameter(name, most, d, err)
+}
+
 // Float declares a number from lo to hi inclusive that begins at start.
 // Without an option, Set accepts any value in the range, and the tuner chooses
 // among 1,001: evenly spaced, or in equal ratios if hi is 100 times lo or more.

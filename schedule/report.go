@@ -3,6 +3,8 @@ package schedule
 import (
 	"time"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/troika/troika/hybrid"
 )
 
@@ -27,7 +29,7 @@ type JobReport struct {
 // ReportTo has rt's reports list [Scheduler.Jobs], as a []JobReport in the
 // section named [Section].
 func (s *Scheduler) ReportTo(rt *hybrid.Runtime) {
-	rt.AddSection(Section, func() any {
+	(*engine.Runtime)(rt).SetSection(Section, func() any {
 		jobs := s.Jobs()
 		reports := make([]JobReport, len(jobs))
 		for i, j := range jobs {

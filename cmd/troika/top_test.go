@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
@@ -22,7 +24,7 @@ func monitored(t *testing.T, ctx context.Context) (url string, batch *param.Para
 	t.Cleanup(func() { require.NoError(t, rt.Close()) })
 	batch = param.Int("batch", 1, 100, 10)
 	require.NoError(t, hybrid.NewTuner(rt, "in\x1b[2Jgest", batch).Err())
-	rt.AddSection("queue", func() any { return []struct{ Name, Depth, Age any }{{"a\rb", 7, 0.5}} })
+	(*engine.Runtime)(rt).SetSection("queue", func() any { return []struct{ Name, Depth, Age any }{{"a\rb", 7, 0.5}} })
 	url, err = monitor.Serve(ctx, rt, "localhost:0")
 	require.NoError(t, err)
 	return url, batch

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"fmt"
-	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -25,7 +24,7 @@ type Memory struct {
 	mapped []byte
 }
 
-var blocks, mappedBytes, collectAt atomic.Int64
+var blocks atomic.Int64
 
 // Alloc returns a block of the given size.
 func Alloc(bytes int) (Memory, error) { return alloc(bytes, false) }
@@ -35,12 +34,6 @@ func alloc(bytes int, sparse bool) (Memory, error) {
 		b := make([]byte, bytes+line)
 		return Memory{Data: unsafe.Pointer(&b[padding(b, line)])}, nil
 	}
-	// The collector cannot see mapped memory, so pace it as it would pace
-	// itself: arrays that a program dropped without closing them are then freed.
-	if mappedBytes.Load() > collectAt.Load()+256<<20 {
-		collectAt.Store(2 * mappedBytes.Load())
-		runtime.GC()
-	}
 	// Each block starts at another offset. Were they aligned alike, element i of
 	// every array would compete for one set of the cache.
 	stagger := int(blocks.Add(1)%8) * (8192 + 9*line)
@@ -48,7 +41,6 @@ func alloc(bytes int, sparse bool) (Memory, error) {
 	if err != nil {
 		return Memory{}, fmt.Errorf("%w: %d bytes on the host: %w", device.ErrNoMemory, bytes, err)
 	}
-	mappedBytes.Add(int64(len(b)))
 	// The last huge page is left out if it would waste more than 2% of the block.
 	start := padding(b, hugePage)
 	preferHugePages(b[start:][:(stagger+bytes+min(bytes/50, hugePage-1))&^(hugePage-1)])
@@ -58,11 +50,12 @@ func alloc(bytes int, sparse bool) (Memory, error) {
 // padding returns the bytes of b that come before a multiple of to.
 func padding(b []byte, to int) int { return int(-uintptr(unsafe.Pointer(&b[0]))) & (to - 1) }
 
+// Mapped reports whether the block is outside the collected heap, so that only Free releases it.
+func (m *Memory) Mapped() bool { return m.mapped != nil }
+
 // Free releases the block, which must not be used again.
 func (m *Memory) Free() {
 	if m.mapped != nil {
-		left := mappedBytes.Add(-int64(len(m.mapped)))
-		collectAt.Store(min(collectAt.Load(), 2*left))
 		unmapMemory(m.mapped)
 	}
 	*m = Memory{}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/hybrid"
@@ -81,7 +83,7 @@ func (n *node) gpu(i int) *simdev.Device {
 func efficiency(ctx context.Context, nodes, rows, width int) (_ float64, err error) {
 	const steps = 256
 	n := &node{nodes: nodes, width: width}
-	rt, err := hybrid.Open(hybrid.WithNetwork(n), hybrid.WithDevices("sim=1"), hybrid.WithDriver(simdev.Driver(n.gpu(0), n.gpu(1), n.gpu(2))))
+	rt, err := hybrid.Open(engine.WithNetwork(n), hybrid.WithDevices("sim=1"), simdev.With(n.gpu(0), n.gpu(1), n.gpu(2)))
 	if err != nil {
 		return 0, err
 	}

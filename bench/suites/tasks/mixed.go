@@ -114,7 +114,7 @@ func overBound(ctx context.Context, workload int) (float64, error) {
 			CopySeconds: func(bytes int) float64 { return copyMillis / 1e3 * float64(bytes) / (8 * simPoints) },
 		})
 	}
-	rt, err := hybrid.Open(hybrid.WithDriver(simdev.Driver(devices...)), hybrid.WithDevices("sim"))
+	rt, err := hybrid.Open(simdev.With(devices...), hybrid.WithDevices("sim"))
 	if err != nil {
 		return 0, err
 	}

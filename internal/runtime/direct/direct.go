@@ -1,93 +1,137 @@
-// Package direct lends a runtime's threads, devices and arrays to an algorithm
-// that is not one loop, such as a sort, and that plans its own launches.
+// Package direct lends a runtime's threads, devices and arrays to an algorithm that is not
+// one loop, such as a sort, and that plans its own launches.
 //
 // Take arrays first, with [Runtime.Hold], and then devices, one to a goroutine.
 package direct
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"slices"
 	"unsafe"
 
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/accelerators"
+	"github.com/troika/troika/internal/runtime/engine"
+	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/rowset"
 )
 
-// Of returns the inside of a *hybrid.Runtime, which may be nil. Package hybrid sets it.
-var Of func(rt any) Runtime
+// Runtime is a hybrid.Runtime, whose pointer converts to its own and may be nil. It is safe
+// for concurrent use.
+type Runtime engine.Runtime
 
-// Runtime is an open runtime. It is safe for concurrent use.
-type Runtime interface {
-	// Check fails if the runtime is nil or closed. Otherwise it reports whether
-	// the user's choice of devices lets any work stay on the CPU.
-	Check() (mayStay bool, err error)
-	// Clustered reports whether the runtime is one rank of a cluster.
-	Clustered() bool
-	// Parallel calls do for each chunk on the runtime's pool, and waits.
-	Parallel(chunks int, do func(chunk int))
-	// Sites lists where work may run, and starts the search for devices.
-	Sites() Sites
-	// Hold locks some *hybrid.Arrays of one axis until release is called. The
-	// first few are to be written, and may share no memory with the others.
-	// On a cluster, all ranks must call it, and each gets the whole of the arrays.
-	Hold(ctx context.Context, written int, arrays ...any) (held []Array, release func(), err error)
-	// Section returns the state that reports show under a name, which create
-	// makes the first time.
-	Section(name string, create func() Reporter) Reporter
-	Log() *slog.Logger
+// Handle is a hybrid.Array, whose pointer converts to its own and may be nil.
+type Handle = engine.Handle
+
+// Engine returns the runtime's inside.
+func (rt *Runtime) Engine() *engine.Runtime { return (*engine.Runtime)(rt) }
+
+// Log returns the runtime's logger.
+func (rt *Runtime) Log() *slog.Logger { return rt.Engine().Parts().Log }
+
+// Clustered reports whether the runtime is one rank of a cluster.
+func (rt *Runtime) Clustered() bool { return rt.Engine().Cluster() != nil }
+
+// Check fails if the runtime is nil or closed. Otherwise it reports whether the user's
+// choice of devices lets any work stay on the CPU.
+func (rt *Runtime) Check() (mayStay bool, err error) {
+	switch {
+	case rt == nil:
+		return false, errs.Invalid("the Runtime is nil")
+	case rt.Engine().Closed():
+		return false, errs.ErrRuntimeClosed
+	}
+	s := rt.Engine().Parts().Devices.Selection
+	return s.Wants(device.CPU) && (!s.Pinned() || len(s) == 1), nil
 }
 
-// Reporter is state that lasts as long as a runtime.
-type Reporter interface {
-	Report() any
-	// Save stores what later processes should know. The runtime calls it as it closes.
-	Save() error
+// Cores returns the most threads that Parallel uses.
+func (rt *Runtime) Cores() int { return rt.Engine().Parts().Pool.Cores() }
+
+// Parallel calls do for each chunk on the runtime's pool, and waits.
+func (rt *Runtime) Parallel(chunks int, do func(chunk int)) {
+	rt.Engine().Parts().Pool.For(chunks, chunks, do)
 }
 
 // Sites is the places where work may run.
 type Sites struct {
-	Devices []Device  // nil stands for the CPU, which is first if it is there
+	Devices []*Device // nil stands for the CPU, which is first if it is there
 	Shares  []float64 // of each, if the user pinned them
 	Strict  bool      // work must wait for these devices, and fail with them
 	Untuned bool      // TROIKA_TUNE is off: work keeps to its defaults
 }
 
-// Device is an accelerator. It is comparable.
-type Device interface {
-	Info() device.Info
-	// Program compiles source, once, and finds some entry points in it. It
-	// returns nothing while that goes on, unless it is told to wait.
-	Program(ctx context.Context, source string, entries []string, wait bool) (map[string]device.Function, error)
-	// Use waits for the device's turn, calls f, and waits for what f queued.
-	Use(ctx context.Context, f func(Turn) error) error
+// Sites lists where work may run, and starts the search for devices.
+func (rt *Runtime) Sites() Sites {
+	p := rt.Engine().Parts()
+	p.Devices.Discover()
+	sites, pins := Sites{Strict: p.Devices.Selection.Strict(), Untuned: p.Policy.Untuned}, p.Devices.Pins()
+	for site := range 1 + len(p.Devices.Devices()) {
+		if site == 0 && !p.Devices.Selection.Wants(device.CPU) || pins != nil && pins[site] == 0 {
+			continue
+		}
+		sites.Devices = append(sites.Devices, (*Device)(p.Devices.At(site)))
+		if pins != nil {
+			sites.Shares = append(sites.Shares, pins[site])
+		}
+	}
+	return sites
 }
 
-// Turn is the sole use of a device's queue.
-type Turn interface {
-	Queue() device.Queue
-	// Scratch returns memory that lasts until the turn ends.
-	Scratch(bytes int) (device.Buffer, error)
-	// Upload and Download copy bytes at the start of a buffer. Download waits.
-	Upload(dst device.Buffer, src unsafe.Pointer, bytes int) error
-	Download(dst unsafe.Pointer, src device.Buffer, bytes int) error
-	// Place returns the device's memory for a whole array, and if load is set
-	// makes that current.
-	Place(a Array, load bool) (device.Buffer, error)
+// Hold locks some arrays of one axis until release is called. The first few are to be
+// written, and may share no memory with the others. On a cluster, all ranks must call it,
+// and each gets the whole of the arrays.
+func (rt *Runtime) Hold(ctx context.Context, written int, arrays ...*Handle) (held []*Array, release func(), err error) {
+	var uses []memory.Use
+	for i, handle := range arrays {
+		a := handle.Array()
+		switch {
+		case a == nil:
+			return nil, nil, errs.Invalid("an array is nil")
+		case a.Manager != rt.Engine().Parts().Memory:
+			return nil, nil, errs.Invalid("an array belongs to another Runtime")
+		case a.Rank != 1:
+			return nil, nil, errs.Invalid("an array has shape %v, and should have one axis", a.Dims())
+		case slices.ContainsFunc(uses, func(u memory.Use) bool { return u.Write && u.SharesMemory(a) }):
+			return nil, nil, fmt.Errorf("%w: an array that is written shares memory with another", errs.ErrOverlap)
+		}
+		uses = append(uses, memory.Use{Array: a, Write: i < written})
+	}
+	uses = memory.InLockOrder(uses)
+	if err := rt.Engine().Hold(ctx, "a sort or search", uses); err != nil {
+		return nil, nil, err
+	}
+	for _, handle := range arrays {
+		held = append(held, (*Array)(handle.Array().Store()))
+	}
+	return held, func() { memory.Unlock(uses) }, nil
 }
 
 // Array is a held array. In its methods a nil Device is the host.
-type Array interface {
-	// Memory returns the host's copy, which may be stale, and its elements' count.
-	Memory() (unsafe.Pointer, int)
-	// Borrowed reports whether the memory is a user's slice. Such an array must
-	// not be placed on a device, since its owner may edit it between calls.
-	Borrowed() bool
-	// Current reports whether d has all the contents.
-	Current(d Device) bool
-	// Gather makes the host's copy current.
-	Gather() error
-	// Wrote records that d alone has all the contents.
-	Wrote(d Device)
-	// Spoilt records that an accelerator's copy is no good. If that was the only
-	// one, the array is poisoned.
-	Spoilt(d Device)
+type Array memory.Store
+
+func (a *Array) store() *memory.Store { return (*memory.Store)(a) }
+
+// Memory returns the host's copy, which may be stale, and its elements' count.
+func (a *Array) Memory() (unsafe.Pointer, int) { return a.Data, a.Len[0] }
+
+// Borrowed reports whether the memory is a user's slice. Such an array must not be placed on
+// a device, since its owner may edit it between calls.
+func (a *Array) Borrowed() bool { return a.store().Wrapped() }
+
+// Gather makes the host's copy current.
+func (a *Array) Gather() error { return a.store().Gather() }
+
+// Current reports whether d has all the contents.
+func (a *Array) Current(d *Device) bool {
+	return len(rowset.Of(0, a.Len[0]).Minus(a.store().Current((*accelerators.Device)(d)))) == 0
 }
+
+// Wrote records that d alone has all the contents.
+func (a *Array) Wrote(d *Device) { a.store().WroteAll((*accelerators.Device)(d)) }
+
+// Discard records that an accelerator's copy is no good. If that was the only one, the array is poisoned.
+func (a *Array) Discard(d *Device) { a.store().Discard((*accelerators.Device)(d)) }

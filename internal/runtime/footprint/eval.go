@@ -131,12 +131,7 @@ func (e *evaluator) eval(x *abi.Expr) Sub {
 		s.Coef[x.N] = 1
 		return s
 	case abi.Scalar:
-		spare := 64 - 8*abs(x.M)
-		word := e.scalars[x.N/8] >> (8 * (x.N % 8)) << spare
-		n := int(word >> spare)
-		if x.M < 0 {
-			n = int(word) >> spare
-		}
+		n := scalarValue(x, e.scalars)
 		return between(n, n)
 	case abi.Len:
 		return between(e.shapes[x.N][x.M], e.shapes[x.N][x.M])
@@ -231,4 +226,14 @@ func (s *Sub) Rows(part *Box, n int) [2][2]int {
 	turns := FloorDiv(lo, s.Wrap) * s.Wrap
 	lo, hi = lo-turns, hi-turns
 	return [2][2]int{{max(lo, first), min(hi, end)}, {first, min(hi-s.Wrap, end)}}
+}
+
+// scalarValue returns the integer that a Scalar expression stands for.
+func scalarValue(x *abi.Expr, scalars []uint64) int {
+	spare := 64 - 8*abs(x.M)
+	word := scalars[x.N/8] >> (8 * (x.N % 8)) << spare
+	if x.M < 0 {
+		return int(word) >> spare
+	}
+	return int(word >> spare)
 }

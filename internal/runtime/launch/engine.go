@@ -79,6 +79,7 @@ type Stream interface {
 	Run(jobs []Job) (int, error)
 	// Finish waits for the queue, fills the sinks and returns the first *Fault.
 	Finish() error
+	Stats() Stats
 	Close() error
 }
 
@@ -88,11 +89,6 @@ type Stats struct {
 	Fused    int // of those, in a launch with other jobs
 	Waiting  int // run apart only because their fused program was still compiling
 	Replayed int // queued as part of a recorded graph
-}
-
-// Counter is a Stream that keeps Stats, as those of [New] do.
-type Counter interface {
-	Stats() Stats
 }
 
 // Settler is an Engine that compiles in the background, as that of [New] does.

@@ -179,7 +179,7 @@ func (r *rig) check(jobs ...launch.Job) launch.Stats {
 	}
 }
 
-func (r *rig) stats() launch.Stats { return r.stream.(launch.Counter).Stats() }
+func (r *rig) stats() launch.Stats { return r.stream.Stats() }
 
 func (r *rig) download(a *array) []byte {
 	got := make([]byte, len(a.host))

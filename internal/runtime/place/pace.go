@@ -23,3 +23,10 @@ func (p *Pace) Observe(seconds, work float64) {
 }
 
 func (p *Pace) known() bool { return p.Usable && p.Seconds > 0 }
+
+// Assume sets the pace to one that was not measured here, until the next reading replaces it.
+func (p *Pace) Assume(seconds float64) {
+	p.estimate = speed.From(seconds)
+	p.estimate.Expire()
+	p.Seconds = p.estimate.Pace()
+}

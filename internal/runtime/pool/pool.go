@@ -31,12 +31,26 @@ const (
 
 // Pool is a set of workers that grows on demand. The zero value is ready.
 type Pool struct {
+	// Processors is the most threads that the machine can run at once. If it is 0, it
+	// is taken to have as many as GOMAXPROCS allows.
+	Processors int
+
 	workers atomic.Pointer[[]*worker]
 	callers atomic.Int32
 
 	mu     sync.Mutex
 	closed bool
 	exited sync.WaitGroup
+}
+
+// Cores returns the most threads that are worth using now. GOMAXPROCS can change while
+// the program runs, and can be more than the machine has.
+func (p *Pool) Cores() int {
+	cores := runtime.GOMAXPROCS(0)
+	if p.Processors > 0 {
+		return min(cores, p.Processors)
+	}
+	return cores
 }
 
 type worker struct {

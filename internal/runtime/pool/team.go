@@ -76,3 +76,18 @@ func (t *Team) work(thread int) {
 		}
 	}
 }
+
+// For calls do for each chunk, on up to so many threads, and waits.
+func (p *Pool) For(threads, chunks int, do func(chunk int)) {
+	if threads == 1 || chunks == 1 {
+		for chunk := range chunks {
+			do(chunk)
+		}
+		return
+	}
+	new(Team).Run(p, p.Cores(), threads, chunks, &chunkFunc{do})
+}
+
+type chunkFunc struct{ do func(chunk int) }
+
+func (f *chunkFunc) Chunk(_, chunk int) { f.do(chunk) }

@@ -8,6 +8,21 @@ import (
 	"github.com/troika/troika/param"
 )
 
+// HasSettings reports whether the environment names any.
+func HasSettings() bool {
+	return os.Getenv("TROIKA_PARAMS") != "" || os.Getenv("TROIKA_PARAMS_FILE") != ""
+}
+
+// CheckSettings returns the error that New would give for the environment's settings. It
+// pins the parameters.
+func CheckSettings(name string, params []param.Any) error {
+	t := &Tuner{name: name, params: params}
+	if err := t.applyEnvironment(); err != nil {
+		return t.wrap(err)
+	}
+	return nil
+}
+
 func (t *Tuner) applyEnvironment() error {
 	if t.opts.NoSettings {
 		return nil

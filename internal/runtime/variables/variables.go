@@ -213,3 +213,16 @@ func extremes(data []byte, elemSize int, r abi.Range) (least, most int64) {
 	}
 	return least, most
 }
+
+// Memory yields the address and the size of each variable that can change and, for a slice or a
+// pointer, of what it refers to now.
+func (w *Watcher) Memory(yield func(at unsafe.Pointer, size int) bool) {
+	for _, i := range w.watched {
+		v := w.variables[i]
+		data, _ := v.memory()
+		at := unsafe.Pointer(unsafe.SliceData(data))
+		if at != v.at && !yield(v.at, 1) || len(data) > 0 && !yield(at, len(data)) {
+			return
+		}
+	}
+}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -129,7 +131,7 @@ func (s Suite) onSimulated(t *testing.T) {
 			cuts := []float64{r.Float64() / 2, r.Float64(), r.Float64()}
 			slices.Sort(cuts)
 			shares := map[string]float64{"cpu": cuts[0], "sim:0": cuts[1] - cuts[0], "sim:1": cuts[2] - cuts[1], "sim:2": 1 - cuts[2]}
-			if !s.check(t, open(t, shares, hybrid.WithDriver(simdev.Driver(new(simdev.Device), new(simdev.Device), new(simdev.Device)))), c, tr, "") {
+			if !s.check(t, open(t, shares, simdev.With(new(simdev.Device), new(simdev.Device), new(simdev.Device))), c, tr, "") {
 				return
 			}
 		}
@@ -167,7 +169,7 @@ func (s Suite) onAccelerator(t *testing.T, found device.Found, cuda *sync.Map) {
 			shares["cpu"] = 0.1 + r.Float64()/3
 			shares[id] -= shares["cpu"]
 		}
-		driver := hybrid.WithDriver(found.Info.Kind, func() ([]device.Found, error) { return []device.Found{watched}, nil })
+		driver := engine.WithDriver(found.Info.Kind, func() ([]device.Found, error) { return []device.Found{watched}, nil })
 		s.checkAll(t, open(t, shares, driver), c, "")
 	})
 }

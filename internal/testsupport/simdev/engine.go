@@ -9,21 +9,19 @@ import (
 	"github.com/troika/troika/internal/runtime/launch"
 )
 
-// Engine returns the means of running kernels, which the runtime prefers to
-// compiling their C.
-func (d *Device) Engine() launch.Engine { return engine{d} }
+// goEngine runs kernels through their Go loops.
+type goEngine struct{ d *Device }
 
-type engine struct{ d *Device }
-
-func (e engine) Prepare(*abi.Kernel, launch.Config) error { return e.d.attempt("compile") }
-func (e engine) NewStream() (launch.Stream, error)        { return &stream{queue: queue{d: e.d}}, nil }
-func (e engine) Close() error                             { return nil }
+func (e goEngine) Prepare(*abi.Kernel, launch.Config) error { return e.d.attempt("compile") }
+func (e goEngine) NewStream() (launch.Stream, error)        { return &stream{queue: queue{d: e.d}}, nil }
+func (e goEngine) Close() error                             { return nil }
 
 type stream struct {
 	queue
 	fault error
 }
 
+func (s *stream) Stats() launch.Stats { return launch.Stats{} }
 func (s *stream) Queue() device.Queue { return &s.queue }
 
 func (s *stream) Run(jobs []launch.Job) (int, error) {

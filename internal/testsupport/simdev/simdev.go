@@ -12,6 +12,10 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/troika/troika/internal/runtime/accelerators"
+	"github.com/troika/troika/internal/runtime/engine"
+	"github.com/troika/troika/internal/runtime/launch"
+
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 )
@@ -37,14 +41,17 @@ type Device struct {
 	lost  error
 }
 
-// Driver returns a driver, for hybrid.WithDriver, that finds the devices.
-func Driver(devices ...*Device) (device.Kind, func() ([]device.Found, error)) {
+// With returns an option for hybrid.Open that has it find the devices.
+func With(devices ...*Device) func(*engine.Options) {
 	var found []device.Found
 	for i, d := range devices {
 		d.index = i
 		found = append(found, device.Found{Info: d.Info(), Open: func() (device.Device, error) { return d, d.attempt("open") }})
 	}
-	return Kind, func() ([]device.Found, error) { return found, nil }
+	return engine.WithEngine(accelerators.Driver{
+		Kind: Kind, Find: func() ([]device.Found, error) { return found, nil },
+		NewEngine: func(d device.Device) launch.Engine { return goEngine{devices[d.Info().Index]} },
+	})
 }
 
 // Held returns the bytes allocated and not freed.

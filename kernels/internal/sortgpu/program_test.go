@@ -48,12 +48,12 @@ func TestRadixInPortions(t *testing.T) {
 	keys := sortdata.Keys[int32](sortdata.Random, 4*p.tile()+5, 1)
 	array, err := hybrid.FromSlice(rt, keys)
 	require.NoError(t, err)
-	d := direct.Of(rt).Sites().Devices[0]
+	d := (*direct.Runtime)(rt).Sites().Devices[0]
 	functions, err := d.Program(t.Context(), p.Source(), p.Entries(), true)
 	require.NoError(t, err)
-	held, release, err := direct.Of(rt).Hold(t.Context(), 1, array)
+	held, release, err := (*direct.Runtime)(rt).Hold(t.Context(), 1, (*direct.Handle)(array))
 	require.NoError(t, err)
-	assert.NoError(t, d.Use(t.Context(), func(turn direct.Turn) error {
+	assert.NoError(t, (*direct.Runtime)(rt).Use(t.Context(), d, func(turn *direct.Turn) error {
 		buffer, err := turn.Place(held[0], true)
 		if err != nil {
 			return err

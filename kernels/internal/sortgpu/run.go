@@ -17,7 +17,7 @@ var ErrCorrupt = errors.New("the device's copy is corrupt")
 
 // Run is one sort or search, on a device whose turn it has.
 type Run[W sortkey.Word] struct {
-	Turn      direct.Turn
+	Turn      *direct.Turn
 	Units     int // the device's multiprocessors
 	Program   Program
 	Functions map[string]device.Function

@@ -34,7 +34,7 @@ func (c class) storeKey(sites direct.Sites) []string {
 	key := []string{fmt.Sprint(c), host.Name, host.Driver, fmt.Sprint(runtime.GOMAXPROCS(0), sortcpu.Vectorised())}
 	for _, d := range sites.Devices {
 		if key = append(key, siteName(d)); d != nil {
-			key = append(key, d.Info().Name, d.Info().Driver)
+			key = append(key, d.Info.Name, d.Info.Driver)
 		}
 	}
 	return key

@@ -10,15 +10,15 @@ import (
 
 // Operand is a slice or a held array.
 type Operand[T sortkey.Number] struct {
-	Words []T          // on the host; an array's may be stale
-	array direct.Array // nil for a slice
+	Words []T           // on the host; an array's may be stale
+	array *direct.Array // nil for a slice
 }
 
 // Slice returns the operand for a slice.
 func Slice[T sortkey.Number](words []T) Operand[T] { return Operand[T]{Words: words} }
 
 // Held returns the operand for an array whose elements are as wide as T.
-func Held[T sortkey.Number](a direct.Array) Operand[T] {
+func Held[T sortkey.Number](a *direct.Array) Operand[T] {
 	data, n := a.Memory()
 	return Operand[T]{unsafe.Slice((*T)(data), n), a}
 }
@@ -36,7 +36,7 @@ func (o Operand[T]) data() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceDa
 func (o Operand[T]) stays() bool { return o.array != nil && !o.array.Borrowed() }
 
 // at reports whether a site has the contents already.
-func (o Operand[T]) at(d direct.Device) bool {
+func (o Operand[T]) at(d *direct.Device) bool {
 	if o.stays() {
 		return o.array.Current(d)
 	}
@@ -44,7 +44,7 @@ func (o Operand[T]) at(d direct.Device) bool {
 }
 
 // toRead returns the bytes that must move for a site to read the operand.
-func (o Operand[T]) toRead(d direct.Device) int {
+func (o Operand[T]) toRead(d *direct.Device) int {
 	if o.at(d) {
 		return 0
 	}
@@ -52,7 +52,7 @@ func (o Operand[T]) toRead(d direct.Device) int {
 }
 
 // toWrite returns the bytes that must move once a site has written the operand.
-func (o Operand[T]) toWrite(d direct.Device) int {
+func (o Operand[T]) toWrite(d *direct.Device) int {
 	if d == nil || o.stays() {
 		return 0
 	}
@@ -67,14 +67,14 @@ func (o Operand[T]) gather() error {
 }
 
 // wrote records that a site has new contents.
-func (o Operand[T]) wrote(d direct.Device) {
+func (o Operand[T]) wrote(d *direct.Device) {
 	if o.array != nil {
 		o.array.Wrote(d)
 	}
 }
 
 // place returns the operand's memory on a device, with its contents if load is set.
-func (o Operand[T]) place(t direct.Turn, load bool) (device.Buffer, error) {
+func (o Operand[T]) place(t *direct.Turn, load bool) (device.Buffer, error) {
 	if o.stays() && len(o.Words) > 0 {
 		return t.Place(o.array, load)
 	}

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/troika/troika/internal/runtime/engine"
+
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/direct"
@@ -29,38 +31,38 @@ type task interface {
 	items() int
 	class() class
 	// variants returns those worth choosing among on a site.
-	variants(d direct.Device) []Variant
+	variants(d *direct.Device) []Variant
 	// guess returns the seconds that a variant computes for.
-	guess(c class, d direct.Device, v Variant) float64
+	guess(c class, d *direct.Device, v Variant) float64
 	// moved returns the bytes that must be copied for a site to do the work.
-	moved(d direct.Device) int
+	moved(d *direct.Device) int
 	// has reports whether a site has the main input.
-	has(d direct.Device) bool
+	has(d *direct.Device) bool
 	// program returns the kernels of a variant, or why no accelerator can run it.
 	program(v Variant) (sortgpu.Program, error)
 	// dividing returns the seconds that divide takes, or infinity if it cannot be called.
 	dividing() float64
 	// divide cuts the task into independent ones, of about the given shares.
-	divide(rt direct.Runtime, shares []float64) ([]task, error)
-	onHost(ctx context.Context, rt direct.Runtime, v Variant) error
-	onDevice(ctx context.Context, rt direct.Runtime, k kernels, v Variant) error
+	divide(rt *direct.Runtime, shares []float64) ([]task, error)
+	onHost(ctx context.Context, rt *direct.Runtime, v Variant) error
+	onDevice(ctx context.Context, rt *direct.Runtime, k kernels, v Variant) error
 }
 
 // kernels is a program that has been compiled for a device.
 type kernels struct {
-	on        direct.Device
+	on        *direct.Device
 	program   sortgpu.Program
 	functions map[string]device.Function
 }
 
-func newRun[W sortkey.Word](k kernels, t direct.Turn, c sortkey.Code[W]) *sortgpu.Run[W] {
-	return &sortgpu.Run[W]{Turn: t, Units: max(k.on.Info().Units, 1), Program: k.program, Functions: k.functions, Code: c}
+func newRun[W sortkey.Word](k kernels, t *direct.Turn, c sortkey.Code[W]) *sortgpu.Run[W] {
+	return &sortgpu.Run[W]{Turn: t, Units: max(k.on.Info.Units, 1), Program: k.program, Functions: k.functions, Code: c}
 }
 
 // call is one task on its way through a runtime.
 type call struct {
 	ctx   context.Context
-	rt    direct.Runtime
+	rt    *direct.Runtime
 	sites direct.Sites
 	task  task
 	class class
@@ -68,7 +70,7 @@ type call struct {
 }
 
 // run does a task with a variant, or with the best.
-func run(ctx context.Context, rt direct.Runtime, t task, named Variant) error {
+func run(ctx context.Context, rt *direct.Runtime, t task, named Variant) error {
 	c := &call{ctx: ctx, rt: rt, sites: rt.Sites(), task: t, class: t.class()}
 	c.class.named, c.class.sites, c.wait = named, len(c.sites.Devices), c.sites.Strict || c.sites.Devices[0] != nil
 	var options []option
@@ -94,11 +96,11 @@ func run(ctx context.Context, rt direct.Runtime, t task, named Variant) error {
 	return c.tuned(options)
 }
 
-func siteName(d direct.Device) string {
+func siteName(d *direct.Device) string {
 	if d == nil {
 		return string(device.CPU)
 	}
-	return d.Info().ID()
+	return d.Info.ID()
 }
 
 // pinned follows the user's shares. What cannot be divided goes to the largest.
@@ -119,7 +121,7 @@ var errCompiling = errors.New("still compiling")
 // fails, the best of the other options.
 func (c *call) tuned(options []option) error {
 	items, dividing := c.task.items(), c.task.dividing()
-	all := c.rt.Section("sorting", func() direct.Reporter { return new(learners) }).(*learners)
+	all := engine.SectionOf[learners](c.rt.Engine(), "sorting")
 	l, err := all.of(c.class, c.sites, options, dividing)
 	if err != nil {
 		return err
@@ -190,7 +192,7 @@ func (c *call) compile(o option) (k kernels, err error) {
 		return k, nil
 	}
 	if k.program, err = c.task.program(o.variant); err == nil {
-		k.program.Kind = k.on.Info().Kind
+		k.program.Kind = k.on.Info.Kind
 		k.functions, err = k.on.Program(c.ctx, k.program.Source(), k.program.Entries(), c.wait)
 	}
 	if err == nil && k.functions == nil {

@@ -24,7 +24,7 @@ type Searches[W sortkey.Word] struct {
 }
 
 // Search does the lookups.
-func Search[W sortkey.Word](ctx context.Context, rt direct.Runtime, s Searches[W], named Variant) error {
+func Search[W sortkey.Word](ctx context.Context, rt *direct.Runtime, s Searches[W], named Variant) error {
 	switch mayStay, err := rt.Check(); {
 	case err != nil || s.items() == 0:
 		return err
@@ -34,11 +34,11 @@ func Search[W sortkey.Word](ctx context.Context, rt direct.Runtime, s Searches[W
 	return run(ctx, rt, new(s), named)
 }
 
-func (s *Searches[W]) items() int               { return len(s.Wanted.Words) }
-func (s *Searches[W]) built() bool              { return len(s.Nodes.Words) > 0 }
-func (s *Searches[W]) has(d direct.Device) bool { return s.Keys.at(d) && (d != nil || s.Wanted.at(d)) }
+func (s *Searches[W]) items() int                { return len(s.Wanted.Words) }
+func (s *Searches[W]) built() bool               { return len(s.Nodes.Words) > 0 }
+func (s *Searches[W]) has(d *direct.Device) bool { return s.Keys.at(d) && (d != nil || s.Wanted.at(d)) }
 
-func (s *Searches[W]) moved(d direct.Device) int {
+func (s *Searches[W]) moved(d *direct.Device) int {
 	bytes := s.Wanted.toRead(d) + s.At.toWrite(d)
 	if s.Keys.stays() && d != nil { // one upload serves many batches
 		return bytes + s.Keys.toRead(d)/16
@@ -61,11 +61,11 @@ func (s *Searches[W]) class() class {
 	return c
 }
 
-func (s *Searches[W]) variants(direct.Device) []Variant {
+func (s *Searches[W]) variants(*direct.Device) []Variant {
 	return []Variant{Binary, Interpolation, Tree}
 }
 
-func (s *Searches[W]) guess(c class, d direct.Device, v Variant) float64 {
+func (s *Searches[W]) guess(c class, d *direct.Device, v Variant) float64 {
 	probes := float64(c.keys + 1) // or what costs as much
 	switch {
 	case v == Interpolation && c.pattern == "even":
@@ -82,7 +82,7 @@ func (s *Searches[W]) guess(c class, d direct.Device, v Variant) float64 {
 		probes += 500 + 2*float64(s.Keys.bytes()/sortkey.NodeBytes)
 	}
 	if d != nil {
-		return probes * nano / float64(max(d.Info().Units, 1))
+		return probes * nano / float64(max(d.Info.Units, 1))
 	}
 	return probes * 2 * nano / float64(runtime.GOMAXPROCS(0))
 }
@@ -95,7 +95,7 @@ func (s *Searches[W]) dividing() float64 {
 	return perDeviceUse + perByteMoved*float64(s.Wanted.toRead(nil))
 }
 
-func (s *Searches[W]) divide(_ direct.Runtime, shares []float64) (tasks []task, err error) {
+func (s *Searches[W]) divide(_ *direct.Runtime, shares []float64) (tasks []task, err error) {
 	if err := s.Wanted.gather(); err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (s *Searches[W]) divide(_ direct.Runtime, shares []float64) (tasks []task, 
 	return tasks, nil
 }
 
-func (s *Searches[W]) onHost(ctx context.Context, rt direct.Runtime, v Variant) error {
+func (s *Searches[W]) onHost(ctx context.Context, rt *direct.Runtime, v Variant) error {
 	if err := errors.Join(s.Keys.gather(), s.Wanted.gather(), s.Nodes.gather()); err != nil {
 		return err
 	}
@@ -141,8 +141,8 @@ func (s *Searches[W]) onHost(ctx context.Context, rt direct.Runtime, v Variant) 
 	return sortcpu.Lookups(ctx, rt, s.Wanted.Words, s.At.Words, search)
 }
 
-func (s *Searches[W]) onDevice(ctx context.Context, _ direct.Runtime, k kernels, v Variant) error {
-	return k.on.Use(ctx, func(t direct.Turn) (err error) {
+func (s *Searches[W]) onDevice(ctx context.Context, rt *direct.Runtime, k kernels, v Variant) error {
+	return rt.Use(ctx, k.on, func(t *direct.Turn) (err error) {
 		l := sortgpu.Lookups{N: len(s.Keys.Words), Count: s.items()}
 		if l.Keys, err = s.Keys.place(t, true); err != nil {
 			return err
@@ -173,7 +173,7 @@ func (s *Searches[W]) onDevice(ctx context.Context, _ direct.Runtime, k kernels,
 			s.At.wrote(nil)
 			err = t.Download(s.At.data(), l.At, s.At.bytes())
 		case errors.Is(err, sortgpu.ErrCorrupt) && s.At.stays():
-			s.At.array.Spoilt(k.on)
+			s.At.array.Discard(k.on)
 		}
 		return err
 	})

@@ -19,7 +19,7 @@ import (
 const Small = 1 << 15
 
 // Sort sorts keys. If there are values it moves them too, and is stable.
-func Sort[W, V sortkey.Word](ctx context.Context, rt direct.Runtime, keys Operand[W], values Operand[V], c sortkey.Code[W], named Variant) error {
+func Sort[W, V sortkey.Word](ctx context.Context, rt *direct.Runtime, keys Operand[W], values Operand[V], c sortkey.Code[W], named Variant) error {
 	s := &sorting[W, V]{keys: keys, values: values, code: c}
 	switch mayStay, err := rt.Check(); {
 	case err != nil:
@@ -43,11 +43,11 @@ type sorting[W, V sortkey.Word] struct {
 func (s *sorting[W, V]) items() int   { return len(s.keys.Words) }
 func (s *sorting[W, V]) paired() bool { return len(s.values.Words) > 0 }
 
-func (s *sorting[W, V]) has(d direct.Device) bool {
+func (s *sorting[W, V]) has(d *direct.Device) bool {
 	return s.keys.at(d) && (!s.paired() || s.values.at(d))
 }
 
-func (s *sorting[W, V]) moved(d direct.Device) int {
+func (s *sorting[W, V]) moved(d *direct.Device) int {
 	return s.keys.toRead(d) + s.keys.toWrite(d) + s.values.toRead(d) + s.values.toWrite(d)
 }
 
@@ -73,17 +73,17 @@ func (s *sorting[W, V]) class() class {
 }
 
 // Shell sort is never the fastest, and on the CPU has no bound near n log n.
-func (s *sorting[W, V]) variants(d direct.Device) []Variant {
+func (s *sorting[W, V]) variants(d *direct.Device) []Variant {
 	if d != nil && s.paired() {
 		return []Variant{Radix}
 	}
 	return []Variant{Quick, Radix}
 }
 
-func (s *sorting[W, V]) guess(c class, d direct.Device, v Variant) float64 {
+func (s *sorting[W, V]) guess(c class, d *direct.Device, v Variant) float64 {
 	n, levels, width := float64(s.items()), float64(c.keys), float64(c.keyBits+c.valueBits)/32
 	if d != nil {
-		pass := n * width * 0.5 * nano / float64(max(d.Info().Units, 1))
+		pass := n * width * 0.5 * nano / float64(max(d.Info.Units, 1))
 		if v == Radix {
 			return pass * float64(c.keyBits/8+1)
 		}
@@ -127,7 +127,7 @@ func (s *sorting[W, V]) dividing() float64 {
 }
 
 // divide gives each site a range of ranks, so that nothing is left to merge.
-func (s *sorting[W, V]) divide(rt direct.Runtime, shares []float64) (tasks []task, err error) {
+func (s *sorting[W, V]) divide(rt *direct.Runtime, shares []float64) (tasks []task, err error) {
 	if err := s.keys.gather(); err != nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ func (s *sorting[W, V]) divide(rt direct.Runtime, shares []float64) (tasks []tas
 	return append(tasks, &sorting[W, V]{keys: rest, code: s.code}), nil
 }
 
-func (s *sorting[W, V]) onHost(ctx context.Context, rt direct.Runtime, v Variant) error {
+func (s *sorting[W, V]) onHost(ctx context.Context, rt *direct.Runtime, v Variant) error {
 	if err := errors.Join(s.keys.gather(), s.values.gather()); err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (s *sorting[W, V]) onHost(ctx context.Context, rt direct.Runtime, v Variant
 	return sortcpu.Quick(ctx, rt, s.keys.Words, s.code)
 }
 
-func (s *sorting[W, V]) onDevice(ctx context.Context, rt direct.Runtime, k kernels, v Variant) error {
+func (s *sorting[W, V]) onDevice(ctx context.Context, rt *direct.Runtime, k kernels, v Variant) error {
 	if s.paired() && s.keys.stays() != s.values.stays() { // they must succeed or fail as one
 		if err := errors.Join(s.keys.gather(), s.values.gather()); err != nil {
 			return err
@@ -166,7 +166,7 @@ func (s *sorting[W, V]) onDevice(ctx context.Context, rt direct.Runtime, k kerne
 		s.values.wrote(nil)
 		s = &sorting[W, V]{keys: Slice(s.keys.Words), values: Slice(s.values.Words), code: s.code}
 	}
-	return k.on.Use(ctx, func(t direct.Turn) error {
+	return rt.Use(ctx, k.on, func(t *direct.Turn) error {
 		var values device.Buffer
 		keys, err := s.keys.place(t, true)
 		if err == nil && s.paired() {
@@ -194,13 +194,13 @@ func (s *sorting[W, V]) onDevice(ctx context.Context, rt direct.Runtime, k kerne
 }
 
 // settle records where the contents of arrays are, once a device has tried to sort them.
-func (s *sorting[W, V]) settle(d direct.Device, failure error) {
+func (s *sorting[W, V]) settle(d *direct.Device, failure error) {
 	lost := errors.Is(failure, sortgpu.ErrCorrupt) || failure != nil && s.has(nil)
-	for _, a := range []direct.Array{s.keys.array, s.values.array} {
+	for _, a := range []*direct.Array{s.keys.array, s.values.array} {
 		switch {
 		case a == nil:
 		case lost:
-			a.Spoilt(d)
+			a.Discard(d)
 		default:
 			a.Wrote(d)
 		}
@@ -209,7 +209,7 @@ func (s *sorting[W, V]) settle(d direct.Device, failure error) {
 
 // fetch brings sorted slices back. They come by way of scratch, since a copy
 // that failed half way would leave no permutation.
-func (s *sorting[W, V]) fetch(rt direct.Runtime, t direct.Turn, keys, values device.Buffer) error {
+func (s *sorting[W, V]) fetch(rt *direct.Runtime, t *direct.Turn, keys, values device.Buffer) error {
 	newKeys, free, err := download(t, keys, s.keys)
 	if err != nil {
 		return err
@@ -229,7 +229,7 @@ func (s *sorting[W, V]) fetch(rt direct.Runtime, t direct.Turn, keys, values dev
 	return nil
 }
 
-func download[W sortkey.Word](t direct.Turn, b device.Buffer, like Operand[W]) (words []W, free func(), err error) {
+func download[W sortkey.Word](t *direct.Turn, b device.Buffer, like Operand[W]) (words []W, free func(), err error) {
 	if words, free, err = sortcpu.Scratch[W](len(like.Words)); err == nil {
 		if err = t.Download(Slice(words).data(), b, like.bytes()); err != nil {
 			free()

@@ -24,7 +24,7 @@ func set[T any](t *testing.T, v *T, value T) {
 func TestKernelsSeeVariablesAsTheyAre(t *testing.T) {
 	const n, lo, hi = 200, 8, 190
 	t.Setenv("TROIKA_CACHE", t.TempDir())
-	rt, err := api.Open(api.WithDriver(simdev.Driver(new(simdev.Device))), api.WithDevices("cpu=1,sim:0=1"))
+	rt, err := api.Open(simdev.With(new(simdev.Device)), api.WithDevices("cpu=1,sim:0=1"))
 	require.NoError(t, err)
 	defer rt.Close()
 	data, got, want := make([]float64, n), make([]float64, n), make([]float64, n)

@@ -1,0 +1,295 @@
+package chain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/tiling"
+)
+
+// Binding is a plan joined to calls that are proved sound. It is for one goroutine at a time.
+type Binding struct {
+	*Plan
+	*division
+	Ops     []Op
+	Arrays  []*memory.Array // by slot
+	Wrapped bool            // some array wraps a user's memory
+	// Aliased says that the chain writes memory that it also reaches by another name. It
+	// then runs call by call on the host, where both names lead to the same bytes.
+	Aliased bool
+
+	Main    *Op // the call with the most work; nil if none has any
+	Points  int // in one step
+	Kernels int // calls that have points
+	// Version changes whenever a footprint may have.
+	Version int
+
+	cache    *Cache
+	outline  outline
+	shapes   []footprint.Shape
+	locks    [][]memory.Use // by stretch
+	geometry *tiling.Geometry
+}
+
+// Change says how the calls of a binding differ from those before.
+type Change struct {
+	Arrays     bool
+	Footprints bool // boxes, lengths, or scalars that subscripts read
+	Scalars    bool
+}
+
+// ErrOtherPlan says that some calls are not those of a binding's plan.
+var ErrOtherPlan = errors.New("the calls have another plan")
+
+// NewBinding returns a binding of a plan, with no calls yet. With no plan, it takes on
+// that of whatever calls it is given.
+func (c *Cache) NewBinding(p *Plan) *Binding {
+	b := &Binding{cache: c}
+	if p != nil {
+		b.adopt(p)
+	}
+	return b
+}
+
+func (b *Binding) adopt(p *Plan) {
+	b.Plan, b.Ops = p, sized(b.Ops, len(p.Links))
+	b.Arrays = sized(b.Arrays, len(p.Slots))
+	for i, l := range p.Links {
+		o := &b.Ops[i]
+		if o.Link = l; l.Facts != nil {
+			o.Loaded = sized(o.Loaded, len(l.Facts.Mask))
+		}
+	}
+}
+
+// Release lets go of the calls and their arrays.
+func (b *Binding) Release() {
+	b.dropCalls()
+	clear(b.Arrays)
+	b.Wrapped = false
+	for _, uses := range b.locks {
+		clear(uses)
+	}
+	b.locks = b.locks[:0]
+	b.outline.clear()
+}
+
+func (b *Binding) dropCalls() {
+	for i := range b.Ops {
+		b.Ops[i].Call = nil
+	}
+	b.Kernels = 0
+}
+
+// Holds reports whether these very calls are bound.
+func (b *Binding) Holds(calls []*Call) bool {
+	if len(calls) != len(b.Ops) {
+		return false
+	}
+	for i, c := range calls {
+		if c != b.Ops[i].Call || c == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// Bind replaces the calls. Its error is ErrOtherPlan, which changes nothing, or why the
+// chain is refused.
+func (b *Binding) Bind(calls []*Call) (change Change, err error) {
+	if err := b.outline.read(b.cache.Memory, calls); err != nil {
+		b.outline.clear()
+		return change, err
+	}
+	if string(b.outline.key) != b.key {
+		b.outline.clear()
+		return change, ErrOtherPlan
+	}
+	if change, err = b.bind(calls); err != nil {
+		b.dropCalls()
+	}
+	return change, err
+}
+
+// Check is Bind for calls of any plan, on a binding that is new or released.
+func (b *Binding) Check(calls []*Call) error {
+	if err := b.outline.read(b.cache.Memory, calls); err != nil {
+		return err
+	}
+	if b.Plan == nil || string(b.outline.key) != b.key {
+		b.adopt(b.cache.planOf(&b.outline, calls))
+	}
+	_, err := b.bind(calls)
+	return err
+}
+
+func (b *Binding) bind(calls []*Call) (change Change, err error) {
+	change.Arrays = !slices.Equal(b.Arrays, b.outline.arrays)
+	if change.Arrays {
+		b.locks = b.locks[:0]
+		copy(b.Arrays, b.outline.arrays)
+		b.Wrapped = slices.ContainsFunc(b.Arrays, func(a *memory.Array) bool { return a.Home != nil })
+	}
+	for i, c := range calls {
+		if o := &b.Ops[i]; c != o.Call {
+			if err := b.bindOp(o, c, &change); err != nil {
+				return change, err
+			}
+		}
+	}
+	if change.Footprints || b.Kernels == 0 {
+		b.measure()
+	}
+	b.Aliased, b.division = false, &b.together
+	if b.Wrapped {
+		err = b.checkAliases()
+	}
+	return change, err
+}
+
+func (b *Binding) bindOp(o *Op, c *Call, change *Change) error {
+	if c.Kernel == nil {
+		o.Call, o.Points, o.sound, o.footprint = c, 0, false, nil
+		return nil
+	}
+	sameFootprint := o.Call != nil && o.sameFootprint(c)
+	if o.Call == nil || !o.sameScalars(c) {
+		change.Scalars = true
+		copy(o.Loaded, c.Scalars)
+		sameFootprint = sameFootprint && !o.Facts.Dynamic // what it had loaded is gone
+	}
+	if o.Call = c; sameFootprint {
+		return nil
+	}
+	change.Footprints = true
+	o.Points, o.sound, o.footprint = c.Box.Points(), false, nil
+	if o.Points == 0 || o.Facts.Dynamic {
+		return nil
+	}
+	return o.judge(&b.shapes)
+}
+
+// measure finds the size of a step.
+func (b *Binding) measure() {
+	b.Main, b.Points, b.Kernels = nil, 0, 0
+	b.geometry, b.Version = nil, b.Version+1
+	for i := range b.Ops {
+		if o := &b.Ops[i]; o.Points > 0 {
+			b.Points, b.Kernels = b.Points+o.Points, b.Kernels+1
+			if b.Main == nil || o.Work() > b.Main.Work() {
+				b.Main = o
+			}
+		}
+	}
+}
+
+// Load reads a call's *T parameters as it starts and, if subscripts read them, judges it.
+func (b *Binding) Load(o *Op) error {
+	changed := o.load()
+	if !o.Facts.Dynamic || o.Points == 0 {
+		return nil
+	}
+	if changed || !o.sound {
+		b.forget(o)
+		if err := o.judge(&b.shapes); err != nil {
+			return err
+		}
+	}
+	if b.Aliased {
+		return o.checkAliases()
+	}
+	return nil
+}
+
+// ForgetLoads returns the binding to its state before any Load.
+func (b *Binding) ForgetLoads() {
+	for i := range b.Ops {
+		if o := &b.Ops[i]; o.sound && o.Facts.Dynamic {
+			b.forget(o)
+		}
+	}
+}
+
+func (b *Binding) forget(o *Op) {
+	o.sound, o.footprint = false, nil
+	b.geometry, b.Version = nil, b.Version+1
+}
+
+// Locks returns the arrays to lock for a stretch of segments. Stretch 0 has them all.
+func (b *Binding) Locks(stretch int) []memory.Use {
+	if len(b.locks) == 0 {
+		b.locks = sized(b.locks, len(b.stretches))
+		for i, slots := range b.stretches {
+			uses := b.locks[i][:0]
+			for _, slot := range slots {
+				uses = append(uses, memory.Use{Array: b.Arrays[slot], Write: b.Slots[slot].Write})
+			}
+			b.locks[i] = memory.InLockOrder(uses)
+		}
+	}
+	return b.locks[stretch]
+}
+
+// Survey returns the chain's grid, and gives each call that has a footprint its place on it.
+func (b *Binding) Survey() *tiling.Geometry {
+	if b.geometry != nil {
+		return b.geometry
+	}
+	var ops []*Op
+	var calls []tiling.Call
+	for i := range b.Ops {
+		o := &b.Ops[i]
+		if f := o.Footprint(); f != nil {
+			c := tiling.Call{Box: o.Box, Accesses: f.Accesses, Shapes: f.Shapes}
+			for _, slot := range o.Slots {
+				c.Classes = append(c.Classes, b.Plan.Slots[slot].Class)
+			}
+			ops, calls = append(ops, o), append(calls, c)
+		}
+	}
+	b.geometry = tiling.Survey(calls, max(slices.Index(ops, b.Main), 0))
+	for i, o := range ops {
+		o.Place = &b.geometry.Places[i]
+	}
+	return b.geometry
+}
+
+// Bytes returns the size of the chain's arrays, and that of the largest.
+func (b *Binding) Bytes() (total, largest int) {
+	for _, a := range b.Arrays {
+		total, largest = total+a.Bytes(), max(largest, a.Bytes())
+	}
+	return total, largest
+}
+
+// Resident reports whether accelerators have rows of the arrays in some slots, which
+// the caller has locked.
+func (b *Binding) Resident(slots []int) bool {
+	for _, slot := range slots {
+		if b.Arrays[slot].Store().Resident() {
+			return true
+		}
+	}
+	return false
+}
+
+// AllSlots lists every slot.
+func (b *Binding) AllSlots() []int { return b.stretches[0] }
+
+// Blame adds to an error about an array the name that the chain knows it by.
+func (b *Binding) Blame(a *memory.Array, err error) error {
+	if b.cache.Memory.Closed() {
+		return errs.ErrRuntimeClosed
+	}
+	for i := range b.Ops {
+		o := &b.Ops[i]
+		if arg := slices.Index(o.Arrays, a); arg >= 0 && o.Kernel != nil {
+			return fmt.Errorf("kernel %s: %s: %w", o.Kernel.Name, o.Kernel.Arrays[arg].Name, err)
+		}
+	}
+	return fmt.Errorf("a Swap or a function: %w", err)
+}

@@ -1,0 +1,236 @@
+package chain
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/handwritten"
+	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/reduce"
+)
+
+// Call is a kernel with its arguments, a swap of two arrays, or a function. It never
+// changes once it is made.
+type Call struct {
+	Kernel   *abi.Kernel // nil for a swap or a function
+	Box      footprint.Box
+	Arrays   []*memory.Array
+	Scalars  []uint64
+	Pointers []unsafe.Pointer // the *T parameters, then the results
+	Err      error            // why no chain may hold it
+
+	Hand *HandCall // if the kernel is hand-written
+	Func *Func     // if it is a function
+
+	// Source, if it is set, gives the call to run in this one's place.
+	Source Source
+}
+
+// Source follows the Go code behind a call.
+type Source interface {
+	// Settled reports whether the call will always stand for itself.
+	Settled() bool
+	// Current is asked when a run starts, after each function and when a task is submitted.
+	Current(*memory.Manager) *Call
+	// Variables returns the memory of the package variables that the call reads.
+	Variables() []MemoryUse
+}
+
+// Variables returns the memory of the package variables that the call reads.
+func (c *Call) Variables() []MemoryUse {
+	if c.Source == nil {
+		return nil
+	}
+	return c.Source.Variables()
+}
+
+func (c *Call) varies() bool { return c != nil && c.Source != nil && !c.Source.Settled() }
+
+// HandCall is what a call of a hand-written kernel has besides.
+type HandCall struct {
+	*handwritten.Kernel
+	Values []any // its scalars
+}
+
+// Func is a step on the host.
+type Func struct {
+	Run  func() error
+	Code uintptr // tells functions apart by their source, whatever they have captured
+	// Declared says that it touches only the call's arrays, and Memory.
+	Declared bool
+	Writes   []bool // by array
+	Memory   []MemoryUse
+}
+
+// MemoryUse is some bytes that a call reads or writes.
+type MemoryUse struct {
+	At    unsafe.Pointer
+	Size  int
+	Write bool
+}
+
+// Layout describes the bytes as an array of one element.
+func (m MemoryUse) Layout() footprint.Layout {
+	return footprint.Layout{Address: int(uintptr(m.At)), ElemSize: m.Size}
+}
+
+// Refused returns a call that stops any chain that holds it from starting.
+func Refused(err error) *Call { return &Call{Err: err} }
+
+// NewCall returns a call of a kernel, with room for its arguments. The caller fills
+// them in, and then calls Check.
+func NewCall(k *abi.Kernel) *Call {
+	// Most calls take one allocation.
+	room := &struct {
+		Call
+		arrays   [4]*memory.Array
+		scalars  [3]uint64
+		pointers [1]unsafe.Pointer
+	}{}
+	c := &room.Call
+	c.Kernel = k
+	c.Arrays = sized(room.arrays[:], len(k.Arrays))
+	c.Scalars = sized(room.scalars[:], (k.ScalarBytes+7)/8)
+	c.Pointers = sized(room.pointers[:], len(k.Pointers)+len(k.Results))
+	return c
+}
+
+// sized returns n elements, in room if that is large enough. They are not cleared.
+func sized[T any](room []T, n int) []T {
+	if n <= cap(room) {
+		return room[:n]
+	}
+	return make([]T, n)
+}
+
+// Check sets Err if a kernel's arguments are wrong.
+func (c *Call) Check() {
+	if err := c.checkArguments(); err != nil {
+		c.Err = fmt.Errorf("kernel %s: %w", c.Kernel.Name, err)
+	}
+}
+
+func (c *Call) checkArguments() error {
+	k := c.Kernel
+	for i, a := range c.Arrays {
+		want := &k.Arrays[i]
+		if a == nil {
+			return errs.Invalid("array %s is nil, or was not made by this package", want.Name)
+		}
+		if a.Rank != want.Rank {
+			return errs.Invalid("%s has rank %d, but its array has shape %v", want.Name, want.Rank, a.Dims())
+		}
+	}
+	switch i := slices.Index(c.Pointers, nil); {
+	case i >= len(k.Pointers):
+		return errs.Invalid("the pointer for result %d is nil", i-len(k.Pointers)+1)
+	case i >= 0:
+		return errs.Invalid("pointer %s is nil", k.Pointers[i].Name)
+	}
+	return checkBox(&c.Box)
+}
+
+// checkBox refuses a reversed or oversized box, and trims ends of the wrong colour
+// from a box that is a single line.
+func checkBox(b *footprint.Box) error {
+	points, long, longAxes := 1.0, 0, 0
+	for axis := range b.Rank {
+		lo, hi := b.Lo[axis], b.Hi[axis]
+		if lo > hi {
+			return errs.Invalid("the box is reversed on axis %d: %d to %d", axis, lo, hi)
+		}
+		if lo < -footprint.MaxIndex || hi > footprint.MaxIndex {
+			return errs.Invalid("the box runs from %d to %d on axis %d, and the limit is ±2^56", lo, hi, axis)
+		}
+		points *= float64(hi - lo)
+		if hi-lo > 1 {
+			long, longAxes = axis, longAxes+1
+		}
+	}
+	if points > footprint.MaxPoints {
+		return errs.Invalid("the box has %.3g points, and the limit is 2^56", points)
+	}
+	if b.Checker != 0 && points > 0 && longAxes <= 1 {
+		b.Lo[long] += (b.Lo[0] + b.Lo[1] + b.Lo[2] + b.Checker - 1) & 1
+		if width := b.Hi[long] - b.Lo[long]; width > 0 && width%2 == 0 {
+			b.Hi[long]--
+		}
+	}
+	return nil
+}
+
+// NewSwap returns a call that exchanges the contents of two arrays.
+func NewSwap(a, b *memory.Array) *Call {
+	switch {
+	case a == nil || b == nil:
+		return Refused(errs.Invalid("Swap of a nil array"))
+	case a.Rank != b.Rank || a.Shape != b.Shape:
+		return Refused(errs.Invalid("Swap of arrays with shapes %v and %v", a.Dims(), b.Dims()))
+	}
+	room := &struct {
+		Call
+		arrays [2]*memory.Array
+	}{arrays: [2]*memory.Array{a, b}}
+	room.Arrays = room.arrays[:]
+	return &room.Call
+}
+
+// NewFunc returns a call of run. code is the user's function, which run may wrap.
+func NewFunc[F any](run func() error, code F) *Call {
+	room := &struct {
+		Call
+		f Func
+	}{f: Func{Run: run, Code: reflect.ValueOf(code).Pointer()}}
+	room.Func = &room.f
+	return &room.Call
+}
+
+// IsSwap reports whether the call is neither a kernel nor a function.
+func (c *Call) IsSwap() bool { return c.Kernel == nil && c.Func == nil }
+
+// Pointee returns the memory behind one of a kernel call's pointers.
+func (c *Call) Pointee(i int) MemoryUse {
+	loads := c.Kernel.Pointers
+	if i < len(loads) {
+		return MemoryUse{c.Pointers[i], loads[i].Size, false}
+	}
+	return MemoryUse{c.Pointers[i], reduce.Size(c.Kernel.Results[i-len(loads)]), true}
+}
+
+// Touches reports whether a function may read, and whether it may write, the memory
+// that an array wraps.
+func (c *Call) Touches(wrapped *memory.Array) (touches, writes bool) {
+	if !c.Func.Declared {
+		return true, true
+	}
+	for i, a := range c.Arrays {
+		if wrapped.SharesMemory(a) {
+			touches, writes = true, writes || c.Func.Writes[i]
+		}
+	}
+	for _, m := range c.Func.Memory {
+		if l := m.Layout(); wrapped.Wraps(&l) {
+			touches, writes = true, writes || m.Write
+		}
+	}
+	return touches, writes
+}
+
+// Varies reports whether some of the calls stand for others.
+func Varies(calls []*Call) bool { return slices.ContainsFunc(calls, (*Call).varies) }
+
+// AppendCurrent appends the calls that stand for those given at this moment.
+func AppendCurrent(to []*Call, m *memory.Manager, given []*Call) []*Call {
+	for _, c := range given {
+		if c.varies() {
+			c = c.Source.Current(m)
+		}
+		to = append(to, c)
+	}
+	return to
+}

@@ -1,0 +1,184 @@
+package chain
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/memory"
+)
+
+// maxFootprints is how many boxes and shapes are remembered for one kernel.
+const maxFootprints = 256
+
+// Facts is what is worked out once for a kernel.
+type Facts struct {
+	FloatSum bool   // its results depend on the order of their terms
+	Writes   []bool // by array
+	Bins     []int  // the arrays that accumulate
+	// Mask has the bits of the scalar block that subscripts read. If the kernel is
+	// Dynamic, some of them come from *T parameters.
+	Mask    []uint64
+	Dynamic bool
+
+	kernel      *abi.Kernel
+	handwritten bool
+	work        abi.Work
+
+	mu         sync.RWMutex
+	provers    map[string]*footprint.Prover
+	footprints map[string]*Footprint
+}
+
+// Footprint is what a call touches, given its box, lengths and scalars. It never changes.
+type Footprint struct {
+	Shapes   []footprint.Shape
+	Accesses []footprint.Access // all but those to bins
+	Fills    []bool             // by array: every byte is written and none is read
+
+	verdict func() error // why the call is refused
+}
+
+func newFacts(c *Call) *Facts {
+	k := c.Kernel
+	f := &Facts{
+		FloatSum: k.Ordered(), Writes: make([]bool, len(k.Arrays)), Mask: footprint.ScalarMask(k),
+		kernel: k, handwritten: c.Hand != nil, work: k.Work,
+		provers: map[string]*footprint.Prover{}, footprints: map[string]*Footprint{},
+	}
+	for _, a := range k.Accesses {
+		f.Writes[a.Array] = f.Writes[a.Array] || a.Write
+	}
+	for i, a := range k.Arrays {
+		if a.Bins {
+			f.Bins, f.Writes[i] = append(f.Bins, i), true
+		}
+	}
+	for _, p := range k.Pointers {
+		used := memory.BytesOf(f.Mask)[p.Offset : p.Offset+p.Size]
+		f.Dynamic = f.Dynamic || slices.ContainsFunc(used, func(b byte) bool { return b != 0 })
+	}
+	if k.Work == abi.WorkByArguments && len(k.Pointers) > 0 { // they may change at any step
+		f.work = abi.WorkByData
+	}
+	return f
+}
+
+// appendSharing appends a key for which of a call's arrays are the same.
+func appendSharing(key []byte, slots []int) []byte {
+	for _, slot := range slots {
+		key = binary.AppendUvarint(key, uint64(slices.Index(slots, slot)))
+	}
+	return key
+}
+
+// prover returns the prover for calls whose arrays are in some slots.
+func (f *Facts) prover(slots []int) *footprint.Prover {
+	key := appendSharing(make([]byte, 0, 32), slots)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.provers[string(key)] == nil {
+		f.provers[string(key)] = footprint.NewProver(f.kernel, slots)
+	}
+	return f.provers[string(key)]
+}
+
+// footprint returns that of a call whose box is not empty.
+func (f *Facts) footprint(o *Op) *Footprint {
+	key := appendSharing(make([]byte, 0, 256), o.Slots)
+	put := func(values ...int) {
+		for _, v := range values {
+			key = binary.AppendVarint(key, int64(v))
+		}
+	}
+	put(o.Box.Lo[0], o.Box.Lo[1], o.Box.Lo[2], o.Box.Hi[0], o.Box.Hi[1], o.Box.Hi[2], o.Box.Checker)
+	for _, a := range o.Arrays {
+		put(a.Dims()...)
+	}
+	for i, mask := range f.Mask {
+		put(int(o.Loaded[i] & mask))
+	}
+	f.mu.RLock()
+	known := f.footprints[string(key)]
+	f.mu.RUnlock()
+	if known != nil {
+		return known
+	}
+	known = newFootprint(o)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.footprints) >= maxFootprints {
+		clear(f.footprints)
+	}
+	f.footprints[string(key)] = known
+	return known
+}
+
+func newFootprint(o *Op) *Footprint {
+	k, box, slots := o.Kernel, o.Box, o.Slots
+	f := &Footprint{Fills: make([]bool, len(slots)), Shapes: make([]footprint.Shape, len(slots))}
+	layouts := make([]footprint.Layout, len(slots))
+	for i, a := range o.Arrays {
+		f.Shapes[i], layouts[i] = a.Shape, a.Dense(nil).Layout
+	}
+	f.Accesses = footprint.Evaluate(k, box, f.Shapes, o.Loaded)
+	if err := footprint.Prove(k, f.Accesses, f.Shapes); err != nil {
+		f.verdict = func() error { return fmt.Errorf("kernel %s: %w: %w", k.Name, errs.ErrRange, err) }
+		return f
+	}
+	f.Accesses = slices.DeleteFunc(f.Accesses, func(a footprint.Access) bool { return k.Arrays[a.Array].Bins })
+	f.verdict = sync.OnceValue(func() error {
+		return f.checkOverlap(k, &box, layouts, func(i, j int) bool { return slots[i] == slots[j] })
+	})
+	for _, a := range f.Accesses {
+		reads := func(other footprint.Access) bool { return !other.Write && slots[other.Array] == slots[a.Array] }
+		if a.Write && covers(&a, &box, &layouts[a.Array]) && !slices.ContainsFunc(f.Accesses, reads) {
+			f.Fills[a.Array] = true
+		}
+	}
+	return f
+}
+
+// covers reports whether a write is sure to reach every byte of its array. No two
+// points write one element, so it is enough to count them.
+func covers(a *footprint.Access, box *footprint.Box, l *footprint.Layout) bool {
+	return footprint.Overwrites(box, []footprint.Access{*a}, a.Array, l.ElemSize) && box.Points()*a.Elements()*l.ElemSize == l.End()
+}
+
+// checkOverlap refuses a call in which two points may meet, looking at each pair of its
+// arrays that share memory.
+func (f *Footprint) checkOverlap(k *abi.Kernel, box *footprint.Box, layouts []footprint.Layout, share func(i, j int) bool) error {
+	for i, bins := range k.Arrays {
+		for j, other := range k.Arrays {
+			if bins.Bins && i != j && share(i, j) {
+				return fmt.Errorf("kernel %s: %w: %s accumulates in memory that is also passed as %s; use separate arrays",
+					k.Name, errs.ErrOverlap, bins.Name, other.Name)
+			}
+		}
+	}
+	collide := func(x, y *footprint.Access) bool {
+		return footprint.Collide(box, x, y, &layouts[x.Array], &layouts[y.Array])
+	}
+	for i := range f.Accesses {
+		for j := range f.Accesses {
+			x, y := &f.Accesses[i], &f.Accesses[j]
+			if !x.Write || y.Write && j < i || !share(x.Array, y.Array) || !collide(x, y) {
+				continue
+			}
+			if collide(x, x) {
+				y = x // as in a[at[i]] += v, where no second array would help
+			}
+			verb, way := "read", "write to a second array and Swap, or sweep a Checker box"
+			if y.Write {
+				verb, way = "write", "give each point elements of its own, or use accumulate="
+			}
+			return fmt.Errorf("kernel %s: %w: one point may write an element of %s (%s) that another may %s through %s (%s); %s",
+				k.Name, errs.ErrOverlap, k.Arrays[x.Array].Name, k.Sites[x.Site].Pos, verb, k.Arrays[y.Array].Name, k.Sites[y.Site].Pos, way)
+		}
+	}
+	return nil
+}

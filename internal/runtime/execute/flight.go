@@ -1,0 +1,191 @@
+package execute
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/accelerators"
+	"github.com/troika/troika/internal/runtime/execute/split"
+	"github.com/troika/troika/internal/runtime/execute/work"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/memory"
+)
+
+// flight is a site's part in a group, and its progress if the site is an accelerator.
+type flight struct {
+	*split.Part
+	on *accelerators.Device // nil for the host
+
+	views    []launch.View // by store
+	sums     []accelerators.Buffer
+	jobs     []launch.Job
+	jobViews []launch.View
+	totals   []*work.Partial
+
+	queued  int  // pieces handed to the device
+	torn    bool // the next piece was queued in part
+	err     error
+	rescued map[int]*memory.Store // the scratch stores in which the host finishes the part
+
+	began, seconds  float64
+	launched, ended time.Duration // for timelines
+}
+
+func (f *flight) active() bool { return f.on != nil && len(f.Pieces) > 0 }
+
+func (f *flight) reset() {
+	f.queued, f.torn, f.err, f.rescued, f.totals, f.seconds = 0, false, nil, nil, f.totals[:0], 0
+}
+
+// reserve makes room on each accelerator for its part, or returns the site where that failed.
+func (x *Executor) reserve() (site int, err error) {
+	for site := range x.flights {
+		if f := &x.flights[site]; f.active() {
+			if err := x.makeRoom(f); err != nil {
+				x.freeSums()
+				return site, f.on.Check(err)
+			}
+		}
+	}
+	return 0, nil
+}
+
+// makeRoom reserves memory for a part, and evicts arrays until it fits.
+func (x *Executor) makeRoom(f *flight) error {
+	err := x.Memory.WithRoom(f.on, memory.KeepNone, func() error { return x.reserveOn(f, false) })
+	if !errors.Is(err, device.ErrNoMemory) {
+		return err
+	}
+	// Nothing may take the room meanwhile.
+	f.on.PrefetchLock.Lock()
+	defer f.on.PrefetchLock.Unlock()
+	if err := x.Memory.EvictAll(f.on); err != nil {
+		return err
+	}
+	return x.reserveOn(f, true)
+}
+
+func (x *Executor) reserveOn(f *flight, tight bool) (err error) {
+	if f.views == nil {
+		f.views = make([]launch.View, len(x.split.Stores))
+	}
+	for _, id := range x.split.Used {
+		f.views[id].Buffer = nil
+	}
+	for _, p := range f.Pieces {
+		for arg, id := range p.IDs {
+			if f.views[id].Buffer != nil || p.Kernel.Arrays[arg].Bins {
+				continue
+			}
+			if f.views[id], err = x.split.Stores[id].Reserve(f.on, f.Needs[id].Hull(), tight); err != nil {
+				return err
+			}
+		}
+	}
+	p := &f.Pieces[0] // a call with bins is alone in its batch
+	if _, err := p.Sums.Provide(p.Op.Op, 0, 1); err != nil {
+		return err
+	}
+	for _, a := range p.Sums[len(f.sums):] {
+		sums, err := f.on.Alloc(a.Layout.End())
+		if err != nil {
+			return err
+		}
+		f.sums = append(f.sums, sums)
+		if err := f.on.Stream.Queue().Zero(sums.Handle, 0, sums.Bytes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *Executor) freeSums() {
+	for site := range x.flights {
+		f := &x.flights[site]
+		for _, sums := range f.sums {
+			_ = f.on.Stream.Queue().Wait() // it may still be being cleared
+			f.on.Free(sums)
+		}
+		f.sums = f.sums[:0]
+	}
+}
+
+// launch queues a part's pieces up to end, unless it has failed, and notes a failure in it.
+func (x *Executor) launch(f *flight, end int) {
+	if f.queued == 0 {
+		f.launched = x.Timeline.Now()
+	}
+	for f.queued < end && f.err == nil {
+		pieces := f.Pieces[f.queued:end]
+		switch at := slices.IndexFunc(pieces, func(p work.Piece) bool { return p.Hand != nil }); {
+		case at == 0:
+			f.launchHandwritten(&pieces[0])
+		case at > 0:
+			f.launchGenerated(pieces[:at], x.Choice.Configs[f.on.Site])
+		default:
+			f.launchGenerated(pieces, x.Choice.Configs[f.on.Site])
+		}
+		if f.err != nil {
+			f.err = fmt.Errorf("launching %s: %w", f.Pieces[min(f.queued, end-1)].Kernel.Name, f.err)
+		}
+	}
+}
+
+func (f *flight) launchHandwritten(p *work.Piece) {
+	views := make([]launch.View, len(p.IDs))
+	for arg, id := range p.IDs {
+		views[arg] = f.views[id]
+	}
+	begun, err := p.Code[f.on.Site].Launch(f.on.Stream.Queue(), p.Part, views, p.Hand.Values)
+	if err == nil {
+		f.queued++
+	}
+	f.torn, f.err = begun && err != nil, err
+}
+
+func (f *flight) launchGenerated(pieces []work.Piece, config launch.Config) {
+	f.jobs, f.jobViews = f.jobs[:0], f.jobViews[:0]
+	for _, p := range pieces {
+		at := len(f.jobViews)
+		for _, id := range p.IDs {
+			f.jobViews = append(f.jobViews, f.views[id])
+		}
+		for i, a := range p.Sums {
+			f.jobViews[at+a.Array] = launch.View{Buffer: f.sums[i].Handle, Len: a.Layout.Len, Stride: a.Layout.Stride}
+		}
+		job := launch.Job{
+			Kernel: p.Kernel, Config: config, Views: slices.Clip(f.jobViews[at:]), Scalars: p.Loaded,
+			Lo: p.Part.Lo, Hi: p.Part.Hi, Checker: p.Part.Checker,
+		}
+		if p.Live {
+			total := &work.Partial{}
+			total.Reset(p.Op)
+			f.totals, job.Sink, job.FirstLeaf = append(f.totals, total), &total.Tree, work.FirstLeaf(&p.Box, &p.Part)
+		}
+		f.jobs = append(f.jobs, job)
+	}
+	queued, err := f.on.Stream.Run(f.jobs)
+	f.queued, f.err = f.queued+queued, err // the totals of jobs that were not queued stay empty
+}
+
+// deliver adds the results and sums of a finished part to those of its calls.
+func (f *flight) deliver() error {
+	if fault, ok := errors.AsType[*launch.Fault](f.err); ok {
+		return work.Fault(fault.Kernel, fault.Site)
+	}
+	if f.err != nil {
+		return f.on.Check(f.err)
+	}
+	for _, total := range f.totals {
+		total.Deliver()
+	}
+	for i, sums := range f.sums {
+		if err := f.Pieces[0].Sums[i].Absorb(f.on, sums.Handle); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,220 @@
+// Package host runs pieces of a chain on the CPU's threads, stage by stage or tile by tile.
+package host
+
+import (
+	"cmp"
+	"sync/atomic"
+
+	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/execute/work"
+	"github.com/troika/troika/internal/runtime/pool"
+	"github.com/troika/troika/internal/runtime/tiling"
+	"github.com/troika/troika/internal/runtime/timeline"
+)
+
+const (
+	// threadSeconds is the least work that repays bringing in a thread.
+	threadSeconds = 1.5e-6
+	// chunkSeconds is the work in a chunk that others may take over.
+	chunkSeconds = 20e-6
+	// maxChunks bounds a thread's chunks of one stage, and firstChunks is their number
+	// while the stage's pace is unknown.
+	maxChunks, firstChunks = 1 << 14, 32
+	// A group of tiles has the stages of at most maxTiledCalls calls for each step of its
+	// depth. That keeps the time for a long chain in proportion to its length.
+	maxTiledCalls = 64
+)
+
+// Shape is the tuned constants of the host's work.
+type Shape struct {
+	Threads    int // the most; 0 for all
+	Stream     int
+	Depth      int // steps in a tile; 0 for no tiles
+	Rows       int
+	TilePoints int
+}
+
+// Runner runs the pieces of one chain, for one goroutine at a time.
+type Runner struct {
+	shape        *Shape
+	cores, spare int // cores is 0 until it is needed
+
+	_       [64]byte // what follows seldom changes, and every thread reads it
+	pool    *pool.Pool
+	chain   *chain.Binding
+	team    pool.Team
+	threads []*thread
+	failed  atomic.Bool
+
+	// The work that the team is on: a piece cut into a grid of chunks, or else one phase
+	// of a schedule.
+	pieces   []work.Piece
+	grid     grid
+	phase    []tiling.Piece
+	schedule tiling.Schedule
+	stages   []tiling.Stage
+
+	profile    bool    // thread 0 is timing its chunks
+	busy, done float64 // its seconds and points
+	_          [64]byte
+
+	// MaxThreads, if not 0, is a limit besides that of the Shape.
+	MaxThreads int
+	// Forked says that some run has used several threads. Its reader resets it.
+	Forked bool
+}
+
+// Init gives the runner its threads and its chain.
+func (h *Runner) Init(p *pool.Pool, b *chain.Binding) {
+	h.pool, h.chain = p, b
+	h.threads = []*thread{{host: h}}
+}
+
+// Run does pieces in order, and leaves some cores spare. If timed is set, it measures
+// the pace of each call that it does not tile.
+func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) error {
+	h.shape, h.cores, h.spare = shape, 0, spare
+	for profiled := 0; len(pieces) > 0 && !h.failed.Load(); {
+		if n := h.tiled(pieces); n > 0 {
+			pieces = pieces[n:]
+			continue
+		}
+		work.Update(&h.profile, timed && profiled < h.chain.Kernels)
+		if err := h.plain(pieces[:1]); err != nil {
+			return err
+		}
+		pieces, profiled = pieces[1:], profiled+1
+	}
+	h.threads[0].flush()
+	return h.collect()
+}
+
+// limit returns the most threads to use.
+func (h *Runner) limit() int {
+	if h.cores == 0 {
+		h.cores = max(h.pool.Cores()-h.spare, 1)
+	}
+	return min(cmp.Or(h.shape.Threads, h.cores), cmp.Or(h.MaxThreads, h.cores), h.cores)
+}
+
+func (h *Runner) fork(threads, chunks int) {
+	h.threads[0].flush()
+	for len(h.threads) < threads {
+		h.threads = append(h.threads, &thread{host: h, id: len(h.threads)})
+	}
+	h.Forked = h.Forked || threads > 1
+	h.team.Run(h.pool, h.cores, threads, chunks, h)
+}
+
+// plain runs one piece, on as many threads as its work repays.
+func (h *Runner) plain(one []work.Piece) (err error) {
+	p := &one[0]
+	points := p.Part.Points()
+	threads, seconds := 1, p.Speed.Pace()*float64(points)
+	if seconds == 0 { // a few points may each be long
+		seconds = float64(h.limit()) * firstChunks * chunkSeconds
+	}
+	if seconds >= 2*threadSeconds {
+		threads = min(h.limit(), int(seconds/threadSeconds), points)
+	}
+	if len(p.Facts.Bins) > 0 {
+		if threads, err = p.Sums.Provide(p.Op.Op, p.Seconds(), threads); err != nil {
+			return err
+		}
+	}
+	if threads == 1 && !h.profile {
+		h.threads[0].emit(p.Stage, &p.Part)
+		return nil
+	}
+
+	chunks := threads
+	if threads > 1 {
+		chunks *= min(max(int(seconds/chunkSeconds)/threads, 1), maxChunks)
+	}
+	if h.phase != nil || len(h.pieces) != 1 || &h.pieces[0] != p {
+		h.pieces, h.phase = one, nil
+	}
+	grid, chunks := cut(p, chunks, threads)
+	work.Update(&h.grid, grid)
+	if !h.profile {
+		h.fork(threads, chunks)
+		return nil
+	}
+	h.busy, h.done = 0, 0
+	if chunks == 1 {
+		h.threads[0].flush()
+		h.Chunk(0, 0)
+	} else {
+		h.fork(threads, chunks)
+	}
+	p.Speed.Observe(h.busy, h.done)
+	return nil
+}
+
+// Chunk does one thread's part of a fork.
+func (h *Runner) Chunk(id, chunk int) {
+	if h.failed.Load() {
+		return
+	}
+	t := h.threads[id]
+	if h.phase != nil {
+		t.sweeper.Sweep(&h.schedule, &h.phase[chunk], t)
+		t.flush()
+		return
+	}
+	p := &h.pieces[0]
+	box := h.grid.chunk(p.Part, chunk)
+	if box.Points() == 0 {
+		return
+	}
+	timing := id == 0 && h.profile
+	if timing {
+		h.busy, h.done = h.busy-timeline.Seconds(), h.done+float64(box.Points())
+	}
+	t.emit(p.Stage, &box)
+	t.flush()
+	if timing {
+		h.busy += timeline.Seconds()
+	}
+}
+
+// tiled runs as many of the pieces together as it can, and returns how many; none if
+// that would be only one.
+func (h *Runner) tiled(pieces []work.Piece) int {
+	if h.shape.Depth == 0 || len(pieces) == 1 {
+		return 0
+	}
+	geometry, threads := h.chain.Survey(), h.limit()
+	pieces = pieces[:min(len(pieces), h.shape.Depth*min(h.chain.Kernels, maxTiledCalls))]
+	h.stages = work.AppendTiling(h.stages[:0], pieces)
+	n := h.schedule.Build(geometry, h.stages, tiling.Shape{Threads: threads, Rows: h.shape.Rows, Points: h.shape.TilePoints})
+	if n == 1 {
+		return 0
+	}
+	h.pieces = pieces
+	for _, h.phase = range h.schedule.Phases {
+		if len(h.phase) > 0 {
+			h.fork(threads, len(h.phase))
+		}
+	}
+	return n
+}
+
+// collect gathers the threads' results, and returns the earliest fault.
+func (h *Runner) collect() error {
+	for _, t := range h.threads[1:] {
+		t.deliver()
+	}
+	if !h.failed.Load() {
+		return nil
+	}
+	h.failed.Store(false)
+	var first fault
+	for _, t := range h.threads {
+		if t.fault.op != nil && (first.op == nil || t.fault.op.Index < first.op.Index) {
+			first = t.fault
+		}
+		t.fault = fault{}
+	}
+	return first.err
+}

@@ -1,0 +1,218 @@
+package host
+
+import (
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device/cpu"
+	"github.com/troika/troika/internal/runtime/execute/work"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/handwritten"
+	"github.com/troika/troika/internal/runtime/reduce"
+	"github.com/troika/troika/internal/runtime/tiling"
+)
+
+const (
+	maxJobs   = 64  // loops run in one crossing into C
+	maxLeaves = 512 // leaves summed by one loop
+	shortRow  = 256 // points in a row whose ends cost more than a few percent
+
+	// Go's scheduler takes the core from a long call into C, and from any call of a
+	// goroutine that has not yielded for 10 ms. Once it has, it polls every 20 µs, which
+	// costs a busy machine some 4%. These keep it asleep.
+	callSeconds  = 40e-6
+	yieldSeconds = 3e-3
+)
+
+// thread is what one thread of a run works with.
+type thread struct {
+	_       [64]byte
+	host    *Runner
+	id      int
+	sweeper tiling.Sweeper
+
+	jobs           []cpu.Job  // queued, not yet run
+	owners         []*work.Op // of each job
+	queued, worked float64    // expected seconds: of the jobs, and since the last yield
+	out            []uint64
+	totals         []work.Partial // of any thread but the first, which adds to the op's own
+	totalAt        []int          // by op: its place in totals, if it has one
+	frame          abi.Frame      // with this thread's bins
+	views          []abi.View
+	box            footprint.Box // of a Go variant
+	fault          fault
+	_              [64]byte
+}
+
+type fault struct {
+	op  *work.Op
+	err error
+}
+
+// Visit is emit for a tile.
+func (t *thread) Visit(stage int, box *footprint.Box) { t.emit(t.host.pieces[stage].Stage, box) }
+
+// emit runs a stage over a box, now or by the next flush.
+func (t *thread) emit(s *work.Stage, box *footprint.Box) {
+	switch results := len(s.Kernel.Results); {
+	case s.Hand != nil:
+		t.flush()
+		t.box = *box
+		if err := s.Code[0].RunGo(&t.box, handwritten.Arguments{Arrays: s.Arrays, Views: s.Views, Values: s.Hand.Values}); err != nil {
+			t.fail(s.Op, err)
+		}
+	case results == 0:
+		t.queue(s, box, 0)
+	case s.Facts.FloatSum:
+		t.emitLeaves(s, *box, 0)
+	default:
+		t.queue(s, box, results)
+		if s.Live {
+			t.flush()
+			t.total(s.Op).Add(0, 0, t.out)
+		}
+	}
+}
+
+// emitLeaves cuts a box, which has one index on each axis before the given one, into
+// spans whose leaves are consecutive and few enough to hold.
+func (t *thread) emitLeaves(s *work.Stage, box footprint.Box, axis int) {
+	inner, consecutive := 1, true
+	for a := axis + 1; a < box.Rank; a++ {
+		inner *= work.LeafCount(&box, a)
+		consecutive = consecutive && (!s.Live || box.Lo[a] == s.Box.Lo[a] && box.Hi[a] == s.Box.Hi[a])
+	}
+	for end := box.Hi[axis]; box.Lo[axis] < end; box.Lo[axis] = box.Hi[axis] {
+		if !consecutive || inner > maxLeaves {
+			box.Hi[axis] = box.Lo[axis] + 1
+			t.emitLeaves(s, box, axis+1)
+			continue
+		}
+		if axis < box.Rank-1 {
+			box.Hi[axis] = min(box.Lo[axis]+maxLeaves/inner, end)
+		} else {
+			box.Hi[axis] = min((footprint.FloorDiv(box.Lo[axis], abi.LeafLen)+maxLeaves)*abi.LeafLen, end)
+		}
+		words := work.LeafCount(&box, axis) * inner * len(s.Kernel.Results)
+		t.queue(s, &box, words)
+		if s.Live {
+			t.flush()
+			t.total(s.Op).AddLeaves(work.FirstLeaf(&s.Box, &box), t.out[:words])
+		}
+	}
+}
+
+// queue adds a job that writes so many words of results to t.out.
+func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) {
+	seconds := s.Speed.Pace() * float64(box.Points())
+	if len(t.jobs) == maxJobs || t.queued+seconds > callSeconds || words > len(t.out) {
+		t.flush()
+	}
+	if words > len(t.out) {
+		t.out = make([]uint64, max(words, 2*len(t.out), 16))
+	}
+	t.queued += seconds
+	n := len(t.jobs)
+	t.jobs, t.owners = slices.Grow(t.jobs, 1)[:n+1], append(t.owners, s.Op)
+	job := &t.jobs[n]
+	job.Func, job.Frame = s.Loop, &s.Frame
+	span := &job.Span
+	span.Lo, span.Hi, span.Checker = box.Lo, box.Hi, box.Checker
+	span.Stream, span.Out, span.Fault = s.Stream, unsafe.SliceData(t.out), 0
+	if s.Kernel.Elementwise {
+		joinRows(s, span)
+	}
+	if len(s.Sums) > 0 {
+		t.views = append(t.views[:0], s.Views...)
+		s.Sums.Redirect(t.views, t.id)
+		t.frame = abi.Frame{Views: &t.views[0], Scalars: s.Frame.Scalars}
+		job.Frame = &t.frame
+	}
+}
+
+// joinRows makes one row of a span's short ones if they follow each other in every
+// array, as in an array of points with three coordinates.
+func joinRows(s *work.Stage, span *abi.Span) {
+	last := s.Box.Rank - 1
+	width := span.Hi[last] - span.Lo[last]
+	if width >= shortRow || span.Checker != 0 || s.Facts.FloatSum || len(s.Facts.Bins) > 0 {
+		return
+	}
+	for i, a := range s.Arrays {
+		if a.Rank > 1 && s.Views[i].Stride[a.Rank-2] != width {
+			return
+		}
+	}
+	span.Hi[last] = span.Lo[last] + width*(span.Hi[last-1]-span.Lo[last-1])
+	span.Hi[last-1] = span.Lo[last-1] + 1
+}
+
+// flush runs the queued jobs.
+func (t *thread) flush() {
+	if len(t.jobs) == 0 {
+		return
+	}
+	start := 0
+	for i := range t.jobs {
+		if job := &t.jobs[i]; job.Func == nil {
+			if start < i {
+				cpu.Run(t.jobs[start:i])
+			}
+			t.owners[i].Kernel.Go(job.Frame, &job.Span)
+			start = i + 1
+		}
+	}
+	if start < len(t.jobs) {
+		cpu.Run(t.jobs[start:])
+	}
+	for i := range t.jobs {
+		if site := t.jobs[i].Span.Fault; site != 0 {
+			t.fail(t.owners[i], work.Fault(t.owners[i].Kernel, site-1))
+		}
+	}
+	t.jobs, t.owners = t.jobs[:0], t.owners[:0]
+	t.worked, t.queued = t.worked+t.queued, 0
+	if t.worked > yieldSeconds {
+		t.worked = 0
+		runtime.Gosched()
+	}
+}
+
+// fail records the thread's first fault, and stops the other threads.
+func (t *thread) fail(o *work.Op, err error) {
+	if t.fault.op == nil {
+		t.fault = fault{o, err}
+		t.host.failed.Store(true)
+	}
+}
+
+// total returns the tree to which this thread adds an op's results.
+func (t *thread) total(o *work.Op) *reduce.Tree {
+	if t.id == 0 {
+		return &o.Total
+	}
+	if o.Index >= len(t.totalAt) {
+		t.totalAt = append(t.totalAt, make([]int, o.Index+1-len(t.totalAt))...)
+	}
+	if at := t.totalAt[o.Index]; at < len(t.totals) && t.totals[at].Op == o {
+		return &t.totals[at].Tree
+	}
+	t.totalAt[o.Index] = len(t.totals)
+	t.totals = slices.Grow(t.totals, 1)[:len(t.totals)+1]
+	p := &t.totals[len(t.totals)-1]
+	p.Reset(o)
+	return &p.Tree
+}
+
+// deliver adds the thread's results to their ops'.
+func (t *thread) deliver() {
+	if len(t.totals) == 0 {
+		return
+	}
+	for i := range t.totals {
+		t.totals[i].Deliver()
+	}
+	t.totals = t.totals[:0]
+}

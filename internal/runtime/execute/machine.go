@@ -1,0 +1,102 @@
+// Package execute runs a bound chain under a [Choice], and returns [Timings]. It makes
+// no choice of its own, and learns nothing but the pace of each call on the host.
+//
+// Steps of a segment are unrolled into a batch of pieces. Package split shares those among
+// the sites, package host runs the CPU's part, and this package moves rows, launches the
+// accelerators' parts and deals with their failures.
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/accelerators"
+	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/pool"
+	"github.com/troika/troika/internal/runtime/timeline"
+)
+
+// Machine is what all the runs of one runtime share.
+type Machine struct {
+	Pool       *pool.Pool
+	Memory     *memory.Manager
+	Devices    *accelerators.Set
+	Timeline   *timeline.Recorder
+	Log        *slog.Logger
+	Thresholds Thresholds
+}
+
+// Thresholds are the sizes from which work takes the paths that are meant for large work.
+// Tests lower them.
+type Thresholds struct {
+	// TuningSeconds and DeviceSeconds are the least times for a step on one thread that is
+	// tuned, and at which an accelerator's launch could repay itself.
+	TuningSeconds, DeviceSeconds float64
+	// CoreCache is the bytes that are taken to stay in one core's own cache.
+	CoreCache int
+	// InteriorPoints is the least work worth running apart, to hide an exchange of rows.
+	InteriorPoints int
+	// RankPoints is the fewest in a step that can be timed well enough to move rows
+	// between ranks.
+	RankPoints int
+	// MessageBytes bounds a message of rows, and so the memory that a large move needs.
+	MessageBytes int
+}
+
+// DefaultThresholds returns those of every runtime outside tests.
+func DefaultThresholds() Thresholds {
+	return Thresholds{
+		TuningSeconds: 3e-6, DeviceSeconds: 40e-6, CoreCache: 768 << 10,
+		InteriorPoints: 1 << 20, RankPoints: 1 << 16, MessageBytes: 4 << 20,
+	}
+}
+
+var errAliased = errors.New("the chain writes a wrapped slice that it also reaches through another array or a pointer")
+
+// Unfit returns why a device, or the host if d is nil, cannot run a chain, as far as that
+// is known without compiling.
+func Unfit(b *chain.Binding, d *accelerators.Device) error {
+	if d != nil && d.Lost() != nil {
+		return d.Lost()
+	}
+	if d != nil && b.Aliased {
+		return errAliased
+	}
+	return lacksVariant(b, accelerators.SiteKind(d))
+}
+
+func lacksVariant(b *chain.Binding, kind device.Kind) error {
+	for i := 0; i < len(b.Ops) && b.Handwritten; i++ {
+		if k := b.Ops[i].Hand; k != nil && len(k.VariantsFor(kind)) == 0 {
+			return fmt.Errorf("kernel %s has no variant for %s", k.Name, kind)
+		}
+	}
+	return nil
+}
+
+// Compile starts a chain's compiles on a device, and reports whether they are over. If
+// wait is set, it waits for that or for the end of ctx. Its error says why the device
+// cannot run the chain.
+func Compile(ctx context.Context, b *chain.Binding, d *accelerators.Device, config launch.Config, wait bool) (ready bool, err error) {
+	if err := Unfit(b, d); err != nil {
+		return false, err
+	}
+	ready = true
+	for i := range b.Ops {
+		done := true
+		if o := &b.Ops[i]; o.Hand != nil { // another variant may stand in for one that fails
+			_, done, _ = o.Hand.Compile(ctx, o.Hand.Starts[o.Hand.VariantsFor(d.Info.Kind)[0]], d, wait)
+		} else if o.Kernel != nil {
+			if done, err = d.Prepare(ctx, o.Kernel, config, wait); err != nil {
+				return false, err
+			}
+		}
+		ready = ready && done
+	}
+	return ready, nil
+}

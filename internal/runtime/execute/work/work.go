@@ -1,0 +1,107 @@
+// Package work has the units in which a chain is run.
+package work
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/execute/bins"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/handwritten"
+	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/reduce"
+	"github.com/troika/troika/internal/runtime/speed"
+	"github.com/troika/troika/internal/runtime/tiling"
+)
+
+// Op is a call of a chain, with what it needs to run.
+type Op struct {
+	*chain.Op
+	Loop   unsafe.Pointer // the chosen abi.Loop, or nil for the Go loops
+	Stream int            // abi.Span.Stream
+	Speed  speed.Estimate // of a point on one thread
+	Sums   bins.Accumulators
+	Code   []handwritten.Code // by site, for a hand-written kernel
+
+	_     [64]byte // every thread reads the fields above, and each run writes this one
+	Total reduce.Tree
+	_     [64]byte
+}
+
+// Seconds returns the time of the call on one thread, or 0 if that is unknown.
+func (o *Op) Seconds() float64 { return o.Speed.Pace() * float64(o.Points) }
+
+// Stage is one call at one step, with the stores that its arrays have then.
+type Stage struct {
+	*Op
+	Stores []*memory.Store
+	IDs    []int // number the stores, from 0 up to the count of the chain's arrays
+	Views  []abi.View
+	Frame  abi.Frame
+	Live   bool // its results are wanted
+}
+
+// Piece is a stage over part of its box.
+type Piece struct {
+	*Stage
+	Part footprint.Box
+}
+
+// Rows returns the length of the part's first axis.
+func (p *Piece) Rows() int { return p.Part.Hi[0] - p.Part.Lo[0] }
+
+// AppendTiling appends pieces as package tiling sees them. Their chain has been surveyed.
+func AppendTiling(stages []tiling.Stage, pieces []Piece) []tiling.Stage {
+	for _, p := range pieces {
+		stages = append(stages, tiling.Stage{Place: p.Place, Box: p.Part, Stores: p.IDs, Leaves: p.Live && p.Facts.FloatSum})
+	}
+	return stages
+}
+
+// Partial is a part of a call's results.
+type Partial struct {
+	Op   *Op
+	Tree reduce.Tree
+}
+
+// Reset empties the partial, and makes it one of a call.
+func (p *Partial) Reset(o *Op) {
+	p.Op = o
+	p.Tree.Reset(o.Kernel.Results, o.Facts.FloatSum)
+}
+
+// Deliver adds the partial to its call's total.
+func (p *Partial) Deliver() { p.Op.Total.Merge(&p.Tree) }
+
+// LeafCount returns a box's length along an axis, in leaves on the last.
+func LeafCount(b *footprint.Box, axis int) int {
+	if axis < b.Rank-1 {
+		return b.Hi[axis] - b.Lo[axis]
+	}
+	return footprint.CeilDiv(b.Hi[axis], abi.LeafLen) - footprint.FloorDiv(b.Lo[axis], abi.LeafLen)
+}
+
+// FirstLeaf returns the number, within a call's box, of a part's first leaf.
+func FirstLeaf(whole, part *footprint.Box) int {
+	last, leaf := whole.Rank-1, 0
+	for axis := range last {
+		leaf = (leaf + part.Lo[axis] - whole.Lo[axis]) * LeafCount(whole, axis+1)
+	}
+	return leaf + footprint.FloorDiv(part.Lo[last], abi.LeafLen) - footprint.FloorDiv(whole.Lo[last], abi.LeafLen)
+}
+
+// Fault returns the error of a kernel that faulted at one of its sites.
+func Fault(k *abi.Kernel, site int) error {
+	return fmt.Errorf("%w: kernel %s: %s: %s", errs.ErrFault, k.Name, k.Sites[site].Pos, k.Sites[site].What)
+}
+
+// Update stores a value only if it is new, so that other cores keep the line in their
+// caches from one short run to the next.
+func Update[T comparable](p *T, value T) {
+	if *p != value {
+		*p = value
+	}
+}

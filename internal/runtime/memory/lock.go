@@ -1,0 +1,175 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/petermattis/goid"
+
+	"github.com/troika/troika/internal/runtime/errs"
+)
+
+// Use is an array, and whether it is to be written.
+type Use struct {
+	*Array
+	Write bool
+}
+
+// InLockOrder sorts uses for Lock, and merges those of one array.
+func InLockOrder(uses []Use) []Use {
+	slices.SortFunc(uses, func(a, b Use) int { return cmp.Compare(a.id, b.id) })
+	merged := uses[:0]
+	for _, u := range uses {
+		if last := len(merged) - 1; last >= 0 && merged[last].Array == u.Array {
+			merged[last].Write = merged[last].Write || u.Write
+		} else {
+			merged = append(merged, u)
+		}
+	}
+	return merged
+}
+
+// Lock takes all of some arrays or none. They are in lock order, so that callers
+// cannot deadlock. If an array is to blame for a failure, Lock returns it.
+func Lock(ctx context.Context, uses []Use) (culprit *Array, err error) {
+	for i, u := range uses {
+		if !u.tryLock() {
+			err = u.lock(ctx.Done())
+		}
+		if err == nil && u.store == nil {
+			u.unlock()
+			err = errs.ErrArrayClosed
+		}
+		if err != nil {
+			Unlock(uses[:i])
+			if errors.Is(err, errInterrupted) {
+				return nil, ctx.Err()
+			}
+			return u.Array, err
+		}
+	}
+	return nil, nil
+}
+
+// Unlock releases what Lock took.
+func Unlock(uses []Use) {
+	for _, u := range uses {
+		u.unlock()
+	}
+}
+
+// TryLock takes an array that is open and free, and reports whether it did.
+func (u Use) TryLock() bool {
+	locked := u.tryLock()
+	if locked && u.store == nil {
+		u.unlock()
+		return false
+	}
+	return locked
+}
+
+func (u Use) tryLock() bool {
+	if u.Write {
+		return u.mu.TryLock()
+	}
+	return u.mu.TryRLock()
+}
+
+func (u Use) wait() {
+	if u.Write {
+		u.mu.Lock()
+	} else {
+		u.mu.RLock()
+	}
+}
+
+func (u Use) unlock() {
+	if u.Write {
+		u.mu.Unlock()
+	} else {
+		u.mu.RUnlock()
+	}
+}
+
+var (
+	errInterrupted = errors.New("interrupted")
+	errOnLoan      = errs.Invalid("a function that works on an array in place cannot also read, write or close it, or run a loop on it; use a Do")
+)
+
+// lock waits its turn at an array, unless done is closed first or the caller would
+// be waiting for itself.
+func (u Use) lock(done <-chan struct{}) error {
+	if u.tryLock() {
+		return nil
+	}
+	if u.loans.toCaller() {
+		return errOnLoan
+	}
+	if done == nil {
+		u.wait()
+		return nil
+	}
+	taken := make(chan struct{})
+	go func() {
+		u.wait()
+		select {
+		case taken <- struct{}{}:
+		case <-done:
+			u.unlock()
+		}
+	}()
+	select {
+	case <-taken:
+		return nil
+	case <-done:
+		return errInterrupted
+	}
+}
+
+// loans lists the goroutines that have an array locked while they run a user's function.
+type loans struct {
+	mu         sync.Mutex
+	goroutines []int64
+}
+
+// Lend calls a user's function while the caller has some arrays locked. Should that
+// function try to lock one of them, it gets an error instead of waiting for ever.
+func Lend(uses []Use, f func() error) error {
+	self := goid.Get()
+	for _, u := range uses {
+		u.loans.add(self)
+	}
+	defer func() {
+		for _, u := range uses {
+			u.loans.remove(self)
+		}
+	}()
+	return f()
+}
+
+// LentToCaller reports whether the calling goroutine is inside Lend.
+func (m *Manager) LentToCaller() bool {
+	return slices.ContainsFunc(m.liveArrays(), func(a *Array) bool { return a.loans.toCaller() })
+}
+
+func (l *loans) add(goroutine int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.goroutines = append(l.goroutines, goroutine)
+}
+
+func (l *loans) remove(goroutine int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	at := slices.Index(l.goroutines, goroutine)
+	l.goroutines = slices.Delete(l.goroutines, at, at+1)
+}
+
+func (l *loans) toCaller() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Contains(l.goroutines, goid.Get())
+}

@@ -1,0 +1,157 @@
+// Package origin keeps a call of a generated kernel true to the Go code behind it. The call
+// is refused if that code has changed since it was generated, and otherwise stands for one
+// with the present values of the package variables that the kernel reads.
+package origin
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/variables"
+	"github.com/troika/troika/internal/runtime/verify"
+)
+
+// state is what the process knows of the Go code behind a kernel.
+type state struct {
+	mu      sync.Mutex
+	watcher *variables.Watcher
+	err     error
+
+	verified atomic.Bool // the fields above are final
+	plain    atomic.Bool // and calls can run as they are
+}
+
+// Follow has a new call stand for the one that fits the Go code as it is when it runs.
+func Follow(c *chain.Call) {
+	from := c.Kernel.Origin
+	if from.State.Load() == nil {
+		from.State.CompareAndSwap(nil, new(state))
+	}
+	if s := from.State.Load().(*state); !s.plain.Load() {
+		c.Source = &follower{call: c, state: s}
+	}
+}
+
+type follower struct {
+	call   *chain.Call
+	state  *state
+	latest atomic.Pointer[fitted]
+}
+
+// fitted is a call with the values of its kernel's package variables.
+type fitted struct {
+	chain.Call
+	memory *memory.Manager
+	choice *variables.Choice
+}
+
+// fixed is the source of a call that has its variables' values already.
+type fixed struct{ chain.Source }
+
+func (fixed) Settled() bool { return true }
+
+func (f *follower) Settled() bool { return f.state.plain.Load() }
+
+func (f *follower) Variables() (uses []chain.MemoryUse) {
+	if f.Settled() {
+		return nil
+	}
+	for at, size := range f.state.watcher.Memory {
+		uses = append(uses, chain.MemoryUse{At: at, Size: size})
+	}
+	return uses
+}
+
+func (f *follower) Current(m *memory.Manager) *chain.Call {
+	s := f.state
+	if !s.verified.Load() {
+		s.verify(f.call)
+	}
+	if s.plain.Load() {
+		return f.call
+	}
+	if s.verified.Load() && s.err != nil {
+		return f.refused(s.err)
+	}
+	choice, fit := s.watcher.Current(), f.latest.Load()
+	if fit == nil || fit.choice != choice || fit.memory != m {
+		fit = &fitted{Call: *f.call, memory: m, choice: choice}
+		if err := fit.fill(); err != nil {
+			return f.refused(err)
+		}
+		f.latest.Store(fit)
+	}
+	return &fit.Call
+}
+
+func (f *follower) refused(why error) *chain.Call {
+	return chain.Refused(fmt.Errorf("kernel %s: %w", f.call.Kernel.Name, why))
+}
+
+// fill passes the variables. On a cluster each rank makes its own arrays for them, as the
+// others do: the checksum among the call's scalars shows that they agree.
+func (c *fitted) fill() error {
+	if c.choice.Err != nil {
+		return fmt.Errorf("%w: %w", errs.ErrInvalid, c.choice.Err)
+	}
+	c.Source = fixed{c.Source}
+	c.Kernel, c.Scalars, c.Arrays = c.choice.Kernel, c.choice.Scalars(c.Scalars), slices.Clip(c.Arrays)
+	for _, v := range c.choice.Arrays {
+		a, err := c.memory.Snapshot(v.Address, v.Elem, v.Data)
+		if err != nil {
+			return err
+		}
+		c.Arrays = append(c.Arrays, a)
+	}
+	return nil
+}
+
+// verify finds out whether the kernel is stale. If that takes a sample and c cannot give
+// one, a later call will.
+func (s *state) verify(c *chain.Call) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	from, sure := c.Kernel.Origin, false
+	if s.verified.Load() {
+		return
+	}
+	if s.watcher == nil {
+		sure, s.err = verify.Source(from)
+		s.watcher = variables.Watch(c.Kernel, func(v *abi.Variable) bool { return v.Steady != nil && verify.Stands(from, *v.Steady) })
+	}
+	if !sure {
+		if c.Box.Points() == 0 {
+			return
+		}
+		last := s.watcher.Last()
+		if last.Err != nil {
+			return
+		}
+		s.err = sample(c, last).Compare()
+	}
+	s.verified.Store(true)
+	s.plain.Store(s.err == nil && len(from.Variables) == 0)
+}
+
+// sample takes what the host has of the arrays that nobody is writing.
+func sample(c *chain.Call, form *variables.Choice) *verify.Sample {
+	s := verify.Call{Kernel: form.Kernel, Box: c.Box, Scalars: form.Scalars(c.Scalars), Pointers: c.Pointers}
+	for _, a := range c.Arrays {
+		view := abi.View{Len: a.Shape}
+		if use := (memory.Use{Array: a}); use.TryLock() {
+			defer memory.Unlock([]memory.Use{use})
+			view = a.Store().View()
+		}
+		s.Arrays = append(s.Arrays, view)
+	}
+	for _, v := range form.Arrays {
+		s.Tables = append(s.Tables, v.Data)
+	}
+	return verify.Take(c.Kernel.Origin, s)
+}

@@ -1,0 +1,226 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/accelerators"
+	"github.com/troika/troika/internal/runtime/execute"
+	"github.com/troika/troika/internal/runtime/execute/host"
+	"github.com/troika/troika/internal/runtime/handwritten"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/tune"
+	"github.com/troika/troika/optimize"
+)
+
+// minSample is the least seconds that make one measurement for a tuner.
+const minSample = 300e-6
+
+// siteTuner tunes the runtime's own constants for one site. A trial may last several rounds.
+type siteTuner struct {
+	*tune.Tuner
+	*knobs
+	id   string
+	size int
+
+	trial   tune.Trial
+	open    bool
+	failed  bool // some trial has, since a goal search last chose
+	seconds float64
+	points  int
+	unfused int // the device's count when it was last asked
+
+	steered atomic.Bool // its pins have changed under the open trial
+}
+
+// newTuner makes the tuner of some knobs.
+func (t *Tracker) newTuner(k *knobs, devices ...*accelerators.Device) (_ *siteTuner, err error) {
+	l, class := t.loop, t.learner.class
+	var key []string
+	if !l.policy.Untuned {
+		key = append(StoreKey(t.learner.signature, devices...), fmt.Sprint(class), k.site)
+	}
+	l.tunersMade++
+	tuner := &siteTuner{knobs: k, id: fmt.Sprintf("%s@%s#%d", l.Name, k.site, l.tunersMade), size: 1 << class.points >> 1}
+	// The defaults are near the best, and how long the program will run is unknown.
+	hints := optimize.Hints{Duration: time.Second, Quality: 0.25}
+	options := tune.Options{Hints: hints, Constraints: k.constraints, Log: l.policy.Log.With("tuner", tuner.id)}
+	if tuner.Tuner, err = tune.New(l.Name, key, k.params, options); err != nil {
+		return nil, err
+	}
+	if l.policy.Untuned {
+		tuner.Pause(true)
+	}
+	return tuner, nil
+}
+
+// begin opens a trial if there is none, and applies its values.
+func (t *siteTuner) begin(c *execute.Choice) error {
+	if t.steered.Swap(false) && t.open {
+		t.Skip(t.trial)
+		t.open = false
+	}
+	if !t.open {
+		t.trial, t.seconds, t.points = t.Begin(), 0, 0
+		t.open = t.trial.Err == nil
+	}
+	t.apply(c)
+	return t.trial.Err
+}
+
+// add counts a round towards the open trial.
+func (t *siteTuner) add(seconds float64, points int) {
+	t.seconds, t.points = t.seconds+seconds, t.points+points
+	if t.seconds >= minSample || !t.trial.Timed {
+		t.End(t.trial, t.seconds, float64(t.points))
+		t.open = false
+	}
+}
+
+// fail ends the open trial of a setting that cannot run. Others still can.
+func (t *siteTuner) fail() {
+	if t.open {
+		_ = t.Fail(t.trial)
+		t.open, t.failed = false, true
+	}
+}
+
+func (t *siteTuner) searching() bool { return t != nil && !t.Holding() }
+
+// checkSettings refuses, before the first step, a setting of the user's that some tuner
+// would refuse later: most are made only once a step has been timed.
+func (t *Tracker) checkSettings(devices []*accelerators.Device) error {
+	if !tune.HasSettings() || t.x.Chain.Handwritten { // whose tuners are made at once
+		return nil
+	}
+	all := []*knobs{t.hostKnobs()}
+	if b := t.x.Chain; b.Work == abi.WorkFixed && t.guessSerial() < t.loop.policy.Thresholds.TuningSeconds {
+		all[0].drop(all[0].form) // it will never be tuned, and the form may be meant for other kernels
+	}
+	for _, d := range devices {
+		all = append(all, t.deviceKnobs(d))
+	}
+	if len(devices) > 0 && t.learner.class.deep {
+		all = append(all, exchangeKnobs())
+	}
+	for _, k := range all {
+		if err := tune.CheckSettings(t.loop.Name, k.params); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// chooseConstants sets the tuned constants of each site that has a share.
+func (t *Tracker) chooseConstants(ctx context.Context, devices []*accelerators.Device, serial float64) (err error) {
+	if !t.learner.checked {
+		if err := t.checkSettings(devices); err != nil {
+			return err
+		}
+		t.learner.checked = true
+	}
+	b, c, learner := t.x.Chain, &t.x.Choice, t.learner
+	learner.tuners = append(learner.tuners, make([]*siteTuner, len(c.Shares)-len(learner.tuners))...)
+	t.tuners = append(t.tuners[:0], make([]*siteTuner, len(c.Shares))...)
+	c.Configs = append(c.Configs[:0], make([]launch.Config, len(c.Shares))...)
+	c.Host, c.Exchange, t.tuned = host.Shape{}, 1, false
+	clear(t.settings)
+
+	total, _ := t.bytes()
+	hostWorthTuning := serial >= t.loop.policy.Thresholds.TuningSeconds || total >= sharedCache || b.Handwritten
+	sites := 0
+	for site, share := range c.Shares {
+		if share == 0 {
+			continue
+		}
+		sites++
+		if site > 0 || hostWorthTuning {
+			if err := t.tuneSite(ctx, site, devices); err != nil {
+				return err
+			}
+		}
+	}
+	searching := slices.ContainsFunc(t.tuners, (*siteTuner).searching)
+	if sites > 1 && learner.class.deep {
+		if learner.exchange == nil {
+			if learner.exchange, err = t.newTuner(exchangeKnobs(), devices...); err != nil {
+				return err
+			}
+		}
+		if err := learner.exchange.begin(c); err != nil {
+			return err
+		}
+		searching = searching || learner.exchange.searching()
+	}
+	c.Trying = searching && c.Settled
+	t.alwaysTime = searching || c.OnDevices || t.loop.policy.RankShare != nil
+	t.chooseLoops()
+	return nil
+}
+
+// tuneSite applies the values of a site's tuner.
+func (t *Tracker) tuneSite(ctx context.Context, site int, devices []*accelerators.Device) (err error) {
+	b, c, tuner := t.x.Chain, &t.x.Choice, t.learner.tuners[site]
+	switch {
+	case tuner != nil:
+	case site == 0:
+		tuner, err = t.newTuner(t.hostKnobs())
+	default:
+		tuner, err = t.newTuner(t.deviceKnobs(devices[site-1]), devices[site-1])
+	}
+	if err != nil {
+		return err
+	}
+	t.learner.tuners[site], t.tuners[site], t.tuned = tuner, tuner, true
+	if err := tuner.begin(c); err != nil {
+		return err
+	}
+	for i := 0; i < len(b.Ops) && b.Handwritten; i++ {
+		if k := b.Ops[i].Hand; k != nil {
+			if t.settings == nil {
+				t.settings = map[settingKey]handwritten.Setting{}
+			}
+			t.settings[settingKey{k.ABI, site}] = tuner.setting(k.Kernel)
+		}
+	}
+	if site == 0 || c.Configs[site] == (launch.Config{}) {
+		return nil
+	}
+	if ready, err := t.loop.policy.Sites.Compile(ctx, b, devices[site-1], c.Configs[site], false); !ready {
+		c.Configs[site], t.tuners[site] = launch.Config{}, nil
+		if err != nil {
+			tuner.fail()
+		}
+	}
+	return nil
+}
+
+// chooseLoops gives each call its compiled loop for the host.
+func (t *Tracker) chooseLoops() {
+	form := ""
+	if tuner := t.tuners[0]; tuner != nil && tuner.form != nil {
+		form = tuner.form.Get()
+	}
+	for i := range t.x.Ops {
+		if o := &t.x.Ops[i]; o.Kernel != nil && len(o.Kernel.Vector) > 0 {
+			o.Loop, o.Stream = loopFor(o.Kernel, t.x.Chain.Main.Kernel, form).Func, t.x.Choice.Host.Stream
+		}
+	}
+}
+
+// loopFor returns k's loop when the main kernel's form is the one named. While that is the
+// main kernel's best guess for its instruction set, k uses its own.
+func loopFor(k, main *abi.Kernel, form string) *abi.Loop {
+	isa, variant, _ := strings.Cut(form, "/")
+	sameISA := func(l abi.Loop) bool { return l.ISA == isa }
+	at := slices.IndexFunc(k.Vector, func(l abi.Loop) bool { return l.ISA == isa && l.Form == variant })
+	if guess := slices.IndexFunc(main.Vector, sameISA); at < 0 || guess >= 0 && main.Vector[guess].Form == variant {
+		at = slices.IndexFunc(k.Vector, sameISA)
+	}
+	return &k.Vector[max(at, 0)]
+}
