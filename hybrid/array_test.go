@@ -1,7 +1,6 @@
 package hybrid_test
 
 import (
-	"cmp"
 	"runtime"
 	"testing"
 	"time"
@@ -72,15 +71,14 @@ func TestDeviceMemoryIsReturned(t *testing.T) {
 	require.Eventually(t, func() bool { runtime.GC(); return sim.Held() == 0 }, 20*time.Second, time.Millisecond)
 }
 
-func TestALoopKeepsOnlyItsLastChainAlive(t *testing.T) {
+func TestALoopKeepsNoArrayAlive(t *testing.T) {
 	sim := &simdev.Device{}
 	rt := open(t, "sim", sim)
-	loop, one := hybrid.NewFor(rt, "many"), 0
+	loop := hybrid.NewFor(rt, "many")
 	for range 10 {
 		a := zeros[float64](t, rt, 10)
 		require.NoError(t, loop.Run(t.Context(), k.ShiftOver(hybrid.Range1(0, 10), a, a, 0)))
-		one = cmp.Or(one, sim.Held())
 	}
-	require.Eventually(t, func() bool { runtime.GC(); return sim.Held() == one }, 20*time.Second, time.Millisecond)
+	require.Eventually(t, func() bool { runtime.GC(); return sim.Held() == 0 }, 20*time.Second, time.Millisecond)
 	runtime.KeepAlive(loop)
 }

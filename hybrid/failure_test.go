@@ -48,12 +48,19 @@ func TestARunSaysWhenItLosesContents(t *testing.T) {
 			rt := open(t, "sim", failing("download", 1, device.ErrLost))
 			u, other := wrap(t, rt, make([]float64, 9)), zeros[float64](t, rt, 9)
 			chain := slices.Concat([]hybrid.Call{plusOne(other, other), plusOne(u, u)},
-				slices.Repeat([]hybrid.Call{hybrid.Swap(u, other)}, swaps), []hybrid.Call{hybrid.Do(func() error { return end })})
+				slices.Repeat([]hybrid.Call{hybrid.Swap(u, other)}, swaps), []hybrid.Call{hybrid.Do(func() error { return end }).Using()})
 			err := hybrid.NewFor(rt, "lose").Run(t.Context(), chain...)
 			require.ErrorIs(t, err, hybrid.ErrPoisoned, end, swaps)
 			assert.Equal(t, errors.Is(end, mine), errors.Is(err, mine))
 		}
 	}
+
+	// A Do that may read the slice does not run.
+	rt = open(t, "sim", failing("download", 1, device.ErrLost))
+	u := wrap(t, rt, make([]float64, 9))
+	err := hybrid.NewFor(rt, "lose").Run(t.Context(), plusOne(u, u), hybrid.Do(func() error { return mine }))
+	require.ErrorIs(t, err, hybrid.ErrPoisoned)
+	require.NotErrorIs(t, err, mine)
 }
 
 func TestAWrappedArrayThatIsClosedInARunFillsItsSlice(t *testing.T) {

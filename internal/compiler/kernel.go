@@ -109,6 +109,7 @@ func (f *form) finish(prog *load.Program) error {
 	opt.Sweep(k)
 	keepUsedSites(k)
 	k.Desc.Needs, k.Desc.Cost, k.Desc.Elementwise = needs(k), max(1, cost(k.Body)), elementwise(k)
+	k.Desc.Work = work(k)
 	return nil
 }
 
@@ -203,43 +204,4 @@ func needs(k *ir.Kernel) (n abi.Needs) {
 		}
 	}
 	return n
-}
-
-// Guesses for cost.
-const (
-	unknownTrips = 64
-	slowOpCost   = 8
-	maxCost      = 1 << 20
-)
-
-// cost counts the operations that list takes, roughly.
-func cost(list []ir.Stmt) (n int) {
-	for _, s := range list {
-		for _, e := range ir.Exprs(s) {
-			ir.Inspect(e, func(e ir.Expr) {
-				if c, ok := e.(*ir.Call); ok && (c.Op == ir.Div || c.Op == ir.Rem || c.Op == ir.Sqrt) {
-					n += slowOpCost
-				} else if ok && c.T != ir.I64 || ir.Guarded(e) { // arithmetic on int is mostly addressing
-					n++
-				}
-			})
-		}
-		switch s := s.(type) {
-		case *ir.Accumulate:
-			n += slowOpCost
-		case *ir.If:
-			n += max(cost(s.Then), cost(s.Else))
-		case *ir.Block:
-			n += cost(s.Body)
-		case *ir.Loop:
-			trips := unknownTrips
-			if c, ok := s.Counter(); ok {
-				if bound, ok := c.Bound.(*ir.Const); ok && c.Step == 1 {
-					trips = int(min(max(bound.Int(), 1), maxCost))
-				}
-			}
-			n += trips * cost(s.Body)
-		}
-	}
-	return min(n, maxCost)
 }

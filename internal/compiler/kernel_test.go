@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/troika/troika/abi"
 )
 
 func TestElementwise(t *testing.T) {
@@ -27,5 +29,34 @@ func TestElementwise(t *testing.T) {
 	}
 	for i, k := range translateSource(t, src) {
 		assert.Equal(t, cases[i].want, k.Desc.Elementwise, cases[i].body)
+	}
+}
+
+func TestWork(t *testing.T) {
+	const long = "x = x/3 + 1; x = x/5 + 1; x = x/7 + 1; x = x/11 + 1"
+	cases := []struct {
+		body string
+		want abi.Work
+	}{
+		{"x = x*2 + a[i+1]", abi.WorkFixed},
+		{"if x > 0 { x = x*2 + 1 }", abi.WorkFixed},
+		{"for range 1000 { x = x/3 + 1 }", abi.WorkFixed},
+		{"for range n { x = x/3 + 1 }", abi.WorkByArguments},
+		{"for j := range a { x += a[j] }", abi.WorkByArguments},
+		{"for range i { if x > 0 { x = -x }; x = x/3 + 1 }", abi.WorkByArguments},
+		{"if n > 0 { " + long + " }", abi.WorkByArguments},
+		{"if x > 0 { " + long + " }", abi.WorkByData},
+		{"if x > 0 { return }; " + long, abi.WorkByData},
+		{"for range int(x) { x = x/3 + 1 }", abi.WorkByData},
+		{"for range 1000 { if x > 4 { break }; x *= 2 }", abi.WorkByData},
+		{"m := 1; if x > 0 { m = 1000; a[i] = 0 }; for range m { x = x/3 + 1 }", abi.WorkByData},
+		{"m := 1; for range 1000 { for range m { x = x/3 + 1 }; m = int(x) }", abi.WorkByData},
+	}
+	src := ""
+	for i, c := range cases {
+		src += fmt.Sprintf("//troika:kernel\nfunc k%d(i int, b, a []float64, n int) { x := a[i]; %s; b[i] = x }\n", i, c.body)
+	}
+	for i, k := range translateSource(t, src) {
+		assert.Equal(t, cases[i].want, k.Desc.Work, cases[i].body)
 	}
 }

@@ -34,6 +34,7 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 		}
 	}
 	p("Rank: %d,\nScalarBytes: %d,\nNeeds: %d,\nCost: %d,\n", d.Rank, d.ScalarBytes, d.Needs, d.Cost)
+	p("Work: abi.%s,\n", [...]string{abi.WorkByData: "WorkByData", abi.WorkByArguments: "WorkByArguments", abi.WorkFixed: "WorkFixed"}[d.Work])
 	if d.Elementwise {
 		p("Elementwise: true,\n")
 	}

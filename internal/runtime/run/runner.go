@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"weak"
 
 	"github.com/troika/troika/internal/runtime/chain"
@@ -68,7 +67,8 @@ func (r *runner) run(p *progress, given []*chain.Call) (next []*chain.Call, err 
 	defer func() {
 		if !returned { // a function has panicked
 			r.unlock()
-			_ = r.finish(p, nil)
+			_ = r.handBackAll(p, nil)
+			r.finish(p)
 		}
 	}()
 	r.place(p.placement)
@@ -93,7 +93,11 @@ func (r *runner) run(p *progress, given []*chain.Call) (next []*chain.Call, err 
 		err = r.loop.stopped(p, err)
 	}
 	returned = true
-	if err = r.finish(p, err); err != nil {
+	if r.chain.Wrapped && !refused {
+		err = r.handBackAll(p, err)
+	}
+	r.finish(p)
+	if err != nil {
 		return nil, err
 	}
 	return next, nil
@@ -213,32 +217,14 @@ func (r *runner) endRound(p *progress) error {
 	return r.tracker.End(steps)
 }
 
-// finish hands wrapped memory back, and releases the runner. The owner of a slice reads it
-// without asking, so the run's error must say if its contents are lost.
-func (r *runner) finish(p *progress, err error) error {
-	defer r.release()
+// finish ends any round that is under way, and releases the runner.
+func (r *runner) finish(p *progress) {
 	if drops := r.x.Timings.Drops; p.placement != nil && len(drops) > 0 {
 		p.placement.Dropped = drops[0].Cause
 	}
 	r.tracker.Abandon(r.steps)
 	r.steps = 0
-	if !r.chain.Wrapped {
-		return err
-	}
-	r.slices.reset()
-	for _, a := range r.chain.Arrays {
-		if a.Home == nil {
-			continue
-		}
-		if lost := a.HandBack(true); lost != nil && !errs.TellsOfPoison(err) {
-			lost = fmt.Errorf("a wrapped %w", lost)
-			if err != nil {
-				lost = fmt.Errorf("%w; and %w", errors.Unwrap(err), lost)
-			}
-			err = r.loop.stopped(p, lost)
-		}
-	}
-	return err
+	r.release()
 }
 
 // lock takes the arrays of a stretch of the chain. After an error it holds none.

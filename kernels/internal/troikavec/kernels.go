@@ -51,11 +51,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "tallyUint8",
-	Hash:        "b2ad3c005f9a5b0ed1f8d9fa77d39f73",
+	Hash:        "ae014d1044854ab700561945d4ed7ace",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        26,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
 		{Name: "values", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
@@ -121,11 +122,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "tallyInt32",
-	Hash:        "b3094dbb6381a1e4174d6b50d62b34ef",
+	Hash:        "52d4c4760d06657dd6e4a1f51de2af13",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        26,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
 		{Name: "values", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
@@ -191,11 +193,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "tallyInt64",
-	Hash:        "44abaf670343fc5a76ea9135fba075ef",
+	Hash:        "7dad448505918b6363bb0807faabf543",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        26,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
 		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Int64},
@@ -261,11 +264,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "tallyInt",
-	Hash:        "70384046ac4c24ca81fc88703174e90a",
+	Hash:        "0f34792419b71bd840cd06760801db64",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        26,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
 		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Int},
@@ -331,11 +335,12 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "tally32",
-	Hash:        "5bbd79d0976ba2167a3dc8e8a128bf6d",
+	Hash:        "2e33eb773abf69402f3b8feff027f28f",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       11,
 	Cost:        26,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
 		{Name: "values", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
@@ -401,11 +406,12 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "tally64",
-	Hash:        "f3c8b50591423b82e204a50eb758ca1a",
+	Hash:        "279e2da2aa2e241ac259732f4d1061e9",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        25,
+	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
 		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -471,11 +477,12 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "zero32",
-	Hash:        "c9342b19dbdd45ad0a7b477a4df45e53",
+	Hash:        "a0e0beb4f574cf0db2656414b3c3b783",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        1,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "c", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
@@ -521,11 +528,12 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "zero64",
-	Hash:        "90594f4b6c904bcdde6a05017f95ecb6",
+	Hash:        "e153198f4afc5983a7bfc773dcb5c319",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        1,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "c", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -571,11 +579,12 @@ func run7(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "totalInt32",
-	Hash:        "6ba36d47dc9e6b6207f5a88cb2f979a6",
+	Hash:        "cfef468fc88c52bc3732e901d716a8a4",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        5001,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
 		{Name: "src", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
@@ -649,11 +658,12 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "carryInt32",
-	Hash:        "d644641dbfbc91a713179d89e87e6a51",
+	Hash:        "5325e30bf5b6e47128a6170848fd7463",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        320,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
 	},
@@ -715,11 +725,12 @@ func run9(f *abi.Frame, s *abi.Span) {
 
 var kernel10 = abi.Kernel{
 	Name:        "scanInt32",
-	Hash:        "2af5c3527c0cddb0a9b751f004bd230b",
+	Hash:        "7bee089fb3a7f339b4e296ddb8cd6ae5",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        7001,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "dst", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
 		{Name: "src", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
@@ -808,11 +819,12 @@ func run10(f *abi.Frame, s *abi.Span) {
 
 var kernel11 = abi.Kernel{
 	Name:        "totalInt64",
-	Hash:        "a1d36cff30b5c864103782aea55fee6d",
+	Hash:        "5d5abb738f7d8068b1d65d9c2d526823",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        4001,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 8, Elem: reflect.Int64},
 		{Name: "src", Rank: 1, ElemSize: 8, Elem: reflect.Int64},
@@ -886,11 +898,12 @@ func run11(f *abi.Frame, s *abi.Span) {
 
 var kernel12 = abi.Kernel{
 	Name:        "carryInt64",
-	Hash:        "543ddea905333fa499ce5a24a5cbb5b6",
+	Hash:        "cc4b7dab4256515682c162b7ca07fd30",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        256,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 8, Elem: reflect.Int64},
 	},
@@ -952,11 +965,12 @@ func run12(f *abi.Frame, s *abi.Span) {
 
 var kernel13 = abi.Kernel{
 	Name:        "scanInt64",
-	Hash:        "69aaf2b18d159e102dd09bc6e8f5d483",
+	Hash:        "f34d6cca4d714aa09898462c1f5b8628",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        5001,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "dst", Rank: 1, ElemSize: 8, Elem: reflect.Int64},
 		{Name: "src", Rank: 1, ElemSize: 8, Elem: reflect.Int64},
@@ -1045,11 +1059,12 @@ func run13(f *abi.Frame, s *abi.Span) {
 
 var kernel14 = abi.Kernel{
 	Name:        "totalInt",
-	Hash:        "c6584760bac87f8d30158c50cca3b28d",
+	Hash:        "ca0396e4a8c61530ce56bdd58a9a1378",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        4001,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 		{Name: "src", Rank: 1, ElemSize: 8, Elem: reflect.Int},
@@ -1123,11 +1138,12 @@ func run14(f *abi.Frame, s *abi.Span) {
 
 var kernel15 = abi.Kernel{
 	Name:        "carryInt",
-	Hash:        "67de68aec7b0e45d4728c22569b65e6d",
+	Hash:        "adb60b8241e312dbe315659a25fd4e0b",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        256,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 	},
@@ -1189,11 +1205,12 @@ func run15(f *abi.Frame, s *abi.Span) {
 
 var kernel16 = abi.Kernel{
 	Name:        "scanInt",
-	Hash:        "41c9580010cb320a4ad2c14c8d0690bf",
+	Hash:        "001d1b70b7705e6d6d285a73e2cce035",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        5001,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "dst", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 		{Name: "src", Rank: 1, ElemSize: 8, Elem: reflect.Int},
@@ -1282,11 +1299,12 @@ func run16(f *abi.Frame, s *abi.Span) {
 
 var kernel17 = abi.Kernel{
 	Name:        "total32",
-	Hash:        "75e2b2c69870a29e51ba2ec47cff5223",
+	Hash:        "76e55f08d635e31f57183e3375cb083a",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        5001,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "src", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
@@ -1360,11 +1378,12 @@ func run17(f *abi.Frame, s *abi.Span) {
 
 var kernel18 = abi.Kernel{
 	Name:        "carry32",
-	Hash:        "ccf39c9fb82a32de0ecc6ba4250c9036",
+	Hash:        "7c42a9ba6f53cfb95c3749c20a5c96d8",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        320,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
 	},
@@ -1426,11 +1445,12 @@ func run18(f *abi.Frame, s *abi.Span) {
 
 var kernel19 = abi.Kernel{
 	Name:        "scan32",
-	Hash:        "a71c2f4325a87368f4eb155f9fcbde62",
+	Hash:        "1a35e2f1ed10331277db5fb62ac23929",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        7001,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "dst", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "src", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
@@ -1519,11 +1539,12 @@ func run19(f *abi.Frame, s *abi.Span) {
 
 var kernel20 = abi.Kernel{
 	Name:        "total64",
-	Hash:        "5b97ab33f9be3b03cfdf8ab2301b0df1",
+	Hash:        "8f49be95845e2b504ce3f21a45e20ff3",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        5001,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "src", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -1597,11 +1618,12 @@ func run20(f *abi.Frame, s *abi.Span) {
 
 var kernel21 = abi.Kernel{
 	Name:        "carry64",
-	Hash:        "8f5fc8215d048e980d1cb50d04cd50ef",
+	Hash:        "bd1c86990770dca115be673a1d44165c",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        320,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "totals", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -1663,11 +1685,12 @@ func run21(f *abi.Frame, s *abi.Span) {
 
 var kernel22 = abi.Kernel{
 	Name:        "scan64",
-	Hash:        "97cd07b63bee05d7ff18241578cacd48",
+	Hash:        "44939a02c8d24924a4e750c95cb2d7c1",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        7001,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "dst", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "src", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -1756,11 +1779,12 @@ func run22(f *abi.Frame, s *abi.Span) {
 
 var kernel23 = abi.Kernel{
 	Name:        "dot32",
-	Hash:        "15880cc1626f0c5833ccdde1439084f6",
+	Hash:        "a65b5c7c5b1b426cacb3caf0a80c69a1",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "x", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "y", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
@@ -1823,11 +1847,12 @@ func run23(f *abi.Frame, s *abi.Span) {
 
 var kernel24 = abi.Kernel{
 	Name:        "dot64",
-	Hash:        "b4d90e068670f0b78ec4be64acc9145d",
+	Hash:        "8f0e07d67cc28db9f0269b11c2771cfd",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "y", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -1890,11 +1915,12 @@ func run24(f *abi.Frame, s *abi.Span) {
 
 var kernel25 = abi.Kernel{
 	Name:        "axpy32",
-	Hash:        "c9451b8c875abcaf93c6714976325cc2",
+	Hash:        "0d6944ff3885f4ae84e94ea801a547b0",
 	Rank:        1,
 	ScalarBytes: 4,
 	Needs:       2,
 	Cost:        5,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "x", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "y", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
@@ -1945,11 +1971,12 @@ func run25(f *abi.Frame, s *abi.Span) {
 
 var kernel26 = abi.Kernel{
 	Name:        "axpy64",
-	Hash:        "6c20d87a5a91fbc2702d6fcbef772b1a",
+	Hash:        "c4d92e1d20c82e8d283820ebea5c976c",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        5,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "y", Rank: 1, ElemSize: 8, Elem: reflect.Float64},

@@ -25,11 +25,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "increment",
-	Hash:        "581999359f432bbc5c0135fa9a58d6a1",
+	Hash:        "4a0af1eb185df0799a8464d176296f38",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 	},

@@ -35,11 +35,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "line",
-	Hash:        "cdd1bc9c03485f2188b61e375cae298e",
+	Hash:        "e66951282425130ac4cb59d95213233d",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        8,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -92,11 +93,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "star",
-	Hash:        "a97d1c3e417f0512fb6e42b348ea4498",
+	Hash:        "0cee4410eb797f0c5d0fc2419bd36bb1",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        39,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -187,11 +189,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "blur",
-	Hash:        "a121c58a8e33ebe06eea0263194247b2",
+	Hash:        "b8a8039ffd2668e805ea192866d6a8ed",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        21,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "u", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
@@ -266,11 +269,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "wave",
-	Hash:        "1dc959b9ac685a934bbff3271e95da15",
+	Hash:        "4623b57afb70db4dc57691e591f0619e",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        17,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -341,11 +345,12 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "conduct",
-	Hash:        "c14822d835d4c97600bbf56722b3a455",
+	Hash:        "7efe8c0e74f96b3405fa92a61934612d",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        23,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -433,11 +438,12 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "magnetic",
-	Hash:        "eb854480d8d6685d1fb806434da8cac4",
+	Hash:        "4ad06e76a245b65139c09625e41d7686",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        14,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "hx", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "hy", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -508,11 +514,12 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "electric",
-	Hash:        "5fe250335503e9ca514d7fe0f7f2b306",
+	Hash:        "57084264a564a3395c9124bd31f3f2cd",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        11,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "e", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "hx", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -579,11 +586,12 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "insulate",
-	Hash:        "9a293c7d6f182ab1b9587834c8d7a661",
+	Hash:        "9ef925cbd47275da101a5552d54829c9",
 	Rank:        2,
 	ScalarBytes: 16,
 	Needs:       1,
 	Cost:        2,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -637,11 +645,12 @@ func run7(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "advect",
-	Hash:        "30a0f18fdd19ce22b03c0aa2c5aa4f05",
+	Hash:        "48a8e4c6d21bc51d625721bfe342104f",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        15,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -704,11 +713,12 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "cube",
-	Hash:        "8dedfbfac2b9125fa6f83cc9d0328908",
+	Hash:        "a0aa2c05ba10d3290e0cc7d9408d1484",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        56,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -819,11 +829,12 @@ func run9(f *abi.Frame, s *abi.Span) {
 
 var kernel10 = abi.Kernel{
 	Name:        "seismic",
-	Hash:        "5ecf994ebbc0e10239aa62f642bf6140",
+	Hash:        "c3844bd5773bf89611724ff72b741357",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        36,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "other", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "u", Rank: 3, ElemSize: 4, Elem: reflect.Float32},

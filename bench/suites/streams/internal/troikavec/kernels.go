@@ -28,11 +28,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "triad",
-	Hash:        "5bc513c909f02c9efa703f52658bfd36",
+	Hash:        "614a427f11eef053728c7e45c2818367",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        5,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -89,11 +90,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "axpy",
-	Hash:        "07c2e4f5563189c259d932ecaab71cc3",
+	Hash:        "35a9adc74360c2465eca68b36cee1784",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        5,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -144,11 +146,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "dot",
-	Hash:        "911867ce06e84936a2c47c709268b076",
+	Hash:        "6ef103657275bbf14e379c16514adbe9",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -211,11 +214,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "gap",
-	Hash:        "8fdd97e0a4755c9afca0daa7f3615d6d",
+	Hash:        "61881315c214ba849e4b0f86338dc9ad",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        4,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Float64},

@@ -35,11 +35,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "transpose",
-	Hash:        "d0db01a7840eb66fdeeb956cf5d13202",
+	Hash:        "24c415236c0e6b8803a8d62cd2502d01",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        2,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "in", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
@@ -92,11 +93,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "rowSum",
-	Hash:        "fe9b7d49d4eb692f885695f87ca72bb3",
+	Hash:        "307f83eaf89f750b647294d74f5a69e1",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        257,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "sums", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -168,11 +170,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "columnSum",
-	Hash:        "e3239941f97902f478cb1d270f8829a8",
+	Hash:        "dcb99e6ceb4f7783f7cdc9ecd2b3a2e4",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        257,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "sums", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -237,11 +240,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "drift",
-	Hash:        "3c6476238ed3d4e46e29b1cc564926eb",
+	Hash:        "a6e0933b31796ab1534131c0e60ed207",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        5,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "at", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
@@ -296,11 +300,12 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "squares",
-	Hash:        "8a7402ae0479d5e1e4d4633453c3f41e",
+	Hash:        "1e83bd221fba69e24bcd2277b6d4aedf",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "speed", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -360,11 +365,12 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "move",
-	Hash:        "e044e231aa0cdfe54a98d5d6bdb2599d",
+	Hash:        "3039d7ad08a90e915b6d7e16a93aaeeb",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        11,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 16, Elem: reflect.Struct},
 		{Name: "in", Rank: 1, ElemSize: 16, Elem: reflect.Struct},
@@ -439,11 +445,12 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "grey",
-	Hash:        "57fa3c56011121556e72ee19b94dba0f",
+	Hash:        "77dbd59fb717ddfd8a9b920e8cadad05",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        14,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
 		{Name: "rgb", Rank: 1, ElemSize: 3, Elem: reflect.Array},
@@ -495,11 +502,12 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "gather",
-	Hash:        "e76963e24a59d25258f1ba6c943ea376",
+	Hash:        "01bb1ae5464fa933e6b7e94fa1229b45",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "table", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -561,11 +569,12 @@ func run7(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "collatz",
-	Hash:        "1f29e9a62412953f5b94695a703392e6",
+	Hash:        "8f39ff956bec63d93cffa603120a852f",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        1410,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "steps", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
 	},
@@ -624,11 +633,12 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "deposit",
-	Hash:        "2fcc4dad2d45f9a77ada108b1f2abeaa",
+	Hash:        "914f507c02a1dc1fa88b3dd45e48141e",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       9,
 	Cost:        11,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "bins", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true},
 		{Name: "mass", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -690,11 +700,12 @@ func run9(f *abi.Frame, s *abi.Span) {
 
 var kernel10 = abi.Kernel{
 	Name:        "decay",
-	Hash:        "936139ca3de94dbe7a688e6630f94f28",
+	Hash:        "c36030a289c58d74e91684b465a42c63",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        44,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},

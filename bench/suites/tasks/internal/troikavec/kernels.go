@@ -28,11 +28,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "branchy",
-	Hash:        "c3c56375b6fecd678784e0e161f60cc2",
+	Hash:        "8be02a83f6b69915184f3f5254a8740d",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        6,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
@@ -91,11 +92,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "streaming",
-	Hash:        "f45ea2fe35405a31d413daa3112c13dd",
+	Hash:        "7e7745545134aa1ef160b46a1b73fae4",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        6,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
@@ -152,11 +154,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "dense",
-	Hash:        "083925d132d37c412144ac10879a664a",
+	Hash:        "06ff6bb8c7179328bf78c06d60d5c73d",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        6,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
@@ -213,11 +216,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "bump",
-	Hash:        "508a074b6eaef161007914e2477bbfc7",
+	Hash:        "a754226ade17237a2a4d5a51b0e3f3e1",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "counter", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 	},

@@ -26,11 +26,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "blur",
-	Hash:        "a820c1183bebb726248f4f2917188972",
+	Hash:        "c0e526bc7caed87d49048c59c71c2a94",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        21,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "dst", Rank: 2, ElemSize: 1, Elem: reflect.Uint8},
 		{Name: "src", Rank: 2, ElemSize: 1, Elem: reflect.Uint8},
@@ -139,11 +140,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "brightness",
-	Hash:        "f94022f55a3b35323077f5819d5be338",
+	Hash:        "40ae822efadb13c162d046311f278117",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       8,
 	Cost:        12,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
 		{Name: "pix", Rank: 2, ElemSize: 1, Elem: reflect.Uint8},

@@ -28,11 +28,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "multiply",
-	Hash:        "748ae2c1f34805d0783c54d32892e604",
+	Hash:        "6c1353d22256ee5e6800e7128bcc5ee5",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        517,
+	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "p", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -157,11 +158,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "descend",
-	Hash:        "a4fcf8a8f17aae64694ff4fae0e2ba99",
+	Hash:        "e8f2c3de714afa48e1e66b562c404f1b",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       1,
 	Cost:        21,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "r", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -253,11 +255,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "turn",
-	Hash:        "c174e128ee11abe3eee454767fa3fbd3",
+	Hash:        "2635845919f4512629e2ffc31a9d479b",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       1,
 	Cost:        13,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "p", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "r", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -313,11 +316,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "begin",
-	Hash:        "89dd8069c0cf65330a38a3ca22b41cf3",
+	Hash:        "48354ca29e0fde8bb845bf4bea235966",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        8,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "r", Rank: 1, ElemSize: 8, Elem: reflect.Float64},

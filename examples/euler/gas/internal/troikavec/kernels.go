@@ -32,11 +32,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "FluxX",
-	Hash:        "7bf033ec73fdf7e313ff1c75f6ff7a78",
+	Hash:        "8979b61aeea82ead3808f8a120a5b306",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        119,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -199,11 +200,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "FluxY",
-	Hash:        "e70d33686125fce356131b5184fadd11",
+	Hash:        "a73ad313efae94533deec23f8dbfdafd",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        119,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -370,11 +372,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "MoveX",
-	Hash:        "97d01293ea20fa616bf71678cbad0c80",
+	Hash:        "0b42d17cf43dc5f21d55b7519ce346ec",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        28,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -497,11 +500,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "MoveY",
-	Hash:        "9c420245e70b2451fc082c891d1b500e",
+	Hash:        "8ef43f49822d186138f744e0caaab000",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        58,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -656,11 +660,12 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "WaveSpeed",
-	Hash:        "0e76d2623c21df5e657699ec0476f725",
+	Hash:        "5c6f8205d566f51c6f27aea71d455f95",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        34,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -750,11 +755,12 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "cfb01ddf8162f66e6cd9e3fc76eb187a",
+	Hash:        "c62cc064eddba73cbbeed41333cf98b1",
 	Rank:        2,
 	ScalarBytes: 32,
 	Needs:       1,
 	Cost:        10,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -847,11 +853,12 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "fill",
-	Hash:        "d43b384414cd835dcd7dca4fb3e54039",
+	Hash:        "eacf3a5eeb5576e403ebbd45dd0b4668",
 	Rank:        2,
 	ScalarBytes: 32,
 	Needs:       1,
 	Cost:        20,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -923,11 +930,12 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "fillShock",
-	Hash:        "e091d0c50418338aab45f48eb34d5e5b",
+	Hash:        "f72adff253c8aac9be17aa4d1a2243ca",
 	Rank:        2,
 	ScalarBytes: 104,
 	Needs:       1,
 	Cost:        31,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},

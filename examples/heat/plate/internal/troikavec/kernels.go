@@ -26,11 +26,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "heat",
-	Hash:        "721925fcfbee2d2b5e7ea93d61fd9feb",
+	Hash:        "035cb3a476c9734863d2c7044d465d4a",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        14,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -94,11 +95,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "chessboard",
-	Hash:        "118c32b4e9bec562438e63f417de9e2b",
+	Hash:        "1657a188f070198b5b7f4c95b35418c2",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        47,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},

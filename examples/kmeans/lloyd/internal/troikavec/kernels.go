@@ -26,11 +26,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "assign",
-	Hash:        "02d6d85e38ef29b2f7c1fecf956dd755",
+	Hash:        "7370d24438a13cf60070a530d9f7fd0b",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       9,
 	Cost:        2265,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "points", Rank: 1, ElemSize: 64, Elem: reflect.Array},
 		{Name: "centres", Rank: 1, ElemSize: 64, Elem: reflect.Array},
@@ -323,11 +324,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "recentre",
-	Hash:        "afaee36868fbc13864d3764e7601a165",
+	Hash:        "26c06fc60b75082bc8617cdaba99b3c9",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        121,
+	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "centres", Rank: 1, ElemSize: 64, Elem: reflect.Array},
 		{Name: "sums", Rank: 2, ElemSize: 8, Elem: reflect.Float64},

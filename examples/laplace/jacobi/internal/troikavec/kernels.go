@@ -27,11 +27,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "relax",
-	Hash:        "3e03c1dc92295dce8a52aa451e48b2b2",
+	Hash:        "3967d11cec4441ffc91a18ca33d103e9",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        13,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -104,11 +105,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "residual",
-	Hash:        "35015ca3520055b9158f7ad04da4ec9a",
+	Hash:        "b998c883a02da279097c622441dc4f09",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        15,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -188,11 +190,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "guess",
-	Hash:        "ca5500f9e60cd0aa0ba238bdc56b57e3",
+	Hash:        "af26849dde3a884ba2d6826173bd39a7",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        69,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},

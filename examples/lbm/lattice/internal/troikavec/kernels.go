@@ -26,11 +26,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "collide",
-	Hash:        "591d10b7a41e17df2f1487ed0026ac3b",
+	Hash:        "947419dbe9ecb0b9236968d72d9415c0",
 	Rank:        2,
 	ScalarBytes: 16,
 	Needs:       1,
 	Cost:        263,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "f", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -293,11 +294,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "shear",
-	Hash:        "c0a189d1b82e4c38e965ac2f62f9b923",
+	Hash:        "9b6aa1b25f6c8c5356b1e70b4c03b44b",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        353,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "f", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -735,11 +737,12 @@ var run1Table0 = [...]uint64{
 
 var kernel2 = abi.Kernel{
 	Name:        "collide",
-	Hash:        "8e096972cff8e66a24587b8f5c164553",
+	Hash:        "325500d19fc4d9d0027f8f343983c3a4",
 	Rank:        2,
 	ScalarBytes: 232,
 	Needs:       1,
 	Cost:        377,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "f", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -1112,11 +1115,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "shear",
-	Hash:        "43cdccd9af53e71cbd93d8e783a0da18",
+	Hash:        "98e216b008d8a6d57bb6c3a1982e9a4d",
 	Rank:        2,
 	ScalarBytes: 224,
 	Needs:       1,
 	Cost:        380,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "f", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},

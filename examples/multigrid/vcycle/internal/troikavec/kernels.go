@@ -29,11 +29,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "relax",
-	Hash:        "41305474b88bb07c66a00afcc488b7f8",
+	Hash:        "b549633151cff3d74a745d1b32d28c4b",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        11,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "f", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -96,11 +97,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "coarsen",
-	Hash:        "cedc7f338896bb43ee60b70016d47de7",
+	Hash:        "e4d5268c7792a74d05e9b7c1bf93c347",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        67,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "coarseU", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "coarseF", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -231,11 +233,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "correct",
-	Hash:        "5a43c4ac1938a8fbf01de51e37d3ef0f",
+	Hash:        "4dd731f423d339aaa4c37256f605ac63",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        43,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "coarse", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -328,11 +331,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "pose",
-	Hash:        "9d7c6d3c66b812430e85306719a96250",
+	Hash:        "c0e35fac6a5f131f439c0fb40d07b62f",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        284,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "f", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -831,11 +835,12 @@ var run3Table0 = [...]uint64{
 
 var kernel4 = abi.Kernel{
 	Name:        "worst",
-	Hash:        "dc79567994e8cf48db8a79c10333ab61",
+	Hash:        "9c81b9bab4327fd95738196fff66e5b4",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        13,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "f", Rank: 2, ElemSize: 8, Elem: reflect.Float64},

@@ -27,11 +27,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "kick",
-	Hash:        "e31db3b520eef23682ef192029aa1d11",
+	Hash:        "0ec5f8adf8c053bed313e8766e8a2e79",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        2447,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "v", Rank: 1, ElemSize: 24, Elem: reflect.Struct},
 		{Name: "bodies", Rank: 1, ElemSize: 32, Elem: reflect.Struct},
@@ -150,11 +151,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "drift",
-	Hash:        "c16051b8e6c1c5996b1b6ba0d5da3a7c",
+	Hash:        "80dd9a1ecb33955ed5751ef0989f38e3",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        15,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "bodies", Rank: 1, ElemSize: 32, Elem: reflect.Struct},
 		{Name: "v", Rank: 1, ElemSize: 24, Elem: reflect.Struct},
@@ -219,11 +221,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "disc",
-	Hash:        "d19003f11bcc580dcd6ca126e3fc0ec9",
+	Hash:        "9b23d830fb9dc87d0d71ed82947c3d43",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        475,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "bodies", Rank: 1, ElemSize: 32, Elem: reflect.Struct},
 		{Name: "v", Rank: 1, ElemSize: 24, Elem: reflect.Struct},

@@ -25,11 +25,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "path",
-	Hash:        "2f7ace8780982c33b41b161249af6ef1",
+	Hash:        "65111a6bc6b4b48e9a5193fb3e1cadb2",
 	Rank:        1,
 	ScalarBytes: 56,
 	Needs:       1,
 	Cost:        23027,
+	Work:        abi.WorkByArguments,
 	Pointers: []abi.Pointer{
 		{Name: "batch", Offset: 48, Size: 8},
 	},

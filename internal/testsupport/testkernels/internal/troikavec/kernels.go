@@ -53,11 +53,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "Heat",
-	Hash:        "721925fcfbee2d2b5e7ea93d61fd9feb",
+	Hash:        "035cb3a476c9734863d2c7044d465d4a",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        14,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -121,11 +122,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "Wide",
-	Hash:        "f4d571b58335d9a978b3c89eb0db5a23",
+	Hash:        "815c02edabfd665675f50fd3a3e50195",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        16,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -185,11 +187,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "Torus",
-	Hash:        "3dfd10e58d48e2620dc54521aefeb094",
+	Hash:        "7ec1bde317c6ad7d61bb87119148841c",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        50,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -309,11 +312,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "Clamp",
-	Hash:        "1759fb184e0921b3c431c1661a5a1ec0",
+	Hash:        "eb3ec48a8333d8cb9089cc7585c64e81",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        16,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -433,11 +437,12 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "Relax",
-	Hash:        "bdad8ff3924e4f005d4cbfcb961cfba9",
+	Hash:        "fdf1cd13c11d2e5bc2dfe3d6f776b1a4",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        16,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -492,11 +497,12 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "CopyRow",
-	Hash:        "e867d3da182f39b46dd82ea02d87d2f5",
+	Hash:        "ba07d9b3b8f86bafe2d6f5ea22358921",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       1,
 	Cost:        2,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -544,11 +550,12 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "Lids",
-	Hash:        "dad54ebdd99caddfd7f1cdbd81a1f73d",
+	Hash:        "114f53d5bac301d25b76fce9826525e8",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        5,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -603,11 +610,12 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "Walls",
-	Hash:        "66dc61ca3c019614f0c7ee43bf6497c0",
+	Hash:        "f49a509af59b5d02bfdc7bc593d661fb",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        4,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -662,11 +670,12 @@ func run7(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "Transpose",
-	Hash:        "dbd60695dafbcf3863e27a297c017ffe",
+	Hash:        "303e31df280569504102c1af6bee3273",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        2,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -719,11 +728,12 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "Scatter",
-	Hash:        "169cd38666473d657c10866f39ec13ec",
+	Hash:        "920bcbd3093682f043b304f4db74093f",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        2,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -776,11 +786,12 @@ func run9(f *abi.Frame, s *abi.Span) {
 
 var kernel10 = abi.Kernel{
 	Name:        "Restrict",
-	Hash:        "c6307768c85fbbf522ff35f936596979",
+	Hash:        "3f1e620db5420d88467f6cf87df5ad77",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        12,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "coarse", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "fine", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -844,11 +855,12 @@ func run10(f *abi.Frame, s *abi.Span) {
 
 var kernel11 = abi.Kernel{
 	Name:        "Prolong",
-	Hash:        "2b36ad8989f50a8ae7f9c41bd10ba7b9",
+	Hash:        "4f1c92b444f864c25b9af2bb479f0dbb",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        28,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "fine", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "coarse", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -919,11 +931,12 @@ func run11(f *abi.Frame, s *abi.Span) {
 
 var kernel12 = abi.Kernel{
 	Name:        "Flatten",
-	Hash:        "d018d50f88bc2de2645918cea0fffb4b",
+	Hash:        "ad4efb8a7fb2d56dc9b60ffb3de0bbaf",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        2,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "flat", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -977,11 +990,12 @@ func run12(f *abi.Frame, s *abi.Span) {
 
 var kernel13 = abi.Kernel{
 	Name:        "FlatStencil",
-	Hash:        "426047a181a3371aaaac0cf816302135",
+	Hash:        "c09c3976796620705917ff8799126f83",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        12,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "flat", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -1039,11 +1053,12 @@ func run13(f *abi.Frame, s *abi.Span) {
 
 var kernel14 = abi.Kernel{
 	Name:        "Total",
-	Hash:        "da86e82e08bbe5c833c920f298546b3a",
+	Hash:        "9b516c072188834271d496e2aad0b707",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        1,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -1103,11 +1118,12 @@ func run14(f *abi.Frame, s *abi.Span) {
 
 var kernel15 = abi.Kernel{
 	Name:        "Dot",
-	Hash:        "911867ce06e84936a2c47c709268b076",
+	Hash:        "6ef103657275bbf14e379c16514adbe9",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -1170,11 +1186,12 @@ func run15(f *abi.Frame, s *abi.Span) {
 
 var kernel16 = abi.Kernel{
 	Name:        "Nudge",
-	Hash:        "9ac303fcd4dc6282db00b3c4a4196cac",
+	Hash:        "94de9147cf23d3afaf0ffd277e75d298",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        13,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -1225,11 +1242,12 @@ func run16(f *abi.Frame, s *abi.Span) {
 
 var kernel17 = abi.Kernel{
 	Name:        "Shift",
-	Hash:        "39dcb8dfc6f6fff9c523394a4cec63f9",
+	Hash:        "55086743dec00da8b2bdb3a64f628a37",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -1280,11 +1298,12 @@ func run17(f *abi.Frame, s *abi.Span) {
 
 var kernel18 = abi.Kernel{
 	Name:        "ShiftBy",
-	Hash:        "efdbf40140f31e9fc15faa3a7b96a5ea",
+	Hash:        "a0bf2467dbf9696e2bff27056e1143c4",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        2,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -1338,11 +1357,12 @@ func run18(f *abi.Frame, s *abi.Span) {
 
 var kernel19 = abi.Kernel{
 	Name:        "Gather",
-	Hash:        "ea6e1112da6e9ba5c3c6664347cda534",
+	Hash:        "50a65b04271af64ba8e422be9d5de985",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        12,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Int},
@@ -1412,11 +1432,12 @@ func run19(f *abi.Frame, s *abi.Span) {
 
 var kernel20 = abi.Kernel{
 	Name:        "Fold",
-	Hash:        "1fc35847394fb33bf57771bb5bfeed9a",
+	Hash:        "0a9614f80b69993895ee977e3af8f50c",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        10,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -1465,11 +1486,12 @@ func run20(f *abi.Frame, s *abi.Span) {
 
 var kernel21 = abi.Kernel{
 	Name:        "Bump",
-	Hash:        "0003854a6dffc73ec9dfba2c08cee3f6",
+	Hash:        "af8fea9fc857401c4fe3efbb6b4ec7be",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 1, Elem: reflect.Uint8},
@@ -1519,11 +1541,12 @@ func run21(f *abi.Frame, s *abi.Span) {
 
 var kernel22 = abi.Kernel{
 	Name:        "Count",
-	Hash:        "a3936fa7836220ace2e2ed768c5342f8",
+	Hash:        "46ddbf2ae636373d7011285dee0cf227",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        1,
+	Work:        abi.WorkFixed,
 	Results: []abi.Result{
 		{Op: abi.Sum, Kind: reflect.Int},
 		{Op: abi.Sum, Kind: reflect.Int},
@@ -1567,11 +1590,12 @@ func run22(f *abi.Frame, s *abi.Span) {
 
 var kernel23 = abi.Kernel{
 	Name:        "Planes",
-	Hash:        "62fd969b32983bc43dbd61f3998301ab",
+	Hash:        "cb100f42e3854fdd1732c5441a77cd81",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       6,
 	Cost:        36,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "f", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
@@ -1644,11 +1668,12 @@ func run23(f *abi.Frame, s *abi.Span) {
 
 var kernel24 = abi.Kernel{
 	Name:        "Cube",
-	Hash:        "e7fe0f17dfcaa80f86a5ca53562af380",
+	Hash:        "8e17b356d81144d71ab91044088f4472",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       6,
 	Cost:        17,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "u", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
@@ -1732,11 +1757,12 @@ func run24(f *abi.Frame, s *abi.Span) {
 
 var kernel25 = abi.Kernel{
 	Name:        "Undeclared",
-	Hash:        "47d5cd7c54c532d99d2ce290aee6fe50",
+	Hash:        "6f768d17d9d4e2b300a110ff44ec4676",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        11,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -1786,11 +1812,12 @@ func run25(f *abi.Frame, s *abi.Span) {
 
 var kernel26 = abi.Kernel{
 	Name:        "Tally",
-	Hash:        "19f6675cef995d717aa087f241b3f568",
+	Hash:        "2be43be20ad3600a57ab64483954d88e",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       9,
 	Cost:        29,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 4, Elem: reflect.Int32, Bins: true},
 		{Name: "sums", Rank: 2, ElemSize: 8, Elem: reflect.Float64, Bins: true},
@@ -1879,11 +1906,12 @@ func run26(f *abi.Frame, s *abi.Span) {
 
 var kernel27 = abi.Kernel{
 	Name:        "Spin",
-	Hash:        "c5f61ba2bb795bf90782e7539bd036ab",
+	Hash:        "258650f51ec382b7b16d5baf4acb8f39",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       0,
 	Cost:        386,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
 	},
@@ -1943,11 +1971,12 @@ func run27(f *abi.Frame, s *abi.Span) {
 
 var kernel28 = abi.Kernel{
 	Name:        "Delicate",
-	Hash:        "8b8701014df0607fdead54fb881c13c8",
+	Hash:        "c4bf03bc82882ff1af1ee2e7dff40ecf",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        23,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},

@@ -27,11 +27,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "double",
-	Hash:        "34104f8af4fddd8d6333eeec43294191",
+	Hash:        "42ee40c8de354d2d9cd3d44b239414e7",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        674,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -1407,11 +1408,12 @@ var run0Table0 = [...]uint64{
 
 var kernel1 = abi.Kernel{
 	Name:        "single",
-	Hash:        "7cf657f0862eb3b7dde2b19a94d1b7f9",
+	Hash:        "06fd9849048d74b65eac0a9d739ff793",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       7,
 	Cost:        629,
+	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "x", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
@@ -2449,11 +2451,12 @@ var run1Table0 = [...]uint64{
 
 var kernel2 = abi.Kernel{
 	Name:        "random",
-	Hash:        "a775c69211c6f628e98b8c31f20b4749",
+	Hash:        "c9272f13938ea6d58ae64b3ca4bde432",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       3,
 	Cost:        624,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},

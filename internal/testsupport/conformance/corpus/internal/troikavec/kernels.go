@@ -36,11 +36,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "fusedEdges",
-	Hash:        "c9217921c664f2bb68986001a58c5927",
+	Hash:        "56ebd8efe84a2d3a442b743b8722f79e",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       7,
 	Cost:        92,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "planes", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "planes32", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
@@ -304,11 +305,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "wraps",
-	Hash:        "1df4e741eea27a0c18a0413e9f48de76",
+	Hash:        "c364ae8bc011066e5b31460c601e47c1",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       0,
 	Cost:        96,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 40, Elem: reflect.Struct},
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Int64},
@@ -485,11 +487,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "redBlack",
-	Hash:        "c6b58c6092c3c1599e559e73d2ed5a58",
+	Hash:        "b49266061a35df2532aaeab0c7912a01",
 	Rank:        2,
 	ScalarBytes: 4,
 	Needs:       2,
 	Cost:        31,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "sweep", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 	},
@@ -588,11 +591,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "advect",
-	Hash:        "5ac40f72c00356b75f04ad517273e4f3",
+	Hash:        "507899cd5de1ed08378572171d36f65f",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        35,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -682,11 +686,12 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "deposit",
-	Hash:        "a257eab649d0ed2fbadf0253d361fa0f",
+	Hash:        "e8d2d5530b9ab6589562a02d74963134",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       11,
 	Cost:        64,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 1, ElemSize: 32, Elem: reflect.Struct},
 		{Name: "ps", Rank: 1, ElemSize: 32, Elem: reflect.Struct},
@@ -876,11 +881,12 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "restrict",
-	Hash:        "b805c0ba0e47a3154cb94a2ac4314214",
+	Hash:        "69dd27b509b56838658a0b344c4d85cb",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       6,
 	Cost:        3209,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "coarse", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "wide", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
@@ -1017,11 +1023,12 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "random208",
-	Hash:        "87d5dd50c28eb85de2fb2a03b18b7fa2",
+	Hash:        "df537997d02e5ac2ed335ee66a6480d4",
 	Rank:        2,
 	ScalarBytes: 64,
 	Needs:       1,
 	Cost:        534,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "planesIn7", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "lutIn8", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
@@ -1328,11 +1335,12 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "random622",
-	Hash:        "c7239907ee143fc2c6ff80821a3d5ee5",
+	Hash:        "8988a25d885bdd2cfcb5f035212e9544",
 	Rank:        1,
 	ScalarBytes: 32,
 	Needs:       2,
 	Cost:        106,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "flatIn18", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
 		{Name: "wideIn19", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
@@ -1605,11 +1613,12 @@ func run7(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "random639",
-	Hash:        "d468c660d488c7e7f62b954b9bd54a06",
+	Hash:        "c88e9898695fe597f7b41162df812d97",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       2,
 	Cost:        5916,
+	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "aIn6", Rank: 3, ElemSize: 4, Elem: reflect.Uint32},
 		{Name: "aIn7", Rank: 3, ElemSize: 2, Elem: reflect.Int16},
@@ -2216,11 +2225,12 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "fused685",
-	Hash:        "4c2d2fd226aa8372b62078a2aa2cf239",
+	Hash:        "a9a8de863c7c7c7268e4e1354e6038f1",
 	Rank:        1,
 	ScalarBytes: 32,
 	Needs:       9,
 	Cost:        168,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "wideIn6", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
 		{Name: "aIn7", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -2678,11 +2688,12 @@ var run9Table0 = [...]float64{
 
 var kernel10 = abi.Kernel{
 	Name:        "fused741",
-	Hash:        "42a5b73de4af5d15edf08ed961a7c763",
+	Hash:        "0397c3cb0287aaf01b1a5d9aea805f89",
 	Rank:        1,
 	ScalarBytes: 32,
 	Needs:       1,
 	Cost:        198,
+	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "wideIn13", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
 		{Name: "flatIn14", Rank: 1, ElemSize: 8, Elem: reflect.Uint},
@@ -3376,11 +3387,12 @@ func run10(f *abi.Frame, s *abi.Span) {
 
 var kernel11 = abi.Kernel{
 	Name:        "random747",
-	Hash:        "4393dbdcf44df11ac6a15c1f6dd372bd",
+	Hash:        "f47934e42501150158ef26a552752e72",
 	Rank:        1,
 	ScalarBytes: 32,
 	Needs:       8,
 	Cost:        23,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "aIn4", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
 		{Name: "aIn5", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
@@ -3462,11 +3474,12 @@ func run11(f *abi.Frame, s *abi.Span) {
 
 var kernel12 = abi.Kernel{
 	Name:        "random208",
-	Hash:        "b31ec5e06a2e3f176178c7e99484e558",
+	Hash:        "0f2528c1e40030c398cf5a7785778419",
 	Rank:        2,
 	ScalarBytes: 66,
 	Needs:       1,
 	Cost:        539,
+	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "planesIn7", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "lutIn8", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
@@ -3793,11 +3806,12 @@ func run12(f *abi.Frame, s *abi.Span) {
 
 var kernel13 = abi.Kernel{
 	Name:        "random639",
-	Hash:        "b0c7c7498374e88313964c193f55199f",
+	Hash:        "0b1c589bfd127360ebc7214b2bf7ea97",
 	Rank:        3,
 	ScalarBytes: 54,
 	Needs:       2,
 	Cost:        6428,
+	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "aIn6", Rank: 3, ElemSize: 4, Elem: reflect.Uint32},
 		{Name: "aIn7", Rank: 3, ElemSize: 2, Elem: reflect.Int16},
@@ -4406,11 +4420,12 @@ func run13(f *abi.Frame, s *abi.Span) {
 
 var kernel14 = abi.Kernel{
 	Name:        "fused685",
-	Hash:        "07b7773738096b99a70a0b92fba5a5dc",
+	Hash:        "ff08574a208d6403400fc6ead71af130",
 	Rank:        1,
 	ScalarBytes: 48,
 	Needs:       9,
 	Cost:        168,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "wideIn6", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
 		{Name: "aIn7", Rank: 1, ElemSize: 8, Elem: reflect.Float64},

@@ -40,11 +40,12 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "count1",
-	Hash:        "46e8b950721fb4ccdc7fc99ea2e8718a",
+	Hash:        "b5d0f3633eee5dbdeee513a0fccac1de",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
 	},
@@ -87,11 +88,12 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "count2",
-	Hash:        "17ba86e1028527f1ebc2b38756c624fd",
+	Hash:        "08ec624ad8dc6ee2be977c0c7c92d7ef",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 2, ElemSize: 1, Elem: reflect.Uint8},
@@ -138,11 +140,12 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "count3",
-	Hash:        "e2753fbe8a2e12618bb5e97b23a22a25",
+	Hash:        "a2f13023f3fd92ac7464632db10df311",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 3, ElemSize: 1, Elem: reflect.Uint8},
@@ -192,11 +195,12 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "shuffle",
-	Hash:        "1356fafc8dcc3fff0b0de1e1efa3dd4e",
+	Hash:        "2f03f566147df967cd9dacad566bcc53",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        16,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -256,11 +260,12 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "lookUp",
-	Hash:        "9d00fcf9070677772dad2e542a600f4d",
+	Hash:        "0157048b683f79f7b01aad670cc60210",
 	Rank:        1,
 	ScalarBytes: 4160,
 	Needs:       0,
 	Cost:        1,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Int64},
 	},
@@ -304,11 +309,12 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "sum1",
-	Hash:        "715545d90f76fb76266dd2250613f4df",
+	Hash:        "3c3a1abb9b5dcde20cb6a3ef12b5f95a",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        1,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
 	},
@@ -364,11 +370,12 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "sum3",
-	Hash:        "c64dc5ed2c1b93315bab8ce50b9f4f58",
+	Hash:        "c36e9250d60c9814d112bf94cbd6bc89",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        3,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -452,11 +459,12 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "extremes",
-	Hash:        "e68cc62a6f1913204c6873c45733f79a",
+	Hash:        "db9bfeb50b29693e7c4082cfccae71d3",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       3,
 	Cost:        7,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "a", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -533,11 +541,12 @@ func run7(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "histogram",
-	Hash:        "04cbd26ee1fe3df88e146fa0a8cc8788",
+	Hash:        "b5460435369e353c94d8364e7e54cd35",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       10,
 	Cost:        29,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "keys", Rank: 1, ElemSize: 2, Elem: reflect.Uint16},
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
@@ -610,11 +619,12 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "heat",
-	Hash:        "721925fcfbee2d2b5e7ea93d61fd9feb",
+	Hash:        "035cb3a476c9734863d2c7044d465d4a",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        14,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -678,11 +688,12 @@ func run9(f *abi.Frame, s *abi.Span) {
 
 var kernel10 = abi.Kernel{
 	Name:        "laplace",
-	Hash:        "2012137e43b825576c2a0d66c321ed84",
+	Hash:        "13f54a946f1df56af1051f01fbd493b1",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        13,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -753,11 +764,12 @@ func run10(f *abi.Frame, s *abi.Span) {
 
 var kernel11 = abi.Kernel{
 	Name:        "skewed",
-	Hash:        "b73465c5d2ce850035a27ed02663922e",
+	Hash:        "1e1333bcc9401c297dc2c134b7caa9d0",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        12,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 2, Elem: reflect.Int16},
 		{Name: "u", Rank: 3, ElemSize: 2, Elem: reflect.Int16},
@@ -845,11 +857,12 @@ func run11(f *abi.Frame, s *abi.Span) {
 
 var kernel12 = abi.Kernel{
 	Name:        "react",
-	Hash:        "9df0287b69b32f36ff4c8991d5869581",
+	Hash:        "6e011d817de71b6036e45dbc3e3b09d9",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        12,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "nextU", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "nextV", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
@@ -958,11 +971,12 @@ func run12(f *abi.Frame, s *abi.Span) {
 
 var kernel13 = abi.Kernel{
 	Name:        "drift",
-	Hash:        "e276f984e71668055f3cb0e64dad627f",
+	Hash:        "925ddd9271245db413c5c5447d09040f",
 	Rank:        2,
 	ScalarBytes: 4,
 	Needs:       3,
 	Cost:        18,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 16, Elem: reflect.Struct},
 		{Name: "c", Rank: 2, ElemSize: 16, Elem: reflect.Struct},
@@ -1050,11 +1064,12 @@ func run13(f *abi.Frame, s *abi.Span) {
 
 var kernel14 = abi.Kernel{
 	Name:        "wave",
-	Hash:        "af33c9163f0074de49e7cd82e5550af3",
+	Hash:        "0f490c647d48dcf415a7da9b9593b224",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        17,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -1125,11 +1140,12 @@ func run14(f *abi.Frame, s *abi.Span) {
 
 var kernel15 = abi.Kernel{
 	Name:        "relax",
-	Hash:        "61c2a2833709f866b6229584e2b3a709",
+	Hash:        "8b0773728635ae9d4b461003cec559ed",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        18,
+	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
