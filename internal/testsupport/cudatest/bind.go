@@ -19,5 +19,6 @@ func (s *StandIn) bind(path string) error {
 	purego.RegisterLibFunc(&s.set, lib, "standin_set")
 	purego.RegisterLibFunc(&s.lose, lib, "standin_lose")
 	purego.RegisterLibFunc(&s.violations, lib, "standin_take_violations")
+	purego.RegisterLibFunc(&s.trace, lib, "standin_take_trace")
 	return nil
 }

@@ -33,6 +33,9 @@ const (
 	Arch          Setting = "arch"           // 90 at first; its NVRTC knows 75 to 90
 	Memory        Setting = "memory"         // bytes on each device, 8 GiB at first
 	ComputeMode   Setting = "compute_mode"
+
+	Multiprocessors Setting = "multiprocessors" // 4 at first
+	Tracing         Setting = "tracing"         // if 1, [StandIn.Trace] has events to return
 )
 
 // Faults to inject.
@@ -59,6 +62,7 @@ type StandIn struct {
 	set        func(name string, value int)
 	lose       func(ordinal int32)
 	violations func() string
+	trace      func() string
 }
 
 // Use makes cuda.Find, and so hybrid.Open, see a fresh stand-in until the test
@@ -72,14 +76,10 @@ func Use(t testing.TB) *StandIn {
 			testenv.Missing(t, "the CUDA stand-in needs "+tool)
 		}
 	}
-	library, err := build()
-	require.NoError(t, err)
-
 	dir := t.TempDir()
-	path := filepath.Join(dir, "libstandin.so")
-	require.NoError(t, errors.Join(writeSources(dir), os.WriteFile(path, library, 0o600)))
-	s := &StandIn{t: t}
-	require.NoError(t, s.bind(path))
+	s, path, err := Load(dir)
+	require.NoError(t, err)
+	s.t = t
 	t.Setenv("TROIKA_CUDA_LIBRARY", path)
 	t.Setenv("TROIKA_NVRTC_LIBRARY", path)
 	if os.Getenv("TROIKA_CACHE") == "" {
@@ -94,6 +94,20 @@ func Use(t testing.TB) *StandIn {
 		assert.Zero(t, s.Get(Objects), "CUDA objects leaked, among them %d bytes of device memory", s.Get(Bytes))
 	})
 	return s
+}
+
+// Load is [Use] for a program that is not a test. It writes the stand-in to an empty
+// folder, and returns the path to put in TROIKA_CUDA_LIBRARY and TROIKA_NVRTC_LIBRARY.
+func Load(dir string) (s *StandIn, path string, err error) {
+	library, err := build()
+	if err != nil {
+		return nil, "", err
+	}
+	s, path = &StandIn{}, filepath.Join(dir, "libstandin.so")
+	if err := errors.Join(writeSources(dir), os.WriteFile(path, library, 0o600)); err != nil {
+		return nil, "", err
+	}
+	return s, path, s.bind(path)
 }
 
 // Open opens one of the stand-in's devices until the test ends.

@@ -8,7 +8,7 @@ tr '\n' ' ' <expanded |
   grep -oE 'extern +"C" +SHIM_KERNEL +void +(@[^@]*@)? *\w+' |
   sed -E 's/^[^@]*void +(@([^@]*)@)? *(\w+)$/SHIM_EXPORT(\3, \2)/' | sort -u >exports.h
 
-printf '#include "troika.cu"\n#include "exports.h"\n' |
+printf '#include "troika.cu"\n#include "exports.h"\nextern "C" const char tk_folder[] = R"(%s)";\n' "$PWD" |
   g++ -x c++ -std=c++17 -O1 -w -pipe -nostdinc -I. -include "$(dirname "$0")/shim.h" \
     -ffp-contract=off -fno-math-errno -fno-exceptions -fno-gnu-unique -fno-semantic-interposition \
     -shared -fPIC -nostdlib -Wl,-Bsymbolic,-s -o module.so - -lm -lc -lgcc

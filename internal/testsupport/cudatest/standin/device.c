@@ -35,7 +35,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice d) 
   switch (which) {
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = 1024; break;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: *value = 48 << 10; break;
-  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 4; break;
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = set.multiprocessors; break;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE: *value = set.compute_mode; break;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = set.arch / 10; break;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = set.arch % 10; break;

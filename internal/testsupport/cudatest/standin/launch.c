@@ -130,6 +130,7 @@ static CUresult enqueue_launch(CUstream s, struct launch *l) {
   for (int i = unpack(l, arg_pointers, arg_memory); i--;)
     if (arg_memory[i]) arg_memory[i]->o.queued++;
   set.launches++;
+  trace_launch(l->f->module->library, l->f->entry, l->grid, l->block);
   return enqueue(s, (struct op){.run = run_launch, .uses = {&l->f->module->o}, .launch = l});
 }
 
@@ -187,5 +188,6 @@ CUresult cuGraphLaunch(CUgraphExec x, CUstream s) {
   for (struct launch *l = x->first; l; l = l->next) HANDLE(l->f->module, MODULE);
   for (struct launch *l = x->first; l; l = l->next) enqueue_launch(s, clone_launch(l));
   set.replays++;
+  trace("replay");
   return CUDA_SUCCESS;
 }

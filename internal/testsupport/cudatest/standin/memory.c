@@ -38,6 +38,7 @@ static CUresult allocate(CUcontext ctx, enum kind kind, void **start, size_t siz
   if (end < total) memset(block + total - end, POISON, end);
   struct memory *m = create(ctx, kind, sizeof *m);
   *start = m->start = block + MARGIN, m->size = size;
+  trace("allocate %zu", size);
   tsearch(m, &memories, by_address);
   if (kind == DEVICE_MEMORY) ctx->bytes += size, set.bytes += size;
   return CUDA_SUCCESS;
@@ -47,6 +48,7 @@ static CUresult deallocate(CUcontext ctx, enum kind kind, void *start) {
   struct memory *m = find_memory(ctx, kind, start, 1);
   RULE(m && m->start == start, CUDA_ERROR_INVALID_VALUE, "not an allocation of the current context");
   IDLE(m);
+  trace("free %zu", m->size);
   tdelete(m, &memories, by_address);
   free(m->start - MARGIN);
   if (kind == DEVICE_MEMORY) ctx->bytes -= m->size, set.bytes -= m->size;

@@ -63,6 +63,7 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *p, const char *source, const char *
   LOCK;
   *p = calloc(1, sizeof **p);
   (*p)->source = strdup(source);
+  trace("compiling");
   set.objects++;
   return NVRTC_SUCCESS;
 }
@@ -71,6 +72,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *p) {
   LOCK;
   free((*p)->source), free((*p)->log), free((*p)->ptx), free((*p)->cubin), free(*p);
   *p = NULL;
+  trace("compiled");
   set.objects--;
   return NVRTC_SUCCESS;
 }

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <search.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@
 #include "module.h"
 
 #include "state.c"
+#include "trace.c"
 #include "device.c"
 #include "memory.c"
 #include "fiber.c"

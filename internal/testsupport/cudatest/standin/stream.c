@@ -16,7 +16,7 @@ struct op {
 struct CUstream_st {
   struct object o;
   struct op *head, *tail;
-  long added, done;
+  long added, done, awaited;
 };
 
 struct CUevent_st {
@@ -47,8 +47,15 @@ static CUresult run_until(CUstream s, long until) {
   return s->o.ctx->sticky;
 }
 
+/* The polls and the sleep of one wait make one line, and a wait for finished work none. */
+static void trace_wait(CUstream s, long until) {
+  if (s->done < until && s->awaited != until) trace("wait");
+  s->awaited = until;
+}
+
 /* A query that finds work left does one piece of it. */
 static CUresult query(CUstream s, long until) {
+  trace_wait(s, until);
   return s->done >= until ? CUDA_SUCCESS : run_until(s, s->done + 1) ?: CUDA_ERROR_NOT_READY;
 }
 
@@ -67,7 +74,7 @@ CUresult cuEventRecord(CUevent e, CUstream s) {
 
 #define RECORDED(e) HANDLE(e, EVENT); RULE(e->stream, CUDA_SUCCESS, "the event was never recorded")
 CUresult cuEventQuery(CUevent e) { ENTER; RECORDED(e); return query(e->stream, e->until); }
-CUresult cuEventSynchronize(CUevent e) { ENTER; RECORDED(e); return run_until(e->stream, e->until); }
+CUresult cuEventSynchronize(CUevent e) { ENTER; RECORDED(e); trace_wait(e->stream, e->until); return run_until(e->stream, e->until); }
 
 static void run_copy(struct op *op) {
   for (size_t row = 0; row < op->rows; row++)
@@ -81,6 +88,7 @@ static CUresult copy(CUcontext ctx, CUstream s, enum kind to, enum kind from, st
   op.uses[0] = (struct object *)find_memory(ctx, to, op.dst, (op.rows - 1) * op.dst_pitch + op.width);
   op.uses[1] = (struct object *)find_memory(ctx, from, op.src, (op.rows - 1) * op.src_pitch + op.width);
   RULE(op.uses[0] && (op.uses[1] || from == DEAD), CUDA_ERROR_INVALID_VALUE, "memory is not pinned, or not within one allocation");
+  if (to == PINNED_MEMORY || from == PINNED_MEMORY) trace("%s %zu", to == PINNED_MEMORY ? "download" : "upload", op.rows * op.width);
   return enqueue(s, op);
 }
 
