@@ -92,10 +92,16 @@ func (s *stream) opsOf(jobs []Job) ([]op, error) {
 			group = decided[i].op
 		}
 		if group.launch.Function != nil {
+			if err := s.storeResults(&group, &jobs[group.jobs-1]); err != nil {
+				return ops, err
+			}
 			ops = append(ops, group)
 		} else {
 			for i := range group.jobs {
 				o, err := s.singleOp(&jobs[i])
+				if err == nil {
+					err = s.storeResults(&o, &jobs[i])
+				}
 				if err != nil {
 					return ops, err
 				}
@@ -126,7 +132,7 @@ func (s *stream) recall(jobs []Job) *batch {
 	return nil
 }
 
-// sameJobs reports whether two lists differ in their sinks at most.
+// sameJobs reports whether two lists differ at most in their sinks and carried values.
 func sameJobs(x, y []Job) bool {
 	if len(x) != len(y) {
 		return false
@@ -135,7 +141,10 @@ func sameJobs(x, y []Job) bool {
 		a, b := &x[i], &y[i]
 		sameCode := a.Kernel == b.Kernel && a.Config == b.Config
 		samePoints := a.Lo == b.Lo && a.Hi == b.Hi && a.Checker == b.Checker && a.FirstLeaf == b.FirstLeaf
-		if !sameCode || !samePoints || !slices.Equal(a.Views, b.Views) || !slices.Equal(a.Scalars, b.Scalars) {
+		if !sameCode || !samePoints || !slices.Equal(a.Views, b.Views) || !sameScalars(a, b) {
+			return false
+		}
+		if !slices.Equal(a.Carry.Stores, b.Carry.Stores) {
 			return false
 		}
 	}
@@ -147,6 +156,7 @@ func (s *stream) keep(b *batch, jobs []Job) {
 	for i := range b.jobs {
 		j := &b.jobs[i]
 		j.Views, j.Scalars, j.Sink = slices.Clone(j.Views), slices.Clone(j.Scalars), nil
+		j.Carry = Carry{Loads: slices.Clone(j.Carry.Loads), Stores: slices.Clone(j.Carry.Stores)}
 	}
 	if len(s.batches) == keptBatches {
 		s.retire(s.batches[keptBatches-1])
@@ -177,6 +187,9 @@ func (b *batch) record(r device.Recorder) {
 				launches = append(launches, *o.save)
 			}
 			launches, ops = append(launches, o.launch), ops+1
+			if o.store != nil {
+				launches = append(launches, *o.store)
+			}
 		}
 		if len(launches) >= minBatch {
 			if g, err := r.Record(launches); err == nil {

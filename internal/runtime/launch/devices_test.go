@@ -42,6 +42,8 @@ var checks = []struct {
 	{manyLeaves, onSlowOclgrind},
 	{sumAtEveryBlockSize, onOclgrind},
 	{orderFreeReductions, 0},
+	{carriedResults, onOclgrind},
+	{carriedIntoFusedSteps, 0},
 	{bins, onPoCL | onOclgrind},
 	{fusedHeat, onPoCL},
 	{fusedAtEveryDepth, 0},

@@ -37,6 +37,8 @@ type Job struct {
 	// the number of the job's first leaf; the others follow in row-major order.
 	Sink      Sink
 	FirstLeaf int
+
+	Carry Carry
 }
 
 // Sink collects the results of a reduction.
@@ -77,7 +79,7 @@ type Stream interface {
 	// Run queues prepared jobs and returns how many it queued. A job that fails
 	// without device.ErrLost has changed no array. Run keeps no Job.
 	Run(jobs []Job) (int, error)
-	// Finish waits for the queue, fills the sinks and returns the first *Fault.
+	// Finish waits for the queue, fills the sinks and carried values, and returns the first *Fault.
 	Finish() error
 	Stats() Stats
 	Close() error

@@ -139,7 +139,7 @@ func (c *candidate) group(n int) *group {
 // unitOf finds or adds the unit of a job.
 func (g *group) unitOf(j *Job, streamed []bool) int {
 	i := slices.IndexFunc(g.units, func(u groupUnit) bool {
-		if u.job.Kernel != j.Kernel || !slices.Equal(u.streamed, streamed) || !slices.Equal(u.job.Scalars, j.Scalars) {
+		if u.job.Kernel != j.Kernel || !slices.Equal(u.streamed, streamed) || !sameScalars(u.job, j) {
 			return false
 		}
 		for a, v := range u.job.Views {

@@ -19,13 +19,14 @@ type single struct {
 	written   []bool // for each array
 	spec      singleSpec
 
-	fast, any, gather device.Function
+	fast, any, gather, store device.Function
 }
 
 // singleSpec is what c/single.c makes a program of.
 type singleSpec struct {
 	unit
 	Results       []result
+	Stores        []part // of the results, if they can be carried
 	Ordered       bool
 	LeafLen       int
 	Unroll        int  // points whose loads a thread has in flight
@@ -52,6 +53,7 @@ const tallyBins = 2048
 func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 	f := singleSpec{
 		unit:       newUnit("k", k),
+		Stores:     storesOf(k),
 		Ordered:    k.Ordered(),
 		LeafLen:    abi.LeafLen,
 		Unroll:     unroll(k),
@@ -141,6 +143,9 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 		p.written[a.Array] = p.written[a.Array] || a.Write
 	}
 	entries := []string{"tk_fast", "tk_any"}
+	if len(p.spec.Stores) > 0 {
+		entries = append(entries, "tk_store")
+	}
 	if len(k.Results) > 0 {
 		entries = append(entries, "tk_gather")
 	}
@@ -154,6 +159,9 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 		}
 	}
 	p.fast, p.any, p.gather = functions[0], functions[1], functions[len(functions)-1]
+	if i := slices.Index(entries, "tk_store"); i >= 0 {
+		p.store = functions[i]
+	}
 	return p, nil
 }
 

@@ -26,6 +26,7 @@ type stream struct {
 	mayFault    bool
 	faultWord   uint32
 	deliveries  []delivery
+	carried     carried
 	lostResults error // a failure after a job had changed its arrays
 }
 
@@ -39,7 +40,8 @@ type op struct {
 	spill  []byte         // the struct of arguments, if it goes in a buffer
 	save   *device.Launch // saves halos for the launch
 	launch device.Launch
-	gather *gather
+	gather *gather        // joins the results for a sink
+	store  *device.Launch // or else for later jobs
 }
 
 type bufferCopy struct {
@@ -67,7 +69,7 @@ func (e *engine) newStream() (*stream, error) {
 		return nil, err
 	}
 	s := &stream{engine: e, queue: queue}
-	if s.fault, err = s.reserve(new(scratch), 8); err == nil {
+	if s.fault, err = s.reserve(new(scratch), ValueBytes*MaxValues); err == nil {
 		err = queue.Zero(s.fault, 0, 8)
 	}
 	if err != nil {
@@ -125,6 +127,9 @@ func (s *stream) Queue() device.Queue { return s.queue }
 func (s *stream) Stats() Stats { return s.stats }
 
 func (s *stream) Run(jobs []Job) (int, error) {
+	if err := s.uploadValues(jobs); err != nil {
+		return 0, err
+	}
 	before := s.stats.Jobs
 	for len(jobs) > 0 {
 		n := min(len(jobs), maxBatch)
@@ -155,16 +160,25 @@ func (s *stream) start(o *op, j *Job) error {
 			}
 		}
 	}
-	if o.gather != nil && j.Sink != nil {
-		if err := s.collect(o.gather, j.Sink); err != nil {
-			if !writes(j.Kernel) || errors.Is(err, device.ErrLost) {
-				return err
-			}
-			// The job cannot be run again, so Run must count it.
-			s.lostResults = errors.Join(s.lostResults, fmt.Errorf("kernel %s ran, but its results were lost: %w", j.Kernel.Name, err))
+	if err := s.joinResults(o, j); err != nil {
+		if o.jobs == 1 && !writes(j.Kernel) || errors.Is(err, device.ErrLost) {
+			return err
 		}
+		// The job cannot be run again, so Run must count it.
+		s.lostResults = errors.Join(s.lostResults, fmt.Errorf("kernel %s ran, but its results were lost: %w", j.Kernel.Name, err))
 	}
 	s.queued(o)
+	return nil
+}
+
+// joinResults queues the second launch of a reduction, if its results are wanted.
+func (s *stream) joinResults(o *op, j *Job) error {
+	switch {
+	case o.store != nil:
+		return s.queue.Launch(o.store)
+	case o.gather != nil && j.Sink != nil:
+		return s.collect(o.gather, j.Sink)
+	}
 	return nil
 }
 
@@ -187,9 +201,11 @@ func (s *stream) Finish() error {
 	if s.mayFault {
 		err = errors.Join(err, s.queue.Download(unsafe.Pointer(&s.faultWord), s.fault, firstBytes(4)))
 	}
-	if err = errors.Join(err, s.wait()); err != nil {
+	values, failure := s.downloadValues()
+	if err = errors.Join(err, failure, s.wait()); err != nil {
 		return err
 	}
+	copy(values, s.carried.returned)
 	s.mayFault = false
 	for _, d := range deliveries {
 		d.deliver()

@@ -63,7 +63,8 @@ type unit struct {
 	Types, Functions string
 	Rank, Words      int
 	Arrays           []unitArray
-	Windowed         bool // some array is a window
+	Windowed         bool   // some array is a window
+	Loads            []part // of its scalars, that may be carried
 
 	// Speculable says that the point function may run at any index on any data,
 	// since it has no loop and touches no memory. Stages then need no branches,
@@ -98,7 +99,7 @@ type span struct{ Lo, Hi int }
 func (s span) Len() int { return s.Hi - s.Lo }
 
 func newUnit(name string, k *abi.Kernel) unit {
-	u := unit{Name: name, Rank: k.Rank, Words: scalarWords(k)}
+	u := unit{Name: name, Rank: k.Rank, Words: scalarWords(k), Loads: loadsOf(k)}
 	u.Types, u.Functions, _ = strings.Cut(k.Source, abi.SourceBreak)
 	for n, a := range k.Arrays {
 		ua := unitArray{N: n, Rank: a.Rank, Type: fmt.Sprintf("%s_elem_%d", name, n), Bins: a.Bins}
@@ -139,12 +140,12 @@ func (a args) params(j *Job, firstSite int) args {
 	for _, w := range j.Scalars[:scalarWords(j.Kernel)] {
 		a = binary.LittleEndian.AppendUint64(a, w)
 	}
-	return a
+	return a.loads(j)
 }
 
 // paramBytes is the size of what [args.params] appends.
 func paramBytes(k *abi.Kernel) int {
-	words := 1 + scalarWords(k)
+	words := 1 + scalarWords(k) + loadWords(k)
 	for _, a := range k.Arrays {
 		words += 2 * a.Rank
 	}

@@ -18,7 +18,8 @@ func (e goEngine) Close() error                             { return nil }
 
 type stream struct {
 	queue
-	fault error
+	fault   error
+	carried carried
 }
 
 func (s *stream) Stats() launch.Stats { return launch.Stats{} }
@@ -26,6 +27,9 @@ func (s *stream) Queue() device.Queue { return &s.queue }
 
 func (s *stream) Run(jobs []launch.Job) (int, error) {
 	for i := range jobs {
+		if err := s.carried.upload(s.d, &jobs[i]); err != nil {
+			return i, err
+		}
 		if err := s.d.attempt("launch"); err != nil {
 			return i, err
 		}
@@ -53,24 +57,27 @@ func (s *stream) run(job *launch.Job) {
 		sets = box.Points() / (box.Hi[last] - box.Lo[last]) * leaves
 	}
 	out := make([]uint64, sets*len(k.Results))
+	scalars := s.carried.scalars(job)
 	span := abi.Span{Lo: job.Lo, Hi: job.Hi, Checker: job.Checker, Out: unsafe.SliceData(out)}
-	k.Go(&abi.Frame{Views: unsafe.SliceData(views), Scalars: unsafe.Pointer(unsafe.SliceData(job.Scalars))}, &span)
+	k.Go(&abi.Frame{Views: unsafe.SliceData(views), Scalars: unsafe.Pointer(unsafe.SliceData(scalars))}, &span)
 	if span.Fault != 0 && s.fault == nil {
 		s.fault = &launch.Fault{Kernel: k, Site: span.Fault - 1}
 	}
 	for i := 0; i < sets && job.Sink != nil; i++ {
 		job.Sink.Add(0, job.FirstLeaf+i, out[i*len(k.Results):])
 	}
+	s.carried.store(job, out)
 	if s.d.Seconds != nil {
 		s.spend(s.d.Seconds(k, box.Points()))
 	}
 }
 
 func (s *stream) Finish() error {
-	fault := s.fault
-	s.fault = nil
+	fault, values := s.fault, s.carried
+	s.fault, s.carried = nil, carried{}
 	if err := s.Wait(); err != nil {
 		return err
 	}
+	copy(values.host, values.device)
 	return fault
 }

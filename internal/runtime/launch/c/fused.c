@@ -106,6 +106,9 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- range $u := .Units}}
   {{.Name}}_env_ {{.Name}};
   {{.Name}}.p = a.{{.Name}};
+{{- if .Loads}}
+  {{.Name}}_load_(&{{.Name}}.p, fault);
+{{- end}}
   {{.Name}}.fault = 0;
 {{- range .Arrays}}{{if not .Window}}
   {{$u.Name}}.data_{{.N}} = {{$u.Name}}_data_{{.N}};

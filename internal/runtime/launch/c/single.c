@@ -18,6 +18,7 @@ typedef struct {
 } tk_args;
 
 {{if .Results}}{{template "values" .}}{{end}}
+{{- if .Stores}}{{template "store results" .}}{{end}}
 
 TK_FN void tk_visit({{.Name}}_env_ *env{{range $axis := .Rank}}, tk_i64 i{{$axis}}{{end}}{{if .Results}}, tk_value *total{{end}}) {
 {{- if .Results}}
@@ -44,6 +45,9 @@ loads before it waits for one. */}}
 {{- end}}
   {{.Name}}_env_ env;
   env.p = a.p;
+{{- if .Loads}}
+  {{.Name}}_load_(&env.p, fault);
+{{- end}}
   env.fault = 0;
 {{- range .Arrays}}
   env.data_{{.N}} = data_{{.N}};

@@ -13,7 +13,11 @@ typedef struct {
 {{- if .Words}}
   tk_u64 word[{{.Words}}];
 {{- end}}
+{{- if .Loads}}
+  tk_u32 load[({{len .Loads}} + 1) / 2 * 2];
+{{- end}}
 } {{.Name}}_params_;
+{{if .Loads}}{{template "load carried" .}}{{end}}
 {{end}}
 
 {{define "functions"}}

@@ -16,6 +16,8 @@ var (
 	Heat, Laplace, Skewed  = named("heat"), named("laplace"), named("skewed")
 	React, Drift           = named("react"), named("drift")
 	Wave, Relax            = named("wave"), named("relax")
+	Amplify                = named("amplify")
+	Moments, Least         = named("moments"), named("least")
 )
 
 func named(name string) *abi.Kernel {

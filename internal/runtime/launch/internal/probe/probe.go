@@ -55,6 +55,25 @@ func laplace(z, y, x int, next, u [][][]float64) {
 	next[z][y][x] = (u[z][y][x-1] + u[z][y][x+1] + u[z][y-1][x] + u[z][y+1][x] + u[z-1][y][x] + u[z+1][y][x]) * (1.0 / 6)
 }
 
+// Gain is loaded through a pointer, and its fields are of both widths.
+type Gain struct {
+	Scale, Bias float32
+	Rate        float64
+}
+
+//troika:kernel
+func amplify(y, x int, next, u [][]float64, g *Gain) {
+	next[y][x] = float64(g.Scale)*u[y-1][x] + g.Rate*u[y][x+1] + float64(g.Bias)
+}
+
+//troika:kernel reduce=sum,max,sum
+func moments(y, x int, a [][]float64) (float64, float32, int) {
+	return a[y][x], float32(a[y][x]), x - y
+}
+
+//troika:kernel reduce=min
+func least(y, x int, a [][]float64) float64 { return a[y][x] }
+
 // skewed is lopsided, reads corners, and has three kinds of coefficient.
 //
 //troika:kernel

@@ -65,6 +65,21 @@ func laplaceOver(box hybrid.Box3, next *hybrid.Array[float64], u *hybrid.Array[f
 	return hybrid.Bind(troika_laplace, box, nil, []hybrid.Operand{next, u})
 }
 
+// amplifyOver returns a call of amplify on each point of box.
+func amplifyOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], g *Gain) hybrid.Call {
+	return hybrid.Bind(troika_amplify, box, unsafe.Pointer(&struct{ P0 Gain }{}), []hybrid.Operand{next, u}, unsafe.Pointer(g))
+}
+
+// momentsOver returns a call of moments on each point of box.
+func momentsOver(box hybrid.Box2, a *hybrid.Array[float64], result1 *float64, result2 *float32, result3 *int) hybrid.Call {
+	return hybrid.Bind(troika_moments, box, nil, []hybrid.Operand{a}, unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
+}
+
+// leastOver returns a call of least on each point of box.
+func leastOver(box hybrid.Box2, a *hybrid.Array[float64], result *float64) hybrid.Call {
+	return hybrid.Bind(troika_least, box, nil, []hybrid.Operand{a}, unsafe.Pointer(result))
+}
+
 // skewedOver returns a call of skewed on each point of box.
 func skewedOver(box hybrid.Box3, next *hybrid.Array[int16], u *hybrid.Array[int16], own *hybrid.Array[int16], near *hybrid.Array[int16], row *hybrid.Array[int16]) hybrid.Call {
 	return hybrid.Bind(troika_skewed, box, nil, []hybrid.Operand{next, u, own, near, row})
@@ -103,11 +118,14 @@ var (
 	troika_histogram = abi.Link(troikavec.Kernels[8], abi.Linked{Func: histogram})
 	troika_heat      = abi.Link(troikavec.Kernels[9], abi.Linked{Func: heat})
 	troika_laplace   = abi.Link(troikavec.Kernels[10], abi.Linked{Func: laplace})
-	troika_skewed    = abi.Link(troikavec.Kernels[11], abi.Linked{Func: skewed})
-	troika_react     = abi.Link(troikavec.Kernels[12], abi.Linked{Func: react})
-	troika_drift     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: drift})
-	troika_wave      = abi.Link(troikavec.Kernels[14], abi.Linked{Func: wave})
-	troika_relax     = abi.Link(troikavec.Kernels[15], abi.Linked{Func: relax})
+	troika_amplify   = abi.Link(troikavec.Kernels[11], abi.Linked{Func: amplify})
+	troika_moments   = abi.Link(troikavec.Kernels[12], abi.Linked{Func: moments})
+	troika_least     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: least})
+	troika_skewed    = abi.Link(troikavec.Kernels[14], abi.Linked{Func: skewed})
+	troika_react     = abi.Link(troikavec.Kernels[15], abi.Linked{Func: react})
+	troika_drift     = abi.Link(troikavec.Kernels[16], abi.Linked{Func: drift})
+	troika_wave      = abi.Link(troikavec.Kernels[17], abi.Linked{Func: wave})
+	troika_relax     = abi.Link(troikavec.Kernels[18], abi.Linked{Func: relax})
 
 	_ func(i int, a []uint8)                                                                                     = count1
 	_ func(y int, x int, a [][]uint8)                                                                            = count2
@@ -120,6 +138,9 @@ var (
 	_ func(i int, keys []uint16, counts []int64, sums []float32)                                                 = histogram
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                                             = heat
 	_ func(z int, y int, x int, next [][][]float64, u [][][]float64)                                             = laplace
+	_ func(y int, x int, next [][]float64, u [][]float64, g *Gain)                                               = amplify
+	_ func(y int, x int, a [][]float64) (float64, float32, int)                                                  = moments
+	_ func(y int, x int, a [][]float64) float64                                                                  = least
 	_ func(z int, y int, x int, next [][][]int16, u [][][]int16, own [][][]int16, near [][][]int16, row []int16) = skewed
 	_ func(y int, x int, nextU [][]float32, nextV [][]float32, u [][]float32, v [][]float32)                     = react
 	_ func(y int, x int, next [][]Cell, c [][]Cell, period int32)                                                = drift
@@ -127,6 +148,11 @@ var (
 	_ func(y int, x int, u [][]float64)                                                                          = relax
 	_                                                                                                            = (*[520]int64)((*Table)(nil))
 	_                                                                                                            = (*struct {
+		Scale float32
+		Bias  float32
+		Rate  float64
+	})((*Gain)(nil))
+	_ = (*struct {
 		Mass  float64
 		Speed float32
 		Age   int32

@@ -36,6 +36,9 @@ var Kernels = []*abi.Kernel{
 	&kernel13,
 	&kernel14,
 	&kernel15,
+	&kernel16,
+	&kernel17,
+	&kernel18,
 }
 
 var kernel0 = abi.Kernel{
@@ -763,6 +766,222 @@ func run10(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel11 = abi.Kernel{
+	Name:        "amplify",
+	Hash:        "38144cc89d5e31658f44e988dd4fe3a9",
+	Rank:        2,
+	ScalarBytes: 16,
+	Needs:       3,
+	Cost:        9,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "g", Offset: 0, Size: 16},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "probe.go:66", What: "index out of range in next[y][x]"},
+		{Pos: "probe.go:66", What: "index out of range in u[y-1][x]"},
+		{Pos: "probe.go:66", What: "index out of range in u[y][x+1]"},
+	},
+	Origin: &origin11,
+	Go:     run11,
+	Vector: Loops(11),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = ((tk_mul_f64((tk_f64)tk_frombits_f32((tk_u32)(TK_WORD(0))), TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1)))) + (tk_f64)tk_frombits_f32((tk_u32)((TK_WORD(0)) >> 32)));
+}
+`,
+}
+
+func run11(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	p0 := *(*float32)(unsafe.Add(f.Scalars, 0))
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p4 := *(*float32)(unsafe.Add(f.Scalars, 4))
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+1)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(p0)**(*float64)(unsafe.Add(at1, j*8)))+float64(p8**(*float64)(unsafe.Add(at2, j*8)))) + float64(p4))
+			}
+		}
+	}
+}
+
+var kernel12 = abi.Kernel{
+	Name:        "moments",
+	Hash:        "f50d2ef8c9b4c52d94dfc3b2da4b4cef",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       3,
+	Cost:        3,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Max, Kind: reflect.Float32},
+		{Op: abi.Sum, Kind: reflect.Int},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "probe.go:71", What: "index out of range in a[y][x]"},
+	},
+	Origin: &origin12,
+	Go:     run12,
+	Vector: Loops(12),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_f32 TK_NAME(result_1);
+typedef tk_i64 TK_NAME(result_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
+	tk_f64 v0 = TK_AT_0(i0, i1);
+	tk_f32 v1 = (tk_f32)TK_AT_0(i0, i1);
+	tk_i64 v2 = tk_sub_i64(i1, i0);
+	tk_f64 v3_result = v0;
+	tk_f32 v4_result = v1;
+	tk_i64 v5_result = v2;
+	*r0 = v3_result;
+	*r1 = v4_result;
+	*r2 = v5_result;
+}
+`,
+}
+
+func run12(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	out := 0
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for leaf := s.Lo[1]; leaf < s.Hi[1]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+			var total0 [abi.Lanes]float64
+			total1 := float32(math.Float32frombits(0xff800000))
+			var total2 int
+			lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[1])
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+			}
+			if lo < hi {
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i1 := lo + j
+					_ = i1
+					v_0 := *(*float64)(unsafe.Add(at0, j*8))
+					v_1 := float32(*(*float64)(unsafe.Add(at0, j*8)))
+					v_2 := i1 - i0
+					result_3 := v_0
+					result_4 := v_1
+					result_5 := v_2
+					total0[j&(abi.Lanes-1)] += result_3
+					if !(result_4 < total1) {
+						total1 = max(total1, result_4)
+					}
+					total2 += result_5
+				}
+			}
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+8)) = uint64(math.Float32bits(total1))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+16)) = uint64(total2)
+			out += 3
+		}
+	}
+}
+
+var kernel13 = abi.Kernel{
+	Name:        "least",
+	Hash:        "2dace243cb9ce7bc1bdcf614c3cdf6b1",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        1,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Min, Kind: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "probe.go:75", What: "index out of range in a[y][x]"},
+	},
+	Origin: &origin13,
+	Go:     run13,
+	Vector: Loops(13),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = TK_AT_0(i0, i1);
+	tk_f64 v1_result = v0;
+	*r0 = v1_result;
+}
+`,
+}
+
+func run13(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	total0 := float64(math.Float64frombits(0x7ff0000000000000))
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := *(*float64)(unsafe.Add(at0, j*8))
+				result_1 := v_0
+				if !(result_1 > total0) {
+					total0 = min(total0, result_1)
+				}
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
+}
+
+var kernel14 = abi.Kernel{
 	Name:        "skewed",
 	Hash:        "1e1333bcc9401c297dc2c134b7caa9d0",
 	Rank:        3,
@@ -787,17 +1006,17 @@ var kernel11 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:62", What: "index out of range in next[z][y][x]"},
-		{Pos: "probe.go:62", What: "index out of range in u[z+1][y-1][x+2]"},
-		{Pos: "probe.go:62", What: "index out of range in u[z-2][y+1][x]"},
-		{Pos: "probe.go:62", What: "index out of range in own[z][y][x]"},
-		{Pos: "probe.go:62", What: "index out of range in u[z][y][x-1]"},
-		{Pos: "probe.go:62", What: "index out of range in near[z-1][y][x+1]"},
-		{Pos: "probe.go:62", What: "index out of range in row[z]"},
+		{Pos: "probe.go:81", What: "index out of range in next[z][y][x]"},
+		{Pos: "probe.go:81", What: "index out of range in u[z+1][y-1][x+2]"},
+		{Pos: "probe.go:81", What: "index out of range in u[z-2][y+1][x]"},
+		{Pos: "probe.go:81", What: "index out of range in own[z][y][x]"},
+		{Pos: "probe.go:81", What: "index out of range in u[z][y][x-1]"},
+		{Pos: "probe.go:81", What: "index out of range in near[z-1][y][x+1]"},
+		{Pos: "probe.go:81", What: "index out of range in row[z]"},
 	},
-	Origin: &origin11,
-	Go:     run11,
-	Vector: Loops(11),
+	Origin: &origin14,
+	Go:     run14,
+	Vector: Loops(14),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
 typedef tk_i16 TK_NAME(elem_1);
 typedef tk_i16 TK_NAME(elem_2);
@@ -810,7 +1029,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -855,7 +1074,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel12 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "react",
 	Hash:        "6e011d817de71b6036e45dbc3e3b09d9",
 	Rank:        2,
@@ -877,19 +1096,19 @@ var kernel12 = abi.Kernel{
 		{Array: 1, Site: 7, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:69", What: "index out of range in v[y]"},
-		{Pos: "probe.go:69", What: "index out of range in v[0]"},
-		{Pos: "probe.go:69", What: "index out of range in v[y][min(x+1, len(v[0])-1)]"},
-		{Pos: "probe.go:70", What: "index out of range in v[max(y-1, 0)]"},
-		{Pos: "probe.go:70", What: "index out of range in v[max(y-1, 0)][x]"},
-		{Pos: "probe.go:69", What: "index out of range in nextU[y][x]"},
-		{Pos: "probe.go:69", What: "index out of range in u[y][x]"},
-		{Pos: "probe.go:70", What: "index out of range in nextV[y][x]"},
-		{Pos: "probe.go:70", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:88", What: "index out of range in v[y]"},
+		{Pos: "probe.go:88", What: "index out of range in v[0]"},
+		{Pos: "probe.go:88", What: "index out of range in v[y][min(x+1, len(v[0])-1)]"},
+		{Pos: "probe.go:89", What: "index out of range in v[max(y-1, 0)]"},
+		{Pos: "probe.go:89", What: "index out of range in v[max(y-1, 0)][x]"},
+		{Pos: "probe.go:88", What: "index out of range in nextU[y][x]"},
+		{Pos: "probe.go:88", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:89", What: "index out of range in nextV[y][x]"},
+		{Pos: "probe.go:89", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin12,
-	Go:     run12,
-	Vector: Loops(12),
+	Origin: &origin15,
+	Go:     run15,
+	Vector: Loops(15),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -909,7 +1128,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	len3x0 := views[3].Len[0]
 	len3x1 := views[3].Len[1]
@@ -969,7 +1188,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "drift",
 	Hash:        "925ddd9271245db413c5c5447d09040f",
 	Rank:        2,
@@ -989,16 +1208,16 @@ var kernel13 = abi.Kernel{
 		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:82", What: "division by zero"},
-		{Pos: "probe.go:82", What: "index out of range in c[y-1][x]"},
-		{Pos: "probe.go:82", What: "index out of range in c[y][x+1]"},
-		{Pos: "probe.go:82", What: "index out of range in c[y+1][x-1]"},
-		{Pos: "probe.go:82", What: "index out of range in c[y][x]"},
-		{Pos: "probe.go:82", What: "index out of range in next[y][x]"},
+		{Pos: "probe.go:101", What: "division by zero"},
+		{Pos: "probe.go:101", What: "index out of range in c[y-1][x]"},
+		{Pos: "probe.go:101", What: "index out of range in c[y][x+1]"},
+		{Pos: "probe.go:101", What: "index out of range in c[y+1][x-1]"},
+		{Pos: "probe.go:101", What: "index out of range in c[y][x]"},
+		{Pos: "probe.go:101", What: "index out of range in next[y][x]"},
 	},
-	Origin: &origin13,
-	Go:     run13,
-	Vector: Loops(13),
+	Origin: &origin16,
+	Go:     run16,
+	Vector: Loops(16),
 	Source: `typedef union {
 	tk_u64 whole[2];
 	tk_i32 as_i32[4];
@@ -1024,7 +1243,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int32)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
@@ -1062,7 +1281,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel14 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "wave",
 	Hash:        "0f490c647d48dcf415a7da9b9593b224",
 	Rank:        2,
@@ -1085,17 +1304,17 @@ var kernel14 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:87", What: "index out of range in next[y][x]"},
-		{Pos: "probe.go:87", What: "index out of range in u[y][x]"},
-		{Pos: "probe.go:87", What: "index out of range in before[y][x]"},
-		{Pos: "probe.go:87", What: "index out of range in u[y][x-2]"},
-		{Pos: "probe.go:87", What: "index out of range in u[y][x+2]"},
-		{Pos: "probe.go:87", What: "index out of range in u[y-1][x]"},
-		{Pos: "probe.go:87", What: "index out of range in u[y+1][x]"},
+		{Pos: "probe.go:106", What: "index out of range in next[y][x]"},
+		{Pos: "probe.go:106", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:106", What: "index out of range in before[y][x]"},
+		{Pos: "probe.go:106", What: "index out of range in u[y][x-2]"},
+		{Pos: "probe.go:106", What: "index out of range in u[y][x+2]"},
+		{Pos: "probe.go:106", What: "index out of range in u[y-1][x]"},
+		{Pos: "probe.go:106", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin14,
-	Go:     run14,
-	Vector: Loops(14),
+	Origin: &origin17,
+	Go:     run17,
+	Vector: Loops(17),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -1106,7 +1325,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1138,7 +1357,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel15 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "relax",
 	Hash:        "8b0773728635ae9d4b461003cec559ed",
 	Rank:        2,
@@ -1158,18 +1377,18 @@ var kernel15 = abi.Kernel{
 		{Array: 0, Site: 5, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:95", What: "index out of range in u[y][x-1]"},
-		{Pos: "probe.go:95", What: "index out of range in u[y][x+1]"},
-		{Pos: "probe.go:95", What: "index out of range in u[y-1]"},
-		{Pos: "probe.go:95", What: "index out of range in u[y+1]"},
-		{Pos: "probe.go:94", What: "index out of range in u[y][x]"},
-		{Pos: "probe.go:95", What: "index out of range in u[y][x]"},
-		{Pos: "probe.go:95", What: "index out of range in u[y-1][x]"},
-		{Pos: "probe.go:95", What: "index out of range in u[y+1][x]"},
+		{Pos: "probe.go:114", What: "index out of range in u[y][x-1]"},
+		{Pos: "probe.go:114", What: "index out of range in u[y][x+1]"},
+		{Pos: "probe.go:114", What: "index out of range in u[y-1]"},
+		{Pos: "probe.go:114", What: "index out of range in u[y+1]"},
+		{Pos: "probe.go:113", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:114", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:114", What: "index out of range in u[y-1][x]"},
+		{Pos: "probe.go:114", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin15,
-	Go:     run15,
-	Vector: Loops(15),
+	Origin: &origin18,
+	Go:     run18,
+	Vector: Loops(18),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1184,7 +1403,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1562,16 +1781,113 @@ var origin11 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "amplify", Digest: "969dc019c095bdd0"},
+		{Name: "Gain", Digest: "304221124a6c6033"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point11,
+}
+
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	p0 := *(*float32)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p4 := *(*float32)(unsafe.Add(f.Scalars, 4))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1+1, len1x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(float64(p0), *(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+probe.Mul64(p8, *(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))) + float64(p4))
+}
+
+var origin12 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "moments", Digest: "6a2ec6028ec74e0a"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point12,
+}
+
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := *(*float64)(probe.At(0, i0, i1, 0, 0, 0))
+	v_1 := float32(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)))
+	v_2 := i1 - i0
+	result_3 := v_0
+	result_4 := v_1
+	result_5 := v_2
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_3))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(result_4))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(result_5)
+}
+
+var origin13 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "least", Digest: "191f282616666a29"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point13,
+}
+
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := *(*float64)(probe.At(0, i0, i1, 0, 0, 0))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
+}
+
+var origin14 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "skewed", Digest: "3376668ac3304e02"},
 		{Name: "int"},
 		{Name: "int16"},
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point14,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 5)
 	len0x0 := views[0].Len[0]
@@ -1611,7 +1927,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int16)(probe.At(0, i0, i1, i2, 0, 0)) = (((*(*int16)(probe.At(1, i0+1, i1-1, i2+2, 0, 0)) - *(*int16)(probe.At(1, i0-2, i1+1, i2, 0, 0))) + (*(*int16)(probe.At(2, i0, i1, i2, 0, 0)) * *(*int16)(probe.At(1, i0, i1, i2-1, 0, 0)))) + *(*int16)(probe.At(3, i0-1, i1, i2+1, 0, 0))) + *(*int16)(probe.At(4, i0, 0, 0, 0, 0))
 }
 
-var origin12 = abi.Origin{
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1625,10 +1941,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point15,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len0x0 := views[0].Len[0]
@@ -1657,7 +1973,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(1, i0, i1, 0, 0, 0)) = float32(probe.Mul32(float32(0.5), *(*float32)(probe.At(3, v_1, i1, 0, 0, 0))) - probe.Mul32(float32(0.25), *(*float32)(probe.At(2, i0, i1, 0, 0, 0))))
 }
 
-var origin13 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1671,10 +1987,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 4,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point16,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -1700,7 +2016,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(unsafe.Add(probe.At(0, i0, i1, 0, 0, 0), 12)) = v_2
 }
 
-var origin14 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1711,10 +2027,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point17,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -1737,7 +2053,7 @@ func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(float64(2), *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))-*(*float64)(probe.At(2, i0, i1, 0, 0, 0))) + probe.Mul64(float64(0.1), float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-2, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+2, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
 }
 
-var origin15 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1748,10 +2064,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point18,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]

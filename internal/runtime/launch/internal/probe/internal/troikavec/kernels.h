@@ -861,8 +861,243 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 #endif
 #undef TK_NAME
 
-/* skewed */
+/* amplify */
 #define TK_NAME(x) k11_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_f64 t1 = (tk_f64)TK_PARAM(f32, 0);
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_f64 t4 = TK_PARAM(f64, 8);
+	tk_f64 t5 = (tk_f64)TK_PARAM(f32, 4);
+	tk_i64 t6 = TK_ORIGIN(0, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t8 = tk_add_i64(t2, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3));
+		tk_i64 t9 = tk_add_i64(t2, tk_mul_i64(i0, t3));
+		tk_i64 t10 = tk_add_i64(t6, tk_mul_i64(i0, t7));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t11 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t11 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t12 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t8, t12), TK_ALL);
+						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t9, t12), (tk_i64)8), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t10, t12), (((t1 * t13) + (t4 * t14)) + t5), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t15 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t8, t15), m);
+					vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t9, t15), (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t10, t15), (((t1 * t16) + (t4 * t17)) + t5), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_f64 t1 = (tk_f64)TK_PARAM(f32, 0);
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_f64 t4 = TK_PARAM(f64, 8);
+	tk_f64 t5 = (tk_f64)TK_PARAM(f32, 4);
+	tk_i64 t6 = TK_ORIGIN(0, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
+		tk_i64 t8 = tk_add_i64(t2, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3));
+		tk_i64 t9 = tk_add_i64(t2, tk_mul_i64(i0, t3));
+		tk_i64 t10 = tk_add_i64(t6, tk_mul_i64(i0, t7));
+		tk_i64 t11 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t12 = tk_add_i64(t2, tk_mul_i64(t11, t3));
+		tk_i64 t13 = tk_add_i64(t6, tk_mul_i64(t11, t7));
+		tk_i64 t14 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t15 = tk_add_i64(t2, tk_mul_i64(t14, t3));
+		tk_i64 t16 = tk_add_i64(t6, tk_mul_i64(t14, t7));
+		tk_i64 t17 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t18 = tk_add_i64(t2, tk_mul_i64(t17, t3));
+		tk_i64 t19 = tk_add_i64(t6, tk_mul_i64(t17, t7));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t20 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t20 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t9, 0, 0, 1);
+					TK_WINDOW(f64, w1, t12, 0, 0, 1);
+					TK_WINDOW(f64, w2, t15, 0, 0, 1);
+					do {
+						TK_ADVANCE(f64, w2, t15, 0, 0, 1);
+						TK_ADVANCE(f64, w1, t12, 0, 0, 1);
+						TK_ADVANCE(f64, w0, t9, 0, 0, 1);
+						tk_i64 t21 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t8, t21), TK_ALL);
+						tk_i64 t23 = tk_add_i64(t9, t21);
+						vf64 t24 = TK_PEEK(f64, w0, tk_add_i64(t23, (tk_i64)8), 1);
+						TK_STREAM(f64, f64, tk_add_i64(t10, t21), (((t1 * t22) + (t4 * t24)) + t5), TK_ALL);
+						vf64 t25 = TK_PEEK(f64, w0, t23, 0);
+						tk_i64 t26 = tk_add_i64(t12, t21);
+						vf64 t27 = TK_PEEK(f64, w1, tk_add_i64(t26, (tk_i64)8), 1);
+						TK_STREAM(f64, f64, tk_add_i64(t13, t21), (((t1 * t25) + (t4 * t27)) + t5), TK_ALL);
+						vf64 t28 = TK_PEEK(f64, w1, t26, 0);
+						tk_i64 t29 = tk_add_i64(t15, t21);
+						vf64 t30 = TK_PEEK(f64, w2, tk_add_i64(t29, (tk_i64)8), 1);
+						TK_STREAM(f64, f64, tk_add_i64(t16, t21), (((t1 * t28) + (t4 * t30)) + t5), TK_ALL);
+						vf64 t31 = TK_PEEK(f64, w2, t29, 0);
+						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t21), (tk_i64)8), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t19, t21), (((t1 * t31) + (t4 * t32)) + t5), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t8, t33), m);
+					tk_i64 t35 = tk_add_i64(t9, t33);
+					vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t35, (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t10, t33), (((t1 * t34) + (t4 * t36)) + t5), m);
+					vf64 t37 = TK_LOAD(f64, f64, t35, m);
+					tk_i64 t38 = tk_add_i64(t12, t33);
+					vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t13, t33), (((t1 * t37) + (t4 * t39)) + t5), m);
+					vf64 t40 = TK_LOAD(f64, f64, t38, m);
+					tk_i64 t41 = tk_add_i64(t15, t33);
+					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t41, (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t16, t33), (((t1 * t40) + (t4 * t42)) + t5), m);
+					vf64 t43 = TK_LOAD(f64, f64, t41, m);
+					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t18, t33), (tk_i64)8), m);
+					TK_STREAM(f64, f64, tk_add_i64(t19, t33), (((t1 * t43) + (t4 * t44)) + t5), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
+#undef TK_NAME
+
+/* moments */
+#define TK_NAME(x) k12_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t4 = tk_sub_i64((tk_i64)0, i0);
+		for (tk_i64 x = lo1; x < hi1;) {
+			const tk_i64 hi = tk_leaf_end(x, hi1);
+			TK_SUM_START(f64, total0);
+			TK_EXTREME_START(f32, total1, tk_frombits_f32(0xff800000u));
+			vi64 total2 = TK_SPLAT(i64, (tk_i64)0);
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t5 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+							TK_SUM(f64, total0, t6, TK_N);
+							TK_EXTREME(f32, MAX, total1, TK_CONVERT(f32, f64, t6));
+							total2 += TK_RAMP(i64, tk_add_i64(t4, x), (tk_i64)1);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+						if (TK_RARELY(!part)) {
+							TK_SUM(f64, total0, 0, n);
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
+						TK_SUM(f64, total0, TK_SELECT(f64, m, t7, TK_SPLAT(f64, 0x0p+00)), n);
+						TK_EXTREME(f32, MAX, total1, TK_SELECT(f32, m, TK_CONVERT(f32, f64, t7), TK_SPLAT(f32, tk_frombits_f32(0xff800000u))));
+						total2 += TK_SELECT(i64, m, TK_RAMP(i64, tk_add_i64(t4, x), (tk_i64)1), TK_SPLAT(i64, (tk_i64)0));
+					}
+				}
+			} while (x < hi);
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+			*out++ = tk_bits_f32(TK_EXTREME_END(f32, MAX, total1));
+			*out++ = (tk_u64)TK_ACROSS(i64, TK_ADD, total2);
+		}
+	}
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* least */
+#define TK_NAME(x) k13_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	TK_EXTREME_START(f64, total0, tk_frombits_f64(0x7ff0000000000000u));
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+						TK_EXTREME(f64, MIN, total0, t5);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
+					TK_EXTREME(f64, MIN, total0, TK_SELECT(f64, m, t6, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u))));
+				}
+			}
+		} while (x < hi);
+	}
+	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MIN, total0));
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* skewed */
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -943,7 +1178,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* react */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1080,7 +1315,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* drift */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1259,7 +1494,7 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* wave */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1451,7 +1686,7 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* relax */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1550,12 +1785,16 @@ const tk_loop TK_LOOPS[] = {
 	k9_plain,
 	TK_BLOCKED(k10_rows2),
 	k10_plain,
+	TK_BLOCKED(k11_rows4),
 	k11_plain,
 	k12_plain,
-	k12_scalar,
-	TK_BLOCKED(k13_rows2),
 	k13_plain,
-	TK_BLOCKED(k14_rows4),
 	k14_plain,
 	k15_plain,
+	k15_scalar,
+	TK_BLOCKED(k16_rows2),
+	k16_plain,
+	TK_BLOCKED(k17_rows4),
+	k17_plain,
+	k18_plain,
 	0};
