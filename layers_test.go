@@ -2,11 +2,13 @@ package troika
 
 import (
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestImportsFollowTheLayers(t *testing.T) {
@@ -20,6 +22,9 @@ func TestImportsFollowTheLayers(t *testing.T) {
 	rowOf := func(pkg string) int {
 		for dir := pkg; dir != "."; dir = path.Dir(dir) {
 			if row, ok := rows[dir]; ok {
+				return row
+			}
+			if row, ok := rows[strings.TrimPrefix(dir, "internal/runtime/")]; ok {
 				return row
 			}
 		}
@@ -41,4 +46,13 @@ func TestImportsFollowTheLayers(t *testing.T) {
 
 func TestTheRuntimeLinksNothingHeavy(t *testing.T) {
 	assert.NotRegexp(t, `net/http|gonum.org/v1/plot|nvml|/mpi\n|x/tools`, run(t, ".", "go", "list", "-deps", "./hybrid", "./kernels"))
+}
+
+func TestInternalPackagesAreGrouped(t *testing.T) {
+	groups, err := filepath.Glob("internal/*")
+	require.NoError(t, err)
+	for i, group := range groups {
+		groups[i] = filepath.Base(group)
+	}
+	assert.Equal(t, []string{"compiler", "ctools", "io", "runtime", "testsupport"}, groups)
 }

@@ -26,9 +26,13 @@ type Operand interface{ array() *memory.Array }
 // Bind makes a Call of a generated kernel. It is for generated code: programs use the kernel's
 // own constructor, which checks the arguments' types.
 func Bind(k *abi.Kernel, box Box, scalars unsafe.Pointer, arrays []Operand, pointers ...unsafe.Pointer) Call {
-	c := chain.NewCall(k)
+	scalarBytes := k.ScalarBytes
+	if k.Origin != nil {
+		scalarBytes = k.Origin.ScalarBytes
+	}
+	c := chain.NewCall(k, len(arrays), scalarBytes)
 	c.Box = indicesOf(box)
-	copy(memory.BytesOf(c.Scalars), memory.BytesAt(scalars, k.ScalarBytes))
+	copy(memory.BytesOf(c.Scalars), memory.BytesAt(scalars, scalarBytes))
 	for i, a := range arrays {
 		c.Arrays[i] = a.array()
 	}

@@ -120,7 +120,7 @@ func (k *Kernel) Over(box Box, args ...any) Call {
 	if k == nil || k.inner == nil || box == nil {
 		return Refuse(errs.Invalid("Over needs a Kernel and a Box"))
 	}
-	c := chain.NewCall(k.inner.ABI)
+	c := chain.NewCall(k.inner.ABI, len(k.inner.Arrays), 0)
 	c.Box, c.Hand = box.indices(), &chain.HandCall{Kernel: k.inner}
 	if err := takeArguments(c, args); err != nil {
 		return Refuse(fmt.Errorf("kernel %s: %w", k.inner.Name, err))

@@ -305,6 +305,6 @@ func TestManyTasksLeaveNothingBehind(t *testing.T) {
 	}
 	stacks := make([]byte, 1<<20)
 	assert.Eventually(t, func() bool {
-		return !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("hybrid.(*worker)"))
+		return !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("tasks.(*worker)"))
 	}, 10*time.Second, time.Millisecond)
 }

@@ -3,6 +3,8 @@
 package overhead
 
 import (
+	"unsafe"
+
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/suites/overhead/internal/troikavec"
 	"github.com/troika/troika/hybrid"
@@ -13,9 +15,23 @@ func incrementOver(box hybrid.Box1, a *hybrid.Array[float64]) hybrid.Call {
 	return hybrid.Bind(troika_increment, box, nil, []hybrid.Operand{a})
 }
 
+// addToOver returns a call of addTo on each point of box.
+func addToOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[float64], amount float64) hybrid.Call {
+	return hybrid.Bind(troika_addTo, box, unsafe.Pointer(&struct{ P0 float64 }{P0: amount}), []hybrid.Operand{out, in})
+}
+
+// relaxOver returns a call of relax on each point of box.
+func relaxOver(box hybrid.Box1, a *hybrid.Array[float64], substeps int) hybrid.Call {
+	return hybrid.Bind(troika_relax, box, unsafe.Pointer(&struct{ P0 int }{P0: substeps}), []hybrid.Operand{a})
+}
+
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
 	troika_increment = abi.Link(troikavec.Kernels[0], abi.Linked{Func: increment})
+	troika_addTo     = abi.Link(troikavec.Kernels[1], abi.Linked{Func: addTo})
+	troika_relax     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: relax})
 
-	_ func(i int, a []float64) = increment
+	_ func(i int, a []float64)                                 = increment
+	_ func(i int, out []float64, in []float64, amount float64) = addTo
+	_ func(i int, a []float64, substeps int)                   = relax
 )

@@ -11,5 +11,7 @@ import (
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
 		{Name: "increment", Func: increment, Uses: troika_increment.Origin.Uses},
+		{Name: "addTo", Func: addTo, Uses: troika_addTo.Origin.Uses},
+		{Name: "relax", Func: relax, Uses: troika_relax.Origin.Uses},
 	})
 }

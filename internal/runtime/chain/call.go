@@ -82,9 +82,9 @@ func (m MemoryUse) Layout() footprint.Layout {
 // Refused returns a call that stops any chain that holds it from starting.
 func Refused(err error) *Call { return &Call{Err: err} }
 
-// NewCall returns a call of a kernel, with room for its arguments. The caller fills
-// them in, and then calls Check.
-func NewCall(k *abi.Kernel) *Call {
+// NewCall returns a call of a kernel, with room for its own arguments, which leave out any
+// package variables. The caller fills them in, and then calls Check.
+func NewCall(k *abi.Kernel, arrays, scalarBytes int) *Call {
 	// Most calls take one allocation.
 	room := &struct {
 		Call
@@ -94,8 +94,8 @@ func NewCall(k *abi.Kernel) *Call {
 	}{}
 	c := &room.Call
 	c.Kernel = k
-	c.Arrays = sized(room.arrays[:], len(k.Arrays))
-	c.Scalars = sized(room.scalars[:], (k.ScalarBytes+7)/8)
+	c.Arrays = sized(room.arrays[:], arrays)
+	c.Scalars = sized(room.scalars[:], (scalarBytes+7)/8)
 	c.Pointers = sized(room.pointers[:], len(k.Pointers)+len(k.Results))
 	return c
 }

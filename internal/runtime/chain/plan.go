@@ -167,8 +167,8 @@ func (p *Plan) listSlots(d *division) {
 	}
 }
 
-// maxCachedCalls bounds the calls in all the plans of a cache, unless one has more.
-const maxCachedCalls = 1 << 14
+// A cache starts afresh once it has more than so many plans, or so many calls in all of them.
+const maxCachedPlans, maxCachedCalls = 1 << 10, 1 << 14
 
 // Cache makes and keeps the plans of one runtime. It is safe for concurrent use.
 type Cache struct {
@@ -207,7 +207,7 @@ func (c *Cache) planOf(o *outline, calls []*Call) *Plan {
 	if p := c.plans[string(o.key)]; p != nil {
 		return p
 	}
-	if c.plans == nil || c.calls > maxCachedCalls {
+	if c.plans == nil || len(c.plans) > maxCachedPlans || c.calls > maxCachedCalls {
 		c.plans, c.facts, c.calls = map[string]*Plan{}, map[*abi.Kernel]*Facts{}, 0
 	}
 	p = newPlan(o, calls, func(call *Call) *Facts {

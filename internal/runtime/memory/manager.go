@@ -93,6 +93,10 @@ func (m *Manager) Close() {
 	for r := range m.replicasOn(nil) { // of stores that are unreachable, and not yet freed
 		r.resource.Free()
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(m.arrays)
+	m.bytes = 0
 }
 
 func (m *Manager) liveArrays() (arrays []*Array) {

@@ -192,3 +192,21 @@ func Spin(i int, state []uint32, turns int) {
 func Delicate(i int, out [][]float64, in []float64) {
 	out[i][0], out[i][1], out[i][2] = math.Sqrt(in[i]), in[i]/2, in[i]+0
 }
+
+// SpinEach is Spin for as long as each point's data says.
+//
+//troika:kernel
+func SpinEach(i int, state []uint32, turns []int) { Spin(i, state, turns[i]) }
+
+// SpinBy is Spin with a count loaded when it starts.
+//
+//troika:kernel
+func SpinBy(i int, state []uint32, turns *int) { Spin(i, state, *turns) }
+
+// Gain is what Amplify multiplies by.
+var Gain = 1.0
+
+// Amplify reads a package variable.
+//
+//troika:kernel
+func Amplify(i int, a []float64) { a[i] *= Gain }

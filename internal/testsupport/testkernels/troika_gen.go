@@ -158,6 +158,21 @@ func DelicateOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[
 	return hybrid.Bind(troika_Delicate, box, nil, []hybrid.Operand{out, in})
 }
 
+// SpinEachOver returns a call of SpinEach on each point of box.
+func SpinEachOver(box hybrid.Box1, state *hybrid.Array[uint32], turns *hybrid.Array[int]) hybrid.Call {
+	return hybrid.Bind(troika_SpinEach, box, nil, []hybrid.Operand{state, turns})
+}
+
+// SpinByOver returns a call of SpinBy on each point of box.
+func SpinByOver(box hybrid.Box1, state *hybrid.Array[uint32], turns *int) hybrid.Call {
+	return hybrid.Bind(troika_SpinBy, box, unsafe.Pointer(&struct{ P0 int }{}), []hybrid.Operand{state}, unsafe.Pointer(turns))
+}
+
+// AmplifyOver returns a call of Amplify on each point of box.
+func AmplifyOver(box hybrid.Box1, a *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_Amplify, box, nil, []hybrid.Operand{a})
+}
+
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
 	troika_Heat        = abi.Link(troikavec.Kernels[0], abi.Linked{Func: Heat})
@@ -189,6 +204,9 @@ var (
 	troika_Tally       = abi.Link(troikavec.Kernels[26], abi.Linked{Func: Tally})
 	troika_Spin        = abi.Link(troikavec.Kernels[27], abi.Linked{Func: Spin})
 	troika_Delicate    = abi.Link(troikavec.Kernels[28], abi.Linked{Func: Delicate})
+	troika_SpinEach    = abi.Link(troikavec.Kernels[29], abi.Linked{Func: SpinEach})
+	troika_SpinBy      = abi.Link(troikavec.Kernels[30], abi.Linked{Func: SpinBy})
+	troika_Amplify     = abi.Link(troikavec.Kernels[31], abi.Linked{Func: Amplify, Addresses: []interface{}{&Gain}})
 
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64)              = Heat
 	_ func(y int, x int, out [][]float64, u [][]float64)                          = Wide
@@ -219,4 +237,8 @@ var (
 	_ func(i int, counts []int32, sums [][]float64, keys []int, values []float64) = Tally
 	_ func(i int, state []uint32, turns int)                                      = Spin
 	_ func(i int, out [][]float64, in []float64)                                  = Delicate
+	_ func(i int, state []uint32, turns []int)                                    = SpinEach
+	_ func(i int, state []uint32, turns *int)                                     = SpinBy
+	_ func(i int, a []float64)                                                    = Amplify
+	_ *float64                                                                    = &Gain
 )

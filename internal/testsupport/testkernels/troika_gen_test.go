@@ -39,5 +39,8 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "Tally", Func: Tally, Uses: troika_Tally.Origin.Uses},
 		{Name: "Spin", Func: Spin, Uses: troika_Spin.Origin.Uses},
 		{Name: "Delicate", Func: Delicate, Uses: troika_Delicate.Origin.Uses},
+		{Name: "SpinEach", Func: SpinEach, Uses: troika_SpinEach.Origin.Uses},
+		{Name: "SpinBy", Func: SpinBy, Uses: troika_SpinBy.Origin.Uses},
+		{Name: "Amplify", Func: Amplify, Uses: troika_Amplify.Origin.Uses},
 	})
 }

@@ -21,6 +21,8 @@ const _ = abi.Version1
 // Kernels lists the kernels in the order of their source.
 var Kernels = []*abi.Kernel{
 	&kernel0,
+	&kernel1,
+	&kernel2,
 }
 
 var kernel0 = abi.Kernel{
@@ -39,7 +41,7 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "overhead.go:35", What: "index out of range in a[i]"},
+		{Pos: "overhead.go:33", What: "index out of range in a[i]"},
 	},
 	Origin: &origin0,
 	Go:     run0,
@@ -71,6 +73,126 @@ func run0(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+var kernel1 = abi.Kernel{
+	Name:        "addTo",
+	Hash:        "94971dbc71ffb1e22152d71d1fd72bf8",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        3,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "overhead.go:36", What: "index out of range in out[i]"},
+		{Pos: "overhead.go:36", What: "index out of range in in[i]"},
+	},
+	Origin: &origin1,
+	Go:     run1,
+	Vector: Loops(1),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0) = (TK_AT_1(i0) + tk_frombits_f64((tk_u64)(TK_WORD(0))));
+}
+`,
+}
+
+func run1(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at1 := unsafe.Add(data1, (offset1+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + p0)
+		}
+	}
+}
+
+var kernel2 = abi.Kernel{
+	Name:        "relax",
+	Hash:        "cd8b19bdc6aa6f895624719562a4a750",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        258,
+	Work:        abi.WorkByArguments,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "overhead.go:40", What: "index out of range in a[i]"},
+		{Pos: "overhead.go:44", What: "index out of range in a[i]"},
+	},
+	Origin: &origin2,
+	Go:     run2,
+	Vector: Loops(2),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_x = TK_AT_0(i0);
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)(TK_WORD(0)))) {
+			goto end_0;
+		}
+		v0_x = (tk_mul_f64(v0_x, 0x1.ff7ced916872bp-01) + 0x1p+00);
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0) = v0_x;
+}
+`,
+}
+
+func run2(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			x_0 := *(*float64)(unsafe.Add(at0, j*8))
+			i_1 := 0
+			for i_1 < p0 {
+				x_0 = float64(float64(x_0*0.999) + 1)
+				i_1 = i_1 + 1
+			}
+			*(*float64)(unsafe.Add(at0, j*8)) = x_0
+		}
+	}
+}
+
 var origin0 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/overhead", Module: "github.com/troika/troika"},
@@ -91,4 +213,59 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	len0x0 := views[0].Len[0]
 	probe.Bounds(i0, len0x0)
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + 1)
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/overhead", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "addTo", Digest: "a3f140957deea1d2"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + p0)
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/overhead", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "relax", Digest: "981539cb57d9b732"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	x_0 := *(*float64)(probe.At(0, i0, 0, 0, 0, 0))
+	i_1 := 0
+	for i_1 < p0 {
+		probe.Trip()
+		x_0 = float64(probe.Mul64(x_0, 0.999) + 1)
+		i_1 = i_1 + 1
+	}
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = x_0
 }

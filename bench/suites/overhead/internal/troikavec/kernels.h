@@ -39,10 +39,195 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #undef TK_NAME
 
+/* addTo */
+#define TK_NAME(x) k1_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_f64 t2 = TK_PARAM(f64, 0);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t5 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t1, t5), TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t3, t5), (t6 + t2), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t1, t7), m);
+				TK_STREAM(f64, f64, tk_add_i64(t3, t7), (t8 + t2), m);
+			}
+		}
+	} while (x < hi);
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* relax */
+#define TK_NAME(x) k2_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = TK_PARAM(i64, 0);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+					vf64 t5 = TK_LOAD(f64, f64, t4, TK_ALL);
+					vf64 t6 = t5;
+					tk_i64 t7 = (tk_i64)0;
+					vf64 t8 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vf64 t9 = t6;
+						tk_i64 t10 = t7;
+						t8 = t9;
+						if (!(t10 < t2)) break;
+						t6 = ((t9 * 0x1.ff7ced916872bp-01) + 0x1p+00);
+						t7 = tk_add_i64(t10, (tk_i64)1);
+					}
+					TK_STORE(f64, f64, t4, t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vf64 t12 = TK_LOAD(f64, f64, t11, m);
+				vf64 t13 = t12;
+				tk_i64 t14 = (tk_i64)0;
+				vf64 t15 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					vf64 t16 = t13;
+					tk_i64 t17 = t14;
+					t15 = t16;
+					if (!(t17 < t2)) break;
+					t13 = ((t16 * 0x1.ff7ced916872bp-01) + 0x1p+00);
+					t14 = tk_add_i64(t17, (tk_i64)1);
+				}
+				TK_STORE(f64, f64, t11, t15, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = TK_PARAM(i64, 0);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+					tk_i64 t5 = tk_add_i64(t1, tk_mul_i64((x + 1 * TK_N), (tk_i64)8));
+					tk_i64 t6 = tk_add_i64(t1, tk_mul_i64((x + 2 * TK_N), (tk_i64)8));
+					tk_i64 t7 = tk_add_i64(t1, tk_mul_i64((x + 3 * TK_N), (tk_i64)8));
+					vf64 t8 = TK_LOAD(f64, f64, t4, TK_ALL);
+					vf64 t9 = TK_LOAD(f64, f64, t5, TK_ALL);
+					vf64 t10 = TK_LOAD(f64, f64, t6, TK_ALL);
+					vf64 t11 = TK_LOAD(f64, f64, t7, TK_ALL);
+					vf64 t12 = t8;
+					vf64 t13 = t9;
+					vf64 t14 = t10;
+					vf64 t15 = t11;
+					tk_i64 t16 = (tk_i64)0;
+					vf64 t17 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t18 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t19 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t20 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vf64 t21 = t12;
+						vf64 t22 = t13;
+						vf64 t23 = t14;
+						vf64 t24 = t15;
+						tk_i64 t25 = t16;
+						t17 = t21;
+						t18 = t22;
+						t19 = t23;
+						t20 = t24;
+						if (!(t25 < t2)) break;
+						t12 = ((t21 * 0x1.ff7ced916872bp-01) + 0x1p+00);
+						t13 = ((t22 * 0x1.ff7ced916872bp-01) + 0x1p+00);
+						t14 = ((t23 * 0x1.ff7ced916872bp-01) + 0x1p+00);
+						t15 = ((t24 * 0x1.ff7ced916872bp-01) + 0x1p+00);
+						t16 = tk_add_i64(t25, (tk_i64)1);
+					}
+					TK_STORE(f64, f64, t4, t17, TK_ALL);
+					TK_STORE(f64, f64, t5, t18, TK_ALL);
+					TK_STORE(f64, f64, t6, t19, TK_ALL);
+					TK_STORE(f64, f64, t7, t20, TK_ALL);
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t26 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vf64 t27 = TK_LOAD(f64, f64, t26, m);
+				vf64 t28 = t27;
+				tk_i64 t29 = (tk_i64)0;
+				vf64 t30 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					vf64 t31 = t28;
+					tk_i64 t32 = t29;
+					t30 = t31;
+					if (!(t32 < t2)) break;
+					t28 = ((t31 * 0x1.ff7ced916872bp-01) + 0x1p+00);
+					t29 = tk_add_i64(t32, (tk_i64)1);
+				}
+				TK_STORE(f64, f64, t26, t30, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#endif
+#undef TK_NAME
+
 /* Two packages with the same kernels may share one table. */
 #ifndef _WIN32
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
+	k1_plain,
+	k2_plain,
+	TK_BLOCKED(k2_vectors4),
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_197bd695e4fe70c9_base[];
+extern void *const troika_8fb5e92ec4e7bc94_base[];
 #ifdef __x86_64__
-extern void *const troika_197bd695e4fe70c9_avx2[], *const troika_197bd695e4fe70c9_avx512[];
+extern void *const troika_8fb5e92ec4e7bc94_avx2[], *const troika_8fb5e92ec4e7bc94_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_197bd695e4fe70c9_avx512 : troika_197bd695e4fe70c9_avx2)[i];
+	if (isa) return (isa == 2 ? troika_8fb5e92ec4e7bc94_avx512 : troika_8fb5e92ec4e7bc94_avx2)[i];
 #endif
-	return troika_197bd695e4fe70c9_base[i];
+	return troika_8fb5e92ec4e7bc94_base[i];
 }
 */
 import "C"
@@ -32,6 +32,8 @@ import (
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
 	{""},
+	{""},
+	{"", "vectors4"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

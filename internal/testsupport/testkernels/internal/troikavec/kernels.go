@@ -49,6 +49,9 @@ var Kernels = []*abi.Kernel{
 	&kernel26,
 	&kernel27,
 	&kernel28,
+	&kernel29,
+	&kernel30,
+	&kernel31,
 }
 
 var kernel0 = abi.Kernel{
@@ -2042,6 +2045,196 @@ func run28(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+var kernel29 = abi.Kernel{
+	Name:        "SpinEach",
+	Hash:        "04ec3a40bdffb191ef93b572c5ae1bce",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       0,
+	Cost:        387,
+	Work:        abi.WorkByData,
+	Arrays: []abi.Array{
+		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "turns", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:199", What: "index out of range in turns[i]"},
+		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
+		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
+	},
+	Origin: &origin29,
+	Go:     run29,
+	Vector: Loops(29),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_turns = TK_AT_1(i0);
+	tk_u32 v1_s = TK_AT_0(i0);
+	tk_i64 v2_i = (tk_i64)0;
+	for (;;) {
+		if (!(v2_i < v0_turns)) {
+			goto end_0;
+		}
+		v1_s = (tk_u32)(tk_add_u32(tk_mul_u32(v1_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v1_s, (tk_u64)0xdu));
+		v2_i = tk_add_i64(v2_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0) = v1_s;
+}
+`,
+}
+
+func run29(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		at1 := unsafe.Add(data0, (offset0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			turns_0 := *(*int)(unsafe.Add(at0, j*8))
+			s_1 := *(*uint32)(unsafe.Add(at1, j*4))
+			i_2 := 0
+			for i_2 < turns_0 {
+				s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
+				i_2 = i_2 + 1
+			}
+			*(*uint32)(unsafe.Add(at1, j*4)) = s_1
+		}
+	}
+}
+
+var kernel30 = abi.Kernel{
+	Name:        "SpinBy",
+	Hash:        "cc169011e749450cb5ae7b3a2c409e9e",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       0,
+	Cost:        386,
+	Work:        abi.WorkByArguments,
+	Arrays: []abi.Array{
+		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "turns", Offset: 0, Size: 8},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
+		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
+	},
+	Origin: &origin30,
+	Go:     run30,
+	Vector: Loops(30),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_u32 v0_s = TK_AT_0(i0);
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)(TK_WORD(0)))) {
+			goto end_0;
+		}
+		v0_s = (tk_u32)(tk_add_u32(tk_mul_u32(v0_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v0_s, (tk_u64)0xdu));
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0) = v0_s;
+}
+`,
+}
+
+func run30(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			s_0 := *(*uint32)(unsafe.Add(at0, j*4))
+			i_1 := 0
+			for i_1 < p0 {
+				s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
+				i_1 = i_1 + 1
+			}
+			*(*uint32)(unsafe.Add(at0, j*4)) = s_0
+		}
+	}
+}
+
+var kernel31 = abi.Kernel{
+	Name:        "Amplify",
+	Hash:        "48a88d1d0e1513fc5d9257f66e055fe4",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        3,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:212", What: "index out of range in a[i]"},
+	},
+	Origin: &origin31,
+	Go:     run31,
+	Vector: Loops(31),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0) = tk_mul_f64(TK_AT_0(i0), tk_frombits_f64((tk_u64)(TK_WORD(0))));
+}
+`,
+}
+
+func run31(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) * p0)
+		}
+	}
+}
+
 var origin0 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
@@ -2928,4 +3121,96 @@ func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_1
 	*(*float64)(probe.At(0, i0, 1, 0, 0, 0)) = v_2
 	*(*float64)(probe.At(0, i0, 2, 0, 0, 0)) = v_3
+}
+
+var origin29 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "SpinEach", Digest: "4aa8d31f086ce2c7"},
+		{Name: "Spin", Digest: "c5ddca58395c50e7"},
+		{Name: "int"},
+		{Name: "uint32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point29,
+}
+
+func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	turns_0 := *(*int)(probe.At(1, i0, 0, 0, 0, 0))
+	probe.Bounds(i0, len0x0)
+	s_1 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
+	i_2 := 0
+	for i_2 < turns_0 {
+		probe.Trip()
+		s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
+		i_2 = i_2 + 1
+	}
+	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_1
+}
+
+var origin30 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "SpinBy", Digest: "ae6f6769d2159874"},
+		{Name: "Spin", Digest: "c5ddca58395c50e7"},
+		{Name: "int"},
+		{Name: "uint32"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point30,
+}
+
+func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	s_0 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
+	i_1 := 0
+	for i_1 < p0 {
+		probe.Trip()
+		s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
+		i_1 = i_1 + 1
+	}
+	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
+}
+
+var origin31 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Amplify", Digest: "9bb847a660d75799"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Variables: []abi.Variable{
+		{Name: "Gain", Len: 1, Sum: 0x0},
+	},
+	Forms: []abi.Form{{Inputs: []abi.Input{
+		{Variable: 0, Way: abi.InScalars, ElemSize: 8},
+	}}},
+	Point: point31,
+}
+
+func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), p0)
 }

@@ -2444,6 +2444,424 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_1
 #undef TK_NAME
 
+/* SpinEach */
+#define TK_NAME(x) k29_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = TK_ORIGIN(0, 4);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi64 t4 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					tk_i64 t5 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
+					vu32 t6 = TK_LOAD(u32, u32, t5, TK_ALL);
+					vu32 t7 = t6;
+					tk_i64 t8 = (tk_i64)0;
+					vmask t9 = TK_ALL;
+					vu32 t10 = TK_SPLAT(u32, (tk_u32)0x0u);
+					for (;;) {
+						vu32 t11 = t7;
+						tk_i64 t12 = t8;
+						vmask t13 = t9;
+						vmask t14 = TK_AND(t13, TK_COMPARE(i64, gt, t4, TK_SPLAT(i64, t12)));
+						vu32 t15 = ((t11 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t11 >> (tk_u32)0xdu);
+						vu32 t16 = t10;
+						t10 = TK_SELECT(u32, t13, t11, t16);
+						t9 = t14;
+						if (!TK_ANY(t14)) break;
+						t7 = t15;
+						t8 = tk_add_i64(t12, (tk_i64)1);
+					}
+					TK_STORE(u32, u32, t5, t10, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vi64 t17 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				tk_i64 t18 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
+				vu32 t19 = TK_LOAD(u32, u32, t18, m);
+				vu32 t20 = t19;
+				tk_i64 t21 = (tk_i64)0;
+				vmask t22 = m;
+				vu32 t23 = TK_SPLAT(u32, (tk_u32)0x0u);
+				for (;;) {
+					vu32 t24 = t20;
+					tk_i64 t25 = t21;
+					vmask t26 = t22;
+					vmask t27 = TK_AND(t26, TK_COMPARE(i64, gt, t17, TK_SPLAT(i64, t25)));
+					vu32 t28 = ((t24 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t24 >> (tk_u32)0xdu);
+					vu32 t29 = t23;
+					t23 = TK_SELECT(u32, t26, t24, t29);
+					t22 = t27;
+					if (!TK_ANY(t27)) break;
+					t20 = t28;
+					t21 = tk_add_i64(t25, (tk_i64)1);
+				}
+				TK_STORE(u32, u32, t18, t23, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = TK_ORIGIN(0, 4);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t4 = x + 1 * TK_N;
+					tk_i64 t5 = x + 2 * TK_N;
+					tk_i64 t6 = x + 3 * TK_N;
+					vi64 t7 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					vi64 t8 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(t4, (tk_i64)8)), TK_ALL);
+					vi64 t9 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(t5, (tk_i64)8)), TK_ALL);
+					vi64 t10 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(t6, (tk_i64)8)), TK_ALL);
+					tk_i64 t11 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
+					tk_i64 t12 = tk_add_i64(t2, tk_mul_i64(t4, (tk_i64)4));
+					tk_i64 t13 = tk_add_i64(t2, tk_mul_i64(t5, (tk_i64)4));
+					tk_i64 t14 = tk_add_i64(t2, tk_mul_i64(t6, (tk_i64)4));
+					vu32 t15 = TK_LOAD(u32, u32, t11, TK_ALL);
+					vu32 t16 = TK_LOAD(u32, u32, t12, TK_ALL);
+					vu32 t17 = TK_LOAD(u32, u32, t13, TK_ALL);
+					vu32 t18 = TK_LOAD(u32, u32, t14, TK_ALL);
+					vu32 t19 = t15;
+					vu32 t20 = t16;
+					vu32 t21 = t17;
+					vu32 t22 = t18;
+					tk_i64 t23 = (tk_i64)0;
+					vmask t24 = TK_ALL;
+					vmask t25 = TK_ALL;
+					vmask t26 = TK_ALL;
+					vmask t27 = TK_ALL;
+					vu32 t28 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t29 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t30 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t31 = TK_SPLAT(u32, (tk_u32)0x0u);
+					for (;;) {
+						vu32 t32 = t19;
+						vu32 t33 = t20;
+						vu32 t34 = t21;
+						vu32 t35 = t22;
+						tk_i64 t36 = t23;
+						vmask t37 = t24;
+						vmask t38 = t25;
+						vmask t39 = t26;
+						vmask t40 = t27;
+						vmask t41 = TK_AND(t37, TK_COMPARE(i64, gt, t7, TK_SPLAT(i64, t36)));
+						vmask t42 = TK_AND(t38, TK_COMPARE(i64, gt, t8, TK_SPLAT(i64, t36)));
+						vmask t43 = TK_AND(t39, TK_COMPARE(i64, gt, t9, TK_SPLAT(i64, t36)));
+						vmask t44 = TK_AND(t40, TK_COMPARE(i64, gt, t10, TK_SPLAT(i64, t36)));
+						vu32 t45 = ((t32 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t32 >> (tk_u32)0xdu);
+						vu32 t46 = ((t33 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t33 >> (tk_u32)0xdu);
+						vu32 t47 = ((t34 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t34 >> (tk_u32)0xdu);
+						vu32 t48 = ((t35 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t35 >> (tk_u32)0xdu);
+						vu32 t49 = t28;
+						vu32 t50 = t29;
+						vu32 t51 = t30;
+						vu32 t52 = t31;
+						t28 = TK_SELECT(u32, t37, t32, t49);
+						t29 = TK_SELECT(u32, t38, t33, t50);
+						t30 = TK_SELECT(u32, t39, t34, t51);
+						t31 = TK_SELECT(u32, t40, t35, t52);
+						t24 = t41;
+						t25 = t42;
+						t26 = t43;
+						t27 = t44;
+						if (!TK_ANY(TK_OR(TK_OR(TK_OR(t41, t42), t43), t44))) break;
+						t19 = t45;
+						t20 = t46;
+						t21 = t47;
+						t22 = t48;
+						t23 = tk_add_i64(t36, (tk_i64)1);
+					}
+					TK_STORE(u32, u32, t11, t28, TK_ALL);
+					TK_STORE(u32, u32, t12, t29, TK_ALL);
+					TK_STORE(u32, u32, t13, t30, TK_ALL);
+					TK_STORE(u32, u32, t14, t31, TK_ALL);
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vi64 t53 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				tk_i64 t54 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
+				vu32 t55 = TK_LOAD(u32, u32, t54, m);
+				vu32 t56 = t55;
+				tk_i64 t57 = (tk_i64)0;
+				vmask t58 = m;
+				vu32 t59 = TK_SPLAT(u32, (tk_u32)0x0u);
+				for (;;) {
+					vu32 t60 = t56;
+					tk_i64 t61 = t57;
+					vmask t62 = t58;
+					vmask t63 = TK_AND(t62, TK_COMPARE(i64, gt, t53, TK_SPLAT(i64, t61)));
+					vu32 t64 = ((t60 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t60 >> (tk_u32)0xdu);
+					vu32 t65 = t59;
+					t59 = TK_SELECT(u32, t62, t60, t65);
+					t58 = t63;
+					if (!TK_ANY(t63)) break;
+					t56 = t64;
+					t57 = tk_add_i64(t61, (tk_i64)1);
+				}
+				TK_STORE(u32, u32, t54, t59, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_turns = TK_AT_1(i0);
+	tk_u32 v1_s = TK_AT_0(i0);
+	tk_i64 v2_i = (tk_i64)0;
+	for (;;) {
+		if (!(v2_i < v0_turns)) {
+			goto end_0;
+		}
+		v1_s = (tk_u32)(tk_add_u32(tk_mul_u32(v1_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v1_s, (tk_u64)0xdu));
+		v2_i = tk_add_i64(v2_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0) = v1_s;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* SpinBy */
+#define TK_NAME(x) k30_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 4);
+	tk_i64 t2 = TK_PARAM(i64, 0);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+					vu32 t5 = TK_LOAD(u32, u32, t4, TK_ALL);
+					vu32 t6 = t5;
+					tk_i64 t7 = (tk_i64)0;
+					vu32 t8 = TK_SPLAT(u32, (tk_u32)0x0u);
+					for (;;) {
+						vu32 t9 = t6;
+						tk_i64 t10 = t7;
+						vu32 t11 = ((t9 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t9 >> (tk_u32)0xdu);
+						t8 = t9;
+						if (!(t10 < t2)) break;
+						t6 = t11;
+						t7 = tk_add_i64(t10, (tk_i64)1);
+					}
+					TK_STORE(u32, u32, t4, t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+				vu32 t13 = TK_LOAD(u32, u32, t12, m);
+				vu32 t14 = t13;
+				tk_i64 t15 = (tk_i64)0;
+				vu32 t16 = TK_SPLAT(u32, (tk_u32)0x0u);
+				for (;;) {
+					vu32 t17 = t14;
+					tk_i64 t18 = t15;
+					vu32 t19 = ((t17 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t17 >> (tk_u32)0xdu);
+					t16 = t17;
+					if (!(t18 < t2)) break;
+					t14 = t19;
+					t15 = tk_add_i64(t18, (tk_i64)1);
+				}
+				TK_STORE(u32, u32, t12, t16, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 4);
+	tk_i64 t2 = TK_PARAM(i64, 0);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+					tk_i64 t5 = tk_add_i64(t1, tk_mul_i64((x + 1 * TK_N), (tk_i64)4));
+					tk_i64 t6 = tk_add_i64(t1, tk_mul_i64((x + 2 * TK_N), (tk_i64)4));
+					tk_i64 t7 = tk_add_i64(t1, tk_mul_i64((x + 3 * TK_N), (tk_i64)4));
+					vu32 t8 = TK_LOAD(u32, u32, t4, TK_ALL);
+					vu32 t9 = TK_LOAD(u32, u32, t5, TK_ALL);
+					vu32 t10 = TK_LOAD(u32, u32, t6, TK_ALL);
+					vu32 t11 = TK_LOAD(u32, u32, t7, TK_ALL);
+					vu32 t12 = t8;
+					vu32 t13 = t9;
+					vu32 t14 = t10;
+					vu32 t15 = t11;
+					tk_i64 t16 = (tk_i64)0;
+					vu32 t17 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t18 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t19 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t20 = TK_SPLAT(u32, (tk_u32)0x0u);
+					for (;;) {
+						vu32 t21 = t12;
+						vu32 t22 = t13;
+						vu32 t23 = t14;
+						vu32 t24 = t15;
+						tk_i64 t25 = t16;
+						vu32 t26 = ((t21 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t21 >> (tk_u32)0xdu);
+						vu32 t27 = ((t22 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t22 >> (tk_u32)0xdu);
+						vu32 t28 = ((t23 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t23 >> (tk_u32)0xdu);
+						vu32 t29 = ((t24 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t24 >> (tk_u32)0xdu);
+						t17 = t21;
+						t18 = t22;
+						t19 = t23;
+						t20 = t24;
+						if (!(t25 < t2)) break;
+						t12 = t26;
+						t13 = t27;
+						t14 = t28;
+						t15 = t29;
+						t16 = tk_add_i64(t25, (tk_i64)1);
+					}
+					TK_STORE(u32, u32, t4, t17, TK_ALL);
+					TK_STORE(u32, u32, t5, t18, TK_ALL);
+					TK_STORE(u32, u32, t6, t19, TK_ALL);
+					TK_STORE(u32, u32, t7, t20, TK_ALL);
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t30 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+				vu32 t31 = TK_LOAD(u32, u32, t30, m);
+				vu32 t32 = t31;
+				tk_i64 t33 = (tk_i64)0;
+				vu32 t34 = TK_SPLAT(u32, (tk_u32)0x0u);
+				for (;;) {
+					vu32 t35 = t32;
+					tk_i64 t36 = t33;
+					vu32 t37 = ((t35 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu)) ^ (t35 >> (tk_u32)0xdu);
+					t34 = t35;
+					if (!(t36 < t2)) break;
+					t32 = t37;
+					t33 = tk_add_i64(t36, (tk_i64)1);
+				}
+				TK_STORE(u32, u32, t30, t34, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#endif
+#undef TK_NAME
+
+/* Amplify */
+#define TK_NAME(x) k31_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_f64 t2 = TK_PARAM(f64, 0);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+					vf64 t5 = TK_LOAD(f64, f64, t4, TK_ALL);
+					TK_STORE(f64, f64, t4, (t5 * t2), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vf64 t7 = TK_LOAD(f64, f64, t6, m);
+				TK_STORE(f64, f64, t6, (t7 * t2), m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
 /* Two packages with the same kernels may share one table. */
 #ifndef _WIN32
 __attribute__((weak))
@@ -2493,4 +2911,10 @@ const tk_loop TK_LOOPS[] = {
 	TK_BLOCKED(k27_vectors4),
 	k28_plain,
 	k28_scalar,
+	k29_plain,
+	TK_BLOCKED(k29_vectors4),
+	k29_scalar,
+	k30_plain,
+	TK_BLOCKED(k30_vectors4),
+	k31_plain,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_052cb851a10be120_base[];
+extern void *const troika_ac25be7a98d275cc_base[];
 #ifdef __x86_64__
-extern void *const troika_052cb851a10be120_avx2[], *const troika_052cb851a10be120_avx512[];
+extern void *const troika_ac25be7a98d275cc_avx2[], *const troika_ac25be7a98d275cc_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_052cb851a10be120_avx512 : troika_052cb851a10be120_avx2)[i];
+	if (isa) return (isa == 2 ? troika_ac25be7a98d275cc_avx512 : troika_ac25be7a98d275cc_avx2)[i];
 #endif
-	return troika_052cb851a10be120_base[i];
+	return troika_ac25be7a98d275cc_base[i];
 }
 */
 import "C"
@@ -60,6 +60,9 @@ var forms = [][]string{
 	{"scalar", ""},
 	{"", "vectors4"},
 	{"", "scalar"},
+	{"", "vectors4", "scalar"},
+	{"", "vectors4"},
+	{""},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.
