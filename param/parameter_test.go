@@ -183,3 +183,15 @@ func TestConstraintsSeeCandidatesAndPins(t *testing.T) {
 	require.NoError(t, a.Set(9))
 	assert.False(t, s.Legal(fits)([]int{0, 1}))
 }
+
+func TestALimitTakesAnyPositiveSetting(t *testing.T) {
+	threads := param.Limit("threads", 16)
+	require.NoError(t, threads.Err())
+	assert.Equal(t, 16, threads.Get())
+	for _, n := range []int{1, 7, 16, 1000} {
+		require.NoError(t, threads.Set(n))
+		assert.Equal(t, n, threads.Get())
+	}
+	require.ErrorIs(t, threads.Set(0), param.ErrInvalid)
+	require.ErrorIs(t, param.Limit("threads", 0).Err(), param.ErrInvalid)
+}

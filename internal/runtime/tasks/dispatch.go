@@ -180,7 +180,7 @@ func (s *Scheduler) grant(j *job, now float64) int {
 	free, others := s.places, s.sites[0].list.Len()+s.board.Len()
 	for _, w := range s.sites[0].running {
 		lasts := !w.task.Task.form.kind.tiny
-		if w.due > 0 {
+		if w.due != 0 {
 			lasts = soon*math.Abs(w.due-now) > seconds
 		}
 		if lasts {
@@ -250,7 +250,7 @@ func (s *Scheduler) conclude(w *worker, n *node) {
 	}
 	if w.Site > 0 {
 		t.copied, t.spent = copyFade*t.copied+float64(w.Prefetch.Bytes), copyFade*t.spent+w.Prefetch.Seconds
-		if len(t.running) > 0 && w.due > 0 { // the other lane's task starts now
+		if len(t.running) > 0 && w.due != 0 { // the other lane's task starts now
 			t.free += timeline.Seconds() - w.due
 			t.running[0].due = t.free
 		}

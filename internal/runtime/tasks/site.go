@@ -187,7 +187,7 @@ func (s *Scheduler) describeSites(now float64) {
 		case number == 0:
 			state = place.Site{Slots: s.places, Busy: math.Inf(1)}
 			for _, w := range t.running {
-				if w.due > 0 {
+				if w.due != 0 {
 					state.Busy = min(state.Busy, left(w.due))
 				} else {
 					state.Busy = min(state.Busy, cmp.Or(w.task.Task.seconds, unknownSeconds))

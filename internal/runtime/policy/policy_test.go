@@ -1,0 +1,136 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"reflect"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/accelerators"
+	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/execute"
+	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/pool"
+)
+
+// paperSites has accelerators that are only a description.
+type paperSites struct {
+	devices    []*accelerators.Device
+	compileErr error
+}
+
+func (s *paperSites) Devices() []*accelerators.Device { return s.devices }
+func (*paperSites) Pins() []float64                   { return nil }
+func (*paperSites) Discover()                         {}
+func (*paperSites) Wait(context.Context) error        { return nil }
+
+func (s *paperSites) Compile(context.Context, *chain.Binding, *accelerators.Device, launch.Config, bool) (bool, error) {
+	return s.compileErr == nil, s.compileErr
+}
+
+const points, pointBytes = 1 << 20, 8
+
+// rig has a tracker choose for one call, which is never run.
+type rig struct {
+	*Tracker
+	t *testing.T
+}
+
+func newRig(t *testing.T, work abi.Work, sites *paperSites) rig {
+	t.Setenv("TROIKA_CACHE", t.TempDir())
+	log := slog.New(slog.DiscardHandler)
+	m := &execute.Machine{Pool: &pool.Pool{}, Memory: &memory.Manager{}}
+	a, err := m.Memory.Describe(reflect.TypeFor[[pointBytes]byte](), []int{points})
+	require.NoError(t, errors.Join(err, a.Allocate(1), m.Memory.Register(a)))
+	a.Store().Touch()
+	c := chain.NewCall(&abi.Kernel{Name: "k", Rank: 1, Work: work, Arrays: []abi.Array{{Rank: 1}}}, 1, 0)
+	c.Box, c.Arrays[0] = footprint.Box{Rank: 1, Hi: [3]int{points}}, a
+	b := (&chain.Cache{Memory: m.Memory}).NewBinding(nil)
+	require.NoError(t, b.Check([]*chain.Call{c}))
+	p := &Policy{Sites: sites, Thresholds: execute.DefaultThresholds(), Log: log, Untuned: true, Cores: func() int { return 4 }}
+	return rig{p.NewLoop("loop").Track(execute.New(m, b, "loop"), AnySite), t}
+}
+
+// round makes up the timings of sites that take some seconds for a whole step.
+func (r rig) round(ctx context.Context, seconds ...float64) Round {
+	round, err := r.Begin(ctx, 1000, 1000)
+	require.NoError(r.t, err)
+	timings, steps := &r.x.Timings, float64(round.Steps)
+	for site, share := range r.x.Choice.Shares {
+		timings.Sites[site] = execute.SiteTiming{Seconds: share * seconds[site] * steps, Points: int(share * points * steps)}
+		timings.Wall = max(timings.Wall, timings.Sites[site].Seconds)
+	}
+	r.x.Ops[0].Speed.Observe(4*seconds[0], points)
+	require.NoError(r.t, r.End(round.Steps))
+	return round
+}
+
+func oneDevice(bytes int) *paperSites {
+	info := device.Info{Kind: device.CUDA, Memory: bytes, MaxBuffer: bytes, MaxBlock: 256, Units: 8}
+	return &paperSites{devices: []*accelerators.Device{{ID: "cuda:0", Site: 1, Info: info}}}
+}
+
+func TestSharesFollowSpeedsWithinLimits(t *testing.T) {
+	broken := oneDevice(1 << 30)
+	broken.compileErr = errors.New("no such instruction")
+	for name, c := range map[string]struct {
+		sites  *paperSites
+		share  float64
+		reason string
+	}{
+		"three times as fast": {oneDevice(1 << 30), 0.75, ""},
+		"room for half":       {oneDevice(points * pointBytes / 2), memoryShare / 2, ""},
+		"cannot compile":      {broken, 0, "no such instruction"},
+	} {
+		r := newRig(t, abi.WorkFixed, c.sites)
+		for range 60 {
+			r.round(context.Background(), 3e-3, 1e-3)
+		}
+		state := r.loop.State().Devices[1]
+		assert.InDelta(t, c.share, state.Share, 0.02, name)
+		assert.Equal(t, c.reason, state.Reason, name)
+	}
+}
+
+func TestRoundsThatCanBeCancelledAreShort(t *testing.T) {
+	const step = 20e-3
+	for _, work := range []abi.Work{abi.WorkFixed, abi.WorkByArguments, abi.WorkByData} {
+		r := newRig(t, work, &paperSites{})
+		longest := 0
+		for i := range 20 {
+			round := r.round(t.Context(), step)
+			assert.True(t, i > 0 || round.Steps == 1, "the first step is timed alone")
+			if !round.Stepwise {
+				longest = max(longest, round.Steps)
+			}
+		}
+		assert.LessOrEqual(t, float64(longest)*step, cancelWithin)
+		assert.Equal(t, work != abi.WorkByData, longest > 1, "steps run together only if their time is foreseeable")
+	}
+}
+
+func TestFewerThreadsWhileACoreIsTaken(t *testing.T) {
+	var limit threadLimit
+	// speedups gives that of each limit over one thread, and usage how often each was used.
+	usage := func(speedups map[int]float64) map[int]int {
+		used := map[int]int{}
+		for range 1000 {
+			n := limit.current()
+			used[n]++
+			limit.observe(&window{limit: n, points: 1, serial: 1, seconds: 1 / speedups[n]}, 2)
+		}
+		return used
+	}
+	quiet, crowded := map[int]float64{0: 1.8, 1: 1}, map[int]float64{0: 0.5, 1: 1}
+	assert.Zero(t, usage(quiet)[1])
+	assert.Greater(t, usage(crowded)[1], 970)
+	assert.Greater(t, usage(quiet)[0], 850)
+}
