@@ -26,6 +26,7 @@ type command struct {
 }
 
 var commands = []command{
+	{"check", "compare each device's bits with the CPU's, and time it", runCheck},
 	{"devices", "list the devices found, and why any is left out", runDevices},
 	{"flags", "search for the compiler flags that make a C program fastest", runFlags},
 	{"energy", "plan frequencies for the fewest joules; list meters; restore clocks", runEnergy},

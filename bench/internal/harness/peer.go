@@ -31,6 +31,8 @@ type Peer struct {
 	// Needs names what must be installed, such as "libhwy-dev". If it is set,
 	// a failed build makes the peer not measured, and otherwise an error.
 	Needs string
+	// Dynamic says that it loads libraries as it runs, so it cannot be linked statically.
+	Dynamic bool
 }
 
 // Peer returns a contender that runs p with the given arguments, in a new
@@ -123,9 +125,18 @@ func (p *Peer) build(ctx context.Context, dir, arch string, extra ...string) (er
 
 // program returns the path of p's executable: built for this machine if there
 // is a compiler, and otherwise taken from the folder "peers" beside the benchmark.
+// nvcc takes minutes, so for it that folder comes first.
 func (s *session) program(ctx context.Context, p *Peer) (string, error) {
 	if path, ok := s.built[p]; ok {
 		return path, nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	prebuilt := filepath.Join(filepath.Dir(self), "peers")
+	if _, err := os.Stat(p.path(prebuilt, bundleGPU)); err == nil {
+		return p.path(prebuilt, bundleGPU), nil
 	}
 	if _, err := exec.LookPath(p.compiler()); err == nil {
 		if err := p.build(ctx, s.dir, "native"); err != nil {
@@ -134,12 +145,8 @@ func (s *session) program(ctx context.Context, p *Peer) (string, error) {
 		s.built[p] = p.path(s.dir, "native")
 		return s.built[p], nil
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
 	for _, arch := range bundleArchs() {
-		path := p.path(filepath.Join(filepath.Dir(self), "peers"), arch.name)
+		path := p.path(prebuilt, arch.name)
 		if _, err := os.Stat(path); err == nil && arch.runs {
 			s.report.Machine.Compiler = "peers prebuilt for " + arch.name
 			return path, nil
@@ -147,6 +154,9 @@ func (s *session) program(ctx context.Context, p *Peer) (string, error) {
 	}
 	return "", NotMeasured("%s is not installed", p.compiler())
 }
+
+// CUDA peers are prebuilt for an H100. Other GPUs compile their PTX as they start.
+const bundleGPU, olderGPUs = "sm_90", "-gencode=arch=compute_75,code=compute_75"
 
 type arch struct {
 	name string // for -march
@@ -165,8 +175,9 @@ func bundleArchs() []arch {
 	}
 }
 
-// BuildPeers builds static executables of the suites' peers in dir, for hosts
-// with no compiler. Peers that need further libraries are left out.
+// BuildPeers builds executables of the suites' peers in dir, for hosts with no
+// compiler. Peers that need further libraries are left out, as are CUDA's if
+// there is no nvcc.
 func BuildPeers(ctx context.Context, dir string, suites []Suite) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -174,16 +185,33 @@ func BuildPeers(ctx context.Context, dir string, suites []Suite) error {
 	peers := []*Peer{ceilingsPeer}
 	for _, suite := range suites {
 		for _, p := range suite.Peers {
-			if p.Needs == "" && !slices.Contains(peers, p) {
+			if !slices.Contains(peers, p) {
 				peers = append(peers, p)
 			}
 		}
 	}
 	for _, p := range peers {
-		for _, arch := range bundleArchs() {
-			if err := p.build(ctx, dir, arch.name, "-static", "-s"); err != nil {
-				return err
-			}
+		if err := p.prebuild(ctx, dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Peer) prebuild(ctx context.Context, dir string) error {
+	if _, err := exec.LookPath(p.compiler()); err == nil && p.compiler() == "nvcc" {
+		return p.build(ctx, dir, bundleGPU, olderGPUs)
+	}
+	if p.Needs != "" {
+		return nil
+	}
+	flags := []string{"-s", "-static"}
+	if p.Dynamic {
+		flags = []string{"-s", "-fno-openmp"} // the host may lack its library
+	}
+	for _, arch := range bundleArchs() {
+		if err := p.build(ctx, dir, arch.name, flags...); err != nil {
+			return err
 		}
 	}
 	return nil

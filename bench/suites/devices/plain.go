@@ -1,8 +1,9 @@
 package devices
 
 import (
-	_ "embed"
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"math"
 	"time"
 	"unsafe"
@@ -10,20 +11,31 @@ import (
 	"github.com/troika/troika/device"
 )
 
-//go:embed c/heat.cl
-var heatSource string
+const (
+	warp       = 32
+	smallBytes = 16
+)
 
-// plain runs a hand-written heat kernel through a driver, with no runtime.
+// plain runs a twin through a driver, with no runtime.
 type plain struct {
-	n       int
-	queue   device.Queue
-	heat    device.Function
-	u, next device.Buffer
-	cleanup []func() error
+	*twin
+	n     int
+	first []byte // the state at the start
+	block [3]int
+
+	queue               device.Queue
+	program             device.Program
+	functions           map[string]device.Function
+	state, other, small device.Buffer
+	err                 error // of the first launch that failed
+	cleanup             []func() error
 }
 
-func newPlain(found device.Found, n int) (_ *plain, err error) {
-	p := &plain{n: n}
+func newPlain(found device.Found, t *twin, n int, first []byte) (_ *plain, err error) {
+	p := &plain{twin: t, n: n, first: first, block: [3]int{warp, 8, 1}, functions: map[string]device.Function{}}
+	if t.rank == 1 {
+		p.block[1] = 1
+	}
 	defer func() {
 		if err != nil {
 			p.close()
@@ -34,25 +46,21 @@ func newPlain(found device.Found, n int) (_ *plain, err error) {
 		return nil, err
 	}
 	p.cleanup = append(p.cleanup, dev.Close)
-	for _, buffer := range []*device.Buffer{&p.u, &p.next} {
-		if *buffer, err = dev.Alloc(8 * n * n); err != nil {
+	for buffer, bytes := range map[*device.Buffer]int{&p.state: len(first), &p.other: len(first), &p.small: smallBytes} {
+		if *buffer, err = dev.Alloc(bytes); err != nil {
 			return nil, err
 		}
 		p.cleanup = append(p.cleanup, (*buffer).Free)
 	}
-	program, err := dev.Compile(heatSource)
-	if err != nil {
+	if p.program, err = dev.Compile(dialectSource + t.source); err != nil {
 		return nil, err
 	}
-	p.cleanup = append(p.cleanup, program.Free)
-	if p.heat, err = program.Function("heat"); err != nil {
-		return nil, err
-	}
+	p.cleanup = append(p.cleanup, p.program.Free)
 	if p.queue, err = dev.NewQueue(); err != nil {
 		return nil, err
 	}
 	p.cleanup = append(p.cleanup, p.queue.Close)
-	return p, nil
+	return p, p.reset()
 }
 
 func (p *plain) close() {
@@ -62,69 +70,86 @@ func (p *plain) close() {
 }
 
 func (p *plain) whole() device.Rect {
-	bytes := 8 * p.n * p.n
+	bytes := len(p.first)
 	return device.Rect{Width: bytes, Rows: 1, SrcPitch: bytes, DstPitch: bytes}
 }
 
-// write sets both grids.
-func (p *plain) write(u []float64) error {
-	if err := p.queue.Upload(p.u, unsafe.Pointer(&u[0]), p.whole()); err != nil {
-		return err
+// reset puts the first state in both large buffers, and clears the small one.
+func (p *plain) reset() error {
+	p.err = errors.Join(
+		p.queue.Upload(p.state, unsafe.Pointer(&p.first[0]), p.whole()),
+		p.queue.Copy(p.other, p.state, p.whole()),
+		p.queue.Zero(p.small, 0, smallBytes))
+	if p.start != nil {
+		p.start(p)
 	}
-	return p.copies(1)
+	return cmp.Or(p.err, p.queue.Wait())
 }
 
-func (p *plain) read(u []float64) error {
-	if err := p.queue.Download(unsafe.Pointer(&u[0]), p.u, p.whole()); err != nil {
-		return err
+func (p *plain) read() ([]byte, error) {
+	state := make([]byte, len(p.first))
+	if err := p.queue.Download(unsafe.Pointer(&state[0]), p.state, p.whole()); err != nil {
+		return nil, err
 	}
-	return p.queue.Wait()
+	return state, p.queue.Wait()
 }
 
-// copies copies one grid to the other that many times.
-func (p *plain) copies(times int) error {
-	for range times {
-		if err := p.queue.Copy(p.next, p.u, p.whole()); err != nil {
-			return err
-		}
-	}
-	return p.queue.Wait()
-}
-
-func (p *plain) advance(block [3]int, steps int) error {
-	n := binary.LittleEndian.AppendUint32(nil, uint32(p.n))
+func (p *plain) advance(steps int) error {
 	for range steps {
-		err := p.queue.Launch(&device.Launch{
-			Function: p.heat, Block: block,
-			Grid: [3]int{(p.n + block[0] - 1) / block[0], (p.n + block[1] - 1) / block[1], 1},
-			Args: []device.Arg{{Buffer: p.next}, {Buffer: p.u}, {Value: n}},
-		})
-		if err != nil {
-			return err
-		}
-		p.u, p.next = p.next, p.u
+		p.step(p)
 	}
-	return p.queue.Wait()
+	return cmp.Or(p.err, p.queue.Wait())
 }
 
-// bestBlock tries every block of 64 to most threads whose sides are powers of
-// two, with at least a warp along a row.
-func (p *plain) bestBlock(most, steps int) (best [3]int, err error) {
-	least := time.Duration(math.MaxInt64)
-	for threads := 64; threads <= min(most, p.heat.MaxBlock()); threads *= 2 {
-		for x := 32; x <= threads; x *= 2 {
-			block := [3]int{x, threads / x, 1}
-			if err := p.advance(block, 1); err != nil {
-				return best, err
+func (p *plain) overGrid(kernel string, ny, nx int, buffers ...device.Buffer) {
+	p.launch(kernel, [3]int{(nx-1)/p.block[0] + 1, (ny-1)/p.block[1] + 1, 1}, p.block, buffers)
+}
+
+func (p *plain) overLine(kernel string, buffers ...device.Buffer) {
+	p.launch(kernel, [3]int{(p.n-1)/p.block[0] + 1, 1, 1}, [3]int{p.block[0], 1, 1}, buffers)
+}
+
+// launch passes the buffers, and then n.
+func (p *plain) launch(kernel string, grid, block [3]int, buffers []device.Buffer) {
+	if p.err == nil && p.functions[kernel] == nil {
+		p.functions[kernel], p.err = p.program.Function(kernel)
+	}
+	if p.err != nil {
+		return
+	}
+	l := device.Launch{Function: p.functions[kernel], Grid: grid, Block: block}
+	for _, b := range buffers {
+		l.Args = append(l.Args, device.Arg{Buffer: b})
+	}
+	l.Args = append(l.Args, device.Arg{Value: binary.LittleEndian.AppendUint32(nil, uint32(p.n))})
+	p.err = p.queue.Launch(&l)
+}
+
+// chooseBlock tries every block of a warp to most threads whose sides are powers
+// of two, with at least a warp along a row, and keeps the fastest.
+func (p *plain) chooseBlock(most, steps int) error {
+	if err := p.advance(1); err != nil {
+		return err
+	}
+	for _, f := range p.functions {
+		most = min(most, f.MaxBlock())
+	}
+	best, least := p.block, time.Duration(math.MaxInt64)
+	for threads := warp; threads <= most; threads *= 2 {
+		for x := threads; x >= warp && (x == threads || p.rank > 1); x /= 2 {
+			p.block = [3]int{x, threads / x, 1}
+			if err := p.advance(1); err != nil {
+				return err
 			}
 			start := time.Now()
-			if err := p.advance(block, steps); err != nil {
-				return best, err
+			if err := p.advance(steps); err != nil {
+				return err
 			}
 			if took := time.Since(start); took < least {
-				best, least = block, took
+				best, least = p.block, took
 			}
 		}
 	}
-	return best, nil
+	p.block = best
+	return nil
 }
