@@ -4,10 +4,10 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
-	"runtime"
 	"sync"
 
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/kernels/internal/gemm"
 	"github.com/troika/troika/param"
 )
@@ -38,7 +38,7 @@ func MatMul[T Float](c, a, b *hybrid.Array[T]) hybrid.Call {
 	}
 	// Each part packs its own copy of b, so parts are tall unless that would idle
 	// threads. A few rows only stream b, which goes faster in long runs.
-	grain, cores := 0, runtime.GOMAXPROCS(0)
+	grain, cores := 0, (*direct.Runtime)(handle(c).Runtime()).Cores()
 	for grain < smallGrain && (rows/matMulGrains[grain][0])*(columns/matMulGrains[grain][1]) < 8*cores {
 		grain++
 	}

@@ -6,7 +6,6 @@
 package sortcpu
 
 import (
-	"runtime"
 	"unsafe"
 
 	"github.com/troika/troika/device/cpu"
@@ -19,13 +18,18 @@ var set = append(simd.Sets(), simd.None)[0]
 
 // Pool runs work on several threads.
 type Pool interface {
-	// Parallel calls do for each chunk, on up to GOMAXPROCS threads. It may use
+	// Cores returns the most threads that are worth using.
+	Cores() int
+	// Parallel calls do for each chunk, on up to that many threads. It may use
 	// only the caller's, so no chunk may wait for another to begin.
 	Parallel(chunks int, do func(chunk int))
 }
 
 // Serial is the Pool that has only the caller's thread.
 type Serial struct{}
+
+// Cores returns 1.
+func (Serial) Cores() int { return 1 }
 
 // Parallel does the chunks in order.
 func (Serial) Parallel(chunks int, do func(chunk int)) {
@@ -38,11 +42,11 @@ func (Serial) Parallel(chunks int, do func(chunk int)) {
 const grain = 1 << 14
 
 // threadsFor returns the number of threads to give n keys.
-func threadsFor(n int) int {
+func threadsFor(p Pool, n int) int {
 	if n < 2*grain {
 		return 1
 	}
-	return min(runtime.GOMAXPROCS(0), n/grain)
+	return min(p.Cores(), n/grain)
 }
 
 // cut returns the bounds of one of several even parts of n items.
@@ -50,7 +54,7 @@ func cut(n, parts, i int) (lo, hi int) { return n * i / parts, n * (i + 1) / par
 
 // spread calls do on even parts of n items, one for each thread.
 func spread(p Pool, n int, do func(lo, hi int)) {
-	parts := threadsFor(n)
+	parts := threadsFor(p, n)
 	if parts == 1 {
 		do(0, n)
 		return

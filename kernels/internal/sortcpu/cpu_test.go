@@ -21,6 +21,8 @@ import (
 // goroutines is a Pool with a goroutine for each chunk.
 type goroutines struct{}
 
+func (goroutines) Cores() int { return runtime.GOMAXPROCS(0) }
+
 func (goroutines) Parallel(chunks int, do func(int)) {
 	var all sync.WaitGroup
 	for i := range chunks {

@@ -76,7 +76,7 @@ func (s pairs[W, V]) quick(ctx context.Context, p Pool, c sortkey.Code[W], packe
 
 	// Keys that differ only in the dropped bits are in runs, which are sorted in
 	// turn. Each thread takes the runs that start in its part.
-	starts := make([]int, threadsFor(n)+1)
+	starts := make([]int, threadsFor(p, n)+1)
 	for i := 1; i < len(starts); i++ {
 		_, at := cut(n, len(starts)-1, i-1)
 		for at = max(at, starts[i-1]); at < n && lead(keys[at]) == lead(keys[at-1]); {

@@ -18,7 +18,7 @@ func partitionOn[W sortkey.Word](p Pool, keys []W, c sortkey.Code[W], pivot W) (
 	if p == nil {
 		return partition(keys, c, pivot)
 	}
-	parts := threadsFor(len(keys))
+	parts := threadsFor(p, len(keys))
 	fronts := make([]int, parts)
 	p.Parallel(parts, func(i int) {
 		lo, hi := cut(len(keys), parts, i)

@@ -22,7 +22,7 @@ func Quick[W sortkey.Word](ctx context.Context, p Pool, keys []W, c sortkey.Code
 
 // quick also returns the total length of the ranges that it partitioned.
 func quick[W sortkey.Word](ctx context.Context, p Pool, keys []W, c sortkey.Code[W], depth int) (work int, err error) {
-	threads := threadsFor(len(keys))
+	threads := threadsFor(p, len(keys))
 	if monotone(keys, c) {
 		return 0, nil
 	}

@@ -50,7 +50,7 @@ type pairs[W, V sortkey.Word] struct {
 // false, and copies nothing, if that byte is the same in all.
 func (from pairs[W, V]) distribute(p Pool, to pairs[W, V], c sortkey.Code[W], shift int) bool {
 	n := len(from.keys)
-	next := make([][256]int, threadsFor(n))
+	next := make([][256]int, threadsFor(p, n))
 	p.Parallel(len(next), func(i int) {
 		lo, hi := cut(n, len(next), i)
 		counts, c, shift := &next[i], c, shift&63

@@ -14,7 +14,7 @@ func Shell[W sortkey.Word](ctx context.Context, p Pool, keys []W, c sortkey.Code
 	for gap := 701; gap < len(keys); gaps = append(gaps, gap) {
 		gap = gap*9/4 | 1
 	}
-	threads := threadsFor(len(keys))
+	threads := threadsFor(p, len(keys))
 	for _, gap := range slices.Backward(gaps) {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -26,12 +25,13 @@ type class struct {
 	keys, lookups      int    // bit lengths of their counts
 	pattern            string // of the data
 	sites              int    // which grow in number as devices are found
+	cores              int    // that the host may use
 	held               uint64 // a bit for each site that has the input
 }
 
 func (c class) storeKey(sites direct.Sites) []string {
 	host := cpu.Info()
-	key := []string{fmt.Sprint(c), host.Name, host.Driver, fmt.Sprint(runtime.GOMAXPROCS(0), sortcpu.Vectorised())}
+	key := []string{fmt.Sprint(c), host.Name, host.Driver, fmt.Sprint(sortcpu.Vectorised())}
 	for _, d := range sites.Devices {
 		if key = append(key, siteName(d)); d != nil {
 			key = append(key, d.Info.Name, d.Info.Driver)

@@ -73,6 +73,7 @@ type call struct {
 func run(ctx context.Context, rt *direct.Runtime, t task, named Variant) error {
 	c := &call{ctx: ctx, rt: rt, sites: rt.Sites(), task: t, class: t.class()}
 	c.class.named, c.class.sites, c.wait = named, len(c.sites.Devices), c.sites.Strict || c.sites.Devices[0] != nil
+	c.class.cores = rt.Cores()
 	var options []option
 	for site, d := range c.sites.Devices {
 		if t.has(d) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/bits"
-	"runtime"
 
 	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/kernels/internal/sortcpu"
@@ -84,7 +83,7 @@ func (s *Searches[W]) guess(c class, d *direct.Device, v Variant) float64 {
 	if d != nil {
 		return probes * nano / float64(max(d.Info.Units, 1))
 	}
-	return probes * 2 * nano / float64(runtime.GOMAXPROCS(0))
+	return probes * 2 * nano / float64(c.cores)
 }
 
 func (s *Searches[W]) program(Variant) (sortgpu.Program, error) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"runtime"
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/direct"
@@ -89,7 +88,7 @@ func (s *sorting[W, V]) guess(c class, d *direct.Device, v Variant) float64 {
 		}
 		return levels * (pass + perDeviceUse/2)
 	}
-	n *= nano / float64(runtime.GOMAXPROCS(0))
+	n *= nano / float64(c.cores)
 	switch {
 	case v == Radix:
 		return n * (2 + width) * float64(s.survey.Bytes+1)
