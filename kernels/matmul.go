@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"sync"
+	"unsafe"
 
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/direct"
@@ -74,29 +75,45 @@ func matMulFor(element, fma string) string {
 	return fmt.Sprintf("#define REAL %s\n#define CUDA_FMA %s\n%s", element, fma, matMulSource)
 }
 
+// matMulShape returns the parameters of c/matmul.c for a grain. Each default gives a thread enough
+// sums that three in four of its instructions are FMAs. A small product needs small tiles to
+// fill a GPU, but float64 takes twice the loads, and so has no small tile by default.
+func matMulShape[T Float](grain int) []param.Any {
+	blockY, items := 16, 8
+	switch {
+	case unsafe.Sizeof(T(0)) == 8:
+		blockY = 8
+	case grain >= smallGrain:
+		items = 4
+	}
+	return []param.Any{
+		param.Ordered("BLOCK_X", 16, 16), param.Ordered("BLOCK_Y", blockY, 8, 16),
+		param.Ordered("ITEMS_X", items, 4, 8), param.Ordered("ITEMS_Y", items, 4, 8),
+	}
+}
+
 func newProducts[T Float](element, fma string) (all products[T], err error) {
-	source := matMulFor(element, fma)
-	var whole hybrid.Subscript
-	y, x := hybrid.Index(0), hybrid.Index(1)
 	for i, grain := range matMulGrains {
-		shape := []param.Any{
-			param.Ordered("BLOCK_X", 16, 16), param.Ordered("BLOCK_Y", 16, 8, 16),
-			param.Ordered("ITEMS_X", 4, 2, 4, 8), param.Ordered("ITEMS_Y", 4, 4, 8),
-		}
-		all[i], err = hybrid.NewKernel(hybrid.KernelSpec{
-			Name: fmt.Sprintf("matmul_%s_%d", element, grain[0]), Rank: 2, Align: grain,
-			Arrays: []hybrid.ArrayUse{hybrid.Writes("c", y, x), hybrid.Reads("a", y, whole), hybrid.Reads("b", whole, x)},
-			Variants: []hybrid.Variant{
-				{Name: "packed", Go: multiplyPart[T]},
-				{Name: "cuda", CUDA: source, Entry: "matmul", Params: shape},
-				{Name: "opencl", OpenCL: source, Entry: "matmul", Params: shape},
-			},
-		})
-		if err != nil {
+		if all[i], err = hybrid.NewKernel(matMulSpec[T](element, fma, grain, matMulShape[T](i))); err != nil {
 			break
 		}
 	}
 	return all, err
+}
+
+func matMulSpec[T Float](element, fma string, grain [3]int, shape []param.Any) hybrid.KernelSpec {
+	source := matMulFor(element, fma)
+	var whole hybrid.Subscript
+	y, x := hybrid.Index(0), hybrid.Index(1)
+	return hybrid.KernelSpec{
+		Name: fmt.Sprintf("matmul_%s_%d", element, grain[0]), Rank: 2, Align: grain,
+		Arrays: []hybrid.ArrayUse{hybrid.Writes("c", y, x), hybrid.Reads("a", y, whole), hybrid.Reads("b", whole, x)},
+		Variants: []hybrid.Variant{
+			{Name: "packed", Go: multiplyPart[T]},
+			{Name: "cuda", CUDA: source, Entry: "matmul", Params: shape},
+			{Name: "opencl", OpenCL: source, Entry: "matmul", Params: shape},
+		},
+	}
 }
 
 func multiplyPart[T Float](p hybrid.Part) error {
