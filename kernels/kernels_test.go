@@ -108,17 +108,24 @@ func checkVectors[T kernels.Float](t *testing.T, rt *hybrid.Runtime) {
 	require.Equal(t, want, got)
 }
 
+// scanned is the definition of Scan.
+func scanned[T kernels.Summable](src []T) []T {
+	sums := make([]T, len(src))
+	var carry, sum T
+	for i, v := range src {
+		if i%1000 == 0 {
+			carry, sum = carry+sum, 0
+		}
+		sum += v
+		sums[i] = carry + sum
+	}
+	return sums
+}
+
 func checkScan[T kernels.Summable](t *testing.T, rt *hybrid.Runtime) {
 	for _, n := range []int{0, 1, 1000, 1001, 37123, 171001} {
-		src, want := normals[T](1, n), make([]T, n)
-		var carry, sum T
-		for i, v := range src {
-			if i%1000 == 0 {
-				carry, sum = carry+sum, 0
-			}
-			sum += v
-			want[i] = carry + sum
-		}
+		src := normals[T](1, n)
+		want := scanned(src)
 		from, to := arrayOf(t, rt, src), arrayOf(t, rt, src)
 		require.NoError(t, kernels.Scan(t.Context(), rt, to, from))
 		require.Equal(t, want, contents(t, to))

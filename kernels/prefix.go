@@ -2,6 +2,8 @@ package kernels
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/direct"
@@ -23,9 +25,10 @@ func Scan[T Summable](ctx context.Context, rt *hybrid.Runtime, dst, src *hybrid.
 	if _, err := vectors("Scan", dst, src); err != nil {
 		return err
 	}
-	if done, err := scanOnHost(ctx, (*direct.Runtime)(rt), dst, src); done {
+	if done, err := scanInOnePlace(ctx, (*direct.Runtime)(rt), dst, src); done {
 		return blame("Scan", err)
 	}
+	// The arrays are spread over devices or ranks, or one accelerator cannot take them.
 	n := (src.Len() + scanBlock - 1) / scanBlock
 	carries, err := hybrid.NewArray[T](rt, n)
 	if err != nil {
@@ -39,6 +42,46 @@ func Scan[T Summable](ctx context.Context, rt *hybrid.Runtime, dst, src *hybrid.
 	blocks := hybrid.Range1(0, n)
 	return hybrid.NewFor(rt, "kernels.Scan").Run(ctx,
 		total(blocks, carries, src), carry(hybrid.Range1(0, 1), carries), scan(blocks, dst, src, carries))
+}
+
+// scanInOnePlace scans on the host or on one accelerator, where that has the input, and reports
+// whether it dealt with the call. Moving an array would take longer than the scan.
+func scanInOnePlace[T Summable](ctx context.Context, rt *direct.Runtime, dst, src *hybrid.Array[T]) (bool, error) {
+	mayStay, err := begin(ctx, rt)
+	if err != nil || rt.Clustered() {
+		return err != nil, err
+	}
+	arrays := []*direct.Handle{handle(dst), handle(src)}
+	if dst == src {
+		arrays = arrays[:1]
+	}
+	held, release, err := rt.Hold(ctx, 1, arrays...)
+	if err != nil { // a loop tells an overlap that does harm from one that does not
+		return !errors.Is(err, hybrid.ErrOverlap), err
+	}
+	defer release()
+	to, from := held[0], held[len(held)-1]
+	if mayStay && from.Current(nil) {
+		return true, scanOnHost[T](rt, to, from, 0)
+	}
+	sites := rt.Sites()
+	on := scanSite(sites, to, from)
+	if on == nil || src.Len() == 0 {
+		return false, nil
+	}
+	kept, err := scanOnDevice[T](ctx, rt, on, sites.Strict || !mayStay, to, from)
+	switch {
+	case err == nil:
+		return true, nil
+	case errors.Is(err, errNotBegun):
+		rt.Log().Debug("a loop does the scan", "reason", err)
+		return false, nil
+	case mayStay:
+		rt.Log().Warn("the host does the rest of a scan", "error", err)
+		return true, scanOnHost[T](rt, to, from, kept)
+	}
+	to.Discard(on)
+	return true, fmt.Errorf("%w: %w", hybrid.ErrDevice, err)
 }
 
 func totalBlock[T Summable](block int, totals, src []T) {

@@ -1,12 +1,9 @@
 package kernels
 
 import (
-	"context"
-	"errors"
 	"runtime"
 	"sync/atomic"
 
-	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/kernels/internal/sortplan"
 )
@@ -19,31 +16,19 @@ const (
 	tile       = 4 * lane
 )
 
-// scanOnHost scans arrays that the host has, and reports whether it dealt with
-// the call. Moving them to a device would take longer than the scan.
-func scanOnHost[T Summable](ctx context.Context, rt *direct.Runtime, dst, src *hybrid.Array[T]) (bool, error) {
-	if mayStay, err := begin(ctx, rt); err != nil || !mayStay || rt.Clustered() {
-		return err != nil, err
+// scanOnHost scans held arrays. In a scan in place, some leading blocks may be done already.
+func scanOnHost[T Summable](rt *direct.Runtime, dst, src *direct.Array, done int) error {
+	if err := src.Gather(); err != nil {
+		return err
 	}
-	arrays := []*direct.Handle{handle(dst), handle(src)}
-	if dst == src {
-		arrays = arrays[:1]
+	to, from := sortplan.Held[T](dst).Words, sortplan.Held[T](src).Words
+	if done > 0 {
+		scanSerially(to[done:], from[done:], to[done-1])
+	} else {
+		scanSlices(rt, to, from)
 	}
-	held, release, err := rt.Hold(ctx, 1, arrays...)
-	if err != nil { // a loop tells an overlap that does harm from one that does not
-		return !errors.Is(err, hybrid.ErrOverlap), err
-	}
-	defer release()
-	to, from := held[0], held[len(held)-1]
-	if !from.Current(nil) {
-		return false, nil
-	}
-	if err := from.Gather(); err != nil {
-		return true, err
-	}
-	scanSlices(rt, sortplan.Held[T](to).Words, sortplan.Held[T](from).Words)
-	to.Wrote(nil)
-	return true, nil
+	dst.Wrote(nil)
+	return nil
 }
 
 // scanSlices passes over memory once. Threads take tiles in order, and each

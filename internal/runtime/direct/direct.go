@@ -101,7 +101,7 @@ func (rt *Runtime) Hold(ctx context.Context, written int, arrays ...*Handle) (he
 		uses = append(uses, memory.Use{Array: a, Write: i < written})
 	}
 	uses = memory.InLockOrder(uses)
-	if err := rt.Engine().Hold(ctx, "a sort or search", uses); err != nil {
+	if err := rt.Engine().Hold(ctx, "a sort, search or scan", uses); err != nil {
 		return nil, nil, err
 	}
 	for _, handle := range arrays {
@@ -126,8 +126,11 @@ func (a *Array) Borrowed() bool { return a.store().Wrapped() }
 func (a *Array) Gather() error { return a.store().Gather() }
 
 // Current reports whether d has all the contents.
-func (a *Array) Current(d *Device) bool {
-	return len(rowset.Of(0, a.Len[0]).Minus(a.store().Current((*accelerators.Device)(d)))) == 0
+func (a *Array) Current(d *Device) bool { return a.Missing(d) == 0 }
+
+// Missing returns the number of elements that d does not have.
+func (a *Array) Missing(d *Device) int {
+	return rowset.Of(0, a.Len[0]).Minus(a.store().Current((*accelerators.Device)(d))).Len()
 }
 
 // Wrote records that d alone has all the contents.

@@ -8,13 +8,16 @@ import (
 	"sync"
 
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/kernels/internal/gpusource"
 )
 
 //go:embed c
 var files embed.FS
 
-// threads is the size of every block.
-const threads = 256
+const (
+	threads        = 256 // in every block
+	residentBlocks = 3   // on a CUDA multiprocessor
+)
 
 // MaxKeys is the most keys that a device sorts. Places are 32 bits wide, with
 // room for a tile past the end.
@@ -84,10 +87,10 @@ func (p Program) Source() string {
 	if text, ok := sources.Load(p); ok {
 		return text.(string)
 	}
-	dialect, _ := files.ReadFile("c/dialect.c") // they are embedded
+	keys, _ := files.ReadFile("c/keys.c") // they are embedded
 	body, _ := files.ReadFile("c/" + string(p.Family) + ".c")
-	text := fmt.Sprintf("#define KEY_BITS %d\n#define VALUE_BITS %d\n#define THREADS %d\n#define ITEMS %d\n%s%s",
-		p.KeyBits, p.ValueBits, threads, p.items(), dialect, body)
+	text := fmt.Sprintf("#define KEY_BITS %d\n#define VALUE_BITS %d\n#define ITEMS %d\n%s%s%s",
+		p.KeyBits, p.ValueBits, p.items(), gpusource.Dialect(threads, residentBlocks), keys, body)
 	sources.Store(p, text)
 	return text
 }

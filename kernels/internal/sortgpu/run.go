@@ -8,6 +8,7 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/direct"
+	"github.com/troika/troika/kernels/internal/gpusource"
 	"github.com/troika/troika/kernels/internal/sortkey"
 )
 
@@ -54,10 +55,6 @@ func upload[W sortkey.Word, T any](r *Run[W], dst device.Buffer, src []T) {
 	})
 }
 
-func valueOf[T any](v T) device.Arg {
-	return device.Arg{Value: unsafe.Slice((*byte)(unsafe.Pointer(&v)), unsafe.Sizeof(v))}
-}
-
 // launch queues a kernel, with the code as its first arguments. An int is passed
 // in 32 bits.
 func (r *Run[W]) launch(name string, blocks int, args ...any) bool {
@@ -66,13 +63,13 @@ func (r *Run[W]) launch(name string, blocks int, args ...any) bool {
 		if most := l.Function.MaxBlock(); most < threads {
 			return fmt.Errorf("%s needs blocks of %d threads, and may have %d", name, threads, most)
 		}
-		l.Args = append(l.Args, valueOf(r.Code.Flip), valueOf(r.Code.Add))
+		l.Args = append(l.Args, gpusource.Value(r.Code.Flip), gpusource.Value(r.Code.Add))
 		for _, arg := range args {
 			switch arg := arg.(type) {
 			case int:
-				l.Args = append(l.Args, valueOf(uint32(arg)))
+				l.Args = append(l.Args, gpusource.Value(uint32(arg)))
 			case int64:
-				l.Args = append(l.Args, valueOf(arg))
+				l.Args = append(l.Args, gpusource.Value(arg))
 			default:
 				l.Args = append(l.Args, device.Arg{Buffer: arg.(device.Buffer)})
 			}

@@ -36,6 +36,7 @@ __shared__ char tk_never_empty __attribute__((used));
 SHIM_ATOMICS(int)
 SHIM_ATOMICS(unsigned)
 SHIM_ATOMICS(unsigned long long)
+static inline unsigned atomicMin(unsigned *p, unsigned v) { unsigned old = *p; if (v < old) *p = v; return old; }
 
 /* Warp collectives are built on the block's barrier, so every thread of a block
  * with one axis must call them together, with a full mask. */
@@ -53,6 +54,12 @@ static inline unsigned __ballot_sync(unsigned mask, int vote) {
   unsigned bits = 0;
   for (int lane = 0; lane < 32; lane++) bits |= votes[lane] << lane;
   return bits;
+}
+static inline int __syncthreads_or(int vote) {
+  shim_warp(~0u, vote != 0);
+  unsigned any = 0;
+  for (unsigned i = 0; i < blockDim.x; i++) any |= shim_lanes[i];
+  return any;
 }
 
 static inline int __popc(unsigned a) { return __builtin_popcount(a); }

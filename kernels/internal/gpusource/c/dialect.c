@@ -1,10 +1,10 @@
-/* What the sorts need from CUDA or OpenCL. Every block has THREADS threads.
- * KEY_BITS, VALUE_BITS, THREADS and ITEMS are defined before this.
+/* What the kernels need from CUDA or OpenCL. Every block has THREADS threads, and
+ * under CUDA few enough registers that a multiprocessor holds RESIDENT_BLOCKS of them.
  * OpenCL promises its atomics only within a block, so there none is on device memory. */
 #ifdef __CUDACC__
 typedef long long i64;
 typedef unsigned long long u64;
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, 3)
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
@@ -35,22 +35,4 @@ typedef ulong u64;
 #endif
 typedef unsigned int u32;
 
-#if KEY_BITS == 32
-typedef int word;
-typedef u32 uword;
-#else
-typedef i64 word;
-typedef u64 uword;
-#endif
-#define WORD_MAX ((word)(~(uword)0 >> 1))
-#define TILE (THREADS * ITEMS)
 #define EACH(i, n) UNROLL for (u32 i = 0; i < (n); i++)
-#define ACROSS_GRID(i, n) for (u64 i = (u64)BLOCK * THREADS + THREAD; i < (n); i += (u64)BLOCKS * THREADS)
-
-/* The twins of Rank and Key in package sortkey. Kernels take the code first. */
-#define CODE word flip, word add
-#define RANK(key) ((word)((uword)((key) ^ (((key) >> (KEY_BITS - 1)) & flip)) + (uword)add))
-FUNCTION word key_of(CODE, word rank) {
-  word w = (word)((uword)rank - (uword)add);
-  return w ^ ((w >> (KEY_BITS - 1)) & flip);
-}
