@@ -10,9 +10,9 @@ import (
 	"github.com/troika/troika/internal/runtime/origin"
 )
 
-// Call is one link of a chain: a kernel bound to its arguments, a [Swap] or a [Do]. It never
-// changes, and can be run any number of times. A mistake in its arguments is reported when it
-// is run.
+// Call is one link of a chain: a kernel bound to its arguments, a [Swap], an [Assign] or a
+// [Do]. It never changes, and can be run any number of times. A mistake in its arguments is
+// reported when it is run.
 type Call struct{ c *chain.Call }
 
 // inner returns the same memory as the calls that it holds.

@@ -29,6 +29,7 @@ type Binding struct {
 	Version int
 
 	cache    *Cache
+	carries  bool // it has the plan's carrying division
 	outline  outline
 	shapes   []footprint.Shape
 	locks    [][]memory.Use // by stretch
@@ -144,7 +145,8 @@ func (b *Binding) bind(calls []*Call) (change Change, err error) {
 	if change.Footprints || b.Kernels == 0 {
 		b.measure()
 	}
-	b.Aliased, b.division = false, &b.together
+	b.Aliased = false
+	b.chooseDivision()
 	if b.Wrapped {
 		err = b.checkAliases()
 	}

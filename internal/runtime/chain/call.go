@@ -14,10 +14,10 @@ import (
 	"github.com/troika/troika/internal/runtime/reduce"
 )
 
-// Call is a kernel with its arguments, a swap of two arrays, or a function. It never
-// changes once it is made.
+// Call is a kernel with its arguments, a swap of two arrays, an assignment or a function.
+// It never changes once it is made.
 type Call struct {
-	Kernel   *abi.Kernel // nil for a swap or a function
+	Kernel   *abi.Kernel // nil for the other kinds
 	Box      footprint.Box
 	Arrays   []*memory.Array
 	Scalars  []uint64
@@ -190,11 +190,35 @@ func NewFunc[F any](run func() error, code F) *Call {
 	return &room.Call
 }
 
-// IsSwap reports whether the call is neither a kernel nor a function.
-func (c *Call) IsSwap() bool { return c.Kernel == nil && c.Func == nil }
+// NewAssign returns a call that copies some bytes. Its one scalar is their number, and its
+// pointers are the source and then the destination.
+func NewAssign(dst, src unsafe.Pointer, size int) *Call {
+	room := &struct {
+		Call
+		size     [1]uint64
+		pointers [2]unsafe.Pointer
+	}{size: [1]uint64{uint64(size)}, pointers: [2]unsafe.Pointer{src, dst}}
+	room.Scalars, room.Pointers = room.size[:], room.pointers[:]
+	return &room.Call
+}
 
-// Pointee returns the memory behind one of a kernel call's pointers.
+// IsSwap reports whether the call was made by NewSwap.
+func (c *Call) IsSwap() bool { return c.Kernel == nil && c.Func == nil && c.Pointers == nil }
+
+// IsAssign reports whether the call was made by NewAssign.
+func (c *Call) IsAssign() bool { return c.Kernel == nil && c.Pointers != nil }
+
+// Assign carries out an assignment.
+func (c *Call) Assign() {
+	size := int(c.Scalars[0])
+	copy(memory.BytesAt(c.Pointers[1], size), memory.BytesAt(c.Pointers[0], size))
+}
+
+// Pointee returns the memory behind one of the call's pointers.
 func (c *Call) Pointee(i int) MemoryUse {
+	if c.Kernel == nil {
+		return MemoryUse{c.Pointers[i], int(c.Scalars[0]), i == 1}
+	}
 	loads := c.Kernel.Pointers
 	if i < len(loads) {
 		return MemoryUse{c.Pointers[i], loads[i].Size, false}

@@ -15,6 +15,9 @@ const MaxCalls = 1 << 16
 // fewArrays is the most that are searched one by one instead of through a map.
 const fewArrays = 16
 
+// assignKind stands for an assignment in a key. No kernel has so low an address.
+const assignKind = 2
+
 // outline is what a plan depends on, read from some calls. It keeps its buffers from
 // one chain to the next.
 type outline struct {
@@ -23,7 +26,7 @@ type outline struct {
 	key    []byte
 	arrays []*memory.Array // by slot, in the order of their first use
 	slots  map[*memory.Array]int
-	// feeders has, for each call, the latest earlier one that stores a result where it
+	// feeders has, for each call, the latest earlier one that stores or assigns where it
 	// loads a *T, or -1. Those of the step before count as len(calls).
 	feeders []int
 	writers map[uintptr][8]int32 // by aligned word: for each byte, 1 + the call that stores it
@@ -48,6 +51,8 @@ func (o *outline) read(m *memory.Manager, calls []*Call) error {
 			loads, results = loads || len(c.Kernel.Pointers) > 0, results || len(c.Kernel.Results) > 0
 		} else if c.Func != nil {
 			kind = 1 + 2*uint64(len(c.Arrays)) // no kernel has an odd address
+		} else if c.IsAssign() {
+			kind, loads, results = assignKind, true, true
 		}
 		o.key = binary.LittleEndian.AppendUint64(o.key, kind)
 		for _, a := range c.Arrays {
@@ -100,12 +105,8 @@ func (o *outline) findFeeders(calls []*Call) {
 	for i, c := range calls {
 		o.feeders = append(o.feeders, o.latestWriter(c))
 		for j := range c.Pointers {
-			if m := c.Pointee(j); m.Write { // a result lies within one word
-				bytes := o.writers[uintptr(m.At)/8]
-				for at := range m.Size {
-					bytes[int(uintptr(m.At)%8)+at] = int32(i + 1)
-				}
-				o.writers[uintptr(m.At)/8] = bytes
+			if m := c.Pointee(j); m.Write {
+				o.noteWriter(m, i)
 			}
 		}
 	}
@@ -114,6 +115,17 @@ func (o *outline) findFeeders(calls []*Call) {
 			o.feeders[i] = len(calls)
 		}
 		o.key = binary.LittleEndian.AppendUint32(o.key, uint32(o.feeders[i]))
+	}
+}
+
+func (o *outline) noteWriter(m MemoryUse, call int) {
+	from, end := uintptr(m.At), uintptr(m.At)+uintptr(m.Size)
+	for word := from / 8; 8*word < end; word++ {
+		bytes := o.writers[word]
+		for at := max(from, 8*word); at < min(end, 8*word+8); at++ {
+			bytes[at%8] = int32(call + 1)
+		}
+		o.writers[word] = bytes
 	}
 }
 

@@ -3,6 +3,7 @@ package chain
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"sync"
 
 	"github.com/troika/troika/abi"
@@ -22,13 +23,14 @@ type Plan struct {
 
 	key      string
 	together division
+	carrying *division // nil if an accelerator has nothing to carry
 	oneByOne func() *division
 }
 
 // Link is a call's part in a plan.
 type Link struct {
 	Index int
-	Facts *Facts // nil for a swap or a function
+	Facts *Facts // nil unless it is a kernel
 	Slots []int  // of the call's arrays
 
 	isFunc bool
@@ -58,6 +60,8 @@ type Segment struct {
 	From, To int   // calls
 	Slots    []int // that they use, each once
 	Stretch  int   // whose locks they run under or, if it is a function, that follow it
+	// Carries says that an accelerator passes results on within it, in the host's place.
+	Carries bool
 }
 
 func newPlan(o *outline, calls []*Call, factsOf func(*Call) *Facts) *Plan {
@@ -87,6 +91,10 @@ func newPlan(o *outline, calls []*Call, factsOf func(*Call) *Facts) *Plan {
 	}
 	p.Signature = hex.EncodeToString(signature.Sum(nil))
 	p.together = p.divide(o.feeders, false)
+	if slices.ContainsFunc(calls, (*Call).IsAssign) { // the host makes them at the end of a batch
+		p.together.Cyclic = false
+	}
+	p.carrying = p.divideToCarry(o.feeders)
 	p.oneByOne = sync.OnceValue(func() *division { return new(p.divide(nil, true)) })
 	return p
 }

@@ -58,6 +58,9 @@ func (x *Executor) runSplit(ctx context.Context, pieces []work.Piece) error {
 	defer release()
 	x.prepare(shares, slices.Max(shares) < 1 || x.Slab != nil)
 	for len(pieces) > 0 {
+		if err := x.checkCarrier(pieces); err != nil {
+			return err
+		}
 		n := x.split.Group(pieces)
 		site, err := x.reserve()
 		if err == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/execute/carry"
 	"github.com/troika/troika/internal/runtime/execute/host"
 	"github.com/troika/troika/internal/runtime/execute/split"
 	"github.com/troika/troika/internal/runtime/execute/work"
@@ -32,12 +33,13 @@ type Executor struct {
 	Slab *rowset.Range
 
 	// The batch.
-	Segment *chain.Segment
-	Pieces  []work.Piece
-	IDs     []int // by slot: numbers the store that the array has now
-	steps   int
-	stages  []*work.Stage
-	filled  []*memory.Store // poisoned, and about to be written whole
+	Segment   *chain.Segment
+	Pieces    []work.Piece
+	IDs       []int // by slot: numbers the store that the array has now
+	steps     int
+	stages    []*work.Stage
+	filled    []*memory.Store // poisoned, and about to be written whole
+	variables carry.Variables // if the segment carries its results
 
 	split   split.Splitter
 	flights []flight // by site
@@ -78,7 +80,7 @@ func (x *Executor) Forget() {
 func (x *Executor) Load(segment *chain.Segment, steps int) (err error) {
 	x.Segment, x.steps = segment, steps
 	for i := segment.From; i < segment.To; i++ {
-		if o := &x.Ops[i]; len(o.Pointers) > 0 {
+		if o := &x.Ops[i]; len(o.Pointers) > 0 && o.Kernel != nil {
 			if err := x.Chain.Load(o.Op); err != nil {
 				return err
 			}
@@ -93,7 +95,7 @@ func (x *Executor) Load(segment *chain.Segment, steps int) (err error) {
 func (x *Executor) BatchOps() []work.Op { return x.Ops[x.Segment.From:x.Segment.To] }
 
 // Unroll lists the stages of the batch in Pieces, and makes its swaps. Results count only
-// at the last step, since nothing in a batch reads them.
+// at the last step, since nothing in a batch reads them, unless the batch carries them.
 func (x *Executor) Unroll() {
 	for _, s := range x.filled {
 		s.Renew()
@@ -102,7 +104,7 @@ func (x *Executor) Unroll() {
 	for step := range x.steps {
 		for i := range ops {
 			o := &ops[i]
-			if o.Kernel == nil {
+			if o.IsSwap() {
 				x.swap(o)
 			} else if o.Points > 0 {
 				s := x.stage(n, o)
@@ -114,6 +116,9 @@ func (x *Executor) Unroll() {
 		}
 	}
 	x.Pieces = x.Pieces[:n]
+	if x.Segment.Carries {
+		x.variables.Begin(ops, x.steps, x.Pieces)
+	}
 }
 
 func (x *Executor) swap(o *work.Op) {
@@ -151,7 +156,9 @@ func (x *Executor) stage(n int, o *work.Op) *work.Stage {
 // ends only a wait for an accelerator.
 func (x *Executor) Run(ctx context.Context, pieces []work.Piece) error {
 	switch {
-	case x.Choice.OnDevices:
+	case x.Segment.Carries:
+		return x.runCarried(ctx, pieces)
+	case x.Choice.OnDevices && !x.onlyScalars(pieces):
 		return x.runSplit(ctx, pieces)
 	case x.Chain.Resident(x.Segment.Slots):
 		return x.recall(pieces)
@@ -174,18 +181,26 @@ func (x *Executor) runOnHost(pieces []work.Piece, spare int) error {
 	return err
 }
 
-// Finish ends a batch whose run returned err. It stores the results, or else leaves the
-// arrays as the error that it returns says.
+// Finish ends a batch whose run returned err. It stores the results and makes the
+// assignments, or else leaves the arrays as the error that it returns says.
 func (x *Executor) Finish(err error) error {
 	ops := x.BatchOps()
 	if first := &ops[0]; len(first.Sums) > 0 {
 		err = first.Sums.Settle(first.Op, err)
 	}
+	if x.Segment.Carries {
+		x.variables.End(x.Pieces, err == nil)
+		ops = nil // that has stored them
+	}
 	if err != nil {
 		return x.fail(err)
 	}
 	for i := range ops {
-		if o := &ops[i]; len(o.Pointers) > 0 && len(o.Kernel.Results) > 0 {
+		switch o := &ops[i]; {
+		case len(o.Pointers) == 0:
+		case o.IsAssign():
+			o.Assign()
+		case len(o.Kernel.Results) > 0:
 			for j, word := range o.Total.Total()[:len(o.Kernel.Results)] {
 				reduce.Store(o.Pointers[len(o.Kernel.Pointers)+j], o.Kernel.Results[j], word)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/execute/carry"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/rowset"
@@ -20,6 +21,7 @@ func (x *Executor) rescue(f *flight) error {
 	cause := f.on.Check(f.err)
 	f.rescued = map[int]*memory.Store{}
 	_ = x.Drop(f.on.Site, cause) // if that is an error, the round returns it at its end
+	restoreValues := carry.Checkpoint(f.Pieces)
 	f.err = f.on.Stream.Finish()
 	if f.torn || Unfit(x.Chain, nil) != nil {
 		return errs.Device(f.on.ID, cause)
@@ -29,6 +31,7 @@ func (x *Executor) rescue(f *flight) error {
 	from := f.on
 	if f.on.Lost() != nil || errors.Is(f.err, device.ErrLost) {
 		from, f.queued = nil, 0 // start again, from rows that others still have
+		restoreValues()
 	} else if err = f.deliver(); errors.Is(err, errs.ErrFault) {
 		return err
 	}
@@ -53,7 +56,7 @@ func (x *Executor) rescue(f *flight) error {
 		}
 		pieces = append(pieces, work.Piece{Stage: &moved, Part: p.Part})
 	}
-	return x.runOnHost(pieces, 0)
+	return x.finishOnHost(pieces)
 }
 
 // salvage copies the rows that the part needs of a store to scratch memory.

@@ -104,17 +104,26 @@ func (t *Tracker) Begin(ctx context.Context, left, n int) (Round, error) {
 	t.rounds++
 	t.x.Host.MaxThreads = cmp.Or(t.Cores, t.window.limit)
 	timings.Wall, t.probing, t.watchedFrom = 0, false, 0
-	most := 1
-	if b.Cyclic {
-		most = min(left, max(maxStages/len(b.Ops), 1))
-	}
+	b.Carry(false)
+	most := mostSteps(b, left)
 	if timings.Timed = b.Main != nil && t.worthTiming(most); !timings.Timed {
 		return t.briefRound(ctx, most), nil
 	}
 	if err := t.choose(ctx, left, n); err != nil {
 		return Round{}, err
 	}
-	return t.timedRound(ctx, most, left), nil
+	if t.loop.policy.RankShare == nil { // ranks join their results on the host
+		t.x.Carry()
+	}
+	return t.timedRound(ctx, mostSteps(b, left), left), nil
+}
+
+// mostSteps returns how many of the steps that are left one round may hold.
+func mostSteps(b *chain.Binding, left int) int {
+	if !b.Cyclic {
+		return 1
+	}
+	return min(left, max(maxStages/len(b.Ops), 1))
 }
 
 func (t *Tracker) worthTiming(steps int) bool {

@@ -74,8 +74,8 @@ func (d *digest) addCall(c *chain.Call) {
 	if c.Kernel != nil {
 		d.addBytes([]byte(c.Kernel.Name + c.Kernel.Hash))
 		d.add(c.Box.Lo[0], c.Box.Lo[1], c.Box.Lo[2], c.Box.Hi[0], c.Box.Hi[1], c.Box.Hi[2], c.Box.Checker)
-		d.addBytes(memory.BytesOf(c.Scalars))
 	}
+	d.addBytes(memory.BytesOf(c.Scalars))
 	for _, a := range c.Arrays {
 		d.add(int(a.ID()))
 	}

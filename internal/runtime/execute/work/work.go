@@ -11,6 +11,7 @@ import (
 	"github.com/troika/troika/internal/runtime/execute/bins"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/handwritten"
+	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/reduce"
 	"github.com/troika/troika/internal/runtime/speed"
@@ -42,6 +43,7 @@ type Stage struct {
 	Views  []abi.View
 	Frame  abi.Frame
 	Live   bool // its results are wanted
+	Carry  launch.Carry
 }
 
 // Piece is a stage over part of its box.
