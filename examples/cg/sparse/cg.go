@@ -5,6 +5,7 @@ package sparse
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 
 	"github.com/troika/troika/hybrid"
@@ -24,18 +25,28 @@ func multiply(i int, q, p, value []float64, column, start []int32) float64 {
 	return p[i] * sum
 }
 
-// descend moves x along p to the least error, and returns the new r·r.
+// descend moves x along p to the least error, and returns the new r·r. Once r·r
+// is small enough nothing moves, so a few more iterations do no harm.
 //
 //troika:kernel reduce=sum
-func descend(i int, x, r, p, q []float64, rr, pq *float64) float64 {
+func descend(i int, x, r, p, q []float64, rr, pq, enough *float64) float64 {
 	alpha := *rr / *pq
+	if *rr <= *enough {
+		alpha = 0
+	}
 	x[i] += alpha * p[i]
 	r[i] -= alpha * q[i]
 	return r[i] * r[i]
 }
 
 //troika:kernel
-func turn(i int, p, r []float64, next, rr *float64) { p[i] = r[i] + *next / *rr * p[i] }
+func turn(i int, p, r []float64, next, rr, enough *float64) {
+	beta := *next / *rr
+	if *rr <= *enough {
+		beta = 0
+	}
+	p[i] = r[i] + beta*p[i]
+}
 
 //troika:kernel reduce=sum
 func begin(i int, x, r, p, b []float64) float64 {
@@ -43,14 +54,26 @@ func begin(i int, x, r, p, b []float64) float64 {
 	return b[i] * b[i]
 }
 
+const (
+	// tolerance is the relative residual at which what is left is rounding error.
+	tolerance = 1e-15
+
+	// The solver looks for convergence, and for an interrupt, after every
+	// maxBatch iterations, or sooner if those take over maxProducts multiplications.
+	maxBatch, maxProducts = 16, 1 << 28
+)
+
 // Solver solves A x = b.
 type Solver struct {
 	X *hybrid.Array[float64]
 
+	rt               *hybrid.Runtime
 	loop             *hybrid.For
 	start            hybrid.Call
 	step             []hybrid.Call
+	batch            int
 	bb, rr, pq, next float64
+	enough           float64 // the r·r at which it has converged
 }
 
 // New returns a solver at x = 0.
@@ -67,18 +90,14 @@ func New(ctx context.Context, rt *hybrid.Runtime, a Matrix, rhs []float64) (*Sol
 	if err := cmp.Or(e1, e2, e3, e4, e5, e6, e7, e8); err != nil {
 		return nil, err
 	}
-	s, all := &Solver{X: x, loop: hybrid.NewFor(rt, "cg")}, hybrid.Range1(0, n)
+	s, all := &Solver{X: x, rt: rt, loop: hybrid.NewFor(rt, "cg")}, hybrid.Range1(0, n)
+	s.batch = min(1+maxProducts/(1+len(a.Value)), maxBatch)
 	s.start = beginOver(all, x, r, p, b, &s.bb)
 	s.step = []hybrid.Call{
-		hybrid.Do(func() error {
-			if s.rr = s.next; s.Residual() < 1e-15 { // what is left is rounding error
-				return hybrid.Stop
-			}
-			return nil
-		}),
+		hybrid.Assign(&s.rr, &s.next),
 		multiplyOver(all, q, p, value, column, start, &s.pq),
-		descendOver(all, x, r, p, q, &s.rr, &s.pq, &s.next),
-		turnOver(all, p, r, &s.next, &s.rr),
+		descendOver(all, x, r, p, q, &s.rr, &s.pq, &s.enough, &s.next),
+		turnOver(all, p, r, &s.next, &s.rr, &s.enough),
 	}
 	return s, s.Reset(ctx)
 }
@@ -86,7 +105,7 @@ func New(ctx context.Context, rt *hybrid.Runtime, a Matrix, rhs []float64) (*Sol
 // Reset goes back to x = 0.
 func (s *Solver) Reset(ctx context.Context) error {
 	err := s.loop.Run(ctx, s.start)
-	s.next = s.bb
+	s.next, s.enough = s.bb, tolerance*tolerance*s.bb
 	return err
 }
 
@@ -95,7 +114,30 @@ func (s *Solver) Cells() int { return s.X.Len() }
 
 // Advance runs that many iterations, or fewer if they converge.
 func (s *Solver) Advance(ctx context.Context, steps int) error {
-	return s.loop.Repeat(ctx, steps, s.step...)
+	for done := 0; done != steps && !s.converged(); {
+		n := min(steps-done, s.batch)
+		err := s.iterate(ctx, n)
+		if stopped, ok := errors.AsType[*hybrid.StepError](err); ok {
+			stopped.Steps, stopped.Of = done+stopped.Steps, steps
+		}
+		if err != nil {
+			return err
+		}
+		done += n
+	}
+	return nil
+}
+
+func (s *Solver) converged() bool { return s.next <= s.enough }
+
+// iterate looks for cancellation only before the first of its n iterations.
+// The time of multiply depends on its data, so a run that could be cancelled
+// would wait for a GPU after each.
+func (s *Solver) iterate(ctx context.Context, n int) error {
+	if err := s.rt.Agree("some iterations", ctx.Err()); err != nil {
+		return &hybrid.StepError{Loop: "cg", Of: n, Err: err}
+	}
+	return s.loop.Repeat(context.WithoutCancel(ctx), n, s.step...)
 }
 
 // Residual returns the length of b - A x over that of b.

@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -49,4 +50,52 @@ func TestSameBits(t *testing.T) {
 		require.NoError(t, err)
 		return solve(t, rt, a, b, 6)
 	})
+}
+
+func TestIterationsDoNotWaitForTheHost(t *testing.T) {
+	demotest.WaitsOnce(t, maxBatch, func(t *testing.T, rt *hybrid.Runtime) (demo.Solver, *hybrid.Array[float64]) {
+		a, b := line(2 * 5 * maxBatch)
+		s, err := New(t.Context(), rt, a, b)
+		require.NoError(t, err)
+		return s, s.X
+	})
+}
+
+// line returns the Laplacian of n points in a row, which takes n/2 iterations.
+func line(n int) (a Matrix, b []float64) {
+	a.Start = []int32{0}
+	for i := range n {
+		for j := max(i-1, 0); j < min(i+2, n); j++ {
+			a.Column, a.Value = append(a.Column, int32(j)), append(a.Value, []float64{-1, 2, -1}[j-i+1])
+		}
+		a.Start, b = append(a.Start, int32(len(a.Value))), append(b, 1)
+	}
+	return a, b
+}
+
+// One iteration at a time stops as soon as it can. A residual may also be exactly 0.
+func TestIterationsPastConvergenceChangeNothing(t *testing.T) {
+	rt := demotest.Open(t, "cpu")
+	for _, n := range []int{1, 2, 9} {
+		a, b, err := Poisson(n)
+		require.NoError(t, err)
+		s, err := New(t.Context(), rt, a, b)
+		require.NoError(t, err)
+		for s.Residual() >= tolerance {
+			require.NoError(t, s.Advance(t.Context(), 1))
+		}
+		x, err := demo.Values(s.X)
+		require.NoError(t, err)
+		require.Equal(t, x, solve(t, rt, a, b, 1000))
+	}
+}
+
+func TestCancellation(t *testing.T) {
+	a, b := line(9)
+	s, err := New(t.Context(), demotest.Open(t, "cpu"), a, b)
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.EqualError(t, s.Advance(ctx, 100), `hybrid: loop "cg" stopped after 0 of 100 steps: context canceled`)
+	require.Equal(t, 1.0, s.Residual())
 }

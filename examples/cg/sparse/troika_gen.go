@@ -16,19 +16,21 @@ func multiplyOver(box hybrid.Box1, q *hybrid.Array[float64], p *hybrid.Array[flo
 }
 
 // descendOver returns a call of descend on each point of box.
-func descendOver(box hybrid.Box1, x *hybrid.Array[float64], r *hybrid.Array[float64], p *hybrid.Array[float64], q *hybrid.Array[float64], rr *float64, pq *float64, result *float64) hybrid.Call {
+func descendOver(box hybrid.Box1, x *hybrid.Array[float64], r *hybrid.Array[float64], p *hybrid.Array[float64], q *hybrid.Array[float64], rr *float64, pq *float64, enough *float64, result *float64) hybrid.Call {
 	return hybrid.Bind(troika_descend, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
-	}{}), []hybrid.Operand{x, r, p, q}, unsafe.Pointer(rr), unsafe.Pointer(pq), unsafe.Pointer(result))
+		P2 float64
+	}{}), []hybrid.Operand{x, r, p, q}, unsafe.Pointer(rr), unsafe.Pointer(pq), unsafe.Pointer(enough), unsafe.Pointer(result))
 }
 
 // turnOver returns a call of turn on each point of box.
-func turnOver(box hybrid.Box1, p *hybrid.Array[float64], r *hybrid.Array[float64], next *float64, rr *float64) hybrid.Call {
+func turnOver(box hybrid.Box1, p *hybrid.Array[float64], r *hybrid.Array[float64], next *float64, rr *float64, enough *float64) hybrid.Call {
 	return hybrid.Bind(troika_turn, box, unsafe.Pointer(&struct {
 		P0 float64
 		P1 float64
-	}{}), []hybrid.Operand{p, r}, unsafe.Pointer(next), unsafe.Pointer(rr))
+		P2 float64
+	}{}), []hybrid.Operand{p, r}, unsafe.Pointer(next), unsafe.Pointer(rr), unsafe.Pointer(enough))
 }
 
 // beginOver returns a call of begin on each point of box.
@@ -43,8 +45,8 @@ var (
 	troika_turn     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: turn})
 	troika_begin    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: begin})
 
-	_ func(i int, q []float64, p []float64, value []float64, column []int32, start []int32) float64     = multiply
-	_ func(i int, x []float64, r []float64, p []float64, q []float64, rr *float64, pq *float64) float64 = descend
-	_ func(i int, p []float64, r []float64, next *float64, rr *float64)                                 = turn
-	_ func(i int, x []float64, r []float64, p []float64, b []float64) float64                           = begin
+	_ func(i int, q []float64, p []float64, value []float64, column []int32, start []int32) float64                      = multiply
+	_ func(i int, x []float64, r []float64, p []float64, q []float64, rr *float64, pq *float64, enough *float64) float64 = descend
+	_ func(i int, p []float64, r []float64, next *float64, rr *float64, enough *float64)                                 = turn
+	_ func(i int, x []float64, r []float64, p []float64, b []float64) float64                                            = begin
 )

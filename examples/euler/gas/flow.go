@@ -4,7 +4,9 @@
 package gas
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -14,6 +16,9 @@ import (
 
 // CFL is the fraction of a cell that the fastest wave crosses in a step.
 const CFL = 0.8
+
+// maxBatch is the most steps between two looks at the time and the speeds.
+const maxBatch = 50
 
 // Flow is a problem being solved.
 type Flow struct {
@@ -26,8 +31,10 @@ type Flow struct {
 	setup, loop *hybrid.For
 	start, step []hybrid.Call
 	speeds      []float64 // of the fastest wave in each Fluid rectangle
-	dt          float64
-	ratio       float64 // dt/H
+	ratio       float64   // dt/H
+	nextTime    float64   // after the step under way
+	nextSteps   int
+	alone       bool // the batch under way has one step
 }
 
 // New returns a flow at time 0.
@@ -54,7 +61,12 @@ func New(ctx context.Context, rt *hybrid.Runtime, p Problem) (*Flow, error) {
 			edgesY = append(edgesY, f.set(e))
 		}
 	}
+	one := hybrid.Range1(0, 1)
+	var fastest []hybrid.Call
 	for i, r := range p.Fluid {
+		if i > 0 {
+			fastest = append(fastest, fasterOver(one, &f.speeds[0], &f.speeds[i], &f.speeds[0]))
+		}
 		f.start = append(f.start, WaveSpeedOver(r.box(), q, &f.speeds[i]))
 		fluxX = append(fluxX, FluxXOver(Rect{r.Y0, r.Y1, r.X0, r.X1 + 1}.box(), flux, q))
 		moveX = append(moveX, MoveXOver(r.box(), q, flux, &f.ratio))
@@ -62,10 +74,11 @@ func New(ctx context.Context, rt *hybrid.Runtime, p Problem) (*Flow, error) {
 		moveY = append(moveY, MoveYOver(r.box(), q, flux, &f.ratio, &f.speeds[i]))
 	}
 	f.step = slices.Concat(
-		[]hybrid.Call{hybrid.Do(f.chooseStep)},
+		fastest,
+		[]hybrid.Call{chooseStepOver(one, &f.speeds[0], &f.Time, &f.End, &f.Steps, &f.alone, f.H, &f.ratio, &f.nextTime, &f.nextSteps)},
 		edgesX, fluxX, moveX,
 		edgesY, fluxY, moveY,
-		[]hybrid.Call{hybrid.Do(f.tick)})
+		[]hybrid.Call{hybrid.Assign(&f.Time, &f.nextTime), hybrid.Assign(&f.Steps, &f.nextSteps)})
 	return f, f.Reset(ctx)
 }
 
@@ -96,25 +109,6 @@ func (f *Flow) set(e Edge) hybrid.Call {
 	return hybrid.Do(func() error { return fmt.Errorf("%T is not a Wall, an Outflow, a State or a Shock", e.Is) })
 }
 
-func (f *Flow) chooseStep() error {
-	if f.Time >= f.End {
-		return hybrid.Stop
-	}
-	f.dt = min(CFL*f.H/slices.Max(f.speeds), f.End-f.Time)
-	f.ratio = f.dt / f.H
-	return nil
-}
-
-func (f *Flow) tick() error {
-	if f.dt == f.End-f.Time {
-		f.Time = f.End // whatever the sum would round to
-	} else {
-		f.Time += f.dt
-	}
-	f.Steps++
-	return f.check()
-}
-
 // check relies on the maximum being NaN if any cell's speed of sound is.
 func (f *Flow) check() error {
 	if speed := slices.Max(f.speeds); math.IsNaN(speed) || math.IsInf(speed, 0) {
@@ -134,7 +128,19 @@ func (f *Flow) Cells() int {
 
 // Advance runs that many time steps, or fewer if it reaches the end time.
 func (f *Flow) Advance(ctx context.Context, steps int) error {
-	return f.loop.Repeat(ctx, steps, f.step...)
+	for first := f.Steps; f.Steps-first != steps && f.Time < f.End; {
+		toEnd := (f.End - f.Time) * slices.Max(f.speeds) / (CFL * f.H) // in steps like the next
+		n := min(steps-(f.Steps-first), max(int(min(toEnd, maxBatch)), 1))
+		f.alone = n == 1
+		err := f.loop.Repeat(ctx, n, f.step...)
+		if stopped, ok := errors.AsType[*hybrid.StepError](err); ok {
+			stopped.Steps, stopped.Of = f.Steps-first, steps
+		}
+		if err = cmp.Or(err, f.check()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Clock points to all that the flow carries from step to step besides Q.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/troika/troika/examples/internal/demo"
 	"github.com/troika/troika/examples/internal/demotest"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/testsupport/testenv"
@@ -113,4 +114,29 @@ func TestSameBits(t *testing.T) {
 		}
 		return all
 	})
+}
+
+func TestStepsDoNotWaitForTheHost(t *testing.T) {
+	demotest.WaitsOnce(t, 20, func(t *testing.T, rt *hybrid.Runtime) (demo.Solver, *hybrid.Array[float64]) {
+		p := Riemann(6)
+		p.End = math.Inf(1)
+		f, err := New(t.Context(), rt, p)
+		require.NoError(t, err)
+		return f, f.Q
+	})
+}
+
+// The fast gas leaves the tube, so steps lengthen and a batch would pass the end time.
+func TestBatchesEndAsSingleStepsDo(t *testing.T) {
+	rt, p := demotest.Open(t, "cpu"), Tube(4, State{Rho: 1e-3, U: -300, P: 1}, State{Rho: 1, P: 1})
+	f, err := New(t.Context(), rt, p)
+	require.NoError(t, err)
+	for f.Time < p.End {
+		require.NoError(t, f.Advance(t.Context(), 1))
+	}
+	want, err := f.Finish()
+	require.NoError(t, err)
+	before := rt.Report().Loop("euler").Steps
+	require.Equal(t, want.Data, solve(t, rt, p, 1000).Data)
+	require.Greater(t, rt.Report().Loop("euler").Steps, 2*before, "no step was idle")
 }

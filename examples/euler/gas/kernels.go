@@ -119,6 +119,31 @@ func MoveY(y, x int, q, flux [][][]float64, ratio *float64) float64 {
 //troika:kernel reduce=max
 func WaveSpeed(y, x int, q [][][]float64) float64 { return alongX(q, y, x).fastest() }
 
+// faster runs at one point, to join the speeds of two rectangles.
+//
+//troika:kernel reduce=max
+func faster(_ int, a, b *float64) float64 { return max(*a, *b) }
+
+// chooseStep runs at one point. It returns dt/h for the next step, and the time
+// and the count of steps after it. As a kernel it runs where the others do, so
+// a GPU need not wait for the host.
+//
+// The step is idle if the gas has broken down, or if it would be the last and
+// others are queued behind it.
+//
+//troika:kernel reduce=max,max,max
+func chooseStep(_ int, speed, time, end *float64, steps *int, alone *bool, h float64) (float64, float64, int) {
+	left := *end - *time
+	dt := min(CFL*h / *speed, left)
+	if !(*speed <= math.MaxFloat64) || dt == left && !*alone {
+		return 0, *time, *steps
+	}
+	if dt == left {
+		return dt / h, *end, *steps + 1 // whatever the sum would round to
+	}
+	return dt / h, *time + dt, *steps + 1
+}
+
 // Mirror copies the fluid cell at (dy, dx) from a ghost cell into it. A sign
 // of -1 reverses that momentum, which makes the edge a wall.
 //

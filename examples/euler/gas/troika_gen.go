@@ -35,6 +35,26 @@ func WaveSpeedOver(box hybrid.Box2, q *hybrid.Array[float64], result *float64) h
 	return hybrid.Bind(troika_WaveSpeed, box, nil, []hybrid.Operand{q}, unsafe.Pointer(result))
 }
 
+// fasterOver returns a call of faster on each point of box.
+func fasterOver(box hybrid.Box1, a *float64, b *float64, result *float64) hybrid.Call {
+	return hybrid.Bind(troika_faster, box, unsafe.Pointer(&struct {
+		P0 float64
+		P1 float64
+	}{}), []hybrid.Operand{}, unsafe.Pointer(a), unsafe.Pointer(b), unsafe.Pointer(result))
+}
+
+// chooseStepOver returns a call of chooseStep on each point of box.
+func chooseStepOver(box hybrid.Box1, speed *float64, time *float64, end *float64, steps *int, alone *bool, h float64, result1 *float64, result2 *float64, result3 *int) hybrid.Call {
+	return hybrid.Bind(troika_chooseStep, box, unsafe.Pointer(&struct {
+		P0 float64
+		P1 float64
+		P2 float64
+		P3 int
+		P4 bool
+		P5 float64
+	}{P5: h}), []hybrid.Operand{}, unsafe.Pointer(speed), unsafe.Pointer(time), unsafe.Pointer(end), unsafe.Pointer(steps), unsafe.Pointer(alone), unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
+}
+
 // MirrorOver returns a call of Mirror on each point of box.
 func MirrorOver(box hybrid.Box2, q *hybrid.Array[float64], dy int, dx int, signY float64, signX float64) hybrid.Call {
 	return hybrid.Bind(troika_Mirror, box, unsafe.Pointer(&struct {
@@ -95,20 +115,24 @@ var (
 		{Name: "energy", Same: energy == 3},
 		{Name: "Gamma", Same: Gamma == 1.4},
 	}})
-	troika_Mirror = abi.Link(troikavec.Kernels[5], abi.Linked{Func: Mirror, Constants: []abi.Constant{
+	troika_faster     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: faster})
+	troika_chooseStep = abi.Link(troikavec.Kernels[6], abi.Linked{Func: chooseStep, Constants: []abi.Constant{
+		{Name: "CFL", Same: CFL == 0.8},
+	}})
+	troika_Mirror = abi.Link(troikavec.Kernels[7], abi.Linked{Func: Mirror, Constants: []abi.Constant{
 		{Name: "density", Same: density == 0},
 		{Name: "momentumX", Same: momentumX == 1},
 		{Name: "momentumY", Same: momentumY == 2},
 		{Name: "energy", Same: energy == 3},
 	}})
-	troika_fill = abi.Link(troikavec.Kernels[6], abi.Linked{Func: fill, Constants: []abi.Constant{
+	troika_fill = abi.Link(troikavec.Kernels[8], abi.Linked{Func: fill, Constants: []abi.Constant{
 		{Name: "Gamma", Same: Gamma == 1.4},
 		{Name: "density", Same: density == 0},
 		{Name: "momentumX", Same: momentumX == 1},
 		{Name: "momentumY", Same: momentumY == 2},
 		{Name: "energy", Same: energy == 3},
 	}})
-	troika_fillShock = abi.Link(troikavec.Kernels[7], abi.Linked{Func: fillShock, Constants: []abi.Constant{
+	troika_fillShock = abi.Link(troikavec.Kernels[9], abi.Linked{Func: fillShock, Constants: []abi.Constant{
 		{Name: "Gamma", Same: Gamma == 1.4},
 		{Name: "density", Same: density == 0},
 		{Name: "momentumX", Same: momentumX == 1},
@@ -116,15 +140,17 @@ var (
 		{Name: "energy", Same: energy == 3},
 	}})
 
-	_ func(y int, x int, flux [][][]float64, q [][][]float64)                           = FluxX
-	_ func(y int, x int, flux [][][]float64, q [][][]float64)                           = FluxY
-	_ func(y int, x int, q [][][]float64, flux [][][]float64, ratio *float64)           = MoveX
-	_ func(y int, x int, q [][][]float64, flux [][][]float64, ratio *float64) float64   = MoveY
-	_ func(y int, x int, q [][][]float64) float64                                       = WaveSpeed
-	_ func(y int, x int, q [][][]float64, dy int, dx int, signY float64, signX float64) = Mirror
-	_ func(y int, x int, q [][][]float64, s State)                                      = fill
-	_ func(y int, x int, q [][][]float64, s Shock, h float64, t *float64)               = fillShock
-	_                                                                                   = (*struct {
+	_ func(y int, x int, flux [][][]float64, q [][][]float64)                                                              = FluxX
+	_ func(y int, x int, flux [][][]float64, q [][][]float64)                                                              = FluxY
+	_ func(y int, x int, q [][][]float64, flux [][][]float64, ratio *float64)                                              = MoveX
+	_ func(y int, x int, q [][][]float64, flux [][][]float64, ratio *float64) float64                                      = MoveY
+	_ func(y int, x int, q [][][]float64) float64                                                                          = WaveSpeed
+	_ func(_ int, a *float64, b *float64) float64                                                                          = faster
+	_ func(_ int, speed *float64, time *float64, end *float64, steps *int, alone *bool, h float64) (float64, float64, int) = chooseStep
+	_ func(y int, x int, q [][][]float64, dy int, dx int, signY float64, signX float64)                                    = Mirror
+	_ func(y int, x int, q [][][]float64, s State)                                                                         = fill
+	_ func(y int, x int, q [][][]float64, s Shock, h float64, t *float64)                                                  = fillShock
+	_                                                                                                                      = (*struct {
 		Rho float64
 		U   float64
 		V   float64
@@ -144,3 +170,4 @@ const _ = momentumX
 const _ = momentumY
 const _ = energy
 const _ = Gamma
+const _ = CFL

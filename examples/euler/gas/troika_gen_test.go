@@ -15,6 +15,8 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "MoveX", Func: MoveX, Uses: troika_MoveX.Origin.Uses},
 		{Name: "MoveY", Func: MoveY, Uses: troika_MoveY.Origin.Uses},
 		{Name: "WaveSpeed", Func: WaveSpeed, Uses: troika_WaveSpeed.Origin.Uses},
+		{Name: "faster", Func: faster, Uses: troika_faster.Origin.Uses},
+		{Name: "chooseStep", Func: chooseStep, Uses: troika_chooseStep.Origin.Uses},
 		{Name: "Mirror", Func: Mirror, Uses: troika_Mirror.Origin.Uses},
 		{Name: "fill", Func: fill, Uses: troika_fill.Origin.Uses},
 		{Name: "fillShock", Func: fillShock, Uses: troika_fillShock.Origin.Uses},

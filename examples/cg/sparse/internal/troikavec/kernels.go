@@ -54,13 +54,13 @@ var kernel0 = abi.Kernel{
 		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "cg.go:21", What: "index out of range in value[k]"},
-		{Pos: "cg.go:21", What: "index out of range in column[k]"},
-		{Pos: "cg.go:21", What: "index out of range in p[column[k]]"},
-		{Pos: "cg.go:20", What: "index out of range in start[i]"},
-		{Pos: "cg.go:20", What: "index out of range in start[i+1]"},
-		{Pos: "cg.go:23", What: "index out of range in q[i]"},
-		{Pos: "cg.go:24", What: "index out of range in p[i]"},
+		{Pos: "cg.go:22", What: "index out of range in value[k]"},
+		{Pos: "cg.go:22", What: "index out of range in column[k]"},
+		{Pos: "cg.go:22", What: "index out of range in p[column[k]]"},
+		{Pos: "cg.go:21", What: "index out of range in start[i]"},
+		{Pos: "cg.go:21", What: "index out of range in start[i+1]"},
+		{Pos: "cg.go:24", What: "index out of range in q[i]"},
+		{Pos: "cg.go:25", What: "index out of range in p[i]"},
 	},
 	Origin: &origin0,
 	Go:     run0,
@@ -158,11 +158,11 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "descend",
-	Hash:        "e8f2c3de714afa48e1e66b562c404f1b",
+	Hash:        "9ead87dc83ec6e7087a7aba33d80c034",
 	Rank:        1,
-	ScalarBytes: 16,
+	ScalarBytes: 24,
 	Needs:       1,
-	Cost:        21,
+	Cost:        22,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -173,6 +173,7 @@ var kernel1 = abi.Kernel{
 	Pointers: []abi.Pointer{
 		{Name: "rr", Offset: 0, Size: 8},
 		{Name: "pq", Offset: 8, Size: 8},
+		{Name: "enough", Offset: 16, Size: 8},
 	},
 	Results: []abi.Result{
 		{Op: abi.Sum, Kind: reflect.Float64},
@@ -186,11 +187,11 @@ var kernel1 = abi.Kernel{
 		{Array: 1, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "cg.go:32", What: "index out of range in x[i]"},
-		{Pos: "cg.go:32", What: "index out of range in p[i]"},
-		{Pos: "cg.go:33", What: "index out of range in r[i]"},
-		{Pos: "cg.go:33", What: "index out of range in q[i]"},
-		{Pos: "cg.go:34", What: "index out of range in r[i]"},
+		{Pos: "cg.go:37", What: "index out of range in x[i]"},
+		{Pos: "cg.go:37", What: "index out of range in p[i]"},
+		{Pos: "cg.go:38", What: "index out of range in r[i]"},
+		{Pos: "cg.go:38", What: "index out of range in q[i]"},
+		{Pos: "cg.go:39", What: "index out of range in r[i]"},
 	},
 	Origin: &origin1,
 	Go:     run1,
@@ -203,6 +204,9 @@ typedef tk_f64 TK_NAME(result_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	tk_f64 v0_alpha = tk_div_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), tk_frombits_f64((tk_u64)(TK_WORD(1))));
+	if (tk_frombits_f64((tk_u64)(TK_WORD(0))) <= tk_frombits_f64((tk_u64)(TK_WORD(2)))) {
+		v0_alpha = 0x0p+00;
+	}
 	TK_AT_0(i0) = (TK_AT_0(i0) + tk_mul_f64(v0_alpha, TK_AT_2(i0)));
 	TK_AT_1(i0) = (TK_AT_1(i0) - tk_mul_f64(v0_alpha, TK_AT_3(i0)));
 	tk_f64 v1 = tk_mul_f64(TK_AT_1(i0), TK_AT_1(i0));
@@ -215,6 +219,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 func run1(f *abi.Frame, s *abi.Span) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
 	views := unsafe.Slice(f.Views, 4)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -233,17 +238,20 @@ func run1(f *abi.Frame, s *abi.Span) {
 			lo, step = lo+(s.Checker-1+lo)&1, 2
 		}
 		if lo < hi {
-			alpha_0 := float64(p0 / p8)
-			at1 := unsafe.Add(data0, (offset0+lo+0)*8)
-			at2 := unsafe.Add(data2, (offset2+lo+0)*8)
-			at3 := unsafe.Add(data1, (offset1+lo+0)*8)
-			at4 := unsafe.Add(data3, (offset3+lo+0)*8)
+			at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+			at1 := unsafe.Add(data2, (offset2+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+lo+0)*8)
+			at3 := unsafe.Add(data3, (offset3+lo+0)*8)
 			for j, n := 0, hi-lo; j < n; j += step {
 				i0 := lo + j
 				_ = i0
-				*(*float64)(unsafe.Add(at1, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + float64(alpha_0**(*float64)(unsafe.Add(at2, j*8))))
-				*(*float64)(unsafe.Add(at3, j*8)) = float64(*(*float64)(unsafe.Add(at3, j*8)) - float64(alpha_0**(*float64)(unsafe.Add(at4, j*8))))
-				v_1 := float64(*(*float64)(unsafe.Add(at3, j*8)) * *(*float64)(unsafe.Add(at3, j*8)))
+				alpha_0 := float64(p0 / p8)
+				if p0 <= p16 {
+					alpha_0 = 0
+				}
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) + float64(alpha_0**(*float64)(unsafe.Add(at1, j*8))))
+				*(*float64)(unsafe.Add(at2, j*8)) = float64(*(*float64)(unsafe.Add(at2, j*8)) - float64(alpha_0**(*float64)(unsafe.Add(at3, j*8))))
+				v_1 := float64(*(*float64)(unsafe.Add(at2, j*8)) * *(*float64)(unsafe.Add(at2, j*8)))
 				result_2 := v_1
 				total0[j&(abi.Lanes-1)] += result_2
 			}
@@ -255,11 +263,11 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "turn",
-	Hash:        "2635845919f4512629e2ffc31a9d479b",
+	Hash:        "80630840f623fd4d78b02bb6bc389eb8",
 	Rank:        1,
-	ScalarBytes: 16,
+	ScalarBytes: 24,
 	Needs:       1,
-	Cost:        13,
+	Cost:        14,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "p", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -268,6 +276,7 @@ var kernel2 = abi.Kernel{
 	Pointers: []abi.Pointer{
 		{Name: "next", Offset: 0, Size: 8},
 		{Name: "rr", Offset: 8, Size: 8},
+		{Name: "enough", Offset: 16, Size: 8},
 	},
 	Accesses: []abi.Access{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
@@ -275,8 +284,8 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "cg.go:38", What: "index out of range in p[i]"},
-		{Pos: "cg.go:38", What: "index out of range in r[i]"},
+		{Pos: "cg.go:48", What: "index out of range in p[i]"},
+		{Pos: "cg.go:48", What: "index out of range in r[i]"},
 	},
 	Origin: &origin2,
 	Go:     run2,
@@ -285,19 +294,24 @@ var kernel2 = abi.Kernel{
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	TK_AT_0(i0) = (TK_AT_1(i0) + tk_mul_f64(tk_div_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), tk_frombits_f64((tk_u64)(TK_WORD(1)))), TK_AT_0(i0)));
+	tk_f64 v0_beta = tk_div_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), tk_frombits_f64((tk_u64)(TK_WORD(1))));
+	if (tk_frombits_f64((tk_u64)(TK_WORD(1))) <= tk_frombits_f64((tk_u64)(TK_WORD(2)))) {
+		v0_beta = 0x0p+00;
+	}
+	TK_AT_0(i0) = (TK_AT_1(i0) + tk_mul_f64(v0_beta, TK_AT_0(i0)));
 }
 `,
 }
 
 func run2(f *abi.Frame, s *abi.Span) {
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
 	offset1 := views[1].Offset
 	data1 := views[1].Data
-	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
-	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -309,7 +323,11 @@ func run2(f *abi.Frame, s *abi.Span) {
 		for j, n := 0, hi-lo; j < n; j += step {
 			i0 := lo + j
 			_ = i0
-			*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + float64(float64(p0/p8)**(*float64)(unsafe.Add(at0, j*8))))
+			beta_0 := float64(p0 / p8)
+			if p8 <= p16 {
+				beta_0 = 0
+			}
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + float64(beta_0**(*float64)(unsafe.Add(at0, j*8))))
 		}
 	}
 }
@@ -338,11 +356,11 @@ var kernel3 = abi.Kernel{
 		{Array: 2, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "cg.go:42", What: "index out of range in b[i]"},
-		{Pos: "cg.go:42", What: "index out of range in x[i]"},
-		{Pos: "cg.go:42", What: "index out of range in r[i]"},
-		{Pos: "cg.go:42", What: "index out of range in p[i]"},
-		{Pos: "cg.go:43", What: "index out of range in b[i]"},
+		{Pos: "cg.go:53", What: "index out of range in b[i]"},
+		{Pos: "cg.go:53", What: "index out of range in x[i]"},
+		{Pos: "cg.go:53", What: "index out of range in r[i]"},
+		{Pos: "cg.go:53", What: "index out of range in p[i]"},
+		{Pos: "cg.go:54", What: "index out of range in b[i]"},
 	},
 	Origin: &origin3,
 	Go:     run3,
@@ -458,11 +476,11 @@ var origin1 = abi.Origin{
 		{Path: "github.com/troika/troika/examples/cg/sparse", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "descend", Digest: "4c1c8da69049bd26"},
+		{Name: "descend", Digest: "423bbf04b8ef9808"},
 		{Name: "int"},
 		{Name: "float64"},
 	},
-	ScalarBytes: 16,
+	ScalarBytes: 24,
 	Forms:       []abi.Form{{}},
 	Point:       point1,
 }
@@ -470,6 +488,7 @@ var origin1 = abi.Origin{
 func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len0x0 := views[0].Len[0]
@@ -477,6 +496,9 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	len1x0 := views[1].Len[0]
 	len3x0 := views[3].Len[0]
 	alpha_0 := float64(p0 / p8)
+	if p0 <= p16 {
+		alpha_0 = 0
+	}
 	probe.Bounds(i0, len0x0)
 	probe.Bounds(i0, len2x0)
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + probe.Mul64(alpha_0, *(*float64)(probe.At(2, i0, 0, 0, 0, 0))))
@@ -493,25 +515,30 @@ var origin2 = abi.Origin{
 		{Path: "github.com/troika/troika/examples/cg/sparse", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "turn", Digest: "a42e0aec27d91455"},
+		{Name: "turn", Digest: "1798736ea26b7582"},
 		{Name: "int"},
 		{Name: "float64"},
 	},
-	ScalarBytes: 16,
+	ScalarBytes: 24,
 	Forms:       []abi.Form{{}},
 	Point:       point2,
 }
 
 func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
 	len1x0 := views[1].Len[0]
-	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
-	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	beta_0 := float64(p0 / p8)
+	if p8 <= p16 {
+		beta_0 = 0
+	}
 	probe.Bounds(i0, len0x0)
 	probe.Bounds(i0, len1x0)
-	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul64(float64(p0/p8), *(*float64)(probe.At(0, i0, 0, 0, 0, 0))))
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul64(beta_0, *(*float64)(probe.At(0, i0, 0, 0, 0, 0))))
 }
 
 var origin3 = abi.Origin{

@@ -191,33 +191,34 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
-	tk_f64 t1 = tk_div_f64(TK_PARAM(f64, 0), TK_PARAM(f64, 8));
-	tk_i64 t2 = TK_ORIGIN(0, 8);
-	tk_i64 t3 = TK_ORIGIN(2, 8);
-	tk_i64 t4 = TK_ORIGIN(1, 8);
-	tk_i64 t5 = TK_ORIGIN(3, 8);
+	tk_f64 t1 = TK_PARAM(f64, 0);
+	tk_f64 t2 = (t1 <= TK_PARAM(f64, 16)) ? 0x0p+00 : tk_div_f64(t1, TK_PARAM(f64, 8));
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = TK_ORIGIN(2, 8);
+	tk_i64 t5 = TK_ORIGIN(1, 8);
+	tk_i64 t6 = TK_ORIGIN(3, 8);
 	for (tk_i64 x = lo0; x < hi0;) {
 		const tk_i64 hi = tk_leaf_end(x, hi0);
 		TK_SUM_START(f64, total0);
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t6 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+			tk_i64 t7 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
 			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x >= TK_N) {
 					const tk_i64 stop = x + ((end - x) & -TK_N);
 					do {
-						tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t8 = tk_add_i64(t2, t7);
-						vf64 t9 = TK_LOAD(f64, f64, t8, TK_ALL);
-						vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t3, t7), TK_ALL);
-						TK_STORE(f64, f64, t8, (t9 + (t1 * t10)), TK_ALL);
-						tk_i64 t11 = tk_add_i64(t4, t7);
-						vf64 t12 = TK_LOAD(f64, f64, t11, TK_ALL);
-						vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t5, t7), TK_ALL);
-						TK_STORE(f64, f64, t11, (t12 - (t1 * t13)), TK_ALL);
-						vf64 t14 = TK_LOAD(f64, f64, t11, TK_ALL);
-						TK_SUM(f64, total0, (t14 * t14), TK_N);
+						tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t9 = tk_add_i64(t3, t8);
+						vf64 t10 = TK_LOAD(f64, f64, t9, TK_ALL);
+						vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t4, t8), TK_ALL);
+						TK_STORE(f64, f64, t9, (t10 + (t2 * t11)), TK_ALL);
+						tk_i64 t12 = tk_add_i64(t5, t8);
+						vf64 t13 = TK_LOAD(f64, f64, t12, TK_ALL);
+						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t6, t8), TK_ALL);
+						TK_STORE(f64, f64, t12, (t13 - (t2 * t14)), TK_ALL);
+						vf64 t15 = TK_LOAD(f64, f64, t12, TK_ALL);
+						TK_SUM(f64, total0, (t15 * t15), TK_N);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -227,17 +228,17 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t15 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t16 = tk_add_i64(t2, t15);
-					vf64 t17 = TK_LOAD(f64, f64, t16, m);
-					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t3, t15), m);
-					TK_STORE(f64, f64, t16, (t17 + (t1 * t18)), m);
-					tk_i64 t19 = tk_add_i64(t4, t15);
-					vf64 t20 = TK_LOAD(f64, f64, t19, m);
-					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t5, t15), m);
-					TK_STORE(f64, f64, t19, (t20 - (t1 * t21)), m);
-					vf64 t22 = TK_LOAD(f64, f64, t19, m);
-					TK_SUM(f64, total0, TK_SELECT(f64, m, (t22 * t22), TK_SPLAT(f64, 0x0p+00)), n);
+					tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t17 = tk_add_i64(t3, t16);
+					vf64 t18 = TK_LOAD(f64, f64, t17, m);
+					vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t4, t16), m);
+					TK_STORE(f64, f64, t17, (t18 + (t2 * t19)), m);
+					tk_i64 t20 = tk_add_i64(t5, t16);
+					vf64 t21 = TK_LOAD(f64, f64, t20, m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t6, t16), m);
+					TK_STORE(f64, f64, t20, (t21 - (t2 * t22)), m);
+					vf64 t23 = TK_LOAD(f64, f64, t20, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t23 * t23), TK_SPLAT(f64, 0x0p+00)), n);
 				}
 			}
 		} while (x < hi);
@@ -250,66 +251,67 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
-	tk_f64 t1 = tk_div_f64(TK_PARAM(f64, 0), TK_PARAM(f64, 8));
-	tk_i64 t2 = TK_ORIGIN(0, 8);
-	tk_i64 t3 = TK_ORIGIN(2, 8);
-	tk_i64 t4 = TK_ORIGIN(1, 8);
-	tk_i64 t5 = TK_ORIGIN(3, 8);
+	tk_f64 t1 = TK_PARAM(f64, 0);
+	tk_f64 t2 = (t1 <= TK_PARAM(f64, 16)) ? 0x0p+00 : tk_div_f64(t1, TK_PARAM(f64, 8));
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = TK_ORIGIN(2, 8);
+	tk_i64 t5 = TK_ORIGIN(1, 8);
+	tk_i64 t6 = TK_ORIGIN(3, 8);
 	for (tk_i64 x = lo0; x < hi0;) {
 		const tk_i64 hi = tk_leaf_end(x, hi0);
 		TK_SUM_START(f64, total0);
 		do {
 			tk_i64 start = x, end = hi;
-			tk_i64 t6 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+			tk_i64 t7 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
 			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && end - x >= TK_N * 4) {
 					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
 					do {
-						tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t8 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
-						tk_i64 t9 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
-						tk_i64 t10 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
-						tk_i64 t11 = tk_add_i64(t2, t7);
-						tk_i64 t12 = tk_add_i64(t2, t8);
-						tk_i64 t13 = tk_add_i64(t2, t9);
-						tk_i64 t14 = tk_add_i64(t2, t10);
-						vf64 t15 = TK_LOAD(f64, f64, t11, TK_ALL);
+						tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t9 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+						tk_i64 t10 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+						tk_i64 t11 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+						tk_i64 t12 = tk_add_i64(t3, t8);
+						tk_i64 t13 = tk_add_i64(t3, t9);
+						tk_i64 t14 = tk_add_i64(t3, t10);
+						tk_i64 t15 = tk_add_i64(t3, t11);
 						vf64 t16 = TK_LOAD(f64, f64, t12, TK_ALL);
 						vf64 t17 = TK_LOAD(f64, f64, t13, TK_ALL);
 						vf64 t18 = TK_LOAD(f64, f64, t14, TK_ALL);
-						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t3, t7), TK_ALL);
-						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t3, t8), TK_ALL);
-						vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), TK_ALL);
-						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t3, t10), TK_ALL);
-						TK_STORE(f64, f64, t11, (t15 + (t1 * t19)), TK_ALL);
-						TK_STORE(f64, f64, t12, (t16 + (t1 * t20)), TK_ALL);
-						TK_STORE(f64, f64, t13, (t17 + (t1 * t21)), TK_ALL);
-						TK_STORE(f64, f64, t14, (t18 + (t1 * t22)), TK_ALL);
-						tk_i64 t23 = tk_add_i64(t4, t7);
-						tk_i64 t24 = tk_add_i64(t4, t8);
-						tk_i64 t25 = tk_add_i64(t4, t9);
-						tk_i64 t26 = tk_add_i64(t4, t10);
-						vf64 t27 = TK_LOAD(f64, f64, t23, TK_ALL);
+						vf64 t19 = TK_LOAD(f64, f64, t15, TK_ALL);
+						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t4, t8), TK_ALL);
+						vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t4, t9), TK_ALL);
+						vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t4, t10), TK_ALL);
+						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t4, t11), TK_ALL);
+						TK_STORE(f64, f64, t12, (t16 + (t2 * t20)), TK_ALL);
+						TK_STORE(f64, f64, t13, (t17 + (t2 * t21)), TK_ALL);
+						TK_STORE(f64, f64, t14, (t18 + (t2 * t22)), TK_ALL);
+						TK_STORE(f64, f64, t15, (t19 + (t2 * t23)), TK_ALL);
+						tk_i64 t24 = tk_add_i64(t5, t8);
+						tk_i64 t25 = tk_add_i64(t5, t9);
+						tk_i64 t26 = tk_add_i64(t5, t10);
+						tk_i64 t27 = tk_add_i64(t5, t11);
 						vf64 t28 = TK_LOAD(f64, f64, t24, TK_ALL);
 						vf64 t29 = TK_LOAD(f64, f64, t25, TK_ALL);
 						vf64 t30 = TK_LOAD(f64, f64, t26, TK_ALL);
-						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t5, t7), TK_ALL);
-						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t5, t8), TK_ALL);
-						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t5, t9), TK_ALL);
-						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t5, t10), TK_ALL);
-						TK_STORE(f64, f64, t23, (t27 - (t1 * t31)), TK_ALL);
-						TK_STORE(f64, f64, t24, (t28 - (t1 * t32)), TK_ALL);
-						TK_STORE(f64, f64, t25, (t29 - (t1 * t33)), TK_ALL);
-						TK_STORE(f64, f64, t26, (t30 - (t1 * t34)), TK_ALL);
-						vf64 t35 = TK_LOAD(f64, f64, t23, TK_ALL);
+						vf64 t31 = TK_LOAD(f64, f64, t27, TK_ALL);
+						vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t6, t8), TK_ALL);
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t6, t9), TK_ALL);
+						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t6, t10), TK_ALL);
+						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t6, t11), TK_ALL);
+						TK_STORE(f64, f64, t24, (t28 - (t2 * t32)), TK_ALL);
+						TK_STORE(f64, f64, t25, (t29 - (t2 * t33)), TK_ALL);
+						TK_STORE(f64, f64, t26, (t30 - (t2 * t34)), TK_ALL);
+						TK_STORE(f64, f64, t27, (t31 - (t2 * t35)), TK_ALL);
 						vf64 t36 = TK_LOAD(f64, f64, t24, TK_ALL);
 						vf64 t37 = TK_LOAD(f64, f64, t25, TK_ALL);
 						vf64 t38 = TK_LOAD(f64, f64, t26, TK_ALL);
-						TK_SUM(f64, total0, (t35 * t35), TK_N);
+						vf64 t39 = TK_LOAD(f64, f64, t27, TK_ALL);
 						TK_SUM(f64, total0, (t36 * t36), TK_N);
 						TK_SUM(f64, total0, (t37 * t37), TK_N);
 						TK_SUM(f64, total0, (t38 * t38), TK_N);
+						TK_SUM(f64, total0, (t39 * t39), TK_N);
 					} while ((x += TK_N * 4) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -319,17 +321,17 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i64 t39 = tk_mul_i64(x, (tk_i64)8);
-					tk_i64 t40 = tk_add_i64(t2, t39);
-					vf64 t41 = TK_LOAD(f64, f64, t40, m);
-					vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t3, t39), m);
-					TK_STORE(f64, f64, t40, (t41 + (t1 * t42)), m);
-					tk_i64 t43 = tk_add_i64(t4, t39);
-					vf64 t44 = TK_LOAD(f64, f64, t43, m);
-					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t5, t39), m);
-					TK_STORE(f64, f64, t43, (t44 - (t1 * t45)), m);
-					vf64 t46 = TK_LOAD(f64, f64, t43, m);
-					TK_SUM(f64, total0, TK_SELECT(f64, m, (t46 * t46), TK_SPLAT(f64, 0x0p+00)), n);
+					tk_i64 t40 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t41 = tk_add_i64(t3, t40);
+					vf64 t42 = TK_LOAD(f64, f64, t41, m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t4, t40), m);
+					TK_STORE(f64, f64, t41, (t42 + (t2 * t43)), m);
+					tk_i64 t44 = tk_add_i64(t5, t40);
+					vf64 t45 = TK_LOAD(f64, f64, t44, m);
+					vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t6, t40), m);
+					TK_STORE(f64, f64, t44, (t45 - (t2 * t46)), m);
+					vf64 t47 = TK_LOAD(f64, f64, t44, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, (t47 * t47), TK_SPLAT(f64, 0x0p+00)), n);
 				}
 			}
 		} while (x < hi);
@@ -346,23 +348,24 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
-	tk_i64 t1 = TK_ORIGIN(1, 8);
-	tk_f64 t2 = tk_div_f64(TK_PARAM(f64, 0), TK_PARAM(f64, 8));
-	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_f64 t1 = TK_PARAM(f64, 8);
+	tk_f64 t2 = (t1 <= TK_PARAM(f64, 16)) ? 0x0p+00 : tk_div_f64(TK_PARAM(f64, 0), t1);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
-		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
 		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
 			if (tail && !checker && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					tk_i64 t5 = tk_mul_i64(x, (tk_i64)8);
-					vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t1, t5), TK_ALL);
-					tk_i64 t7 = tk_add_i64(t3, t5);
-					vf64 t8 = TK_LOAD(f64, f64, t7, TK_ALL);
-					TK_STORE(f64, f64, t7, (t6 + (t2 * t8)), TK_ALL);
+					tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t3, t6), TK_ALL);
+					tk_i64 t8 = tk_add_i64(t4, t6);
+					vf64 t9 = TK_LOAD(f64, f64, t8, TK_ALL);
+					TK_STORE(f64, f64, t8, (t7 + (t2 * t9)), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -371,11 +374,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t9), m);
-				tk_i64 t11 = tk_add_i64(t3, t9);
-				vf64 t12 = TK_LOAD(f64, f64, t11, m);
-				TK_STORE(f64, f64, t11, (t10 + (t2 * t12)), m);
+				tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t3, t10), m);
+				tk_i64 t12 = tk_add_i64(t4, t10);
+				vf64 t13 = TK_LOAD(f64, f64, t12, m);
+				TK_STORE(f64, f64, t12, (t11 + (t2 * t13)), m);
 			}
 		}
 	} while (x < hi);

@@ -28,6 +28,8 @@ var Kernels = []*abi.Kernel{
 	&kernel5,
 	&kernel6,
 	&kernel7,
+	&kernel8,
+	&kernel9,
 }
 
 var kernel0 = abi.Kernel{
@@ -754,6 +756,193 @@ func run4(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel5 = abi.Kernel{
+	Name:        "faster",
+	Hash:        "a3fa754bfadedac907f7818b942e072c",
+	Rank:        1,
+	ScalarBytes: 16,
+	Needs:       1,
+	Cost:        1,
+	Work:        abi.WorkFixed,
+	Pointers: []abi.Pointer{
+		{Name: "a", Offset: 0, Size: 8},
+		{Name: "b", Offset: 8, Size: 8},
+	},
+	Results: []abi.Result{
+		{Op: abi.Max, Kind: reflect.Float64},
+	},
+	Origin: &origin5,
+	Go:     run5,
+	Vector: Loops(5),
+	Source: `typedef tk_f64 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = tk_max_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), tk_frombits_f64((tk_u64)(TK_WORD(1))));
+	tk_f64 v1_result = v0;
+	*r0 = v1_result;
+}
+`,
+}
+
+func run5(f *abi.Frame, s *abi.Span) {
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	total0 := float64(math.Float64frombits(0xfff0000000000000))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		v_0 := max(p0, p8)
+		result_1 := v_0
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			if !(result_1 < total0) {
+				total0 = max(total0, result_1)
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
+}
+
+var kernel6 = abi.Kernel{
+	Name:        "chooseStep",
+	Hash:        "aee92700ad387dc6b056a3ca3f5ea5ca",
+	Rank:        1,
+	ScalarBytes: 48,
+	Needs:       1,
+	Cost:        27,
+	Work:        abi.WorkFixed,
+	Pointers: []abi.Pointer{
+		{Name: "speed", Offset: 0, Size: 8},
+		{Name: "time", Offset: 8, Size: 8},
+		{Name: "end", Offset: 16, Size: 8},
+		{Name: "steps", Offset: 24, Size: 8},
+		{Name: "alone", Offset: 32, Size: 1},
+	},
+	Results: []abi.Result{
+		{Op: abi.Max, Kind: reflect.Float64},
+		{Op: abi.Max, Kind: reflect.Float64},
+		{Op: abi.Max, Kind: reflect.Int},
+	},
+	Origin: &origin6,
+	Go:     run6,
+	Vector: Loops(6),
+	Source: `typedef tk_f64 TK_NAME(result_0);
+typedef tk_f64 TK_NAME(result_1);
+typedef tk_i64 TK_NAME(result_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
+	tk_f64 v0 = 0x0p+00;
+	tk_f64 v1 = 0x0p+00;
+	tk_i64 v2 = (tk_i64)0;
+	tk_f64 v3_left = (tk_frombits_f64((tk_u64)(TK_WORD(2))) - tk_frombits_f64((tk_u64)(TK_WORD(1))));
+	tk_f64 v4 = tk_min_f64(tk_div_f64(tk_mul_f64(0x1.999999999999ap-01, tk_frombits_f64((tk_u64)(TK_WORD(5)))), tk_frombits_f64((tk_u64)(TK_WORD(0)))), v3_left);
+	tk_bool v5_ok = !(tk_frombits_f64((tk_u64)(TK_WORD(0))) <= 0x1.fffffffffffffp+1023);
+	if (!v5_ok) {
+		tk_bool v6 = (tk_bool)((v4 == v3_left) & !(tk_bool)(TK_WORD(4)));
+		v5_ok = v6;
+	}
+	if (v5_ok) {
+		v0 = 0x0p+00;
+		v1 = tk_frombits_f64((tk_u64)(TK_WORD(1)));
+		v2 = (tk_i64)(TK_WORD(3));
+	} else {
+		if (v4 == v3_left) {
+			tk_f64 v7 = tk_div_f64(v4, tk_frombits_f64((tk_u64)(TK_WORD(5))));
+			v0 = v7;
+			v1 = tk_frombits_f64((tk_u64)(TK_WORD(2)));
+			v2 = tk_add_i64((tk_i64)(TK_WORD(3)), (tk_i64)1);
+		} else {
+			tk_f64 v8 = tk_div_f64(v4, tk_frombits_f64((tk_u64)(TK_WORD(5))));
+			tk_f64 v9 = (tk_frombits_f64((tk_u64)(TK_WORD(1))) + v4);
+			v0 = v8;
+			v1 = v9;
+			v2 = tk_add_i64((tk_i64)(TK_WORD(3)), (tk_i64)1);
+		}
+	}
+	tk_f64 v10_result = v0;
+	tk_f64 v11_result = v1;
+	tk_i64 v12_result = v2;
+	tk_f64 v13_result = v10_result;
+	tk_f64 v14_result = v11_result;
+	tk_i64 v15_result = v12_result;
+	*r0 = v13_result;
+	*r1 = v14_result;
+	*r2 = v15_result;
+}
+`,
+}
+
+func run6(f *abi.Frame, s *abi.Span) {
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p40 := *(*float64)(unsafe.Add(f.Scalars, 40))
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p32 := *(*bool)(unsafe.Add(f.Scalars, 32))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	total0 := float64(math.Float64frombits(0xfff0000000000000))
+	total1 := float64(math.Float64frombits(0xfff0000000000000))
+	total2 := -9223372036854775808
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		left_3 := float64(p16 - p8)
+		v_4 := min(float64(float64(0.8*p40)/p0), left_3)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := float64(0)
+			v_1 := float64(0)
+			v_2 := 0
+			ok_5 := !(p0 <= 1.7976931348623157e+308)
+			if !ok_5 {
+				v_6 := bool(v_4 == left_3) && !p32
+				ok_5 = v_6
+			}
+			if ok_5 {
+				v_0 = 0
+				v_1 = p8
+				v_2 = p24
+			} else {
+				if v_4 == left_3 {
+					v_7 := float64(v_4 / p40)
+					v_0 = v_7
+					v_1 = p16
+					v_2 = p24 + 1
+				} else {
+					v_8 := float64(v_4 / p40)
+					v_9 := float64(p8 + v_4)
+					v_0 = v_8
+					v_1 = v_9
+					v_2 = p24 + 1
+				}
+			}
+			result_10 := v_0
+			result_11 := v_1
+			result_12 := v_2
+			result_13 := result_10
+			result_14 := result_11
+			result_15 := result_12
+			if !(result_13 < total0) {
+				total0 = max(total0, result_13)
+			}
+			if !(result_14 < total1) {
+				total1 = max(total1, result_14)
+			}
+			total2 = max(total2, result_15)
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(total1))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(total2)
+}
+
+var kernel7 = abi.Kernel{
 	Name:        "Mirror",
 	Hash:        "c62cc064eddba73cbbeed41333cf98b1",
 	Rank:        2,
@@ -784,9 +973,9 @@ var kernel5 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Origin: &origin7,
+	Go:     run7,
+	Vector: Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -806,7 +995,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
@@ -851,7 +1040,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "fill",
 	Hash:        "eacf3a5eeb5576e403ebbd45dd0b4668",
 	Rank:        2,
@@ -875,9 +1064,9 @@ var kernel6 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Origin: &origin8,
+	Go:     run8,
+	Vector: Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -892,7 +1081,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
@@ -928,7 +1117,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "fillShock",
 	Hash:        "f72adff253c8aac9be17aa4d1a2243ca",
 	Rank:        2,
@@ -954,9 +1143,9 @@ var kernel7 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Origin: &origin9,
+	Go:     run9,
+	Vector: Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -985,7 +1174,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	p56 := *(*float64)(unsafe.Add(f.Scalars, 56))
 	p64 := *(*float64)(unsafe.Add(f.Scalars, 64))
 	p72 := *(*float64)(unsafe.Add(f.Scalars, 72))
@@ -1451,6 +1640,92 @@ var origin5 = abi.Origin{
 		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "faster", Digest: "27413b45c9bff238"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "max"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	v_0 := max(p0, p8)
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "chooseStep", Digest: "2aed680481d69d63", Imports: []string{"math math"}},
+		{Name: "CFL", Digest: "51dd7a285c12548d"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "bool"},
+		{Name: "min"},
+	},
+	ScalarBytes: 48,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	p40 := *(*float64)(unsafe.Add(f.Scalars, 40))
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p32 := *(*bool)(unsafe.Add(f.Scalars, 32))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	v_0 := float64(0)
+	v_1 := float64(0)
+	v_2 := 0
+	left_3 := float64(p16 - p8)
+	v_4 := min(float64(probe.Mul64(float64(0.8), p40)/p0), left_3)
+	ok_5 := !(p0 <= 1.7976931348623157e+308)
+	if !ok_5 {
+		v_6 := bool(v_4 == left_3) && !p32
+		ok_5 = v_6
+	}
+	if ok_5 {
+		v_0 = 0
+		v_1 = p8
+		v_2 = p24
+	} else {
+		if v_4 == left_3 {
+			v_7 := float64(v_4 / p40)
+			v_0 = v_7
+			v_1 = p16
+			v_2 = p24 + 1
+		} else {
+			v_8 := float64(v_4 / p40)
+			v_9 := float64(p8 + v_4)
+			v_0 = v_8
+			v_1 = v_9
+			v_2 = p24 + 1
+		}
+	}
+	result_10 := v_0
+	result_11 := v_1
+	result_12 := v_2
+	result_13 := result_10
+	result_14 := result_11
+	result_15 := result_12
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_13))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_14))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(result_15)
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "Mirror", Digest: "419e8529208132d8"},
 		{Name: "alongX", Digest: "396eeb5066a29be0"},
 		{Name: "cell", Digest: "f71ad0c1cbebaa99"},
@@ -1465,10 +1740,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 32,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point7,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	i1 := s.Lo[1]
@@ -1501,7 +1776,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_5
 }
 
-var origin6 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
 	},
@@ -1521,10 +1796,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 32,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point8,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
@@ -1550,7 +1825,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, 3, i0, i1, 0, 0)) = v_2
 }
 
-var origin7 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/examples/euler/gas", Module: "github.com/troika/troika"},
 	},
@@ -1572,10 +1847,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 104,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point9,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p56 := *(*float64)(unsafe.Add(f.Scalars, 56))
 	p64 := *(*float64)(unsafe.Add(f.Scalars, 64))
 	p72 := *(*float64)(unsafe.Add(f.Scalars, 72))

@@ -963,8 +963,96 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #undef TK_NAME
 
-/* Mirror */
+/* faster */
 #define TK_NAME(x) k5_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_f64 t1 = tk_max_f64(TK_PARAM(f64, 0), TK_PARAM(f64, 8));
+	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					TK_EXTREME(f64, MAX, total0, TK_SPLAT(f64, t1));
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				TK_EXTREME(f64, MAX, total0, TK_SELECT(f64, m, TK_SPLAT(f64, t1), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))));
+			}
+		}
+	} while (x < hi);
+	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* chooseStep */
+#define TK_NAME(x) k6_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_f64 t1 = TK_PARAM(f64, 16);
+	tk_f64 t2 = TK_PARAM(f64, 8);
+	tk_f64 t3 = t1 - t2;
+	tk_f64 t4 = TK_PARAM(f64, 40);
+	tk_f64 t5 = TK_PARAM(f64, 0);
+	tk_f64 t6 = tk_min_f64(tk_div_f64(tk_mul_f64(0x1.999999999999ap-01, t4), t5), t3);
+	tk_bool t7 = t5 <= 0x1.fffffffffffffp+1023;
+	tk_bool t8 = t6 == t3;
+	tk_bool t9 = (tk_bool)((tk_bool)(t7 & (tk_bool)(t8 & !TK_PARAM(bool, 32))) | !t7);
+	tk_i64 t10 = TK_PARAM(i64, 24);
+	tk_f64 t11 = t9 ? 0x0p+00 : tk_div_f64(t6, t4);
+	tk_f64 t12 = t9 ? t2 : (t8 ? t1 : (t2 + t6));
+	tk_i64 t13 = t9 ? t10 : tk_add_i64(t10, (tk_i64)1);
+	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
+	TK_EXTREME_START(f64, total1, tk_frombits_f64(0xfff0000000000000u));
+	vi64 total2 = TK_SPLAT(i64, (tk_i64)0x8000000000000000u);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					TK_EXTREME(f64, MAX, total0, TK_SPLAT(f64, t11));
+					TK_EXTREME(f64, MAX, total1, TK_SPLAT(f64, t12));
+					total2 = TK_MAX(i64, total2, TK_SPLAT(i64, t13));
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				TK_EXTREME(f64, MAX, total0, TK_SELECT(f64, m, TK_SPLAT(f64, t11), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))));
+				TK_EXTREME(f64, MAX, total1, TK_SELECT(f64, m, TK_SPLAT(f64, t12), TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))));
+				total2 = TK_MAX(i64, total2, TK_SELECT(i64, m, TK_SPLAT(i64, t13), TK_SPLAT(i64, (tk_i64)0x8000000000000000u)));
+			}
+		}
+	} while (x < hi);
+	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
+	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total1));
+	*out++ = (tk_u64)TK_ACROSS(i64, TK_MAX, total2);
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* Mirror */
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1034,7 +1122,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* fill */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1094,7 +1182,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* fillShock */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1185,4 +1273,6 @@ const tk_loop TK_LOOPS[] = {
 	k5_plain,
 	k6_plain,
 	k7_plain,
+	k8_plain,
+	k9_plain,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0afba46b7eb74df8_base[];
+extern void *const troika_c09380c011dbb7ad_base[];
 #ifdef __x86_64__
-extern void *const troika_0afba46b7eb74df8_avx2[], *const troika_0afba46b7eb74df8_avx512[];
+extern void *const troika_c09380c011dbb7ad_avx2[], *const troika_c09380c011dbb7ad_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_0afba46b7eb74df8_avx512 : troika_0afba46b7eb74df8_avx2)[i];
+	if (isa) return (isa == 2 ? troika_c09380c011dbb7ad_avx512 : troika_c09380c011dbb7ad_avx2)[i];
 #endif
-	return troika_0afba46b7eb74df8_base[i];
+	return troika_c09380c011dbb7ad_base[i];
 }
 */
 import "C"
@@ -35,6 +35,8 @@ var forms = [][]string{
 	{"rows4", ""},
 	{""},
 	{"rows2", ""},
+	{""},
+	{""},
 	{""},
 	{""},
 	{""},
