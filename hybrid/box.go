@@ -50,16 +50,15 @@ func (b Box1) indices() footprint.Box { b.one.Rank = 1; return b.one }
 func (b Box2) indices() footprint.Box { b.two.Rank = 2; return b.two }
 func (b Box3) indices() footprint.Box { b.three.Rank = 3; return b.three }
 
-// indicesOf is for generated code, which passes only these types. A call through the interface
+// setIndices is for generated code, which passes only these types. A call through the interface
 // would move the box to the heap.
-func indicesOf(box Box) footprint.Box {
+func setIndices(to *footprint.Box, box Box) {
 	switch b := box.(type) {
 	case Box1:
-		return b.indices()
+		*to, to.Rank = b.one, 1
 	case Box2:
-		return b.indices()
+		*to, to.Rank = b.two, 2
 	case Box3:
-		return b.indices()
+		*to, to.Rank = b.three, 3
 	}
-	return footprint.Box{}
 }

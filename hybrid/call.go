@@ -31,7 +31,7 @@ func Bind(k *abi.Kernel, box Box, scalars unsafe.Pointer, arrays []Operand, poin
 		scalarBytes = k.Origin.ScalarBytes
 	}
 	c := chain.NewCall(k, len(arrays), scalarBytes)
-	c.Box = indicesOf(box)
+	setIndices(&c.Box, box)
 	copy(memory.BytesOf(c.Scalars), memory.BytesAt(scalars, scalarBytes))
 	for i, a := range arrays {
 		c.Arrays[i] = a.array()

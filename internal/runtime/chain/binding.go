@@ -106,7 +106,7 @@ func (b *Binding) Bind(calls []*Call) (change Change, err error) {
 		b.outline.clear()
 		return change, err
 	}
-	if string(b.outline.key) != b.key {
+	if !slices.Equal(b.outline.key, b.key) {
 		b.outline.clear()
 		return change, ErrOtherPlan
 	}
@@ -121,7 +121,7 @@ func (b *Binding) Check(calls []*Call) error {
 	if err := b.outline.read(b.cache.Memory, calls); err != nil {
 		return err
 	}
-	if b.Plan == nil || string(b.outline.key) != b.key {
+	if b.Plan == nil || !slices.Equal(b.outline.key, b.key) {
 		b.adopt(b.cache.planOf(&b.outline, calls))
 	}
 	_, err := b.bind(calls)
@@ -132,8 +132,10 @@ func (b *Binding) bind(calls []*Call) (change Change, err error) {
 	change.Arrays = !slices.Equal(b.Arrays, b.outline.arrays)
 	if change.Arrays {
 		b.locks = b.locks[:0]
-		copy(b.Arrays, b.outline.arrays)
-		b.Wrapped = slices.ContainsFunc(b.Arrays, func(a *memory.Array) bool { return a.Home != nil })
+		b.Wrapped = false
+		for slot, a := range b.outline.arrays {
+			b.Arrays[slot], b.Wrapped = a, b.Wrapped || a.Home != nil
+		}
 	}
 	for i, c := range calls {
 		if o := &b.Ops[i]; c != o.Call {
@@ -230,7 +232,7 @@ func (b *Binding) Locks(stretch int) []memory.Use {
 			for _, slot := range slots {
 				uses = append(uses, memory.Use{Array: b.Arrays[slot], Write: b.Slots[slot].Write})
 			}
-			b.locks[i] = memory.InLockOrder(uses)
+			b.locks[i] = uses
 		}
 	}
 	return b.locks[stretch]

@@ -53,11 +53,11 @@ func (o *Op) Rows(a *memory.Array, part *footprint.Box) (rows rowset.Set) {
 
 // sameFootprint reports whether another call of the op's kernel touches the same elements.
 func (o *Op) sameFootprint(c *Call) bool {
-	if c.Box != o.Box {
+	if !c.Box.Equal(&o.Box) {
 		return false
 	}
 	for i, a := range c.Arrays {
-		if a != o.Arrays[i] && a.Shape != o.Arrays[i].Shape {
+		if a != o.Arrays[i] && !slices.Equal(a.Dims(), o.Arrays[i].Dims()) {
 			return false
 		}
 	}

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"encoding/binary"
 	"slices"
 	"unsafe"
 
@@ -23,7 +22,7 @@ const assignKind = 2
 type outline struct {
 	// key is equal for the chains of one plan. Each call has its kernel, the slot of
 	// each of its arrays, and its feeder if the chain can have any.
-	key    []byte
+	key    []uint64
 	arrays []*memory.Array // by slot, in the order of their first use
 	slots  map[*memory.Array]int
 	// feeders has, for each call, the latest earlier one that stores or assigns where it
@@ -54,12 +53,12 @@ func (o *outline) read(m *memory.Manager, calls []*Call) error {
 		} else if c.IsAssign() {
 			kind, loads, results = assignKind, true, true
 		}
-		o.key = binary.LittleEndian.AppendUint64(o.key, kind)
+		o.key = append(o.key, kind)
 		for _, a := range c.Arrays {
 			if a.Manager != m {
 				return errs.Invalid("call %d of the chain has an array of another Runtime", i+1)
 			}
-			o.key = binary.LittleEndian.AppendUint32(o.key, uint32(o.slot(a)))
+			o.key = append(o.key, uint64(o.slot(a)))
 		}
 	}
 	if loads && results {
@@ -114,7 +113,7 @@ func (o *outline) findFeeders(calls []*Call) {
 		if o.feeders[i] < 0 && o.latestWriter(c) >= 0 {
 			o.feeders[i] = len(calls)
 		}
-		o.key = binary.LittleEndian.AppendUint32(o.key, uint32(o.feeders[i]))
+		o.key = append(o.key, uint64(o.feeders[i]))
 	}
 }
 

@@ -21,7 +21,7 @@ type Plan struct {
 	Handwritten bool
 	Work        abi.Work // of its least predictable kernel
 
-	key      string
+	key      []uint64
 	together division
 	carrying *division // nil if an accelerator has nothing to carry
 	oneByOne func() *division
@@ -65,7 +65,7 @@ type Segment struct {
 }
 
 func newPlan(o *outline, calls []*Call, factsOf func(*Call) *Facts) *Plan {
-	p := &Plan{Links: make([]Link, len(calls)), Slots: make([]Slot, len(o.arrays)), Work: abi.WorkFixed, key: string(o.key)}
+	p := &Plan{Links: make([]Link, len(calls)), Slots: make([]Slot, len(o.arrays)), Work: abi.WorkFixed, key: slices.Clone(o.key)}
 	for slot := range p.Slots {
 		p.Slots[slot].Class = slot
 	}
@@ -173,6 +173,10 @@ func (p *Plan) listSlots(d *division) {
 			d.stretches[stretch] = append(d.stretches[stretch], s.Slots...)
 		}
 	}
+	for i, slots := range d.stretches {
+		slices.Sort(slots)
+		d.stretches[i] = slices.Compact(slots)
+	}
 }
 
 // A cache starts afresh once it has more than so many plans, or so many calls in all of them.
@@ -204,15 +208,16 @@ func (c *Cache) Plan(calls []*Call) (*Plan, error) {
 }
 
 func (c *Cache) planOf(o *outline, calls []*Call) *Plan {
+	key := memory.BytesOf(o.key)
 	c.mu.RLock()
-	p := c.plans[string(o.key)]
+	p := c.plans[string(key)]
 	c.mu.RUnlock()
 	if p != nil {
 		return p
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if p := c.plans[string(o.key)]; p != nil {
+	if p := c.plans[string(key)]; p != nil {
 		return p
 	}
 	if c.plans == nil || len(c.plans) > maxCachedPlans || c.calls > maxCachedCalls {
@@ -224,6 +229,6 @@ func (c *Cache) planOf(o *outline, calls []*Call) *Plan {
 		}
 		return c.facts[call.Kernel]
 	})
-	c.plans[p.key], c.calls = p, c.calls+len(calls)
+	c.plans[string(key)], c.calls = p, c.calls+len(calls)
 	return p
 }

@@ -100,7 +100,7 @@ func (rt *Runtime) Hold(ctx context.Context, written int, arrays ...*Handle) (he
 		}
 		uses = append(uses, memory.Use{Array: a, Write: i < written})
 	}
-	uses = memory.InLockOrder(uses)
+	uses = memory.Distinct(uses)
 	if err := rt.Engine().Hold(ctx, "a sort, search or scan", uses); err != nil {
 		return nil, nil, err
 	}

@@ -68,7 +68,7 @@ func (rt *Runtime) Register(by string, a *memory.Array, failure error) (*Handle,
 	return &Handle{a, rt}, nil
 }
 
-// Hold locks some arrays, which are in lock order, and gives this rank any rows that only
+// Hold locks some arrays, which memory.Distinct has ordered, and gives this rank any rows that only
 // others have. The caller unlocks them.
 func (rt *Runtime) Hold(ctx context.Context, what string, uses []memory.Use) error {
 	group := rt.parts.Ranks
@@ -224,7 +224,7 @@ func InPlace(arrays []*memory.Array, writes []bool, f func([]abi.View) error) er
 	for i, a := range arrays {
 		uses = append(uses, memory.Use{Array: a, Write: writes[i]})
 	}
-	uses = memory.InLockOrder(uses)
+	uses = memory.Distinct(uses)
 	if culprit, err := memory.Lock(context.Background(), uses); err != nil {
 		return fmt.Errorf("array %d of a Func: %w", slices.Index(arrays, culprit), err)
 	}

@@ -40,6 +40,7 @@ type Executor struct {
 	stages    []*work.Stage
 	filled    []*memory.Store // poisoned, and about to be written whole
 	variables carry.Variables // if the segment carries its results
+	rebound   bool            // the stages may hold the stores of former arrays
 
 	split   split.Splitter
 	flights []flight // by site
@@ -61,18 +62,22 @@ func New(m *Machine, b *chain.Binding, loop string) *Executor {
 	return x
 }
 
-// Forget lets go of the stores of arrays that are no longer bound.
+// Forget says that other arrays are bound, so that the executor lets go of the former ones.
 func (x *Executor) Forget() {
-	for _, s := range x.stages {
+	x.rebound = true
+	clear(x.split.Stores)
+}
+
+// forgetStages clears the stages from the nth on.
+func (x *Executor) forgetStages(n int) {
+	for _, s := range x.stages[n:] {
 		if s.Op == nil { // so are all the later ones
 			break
 		}
 		s.Op = nil
-		for i := range s.Stores {
-			s.Stores[i], s.Views[i].Data = nil, nil
-		}
+		clear(s.Stores)
+		clear(s.Views)
 	}
-	clear(x.split.Stores)
 }
 
 // Load begins a batch of some steps of a segment: it reads the *T parameters, and checks
@@ -110,7 +115,9 @@ func (x *Executor) Unroll() {
 				s := x.stage(n, o)
 				work.Update(&s.Live, step == x.steps-1 && len(o.Kernel.Results) > 0)
 				x.Pieces = slices.Grow(x.Pieces[:n], 1)[:n+1]
-				work.Update(&x.Pieces[n], work.Piece{Stage: s, Part: o.Box})
+				if p := &x.Pieces[n]; p.Stage != s || !p.Part.Equal(&o.Box) { // as work.Update does
+					p.Stage, p.Part = s, o.Box
+				}
 				n++
 			}
 		}
@@ -118,6 +125,10 @@ func (x *Executor) Unroll() {
 	x.Pieces = x.Pieces[:n]
 	if x.Segment.Carries {
 		x.variables.Begin(ops, x.steps, x.Pieces)
+	}
+	if x.rebound {
+		x.rebound = false
+		x.forgetStages(n)
 	}
 }
 

@@ -20,6 +20,16 @@ type Box struct {
 	Checker int
 }
 
+// Equal is ==, in comparisons of single words. Wider ones stall on a box that has just been built.
+func (b *Box) Equal(other *Box) bool {
+	for axis := range b.Rank {
+		if b.Lo[axis] != other.Lo[axis] || b.Hi[axis] != other.Hi[axis] {
+			return false
+		}
+	}
+	return b.Rank == other.Rank && b.Checker == other.Checker
+}
+
 // Points counts the box's points, of both colours.
 func (b *Box) Points() int {
 	n := 1

@@ -18,9 +18,9 @@ type Use struct {
 	Write bool
 }
 
-// InLockOrder sorts uses for Lock, and merges those of one array.
-func InLockOrder(uses []Use) []Use {
-	slices.SortFunc(uses, func(a, b Use) int { return cmp.Compare(a.id, b.id) })
+// Distinct merges the uses of each array, and sorts them alike on every rank.
+func Distinct(uses []Use) []Use {
+	slices.SortFunc(uses, byID)
 	merged := uses[:0]
 	for _, u := range uses {
 		if last := len(merged) - 1; last >= 0 && merged[last].Array == u.Array {
@@ -32,14 +32,25 @@ func InLockOrder(uses []Use) []Use {
 	return merged
 }
 
-// Lock takes all of some arrays or none. They are in lock order, so that callers
-// cannot deadlock. If an array is to blame for a failure, Lock returns it.
+func byID(a, b Use) int { return cmp.Compare(a.id, b.id) }
+
+// Lock takes all of some distinct arrays or none, and may reorder them. If an array is to
+// blame for a failure, Lock returns it.
 func Lock(ctx context.Context, uses []Use) (culprit *Array, err error) {
 	for i, u := range uses {
-		if !u.tryLock() {
-			err = u.lock(ctx.Done())
+		if !u.TryLock() {
+			Unlock(uses[:i])
+			return lockInOrder(ctx, uses)
 		}
-		if err == nil && u.store == nil {
+	}
+	return nil, nil
+}
+
+// lockInOrder waits for arrays in one order, so that callers cannot deadlock.
+func lockInOrder(ctx context.Context, uses []Use) (culprit *Array, err error) {
+	slices.SortFunc(uses, byID)
+	for i, u := range uses {
+		if err = u.lock(ctx.Done()); err == nil && u.store == nil {
 			u.unlock()
 			err = errs.ErrArrayClosed
 		}

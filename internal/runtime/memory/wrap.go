@@ -140,7 +140,7 @@ func (s *Store) goHome() error {
 	if owner == holder {
 		return nil
 	}
-	uses := InLockOrder([]Use{{owner, true}, {holder, true}})
+	uses := Distinct([]Use{{owner, true}, {holder, true}})
 	if _, err := Lock(context.Background(), uses); errors.Is(err, errs.ErrArrayClosed) {
 		return nil // an array is closed only once this has been done for it
 	} else if err != nil {

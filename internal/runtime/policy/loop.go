@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/troika/troika/balance"
@@ -36,19 +35,18 @@ type Loop struct {
 	Name   string
 	policy *Policy
 
-	steps, nanos atomic.Int64
-	host         tally
+	brief briefTally
 
-	mu         sync.Mutex    // guards all below, and what the chains hold
+	mu         sync.Mutex // guards all below, and what the chains hold
+	steps      int64
+	seconds    float64
+	host       tally
 	sites      []*siteRecord // of the accelerators
 	shares     []float64     // of the latest round
 	chains     map[string]*chainRecord
 	recent     struct{ seconds, steps float64 }
 	tunersMade int
 }
-
-// tally counts the work that one site has done for a loop.
-type tally struct{ points, rows atomic.Int64 }
 
 type siteRecord struct {
 	tally
@@ -250,16 +248,17 @@ func (l *Loop) State() LoopState {
 func (l *Loop) tallies() (s LoopState, tuners []*siteTuner) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s.Steps, s.Seconds = l.steps.Load(), float64(l.nanos.Load())/1e9
+	l.countBrief()
+	s.Steps, s.Seconds = l.steps, l.seconds
 	s.Outcome, s.StepSeconds = l.outcome(), l.recent.seconds/max(l.recent.steps, 1)
 	add := func(site int, id string, t *tally, reason string) {
-		d := DeviceState{ID: id, Points: t.points.Load(), Rows: t.rows.Load(), Reason: reason}
+		d := DeviceState{ID: id, Points: t.points, Rows: t.rows, Reason: reason}
 		if site < len(l.shares) {
 			d.Share = l.shares[site]
 		}
 		s.Devices = append(s.Devices, d)
 	}
-	if l.policy.Selection.Wants(device.CPU) || l.host.points.Load() > 0 {
+	if l.policy.Selection.Wants(device.CPU) || l.host.points > 0 {
 		add(0, string(device.CPU), &l.host, "")
 	}
 	for _, d := range l.policy.Sites.Devices() {

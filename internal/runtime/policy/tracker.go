@@ -264,13 +264,12 @@ func (t *Tracker) End(steps int) error {
 		t.endBrief(steps)
 		return nil
 	}
-	l.nanos.Add(int64((timings.Wall + t.unreported) * 1e9))
-	t.unreported = 0
 	t.observeStep((timings.Wall - timings.Moved) / float64(steps))
 	t.watchThreads(timings.Wall, steps)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.seconds, t.unreported = l.seconds+timings.Wall+t.unreported, 0
 	t.noteDrops()
 	t.learn(steps)
 	t.count(steps)
@@ -289,6 +288,12 @@ func (t *Tracker) endBrief(steps int) {
 		}
 	}
 	t.unreported += t.stepSeconds * float64(steps)
+	if done := &t.x.Timings.Sites[0]; t.loop.brief.add(steps, done.Rows, done.Points) {
+		done.Rows, done.Points = 0, 0
+		return
+	}
+	t.loop.mu.Lock()
+	defer t.loop.mu.Unlock()
 	t.count(steps)
 }
 
@@ -304,7 +309,7 @@ func (t *Tracker) Abandon(steps int) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.nanos.Add(int64(timings.Wall * 1e9))
+	l.seconds += timings.Wall
 	timings.Wall, timings.Failure = 0, nil
 	t.noteDrops()
 	t.count(steps)
@@ -317,20 +322,17 @@ func (t *Tracker) releaseChain() {
 	}
 }
 
-// count moves the round's work to the loop's tallies. The caller holds the loop's lock if
-// accelerators may have worked.
+// count moves the round's work to the loop's tallies. The caller holds the loop's lock.
 func (t *Tracker) count(steps int) {
-	t.loop.steps.Add(int64(steps))
+	l := t.loop
+	l.countBrief()
+	l.steps += int64(steps)
 	for site := range t.x.Timings.Sites {
-		done, tally := &t.x.Timings.Sites[site], &t.loop.host
-		if done.Points == 0 {
-			continue
-		}
+		done, tally := &t.x.Timings.Sites[site], &l.host
 		if site > 0 {
-			tally = &t.loop.site(site).tally
+			tally = &l.site(site).tally
 		}
-		tally.points.Add(int64(done.Points))
-		tally.rows.Add(int64(done.Rows))
+		tally.points, tally.rows = tally.points+int64(done.Points), tally.rows+int64(done.Rows)
 		done.Points, done.Rows = 0, 0
 	}
 }
