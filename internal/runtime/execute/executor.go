@@ -92,7 +92,9 @@ func (x *Executor) Load(segment *chain.Segment, steps int) (err error) {
 			o.Total.Reset(o.Kernel.Results, o.Facts.FloatSum)
 		}
 	}
-	x.filled, err = x.checkPoison(x.BatchOps(), segment.Slots, steps)
+	if x.Memory.EverPoisoned() {
+		x.filled, err = x.checkPoison(x.BatchOps(), segment.Slots, steps)
+	}
 	return err
 }
 

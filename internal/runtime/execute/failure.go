@@ -23,6 +23,9 @@ func IsUntouched(err error) bool { return errors.As(err, new(Untouched)) }
 // CheckPoison refuses some steps of the chain if they use a poisoned array before one of
 // them, or perhaps a function, has written it whole.
 func (x *Executor) CheckPoison(steps int) error {
+	if !x.Memory.EverPoisoned() {
+		return nil
+	}
 	_, err := x.checkPoison(x.Ops, x.Chain.AllSlots(), steps)
 	return err
 }

@@ -4,12 +4,12 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/errs"
 	"github.com/troika/troika/internal/runtime/footprint"
+	"github.com/troika/troika/internal/runtime/gate"
 )
 
 // maxBytes is beyond any machine, and keeps offsets far from overflow.
@@ -30,7 +30,7 @@ type Array struct {
 	index   int    // among the manager's arrays; a later array may have it again
 	cleanup runtime.Cleanup
 
-	mu    sync.RWMutex
+	mu    gate.Mutex
 	store *Store // nil once closed
 	loans loans
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/petermattis/goid"
 
 	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/gate"
 )
 
 // Use is an array, and whether it is to be written.
@@ -74,7 +75,7 @@ func Unlock(uses []Use) {
 
 // TryLock takes an array that is open and free, and reports whether it did.
 func (u Use) TryLock() bool {
-	locked := u.tryLock()
+	locked := u.mu.TryAcquire(u.mode())
 	if locked && u.store == nil {
 		u.unlock()
 		return false
@@ -82,28 +83,14 @@ func (u Use) TryLock() bool {
 	return locked
 }
 
-func (u Use) tryLock() bool {
+func (u Use) mode() gate.Mode {
 	if u.Write {
-		return u.mu.TryLock()
+		return gate.Write
 	}
-	return u.mu.TryRLock()
+	return gate.Read
 }
 
-func (u Use) wait() {
-	if u.Write {
-		u.mu.Lock()
-	} else {
-		u.mu.RLock()
-	}
-}
-
-func (u Use) unlock() {
-	if u.Write {
-		u.mu.Unlock()
-	} else {
-		u.mu.RUnlock()
-	}
-}
+func (u Use) unlock() { u.mu.Release(u.mode()) }
 
 var (
 	errInterrupted = errors.New("interrupted")
@@ -113,31 +100,14 @@ var (
 // lock waits its turn at an array, unless done is closed first or the caller would
 // be waiting for itself.
 func (u Use) lock(done <-chan struct{}) error {
-	if u.tryLock() {
-		return nil
-	}
-	if u.loans.toCaller() {
+	switch {
+	case u.mu.TryAcquire(u.mode()):
+	case u.loans.toCaller():
 		return errOnLoan
-	}
-	if done == nil {
-		u.wait()
-		return nil
-	}
-	taken := make(chan struct{})
-	go func() {
-		u.wait()
-		select {
-		case taken <- struct{}{}:
-		case <-done:
-			u.unlock()
-		}
-	}()
-	select {
-	case <-taken:
-		return nil
-	case <-done:
+	case !u.mu.Acquire(u.mode(), done):
 		return errInterrupted
 	}
+	return nil
 }
 
 // loans lists the goroutines that have an array locked while they run a user's function.

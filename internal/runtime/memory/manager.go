@@ -17,7 +17,7 @@ type Manager struct {
 	Pool *pool.Pool
 	Log  *slog.Logger
 
-	closed atomic.Bool
+	closed, everPoisoned atomic.Bool
 
 	mu       sync.Mutex
 	arrays   []registration // by Array.index
@@ -84,6 +84,9 @@ func (m *Manager) Shut() bool {
 
 // Closed reports whether the runtime is closed or closing.
 func (m *Manager) Closed() bool { return m.closed.Load() }
+
+// EverPoisoned reports whether any array has lost its contents. Until then none need be asked.
+func (m *Manager) EverPoisoned() bool { return m.everPoisoned.Load() }
 
 // Close closes every array of a manager that is shut, once no run is using it.
 func (m *Manager) Close() {

@@ -150,6 +150,7 @@ func (s *Store) Touch() {
 // Poison marks the contents as lost.
 func (s *Store) Poison(cause error) {
 	err := fmt.Errorf("%w until it is written whole, by: %s", errs.ErrPoisoned, cause.Error())
+	s.manager.everPoisoned.Store(true)
 	s.poison.CompareAndSwap(nil, &err)
 }
 
@@ -310,12 +311,12 @@ type Location struct {
 
 // Locate returns where the array's contents lie, unless that would mean waiting.
 func (a *Array) Locate() (l Location, ok bool) {
-	if !a.mu.TryRLock() {
+	if !a.mu.TryAcquire(gate.Read) {
 		return l, false
 	}
-	defer a.mu.RUnlock()
+	defer a.mu.Release(gate.Read)
 	s := a.store
-	if s == nil || !s.mu.TryLock() {
+	if s == nil || !s.mu.TryAcquire(gate.Write) {
 		return l, false
 	}
 	defer s.mu.Unlock()

@@ -112,3 +112,12 @@ func (t *Tracker) watchThreads(seconds float64, steps int) {
 	}
 	*w = window{limit: t.learner.limit.current(), watching: true}
 }
+
+// limitThreads holds the host to a task's cores, or else to the window's limit.
+func (t *Tracker) limitThreads() {
+	if t.Cores > 0 {
+		t.x.Host.MaxThreads = t.Cores
+	} else {
+		t.x.Host.MaxThreads = t.window.limit
+	}
+}

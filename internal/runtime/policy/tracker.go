@@ -102,7 +102,7 @@ func (t *Tracker) Expire() { t.stepSeconds = 0 }
 func (t *Tracker) Begin(ctx context.Context, left, n int) (Round, error) {
 	b, timings := t.x.Chain, &t.x.Timings
 	t.rounds++
-	t.x.Host.MaxThreads = cmp.Or(t.Cores, t.window.limit)
+	t.limitThreads()
 	timings.Wall, t.probing, t.watchedFrom = 0, false, 0
 	b.Carry(false)
 	most := mostSteps(b, left)
@@ -187,7 +187,7 @@ func (t *Tracker) adopt(class sizeClass) {
 	}
 	t.learner = t.loop.learnerFor(t.x.Chain, class)
 	t.window = window{limit: t.learner.limit.current()}
-	t.x.Host.MaxThreads = cmp.Or(t.Cores, t.window.limit)
+	t.limitThreads()
 	for i, known := range t.learner.speeds {
 		if known.Pace() == 0 {
 			continue

@@ -67,6 +67,8 @@ type Run interface {
 	// EndFunc follows a function of the chain. All ranks stop, or none.
 	EndFunc(c *chain.Call, err error) error
 	EndRound(steps int)
+	// End follows the last round.
+	End(failure error) error
 }
 
 // Round is a rank's proposal for a round, or what the ranks settle on.
@@ -106,6 +108,7 @@ func (r loneRun) RunBatch(ctx context.Context) error       { return r.x.Run(ctx,
 func (loneRun) Scattered(*memory.Array) bool               { return false }
 func (loneRun) Collect([]*memory.Array) error              { return nil }
 func (loneRun) EndFunc(_ *chain.Call, err error) error     { return err }
+func (loneRun) End(failure error) error                    { return failure }
 func (loneRun) EndRound(int)                               {}
 
 var errReentered = errs.Invalid("on a cluster, a function that is given an array's elements cannot use the Runtime")

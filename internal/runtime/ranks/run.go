@@ -135,6 +135,11 @@ func (r *run) Meet(proposal Round, failure error) (Round, error) {
 	return Round{Steps: steps, Left: proposal.Left}, nil
 }
 
+func (r *run) End(failure error) error {
+	_, err := r.Meet(Round{}, failure)
+	return err
+}
+
 func most(all [][]uint64, word int) int {
 	n := uint64(0)
 	for _, words := range all {

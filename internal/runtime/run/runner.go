@@ -74,33 +74,42 @@ func (r *runner) run(p *progress, given []*chain.Call) (next []*chain.Call, err 
 	r.place(p.placement)
 	refused, err := r.rounds(p, given)
 	r.unlock()
+	returned = true
+	if err == nil && !r.chain.Wrapped {
+		r.release()
+		return nil, nil
+	}
+	defer r.finish(p)
 	if errors.Is(err, errOtherPlan) {
 		next, r.current, err = r.current, nil, nil
+	}
+	if err := r.conclude(p, refused, err); err != nil {
+		return nil, err
+	}
+	return next, nil
+}
+
+// conclude hands wrapped slices back, and returns the run's error as its caller should see it.
+func (r *runner) conclude(p *progress, refused bool, err error) error {
+	if refused && p.done == 0 && p.resume == 0 && !errors.As(err, new(lockError)) {
+		return r.loop.refusal(err)
 	}
 	if errors.Is(err, errs.Stop) {
 		err = nil
 	}
-	if r.chain.Wrapped && !refused {
+	handBack := r.chain.Wrapped && !refused
+	if handBack {
 		if lost := r.ranks.Collect(r.wrappedArrays()); err == nil {
 			err = lost
 		}
 	}
-	switch {
-	case err == nil:
-	case refused && p.done == 0 && p.resume == 0 && !errors.As(err, new(lockError)):
-		err = r.loop.refusal(err)
-	default:
+	if err != nil {
 		err = r.loop.stopped(p, err)
 	}
-	returned = true
-	if r.chain.Wrapped && !refused {
-		err = r.handBackAll(p, err)
+	if handBack {
+		return r.handBackAll(p, err)
 	}
-	r.finish(p)
-	if err != nil {
-		return nil, err
-	}
-	return next, nil
+	return err
 }
 
 // lockError is a failure to lock the arrays.
@@ -127,7 +136,9 @@ func (r *runner) rounds(p *progress, given []*chain.Call) (refused bool, err err
 		if err := r.round(p, round, given); err != nil {
 			return false, err
 		}
-		failure = r.endRound(p)
+		if failure = r.endRound(p); p.done == p.n {
+			return false, r.ranks.End(failure)
+		}
 	}
 }
 
@@ -156,10 +167,10 @@ func (r *runner) round(p *progress, round ranks.Round, given []*chain.Call) erro
 		batch = 1
 	}
 	for r.steps < round.Steps && (r.steps == 0 || p.ctx.Err() == nil) {
-		if err := r.segments(p, batch, given); errors.Is(err, errs.Stop) {
-			r.steps++ // the report counts the step that was cut short
-			return err
-		} else if err != nil {
+		if err := r.segments(p, batch, given); err != nil {
+			if errors.Is(err, errs.Stop) {
+				r.steps++ // the report counts the step that was cut short
+			}
 			return err
 		}
 		r.steps, p.done, p.resume = r.steps+batch, p.done+batch, 0

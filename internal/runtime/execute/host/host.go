@@ -75,9 +75,11 @@ func (h *Runner) Init(p *pool.Pool, b *chain.Binding) {
 func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) error {
 	h.shape, h.cores, h.spare = shape, 0, spare
 	for profiled := 0; len(pieces) > 0 && !h.failed.Load(); {
-		if n := h.tiled(pieces); n > 0 {
-			pieces = pieces[n:]
-			continue
+		if shape.Depth > 0 && len(pieces) > 1 {
+			if n := h.tiled(pieces); n > 0 {
+				pieces = pieces[n:]
+				continue
+			}
 		}
 		work.Update(&h.profile, timed && profiled < h.chain.Kernels)
 		if err := h.plain(pieces[:1]); err != nil {
@@ -181,9 +183,6 @@ func (h *Runner) Chunk(id, chunk int) {
 // tiled runs as many of the pieces together as it can, and returns how many; none if
 // that would be only one.
 func (h *Runner) tiled(pieces []work.Piece) int {
-	if h.shape.Depth == 0 || len(pieces) == 1 {
-		return 0
-	}
 	geometry, threads := h.chain.Survey(), h.limit()
 	pieces = pieces[:min(len(pieces), h.shape.Depth*min(h.chain.Kernels, maxTiledCalls))]
 	h.stages = work.AppendTiling(h.stages[:0], pieces)
