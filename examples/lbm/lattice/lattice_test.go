@@ -1,6 +1,7 @@
 package lattice
 
 import (
+	"context"
 	"math"
 	"testing"
 
@@ -44,4 +45,17 @@ func TestViscosity(t *testing.T) {
 
 func TestSameBits(t *testing.T) {
 	demotest.SameBits(t, "e77a16f4b1666ad8", func(t *testing.T, rt *hybrid.Runtime) []float64 { return flow(t, rt, 45, 3, nil) })
+}
+
+// One launch makes the shear layers, two take three steps each, and one takes the last.
+func TestStepsFuse(t *testing.T) {
+	demotest.FusedLaunches(t, 3, map[string]int{"tk_fast": 2, "tk_fused": 2}, func(rt *hybrid.Runtime) []float64 {
+		fluid, err := New(t.Context(), rt, 20)
+		require.NoError(t, err)
+		// A run that could be cancelled would first time one step alone.
+		require.NoError(t, fluid.Advance(context.WithoutCancel(t.Context()), 7))
+		f, err := demo.Values(fluid.F)
+		require.NoError(t, err)
+		return f
+	})
 }

@@ -31,6 +31,17 @@ func (v Interval) Join(w Interval) Interval {
 // Within reports whether no distance in v is greater than radius.
 func (v Interval) Within(radius int) bool { return -radius <= v.Lo && v.Hi <= radius }
 
+// From returns the distances from another origin. On a ring of so many positions they are
+// taken the shorter way round; period is 0 on a line.
+func (v Interval) From(origin, period int) Interval {
+	v.Lo, v.Hi = v.Lo-origin, v.Hi-origin
+	if period != 0 {
+		turns := FloorDiv(v.Lo+v.Hi+period, 2*period) * period
+		v.Lo, v.Hi = v.Lo-turns, v.Hi-turns
+	}
+	return v
+}
+
 // Scale puts index i at position floor(i*Num/Den) of a grid.
 type Scale struct{ Num, Den int }
 

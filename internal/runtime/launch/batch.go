@@ -68,7 +68,7 @@ func (s *stream) runBatch(jobs []Job) error {
 				continue
 			}
 		}
-		if err := s.start(&b.ops[i], &jobs[0]); err != nil {
+		if err := s.start(&b.ops[i], &jobs[b.ops[i].jobs-1]); err != nil {
 			return err
 		}
 		jobs = jobs[b.ops[i].jobs:]
@@ -83,7 +83,7 @@ func (s *stream) opsOf(jobs []Job) ([]op, error) {
 	var decided []decision
 	for len(jobs) > 0 {
 		group := op{jobs: 1}
-		if jobs[0].Config.Fuse > 1 && len(jobs) > 1 {
+		if jobs[0].Config.Fuse > 0 && len(jobs) > 1 {
 			next := jobs[:min(len(jobs), lookahead)]
 			i := slices.IndexFunc(decided, func(d decision) bool { return sameJobs(d.jobs, next) })
 			if i < 0 {
@@ -151,13 +151,19 @@ func sameJobs(x, y []Job) bool {
 	return true
 }
 
-func (s *stream) keep(b *batch, jobs []Job) {
-	b.jobs = slices.Clone(jobs)
-	for i := range b.jobs {
-		j := &b.jobs[i]
+// cloneJobs copies jobs, all but their sinks.
+func cloneJobs(jobs []Job) []Job {
+	jobs = slices.Clone(jobs)
+	for i := range jobs {
+		j := &jobs[i]
 		j.Views, j.Scalars, j.Sink = slices.Clone(j.Views), slices.Clone(j.Scalars), nil
 		j.Carry = Carry{Loads: slices.Clone(j.Carry.Loads), Stores: slices.Clone(j.Carry.Stores)}
 	}
+	return jobs
+}
+
+func (s *stream) keep(b *batch, jobs []Job) {
+	b.jobs = cloneJobs(jobs)
 	if len(s.batches) == keptBatches {
 		s.retire(s.batches[keptBatches-1])
 		s.batches = s.batches[:keptBatches-1]

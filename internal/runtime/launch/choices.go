@@ -36,7 +36,7 @@ func Choices(info device.Info, k *abi.Kernel) Options {
 		u := unroll(k)
 		o.Items = slices.Compact(append(o.Items, 1, u, 2*u, 4*u))
 	}
-	if len(k.Results) == 0 && writes(k) {
+	if !k.Ordered() && writes(k) {
 		// Steps that alternate between two arrays fuse best in odd numbers.
 		switch k.Rank {
 		case 2:

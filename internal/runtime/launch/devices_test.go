@@ -56,7 +56,16 @@ var checks = []struct {
 	{fusedThreeTimeLevels, onOclgrind},
 	{fusedRedBlack, onSlowOclgrind},
 	{fusedRandomChains, 0},
-	{fusedNeverAcrossABoundaryCall, 0},
+	{fusedRowsApart, 0},
+	{fusedBoundaryCalls, onSlowOclgrind},
+	{fusedBothEndsAndAReduction, onPoCL | onOclgrind},
+	{fusedBoundaryOfStructs, onSlowOclgrind},
+	{fusedComponentsOnATorus, onOclgrind},
+	{fusedSlabOfATorus, onSlowOclgrind},
+	{fusedTorusWithFaces, onSlowOclgrind},
+	{fusedWithNewScalars, 0},
+	{fusedNeverWithAFloatSumOrEdgesAlone, 0},
+	{fusedRandomBoundaries, onSlowOclgrind},
 }
 
 // runChecks runs the checks with one of the given marks, or all if none is given.

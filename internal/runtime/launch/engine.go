@@ -19,8 +19,8 @@ type Config struct {
 	BlockX, BlockY int // threads along the last axis and the one before
 	Items          int // points for each thread
 
-	// Fuse is the most time steps that one launch may hold; 0 and 1 keep jobs
-	// apart. Tile is how many cells of a row or plane a fused block works on.
+	// Fuse is the most time steps that one launch may hold; 1 fuses the jobs of a
+	// step, and 0 keeps them apart. Tile is how many cells of a row or plane a fused block works on.
 	Fuse, Tile int
 }
 

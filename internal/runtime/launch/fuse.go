@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	maxStages        = 32
-	lookahead        = maxStages + 8 // jobs that one decision looks at
-	maxFusedPrograms = 512           // programs in an engine
+	maxFusedJobs     = 32
+	lookahead        = maxFusedJobs + 8 // jobs that one decision looks at
+	maxFusedPrograms = 512              // programs in an engine
 
 	// Scratch may take a tenth of a group's arrays, or smallScratch if that is more.
 	smallScratch = 1 << 20
@@ -42,6 +42,7 @@ type fusion struct {
 	borders       [][2]border // for each value, before and after its untouched rows
 	saves         []int       // for each value, where its halos start in scratch, in elements
 	scratch       int         // bytes
+	key           string      // of its program
 }
 
 // border is a run of an input's elements that is read from scratch.
@@ -53,7 +54,21 @@ type border struct {
 
 // bestFusion returns the fusion of as many leading jobs as pays, or nil.
 func bestFusion(jobs []Job, info device.Info) *fusion {
-	c := candidate{jobs: jobs}
+	// A boundary call may have fewer loop indices than the grid has axes.
+	for _, rank := range []int{3, 2} {
+		if !slices.ContainsFunc(jobs, func(j Job) bool { return j.Kernel.Rank == rank }) {
+			continue
+		}
+		c := candidate{jobs: jobs, rank: rank}
+		if f := c.best(info); f != nil {
+			f.key = f.newKey()
+			return f
+		}
+	}
+	return nil
+}
+
+func (c *candidate) best(info device.Info) *fusion {
 	var saving *fusion // the longest that saves halos, which costs a launch and more stores
 	tooFew := 1        // jobs to be worth a fusion, or to beat that one
 	for n := c.longest(); n > tooFew; n-- {
@@ -61,7 +76,7 @@ func bestFusion(jobs []Job, info device.Info) *fusion {
 		if g == nil {
 			continue
 		}
-		p := fitPipeline(g, info, jobs[0].Config.Tile)
+		p := fitPipeline(g, info, c.jobs[0].Config.Tile)
 		if p == nil {
 			continue
 		}
@@ -80,16 +95,21 @@ func bestFusion(jobs []Job, info device.Info) *fusion {
 func newFusion(p *pipeline, info device.Info) *fusion {
 	n := len(p.values)
 	f := &fusion{pipeline: p, snapshots: make([]snapshot, n), borders: make([][2]border, n), saves: make([]int, n)}
-	budget := 0
-	for _, b := range p.buffers {
-		budget += p.hull[0].Len() * b.view.Stride[0] * b.elem.ElemSize / 10
+	budget, counted := 0, map[field]bool{}
+	for _, v := range p.values {
+		if b := &p.buffers[v.buffer]; !counted[v.field] {
+			budget += p.hull[0].Len() * b.strides(p.rank).z * b.elem.ElemSize / 10
+		}
+		counted[v.field] = true
 	}
 	budget = max(budget, smallScratch)
 
-	for v := range p.values {
-		rows, stores := p.untouched(p.values[v].buffer)
-		switch {
-		case !p.values[v].input() || !stores || p.values[v].need.empty():
+	for v, value := range p.values {
+		if !value.input() || p.margin == (margin{}) {
+			continue
+		}
+		switch stores, rows := p.stores(value.field); {
+		case !stores.meets(value.load):
 			f.snapshots[v] = noSnapshot
 		case rows.Len() > 0:
 			f.snapshots[v] = borderSnapshot
@@ -110,7 +130,8 @@ func newFusion(p *pipeline, info device.Info) *fusion {
 				f.saves[v] = f.take(v, f.blocks*f.haloCells())
 			}
 		}
-		if f.scratch <= budget && f.blocks*p.threads() <= math.MaxInt32 {
+		totalsFit := p.reduction() == nil || f.blocks <= maxNodes
+		if f.scratch <= budget && totalsFit && f.blocks*p.threads() <= math.MaxInt32 {
 			return f
 		}
 		if f.chunk == p.hull[0].Len() {
@@ -136,13 +157,10 @@ func (f *fusion) take(v, elements int) int {
 
 // placeBorders saves what is read of an input outside its untouched rows.
 func (f *fusion) placeBorders(v int, untouched span) {
-	need, view := f.values[v].need, f.buffers[f.values[v].buffer].view
-	element := func(z, y, x int) int {
-		if f.rank == 3 {
-			x += y * view.Stride[1]
-		}
-		return view.Offset + z*view.Stride[0] + x
-	}
+	value := &f.values[v]
+	need, b := value.load, &f.buffers[value.buffer]
+	step := b.strides(f.rank)
+	element := func(z, y, x int) int { return b.view.Offset + value.component*step.component + z*step.z + y*step.y + x }
 	f.borders[v][0].row, f.borders[v][1].row = untouched.Lo, untouched.Hi
 	for side, rows := range []span{{need[0].Lo, min(untouched.Lo, need[0].Hi)}, {max(untouched.Hi, need[0].Lo), need[0].Hi}} {
 		if r := &f.borders[v][side]; rows.Len() > 0 {
@@ -151,6 +169,20 @@ func (f *fusion) placeBorders(v int, untouched span) {
 			r.to = f.take(v, r.len)
 		}
 	}
+}
+
+// strides is the elements from one to the next along each axis of a buffer but the last.
+type strides struct{ component, z, y int }
+
+func (b *buffer) strides(rank int) (s strides) {
+	grid := b.view.Stride[b.elem.Rank-rank:]
+	if s.z = grid[0]; rank == 3 {
+		s.y = grid[1]
+	}
+	if b.elem.Rank > rank {
+		s.component = b.view.Stride[0]
+	}
+	return s
 }
 
 // fused is a program of c/fused.c. Its fields are guarded by the engine's mutex.
@@ -163,22 +195,20 @@ type fused struct {
 // fusedProgram returns a fusion's program as it now stands, and starts to compile
 // it if it is new.
 func (e *engine) fusedProgram(f *fusion, spill bool) fused {
-	key := f.key(spill)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if p := e.fused[key]; p != nil {
+	if p := e.fused[f.key]; p != nil {
 		return *p
 	}
 	if len(e.fused) == maxFusedPrograms {
 		return fused{done: true}
 	}
 	p := new(fused)
-	e.fused[key] = p
+	e.fused[f.key] = p
 	e.building++
-	spec := newFusedSpec(f, spill) // now, since f points into the caller's jobs
 	go func() {
 		defer e.built()
-		built := e.buildFused(spec)
+		built := e.buildFused(newFusedSpec(f, spill))
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		*p = built
@@ -198,7 +228,7 @@ func (e *engine) buildFused(spec *fusedSpec) fused {
 		err = fmt.Errorf("the device cannot run it in blocks of %d threads", spec.Threads)
 	}
 	if err != nil {
-		return fused{done: true, err: fmt.Errorf("fusing %d jobs on %s: %w", len(spec.Stages), e.info.ID(), err)}
+		return fused{done: true, err: fmt.Errorf("fusing %d stages on %s: %w", len(spec.Stages), e.info.ID(), err)}
 	}
 	return fused{done: true, main: functions[0], save: functions[len(functions)-1]}
 }
@@ -219,29 +249,41 @@ func (e *engine) Settle() error {
 // fusedOp returns the op of some leading jobs. If the op has no launch, that
 // many jobs must run apart.
 func (s *stream) fusedOp(jobs []Job) op {
-	f := bestFusion(jobs, s.engine.info)
+	f := s.plans.best(jobs, s.engine.info)
 	if f == nil {
 		return op{jobs: 1}
 	}
-	apart := op{jobs: len(f.stages)}
+	apart := op{jobs: len(f.jobs)}
 	o := apart
 	a := f.appendTo(nil)
+	var reduction *single
 	for _, u := range f.units {
-		p, err := s.engine.single(u.job.Kernel)
+		j := &jobs[u.job]
+		p, err := s.engine.single(j.Kernel)
 		if err != nil {
 			return apart
 		}
 		o.faults = o.faults || p.faults
-		a = a.params(u.job, p.firstSite)
+		a = a.params(j, p.firstSite)
+		if len(j.Kernel.Results) > 0 {
+			reduction = p
+		}
 	}
 	var buffers []device.Buffer
+	if reduction != nil {
+		var err error
+		if o.gather, err = s.newGather(reduction, forest{end: f.blocks, flat: true}); err != nil {
+			return apart
+		}
+		buffers = append(buffers, o.gather.nodes)
+	}
 	for _, b := range f.buffers {
 		buffers = append(buffers, b.view.Buffer)
 	}
 	for _, u := range f.units {
 		for n, streamed := range u.streamed {
 			if !streamed {
-				buffers = append(buffers, s.bufferOf(&u.job.Views[n]))
+				buffers = append(buffers, s.bufferOf(&jobs[u.job].Views[n]))
 			}
 		}
 	}
@@ -280,7 +322,8 @@ func (s *stream) fusedOp(jobs []Job) op {
 // appendTo appends the fields of tk_args that precede the units' parameters.
 func (f *fusion) appendTo(a args) args {
 	for _, b := range f.buffers {
-		a = a.i64(b.view.Offset, b.view.Stride[0], b.view.Stride[1])
+		step := b.strides(f.rank)
+		a = a.i64(b.view.Offset, step.component, step.z, step.y)
 	}
 	for v, s := range f.snapshots {
 		switch r := f.borders[v]; s {
@@ -290,9 +333,9 @@ func (f *fusion) appendTo(a args) args {
 			a = a.i64(f.saves[v], f.haloCells())
 		}
 	}
-	a = a.region(f.hull).i32(f.chunk, f.tiles(1), f.tiles(2), 0)
-	for _, v := range f.values {
-		a = a.region(v.box).region(v.need).i32(v.dead.Lo, v.dead.Hi)
+	a = a.region(f.hull).spans(f.ring[:]...).i32(f.chunk, f.tiles(1), f.tiles(2), 0)
+	for _, z := range f.zones {
+		a = a.region(z.box).region(z.load).spans(z.dead)
 	}
 	return a
 }
@@ -301,5 +344,12 @@ func (a args) region(r region) args {
 	if r.empty() {
 		r = region{}
 	}
-	return a.i32(r[0].Lo, r[0].Hi, r[1].Lo, r[1].Hi, r[2].Lo, r[2].Hi)
+	return a.spans(r[:]...)
+}
+
+func (a args) spans(spans ...span) args {
+	for _, s := range spans {
+		a = a.i32(s.Lo, s.Hi)
+	}
+	return a
 }

@@ -15,6 +15,15 @@ func steps(n int, step func(i int) launch.Job) (jobs []launch.Job) {
 	return jobs
 }
 
+// groups checks jobs as [rig.fused] does, and returns how many of them each launch then holds.
+func (r *rig) groups(jobs []launch.Job) []int {
+	r.Helper()
+	r.fused(jobs)
+	sizes, err := launch.JobsPerLaunch(r.stream, jobs)
+	require.NoError(r, err)
+	return sizes
+}
+
 // heatSteps alternates between two new arrays, over their insides.
 func heatSteps(r *rig, c launch.Config, n, ny, nx int) []launch.Job {
 	u := [2]*array{r.floats(ny, nx), r.floats(ny, nx)}
@@ -143,13 +152,13 @@ func fusedRandomChains(r *rig) {
 	require.Positive(r, fused)
 }
 
-func fusedNeverAcrossABoundaryCall(r *rig) {
+func fusedRowsApart(r *rig) {
 	u, c := [2]*array{r.floats(12, 40), r.floats(12, 40)}, launch.Config{Fuse: 4, Tile: 64}
-	r.fused(steps(6, func(i int) launch.Job {
+	require.Equal(r, []int{6}, r.groups(steps(6, func(i int) launch.Job {
 		next, now := u[1-i/2%2], u[i/2%2]
 		if i%2 == 1 {
 			return job(probe.Heat, c, box{1, 2, 1, 39}, next, now, 0.1)
 		}
 		return job(probe.Heat, c, box{2, 11, 1, 39}, next, now, 0.2)
-	}))
+	})))
 }

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
-
-	"github.com/troika/troika/abi"
 )
 
 // fusedSpec is what c/fused.c makes a program of. It holds nothing that depends
@@ -20,24 +17,41 @@ type fusedSpec struct {
 	Threads, Resident    int
 	Margin               margin
 	Drain                int
+	Reach                int
+	Ring                 [3]bool
 	Wide                 bool // masks need 64 bits
 	Spill, Saves         bool
 	Buffers              []string // their C types
+	Zones                []zoneSpec
 	Values               []valueSpec
 	Stages               []stageSpec
+	Reduction            *reductionSpec // of the last stage, or nil
+}
+
+// reductionSpec is what the template "values" takes.
+type reductionSpec struct {
+	Results []result
+	Ordered bool // never
+}
+
+// zoneSpec is a zone and its timing.
+type zoneSpec struct {
+	N                     int
+	Bit                   int // in a mask, of the thread's first row
+	Lag                   int
+	Margin                margin
+	Input, Loaded, Stored bool
+	PartlyDead            bool // it is stored only outside its dead rows
+	Covers                []zoneSpec
 }
 
 // valueSpec is a delayLine, as an array of Cells registers whose first hold age 0.
 type valueSpec struct {
-	N, Buffer      int
-	Type           string
-	Bit            int // in a mask, of the thread's first row
-	Lag            int
-	Margin         margin
-	Input, Stored  bool
-	PartlyDead     bool // it is stored only outside its dead rows
-	Read           bool // by some stage
-	Borders, Halos bool // its snapshot
+	N, Buffer, Component int
+	Type                 string
+	Zone                 zoneSpec
+	Inherits             bool // outside its box it is another value
+	Borders, Halos       bool // its snapshot
 
 	Cells   int
 	Ageing  []move // from cell to cell, oldest first
@@ -51,13 +65,24 @@ type move struct{ To, From int }
 type stageSpec struct {
 	Unit     int
 	Checker  int
-	Out      []int // its values
+	Zone     zoneSpec
+	Reduces  bool
+	Indices  []indexSpec
 	Receives []int // the values that it is the first to read
 	Points   []pointSpec
 }
 
+// indexSpec says that a loop index is the position along an axis, less Shift.
+type indexSpec struct{ Axis, Shift int }
+
 // pointSpec is one call of the point function, for a row of the thread.
-type pointSpec struct{ In, Out []windowCell }
+type pointSpec struct {
+	Inherit []inheritance
+	In, Out []windowCell
+}
+
+// inheritance gives the thread's row of a value the contents of a cell of the one under it.
+type inheritance struct{ Value, Under, Cell int }
 
 // windowCell pairs an element of an array's window with a cell of a value.
 type windowCell struct {
@@ -66,20 +91,27 @@ type windowCell struct {
 	Value, Cell int
 }
 
-// key holds all that newFusedSpec draws on, and is much quicker to make.
-func (f *fusion) key(spill bool) string {
-	key := args(fmt.Appendln(nil, f.width, f.height, f.items, spill, len(f.units), len(f.values)))
+// newKey holds all that newFusedSpec draws on, and is much quicker to make.
+func (f *fusion) newKey() string {
+	key := args(nil).i32(f.rank, f.width, f.height, f.items, len(f.units), len(f.zones), len(f.values))
 	for _, u := range f.units {
-		key = fmt.Appendf(key, "%p", u.job.Kernel)
+		key = args(fmt.Appendf(key, "%p", f.jobs[u.job].Kernel)).flags(u.streamed...)
+	}
+	for _, z := range f.zones {
+		key = key.i32(z.stage, len(z.covers)).i32(z.covers...).flags(z.stored, z.load.empty(), z.dead.Len() > 0)
 	}
 	for n, v := range f.values {
-		key = key.i32(v.buffer, int(f.snapshots[n])).flags(v.stored(), v.need.empty(), v.dead.Len() > 0)
+		key = key.i32(v.buffer, v.component, v.zone, v.under, int(f.snapshots[n]))
 	}
 	for _, s := range f.stages {
-		key = key.i32(s.unit, s.job.Checker).i32(s.in...).i32(s.out...)
+		key = key.i32(s.unit, s.zone, f.jobs[s.job].Checker, len(s.uses)).i32(s.in...).i32(s.out...)
+		for _, index := range s.indices() {
+			key = key.i32(index.Axis, index.Shift)
+		}
 		for _, u := range s.uses {
-			key = key.flags(u.dynamic).i32(len(u.reads))
-			for _, d := range u.reads {
+			key = key.flags(u.dynamic, u.period[0] != 0, u.period[1] != 0, u.period[2] != 0)
+			key = key.i32(u.array, u.component, len(u.reads), len(u.writes))
+			for _, d := range slices.Concat(u.reads, u.writes) {
 				key = key.i32(d[:]...)
 			}
 		}
@@ -98,9 +130,25 @@ func newFusedSpec(f *fusion, spill bool) *fusedSpec {
 	spec := &fusedSpec{
 		Rank: f.rank, Width: f.width, Height: f.height, Items: f.items,
 		Threads: f.threads(), Resident: f.resident(),
-		Margin: f.margin, Drain: f.drain,
-		Wide:  len(f.values)*f.items > 32,
+		Margin: f.margin, Drain: f.drain, Reach: maxReach,
+		Wide:  len(f.zones)*f.items > 32,
 		Spill: spill, Saves: f.savesHalos(),
+	}
+	for axis, ring := range f.ring {
+		spec.Ring[axis] = ring.Len() > 0
+	}
+	if k := f.reduction(); k != nil {
+		spec.Reduction = new(reductionSpec)
+		for n, r := range k.Results {
+			spec.Reduction.Results = append(spec.Reduction.Results, newResult(n, r))
+		}
+	}
+	for n := range f.zones {
+		z := f.zoneSpec(n)
+		for _, s := range f.zones[n].covers {
+			z.Covers = append(z.Covers, f.zoneSpec(f.stages[s].zone))
+		}
+		spec.Zones = append(spec.Zones, z)
 	}
 	for n := range f.units {
 		spec.Units = append(spec.Units, f.windowedUnit(n))
@@ -116,8 +164,8 @@ func newFusedSpec(f *fusion, spill bool) *fusedSpec {
 		spec.Values = append(spec.Values, v)
 	}
 	received := make([]bool, len(f.values))
-	for _, s := range f.stages {
-		stage := f.stageSpec(s, spec.Units[s.unit], cells)
+	for n, s := range f.stages {
+		stage := f.stageSpec(n, spec.Units[s.unit], cells)
 		for _, v := range s.in {
 			if v >= 0 && !received[v] {
 				received[v], stage.Receives = true, append(stage.Receives, v)
@@ -128,57 +176,16 @@ func newFusedSpec(f *fusion, spill bool) *fusedSpec {
 	return spec
 }
 
-var loop = regexp.MustCompile(`\b(for|while)\b`)
-
-// maxChoices is the largest window that is searched rather than indexed.
-const maxChoices = 27
-
-// windowedUnit gives each streamed array of a unit a window that all its stages fit.
-func (f *fusion) windowedUnit(n int) unit {
-	k := f.units[n].job.Kernel
-	u := newUnit(fmt.Sprintf("k%d", n), k)
-	u.Windowed, u.Speculable = true, !loop.MatchString(u.Functions)
-	for a, streamed := range f.units[n].streamed {
-		if !streamed {
-			u.Speculable = u.Speculable && !slices.ContainsFunc(k.Accesses, func(x abi.Access) bool { return x.Array == a })
-			continue
-		}
-		var reads []offset
-		ranged, written := false, false
-		for _, s := range f.stages {
-			if s.unit == n {
-				reads = append(reads, s.uses[a].reads...)
-				ranged, written = ranged || s.uses[a].dynamic, written || s.uses[a].write
-			}
-		}
-		slices.SortFunc(reads, compareOffsets)
-		reads = slices.Compact(reads)
-
-		array := &u.Arrays[a]
-		for axis := range f.rank {
-			w := span{0, 1}
-			for _, d := range reads {
-				w = span{min(w.Lo, d[planar(f.rank, axis)]), max(w.Hi, d[planar(f.rank, axis)]+1)}
-			}
-			array.Window = append(array.Window, w)
-		}
-		if ranged && !written && len(reads) <= maxChoices {
-			for _, d := range reads {
-				array.Choices = append(array.Choices, array.place(d))
-			}
-		}
-		u.Speculable = u.Speculable && (!ranged || array.Choices != nil)
+func (f *fusion) zoneSpec(n int) zoneSpec {
+	z := &f.zones[n]
+	var t timing
+	if !z.input() {
+		t = f.timings[z.stage]
 	}
-	return u
-}
-
-// place returns the subscripts of an offset in the array's window.
-func (a *unitArray) place(d offset) []int {
-	at := make([]int, a.Rank)
-	for axis := range at {
-		at[axis] = d[planar(a.Rank, axis)] - a.Window[axis].Lo
+	return zoneSpec{
+		N: n, Bit: n * f.items, Lag: t.lag, Margin: t.margin,
+		Input: z.input(), Loaded: !z.load.empty(), Stored: z.stored, PartlyDead: z.dead.Len() > 0,
 	}
-	return at
 }
 
 // aged is a column at one age.
@@ -191,10 +198,9 @@ type aged struct {
 func (f *fusion) valueSpec(n int) (valueSpec, map[aged]int) {
 	l, value := &f.lines[n], &f.values[n]
 	v := valueSpec{
-		N: n, Buffer: value.buffer, Bit: n * f.items, Lag: l.lag, Margin: l.margin, Pad: l.pad,
-		Input: value.input(), Stored: value.stored(), Read: !value.need.empty(),
-		PartlyDead: value.dead.Len() > 0,
-		Borders:    f.snapshots[n] == borderSnapshot, Halos: f.snapshots[n] == haloSnapshot,
+		N: n, Buffer: value.buffer, Component: value.component, Pad: l.pad,
+		Zone: f.zoneSpec(value.zone), Inherits: value.under >= 0,
+		Borders: f.snapshots[n] == borderSnapshot, Halos: f.snapshots[n] == haloSnapshot,
 	}
 	cells := map[aged]int{}
 	cell := func(c column, age int) int {
@@ -222,21 +228,40 @@ func (f *fusion) valueSpec(n int) (valueSpec, map[aged]int) {
 	return v, cells
 }
 
-func (f *fusion) stageSpec(s stage, u unit, cells []map[aged]int) stageSpec {
-	out := stageSpec{Unit: s.unit, Checker: s.job.Checker, Points: make([]pointSpec, f.items)}
-	out.Out = slices.DeleteFunc(slices.Clone(s.out), func(v int) bool { return v < 0 })
-	lag := f.lines[out.Out[0]].lag
+// indices returns how each loop index follows from a position.
+func (at place) indices() (indices []indexSpec) {
+	for axis, loop := range at.loop {
+		if loop >= 0 {
+			indices = append(indices, indexSpec{axis, at.shift[axis]})
+		}
+	}
+	return indices
+}
+
+func (f *fusion) stageSpec(n int, u unit, cells []map[aged]int) stageSpec {
+	s := &f.stages[n]
+	j := &f.jobs[s.job]
+	out := stageSpec{
+		Unit: s.unit, Checker: j.Checker, Zone: f.zoneSpec(s.zone), Reduces: len(j.Kernel.Results) > 0,
+		Indices: s.indices(), Points: make([]pointSpec, f.items),
+	}
 	for y := range out.Points {
 		p := &out.Points[y]
-		for a := range s.uses {
-			if v := s.in[a]; v >= 0 {
-				for _, d := range s.uses[a].reads {
-					at := aged{column{y + d[1], d[2]}, lag - f.lines[v].lag - d[0]}
-					p.In = append(p.In, windowCell{a, u.Arrays[a].place(d), v, cells[v][at]})
-				}
+		cell := func(v int, d offset) int {
+			return cells[v][aged{column{y + d[1], d[2]}, f.timings[n].lag - f.lines[v].lag - d[0]}]
+		}
+		for i, use := range s.uses {
+			array := &u.Arrays[use.array]
+			for _, d := range use.reads {
+				p.In = append(p.In, windowCell{use.array, array.element(use.component, d), s.in[i], cell(s.in[i], d)})
 			}
-			if v := s.out[a]; v >= 0 {
-				p.Out = append(p.Out, windowCell{a, u.Arrays[a].place(offset{}), v, y})
+			v := s.out[i]
+			if v < 0 {
+				continue
+			}
+			p.Out = append(p.Out, windowCell{use.array, array.element(use.component, offset{}), v, y})
+			if under := f.values[v].under; under >= 0 {
+				p.Inherit = append(p.Inherit, inheritance{v, under, cell(under, offset{})})
 			}
 		}
 	}

@@ -10,25 +10,29 @@ import (
 // group is consecutive jobs seen as a flow of values, which one launch can pass
 // from stage to stage on the chip.
 type group struct {
+	jobs    []Job
 	rank    int
 	hull    region // of the stages' boxes
+	ring    region // along each axis, the cells whose ends meet; none if they do not
 	stages  []stage
 	values  []value
+	zones   []zone
 	buffers []buffer
 	units   []groupUnit
 }
 
-// stage is one job of a group. It has a value or -1 for each array, before and after.
+// stage is one part of a job. It has a value or -1 for each use, before and after.
 type stage struct {
-	job     *Job
-	uses    []use
-	unit    int
-	in, out []int
+	place
+	job, unit, zone int
+	box             region
+	uses            []use // of the arrays that are streamed
+	in, out         []int
 }
 
 // groupUnit is the code and parameters that like stages share.
 type groupUnit struct {
-	job      *Job
+	job      int
 	streamed []bool // for each array: its elements come as values
 }
 
@@ -40,109 +44,174 @@ type buffer struct {
 	unit, array int
 }
 
-// value is the contents of a buffer between two writes.
+// field is one component of a buffer.
+type field struct{ buffer, component int }
+
+// value is the contents of a field between two writes.
 type value struct {
-	buffer int
-	stage  int    // that writes it; -1 for an input, which is loaded
-	box    region // where it is written; elsewhere it is as in memory
-	need   region // where later stages read it
+	field
+	extent
+	need cellSet // where later stages read it
+	zone int
 
-	// dead is the rows of box that a later job overwrites before anything
-	// outside the group can look. The others are stored.
-	dead span
+	// Outside its box a value is what memory holds, unless the group writes there
+	// too. Then it is a copy of the earlier value under it; otherwise under is -1.
+	under int
 }
 
-func (v *value) input() bool { return v.stage < 0 }
+// extent is where a value is computed, loaded and stored.
+type extent struct {
+	stage int    // that writes it; -1 for an input
+	box   region // where it is written
+	load  region // it is loaded where this lies outside box
 
-func (v *value) stored() bool {
-	return !v.input() && (v.dead.Lo > v.box[0].Lo || v.dead.Hi < v.box[0].Hi)
+	// If it is stored, that is in all of box but for the dead rows and the boxes of
+	// some later stages, which cover it.
+	stored bool
+	dead   span
+	covers []int
 }
 
-// candidate is a list of jobs whose uses are worked out on demand.
+func (e *extent) input() bool { return e.stage < 0 }
+
+// zone is an extent that a block keeps track of. The components of a buffer mostly
+// share one. A reduction has one of its own, in which to store is to count a point.
+type zone struct {
+	extent
+	buffer int // -1 for a reduction
+}
+
+// candidate is a list of jobs that are laid on a grid on demand.
 type candidate struct {
-	jobs []Job
-	uses [][]use
+	jobs  []Job
+	rank  int
+	parts [][]jobPart
 }
 
-func (c *candidate) usesAt(i int) []use {
-	for len(c.uses) <= i {
-		c.uses = append(c.uses, usesOf(&c.jobs[len(c.uses)]))
+func (c *candidate) partsAt(i int) []jobPart {
+	for len(c.parts) <= i {
+		c.parts = append(c.parts, partsOf(&c.jobs[len(c.parts)], c.rank))
 	}
-	return c.uses[i]
+	return c.parts[i]
 }
 
-// longest returns how many leading jobs could each be a stage, in as many steps
-// as the first allows. A step ends when a kernel comes round again.
+// longest returns how many leading jobs could each be in a group, in as many steps
+// as the first allows. A reduction can only be the last.
 func (c *candidate) longest() int {
-	first := &c.jobs[0]
-	steps := map[*abi.Kernel]int{}
-	for i := range min(len(c.jobs), maxStages) {
-		j := &c.jobs[i]
-		steps[j.Kernel]++
-		alike := j.Kernel.Rank == first.Kernel.Rank && len(j.Kernel.Results) == 0
-		if steps[j.Kernel] > first.Config.Fuse || !alike || c.usesAt(i) == nil {
+	for i := range min(len(c.jobs), maxFusedJobs) {
+		j, parts := &c.jobs[i], c.partsAt(i)
+		if parts == nil || c.step(i) >= c.jobs[0].Config.Fuse {
 			return i
 		}
-		for n, u := range c.usesAt(i) {
-			if u.write && (!u.stencil || j.passedTwice(n)) {
+		for _, p := range parts {
+			if slices.ContainsFunc(p.uses, func(u use) bool { return u.write() && j.passedTwice(u.array) }) {
 				return i
 			}
 		}
+		if len(j.Kernel.Results) > 0 {
+			// A float sum's order is set by leaves, which are wider than any tile.
+			if j.Kernel.Ordered() || len(parts) > 1 {
+				return i
+			}
+			return i + 1
+		}
 	}
-	return min(len(c.jobs), maxStages)
+	return min(len(c.jobs), maxFusedJobs)
+}
+
+// step returns how often a job's kernel has already run on much the same cells. One
+// kernel may serve several edges within a step.
+func (c *candidate) step(i int) (step int) {
+	box := c.parts[i][0].box
+	for before := range i {
+		other := c.parts[before][0].box
+		if c.jobs[before].Kernel == c.jobs[i].Kernel && 2*box.meet(other).cells() > min(box.cells(), other.cells()) {
+			step++
+		}
+	}
+	return step
 }
 
 // group links the first n jobs, no more than longest. It returns nil if they
-// cannot be fused, or would pass nothing to each other.
+// cannot be fused, or that would not pay.
 func (c *candidate) group(n int) *group {
-	g := &group{rank: c.jobs[0].Kernel.Rank}
+	g := &group{jobs: c.jobs[:n], rank: c.rank}
 	written := map[device.Buffer]bool{}
-	for i := range n {
-		for a, u := range c.uses[i] {
-			if u.write {
-				written[c.jobs[i].Views[a].Buffer] = true
+	for i, parts := range c.parts[:n] {
+		for _, u := range parts[0].uses {
+			if len(u.writes) > 0 {
+				written[c.jobs[i].Views[u.array].Buffer] = true
 			}
 		}
 	}
-	var latest []int // for each buffer, its value
-	for i := range n {
-		s := stage{job: &c.jobs[i], uses: c.uses[i]}
-		streamed := make([]bool, len(s.uses))
-		for a, u := range s.uses {
-			// An array that nothing writes is read where it lies, unless each
-			// point wants only its own element, which is cheap to carry along.
-			touched := u.write || len(u.reads) > 0 || !u.stencil
-			ownOnly := u.stencil && slices.Equal(u.reads, []offset{{}}) && s.job.Kernel.Arrays[a].ElemSize <= 8
-			streamed[a] = ownOnly || (touched && written[s.job.Views[a].Buffer])
-			if streamed[a] && !u.stencil {
+	for i, parts := range c.parts[:n] {
+		first := len(g.stages)
+		for _, p := range parts {
+			if !g.addStage(i, &p, first, written) {
 				return nil
 			}
 		}
-		s.unit = g.unitOf(s.job, streamed)
-		if !g.link(&s, &latest) {
-			return nil
-		}
-		g.hull = g.hull.hull(boxOf(s.job))
-		g.stages = append(g.stages, s)
 	}
-	for b, v := range latest {
-		if v := &g.values[v]; !v.input() {
-			v.dead = c.deadRows(n, g.buffers[b].view, v.box)
-		}
-	}
-	if !g.fusable() {
+	if !g.pays() || !g.closeRings() {
 		return nil
 	}
+	g.placeLoads()
+	g.placeStores(c)
+	g.shareZones()
 	return g
 }
 
-// unitOf finds or adds the unit of a job.
-func (g *group) unitOf(j *Job, streamed []bool) int {
-	i := slices.IndexFunc(g.units, func(u groupUnit) bool {
-		if u.job.Kernel != j.Kernel || !slices.Equal(u.streamed, streamed) || !sameScalars(u.job, j) {
+// addStage adds a part of a job, which reads what the stages before first have left.
+func (g *group) addStage(job int, p *jobPart, first int, written map[device.Buffer]bool) bool {
+	j := &g.jobs[job]
+	streamed := make([]bool, len(j.Views))
+	for a, stencil := range p.stencil {
+		touched, ownOnly := !stencil, j.Kernel.Arrays[a].ElemSize <= 8
+		for _, u := range p.uses {
+			if u.array == a {
+				touched, ownOnly = true, ownOnly && slices.Equal(u.reads, []offset{{}}) && u.period == [3]int{}
+			}
+		}
+		// An array that nothing writes is read where it lies, unless each
+		// point wants only its own element, which is cheap to carry along.
+		streamed[a] = touched && (written[j.Views[a].Buffer] || stencil && ownOnly)
+		if streamed[a] && !stencil {
 			return false
 		}
-		for a, v := range u.job.Views {
+	}
+
+	s := stage{place: p.place, job: job, unit: g.unitOf(job, streamed), box: p.box}
+	for _, u := range p.uses {
+		if !streamed[u.array] {
+			continue
+		}
+		b, ok := g.bufferOf(s.unit, j, u.array)
+		if !ok {
+			return false
+		}
+		f, in, out := field{b, u.component}, -1, -1
+		if len(u.reads) > 0 {
+			in = g.read(f, first, u.need)
+		}
+		if u.write() {
+			out = len(g.values)
+			g.values = append(g.values, value{field: f, extent: extent{stage: len(g.stages), box: p.box}, under: -1})
+		}
+		s.uses, s.in, s.out = append(s.uses, u), append(s.in, in), append(s.out, out)
+	}
+	g.hull, g.stages = g.hull.hull(p.box), append(g.stages, s)
+	return len(j.Kernel.Results) > 0 || slices.ContainsFunc(s.out, func(v int) bool { return v >= 0 })
+}
+
+// unitOf finds or adds the unit of a job.
+func (g *group) unitOf(job int, streamed []bool) int {
+	j := &g.jobs[job]
+	i := slices.IndexFunc(g.units, func(u groupUnit) bool {
+		other := &g.jobs[u.job]
+		if other.Kernel != j.Kernel || !slices.Equal(u.streamed, streamed) || !sameScalars(other, j) {
+			return false
+		}
+		for a, v := range other.Views {
 			if v.Len != j.Views[a].Len || (!streamed[a] && v != j.Views[a]) {
 				return false
 			}
@@ -150,98 +219,101 @@ func (g *group) unitOf(j *Job, streamed []bool) int {
 		return true
 	})
 	if i < 0 {
-		i, g.units = len(g.units), append(g.units, groupUnit{j, streamed})
+		i, g.units = len(g.units), append(g.units, groupUnit{job, streamed})
 	}
 	return i
 }
 
-// link gives a stage its values, and makes those that it writes the latest.
-func (g *group) link(s *stage, latest *[]int) bool {
-	box := boxOf(s.job)
-	for a, u := range s.uses {
-		s.in, s.out = append(s.in, -1), append(s.out, -1)
-		if !g.units[s.unit].streamed[a] {
-			continue
-		}
-		view, elem := &s.job.Views[a], s.job.Kernel.Arrays[a]
-		b := slices.IndexFunc(g.buffers, func(b buffer) bool { return b.view.Buffer == view.Buffer })
-		if b < 0 {
-			b, g.buffers, *latest = len(g.buffers), append(g.buffers, buffer{view, elem, s.unit, a}), append(*latest, -1)
-		} else if *g.buffers[b].view != *view || g.buffers[b].elem.ElemSize != elem.ElemSize {
-			return false
-		}
-		last := &(*latest)[b]
-		if len(u.reads) > 0 {
-			if *last < 0 {
-				*last, g.values = len(g.values), append(g.values, value{buffer: b, stage: -1})
-			}
-			s.in[a] = *last
-			g.values[*last].need = g.values[*last].need.hull(u.need)
-		}
-		if !u.write {
-			continue
-		}
-		// A checked write may aim outside its array, and must not be stored there.
-		if !boundsOf(g.rank, view.Len).holds(box) {
-			return false
-		}
-		if *last >= 0 && !g.values[*last].input() {
-			old := &g.values[*last]
-			if !old.box.samePlanes(box) || !old.box.holds(box) {
-				return false
-			}
-			old.dead = box[0]
-		}
-		*last, g.values = len(g.values), append(g.values, value{buffer: b, stage: len(g.stages), box: box})
-		s.out[a] = *last
+// bufferOf finds or adds the buffer of a job's array. It fails if the group sees that memory in another shape.
+func (g *group) bufferOf(unit int, j *Job, array int) (int, bool) {
+	view, elem := &j.Views[array], j.Kernel.Arrays[array]
+	b := slices.IndexFunc(g.buffers, func(b buffer) bool { return b.view.Buffer == view.Buffer })
+	if b < 0 {
+		b, g.buffers = len(g.buffers), append(g.buffers, buffer{view, elem, unit, array})
 	}
-	return slices.ContainsFunc(s.out, func(v int) bool { return v >= 0 })
+	return b, g.buffers[b].is(j, array)
 }
 
-// deadRows returns the rows of a box that the first job from i on to touch a
-// view's buffer overwrites without looking.
-func (c *candidate) deadRows(i int, view *View, box region) span {
-	for ; i < len(c.jobs); i++ {
-		j := &c.jobs[i]
-		a := slices.IndexFunc(j.Views, func(v View) bool { return v.Buffer == view.Buffer })
-		if a < 0 {
-			continue
-		}
-		uses, both := c.usesAt(i), box.meet(boxOf(j))
-		sameArray := j.Views[a] == *view && !j.passedTwice(a) && j.Kernel.Rank == c.jobs[0].Kernel.Rank
-		if uses != nil && uses[a].overwrites() && sameArray && !both.empty() && both.samePlanes(box) {
-			return both[0]
-		}
-		break
-	}
-	return span{}
+// is reports whether a job's array is the buffer, in the same shape.
+func (b *buffer) is(j *Job, array int) bool {
+	elem := j.Kernel.Arrays[array]
+	return *b.view == j.Views[array] && b.elem.ElemSize == elem.ElemSize && b.elem.Rank == elem.Rank
 }
 
-// fusable reports whether some stage reads another's value, and whether every
-// element that is read outside its value's box is one that no stage writes.
-func (g *group) fusable() bool {
-	passes := false
-	for _, v := range g.values {
-		if v.input() {
-			continue
+// read returns the value that holds some cells of a field as they are before a stage,
+// and notes that they are needed.
+func (g *group) read(f field, before int, cells cellSet) int {
+	found := slices.IndexFunc(g.values, func(v value) bool { return v.field == f && v.input() })
+	for n, v := range g.values {
+		if v.field == f && !v.input() && v.stage < before && cells.meets(v.box) {
+			found = n
 		}
-		passes = passes || !v.need.empty()
-		for _, w := range g.values {
-			if w.buffer == v.buffer && !w.input() && !v.box.holds(v.need.meet(w.box)) {
+	}
+	if found < 0 {
+		found, g.values = len(g.values), append(g.values, value{field: f, extent: extent{stage: -1}, under: -1})
+	}
+	g.values[found].need = g.values[found].need.union(cells)
+	return found
+}
+
+// pays reports whether some stage reads another's value, and whether some stage fills
+// half of the hull. Blocks sweep all of that, which a few edges would not repay.
+func (g *group) pays() bool {
+	return slices.ContainsFunc(g.values, func(v value) bool { return !v.input() && len(v.need) > 0 }) &&
+		slices.ContainsFunc(g.stages, func(s stage) bool {
+			return g.jobs[s.job].Kernel.Rank == g.rank && 2*s.box.cells() >= g.hull.cells()
+		})
+}
+
+// closeRings makes a ring of each axis round which some use reaches. It reports
+// whether one turn of each takes in all the cells of the group.
+func (g *group) closeRings() bool {
+	var periods [3]int
+	cells := g.hull
+	for _, s := range g.stages {
+		for _, u := range s.uses {
+			if cells = cells.hull(u.need.hull()); !agree(&periods, u.period) {
 				return false
 			}
 		}
 	}
-	return passes
+	for axis, period := range periods {
+		if period == 0 {
+			continue
+		}
+		if cells[axis].Len() > period {
+			return false
+		}
+		g.ring[axis] = span{cells[axis].Lo, cells[axis].Lo + period}
+	}
+	return true
 }
 
-// untouched returns the rows of a buffer between those that the group stores
-// to, and whether it stores to any.
-func (g *group) untouched(buffer int) (rows span, stores bool) {
-	for _, v := range g.values {
-		if v.buffer == buffer && !v.input() {
-			rows, stores = v.dead, stores || v.stored() // boxes nest, so the last is the narrowest
+// shareZones gives each value and each stage its zone.
+func (g *group) shareZones() {
+	for n := range g.values {
+		v := &g.values[n]
+		v.zone = slices.IndexFunc(g.zones, func(z zone) bool {
+			sameStores := z.stored == v.stored && z.dead == v.dead && slices.Equal(z.covers, v.covers)
+			return z.buffer == v.buffer && z.stage == v.stage && z.load == v.load && sameStores
+		})
+		if v.zone < 0 {
+			v.zone, g.zones = len(g.zones), append(g.zones, zone{v.extent, v.buffer})
+		}
+		if !v.input() {
+			g.stages[v.stage].zone = v.zone
 		}
 	}
-	return rows, stores
+	if last := len(g.stages) - 1; g.reduction() != nil {
+		g.stages[last].zone = len(g.zones)
+		g.zones = append(g.zones, zone{extent{stage: last, box: g.stages[last].box, stored: true}, -1})
+	}
+}
+
+// reduction returns the kernel of the last job if that has results, or else nil.
+func (g *group) reduction() *abi.Kernel {
+	if k := g.jobs[len(g.jobs)-1].Kernel; len(k.Results) > 0 {
+		return k
+	}
+	return nil
 }

@@ -20,6 +20,7 @@ type pipeline struct {
 	width, height int // of a tile
 	items         int // rows of the tile that a thread owns
 	lines         []delayLine
+	timings       []timing // for each stage
 
 	margin    margin // of the core, where a block's results count
 	drain     int    // turns from loading a plane to its last store
@@ -36,11 +37,16 @@ func (m *margin) cover(n margin, reach offset) {
 	}
 }
 
-// delayLine is the recent past of one value. At each turn the value is made for the
-// plane lag behind the inputs, and what was made before grows one older.
+// timing is when and where a stage's values are made. At each turn that is in the plane
+// lag behind the inputs.
+type timing struct {
+	lag    int
+	margin margin
+}
+
+// delayLine is the recent past of one value, which grows one older at each turn.
 type delayLine struct {
-	lag     int
-	margin  margin
+	timing
 	columns map[column]int // the greatest age at which each is read
 	publish int            // the age at which neighbours' columns arrive; 0 if none do
 	pad     int            // cells of shared memory on each side of the tile
@@ -71,11 +77,15 @@ func newPipeline(g *group, width, height, items int) *pipeline {
 	}
 
 	p.registers = baseRegisters
+	fresh := make([]int, len(g.stages)) // registers of the values that take none until they are made
 	for v := range p.lines {
 		l, size := &p.lines[v], g.buffers[g.values[v].buffer].elem.ElemSize
 		cells := 0
 		if g.values[v].input() {
 			cells = items // on their way from memory
+		}
+		if value := &g.values[v]; !value.input() && value.load.empty() {
+			cells, fresh[value.stage] = -items, fresh[value.stage]+items*ceilDiv(size, 4)
 		}
 		for c, oldest := range l.columns {
 			if p.owns(c) {
@@ -90,35 +100,52 @@ func newPipeline(g *group, width, height, items int) *pipeline {
 			p.shared += ceilDiv((width*height+2*l.pad)*size, 8) * 8
 		}
 	}
+	p.registers += slices.Max(fresh)
+	if k := g.reduction(); k != nil {
+		p.registers += 2 * len(k.Results)
+		p.shared += 8 * len(k.Results) * p.threads()
+	}
 	return p
 }
 
-// schedule sets the lag and margin of a stage's values, and lengthens the delay
-// lines that it reads.
-func (p *pipeline) schedule(s *stage) {
-	var lag int
-	var m margin
-	for a, v := range s.in {
-		if v < 0 {
-			continue
+// tap is the offsets at which a stage reads a value.
+type tap struct {
+	value int
+	reads []offset
+}
+
+func (g *group) taps(s *stage) (taps []tap) {
+	for i, u := range s.uses {
+		if v := s.in[i]; v >= 0 {
+			taps = append(taps, tap{v, u.reads})
 		}
-		for _, d := range s.uses[a].reads {
+		if v := s.out[i]; v >= 0 && g.values[v].under >= 0 {
+			taps = append(taps, tap{g.values[v].under, []offset{{}}})
+		}
+	}
+	return taps
+}
+
+// schedule times a stage, and lengthens the delay lines that it reads.
+func (p *pipeline) schedule(s *stage) {
+	var t timing
+	taps := p.taps(s)
+	for _, tap := range taps {
+		l := &p.lines[tap.value]
+		for _, d := range tap.reads {
 			wait := 0
 			if d[1] != 0 || d[2] != 0 {
 				wait = 1 // for a barrier
 			}
-			lag = max(lag, p.lines[v].lag+max(d[0]+wait, 0))
-			m.cover(p.lines[v].margin, d)
+			t.lag = max(t.lag, l.lag+max(d[0]+wait, 0))
+			t.margin.cover(l.margin, d)
 		}
 	}
-	for a, v := range s.in {
-		if v < 0 {
-			continue
-		}
-		l := &p.lines[v]
-		for _, d := range s.uses[a].reads {
+	for _, tap := range taps {
+		l := &p.lines[tap.value]
+		for _, d := range tap.reads {
 			for y := range p.items {
-				c, age := column{y + d[1], d[2]}, lag-l.lag-d[0]
+				c, age := column{y + d[1], d[2]}, t.lag-l.lag-d[0]
 				l.columns[c] = max(l.columns[c], age)
 				if !p.owns(c) {
 					l.publish = min(cmp.Or(l.publish, age), age)
@@ -131,11 +158,12 @@ func (p *pipeline) schedule(s *stage) {
 	}
 	for _, v := range s.out {
 		if v >= 0 {
-			p.lines[v].lag, p.lines[v].margin = lag, m
+			p.lines[v].timing = t
 		}
 	}
-	p.margin.cover(m, offset{})
-	p.drain = max(p.drain, lag)
+	p.timings = append(p.timings, t)
+	p.margin.cover(t.margin, offset{})
+	p.drain = max(p.drain, t.lag)
 }
 
 // The first three describe a multiprocessor of an NVIDIA GPU, and are fair for others.
@@ -145,13 +173,20 @@ const (
 	maxResident        = 16 // blocks
 
 	baseRegisters, maxRegisters = 40, 224 // of a thread: apart from its values, and in all
+	mostRegisters               = 256     // that a thread can have
+	costPerRegister             = 3       // in the units of abi.Kernel.Cost
 	minEfficiency               = 0.35
 	maxWaves                    = 8 // times that a launch's blocks fill the device
 )
 
 // resident is how many blocks the compiler is asked to fit on a multiprocessor.
 func (p *pipeline) resident() int {
-	return min(registerFile/(p.threads()*ceilDiv(p.registers, 8)*8), maxResidentThreads/p.threads(), maxResident)
+	temporaries := 0 // of the heaviest point function, beyond those of a light one
+	for _, j := range p.jobs {
+		temporaries = max(temporaries, (j.Kernel.Cost-lightCost)/costPerRegister)
+	}
+	registers := min(p.registers+temporaries, max(p.registers, registerFile/p.threads()/8*8), mostRegisters)
+	return min(registerFile/(p.threads()*ceilDiv(registers, 8)*8), maxResidentThreads/p.threads(), maxResident)
 }
 
 // efficiency is the part of a tile that is core.
@@ -175,8 +210,10 @@ func fitPipeline(g *group, info device.Info, cells int) *pipeline {
 	for _, t := range tiles {
 		p := newPipeline(g, t.width, t.height, t.items)
 		fitsDevice := p.threads() <= info.MaxBlock && p.shared <= info.Shared && p.resident() > 0
-		fitsThread := p.registers <= maxRegisters && len(g.values)*p.items <= 64 // the bits of a tk_mask
-		if fitsDevice && fitsThread && p.efficiency() >= minEfficiency {
+		fitsThread := p.registers <= maxRegisters && len(g.zones)*p.items <= 64 // the bits of a tk_mask
+		// A block goes less than one turn past either end of a ring.
+		fitsRing := g.ring[0].Len() == 0 || p.margin[0][0]+p.drain < g.ring[0].Len()
+		if fitsDevice && fitsThread && fitsRing && p.efficiency() >= minEfficiency {
 			return p
 		}
 	}

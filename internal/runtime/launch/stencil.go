@@ -1,155 +1,278 @@
 package launch
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/footprint"
 )
 
+// Fused jobs share a grid of rank 2 or 3, whose axes are the last of each array
+// that passes between them. Such an array may have one more axis in front, as in
+// f[q][y][x], which numbers its components.
+
 // Limits on what fuses.
 const (
-	maxReach      = 8       // cells from a point to what it reads
-	maxFusedIndex = 1 << 29 // size of an index, since fused blocks count in 32 bits
+	maxReach      = 8              // cells from a point to what it reads
+	minPeriod     = 2*maxReach + 1 // of a ring, so that no cell is within reach both ways round
+	maxFusedIndex = 1 << 29        // size of an index, since fused blocks count in 32 bits
+	maxComponents = 32
+	maxPlaces     = 2 // that one point writes: a boundary call may serve both ends of an axis
 )
 
-// offset is a displacement from a point. A rank-2 kernel's is {row, 0, column},
-// so that all fused code thinks in planes.
-type offset [3]int
+// place puts a job's points on the grid. Along each axis a point lies at one of
+// its loop indices plus the shift or, if the loop is -1, at the shift.
+type place struct{ loop, shift [3]int }
 
-// region is a box, with axes as in an offset.
-type region [3]span
-
-// planar returns where an axis of a kernel goes in an offset or a region.
-func planar(rank, axis int) int {
-	if rank == 2 {
-		return 2 * axis
-	}
-	return axis
+// jobPart is a job whose points lie at the cells that they write. A job that writes
+// in two places has two parts. Each runs the whole point function, and keeps
+// only what it writes in its own place.
+type jobPart struct {
+	place
+	box     region
+	stencil []bool // for each array: all its subscripts are within reach of the point
+	uses    []use  // of those arrays
 }
 
-// regionOf returns the region from lo to hi, which have the axes of a kernel.
-func regionOf(rank int, lo, hi []int) region {
-	r := region{{0, 1}, {0, 1}, {0, 1}}
-	for axis := range rank {
-		r[planar(rank, axis)] = span{lo[axis], hi[axis]}
-	}
-	return r
-}
-
-func boxOf(j *Job) region { return regionOf(j.Kernel.Rank, j.Lo[:], j.Hi[:]) }
-
-func boundsOf(rank int, shape footprint.Shape) region {
-	return regionOf(rank, make([]int, 3), shape[:])
-}
-
-func (r region) empty() bool { return r[0].Len() <= 0 || r[1].Len() <= 0 || r[2].Len() <= 0 }
-
-func (r region) meet(s region) region {
-	for a := range r {
-		r[a] = span{max(r[a].Lo, s[a].Lo), min(r[a].Hi, s[a].Hi)}
-	}
-	return r
-}
-
-func (r region) hull(s region) region {
-	if r.empty() {
-		return s
-	}
-	if s.empty() {
-		return r
-	}
-	for a := range r {
-		r[a] = span{min(r[a].Lo, s[a].Lo), max(r[a].Hi, s[a].Hi)}
-	}
-	return r
-}
-
-func (r region) holds(s region) bool { return s.empty() || r.meet(s) == s }
-
-// samePlanes reports whether r and s differ only along the first axis.
-func (r region) samePlanes(s region) bool { return r[1] == s[1] && r[2] == s[2] }
-
-// use is how a job treats one of its arrays.
+// use is how a part treats one component of an array.
 type use struct {
-	// stencil says that every subscript is its own loop index plus a small
-	// offset, which is zero in writes. The fields after write count only then.
-	stencil bool
-	write   bool
+	array, component int
 
-	// reads is the sorted offsets at which the old contents matter. That takes
-	// in the point's own element if the job may leave any of it unwritten.
-	reads   []offset
-	dynamic bool   // a subscript's offset is known only as the job runs
-	need    region // hull of the elements at those offsets
+	// reads is the sorted offsets at which the old contents matter, and need is the
+	// cells there. That takes in the point's own cell if a write may leave any of it.
+	reads []offset
+	need  cellSet
+
+	writes  []offset // sorted
+	dynamic bool     // a subscript's offset is known only as the job runs
+	period  [3]int   // along each axis, that of the ring round which offsets are taken, or 0
+
+	sure []footprint.Access // the writes that land on the point's own cell
 }
 
-// overwrites reports whether the old contents of the job's box do not matter.
-func (u *use) overwrites() bool { return u.stencil && u.write && len(u.reads) == 0 }
+// write reports whether the part writes its own cells.
+func (u *use) write() bool { return slices.Contains(u.writes, offset{}) }
 
-// usesOf returns a use for each array of a job, or nil if the job has no part in fusion.
-func usesOf(j *Job) []use {
+// partsOf lays a job on a grid. It returns nil if the job writes anything else.
+func partsOf(j *Job, rank int) []jobPart {
 	k := j.Kernel
-	box := boxOf(j)
 	far := span{-maxFusedIndex, maxFusedIndex}
-	if k.Rank < 2 || box.empty() || !(region{far, far, far}).holds(box) || !j.complete() {
+	if box := boxOf(j); k.Rank > rank || box.empty() || !(region{far, far, far}).holds(box) || !j.complete() {
 		return nil
 	}
-	uses := make([]use, len(k.Arrays))
 	shapes := make([]footprint.Shape, len(k.Arrays))
-	for n, a := range k.Arrays {
+	for n := range shapes {
 		shapes[n] = j.Views[n].Len
-		uses[n].stencil = a.Rank == k.Rank && !a.Bins
 	}
 	points := footprint.Box{Rank: k.Rank, Lo: j.Lo, Hi: j.Hi, Checker: j.Checker}
 	accesses := footprint.Evaluate(k, points, shapes, j.Scalars)
-	for _, a := range accesses {
-		u := &uses[a.Array]
-		u.write = u.write || a.Write
-		u.stencil = u.stencil && u.add(a, &points, shapes[a.Array])
-	}
-	for n := range uses {
-		u := &uses[n]
-		if u.write && !footprint.Overwrites(&points, accesses, n, k.Arrays[n].ElemSize) {
-			u.reads = append(u.reads, offset{})
-			u.need = u.need.hull(box.meet(boundsOf(k.Rank, shapes[n])))
+
+	var parts []jobPart
+	for _, at := range placesOf(accesses, &points, rank) {
+		p := jobPart{place: at, box: at.boxOf(&points)}
+		overlaps := len(parts) > 0 && !parts[0].box.meet(p.box).empty()
+		if overlaps || !(region{far, far, far}).holds(p.box) || !p.survey(j, accesses, &points, rank) {
+			return nil
 		}
-		slices.SortFunc(u.reads, compareOffsets)
-		u.reads = slices.Compact(u.reads)
+		parts = append(parts, p)
 	}
-	return uses
+	return parts
 }
 
-func compareOffsets(a, b offset) int { return slices.Compare(a[:], b[:]) }
+// placesOf returns where a job's points write or, if they write nothing, where they are.
+func placesOf(accesses []footprint.Access, points *footprint.Box, rank int) (places []place) {
+	for _, a := range accesses {
+		if !a.Write {
+			continue
+		}
+		at, ok := placeOf(a.Subs, points, rank)
+		if ok && !slices.Contains(places, at) {
+			places = append(places, at)
+		}
+		if !ok || len(places) > maxPlaces {
+			return nil
+		}
+	}
+	if places == nil && points.Rank == rank {
+		own := place{loop: [3]int{-1, -1, -1}}
+		for axis := range rank {
+			own.loop[planar(rank, axis)] = axis
+		}
+		places = []place{own}
+	}
+	return places
+}
+
+// placeOf returns the place of the elements that some subscripts name, if each
+// point has its own and neighbours stay neighbours.
+func placeOf(subs []footprint.Sub, points *footprint.Box, rank int) (at place, ok bool) {
+	if len(subs) < rank {
+		return at, false
+	}
+	at.loop = [3]int{-1, -1, -1}
+	next := 0 // loop indices keep their order
+	for axis, s := range subs[len(subs)-rank:] {
+		loop := -1
+		if next < points.Rank && (s.Coef[next] != 0 || points.Rank == rank) {
+			loop, next = next, next+1
+		}
+		d, _ := s.Reach(points, footprint.Unscaled, loop, footprint.Unscaled, 0)
+		if d.Lo != d.Hi || loop >= 0 && !d.Within(maxReach) {
+			return at, false
+		}
+		at.loop[planar(rank, axis)], at.shift[planar(rank, axis)] = loop, d.Lo
+	}
+	return at, next == points.Rank
+}
+
+func (at place) boxOf(points *footprint.Box) (box region) {
+	for axis, loop := range at.loop {
+		lo, hi := 0, 1
+		if loop >= 0 {
+			lo, hi = points.Lo[loop], points.Hi[loop]
+		}
+		box[axis] = span{lo + at.shift[axis], hi + at.shift[axis]}
+	}
+	return box
+}
+
+// survey works out the part's uses, and reports whether all its writes are among them.
+func (p *jobPart) survey(j *Job, accesses []footprint.Access, points *footprint.Box, rank int) bool {
+	arrays := j.Kernel.Arrays
+	for _, a := range arrays {
+		p.stencil = append(p.stencil, (a.Rank == rank || a.Rank == rank+1) && !a.Bins)
+	}
+	for _, a := range accesses {
+		p.stencil[a.Array] = p.stencil[a.Array] && p.add(a, points, rank, j.Views[a.Array].Len)
+	}
+	if slices.ContainsFunc(accesses, func(a footprint.Access) bool { return a.Write && !p.stencil[a.Array] }) {
+		return false
+	}
+	p.uses = slices.DeleteFunc(p.uses, func(u use) bool { return !p.stencil[u.array] })
+	for i := range p.uses {
+		u := &p.uses[i]
+		if array := arrays[u.array]; u.write() {
+			// A checked write may aim outside its array, and must not be stored there.
+			if !boundsOf(rank, array.Rank, j.Views[u.array].Len).holds(p.box) {
+				return false
+			}
+			if !footprint.Overwrites(points, u.sure, u.array, array.ElemSize) {
+				u.reads, u.need = append(u.reads, offset{}), u.need.with(p.box)
+			}
+		}
+		u.reads, u.writes = sortedSet(u.reads), sortedSet(u.writes)
+	}
+	return true
+}
 
 // add notes an access, and reports whether it is that of a stencil.
-func (u *use) add(a footprint.Access, points *footprint.Box, shape footprint.Shape) bool {
-	rank, radius := len(a.Subs), maxReach
-	if a.Write {
-		radius = 0
-	}
-	reach, reached := region{1: {0, 1}}, region{1: {0, 1}}
-	for axis, s := range a.Subs {
-		d, uniform := s.Reach(points, footprint.Unscaled, axis, footprint.Unscaled, 0)
-		if !uniform || d.Lo > d.Hi || !d.Within(radius) {
+func (p *jobPart) add(a footprint.Access, points *footprint.Box, rank int, shape footprint.Shape) bool {
+	first := len(a.Subs) - rank // the first axis of the grid
+	components, dynamic := span{0, 1}, false
+	if first > 0 {
+		s := a.Subs[0]
+		components, dynamic = span{max(s.Min, 0), min(s.Max+1, shape[0])}, a.Index[0] == nil || a.Index[0].Op != abi.Const
+		if s.Follows() || components.Len() <= 0 || components.Hi > maxComponents {
 			return false
 		}
-		reach[planar(rank, axis)] = span{d.Lo, d.Hi + 1}
-		reached[planar(rank, axis)] = span{s.Min, s.Max + 1}
-		u.dynamic = u.dynamic || d.Lo < d.Hi || !literal(a.Index[axis])
 	}
-	if a.Write {
-		return true
-	}
-	u.need = u.need.hull(reached.meet(boundsOf(rank, shape)))
-	for z := reach[0].Lo; z < reach[0].Hi; z++ {
-		for y := reach[1].Lo; y < reach[1].Hi; y++ {
-			for x := reach[2].Lo; x < reach[2].Hi; x++ {
-				u.reads = append(u.reads, offset{z, y, x})
+
+	var period [3]int
+	reach, need := region{1: {0, 1}}, cellSet{{{0, 1}, {0, 1}, {0, 1}}}
+	for n, s := range a.Subs[first:] {
+		axis := planar(rank, n)
+		d, ring, ok := p.reach(s, points, axis, shape[first+n])
+		if !ok {
+			return false
+		}
+		reach[axis], period[axis] = span{d.Lo, d.Hi + 1}, ring
+		dynamic = dynamic || ring != 0 || d.Lo < d.Hi || !movesWith(s, p.loop[axis]) || !literal(a.Index[first+n])
+		var cut cellSet
+		for _, rows := range s.Rows(points, shape[first+n]) {
+			for _, r := range need {
+				r[axis] = span{rows[0], rows[1]}
+				cut = cut.with(r)
 			}
+		}
+		need = cut
+	}
+
+	offsets := reach.offsets()
+	everyComponent := components.Len() == 1 || a.Elements() == components.Len()
+	for c := components.Lo; c < components.Hi; c++ {
+		u := p.useOf(a.Array, c)
+		if u.dynamic = u.dynamic || dynamic; !agree(&u.period, period) {
+			return false
+		}
+		if !a.Write {
+			u.reads, u.need = append(u.reads, offsets...), u.need.union(need)
+			continue
+		}
+		if u.writes = append(u.writes, offsets...); everyComponent && slices.Equal(offsets, []offset{{}}) {
+			u.sure = append(u.sure, a)
 		}
 	}
 	return true
+}
+
+// reach bounds the distance along one axis from a point to what a subscript names. A
+// subscript that wraps, or names the far end of its array, is measured round a ring.
+func (at place) reach(s footprint.Sub, points *footprint.Box, axis, length int) (d footprint.Interval, period int, ok bool) {
+	measure := func(period int) (footprint.Interval, bool) {
+		d, uniform := s.Reach(points, footprint.Unscaled, at.loop[axis], footprint.Unscaled, period)
+		if d == footprint.Everywhere {
+			return d, false
+		}
+		d = d.From(at.shift[axis], period)
+		return d, (uniform || d.Lo == d.Hi) && d.Lo <= d.Hi && d.Within(maxReach)
+	}
+	if d, ok := measure(0); ok && s.Wrap == 0 {
+		return d, 0, true
+	}
+	if period = cmp.Or(s.Wrap, length); period < minPeriod || period > maxFusedIndex {
+		return d, 0, false
+	}
+	d, ok = measure(period)
+	return d, period, ok
+}
+
+// agree adds some periods to those known, and reports whether no axis then has two.
+func agree(known *[3]int, periods [3]int) bool {
+	for axis, period := range periods {
+		if known[axis] = cmp.Or(known[axis], period); period != 0 && period != known[axis] {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *jobPart) useOf(array, component int) *use {
+	i := slices.IndexFunc(p.uses, func(u use) bool { return u.array == array && u.component == component })
+	if i < 0 {
+		i, p.uses = len(p.uses), append(p.uses, use{array: array, component: component})
+	}
+	return &p.uses[i]
+}
+
+func (r region) offsets() (all []offset) {
+	for z := r[0].Lo; z < r[0].Hi; z++ {
+		for y := r[1].Lo; y < r[1].Hi; y++ {
+			for x := r[2].Lo; x < r[2].Hi; x++ {
+				all = append(all, offset{z, y, x})
+			}
+		}
+	}
+	return all
+}
+
+// movesWith reports whether a subscript is one loop index plus an offset.
+func movesWith(s footprint.Sub, loop int) bool {
+	var coef [3]int
+	if loop >= 0 {
+		coef[loop] = 1
+	}
+	return loop >= 0 && s.Coef == coef
 }
 
 // literal reports whether a subscript is made of loop indices and constants alone.

@@ -19,6 +19,7 @@ type stream struct {
 	nodes, out, spill, snapshot scratch
 	buffers                     []device.Buffer // all that were ever reserved
 
+	plans   fusionPlans
 	batches []*batch       // most recently used first
 	retired []device.Graph // dropped from batches, and perhaps still running
 
@@ -141,7 +142,7 @@ func (s *stream) Run(jobs []Job) (int, error) {
 	return s.stats.Jobs - before, nil
 }
 
-// start queues an op, whose first job is j.
+// start queues an op, whose last job is j.
 func (s *stream) start(o *op, j *Job) error {
 	for _, c := range o.copies {
 		if err := s.queue.Copy(c.dst, c.src, c.rect); err != nil {

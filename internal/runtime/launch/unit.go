@@ -84,13 +84,12 @@ type unitArray struct {
 	Tallied bool
 	TallyAt int
 
-	// Window, if set, keeps the elements round the point in registers. It holds
-	// their offsets along each axis.
-	Window []span
-	// Choices, if set, lists the elements of the window that may be read. They
-	// are searched, since an index known only at run time would put the window
-	// in memory.
-	Choices [][]int
+	// Window, if set, keeps the elements round the point in registers.
+	Window []windowAxis
+	// Choices and Targets, if set, list the elements of the window that may be read
+	// and written. They are searched, since an index known only at run time would put
+	// the window in memory.
+	Choices, Targets []windowChoice
 }
 
 // span is a half-open range.

@@ -184,7 +184,11 @@ func (t *Tracker) deviceKnobs(d *accelerators.Device) *knobs {
 	if b.Main.Hand == nil {
 		options = launch.Choices(d.Info, b.Main.Kernel)
 	}
-	if !t.learner.class.deep {
+	switch {
+	case t.learner.class.deep:
+	case hasFusableCalls(b) && len(options.Fuse) > 1: // within a step
+		options.Fuse, options.Guess.Fuse = []int{0, 1}, min(options.Guess.Fuse, 1)
+	default:
 		options.Fuse, options.Tile, options.Guess.Fuse = nil, nil, 0
 	}
 	fuse, tile := k.ordered("fused_steps", options.Guess.Fuse, options.Fuse...), k.ordered("fused_tile", 0, options.Tile...)

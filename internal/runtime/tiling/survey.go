@@ -203,12 +203,7 @@ func (r *projection) reach(a *footprint.Access, b *footprint.Box, x Axis, period
 	if v == footprint.Everywhere {
 		return v
 	}
-	v.Lo, v.Hi = v.Lo-x.Shift, v.Hi-x.Shift
-	if period != 0 {
-		turns := footprint.FloorDiv(v.Lo+v.Hi+period, 2*period) * period
-		v.Lo, v.Hi = v.Lo-turns, v.Hi-turns
-	}
-	return v
+	return v.From(x.Shift, period)
 }
 
 // period returns the length of the ring that the axis would make, or 0.

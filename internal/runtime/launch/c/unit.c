@@ -25,11 +25,12 @@ typedef struct {
   {{.Name}}_params_ p;
   tk_u32 fault;
 {{- if .Windowed}}
-  tk_i64 centre[{{.Rank}}];
+  tk_i64 centre[3];
+  tk_i32 period[3];
 {{- end}}
 {{- range .Arrays}}
 {{- if .Window}}
-  {{.Type}} window_{{.N}}{{range .Window}}[{{.Len}}]{{end}};
+  {{.Type}} window_{{.N}}{{range .Window}}[{{.Len}}]{{end}}{{if .Targets}}, taken_{{.N}}{{end}};
 {{- else}}
   TK_GLOBAL {{.Type}} *data_{{.N}};
 {{- end}}
@@ -38,21 +39,7 @@ typedef struct {
   TK_IN_SHARED tk_u32 *tally;
 {{- end}}
 } {{.Name}}_env_;
-
-{{- range $a := .Arrays}}{{if .Choices}}
-
-TK_FN {{.Type}} {{$.Name}}_choose_{{.N}}_({{$.Name}}_env_ *env{{range $axis := .Rank}}, tk_i64 i{{$axis}}{{end}}) {
-{{- range $axis, $w := .Window}}
-  i{{$axis}} -= env->centre[{{$axis}}] + {{.Lo}};
-{{- end}}
-  {{.Type}} found = env->window_{{.N}}{{range index .Choices 0}}[{{.}}]{{end}}, next;
-{{- range slice .Choices 1}}
-  next = env->window_{{$a.N}}{{range .}}[{{.}}]{{end}};
-  if (1{{range $axis, $at := .}} & (i{{$axis}} == {{$at}}){{end}}) found = next;
-{{- end}}
-  return found;
-}
-{{- end}}{{end}}
+{{- template "windows" .}}
 
 {{- if .Tally}}
 
@@ -82,12 +69,8 @@ TK_FN void tk_tally({{.Name}}_env_ *tk_env, TK_GLOBAL tk_i64 *word, tk_i64 d) {
 #define TK_FAULT(site) (tk_env->fault = tk_env->fault ? tk_env->fault : (site) + 1)
 {{- range $a := .Arrays}}
 #define TK_LEN_{{.N}}(axis) (tk_env->p.len_{{.N}}[axis])
+{{- if not .Window}}
 #define TK_AT_{{.N}}({{indices .Rank}}) \
-{{- if .Choices}}
-  {{$.Name}}_choose_{{.N}}_(tk_env, {{indices .Rank}})
-{{- else if .Window}}
-  (tk_env->window_{{.N}}{{range $axis, $w := .Window}}[(i{{$axis}}) - tk_env->centre[{{$axis}}] - ({{.Lo}})]{{end}})
-{{- else}}
   (tk_env->data_{{.N}}[(tk_env->p.offset_{{.N}}{{range $axis := sub .Rank 1}} + (i{{$axis}}) * tk_env->p.stride_{{$a.N}}[{{$axis}}]{{end}} + (i{{sub .Rank 1}})){{if gt .BinWords 1}} * {{.BinWords}}{{end}}])
 {{- end}}
 {{- end}}
@@ -95,6 +78,7 @@ TK_FN void tk_tally({{.Name}}_env_ *tk_env, TK_GLOBAL tk_i64 *word, tk_i64 d) {
 #undef TK_NAME
 #undef TK_ENV
 #undef tk_bin_int
+{{- template "end of windows" .}}
 {{- range .Arrays}}
 #undef TK_LEN_{{.N}}
 #undef TK_AT_{{.N}}
