@@ -73,6 +73,16 @@ func fusedComponentsOnATorus(r *rig) {
 	}
 }
 
+func fusedPushes(r *rig) {
+	const ny, nx = 18, 62
+	u, c := [2]*array{r.components(ny, nx), r.components(ny, nx)}, launch.Config{Fuse: 2, Tile: 64}
+	require.Equal(r, []int{3}, r.groups([]launch.Job{
+		job(stencils.PushRound, c, box{0, ny, 0, nx}, u[1], u[0]),
+		job(stencils.Push, c, box{1, ny - 1, 1, nx - 1}, u[0], u[1]),
+		job(stencils.PushRound, c, box{0, ny, 0, nx}, u[1], u[0]),
+	}))
+}
+
 // Each buffer holds only its own rows of the ring.
 func fusedSlabOfATorus(r *rig) {
 	const lo, hi, ny, nx = 100, 118, 500, 40
@@ -172,7 +182,7 @@ func (g *randomGrid) scalarJob() launch.Job {
 }
 
 func (g *randomGrid) componentJob() launch.Job {
-	switch g.random.IntN(5) {
+	switch g.random.IntN(7) {
 	case 0:
 		return job(stencils.Stagger, g.config, g.inside(), g.u[1])
 	case 1, 2:
@@ -181,6 +191,12 @@ func (g *randomGrid) componentJob() launch.Job {
 	case 3:
 		next, now := g.swap()
 		return job(stencils.Spread, g.config, g.inside(), next, now)
+	case 4:
+		next, now := g.swap()
+		return job(stencils.Push, g.config, g.inside(), next, now)
+	case 5:
+		next, now := g.swap()
+		return job(stencils.PushRound, g.config, box{g.random.IntN(2), g.ny, 0, g.nx}, next, now)
 	}
 	next, now := g.swap()
 	return job(stencils.Flow, g.config, box{0, g.ny, 0, g.nx}, next, now)

@@ -61,6 +61,7 @@ var checks = []struct {
 	{fusedBothEndsAndAReduction, onPoCL | onOclgrind},
 	{fusedBoundaryOfStructs, onSlowOclgrind},
 	{fusedComponentsOnATorus, onOclgrind},
+	{fusedPushes, onSlowOclgrind},
 	{fusedSlabOfATorus, onSlowOclgrind},
 	{fusedTorusWithFaces, onSlowOclgrind},
 	{fusedWithNewScalars, 0},

@@ -97,7 +97,7 @@ func newFusion(p *pipeline, info device.Info) *fusion {
 	f := &fusion{pipeline: p, snapshots: make([]snapshot, n), borders: make([][2]border, n), saves: make([]int, n)}
 	budget, counted := 0, map[field]bool{}
 	for _, v := range p.values {
-		if b := &p.buffers[v.buffer]; !counted[v.field] {
+		if b := &p.buffers[v.buffer]; !counted[v.field] && v.component != inFlight {
 			budget += p.hull[0].Len() * b.strides(p.rank).z * b.elem.ElemSize / 10
 		}
 		counted[v.field] = true

@@ -63,13 +63,13 @@ type valueSpec struct {
 type move struct{ To, From int }
 
 type stageSpec struct {
-	Unit     int
-	Checker  int
-	Zone     zoneSpec
-	Reduces  bool
-	Indices  []indexSpec
-	Receives []int // the values that it is the first to read
-	Points   []pointSpec
+	Unit           int
+	Checker        int
+	Zone           zoneSpec
+	Reduces, Moves bool
+	Indices        []indexSpec
+	Receives       []int // the values that it is the first to read
+	Points         []pointSpec
 }
 
 // indexSpec says that a loop index is the position along an axis, less Shift.
@@ -77,12 +77,12 @@ type indexSpec struct{ Axis, Shift int }
 
 // pointSpec is one call of the point function, for a row of the thread.
 type pointSpec struct {
-	Inherit []inheritance
-	In, Out []windowCell
+	Inherit, Move []inheritance // outside the stage's box, and inside
+	In, Out       []windowCell
 }
 
-// inheritance gives the thread's row of a value the contents of a cell of the one under it.
-type inheritance struct{ Value, Under, Cell int }
+// inheritance gives the thread's row of a value the contents of a cell of an earlier one.
+type inheritance struct{ Value, From, Cell int }
 
 // windowCell pairs an element of an array's window with a cell of a value.
 type windowCell struct {
@@ -104,7 +104,7 @@ func (f *fusion) newKey() string {
 		key = key.i32(v.buffer, v.component, v.zone, v.under, int(f.snapshots[n]))
 	}
 	for _, s := range f.stages {
-		key = key.i32(s.unit, s.zone, f.jobs[s.job].Checker, len(s.uses)).i32(s.in...).i32(s.out...)
+		key = key.i32(s.unit, s.zone, f.jobs[s.job].Checker, len(s.uses)).i32(s.in...).i32(s.out...).flags(s.moves)
 		for _, index := range s.indices() {
 			key = key.i32(index.Axis, index.Shift)
 		}
@@ -242,7 +242,7 @@ func (f *fusion) stageSpec(n int, u unit, cells []map[aged]int) stageSpec {
 	s := &f.stages[n]
 	j := &f.jobs[s.job]
 	out := stageSpec{
-		Unit: s.unit, Checker: j.Checker, Zone: f.zoneSpec(s.zone), Reduces: len(j.Kernel.Results) > 0,
+		Unit: s.unit, Checker: j.Checker, Zone: f.zoneSpec(s.zone), Reduces: len(j.Kernel.Results) > 0, Moves: s.moves,
 		Indices: s.indices(), Points: make([]pointSpec, f.items),
 	}
 	for y := range out.Points {
@@ -251,18 +251,26 @@ func (f *fusion) stageSpec(n int, u unit, cells []map[aged]int) stageSpec {
 			return cells[v][aged{column{y + d[1], d[2]}, f.timings[n].lag - f.lines[v].lag - d[0]}]
 		}
 		for i, use := range s.uses {
+			in, v := s.in[i], s.out[i]
+			if v >= 0 && f.values[v].under >= 0 {
+				p.Inherit = append(p.Inherit, inheritance{v, f.values[v].under, cell(f.values[v].under, offset{})})
+			}
+			if s.moves {
+				p.Move = append(p.Move, inheritance{v, in, cell(in, use.reads[0])})
+				continue
+			}
 			array := &u.Arrays[use.array]
 			for _, d := range use.reads {
-				p.In = append(p.In, windowCell{use.array, array.element(use.component, d), s.in[i], cell(s.in[i], d)})
+				p.In = append(p.In, windowCell{use.array, array.element(use.component, d), in, cell(in, d)})
 			}
-			v := s.out[i]
 			if v < 0 {
 				continue
 			}
-			p.Out = append(p.Out, windowCell{use.array, array.element(use.component, offset{}), v, y})
-			if under := f.values[v].under; under >= 0 {
-				p.Inherit = append(p.Inherit, inheritance{v, under, cell(under, offset{})})
+			var written offset
+			if f.values[v].component == inFlight {
+				written = use.writes[0]
 			}
+			p.Out = append(p.Out, windowCell{use.array, array.element(use.component, written), v, y})
 		}
 	}
 	return out

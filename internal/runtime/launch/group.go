@@ -22,12 +22,16 @@ type group struct {
 }
 
 // stage is one part of a job. It has a value or -1 for each use, before and after.
+//
+// What a point pushes to another cell is first a value at the point's own. A stage
+// that moves, and calls no point function, then takes that to where it lands.
 type stage struct {
 	place
 	job, unit, zone int
 	box             region
 	uses            []use // of the arrays that are streamed
 	in, out         []int
+	moves           bool
 }
 
 // groupUnit is the code and parameters that like stages share.
@@ -46,6 +50,9 @@ type buffer struct {
 
 // field is one component of a buffer.
 type field struct{ buffer, component int }
+
+// inFlight is the component of a value that has been pushed, and not yet moved.
+const inFlight = -1
 
 // value is the contents of a field between two writes.
 type value struct {
@@ -104,7 +111,7 @@ func (c *candidate) longest() int {
 			return i
 		}
 		for _, p := range parts {
-			if slices.ContainsFunc(p.uses, func(u use) bool { return u.write() && j.passedTwice(u.array) }) {
+			if slices.ContainsFunc(p.uses, func(u use) bool { return len(u.writes) > 0 && j.passedTwice(u.array) }) {
 				return i
 			}
 		}
@@ -180,6 +187,7 @@ func (g *group) addStage(job int, p *jobPart, first int, written map[device.Buff
 		}
 	}
 
+	var pushes []push
 	s := stage{place: p.place, job: job, unit: g.unitOf(job, streamed), box: p.box}
 	for _, u := range p.uses {
 		if !streamed[u.array] {
@@ -193,14 +201,51 @@ func (g *group) addStage(job int, p *jobPart, first int, written map[device.Buff
 		if len(u.reads) > 0 {
 			in = g.read(f, first, u.need)
 		}
-		if u.write() {
-			out = len(g.values)
-			g.values = append(g.values, value{field: f, extent: extent{stage: len(g.stages), box: p.box}, under: -1})
+		if len(u.landing) > 0 {
+			if p.kept(&u) == (offset{}) {
+				out = g.write(f, len(g.stages), p.box)
+			} else {
+				out = g.write(field{b, inFlight}, len(g.stages), p.box)
+				pushes = append(pushes, push{out, f, p.kept(&u), u.landing[0]})
+			}
 		}
 		s.uses, s.in, s.out = append(s.uses, u), append(s.in, in), append(s.out, out)
 	}
 	g.hull, g.stages = g.hull.hull(p.box), append(g.stages, s)
-	return len(j.Kernel.Results) > 0 || slices.ContainsFunc(s.out, func(v int) bool { return v >= 0 })
+	if len(j.Kernel.Results) > 0 {
+		return pushes == nil // a reduction is the last stage
+	}
+	g.addMoves(job, s.unit, pushes)
+	return slices.ContainsFunc(s.out, func(v int) bool { return v >= 0 })
+}
+
+// push is a value in flight.
+type push struct {
+	value   int
+	to      field
+	by      offset
+	landing region
+}
+
+// addMoves adds a stage for each box in which some of a job's pushes land.
+func (g *group) addMoves(job, unit int, pushes []push) {
+	first := len(g.stages)
+	for _, p := range pushes {
+		n := first + slices.IndexFunc(g.stages[first:], func(s stage) bool { return s.box == p.landing })
+		if n < first {
+			n, g.stages = len(g.stages), append(g.stages, stage{job: job, unit: unit, box: p.landing, moves: true})
+		}
+		s := &g.stages[n]
+		s.uses = append(s.uses, use{reads: []offset{{-p.by[0], -p.by[1], -p.by[2]}}})
+		s.in, s.out = append(s.in, p.value), append(s.out, g.write(p.to, n, p.landing))
+		g.hull = g.hull.hull(p.landing)
+	}
+}
+
+// write adds the value that a stage gives a field.
+func (g *group) write(f field, stage int, box region) int {
+	g.values = append(g.values, value{field: f, extent: extent{stage: stage, box: box}, under: -1})
+	return len(g.values) - 1
 }
 
 // unitOf finds or adds the unit of a job.

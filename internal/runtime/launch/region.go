@@ -1,10 +1,6 @@
 package launch
 
-import (
-	"slices"
-
-	"github.com/troika/troika/internal/runtime/footprint"
-)
+import "slices"
 
 // offset is a displacement from a cell of a grid. On a grid of rank 2 it is
 // {row, 0, column}, so that all fused code thinks in planes.
@@ -40,11 +36,6 @@ func regionOf(rank int, lo, hi []int) region {
 
 func boxOf(j *Job) region { return regionOf(j.Kernel.Rank, j.Lo[:], j.Hi[:]) }
 
-// boundsOf returns the cells of an array whose last axes are those of a grid.
-func boundsOf(rank, arrayRank int, shape footprint.Shape) region {
-	return regionOf(rank, make([]int, rank), shape[arrayRank-rank:])
-}
-
 func (r region) empty() bool { return r[0].Len() <= 0 || r[1].Len() <= 0 || r[2].Len() <= 0 }
 
 // cells is a float, since three axes may overflow an int.
@@ -76,6 +67,10 @@ func (r region) hull(s region) region {
 }
 
 func (r region) holds(s region) bool { return s.empty() || r.meet(s) == s }
+
+func (r region) sameSize(s region) bool {
+	return r[0].Len() == s[0].Len() && r[1].Len() == s[1].Len() && r[2].Len() == s[2].Len()
+}
 
 // withRows returns r with another range along its first axis.
 func (r region) withRows(rows span) region { return region{rows, r[1], r[2]} }

@@ -28,9 +28,13 @@ type place struct{ loop, shift [3]int }
 // jobPart is a job whose points lie at the cells that they write. A job that writes
 // in two places has two parts. Each runs the whole point function, and keeps
 // only what it writes in its own place.
+//
+// A job that writes in more places, or round a ring, pushes. Its points stay at their
+// loop indices, and each component that they write lands at one offset from there.
 type jobPart struct {
 	place
 	box     region
+	pushes  bool
 	stencil []bool // for each array: all its subscripts are within reach of the point
 	uses    []use  // of those arrays
 }
@@ -40,19 +44,25 @@ type use struct {
 	array, component int
 
 	// reads is the sorted offsets at which the old contents matter, and need is the
-	// cells there. That takes in the point's own cell if a write may leave any of it.
+	// cells there. That takes in the cell of a write that may leave any of it.
 	reads []offset
 	need  cellSet
 
 	writes  []offset // sorted
+	landing cellSet  // the cells that are written and kept: one region, or none
 	dynamic bool     // a subscript's offset is known only as the job runs
 	period  [3]int   // along each axis, that of the ring round which offsets are taken, or 0
 
-	sure []footprint.Access // the writes that land on the point's own cell
+	sure []footprint.Access // the writes to all of landing
 }
 
-// write reports whether the part writes its own cells.
-func (u *use) write() bool { return slices.Contains(u.writes, offset{}) }
+// kept returns the offset of the writes that a part keeps.
+func (p *jobPart) kept(u *use) offset {
+	if p.pushes {
+		return u.writes[0]
+	}
+	return offset{}
+}
 
 // partsOf lays a job on a grid. It returns nil if the job writes anything else.
 func partsOf(j *Job, rank int) []jobPart {
@@ -68,9 +78,14 @@ func partsOf(j *Job, rank int) []jobPart {
 	points := footprint.Box{Rank: k.Rank, Lo: j.Lo, Hi: j.Hi, Checker: j.Checker}
 	accesses := footprint.Evaluate(k, points, shapes, j.Scalars)
 
+	places := placesOf(accesses, &points, rank)
+	pushes := places == nil && k.Rank == rank
+	if pushes {
+		places = []place{ownPlace(rank)}
+	}
 	var parts []jobPart
-	for _, at := range placesOf(accesses, &points, rank) {
-		p := jobPart{place: at, box: at.boxOf(&points)}
+	for _, at := range places {
+		p := jobPart{place: at, box: at.boxOf(&points), pushes: pushes}
 		overlaps := len(parts) > 0 && !parts[0].box.meet(p.box).empty()
 		if overlaps || !(region{far, far, far}).holds(p.box) || !p.survey(j, accesses, &points, rank) {
 			return nil
@@ -80,7 +95,7 @@ func partsOf(j *Job, rank int) []jobPart {
 	return parts
 }
 
-// placesOf returns where a job's points write or, if they write nothing, where they are.
+// placesOf returns where a job's points write, or nil if that is in no few places.
 func placesOf(accesses []footprint.Access, points *footprint.Box, rank int) (places []place) {
 	for _, a := range accesses {
 		if !a.Write {
@@ -94,14 +109,16 @@ func placesOf(accesses []footprint.Access, points *footprint.Box, rank int) (pla
 			return nil
 		}
 	}
-	if places == nil && points.Rank == rank {
-		own := place{loop: [3]int{-1, -1, -1}}
-		for axis := range rank {
-			own.loop[planar(rank, axis)] = axis
-		}
-		places = []place{own}
-	}
 	return places
+}
+
+// ownPlace puts each point at its loop indices.
+func ownPlace(rank int) place {
+	own := place{loop: [3]int{-1, -1, -1}}
+	for axis := range rank {
+		own.loop[planar(rank, axis)] = axis
+	}
+	return own
 }
 
 // placeOf returns the place of the elements that some subscripts name, if each
@@ -152,16 +169,20 @@ func (p *jobPart) survey(j *Job, accesses []footprint.Access, points *footprint.
 	p.uses = slices.DeleteFunc(p.uses, func(u use) bool { return !p.stencil[u.array] })
 	for i := range p.uses {
 		u := &p.uses[i]
-		if array := arrays[u.array]; u.write() {
-			// A checked write may aim outside its array, and must not be stored there.
-			if !boundsOf(rank, array.Rank, j.Views[u.array].Len).holds(p.box) {
+		if u.writes = sortedSet(u.writes); p.pushes && len(u.writes) > 1 {
+			return false
+		}
+		if p.pushes && len(u.writes) > 0 || len(u.landing) > 0 {
+			// A checked write may aim outside its array, and must not be stored there. One that
+			// wraps may land in two pieces.
+			if len(u.landing) != 1 || !u.landing[0].sameSize(p.box) {
 				return false
 			}
-			if !footprint.Overwrites(points, u.sure, u.array, array.ElemSize) {
-				u.reads, u.need = append(u.reads, offset{}), u.need.with(p.box)
+			if !footprint.Overwrites(points, u.sure, u.array, arrays[u.array].ElemSize) {
+				u.reads, u.need = append(u.reads, p.kept(u)), u.need.union(u.landing)
 			}
 		}
-		u.reads, u.writes = sortedSet(u.reads), sortedSet(u.writes)
+		u.reads = sortedSet(u.reads)
 	}
 	return true
 }
@@ -189,7 +210,11 @@ func (p *jobPart) add(a footprint.Access, points *footprint.Box, rank int, shape
 		reach[axis], period[axis] = span{d.Lo, d.Hi + 1}, ring
 		dynamic = dynamic || ring != 0 || d.Lo < d.Hi || !movesWith(s, p.loop[axis]) || !literal(a.Index[first+n])
 		var cut cellSet
-		for _, rows := range s.Rows(points, shape[first+n]) {
+		ranges := s.Rows(points, shape[first+n])
+		if upper, lower := ranges[0], ranges[1]; lower[0] < lower[1] && lower[1] == upper[0] { // a whole turn
+			ranges = [2][2]int{{lower[0], upper[1]}}
+		}
+		for _, rows := range ranges {
 			for _, r := range need {
 				r[axis] = span{rows[0], rows[1]}
 				cut = cut.with(r)
@@ -209,7 +234,13 @@ func (p *jobPart) add(a footprint.Access, points *footprint.Box, rank int, shape
 			u.reads, u.need = append(u.reads, offsets...), u.need.union(need)
 			continue
 		}
-		if u.writes = append(u.writes, offsets...); everyComponent && slices.Equal(offsets, []offset{{}}) {
+		if u.writes = append(u.writes, offsets...); !p.pushes && offsets[0] != (offset{}) {
+			continue // the other part keeps it
+		}
+		if need == nil {
+			return false
+		}
+		if u.landing = u.landing.union(need); everyComponent {
 			u.sure = append(u.sure, a)
 		}
 	}

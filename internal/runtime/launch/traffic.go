@@ -35,7 +35,7 @@ func (g *group) placeLoads() {
 func (g *group) placeStores(c *candidate) {
 	for n := range g.values {
 		v := &g.values[n]
-		if v.input() {
+		if v.input() || v.field.component == inFlight {
 			continue
 		}
 		later := slices.DeleteFunc(slices.Clone(g.values[n+1:]), func(w value) bool { return w.field != v.field || w.input() })
@@ -77,9 +77,7 @@ func (c *candidate) live(i int, b *buffer, component int, cells cellSet) (live c
 				for _, r := range u.need {
 					live = live.union(cells.within(r))
 				}
-				if u.write() {
-					written = written.with(p.box)
-				}
+				written = written.union(u.landing)
 			}
 		}
 		for _, r := range written {

@@ -35,7 +35,7 @@ func (g *group) windowedUnit(n int) unit {
 		var uses []use
 		for _, s := range g.stages {
 			for _, use := range s.uses {
-				if s.unit == n && use.array == a {
+				if s.unit == n && !s.moves && use.array == a {
 					uses = append(uses, use)
 				}
 			}

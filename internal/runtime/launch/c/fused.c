@@ -270,8 +270,12 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- range $r, $point := .Points}}
 {{- $runs := printf "run & TK_BIT(%d + %d)" $zone.Bit $r}}
 {{- range .Inherit}}
-    v{{.Value}}[{{$r}}] = v{{.Under}}[{{.Cell}}];
+    v{{.Value}}[{{$r}}] = v{{.From}}[{{.Cell}}];
 {{- end}}
+{{- range .Move}}
+    if ({{$runs}}) v{{.Value}}[{{$r}}] = v{{.From}}[{{.Cell}}];
+{{- end}}
+{{- if not $stage.Moves}}
     {{if not $u.Speculable}}if ({{$runs}}) {{end}}{
       {{$u.Name}}.centre[0] = TK_Z(z - {{$zone.Lag}}), {{$u.Name}}.centre[1] = ys[{{$r}}], {{$u.Name}}.centre[2] = x;
 {{- range $loop, $_ := $stage.Indices}}
@@ -296,6 +300,7 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
       if ({{if and $u.Speculable (not $v.Zone.Loaded) (not $v.Inherits)}}1{{else}}{{$runs}}{{end}}) TK_MOVE({{$v.Type}}, v{{$v.N}}[{{.Cell}}], {{(index $u.Arrays .Array).Type}}, {{$u.Name}}.window_{{.Array}}{{range .At}}[{{.}}]{{end}})
 {{- end}}
     }
+{{- end}}
 {{- end}}
 {{- end}}
 {{range $zone := .Zones}}{{if .Stored}}

@@ -13,6 +13,7 @@ var (
 	Torus, Shifted, Peak          = named("torus"), named("shifted"), named("peak")
 	Flow, Spread, Stagger, Bounce = named("flow"), named("spread"), named("stagger"), named("bounce")
 	Face, Side, Torus3, Least3    = named("face"), named("side"), named("torus3"), named("least3")
+	Push, PushRound               = named("push"), named("pushRound")
 	Swirl, Clamp                  = named("swirl"), named("clamp")
 )
 

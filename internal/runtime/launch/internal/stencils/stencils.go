@@ -52,6 +52,26 @@ func flow(y, x int, next, f [][][]float32) {
 	next[0][y][x], next[1][y][x], next[2][y][x] = 0.5*(a+b), 0.5*(b-c), c
 }
 
+// push sends its components to three neighbours.
+//
+//troika:kernel
+func push(y, x int, next, f [][][]float32) {
+	a, b, c := f[0][y][x], f[1][y][x], f[2][y][x]
+	next[0][y][x+1], next[1][y-1][x], next[2][y+1][x-1] = 0.5*(a+b), 0.5*(b-c), c
+}
+
+// pushRound is push on a torus, but for the component that stays.
+//
+//troika:kernel
+func pushRound(y, x int, next, f [][][]float32) {
+	ny, nx := len(f[0]), len(f[0][0])
+	a, b, c := f[0][y][x], f[1][y][x], f[2][y][x]
+	next[0][y][x], next[1][(y+ny-1)%ny][x] = 0.5*(a+b), 0.5*(b-c)
+	if c > a {
+		next[2][(y+1)%ny][(x+nx-1)%nx] = c
+	}
+}
+
 // spread finds its components only as it runs.
 //
 //troika:kernel

@@ -56,6 +56,16 @@ func flowOver(box hybrid.Box2, next *hybrid.Array[float32], f *hybrid.Array[floa
 	return hybrid.Bind(troika_flow, box, nil, []hybrid.Operand{next, f})
 }
 
+// pushOver returns a call of push on each point of box.
+func pushOver(box hybrid.Box2, next *hybrid.Array[float32], f *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_push, box, nil, []hybrid.Operand{next, f})
+}
+
+// pushRoundOver returns a call of pushRound on each point of box.
+func pushRoundOver(box hybrid.Box2, next *hybrid.Array[float32], f *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_pushRound, box, nil, []hybrid.Operand{next, f})
+}
+
 // spreadOver returns a call of spread on each point of box.
 func spreadOver(box hybrid.Box2, next *hybrid.Array[float32], f *hybrid.Array[float32]) hybrid.Call {
 	return hybrid.Bind(troika_spread, box, nil, []hybrid.Operand{next, f})
@@ -115,23 +125,25 @@ func clampOver(box hybrid.Box1, u *hybrid.Array[Pair], to int, from int) hybrid.
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_copyRow = abi.Link(troikavec.Kernels[0], abi.Linked{Func: copyRow})
-	troika_lids    = abi.Link(troikavec.Kernels[1], abi.Linked{Func: lids})
-	troika_walls   = abi.Link(troikavec.Kernels[2], abi.Linked{Func: walls})
-	troika_mirror  = abi.Link(troikavec.Kernels[3], abi.Linked{Func: mirror})
-	troika_torus   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: torus})
-	troika_shifted = abi.Link(troikavec.Kernels[5], abi.Linked{Func: shifted})
-	troika_peak    = abi.Link(troikavec.Kernels[6], abi.Linked{Func: peak})
-	troika_flow    = abi.Link(troikavec.Kernels[7], abi.Linked{Func: flow})
-	troika_spread  = abi.Link(troikavec.Kernels[8], abi.Linked{Func: spread})
-	troika_stagger = abi.Link(troikavec.Kernels[9], abi.Linked{Func: stagger})
-	troika_bounce  = abi.Link(troikavec.Kernels[10], abi.Linked{Func: bounce})
-	troika_face    = abi.Link(troikavec.Kernels[11], abi.Linked{Func: face})
-	troika_side    = abi.Link(troikavec.Kernels[12], abi.Linked{Func: side})
-	troika_torus3  = abi.Link(troikavec.Kernels[13], abi.Linked{Func: torus3})
-	troika_least3  = abi.Link(troikavec.Kernels[14], abi.Linked{Func: least3})
-	troika_swirl   = abi.Link(troikavec.Kernels[15], abi.Linked{Func: swirl})
-	troika_clamp   = abi.Link(troikavec.Kernels[16], abi.Linked{Func: clamp})
+	troika_copyRow   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: copyRow})
+	troika_lids      = abi.Link(troikavec.Kernels[1], abi.Linked{Func: lids})
+	troika_walls     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: walls})
+	troika_mirror    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: mirror})
+	troika_torus     = abi.Link(troikavec.Kernels[4], abi.Linked{Func: torus})
+	troika_shifted   = abi.Link(troikavec.Kernels[5], abi.Linked{Func: shifted})
+	troika_peak      = abi.Link(troikavec.Kernels[6], abi.Linked{Func: peak})
+	troika_flow      = abi.Link(troikavec.Kernels[7], abi.Linked{Func: flow})
+	troika_push      = abi.Link(troikavec.Kernels[8], abi.Linked{Func: push})
+	troika_pushRound = abi.Link(troikavec.Kernels[9], abi.Linked{Func: pushRound})
+	troika_spread    = abi.Link(troikavec.Kernels[10], abi.Linked{Func: spread})
+	troika_stagger   = abi.Link(troikavec.Kernels[11], abi.Linked{Func: stagger})
+	troika_bounce    = abi.Link(troikavec.Kernels[12], abi.Linked{Func: bounce})
+	troika_face      = abi.Link(troikavec.Kernels[13], abi.Linked{Func: face})
+	troika_side      = abi.Link(troikavec.Kernels[14], abi.Linked{Func: side})
+	troika_torus3    = abi.Link(troikavec.Kernels[15], abi.Linked{Func: torus3})
+	troika_least3    = abi.Link(troikavec.Kernels[16], abi.Linked{Func: least3})
+	troika_swirl     = abi.Link(troikavec.Kernels[17], abi.Linked{Func: swirl})
+	troika_clamp     = abi.Link(troikavec.Kernels[18], abi.Linked{Func: clamp})
 
 	_ func(x int, u [][]float64, to int, from int)                         = copyRow
 	_ func(x int, u [][]float64)                                           = lids
@@ -141,6 +153,8 @@ var (
 	_ func(y int, x int, next [][]float64, u [][]float64)                  = shifted
 	_ func(y int, x int, next [][]float64, u [][]float64) (float64, int64) = peak
 	_ func(y int, x int, next [][][]float32, f [][][]float32)              = flow
+	_ func(y int, x int, next [][][]float32, f [][][]float32)              = push
+	_ func(y int, x int, next [][][]float32, f [][][]float32)              = pushRound
 	_ func(y int, x int, next [][][]float32, f [][][]float32)              = spread
 	_ func(y int, x int, f [][][]float32)                                  = stagger
 	_ func(y int, x int, f [][][]float32, dy int, dx int)                  = bounce

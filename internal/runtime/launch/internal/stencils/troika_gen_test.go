@@ -18,6 +18,8 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "shifted", Func: shifted, Uses: troika_shifted.Origin.Uses},
 		{Name: "peak", Func: peak, Uses: troika_peak.Origin.Uses},
 		{Name: "flow", Func: flow, Uses: troika_flow.Origin.Uses},
+		{Name: "push", Func: push, Uses: troika_push.Origin.Uses},
+		{Name: "pushRound", Func: pushRound, Uses: troika_pushRound.Origin.Uses},
 		{Name: "spread", Func: spread, Uses: troika_spread.Origin.Uses},
 		{Name: "stagger", Func: stagger, Uses: troika_stagger.Origin.Uses},
 		{Name: "bounce", Func: bounce, Uses: troika_bounce.Origin.Uses},

@@ -37,6 +37,8 @@ var Kernels = []*abi.Kernel{
 	&kernel14,
 	&kernel15,
 	&kernel16,
+	&kernel17,
+	&kernel18,
 }
 
 var kernel0 = abi.Kernel{
@@ -711,6 +713,240 @@ func run7(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel8 = abi.Kernel{
+	Name:        "push",
+	Hash:        "e45b870dc30b09cf4162d6620f9d55ce",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        10,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "next", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "f", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "stencils.go:59", What: "index out of range in f[0][y][x]"},
+		{Pos: "stencils.go:59", What: "index out of range in f[1][y][x]"},
+		{Pos: "stencils.go:59", What: "index out of range in f[2][y][x]"},
+		{Pos: "stencils.go:60", What: "index out of range in next[0][y][x+1]"},
+		{Pos: "stencils.go:60", What: "index out of range in next[1][y-1][x]"},
+		{Pos: "stencils.go:60", What: "index out of range in next[2][y+1][x-1]"},
+	},
+	Origin: &origin8,
+	Go:     run8,
+	Vector: Loops(8),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f32 v0 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f32 v1 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f32 v2 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f32 v3 = tk_mul_f32(0x1p-01f, (v0 + v1));
+	tk_f32 v4 = tk_mul_f32(0x1p-01f, (v1 - v2));
+	TK_AT_0((tk_i64)0, i0, tk_add_i64(i1, (tk_i64)1)) = v3;
+	TK_AT_0((tk_i64)1, tk_add_i64(i0, (tk_i64)-1), i1) = v4;
+	TK_AT_0((tk_i64)2, tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1)) = v2;
+}
+`,
+}
+
+func run8(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data1, (offset1+0*stride1x0+i0*stride1x1+lo+0)*4)
+			at1 := unsafe.Add(data1, (offset1+1*stride1x0+i0*stride1x1+lo+0)*4)
+			at2 := unsafe.Add(data1, (offset1+2*stride1x0+i0*stride1x1+lo+0)*4)
+			at3 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+1)*4)
+			at4 := unsafe.Add(data0, (offset0+1*stride0x0+(i0-1)*stride0x1+lo+0)*4)
+			at5 := unsafe.Add(data0, (offset0+2*stride0x0+(i0+1)*stride0x1+lo+-1)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := *(*float32)(unsafe.Add(at0, j*4))
+				v_1 := *(*float32)(unsafe.Add(at1, j*4))
+				v_2 := *(*float32)(unsafe.Add(at2, j*4))
+				v_3 := float32(0.5 * float32(v_0+v_1))
+				v_4 := float32(0.5 * float32(v_1-v_2))
+				*(*float32)(unsafe.Add(at3, j*4)) = v_3
+				*(*float32)(unsafe.Add(at4, j*4)) = v_4
+				*(*float32)(unsafe.Add(at5, j*4)) = v_2
+			}
+		}
+	}
+}
+
+var kernel9 = abi.Kernel{
+	Name:        "pushRound",
+	Hash:        "aba4f1e5ca103008e5bb7a4cbde82bcf",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        37,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "next", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "f", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 9, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 10, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 11, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 12, Write: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1, M: 1}, Y: &abi.Expr{Op: abi.Index}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 7, Write: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "stencils.go:67", What: "index out of range in f[0][0]"},
+		{Pos: "stencils.go:69", What: "index out of range in next[1]"},
+		{Pos: "stencils.go:69", What: "division by zero"},
+		{Pos: "stencils.go:69", What: "index out of range in next[1][(y+ny-1)%ny]"},
+		{Pos: "stencils.go:71", What: "index out of range in next[2]"},
+		{Pos: "stencils.go:71", What: "index out of range in next[2][(y+1)%ny]"},
+		{Pos: "stencils.go:71", What: "division by zero"},
+		{Pos: "stencils.go:71", What: "index out of range in next[2][(y+1)%ny][(x+nx-1)%nx]"},
+		{Pos: "stencils.go:68", What: "index out of range in f[0][y][x]"},
+		{Pos: "stencils.go:68", What: "index out of range in f[1][y][x]"},
+		{Pos: "stencils.go:68", What: "index out of range in f[2][y][x]"},
+		{Pos: "stencils.go:69", What: "index out of range in next[0][y][x]"},
+		{Pos: "stencils.go:69", What: "index out of range in next[1][(y+ny-1)%ny][x]"},
+	},
+	Origin: &origin9,
+	Go:     run9,
+	Vector: Loops(9),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(0); return; }
+	tk_f32 v0 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f32 v1 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f32 v2 = TK_AT_1((tk_i64)2, i0, i1);
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+	if (!(TK_LEN_1(1) != (tk_i64)0)) { TK_FAULT(2); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, TK_LEN_1(1)), (tk_i64)-1), TK_LEN_1(1));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(3); return; }
+	tk_f32 v4 = tk_mul_f32(0x1p-01f, (v0 + v1));
+	tk_f32 v5 = tk_mul_f32(0x1p-01f, (v1 - v2));
+	TK_AT_0((tk_i64)0, i0, i1) = v4;
+	TK_AT_0((tk_i64)1, v3, i1) = v5;
+	if (v2 > v0) {
+		if ((tk_u64)(tk_i64)2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		tk_i64 v6 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_LEN_1(1));
+		if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(5); return; }
+		if (!(TK_LEN_1(2) != (tk_i64)0)) { TK_FAULT(6); return; }
+		tk_i64 v7 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, TK_LEN_1(2)), (tk_i64)-1), TK_LEN_1(2));
+		if ((tk_u64)v7 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(7); return; }
+		TK_AT_0((tk_i64)2, v6, v7) = v2;
+	}
+}
+`,
+}
+
+func run9(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x1 := views[1].Len[1]
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	len1x2 := views[1].Len[2]
+	len0x2 := views[0].Len[2]
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			if 0 >= uint64(len1x1) {
+				s.Fault = 1
+				return
+			}
+			at1 := unsafe.Add(data1, (offset1+0*stride1x0+i0*stride1x1+lo+0)*4)
+			at2 := unsafe.Add(data1, (offset1+1*stride1x0+i0*stride1x1+lo+0)*4)
+			at3 := unsafe.Add(data1, (offset1+2*stride1x0+i0*stride1x1+lo+0)*4)
+			if 1 >= uint64(len0x0) {
+				s.Fault = 2
+				return
+			}
+			if !(len1x1 != 0) {
+				s.Fault = 3
+				return
+			}
+			v_3 := ((i0 + len1x1) - 1) % len1x1
+			if uint64(v_3) >= uint64(len0x1) {
+				s.Fault = 4
+				return
+			}
+			at8 := unsafe.Add(data0, (offset0+0*stride0x0+i0*stride0x1+lo+0)*4)
+			at9 := unsafe.Add(data0, (offset0+1*stride0x0+v_3*stride0x1+lo+0)*4)
+			row10 := offset0 + 2*stride0x0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := *(*float32)(unsafe.Add(at1, j*4))
+				v_1 := *(*float32)(unsafe.Add(at2, j*4))
+				v_2 := *(*float32)(unsafe.Add(at3, j*4))
+				v_4 := float32(0.5 * float32(v_0+v_1))
+				v_5 := float32(0.5 * float32(v_1-v_2))
+				*(*float32)(unsafe.Add(at8, j*4)) = v_4
+				*(*float32)(unsafe.Add(at9, j*4)) = v_5
+				if v_2 > v_0 {
+					if 2 >= uint64(len0x0) {
+						s.Fault = 5
+						return
+					}
+					v_6 := (i0 + 1) % len1x1
+					if uint64(v_6) >= uint64(len0x1) {
+						s.Fault = 6
+						return
+					}
+					if !(len1x2 != 0) {
+						s.Fault = 7
+						return
+					}
+					v_7 := ((i1 + len1x2) - 1) % len1x2
+					if uint64(v_7) >= uint64(len0x2) {
+						s.Fault = 8
+						return
+					}
+					*(*float32)(unsafe.Add(data0, (row10+v_6*stride0x1+v_7)*4)) = v_2
+				}
+			}
+		}
+	}
+}
+
+var kernel10 = abi.Kernel{
 	Name:        "spread",
 	Hash:        "9dbaf9e73477563003557e648520a059",
 	Rank:        2,
@@ -728,15 +964,15 @@ var kernel8 = abi.Kernel{
 		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "stencils.go:60", What: "index out of range in f[0]"},
-		{Pos: "stencils.go:60", What: "index out of range in f[0][y]"},
-		{Pos: "stencils.go:60", What: "index out of range in f[0][y][x+1]"},
-		{Pos: "stencils.go:60", What: "index out of range in next[q][y][x]"},
-		{Pos: "stencils.go:60", What: "index out of range in f[q][y-1][x]"},
+		{Pos: "stencils.go:80", What: "index out of range in f[0]"},
+		{Pos: "stencils.go:80", What: "index out of range in f[0][y]"},
+		{Pos: "stencils.go:80", What: "index out of range in f[0][y][x+1]"},
+		{Pos: "stencils.go:80", What: "index out of range in next[q][y][x]"},
+		{Pos: "stencils.go:80", What: "index out of range in f[q][y-1][x]"},
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Origin: &origin10,
+	Go:     run10,
+	Vector: Loops(10),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -756,7 +992,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -804,7 +1040,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "stagger",
 	Hash:        "57381c7c94a67349d4946fcec8a0da40",
 	Rank:        2,
@@ -822,13 +1058,13 @@ var kernel9 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "stencils.go:67", What: "index out of range in f[1][y][x]"},
-		{Pos: "stencils.go:67", What: "index out of range in f[0][y+1][x]"},
-		{Pos: "stencils.go:67", What: "index out of range in f[2][y][x-1]"},
+		{Pos: "stencils.go:87", What: "index out of range in f[1][y][x]"},
+		{Pos: "stencils.go:87", What: "index out of range in f[0][y+1][x]"},
+		{Pos: "stencils.go:87", What: "index out of range in f[2][y][x-1]"},
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Origin: &origin11,
+	Go:     run11,
+	Vector: Loops(11),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -837,7 +1073,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -862,7 +1098,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "bounce",
 	Hash:        "88b54dac50a5c563e467c84f6ff99aab",
 	Rank:        2,
@@ -880,14 +1116,14 @@ var kernel10 = abi.Kernel{
 		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "stencils.go:71", What: "index out of range in f[2][y+dy][x+dx]"},
-		{Pos: "stencils.go:71", What: "index out of range in f[0][y+dy][x+dx]"},
-		{Pos: "stencils.go:71", What: "index out of range in f[0][y][x]"},
-		{Pos: "stencils.go:71", What: "index out of range in f[2][y][x]"},
+		{Pos: "stencils.go:91", What: "index out of range in f[2][y+dy][x+dx]"},
+		{Pos: "stencils.go:91", What: "index out of range in f[0][y+dy][x+dx]"},
+		{Pos: "stencils.go:91", What: "index out of range in f[0][y][x]"},
+		{Pos: "stencils.go:91", What: "index out of range in f[2][y][x]"},
 	},
-	Origin: &origin10,
-	Go:     run10,
-	Vector: Loops(10),
+	Origin: &origin12,
+	Go:     run12,
+	Vector: Loops(12),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -901,7 +1137,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
@@ -934,7 +1170,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "face",
 	Hash:        "30a4a82b0bfed0808d9786576909b1b2",
 	Rank:        2,
@@ -951,12 +1187,12 @@ var kernel11 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "stencils.go:75", What: "index out of range in u[to][y][x]"},
-		{Pos: "stencils.go:75", What: "index out of range in u[from][y][x]"},
+		{Pos: "stencils.go:95", What: "index out of range in u[to][y][x]"},
+		{Pos: "stencils.go:95", What: "index out of range in u[from][y][x]"},
 	},
-	Origin: &origin11,
-	Go:     run11,
-	Vector: Loops(11),
+	Origin: &origin13,
+	Go:     run13,
+	Vector: Loops(13),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -965,7 +1201,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
@@ -991,7 +1227,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel12 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "side",
 	Hash:        "aca0c50a4bd39107a16e153c3995fbd6",
 	Rank:        2,
@@ -1007,12 +1243,12 @@ var kernel12 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Scalar, M: -8}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "stencils.go:78", What: "index out of range in u[z][to][x]"},
-		{Pos: "stencils.go:78", What: "index out of range in u[z][from][x]"},
+		{Pos: "stencils.go:98", What: "index out of range in u[z][to][x]"},
+		{Pos: "stencils.go:98", What: "index out of range in u[z][from][x]"},
 	},
-	Origin: &origin12,
-	Go:     run12,
-	Vector: Loops(12),
+	Origin: &origin14,
+	Go:     run14,
+	Vector: Loops(14),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1021,7 +1257,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1047,7 +1283,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "torus3",
 	Hash:        "cabf092f32dadb5618735033bc235e38",
 	Rank:        3,
@@ -1066,22 +1302,22 @@ var kernel13 = abi.Kernel{
 		{Array: 0, Site: 10, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "stencils.go:82", What: "index out of range in u[0]"},
-		{Pos: "stencils.go:82", What: "index out of range in u[0][0]"},
-		{Pos: "stencils.go:83", What: "division by zero"},
-		{Pos: "stencils.go:83", What: "index out of range in u[(z+1)%nz]"},
-		{Pos: "stencils.go:83", What: "index out of range in u[(z+1)%nz][y]"},
-		{Pos: "stencils.go:83", What: "index out of range in u[(z+1)%nz][y][x]"},
-		{Pos: "stencils.go:83", What: "index out of range in u[z]"},
-		{Pos: "stencils.go:83", What: "index out of range in u[z][(y+ny-1)%ny]"},
-		{Pos: "stencils.go:83", What: "index out of range in u[z][(y+1)%ny]"},
-		{Pos: "stencils.go:83", What: "index out of range in u[z][(y+1)%ny][(x+1)%nx]"},
-		{Pos: "stencils.go:83", What: "index out of range in next[z][y][x]"},
-		{Pos: "stencils.go:83", What: "index out of range in u[z][(y+ny-1)%ny][x]"},
+		{Pos: "stencils.go:102", What: "index out of range in u[0]"},
+		{Pos: "stencils.go:102", What: "index out of range in u[0][0]"},
+		{Pos: "stencils.go:103", What: "division by zero"},
+		{Pos: "stencils.go:103", What: "index out of range in u[(z+1)%nz]"},
+		{Pos: "stencils.go:103", What: "index out of range in u[(z+1)%nz][y]"},
+		{Pos: "stencils.go:103", What: "index out of range in u[(z+1)%nz][y][x]"},
+		{Pos: "stencils.go:103", What: "index out of range in u[z]"},
+		{Pos: "stencils.go:103", What: "index out of range in u[z][(y+ny-1)%ny]"},
+		{Pos: "stencils.go:103", What: "index out of range in u[z][(y+1)%ny]"},
+		{Pos: "stencils.go:103", What: "index out of range in u[z][(y+1)%ny][(x+1)%nx]"},
+		{Pos: "stencils.go:103", What: "index out of range in next[z][y][x]"},
+		{Pos: "stencils.go:103", What: "index out of range in u[z][(y+ny-1)%ny][x]"},
 	},
-	Origin: &origin13,
-	Go:     run13,
-	Vector: Loops(13),
+	Origin: &origin15,
+	Go:     run15,
+	Vector: Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1107,7 +1343,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1193,7 +1429,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel14 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "least3",
 	Hash:        "2f60916fd917ec319100981d15cb0691",
 	Rank:        3,
@@ -1212,11 +1448,11 @@ var kernel14 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "stencils.go:87", What: "index out of range in u[z][y][x]"},
+		{Pos: "stencils.go:107", What: "index out of range in u[z][y][x]"},
 	},
-	Origin: &origin14,
-	Go:     run14,
-	Vector: Loops(14),
+	Origin: &origin16,
+	Go:     run16,
+	Vector: Loops(16),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -1228,7 +1464,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1259,7 +1495,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel15 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "swirl",
 	Hash:        "c99061448b37db4f895a51fea4e5f11a",
 	Rank:        2,
@@ -1277,13 +1513,13 @@ var kernel15 = abi.Kernel{
 		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "stencils.go:93", What: "index out of range in u[y-1][x]"},
-		{Pos: "stencils.go:93", What: "index out of range in u[y+1][x]"},
-		{Pos: "stencils.go:93", What: "index out of range in next[y][x]"},
+		{Pos: "stencils.go:113", What: "index out of range in u[y-1][x]"},
+		{Pos: "stencils.go:113", What: "index out of range in u[y+1][x]"},
+		{Pos: "stencils.go:113", What: "index out of range in next[y][x]"},
 	},
-	Origin: &origin15,
-	Go:     run15,
-	Vector: Loops(15),
+	Origin: &origin17,
+	Go:     run17,
+	Vector: Loops(17),
 	Source: `typedef union {
 	tk_u32 whole[2];
 	tk_i32 as_i32[2];
@@ -1302,7 +1538,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -1332,7 +1568,7 @@ func run15(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel16 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "clamp",
 	Hash:        "f0b8181fca8d5401cb64c71b24378505",
 	Rank:        1,
@@ -1348,12 +1584,12 @@ var kernel16 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Offset: 4, Size: 4, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}, {Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "stencils.go:98", What: "index out of range in u[to][x]"},
-		{Pos: "stencils.go:98", What: "index out of range in u[from][x]"},
+		{Pos: "stencils.go:118", What: "index out of range in u[to][x]"},
+		{Pos: "stencils.go:118", What: "index out of range in u[from][x]"},
 	},
-	Origin: &origin16,
-	Go:     run16,
-	Vector: Loops(16),
+	Origin: &origin18,
+	Go:     run18,
+	Vector: Loops(18),
 	Source: `typedef union {
 	tk_u32 whole[2];
 	tk_i32 as_i32[2];
@@ -1365,7 +1601,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run16(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
@@ -1677,10 +1913,9 @@ var origin8 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "spread", Digest: "82bc5611a873ff9c"},
+		{Name: "push", Digest: "eda0e56c5e29e7ba"},
 		{Name: "int"},
 		{Name: "float32"},
-		{Name: "len"},
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
@@ -1688,6 +1923,111 @@ var origin8 = abi.Origin{
 }
 
 func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i0 := s.Lo[0]
+	len1x1 := views[1].Len[1]
+	i1 := s.Lo[1]
+	len1x2 := views[1].Len[2]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(0, len1x0)
+	probe.Bounds(i0, len1x1)
+	probe.Bounds(i1, len1x2)
+	probe.Bounds(1, len1x0)
+	probe.Bounds(2, len1x0)
+	v_0 := *(*float32)(probe.At(1, 0, i0, i1, 0, 0))
+	v_1 := *(*float32)(probe.At(1, 1, i0, i1, 0, 0))
+	v_2 := *(*float32)(probe.At(1, 2, i0, i1, 0, 0))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1+1, len0x2)
+	probe.Bounds(1, len0x0)
+	probe.Bounds(i0-1, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(2, len0x0)
+	probe.Bounds(i0+1, len0x1)
+	probe.Bounds(i1-1, len0x2)
+	v_3 := probe.Mul32(float32(0.5), float32(v_0+v_1))
+	v_4 := probe.Mul32(float32(0.5), float32(v_1-v_2))
+	*(*float32)(probe.At(0, 0, i0, i1+1, 0, 0)) = v_3
+	*(*float32)(probe.At(0, 1, i0-1, i1, 0, 0)) = v_4
+	*(*float32)(probe.At(0, 2, i0+1, i1-1, 0, 0)) = v_2
+}
+
+var origin9 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "pushRound", Digest: "4609d1f9d39f7aec"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "len"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point9,
+}
+
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	i0 := s.Lo[0]
+	i1 := s.Lo[1]
+	len1x2 := views[1].Len[2]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(0, len1x0)
+	probe.Bounds(0, len1x1)
+	probe.Bounds(i0, len1x1)
+	probe.Bounds(i1, len1x2)
+	probe.Bounds(1, len1x0)
+	probe.Bounds(2, len1x0)
+	v_0 := *(*float32)(probe.At(1, 0, i0, i1, 0, 0))
+	v_1 := *(*float32)(probe.At(1, 1, i0, i1, 0, 0))
+	v_2 := *(*float32)(probe.At(1, 2, i0, i1, 0, 0))
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(1, len0x0)
+	probe.Assert(len1x1 != 0)
+	v_3 := ((i0 + len1x1) - 1) % len1x1
+	probe.Bounds(v_3, len0x1)
+	v_4 := probe.Mul32(float32(0.5), float32(v_0+v_1))
+	v_5 := probe.Mul32(float32(0.5), float32(v_1-v_2))
+	*(*float32)(probe.At(0, 0, i0, i1, 0, 0)) = v_4
+	*(*float32)(probe.At(0, 1, v_3, i1, 0, 0)) = v_5
+	if v_2 > v_0 {
+		probe.Bounds(2, len0x0)
+		v_6 := (i0 + 1) % len1x1
+		probe.Bounds(v_6, len0x1)
+		probe.Assert(len1x2 != 0)
+		v_7 := ((i1 + len1x2) - 1) % len1x2
+		probe.Bounds(v_7, len0x2)
+		*(*float32)(probe.At(0, 2, v_6, v_7, 0, 0)) = v_2
+	}
+}
+
+var origin10 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "spread", Digest: "82bc5611a873ff9c"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "len"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point10,
+}
+
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len0x0 := views[0].Len[0]
@@ -1714,7 +2054,7 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin9 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1725,10 +2065,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point11,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -1745,7 +2085,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, 1, i0, i1, 0, 0)) = float32(*(*float32)(probe.At(0, 1, i0, i1, 0, 0)) + probe.Mul32(float32(0.25), float32(*(*float32)(probe.At(0, 0, i0+1, i1, 0, 0))-*(*float32)(probe.At(0, 2, i0, i1-1, 0, 0)))))
 }
 
-var origin10 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1756,10 +2096,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point12,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -1782,7 +2122,7 @@ func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, 2, i0, i1, 0, 0)) = v_3
 }
 
-var origin11 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1793,10 +2133,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point13,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -1812,7 +2152,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, p0, i0, i1, 0, 0)) = *(*float64)(probe.At(0, p8, i0, i1, 0, 0))
 }
 
-var origin12 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1823,10 +2163,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point14,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -1842,7 +2182,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, p0, i1, 0, 0)) = *(*float64)(probe.At(0, i0, p8, i1, 0, 0))
 }
 
-var origin13 = abi.Origin{
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1854,10 +2194,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point15,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1890,7 +2230,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = float64(float64(probe.Mul64(float64(0.5), *(*float64)(probe.At(1, v_0, i1, i2, 0, 0)))-probe.Mul64(float64(0.25), *(*float64)(probe.At(1, i0, v_1, i2, 0, 0)))) + probe.Mul64(float64(0.125), *(*float64)(probe.At(1, i0, v_2, v_3, 0, 0))))
 }
 
-var origin14 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1901,10 +2241,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point16,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -1920,7 +2260,7 @@ func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin15 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1932,10 +2272,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point17,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -1954,7 +2294,7 @@ func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(unsafe.Add(probe.At(0, i0, i1, 0, 0, 0), 4)) = v_1
 }
 
-var origin16 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1966,10 +2306,10 @@ var origin16 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point16,
+	Point:       point18,
 }
 
-func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]

@@ -733,8 +733,175 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #undef TK_NAME
 
-/* spread */
+/* push */
 #define TK_NAME(x) k8_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
+	tk_i64 t4 = tk_add_i64(t1, t2);
+	tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(t2, (tk_i64)2));
+	tk_i64 t6 = TK_ORIGIN(0, 4);
+	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
+	tk_i64 t9 = tk_add_i64(t6, t7);
+	tk_i64 t10 = tk_add_i64(t6, tk_mul_i64(t7, (tk_i64)2));
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t11 = tk_mul_i64(i0, t3);
+		tk_i64 t12 = tk_add_i64(t1, t11);
+		tk_i64 t13 = tk_add_i64(t4, t11);
+		tk_i64 t14 = tk_add_i64(t5, t11);
+		tk_i64 t15 = tk_add_i64(t6, tk_mul_i64(i0, t8));
+		tk_i64 t16 = tk_add_i64(t9, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t8));
+		tk_i64 t17 = tk_add_i64(t10, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t8));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t18 = TK_HEAD(tk_add_i64(tk_add_i64(t15, tk_mul_i64(start, (tk_i64)4)), (tk_i64)4), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t19 = tk_mul_i64(x, (tk_i64)4);
+						vf32 t20 = TK_LOAD(f32, f32, tk_add_i64(t12, t19), TK_ALL);
+						vf32 t21 = TK_LOAD(f32, f32, tk_add_i64(t13, t19), TK_ALL);
+						vf32 t22 = TK_LOAD(f32, f32, tk_add_i64(t14, t19), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(tk_add_i64(t15, t19), (tk_i64)4), (0x1p-01f * (t20 + t21)), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t16, t19), (0x1p-01f * (t21 - t22)), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(tk_add_i64(t17, t19), (tk_i64)-4), t22, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t23 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t24 = TK_LOAD(f32, f32, tk_add_i64(t12, t23), m);
+					vf32 t25 = TK_LOAD(f32, f32, tk_add_i64(t13, t23), m);
+					vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t14, t23), m);
+					TK_STREAM(f32, f32, tk_add_i64(tk_add_i64(t15, t23), (tk_i64)4), (0x1p-01f * (t24 + t25)), m);
+					TK_STREAM(f32, f32, tk_add_i64(t16, t23), (0x1p-01f * (t25 - t26)), m);
+					TK_STREAM(f32, f32, tk_add_i64(tk_add_i64(t17, t23), (tk_i64)-4), t26, m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* pushRound */
+#define TK_NAME(x) k9_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = frame->views[1].len[1];
+	tk_bool t2 = (tk_u64)t1 <= (tk_u64)0x0u;
+	tk_i64 t3 = TK_ORIGIN(1, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t5 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)4);
+	tk_i64 t6 = tk_add_i64(t3, t4);
+	tk_i64 t7 = tk_add_i64(t3, tk_mul_i64(t4, (tk_i64)2));
+	tk_u64 t8 = (tk_u64)frame->views[0].len[0];
+	tk_bool t9 = t8 <= (tk_u64)0x1u;
+	tk_bool t10 = !(t1 != (tk_i64)0);
+	tk_u64 t11 = (tk_u64)frame->views[0].len[1];
+	tk_i64 t12 = TK_ORIGIN(0, 4);
+	tk_i64 t13 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t14 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)4);
+	tk_i64 t15 = tk_add_i64(t12, t13);
+	tk_bool t16 = t8 <= (tk_u64)0x2u;
+	tk_i64 t17 = frame->views[1].len[2];
+	tk_bool t18 = !(t17 != (tk_i64)0);
+	tk_u64 t19 = (tk_u64)frame->views[0].len[2];
+	tk_u64 t20 = (tk_u64)(t19 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t21 = tk_add_i64(t12, tk_mul_i64(t13, (tk_i64)2));
+	tk_bool t22 = (tk_bool)((tk_bool)(t2 | t9) | t10);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t23 = tk_mul_i64(i0, t5);
+		tk_i64 t24 = tk_add_i64(t3, t23);
+		tk_i64 t25 = tk_add_i64(t6, t23);
+		tk_i64 t26 = tk_add_i64(t7, t23);
+		tk_i64 t27 = t1 ? tk_rem_i64(tk_add_i64(tk_add_i64(i0, t1), (tk_i64)-1), t1) : 0;
+		tk_bool t28 = (tk_u64)t27 >= t11;
+		tk_i64 t29 = tk_add_i64(t12, tk_mul_i64(i0, t14));
+		tk_i64 t30 = tk_add_i64(t15, tk_mul_i64(t27, t14));
+		tk_i64 t31 = t1 ? tk_rem_i64(tk_add_i64(i0, (tk_i64)1), t1) : 0;
+		tk_bool t32 = (tk_u64)t31 >= t11;
+		tk_i64 t33 = tk_add_i64(t21, tk_mul_i64(t31, t14));
+		tk_bool t34 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)(t22 | t28) | t16) | t32) | t18);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t35 = tk_add_i64(tk_add_i64(t17, start), (tk_i64)-1);
+			tk_i64 t36 = TK_CUT((t17 ? tk_rem_i64(t35, t17) : 0), tk_same_quotient_i64(t35, 1, t17));
+			tk_i64 t37 = tk_sub_i64(t36, start);
+			tk_u64 t38 = (tk_u64)tk_add_i64(t37, start);
+			tk_bool t39 = TK_CUT((t38 >= t19), tk_same_less((tk_u64)(t38 ^ (tk_u64)0x8000000000000000u), 1, t20));
+			tk_i64 t40 = tk_add_i64(tk_mul_i64(t37, (tk_i64)4), t33);
+			tk_bool t41 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t34 | t39) | t2) | t9) | t10) | t28) | t16);
+			tk_bool t42 = (tk_bool)((tk_bool)((tk_bool)(t41 | t32) | t18) | t39);
+			tk_i64 t43 = TK_HEAD(tk_add_i64(t29, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t43 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t42 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t44 = tk_mul_i64(x, (tk_i64)4);
+						vf32 t45 = TK_LOAD(f32, f32, tk_add_i64(t24, t44), TK_ALL);
+						vf32 t46 = TK_LOAD(f32, f32, tk_add_i64(t25, t44), TK_ALL);
+						vf32 t47 = TK_LOAD(f32, f32, tk_add_i64(t26, t44), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t29, t44), (0x1p-01f * (t45 + t46)), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t30, t44), (0x1p-01f * (t46 - t47)), TK_ALL);
+						vmask t48 = TK_COMPARE(f32, gt, t47, t45);
+						if (TK_ANY(t48)) {
+							TK_STORE(f32, f32, tk_add_i64(t40, t44), t47, t48);
+						}
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t2)) TK_FAIL(0);
+					tk_i64 t49 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t50 = TK_LOAD(f32, f32, tk_add_i64(t24, t49), m);
+					vf32 t51 = TK_LOAD(f32, f32, tk_add_i64(t25, t49), m);
+					vf32 t52 = TK_LOAD(f32, f32, tk_add_i64(t26, t49), m);
+					if (TK_RARELY(t9)) TK_FAIL(1);
+					if (TK_RARELY(t10)) TK_FAIL(2);
+					if (TK_RARELY(t28)) TK_FAIL(3);
+					TK_STREAM(f32, f32, tk_add_i64(t29, t49), (0x1p-01f * (t50 + t51)), m);
+					TK_STREAM(f32, f32, tk_add_i64(t30, t49), (0x1p-01f * (t51 - t52)), m);
+					vmask t53 = TK_AND(m, TK_COMPARE(f32, gt, t52, t50));
+					if (TK_ANY(t53)) {
+						if (TK_RARELY(t16)) TK_FAIL(4);
+						if (TK_RARELY(t32)) TK_FAIL(5);
+						if (TK_RARELY(t18)) TK_FAIL(6);
+						if (TK_RARELY(t39)) TK_FAIL(7);
+						TK_STORE(f32, f32, tk_add_i64(t40, t49), t52, t53);
+					}
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* spread */
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -912,7 +1079,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* stagger */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -969,7 +1136,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* bounce */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1022,7 +1189,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* face */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1068,7 +1235,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* side */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1114,7 +1281,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* torus3 */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1219,7 +1386,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* least3 */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1264,7 +1431,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* swirl */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1408,7 +1575,7 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* clamp */
-#define TK_NAME(x) k16_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1463,14 +1630,16 @@ const tk_loop TK_LOOPS[] = {
 	k6_plain,
 	k7_plain,
 	k8_plain,
-	TK_BLOCKED(k8_vectors4),
 	k9_plain,
 	k10_plain,
+	TK_BLOCKED(k10_vectors4),
 	k11_plain,
 	k12_plain,
 	k13_plain,
 	k14_plain,
-	TK_BLOCKED(k15_rows4),
 	k15_plain,
 	k16_plain,
+	TK_BLOCKED(k17_rows4),
+	k17_plain,
+	k18_plain,
 	0};
