@@ -35,7 +35,7 @@ func (g *group) placeLoads() {
 func (g *group) placeStores(c *candidate) {
 	for n := range g.values {
 		v := &g.values[n]
-		if v.input() || v.field.component == inFlight {
+		if v.input() || v.component == inFlight {
 			continue
 		}
 		later := slices.DeleteFunc(slices.Clone(g.values[n+1:]), func(w value) bool { return w.field != v.field || w.input() })
