@@ -13,13 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/io/atomicfile"
 	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/testsupport/testenv"
 	k "github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/npy"

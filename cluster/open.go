@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/runtime/engine"
 )
 
 // Open is [hybrid.Open] for one rank of an MPI job. Every rank must call it, and

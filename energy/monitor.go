@@ -9,11 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/energy/internal/nvidia"
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 )
 
 // Errors of this package wrap one of these where they apply.

@@ -36,9 +36,7 @@ func Bind(k *abi.Kernel, box Box, scalars unsafe.Pointer, arrays []Operand, poin
 	for i, a := range arrays {
 		c.Arrays[i] = a.array()
 	}
-	for i, p := range pointers {
-		c.Pointers[i] = p
-	}
+	copy(c.Pointers, pointers)
 	c.Check()
 	if c.Err == nil && k.Origin != nil {
 		origin.Follow(c)

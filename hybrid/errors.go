@@ -45,7 +45,7 @@ var ErrBadConfig = errs.ErrBadConfig
 
 // Stop, returned by the function of a [Do], skips the rest of the step and ends the run with
 // no error.
-var Stop = errs.Stop //nolint:staticcheck // a signal, like fs.SkipAll
+var Stop = errs.Stop
 
 // StepError is the error of a run that was cancelled, or that failed once it had begun. Its
 // fields are:

@@ -10,7 +10,6 @@ import (
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/handwritten"
 	"github.com/troika/troika/internal/runtime/memory"
-
 	"github.com/troika/troika/param"
 )
 

@@ -12,12 +12,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/testsupport/simdev"
 	"github.com/troika/troika/internal/testsupport/testenv"

@@ -7,12 +7,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/runtime/engine"
 	k "github.com/troika/troika/internal/testsupport/testkernels"
 )
 

@@ -9,14 +9,13 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/testsupport/simdev"
 	k "github.com/troika/troika/internal/testsupport/testkernels"
 )

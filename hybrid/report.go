@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/troika/troika/internal/runtime/policy"
-
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cpu"
+	"github.com/troika/troika/internal/runtime/policy"
 	"github.com/troika/troika/internal/runtime/tune"
 )
 

@@ -8,12 +8,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/testsupport/simdev"
 	"github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/optimize"

@@ -5,13 +5,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/kernels"
 )
 

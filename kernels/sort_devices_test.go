@@ -6,14 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cuda"
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/testsupport/cudatest"
 	"github.com/troika/troika/internal/testsupport/sortdata"
 	"github.com/troika/troika/internal/testsupport/testenv/accel"

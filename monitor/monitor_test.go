@@ -15,14 +15,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/energy"
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/testsupport/simdev"
 	"github.com/troika/troika/internal/testsupport/testenv"
 	"github.com/troika/troika/internal/testsupport/testkernels"

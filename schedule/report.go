@@ -3,9 +3,8 @@ package schedule
 import (
 	"time"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 )
 
 // Section is the name under which [Scheduler.ReportTo] adds to a report.

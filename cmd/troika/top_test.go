@@ -7,11 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/monitor"
 	"github.com/troika/troika/param"
 )

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/testsupport/simdev"
 	"github.com/troika/troika/internal/testsupport/testkernels"
 )

@@ -10,9 +10,8 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/internal/runtime/footprint"
-
 	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/ranks"
 )

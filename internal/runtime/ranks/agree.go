@@ -9,12 +9,11 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/troika/troika/internal/runtime/verify"
-
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/internal/runtime/errs"
 	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/verify"
 )
 
 var errNetwork = errors.New("the network failed")

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/troika/troika/internal/runtime/memory"
-
 	"github.com/troika/troika/internal/runtime/chain"
 	"github.com/troika/troika/internal/runtime/depend"
 	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/run"
 )
 

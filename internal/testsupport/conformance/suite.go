@@ -12,14 +12,13 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/testsupport/cudatest"
 	"github.com/troika/troika/internal/testsupport/simdev"
 	"github.com/troika/troika/internal/testsupport/testenv/accel"

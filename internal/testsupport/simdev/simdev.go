@@ -12,12 +12,11 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/runtime/launch"
-
-	"github.com/troika/troika/abi"
-	"github.com/troika/troika/device"
 )
 
 // Kind is the simulated devices' name in a list of devices.

@@ -10,11 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/troika/troika/internal/runtime/engine"
-
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/direct"
+	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/kernels/internal/sortgpu"
 	"github.com/troika/troika/kernels/internal/sortkey"
 )
