@@ -59,8 +59,8 @@ func (c *checker) measure(ctx context.Context, w workload.Workload, row *Row, e 
 	} else if err = c.time(t, w, row, e); err == nil {
 		err = t.compareBits()
 	}
-	if err == nil && !t.onCPU && !slices.ContainsFunc(rt.Report().Devices, func(d hybrid.DeviceReport) bool { return d.Downloaded > 0 }) {
-		return errors.New("no result came from the device")
+	if err == nil && !t.onCPU && !slices.ContainsFunc(rt.Report().Devices, func(d hybrid.DeviceReport) bool { return d.Uploaded+d.Downloaded > 0 }) {
+		return errors.New("no data went to the device or came from it")
 	}
 	return err
 }

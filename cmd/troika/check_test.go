@@ -29,13 +29,13 @@ func TestCheckTimesEachGPUAndBoth(t *testing.T) {
 		t.Skip("compiles for the stand-in")
 	}
 	cudatest.Use(t).Set(cudatest.Devices, 2)
-	status, page, errs, saved := checkCommand(t, "-device", "cuda", "-run", "heat-step")
+	status, page, errs, saved := checkCommand(t, "-device", "cuda", "-run", "heat-step|dot")
 	require.Zero(t, status, page+errs)
-	require.Regexp(t, `\n  cuda:1 +same bits in 2 of 2 +Stand-in GPU .*copies at`, page)
+	require.Regexp(t, `\n  cuda:1 +same bits in 4 of 4 +Stand-in GPU .*copies at`, page)
 	require.Regexp(t, `cpu +cuda:0 +cuda:1 +cuda:0,cuda:1\n  heat-step +301 +Gcell/s +[\d.].*%`, page)
 	require.Contains(t, page, "Passed: every device")
 	require.True(t, saved.Finished)
-	require.Len(t, saved.Speeds, 4)
+	require.Len(t, saved.Speeds, 8)
 }
 
 func TestCheckFailsWithoutTheNamedGPU(t *testing.T) {
