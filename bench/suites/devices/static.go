@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,11 +17,13 @@ import (
 //
 // Launches are counted at the size that the case is about. Steps are counted at a tiny size:
 // the runtime waits for a device about every 20 ms whatever the work, and the stand-in is so
-// slow that at a real size that would be a wait for each step.
+// slow that at a real size that would be a wait for each step. A fused step of Euler takes it
+// that long at any size, so Euler's waits are counted with fusion off.
 type static struct {
 	name    string
 	work    workload.Workload
 	devices string // "cuda:0" if empty
+	params  string // as in TROIKA_PARAMS
 	twin    *twin  // may be nil
 
 	wide, tiny int // the two sizes; with no wide, the launches are those of the tiny one
@@ -43,7 +46,8 @@ var statics = []static{
 	{name: "kmeans", work: workload.KMeans, tiny: 128, targets: all(neverWaits, neverAllocates)},
 	{name: "heat-step", work: workload.HeatStep, twin: heatTwin, wide: 2048, tiny: 32},
 	{name: "heat", work: workload.Heat, tiny: 64, targets: fuses},
-	{name: "euler", work: workload.Euler, twin: eulerTwin, tiny: 16, targets: all(fuses, neverWaits, replays)},
+	{name: "euler-unfused", work: workload.Euler, params: "fused_steps=0", twin: eulerTwin, tiny: 16, targets: all(neverWaits, replays)},
+	{name: "euler", work: workload.Euler, tiny: 16, targets: fuses},
 	{name: "lbm-step", work: workload.LBMStep, twin: lbmTwin, wide: 384, tiny: 16, targets: indexesCheaply},
 	{name: "lbm", work: workload.LBM, tiny: 32, targets: fuses},
 	{name: "nbody", work: workload.NBody, twin: nbodyTwin, wide: workload.NBody.Size, tiny: 32, targets: spreads},
@@ -54,28 +58,27 @@ var statics = []static{
 func staticCases() (cases []harness.Case) {
 	for _, s := range statics {
 		cases = append(cases, harness.Case{Name: "static/" + s.name, Run: func(b *harness.B) error {
-			return withTracer(b, func(t *tracer) error { return s.run(b, t) })
+			return harness.WithEnv("TROIKA_PARAMS", s.params, func() error {
+				return withTracer(b, func(t *tracer) error { return s.run(b, t) })
+			})
 		}})
 	}
 	return cases
 }
 
-func (s static) run(b *harness.B, t *tracer) (err error) {
+func (s static) run(b *harness.B, t *tracer) error {
 	// A graph is replayed only once its launches have come a few times.
 	const stepRuns, steps = 4, 240
 	c := counts{n: s.tiny}
-	if c.steps, _, err = s.trace(t, s.tiny, stepRuns, steps); err != nil {
-		return err
-	}
-	if s.wide != 0 {
-		c.n = s.wide
-	}
-	launches, first, err := s.trace(t, c.n, 1, 1)
+	launches, first, err := s.trace(t, c.n, stepRuns, steps)
 	if err != nil {
 		return err
 	}
-	if s.wide == 0 {
-		launches = c.steps
+	if c.steps = launches; s.wide != 0 {
+		c.n = s.wide
+		if launches, first, err = s.trace(t, c.n, 1, 1); err != nil {
+			return err
+		}
 	}
 	if c.kernels, err = t.kernels(launches); err != nil {
 		return err
@@ -97,11 +100,7 @@ func (s static) run(b *harness.B, t *tracer) (err error) {
 
 // trace also returns the state at the start.
 func (s static) trace(t *tracer, n, runs, steps int) (_ trace, first []byte, err error) {
-	devices := s.devices
-	if devices == "" {
-		devices = "cuda:0"
-	}
-	rt, err := rig.Open(devices)
+	rt, err := rig.Open(cmp.Or(s.devices, "cuda:0"))
 	if err != nil {
 		return trace{}, nil, err
 	}
