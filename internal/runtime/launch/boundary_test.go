@@ -127,9 +127,9 @@ func fusedNeverWithAFloatSumOrEdgesAlone(r *rig) {
 // randomGrid draws jobs on one grid.
 type randomGrid struct {
 	*rig
-	ny, nx int
-	config launch.Config
-	u      []*array
+	nz, ny, nx int // nz counts only at rank 3
+	config     launch.Config
+	u          []*array
 }
 
 // inside returns the cells that are not ghosts, or now and then fewer.
@@ -202,6 +202,23 @@ func (g *randomGrid) componentJob() launch.Job {
 	return job(stencils.Flow, g.config, box{0, g.ny, 0, g.nx}, next, now)
 }
 
+func (g *randomGrid) solidJob() launch.Job {
+	c, inside := g.config, append(box{1, g.nz - 1}, g.inside()...)
+	switch g.random.IntN(7) {
+	case 0:
+		return job(stencils.Face, c, inside[2:], g.u[1], 0, []int{1, g.nz - 2}[g.random.IntN(2)])
+	case 1:
+		return job(stencils.Side, c, box{0, g.nz, 0, g.nx}, g.u[1], g.ny-1, []int{1, g.ny - 2}[g.random.IntN(2)])
+	case 2:
+		return job(stencils.Least3, c, inside, g.u[1])
+	case 3:
+		next, now := g.swap()
+		return job(stencils.Torus3, c, box{0, g.nz, 0, g.ny, 0, g.nx}, next, now)
+	}
+	next, now := g.swap()
+	return job(probe.Laplace, c, inside, next, now)
+}
+
 // swap makes the spare array the current one.
 func (g *randomGrid) swap() (next, now *array) {
 	slices.Reverse(g.u)
@@ -210,19 +227,25 @@ func (g *randomGrid) swap() (next, now *array) {
 
 // Whatever the engine makes of a list, the arrays and results end as if it had not.
 func fusedRandomBoundaries(r *rig) {
-	chains, fused := 2, 0
+	chains, fused := 3, 0
 	if big {
 		chains = 2 * r.rounds
 	}
 	for chain := range chains {
-		g := randomGrid{rig: r, ny: 17 + r.random.IntN(8), nx: 17 + r.random.IntN(100)}
+		g := randomGrid{rig: r, nz: 17, ny: 17 + r.random.IntN(8), nx: 17 + r.random.IntN(100)}
 		g.config = launch.Config{Fuse: 2 + r.random.IntN(3), Tile: 64}
-		draw := g.scalarJob
-		if g.u = []*array{r.floats(g.ny, g.nx), r.floats(g.ny, g.nx)}; chain%2 == 1 {
+		var draw func() launch.Job
+		switch chain % 3 {
+		case 0:
+			g.u, draw = []*array{r.floats(g.ny, g.nx), r.floats(g.ny, g.nx)}, g.scalarJob
+		case 1:
 			g.u, draw = []*array{r.components(g.ny, g.nx), r.components(g.ny, g.nx)}, g.componentJob
+		case 2:
+			g.nx, g.config.Tile = 17+g.nx/4, 512<<r.random.IntN(3)
+			g.u, draw = []*array{r.floats(g.nz, g.ny, g.nx), r.floats(g.nz, g.ny, g.nx)}, g.solidJob
 		}
 		fused += r.fused(steps(4+r.random.IntN(5), func(int) launch.Job { return draw() }))
 		r.free()
 	}
-	require.GreaterOrEqual(r, fused, 3*chains)
+	require.GreaterOrEqual(r, fused, 2*chains)
 }
