@@ -103,13 +103,20 @@ func fusedTorusWithFaces(r *rig) {
 	}))
 }
 
-// The second list differs only in a scalar, which the two jobs then no longer share.
+// A list may differ from the one before only in a scalar: one that two jobs no longer
+// share, or one that moves a subscript.
 func fusedWithNewScalars(r *rig) {
 	u, c := r.pair(12, 40), launch.Config{Fuse: 2, Tile: 64}
 	for _, k := range [][2]float64{{0.2, 0.2}, {0.1, 0.1}, {0.1, 0.2}} {
 		require.Equal(r, []int{2}, r.groups(steps(2, func(i int) launch.Job {
 			return job(probe.Heat, c, box{1, 11, 1, 39}, u[1-i%2], u[i%2], k[i])
 		})))
+	}
+	for _, row := range []int{3, 7} {
+		require.Equal(r, []int{2}, r.groups([]launch.Job{
+			job(probe.Heat, c, box{1, 11, 1, 39}, u[1], u[0], 0.2),
+			job(stencils.CopyRow, c, box{1, 39}, u[1], row, row+1),
+		}))
 	}
 }
 
