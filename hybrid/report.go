@@ -30,6 +30,9 @@ type DeviceReport struct {
 	Driver string `json:"driver,omitempty"`
 	Used   bool   `json:"used"`
 	Reason string `json:"reason,omitempty"` // why it is not used
+	// Miscompiled has a line for each program that has not given the CPU's bits on the
+	// device, and so is not run there.
+	Miscompiled string `json:"miscompiled,omitempty"`
 
 	// Bytes: the device's memory, what arrays hold of it, and the copies so far.
 	Memory     int64 `json:"memory"`
@@ -150,6 +153,7 @@ func (rt *Runtime) deviceReports() []DeviceReport {
 		r := DeviceReport{
 			ID: d.ID, Name: d.Info.Name, Driver: d.Info.Driver, Used: true, Memory: int64(d.Info.Memory),
 			Held: int64(d.Held()), Uploaded: d.Uploaded.Load(), Downloaded: d.Downloaded.Load(),
+			Miscompiled: d.Miscompiled(),
 		}
 		if lost := d.Lost(); lost != nil {
 			r.Used, r.Reason = false, lost.Error()

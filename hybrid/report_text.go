@@ -72,6 +72,7 @@ func (r Report) notes(row func(cells ...any)) {
 	}
 	for _, d := range r.Devices {
 		note(d.ID, "left out: ", d.Reason)
+		note(d.ID, "", d.Miscompiled)
 	}
 	for _, l := range r.Loops {
 		for _, d := range l.Devices {

@@ -44,6 +44,7 @@ type Device struct {
 	downloads    device.Queue
 	prefetches   device.Queue
 	spares       spares
+	verdicts     verdicts
 
 	mu        sync.Mutex
 	closed    bool
@@ -85,6 +86,9 @@ func (s *Set) open(found device.Found, newEngine func(device.Device) launch.Engi
 	}
 	if d.Stream, err = d.engine.NewStream(); err != nil {
 		return nil, errors.Join(err, d.engine.Close(), driver.Close())
+	}
+	if screened, ok := d.Stream.(launch.Screened); ok {
+		screened.SetScreen(d.Admit)
 	}
 	if d.downloads, err = driver.NewQueue(); err != nil {
 		return nil, errors.Join(err, d.Stream.Close(), d.engine.Close(), driver.Close())

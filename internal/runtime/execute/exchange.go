@@ -12,6 +12,7 @@ import (
 	"github.com/troika/troika/internal/runtime/errs"
 	"github.com/troika/troika/internal/runtime/execute/split"
 	"github.com/troika/troika/internal/runtime/execute/work"
+	"github.com/troika/troika/internal/runtime/launch"
 )
 
 // The interior of a piece leaves out one part in rimShare of its rows at each end.
@@ -113,7 +114,7 @@ func (x *Executor) runGroup() error {
 			continue
 		}
 		f.began = x.Timings.Now()
-		x.launch(f, len(f.Pieces))
+		x.launchChecked(f)
 		if f.err != nil {
 			err = x.rescue(f)
 		}
@@ -148,7 +149,9 @@ func (x *Executor) startInterior(f *flight) {
 	before, after := first, first
 	before.Part.Hi[0], after.Part.Lo[0] = inner.Part.Lo[0], inner.Part.Hi[0]
 	f.Pieces = slices.Replace(f.Pieces, 0, 1, inner, before, after)
-	x.launch(f, 1)
+	if x.launch(f, 1); errors.Is(f.err, launch.ErrUnchecked) {
+		f.err = nil // it is checked and launched with the rest
+	}
 }
 
 // fetch makes each site's needs current there. An accelerator that cannot take its rows

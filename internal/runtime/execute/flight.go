@@ -22,6 +22,7 @@ type flight struct {
 	views    []launch.View // by store
 	sums     []accelerators.Buffer
 	jobs     []launch.Job
+	firstJob int // the piece of the first of them
 	jobViews []launch.View
 	totals   []*work.Partial
 
@@ -147,7 +148,7 @@ func (f *flight) launchHandwritten(p *work.Piece) {
 }
 
 func (f *flight) launchGenerated(pieces []work.Piece, config launch.Config) {
-	f.jobs, f.jobViews = f.jobs[:0], f.jobViews[:0]
+	f.jobs, f.jobViews, f.firstJob = f.jobs[:0], f.jobViews[:0], f.queued
 	for _, p := range pieces {
 		at := len(f.jobViews)
 		for _, id := range p.IDs {

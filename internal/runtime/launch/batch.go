@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -48,6 +49,8 @@ func (s *stream) runBatch(jobs []Job) error {
 			s.keep(b, jobs)
 		}
 	}
+	b, held := s.screened(b, jobs)
+	stopped = cmp.Or(held, stopped)
 	recorder, canRecord := s.queue.(device.Recorder)
 	if b.uses++; b.uses == recordAfter && canRecord {
 		b.record(recorder)

@@ -27,6 +27,8 @@ type engine struct {
 	fused    map[string]*fused
 	programs []device.Program
 	sites    []Fault // by the number that a device reports, less one
+
+	ids sync.Map // the ID of each device.Function's Program
 }
 
 // New returns the engine of an open device. Closing the engine, once its
@@ -109,6 +111,7 @@ func (e *engine) compile(template string, data any, entries ...string) ([]device
 		if functions[i], err = program.Function(name); err != nil {
 			return nil, err
 		}
+		e.ids.Store(functions[i], ProgramID(source, name))
 	}
 	return functions, nil
 }

@@ -193,14 +193,14 @@ type fused struct {
 }
 
 // fusedProgram returns a fusion's program as it now stands, and starts to compile
-// it if it is new.
-func (e *engine) fusedProgram(f *fusion, spill bool) fused {
+// it if it is new and wanted.
+func (e *engine) fusedProgram(f *fusion, spill, wanted bool) fused {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if p := e.fused[f.key]; p != nil {
 		return *p
 	}
-	if len(e.fused) == maxFusedPrograms {
+	if len(e.fused) == maxFusedPrograms || !wanted {
 		return fused{done: true}
 	}
 	p := new(fused)
@@ -289,7 +289,7 @@ func (s *stream) fusedOp(jobs []Job) op {
 	}
 
 	spill := spills(s.engine.info.Kind, len(a), len(buffers)+2)
-	program := s.engine.fusedProgram(f, spill)
+	program := s.engine.fusedProgram(f, spill, !s.planning)
 	if program.main == nil {
 		apart.waiting = !program.done
 		return apart

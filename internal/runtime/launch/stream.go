@@ -13,6 +13,7 @@ type stream struct {
 	engine *engine
 	queue  device.Queue
 	stats  Stats
+	screening
 
 	// Work is ordered, so one buffer of each kind serves every job.
 	fault                       device.Buffer

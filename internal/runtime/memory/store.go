@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"sync/atomic"
 
 	"github.com/troika/troika/device/cpu"
@@ -17,6 +18,8 @@ import (
 const (
 	// uncut is the axis of a store that no device has used.
 	uncut = -1
+	// sparse is the number of parts of a store of which next to nothing may be touched.
+	sparse = math.MaxInt
 
 	hostLine, deviceLine = 64, 128 // bytes on whose multiples rows start
 )
@@ -81,7 +84,7 @@ func (m *Manager) newStore(elemSize, rank int, shape footprint.Shape, parts int)
 // NewScratch returns a store like s, zeroed and cut along the first axis, of which
 // only the rows that are touched take memory. The caller frees it.
 func (s *Store) NewScratch() (*Store, error) {
-	scratch, err := s.manager.allocate(LayOut(s.ElemSize, s.Rank, s.Len, hostLine), 1)
+	scratch, err := s.manager.allocate(LayOut(s.ElemSize, s.Rank, s.Len, hostLine), sparse)
 	if err == nil {
 		scratch.axis = 0
 	}
