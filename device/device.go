@@ -109,6 +109,9 @@ type Rect struct {
 type Arg struct {
 	Buffer Buffer
 	Value  []byte
+	// ReadOnly promises that the kernel does not write the buffer through this argument,
+	// so that other queues need not wait to read it.
+	ReadOnly bool
 }
 
 // Launch is one kernel launch. Axis 0 of Grid and Block is x, the fastest.
@@ -121,6 +124,9 @@ type Launch struct {
 // Queue runs work in the order given. One goroutine uses it at a time, though
 // not always the same one. A method that fails without ErrLost has queued
 // nothing that changes device memory beyond its own destination.
+//
+// Several queues may use one buffer at once, if none writes bytes that another
+// uses. Where the API does not allow that, the driver makes them take turns.
 type Queue interface {
 	// Upload queues a copy to the device. The host memory has been read when
 	// it returns.

@@ -19,6 +19,7 @@ type context struct {
 	options        string
 	scopedLanguage string // the option for source whose atomics name a scope
 	maxBlock       int    // a kernel's own limit ignores that of the x axis
+	streams        streams
 }
 
 func (a *api) open(p platform, id uintptr, info device.Info) (driver.Context, error) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/troika/troika/device"
@@ -26,9 +25,8 @@ type kernel struct {
 	handle         uintptr
 	args, maxBlock int
 
-	// The arguments are state of the kernel, so mu is held from the first that
-	// is set until the launch is queued.
-	mu     sync.Mutex
+	// The lock of the context's streams guards this, and the arguments, which are state
+	// of the kernel from the first that is set until the launch is queued.
 	blocks map[[3]int]bool // the shapes launched so far
 }
 

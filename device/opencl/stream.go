@@ -26,15 +26,24 @@ type stream struct {
 	events    []uintptr // oldest first
 	confirmed int       // commands before those
 
+	accesses []access            // of the next command
+	lastUses map[uintptr]lastUse // by buffer
+
 	// What calls take by pointer is kept here, on the heap.
 	from, to, size [3]uintptr
 	word, event    uintptr
 	value          []byte
+	after          []uintptr
 }
 
 func (c *context) NewStream() (driver.Stream, error) {
 	queue, err := create(&c.createQueue, c.handle, c.device, 0)
-	return &stream{context: c, queue: queue}, err
+	if err != nil {
+		return nil, err
+	}
+	s := &stream{context: c, queue: queue, lastUses: map[uintptr]lastUse{}}
+	c.streams.add(s)
+	return s, nil
 }
 
 // mostEvents bounds what a stream holds if it is never waited for.
@@ -53,45 +62,59 @@ func (s *stream) confirm(commands int) error {
 		return nil
 	}
 	err := fast(&s.waitForEvents, uintptr(n), uintptr(unsafe.Pointer(&s.events[0])))
+	s.streams.mu.Lock()
+	defer s.streams.mu.Unlock()
 	for _, event := range s.events[:n] {
 		err = cmp.Or(err, fast(&s.releaseEvent, event))
 	}
 	s.events, s.confirmed = slices.Delete(s.events, 0, n), s.confirmed+n
+	if len(s.events) == 0 {
+		clear(s.lastUses)
+	}
 	return err
 }
 
-// start sends queued work to the device, which may otherwise idle until a wait.
-func (s *stream) start(queued error) error {
-	if queued != nil {
-		return queued
+// submit has enqueue queue a command that waits for a list of events, once touch has been
+// told its buffers. It then sends the command to the device, which may otherwise idle until a wait.
+func (s *stream) submit(enqueue func(count, list uintptr) error) error {
+	var err error
+	s.streams.mu.Lock()
+	refused := enqueue(s.conflicts())
+	if refused == nil {
+		s.record()
+		err = fast(&s.flush, s.queue) // another queue may wait only for what has been flushed
 	}
-	s.events = append(s.events, s.event)
-	err := fast(&s.flush, s.queue)
+	s.streams.mu.Unlock()
+	s.accesses = s.accesses[:0]
 	if err == nil && len(s.events) == mostEvents {
 		err = s.confirm(s.confirmed + mostEvents/2)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", device.ErrLost, err) // the work may or may not run
 	}
-	return nil
+	return refused
 }
 
 func (s *stream) Copy(dst, src driver.Place, r device.Rect) error {
-	if r.Rows > 1 {
-		err := s.copyRows(dst, src, r)
-		if code := codeOf(err); code == clInvalidValue || code == clMemCopyOverlap {
-			return driver.ErrShape
+	s.touch(dst, true)
+	s.touch(src, false)
+	return s.submit(func(count, list uintptr) error {
+		if r.Rows > 1 {
+			err := s.copyRows(dst, src, r, count, list)
+			if code := codeOf(err); code == clInvalidValue || code == clMemCopyOverlap {
+				return driver.ErrShape
+			}
+			return err
 		}
-		return s.start(err)
-	}
-	from, to, width := uintptr(r.SrcOffset), uintptr(r.DstOffset), uintptr(r.Width)
-	switch {
-	case src.Host != nil:
-		return s.start(fast(&s.write, s.queue, dst.Memory, 0, to, width, uintptr(src.Host)+from, 0, 0, s.newEvent()))
-	case dst.Host != nil:
-		return s.start(fast(&s.read, s.queue, src.Memory, 0, from, width, uintptr(dst.Host)+to, 0, 0, s.newEvent()))
-	}
-	return s.start(fast(&s.copy, s.queue, src.Memory, dst.Memory, from, to, width, 0, 0, s.newEvent()))
+		from, to, width := uintptr(r.SrcOffset), uintptr(r.DstOffset), uintptr(r.Width)
+		switch {
+		case src.Host != nil:
+			return fast(&s.write, s.queue, dst.Memory, 0, to, width, uintptr(src.Host)+from, count, list, s.newEvent())
+		case dst.Host != nil:
+			return fast(&s.read, s.queue, src.Memory, 0, from, width, uintptr(dst.Host)+to, count, list, s.newEvent())
+		}
+		return fast(&s.copy, s.queue, src.Memory, dst.Memory, from, to, width, count, list, s.newEvent())
+	})
 }
 
 // origin returns where a rectangle starts, as a column and a row, and whether its
@@ -104,7 +127,7 @@ func origin(p driver.Place, offset, pitch, width int) ([3]uintptr, bool) {
 	return [3]uintptr{uintptr(offset % pitch), uintptr(offset / pitch)}, offset%pitch+width <= pitch
 }
 
-func (s *stream) copyRows(dst, src driver.Place, r device.Rect) error {
+func (s *stream) copyRows(dst, src driver.Place, r device.Rect, count, list uintptr) error {
 	var srcFits, dstFits bool
 	s.from, srcFits = origin(src, r.SrcOffset, r.SrcPitch, r.Width)
 	s.to, dstFits = origin(dst, r.DstOffset, r.DstPitch, r.Width)
@@ -116,29 +139,35 @@ func (s *stream) copyRows(dst, src driver.Place, r device.Rect) error {
 	srcPitch, dstPitch := uintptr(r.SrcPitch), uintptr(r.DstPitch)
 	switch {
 	case src.Host != nil:
-		return fast(&s.writeRect, s.queue, dst.Memory, 0, to, from, size, dstPitch, 0, srcPitch, 0, uintptr(src.Host)+uintptr(r.SrcOffset), 0, 0, s.newEvent())
+		return fast(&s.writeRect, s.queue, dst.Memory, 0, to, from, size, dstPitch, 0, srcPitch, 0, uintptr(src.Host)+uintptr(r.SrcOffset), count, list, s.newEvent())
 	case dst.Host != nil:
-		return fast(&s.readRect, s.queue, src.Memory, 0, from, to, size, srcPitch, 0, dstPitch, 0, uintptr(dst.Host)+uintptr(r.DstOffset), 0, 0, s.newEvent())
+		return fast(&s.readRect, s.queue, src.Memory, 0, from, to, size, srcPitch, 0, dstPitch, 0, uintptr(dst.Host)+uintptr(r.DstOffset), count, list, s.newEvent())
 	}
-	return fast(&s.copyRect, s.queue, src.Memory, dst.Memory, from, to, size, srcPitch, 0, dstPitch, 0, 0, 0, s.newEvent())
+	return fast(&s.copyRect, s.queue, src.Memory, dst.Memory, from, to, size, srcPitch, 0, dstPitch, 0, count, list, s.newEvent())
 }
 
 func (s *stream) Zero(memory uintptr, offset, bytes int) error {
 	either := offset | bytes | len(zeros)
 	pattern := either & -either // the widest that divides both is the fastest
-	return s.start(fast(&s.fill, s.queue, memory, uintptr(unsafe.Pointer(&zeros)), uintptr(pattern), uintptr(offset), uintptr(bytes), 0, 0, s.newEvent()))
+	s.touch(driver.Place{Memory: memory}, true)
+	return s.submit(func(count, list uintptr) error {
+		return fast(&s.fill, s.queue, memory, uintptr(unsafe.Pointer(&zeros)), uintptr(pattern), uintptr(offset), uintptr(bytes), count, list, s.newEvent())
+	})
 }
 
 func (s *stream) Launch(f device.Function, l *device.Launch) error {
-	return s.start(s.enqueue(f.(*kernel), l))
+	for _, a := range l.Args {
+		if a.Buffer != nil {
+			s.touch(driver.Place{Memory: driver.Memory(a.Buffer)}, !a.ReadOnly)
+		}
+	}
+	return s.submit(func(count, list uintptr) error { return s.enqueue(f.(*kernel), l, count, list) })
 }
 
-func (s *stream) enqueue(k *kernel, l *device.Launch) error {
+func (s *stream) enqueue(k *kernel, l *device.Launch, count, list uintptr) error {
 	if len(l.Args) != k.args { // OpenCL would fill in those of the last launch
 		return fmt.Errorf("it takes %d arguments, not %d", k.args, len(l.Args))
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
 	for i, a := range l.Args {
 		size, value := unsafe.Sizeof(s.word), unsafe.Pointer(&s.word)
 		if a.Buffer != nil {
@@ -161,7 +190,7 @@ func (s *stream) enqueue(k *kernel, l *device.Launch) error {
 	for axis, n := range l.Block {
 		global[axis], local[axis] = uintptr(l.Grid[axis]*n), uintptr(n)
 	}
-	return fast(&s.launch, s.queue, k.handle, 3, 0, uintptr(unsafe.Pointer(global)), uintptr(unsafe.Pointer(local)), 0, 0, s.newEvent())
+	return fast(&s.launch, s.queue, k.handle, 3, 0, uintptr(unsafe.Pointer(global)), uintptr(unsafe.Pointer(local)), count, list, s.newEvent())
 }
 
 func (s *stream) Wait() error {
@@ -176,4 +205,8 @@ func (s *stream) Wait() error {
 	return err
 }
 
-func (s *stream) Close() error { return errors.Join(s.Wait(), call(&s.releaseQueue, s.queue)) }
+func (s *stream) Close() error {
+	err := s.Wait()
+	s.streams.remove(s)
+	return errors.Join(err, call(&s.releaseQueue, s.queue))
+}

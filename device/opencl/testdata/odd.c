@@ -3,7 +3,8 @@
  *   TYPE    the type that it has instead
  *   WIDTH   the most threads along a block's first axis
  *   ATOMICS the orders and scopes of its atomics
- *   KILL    a function whose commands are accepted, and then given up */
+ *   KILL    a function whose commands are accepted, and then given up
+ *   NO_WAITING refuses those commands below that have events to wait for */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -14,6 +15,9 @@
 #endif
 #ifndef KILL
 #define KILL ""
+#endif
+#ifndef NO_WAITING
+#define NO_WAITING 0
 #endif
 #define REAL(f) ((__typeof__(&f))dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), #f))
 
@@ -53,6 +57,7 @@ static cl_int give_up(cl_command_queue queue, cl_event *event) {
 #define LIST(...) __VA_ARGS__
 #define COMMAND(f, parameters, ...) \
   cl_int f(cl_command_queue queue, LIST parameters, cl_uint n, const cl_event *after, cl_event *event) { \
+    if (NO_WAITING && n) return CL_INVALID_OPERATION; \
     return strcmp(KILL, #f) ? REAL(f)(queue, __VA_ARGS__, n, after, event) : give_up(queue, event); \
   }
 COMMAND(clEnqueueReadBuffer, (cl_mem a, cl_bool b, size_t c, size_t d, void *e), a, b, c, d, e)

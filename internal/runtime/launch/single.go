@@ -235,7 +235,7 @@ func (s *stream) singleOp(j *Job) (op, error) {
 		o.pass(o.gather.nodes)
 	}
 	for n := range j.Views {
-		o.pass(s.bufferOf(&j.Views[n]))
+		o.launch.Args = append(o.launch.Args, device.Arg{Buffer: s.bufferOf(&j.Views[n]), ReadOnly: !p.written[n] && !k.Arrays[n].Bins})
 	}
 	return o, nil
 }
