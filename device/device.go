@@ -145,6 +145,17 @@ type Queue interface {
 	Close() error
 }
 
+// Peer is a Queue that may be able to copy from another device without the host.
+// Nobody else may use the other device's queue during either method.
+type Peer interface {
+	// Reach makes such copies possible. Its error wraps errors.ErrUnsupported if
+	// the driver has none between these two devices.
+	Reach(from Queue) error
+	// CopyFrom queues copies from a buffer of a device that has been reached. They
+	// take their place in the order of both queues.
+	CopyFrom(from Queue, dst, src Buffer, rects []Rect) error
+}
+
 // Recorder is a Queue that can replay a list of launches faster than it can
 // queue them one by one.
 type Recorder interface {

@@ -41,6 +41,7 @@ const (
 	cudaErrorNotReady                   = 600
 	cudaErrorIllegalAddress             = 700
 	cudaErrorLaunchTimeout              = 702
+	cudaErrorPeerAccessAlreadyEnabled   = 704
 	cudaErrorContextIsDestroyed         = 709
 	cudaErrorAssert                     = 710
 	cudaErrorHardwareStackError         = 714
@@ -84,6 +85,7 @@ type api struct {
 	loadModule, unloadModule, getFunction, funcAttribute, launch                    dl.Func
 	streamCreate, streamDestroy, streamQuery                                        dl.Func
 	eventCreate, eventDestroy, eventRecord, eventQuery, eventSynchronize            dl.Func
+	canAccessPeer, enablePeerAccess, copyPeer, copy3DPeer, streamWaitEvent          dl.Func
 	graphCreate, graphDestroy, addKernelNode, instantiate, graphLaunch, execDestroy dl.Func
 }
 
@@ -151,6 +153,11 @@ func load() (*api, error) {
 		"cuEventRecord":                &a.eventRecord,
 		"cuEventQuery":                 &a.eventQuery,
 		"cuEventSynchronize":           &a.eventSynchronize,
+		"cuStreamWaitEvent":            &a.streamWaitEvent,
+		"cuDeviceCanAccessPeer":        &a.canAccessPeer,
+		"cuCtxEnablePeerAccess":        &a.enablePeerAccess,
+		"cuMemcpyPeerAsync":            &a.copyPeer,
+		"cuMemcpy3DPeerAsync":          &a.copy3DPeer,
 		"cuGraphCreate":                &a.graphCreate,
 		"cuGraphDestroy":               &a.graphDestroy,
 		"cuGraphAddKernelNode":         &a.addKernelNode, // the first form, which CUDA 11 has too

@@ -11,15 +11,16 @@ import (
 	"github.com/troika/troika/device/internal/driver"
 )
 
-// stream implements driver.Stream and driver.Recorder.
+// stream implements driver.Stream, driver.Peer and driver.Recorder.
 type stream struct {
 	ctx    *context
 	handle uintptr
-	end    uintptr // the event of Wait
+	end    uintptr // the event of Wait and Signal
 
 	// What calls take by pointer is kept here, on the heap.
-	rect memcpy2D
-	args arguments
+	rect     memcpy2D
+	peerRect memcpy3DPeer
+	args     arguments
 }
 
 // memcpy2D is CUDA_MEMCPY2D.

@@ -57,12 +57,17 @@ func part(r device.Rect, row, rows, column, width int) device.Rect {
 
 // copyRect queues a copy, row by row if the driver insists.
 func copyRect(s Stream, dst, src Place, r device.Rect) error {
-	err := s.Copy(dst, src, r)
+	return byRowsIfNeeded(r, func(r device.Rect) error { return s.Copy(dst, src, r) })
+}
+
+// byRowsIfNeeded calls move with r and, if that returns ErrShape, with each of its rows.
+func byRowsIfNeeded(r device.Rect, move func(device.Rect) error) error {
+	err := move(r)
 	if !errors.Is(err, ErrShape) {
 		return err
 	}
 	for row := range r.Rows {
-		if err := s.Copy(dst, src, part(r, row, 1, 0, r.Width)); err != nil {
+		if err := move(part(r, row, 1, 0, r.Width)); err != nil {
 			return err
 		}
 	}

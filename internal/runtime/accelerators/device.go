@@ -45,6 +45,7 @@ type Device struct {
 	prefetches   device.Queue
 	spares       spares
 	verdicts     verdicts
+	links        map[*Device]bool // whether it can copy from each; for whoever has the turn
 
 	mu        sync.Mutex
 	closed    bool
@@ -80,6 +81,7 @@ func (s *Set) open(found device.Found, newEngine func(device.Device) launch.Engi
 	d := &Device{
 		ID: found.Info.ID(), Site: site, Info: driver.Info(), HostCores: 1,
 		set: s, driver: driver, engine: newEngine(driver), turn: make(chan struct{}, 1), builds: map[buildKey]*build{},
+		links: map[*Device]bool{},
 	}
 	if d.Info.HostCPU {
 		d.HostCores = d.Info.Units

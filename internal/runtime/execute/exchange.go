@@ -125,7 +125,9 @@ func (x *Executor) runGroup() error {
 		err = Untouched{err}
 	}
 	x.begun = true
-	return x.await(err)
+	err = x.await(err)
+	x.endPeerCopies(err)
+	return err
 }
 
 // startInterior launches the middle of a part's first piece, if it needs no rows from
@@ -135,6 +137,9 @@ func (x *Executor) startInterior(f *flight) {
 	inner, rim := first, first.Rows()/rimShare
 	inner.Part.Lo[0], inner.Part.Hi[0] = first.Part.Lo[0]+rim, first.Part.Hi[0]-rim
 	if first.Part == first.Box || first.Live || first.Hand != nil || rim == 0 || inner.Part.Points() < x.Thresholds.InteriorPoints {
+		return
+	}
+	if x.amongPeers(f) { // there is no wait to hide
 		return
 	}
 	writes := x.split.Touched([]work.Piece{inner}, true)
@@ -162,6 +167,7 @@ func (x *Executor) fetch() error {
 		f, began := &x.flights[site], t.Now()
 		for _, id := range x.split.Used {
 			if len(f.Needs[id]) > 0 && !f.Fills[id] {
+				x.fetchFromPeers(f, id)
 				if err := f.fetch(x.split.Stores[id], id); err != nil {
 					return err
 				}

@@ -28,6 +28,7 @@ type flight struct {
 
 	queued  int  // pieces handed to the device
 	torn    bool // the next piece was queued in part
+	linked  bool // it has copied rows directly from or to another accelerator
 	err     error
 	rescued map[int]*memory.Store // the scratch stores in which the host finishes the part
 
@@ -39,6 +40,7 @@ func (f *flight) active() bool { return f.on != nil && len(f.Pieces) > 0 }
 
 func (f *flight) reset() {
 	f.queued, f.torn, f.err, f.rescued, f.totals, f.seconds = 0, false, nil, nil, f.totals[:0], 0
+	f.linked = false
 }
 
 // reserve makes room on each accelerator for its part, or returns the site where that failed.

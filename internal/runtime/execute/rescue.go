@@ -30,6 +30,9 @@ func (x *Executor) rescue(f *flight) error {
 	var err error
 	from := f.on
 	if f.on.Lost() != nil || errors.Is(f.err, device.ErrLost) {
+		if f.linked { // those rows may not have arrived, and the host has none of them
+			return errs.Device(f.on.ID, cause)
+		}
 		from, f.queued = nil, 0 // start again, from rows that others still have
 		restoreValues()
 	} else if err = f.deliver(); errors.Is(err, errs.ErrFault) {

@@ -27,6 +27,7 @@ type replica struct {
 	resource *offheap.Resource
 	span     rowset.Range
 	valid    rowset.Set
+	arriving rowset.Set   // of those, the ones that only later work on its own stream may read
 	used     atomic.Int64 // the accelerator's stamp
 }
 
@@ -198,13 +199,9 @@ func (s *Store) reallocate(d *accelerators.Device, old *replica, span rowset.Ran
 func (r *replica) copyFrom(old *replica, axis int) (err error) {
 	q := r.on.Stream.Queue()
 	defer func() { err = errors.Join(err, q.Wait()) }()
-	for _, run := range r.valid {
-		dst, src := r.part(axis, run), old.part(axis, run)
-		for rect := range Rects(&dst, &src) {
-			rect.DstOffset, rect.SrcOffset = rect.DstOffset+dst.Address, rect.SrcOffset+src.Address
-			if err := q.Copy(r.buffer, old.buffer, rect); err != nil {
-				return err
-			}
+	for _, rect := range r.rectsFrom(old, axis, r.valid) {
+		if err := q.Copy(r.buffer, old.buffer, rect); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -240,7 +240,7 @@ func (s *Store) pull(rows rowset.Set) error {
 	missing := rows.Intersect(s.stale)
 	var failure error
 	for _, r := range s.replicas {
-		have := missing.Intersect(r.valid)
+		have := missing.Intersect(r.valid).Minus(r.arriving)
 		if err := r.download(s.Block, s.axis, have); err != nil {
 			failure = fmt.Errorf("%s: %w", r.on.ID, err)
 			continue

@@ -46,6 +46,13 @@ const (
 	RefuseLaunches Setting = "refuse_launches" // so many of the next launches fail, harmlessly
 )
 
+// Copies between devices.
+const (
+	Unlinked       Setting = "unlinked"         // if 1, no device has access to another
+	DropPeerCopies Setting = "drop_peer_copies" // if 1, they succeed and copy nothing
+	PeerCopies     Setting = "peer_copies"      // a count
+)
+
 // Counts, over all devices.
 const (
 	Objects  Setting = "objects" // live handles of every kind

@@ -30,5 +30,6 @@
 #include "memory.c"
 #include "fiber.c"
 #include "stream.c"
+#include "peer.c"
 #include "nvrtc.c"
 #include "launch.c"

@@ -8,6 +8,7 @@
   X(devices) X(init_error) X(driver_version) X(nvrtc_version) X(arch) X(memory) X(compute_mode) \
   X(multiprocessors) X(tracing) \
   X(fail_in) X(refuse_rects) X(refuse_modules) X(refuse_launches) \
+  X(unlinked) X(drop_peer_copies) X(peer_copies) \
   X(objects) X(bytes) X(compiles) X(launches) X(replays)
 #define DECLARE(name) long name;
 static struct { SETTINGS(DECLARE) } set = {.devices = 1, .driver_version = 12040, .nvrtc_version = 12040, .arch = 90, .memory = 8L << 30, .multiprocessors = 4};
