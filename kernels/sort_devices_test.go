@@ -14,6 +14,7 @@ import (
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/miscompile"
 	"github.com/troika/troika/internal/testsupport/sortdata"
 	"github.com/troika/troika/internal/testsupport/testenv/accel"
 	"github.com/troika/troika/kernels"
@@ -88,6 +89,27 @@ func TestSortOnTheStandIn(t *testing.T) {
 	keys := sortdata.Keys[float32](sortdata.Sentinels, 6000, 1)
 	want := sortedKeys(keys)
 	gpu := func(rt *hybrid.Runtime) hybrid.DeviceReport { return rt.Report().Devices[1] }
+
+	// A later runtime finds the verdicts, so the counts below are of the work alone.
+	first := openForSorting(t, "cuda")
+	for _, v := range sortVariants[1:] {
+		require.NoError(t, kernels.Sort(ctx, first, slices.Clone(keys), v))
+	}
+	require.NoError(t, kernels.Search(ctx, first, want, keys, make([]int, len(keys)), kernels.BinarySearch))
+	require.NoError(t, first.Close())
+
+	t.Run("a miscompiled search is not used", func(t *testing.T) {
+		found, err := cuda.Find()
+		require.NoError(t, err)
+		compiler := &miscompile.Compiler{Old: "if (RANK(key) < sought) passed", New: "if (RANK(key) <= sought) passed"}
+		rt, err := hybrid.Open(hybrid.WithDevices("cuda"), compiler.On(found[0]))
+		require.NoError(t, err)
+		defer rt.Close()
+		at := make([]int, len(keys))
+		require.ErrorIs(t, kernels.Search(ctx, rt, want, keys, at, kernels.BinarySearch), hybrid.ErrDevice)
+		assert.Zero(t, slices.Max(at))
+		assert.Contains(t, gpu(rt).Miscompiled, "in a sample search (binary), position")
+	})
 
 	t.Run("arrays stay on the device", func(t *testing.T) {
 		rt := openForSorting(t, "cuda")

@@ -45,6 +45,10 @@ type task interface {
 	divide(rt *direct.Runtime, shares []float64) ([]task, error)
 	onHost(ctx context.Context, rt *direct.Runtime, v Variant) error
 	onDevice(ctx context.Context, rt *direct.Runtime, k kernels, v Variant) error
+	// sample returns a task like this one on n items of random data, the same at each call.
+	sample(n int) task
+	// differs describes the first difference from another sample, once both have run.
+	differs(want task) error
 }
 
 // kernels is a program that has been compiled for a device.
@@ -186,7 +190,7 @@ func (c *call) blame(o option, err error) error {
 	return &siteError{o, err}
 }
 
-// compile returns an option's kernels. The CPU needs none.
+// compile returns an option's kernels, once they are checked. The CPU needs none.
 func (c *call) compile(o option) (k kernels, err error) {
 	if k.on = c.sites.Devices[o.site]; k.on == nil {
 		return k, nil
@@ -197,6 +201,9 @@ func (c *call) compile(o option) (k kernels, err error) {
 	}
 	if err == nil && k.functions == nil {
 		return k, errCompiling
+	}
+	if err == nil {
+		err = c.verify(k, o.variant)
 	}
 	return k, c.blame(o, err)
 }
