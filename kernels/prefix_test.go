@@ -8,10 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/device/cuda"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/runtime/direct"
 	"github.com/troika/troika/internal/runtime/engine"
 	"github.com/troika/troika/internal/testsupport/cudatest"
+	"github.com/troika/troika/internal/testsupport/miscompile"
 	"github.com/troika/troika/internal/testsupport/testenv/accel"
 	"github.com/troika/troika/kernels"
 	"github.com/troika/troika/kernels/internal/scangpu"
@@ -119,4 +121,22 @@ func TestScanOutlivesAFailedLaunch(t *testing.T) {
 	require.ErrorIs(t, err, errLaunch)
 	require.ErrorIs(t, err, hybrid.ErrDevice)
 	require.ErrorIs(t, dst.Read(want), hybrid.ErrPoisoned, "half a scan should not pass for a result")
+}
+
+func TestALoopStandsInForAMiscompiledScan(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles several programs")
+	}
+	cudatest.Use(t)
+	found, err := cuda.Find()
+	require.NoError(t, err)
+	compiler := &miscompile.Compiler{Old: "from[-1] = carry)", New: "from[-1] = carry + carry * 1e-6f)"}
+	rt, err := hybrid.Open(hybrid.WithDevices("cuda"), compiler.On(found[0]))
+	require.NoError(t, err)
+	defer rt.Close()
+	input := normals[float32](1, 20_000)
+	array := arrayOf(t, rt, input)
+	require.NoError(t, kernels.Scan(t.Context(), rt, array, array))
+	require.Equal(t, scanned(input), contents(t, array))
+	assert.Contains(t, rt.Report().Devices[1].Miscompiled, "in a sample scan, element 8000")
 }

@@ -91,8 +91,9 @@ type Kernel struct {
 	portion  int // the tiles in one of c/pipeline.c's portions
 }
 
-// Compile returns a device's scan, and reports whether it may run. Unless it is told to wait,
-// it returns neither that nor an error while the compiler is at work.
+// Compile returns a device's scan, and reports whether it may run: it must have given the right
+// bits for a sample. Unless Compile is told to wait, it returns neither that nor an error while
+// the compiler is at work.
 func Compile[T Element](ctx context.Context, rt *direct.Runtime, d *direct.Device, wait bool) (k Kernel, ready bool, err error) {
 	k.program = programFor[T](d.Info.Kind)
 	if k.float && (k.bytes == 4 && !d.Info.Float32 || k.bytes == 8 && !d.Info.Float64) {
@@ -107,7 +108,8 @@ func Compile[T Element](ctx context.Context, rt *direct.Runtime, d *direct.Devic
 	if most := k.function.MaxBlock(); most < threads {
 		return k, false, fmt.Errorf("the scan needs blocks of %d threads, and may have %d", threads, most)
 	}
-	return k, true, nil
+	err = d.Verify(k.source(), entry, func() (difference, err error) { return compare[T](ctx, rt, d, k) })
+	return k, err == nil, err
 }
 
 // Scan queues the scan of n elements, n > 0. dst may be src. It returns the number of leading
