@@ -57,6 +57,8 @@ func (t *Tracker) timedRound(ctx context.Context, most, left int) Round {
 	if !b.Cyclic {
 		return Round{Steps: 1}
 	}
+	t.loop.mu.Lock() // other runs share the learner
+	defer t.loop.mu.Unlock()
 	seconds := t.stepSeconds
 	if seconds == 0 {
 		seconds = t.learner.pace * float64(b.Points)
@@ -85,7 +87,8 @@ func (t *Tracker) timedRound(ctx context.Context, most, left int) Round {
 
 func isBlank(a *memory.Array) bool { return a.Store().Blank() }
 
-// cancellableSteps returns as many of the steps wanted as will end in time.
+// cancellableSteps returns as many of the steps wanted as will end in time. The caller holds
+// the loop's lock.
 func (t *Tracker) cancellableSteps(want, seconds float64) float64 {
 	pace, tried := t.learner.shapes[t.x.Choice.Host]
 	if tried {
