@@ -34,6 +34,7 @@ type Binding struct {
 	shapes   []footprint.Shape
 	locks    [][]memory.Use // by stretch
 	geometry *tiling.Geometry
+	wrapped  wrappedIndex
 }
 
 // Change says how the calls of a binding differ from those before.
@@ -116,6 +117,18 @@ func (b *Binding) Bind(calls []*Call) (change Change, err error) {
 	return change, err
 }
 
+// SetScalars replaces one call with another that has the same pointers, if the two differ only in
+// scalars that no subscript reads, and reports whether it did. It takes no time for other calls.
+func (b *Binding) SetScalars(i int, c *Call) bool {
+	o := &b.Ops[i]
+	if c.Kernel != o.Kernel || o.Facts.Dynamic || !slices.Equal(c.Arrays, o.Arrays) || !o.sameFootprint(c) {
+		return false
+	}
+	o.Call = c
+	copy(o.Loaded, c.Scalars)
+	return true
+}
+
 // Check is Bind for calls of any plan, on a binding that is new or released.
 func (b *Binding) Check(calls []*Call) error {
 	if err := b.outline.read(b.cache.Memory, calls); err != nil {
@@ -132,7 +145,7 @@ func (b *Binding) bind(calls []*Call) (change Change, err error) {
 	change.Arrays = !slices.Equal(b.Arrays, b.outline.arrays)
 	if change.Arrays {
 		b.locks = b.locks[:0]
-		b.Wrapped = false
+		b.Wrapped, b.wrapped.built = false, false
 		for slot, a := range b.outline.arrays {
 			b.Arrays[slot], b.Wrapped = a, b.Wrapped || a.Home != nil
 		}

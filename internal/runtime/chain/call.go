@@ -251,10 +251,15 @@ func Varies(calls []*Call) bool { return slices.ContainsFunc(calls, (*Call).vari
 // AppendCurrent appends the calls that stand for those given at this moment.
 func AppendCurrent(to []*Call, m *memory.Manager, given []*Call) []*Call {
 	for _, c := range given {
-		if c.varies() {
-			c = c.Source.Current(m)
-		}
-		to = append(to, c)
+		to = append(to, c.Current(m))
 	}
 	return to
+}
+
+// Current returns the call that stands for c at this moment.
+func (c *Call) Current(m *memory.Manager) *Call {
+	if c.varies() {
+		return c.Source.Current(m)
+	}
+	return c
 }

@@ -173,7 +173,7 @@ func (x *Executor) Run(ctx context.Context, pieces []work.Piece) error {
 		return x.runCarried(ctx, pieces)
 	case x.Choice.OnDevices && !x.onlyScalars(pieces):
 		return x.runSplit(ctx, pieces)
-	case x.Chain.Resident(x.Segment.Slots):
+	case x.resident(pieces):
 		return x.recall(pieces)
 	}
 	t := &x.Timings.Sites[0]
@@ -181,6 +181,15 @@ func (x *Executor) Run(ctx context.Context, pieces []work.Piece) error {
 		t.Points, t.Rows = t.Points+pieces[i].Part.Points(), t.Rows+pieces[i].Rows()
 	}
 	return x.runOnHost(pieces, 0)
+}
+
+// resident reports whether accelerators may have rows that some pieces of the batch use.
+func (x *Executor) resident(pieces []work.Piece) bool {
+	if len(pieces) >= len(x.Segment.Slots) || len(pieces) == len(x.Pieces) {
+		return x.Chain.Resident(x.Segment.Slots)
+	}
+	// A rank runs a long batch in many small groups.
+	return slices.ContainsFunc(pieces, func(p work.Piece) bool { return slices.ContainsFunc(p.Stores, (*memory.Store).Resident) })
 }
 
 // runOnHost leaves some cores spare.

@@ -92,6 +92,14 @@ func (t *Tracker) Rebound(change chain.Change) {
 	}
 }
 
+// NewScalars says that one call has new scalars.
+func (t *Tracker) NewScalars(call int) {
+	t.measured = false
+	if t.x.Chain.Work != abi.WorkFixed {
+		t.x.Ops[call].Speed.Expire()
+	}
+}
+
 func (c sizeClass) size() [2]int { return [2]int{c.points, c.row} }
 
 // Expire has the next round timed.

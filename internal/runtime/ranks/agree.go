@@ -54,6 +54,13 @@ type subject struct {
 
 type digest uint64
 
+// The digests from which the meetings within a run start.
+const (
+	endOfFunc digest = 1 + iota
+	startOfBatch
+	endOfBatch
+)
+
 func named(format string, args ...any) subject {
 	s := subject{format: format, args: args}
 	s.addBytes(fmt.Appendf(nil, format, args...))

@@ -17,7 +17,7 @@ import (
 // StartBatch has the ranks compare what only the start of a batch knows: its *T parameters,
 // and the calls that stand for others.
 func (r *run) StartBatch(failure error) error {
-	s := subject{digest: 2, format: "call %d of loop %q", args: []any{r.x.Segment.From + 1, r.x.Loop}}
+	s := subject{digest: startOfBatch, format: "call %d of loop %q", args: []any{r.x.Segment.From + 1, r.x.Loop}}
 	ops := r.x.BatchOps()
 	for i := range ops {
 		o := &ops[i]
@@ -102,8 +102,9 @@ func (r *run) runGroups(pieces []work.Piece) (failure error) {
 		}
 	}
 	used := map[int]rowset.Set{}
-	for len(pieces) > 0 && r.broken == nil {
-		g, t := r.group(pieces), transfer{Cluster: r.Cluster}
+	for window := len(pieces); len(pieces) > 0 && r.broken == nil; {
+		g, t := r.group(pieces[:min(window, len(pieces))]), transfer{Cluster: r.Cluster}
+		window = max(2*g.pieces, minWindow)
 		for _, u := range g.uses {
 			s := r.split.Stores[u.id].Store
 			t.fetch(s, u.stillNeeded(&s.Spread))
@@ -140,7 +141,7 @@ func (r *run) joinResults(ops []work.Op, waiting float64, failure error) error {
 			o.Total.Reset(o.Kernel.Results, o.Facts.FloatSum)
 		}
 	}
-	all, err := r.meet(subject{digest: 3, format: "the end of a batch"}, words, failure)
+	all, err := r.meet(subject{digest: endOfBatch, format: "the end of a batch"}, words, failure)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,9 @@ import (
 const (
 	// maxGroups is how many groups a run remembers.
 	maxGroups = 64
+	// A group is sought among twice as many pieces as the last one had, or minWindow. Looking
+	// further at each of a long chain's short groups would take most of its time.
+	minWindow = 256
 	// A subscript that divides by maxDivisor or more does not span its array.
 	maxDivisor = 1 << 10
 )

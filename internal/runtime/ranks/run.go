@@ -43,6 +43,7 @@ type run struct {
 
 	idle        bool    // this rank had no points in the last round
 	stepSeconds float64 // in that round, waits included
+	points      int     // in a step of that round, on all ranks
 
 	// Seconds in this round: this rank's own, and each rank's at the last meeting.
 	busy, waiting float64
@@ -158,7 +159,7 @@ func (r *run) propose(words []uint64, round Round) []uint64 {
 	if r.idle { // its steps take no time, so it would ask for any number
 		steps = 1
 	}
-	if b.Cyclic && r.stepSeconds > 0 {
+	if b.Cyclic && r.stepSeconds > 0 && b.Points == r.points {
 		steps = max(steps, int(min(roundSeconds/r.stepSeconds, float64(maxStages/len(b.Ops)))))
 	}
 	if round.Stepwise {
@@ -186,6 +187,7 @@ func (r *run) EndRound(steps int) {
 		return
 	}
 	r.idle, r.stepSeconds = r.x.Timings.Points() == 0, (r.busy+r.waiting)/float64(steps)
+	r.points = r.x.Chain.Points
 	r.note(func(report *Report) { report.Busy, report.Waiting = report.Busy+r.busy, report.Waiting+r.waiting })
 	if r.self == 0 {
 		r.leaders.tell(r.x, r.timings, steps)
@@ -218,10 +220,8 @@ func (r *run) Collect(wrapped []*memory.Array) (err error) {
 
 func (r *run) EndFunc(c *chain.Call, err error) error {
 	var edits digest
-	for _, a := range r.x.Chain.Arrays {
-		if a.Home == nil {
-			continue
-		}
+	for _, slot := range r.x.Chain.WrappedFor(c) {
+		a := r.x.Chain.Arrays[slot]
 		if _, writes := c.Touches(a); writes && !a.Away() && a.Home.Spread.Everywhere() {
 			edits.addContents(&a.Home.Block)
 		}
@@ -234,7 +234,7 @@ func (r *run) EndFunc(c *chain.Call, err error) error {
 	outcome.add(int(edits))
 
 	// An error on one rank is no mismatch, so the outcomes are compared only if there is none.
-	end := subject{digest: 1, format: "the end of a Do in loop %q", args: []any{r.x.Loop}}
+	end := subject{digest: endOfFunc, format: "the end of a Do in loop %q", args: []any{r.x.Loop}}
 	all, err := r.meet(end, []uint64{uint64(outcome.digest)}, err)
 	if err == nil && slices.ContainsFunc(all, func(theirs []uint64) bool { return theirs[0] != all[0][0] }) {
 		_, err = r.meet(outcome, nil, nil)

@@ -18,9 +18,9 @@ func (r *runner) function(p *progress, s *chain.Segment, given []*chain.Call) er
 			return err
 		}
 	}
-	err := r.callOutside(c, given)
+	rebind, err := r.callOutside(s, given)
 	otherPlan := false
-	if err == nil && given != nil {
+	if rebind {
 		wasAliased := r.chain.Aliased
 		err = r.bind(r.current)
 		if otherPlan = errors.Is(err, chain.ErrOtherPlan) || err == nil && r.chain.Aliased != wasAliased; otherPlan {
@@ -43,13 +43,30 @@ func (r *runner) function(p *progress, s *chain.Segment, given []*chain.Call) er
 }
 
 // callOutside calls a function, and then finds what the given calls stand for. Either may
-// use the runtime.
-func (r *runner) callOutside(c *chain.Call, given []*chain.Call) error {
+// use the runtime. It reports whether the runner must be bound to its current calls.
+func (r *runner) callOutside(s *chain.Segment, given []*chain.Call) (rebind bool, err error) {
 	r.loop.Ranks.Leave()
 	defer func() { _ = r.loop.Ranks.Enter() }() // it fails only for a caller that has not left
-	err := c.Func.Run()
-	if err == nil && given != nil {
-		r.current = chain.AppendCurrent(r.current[:0], r.loop.Memory, given)
+	if err := r.chain.Ops[s.From].Func.Run(); err != nil || given == nil || r.updateStretch(s.To, given) {
+		return false, err
 	}
-	return err
+	r.current = chain.AppendCurrent(r.current[:0], r.loop.Memory, given)
+	return true, nil
+}
+
+// updateStretch gives the calls from one up to the next function, which may be in the next
+// step, the scalars that they now stand for. It fails if more than scalars has changed. Updating
+// every call after every function would take time in the square of the chain's length.
+func (r *runner) updateStretch(from int, given []*chain.Call) bool {
+	for i := from % len(given); given[i].Func == nil; i = (i + 1) % len(given) {
+		c := given[i].Current(r.loop.Memory)
+		if c == r.chain.Ops[i].Call {
+			continue
+		}
+		if !r.chain.SetScalars(i, c) {
+			return false
+		}
+		r.tracker.NewScalars(i)
+	}
+	return true
 }

@@ -31,6 +31,8 @@ func (w *wrappedSlices) note(b *chain.Binding, slots []int) {
 	}
 }
 
+func (w *wrappedSlices) has(slot int) bool { return w.listed != nil && w.listed[slot] }
+
 func (w *wrappedSlices) reset() {
 	for _, slot := range w.slots {
 		w.listed[slot] = false
@@ -42,19 +44,26 @@ func (w *wrappedSlices) reset() {
 // handBackFor brings home the wrapped arrays that a function may touch.
 func (r *runner) handBackFor(c *chain.Call) (err error) {
 	w := &r.slices
-	slices.Sort(w.slots) // every rank must collect them in one order
-	w.due = w.due[:0]
-	w.slots = slices.DeleteFunc(w.slots, func(slot int) bool {
+	isHome := func(slot int) bool {
 		a := r.chain.Arrays[slot]
-		home := a.Home == nil || !a.Away() && !r.ranks.Scattered(a)
-		if !home {
-			if touches, _ := c.Touches(a); touches {
-				w.due = append(w.due, a)
+		return !a.Away() && !r.ranks.Scattered(a)
+	}
+	w.due = w.due[:0]
+	if c.Func.Declared {
+		for _, slot := range r.chain.WrappedFor(c) {
+			if w.has(slot) && !isHome(slot) {
+				w.due = append(w.due, r.chain.Arrays[slot])
 			}
 		}
-		w.listed[slot] = !home
-		return home
-	})
+	} else {
+		slices.Sort(w.slots) // every rank must collect them in one order
+		w.slots = slices.DeleteFunc(w.slots, func(slot int) bool {
+			if w.listed[slot] = r.chain.Arrays[slot].Home != nil && !isHome(slot); w.listed[slot] {
+				w.due = append(w.due, r.chain.Arrays[slot])
+			}
+			return !w.listed[slot]
+		})
+	}
 	if err := r.ranks.Collect(w.due); err != nil {
 		return err
 	}
