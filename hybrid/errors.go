@@ -47,8 +47,8 @@ var ErrBadConfig = errs.ErrBadConfig
 // no error.
 var Stop = errs.Stop
 
-// StepError is the error of a run that was cancelled, or that failed once it had begun. Its
-// fields are:
+// StepError is the error of a run that was cancelled, or that failed once it had begun. It
+// unwraps to Err. Its fields are:
 //
 //	Loop  string
 //	Steps int // whole steps that ran
@@ -56,15 +56,15 @@ var Stop = errs.Stop
 //	Err   error
 type StepError = errs.StepError
 
-// TaskError is the failure of one task. Its fields are:
+// TaskError is the failure of one task. It unwraps to Err. Its fields are:
 //
 //	Queue string // the name given to NewTask
 //	Task  int64  // counted from 1, in the order in which that Task accepted them
 //	Err   error
 type TaskError = errs.TaskError
 
-// RankError is an error that arose on one rank of a cluster. Every rank returns it. Its
-// fields are:
+// RankError is an error that arose on one rank of a cluster. Every rank returns it. It
+// unwraps to Err. Its fields are:
 //
 //	Rank int
 //	Err  error

@@ -6,7 +6,8 @@ import (
 	"github.com/troika/troika/internal/runtime/tasks"
 )
 
-// MaxPending is the most unfinished tasks that one [Task] holds. Submit blocks while it has so many.
+// MaxPending, 16,384, is the most unfinished tasks that one [Task] holds. Submit blocks while it
+// has so many.
 const MaxPending = tasks.MaxPending
 
 // Task is a queue of tasks: chains of calls that each run whole on one device. The result is that

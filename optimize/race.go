@@ -14,6 +14,11 @@ const (
 	clearGain    = 0.04 // the least that wins on one timing
 	driftGain    = 0.1  // the most that a machine which has sped up would explain
 	unlikelyGain = 1    // too good to believe at once
+	// The standard errors by which a challenger must lead: to win on one timing while large
+	// gains are still being found, to win on one timing later, and to end a race early.
+	coarseErrors, clearErrors, earlyErrors = 1.5, 3.5, 2
+	// The standard errors by which a lead must pass driftGain to need no new timing of the best point.
+	driftErrors = 3
 	// The standard errors by which a challenger may trail after its first timing,
 	// and how far that has fallen by its last, when it must lead.
 	firstDoubt, doubtFall = 0.6, 1.4
@@ -58,7 +63,7 @@ func (o *Online) judge() (verdict, float64) {
 		switch {
 		case diff > stdErr/2-coarseGain, n > 1 && diff > -coarseGain:
 			return lost, diff
-		case n == 1 && diff > -1.5*stdErr-coarseGain:
+		case n == 1 && diff > -coarseErrors*stdErr-coarseGain:
 			return timeChallenger, diff
 		case o.sinceBest <= staleAfter:
 			return won, diff
@@ -69,11 +74,11 @@ func (o *Online) judge() (verdict, float64) {
 	switch {
 	case diff+minGain > doubt*stdErr:
 		return lost, diff
-	case n == 1 && believable && bestIsFresh && diff < -max(3.5*stdErr, clearGain):
+	case n == 1 && believable && bestIsFresh && diff < -max(clearErrors*stdErr, clearGain):
 		return won, diff
-	case n == 1, n < maxRaceTimes && diff+minGain > -2*stdErr:
+	case n == 1, n < maxRaceTimes && diff+minGain > -earlyErrors*stdErr:
 		return timeChallenger, diff
-	case !r.confirmed && (diff > -driftGain-3*stdErr || !bestIsFresh || o.sawJump):
+	case !r.confirmed && (diff > -driftGain-driftErrors*stdErr || !bestIsFresh || o.sawJump):
 		return timeBest, diff // the machine may just have become faster
 	}
 	return won, diff

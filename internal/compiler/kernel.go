@@ -33,10 +33,10 @@ type Kernel struct {
 	point     *ir.Kernel
 }
 
-// form is a kernel's translation under one plan for its package variables.
+// form is a kernel's translation under one way of passing its package variables.
 type form struct {
 	*lower.Kernel
-	plan       lower.Plan
+	passing    lower.Passing
 	twin       *ir.Kernel // lowered alike, and not optimised
 	footprints string
 }
@@ -50,18 +50,18 @@ func (k *Kernel) Explain() string {
 // lower makes k's forms. Only the first must be possible: a later one may meet
 // code that is not kernel Go, which a variable's first value turns off.
 func (k *Kernel) lower(prog *load.Program, translator *lower.Translator) []error {
-	var plans []lower.Plan
-	plans, k.variables = translator.Plans(k.src, k.reached.Variables)
-	for i, plan := range plans {
-		lowered, errs := translator.Kernel(k.src, plan)
+	var passings []lower.Passing
+	passings, k.variables = translator.Passings(k.src, k.reached.Variables)
+	for i, passing := range passings {
+		lowered, errs := translator.Kernel(k.src, passing)
 		if len(errs) > 0 && i == 0 {
 			return errs
 		} else if len(errs) > 0 {
 			k.limit = errs[0]
 			break
 		}
-		twin, _ := translator.Kernel(k.src, plan)
-		k.forms = append(k.forms, form{Kernel: lowered, plan: plan, twin: twin.Kernel})
+		twin, _ := translator.Kernel(k.src, passing)
+		k.forms = append(k.forms, form{Kernel: lowered, passing: passing, twin: twin.Kernel})
 	}
 	k.where = prog.Short(k.src.Func.Pos())
 	return nil
@@ -78,7 +78,7 @@ func (k *Kernel) finish(prog *load.Program) error {
 		}
 	}
 	// A float is as quick in a register as in the code.
-	if f := k.forms; len(f) > 1 && f[0].plan.FoldsOnlyFloats(f[1].plan) && f[0].footprints == f[1].footprints {
+	if f := k.forms; len(f) > 1 && f[0].passing.FoldsOnlyFloats(f[1].passing) && f[0].footprints == f[1].footprints {
 		k.forms = f[1:]
 	}
 	k.form, k.point = k.forms[0], k.forms[len(k.forms)-1].twin

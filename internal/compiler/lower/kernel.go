@@ -18,9 +18,9 @@ type Kernel struct {
 	Params  []Param       // after the loop indices
 	Scalars *types.Struct // the start of the scalar block, with a field for each of ScalarParams
 
-	Inputs []*abi.Input // the package variables that it reads
-	plan   Plan
-	passed []passed
+	Inputs  []*abi.Input // the package variables that it reads
+	passing Passing
+	passed  []passed
 }
 
 // ScalarParams returns the parameters that are not slices.
@@ -45,9 +45,9 @@ const (
 	ByArray
 )
 
-// Kernel lowers src, in which load.Program.Reach has found no errors, by one of its Plans.
-func (t *Translator) Kernel(src *load.Kernel, plan Plan) (k *Kernel, errs []error) {
-	k = &Kernel{Kernel: &ir.Kernel{}, Func: t.info.Defs[src.Func.Name].(*types.Func), plan: plan}
+// Kernel lowers src, in which load.Program.Reach has found no errors, by one of its Passings.
+func (t *Translator) Kernel(src *load.Kernel, passing Passing) (k *Kernel, errs []error) {
+	k = &Kernel{Kernel: &ir.Kernel{}, Func: t.info.Defs[src.Func.Name].(*types.Func), passing: passing}
 	k.Desc.Name = src.Name
 	l := &lowerer{
 		Translator: t, src: src, k: k.Kernel, form: k, globals: map[*types.Var]value{}, pos: src.Func.Pos(),

@@ -21,8 +21,8 @@ const (
 	endless = 1 << 40
 )
 
-// Plan says how one form of a kernel gets each of the variables that generated code can name.
-type Plan struct {
+// Passing says how one form of a kernel gets each of the variables that generated code can name.
+type Passing struct {
 	variables []*types.Var
 	ways      []abi.Way
 }
@@ -38,8 +38,8 @@ const (
 	nothing
 )
 
-// Plans returns a plan for each form that a kernel needs, and describes its variables.
-func (t *Translator) Plans(src *load.Kernel, variables []*types.Var) (plans []Plan, described []abi.Variable) {
+// Passings returns a Passing for each form that a kernel needs, and describes its variables.
+func (t *Translator) Passings(src *load.Kernel, variables []*types.Var) (passings []Passing, described []abi.Variable) {
 	ways := make([][]abi.Way, nothing+1)
 	for _, v := range variables {
 		start := t.initialise(src, v, v.Pos())
@@ -68,13 +68,13 @@ func (t *Translator) Plans(src *load.Kernel, variables []*types.Var) (plans []Pl
 		described = append(described, d)
 	}
 	for _, w := range slices.CompactFunc(ways, slices.Equal) {
-		plans = append(plans, Plan{variables, w})
+		passings = append(passings, Passing{variables, w})
 	}
-	return plans, described
+	return passings, described
 }
 
 // FoldsOnlyFloats reports whether single floats are all that p folds and next does not.
-func (p Plan) FoldsOnlyFloats(next Plan) bool {
+func (p Passing) FoldsOnlyFloats(next Passing) bool {
 	for i, v := range p.variables {
 		if p.ways[i] != next.ways[i] && !scalarType(v.Type()).IsFloat() {
 			return false
@@ -104,7 +104,7 @@ func (l *lowerer) global(v *types.Var, pos token.Pos) value {
 		return l.folded(v, pos)
 	}
 	if l.globals[v] == nil {
-		if i := slices.Index(l.form.plan.variables, v); i >= 0 {
+		if i := slices.Index(l.form.passing.variables, v); i >= 0 {
 			l.globals[v] = l.input(i, pos)
 		} else if why := l.prog.MayChange(v, l.src); why != "" {
 			l.fail(pos, "package variable %s %s, and the code generated for package %s cannot read it; export it from a package that can be imported there, or pass it as a parameter",
@@ -164,10 +164,10 @@ func (k *Kernel) ScalarAt(offset int) (name string, t types.Type, start int) {
 	return p.Name, p.Elem, int(offsets[i-1])
 }
 
-// input returns the value of the plan's variable number i.
+// input returns the value of the form's variable number i.
 func (l *lowerer) input(i int, pos token.Pos) value {
-	v := l.form.plan.variables[i]
-	in := &input{Input: &abi.Input{Variable: i, Way: l.form.plan.ways[i]}, name: l.prog.QualifiedName(v, l.src.Pkg)}
+	v := l.form.passing.variables[i]
+	in := &input{Input: &abi.Input{Variable: i, Way: l.form.passing.ways[i]}, name: l.prog.QualifiedName(v, l.src.Pkg)}
 	l.form.Inputs = append(l.form.Inputs, in.Input)
 	if in.Way == abi.Folded {
 		return l.folded(v, pos)

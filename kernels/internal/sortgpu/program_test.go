@@ -37,8 +37,6 @@ func TestNVRTCKeepsKeysInRegisters(t *testing.T) {
 
 // Past half a billion keys a pass takes several launches. Here it does past two tiles.
 func TestRadixInPortions(t *testing.T) {
-	defer func(was int) { maxTiles = was }(maxTiles)
-	maxTiles = 2
 	cudatest.Use(t)
 	rt, err := hybrid.Open(hybrid.WithDevices("cuda"))
 	require.NoError(t, err)
@@ -59,7 +57,7 @@ func TestRadixInPortions(t *testing.T) {
 			return err
 		}
 		defer held[0].Wrote(d)
-		return (&Run[int32]{Turn: turn, Units: 1, Program: p, Functions: functions}).Radix(t.Context(), buffer, nil, len(keys))
+		return (&Run[int32]{Turn: turn, Units: 1, Program: p, Functions: functions}).radix(t.Context(), buffer, nil, len(keys), 2)
 	}))
 	release()
 	want := slices.Sorted(slices.Values(keys))

@@ -8,18 +8,21 @@ import (
 )
 
 // maxTiles keeps the keys of one launch within the 30 bits of a status entry.
-// Tests lower it.
-var maxTiles = 1 << 17
+const maxTiles = 1 << 17
 
 // Radix sorts n keys stably, and values too if the program moves them.
 func (r *Run[W]) Radix(ctx context.Context, keys, values device.Buffer, n int) error {
+	return r.radix(ctx, keys, values, n, maxTiles)
+}
+
+func (r *Run[W]) radix(ctx context.Context, keys, values device.Buffer, n, tilesInLaunch int) error {
 	const row = 256 * 4 // bytes: a count for each digit
 	r.Code.Add += sortkey.Min[W]()
 	passes, tile := r.Program.KeyBits/8, r.Program.tile()
 	lookBack := r.Program.Kind == device.CUDA
 	portion := MaxKeys
 	if lookBack {
-		portion = maxTiles * tile
+		portion = tilesInLaunch * tile
 	}
 
 	home, sizes := []device.Buffer{keys}, []int{n * r.Program.KeyBits / 8}
