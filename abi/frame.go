@@ -50,4 +50,6 @@ type Span struct {
 	// Fault is set to 1 + the index of a Site that faulted, and otherwise left
 	// alone. A faulting point makes no access out of range and still ends.
 	Fault int
+
+	Walk Walk // only for the loops of an InOrder
 }

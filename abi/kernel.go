@@ -32,6 +32,10 @@ type Kernel struct {
 	Vector []Loop              // C loops that this CPU can run, best guess first; empty without cgo
 	Source string              // the point function in C, for CUDA and OpenCL; see source.go
 
+	// InOrder is nil unless the kernel is marked ordered. The loops above then serve only
+	// for spans whose points are independent.
+	InOrder *InOrder
+
 	Origin *Origin // nil unless a generated constructor names this kernel
 }
 

@@ -38,6 +38,16 @@ func (b Box2) Checker(colour int) Box2 { return Box2{checker(b.two, colour)} }
 // Checker keeps the points whose indices sum to colour modulo 2.
 func (b Box3) Checker(colour int) Box3 { return Box3{checker(b.three, colour)} }
 
+// Reverse has an ordered kernel take an axis downward. Axes count from 0. Other kernels give
+// the same result in any order.
+func (b Box1) Reverse(axis int) Box1 { return Box1{b.one.Reversed(axis)} }
+
+// Reverse is [Box1.Reverse] for two axes.
+func (b Box2) Reverse(axis int) Box2 { return Box2{b.two.Reversed(axis)} }
+
+// Reverse is [Box1.Reverse] for three axes.
+func (b Box3) Reverse(axis int) Box3 { return Box3{b.three.Reversed(axis)} }
+
 func checker(b footprint.Box, colour int) footprint.Box {
 	if b.Checker == 2-colour&1 { // no point has both colours
 		b.Hi[0] = min(b.Hi[0], b.Lo[0])

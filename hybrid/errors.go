@@ -15,7 +15,8 @@ var (
 	ErrInvalid = errs.ErrInvalid
 	// ErrRange is a box that takes a kernel outside an array.
 	ErrRange = errs.ErrRange
-	// ErrOverlap is a call in which one point may write what another touches.
+	// ErrOverlap is a call in which one point may write what another touches, unless the
+	// kernel is marked ordered.
 	ErrOverlap = errs.ErrOverlap
 	// ErrStale is a call of a kernel that has changed, or whose helpers, types or constants
 	// have, since 'go generate' last ran.

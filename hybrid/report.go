@@ -52,7 +52,16 @@ type LoopReport struct {
 	Devices     []LoopDevice  `json:"devices"` // each device in use
 	Tuning      []TunerReport `json:"tuning,omitempty"`
 	// Outcome is set while the loop pursues an [Objective].
-	Outcome *tune.Outcome `json:"outcome,omitempty"`
+	Outcome *tune.Outcome   `json:"outcome,omitempty"`
+	Ordered []OrderedReport `json:"ordered,omitempty"` // by kernel
+}
+
+// OrderedReport says how a recent call of an ordered kernel ran.
+type OrderedReport struct {
+	Kernel string `json:"kernel"`
+	// Way is "independent", "lines", "wavefront", "steps" or "one core".
+	Way string `json:"way"`
+	Why string `json:"why"`
 }
 
 // LoopDevice is one device's part in a loop.
@@ -171,6 +180,9 @@ func loopReport(l *policy.Loop) LoopReport {
 	r := LoopReport{Name: l.Name, Steps: s.Steps, Seconds: s.Seconds, StepSeconds: s.StepSeconds, Outcome: s.Outcome}
 	for _, d := range s.Devices {
 		r.Devices = append(r.Devices, LoopDevice(d))
+	}
+	for _, o := range s.Ordered {
+		r.Ordered = append(r.Ordered, OrderedReport(o))
 	}
 	for _, t := range s.Tuners {
 		r.Tuning = append(r.Tuning, TunerReport(t))

@@ -78,6 +78,9 @@ func (r Report) notes(row func(cells ...any)) {
 		for _, d := range l.Devices {
 			note(l.Name+"@"+d.ID, "sits out: ", d.Reason)
 		}
+		for _, o := range l.Ordered {
+			note(l.Name+"."+o.Kernel, o.Way+": ", o.Why)
+		}
 		if o := l.Outcome; o != nil {
 			note(l.Name, "", fmt.Sprintf("saves %.1f%% of %s for %.1f%% more time", o.Saving, o.Objective, o.Slowdown))
 		}

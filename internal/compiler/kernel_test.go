@@ -2,6 +2,7 @@ package compiler_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,5 +59,26 @@ func TestWork(t *testing.T) {
 	}
 	for i, k := range translateSource(t, src) {
 		assert.Equal(t, cases[i].want, k.Desc.Work, cases[i].body)
+	}
+}
+
+func TestExplainingOrder(t *testing.T) {
+	cases := []struct{ option, body, want string }{
+		{"", "a[y][x] = a[y][x] + 1", ""},
+		{"", "a[y][x] = a[y][x+n]", ""},
+		{"", "a[y][x] = a[y][x-1]", "warning: one point may write an element of a"},
+		{"", "v[at[y]] = 1", "'ordered' gives the plain loop's answer"},
+		{"ordered", "a[y][x]++", `"independent"`},
+		{"ordered", "a[y][x] += a[y-1][x]", `"lines"`},
+		{"ordered", "v[y*n+x] += v[y*n+x-1] + v[y*n-n+x]", `"wavefront"`},
+		{"ordered", "a[y][x] += a[y-1][at[x]]", `"steps"`},
+	}
+	src := ""
+	for i, c := range cases {
+		src += fmt.Sprintf("//troika:kernel %s\nfunc k%d(y, x int, a [][]float32, v []float32, at []int, n int) { %s }\n", c.option, i, c.body)
+	}
+	for i, k := range translateSource(t, src) {
+		assert.Contains(t, k.Explain(), cases[i].want, cases[i].body)
+		assert.Equal(t, cases[i].option == "" && cases[i].want != "", strings.Contains(k.Explain(), "warning"), cases[i].body)
 	}
 }

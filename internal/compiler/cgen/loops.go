@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -157,11 +158,11 @@ func (v *vectorLoop) slides() bool {
 // form names one loop of a kernel, as abi.Loop.Form does.
 type form string
 
-const plainForm, scalarForm form = "", "scalar"
+const plainForm, scalarForm, inOrderForm form = "", "scalar", abi.InOrderForm
 
 // entry returns the loop's entry in the C table, given the kernel's number.
 func (f form) entry(kernel int) string {
-	if f == plainForm || f == scalarForm {
+	if f == plainForm || f == scalarForm || f == inOrderForm {
 		return fmt.Sprintf("k%d_%s", kernel, cmp.Or(f, "plain"))
 	}
 	return fmt.Sprintf("TK_BLOCKED(k%d_%s)", kernel, f)
@@ -183,15 +184,19 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 		t.directive("#endif")
 		forms = append(forms, form(v.name()))
 	}
+	var scalar []func(*text, *ir.Kernel)
 	switch {
 	case s.whyScalar != "":
-		forms = append([]form{scalarForm}, forms...)
+		forms, scalar = append([]form{scalarForm}, forms...), append(scalar, scalarLoop)
 	case s.plain.scalarMayWin || s.plain.laneWise > 0:
-		forms = append(forms, scalarForm)
-	default:
-		return forms
+		forms, scalar = append(forms, scalarForm), append(scalar, scalarLoop)
 	}
-	scalarLoop(t, k)
+	if k.Desc.InOrder != nil {
+		forms, scalar = append(forms, inOrderForm), append(scalar, inOrderLoop)
+	}
+	if len(scalar) > 0 {
+		withPoint(t, k, scalar...)
+	}
 	return forms
 }
 

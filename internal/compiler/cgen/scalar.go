@@ -46,8 +46,8 @@ func elemBytes(a *ir.Array) int {
 	return a.Size
 }
 
-// scalarLoop writes a loop that calls the point function for one point at a time.
-func scalarLoop(t *text, k *ir.Kernel) {
+// withPoint writes the point function, and then the loops that call it.
+func withPoint(t *text, k *ir.Kernel, loops ...func(*text, *ir.Kernel)) {
 	for _, a := range k.Arrays {
 		var index, terms []string
 		for axis := range a.Rank {
@@ -61,8 +61,18 @@ func scalarLoop(t *text, k *ir.Kernel) {
 	p := pointWriter{text: t, k: k, host: true}
 	p.types()
 	p.function()
+	for _, write := range loops {
+		write(t, k)
+	}
+	for i := range k.Arrays {
+		t.directive("#undef TK_AT_%d", i)
+		t.directive("#undef TK_LEN_%d", i)
+	}
+}
 
-	t.open("static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span)")
+// openScalar begins a function that calls the point function.
+func openScalar(t *text, k *ir.Kernel, name form) {
+	t.open("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span)", name)
 	t.line("TK_ENTER;")
 	// Copies that no store can alias stay in registers.
 	t.line("tk_view views[%d];", max(len(k.Arrays), 1))
@@ -73,14 +83,32 @@ func scalarLoop(t *text, k *ir.Kernel) {
 		t.line("TK_COPY_SCALARS(%d);", n)
 	}
 	t.line("tk_i64 fault = 0;")
-	last := k.Desc.Rank - 1
+}
+
+// callPoint runs the point at i0, i1, …, and leaves its results in r0, r1, ….
+func callPoint(t *text, k *ir.Kernel) {
 	args := []string{"views", "scalars", "&fault"}
 	for axis := range k.Desc.Rank {
 		args = append(args, fmt.Sprintf("i%d", axis))
 	}
-	for i := range k.Results {
+	for i, r := range k.Results {
+		t.line("%s r%d;", ctype(r.T), i)
 		args = append(args, fmt.Sprintf("&r%d", i))
 	}
+	t.line("%s;", call("TK_NAME(point)", args...))
+	t.line("if (TK_RARELY(fault)) TK_FAIL(fault - 1);")
+}
+
+// addResult joins a point's result i to a running total.
+func addResult(t *text, k *ir.Kernel, i int, total string) {
+	r := k.Results[i]
+	t.line("%s = %s;", total, scalarOp(reductionOp[k.Desc.Results[i].Op], r.T, r.T, []string{total, fmt.Sprintf("r%d", i)}))
+}
+
+// scalarLoop writes a loop that runs one point at a time.
+func scalarLoop(t *text, k *ir.Kernel) {
+	openScalar(t, k, scalarForm)
+	last := k.Desc.Rank - 1
 	nest{
 		k: k,
 		start: func(i int) {
@@ -93,17 +121,13 @@ func scalarLoop(t *text, k *ir.Kernel) {
 		run: func() {
 			t.line("tk_i64 step = checker ? 2 : 1, skip = checker && ((%s + checker) & 1) == 0;", parity(k, "x"))
 			t.open("for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i%d = x + skip; left; left--, i%[1]d += step)", last)
-			for i, r := range k.Results {
-				t.line("%s r%d;", ctype(r.T), i)
-			}
-			t.line("%s;", call("TK_NAME(point)", args...))
-			t.line("if (TK_RARELY(fault)) TK_FAIL(fault - 1);")
-			for i, r := range k.Results {
+			callPoint(t, k)
+			for i := range k.Results {
 				total := fmt.Sprintf("total%d", i)
 				if inLeaves(k, i) {
 					total += fmt.Sprintf("[i%d %% TK_LANES]", last)
 				}
-				t.line("%s = %s;", total, scalarOp(reductionOp[k.Desc.Results[i].Op], r.T, r.T, []string{total, fmt.Sprintf("r%d", i)}))
+				addResult(t, k, i, total)
 			}
 			t.close("")
 			t.line("x = hi;")
@@ -116,10 +140,6 @@ func scalarLoop(t *text, k *ir.Kernel) {
 		},
 	}.write(t)
 	t.close("")
-	for i := range k.Arrays {
-		t.directive("#undef TK_AT_%d", i)
-		t.directive("#undef TK_LEN_%d", i)
-	}
 }
 
 // uncheckedLoop writes, before an innermost counting loop, a copy that runs when

@@ -57,15 +57,20 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 		}
 		p("}")
 	})
+	name, vector := fmt.Sprint("run", i), fmt.Sprintf("Loops(%d)", i)
+	code := loops(k, name)
+	if d.InOrder != nil {
+		p("InOrder: &abi.InOrder{Go: %sInOrder, Scalar: abi.SelectLoops(%s, true)},\n", name, vector)
+		vector, code = "abi.SelectLoops("+vector+", false)", code+"\n"+inOrderLoops(k, name+"InOrder")
+	}
 	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, whose lines move with any edit
 	list("Sites: []abi.Site", len(d.Sites), func(i int) { p("Pos: %q, What: %q", d.Sites[i].Pos, d.Sites[i].What) })
 
 	if hasOrigin {
 		p("Origin: &origin%d,\n", i)
 	}
-	name := fmt.Sprint("run", i)
-	return fmt.Sprintf("\nvar kernel%d = abi.Kernel{\nName: %q,\nHash: \"%x\",\n%sGo: %s,\nVector: Loops(%[1]d),\nSource: %[6]s,\n}\n\n%s",
-		i, d.Name, hash[:16], &b, name, quote(source), loops(k, name))
+	return fmt.Sprintf("\nvar kernel%d = abi.Kernel{\nName: %q,\nHash: \"%x\",\n%sGo: %s,\nVector: %s,\nSource: %s,\n}\n\n%s",
+		i, d.Name, hash[:16], &b, name, vector, quote(source), code)
 }
 
 // File returns a Go file, less its header, round the declarations for a package's n kernels.

@@ -40,20 +40,30 @@ type writer struct {
 	valid      bool              // the row's preamble has made every test that the current statement depends on
 }
 
+func newWriter(k *ir.Kernel, name string) *writer {
+	return &writer{k: k, name: name, hoisted: map[*ir.Var]bool{}, tables: map[*ir.Table]string{}, cursors: map[string]cursor{}}
+}
+
+// opening returns the start of the function, once its point has been written.
+func (w *writer) opening() string {
+	code := fmt.Sprintf("func %s(f *abi.Frame, s *abi.Span) {\n%s", w.name, strings.Join(w.entry.lines, ""))
+	for _, l := range w.k.Locals {
+		code += fmt.Sprintf("var local%d [%d]%s\n", l.ID, l.Len, typeName(l.T))
+	}
+	return code
+}
+
 // loops returns the declaration of a function with the signature of abi.Kernel.Go.
 // A fault ends the whole span, since the call has failed.
 func loops(k *ir.Kernel, name string) string {
-	w := &writer{k: k, name: name, hoisted: map[*ir.Var]bool{}, tables: map[*ir.Table]string{}, cursors: map[string]cursor{}}
+	w := newWriter(k, name)
 	point := w.point()
 	start, add, finish := w.results()
 	last := k.Desc.Rank - 1
 
 	var b strings.Builder
 	p := func(format string, args ...any) { fmt.Fprintf(&b, format, args...) }
-	p("func %s(f *abi.Frame, s *abi.Span) {\n%s", name, strings.Join(w.entry.lines, ""))
-	for _, l := range k.Locals {
-		p("var local%d [%d]%s\n", l.ID, l.Len, typeName(l.T))
-	}
+	b.WriteString(w.opening())
 	ordered := k.Desc.Ordered()
 	if ordered {
 		p("out := 0\n")

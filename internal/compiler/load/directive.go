@@ -20,11 +20,12 @@ type Kernel struct {
 	Directive  token.Pos
 	Reduce     []abi.Reduction
 	Accumulate []string
+	Ordered    bool
 }
 
 // attempt matches a comment that was meant as a directive, however it is spelt.
 // It passes over prose that starts with the name, and indented examples.
-var attempt = regexp.MustCompile(`(?i)^(//troika:\w|//\w*t\w*k\w*:kernel\b|//troika\W?kernel\b|(// {0,2}|/\*\s*)(go:)?troika ?: ?kernels?(\s+\w+=.*|\s*|\s*\*/)$)`)
+var attempt = regexp.MustCompile(`(?i)^(//troika:\w|//\w*t\w*k\w*:kernel\b|//troika\W?kernel\b|(// {0,2}|/\*\s*)(go:)?troika ?: ?kernels?(\s+ordered\s*|(\s+ordered)?\s+\w+=.*|\s*|\s*\*/)$)`)
 
 // mayHoldDirective is a quick test that saves parsing most files.
 func mayHoldDirective(src []byte) bool {
@@ -94,13 +95,18 @@ func (p *Program) readDirectives(pkg *Package) {
 	}
 }
 
-// setOption applies one key=value, or says what is wrong with it.
+// setOption applies one word or key=value, or says what is wrong with it.
 func (k *Kernel) setOption(option string) (problem string) {
 	key, list, _ := strings.Cut(option, "=")
 	values := strings.Split(list, ",")
 	switch {
+	case option == "ordered":
+		k.Ordered = true
+		return ""
+	case key == "ordered":
+		return "it takes no value; choose directions with the box's Reverse"
 	case key != "reduce" && key != "accumulate":
-		return "unknown option; there are reduce= and accumulate="
+		return "unknown option; there are ordered, reduce= and accumulate="
 	case key == "reduce" && k.Reduce != nil, key == "accumulate" && k.Accumulate != nil:
 		return "repeated; give all its values in one list, with commas"
 	case slices.Contains(values, ""):

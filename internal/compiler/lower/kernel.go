@@ -101,6 +101,9 @@ func (l *lowerer) parameters(k *Kernel) {
 	if k.Desc.ScalarBytes > maxScalarBytes {
 		l.report(l.src.Func.Pos(), "the parameters of %s take %d bytes and the most is %d; pass the large ones as slices", k.Desc.Name, k.Desc.ScalarBytes, maxScalarBytes)
 	}
+	if l.src.Ordered {
+		l.k.Desc.InOrder = &abi.InOrder{}
+	}
 	for _, name := range l.src.Accumulate {
 		if !slices.ContainsFunc(k.Desc.Arrays, func(a abi.Array) bool { return a.Name == name }) {
 			l.report(l.src.Directive, "accumulate=%s names no slice parameter of %s", name, k.Desc.Name)

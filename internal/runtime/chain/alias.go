@@ -136,7 +136,11 @@ func (o *Op) checkAliases() error {
 			layouts[i] = a.Home.Layout
 		}
 	}
-	return f.checkOverlap(o.Kernel, &o.Box, layouts, func(i, j int) bool {
+	order, err := f.checkOverlap(o.Kernel, &o.Box, layouts, func(i, j int) bool {
 		return o.Slots[i] != o.Slots[j] && footprint.Shares(&layouts[i], &layouts[j])
 	})
+	if o.Order = o.ownOrder; order != nil {
+		o.Order = o.ownOrder.Join(order)
+	}
+	return err
 }

@@ -160,6 +160,9 @@ func (b *Binding) bind(calls []*Call) (change Change, err error) {
 	if change.Footprints || b.Kernels == 0 {
 		b.measure()
 	}
+	for i := 0; i < len(b.Ops) && b.Aliased; i++ {
+		b.Ops[i].Order = b.Ops[i].ownOrder
+	}
 	b.Aliased = false
 	b.chooseDivision()
 	if b.Wrapped {

@@ -88,9 +88,9 @@ func NewCall(k *abi.Kernel, arrays, scalarBytes int) *Call {
 	// Most calls take one allocation.
 	room := &struct {
 		Call
-		arrays   [4]*memory.Array
-		scalars  [3]uint64
-		pointers [1]unsafe.Pointer
+		arrays   [5]*memory.Array
+		scalars  [4]uint64
+		pointers [2]unsafe.Pointer
 	}{}
 	c := &room.Call
 	c.Kernel = k
@@ -131,6 +131,9 @@ func (c *Call) checkArguments() error {
 		return errs.Invalid("the pointer for result %d is nil", i-len(k.Pointers)+1)
 	case i >= 0:
 		return errs.Invalid("pointer %s is nil", k.Pointers[i].Name)
+	}
+	if c.Box.Reverse>>c.Box.Rank != 0 {
+		return errs.Invalid("Reverse of an axis that the box lacks; it has axes 0 to %d", c.Box.Rank-1)
 	}
 	return checkBox(&c.Box)
 }

@@ -6,7 +6,7 @@ import "slices"
 // its variables, or nil if that would save no wait. Only a result that a subscript reads
 // must still go to the host, which has to judge the call.
 func (p *Plan) divideToCarry(feeders []int) *division {
-	if len(feeders) == 0 {
+	if len(feeders) == 0 || p.Ordered {
 		return nil
 	}
 	toHost := slices.Clone(feeders)

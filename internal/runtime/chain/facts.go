@@ -40,7 +40,8 @@ type Footprint struct {
 	Accesses []footprint.Access // all but those to bins
 	Fills    []bool             // by array: every byte is written and none is read
 
-	verdict func() error // why the call is refused
+	verdict func() error     // why the call is refused
+	order   *footprint.Order // set by verdict
 }
 
 func newFacts(c *Call) *Facts {
@@ -95,7 +96,7 @@ func (f *Facts) footprint(o *Op) *Footprint {
 			key = binary.AppendVarint(key, int64(v))
 		}
 	}
-	put(o.Box.Lo[0], o.Box.Lo[1], o.Box.Lo[2], o.Box.Hi[0], o.Box.Hi[1], o.Box.Hi[2], o.Box.Checker)
+	put(o.Box.Lo[0], o.Box.Lo[1], o.Box.Lo[2], o.Box.Hi[0], o.Box.Hi[1], o.Box.Hi[2], o.Box.Checker, o.Box.Reverse)
 	for _, a := range o.Arrays {
 		put(a.Dims()...)
 	}
@@ -131,9 +132,13 @@ func newFootprint(o *Op) *Footprint {
 		return f
 	}
 	f.Accesses = slices.DeleteFunc(f.Accesses, func(a footprint.Access) bool { return k.Arrays[a.Array].Bins })
-	f.verdict = sync.OnceValue(func() error {
-		return f.checkOverlap(k, &box, layouts, func(i, j int) bool { return slots[i] == slots[j] })
+	f.verdict = sync.OnceValue(func() (err error) {
+		f.order, err = f.checkOverlap(k, &box, layouts, func(i, j int) bool { return slots[i] == slots[j] })
+		return err
 	})
+	if k.InOrder != nil && (f.verdict() != nil || f.order != nil) {
+		return f // two points may write one element, so counting them shows nothing
+	}
 	for _, a := range f.Accesses {
 		reads := func(other footprint.Access) bool { return !other.Write && slots[other.Array] == slots[a.Array] }
 		if a.Write && covers(&a, &box, &layouts[a.Array]) && !slices.ContainsFunc(f.Accesses, reads) {
@@ -150,35 +155,28 @@ func covers(a *footprint.Access, box *footprint.Box, l *footprint.Layout) bool {
 }
 
 // checkOverlap refuses a call in which two points may meet, looking at each pair of its
-// arrays that share memory.
-func (f *Footprint) checkOverlap(k *abi.Kernel, box *footprint.Box, layouts []footprint.Layout, share func(i, j int) bool) error {
+// arrays that share memory. For an ordered kernel it returns how they depend on each other instead.
+func (f *Footprint) checkOverlap(k *abi.Kernel, box *footprint.Box, layouts []footprint.Layout, share func(i, j int) bool) (*footprint.Order, error) {
 	for i, bins := range k.Arrays {
 		for j, other := range k.Arrays {
 			if bins.Bins && i != j && share(i, j) {
-				return fmt.Errorf("kernel %s: %w: %s accumulates in memory that is also passed as %s; use separate arrays",
+				return nil, fmt.Errorf("kernel %s: %w: %s accumulates in memory that is also passed as %s; use separate arrays",
 					k.Name, errs.ErrOverlap, bins.Name, other.Name)
 			}
 		}
 	}
-	collide := func(x, y *footprint.Access) bool {
-		return footprint.Collide(box, x, y, &layouts[x.Array], &layouts[y.Array])
+	pairs := footprint.Pairs(f.Accesses, layouts, share)
+	if k.InOrder != nil {
+		return footprint.OrderOf(box, pairs), nil
 	}
-	for i := range f.Accesses {
-		for j := range f.Accesses {
-			x, y := &f.Accesses[i], &f.Accesses[j]
-			if !x.Write || y.Write && j < i || !share(x.Array, y.Array) || !collide(x, y) {
-				continue
-			}
-			if collide(x, x) {
-				y = x // as in a[at[i]] += v, where no second array would help
-			}
-			verb, way := "read", "write to a second array and Swap, or sweep a Checker box"
-			if y.Write {
-				verb, way = "write", "give each point elements of its own, or use accumulate="
-			}
-			return fmt.Errorf("kernel %s: %w: one point may write an element of %s (%s) that another may %s through %s (%s); %s",
-				k.Name, errs.ErrOverlap, k.Arrays[x.Array].Name, k.Sites[x.Site].Pos, verb, k.Arrays[y.Array].Name, k.Sites[y.Site].Pos, way)
-		}
+	p, found := footprint.Collision(box, pairs)
+	if !found {
+		return nil, nil
 	}
-	return nil
+	ways := "write to a second array and Swap, or sweep a Checker box"
+	if p.Other.Write {
+		ways = "give each point elements of its own, or use accumulate="
+	}
+	return nil, fmt.Errorf("kernel %s: %w: %s; mark the kernel 'ordered' for the plain loop's answer, or else %s",
+		k.Name, errs.ErrOverlap, footprint.DescribeMeeting(k, p.Write.Access, p.Other.Access), ways)
 }

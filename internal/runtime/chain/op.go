@@ -17,9 +17,12 @@ type Op struct {
 	Points int
 	// Place is where the call lies on the chain's grid, once the binding is surveyed.
 	Place *tiling.Place
+	// Order is nil unless the kernel is ordered, and its points depend on each other.
+	Order *footprint.Order
 
 	sound     bool // it has points, and is proved for the scalars in Loaded
 	footprint *Footprint
+	ownOrder  *footprint.Order // less what points share through different arrays that wrap one memory
 }
 
 // Work returns a rough count of the call's operations.
@@ -75,16 +78,20 @@ func (o *Op) judge(shapes *[]footprint.Shape) error {
 	for i, a := range o.Arrays {
 		(*shapes)[i] = a.Shape
 	}
+	o.ownOrder = nil
 	if !o.prover.Proves(&o.Box, *shapes, o.Loaded) {
 		f := o.Facts.footprint(o)
 		if err := f.verdict(); err != nil {
 			return err
 		}
-		o.footprint = f
+		o.footprint, o.ownOrder = f, f.order
 	}
-	o.sound = true
+	o.sound, o.Order = true, o.ownOrder
 	return nil
 }
+
+// MayCut reports whether parts of the call's box, cut across an axis, can run side by side.
+func (o *Op) MayCut(axis int) bool { return o.Order == nil || !o.Order.Crosses[axis] }
 
 // load copies in the *T parameters, and reports whether subscripts read new values.
 func (o *Op) load() (changed bool) {

@@ -19,6 +19,7 @@ type Plan struct {
 	// Signature is equal for plans with the same kernels in the same order, in any process.
 	Signature   string
 	Handwritten bool
+	Ordered     bool     // some kernel is
 	Work        abi.Work // of its least predictable kernel
 
 	key      []uint64
@@ -102,6 +103,7 @@ func newPlan(o *outline, calls []*Call, factsOf func(*Call) *Facts) *Plan {
 func (p *Plan) addKernel(l *Link, f *Facts) {
 	l.Facts, l.prover = f, f.prover(l.Slots)
 	p.Handwritten, p.Work = p.Handwritten || f.handwritten, min(p.Work, f.work)
+	p.Ordered = p.Ordered || f.kernel.InOrder != nil
 	for arg, slot := range l.Slots {
 		p.Slots[slot].Write = p.Slots[slot].Write || f.Writes[arg]
 	}

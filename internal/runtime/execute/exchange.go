@@ -136,7 +136,7 @@ func (x *Executor) startInterior(f *flight) {
 	first := f.Pieces[0]
 	inner, rim := first, first.Rows()/rimShare
 	inner.Part.Lo[0], inner.Part.Hi[0] = first.Part.Lo[0]+rim, first.Part.Hi[0]-rim
-	if first.Part == first.Box || first.Live || first.Hand != nil || rim == 0 || inner.Part.Points() < x.Thresholds.InteriorPoints {
+	if first.Part == first.Box || first.Live || first.Hand != nil || !first.MayCut(0) || rim == 0 || inner.Part.Points() < x.Thresholds.InteriorPoints {
 		return
 	}
 	if x.amongPeers(f) { // there is no wait to hide

@@ -161,7 +161,7 @@ func (f *flight) launchGenerated(pieces []work.Piece, config launch.Config) {
 		}
 		job := launch.Job{
 			Kernel: p.Kernel, Config: config, Views: slices.Clip(f.jobViews[at:]), Scalars: p.Loaded,
-			Lo: p.Part.Lo, Hi: p.Part.Hi, Checker: p.Part.Checker, Carry: p.Carry,
+			Lo: p.Part.Lo, Hi: p.Part.Hi, Checker: p.Part.Checker, Reverse: p.Part.Reverse, Order: p.Order, Carry: p.Carry,
 		}
 		if p.Live {
 			total := &work.Partial{}

@@ -18,6 +18,7 @@ type Box struct {
 	Rank    int
 	Lo, Hi  [3]int
 	Checker int
+	Reverse int // has bit a set if an ordered kernel takes axis a downward
 }
 
 // Equal is ==, in comparisons of single words. Wider ones stall on a box that has just been built.
@@ -27,7 +28,13 @@ func (b *Box) Equal(other *Box) bool {
 			return false
 		}
 	}
-	return b.Rank == other.Rank && b.Checker == other.Checker
+	return b.Rank == other.Rank && b.Checker == other.Checker && b.Reverse == other.Reverse
+}
+
+// Reversed returns b with an axis marked in Reverse. One that no box has gets the bit after the last.
+func (b Box) Reversed(axis int) Box {
+	b.Reverse |= 1 << min(uint(axis), uint(len(b.Lo)))
+	return b
 }
 
 // Points counts the box's points, of both colours.

@@ -55,12 +55,29 @@ func (s *system) address(l *Layout, subs []linear, offset, size int) linear {
 // Collide reports whether one point of the box may make access x, in an array
 // laid out as lx, to memory that another point reaches by access y in ly.
 func Collide(box *Box, x, y *Access, lx, ly *Layout) bool {
+	m := newMeeting(box, x, y, lx, ly)
+	for axis := 0; m != nil && axis < box.Rank; axis++ {
+		if m.firstDiffersOn(axis) {
+			return true
+		}
+	}
+	return false
+}
+
+// meeting is the condition for two points to reach one byte by two accesses.
+type meeting struct {
+	system
+	distance []int // the variables for the second point's indices less the first's
+}
+
+// newMeeting returns nil if it is plain that no two points meet.
+func newMeeting(box *Box, x, y *Access, lx, ly *Layout) *meeting {
 	same := *lx == *ly
 	xAt, xSize := x.bytes(lx.ElemSize)
 	yAt, ySize := y.bytes(ly.ElemSize)
 	otherFields := xAt >= yAt+ySize || yAt >= xAt+xSize
 	if same && (otherFields || apart(box, x, y)) {
-		return false
+		return nil
 	}
 
 	// The points are p and p + d. Writing the second so lets p cancel wherever
@@ -94,19 +111,40 @@ func Collide(box *Box, x, y *Access, lx, ly *Layout) bool {
 		s.plusLinear(&xs[a], -1, ys[a])
 		s.require(xs[a])
 	}
+	return &meeting{s, d[:box.Rank]}
+}
 
-	// The points differ: first on axis 0, or else on axis 1, and so on.
-	bounds := slices.Clone(s.bounds)
-	for a := range box.Rank {
-		width := bounds[d[a]][1]
-		for _, side := range [][2]int{{1, width}, {-width, -1}} {
-			if bounds[d[a]] = side; s.solvable(bounds) {
-				return true
-			}
+// distances bounds the distance along each axis.
+type distances [3][2]int
+
+// anyDistance returns bounds of 0 on the axes before the given one, and none on the others.
+func anyDistance(from int) (d distances) {
+	for axis := from; axis < len(d); axis++ {
+		d[axis] = [2]int{-limit, limit}
+	}
+	return d
+}
+
+// possible reports whether the points may meet at some of the distances, or at their opposites.
+func (m *meeting) possible(d distances) bool {
+	for range 2 {
+		bounds := slices.Clone(m.bounds)
+		for axis, v := range m.distance {
+			bounds[v] = [2]int{max(bounds[v][0], d[axis][0]), min(bounds[v][1], d[axis][1])}
+			d[axis] = [2]int{-d[axis][1], -d[axis][0]}
 		}
-		bounds[d[a]] = [2]int{}
+		if m.solvable(bounds) {
+			return true
+		}
 	}
 	return false
+}
+
+// firstDiffersOn reports whether points that meet may differ on an axis and on none before it.
+func (m *meeting) firstDiffersOn(axis int) bool {
+	d := anyDistance(axis)
+	d[axis][0] = 1
+	return m.possible(d)
 }
 
 func (a *Access) bytes(elemSize int) (offset, size int) { return a.Offset, cmp.Or(a.Size, elemSize) }

@@ -3,6 +3,7 @@ package launch
 import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/footprint"
 )
 
 // View is an abi.View whose elements are in a device buffer.
@@ -32,6 +33,11 @@ type Job struct {
 	Scalars []uint64
 	Lo, Hi  [3]int // as in abi.Span, of any size
 	Checker int
+
+	// Order is nil unless the points depend on each other. They must then give the result of
+	// the plain loop, which takes the axes that have a bit in Reverse downward.
+	Order   *footprint.Order
+	Reverse int
 
 	// Sink receives the results; if it is nil they are dropped. FirstLeaf is
 	// the number of the job's first leaf; the others follow in row-major order.

@@ -129,6 +129,9 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 	if !strings.Contains(k.Source, abi.SourceBreak) {
 		return nil, errors.New("it has no device source; run go generate")
 	}
+	if k.InOrder != nil {
+		return nil, errors.New("it is ordered, and such kernels run only on the CPU")
+	}
 	if err := e.checkNeeds(k); err != nil {
 		return nil, err
 	}

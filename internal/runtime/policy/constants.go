@@ -208,7 +208,11 @@ func (t *Tracker) chooseLoops() {
 	}
 	for i := range t.x.Ops {
 		if o := &t.x.Ops[i]; o.Kernel != nil && len(o.Kernel.Vector) > 0 {
-			o.Loop, o.Stream = loopFor(o.Kernel, t.x.Chain.Main.Kernel, form).Func, t.x.Choice.Host.Stream
+			loop := loopFor(o.Kernel, t.x.Chain.Main.Kernel, form)
+			o.Loop, o.Stream = loop.Func, t.x.Choice.Host.Stream
+			if loops := o.Kernel.InOrder; loops != nil {
+				o.InOrder = loops.Scalar[slices.IndexFunc(loops.Scalar, func(l abi.Loop) bool { return l.ISA == loop.ISA })].Func
+			}
 		}
 	}
 }

@@ -101,7 +101,7 @@ func (t *Tracker) hostKnobs() *knobs {
 	threads := param.Limit("threads", t.learner.class.cores)
 	k.params, k.forGoal = append(k.params, threads), append(k.forGoal, threads)
 	stream := fixed(0)
-	if total > sharedCache && len(forms) > 0 && slices.Contains(b.Main.Facts.Writes, true) {
+	if total > sharedCache && len(forms) > 0 && slices.Contains(b.Main.Facts.Writes, true) && !b.Ordered {
 		stream = k.ordered("stream", min(total/(streamFactor*sharedCache+1), 1), 0, 1)
 	}
 

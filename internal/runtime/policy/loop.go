@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
 	"sync"
@@ -46,6 +47,7 @@ type Loop struct {
 	chains     map[string]*chainRecord
 	recent     struct{ seconds, steps float64 }
 	tunersMade int
+	ordered    map[string]OrderedState // by kernel
 }
 
 type siteRecord struct {
@@ -219,11 +221,13 @@ type LoopState struct {
 	Devices              []DeviceState
 	Tuners               []TunerState
 	Outcome              *tune.Outcome
+	Ordered              []OrderedState
 }
 
-// DeviceState and TunerState mirror hybrid.LoopDevice and hybrid.TunerReport.
+// These mirror hybrid.OrderedReport, hybrid.LoopDevice and hybrid.TunerReport.
 type (
-	DeviceState struct {
+	OrderedState struct{ Kernel, Way, Why string }
+	DeviceState  struct {
 		ID           string
 		Share        float64
 		Points, Rows int64
@@ -251,6 +255,9 @@ func (l *Loop) tallies() (s LoopState, tuners []*siteTuner) {
 	l.countBrief()
 	s.Steps, s.Seconds = l.steps, l.seconds
 	s.Outcome, s.StepSeconds = l.outcome(), l.recent.seconds/max(l.recent.steps, 1)
+	for _, name := range slices.Sorted(maps.Keys(l.ordered)) {
+		s.Ordered = append(s.Ordered, l.ordered[name])
+	}
 	add := func(site int, id string, t *tally, reason string) {
 		d := DeviceState{ID: id, Points: t.points, Rows: t.rows, Reason: reason}
 		if site < len(l.shares) {

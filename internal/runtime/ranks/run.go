@@ -74,7 +74,7 @@ func (d *digest) addCall(c *chain.Call) {
 	d.add(len(c.Arrays))
 	if c.Kernel != nil {
 		d.addBytes([]byte(c.Kernel.Name + c.Kernel.Hash))
-		d.add(c.Box.Lo[0], c.Box.Lo[1], c.Box.Lo[2], c.Box.Hi[0], c.Box.Hi[1], c.Box.Hi[2], c.Box.Checker)
+		d.add(c.Box.Lo[0], c.Box.Lo[1], c.Box.Lo[2], c.Box.Hi[0], c.Box.Hi[1], c.Box.Hi[2], c.Box.Checker, c.Box.Reverse)
 	}
 	d.addBytes(memory.BytesOf(c.Scalars))
 	for _, a := range c.Arrays {

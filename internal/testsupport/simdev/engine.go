@@ -1,12 +1,14 @@
 package simdev
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/reduce"
 )
 
 // goEngine runs kernels through their Go loops.
@@ -59,7 +61,12 @@ func (s *stream) run(job *launch.Job) {
 	out := make([]uint64, sets*len(k.Results))
 	scalars := s.carried.scalars(job)
 	span := abi.Span{Lo: job.Lo, Hi: job.Hi, Checker: job.Checker, Out: unsafe.SliceData(out)}
-	k.Go(&abi.Frame{Views: unsafe.SliceData(views), Scalars: unsafe.Pointer(unsafe.SliceData(scalars))}, &span)
+	frame := &abi.Frame{Views: unsafe.SliceData(views), Scalars: unsafe.Pointer(unsafe.SliceData(scalars))}
+	if span.Walk.Reverse = job.Reverse; job.Order == nil {
+		k.Go(frame, &span)
+	} else {
+		runInOrder(k, frame, &span, out)
+	}
 	if span.Fault != 0 && s.fault == nil {
 		s.fault = &launch.Fault{Kernel: k, Site: span.Fault - 1}
 	}
@@ -80,4 +87,24 @@ func (s *stream) Finish() error {
 	}
 	copy(values.host, values.device)
 	return fault
+}
+
+// runInOrder leaves in out what Kernel.Go would.
+func runInOrder(k *abi.Kernel, frame *abi.Frame, span *abi.Span, out []uint64) {
+	if !k.Ordered() {
+		k.InOrder.Go(frame, span)
+		return
+	}
+	words, last := len(k.Results), k.Rank-1
+	for axis := last; axis >= 0; axis-- {
+		span.Walk.TermStride[axis], words = words, words*(span.Hi[axis]-span.Lo[axis])
+	}
+	terms := make([]uint64, words)
+	reduce.Clear(k.Results, terms)
+	span.Out = &terms[0]
+	k.InOrder.Go(frame, span)
+	out = out[:0]
+	for row := range slices.Chunk(terms, len(k.Results)*(span.Hi[last]-span.Lo[last])) {
+		out = reduce.AppendLeaves(out, k.Results, span.Lo[last], row)
+	}
 }

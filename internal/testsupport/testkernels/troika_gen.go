@@ -173,6 +173,31 @@ func AmplifyOver(box hybrid.Box1, a *hybrid.Array[float64]) hybrid.Call {
 	return hybrid.Bind(troika_Amplify, box, nil, []hybrid.Operand{a})
 }
 
+// Recur1Over returns a call of Recur1 on each point of box.
+func Recur1Over(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[float64], by int, result1 *float64, result2 *int) hybrid.Call {
+	return hybrid.Bind(troika_Recur1, box, unsafe.Pointer(&struct{ P0 int }{P0: by}), []hybrid.Operand{out, in}, unsafe.Pointer(result1), unsafe.Pointer(result2))
+}
+
+// Recur2Over returns a call of Recur2 on each point of box.
+func Recur2Over(box hybrid.Box2, u *hybrid.Array[float64], d Offsets, result *float64) hybrid.Call {
+	return hybrid.Bind(troika_Recur2, box, unsafe.Pointer(&struct{ P0 Offsets }{P0: d}), []hybrid.Operand{u}, unsafe.Pointer(result))
+}
+
+// Recur3Over returns a call of Recur3 on each point of box.
+func Recur3Over(box hybrid.Box3, u *hybrid.Array[float64], d Offsets, result *float64) hybrid.Call {
+	return hybrid.Bind(troika_Recur3, box, unsafe.Pointer(&struct{ P0 Offsets }{P0: d}), []hybrid.Operand{u}, unsafe.Pointer(result))
+}
+
+// MirrorOver returns a call of Mirror on each point of box.
+func MirrorOver(box hybrid.Box2, u *hybrid.Array[float64], result *float64) hybrid.Call {
+	return hybrid.Bind(troika_Mirror, box, nil, []hybrid.Operand{u}, unsafe.Pointer(result))
+}
+
+// ClaimOver returns a call of Claim on each point of box.
+func ClaimOver(box hybrid.Box1, slots *hybrid.Array[int], count *hybrid.Array[int], cell *hybrid.Array[int], total *hybrid.Array[int]) hybrid.Call {
+	return hybrid.Bind(troika_Claim, box, nil, []hybrid.Operand{slots, count, cell, total})
+}
+
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
 	troika_Heat        = abi.Link(troikavec.Kernels[0], abi.Linked{Func: Heat})
@@ -207,6 +232,11 @@ var (
 	troika_SpinEach    = abi.Link(troikavec.Kernels[29], abi.Linked{Func: SpinEach})
 	troika_SpinBy      = abi.Link(troikavec.Kernels[30], abi.Linked{Func: SpinBy})
 	troika_Amplify     = abi.Link(troikavec.Kernels[31], abi.Linked{Func: Amplify, Addresses: []interface{}{&Gain}})
+	troika_Recur1      = abi.Link(troikavec.Kernels[32], abi.Linked{Func: Recur1})
+	troika_Recur2      = abi.Link(troikavec.Kernels[33], abi.Linked{Func: Recur2})
+	troika_Recur3      = abi.Link(troikavec.Kernels[34], abi.Linked{Func: Recur3})
+	troika_Mirror      = abi.Link(troikavec.Kernels[35], abi.Linked{Func: Mirror})
+	troika_Claim       = abi.Link(troikavec.Kernels[36], abi.Linked{Func: Claim})
 
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64)              = Heat
 	_ func(y int, x int, out [][]float64, u [][]float64)                          = Wide
@@ -240,5 +270,18 @@ var (
 	_ func(i int, state []uint32, turns []int)                                    = SpinEach
 	_ func(i int, state []uint32, turns *int)                                     = SpinBy
 	_ func(i int, a []float64)                                                    = Amplify
+	_ func(i int, out []float64, in []float64, by int) (float64, int)             = Recur1
+	_ func(y int, x int, u [][]float64, d Offsets) float64                        = Recur2
+	_ func(z int, y int, x int, u [][][]float64, d Offsets) float64               = Recur3
+	_ func(y int, x int, u [][]float64) float64                                   = Mirror
+	_ func(i int, slots [][]int, count []int, cell []int, total []int)            = Claim
 	_ *float64                                                                    = &Gain
+	_                                                                             = (*struct {
+		Z0 int
+		Y0 int
+		X0 int
+		Z1 int
+		Y1 int
+		X1 int
+	})((*Offsets)(nil))
 )

@@ -42,5 +42,10 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "SpinEach", Func: SpinEach, Uses: troika_SpinEach.Origin.Uses},
 		{Name: "SpinBy", Func: SpinBy, Uses: troika_SpinBy.Origin.Uses},
 		{Name: "Amplify", Func: Amplify, Uses: troika_Amplify.Origin.Uses},
+		{Name: "Recur1", Func: Recur1, Uses: troika_Recur1.Origin.Uses},
+		{Name: "Recur2", Func: Recur2, Uses: troika_Recur2.Origin.Uses},
+		{Name: "Recur3", Func: Recur3, Uses: troika_Recur3.Origin.Uses},
+		{Name: "Mirror", Func: Mirror, Uses: troika_Mirror.Origin.Uses},
+		{Name: "Claim", Func: Claim, Uses: troika_Claim.Origin.Uses},
 	})
 }

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_38f26700810519be_base[];
+extern void *const troika_5df2b1984752c25d_base[];
 #ifdef __x86_64__
-extern void *const troika_38f26700810519be_avx2[], *const troika_38f26700810519be_avx512[];
+extern void *const troika_5df2b1984752c25d_avx2[], *const troika_5df2b1984752c25d_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_38f26700810519be_avx512 : troika_38f26700810519be_avx2)[i];
+	if (isa) return (isa == 2 ? troika_5df2b1984752c25d_avx512 : troika_5df2b1984752c25d_avx2)[i];
 #endif
-	return troika_38f26700810519be_base[i];
+	return troika_5df2b1984752c25d_base[i];
 }
 */
 import "C"

@@ -42,16 +42,23 @@ func grain(p *work.Piece, axis, threads int) int {
 
 // cut lays a grid of about n chunks over a piece. It moves on to faster axes only if
 // the slower are too short to share evenly.
-func cut(p *work.Piece, n, threads int) (g grid, chunks int) {
+func cut(p *work.Piece, n, threads int, mayCut func(axis int) bool) (g grid, chunks int) {
 	chunks = 1
+	lastCut := p.Part.Rank - 1
+	for lastCut > 0 && !mayCut(lastCut) {
+		lastCut--
+	}
 	for axis := 0; axis < p.Part.Rank && n > 1; axis++ {
+		if !mayCut(axis) {
+			continue
+		}
 		c := &g[axis]
 		c.grain = grain(p, axis, threads)
 		c.first = footprint.FloorDiv(p.Part.Lo[axis], c.grain)
 		c.units = footprint.CeilDiv(p.Part.Hi[axis], c.grain) - c.first
 		even := chunks*c.units >= evenChunks*threads || c.units%threads == 0
 		c.parts = c.units
-		if even && c.units >= n || axis == p.Part.Rank-1 {
+		if even && c.units >= n || axis == lastCut {
 			c.parts, n = min(n, c.units), 1
 		} else if c.units > 1 {
 			n = footprint.CeilDiv(max(n, evenChunks*threads/chunks), c.units)
@@ -72,3 +79,5 @@ func (g *grid) chunk(box footprint.Box, chunk int) footprint.Box {
 	}
 	return box
 }
+
+func anyAxis(int) bool { return true }

@@ -3,6 +3,7 @@ package host
 
 import (
 	"cmp"
+	"slices"
 	"sync/atomic"
 
 	"github.com/troika/troika/internal/runtime/chain"
@@ -53,6 +54,7 @@ type Runner struct {
 	phase    []tiling.Piece
 	schedule tiling.Schedule
 	stages   []tiling.Stage
+	walk     walk
 
 	profile    bool    // thread 0 is timing its chunks
 	busy, done float64 // its seconds and points
@@ -99,13 +101,13 @@ func (h *Runner) limit() int {
 	return min(cmp.Or(h.shape.Threads, h.cores), cmp.Or(h.MaxThreads, h.cores), h.cores)
 }
 
-func (h *Runner) fork(threads, chunks int) {
+func (h *Runner) fork(threads, chunks int, task pool.Task) {
 	h.threads[0].flush()
 	for len(h.threads) < threads {
 		h.threads = append(h.threads, &thread{host: h, id: len(h.threads)})
 	}
 	h.Forked = h.Forked || threads > 1
-	h.team.Run(h.pool, h.cores, threads, chunks, h)
+	h.team.Run(h.pool, h.cores, threads, chunks, task)
 }
 
 // plain runs one piece, on as many threads as its work repays.
@@ -124,6 +126,10 @@ func (h *Runner) plain(one []work.Piece) (err error) {
 			return err
 		}
 	}
+	if p.Order != nil {
+		h.ordered(p, threads)
+		return nil
+	}
 	if threads == 1 && !h.profile {
 		h.threads[0].emit(p.Stage, &p.Part)
 		return nil
@@ -136,10 +142,10 @@ func (h *Runner) plain(one []work.Piece) (err error) {
 	if h.phase != nil || len(h.pieces) != 1 || &h.pieces[0] != p {
 		h.pieces, h.phase = one, nil
 	}
-	grid, chunks := cut(p, chunks, threads)
+	grid, chunks := cut(p, chunks, threads, anyAxis)
 	work.Update(&h.grid, grid)
 	if !h.profile {
-		h.fork(threads, chunks)
+		h.fork(threads, chunks, h)
 		return nil
 	}
 	h.busy, h.done = 0, 0
@@ -147,7 +153,7 @@ func (h *Runner) plain(one []work.Piece) (err error) {
 		h.threads[0].flush()
 		h.Chunk(0, 0)
 	} else {
-		h.fork(threads, chunks)
+		h.fork(threads, chunks, h)
 	}
 	p.Speed.Observe(h.busy, h.done)
 	return nil
@@ -185,6 +191,11 @@ func (h *Runner) Chunk(id, chunk int) {
 func (h *Runner) tiled(pieces []work.Piece) int {
 	geometry, threads := h.chain.Survey(), h.limit()
 	pieces = pieces[:min(len(pieces), h.shape.Depth*min(h.chain.Kernels, maxTiledCalls))]
+	if at := slices.IndexFunc(pieces, func(p work.Piece) bool { return p.Order != nil }); at >= 0 {
+		if pieces = pieces[:at]; at < 2 {
+			return 0
+		}
+	}
 	h.stages = work.AppendTiling(h.stages[:0], pieces)
 	n := h.schedule.Build(geometry, h.stages, tiling.Shape{Threads: threads, Rows: h.shape.Rows, Points: h.shape.TilePoints})
 	if n == 1 {
@@ -193,7 +204,7 @@ func (h *Runner) tiled(pieces []work.Piece) int {
 	h.pieces = pieces
 	for _, h.phase = range h.schedule.Phases {
 		if len(h.phase) > 0 {
-			h.fork(threads, len(h.phase))
+			h.fork(threads, len(h.phase), h)
 		}
 	}
 	return n

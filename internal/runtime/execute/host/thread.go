@@ -105,7 +105,7 @@ func (t *thread) emitLeaves(s *work.Stage, box footprint.Box, axis int) {
 }
 
 // queue adds a job that writes so many words of results to t.out.
-func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) {
+func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
 	seconds := s.Speed.Pace() * float64(box.Points())
 	if len(t.jobs) == maxJobs || t.queued+seconds > callSeconds || words > len(t.out) {
 		t.flush()
@@ -121,7 +121,7 @@ func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) {
 	span := &job.Span
 	span.Lo, span.Hi, span.Checker = box.Lo, box.Hi, box.Checker
 	span.Stream, span.Out, span.Fault = s.Stream, unsafe.SliceData(t.out), 0
-	if s.Kernel.Elementwise {
+	if s.Kernel.Elementwise && s.Order == nil {
 		joinRows(s, span)
 	}
 	if len(s.Sums) > 0 {
@@ -130,6 +130,7 @@ func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) {
 		t.frame = abi.Frame{Views: &t.views[0], Scalars: s.Frame.Scalars}
 		job.Frame = &t.frame
 	}
+	return job
 }
 
 // joinRows makes one row of a span's short ones if they follow each other in every
@@ -167,6 +168,11 @@ func (t *thread) flush() {
 	if start < len(t.jobs) {
 		cpu.Run(t.jobs[start:])
 	}
+	t.settle()
+}
+
+// settle takes in the jobs that have run, and empties the queue.
+func (t *thread) settle() {
 	for i := range t.jobs {
 		if site := t.jobs[i].Span.Fault; site != 0 {
 			t.fail(t.owners[i], work.Fault(t.owners[i].Kernel, site-1))

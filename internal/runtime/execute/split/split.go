@@ -137,10 +137,10 @@ func (s *Splitter) Group(pieces []work.Piece) int {
 		}
 	}
 	one := &pieces[0]
-	if placed(one) && s.byPosition(pieces[:1]) || s.byShare(pieces[:1]) {
+	if placed(one) && s.byPosition(pieces[:1]) || one.MayCut(0) && s.byShare(pieces[:1]) {
 		return 1
 	}
-	// Its writes cannot be divided by rows. The owner of its first row runs it.
+	// It cannot be divided by rows. The owner of its first row runs it.
 	lo, _ := one.Place.Axes[0].Positions(&one.Part)
 	owner := 0
 	for site, share := range s.Shares {
@@ -182,6 +182,8 @@ func placed(p *work.Piece) bool {
 		return false
 	case loop < 0:
 		return true
+	case !p.MayCut(loop):
+		return false
 	case p.Hand != nil:
 		return p.Hand.Grain(loop) == 1
 	case p.Live && p.Facts.FloatSum: // each part must be consecutive leaves

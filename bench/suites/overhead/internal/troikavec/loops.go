@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_8fb5e92ec4e7bc94_base[];
+extern void *const troika_cfd0a7675c4bb0bf_base[];
 #ifdef __x86_64__
-extern void *const troika_8fb5e92ec4e7bc94_avx2[], *const troika_8fb5e92ec4e7bc94_avx512[];
+extern void *const troika_cfd0a7675c4bb0bf_avx2[], *const troika_cfd0a7675c4bb0bf_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_8fb5e92ec4e7bc94_avx512 : troika_8fb5e92ec4e7bc94_avx2)[i];
+	if (isa) return (isa == 2 ? troika_cfd0a7675c4bb0bf_avx512 : troika_cfd0a7675c4bb0bf_avx2)[i];
 #endif
-	return troika_8fb5e92ec4e7bc94_base[i];
+	return troika_cfd0a7675c4bb0bf_base[i];
 }
 */
 import "C"

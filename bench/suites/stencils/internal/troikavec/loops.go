@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_7f5f61dbc1299623_base[];
+extern void *const troika_1a63df42b9b837b8_base[];
 #ifdef __x86_64__
-extern void *const troika_7f5f61dbc1299623_avx2[], *const troika_7f5f61dbc1299623_avx512[];
+extern void *const troika_1a63df42b9b837b8_avx2[], *const troika_1a63df42b9b837b8_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_7f5f61dbc1299623_avx512 : troika_7f5f61dbc1299623_avx2)[i];
+	if (isa) return (isa == 2 ? troika_1a63df42b9b837b8_avx512 : troika_1a63df42b9b837b8_avx2)[i];
 #endif
-	return troika_7f5f61dbc1299623_base[i];
+	return troika_1a63df42b9b837b8_base[i];
 }
 */
 import "C"

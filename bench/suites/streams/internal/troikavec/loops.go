@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_809685e481059568_base[];
+extern void *const troika_88798177bd37cf56_base[];
 #ifdef __x86_64__
-extern void *const troika_809685e481059568_avx2[], *const troika_809685e481059568_avx512[];
+extern void *const troika_88798177bd37cf56_avx2[], *const troika_88798177bd37cf56_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_809685e481059568_avx512 : troika_809685e481059568_avx2)[i];
+	if (isa) return (isa == 2 ? troika_88798177bd37cf56_avx512 : troika_88798177bd37cf56_avx2)[i];
 #endif
-	return troika_809685e481059568_base[i];
+	return troika_88798177bd37cf56_base[i];
 }
 */
 import "C"

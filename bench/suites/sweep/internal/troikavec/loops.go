@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_bc0a6b15ac05355f_base[];
+extern void *const troika_ef6ee4ce05b8015a_base[];
 #ifdef __x86_64__
-extern void *const troika_bc0a6b15ac05355f_avx2[], *const troika_bc0a6b15ac05355f_avx512[];
+extern void *const troika_ef6ee4ce05b8015a_avx2[], *const troika_ef6ee4ce05b8015a_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_bc0a6b15ac05355f_avx512 : troika_bc0a6b15ac05355f_avx2)[i];
+	if (isa) return (isa == 2 ? troika_ef6ee4ce05b8015a_avx512 : troika_ef6ee4ce05b8015a_avx2)[i];
 #endif
-	return troika_bc0a6b15ac05355f_base[i];
+	return troika_ef6ee4ce05b8015a_base[i];
 }
 */
 import "C"

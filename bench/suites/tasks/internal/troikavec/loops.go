@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_3af0b5d21312af76_base[];
+extern void *const troika_77abb41678fafacb_base[];
 #ifdef __x86_64__
-extern void *const troika_3af0b5d21312af76_avx2[], *const troika_3af0b5d21312af76_avx512[];
+extern void *const troika_77abb41678fafacb_avx2[], *const troika_77abb41678fafacb_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_3af0b5d21312af76_avx512 : troika_3af0b5d21312af76_avx2)[i];
+	if (isa) return (isa == 2 ? troika_77abb41678fafacb_avx512 : troika_77abb41678fafacb_avx2)[i];
 #endif
-	return troika_3af0b5d21312af76_base[i];
+	return troika_77abb41678fafacb_base[i];
 }
 */
 import "C"

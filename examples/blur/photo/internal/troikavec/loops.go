@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_3fad29df5d07d5b6_base[];
+extern void *const troika_50739f50c5085d15_base[];
 #ifdef __x86_64__
-extern void *const troika_3fad29df5d07d5b6_avx2[], *const troika_3fad29df5d07d5b6_avx512[];
+extern void *const troika_50739f50c5085d15_avx2[], *const troika_50739f50c5085d15_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_3fad29df5d07d5b6_avx512 : troika_3fad29df5d07d5b6_avx2)[i];
+	if (isa) return (isa == 2 ? troika_50739f50c5085d15_avx512 : troika_50739f50c5085d15_avx2)[i];
 #endif
-	return troika_3fad29df5d07d5b6_base[i];
+	return troika_50739f50c5085d15_base[i];
 }
 */
 import "C"

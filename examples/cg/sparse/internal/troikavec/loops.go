@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_03b6d9d35025d3a1_base[];
+extern void *const troika_84c5c0b04888fd39_base[];
 #ifdef __x86_64__
-extern void *const troika_03b6d9d35025d3a1_avx2[], *const troika_03b6d9d35025d3a1_avx512[];
+extern void *const troika_84c5c0b04888fd39_avx2[], *const troika_84c5c0b04888fd39_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_03b6d9d35025d3a1_avx512 : troika_03b6d9d35025d3a1_avx2)[i];
+	if (isa) return (isa == 2 ? troika_84c5c0b04888fd39_avx512 : troika_84c5c0b04888fd39_avx2)[i];
 #endif
-	return troika_03b6d9d35025d3a1_base[i];
+	return troika_84c5c0b04888fd39_base[i];
 }
 */
 import "C"

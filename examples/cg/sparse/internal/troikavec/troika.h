@@ -178,7 +178,8 @@ TK_FN void tk_bin_f64(TK_GLOBAL tk_i64 *bin, tk_f64 v) { tk_bin_float(bin, tk_bi
 /* The arguments of a CPU loop, as package abi lays them out. */
 typedef struct { char *data; tk_i64 offset, len[5], stride[5]; } tk_view;
 typedef struct { const tk_view *views; const char *scalars; } tk_frame;
-typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; } tk_span;
+typedef struct { tk_i64 reverse, lag, from, to, interleave, term_stride[3]; } tk_walk;
+typedef struct { tk_i64 lo[3], hi[3], checker, stream; tk_u64 *out; tk_i64 fault; tk_walk walk; } tk_span;
 typedef void (*tk_loop)(const tk_frame *, tk_span *);
 enum { TK_LEAF = 1024, TK_LANES = 32 };
 

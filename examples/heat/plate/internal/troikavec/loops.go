@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_09d91033ddc54b29_base[];
+extern void *const troika_fc9331a6b4723bf6_base[];
 #ifdef __x86_64__
-extern void *const troika_09d91033ddc54b29_avx2[], *const troika_09d91033ddc54b29_avx512[];
+extern void *const troika_fc9331a6b4723bf6_avx2[], *const troika_fc9331a6b4723bf6_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_09d91033ddc54b29_avx512 : troika_09d91033ddc54b29_avx2)[i];
+	if (isa) return (isa == 2 ? troika_fc9331a6b4723bf6_avx512 : troika_fc9331a6b4723bf6_avx2)[i];
 #endif
-	return troika_09d91033ddc54b29_base[i];
+	return troika_fc9331a6b4723bf6_base[i];
 }
 */
 import "C"

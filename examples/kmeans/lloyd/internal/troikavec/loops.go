@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_017f7b47466e6dd4_base[];
+extern void *const troika_0294c6f06782529c_base[];
 #ifdef __x86_64__
-extern void *const troika_017f7b47466e6dd4_avx2[], *const troika_017f7b47466e6dd4_avx512[];
+extern void *const troika_0294c6f06782529c_avx2[], *const troika_0294c6f06782529c_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_017f7b47466e6dd4_avx512 : troika_017f7b47466e6dd4_avx2)[i];
+	if (isa) return (isa == 2 ? troika_0294c6f06782529c_avx512 : troika_0294c6f06782529c_avx2)[i];
 #endif
-	return troika_017f7b47466e6dd4_base[i];
+	return troika_0294c6f06782529c_base[i];
 }
 */
 import "C"

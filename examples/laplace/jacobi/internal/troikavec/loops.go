@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2cf5e64dc18b6f82_base[];
+extern void *const troika_ee29b69c681ecbee_base[];
 #ifdef __x86_64__
-extern void *const troika_2cf5e64dc18b6f82_avx2[], *const troika_2cf5e64dc18b6f82_avx512[];
+extern void *const troika_ee29b69c681ecbee_avx2[], *const troika_ee29b69c681ecbee_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_2cf5e64dc18b6f82_avx512 : troika_2cf5e64dc18b6f82_avx2)[i];
+	if (isa) return (isa == 2 ? troika_ee29b69c681ecbee_avx512 : troika_ee29b69c681ecbee_avx2)[i];
 #endif
-	return troika_2cf5e64dc18b6f82_base[i];
+	return troika_ee29b69c681ecbee_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_c7e3d2917d57a1e9_base[];
+extern void *const troika_d3b947134e4994f9_base[];
 #ifdef __x86_64__
-extern void *const troika_c7e3d2917d57a1e9_avx2[], *const troika_c7e3d2917d57a1e9_avx512[];
+extern void *const troika_d3b947134e4994f9_avx2[], *const troika_d3b947134e4994f9_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_c7e3d2917d57a1e9_avx512 : troika_c7e3d2917d57a1e9_avx2)[i];
+	if (isa) return (isa == 2 ? troika_d3b947134e4994f9_avx512 : troika_d3b947134e4994f9_avx2)[i];
 #endif
-	return troika_c7e3d2917d57a1e9_base[i];
+	return troika_d3b947134e4994f9_base[i];
 }
 */
 import "C"

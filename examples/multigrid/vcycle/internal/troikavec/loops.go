@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_aef4e2fcdb756758_base[];
+extern void *const troika_323902e826237b3b_base[];
 #ifdef __x86_64__
-extern void *const troika_aef4e2fcdb756758_avx2[], *const troika_aef4e2fcdb756758_avx512[];
+extern void *const troika_323902e826237b3b_avx2[], *const troika_323902e826237b3b_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_aef4e2fcdb756758_avx512 : troika_aef4e2fcdb756758_avx2)[i];
+	if (isa) return (isa == 2 ? troika_323902e826237b3b_avx512 : troika_323902e826237b3b_avx2)[i];
 #endif
-	return troika_aef4e2fcdb756758_base[i];
+	return troika_323902e826237b3b_base[i];
 }
 */
 import "C"

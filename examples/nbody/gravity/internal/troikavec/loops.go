@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_7d212ed2cebe030c_base[];
+extern void *const troika_ba5333ab7c60b397_base[];
 #ifdef __x86_64__
-extern void *const troika_7d212ed2cebe030c_avx2[], *const troika_7d212ed2cebe030c_avx512[];
+extern void *const troika_ba5333ab7c60b397_avx2[], *const troika_ba5333ab7c60b397_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_7d212ed2cebe030c_avx512 : troika_7d212ed2cebe030c_avx2)[i];
+	if (isa) return (isa == 2 ? troika_ba5333ab7c60b397_avx512 : troika_ba5333ab7c60b397_avx2)[i];
 #endif
-	return troika_7d212ed2cebe030c_base[i];
+	return troika_ba5333ab7c60b397_base[i];
 }
 */
 import "C"

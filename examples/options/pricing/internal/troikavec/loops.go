@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_3cc9ad734d2be135_base[];
+extern void *const troika_bf1ca04b94f3b4eb_base[];
 #ifdef __x86_64__
-extern void *const troika_3cc9ad734d2be135_avx2[], *const troika_3cc9ad734d2be135_avx512[];
+extern void *const troika_bf1ca04b94f3b4eb_avx2[], *const troika_bf1ca04b94f3b4eb_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_3cc9ad734d2be135_avx512 : troika_3cc9ad734d2be135_avx2)[i];
+	if (isa) return (isa == 2 ? troika_bf1ca04b94f3b4eb_avx512 : troika_bf1ca04b94f3b4eb_avx2)[i];
 #endif
-	return troika_3cc9ad734d2be135_base[i];
+	return troika_bf1ca04b94f3b4eb_base[i];
 }
 */
 import "C"

@@ -52,6 +52,11 @@ var Kernels = []*abi.Kernel{
 	&kernel29,
 	&kernel30,
 	&kernel31,
+	&kernel32,
+	&kernel33,
+	&kernel34,
+	&kernel35,
+	&kernel36,
 }
 
 var kernel0 = abi.Kernel{
@@ -2235,6 +2240,664 @@ func run31(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+var kernel32 = abi.Kernel{
+	Name:        "Recur1",
+	Hash:        "7f9c92c60d54f22ebd5dbe9206dac0b2",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        9,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Max, Kind: reflect.Int},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	InOrder: &abi.InOrder{Go: run32InOrder, Scalar: abi.SelectLoops(Loops(32), true)},
+	Sites: []abi.Site{
+		{Pos: "ordered.go:7", What: "index out of range in out[i]"},
+		{Pos: "ordered.go:7", What: "index out of range in in[i+by]"},
+		{Pos: "ordered.go:8", What: "index out of range in out[i]"},
+	},
+	Origin: &origin32,
+	Go:     run32,
+	Vector: abi.SelectLoops(Loops(32), false),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_i64 TK_NAME(result_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_i64 v0 = tk_add_i64(i0, (tk_i64)(TK_WORD(0)));
+	TK_AT_0(i0) = (tk_mul_f64(TK_AT_0(i0), 0x1.8p-01) + tk_mul_f64(TK_AT_1(v0), 0x1p-01));
+	tk_f64 v1 = TK_AT_0(i0);
+	tk_i64 v2 = tk_i64_f64(tk_mul_f64(TK_AT_0(i0), 0x1.e848p+19));
+	tk_f64 v3_result = v1;
+	tk_i64 v4_result = v2;
+	*r0 = v3_result;
+	*r1 = v4_result;
+}
+`,
+}
+
+func run32(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	out := 0
+	for leaf := s.Lo[0]; leaf < s.Hi[0]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+		var total0 [abi.Lanes]float64
+		total1 := -9223372036854775808
+		lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[0])
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i0 := lo + j
+				_ = i0
+				v_0 := i0 + p0
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(*(*float64)(unsafe.Add(at0, j*8))*0.75) + float64(*(*float64)(unsafe.Add(data1, (offset1+v_0)*8))*0.5))
+				v_1 := *(*float64)(unsafe.Add(at0, j*8))
+				v_2 := abi.ToInt(float64(*(*float64)(unsafe.Add(at0, j*8)) * 1e+06))
+				result_3 := v_1
+				result_4 := v_2
+				total0[j&(abi.Lanes-1)] += result_3
+				total1 = max(total1, result_4)
+			}
+		}
+		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
+		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+8)) = uint64(total1)
+		out += 2
+	}
+}
+
+func run32InOrder(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := i0 + p0
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(*(*float64)(unsafe.Add(at0, j*8))*0.75) + float64(*(*float64)(unsafe.Add(data1, (offset1+v_0)*8))*0.5))
+			v_1 := *(*float64)(unsafe.Add(at0, j*8))
+			v_2 := abi.ToInt(float64(*(*float64)(unsafe.Add(at0, j*8)) * 1e+06))
+			result_3 := v_1
+			result_4 := v_2
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*((i0-s.Lo[0])*s.Walk.TermStride[0]+0))) = uint64(math.Float64bits(result_3))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*((i0-s.Lo[0])*s.Walk.TermStride[0]+1))) = uint64(result_4)
+		}
+	}
+}
+
+var kernel33 = abi.Kernel{
+	Name:        "Recur2",
+	Hash:        "f134fa9ab821f6f23eefd722aa02a413",
+	Rank:        2,
+	ScalarBytes: 48,
+	Needs:       1,
+	Cost:        10,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	InOrder: &abi.InOrder{Go: run33InOrder, Scalar: abi.SelectLoops(Loops(33), true)},
+	Sites: []abi.Site{
+		{Pos: "ordered.go:18", What: "index out of range in u[y][x]"},
+		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y0][x+d.X0]"},
+		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y1][x+d.X1]"},
+		{Pos: "ordered.go:19", What: "index out of range in u[y][x]"},
+	},
+	Origin: &origin33,
+	Go:     run33,
+	Vector: abi.SelectLoops(Loops(33), false),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_i64 v0 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+	tk_i64 v1 = tk_add_i64(i1, (tk_i64)(TK_WORD(2)));
+	tk_i64 v2 = tk_add_i64(i0, (tk_i64)(TK_WORD(4)));
+	tk_i64 v3 = tk_add_i64(i1, (tk_i64)(TK_WORD(5)));
+	TK_AT_0(i0, i1) = ((tk_mul_f64(TK_AT_0(i0, i1), 0x1p-02) + tk_mul_f64(TK_AT_0(v0, v1), 0x1p-01)) - tk_mul_f64(TK_AT_0(v2, v3), 0x1.8p-02));
+	tk_f64 v4 = TK_AT_0(i0, i1);
+	tk_f64 v5_result = v4;
+	*r0 = v5_result;
+}
+`,
+}
+
+func run33(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	out := 0
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for leaf := s.Lo[1]; leaf < s.Hi[1]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+			var total0 [abi.Lanes]float64
+			lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[1])
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+			}
+			if lo < hi {
+				v_0 := i0 + p8
+				v_2 := i0 + p32
+				at2 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+				row3 := offset0 + v_0*stride0x0
+				row4 := offset0 + v_2*stride0x0
+				for j, n := 0, hi-lo; j < n; j += step {
+					i1 := lo + j
+					_ = i1
+					v_1 := i1 + p16
+					v_3 := i1 + p40
+					*(*float64)(unsafe.Add(at2, j*8)) = float64(float64(float64(*(*float64)(unsafe.Add(at2, j*8))*0.25)+float64(*(*float64)(unsafe.Add(data0, (row3+v_1)*8))*0.5)) - float64(*(*float64)(unsafe.Add(data0, (row4+v_3)*8))*0.375))
+					v_4 := *(*float64)(unsafe.Add(at2, j*8))
+					result_5 := v_4
+					total0[j&(abi.Lanes-1)] += result_5
+				}
+			}
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
+			out += 1
+		}
+	}
+}
+
+func run33InOrder(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			v_0 := i0 + p8
+			v_2 := i0 + p32
+			at2 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			row3 := offset0 + v_0*stride0x0
+			row4 := offset0 + v_2*stride0x0
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := i1 + p16
+				v_3 := i1 + p40
+				*(*float64)(unsafe.Add(at2, j*8)) = float64(float64(float64(*(*float64)(unsafe.Add(at2, j*8))*0.25)+float64(*(*float64)(unsafe.Add(data0, (row3+v_1)*8))*0.5)) - float64(*(*float64)(unsafe.Add(data0, (row4+v_3)*8))*0.375))
+				v_4 := *(*float64)(unsafe.Add(at2, j*8))
+				result_5 := v_4
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*((i0-s.Lo[0])*s.Walk.TermStride[0]+(i1-s.Lo[1])*s.Walk.TermStride[1]+0))) = uint64(math.Float64bits(result_5))
+			}
+		}
+	}
+}
+
+var kernel34 = abi.Kernel{
+	Name:        "Recur3",
+	Hash:        "1f954f4ff2867895305ac7d5716952bd",
+	Rank:        3,
+	ScalarBytes: 48,
+	Needs:       1,
+	Cost:        10,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Min, Kind: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+	},
+	InOrder: &abi.InOrder{Go: run34InOrder, Scalar: abi.SelectLoops(Loops(34), true)},
+	Sites: []abi.Site{
+		{Pos: "ordered.go:26", What: "index out of range in u[z][y][x]"},
+		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
+		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z1][y+d.Y1][x+d.X1]"},
+		{Pos: "ordered.go:27", What: "index out of range in u[z][y][x]"},
+	},
+	Origin: &origin34,
+	Go:     run34,
+	Vector: abi.SelectLoops(Loops(34), false),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0) {
+	tk_i64 v0 = tk_add_i64(i0, (tk_i64)(TK_WORD(0)));
+	tk_i64 v1 = tk_add_i64(i1, (tk_i64)(TK_WORD(1)));
+	tk_i64 v2 = tk_add_i64(i2, (tk_i64)(TK_WORD(2)));
+	tk_i64 v3 = tk_add_i64(i0, (tk_i64)(TK_WORD(3)));
+	tk_i64 v4 = tk_add_i64(i1, (tk_i64)(TK_WORD(4)));
+	tk_i64 v5 = tk_add_i64(i2, (tk_i64)(TK_WORD(5)));
+	TK_AT_0(i0, i1, i2) = ((tk_mul_f64(TK_AT_0(i0, i1, i2), 0x1p-02) + tk_mul_f64(TK_AT_0(v0, v1, v2), 0x1p-01)) - tk_mul_f64(TK_AT_0(v3, v4, v5), 0x1.8p-02));
+	tk_f64 v6 = TK_AT_0(i0, i1, i2);
+	tk_f64 v7_result = v6;
+	*r0 = v7_result;
+}
+`,
+}
+
+func run34(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	total0 := float64(math.Float64frombits(0x7ff0000000000000))
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				v_0 := i0 + p0
+				v_1 := i1 + p8
+				v_3 := i0 + p24
+				v_4 := i1 + p32
+				at4 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+				row5 := offset0 + v_0*stride0x0 + v_1*stride0x1
+				row6 := offset0 + v_3*stride0x0 + v_4*stride0x1
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					v_2 := i2 + p16
+					v_5 := i2 + p40
+					*(*float64)(unsafe.Add(at4, j*8)) = float64(float64(float64(*(*float64)(unsafe.Add(at4, j*8))*0.25)+float64(*(*float64)(unsafe.Add(data0, (row5+v_2)*8))*0.5)) - float64(*(*float64)(unsafe.Add(data0, (row6+v_5)*8))*0.375))
+					v_6 := *(*float64)(unsafe.Add(at4, j*8))
+					result_7 := v_6
+					if !(result_7 > total0) {
+						total0 = min(total0, result_7)
+					}
+				}
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
+}
+
+func run34InOrder(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	total0 := float64(math.Float64frombits(0x7ff0000000000000))
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		for turn := range s.Hi[1] - s.Lo[1] {
+			i1 := s.Nth(1, turn)
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				v_0 := i0 + p0
+				v_1 := i1 + p8
+				v_3 := i0 + p24
+				v_4 := i1 + p32
+				at4 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+				row5 := offset0 + v_0*stride0x0 + v_1*stride0x1
+				row6 := offset0 + v_3*stride0x0 + v_4*stride0x1
+				j, n := 0, hi-lo
+				if s.Walk.Reverse>>2&1 != 0 {
+					j, step = (n-1)&-step, -step
+				}
+				for ; uint(j) < uint(n); j += step {
+					i2 := lo + j
+					_ = i2
+					v_2 := i2 + p16
+					v_5 := i2 + p40
+					*(*float64)(unsafe.Add(at4, j*8)) = float64(float64(float64(*(*float64)(unsafe.Add(at4, j*8))*0.25)+float64(*(*float64)(unsafe.Add(data0, (row5+v_2)*8))*0.5)) - float64(*(*float64)(unsafe.Add(data0, (row6+v_5)*8))*0.375))
+					v_6 := *(*float64)(unsafe.Add(at4, j*8))
+					result_7 := v_6
+					if !(result_7 > total0) {
+						total0 = min(total0, result_7)
+					}
+				}
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
+}
+
+var kernel35 = abi.Kernel{
+	Name:        "Mirror",
+	Hash:        "f40303fd83779482f0c797864bc6ef08",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        5,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	InOrder: &abi.InOrder{Go: run35InOrder, Scalar: abi.SelectLoops(Loops(35), true)},
+	Sites: []abi.Site{
+		{Pos: "ordered.go:34", What: "index out of range in u[0]"},
+		{Pos: "ordered.go:34", What: "index out of range in u[y][x]"},
+		{Pos: "ordered.go:34", What: "index out of range in u[y-1][len(u[0])-1-x]"},
+		{Pos: "ordered.go:35", What: "index out of range in u[y][x]"},
+	},
+	Origin: &origin35,
+	Go:     run35,
+	Vector: abi.SelectLoops(Loops(35), false),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v0 = tk_sub_i64(tk_add_i64(TK_LEN_0(1), (tk_i64)-1), i1);
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) + TK_AT_0(tk_add_i64(i0, (tk_i64)-1), v0));
+	tk_f64 v1 = TK_AT_0(i0, i1);
+	tk_f64 v2_result = v1;
+	*r0 = v2_result;
+}
+`,
+}
+
+func run35(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	out := 0
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for leaf := s.Lo[1]; leaf < s.Hi[1]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+			var total0 [abi.Lanes]float64
+			lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[1])
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+			}
+			if lo < hi {
+				if 0 >= uint64(len0x0) {
+					s.Fault = 1
+					return
+				}
+				at1 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+				row2 := offset0 + (i0-1)*stride0x0
+				for j, n := 0, hi-lo; j < n; j += step {
+					i1 := lo + j
+					_ = i1
+					v_0 := (len0x1 - 1) - i1
+					*(*float64)(unsafe.Add(at1, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + *(*float64)(unsafe.Add(data0, (row2+v_0)*8)))
+					v_1 := *(*float64)(unsafe.Add(at1, j*8))
+					result_2 := v_1
+					total0[j&(abi.Lanes-1)] += result_2
+				}
+			}
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
+			out += 1
+		}
+	}
+}
+
+func run35InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			if 0 >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			at1 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			row2 := offset0 + (i0-1)*stride0x0
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := (len0x1 - 1) - i1
+				*(*float64)(unsafe.Add(at1, j*8)) = float64(*(*float64)(unsafe.Add(at1, j*8)) + *(*float64)(unsafe.Add(data0, (row2+v_0)*8)))
+				v_1 := *(*float64)(unsafe.Add(at1, j*8))
+				result_2 := v_1
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*((i0-s.Lo[0])*s.Walk.TermStride[0]+(i1-s.Lo[1])*s.Walk.TermStride[1]+0))) = uint64(math.Float64bits(result_2))
+			}
+		}
+	}
+}
+
+var kernel36 = abi.Kernel{
+	Name:        "Claim",
+	Hash:        "79a232843fd0238b653e9add1f249741",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       8,
+	Cost:        14,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "slots", Rank: 2, ElemSize: 8, Elem: reflect.Int},
+		{Name: "count", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+		{Name: "cell", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+		{Name: "total", Rank: 1, ElemSize: 8, Elem: reflect.Int, Bins: true},
+	},
+	Accesses: []abi.Access{
+		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 1, Index: []*abi.Expr{{Op: abi.Unknown}}},
+		{Array: 0, Site: 2, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Unknown}}},
+		{Array: 1, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
+		{Array: 3, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}}},
+	},
+	InOrder: &abi.InOrder{Go: run36InOrder, Scalar: abi.SelectLoops(Loops(36), true)},
+	Sites: []abi.Site{
+		{Pos: "ordered.go:43", What: "index out of range in slots[c]"},
+		{Pos: "ordered.go:43", What: "index out of range in count[c]"},
+		{Pos: "ordered.go:43", What: "index out of range in slots[c][count[c]]"},
+		{Pos: "ordered.go:42", What: "index out of range in cell[i]"},
+		{Pos: "ordered.go:44", What: "index out of range in count[c]"},
+		{Pos: "ordered.go:45", What: "index out of range in total[0]"},
+	},
+	Origin: &origin36,
+	Go:     run36,
+	Vector: abi.SelectLoops(Loops(36), false),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_c = TK_AT_2(i0);
+	if ((tk_u64)v0_c >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)v0_c >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
+	tk_i64 v1 = TK_AT_1(v0_c);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
+	TK_AT_0(v0_c, v1) = i0;
+	TK_AT_1(v0_c) = tk_add_i64(TK_AT_1(v0_c), (tk_i64)1);
+	tk_bin_int(&TK_AT_3((tk_i64)0), (tk_i64)i0);
+}
+`,
+}
+
+func run36(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x1 := views[0].Len[1]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data2, (offset2+lo+0)*8)
+		row1 := offset3 + 0
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			c_0 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(c_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			if uint64(c_0) >= uint64(len1x0) {
+				s.Fault = 2
+				return
+			}
+			v_1 := *(*int)(unsafe.Add(data1, (offset1+c_0)*8))
+			if uint64(v_1) >= uint64(len0x1) {
+				s.Fault = 3
+				return
+			}
+			*(*int)(unsafe.Add(data0, (offset0+c_0*stride0x0+v_1)*8)) = i0
+			*(*int)(unsafe.Add(data1, (offset1+c_0)*8)) = *(*int)(unsafe.Add(data1, (offset1+c_0)*8)) + 1
+			*(*int64)(unsafe.Add(data3, (row1)*8)) += int64(i0)
+		}
+	}
+}
+
+func run36InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x1 := views[0].Len[1]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data2, (offset2+lo+0)*8)
+		row1 := offset3 + 0
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			c_0 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(c_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			if uint64(c_0) >= uint64(len1x0) {
+				s.Fault = 2
+				return
+			}
+			v_1 := *(*int)(unsafe.Add(data1, (offset1+c_0)*8))
+			if uint64(v_1) >= uint64(len0x1) {
+				s.Fault = 3
+				return
+			}
+			*(*int)(unsafe.Add(data0, (offset0+c_0*stride0x0+v_1)*8)) = i0
+			*(*int)(unsafe.Add(data1, (offset1+c_0)*8)) = *(*int)(unsafe.Add(data1, (offset1+c_0)*8)) + 1
+			*(*int64)(unsafe.Add(data3, (row1)*8)) += int64(i0)
+		}
+	}
+}
+
 var origin0 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
@@ -3213,4 +3876,193 @@ func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	probe.Bounds(i0, len0x0)
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), p0)
+}
+
+var origin32 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Recur1", Digest: "6bf025dee126943c"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point32,
+}
+
+func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	v_0 := i0 + p0
+	probe.Bounds(v_0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), 0.75) + probe.Mul64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0)), 0.5))
+	v_1 := *(*float64)(probe.At(0, i0, 0, 0, 0, 0))
+	v_2 := int(probe.Convertible(float64(probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), 1e+06)), -9223372036854775808-1.0, 9223372036854775807+1.0))
+	result_3 := v_1
+	result_4 := v_2
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_3))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_4)
+}
+
+var origin33 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Recur2", Digest: "1183cc7fbc6f2f98"},
+		{Name: "Offsets", Digest: "175b893b7c28c2e7"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 48,
+	Forms:       []abi.Form{{}},
+	Point:       point33,
+}
+
+func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := i0 + p8
+	probe.Bounds(v_0, len0x0)
+	v_1 := i1 + p16
+	probe.Bounds(v_1, len0x1)
+	v_2 := i0 + p32
+	probe.Bounds(v_2, len0x0)
+	v_3 := i1 + p40
+	probe.Bounds(v_3, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(0, v_2, v_3, 0, 0, 0)), 0.375))
+	v_4 := *(*float64)(probe.At(0, i0, i1, 0, 0, 0))
+	result_5 := v_4
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_5))
+}
+
+var origin34 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Recur3", Digest: "47c998dc9be51f50"},
+		{Name: "Offsets", Digest: "175b893b7c28c2e7"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 48,
+	Forms:       []abi.Form{{}},
+	Point:       point34,
+}
+
+func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	v_0 := i0 + p0
+	probe.Bounds(v_0, len0x0)
+	v_1 := i1 + p8
+	probe.Bounds(v_1, len0x1)
+	v_2 := i2 + p16
+	probe.Bounds(v_2, len0x2)
+	v_3 := i0 + p24
+	probe.Bounds(v_3, len0x0)
+	v_4 := i1 + p32
+	probe.Bounds(v_4, len0x1)
+	v_5 := i2 + p40
+	probe.Bounds(v_5, len0x2)
+	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, i2, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, v_2, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(0, v_3, v_4, v_5, 0, 0)), 0.375))
+	v_6 := *(*float64)(probe.At(0, i0, i1, i2, 0, 0))
+	result_7 := v_6
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_7))
+}
+
+var origin35 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Mirror", Digest: "8884f9c064851ed7"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point35,
+}
+
+func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0-1, len0x0)
+	probe.Bounds(0, len0x0)
+	v_0 := (len0x1 - 1) - i1
+	probe.Bounds(v_0, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) + *(*float64)(probe.At(0, i0-1, v_0, 0, 0, 0)))
+	v_1 := *(*float64)(probe.At(0, i0, i1, 0, 0, 0))
+	result_2 := v_1
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_2))
+}
+
+var origin36 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Claim", Digest: "251204c529b5b16e"},
+		{Name: "int"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point36,
+}
+
+func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len2x0 := views[2].Len[0]
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x1 := views[0].Len[1]
+	len3x0 := views[3].Len[0]
+	probe.Bounds(i0, len2x0)
+	c_0 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(c_0, len0x0)
+	probe.Bounds(c_0, len1x0)
+	v_1 := *(*int)(probe.At(1, c_0, 0, 0, 0, 0))
+	probe.Bounds(v_1, len0x1)
+	*(*int)(probe.At(0, c_0, v_1, 0, 0, 0)) = i0
+	*(*int)(probe.At(1, c_0, 0, 0, 0, 0)) = *(*int)(probe.At(1, c_0, 0, 0, 0, 0)) + 1
+	probe.Bounds(0, len3x0)
+	*(*int)(probe.At(3, 0, 0, 0, 0, 0)) += i0
 }

@@ -2862,6 +2862,709 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #undef TK_NAME
 
+/* Recur1 */
+#define TK_NAME(x) k32_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_add_i64(tk_mul_i64(TK_PARAM(i64, 0), (tk_i64)8), TK_ORIGIN(1, 8));
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		vi64 total1 = TK_SPLAT(i64, (tk_i64)0x8000000000000000u);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t5 = tk_add_i64(t1, t4);
+						vf64 t6 = TK_LOAD(f64, f64, t5, TK_ALL);
+						vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t2, t4), TK_ALL);
+						TK_STORE(f64, f64, t5, ((t6 * 0x1.8p-01) + (t7 * 0x1p-01)), TK_ALL);
+						vf64 t8 = TK_LOAD(f64, f64, t5, TK_ALL);
+						vf64 t9 = t8 * 0x1.e848p+19;
+						vmask t10 = TK_AND(TK_COMPARE(f64, ge, t9, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t9, TK_SPLAT(f64, 0x1p+63)));
+						vi64 t11 = TK_SELECT(i64, TK_COMPARE(f64, ge, t9, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t10, t9, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t12 = TK_SELECT(i64, TK_COMPARE(f64, lt, t9, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t11);
+						TK_SUM(f64, total0, t8, TK_N);
+						total1 = TK_MAX(i64, total1, t12);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t14 = tk_add_i64(t1, t13);
+					vf64 t15 = TK_LOAD(f64, f64, t14, m);
+					vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t2, t13), m);
+					TK_STORE(f64, f64, t14, ((t15 * 0x1.8p-01) + (t16 * 0x1p-01)), m);
+					vf64 t17 = TK_LOAD(f64, f64, t14, m);
+					vf64 t18 = t17 * 0x1.e848p+19;
+					vmask t19 = TK_AND(TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t20 = TK_SELECT(i64, TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t19, t18, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t21 = TK_SELECT(i64, TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t20);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, t17, TK_SPLAT(f64, 0x0p+00)), n);
+					total1 = TK_MAX(i64, total1, TK_SELECT(i64, m, t21, TK_SPLAT(i64, (tk_i64)0x8000000000000000u)));
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+		*out++ = (tk_u64)TK_ACROSS(i64, TK_MAX, total1);
+	}
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_add_i64(tk_mul_i64(TK_PARAM(i64, 0), (tk_i64)8), TK_ORIGIN(1, 8));
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		vi64 total1 = TK_SPLAT(i64, (tk_i64)0x8000000000000000u);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t4 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t5 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+						tk_i64 t6 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+						tk_i64 t7 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+						tk_i64 t8 = tk_add_i64(t1, t4);
+						tk_i64 t9 = tk_add_i64(t1, t5);
+						tk_i64 t10 = tk_add_i64(t1, t6);
+						tk_i64 t11 = tk_add_i64(t1, t7);
+						vf64 t12 = TK_LOAD(f64, f64, t8, TK_ALL);
+						vf64 t13 = TK_LOAD(f64, f64, t9, TK_ALL);
+						vf64 t14 = TK_LOAD(f64, f64, t10, TK_ALL);
+						vf64 t15 = TK_LOAD(f64, f64, t11, TK_ALL);
+						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t2, t4), TK_ALL);
+						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t2, t5), TK_ALL);
+						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t2, t6), TK_ALL);
+						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t2, t7), TK_ALL);
+						TK_STORE(f64, f64, t8, ((t12 * 0x1.8p-01) + (t16 * 0x1p-01)), TK_ALL);
+						TK_STORE(f64, f64, t9, ((t13 * 0x1.8p-01) + (t17 * 0x1p-01)), TK_ALL);
+						TK_STORE(f64, f64, t10, ((t14 * 0x1.8p-01) + (t18 * 0x1p-01)), TK_ALL);
+						TK_STORE(f64, f64, t11, ((t15 * 0x1.8p-01) + (t19 * 0x1p-01)), TK_ALL);
+						vf64 t20 = TK_LOAD(f64, f64, t8, TK_ALL);
+						vf64 t21 = TK_LOAD(f64, f64, t9, TK_ALL);
+						vf64 t22 = TK_LOAD(f64, f64, t10, TK_ALL);
+						vf64 t23 = TK_LOAD(f64, f64, t11, TK_ALL);
+						vf64 t24 = t20 * 0x1.e848p+19;
+						vf64 t25 = t21 * 0x1.e848p+19;
+						vf64 t26 = t22 * 0x1.e848p+19;
+						vf64 t27 = t23 * 0x1.e848p+19;
+						vmask t28 = TK_AND(TK_COMPARE(f64, ge, t24, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t24, TK_SPLAT(f64, 0x1p+63)));
+						vmask t29 = TK_AND(TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, 0x1p+63)));
+						vmask t30 = TK_AND(TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, 0x1p+63)));
+						vmask t31 = TK_AND(TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, 0x1p+63)));
+						vi64 t32 = TK_SELECT(i64, TK_COMPARE(f64, ge, t24, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t28, t24, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t33 = TK_SELECT(i64, TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t29, t25, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t34 = TK_SELECT(i64, TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t30, t26, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t35 = TK_SELECT(i64, TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t31, t27, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t36 = TK_SELECT(i64, TK_COMPARE(f64, lt, t24, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t32);
+						vi64 t37 = TK_SELECT(i64, TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t33);
+						vi64 t38 = TK_SELECT(i64, TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t34);
+						vi64 t39 = TK_SELECT(i64, TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t35);
+						TK_SUM(f64, total0, t20, TK_N);
+						TK_SUM(f64, total0, t21, TK_N);
+						TK_SUM(f64, total0, t22, TK_N);
+						TK_SUM(f64, total0, t23, TK_N);
+						total1 = TK_MAX(i64, total1, t36);
+						total1 = TK_MAX(i64, total1, t37);
+						total1 = TK_MAX(i64, total1, t38);
+						total1 = TK_MAX(i64, total1, t39);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t40 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t41 = tk_add_i64(t1, t40);
+					vf64 t42 = TK_LOAD(f64, f64, t41, m);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t2, t40), m);
+					TK_STORE(f64, f64, t41, ((t42 * 0x1.8p-01) + (t43 * 0x1p-01)), m);
+					vf64 t44 = TK_LOAD(f64, f64, t41, m);
+					vf64 t45 = t44 * 0x1.e848p+19;
+					vmask t46 = TK_AND(TK_COMPARE(f64, ge, t45, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t45, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t47 = TK_SELECT(i64, TK_COMPARE(f64, ge, t45, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t46, t45, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t48 = TK_SELECT(i64, TK_COMPARE(f64, lt, t45, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t47);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, t44, TK_SPLAT(f64, 0x0p+00)), n);
+					total1 = TK_MAX(i64, total1, TK_SELECT(i64, m, t48, TK_SPLAT(i64, (tk_i64)0x8000000000000000u)));
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+		*out++ = (tk_u64)TK_ACROSS(i64, TK_MAX, total1);
+	}
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_i64 TK_NAME(result_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 0));
+	TK_AT_0(i0) = (tk_mul_f64(TK_AT_0(i0), 0x1.8p-01) + tk_mul_f64(TK_AT_1(v0), 0x1p-01));
+	tk_f64 v1 = TK_AT_0(i0);
+	tk_i64 v2 = tk_i64_f64(tk_mul_f64(TK_AT_0(i0), 0x1.e848p+19));
+	tk_f64 v3_result = v1;
+	tk_i64 v4_result = v2;
+	*r0 = v3_result;
+	*r1 = v4_result;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 width = hi0 - lo0;
+	const tk_i64 n = tk_max_i64((walk.from) - 0 * walk.lag, 0), stop = tk_min_i64((walk.to) - 0 * walk.lag, width);
+	for (tk_i64 left = stop - n, i0 = first0 + n * step0; left > 0; left--, i0 += step0) {
+		if (TK_RARELY(checker) && (((tk_u64)i0 + checker) & 1) == 0) continue;
+		tk_f64 r0;
+		tk_i64 r1;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0, &r1);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		out[(i0 - lo0) * walk.term_stride[0] + 0] = tk_bits_f64(r0);
+		out[(i0 - lo0) * walk.term_stride[0] + 1] = (tk_u64)r1;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* Recur2 */
+#define TK_NAME(x) k33_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = TK_PARAM(i64, 32);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t5 = tk_mul_i64(TK_PARAM(i64, 16), (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(TK_PARAM(i64, 40), (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t8 = tk_add_i64(t5, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t1), t4)));
+		tk_i64 t9 = tk_add_i64(t6, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t2), t4)));
+		for (tk_i64 x = lo1; x < hi1;) {
+			const tk_i64 hi = tk_leaf_end(x, hi1);
+			TK_SUM_START(f64, total0);
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t10 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t11 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t12 = tk_add_i64(t7, t11);
+							vf64 t13 = TK_LOAD(f64, f64, t12, TK_ALL);
+							vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t8, t11), TK_ALL);
+							vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t9, t11), TK_ALL);
+							TK_STORE(f64, f64, t12, (((t13 * 0x1p-02) + (t14 * 0x1p-01)) - (t15 * 0x1.8p-02)), TK_ALL);
+							vf64 t16 = TK_LOAD(f64, f64, t12, TK_ALL);
+							TK_SUM(f64, total0, t16, TK_N);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+						if (TK_RARELY(!part)) {
+							TK_SUM(f64, total0, 0, n);
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t18 = tk_add_i64(t7, t17);
+						vf64 t19 = TK_LOAD(f64, f64, t18, m);
+						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t8, t17), m);
+						vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t9, t17), m);
+						TK_STORE(f64, f64, t18, (((t19 * 0x1p-02) + (t20 * 0x1p-01)) - (t21 * 0x1.8p-02)), m);
+						vf64 t22 = TK_LOAD(f64, f64, t18, m);
+						TK_SUM(f64, total0, TK_SELECT(f64, m, t22, TK_SPLAT(f64, 0x0p+00)), n);
+					}
+				}
+			} while (x < hi);
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 8));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 16));
+	tk_i64 v2 = tk_add_i64(i0, TK_PARAM(i64, 32));
+	tk_i64 v3 = tk_add_i64(i1, TK_PARAM(i64, 40));
+	TK_AT_0(i0, i1) = ((tk_mul_f64(TK_AT_0(i0, i1), 0x1p-02) + tk_mul_f64(TK_AT_0(v0, v1), 0x1p-01)) - tk_mul_f64(TK_AT_0(v2, v3), 0x1.8p-02));
+	tk_f64 v4 = TK_AT_0(i0, i1);
+	tk_f64 v5_result = v4;
+	*r0 = v5_result;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(48);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+		group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0;
+				const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue;
+					tk_f64 r0;
+					TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 0] = tk_bits_f64(r0);
+				}
+			}
+			if (after) break;
+			const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back;
+					tk_f64 r0;
+					TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 0] = tk_bits_f64(r0);
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
+/* Recur3 */
+#define TK_NAME(x) k34_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_i64 t2 = TK_PARAM(i64, 8);
+	tk_i64 t3 = TK_PARAM(i64, 24);
+	tk_i64 t4 = TK_PARAM(i64, 32);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t8 = tk_mul_i64(TK_PARAM(i64, 16), (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(TK_PARAM(i64, 40), (tk_i64)8);
+	TK_EXTREME_START(f64, total0, tk_frombits_f64(0x7ff0000000000000u));
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(i0, t1), t6));
+		tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(i0, t3), t6));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t13 = tk_add_i64(t10, tk_mul_i64(i1, t7));
+			tk_i64 t14 = tk_add_i64(t8, tk_add_i64(t11, tk_mul_i64(tk_add_i64(i1, t2), t7)));
+			tk_i64 t15 = tk_add_i64(t9, tk_add_i64(t12, tk_mul_i64(tk_add_i64(i1, t4), t7)));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t16 = TK_HEAD(tk_add_i64(t13, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t18 = tk_add_i64(t13, t17);
+							vf64 t19 = TK_LOAD(f64, f64, t18, TK_ALL);
+							vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t14, t17), TK_ALL);
+							vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t15, t17), TK_ALL);
+							TK_STORE(f64, f64, t18, (((t19 * 0x1p-02) + (t20 * 0x1p-01)) - (t21 * 0x1.8p-02)), TK_ALL);
+							vf64 t22 = TK_LOAD(f64, f64, t18, TK_ALL);
+							TK_EXTREME(f64, MIN, total0, t22);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t23 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t24 = tk_add_i64(t13, t23);
+						vf64 t25 = TK_LOAD(f64, f64, t24, m);
+						vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t14, t23), m);
+						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t15, t23), m);
+						TK_STORE(f64, f64, t24, (((t25 * 0x1p-02) + (t26 * 0x1p-01)) - (t27 * 0x1.8p-02)), m);
+						vf64 t28 = TK_LOAD(f64, f64, t24, m);
+						TK_EXTREME(f64, MIN, total0, TK_SELECT(f64, m, t28, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u))));
+					}
+				}
+			} while (x < hi);
+		}
+	}
+	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MIN, total0));
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 0));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 8));
+	tk_i64 v2 = tk_add_i64(i2, TK_PARAM(i64, 16));
+	tk_i64 v3 = tk_add_i64(i0, TK_PARAM(i64, 24));
+	tk_i64 v4 = tk_add_i64(i1, TK_PARAM(i64, 32));
+	tk_i64 v5 = tk_add_i64(i2, TK_PARAM(i64, 40));
+	TK_AT_0(i0, i1, i2) = ((tk_mul_f64(TK_AT_0(i0, i1, i2), 0x1p-02) + tk_mul_f64(TK_AT_0(v0, v1, v2), 0x1p-01)) - tk_mul_f64(TK_AT_0(v3, v4, v5), 0x1.8p-02));
+	tk_f64 v6 = TK_AT_0(i0, i1, i2);
+	tk_f64 v7_result = v6;
+	*r0 = v7_result;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(48);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;
+	const tk_i64 width = hi2 - lo2;
+	tk_f64 total0 = tk_frombits_f64(0x7ff0000000000000u);
+	for (tk_i64 left = hi0 - lo0, i0 = first0; left; left--, i0 += step0) {
+		for (tk_i64 r = 0, group; r < hi1 - lo1; r += group) {
+			tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+			group = walk.interleave && !checker && hi1 - lo1 - r >= 4 && begin < end ? 4 : 1;
+			if (group == 1) begin = end = walk.to;
+			for (int after = 0; after < 2; after++) {
+				for (tk_i64 q = r; q < r + group; q++) {
+					const tk_i64 i1 = first1 + q * step1;
+					const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+					for (tk_i64 left = stop - n, i2 = first2 + n * step2; left > 0; left--, i2 += step2) {
+						if (TK_RARELY(checker) && (((tk_u64)i2 + i0 + i1 + checker) & 1) == 0) continue;
+						tk_f64 r0;
+						TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0);
+						if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+						total0 = tk_min_f64(total0, r0);
+					}
+				}
+				if (after) break;
+				const tk_i64 back = walk.lag * step2;
+				for (tk_i64 left = end - begin, x = first2 + (begin - r * walk.lag) * step2; left; left--, x += step2) {
+					TK_UNROLL for (int q = 0; q < 4; q++) {
+						const tk_i64 i1 = first1 + (r + q) * step1, i2 = x - q * back;
+						tk_f64 r0;
+						TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0);
+						if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+						total0 = tk_min_f64(total0, r0);
+					}
+				}
+			}
+		}
+	}
+	out[0] = tk_bits_f64(total0);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
+/* Mirror */
+#define TK_NAME(x) k35_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_bool t1 = (tk_u64)frame->views[0].len[0] <= (tk_u64)0x0u;
+	tk_i64 t2 = TK_ORIGIN(0, 8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].len[1], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t5 = tk_add_i64(t2, tk_mul_i64(i0, t3));
+		tk_i64 t6 = tk_add_i64(t4, tk_add_i64(t2, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t3)));
+		for (tk_i64 x = lo1; x < hi1;) {
+			const tk_i64 hi = tk_leaf_end(x, hi1);
+			TK_SUM_START(f64, total0);
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t7 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && !t1 && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t8 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8));
+							vf64 t9 = TK_LOAD(f64, f64, t8, TK_ALL);
+							vf64 t10 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+							TK_STORE(f64, f64, t8, (t9 + t10), TK_ALL);
+							vf64 t11 = TK_LOAD(f64, f64, t8, TK_ALL);
+							TK_SUM(f64, total0, t11, TK_N);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+						if (TK_RARELY(!part)) {
+							TK_SUM(f64, total0, 0, n);
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						if (TK_RARELY(t1)) TK_FAIL(0);
+						tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8));
+						vf64 t13 = TK_LOAD(f64, f64, t12, m);
+						vf64 t14 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+						TK_STORE(f64, f64, t12, (t13 + t14), m);
+						vf64 t15 = TK_LOAD(f64, f64, t12, m);
+						TK_SUM(f64, total0, TK_SELECT(f64, m, t15, TK_SPLAT(f64, 0x0p+00)), n);
+					}
+				}
+			} while (x < hi);
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v0 = tk_sub_i64(tk_add_i64(TK_LEN_0(1), (tk_i64)-1), i1);
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) + TK_AT_0(tk_add_i64(i0, (tk_i64)-1), v0));
+	tk_f64 v1 = TK_AT_0(i0, i1);
+	tk_f64 v2_result = v1;
+	*r0 = v2_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 x = lo1; x < hi1;) {
+			const tk_i64 hi = tk_leaf_end(x, hi1);
+			tk_f64 total0[TK_LANES] = {0};
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+				tk_f64 r0;
+				TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				total0[i1 % TK_LANES] = (total0[i1 % TK_LANES] + r0);
+			}
+			x = hi;
+			*out++ = tk_bits_f64(TK_FOLD(total0, TK_LANES));
+		}
+	}
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+		group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0;
+				const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue;
+					tk_f64 r0;
+					TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 0] = tk_bits_f64(r0);
+				}
+			}
+			if (after) break;
+			const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back;
+					tk_f64 r0;
+					TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 0] = tk_bits_f64(r0);
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
+/* Claim */
+#define TK_NAME(x) k36_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(2, 8);
+	tk_u64 t2 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t3 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_u64 t5 = (tk_u64)frame->views[0].len[1];
+	tk_i64 t6 = TK_ORIGIN(0, 8);
+	tk_i64 t7 = frame->views[0].stride[0];
+	tk_i64 t8 = TK_ORIGIN(3, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t9 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi64 t10 = TK_RAMP(i64, x, (tk_i64)1);
+					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t2))))) TK_FAIL(0);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t3))))) TK_FAIL(1);
+					vi64 t12 = TK_GATHER(i64, i64, t4, i64, t11, 8, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t12, TK_SPLAT(u64, t5))))) TK_FAIL(2);
+					TK_SCATTER(i64, i64, t6, i64, ((t11 * TK_SPLAT(i64, t7)) + t12), 8, t10, TK_ALL);
+					vi64 t13 = TK_GATHER(i64, i64, t4, i64, t11, 8, TK_ALL);
+					TK_SCATTER(i64, i64, t4, i64, t11, 8, (t13 + TK_SPLAT(i64, (tk_i64)1)), TK_ALL);
+					TK_ACCUMULATE(i64, t8, i32, TK_SPLAT(i32, 0), 1, t10, TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vi64 t14 = TK_RAMP(i64, x, (tk_i64)1);
+				vi64 t15 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t3)))))) TK_FAIL(1);
+				vi64 t16 = TK_GATHER(i64, i64, t4, i64, t15, 8, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t16, TK_SPLAT(u64, t5)))))) TK_FAIL(2);
+				TK_SCATTER(i64, i64, t6, i64, ((t15 * TK_SPLAT(i64, t7)) + t16), 8, t14, m);
+				vi64 t17 = TK_GATHER(i64, i64, t4, i64, t15, 8, m);
+				TK_SCATTER(i64, i64, t4, i64, t15, 8, (t17 + TK_SPLAT(i64, (tk_i64)1)), m);
+				TK_ACCUMULATE(i64, t8, i32, TK_SPLAT(i32, 0), 1, t14, m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_c = TK_AT_2(i0);
+	if ((tk_u64)v0_c >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)v0_c >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
+	tk_i64 v1 = TK_AT_1(v0_c);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
+	TK_AT_0(v0_c, v1) = i0;
+	TK_AT_1(v0_c) = tk_add_i64(TK_AT_1(v0_c), (tk_i64)1);
+	tk_bin_int(&TK_AT_3((tk_i64)0), (tk_i64)i0);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 width = hi0 - lo0;
+	const tk_i64 n = tk_max_i64((walk.from) - 0 * walk.lag, 0), stop = tk_min_i64((walk.to) - 0 * walk.lag, width);
+	for (tk_i64 left = stop - n, i0 = first0 + n * step0; left > 0; left--, i0 += step0) {
+		if (TK_RARELY(checker) && (((tk_u64)i0 + checker) & 1) == 0) continue;
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
 /* Two packages with the same kernels may share one table. */
 #ifndef _WIN32
 __attribute__((weak))
@@ -2917,4 +3620,17 @@ const tk_loop TK_LOOPS[] = {
 	k30_plain,
 	TK_BLOCKED(k30_vectors4),
 	k31_plain,
+	TK_BLOCKED(k32_vectors4),
+	k32_plain,
+	k32_in_order,
+	k33_plain,
+	k33_in_order,
+	k34_plain,
+	k34_in_order,
+	k35_plain,
+	k35_scalar,
+	k35_in_order,
+	k36_scalar,
+	k36_plain,
+	k36_in_order,
 	0};

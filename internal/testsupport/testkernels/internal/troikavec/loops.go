@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_ac25be7a98d275cc_base[];
+extern void *const troika_6dd2aa1f847573b5_base[];
 #ifdef __x86_64__
-extern void *const troika_ac25be7a98d275cc_avx2[], *const troika_ac25be7a98d275cc_avx512[];
+extern void *const troika_6dd2aa1f847573b5_avx2[], *const troika_6dd2aa1f847573b5_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_ac25be7a98d275cc_avx512 : troika_ac25be7a98d275cc_avx2)[i];
+	if (isa) return (isa == 2 ? troika_6dd2aa1f847573b5_avx512 : troika_6dd2aa1f847573b5_avx2)[i];
 #endif
-	return troika_ac25be7a98d275cc_base[i];
+	return troika_6dd2aa1f847573b5_base[i];
 }
 */
 import "C"
@@ -63,6 +63,11 @@ var forms = [][]string{
 	{"", "vectors4", "scalar"},
 	{"", "vectors4"},
 	{""},
+	{"vectors4", "", "in_order"},
+	{"", "in_order"},
+	{"", "in_order"},
+	{"", "scalar", "in_order"},
+	{"scalar", "", "in_order"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f79813d9bdda0d4e_base[];
+extern void *const troika_6659708f0c90b264_base[];
 #ifdef __x86_64__
-extern void *const troika_f79813d9bdda0d4e_avx2[], *const troika_f79813d9bdda0d4e_avx512[];
+extern void *const troika_6659708f0c90b264_avx2[], *const troika_6659708f0c90b264_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_f79813d9bdda0d4e_avx512 : troika_f79813d9bdda0d4e_avx2)[i];
+	if (isa) return (isa == 2 ? troika_6659708f0c90b264_avx512 : troika_6659708f0c90b264_avx2)[i];
 #endif
-	return troika_f79813d9bdda0d4e_base[i];
+	return troika_6659708f0c90b264_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_49799eeda8676da0_base[];
+extern void *const troika_2da9939800a3168e_base[];
 #ifdef __x86_64__
-extern void *const troika_49799eeda8676da0_avx2[], *const troika_49799eeda8676da0_avx512[];
+extern void *const troika_2da9939800a3168e_avx2[], *const troika_2da9939800a3168e_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_49799eeda8676da0_avx512 : troika_49799eeda8676da0_avx2)[i];
+	if (isa) return (isa == 2 ? troika_2da9939800a3168e_avx512 : troika_2da9939800a3168e_avx2)[i];
 #endif
-	return troika_49799eeda8676da0_base[i];
+	return troika_2da9939800a3168e_base[i];
 }
 */
 import "C"

@@ -1,0 +1,42 @@
+package abi
+
+import "slices"
+
+// InOrder holds the loops of an ordered kernel that take a span's points one after another,
+// the first index slowest, as the span's Walk says.
+type InOrder struct {
+	Go     func(*Frame, *Span) // it takes no notice of the Walk's skew
+	Scalar []Loop              // in C, best first; empty without cgo
+}
+
+// Walk says how to take the points of a span in order.
+type Walk struct {
+	// Reverse has bit a set if axis a runs downward.
+	Reverse int
+
+	// The skew. Count a plane's rows r and a row's points n from 0, in loop order. Only points
+	// with From <= n + r*Lag < To are run. If Interleave is not 0, neighbouring rows may take
+	// turns: point n of a row then comes just after point n + Lag of the row before.
+	Lag, From, To, Interleave int
+
+	// A kernel with a float sum cannot add its terms in this order. It stores each point's
+	// results in Span.Out, so many words apart along each axis, from the span's lowest corner.
+	// Any other kernel stores one set for the span.
+	TermStride [3]int
+}
+
+// InOrderForm is the Form of the loops in InOrder.Scalar.
+const InOrderForm = "in_order"
+
+// SelectLoops returns those of a kernel's loops that take points in order, or else the others.
+func SelectLoops(loops []Loop, inOrder bool) []Loop {
+	return slices.DeleteFunc(loops, func(l Loop) bool { return (l.Form == InOrderForm) != inOrder })
+}
+
+// Nth returns the index that a loop takes in its nth turn, counted from 0, along an axis of a span.
+func (s *Span) Nth(axis, n int) int {
+	if s.Walk.Reverse>>axis&1 != 0 {
+		return s.Hi[axis] - 1 - n
+	}
+	return s.Lo[axis] + n
+}

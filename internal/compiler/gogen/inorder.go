@@ -1,0 +1,45 @@
+package gogen
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+// inOrderLoops returns the declaration of the function for abi.InOrder.Go.
+func inOrderLoops(k *ir.Kernel, name string) string {
+	w := newWriter(k, name)
+	point, last := w.point(), k.Desc.Rank-1
+	start, add, finish := w.results()
+	if k.Desc.Ordered() {
+		start, add, finish = "", storeTerms(k), ""
+	}
+
+	var b strings.Builder
+	p := func(format string, args ...any) { fmt.Fprintf(&b, format, args...) }
+	p("%s%s", w.opening(), start)
+	sum := "s.Checker - 1"
+	for axis := range last {
+		p("for turn := range s.Hi[%d] - s.Lo[%[1]d] {\ni%[1]d := s.Nth(%[1]d, turn)\n", axis)
+		sum += fmt.Sprint(" + i", axis)
+	}
+	p("lo, hi := s.Lo[%d], s.Hi[%[1]d]\nstep := 1\nif s.Checker != 0 {\nlo, step = lo+(%s+lo)&1, 2\n}\n", last, sum)
+	p("if lo < hi {\n%s", strings.Join(w.row.lines, ""))
+	p("j, n := 0, hi-lo\nif s.Walk.Reverse>>%d&1 != 0 {\nj, step = (n-1)&-step, -step\n}\n", last)
+	p("for ; uint(j) < uint(n); j += step {\ni%d := lo + j\n_ = i%[1]d\n%s%s}\n}\n", last, point, add)
+	p("%s%s}\n%s", strings.Repeat("}\n", last), finish, &w.globals)
+	return b.String()
+}
+
+// storeTerms returns the code that stores one point's results.
+func storeTerms(k *ir.Kernel) (code string) {
+	at := ""
+	for axis := range k.Desc.Rank {
+		at += fmt.Sprintf("(i%d-s.Lo[%[1]d])*s.Walk.TermStride[%[1]d]+", axis)
+	}
+	for i, r := range k.Results {
+		code += output(fmt.Sprintf("8*(%s%d)", at, i), varName(r), r.T)
+	}
+	return code
+}

@@ -1,0 +1,56 @@
+package compiler
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/footprint"
+)
+
+// A typical call has arrays of typicalLength on each axis, scalars of that value, and a box
+// that keeps clear of the arrays' edges.
+const typicalLength, typicalLo, typicalHi = 1024, 16, 80
+
+// explainOrder says how an ordered kernel runs in a typical call, or warns of an overlap that
+// any other kernel has whatever its scalars are.
+func explainOrder(k *abi.Kernel) string {
+	box := footprint.Box{Rank: k.Rank}
+	for axis := range k.Rank {
+		box.Lo[axis], box.Hi[axis] = typicalLo, typicalHi
+	}
+	shapes, layouts := make([]footprint.Shape, len(k.Arrays)), make([]footprint.Layout, len(k.Arrays))
+	for i, a := range k.Arrays {
+		for axis := range a.Rank {
+			shapes[i][axis] = typicalLength
+		}
+		if a.Rank == 1 { // it may be a flat grid
+			shapes[i][0] = typicalLength * typicalLength * typicalLength
+		}
+		layouts[i] = footprint.Layout{ElemSize: a.ElemSize, Rank: a.Rank, Len: shapes[i]}
+	}
+	scalars := slices.Repeat([]uint64{typicalLength<<32 | typicalLength}, (k.ScalarBytes+7)/8)
+	for i, mask := range footprint.ScalarMask(k) {
+		if mask == ^uint64(0) {
+			scalars[i] = typicalLength
+		}
+	}
+	accesses := slices.DeleteFunc(footprint.Evaluate(k, box, shapes, scalars), func(a footprint.Access) bool {
+		return k.Arrays[a.Array].Bins || k.InOrder == nil && slices.ContainsFunc(a.Index, readsScalar)
+	})
+	pairs := footprint.Pairs(accesses, layouts, func(i, j int) bool { return i == j })
+	if k.InOrder != nil {
+		order := footprint.OrderOf(&box, pairs)
+		return fmt.Sprintf("  ordered; a typical call runs as %q: %s\n", order.Way(&box), order.Why(k, &box))
+	}
+	p, found := footprint.Collision(&box, pairs)
+	if !found {
+		return ""
+	}
+	return fmt.Sprintf("  warning: %s, so a call is refused unless its box keeps them apart; 'ordered' gives the plain loop's answer\n",
+		footprint.DescribeMeeting(k, p.Write.Access, p.Other.Access))
+}
+
+func readsScalar(e *abi.Expr) bool {
+	return e != nil && (e.Op == abi.Scalar || readsScalar(e.X) || readsScalar(e.Y))
+}
