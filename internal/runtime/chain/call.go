@@ -37,13 +37,14 @@ type Source interface {
 	Settled() bool
 	// Current is asked when a run starts, after each function and when a task is submitted.
 	Current(*memory.Manager) *Call
-	// Variables returns the memory of the package variables that the call reads.
+	// Variables returns the memory of the package variables that the call reads. It may be
+	// asked while they are being written.
 	Variables() []MemoryUse
 }
 
 // Variables returns the memory of the package variables that the call reads.
 func (c *Call) Variables() []MemoryUse {
-	if c.Source == nil {
+	if c == nil || c.Source == nil {
 		return nil
 	}
 	return c.Source.Variables()
@@ -246,23 +247,4 @@ func (c *Call) Touches(wrapped *memory.Array) (touches, writes bool) {
 		}
 	}
 	return touches, writes
-}
-
-// Varies reports whether some of the calls stand for others.
-func Varies(calls []*Call) bool { return slices.ContainsFunc(calls, (*Call).varies) }
-
-// AppendCurrent appends the calls that stand for those given at this moment.
-func AppendCurrent(to []*Call, m *memory.Manager, given []*Call) []*Call {
-	for _, c := range given {
-		to = append(to, c.Current(m))
-	}
-	return to
-}
-
-// Current returns the call that stands for c at this moment.
-func (c *Call) Current(m *memory.Manager) *Call {
-	if c.varies() {
-		return c.Source.Current(m)
-	}
-	return c
 }

@@ -50,6 +50,11 @@ type Datum[T any] struct {
 // Users counts the uses by unfinished tasks.
 func (d *Datum[T]) Users() int { return d.users }
 
+// Written reports whether an unfinished task writes any of the datum.
+func (d *Datum[T]) Written() bool {
+	return !d.writer.gone() || slices.ContainsFunc(d.overlaps, func(other *Datum[T]) bool { return !other.writer.gone() })
+}
+
 // Failure marks the data that failed tasks were to write.
 type Failure struct {
 	Cause error

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"bytes"
 	"reflect"
 	"unsafe"
 )
@@ -12,12 +13,12 @@ type snapshot struct {
 }
 
 // Snapshot returns an array of one axis with a copy of data, which is a value of the variable
-// behind a pointer and never changes. It is the same array for as long as the value is the latest.
+// behind a pointer and never changes. It is the same array for as long as the values given are equal.
 func (m *Manager) Snapshot(variable any, elem reflect.Type, data []byte) (*Array, error) {
 	m.snapshotMu.Lock()
 	defer m.snapshotMu.Unlock()
 	at := unsafe.SliceData(data)
-	if s, ok := m.snapshots[variable]; ok && unsafe.SliceData(s.data) == at && len(s.data) == len(data) {
+	if s, ok := m.snapshots[variable]; ok && bytes.Equal(s.data, data) {
 		return s.array, nil
 	}
 	a, err := m.Describe(elem, []int{len(data) / int(elem.Size())})

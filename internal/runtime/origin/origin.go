@@ -19,9 +19,12 @@ import (
 
 // state is what the process knows of the Go code behind a kernel.
 type state struct {
-	mu      sync.Mutex
+	once    sync.Once
 	watcher *variables.Watcher
-	err     error
+	sure    bool // the source has settled whether it is stale
+
+	mu  sync.Mutex
+	err error
 
 	verified atomic.Bool // the fields above are final
 	plain    atomic.Bool // and calls can run as they are
@@ -52,9 +55,13 @@ type fitted struct {
 }
 
 // fixed is the source of a call that has its variables' values already.
-type fixed struct{ chain.Source }
+type fixed struct {
+	chain.Source
+	variables []chain.MemoryUse
+}
 
-func (fixed) Settled() bool { return true }
+func (*fixed) Settled() bool                  { return true }
+func (f *fixed) Variables() []chain.MemoryUse { return f.variables }
 
 func (f *follower) Settled() bool { return f.state.plain.Load() }
 
@@ -62,6 +69,7 @@ func (f *follower) Variables() (uses []chain.MemoryUse) {
 	if f.Settled() {
 		return nil
 	}
+	f.state.readSource(f.call.Kernel)
 	for at, size := range f.state.watcher.Memory {
 		uses = append(uses, chain.MemoryUse{At: at, Size: size})
 	}
@@ -100,7 +108,7 @@ func (c *fitted) fill() error {
 	if c.choice.Err != nil {
 		return fmt.Errorf("%w: %w", errs.ErrInvalid, c.choice.Err)
 	}
-	c.Source = fixed{c.Source}
+	c.Source = &fixed{c.Source, c.Source.Variables()}
 	c.Kernel, c.Scalars, c.Arrays = c.choice.Kernel, c.choice.Scalars(c.Scalars), slices.Clip(c.Arrays)
 	for _, v := range c.choice.Arrays {
 		a, err := c.memory.Snapshot(v.Address, v.Elem, v.Data)
@@ -112,20 +120,24 @@ func (c *fitted) fill() error {
 	return nil
 }
 
+// readSource learns what can be known with no look at the variables.
+func (s *state) readSource(k *abi.Kernel) {
+	s.once.Do(func() {
+		s.sure, s.err = verify.Source(k.Origin)
+		s.watcher = variables.Watch(k, func(v *abi.Variable) bool { return v.Steady != nil && verify.Stands(k.Origin, *v.Steady) })
+	})
+}
+
 // verify finds out whether the kernel is stale. If that takes a sample and c cannot give
 // one, a later call will.
 func (s *state) verify(c *chain.Call) {
+	s.readSource(c.Kernel)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	from, sure := c.Kernel.Origin, false
 	if s.verified.Load() {
 		return
 	}
-	if s.watcher == nil {
-		sure, s.err = verify.Source(from)
-		s.watcher = variables.Watch(c.Kernel, func(v *abi.Variable) bool { return v.Steady != nil && verify.Stands(from, *v.Steady) })
-	}
-	if !sure {
+	if !s.sure {
 		if c.Box.Points() == 0 {
 			return
 		}
@@ -133,10 +145,14 @@ func (s *state) verify(c *chain.Call) {
 		if last.Err != nil {
 			return
 		}
-		s.err = sample(c, last).Compare()
+		err := sample(c, last).Compare()
+		if err != nil && !s.watcher.Holds(last) {
+			return // the Go function has seen other values
+		}
+		s.err = err
 	}
 	s.verified.Store(true)
-	s.plain.Store(s.err == nil && len(from.Variables) == 0)
+	s.plain.Store(s.err == nil && len(c.Kernel.Origin.Variables) == 0)
 }
 
 // sample takes what the host has of the arrays that nobody is writing.

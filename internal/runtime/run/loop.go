@@ -69,6 +69,8 @@ type Placement struct {
 	Site     int
 	Cores    int              // the most, on the host
 	Prefetch execute.Prefetch // if the site is an accelerator
+	// Resolved is what the task's calls stand for, until one of its own functions has run.
+	Resolved []*chain.Call
 
 	// Remeasure says that the last such task took longer than its runner expects.
 	Remeasure bool
@@ -115,10 +117,13 @@ type progress struct {
 func (l *Loop) Repeat(ctx context.Context, n int, given []*chain.Call, hints *Hints, placement *Placement) error {
 	p := progress{ctx: ctx, n: n, placement: placement}
 	calls := given
-	if chain.Varies(given) {
-		calls = chain.AppendCurrent(make([]*chain.Call, 0, 8), l.Memory, given)
-	} else {
+	switch {
+	case !chain.Varies(given):
 		given = nil
+	case placement != nil:
+		calls = placement.Resolved
+	default:
+		given, calls = chain.Resolve(make([]*chain.Call, 0, 8), l.Memory, given)
 	}
 	if err := l.Ranks.Enter(); err != nil {
 		return l.refusal(err)

@@ -112,6 +112,9 @@ func (s *Scheduler) newForm(key formKey, b *chain.Binding) *form {
 				rows[slot] = rows[slot].Union(b.Ops[i].Rows(o.Arrays[arg], &o.Box))
 			}
 		}
+		if o.Func != nil || len(o.Pointers) > 0 || b.Wrapped {
+			s.writesMemory.Store(true)
+		}
 		if o.Func != nil {
 			f.hasFunc = true
 			functions.WriteString(runtime.FuncForPC(o.Func.Code).Name())

@@ -34,7 +34,7 @@ type Scheduler struct {
 	hasDispatcher atomic.Bool
 	_             [64]byte
 
-	functionsEnded atomic.Int64 // tasks that had any
+	writesMemory atomic.Bool // some task so far may have written the user's memory
 
 	mu       sync.Mutex
 	drained  []submission // taken from the intake
@@ -71,10 +71,10 @@ type submission struct {
 	one        [1]*chain.Call // saves an allocation
 	many       []*chain.Call
 
-	// If some calls stand for others, given is the calls as they were submitted, when so many
-	// tasks with functions had ended.
-	given           []*chain.Call
-	functionsBefore int64
+	// given is the calls as they were submitted, if some stand for others and are yet to be
+	// resolved: at the task's start, or after its functions.
+	given      []*chain.Call
+	unresolved bool
 }
 
 func (s *submission) calls() []*chain.Call {
@@ -253,6 +253,8 @@ func (s *Scheduler) release() {
 		if stopped != nil {
 			s.withdraw(j)
 			s.end(n, j.noteFailure(stopped.Cause, true))
+		} else if err := s.resolveLate(j); err != nil {
+			s.fail(n, err)
 		} else if err := s.route(n); err != nil {
 			s.fail(n, err)
 		}
@@ -265,9 +267,6 @@ func (s *Scheduler) fail(n *node, err error) { s.end(n, n.Task.noteFailure(err, 
 // end takes a task out of the graph.
 func (s *Scheduler) end(n *node, failure *depend.Failure) {
 	q := n.Task.queue
-	if n.Task.form.hasFunc {
-		s.functionsEnded.Add(1)
-	}
 	s.released = s.graph.Finish(n, failure, s.released)
 	s.pending--
 	q.tally.pending--

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"unsafe"
 
 	"github.com/troika/troika/internal/runtime/chain"
@@ -63,16 +62,7 @@ func (q *Queue) Submit(ctx context.Context, calls []*chain.Call) error {
 		return fmt.Errorf("hybrid: %w", errs.Invalid("tasks run in no fixed order, so not across ranks; use a For, or the runtime that Detach lends"))
 	}
 	j := submission{queue: q, ctx: ctx}
-	if chain.Varies(calls) {
-		j.given, j.functionsBefore = slices.Clone(calls), q.s.functionsEnded.Load()
-		calls = chain.AppendCurrent(make([]*chain.Call, 0, 8), q.s.Memory, calls)
-	}
-	if len(calls) == 1 {
-		j.one[0] = calls[0]
-	} else {
-		j.many = slices.Clone(calls)
-	}
-	err := q.describe(&j, calls)
+	err := q.take(&j, calls)
 	if err == nil {
 		err = q.s.submit(&j)
 	}

@@ -92,8 +92,9 @@ func (w *worker) runChain(j *job) error {
 		s.Log.Debug("task placed", "queue", j.queue.name(), "device", accelerators.SiteID(d), "cores", w.Cores)
 	}
 	calls := j.calls()
-	if j.given != nil && (j.form.hasFunc || j.functionsBefore != s.functionsEnded.Load()) {
-		calls = j.given // a function may have changed what they stand for
+	if j.given != nil {
+		calls, w.Resolved = j.given, calls
+		defer func() { w.Resolved = nil }()
 	}
 	err := j.queue.loop.Repeat(j.ctx, 1, calls, &w.hints, &w.Placement)
 	if err == nil {

@@ -19,8 +19,9 @@ import (
 type Value struct {
 	Address any // of the variable
 	Data    []byte
-	Elem    reflect.Type // of the innermost elements
-	len     int          // of a slice; otherwise 1, or 0 for a nil pointer
+	Elem    reflect.Type   // of the innermost elements
+	len     int            // of a slice; otherwise 1, or 0 for a nil pointer
+	at      unsafe.Pointer // where the elements lay
 	sum     func() uint64
 }
 
@@ -51,9 +52,14 @@ func variableAt(address any) *variable {
 	return stored.(*variable)
 }
 
-// memory returns the variable's elements where they lie, and their number.
-func (v *variable) memory() ([]byte, int) {
-	at, n := v.at, 1
+// locate returns the address of the variable's elements, and their number.
+//
+// A task may be assigning the variable when [Watcher.Memory] asks. That uses only the bounds,
+// for which any mixture of old and new will do, so the race detector is not told.
+//
+//go:norace
+func (v *variable) locate() (at unsafe.Pointer, n int) {
+	at, n = v.at, 1
 	switch v.kind {
 	case reflect.Slice:
 		s := *(*[]struct{})(at)
@@ -63,12 +69,16 @@ func (v *variable) memory() ([]byte, int) {
 			n = 0
 		}
 	}
-	return unsafe.Slice((*byte)(at), n*v.elemSize), n
+	return at, n
+}
+
+func (v *variable) bytes(at unsafe.Pointer, n int) []byte {
+	return unsafe.Slice((*byte)(at), n*v.elemSize)
 }
 
 func (v *variable) holds(x *Value) bool {
-	data, n := v.memory()
-	return x != nil && n == x.len && bytes.Equal(data, x.Data)
+	at, n := v.locate()
+	return x != nil && n == x.len && at == x.at && bytes.Equal(v.bytes(at, n), x.Data)
 }
 
 func (v *variable) value() *Value {
@@ -77,9 +87,10 @@ func (v *variable) value() *Value {
 	if x := v.latest.Load(); v.holds(x) {
 		return x
 	}
-	data, n := v.memory()
+	at, n := v.locate()
+	data := v.bytes(at, n)
 	words := make([]uint64, (len(data)+7)/8) // for its alignment
-	x := &Value{Address: v.address, Data: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), len(data)), Elem: v.elem, len: n}
+	x := &Value{Address: v.address, Data: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), len(data)), Elem: v.elem, len: n, at: at}
 	copy(x.Data, data)
 	x.sum = sync.OnceValue(func() uint64 { return abi.Checksum(x.Data) })
 	v.latest.Store(x)
@@ -130,15 +141,21 @@ func Watch(k *abi.Kernel, steady func(*abi.Variable) bool) *Watcher {
 // they stay so it returns the same pointer, at the cost of comparing each.
 func (w *Watcher) Current() *Choice {
 	c := w.latest.Load()
-	fresh := c != nil
-	for j := 0; fresh && j < len(w.watched); j++ {
-		fresh = w.variables[w.watched[j]].holds(c.values[w.watched[j]])
-	}
-	if !fresh {
+	if c == nil || !w.Holds(c) {
 		c = w.choose(0)
 		w.latest.Store(c)
 	}
 	return c
+}
+
+// Holds reports whether the variables are as they were when a choice was made.
+func (w *Watcher) Holds(c *Choice) bool {
+	for _, i := range w.watched {
+		if !w.variables[i].holds(c.values[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 // Last is Current for the kernel's last form, whether or not an earlier one fits.
@@ -219,9 +236,8 @@ func extremes(data []byte, elemSize int, r abi.Range) (least, most int64) {
 func (w *Watcher) Memory(yield func(at unsafe.Pointer, size int) bool) {
 	for _, i := range w.watched {
 		v := w.variables[i]
-		data, _ := v.memory()
-		at := unsafe.Pointer(unsafe.SliceData(data))
-		if at != v.at && !yield(v.at, 1) || len(data) > 0 && !yield(at, len(data)) {
+		at, n := v.locate()
+		if size := n * v.elemSize; at != v.at && !yield(v.at, 1) || at != nil && size > 0 && !yield(at, size) {
 			return
 		}
 	}
