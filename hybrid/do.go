@@ -57,6 +57,7 @@ func Func(f func(Part) error, data ...Use) Call {
 		return Refuse(errs.Invalid("Func of a nil function"))
 	}
 	c := declare(chain.NewFunc(nil, f), data)
+	c.Func.InPlace = true
 	c.Func.Run = func() error {
 		return engine.InPlace(c.Arrays, c.Func.Writes, func(views []abi.View) error {
 			return f(Part{args: handwritten.Arguments{Arrays: c.Arrays, Views: views}})

@@ -40,6 +40,16 @@ type Source interface {
 	// Variables returns the memory of the package variables that the call reads. It may be
 	// asked while they are being written.
 	Variables() []MemoryUse
+	// Origin returns that of the kernel's first form.
+	Origin() *abi.Origin
+}
+
+// Origin ties the call's kernel, in whichever form, to its Go code. It may be nil.
+func (c *Call) Origin() *abi.Origin {
+	if c.Source != nil {
+		return c.Source.Origin()
+	}
+	return c.Kernel.Origin
 }
 
 // Variables returns the memory of the package variables that the call reads.
@@ -64,6 +74,7 @@ type Func struct {
 	Code uintptr // tells functions apart by their source, whatever they have captured
 	// Declared says that it touches only the call's arrays, and Memory.
 	Declared bool
+	InPlace  bool   // it works in its arrays' own memory
 	Writes   []bool // by array
 	Memory   []MemoryUse
 }

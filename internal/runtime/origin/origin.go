@@ -65,6 +65,8 @@ func (f *fixed) Variables() []chain.MemoryUse { return f.variables }
 
 func (f *follower) Settled() bool { return f.state.plain.Load() }
 
+func (f *follower) Origin() *abi.Origin { return f.call.Kernel.Origin }
+
 func (f *follower) Variables() (uses []chain.MemoryUse) {
 	if f.Settled() {
 		return nil

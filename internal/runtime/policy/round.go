@@ -46,7 +46,7 @@ func (t *Tracker) briefRound(ctx context.Context, most int) Round {
 		t.watchedFrom = timeline.Seconds()
 	}
 	if newArguments {
-		return Round{Steps: 1}
+		return Round{1, ctx.Done() != nil} // or else ranks might lengthen it
 	}
 	return Round{most, most > 1 && !t.foreseeable() && ctx.Done() != nil}
 }

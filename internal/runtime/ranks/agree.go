@@ -2,17 +2,14 @@ package ranks
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"slices"
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/internal/runtime/errs"
-	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/verify"
 )
 
@@ -52,8 +49,6 @@ type subject struct {
 	args   []any
 }
 
-type digest uint64
-
 // The digests from which the meetings within a run start.
 const (
 	endOfFunc digest = 1 + iota
@@ -65,33 +60,6 @@ func named(format string, args ...any) subject {
 	s := subject{format: format, args: args}
 	s.addBytes(fmt.Appendf(nil, format, args...))
 	return s
-}
-
-func (d *digest) add(values ...int) {
-	for _, v := range values {
-		h := (*d ^ digest(v)) * 0x9e3779b97f4a7c15
-		*d = h ^ h>>32 + 1
-	}
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-func (d *digest) addBytes(data []byte) {
-	if len(data) == 8 {
-		d.add(int(binary.LittleEndian.Uint64(data)))
-		return
-	}
-	d.add(len(data), int(crc32.Checksum(data, castagnoli)))
-}
-
-// addContents adds the elements of host memory.
-func (d *digest) addContents(b *memory.Block) {
-	sum := uint32(0)
-	_ = b.EachRun(0, b.Count(), func(_ int, run []byte) error {
-		sum = crc32.Update(sum, castagnoli, run)
-		return nil
-	})
-	d.add(int(sum))
 }
 
 func (c *Cluster) Agree(a Act, failure error) error {
@@ -106,7 +74,7 @@ func (c *Cluster) Agree(a Act, failure error) error {
 	}
 	s := named("%s", text)
 	if a.Data.Rank > 0 {
-		s.addContents(&a.Data)
+		s.addContents(&a.Data, a.Array.Elem)
 	}
 	_, err := c.meet(s, nil, failure)
 	return err

@@ -9,22 +9,22 @@ import (
 	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/runtime/execute/work"
-	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/rowset"
 	"github.com/troika/troika/internal/runtime/timeline"
+	"github.com/troika/troika/internal/runtime/variants"
 )
 
 // StartBatch has the ranks compare what only the start of a batch knows: its *T parameters,
 // and the calls that stand for others.
 func (r *run) StartBatch(failure error) error {
 	s := subject{digest: startOfBatch, format: "call %d of loop %q", args: []any{r.x.Segment.From + 1, r.x.Loop}}
+	if o := handwrittenIn(r.x); o != nil && failure == nil {
+		failure = r.pick(o, variants.Data{}) // its rows have yet to arrive
+	}
 	ops := r.x.BatchOps()
 	for i := range ops {
-		o := &ops[i]
-		s.addBytes(memory.BytesOf(o.Scalars))
-		for j := 0; o.Kernel != nil && j < len(o.Kernel.Pointers); j++ {
-			s.addBytes(memory.BytesAt(o.Pointers[j], o.Kernel.Pointers[j].Size))
-		}
+		s.addScalars(ops[i].Call)
+		s.addLoads(ops[i].Call)
 	}
 	began := timeline.Seconds()
 	_, err := r.meet(s, nil, failure)
@@ -74,9 +74,15 @@ func (r *run) runHere(pieces []work.Piece) error {
 	if len(pieces) == 0 {
 		return nil
 	}
-	began := timeline.Seconds()
-	err := r.x.Run(context.Background(), pieces)
-	r.busy += timeline.Seconds() - began
+	var err error
+	if p := &pieces[0]; p.Hand != nil {
+		err = r.pick(p.Op, variants.Data{Part: &p.Part, Stores: p.Stores})
+	}
+	if err == nil {
+		began := timeline.Seconds()
+		err = r.x.Run(context.Background(), pieces)
+		r.busy += timeline.Seconds() - began
+	}
 	if early, ok := errors.AsType[execute.Untouched](err); ok { // other ranks have begun
 		return early.Err
 	}

@@ -127,7 +127,7 @@ func (r *run) peel(g *group, mine []work.Piece, t *transfer) (interior []work.Pi
 	reach, points := 0, 0
 	for i := range mine {
 		p := &mine[i]
-		if g.slab == nil || !split.Deep(p) {
+		if g.slab == nil || !split.Deep(p) || p.Hand != nil { // variants are compared while no row is on its way
 			return nil, nil
 		}
 		points += p.Part.Points()

@@ -37,6 +37,7 @@ const (
 type run struct {
 	*Cluster
 	x       *execute.Executor
+	pick    Picker
 	split   split.Splitter // whose sites are the ranks
 	groups  groupCache
 	subject subject // of the run under way
@@ -50,8 +51,8 @@ type run struct {
 	timings       []timing
 }
 
-func (c *Cluster) NewRun(x *execute.Executor) Run {
-	r := &run{Cluster: c, x: x}
+func (c *Cluster) NewRun(x *execute.Executor, pick Picker) Run {
+	r := &run{Cluster: c, x: x, pick: pick}
 	r.split.Chain, r.split.Extent = x.Chain, extent
 	return r
 }
@@ -64,22 +65,6 @@ func describeRun(loop string, steps int, calls []*chain.Call) subject {
 		s.addCall(c)
 	}
 	return s
-}
-
-func (d *digest) addCall(c *chain.Call) {
-	if c == nil || c.Err != nil {
-		d.add(-1)
-		return
-	}
-	d.add(len(c.Arrays))
-	if c.Kernel != nil {
-		d.addBytes([]byte(c.Kernel.Name + c.Kernel.Hash))
-		d.add(c.Box.Lo[0], c.Box.Lo[1], c.Box.Lo[2], c.Box.Hi[0], c.Box.Hi[1], c.Box.Hi[2], c.Box.Checker, c.Box.Reverse)
-	}
-	d.addBytes(memory.BytesOf(c.Scalars))
-	for _, a := range c.Arrays {
-		d.add(int(a.ID()))
-	}
 }
 
 func (c *Cluster) Refuse(loop string, steps int, calls []*chain.Call, why error) error {
@@ -100,7 +85,7 @@ func (r *run) Begin(steps int, locked bool) {
 	r.subject = describeRun(r.x.Loop, steps, calls)
 	for _, a := range b.Arrays {
 		if locked && a.Home != nil && a.Store().Spread.Everywhere() && !a.Store().Resident() {
-			r.subject.addContents(&a.Store().Block)
+			r.subject.addContents(&a.Store().Block, a.Elem)
 		}
 	}
 }
@@ -203,18 +188,18 @@ func (r *run) Scattered(a *memory.Array) bool {
 	return !a.Store().Spread.Everywhere()
 }
 
-func (r *run) Collect(wrapped []*memory.Array) (err error) {
+func (r *run) Collect(arrays []*memory.Array) (err error) {
 	if r.broken != nil {
 		return nil // that has been reported
 	}
-	for _, a := range wrapped {
+	for _, a := range arrays {
 		uses := []memory.Use{{Array: a, Write: true}}
 		if _, closed := memory.Lock(context.Background(), uses); closed == nil {
 			err = errors.Join(err, r.Replicate(a.Store()))
 			memory.Unlock(uses)
 		}
 	}
-	_, err = r.meet(named("the return of wrapped slices"), nil, err)
+	_, err = r.meet(named("the gathering of wrapped slices or of the arrays of a Func"), nil, err)
 	return err
 }
 
@@ -223,7 +208,7 @@ func (r *run) EndFunc(c *chain.Call, err error) error {
 	for _, slot := range r.x.Chain.WrappedFor(c) {
 		a := r.x.Chain.Arrays[slot]
 		if _, writes := c.Touches(a); writes && !a.Away() && a.Home.Spread.Everywhere() {
-			edits.addContents(&a.Home.Block)
+			edits.addContents(&a.Home.Block, a.Elem)
 		}
 	}
 	outcome := named("a Do that returned nil")

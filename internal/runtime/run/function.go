@@ -13,6 +13,11 @@ import (
 func (r *runner) function(p *progress, s *chain.Segment, given []*chain.Call) error {
 	c := r.chain.Ops[s.From].Call
 	r.unlock()
+	if c.Func.InPlace {
+		if err := r.ranks.Collect(c.Arrays); err != nil {
+			return err
+		}
+	}
 	if r.chain.Wrapped {
 		if err := r.handBackFor(c); err != nil {
 			return err

@@ -8,9 +8,11 @@ import (
 	"github.com/troika/troika/internal/runtime/chain"
 	"github.com/troika/troika/internal/runtime/errs"
 	"github.com/troika/troika/internal/runtime/execute"
+	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/policy"
 	"github.com/troika/troika/internal/runtime/ranks"
+	"github.com/troika/troika/internal/runtime/variants"
 )
 
 // runner carries out one run at a time of the chains of one plan, and keeps its buffers
@@ -37,7 +39,7 @@ var errOtherPlan = errors.New("the plan has changed")
 func newRunner(l *Loop, key runnerKey) *runner {
 	r := &runner{loop: l, chain: l.Plans.NewBinding(key.plan)}
 	r.x = execute.New(l.Machine, r.chain, l.Record.Name)
-	r.tracker, r.ranks = l.Record.Track(r.x, key.site), l.Ranks.NewRun(r.x)
+	r.tracker, r.ranks = l.Record.Track(r.x, key.site), l.Ranks.NewRun(r.x, r.pick)
 	r.handle = &handle{loop: l, site: key.site, runner: weak.Make(r)}
 	r.handle.busy.Store(true)
 	return r
@@ -195,11 +197,7 @@ func (r *runner) segments(p *progress, steps int, given []*chain.Call) (err erro
 // batch runs a segment some number of times.
 func (r *runner) batch(p *progress, s *chain.Segment, steps int) error {
 	x := r.x
-	err := x.Load(s, steps)
-	if first := &x.Ops[s.From]; err == nil && first.Hand != nil && first.Points > 0 {
-		err = r.loop.Variants.Pick(x, first, r.tracker)
-	}
-	if err := r.ranks.StartBatch(err); err != nil {
+	if err := r.ranks.StartBatch(x.Load(s, steps)); err != nil {
 		return err
 	}
 	if r.chain.Wrapped {
@@ -211,9 +209,13 @@ func (r *runner) batch(p *progress, s *chain.Segment, steps int) error {
 		ctx = context.Background()
 	}
 	began := x.Timings.Now()
-	err = r.ranks.RunBatch(ctx)
+	err := r.ranks.RunBatch(ctx)
 	x.Timings.Wall += x.Timings.Now() - began
 	return x.Finish(err)
+}
+
+func (r *runner) pick(o *work.Op, data variants.Data) error {
+	return r.loop.Variants.Pick(r.x, o, data, r.tracker)
 }
 
 // endRound passes a round's timings on. Its error is this rank's alone.

@@ -13,12 +13,14 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/padding"
 )
 
 // Value is what a variable held at some moment. It never changes.
 type Value struct {
-	Address any // of the variable
-	Data    []byte
+	Address any            // of the variable
+	Data    []byte         // with zeros for any padding
+	raw     []byte         // as it was found
 	Elem    reflect.Type   // of the innermost elements
 	len     int            // of a slice; otherwise 1, or 0 for a nil pointer
 	at      unsafe.Pointer // where the elements lay
@@ -78,7 +80,7 @@ func (v *variable) bytes(at unsafe.Pointer, n int) []byte {
 
 func (v *variable) holds(x *Value) bool {
 	at, n := v.locate()
-	return x != nil && n == x.len && at == x.at && bytes.Equal(v.bytes(at, n), x.Data)
+	return x != nil && n == x.len && at == x.at && bytes.Equal(v.bytes(at, n), x.raw)
 }
 
 func (v *variable) value() *Value {
@@ -92,6 +94,11 @@ func (v *variable) value() *Value {
 	words := make([]uint64, (len(data)+7)/8) // for its alignment
 	x := &Value{Address: v.address, Data: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), len(data)), Elem: v.elem, len: n, at: at}
 	copy(x.Data, data)
+	x.raw = x.Data
+	if mask := padding.Of(v.elem); mask != nil {
+		x.raw = bytes.Clone(x.Data)
+		mask.Clear(x.Data)
+	}
 	x.sum = sync.OnceValue(func() uint64 { return abi.Checksum(x.Data) })
 	v.latest.Store(x)
 	return x

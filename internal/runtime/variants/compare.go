@@ -43,7 +43,7 @@ func (p picker) compare(s placed, code handwritten.Code) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errReference, err)
 	}
-	got, err := newTrial(p.op.Op)
+	got, err := newTrial(p.op.Op, p.data)
 	defer got.scratch.Free()
 	if err != nil {
 		return fmt.Errorf("%w: %w", errReference, err)
@@ -72,7 +72,7 @@ func (p picker) findReference() placed {
 }
 
 func (p picker) runReference(reference placed) (*trial, error) {
-	want, err := newTrial(p.op.Op)
+	want, err := newTrial(p.op.Op, p.data)
 	if err != nil {
 		return want, err
 	}
@@ -84,11 +84,11 @@ func (p picker) runReference(reference placed) (*trial, error) {
 }
 
 // newTrial copies the rows that a sample of the call needs.
-func newTrial(o *chain.Op) (*trial, error) {
-	t := &trial{Op: o, box: o.Box, scratch: make(sample.Sample, len(o.Arrays))}
-	rows, grain := o.Box.Hi[0]-o.Box.Lo[0], o.Hand.Grain(0)
-	if keep := max(samplePoints/(o.Points/rows), 3*grain); keep < rows {
-		t.box.Lo[0] = footprint.CeilDiv(o.Box.Hi[0]-keep, grain) * grain // the end is the ragged one
+func newTrial(o *chain.Op, data Data) (*trial, error) {
+	t := &trial{Op: o, box: *data.Part, scratch: make(sample.Sample, len(o.Arrays))}
+	rows, grain := t.box.Hi[0]-t.box.Lo[0], o.Hand.Grain(0)
+	if keep := max(samplePoints/(t.box.Points()/rows), 3*grain); keep < rows {
+		t.box.Lo[0] = footprint.CeilDiv(t.box.Hi[0]-keep, grain) * grain // the end is the ragged one
 	}
 	for i, a := range o.Arrays {
 		if twin := slices.Index(o.Arrays, a); twin < i {
@@ -97,7 +97,10 @@ func newTrial(o *chain.Op) (*trial, error) {
 		}
 		hull := o.Rows(a, &t.box).Hull()
 		given := sample.Array{Name: o.Kernel.Arrays[i].Name, Elem: a.Elem, Store: a.Store(), Rows: rowset.Of(hull.Lo, hull.Hi)}
-		err := a.Store().Gather()
+		if data.Stores != nil {
+			given.Store = data.Stores[i]
+		}
+		err := given.Store.Gather()
 		if err == nil {
 			t.scratch[i], err = given.Copy(a.Manager)
 		}

@@ -17,7 +17,9 @@ import (
 	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/runtime/execute/work"
+	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/handwritten"
+	"github.com/troika/troika/internal/runtime/memory"
 )
 
 // recheckAt is the use of a setting at which it is compared with the reference a second
@@ -30,6 +32,13 @@ type Tuning interface {
 	Setting(k *handwritten.Kernel, site int) handwritten.Setting
 	// Skip says that the round is not running that setting, and whether it never will.
 	Skip(site int, failed bool)
+}
+
+// Data is what variants may be compared on. With the zero Data none is compared, and the pick
+// only shows that some variant can run.
+type Data struct {
+	Part   *footprint.Box  // of the call's box; the rows that it touches are current in this process
+	Stores []*memory.Store // by array, or nil for those that the arrays have now
 }
 
 // Registry is what a runtime has found out about the hand-written kernels that its
@@ -96,10 +105,10 @@ func (r *Registry) forget(key weak.Pointer[abi.Kernel]) {
 
 // Pick chooses the code of each site with a share, for a hand-written call that is about
 // to start. A site with nothing sound to run leaves the round.
-func (r *Registry) Pick(x *execute.Executor, o *work.Op, tuning Tuning) error {
+func (r *Registry) Pick(x *execute.Executor, o *work.Op, data Data, tuning Tuning) error {
 	shares := x.Choice.Shares
 	o.Code = append(o.Code[:0], make([]handwritten.Code, len(shares))...)
-	p := picker{r.recordOf(o.Hand.Kernel), x, o}
+	p := picker{r.recordOf(o.Hand.Kernel), x, o, data}
 	for site := len(shares) - 1; site >= 0; site-- {
 		standsBy := site == 0 && execute.Unfit(x.Chain, nil) == nil // for a device that fails
 		if shares[site] == 0 && !standsBy {
@@ -122,8 +131,9 @@ func (r *Registry) Pick(x *execute.Executor, o *work.Op, tuning Tuning) error {
 // picker picks for one call.
 type picker struct {
 	*record
-	x  *execute.Executor
-	op *work.Op
+	x    *execute.Executor
+	op   *work.Op
+	data Data
 }
 
 // pick returns the tuner's setting for a site or, while that is compiling or if it is
@@ -173,6 +183,9 @@ func (p picker) vet(s placed, wait bool) (_ handwritten.Code, done bool, err err
 	}
 	if v.err != nil {
 		return code, true, v.err
+	}
+	if err == nil && p.data.Part == nil {
+		return code, true, nil
 	}
 	if err == nil && (v.uses == 0 || v.uses == recheckAt) {
 		err = p.compare(s, code)

@@ -210,3 +210,16 @@ var Gain = 1.0
 //
 //troika:kernel
 func Amplify(i int, a []float64) { a[i] *= Gain }
+
+// Switch has padding.
+type Switch struct {
+	On bool
+	By float64
+}
+
+// Switched takes padding in every way that a kernel can.
+//
+//troika:kernel
+func Switched(i int, out []float64, each []Switch, base uint8, given Switch, loaded *Switch) {
+	out[i] = float64(base) + each[i].By + given.By + loaded.By
+}

@@ -173,6 +173,15 @@ func AmplifyOver(box hybrid.Box1, a *hybrid.Array[float64]) hybrid.Call {
 	return hybrid.Bind(troika_Amplify, box, nil, []hybrid.Operand{a})
 }
 
+// SwitchedOver returns a call of Switched on each point of box.
+func SwitchedOver(box hybrid.Box1, out *hybrid.Array[float64], each *hybrid.Array[Switch], base uint8, given Switch, loaded *Switch) hybrid.Call {
+	return hybrid.Bind(troika_Switched, box, unsafe.Pointer(&struct {
+		P0 uint8
+		P1 Switch
+		P2 Switch
+	}{P0: base, P1: given}), []hybrid.Operand{out, each}, unsafe.Pointer(loaded))
+}
+
 // Recur1Over returns a call of Recur1 on each point of box.
 func Recur1Over(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[float64], by int, result1 *float64, result2 *int) hybrid.Call {
 	return hybrid.Bind(troika_Recur1, box, unsafe.Pointer(&struct{ P0 int }{P0: by}), []hybrid.Operand{out, in}, unsafe.Pointer(result1), unsafe.Pointer(result2))
@@ -232,51 +241,57 @@ var (
 	troika_SpinEach    = abi.Link(troikavec.Kernels[29], abi.Linked{Func: SpinEach})
 	troika_SpinBy      = abi.Link(troikavec.Kernels[30], abi.Linked{Func: SpinBy})
 	troika_Amplify     = abi.Link(troikavec.Kernels[31], abi.Linked{Func: Amplify, Addresses: []interface{}{&Gain}})
-	troika_Recur1      = abi.Link(troikavec.Kernels[32], abi.Linked{Func: Recur1})
-	troika_Recur2      = abi.Link(troikavec.Kernels[33], abi.Linked{Func: Recur2})
-	troika_Recur3      = abi.Link(troikavec.Kernels[34], abi.Linked{Func: Recur3})
-	troika_Mirror      = abi.Link(troikavec.Kernels[35], abi.Linked{Func: Mirror})
-	troika_Claim       = abi.Link(troikavec.Kernels[36], abi.Linked{Func: Claim})
+	troika_Switched    = abi.Link(troikavec.Kernels[32], abi.Linked{Func: Switched})
+	troika_Recur1      = abi.Link(troikavec.Kernels[33], abi.Linked{Func: Recur1})
+	troika_Recur2      = abi.Link(troikavec.Kernels[34], abi.Linked{Func: Recur2})
+	troika_Recur3      = abi.Link(troikavec.Kernels[35], abi.Linked{Func: Recur3})
+	troika_Mirror      = abi.Link(troikavec.Kernels[36], abi.Linked{Func: Mirror})
+	troika_Claim       = abi.Link(troikavec.Kernels[37], abi.Linked{Func: Claim})
 
-	_ func(y int, x int, next [][]float64, u [][]float64, k float64)              = Heat
-	_ func(y int, x int, out [][]float64, u [][]float64)                          = Wide
-	_ func(y int, x int, next [][]float64, u [][]float64)                         = Torus
-	_ func(y int, x int, next [][]float64, u [][]float64) (float64, float64)      = Clamp
-	_ func(y int, x int, u [][]float64)                                           = Relax
-	_ func(x int, u [][]float64, to int, from int)                                = CopyRow
-	_ func(x int, u [][]float64)                                                  = Lids
-	_ func(y int, u [][]float64)                                                  = Walls
-	_ func(y int, x int, out [][]float64, in [][]float64)                         = Transpose
-	_ func(y int, x int, out [][]float64, in [][]float64)                         = Scatter
-	_ func(y int, x int, coarse [][]float64, fine [][]float64)                    = Restrict
-	_ func(y int, x int, fine [][]float64, coarse [][]float64)                    = Prolong
-	_ func(y int, x int, flat []float64, u [][]float64, nx int)                   = Flatten
-	_ func(y int, x int, u [][]float64, flat []float64, nx int)                   = FlatStencil
-	_ func(y int, x int, u [][]float64) float64                                   = Total
-	_ func(i int, a []float64, b []float64) float64                               = Dot
-	_ func(y int, x int, u [][]float64, by *float64)                              = Nudge
-	_ func(i int, out []float64, in []float64, by int)                            = Shift
-	_ func(i int, out []float64, in []float64, by *int)                           = ShiftBy
-	_ func(i int, out []int, in []int, at []int)                                  = Gather
-	_ func(i int, out []float64)                                                  = Fold
-	_ func(z int, y int, x int, u [][][]uint8)                                    = Bump
-	_ func(i int) (int, int)                                                      = Count
-	_ func(y int, x int, next [][][]float32, f [][][]float32)                     = Planes
-	_ func(z int, y int, x int, next [][][]float32, u [][][]float32) float32      = Cube
-	_ func(i int, counts []float64)                                               = Undeclared
-	_ func(i int, counts []int32, sums [][]float64, keys []int, values []float64) = Tally
-	_ func(i int, state []uint32, turns int)                                      = Spin
-	_ func(i int, out [][]float64, in []float64)                                  = Delicate
-	_ func(i int, state []uint32, turns []int)                                    = SpinEach
-	_ func(i int, state []uint32, turns *int)                                     = SpinBy
-	_ func(i int, a []float64)                                                    = Amplify
-	_ func(i int, out []float64, in []float64, by int) (float64, int)             = Recur1
-	_ func(y int, x int, u [][]float64, d Offsets) float64                        = Recur2
-	_ func(z int, y int, x int, u [][][]float64, d Offsets) float64               = Recur3
-	_ func(y int, x int, u [][]float64) float64                                   = Mirror
-	_ func(i int, slots [][]int, count []int, cell []int, total []int)            = Claim
-	_ *float64                                                                    = &Gain
-	_                                                                             = (*struct {
+	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                      = Heat
+	_ func(y int, x int, out [][]float64, u [][]float64)                                  = Wide
+	_ func(y int, x int, next [][]float64, u [][]float64)                                 = Torus
+	_ func(y int, x int, next [][]float64, u [][]float64) (float64, float64)              = Clamp
+	_ func(y int, x int, u [][]float64)                                                   = Relax
+	_ func(x int, u [][]float64, to int, from int)                                        = CopyRow
+	_ func(x int, u [][]float64)                                                          = Lids
+	_ func(y int, u [][]float64)                                                          = Walls
+	_ func(y int, x int, out [][]float64, in [][]float64)                                 = Transpose
+	_ func(y int, x int, out [][]float64, in [][]float64)                                 = Scatter
+	_ func(y int, x int, coarse [][]float64, fine [][]float64)                            = Restrict
+	_ func(y int, x int, fine [][]float64, coarse [][]float64)                            = Prolong
+	_ func(y int, x int, flat []float64, u [][]float64, nx int)                           = Flatten
+	_ func(y int, x int, u [][]float64, flat []float64, nx int)                           = FlatStencil
+	_ func(y int, x int, u [][]float64) float64                                           = Total
+	_ func(i int, a []float64, b []float64) float64                                       = Dot
+	_ func(y int, x int, u [][]float64, by *float64)                                      = Nudge
+	_ func(i int, out []float64, in []float64, by int)                                    = Shift
+	_ func(i int, out []float64, in []float64, by *int)                                   = ShiftBy
+	_ func(i int, out []int, in []int, at []int)                                          = Gather
+	_ func(i int, out []float64)                                                          = Fold
+	_ func(z int, y int, x int, u [][][]uint8)                                            = Bump
+	_ func(i int) (int, int)                                                              = Count
+	_ func(y int, x int, next [][][]float32, f [][][]float32)                             = Planes
+	_ func(z int, y int, x int, next [][][]float32, u [][][]float32) float32              = Cube
+	_ func(i int, counts []float64)                                                       = Undeclared
+	_ func(i int, counts []int32, sums [][]float64, keys []int, values []float64)         = Tally
+	_ func(i int, state []uint32, turns int)                                              = Spin
+	_ func(i int, out [][]float64, in []float64)                                          = Delicate
+	_ func(i int, state []uint32, turns []int)                                            = SpinEach
+	_ func(i int, state []uint32, turns *int)                                             = SpinBy
+	_ func(i int, a []float64)                                                            = Amplify
+	_ func(i int, out []float64, each []Switch, base uint8, given Switch, loaded *Switch) = Switched
+	_ func(i int, out []float64, in []float64, by int) (float64, int)                     = Recur1
+	_ func(y int, x int, u [][]float64, d Offsets) float64                                = Recur2
+	_ func(z int, y int, x int, u [][][]float64, d Offsets) float64                       = Recur3
+	_ func(y int, x int, u [][]float64) float64                                           = Mirror
+	_ func(i int, slots [][]int, count []int, cell []int, total []int)                    = Claim
+	_ *float64                                                                            = &Gain
+	_                                                                                     = (*struct {
+		On bool
+		By float64
+	})((*Switch)(nil))
+	_ = (*struct {
 		Z0 int
 		Y0 int
 		X0 int

@@ -42,6 +42,7 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "SpinEach", Func: SpinEach, Uses: troika_SpinEach.Origin.Uses},
 		{Name: "SpinBy", Func: SpinBy, Uses: troika_SpinBy.Origin.Uses},
 		{Name: "Amplify", Func: Amplify, Uses: troika_Amplify.Origin.Uses},
+		{Name: "Switched", Func: Switched, Uses: troika_Switched.Origin.Uses},
 		{Name: "Recur1", Func: Recur1, Uses: troika_Recur1.Origin.Uses},
 		{Name: "Recur2", Func: Recur2, Uses: troika_Recur2.Origin.Uses},
 		{Name: "Recur3", Func: Recur3, Uses: troika_Recur3.Origin.Uses},

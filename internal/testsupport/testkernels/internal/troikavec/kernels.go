@@ -57,6 +57,7 @@ var Kernels = []*abi.Kernel{
 	&kernel34,
 	&kernel35,
 	&kernel36,
+	&kernel37,
 }
 
 var kernel0 = abi.Kernel{
@@ -2241,8 +2242,71 @@ func run31(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel32 = abi.Kernel{
+	Name:        "Switched",
+	Hash:        "0e94a09e3d9f4f5e55f5540c5932aad5",
+	Rank:        1,
+	ScalarBytes: 40,
+	Needs:       1,
+	Cost:        6,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "each", Rank: 1, ElemSize: 16, Elem: reflect.Struct},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "loaded", Offset: 24, Size: 16},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Offset: 8, Size: 8, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:224", What: "index out of range in out[i]"},
+		{Pos: "kernels.go:224", What: "index out of range in each[i]"},
+	},
+	Origin: &origin32,
+	Go:     run32,
+	Vector: Loops(32),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0) = ((((tk_f64)(tk_u8)(TK_WORD(0)) + TK_AT_1(i0).as_f64[1]) + tk_frombits_f64((tk_u64)(TK_WORD(2)))) + tk_frombits_f64((tk_u64)(TK_WORD(4))));
+}
+`,
+}
+
+func run32(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p0 := *(*uint8)(unsafe.Add(f.Scalars, 0))
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*float64)(unsafe.Add(f.Scalars, 32))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at1 := unsafe.Add(data1, (offset1+lo+0)*16)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(p0)+*(*float64)(unsafe.Add(at1, j*16+8)))+p16) + p32)
+		}
+	}
+}
+
+var kernel33 = abi.Kernel{
 	Name:        "Recur1",
-	Hash:        "7f9c92c60d54f22ebd5dbe9206dac0b2",
+	Hash:        "c4fe1f8b78125397db310077206785d5",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -2261,15 +2325,15 @@ var kernel32 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	InOrder: &abi.InOrder{Go: run32InOrder, Scalar: abi.SelectLoops(Loops(32), true)},
+	InOrder: &abi.InOrder{Go: run33InOrder, Scalar: abi.SelectLoops(Loops(33), true)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:7", What: "index out of range in out[i]"},
 		{Pos: "ordered.go:7", What: "index out of range in in[i+by]"},
 		{Pos: "ordered.go:8", What: "index out of range in out[i]"},
 	},
-	Origin: &origin32,
-	Go:     run32,
-	Vector: abi.SelectLoops(Loops(32), false),
+	Origin: &origin33,
+	Go:     run33,
+	Vector: abi.SelectLoops(Loops(33), false),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -2288,7 +2352,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run32(f *abi.Frame, s *abi.Span) {
+func run33(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2325,7 +2389,7 @@ func run32(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run32InOrder(f *abi.Frame, s *abi.Span) {
+func run33InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2358,9 +2422,9 @@ func run32InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel33 = abi.Kernel{
+var kernel34 = abi.Kernel{
 	Name:        "Recur2",
-	Hash:        "f134fa9ab821f6f23eefd722aa02a413",
+	Hash:        "6a3b1f33e0e617fda53c354132809e6c",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -2378,16 +2442,16 @@ var kernel33 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run33InOrder, Scalar: abi.SelectLoops(Loops(33), true)},
+	InOrder: &abi.InOrder{Go: run34InOrder, Scalar: abi.SelectLoops(Loops(34), true)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:18", What: "index out of range in u[y][x]"},
 		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y0][x+d.X0]"},
 		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y1][x+d.X1]"},
 		{Pos: "ordered.go:19", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin33,
-	Go:     run33,
-	Vector: abi.SelectLoops(Loops(33), false),
+	Origin: &origin34,
+	Go:     run34,
+	Vector: abi.SelectLoops(Loops(34), false),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2404,7 +2468,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run33(f *abi.Frame, s *abi.Span) {
+func run34(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -2445,7 +2509,7 @@ func run33(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run33InOrder(f *abi.Frame, s *abi.Span) {
+func run34InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -2485,9 +2549,9 @@ func run33InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel34 = abi.Kernel{
+var kernel35 = abi.Kernel{
 	Name:        "Recur3",
-	Hash:        "1f954f4ff2867895305ac7d5716952bd",
+	Hash:        "bd66c166af1a248007499e73905808b6",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -2505,16 +2569,16 @@ var kernel34 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run34InOrder, Scalar: abi.SelectLoops(Loops(34), true)},
+	InOrder: &abi.InOrder{Go: run35InOrder, Scalar: abi.SelectLoops(Loops(35), true)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:26", What: "index out of range in u[z][y][x]"},
 		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
 		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z1][y+d.Y1][x+d.X1]"},
 		{Pos: "ordered.go:27", What: "index out of range in u[z][y][x]"},
 	},
-	Origin: &origin34,
-	Go:     run34,
-	Vector: abi.SelectLoops(Loops(34), false),
+	Origin: &origin35,
+	Go:     run35,
+	Vector: abi.SelectLoops(Loops(35), false),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2533,7 +2597,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run34(f *abi.Frame, s *abi.Span) {
+func run35(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -2579,7 +2643,7 @@ func run34(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-func run34InOrder(f *abi.Frame, s *abi.Span) {
+func run35InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -2631,9 +2695,9 @@ func run34InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel35 = abi.Kernel{
+var kernel36 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "f40303fd83779482f0c797864bc6ef08",
+	Hash:        "6ac39a80535836ec32481e306b1469d4",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -2650,16 +2714,16 @@ var kernel35 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run35InOrder, Scalar: abi.SelectLoops(Loops(35), true)},
+	InOrder: &abi.InOrder{Go: run36InOrder, Scalar: abi.SelectLoops(Loops(36), true)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:34", What: "index out of range in u[0]"},
 		{Pos: "ordered.go:34", What: "index out of range in u[y][x]"},
 		{Pos: "ordered.go:34", What: "index out of range in u[y-1][len(u[0])-1-x]"},
 		{Pos: "ordered.go:35", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin35,
-	Go:     run35,
-	Vector: abi.SelectLoops(Loops(35), false),
+	Origin: &origin36,
+	Go:     run36,
+	Vector: abi.SelectLoops(Loops(36), false),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2674,7 +2738,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run35(f *abi.Frame, s *abi.Span) {
+func run36(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -2713,7 +2777,7 @@ func run35(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run35InOrder(f *abi.Frame, s *abi.Span) {
+func run36InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -2751,9 +2815,9 @@ func run35InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel36 = abi.Kernel{
+var kernel37 = abi.Kernel{
 	Name:        "Claim",
-	Hash:        "79a232843fd0238b653e9add1f249741",
+	Hash:        "98ed4d3bdbacfc257525d649146f4f7d",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       8,
@@ -2772,7 +2836,7 @@ var kernel36 = abi.Kernel{
 		{Array: 1, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 3, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}}},
 	},
-	InOrder: &abi.InOrder{Go: run36InOrder, Scalar: abi.SelectLoops(Loops(36), true)},
+	InOrder: &abi.InOrder{Go: run37InOrder, Scalar: abi.SelectLoops(Loops(37), true)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:43", What: "index out of range in slots[c]"},
 		{Pos: "ordered.go:43", What: "index out of range in count[c]"},
@@ -2781,9 +2845,9 @@ var kernel36 = abi.Kernel{
 		{Pos: "ordered.go:44", What: "index out of range in count[c]"},
 		{Pos: "ordered.go:45", What: "index out of range in total[0]"},
 	},
-	Origin: &origin36,
-	Go:     run36,
-	Vector: abi.SelectLoops(Loops(36), false),
+	Origin: &origin37,
+	Go:     run37,
+	Vector: abi.SelectLoops(Loops(37), false),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -2802,7 +2866,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run36(f *abi.Frame, s *abi.Span) {
+func run37(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -2848,7 +2912,7 @@ func run36(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run36InOrder(f *abi.Frame, s *abi.Span) {
+func run37InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3883,16 +3947,46 @@ var origin32 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "Switched", Digest: "649c90764d9a9aba"},
+		{Name: "Switch", Digest: "0e055ba77b4de47e"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "uint8"},
+		{Name: "bool"},
+	},
+	ScalarBytes: 40,
+	Forms:       []abi.Form{{}},
+	Point:       point32,
+}
+
+func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	p0 := *(*uint8)(unsafe.Add(f.Scalars, 0))
+	p16 := *(*float64)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*float64)(unsafe.Add(f.Scalars, 32))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(float64(float64(float64(p0)+*(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8)))+p16) + p32)
+}
+
+var origin33 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "Recur1", Digest: "6bf025dee126943c"},
 		{Name: "int"},
 		{Name: "float64"},
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point32,
+	Point:       point33,
 }
 
-func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -3910,7 +4004,7 @@ func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_4)
 }
 
-var origin33 = abi.Origin{
+var origin34 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -3922,10 +4016,10 @@ var origin33 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point33,
+	Point:       point34,
 }
 
-func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -3951,7 +4045,7 @@ func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_5))
 }
 
-var origin34 = abi.Origin{
+var origin35 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -3963,10 +4057,10 @@ var origin34 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point34,
+	Point:       point35,
 }
 
-func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4001,7 +4095,7 @@ func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_7))
 }
 
-var origin35 = abi.Origin{
+var origin36 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -4013,10 +4107,10 @@ var origin35 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point35,
+	Point:       point36,
 }
 
-func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4034,7 +4128,7 @@ func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_2))
 }
 
-var origin36 = abi.Origin{
+var origin37 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -4044,10 +4138,10 @@ var origin36 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point36,
+	Point:       point37,
 }
 
-func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len2x0 := views[2].Len[0]

@@ -2862,8 +2862,48 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #undef TK_NAME
 
-/* Recur1 */
+/* Switched */
 #define TK_NAME(x) k32_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_f64 t1 = (tk_f64)TK_PARAM(u8, 0);
+	tk_i64 t2 = TK_ORIGIN(1, 16);
+	tk_f64 t3 = TK_PARAM(f64, 16);
+	tk_f64 t4 = TK_PARAM(f64, 32);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t6 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vf64 t7 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)16)), 2, 1, 1, TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), (((t1 + t7) + t3) + t4), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vf64 t8 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)16)), 2, 1, 1, m);
+				TK_STREAM(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), (((t1 + t8) + t3) + t4), m);
+			}
+		}
+	} while (x < hi);
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* Recur1 */
+#define TK_NAME(x) k33_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3066,7 +3106,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur2 */
-#define TK_NAME(x) k33_##x
+#define TK_NAME(x) k34_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3184,7 +3224,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur3 */
-#define TK_NAME(x) k34_##x
+#define TK_NAME(x) k35_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3314,7 +3354,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Mirror */
-#define TK_NAME(x) k35_##x
+#define TK_NAME(x) k36_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3444,7 +3484,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Claim */
-#define TK_NAME(x) k36_##x
+#define TK_NAME(x) k37_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3620,17 +3660,18 @@ const tk_loop TK_LOOPS[] = {
 	k30_plain,
 	TK_BLOCKED(k30_vectors4),
 	k31_plain,
-	TK_BLOCKED(k32_vectors4),
 	k32_plain,
-	k32_in_order,
+	TK_BLOCKED(k33_vectors4),
 	k33_plain,
 	k33_in_order,
 	k34_plain,
 	k34_in_order,
 	k35_plain,
-	k35_scalar,
 	k35_in_order,
-	k36_scalar,
 	k36_plain,
+	k36_scalar,
 	k36_in_order,
+	k37_scalar,
+	k37_plain,
+	k37_in_order,
 	0};

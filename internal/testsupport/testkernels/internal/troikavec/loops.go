@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_6dd2aa1f847573b5_base[];
+extern void *const troika_137111552769d8be_base[];
 #ifdef __x86_64__
-extern void *const troika_6dd2aa1f847573b5_avx2[], *const troika_6dd2aa1f847573b5_avx512[];
+extern void *const troika_137111552769d8be_avx2[], *const troika_137111552769d8be_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_6dd2aa1f847573b5_avx512 : troika_6dd2aa1f847573b5_avx2)[i];
+	if (isa) return (isa == 2 ? troika_137111552769d8be_avx512 : troika_137111552769d8be_avx2)[i];
 #endif
-	return troika_6dd2aa1f847573b5_base[i];
+	return troika_137111552769d8be_base[i];
 }
 */
 import "C"
@@ -62,6 +62,7 @@ var forms = [][]string{
 	{"", "scalar"},
 	{"", "vectors4", "scalar"},
 	{"", "vectors4"},
+	{""},
 	{""},
 	{"vectors4", "", "in_order"},
 	{"", "in_order"},
