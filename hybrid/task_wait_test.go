@@ -76,3 +76,22 @@ func TestWaitsThatCouldNeverEndAreErrors(t *testing.T) {
 		assert.Equal(t, []float64{0}, read(t, a))
 	})
 }
+
+func TestAFunctionThatHoldsAnArrayCannotWaitForItsTasks(t *testing.T) {
+	for _, cores := range []int{1, 2} {
+		simulate(t, cores, func(t *testing.T) {
+			rt, ctx := open(t, "cpu"), t.Context()
+			q, other, a, b := newQueue(t, rt), newQueue(t, rt), zeros[float64](t, rt, 1), zeros[float64](t, rt, 1)
+			holding := func(use hybrid.Use, f func() error) error {
+				err := hybrid.NewFor(rt, "outer").Run(ctx, hybrid.Func(func(hybrid.Part) error { return f() }, use))
+				require.NoError(t, errors.Join(q.Wait(ctx), other.Wait(ctx)))
+				return err
+			}
+			require.ErrorIs(t, holding(hybrid.In(a), func() error { q.add(plusOne(a, a)); return q.Wait(ctx) }), hybrid.ErrInvalid)
+			require.ErrorIs(t, holding(hybrid.Out(a), func() error { other.add(plusOne(b, a)); q.add(plusOne(b, b)); return q.Wait(ctx) }), hybrid.ErrInvalid)
+			slow := hybrid.Do(func() error { time.Sleep(time.Second); return nil })
+			require.NoError(t, holding(hybrid.In(a), func() error { q.add(slow, plusOne(b, a)); return q.Wait(ctx) }))
+			assert.Equal(t, []float64{1, 2}, append(read(t, a), read(t, b)...))
+		})
+	}
+}

@@ -136,6 +136,19 @@ func (m *Manager) LentToCaller() bool {
 	return slices.ContainsFunc(m.liveArrays(), func(a *Array) bool { return a.loans.toCaller() })
 }
 
+// WaitsForCaller reports whether another goroutine could not take the array until the calling one
+// has left Lend.
+func (u Use) WaitsForCaller() bool {
+	if !u.loans.toCaller() {
+		return false
+	}
+	free := u.TryLock()
+	if free {
+		u.unlock()
+	}
+	return !free
+}
+
 func (l *loans) add(goroutine int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -213,12 +213,7 @@ func (s *Scheduler) admit(j *submission) {
 func (j *job) uses(array func(a *memory.Array, write bool), bytes func(chain.MemoryUse)) {
 	for i, c := range j.calls() {
 		for arg, a := range c.Arrays {
-			write := true // a swap
-			if c.Func != nil {
-				write = c.Func.Writes[arg]
-			} else if c.Kernel != nil {
-				write = j.form.plan.Links[i].Facts.Writes[arg]
-			}
+			write := j.writes(i, c, arg)
 			if a.Home != nil && a.Len > 0 {
 				bytes(chain.MemoryUse{At: a.Home.Data, Size: a.Home.Bytes(), Write: write})
 			} else {
@@ -239,6 +234,17 @@ func (j *job) uses(array func(a *memory.Array, write bool), bytes func(chain.Mem
 			}
 		}
 	}
+}
+
+// writes reports whether the task's ith call, which is c, writes one of its arrays.
+func (j *job) writes(i int, c *chain.Call, arg int) bool {
+	switch {
+	case c.Func != nil:
+		return c.Func.Writes[arg]
+	case c.Kernel != nil:
+		return j.form.plan.Links[i].Facts.Writes[arg]
+	}
+	return true // a swap
 }
 
 // release routes the tasks that have become ready, and ends those that may not run.

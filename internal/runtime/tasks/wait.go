@@ -3,10 +3,12 @@ package tasks
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/petermattis/goid"
 
 	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/memory"
 )
 
 // waiter is a goroutine that waits for a queue to be empty, or to have room.
@@ -26,9 +28,13 @@ type answer struct {
 	err     error // why the wait is over without one
 }
 
+// loanPeriod is how often a waiter looks whether it holds up the tasks itself.
+const loanPeriod = 5 * time.Millisecond
+
 var (
 	errOwnQueue = errs.Invalid("a task's function cannot wait for its own queue, which would wait for the function")
 	errDeadlock = errs.Invalid("a task's function is waiting for tasks that cannot start until it returns, since they use its data or follow it")
+	errLent     = errs.Invalid("a function that works on an array in place is waiting for tasks that need the array; use a Do")
 	errInTask   = errs.Invalid("a task's function cannot close the Runtime, which would wait for the function")
 )
 
@@ -47,18 +53,69 @@ func (s *Scheduler) await(ctx context.Context, w *waiter) (outcome, err error) {
 	s.dispatch(nil)
 	s.mu.Unlock()
 
-	select {
-	case a := <-w.answer:
-		return a.outcome, a.err
-	case <-ctx.Done():
+	// Only a wait that has lasted looks for loans, since that reads the list of all arrays.
+	var look <-chan time.Time
+	if w.worker == nil && len(w.answer) == 0 {
+		look = time.After(loanPeriod)
 	}
+	for {
+		select {
+		case a := <-w.answer:
+			return a.outcome, a.err
+		case <-ctx.Done():
+			return s.abandon(w, errs.WithCause(ctx, ctx.Err()))
+		case <-look:
+		}
+		if !s.Memory.LentToCaller() {
+			continue
+		}
+		if s.waitsForCaller(w.queue) {
+			return s.abandon(w, errLent)
+		}
+		look = time.After(loanPeriod)
+	}
+}
+
+// abandon ends a wait with an error, unless it has just been answered.
+func (s *Scheduler) abandon(w *waiter, why error) (outcome, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if slices.Contains(w.queue.waiters, w) {
-		s.reply(w, answer{err: errs.WithCause(ctx, ctx.Err())})
+		s.reply(w, answer{err: why})
 	}
 	a := <-w.answer
 	return a.outcome, a.err
+}
+
+// waitsForCaller reports whether a queue cannot end while the caller, which is no task, has
+// its arrays on loan: a task of the queue needs one, or all that could still run do.
+func (s *Scheduler) waitsForCaller(q *Queue) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stuck, going := 0, 0
+	for _, site := range s.sites {
+		going += len(site.running) - site.waiting
+		for _, w := range site.running {
+			if j := &w.task.Task; j.needsLoan() {
+				if stuck++; j.queue == q {
+					return true
+				}
+			}
+		}
+	}
+	return stuck > 0 && stuck >= going
+}
+
+// needsLoan reports whether a task needs an array that the caller has on loan.
+func (j *job) needsLoan() bool {
+	for i, c := range j.calls() {
+		for arg, a := range c.Arrays {
+			if (memory.Use{Array: a, Write: j.writes(i, c, arg)}).WaitsForCaller() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // callingWorker returns the worker whose task is running on the caller's goroutine, if any.
