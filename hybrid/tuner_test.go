@@ -235,3 +235,88 @@ func TestForOwnsParameters(t *testing.T) {
 		assert.Equal(t, "1", tuner.Report().Best["delay"])
 	})
 }
+
+func TestTunersThatShareAParameterLeaveItStill(t *testing.T) {
+	tuning(t, func(t *testing.T, rt *hybrid.Runtime) {
+		shared, own := param.Int("shared", 1, 64, 8), param.Int("own", 1, 64, 8)
+		outer, seen := hybrid.NewTuner(rt, "outer", shared), map[int]bool{}
+		var inner *hybrid.Tuner
+		for range 50 {
+			require.NoError(t, outer.Run(func() error {
+				value := shared.Get()
+				seen[value] = true
+				if inner == nil {
+					inner = hybrid.NewTuner(rt, "inner", shared, own)
+				}
+				for range 5 {
+					require.NoError(t, inner.Run(func() error {
+						time.Sleep(time.Second / time.Duration(shared.Get()+own.Get()))
+						require.Equal(t, value, shared.Get())
+						return nil
+					}))
+					require.Equal(t, value, shared.Get())
+				}
+				return nil
+			}))
+		}
+		require.Greater(t, len(seen), 2)
+
+		require.NoError(t, outer.Run(func() error {
+			value := shared.Get()
+			inner.Constrain(func(c param.Config) bool { return shared.In(c) != value })
+			require.ErrorIs(t, inner.Run(func() error { return nil }), param.ErrInvalid)
+			require.NoError(t, shared.Set(value%64+1))
+			require.Equal(t, value, shared.Get())
+			return nil
+		}))
+		require.Equal(t, shared.Info().Value, fmt.Sprint(shared.Get()))
+	})
+}
+
+// Rank 0 is slow for small values and the others for large ones, and rank 2 cannot run with some.
+func TestRanksTuneTogether(t *testing.T) {
+	t.Setenv("TROIKA_CACHE", t.TempDir())
+	for range 2 { // the second starts from what is stored
+		synctest.Test(t, func(t *testing.T) {
+			onRanks(t, 3, nil, func(rt *hybrid.Runtime) {
+				n := param.Int("n", 1, 64, 2)
+				tuner := hybrid.NewTuner(rt, "together", n)
+				iterate := func() {
+					value := n.Get()
+					err := tuner.Run(func() error {
+						time.Sleep(time.Duration([]int{64 / n.Get(), n.Get(), n.Get()}[rt.Rank()]) * time.Millisecond)
+						require.NoError(t, rt.Agree(fmt.Sprint(n.Get(), tuner.Holding(), tuner.Report().Best), nil))
+						if rt.Rank() == 2 && n.Get() > 12 {
+							return hybrid.ErrBadConfig
+						}
+						return nil
+					})
+					require.Equal(t, value > 12, errors.Is(err, hybrid.ErrBadConfig), "%v", err)
+				}
+				for range 200 {
+					iterate()
+				}
+				require.Contains(t, []string{"7", "8", "9"}, tuner.Report().Best["n"])
+				tuner.Restart()
+				iterate()
+				iterate()
+				tuner.Pause(true)
+				iterate()
+				tuner.Constrain(func(c param.Config) bool { return n.In(c) < 5 })
+				iterate()
+				require.Less(t, n.Get(), 5)
+			})
+		})
+	}
+}
+
+func TestATunerThatMeetsNoRankIsItsOwn(t *testing.T) {
+	t.Setenv("TROIKA_CACHE", t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		onRanks(t, 2, nil, func(rt *hybrid.Runtime) {
+			job := newIngestJob(rt)
+			job.run(t, 400+rt.Rank())
+			require.Equal(t, "scan", job.Report().Best["mode"])
+		})
+	})
+}

@@ -65,6 +65,9 @@ type Any interface {
 	pinned() any // a *T, or nil
 	adopt(s *Space) (former *Space)
 	publish(from *Space, level int)
+	join(s *Space) (other *Space)
+	hold(s *Space, level int) (former *Space, running int)
+	addHold(change int)
 }
 
 // Info describes a parameter at one moment, for reports.
@@ -91,6 +94,8 @@ type Parameter[T comparable] struct {
 	level  int // the tuner's latest choice
 	layers [Live + 1]*T
 	owner  *Space // the space whose iterations a change must not interrupt
+	sharer *Space // the latest to call Share
+	holds  int    // spaces that share it and are in an iteration
 }
 
 func newParameter[T comparable](name string, start T, d domain[T], err error) *Parameter[T] {
@@ -218,7 +223,7 @@ func (p *Parameter[T]) store() {
 func (p *Parameter[T]) publish(from *Space, level int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.owner == from {
+	if p.owner == from && p.holds == 0 {
 		p.level = level
 		p.store()
 	}
@@ -238,6 +243,34 @@ func (p *Parameter[T]) adopt(s *Space) (former *Space) {
 	defer p.mu.Unlock()
 	former, p.owner = p.owner, s
 	return former
+}
+
+func (p *Parameter[T]) join(s *Space) (other *Space) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	other, p.sharer = p.sharer, s
+	return other
+}
+
+// hold keeps the value still for an iteration of a space, which chooses it unless another already has.
+func (p *Parameter[T]) hold(s *Space, level int) (former *Space, running int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.holds++; p.holds > 1 {
+		return nil, p.level
+	}
+	former, p.owner, p.level = p.owner, s, level
+	p.store()
+	return former, level
+}
+
+// addHold counts one more or one fewer. When none is left, a waiting setting takes effect.
+func (p *Parameter[T]) addHold(change int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.holds += change; p.holds == 0 {
+		p.store()
+	}
 }
 
 // In returns the value that p has in a configuration under consideration.

@@ -1,6 +1,7 @@
 package param
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,8 +24,8 @@ type Constraint func(c Config) bool
 // A Space is the parameters that one tuner changes together. It keeps their
 // values still while an iteration runs. Only authors of tuners need it.
 //
-// A parameter follows the space that entered last, so two spaces may share one
-// as long as their iterations do not overlap.
+// A parameter follows the space that entered last. Spaces whose iterations may
+// overlap call [Space.Share].
 type Space struct {
 	params  []Any
 	version atomic.Uint64
@@ -33,6 +34,7 @@ type Space struct {
 	levels  []int
 	active  int
 	applied uint64 // the version that Get shows
+	shares  bool   // another space that has called Share has one of its parameters
 }
 
 // NewSpace groups parameters. It reports any that was declared wrongly, and names used twice.
@@ -59,12 +61,59 @@ func NewSpace(params ...Any) (*Space, error) {
 // Version changes whenever a parameter is pinned, released or entered by another space.
 func (s *Space) Version() uint64 { return s.version.Load() }
 
+// Share lets the space have parameters in common with others that call it. Such a
+// parameter keeps its value for as long as any of them is in an iteration.
+func (s *Space) Share() {
+	for _, p := range s.params {
+		if other := p.join(s); other != nil && other != s {
+			other.startSharing()
+			s.startSharing()
+		}
+	}
+}
+
+func (s *Space) startSharing() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.shares && s.active > 0 {
+		s.addHolds(1)
+	}
+	s.shares = true
+}
+
+func (s *Space) addHolds(change int) {
+	for _, p := range s.params {
+		p.addHold(change)
+	}
+}
+
+// enterShared is Enter for the first iteration of a space that shares.
+func (s *Space) enterShared(levels []int) (running []int) {
+	s.levels, s.applied = append(s.levels[:0], levels...), s.version.Load()
+	for i, p := range s.params {
+		// A space that does not own a parameter is not told of its settings, so it must look again.
+		former, level := p.hold(s, levels[i])
+		if former != s {
+			cmp.Or(former, s).version.Add(1)
+		}
+		s.levels[i] = level
+	}
+	if slices.Equal(s.levels, levels) {
+		return nil
+	}
+	return slices.Clone(s.levels)
+}
+
 // Enter starts an iteration. If no other is running, it first gives each
 // parameter its level, or its pinned value; otherwise the new iteration shares
 // the running values. Each Enter needs one Leave.
-func (s *Space) Enter(levels []int) {
+//
+// If other spaces hold some parameters at other levels, it returns the levels that run.
+func (s *Space) Enter(levels []int) (running []int) {
 	s.mu.Lock()
-	if s.active == 0 && (s.applied != s.version.Load() || !slices.Equal(levels, s.levels)) {
+	if s.active == 0 && s.shares {
+		running = s.enterShared(levels)
+	} else if s.active == 0 && (s.applied != s.version.Load() || !slices.Equal(levels, s.levels)) {
 		for _, p := range s.params {
 			if former := p.adopt(s); former != nil && former != s {
 				former.version.Add(1)
@@ -75,12 +124,15 @@ func (s *Space) Enter(levels []int) {
 	}
 	s.active++
 	s.mu.Unlock()
+	return running
 }
 
 // Leave ends an iteration. The last to leave lets waiting settings take effect.
 func (s *Space) Leave() {
 	s.mu.Lock()
-	s.active--
+	if s.active--; s.active == 0 && s.shares {
+		s.addHolds(-1)
+	}
 	if s.active == 0 && s.applied != s.version.Load() {
 		s.publishPins()
 	}

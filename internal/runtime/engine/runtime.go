@@ -80,7 +80,7 @@ func Open(o Options) (*Runtime, error) {
 	rt.tasks = tasks.NewScheduler(rt.parts)
 	if o.network != nil && o.network.Size() > 1 {
 		rt.cluster = ranks.NewCluster(m, o.network)
-		rt.parts.Ranks, rt.parts.Policy.RankShare = rt.cluster, rt.cluster.Share
+		rt.parts.Ranks, rt.parts.Policy.Ranks, rt.parts.Policy.RankShare = rt.cluster, rt.cluster, rt.cluster.Share
 	}
 	if err := rt.Agree("Open", rt.configure()); err != nil {
 		_ = rt.Close()

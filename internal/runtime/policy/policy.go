@@ -51,6 +51,7 @@ type Policy struct {
 	Cores func() int
 	// RankShare returns this rank's share of the rows. It is nil with no cluster.
 	RankShare func() float64
+	Ranks     Ranks // nil with no cluster
 
 	objective atomic.Pointer[Objective]
 	baselines atomic.Int32 // tuners that are timing their fastest values for the objective

@@ -24,6 +24,10 @@ type Tuner struct {
 	Mistake atomic.Pointer[error]
 	policy  *Policy
 
+	// On a cluster.
+	scope   atomic.Int32
+	subject string
+
 	pursuing atomic.Bool
 	mu       sync.Mutex
 	goal     pursuit
@@ -41,11 +45,14 @@ func (p *Policy) NewTuner(name string, params []param.Any) (*Tuner, error) {
 	if former != nil {
 		former.save()
 	}
-	engine, err := tune.New(name, ProgramKey(), params, tune.Options{Strict: true, Log: p.Log.With("tuner", TunerID(name))})
+	engine, err := tune.New(name, ProgramKey(), params, tune.Options{Strict: true, Share: true, Joint: p.Ranks != nil, Log: p.Log.With("tuner", TunerID(name))})
 	if err != nil {
 		return nil, err
 	}
 	t := &Tuner{Tuner: engine, Name: name, policy: p}
+	if p.Ranks != nil {
+		t.subject = subjectOf(name, params)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.tuners == nil {
@@ -67,6 +74,9 @@ func ProgramKey() []string {
 }
 
 func (t *Tuner) save() {
+	if t.follows() {
+		return
+	}
 	if err := t.Save(); err != nil {
 		t.policy.Log.Warn("tuning not saved", "tuner", t.Name, "error", err)
 	}
@@ -74,6 +84,13 @@ func (t *Tuner) save() {
 
 // Run calls f as one iteration of some work, and returns its error.
 func (t *Tuner) Run(work int, f func() error) error {
+	if t.policy.Ranks != nil && t.scope.Load() != scopeRank {
+		return t.runOnRanks(work, f)
+	}
+	return t.runAlone(work, f)
+}
+
+func (t *Tuner) runAlone(work int, f func() error) error {
 	if o := t.policy.objective.Load(); o != nil || t.pursuing.Load() {
 		return t.runForGoal(o, work, f)
 	}

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/petermattis/goid"
+
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/internal/runtime/errs"
@@ -80,6 +82,27 @@ func (c *Cluster) Agree(a Act, failure error) error {
 	return err
 }
 
+// Broadcast gives every rank the words of rank 0, or the failure of any. The caller has not entered.
+func (c *Cluster) Broadcast(what string, words []uint64, failure error) ([]uint64, error) {
+	if err := c.Enter(); err != nil {
+		return nil, err
+	}
+	defer c.Leave()
+	if c.self != 0 {
+		words = nil
+	}
+	all, err := c.meet(named("%s", what), words, failure)
+	if err != nil {
+		return nil, err
+	}
+	return all[0], nil
+}
+
+// Meetings counts the times that the ranks have met, and says whether the calling goroutine was at the last.
+func (c *Cluster) Meetings() (count int64, callers bool) {
+	return c.meetings.Load(), c.lastToMeet.Load() == goid.Get()
+}
+
 // meet has the ranks meet, and returns each one's words. Everything that they do together
 // starts here, with messages that are the same whatever the subject, so no disagreement can
 // leave one waiting. An error on any rank is returned on all, along with the words.
@@ -87,6 +110,8 @@ func (c *Cluster) meet(s subject, words []uint64, failure error) ([][]uint64, er
 	if c.broken != nil {
 		return nil, c.broken
 	}
+	c.lastToMeet.Store(c.holder.Load())
+	c.meetings.Add(1)
 	mine := append(make([]uint64, 0, 2+len(words)), uint64(s.digest), kindsOf(failure))
 	if failure != nil {
 		mine = comm.AppendText(mine, failure.Error())

@@ -29,6 +29,8 @@ type Cluster struct {
 	leaders leaders
 	buffer  messageBuffer
 
+	meetings, lastToMeet atomic.Int64 // their number, and the goroutine at the last
+
 	reportMu sync.Mutex
 	report   Report
 }

@@ -43,7 +43,7 @@ func (t *Tuner) observe(s Sample) (save bool) {
 		t.sinceSave += s.Seconds * float64(count)
 		t.seconds += s.Seconds * float64(count)
 	}
-	if t.paused || t.runView != t.view || t.activeOverride() != nil {
+	if t.paused || t.runView != t.view || t.activeOverride() != nil || t.strays() {
 		t.follow()
 		return false
 	}

@@ -30,6 +30,11 @@ type Options struct {
 	// Strict makes it an error when a setting is addressed to this tuner's name
 	// and matches none of its parameters. Leave it off if tuners share a name.
 	Strict bool
+	// Share keeps the parameters still while another tuner with this option is in an iteration
+	// that uses them. Leave it off if trials stay open between the program's iterations.
+	Share bool
+	// Joint starts the tuner under an [Accord] on the first legal configuration, whatever is stored.
+	Joint bool
 	// NoSettings leaves TROIKA_PARAMS and its file unread, for parameters that users do not see.
 	NoSettings bool
 	// MayTry, if set, says whether a legal configuration, given as a level for each
@@ -76,6 +81,7 @@ type Tuner struct {
 	paused  bool
 
 	override *override // by a GoalSearch
+	accord   *Accord   // with other processes
 
 	running       optimize.Point // the configuration of the open trials, in the view
 	levels        []int          // the same for all parameters
@@ -109,6 +115,12 @@ func New(name string, key []string, params []param.Any, opts Options) (*Tuner, e
 	var err error
 	if t.space, err = param.NewSpace(params...); err != nil {
 		return nil, t.wrap(err)
+	}
+	if opts.Share {
+		t.space.Share()
+	}
+	if opts.Joint {
+		t.accord = &Accord{}
 	}
 	for _, p := range params {
 		t.grids = append(t.grids, p.Grid())
@@ -151,7 +163,10 @@ func (t *Tuner) Begin() Trial {
 			return Trial{Err: t.err}
 		}
 		t.advance()
-		t.space.Enter(t.levels)
+		if running := t.space.Enter(t.levels); running != nil && !t.legal(running) {
+			t.space.Leave()
+			return Trial{Err: t.wrap(errHeld)}
+		}
 	}
 	t.open++
 	t.iterations++
@@ -161,7 +176,21 @@ func (t *Tuner) Begin() Trial {
 	return Trial{Timed: true, open: true}
 }
 
+var errHeld = fmt.Errorf("%w: a running iteration of another tuner holds a shared one at a value that breaks this tuner's constraints", param.ErrInvalid)
+
+func (t *Tuner) legal(levels []int) bool {
+	legal := t.space.Legal(t.opts.Constraints...)
+	return legal == nil || legal(levels)
+}
+
 func (t *Tuner) wanted() optimize.Point {
+	if t.accord != nil {
+		return t.view.project(t.accord.Levels)
+	}
+	return t.proposed()
+}
+
+func (t *Tuner) proposed() optimize.Point {
 	if o := t.activeOverride(); o != nil {
 		return o.point
 	}
@@ -172,6 +201,13 @@ func (t *Tuner) wanted() optimize.Point {
 }
 
 func (t *Tuner) wantedBest() optimize.Point {
+	if t.accord != nil && t.accord.Best != nil {
+		return t.view.project(t.accord.Best)
+	}
+	return t.proposedBest()
+}
+
+func (t *Tuner) proposedBest() optimize.Point {
 	if o := t.activeOverride(); o != nil {
 		return o.best
 	}
@@ -223,11 +259,18 @@ func (t *Tuner) leave() {
 	}
 }
 
+func (t *Tuner) atRest() bool {
+	if o := t.activeOverride(); o != nil {
+		return o.outcome.Holding
+	}
+	return t.view.search.Holding()
+}
+
 // follow brings the tuner's own state into line with the search's.
 func (t *Tuner) follow() {
-	holding := t.paused || t.view.search.Holding()
-	if o := t.activeOverride(); o != nil {
-		holding = t.paused || o.outcome.Holding
+	holding := t.paused || t.atRest()
+	if t.accord != nil {
+		holding = t.paused || t.accord.Holding
 	}
 	if holding != t.holding.Load() {
 		t.holding.Store(holding)

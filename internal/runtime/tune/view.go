@@ -65,6 +65,7 @@ func (t *Tuner) rebuild() {
 	if v, t.err = t.newView(); t.err != nil {
 		return
 	}
+	t.reopenAccord(v)
 	if t.view != nil {
 		v.base = t.view.expand(t.view.search.Best())
 	}
@@ -133,6 +134,9 @@ func (t *Tuner) Restart() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.paused, t.override = false, nil
+	if t.accord != nil {
+		t.accord.Holding = false
+	}
 	t.view.search.Restart()
 	t.follow()
 }
