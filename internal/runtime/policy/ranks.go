@@ -38,20 +38,21 @@ var errUntimed = errors.New("the iteration is not timed")
 
 // runOnRanks is Run for a tuner that is, or may turn out to be, the whole cluster's.
 func (t *Tuner) runOnRanks(work int, f func() error) error {
-	var outcome error
+	var outcome, err error
 	ran, together := false, false
-	run := t.runAlone
-	if t.follows() {
-		run = t.iterate
-	}
-	err := run(work, func() error {
+	iteration := func() error {
 		ran = true
 		together, outcome = t.callOnRanks(f)
 		if t.follows() || t.scope.Load() == scopeCluster && !together {
 			return errUntimed
 		}
 		return outcome
-	})
+	}
+	if t.follows() { // a call through a variable would put f, and so every run's calls, on the heap
+		err = t.iterate(work, iteration)
+	} else {
+		err = t.runAlone(work, iteration)
+	}
 	if errors.Is(err, errUntimed) {
 		err = outcome
 	}
