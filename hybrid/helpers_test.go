@@ -43,7 +43,11 @@ func open(t testing.TB, devices string, sims ...*simdev.Device) *hybrid.Runtime 
 	}
 	require.NoError(t, err)
 	t.Cleanup(func() {
+		devices := rt.Report().Devices
 		require.NoError(t, rt.Close())
+		for _, d := range devices {
+			require.Empty(t, d.Miscompiled, "fused steps that fail their check cost only time, so nothing else shows this")
+		}
 		for _, d := range sims {
 			require.Zero(t, d.Held())
 		}

@@ -1,6 +1,7 @@
 package hybrid_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,7 +41,7 @@ func forgetVerdicts(t *testing.T) {
 
 // until calls f until it reports true, which waits for a compile in the background.
 func until(t *testing.T, f func() bool) {
-	for deadline := time.Now().Add(3 * time.Minute); !f(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !f(); time.Sleep(50 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "the program never came to be checked")
 	}
 }
@@ -190,7 +191,7 @@ func TestZerosDoNotPassAKernel(t *testing.T) {
 }
 
 func TestMiscompiledFusedStepsRunApart(t *testing.T) {
-	t.Setenv("TROIKA_PARAMS", "fused_steps=3,block_x=0,block_y=0,items=0,fused_tile=0")
+	t.Setenv("TROIKA_PARAMS", "fused_steps=3,exchange_steps=8,block_x=0,block_y=0,items=0,fused_tile=0")
 	compiler := heatOffByABit()
 	compiler.Within = "tk_fused"
 	options := withCompiler(t, compiler, "opencl:0")
@@ -213,4 +214,41 @@ func TestMiscompiledFusedStepsRunApart(t *testing.T) {
 	require.NoError(t, hybrid.NewFor(later, "heat").Run(t.Context(), p.step()...))
 	require.Zero(t, later.Report().Devices[1].Downloaded)
 	p.check(t, 1)
+}
+
+// Only a result that stays on the device goes through this code.
+func TestAMiscompiledCarryIsCaught(t *testing.T) {
+	t.Setenv("TROIKA_TUNE", "off")
+	compiler := &miscompile.Compiler{Old: "values[a.to[0]] = ", New: "values[a.to[0]] = 1 + "}
+	rt := openWith(t, withCompiler(t, compiler, "opencl:0"))
+	l := newLedger(t, rt)
+	err := hybrid.NewFor(rt, "ledger").Repeat(t.Context(), 100, l.step...)
+	require.ErrorContains(t, err, "kernel Total, result 1 is")
+	l.requireSteps(t, stepsOf(err, 100))
+}
+
+// No rows of a ring are a ring, so its fused steps are checked on a smaller one.
+func TestFusedStepsOnARingAreCheckedInMiniature(t *testing.T) {
+	t.Setenv("TROIKA_TUNE", "off")
+	t.Setenv("TROIKA_PARAMS", "fused_steps=3,exchange_steps=8") // so that no slow step gets a round of its own
+	const ny, nx = 2000, 64
+	compiler := &miscompile.Compiler{Within: "tk_fused", Old: ", 0x1p+02)", New: ", 0x1.0000000000001p+02)"}
+	start, all := noise[float64](1, ny*nx), hybrid.Range2(0, ny, 0, nx)
+	diffuse := func(rt *hybrid.Runtime, steps int) []float64 {
+		a, b := from(t, rt, start, ny, nx), from(t, rt, start, ny, nx)
+		defer a.Close()
+		defer b.Close()
+		require.NoError(t, hybrid.NewFor(rt, "ring").Repeat(context.Background(), steps, k.TorusOver(all, b, a), hybrid.Swap(a, b)))
+		return read(t, a)
+	}
+	rt, want := openWith(t, withCompiler(t, compiler, "opencl:0")), diffuse(open(t, "cpu"), 4)
+	diffuse(rt, 1) // which checks the kernel's own program
+	until(t, func() bool {
+		before := rt.Report().Devices[1].Downloaded
+		same(t, want, diffuse(rt, 4))
+		after := rt.Report().Devices[1]
+		require.Less(t, after.Downloaded-before, int64(2*8*ny*nx), "the whole grid was a sample")
+		return after.Miscompiled != ""
+	})
+	require.Contains(t, rt.Report().Devices[1].Miscompiled, "fused calls of Torus")
 }

@@ -38,5 +38,6 @@ func FusedLaunches(t *testing.T, steps int, want map[string]int, solve func(rt *
 			}
 		}
 	}
+	require.Empty(t, rt.Report().Devices[1].Miscompiled)
 	require.Equal(t, want, launches)
 }

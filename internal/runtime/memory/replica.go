@@ -44,7 +44,8 @@ func (r *replica) bytesIn(axis int, rows rowset.Set) int {
 	return r.Count() / max(r.Len[axis], 1) * r.ElemSize * rows.Len()
 }
 
-// download copies rows to host memory, and waits.
+// download copies rows to host memory, and waits. If that is shorter on other axes, it takes
+// their first elements.
 func (r *replica) download(host Block, axis int, rows rowset.Set) error {
 	if len(rows) == 0 {
 		return nil
@@ -53,6 +54,7 @@ func (r *replica) download(host Block, axis int, rows rowset.Set) error {
 	return r.on.Download(func(q device.Queue) error {
 		for _, run := range rows {
 			dst, src := host.Rows(axis, run), r.part(axis, run)
+			src.Len = dst.Len
 			for rect := range Rects(&dst, &src) {
 				rect.SrcOffset += src.Address
 				r.on.Downloaded.Add(int64(rect.Width * rect.Rows))

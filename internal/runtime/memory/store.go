@@ -83,8 +83,11 @@ func (m *Manager) newStore(elemSize, rank int, shape footprint.Shape, parts int)
 
 // NewScratch returns a store like s, zeroed and cut along the first axis, of which
 // only the rows that are touched take memory. The caller frees it.
-func (s *Store) NewScratch() (*Store, error) {
-	scratch, err := s.manager.allocate(LayOut(s.ElemSize, s.Rank, s.Len, hostLine), sparse)
+func (s *Store) NewScratch() (*Store, error) { return s.NewScratchOf(s.Len) }
+
+// NewScratchOf is NewScratch with another shape.
+func (s *Store) NewScratchOf(shape footprint.Shape) (*Store, error) {
+	scratch, err := s.manager.allocate(LayOut(s.ElemSize, s.Rank, shape, hostLine), sparse)
 	if err == nil {
 		scratch.axis = 0
 	}

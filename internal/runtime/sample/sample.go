@@ -8,6 +8,7 @@ import (
 	"reflect"
 
 	"github.com/troika/troika/internal/runtime/accelerators"
+	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/rowset"
@@ -23,8 +24,11 @@ type Array struct {
 }
 
 // Blank returns an array like a, in a scratch store that is all zeros.
-func (a Array) Blank() (*Array, error) {
-	scratch, err := a.Store.NewScratch()
+func (a Array) Blank() (*Array, error) { return a.BlankOf(a.Store.Len) }
+
+// BlankOf is Blank with another shape, which has room for the rows.
+func (a Array) BlankOf(shape footprint.Shape) (*Array, error) {
+	scratch, err := a.Store.NewScratchOf(shape)
 	if err != nil {
 		return nil, err
 	}

@@ -10,11 +10,16 @@ import (
 	"github.com/troika/troika/internal/runtime/execute/split"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/rowset"
 	"github.com/troika/troika/internal/runtime/sample"
 )
 
-// largeInput is the bytes from which an array that is only read is used where it lies.
-const largeInput = 32 << 20
+const (
+	// largeInput is the bytes from which an array that is only read is used where it lies.
+	largeInput = 32 << 20
+	// maxFusedBytes bounds the sample of a fused program, which a run can do without.
+	maxFusedBytes = 256 << 20
+)
 
 // integerLimits bound the random integers of each attempt. The first may be too large for indices.
 var integerLimits = []int{128, 2}
@@ -50,10 +55,10 @@ func (c *check) compare(pieces []work.Piece) error {
 func (c *check) newTrial(pieces []work.Piece) (t *trial, err error) {
 	stores := c.Split.Stores
 	t = &trial{check: c, pieces: pieces, given: make(sample.Sample, len(stores)), inPlace: make([]*sample.Array, len(stores))}
-	touched := c.Split.Touched(pieces, false)
+	touched, bytes := c.Split.Touched(pieces, false), 0
 	for _, p := range pieces {
 		for arg, id := range p.IDs {
-			if len(touched[id]) == 0 || t.given[id] != nil || t.inPlace[id] != nil {
+			if c.scale == nil && len(touched[id]) == 0 || t.given[id] != nil || t.inPlace[id] != nil {
 				continue
 			}
 			a := &sample.Array{
@@ -61,10 +66,13 @@ func (c *check) newTrial(pieces []work.Piece) (t *trial, err error) {
 				Store: stores[id].Store, Axis: stores[id].Axis, Rows: touched[id],
 			}
 			written := slices.ContainsFunc(c.Split.Parts, func(part split.Part) bool { return len(part.Owns[id]) > 0 })
-			if !written && a.Bytes() >= largeInput {
+			if c.scale == nil && !written && a.Bytes() >= largeInput {
 				t.inPlace[id], err = a, a.Store.Pull(a.Rows)
-			} else if t.given[id], err = a.Blank(); err == nil {
-				err = a.Store.Salvage(t.given[id].Store, c.On, a.Rows, a.Rows)
+			} else if t.given[id], err = c.blank(a); err == nil {
+				if bytes += t.given[id].Bytes(); bytes > maxFusedBytes && c.program.Jobs > 1 {
+					return t, errOtherProgram
+				}
+				err = c.fill(t.given[id], id)
 			}
 			if err != nil {
 				return t, err
@@ -72,6 +80,23 @@ func (c *check) newTrial(pieces []work.Piece) (t *trial, err error) {
 		}
 	}
 	return t, nil
+}
+
+// blank returns a scratch array for some rows or, in a miniature, for the whole of a smaller array.
+func (c *check) blank(a *sample.Array) (*sample.Array, error) {
+	if c.scale == nil {
+		return a.Blank()
+	}
+	shape := a.Store.Len
+	c.scale.all(shape[:a.Store.Rank])
+	a.Rows = rowset.Of(0, shape[a.Axis])
+	return a.BlankOf(shape)
+}
+
+// fill copies the device's rows of a store to the same indices of a scratch array.
+func (c *check) fill(a *sample.Array, id int) error {
+	s, rows := c.Split.Stores[id].Store, a.Rows.Intersect(c.Split.Parts[c.On.Site].Needs[id])
+	return s.Salvage(a.Store, c.On, rows, rows)
 }
 
 func (t *trial) free() { t.given.Free() }
@@ -139,7 +164,12 @@ func (t *trial) compare(start sample.Sample) (ran bool, err error) {
 // one only if there is no other, since a running total often starts at zero.
 func (t *trial) readsZeros(start sample.Sample) bool {
 	var inputs, updated []*sample.Array
-	written := t.Split.Touched(t.pieces, true)
+	written := map[int]bool{}
+	for _, p := range t.pieces {
+		for arg, id := range p.IDs {
+			written[id] = written[id] || p.Facts.Writes[arg]
+		}
+	}
 	for i, p := range t.pieces[:t.program.Jobs] {
 		if t.carried.loadsZero(&t.Jobs[i]) {
 			return true
@@ -151,7 +181,7 @@ func (t *trial) readsZeros(start sample.Sample) bool {
 			}
 			switch {
 			case a == nil || !slices.ContainsFunc(p.Kernel.Accesses, func(x abi.Access) bool { return x.Array == arg && !x.Write }):
-			case len(written[id]) == 0:
+			case !written[id]:
 				inputs = append(inputs, a)
 			default:
 				updated = append(updated, a)

@@ -53,6 +53,7 @@ type check struct {
 	stream  launch.Screened
 	program launch.Program
 	carried values // as the device has them now
+	scale   scale  // if the work is a miniature of the real work
 	telling bool   // it has agreed with the CPU on more than zeros
 }
 
@@ -101,36 +102,40 @@ func (c *check) name() string {
 	return fmt.Sprintf("%d fused calls of %s", c.program.Jobs, strings.Join(names, ", "))
 }
 
-var errOtherProgram = errors.New("no sample of the work runs the same program")
+var errOtherProgram = errors.New("no small sample of the work runs the same program")
 
-// compareSamples compares the smallest samples that run the program, from the middle and
-// from each end of the work.
+// compareSamples compares the smallest samples that run the program.
 func (c *check) compareSamples() error {
 	main := slices.MaxFunc(c.Pieces[:c.program.Jobs], func(a, b work.Piece) int { return a.Part.Points() - b.Part.Points() })
 	rows, err := c.firstRows(&main)
 	if err != nil {
 		return err
 	}
-	for ; ; rows *= growth {
-		spare, compared := max(main.Rows()-rows, 0), false
-		for _, before := range slices.Compact([]int{spare / 2, spare, 0}) {
-			pieces := c.cut(&main, before, spare-before)
-			if pieces == nil {
-				continue
-			}
+	err = c.compareRows(&main, rows)
+	if errors.Is(err, errOtherProgram) && c.program.Jobs > 1 && endOnAnyData(c.Pieces[:c.program.Jobs]) {
+		err = c.compareMiniature(main)
+	}
+	for errors.Is(err, errOtherProgram) && rows < main.Rows() {
+		rows *= growth
+		err = c.compareRows(&main, rows)
+	}
+	return err
+}
+
+// compareRows compares each sample of so many rows that runs the program: from the middle of
+// the work and from each end.
+func (c *check) compareRows(main *work.Piece, rows int) error {
+	spare, outcome := max(main.Rows()-rows, 0), errOtherProgram
+	for _, before := range slices.Compact([]int{spare / 2, spare, 0}) {
+		if pieces := c.cut(main, before, spare-before); pieces != nil {
 			if err := c.compare(pieces); err == nil {
-				compared = true
+				outcome = nil
 			} else if !errors.Is(err, errOtherProgram) {
 				return err
 			}
 		}
-		if compared {
-			return nil
-		}
-		if spare == 0 {
-			return errOtherProgram
-		}
 	}
+	return outcome
 }
 
 // firstRows returns how many rows of the largest piece a sample should have.
@@ -164,7 +169,8 @@ func endOnAnyData(pieces []work.Piece) bool {
 func (c *check) cut(main *work.Piece, before, after int) []work.Piece {
 	var pieces []work.Piece
 	for _, p := range c.Pieces[:min(c.program.Jobs+maxTail, len(c.Pieces))] {
-		if len(pieces) > 0 && len(p.Sums) > 0 { // only a first call gets scratch bins
+		// Only a first call gets scratch bins, and the tail runs on whatever the cut has left.
+		if len(pieces) > 0 && len(p.Sums) > 0 || len(pieces) >= c.program.Jobs && !launch.EndsOnAnyData(p.Kernel) {
 			break
 		}
 		if p.Rows() > before+after && p.Part.Rank == main.Part.Rank {
