@@ -43,9 +43,10 @@ type Device struct {
 	downloadLock gate.Mutex // downloads have a queue of their own, and need no turn
 	downloads    device.Queue
 	prefetches   device.Queue
-	spares       spares
 	verdicts     verdicts
 	links        map[*Device]bool // whether it can copy from each; for whoever has the turn
+	spares       spares           // scratch memory
+	spareSums    spares
 
 	mu        sync.Mutex
 	closed    bool

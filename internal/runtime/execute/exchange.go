@@ -97,7 +97,7 @@ func (x *Executor) takeTurns(ctx context.Context) (release func(), err error) {
 // runGroup moves the rows that each site lacks, starts the accelerators, does the host's
 // part and waits for them all.
 func (x *Executor) runGroup() error {
-	defer x.freeSums()
+	defer x.releaseSums()
 	began := x.Timings.Now()
 	for site := range x.flights {
 		f := &x.flights[site]
@@ -224,8 +224,9 @@ func (x *Executor) await(err error) error {
 	var waiters sync.WaitGroup
 	hostEnded := x.Timeline.Now()
 	for i, f := range flying {
+		noInbox := f.openInboxes()
 		finish := func() {
-			f.err = f.on.Stream.Finish()
+			f.err = f.finish(noInbox)
 			f.seconds, f.ended = x.Timings.Now()-f.began, x.Timeline.Now()
 		}
 		if i == len(flying)-1 && len(onHost) == 0 {

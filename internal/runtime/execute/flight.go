@@ -19,8 +19,9 @@ type flight struct {
 	*split.Part
 	on *accelerators.Device // nil for the host
 
-	views    []launch.View // by store
-	sums     []accelerators.Buffer
+	views    []launch.View         // by store
+	sums     []accelerators.Buffer // for each array of bins
+	inboxes  [][]int64             // where those go on the host
 	jobs     []launch.Job
 	firstJob int // the piece of the first of them
 	jobViews []launch.View
@@ -48,7 +49,7 @@ func (x *Executor) reserve() (site int, err error) {
 	for site := range x.flights {
 		if f := &x.flights[site]; f.active() {
 			if err := x.makeRoom(f); err != nil {
-				x.freeSums()
+				x.abandonSums()
 				return site, f.on.Check(err)
 			}
 		}
@@ -88,32 +89,7 @@ func (x *Executor) reserveOn(f *flight, tight bool) (err error) {
 			}
 		}
 	}
-	p := &f.Pieces[0] // a call with bins is alone in its batch
-	if _, err := p.Sums.Provide(p.Op.Op, 0, 1); err != nil {
-		return err
-	}
-	for _, a := range p.Sums[len(f.sums):] {
-		sums, err := f.on.Alloc(a.Layout.End())
-		if err != nil {
-			return err
-		}
-		f.sums = append(f.sums, sums)
-		if err := f.on.Stream.Queue().Zero(sums.Handle, 0, sums.Bytes); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (x *Executor) freeSums() {
-	for site := range x.flights {
-		f := &x.flights[site]
-		for _, sums := range f.sums {
-			_ = f.on.Stream.Queue().Wait() // it may still be being cleared
-			f.on.Free(sums)
-		}
-		f.sums = f.sums[:0]
-	}
+	return f.reserveSums()
 }
 
 // launch queues a part's pieces up to end, unless it has failed, and notes a failure in it.
@@ -185,10 +161,6 @@ func (f *flight) deliver() error {
 	for _, total := range f.totals {
 		total.Deliver()
 	}
-	for i, sums := range f.sums {
-		if err := f.Pieces[0].Sums[i].Absorb(f.on, sums.Handle); err != nil {
-			return err
-		}
-	}
+	f.absorbSums()
 	return nil
 }

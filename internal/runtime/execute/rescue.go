@@ -22,7 +22,7 @@ func (x *Executor) rescue(f *flight) error {
 	f.rescued = map[int]*memory.Store{}
 	_ = x.Drop(f.on.Site, cause) // if that is an error, the round returns it at its end
 	restoreValues := carry.Checkpoint(f.Pieces)
-	f.err = f.on.Stream.Finish()
+	f.err = f.finish(f.openInboxes())
 	if f.torn || Unfit(x.Chain, nil) != nil {
 		return errs.Device(f.on.ID, cause)
 	}

@@ -7,9 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/abi"
-	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/chain"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/memory"
@@ -26,7 +24,7 @@ const (
 
 	// Joining a thread's sums takes joinSeconds for each of up to joinBytes of a bin.
 	joinSeconds, joinBytes = 0.2e-9, 24
-	// chunkBins are settled, and blockBins copied or sent, at a time.
+	// chunkBins are settled, and blockBins sent, at a time.
 	chunkBins, blockBins = 2048, 4096
 	// threadBytes is the least sums that repay a thread for settling them.
 	threadBytes = 512 << 10
@@ -40,12 +38,14 @@ type Accumulator struct {
 	Array  int              // index among the kernel's
 	Layout footprint.Layout // of the bins on a device, each as one element
 
-	kind   reflect.Kind
-	sums   []abi.Sums // by thread
-	used   int        // how many of them may not be empty
-	joined []int64    // in a device's form; nil unless devices or other ranks take part
-	mapped []*mapping
-	reused bool // the call has run before, so its memory is worth keeping
+	kind    reflect.Kind
+	sums    []abi.Sums // by thread
+	used    int        // how many of them may not be empty
+	joined  []int64    // in a device's form; nil unless devices or other ranks take part
+	filled  bool       // some device's sums are in joined, or on their way there
+	inboxes [][]int64  // by site, for the sums of further devices
+	mapped  []*mapping
+	reused  bool // the call has run before, so its memory is worth keeping
 }
 
 // A mapping is freed when it is collected, since nothing marks the end of a loop.
@@ -117,11 +117,14 @@ func (a *Accumulator) free() {
 	for _, m := range a.mapped {
 		m.Free()
 	}
-	a.sums, a.joined, a.mapped = nil, nil, nil
+	a.sums, a.joined, a.inboxes, a.mapped = nil, nil, nil, nil
 }
 
 func (a *Accumulator) touched() int {
 	bytes := 8 * len(a.joined)
+	for _, inbox := range a.inboxes {
+		bytes += 8 * len(inbox)
+	}
 	for _, s := range a.sums {
 		bytes += s.Touched()
 	}
@@ -136,21 +139,32 @@ func (all Accumulators) Redirect(views []abi.View, thread int) {
 	}
 }
 
-// Absorb takes in a device's sums.
-func (a *Accumulator) Absorb(d *accelerators.Device, sums device.Buffer) error {
+// Inbox returns the memory to which a site's sums are to be downloaded. They count once
+// Absorb is given it. If certain is set they may count at once, so the caller must fail the
+// call if the download fails. That saves the memory for a copy of the first device's sums.
+func (a *Accumulator) Inbox(site int, certain bool) (words []int64, err error) {
 	if err := a.ProvideJoined(); err != nil {
-		return err
+		return nil, err
 	}
-	block := make([]int64, min(len(a.joined), a.binWords()*blockBins))
-	for at := 0; at < len(a.joined); at += len(block) {
-		n := min(len(block), len(a.joined)-at)
-		rect := device.Rect{Width: 8 * n, Rows: 1, SrcOffset: 8 * at, SrcPitch: 8 * n, DstPitch: 8 * n}
-		if err := d.Download(func(q device.Queue) error { return q.Download(unsafe.Pointer(&block[0]), sums, rect) }); err != nil {
-			return err
-		}
-		abi.MergeBins(a.kind, a.joined[at:at+n], block[:n])
+	if certain && !a.filled {
+		a.filled = true
+		return a.joined, nil
 	}
-	return nil
+	for len(a.inboxes) <= site {
+		a.inboxes = append(a.inboxes, nil)
+	}
+	if a.inboxes[site] == nil {
+		a.inboxes[site], err = a.alloc(len(a.joined))
+	}
+	return a.inboxes[site], err
+}
+
+// Absorb takes in the sums in an inbox, once every download under way has ended.
+func (a *Accumulator) Absorb(inbox []int64) {
+	if unsafe.SliceData(inbox) != unsafe.SliceData(a.joined) {
+		abi.MergeBins(a.kind, a.joined, inbox)
+		a.filled = true
+	}
 }
 
 // Share passes all the sums to reduce, a block at a time, with the function that merges
@@ -192,7 +206,7 @@ func (all Accumulators) Settle(o *chain.Op, err error) error {
 		if err != nil || a.touched() > keptBytes || len(a.mapped) > 0 && !a.reused {
 			a.free()
 		}
-		a.used, a.reused = 0, true
+		a.used, a.filled, a.reused = 0, false, true
 	}
 	return err
 }

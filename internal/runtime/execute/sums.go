@@ -1,0 +1,84 @@
+package execute
+
+import (
+	"cmp"
+	"unsafe"
+
+	"github.com/troika/troika/device"
+)
+
+// A call with bins is alone in its batch. Each accelerator adds to sums of its own, in memory
+// that it keeps from call to call. They are cleared and downloaded on the queue of the
+// launch, so the host waits once.
+
+// reserveSums queues the clearing of the part's sums.
+func (f *flight) reserveSums() error {
+	p := &f.Pieces[0]
+	if _, err := p.Sums.Provide(p.Op.Op, 0, 1); err != nil {
+		return err
+	}
+	for _, a := range p.Sums[len(f.sums):] {
+		sums, err := f.on.AllocSums(a.Layout.End())
+		if err != nil {
+			return err
+		}
+		if err := f.on.Stream.Queue().Zero(sums.Handle, 0, sums.Bytes); err != nil {
+			_ = f.on.Stream.Queue().Wait() // it may have been cleared in part
+			f.on.Free(sums)
+			return err
+		}
+		f.sums = append(f.sums, sums)
+	}
+	return nil
+}
+
+// openInboxes finds the part's sums a place on the host. A rescue may yet start the part
+// again, and then they must not count.
+func (f *flight) openInboxes() error {
+	for i := range f.sums {
+		inbox, err := f.Pieces[0].Sums[i].Inbox(f.on.Site, f.rescued == nil)
+		if err != nil {
+			return err
+		}
+		f.inboxes = append(f.inboxes, inbox)
+	}
+	return nil
+}
+
+// finish downloads the part's sums, unless err says why it cannot, and waits for the part.
+func (f *flight) finish(err error) error {
+	for i, inbox := range f.inboxes {
+		if bytes := 8 * len(inbox); err == nil && bytes > 0 {
+			whole := device.Rect{Width: bytes, Rows: 1, SrcPitch: bytes, DstPitch: bytes}
+			err = f.on.Stream.Queue().Download(unsafe.Pointer(&inbox[0]), f.sums[i].Handle, whole)
+		}
+	}
+	return cmp.Or(f.on.Stream.Finish(), err)
+}
+
+func (f *flight) absorbSums() {
+	for i, inbox := range f.inboxes {
+		f.Pieces[0].Sums[i].Absorb(inbox)
+	}
+}
+
+// releaseSums gives the accelerators back their sums, once each has finished its part.
+func (x *Executor) releaseSums() {
+	for site := range x.flights {
+		if f := &x.flights[site]; len(f.sums) > 0 {
+			f.on.KeepSums(f.sums)
+			clear(f.inboxes)
+			f.sums, f.inboxes = f.sums[:0], f.inboxes[:0]
+		}
+	}
+}
+
+// abandonSums is releaseSums for parts that will not start.
+func (x *Executor) abandonSums() {
+	for site := range x.flights {
+		if f := &x.flights[site]; len(f.sums) > 0 {
+			_ = f.on.Stream.Queue().Wait() // they may still be being cleared
+		}
+	}
+	x.releaseSums()
+}
