@@ -24,6 +24,9 @@ type Kernel struct {
 	// subscripts of every access. A row may then run on into the next.
 	Elementwise bool
 
+	Faultless bool // a point checks nothing as it runs, so it never faults
+	Loopless  bool // a point has no loop
+
 	Needs Needs
 	Cost  int // rough count of operations for one point
 	Work  Work
@@ -31,6 +34,7 @@ type Kernel struct {
 	Go     func(*Frame, *Span) // portable loops
 	Vector []Loop              // C loops that this CPU can run, best guess first; empty without cgo
 	Source string              // the point function in C, for CUDA and OpenCL; see source.go
+	Narrow *Narrow             // nil unless it would save a point some work
 
 	// InOrder is nil unless the kernel is marked ordered. The loops above then serve only
 	// for spans whose points are independent.

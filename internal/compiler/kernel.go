@@ -108,6 +108,7 @@ func (f *form) finish(prog *load.Program) error {
 	f.footprints = footprint.Analyse(k, footprint.Names{Indices: f.indexNames(), Scalar: f.scalarName})
 	opt.Sweep(k)
 	keepUsedSites(k)
+	k.Desc.Faultless, k.Desc.Loopless = !has[*ir.Bounds](k) && !has[*ir.Assert](k), !has[*ir.Loop](k)
 	k.Desc.Needs, k.Desc.Cost, k.Desc.Elementwise = needs(k), max(1, cost(k.Body)), elementwise(k)
 	k.Desc.Work = work(k)
 	return nil
@@ -156,6 +157,15 @@ func elementwise(k *ir.Kernel) bool {
 		}
 	})
 	return row >= 0 && ok && uses == 0
+}
+
+// has reports whether k has a statement of one type.
+func has[S ir.Stmt](k *ir.Kernel) (found bool) {
+	ir.Walk(k.Body, func(s ir.Stmt) {
+		_, is := s.(S)
+		found = found || is
+	})
+	return found
 }
 
 // keepUsedSites drops the sites that nothing refers to any more.

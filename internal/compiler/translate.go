@@ -112,7 +112,10 @@ func translatePackage(prog *load.Program, translator *lower.Translator, root *lo
 		}
 	}
 	code := make([]string, len(forms))
-	parallel(len(forms), func(i int) { code[i] = gogen.Kernel(forms[i], i, cgen.Point(forms[i]), i < n) })
+	parallel(len(forms), func(i int) {
+		forms[i].Desc.Narrow = cgen.Narrow(forms[i])
+		code[i] = gogen.Kernel(forms[i], i, cgen.Point(forms[i]), i < n)
+	})
 	sources := map[string]string{
 		constructorFile: constructors(prog, root, pkg.Kernels),
 		testFile:        stalenessTest(root, pkg.Kernels),

@@ -25,7 +25,11 @@ type pointWriter struct {
 	// host says that the CPU loops are the caller. They pass the scalar block
 	// by its address, and need the function inlined.
 	host bool
+	// narrowing is set for the narrow point function.
+	narrowing *narrowing
 }
+
+func (p pointWriter) isNarrow(e ir.Expr) bool { return p.narrowing != nil && p.narrowing.narrow[e] }
 
 func (p pointWriter) types() {
 	// A struct is a union of arrays, one for each type of field in use. That
@@ -111,11 +115,13 @@ func (p pointWriter) function() {
 	for i := range p.k.Results {
 		params = append(params, fmt.Sprintf("TK_NAME(result_%d) *r%[1]d", i))
 	}
-	qualifier := "TK_FN"
+	qualifier, name := "TK_FN", "TK_NAME(point)"
 	if p.host {
 		qualifier = "TK_INLINE"
+	} else if p.narrowing != nil {
+		name = "TK_NAME(narrow_point)"
 	}
-	p.open("%s void %s", qualifier, call("TK_NAME(point)", params...))
+	p.open("%s void %s", qualifier, call(name, params...))
 	p.paramTables()
 	for _, l := range p.k.Locals {
 		p.line("%s local_%d[%d];", ctype(l.T), l.ID, max(l.Len, 1))
@@ -129,10 +135,15 @@ func (p pointWriter) function() {
 
 func (p pointWriter) stmts(list []ir.Stmt) {
 	for _, s := range list {
+		if p.narrowing != nil && p.narrowing.proved[s] {
+			continue
+		}
 		switch s := s.(type) {
 		case *ir.Assign:
 			declare := ""
-			if s.Define {
+			if p.isNarrow(s.Var) {
+				declare = "tk_i32 "
+			} else if s.Define {
 				declare = ctype(s.Var.T) + " "
 			}
 			p.line("%s%s = %s;", declare, p.expr(s.Var), p.expr(s.Value))
@@ -241,6 +252,9 @@ func (p pointWriter) condition(e ir.Expr) string {
 }
 
 func (p pointWriter) call(e *ir.Call) cexpr {
+	if p.isNarrow(e) {
+		return p.narrowCall(e)
+	}
 	return scalarOp(e.Op, e.T, e.Args[0].Type(), mapped(e.Args, p.expr))
 }
 

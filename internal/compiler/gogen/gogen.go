@@ -66,6 +66,23 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, whose lines move with any edit
 	list("Sites: []abi.Site", len(d.Sites), func(i int) { p("Pos: %q, What: %q", d.Sites[i].Pos, d.Sites[i].What) })
 
+	if d.Faultless {
+		p("Faultless: true,\n")
+	}
+	if d.Loopless {
+		p("Loopless: true,\n")
+	}
+	if n := d.Narrow; n != nil {
+		p("Narrow: &abi.Narrow{\n")
+		list("Conditions: []abi.Condition", len(n.Conditions), func(i int) {
+			c := n.Conditions[i]
+			p("Value: &abi.Expr%s%s", bound(c.Value), field("Least", c.Least))
+			if c.Below != nil {
+				p(", Below: &abi.Expr%s", bound(c.Below))
+			}
+		})
+		p("Source: %s,\n},\n", quote(n.Source))
+	}
 	if hasOrigin {
 		p("Origin: &origin%d,\n", i)
 	}

@@ -161,7 +161,7 @@ func (e *arguments) eval(x *abi.Expr) int {
 	case abi.Const:
 		return x.N
 	case abi.Scalar:
-		return e.keep(scalarValue(x, e.scalars))
+		return e.keep(ScalarValue(x, e.scalars))
 	case abi.Len:
 		return e.keep(e.shapes[x.N][x.M])
 	}

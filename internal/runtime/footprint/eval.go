@@ -148,7 +148,7 @@ func (e *evaluator) eval(x *abi.Expr) Sub {
 		s.Coef[x.N] = 1
 		return s
 	case abi.Scalar:
-		n := scalarValue(x, e.scalars)
+		n := ScalarValue(x, e.scalars)
 		return between(n, n)
 	case abi.Len:
 		return between(e.shapes[x.N][x.M], e.shapes[x.N][x.M])
@@ -245,8 +245,8 @@ func (s *Sub) Rows(part *Box, n int) [2][2]int {
 	return [2][2]int{{max(lo, first), min(hi, end)}, {first, min(hi-s.Wrap, end)}}
 }
 
-// scalarValue returns the integer that a Scalar expression stands for.
-func scalarValue(x *abi.Expr, scalars []uint64) int {
+// ScalarValue returns the integer that a Scalar expression stands for.
+func ScalarValue(x *abi.Expr, scalars []uint64) int {
 	spare := 64 - 8*abs(x.M)
 	word := scalars[x.N/8] >> (8 * (x.N % 8)) << spare
 	if x.M < 0 {

@@ -25,6 +25,8 @@ func Choices(info device.Info, k *abi.Kernel) Options {
 	switch {
 	case k.Ordered():
 		o.BlockX = append(o.BlockX, 64, 128)
+	case k.Rank == 1 && k.Cost > heavyCost:
+		o.BlockX = append(o.BlockX, 32, 64, 128, 512)
 	case k.Rank == 1:
 		o.BlockX = append(o.BlockX, 128, 512, 1024)
 	default:
@@ -32,7 +34,9 @@ func Choices(info device.Info, k *abi.Kernel) Options {
 		o.BlockY = append(o.BlockY, 2, 4, 8)
 	}
 	o.BlockX = slices.DeleteFunc(o.BlockX, func(n int) bool { return n > info.MaxBlock })
-	if !k.Ordered() {
+	if k.Ordered() {
+		o.Items = append(o.Items, 2, 8, abi.LeafLen/abi.Lanes)
+	} else if !oneItem(k) {
 		u := unroll(k)
 		o.Items = slices.Compact(append(o.Items, 1, u, 2*u, 4*u))
 	}

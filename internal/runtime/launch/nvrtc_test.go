@@ -83,9 +83,10 @@ func fullSize() map[string][]launch.Job {
 	cube := [2]*array{phantom(m, m, m), phantom(m, m, m)}
 	inside, c := box{2, n - 2, 2, n - 2}, launch.Config{Fuse: 7}
 	return map[string][]launch.Job{
-		"sum":       {job(probe.Sum3, c, box{0, m, 0, m, 0, m}, cube[0])},
-		"extremes":  {job(probe.Extremes, c, inside, flat[0])},
-		"histogram": {job(probe.Histogram, c, box{0, n}, phantom(n), phantom(256), phantom(4))},
+		"sum":        {job(probe.Sum3, c, box{0, m, 0, m, 0, m}, cube[0])},
+		"extremes":   {job(probe.Extremes, c, inside, flat[0])},
+		"histogram":  {job(probe.Histogram, c, box{0, n}, phantom(n), phantom(256), phantom(4))},
+		"float bins": {job(probe.Deposit, c, box{0, n}, phantom(n), phantom(n), phantom(256), phantom(256))},
 		"fused deep halos": steps(8, func(i int) launch.Job {
 			return job(probe.Heat, c, box{1 + i, n - 1 - i, 1, n - 1}, flat[1-i%2], flat[i%2], 0.2)
 		}),

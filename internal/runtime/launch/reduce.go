@@ -2,7 +2,6 @@ package launch
 
 import (
 	"iter"
-	"math"
 	"math/bits"
 	"reflect"
 	"strconv"
@@ -10,12 +9,13 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/reduce"
 )
 
 // Whatever its box, a reduction has at most maxNodes full blocks, and at most
 // maxSubtrees subtrees, each of which may add a smaller block.
 const (
-	maxNodes    = 4096
+	maxNodes    = 8192
 	maxSubtrees = 2 * 64
 )
 
@@ -28,31 +28,17 @@ type result struct {
 }
 
 func newResult(n int, r abi.Result) result {
-	out := result{N: n, Bits: 64, Op: [...]string{abi.Sum: "add", abi.Min: "min", abi.Max: "max"}[r.Op]}
-	switch r.Kind {
-	case reflect.Int8, reflect.Uint8:
-		out.Bits = 8
-	case reflect.Int16, reflect.Uint16:
-		out.Bits = 16
-	case reflect.Int32, reflect.Uint32, reflect.Float32:
-		out.Bits = 32
+	out := result{
+		N: n, Bits: 8 * reduce.Size(r), Identity: reduce.Identity(r),
+		Type: "u", Op: [...]string{abi.Sum: "add", abi.Min: "min", abi.Max: "max"}[r.Op],
 	}
-	sign := uint64(1) << (out.Bits - 1)
-	var least, most uint64
 	switch r.Kind {
 	case reflect.Float32, reflect.Float64:
-		most = math.Float64bits(math.Inf(1))
-		if r.Kind == reflect.Float32 {
-			most = uint64(math.Float32bits(float32(math.Inf(1))))
-		}
-		out.Type, out.Float, least = "f", true, sign|most
+		out.Type, out.Float = "f", true
 	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
-		out.Type, least, most = "i", sign, sign-1
-	default:
-		out.Type, most = "u", sign|(sign-1)
+		out.Type = "i"
 	}
 	out.Type += strconv.Itoa(out.Bits)
-	out.Identity = [...]uint64{abi.Min: most, abi.Max: least}[r.Op]
 	return out
 }
 
@@ -87,29 +73,6 @@ func (f forest) blocks() int {
 		n += 1 << max(level-f.level, 0)
 	}
 	return n
-}
-
-// shareLeaves shares an Ordered job's leaves among blocks, and appends the fields
-// of tk_args that say how.
-func shareLeaves(j *Job, threads int, a args) (forest, args) {
-	rank, last := j.Kernel.Rank, j.Kernel.Rank-1
-	var count, advance [3]int
-	for axis := range last {
-		count[axis] = j.Hi[axis] - j.Lo[axis]
-	}
-	count[last] = ceilDiv(j.Hi[last]-(j.Lo[last]&-abi.LeafLen), abi.LeafLen)
-	leaves, rest := count[0], threads/abi.Lanes
-	for axis := last; axis > 0; axis-- {
-		leaves *= count[axis]
-		advance[axis], rest = rest%count[axis], rest/count[axis]
-	}
-	advance[0] = rest
-	f := forest{
-		first: j.FirstLeaf,
-		end:   j.FirstLeaf + leaves,
-		level: ceilLog2(max(threads/abi.Lanes, ceilDiv(leaves, maxNodes))),
-	}
-	return f, a.i64(f.first, f.end, f.level).i64(count[:rank]...).i64(advance[:rank]...)
 }
 
 // gather is the second launch of a reduction, which joins the nodes that the

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"unsafe"
 
@@ -43,11 +42,9 @@ type Screened interface {
 	Carried() ([]uint32, error)
 }
 
-var loop = regexp.MustCompile(`\b(for|while)\b`)
-
 // EndsOnAnyData reports whether a kernel's points are sure to end whatever its arrays hold.
 func EndsOnAnyData(k *abi.Kernel) bool {
-	return k.Work != abi.WorkByData || !loop.MatchString(k.Source)
+	return k.Work != abi.WorkByData || k.Loopless
 }
 
 // ProgramID returns the ID of an entry point in some source.

@@ -32,6 +32,7 @@ type singleSpec struct {
 	Unroll        int  // points whose loads a thread has in flight
 	MaxThreads    int  // in a block
 	Persistent    bool // a block has totals, so few blocks share the tiles
+	OneItem       bool // tk_fast gives a thread one point, since a loop would cost instructions and registers
 	Spill         bool
 	ScopedAtomics bool // it adds to bins, and must name the device as their scope
 
@@ -47,9 +48,6 @@ func (f singleSpec) Entries() []singleSpec {
 	return []singleSpec{fast, general}
 }
 
-// tallyBins is how many integer bins a block keeps in shared memory.
-const tallyBins = 2048
-
 func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 	f := singleSpec{
 		unit:       newUnit("k", k),
@@ -61,6 +59,9 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 
 		ScopedAtomics: info.ScopedAtomics && k.Needs&abi.NeedAtomics64 != 0,
 	}
+	if k.Narrow != nil {
+		f.Narrow = k.Narrow.Source
+	}
 	for n, r := range k.Results {
 		f.Results = append(f.Results, newResult(n, r))
 	}
@@ -68,24 +69,17 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 	if len(k.Results) > 0 {
 		const waiting = 64
 		value := 8 * len(k.Results)
-		f.MaxThreads = floorPow2(min(max(shared/value-waiting, warp), defaultThreads))
+		most := defaultThreads
+		if f.Ordered {
+			most = abi.LeafLen // a thread for each term of a leaf
+		}
+		f.MaxThreads = floorPow2(min(max(shared/value-waiting, warp), most))
 		shared -= (f.MaxThreads + waiting) * value
 	}
 
-	var tallied []*unitArray
-	for n := range f.Arrays {
-		if f.Arrays[n].BinWords == 1 {
-			tallied = append(tallied, &f.Arrays[n])
-		}
-	}
-	if len(tallied) > 0 && shared >= 8*tallyBins {
-		f.TallyBins = tallyBins / len(tallied)
-		for _, a := range tallied {
-			a.Tallied, a.TallyAt = true, f.Tally
-			f.Tally += f.TallyBins
-		}
-	}
-	f.Persistent = len(k.Results) > 0 || f.Tally > 0
+	f.placeBins(k, shared)
+	f.Persistent = len(k.Results) > 0 || f.Tally > 0 || f.Slots > 0
+	f.OneItem = oneItem(k)
 	const geometry = 8 * 21 // the most that precedes the parameters in tk_args
 	f.Spill = spills(info.Kind, geometry+paramBytes(k), len(k.Arrays)+2)
 	return f
@@ -138,7 +132,7 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 	p := &single{
 		kernel:    k,
 		firstSite: firstSite,
-		faults:    strings.Contains(k.Source, "TK_FAULT"),
+		faults:    !k.Faultless,
 		written:   make([]bool, len(k.Arrays)),
 		spec:      newSingleSpec(e.info, k),
 	}
@@ -203,36 +197,23 @@ func (s *stream) singleOp(j *Job) (op, error) {
 	if boxOf(j).empty() {
 		return o, nil
 	}
-	function := p.fast
-	if j.Checker != 0 || p.aliased(j) {
+	function, general := p.fast, j.Checker != 0 || p.aliased(j) || k.Narrow != nil && !j.fitsNarrow()
+	if general {
 		function = p.any
 	}
-	limit := floorPow2(min(function.MaxBlock(), p.spec.MaxThreads))
-
-	a := make(args, 0, 256).i64(j.Lo[:k.Rank]...).i64(j.Hi[:k.Rank]...).i64(j.Checker)
-	var blocks, threads int
-	var tree forest
-	if p.spec.Ordered {
-		threads = j.Config.threads(limit)
-		tree, a = shareLeaves(j, threads, a)
-		blocks = tree.blocks()
-	} else {
-		g, err := newGrid(j, s.engine.info, limit, p.spec.Unroll)
-		if err != nil {
-			return op{}, err
-		}
-		blocks, threads, a = g.tiles, g.threads, g.appendTo(a)
-		if p.spec.Persistent {
-			blocks = min(blocks, maxNodes, maxResident*max(s.engine.info.Units, 1))
-		}
-		tree = forest{end: blocks, flat: true}
+	l, err := p.layOut(j, s.engine.info, function)
+	if err == nil && !general && k.Narrow != nil && !l.fitsNarrow {
+		function = p.any
+		l, err = p.layOut(j, s.engine.info, function)
 	}
-
-	if err := s.begin(&o, function, blocks, threads, a.params(j, p.firstSite), p.spec.Spill); err != nil {
+	if err != nil {
+		return op{}, err
+	}
+	if err := s.begin(&o, function, l.blocks, l.threads, l.args.params(j, p.firstSite), p.spec.Spill); err != nil {
 		return op{}, err
 	}
 	if len(k.Results) > 0 {
-		if o.gather, err = s.newGather(p, tree); err != nil {
+		if o.gather, err = s.newGather(p, l.tree); err != nil {
 			return op{}, err
 		}
 		o.pass(o.gather.nodes)
@@ -241,6 +222,59 @@ func (s *stream) singleOp(j *Job) (op, error) {
 		o.launch.Args = append(o.launch.Args, device.Arg{Buffer: s.bufferOf(&j.Views[n]), ReadOnly: !p.written[n] && !k.Arrays[n].Bins})
 	}
 	return o, nil
+}
+
+// layout is how a job's points are shared among blocks.
+type layout struct {
+	blocks, threads int
+	args            args // the fields of tk_args before the parameters
+	tree            forest
+	fitsNarrow      bool // a narrow tk_fast can follow it
+}
+
+func (p *single) layOut(j *Job, info device.Info, f device.Function) (layout, error) {
+	k, limit := j.Kernel, floorPow2(min(f.MaxBlock(), p.spec.MaxThreads))
+	a := make(args, 0, 256).i64(j.Lo[:k.Rank]...).i64(j.Hi[:k.Rank]...).i64(j.Checker)
+	if p.spec.Ordered {
+		g := shapeLeaves(j, info, limit)
+		return layout{g.tree.blocks(), g.threads, g.appendTo(a), g.tree, true}, nil
+	}
+	g, err := newGrid(j, info, spreadLimit(j, j.points(), info, limit), p.spec.Unroll)
+	if err != nil {
+		return layout{}, err
+	}
+	blocks := g.tiles
+	if p.spec.Persistent {
+		blocks = min(blocks, maxNodes, maxResident*max(info.Units, 1))
+	}
+	narrow := g.fits32(j) && (g.items == 1 || !p.spec.OneItem)
+	return layout{blocks, g.threads, g.appendTo(a), forest{end: blocks, flat: true}, narrow}, nil
+}
+
+// blocksForEachUnit is how many blocks a multiprocessor should get, so that one more
+// or less makes little difference.
+const blocksForEachUnit = 4
+
+// spreadLimit lowers the limit on a block's size for a job of so many threads, if
+// they are few and heavy: large blocks would leave most multiprocessors idle.
+func spreadLimit(j *Job, threads float64, info device.Info, limit int) int {
+	if j.Config.BlockX > 0 || j.Kernel.Cost <= lightCost {
+		return limit
+	}
+	each := threads / float64(blocksForEachUnit*max(info.Units, 1))
+	return floorPow2(int(min(max(each, warp), float64(limit))))
+}
+
+// points counts the points of a job's box that have its colour, to within one a row.
+func (j *Job) points() float64 {
+	n := 1.0
+	for axis := range j.Kernel.Rank {
+		n *= float64(j.Hi[axis] - j.Lo[axis])
+	}
+	if j.Checker != 0 {
+		n /= 2
+	}
+	return n
 }
 
 // bufferOf returns a view's buffer. An array that the job never touches may

@@ -161,8 +161,8 @@ func manyLeaves(r *rig) {
 func sumAtEveryBlockSize(r *rig) {
 	a := r.floats(3, 7, 70)
 	for threads := 32; threads <= 256; threads *= 2 {
-		c := launch.Config{BlockX: threads}
-		r.check(job(probe.Sum3, c, box{0, 3, 0, 7, 1, 70}, a), job(probe.Extremes, c, box{0, 9, 0, 70}, r.floats(9, 70)))
+		c, warpForEachLeaf := launch.Config{BlockX: threads}, launch.Config{BlockX: threads, Items: 32}
+		r.check(job(probe.Sum3, warpForEachLeaf, box{0, 3, 0, 7, 1, 70}, a), job(probe.Extremes, c, box{0, 9, 0, 70}, r.floats(9, 70)))
 	}
 }
 

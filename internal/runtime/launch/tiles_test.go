@@ -46,8 +46,7 @@ func TestReductionScratchIsBounded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		j := Job{Kernel: &abi.Kernel{Rank: 2}, FirstLeaf: rapid.IntRange(0, 1<<50).Draw(t, "first")}
 		j.Hi[0], j.Hi[1] = rapid.IntRange(1, 1<<36).Draw(t, "rows"), rapid.IntRange(1, 1<<20).Draw(t, "columns")
-		f, _ := shareLeaves(&j, warp, nil)
-		require.LessOrEqual(t, f.blocks(), maxNodes+maxSubtrees)
+		require.LessOrEqual(t, shapeLeaves(&j, device.Info{Units: 132}, warp).tree.blocks(), maxNodes+maxSubtrees)
 	})
 }
 

@@ -18,9 +18,8 @@ var cFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"add":    func(a, b int) int { return a + b },
-		"sub":    func(a, b int) int { return a - b },
-		"halves": func() []int { return []int{16, 8, 4, 2, 1} },
+		"add": func(a, b int) int { return a + b },
+		"sub": func(a, b int) int { return a - b },
 		// indices names one index for each axis.
 		"indices": func(rank int) string {
 			names := make([]string, rank)
@@ -61,17 +60,18 @@ func render(kind device.Kind, name string, data any) (string, error) {
 type unit struct {
 	Name             string // prefix of its C names
 	Types, Functions string
+	Narrow           string // the source of the narrow point function, if the program has it
 	Rank, Words      int
 	Arrays           []unitArray
 	Windowed         bool   // some array is a window
 	Loads            []part // of its scalars, that may be carried
 
 	// Speculable says that the point function may run at any index on any data,
-	// since it has no loop and touches no memory. Stages then need no branches,
+	// since its work is fixed and it touches no memory. Stages then need no branches,
 	// and their instructions overlap.
 	Speculable bool
 
-	Tally, TallyBins int // bins in shared memory: in all, and of each tallied array
+	sharedBins
 }
 
 // unitArray says where one of a unit's arrays lives.

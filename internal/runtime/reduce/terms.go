@@ -10,7 +10,7 @@ import (
 // Clear fills terms, which has a word for each result of each point, with values that change no result.
 func Clear(results []abi.Result, terms []uint64) {
 	for i := range terms {
-		terms[i] = identity(results[i%len(results)])
+		terms[i] = Identity(results[i%len(results)])
 	}
 }
 
@@ -44,7 +44,7 @@ func joinLeaf(r abi.Result, words []uint64, step int) uint64 {
 		}
 		return uint64(math.Float32bits(abi.FoldLanes(&lanes)))
 	}
-	total := identity(r)
+	total := Identity(r)
 	for at := 0; at < len(words); at += step {
 		total = join(r, total, words[at])
 	}

@@ -76,7 +76,7 @@ func (t *Tree) Merge(other *Tree) {
 func (t *Tree) Total() []uint64 {
 	if len(t.nodes) == 0 {
 		for _, r := range t.results {
-			t.words = append(t.words, identity(r))
+			t.words = append(t.words, Identity(r))
 		}
 		return t.words
 	}

@@ -36,8 +36,8 @@ func signBit(r abi.Result) uint64 {
 
 func mask(r abi.Result) uint64 { return ^uint64(0) >> (64 - 8*Size(r)) }
 
-// identity is the result over no points.
-func identity(r abi.Result) uint64 {
+// Identity is the word of a result over no points.
+func Identity(r abi.Result) uint64 {
 	far := math.Inf(1)
 	if r.Op == abi.Max {
 		far = -far

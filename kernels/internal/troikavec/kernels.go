@@ -69,9 +69,10 @@ var kernel0 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:39", What: "index out of range in values[i]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Loopless: true,
+	Origin:   &origin0,
+	Go:       run0,
+	Vector:   Loops(0),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -140,9 +141,10 @@ var kernel1 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:44", What: "index out of range in values[i]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Loopless: true,
+	Origin:   &origin1,
+	Go:       run1,
+	Vector:   Loops(1),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -211,9 +213,10 @@ var kernel2 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:49", What: "index out of range in values[i]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Loopless: true,
+	Origin:   &origin2,
+	Go:       run2,
+	Vector:   Loops(2),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -282,9 +285,10 @@ var kernel3 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:54", What: "index out of range in values[i]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Loopless: true,
+	Origin:   &origin3,
+	Go:       run3,
+	Vector:   Loops(3),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -353,9 +357,10 @@ var kernel4 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:59", What: "index out of range in values[i]"},
 	},
-	Origin: &origin4,
-	Go:     run4,
-	Vector: Loops(4),
+	Loopless: true,
+	Origin:   &origin4,
+	Go:       run4,
+	Vector:   Loops(4),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -424,9 +429,10 @@ var kernel5 = abi.Kernel{
 		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
 		{Pos: "histogram.go:64", What: "index out of range in values[i]"},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Loopless: true,
+	Origin:   &origin5,
+	Go:       run5,
+	Vector:   Loops(5),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -493,9 +499,11 @@ var kernel6 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "matmul.go:53", What: "index out of range in c[y][x]"},
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -544,9 +552,11 @@ var kernel7 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "matmul.go:56", What: "index out of range in c[y][x]"},
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -674,9 +684,10 @@ var kernel9 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Faultless: true,
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -914,9 +925,10 @@ var kernel12 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
-	Origin: &origin12,
-	Go:     run12,
-	Vector: Loops(12),
+	Faultless: true,
+	Origin:    &origin12,
+	Go:        run12,
+	Vector:    Loops(12),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1154,9 +1166,10 @@ var kernel15 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
-	Origin: &origin15,
-	Go:     run15,
-	Vector: Loops(15),
+	Faultless: true,
+	Origin:    &origin15,
+	Go:        run15,
+	Vector:    Loops(15),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1394,9 +1407,10 @@ var kernel18 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
-	Origin: &origin18,
-	Go:     run18,
-	Vector: Loops(18),
+	Faultless: true,
+	Origin:    &origin18,
+	Go:        run18,
+	Vector:    Loops(18),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1634,9 +1648,10 @@ var kernel21 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
-	Origin: &origin21,
-	Go:     run21,
-	Vector: Loops(21),
+	Faultless: true,
+	Origin:    &origin21,
+	Go:        run21,
+	Vector:    Loops(21),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1800,9 +1815,11 @@ var kernel23 = abi.Kernel{
 		{Pos: "vector.go:32", What: "index out of range in x[i]"},
 		{Pos: "vector.go:32", What: "index out of range in y[i]"},
 	},
-	Origin: &origin23,
-	Go:     run23,
-	Vector: Loops(23),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin23,
+	Go:        run23,
+	Vector:    Loops(23),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -1868,9 +1885,11 @@ var kernel24 = abi.Kernel{
 		{Pos: "vector.go:35", What: "index out of range in x[i]"},
 		{Pos: "vector.go:35", What: "index out of range in y[i]"},
 	},
-	Origin: &origin24,
-	Go:     run24,
-	Vector: Loops(24),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin24,
+	Go:        run24,
+	Vector:    Loops(24),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -1934,9 +1953,11 @@ var kernel25 = abi.Kernel{
 		{Pos: "vector.go:38", What: "index out of range in y[i]"},
 		{Pos: "vector.go:38", What: "index out of range in x[i]"},
 	},
-	Origin: &origin25,
-	Go:     run25,
-	Vector: Loops(25),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin25,
+	Go:        run25,
+	Vector:    Loops(25),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -1990,9 +2011,11 @@ var kernel26 = abi.Kernel{
 		{Pos: "vector.go:41", What: "index out of range in y[i]"},
 		{Pos: "vector.go:41", What: "index out of range in x[i]"},
 	},
-	Origin: &origin26,
-	Go:     run26,
-	Vector: Loops(26),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin26,
+	Go:        run26,
+	Vector:    Loops(26),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

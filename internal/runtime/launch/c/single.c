@@ -6,8 +6,9 @@ typedef struct {
   tk_i64 lo[{{.Rank}}], hi[{{.Rank}}], checker;
 {{- if .Ordered}}
   tk_i64 first_leaf, end_leaf, level; /* a block joins at most 1 << level leaves */
+  tk_i64 spread;                      /* log2 of the warps that share a leaf: 0, or all of a block's */
   tk_i64 count[{{.Rank}}];            /* leaves along each axis */
-  tk_i64 advance[{{.Rank}}];          /* a block's number of warps, as a position among them */
+  tk_i64 advance[{{.Rank}}];          /* the leaves in a block's round, as a position among them */
 {{- else}}
   tk_i64 items, tiles, skew;
   tk_i64 count[{{.Rank}}];            /* points along each axis */
@@ -19,22 +20,29 @@ typedef struct {
 
 {{if .Results}}{{template "values" .}}{{end}}
 {{- if .Stores}}{{template "store results" .}}{{end}}
-
-TK_FN void tk_visit({{.Name}}_env_ *env{{range $axis := .Rank}}, tk_i64 i{{$axis}}{{end}}{{if .Results}}, tk_value *total{{end}}) {
-{{- if .Results}}
-  tk_value v = tk_identity();
-  {{.Name}}_point(env, {{indices .Rank}}{{range .Results}}, &v.r{{.N}}{{end}});
-  *total = tk_join(*total, v);
-{{- else}}
-  {{.Name}}_point(env, {{indices .Rank}});
-{{- end}}
-}
+{{- if .Ordered}}{{template "fold"}}{{end}}
 
 {{/* tk_fast may load ahead of its stores, so no written array may share a buffer
-with another. tk_any takes those jobs, and the checkered ones. Naming the largest
+with another. It calls the narrow point function, if there is one. tk_any takes the
+jobs that break either's conditions, and the checkered ones. Naming the largest
 block lets the compiler spend 64 registers, and so start all of a light kernel's
 loads before it waits for one. */}}
 {{- range .Entries}}
+{{- $point := printf "%s_point" .Name}}{{if and .Fast .Narrow}}{{$point = printf "%s_narrow_point" .Name}}{{end}}
+#undef tk_term
+#undef tk_visit
+{{- if .Results}}
+TK_FN tk_value {{.Entry}}_term({{.Name}}_env_ *env{{range $axis := .Rank}}, tk_i64 i{{$axis}}{{end}}) {
+  tk_value v = tk_identity();
+  {{$point}}(env, {{indices .Rank}}{{range .Results}}, &v.r{{.N}}{{end}});
+  return v;
+}
+#define tk_term {{.Entry}}_term
+#define tk_visit(env, {{indices .Rank}}, total) (*(total) = tk_join(*(total), tk_term(env, {{indices .Rank}})))
+{{- else}}
+#define tk_visit {{$point}}
+{{- end}}
+
 {{if and .Fast (ge .Unroll 4)}}TK_ENTRY_UP_TO(1024){{else}}TK_ENTRY{{end}} {{.Entry}}({{template "args" .}}, TK_GLOBAL tk_u32 *fault
     {{- if .Results}}, TK_GLOBAL tk_value *nodes{{end}}
     {{- $fast := .Fast}}
@@ -52,23 +60,9 @@ loads before it waits for one. */}}
 {{- range .Arrays}}
   env.data_{{.N}} = data_{{.N}};
 {{- end}}
-{{- if .Tally}}
-  TK_SHARED tk_u32 tally[2 * {{.Tally}}];
-  env.tally = tally;
-  for (tk_u32 i = TK_THREAD; i < 2 * {{.Tally}}; i += TK_THREADS) tally[i] = 0;
-  TK_BARRIER(LOCAL);
-{{- end}}
+{{- template "clear bins" .}}
 {{if .Ordered}}{{template "leaves" .}}{{else}}{{template "tiles" .}}{{end}}
-{{- if .Tally}}
-  TK_BARRIER(LOCAL);
-  for (tk_u32 i = TK_THREAD; i < {{.TallyBins}}; i += TK_THREADS) {
-    tk_u64 sum;
-{{- range .Arrays}}{{if .Tallied}}
-    sum = tally[{{.TallyAt}} + i] | (tk_u64)tally[{{$.Tally}} + {{.TallyAt}} + i] << 32;
-    if (sum) tk_bin_int(data_{{.N}} + (a.p.offset_{{.N}} + i), (tk_i64)sum);
-{{- end}}{{end}}
-  }
-{{- end}}
+{{- template "flush bins" .}}
   tk_report(fault, (tk_u32)a.p.first_site, env.fault);
 }
 {{end}}

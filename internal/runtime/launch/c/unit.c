@@ -38,29 +38,13 @@ typedef struct {
 {{- if .Tally}}
   TK_IN_SHARED tk_u32 *tally;
 {{- end}}
+{{- if .Slots}}
+  TK_IN_SHARED tk_u32 *slots;
+{{- end}}
 } {{.Name}}_env_;
 {{- template "windows" .}}
 
-{{- if .Tally}}
-
-/* A block tallies the first integer bins in shared memory, each in two halves,
- * since only 32-bit atomics are fast there. */
-TK_FN void tk_tally({{.Name}}_env_ *tk_env, TK_GLOBAL tk_i64 *word, tk_i64 d) {
-  tk_u64 at = ~(tk_u64)0, bin;
-{{- range .Arrays}}{{if .Tallied}}
-  bin = ((tk_u64)word - (tk_u64)tk_env->data_{{.N}}) / 8 - (tk_u64)tk_env->p.offset_{{.N}};
-  if (bin < {{$.TallyBins}}) at = {{.TallyAt}} + bin;
-{{- end}}{{end}}
-  if (at == ~(tk_u64)0) {
-    tk_bin_int(word, d);
-    return;
-  }
-  tk_u32 low = (tk_u32)d, old = TK_PICK(atomicAdd, atomic_add, )(tk_env->tally + at, low);
-  tk_u32 high = (tk_u32)((tk_u64)d >> 32) + (old + low < old);
-  if (high) TK_PICK(atomicAdd, atomic_add, )(tk_env->tally + {{.Tally}} + at, high);
-}
-#define tk_bin_int(word, d) tk_tally(tk_env, word, d)
-{{- end}}
+{{- template "bin functions" .}}
 
 #define TK_NAME(x) {{.Name}}_##x
 #define TK_ENV {{.Name}}_env_ *tk_env
@@ -75,9 +59,12 @@ TK_FN void tk_tally({{.Name}}_env_ *tk_env, TK_GLOBAL tk_i64 *word, tk_i64 d) {
 {{- end}}
 {{- end}}
 {{.Functions}}
+{{- if .Narrow}}{{template "narrow" .}}{{end}}
 #undef TK_NAME
 #undef TK_ENV
 #undef tk_bin_int
+#undef tk_bin_f32
+#undef tk_bin_f64
 {{- template "end of windows" .}}
 {{- range .Arrays}}
 #undef TK_LEN_{{.N}}

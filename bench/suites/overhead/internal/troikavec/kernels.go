@@ -43,9 +43,11 @@ var kernel0 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "overhead.go:33", What: "index out of range in a[i]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -93,9 +95,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "overhead.go:36", What: "index out of range in out[i]"},
 		{Pos: "overhead.go:36", What: "index out of range in in[i]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -147,9 +151,10 @@ var kernel2 = abi.Kernel{
 		{Pos: "overhead.go:40", What: "index out of range in a[i]"},
 		{Pos: "overhead.go:44", What: "index out of range in a[i]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {

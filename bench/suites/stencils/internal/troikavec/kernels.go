@@ -57,9 +57,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:10", What: "index out of range in u[i+1]"},
 		{Pos: "kernels.go:10", What: "index out of range in u[i]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -131,9 +133,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:17", What: "index out of range in u[y+r][x]"},
 		{Pos: "kernels.go:19", What: "index out of range in next[y][x]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -223,9 +227,11 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:26", What: "index out of range in next[y][x]"},
 		{Pos: "kernels.go:26", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -298,9 +304,11 @@ var kernel3 = abi.Kernel{
 		{Pos: "kernels.go:31", What: "index out of range in u[y-1][x]"},
 		{Pos: "kernels.go:31", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -381,9 +389,11 @@ var kernel4 = abi.Kernel{
 		{Pos: "kernels.go:37", What: "index out of range in u[y+1][x]"},
 		{Pos: "kernels.go:38", What: "index out of range in next[y][x]"},
 	},
-	Origin: &origin4,
-	Go:     run4,
-	Vector: Loops(4),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -466,9 +476,11 @@ var kernel5 = abi.Kernel{
 		{Pos: "kernels.go:44", What: "index out of range in e[y][x+1]"},
 		{Pos: "kernels.go:44", What: "index out of range in e[y][x]"},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -540,9 +552,11 @@ var kernel6 = abi.Kernel{
 		{Pos: "kernels.go:49", What: "index out of range in hx[y][x]"},
 		{Pos: "kernels.go:49", What: "index out of range in hx[y-1][x]"},
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -603,9 +617,11 @@ var kernel7 = abi.Kernel{
 		{Pos: "kernels.go:54", What: "index out of range in u[y][x]"},
 		{Pos: "kernels.go:54", What: "index out of range in u[y+dy][x+dx]"},
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -671,9 +687,11 @@ var kernel8 = abi.Kernel{
 		{Pos: "kernels.go:59", What: "index out of range in u[y-1][x]"},
 		{Pos: "kernels.go:59", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -759,9 +777,11 @@ var kernel9 = abi.Kernel{
 		{Pos: "kernels.go:67", What: "index out of range in u[z+dz][y+dy][x+1]"},
 		{Pos: "kernels.go:70", What: "index out of range in next[z][y][x]"},
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -875,9 +895,11 @@ var kernel10 = abi.Kernel{
 		{Pos: "kernels.go:79", What: "index out of range in u[z][y][x]"},
 		{Pos: "kernels.go:79", What: "index out of range in speed[z][y][x]"},
 	},
-	Origin: &origin10,
-	Go:     run10,
-	Vector: Loops(10),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);

@@ -49,9 +49,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "streams.go:18", What: "index out of range in b[i]"},
 		{Pos: "streams.go:18", What: "index out of range in c[i]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -109,9 +111,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "streams.go:21", What: "index out of range in a[i]"},
 		{Pos: "streams.go:21", What: "index out of range in b[i]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -167,9 +171,11 @@ var kernel2 = abi.Kernel{
 		{Pos: "streams.go:24", What: "index out of range in a[i]"},
 		{Pos: "streams.go:24", What: "index out of range in b[i]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -235,9 +241,11 @@ var kernel3 = abi.Kernel{
 		{Pos: "streams.go:27", What: "index out of range in a[i]"},
 		{Pos: "streams.go:27", What: "index out of range in b[i]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);

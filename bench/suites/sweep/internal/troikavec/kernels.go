@@ -53,9 +53,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:13", What: "index out of range in out[y][x]"},
 		{Pos: "kernels.go:13", What: "index out of range in in[x][y]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -110,6 +112,25 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:18", What: "index out of range in in[y]"},
 		{Pos: "kernels.go:21", What: "index out of range in sums[y]"},
+	},
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_sum = 0x0p+00;
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < TK_LEN_1(1))) {
+			goto end_0;
+		}
+		tk_f64 v2 = TK_AT_1(i0, v1_i);
+		v0_sum = (v0_sum + v2);
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0) = v0_sum;
+}
+`,
 	},
 	Origin: &origin1,
 	Go:     run1,
@@ -188,9 +209,10 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:28", What: "index out of range in in[y][x]"},
 		{Pos: "kernels.go:30", What: "index out of range in sums[x]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -260,9 +282,11 @@ var kernel3 = abi.Kernel{
 		{Pos: "kernels.go:34", What: "index out of range in at[i][axis]"},
 		{Pos: "kernels.go:34", What: "index out of range in speed[i][axis]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -319,9 +343,11 @@ var kernel4 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:37", What: "index out of range in speed[i][axis]"},
 	},
-	Origin: &origin4,
-	Go:     run4,
-	Vector: Loops(4),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -383,9 +409,11 @@ var kernel5 = abi.Kernel{
 		{Pos: "kernels.go:43", What: "index out of range in in[i]"},
 		{Pos: "kernels.go:44", What: "index out of range in out[i]"},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
 	Source: `typedef union {
 	tk_u32 whole[4];
 	tk_f32 as_f32[4];
@@ -463,9 +491,11 @@ var kernel6 = abi.Kernel{
 		{Pos: "kernels.go:50", What: "index out of range in out[i]"},
 		{Pos: "kernels.go:49", What: "index out of range in rgb[i]"},
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef union {
 	tk_u8 whole[3];
@@ -523,9 +553,10 @@ var kernel7 = abi.Kernel{
 		{Pos: "kernels.go:54", What: "index out of range in index[i]"},
 		{Pos: "kernels.go:54", What: "index out of range in out[i]"},
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Loopless: true,
+	Origin:   &origin7,
+	Go:       run7,
+	Vector:   Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -584,9 +615,10 @@ var kernel8 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:66", What: "index out of range in steps[i]"},
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Faultless: true,
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -654,9 +686,10 @@ var kernel9 = abi.Kernel{
 		{Pos: "kernels.go:70", What: "index out of range in index[i]"},
 		{Pos: "kernels.go:70", What: "index out of range in mass[i]"},
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Loopless: true,
+	Origin:   &origin9,
+	Go:       run9,
+	Vector:   Loops(9),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -718,9 +751,11 @@ var kernel10 = abi.Kernel{
 		{Pos: "kernels.go:73", What: "index out of range in in[i]"},
 		{Pos: "kernels.go:73", What: "index out of range in out[i]"},
 	},
-	Origin: &origin10,
-	Go:     run10,
-	Vector: Loops(10),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

@@ -50,9 +50,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "mixed.go:23", What: "index out of range in b[i]"},
 		{Pos: "mixed.go:23", What: "index out of range in out[i]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_u64 TK_NAME(elem_2);
@@ -114,9 +116,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "mixed.go:26", What: "index out of range in a[i]"},
 		{Pos: "mixed.go:26", What: "index out of range in b[i]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_u64 TK_NAME(elem_2);
@@ -176,9 +180,11 @@ var kernel2 = abi.Kernel{
 		{Pos: "mixed.go:29", What: "index out of range in a[i]"},
 		{Pos: "mixed.go:29", What: "index out of range in b[i]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_u64 TK_NAME(elem_2);
@@ -232,9 +238,11 @@ var kernel3 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "tasks.go:45", What: "index out of range in counter[i]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {

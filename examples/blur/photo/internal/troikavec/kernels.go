@@ -56,6 +56,29 @@ var kernel0 = abi.Kernel{
 		{Pos: "photo.go:32", What: "index out of range in row[x]"},
 		{Pos: "photo.go:28", What: "index out of range in dst[y][x]"},
 	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_bool v0_cond = (tk_add_i64(i1, (tk_i64)-4) < (tk_i64)0);
+	tk_i64 v1_left = (v0_cond ? i1 : tk_add_i64(i1, (tk_i64)-4));
+	tk_bool v2_cond = (tk_add_i64(i1, (tk_i64)4) >= TK_LEN_1(1));
+	tk_i64 v3_right = (v2_cond ? i1 : tk_add_i64(i1, (tk_i64)4));
+	tk_i32 v4 = tk_max_i32(((tk_i32)i0 + (-1)), (0));
+	tk_i32 v5 = tk_min_i32(((tk_i32)i0 + (1)), ((tk_i32)TK_LEN_1(0) + (-1)));
+	if ((tk_u64)v1_left >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	if ((tk_u64)v3_right >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v6 = tk_add_i64(tk_add_i64((tk_i64)TK_AT_1(v4, v1_left), tk_mul_i64((tk_i64)TK_AT_1(v4, i1), (tk_i64)2)), (tk_i64)TK_AT_1(v4, v3_right));
+	tk_i64 v7 = tk_add_i64(tk_add_i64((tk_i64)TK_AT_1(i0, v1_left), tk_mul_i64((tk_i64)TK_AT_1(i0, i1), (tk_i64)2)), (tk_i64)TK_AT_1(i0, v3_right));
+	tk_i64 v8 = tk_add_i64(tk_add_i64((tk_i64)TK_AT_1(v5, v1_left), tk_mul_i64((tk_i64)TK_AT_1(v5, i1), (tk_i64)2)), (tk_i64)TK_AT_1(v5, v3_right));
+	tk_i64 v9_sum = tk_add_i64(tk_add_i64(v6, tk_mul_i64(v7, (tk_i64)2)), v8);
+	TK_AT_0(i0, i1) = (tk_u8)tk_div_i64(tk_add_i64(v9_sum, (tk_i64)8), (tk_i64)16);
+}
+`,
+	},
 	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
@@ -162,9 +185,10 @@ var kernel1 = abi.Kernel{
 		{Pos: "photo.go:37", What: "index out of range in pix[y][4*x+1]"},
 		{Pos: "photo.go:37", What: "index out of range in pix[y][4*x+2]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Loopless: true,
+	Origin:   &origin1,
+	Go:       run1,
+	Vector:   Loops(1),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */

@@ -193,9 +193,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "cg.go:38", What: "index out of range in q[i]"},
 		{Pos: "cg.go:39", What: "index out of range in r[i]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -287,9 +289,11 @@ var kernel2 = abi.Kernel{
 		{Pos: "cg.go:48", What: "index out of range in p[i]"},
 		{Pos: "cg.go:48", What: "index out of range in r[i]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -362,9 +366,11 @@ var kernel3 = abi.Kernel{
 		{Pos: "cg.go:53", What: "index out of range in p[i]"},
 		{Pos: "cg.go:54", What: "index out of range in b[i]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

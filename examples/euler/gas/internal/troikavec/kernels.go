@@ -68,9 +68,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -236,9 +238,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:73", What: "index out of range in q[momentumX][y][x]"},
 		{Pos: "kernels.go:73", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -415,9 +419,11 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -546,9 +552,11 @@ var kernel3 = abi.Kernel{
 		{Pos: "kernels.go:73", What: "index out of range in q[momentumX][y][x]"},
 		{Pos: "kernels.go:73", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -687,9 +695,11 @@ var kernel4 = abi.Kernel{
 		{Pos: "kernels.go:23", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:23", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin4,
-	Go:     run4,
-	Vector: Loops(4),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -770,9 +780,11 @@ var kernel5 = abi.Kernel{
 	Results: []abi.Result{
 		{Op: abi.Max, Kind: reflect.Float64},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
 	Source: `typedef tk_f64 TK_NAME(result_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
@@ -826,9 +838,11 @@ var kernel6 = abi.Kernel{
 		{Op: abi.Max, Kind: reflect.Float64},
 		{Op: abi.Max, Kind: reflect.Int},
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f64 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
 typedef tk_i64 TK_NAME(result_2);
@@ -973,9 +987,11 @@ var kernel7 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1064,9 +1080,11 @@ var kernel8 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1143,9 +1161,11 @@ var kernel9 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in q[momentumY][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in q[energy][y][x]"},
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {

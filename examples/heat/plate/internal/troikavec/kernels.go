@@ -52,9 +52,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "plate.go:19", What: "index out of range in u[y-1][x]"},
 		{Pos: "plate.go:19", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -110,9 +112,11 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "plate.go:33", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {

@@ -364,9 +364,10 @@ var kernel1 = abi.Kernel{
 		{Pos: "lloyd.go:54", What: "index out of range in sums[c][d]"},
 		{Pos: "lloyd.go:56", What: "index out of range in counts[c]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Loopless: true,
+	Origin:   &origin1,
+	Go:       run1,
+	Vector:   Loops(1),
 	Source: `typedef union {
 	tk_u64 whole[8];
 	tk_f64 as_f64[8];

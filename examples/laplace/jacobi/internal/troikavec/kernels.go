@@ -55,9 +55,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "jacobi.go:16", What: "index out of range in u[z+1][y][x]"},
 		{Pos: "jacobi.go:21", What: "index out of range in next[z][y][x]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -135,9 +137,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "jacobi.go:16", What: "index out of range in u[z+1][y][x]"},
 		{Pos: "jacobi.go:26", What: "index out of range in u[z][y][x]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -206,9 +210,11 @@ var kernel2 = abi.Kernel{
 		{Pos: "jacobi.go:34", What: "index out of range in u[z][y][x]"},
 		{Pos: "jacobi.go:37", What: "index out of range in u[z][y][x]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {

@@ -63,6 +63,80 @@ var kernel0 = abi.Kernel{
 		{Pos: "lattice.go:39", What: "index out of range in f[q][(y-cy[q]+n)%n][(x-cx[q]+n)%n]"},
 		{Pos: "lattice.go:43", What: "index out of range in next[q][y][x]"},
 	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 2}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 3}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 4}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 5}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Const, N: 6}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Const, N: 7}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Const, N: 8}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = TK_WRAP(((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(0))), (tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v1 = TK_WRAP(((tk_i32)i1 + (tk_i32)(tk_i64)(TK_WORD(0))), (tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v2 = TK_AT_1((tk_i64)0, v0, v1);
+	tk_i32 v3 = TK_WRAP((((tk_i32)i1 + (-1)) + (tk_i32)(tk_i64)(TK_WORD(0))), (tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v4 = TK_AT_1((tk_i64)1, v0, v3);
+	tk_i32 v5 = TK_WRAP((((tk_i32)i0 + (-1)) + (tk_i32)(tk_i64)(TK_WORD(0))), (tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v6 = TK_AT_1((tk_i64)2, v5, v1);
+	tk_i32 v7 = TK_WRAP((((tk_i32)i1 + (1)) + (tk_i32)(tk_i64)(TK_WORD(0))), (tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v8 = TK_AT_1((tk_i64)3, v0, v7);
+	tk_i32 v9 = TK_WRAP((((tk_i32)i0 + (1)) + (tk_i32)(tk_i64)(TK_WORD(0))), (tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v10 = TK_AT_1((tk_i64)4, v9, v1);
+	tk_f64 v11 = TK_AT_1((tk_i64)5, v5, v3);
+	tk_f64 v12 = TK_AT_1((tk_i64)6, v5, v7);
+	tk_f64 v13 = TK_AT_1((tk_i64)7, v9, v7);
+	tk_f64 v14 = TK_AT_1((tk_i64)8, v9, v3);
+	tk_f64 v15_rho = ((((((((v2 + v4) + v6) + v8) + v10) + v11) + v12) + v13) + v14);
+	tk_f64 v16 = tk_div_f64((((((v4 + v11) + v14) - v8) - v12) - v13), v15_rho);
+	tk_f64 v17 = tk_div_f64((((((v6 + v11) + v12) - v10) - v13) - v14), v15_rho);
+	tk_f64 v18_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x0p+00, v16) + tk_mul_f64(0x0p+00, v17)));
+	tk_f64 v19 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-02, v15_rho), (((0x1p+00 + v18_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v18_cu), v18_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)0, i0, i1) = (v2 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v19 - v2)));
+	tk_f64 v20_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x1p+00, v16) + tk_mul_f64(0x0p+00, v17)));
+	tk_f64 v21 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-04, v15_rho), (((0x1p+00 + v20_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v20_cu), v20_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)1, i0, i1) = (v4 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v21 - v4)));
+	tk_f64 v22_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x0p+00, v16) + tk_mul_f64(0x1p+00, v17)));
+	tk_f64 v23 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-04, v15_rho), (((0x1p+00 + v22_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v22_cu), v22_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)2, i0, i1) = (v6 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v23 - v6)));
+	tk_f64 v24_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((-0x1p+00), v16) + tk_mul_f64(0x0p+00, v17)));
+	tk_f64 v25 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-04, v15_rho), (((0x1p+00 + v24_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v24_cu), v24_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)3, i0, i1) = (v8 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v25 - v8)));
+	tk_f64 v26_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x0p+00, v16) + tk_mul_f64((-0x1p+00), v17)));
+	tk_f64 v27 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-04, v15_rho), (((0x1p+00 + v26_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v26_cu), v26_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)4, i0, i1) = (v10 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v27 - v10)));
+	tk_f64 v28_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x1p+00, v16) + tk_mul_f64(0x1p+00, v17)));
+	tk_f64 v29 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-06, v15_rho), (((0x1p+00 + v28_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v28_cu), v28_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)5, i0, i1) = (v11 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v29 - v11)));
+	tk_f64 v30_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((-0x1p+00), v16) + tk_mul_f64(0x1p+00, v17)));
+	tk_f64 v31 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-06, v15_rho), (((0x1p+00 + v30_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v30_cu), v30_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)6, i0, i1) = (v12 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v31 - v12)));
+	tk_f64 v32_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((-0x1p+00), v16) + tk_mul_f64((-0x1p+00), v17)));
+	tk_f64 v33 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-06, v15_rho), (((0x1p+00 + v32_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v32_cu), v32_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)7, i0, i1) = (v13 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v33 - v13)));
+	tk_f64 v34_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x1p+00, v16) + tk_mul_f64((-0x1p+00), v17)));
+	tk_f64 v35 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-06, v15_rho), (((0x1p+00 + v34_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v34_cu), v34_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)8, i0, i1) = (v14 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v35 - v14)));
+}
+`,
+	},
 	Origin: &origin0,
 	Go:     run0,
 	Vector: Loops(0),
@@ -317,9 +391,11 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "lattice.go:56", What: "index out of range in f[q][y][x]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_TABLE tk_u64 TK_NAME(table_0)[] = {
@@ -774,6 +850,116 @@ var kernel2 = abi.Kernel{
 		{Pos: "lattice.go:39", What: "index out of range in f[q][(y-cy[q]+n)%n][(x-cx[q]+n)%n]"},
 		{Pos: "lattice.go:43", What: "index out of range in next[q][y][x]"},
 	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 88, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 96, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 104, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 112, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 48, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 120, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 56, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 128, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 64, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 136, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 72, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 144, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 80, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 152, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 88, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 96, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 2}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 104, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 3}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 112, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 4}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 48, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 120, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 5}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 56, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 128, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 6}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 64, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 136, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 7}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 72, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 144, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 8}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 80, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 152, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = (tk_i32)((tk_u32)(((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(2))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v1 = (tk_i32)((tk_u32)(((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(11))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v2 = TK_AT_1((tk_i64)0, v0, v1);
+	tk_i32 v3 = (tk_i32)((tk_u32)(((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(3))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v4 = (tk_i32)((tk_u32)(((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(12))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v5 = TK_AT_1((tk_i64)1, v3, v4);
+	tk_i32 v6 = (tk_i32)((tk_u32)(((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(4))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v7 = (tk_i32)((tk_u32)(((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(13))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v8 = TK_AT_1((tk_i64)2, v6, v7);
+	tk_i32 v9 = (tk_i32)((tk_u32)(((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(5))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v10 = (tk_i32)((tk_u32)(((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(14))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v11 = TK_AT_1((tk_i64)3, v9, v10);
+	tk_i32 v12 = (tk_i32)((tk_u32)(((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(6))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v13 = (tk_i32)((tk_u32)(((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(15))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v14 = TK_AT_1((tk_i64)4, v12, v13);
+	tk_i32 v15 = (tk_i32)((tk_u32)(((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(7))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v16 = (tk_i32)((tk_u32)(((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(16))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v17 = TK_AT_1((tk_i64)5, v15, v16);
+	tk_i32 v18 = (tk_i32)((tk_u32)(((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(8))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v19 = (tk_i32)((tk_u32)(((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(17))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v20 = TK_AT_1((tk_i64)6, v18, v19);
+	tk_i32 v21 = (tk_i32)((tk_u32)(((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(9))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v22 = (tk_i32)((tk_u32)(((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(18))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v23 = TK_AT_1((tk_i64)7, v21, v22);
+	tk_i32 v24 = (tk_i32)((tk_u32)(((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(10))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v25 = (tk_i32)((tk_u32)(((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(19))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v26 = TK_AT_1((tk_i64)8, v24, v25);
+	tk_f64 v27_rho = ((((((((v2 + v5) + v8) + v11) + v14) + v17) + v20) + v23) + v26);
+	tk_f64 v28 = tk_div_f64((((((v5 + v17) + v26) - v11) - v20) - v23), v27_rho);
+	tk_f64 v29 = tk_div_f64((((((v8 + v17) + v20) - v14) - v23) - v26), v27_rho);
+	tk_f64 v30_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(11)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(2)), v29)));
+	tk_f64 v31 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(20))), v27_rho), (((0x1p+00 + v30_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v30_cu), v30_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)0, i0, i1) = (v2 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v31 - v2)));
+	tk_f64 v32_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(12)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(3)), v29)));
+	tk_f64 v33 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(21))), v27_rho), (((0x1p+00 + v32_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v32_cu), v32_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)1, i0, i1) = (v5 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v33 - v5)));
+	tk_f64 v34_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(13)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(4)), v29)));
+	tk_f64 v35 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(22))), v27_rho), (((0x1p+00 + v34_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v34_cu), v34_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)2, i0, i1) = (v8 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v35 - v8)));
+	tk_f64 v36_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(14)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(5)), v29)));
+	tk_f64 v37 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(23))), v27_rho), (((0x1p+00 + v36_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v36_cu), v36_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)3, i0, i1) = (v11 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v37 - v11)));
+	tk_f64 v38_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(15)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(6)), v29)));
+	tk_f64 v39 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(24))), v27_rho), (((0x1p+00 + v38_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v38_cu), v38_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)4, i0, i1) = (v14 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v39 - v14)));
+	tk_f64 v40_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(16)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(7)), v29)));
+	tk_f64 v41 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(25))), v27_rho), (((0x1p+00 + v40_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v40_cu), v40_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)5, i0, i1) = (v17 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v41 - v17)));
+	tk_f64 v42_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(17)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(8)), v29)));
+	tk_f64 v43 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(26))), v27_rho), (((0x1p+00 + v42_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v42_cu), v42_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)6, i0, i1) = (v20 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v43 - v20)));
+	tk_f64 v44_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(18)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(9)), v29)));
+	tk_f64 v45 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(27))), v27_rho), (((0x1p+00 + v44_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v44_cu), v44_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)7, i0, i1) = (v23 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v45 - v23)));
+	tk_f64 v46_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(19)), v28) + tk_mul_f64((tk_f64)(tk_i64)(TK_WORD(10)), v29)));
+	tk_f64 v47 = tk_mul_f64(tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(28))), v27_rho), (((0x1p+00 + v46_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v46_cu), v46_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)8, i0, i1) = (v26 + tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), (v47 - v26)));
+}
+`,
+	},
 	Go:     run2,
 	Vector: Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
@@ -1138,8 +1324,10 @@ var kernel3 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "lattice.go:56", What: "index out of range in f[q][y][x]"},
 	},
-	Go:     run3,
-	Vector: Loops(3),
+	Faultless: true,
+	Loopless:  true,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_TABLE tk_u64 TK_NAME(table_0)[] = {

@@ -55,9 +55,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "vcycle.go:23", What: "index out of range in u[y-1][x]"},
 		{Pos: "vcycle.go:23", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -145,9 +147,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "vcycle.go:37", What: "index out of range in coarseU[y][x]"},
 		{Pos: "vcycle.go:37", What: "index out of range in coarseF[y][x]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -260,6 +264,23 @@ var kernel2 = abi.Kernel{
 		{Pos: "vcycle.go:44", What: "index out of range in coarse[(y+1)/2][x/2]"},
 		{Pos: "vcycle.go:44", What: "index out of range in coarse[(y+1)/2][(x+1)/2]"},
 	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = ((tk_i32)i0 / (2));
+	tk_i32 v1 = ((tk_i32)i1 / (2));
+	tk_i32 v2 = (((tk_i32)i1 + (1)) / (2));
+	tk_i32 v3 = (((tk_i32)i0 + (1)) / (2));
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) + tk_mul_f64(0x1p-02, (((TK_AT_1(v0, v1) + TK_AT_1(v0, v2)) + TK_AT_1(v3, v1)) + TK_AT_1(v3, v2))));
+}
+`,
+	},
 	Origin: &origin2,
 	Go:     run2,
 	Vector: Loops(2),
@@ -349,9 +370,11 @@ var kernel3 = abi.Kernel{
 		{Pos: "vcycle.go:52", What: "index out of range in u[y][x]"},
 		{Pos: "vcycle.go:52", What: "index out of range in f[y][x]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -864,9 +887,11 @@ var kernel4 = abi.Kernel{
 		{Pos: "vcycle.go:27", What: "index out of range in u[y+1][x]"},
 		{Pos: "vcycle.go:27", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin4,
-	Go:     run4,
-	Vector: Loops(4),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);

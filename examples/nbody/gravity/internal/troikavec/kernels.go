@@ -50,9 +50,10 @@ var kernel0 = abi.Kernel{
 		{Pos: "gravity.go:40", What: "index out of range in v[i]"},
 		{Pos: "gravity.go:41", What: "index out of range in v[i]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef union {
 	tk_u64 whole[3];
 	tk_f64 as_f64[3];
@@ -174,9 +175,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "gravity.go:48", What: "index out of range in bodies[i]"},
 		{Pos: "gravity.go:48", What: "index out of range in v[i]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef union {
 	tk_u64 whole[4];
 	tk_f64 as_f64[4];
@@ -239,9 +242,11 @@ var kernel2 = abi.Kernel{
 		{Pos: "gravity.go:56", What: "index out of range in bodies[i]"},
 		{Pos: "gravity.go:57", What: "index out of range in v[i]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef union {
 	tk_u64 whole[4];
 	tk_f64 as_f64[4];

@@ -39,9 +39,10 @@ var kernel0 = abi.Kernel{
 		{Op: abi.Sum, Kind: reflect.Float64},
 		{Op: abi.Sum, Kind: reflect.Float64},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
 typedef tk_f64 TK_NAME(result_2);

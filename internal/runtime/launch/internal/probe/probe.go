@@ -29,6 +29,15 @@ func lookUp(i int, a []int64, t Table) { a[i] = t[0] - t[519] + int64(i) }
 //troika:kernel reduce=sum
 func sum1(i int, a []float32) float32 { return a[i] }
 
+// powers writes, and has too many results for a leaf's terms to fit in shared memory.
+//
+//troika:kernel reduce=sum,sum,sum,sum,sum,sum,max
+func powers(y, x int, a [][]float64) (p1, p2, p3, p4, p5, p6, most float64) {
+	v := a[y][x]
+	a[y][x] = v * v
+	return v, v * v, v * v * v, v * v * v * v, v + 1, v - 1, v
+}
+
 //troika:kernel reduce=sum,min,sum
 func sum3(z, y, x int, a [][][]float64) (float64, float64, int16) {
 	return a[z][y][x], a[z][y][x], int16(x*y - z)
@@ -44,6 +53,45 @@ func histogram(i int, keys []uint16, counts []int64, sums []float32) {
 	counts[keys[i]] += int64(i-500) << 26
 	sums[keys[i]%4] += float32(i)
 }
+
+//troika:kernel accumulate=wide,narrow
+func deposit(i int, keys []uint16, values, wide []float64, narrow []float32) {
+	wide[keys[i]] += values[i]
+	narrow[keys[i]] += float32(values[i])
+}
+
+// attract has few points, each with much to do.
+//
+//troika:kernel
+func attract(i int, force, at []float64) {
+	for _, other := range at {
+		force[i] += 1 / (other - at[i])
+	}
+}
+
+// shift moves two planes round a periodic square, whose side is n.
+//
+//troika:kernel
+func shift(y, x int, next, f [][][]float64, n, by int) {
+	next[0][y][x] = f[0][(y+by+n)%n][(x-1+n)%n]
+	next[1][y][x] = f[1][min(y+1, n-1)][((x-by)%n+n)%n]
+}
+
+// stir is shift with too much to do for a thread to take several points.
+//
+//troika:kernel
+func stir(y, x int, next, f [][]float64, n int) {
+	v := f[(y+1)%n][(x+n-1)%n]
+	for k := range 30 {
+		v = v/3 + float64(k)
+	}
+	next[y][x] = v
+}
+
+// stride has a subscript that is small, though its parts need not be.
+//
+//troika:kernel reduce=sum
+func stride(i int, a []float32, step int) float32 { return a[i*step%len(a)] }
 
 //troika:kernel
 func heat(y, x int, next, u [][]float64, k float64) {

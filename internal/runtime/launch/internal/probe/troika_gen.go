@@ -40,6 +40,11 @@ func sum1Over(box hybrid.Box1, a *hybrid.Array[float32], result *float32) hybrid
 	return hybrid.Bind(troika_sum1, box, nil, []hybrid.Operand{a}, unsafe.Pointer(result))
 }
 
+// powersOver returns a call of powers on each point of box.
+func powersOver(box hybrid.Box2, a *hybrid.Array[float64], p1 *float64, p2 *float64, p3 *float64, p4 *float64, p5 *float64, p6 *float64, most *float64) hybrid.Call {
+	return hybrid.Bind(troika_powers, box, nil, []hybrid.Operand{a}, unsafe.Pointer(p1), unsafe.Pointer(p2), unsafe.Pointer(p3), unsafe.Pointer(p4), unsafe.Pointer(p5), unsafe.Pointer(p6), unsafe.Pointer(most))
+}
+
 // sum3Over returns a call of sum3 on each point of box.
 func sum3Over(box hybrid.Box3, a *hybrid.Array[float64], result1 *float64, result2 *float64, result3 *int16) hybrid.Call {
 	return hybrid.Bind(troika_sum3, box, nil, []hybrid.Operand{a}, unsafe.Pointer(result1), unsafe.Pointer(result2), unsafe.Pointer(result3))
@@ -53,6 +58,34 @@ func extremesOver(box hybrid.Box2, a *hybrid.Array[float64], result1 *float32, r
 // histogramOver returns a call of histogram on each point of box.
 func histogramOver(box hybrid.Box1, keys *hybrid.Array[uint16], counts *hybrid.Array[int64], sums *hybrid.Array[float32]) hybrid.Call {
 	return hybrid.Bind(troika_histogram, box, nil, []hybrid.Operand{keys, counts, sums})
+}
+
+// depositOver returns a call of deposit on each point of box.
+func depositOver(box hybrid.Box1, keys *hybrid.Array[uint16], values *hybrid.Array[float64], wide *hybrid.Array[float64], narrow *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_deposit, box, nil, []hybrid.Operand{keys, values, wide, narrow})
+}
+
+// attractOver returns a call of attract on each point of box.
+func attractOver(box hybrid.Box1, force *hybrid.Array[float64], at *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_attract, box, nil, []hybrid.Operand{force, at})
+}
+
+// shiftOver returns a call of shift on each point of box.
+func shiftOver(box hybrid.Box2, next *hybrid.Array[float64], f *hybrid.Array[float64], n int, by int) hybrid.Call {
+	return hybrid.Bind(troika_shift, box, unsafe.Pointer(&struct {
+		P0 int
+		P1 int
+	}{P0: n, P1: by}), []hybrid.Operand{next, f})
+}
+
+// stirOver returns a call of stir on each point of box.
+func stirOver(box hybrid.Box2, next *hybrid.Array[float64], f *hybrid.Array[float64], n int) hybrid.Call {
+	return hybrid.Bind(troika_stir, box, unsafe.Pointer(&struct{ P0 int }{P0: n}), []hybrid.Operand{next, f})
+}
+
+// strideOver returns a call of stride on each point of box.
+func strideOver(box hybrid.Box1, a *hybrid.Array[float32], step int, result *float32) hybrid.Call {
+	return hybrid.Bind(troika_stride, box, unsafe.Pointer(&struct{ P0 int }{P0: step}), []hybrid.Operand{a}, unsafe.Pointer(result))
 }
 
 // heatOver returns a call of heat on each point of box.
@@ -113,41 +146,53 @@ var (
 	troika_shuffle   = abi.Link(troikavec.Kernels[3], abi.Linked{Func: shuffle})
 	troika_lookUp    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: lookUp})
 	troika_sum1      = abi.Link(troikavec.Kernels[5], abi.Linked{Func: sum1})
-	troika_sum3      = abi.Link(troikavec.Kernels[6], abi.Linked{Func: sum3})
-	troika_extremes  = abi.Link(troikavec.Kernels[7], abi.Linked{Func: extremes})
-	troika_histogram = abi.Link(troikavec.Kernels[8], abi.Linked{Func: histogram})
-	troika_heat      = abi.Link(troikavec.Kernels[9], abi.Linked{Func: heat})
-	troika_laplace   = abi.Link(troikavec.Kernels[10], abi.Linked{Func: laplace})
-	troika_amplify   = abi.Link(troikavec.Kernels[11], abi.Linked{Func: amplify})
-	troika_moments   = abi.Link(troikavec.Kernels[12], abi.Linked{Func: moments})
-	troika_least     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: least})
-	troika_skewed    = abi.Link(troikavec.Kernels[14], abi.Linked{Func: skewed})
-	troika_react     = abi.Link(troikavec.Kernels[15], abi.Linked{Func: react})
-	troika_drift     = abi.Link(troikavec.Kernels[16], abi.Linked{Func: drift})
-	troika_wave      = abi.Link(troikavec.Kernels[17], abi.Linked{Func: wave})
-	troika_relax     = abi.Link(troikavec.Kernels[18], abi.Linked{Func: relax})
+	troika_powers    = abi.Link(troikavec.Kernels[6], abi.Linked{Func: powers})
+	troika_sum3      = abi.Link(troikavec.Kernels[7], abi.Linked{Func: sum3})
+	troika_extremes  = abi.Link(troikavec.Kernels[8], abi.Linked{Func: extremes})
+	troika_histogram = abi.Link(troikavec.Kernels[9], abi.Linked{Func: histogram})
+	troika_deposit   = abi.Link(troikavec.Kernels[10], abi.Linked{Func: deposit})
+	troika_attract   = abi.Link(troikavec.Kernels[11], abi.Linked{Func: attract})
+	troika_shift     = abi.Link(troikavec.Kernels[12], abi.Linked{Func: shift})
+	troika_stir      = abi.Link(troikavec.Kernels[13], abi.Linked{Func: stir})
+	troika_stride    = abi.Link(troikavec.Kernels[14], abi.Linked{Func: stride})
+	troika_heat      = abi.Link(troikavec.Kernels[15], abi.Linked{Func: heat})
+	troika_laplace   = abi.Link(troikavec.Kernels[16], abi.Linked{Func: laplace})
+	troika_amplify   = abi.Link(troikavec.Kernels[17], abi.Linked{Func: amplify})
+	troika_moments   = abi.Link(troikavec.Kernels[18], abi.Linked{Func: moments})
+	troika_least     = abi.Link(troikavec.Kernels[19], abi.Linked{Func: least})
+	troika_skewed    = abi.Link(troikavec.Kernels[20], abi.Linked{Func: skewed})
+	troika_react     = abi.Link(troikavec.Kernels[21], abi.Linked{Func: react})
+	troika_drift     = abi.Link(troikavec.Kernels[22], abi.Linked{Func: drift})
+	troika_wave      = abi.Link(troikavec.Kernels[23], abi.Linked{Func: wave})
+	troika_relax     = abi.Link(troikavec.Kernels[24], abi.Linked{Func: relax})
 
-	_ func(i int, a []uint8)                                                                                     = count1
-	_ func(y int, x int, a [][]uint8)                                                                            = count2
-	_ func(z int, y int, x int, a [][][]uint8)                                                                   = count3
-	_ func(i int, a []float64, b []float64, divisor int)                                                         = shuffle
-	_ func(i int, a []int64, t Table)                                                                            = lookUp
-	_ func(i int, a []float32) float32                                                                           = sum1
-	_ func(z int, y int, x int, a [][][]float64) (float64, float64, int16)                                       = sum3
-	_ func(y int, x int, a [][]float64) (float32, int8, uint64)                                                  = extremes
-	_ func(i int, keys []uint16, counts []int64, sums []float32)                                                 = histogram
-	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                                             = heat
-	_ func(z int, y int, x int, next [][][]float64, u [][][]float64)                                             = laplace
-	_ func(y int, x int, next [][]float64, u [][]float64, g *Gain)                                               = amplify
-	_ func(y int, x int, a [][]float64) (float64, float32, int)                                                  = moments
-	_ func(y int, x int, a [][]float64) float64                                                                  = least
-	_ func(z int, y int, x int, next [][][]int16, u [][][]int16, own [][][]int16, near [][][]int16, row []int16) = skewed
-	_ func(y int, x int, nextU [][]float32, nextV [][]float32, u [][]float32, v [][]float32)                     = react
-	_ func(y int, x int, next [][]Cell, c [][]Cell, period int32)                                                = drift
-	_ func(y int, x int, next [][]float64, u [][]float64, before [][]float64)                                    = wave
-	_ func(y int, x int, u [][]float64)                                                                          = relax
-	_                                                                                                            = (*[520]int64)((*Table)(nil))
-	_                                                                                                            = (*struct {
+	_ func(i int, a []uint8)                                                                                                   = count1
+	_ func(y int, x int, a [][]uint8)                                                                                          = count2
+	_ func(z int, y int, x int, a [][][]uint8)                                                                                 = count3
+	_ func(i int, a []float64, b []float64, divisor int)                                                                       = shuffle
+	_ func(i int, a []int64, t Table)                                                                                          = lookUp
+	_ func(i int, a []float32) float32                                                                                         = sum1
+	_ func(y int, x int, a [][]float64) (p1 float64, p2 float64, p3 float64, p4 float64, p5 float64, p6 float64, most float64) = powers
+	_ func(z int, y int, x int, a [][][]float64) (float64, float64, int16)                                                     = sum3
+	_ func(y int, x int, a [][]float64) (float32, int8, uint64)                                                                = extremes
+	_ func(i int, keys []uint16, counts []int64, sums []float32)                                                               = histogram
+	_ func(i int, keys []uint16, values []float64, wide []float64, narrow []float32)                                           = deposit
+	_ func(i int, force []float64, at []float64)                                                                               = attract
+	_ func(y int, x int, next [][][]float64, f [][][]float64, n int, by int)                                                   = shift
+	_ func(y int, x int, next [][]float64, f [][]float64, n int)                                                               = stir
+	_ func(i int, a []float32, step int) float32                                                                               = stride
+	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                                                           = heat
+	_ func(z int, y int, x int, next [][][]float64, u [][][]float64)                                                           = laplace
+	_ func(y int, x int, next [][]float64, u [][]float64, g *Gain)                                                             = amplify
+	_ func(y int, x int, a [][]float64) (float64, float32, int)                                                                = moments
+	_ func(y int, x int, a [][]float64) float64                                                                                = least
+	_ func(z int, y int, x int, next [][][]int16, u [][][]int16, own [][][]int16, near [][][]int16, row []int16)               = skewed
+	_ func(y int, x int, nextU [][]float32, nextV [][]float32, u [][]float32, v [][]float32)                                   = react
+	_ func(y int, x int, next [][]Cell, c [][]Cell, period int32)                                                              = drift
+	_ func(y int, x int, next [][]float64, u [][]float64, before [][]float64)                                                  = wave
+	_ func(y int, x int, u [][]float64)                                                                                        = relax
+	_                                                                                                                          = (*[520]int64)((*Table)(nil))
+	_                                                                                                                          = (*struct {
 		Scale float32
 		Bias  float32
 		Rate  float64

@@ -88,9 +88,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:14", What: "index out of range in u[y-1][x]"},
 		{Pos: "kernels.go:14", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -154,9 +156,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:21", What: "index out of range in u[y+2][x-2]"},
 		{Pos: "kernels.go:21", What: "index out of range in u[y][x+3]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -224,6 +228,30 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:29", What: "index out of range in u[y][(x+nx-1)%nx]"},
 		{Pos: "kernels.go:29", What: "index out of range in next[y][x]"},
 		{Pos: "kernels.go:29", What: "index out of range in u[(y+ny-1)%ny][x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1}}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1}}},
+			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = TK_WRAP(((tk_i32)i0 + (1)), (tk_i32)TK_LEN_1(0));
+	tk_i32 v1 = TK_WRAP((((tk_i32)i0 + (tk_i32)TK_LEN_1(0)) + (-1)), (tk_i32)TK_LEN_1(0));
+	tk_i32 v2 = TK_WRAP(((tk_i32)i1 + (1)), (tk_i32)TK_LEN_1(1));
+	tk_i32 v3 = TK_WRAP((((tk_i32)i1 + (tk_i32)TK_LEN_1(1)) + (-1)), (tk_i32)TK_LEN_1(1));
+	TK_AT_0(i0, i1) = tk_div_f64((((TK_AT_1(v0, i1) + TK_AT_1(v1, i1)) + TK_AT_1(i0, v2)) + TK_AT_1(i0, v3)), 0x1p+02);
+}
+`,
 	},
 	Origin: &origin2,
 	Go:     run2,
@@ -352,6 +380,28 @@ var kernel3 = abi.Kernel{
 		{Pos: "kernels.go:37", What: "index out of range in next[y][x]"},
 		{Pos: "kernels.go:37", What: "index out of range in u[y][x]"},
 	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_i32 v0 = tk_max_i32(((tk_i32)i0 + (-1)), (0));
+	tk_i32 v1 = tk_min_i32(((tk_i32)i0 + (1)), ((tk_i32)TK_LEN_1(0) + (-1)));
+	tk_i32 v2 = tk_min_i32(((tk_i32)i1 + (1)), ((tk_i32)TK_LEN_1(1) + (-1)));
+	TK_AT_0(i0, i1) = tk_div_f64((TK_AT_1(v0, i1) + TK_AT_1(v1, v2)), 0x1p+01);
+	tk_f64 v3 = (TK_AT_0(i0, i1) - TK_AT_1(i0, i1));
+	tk_f64 v4 = TK_AT_0(i0, i1);
+	tk_f64 v5_result = v3;
+	tk_f64 v6_result = v4;
+	*r0 = v5_result;
+	*r1 = v6_result;
+}
+`,
+	},
 	Origin: &origin3,
 	Go:     run3,
 	Vector: Loops(3),
@@ -469,9 +519,11 @@ var kernel4 = abi.Kernel{
 		{Pos: "kernels.go:43", What: "index out of range in u[y][x-1]"},
 		{Pos: "kernels.go:43", What: "index out of range in u[y][x+1]"},
 	},
-	Origin: &origin4,
-	Go:     run4,
-	Vector: Loops(4),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -523,9 +575,11 @@ var kernel5 = abi.Kernel{
 		{Pos: "kernels.go:48", What: "index out of range in u[to][x]"},
 		{Pos: "kernels.go:48", What: "index out of range in u[from][x]"},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -580,9 +634,11 @@ var kernel6 = abi.Kernel{
 		{Pos: "kernels.go:55", What: "index out of range in u[len(u)-1][x]"},
 		{Pos: "kernels.go:55", What: "index out of range in u[len(u)-2][x]"},
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -640,9 +696,11 @@ var kernel7 = abi.Kernel{
 		{Pos: "kernels.go:63", What: "index out of range in u[y][len(u[y])-1]"},
 		{Pos: "kernels.go:63", What: "index out of range in u[y][len(u[y])-2]"},
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -697,9 +755,11 @@ var kernel8 = abi.Kernel{
 		{Pos: "kernels.go:69", What: "index out of range in out[y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in in[x][y]"},
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -755,9 +815,11 @@ var kernel9 = abi.Kernel{
 		{Pos: "kernels.go:74", What: "index out of range in out[x][y]"},
 		{Pos: "kernels.go:74", What: "index out of range in in[y][x]"},
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -815,9 +877,11 @@ var kernel10 = abi.Kernel{
 		{Pos: "kernels.go:80", What: "index out of range in fine[2*y][2*x]"},
 		{Pos: "kernels.go:80", What: "index out of range in fine[2*y+1][2*x+1]"},
 	},
-	Origin: &origin10,
-	Go:     run10,
-	Vector: Loops(10),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -883,6 +947,19 @@ var kernel11 = abi.Kernel{
 		{Pos: "kernels.go:86", What: "index out of range in coarse[y/2]"},
 		{Pos: "kernels.go:86", What: "index out of range in coarse[y/2][x/2]"},
 		{Pos: "kernels.go:86", What: "index out of range in fine[y][x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = ((tk_i32)i0 / (2));
+	tk_i32 v1 = ((tk_i32)i1 / (2));
+	TK_AT_0(i0, i1) = tk_div_f64((TK_AT_0(i0, i1) + TK_AT_1(v0, v1)), 0x1p+01);
+}
+`,
 	},
 	Origin: &origin11,
 	Go:     run11,
@@ -958,9 +1035,11 @@ var kernel12 = abi.Kernel{
 		{Pos: "kernels.go:91", What: "index out of range in flat[y*nx+x]"},
 		{Pos: "kernels.go:91", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin12,
-	Go:     run12,
-	Vector: Loops(12),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin12,
+	Go:        run12,
+	Vector:    Loops(12),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1019,9 +1098,11 @@ var kernel13 = abi.Kernel{
 		{Pos: "kernels.go:97", What: "index out of range in flat[(y-1)*nx+x]"},
 		{Pos: "kernels.go:97", What: "index out of range in flat[(y+1)*nx+x+1]"},
 	},
-	Origin: &origin13,
-	Go:     run13,
-	Vector: Loops(13),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin13,
+	Go:        run13,
+	Vector:    Loops(13),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1081,9 +1162,11 @@ var kernel14 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:103", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin14,
-	Go:     run14,
-	Vector: Loops(14),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin14,
+	Go:        run14,
+	Vector:    Loops(14),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -1148,9 +1231,11 @@ var kernel15 = abi.Kernel{
 		{Pos: "kernels.go:108", What: "index out of range in a[i]"},
 		{Pos: "kernels.go:108", What: "index out of range in b[i]"},
 	},
-	Origin: &origin15,
-	Go:     run15,
-	Vector: Loops(15),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin15,
+	Go:        run15,
+	Vector:    Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -1215,9 +1300,11 @@ var kernel16 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:113", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin16,
-	Go:     run16,
-	Vector: Loops(16),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin16,
+	Go:        run16,
+	Vector:    Loops(16),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1269,9 +1356,11 @@ var kernel17 = abi.Kernel{
 		{Pos: "kernels.go:118", What: "index out of range in out[i]"},
 		{Pos: "kernels.go:118", What: "index out of range in in[i+by]"},
 	},
-	Origin: &origin17,
-	Go:     run17,
-	Vector: Loops(17),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin17,
+	Go:        run17,
+	Vector:    Loops(17),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1328,9 +1417,11 @@ var kernel18 = abi.Kernel{
 		{Pos: "kernels.go:123", What: "index out of range in out[i]"},
 		{Pos: "kernels.go:123", What: "index out of range in in[i+*by]"},
 	},
-	Origin: &origin18,
-	Go:     run18,
-	Vector: Loops(18),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin18,
+	Go:        run18,
+	Vector:    Loops(18),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1388,9 +1479,10 @@ var kernel19 = abi.Kernel{
 		{Pos: "kernels.go:129", What: "index out of range in at[i]"},
 		{Pos: "kernels.go:130", What: "index out of range in out[i]"},
 	},
-	Origin: &origin19,
-	Go:     run19,
-	Vector: Loops(19),
+	Loopless: true,
+	Origin:   &origin19,
+	Go:       run19,
+	Vector:   Loops(19),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -1456,6 +1548,17 @@ var kernel20 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:136", What: "index out of range in out[i/2]"},
 	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
+	tk_i32 v0 = ((tk_i32)i0 / (2));
+	TK_AT_0(v0) = (tk_f64)i0;
+}
+`,
+	},
 	Origin: &origin20,
 	Go:     run20,
 	Vector: Loops(20),
@@ -1512,9 +1615,11 @@ var kernel21 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:141", What: "index out of range in u[z][y][x]"},
 	},
-	Origin: &origin21,
-	Go:     run21,
-	Vector: Loops(21),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin21,
+	Go:        run21,
+	Vector:    Loops(21),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
@@ -1560,9 +1665,11 @@ var kernel22 = abi.Kernel{
 		{Op: abi.Sum, Kind: reflect.Int},
 		{Op: abi.Sum, Kind: reflect.Int},
 	},
-	Origin: &origin22,
-	Go:     run22,
-	Vector: Loops(22),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin22,
+	Go:        run22,
+	Vector:    Loops(22),
 	Source: `typedef tk_i64 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
 /* functions */
@@ -1625,9 +1732,11 @@ var kernel23 = abi.Kernel{
 		{Pos: "kernels.go:153", What: "index out of range in f[q][y+q-1][x]"},
 		{Pos: "kernels.go:153", What: "index out of range in f[2-q][y][x-1]"},
 	},
-	Origin: &origin23,
-	Go:     run23,
-	Vector: Loops(23),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin23,
+	Go:        run23,
+	Vector:    Loops(23),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -1706,9 +1815,11 @@ var kernel24 = abi.Kernel{
 		{Pos: "kernels.go:161", What: "index out of range in u[z][y+1][x+1]"},
 		{Pos: "kernels.go:162", What: "index out of range in next[z][y][x]"},
 	},
-	Origin: &origin24,
-	Go:     run24,
-	Vector: Loops(24),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin24,
+	Go:        run24,
+	Vector:    Loops(24),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -1782,6 +1893,18 @@ var kernel25 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:168", What: "index out of range in counts[i%3]"},
 	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Index}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
+	tk_i32 v0 = (tk_i32)((tk_u32)(tk_i32)i0 % (tk_u32)(3));
+	TK_AT_0(v0) = (TK_AT_0(v0) + 0x1p+00);
+}
+`,
+	},
 	Origin: &origin25,
 	Go:     run25,
 	Vector: Loops(25),
@@ -1846,6 +1969,23 @@ var kernel26 = abi.Kernel{
 		{Pos: "kernels.go:174", What: "index out of range in keys[i]"},
 		{Pos: "kernels.go:175", What: "index out of range in keys[i]"},
 		{Pos: "kernels.go:175", What: "index out of range in values[i]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Index}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = TK_AT_2(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_bin_int(&TK_AT_0(v0), (tk_i64)1);
+	tk_i64 v1 = TK_AT_2(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
+	tk_i32 v2 = (tk_i32)((tk_u32)(tk_i32)i0 % (tk_u32)(2));
+	tk_bin_f64(&TK_AT_1(v1, v2), TK_AT_3(i0));
+}
+`,
 	},
 	Origin: &origin26,
 	Go:     run26,
@@ -1932,9 +2072,10 @@ var kernel27 = abi.Kernel{
 		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
-	Origin: &origin27,
-	Go:     run27,
-	Vector: Loops(27),
+	Faultless: true,
+	Origin:    &origin27,
+	Go:        run27,
+	Vector:    Loops(27),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2002,9 +2143,11 @@ var kernel28 = abi.Kernel{
 		{Pos: "kernels.go:193", What: "index out of range in out[i][1]"},
 		{Pos: "kernels.go:193", What: "index out of range in out[i][2]"},
 	},
-	Origin: &origin28,
-	Go:     run28,
-	Vector: Loops(28),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin28,
+	Go:        run28,
+	Vector:    Loops(28),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -2073,9 +2216,10 @@ var kernel29 = abi.Kernel{
 		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
-	Origin: &origin29,
-	Go:     run29,
-	Vector: Loops(29),
+	Faultless: true,
+	Origin:    &origin29,
+	Go:        run29,
+	Vector:    Loops(29),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -2146,9 +2290,10 @@ var kernel30 = abi.Kernel{
 		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
-	Origin: &origin30,
-	Go:     run30,
-	Vector: Loops(30),
+	Faultless: true,
+	Origin:    &origin30,
+	Go:        run30,
+	Vector:    Loops(30),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2210,9 +2355,11 @@ var kernel31 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "kernels.go:212", What: "index out of range in a[i]"},
 	},
-	Origin: &origin31,
-	Go:     run31,
-	Vector: Loops(31),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin31,
+	Go:        run31,
+	Vector:    Loops(31),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2264,9 +2411,11 @@ var kernel32 = abi.Kernel{
 		{Pos: "kernels.go:224", What: "index out of range in out[i]"},
 		{Pos: "kernels.go:224", What: "index out of range in each[i]"},
 	},
-	Origin: &origin32,
-	Go:     run32,
-	Vector: Loops(32),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin32,
+	Go:        run32,
+	Vector:    Loops(32),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -2331,9 +2480,11 @@ var kernel33 = abi.Kernel{
 		{Pos: "ordered.go:7", What: "index out of range in in[i+by]"},
 		{Pos: "ordered.go:8", What: "index out of range in out[i]"},
 	},
-	Origin: &origin33,
-	Go:     run33,
-	Vector: abi.SelectLoops(Loops(33), false),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin33,
+	Go:        run33,
+	Vector:    abi.SelectLoops(Loops(33), false),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -2449,9 +2600,11 @@ var kernel34 = abi.Kernel{
 		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y1][x+d.X1]"},
 		{Pos: "ordered.go:19", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin34,
-	Go:     run34,
-	Vector: abi.SelectLoops(Loops(34), false),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin34,
+	Go:        run34,
+	Vector:    abi.SelectLoops(Loops(34), false),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2576,9 +2729,11 @@ var kernel35 = abi.Kernel{
 		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z1][y+d.Y1][x+d.X1]"},
 		{Pos: "ordered.go:27", What: "index out of range in u[z][y][x]"},
 	},
-	Origin: &origin35,
-	Go:     run35,
-	Vector: abi.SelectLoops(Loops(35), false),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin35,
+	Go:        run35,
+	Vector:    abi.SelectLoops(Loops(35), false),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2721,9 +2876,10 @@ var kernel36 = abi.Kernel{
 		{Pos: "ordered.go:34", What: "index out of range in u[y-1][len(u[0])-1-x]"},
 		{Pos: "ordered.go:35", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin36,
-	Go:     run36,
-	Vector: abi.SelectLoops(Loops(36), false),
+	Loopless: true,
+	Origin:   &origin36,
+	Go:       run36,
+	Vector:   abi.SelectLoops(Loops(36), false),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2845,9 +3001,10 @@ var kernel37 = abi.Kernel{
 		{Pos: "ordered.go:44", What: "index out of range in count[c]"},
 		{Pos: "ordered.go:45", What: "index out of range in total[0]"},
 	},
-	Origin: &origin37,
-	Go:     run37,
-	Vector: abi.SelectLoops(Loops(37), false),
+	Loopless: true,
+	Origin:   &origin37,
+	Go:       run37,
+	Vector:   abi.SelectLoops(Loops(37), false),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);

@@ -66,9 +66,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "kernels.go:17", What: "index out of range in y[i]"},
 		{Pos: "kernels.go:17", What: "index out of range in out[6][i]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -1450,9 +1452,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "kernels.go:29", What: "index out of range in x[i]"},
 		{Pos: "kernels.go:29", What: "index out of range in out[7][i]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -2474,9 +2478,11 @@ var kernel2 = abi.Kernel{
 		{Pos: "kernels.go:37", What: "index out of range in out[3][i]"},
 		{Pos: "kernels.go:37", What: "index out of range in out[4][i]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {

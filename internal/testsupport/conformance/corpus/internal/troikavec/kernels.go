@@ -89,9 +89,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "everyday.go:24", What: "index out of range in planes32[2][x]"},
 		{Pos: "everyday.go:25", What: "index out of range in whole[x]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef union {
@@ -338,9 +340,10 @@ var kernel1 = abi.Kernel{
 		{Pos: "everyday.go:41", What: "index out of range in b[x]"},
 		{Pos: "everyday.go:43", What: "index out of range in out[x]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Loopless: true,
+	Origin:   &origin1,
+	Go:       run1,
+	Vector:   Loops(1),
 	Source: `typedef union {
 	tk_u64 whole[5];
 	tk_i8 as_i8[40];
@@ -519,9 +522,10 @@ var kernel2 = abi.Kernel{
 		{Pos: "everyday.go:57", What: "index out of range in sweep[y+1][x]"},
 		{Pos: "everyday.go:58", What: "index out of range in row[x-1]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Loopless: true,
+	Origin:   &origin2,
+	Go:       run2,
+	Vector:   Loops(2),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 /* functions */
@@ -615,6 +619,29 @@ var kernel3 = abi.Kernel{
 		{Pos: "everyday.go:67", What: "index out of range in row[x-1]"},
 		{Pos: "everyday.go:67", What: "index out of range in next[y][x]"},
 		{Pos: "everyday.go:67", What: "index out of range in above[x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -3}}, Y: &abi.Expr{Op: abi.Const}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = tk_max_i32(((tk_i32)i0 + (-3)), (0));
+	tk_f64 v1_left = TK_AT_1(i0, i1);
+	tk_f64 v2_right = TK_AT_1(i0, ((tk_i32)i1 + (1)));
+	tk_f64 v3 = tk_max_f64(v1_left, 0x0p+00);
+	tk_f64 v4 = tk_min_f64(v2_right, 0x0p+00);
+	tk_f64 v5 = (tk_mul_f64(v3, v1_left) + tk_div_f64(tk_mul_f64(v4, v2_right), 0x1.8p+01));
+	tk_f64 v6_left = TK_AT_1(i0, ((tk_i32)i1 + (-1)));
+	tk_f64 v7_right = TK_AT_1(i0, i1);
+	tk_f64 v8 = tk_max_f64(v6_left, 0x0p+00);
+	tk_f64 v9 = tk_min_f64(v7_right, 0x0p+00);
+	tk_f64 v10 = (tk_mul_f64(v8, v6_left) + tk_div_f64(tk_mul_f64(v9, v7_right), 0x1.8p+01));
+	TK_AT_0(i0, i1) = (TK_AT_1(v0, i1) - tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(0))), (v5 - v10)));
+}
+`,
 	},
 	Origin: &origin3,
 	Go:     run3,
@@ -726,6 +753,50 @@ var kernel4 = abi.Kernel{
 		{Pos: "everyday.go:85", What: "index out of range in ps[x]"},
 		{Pos: "everyday.go:86", What: "index out of range in next[x]"},
 		{Pos: "everyday.go:89", What: "index out of range in next[x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_f64 v0_mass = 0x0p+00;
+	tk_i64 v1_alive = (tk_i64)0;
+	tk_bool v2_p = TK_AT_1(i0).as_bool[0];
+	tk_f32 v3 = TK_AT_1(i0).as_f32[1];
+	tk_f32 v4 = TK_AT_1(i0).as_f32[2];
+	tk_f64 v5_p = TK_AT_1(i0).as_f64[2];
+	tk_u8 v6_p = TK_AT_1(i0).as_u8[24];
+	tk_i32 v7 = TK_WRAP(((tk_i32)i0 + (1)), (tk_i32)(tk_i64)(TK_WORD(0)));
+	TK_AT_0(i0).as_bool[0] = TK_AT_1(v7).as_bool[0];
+	TK_AT_0(i0).as_f32[1] = TK_AT_1(v7).as_f32[1];
+	TK_AT_0(i0).as_f32[2] = TK_AT_1(v7).as_f32[2];
+	TK_AT_0(i0).as_f64[2] = TK_AT_1(v7).as_f64[2];
+	TK_AT_0(i0).as_u8[24] = TK_AT_1(v7).as_u8[24];
+	if (v2_p) {
+		TK_AT_0(i0).as_f32[1] = (TK_AT_0(i0).as_f32[1] + tk_mul_f32(v3, (tk_f32)TK_AT_0(i0).as_f64[2]));
+		TK_AT_0(i0).as_f32[2] = (TK_AT_0(i0).as_f32[2] + tk_mul_f32(v4, (tk_f32)TK_AT_0(i0).as_f64[2]));
+		tk_i64 v8 = (tk_i64)tk_rem_u8(v6_p, (tk_u8)0x10u);
+		if ((tk_u64)v8 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(2); return; }
+		tk_bin_f64(&TK_AT_2(v8), v5_p);
+		tk_i64 v9 = (tk_i64)tk_shr_u8(v6_p, (tk_u64)0x4u);
+		if ((tk_u64)v9 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(3); return; }
+		tk_i64 v10 = (tk_i64)(i0 & (tk_i64)15);
+		if ((tk_u64)v10 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(4); return; }
+		tk_bin_int(&TK_AT_3(v9, v10), (tk_i64)1);
+		tk_f64 v11 = tk_mul_f64(v5_p, v5_p);
+		v0_mass = v11;
+		v1_alive = (tk_i64)1;
+	}
+	tk_f64 v12_result = v0_mass;
+	tk_i64 v13_result = v1_alive;
+	tk_f64 v14_result = v12_result;
+	tk_i64 v15_result = v13_result;
+	*r0 = v14_result;
+	*r1 = v15_result;
+}
+`,
 	},
 	Origin: &origin4,
 	Go:     run4,
@@ -1078,6 +1149,87 @@ var kernel6 = abi.Kernel{
 		{Pos: "random.go:101", What: "index out of range in aOut13[y][x]"},
 		{Pos: "random.go:102", What: "index out of range in planesOut12[0][y][x]"},
 	},
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, M: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Below: &abi.Expr{Op: abi.Len, M: 2}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, N: 3, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 3, M: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_u32 v0 = (tk_u32)i1;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i32 v2 = (((tk_i32)i0 + (1)) / (2));
+	tk_f64 v3_v14 = TK_AT_0((tk_i64)0, v2, ((tk_i32)i1 + (-2)));
+	tk_i64 v4 = (tk_i64)((tk_i64)(tk_u8)(TK_WORD(7)) & (tk_i64)15);
+	tk_u8 v5_v15 = TK_AT_1(v4);
+	tk_u8 v6_v16 = TK_AT_2(i0, ((tk_i32)i1 + (-1)));
+	tk_i32 v7 = (((tk_i32)(tk_i64)(TK_WORD(1)) + (-1)) - (tk_i32)i1);
+	tk_u64 v8_v17 = TK_AT_3(i0, v7);
+	tk_i32 v9 = ((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(2))));
+	tk_i32 v10 = ((tk_i32)i1 + (0 - (tk_i32)(tk_i64)(TK_WORD(2))));
+	tk_bool v11_cond = (v8_v17 == (tk_u64)0x0u);
+	tk_u64 v12_x = (v11_cond ? tk_sub_u64(v8_v17, (tk_u64)0x1u) : v8_v17);
+	if (!(v12_x != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	tk_u64 v13 = (tk_u64)tk_add_i64((tk_i64)((tk_i64)tk_div_u64(TK_AT_3(v9, v10), v12_x) & (tk_i64)7), (tk_i64)(TK_WORD(3)));
+	if (!(v13 != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	v1_h = tk_add_u64(v1_h, tk_div_u64((tk_u64)0x3e8u, v13));
+	tk_i32 v14 = tk_max_i32(((tk_i32)i0 + (-1)), (0));
+	tk_i32 v15 = tk_max_i32(((tk_i32)i1 + (tk_i32)(tk_i64)(TK_WORD(2))), (0));
+	tk_i32 v16 = tk_min_i32(v15, ((tk_i32)(tk_i64)(TK_WORD(1)) + (-1)));
+	tk_i64 v17 = (tk_i64)((tk_i64)TK_AT_3(v14, v16) & (tk_i64)15);
+	if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+	tk_bool v18_cond = !((tk_i64)((tk_i64)TK_AT_1(v17) & (tk_i64)1) == (tk_i64)1);
+	v1_h = (v18_cond ? tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x406f833333333333u) : v1_h);
+	tk_i64 v19 = tk_max_i64(tk_add_i64(i0, tk_mul_i64(tk_neg_i64((tk_i64)(TK_WORD(2))), (tk_i64)5)), (tk_i64)0);
+	tk_i64 v20 = tk_min_i64(v19, tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	tk_i64 v21_j19 = v20;
+	for (;;) {
+		if (!(v21_j19 >= (tk_i64)0)) {
+			goto end_0;
+		}
+		if (!(v21_j19 > tk_add_i64(i0, (tk_i64)-4))) {
+			goto end_0;
+		}
+		if ((tk_u64)v21_j19 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(7); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_7(1)) { TK_FAULT(8); return; }
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v21_j19, i1));
+		v21_j19 = tk_add_i64(v21_j19, (tk_i64)-1);
+	} end_0:;
+	TK_AT_6(i0, i1) = tk_add_u64(TK_AT_6(i0, i1), (tk_u64)0x4u);
+	tk_i32 v22 = (((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(2))) * (2));
+	tk_i32 v23 = (((tk_i32)i1 * (2)) + (1));
+	tk_u8 v24_v21 = tk_div_u8((tk_u8)(TK_AT_4(v22, v23).as_u8[16] | (tk_u8)(TK_WORD(7))), (tk_u8)0x3u);
+	tk_f64 v25_v14 = (v3_v14 - 0x1p+00);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v24_v21);
+	tk_f64 v26 = 0x0p+00;
+	if (!(v25_v14 == v25_v14)) {
+		v26 = 0x1.34ap+10;
+	} else {
+		v26 = v25_v14;
+	}
+	tk_f64 v27 = v26;
+	tk_u64 v28 = tk_bits_f64(v27);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v28);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v5_v15);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v6_v16);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v8_v17);
+	tk_i32 v29 = ((tk_i32)i0 >> (1));
+	tk_u64 v30 = tk_min_u64(tk_shl_u64(v8_v17, (tk_u32)v8_v17), tk_add_u64(TK_AT_3(v29, i1), v8_v17));
+	TK_AT_6(i0, i1) = (tk_u64)(v30 & (tk_u64)(tk_u8)v8_v17);
+	TK_AT_5((tk_i64)0, i0, i1) = tk_add_u64(v1_h, (tk_u64)v0);
+}
+`,
+	},
 	Origin: &origin6,
 	Go:     run6,
 	Vector: Loops(6),
@@ -1392,6 +1544,80 @@ var kernel7 = abi.Kernel{
 		{Pos: "random.go:151", What: "index out of range in aOut25[x]"},
 		{Pos: "random.go:152", What: "index out of range in aOut23[x]"},
 	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 4}}, Below: &abi.Expr{Op: abi.Len}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u32 v1_h = (tk_u32)0x1u;
+	tk_i16 v2_v26 = TK_AT_0(i0);
+	tk_i32 v3 = ((((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1))) * (2)) + (1));
+	tk_f32 v4_v27 = TK_AT_1(v3);
+	tk_i32 v5 = ((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1)));
+	tk_f32 v6_v28 = TK_AT_2(v5);
+	tk_i32 v7 = ((((((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(0))) + (-2)) % (tk_i32)(tk_i64)(TK_WORD(0))) * (2)) + (1));
+	tk_u32 v8_v29 = TK_AT_3(v7);
+	tk_i64 v9_j31 = tk_sub_i64(tk_rem_i64(i0, (tk_i64)(TK_WORD(0))), (tk_i64)tk_div_u32((tk_u32)i0, (tk_u32)0x3u));
+	tk_bool v10 = (tk_bool)(((tk_i64)0 < v9_j31) & (v9_j31 < tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1)));
+	if (v10) {
+		if ((tk_u64)v9_j31 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(2); return; }
+		TK_AT_8(v9_j31) = tk_add_u32(tk_mul_u32(TK_AT_8(v9_j31), (tk_u32)0x3u), (tk_u32)tk_add_i64(i0, tk_mul_i64(i0, (tk_i64)99)));
+	}
+	tk_i32 v11_j32 = ((tk_i32)(tk_i64)(TK_WORD(0)) - (tk_i32)i0);
+	tk_bool v12 = (tk_bool)((v11_j32 >= (tk_i64)0) & (v11_j32 < (tk_i64)(TK_WORD(0))));
+	if (v12) {
+		if ((tk_u64)v11_j32 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(3); return; }
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), TK_AT_8(v11_j32));
+	}
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v2_v26);
+	tk_f32 v13 = 0x0p+00f;
+	if (!(v4_v27 == v4_v27)) {
+		v13 = 0x1.34ap+10f;
+	} else {
+		v13 = v4_v27;
+	}
+	tk_f32 v14 = v13;
+	tk_u32 v15 = tk_bits_f32(v14);
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v15);
+	tk_f32 v16 = 0x0p+00f;
+	if (!(v6_v28 == v6_v28)) {
+		v16 = 0x1.34ap+10f;
+	} else {
+		v16 = v6_v28;
+	}
+	tk_f32 v17 = v16;
+	tk_u32 v18 = tk_bits_f32(v17);
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v18);
+	v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v8_v29);
+	tk_bool v19_cond = (v2_v26 == (tk_i16)0);
+	tk_i16 v20_x = (v19_cond ? tk_add_i16(v2_v26, (tk_i16)-1) : v2_v26);
+	tk_u32 v21 = (tk_u32)(tk_shl_u32(v0, (tk_u64)0x5u) | tk_shr_u32(v0, (tk_u64)0x1bu));
+	tk_u32 v22_seq = tk_add_u32(tk_mul_u32(v21, (tk_u32)0x9u), (tk_u32)0x1u);
+	if (!(v20_x != (tk_i16)0)) { TK_FAULT(4); return; }
+	tk_i32 v23 = ((((tk_i32)i0 * (3)) + (1)) / (4));
+	tk_i32 v24 = ((((tk_i32)i0 >> (1)) * (2)) + (1));
+	tk_i64 v25 = (tk_i64)((tk_i64)tk_u32_f32(TK_AT_1(v24)) & (tk_i64)15);
+	if (!(v25 >= (tk_i64)0)) { TK_FAULT(7); return; }
+	TK_AT_6(i0) = tk_add_i16(tk_add_i16(tk_div_i16(TK_AT_0(((tk_i32)i0 + (1))), v20_x), (tk_i16)(TK_AT_0(v23) & (tk_i16)~v2_v26)), tk_shl_i16((tk_i16)((tk_i16)v22_seq ^ (tk_i16)3), (tk_u64)v25));
+	TK_AT_7(i0).as_f32[0] = TK_AT_7(i0).as_f32[0];
+	TK_AT_7(i0).as_f32[1] = TK_AT_7(i0).as_f32[1];
+	TK_AT_5(i0) = tk_add_u32(v1_h, v22_seq);
+	tk_f32 v26 = (0x1.8p+01f + v4_v27);
+	tk_f32 v27_result = v26;
+	tk_i16 v28_result = (tk_i16)3;
+	*r0 = v27_result;
+	*r1 = v28_result;
+}
+`,
+	},
 	Origin: &origin7,
 	Go:     run7,
 	Vector: Loops(7),
@@ -1686,6 +1912,192 @@ var kernel8 = abi.Kernel{
 		{Pos: "random.go:200", What: "index out of range in aIn7[z][(y+step)][x]"},
 		{Pos: "random.go:207", What: "index out of range in wideOut12[2*z+1][2*y+1][2*x+1]"},
 		{Pos: "random.go:208", What: "index out of range in aOut11[z][y][x]"},
+	},
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}}, Below: &abi.Expr{Op: abi.Len, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 4}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Below: &abi.Expr{Op: abi.Len, M: 1}},
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, M: 2}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Index}},
+			{Value: &abi.Expr{Op: abi.Index, N: 2}, Below: &abi.Expr{Op: abi.Len, M: 2}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 4, M: 1}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 3, M: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	{
+		tk_u32 v0 = (tk_u32)i2;
+		tk_u32 v1_h = (tk_u32)0x1u;
+		tk_i32 v2 = (tk_i32)((tk_u32)(tk_i32)i0 % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+		tk_i32 v3 = ((tk_i32)i1 + (0 - (tk_i32)(tk_i64)(TK_WORD(3))));
+		tk_u32 v4_v13 = TK_AT_0(v2, v3, i2);
+		tk_i64 v5 = (tk_i64)(i0 & (tk_i64)-2);
+		if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+		tk_i32 v6 = TK_WRAP(((tk_i32)i0 + (2)), (tk_i32)(tk_i64)(TK_WORD(0)));
+		tk_i64 v7_i = tk_add_i64(i2, tk_neg_i64((tk_i64)(TK_WORD(3))));
+		tk_bool v8_cond = (v7_i < (tk_i64)0);
+		tk_i64 v9 = tk_add_i64(v7_i, (tk_i64)(TK_WORD(2)));
+		tk_bool v10_cond = (v7_i >= (tk_i64)(TK_WORD(2)));
+		tk_i64 v11 = tk_sub_i64(v7_i, (tk_i64)(TK_WORD(2)));
+		tk_i64 v12 = (v8_cond ? v9 : (v10_cond ? v11 : v7_i));
+		if ((tk_u64)v12 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(8); return; }
+		if (!((tk_i64)(TK_WORD(2)) != (tk_i64)0)) { TK_FAULT(9); return; }
+		tk_i64 v13 = tk_rem_i64((tk_i64)(tk_i64_f32(TK_AT_4(v6, i1, v12)) & (tk_i64)4095), (tk_i64)(TK_WORD(2)));
+		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(10); return; }
+		tk_i16 v14_v14 = TK_AT_1(v5, ((tk_i32)i1 + (1)), v13);
+		tk_i64 v15 = (tk_i64)((tk_i64)TK_AT_1(i0, i1, i2) & (tk_i64)15);
+		if ((tk_u64)v15 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(11); return; }
+		tk_i16 v16_v15 = TK_AT_2(v15);
+		tk_i32 v17 = ((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(3))));
+		tk_i32 v18 = (((tk_i32)i0 + (1)) / (2));
+		tk_i32 v19 = ((tk_i32)i1 + (tk_i32)(tk_i64)(TK_WORD(3)));
+		tk_i32 v20 = tk_max_i32(((tk_i32)i2 + (tk_i32)(tk_i64)(TK_WORD(3))), (0));
+		tk_i32 v21 = tk_min_i32(v20, ((tk_i32)(tk_i64)(TK_WORD(2)) + (-1)));
+		tk_i64 v22 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_0(v18, v19, v21) & (tk_i64)4095), (tk_i64)(TK_WORD(2)));
+		if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(17); return; }
+		tk_f32 v23_v16 = TK_AT_3(v17, i1, v22);
+		tk_i64 v24_k17 = (tk_i64)-2;
+		for (;;) {
+			if (!(v24_k17 < tk_neg_i64((tk_i64)(TK_WORD(3))))) {
+				goto end_1;
+			}
+			v1_h = tk_add_u32(v1_h, (tk_u32)v24_k17);
+			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4u);
+			v14_v14 = (tk_i16)3;
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(18); return; }
+			if (!((tk_i64)(TK_WORD(1)) != (tk_i64)0)) { TK_FAULT(19); return; }
+			tk_i32 v25 = ((tk_i32)i2 % (tk_i32)(tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v25 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(20); return; }
+			if ((tk_u64)v21 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(21); return; }
+			if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+				v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+			} else {
+				v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
+				v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+				v14_v14 = (tk_i16)3;
+				if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+					v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+				} else {
+					v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xfffffff8u);
+					v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+					v14_v14 = (tk_i16)3;
+					if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+						v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+					} else {
+						if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+						if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+						tk_i32 v26 = ((tk_i32)i2 / (2));
+						if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(24); return; }
+						tk_i32 v27 = ((((tk_i32)i0 + (-2)) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_i32)(tk_i64)(TK_WORD(0)));
+						if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(25); return; }
+						if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(26); return; }
+						tk_u32 v28_x = TK_AT_0(v27, ((tk_i32)i1 + (2)), i2);
+						tk_bool v29_cond = (v28_x == (tk_u32)0x0u);
+						tk_u32 v30_x = (v29_cond ? tk_sub_u32(v28_x, (tk_u32)0x1u) : v28_x);
+						if (!(v30_x != (tk_u32)0x0u)) { TK_FAULT(27); return; }
+						if (tk_rem_u32(TK_AT_0(i0, i1, v26), v30_x) <= (tk_u32)(TK_WORD(5))) {
+							goto end_1;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v31 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v31 = 0x1.34ap+10f;
+							} else {
+								v31 = v23_v16;
+							}
+							tk_f32 v32 = v31;
+							tk_u32 v33 = tk_bits_f32(v32);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v33);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v34 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v34 = 0x1.34ap+10f;
+							} else {
+								v34 = v23_v16;
+							}
+							tk_f32 v35 = v34;
+							tk_u32 v36 = tk_bits_f32(v35);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v36);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xfffffff8u);
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v37 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v37 = 0x1.34ap+10f;
+							} else {
+								v37 = v23_v16;
+							}
+							tk_f32 v38 = v37;
+							tk_u32 v39 = tk_bits_f32(v38);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v39);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+					}
+				}
+			}
+			v24_k17 = tk_add_i64(v24_k17, (tk_i64)1);
+		} end_1:;
+		tk_i16 v40_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v40_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+		tk_i16 v41_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v41_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+		tk_i16 v42_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v42_v28);
+		tk_i32 v43 = (((tk_i32)i0 * (2)) + (1));
+		if ((tk_u64)v43 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(28); return; }
+		tk_i32 v44 = (((tk_i32)i1 * (2)) + (1));
+		if ((tk_u64)v44 >= (tk_u64)TK_LEN_6(1)) { TK_FAULT(29); return; }
+		tk_i32 v45 = (((tk_i32)i2 * (2)) + (1));
+		if ((tk_u64)v45 >= (tk_u64)TK_LEN_6(2)) { TK_FAULT(30); return; }
+		v14_v14 = tk_add_i16(v14_v14, (tk_i16)7);
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(31); return; }
+		tk_i16 v46_v29 = TK_AT_1(i0, v19, i2);
+		tk_f32 v47_v16 = (v23_v16 + 0x1p+00f);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v46_v29);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v4_v13);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v14_v14);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v16_v15);
+		tk_f32 v48 = 0x0p+00f;
+		if (!(v47_v16 == v47_v16)) {
+			v48 = 0x1.34ap+10f;
+		} else {
+			v48 = v47_v16;
+		}
+		tk_f32 v49 = v48;
+		tk_u32 v50 = tk_bits_f32(v49);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v50);
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(32); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(33); return; }
+		tk_f32 v51 = tk_max_f32(tk_mul_f32(v47_v16, (tk_f32)v46_v29), (TK_AT_6(v43, v44, v45) + tk_mul_f32(v47_v16, TK_AT_4(((tk_i32)i0 + (2)), i1, i2))));
+		TK_AT_6(v43, v44, v45) = v51;
+		TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+	} end_0:;
+}
+`,
 	},
 	Origin: &origin8,
 	Go:     run8,
@@ -2293,6 +2705,160 @@ var kernel9 = abi.Kernel{
 		{Pos: "random.go:256", What: "index out of range in aOut11[x]"},
 		{Pos: "random.go:257", What: "index out of range in wideOut10[2*x+1]"},
 	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Least: -2147483648},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i32 v2 = (((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(1)))) * (2));
+	tk_u32 v3_v13 = TK_AT_0(v2);
+	tk_f64 v4_v14 = TK_AT_1(((tk_i32)i0 + (-1)));
+	tk_i32 v5 = ((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(1))));
+	tk_f64 v6_v15 = TK_AT_2(v5);
+	tk_f64 v7_v14 = (v4_v14 - tk_sqrt_f64(v4_v14));
+	tk_bool v8_cond = (tk_add_i64(i0, (tk_i64)4) > tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	tk_i64 v9_j18 = (v8_cond ? tk_sub_i64(tk_add_i64(i0, (tk_i64)4), (tk_i64)(TK_WORD(0))) : tk_add_i64(i0, (tk_i64)4));
+	if ((tk_u64)v9_j18 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(0); return; }
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v10 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v10 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v10), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v11 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v11 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v11), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v12 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v12 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v12), 0x1p+00);
+	tk_i32 v13 = ((tk_i32)i0 * (2));
+	tk_i32 v14 = ((((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1))) * (2)) + (1));
+	tk_i32 v15 = (((tk_i32)i0 * (2)) + (1));
+	tk_u32 v16 = (tk_u32)(TK_AT_0(v15) | (tk_u32)0x1u);
+	if (!(v16 != (tk_u32)0x0u)) { TK_FAULT(2); return; }
+	tk_u32 v17_p4 = (tk_u32)((tk_u32)(TK_WORD(3)) & (tk_u32)(tk_add_u32(TK_AT_0(v13), (tk_u32)0xffu) ^ tk_div_u32(TK_AT_0(v14), v16)));
+	tk_i64 v18 = (tk_i64)((tk_i64)v17_p4 & (tk_i64)15);
+	if ((tk_u64)v18 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(3); return; }
+	tk_bin_f64(&TK_AT_6(v18), 0x1.4p+01);
+	tk_bool v19_ok = 0;
+	if (!v19_ok) {
+		tk_i32 v20 = (((tk_i32)i0 + (2)) * (2));
+		if ((tk_u64)v20 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		v19_ok = (TK_AT_0(v20) > (tk_u32)0xffu);
+	}
+	if (v19_ok) {
+		tk_i32 v21 = ((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1)));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(5); return; }
+		tk_f64 v22_f = TK_AT_2(v21);
+		tk_bool v23 = !(v22_f == v22_f);
+		tk_bool v24 = (tk_bool)(v23 & (tk_bool)((TK_WORD(3)) >> 32));
+		tk_bool v25_ok = v24;
+		if (!v25_ok) {
+			tk_bool v26_ok = (0x1p+01 == TK_AT_2(v5));
+			if (!v26_ok) {
+				if ((tk_u64)v5 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(6); return; }
+				v26_ok = TK_AT_3(v5);
+			}
+			v25_ok = v26_ok;
+		}
+		tk_bool v27_v21 = v25_ok;
+		tk_i64 v28 = (v27_v21 ? (tk_i64)1 : (tk_i64)2);
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v28);
+	} else {
+		tk_bool v29_ok = 0;
+		if (!v29_ok) {
+			tk_bool v30 = (tk_bool)((TK_AT_0(v13) >= TK_AT_0(v13)) & (v3_v13 > v3_v13));
+			v29_ok = v30;
+		}
+		if (v29_ok) {
+			tk_bool v31 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < (tk_i64)(TK_WORD(0))));
+			if (v31) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(((tk_i32)i0 + (3))));
+			}
+		} else {
+			if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(8); return; }
+			tk_i32 v32_j22 = (((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_i32)(tk_i64)(TK_WORD(0)));
+			tk_bool v33 = (tk_bool)((v32_j22 >= (tk_i64)0) & (v32_j22 < (tk_i64)(TK_WORD(0))));
+			if (v33) {
+				if ((tk_u64)v32_j22 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(9); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_8(v32_j22));
+			}
+			tk_bool v34 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < (tk_i64)(TK_WORD(0))));
+			if (v34) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(((tk_i32)i0 + (3))));
+			}
+		}
+	}
+	tk_f64 v35 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v35 = 0x1.34ap+10;
+	} else {
+		v35 = v6_v15;
+	}
+	tk_f64 v36 = v35;
+	tk_u64 v37 = tk_bits_f64(v36);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v37);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v3_v13);
+	tk_f64 v38 = 0x0p+00;
+	if (!(v7_v14 == v7_v14)) {
+		v38 = 0x1.34ap+10;
+	} else {
+		v38 = v7_v14;
+	}
+	tk_f64 v39 = v38;
+	tk_u64 v40 = tk_bits_f64(v39);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v40);
+	tk_f64 v41 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v41 = 0x1.34ap+10;
+	} else {
+		v41 = v6_v15;
+	}
+	tk_f64 v42 = v41;
+	tk_u64 v43 = tk_bits_f64(v42);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v43);
+	tk_i64 v44 = tk_rem_i64((tk_i64)((tk_i64)v3_v13 & (tk_i64)7), (tk_i64)2);
+	tk_i64 v45 = tk_rem_i64((tk_i64)(tk_i64_f64(v6_v15) & (tk_i64)7), (tk_i64)2);
+	tk_f64 v46 = tk_frombits_f64((tk_u64)TK_NAME(table_0)[v44]);
+	tk_f64 v47 = TK_AT_5(i0).as_f64[(tk_u64)(0 + tk_mul_i64(v45, (tk_i64)8)) / 8];
+	tk_f64 v48_x = tk_fma_f64(v7_v14, v46, v47);
+	tk_f64 v49 = 0x0p+00;
+	if (!(v48_x == v48_x)) {
+		v49 = 0x1.34ap+10;
+	} else {
+		v49 = v48_x;
+	}
+	tk_f64 v50 = v49;
+	tk_u64 v51 = tk_bits_f64(v50);
+	tk_f64 v52 = tk_frombits_f64(v51);
+	TK_AT_5(i0).as_f64[0] = v52;
+	TK_AT_5(i0).as_f64[1] = 0x0p+00;
+	tk_i64 v53 = (tk_i64)(tk_i64_f64(TK_AT_5(i0).as_f64[1]) & (tk_i64)15);
+	if ((tk_u64)v53 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(10); return; }
+	tk_bin_f64(&TK_AT_6(v53), (-0x0p+00));
+	TK_AT_4(v15) = tk_add_u64(v1_h, (tk_u64)v0);
+	tk_u32 v54 = (tk_u32)(v3_v13 & (tk_u32)~v17_p4);
+	tk_u32 v55_result = v54;
+	*r0 = v55_result;
+}
+`,
+	},
 	Origin: &origin9,
 	Go:     run9,
 	Vector: Loops(9),
@@ -2745,6 +3311,275 @@ var kernel10 = abi.Kernel{
 		{Pos: "random.go:315", What: "index out of range in aOut20[x]"},
 		{Pos: "random.go:316", What: "index out of range in aOut20[x]"},
 		{Pos: "random.go:317", What: "index out of range in aOut18[(x+1)]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Len}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i32 v2 = (((tk_i32)i0 * (2)) + (1));
+	tk_i16 v3_v21 = TK_AT_0(v2);
+	tk_u64 v4_v22 = TK_AT_1(((tk_i32)i0 + (-2)));
+	tk_f64 v5_v23 = TK_AT_2(i0);
+	tk_i64 v6 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_1(((tk_i32)i0 + (1))) & (tk_i64)4095), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v6 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+	tk_i16 v7_v24 = TK_AT_3(v6);
+	tk_i32 v8 = ((((tk_i32)i0 + (1)) % (tk_i32)(tk_i64)(TK_WORD(0))) * (2));
+	tk_i16 v9_p2 = TK_AT_0(v8);
+	tk_bool v10_p3 = (v3_v21 > (tk_i16)1);
+	tk_u64 v11_r4 = (tk_u64)0x0u;
+	tk_bool v12_ok = !v10_p3;
+	tk_bool v13_cond = !v12_ok;
+	tk_bool v14 = (v10_p3 ? v10_p3 : 1);
+	tk_bool v15_ok = (v13_cond ? v14 : v12_ok);
+	if (v15_ok) {
+		v9_p2 = (tk_i16)7;
+	} else {
+		tk_u64 v16_a = v11_r4;
+		tk_u64 v17_b = v11_r4;
+		tk_u64 v18 = (v10_p3 ? v16_a : v17_b);
+		tk_u64 v19 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v9_p2));
+		v11_r4 = tk_sub_u64(tk_shl_u64(v18, (tk_u64)0x3fu), v19);
+	}
+	v11_r4 = tk_add_u64(v11_r4, (tk_u64)0x1u);
+	if (tk_sub_u64((tk_u64)0x10u, v4_v22) == v11_r4) {
+		tk_f64 v20 = tk_max_f64(v5_v23, TK_AT_2(i0));
+		if (v20 > (TK_AT_2(i0) + 0x1.921fb54442d18p+01)) {
+			tk_f64 v21 = TK_AT_2(i0);
+			tk_f64 v22 = TK_AT_7(i0);
+			tk_i32 v23 = ((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v23 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; }
+			tk_f64 v24 = TK_AT_2(v23);
+			tk_f64 v25 = tk_max_f64(tk_fma_f64(v21, v5_v23, v22), tk_fma_f64(v5_v23, v5_v23, v24));
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(4); return; }
+			tk_i16 v26_p2 = v7_v24;
+			tk_bool v27_p3 = (TK_AT_4(i0) <= (tk_i16)-1);
+			tk_u64 v28_r4 = (tk_u64)0x0u;
+			tk_bool v29_ok = !v27_p3;
+			tk_bool v30_cond = !v29_ok;
+			tk_bool v31 = (v27_p3 ? v27_p3 : 1);
+			tk_bool v32_ok = (v30_cond ? v31 : v29_ok);
+			if (v32_ok) {
+				v26_p2 = (tk_i16)7;
+			} else {
+				tk_u64 v33_a = v28_r4;
+				tk_u64 v34_b = v28_r4;
+				tk_u64 v35 = (v27_p3 ? v33_a : v34_b);
+				tk_u64 v36 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v26_p2));
+				v28_r4 = tk_sub_u64(tk_shl_u64(v35, (tk_u64)0x3fu), v36);
+			}
+			v28_r4 = tk_add_u64(v28_r4, (tk_u64)0x1u);
+			tk_u64 v37_v28 = v28_r4;
+			tk_f64 v38 = 0x0p+00;
+			if (!(v25 == v25)) {
+				v38 = 0x1.34ap+10;
+			} else {
+				v38 = v25;
+			}
+			tk_f64 v39 = v38;
+			tk_u64 v40 = tk_bits_f64(v39);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v40);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v37_v28);
+		} else {
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+			tk_i32 v41 = (((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(1)))) * (2));
+			if ((tk_u64)v41 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+			if ((tk_i16)(TK_AT_4(((tk_i32)i0 + (-1))) & (tk_i16)~TK_AT_0(v41)) < tk_neg_i16(v3_v21)) {
+				tk_bool v42_v29 = ((tk_i16)((TK_WORD(3)) >> 16) > (tk_i16)1);
+				tk_i64 v43 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+				if ((tk_u64)v43 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v44_i = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+				tk_bool v45_cond = (v44_i < (tk_i64)0);
+				tk_i64 v46 = tk_add_i64(v44_i, (tk_i64)(TK_WORD(0)));
+				tk_bool v47_cond = (v44_i >= (tk_i64)(TK_WORD(0)));
+				tk_i64 v48 = tk_sub_i64(v44_i, (tk_i64)(TK_WORD(0)));
+				tk_i64 v49 = (v45_cond ? v46 : (v47_cond ? v48 : v44_i));
+				if ((tk_u64)v49 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(8); return; }
+				tk_i64 v50 = (v42_v29 ? (tk_i64)1 : (tk_i64)2);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v50);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3ff0000000000000u);
+				v1_h = tk_mul_u64(v1_h, (tk_u64)0x1fu);
+			}
+		}
+	}
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
+	tk_i16 v51_p2 = TK_AT_0(v8);
+	tk_u64 v52_r4 = (tk_u64)0x0u;
+	if (v15_ok) {
+		v51_p2 = (tk_i16)7;
+	} else {
+		tk_u64 v53_a = v52_r4;
+		tk_u64 v54_b = v52_r4;
+		tk_u64 v55 = (v10_p3 ? v53_a : v54_b);
+		tk_u64 v56 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v51_p2));
+		v52_r4 = tk_sub_u64(tk_shl_u64(v55, (tk_u64)0x3fu), v56);
+	}
+	v52_r4 = tk_add_u64(v52_r4, (tk_u64)0x1u);
+	if (tk_sub_u64((tk_u64)0x10u, v4_v22) == v52_r4) {
+		tk_f64 v57 = tk_max_f64(v5_v23, TK_AT_2(i0));
+		if (v57 > (TK_AT_2(i0) + 0x1.921fb54442d18p+01)) {
+			tk_f64 v58 = TK_AT_2(i0);
+			tk_f64 v59 = TK_AT_7(i0);
+			tk_i32 v60 = ((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v60 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; }
+			tk_f64 v61 = TK_AT_2(v60);
+			tk_f64 v62 = tk_max_f64(tk_fma_f64(v58, v5_v23, v59), tk_fma_f64(v5_v23, v5_v23, v61));
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(4); return; }
+			tk_i16 v63_p2 = v7_v24;
+			tk_bool v64_p3 = (TK_AT_4(i0) <= (tk_i16)-1);
+			tk_u64 v65_r4 = (tk_u64)0x0u;
+			tk_bool v66_ok = !v64_p3;
+			tk_bool v67_cond = !v66_ok;
+			tk_bool v68 = (v64_p3 ? v64_p3 : 1);
+			tk_bool v69_ok = (v67_cond ? v68 : v66_ok);
+			if (v69_ok) {
+				v63_p2 = (tk_i16)7;
+			} else {
+				tk_u64 v70_a = v65_r4;
+				tk_u64 v71_b = v65_r4;
+				tk_u64 v72 = (v64_p3 ? v70_a : v71_b);
+				tk_u64 v73 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v63_p2));
+				v65_r4 = tk_sub_u64(tk_shl_u64(v72, (tk_u64)0x3fu), v73);
+			}
+			v65_r4 = tk_add_u64(v65_r4, (tk_u64)0x1u);
+			tk_u64 v74_v28 = v65_r4;
+			tk_f64 v75 = 0x0p+00;
+			if (!(v62 == v62)) {
+				v75 = 0x1.34ap+10;
+			} else {
+				v75 = v62;
+			}
+			tk_f64 v76 = v75;
+			tk_u64 v77 = tk_bits_f64(v76);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v77);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v74_v28);
+		} else {
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+			tk_i32 v78 = (((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(1)))) * (2));
+			if ((tk_u64)v78 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+			if ((tk_i16)(TK_AT_4(((tk_i32)i0 + (-1))) & (tk_i16)~TK_AT_0(v78)) < tk_neg_i16(v3_v21)) {
+				tk_bool v79_v29 = ((tk_i16)((TK_WORD(3)) >> 16) > (tk_i16)1);
+				tk_i64 v80 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+				if ((tk_u64)v80 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v81_i = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+				tk_bool v82_cond = (v81_i < (tk_i64)0);
+				tk_i64 v83 = tk_add_i64(v81_i, (tk_i64)(TK_WORD(0)));
+				tk_bool v84_cond = (v81_i >= (tk_i64)(TK_WORD(0)));
+				tk_i64 v85 = tk_sub_i64(v81_i, (tk_i64)(TK_WORD(0)));
+				tk_i64 v86 = (v82_cond ? v83 : (v84_cond ? v85 : v81_i));
+				if ((tk_u64)v86 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(8); return; }
+				tk_i64 v87 = (v79_v29 ? (tk_i64)1 : (tk_i64)2);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v87);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3ff0000000000000u);
+				v1_h = tk_mul_u64(v1_h, (tk_u64)0x1fu);
+			}
+		}
+	}
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
+	tk_i16 v88_p2 = TK_AT_0(v8);
+	tk_u64 v89_r4 = (tk_u64)0x0u;
+	if (v15_ok) {
+		v88_p2 = (tk_i16)7;
+	} else {
+		tk_u64 v90_a = v89_r4;
+		tk_u64 v91_b = v89_r4;
+		tk_u64 v92 = (v10_p3 ? v90_a : v91_b);
+		tk_u64 v93 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v88_p2));
+		v89_r4 = tk_sub_u64(tk_shl_u64(v92, (tk_u64)0x3fu), v93);
+	}
+	v89_r4 = tk_add_u64(v89_r4, (tk_u64)0x1u);
+	if (tk_sub_u64((tk_u64)0x10u, v4_v22) == v89_r4) {
+		tk_f64 v94 = tk_max_f64(v5_v23, TK_AT_2(i0));
+		if (v94 > (TK_AT_2(i0) + 0x1.921fb54442d18p+01)) {
+			tk_f64 v95 = TK_AT_2(i0);
+			tk_f64 v96 = TK_AT_7(i0);
+			tk_i32 v97 = ((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v97 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(3); return; }
+			tk_f64 v98 = TK_AT_2(v97);
+			tk_f64 v99 = tk_max_f64(tk_fma_f64(v95, v5_v23, v96), tk_fma_f64(v5_v23, v5_v23, v98));
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(4); return; }
+			tk_i16 v100_p2 = v7_v24;
+			tk_bool v101_p3 = (TK_AT_4(i0) <= (tk_i16)-1);
+			tk_u64 v102_r4 = (tk_u64)0x0u;
+			tk_bool v103_ok = !v101_p3;
+			tk_bool v104_cond = !v103_ok;
+			tk_bool v105 = (v101_p3 ? v101_p3 : 1);
+			tk_bool v106_ok = (v104_cond ? v105 : v103_ok);
+			if (v106_ok) {
+				v100_p2 = (tk_i16)7;
+			} else {
+				tk_u64 v107_a = v102_r4;
+				tk_u64 v108_b = v102_r4;
+				tk_u64 v109 = (v101_p3 ? v107_a : v108_b);
+				tk_u64 v110 = tk_min_u64((tk_u64)0x0u, tk_u64_f64((tk_f64)v100_p2));
+				v102_r4 = tk_sub_u64(tk_shl_u64(v109, (tk_u64)0x3fu), v110);
+			}
+			v102_r4 = tk_add_u64(v102_r4, (tk_u64)0x1u);
+			tk_u64 v111_v28 = v102_r4;
+			tk_f64 v112 = 0x0p+00;
+			if (!(v99 == v99)) {
+				v112 = 0x1.34ap+10;
+			} else {
+				v112 = v99;
+			}
+			tk_f64 v113 = v112;
+			tk_u64 v114 = tk_bits_f64(v113);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v114);
+			v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v111_v28);
+		} else {
+			if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(5); return; }
+			tk_i32 v115 = (((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(1)))) * (2));
+			if ((tk_u64)v115 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(6); return; }
+			if ((tk_i16)(TK_AT_4(((tk_i32)i0 + (-1))) & (tk_i16)~TK_AT_0(v115)) < tk_neg_i16(v3_v21)) {
+				tk_bool v116_v29 = ((tk_i16)((TK_WORD(3)) >> 16) > (tk_i16)1);
+				tk_i64 v117 = tk_mul_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+				if ((tk_u64)v117 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(7); return; }
+				tk_i64 v118_i = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+				tk_bool v119_cond = (v118_i < (tk_i64)0);
+				tk_i64 v120 = tk_add_i64(v118_i, (tk_i64)(TK_WORD(0)));
+				tk_bool v121_cond = (v118_i >= (tk_i64)(TK_WORD(0)));
+				tk_i64 v122 = tk_sub_i64(v118_i, (tk_i64)(TK_WORD(0)));
+				tk_i64 v123 = (v119_cond ? v120 : (v121_cond ? v122 : v118_i));
+				if ((tk_u64)v123 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(8); return; }
+				tk_i64 v124 = (v116_v29 ? (tk_i64)1 : (tk_i64)2);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v124);
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)0x3ff0000000000000u);
+				v1_h = tk_mul_u64(v1_h, (tk_u64)0x1fu);
+			}
+		}
+	}
+	tk_i32 v125 = ((((((tk_i32)i0 + (1)) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_i32)(tk_i64)(TK_WORD(0))) * (2)) + (1));
+	tk_i16 v126_v32 = tk_rem_i16(tk_add_i16(TK_AT_0(v125), v7_v24), (tk_i16)-8);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v126_v32);
+	tk_i64 v127 = tk_add_i64((tk_i64)(tk_i64_f64(tk_mul_f64(v5_v23, TK_AT_7(i0))) & (tk_i64)7), (tk_i64)(TK_WORD(2)));
+	if (!(v127 != (tk_i64)0)) { TK_FAULT(10); return; }
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v3_v21);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v4_v22);
+	tk_f64 v128 = 0x0p+00;
+	if (!(v5_v23 == v5_v23)) {
+		v128 = 0x1.34ap+10;
+	} else {
+		v128 = v5_v23;
+	}
+	tk_f64 v129 = v128;
+	tk_u64 v130 = tk_bits_f64(v129);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v130);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v7_v24);
+	TK_AT_6(i0) = tk_neg_f64((TK_AT_7(i0) - 0x1.999999999999ap-04));
+	TK_AT_7(i0) = v5_v23;
+	TK_AT_5(((tk_i32)i0 + (1))) = tk_add_u64(v1_h, (tk_u64)v0);
+}
+`,
 	},
 	Origin: &origin10,
 	Go:     run10,
@@ -3416,9 +4251,11 @@ var kernel11 = abi.Kernel{
 		{Pos: "random.go:324", What: "index out of range in sweep9[(x+1)]"},
 		{Pos: "random.go:325", What: "index out of range in bins8[3]"},
 	},
-	Origin: &origin11,
-	Go:     run11,
-	Vector: Loops(11),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin11,
+	Go:        run11,
+	Vector:    Loops(11),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
 typedef tk_i16 TK_NAME(elem_1);
 typedef tk_u32 TK_NAME(elem_2);
@@ -3528,6 +4365,97 @@ var kernel12 = abi.Kernel{
 		{Pos: "random.go:94", What: "index out of range in wideIn11[2*(y+step)+0][2*x+1]"},
 		{Pos: "random.go:101", What: "index out of range in aOut13[y][x]"},
 		{Pos: "random.go:102", What: "index out of range in planesOut12[0][y][x]"},
+	},
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, M: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Below: &abi.Expr{Op: abi.Len, M: 2}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, N: 3, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Shr, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 3, M: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_u32 v0 = (tk_u32)i1;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i32 v2 = (((tk_i32)i0 + (1)) / (2));
+	tk_f64 v3_v14 = TK_AT_0((tk_i64)0, v2, ((tk_i32)i1 + (-2)));
+	tk_i64 v4 = (tk_i64)((tk_i64)(tk_u8)(TK_WORD(7)) & (tk_i64)15);
+	tk_u8 v5_v15 = TK_AT_1(v4);
+	tk_u8 v6_v16 = TK_AT_2(i0, ((tk_i32)i1 + (-1)));
+	tk_i32 v7 = (((tk_i32)(tk_i64)(TK_WORD(1)) + (-1)) - (tk_i32)i1);
+	tk_u64 v8_v17 = TK_AT_3(i0, v7);
+	tk_i32 v9 = ((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(2))));
+	tk_i32 v10 = ((tk_i32)i1 + (0 - (tk_i32)(tk_i64)(TK_WORD(2))));
+	tk_bool v11_cond = (v8_v17 == (tk_u64)0x0u);
+	tk_u64 v12_x = (v11_cond ? tk_sub_u64(v8_v17, (tk_u64)0x1u) : v8_v17);
+	if (!(v12_x != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	tk_u64 v13 = (tk_u64)tk_add_i64((tk_i64)((tk_i64)tk_div_u64(TK_AT_3(v9, v10), v12_x) & (tk_i64)7), (tk_i64)(TK_WORD(3)));
+	if (!(v13 != (tk_u64)0x0u)) { TK_FAULT(3); return; }
+	v1_h = tk_add_u64(v1_h, tk_div_u64((tk_u64)0x3e8u, v13));
+	tk_i32 v14 = tk_max_i32(((tk_i32)i0 + (-1)), (0));
+	tk_i32 v15 = tk_max_i32(((tk_i32)i1 + (tk_i32)(tk_i64)(TK_WORD(2))), (0));
+	tk_i32 v16 = tk_min_i32(v15, ((tk_i32)(tk_i64)(TK_WORD(1)) + (-1)));
+	tk_i64 v17 = (tk_i64)((tk_i64)TK_AT_3(v14, v16) & (tk_i64)15);
+	if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+	if (!((tk_i64)((tk_i64)TK_AT_1(v17) & (tk_i64)1) == (tk_i64)1)) {
+		tk_f64 v18_v18 = ((tk_f64)(tk_u8)~(tk_u8)(TK_WORD(8)) + 0x1.999999999999ap-04);
+		tk_f64 v19 = 0x0p+00;
+		if (!(v18_v18 == v18_v18)) {
+			v19 = 0x1.34ap+10;
+		} else {
+			v19 = v18_v18;
+		}
+		tk_f64 v20 = v19;
+		tk_u64 v21 = tk_bits_f64(v20);
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v21);
+	}
+	tk_i64 v22 = tk_max_i64(tk_add_i64(i0, tk_mul_i64(tk_neg_i64((tk_i64)(TK_WORD(2))), (tk_i64)5)), (tk_i64)0);
+	tk_i64 v23 = tk_min_i64(v22, tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	tk_i64 v24_j19 = v23;
+	for (;;) {
+		if (!(v24_j19 >= (tk_i64)0)) {
+			goto end_0;
+		}
+		if (!(v24_j19 > tk_add_i64(i0, (tk_i64)-4))) {
+			goto end_0;
+		}
+		if ((tk_u64)v24_j19 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(7); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_7(1)) { TK_FAULT(8); return; }
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v24_j19, i1));
+		v24_j19 = tk_add_i64(v24_j19, (tk_i64)-1);
+	} end_0:;
+	TK_AT_6(i0, i1) = tk_add_u64(TK_AT_6(i0, i1), (tk_u64)0x4u);
+	tk_i32 v25 = (((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(2))) * (2));
+	tk_i32 v26 = (((tk_i32)i1 * (2)) + (1));
+	tk_u8 v27_v21 = tk_div_u8((tk_u8)(TK_AT_4(v25, v26).as_u8[16] | (tk_u8)(TK_WORD(7))), (tk_u8)0x3u);
+	tk_f64 v28_v14 = (v3_v14 - 0x1p+00);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v27_v21);
+	tk_f64 v29 = 0x0p+00;
+	if (!(v28_v14 == v28_v14)) {
+		v29 = 0x1.34ap+10;
+	} else {
+		v29 = v28_v14;
+	}
+	tk_f64 v30 = v29;
+	tk_u64 v31 = tk_bits_f64(v30);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v31);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v5_v15);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v6_v16);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v8_v17);
+	tk_i32 v32 = ((tk_i32)i0 >> (1));
+	tk_u64 v33 = tk_min_u64(tk_shl_u64(v8_v17, (tk_u32)v8_v17), tk_add_u64(TK_AT_3(v32, i1), v8_v17));
+	TK_AT_6(i0, i1) = (tk_u64)(v33 & (tk_u64)(tk_u8)v8_v17);
+	TK_AT_5((tk_i64)0, i0, i1) = tk_add_u64(v1_h, (tk_u64)v0);
+}
+`,
 	},
 	Go:     run12,
 	Vector: Loops(12),
@@ -3879,6 +4807,192 @@ var kernel13 = abi.Kernel{
 		{Pos: "random.go:200", What: "index out of range in aIn7[z][(y+step)][x]"},
 		{Pos: "random.go:207", What: "index out of range in wideOut12[2*z+1][2*y+1][2*x+1]"},
 		{Pos: "random.go:208", What: "index out of range in aOut11[z][y][x]"},
+	},
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}}, Below: &abi.Expr{Op: abi.Len, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 4}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Below: &abi.Expr{Op: abi.Len, M: 1}},
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, Y: &abi.Expr{Op: abi.Const}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, M: 2}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Index}},
+			{Value: &abi.Expr{Op: abi.Index, N: 2}, Below: &abi.Expr{Op: abi.Len, M: 2}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 4, M: 1}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 3, M: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	{
+		tk_u32 v0 = (tk_u32)i2;
+		tk_u32 v1_h = (tk_u32)0x1u;
+		tk_i32 v2 = (tk_i32)((tk_u32)(tk_i32)i0 % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+		tk_i32 v3 = ((tk_i32)i1 + (0 - (tk_i32)(tk_i64)(TK_WORD(3))));
+		tk_u32 v4_v13 = TK_AT_0(v2, v3, i2);
+		tk_i64 v5 = (tk_i64)(i0 & (tk_i64)-2);
+		if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+		tk_i32 v6 = TK_WRAP(((tk_i32)i0 + (2)), (tk_i32)(tk_i64)(TK_WORD(0)));
+		tk_i64 v7_i = tk_add_i64(i2, tk_neg_i64((tk_i64)(TK_WORD(3))));
+		tk_bool v8_cond = (v7_i < (tk_i64)0);
+		tk_i64 v9 = tk_add_i64(v7_i, (tk_i64)(TK_WORD(2)));
+		tk_bool v10_cond = (v7_i >= (tk_i64)(TK_WORD(2)));
+		tk_i64 v11 = tk_sub_i64(v7_i, (tk_i64)(TK_WORD(2)));
+		tk_i64 v12 = (v8_cond ? v9 : (v10_cond ? v11 : v7_i));
+		if ((tk_u64)v12 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(8); return; }
+		if (!((tk_i64)(TK_WORD(2)) != (tk_i64)0)) { TK_FAULT(9); return; }
+		tk_i64 v13 = tk_rem_i64((tk_i64)(tk_i64_f32(TK_AT_4(v6, i1, v12)) & (tk_i64)4095), (tk_i64)(TK_WORD(2)));
+		if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(10); return; }
+		tk_i16 v14_v14 = TK_AT_1(v5, ((tk_i32)i1 + (1)), v13);
+		tk_i64 v15 = (tk_i64)((tk_i64)TK_AT_1(i0, i1, i2) & (tk_i64)15);
+		if ((tk_u64)v15 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(11); return; }
+		tk_i16 v16_v15 = TK_AT_2(v15);
+		tk_i32 v17 = ((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(3))));
+		tk_i32 v18 = (((tk_i32)i0 + (1)) / (2));
+		tk_i32 v19 = ((tk_i32)i1 + (tk_i32)(tk_i64)(TK_WORD(3)));
+		tk_i32 v20 = tk_max_i32(((tk_i32)i2 + (tk_i32)(tk_i64)(TK_WORD(3))), (0));
+		tk_i32 v21 = tk_min_i32(v20, ((tk_i32)(tk_i64)(TK_WORD(2)) + (-1)));
+		tk_i64 v22 = tk_rem_i64((tk_i64)((tk_i64)TK_AT_0(v18, v19, v21) & (tk_i64)4095), (tk_i64)(TK_WORD(2)));
+		if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(17); return; }
+		tk_f32 v23_v16 = TK_AT_3(v17, i1, v22);
+		tk_i64 v24_k17 = (tk_i64)-2;
+		for (;;) {
+			if (!(v24_k17 < tk_neg_i64((tk_i64)(TK_WORD(3))))) {
+				goto end_1;
+			}
+			v1_h = tk_add_u32(v1_h, (tk_u32)v24_k17);
+			v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)(TK_WORD(6)));
+			v14_v14 = (tk_i16)3;
+			if ((tk_u64)i0 >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(18); return; }
+			if (!((tk_i64)(TK_WORD(1)) != (tk_i64)0)) { TK_FAULT(19); return; }
+			tk_i32 v25 = ((tk_i32)i2 % (tk_i32)(tk_i64)(TK_WORD(1)));
+			if ((tk_u64)v25 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(20); return; }
+			if ((tk_u64)v21 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(21); return; }
+			if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+				v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+			} else {
+				v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)((TK_WORD(6)) >> 16));
+				v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+				v14_v14 = (tk_i16)3;
+				if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+					v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+				} else {
+					v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)((TK_WORD(6)) >> 32));
+					v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+					v14_v14 = (tk_i16)3;
+					if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+						v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+					} else {
+						if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+						if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+						tk_i32 v26 = ((tk_i32)i2 / (2));
+						if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(24); return; }
+						tk_i32 v27 = ((((tk_i32)i0 + (-2)) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_i32)(tk_i64)(TK_WORD(0)));
+						if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(25); return; }
+						if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(26); return; }
+						tk_u32 v28_x = TK_AT_0(v27, ((tk_i32)i1 + (2)), i2);
+						tk_bool v29_cond = (v28_x == (tk_u32)0x0u);
+						tk_u32 v30_x = (v29_cond ? tk_sub_u32(v28_x, (tk_u32)0x1u) : v28_x);
+						if (!(v30_x != (tk_u32)0x0u)) { TK_FAULT(27); return; }
+						if (tk_rem_u32(TK_AT_0(i0, i1, v26), v30_x) <= (tk_u32)(TK_WORD(5))) {
+							goto end_1;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)(TK_WORD(6)));
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v31 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v31 = 0x1.34ap+10f;
+							} else {
+								v31 = v23_v16;
+							}
+							tk_f32 v32 = v31;
+							tk_u32 v33 = tk_bits_f32(v32);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v33);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)((TK_WORD(6)) >> 16));
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v34 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v34 = 0x1.34ap+10f;
+							} else {
+								v34 = v23_v16;
+							}
+							tk_f32 v35 = v34;
+							tk_u32 v36 = tk_bits_f32(v35);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v36);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)(tk_i16)((TK_WORD(6)) >> 32));
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+						if (v4_v13 >= (tk_u32)0x4u) {
+							tk_f32 v37 = 0x0p+00f;
+							if (!(v23_v16 == v23_v16)) {
+								v37 = 0x1.34ap+10f;
+							} else {
+								v37 = v23_v16;
+							}
+							tk_f32 v38 = v37;
+							tk_u32 v39 = tk_bits_f32(v38);
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v39);
+							TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+							goto end_0;
+						}
+					}
+				}
+			}
+			v24_k17 = tk_add_i64(v24_k17, (tk_i64)1);
+		} end_1:;
+		tk_i16 v40_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v40_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+		tk_i16 v41_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v41_v28);
+		v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+		tk_i16 v42_v28 = v14_v14;
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v42_v28);
+		tk_i32 v43 = (((tk_i32)i0 * (2)) + (1));
+		if ((tk_u64)v43 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(28); return; }
+		tk_i32 v44 = (((tk_i32)i1 * (2)) + (1));
+		if ((tk_u64)v44 >= (tk_u64)TK_LEN_6(1)) { TK_FAULT(29); return; }
+		tk_i32 v45 = (((tk_i32)i2 * (2)) + (1));
+		if ((tk_u64)v45 >= (tk_u64)TK_LEN_6(2)) { TK_FAULT(30); return; }
+		v14_v14 = tk_add_i16(v14_v14, (tk_i16)7);
+		if ((tk_u64)v19 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(31); return; }
+		tk_i16 v46_v29 = TK_AT_1(i0, v19, i2);
+		tk_f32 v47_v16 = (v23_v16 + 0x1p+00f);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v46_v29);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v4_v13);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v14_v14);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)v16_v15);
+		tk_f32 v48 = 0x0p+00f;
+		if (!(v47_v16 == v47_v16)) {
+			v48 = 0x1.34ap+10f;
+		} else {
+			v48 = v47_v16;
+		}
+		tk_f32 v49 = v48;
+		tk_u32 v50 = tk_bits_f32(v49);
+		v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v50);
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)2) >= (tk_u64)TK_LEN_4(0)) { TK_FAULT(32); return; }
+		if ((tk_u64)i2 >= (tk_u64)TK_LEN_4(2)) { TK_FAULT(33); return; }
+		tk_f32 v51 = tk_max_f32(tk_mul_f32(v47_v16, (tk_f32)v46_v29), (TK_AT_6(v43, v44, v45) + tk_mul_f32(v47_v16, TK_AT_4(((tk_i32)i0 + (2)), i1, i2))));
+		TK_AT_6(v43, v44, v45) = v51;
+		TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+	} end_0:;
+}
+`,
 	},
 	Go:     run13,
 	Vector: Loops(13),
@@ -4487,6 +5601,161 @@ var kernel14 = abi.Kernel{
 		{Pos: "random.go:255", What: "index out of range in aOut11[x]"},
 		{Pos: "random.go:256", What: "index out of range in aOut11[x]"},
 		{Pos: "random.go:257", What: "index out of range in wideOut10[2*x+1]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Least: -2147483648},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	const tk_f64 table_0[] = {tk_frombits_f64((tk_u64)(TK_WORD(4))), tk_frombits_f64((tk_u64)(TK_WORD(5)))};
+	tk_u32 v0 = (tk_u32)i0;
+	tk_u64 v1_h = (tk_u64)0x1u;
+	tk_i32 v2 = (((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(1)))) * (2));
+	tk_u32 v3_v13 = TK_AT_0(v2);
+	tk_f64 v4_v14 = TK_AT_1(((tk_i32)i0 + (-1)));
+	tk_i32 v5 = ((tk_i32)i0 + (0 - (tk_i32)(tk_i64)(TK_WORD(1))));
+	tk_f64 v6_v15 = TK_AT_2(v5);
+	tk_f64 v7_v14 = (v4_v14 - tk_sqrt_f64(v4_v14));
+	tk_bool v8_cond = (tk_add_i64(i0, (tk_i64)4) > tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	tk_i64 v9_j18 = (v8_cond ? tk_sub_i64(tk_add_i64(i0, (tk_i64)4), (tk_i64)(TK_WORD(0))) : tk_add_i64(i0, (tk_i64)4));
+	if ((tk_u64)v9_j18 >= (tk_u64)TK_LEN_7(0)) { TK_FAULT(0); return; }
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v10 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v10 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v10), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v11 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v11 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v11), 0x1p+00);
+	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
+	tk_i64 v12 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
+	if ((tk_u64)v12 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_6(v12), 0x1p+00);
+	tk_i32 v13 = ((tk_i32)i0 * (2));
+	tk_i32 v14 = ((((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1))) * (2)) + (1));
+	tk_i32 v15 = (((tk_i32)i0 * (2)) + (1));
+	tk_u32 v16 = (tk_u32)(TK_AT_0(v15) | (tk_u32)0x1u);
+	if (!(v16 != (tk_u32)0x0u)) { TK_FAULT(2); return; }
+	tk_u32 v17_p4 = (tk_u32)((tk_u32)(TK_WORD(3)) & (tk_u32)(tk_add_u32(TK_AT_0(v13), (tk_u32)0xffu) ^ tk_div_u32(TK_AT_0(v14), v16)));
+	tk_i64 v18 = (tk_i64)((tk_i64)v17_p4 & (tk_i64)15);
+	if ((tk_u64)v18 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(3); return; }
+	tk_bin_f64(&TK_AT_6(v18), 0x1.4p+01);
+	tk_bool v19_ok = 0;
+	if (!v19_ok) {
+		tk_i32 v20 = (((tk_i32)i0 + (2)) * (2));
+		if ((tk_u64)v20 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		v19_ok = (TK_AT_0(v20) > (tk_u32)0xffu);
+	}
+	if (v19_ok) {
+		tk_i32 v21 = ((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1)));
+		if ((tk_u64)v21 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(5); return; }
+		tk_f64 v22_f = TK_AT_2(v21);
+		tk_bool v23 = !(v22_f == v22_f);
+		tk_bool v24 = (tk_bool)(v23 & (tk_bool)((TK_WORD(3)) >> 32));
+		tk_bool v25_ok = v24;
+		if (!v25_ok) {
+			tk_bool v26_ok = (0x1p+01 == TK_AT_2(v5));
+			if (!v26_ok) {
+				if ((tk_u64)v5 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(6); return; }
+				v26_ok = TK_AT_3(v5);
+			}
+			v25_ok = v26_ok;
+		}
+		tk_bool v27_v21 = v25_ok;
+		tk_i64 v28 = (v27_v21 ? (tk_i64)1 : (tk_i64)2);
+		v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v28);
+	} else {
+		tk_bool v29_ok = 0;
+		if (!v29_ok) {
+			tk_bool v30 = (tk_bool)((TK_AT_0(v13) >= TK_AT_0(v13)) & (v3_v13 > v3_v13));
+			v29_ok = v30;
+		}
+		if (v29_ok) {
+			tk_bool v31 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < (tk_i64)(TK_WORD(0))));
+			if (v31) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(((tk_i32)i0 + (3))));
+			}
+		} else {
+			if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(8); return; }
+			tk_i32 v32_j22 = (((tk_i32)i0 - (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_i32)(tk_i64)(TK_WORD(0)));
+			tk_bool v33 = (tk_bool)((v32_j22 >= (tk_i64)0) & (v32_j22 < (tk_i64)(TK_WORD(0))));
+			if (v33) {
+				if ((tk_u64)v32_j22 >= (tk_u64)TK_LEN_8(0)) { TK_FAULT(9); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_8(v32_j22));
+			}
+			tk_bool v34 = (tk_bool)((tk_add_i64(i0, (tk_i64)3) >= (tk_i64)0) & (tk_add_i64(i0, (tk_i64)3) < (tk_i64)(TK_WORD(0))));
+			if (v34) {
+				if ((tk_u64)tk_add_i64(i0, (tk_i64)3) >= (tk_u64)TK_LEN_9(0)) { TK_FAULT(7); return; }
+				v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_9(((tk_i32)i0 + (3))));
+			}
+		}
+	}
+	tk_f64 v35 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v35 = 0x1.34ap+10;
+	} else {
+		v35 = v6_v15;
+	}
+	tk_f64 v36 = v35;
+	tk_u64 v37 = tk_bits_f64(v36);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v37);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), (tk_u64)v3_v13);
+	tk_f64 v38 = 0x0p+00;
+	if (!(v7_v14 == v7_v14)) {
+		v38 = 0x1.34ap+10;
+	} else {
+		v38 = v7_v14;
+	}
+	tk_f64 v39 = v38;
+	tk_u64 v40 = tk_bits_f64(v39);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v40);
+	tk_f64 v41 = 0x0p+00;
+	if (!(v6_v15 == v6_v15)) {
+		v41 = 0x1.34ap+10;
+	} else {
+		v41 = v6_v15;
+	}
+	tk_f64 v42 = v41;
+	tk_u64 v43 = tk_bits_f64(v42);
+	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), v43);
+	tk_i64 v44 = tk_rem_i64((tk_i64)((tk_i64)v3_v13 & (tk_i64)7), (tk_i64)2);
+	tk_i64 v45 = tk_rem_i64((tk_i64)(tk_i64_f64(v6_v15) & (tk_i64)7), (tk_i64)2);
+	tk_f64 v46 = table_0[v44];
+	tk_f64 v47 = TK_AT_5(i0).as_f64[(tk_u64)(0 + tk_mul_i64(v45, (tk_i64)8)) / 8];
+	tk_f64 v48_x = tk_fma_f64(v7_v14, v46, v47);
+	tk_f64 v49 = 0x0p+00;
+	if (!(v48_x == v48_x)) {
+		v49 = 0x1.34ap+10;
+	} else {
+		v49 = v48_x;
+	}
+	tk_f64 v50 = v49;
+	tk_u64 v51 = tk_bits_f64(v50);
+	tk_f64 v52 = tk_frombits_f64(v51);
+	TK_AT_5(i0).as_f64[0] = v52;
+	TK_AT_5(i0).as_f64[1] = 0x0p+00;
+	tk_i64 v53 = (tk_i64)(tk_i64_f64(TK_AT_5(i0).as_f64[1]) & (tk_i64)15);
+	if ((tk_u64)v53 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(10); return; }
+	tk_bin_f64(&TK_AT_6(v53), (-0x0p+00));
+	TK_AT_4(v15) = tk_add_u64(v1_h, (tk_u64)v0);
+	tk_u32 v54 = (tk_u32)(v3_v13 & (tk_u32)~v17_p4);
+	tk_u32 v55_result = v54;
+	*r0 = v55_result;
+}
+`,
 	},
 	Go:     run14,
 	Vector: Loops(14),

@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 64
-#define TK_LOOPS troika_b58cb1ebf1d4ea8f_avx512
+#define TK_LOOPS troika_38e90533c0f10333_avx512
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

@@ -39,6 +39,12 @@ var Kernels = []*abi.Kernel{
 	&kernel16,
 	&kernel17,
 	&kernel18,
+	&kernel19,
+	&kernel20,
+	&kernel21,
+	&kernel22,
+	&kernel23,
+	&kernel24,
 }
 
 var kernel0 = abi.Kernel{
@@ -59,9 +65,11 @@ var kernel0 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:7", What: "index out of range in a[i]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -108,9 +116,11 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:10", What: "index out of range in a[y][x]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -160,9 +170,11 @@ var kernel2 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:13", What: "index out of range in a[z][y][x]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
@@ -219,9 +231,10 @@ var kernel3 = abi.Kernel{
 		{Pos: "probe.go:20", What: "index out of range in a[i]"},
 		{Pos: "probe.go:20", What: "index out of range in b[i]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Loopless: true,
+	Origin:   &origin3,
+	Go:       run3,
+	Vector:   Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -278,9 +291,11 @@ var kernel4 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:27", What: "index out of range in a[i]"},
 	},
-	Origin: &origin4,
-	Go:     run4,
-	Vector: Loops(4),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -330,9 +345,11 @@ var kernel5 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "probe.go:30", What: "index out of range in a[i]"},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 /* functions */
@@ -372,6 +389,137 @@ func run5(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel6 = abi.Kernel{
+	Name:        "powers",
+	Hash:        "9dcf042383bc81bd5c31015e028a3a10",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        11,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Max, Kind: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "probe.go:36", What: "index out of range in a[y][x]"},
+		{Pos: "probe.go:37", What: "index out of range in a[y][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_f64 TK_NAME(result_1);
+typedef tk_f64 TK_NAME(result_2);
+typedef tk_f64 TK_NAME(result_3);
+typedef tk_f64 TK_NAME(result_4);
+typedef tk_f64 TK_NAME(result_5);
+typedef tk_f64 TK_NAME(result_6);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2, TK_NAME(result_3) *r3, TK_NAME(result_4) *r4, TK_NAME(result_5) *r5, TK_NAME(result_6) *r6) {
+	tk_f64 v0_v = TK_AT_0(i0, i1);
+	TK_AT_0(i0, i1) = tk_mul_f64(v0_v, v0_v);
+	tk_f64 v1 = tk_mul_f64(v0_v, v0_v);
+	tk_f64 v2 = tk_mul_f64(tk_mul_f64(v0_v, v0_v), v0_v);
+	tk_f64 v3 = tk_mul_f64(tk_mul_f64(tk_mul_f64(v0_v, v0_v), v0_v), v0_v);
+	tk_f64 v4 = (v0_v + 0x1p+00);
+	tk_f64 v5 = (v0_v - 0x1p+00);
+	tk_f64 v6_result = v0_v;
+	tk_f64 v7_result = v1;
+	tk_f64 v8_result = v2;
+	tk_f64 v9_result = v3;
+	tk_f64 v10_result = v4;
+	tk_f64 v11_result = v5;
+	tk_f64 v12_result = v0_v;
+	*r0 = v6_result;
+	*r1 = v7_result;
+	*r2 = v8_result;
+	*r3 = v9_result;
+	*r4 = v10_result;
+	*r5 = v11_result;
+	*r6 = v12_result;
+}
+`,
+}
+
+func run6(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	out := 0
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for leaf := s.Lo[1]; leaf < s.Hi[1]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+			var total0 [abi.Lanes]float64
+			var total1 [abi.Lanes]float64
+			var total2 [abi.Lanes]float64
+			var total3 [abi.Lanes]float64
+			var total4 [abi.Lanes]float64
+			var total5 [abi.Lanes]float64
+			total6 := float64(math.Float64frombits(0xfff0000000000000))
+			lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[1])
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+			}
+			if lo < hi {
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i1 := lo + j
+					_ = i1
+					v_0 := *(*float64)(unsafe.Add(at0, j*8))
+					*(*float64)(unsafe.Add(at0, j*8)) = float64(v_0 * v_0)
+					v_1 := float64(v_0 * v_0)
+					v_2 := float64(float64(v_0*v_0) * v_0)
+					v_3 := float64(float64(float64(v_0*v_0)*v_0) * v_0)
+					v_4 := float64(v_0 + 1)
+					v_5 := float64(v_0 - 1)
+					result_6 := v_0
+					result_7 := v_1
+					result_8 := v_2
+					result_9 := v_3
+					result_10 := v_4
+					result_11 := v_5
+					result_12 := v_0
+					total0[j&(abi.Lanes-1)] += result_6
+					total1[j&(abi.Lanes-1)] += result_7
+					total2[j&(abi.Lanes-1)] += result_8
+					total3[j&(abi.Lanes-1)] += result_9
+					total4[j&(abi.Lanes-1)] += result_10
+					total5[j&(abi.Lanes-1)] += result_11
+					if !(result_12 < total6) {
+						total6 = max(total6, result_12)
+					}
+				}
+			}
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+8)) = uint64(math.Float64bits(abi.FoldLanes(&total1)))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+16)) = uint64(math.Float64bits(abi.FoldLanes(&total2)))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+24)) = uint64(math.Float64bits(abi.FoldLanes(&total3)))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+32)) = uint64(math.Float64bits(abi.FoldLanes(&total4)))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+40)) = uint64(math.Float64bits(abi.FoldLanes(&total5)))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+48)) = uint64(math.Float64bits(total6))
+			out += 7
+		}
+	}
+}
+
+var kernel7 = abi.Kernel{
 	Name:        "sum3",
 	Hash:        "c36e9250d60c9814d112bf94cbd6bc89",
 	Rank:        3,
@@ -391,11 +539,13 @@ var kernel6 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:34", What: "index out of range in a[z][y][x]"},
+		{Pos: "probe.go:43", What: "index out of range in a[z][y][x]"},
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
@@ -415,7 +565,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -460,7 +610,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "extremes",
 	Hash:        "db9bfeb50b29693e7c4082cfccae71d3",
 	Rank:        2,
@@ -480,11 +630,13 @@ var kernel7 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:39", What: "index out of range in a[y][x]"},
+		{Pos: "probe.go:48", What: "index out of range in a[y][x]"},
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_i8 TK_NAME(result_1);
@@ -504,7 +656,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -542,7 +694,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(total2)
 }
 
-var kernel8 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "histogram",
 	Hash:        "b5460435369e353c94d8364e7e54cd35",
 	Rank:        1,
@@ -561,14 +713,15 @@ var kernel8 = abi.Kernel{
 		{Array: 2, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 65535}}, Y: &abi.Expr{Op: abi.Const, N: 4}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:44", What: "index out of range in counts[keys[i]]"},
-		{Pos: "probe.go:45", What: "index out of range in sums[keys[i]%4]"},
-		{Pos: "probe.go:44", What: "index out of range in keys[i]"},
-		{Pos: "probe.go:45", What: "index out of range in keys[i]"},
+		{Pos: "probe.go:53", What: "index out of range in counts[keys[i]]"},
+		{Pos: "probe.go:54", What: "index out of range in sums[keys[i]%4]"},
+		{Pos: "probe.go:53", What: "index out of range in keys[i]"},
+		{Pos: "probe.go:54", What: "index out of range in keys[i]"},
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Loopless: true,
+	Origin:   &origin9,
+	Go:       run9,
+	Vector:   Loops(9),
 	Source: `typedef tk_u16 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -584,7 +737,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -620,7 +773,596 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel10 = abi.Kernel{
+	Name:        "deposit",
+	Hash:        "c58410c2be10c54b64d690dda89f2120",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       11,
+	Cost:        23,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "keys", Rank: 1, ElemSize: 2, Elem: reflect.Uint16},
+		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "wide", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true},
+		{Name: "narrow", Rank: 1, ElemSize: 4, Elem: reflect.Float32, Bins: true},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 65535}}}},
+		{Array: 3, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 65535}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "probe.go:59", What: "index out of range in wide[keys[i]]"},
+		{Pos: "probe.go:60", What: "index out of range in narrow[keys[i]]"},
+		{Pos: "probe.go:59", What: "index out of range in keys[i]"},
+		{Pos: "probe.go:59", What: "index out of range in values[i]"},
+		{Pos: "probe.go:60", What: "index out of range in keys[i]"},
+		{Pos: "probe.go:60", What: "index out of range in values[i]"},
+	},
+	Loopless: true,
+	Origin:   &origin10,
+	Go:       run10,
+	Vector:   Loops(10),
+	Source: `typedef tk_u16 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_0(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+	tk_bin_f64(&TK_AT_2(v0), TK_AT_1(i0));
+	tk_i64 v1 = (tk_i64)TK_AT_0(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+	tk_bin_f32(&TK_AT_3(v1), (tk_f32)TK_AT_1(i0));
+}
+`,
+}
+
+func run10(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	len2x0 := views[2].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len3x0 := views[3].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*2)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*uint16)(unsafe.Add(at0, j*2)))
+			if uint64(v_0) >= uint64(len2x0) {
+				s.Fault = 1
+				return
+			}
+			abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (offset2+v_0)*16)), *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
+			v_1 := int(*(*uint16)(unsafe.Add(at0, j*2)))
+			if uint64(v_1) >= uint64(len3x0) {
+				s.Fault = 2
+				return
+			}
+			abi.AddFloat32(data3, (*int64)(unsafe.Add(data3, (offset3+v_1)*8)), float32(*(*float64)(unsafe.Add(data1, (offset1+i0)*8))))
+		}
+	}
+}
+
+var kernel11 = abi.Kernel{
+	Name:        "attract",
+	Hash:        "4735ac44eb18629fe091c21cc8d31d46",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        1024,
+	Work:        abi.WorkByArguments,
+	Arrays: []abi.Array{
+		{Name: "force", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "at", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 0, Site: 0, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 1, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "probe.go:68", What: "index out of range in force[i]"},
+		{Pos: "probe.go:68", What: "index out of range in at[i]"},
+		{Pos: "probe.go:67", What: "index out of range in at"},
+	},
+	Origin: &origin11,
+	Go:     run11,
+	Vector: Loops(11),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_i = (tk_i64)0;
+	for (;;) {
+		if (!(v0_i < TK_LEN_1(0))) {
+			goto end_0;
+		}
+		tk_f64 v1 = TK_AT_1(v0_i);
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
+		TK_AT_0(i0) = (TK_AT_0(i0) + tk_div_f64(0x1p+00, (v1 - TK_AT_1(i0))));
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+}
+`,
+}
+
+func run11(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			i_0 := 0
+			for i_0 < len1x0 {
+				v_1 := *(*float64)(unsafe.Add(data1, (offset1+i_0)*8))
+				if uint64(i0) >= uint64(len0x0) {
+					s.Fault = 1
+					return
+				}
+				if uint64(i0) >= uint64(len1x0) {
+					s.Fault = 2
+					return
+				}
+				*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = float64(*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) + float64(1/float64(v_1-*(*float64)(unsafe.Add(data1, (offset1+i0)*8)))))
+				i_0 = i_0 + 1
+			}
+		}
+	}
+}
+
+var kernel12 = abi.Kernel{
+	Name:        "shift",
+	Hash:        "c82647cf27e638401dd8bc25a931ac75",
+	Rank:        2,
+	ScalarBytes: 16,
+	Needs:       1,
+	Cost:        37,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "f", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 0, Site: 7, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 6, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 0, Site: 8, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "probe.go:76", What: "index out of range in f[0]"},
+		{Pos: "probe.go:76", What: "division by zero"},
+		{Pos: "probe.go:76", What: "index out of range in f[0][(y+by+n)%n]"},
+		{Pos: "probe.go:76", What: "index out of range in f[0][(y+by+n)%n][(x-1+n)%n]"},
+		{Pos: "probe.go:77", What: "index out of range in f[1]"},
+		{Pos: "probe.go:77", What: "index out of range in f[1][min(y+1, n-1)]"},
+		{Pos: "probe.go:77", What: "index out of range in f[1][min(y+1, n-1)][((x-by)%n+n)%n]"},
+		{Pos: "probe.go:76", What: "index out of range in next[0][y][x]"},
+		{Pos: "probe.go:77", What: "index out of range in next[1][y][x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = (tk_i32)((tk_u32)(((tk_i32)i0 + (tk_i32)(tk_i64)(TK_WORD(1))) + (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v1 = TK_WRAP((((tk_i32)i1 + (-1)) + (tk_i32)(tk_i64)(TK_WORD(0))), (tk_i32)(tk_i64)(TK_WORD(0)));
+	TK_AT_0((tk_i64)0, i0, i1) = TK_AT_1((tk_i64)0, v0, v1);
+	tk_i32 v2 = tk_min_i32(((tk_i32)i0 + (1)), ((tk_i32)(tk_i64)(TK_WORD(0)) + (-1)));
+	tk_i32 v3 = TK_WRAP(((((tk_i32)i1 - (tk_i32)(tk_i64)(TK_WORD(1))) % (tk_i32)(tk_i64)(TK_WORD(0))) + (tk_i32)(tk_i64)(TK_WORD(0))), (tk_i32)(tk_i64)(TK_WORD(0)));
+	TK_AT_0((tk_i64)1, i0, i1) = TK_AT_1((tk_i64)1, v2, v3);
+}
+`,
+	},
+	Origin: &origin12,
+	Go:     run12,
+	Vector: Loops(12),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)(TK_WORD(1))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, (tk_i64)-1), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	TK_AT_0((tk_i64)0, i0, i1) = TK_AT_1((tk_i64)0, v0, v1);
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	tk_i64 v2 = tk_min_i64(tk_add_i64(i0, (tk_i64)1), tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(5); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(tk_rem_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(1))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(6); return; }
+	TK_AT_0((tk_i64)1, i0, i1) = TK_AT_1((tk_i64)1, v2, v3);
+}
+`,
+}
+
+func run12(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	len1x1 := views[1].Len[1]
+	len1x2 := views[1].Len[2]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			if 0 >= uint64(len1x0) {
+				s.Fault = 1
+				return
+			}
+			if !(p0 != 0) {
+				s.Fault = 2
+				return
+			}
+			v_0 := ((i0 + p8) + p0) % p0
+			if uint64(v_0) >= uint64(len1x1) {
+				s.Fault = 3
+				return
+			}
+			row4 := offset0 + 0*stride0x0 + i0*stride0x1
+			row5 := offset1 + 0*stride1x0 + v_0*stride1x1
+			v_2 := min(i0+1, p0-1)
+			row7 := offset0 + 1*stride0x0 + i0*stride0x1
+			row8 := offset1 + 1*stride1x0 + v_2*stride1x1
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := ((i1 - 1) + p0) % p0
+				if uint64(v_1) >= uint64(len1x2) {
+					s.Fault = 4
+					return
+				}
+				*(*float64)(unsafe.Add(data0, (row4+i1)*8)) = *(*float64)(unsafe.Add(data1, (row5+v_1)*8))
+				if 1 >= uint64(len1x0) {
+					s.Fault = 5
+					return
+				}
+				if uint64(v_2) >= uint64(len1x1) {
+					s.Fault = 6
+					return
+				}
+				v_3 := (((i1 - p8) % p0) + p0) % p0
+				if uint64(v_3) >= uint64(len1x2) {
+					s.Fault = 7
+					return
+				}
+				*(*float64)(unsafe.Add(data0, (row7+i1)*8)) = *(*float64)(unsafe.Add(data1, (row8+v_3)*8))
+			}
+		}
+	}
+}
+
+var kernel13 = abi.Kernel{
+	Name:        "stir",
+	Hash:        "e28d329fa06b697fcb41a54211fa5075",
+	Rank:        2,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        289,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "f", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 2, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "probe.go:84", What: "division by zero"},
+		{Pos: "probe.go:84", What: "index out of range in f[(y+1)%n]"},
+		{Pos: "probe.go:84", What: "index out of range in f[(y+1)%n][(x+n-1)%n]"},
+		{Pos: "probe.go:88", What: "index out of range in next[y][x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = TK_WRAP(((tk_i32)i0 + (1)), (tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_i32 v1 = TK_WRAP((((tk_i32)i1 + (tk_i32)(tk_i64)(TK_WORD(0))) + (-1)), (tk_i32)(tk_i64)(TK_WORD(0)));
+	tk_f64 v2_v = TK_AT_1(v0, v1);
+	tk_f64 v3_v = (tk_div_f64(v2_v, 0x1.8p+01) + 0x0p+00);
+	tk_f64 v4_v = (tk_div_f64(v3_v, 0x1.8p+01) + 0x1p+00);
+	tk_f64 v5_v = (tk_div_f64(v4_v, 0x1.8p+01) + 0x1p+01);
+	tk_f64 v6_v = (tk_div_f64(v5_v, 0x1.8p+01) + 0x1.8p+01);
+	tk_f64 v7_v = (tk_div_f64(v6_v, 0x1.8p+01) + 0x1p+02);
+	tk_f64 v8_v = (tk_div_f64(v7_v, 0x1.8p+01) + 0x1.4p+02);
+	tk_f64 v9_v = (tk_div_f64(v8_v, 0x1.8p+01) + 0x1.8p+02);
+	tk_f64 v10_v = (tk_div_f64(v9_v, 0x1.8p+01) + 0x1.cp+02);
+	tk_f64 v11_v = (tk_div_f64(v10_v, 0x1.8p+01) + 0x1p+03);
+	tk_f64 v12_v = (tk_div_f64(v11_v, 0x1.8p+01) + 0x1.2p+03);
+	tk_f64 v13_v = (tk_div_f64(v12_v, 0x1.8p+01) + 0x1.4p+03);
+	tk_f64 v14_v = (tk_div_f64(v13_v, 0x1.8p+01) + 0x1.6p+03);
+	tk_f64 v15_v = (tk_div_f64(v14_v, 0x1.8p+01) + 0x1.8p+03);
+	tk_f64 v16_v = (tk_div_f64(v15_v, 0x1.8p+01) + 0x1.ap+03);
+	tk_f64 v17_v = (tk_div_f64(v16_v, 0x1.8p+01) + 0x1.cp+03);
+	tk_f64 v18_v = (tk_div_f64(v17_v, 0x1.8p+01) + 0x1.ep+03);
+	tk_f64 v19_v = (tk_div_f64(v18_v, 0x1.8p+01) + 0x1p+04);
+	tk_f64 v20_v = (tk_div_f64(v19_v, 0x1.8p+01) + 0x1.1p+04);
+	tk_f64 v21_v = (tk_div_f64(v20_v, 0x1.8p+01) + 0x1.2p+04);
+	tk_f64 v22_v = (tk_div_f64(v21_v, 0x1.8p+01) + 0x1.3p+04);
+	tk_f64 v23_v = (tk_div_f64(v22_v, 0x1.8p+01) + 0x1.4p+04);
+	tk_f64 v24_v = (tk_div_f64(v23_v, 0x1.8p+01) + 0x1.5p+04);
+	tk_f64 v25_v = (tk_div_f64(v24_v, 0x1.8p+01) + 0x1.6p+04);
+	tk_f64 v26_v = (tk_div_f64(v25_v, 0x1.8p+01) + 0x1.7p+04);
+	tk_f64 v27_v = (tk_div_f64(v26_v, 0x1.8p+01) + 0x1.8p+04);
+	tk_f64 v28_v = (tk_div_f64(v27_v, 0x1.8p+01) + 0x1.9p+04);
+	tk_f64 v29_v = (tk_div_f64(v28_v, 0x1.8p+01) + 0x1.ap+04);
+	tk_f64 v30_v = (tk_div_f64(v29_v, 0x1.8p+01) + 0x1.bp+04);
+	tk_f64 v31_v = (tk_div_f64(v30_v, 0x1.8p+01) + 0x1.cp+04);
+	tk_f64 v32_v = (tk_div_f64(v31_v, 0x1.8p+01) + 0x1.dp+04);
+	TK_AT_0(i0, i1) = v32_v;
+}
+`,
+	},
+	Origin: &origin13,
+	Go:     run13,
+	Vector: Loops(13),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(0); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, (tk_i64)(TK_WORD(0))), (tk_i64)-1), (tk_i64)(TK_WORD(0)));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_f64 v2_v = TK_AT_1(v0, v1);
+	tk_f64 v3_v = (tk_div_f64(v2_v, 0x1.8p+01) + 0x0p+00);
+	tk_f64 v4_v = (tk_div_f64(v3_v, 0x1.8p+01) + 0x1p+00);
+	tk_f64 v5_v = (tk_div_f64(v4_v, 0x1.8p+01) + 0x1p+01);
+	tk_f64 v6_v = (tk_div_f64(v5_v, 0x1.8p+01) + 0x1.8p+01);
+	tk_f64 v7_v = (tk_div_f64(v6_v, 0x1.8p+01) + 0x1p+02);
+	tk_f64 v8_v = (tk_div_f64(v7_v, 0x1.8p+01) + 0x1.4p+02);
+	tk_f64 v9_v = (tk_div_f64(v8_v, 0x1.8p+01) + 0x1.8p+02);
+	tk_f64 v10_v = (tk_div_f64(v9_v, 0x1.8p+01) + 0x1.cp+02);
+	tk_f64 v11_v = (tk_div_f64(v10_v, 0x1.8p+01) + 0x1p+03);
+	tk_f64 v12_v = (tk_div_f64(v11_v, 0x1.8p+01) + 0x1.2p+03);
+	tk_f64 v13_v = (tk_div_f64(v12_v, 0x1.8p+01) + 0x1.4p+03);
+	tk_f64 v14_v = (tk_div_f64(v13_v, 0x1.8p+01) + 0x1.6p+03);
+	tk_f64 v15_v = (tk_div_f64(v14_v, 0x1.8p+01) + 0x1.8p+03);
+	tk_f64 v16_v = (tk_div_f64(v15_v, 0x1.8p+01) + 0x1.ap+03);
+	tk_f64 v17_v = (tk_div_f64(v16_v, 0x1.8p+01) + 0x1.cp+03);
+	tk_f64 v18_v = (tk_div_f64(v17_v, 0x1.8p+01) + 0x1.ep+03);
+	tk_f64 v19_v = (tk_div_f64(v18_v, 0x1.8p+01) + 0x1p+04);
+	tk_f64 v20_v = (tk_div_f64(v19_v, 0x1.8p+01) + 0x1.1p+04);
+	tk_f64 v21_v = (tk_div_f64(v20_v, 0x1.8p+01) + 0x1.2p+04);
+	tk_f64 v22_v = (tk_div_f64(v21_v, 0x1.8p+01) + 0x1.3p+04);
+	tk_f64 v23_v = (tk_div_f64(v22_v, 0x1.8p+01) + 0x1.4p+04);
+	tk_f64 v24_v = (tk_div_f64(v23_v, 0x1.8p+01) + 0x1.5p+04);
+	tk_f64 v25_v = (tk_div_f64(v24_v, 0x1.8p+01) + 0x1.6p+04);
+	tk_f64 v26_v = (tk_div_f64(v25_v, 0x1.8p+01) + 0x1.7p+04);
+	tk_f64 v27_v = (tk_div_f64(v26_v, 0x1.8p+01) + 0x1.8p+04);
+	tk_f64 v28_v = (tk_div_f64(v27_v, 0x1.8p+01) + 0x1.9p+04);
+	tk_f64 v29_v = (tk_div_f64(v28_v, 0x1.8p+01) + 0x1.ap+04);
+	tk_f64 v30_v = (tk_div_f64(v29_v, 0x1.8p+01) + 0x1.bp+04);
+	tk_f64 v31_v = (tk_div_f64(v30_v, 0x1.8p+01) + 0x1.cp+04);
+	tk_f64 v32_v = (tk_div_f64(v31_v, 0x1.8p+01) + 0x1.dp+04);
+	TK_AT_0(i0, i1) = v32_v;
+}
+`,
+}
+
+func run13(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			if !(p0 != 0) {
+				s.Fault = 1
+				return
+			}
+			v_0 := (i0 + 1) % p0
+			if uint64(v_0) >= uint64(len1x0) {
+				s.Fault = 2
+				return
+			}
+			row3 := offset1 + v_0*stride1x0
+			row4 := offset0 + i0*stride0x0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := ((i1 + p0) - 1) % p0
+				if uint64(v_1) >= uint64(len1x1) {
+					s.Fault = 3
+					return
+				}
+				v_2 := *(*float64)(unsafe.Add(data1, (row3+v_1)*8))
+				v_3 := float64(float64(v_2/3) + 0)
+				v_4 := float64(float64(v_3/3) + 1)
+				v_5 := float64(float64(v_4/3) + 2)
+				v_6 := float64(float64(v_5/3) + 3)
+				v_7 := float64(float64(v_6/3) + 4)
+				v_8 := float64(float64(v_7/3) + 5)
+				v_9 := float64(float64(v_8/3) + 6)
+				v_10 := float64(float64(v_9/3) + 7)
+				v_11 := float64(float64(v_10/3) + 8)
+				v_12 := float64(float64(v_11/3) + 9)
+				v_13 := float64(float64(v_12/3) + 10)
+				v_14 := float64(float64(v_13/3) + 11)
+				v_15 := float64(float64(v_14/3) + 12)
+				v_16 := float64(float64(v_15/3) + 13)
+				v_17 := float64(float64(v_16/3) + 14)
+				v_18 := float64(float64(v_17/3) + 15)
+				v_19 := float64(float64(v_18/3) + 16)
+				v_20 := float64(float64(v_19/3) + 17)
+				v_21 := float64(float64(v_20/3) + 18)
+				v_22 := float64(float64(v_21/3) + 19)
+				v_23 := float64(float64(v_22/3) + 20)
+				v_24 := float64(float64(v_23/3) + 21)
+				v_25 := float64(float64(v_24/3) + 22)
+				v_26 := float64(float64(v_25/3) + 23)
+				v_27 := float64(float64(v_26/3) + 24)
+				v_28 := float64(float64(v_27/3) + 25)
+				v_29 := float64(float64(v_28/3) + 26)
+				v_30 := float64(float64(v_29/3) + 27)
+				v_31 := float64(float64(v_30/3) + 28)
+				v_32 := float64(float64(v_31/3) + 29)
+				*(*float64)(unsafe.Add(data0, (row4+i1)*8)) = v_32
+			}
+		}
+	}
+}
+
+var kernel14 = abi.Kernel{
+	Name:        "stride",
+	Hash:        "bb2d94211079e2828081d225282d819c",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       2,
+	Cost:        10,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 1, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Len}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "probe.go:94", What: "division by zero"},
+		{Pos: "probe.go:94", What: "index out of range in a[i*step%len(a)]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Len}}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_i32 v0 = (tk_i32)((tk_u32)((tk_i32)i0 * (tk_i32)(tk_i64)(TK_WORD(0))) % (tk_u32)(tk_i32)TK_LEN_0(0));
+	tk_f32 v1 = TK_AT_0(v0);
+	tk_f32 v2_result = v1;
+	*r0 = v2_result;
+}
+`,
+	},
+	Origin: &origin14,
+	Go:     run14,
+	Vector: Loops(14),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	if (!(TK_LEN_0(0) != (tk_i64)0)) { TK_FAULT(0); return; }
+	tk_i64 v0 = tk_rem_i64(tk_mul_i64(i0, (tk_i64)(TK_WORD(0))), TK_LEN_0(0));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+	tk_f32 v1 = TK_AT_0(v0);
+	tk_f32 v2_result = v1;
+	*r0 = v2_result;
+}
+`,
+}
+
+func run14(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	out := 0
+	for leaf := s.Lo[0]; leaf < s.Hi[0]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+		var total0 [abi.Lanes]float32
+		lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[0])
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+lo)&1, 2
+		}
+		if lo < hi {
+			if !(len0x0 != 0) {
+				s.Fault = 1
+				return
+			}
+			for j, n := 0, hi-lo; j < n; j += step {
+				i0 := lo + j
+				_ = i0
+				v_0 := (i0 * p0) % len0x0
+				if uint64(v_0) >= uint64(len0x0) {
+					s.Fault = 2
+					return
+				}
+				v_1 := *(*float32)(unsafe.Add(data0, (offset0+v_0)*4))
+				result_2 := v_1
+				total0[j&(abi.Lanes-1)] += result_2
+			}
+		}
+		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float32bits(abi.FoldLanes(&total0)))
+		out += 1
+	}
+}
+
+var kernel15 = abi.Kernel{
 	Name:        "heat",
 	Hash:        "035cb3a476c9734863d2c7044d465d4a",
 	Rank:        2,
@@ -641,16 +1383,18 @@ var kernel9 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:50", What: "index out of range in next[y][x]"},
-		{Pos: "probe.go:50", What: "index out of range in u[y][x]"},
-		{Pos: "probe.go:50", What: "index out of range in u[y][x-1]"},
-		{Pos: "probe.go:50", What: "index out of range in u[y][x+1]"},
-		{Pos: "probe.go:50", What: "index out of range in u[y-1][x]"},
-		{Pos: "probe.go:50", What: "index out of range in u[y+1][x]"},
+		{Pos: "probe.go:98", What: "index out of range in next[y][x]"},
+		{Pos: "probe.go:98", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:98", What: "index out of range in u[y][x-1]"},
+		{Pos: "probe.go:98", What: "index out of range in u[y][x+1]"},
+		{Pos: "probe.go:98", What: "index out of range in u[y-1][x]"},
+		{Pos: "probe.go:98", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin15,
+	Go:        run15,
+	Vector:    Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -660,7 +1404,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -689,7 +1433,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "laplace",
 	Hash:        "13f54a946f1df56af1051f01fbd493b1",
 	Rank:        3,
@@ -711,17 +1455,19 @@ var kernel10 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:55", What: "index out of range in next[z][y][x]"},
-		{Pos: "probe.go:55", What: "index out of range in u[z][y][x-1]"},
-		{Pos: "probe.go:55", What: "index out of range in u[z][y][x+1]"},
-		{Pos: "probe.go:55", What: "index out of range in u[z][y-1][x]"},
-		{Pos: "probe.go:55", What: "index out of range in u[z][y+1][x]"},
-		{Pos: "probe.go:55", What: "index out of range in u[z-1][y][x]"},
-		{Pos: "probe.go:55", What: "index out of range in u[z+1][y][x]"},
+		{Pos: "probe.go:103", What: "index out of range in next[z][y][x]"},
+		{Pos: "probe.go:103", What: "index out of range in u[z][y][x-1]"},
+		{Pos: "probe.go:103", What: "index out of range in u[z][y][x+1]"},
+		{Pos: "probe.go:103", What: "index out of range in u[z][y-1][x]"},
+		{Pos: "probe.go:103", What: "index out of range in u[z][y+1][x]"},
+		{Pos: "probe.go:103", What: "index out of range in u[z-1][y][x]"},
+		{Pos: "probe.go:103", What: "index out of range in u[z+1][y][x]"},
 	},
-	Origin: &origin10,
-	Go:     run10,
-	Vector: Loops(10),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin16,
+	Go:        run16,
+	Vector:    Loops(16),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -731,7 +1477,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -765,7 +1511,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "amplify",
 	Hash:        "38144cc89d5e31658f44e988dd4fe3a9",
 	Rank:        2,
@@ -786,13 +1532,15 @@ var kernel11 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:66", What: "index out of range in next[y][x]"},
-		{Pos: "probe.go:66", What: "index out of range in u[y-1][x]"},
-		{Pos: "probe.go:66", What: "index out of range in u[y][x+1]"},
+		{Pos: "probe.go:114", What: "index out of range in next[y][x]"},
+		{Pos: "probe.go:114", What: "index out of range in u[y-1][x]"},
+		{Pos: "probe.go:114", What: "index out of range in u[y][x+1]"},
 	},
-	Origin: &origin11,
-	Go:     run11,
-	Vector: Loops(11),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin17,
+	Go:        run17,
+	Vector:    Loops(17),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -802,7 +1550,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -832,7 +1580,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel12 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "moments",
 	Hash:        "f50d2ef8c9b4c52d94dfc3b2da4b4cef",
 	Rank:        2,
@@ -852,11 +1600,13 @@ var kernel12 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:71", What: "index out of range in a[y][x]"},
+		{Pos: "probe.go:119", What: "index out of range in a[y][x]"},
 	},
-	Origin: &origin12,
-	Go:     run12,
-	Vector: Loops(12),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin18,
+	Go:        run18,
+	Vector:    Loops(18),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_f32 TK_NAME(result_1);
@@ -876,7 +1626,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -918,7 +1668,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel19 = abi.Kernel{
 	Name:        "least",
 	Hash:        "2dace243cb9ce7bc1bdcf614c3cdf6b1",
 	Rank:        2,
@@ -937,11 +1687,13 @@ var kernel13 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:75", What: "index out of range in a[y][x]"},
+		{Pos: "probe.go:123", What: "index out of range in a[y][x]"},
 	},
-	Origin: &origin13,
-	Go:     run13,
-	Vector: Loops(13),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin19,
+	Go:        run19,
+	Vector:    Loops(19),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -953,7 +1705,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run19(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -981,7 +1733,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel14 = abi.Kernel{
+var kernel20 = abi.Kernel{
 	Name:        "skewed",
 	Hash:        "1e1333bcc9401c297dc2c134b7caa9d0",
 	Rank:        3,
@@ -1006,17 +1758,19 @@ var kernel14 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:81", What: "index out of range in next[z][y][x]"},
-		{Pos: "probe.go:81", What: "index out of range in u[z+1][y-1][x+2]"},
-		{Pos: "probe.go:81", What: "index out of range in u[z-2][y+1][x]"},
-		{Pos: "probe.go:81", What: "index out of range in own[z][y][x]"},
-		{Pos: "probe.go:81", What: "index out of range in u[z][y][x-1]"},
-		{Pos: "probe.go:81", What: "index out of range in near[z-1][y][x+1]"},
-		{Pos: "probe.go:81", What: "index out of range in row[z]"},
+		{Pos: "probe.go:129", What: "index out of range in next[z][y][x]"},
+		{Pos: "probe.go:129", What: "index out of range in u[z+1][y-1][x+2]"},
+		{Pos: "probe.go:129", What: "index out of range in u[z-2][y+1][x]"},
+		{Pos: "probe.go:129", What: "index out of range in own[z][y][x]"},
+		{Pos: "probe.go:129", What: "index out of range in u[z][y][x-1]"},
+		{Pos: "probe.go:129", What: "index out of range in near[z-1][y][x+1]"},
+		{Pos: "probe.go:129", What: "index out of range in row[z]"},
 	},
-	Origin: &origin14,
-	Go:     run14,
-	Vector: Loops(14),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin20,
+	Go:        run20,
+	Vector:    Loops(20),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
 typedef tk_i16 TK_NAME(elem_1);
 typedef tk_i16 TK_NAME(elem_2);
@@ -1029,7 +1783,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run20(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1074,7 +1828,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel15 = abi.Kernel{
+var kernel21 = abi.Kernel{
 	Name:        "react",
 	Hash:        "6e011d817de71b6036e45dbc3e3b09d9",
 	Rank:        2,
@@ -1096,19 +1850,36 @@ var kernel15 = abi.Kernel{
 		{Array: 1, Site: 7, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:88", What: "index out of range in v[y]"},
-		{Pos: "probe.go:88", What: "index out of range in v[0]"},
-		{Pos: "probe.go:88", What: "index out of range in v[y][min(x+1, len(v[0])-1)]"},
-		{Pos: "probe.go:89", What: "index out of range in v[max(y-1, 0)]"},
-		{Pos: "probe.go:89", What: "index out of range in v[max(y-1, 0)][x]"},
-		{Pos: "probe.go:88", What: "index out of range in nextU[y][x]"},
-		{Pos: "probe.go:88", What: "index out of range in u[y][x]"},
-		{Pos: "probe.go:89", What: "index out of range in nextV[y][x]"},
-		{Pos: "probe.go:89", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:136", What: "index out of range in v[y]"},
+		{Pos: "probe.go:136", What: "index out of range in v[0]"},
+		{Pos: "probe.go:136", What: "index out of range in v[y][min(x+1, len(v[0])-1)]"},
+		{Pos: "probe.go:137", What: "index out of range in v[max(y-1, 0)]"},
+		{Pos: "probe.go:137", What: "index out of range in v[max(y-1, 0)][x]"},
+		{Pos: "probe.go:136", What: "index out of range in nextU[y][x]"},
+		{Pos: "probe.go:136", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:137", What: "index out of range in nextV[y][x]"},
+		{Pos: "probe.go:137", What: "index out of range in u[y][x]"},
 	},
-	Origin: &origin15,
-	Go:     run15,
-	Vector: Loops(15),
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 3, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, N: 3, M: 1}},
+			{Value: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 3}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 3, M: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = tk_min_i32(((tk_i32)i1 + (1)), ((tk_i32)TK_LEN_3(1) + (-1)));
+	TK_AT_0(i0, i1) = (tk_mul_f32(0x1p-01f, TK_AT_2(i0, i1)) + tk_mul_f32(0x1p-02f, TK_AT_3(i0, v0)));
+	tk_i32 v1 = tk_max_i32(((tk_i32)i0 + (-1)), (0));
+	TK_AT_1(i0, i1) = (tk_mul_f32(0x1p-01f, TK_AT_3(v1, i1)) - tk_mul_f32(0x1p-02f, TK_AT_2(i0, i1)));
+}
+`,
+	},
+	Origin: &origin21,
+	Go:     run21,
+	Vector: Loops(21),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -1128,7 +1899,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run21(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	len3x0 := views[3].Len[0]
 	len3x1 := views[3].Len[1]
@@ -1188,7 +1959,7 @@ func run15(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel16 = abi.Kernel{
+var kernel22 = abi.Kernel{
 	Name:        "drift",
 	Hash:        "925ddd9271245db413c5c5447d09040f",
 	Rank:        2,
@@ -1208,16 +1979,17 @@ var kernel16 = abi.Kernel{
 		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:101", What: "division by zero"},
-		{Pos: "probe.go:101", What: "index out of range in c[y-1][x]"},
-		{Pos: "probe.go:101", What: "index out of range in c[y][x+1]"},
-		{Pos: "probe.go:101", What: "index out of range in c[y+1][x-1]"},
-		{Pos: "probe.go:101", What: "index out of range in c[y][x]"},
-		{Pos: "probe.go:101", What: "index out of range in next[y][x]"},
+		{Pos: "probe.go:149", What: "division by zero"},
+		{Pos: "probe.go:149", What: "index out of range in c[y-1][x]"},
+		{Pos: "probe.go:149", What: "index out of range in c[y][x+1]"},
+		{Pos: "probe.go:149", What: "index out of range in c[y+1][x-1]"},
+		{Pos: "probe.go:149", What: "index out of range in c[y][x]"},
+		{Pos: "probe.go:149", What: "index out of range in next[y][x]"},
 	},
-	Origin: &origin16,
-	Go:     run16,
-	Vector: Loops(16),
+	Loopless: true,
+	Origin:   &origin22,
+	Go:       run22,
+	Vector:   Loops(22),
 	Source: `typedef union {
 	tk_u64 whole[2];
 	tk_i32 as_i32[4];
@@ -1243,7 +2015,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run16(f *abi.Frame, s *abi.Span) {
+func run22(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int32)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
@@ -1281,7 +2053,7 @@ func run16(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel17 = abi.Kernel{
+var kernel23 = abi.Kernel{
 	Name:        "wave",
 	Hash:        "0f490c647d48dcf415a7da9b9593b224",
 	Rank:        2,
@@ -1304,17 +2076,19 @@ var kernel17 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:106", What: "index out of range in next[y][x]"},
-		{Pos: "probe.go:106", What: "index out of range in u[y][x]"},
-		{Pos: "probe.go:106", What: "index out of range in before[y][x]"},
-		{Pos: "probe.go:106", What: "index out of range in u[y][x-2]"},
-		{Pos: "probe.go:106", What: "index out of range in u[y][x+2]"},
-		{Pos: "probe.go:106", What: "index out of range in u[y-1][x]"},
-		{Pos: "probe.go:106", What: "index out of range in u[y+1][x]"},
+		{Pos: "probe.go:154", What: "index out of range in next[y][x]"},
+		{Pos: "probe.go:154", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:154", What: "index out of range in before[y][x]"},
+		{Pos: "probe.go:154", What: "index out of range in u[y][x-2]"},
+		{Pos: "probe.go:154", What: "index out of range in u[y][x+2]"},
+		{Pos: "probe.go:154", What: "index out of range in u[y-1][x]"},
+		{Pos: "probe.go:154", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin17,
-	Go:     run17,
-	Vector: Loops(17),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin23,
+	Go:        run23,
+	Vector:    Loops(23),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -1325,7 +2099,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run17(f *abi.Frame, s *abi.Span) {
+func run23(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1357,7 +2131,7 @@ func run17(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel18 = abi.Kernel{
+var kernel24 = abi.Kernel{
 	Name:        "relax",
 	Hash:        "8b0773728635ae9d4b461003cec559ed",
 	Rank:        2,
@@ -1377,18 +2151,19 @@ var kernel18 = abi.Kernel{
 		{Array: 0, Site: 5, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "probe.go:114", What: "index out of range in u[y][x-1]"},
-		{Pos: "probe.go:114", What: "index out of range in u[y][x+1]"},
-		{Pos: "probe.go:114", What: "index out of range in u[y-1]"},
-		{Pos: "probe.go:114", What: "index out of range in u[y+1]"},
-		{Pos: "probe.go:113", What: "index out of range in u[y][x]"},
-		{Pos: "probe.go:114", What: "index out of range in u[y][x]"},
-		{Pos: "probe.go:114", What: "index out of range in u[y-1][x]"},
-		{Pos: "probe.go:114", What: "index out of range in u[y+1][x]"},
+		{Pos: "probe.go:162", What: "index out of range in u[y][x-1]"},
+		{Pos: "probe.go:162", What: "index out of range in u[y][x+1]"},
+		{Pos: "probe.go:162", What: "index out of range in u[y-1]"},
+		{Pos: "probe.go:162", What: "index out of range in u[y+1]"},
+		{Pos: "probe.go:161", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:162", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:162", What: "index out of range in u[y-1][x]"},
+		{Pos: "probe.go:162", What: "index out of range in u[y+1][x]"},
 	},
-	Origin: &origin18,
-	Go:     run18,
-	Vector: Loops(18),
+	Loopless: true,
+	Origin:   &origin24,
+	Go:       run24,
+	Vector:   Loops(24),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1403,7 +2178,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run18(f *abi.Frame, s *abi.Span) {
+func run24(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1603,10 +2378,9 @@ var origin6 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "sum3", Digest: "4072c5fdb3e4a03b"},
+		{Name: "powers", Digest: "422ad25e78a0f2a9"},
 		{Name: "int"},
 		{Name: "float64"},
-		{Name: "int16"},
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
@@ -1614,6 +2388,52 @@ var origin6 = abi.Origin{
 }
 
 func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := *(*float64)(probe.At(0, i0, i1, 0, 0, 0))
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = probe.Mul64(v_0, v_0)
+	v_1 := probe.Mul64(v_0, v_0)
+	v_2 := probe.Mul64(probe.Mul64(v_0, v_0), v_0)
+	v_3 := probe.Mul64(probe.Mul64(probe.Mul64(v_0, v_0), v_0), v_0)
+	v_4 := float64(v_0 + 1)
+	v_5 := float64(v_0 - 1)
+	result_6 := v_0
+	result_7 := v_1
+	result_8 := v_2
+	result_9 := v_3
+	result_10 := v_4
+	result_11 := v_5
+	result_12 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_6))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_7))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(math.Float64bits(result_8))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(math.Float64bits(result_9))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 32)) = uint64(math.Float64bits(result_10))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 40)) = uint64(math.Float64bits(result_11))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 48)) = uint64(math.Float64bits(result_12))
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "sum3", Digest: "4072c5fdb3e4a03b"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int16"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point7,
+}
+
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -1635,7 +2455,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(uint16(result_5))
 }
 
-var origin7 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1649,10 +2469,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point8,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -1671,7 +2491,7 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(result_5)
 }
 
-var origin8 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1684,10 +2504,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point9,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -1702,7 +2522,208 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(2, v_1, 0, 0, 0, 0)) += float32(i0)
 }
 
-var origin9 = abi.Origin{
+var origin10 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "deposit", Digest: "c22292dedaf76b71"},
+		{Name: "int"},
+		{Name: "uint16"},
+		{Name: "float64"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point10,
+}
+
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len3x0 := views[3].Len[0]
+	probe.Bounds(i0, len0x0)
+	v_0 := int(*(*uint16)(probe.At(0, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len2x0)
+	probe.Bounds(i0, len1x0)
+	*(*float64)(probe.At(2, v_0, 0, 0, 0, 0)) += *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	v_1 := int(*(*uint16)(probe.At(0, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_1, len3x0)
+	*(*float32)(probe.At(3, v_1, 0, 0, 0, 0)) += float32(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
+}
+
+var origin11 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "attract", Digest: "5b524b8e655fc2a2"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point11,
+}
+
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i0 := s.Lo[0]
+	len0x0 := views[0].Len[0]
+	i_0 := 0
+	for i_0 < len1x0 {
+		probe.Trip()
+		v_1 := *(*float64)(probe.At(1, i_0, 0, 0, 0, 0))
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(i0, len1x0)
+		*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + float64(1/float64(v_1-*(*float64)(probe.At(1, i0, 0, 0, 0, 0)))))
+		i_0 = i_0 + 1
+	}
+}
+
+var origin12 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "shift", Digest: "7a7630a98cbbb793"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "min"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point12,
+}
+
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	i1 := s.Lo[1]
+	len0x2 := views[0].Len[2]
+	len1x0 := views[1].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	len1x1 := views[1].Len[1]
+	len1x2 := views[1].Len[2]
+	probe.Bounds(0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(0, len1x0)
+	probe.Assert(p0 != 0)
+	v_0 := ((i0 + p8) + p0) % p0
+	probe.Bounds(v_0, len1x1)
+	v_1 := ((i1 - 1) + p0) % p0
+	probe.Bounds(v_1, len1x2)
+	*(*float64)(probe.At(0, 0, i0, i1, 0, 0)) = *(*float64)(probe.At(1, 0, v_0, v_1, 0, 0))
+	probe.Bounds(1, len0x0)
+	probe.Bounds(1, len1x0)
+	v_2 := min(i0+1, p0-1)
+	probe.Bounds(v_2, len1x1)
+	v_3 := (((i1 - p8) % p0) + p0) % p0
+	probe.Bounds(v_3, len1x2)
+	*(*float64)(probe.At(0, 1, i0, i1, 0, 0)) = *(*float64)(probe.At(1, 1, v_2, v_3, 0, 0))
+}
+
+var origin13 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "stir", Digest: "d8dc1cab6fee7171"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point13,
+}
+
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	probe.Assert(p0 != 0)
+	v_0 := (i0 + 1) % p0
+	probe.Bounds(v_0, len1x0)
+	v_1 := ((i1 + p0) - 1) % p0
+	probe.Bounds(v_1, len1x1)
+	v_2 := *(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))
+	v_3 := float64(float64(v_2/3) + 0)
+	v_4 := float64(float64(v_3/3) + 1)
+	v_5 := float64(float64(v_4/3) + 2)
+	v_6 := float64(float64(v_5/3) + 3)
+	v_7 := float64(float64(v_6/3) + 4)
+	v_8 := float64(float64(v_7/3) + 5)
+	v_9 := float64(float64(v_8/3) + 6)
+	v_10 := float64(float64(v_9/3) + 7)
+	v_11 := float64(float64(v_10/3) + 8)
+	v_12 := float64(float64(v_11/3) + 9)
+	v_13 := float64(float64(v_12/3) + 10)
+	v_14 := float64(float64(v_13/3) + 11)
+	v_15 := float64(float64(v_14/3) + 12)
+	v_16 := float64(float64(v_15/3) + 13)
+	v_17 := float64(float64(v_16/3) + 14)
+	v_18 := float64(float64(v_17/3) + 15)
+	v_19 := float64(float64(v_18/3) + 16)
+	v_20 := float64(float64(v_19/3) + 17)
+	v_21 := float64(float64(v_20/3) + 18)
+	v_22 := float64(float64(v_21/3) + 19)
+	v_23 := float64(float64(v_22/3) + 20)
+	v_24 := float64(float64(v_23/3) + 21)
+	v_25 := float64(float64(v_24/3) + 22)
+	v_26 := float64(float64(v_25/3) + 23)
+	v_27 := float64(float64(v_26/3) + 24)
+	v_28 := float64(float64(v_27/3) + 25)
+	v_29 := float64(float64(v_28/3) + 26)
+	v_30 := float64(float64(v_29/3) + 27)
+	v_31 := float64(float64(v_30/3) + 28)
+	v_32 := float64(float64(v_31/3) + 29)
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = v_32
+}
+
+var origin14 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "stride", Digest: "34a0b7b27cddb298"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "len"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point14,
+}
+
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Assert(len0x0 != 0)
+	v_0 := (i0 * p0) % len0x0
+	probe.Bounds(v_0, len0x0)
+	v_1 := *(*float32)(probe.At(0, v_0, 0, 0, 0, 0))
+	result_2 := v_1
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_2))
+}
+
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1713,10 +2734,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point15,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -1736,7 +2757,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(p0, float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
 }
 
-var origin10 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1747,10 +2768,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point16,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -1776,7 +2797,7 @@ func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = probe.Mul64(float64(float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1, i2-1, 0, 0))+*(*float64)(probe.At(1, i0, i1, i2+1, 0, 0)))+*(*float64)(probe.At(1, i0, i1-1, i2, 0, 0)))+*(*float64)(probe.At(1, i0, i1+1, i2, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, i2, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, i2, 0, 0))), 0.16666666666666666)
 }
 
-var origin11 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1789,10 +2810,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point17,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -1812,7 +2833,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(float64(p0), *(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+probe.Mul64(p8, *(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))) + float64(p4))
 }
 
-var origin12 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1824,10 +2845,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point18,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -1846,7 +2867,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(result_5)
 }
 
-var origin13 = abi.Origin{
+var origin19 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1857,10 +2878,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point19,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -1873,7 +2894,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin14 = abi.Origin{
+var origin20 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1884,10 +2905,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point20,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 5)
 	len0x0 := views[0].Len[0]
@@ -1927,7 +2948,7 @@ func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int16)(probe.At(0, i0, i1, i2, 0, 0)) = (((*(*int16)(probe.At(1, i0+1, i1-1, i2+2, 0, 0)) - *(*int16)(probe.At(1, i0-2, i1+1, i2, 0, 0))) + (*(*int16)(probe.At(2, i0, i1, i2, 0, 0)) * *(*int16)(probe.At(1, i0, i1, i2-1, 0, 0)))) + *(*int16)(probe.At(3, i0-1, i1, i2+1, 0, 0))) + *(*int16)(probe.At(4, i0, 0, 0, 0, 0))
 }
 
-var origin15 = abi.Origin{
+var origin21 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1941,10 +2962,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point21,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len0x0 := views[0].Len[0]
@@ -1973,7 +2994,7 @@ func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(1, i0, i1, 0, 0, 0)) = float32(probe.Mul32(float32(0.5), *(*float32)(probe.At(3, v_1, i1, 0, 0, 0))) - probe.Mul32(float32(0.25), *(*float32)(probe.At(2, i0, i1, 0, 0, 0))))
 }
 
-var origin16 = abi.Origin{
+var origin22 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -1987,10 +3008,10 @@ var origin16 = abi.Origin{
 	},
 	ScalarBytes: 4,
 	Forms:       []abi.Form{{}},
-	Point:       point16,
+	Point:       point22,
 }
 
-func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -2016,7 +3037,7 @@ func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(unsafe.Add(probe.At(0, i0, i1, 0, 0, 0), 12)) = v_2
 }
 
-var origin17 = abi.Origin{
+var origin23 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -2027,10 +3048,10 @@ var origin17 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point17,
+	Point:       point23,
 }
 
-func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -2053,7 +3074,7 @@ func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(float64(2), *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))-*(*float64)(probe.At(2, i0, i1, 0, 0, 0))) + probe.Mul64(float64(0.1), float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-2, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+2, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
 }
 
-var origin18 = abi.Origin{
+var origin24 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
 	},
@@ -2064,10 +3085,10 @@ var origin18 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point18,
+	Point:       point24,
 }
 
-func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]

@@ -320,8 +320,89 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #endif
 #undef TK_NAME
 
-/* sum3 */
+/* powers */
 #define TK_NAME(x) k6_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		for (tk_i64 x = lo1; x < hi1;) {
+			const tk_i64 hi = tk_leaf_end(x, hi1);
+			TK_SUM_START(f64, total0);
+			TK_SUM_START(f64, total1);
+			TK_SUM_START(f64, total2);
+			TK_SUM_START(f64, total3);
+			TK_SUM_START(f64, total4);
+			TK_SUM_START(f64, total5);
+			TK_EXTREME_START(f64, total6, tk_frombits_f64(0xfff0000000000000u));
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t5 = tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8));
+							vf64 t6 = TK_LOAD(f64, f64, t5, TK_ALL);
+							vf64 t7 = t6 * t6;
+							TK_STORE(f64, f64, t5, t7, TK_ALL);
+							vf64 t8 = t7 * t6;
+							TK_SUM(f64, total0, t6, TK_N);
+							TK_SUM(f64, total1, t7, TK_N);
+							TK_SUM(f64, total2, t8, TK_N);
+							TK_SUM(f64, total3, (t8 * t6), TK_N);
+							TK_SUM(f64, total4, (t6 + 0x1p+00), TK_N);
+							TK_SUM(f64, total5, (t6 - 0x1p+00), TK_N);
+							TK_EXTREME(f64, MAX, total6, t6);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+						if (TK_RARELY(!part)) {
+							TK_SUM(f64, total0, 0, n);
+							TK_SUM(f64, total1, 0, n);
+							TK_SUM(f64, total2, 0, n);
+							TK_SUM(f64, total3, 0, n);
+							TK_SUM(f64, total4, 0, n);
+							TK_SUM(f64, total5, 0, n);
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8));
+						vf64 t10 = TK_LOAD(f64, f64, t9, m);
+						vf64 t11 = t10 * t10;
+						TK_STORE(f64, f64, t9, t11, m);
+						vf64 t12 = t11 * t10;
+						TK_SUM(f64, total0, TK_SELECT(f64, m, t10, TK_SPLAT(f64, 0x0p+00)), n);
+						TK_SUM(f64, total1, TK_SELECT(f64, m, t11, TK_SPLAT(f64, 0x0p+00)), n);
+						TK_SUM(f64, total2, TK_SELECT(f64, m, t12, TK_SPLAT(f64, 0x0p+00)), n);
+						TK_SUM(f64, total3, TK_SELECT(f64, m, (t12 * t10), TK_SPLAT(f64, 0x0p+00)), n);
+						TK_SUM(f64, total4, TK_SELECT(f64, m, (t10 + 0x1p+00), TK_SPLAT(f64, 0x0p+00)), n);
+						TK_SUM(f64, total5, TK_SELECT(f64, m, (t10 - 0x1p+00), TK_SPLAT(f64, 0x0p+00)), n);
+						TK_EXTREME(f64, MAX, total6, TK_SELECT(f64, m, t10, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))));
+					}
+				}
+			} while (x < hi);
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total1));
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total2));
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total3));
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total4));
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total5));
+			*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total6));
+		}
+	}
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* sum3 */
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -380,7 +461,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* extremes */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -439,7 +520,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* histogram */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -524,8 +605,634 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_2
 #undef TK_NAME
 
+/* deposit */
+#define TK_NAME(x) k10_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 2);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = TK_ORIGIN(2, 16);
+	tk_u32 t5 = (tk_u32)tk_min_i64(frame->views[3].len[0], (tk_i64)2147483648);
+	tk_i64 t6 = TK_ORIGIN(3, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t7 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi32 t8 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					TK_ACCUMULATE_f64(t4, t4, i32, (t8 * TK_SPLAT(i32, 2)), 8, t9, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t5))))) TK_FAIL(1);
+					TK_ACCUMULATE_f32(t6, t6, i32, t8, 8, TK_CONVERT(f32, f64, t9), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vi32 t10 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
+				TK_ACCUMULATE_f64(t4, t4, i32, (t10 * TK_SPLAT(i32, 2)), 8, t11, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t5)))))) TK_FAIL(1);
+				TK_ACCUMULATE_f32(t6, t6, i32, t10, 8, TK_CONVERT(f32, f64, t11), m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 2, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 16, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_u16 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_0(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+	tk_sum_f64(TK_SUMS(views[2].data), &TK_AT_2(v0), TK_AT_1(i0));
+	tk_i64 v1 = (tk_i64)TK_AT_0(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+	tk_sum_f32(TK_SUMS(views[3].data), &TK_AT_3(v1), (tk_f32)TK_AT_1(i0));
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 2);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 16);
+	TK_COPY_VIEW(3, 8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
+/* attract */
+#define TK_NAME(x) k11_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = frame->views[1].len[0];
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	tk_u64 t3 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t5 = (tk_u64)t1;
+	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_u64 t8 = (tk_u64)start;
+		tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u);
+		tk_bool t10 = TK_CUT((t8 >= t3), tk_same_less(t9, 1, t4));
+		tk_bool t11 = TK_CUT((t8 >= t5), tk_same_less(t9, 1, t6));
+		tk_bool t12 = (tk_bool)((tk_bool)((tk_bool)(t10 | t11) | t10) | t11);
+		tk_i64 t13 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t12 && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t14 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t15 = t14;
+						tk_bool t16 = t15 < t1;
+						tk_i64 t17 = (tk_i64)0;
+						if (t16) {
+							tk_f64 t18 = *(const tk_f64 *)tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)8));
+							tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t20 = tk_add_i64(t7, t19);
+							vf64 t21 = TK_LOAD(f64, f64, t20, TK_ALL);
+							vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t2, t19), TK_ALL);
+							TK_STORE(f64, f64, t20, (t21 + (0x1p+00 / (t18 - t22))), TK_ALL);
+							t17 = tk_add_i64(t15, (tk_i64)1);
+						}
+						if (!t16) break;
+						t14 = t17;
+					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t23 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t24 = t23;
+					tk_bool t25 = t24 < t1;
+					tk_i64 t26 = (tk_i64)0;
+					if (t25) {
+						tk_f64 t27 = *(const tk_f64 *)tk_add_i64(t2, tk_mul_i64(t24, (tk_i64)8));
+						if (TK_RARELY(t10)) TK_FAIL(0);
+						if (TK_RARELY(t11)) TK_FAIL(1);
+						tk_i64 t28 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t29 = tk_add_i64(t7, t28);
+						vf64 t30 = TK_LOAD(f64, f64, t29, m);
+						vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t2, t28), m);
+						TK_STORE(f64, f64, t29, (t30 + (0x1p+00 / (t27 - t31))), m);
+						t26 = tk_add_i64(t24, (tk_i64)1);
+					}
+					if (!t25) break;
+					t23 = t26;
+				}
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = frame->views[1].len[0];
+	tk_i64 t2 = TK_ORIGIN(1, 8);
+	tk_u64 t3 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t5 = (tk_u64)t1;
+	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_u64 t8 = (tk_u64)start;
+		tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u);
+		tk_bool t10 = TK_CUT((t8 >= t3), tk_same_less(t9, 1, t4));
+		tk_bool t11 = TK_CUT((t8 >= t5), tk_same_less(t9, 1, t6));
+		tk_bool t12 = (tk_bool)((tk_bool)((tk_bool)(t10 | t11) | t10) | t11);
+		tk_i64 t13 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t12 && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t14 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t15 = t14;
+						tk_bool t16 = t15 < t1;
+						tk_i64 t17 = (tk_i64)0;
+						if (t16) {
+							tk_f64 t18 = *(const tk_f64 *)tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)8));
+							tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t20 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+							tk_i64 t21 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+							tk_i64 t22 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+							tk_i64 t23 = tk_add_i64(t7, t19);
+							tk_i64 t24 = tk_add_i64(t7, t20);
+							tk_i64 t25 = tk_add_i64(t7, t21);
+							tk_i64 t26 = tk_add_i64(t7, t22);
+							vf64 t27 = TK_LOAD(f64, f64, t23, TK_ALL);
+							vf64 t28 = TK_LOAD(f64, f64, t24, TK_ALL);
+							vf64 t29 = TK_LOAD(f64, f64, t25, TK_ALL);
+							vf64 t30 = TK_LOAD(f64, f64, t26, TK_ALL);
+							vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t2, t19), TK_ALL);
+							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t2, t20), TK_ALL);
+							vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t2, t21), TK_ALL);
+							vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t2, t22), TK_ALL);
+							TK_STORE(f64, f64, t23, (t27 + (0x1p+00 / (t18 - t31))), TK_ALL);
+							TK_STORE(f64, f64, t24, (t28 + (0x1p+00 / (t18 - t32))), TK_ALL);
+							TK_STORE(f64, f64, t25, (t29 + (0x1p+00 / (t18 - t33))), TK_ALL);
+							TK_STORE(f64, f64, t26, (t30 + (0x1p+00 / (t18 - t34))), TK_ALL);
+							t17 = tk_add_i64(t15, (tk_i64)1);
+						}
+						if (!t16) break;
+						t14 = t17;
+					}
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t35 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t36 = t35;
+					tk_bool t37 = t36 < t1;
+					tk_i64 t38 = (tk_i64)0;
+					if (t37) {
+						tk_f64 t39 = *(const tk_f64 *)tk_add_i64(t2, tk_mul_i64(t36, (tk_i64)8));
+						if (TK_RARELY(t10)) TK_FAIL(0);
+						if (TK_RARELY(t11)) TK_FAIL(1);
+						tk_i64 t40 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t41 = tk_add_i64(t7, t40);
+						vf64 t42 = TK_LOAD(f64, f64, t41, m);
+						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t2, t40), m);
+						TK_STORE(f64, f64, t41, (t42 + (0x1p+00 / (t39 - t43))), m);
+						t38 = tk_add_i64(t36, (tk_i64)1);
+					}
+					if (!t37) break;
+					t35 = t38;
+				}
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#endif
+#undef TK_NAME
+
+/* shift */
+#define TK_NAME(x) k12_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_u64 t1 = (tk_u64)frame->views[1].len[0];
+	tk_bool t2 = t1 <= (tk_u64)0x0u;
+	tk_i64 t3 = TK_PARAM(i64, 0);
+	tk_bool t4 = !(t3 != (tk_i64)0);
+	tk_i64 t5 = TK_PARAM(i64, 8);
+	tk_u64 t6 = (tk_u64)frame->views[1].len[1];
+	tk_i64 t7 = tk_add_i64(t3, (tk_i64)-1);
+	tk_u64 t8 = (tk_u64)frame->views[1].len[2];
+	tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t10 = TK_ORIGIN(1, 8);
+	tk_i64 t11 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t12 = TK_ORIGIN(0, 8);
+	tk_i64 t13 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_bool t14 = t1 <= (tk_u64)0x1u;
+	tk_i64 t15 = tk_sub_i64((tk_i64)0, t5);
+	tk_i64 t16 = tk_add_i64(t10, tk_mul_i64(frame->views[1].stride[0], (tk_i64)8));
+	tk_i64 t17 = tk_add_i64(t12, tk_mul_i64(frame->views[0].stride[0], (tk_i64)8));
+	tk_bool t18 = (tk_bool)(t2 | t4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t19 = t3 ? tk_rem_i64(tk_add_i64(tk_add_i64(i0, t5), t3), t3) : 0;
+		tk_bool t20 = (tk_u64)t19 >= t6;
+		tk_i64 t21 = tk_add_i64(t10, tk_mul_i64(t19, t11));
+		tk_i64 t22 = tk_mul_i64(i0, t13);
+		tk_i64 t23 = tk_add_i64(t12, t22);
+		tk_i64 t24 = tk_min_i64(tk_add_i64(i0, (tk_i64)1), t7);
+		tk_bool t25 = (tk_u64)t24 >= t6;
+		tk_i64 t26 = tk_add_i64(t16, tk_mul_i64(t24, t11));
+		tk_i64 t27 = tk_add_i64(t17, t22);
+		tk_bool t28 = (tk_bool)(t18 | t20);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t29 = tk_add_i64(tk_add_i64(t3, start), (tk_i64)-1);
+			tk_i64 t30 = TK_CUT((t3 ? tk_rem_i64(t29, t3) : 0), tk_same_quotient_i64(t29, 1, t3));
+			tk_i64 t31 = tk_sub_i64(t30, start);
+			tk_u64 t32 = (tk_u64)tk_add_i64(t31, start);
+			tk_bool t33 = TK_CUT((t32 >= t8), tk_same_less((tk_u64)(t32 ^ (tk_u64)0x8000000000000000u), 1, t9));
+			tk_i64 t34 = tk_add_i64(tk_mul_i64(t31, (tk_i64)8), t21);
+			tk_i64 t35 = tk_add_i64(t15, start);
+			tk_i64 t36 = TK_CUT((t3 ? tk_rem_i64(t35, t3) : 0), tk_same_quotient_i64(t35, 1, t3));
+			tk_i64 t37 = tk_add_i64(tk_add_i64(tk_sub_i64(t36, start), t3), start);
+			tk_i64 t38 = TK_CUT((t3 ? tk_rem_i64(t37, t3) : 0), tk_same_quotient_i64(t37, 1, t3));
+			tk_i64 t39 = tk_sub_i64(t38, start);
+			tk_u64 t40 = (tk_u64)tk_add_i64(t39, start);
+			tk_bool t41 = TK_CUT((t40 >= t8), tk_same_less((tk_u64)(t40 ^ (tk_u64)0x8000000000000000u), 1, t9));
+			tk_i64 t42 = tk_add_i64(tk_mul_i64(t39, (tk_i64)8), t26);
+			tk_bool t43 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t28 | t33) | t14) | t25) | t41) | t2) | t4);
+			tk_bool t44 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t43 | t20) | t33) | t14) | t25) | t41);
+			tk_i64 t45 = TK_HEAD(tk_add_i64(t23, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t45 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t44 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t46 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(t34, t46), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t23, t46), t47, TK_ALL);
+						vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(t42, t46), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t27, t46), t48, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t2)) TK_FAIL(0);
+					if (TK_RARELY(t4)) TK_FAIL(1);
+					if (TK_RARELY(t20)) TK_FAIL(2);
+					if (TK_RARELY(t33)) TK_FAIL(3);
+					tk_i64 t49 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t34, t49), m);
+					TK_STREAM(f64, f64, tk_add_i64(t23, t49), t50, m);
+					if (TK_RARELY(t14)) TK_FAIL(4);
+					if (TK_RARELY(t25)) TK_FAIL(5);
+					if (TK_RARELY(t41)) TK_FAIL(6);
+					vf64 t51 = TK_LOAD(f64, f64, tk_add_i64(t42, t49), m);
+					TK_STREAM(f64, f64, tk_add_i64(t27, t49), t51, m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* stir */
+#define TK_NAME(x) k13_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_bool t2 = !(t1 != (tk_i64)0);
+	tk_u64 t3 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t4 = (tk_u64)frame->views[1].len[1];
+	tk_u64 t5 = (tk_u64)(t4 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t6 = TK_ORIGIN(1, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t8 = TK_ORIGIN(0, 8);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t10 = t1 ? tk_rem_i64(tk_add_i64(i0, (tk_i64)1), t1) : 0;
+		tk_bool t11 = (tk_u64)t10 >= t3;
+		tk_i64 t12 = tk_add_i64(t6, tk_mul_i64(t10, t7));
+		tk_i64 t13 = tk_add_i64(t8, tk_mul_i64(i0, t9));
+		tk_bool t14 = (tk_bool)(t2 | t11);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t15 = tk_add_i64(tk_add_i64(t1, start), (tk_i64)-1);
+			tk_i64 t16 = TK_CUT((t1 ? tk_rem_i64(t15, t1) : 0), tk_same_quotient_i64(t15, 1, t1));
+			tk_i64 t17 = tk_sub_i64(t16, start);
+			tk_u64 t18 = (tk_u64)tk_add_i64(t17, start);
+			tk_bool t19 = TK_CUT((t18 >= t4), tk_same_less((tk_u64)(t18 ^ (tk_u64)0x8000000000000000u), 1, t5));
+			tk_i64 t20 = tk_add_i64(tk_mul_i64(t17, (tk_i64)8), t12);
+			tk_bool t21 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)(t14 | t19) | t2) | t11) | t19);
+			tk_i64 t22 = TK_HEAD(tk_add_i64(t13, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t22 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t21 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t23 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t20, t23), TK_ALL);
+						vf64 t25 = ((((((t24 / 0x1.8p+01) + 0x0p+00) / 0x1.8p+01) + 0x1p+00) / 0x1.8p+01) + 0x1p+01) / 0x1.8p+01;
+						vf64 t26 = ((((((t25 + 0x1.8p+01) / 0x1.8p+01) + 0x1p+02) / 0x1.8p+01) + 0x1.4p+02) / 0x1.8p+01) + 0x1.8p+02;
+						vf64 t27 = ((((((t26 / 0x1.8p+01) + 0x1.cp+02) / 0x1.8p+01) + 0x1p+03) / 0x1.8p+01) + 0x1.2p+03) / 0x1.8p+01;
+						vf64 t28 = ((((((t27 + 0x1.4p+03) / 0x1.8p+01) + 0x1.6p+03) / 0x1.8p+01) + 0x1.8p+03) / 0x1.8p+01) + 0x1.ap+03;
+						vf64 t29 = ((((((t28 / 0x1.8p+01) + 0x1.cp+03) / 0x1.8p+01) + 0x1.ep+03) / 0x1.8p+01) + 0x1p+04) / 0x1.8p+01;
+						vf64 t30 = ((((((t29 + 0x1.1p+04) / 0x1.8p+01) + 0x1.2p+04) / 0x1.8p+01) + 0x1.3p+04) / 0x1.8p+01) + 0x1.4p+04;
+						vf64 t31 = ((((((t30 / 0x1.8p+01) + 0x1.5p+04) / 0x1.8p+01) + 0x1.6p+04) / 0x1.8p+01) + 0x1.7p+04) / 0x1.8p+01;
+						vf64 t32 = ((((((t31 + 0x1.8p+04) / 0x1.8p+01) + 0x1.9p+04) / 0x1.8p+01) + 0x1.ap+04) / 0x1.8p+01) + 0x1.bp+04;
+						TK_STREAM(f64, f64, tk_add_i64(t13, t23), ((((t32 / 0x1.8p+01) + 0x1.cp+04) / 0x1.8p+01) + 0x1.dp+04), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t2)) TK_FAIL(0);
+					if (TK_RARELY(t11)) TK_FAIL(1);
+					if (TK_RARELY(t19)) TK_FAIL(2);
+					tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t20, t33), m);
+					vf64 t35 = ((((((t34 / 0x1.8p+01) + 0x0p+00) / 0x1.8p+01) + 0x1p+00) / 0x1.8p+01) + 0x1p+01) / 0x1.8p+01;
+					vf64 t36 = ((((((t35 + 0x1.8p+01) / 0x1.8p+01) + 0x1p+02) / 0x1.8p+01) + 0x1.4p+02) / 0x1.8p+01) + 0x1.8p+02;
+					vf64 t37 = ((((((t36 / 0x1.8p+01) + 0x1.cp+02) / 0x1.8p+01) + 0x1p+03) / 0x1.8p+01) + 0x1.2p+03) / 0x1.8p+01;
+					vf64 t38 = ((((((t37 + 0x1.4p+03) / 0x1.8p+01) + 0x1.6p+03) / 0x1.8p+01) + 0x1.8p+03) / 0x1.8p+01) + 0x1.ap+03;
+					vf64 t39 = ((((((t38 / 0x1.8p+01) + 0x1.cp+03) / 0x1.8p+01) + 0x1.ep+03) / 0x1.8p+01) + 0x1p+04) / 0x1.8p+01;
+					vf64 t40 = ((((((t39 + 0x1.1p+04) / 0x1.8p+01) + 0x1.2p+04) / 0x1.8p+01) + 0x1.3p+04) / 0x1.8p+01) + 0x1.4p+04;
+					vf64 t41 = ((((((t40 / 0x1.8p+01) + 0x1.5p+04) / 0x1.8p+01) + 0x1.6p+04) / 0x1.8p+01) + 0x1.7p+04) / 0x1.8p+01;
+					vf64 t42 = ((((((t41 + 0x1.8p+04) / 0x1.8p+01) + 0x1.9p+04) / 0x1.8p+01) + 0x1.ap+04) / 0x1.8p+01) + 0x1.bp+04;
+					TK_STREAM(f64, f64, tk_add_i64(t13, t33), ((((t42 / 0x1.8p+01) + 0x1.cp+04) / 0x1.8p+01) + 0x1.dp+04), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_bool t2 = !(t1 != (tk_i64)0);
+	tk_u64 t3 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t4 = (tk_u64)frame->views[1].len[1];
+	tk_u64 t5 = (tk_u64)(t4 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t6 = TK_ORIGIN(1, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t8 = TK_ORIGIN(0, 8);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t10 = t1 ? tk_rem_i64(tk_add_i64(i0, (tk_i64)1), t1) : 0;
+		tk_bool t11 = (tk_u64)t10 >= t3;
+		tk_i64 t12 = tk_add_i64(t6, tk_mul_i64(t10, t7));
+		tk_i64 t13 = tk_add_i64(t8, tk_mul_i64(i0, t9));
+		tk_bool t14 = (tk_bool)(t2 | t11);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t15 = tk_add_i64(tk_add_i64(t1, start), (tk_i64)-1);
+			tk_i64 t16 = TK_CUT((t1 ? tk_rem_i64(t15, t1) : 0), tk_same_quotient_i64(t15, 1, t1));
+			tk_i64 t17 = tk_sub_i64(t16, start);
+			tk_u64 t18 = (tk_u64)tk_add_i64(t17, start);
+			tk_bool t19 = TK_CUT((t18 >= t4), tk_same_less((tk_u64)(t18 ^ (tk_u64)0x8000000000000000u), 1, t5));
+			tk_i64 t20 = tk_add_i64(tk_mul_i64(t17, (tk_i64)8), t12);
+			tk_bool t21 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)(t14 | t19) | t2) | t11) | t19);
+			tk_i64 t22 = TK_HEAD(tk_add_i64(t13, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t21 && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t23 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t24 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+						tk_i64 t25 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+						tk_i64 t26 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t20, t23), TK_ALL);
+						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t20, t24), TK_ALL);
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t20, t25), TK_ALL);
+						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t20, t26), TK_ALL);
+						vf64 t31 = ((((((t27 / 0x1.8p+01) + 0x0p+00) / 0x1.8p+01) + 0x1p+00) / 0x1.8p+01) + 0x1p+01) / 0x1.8p+01;
+						vf64 t32 = ((((((t28 / 0x1.8p+01) + 0x0p+00) / 0x1.8p+01) + 0x1p+00) / 0x1.8p+01) + 0x1p+01) / 0x1.8p+01;
+						vf64 t33 = ((((((t29 / 0x1.8p+01) + 0x0p+00) / 0x1.8p+01) + 0x1p+00) / 0x1.8p+01) + 0x1p+01) / 0x1.8p+01;
+						vf64 t34 = ((((((t30 / 0x1.8p+01) + 0x0p+00) / 0x1.8p+01) + 0x1p+00) / 0x1.8p+01) + 0x1p+01) / 0x1.8p+01;
+						vf64 t35 = ((((((t31 + 0x1.8p+01) / 0x1.8p+01) + 0x1p+02) / 0x1.8p+01) + 0x1.4p+02) / 0x1.8p+01) + 0x1.8p+02;
+						vf64 t36 = ((((((t32 + 0x1.8p+01) / 0x1.8p+01) + 0x1p+02) / 0x1.8p+01) + 0x1.4p+02) / 0x1.8p+01) + 0x1.8p+02;
+						vf64 t37 = ((((((t33 + 0x1.8p+01) / 0x1.8p+01) + 0x1p+02) / 0x1.8p+01) + 0x1.4p+02) / 0x1.8p+01) + 0x1.8p+02;
+						vf64 t38 = ((((((t34 + 0x1.8p+01) / 0x1.8p+01) + 0x1p+02) / 0x1.8p+01) + 0x1.4p+02) / 0x1.8p+01) + 0x1.8p+02;
+						vf64 t39 = ((((((t35 / 0x1.8p+01) + 0x1.cp+02) / 0x1.8p+01) + 0x1p+03) / 0x1.8p+01) + 0x1.2p+03) / 0x1.8p+01;
+						vf64 t40 = ((((((t36 / 0x1.8p+01) + 0x1.cp+02) / 0x1.8p+01) + 0x1p+03) / 0x1.8p+01) + 0x1.2p+03) / 0x1.8p+01;
+						vf64 t41 = ((((((t37 / 0x1.8p+01) + 0x1.cp+02) / 0x1.8p+01) + 0x1p+03) / 0x1.8p+01) + 0x1.2p+03) / 0x1.8p+01;
+						vf64 t42 = ((((((t38 / 0x1.8p+01) + 0x1.cp+02) / 0x1.8p+01) + 0x1p+03) / 0x1.8p+01) + 0x1.2p+03) / 0x1.8p+01;
+						vf64 t43 = ((((((t39 + 0x1.4p+03) / 0x1.8p+01) + 0x1.6p+03) / 0x1.8p+01) + 0x1.8p+03) / 0x1.8p+01) + 0x1.ap+03;
+						vf64 t44 = ((((((t40 + 0x1.4p+03) / 0x1.8p+01) + 0x1.6p+03) / 0x1.8p+01) + 0x1.8p+03) / 0x1.8p+01) + 0x1.ap+03;
+						vf64 t45 = ((((((t41 + 0x1.4p+03) / 0x1.8p+01) + 0x1.6p+03) / 0x1.8p+01) + 0x1.8p+03) / 0x1.8p+01) + 0x1.ap+03;
+						vf64 t46 = ((((((t42 + 0x1.4p+03) / 0x1.8p+01) + 0x1.6p+03) / 0x1.8p+01) + 0x1.8p+03) / 0x1.8p+01) + 0x1.ap+03;
+						vf64 t47 = ((((((t43 / 0x1.8p+01) + 0x1.cp+03) / 0x1.8p+01) + 0x1.ep+03) / 0x1.8p+01) + 0x1p+04) / 0x1.8p+01;
+						vf64 t48 = ((((((t44 / 0x1.8p+01) + 0x1.cp+03) / 0x1.8p+01) + 0x1.ep+03) / 0x1.8p+01) + 0x1p+04) / 0x1.8p+01;
+						vf64 t49 = ((((((t45 / 0x1.8p+01) + 0x1.cp+03) / 0x1.8p+01) + 0x1.ep+03) / 0x1.8p+01) + 0x1p+04) / 0x1.8p+01;
+						vf64 t50 = ((((((t46 / 0x1.8p+01) + 0x1.cp+03) / 0x1.8p+01) + 0x1.ep+03) / 0x1.8p+01) + 0x1p+04) / 0x1.8p+01;
+						vf64 t51 = ((((((t47 + 0x1.1p+04) / 0x1.8p+01) + 0x1.2p+04) / 0x1.8p+01) + 0x1.3p+04) / 0x1.8p+01) + 0x1.4p+04;
+						vf64 t52 = ((((((t48 + 0x1.1p+04) / 0x1.8p+01) + 0x1.2p+04) / 0x1.8p+01) + 0x1.3p+04) / 0x1.8p+01) + 0x1.4p+04;
+						vf64 t53 = ((((((t49 + 0x1.1p+04) / 0x1.8p+01) + 0x1.2p+04) / 0x1.8p+01) + 0x1.3p+04) / 0x1.8p+01) + 0x1.4p+04;
+						vf64 t54 = ((((((t50 + 0x1.1p+04) / 0x1.8p+01) + 0x1.2p+04) / 0x1.8p+01) + 0x1.3p+04) / 0x1.8p+01) + 0x1.4p+04;
+						vf64 t55 = ((((((t51 / 0x1.8p+01) + 0x1.5p+04) / 0x1.8p+01) + 0x1.6p+04) / 0x1.8p+01) + 0x1.7p+04) / 0x1.8p+01;
+						vf64 t56 = ((((((t52 / 0x1.8p+01) + 0x1.5p+04) / 0x1.8p+01) + 0x1.6p+04) / 0x1.8p+01) + 0x1.7p+04) / 0x1.8p+01;
+						vf64 t57 = ((((((t53 / 0x1.8p+01) + 0x1.5p+04) / 0x1.8p+01) + 0x1.6p+04) / 0x1.8p+01) + 0x1.7p+04) / 0x1.8p+01;
+						vf64 t58 = ((((((t54 / 0x1.8p+01) + 0x1.5p+04) / 0x1.8p+01) + 0x1.6p+04) / 0x1.8p+01) + 0x1.7p+04) / 0x1.8p+01;
+						vf64 t59 = ((((((t55 + 0x1.8p+04) / 0x1.8p+01) + 0x1.9p+04) / 0x1.8p+01) + 0x1.ap+04) / 0x1.8p+01) + 0x1.bp+04;
+						vf64 t60 = ((((((t56 + 0x1.8p+04) / 0x1.8p+01) + 0x1.9p+04) / 0x1.8p+01) + 0x1.ap+04) / 0x1.8p+01) + 0x1.bp+04;
+						vf64 t61 = ((((((t57 + 0x1.8p+04) / 0x1.8p+01) + 0x1.9p+04) / 0x1.8p+01) + 0x1.ap+04) / 0x1.8p+01) + 0x1.bp+04;
+						vf64 t62 = ((((((t58 + 0x1.8p+04) / 0x1.8p+01) + 0x1.9p+04) / 0x1.8p+01) + 0x1.ap+04) / 0x1.8p+01) + 0x1.bp+04;
+						TK_STREAM(f64, f64, tk_add_i64(t13, t23), ((((t59 / 0x1.8p+01) + 0x1.cp+04) / 0x1.8p+01) + 0x1.dp+04), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t13, t24), ((((t60 / 0x1.8p+01) + 0x1.cp+04) / 0x1.8p+01) + 0x1.dp+04), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t13, t25), ((((t61 / 0x1.8p+01) + 0x1.cp+04) / 0x1.8p+01) + 0x1.dp+04), TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t13, t26), ((((t62 / 0x1.8p+01) + 0x1.cp+04) / 0x1.8p+01) + 0x1.dp+04), TK_ALL);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t2)) TK_FAIL(0);
+					if (TK_RARELY(t11)) TK_FAIL(1);
+					if (TK_RARELY(t19)) TK_FAIL(2);
+					tk_i64 t63 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(t20, t63), m);
+					vf64 t65 = ((((((t64 / 0x1.8p+01) + 0x0p+00) / 0x1.8p+01) + 0x1p+00) / 0x1.8p+01) + 0x1p+01) / 0x1.8p+01;
+					vf64 t66 = ((((((t65 + 0x1.8p+01) / 0x1.8p+01) + 0x1p+02) / 0x1.8p+01) + 0x1.4p+02) / 0x1.8p+01) + 0x1.8p+02;
+					vf64 t67 = ((((((t66 / 0x1.8p+01) + 0x1.cp+02) / 0x1.8p+01) + 0x1p+03) / 0x1.8p+01) + 0x1.2p+03) / 0x1.8p+01;
+					vf64 t68 = ((((((t67 + 0x1.4p+03) / 0x1.8p+01) + 0x1.6p+03) / 0x1.8p+01) + 0x1.8p+03) / 0x1.8p+01) + 0x1.ap+03;
+					vf64 t69 = ((((((t68 / 0x1.8p+01) + 0x1.cp+03) / 0x1.8p+01) + 0x1.ep+03) / 0x1.8p+01) + 0x1p+04) / 0x1.8p+01;
+					vf64 t70 = ((((((t69 + 0x1.1p+04) / 0x1.8p+01) + 0x1.2p+04) / 0x1.8p+01) + 0x1.3p+04) / 0x1.8p+01) + 0x1.4p+04;
+					vf64 t71 = ((((((t70 / 0x1.8p+01) + 0x1.5p+04) / 0x1.8p+01) + 0x1.6p+04) / 0x1.8p+01) + 0x1.7p+04) / 0x1.8p+01;
+					vf64 t72 = ((((((t71 + 0x1.8p+04) / 0x1.8p+01) + 0x1.9p+04) / 0x1.8p+01) + 0x1.ap+04) / 0x1.8p+01) + 0x1.bp+04;
+					TK_STREAM(f64, f64, tk_add_i64(t13, t63), ((((t72 / 0x1.8p+01) + 0x1.cp+04) / 0x1.8p+01) + 0x1.dp+04), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
+#undef TK_NAME
+
+/* stride */
+#define TK_NAME(x) k14_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = frame->views[0].len[0];
+	tk_bool t2 = !(t1 != (tk_i64)0);
+	tk_i64 t3 = TK_PARAM(i64, 0);
+	tk_u64 t4 = (tk_u64)t1;
+	tk_i64 t5 = TK_ORIGIN(0, 4);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f32, total0);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 head = 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t2 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						vi64 t6 = TK_DIVIDE(i64, rem, TK_RAMP(i64, tk_mul_i64(x, t3), t3), TK_SPLAT(i64, t1));
+						if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t6, TK_SPLAT(u64, t4))))) TK_FAIL(1);
+						vf32 t7 = TK_GATHER(f32, f32, t5, i64, t6, 4, TK_ALL);
+						TK_SUM(f32, total0, t7, TK_N);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f32, total0, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t2)) TK_FAIL(0);
+					vi64 t8 = TK_DIVIDE(i64, rem, TK_RAMP(i64, tk_mul_i64(x, t3), t3), TK_SPLAT(i64, t1));
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t8, TK_SPLAT(u64, t4)))))) TK_FAIL(1);
+					vf32 t9 = TK_GATHER(f32, f32, t5, i64, t8, 4, m);
+					TK_SUM(f32, total0, TK_SELECT(f32, m, t9, TK_SPLAT(f32, 0x0p+00f)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f32(TK_SUM_END(f32, total0));
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	if (!(TK_LEN_0(0) != (tk_i64)0)) { TK_FAULT(0); return; }
+	tk_i64 v0 = tk_rem_i64(tk_mul_i64(i0, TK_PARAM(i64, 0)), TK_LEN_0(0));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+	tk_f32 v1 = TK_AT_0(v0);
+	tk_f32 v2_result = v1;
+	*r0 = v2_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		tk_f32 total0[TK_LANES] = {0};
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+			tk_f32 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[i0 % TK_LANES] = (total0[i0 % TK_LANES] + r0);
+		}
+		x = hi;
+		*out++ = tk_bits_f32(TK_FOLD(total0, TK_LANES));
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
 /* heat */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -690,7 +1397,7 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* laplace */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -862,7 +1569,7 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* amplify */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1003,7 +1710,7 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* moments */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1056,7 +1763,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* least */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k19_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1097,7 +1804,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* skewed */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k20_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1178,7 +1885,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* react */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k21_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1315,7 +2022,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* drift */
-#define TK_NAME(x) k16_##x
+#define TK_NAME(x) k22_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1494,7 +2201,7 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* wave */
-#define TK_NAME(x) k17_##x
+#define TK_NAME(x) k23_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1686,7 +2393,7 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* relax */
-#define TK_NAME(x) k18_##x
+#define TK_NAME(x) k24_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1779,22 +2486,32 @@ const tk_loop TK_LOOPS[] = {
 	k5_plain,
 	k6_plain,
 	k7_plain,
-	k8_scalar,
 	k8_plain,
-	TK_BLOCKED(k9_rows4),
+	k9_scalar,
 	k9_plain,
-	TK_BLOCKED(k10_rows2),
+	k10_scalar,
 	k10_plain,
-	TK_BLOCKED(k11_rows4),
 	k11_plain,
+	TK_BLOCKED(k11_vectors4),
 	k12_plain,
+	TK_BLOCKED(k13_vectors4),
 	k13_plain,
+	k14_scalar,
 	k14_plain,
+	TK_BLOCKED(k15_rows4),
 	k15_plain,
-	k15_scalar,
 	TK_BLOCKED(k16_rows2),
 	k16_plain,
 	TK_BLOCKED(k17_rows4),
 	k17_plain,
 	k18_plain,
+	k19_plain,
+	k20_plain,
+	k21_plain,
+	k21_scalar,
+	TK_BLOCKED(k22_rows2),
+	k22_plain,
+	TK_BLOCKED(k23_rows4),
+	k23_plain,
+	k24_plain,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b58cb1ebf1d4ea8f_base[];
+extern void *const troika_38e90533c0f10333_base[];
 #ifdef __x86_64__
-extern void *const troika_b58cb1ebf1d4ea8f_avx2[], *const troika_b58cb1ebf1d4ea8f_avx512[];
+extern void *const troika_38e90533c0f10333_avx2[], *const troika_38e90533c0f10333_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_b58cb1ebf1d4ea8f_avx512 : troika_b58cb1ebf1d4ea8f_avx2)[i];
+	if (isa) return (isa == 2 ? troika_38e90533c0f10333_avx512 : troika_38e90533c0f10333_avx2)[i];
 #endif
-	return troika_b58cb1ebf1d4ea8f_base[i];
+	return troika_38e90533c0f10333_base[i];
 }
 */
 import "C"
@@ -39,6 +39,12 @@ var forms = [][]string{
 	{"vectors4", ""},
 	{""},
 	{""},
+	{""},
+	{"scalar", ""},
+	{"scalar", ""},
+	{"", "vectors4"},
+	{""},
+	{"vectors4", ""},
 	{"scalar", ""},
 	{"rows4", ""},
 	{"rows2", ""},

@@ -60,9 +60,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "stencils.go:8", What: "index out of range in u[to][x]"},
 		{Pos: "stencils.go:8", What: "index out of range in u[from][x]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -119,9 +121,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "stencils.go:15", What: "index out of range in u[0][x]"},
 		{Pos: "stencils.go:15", What: "index out of range in u[len(u)-2][x]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -180,9 +184,10 @@ var kernel2 = abi.Kernel{
 		{Pos: "stencils.go:21", What: "index out of range in u[y][last-1]"},
 		{Pos: "stencils.go:22", What: "index out of range in u[y][last-1]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Loopless: true,
+	Origin:   &origin2,
+	Go:       run2,
+	Vector:   Loops(2),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -245,9 +250,11 @@ var kernel3 = abi.Kernel{
 		{Pos: "stencils.go:27", What: "index out of range in u[y][x]"},
 		{Pos: "stencils.go:27", What: "index out of range in u[y+dy][x+dx]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -314,6 +321,28 @@ var kernel4 = abi.Kernel{
 		{Pos: "stencils.go:32", What: "index out of range in next[y][x]"},
 		{Pos: "stencils.go:32", What: "index out of range in u[y][x]"},
 		{Pos: "stencils.go:32", What: "index out of range in u[(y+ny-1)%ny][x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = TK_WRAP(((tk_i32)i0 + (1)), (tk_i32)TK_LEN_1(0));
+	tk_i32 v1 = TK_WRAP((((tk_i32)i1 + (tk_i32)TK_LEN_1(1)) + (-1)), (tk_i32)TK_LEN_1(1));
+	tk_i32 v2 = TK_WRAP((((tk_i32)i0 + (tk_i32)TK_LEN_1(0)) + (-1)), (tk_i32)TK_LEN_1(0));
+	tk_i32 v3 = TK_WRAP(((tk_i32)i1 + (2)), (tk_i32)TK_LEN_1(1));
+	TK_AT_0(i0, i1) = (((tk_mul_f64(0x1p-01, TK_AT_1(i0, i1)) + tk_mul_f64(0x1p-02, TK_AT_1(v0, v1))) - tk_mul_f64(0x1p-03, TK_AT_1(v2, i1))) + tk_mul_f64(0x1p-04, TK_AT_1(i0, v3)));
+}
+`,
 	},
 	Origin: &origin4,
 	Go:     run4,
@@ -421,9 +450,11 @@ var kernel5 = abi.Kernel{
 		{Pos: "stencils.go:38", What: "index out of range in u[y][x]"},
 		{Pos: "stencils.go:38", What: "index out of range in u[y+2][x+2]"},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -488,9 +519,11 @@ var kernel6 = abi.Kernel{
 		{Pos: "stencils.go:42", What: "index out of range in u[y][x+1]"},
 		{Pos: "stencils.go:43", What: "index out of range in next[y][x]"},
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -582,6 +615,40 @@ var kernel7 = abi.Kernel{
 		{Pos: "stencils.go:52", What: "index out of range in next[0][y][x]"},
 		{Pos: "stencils.go:52", What: "index out of range in next[1][y][x]"},
 		{Pos: "stencils.go:52", What: "index out of range in next[2][y][x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}},
+			{Value: &abi.Expr{Op: abi.Const, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Const, N: 2}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = TK_WRAP(((tk_i32)i1 + (1)), (tk_i32)TK_LEN_1(2));
+	tk_i32 v1 = TK_WRAP((((tk_i32)i0 + (tk_i32)TK_LEN_1(1)) + (-1)), (tk_i32)TK_LEN_1(1));
+	tk_i32 v2 = TK_WRAP(((tk_i32)i0 + (1)), (tk_i32)TK_LEN_1(1));
+	tk_i32 v3 = TK_WRAP((((tk_i32)i1 + (tk_i32)TK_LEN_1(2)) + (-1)), (tk_i32)TK_LEN_1(2));
+	tk_f32 v4 = TK_AT_1((tk_i64)0, i0, v0);
+	tk_f32 v5 = TK_AT_1((tk_i64)1, v1, i1);
+	tk_f32 v6 = TK_AT_1((tk_i64)2, v2, v3);
+	tk_f32 v7 = tk_mul_f32(0x1p-01f, (v4 + v5));
+	tk_f32 v8 = tk_mul_f32(0x1p-01f, (v5 - v6));
+	TK_AT_0((tk_i64)0, i0, i1) = v7;
+	TK_AT_0((tk_i64)1, i0, i1) = v8;
+	TK_AT_0((tk_i64)2, i0, i1) = v6;
+}
+`,
 	},
 	Origin: &origin7,
 	Go:     run7,
@@ -740,9 +807,11 @@ var kernel8 = abi.Kernel{
 		{Pos: "stencils.go:60", What: "index out of range in next[1][y-1][x]"},
 		{Pos: "stencils.go:60", What: "index out of range in next[2][y+1][x-1]"},
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -832,6 +901,37 @@ var kernel9 = abi.Kernel{
 		{Pos: "stencils.go:68", What: "index out of range in f[2][y][x]"},
 		{Pos: "stencils.go:69", What: "index out of range in next[0][y][x]"},
 		{Pos: "stencils.go:69", What: "index out of range in next[1][(y+ny-1)%ny][x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}, Least: -2147483648},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Const, N: 1}, Below: &abi.Expr{Op: abi.Len}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f32 v0 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f32 v1 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f32 v2 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_i32 v3 = TK_WRAP((((tk_i32)i0 + (tk_i32)TK_LEN_1(1)) + (-1)), (tk_i32)TK_LEN_1(1));
+	tk_f32 v4 = tk_mul_f32(0x1p-01f, (v0 + v1));
+	tk_f32 v5 = tk_mul_f32(0x1p-01f, (v1 - v2));
+	TK_AT_0((tk_i64)0, i0, i1) = v4;
+	TK_AT_0((tk_i64)1, v3, i1) = v5;
+	if (v2 > v0) {
+		if ((tk_u64)(tk_i64)2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		tk_i32 v6 = (((tk_i32)i0 + (1)) % (tk_i32)TK_LEN_1(1));
+		if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(5); return; }
+		if (!(TK_LEN_1(2) != (tk_i64)0)) { TK_FAULT(6); return; }
+		tk_i32 v7 = ((((tk_i32)i1 + (tk_i32)TK_LEN_1(2)) + (-1)) % (tk_i32)TK_LEN_1(2));
+		if ((tk_u64)v7 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(7); return; }
+		TK_AT_0((tk_i64)2, v6, v7) = v2;
+	}
+}
+`,
 	},
 	Origin: &origin9,
 	Go:     run9,
@@ -1062,9 +1162,11 @@ var kernel11 = abi.Kernel{
 		{Pos: "stencils.go:87", What: "index out of range in f[0][y+1][x]"},
 		{Pos: "stencils.go:87", What: "index out of range in f[2][y][x-1]"},
 	},
-	Origin: &origin11,
-	Go:     run11,
-	Vector: Loops(11),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin11,
+	Go:        run11,
+	Vector:    Loops(11),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1121,9 +1223,11 @@ var kernel12 = abi.Kernel{
 		{Pos: "stencils.go:91", What: "index out of range in f[0][y][x]"},
 		{Pos: "stencils.go:91", What: "index out of range in f[2][y][x]"},
 	},
-	Origin: &origin12,
-	Go:     run12,
-	Vector: Loops(12),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin12,
+	Go:        run12,
+	Vector:    Loops(12),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1190,9 +1294,11 @@ var kernel13 = abi.Kernel{
 		{Pos: "stencils.go:95", What: "index out of range in u[to][y][x]"},
 		{Pos: "stencils.go:95", What: "index out of range in u[from][y][x]"},
 	},
-	Origin: &origin13,
-	Go:     run13,
-	Vector: Loops(13),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin13,
+	Go:        run13,
+	Vector:    Loops(13),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1246,9 +1352,11 @@ var kernel14 = abi.Kernel{
 		{Pos: "stencils.go:98", What: "index out of range in u[z][to][x]"},
 		{Pos: "stencils.go:98", What: "index out of range in u[z][from][x]"},
 	},
-	Origin: &origin14,
-	Go:     run14,
-	Vector: Loops(14),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin14,
+	Go:        run14,
+	Vector:    Loops(14),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1314,6 +1422,32 @@ var kernel15 = abi.Kernel{
 		{Pos: "stencils.go:103", What: "index out of range in u[z][(y+1)%ny][(x+1)%nx]"},
 		{Pos: "stencils.go:103", What: "index out of range in next[z][y][x]"},
 		{Pos: "stencils.go:103", What: "index out of range in u[z][(y+ny-1)%ny][x]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Const}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1}}},
+			{Value: &abi.Expr{Op: abi.Index, N: 1}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Index, N: 2}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
+			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len, N: 1}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}},
+			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Below: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Const, N: 3}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i32 v0 = TK_WRAP(((tk_i32)i0 + (1)), (tk_i32)TK_LEN_1(0));
+	tk_i32 v1 = TK_WRAP((((tk_i32)i1 + (tk_i32)TK_LEN_1(1)) + (-1)), (tk_i32)TK_LEN_1(1));
+	tk_i32 v2 = TK_WRAP(((tk_i32)i1 + (1)), (tk_i32)TK_LEN_1(1));
+	tk_i32 v3 = TK_WRAP(((tk_i32)i2 + (1)), (tk_i32)TK_LEN_1(2));
+	TK_AT_0(i0, i1, i2) = ((tk_mul_f64(0x1p-01, TK_AT_1(v0, i1, i2)) - tk_mul_f64(0x1p-02, TK_AT_1(i0, v1, i2))) + tk_mul_f64(0x1p-03, TK_AT_1(i0, v2, v3)));
+}
+`,
 	},
 	Origin: &origin15,
 	Go:     run15,
@@ -1450,9 +1584,11 @@ var kernel16 = abi.Kernel{
 	Sites: []abi.Site{
 		{Pos: "stencils.go:107", What: "index out of range in u[z][y][x]"},
 	},
-	Origin: &origin16,
-	Go:     run16,
-	Vector: Loops(16),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin16,
+	Go:        run16,
+	Vector:    Loops(16),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -1517,9 +1653,11 @@ var kernel17 = abi.Kernel{
 		{Pos: "stencils.go:113", What: "index out of range in u[y+1][x]"},
 		{Pos: "stencils.go:113", What: "index out of range in next[y][x]"},
 	},
-	Origin: &origin17,
-	Go:     run17,
-	Vector: Loops(17),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin17,
+	Go:        run17,
+	Vector:    Loops(17),
 	Source: `typedef union {
 	tk_u32 whole[2];
 	tk_i32 as_i32[2];
@@ -1587,9 +1725,11 @@ var kernel18 = abi.Kernel{
 		{Pos: "stencils.go:118", What: "index out of range in u[to][x]"},
 		{Pos: "stencils.go:118", What: "index out of range in u[from][x]"},
 	},
-	Origin: &origin18,
-	Go:     run18,
-	Vector: Loops(18),
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin18,
+	Go:        run18,
+	Vector:    Loops(18),
 	Source: `typedef union {
 	tk_u32 whole[2];
 	tk_i32 as_i32[2];
