@@ -36,7 +36,9 @@ func Bind(k *abi.Kernel, box Box, scalars unsafe.Pointer, arrays []Operand, poin
 	for i, a := range arrays {
 		c.Arrays[i] = a.array()
 	}
-	copy(c.Pointers, pointers)
+	if len(pointers) > 0 {
+		copy(c.Pointers, pointers)
+	}
 	c.Check()
 	if c.Err == nil && k.Origin != nil {
 		origin.Follow(c)

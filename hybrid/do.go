@@ -16,11 +16,14 @@ import (
 // and run other loops; the chain's arrays are not locked meanwhile. An error from f ends the run
 // and is returned wrapped, unless it is [Stop].
 func Do(f func() error) Call {
+	// This is inlined, so that a call which only serves Using stays on the stack.
 	if f == nil {
-		return Refuse(errs.Invalid("Do of a nil function"))
+		return Call{&chain.Call{Err: errNilDo}}
 	}
-	return Call{chain.NewFunc(f, f)}
+	return Call{&chain.Call{Func: &chain.Func{Run: f}}}
 }
+
+var errNilDo = errs.Invalid("Do of a nil function")
 
 // Use is data that a function declares, made by [In] or [Out].
 type Use struct {
@@ -45,7 +48,9 @@ func (c Call) Using(data ...Use) Call {
 	case c.c == nil || c.c.Func == nil || c.c.Func.Declared:
 		return Refuse(errs.Invalid("Using applies once, and only to a Do"))
 	}
-	return Call{declare(chain.NewFunc(c.c.Func.Run, c.c.Func.Run), data)}
+	declared := declare(chain.NewDeclaredFunc(c.c.Func.Run), data)
+	declared.Func.Run = c.c.Func.Run
+	return Call{declared}
 }
 
 // Func is a step on the host that works on its arrays in place. [Data] gives f the nth array
@@ -56,7 +61,7 @@ func Func(f func(Part) error, data ...Use) Call {
 	if f == nil {
 		return Refuse(errs.Invalid("Func of a nil function"))
 	}
-	c := declare(chain.NewFunc(nil, f), data)
+	c := declare(chain.NewDeclaredFunc(f), data)
 	c.Func.InPlace = true
 	c.Func.Run = func() error {
 		return engine.InPlace(c.Arrays, c.Func.Writes, func(views []abi.View) error {
@@ -68,7 +73,6 @@ func Func(f func(Part) error, data ...Use) Call {
 
 func declare(c *chain.Call, data []Use) *chain.Call {
 	f := c.Func
-	f.Declared = true
 	for i, u := range data {
 		operand, isArray := u.data.(Operand)
 		switch v := reflect.ValueOf(u.data); {

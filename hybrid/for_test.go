@@ -311,3 +311,24 @@ func TestWarmRunAllocatesNothing(t *testing.T) {
 		assert.Zero(t, testing.AllocsPerRun(1000, func() { _ = loop.Run(ctx, call) }))
 	}
 }
+
+// Most of these runs skip the round's bookkeeping.
+func TestTinyRunsAreCountedAndMayFault(t *testing.T) {
+	const runs = 1000
+	rt, box := open(t, "cpu"), hybrid.Range1(0, 2)
+	at, loop := []int{1, 0}, hybrid.NewFor(rt, "tiny")
+	out := zeros[int](t, rt, 2)
+	gather := k.GatherOver(box, out, from(t, rt, []int{1, 1}), wrap(t, rt, at))
+	for range runs {
+		require.NoError(t, loop.Run(t.Context(), gather))
+	}
+	report := rt.Report().Loop("tiny")
+	assert.Equal(t, []int64{runs, 2 * runs}, []int64{report.Steps, report.Devices[0].Points})
+
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.ErrorIs(t, loop.Run(cancelled, gather), context.Canceled)
+	at[1] = 2
+	require.ErrorIs(t, loop.Run(t.Context(), gather), hybrid.ErrFault)
+	require.ErrorIs(t, out.Read(make([]int, 2)), hybrid.ErrPoisoned)
+}

@@ -71,12 +71,20 @@ type HandCall struct {
 // Func is a step on the host.
 type Func struct {
 	Run  func() error
-	Code uintptr // tells functions apart by their source, whatever they have captured
+	code uintptr // of the user's function, which Run may wrap; 0 if it is not Declared
 	// Declared says that it touches only the call's arrays, and Memory.
 	Declared bool
 	InPlace  bool   // it works in its arrays' own memory
 	Writes   []bool // by array
 	Memory   []MemoryUse
+}
+
+// Code tells functions apart by their source, whatever they have captured.
+func (f *Func) Code() uintptr {
+	if f.Declared {
+		return f.code
+	}
+	return reflect.ValueOf(f.Run).Pointer()
 }
 
 // MemoryUse is some bytes that a call reads or writes.
@@ -97,12 +105,12 @@ func Refused(err error) *Call { return &Call{Err: err} }
 // NewCall returns a call of a kernel, with room for its own arguments, which leave out any
 // package variables. The caller fills them in, and then calls Check.
 func NewCall(k *abi.Kernel, arrays, scalarBytes int) *Call {
-	// Most calls take one allocation.
+	// Most calls take one allocation, of 256 bytes.
 	room := &struct {
 		Call
-		arrays   [5]*memory.Array
-		scalars  [4]uint64
-		pointers [2]unsafe.Pointer
+		arrays   [4]*memory.Array
+		pointers [1]unsafe.Pointer
+		scalars  [2]uint64
 	}{}
 	c := &room.Call
 	c.Kernel = k
@@ -195,13 +203,15 @@ func NewSwap(a, b *memory.Array) *Call {
 	return &room.Call
 }
 
-// NewFunc returns a call of run. code is the user's function, which run may wrap.
-func NewFunc[F any](run func() error, code F) *Call {
+// NewDeclaredFunc returns a call of a function, with no data yet. code is the user's function.
+func NewDeclaredFunc[F any](code F) *Call {
 	room := &struct {
 		Call
-		f Func
-	}{f: Func{Run: run, Code: reflect.ValueOf(code).Pointer()}}
+		f      Func
+		memory [1]MemoryUse
+	}{}
 	room.Func = &room.f
+	room.f.Declared, room.f.code, room.f.Memory = true, reflect.ValueOf(code).Pointer(), room.memory[:0]
 	return &room.Call
 }
 

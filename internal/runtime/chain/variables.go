@@ -46,8 +46,8 @@ func Resolve(buffer []*Call, m *memory.Manager, given []*Call) (completed, curre
 	if len(variables) == 0 || !slices.ContainsFunc(current, writes) {
 		return given, current
 	}
-	reread := NewFunc(doNothing, doNothing)
-	reread.Func.Declared, reread.Func.Memory = true, slices.Clone(variables)
+	reread := NewDeclaredFunc(doNothing)
+	reread.Func.Run, reread.Func.Memory = doNothing, slices.Clone(variables)
 	for i, c := range current {
 		if completed = append(completed, given[i]); writes(c) {
 			completed = append(completed, reread)
@@ -103,8 +103,8 @@ func AppendStandIns(to, given []*Call) []*Call {
 }
 
 func (c *Call) standIn() *Call {
-	s := NewFunc(doNothing, doNothing)
-	s.Arrays, s.Func.Declared, s.Func.Memory = c.Arrays, true, slices.Clip(c.Variables())
+	s := NewDeclaredFunc(doNothing)
+	s.Arrays, s.Func.Run, s.Func.Memory = c.Arrays, doNothing, slices.Clip(c.Variables())
 	for i := range c.Arrays {
 		s.Func.Writes = append(s.Func.Writes, c.writesArray(i))
 	}

@@ -70,6 +70,7 @@ func (x *Executor) Forget() {
 
 // forgetStages clears the stages from the nth on.
 func (x *Executor) forgetStages(n int) {
+	x.rebound = false
 	for _, s := range x.stages[n:] {
 		if s.Op == nil { // so are all the later ones
 			break
@@ -129,7 +130,6 @@ func (x *Executor) Unroll() {
 		x.variables.Begin(ops, x.steps, x.Pieces)
 	}
 	if x.rebound {
-		x.rebound = false
 		x.forgetStages(n)
 	}
 }

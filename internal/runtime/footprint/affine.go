@@ -145,8 +145,11 @@ func (e *arguments) value(u uniform) int {
 	if u.varying == nil {
 		return u.constant
 	}
-	return e.keep(u.constant + e.eval(u.varying))
+	return e.varyingValue(u)
 }
+
+// varyingValue stands apart so that value is inlined.
+func (e *arguments) varyingValue(u uniform) int { return e.keep(u.constant + e.eval(u.varying)) }
 
 func (e *arguments) keep(n int) int {
 	if n <= -small || n >= small {

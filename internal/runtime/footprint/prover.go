@@ -20,7 +20,8 @@ type Prover struct {
 type rangeCheck struct {
 	array, axis  int
 	subscript    affine
-	below, above int // the extremes of their constants, less that of subscript
+	fixed        *line // the subscript in numbers, if it is constant
+	below, above int   // the extremes of their constants, less that of subscript
 }
 
 // subscriptPair is the subscripts of two accesses along one axis.
@@ -78,6 +79,11 @@ func (p *Prover) addRanges(k *abi.Kernel, subscripts [][]*affine) {
 			if _, ok := known[family]; !ok {
 				known[family] = len(p.ranges)
 				p.ranges = append(p.ranges, rangeCheck{array: a.Array, axis: axis, subscript: *s})
+				if e := (arguments{}); s.isConstant() {
+					if l := e.line(s); !e.tooLarge {
+						p.ranges[known[family]].fixed = &l
+					}
+				}
 			}
 			r := &p.ranges[known[family]]
 			shift := s.offset.constant - r.subscript.offset.constant
@@ -124,7 +130,10 @@ func (p *Prover) Proves(box *Box, shapes []Shape, scalars []uint64) bool {
 	e := arguments{shapes: shapes, scalars: scalars}
 	for i := range p.ranges {
 		r := &p.ranges[i]
-		l := e.line(&r.subscript)
+		l := r.fixed
+		if l == nil {
+			l = new(e.line(&r.subscript))
+		}
 		if lo, hi := l.reach(box); lo+r.below < 0 || hi+r.above >= shapes[r.array][r.axis] {
 			return false
 		}

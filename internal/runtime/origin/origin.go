@@ -33,10 +33,12 @@ type state struct {
 // Follow has a new call stand for the one that fits the Go code as it is when it runs.
 func Follow(c *chain.Call) {
 	from := c.Kernel.Origin
-	if from.State.Load() == nil {
+	s, _ := from.State.Load().(*state)
+	if s == nil {
 		from.State.CompareAndSwap(nil, new(state))
+		s = from.State.Load().(*state)
 	}
-	if s := from.State.Load().(*state); !s.plain.Load() {
+	if !s.plain.Load() {
 		c.Source = &follower{call: c, state: s}
 	}
 }

@@ -252,7 +252,7 @@ func (l *Loop) State() LoopState {
 func (l *Loop) tallies() (s LoopState, tuners []*siteTuner) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.countBrief()
+	l.emptyBrief()
 	s.Steps, s.Seconds = l.steps, l.seconds
 	s.Outcome, s.StepSeconds = l.outcome(), l.recent.seconds/max(l.recent.steps, 1)
 	for _, name := range slices.Sorted(maps.Keys(l.ordered)) {

@@ -25,8 +25,8 @@ func (b *briefTally) add(steps, rows, points int) bool {
 	return fits && b.word.CompareAndSwap(before, (uint64(s)<<rowBits|uint64(r))<<pointBits|uint64(p))
 }
 
-// countBrief empties the brief tally into the others. The caller holds mu.
-func (l *Loop) countBrief() {
+// emptyBrief empties the brief tally into the others. The caller holds mu.
+func (l *Loop) emptyBrief() {
 	steps, rows, points := unpack(l.brief.word.Swap(0))
 	l.steps += int64(steps)
 	l.host.rows += int64(rows)

@@ -135,6 +135,21 @@ func mostSteps(b *chain.Binding, left int) int {
 	return min(left, max(maxStages/len(b.Ops), 1))
 }
 
+// NeedsNoRound reports whether Begin would neither choose nor time anything for one step on
+// the host. If the caller then skips Begin and End, it calls CountTiny.
+func (t *Tracker) NeedsNoRound() bool {
+	known := t.measured || t.x.Chain.Work == abi.WorkFixed
+	return known && !t.alwaysTime && !t.window.watching && t.stepSeconds > 0 && t.stepSeconds <= Brief && (t.rounds+1)%timeEvery != 0
+}
+
+// CountTiny counts a step of the chain's one call.
+func (t *Tracker) CountTiny() {
+	t.rounds++
+	main, done := t.x.Chain.Main, &t.x.Timings.Sites[0]
+	done.Rows, done.Points = main.Box.Len(0), main.Points
+	t.countBrief(1)
+}
+
 func (t *Tracker) worthTiming(steps int) bool {
 	b := t.x.Chain
 	return t.alwaysTime || t.stepSeconds == 0 || t.stepSeconds*float64(steps) > Brief ||
@@ -296,6 +311,10 @@ func (t *Tracker) endBrief(steps int) {
 			t.observeStep(seconds / float64(steps))
 		}
 	}
+	t.countBrief(steps)
+}
+
+func (t *Tracker) countBrief(steps int) {
 	t.unreported += t.stepSeconds * float64(steps)
 	if done := &t.x.Timings.Sites[0]; t.loop.brief.add(steps, done.Rows, done.Points) {
 		done.Rows, done.Points = 0, 0
@@ -334,7 +353,7 @@ func (t *Tracker) releaseChain() {
 // count moves the round's work to the loop's tallies. The caller holds the loop's lock.
 func (t *Tracker) count(steps int) {
 	l := t.loop
-	l.countBrief()
+	l.emptyBrief()
 	l.steps += int64(steps)
 	for site := range t.x.Timings.Sites {
 		done, tally := &t.x.Timings.Sites[site], &l.host

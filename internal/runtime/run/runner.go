@@ -122,6 +122,9 @@ func (e lockError) Unwrap() error { return e.error }
 // rounds runs until the steps are done or there is an error, and reports whether that is a refusal.
 func (r *runner) rounds(p *progress, given []*chain.Call) (refused bool, err error) {
 	failure := r.lock(p.cancellable(), 0)
+	if failure == nil && r.isTiny(p) {
+		return false, r.runTiny(p)
+	}
 	r.ranks.Begin(p.n, failure == nil)
 	if failure == nil && p.resume == 0 {
 		failure = r.x.CheckPoison(p.n)

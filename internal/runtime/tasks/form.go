@@ -72,7 +72,7 @@ func (q *Queue) describe(j *submission, calls []*chain.Call) error {
 	key := formKey{plan: b.Plan, size: size{bits.Len(uint(b.Points)), bits.Len(uint(total)), b.Wrapped, b.Aliased}}
 	for _, c := range calls {
 		if c.Func != nil {
-			key.code, key.barrier = 31*key.code+c.Func.Code, key.barrier || !c.Func.Declared
+			key.code, key.barrier = 31*key.code+c.Func.Code(), key.barrier || !c.Func.Declared
 		}
 	}
 	j.form, j.work = q.formOf(key, b), float64(max(b.Points, 1))
@@ -117,7 +117,7 @@ func (s *Scheduler) newForm(key formKey, b *chain.Binding) *form {
 		}
 		if o.Func != nil {
 			f.hasFunc = true
-			functions.WriteString(runtime.FuncForPC(o.Func.Code).Name())
+			functions.WriteString(runtime.FuncForPC(o.Func.Code()).Name())
 		}
 	}
 	for slot, a := range b.Arrays {

@@ -93,6 +93,20 @@ func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) e
 	return h.collect()
 }
 
+// IsTiny reports whether a call is known to be too short for a second thread.
+func IsTiny(o *work.Op) bool { return o.Seconds() > 0 && o.Seconds() < 2*threadSeconds }
+
+// RunTiny is Run for the whole of one such call.
+func (h *Runner) RunTiny(s *work.Stage) error {
+	t := h.threads[0]
+	t.emit(s, &s.Box)
+	t.flush()
+	if h.failed.Load() {
+		return h.collect()
+	}
+	return nil
+}
+
 // limit returns the most threads to use.
 func (h *Runner) limit() int {
 	if h.cores == 0 {
