@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/troika/troika/device"
 )
@@ -194,21 +195,22 @@ type fused struct {
 
 // fusedProgram returns a fusion's program as it now stands, and starts to compile
 // it if it is new and wanted.
-func (e *engine) fusedProgram(f *fusion, spill, wanted bool) fused {
+func (e *engine) fusedProgram(f *fusion, spill, narrow, wanted bool) fused {
+	key := f.key + strconv.FormatBool(narrow)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if p := e.fused[f.key]; p != nil {
+	if p := e.fused[key]; p != nil {
 		return *p
 	}
 	if len(e.fused) == maxFusedPrograms || !wanted {
 		return fused{done: true}
 	}
 	p := new(fused)
-	e.fused[f.key] = p
+	e.fused[key] = p
 	e.building++
 	go func() {
 		defer e.built()
-		built := e.buildFused(newFusedSpec(f, spill))
+		built := e.buildFused(newFusedSpec(f, spill, narrow))
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		*p = built
@@ -289,7 +291,7 @@ func (s *stream) fusedOp(jobs []Job) op {
 	}
 
 	spill := spills(s.engine.info.Kind, len(a), len(buffers)+2)
-	program := s.engine.fusedProgram(f, spill, !s.planning)
+	program := s.engine.fusedProgram(f, spill, f.fitsNarrow(jobs), !s.planning)
 	if program.main == nil {
 		apart.waiting = !program.done
 		return apart

@@ -126,7 +126,7 @@ func (a args) flags(values ...bool) args {
 	return a
 }
 
-func newFusedSpec(f *fusion, spill bool) *fusedSpec {
+func newFusedSpec(f *fusion, spill, narrow bool) *fusedSpec {
 	spec := &fusedSpec{
 		Rank: f.rank, Width: f.width, Height: f.height, Items: f.items,
 		Threads: f.threads(), Resident: f.resident(),
@@ -151,7 +151,7 @@ func newFusedSpec(f *fusion, spill bool) *fusedSpec {
 		spec.Zones = append(spec.Zones, z)
 	}
 	for n := range f.units {
-		spec.Units = append(spec.Units, f.windowedUnit(n))
+		spec.Units = append(spec.Units, f.windowedUnit(n, narrow))
 	}
 	for _, b := range f.buffers {
 		spec.Buffers = append(spec.Buffers, spec.Units[b.unit].Arrays[b.array].Type)

@@ -22,11 +22,27 @@ type windowChoice struct{ At, Axes []int }
 // maxChoices is the most elements of one component that are searched rather than indexed.
 const maxChoices = 27
 
+// mayNarrow reports whether a unit is worth its narrow point function. A window needs no
+// index arithmetic, except for the remainders of a ring.
+func (g *group) mayNarrow(unit int) bool {
+	return g.jobs[g.units[unit].job].Kernel.Narrow != nil && slices.ContainsFunc(g.stages, func(s stage) bool {
+		return s.unit == unit && slices.ContainsFunc(s.uses, func(u use) bool { return u.period != [3]int{} })
+	})
+}
+
+// fitsNarrow reports whether all those units may run it on some jobs that the group serves.
+func (g *group) fitsNarrow(jobs []Job) bool {
+	return !slices.ContainsFunc(g.stages, func(s stage) bool { return g.mayNarrow(s.unit) && !jobs[s.job].fitsNarrow() })
+}
+
 // windowedUnit gives each streamed array of a unit a window that all its stages fit.
-func (g *group) windowedUnit(n int) unit {
+func (g *group) windowedUnit(n int, narrow bool) unit {
 	k := g.jobs[g.units[n].job].Kernel
 	u := newUnit(fmt.Sprintf("k%d", n), k)
 	u.Windowed, u.Speculable = true, k.Work == abi.WorkFixed
+	if narrow && g.mayNarrow(n) {
+		u.Narrow, u.Speculable = k.Narrow.Source, false // its conditions hold only in the box
+	}
 	for a, streamed := range g.units[n].streamed {
 		if !streamed {
 			u.Speculable = u.Speculable && !slices.ContainsFunc(k.Accesses, func(x abi.Access) bool { return x.Array == a })
@@ -54,7 +70,8 @@ func (g *group) windowedUnit(n int) unit {
 		array.Choices, array.Targets = reads, writes
 		if writes != nil { // only a store starts a line with an element
 			store := regexp.MustCompile(fmt.Sprintf(`(?m)^(\t*)TK_AT_%d\(`, a))
-			u.Functions = store.ReplaceAllString(u.Functions, fmt.Sprintf("${1}TK_PUT_%d(", a))
+			put := fmt.Sprintf("${1}TK_PUT_%d(", a)
+			u.Functions, u.Narrow = store.ReplaceAllString(u.Functions, put), store.ReplaceAllString(u.Narrow, put)
 		}
 	}
 	return u

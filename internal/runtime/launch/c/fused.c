@@ -291,7 +291,7 @@ TK_ENTRY_OF({{.Threads}}, {{.Resident}}) tk_fused{{template "fused parameters" .
 {{- if $stage.Checker}}
       if (({{range $loop := $u.Rank}}i{{$loop}} ^ {{end}}{{$stage.Checker}}) & 1)
 {{- end}}
-      {{$u.Name}}_point(&{{$u.Name}}, {{indices $u.Rank}}{{if $stage.Reduces}}{{range $.Reduction.Results}}, &term.r{{.N}}{{end}}{{end}});
+      {{$u.Name}}_{{if $u.Narrow}}narrow_{{end}}point(&{{$u.Name}}, {{indices $u.Rank}}{{if $stage.Reduces}}{{range $.Reduction.Results}}, &term.r{{.N}}{{end}}{{end}});
 {{- if $stage.Reduces}}
       if (keep & TK_BIT({{$zone.Bit}} + {{$r}})) total = tk_join(total, term);
 {{- end}}
