@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/testsupport/simdev"
 	k "github.com/troika/troika/internal/testsupport/testkernels"
 	"github.com/troika/troika/param"
 )
@@ -89,4 +90,12 @@ func TestTasksSeeAVariableThatAnEarlierTaskChanges(t *testing.T) {
 		close(proceed)
 	})
 	assert.Equal(t, []float64{2 * 3 * 4 * 4}, read(t, a))
+}
+
+func TestABadSettingForADeviceYetToBeFoundIsReportedFirst(t *testing.T) {
+	t.Setenv("TROIKA_PARAMS", "exchange_steps=3")
+	rt := open(t, "", &simdev.Device{})
+	a := zeros[float64](t, rt, 1000)
+	require.ErrorIs(t, hybrid.NewFor(rt, "count").Repeat(t.Context(), 10, plusOne(a, a)), param.ErrInvalid)
+	same(t, make([]float64, 1000), read(t, a))
 }

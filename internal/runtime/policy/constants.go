@@ -16,6 +16,7 @@ import (
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/tune"
 	"github.com/troika/troika/optimize"
+	"github.com/troika/troika/param"
 )
 
 // minSample is the least seconds that make one measurement for a tuner.
@@ -92,6 +93,16 @@ func (t *siteTuner) fail() {
 
 func (t *siteTuner) searching() bool { return t != nil && !t.Holding() }
 
+// awaitDevicesForSettings finds the devices at once if the user has pinned any of their
+// constants, which only they can judge.
+func (t *Tracker) awaitDevicesForSettings(ctx context.Context) error {
+	if !tune.Names(t.loop.Name, deviceKnobNames) {
+		return nil
+	}
+	t.loop.policy.Sites.Discover()
+	return t.loop.policy.Sites.Wait(ctx)
+}
+
 // checkSettings refuses, before the first step, a setting of the user's that some tuner
 // would refuse later: most are made only once a step has been timed.
 func (t *Tracker) checkSettings(devices []*accelerators.Device) error {
@@ -99,8 +110,10 @@ func (t *Tracker) checkSettings(devices []*accelerators.Device) error {
 		return nil
 	}
 	all := []*knobs{t.hostKnobs()}
-	if b := t.x.Chain; b.Work == abi.WorkFixed && t.guessSerial() < t.loop.policy.Thresholds.TuningSeconds {
-		all[0].drop(all[0].form) // it will never be tuned, and the form may be meant for other kernels
+	small := t.x.Chain.Work == abi.WorkFixed && t.guessSerial() < t.loop.policy.Thresholds.TuningSeconds
+	if form := all[0].form; small && form != nil && tune.CheckSettings(t.loop.Name, []param.Any{form}) != nil {
+		all[0].drop(form) // the form may be meant for other kernels
+		t.learner.fixedForm = true
 	}
 	for _, d := range devices {
 		all = append(all, t.deviceKnobs(d))

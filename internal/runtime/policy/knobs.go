@@ -94,7 +94,7 @@ func (t *Tracker) hostKnobs() *knobs {
 	depth, kib, rows := t.addTiles(k, total) // first, as they matter most
 
 	forms := formsOf(b.Main.Kernel)
-	if len(forms) > 1 {
+	if len(forms) > 1 && !t.learner.fixedForm {
 		k.form = param.Choice("form", forms...)
 		k.params, k.forGoal = append(k.params, k.form), append(k.forGoal, k.form)
 	}
@@ -199,6 +199,9 @@ func (t *Tracker) deviceKnobs(d *accelerators.Device) *knobs {
 	}
 	return k
 }
+
+// deviceKnobNames lists those of deviceKnobs and exchangeKnobs.
+var deviceKnobNames = []string{"fused_steps", "fused_tile", "block_x", "block_y", "items", "exchange_steps"}
 
 func exchangeKnobs() *knobs {
 	k := &knobs{site: "all"}

@@ -92,16 +92,17 @@ func classOf(b *chain.Binding, cores, steps int) sizeClass {
 // learner is what is learned about a chain in one size class.
 type learner struct {
 	*chainRecord
-	class    sizeClass
-	speeds   []speed.Estimate       // by call, on one thread
-	pace     float64                // of a point of a step, in the latest round
-	shapes   map[host.Shape]float64 // that pace, under each shape of tiles that has run
-	tuners   []*siteTuner           // by site
-	exchange *siteTuner
-	checked  bool // the user's settings are valid for its tuners
-	goal     loopGoal
-	lead     lead
-	limit    threadLimit
+	class     sizeClass
+	speeds    []speed.Estimate       // by call, on one thread
+	pace      float64                // of a point of a step, in the latest round
+	shapes    map[host.Shape]float64 // that pace, under each shape of tiles that has run
+	tuners    []*siteTuner           // by site
+	exchange  *siteTuner
+	checked   bool // the user's settings are valid for its tuners
+	fixedForm bool // the user has named a form that this small chain lacks
+	goal      loopGoal
+	lead      lead
+	limit     threadLimit
 }
 
 // learnerFor returns the learner of a chain. The caller holds mu.

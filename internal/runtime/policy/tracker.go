@@ -168,6 +168,11 @@ func (t *Tracker) choose(ctx context.Context, left, n int) error {
 		}
 	}
 
+	if t.site == AnySite && t.learner == nil {
+		if err := t.awaitDevicesForSettings(ctx); err != nil {
+			return err
+		}
+	}
 	if t.site > 0 && t.learner == nil {
 		if err := t.awaitCompile(ctx, p.Sites.Devices()[t.site-1]); err != nil {
 			return err

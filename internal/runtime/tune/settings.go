@@ -23,6 +23,18 @@ func CheckSettings(name string, params []param.Any) error {
 	return nil
 }
 
+// Names reports whether the environment has a setting for any of some parameters of a tuner.
+func Names(tuner string, params []string) bool {
+	if !HasSettings() {
+		return false
+	}
+	var refusing []param.Any // each accepts no value that can be written
+	for _, name := range params {
+		refusing = append(refusing, param.Choice(name, " "))
+	}
+	return CheckSettings(tuner, refusing) != nil
+}
+
 func (t *Tuner) applyEnvironment() error {
 	if t.opts.NoSettings {
 		return nil
