@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -119,4 +120,43 @@ func TestDroppedKernelsLeaveTheReport(t *testing.T) {
 	before := repeat()
 	assert.Less(t, repeat()-before, 8<<20)
 	assert.Less(t, len(rt.Report().Kernels), 2000)
+}
+
+// The runtime remembers failures, tuners and loops, but not the data that those refer to.
+func TestWhatTheRuntimeRemembersKeepsNoData(t *testing.T) {
+	const rounds, n = 32, 1 << 16
+	simulate(t, 2, func(t *testing.T) {
+		rt := open(t, "cpu")
+		kept, loop, a := newQueue(t, rt), hybrid.NewFor(rt, "kept"), zeros[float64](t, rt, 9)
+		fail := func(q queue, data []float64) {
+			ran := false
+			q.add(hybrid.Do(func() error { ran = true; return errors.New("failed") }).Using(hybrid.Out(data)))
+			synctest.Wait()
+			require.True(t, ran, "skipped for the failure of other data at the same address")
+			runtime.GC()
+		}
+		for what, drop := range map[string]func(name string, data []float64){
+			"a failure":                   func(_ string, data []float64) { fail(kept, data) },
+			"a failure of a dropped Task": func(_ string, data []float64) { fail(newQueue(t, rt), data) },
+			"a constraint": func(name string, data []float64) {
+				tuner := hybrid.NewTuner(rt, name, param.Bool("on", true)).Constrain(func(param.Config) bool { return data[0] == 0 })
+				require.NoError(t, tuner.Run(func() error { return nil }))
+			},
+			"a variant": func(name string, data []float64) {
+				kernel, err := hybrid.NewKernel(hybrid.KernelSpec{
+					Name: name, Rank: 1, Arrays: []hybrid.ArrayUse{hybrid.Writes("a", hybrid.Index(0))},
+					Variants: []hybrid.Variant{{Go: func(hybrid.Part) error { runtime.KeepAlive(data); return nil }}},
+				})
+				require.NoError(t, err)
+				require.NoError(t, loop.Run(t.Context(), kernel.Over(hybrid.Range1(0, 9), a)))
+			},
+		} {
+			before := liveHeap()
+			for i := range rounds {
+				drop(fmt.Sprint("n", i), make([]float64, n))
+			}
+			assert.Less(t, liveHeap()-before, rounds*n*8/4, what)
+		}
+		require.Error(t, kept.Wait(t.Context()))
+	})
 }

@@ -2,6 +2,7 @@ package hybrid
 
 import (
 	"fmt"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/troika/troika/internal/runtime/errs"
@@ -24,6 +25,10 @@ type Tuner struct {
 	name  string
 	inner *policy.Tuner // nil if NewTuner failed
 	err   atomic.Pointer[error]
+
+	// The runtime keeps inner for its report, but must not keep what a constraint has captured.
+	// So inner refers to these weakly. Its lock guards them.
+	constraints []*param.Constraint
 }
 
 // NewTuner returns a tuner with a name for reports, settings and stored results. It replaces any
@@ -66,7 +71,10 @@ func (t *Tuner) Constrain(legal param.Constraint) *Tuner {
 	if legal == nil {
 		return t.keep(errs.Invalid("tuner %q was given a nil constraint", t.name))
 	}
-	t.configure(func(o *tune.Options) { o.Constraints = append(o.Constraints, legal) })
+	t.configure(func(o *tune.Options) {
+		t.constraints = append(t.constraints, &legal)
+		o.Constraints = append(o.Constraints, tune.Weakly(&legal))
+	})
 	return t
 }
 
@@ -112,7 +120,9 @@ func (t *Tuner) RunN(work int, f func() error) error {
 	case t.rt.engine().Closed():
 		return fmt.Errorf("hybrid: tuner %q: %w", t.name, errs.ErrRuntimeClosed)
 	}
-	return t.inner.Run(work, f)
+	err := t.inner.Run(work, f)
+	runtime.KeepAlive(t)
+	return err
 }
 
 // Holding reports whether the tuner is at rest on the best values that it knows.

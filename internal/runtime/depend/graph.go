@@ -44,6 +44,7 @@ type Datum[T any] struct {
 	readers  []ref[T] // since the writer
 	users    int
 	failure  *Failure
+	exists   func() bool // if not nil, whether the memory that failure marks has not been freed
 	overlaps []*Datum[T]
 }
 
@@ -139,7 +140,13 @@ func (n *Node[T]) Stopped() *Failure {
 	return nil
 }
 
-func (d *Datum[T]) stops(number uint64) bool { return d.failure != nil && number <= d.failure.until }
+func (d *Datum[T]) stops(number uint64) bool {
+	return d.failure != nil && number <= d.failure.until && (d.exists == nil || d.exists())
+}
+
+// MarkWhile has a failure mark the datum only while its memory exists, since other data may
+// then take the address.
+func (d *Datum[T]) MarkWhile(exists func() bool) { d.exists = exists }
 
 // Finish removes a task that was ready, and appends those that now are. A
 // failure, if not nil, marks what the task was to write.

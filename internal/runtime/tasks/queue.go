@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"unsafe"
+	"weak"
 
 	"github.com/troika/troika/internal/runtime/chain"
 	"github.com/troika/troika/internal/runtime/depend"
@@ -46,7 +48,6 @@ type outcome struct {
 	failure         *depend.Failure
 	errs            []error
 	failed, skipped int
-	marked          map[unsafe.Pointer]bool // kept alive, lest new data take a marked address
 }
 
 // NewQueue returns an empty queue.
@@ -117,12 +118,22 @@ func (j *job) noteFailure(err error, skipped bool) *depend.Failure {
 		}
 	}
 	if q.failure == nil {
-		q.failure, q.marked = depend.NewFailure(err), map[unsafe.Pointer]bool{}
+		q.failure = depend.NewFailure(err)
 	}
 	j.uses(func(*memory.Array, bool) {}, func(m chain.MemoryUse) {
 		if m.Write {
-			q.marked[m.At] = true
+			q.s.graph.Memory(uintptr(m.At), m.Size).MarkWhile(watchLife(m.At))
 		}
 	})
 	return q.failure
+}
+
+// watchLife returns a function that reports whether some memory has yet to be collected. It is
+// nil for memory that is not Go's, such as a mapped file.
+func watchLife(at unsafe.Pointer) (exists func() bool) {
+	// Given such memory AddCleanup panics, whereas weak.Make would end the program.
+	defer func() { _ = recover() }()
+	runtime.AddCleanup((*byte)(at), func(struct{}) {}, struct{}{}).Stop()
+	pointer := weak.Make((*byte)(at))
+	return func() bool { return pointer.Value() != nil }
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/troika/troika/optimize"
 	"github.com/troika/troika/param"
@@ -43,6 +44,15 @@ type Options struct {
 	MayTry func(levels []int) bool
 	// Log, if set, gets a record of each decision, while the tuner is locked.
 	Log *slog.Logger
+}
+
+// Weakly returns a constraint that does not keep another alive, and accepts all once that is gone.
+func Weakly(legal *param.Constraint) param.Constraint {
+	pointer := weak.Make(legal)
+	return func(c param.Config) bool {
+		legal := pointer.Value()
+		return legal == nil || (*legal)(c)
+	}
 }
 
 // A Sample is the measurement of one iteration.
