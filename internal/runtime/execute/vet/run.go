@@ -9,8 +9,10 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
-	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/internal/runtime/accelerators"
+	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/execute/bins"
+	"github.com/troika/troika/internal/runtime/execute/host"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/launch"
@@ -19,6 +21,9 @@ import (
 	"github.com/troika/troika/internal/runtime/sample"
 	"github.com/troika/troika/internal/runtime/timeline"
 )
+
+// errScratch has bins freed, and not added to the user's arrays.
+var errScratch = errors.New("the bins are a sample's")
 
 // outcome is what a run gives besides its arrays.
 type outcome struct {
@@ -41,51 +46,58 @@ func (t *trial) newOutcome() *outcome {
 }
 
 // runOnHost runs the pieces on the calling thread.
-func (t *trial) runOnHost(s sample.Sample) *outcome {
-	o := t.newOutcome()
+func (t *trial) runOnHost(s sample.Sample) (*outcome, error) {
+	o, runner := t.newOutcome(), &host.Runner{}
+	runner.Init(t.Memory.Pool, t.Split.Chain)
 	for i, p := range t.pieces {
-		views := make([]abi.View, len(p.IDs))
-		for arg, id := range p.IDs {
-			if views[arg] = t.Split.Stores[id].View(); s[id] != nil {
-				views[arg] = s[id].Store.View()
-			}
+		p.Stage = t.stageOn(s, &p, o.carried.scalars(&t.Jobs[i]))
+		began := timeline.Seconds()
+		err := runner.Run([]work.Piece{p}, &host.Shape{Threads: 1}, 0, false)
+		o.seconds += timeline.Seconds() - began
+		for n := 0; n < len(p.Sums) && err == nil; n++ {
+			o.bins[n], err = wordsOf(&p.Sums[n], o.bins[n][:0])
 		}
-		sums := make([]abi.Sums, len(p.Sums))
-		for n, a := range p.Sums {
-			kind := p.Kernel.Arrays[a.Array].Elem
-			sums[n] = abi.SumsIn(kind, make([]int64, abi.SumsWords(kind, a.Layout.End()/a.Layout.ElemSize)))
-			views[a.Array] = abi.View{Data: sums[n].Data(), Len: a.Layout.Len, Stride: a.Layout.Stride}
+		_ = p.Sums.Settle(p.Op.Op, errScratch)
+		if o.faulted = errors.Is(err, errs.ErrFault); o.faulted {
+			break
+		} else if err != nil {
+			return nil, err
 		}
-		o.runLoops(&p, views, o.carried.scalars(&t.Jobs[i]), &o.totals[i])
+		o.totals[i].Merge(&p.Total)
 		o.carried.store(&t.Jobs[i], o.totals[i].Total())
-		for n := range sums {
-			sums[n].Flush()
-			sums[n].Drain(o.bins[n], 0)
-		}
 	}
-	return o
+	return o, nil
 }
 
-func (o *outcome) runLoops(p *work.Piece, views []abi.View, scalars []uint64, total *reduce.Tree) {
-	k, sets := p.Kernel, 1
-	for axis := 0; axis < p.Part.Rank && p.Facts.FloatSum; axis++ {
-		sets *= work.LeafCount(&p.Part, axis)
+// stageOn returns a stage whose whole box is a piece's part, with a sample's arrays, and with
+// results and bins of its own.
+func (t *trial) stageOn(s sample.Sample, p *work.Piece, scalars []uint64) *work.Stage {
+	op, call := *p.Op.Op, *p.Call
+	op.Call, call.Box = &call, p.Part
+	stage := &work.Stage{Op: &work.Op{Op: &op, Loop: p.Loop, InOrder: p.InOrder}, Views: make([]abi.View, len(p.IDs)), Live: len(p.Kernel.Results) > 0}
+	if stage.Loop == nil && len(p.Kernel.Vector) > 0 { // none is chosen if the host has no share
+		stage.Loop = p.Kernel.Vector[0].Func
 	}
-	out := make([]uint64, sets*len(k.Results))
-	jobs := []cpu.Job{{
-		Frame: &abi.Frame{Views: unsafe.SliceData(views), Scalars: unsafe.Pointer(unsafe.SliceData(scalars))},
-		Span:  abi.Span{Lo: p.Part.Lo, Hi: p.Part.Hi, Checker: p.Part.Checker, Out: unsafe.SliceData(out)},
-	}}
-	began := timeline.Seconds()
-	if job := &jobs[0]; len(k.Vector) == 0 {
-		k.Go(job.Frame, &job.Span) // this call also keeps the job on the heap, as cpu.Run requires
-	} else {
-		job.Func = k.Vector[0].Func
-		cpu.Run(jobs)
+	for arg, id := range p.IDs {
+		if stage.Views[arg] = t.Split.Stores[id].View(); s[id] != nil {
+			stage.Views[arg] = s[id].Store.View()
+		}
 	}
-	o.seconds += timeline.Seconds() - began
-	o.faulted = o.faulted || jobs[0].Span.Fault != 0
-	total.AddLeaves(0, out)
+	stage.Frame = abi.Frame{Views: unsafe.SliceData(stage.Views), Scalars: unsafe.Pointer(unsafe.SliceData(scalars))}
+	stage.Total.Reset(p.Kernel.Results, p.Facts.FloatSum)
+	return stage
+}
+
+// wordsOf appends the host's sums, in a device's form.
+func wordsOf(a *bins.Accumulator, words []int64) ([]int64, error) {
+	if err := a.ProvideJoined(); err != nil {
+		return nil, err
+	}
+	err := a.Share(func(block []int64, _ func(into, from []int64)) error {
+		words = append(words, block...)
+		return nil
+	})
+	return words, err
 }
 
 // runOnDevice leaves the arrays on the host.
@@ -102,10 +114,10 @@ func (t *trial) runOnDevice(s sample.Sample) (*outcome, error) {
 				jobs[i].Sink = &o.totals[i]
 			}
 		}
-		var bins []accelerators.Buffer
+		var buffers []accelerators.Buffer
 		defer func() {
 			err = errors.Join(err, t.stream.Finish())
-			for _, b := range bins {
+			for _, b := range buffers {
 				t.On.Free(b)
 			}
 		}()
@@ -115,7 +127,7 @@ func (t *trial) runOnDevice(s sample.Sample) (*outcome, error) {
 			if err != nil {
 				return err
 			}
-			bins, jobs[0].Views[a.Array].Buffer = append(bins, b), b.Handle
+			buffers, jobs[0].Views[a.Array].Buffer = append(buffers, b), b.Handle
 			if err := q.Zero(b.Handle, 0, b.Bytes); err != nil {
 				return err
 			}
@@ -126,9 +138,9 @@ func (t *trial) runOnDevice(s sample.Sample) (*outcome, error) {
 			return errOtherProgram
 		}
 		_, err = t.stream.Run(jobs)
-		for i := 0; i < len(bins) && err == nil; i++ {
-			whole := device.Rect{Width: bins[i].Bytes, Rows: 1}
-			err = q.Download(unsafe.Pointer(unsafe.SliceData(o.bins[i])), bins[i].Handle, whole)
+		for i := 0; i < len(buffers) && err == nil; i++ {
+			whole := device.Rect{Width: buffers[i].Bytes, Rows: 1}
+			err = q.Download(unsafe.Pointer(unsafe.SliceData(o.bins[i])), buffers[i].Handle, whole)
 		}
 		return err
 	})
@@ -177,8 +189,8 @@ func valueOf(r abi.Result, word uint64) reflect.Value {
 }
 
 // settled returns the elements that some bins add up to. Equal sums need not be in equal words.
-func settled(array *abi.Array, bins *footprint.Layout, words []int64) memory.Block {
-	layout := memory.LayOut(array.ElemSize, bins.Rank, bins.Len, 0)
+func settled(array *abi.Array, of *footprint.Layout, words []int64) memory.Block {
+	layout := memory.LayOut(array.ElemSize, of.Rank, of.Len, 0)
 	elems := unsafe.Pointer(unsafe.SliceData(make([]int64, layout.End()/8+1)))
 	abi.SettleBins(array.Elem, elems, words)
 	return memory.HostBlock(elems, layout)

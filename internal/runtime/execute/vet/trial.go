@@ -134,9 +134,9 @@ func (t *trial) compare(start sample.Sample) (ran bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	expected := t.runOnHost(want)
-	if expected.faulted {
-		return false, nil
+	expected, err := t.runOnHost(want)
+	if err != nil || expected.faulted {
+		return false, err
 	}
 	got, err := t.clone(start)
 	defer got.Free()

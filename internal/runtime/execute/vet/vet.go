@@ -155,8 +155,11 @@ func (c *check) firstRows(main *work.Piece) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	seconds := t.runOnHost(t.given).seconds
-	return max(int(min(float64(pilot.Rows())*sampleSeconds/max(seconds, 1e-9), float64(rows))), pilot.Rows()), nil
+	timed, err := t.runOnHost(t.given)
+	if err != nil {
+		return 0, err
+	}
+	return max(int(min(float64(pilot.Rows())*sampleSeconds/max(timed.seconds, 1e-9), float64(rows))), pilot.Rows()), nil
 }
 
 func endOnAnyData(pieces []work.Piece) bool {
@@ -186,19 +189,17 @@ func (c *check) cut(main *work.Piece, before, after int) []work.Piece {
 	return nil
 }
 
-// jobsOf returns the first jobs, over the boxes of some pieces and with no sinks.
+// jobsOf returns the first jobs, over the boxes of some pieces and with nowhere for results to go.
 func (c *check) jobsOf(pieces []work.Piece) []launch.Job {
 	jobs := make([]launch.Job, len(pieces))
 	for i, p := range pieces {
-		j := &c.Jobs[i]
-		jobs[i] = launch.Job{
-			Kernel: j.Kernel, Config: j.Config, Views: slices.Clone(j.Views), Scalars: j.Scalars,
-			Lo: p.Part.Lo, Hi: p.Part.Hi, Checker: j.Checker,
-			Carry: launch.Carry{Loads: j.Carry.Loads, Stores: j.Carry.Stores},
-		}
+		j := c.Jobs[i]
+		j.Views, j.Lo, j.Hi = slices.Clone(j.Views), p.Part.Lo, p.Part.Hi
+		j.Sink, j.FirstLeaf, j.Carry.Values = nil, 0, nil
 		if i >= c.program.Jobs || c.program.Jobs == 1 {
-			jobs[i].Config.Fuse = 0
+			j.Config.Fuse = 0
 		}
+		jobs[i] = j
 	}
 	return jobs
 }
