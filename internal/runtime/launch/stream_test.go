@@ -53,7 +53,8 @@ func TestReplayKeepsReductionsAndFusion(t *testing.T) {
 	jobs = append(jobs, launch.Job{Kernel: probe.Extremes, Views: jobs[9].Views[:1], Hi: [3]int{9, 20}})
 	r.fused(jobs)
 	r.check(jobs...)
-	require.Equal(t, launch.Stats{Jobs: 11, Fused: 9, Replayed: 10}, r.check(jobs...))
+	// The last step fuses with the reduction, whose download keeps both out of the graph.
+	require.Equal(t, launch.Stats{Jobs: 11, Fused: 11, Replayed: 9}, r.check(jobs...))
 }
 
 func TestRunCountsWhatItQueued(t *testing.T) {
