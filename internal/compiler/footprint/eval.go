@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/ir"
@@ -144,6 +145,9 @@ func (a *analysis) bitwise(op ir.Op, x, y form) (form, bool) {
 		return a.low(x, bits.Len64(uint64(y.c)), span{0, y.c}), true
 	case op == ir.And && y.isConst() && y.c < 0 && -y.c&(-y.c-1) == 0: // rounds down to a power of two
 		return a.apply(abi.Shr, x, constant(int64(bits.TrailingZeros64(uint64(y.c))))).times(-y.c), true
+	case op == ir.And && isMask(y) && x.class() == affine && isComplement(y): // as in x&^(n-1)
+		n := y.times(-1)
+		return a.apply(abi.Mul, a.provided(a.apply(abi.Div, x, n), anyInt, x, n.offset(-1), a.ifPowerOfTwo(n)), n), true
 	case op == ir.And && isMask(y) && x.class() == affine:
 		return a.masked(x, y), true
 	case op == ir.And && isMask(x) && y.class() == affine:
@@ -152,6 +156,8 @@ func (a *analysis) bitwise(op ir.Op, x, y form) (form, bool) {
 		return a.opaque(span{0, sy.hi}), true
 	case op == ir.And && sx.lo >= 0:
 		return a.opaque(span{0, sx.hi}), true
+	case op != ir.And && (fitsBelow(y, x) || fitsBelow(x, y)):
+		return x.plus(1, y), true
 	case op != ir.And && sx.lo >= 0 && sy.lo >= 0:
 		return a.opaque(span{0, 1<<bits.Len64(uint64(sx.hi|sy.hi)) - 1}), true
 	case op == ir.Or && sy.lo >= 0:
@@ -159,7 +165,51 @@ func (a *analysis) bitwise(op ir.Op, x, y form) (form, bool) {
 	case op == ir.Xor && sy.lo >= 0:
 		return x.plus(1, a.opaque(span{-sy.hi, sy.hi})), true
 	}
-	return x, false
+	if op == ir.And {
+		return x, false
+	}
+	if f, ok := a.joined(x, y); ok {
+		return f, true
+	}
+	return a.joined(y, x)
+}
+
+// fitsBelow reports whether both follow an index, and low has bits only below the lowest of high.
+func fitsBelow(low, high form) bool {
+	all := high.c
+	for _, t := range high.terms {
+		all |= t.coef
+	}
+	s := low.span()
+	return followsIndex(low) && followsIndex(high) && s.lo >= 0 && s.hi < all&-all
+}
+
+// joined returns high|low, if high is a multiple of a scalar. That is their sum in calls
+// where the scalar is a power of two and low is less.
+func (a *analysis) joined(high, low form) (form, bool) {
+	if len(high.terms) != 1 || high.c != 0 || !followsIndex(low) {
+		return form{}, false
+	}
+	unit, product := constant(high.terms[0].coef), high.terms[0].atom
+	switch {
+	case product.op != abi.Mul:
+		return form{}, false
+	case product.y.class() == uniform:
+		unit = product.y.times(unit.c)
+	case product.x.class() == uniform:
+		unit = product.x.times(unit.c)
+	default:
+		return form{}, false
+	}
+	return a.provided(high.plus(1, low), anyInt, low, unit.minus(low).offset(-1), a.ifPowerOfTwo(unit)), true
+}
+
+// ifPowerOfTwo returns a value that, for a positive n, is negative unless n is a power of two.
+func (a *analysis) ifPowerOfTwo(n form) form { return a.apply(abi.Mod, constant(1<<60), n).times(-1) }
+
+// isComplement reports whether a mask looks negative, as one that clears low bits does.
+func isComplement(mask form) bool {
+	return mask.c <= 0 && !slices.ContainsFunc(mask.terms, func(t term) bool { return t.coef > 0 })
 }
 
 // isMask reports whether f is known only when a call starts, and its type bounds little.
@@ -175,7 +225,7 @@ func (a *analysis) masked(x, mask form) form {
 		s = span{0, mask.span().hi}
 	}
 	mod := a.apply(abi.Mod, a.apply(abi.Mod, x, n).plus(1, n), n)
-	value := a.provided(mod, s, mask, a.apply(abi.Mod, constant(1<<60), n).times(-1))
+	value := a.provided(mod, s, mask, a.ifPowerOfTwo(n))
 	return a.fresh(atom{op: abi.Add, x: value, name: x.operand() + "&" + mask.operand(), class: other, span: s})
 }
 

@@ -53,6 +53,8 @@ type Shape = [abi.MaxRank]int
 type Access struct {
 	*abi.Access
 	Subs []Sub
+
+	exact []*exact // the subscripts again, if one of them divides
 }
 
 // Elements returns how many different elements one point is sure to reach by an
@@ -76,6 +78,9 @@ func Evaluate(k *abi.Kernel, box Box, shapes []Shape, scalars []uint64) []Access
 		e.never = false
 		for axis, x := range a.Index {
 			a.Subs[axis] = e.eval(x)
+		}
+		if slices.ContainsFunc(a.Index, divides) {
+			a.exact = e.exactSubscripts(a.Index)
 		}
 		// Only an unchecked access is sure to lie inside the loop that is empty.
 		if !e.never || !a.Unchecked {

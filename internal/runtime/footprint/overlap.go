@@ -56,7 +56,12 @@ func (s *system) address(l *Layout, subs []linear, offset, size int) linear {
 // laid out as lx, to memory that another point reaches by access y in ly.
 func Collide(box *Box, x, y *Access, lx, ly *Layout) bool {
 	m := newMeeting(box, x, y, lx, ly)
-	for axis := 0; m != nil && axis < box.Rank; axis++ {
+	return m != nil && m.differ()
+}
+
+// differ reports whether the points that meet may be two.
+func (m *meeting) differ() bool {
+	for axis := range m.distance {
 		if m.firstDiffersOn(axis) {
 			return true
 		}
@@ -76,7 +81,7 @@ func newMeeting(box *Box, x, y *Access, lx, ly *Layout) *meeting {
 	xAt, xSize := x.bytes(lx.ElemSize)
 	yAt, ySize := y.bytes(ly.ElemSize)
 	otherFields := xAt >= yAt+ySize || yAt >= xAt+xSize
-	if same && (otherFields || apart(box, x, y)) {
+	if same && (otherFields || apart(box, x, y) || apartByDigits(box, x, y)) {
 		return nil
 	}
 
