@@ -20,6 +20,7 @@ import (
 	"github.com/troika/troika/bench/suites/ctools"
 	"github.com/troika/troika/bench/suites/devices"
 	"github.com/troika/troika/bench/suites/energy"
+	"github.com/troika/troika/bench/suites/lines"
 	"github.com/troika/troika/bench/suites/monitor"
 	"github.com/troika/troika/bench/suites/overhead"
 	"github.com/troika/troika/bench/suites/programs"
@@ -37,6 +38,7 @@ var suites = []harness.Suite{
 	solvers.Suite,
 	stencils.Suite,
 	streams.Suite,
+	lines.Suite,
 	programs.Suite,
 	sorting.Suite,
 	overhead.Suite,

@@ -18,6 +18,9 @@ func (v *vectorLoop) write(t *text) {
 		t.line("tk_u64 spare[] = {%s};", strings.Join(append(spare, "0"), ", "))
 		t.line("TK_SPARE_ROWS(TK_NAME(plain), 0, %d);", v.rows)
 	}
+	if v.label == string(carriedForm) {
+		unlessOverlap(t, k)
+	}
 	t.line("TK_ENTER;")
 	t.line("TK_VECTORS;")
 	pointWriter{text: t, k: k, host: true}.paramTables()

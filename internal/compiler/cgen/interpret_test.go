@@ -65,6 +65,9 @@ func (p *interpreter) at(e *ir.Elem) []byte {
 	if e.Dyn != nil {
 		n += int(p.eval(e.Dyn).Int())
 	}
+	if p.arrays[e.Array.ID] == nil { // it is the same array as the parameter before
+		return p.arrays[e.Array.ID-1][n:]
+	}
 	return p.arrays[e.Array.ID][n:]
 }
 

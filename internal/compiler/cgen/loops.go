@@ -28,9 +28,10 @@ const (
 
 // loopSet is the choice of loops for one kernel.
 type loopSet struct {
-	vector    []*vectorLoop // best first; empty if the kernel stays scalar
-	plain     *vectorLoop   // the one that covers a row at a time
-	whyScalar string        // the reason for which the scalar loop comes first, if it does
+	vector     []*vectorLoop // best first; empty if the kernel stays scalar
+	plain      *vectorLoop   // the one that covers a row at a time
+	whyScalar  string        // the reason for which the scalar loop comes first, if it does
+	recurrence recurrence
 }
 
 // countBranches counts a kernel's branches and its accesses to arrays.
@@ -63,11 +64,11 @@ func chooseLoops(k *ir.Kernel) loopSet {
 	if n := v.masked.nesting(); n > maxNesting {
 		return loopSet{whyScalar: fmt.Sprintf("its branches and early exits nest %d deep, and the limit for vectors is %d", n, maxNesting)}
 	}
-	s := loopSet{plain: v, vector: []*vectorLoop{v}}
+	s := loopSet{plain: v, vector: []*vectorLoop{v}, recurrence: findRecurrence(v)}
 	if v.laneWise > 0 && v.laneWise >= v.work {
 		s.whyScalar = "most of its work goes lane by lane"
 	}
-	mayBlock := s.whyScalar == "" && len(k.Locals) == 0 && v.late == nil
+	mayBlock := s.whyScalar == "" && len(k.Locals) == 0 && v.late == nil && s.recurrence.carried == nil
 	if mayBlock && !s.addRows() {
 		s.addVectors()
 	}
@@ -174,6 +175,7 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 	if s.plain != nil {
 		s.plain.write(t)
 	}
+	first := s.recurrence.write(t)
 	for _, v := range s.vector {
 		if v == s.plain {
 			forms = append(forms, plainForm)
@@ -197,7 +199,7 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 	if len(scalar) > 0 {
 		withPoint(t, k, scalar...)
 	}
-	return forms
+	return append(first, forms...)
 }
 
 // Explain says in a few lines how k runs on the CPU's vector units.
@@ -223,7 +225,8 @@ func Explain(k *ir.Kernel) string {
 			lines = append(lines, fmt.Sprintf("form %s runs %d vectors side by side", other.name(), other.copies))
 		}
 	}
-	if s.whyScalar != "" {
+	lines = append(lines, s.recurrence.explain()...)
+	if s.whyScalar != "" && s.recurrence.carried == nil {
 		lines = append(lines, "a scalar loop is tried first: "+s.whyScalar)
 	}
 	return strings.Join(lines, "\n") + "\n"

@@ -69,6 +69,9 @@ func (b *builder) element(e *ir.Elem) address {
 	if e.Dyn != nil {
 		a = b.plus(b.rescaled(a, 1), b.expr(e.Dyn), b.i64(1))
 	}
+	if b.fetches[e] {
+		b.fetch(a)
+	}
 	return a
 }
 

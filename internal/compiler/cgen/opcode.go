@@ -131,6 +131,8 @@ var (
 	opScatter         = vectorCode("TK_SCATTER($L, $M, $0, $T1, $1, $a, $2, $3)", 1, 0)
 	opAccumulateInt   = vectorCode("TK_ACCUMULATE($T2, $0, $T1, $1, $a, $2, $3, tk_bin_int(bin, (tk_i64)(tk_$T2)term))", 1, 0)
 	opAccumulateFloat = vectorCode("TK_ACCUMULATE_$T3($0, $1, $T2, $2, $a, $3, $4)", 2, 0)
+	opTouch           = scalarCode("TK_TOUCH($0)", free)
+	opTouchRows       = scalarCode("TK_TOUCH_ROWS($0, $1, $a)", free)
 	opLoadLocal       = scalarCode("local_$a[$0]", free)
 	opStoreLocal      = vectorCode("local_$a[$0] = $1", 1, free)
 	opWindow          = scalarCode("TK_WINDOW($M, w$a, $0, $b, $c, $d)", 0)

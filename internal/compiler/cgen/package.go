@@ -46,9 +46,7 @@ var headers = []string{"frame.h", "vector.h", "sums.h", "x86.h", "halves.h", "av
 func Package(name string, ks []*ir.Kernel) map[string][]byte {
 	header := banner + abi.Prelude
 	for _, h := range headers {
-		data, err := sources.ReadFile("c/" + h)
-		must(err)
-		header += "\n" + string(data)
+		header += source(h)
 	}
 	code, forms := kernelsFile(ks)
 	// C has one name space for the whole program.
@@ -70,6 +68,13 @@ func Package(name string, ks []*ir.Kernel) map[string][]byte {
 	return files
 }
 
+// source returns an embedded header, after an empty line.
+func source(name string) string {
+	data, err := sources.ReadFile("c/" + name)
+	must(err)
+	return "\n" + string(data)
+}
+
 // must stops on an error in the embedded files, which no input can cause.
 func must(err error) {
 	if err != nil {
@@ -82,8 +87,8 @@ func must(err error) {
 func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 	var t text
 	var table []string
-	t.WriteString(banner)
-	t.directive(`#include "troika.h"`)
+	head := banner + "#include \"troika.h\"\n"
+	recurs := false
 	for i, k := range ks {
 		t.line("\n/* %s */", strings.Trim(strconv.QuoteToASCII(k.Desc.Name), `"`))
 		t.directive("#define TK_NAME(x) k%d_##x", i)
@@ -92,6 +97,7 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 		for _, f := range writeLoops(&t, k) {
 			names = append(names, strconv.Quote(string(f)))
 			table = append(table, f.entry(i))
+			recurs = recurs || f == carriedForm
 		}
 		forms = append(forms, "{"+strings.Join(names, ", ")+"}")
 		t.directive("#undef TK_NAME")
@@ -103,5 +109,8 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 		t.line("%s,", entry)
 	}
 	t.line("0};")
-	return t.String(), forms
+	if recurs {
+		head += source("recurrence.h")
+	}
+	return head + t.String(), forms
 }

@@ -36,6 +36,8 @@ func (v *vectorLoop) tiny() bool { return v.ops <= maxTinyOps && !v.nested }
 
 func (v *vectorLoop) name() string {
 	switch {
+	case v.label != "":
+		return v.label
 	case v.rows > 1:
 		return fmt.Sprint("rows", v.rows)
 	case v.copies > 1:
@@ -48,11 +50,19 @@ func (v *vectorLoop) name() string {
 // vectors of one row, in each step. It returns nil if those vectors cannot run
 // side by side.
 func vectorise(k *ir.Kernel, rows, copies int) *vectorLoop {
-	start := builder{k: k, rows: rows, copies: copies, varies: map[carried]bool{}, estimates: map[ir.Stmt]work{}}
-	start.loads, start.lateStore = scanAccesses(k)
+	return builder{k: k, rows: rows, copies: copies}.vectorise()
+}
+
+// vectorise builds the loop that a new builder describes.
+func (b builder) vectorise() *vectorLoop {
+	start := b
+	start.varies, start.estimates = map[carried]bool{}, map[ir.Stmt]work{}
+	if start.loads, start.lateStore = scanAccesses(b.k); b.rowsInOrder {
+		start.lateStore = nil
+	}
 	start.wide = buildUntilStable(start, false).width == 8
 	v := buildUntilStable(start, true)
-	if copies > 1 {
+	if b.copies > 1 {
 		if v.differs = perCopy(v.full); v.differs == nil {
 			return nil
 		}

@@ -32,6 +32,7 @@ int main(void) {
       for (int j = 1; j < 12; j++) ((tk_i64 *)&views[i])[j] = word();
       sizes[i] = word();
       views[i].data = memory + GAP + i * (ROOM + GAP) + (word() ? ROOM - sizes[i] : 0);
+      if (!sizes[i] && i) views[i].data = views[i - 1].data; /* two parameters are one array */
       if (fread(views[i].data, 1, sizes[i], stdin) != sizes[i]) return 1;
     }
     tk_loop f = tables[isa][loop];
