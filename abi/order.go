@@ -7,6 +7,8 @@ import "slices"
 type InOrder struct {
 	Go     func(*Frame, *Span) // it takes no notice of the Walk's skew
 	Scalar []Loop              // in C, best first; empty without cgo
+
+	Inspector *Inspector // nil unless index arrays alone decide what its points share
 }
 
 // Walk says how to take the points of a span in order.

@@ -215,3 +215,44 @@ func TestALongOrderedSum(t *testing.T) {
 	require.NoError(t, hybrid.NewFor(rt, "long").Run(t.Context(), k.Recur1Over(box.Reverse(0), u, u, 1, &got, new(int)), k.DotOver(box, u, ones, &want)))
 	assert.Equal(t, want, got)
 }
+
+func TestLevelsFollowTheIndexArrays(t *testing.T) {
+	const n, perRow = 20_000, 3
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	t.Setenv("TROIKA_TUNE", "off")
+	rt, r := open(t, "cpu"), rand.New(rand.NewPCG(7, 8))
+	starts, columns := make([]int32, n+1), make([]int32, perRow*n)
+	for i := range starts {
+		starts[i] = int32(perRow * i)
+	}
+	// Each row lists itself, but for a few entries that lead anywhere.
+	shuffle := func() {
+		for j := range columns {
+			if columns[j] = int32(j / perRow); r.IntN(200) == 0 {
+				columns[j] = r.Int32N(n)
+			}
+		}
+	}
+	for name, index := range map[string]*hybrid.Array[int32]{"wrapped": wrap(t, rt, columns), "own": from(t, rt, columns)} {
+		want, loop := noise[float64](3, n), hybrid.NewFor(rt, name)
+		x, rows := from(t, rt, want), from(t, rt, starts)
+		for change := range 6 {
+			skip := 1 + change/2%2*99
+			if change%2 == 0 || change == 5 {
+				if shuffle(); name == "own" {
+					require.NoError(t, index.Write(columns))
+				}
+			}
+			for range 5 {
+				var got float64
+				require.NoError(t, loop.Run(t.Context(), k.SolveOver(hybrid.Range1(0, n).Reverse(0), x, rows, index, skip, &got)))
+				most := math.Inf(-1)
+				for i := n - 1; i >= 0; i-- {
+					most = max(most, k.Solve(i, want, starts, columns, skip))
+				}
+				require.NoError(t, differ("x", append(want, most), append(read(t, x), got)), "%s, change %d", name, change)
+			}
+			assert.Equal(t, "levels", rt.Report().Loop(name).Ordered[0].Way, "%s, change %d", name, change)
+		}
+	}
+}

@@ -44,7 +44,7 @@ type form struct {
 // Explain describes k's footprints, and how its loop runs on vector units.
 func (k *Kernel) Explain() string {
 	verdict := strings.ReplaceAll(strings.TrimSpace(cgen.Explain(k.Kernel.Kernel)), "\n", "\n  ")
-	return fmt.Sprintf("%s: kernel %s(%s)\n%s  %s\n", k.where, k.Desc.Name, strings.Join(k.indexNames(), ", "), k.footprints+explainOrder(&k.Desc), verdict)
+	return fmt.Sprintf("%s: kernel %s(%s)\n%s  %s\n", k.where, k.Desc.Name, strings.Join(k.indexNames(), ", "), k.footprints+explainOrder(k.Kernel.Kernel), verdict)
 }
 
 // lower makes k's forms. Only the first must be possible: a later one may meet

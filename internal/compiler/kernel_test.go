@@ -72,6 +72,10 @@ func TestExplainingOrder(t *testing.T) {
 		{"ordered", "a[y][x] += a[y-1][x]", `"lines"`},
 		{"ordered", "v[y*n+x] += v[y*n+x-1] + v[y*n-n+x]", `"wavefront"`},
 		{"ordered", "a[y][x] += a[y-1][at[x]]", `"steps"`},
+		{"ordered", "v[at[y*n+x]] = a[y][x]", `"levels"`},
+		{"ordered", "if v[at[x]] > 0 { j := at[y]; v[j]++ }", `"levels"`},
+		{"ordered", "v[int(v[at[x]])]++", `"one core"`},
+		{"ordered", "for j := at[x]; v[j] > 0; j = at[j] { v[j] = 0 }", `"one core"`},
 	}
 	src := ""
 	for i, c := range cases {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/inspect"
+	"github.com/troika/troika/internal/compiler/ir"
 	"github.com/troika/troika/internal/runtime/footprint"
 )
 
@@ -14,7 +16,8 @@ const typicalLength, typicalLo, typicalHi = 1024, 16, 80
 
 // explainOrder says how an ordered kernel runs in a typical call, or warns of an overlap that
 // any other kernel has whatever its scalars are.
-func explainOrder(k *abi.Kernel) string {
+func explainOrder(kernel *ir.Kernel) string {
+	k := &kernel.Desc
 	box := footprint.Box{Rank: k.Rank}
 	for axis := range k.Rank {
 		box.Lo[axis], box.Hi[axis] = typicalLo, typicalHi
@@ -41,6 +44,9 @@ func explainOrder(k *abi.Kernel) string {
 	pairs := footprint.Pairs(accesses, layouts, func(i, j int) bool { return i == j })
 	if k.InOrder != nil {
 		order := footprint.OrderOf(&box, pairs)
+		if order.Way(&box) == footprint.OneCore && inspect.Of(kernel) != nil {
+			return fmt.Sprintf("  ordered; a call that is repeated may run as %q: %s\n", footprint.Levels, order.WhyLevels(k))
+		}
 		return fmt.Sprintf("  ordered; a typical call runs as %q: %s\n", order.Way(&box), order.Why(k, &box))
 	}
 	p, found := footprint.Collision(&box, pairs)

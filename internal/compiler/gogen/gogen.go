@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/inspect"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -60,7 +61,12 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 	name, vector := fmt.Sprint("run", i), fmt.Sprintf("Loops(%d)", i)
 	code := loops(k, name)
 	if d.InOrder != nil {
-		p("InOrder: &abi.InOrder{Go: %sInOrder, Scalar: abi.SelectLoops(%s, true)},\n", name, vector)
+		p("InOrder: &abi.InOrder{Go: %sInOrder, Scalar: abi.SelectLoops(%s, true),\n", name, vector)
+		if slice := inspect.Of(k); slice != nil {
+			p("Inspector: &abi.Inspector{Arrays: %#v, Words: %#v, Trace: %sTrace},\n", slice.Arrays, slice.Words, name)
+			code += "\n" + inspector(k, name+"Trace", slice)
+		}
+		p("},\n")
 		vector, code = "abi.SelectLoops("+vector+", false)", code+"\n"+inOrderLoops(k, name+"InOrder")
 	}
 	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, whose lines move with any edit

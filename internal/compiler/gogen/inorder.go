@@ -10,12 +10,17 @@ import (
 // inOrderLoops returns the declaration of the function for abi.InOrder.Go.
 func inOrderLoops(k *ir.Kernel, name string) string {
 	w := newWriter(k, name)
-	point, last := w.point(), k.Desc.Rank-1
+	point := w.point()
 	start, add, finish := w.results()
 	if k.Desc.Ordered() {
 		start, add, finish = "", storeTerms(k), ""
 	}
+	return w.inOrder(point+add, start, finish)
+}
 
+// inOrder returns a function that runs some code at each point in order, and other code before and after them all.
+func (w *writer) inOrder(point, start, finish string) string {
+	last := w.k.Desc.Rank - 1
 	var b strings.Builder
 	p := func(format string, args ...any) { fmt.Fprintf(&b, format, args...) }
 	p("%s%s", w.opening(), start)
@@ -27,7 +32,7 @@ func inOrderLoops(k *ir.Kernel, name string) string {
 	p("lo, hi := s.Lo[%d], s.Hi[%[1]d]\nstep := 1\nif s.Checker != 0 {\nlo, step = lo+(%s+lo)&1, 2\n}\n", last, sum)
 	p("if lo < hi {\n%s", strings.Join(w.row.lines, ""))
 	p("j, n := 0, hi-lo\nif s.Walk.Reverse>>%d&1 != 0 {\nj, step = (n-1)&-step, -step\n}\n", last)
-	p("for ; uint(j) < uint(n); j += step {\ni%d := lo + j\n_ = i%[1]d\n%s%s}\n}\n", last, point, add)
+	p("for ; uint(j) < uint(n); j += step {\ni%d := lo + j\n_ = i%[1]d\n%s}\n}\n", last, point)
 	p("%s%s}\n%s", strings.Repeat("}\n", last), finish, &w.globals)
 	return b.String()
 }

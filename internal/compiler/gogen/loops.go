@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/inspect"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -36,6 +37,7 @@ type writer struct {
 	tables     map[*ir.Table]string
 	globals    strings.Builder
 	cursors    map[string]cursor // by row
+	slice      *inspect.Slice    // if it is writing an abi.Inspector
 	probing    bool              // it is writing an abi.Point
 	valid      bool              // the row's preamble has made every test that the current statement depends on
 }
@@ -46,9 +48,16 @@ func newWriter(k *ir.Kernel, name string) *writer {
 
 // opening returns the start of the function, once its point has been written.
 func (w *writer) opening() string {
-	code := fmt.Sprintf("func %s(f *abi.Frame, s *abi.Span) {\n%s", w.name, strings.Join(w.entry.lines, ""))
+	params := "f *abi.Frame, s *abi.Span"
+	if w.slice != nil {
+		params += ", trace *abi.Trace"
+	}
+	code := fmt.Sprintf("func %s(%s) {\n%s", w.name, params, strings.Join(w.entry.lines, ""))
 	for _, l := range w.k.Locals {
 		code += fmt.Sprintf("var local%d [%d]%s\n", l.ID, l.Len, typeName(l.T))
+		if w.slice != nil {
+			code += fmt.Sprintf("_ = &local%d\n", l.ID)
+		}
 	}
 	return code
 }
@@ -218,8 +227,14 @@ func (w *writer) stmt(s ir.Stmt) string {
 	if code := w.probedStmt(s); code != "" {
 		return code
 	}
+	if code, differs := w.slicedStmt(s); differs {
+		return code
+	}
 	switch s := s.(type) {
 	case *ir.Assign:
+		if s.Define && w.slice != nil { // its uses may be left out
+			return fmt.Sprintf("%s := %s\n_ = %[1]s\n", varName(s.Var), w.typed(s.Value))
+		}
 		if s.Define {
 			return varName(s.Var) + " := " + w.typed(s.Value) + "\n"
 		}

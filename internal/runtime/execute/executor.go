@@ -56,7 +56,7 @@ func New(m *Machine, b *chain.Binding, loop string) *Executor {
 	for slot := range x.IDs {
 		x.IDs[slot] = slot
 	}
-	x.Host.Init(m.Pool, b)
+	x.Host.Init(m.Pool, &m.levels, b)
 	x.Timings.Sites = make([]SiteTiming, 1)
 	x.split.Chain, x.split.Extent = b, x.extent
 	return x

@@ -15,6 +15,7 @@ import (
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/execute/levels"
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/pool"
@@ -29,6 +30,8 @@ type Machine struct {
 	Timeline   *timeline.Recorder
 	Log        *slog.Logger
 	Thresholds Thresholds
+
+	levels levels.Cache
 }
 
 // Thresholds are the sizes from which work takes the paths that are meant for large work.

@@ -128,11 +128,12 @@ const (
 	Lines           // the axes that no dependence crosses are cut
 	Wavefront       // bands of the first axis follow each other along the second
 	Steps           // the first axes are taken in turn, and the others are independent
+	Levels          // OneCore, until an inspection of the index arrays shows blocks that are independent
 	OneCore
 )
 
 func (w Way) String() string {
-	return [...]string{"independent", "lines", "wavefront", "steps", "one core"}[w]
+	return [...]string{"independent", "lines", "wavefront", "steps", "levels", "one core"}[w]
 }
 
 // LastCarrier returns the last axis that carries a dependence.
@@ -183,6 +184,11 @@ func (o *Order) Why(k *abi.Kernel, box *Box) string {
 		return fmt.Sprintf("%s, but only with another index on an axis before %d", meeting, o.LastCarrier(box.Rank)+1)
 	}
 	return meeting + ", and no cut of the box keeps them apart"
+}
+
+// WhyLevels is Why for the way that only an inspection can find.
+func (o *Order) WhyLevels(k *abi.Kernel) string {
+	return DescribeMeeting(k, o.Write, o.Other) + ", and index arrays decide which"
 }
 
 // DescribeMeeting names two accesses by which points may meet.

@@ -30,9 +30,10 @@ type Array struct {
 	index   int    // among the manager's arrays; a later array may have it again
 	cleanup runtime.Cleanup
 
-	mu    gate.Mutex
-	store *Store // nil once closed
-	loans loans
+	mu     gate.Mutex
+	store  *Store // nil once closed
+	writes uint64
+	loans  loans
 }
 
 // Describe returns an array with no store yet, or what is wrong with its shape.

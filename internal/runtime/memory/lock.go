@@ -90,7 +90,15 @@ func (u Use) mode() gate.Mode {
 	return gate.Read
 }
 
-func (u Use) unlock() { u.mu.Release(u.mode()) }
+func (u Use) unlock() {
+	if u.Write {
+		u.writes++
+	}
+	u.mu.Release(u.mode())
+}
+
+// Writes counts the times that an array, which the caller has locked, has been locked for writing.
+func (a *Array) Writes() uint64 { return a.writes }
 
 var (
 	errInterrupted = errors.New("interrupted")

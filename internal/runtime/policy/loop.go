@@ -2,12 +2,12 @@ package policy
 
 import (
 	"fmt"
-	"maps"
 	"math/bits"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/balance"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cpu"
@@ -47,7 +47,7 @@ type Loop struct {
 	chains     map[string]*chainRecord
 	recent     struct{ seconds, steps float64 }
 	tunersMade int
-	ordered    map[string]OrderedState // by kernel
+	ordered    map[*abi.Kernel]orderedCall
 }
 
 type siteRecord struct {
@@ -256,9 +256,7 @@ func (l *Loop) tallies() (s LoopState, tuners []*siteTuner) {
 	l.emptyBrief()
 	s.Steps, s.Seconds = l.steps, l.seconds
 	s.Outcome, s.StepSeconds = l.outcome(), l.recent.seconds/max(l.recent.steps, 1)
-	for _, name := range slices.Sorted(maps.Keys(l.ordered)) {
-		s.Ordered = append(s.Ordered, l.ordered[name])
-	}
+	s.Ordered = l.orderedStates()
 	add := func(site int, id string, t *tally, reason string) {
 		d := DeviceState{ID: id, Points: t.points, Rows: t.rows, Reason: reason}
 		if site < len(l.shares) {

@@ -49,7 +49,6 @@ type Tracker struct {
 	tuned      bool    // the latest choice had a tuner
 	unreported float64 // seconds of rounds that were not timed
 	window     window
-	waysNoted  int // the version of the chain that the report describes
 
 	// The round under way.
 	watchedFrom float64      // when it began, if only its whole time is taken
@@ -433,21 +432,4 @@ func (t *Tracker) ranUnfused(site int) bool {
 	before := tuner.unfused
 	tuner.unfused = now
 	return now != before
-}
-
-// noteWays tells the report how the chain's ordered calls run.
-func (t *Tracker) noteWays() {
-	b, l := t.x.Chain, t.loop
-	if !b.Ordered || t.waysNoted == b.Version {
-		return
-	}
-	t.waysNoted = b.Version
-	if l.ordered == nil {
-		l.ordered = map[string]OrderedState{}
-	}
-	for i := range b.Ops {
-		if o := &b.Ops[i]; o.Points > 0 && o.Kernel.InOrder != nil {
-			l.ordered[o.Kernel.Name] = OrderedState{o.Kernel.Name, o.Order.Way(&o.Box).String(), o.Order.Why(o.Kernel, &o.Box)}
-		}
-	}
 }

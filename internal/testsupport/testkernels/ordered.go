@@ -44,3 +44,17 @@ func Claim(i int, slots [][]int, count, cell, total []int) {
 	count[c]++
 	total[0] += i
 }
+
+// Solve updates each element from those that its row of a sparse matrix lists, and then one more.
+//
+//troika:kernel ordered reduce=max
+func Solve(i int, x []float64, starts, columns []int32, skip int) float64 {
+	sum := x[i]
+	for j := starts[i]; j < starts[i+1]; j++ {
+		sum -= float64(0.25 * x[columns[j]])
+	}
+	if x[i] = sum; sum > 0 {
+		x[int(columns[starts[i]])/skip*skip] *= 0.5
+	}
+	return sum
+}

@@ -207,6 +207,11 @@ func ClaimOver(box hybrid.Box1, slots *hybrid.Array[int], count *hybrid.Array[in
 	return hybrid.Bind(troika_Claim, box, nil, []hybrid.Operand{slots, count, cell, total})
 }
 
+// SolveOver returns a call of Solve on each point of box.
+func SolveOver(box hybrid.Box1, x *hybrid.Array[float64], starts *hybrid.Array[int32], columns *hybrid.Array[int32], skip int, result *float64) hybrid.Call {
+	return hybrid.Bind(troika_Solve, box, unsafe.Pointer(&struct{ P0 int }{P0: skip}), []hybrid.Operand{x, starts, columns}, unsafe.Pointer(result))
+}
+
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
 	troika_Heat        = abi.Link(troikavec.Kernels[0], abi.Linked{Func: Heat})
@@ -247,6 +252,7 @@ var (
 	troika_Recur3      = abi.Link(troikavec.Kernels[35], abi.Linked{Func: Recur3})
 	troika_Mirror      = abi.Link(troikavec.Kernels[36], abi.Linked{Func: Mirror})
 	troika_Claim       = abi.Link(troikavec.Kernels[37], abi.Linked{Func: Claim})
+	troika_Solve       = abi.Link(troikavec.Kernels[38], abi.Linked{Func: Solve})
 
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                      = Heat
 	_ func(y int, x int, out [][]float64, u [][]float64)                                  = Wide
@@ -286,6 +292,7 @@ var (
 	_ func(z int, y int, x int, u [][][]float64, d Offsets) float64                       = Recur3
 	_ func(y int, x int, u [][]float64) float64                                           = Mirror
 	_ func(i int, slots [][]int, count []int, cell []int, total []int)                    = Claim
+	_ func(i int, x []float64, starts []int32, columns []int32, skip int) float64         = Solve
 	_ *float64                                                                            = &Gain
 	_                                                                                     = (*struct {
 		On bool

@@ -48,5 +48,6 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "Recur3", Func: Recur3, Uses: troika_Recur3.Origin.Uses},
 		{Name: "Mirror", Func: Mirror, Uses: troika_Mirror.Origin.Uses},
 		{Name: "Claim", Func: Claim, Uses: troika_Claim.Origin.Uses},
+		{Name: "Solve", Func: Solve, Uses: troika_Solve.Origin.Uses},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/execute/levels"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/pool"
 	"github.com/troika/troika/internal/runtime/tiling"
@@ -43,6 +44,7 @@ type Runner struct {
 	_       [64]byte // what follows seldom changes, and every thread reads it
 	pool    *pool.Pool
 	chain   *chain.Binding
+	levels  *levels.Cache
 	team    pool.Team
 	threads []*thread
 	failed  atomic.Bool
@@ -66,9 +68,9 @@ type Runner struct {
 	Forked bool
 }
 
-// Init gives the runner its threads and its chain.
-func (h *Runner) Init(p *pool.Pool, b *chain.Binding) {
-	h.pool, h.chain = p, b
+// Init gives the runner its threads, the runtime's schedules and its chain.
+func (h *Runner) Init(p *pool.Pool, schedules *levels.Cache, b *chain.Binding) {
+	h.pool, h.levels, h.chain = p, schedules, b
 	h.threads = []*thread{{host: h}}
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/execute/levels"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/timeline"
@@ -32,6 +33,8 @@ type walk struct {
 	grid  grid
 	chunk func(t *thread, chunk int)
 
+	levels levels.Schedule
+
 	// A wavefront.
 	rows, tile int
 	nextBand   atomic.Int64
@@ -49,7 +52,12 @@ func (w *walk) Chunk(id, chunk int) {
 // ordered runs a piece whose points depend on each other, on up to so many threads.
 func (h *Runner) ordered(p *work.Piece, threads int) {
 	w, last, way := &h.walk, p.Part.Rank-1, p.Order.Way(&p.Part)
-	if way == footprint.OneCore {
+	if way == footprint.OneCore && threads > 1 && h.mayInspect(p) {
+		if w.levels = h.levels.Schedule(p, threads); w.levels != nil {
+			way = footprint.Levels
+		}
+	}
+	if p.Way = way; way == footprint.OneCore {
 		threads = 1
 	}
 	began := 0.0
@@ -81,6 +89,8 @@ func (w *walk) run(box footprint.Box, way footprint.Way, threads int) {
 		w.lines(threads)
 	case way == footprint.Wavefront:
 		w.wavefront(threads)
+	case way == footprint.Levels:
+		w.byLevels(threads)
 	default:
 		w.steps(box, 0, threads)
 	}
@@ -171,4 +181,29 @@ func (w *walk) steps(box footprint.Box, axis, threads int) {
 		}
 	}
 	w.host.fork(threads, chunks, w)
+}
+
+// mayInspect reports whether a piece's inspector sees all that its points share, from index
+// arrays that the chain leaves alone.
+func (h *Runner) mayInspect(p *work.Piece) bool {
+	inspector := p.Kernel.InOrder.Inspector
+	if inspector == nil || h.chain.Aliased || p.Live && p.Facts.FloatSum {
+		return false
+	}
+	for arg, slot := range p.Slots {
+		passedTwice := slices.Index(p.Slots, slot) < arg || slices.Contains(p.Slots[arg+1:], slot)
+		if passedTwice && p.Facts.Writes[arg] || h.chain.Slots[slot].Write && slices.Contains(inspector.Arrays, arg) {
+			return false
+		}
+	}
+	return true
+}
+
+// byLevels shares out the blocks of each level in turn.
+func (w *walk) byLevels(threads int) {
+	var blocks []footprint.Box
+	w.chunk = func(t *thread, chunk int) { w.inOrder(t, &blocks[chunk], 0) }
+	for _, blocks = range w.levels {
+		w.host.fork(threads, len(blocks), w)
+	}
 }

@@ -25,6 +25,7 @@ type Op struct {
 	InOrder unsafe.Pointer // likewise, of abi.InOrder
 	Stream  int            // abi.Span.Stream
 	Speed   speed.Estimate // of a point on one thread
+	Way     footprint.Way  // that an ordered call last took on the host
 	Sums    bins.Accumulators
 	Code    []handwritten.Code // by site, for a hand-written kernel
 

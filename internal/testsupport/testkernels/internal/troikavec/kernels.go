@@ -58,6 +58,7 @@ var Kernels = []*abi.Kernel{
 	&kernel35,
 	&kernel36,
 	&kernel37,
+	&kernel38,
 }
 
 var kernel0 = abi.Kernel{
@@ -2455,7 +2456,7 @@ func run32(f *abi.Frame, s *abi.Span) {
 
 var kernel33 = abi.Kernel{
 	Name:        "Recur1",
-	Hash:        "c4fe1f8b78125397db310077206785d5",
+	Hash:        "8d744d0b67bfad9b7a644c57093de662",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -2575,7 +2576,7 @@ func run33InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel34 = abi.Kernel{
 	Name:        "Recur2",
-	Hash:        "6a3b1f33e0e617fda53c354132809e6c",
+	Hash:        "e5fe1ddf1a0ddee4c9c0f3e7cbb20031",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -2704,7 +2705,7 @@ func run34InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel35 = abi.Kernel{
 	Name:        "Recur3",
-	Hash:        "bd66c166af1a248007499e73905808b6",
+	Hash:        "b1cfde10013384ccd7999f6fb8d5dc19",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -2852,7 +2853,7 @@ func run35InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel36 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "6ac39a80535836ec32481e306b1469d4",
+	Hash:        "898d183a7fd942ed19189fa082cb56b9",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -2973,7 +2974,7 @@ func run36InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel37 = abi.Kernel{
 	Name:        "Claim",
-	Hash:        "98ed4d3bdbacfc257525d649146f4f7d",
+	Hash:        "070785001a6dc1faa34212f563e11ef8",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       8,
@@ -3117,6 +3118,297 @@ func run37InOrder(f *abi.Frame, s *abi.Span) {
 			*(*int64)(unsafe.Add(data3, (row1)*8)) += int64(i0)
 		}
 	}
+}
+
+var kernel38 = abi.Kernel{
+	Name:        "Solve",
+	Hash:        "4e8d4720970032a17091d5d991f629de",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        467,
+	Work:        abi.WorkByData,
+	Arrays: []abi.Array{
+		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "starts", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "columns", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Results: []abi.Result{
+		{Op: abi.Max, Kind: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 2, Site: 0, Index: []*abi.Expr{{Op: abi.Between, N: 6, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 0, Site: 1, Index: []*abi.Expr{{Op: abi.Unknown}}},
+		{Array: 0, Site: 8, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 2, Index: []*abi.Expr{{Op: abi.Unknown}}},
+		{Array: 0, Site: 4, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+	},
+	InOrder: &abi.InOrder{Go: run38InOrder, Scalar: abi.SelectLoops(Loops(38), true),
+		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, Trace: run38Trace},
+	},
+	Sites: []abi.Site{
+		{Pos: "ordered.go:54", What: "index out of range in columns[j]"},
+		{Pos: "ordered.go:54", What: "index out of range in x[columns[j]]"},
+		{Pos: "ordered.go:57", What: "index out of range in columns[starts[i]]"},
+		{Pos: "ordered.go:57", What: "division by zero"},
+		{Pos: "ordered.go:57", What: "index out of range in x[int(columns[starts[i]])/skip*skip]"},
+		{Pos: "ordered.go:52", What: "index out of range in x[i]"},
+		{Pos: "ordered.go:53", What: "index out of range in starts[i]"},
+		{Pos: "ordered.go:53", What: "index out of range in starts[i+1]"},
+		{Pos: "ordered.go:56", What: "index out of range in x[i]"},
+		{Pos: "ordered.go:57", What: "index out of range in starts[i]"},
+	},
+	Origin: &origin38,
+	Go:     run38,
+	Vector: abi.SelectLoops(Loops(38), false),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+typedef tk_f64 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_f64 v0_sum = TK_AT_0(i0);
+	tk_i32 v1_j = TK_AT_1(i0);
+	tk_i32 v2_end = TK_AT_1(tk_add_i64(i0, (tk_i64)1));
+	for (;;) {
+		if (!(v1_j < v2_end)) {
+			goto end_0;
+		}
+		tk_i64 v3 = (tk_i64)v1_j;
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+		tk_i64 v4 = (tk_i64)TK_AT_2(v3);
+		if ((tk_u64)v4 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+		v0_sum = (v0_sum - tk_mul_f64(0x1p-02, TK_AT_0(v4)));
+		v1_j = tk_add_i32(v1_j, 1);
+	} end_0:;
+	TK_AT_0(i0) = v0_sum;
+	if (v0_sum > 0x0p+00) {
+		tk_i64 v5 = (tk_i64)TK_AT_1(i0);
+		if ((tk_u64)v5 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(2); return; }
+		if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(3); return; }
+		tk_i64 v6 = tk_mul_i64(tk_div_i64((tk_i64)TK_AT_2(v5), (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(0)));
+		if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		TK_AT_0(v6) = tk_mul_f64(TK_AT_0(v6), 0x1p-01);
+	}
+	tk_f64 v7 = v0_sum;
+	tk_f64 v8_result = v7;
+	*r0 = v8_result;
+}
+`,
+}
+
+func run38(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len2x0 := views[2].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	total0 := float64(math.Float64frombits(0xfff0000000000000))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at1 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			sum_0 := *(*float64)(unsafe.Add(at0, j*8))
+			j_1 := *(*int32)(unsafe.Add(at1, j*4))
+			end_2 := *(*int32)(unsafe.Add(at1, j*4+4))
+			for j_1 < end_2 {
+				v_3 := int(j_1)
+				if uint64(v_3) >= uint64(len2x0) {
+					s.Fault = 1
+					return
+				}
+				v_4 := int(*(*int32)(unsafe.Add(data2, (offset2+v_3)*4)))
+				if uint64(v_4) >= uint64(len0x0) {
+					s.Fault = 2
+					return
+				}
+				sum_0 = float64(sum_0 - float64(0.25**(*float64)(unsafe.Add(data0, (offset0+v_4)*8))))
+				j_1 = j_1 + 1
+			}
+			*(*float64)(unsafe.Add(at0, j*8)) = sum_0
+			if sum_0 > 0 {
+				v_5 := int(*(*int32)(unsafe.Add(at1, j*4)))
+				if uint64(v_5) >= uint64(len2x0) {
+					s.Fault = 3
+					return
+				}
+				if !(p0 != 0) {
+					s.Fault = 4
+					return
+				}
+				v_6 := (int(*(*int32)(unsafe.Add(data2, (offset2+v_5)*4))) / p0) * p0
+				if uint64(v_6) >= uint64(len0x0) {
+					s.Fault = 5
+					return
+				}
+				*(*float64)(unsafe.Add(data0, (offset0+v_6)*8)) = float64(*(*float64)(unsafe.Add(data0, (offset0+v_6)*8)) * 0.5)
+			}
+			v_7 := sum_0
+			result_8 := v_7
+			if !(result_8 < total0) {
+				total0 = max(total0, result_8)
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
+}
+
+func run38Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len2x0 := views[2].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			trace.Read(0, i0)
+			j_1 := *(*int32)(unsafe.Add(data1, (offset1+i0)*4))
+			_ = j_1
+			end_2 := *(*int32)(unsafe.Add(data1, (offset1+(i0+1))*4))
+			_ = end_2
+			for j_1 < end_2 {
+				v_3 := int(j_1)
+				_ = v_3
+				if uint64(v_3) >= uint64(len2x0) {
+					s.Fault = 1
+					return
+				}
+				v_4 := int(*(*int32)(unsafe.Add(data2, (offset2+v_3)*4)))
+				_ = v_4
+				if uint64(v_4) >= uint64(len0x0) {
+					s.Fault = 2
+					return
+				}
+				trace.Read(0, v_4)
+				j_1 = j_1 + 1
+			}
+			trace.Write(0, i0)
+			{
+				v_5 := int(*(*int32)(unsafe.Add(data1, (offset1+i0)*4)))
+				_ = v_5
+				if uint64(v_5) >= uint64(len2x0) {
+					s.Fault = 3
+					return
+				}
+				if !(p0 != 0) {
+					s.Fault = 4
+					return
+				}
+				v_6 := (int(*(*int32)(unsafe.Add(data2, (offset2+v_5)*4))) / p0) * p0
+				_ = v_6
+				if uint64(v_6) >= uint64(len0x0) {
+					s.Fault = 5
+					return
+				}
+				trace.Write(0, v_6)
+				trace.Read(0, v_6)
+			}
+			{
+			}
+		}
+	}
+}
+
+func run38InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len2x0 := views[2].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	total0 := float64(math.Float64frombits(0xfff0000000000000))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at1 := unsafe.Add(data1, (offset1+lo+0)*4)
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			sum_0 := *(*float64)(unsafe.Add(at0, j*8))
+			j_1 := *(*int32)(unsafe.Add(at1, j*4))
+			end_2 := *(*int32)(unsafe.Add(at1, j*4+4))
+			for j_1 < end_2 {
+				v_3 := int(j_1)
+				if uint64(v_3) >= uint64(len2x0) {
+					s.Fault = 1
+					return
+				}
+				v_4 := int(*(*int32)(unsafe.Add(data2, (offset2+v_3)*4)))
+				if uint64(v_4) >= uint64(len0x0) {
+					s.Fault = 2
+					return
+				}
+				sum_0 = float64(sum_0 - float64(0.25**(*float64)(unsafe.Add(data0, (offset0+v_4)*8))))
+				j_1 = j_1 + 1
+			}
+			*(*float64)(unsafe.Add(at0, j*8)) = sum_0
+			if sum_0 > 0 {
+				v_5 := int(*(*int32)(unsafe.Add(at1, j*4)))
+				if uint64(v_5) >= uint64(len2x0) {
+					s.Fault = 3
+					return
+				}
+				if !(p0 != 0) {
+					s.Fault = 4
+					return
+				}
+				v_6 := (int(*(*int32)(unsafe.Add(data2, (offset2+v_5)*4))) / p0) * p0
+				if uint64(v_6) >= uint64(len0x0) {
+					s.Fault = 5
+					return
+				}
+				*(*float64)(unsafe.Add(data0, (offset0+v_6)*8)) = float64(*(*float64)(unsafe.Add(data0, (offset0+v_6)*8)) * 0.5)
+			}
+			v_7 := sum_0
+			result_8 := v_7
+			if !(result_8 < total0) {
+				total0 = max(total0, result_8)
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
 var origin0 = abi.Origin{
@@ -4316,4 +4608,55 @@ func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(1, c_0, 0, 0, 0, 0)) = *(*int)(probe.At(1, c_0, 0, 0, 0, 0)) + 1
 	probe.Bounds(0, len3x0)
 	*(*int)(probe.At(3, 0, 0, 0, 0, 0)) += i0
+}
+
+var origin38 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Solve", Digest: "e2ed28461ab6933b"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point38,
+}
+
+func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	sum_0 := *(*float64)(probe.At(0, i0, 0, 0, 0, 0))
+	probe.Bounds(i0, len1x0)
+	j_1 := *(*int32)(probe.At(1, i0, 0, 0, 0, 0))
+	probe.Bounds(i0+1, len1x0)
+	end_2 := *(*int32)(probe.At(1, i0+1, 0, 0, 0, 0))
+	for j_1 < end_2 {
+		probe.Trip()
+		v_3 := int(j_1)
+		probe.Bounds(v_3, len2x0)
+		v_4 := int(*(*int32)(probe.At(2, v_3, 0, 0, 0, 0)))
+		probe.Bounds(v_4, len0x0)
+		sum_0 = float64(sum_0 - probe.Mul64(float64(0.25), *(*float64)(probe.At(0, v_4, 0, 0, 0, 0))))
+		j_1 = j_1 + 1
+	}
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+	if sum_0 > 0 {
+		v_5 := int(*(*int32)(probe.At(1, i0, 0, 0, 0, 0)))
+		probe.Bounds(v_5, len2x0)
+		probe.Assert(p0 != 0)
+		v_6 := (int(*(*int32)(probe.At(2, v_5, 0, 0, 0, 0))) / p0) * p0
+		probe.Bounds(v_6, len0x0)
+		*(*float64)(probe.At(0, v_6, 0, 0, 0, 0)) = probe.Mul64(*(*float64)(probe.At(0, v_6, 0, 0, 0, 0)), 0.5)
+	}
+	v_7 := sum_0
+	result_8 := v_7
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_8))
 }

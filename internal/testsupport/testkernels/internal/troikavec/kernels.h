@@ -3605,6 +3605,219 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_3
 #undef TK_NAME
 
+/* Solve */
+#define TK_NAME(x) k38_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = TK_ORIGIN(1, 4);
+	tk_u32 t3 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648);
+	tk_i64 t4 = TK_ORIGIN(2, 4);
+	tk_i64 t5 = frame->views[0].len[0];
+	tk_u32 t6 = (tk_u32)tk_min_i64(t5, (tk_i64)2147483648);
+	tk_i64 t7 = TK_PARAM(i64, 0);
+	tk_bool t8 = !(t7 != (tk_i64)0);
+	tk_u64 t9 = (tk_u64)t5;
+	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t8 && end - x - TK_SLACK(1) >= TK_N) {
+				const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+				TK_WINDOW(i32, w0, t2, 0, 0, 1);
+				do {
+					TK_ADVANCE(i32, w0, t2, 0, 0, 1);
+					tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+					vf64 t12 = TK_LOAD(f64, f64, t11, TK_ALL);
+					tk_i64 t13 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
+					vi32 t14 = TK_PEEK(i32, w0, t13, 0);
+					vi32 t15 = TK_PEEK(i32, w0, tk_add_i64(t13, (tk_i64)4), 1);
+					vf64 t16 = t12;
+					vi32 t17 = t14;
+					vmask t18 = TK_ALL;
+					vf64 t19 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vf64 t20 = t16;
+						vi32 t21 = t17;
+						vmask t22 = t18;
+						vmask t23 = TK_AND(t22, TK_COMPARE(i32, lt, t21, t15));
+						if (TK_RARELY(TK_ANY(TK_AND(t23, TK_COMPARE(u32, ge, t21, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
+						vi32 t24 = TK_GATHER(i32, i32, t4, i32, t21, 4, t23);
+						if (TK_RARELY(TK_ANY(TK_AND(t23, TK_COMPARE(u32, ge, t24, TK_SPLAT(u32, t6)))))) TK_FAIL(1);
+						vf64 t25 = TK_GATHER(f64, f64, t1, i32, t24, 8, t23);
+						vf64 t26 = t19;
+						t19 = TK_SELECT(f64, t22, t20, t26);
+						t18 = t23;
+						if (!TK_ANY(t23)) break;
+						t16 = (t20 - (0x1p-02 * t25));
+						t17 = (t21 + TK_SPLAT(i32, 1));
+					}
+					TK_STORE(f64, f64, t11, t19, TK_ALL);
+					vmask t27 = TK_COMPARE(f64, gt, t19, TK_SPLAT(f64, 0x0p+00));
+					if (TK_ANY(t27)) {
+						vi32 t28 = TK_LOAD(i32, i32, t13, t27);
+						if (TK_RARELY(TK_ANY(TK_AND(t27, TK_COMPARE(u32, ge, t28, TK_SPLAT(u32, t3)))))) TK_FAIL(2);
+						vi32 t29 = TK_GATHER(i32, i32, t4, i32, t28, 4, t27);
+						vi64 t30 = TK_DIVIDE(i64, div, TK_CONVERT(i64, i32, t29), TK_SPLAT(i64, t7)) * TK_SPLAT(i64, t7);
+						if (TK_RARELY(TK_ANY(TK_AND(t27, TK_COMPARE(u64, ge, t30, TK_SPLAT(u64, t9)))))) TK_FAIL(4);
+						vf64 t31 = TK_GATHER(f64, f64, t1, i64, t30, 8, t27);
+						TK_SCATTER(f64, f64, t1, i64, t30, 8, (t31 * 0x1p-01), t27);
+					}
+					TK_EXTREME(f64, MAX, total0, t19);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t32 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vf64 t33 = TK_LOAD(f64, f64, t32, m);
+				tk_i64 t34 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
+				vi32 t35 = TK_LOAD(i32, i32, t34, m);
+				vi32 t36 = TK_LOAD(i32, i32, tk_add_i64(t34, (tk_i64)4), m);
+				vf64 t37 = t33;
+				vi32 t38 = t35;
+				vmask t39 = m;
+				vf64 t40 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					vf64 t41 = t37;
+					vi32 t42 = t38;
+					vmask t43 = t39;
+					vmask t44 = TK_AND(t43, TK_COMPARE(i32, lt, t42, t36));
+					if (TK_RARELY(TK_ANY(TK_AND(t44, TK_COMPARE(u32, ge, t42, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
+					vi32 t45 = TK_GATHER(i32, i32, t4, i32, t42, 4, t44);
+					if (TK_RARELY(TK_ANY(TK_AND(t44, TK_COMPARE(u32, ge, t45, TK_SPLAT(u32, t6)))))) TK_FAIL(1);
+					vf64 t46 = TK_GATHER(f64, f64, t1, i32, t45, 8, t44);
+					vf64 t47 = t40;
+					t40 = TK_SELECT(f64, t43, t41, t47);
+					t39 = t44;
+					if (!TK_ANY(t44)) break;
+					t37 = (t41 - (0x1p-02 * t46));
+					t38 = (t42 + TK_SPLAT(i32, 1));
+				}
+				TK_STORE(f64, f64, t32, t40, m);
+				vmask t48 = TK_AND(m, TK_COMPARE(f64, gt, t40, TK_SPLAT(f64, 0x0p+00)));
+				if (TK_ANY(t48)) {
+					vi32 t49 = TK_LOAD(i32, i32, t34, t48);
+					if (TK_RARELY(TK_ANY(TK_AND(t48, TK_COMPARE(u32, ge, t49, TK_SPLAT(u32, t3)))))) TK_FAIL(2);
+					if (TK_RARELY(t8)) TK_FAIL(3);
+					vi32 t50 = TK_GATHER(i32, i32, t4, i32, t49, 4, t48);
+					vi64 t51 = TK_DIVIDE(i64, div, TK_CONVERT(i64, i32, t50), TK_SPLAT(i64, t7)) * TK_SPLAT(i64, t7);
+					if (TK_RARELY(TK_ANY(TK_AND(t48, TK_COMPARE(u64, ge, t51, TK_SPLAT(u64, t9)))))) TK_FAIL(4);
+					vf64 t52 = TK_GATHER(f64, f64, t1, i64, t51, 8, t48);
+					TK_SCATTER(f64, f64, t1, i64, t51, 8, (t52 * 0x1p-01), t48);
+				}
+				TK_EXTREME(f64, MAX, total0, TK_SELECT(f64, m, t40, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))));
+			}
+		}
+	} while (x < hi);
+	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_f64 v0_sum = TK_AT_0(i0);
+	tk_i32 v1_j = TK_AT_1(i0);
+	tk_i32 v2_end = TK_AT_1(tk_add_i64(i0, (tk_i64)1));
+	if (!TK_RARELY(!(v1_j >= 0 && v2_end <= TK_LEN_2(0)))) {
+		TK_UNROLL_SOME for (; v1_j < v2_end; v1_j++) {
+			tk_i64 v3 = (tk_i64)v1_j;
+			tk_i64 v4 = (tk_i64)TK_AT_2(v3);
+			if ((tk_u64)v4 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+			v0_sum = (v0_sum - tk_mul_f64(0x1p-02, TK_AT_0(v4)));
+		}
+		goto end_0;
+	}
+	for (;;) {
+		if (!(v1_j < v2_end)) {
+			goto end_0;
+		}
+		tk_i64 v3 = (tk_i64)v1_j;
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+		tk_i64 v4 = (tk_i64)TK_AT_2(v3);
+		if ((tk_u64)v4 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+		v0_sum = (v0_sum - tk_mul_f64(0x1p-02, TK_AT_0(v4)));
+		v1_j = tk_add_i32(v1_j, 1);
+	} end_0:;
+	TK_AT_0(i0) = v0_sum;
+	if (v0_sum > 0x0p+00) {
+		tk_i64 v5 = (tk_i64)TK_AT_1(i0);
+		if ((tk_u64)v5 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(2); return; }
+		if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(3); return; }
+		tk_i64 v6 = tk_mul_i64(tk_div_i64((tk_i64)TK_AT_2(v5), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+		if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		TK_AT_0(v6) = tk_mul_f64(TK_AT_0(v6), 0x1p-01);
+	}
+	tk_f64 v7 = v0_sum;
+	tk_f64 v8_result = v7;
+	*r0 = v8_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		tk_f64 r0;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		total0 = tk_max_f64(total0, r0);
+	}
+	x = hi;
+	*out++ = tk_bits_f64(total0);
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 width = hi0 - lo0;
+	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
+	const tk_i64 n = tk_max_i64((walk.from) - 0 * walk.lag, 0), stop = tk_min_i64((walk.to) - 0 * walk.lag, width);
+	for (tk_i64 left = stop - n, i0 = first0 + n * step0; left > 0; left--, i0 += step0) {
+		if (TK_RARELY(checker) && (((tk_u64)i0 + checker) & 1) == 0) continue;
+		tk_f64 r0;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		total0 = tk_max_f64(total0, r0);
+	}
+	out[0] = tk_bits_f64(total0);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+
 /* Two packages with the same kernels may share one table. */
 #ifndef _WIN32
 __attribute__((weak))
@@ -3674,4 +3887,7 @@ const tk_loop TK_LOOPS[] = {
 	k37_scalar,
 	k37_plain,
 	k37_in_order,
+	k38_scalar,
+	k38_plain,
+	k38_in_order,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_137111552769d8be_base[];
+extern void *const troika_cd59aab27919e44f_base[];
 #ifdef __x86_64__
-extern void *const troika_137111552769d8be_avx2[], *const troika_137111552769d8be_avx512[];
+extern void *const troika_cd59aab27919e44f_avx2[], *const troika_cd59aab27919e44f_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_137111552769d8be_avx512 : troika_137111552769d8be_avx2)[i];
+	if (isa) return (isa == 2 ? troika_cd59aab27919e44f_avx512 : troika_cd59aab27919e44f_avx2)[i];
 #endif
-	return troika_137111552769d8be_base[i];
+	return troika_cd59aab27919e44f_base[i];
 }
 */
 import "C"
@@ -68,6 +68,7 @@ var forms = [][]string{
 	{"", "in_order"},
 	{"", "in_order"},
 	{"", "scalar", "in_order"},
+	{"scalar", "", "in_order"},
 	{"scalar", "", "in_order"},
 }
 

@@ -1,0 +1,172 @@
+// Package inspect finds the part of an ordered kernel that decides which elements it touches
+// in the arrays that it writes. If that part reads only other arrays, the runtime can run it
+// alone to learn how the points depend on each other.
+package inspect
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/troika/troika/internal/compiler/ir"
+)
+
+// Slice is that part of a kernel.
+type Slice struct {
+	// Arrays lists the arrays that it reads, and Words the words of the scalar block.
+	Arrays, Words []int
+
+	// An array, variable or local array is unknown if it depends on what the kernel writes.
+	unknown map[any]bool
+}
+
+// Of returns the slice of a kernel, or nil if there is none or it reads no array.
+func Of(k *ir.Kernel) *Slice {
+	s := &Slice{unknown: map[any]bool{}}
+	ir.Walk(k.Body, func(st ir.Stmt) {
+		if to, ok := target(st).(*ir.Array); ok {
+			s.unknown[to] = true
+		}
+	})
+	for before := -1; before < len(s.unknown); {
+		before = len(s.unknown)
+		s.spread(k.Body, false)
+	}
+	roots, ok := s.roots(k.Body)
+	if !ok {
+		return nil
+	}
+	if s.collect(k.Body, roots); len(s.Arrays) == 0 {
+		return nil
+	}
+	return s
+}
+
+// source returns the array, variable or local array that an expression reads directly, if any.
+func source(e ir.Expr) any {
+	switch e := e.(type) {
+	case *ir.Var:
+		return e
+	case *ir.Elem:
+		return e.Array
+	case *ir.LocalElem:
+		return e.Local
+	}
+	return nil
+}
+
+// target returns what a statement sets, if anything.
+func target(st ir.Stmt) any {
+	switch st := st.(type) {
+	case *ir.Assign:
+		return st.Var
+	case *ir.Store:
+		return source(st.To)
+	}
+	return nil
+}
+
+// Traces reports whether an element is in an array that the kernel stores to.
+func (s *Slice) Traces(e *ir.Elem) bool { return s.unknown[e.Array] }
+
+func (s *Slice) isUnknown(e ir.Expr) bool {
+	return ir.Contains(e, func(e ir.Expr) bool { return s.unknown[source(e)] })
+}
+
+// Keeps reports whether a statement is part of the slice. Of an If that is not, both branches are run.
+func (s *Slice) Keeps(st ir.Stmt) bool {
+	_, accumulates := st.(*ir.Accumulate)
+	return !accumulates && !s.unknown[target(st)] && !slices.ContainsFunc(ir.Exprs(st), s.isUnknown)
+}
+
+// spread marks what is set from unknown values, or under an unknown condition.
+func (s *Slice) spread(list []ir.Stmt, inDoubt bool) {
+	for _, st := range list {
+		doubt := inDoubt || slices.ContainsFunc(ir.Exprs(st), s.isUnknown)
+		if to := target(st); to != nil && doubt && !(isDefinition(st) && s.Keeps(st)) {
+			s.unknown[to] = true
+		}
+		switch st := st.(type) {
+		case *ir.If:
+			s.spread(st.Then, doubt)
+			s.spread(st.Else, doubt)
+		case *ir.Loop:
+			s.spread(st.Body, doubt)
+		case *ir.Block:
+			s.spread(st.Body, doubt)
+		}
+	}
+}
+
+// isDefinition reports whether a statement declares a variable, which no code outside its branch can see.
+func isDefinition(st ir.Stmt) bool {
+	a, ok := st.(*ir.Assign)
+	return ok && a.Define
+}
+
+// roots returns the subscripts that are traced, and the tests that are kept. It fails if a
+// subscript is unknown, or if an unknown condition decides how far a point runs.
+func (s *Slice) roots(body []ir.Stmt) (roots []ir.Expr, ok bool) {
+	ok = true
+	ir.InspectAll(body, func(e ir.Expr) {
+		if elem, is := e.(*ir.Elem); is && s.Traces(elem) {
+			roots, ok = append(roots, elem.Index...), ok && !slices.ContainsFunc(elem.Index, s.isUnknown)
+		}
+	})
+	ir.Walk(body, func(st ir.Stmt) {
+		if branch, is := st.(*ir.If); is && !s.Keeps(st) {
+			ok = ok && s.mayIgnore(branch.Cond)
+			ir.Walk([]ir.Stmt{st}, func(inner ir.Stmt) {
+				_, breaks := inner.(*ir.Break)
+				ok = ok && !breaks
+			})
+		} else if target(st) == nil && s.Keeps(st) {
+			roots = append(roots, ir.Exprs(st)...)
+		}
+	})
+	return roots, ok
+}
+
+// mayIgnore reports whether a condition cannot be what keeps a known subscript in range.
+func (s *Slice) mayIgnore(cond ir.Expr) bool {
+	switch c := cond.(type) {
+	case *ir.Elem:
+		return true
+	case *ir.Call:
+		return !slices.ContainsFunc(c.Args, func(arg ir.Expr) bool {
+			if arg.Type() == ir.Bool {
+				return !s.mayIgnore(arg)
+			}
+			_, constant := arg.(*ir.Const)
+			return arg.Type().IsInt() && !constant && !s.isUnknown(arg)
+		})
+	}
+	return false
+}
+
+// collect lists the arrays and the scalars that some expressions depend on.
+func (s *Slice) collect(body []ir.Stmt, pending []ir.Expr) {
+	setters := map[any][]ir.Expr{}
+	ir.Walk(body, func(st ir.Stmt) {
+		if to := target(st); to != nil {
+			setters[to] = append(setters[to], ir.Exprs(st)...)
+		}
+	})
+	arrays, words := map[int]bool{}, map[int]bool{}
+	for i := 0; i < len(pending); i++ {
+		ir.Inspect(pending[i], func(e ir.Expr) {
+			switch e := e.(type) {
+			case *ir.Elem:
+				arrays[e.Array.ID] = true
+			case *ir.Param:
+				words[e.Offset/8] = true
+			case *ir.TableElem:
+				pending = append(pending, e.Table.Elems...)
+			}
+			if from := source(e); from != nil {
+				pending = append(pending, setters[from]...)
+				delete(setters, from)
+			}
+		})
+	}
+	s.Arrays, s.Words = slices.Sorted(maps.Keys(arrays)), slices.Sorted(maps.Keys(words))
+}
