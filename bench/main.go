@@ -22,6 +22,7 @@ import (
 	"github.com/troika/troika/bench/suites/energy"
 	"github.com/troika/troika/bench/suites/lines"
 	"github.com/troika/troika/bench/suites/monitor"
+	"github.com/troika/troika/bench/suites/ordered"
 	"github.com/troika/troika/bench/suites/overhead"
 	"github.com/troika/troika/bench/suites/programs"
 	"github.com/troika/troika/bench/suites/schedule"
@@ -40,6 +41,7 @@ var suites = []harness.Suite{
 	streams.Suite,
 	lines.Suite,
 	programs.Suite,
+	ordered.Suite,
 	sorting.Suite,
 	overhead.Suite,
 	monitor.Suite,

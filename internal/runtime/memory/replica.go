@@ -29,6 +29,14 @@ type replica struct {
 	valid    rowset.Set
 	arriving rowset.Set   // of those, the ones that only later work on its own stream may read
 	used     atomic.Int64 // the accelerator's stamp
+	scratch  bool         // as its store is
+}
+
+// count adds a copy to a total, unless it only serves a check.
+func (r *replica) count(total *atomic.Int64, copied device.Rect) {
+	if !r.scratch {
+		total.Add(int64(copied.Width * copied.Rows))
+	}
 }
 
 // part returns the replica's memory for some of its rows.
@@ -57,7 +65,7 @@ func (r *replica) download(host Block, axis int, rows rowset.Set) error {
 			src.Len = dst.Len
 			for rect := range Rects(&dst, &src) {
 				rect.SrcOffset += src.Address
-				r.on.Downloaded.Add(int64(rect.Width * rect.Rows))
+				r.count(&r.on.Downloaded, rect)
 				if err := q.Download(dst.Data, r.buffer, rect); err != nil {
 					return err
 				}
@@ -98,7 +106,7 @@ func (s *Store) upload(r *replica, q device.Queue, missing rowset.Set) error {
 		dst, src := r.part(s.axis, run), s.Rows(s.axis, run)
 		for rect := range Rects(&dst, &src) {
 			rect.DstOffset += dst.Address
-			r.on.Uploaded.Add(int64(rect.Width * rect.Rows))
+			r.count(&r.on.Uploaded, rect)
 			if err := q.Upload(r.buffer, src.Data, rect); err != nil {
 				return err
 			}
@@ -182,7 +190,7 @@ func (s *Store) reallocate(d *accelerators.Device, old *replica, span rowset.Ran
 	}
 	shape := s.Len
 	shape[s.axis] = span.Hi - span.Lo
-	r := &replica{Block: Block{Layout: LayOut(s.ElemSize, s.Rank, shape, deviceLine)}, on: d, span: span}
+	r := &replica{Block: Block{Layout: LayOut(s.ElemSize, s.Rank, shape, deviceLine)}, on: d, span: span, scratch: s.scratch}
 	if err := s.manager.allocateReplica(s, r); err != nil {
 		return nil, err
 	}

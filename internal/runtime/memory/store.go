@@ -36,6 +36,7 @@ type Store struct {
 	Spread Spread
 
 	manager  *Manager
+	scratch  bool // it belongs to no array
 	memory   cpu.Memory
 	resource *offheap.Resource     // if that memory is outside the heap
 	owner    *Array                // the array that wrapped this memory, if it is the user's
@@ -89,7 +90,7 @@ func (s *Store) NewScratch() (*Store, error) { return s.NewScratchOf(s.Len) }
 func (s *Store) NewScratchOf(shape footprint.Shape) (*Store, error) {
 	scratch, err := s.manager.allocate(LayOut(s.ElemSize, s.Rank, shape, hostLine), sparse)
 	if err == nil {
-		scratch.axis = 0
+		scratch.axis, scratch.scratch = 0, true
 	}
 	return scratch, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/troika/troika/internal/runtime/errs"
 	"github.com/troika/troika/internal/runtime/execute/bins"
 	"github.com/troika/troika/internal/runtime/execute/host"
+	"github.com/troika/troika/internal/runtime/execute/levels"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/launch"
@@ -48,7 +49,7 @@ func (t *trial) newOutcome() *outcome {
 // runOnHost runs the pieces on the calling thread.
 func (t *trial) runOnHost(s sample.Sample) (*outcome, error) {
 	o, runner := t.newOutcome(), &host.Runner{}
-	runner.Init(t.Memory.Pool, t.Split.Chain)
+	runner.Init(t.Memory.Pool, new(levels.Cache), t.Split.Chain)
 	for i, p := range t.pieces {
 		p.Stage = t.stageOn(s, &p, o.carried.scalars(&t.Jobs[i]))
 		began := timeline.Seconds()
