@@ -95,3 +95,16 @@ func TestAFunctionThatHoldsAnArrayCannotWaitForItsTasks(t *testing.T) {
 		})
 	}
 }
+
+func TestAVariantThatReadsItsOwnOutputGetsAnError(t *testing.T) {
+	simulate(t, 2, func(t *testing.T) {
+		rt := open(t, "cpu")
+		a := zeros[float64](t, rt, 9)
+		kernel, err := hybrid.NewKernel(hybrid.KernelSpec{
+			Name: "reads", Rank: 1, Arrays: []hybrid.ArrayUse{hybrid.Writes("a", hybrid.Index(0))},
+			Variants: []hybrid.Variant{{Go: func(hybrid.Part) error { return a.Read(make([]float64, 9)) }}},
+		})
+		require.NoError(t, err)
+		require.ErrorIs(t, hybrid.NewFor(rt, "reads").Run(t.Context(), kernel.Over(hybrid.Range1(0, 9), a)), hybrid.ErrInvalid)
+	})
+}

@@ -69,7 +69,11 @@ func (c *Code) RunGo(box *footprint.Box, args Arguments) (err error) {
 			err = fmt.Errorf("%w: kernel %s: variant %s: %w", errs.ErrFault, c.kernel.Name, c.name, err)
 		}
 	}()
-	return c.kernel.Variants[c.Variant].Go(box, args)
+	uses := make([]memory.Use, 0, 8)
+	for _, a := range args.Arrays {
+		uses = append(uses, memory.Use{Array: a})
+	}
+	return memory.Lend(uses, func() error { return c.kernel.Variants[c.Variant].Go(box, args) })
 }
 
 // Launch queues a compiled variant over a box, in as many launches as the limits of a
