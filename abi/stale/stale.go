@@ -1,6 +1,7 @@
 package stale
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,6 +44,10 @@ func Check(t T, kernels []Kernel) {
 		t.Skipf("the package's source is not here")
 		return
 	}
+	if predatesOrigins() {
+		t.Errorf("cannot tell whether the kernels have changed, since an older troikagen generated their code; run 'go generate'")
+		return
+	}
 	sets, err := read(kernels)
 	if errors.Is(err, exec.ErrNotFound) {
 		t.Skipf("%v", err)
@@ -67,6 +72,13 @@ func Check(t T, kernels []Kernel) {
 			t.Errorf("kernel %s has no generated code; run 'go generate'", name)
 		}
 	}
+}
+
+// predatesOrigins reports whether the generated test lists digests of its own. Those were
+// computed in another way, and never match.
+func predatesOrigins() bool {
+	src, _ := os.ReadFile("troika_gen_test.go")
+	return bytes.Contains(src, []byte("Uses: []stale.Decl{"))
 }
 
 // read reads the packages that kernels use.
