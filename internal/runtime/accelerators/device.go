@@ -23,6 +23,8 @@ type Device struct {
 	ID   string
 	Site int // its number among the places that run work, of which the host is 0
 	Info device.Info
+	// Named says that the user asked for it.
+	Named bool
 	// HostCores is how many of the host's cores it keeps busy while it works.
 	HostCores int
 	// Stream is for whoever has the turn.
@@ -80,7 +82,7 @@ func (s *Set) open(found device.Found, newEngine func(device.Device) launch.Engi
 		return nil, err
 	}
 	d := &Device{
-		ID: found.Info.ID(), Site: site, Info: driver.Info(), HostCores: 1,
+		ID: found.Info.ID(), Site: site, Info: driver.Info(), Named: len(s.Selection) > 0, HostCores: 1,
 		set: s, driver: driver, engine: newEngine(driver), turn: make(chan struct{}, 1), builds: map[buildKey]*build{},
 		links: map[*Device]bool{},
 	}

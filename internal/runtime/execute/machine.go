@@ -70,7 +70,32 @@ func Unfit(b *chain.Binding, d *accelerators.Device) error {
 	if d != nil && b.Aliased {
 		return errAliased
 	}
+	if d != nil && !d.Named {
+		if err := TooSerial(b); err != nil {
+			return err
+		}
+	}
 	return lacksVariant(b, accelerators.SiteKind(d))
+}
+
+// TooSerial returns why a chain is better left to the host, if an ordered call in it would keep
+// few of an accelerator's threads busy.
+func TooSerial(b *chain.Binding) error {
+	if !b.Ordered || lacksVariant(b, device.CPU) != nil {
+		return nil
+	}
+	for i := range b.Ops {
+		switch o := &b.Ops[i]; {
+		case o.Points == 0 || o.Kernel.InOrder == nil:
+		case o.Facts.Dynamic:
+			return fmt.Errorf("kernel %s is ordered and a subscript reads a pointer, so it may run on one thread; name the device to use it", o.Kernel.Name)
+		case o.Order != nil:
+			if width := launch.Width(o.Order, &o.Box, o.Kernel.Cost); width < launch.EnoughThreads {
+				return fmt.Errorf("the order of kernel %s leaves work for only %d of its threads at a time; name the device to use it", o.Kernel.Name, width)
+			}
+		}
+	}
+	return nil
 }
 
 func lacksVariant(b *chain.Binding, kind device.Kind) error {

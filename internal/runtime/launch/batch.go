@@ -144,7 +144,8 @@ func sameJobs(x, y []Job) bool {
 		a, b := &x[i], &y[i]
 		sameCode := a.Kernel == b.Kernel && a.Config == b.Config
 		samePoints := a.Lo == b.Lo && a.Hi == b.Hi && a.Checker == b.Checker && a.FirstLeaf == b.FirstLeaf
-		if !sameCode || !samePoints || !slices.Equal(a.Views, b.Views) || !sameScalars(a, b) {
+		sameOrder := a.Order == b.Order && a.Reverse == b.Reverse
+		if !sameCode || !samePoints || !sameOrder || !slices.Equal(a.Views, b.Views) || !sameScalars(a, b) {
 			return false
 		}
 		if !slices.Equal(a.Carry.Stores, b.Carry.Stores) {
@@ -188,14 +189,18 @@ func (b *batch) record(r device.Recorder) {
 		var launches []device.Launch
 		ops := 0
 		for _, o := range b.ops[first:] {
-			bare := o.copies == nil && o.spill == nil && o.gather == nil
+			bare := o.copies == nil && o.spill == nil && o.gather == nil && !o.sweep.long()
 			if o.launch.Function == nil || !bare {
 				break
 			}
 			if o.save != nil {
 				launches = append(launches, *o.save)
 			}
-			launches, ops = append(launches, o.launch), ops+1
+			if ops++; o.sweep != nil {
+				launches = slices.AppendSeq(launches, o.sweepLaunches())
+			} else {
+				launches = append(launches, o.launch)
+			}
 			if o.store != nil {
 				launches = append(launches, *o.store)
 			}

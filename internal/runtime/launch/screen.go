@@ -83,19 +83,24 @@ func (s *stream) Carried() ([]uint32, error) {
 }
 
 // entries is those of an op's entry points that tell its program from others.
-type entries struct{ main, store device.Function }
+type entries struct{ main, sum, store device.Function }
 
 func (o *op) entries() entries {
-	if o.store != nil {
-		return entries{o.launch.Function, o.store.Function}
+	f := entries{main: o.launch.Function}
+	if o.sweep != nil {
+		f.sum = o.sweep.sum.Function
 	}
-	return entries{main: o.launch.Function}
+	if o.store != nil {
+		f.store = o.store.Function
+	}
+	return f
 }
 
 func (e *engine) idOf(f entries) string {
 	main, _ := e.ids.Load(f.main)
+	sum, _ := e.ids.Load(f.sum)
 	store, _ := e.ids.Load(f.store)
-	return fmt.Sprintln(main, store)
+	return fmt.Sprintln(main, sum, store)
 }
 
 // admit asks the screen about one launch of an op.

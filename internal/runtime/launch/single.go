@@ -20,6 +20,8 @@ type single struct {
 	spec      singleSpec
 
 	fast, any, gather, store device.Function
+
+	inOrder *inOrder // nil unless the kernel is ordered
 }
 
 // singleSpec is what c/single.c makes a program of.
@@ -123,9 +125,6 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 	if !strings.Contains(k.Source, abi.SourceBreak) {
 		return nil, errors.New("it has no device source; run go generate")
 	}
-	if k.InOrder != nil {
-		return nil, errors.New("it is ordered, and such kernels run only on the CPU")
-	}
 	if err := e.checkNeeds(k); err != nil {
 		return nil, err
 	}
@@ -159,7 +158,10 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 	if i := slices.Index(entries, "tk_store"); i >= 0 {
 		p.store = functions[i]
 	}
-	return p, nil
+	if k.InOrder != nil {
+		p.inOrder, err = e.buildInOrder(p)
+	}
+	return p, err
 }
 
 // aliased reports whether a job writes an array whose buffer it also passes as
@@ -197,6 +199,9 @@ func (s *stream) singleOp(j *Job) (op, error) {
 	if boxOf(j).empty() {
 		return o, nil
 	}
+	if j.Order != nil {
+		return s.orderedOp(p, j)
+	}
 	function, general := p.fast, j.Checker != 0 || p.aliased(j) || k.Narrow != nil && !j.fitsNarrow()
 	if general {
 		function = p.any
@@ -218,10 +223,15 @@ func (s *stream) singleOp(j *Job) (op, error) {
 		}
 		o.pass(o.gather.nodes)
 	}
-	for n := range j.Views {
-		o.launch.Args = append(o.launch.Args, device.Arg{Buffer: s.bufferOf(&j.Views[n]), ReadOnly: !p.written[n] && !k.Arrays[n].Bins})
-	}
+	s.passArrays(&o, p, j)
 	return o, nil
+}
+
+// passArrays adds a job's arrays to the op's launch.
+func (s *stream) passArrays(o *op, p *single, j *Job) {
+	for n := range j.Views {
+		o.launch.Args = append(o.launch.Args, device.Arg{Buffer: s.bufferOf(&j.Views[n]), ReadOnly: !p.written[n] && !j.Kernel.Arrays[n].Bins})
+	}
 }
 
 // layout is how a job's points are shared among blocks.

@@ -64,11 +64,12 @@ func (p *jobPart) kept(u *use) offset {
 	return offset{}
 }
 
-// partsOf lays a job on a grid. It returns nil if the job writes anything else.
+// partsOf lays a job on a grid. It returns nil if the job writes anything else, or if its
+// points depend on each other.
 func partsOf(j *Job, rank int) []jobPart {
 	k := j.Kernel
 	far := span{-maxFusedIndex, maxFusedIndex}
-	if box := boxOf(j); k.Rank > rank || box.empty() || !(region{far, far, far}).holds(box) || !j.complete() {
+	if box := boxOf(j); j.Order != nil || k.Rank > rank || box.empty() || !(region{far, far, far}).holds(box) || !j.complete() {
 		return nil
 	}
 	shapes := make([]footprint.Shape, len(k.Arrays))

@@ -16,9 +16,9 @@ type stream struct {
 	screening
 
 	// Work is ordered, so one buffer of each kind serves every job.
-	fault                       device.Buffer
-	nodes, out, spill, snapshot scratch
-	buffers                     []device.Buffer // all that were ever reserved
+	fault                              device.Buffer
+	nodes, out, spill, snapshot, terms scratch
+	buffers                            []device.Buffer // all that were ever reserved
 
 	plans   fusionPlans
 	batches []*batch       // most recently used first
@@ -42,6 +42,7 @@ type op struct {
 	spill  []byte         // the struct of arguments, if it goes in a buffer
 	save   *device.Launch // saves halos for the launch
 	launch device.Launch
+	sweep  *sweep         // repeats the launch, if the points depend on each other
 	gather *gather        // joins the results for a sink
 	store  *device.Launch // or else for later jobs
 }
@@ -155,12 +156,8 @@ func (s *stream) start(o *op, j *Job) error {
 			return err
 		}
 	}
-	for _, l := range [...]*device.Launch{o.save, &o.launch} {
-		if l != nil && l.Function != nil {
-			if err := s.queue.Launch(l); err != nil {
-				return err
-			}
-		}
+	if err := s.launchPoints(o, j); err != nil {
+		return err
 	}
 	if err := s.joinResults(o, j); err != nil {
 		if o.jobs == 1 && !writes(j.Kernel) || errors.Is(err, device.ErrLost) {
@@ -170,6 +167,21 @@ func (s *stream) start(o *op, j *Job) error {
 		s.lostResults = errors.Join(s.lostResults, fmt.Errorf("kernel %s ran, but its results were lost: %w", j.Kernel.Name, err))
 	}
 	s.queued(o)
+	return nil
+}
+
+// launchPoints queues the launches that run an op's points.
+func (s *stream) launchPoints(o *op, j *Job) error {
+	if o.sweep != nil {
+		return s.startSweep(o, j)
+	}
+	for _, l := range [...]*device.Launch{o.save, &o.launch} {
+		if l != nil && l.Function != nil {
+			if err := s.queue.Launch(l); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 

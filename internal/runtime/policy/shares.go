@@ -123,7 +123,7 @@ func (t *Tracker) chooseShares(ctx context.Context, devices []*accelerators.Devi
 	case t.owner || len(last) != len(limits):
 		t.askBalancer(limits, left)
 		t.takeLead(n)
-	case !t.x.Chain.Aliased:
+	case !t.x.Chain.Aliased && (!t.x.Chain.Ordered || within(last, limits)):
 		copy(shares, last)
 	}
 	return nil

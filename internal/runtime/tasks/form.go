@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troika/troika/internal/runtime/chain"
+	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/rowset"
 )
@@ -41,6 +42,7 @@ type formKey struct {
 type size struct {
 	points, bytes    int // binary logarithms
 	wrapped, aliased bool
+	serial           bool // an ordered call has too few independent points for an accelerator
 }
 
 // formSlot is one of a form's arrays.
@@ -69,7 +71,7 @@ func (q *Queue) describe(j *submission, calls []*chain.Call) error {
 		return err
 	}
 	total, _ := b.Bytes()
-	key := formKey{plan: b.Plan, size: size{bits.Len(uint(b.Points)), bits.Len(uint(total)), b.Wrapped, b.Aliased}}
+	key := formKey{plan: b.Plan, size: size{bits.Len(uint(b.Points)), bits.Len(uint(total)), b.Wrapped, b.Aliased, execute.TooSerial(b) != nil}}
 	for _, c := range calls {
 		if c.Func != nil {
 			key.code, key.barrier = 31*key.code+c.Func.Code(), key.barrier || !c.Func.Declared

@@ -1,7 +1,6 @@
 package simdev
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/troika/troika/abi"
@@ -65,7 +64,7 @@ func (s *stream) run(job *launch.Job) {
 	if span.Walk.Reverse = job.Reverse; job.Order == nil {
 		k.Go(frame, &span)
 	} else {
-		runInOrder(k, frame, &span, out)
+		reduce.RunInOrder(k, frame, &span, out)
 	}
 	if span.Fault != 0 && s.fault == nil {
 		s.fault = &launch.Fault{Kernel: k, Site: span.Fault - 1}
@@ -87,24 +86,4 @@ func (s *stream) Finish() error {
 	}
 	copy(values.host, values.device)
 	return fault
-}
-
-// runInOrder leaves in out what Kernel.Go would.
-func runInOrder(k *abi.Kernel, frame *abi.Frame, span *abi.Span, out []uint64) {
-	if !k.Ordered() {
-		k.InOrder.Go(frame, span)
-		return
-	}
-	words, last := len(k.Results), k.Rank-1
-	for axis := last; axis >= 0; axis-- {
-		span.Walk.TermStride[axis], words = words, words*(span.Hi[axis]-span.Lo[axis])
-	}
-	terms := make([]uint64, words)
-	reduce.Clear(k.Results, terms)
-	span.Out = &terms[0]
-	k.InOrder.Go(frame, span)
-	out = out[:0]
-	for row := range slices.Chunk(terms, len(k.Results)*(span.Hi[last]-span.Lo[last])) {
-		out = reduce.AppendLeaves(out, k.Results, span.Lo[last], row)
-	}
 }

@@ -149,7 +149,7 @@ func (c *check) firstRows(main *work.Piece) (int, error) {
 		return rows, nil
 	}
 	pilot := *main
-	pilot.Part.Hi[0] = pilot.Part.Lo[0] + footprint.CeilDiv(rows, pilotShare)
+	pilot.Part = main.Part.Turns(0, 0, footprint.CeilDiv(rows, pilotShare))
 	t, err := c.newTrial([]work.Piece{pilot})
 	defer t.free()
 	if err != nil {
@@ -176,7 +176,11 @@ func (c *check) cut(main *work.Piece, before, after int) []work.Piece {
 		if len(pieces) > 0 && len(p.Sums) > 0 || len(pieces) >= c.program.Jobs && !launch.EndsOnAnyData(p.Kernel) {
 			break
 		}
-		if p.Rows() > before+after && p.Part.Rank == main.Part.Rank {
+		switch {
+		case p.Rows() <= before+after || p.Part.Rank != main.Part.Rank:
+		case !p.MayCut(0) && !launch.EndsOnAnyData(p.Kernel): // a row may end only once those before it have run
+			p.Part = p.Part.Turns(0, 0, p.Rows()-before-after)
+		default:
 			p.Part.Lo[0], p.Part.Hi[0] = p.Part.Lo[0]+before, p.Part.Hi[0]-after
 		}
 		if pieces = append(pieces, p); len(pieces) < c.program.Jobs {

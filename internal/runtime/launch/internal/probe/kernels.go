@@ -19,6 +19,7 @@ var (
 	Attract                = named("attract")
 	Shift, Stir, Stride    = named("shift"), named("stir"), named("stride")
 	Wave, Relax            = named("wave"), named("relax")
+	Seidel                 = named("seidel")
 	Amplify                = named("amplify")
 	Moments, Least         = named("moments"), named("least")
 )

@@ -162,3 +162,8 @@ func relax(y, x int, u [][]float64) {
 		u[y][x] = (u[y][x-1] + u[y][x+1] + u[y-1][x] + u[y+1][x]) / 4
 	}
 }
+
+//troika:kernel ordered
+func seidel(y, x int, u [][]float64) {
+	u[y][x] = (u[y-1][x] + u[y+1][x] + u[y][x-1] + u[y][x+1]) / 4
+}

@@ -138,6 +138,11 @@ func relaxOver(box hybrid.Box2, u *hybrid.Array[float64]) hybrid.Call {
 	return hybrid.Bind(troika_relax, box, nil, []hybrid.Operand{u})
 }
 
+// seidelOver returns a call of seidel on each point of box.
+func seidelOver(box hybrid.Box2, u *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_seidel, box, nil, []hybrid.Operand{u})
+}
+
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
 	troika_count1    = abi.Link(troikavec.Kernels[0], abi.Linked{Func: count1})
@@ -165,6 +170,7 @@ var (
 	troika_drift     = abi.Link(troikavec.Kernels[22], abi.Linked{Func: drift})
 	troika_wave      = abi.Link(troikavec.Kernels[23], abi.Linked{Func: wave})
 	troika_relax     = abi.Link(troikavec.Kernels[24], abi.Linked{Func: relax})
+	troika_seidel    = abi.Link(troikavec.Kernels[25], abi.Linked{Func: seidel})
 
 	_ func(i int, a []uint8)                                                                                                   = count1
 	_ func(y int, x int, a [][]uint8)                                                                                          = count2
@@ -191,6 +197,7 @@ var (
 	_ func(y int, x int, next [][]Cell, c [][]Cell, period int32)                                                              = drift
 	_ func(y int, x int, next [][]float64, u [][]float64, before [][]float64)                                                  = wave
 	_ func(y int, x int, u [][]float64)                                                                                        = relax
+	_ func(y int, x int, u [][]float64)                                                                                        = seidel
 	_                                                                                                                          = (*[520]int64)((*Table)(nil))
 	_                                                                                                                          = (*struct {
 		Scale float32

@@ -35,5 +35,6 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "drift", Func: drift, Uses: troika_drift.Origin.Uses},
 		{Name: "wave", Func: wave, Uses: troika_wave.Origin.Uses},
 		{Name: "relax", Func: relax, Uses: troika_relax.Origin.Uses},
+		{Name: "seidel", Func: seidel, Uses: troika_seidel.Origin.Uses},
 	})
 }

@@ -3,7 +3,7 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_38e90533c0f10333_base
+#define TK_LOOPS troika_fbe6a763b881b2d5_base
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

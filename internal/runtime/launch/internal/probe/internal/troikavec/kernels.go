@@ -45,6 +45,7 @@ var Kernels = []*abi.Kernel{
 	&kernel22,
 	&kernel23,
 	&kernel24,
+	&kernel25,
 }
 
 var kernel0 = abi.Kernel{
@@ -2222,6 +2223,98 @@ func run24(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+var kernel25 = abi.Kernel{
+	Name:        "seidel",
+	Hash:        "f59ba4c9cbbd594ef22acf71166bd6c0",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        16,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 0, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	InOrder: &abi.InOrder{Go: run25InOrder, Scalar: abi.SelectLoops(Loops(25), true)},
+	Sites: []abi.Site{
+		{Pos: "probe.go:168", What: "index out of range in u[y][x]"},
+		{Pos: "probe.go:168", What: "index out of range in u[y-1][x]"},
+		{Pos: "probe.go:168", What: "index out of range in u[y+1][x]"},
+		{Pos: "probe.go:168", What: "index out of range in u[y][x-1]"},
+		{Pos: "probe.go:168", What: "index out of range in u[y][x+1]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin25,
+	Go:        run25,
+	Vector:    abi.SelectLoops(Loops(25), false),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_div_f64((((TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1))), 0x1p+02);
+}
+`,
+}
+
+func run25(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data0, (offset0+(i0-1)*stride0x0+lo+0)*8)
+			at2 := unsafe.Add(data0, (offset0+(i0+1)*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at0, j*8-8)))+*(*float64)(unsafe.Add(at0, j*8+8))) / 4)
+			}
+		}
+	}
+}
+
+func run25InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			at1 := unsafe.Add(data0, (offset0+(i0-1)*stride0x0+lo+0)*8)
+			at2 := unsafe.Add(data0, (offset0+(i0+1)*stride0x0+lo+0)*8)
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at0, j*8-8)))+*(*float64)(unsafe.Add(at0, j*8+8))) / 4)
+			}
+		}
+	}
+}
+
 var origin0 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
@@ -3103,4 +3196,33 @@ func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 		probe.Bounds(i0+1, len0x0)
 		*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0))) / 4)
 	}
+}
+
+var origin25 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/runtime/launch/internal/probe", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "seidel", Digest: "4d0577dffd0265ea"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point25,
+}
+
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0-1, len0x0)
+	probe.Bounds(i0+1, len0x0)
+	probe.Bounds(i1-1, len0x1)
+	probe.Bounds(i1+1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0))) / 4)
 }

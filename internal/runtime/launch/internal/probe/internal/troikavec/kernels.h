@@ -2472,6 +2472,106 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #undef TK_NAME
 
+/* seidel */
+#define TK_NAME(x) k25_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	TK_LATE(f64);
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t6 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+			if (!head) head = tk_min_i64(end - x, TK_N);
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && end - x - 1 - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - 1 - TK_SLACK(1)) & -TK_N);
+					const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0));
+					TK_WINDOW(f64, w0, t5, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t5, 0, 1, 1);
+						tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t8 = TK_LOAD(f64, f64, tk_add_i64(t3, t7), TK_ALL);
+						vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t4, t7), TK_ALL);
+						tk_i64 t10 = tk_add_i64(t5, t7);
+						vf64 t11 = TK_PEEK(f64, w0, tk_add_i64(t10, (tk_i64)-8), -1);
+						vf64 t12 = TK_PEEK(f64, w0, tk_add_i64(t10, (tk_i64)8), 1);
+						TK_STORE_LATE(f64, f64, t10, ((((t8 + t9) + t11) + t12) / 0x1p+02), m);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t3, t13), m);
+					vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t4, t13), m);
+					tk_i64 t16 = tk_add_i64(t5, t13);
+					vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t16, (tk_i64)-8), m);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t16, (tk_i64)8), m);
+					TK_STORE_LATE(f64, f64, t16, ((((t14 + t15) + t17) + t18) / 0x1p+02), m);
+				}
+			}
+		} while (x < hi);
+	}
+	TK_FLUSH(f64, f64);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_div_f64((((TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1))), 0x1p+02);
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+		group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0;
+				const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+			if (after) break;
+			const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
 /* Two packages with the same kernels may share one table. */
 #ifndef _WIN32
 __attribute__((weak))
@@ -2514,4 +2614,6 @@ const tk_loop TK_LOOPS[] = {
 	TK_BLOCKED(k23_rows4),
 	k23_plain,
 	k24_plain,
+	k25_plain,
+	k25_in_order,
 	0};

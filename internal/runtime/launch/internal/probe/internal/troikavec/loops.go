@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_38e90533c0f10333_base[];
+extern void *const troika_fbe6a763b881b2d5_base[];
 #ifdef __x86_64__
-extern void *const troika_38e90533c0f10333_avx2[], *const troika_38e90533c0f10333_avx512[];
+extern void *const troika_fbe6a763b881b2d5_avx2[], *const troika_fbe6a763b881b2d5_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_38e90533c0f10333_avx512 : troika_38e90533c0f10333_avx2)[i];
+	if (isa) return (isa == 2 ? troika_fbe6a763b881b2d5_avx512 : troika_fbe6a763b881b2d5_avx2)[i];
 #endif
-	return troika_38e90533c0f10333_base[i];
+	return troika_fbe6a763b881b2d5_base[i];
 }
 */
 import "C"
@@ -56,6 +56,7 @@ var forms = [][]string{
 	{"rows2", ""},
 	{"rows4", ""},
 	{""},
+	{"", "in_order"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

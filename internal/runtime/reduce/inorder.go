@@ -1,0 +1,28 @@
+package reduce
+
+import (
+	"slices"
+
+	"github.com/troika/troika/abi"
+)
+
+// RunInOrder runs an ordered kernel's Go loop over a span, whose Out is the start of out.
+// It leaves there what Kernel.Go would.
+func RunInOrder(k *abi.Kernel, frame *abi.Frame, span *abi.Span, out []uint64) {
+	if !k.Ordered() {
+		k.InOrder.Go(frame, span)
+		return
+	}
+	words, last := len(k.Results), k.Rank-1
+	for axis := last; axis >= 0; axis-- {
+		span.Walk.TermStride[axis], words = words, words*(span.Hi[axis]-span.Lo[axis])
+	}
+	terms := make([]uint64, words)
+	Clear(k.Results, terms)
+	span.Out = &terms[0]
+	k.InOrder.Go(frame, span)
+	out = out[:0]
+	for row := range slices.Chunk(terms, len(k.Results)*(span.Hi[last]-span.Lo[last])) {
+		out = AppendLeaves(out, k.Results, span.Lo[last], row)
+	}
+}
