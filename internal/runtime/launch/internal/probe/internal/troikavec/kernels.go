@@ -2225,7 +2225,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 
 var kernel25 = abi.Kernel{
 	Name:        "seidel",
-	Hash:        "f59ba4c9cbbd594ef22acf71166bd6c0",
+	Hash:        "54689e2e8bd068703c7e1bfb6cf0c84b",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
