@@ -27,6 +27,10 @@ type Walk struct {
 	TermStride [3]int
 }
 
+// VectorRows is the Interleave which also says that the skew covers the span, and that the points
+// of a row are independent. A loop may then take whole rows in order, as vectors.
+const VectorRows = 2
+
 // InOrderForm is the Form of the loops in InOrder.Scalar.
 const InOrderForm = "in_order"
 

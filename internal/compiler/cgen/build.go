@@ -16,7 +16,7 @@ type builder struct {
 	copies    int  // vectors that one step covers
 	speculate bool // pure branches are never skipped, so that points can share their work
 
-	// For the forms of a recurrence.
+	// For recurrences, in inner loops or across the rows of an ordered kernel.
 	label       string            // the function's name
 	fetches     map[*ir.Elem]bool // the accesses that ask the cache for what comes next
 	rowsInOrder bool              // a row may read what the one before it wrote

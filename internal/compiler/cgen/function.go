@@ -30,9 +30,12 @@ func (v *vectorLoop) write(t *text) {
 	if v.late != nil {
 		t.line("TK_LATE(%s);", suffix(loadedType(v.late.T)))
 	}
+	if v.rowsInOrder {
+		writeDirections(t, k.Desc.Rank-1)
+	}
 	p.nodes(v.outer[perSpan])
 	nest{
-		k: k, rows: v.rows,
+		k: k, rows: v.rows, directed: v.rowsInOrder,
 		enter:  func(axis int) { p.nodes(v.outer[perRow-level(k.Desc.Rank-2-axis)]) },
 		start:  func(i int) { v.startTotal(t, i) },
 		run:    func() { v.writeRow(p) },

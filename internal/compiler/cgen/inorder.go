@@ -3,6 +3,7 @@ package cgen
 import (
 	"fmt"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -10,11 +11,15 @@ import (
 // take turns, unless a point costs more than maxInterleavedCost and fills the core by itself.
 const rowsTogether, maxInterleavedCost = 4, 120
 
-// inOrderLoop writes the loop of abi.InOrder, as abi.Walk describes it.
-func inOrderLoop(t *text, k *ir.Kernel) {
+// inOrderLoop writes the loop of abi.InOrder, as abi.Walk describes it. asVectors says that
+// writeVectorRows has written its loop.
+func inOrderLoop(t *text, k *ir.Kernel, asVectors bool) {
 	w := walker{t, k, k.Desc.Rank - 1}
 	openScalar(t, k, inOrderForm)
 	t.line("const tk_walk walk = span->walk;")
+	if asVectors {
+		t.line("if (walk.interleave == %d) return TK_NAME(%s)(frame, span);", abi.VectorRows, vectorRows)
+	}
 	for axis := range k.Desc.Rank {
 		t.line("const tk_i64 step%d = walk.reverse >> %[1]d & 1 ? -1 : 1, first%[1]d = step%[1]d < 0 ? hi%[1]d - 1 : lo%[1]d;", axis)
 	}

@@ -194,7 +194,8 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 		forms, scalar = append(forms, scalarForm), append(scalar, scalarLoop)
 	}
 	if k.Desc.InOrder != nil {
-		forms, scalar = append(forms, inOrderForm), append(scalar, inOrderLoop)
+		asVectors := s.writeVectorRows(t)
+		forms, scalar = append(forms, inOrderForm), append(scalar, func(t *text, k *ir.Kernel) { inOrderLoop(t, k, asVectors) })
 	}
 	if len(scalar) > 0 {
 		withPoint(t, k, scalar...)

@@ -17,6 +17,8 @@ type nest struct {
 	start  func(i int)        // declares the running total of result i
 	run    func()             // covers the points from x to hi, and leaves x at hi
 	finish func(i int) string // the value of that total
+
+	directed bool // the outer axes run as writeDirections has declared
 }
 
 func (n nest) write(t *text) {
@@ -35,9 +37,12 @@ func (n nest) write(t *text) {
 		start()
 	}
 	for axis := range last {
-		if axis == 0 && n.rows > 1 {
+		switch {
+		case n.directed:
+			t.open("for (tk_i64 left%d = hi%[1]d - lo%[1]d, i%[1]d = step%[1]d < 0 ? hi%[1]d - 1 : lo%[1]d; left%[1]d; left%[1]d--, i%[1]d += step%[1]d)", axis)
+		case axis == 0 && n.rows > 1:
 			t.open("for (tk_i64 i%d = lo%[1]d; hi%[1]d - i%[1]d >= %d; i%[1]d += %[2]d)", axis, n.rows)
-		} else {
+		default:
 			t.open("for (tk_i64 i%d = lo%[1]d; i%[1]d < hi%[1]d; i%[1]d++)", axis)
 		}
 		if n.enter != nil {

@@ -51,6 +51,7 @@ var (
 	opMask         = scalarCode("m", identifier|free)
 	opLane         = scalarCode("lane", identifier)
 	opOuterIndex   = scalarCode("i$a", identifier)
+	opAhead        = scalarCode("ahead$a", identifier)
 	opVectorStart  = scalarCode("x", identifier)
 	opSegmentStart = scalarCode("start", identifier)
 	opParam        = scalarCode("TK_PARAM($M, $a)", 0)

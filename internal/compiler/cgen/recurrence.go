@@ -85,7 +85,7 @@ func loopsIn(list []ir.Stmt) (loops []ir.Stmt) {
 }
 
 // fetch asks the cache for what the access at a will soon need: the next vector's rows if each
-// lane has its own, and otherwise the elements of a later trip of a phase.
+// lane has its own, and otherwise the elements of a later row.
 func (b *builder) fetch(a address) {
 	at := b.byteAddress(a)
 	if !at.linear() {
@@ -100,12 +100,12 @@ func (b *builder) fetch(a address) {
 	}
 }
 
-// atLaterTrip returns what a scalar of a phase will be after tripsAhead more trips.
+// atLaterTrip returns what a scalar will be tripsAhead rows later.
 func (b *builder) atLaterTrip(n *node, seen map[*node]*node) *node {
 	switch {
-	case n.is(opOuterIndex) && n.level == perRow:
-		return b.with(ir.Add, n, tripsAhead)
-	case n.level != perRow || n.op == 0:
+	case n.is(opOuterIndex):
+		return b.add(n, b.leaf(ir.I64, perSpan, opAhead.with(n.imm[0])))
+	case n.level == perSpan || n.level > perRow || n.op == 0:
 		return n
 	case seen[n] == nil:
 		seen[n] = b.Apply(n.op, n.t, mapped(n.operands, func(a *node) *node { return b.atLaterTrip(a, seen) })...)

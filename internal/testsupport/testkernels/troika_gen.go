@@ -212,6 +212,16 @@ func SolveOver(box hybrid.Box1, x *hybrid.Array[float64], starts *hybrid.Array[i
 	return hybrid.Bind(troika_Solve, box, unsafe.Pointer(&struct{ P0 int }{P0: skip}), []hybrid.Operand{x, starts, columns}, unsafe.Pointer(result))
 }
 
+// Pull2Over returns a call of Pull2 on each point of box.
+func Pull2Over(box hybrid.Box2, u *hybrid.Array[float64], v *hybrid.Array[float64], d Offsets) hybrid.Call {
+	return hybrid.Bind(troika_Pull2, box, unsafe.Pointer(&struct{ P0 Offsets }{P0: d}), []hybrid.Operand{u, v})
+}
+
+// Pull3Over returns a call of Pull3 on each point of box.
+func Pull3Over(box hybrid.Box3, u *hybrid.Array[float64], v *hybrid.Array[float64], d Offsets) hybrid.Call {
+	return hybrid.Bind(troika_Pull3, box, unsafe.Pointer(&struct{ P0 Offsets }{P0: d}), []hybrid.Operand{u, v})
+}
+
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
 	troika_Heat        = abi.Link(troikavec.Kernels[0], abi.Linked{Func: Heat})
@@ -253,6 +263,8 @@ var (
 	troika_Mirror      = abi.Link(troikavec.Kernels[36], abi.Linked{Func: Mirror})
 	troika_Claim       = abi.Link(troikavec.Kernels[37], abi.Linked{Func: Claim})
 	troika_Solve       = abi.Link(troikavec.Kernels[38], abi.Linked{Func: Solve})
+	troika_Pull2       = abi.Link(troikavec.Kernels[39], abi.Linked{Func: Pull2})
+	troika_Pull3       = abi.Link(troikavec.Kernels[40], abi.Linked{Func: Pull3})
 
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                      = Heat
 	_ func(y int, x int, out [][]float64, u [][]float64)                                  = Wide
@@ -293,6 +305,8 @@ var (
 	_ func(y int, x int, u [][]float64) float64                                           = Mirror
 	_ func(i int, slots [][]int, count []int, cell []int, total []int)                    = Claim
 	_ func(i int, x []float64, starts []int32, columns []int32, skip int) float64         = Solve
+	_ func(y int, x int, u [][]float64, v [][]float64, d Offsets)                         = Pull2
+	_ func(z int, y int, x int, u [][][]float64, v [][][]float64, d Offsets)              = Pull3
 	_ *float64                                                                            = &Gain
 	_                                                                                     = (*struct {
 		On bool

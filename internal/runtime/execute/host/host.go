@@ -57,6 +57,7 @@ type Runner struct {
 	schedule tiling.Schedule
 	stages   []tiling.Stage
 	walk     walk
+	sheets   *sheets
 
 	profile    bool    // thread 0 is timing its chunks
 	busy, done float64 // its seconds and points
@@ -81,6 +82,12 @@ func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) e
 	for profiled := 0; len(pieces) > 0 && !h.failed.Load(); {
 		if shape.Depth > 0 && len(pieces) > 1 {
 			if n := h.tiled(pieces); n > 0 {
+				pieces = pieces[n:]
+				continue
+			}
+		}
+		if pieces[0].Order != nil && len(pieces) > 1 {
+			if n := h.bySheets(pieces); n > 0 {
 				pieces = pieces[n:]
 				continue
 			}

@@ -14,6 +14,8 @@ import (
 const (
 	// A row of fewer than vectorRow points does not repay a call of a vector loop.
 	vectorRow = 16
+	// Independent parts of fewer than shortTurn points go to C many at a time.
+	shortTurn = 2048
 	// chunksEach is a thread's chunks of lines or of a step.
 	chunksEach = 4
 )
@@ -103,12 +105,26 @@ func (w *walk) inOrder(t *thread, box *footprint.Box, axis int) {
 		w.scalar(t, box, w.wholeRows(box))
 	case axis > w.order.LastCarrier(box.Rank):
 		t.emit(w.stage, box)
+	case w.takesShortTurns(box):
+		skew := w.wholeRows(box)
+		skew.Interleave = abi.VectorRows
+		w.scalar(t, box, skew)
 	default:
 		for turn := 0; turn < box.Len(axis) && !w.host.failed.Load(); turn++ {
 			part := box.Turns(axis, turn, turn+1)
 			w.inOrder(t, &part, axis+1)
 		}
 	}
+}
+
+// takesShortTurns reports whether a box's independent parts are too small for a call each, and
+// the kernel's C can take its rows in order by itself.
+func (w *walk) takesShortTurns(box *footprint.Box) bool {
+	points := 1
+	for axis := w.order.LastCarrier(box.Rank) + 1; axis < box.Rank; axis++ {
+		points *= box.Len(axis)
+	}
+	return points < shortTurn && w.stage.InOrder != nil && len(w.stage.Kernel.Results) == 0 && w.wholeRows(box).Interleave != 0
 }
 
 // wholeRows returns the skew that covers a box, with its rows interleaved if they may be.

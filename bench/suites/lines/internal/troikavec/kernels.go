@@ -385,7 +385,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "eliminateX",
-	Hash:        "5a17e4687bb8d4a00e6031b747682248",
+	Hash:        "8759df848d85b819ed99a583ec18490f",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -519,7 +519,7 @@ func run3InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "substituteX",
-	Hash:        "2e979e5e63526fd163036298e5046b2f",
+	Hash:        "a1bb8f79ccd988a7107aa9c706fe32b9",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -623,7 +623,7 @@ func run4InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "eliminateY",
-	Hash:        "456c48bca270110e0fed972485f95d75",
+	Hash:        "8cb54bf5b644116d041aafe729eacbac",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -761,7 +761,7 @@ func run5InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "substituteY",
-	Hash:        "68c01105bfe32b0d88eb64ef4887afb6",
+	Hash:        "67ea9aecb8b5ecca9006091960d3f43c",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -867,7 +867,7 @@ func run6InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "eliminateZ",
-	Hash:        "f33921b287098439dd35fae511120220",
+	Hash:        "509113e662f56156f6d152a02691a3dc",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -1006,7 +1006,7 @@ func run7InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "substituteZ",
-	Hash:        "a543d4a46d5f4c8a69c1e62d9bf8b2d2",
+	Hash:        "a064db23964a29cf1002e6bc73adc26d",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,

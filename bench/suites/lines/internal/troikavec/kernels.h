@@ -528,6 +528,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
 	tk_i64 t1 = TK_ORIGIN(2, 8);
 	tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
 	tk_i64 t3 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)8);
@@ -537,44 +541,49 @@ static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t7 = TK_ORIGIN(0, 8);
 	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
 		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2));
-		tk_i64 t11 = tk_add_i64(t4, tk_mul_i64(i0, t5));
-		tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(i0, t8));
-		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
-			tk_i64 t13 = tk_add_i64(i1, (tk_i64)1);
-			tk_i64 t14 = tk_add_i64(t10, tk_mul_i64(t13, t3));
-			tk_i64 t15 = tk_add_i64(i1, (tk_i64)3);
-			tk_i64 t16 = tk_add_i64(t10, tk_mul_i64(t15, t3));
-			tk_i64 t17 = tk_add_i64(t11, tk_mul_i64(i1, t6));
-			tk_i64 t18 = tk_add_i64(t11, tk_mul_i64(tk_add_i64(i1, (tk_i64)2), t6));
-			tk_i64 t19 = tk_add_i64(t11, tk_mul_i64(t13, t6));
-			tk_i64 t20 = tk_add_i64(t12, tk_mul_i64(t13, t9));
-			tk_i64 t21 = tk_add_i64(t12, tk_mul_i64(i1, t9));
-			tk_i64 t22 = tk_add_i64(t12, tk_mul_i64(t15, t9));
+		tk_i64 t11 = tk_add_i64(i0, ahead0);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t14 = tk_add_i64(t4, tk_mul_i64(t11, t5));
+		tk_i64 t15 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		tk_i64 t16 = tk_add_i64(t7, tk_mul_i64(t11, t8));
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t17 = tk_add_i64(i1, (tk_i64)1);
+			tk_i64 t18 = tk_add_i64(t10, tk_mul_i64(t17, t3));
+			tk_i64 t19 = tk_add_i64(i1, ahead1);
+			tk_i64 t20 = tk_add_i64(t19, (tk_i64)1);
+			tk_i64 t21 = tk_add_i64(t12, tk_mul_i64(t20, t3));
+			tk_i64 t22 = tk_add_i64(t13, tk_mul_i64(i1, t6));
+			tk_i64 t23 = tk_add_i64(t14, tk_mul_i64(t19, t6));
+			tk_i64 t24 = tk_add_i64(t13, tk_mul_i64(t17, t6));
+			tk_i64 t25 = tk_add_i64(t15, tk_mul_i64(t17, t9));
+			tk_i64 t26 = tk_add_i64(t15, tk_mul_i64(i1, t9));
+			tk_i64 t27 = tk_add_i64(t16, tk_mul_i64(t20, t9));
 			tk_i64 x = lo2, hi = hi2;
 			do {
 				tk_i64 start = x, end = hi;
-				tk_i64 t23 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)8)), 8);
-				tk_i64 head = end - x >= 3 * TK_N ? t23 : 0;
+				tk_i64 t28 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t28 : 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
 					if (tail && !checker && end - x >= TK_N) {
 						const tk_i64 stop = x + ((end - x) & -TK_N);
 						do {
-							tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
-							tk_i64 t25 = tk_add_i64(t14, t24);
-							TK_TOUCH(tk_add_i64(t16, t24));
-							vf64 t26 = TK_LOAD(f64, f64, t25, TK_ALL);
-							TK_TOUCH(tk_add_i64(t18, t24));
-							vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t17, t24), TK_ALL);
-							vf64 t28 = 0x1p+00 / (0x1p+00 + (t26 * (0x1p+01 - t27)));
-							TK_STORE(f64, f64, tk_add_i64(t19, t24), (t26 * t28), TK_ALL);
-							tk_i64 t29 = tk_add_i64(t20, t24);
-							vf64 t30 = TK_LOAD(f64, f64, t29, TK_ALL);
-							vf64 t31 = TK_LOAD(f64, f64, t25, TK_ALL);
-							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t21, t24), TK_ALL);
-							TK_TOUCH(tk_add_i64(t22, t24));
-							TK_STORE(f64, f64, t29, ((t30 + (t31 * t32)) * t28), TK_ALL);
+							tk_i64 t29 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t30 = tk_add_i64(t18, t29);
+							TK_TOUCH(tk_add_i64(t21, t29));
+							vf64 t31 = TK_LOAD(f64, f64, t30, TK_ALL);
+							TK_TOUCH(tk_add_i64(t23, t29));
+							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t22, t29), TK_ALL);
+							vf64 t33 = 0x1p+00 / (0x1p+00 + (t31 * (0x1p+01 - t32)));
+							TK_STORE(f64, f64, tk_add_i64(t24, t29), (t31 * t33), TK_ALL);
+							tk_i64 t34 = tk_add_i64(t25, t29);
+							vf64 t35 = TK_LOAD(f64, f64, t34, TK_ALL);
+							vf64 t36 = TK_LOAD(f64, f64, t30, TK_ALL);
+							vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t26, t29), TK_ALL);
+							TK_TOUCH(tk_add_i64(t27, t29));
+							TK_STORE(f64, f64, t34, ((t35 + (t36 * t37)) * t33), TK_ALL);
 						} while ((x += TK_N) != stop);
 					}
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -583,20 +592,20 @@ static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
 							continue;
 						}
 						const vmask m = TK_MASK(part);
-						tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t34 = tk_add_i64(t14, t33);
-						TK_TOUCH(tk_add_i64(t16, t33));
-						vf64 t35 = TK_LOAD(f64, f64, t34, m);
-						TK_TOUCH(tk_add_i64(t18, t33));
-						vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t17, t33), m);
-						vf64 t37 = 0x1p+00 / (0x1p+00 + (t35 * (0x1p+01 - t36)));
-						TK_STORE(f64, f64, tk_add_i64(t19, t33), (t35 * t37), m);
-						tk_i64 t38 = tk_add_i64(t20, t33);
-						vf64 t39 = TK_LOAD(f64, f64, t38, m);
-						vf64 t40 = TK_LOAD(f64, f64, t34, m);
-						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t21, t33), m);
-						TK_TOUCH(tk_add_i64(t22, t33));
-						TK_STORE(f64, f64, t38, ((t39 + (t40 * t41)) * t37), m);
+						tk_i64 t38 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t39 = tk_add_i64(t18, t38);
+						TK_TOUCH(tk_add_i64(t21, t38));
+						vf64 t40 = TK_LOAD(f64, f64, t39, m);
+						TK_TOUCH(tk_add_i64(t23, t38));
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t22, t38), m);
+						vf64 t42 = 0x1p+00 / (0x1p+00 + (t40 * (0x1p+01 - t41)));
+						TK_STORE(f64, f64, tk_add_i64(t24, t38), (t40 * t42), m);
+						tk_i64 t43 = tk_add_i64(t25, t38);
+						vf64 t44 = TK_LOAD(f64, f64, t43, m);
+						vf64 t45 = TK_LOAD(f64, f64, t39, m);
+						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t26, t38), m);
+						TK_TOUCH(tk_add_i64(t27, t38));
+						TK_STORE(f64, f64, t43, ((t44 + (t45 * t46)) * t42), m);
 					}
 				}
 			} while (x < hi);
@@ -608,6 +617,10 @@ static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
 static void TK_NAME(phase1)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
 	tk_i64 t1 = TK_PARAM(i64, 0);
 	tk_i64 t2 = TK_ORIGIN(0, 8);
 	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
@@ -615,10 +628,10 @@ static void TK_NAME(phase1)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t5 = TK_ORIGIN(1, 8);
 	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
 	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
 		tk_i64 t8 = tk_add_i64(t2, tk_mul_i64(i0, t3));
 		tk_i64 t9 = tk_add_i64(t5, tk_mul_i64(i0, t6));
-		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
 			tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i1, (tk_i64)-1));
 			tk_i64 t11 = tk_add_i64(t10, (tk_i64)-1);
 			tk_i64 t12 = tk_add_i64(t8, tk_mul_i64(t11, t4));
@@ -1123,6 +1136,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
 	tk_i64 t1 = TK_ORIGIN(2, 8);
 	tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
 	tk_i64 t3 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)8);
@@ -1132,44 +1149,49 @@ static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t7 = TK_ORIGIN(0, 8);
 	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
 	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
 		tk_i64 t10 = tk_mul_i64(i0, t3);
-		tk_i64 t11 = tk_mul_i64(i0, t6);
-		tk_i64 t12 = tk_mul_i64(i0, t9);
-		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
-			tk_i64 t13 = tk_add_i64(i1, (tk_i64)1);
-			tk_i64 t14 = tk_add_i64(tk_add_i64(t1, tk_mul_i64(t13, t2)), t10);
-			tk_i64 t15 = tk_add_i64(i1, (tk_i64)3);
-			tk_i64 t16 = tk_add_i64(tk_add_i64(t1, tk_mul_i64(t15, t2)), t10);
-			tk_i64 t17 = tk_add_i64(tk_add_i64(t4, tk_mul_i64(i1, t5)), t11);
-			tk_i64 t18 = tk_add_i64(tk_add_i64(t4, tk_mul_i64(tk_add_i64(i1, (tk_i64)2), t5)), t11);
-			tk_i64 t19 = tk_add_i64(tk_add_i64(t4, tk_mul_i64(t13, t5)), t11);
-			tk_i64 t20 = tk_add_i64(tk_add_i64(t7, tk_mul_i64(t13, t8)), t12);
-			tk_i64 t21 = tk_add_i64(tk_add_i64(t7, tk_mul_i64(i1, t8)), t12);
-			tk_i64 t22 = tk_add_i64(tk_add_i64(t7, tk_mul_i64(t15, t8)), t12);
+		tk_i64 t11 = tk_add_i64(i0, ahead0);
+		tk_i64 t12 = tk_mul_i64(t11, t3);
+		tk_i64 t13 = tk_mul_i64(i0, t6);
+		tk_i64 t14 = tk_mul_i64(t11, t6);
+		tk_i64 t15 = tk_mul_i64(i0, t9);
+		tk_i64 t16 = tk_mul_i64(t11, t9);
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t17 = tk_add_i64(i1, (tk_i64)1);
+			tk_i64 t18 = tk_add_i64(tk_add_i64(t1, tk_mul_i64(t17, t2)), t10);
+			tk_i64 t19 = tk_add_i64(i1, ahead1);
+			tk_i64 t20 = tk_add_i64(t19, (tk_i64)1);
+			tk_i64 t21 = tk_add_i64(tk_add_i64(t1, tk_mul_i64(t20, t2)), t12);
+			tk_i64 t22 = tk_add_i64(tk_add_i64(t4, tk_mul_i64(i1, t5)), t13);
+			tk_i64 t23 = tk_add_i64(tk_add_i64(t4, tk_mul_i64(t19, t5)), t14);
+			tk_i64 t24 = tk_add_i64(tk_add_i64(t4, tk_mul_i64(t17, t5)), t13);
+			tk_i64 t25 = tk_add_i64(tk_add_i64(t7, tk_mul_i64(t17, t8)), t15);
+			tk_i64 t26 = tk_add_i64(tk_add_i64(t7, tk_mul_i64(i1, t8)), t15);
+			tk_i64 t27 = tk_add_i64(tk_add_i64(t7, tk_mul_i64(t20, t8)), t16);
 			tk_i64 x = lo2, hi = hi2;
 			do {
 				tk_i64 start = x, end = hi;
-				tk_i64 t23 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)8)), 8);
-				tk_i64 head = end - x >= 3 * TK_N ? t23 : 0;
+				tk_i64 t28 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t28 : 0;
 				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
 					if (tail && !checker && end - x >= TK_N) {
 						const tk_i64 stop = x + ((end - x) & -TK_N);
 						do {
-							tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
-							tk_i64 t25 = tk_add_i64(t14, t24);
-							TK_TOUCH(tk_add_i64(t16, t24));
-							vf64 t26 = TK_LOAD(f64, f64, t25, TK_ALL);
-							TK_TOUCH(tk_add_i64(t18, t24));
-							vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t17, t24), TK_ALL);
-							vf64 t28 = 0x1p+00 / (0x1p+00 + (t26 * (0x1p+01 - t27)));
-							TK_STORE(f64, f64, tk_add_i64(t19, t24), (t26 * t28), TK_ALL);
-							tk_i64 t29 = tk_add_i64(t20, t24);
-							vf64 t30 = TK_LOAD(f64, f64, t29, TK_ALL);
-							vf64 t31 = TK_LOAD(f64, f64, t25, TK_ALL);
-							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t21, t24), TK_ALL);
-							TK_TOUCH(tk_add_i64(t22, t24));
-							TK_STORE(f64, f64, t29, ((t30 + (t31 * t32)) * t28), TK_ALL);
+							tk_i64 t29 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t30 = tk_add_i64(t18, t29);
+							TK_TOUCH(tk_add_i64(t21, t29));
+							vf64 t31 = TK_LOAD(f64, f64, t30, TK_ALL);
+							TK_TOUCH(tk_add_i64(t23, t29));
+							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t22, t29), TK_ALL);
+							vf64 t33 = 0x1p+00 / (0x1p+00 + (t31 * (0x1p+01 - t32)));
+							TK_STORE(f64, f64, tk_add_i64(t24, t29), (t31 * t33), TK_ALL);
+							tk_i64 t34 = tk_add_i64(t25, t29);
+							vf64 t35 = TK_LOAD(f64, f64, t34, TK_ALL);
+							vf64 t36 = TK_LOAD(f64, f64, t30, TK_ALL);
+							vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t26, t29), TK_ALL);
+							TK_TOUCH(tk_add_i64(t27, t29));
+							TK_STORE(f64, f64, t34, ((t35 + (t36 * t37)) * t33), TK_ALL);
 						} while ((x += TK_N) != stop);
 					}
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -1178,20 +1200,20 @@ static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
 							continue;
 						}
 						const vmask m = TK_MASK(part);
-						tk_i64 t33 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t34 = tk_add_i64(t14, t33);
-						TK_TOUCH(tk_add_i64(t16, t33));
-						vf64 t35 = TK_LOAD(f64, f64, t34, m);
-						TK_TOUCH(tk_add_i64(t18, t33));
-						vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t17, t33), m);
-						vf64 t37 = 0x1p+00 / (0x1p+00 + (t35 * (0x1p+01 - t36)));
-						TK_STORE(f64, f64, tk_add_i64(t19, t33), (t35 * t37), m);
-						tk_i64 t38 = tk_add_i64(t20, t33);
-						vf64 t39 = TK_LOAD(f64, f64, t38, m);
-						vf64 t40 = TK_LOAD(f64, f64, t34, m);
-						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t21, t33), m);
-						TK_TOUCH(tk_add_i64(t22, t33));
-						TK_STORE(f64, f64, t38, ((t39 + (t40 * t41)) * t37), m);
+						tk_i64 t38 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t39 = tk_add_i64(t18, t38);
+						TK_TOUCH(tk_add_i64(t21, t38));
+						vf64 t40 = TK_LOAD(f64, f64, t39, m);
+						TK_TOUCH(tk_add_i64(t23, t38));
+						vf64 t41 = TK_LOAD(f64, f64, tk_add_i64(t22, t38), m);
+						vf64 t42 = 0x1p+00 / (0x1p+00 + (t40 * (0x1p+01 - t41)));
+						TK_STORE(f64, f64, tk_add_i64(t24, t38), (t40 * t42), m);
+						tk_i64 t43 = tk_add_i64(t25, t38);
+						vf64 t44 = TK_LOAD(f64, f64, t43, m);
+						vf64 t45 = TK_LOAD(f64, f64, t39, m);
+						vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t26, t38), m);
+						TK_TOUCH(tk_add_i64(t27, t38));
+						TK_STORE(f64, f64, t43, ((t44 + (t45 * t46)) * t42), m);
 					}
 				}
 			} while (x < hi);
@@ -1203,6 +1225,10 @@ static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
 static void TK_NAME(phase1)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
 	tk_i64 t1 = TK_PARAM(i64, 0);
 	tk_i64 t2 = TK_ORIGIN(0, 8);
 	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
@@ -1210,10 +1236,10 @@ static void TK_NAME(phase1)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t5 = TK_ORIGIN(1, 8);
 	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
 	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
 		tk_i64 t8 = tk_mul_i64(i0, t4);
 		tk_i64 t9 = tk_mul_i64(i0, t7);
-		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
 			tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i1, (tk_i64)-1));
 			tk_i64 t11 = tk_add_i64(t10, (tk_i64)-1);
 			tk_i64 t12 = tk_add_i64(tk_add_i64(t2, tk_mul_i64(t11, t3)), t8);
@@ -1661,6 +1687,93 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
+	tk_i64 t1 = TK_ORIGIN(2, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t11 = tk_add_i64(i0, ahead0);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t14 = tk_add_i64(t4, tk_mul_i64(t11, t5));
+		tk_i64 t15 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		tk_i64 t16 = tk_add_i64(t7, tk_mul_i64(t11, t8));
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t17 = tk_add_i64(t10, tk_mul_i64(i1, t3));
+			tk_i64 t18 = tk_add_i64(i1, ahead1);
+			tk_i64 t19 = tk_add_i64(t12, tk_mul_i64(t18, t3));
+			tk_i64 t20 = tk_add_i64(t13, tk_mul_i64(i1, t6));
+			tk_i64 t21 = tk_add_i64(t14, tk_mul_i64(t18, t6));
+			tk_i64 t22 = tk_add_i64(t15, tk_mul_i64(i1, t9));
+			tk_i64 t23 = tk_add_i64(t16, tk_mul_i64(t18, t9));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t24 = TK_HEAD(tk_add_i64(t20, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t26 = tk_add_i64(t17, t25);
+							TK_TOUCH(tk_add_i64(t19, t25));
+							vf64 t27 = TK_LOAD(f64, f64, t26, TK_ALL);
+							tk_i64 t28 = tk_add_i64(t20, t25);
+							TK_TOUCH(tk_add_i64(tk_add_i64(t21, t25), (tk_i64)-8));
+							vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t28, (tk_i64)-8), TK_ALL);
+							vf64 t30 = 0x1p+00 / (0x1p+00 + (t27 * (0x1p+01 - t29)));
+							TK_STORE(f64, f64, t28, (t27 * t30), TK_ALL);
+							tk_i64 t31 = tk_add_i64(t22, t25);
+							vf64 t32 = TK_LOAD(f64, f64, t31, TK_ALL);
+							vf64 t33 = TK_LOAD(f64, f64, t26, TK_ALL);
+							vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t31, (tk_i64)-8), TK_ALL);
+							TK_TOUCH(tk_add_i64(t23, t25));
+							TK_STORE(f64, f64, t31, ((t32 + (t33 * t34)) * t30), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t35 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t36 = tk_add_i64(t17, t35);
+						TK_TOUCH(tk_add_i64(t19, t35));
+						vf64 t37 = TK_LOAD(f64, f64, t36, m);
+						tk_i64 t38 = tk_add_i64(t20, t35);
+						TK_TOUCH(tk_add_i64(tk_add_i64(t21, t35), (tk_i64)-8));
+						vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t38, (tk_i64)-8), m);
+						vf64 t40 = 0x1p+00 / (0x1p+00 + (t37 * (0x1p+01 - t39)));
+						TK_STORE(f64, f64, t38, (t37 * t40), m);
+						tk_i64 t41 = tk_add_i64(t22, t35);
+						vf64 t42 = TK_LOAD(f64, f64, t41, m);
+						vf64 t43 = TK_LOAD(f64, f64, t36, m);
+						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t41, (tk_i64)-8), m);
+						TK_TOUCH(tk_add_i64(t23, t35));
+						TK_STORE(f64, f64, t41, ((t42 + (t43 * t44)) * t40), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
@@ -1685,6 +1798,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(2, 8);
 	tk_i64 fault = 0;
 	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
 	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
 	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
 	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;
@@ -1785,6 +1899,74 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(f64, f64);
 }
 #undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t8 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t9 = tk_add_i64(i0, ahead0);
+		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(t9, t5));
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t9, t2));
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(i1, t3));
+			tk_i64 t13 = tk_add_i64(t8, tk_mul_i64(i1, t6));
+			tk_i64 t14 = tk_add_i64(i1, ahead1);
+			tk_i64 t15 = tk_add_i64(t10, tk_mul_i64(t14, t6));
+			tk_i64 t16 = tk_add_i64(t11, tk_mul_i64(t14, t3));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t17 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+						const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+						TK_WINDOW(f64, w0, t12, 0, 0, 1);
+						do {
+							TK_ADVANCE(f64, w0, t12, 0, 0, 1);
+							tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t19 = tk_add_i64(t12, t18);
+							vf64 t20 = TK_PEEK(f64, w0, t19, 0);
+							TK_TOUCH(tk_add_i64(t15, t18));
+							vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t13, t18), TK_ALL);
+							vf64 t22 = TK_PEEK(f64, w0, tk_add_i64(t19, (tk_i64)8), 1);
+							TK_TOUCH(tk_add_i64(t16, t18));
+							TK_STORE(f64, f64, t19, (t20 + (t21 * t22)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t23 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t24 = tk_add_i64(t12, t23);
+						vf64 t25 = TK_LOAD(f64, f64, t24, m);
+						TK_TOUCH(tk_add_i64(t15, t23));
+						vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t13, t23), m);
+						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t24, (tk_i64)8), m);
+						TK_TOUCH(tk_add_i64(t16, t23));
+						TK_STORE(f64, f64, t24, (t25 + (t26 * t27)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
@@ -1801,6 +1983,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
 	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
 	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
 	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
 	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;
@@ -1911,6 +2094,94 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
+	tk_i64 t1 = TK_ORIGIN(2, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t11 = tk_add_i64(i0, ahead0);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t14 = tk_add_i64(t4, tk_mul_i64(t11, t5));
+		tk_i64 t15 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		tk_i64 t16 = tk_add_i64(t7, tk_mul_i64(t11, t8));
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t17 = tk_add_i64(t10, tk_mul_i64(i1, t3));
+			tk_i64 t18 = tk_add_i64(i1, ahead1);
+			tk_i64 t19 = tk_add_i64(t12, tk_mul_i64(t18, t3));
+			tk_i64 t20 = tk_add_i64(i1, (tk_i64)-1);
+			tk_i64 t21 = tk_add_i64(t13, tk_mul_i64(t20, t6));
+			tk_i64 t22 = tk_add_i64(t14, tk_mul_i64(tk_add_i64(t18, (tk_i64)-1), t6));
+			tk_i64 t23 = tk_add_i64(t13, tk_mul_i64(i1, t6));
+			tk_i64 t24 = tk_add_i64(t15, tk_mul_i64(i1, t9));
+			tk_i64 t25 = tk_add_i64(t15, tk_mul_i64(t20, t9));
+			tk_i64 t26 = tk_add_i64(t16, tk_mul_i64(t18, t9));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t27 = TK_HEAD(tk_add_i64(t23, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t27 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t28 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t29 = tk_add_i64(t17, t28);
+							TK_TOUCH(tk_add_i64(t19, t28));
+							vf64 t30 = TK_LOAD(f64, f64, t29, TK_ALL);
+							TK_TOUCH(tk_add_i64(t22, t28));
+							vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t21, t28), TK_ALL);
+							vf64 t32 = 0x1p+00 / (0x1p+00 + (t30 * (0x1p+01 - t31)));
+							TK_STORE(f64, f64, tk_add_i64(t23, t28), (t30 * t32), TK_ALL);
+							tk_i64 t33 = tk_add_i64(t24, t28);
+							vf64 t34 = TK_LOAD(f64, f64, t33, TK_ALL);
+							vf64 t35 = TK_LOAD(f64, f64, t29, TK_ALL);
+							vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t25, t28), TK_ALL);
+							TK_TOUCH(tk_add_i64(t26, t28));
+							TK_STORE(f64, f64, t33, ((t34 + (t35 * t36)) * t32), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t37 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t38 = tk_add_i64(t17, t37);
+						TK_TOUCH(tk_add_i64(t19, t37));
+						vf64 t39 = TK_LOAD(f64, f64, t38, m);
+						TK_TOUCH(tk_add_i64(t22, t37));
+						vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t21, t37), m);
+						vf64 t41 = 0x1p+00 / (0x1p+00 + (t39 * (0x1p+01 - t40)));
+						TK_STORE(f64, f64, tk_add_i64(t23, t37), (t39 * t41), m);
+						tk_i64 t42 = tk_add_i64(t24, t37);
+						vf64 t43 = TK_LOAD(f64, f64, t42, m);
+						vf64 t44 = TK_LOAD(f64, f64, t38, m);
+						vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t25, t37), m);
+						TK_TOUCH(tk_add_i64(t26, t37));
+						TK_STORE(f64, f64, t42, ((t43 + (t44 * t45)) * t41), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
@@ -1935,6 +2206,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(2, 8);
 	tk_i64 fault = 0;
 	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
 	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
 	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
 	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;
@@ -2034,6 +2306,73 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(f64, f64);
 }
 #undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t8 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t9 = tk_add_i64(i0, ahead0);
+		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(t9, t5));
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(t9, t2));
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(i1, t3));
+			tk_i64 t13 = tk_add_i64(t8, tk_mul_i64(i1, t6));
+			tk_i64 t14 = tk_add_i64(i1, ahead1);
+			tk_i64 t15 = tk_add_i64(t10, tk_mul_i64(t14, t6));
+			tk_i64 t16 = tk_add_i64(t7, tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3));
+			tk_i64 t17 = tk_add_i64(t11, tk_mul_i64(t14, t3));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t18 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t20 = tk_add_i64(t12, t19);
+							vf64 t21 = TK_LOAD(f64, f64, t20, TK_ALL);
+							TK_TOUCH(tk_add_i64(t15, t19));
+							vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t13, t19), TK_ALL);
+							vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t16, t19), TK_ALL);
+							TK_TOUCH(tk_add_i64(t17, t19));
+							TK_STORE(f64, f64, t20, (t21 + (t22 * t23)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t24 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t25 = tk_add_i64(t12, t24);
+						vf64 t26 = TK_LOAD(f64, f64, t25, m);
+						TK_TOUCH(tk_add_i64(t15, t24));
+						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t13, t24), m);
+						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t16, t24), m);
+						TK_TOUCH(tk_add_i64(t17, t24));
+						TK_STORE(f64, f64, t25, (t26 + (t27 * t28)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
@@ -2050,6 +2389,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
 	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
 	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
 	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
 	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;
@@ -2272,6 +2612,98 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
+	tk_i64 t1 = TK_ORIGIN(2, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[2].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t11 = tk_add_i64(i0, ahead0);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(i0, (tk_i64)-1);
+		tk_i64 t14 = tk_add_i64(t4, tk_mul_i64(t13, t5));
+		tk_i64 t15 = tk_add_i64(t4, tk_mul_i64(tk_add_i64(t11, (tk_i64)-1), t5));
+		tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t17 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		tk_i64 t18 = tk_add_i64(t7, tk_mul_i64(t13, t8));
+		tk_i64 t19 = tk_add_i64(t7, tk_mul_i64(t11, t8));
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t20 = tk_add_i64(t10, tk_mul_i64(i1, t3));
+			tk_i64 t21 = tk_add_i64(i1, ahead1);
+			tk_i64 t22 = tk_add_i64(t12, tk_mul_i64(t21, t3));
+			tk_i64 t23 = tk_mul_i64(i1, t6);
+			tk_i64 t24 = tk_add_i64(t14, t23);
+			tk_i64 t25 = tk_add_i64(t15, tk_mul_i64(t21, t6));
+			tk_i64 t26 = tk_add_i64(t16, t23);
+			tk_i64 t27 = tk_mul_i64(i1, t9);
+			tk_i64 t28 = tk_add_i64(t17, t27);
+			tk_i64 t29 = tk_add_i64(t18, t27);
+			tk_i64 t30 = tk_add_i64(t19, tk_mul_i64(t21, t9));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t31 = TK_HEAD(tk_add_i64(t26, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t31 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t32 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t33 = tk_add_i64(t20, t32);
+							TK_TOUCH(tk_add_i64(t22, t32));
+							vf64 t34 = TK_LOAD(f64, f64, t33, TK_ALL);
+							TK_TOUCH(tk_add_i64(t25, t32));
+							vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t24, t32), TK_ALL);
+							vf64 t36 = 0x1p+00 / (0x1p+00 + (t34 * (0x1p+01 - t35)));
+							TK_STORE(f64, f64, tk_add_i64(t26, t32), (t34 * t36), TK_ALL);
+							tk_i64 t37 = tk_add_i64(t28, t32);
+							vf64 t38 = TK_LOAD(f64, f64, t37, TK_ALL);
+							vf64 t39 = TK_LOAD(f64, f64, t33, TK_ALL);
+							vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t29, t32), TK_ALL);
+							TK_TOUCH(tk_add_i64(t30, t32));
+							TK_STORE(f64, f64, t37, ((t38 + (t39 * t40)) * t36), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t41 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t42 = tk_add_i64(t20, t41);
+						TK_TOUCH(tk_add_i64(t22, t41));
+						vf64 t43 = TK_LOAD(f64, f64, t42, m);
+						TK_TOUCH(tk_add_i64(t25, t41));
+						vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t24, t41), m);
+						vf64 t45 = 0x1p+00 / (0x1p+00 + (t43 * (0x1p+01 - t44)));
+						TK_STORE(f64, f64, tk_add_i64(t26, t41), (t43 * t45), m);
+						tk_i64 t46 = tk_add_i64(t28, t41);
+						vf64 t47 = TK_LOAD(f64, f64, t46, m);
+						vf64 t48 = TK_LOAD(f64, f64, t42, m);
+						vf64 t49 = TK_LOAD(f64, f64, tk_add_i64(t29, t41), m);
+						TK_TOUCH(tk_add_i64(t30, t41));
+						TK_STORE(f64, f64, t46, ((t47 + (t48 * t49)) * t45), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
@@ -2296,6 +2728,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(2, 8);
 	tk_i64 fault = 0;
 	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
 	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
 	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
 	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;
@@ -2397,6 +2830,75 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(f64, f64);
 }
 #undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t8 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t9 = tk_add_i64(i0, ahead0);
+		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(t9, t5));
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t9, t2));
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t13 = tk_mul_i64(i1, t3);
+			tk_i64 t14 = tk_add_i64(t7, t13);
+			tk_i64 t15 = tk_add_i64(t8, tk_mul_i64(i1, t6));
+			tk_i64 t16 = tk_add_i64(i1, ahead1);
+			tk_i64 t17 = tk_add_i64(t10, tk_mul_i64(t16, t6));
+			tk_i64 t18 = tk_add_i64(t11, t13);
+			tk_i64 t19 = tk_add_i64(t12, tk_mul_i64(t16, t3));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t20 = TK_HEAD(tk_add_i64(t14, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t20 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t21 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t22 = tk_add_i64(t14, t21);
+							vf64 t23 = TK_LOAD(f64, f64, t22, TK_ALL);
+							TK_TOUCH(tk_add_i64(t17, t21));
+							vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t15, t21), TK_ALL);
+							vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t18, t21), TK_ALL);
+							TK_TOUCH(tk_add_i64(t19, t21));
+							TK_STORE(f64, f64, t22, (t23 + (t24 * t25)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t27 = tk_add_i64(t14, t26);
+						vf64 t28 = TK_LOAD(f64, f64, t27, m);
+						TK_TOUCH(tk_add_i64(t17, t26));
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t15, t26), m);
+						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t18, t26), m);
+						TK_TOUCH(tk_add_i64(t19, t26));
+						TK_STORE(f64, f64, t27, (t28 + (t29 * t30)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
@@ -2413,6 +2915,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
 	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
 	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
 	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
 	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_ac318524340a593a_base[];
+extern void *const troika_a12c29712ce3217a_base[];
 #ifdef __x86_64__
-extern void *const troika_ac318524340a593a_avx2[], *const troika_ac318524340a593a_avx512[];
+extern void *const troika_a12c29712ce3217a_avx2[], *const troika_a12c29712ce3217a_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_ac318524340a593a_avx512 : troika_ac318524340a593a_avx2)[i];
+	if (isa) return (isa == 2 ? troika_a12c29712ce3217a_avx512 : troika_a12c29712ce3217a_avx2)[i];
 #endif
-	return troika_ac318524340a593a_base[i];
+	return troika_a12c29712ce3217a_base[i];
 }
 */
 import "C"

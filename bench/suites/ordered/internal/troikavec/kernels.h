@@ -57,6 +57,60 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(f64, f64);
 }
 #undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, ahead0), t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t7 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t5, 0, 1, 1);
+					do {
+						TK_ADVANCE(f64, w0, t5, 0, 1, 1);
+						tk_i64 t8 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, t8), TK_ALL);
+						vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t4, t8), TK_ALL);
+						tk_i64 t11 = tk_add_i64(t5, t8);
+						vf64 t12 = TK_PEEK(f64, w0, tk_add_i64(t11, (tk_i64)-8), -1);
+						vf64 t13 = TK_PEEK(f64, w0, tk_add_i64(t11, (tk_i64)8), 1);
+						TK_TOUCH(tk_add_i64(t6, t8));
+						TK_STORE(f64, f64, t11, (0x1p-02 * (((t9 + t10) + t12) + t13)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t3, t14), m);
+					vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t4, t14), m);
+					tk_i64 t17 = tk_add_i64(t5, t14);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)-8), m);
+					vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)8), m);
+					TK_TOUCH(tk_add_i64(t6, t14));
+					TK_STORE(f64, f64, t17, (0x1p-02 * (((t15 + t16) + t18) + t19)), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
 #define TK_LEN_0(axis) views[0].len[axis]
 typedef tk_f64 TK_NAME(elem_0);
@@ -69,6 +123,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
 	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
 	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
 	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
 	const tk_i64 width = hi1 - lo1;
@@ -167,6 +222,70 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(i32, i32);
 }
 #undef TK_WIDTH
+#define TK_WIDTH 4
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(1, 1);
+	tk_i64 t2 = TK_ORIGIN(2, 1);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t5 = tk_add_i64(tk_add_i64(t1, i0), (tk_i64)-1);
+		tk_i64 t6 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t4));
+		tk_i64 t7 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(tk_add_i64(i0, ahead0), (tk_i64)-1), t4));
+		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(i32, w0, t6, 0, 1, 0);
+					do {
+						TK_ADVANCE(i32, w0, t6, 0, 1, 0);
+						tk_i32 t10 = *(const tk_u8 *)t5;
+						vi32 t11 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t2, x), (tk_i64)-1), TK_ALL);
+						vi32 t12 = TK_SELECT(i32, TK_COMPARE(i32, eq, t11, TK_SPLAT(i32, t10)), TK_SPLAT(i32, 2), TK_SPLAT(i32, (tk_i32)-1));
+						tk_i64 t13 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t14 = tk_add_i64(t6, t13);
+						TK_TOUCH(tk_add_i64(tk_add_i64(t7, t13), (tk_i64)-4));
+						vi32 t15 = TK_PEEK(i32, w0, tk_add_i64(t14, (tk_i64)-4), -1);
+						vi32 t16 = TK_PEEK(i32, w0, t14, 0);
+						tk_i64 t17 = tk_add_i64(t8, t13);
+						vi32 t18 = TK_LOAD(i32, i32, tk_add_i64(t17, (tk_i64)-4), TK_ALL);
+						vi32 t19 = TK_MAX(i32, TK_MAX(i32, TK_MAX(i32, (t15 + t12), TK_SPLAT(i32, 0)), (t16 + TK_SPLAT(i32, (tk_i32)-1))), (t18 + TK_SPLAT(i32, (tk_i32)-1)));
+						TK_STORE(i32, i32, t17, t19, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i32 t20 = *(const tk_u8 *)t5;
+					vi32 t21 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t2, x), (tk_i64)-1), m);
+					vi32 t22 = TK_SELECT(i32, TK_COMPARE(i32, eq, t21, TK_SPLAT(i32, t20)), TK_SPLAT(i32, 2), TK_SPLAT(i32, (tk_i32)-1));
+					tk_i64 t23 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t24 = tk_add_i64(t6, t23);
+					TK_TOUCH(tk_add_i64(tk_add_i64(t7, t23), (tk_i64)-4));
+					vi32 t25 = TK_LOAD(i32, i32, tk_add_i64(t24, (tk_i64)-4), m);
+					vi32 t26 = TK_LOAD(i32, i32, t24, m);
+					tk_i64 t27 = tk_add_i64(t8, t23);
+					vi32 t28 = TK_LOAD(i32, i32, tk_add_i64(t27, (tk_i64)-4), m);
+					vi32 t29 = TK_MAX(i32, TK_MAX(i32, TK_MAX(i32, (t25 + t22), TK_SPLAT(i32, 0)), (t26 + TK_SPLAT(i32, (tk_i32)-1))), (t28 + TK_SPLAT(i32, (tk_i32)-1)));
+					TK_STORE(i32, i32, t27, t29, m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0) TK_ELEM(1, 1, (i0))
@@ -192,6 +311,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(2, 1);
 	tk_i64 fault = 0;
 	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
 	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
 	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
 	const tk_i64 width = hi1 - lo1;

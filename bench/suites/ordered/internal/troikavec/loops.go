@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_89392c71ae73b85e_base[];
+extern void *const troika_434632a9539c20bc_base[];
 #ifdef __x86_64__
-extern void *const troika_89392c71ae73b85e_avx2[], *const troika_89392c71ae73b85e_avx512[];
+extern void *const troika_434632a9539c20bc_avx2[], *const troika_434632a9539c20bc_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_89392c71ae73b85e_avx512 : troika_89392c71ae73b85e_avx2)[i];
+	if (isa) return (isa == 2 ? troika_434632a9539c20bc_avx512 : troika_434632a9539c20bc_avx2)[i];
 #endif
-	return troika_89392c71ae73b85e_base[i];
+	return troika_434632a9539c20bc_base[i];
 }
 */
 import "C"

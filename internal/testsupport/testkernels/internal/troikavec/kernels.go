@@ -59,6 +59,8 @@ var Kernels = []*abi.Kernel{
 	&kernel36,
 	&kernel37,
 	&kernel38,
+	&kernel39,
+	&kernel40,
 }
 
 var kernel0 = abi.Kernel{
@@ -3411,6 +3413,259 @@ func run38InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
+var kernel39 = abi.Kernel{
+	Name:        "Pull2",
+	Hash:        "55c9d38bf3ffbccf8479e3517d3189fd",
+	Rank:        2,
+	ScalarBytes: 48,
+	Needs:       1,
+	Cost:        9,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "v", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	InOrder: &abi.InOrder{Go: run39InOrder, Scalar: abi.SelectLoops(Loops(39), true)},
+	Sites: []abi.Site{
+		{Pos: "sheets.go:7", What: "index out of range in u[y][x]"},
+		{Pos: "sheets.go:7", What: "index out of range in u[y+d.Y0][x+d.X0]"},
+		{Pos: "sheets.go:7", What: "index out of range in v[y+d.Y1][x+d.X1]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin39,
+	Go:        run39,
+	Vector:    abi.SelectLoops(Loops(39), false),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+	tk_i64 v1 = tk_add_i64(i1, (tk_i64)(TK_WORD(2)));
+	tk_i64 v2 = tk_add_i64(i0, (tk_i64)(TK_WORD(4)));
+	tk_i64 v3 = tk_add_i64(i1, (tk_i64)(TK_WORD(5)));
+	TK_AT_0(i0, i1) = ((tk_mul_f64(TK_AT_0(i0, i1), 0x1p-02) + tk_mul_f64(TK_AT_0(v0, v1), 0x1p-01)) - tk_mul_f64(TK_AT_1(v2, v3), 0x1.8p-02));
+}
+`,
+}
+
+func run39(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			v_0 := i0 + p8
+			v_2 := i0 + p32
+			at2 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			row3 := offset0 + v_0*stride0x0
+			row4 := offset1 + v_2*stride1x0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := i1 + p16
+				v_3 := i1 + p40
+				*(*float64)(unsafe.Add(at2, j*8)) = float64(float64(float64(*(*float64)(unsafe.Add(at2, j*8))*0.25)+float64(*(*float64)(unsafe.Add(data0, (row3+v_1)*8))*0.5)) - float64(*(*float64)(unsafe.Add(data1, (row4+v_3)*8))*0.375))
+			}
+		}
+	}
+}
+
+func run39InOrder(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			v_0 := i0 + p8
+			v_2 := i0 + p32
+			at2 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			row3 := offset0 + v_0*stride0x0
+			row4 := offset1 + v_2*stride1x0
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := i1 + p16
+				v_3 := i1 + p40
+				*(*float64)(unsafe.Add(at2, j*8)) = float64(float64(float64(*(*float64)(unsafe.Add(at2, j*8))*0.25)+float64(*(*float64)(unsafe.Add(data0, (row3+v_1)*8))*0.5)) - float64(*(*float64)(unsafe.Add(data1, (row4+v_3)*8))*0.375))
+			}
+		}
+	}
+}
+
+var kernel40 = abi.Kernel{
+	Name:        "Pull3",
+	Hash:        "0d4591af158479c165ee60788936b18d",
+	Rank:        3,
+	ScalarBytes: 48,
+	Needs:       1,
+	Cost:        9,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "v", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+	},
+	InOrder: &abi.InOrder{Go: run40InOrder, Scalar: abi.SelectLoops(Loops(40), true)},
+	Sites: []abi.Site{
+		{Pos: "sheets.go:14", What: "index out of range in u[z][y][x]"},
+		{Pos: "sheets.go:14", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
+		{Pos: "sheets.go:14", What: "index out of range in v[z+d.Z1][y+d.Y1][x+d.X1]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin40,
+	Go:        run40,
+	Vector:    abi.SelectLoops(Loops(40), false),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i64 v0 = tk_add_i64(i0, (tk_i64)(TK_WORD(0)));
+	tk_i64 v1 = tk_add_i64(i1, (tk_i64)(TK_WORD(1)));
+	tk_i64 v2 = tk_add_i64(i2, (tk_i64)(TK_WORD(2)));
+	tk_i64 v3 = tk_add_i64(i0, (tk_i64)(TK_WORD(3)));
+	tk_i64 v4 = tk_add_i64(i1, (tk_i64)(TK_WORD(4)));
+	tk_i64 v5 = tk_add_i64(i2, (tk_i64)(TK_WORD(5)));
+	TK_AT_0(i0, i1, i2) = ((tk_mul_f64(TK_AT_0(i0, i1, i2), 0x1p-02) + tk_mul_f64(TK_AT_0(v0, v1, v2), 0x1p-01)) - tk_mul_f64(TK_AT_1(v3, v4, v5), 0x1.8p-02));
+}
+`,
+}
+
+func run40(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				v_0 := i0 + p0
+				v_1 := i1 + p8
+				v_3 := i0 + p24
+				v_4 := i1 + p32
+				at4 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+				row5 := offset0 + v_0*stride0x0 + v_1*stride0x1
+				row6 := offset1 + v_3*stride1x0 + v_4*stride1x1
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					v_2 := i2 + p16
+					v_5 := i2 + p40
+					*(*float64)(unsafe.Add(at4, j*8)) = float64(float64(float64(*(*float64)(unsafe.Add(at4, j*8))*0.25)+float64(*(*float64)(unsafe.Add(data0, (row5+v_2)*8))*0.5)) - float64(*(*float64)(unsafe.Add(data1, (row6+v_5)*8))*0.375))
+				}
+			}
+		}
+	}
+}
+
+func run40InOrder(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		for turn := range s.Hi[1] - s.Lo[1] {
+			i1 := s.Nth(1, turn)
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				v_0 := i0 + p0
+				v_1 := i1 + p8
+				v_3 := i0 + p24
+				v_4 := i1 + p32
+				at4 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+				row5 := offset0 + v_0*stride0x0 + v_1*stride0x1
+				row6 := offset1 + v_3*stride1x0 + v_4*stride1x1
+				j, n := 0, hi-lo
+				if s.Walk.Reverse>>2&1 != 0 {
+					j, step = (n-1)&-step, -step
+				}
+				for ; uint(j) < uint(n); j += step {
+					i2 := lo + j
+					_ = i2
+					v_2 := i2 + p16
+					v_5 := i2 + p40
+					*(*float64)(unsafe.Add(at4, j*8)) = float64(float64(float64(*(*float64)(unsafe.Add(at4, j*8))*0.25)+float64(*(*float64)(unsafe.Add(data0, (row5+v_2)*8))*0.5)) - float64(*(*float64)(unsafe.Add(data1, (row6+v_5)*8))*0.375))
+				}
+			}
+		}
+	}
+}
+
 var origin0 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
@@ -4659,4 +4914,94 @@ func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	v_7 := sum_0
 	result_8 := v_7
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_8))
+}
+
+var origin39 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Pull2", Digest: "08b18951eb84ab7d"},
+		{Name: "Offsets", Digest: "175b893b7c28c2e7"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 48,
+	Forms:       []abi.Form{{}},
+	Point:       point39,
+}
+
+func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	len1x0 := views[1].Len[0]
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := i0 + p8
+	probe.Bounds(v_0, len0x0)
+	v_1 := i1 + p16
+	probe.Bounds(v_1, len0x1)
+	v_2 := i0 + p32
+	probe.Bounds(v_2, len1x0)
+	v_3 := i1 + p40
+	probe.Bounds(v_3, len1x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0)), 0.375))
+}
+
+var origin40 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Pull3", Digest: "eaa7724add485f06"},
+		{Name: "Offsets", Digest: "175b893b7c28c2e7"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 48,
+	Forms:       []abi.Form{{}},
+	Point:       point40,
+}
+
+func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	len1x0 := views[1].Len[0]
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	len1x1 := views[1].Len[1]
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	len1x2 := views[1].Len[2]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	v_0 := i0 + p0
+	probe.Bounds(v_0, len0x0)
+	v_1 := i1 + p8
+	probe.Bounds(v_1, len0x1)
+	v_2 := i2 + p16
+	probe.Bounds(v_2, len0x2)
+	v_3 := i0 + p24
+	probe.Bounds(v_3, len1x0)
+	v_4 := i1 + p32
+	probe.Bounds(v_4, len1x1)
+	v_5 := i2 + p40
+	probe.Bounds(v_5, len1x2)
+	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, i2, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, v_2, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_3, v_4, v_5, 0, 0)), 0.375))
 }

@@ -3818,6 +3818,382 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_2
 #undef TK_NAME
 
+/* Pull2 */
+#define TK_NAME(x) k39_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	TK_LATE(f64);
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = TK_PARAM(i64, 32);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t5 = tk_mul_i64(TK_PARAM(i64, 16), (tk_i64)8);
+	tk_i64 t6 = TK_ORIGIN(1, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t8 = tk_mul_i64(TK_PARAM(i64, 40), (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t10 = tk_add_i64(t5, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t1), t4)));
+		tk_i64 t11 = tk_add_i64(t8, tk_add_i64(t6, tk_mul_i64(tk_add_i64(i0, t2), t7)));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t12 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			if (!head) head = tk_min_i64(end - x, TK_N);
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && end - x - 1 >= TK_N) {
+					const tk_i64 stop = x + ((end - x - 1) & -TK_N);
+					const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0));
+					do {
+						tk_i64 t13 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t14 = tk_add_i64(t9, t13);
+						vf64 t15 = TK_LOAD(f64, f64, t14, TK_ALL);
+						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t10, t13), TK_ALL);
+						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t11, t13), TK_ALL);
+						TK_STORE_LATE(f64, f64, t14, (((t15 * 0x1p-02) + (t16 * 0x1p-01)) - (t17 * 0x1.8p-02)), m);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t19 = tk_add_i64(t9, t18);
+					vf64 t20 = TK_LOAD(f64, f64, t19, m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t10, t18), m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t11, t18), m);
+					TK_STORE_LATE(f64, f64, t19, (((t20 * 0x1p-02) + (t21 * 0x1p-01)) - (t22 * 0x1.8p-02)), m);
+				}
+			}
+		} while (x < hi);
+	}
+	TK_FLUSH(f64, f64);
+}
+#undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = TK_PARAM(i64, 32);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t5 = tk_mul_i64(TK_PARAM(i64, 16), (tk_i64)8);
+	tk_i64 t6 = TK_ORIGIN(1, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t8 = tk_mul_i64(TK_PARAM(i64, 40), (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t10 = tk_add_i64(t5, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t1), t4)));
+		tk_i64 t11 = tk_add_i64(t8, tk_add_i64(t6, tk_mul_i64(tk_add_i64(i0, t2), t7)));
+		tk_i64 t12 = tk_add_i64(i0, ahead0);
+		tk_i64 t13 = tk_add_i64(t8, tk_add_i64(t6, tk_mul_i64(tk_add_i64(t12, t2), t7)));
+		tk_i64 t14 = tk_add_i64(t3, tk_mul_i64(t12, t4));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t15 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t17 = tk_add_i64(t9, t16);
+						vf64 t18 = TK_LOAD(f64, f64, t17, TK_ALL);
+						vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t10, t16), TK_ALL);
+						TK_TOUCH(tk_add_i64(t13, t16));
+						vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t11, t16), TK_ALL);
+						TK_TOUCH(tk_add_i64(t14, t16));
+						TK_STORE(f64, f64, t17, (((t18 * 0x1p-02) + (t19 * 0x1p-01)) - (t20 * 0x1.8p-02)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t21 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t22 = tk_add_i64(t9, t21);
+					vf64 t23 = TK_LOAD(f64, f64, t22, m);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t10, t21), m);
+					TK_TOUCH(tk_add_i64(t13, t21));
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t11, t21), m);
+					TK_TOUCH(tk_add_i64(t14, t21));
+					TK_STORE(f64, f64, t22, (((t23 * 0x1p-02) + (t24 * 0x1p-01)) - (t25 * 0x1.8p-02)), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 8));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 16));
+	tk_i64 v2 = tk_add_i64(i0, TK_PARAM(i64, 32));
+	tk_i64 v3 = tk_add_i64(i1, TK_PARAM(i64, 40));
+	TK_AT_0(i0, i1) = ((tk_mul_f64(TK_AT_0(i0, i1), 0x1p-02) + tk_mul_f64(TK_AT_0(v0, v1), 0x1p-01)) - tk_mul_f64(TK_AT_1(v2, v3), 0x1.8p-02));
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(48);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+		group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0;
+				const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+			if (after) break;
+			const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* Pull3 */
+#define TK_NAME(x) k40_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	TK_LATE(f64);
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_i64 t2 = TK_PARAM(i64, 8);
+	tk_i64 t3 = TK_PARAM(i64, 24);
+	tk_i64 t4 = TK_PARAM(i64, 32);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t8 = tk_mul_i64(TK_PARAM(i64, 16), (tk_i64)8);
+	tk_i64 t9 = TK_ORIGIN(1, 8);
+	tk_i64 t10 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t11 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t12 = tk_mul_i64(TK_PARAM(i64, 40), (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t13 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 t14 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(i0, t1), t6));
+		tk_i64 t15 = tk_add_i64(t9, tk_mul_i64(tk_add_i64(i0, t3), t10));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t16 = tk_add_i64(t13, tk_mul_i64(i1, t7));
+			tk_i64 t17 = tk_add_i64(t8, tk_add_i64(t14, tk_mul_i64(tk_add_i64(i1, t2), t7)));
+			tk_i64 t18 = tk_add_i64(t12, tk_add_i64(t15, tk_mul_i64(tk_add_i64(i1, t4), t11)));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t19 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t19 : 0;
+				if (!head) head = tk_min_i64(end - x, TK_N);
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && end - x - 1 >= TK_N) {
+						const tk_i64 stop = x + ((end - x - 1) & -TK_N);
+						const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0 + i1));
+						do {
+							tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t21 = tk_add_i64(t16, t20);
+							vf64 t22 = TK_LOAD(f64, f64, t21, TK_ALL);
+							vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t17, t20), TK_ALL);
+							vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t18, t20), TK_ALL);
+							TK_STORE_LATE(f64, f64, t21, (((t22 * 0x1p-02) + (t23 * 0x1p-01)) - (t24 * 0x1.8p-02)), m);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t26 = tk_add_i64(t16, t25);
+						vf64 t27 = TK_LOAD(f64, f64, t26, m);
+						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t17, t25), m);
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t18, t25), m);
+						TK_STORE_LATE(f64, f64, t26, (((t27 * 0x1p-02) + (t28 * 0x1p-01)) - (t29 * 0x1.8p-02)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+	TK_FLUSH(f64, f64);
+}
+#undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_i64 t2 = TK_PARAM(i64, 8);
+	tk_i64 t3 = TK_PARAM(i64, 24);
+	tk_i64 t4 = TK_PARAM(i64, 32);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t7 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t8 = tk_mul_i64(TK_PARAM(i64, 16), (tk_i64)8);
+	tk_i64 t9 = TK_ORIGIN(1, 8);
+	tk_i64 t10 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t11 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)8);
+	tk_i64 t12 = tk_mul_i64(TK_PARAM(i64, 40), (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t13 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 t14 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(i0, t1), t6));
+		tk_i64 t15 = tk_add_i64(t9, tk_mul_i64(tk_add_i64(i0, t3), t10));
+		tk_i64 t16 = tk_add_i64(i0, ahead0);
+		tk_i64 t17 = tk_add_i64(t9, tk_mul_i64(tk_add_i64(t16, t3), t10));
+		tk_i64 t18 = tk_add_i64(t5, tk_mul_i64(t16, t6));
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t19 = tk_add_i64(t13, tk_mul_i64(i1, t7));
+			tk_i64 t20 = tk_add_i64(t8, tk_add_i64(t14, tk_mul_i64(tk_add_i64(i1, t2), t7)));
+			tk_i64 t21 = tk_add_i64(t12, tk_add_i64(t15, tk_mul_i64(tk_add_i64(i1, t4), t11)));
+			tk_i64 t22 = tk_add_i64(i1, ahead1);
+			tk_i64 t23 = tk_add_i64(t12, tk_add_i64(t17, tk_mul_i64(tk_add_i64(t22, t4), t11)));
+			tk_i64 t24 = tk_add_i64(t18, tk_mul_i64(t22, t7));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t25 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t25 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t26 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t27 = tk_add_i64(t19, t26);
+							vf64 t28 = TK_LOAD(f64, f64, t27, TK_ALL);
+							vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t20, t26), TK_ALL);
+							TK_TOUCH(tk_add_i64(t23, t26));
+							vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t21, t26), TK_ALL);
+							TK_TOUCH(tk_add_i64(t24, t26));
+							TK_STORE(f64, f64, t27, (((t28 * 0x1p-02) + (t29 * 0x1p-01)) - (t30 * 0x1.8p-02)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t31 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t32 = tk_add_i64(t19, t31);
+						vf64 t33 = TK_LOAD(f64, f64, t32, m);
+						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t20, t31), m);
+						TK_TOUCH(tk_add_i64(t23, t31));
+						vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t21, t31), m);
+						TK_TOUCH(tk_add_i64(t24, t31));
+						TK_STORE(f64, f64, t32, (((t33 * 0x1p-02) + (t34 * 0x1p-01)) - (t35 * 0x1.8p-02)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 0));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 8));
+	tk_i64 v2 = tk_add_i64(i2, TK_PARAM(i64, 16));
+	tk_i64 v3 = tk_add_i64(i0, TK_PARAM(i64, 24));
+	tk_i64 v4 = tk_add_i64(i1, TK_PARAM(i64, 32));
+	tk_i64 v5 = tk_add_i64(i2, TK_PARAM(i64, 40));
+	TK_AT_0(i0, i1, i2) = ((tk_mul_f64(TK_AT_0(i0, i1, i2), 0x1p-02) + tk_mul_f64(TK_AT_0(v0, v1, v2), 0x1p-01)) - tk_mul_f64(TK_AT_1(v3, v4, v5), 0x1.8p-02));
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(48);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;
+	const tk_i64 width = hi2 - lo2;
+	for (tk_i64 left = hi0 - lo0, i0 = first0; left; left--, i0 += step0) {
+		for (tk_i64 r = 0, group; r < hi1 - lo1; r += group) {
+			tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+			group = walk.interleave && !checker && hi1 - lo1 - r >= 4 && begin < end ? 4 : 1;
+			if (group == 1) begin = end = walk.to;
+			for (int after = 0; after < 2; after++) {
+				for (tk_i64 q = r; q < r + group; q++) {
+					const tk_i64 i1 = first1 + q * step1;
+					const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+					for (tk_i64 left = stop - n, i2 = first2 + n * step2; left > 0; left--, i2 += step2) {
+						if (TK_RARELY(checker) && (((tk_u64)i2 + i0 + i1 + checker) & 1) == 0) continue;
+						TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+						if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					}
+				}
+				if (after) break;
+				const tk_i64 back = walk.lag * step2;
+				for (tk_i64 left = end - begin, x = first2 + (begin - r * walk.lag) * step2; left; left--, x += step2) {
+					TK_UNROLL for (int q = 0; q < 4; q++) {
+						const tk_i64 i1 = first1 + (r + q) * step1, i2 = x - q * back;
+						TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+						if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					}
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
 /* Two packages with the same kernels may share one table. */
 #ifndef _WIN32
 __attribute__((weak))
@@ -3890,4 +4266,8 @@ const tk_loop TK_LOOPS[] = {
 	k38_scalar,
 	k38_plain,
 	k38_in_order,
+	k39_plain,
+	k39_in_order,
+	k40_plain,
+	k40_in_order,
 	0};

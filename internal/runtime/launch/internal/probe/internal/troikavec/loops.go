@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_fbe6a763b881b2d5_base[];
+extern void *const troika_b46f6f78442289ba_base[];
 #ifdef __x86_64__
-extern void *const troika_fbe6a763b881b2d5_avx2[], *const troika_fbe6a763b881b2d5_avx512[];
+extern void *const troika_b46f6f78442289ba_avx2[], *const troika_b46f6f78442289ba_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_fbe6a763b881b2d5_avx512 : troika_fbe6a763b881b2d5_avx2)[i];
+	if (isa) return (isa == 2 ? troika_b46f6f78442289ba_avx512 : troika_b46f6f78442289ba_avx2)[i];
 #endif
-	return troika_fbe6a763b881b2d5_base[i];
+	return troika_b46f6f78442289ba_base[i];
 }
 */
 import "C"
