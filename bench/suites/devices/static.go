@@ -52,7 +52,7 @@ var statics = []static{
 	{name: "lbm", work: workload.LBM, tiny: 32, targets: fuses},
 	{name: "nbody", work: workload.NBody, twin: nbodyTwin, wide: workload.NBody.Size, tiny: 32, targets: spreads},
 	{name: "matmul", work: workload.MatMul, wide: 256, tiny: 16, targets: mostlyMultiplies},
-	{name: "two-gpus", work: workload.Heat, devices: "cuda=1", tiny: 128, targets: copiesBetweenPeers},
+	{name: "two-gpus", work: workload.Heat, devices: "cuda=1", params: "fused_steps=0", tiny: 128, targets: copiesBetweenPeers},
 }
 
 func staticCases() (cases []harness.Case) {
