@@ -39,7 +39,7 @@ type counts struct {
 
 var statics = []static{
 	{name: "dot", work: workload.Dot, wide: 250_000, tiny: 1000, targets: fillsTheGPU},
-	{name: "cg", work: workload.CG, wide: workload.CG.Size, tiny: 12, targets: all(fillsTheGPU, neverWaits, replays)},
+	{name: "cg", work: workload.CG, wide: workload.CG.Size, tiny: 8, targets: all(fillsTheGPU, neverWaits, replays)},
 	{name: "scan-int32", work: workload.ScanInts, wide: 1 << 20, tiny: 10_000, targets: scansInParallel},
 	{name: "scan-float64", work: workload.ScanFloats, wide: 1 << 20, tiny: 10_000, targets: scansInParallel},
 	{name: "histogram", work: workload.Histogram, wide: 1 << 20, tiny: 1000, targets: all(neverWaits, neverAllocates)},
