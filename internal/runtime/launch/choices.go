@@ -19,6 +19,12 @@ type Options struct {
 	Guess Config
 }
 
+// The values that [Choices] offers for some kernel, and 1, which fuses the calls of a step.
+var (
+	FuseSettings  = []int{0, 1, 3, 5, 7, 11}
+	ItemsSettings = []int{0, 1, 2, 4, 8, 16, 32}
+)
+
 // Choices returns what a tuner should try for a kernel on a device.
 func Choices(info device.Info, k *abi.Kernel) Options {
 	o := Options{BlockX: []int{0}, BlockY: []int{0}, Items: []int{0}, Fuse: []int{0}, Tile: []int{0}}

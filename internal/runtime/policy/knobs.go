@@ -11,6 +11,7 @@ import (
 	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/runtime/handwritten"
 	"github.com/troika/troika/internal/runtime/launch"
+	"github.com/troika/troika/internal/runtime/tune"
 	"github.com/troika/troika/param"
 )
 
@@ -191,13 +192,25 @@ func (t *Tracker) deviceKnobs(d *accelerators.Device) *knobs {
 	default:
 		options.Fuse, options.Tile, options.Guess.Fuse = nil, nil, 0
 	}
+	mostFused := slices.Max(append([]int{0}, options.Fuse...))
+	options.Fuse = t.widen("fused_steps", options.Fuse, launch.FuseSettings)
+	options.Items = t.widen("items", options.Items, launch.ItemsSettings)
 	fuse, tile := k.ordered("fused_steps", options.Guess.Fuse, options.Fuse...), k.ordered("fused_tile", 0, options.Tile...)
 	x, y := k.ordered("block_x", 0, options.BlockX...), k.ordered("block_y", 0, options.BlockY...)
 	items := k.ordered("items", 0, options.Items...)
 	k.apply = func(c *execute.Choice) {
-		c.Configs[site] = launch.Config{BlockX: x(), BlockY: y(), Items: items(), Fuse: fuse(), Tile: tile()}
+		c.Configs[site] = launch.Config{BlockX: x(), BlockY: y(), Items: items(), Fuse: min(fuse(), mostFused), Tile: tile()}
 	}
 	return k
+}
+
+// widen returns all the values that a constant may be set to if the user has set it, and
+// otherwise those worth trying. A bare name reaches every loop, whatever its kernels.
+func (t *Tracker) widen(name string, tried, all []int) []int {
+	if len(tried) > 1 && tune.Names(t.loop.Name, []string{name}) {
+		return all
+	}
+	return tried
 }
 
 // deviceKnobNames lists those of deviceKnobs and exchangeKnobs.
