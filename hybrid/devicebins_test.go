@@ -3,6 +3,7 @@ package hybrid_test
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,7 +33,7 @@ func requireAll(t *testing.T, want int32, counts *hybrid.Array[int32]) {
 	}
 }
 
-func TestACallWithBinsWaitsOnceAndAllocatesNothing(t *testing.T) {
+func TestBinsOnOneDeviceNeedNoWaitAndAllocateNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
 		asked := map[string]int{}
@@ -52,7 +53,9 @@ func TestACallWithBinsWaitsOnceAndAllocatesNothing(t *testing.T) {
 		held := sim.Held()
 		clear(asked)
 		require.NoError(t, loop.Repeat(t.Context(), steps, few, many))
-		require.Equal(t, map[string]int{"launch": calls, "download": 2 * calls, "wait": calls}, asked)
+		require.Equal(t, calls, asked["launch"])
+		require.LessOrEqual(t, asked["wait"], 2, "one round may find out how long a step is")
+		require.Zero(t, asked["download"]+asked["alloc"])
 		require.Equal(t, held, sim.Held())
 		requireAll(t, 10*(1+steps), fewCounts)
 		requireAll(t, 10*(1+steps), manyCounts)
@@ -85,4 +88,92 @@ func TestBinsCountOnceWhenADeviceFails(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSplitBinsWaitOnceForEachCall(t *testing.T) {
+	asked := map[string]int{}
+	rt := open(t, "cpu=1,sim=1", &simdev.Device{Fail: func(op string) error {
+		asked[op]++
+		return nil
+	}})
+	call, counts := evenTally(t, rt, 500)
+	loop := hybrid.NewFor(rt, "tally")
+	require.NoError(t, loop.Run(t.Context(), call))
+
+	const steps = 5
+	clear(asked)
+	require.NoError(t, loop.Repeat(t.Context(), steps, call))
+	require.Equal(t, map[string]int{"launch": steps, "download": 2 * steps, "wait": steps}, asked)
+	requireAll(t, 10*(1+steps), counts)
+}
+
+// feedback is a chain whose bins are swapped and of several sizes. It returns its arrays
+// after some steps.
+func feedback(t *testing.T, rt *hybrid.Runtime, steps int, started func()) (counts []int32, sums []float64, err error) {
+	const bins, points = 37, 400
+	keys := make([]int, points)
+	for i := range keys {
+		keys[i] = i * i % bins
+	}
+	tallies := from(t, rt, make([]int32, bins))
+	a, b := from(t, rt, noise[float64](1, 2*bins), bins, 2), from(t, rt, noise[float64](2, 2*bins), bins, 2)
+	all, at, values := hybrid.Range1(0, points), from(t, rt, keys), from(t, rt, noise[float64](3, points))
+	step := []hybrid.Call{
+		k.TallyOver(all, tallies, a, at, values),
+		hybrid.Swap(a, b),
+		k.TallyOver(hybrid.Range1(0, 9), tallies, a, at, values),
+		k.TallyOver(all, zeros[int32](t, rt, 3*bins), zeros[float64](t, rt, 3*bins, 2), at, values),
+	}
+	started()
+	if err := hybrid.NewFor(rt, "feedback").Repeat(t.Context(), steps, step...); err != nil {
+		return nil, nil, err
+	}
+	return read(t, tallies), append(read(t, a), read(t, b)...), nil
+}
+
+func TestBinsHaveTheSameBitsWhereverTheyAreSettled(t *testing.T) {
+	const steps = 21
+	wantCounts, wantSums, err := feedback(t, open(t, "cpu"), steps, func() {})
+	require.NoError(t, err)
+	everywhere(t, func(t *testing.T, rt *hybrid.Runtime) {
+		counts, sums, err := feedback(t, rt, steps, func() {})
+		require.NoError(t, err)
+		same(t, wantCounts, counts)
+		same(t, wantSums, sums)
+	})
+}
+
+// The host takes over from a device that was to settle the bins, at whichever call it stops.
+func TestTheHostSettlesWhatADeviceCannot(t *testing.T) {
+	const steps = 6
+	wantCounts, wantSums, err := feedback(t, open(t, "cpu"), steps, func() {})
+	require.NoError(t, err)
+	for _, op := range []string{"alloc", "upload", "launch"} {
+		for nth := range 8 {
+			var left atomic.Int64
+			rt := open(t, "cpu=0,sim=1", &simdev.Device{Fail: func(asked string) error {
+				if asked == op && left.Add(-1) == 0 {
+					return errors.New("refused")
+				}
+				return nil
+			}})
+			counts, sums, err := feedback(t, rt, steps, func() { left.Store(int64(nth + 1)) })
+			require.NoError(t, err, "%s %d", op, nth)
+			same(t, wantCounts, counts, op, nth)
+			same(t, wantSums, sums, op, nth)
+		}
+	}
+}
+
+func TestAFaultPoisonsBins(t *testing.T) {
+	everywhere(t, func(t *testing.T, rt *hybrid.Runtime) {
+		counts, keys := zeros[int32](t, rt, 3), from(t, rt, []int{0, 1, 2, 3})
+		call := k.TallyOver(hybrid.Range1(0, 4), counts, zeros[float64](t, rt, 3, 2), keys, zeros[float64](t, rt, 4))
+		require.ErrorIs(t, hybrid.NewFor(rt, "tally").Repeat(t.Context(), 3, call), hybrid.ErrFault)
+		require.ErrorIs(t, counts.Read(make([]int32, 3)), hybrid.ErrPoisoned)
+
+		call, counts = evenTally(t, rt, 3)
+		require.NoError(t, hybrid.NewFor(rt, "tally").Run(t.Context(), call))
+		requireAll(t, 10, counts)
+	})
 }

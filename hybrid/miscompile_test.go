@@ -102,6 +102,11 @@ func TestAMiscompiledKernelIsAnErrorOnANamedDevice(t *testing.T) {
 				a := from(t, rt, noise[float64](1, 50000))
 				return k.DotOver(hybrid.Range1(0, a.Len()), a, a, new(float64))
 			}},
+		"the rounding of bins": {"(sticky || (m & 2))", "(m & 2)", "kernel Tally, sums[",
+			func(t *testing.T, rt *hybrid.Runtime) hybrid.Call {
+				call, _ := evenTally(t, rt, 500)
+				return call
+			}},
 		"bins": {"v2), TK_AT_3(i0));", "v2), (float)TK_AT_3(i0));", "kernel Tally, sums[",
 			func(t *testing.T, rt *hybrid.Runtime) hybrid.Call { // no fault shows on these zeros
 				keys, values := zeros[int](t, rt, 5000), zeros[float64](t, rt, 5000)

@@ -3,23 +3,25 @@ package chain
 import "slices"
 
 // divideToCarry returns the division for an accelerator that runs the whole chain and keeps
-// its variables, or nil if that would save no wait. Only a result that a subscript reads
+// its variables and bins, or nil if that would save no wait. Only a result that a subscript reads
 // must still go to the host, which has to judge the call.
 func (p *Plan) divideToCarry(feeders []int) *division {
-	if len(feeders) == 0 || p.Ordered {
+	hasBins := slices.ContainsFunc(p.Links, func(l Link) bool { return l.settlesAnywhere() })
+	if len(feeders) == 0 && !hasBins || p.Ordered {
 		return nil
 	}
 	toHost := slices.Clone(feeders)
-	for i, l := range p.Links {
-		if l.Facts == nil || !l.Facts.Dynamic {
+	for i := range toHost {
+		if f := p.Links[i].Facts; f == nil || !f.Dynamic {
 			toHost[i] = -1
 		}
 	}
-	d := p.divide(toHost, false)
+	d := p.divide(toHost, atAllButBins)
 	for i := range d.Segments {
 		s := &d.Segments[i]
 		for call := s.From; call < s.To; call++ {
-			s.Carries = s.Carries || s.From <= feeders[call] && feeders[call] < call
+			fed := len(feeders) > 0 && s.From <= feeders[call] && feeders[call] < call
+			s.Carries = s.Carries || fed || p.Links[call].settlesAnywhere()
 		}
 	}
 	if d.Cyclic && !p.together.Cyclic {

@@ -61,7 +61,7 @@ type Segment struct {
 	From, To int   // calls
 	Slots    []int // that they use, each once
 	Stretch  int   // whose locks they run under or, if it is a function, that follow it
-	// Carries says that an accelerator passes results on within it, in the host's place.
+	// Carries says that an accelerator passes results on and settles bins within it, in the host's place.
 	Carries bool
 }
 
@@ -91,12 +91,12 @@ func newPlan(o *outline, calls []*Call, factsOf func(*Call) *Facts) *Plan {
 		p.Slots[slot].Class = p.classOf(slot)
 	}
 	p.Signature = hex.EncodeToString(signature.Sum(nil))
-	p.together = p.divide(o.feeders, false)
+	p.together = p.divide(o.feeders, atHostWork)
 	if slices.ContainsFunc(calls, (*Call).IsAssign) { // the host makes them at the end of a batch
 		p.together.Cyclic = false
 	}
 	p.carrying = p.divideToCarry(o.feeders)
-	p.oneByOne = sync.OnceValue(func() *division { return new(p.divide(nil, true)) })
+	p.oneByOne = sync.OnceValue(func() *division { return new(p.divide(nil, atEachCall)) })
 	return p
 }
 
@@ -118,13 +118,28 @@ func (p *Plan) classOf(slot int) int {
 	return slot
 }
 
-// divide cuts the chain into segments: as few as can be, or one for each call.
-func (p *Plan) divide(feeders []int, oneByOne bool) (d division) {
+// cutting says where a chain is divided.
+type cutting int
+
+const (
+	atHostWork   cutting = iota // wherever the host must act
+	atAllButBins                // likewise, if an accelerator settles the bins
+	atEachCall
+)
+
+// settlesAnywhere reports whether a call has bins that an accelerator can settle.
+func (l *Link) settlesAnywhere() bool {
+	return l.Facts != nil && len(l.Facts.Bins) > 0 && !l.Facts.handwritten
+}
+
+// divide cuts the chain into as few segments as can be.
+func (p *Plan) divide(feeders []int, cut cutting) (d division) {
 	start, alone, fed := 0, false, false
 	for i := range p.Links {
 		l, f := &p.Links[i], p.Links[i].Facts
 		followsLoneCall := alone
-		alone = oneByOne || l.isFunc || f != nil && len(f.Bins) > 0
+		hostSettles := f != nil && len(f.Bins) > 0 && (cut != atAllButBins || !l.settlesAnywhere())
+		alone = cut == atEachCall || l.isFunc || hostSettles
 		startsSegment := f != nil && (f.Dynamic || f.handwritten)
 		if len(feeders) > 0 && feeders[i] >= 0 {
 			fed, startsSegment = true, startsSegment || start <= feeders[i] && feeders[i] < i

@@ -8,7 +8,7 @@ import (
 	"github.com/troika/troika/internal/runtime/execute/work"
 )
 
-// Carry has the round keep the chain's results on an accelerator, if one has all the work
+// Carry has the round keep the chain's results and bins on an accelerator, if one has all the work
 // and can hold them. That joins segments, and may make the chain cyclic. The caller undoes
 // it with [chain.Binding.Carry] before the next round.
 func (x *Executor) Carry() {

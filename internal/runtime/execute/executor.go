@@ -207,12 +207,11 @@ func (x *Executor) runOnHost(pieces []work.Piece, spare int) error {
 // assignments, or else leaves the arrays as the error that it returns says.
 func (x *Executor) Finish(err error) error {
 	ops := x.BatchOps()
-	if first := &ops[0]; len(first.Sums) > 0 {
-		err = first.Sums.Settle(first.Op, err)
-	}
 	if x.Segment.Carries {
 		x.variables.End(x.Pieces, err == nil)
 		ops = nil // that has stored them
+	} else if len(ops[0].Sums) > 0 && len(x.Pieces) > 0 { // a call with bins is alone, and has points
+		err = ops[0].Sums.Settle(ops[0].Op, x.Pieces[0].Stores, err)
 	}
 	if err != nil {
 		return x.fail(err)

@@ -81,7 +81,7 @@ func (x *Executor) reserveOn(f *flight, tight bool) (err error) {
 	}
 	for _, p := range f.Pieces {
 		for arg, id := range p.IDs {
-			if f.views[id].Buffer != nil || p.Kernel.Arrays[arg].Bins {
+			if f.views[id].Buffer != nil || p.Kernel.Arrays[arg].Bins && !p.Settles() {
 				continue
 			}
 			if f.views[id], err = x.split.Stores[id].Reserve(f.on, f.Needs[id].Hull(), tight); err != nil {
@@ -132,11 +132,16 @@ func (f *flight) launchGenerated(pieces []work.Piece, config launch.Config) {
 		for _, id := range p.IDs {
 			f.jobViews = append(f.jobViews, f.views[id])
 		}
+		views := slices.Clip(f.jobViews[at:])
+		var settle []launch.View
+		if p.Settles() {
+			settle = slices.Clone(views)
+		}
 		for i, a := range p.Sums {
-			f.jobViews[at+a.Array] = launch.View{Buffer: f.sums[i].Handle, Len: a.Layout.Len, Stride: a.Layout.Stride}
+			views[a.Array] = launch.View{Buffer: f.sums[i].Handle, Len: a.Layout.Len, Stride: a.Layout.Stride}
 		}
 		job := launch.Job{
-			Kernel: p.Kernel, Config: config, Views: slices.Clip(f.jobViews[at:]), Scalars: p.Loaded,
+			Kernel: p.Kernel, Config: config, Views: views, Settle: settle, Scalars: p.Loaded,
 			Lo: p.Part.Lo, Hi: p.Part.Hi, Checker: p.Part.Checker, Reverse: p.Part.Reverse, Order: p.Order, Carry: p.Carry,
 		}
 		if p.Live {

@@ -50,11 +50,13 @@ func (x *Executor) rescue(f *flight) error {
 	var pieces []work.Piece
 	for _, p := range f.Pieces[f.queued:] {
 		moved := *p.Stage
-		moved.Views = slices.Clone(p.Views)
+		moved.Views, moved.Stores = slices.Clone(p.Views), slices.Clone(p.Stores)
 		moved.Frame.Views = unsafe.SliceData(moved.Views)
 		for arg, id := range p.IDs {
 			if scratch := f.rescued[id]; scratch != nil {
-				moved.Views[arg] = scratch.View()
+				if moved.Views[arg] = scratch.View(); p.Kernel.Arrays[arg].Bins {
+					moved.Stores[arg] = scratch // where they are settled
+				}
 			}
 		}
 		pieces = append(pieces, work.Piece{Stage: &moved, Part: p.Part})

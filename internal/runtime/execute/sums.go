@@ -5,20 +5,33 @@ import (
 	"unsafe"
 
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/execute/carry"
 )
 
-// A call with bins is alone in its batch. Each accelerator adds to sums of its own, in memory
-// that it keeps from call to call. They are cleared and downloaded on the queue of the
-// launch, so the host waits once.
+// Each accelerator adds to sums of its own, in memory that it keeps from call to call.
+//
+// In a batch that carries its results, the accelerator settles each call's sums itself. That
+// leaves them clear, so all the calls share them. Otherwise a call with bins is alone in its
+// batch, and its sums are cleared and downloaded on the queue of the launch, so the host waits once.
 
 // reserveSums queues the clearing of the part's sums.
 func (f *flight) reserveSums() error {
-	p := &f.Pieces[0]
-	if _, err := p.Sums.Provide(p.Op.Op, 0, 1); err != nil {
-		return err
+	var sizes []int // the largest of the calls' first arrays, of their second, and so on
+	for _, p := range f.Pieces {
+		if p.Settles() {
+			p.Sums.Describe(p.Op.Op)
+		} else if _, err := p.Sums.Provide(p.Op.Op, 0, 1); err != nil {
+			return err
+		}
+		for i := range p.Sums {
+			if i == len(sizes) {
+				sizes = append(sizes, 0)
+			}
+			sizes[i] = max(sizes[i], p.Sums[i].Layout.End())
+		}
 	}
-	for _, a := range p.Sums[len(f.sums):] {
-		sums, err := f.on.AllocSums(a.Layout.End())
+	for _, bytes := range sizes[len(f.sums):] {
+		sums, err := f.on.AllocSums(bytes)
 		if err != nil {
 			return err
 		}
@@ -35,6 +48,9 @@ func (f *flight) reserveSums() error {
 // openInboxes finds the part's sums a place on the host. A rescue may yet start the part
 // again, and then they must not count.
 func (f *flight) openInboxes() error {
+	if carry.Carried(f.Pieces) {
+		return nil
+	}
 	for i := range f.sums {
 		inbox, err := f.Pieces[0].Sums[i].Inbox(f.on.Site, f.rescued == nil)
 		if err != nil {

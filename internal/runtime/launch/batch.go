@@ -86,8 +86,7 @@ func (s *stream) opsOf(jobs []Job) ([]op, error) {
 	var decided []decision
 	for len(jobs) > 0 {
 		group := op{jobs: 1}
-		if jobs[0].Config.Fuse > 0 && len(jobs) > 1 {
-			next := jobs[:min(len(jobs), lookahead)]
+		if next := fusable(jobs); len(next) > 1 {
 			i := slices.IndexFunc(decided, func(d decision) bool { return sameJobs(d.jobs, next) })
 			if i < 0 {
 				i, decided = len(decided), append(decided, decision{next, s.fusedOp(next)})
@@ -115,6 +114,19 @@ func (s *stream) opsOf(jobs []Job) ([]op, error) {
 		jobs = jobs[group.jobs:]
 	}
 	return ops, nil
+}
+
+// fusable returns the first jobs, as far as a fused launch may look. It cannot tell what one
+// that settles its bins touches.
+func fusable(jobs []Job) []Job {
+	if jobs[0].Config.Fuse <= 0 {
+		return nil
+	}
+	jobs = jobs[:min(len(jobs), lookahead)]
+	if end := slices.IndexFunc(jobs, settles); end >= 0 {
+		return jobs[:end]
+	}
+	return jobs
 }
 
 // decision saves working out the same fusion at each repeat of a list's steps.
@@ -148,7 +160,7 @@ func sameJobs(x, y []Job) bool {
 		if !sameCode || !samePoints || !sameOrder || !slices.Equal(a.Views, b.Views) || !sameScalars(a, b) {
 			return false
 		}
-		if !slices.Equal(a.Carry.Stores, b.Carry.Stores) {
+		if !slices.Equal(a.Carry.Stores, b.Carry.Stores) || !slices.Equal(a.Settle, b.Settle) {
 			return false
 		}
 	}
@@ -161,6 +173,7 @@ func cloneJobs(jobs []Job) []Job {
 	for i := range jobs {
 		j := &jobs[i]
 		j.Views, j.Scalars, j.Sink = slices.Clone(j.Views), slices.Clone(j.Scalars), nil
+		j.Settle = slices.Clone(j.Settle)
 		j.Carry = Carry{Loads: slices.Clone(j.Carry.Loads), Stores: slices.Clone(j.Carry.Stores)}
 	}
 	return jobs
@@ -204,6 +217,7 @@ func (b *batch) record(r device.Recorder) {
 			if o.store != nil {
 				launches = append(launches, *o.store)
 			}
+			launches = append(launches, o.settles...)
 		}
 		if len(launches) >= minBatch {
 			if g, err := r.Record(launches); err == nil {

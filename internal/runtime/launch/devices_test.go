@@ -45,6 +45,7 @@ var checks = []struct {
 	{carriedResults, onOclgrind},
 	{carriedIntoFusedSteps, 0},
 	{bins, onPoCL | onOclgrind},
+	{settledBins, onPoCL | onOclgrind},
 	{floatBins, onOclgrind},
 	{sumsAtEverySpread, onPoCL | onOclgrind},
 	{manySumsThatWrite, onOclgrind},

@@ -45,6 +45,10 @@ type Job struct {
 	FirstLeaf int
 
 	Carry Carry
+
+	// Settle is empty, or has a view for each of Views. The job then adds the sums of each
+	// array of bins to the elements of its view here, as abi.SettleBins does, and clears them.
+	Settle []View
 }
 
 // Sink collects the results of a reduction.

@@ -83,7 +83,7 @@ func (s *stream) Carried() ([]uint32, error) {
 }
 
 // entries is those of an op's entry points that tell its program from others.
-type entries struct{ main, sum, store device.Function }
+type entries struct{ main, sum, store, settle device.Function }
 
 func (o *op) entries() entries {
 	f := entries{main: o.launch.Function}
@@ -93,6 +93,9 @@ func (o *op) entries() entries {
 	if o.store != nil {
 		f.store = o.store.Function
 	}
+	if len(o.settles) > 0 {
+		f.settle = o.settles[0].Function
+	}
 	return f
 }
 
@@ -100,7 +103,8 @@ func (e *engine) idOf(f entries) string {
 	main, _ := e.ids.Load(f.main)
 	sum, _ := e.ids.Load(f.sum)
 	store, _ := e.ids.Load(f.store)
-	return fmt.Sprintln(main, sum, store)
+	settle, _ := e.ids.Load(f.settle)
+	return fmt.Sprintln(main, sum, store, settle)
 }
 
 // admit asks the screen about one launch of an op.

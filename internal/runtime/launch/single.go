@@ -19,7 +19,7 @@ type single struct {
 	written   []bool // for each array
 	spec      singleSpec
 
-	fast, any, gather, store device.Function
+	fast, any, gather, store, settle device.Function
 
 	inOrder *inOrder // nil unless the kernel is ordered
 }
@@ -38,6 +38,8 @@ type singleSpec struct {
 	Spill         bool
 	ScopedAtomics bool // it adds to bins, and must name the device as their scope
 
+	Settle *settleSpec // nil if it has no bins
+
 	Entry string
 	Fast  bool
 }
@@ -54,6 +56,7 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 	f := singleSpec{
 		unit:       newUnit("k", k),
 		Stores:     storesOf(k),
+		Settle:     newSettleSpec(k),
 		Ordered:    k.Ordered(),
 		LeafLen:    abi.LeafLen,
 		Unroll:     unroll(k),
@@ -139,6 +142,9 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 		p.written[a.Array] = p.written[a.Array] || a.Write
 	}
 	entries := []string{"tk_fast", "tk_any"}
+	if p.spec.Settle != nil {
+		entries = append(entries, "tk_settle")
+	}
 	if len(p.spec.Stores) > 0 {
 		entries = append(entries, "tk_store")
 	}
@@ -157,6 +163,9 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 	p.fast, p.any, p.gather = functions[0], functions[1], functions[len(functions)-1]
 	if i := slices.Index(entries, "tk_store"); i >= 0 {
 		p.store = functions[i]
+	}
+	if i := slices.Index(entries, "tk_settle"); i >= 0 {
+		p.settle = functions[i]
 	}
 	if k.InOrder != nil {
 		p.inOrder, err = e.buildInOrder(p)
@@ -198,6 +207,9 @@ func (s *stream) singleOp(j *Job) (op, error) {
 	o := op{jobs: 1, faults: p.faults}
 	if boxOf(j).empty() {
 		return o, nil
+	}
+	if o.settles, err = p.settleLaunches(j); err != nil {
+		return op{}, err
 	}
 	if j.Order != nil {
 		return s.orderedOp(p, j)

@@ -45,6 +45,8 @@ type op struct {
 	sweep  *sweep         // repeats the launch, if the points depend on each other
 	gather *gather        // joins the results for a sink
 	store  *device.Launch // or else for later jobs
+
+	settles []device.Launch // come last, and add the sums of bins to their arrays
 }
 
 type bufferCopy struct {
@@ -159,8 +161,12 @@ func (s *stream) start(o *op, j *Job) error {
 	if err := s.launchPoints(o, j); err != nil {
 		return err
 	}
-	if err := s.joinResults(o, j); err != nil {
-		if o.jobs == 1 && !writes(j.Kernel) || errors.Is(err, device.ErrLost) {
+	err := s.joinResults(o, j)
+	if err == nil {
+		err = s.settleSums(o)
+	}
+	if err != nil {
+		if o.jobs == 1 && o.settles == nil && !writes(j.Kernel) || errors.Is(err, device.ErrLost) {
 			return err
 		}
 		// The job cannot be run again, so Run must count it.

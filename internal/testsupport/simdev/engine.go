@@ -35,6 +35,7 @@ func (s *stream) Run(jobs []launch.Job) (int, error) {
 			return i, err
 		}
 		s.run(&jobs[i])
+		settle(&jobs[i])
 	}
 	return len(jobs), nil
 }

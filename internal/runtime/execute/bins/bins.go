@@ -54,20 +54,27 @@ type mapping struct{ *offheap.Resource }
 func (a *Accumulator) count() int    { return a.Layout.End() / a.Layout.ElemSize }
 func (a *Accumulator) binWords() int { return a.Layout.ElemSize / 8 }
 
-// Provide makes sums for up to so many threads, and returns for how many. The call
-// takes some seconds on one thread, or 0 if that is unknown.
-func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int, error) {
-	bytes, joining := 1, 1e-9
+// Describe gives each of a call's arrays of bins its entry, and makes no sums.
+func (all *Accumulators) Describe(o *chain.Op) {
 	for i, arg := range o.Facts.Bins {
 		kind, array := o.Kernel.Arrays[arg].Elem, o.Arrays[arg]
 		if i == len(*all) {
 			*all = append(*all, Accumulator{})
 		}
-		a := &(*all)[i]
-		if a.Layout.Rank == 0 || a.Layout.Len != array.Shape {
+		if a := &(*all)[i]; a.Layout.Rank == 0 || a.Layout.Len != array.Shape {
 			a.free()
 			*a = Accumulator{Array: arg, kind: kind, Layout: memory.LayOut(8*abi.BinWords(kind), array.Rank, array.Shape, 0)}
 		}
+	}
+}
+
+// Provide makes sums for up to so many threads, and returns for how many. The call
+// takes some seconds on one thread, or 0 if that is unknown.
+func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int, error) {
+	all.Describe(o)
+	bytes, joining := 1, 1e-9
+	for i := range *all {
+		a := &(*all)[i]
 		bytes += a.Layout.End()
 		joining += float64(a.count()*min(a.Layout.ElemSize, joinBytes)) * joinSeconds
 	}
@@ -195,13 +202,13 @@ func (a *Accumulator) join(first, n int) []int64 {
 	return part
 }
 
-// Settle adds a call's sums to its arrays unless it has failed, and clears them. It
-// returns the failure, or a new one.
-func (all Accumulators) Settle(o *chain.Op, err error) error {
+// Settle adds a call's sums to the stores of its arrays unless it has failed, and clears them.
+// It returns the failure, or a new one.
+func (all Accumulators) Settle(o *chain.Op, stores []*memory.Store, err error) error {
 	for i := range all {
 		a := &all[i]
 		if err == nil && a.used > 0 {
-			err = a.settle(o.Arrays[a.Array])
+			err = a.settle(stores[a.Array], o.Arrays[a.Array].Manager)
 		}
 		if err != nil || a.touched() > keptBytes || len(a.mapped) > 0 && !a.reused {
 			a.free()
@@ -211,8 +218,7 @@ func (all Accumulators) Settle(o *chain.Op, err error) error {
 	return err
 }
 
-func (a *Accumulator) settle(array *memory.Array) error {
-	s := array.Store()
+func (a *Accumulator) settle(s *memory.Store, m *memory.Manager) error {
 	if err := s.MoveToHost(); err != nil {
 		return err
 	}
@@ -222,7 +228,7 @@ func (a *Accumulator) settle(array *memory.Array) error {
 		a.settleChunk(&s.Block, 0)
 		return nil
 	}
-	array.Manager.Pool.For(1+a.Layout.End()/threadBytes, chunks, func(chunk int) { a.settleChunk(&s.Block, chunk) })
+	m.Pool.For(1+a.Layout.End()/threadBytes, chunks, func(chunk int) { a.settleChunk(&s.Block, chunk) })
 	return nil
 }
 

@@ -210,8 +210,8 @@ func Checkpoint(pieces []work.Piece) (restore func()) {
 	return func() { copy(values, saved) }
 }
 
-// OneByOne does on the host what an accelerator would with the values of some pieces. It
-// gives run each piece in turn, as an ordinary one.
+// OneByOne does on the host what an accelerator would with the values and bins of some pieces.
+// It gives run each piece in turn, as an ordinary one.
 func OneByOne(pieces []work.Piece, run func(one []work.Piece) error) error {
 	for _, p := range pieces {
 		c, plain := p.Carry, *p.Stage
@@ -223,7 +223,8 @@ func OneByOne(pieces []work.Piece, run func(one []work.Piece) error) error {
 		}
 		results := p.Kernel.Results
 		p.Total.Reset(results, p.Facts.FloatSum)
-		if err := run([]work.Piece{{Stage: &plain, Part: p.Part}}); err != nil {
+		err := run([]work.Piece{{Stage: &plain, Part: p.Part}})
+		if err := p.Sums.Settle(p.Op.Op, p.Stores, err); err != nil {
 			return err
 		}
 		for n, word := range p.Total.Total()[:len(results)] {

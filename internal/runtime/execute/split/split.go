@@ -345,6 +345,12 @@ func (s *Splitter) Touched(pieces []work.Piece, writes bool) map[int]rowset.Set 
 }
 
 func (s *Splitter) eachRange(p *work.Piece, writes bool, f func(id, lo, hi int)) {
+	if p.Settles() {
+		for _, arg := range p.Facts.Bins {
+			store := &s.Stores[p.IDs[arg]]
+			f(p.IDs[arg], 0, store.Len[store.Axis])
+		}
+	}
 	accesses := p.Footprint().Accesses
 	for i := range accesses {
 		if a := &accesses[i]; a.Write || !writes {

@@ -29,7 +29,7 @@ var errScratch = errors.New("the bins are a sample's")
 // outcome is what a run gives besides its arrays.
 type outcome struct {
 	totals  []reduce.Tree // by piece
-	bins    [][]int64     // in a device's form, by the first piece's Sums; a call with bins is alone
+	bins    [][]int64     // in a device's form, by the first piece's Sums; no later one has bins
 	carried values
 	faulted bool
 	seconds float64
@@ -55,10 +55,14 @@ func (t *trial) runOnHost(s sample.Sample) (*outcome, error) {
 		began := timeline.Seconds()
 		err := runner.Run([]work.Piece{p}, &host.Shape{Threads: 1}, 0, false)
 		o.seconds += timeline.Seconds() - began
-		for n := 0; n < len(p.Sums) && err == nil; n++ {
-			o.bins[n], err = wordsOf(&p.Sums[n], o.bins[n][:0])
+		if t.pieces[i].Settles() { // which leaves no sums
+			err = p.Sums.Settle(p.Op.Op, storesIn(s, &t.pieces[i]), err)
+		} else {
+			for n := 0; n < len(p.Sums) && err == nil; n++ {
+				o.bins[n], err = wordsOf(&p.Sums[n], o.bins[n][:0])
+			}
+			_ = p.Sums.Settle(p.Op.Op, nil, errScratch)
 		}
-		_ = p.Sums.Settle(p.Op.Op, errScratch)
 		if o.faulted = errors.Is(err, errs.ErrFault); o.faulted {
 			break
 		} else if err != nil {
@@ -89,6 +93,17 @@ func (t *trial) stageOn(s sample.Sample, p *work.Piece, scalars []uint64) *work.
 	return stage
 }
 
+// storesIn returns a sample's stores for a piece's arrays. One that the sample lacks has no rows in use.
+func storesIn(s sample.Sample, p *work.Piece) []*memory.Store {
+	stores := slices.Clone(p.Stores)
+	for arg, id := range p.IDs {
+		if s[id] != nil {
+			stores[arg] = s[id].Store
+		}
+	}
+	return stores
+}
+
 // wordsOf appends the host's sums, in a device's form.
 func wordsOf(a *bins.Accumulator, words []int64) ([]int64, error) {
 	if err := a.ProvideJoined(); err != nil {
@@ -107,7 +122,11 @@ func (t *trial) runOnDevice(s sample.Sample) (*outcome, error) {
 	return o, s.OnDevice(t.On, func(views []launch.View) (err error) {
 		for i, p := range t.pieces {
 			for arg, id := range p.IDs {
-				if s[id] != nil {
+				switch {
+				case s[id] == nil:
+				case p.Kernel.Arrays[arg].Bins:
+					jobs[i].Settle[arg] = views[id]
+				default:
 					jobs[i].Views[arg] = views[id]
 				}
 			}

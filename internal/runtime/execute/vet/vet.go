@@ -199,6 +199,7 @@ func (c *check) jobsOf(pieces []work.Piece) []launch.Job {
 	for i, p := range pieces {
 		j := c.Jobs[i]
 		j.Views, j.Lo, j.Hi = slices.Clone(j.Views), p.Part.Lo, p.Part.Hi
+		j.Settle = slices.Clone(j.Settle)
 		j.Sink, j.FirstLeaf, j.Carry.Values = nil, 0, nil
 		if i >= c.program.Jobs || c.program.Jobs == 1 {
 			j.Config.Fuse = 0

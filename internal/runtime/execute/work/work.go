@@ -48,6 +48,10 @@ type Stage struct {
 	Carry  launch.Carry
 }
 
+// Settles reports whether the call has bins, and the accelerator that runs it is to add their
+// sums to the arrays. It then reads and writes the whole of those.
+func (s *Stage) Settles() bool { return s.Carry.Values != nil && len(s.Facts.Bins) > 0 }
+
 // Piece is a stage over part of its box.
 type Piece struct {
 	*Stage

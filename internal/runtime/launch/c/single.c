@@ -76,3 +76,4 @@ TK_FN tk_value {{.Entry}}_term({{.Name}}_env_ *env{{range $axis := .Rank}}, tk_i
 #define atom_add(word, d) \
   atomic_fetch_add_explicit((volatile __global atomic_ulong *)(word), d, memory_order_relaxed, memory_scope_device)
 {{end}}{{end}}
+{{with .Settle}}{{template "settle bins" .}}{{end}}
