@@ -2,8 +2,8 @@ package hybrid_test
 
 import (
 	"errors"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -107,60 +107,67 @@ func TestSplitBinsWaitOnceForEachCall(t *testing.T) {
 	requireAll(t, 10*(1+steps), counts)
 }
 
-// feedback is a chain whose bins are swapped and of several sizes. It returns its arrays
-// after some steps.
-func feedback(t *testing.T, rt *hybrid.Runtime, steps int, started func()) (counts []int32, sums []float64, err error) {
+// tallies is a step whose bins are swapped, and of several sizes.
+type tallies struct {
+	step   []hybrid.Call
+	counts *hybrid.Array[int32]
+	a, b   *hybrid.Array[float64]
+}
+
+// newTallies puts some further calls in the middle of the step.
+func newTallies(t *testing.T, rt *hybrid.Runtime, middle ...hybrid.Call) *tallies {
 	const bins, points = 37, 400
 	keys := make([]int, points)
 	for i := range keys {
 		keys[i] = i * i % bins
 	}
-	tallies := from(t, rt, make([]int32, bins))
+	counts := from(t, rt, make([]int32, bins))
 	a, b := from(t, rt, noise[float64](1, 2*bins), bins, 2), from(t, rt, noise[float64](2, 2*bins), bins, 2)
 	all, at, values := hybrid.Range1(0, points), from(t, rt, keys), from(t, rt, noise[float64](3, points))
 	step := []hybrid.Call{
-		k.TallyOver(all, tallies, a, at, values),
-		hybrid.Swap(a, b),
-		k.TallyOver(hybrid.Range1(0, 9), tallies, a, at, values),
+		k.TallyOver(all, counts, a, at, values),
 		k.TallyOver(all, zeros[int32](t, rt, 3*bins), zeros[float64](t, rt, 3*bins, 2), at, values),
+		hybrid.Swap(a, b),
+		k.TallyOver(hybrid.Range1(0, 9), counts, a, at, values),
+		hybrid.Swap(a, b),
+		k.TallyOver(all, counts, b, at, values),
+		hybrid.Swap(a, b),
 	}
-	started()
-	if err := hybrid.NewFor(rt, "feedback").Repeat(t.Context(), steps, step...); err != nil {
-		return nil, nil, err
-	}
-	return read(t, tallies), append(read(t, a), read(t, b)...), nil
+	return &tallies{slices.Insert(step, 3, middle...), counts, a, b}
+}
+
+// requireSteps compares the bins with the CPU's after so many steps.
+func (got *tallies) requireSteps(t *testing.T, steps int, what ...any) {
+	t.Helper()
+	rt := open(t, "cpu")
+	want := newTallies(t, rt)
+	require.NoError(t, hybrid.NewFor(rt, "tallies").Repeat(t.Context(), steps, want.step...))
+	same(t, read(t, want.counts), read(t, got.counts), what...)
+	same(t, read(t, want.a), read(t, got.a), what...)
+	same(t, read(t, want.b), read(t, got.b), what...)
 }
 
 func TestBinsHaveTheSameBitsWhereverTheyAreSettled(t *testing.T) {
-	const steps = 21
-	wantCounts, wantSums, err := feedback(t, open(t, "cpu"), steps, func() {})
-	require.NoError(t, err)
 	everywhere(t, func(t *testing.T, rt *hybrid.Runtime) {
-		counts, sums, err := feedback(t, rt, steps, func() {})
-		require.NoError(t, err)
-		same(t, wantCounts, counts)
-		same(t, wantSums, sums)
+		const steps = 21
+		all := newTallies(t, rt)
+		require.NoError(t, hybrid.NewFor(rt, "tallies").Repeat(t.Context(), steps, all.step...))
+		all.requireSteps(t, steps)
 	})
 }
 
 // The host takes over from a device that was to settle the bins, at whichever call it stops.
 func TestTheHostSettlesWhatADeviceCannot(t *testing.T) {
-	const steps = 6
-	wantCounts, wantSums, err := feedback(t, open(t, "cpu"), steps, func() {})
-	require.NoError(t, err)
-	for _, op := range []string{"alloc", "upload", "launch"} {
-		for nth := range 8 {
-			var left atomic.Int64
-			rt := open(t, "cpu=0,sim=1", &simdev.Device{Fail: func(asked string) error {
-				if asked == op && left.Add(-1) == 0 {
-					return errors.New("refused")
-				}
-				return nil
-			}})
-			counts, sums, err := feedback(t, rt, steps, func() { left.Store(int64(nth + 1)) })
-			require.NoError(t, err, "%s %d", op, nth)
-			same(t, wantCounts, counts, op, nth)
-			same(t, wantSums, sums, op, nth)
+	for _, middle := range [][]hybrid.Call{nil, {hybrid.Do(func() error { return nil })}} {
+		for _, op := range []string{"alloc", "upload", "launch"} {
+			for nth := range int64(7) {
+				const steps = 6
+				rt := open(t, "sim", failing(op, 1+nth, errors.New("refused")))
+				all := newTallies(t, rt, middle...)
+				err := hybrid.NewFor(rt, "tallies").Repeat(t.Context(), steps, all.step...)
+				require.ErrorIs(t, err, hybrid.ErrDevice, "%s %d", op, nth)
+				all.requireSteps(t, stepsOf(err, steps), op, nth, err)
+			}
 		}
 	}
 }
