@@ -82,7 +82,7 @@ func (s *Slice) Keeps(st ir.Stmt) bool {
 func (s *Slice) spread(list []ir.Stmt, inDoubt bool) {
 	for _, st := range list {
 		doubt := inDoubt || slices.ContainsFunc(ir.Exprs(st), s.isUnknown)
-		if to := target(st); to != nil && doubt && !(isDefinition(st) && s.Keeps(st)) {
+		if to := target(st); to != nil && doubt && (!isDefinition(st) || !s.Keeps(st)) {
 			s.unknown[to] = true
 		}
 		switch st := st.(type) {
