@@ -17,7 +17,7 @@ func WaitsOnce(t *testing.T, batch int, start func(t *testing.T, rt *hybrid.Runt
 	if testing.Short() {
 		t.Skip("compiles kernels")
 	}
-	const batches = 5 // the first is cut short to time a step, and the fourth is recorded
+	const batches = 7 // the first is cut short to time a step, fused programs come later, and a batch must recur
 	t.Setenv("TROIKA_TUNE", "off")
 	standIn := cudatest.Use(t).Set(cudatest.Tracing, 1)
 	solve := func(t *testing.T, devices string) (checksum string, lastBatch map[cudatest.EventKind]int) {
@@ -25,6 +25,7 @@ func WaitsOnce(t *testing.T, batch int, start func(t *testing.T, rt *hybrid.Runt
 		for range batches {
 			standIn.Trace()
 			require.NoError(t, s.Advance(t.Context(), batch))
+			synctest.Wait() // for programs that compile in the background
 		}
 		lastBatch = map[cudatest.EventKind]int{}
 		for _, e := range standIn.Trace() {
