@@ -54,7 +54,7 @@ func TestSameBits(t *testing.T) {
 
 func TestIterationsDoNotWaitForTheHost(t *testing.T) {
 	demotest.WaitsOnce(t, maxBatch, func(t *testing.T, rt *hybrid.Runtime) (demo.Solver, *hybrid.Array[float64]) {
-		a, b := line(2 * 5 * maxBatch)
+		a, b := line(2 * demotest.Batches * maxBatch)
 		s, err := New(t.Context(), rt, a, b)
 		require.NoError(t, err)
 		return s, s.X

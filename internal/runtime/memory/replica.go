@@ -29,12 +29,11 @@ type replica struct {
 	valid    rowset.Set
 	arriving rowset.Set   // of those, the ones that only later work on its own stream may read
 	used     atomic.Int64 // the accelerator's stamp
-	scratch  bool         // as its store is
 }
 
-// count adds a copy to a total, unless it only serves a check.
-func (r *replica) count(total *atomic.Int64, copied device.Rect) {
-	if !r.scratch {
+// count adds a copy to or from the store to a total, unless it only serves a check.
+func (s *Store) count(total *atomic.Int64, copied device.Rect) {
+	if !s.scratch {
 		total.Add(int64(copied.Width * copied.Rows))
 	}
 }
@@ -54,7 +53,7 @@ func (r *replica) bytesIn(axis int, rows rowset.Set) int {
 
 // download copies rows to host memory, and waits. If that is shorter on other axes, it takes
 // their first elements.
-func (r *replica) download(host Block, axis int, rows rowset.Set) error {
+func (r *replica) download(host *Store, axis int, rows rowset.Set) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -65,7 +64,7 @@ func (r *replica) download(host Block, axis int, rows rowset.Set) error {
 			src.Len = dst.Len
 			for rect := range Rects(&dst, &src) {
 				rect.SrcOffset += src.Address
-				r.count(&r.on.Downloaded, rect)
+				host.count(&r.on.Downloaded, rect)
 				if err := q.Download(dst.Data, r.buffer, rect); err != nil {
 					return err
 				}
@@ -106,7 +105,7 @@ func (s *Store) upload(r *replica, q device.Queue, missing rowset.Set) error {
 		dst, src := r.part(s.axis, run), s.Rows(s.axis, run)
 		for rect := range Rects(&dst, &src) {
 			rect.DstOffset += dst.Address
-			r.count(&r.on.Uploaded, rect)
+			s.count(&r.on.Uploaded, rect)
 			if err := q.Upload(r.buffer, src.Data, rect); err != nil {
 				return err
 			}
@@ -190,7 +189,7 @@ func (s *Store) reallocate(d *accelerators.Device, old *replica, span rowset.Ran
 	}
 	shape := s.Len
 	shape[s.axis] = span.Hi - span.Lo
-	r := &replica{Block: Block{Layout: LayOut(s.ElemSize, s.Rank, shape, deviceLine)}, on: d, span: span, scratch: s.scratch}
+	r := &replica{Block: Block{Layout: LayOut(s.ElemSize, s.Rank, shape, deviceLine)}, on: d, span: span}
 	if err := s.manager.allocateReplica(s, r); err != nil {
 		return nil, err
 	}
@@ -234,7 +233,7 @@ func (s *Store) Evict(d *accelerators.Device) error {
 
 func (s *Store) evict(r *replica) error {
 	only := r.valid.Intersect(s.stale)
-	if err := r.download(s.Block, s.axis, only); err != nil {
+	if err := r.download(s, s.axis, only); err != nil {
 		return fmt.Errorf("making room: %w", err)
 	}
 	s.stale = s.stale.Minus(only)
@@ -250,7 +249,7 @@ func (s *Store) Salvage(into *Store, d *accelerators.Device, rows, written rowse
 	defer s.mu.Unlock()
 	if r := s.replicaOn(d); r != nil {
 		there := rows.Intersect(r.valid).Union(written)
-		if err := r.download(into.Block, s.axis, there); err != nil {
+		if err := r.download(into, s.axis, there); err != nil {
 			return err
 		}
 		rows = rows.Minus(there)

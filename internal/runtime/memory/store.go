@@ -245,7 +245,7 @@ func (s *Store) pull(rows rowset.Set) error {
 	var failure error
 	for _, r := range s.replicas {
 		have := missing.Intersect(r.valid).Minus(r.arriving)
-		if err := r.download(s.Block, s.axis, have); err != nil {
+		if err := r.download(s, s.axis, have); err != nil {
 			failure = fmt.Errorf("%s: %w", r.on.ID, err)
 			continue
 		}
