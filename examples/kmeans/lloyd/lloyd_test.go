@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/troika/troika/examples/internal/demo"
 	"github.com/troika/troika/examples/internal/demotest"
 	"github.com/troika/troika/hybrid"
 	"github.com/troika/troika/internal/testsupport/testenv"
@@ -33,5 +34,14 @@ func TestSameBits(t *testing.T) {
 	demotest.SameBits(t, "0f8a91d698fe200f", func(t *testing.T, rt *hybrid.Runtime) []float64 {
 		centres, inertia := fit(t, rt, Blobs(50003, 5), 5, 3)
 		return append(centres, inertia)
+	})
+}
+
+// The centres' kernel has a branch that follows the data, but too little work to delay a cancellation.
+func TestStepsDoNotWaitForTheHost(t *testing.T) {
+	demotest.WaitsOnce(t, 10, func(t *testing.T, rt *hybrid.Runtime) (demo.Solver, *hybrid.Array[Point]) {
+		m, err := New(rt, Blobs(64, 3), 3)
+		require.NoError(t, err)
+		return m, m.Centres
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/errs"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/memory"
@@ -22,9 +23,10 @@ type Binding struct {
 	// then runs call by call on the host, where both names lead to the same bytes.
 	Aliased bool
 
-	Main    *Op // the call with the most work; nil if none has any
-	Points  int // in one step
-	Kernels int // calls that have points
+	Main    *Op      // the call with the most work; nil if none has any
+	Points  int      // in one step
+	Kernels int      // calls that have points
+	Work    abi.Work // what the time of a step depends on
 	// Version changes whenever a footprint may have.
 	Version int
 
@@ -205,6 +207,29 @@ func (b *Binding) measure() {
 			}
 		}
 	}
+	if b.Work = b.work; b.Work == abi.WorkByData {
+		b.Work = b.workOfLargeCalls()
+	}
+}
+
+// workOfLargeCalls leaves out calls whose time follows the data, if even their longest branches
+// cost little more than the other calls must.
+func (b *Binding) workOfLargeCalls() abi.Work {
+	const fewOperations = 1 << 13 // some microseconds
+	work, mostOfSmall, leastOfRest := abi.WorkFixed, 0.0, 0.0
+	for i := range b.Ops {
+		switch o := &b.Ops[i]; {
+		case o.Points == 0:
+		case o.Facts.work == abi.WorkByData && o.Kernel.Loopless:
+			mostOfSmall += o.Work()
+		default:
+			work, leastOfRest = min(work, o.Facts.work), leastOfRest+float64(o.Points)
+		}
+	}
+	if mostOfSmall > leastOfRest+fewOperations {
+		return abi.WorkByData
+	}
+	return work
 }
 
 // Load reads a call's *T parameters as it starts and, if subscripts read them, judges it.

@@ -20,7 +20,7 @@ type Plan struct {
 	Signature   string
 	Handwritten bool
 	Ordered     bool     // some kernel is
-	Work        abi.Work // of its least predictable kernel
+	work        abi.Work // of its least predictable kernel
 
 	key      []uint64
 	together division
@@ -66,7 +66,7 @@ type Segment struct {
 }
 
 func newPlan(o *outline, calls []*Call, factsOf func(*Call) *Facts) *Plan {
-	p := &Plan{Links: make([]Link, len(calls)), Slots: make([]Slot, len(o.arrays)), Work: abi.WorkFixed, key: slices.Clone(o.key)}
+	p := &Plan{Links: make([]Link, len(calls)), Slots: make([]Slot, len(o.arrays)), work: abi.WorkFixed, key: slices.Clone(o.key)}
 	for slot := range p.Slots {
 		p.Slots[slot].Class = slot
 	}
@@ -102,7 +102,7 @@ func newPlan(o *outline, calls []*Call, factsOf func(*Call) *Facts) *Plan {
 
 func (p *Plan) addKernel(l *Link, f *Facts) {
 	l.Facts, l.prover = f, f.prover(l.Slots)
-	p.Handwritten, p.Work = p.Handwritten || f.handwritten, min(p.Work, f.work)
+	p.Handwritten, p.work = p.Handwritten || f.handwritten, min(p.work, f.work)
 	p.Ordered = p.Ordered || f.kernel.InOrder != nil
 	for arg, slot := range l.Slots {
 		p.Slots[slot].Write = p.Slots[slot].Write || f.Writes[arg]
