@@ -5,6 +5,8 @@ package abi
 type Inspector struct {
 	Arrays []int // that it reads: the index arrays
 	Words  []int // of the scalar block
+	// HasLoop says that the inspection of one point may take long.
+	HasLoop bool
 
 	// Trace reports the accesses that a span's points may make. It changes no array. If it
 	// sets the span's Fault, it has missed some.

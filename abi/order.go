@@ -8,6 +8,7 @@ type InOrder struct {
 	Go     func(*Frame, *Span) // it takes no notice of the Walk's skew
 	Scalar []Loop              // in C, best first; empty without cgo
 
+	Diagonals *Diagonals // nil unless the kernel is such a stencil
 	Inspector *Inspector // nil unless index arrays alone decide what its points share
 }
 
@@ -34,9 +35,13 @@ const VectorRows = 2
 // InOrderForm is the Form of the loops in InOrder.Scalar.
 const InOrderForm = "in_order"
 
-// SelectLoops returns those of a kernel's loops that take points in order, or else the others.
-func SelectLoops(loops []Loop, inOrder bool) []Loop {
-	return slices.DeleteFunc(loops, func(l Loop) bool { return (l.Form == InOrderForm) != inOrder })
+// SelectLoops returns those of an ordered kernel's loops that have InOrderForm or DiagonalForm,
+// or for "" all the rest.
+func SelectLoops(loops []Loop, form string) []Loop {
+	return slices.DeleteFunc(loops, func(l Loop) bool {
+		special := l.Form == InOrderForm || l.Form == DiagonalForm
+		return special && l.Form != form || !special && form != ""
+	})
 }
 
 // Nth returns the index that a loop takes in its nth turn, counted from 0, along an axis of a span.

@@ -1,6 +1,7 @@
 package hybrid_test
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -217,7 +218,7 @@ func TestALongOrderedSum(t *testing.T) {
 }
 
 func TestLevelsFollowTheIndexArrays(t *testing.T) {
-	const n, perRow = 20_000, 3
+	const n, perRow = 80_000, 3
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	t.Setenv("TROIKA_TUNE", "off")
 	rt, r := open(t, "cpu"), rand.New(rand.NewPCG(7, 8))
@@ -228,7 +229,7 @@ func TestLevelsFollowTheIndexArrays(t *testing.T) {
 	// Each row lists itself, but for a few entries that lead anywhere.
 	shuffle := func() {
 		for j := range columns {
-			if columns[j] = int32(j / perRow); r.IntN(200) == 0 {
+			if columns[j] = int32(j / perRow); r.IntN(4000) == 0 {
 				columns[j] = r.Int32N(n)
 			}
 		}
@@ -237,7 +238,7 @@ func TestLevelsFollowTheIndexArrays(t *testing.T) {
 		want, loop := noise[float64](3, n), hybrid.NewFor(rt, name)
 		x, rows := from(t, rt, want), from(t, rt, starts)
 		for change := range 6 {
-			skip := 1 + change/2%2*99
+			skip := 1 + change/2%2*3
 			if change%2 == 0 || change == 5 {
 				if shuffle(); name == "own" {
 					require.NoError(t, index.Write(columns))
@@ -255,4 +256,84 @@ func TestLevelsFollowTheIndexArrays(t *testing.T) {
 			assert.Equal(t, "levels", rt.Report().Loop(name).Ordered[0].Way, "%s, change %d", name, change)
 		}
 	}
+}
+
+func TestOrderedStencilsAlongTheirDiagonals(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	shrink(t)
+	for seed := range trials(40) {
+		runtime.GOMAXPROCS(1 + seed%3)
+		rt, r := open(t, "cpu"), rand.New(rand.NewPCG(uint64(seed), 43))
+		ny, nx, steps := 70+r.IntN(150), 270+r.IntN(400), 1+r.IntN(20)
+		n := nest{rank: 2, colour: -1, lo: [3]int{1 + r.IntN(2), 1 + r.IntN(3)}, hi: [3]int{ny - 2 - r.IntN(2), nx - 2 - r.IntN(3)}}
+		h, a, b, gap := make([]int32, ny*nx), make([]uint8, ny), make([]uint8, nx), make([]int16, nx)
+		for i := range max(ny, nx) {
+			a[i%ny], b[i%nx], gap[i%nx] = uint8(r.IntN(3)), uint8(r.IntN(3)), int16(r.IntN(4))
+		}
+		u, scale := noise[float64](uint64(seed), ny*nx), noise[float64](1, nx)
+		hs, us, box := from(t, rt, h, ny, nx), wrap(t, rt, slices.Clone(u), ny, nx), hybrid.Range2(n.lo[0], n.hi[0], n.lo[1], n.hi[1])
+		require.NoError(t, hybrid.NewFor(rt, "align").Repeat(t.Context(), steps, k.AlignOver(box, hs, us, from(t, rt, a), from(t, rt, b), from(t, rt, gap))))
+		require.NoError(t, hybrid.NewFor(rt, "seidel").Repeat(t.Context(), steps, k.SeidelOver(box, us, from(t, rt, scale))))
+		hRows, uRows := rowsOf(h, nx), rowsOf(u, nx)
+		for range steps {
+			n.each(func(i [3]int) { k.Align(i[0], i[1], hRows, uRows, a, b, gap) })
+		}
+		for range steps {
+			n.each(func(i [3]int) { k.Seidel(i[0], i[1], uRows, scale) })
+		}
+		same(t, h, read(t, hs), seed)
+		require.NoError(t, differ("u", u, read(t, us)), seed)
+		require.NoError(t, rt.Close())
+	}
+}
+
+func TestWavefrontsOfSeveralSteps(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for seed := range trials(60) {
+		runtime.GOMAXPROCS(1 + seed%4)
+		rt, r := open(t, "cpu"), rand.New(rand.NewPCG(uint64(seed), 44))
+		n, steps := nest{rank: 2 + seed%2, colour: max(r.IntN(10)-8, -1)}, 2+r.IntN(20)
+		shape := [][]int{{140, 150}, {40, 40, 24}}[n.rank-2]
+		size := 1
+		for axis := range shape {
+			shape[axis] += r.IntN(20)
+			n.lo[axis], n.hi[axis], n.reversed[axis], size = margin, shape[axis]-margin, r.IntN(3) == 0, size*shape[axis]
+		}
+		offset := func() int { return r.IntN(2*margin+1) - margin }
+		d := k.Offsets{Z0: offset(), Y0: offset(), X0: offset(), Z1: offset(), Y1: offset(), X1: offset()}
+		u, v := noise[float64](uint64(seed), size), noise[float64](1, size)
+		us, vs := from(t, rt, u, shape...), from(t, rt, v, shape...)
+		uRows, vRows := rowsOf(u, shape[n.rank-1]), rowsOf(v, shape[n.rank-1])
+		var call hybrid.Call
+		var point func(i [3]int)
+		if n.rank == 2 {
+			call = k.Pull2Over(boxOf(n, hybrid.Range2(n.lo[0], n.hi[0], n.lo[1], n.hi[1])), us, vs, d)
+			point = func(i [3]int) { k.Pull2(i[0], i[1], uRows, vRows, d) }
+		} else {
+			uPlanes, vPlanes := slices.Collect(slices.Chunk(uRows, shape[1])), slices.Collect(slices.Chunk(vRows, shape[1]))
+			call = k.Pull3Over(boxOf(n, hybrid.Range3(n.lo[0], n.hi[0], n.lo[1], n.hi[1], n.lo[2], n.hi[2])), us, vs, d)
+			point = func(i [3]int) { k.Pull3(i[0], i[1], i[2], uPlanes, vPlanes, d) }
+		}
+		require.NoError(t, hybrid.NewFor(rt, "sweeps").Repeat(t.Context(), steps, call))
+		for range steps {
+			n.each(point)
+		}
+		require.NoError(t, differ("u", u, read(t, us)), seed)
+		require.NoError(t, rt.Close())
+	}
+}
+
+func TestTheLastOfHeavyPointsWinsFromTheFirstRun(t *testing.T) {
+	const n = 20_000
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	rt, r := open(t, "cpu"), rand.New(rand.NewPCG(9, 10))
+	want, at := make([]uint32, n/2), make([]int32, n)
+	for i := range at {
+		at[i] = r.Int32N(n / 2)
+		k.Place(i, want, at)
+	}
+	out := from(t, rt, make([]uint32, n/2))
+	require.NoError(t, hybrid.NewFor(rt, "place").Run(context.Background(), k.PlaceOver(hybrid.Range1(0, n), out, from(t, rt, at))))
+	same(t, want, read(t, out))
+	assert.Equal(t, "levels", rt.Report().Loop("place").Ordered[0].Way)
 }

@@ -32,6 +32,15 @@ func solveRow(i int, x, b, values []float64, starts, columns []int32) {
 func permute(i int, out, in []float64, at []int32) { out[at[i]] = in[i] }
 
 //troika:kernel ordered
+func placeRoot(i int, out, in []float64, at []int32) {
+	root := in[i]
+	for range 40 {
+		root = (root + in[i]/root) / 2
+	}
+	out[at[i]] = root
+}
+
+//troika:kernel ordered
 func scaleRow(i int, values, by []float64, starts []int32) {
 	for j := starts[i]; j < starts[i+1]; j++ {
 		values[j] *= by[i]

@@ -25,10 +25,12 @@ type loop struct {
 }
 
 var loops = []loop{
-	{"gauss-seidel", 4096, relaxation},
+	{"gauss-seidel", 4096, repeatedSweeps},
+	{"gauss-seidel-once", 4096, sweeps},
 	{"smith-waterman", 8192, alignment},
 	{"triangular-solve", 1 << 20, triangularSolve},
 	{"permutation", 1 << 22, permutation},
+	{"heavy-scatter", 1 << 17, heavyScatter},
 	{"scaled-rows", 1 << 20, scaledRows},
 	{"cell-lists", 1 << 20, cellLists},
 }
@@ -51,15 +53,16 @@ func cases(size func(loop) int) (all []harness.Case) {
 	return all
 }
 
-// runs is how often a sample makes its call, each time in a Run of its own.
+// runs is how often a sample makes its call.
 const runs = 8
 
 // env is what a comparison is built with. It keeps the errors in making arrays.
 type env struct {
-	b    *harness.B
-	rt   *hybrid.Runtime
-	loop *hybrid.For
-	err  error
+	b     *harness.B
+	rt    *hybrid.Runtime
+	loop  *hybrid.For
+	steps int // of one Repeat, if more than 1
+	err   error
 }
 
 func array[T any](e *env, data []T, shape ...int) *hybrid.Array[T] {
@@ -80,12 +83,12 @@ func noise(seed, n int) []float64 { return fill(n, func(i int) float64 { return 
 
 // troika times some calls, which leave their result in out.
 func troika[T int32 | float64](e *env, out *hybrid.Array[T], start []T, calls ...hybrid.Call) harness.Contender {
-	result := slices.Clone(start)
+	result, steps := slices.Clone(start), max(e.steps, 1)
 	return harness.Timed("Troika",
 		func() error { return out.Write(start) },
 		func() (err error) {
-			for run := 0; run < runs && err == nil; run++ {
-				err = e.loop.Run(e.b.Context(), calls...)
+			for run := 0; run < runs && err == nil; run += steps {
+				err = e.loop.Repeat(e.b.Context(), steps, calls...)
 			}
 			return err
 		},
@@ -95,7 +98,13 @@ func troika[T int32 | float64](e *env, out *hybrid.Array[T], start []T, calls ..
 		})
 }
 
-func relaxation(e *env, n int) harness.Comparison {
+func repeatedSweeps(e *env, n int) harness.Comparison {
+	e.steps = runs
+	return sweeps(e, n)
+}
+
+// sweeps gives each sweep a run of its own, unless e.steps is set.
+func sweeps(e *env, n int) harness.Comparison {
 	start := noise(0, n*n)
 	u := array(e, start, n, n)
 	return harness.Comparison{

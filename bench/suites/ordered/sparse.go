@@ -68,6 +68,19 @@ func permutation(e *env, n int) harness.Comparison {
 	})
 }
 
+// heavyScatter writes a quarter of its elements more than once, so only one goroutine gives the plain loop's result.
+func heavyScatter(e *env, n int) harness.Comparison {
+	at, in, start := fill(n, func(i int) int32 { return int32(float64(n) * (rig.Noise(7, i) - 1)) }), noise(0, n), make([]float64, n)
+	out := array(e, start)
+	ours := troika(e, out, start, placeRootOver(hybrid.Range1(0, n), out, array(e, in), array(e, at)))
+	theirs := plainGo("one goroutine", 1, n, start, func(out []float64, _, _ int) {
+		for i := range n {
+			placeRoot(i, out, in, at)
+		}
+	})
+	return harness.Comparison{Work: float64(runs*n) / 1e6, Unit: "Mpoint/s", Target: harness.AtLeast(0.9), Troika: ours, Peers: []harness.Contender{theirs}}
+}
+
 func scaledRows(e *env, n int) harness.Comparison {
 	start, starts, _ := lowerMatrix(n)
 	values, by := array(e, start), noise(0, n)

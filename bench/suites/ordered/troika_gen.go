@@ -28,6 +28,11 @@ func permuteOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[f
 	return hybrid.Bind(troika_permute, box, nil, []hybrid.Operand{out, in, at})
 }
 
+// placeRootOver returns a call of placeRoot on each point of box.
+func placeRootOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[float64], at *hybrid.Array[int32]) hybrid.Call {
+	return hybrid.Bind(troika_placeRoot, box, nil, []hybrid.Operand{out, in, at})
+}
+
 // scaleRowOver returns a call of scaleRow on each point of box.
 func scaleRowOver(box hybrid.Box1, values *hybrid.Array[float64], by *hybrid.Array[float64], starts *hybrid.Array[int32]) hybrid.Call {
 	return hybrid.Bind(troika_scaleRow, box, nil, []hybrid.Operand{values, by, starts})
@@ -49,14 +54,16 @@ var (
 	troika_align       = abi.Link(troikavec.Kernels[1], abi.Linked{Func: align})
 	troika_solveRow    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: solveRow})
 	troika_permute     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: permute})
-	troika_scaleRow    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: scaleRow})
-	troika_claim       = abi.Link(troikavec.Kernels[5], abi.Linked{Func: claim})
-	troika_zero        = abi.Link(troikavec.Kernels[6], abi.Linked{Func: zero})
+	troika_placeRoot   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: placeRoot})
+	troika_scaleRow    = abi.Link(troikavec.Kernels[5], abi.Linked{Func: scaleRow})
+	troika_claim       = abi.Link(troikavec.Kernels[6], abi.Linked{Func: claim})
+	troika_zero        = abi.Link(troikavec.Kernels[7], abi.Linked{Func: zero})
 
 	_ func(y int, x int, u [][]float64)                                                        = gaussSeidel
 	_ func(i int, j int, h [][]int32, a []uint8, b []uint8)                                    = align
 	_ func(i int, x []float64, b []float64, values []float64, starts []int32, columns []int32) = solveRow
 	_ func(i int, out []float64, in []float64, at []int32)                                     = permute
+	_ func(i int, out []float64, in []float64, at []int32)                                     = placeRoot
 	_ func(i int, values []float64, by []float64, starts []int32)                              = scaleRow
 	_ func(i int, slots [][]int32, count []int32, cell []int32)                                = claim
 	_ func(i int, count []int32)                                                               = zero

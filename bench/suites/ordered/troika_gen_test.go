@@ -14,6 +14,7 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "align", Func: align, Uses: troika_align.Origin.Uses},
 		{Name: "solveRow", Func: solveRow, Uses: troika_solveRow.Origin.Uses},
 		{Name: "permute", Func: permute, Uses: troika_permute.Origin.Uses},
+		{Name: "placeRoot", Func: placeRoot, Uses: troika_placeRoot.Origin.Uses},
 		{Name: "scaleRow", Func: scaleRow, Uses: troika_scaleRow.Origin.Uses},
 		{Name: "claim", Func: claim, Uses: troika_claim.Origin.Uses},
 		{Name: "zero", Func: zero, Uses: troika_zero.Origin.Uses},

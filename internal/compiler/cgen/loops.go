@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/diagonal"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -163,7 +164,7 @@ const plainForm, scalarForm, inOrderForm form = "", "scalar", abi.InOrderForm
 
 // entry returns the loop's entry in the C table, given the kernel's number.
 func (f form) entry(kernel int) string {
-	if f == plainForm || f == scalarForm || f == inOrderForm {
+	if f == plainForm || f == scalarForm || f == inOrderForm || f == abi.DiagonalForm {
 		return fmt.Sprintf("k%d_%s", kernel, cmp.Or(f, "plain"))
 	}
 	return fmt.Sprintf("TK_BLOCKED(k%d_%s)", kernel, f)
@@ -196,6 +197,10 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 	if k.Desc.InOrder != nil {
 		asVectors := s.writeVectorRows(t)
 		forms, scalar = append(forms, inOrderForm), append(scalar, func(t *text, k *ir.Kernel) { inOrderLoop(t, k, asVectors) })
+	}
+	if rewritten, _ := diagonal.Of(k); rewritten != nil && s.whyScalar == "" {
+		builder{k: rewritten, rows: 1, copies: 1, label: abi.DiagonalForm, rowsInOrder: true}.vectorise().write(t)
+		forms = append(forms, abi.DiagonalForm)
 	}
 	if len(scalar) > 0 {
 		withPoint(t, k, scalar...)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/diagonal"
 	"github.com/troika/troika/internal/compiler/inspect"
 	"github.com/troika/troika/internal/compiler/ir"
 )
@@ -61,13 +62,21 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 	name, vector := fmt.Sprint("run", i), fmt.Sprintf("Loops(%d)", i)
 	code := loops(k, name)
 	if d.InOrder != nil {
-		p("InOrder: &abi.InOrder{Go: %sInOrder, Scalar: abi.SelectLoops(%s, true),\n", name, vector)
+		p("InOrder: &abi.InOrder{Go: %sInOrder, Scalar: abi.SelectLoops(%s, abi.InOrderForm),\n", name, vector)
+		if _, d := diagonal.Of(k); d != nil {
+			p("Diagonals: &abi.Diagonals{\nLag: %d,\nLoops: abi.SelectLoops(%s, abi.DiagonalForm),\n", d.Lag, vector)
+			list("Arrays: []abi.DiagonalArray", len(d.Arrays), func(i int) {
+				a := d.Arrays[i]
+				p("Layout: %d, Lo: %#v, Hi: %#v, Written: %t, WrittenAt: %#v", a.Layout, a.Lo, a.Hi, a.Written, a.WrittenAt)
+			})
+			p("},\n")
+		}
 		if slice := inspect.Of(k); slice != nil {
-			p("Inspector: &abi.Inspector{Arrays: %#v, Words: %#v, Trace: %sTrace},\n", slice.Arrays, slice.Words, name)
+			p("Inspector: &abi.Inspector{Arrays: %#v, Words: %#v, HasLoop: %t, Trace: %sTrace},\n", slice.Arrays, slice.Words, slice.HasLoop, name)
 			code += "\n" + inspector(k, name+"Trace", slice)
 		}
 		p("},\n")
-		vector, code = "abi.SelectLoops("+vector+", false)", code+"\n"+inOrderLoops(k, name+"InOrder")
+		vector, code = "abi.SelectLoops("+vector+`, "")`, code+"\n"+inOrderLoops(k, name+"InOrder")
 	}
 	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, whose lines move with any edit
 	list("Sites: []abi.Site", len(d.Sites), func(i int) { p("Pos: %q, What: %q", d.Sites[i].Pos, d.Sites[i].What) })

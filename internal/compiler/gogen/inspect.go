@@ -16,6 +16,9 @@ func inspector(k *ir.Kernel, name string, slice *inspect.Slice) string {
 
 // slicedStmt returns the code for a statement in an inspector, unless that is the usual code.
 func (w *writer) slicedStmt(s ir.Stmt) (code string, differs bool) {
+	if w.slice != nil && w.slice.Skips(s) {
+		return "", true
+	}
 	if w.slice == nil || w.slice.Keeps(s) {
 		return "", false
 	}

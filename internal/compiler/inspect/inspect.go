@@ -14,14 +14,19 @@ import (
 type Slice struct {
 	// Arrays lists the arrays that it reads, and Words the words of the scalar block.
 	Arrays, Words []int
+	HasLoop       bool
 
 	// An array, variable or local array is unknown if it depends on what the kernel writes.
 	unknown map[any]bool
+	// It is needed if the slice reads it.
+	needed map[any]bool
+	// aside has the branches, loops and blocks that only compute values which are not needed.
+	aside map[ir.Stmt]bool
 }
 
 // Of returns the slice of a kernel, or nil if there is none or it reads no array.
 func Of(k *ir.Kernel) *Slice {
-	s := &Slice{unknown: map[any]bool{}}
+	s := &Slice{unknown: map[any]bool{}, aside: map[ir.Stmt]bool{}}
 	ir.Walk(k.Body, func(st ir.Stmt) {
 		if to, ok := target(st).(*ir.Array); ok {
 			s.unknown[to] = true
@@ -31,14 +36,83 @@ func Of(k *ir.Kernel) *Slice {
 		before = len(s.unknown)
 		s.spread(k.Body, false)
 	}
-	roots, ok := s.roots(k.Body)
-	if !ok {
+	ir.Walk(k.Body, func(st ir.Stmt) {
+		if s.onlyComputes(st) {
+			s.aside[st] = true
+		}
+	})
+	for before := -1; before != len(s.aside); {
+		before = len(s.aside)
+		roots, ok := s.roots(k.Body)
+		if !ok {
+			return nil
+		}
+		s.collect(k.Body, roots)
+		maps.DeleteFunc(s.aside, func(st ir.Stmt, _ bool) bool { return s.setsNeeded(st) })
+	}
+	if len(s.Arrays) == 0 {
 		return nil
 	}
-	if s.collect(k.Body, roots); len(s.Arrays) == 0 {
-		return nil
-	}
+	s.walk(k.Body, func(st ir.Stmt) {
+		_, loops := st.(*ir.Loop)
+		s.HasLoop = s.HasLoop || loops
+	})
 	return s
+}
+
+// onlyComputes reports whether a branch, loop or block does nothing but set variables.
+func (s *Slice) onlyComputes(compound ir.Stmt) bool {
+	whole, labels := []ir.Stmt{compound}, map[*ir.Label]bool{}
+	pure := len(nested(compound)) > 0
+	ir.Walk(whole, func(st ir.Stmt) {
+		switch st := st.(type) {
+		case *ir.Loop:
+			labels[st.Label] = true
+		case *ir.Block:
+			labels[st.Label] = true
+		case *ir.Break:
+			pure = pure && labels[st.Label]
+		case *ir.Bounds, *ir.Assert:
+			pure = false
+		}
+	})
+	ir.InspectAll(whole, func(e ir.Expr) {
+		elem, ok := e.(*ir.Elem)
+		pure = pure && (!ok || !s.Traces(elem))
+	})
+	return pure
+}
+
+func (s *Slice) setsNeeded(compound ir.Stmt) (sets bool) {
+	ir.Walk([]ir.Stmt{compound}, func(st ir.Stmt) { sets = sets || s.needed[target(st)] })
+	return sets
+}
+
+func nested(st ir.Stmt) []ir.Stmt {
+	switch st := st.(type) {
+	case *ir.If:
+		return slices.Concat(st.Then, st.Else)
+	case *ir.Loop:
+		return st.Body
+	case *ir.Block:
+		return st.Body
+	}
+	return nil
+}
+
+// walk is ir.Walk without what is set aside.
+func (s *Slice) walk(list []ir.Stmt, f func(ir.Stmt)) {
+	for _, st := range list {
+		if !s.aside[st] {
+			f(st)
+			s.walk(nested(st), f)
+		}
+	}
+}
+
+// Skips reports whether the slice has no use for a statement, or for any nested in it.
+func (s *Slice) Skips(st ir.Stmt) bool {
+	return s.aside[st] || target(st) != nil && s.Keeps(st) && !s.needed[target(st)]
 }
 
 // source returns the array, variable or local array that an expression reads directly, if any.
@@ -85,15 +159,7 @@ func (s *Slice) spread(list []ir.Stmt, inDoubt bool) {
 		if to := target(st); to != nil && doubt && (!isDefinition(st) || !s.Keeps(st)) {
 			s.unknown[to] = true
 		}
-		switch st := st.(type) {
-		case *ir.If:
-			s.spread(st.Then, doubt)
-			s.spread(st.Else, doubt)
-		case *ir.Loop:
-			s.spread(st.Body, doubt)
-		case *ir.Block:
-			s.spread(st.Body, doubt)
-		}
+		s.spread(nested(st), doubt)
 	}
 }
 
@@ -112,10 +178,10 @@ func (s *Slice) roots(body []ir.Stmt) (roots []ir.Expr, ok bool) {
 			roots, ok = append(roots, elem.Index...), ok && !slices.ContainsFunc(elem.Index, s.isUnknown)
 		}
 	})
-	ir.Walk(body, func(st ir.Stmt) {
+	s.walk(body, func(st ir.Stmt) {
 		if branch, is := st.(*ir.If); is && !s.Keeps(st) {
 			ok = ok && s.mayIgnore(branch.Cond)
-			ir.Walk([]ir.Stmt{st}, func(inner ir.Stmt) {
+			s.walk([]ir.Stmt{st}, func(inner ir.Stmt) {
 				_, breaks := inner.(*ir.Break)
 				ok = ok && !breaks
 			})
@@ -143,7 +209,7 @@ func (s *Slice) mayIgnore(cond ir.Expr) bool {
 	return false
 }
 
-// collect lists the arrays and the scalars that some expressions depend on.
+// collect finds the variables, arrays and scalars that some expressions depend on.
 func (s *Slice) collect(body []ir.Stmt, pending []ir.Expr) {
 	setters := map[any][]ir.Expr{}
 	ir.Walk(body, func(st ir.Stmt) {
@@ -152,6 +218,7 @@ func (s *Slice) collect(body []ir.Stmt, pending []ir.Expr) {
 		}
 	})
 	arrays, words := map[int]bool{}, map[int]bool{}
+	s.needed = map[any]bool{}
 	for i := 0; i < len(pending); i++ {
 		ir.Inspect(pending[i], func(e ir.Expr) {
 			switch e := e.(type) {
@@ -165,6 +232,7 @@ func (s *Slice) collect(body []ir.Stmt, pending []ir.Expr) {
 			if from := source(e); from != nil {
 				pending = append(pending, setters[from]...)
 				delete(setters, from)
+				s.needed[from] = true
 			}
 		})
 	}

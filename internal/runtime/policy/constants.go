@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/accelerators"
@@ -224,7 +225,10 @@ func (t *Tracker) chooseLoops() {
 			loop := loopFor(o.Kernel, t.x.Chain.Main.Kernel, form)
 			o.Loop, o.Stream = loop.Func, t.x.Choice.Host.Stream
 			if loops := o.Kernel.InOrder; loops != nil {
-				o.InOrder = loops.Scalar[slices.IndexFunc(loops.Scalar, func(l abi.Loop) bool { return l.ISA == loop.ISA })].Func
+				o.InOrder = loopOf(loops.Scalar, loop.ISA)
+				if loops.Diagonals != nil {
+					o.Diagonals = loopOf(loops.Diagonals.Loops, loop.ISA)
+				}
 			}
 		}
 	}
@@ -240,4 +244,12 @@ func loopFor(k, main *abi.Kernel, form string) *abi.Loop {
 		at = slices.IndexFunc(k.Vector, sameISA)
 	}
 	return &k.Vector[max(at, 0)]
+}
+
+// loopOf returns the loop for an instruction set, or nil.
+func loopOf(loops []abi.Loop, isa string) unsafe.Pointer {
+	if at := slices.IndexFunc(loops, func(l abi.Loop) bool { return l.ISA == isa }); at >= 0 {
+		return loops[at].Func
+	}
+	return nil
 }

@@ -58,3 +58,36 @@ func Solve(i int, x []float64, starts, columns []int32, skip int) float64 {
 	}
 	return sum
 }
+
+// Align is a sequence alignment with weights for the cells and the columns.
+//
+//troika:kernel ordered
+func Align(y, x int, h [][]int32, weight [][]float64, a, b []uint8, gap []int16) {
+	score := int32(x-y) % 3
+	if a[y-1] == b[x-1] && weight[y][x+1] > 0 {
+		score += 5
+	}
+	if best := max(h[y-1][x-1]+score, h[y-1][x]-int32(gap[x]), h[y][x-1]-2); best > 0 {
+		h[y][x] = best
+	}
+}
+
+// Seidel mixes each element with a neighbour ahead in the row before, and others.
+//
+//troika:kernel ordered
+func Seidel(y, x int, u [][]float64, scale []float64) {
+	u[y][x+1] = float64((u[y-1][x+2] + u[y][x] + u[y][x+2] + u[y+1][x] + u[y+2][x+1]) * scale[x])
+}
+
+// Place stores a value that takes long to compute, where another point may too.
+//
+//troika:kernel ordered
+func Place(i int, out []uint32, at []int32) {
+	s := uint32(i)
+	for range 300 {
+		if s = s*1664525 + 1013904223; s&1 != 0 {
+			s ^= s >> 13
+		}
+	}
+	out[at[i]] = s
+}

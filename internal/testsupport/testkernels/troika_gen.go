@@ -212,6 +212,21 @@ func SolveOver(box hybrid.Box1, x *hybrid.Array[float64], starts *hybrid.Array[i
 	return hybrid.Bind(troika_Solve, box, unsafe.Pointer(&struct{ P0 int }{P0: skip}), []hybrid.Operand{x, starts, columns}, unsafe.Pointer(result))
 }
 
+// AlignOver returns a call of Align on each point of box.
+func AlignOver(box hybrid.Box2, h *hybrid.Array[int32], weight *hybrid.Array[float64], a *hybrid.Array[uint8], b *hybrid.Array[uint8], gap *hybrid.Array[int16]) hybrid.Call {
+	return hybrid.Bind(troika_Align, box, nil, []hybrid.Operand{h, weight, a, b, gap})
+}
+
+// SeidelOver returns a call of Seidel on each point of box.
+func SeidelOver(box hybrid.Box2, u *hybrid.Array[float64], scale *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_Seidel, box, nil, []hybrid.Operand{u, scale})
+}
+
+// PlaceOver returns a call of Place on each point of box.
+func PlaceOver(box hybrid.Box1, out *hybrid.Array[uint32], at *hybrid.Array[int32]) hybrid.Call {
+	return hybrid.Bind(troika_Place, box, nil, []hybrid.Operand{out, at})
+}
+
 // Pull2Over returns a call of Pull2 on each point of box.
 func Pull2Over(box hybrid.Box2, u *hybrid.Array[float64], v *hybrid.Array[float64], d Offsets) hybrid.Call {
 	return hybrid.Bind(troika_Pull2, box, unsafe.Pointer(&struct{ P0 Offsets }{P0: d}), []hybrid.Operand{u, v})
@@ -263,52 +278,58 @@ var (
 	troika_Mirror      = abi.Link(troikavec.Kernels[36], abi.Linked{Func: Mirror})
 	troika_Claim       = abi.Link(troikavec.Kernels[37], abi.Linked{Func: Claim})
 	troika_Solve       = abi.Link(troikavec.Kernels[38], abi.Linked{Func: Solve})
-	troika_Pull2       = abi.Link(troikavec.Kernels[39], abi.Linked{Func: Pull2})
-	troika_Pull3       = abi.Link(troikavec.Kernels[40], abi.Linked{Func: Pull3})
+	troika_Align       = abi.Link(troikavec.Kernels[39], abi.Linked{Func: Align})
+	troika_Seidel      = abi.Link(troikavec.Kernels[40], abi.Linked{Func: Seidel})
+	troika_Place       = abi.Link(troikavec.Kernels[41], abi.Linked{Func: Place})
+	troika_Pull2       = abi.Link(troikavec.Kernels[42], abi.Linked{Func: Pull2})
+	troika_Pull3       = abi.Link(troikavec.Kernels[43], abi.Linked{Func: Pull3})
 
-	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                      = Heat
-	_ func(y int, x int, out [][]float64, u [][]float64)                                  = Wide
-	_ func(y int, x int, next [][]float64, u [][]float64)                                 = Torus
-	_ func(y int, x int, next [][]float64, u [][]float64) (float64, float64)              = Clamp
-	_ func(y int, x int, u [][]float64)                                                   = Relax
-	_ func(x int, u [][]float64, to int, from int)                                        = CopyRow
-	_ func(x int, u [][]float64)                                                          = Lids
-	_ func(y int, u [][]float64)                                                          = Walls
-	_ func(y int, x int, out [][]float64, in [][]float64)                                 = Transpose
-	_ func(y int, x int, out [][]float64, in [][]float64)                                 = Scatter
-	_ func(y int, x int, coarse [][]float64, fine [][]float64)                            = Restrict
-	_ func(y int, x int, fine [][]float64, coarse [][]float64)                            = Prolong
-	_ func(y int, x int, flat []float64, u [][]float64, nx int)                           = Flatten
-	_ func(y int, x int, u [][]float64, flat []float64, nx int)                           = FlatStencil
-	_ func(y int, x int, u [][]float64) float64                                           = Total
-	_ func(i int, a []float64, b []float64) float64                                       = Dot
-	_ func(y int, x int, u [][]float64, by *float64)                                      = Nudge
-	_ func(i int, out []float64, in []float64, by int)                                    = Shift
-	_ func(i int, out []float64, in []float64, by *int)                                   = ShiftBy
-	_ func(i int, out []int, in []int, at []int)                                          = Gather
-	_ func(i int, out []float64)                                                          = Fold
-	_ func(z int, y int, x int, u [][][]uint8)                                            = Bump
-	_ func(i int) (int, int)                                                              = Count
-	_ func(y int, x int, next [][][]float32, f [][][]float32)                             = Planes
-	_ func(z int, y int, x int, next [][][]float32, u [][][]float32) float32              = Cube
-	_ func(i int, counts []float64)                                                       = Undeclared
-	_ func(i int, counts []int32, sums [][]float64, keys []int, values []float64)         = Tally
-	_ func(i int, state []uint32, turns int)                                              = Spin
-	_ func(i int, out [][]float64, in []float64)                                          = Delicate
-	_ func(i int, state []uint32, turns []int)                                            = SpinEach
-	_ func(i int, state []uint32, turns *int)                                             = SpinBy
-	_ func(i int, a []float64)                                                            = Amplify
-	_ func(i int, out []float64, each []Switch, base uint8, given Switch, loaded *Switch) = Switched
-	_ func(i int, out []float64, in []float64, by int) (float64, int)                     = Recur1
-	_ func(y int, x int, u [][]float64, d Offsets) float64                                = Recur2
-	_ func(z int, y int, x int, u [][][]float64, d Offsets) float64                       = Recur3
-	_ func(y int, x int, u [][]float64) float64                                           = Mirror
-	_ func(i int, slots [][]int, count []int, cell []int, total []int)                    = Claim
-	_ func(i int, x []float64, starts []int32, columns []int32, skip int) float64         = Solve
-	_ func(y int, x int, u [][]float64, v [][]float64, d Offsets)                         = Pull2
-	_ func(z int, y int, x int, u [][][]float64, v [][][]float64, d Offsets)              = Pull3
-	_ *float64                                                                            = &Gain
-	_                                                                                     = (*struct {
+	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                         = Heat
+	_ func(y int, x int, out [][]float64, u [][]float64)                                     = Wide
+	_ func(y int, x int, next [][]float64, u [][]float64)                                    = Torus
+	_ func(y int, x int, next [][]float64, u [][]float64) (float64, float64)                 = Clamp
+	_ func(y int, x int, u [][]float64)                                                      = Relax
+	_ func(x int, u [][]float64, to int, from int)                                           = CopyRow
+	_ func(x int, u [][]float64)                                                             = Lids
+	_ func(y int, u [][]float64)                                                             = Walls
+	_ func(y int, x int, out [][]float64, in [][]float64)                                    = Transpose
+	_ func(y int, x int, out [][]float64, in [][]float64)                                    = Scatter
+	_ func(y int, x int, coarse [][]float64, fine [][]float64)                               = Restrict
+	_ func(y int, x int, fine [][]float64, coarse [][]float64)                               = Prolong
+	_ func(y int, x int, flat []float64, u [][]float64, nx int)                              = Flatten
+	_ func(y int, x int, u [][]float64, flat []float64, nx int)                              = FlatStencil
+	_ func(y int, x int, u [][]float64) float64                                              = Total
+	_ func(i int, a []float64, b []float64) float64                                          = Dot
+	_ func(y int, x int, u [][]float64, by *float64)                                         = Nudge
+	_ func(i int, out []float64, in []float64, by int)                                       = Shift
+	_ func(i int, out []float64, in []float64, by *int)                                      = ShiftBy
+	_ func(i int, out []int, in []int, at []int)                                             = Gather
+	_ func(i int, out []float64)                                                             = Fold
+	_ func(z int, y int, x int, u [][][]uint8)                                               = Bump
+	_ func(i int) (int, int)                                                                 = Count
+	_ func(y int, x int, next [][][]float32, f [][][]float32)                                = Planes
+	_ func(z int, y int, x int, next [][][]float32, u [][][]float32) float32                 = Cube
+	_ func(i int, counts []float64)                                                          = Undeclared
+	_ func(i int, counts []int32, sums [][]float64, keys []int, values []float64)            = Tally
+	_ func(i int, state []uint32, turns int)                                                 = Spin
+	_ func(i int, out [][]float64, in []float64)                                             = Delicate
+	_ func(i int, state []uint32, turns []int)                                               = SpinEach
+	_ func(i int, state []uint32, turns *int)                                                = SpinBy
+	_ func(i int, a []float64)                                                               = Amplify
+	_ func(i int, out []float64, each []Switch, base uint8, given Switch, loaded *Switch)    = Switched
+	_ func(i int, out []float64, in []float64, by int) (float64, int)                        = Recur1
+	_ func(y int, x int, u [][]float64, d Offsets) float64                                   = Recur2
+	_ func(z int, y int, x int, u [][][]float64, d Offsets) float64                          = Recur3
+	_ func(y int, x int, u [][]float64) float64                                              = Mirror
+	_ func(i int, slots [][]int, count []int, cell []int, total []int)                       = Claim
+	_ func(i int, x []float64, starts []int32, columns []int32, skip int) float64            = Solve
+	_ func(y int, x int, h [][]int32, weight [][]float64, a []uint8, b []uint8, gap []int16) = Align
+	_ func(y int, x int, u [][]float64, scale []float64)                                     = Seidel
+	_ func(i int, out []uint32, at []int32)                                                  = Place
+	_ func(y int, x int, u [][]float64, v [][]float64, d Offsets)                            = Pull2
+	_ func(z int, y int, x int, u [][][]float64, v [][][]float64, d Offsets)                 = Pull3
+	_ *float64                                                                               = &Gain
+	_                                                                                        = (*struct {
 		On bool
 		By float64
 	})((*Switch)(nil))

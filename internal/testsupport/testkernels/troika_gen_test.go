@@ -49,6 +49,9 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "Mirror", Func: Mirror, Uses: troika_Mirror.Origin.Uses},
 		{Name: "Claim", Func: Claim, Uses: troika_Claim.Origin.Uses},
 		{Name: "Solve", Func: Solve, Uses: troika_Solve.Origin.Uses},
+		{Name: "Align", Func: Align, Uses: troika_Align.Origin.Uses},
+		{Name: "Seidel", Func: Seidel, Uses: troika_Seidel.Origin.Uses},
+		{Name: "Place", Func: Place, Uses: troika_Place.Origin.Uses},
 		{Name: "Pull2", Func: Pull2, Uses: troika_Pull2.Origin.Uses},
 		{Name: "Pull3", Func: Pull3, Uses: troika_Pull3.Origin.Uses},
 	})

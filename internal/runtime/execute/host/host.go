@@ -87,7 +87,11 @@ func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) e
 			}
 		}
 		if pieces[0].Order != nil && len(pieces) > 1 {
-			if n := h.bySheets(pieces); n > 0 {
+			n := h.bySweeps(pieces)
+			if n == 0 {
+				n = h.bySheets(pieces)
+			}
+			if n > 0 {
 				pieces = pieces[n:]
 				continue
 			}

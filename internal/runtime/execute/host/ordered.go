@@ -2,7 +2,6 @@ package host
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/execute/levels"
@@ -35,12 +34,8 @@ type walk struct {
 	grid  grid
 	chunk func(t *thread, chunk int)
 
-	levels levels.Schedule
-
-	// A wavefront.
-	rows, tile int
-	nextBand   atomic.Int64
-	progress   []bandProgress
+	levels *levels.Schedule
+	front
 }
 
 // Chunk does one thread's part of a fork.
@@ -51,15 +46,26 @@ func (w *walk) Chunk(id, chunk int) {
 	}
 }
 
+// walkOf readies the runner's walk for a piece.
+func (h *Runner) walkOf(p *work.Piece, way footprint.Way) *walk {
+	w, last := &h.walk, p.Part.Rank-1
+	p.Way, w.host, w.stage, w.order, w.termStride = way, h, p.Stage, p.Order, [3]int{}
+	cutsLeaves := p.Live && p.Facts.FloatSum && way == footprint.Wavefront && last == 1
+	w.byRows = !p.Order.Carries[last] && (p.Part.Len(last) >= vectorRow || way == footprint.Steps) && !cutsLeaves
+	return w
+}
+
 // ordered runs a piece whose points depend on each other, on up to so many threads.
 func (h *Runner) ordered(p *work.Piece, threads int) {
-	w, last, way := &h.walk, p.Part.Rank-1, p.Order.Way(&p.Part)
+	way := p.Order.Way(&p.Part)
 	if way == footprint.OneCore && threads > 1 && h.mayInspect(p) {
-		if w.levels = h.levels.Schedule(p, threads); w.levels != nil {
+		h.threads[0].flush()
+		rewritten := slices.ContainsFunc(p.Kernel.InOrder.Inspector.Arrays, func(arg int) bool { return h.chain.Slots[p.Slots[arg]].Write })
+		if h.walk.levels = h.levels.Schedule(p, threads, rewritten); h.walk.levels != nil {
 			way = footprint.Levels
 		}
 	}
-	if p.Way = way; way == footprint.OneCore {
+	if way == footprint.OneCore {
 		threads = 1
 	}
 	began := 0.0
@@ -67,11 +73,7 @@ func (h *Runner) ordered(p *work.Piece, threads int) {
 		h.threads[0].flush()
 		began = timeline.Seconds()
 	}
-	w.host, w.stage, w.order, w.termStride = h, p.Stage, p.Order, [3]int{}
-	sums := p.Live && p.Facts.FloatSum
-	cutsLeaves := sums && way == footprint.Wavefront && last == 1
-	w.byRows = !p.Order.Carries[last] && (p.Part.Len(last) >= vectorRow || way == footprint.Steps) && !cutsLeaves
-	if sums && !w.byRows {
+	if w := h.walkOf(p, way); p.Live && p.Facts.FloatSum && !w.byRows {
 		w.runWithTerms(p.Part, way, threads)
 	} else {
 		w.run(p.Part, way, threads)
@@ -83,9 +85,11 @@ func (h *Runner) ordered(p *work.Piece, threads int) {
 }
 
 func (w *walk) run(box footprint.Box, way footprint.Way, threads int) {
-	w.box = box
+	if w.box, w.byDiagonals = box, false; way == footprint.Wavefront {
+		w.shapeFront()
+	}
 	switch {
-	case threads == 1:
+	case threads == 1 && !w.byDiagonals:
 		w.inOrder(w.host.threads[0], &box, 0)
 	case way == footprint.Lines:
 		w.lines(threads)
@@ -199,27 +203,38 @@ func (w *walk) steps(box footprint.Box, axis, threads int) {
 	w.host.fork(threads, chunks, w)
 }
 
-// mayInspect reports whether a piece's inspector sees all that its points share, from index
-// arrays that the chain leaves alone.
+// mayInspect reports whether a piece's inspector sees all that its points share.
 func (h *Runner) mayInspect(p *work.Piece) bool {
-	inspector := p.Kernel.InOrder.Inspector
-	if inspector == nil || h.chain.Aliased || p.Live && p.Facts.FloatSum {
-		return false
-	}
-	for arg, slot := range p.Slots {
-		passedTwice := slices.Index(p.Slots, slot) < arg || slices.Contains(p.Slots[arg+1:], slot)
-		if passedTwice && p.Facts.Writes[arg] || h.chain.Slots[slot].Write && slices.Contains(inspector.Arrays, arg) {
-			return false
+	keepsTerms := p.Live && p.Facts.FloatSum
+	return p.Kernel.InOrder.Inspector != nil && !h.chain.Aliased && !keepsTerms && !passesWrittenArrayTwice(p.Stage)
+}
+
+func passesWrittenArrayTwice(s *work.Stage) bool {
+	for arg, slot := range s.Slots {
+		if s.Facts.Writes[arg] && (slices.Index(s.Slots, slot) < arg || slices.Contains(s.Slots[arg+1:], slot)) {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 // byLevels shares out the blocks of each level in turn.
 func (w *walk) byLevels(threads int) {
-	var blocks []footprint.Box
-	w.chunk = func(t *thread, chunk int) { w.inOrder(t, &blocks[chunk], 0) }
-	for _, blocks = range w.levels {
-		w.host.fork(threads, len(blocks), w)
+	var level []int32
+	var chunks int
+	w.chunk = func(t *thread, chunk int) {
+		for blocks := level[chunk*len(level)/chunks : (chunk+1)*len(level)/chunks]; len(blocks) > 0; {
+			first, n := int(blocks[0]), 1
+			for n < len(blocks) && int(blocks[n]) == first+n {
+				n++
+			}
+			part := w.box.Turns(0, first*w.levels.Rows, (first+n)*w.levels.Rows)
+			w.inOrder(t, &part, 0)
+			blocks = blocks[n:]
+		}
+	}
+	for _, level = range w.levels.Levels {
+		chunks = min(len(level), threads*firstChunks)
+		w.host.fork(min(threads, chunks), chunks, w)
 	}
 }

@@ -82,13 +82,9 @@ func (s *sheets) count(pieces []work.Piece, axis int) (n int) {
 
 // admit adds a piece's accesses to s.uses, and reports whether sheets are still independent.
 func (s *sheets) admit(p *work.Piece, axis int) bool {
-	var unit [3]int
-	unit[axis] = 1
 	for _, a := range p.Footprint().Accesses {
 		use := storeUse{id: p.IDs[a.Array], written: a.Write}
-		use.follows = slices.IndexFunc(a.Subs, func(sub footprint.Sub) bool {
-			return sub.Coef == unit && sub.Div == 1 && sub.Wrap == 0 && sub.Lo == sub.Hi
-		})
+		use.follows = slices.IndexFunc(a.Subs, func(sub footprint.Sub) bool { return isOffsetFrom(sub, axis) })
 		if use.follows >= 0 {
 			use.offset = a.Subs[use.follows].Lo
 		}

@@ -43,6 +43,7 @@ type thread struct {
 	views          []abi.View
 	box            footprint.Box // of a Go variant
 	fault          fault
+	packed         packed
 	_              [64]byte
 }
 

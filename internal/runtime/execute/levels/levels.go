@@ -4,7 +4,9 @@
 package levels
 
 import (
+	"cmp"
 	"hash/maphash"
+	"math"
 	"slices"
 	"sync"
 
@@ -12,33 +14,23 @@ import (
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/timeline"
 )
 
 const (
-	// A box is cut into up to maxBlocks, of at least minPoints.
-	maxBlocks, minPoints = 1024, 32
-	// An inspection costs about as much as runsToRepay runs, so it waits until a call has been
-	// made so often with the same index arrays.
+	// An inspection costs about as much as runsToRepay runs of a light kernel, so it waits until
+	// a call has been made so often with the same index arrays.
 	runsToRepay = 3
+	// A call that takes heavyRatio times as long as its inspection is inspected at once.
+	heavyRatio = 8
+	// Until an inspection has been timed, these are its seconds for a point and for an element's
+	// mark. operationSeconds is likewise for a kernel's operation.
+	pointSeconds, markSeconds, operationSeconds = 10e-9, 0.5e-9, 0.25e-9
 	// After a look that was of no use, up to maxSkips calls go by without one.
 	maxSkips = 64
 	// maxRecords is the most calls that are remembered for one index array.
 	maxRecords = 16
-	// An array with more than maxSparseness elements for each operation of a call is not worth marking.
-	maxSparseness = 4
 )
-
-// Schedule has, level by level, the blocks of a box. It never changes.
-type Schedule [][]footprint.Box
-
-// Repays reports whether so many threads would be clearly faster than one.
-func (s Schedule) Repays(threads int) bool {
-	blocks, turns := 0, 0
-	for _, level := range s {
-		blocks, turns = blocks+len(level), turns+footprint.CeilDiv(len(level), threads)
-	}
-	return 3*turns < 2*blocks
-}
 
 // Cache keeps the schedules of a runtime, by the first index array of their calls. It keeps
 // no array alive. The zero value is ready, and it is safe for concurrent use.
@@ -52,37 +44,48 @@ type record struct {
 	kernel *abi.Kernel
 	box    footprint.Box
 
-	mu       sync.Mutex
-	inputs   []uint64 // all else that the schedule depends on
-	runs     int      // with those
-	schedule Schedule
+	mu        sync.Mutex
+	inputs    []uint64 // all else that the schedule depends on
+	runs      int      // with those
+	inspected bool     // likewise
+	schedule  *Schedule
+	seconds   float64 // of an inspection
 
 	skips, nextSkips int
 }
 
 // Schedule returns one for a piece, whose arrays are current on the host, or nil if it is best
-// run on one of so many threads.
-func (c *Cache) Schedule(p *work.Piece, threads int) Schedule {
+// run on one of so many threads. rewritten says that the piece's chain writes an index array.
+func (c *Cache) Schedule(p *work.Piece, threads int, rewritten bool) *Schedule {
 	r := c.recordOf(p)
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	seconds := float64(p.Part.Points()) * cmp.Or(p.Speed.Pace(), operationSeconds*float64(max(p.Kernel.Cost, 1)))
+	heavy := (p.Speed.Pace() > 0 || p.Kernel.Work == abi.WorkFixed) && seconds >= heavyRatio*r.seconds
+	if rewritten && !heavy {
+		return nil
+	}
 	if r.skips > 0 {
 		r.skips--
 		return nil
 	}
-	if inputs := inputsOf(p); !slices.Equal(inputs, r.inputs) {
-		if r.inputs != nil && r.runs <= runsToRepay {
+	if rewritten {
+		r.inputs, r.runs, r.inspected = nil, 0, false
+	} else if inputs := inputsOf(p); !slices.Equal(inputs, r.inputs) {
+		if r.inputs != nil && r.runs <= runsToRepay && !heavy {
 			r.backOff()
 		}
-		r.inputs, r.runs, r.schedule = inputs, 0, nil
+		r.inputs, r.runs, r.inspected = inputs, 0, false
 	}
-	if r.runs++; r.runs < runsToRepay {
-		return nil
+	if r.runs++; !r.inspected {
+		if r.runs < runsToRepay && !heavy {
+			return nil
+		}
+		began := timeline.Seconds()
+		r.schedule, r.inspected = inspect(p, seconds), true
+		r.seconds = timeline.Seconds() - began
 	}
-	if r.runs == runsToRepay {
-		r.schedule = inspect(p)
-	}
-	if !r.schedule.Repays(threads) {
+	if r.schedule == nil || !r.schedule.repays(threads) {
 		r.backOff()
 		return nil
 	}
@@ -98,10 +101,24 @@ func (c *Cache) recordOf(p *work.Piece) *record {
 	records := c.records.At(p.Arrays[p.Kernel.InOrder.Inspector.Arrays[0]])
 	at := slices.IndexFunc(*records, func(r *record) bool { return r.kernel == p.Kernel && r.box == p.Part })
 	if at < 0 {
-		*records = append((*records)[max(len(*records)+1-maxRecords, 0):], &record{kernel: p.Kernel, box: p.Part})
+		*records = append((*records)[max(len(*records)+1-maxRecords, 0):], &record{kernel: p.Kernel, box: p.Part, seconds: guessInspection(p)})
 		at = len(*records) - 1
 	}
 	return (*records)[at]
+}
+
+// guessInspection returns the seconds that one may take.
+func guessInspection(p *work.Piece) float64 {
+	if p.Kernel.InOrder.Inspector.HasLoop {
+		return math.Inf(1)
+	}
+	seconds := pointSeconds * float64(p.Part.Points())
+	for arg, a := range p.Arrays {
+		if p.Facts.Writes[arg] {
+			seconds += markSeconds * float64(a.Len)
+		}
+	}
+	return seconds
 }
 
 var seed = maphash.MakeSeed()
@@ -132,36 +149,4 @@ func inputsOf(p *work.Piece) (inputs []uint64) {
 		inputs = append(inputs, 0, digest.Sum64())
 	}
 	return inputs
-}
-
-// inspect returns nil if the call would fault, or its arrays are too large to mark.
-func inspect(p *work.Piece) (s Schedule) {
-	trace := abi.Trace{Marks: make([][]abi.Mark, len(p.Arrays))}
-	for arg, a := range p.Arrays {
-		if !p.Facts.Writes[arg] || p.Kernel.Arrays[arg].Bins {
-			continue
-		}
-		if float64(a.Len) > maxSparseness*p.Work() {
-			return nil
-		}
-		trace.Marks[arg] = make([]abi.Mark, a.Len)
-	}
-	box := &p.Part
-	rows := max(footprint.CeilDiv(box.Len(0), maxBlocks), minPoints*box.Len(0)/box.Points(), 1)
-	for first := 0; first < box.Len(0); first += rows {
-		block := box.Turns(0, first, first+rows)
-		span := abi.Span{Lo: block.Lo, Hi: block.Hi, Checker: block.Checker}
-		trace.Level = 1
-		for _, trace.Settled = range []bool{false, true} {
-			p.Kernel.InOrder.Inspector.Trace(&p.Frame, &span, &trace)
-		}
-		if span.Fault != 0 {
-			return nil
-		}
-		if int(trace.Level) > len(s) {
-			s = append(s, nil)
-		}
-		s[trace.Level-1] = append(s[trace.Level-1], block)
-	}
-	return s
 }

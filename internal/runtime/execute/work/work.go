@@ -21,13 +21,13 @@ import (
 // Op is a call of a chain, with what it needs to run.
 type Op struct {
 	*chain.Op
-	Loop    unsafe.Pointer // the chosen abi.Loop, or nil for the Go loops
-	InOrder unsafe.Pointer // likewise, of abi.InOrder
-	Stream  int            // abi.Span.Stream
-	Speed   speed.Estimate // of a point on one thread
-	Way     footprint.Way  // that an ordered call last took on the host
-	Sums    bins.Accumulators
-	Code    []handwritten.Code // by site, for a hand-written kernel
+	Loop               unsafe.Pointer // the chosen abi.Loop, or nil for the Go loops
+	InOrder, Diagonals unsafe.Pointer // likewise, of abi.InOrder
+	Stream             int            // abi.Span.Stream
+	Speed              speed.Estimate // of a point on one thread
+	Way                footprint.Way  // that an ordered call last took on the host
+	Sums               bins.Accumulators
+	Code               []handwritten.Code // by site, for a hand-written kernel
 
 	_     [64]byte // every thread reads the fields above, and each run writes this one
 	Total reduce.Tree

@@ -385,7 +385,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "eliminateX",
-	Hash:        "8759df848d85b819ed99a583ec18490f",
+	Hash:        "131216aa35cd05aa0f0dd9ad2f240bee",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -404,7 +404,7 @@ var kernel3 = abi.Kernel{
 		{Array: 0, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run3InOrder, Scalar: abi.SelectLoops(Loops(3), true)},
+	InOrder: &abi.InOrder{Go: run3InOrder, Scalar: abi.SelectLoops(Loops(3), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:43", What: "index out of range in k[z][y][x]"},
 		{Pos: "kernels.go:43", What: "index out of range in c[z][y][x-1]"},
@@ -418,7 +418,7 @@ var kernel3 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin3,
 	Go:        run3,
-	Vector:    abi.SelectLoops(Loops(3), false),
+	Vector:    abi.SelectLoops(Loops(3), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -519,7 +519,7 @@ func run3InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "substituteX",
-	Hash:        "a1bb8f79ccd988a7107aa9c706fe32b9",
+	Hash:        "884ba320972a2ec27f4e3992d09c3df7",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -535,7 +535,7 @@ var kernel4 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run4InOrder, Scalar: abi.SelectLoops(Loops(4), true)},
+	InOrder: &abi.InOrder{Go: run4InOrder, Scalar: abi.SelectLoops(Loops(4), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:49", What: "index out of range in u[z][y][x]"},
 		{Pos: "kernels.go:49", What: "index out of range in c[z][y][x]"},
@@ -545,7 +545,7 @@ var kernel4 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin4,
 	Go:        run4,
-	Vector:    abi.SelectLoops(Loops(4), false),
+	Vector:    abi.SelectLoops(Loops(4), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -623,7 +623,7 @@ func run4InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "eliminateY",
-	Hash:        "8cb54bf5b644116d041aafe729eacbac",
+	Hash:        "32f008e79c0984f2ed4d0c6949af7439",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -642,7 +642,7 @@ var kernel5 = abi.Kernel{
 		{Array: 0, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 2}}},
 		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run5InOrder, Scalar: abi.SelectLoops(Loops(5), true)},
+	InOrder: &abi.InOrder{Go: run5InOrder, Scalar: abi.SelectLoops(Loops(5), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:53", What: "index out of range in k[z][y][x]"},
 		{Pos: "kernels.go:53", What: "index out of range in c[z][y-1][x]"},
@@ -656,7 +656,7 @@ var kernel5 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin5,
 	Go:        run5,
-	Vector:    abi.SelectLoops(Loops(5), false),
+	Vector:    abi.SelectLoops(Loops(5), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -761,7 +761,7 @@ func run5InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "substituteY",
-	Hash:        "67ea9aecb8b5ecca9006091960d3f43c",
+	Hash:        "647e1d5eab43f7aebb4b9a6ef68e44e5",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -777,7 +777,7 @@ var kernel6 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 2}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run6InOrder, Scalar: abi.SelectLoops(Loops(6), true)},
+	InOrder: &abi.InOrder{Go: run6InOrder, Scalar: abi.SelectLoops(Loops(6), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:59", What: "index out of range in u[z][y][x]"},
 		{Pos: "kernels.go:59", What: "index out of range in c[z][y][x]"},
@@ -787,7 +787,7 @@ var kernel6 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin6,
 	Go:        run6,
-	Vector:    abi.SelectLoops(Loops(6), false),
+	Vector:    abi.SelectLoops(Loops(6), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -867,7 +867,7 @@ func run6InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "eliminateZ",
-	Hash:        "509113e662f56156f6d152a02691a3dc",
+	Hash:        "bc10232274f4d7547752ee523e5fae49",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -887,7 +887,7 @@ var kernel7 = abi.Kernel{
 		{Array: 0, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run7InOrder, Scalar: abi.SelectLoops(Loops(7), true)},
+	InOrder: &abi.InOrder{Go: run7InOrder, Scalar: abi.SelectLoops(Loops(7), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:63", What: "index out of range in k[z][y][x]"},
 		{Pos: "kernels.go:63", What: "index out of range in c[z-1][y][x]"},
@@ -901,7 +901,7 @@ var kernel7 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin7,
 	Go:        run7,
-	Vector:    abi.SelectLoops(Loops(7), false),
+	Vector:    abi.SelectLoops(Loops(7), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -1006,7 +1006,7 @@ func run7InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "substituteZ",
-	Hash:        "a064db23964a29cf1002e6bc73adc26d",
+	Hash:        "0f8e705238229d67d7d6079d66a98081",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -1023,7 +1023,7 @@ var kernel8 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run8InOrder, Scalar: abi.SelectLoops(Loops(8), true)},
+	InOrder: &abi.InOrder{Go: run8InOrder, Scalar: abi.SelectLoops(Loops(8), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:69", What: "index out of range in u[z][y][x]"},
 		{Pos: "kernels.go:69", What: "index out of range in c[z][y][x]"},
@@ -1033,7 +1033,7 @@ var kernel8 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin8,
 	Go:        run8,
-	Vector:    abi.SelectLoops(Loops(8), false),
+	Vector:    abi.SelectLoops(Loops(8), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

@@ -27,11 +27,12 @@ var Kernels = []*abi.Kernel{
 	&kernel4,
 	&kernel5,
 	&kernel6,
+	&kernel7,
 }
 
 var kernel0 = abi.Kernel{
 	Name:        "gaussSeidel",
-	Hash:        "c6248ffb2c612d4905f1c7c29898b59f",
+	Hash:        "0f0fa7d188d22ed3a0873eb5301be2ce",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -47,7 +48,15 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run0InOrder, Scalar: abi.SelectLoops(Loops(0), true)},
+	InOrder: &abi.InOrder{Go: run0InOrder, Scalar: abi.SelectLoops(Loops(0), abi.InOrderForm),
+		Diagonals: &abi.Diagonals{
+			Lag:   1,
+			Loops: abi.SelectLoops(Loops(0), abi.DiagonalForm),
+			Arrays: []abi.DiagonalArray{
+				{Layout: 1, Lo: [2]int{-1, -1}, Hi: [2]int{1, 1}, Written: true, WrittenAt: [2]int{0, 0}},
+			},
+		},
+	},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:7", What: "index out of range in u[y][x]"},
 		{Pos: "kernels.go:7", What: "index out of range in u[y-1][x]"},
@@ -59,7 +68,7 @@ var kernel0 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin0,
 	Go:        run0,
-	Vector:    abi.SelectLoops(Loops(0), false),
+	Vector:    abi.SelectLoops(Loops(0), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -123,7 +132,7 @@ func run0InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "align",
-	Hash:        "cd1b2f422dd69fc8eb921448a71d9f6f",
+	Hash:        "266512d197ed87be2c489a486bc2faaa",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       0,
@@ -142,7 +151,17 @@ var kernel1 = abi.Kernel{
 		{Array: 0, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run1InOrder, Scalar: abi.SelectLoops(Loops(1), true)},
+	InOrder: &abi.InOrder{Go: run1InOrder, Scalar: abi.SelectLoops(Loops(1), abi.InOrderForm),
+		Diagonals: &abi.Diagonals{
+			Lag:   1,
+			Loops: abi.SelectLoops(Loops(1), abi.DiagonalForm),
+			Arrays: []abi.DiagonalArray{
+				{Layout: 1, Lo: [2]int{-2, -1}, Hi: [2]int{0, 0}, Written: true, WrittenAt: [2]int{0, 0}},
+				{Layout: 0, Lo: [2]int{-1, 0}, Hi: [2]int{-1, 0}, Written: false, WrittenAt: [2]int{0, 0}},
+				{Layout: 2, Lo: [2]int{-1, 0}, Hi: [2]int{-1, 0}, Written: false, WrittenAt: [2]int{0, 0}},
+			},
+		},
+	},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:19", What: "index out of range in a[i-1]"},
 		{Pos: "kernels.go:19", What: "index out of range in b[j-1]"},
@@ -155,7 +174,7 @@ var kernel1 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin1,
 	Go:        run1,
-	Vector:    abi.SelectLoops(Loops(1), false),
+	Vector:    abi.SelectLoops(Loops(1), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -246,7 +265,7 @@ func run1InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "solveRow",
-	Hash:        "a3b9a0ec40c821474beed098db1eafc5",
+	Hash:        "589d28df30f8a4593a258c0b68018cb2",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -268,8 +287,8 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 2, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 0, Site: 6, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	InOrder: &abi.InOrder{Go: run2InOrder, Scalar: abi.SelectLoops(Loops(2), true),
-		Inspector: &abi.Inspector{Arrays: []int{3, 4}, Words: []int(nil), Trace: run2Trace},
+	InOrder: &abi.InOrder{Go: run2InOrder, Scalar: abi.SelectLoops(Loops(2), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{3, 4}, Words: []int(nil), HasLoop: true, Trace: run2Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:26", What: "index out of range in values[j]"},
@@ -282,7 +301,7 @@ var kernel2 = abi.Kernel{
 	},
 	Origin: &origin2,
 	Go:     run2,
-	Vector: abi.SelectLoops(Loops(2), false),
+	Vector: abi.SelectLoops(Loops(2), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -471,7 +490,7 @@ func run2InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "permute",
-	Hash:        "40e093731b01437cfdf02e1ae5c8637d",
+	Hash:        "4f67aba4b837001d89b077a0a6a75e7f",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -487,8 +506,8 @@ var kernel3 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
-	InOrder: &abi.InOrder{Go: run3InOrder, Scalar: abi.SelectLoops(Loops(3), true),
-		Inspector: &abi.Inspector{Arrays: []int{2}, Words: []int(nil), Trace: run3Trace},
+	InOrder: &abi.InOrder{Go: run3InOrder, Scalar: abi.SelectLoops(Loops(3), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{2}, Words: []int(nil), HasLoop: false, Trace: run3Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:32", What: "index out of range in out[at[i]]"},
@@ -498,7 +517,7 @@ var kernel3 = abi.Kernel{
 	Loopless: true,
 	Origin:   &origin3,
 	Go:       run3,
-	Vector:   abi.SelectLoops(Loops(3), false),
+	Vector:   abi.SelectLoops(Loops(3), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -603,8 +622,164 @@ func run3InOrder(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel4 = abi.Kernel{
+	Name:        "placeRoot",
+	Hash:        "342b7b4d38d50541b5636fbdce56177c",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        803,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "at", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
+	},
+	InOrder: &abi.InOrder{Go: run4InOrder, Scalar: abi.SelectLoops(Loops(4), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{2}, Words: []int(nil), HasLoop: false, Trace: run4Trace},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:40", What: "index out of range in out[at[i]]"},
+		{Pos: "kernels.go:36", What: "index out of range in in[i]"},
+		{Pos: "kernels.go:38", What: "index out of range in in[i]"},
+		{Pos: "kernels.go:40", What: "index out of range in at[i]"},
+	},
+	Origin: &origin4,
+	Go:     run4,
+	Vector: abi.SelectLoops(Loops(4), ""),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_root = TK_AT_1(i0);
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)40)) {
+			goto end_0;
+		}
+		v0_root = tk_div_f64((v0_root + tk_div_f64(TK_AT_1(i0), v0_root)), 0x1p+01);
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	tk_i64 v2 = (tk_i64)TK_AT_2(i0);
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_AT_0(v2) = v0_root;
+}
+`,
+}
+
+func run4(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		at1 := unsafe.Add(data2, (offset2+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			root_0 := *(*float64)(unsafe.Add(at0, j*8))
+			i_1 := 0
+			for i_1 < 40 {
+				root_0 = float64(float64(root_0+float64(*(*float64)(unsafe.Add(at0, j*8))/root_0)) / 2)
+				i_1 = i_1 + 1
+			}
+			v_2 := int(*(*int32)(unsafe.Add(at1, j*4)))
+			if uint64(v_2) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			*(*float64)(unsafe.Add(data0, (offset0+v_2)*8)) = root_0
+		}
+	}
+}
+
+func run4Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+	views := unsafe.Slice(f.Views, 3)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			v_2 := int(*(*int32)(unsafe.Add(data2, (offset2+i0)*4)))
+			_ = v_2
+			if uint64(v_2) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			trace.Write(0, v_2)
+		}
+	}
+}
+
+func run4InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		at1 := unsafe.Add(data2, (offset2+lo+0)*4)
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			root_0 := *(*float64)(unsafe.Add(at0, j*8))
+			i_1 := 0
+			for i_1 < 40 {
+				root_0 = float64(float64(root_0+float64(*(*float64)(unsafe.Add(at0, j*8))/root_0)) / 2)
+				i_1 = i_1 + 1
+			}
+			v_2 := int(*(*int32)(unsafe.Add(at1, j*4)))
+			if uint64(v_2) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			*(*float64)(unsafe.Add(data0, (offset0+v_2)*8)) = root_0
+		}
+	}
+}
+
+var kernel5 = abi.Kernel{
 	Name:        "scaleRow",
-	Hash:        "748ab6e69babe5e4eef07a3841d63d74",
+	Hash:        "7dc00d9d9d9d1e8adc4b102b79b1b4e0",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -622,18 +797,18 @@ var kernel4 = abi.Kernel{
 		{Array: 1, Site: 1, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
-	InOrder: &abi.InOrder{Go: run4InOrder, Scalar: abi.SelectLoops(Loops(4), true),
-		Inspector: &abi.Inspector{Arrays: []int{2}, Words: []int(nil), Trace: run4Trace},
+	InOrder: &abi.InOrder{Go: run5InOrder, Scalar: abi.SelectLoops(Loops(5), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{2}, Words: []int(nil), HasLoop: true, Trace: run5Trace},
 	},
 	Sites: []abi.Site{
-		{Pos: "kernels.go:37", What: "index out of range in values[j]"},
-		{Pos: "kernels.go:37", What: "index out of range in by[i]"},
-		{Pos: "kernels.go:36", What: "index out of range in starts[i]"},
-		{Pos: "kernels.go:36", What: "index out of range in starts[i+1]"},
+		{Pos: "kernels.go:46", What: "index out of range in values[j]"},
+		{Pos: "kernels.go:46", What: "index out of range in by[i]"},
+		{Pos: "kernels.go:45", What: "index out of range in starts[i]"},
+		{Pos: "kernels.go:45", What: "index out of range in starts[i+1]"},
 	},
-	Origin: &origin4,
-	Go:     run4,
-	Vector: abi.SelectLoops(Loops(4), false),
+	Origin: &origin5,
+	Go:     run5,
+	Vector: abi.SelectLoops(Loops(5), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -654,7 +829,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -692,7 +867,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run4Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run5Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -732,7 +907,7 @@ func run4Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run4InOrder(f *abi.Frame, s *abi.Span) {
+func run5InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -774,9 +949,9 @@ func run4InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel6 = abi.Kernel{
 	Name:        "claim",
-	Hash:        "0acc3892ed996e5911a2e9eec846b6ca",
+	Hash:        "2b0b38cb661d9316a447f1be04ad0698",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
@@ -793,18 +968,18 @@ var kernel5 = abi.Kernel{
 		{Array: 0, Site: 2, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Unknown}}},
 		{Array: 1, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
-	InOrder: &abi.InOrder{Go: run5InOrder, Scalar: abi.SelectLoops(Loops(5), true)},
+	InOrder: &abi.InOrder{Go: run6InOrder, Scalar: abi.SelectLoops(Loops(6), abi.InOrderForm)},
 	Sites: []abi.Site{
-		{Pos: "kernels.go:44", What: "index out of range in slots[c]"},
-		{Pos: "kernels.go:44", What: "index out of range in count[c]"},
-		{Pos: "kernels.go:44", What: "index out of range in slots[c][count[c]]"},
-		{Pos: "kernels.go:43", What: "index out of range in cell[i]"},
-		{Pos: "kernels.go:45", What: "index out of range in count[c]"},
+		{Pos: "kernels.go:53", What: "index out of range in slots[c]"},
+		{Pos: "kernels.go:53", What: "index out of range in count[c]"},
+		{Pos: "kernels.go:53", What: "index out of range in slots[c][count[c]]"},
+		{Pos: "kernels.go:52", What: "index out of range in cell[i]"},
+		{Pos: "kernels.go:54", What: "index out of range in count[c]"},
 	},
 	Loopless: true,
-	Origin:   &origin5,
-	Go:       run5,
-	Vector:   abi.SelectLoops(Loops(5), false),
+	Origin:   &origin6,
+	Go:       run6,
+	Vector:   abi.SelectLoops(Loops(6), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -822,7 +997,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -865,7 +1040,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run5InOrder(f *abi.Frame, s *abi.Span) {
+func run6InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -912,7 +1087,7 @@ func run5InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "zero",
 	Hash:        "d3b97c20e2a8bb412885ffc843c2ce5d",
 	Rank:        1,
@@ -927,13 +1102,13 @@ var kernel6 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "kernels.go:49", What: "index out of range in count[i]"},
+		{Pos: "kernels.go:58", What: "index out of range in count[i]"},
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin6,
-	Go:        run6,
-	Vector:    Loops(6),
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -942,7 +1117,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1105,7 +1280,7 @@ var origin4 = abi.Origin{
 		{Path: "github.com/troika/troika/bench/suites/ordered", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "scaleRow", Digest: "ce969a305c05a908"},
+		{Name: "placeRoot", Digest: "65ddf8b3e053dbda"},
 		{Name: "int"},
 		{Name: "float64"},
 		{Name: "int32"},
@@ -1116,6 +1291,41 @@ var origin4 = abi.Origin{
 }
 
 func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	root_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	i_1 := 0
+	for i_1 < 40 {
+		probe.Trip()
+		root_0 = float64(float64(root_0+float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0))/root_0)) / 2)
+		i_1 = i_1 + 1
+	}
+	probe.Bounds(i0, len2x0)
+	v_2 := int(*(*int32)(probe.At(2, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_2, len0x0)
+	*(*float64)(probe.At(0, v_2, 0, 0, 0, 0)) = root_0
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/ordered", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "scaleRow", Digest: "ce969a305c05a908"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -1134,7 +1344,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin5 = abi.Origin{
+var origin6 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/ordered", Module: "github.com/troika/troika"},
 	},
@@ -1145,10 +1355,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point6,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -1166,7 +1376,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(1, v_1, 0, 0, 0, 0)) = *(*int32)(probe.At(1, v_1, 0, 0, 0, 0)) + 1
 }
 
-var origin6 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/ordered", Module: "github.com/troika/troika"},
 	},
@@ -1177,10 +1387,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point7,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]

@@ -111,6 +111,61 @@ static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(diagonals)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t6 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t3, 0, 1, 0);
+					TK_WINDOW(f64, w1, t4, 0, 0, 1);
+					do {
+						TK_ADVANCE(f64, w1, t4, 0, 0, 1);
+						TK_ADVANCE(f64, w0, t3, 0, 1, 0);
+						tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t8 = tk_add_i64(t3, t7);
+						vf64 t9 = TK_PEEK(f64, w0, tk_add_i64(t8, (tk_i64)-8), -1);
+						tk_i64 t10 = tk_add_i64(t4, t7);
+						vf64 t11 = TK_PEEK(f64, w1, tk_add_i64(t10, (tk_i64)8), 1);
+						vf64 t12 = TK_PEEK(f64, w0, t8, 0);
+						vf64 t13 = TK_PEEK(f64, w1, t10, 0);
+						TK_STORE(f64, f64, tk_add_i64(t5, t7), (0x1p-02 * (((t9 + t11) + t12) + t13)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t15 = tk_add_i64(t3, t14);
+					vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)-8), m);
+					tk_i64 t17 = tk_add_i64(t4, t14);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)8), m);
+					vf64 t19 = TK_LOAD(f64, f64, t15, m);
+					vf64 t20 = TK_LOAD(f64, f64, t17, m);
+					TK_STORE(f64, f64, tk_add_i64(t5, t14), (0x1p-02 * (((t16 + t18) + t19) + t20)), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
 #define TK_LEN_0(axis) views[0].len[axis]
 typedef tk_f64 TK_NAME(elem_0);
@@ -280,6 +335,67 @@ static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
 					vi32 t28 = TK_LOAD(i32, i32, tk_add_i64(t27, (tk_i64)-4), m);
 					vi32 t29 = TK_MAX(i32, TK_MAX(i32, TK_MAX(i32, (t25 + t22), TK_SPLAT(i32, 0)), (t26 + TK_SPLAT(i32, (tk_i32)-1))), (t28 + TK_SPLAT(i32, (tk_i32)-1)));
 					TK_STORE(i32, i32, t27, t29, m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#define TK_WIDTH 4
+static void TK_NAME(diagonals)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(1, 1);
+	tk_i64 t2 = TK_ORIGIN(2, 1);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t5 = tk_add_i64(i0, (tk_i64)-1);
+		tk_i64 t6 = tk_add_i64(tk_sub_i64((tk_i64)0, t5), t2);
+		tk_i64 t7 = tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, (tk_i64)-2), t4));
+		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(t5, t4));
+		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t10 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(i32, w0, t8, 0, 1, 0);
+					do {
+						TK_ADVANCE(i32, w0, t8, 0, 1, 0);
+						vi32 t11 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t1, x), (tk_i64)-1), TK_ALL);
+						vi32 t12 = TK_LOAD(i32, u8, tk_add_i64(t6, x), TK_ALL);
+						tk_i64 t13 = tk_mul_i64(x, (tk_i64)4);
+						vi32 t14 = TK_LOAD(i32, i32, tk_add_i64(tk_add_i64(t7, t13), (tk_i64)-4), TK_ALL);
+						vi32 t15 = t14 + TK_SELECT(i32, TK_COMPARE(i32, eq, t11, t12), TK_SPLAT(i32, 2), TK_SPLAT(i32, (tk_i32)-1));
+						tk_i64 t16 = tk_add_i64(t8, t13);
+						vi32 t17 = TK_PEEK(i32, w0, tk_add_i64(t16, (tk_i64)-4), -1);
+						vi32 t18 = TK_PEEK(i32, w0, t16, 0);
+						vi32 t19 = TK_MAX(i32, TK_MAX(i32, TK_MAX(i32, t15, TK_SPLAT(i32, 0)), (t17 + TK_SPLAT(i32, (tk_i32)-1))), (t18 + TK_SPLAT(i32, (tk_i32)-1)));
+						TK_STORE(i32, i32, tk_add_i64(t9, t13), t19, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vi32 t20 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t1, x), (tk_i64)-1), m);
+					vi32 t21 = TK_LOAD(i32, u8, tk_add_i64(t6, x), m);
+					tk_i64 t22 = tk_mul_i64(x, (tk_i64)4);
+					vi32 t23 = TK_LOAD(i32, i32, tk_add_i64(tk_add_i64(t7, t22), (tk_i64)-4), m);
+					vi32 t24 = t23 + TK_SELECT(i32, TK_COMPARE(i32, eq, t20, t21), TK_SPLAT(i32, 2), TK_SPLAT(i32, (tk_i32)-1));
+					tk_i64 t25 = tk_add_i64(t8, t22);
+					vi32 t26 = TK_LOAD(i32, i32, tk_add_i64(t25, (tk_i64)-4), m);
+					vi32 t27 = TK_LOAD(i32, i32, t25, m);
+					vi32 t28 = TK_MAX(i32, TK_MAX(i32, TK_MAX(i32, t24, TK_SPLAT(i32, 0)), (t26 + TK_SPLAT(i32, (tk_i32)-1))), (t27 + TK_SPLAT(i32, (tk_i32)-1)));
+					TK_STORE(i32, i32, tk_add_i64(t9, t22), t28, m);
 				}
 			}
 		} while (x < hi);
@@ -627,8 +743,257 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_2
 #undef TK_NAME
 
-/* scaleRow */
+/* placeRoot */
 #define TK_NAME(x) k4_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = TK_ORIGIN(2, 4);
+	tk_u32 t3 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					vf64 t7 = t6;
+					tk_i64 t8 = (tk_i64)0;
+					vf64 t9 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vf64 t10 = t7;
+						tk_i64 t11 = t8;
+						tk_bool t12 = t11 < (tk_i64)40;
+						vf64 t13 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t14 = (tk_i64)0;
+						if (t12) {
+							t13 = ((t10 + (t6 / t10)) / 0x1p+01);
+							t14 = tk_add_i64(t11, (tk_i64)1);
+						}
+						t9 = t10;
+						if (!t12) break;
+						t7 = t13;
+						t8 = t14;
+					}
+					vi32 t15 = TK_LOAD(i32, i32, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t3))))) TK_FAIL(0);
+					TK_SCATTER(f64, f64, t4, i32, t15, 8, t9, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				vf64 t17 = t16;
+				tk_i64 t18 = (tk_i64)0;
+				vf64 t19 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					vf64 t20 = t17;
+					tk_i64 t21 = t18;
+					tk_bool t22 = t21 < (tk_i64)40;
+					vf64 t23 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t24 = (tk_i64)0;
+					if (t22) {
+						t23 = ((t20 + (t16 / t20)) / 0x1p+01);
+						t24 = tk_add_i64(t21, (tk_i64)1);
+					}
+					t19 = t20;
+					if (!t22) break;
+					t17 = t23;
+					t18 = t24;
+				}
+				vi32 t25 = TK_LOAD(i32, i32, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t25, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
+				TK_SCATTER(f64, f64, t4, i32, t25, 8, t19, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = TK_ORIGIN(2, 4);
+	tk_u32 t3 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t6 = x + 1 * TK_N;
+					tk_i64 t7 = x + 2 * TK_N;
+					tk_i64 t8 = x + 3 * TK_N;
+					vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(t6, (tk_i64)8)), TK_ALL);
+					vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(t7, (tk_i64)8)), TK_ALL);
+					vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(t8, (tk_i64)8)), TK_ALL);
+					vf64 t13 = t9;
+					vf64 t14 = t10;
+					vf64 t15 = t11;
+					vf64 t16 = t12;
+					tk_i64 t17 = (tk_i64)0;
+					vf64 t18 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t19 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t20 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t21 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vf64 t22 = t13;
+						vf64 t23 = t14;
+						vf64 t24 = t15;
+						vf64 t25 = t16;
+						tk_i64 t26 = t17;
+						tk_bool t27 = t26 < (tk_i64)40;
+						vf64 t28 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t29 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t30 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t31 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t32 = (tk_i64)0;
+						if (t27) {
+							t28 = ((t22 + (t9 / t22)) / 0x1p+01);
+							t29 = ((t23 + (t10 / t23)) / 0x1p+01);
+							t30 = ((t24 + (t11 / t24)) / 0x1p+01);
+							t31 = ((t25 + (t12 / t25)) / 0x1p+01);
+							t32 = tk_add_i64(t26, (tk_i64)1);
+						}
+						t18 = t22;
+						t19 = t23;
+						t20 = t24;
+						t21 = t25;
+						if (!t27) break;
+						t13 = t28;
+						t14 = t29;
+						t15 = t30;
+						t16 = t31;
+						t17 = t32;
+					}
+					vi32 t33 = TK_LOAD(i32, i32, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
+					vi32 t34 = TK_LOAD(i32, i32, tk_add_i64(t2, tk_mul_i64(t6, (tk_i64)4)), TK_ALL);
+					vi32 t35 = TK_LOAD(i32, i32, tk_add_i64(t2, tk_mul_i64(t7, (tk_i64)4)), TK_ALL);
+					vi32 t36 = TK_LOAD(i32, i32, tk_add_i64(t2, tk_mul_i64(t8, (tk_i64)4)), TK_ALL);
+					tk_bool t37 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u32, ge, t33, TK_SPLAT(u32, t3)), TK_COMPARE(u32, ge, t34, TK_SPLAT(u32, t3))), TK_COMPARE(u32, ge, t35, TK_SPLAT(u32, t3))), TK_COMPARE(u32, ge, t36, TK_SPLAT(u32, t3))));
+					if (TK_RARELY(t37)) TK_FAIL(0);
+					TK_SCATTER(f64, f64, t4, i32, t33, 8, t18, TK_ALL);
+					TK_SCATTER(f64, f64, t4, i32, t34, 8, t19, TK_ALL);
+					TK_SCATTER(f64, f64, t4, i32, t35, 8, t20, TK_ALL);
+					TK_SCATTER(f64, f64, t4, i32, t36, 8, t21, TK_ALL);
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vf64 t38 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				vf64 t39 = t38;
+				tk_i64 t40 = (tk_i64)0;
+				vf64 t41 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					vf64 t42 = t39;
+					tk_i64 t43 = t40;
+					tk_bool t44 = t43 < (tk_i64)40;
+					vf64 t45 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t46 = (tk_i64)0;
+					if (t44) {
+						t45 = ((t42 + (t38 / t42)) / 0x1p+01);
+						t46 = tk_add_i64(t43, (tk_i64)1);
+					}
+					t41 = t42;
+					if (!t44) break;
+					t39 = t45;
+					t40 = t46;
+				}
+				vi32 t47 = TK_LOAD(i32, i32, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t47, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
+				TK_SCATTER(f64, f64, t4, i32, t47, 8, t41, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_root = TK_AT_1(i0);
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)40)) {
+			goto end_0;
+		}
+		v0_root = tk_div_f64((v0_root + tk_div_f64(TK_AT_1(i0), v0_root)), 0x1p+01);
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	tk_i64 v2 = (tk_i64)TK_AT_2(i0);
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_AT_0(v2) = v0_root;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 width = hi0 - lo0;
+	const tk_i64 n = tk_max_i64((walk.from) - 0 * walk.lag, 0), stop = tk_min_i64((walk.to) - 0 * walk.lag, width);
+	for (tk_i64 left = stop - n, i0 = first0 + n * step0; left > 0; left--, i0 += step0) {
+		if (TK_RARELY(checker) && (((tk_u64)i0 + checker) & 1) == 0) continue;
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+
+/* scaleRow */
+#define TK_NAME(x) k5_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -761,7 +1126,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* claim */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -871,7 +1236,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* zero */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -911,19 +1276,25 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	k0_in_order,
+	k0_diagonals,
 	k1_plain,
 	k1_in_order,
+	k1_diagonals,
 	k2_scalar,
 	k2_plain,
 	k2_in_order,
 	k3_scalar,
 	k3_plain,
 	k3_in_order,
-	k4_scalar,
 	k4_plain,
+	TK_BLOCKED(k4_vectors4),
+	k4_scalar,
 	k4_in_order,
 	k5_scalar,
 	k5_plain,
 	k5_in_order,
+	k6_scalar,
 	k6_plain,
+	k6_in_order,
+	k7_plain,
 	0};

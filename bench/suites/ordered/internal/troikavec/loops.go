@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_434632a9539c20bc_base[];
+extern void *const troika_7dcb4369b8c50439_base[];
 #ifdef __x86_64__
-extern void *const troika_434632a9539c20bc_avx2[], *const troika_434632a9539c20bc_avx512[];
+extern void *const troika_7dcb4369b8c50439_avx2[], *const troika_7dcb4369b8c50439_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_434632a9539c20bc_avx512 : troika_434632a9539c20bc_avx2)[i];
+	if (isa) return (isa == 2 ? troika_7dcb4369b8c50439_avx512 : troika_7dcb4369b8c50439_avx2)[i];
 #endif
-	return troika_434632a9539c20bc_base[i];
+	return troika_7dcb4369b8c50439_base[i];
 }
 */
 import "C"
@@ -31,10 +31,11 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{"", "in_order"},
-	{"", "in_order"},
+	{"", "in_order", "diagonals"},
+	{"", "in_order", "diagonals"},
 	{"scalar", "", "in_order"},
 	{"scalar", "", "in_order"},
+	{"", "vectors4", "scalar", "in_order"},
 	{"scalar", "", "in_order"},
 	{"scalar", "", "in_order"},
 	{""},

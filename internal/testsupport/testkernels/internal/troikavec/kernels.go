@@ -61,6 +61,9 @@ var Kernels = []*abi.Kernel{
 	&kernel38,
 	&kernel39,
 	&kernel40,
+	&kernel41,
+	&kernel42,
+	&kernel43,
 }
 
 var kernel0 = abi.Kernel{
@@ -2458,7 +2461,7 @@ func run32(f *abi.Frame, s *abi.Span) {
 
 var kernel33 = abi.Kernel{
 	Name:        "Recur1",
-	Hash:        "8d744d0b67bfad9b7a644c57093de662",
+	Hash:        "e6fff8a775a88d8d7bab228502a07d40",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -2477,7 +2480,7 @@ var kernel33 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	InOrder: &abi.InOrder{Go: run33InOrder, Scalar: abi.SelectLoops(Loops(33), true)},
+	InOrder: &abi.InOrder{Go: run33InOrder, Scalar: abi.SelectLoops(Loops(33), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:7", What: "index out of range in out[i]"},
 		{Pos: "ordered.go:7", What: "index out of range in in[i+by]"},
@@ -2487,7 +2490,7 @@ var kernel33 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin33,
 	Go:        run33,
-	Vector:    abi.SelectLoops(Loops(33), false),
+	Vector:    abi.SelectLoops(Loops(33), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -2578,7 +2581,7 @@ func run33InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel34 = abi.Kernel{
 	Name:        "Recur2",
-	Hash:        "e5fe1ddf1a0ddee4c9c0f3e7cbb20031",
+	Hash:        "59f086b29703fd60f0246d2656144f11",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -2596,7 +2599,7 @@ var kernel34 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run34InOrder, Scalar: abi.SelectLoops(Loops(34), true)},
+	InOrder: &abi.InOrder{Go: run34InOrder, Scalar: abi.SelectLoops(Loops(34), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:18", What: "index out of range in u[y][x]"},
 		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -2607,7 +2610,7 @@ var kernel34 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin34,
 	Go:        run34,
-	Vector:    abi.SelectLoops(Loops(34), false),
+	Vector:    abi.SelectLoops(Loops(34), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2707,7 +2710,7 @@ func run34InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel35 = abi.Kernel{
 	Name:        "Recur3",
-	Hash:        "b1cfde10013384ccd7999f6fb8d5dc19",
+	Hash:        "4c244f51ecf588b66ebb33c44ffb38fb",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -2725,7 +2728,7 @@ var kernel35 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run35InOrder, Scalar: abi.SelectLoops(Loops(35), true)},
+	InOrder: &abi.InOrder{Go: run35InOrder, Scalar: abi.SelectLoops(Loops(35), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:26", What: "index out of range in u[z][y][x]"},
 		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -2736,7 +2739,7 @@ var kernel35 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin35,
 	Go:        run35,
-	Vector:    abi.SelectLoops(Loops(35), false),
+	Vector:    abi.SelectLoops(Loops(35), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2855,7 +2858,7 @@ func run35InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel36 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "898d183a7fd942ed19189fa082cb56b9",
+	Hash:        "2f60c0e5c8444c23e4333997a332d23b",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -2872,7 +2875,7 @@ var kernel36 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run36InOrder, Scalar: abi.SelectLoops(Loops(36), true)},
+	InOrder: &abi.InOrder{Go: run36InOrder, Scalar: abi.SelectLoops(Loops(36), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:34", What: "index out of range in u[0]"},
 		{Pos: "ordered.go:34", What: "index out of range in u[y][x]"},
@@ -2882,7 +2885,7 @@ var kernel36 = abi.Kernel{
 	Loopless: true,
 	Origin:   &origin36,
 	Go:       run36,
-	Vector:   abi.SelectLoops(Loops(36), false),
+	Vector:   abi.SelectLoops(Loops(36), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2976,7 +2979,7 @@ func run36InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel37 = abi.Kernel{
 	Name:        "Claim",
-	Hash:        "070785001a6dc1faa34212f563e11ef8",
+	Hash:        "5267dc796caf2c6714af9453f24f1fad",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       8,
@@ -2995,7 +2998,7 @@ var kernel37 = abi.Kernel{
 		{Array: 1, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 3, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}}},
 	},
-	InOrder: &abi.InOrder{Go: run37InOrder, Scalar: abi.SelectLoops(Loops(37), true)},
+	InOrder: &abi.InOrder{Go: run37InOrder, Scalar: abi.SelectLoops(Loops(37), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:43", What: "index out of range in slots[c]"},
 		{Pos: "ordered.go:43", What: "index out of range in count[c]"},
@@ -3007,7 +3010,7 @@ var kernel37 = abi.Kernel{
 	Loopless: true,
 	Origin:   &origin37,
 	Go:       run37,
-	Vector:   abi.SelectLoops(Loops(37), false),
+	Vector:   abi.SelectLoops(Loops(37), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -3124,7 +3127,7 @@ func run37InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel38 = abi.Kernel{
 	Name:        "Solve",
-	Hash:        "4e8d4720970032a17091d5d991f629de",
+	Hash:        "ec9594fc80340145cd38b2f36e476ec8",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -3149,8 +3152,8 @@ var kernel38 = abi.Kernel{
 		{Array: 0, Site: 4, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 	},
-	InOrder: &abi.InOrder{Go: run38InOrder, Scalar: abi.SelectLoops(Loops(38), true),
-		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, Trace: run38Trace},
+	InOrder: &abi.InOrder{Go: run38InOrder, Scalar: abi.SelectLoops(Loops(38), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, HasLoop: true, Trace: run38Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:54", What: "index out of range in columns[j]"},
@@ -3166,7 +3169,7 @@ var kernel38 = abi.Kernel{
 	},
 	Origin: &origin38,
 	Go:     run38,
-	Vector: abi.SelectLoops(Loops(38), false),
+	Vector: abi.SelectLoops(Loops(38), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -3414,8 +3417,522 @@ func run38InOrder(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel39 = abi.Kernel{
+	Name:        "Align",
+	Hash:        "a2f720372e5cb6764e4d892ef1673142",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        28,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "h", Rank: 2, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "weight", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "a", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
+		{Name: "b", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
+		{Name: "gap", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
+	},
+	Accesses: []abi.Access{
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 3, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 1, Site: 1, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 0, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 4, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 0, Site: 8, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	InOrder: &abi.InOrder{Go: run39InOrder, Scalar: abi.SelectLoops(Loops(39), abi.InOrderForm),
+		Diagonals: &abi.Diagonals{
+			Lag:   1,
+			Loops: abi.SelectLoops(Loops(39), abi.DiagonalForm),
+			Arrays: []abi.DiagonalArray{
+				{Layout: 1, Lo: [2]int{-2, -1}, Hi: [2]int{0, 0}, Written: true, WrittenAt: [2]int{0, 0}},
+				{Layout: 1, Lo: [2]int{1, 0}, Hi: [2]int{1, 0}, Written: false, WrittenAt: [2]int{0, 0}},
+				{Layout: 0, Lo: [2]int{-1, 0}, Hi: [2]int{-1, 0}, Written: false, WrittenAt: [2]int{0, 0}},
+				{Layout: 2, Lo: [2]int{-1, 0}, Hi: [2]int{-1, 0}, Written: false, WrittenAt: [2]int{0, 0}},
+				{Layout: 2, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
+			},
+		},
+		Inspector: &abi.Inspector{Arrays: []int{1, 2, 3}, Words: []int(nil), HasLoop: false, Trace: run39Trace},
+	},
+	Sites: []abi.Site{
+		{Pos: "ordered.go:67", What: "index out of range in weight[y]"},
+		{Pos: "ordered.go:67", What: "index out of range in weight[y][x+1]"},
+		{Pos: "ordered.go:67", What: "index out of range in a[y-1]"},
+		{Pos: "ordered.go:67", What: "index out of range in b[x-1]"},
+		{Pos: "ordered.go:70", What: "index out of range in h[y-1][x-1]"},
+		{Pos: "ordered.go:70", What: "index out of range in h[y-1][x]"},
+		{Pos: "ordered.go:70", What: "index out of range in gap[x]"},
+		{Pos: "ordered.go:70", What: "index out of range in h[y][x-1]"},
+		{Pos: "ordered.go:71", What: "index out of range in h[y][x]"},
+	},
+	Loopless: true,
+	Origin:   &origin39,
+	Go:       run39,
+	Vector:   abi.SelectLoops(Loops(39), ""),
+	Source: `typedef tk_i32 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_u8 TK_NAME(elem_2);
+typedef tk_u8 TK_NAME(elem_3);
+typedef tk_i16 TK_NAME(elem_4);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0_score = tk_rem_i32((tk_i32)tk_sub_i64(i1, i0), 3);
+	tk_bool v1_ok = (TK_AT_2(tk_add_i64(i0, (tk_i64)-1)) == TK_AT_3(tk_add_i64(i1, (tk_i64)-1)));
+	if (v1_ok) {
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+		v1_ok = (TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1)) > 0x0p+00);
+	}
+	tk_bool v2_cond = v1_ok;
+	tk_i32 v3_score = (v2_cond ? tk_add_i32(v0_score, 5) : v0_score);
+	tk_i32 v4 = tk_max_i32(tk_max_i32(tk_add_i32(TK_AT_0(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)), v3_score), tk_sub_i32(TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1), (tk_i32)TK_AT_4(i1))), tk_add_i32(TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1)), (tk_i32)-2));
+	if (v4 > 0) {
+		TK_AT_0(i0, i1) = v4;
+	}
+}
+`,
+}
+
+func run39(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 5)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset2 + (i0 - 1)
+			at1 := unsafe.Add(data3, (offset3+lo+-1)*1)
+			row2 := offset1 + i0*stride1x0
+			row3 := offset0 + (i0-1)*stride0x0
+			row4 := offset0 + i0*stride0x0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				score_0 := int32(i1-i0) % 3
+				ok_1 := *(*uint8)(unsafe.Add(data2, (row0)*1)) == *(*uint8)(unsafe.Add(at1, j*1))
+				if ok_1 {
+					if uint64(i0) >= uint64(len1x0) {
+						s.Fault = 1
+						return
+					}
+					if uint64(i1+1) >= uint64(len1x1) {
+						s.Fault = 2
+						return
+					}
+					ok_1 = *(*float64)(unsafe.Add(data1, (row2+(i1+1))*8)) > 0
+				}
+				cond_2 := ok_1
+				score_3 := abi.Select[int32](cond_2, score_0+5, score_0)
+				v_4 := max(max(*(*int32)(unsafe.Add(data0, (row3+(i1-1))*4))+score_3, *(*int32)(unsafe.Add(data0, (row3+i1)*4))-int32(*(*int16)(unsafe.Add(data4, (offset4+i1)*2)))), *(*int32)(unsafe.Add(data0, (row4+(i1-1))*4))-2)
+				if v_4 > 0 {
+					*(*int32)(unsafe.Add(data0, (row4+i1)*4)) = v_4
+				}
+			}
+		}
+	}
+}
+
+func run39Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+	views := unsafe.Slice(f.Views, 5)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	len0x1 := views[0].Len[1]
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset2 + (i0 - 1)
+			row1 := offset1 + i0*stride1x0
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				ok_1 := *(*uint8)(unsafe.Add(data2, (row0)*1)) == *(*uint8)(unsafe.Add(data3, (offset3+(i1-1))*1))
+				_ = ok_1
+				if ok_1 {
+					if uint64(i0) >= uint64(len1x0) {
+						s.Fault = 1
+						return
+					}
+					if uint64(i1+1) >= uint64(len1x1) {
+						s.Fault = 2
+						return
+					}
+					ok_1 = *(*float64)(unsafe.Add(data1, (row1+(i1+1))*8)) > 0
+				}
+				trace.Read(0, ((i0-1)*len0x1 + (i1 - 1)))
+				trace.Read(0, ((i0-1)*len0x1 + i1))
+				trace.Read(0, (i0*len0x1 + (i1 - 1)))
+				{
+					trace.Write(0, (i0*len0x1 + i1))
+				}
+				{
+				}
+			}
+		}
+	}
+}
+
+func run39InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 5)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset2 + (i0 - 1)
+			at1 := unsafe.Add(data3, (offset3+lo+-1)*1)
+			row2 := offset1 + i0*stride1x0
+			row3 := offset0 + (i0-1)*stride0x0
+			row4 := offset0 + i0*stride0x0
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				score_0 := int32(i1-i0) % 3
+				ok_1 := *(*uint8)(unsafe.Add(data2, (row0)*1)) == *(*uint8)(unsafe.Add(at1, j*1))
+				if ok_1 {
+					if uint64(i0) >= uint64(len1x0) {
+						s.Fault = 1
+						return
+					}
+					if uint64(i1+1) >= uint64(len1x1) {
+						s.Fault = 2
+						return
+					}
+					ok_1 = *(*float64)(unsafe.Add(data1, (row2+(i1+1))*8)) > 0
+				}
+				cond_2 := ok_1
+				score_3 := abi.Select[int32](cond_2, score_0+5, score_0)
+				v_4 := max(max(*(*int32)(unsafe.Add(data0, (row3+(i1-1))*4))+score_3, *(*int32)(unsafe.Add(data0, (row3+i1)*4))-int32(*(*int16)(unsafe.Add(data4, (offset4+i1)*2)))), *(*int32)(unsafe.Add(data0, (row4+(i1-1))*4))-2)
+				if v_4 > 0 {
+					*(*int32)(unsafe.Add(data0, (row4+i1)*4)) = v_4
+				}
+			}
+		}
+	}
+}
+
+var kernel40 = abi.Kernel{
+	Name:        "Seidel",
+	Hash:        "6cf7cfc54e4d2ca8a52afddd21c6e4ef",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        12,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "scale", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+	},
+	InOrder: &abi.InOrder{Go: run40InOrder, Scalar: abi.SelectLoops(Loops(40), abi.InOrderForm),
+		Diagonals: &abi.Diagonals{
+			Lag:   2,
+			Loops: abi.SelectLoops(Loops(40), abi.DiagonalForm),
+			Arrays: []abi.DiagonalArray{
+				{Layout: 1, Lo: [2]int{0, -1}, Hi: [2]int{5, 2}, Written: true, WrittenAt: [2]int{1, 0}},
+				{Layout: 0, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
+			},
+		},
+	},
+	Sites: []abi.Site{
+		{Pos: "ordered.go:79", What: "index out of range in u[y][x+1]"},
+		{Pos: "ordered.go:79", What: "index out of range in u[y-1][x+2]"},
+		{Pos: "ordered.go:79", What: "index out of range in u[y][x]"},
+		{Pos: "ordered.go:79", What: "index out of range in u[y][x+2]"},
+		{Pos: "ordered.go:79", What: "index out of range in u[y+1][x]"},
+		{Pos: "ordered.go:79", What: "index out of range in u[y+2][x+1]"},
+		{Pos: "ordered.go:79", What: "index out of range in scale[x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin40,
+	Go:        run40,
+	Vector:    abi.SelectLoops(Loops(40), ""),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1)) = tk_mul_f64(((((TK_AT_0(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)2)) + TK_AT_0(i0, i1)) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)2))) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_0(tk_add_i64(i0, (tk_i64)2), tk_add_i64(i1, (tk_i64)1))), TK_AT_1(i1));
+}
+`,
+}
+
+func run40(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+1)*8)
+			at1 := unsafe.Add(data0, (offset0+(i0-1)*stride0x0+lo+2)*8)
+			at2 := unsafe.Add(data0, (offset0+(i0+1)*stride0x0+lo+0)*8)
+			at3 := unsafe.Add(data0, (offset0+(i0+2)*stride0x0+lo+1)*8)
+			at4 := unsafe.Add(data1, (offset1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))+*(*float64)(unsafe.Add(at0, j*8-8)))+*(*float64)(unsafe.Add(at0, j*8+8)))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8))) * *(*float64)(unsafe.Add(at4, j*8)))
+			}
+		}
+	}
+}
+
+func run40InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+1)*8)
+			at1 := unsafe.Add(data0, (offset0+(i0-1)*stride0x0+lo+2)*8)
+			at2 := unsafe.Add(data0, (offset0+(i0+1)*stride0x0+lo+0)*8)
+			at3 := unsafe.Add(data0, (offset0+(i0+2)*stride0x0+lo+1)*8)
+			at4 := unsafe.Add(data1, (offset1+lo+0)*8)
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(float64(float64(float64(*(*float64)(unsafe.Add(at1, j*8))+*(*float64)(unsafe.Add(at0, j*8-8)))+*(*float64)(unsafe.Add(at0, j*8+8)))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8))) * *(*float64)(unsafe.Add(at4, j*8)))
+			}
+		}
+	}
+}
+
+var kernel41 = abi.Kernel{
+	Name:        "Place",
+	Hash:        "1a7f7d7cdcddf9108baf4deb02640cd3",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       0,
+	Cost:        3003,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "at", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
+	},
+	InOrder: &abi.InOrder{Go: run41InOrder, Scalar: abi.SelectLoops(Loops(41), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run41Trace},
+	},
+	Sites: []abi.Site{
+		{Pos: "ordered.go:92", What: "index out of range in out[at[i]]"},
+		{Pos: "ordered.go:92", What: "index out of range in at[i]"},
+	},
+	Origin: &origin41,
+	Go:     run41,
+	Vector: abi.SelectLoops(Loops(41), ""),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_u32 v0_s = (tk_u32)i0;
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)300)) {
+			goto end_0;
+		}
+		v0_s = tk_add_u32(tk_mul_u32(v0_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu);
+		tk_bool v2_cond = !((tk_u32)(v0_s & (tk_u32)0x1u) == (tk_u32)0x0u);
+		v0_s = (v2_cond ? (tk_u32)(v0_s ^ tk_shr_u32(v0_s, (tk_u64)0xdu)) : v0_s);
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	tk_i64 v3 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_AT_0(v3) = v0_s;
+}
+`,
+}
+
+func run41(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			s_0 := uint32(i0)
+			i_1 := 0
+			for i_1 < 300 {
+				s_0 = (s_0 * 1664525) + 1013904223
+				cond_2 := !((s_0 & 1) == 0)
+				s_0 = abi.Select[uint32](cond_2, s_0^(s_0>>13), s_0)
+				i_1 = i_1 + 1
+			}
+			v_3 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_3) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			*(*uint32)(unsafe.Add(data0, (offset0+v_3)*4)) = s_0
+		}
+	}
+}
+
+func run41Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			v_3 := int(*(*int32)(unsafe.Add(data1, (offset1+i0)*4)))
+			_ = v_3
+			if uint64(v_3) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			trace.Write(0, v_3)
+		}
+	}
+}
+
+func run41InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			s_0 := uint32(i0)
+			i_1 := 0
+			for i_1 < 300 {
+				s_0 = (s_0 * 1664525) + 1013904223
+				cond_2 := !((s_0 & 1) == 0)
+				s_0 = abi.Select[uint32](cond_2, s_0^(s_0>>13), s_0)
+				i_1 = i_1 + 1
+			}
+			v_3 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_3) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			*(*uint32)(unsafe.Add(data0, (offset0+v_3)*4)) = s_0
+		}
+	}
+}
+
+var kernel42 = abi.Kernel{
 	Name:        "Pull2",
-	Hash:        "55c9d38bf3ffbccf8479e3517d3189fd",
+	Hash:        "c3cfbeec695fc0dab4f130da9ac61747",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -3431,7 +3948,7 @@ var kernel39 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run39InOrder, Scalar: abi.SelectLoops(Loops(39), true)},
+	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:7", What: "index out of range in u[y][x]"},
 		{Pos: "sheets.go:7", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -3439,9 +3956,9 @@ var kernel39 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin39,
-	Go:        run39,
-	Vector:    abi.SelectLoops(Loops(39), false),
+	Origin:    &origin42,
+	Go:        run42,
+	Vector:    abi.SelectLoops(Loops(42), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -3455,7 +3972,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run39(f *abi.Frame, s *abi.Span) {
+func run42(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -3490,7 +4007,7 @@ func run39(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run39InOrder(f *abi.Frame, s *abi.Span) {
+func run42InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -3530,9 +4047,9 @@ func run39InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel40 = abi.Kernel{
+var kernel43 = abi.Kernel{
 	Name:        "Pull3",
-	Hash:        "0d4591af158479c165ee60788936b18d",
+	Hash:        "f5cf97aea4d9839ef8d0af5b7ac35fcc",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -3548,7 +4065,7 @@ var kernel40 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run40InOrder, Scalar: abi.SelectLoops(Loops(40), true)},
+	InOrder: &abi.InOrder{Go: run43InOrder, Scalar: abi.SelectLoops(Loops(43), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:14", What: "index out of range in u[z][y][x]"},
 		{Pos: "sheets.go:14", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -3556,9 +4073,9 @@ var kernel40 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin40,
-	Go:        run40,
-	Vector:    abi.SelectLoops(Loops(40), false),
+	Origin:    &origin43,
+	Go:        run43,
+	Vector:    abi.SelectLoops(Loops(43), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -3574,7 +4091,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run40(f *abi.Frame, s *abi.Span) {
+func run43(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -3617,7 +4134,7 @@ func run40(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run40InOrder(f *abi.Frame, s *abi.Span) {
+func run43InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4921,6 +5438,124 @@ var origin39 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "Align", Digest: "60d6874f9578ae7e"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "float64"},
+		{Name: "uint8"},
+		{Name: "int16"},
+		{Name: "max"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point39,
+}
+
+func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i1 := s.Lo[1]
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 5)
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len4x0 := views[4].Len[0]
+	score_0 := int32(i1-i0) % 3
+	probe.Bounds(i0-1, len2x0)
+	probe.Bounds(i1-1, len3x0)
+	ok_1 := *(*uint8)(probe.At(2, i0-1, 0, 0, 0, 0)) == *(*uint8)(probe.At(3, i1-1, 0, 0, 0, 0))
+	if ok_1 {
+		probe.Bounds(i0, len1x0)
+		probe.Bounds(i1+1, len1x1)
+		ok_1 = *(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)) > 0
+	}
+	cond_2 := ok_1
+	score_3 := abi.Select[int32](cond_2, score_0+5, score_0)
+	probe.Bounds(i0-1, len0x0)
+	probe.Bounds(i1-1, len0x1)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i1, len4x0)
+	probe.Bounds(i0, len0x0)
+	v_4 := max(max(*(*int32)(probe.At(0, i0-1, i1-1, 0, 0, 0))+score_3, *(*int32)(probe.At(0, i0-1, i1, 0, 0, 0))-int32(*(*int16)(probe.At(4, i1, 0, 0, 0, 0)))), *(*int32)(probe.At(0, i0, i1-1, 0, 0, 0))-2)
+	if v_4 > 0 {
+		*(*int32)(probe.At(0, i0, i1, 0, 0, 0)) = v_4
+	}
+}
+
+var origin40 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Seidel", Digest: "faa05f0a81136a7f"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point40,
+}
+
+func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1+1, len0x1)
+	probe.Bounds(i0-1, len0x0)
+	probe.Bounds(i1+2, len0x1)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0+1, len0x0)
+	probe.Bounds(i0+2, len0x0)
+	probe.Bounds(i1, len1x0)
+	*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0)) = probe.Mul64(float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1+2, 0, 0, 0))+*(*float64)(probe.At(0, i0, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+2, 0, 0, 0)))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0+2, i1+1, 0, 0, 0))), *(*float64)(probe.At(1, i1, 0, 0, 0, 0)))
+}
+
+var origin41 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Place", Digest: "35ecb44891cdb414"},
+		{Name: "int"},
+		{Name: "uint32"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point41,
+}
+
+func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	s_0 := uint32(i0)
+	i_1 := 0
+	for i_1 < 300 {
+		probe.Trip()
+		s_0 = (s_0 * 1664525) + 1013904223
+		cond_2 := !((s_0 & 1) == 0)
+		s_0 = abi.Select[uint32](cond_2, s_0^(s_0>>13), s_0)
+		i_1 = i_1 + 1
+	}
+	probe.Bounds(i0, len1x0)
+	v_3 := int(*(*int32)(probe.At(1, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_3, len0x0)
+	*(*uint32)(probe.At(0, v_3, 0, 0, 0, 0)) = s_0
+}
+
+var origin42 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "Pull2", Digest: "08b18951eb84ab7d"},
 		{Name: "Offsets", Digest: "175b893b7c28c2e7"},
 		{Name: "int"},
@@ -4928,10 +5563,10 @@ var origin39 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point39,
+	Point:       point42,
 }
 
-func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -4956,7 +5591,7 @@ func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0)), 0.375))
 }
 
-var origin40 = abi.Origin{
+var origin43 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -4968,10 +5603,10 @@ var origin40 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point40,
+	Point:       point43,
 }
 
-func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]

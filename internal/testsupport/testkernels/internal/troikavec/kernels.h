@@ -3818,8 +3818,807 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_2
 #undef TK_NAME
 
-/* Pull2 */
+/* Align */
 #define TK_NAME(x) k39_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	TK_LATE(i32);
+	tk_i64 t1 = TK_ORIGIN(2, 1);
+	tk_i64 t2 = TK_ORIGIN(3, 1);
+	tk_u64 t3 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t4 = (tk_u64)frame->views[1].len[1];
+	tk_u64 t5 = (tk_u64)(t4 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t6 = TK_ORIGIN(1, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t8 = TK_ORIGIN(0, 4);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t10 = TK_ORIGIN(4, 2);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t11 = tk_sub_i64((tk_i64)0, i0);
+		tk_i64 t12 = tk_add_i64(tk_add_i64(t1, i0), (tk_i64)-1);
+		tk_bool t13 = (tk_u64)i0 >= t3;
+		tk_i64 t14 = tk_add_i64(t6, tk_mul_i64(i0, t7));
+		tk_i64 t15 = tk_add_i64(t8, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t9));
+		tk_i64 t16 = tk_add_i64(t8, tk_mul_i64(i0, t9));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t17 = (tk_u64)tk_add_i64(start, (tk_i64)1);
+			tk_bool t18 = TK_CUT((t17 >= t4), tk_same_less((tk_u64)(t17 ^ (tk_u64)0x8000000000000000u), 1, t5));
+			tk_bool t19 = (tk_bool)((tk_bool)((tk_bool)(t13 | t18) | t13) | t18);
+			tk_i64 t20 = TK_HEAD(tk_add_i64(t16, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t20 : 0;
+			if (!head) head = tk_min_i64(end - x, TK_N);
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !t19 && end - x - 1 >= TK_N) {
+					const tk_i64 stop = x + ((end - x - 1) & -TK_N);
+					const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0));
+					TK_WINDOW(i32, w0, t15, 0, 1, 0);
+					do {
+						TK_ADVANCE(i32, w0, t15, 0, 1, 0);
+						vi32 t21 = TK_SIGNED(i32, TK_RAMP(i32, tk_add_i64(t11, x), (tk_i64)1), %, TK_SPLAT(i32, 3));
+						tk_i32 t22 = *(const tk_u8 *)t12;
+						vi32 t23 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t2, x), (tk_i64)-1), TK_ALL);
+						vmask t24 = TK_COMPARE(i32, eq, t23, TK_SPLAT(i32, t22));
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, tk_mul_i64(x, (tk_i64)8)), (tk_i64)8), TK_AND(m, t24));
+						vi32 t26 = TK_SELECT(i32, TK_AND(t24, TK_COMPARE(f64, gt, t25, TK_SPLAT(f64, 0x0p+00))), (t21 + TK_SPLAT(i32, 5)), t21);
+						tk_i64 t27 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t28 = tk_add_i64(t15, t27);
+						vi32 t29 = TK_PEEK(i32, w0, tk_add_i64(t28, (tk_i64)-4), -1);
+						vi32 t30 = TK_PEEK(i32, w0, t28, 0);
+						vi32 t31 = TK_LOAD(i32, i16, tk_add_i64(t10, tk_mul_i64(x, (tk_i64)2)), TK_ALL);
+						tk_i64 t32 = tk_add_i64(t16, t27);
+						vi32 t33 = TK_LOAD(i32, i32, tk_add_i64(t32, (tk_i64)-4), TK_ALL);
+						vi32 t34 = TK_MAX(i32, TK_MAX(i32, (t29 + t26), (t30 - t31)), (t33 + TK_SPLAT(i32, (tk_i32)-2)));
+						TK_STORE_LATE(i32, i32, t32, t34, TK_AND(m, TK_COMPARE(i32, gt, t34, TK_SPLAT(i32, 0))));
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vi32 t35 = TK_SIGNED(i32, TK_RAMP(i32, tk_add_i64(t11, x), (tk_i64)1), %, TK_SPLAT(i32, 3));
+					tk_i32 t36 = *(const tk_u8 *)t12;
+					vi32 t37 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t2, x), (tk_i64)-1), m);
+					vmask t38 = TK_COMPARE(i32, eq, t37, TK_SPLAT(i32, t36));
+					vmask t39 = TK_AND(m, t38);
+					if (TK_RARELY((t13 && TK_ANY(t39)))) TK_FAIL(0);
+					if (TK_RARELY((t18 && TK_ANY(t39)))) TK_FAIL(1);
+					vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, tk_mul_i64(x, (tk_i64)8)), (tk_i64)8), t39);
+					vi32 t41 = TK_SELECT(i32, TK_AND(t38, TK_COMPARE(f64, gt, t40, TK_SPLAT(f64, 0x0p+00))), (t35 + TK_SPLAT(i32, 5)), t35);
+					tk_i64 t42 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t43 = tk_add_i64(t15, t42);
+					vi32 t44 = TK_LOAD(i32, i32, tk_add_i64(t43, (tk_i64)-4), m);
+					vi32 t45 = TK_LOAD(i32, i32, t43, m);
+					vi32 t46 = TK_LOAD(i32, i16, tk_add_i64(t10, tk_mul_i64(x, (tk_i64)2)), m);
+					tk_i64 t47 = tk_add_i64(t16, t42);
+					vi32 t48 = TK_LOAD(i32, i32, tk_add_i64(t47, (tk_i64)-4), m);
+					vi32 t49 = TK_MAX(i32, TK_MAX(i32, (t44 + t41), (t45 - t46)), (t48 + TK_SPLAT(i32, (tk_i32)-2)));
+					TK_STORE_LATE(i32, i32, t47, t49, TK_AND(m, TK_COMPARE(i32, gt, t49, TK_SPLAT(i32, 0))));
+				}
+			}
+		} while (x < hi);
+	}
+	TK_FLUSH(i32, i32);
+}
+#undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(2, 1);
+	tk_i64 t2 = TK_ORIGIN(3, 1);
+	tk_u64 t3 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t4 = (tk_u64)frame->views[1].len[1];
+	tk_u64 t5 = (tk_u64)(t4 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t6 = TK_ORIGIN(1, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t8 = TK_ORIGIN(0, 4);
+	tk_i64 t9 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t10 = TK_ORIGIN(4, 2);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t11 = tk_sub_i64((tk_i64)0, i0);
+		tk_i64 t12 = tk_add_i64(tk_add_i64(t1, i0), (tk_i64)-1);
+		tk_bool t13 = (tk_u64)i0 >= t3;
+		tk_i64 t14 = tk_add_i64(t6, tk_mul_i64(i0, t7));
+		tk_i64 t15 = tk_add_i64(i0, ahead0);
+		tk_i64 t16 = tk_add_i64(t6, tk_mul_i64(t15, t7));
+		tk_i64 t17 = tk_add_i64(t8, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t9));
+		tk_i64 t18 = tk_add_i64(t8, tk_mul_i64(tk_add_i64(t15, (tk_i64)-1), t9));
+		tk_i64 t19 = tk_add_i64(t8, tk_mul_i64(i0, t9));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t20 = (tk_u64)tk_add_i64(start, (tk_i64)1);
+			tk_bool t21 = TK_CUT((t20 >= t4), tk_same_less((tk_u64)(t20 ^ (tk_u64)0x8000000000000000u), 1, t5));
+			tk_bool t22 = (tk_bool)((tk_bool)((tk_bool)(t13 | t21) | t13) | t21);
+			tk_i64 t23 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t23 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t22 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(i32, w0, t17, 0, 1, 0);
+					do {
+						TK_ADVANCE(i32, w0, t17, 0, 1, 0);
+						vi32 t24 = TK_SIGNED(i32, TK_RAMP(i32, tk_add_i64(t11, x), (tk_i64)1), %, TK_SPLAT(i32, 3));
+						tk_i32 t25 = *(const tk_u8 *)t12;
+						vi32 t26 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t2, x), (tk_i64)-1), TK_ALL);
+						vmask t27 = TK_COMPARE(i32, eq, t26, TK_SPLAT(i32, t25));
+						tk_i64 t28 = tk_mul_i64(x, (tk_i64)8);
+						TK_TOUCH(tk_add_i64(tk_add_i64(t16, t28), (tk_i64)8));
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, t28), (tk_i64)8), t27);
+						vi32 t30 = TK_SELECT(i32, TK_AND(t27, TK_COMPARE(f64, gt, t29, TK_SPLAT(f64, 0x0p+00))), (t24 + TK_SPLAT(i32, 5)), t24);
+						tk_i64 t31 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t32 = tk_add_i64(t17, t31);
+						TK_TOUCH(tk_add_i64(tk_add_i64(t18, t31), (tk_i64)-4));
+						vi32 t33 = TK_PEEK(i32, w0, tk_add_i64(t32, (tk_i64)-4), -1);
+						vi32 t34 = TK_PEEK(i32, w0, t32, 0);
+						vi32 t35 = TK_LOAD(i32, i16, tk_add_i64(t10, tk_mul_i64(x, (tk_i64)2)), TK_ALL);
+						tk_i64 t36 = tk_add_i64(t19, t31);
+						vi32 t37 = TK_LOAD(i32, i32, tk_add_i64(t36, (tk_i64)-4), TK_ALL);
+						vi32 t38 = TK_MAX(i32, TK_MAX(i32, (t33 + t30), (t34 - t35)), (t37 + TK_SPLAT(i32, (tk_i32)-2)));
+						TK_STORE(i32, i32, t36, t38, TK_COMPARE(i32, gt, t38, TK_SPLAT(i32, 0)));
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vi32 t39 = TK_SIGNED(i32, TK_RAMP(i32, tk_add_i64(t11, x), (tk_i64)1), %, TK_SPLAT(i32, 3));
+					tk_i32 t40 = *(const tk_u8 *)t12;
+					vi32 t41 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t2, x), (tk_i64)-1), m);
+					vmask t42 = TK_COMPARE(i32, eq, t41, TK_SPLAT(i32, t40));
+					vmask t43 = TK_AND(m, t42);
+					if (TK_RARELY((t13 && TK_ANY(t43)))) TK_FAIL(0);
+					if (TK_RARELY((t21 && TK_ANY(t43)))) TK_FAIL(1);
+					tk_i64 t44 = tk_mul_i64(x, (tk_i64)8);
+					TK_TOUCH(tk_add_i64(tk_add_i64(t16, t44), (tk_i64)8));
+					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t14, t44), (tk_i64)8), t43);
+					vi32 t46 = TK_SELECT(i32, TK_AND(t42, TK_COMPARE(f64, gt, t45, TK_SPLAT(f64, 0x0p+00))), (t39 + TK_SPLAT(i32, 5)), t39);
+					tk_i64 t47 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t48 = tk_add_i64(t17, t47);
+					TK_TOUCH(tk_add_i64(tk_add_i64(t18, t47), (tk_i64)-4));
+					vi32 t49 = TK_LOAD(i32, i32, tk_add_i64(t48, (tk_i64)-4), m);
+					vi32 t50 = TK_LOAD(i32, i32, t48, m);
+					vi32 t51 = TK_LOAD(i32, i16, tk_add_i64(t10, tk_mul_i64(x, (tk_i64)2)), m);
+					tk_i64 t52 = tk_add_i64(t19, t47);
+					vi32 t53 = TK_LOAD(i32, i32, tk_add_i64(t52, (tk_i64)-4), m);
+					vi32 t54 = TK_MAX(i32, TK_MAX(i32, (t49 + t46), (t50 - t51)), (t53 + TK_SPLAT(i32, (tk_i32)-2)));
+					TK_STORE(i32, i32, t52, t54, TK_AND(m, TK_COMPARE(i32, gt, t54, TK_SPLAT(i32, 0))));
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(diagonals)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(2, 1);
+	tk_i64 t2 = TK_ORIGIN(3, 1);
+	tk_u64 t3 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t5 = (tk_u64)frame->views[1].len[1];
+	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t7 = TK_ORIGIN(1, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t9 = TK_ORIGIN(0, 4);
+	tk_i64 t10 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t11 = TK_ORIGIN(4, 2);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t12 = tk_add_i64(i0, (tk_i64)-1);
+		tk_i64 t13 = tk_add_i64(tk_sub_i64((tk_i64)0, t12), t2);
+		tk_i64 t14 = tk_add_i64(t7, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t8));
+		tk_i64 t15 = tk_add_i64(t9, tk_mul_i64(tk_add_i64(i0, (tk_i64)-2), t10));
+		tk_i64 t16 = tk_add_i64(t9, tk_mul_i64(t12, t10));
+		tk_i64 t17 = tk_add_i64(tk_mul_i64(tk_sub_i64((tk_i64)0, i0), (tk_i64)2), t11);
+		tk_i64 t18 = tk_add_i64(t9, tk_mul_i64(i0, t10));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t19 = (tk_u64)start;
+			tk_bool t20 = TK_CUT((t19 >= t3), tk_same_less((tk_u64)(t19 ^ (tk_u64)0x8000000000000000u), 1, t4));
+			tk_u64 t21 = (tk_u64)tk_add_i64(tk_add_i64(i0, tk_mul_i64(start, (tk_i64)-1)), (tk_i64)1);
+			tk_bool t22 = TK_CUT((t21 >= t5), tk_same_less((tk_u64)(t21 ^ (tk_u64)0x8000000000000000u), -1, t6));
+			tk_bool t23 = (tk_bool)((tk_bool)((tk_bool)(t20 | t22) | t20) | t22);
+			tk_i64 t24 = TK_HEAD(tk_add_i64(t18, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t23 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					TK_WINDOW(i32, w0, t16, 0, 1, 0);
+					do {
+						TK_ADVANCE(i32, w0, t16, 0, 1, 0);
+						vi32 t25 = TK_SIGNED(i32, TK_RAMP(i32, tk_add_i64(i0, tk_mul_i64(x, (tk_i64)-2)), (tk_i64)-2), %, TK_SPLAT(i32, 3));
+						vi32 t26 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t1, x), (tk_i64)-1), TK_ALL);
+						vi32 t27 = TK_LOAD(i32, u8, tk_add_i64(t13, x), TK_ALL);
+						vmask t28 = TK_COMPARE(i32, eq, t26, t27);
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t14, tk_mul_i64(x, (tk_i64)8)), t28);
+						vi32 t30 = TK_SELECT(i32, TK_AND(t28, TK_COMPARE(f64, gt, t29, TK_SPLAT(f64, 0x0p+00))), (t25 + TK_SPLAT(i32, 5)), t25);
+						tk_i64 t31 = tk_mul_i64(x, (tk_i64)4);
+						vi32 t32 = TK_LOAD(i32, i32, tk_add_i64(tk_add_i64(t15, t31), (tk_i64)-4), TK_ALL);
+						tk_i64 t33 = tk_add_i64(t16, t31);
+						vi32 t34 = TK_PEEK(i32, w0, tk_add_i64(t33, (tk_i64)-4), -1);
+						vi32 t35 = TK_LOAD(i32, i16, tk_add_i64(t17, tk_mul_i64(x, (tk_i64)2)), TK_ALL);
+						vi32 t36 = TK_PEEK(i32, w0, t33, 0);
+						vi32 t37 = TK_MAX(i32, TK_MAX(i32, (t32 + t30), (t34 - t35)), (t36 + TK_SPLAT(i32, (tk_i32)-2)));
+						TK_STORE(i32, i32, tk_add_i64(t18, t31), t37, TK_COMPARE(i32, gt, t37, TK_SPLAT(i32, 0)));
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vi32 t38 = TK_SIGNED(i32, TK_RAMP(i32, tk_add_i64(i0, tk_mul_i64(x, (tk_i64)-2)), (tk_i64)-2), %, TK_SPLAT(i32, 3));
+					vi32 t39 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t1, x), (tk_i64)-1), m);
+					vi32 t40 = TK_LOAD(i32, u8, tk_add_i64(t13, x), m);
+					vmask t41 = TK_COMPARE(i32, eq, t39, t40);
+					vmask t42 = TK_AND(m, t41);
+					if (TK_RARELY((t20 && TK_ANY(t42)))) TK_FAIL(0);
+					if (TK_RARELY((t22 && TK_ANY(t42)))) TK_FAIL(1);
+					vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t14, tk_mul_i64(x, (tk_i64)8)), t42);
+					vi32 t44 = TK_SELECT(i32, TK_AND(t41, TK_COMPARE(f64, gt, t43, TK_SPLAT(f64, 0x0p+00))), (t38 + TK_SPLAT(i32, 5)), t38);
+					tk_i64 t45 = tk_mul_i64(x, (tk_i64)4);
+					vi32 t46 = TK_LOAD(i32, i32, tk_add_i64(tk_add_i64(t15, t45), (tk_i64)-4), m);
+					tk_i64 t47 = tk_add_i64(t16, t45);
+					vi32 t48 = TK_LOAD(i32, i32, tk_add_i64(t47, (tk_i64)-4), m);
+					vi32 t49 = TK_LOAD(i32, i16, tk_add_i64(t17, tk_mul_i64(x, (tk_i64)2)), m);
+					vi32 t50 = TK_LOAD(i32, i32, t47, m);
+					vi32 t51 = TK_MAX(i32, TK_MAX(i32, (t46 + t44), (t48 - t49)), (t50 + TK_SPLAT(i32, (tk_i32)-2)));
+					TK_STORE(i32, i32, tk_add_i64(t18, t45), t51, TK_AND(m, TK_COMPARE(i32, gt, t51, TK_SPLAT(i32, 0))));
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 1, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 1, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 2, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+typedef tk_i32 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_u8 TK_NAME(elem_2);
+typedef tk_u8 TK_NAME(elem_3);
+typedef tk_i16 TK_NAME(elem_4);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0_score = tk_rem_i32((tk_i32)tk_sub_i64(i1, i0), 3);
+	tk_bool v1_ok = (TK_AT_2(tk_add_i64(i0, (tk_i64)-1)) == TK_AT_3(tk_add_i64(i1, (tk_i64)-1)));
+	if (v1_ok) {
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+		v1_ok = (TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1)) > 0x0p+00);
+	}
+	tk_bool v2_cond = v1_ok;
+	tk_i32 v3_score = (v2_cond ? tk_add_i32(v0_score, 5) : v0_score);
+	tk_i32 v4 = tk_max_i32(tk_max_i32(tk_add_i32(TK_AT_0(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)), v3_score), tk_sub_i32(TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1), (tk_i32)TK_AT_4(i1))), tk_add_i32(TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1)), (tk_i32)-2));
+	if (v4 > 0) {
+		TK_AT_0(i0, i1) = v4;
+	}
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[5];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 1);
+	TK_COPY_VIEW(3, 1);
+	TK_COPY_VIEW(4, 2);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+		group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0;
+				const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+			if (after) break;
+			const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_NAME
+
+/* Seidel */
+#define TK_NAME(x) k40_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	TK_LATE(f64);
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t8 = TK_HEAD(tk_add_i64(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), (tk_i64)8), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+			if (!head) head = tk_min_i64(end - x, TK_N);
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && end - x - 1 - TK_SLACK(2) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - 1 - TK_SLACK(2)) & -TK_N);
+					const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0));
+					TK_WINDOW(f64, w0, t5, 0, 0, 2);
+					do {
+						TK_ADVANCE(f64, w0, t5, 0, 0, 2);
+						tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t4, t9), (tk_i64)16), TK_ALL);
+						tk_i64 t11 = tk_add_i64(t5, t9);
+						vf64 t12 = TK_PEEK(f64, w0, t11, 0);
+						vf64 t13 = TK_PEEK(f64, w0, tk_add_i64(t11, (tk_i64)16), 2);
+						vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t6, t9), TK_ALL);
+						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, t9), (tk_i64)8), TK_ALL);
+						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), TK_ALL);
+						TK_STORE_LATE(f64, f64, tk_add_i64(t11, (tk_i64)8), (((((t10 + t12) + t13) + t14) + t15) * t16), m);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t4, t17), (tk_i64)16), m);
+					tk_i64 t19 = tk_add_i64(t5, t17);
+					vf64 t20 = TK_LOAD(f64, f64, t19, m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t19, (tk_i64)16), m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t6, t17), m);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, t17), (tk_i64)8), m);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t3, t17), m);
+					TK_STORE_LATE(f64, f64, tk_add_i64(t19, (tk_i64)8), (((((t18 + t20) + t21) + t22) + t23) * t24), m);
+				}
+			}
+		} while (x < hi);
+	}
+	TK_FLUSH(f64, f64);
+}
+#undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, ahead0), t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t9 = TK_HEAD(tk_add_i64(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), (tk_i64)8), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(2) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(2)) & -TK_N);
+					TK_WINDOW(f64, w0, t5, 0, 0, 2);
+					do {
+						TK_ADVANCE(f64, w0, t5, 0, 0, 2);
+						tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t4, t10), (tk_i64)16), TK_ALL);
+						tk_i64 t12 = tk_add_i64(t5, t10);
+						vf64 t13 = TK_PEEK(f64, w0, t12, 0);
+						vf64 t14 = TK_PEEK(f64, w0, tk_add_i64(t12, (tk_i64)16), 2);
+						vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t6, t10), TK_ALL);
+						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, t10), (tk_i64)8), TK_ALL);
+						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t3, t10), TK_ALL);
+						TK_TOUCH(tk_add_i64(tk_add_i64(t8, t10), (tk_i64)8));
+						TK_STORE(f64, f64, tk_add_i64(t12, (tk_i64)8), (((((t11 + t13) + t14) + t15) + t16) * t17), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t18 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t4, t18), (tk_i64)16), m);
+					tk_i64 t20 = tk_add_i64(t5, t18);
+					vf64 t21 = TK_LOAD(f64, f64, t20, m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)16), m);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t6, t18), m);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, t18), (tk_i64)8), m);
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t3, t18), m);
+					TK_TOUCH(tk_add_i64(tk_add_i64(t8, t18), (tk_i64)8));
+					TK_STORE(f64, f64, tk_add_i64(t20, (tk_i64)8), (((((t19 + t21) + t22) + t23) + t24) * t25), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(diagonals)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
+		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)5), t2));
+		tk_i64 t7 = tk_add_i64(tk_mul_i64(i0, (tk_i64)8), t3);
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t4, 0, 1, 0);
+					TK_WINDOW(f64, w1, t5, 0, 0, 1);
+					do {
+						TK_ADVANCE(f64, w1, t5, 0, 0, 1);
+						TK_ADVANCE(f64, w0, t4, 0, 1, 0);
+						tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t11 = tk_add_i64(t4, t10);
+						vf64 t12 = TK_PEEK(f64, w0, tk_add_i64(t11, (tk_i64)-8), -1);
+						vf64 t13 = TK_PEEK(f64, w0, t11, 0);
+						tk_i64 t14 = tk_add_i64(t5, t10);
+						vf64 t15 = TK_PEEK(f64, w1, t14, 0);
+						vf64 t16 = TK_PEEK(f64, w1, tk_add_i64(t14, (tk_i64)8), 1);
+						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t6, t10), (tk_i64)16), TK_ALL);
+						vf64 t18 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t7, tk_mul_i64(x, (tk_i64)-16)), (tk_i64)-16, TK_ALL);
+						TK_STORE(f64, f64, tk_add_i64(t8, t10), (((((t12 + t13) + t15) + t16) + t17) * t18), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t20 = tk_add_i64(t4, t19);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t20, (tk_i64)-8), m);
+					vf64 t22 = TK_LOAD(f64, f64, t20, m);
+					tk_i64 t23 = tk_add_i64(t5, t19);
+					vf64 t24 = TK_LOAD(f64, f64, t23, m);
+					vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t23, (tk_i64)8), m);
+					vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t6, t19), (tk_i64)16), m);
+					vf64 t27 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t7, tk_mul_i64(x, (tk_i64)-16)), (tk_i64)-16, m);
+					TK_STORE(f64, f64, tk_add_i64(t8, t19), (((((t21 + t22) + t24) + t25) + t26) * t27), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1)) = tk_mul_f64(((((TK_AT_0(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)2)) + TK_AT_0(i0, i1)) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)2))) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_0(tk_add_i64(i0, (tk_i64)2), tk_add_i64(i1, (tk_i64)1))), TK_AT_1(i1));
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+		group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0;
+				const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+			if (after) break;
+			const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* Place */
+#define TK_NAME(x) k41_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t4 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vu32 t5 = TK_RAMP(i32, x, (tk_i64)1);
+					tk_i64 t6 = (tk_i64)0;
+					vu32 t7 = TK_SPLAT(u32, (tk_u32)0x0u);
+					for (;;) {
+						vu32 t8 = t5;
+						tk_i64 t9 = t6;
+						vu32 t10 = (t8 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu);
+						vu32 t11 = TK_SELECT(u32, TK_COMPARE(u32, eq, (t10 & TK_SPLAT(u32, (tk_u32)0x1u)), TK_SPLAT(u32, (tk_u32)0x0u)), t10, (t10 ^ (t10 >> (tk_u32)0xdu)));
+						t7 = t8;
+						if (!(t9 < (tk_i64)300)) break;
+						t5 = t11;
+						t6 = tk_add_i64(t9, (tk_i64)1);
+					}
+					vi32 t12 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t12, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					TK_SCATTER(u32, u32, t3, i32, t12, 4, t7, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vu32 t13 = TK_RAMP(i32, x, (tk_i64)1);
+				tk_i64 t14 = (tk_i64)0;
+				vu32 t15 = TK_SPLAT(u32, (tk_u32)0x0u);
+				for (;;) {
+					vu32 t16 = t13;
+					tk_i64 t17 = t14;
+					vu32 t18 = (t16 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu);
+					vu32 t19 = TK_SELECT(u32, TK_COMPARE(u32, eq, (t18 & TK_SPLAT(u32, (tk_u32)0x1u)), TK_SPLAT(u32, (tk_u32)0x0u)), t18, (t18 ^ (t18 >> (tk_u32)0xdu)));
+					t15 = t16;
+					if (!(t17 < (tk_i64)300)) break;
+					t13 = t19;
+					t14 = tk_add_i64(t17, (tk_i64)1);
+				}
+				vi32 t20 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t20, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				TK_SCATTER(u32, u32, t3, i32, t20, 4, t15, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t4 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t5 = x + 1 * TK_N;
+					tk_i64 t6 = x + 2 * TK_N;
+					tk_i64 t7 = x + 3 * TK_N;
+					vu32 t8 = TK_RAMP(i32, x, (tk_i64)1);
+					vu32 t9 = TK_RAMP(i32, t5, (tk_i64)1);
+					vu32 t10 = TK_RAMP(i32, t6, (tk_i64)1);
+					vu32 t11 = TK_RAMP(i32, t7, (tk_i64)1);
+					tk_i64 t12 = (tk_i64)0;
+					vu32 t13 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t14 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t15 = TK_SPLAT(u32, (tk_u32)0x0u);
+					vu32 t16 = TK_SPLAT(u32, (tk_u32)0x0u);
+					for (;;) {
+						vu32 t17 = t8;
+						vu32 t18 = t9;
+						vu32 t19 = t10;
+						vu32 t20 = t11;
+						tk_i64 t21 = t12;
+						vu32 t22 = (t17 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu);
+						vu32 t23 = (t18 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu);
+						vu32 t24 = (t19 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu);
+						vu32 t25 = (t20 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu);
+						vu32 t26 = TK_SELECT(u32, TK_COMPARE(u32, eq, (t22 & TK_SPLAT(u32, (tk_u32)0x1u)), TK_SPLAT(u32, (tk_u32)0x0u)), t22, (t22 ^ (t22 >> (tk_u32)0xdu)));
+						vu32 t27 = TK_SELECT(u32, TK_COMPARE(u32, eq, (t23 & TK_SPLAT(u32, (tk_u32)0x1u)), TK_SPLAT(u32, (tk_u32)0x0u)), t23, (t23 ^ (t23 >> (tk_u32)0xdu)));
+						vu32 t28 = TK_SELECT(u32, TK_COMPARE(u32, eq, (t24 & TK_SPLAT(u32, (tk_u32)0x1u)), TK_SPLAT(u32, (tk_u32)0x0u)), t24, (t24 ^ (t24 >> (tk_u32)0xdu)));
+						vu32 t29 = TK_SELECT(u32, TK_COMPARE(u32, eq, (t25 & TK_SPLAT(u32, (tk_u32)0x1u)), TK_SPLAT(u32, (tk_u32)0x0u)), t25, (t25 ^ (t25 >> (tk_u32)0xdu)));
+						t13 = t17;
+						t14 = t18;
+						t15 = t19;
+						t16 = t20;
+						if (!(t21 < (tk_i64)300)) break;
+						t8 = t26;
+						t9 = t27;
+						t10 = t28;
+						t11 = t29;
+						t12 = tk_add_i64(t21, (tk_i64)1);
+					}
+					vi32 t30 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
+					vi32 t31 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(t5, (tk_i64)4)), TK_ALL);
+					vi32 t32 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(t6, (tk_i64)4)), TK_ALL);
+					vi32 t33 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(t7, (tk_i64)4)), TK_ALL);
+					tk_bool t34 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u32, ge, t30, TK_SPLAT(u32, t2)), TK_COMPARE(u32, ge, t31, TK_SPLAT(u32, t2))), TK_COMPARE(u32, ge, t32, TK_SPLAT(u32, t2))), TK_COMPARE(u32, ge, t33, TK_SPLAT(u32, t2))));
+					if (TK_RARELY(t34)) TK_FAIL(0);
+					TK_SCATTER(u32, u32, t3, i32, t30, 4, t13, TK_ALL);
+					TK_SCATTER(u32, u32, t3, i32, t31, 4, t14, TK_ALL);
+					TK_SCATTER(u32, u32, t3, i32, t32, 4, t15, TK_ALL);
+					TK_SCATTER(u32, u32, t3, i32, t33, 4, t16, TK_ALL);
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vu32 t35 = TK_RAMP(i32, x, (tk_i64)1);
+				tk_i64 t36 = (tk_i64)0;
+				vu32 t37 = TK_SPLAT(u32, (tk_u32)0x0u);
+				for (;;) {
+					vu32 t38 = t35;
+					tk_i64 t39 = t36;
+					vu32 t40 = (t38 * TK_SPLAT(u32, (tk_u32)0x19660du)) + TK_SPLAT(u32, (tk_u32)0x3c6ef35fu);
+					vu32 t41 = TK_SELECT(u32, TK_COMPARE(u32, eq, (t40 & TK_SPLAT(u32, (tk_u32)0x1u)), TK_SPLAT(u32, (tk_u32)0x0u)), t40, (t40 ^ (t40 >> (tk_u32)0xdu)));
+					t37 = t38;
+					if (!(t39 < (tk_i64)300)) break;
+					t35 = t41;
+					t36 = tk_add_i64(t39, (tk_i64)1);
+				}
+				vi32 t42 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t42, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				TK_SCATTER(u32, u32, t3, i32, t42, 4, t37, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_u32 v0_s = (tk_u32)i0;
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)300)) {
+			goto end_0;
+		}
+		v0_s = tk_add_u32(tk_mul_u32(v0_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu);
+		tk_bool v2_cond = !((tk_u32)(v0_s & (tk_u32)0x1u) == (tk_u32)0x0u);
+		v0_s = (v2_cond ? (tk_u32)(v0_s ^ tk_shr_u32(v0_s, (tk_u64)0xdu)) : v0_s);
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	tk_i64 v3 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_AT_0(v3) = v0_s;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 width = hi0 - lo0;
+	const tk_i64 n = tk_max_i64((walk.from) - 0 * walk.lag, 0), stop = tk_min_i64((walk.to) - 0 * walk.lag, width);
+	for (tk_i64 left = stop - n, i0 = first0 + n * step0; left > 0; left--, i0 += step0) {
+		if (TK_RARELY(checker) && (((tk_u64)i0 + checker) & 1) == 0) continue;
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* Pull2 */
+#define TK_NAME(x) k42_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3993,7 +4792,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull3 */
-#define TK_NAME(x) k40_##x
+#define TK_NAME(x) k43_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4268,6 +5067,16 @@ const tk_loop TK_LOOPS[] = {
 	k38_in_order,
 	k39_plain,
 	k39_in_order,
+	k39_diagonals,
 	k40_plain,
 	k40_in_order,
+	k40_diagonals,
+	k41_plain,
+	TK_BLOCKED(k41_vectors4),
+	k41_scalar,
+	k41_in_order,
+	k42_plain,
+	k42_in_order,
+	k43_plain,
+	k43_in_order,
 	0};

@@ -2225,7 +2225,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 
 var kernel25 = abi.Kernel{
 	Name:        "seidel",
-	Hash:        "54689e2e8bd068703c7e1bfb6cf0c84b",
+	Hash:        "9782295658f31ac4579f3933afc69b0c",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -2241,7 +2241,15 @@ var kernel25 = abi.Kernel{
 		{Array: 0, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run25InOrder, Scalar: abi.SelectLoops(Loops(25), true)},
+	InOrder: &abi.InOrder{Go: run25InOrder, Scalar: abi.SelectLoops(Loops(25), abi.InOrderForm),
+		Diagonals: &abi.Diagonals{
+			Lag:   1,
+			Loops: abi.SelectLoops(Loops(25), abi.DiagonalForm),
+			Arrays: []abi.DiagonalArray{
+				{Layout: 1, Lo: [2]int{-1, -1}, Hi: [2]int{1, 1}, Written: true, WrittenAt: [2]int{0, 0}},
+			},
+		},
+	},
 	Sites: []abi.Site{
 		{Pos: "probe.go:168", What: "index out of range in u[y][x]"},
 		{Pos: "probe.go:168", What: "index out of range in u[y-1][x]"},
@@ -2253,7 +2261,7 @@ var kernel25 = abi.Kernel{
 	Loopless:  true,
 	Origin:    &origin25,
 	Go:        run25,
-	Vector:    abi.SelectLoops(Loops(25), false),
+	Vector:    abi.SelectLoops(Loops(25), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {

@@ -2581,6 +2581,61 @@ static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(diagonals)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t6 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t6 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f64, w0, t3, 0, 1, 0);
+					TK_WINDOW(f64, w1, t4, 0, 0, 1);
+					do {
+						TK_ADVANCE(f64, w1, t4, 0, 0, 1);
+						TK_ADVANCE(f64, w0, t3, 0, 1, 0);
+						tk_i64 t7 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t8 = tk_add_i64(t3, t7);
+						vf64 t9 = TK_PEEK(f64, w0, tk_add_i64(t8, (tk_i64)-8), -1);
+						tk_i64 t10 = tk_add_i64(t4, t7);
+						vf64 t11 = TK_PEEK(f64, w1, tk_add_i64(t10, (tk_i64)8), 1);
+						vf64 t12 = TK_PEEK(f64, w0, t8, 0);
+						vf64 t13 = TK_PEEK(f64, w1, t10, 0);
+						TK_STORE(f64, f64, tk_add_i64(t5, t7), ((((t9 + t11) + t12) + t13) / 0x1p+02), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t15 = tk_add_i64(t3, t14);
+					vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t15, (tk_i64)-8), m);
+					tk_i64 t17 = tk_add_i64(t4, t14);
+					vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t17, (tk_i64)8), m);
+					vf64 t19 = TK_LOAD(f64, f64, t15, m);
+					vf64 t20 = TK_LOAD(f64, f64, t17, m);
+					TK_STORE(f64, f64, tk_add_i64(t5, t14), ((((t16 + t18) + t19) + t20) / 0x1p+02), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
 #define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
 #define TK_LEN_0(axis) views[0].len[axis]
 typedef tk_f64 TK_NAME(elem_0);
@@ -2671,4 +2726,5 @@ const tk_loop TK_LOOPS[] = {
 	k24_plain,
 	k25_plain,
 	k25_in_order,
+	k25_diagonals,
 	0};

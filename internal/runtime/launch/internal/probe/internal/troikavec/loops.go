@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b46f6f78442289ba_base[];
+extern void *const troika_95f91a6a6a10c691_base[];
 #ifdef __x86_64__
-extern void *const troika_b46f6f78442289ba_avx2[], *const troika_b46f6f78442289ba_avx512[];
+extern void *const troika_95f91a6a6a10c691_avx2[], *const troika_95f91a6a6a10c691_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_b46f6f78442289ba_avx512 : troika_b46f6f78442289ba_avx2)[i];
+	if (isa) return (isa == 2 ? troika_95f91a6a6a10c691_avx512 : troika_95f91a6a6a10c691_avx2)[i];
 #endif
-	return troika_b46f6f78442289ba_base[i];
+	return troika_95f91a6a6a10c691_base[i];
 }
 */
 import "C"
@@ -56,7 +56,7 @@ var forms = [][]string{
 	{"rows2", ""},
 	{"rows4", ""},
 	{""},
-	{"", "in_order"},
+	{"", "in_order", "diagonals"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.
