@@ -16,6 +16,7 @@ type Kernel struct {
 	ScalarBytes int       // size of the block that holds every other parameter
 	Pointers    []Pointer // *T parameters, in order
 	Results     []Result
+	NumberingAt int // offset of a Numbering in the block, if some result is a Position
 
 	Accesses []Access // every element access, helpers included
 	Sites    []Site   // places that can fault
@@ -71,12 +72,23 @@ const (
 	Sum Reduction = iota
 	Min
 	Max
+
+	// Position is an Int64 that goes with the Min or Max before it. Each point gives its own
+	// position, by the kernel's Numbering. The least of those whose value has the bits of the
+	// total is kept, and all NaNs count as equal.
+	Position
 )
 
-// Result is one result of a reducing kernel.
+// Result is one number that a kernel reduces. An array or struct that the Go function returns
+// makes a Result of each number in it.
 type Result struct {
 	Op   Reduction
 	Kind reflect.Kind // an integer or float
+
+	// Offset is where it goes in the caller's variable. A Position goes there as a [4]int of indices.
+	Offset int
+	// Continues says that the variable is that of the Result before.
+	Continues bool
 }
 
 // Ordered reports whether the kernel has a float sum, the one reduction whose

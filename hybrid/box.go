@@ -39,7 +39,7 @@ func (b Box2) Checker(colour int) Box2 { return Box2{checker(b.two, colour)} }
 func (b Box3) Checker(colour int) Box3 { return Box3{checker(b.three, colour)} }
 
 // Reverse has an ordered kernel take an axis downward. Axes count from 0. Other kernels give
-// the same result in any order.
+// the same result in any order, except that a tie for an [Extremum] goes to the first point in this one.
 func (b Box1) Reverse(axis int) Box1 { return Box1{b.one.Reversed(axis)} }
 
 // Reverse is [Box1.Reverse] for two axes.

@@ -37,7 +37,7 @@ func Bind(k *abi.Kernel, box Box, scalars unsafe.Pointer, arrays []Operand, poin
 		c.Arrays[i] = a.array()
 	}
 	if len(pointers) > 0 {
-		copy(c.Pointers, pointers)
+		c.SetPointers(pointers)
 	}
 	c.Check()
 	if c.Err == nil && k.Origin != nil {

@@ -87,12 +87,15 @@ func (s *scope) constructor(b *strings.Builder, k *Kernel) {
 		params = append(params, n+" "+t)
 	}
 	for i, r := range slices.Collect(k.Func.Signature().Results().Variables()) {
-		n := "result"
-		if len(k.Desc.Results) > 1 {
+		n, t := "result", s.typeName(r.Type())
+		if len(k.src.Reduce) > 1 {
 			n += fmt.Sprint(i + 1)
 		}
+		if k.src.Reduce[i].Locates {
+			t = fmt.Sprintf("%s.Extremum[%s]", hybrid, t)
+		}
 		n = name(r.Name(), n)
-		params, pointers = append(params, n+" *"+s.typeName(r.Type())), fmt.Sprintf("%s, %s.Pointer(%s)", pointers, unsafe(), n)
+		params, pointers = append(params, n+" *"+t), fmt.Sprintf("%s, %s.Pointer(%s)", pointers, unsafe(), n)
 	}
 	box, scalars := name("box", ""), "nil"
 	params = slices.Insert(params, 0, fmt.Sprintf("%s %s.Box%d", box, hybrid, k.Desc.Rank))

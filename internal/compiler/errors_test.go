@@ -111,6 +111,14 @@ func unreduced(i int) int { return i } // want add reduce=
 func miscounted(i int) int { return i } // want one reduction for each result
 @ reduce=max
 func truth(i int) bool { return true } // want only numbers reduce
+@ reduce=sum
+func flagged(i int) (r struct{ N int; On [2]bool }) { return } // want use 0 or 1 for a bool
+@ reduce=argmin
+func pairAt(i int) [2]int { return [2]int{} } // want take one number, not [2]int
+@ reduce=min
+func hollow(i int) (r struct{ _ int }) { return } // want holds no number
+@ reduce=sum
+func crowded(i int) (r [1000][100]int8) { return } // want over 256 numbers
 @ accumulate=b // want names no slice
 func unnamed(i int, a []int) {}
 @ accumulate=a

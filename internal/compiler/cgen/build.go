@@ -87,11 +87,16 @@ func (b *builder) body(full bool) *node {
 // reduce adds the lanes' results to the running totals.
 func (b *builder) reduce() {
 	for i, r := range b.k.Results {
+		if isPosition(b.k, i) {
+			continue
+		}
 		v := b.choose(b.mask(), b.expr(r), b.laneConstant(identity(b.k, i)))
 		op := reductionOp[b.k.Desc.Results[i].Op]
 		switch total := int64(i); {
 		case inLeaves(b.k, i):
 			b.effect(opSumFloat.with(total), b.lanes, v)
+		case b.k.Desc.Located(i):
+			b.locateLanes(i, v)
 		case op == ir.Add:
 			b.effect(opSumInt.with(total), v)
 		case r.T.IsFloat():

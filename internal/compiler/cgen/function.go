@@ -131,6 +131,9 @@ func (v *vectorLoop) startTotal(t *text, i int) {
 	r := v.k.Results[i]
 	lane, start := suffix(laneType(r.T)), literal(identity(v.k, i))
 	switch {
+	case v.k.Desc.Located(i):
+		v.startLocating(t, i)
+	case isPosition(v.k, i):
 	case inLeaves(v.k, i):
 		t.line("TK_SUM_START(%s, total%d);", lane, i)
 	case r.T.IsFloat():
@@ -145,6 +148,10 @@ func (v *vectorLoop) finishTotal(i int) string {
 	lane, name := suffix(laneType(r.T)), macroName(op)
 	total := fmt.Sprintf("TK_ACROSS(%s, TK_%s, total%d)", lane, name, i)
 	switch {
+	case v.k.Desc.Located(i):
+		return v.finishLocating(i)
+	case isPosition(v.k, i):
+		return fmt.Sprint("total", i)
 	case inLeaves(v.k, i):
 		total = fmt.Sprintf("TK_SUM_END(%s, total%d)", lane, i)
 	case r.T.IsFloat():

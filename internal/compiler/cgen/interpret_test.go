@@ -158,6 +158,7 @@ func interpret(k *ir.Kernel, in invocation) invocation {
 		return ir.Apply(reductionOp[k.Desc.Results[i].Op], x.T, x, y).(*ir.Const)
 	}
 	lanes := make([][abi.Lanes]*ir.Const, len(k.Results))
+	seen := make([]positions, len(k.Results))
 	flush := func(keep bool) {
 		for i := range lanes {
 			for h := abi.Lanes / 2; keep && h > 0; h /= 2 {
@@ -165,7 +166,10 @@ func interpret(k *ir.Kernel, in invocation) invocation {
 					lanes[i][j] = join(i, lanes[i][j], lanes[i][j+h])
 				}
 			}
-			if keep {
+			if keep && isPosition(k, i) {
+				lanes[i][0] = seen[i].first(&ir.Const{T: k.Results[i-1].T, Bits: in.results[len(in.results)-1]})
+			}
+			if seen[i] = nil; keep {
 				in.results = append(in.results, lanes[i][0].Bits)
 			}
 			for j := range lanes[i] {
@@ -185,6 +189,9 @@ func interpret(k *ir.Kernel, in invocation) invocation {
 			if (in.span.Checker == 0 || (sum+x)&1 == in.span.Checker-1) && p.run(k.Body) == nil {
 				for i, r := range k.Results {
 					lanes[i][x&(abi.Lanes-1)] = join(i, lanes[i][x&(abi.Lanes-1)], p.eval(r))
+					if isPosition(k, i) {
+						seen[i] = append(seen[i], located{p.eval(k.Results[i-1]), p.eval(r)})
+					}
 				}
 			}
 			if k.Desc.Ordered() && (x+1 == in.span.Hi[axis] || (x+1)%abi.LeafLen == 0) {

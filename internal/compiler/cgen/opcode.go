@@ -9,6 +9,7 @@ import "github.com/troika/troika/internal/compiler/ir"
 //	$a to $d    its immediates
 //	$T, $T0...  its type, and those of its arguments
 //	$M, $L, $H  the element type, and the lane and the 16-bit vector that hold it
+//	$TRD        the three types that c/position.h needs for the element type
 //	$infix      its operator; $op and $OP are the operator's name
 type opcode struct {
 	c       string
@@ -159,6 +160,7 @@ var (
 	opSumFloat     = vectorCode("TK_SUM($T1, total$a, $1, $0)", 1, 0)
 	opExtremeInt   = vectorCode("total$a = TK_$OP($T0, total$a, $0)", 0, 0)
 	opExtremeFloat = vectorCode("TK_EXTREME($T0, $OP, total$a, $0)", 0, 0)
+	opLocate       = vectorCode("TK_LOCATE_LANES($TRD, $OP, total$a, total$b, $0, $1, $2, $3)", 2, 0)
 )
 
 // Vectors of 16-bit lanes; see halves.go.

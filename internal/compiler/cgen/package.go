@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -111,6 +112,9 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 	t.line("0};")
 	if recurs {
 		head += source("recurrence.h")
+	}
+	if slices.ContainsFunc(ks, func(k *ir.Kernel) bool { return k.Desc.HasPosition() }) {
+		head += source("position.h")
 	}
 	return head + t.String(), forms
 }

@@ -97,6 +97,8 @@ func (n *node) fill(args []string) string {
 			return suffix(laneType(n.elem))
 		case "H":
 			return halfVector[n.elem]
+		case "TRD":
+			return laneTypesToLocate(n.elem)
 		case "infix":
 			return infix[n.operator]
 		case "op":

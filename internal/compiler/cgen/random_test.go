@@ -29,7 +29,11 @@ func TestRandomKernelsMatchTheInterpreter(t *testing.T) {
 				seed := *firstSeed + uint64(n)**seeds + i
 				ks = append(ks, randomKernel(seed), randomStencil(seed))
 			}
-			ks = append(ks, constantSum())
+			ks = append(ks, constantSum(), []*ir.Kernel{
+				locating(-1<<40, 1, ir.F32, ir.U32), // its rows are too far apart for distances of 32 bits
+				locating(1000, -1, ir.U64, ir.F64),
+				locating(1000, 1, ir.I8, ir.F32),
+			}[n])
 			m := startMachine(t, c, ks)
 			const trials = 8
 			faults := 0

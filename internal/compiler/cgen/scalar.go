@@ -8,7 +8,10 @@ import (
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
-var reductionOp = [...]ir.Op{abi.Sum: ir.Add, abi.Min: ir.Min, abi.Max: ir.Max}
+var reductionOp = [...]ir.Op{abi.Sum: ir.Add, abi.Min: ir.Min, abi.Max: ir.Max, abi.Position: ir.Min}
+
+// isPosition reports whether result i is joined together with the one before it.
+func isPosition(k *ir.Kernel, i int) bool { return k.Desc.Results[i].Op == abi.Position }
 
 // inLeaves reports whether result i is a float sum, whose order is fixed.
 func inLeaves(k *ir.Kernel, i int) bool {
@@ -18,7 +21,7 @@ func inLeaves(k *ir.Kernel, i int) bool {
 // identity returns the value that result i starts from.
 func identity(k *ir.Kernel, i int) *ir.Const {
 	switch t := k.Results[i].T; k.Desc.Results[i].Op {
-	case abi.Min:
+	case abi.Min, abi.Position:
 		_, high := limits(t)
 		return high
 	case abi.Max:
@@ -101,8 +104,11 @@ func callPoint(t *text, k *ir.Kernel) {
 
 // addResult joins a point's result i to a running total.
 func addResult(t *text, k *ir.Kernel, i int, total string) {
-	r := k.Results[i]
-	t.line("%s = %s;", total, scalarOp(reductionOp[k.Desc.Results[i].Op], r.T, r.T, []string{total, fmt.Sprintf("r%d", i)}))
+	if r := k.Results[i]; k.Desc.Located(i) {
+		locatePoint(t, k, i)
+	} else if !isPosition(k, i) {
+		t.line("%s = %s;", total, scalarOp(reductionOp[k.Desc.Results[i].Op], r.T, r.T, []string{total, fmt.Sprintf("r%d", i)}))
+	}
 }
 
 // scalarLoop writes a loop that runs one point at a time.

@@ -180,8 +180,10 @@ func (v *vectorLoop) align() {
 func (v *vectorLoop) measure() {
 	v.width = 4
 	widen := func(t ir.Type) { v.width = max(v.width, t.Size()) }
-	for _, r := range v.k.Results {
-		widen(r.T)
+	for i, r := range v.k.Results {
+		if !isPosition(v.k, i) {
+			widen(r.T)
+		}
 	}
 	for _, l := range v.k.Locals {
 		widen(l.T)

@@ -48,8 +48,13 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 		p("Name: %q, Offset: %d, Size: %d", d.Pointers[i].Name, d.Pointers[i].Offset, d.Pointers[i].Size)
 	})
 	list("Results: []abi.Result", len(d.Results), func(i int) {
-		p("Op: abi.%s, Kind: %s", [...]string{abi.Sum: "Sum", abi.Min: "Min", abi.Max: "Max"}[d.Results[i].Op], kind(d.Results[i].Kind))
+		r := d.Results[i]
+		op := [...]string{abi.Sum: "Sum", abi.Min: "Min", abi.Max: "Max", abi.Position: "Position"}[r.Op]
+		p("Op: abi.%s, Kind: %s%s%s", op, kind(r.Kind), field("Offset", r.Offset), field("Continues", r.Continues))
 	})
+	if d.HasPosition() {
+		p("NumberingAt: %d,\n", d.NumberingAt)
+	}
 	list("Accesses: []abi.Access", len(d.Accesses), func(i int) {
 		a := d.Accesses[i]
 		p("Array: %d, Site: %d%s%s%s%s, Index: []*abi.Expr{", a.Array, a.Site,

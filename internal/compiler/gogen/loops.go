@@ -115,6 +115,11 @@ func (w *writer) results() (start, add, finish string) {
 		case op == abi.Sum:
 			start += fmt.Sprintf("var %s %s\n", total, t)
 			add += fmt.Sprintf("%s += %s\n", total, varName(r))
+		case op == abi.Position:
+			start += fmt.Sprintf("%s := %s(abi.NoPosition)\n", total, t)
+		case w.k.Desc.Located(i):
+			start += fmt.Sprintf("%s := %s\n", total, w.typed(identity(op, r.T)))
+			add += locate(w.k, i)
 		default:
 			start += fmt.Sprintf("%s := %s\n", total, w.typed(identity(op, r.T)))
 			pick, keeps := "min", ">"

@@ -44,8 +44,14 @@ func probedPoint(k *ir.Kernel, name string) string {
 		fmt.Fprintf(&b, "var local%d [%d]%s\n", l.ID, l.Len, typeName(l.T))
 	}
 	b.WriteString(body)
+	offset := 0
 	for i, r := range k.Results {
-		b.WriteString(output(fmt.Sprint(8*i), varName(r), r.T))
+		if k.Desc.Results[i].Op == abi.Position { // which the Go function does not return
+			fmt.Fprintf(&b, "_ = %s\n", varName(r))
+			continue
+		}
+		b.WriteString(output(fmt.Sprint(offset), varName(r), r.T))
+		offset += 8
 	}
 	return b.String() + "}\n" + w.globals.String()
 }

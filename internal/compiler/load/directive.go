@@ -18,9 +18,20 @@ type Kernel struct {
 	Decl
 	Func       *ast.FuncDecl
 	Directive  token.Pos
-	Reduce     []abi.Reduction
+	Reduce     []Reduction
 	Accumulate []string
 	Ordered    bool
+}
+
+// Reduction is one value of the option reduce=.
+type Reduction struct {
+	Op      abi.Reduction
+	Locates bool // it also finds the first point that gives the result
+}
+
+var reductions = map[string]Reduction{
+	"sum": {Op: abi.Sum}, "min": {Op: abi.Min}, "max": {Op: abi.Max},
+	"argmin": {Op: abi.Min, Locates: true}, "argmax": {Op: abi.Max, Locates: true},
 }
 
 // attempt matches a comment that was meant as a directive, however it is spelt.
@@ -116,11 +127,11 @@ func (k *Kernel) setOption(option string) (problem string) {
 		return ""
 	}
 	for _, v := range values {
-		op := slices.Index([]string{abi.Sum: "sum", abi.Min: "min", abi.Max: "max"}, v)
-		if op < 0 {
-			return "unknown reduction; there are sum, min and max"
+		r, ok := reductions[v]
+		if !ok {
+			return "unknown reduction; there are sum, min, max, argmin and argmax"
 		}
-		k.Reduce = append(k.Reduce, abi.Reduction(op))
+		k.Reduce = append(k.Reduce, r)
 	}
 	return ""
 }

@@ -16,7 +16,7 @@ type Kernel struct {
 	*ir.Kernel
 	Func    *types.Func
 	Params  []Param       // after the loop indices
-	Scalars *types.Struct // the start of the scalar block, with a field for each of ScalarParams
+	Scalars *types.Struct // the start of the scalar block, with a field for each of ScalarParams and for any abi.Numbering
 
 	Inputs  []*abi.Input // the package variables that it reads
 	passing Passing
@@ -63,11 +63,7 @@ func (t *Translator) Kernel(src *load.Kernel, passing Passing) (k *Kernel, errs 
 		l.indices()
 		l.parameters(k)
 		l.try(l.reductions)
-		for _, r := range l.body(src.Func.Body) {
-			if e, ok := r.(ir.Expr); ok {
-				k.Results = append(k.Results, l.define("result", e))
-			}
-		}
+		l.defineResults(l.body(src.Func.Body))
 	})
 	k.Body = l.out
 	return k, errs
@@ -95,6 +91,10 @@ func (l *lowerer) parameters(k *Kernel) {
 	var fields []*types.Var
 	for i, p := range k.ScalarParams() {
 		fields = append(fields, types.NewField(0, nil, fmt.Sprint("P", i), p.Elem, false))
+	}
+	if locates(l.src) {
+		fields = append(fields, types.NewField(0, nil, "Numbering", numberingType, false))
+		k.Desc.NumberingAt = int(load.Sizes.Offsetsof(fields)[len(fields)-1])
 	}
 	k.Scalars = types.NewStruct(fields, nil)
 	k.Desc.ScalarBytes = sizeOf(k.Scalars)
@@ -152,23 +152,6 @@ func (l *lowerer) parameter(k *Kernel, v *types.Var) {
 		l.declare(v, pointer{at})
 	} else {
 		l.declare(v, at)
-	}
-}
-
-func (l *lowerer) reductions() {
-	results := l.fn.sig.Results()
-	switch {
-	case results.Len() > 0 && len(l.src.Reduce) == 0:
-		l.fail(l.src.Func.Pos(), "%s returns a value, so its directive must say how to combine them: add reduce=sum, min or max, one for each result", l.src.Name)
-	case results.Len() != len(l.src.Reduce):
-		l.fail(l.src.Func.Pos(), "reduce= lists %d and %s returns %d; give one reduction for each result", len(l.src.Reduce), l.src.Name, results.Len())
-	}
-	for i, op := range l.src.Reduce {
-		r := results.At(i)
-		if t := scalarType(r.Type()); !t.IsInt() && !t.IsFloat() {
-			l.fail(r.Pos(), "only numbers reduce, not %s; return each number as a result of its own, and 0 or 1 for a bool", l.typeName(r.Type()))
-		}
-		l.k.Desc.Results = append(l.k.Desc.Results, abi.Result{Op: op, Kind: kindOf(r.Type())})
 	}
 }
 

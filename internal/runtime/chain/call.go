@@ -11,7 +11,6 @@ import (
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/handwritten"
 	"github.com/troika/troika/internal/runtime/memory"
-	"github.com/troika/troika/internal/runtime/reduce"
 )
 
 // Call is a kernel with its arguments, a swap of two arrays, an assignment or a function.
@@ -128,10 +127,12 @@ func sized[T any](room []T, n int) []T {
 	return make([]T, n)
 }
 
-// Check sets Err if a kernel's arguments are wrong.
+// Check sets Err if a kernel's arguments are wrong, and otherwise completes its scalars.
 func (c *Call) Check() {
 	if err := c.checkArguments(); err != nil {
 		c.Err = fmt.Errorf("kernel %s: %w", c.Kernel.Name, err)
+	} else if c.Kernel.HasPosition() {
+		c.numberPoints()
 	}
 }
 
@@ -148,7 +149,7 @@ func (c *Call) checkArguments() error {
 	}
 	switch i := slices.Index(c.Pointers, nil); {
 	case i >= len(k.Pointers):
-		return errs.Invalid("the pointer for result %d is nil", i-len(k.Pointers)+1)
+		return errs.Invalid("the pointer for result %d is nil", variableOf(k.Results, i-len(k.Pointers)))
 	case i >= 0:
 		return errs.Invalid("pointer %s is nil", k.Pointers[i].Name)
 	}
@@ -248,7 +249,7 @@ func (c *Call) Pointee(i int) MemoryUse {
 	if i < len(loads) {
 		return MemoryUse{c.Pointers[i], loads[i].Size, false}
 	}
-	return MemoryUse{c.Pointers[i], reduce.Size(c.Kernel.Results[i-len(loads)]), true}
+	return MemoryUse{c.Pointers[i], resultBytes(c.Kernel.Results[i-len(loads)]), true}
 }
 
 // Touches reports whether a function may read, and whether it may write, the memory

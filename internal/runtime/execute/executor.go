@@ -12,7 +12,6 @@ import (
 	"github.com/troika/troika/internal/runtime/execute/split"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/memory"
-	"github.com/troika/troika/internal/runtime/reduce"
 	"github.com/troika/troika/internal/runtime/rowset"
 )
 
@@ -222,9 +221,7 @@ func (x *Executor) Finish(err error) error {
 		case o.IsAssign():
 			o.Assign()
 		case len(o.Kernel.Results) > 0:
-			for j, word := range o.Total.Total()[:len(o.Kernel.Results)] {
-				reduce.Store(o.Pointers[len(o.Kernel.Pointers)+j], o.Kernel.Results[j], word)
-			}
+			o.StoreResults(o.Total.Total())
 		}
 	}
 	return nil

@@ -64,7 +64,7 @@ func loadsOf(k *abi.Kernel) (parts []part) {
 func storesOf(k *abi.Kernel) (parts []part) {
 	for n, r := range k.Results {
 		size := newResult(n, r).Bits
-		if size < 8*ValueBytes || len(parts)+2 > maxStores {
+		if size < 8*ValueBytes || r.Op == abi.Position || len(parts)+2 > maxStores {
 			return nil
 		}
 		for shift := 0; shift < size; shift += 8 * ValueBytes {

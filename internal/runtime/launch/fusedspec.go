@@ -138,10 +138,7 @@ func newFusedSpec(f *fusion, spill, narrow bool) *fusedSpec {
 		spec.Ring[axis] = ring.Len() > 0
 	}
 	if k := f.reduction(); k != nil {
-		spec.Reduction = new(reductionSpec)
-		for n, r := range k.Results {
-			spec.Reduction.Results = append(spec.Reduction.Results, newResult(n, r))
-		}
+		spec.Reduction = &reductionSpec{Results: resultsOf(k)}
 	}
 	for n := range f.zones {
 		z := f.zoneSpec(n)

@@ -25,12 +25,32 @@ type result struct {
 	Type, Op string // parts of the prelude's names
 	Float    bool
 	Identity uint64
+	Located  bool // the next result is its position
+}
+
+// resultsOf returns those of a kernel.
+func resultsOf(k *abi.Kernel) (list []result) {
+	for n, r := range k.Results {
+		list = append(list, newResult(n, r))
+		list[n].Located = k.Located(n)
+	}
+	return list
+}
+
+// valueBytes is the size of the C struct that holds some results.
+func valueBytes(results []result) int {
+	size, widest := 0, 1
+	for _, r := range results {
+		bytes := r.Bits / 8
+		size, widest = (ceilDiv(size, bytes)+1)*bytes, max(widest, bytes)
+	}
+	return ceilDiv(size, widest) * widest
 }
 
 func newResult(n int, r abi.Result) result {
 	out := result{
 		N: n, Bits: 8 * reduce.Size(r), Identity: reduce.Identity(r),
-		Type: "u", Op: [...]string{abi.Sum: "add", abi.Min: "min", abi.Max: "max"}[r.Op],
+		Type: "u", Op: [...]string{abi.Sum: "add", abi.Min: "min", abi.Max: "max", abi.Position: "min"}[r.Op],
 	}
 	switch r.Kind {
 	case reflect.Float32, reflect.Float64:

@@ -52,9 +52,21 @@ func (f singleSpec) Entries() []singleSpec {
 	return []singleSpec{fast, general}
 }
 
+// waitingNodes is the length of the array waiting in c/leaves.c.
+const waitingNodes = 64
+
+// sharedForResults returns the bytes of shared memory in which a block joins its results.
+func (f *singleSpec) sharedForResults() int {
+	if f.Ordered {
+		return (f.MaxThreads + waitingNodes) * valueBytes(f.Results)
+	}
+	return f.MaxThreads * valueBytes(f.Results)
+}
+
 func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 	f := singleSpec{
 		unit:       newUnit("k", k),
+		Results:    resultsOf(k),
 		Stores:     storesOf(k),
 		Settle:     newSettleSpec(k),
 		Ordered:    k.Ordered(),
@@ -67,19 +79,15 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 	if k.Narrow != nil {
 		f.Narrow = k.Narrow.Source
 	}
-	for n, r := range k.Results {
-		f.Results = append(f.Results, newResult(n, r))
-	}
 	shared := info.Shared
 	if len(k.Results) > 0 {
-		const waiting = 64
 		value := 8 * len(k.Results)
 		most := defaultThreads
 		if f.Ordered {
 			most = abi.LeafLen // a thread for each term of a leaf
 		}
-		f.MaxThreads = floorPow2(min(max(shared/value-waiting, warp), most))
-		shared -= (f.MaxThreads + waiting) * value
+		f.MaxThreads = floorPow2(min(max(shared/value-waitingNodes, warp), most))
+		shared -= (f.MaxThreads + waitingNodes) * value
 	}
 
 	f.placeBins(k, shared)
@@ -137,6 +145,9 @@ func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 		faults:    !k.Faultless,
 		written:   make([]bool, len(k.Arrays)),
 		spec:      newSingleSpec(e.info, k),
+	}
+	if need := p.spec.sharedForResults(); need > e.info.Shared {
+		return nil, fmt.Errorf("its results need %d bytes of shared memory, and the device has %d; return fewer numbers, or use accumulate=", need, e.info.Shared)
 	}
 	for _, a := range k.Accesses {
 		p.written[a.Array] = p.written[a.Array] || a.Write

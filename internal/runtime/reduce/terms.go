@@ -21,7 +21,11 @@ func AppendLeaves(words []uint64, results []abi.Result, lo int, terms []uint64) 
 	for len(terms) > 0 {
 		n := min(abi.LeafLen-lo&(abi.LeafLen-1), len(terms)/width)
 		for i, r := range results {
-			words = append(words, joinLeaf(r, terms[i:n*width], width))
+			if r.Op == abi.Position {
+				words = append(words, firstPosition(results[i-1], terms[i-1:n*width], width))
+			} else {
+				words = append(words, joinLeaf(r, terms[i:n*width], width))
+			}
 		}
 		lo, terms = lo+n, terms[n*width:]
 	}

@@ -44,8 +44,13 @@ func siblings(l, r node) bool {
 func (t *Tree) joinLast() {
 	n := len(t.nodes)
 	left, right := &t.nodes[n-2], t.nodes[n-1]
-	for i, r := range t.results {
-		t.words[left.at+i] = join(r, t.words[left.at+i], t.words[right.at+i])
+	l, r := t.words[left.at:], t.words[right.at:]
+	for i, result := range slices.Backward(t.results) { // a Position needs the values as they were
+		if result.Op != abi.Position {
+			l[i] = join(result, l[i], r[i])
+		} else if beats(t.results[i-1], r[i-1], r[i], l[i-1], l[i]) {
+			l[i] = r[i]
+		}
 	}
 	left.level++
 	t.nodes, t.words = t.nodes[:n-1], t.words[:right.at]
@@ -57,8 +62,12 @@ func (t *Tree) AddLeaves(first int, words []uint64) {
 	for len(words) > 0 {
 		level := min(bits.TrailingZeros(uint(first)), bits.Len(uint(len(words)/width))-1)
 		block := words[:width<<level]
-		for i, r := range t.results {
-			fold(r, block[i:], width)
+		for i, r := range slices.Backward(t.results) {
+			if r.Op == abi.Position {
+				block[i] = firstPosition(t.results[i-1], block[i-1:], width)
+			} else {
+				fold(r, block[i:], width)
+			}
 		}
 		t.Add(level, first, block)
 		first, words = first+1<<level, words[len(block):]

@@ -49,7 +49,7 @@ func Identity(r abi.Result) uint64 {
 		return math.Float64bits(far)
 	case r.Kind == reflect.Float32:
 		return uint64(math.Float32bits(float32(far)))
-	case r.Op == abi.Min:
+	case r.Op == abi.Min, r.Op == abi.Position:
 		return mask(r) ^ signBit(r)
 	}
 	return signBit(r)

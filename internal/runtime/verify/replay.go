@@ -87,9 +87,7 @@ func (s *Sample) replay(p *point, arrays []*standIn) (agrees, ran bool) {
 		// A kernel cannot reach past the length of a package's slice, as Go can.
 		return panics == p.faults, panics || len(s.origin.Variables) == 0
 	}
-	for i, r := range values {
-		reflect.NewAt(r.Type(), unsafe.Pointer(&places[0][8*i])).Elem().Set(r)
-	}
+	s.storeResults(places[0], values)
 	for i, c := range cells {
 		for j, l := range s.leaves(&c) {
 			gap, tolerance := l.gap(places[i], c.after()), 0.0
@@ -104,6 +102,18 @@ func (s *Sample) replay(p *point, arrays []*standIn) (agrees, ran bool) {
 		}
 	}
 	return true, true
+}
+
+// storeResults gives a word to each number that the Go function has returned.
+func (s *Sample) storeResults(words []byte, values []reflect.Value) {
+	for i, v := range values {
+		variable := reflect.New(v.Type())
+		variable.Elem().Set(v)
+		for _, l := range s.sig.returned[i] {
+			copy(words, l.in(unsafe.Slice((*byte)(variable.UnsafePointer()), v.Type().Size())))
+			words = words[8:]
+		}
+	}
 }
 
 func (s *Sample) arguments(p *point, arrays []*standIn) (args []reflect.Value, ok bool) {

@@ -157,11 +157,12 @@ func (s *Sample) Compare() error {
 
 // signature is how the Go function takes its arguments.
 type signature struct {
-	fn      reflect.Value
-	arrays  [][]leaf // of an element
-	scalars []leaf   // of the block
-	results []leaf   // one word each
-	offsets []int    // by parameter after the indices: in the block, or -1 for a slice
+	fn       reflect.Value
+	arrays   [][]leaf // of an element
+	scalars  []leaf   // of the block
+	results  []leaf   // one word each
+	returned [][]leaf // the same, in each of the function's results
+	offsets  []int    // by parameter after the indices: in the block, or -1 for a slice
 }
 
 func signatureOf(f any, rank int) signature {
@@ -180,7 +181,11 @@ func signatureOf(f any, rank int) signature {
 		sig.scalars, sig.offsets, end = appendLeaves(sig.scalars, elem, at), append(sig.offsets, at), at+int(elem.Size())
 	}
 	for i := range t.NumOut() {
-		sig.results = appendLeaves(sig.results, t.Out(i), 8*i)
+		sig.returned = append(sig.returned, appendLeaves(nil, t.Out(i), 0))
+		for _, l := range sig.returned[i] {
+			l.offset = 8 * len(sig.results)
+			sig.results = append(sig.results, l)
+		}
 	}
 	return sig
 }

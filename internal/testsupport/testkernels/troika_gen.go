@@ -227,6 +227,50 @@ func PlaceOver(box hybrid.Box1, out *hybrid.Array[uint32], at *hybrid.Array[int3
 	return hybrid.Bind(troika_Place, box, nil, []hybrid.Operand{out, at})
 }
 
+// EndsOver returns a call of Ends on each point of box.
+func EndsOver(box hybrid.Box1, a *hybrid.Array[float32], least *hybrid.Extremum[float32], most *hybrid.Extremum[float32]) hybrid.Call {
+	return hybrid.Bind(troika_Ends, box, unsafe.Pointer(&struct{ Numbering [3][2]int }{}), []hybrid.Operand{a}, unsafe.Pointer(least), unsafe.Pointer(most))
+}
+
+// ErodeOver returns a call of Erode on each point of box.
+func ErodeOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], result *hybrid.Extremum[float64]) hybrid.Call {
+	return hybrid.Bind(troika_Erode, box, unsafe.Pointer(&struct{ Numbering [3][2]int }{}), []hybrid.Operand{next, u}, unsafe.Pointer(result))
+}
+
+// KnockOver returns a call of Knock on each point of box.
+func KnockOver(box hybrid.Box1, a *hybrid.Array[float32], e *hybrid.Extremum[float32], with float32) hybrid.Call {
+	return hybrid.Bind(troika_Knock, box, unsafe.Pointer(&struct {
+		P0 hybrid.Extremum[float32]
+		P1 float32
+	}{P1: with}), []hybrid.Operand{a}, unsafe.Pointer(e))
+}
+
+// SurveyOver returns a call of Survey on each point of box.
+func SurveyOver(box hybrid.Box3, u *hybrid.Array[float64], m *Moments, level *hybrid.Extremum[int8], far *[2]uint16) hybrid.Call {
+	return hybrid.Bind(troika_Survey, box, unsafe.Pointer(&struct{ Numbering [3][2]int }{}), []hybrid.Operand{u}, unsafe.Pointer(m), unsafe.Pointer(level), unsafe.Pointer(far))
+}
+
+// StretchOver returns a call of Stretch on each point of box.
+func StretchOver(box hybrid.Box1, a *hybrid.Array[float32], r *Range, result *Range) hybrid.Call {
+	return hybrid.Bind(troika_Stretch, box, unsafe.Pointer(&struct{ P0 Range }{}), []hybrid.Operand{a}, unsafe.Pointer(r), unsafe.Pointer(result))
+}
+
+// ClimbOver returns a call of Climb on each point of box.
+func ClimbOver(box hybrid.Box2, u *hybrid.Array[int32], d Offsets, result *hybrid.Extremum[int32]) hybrid.Call {
+	return hybrid.Bind(troika_Climb, box, unsafe.Pointer(&struct {
+		P0        Offsets
+		Numbering [3][2]int
+	}{P0: d}), []hybrid.Operand{u}, unsafe.Pointer(result))
+}
+
+// ClimbSumOver returns a call of ClimbSum on each point of box.
+func ClimbSumOver(box hybrid.Box2, u *hybrid.Array[int32], d Offsets, result1 *float64, result2 *hybrid.Extremum[int32]) hybrid.Call {
+	return hybrid.Bind(troika_ClimbSum, box, unsafe.Pointer(&struct {
+		P0        Offsets
+		Numbering [3][2]int
+	}{P0: d}), []hybrid.Operand{u}, unsafe.Pointer(result1), unsafe.Pointer(result2))
+}
+
 // Pull2Over returns a call of Pull2 on each point of box.
 func Pull2Over(box hybrid.Box2, u *hybrid.Array[float64], v *hybrid.Array[float64], d Offsets) hybrid.Call {
 	return hybrid.Bind(troika_Pull2, box, unsafe.Pointer(&struct{ P0 Offsets }{P0: d}), []hybrid.Operand{u, v})
@@ -281,8 +325,15 @@ var (
 	troika_Align       = abi.Link(troikavec.Kernels[39], abi.Linked{Func: Align})
 	troika_Seidel      = abi.Link(troikavec.Kernels[40], abi.Linked{Func: Seidel})
 	troika_Place       = abi.Link(troikavec.Kernels[41], abi.Linked{Func: Place})
-	troika_Pull2       = abi.Link(troikavec.Kernels[42], abi.Linked{Func: Pull2})
-	troika_Pull3       = abi.Link(troikavec.Kernels[43], abi.Linked{Func: Pull3})
+	troika_Ends        = abi.Link(troikavec.Kernels[42], abi.Linked{Func: Ends})
+	troika_Erode       = abi.Link(troikavec.Kernels[43], abi.Linked{Func: Erode})
+	troika_Knock       = abi.Link(troikavec.Kernels[44], abi.Linked{Func: Knock})
+	troika_Survey      = abi.Link(troikavec.Kernels[45], abi.Linked{Func: Survey})
+	troika_Stretch     = abi.Link(troikavec.Kernels[46], abi.Linked{Func: Stretch})
+	troika_Climb       = abi.Link(troikavec.Kernels[47], abi.Linked{Func: Climb})
+	troika_ClimbSum    = abi.Link(troikavec.Kernels[48], abi.Linked{Func: ClimbSum})
+	troika_Pull2       = abi.Link(troikavec.Kernels[49], abi.Linked{Func: Pull2})
+	troika_Pull3       = abi.Link(troikavec.Kernels[50], abi.Linked{Func: Pull3})
 
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                         = Heat
 	_ func(y int, x int, out [][]float64, u [][]float64)                                     = Wide
@@ -326,6 +377,13 @@ var (
 	_ func(y int, x int, h [][]int32, weight [][]float64, a []uint8, b []uint8, gap []int16) = Align
 	_ func(y int, x int, u [][]float64, scale []float64)                                     = Seidel
 	_ func(i int, out []uint32, at []int32)                                                  = Place
+	_ func(i int, a []float32) (least float32, most float32)                                 = Ends
+	_ func(y int, x int, next [][]float64, u [][]float64) float64                            = Erode
+	_ func(_ int, a []float32, e *hybrid.Extremum[float32], with float32)                    = Knock
+	_ func(z int, y int, x int, u [][][]float64) (m Moments, level int8, far [2]uint16)      = Survey
+	_ func(i int, a []float32, r *Range) Range                                               = Stretch
+	_ func(y int, x int, u [][]int32, d Offsets) int32                                       = Climb
+	_ func(y int, x int, u [][]int32, d Offsets) (float64, int32)                            = ClimbSum
 	_ func(y int, x int, u [][]float64, v [][]float64, d Offsets)                            = Pull2
 	_ func(z int, y int, x int, u [][][]float64, v [][][]float64, d Offsets)                 = Pull3
 	_ *float64                                                                               = &Gain
@@ -341,4 +399,20 @@ var (
 		Y1 int
 		X1 int
 	})((*Offsets)(nil))
+	_ = (*struct {
+		Value float32
+		At    [4]int
+	})((*hybrid.Extremum[float32])(nil))
+	_ = (*struct {
+		_     int16
+		Count int32
+		Axes  [2]struct {
+			Sum    float64
+			Square float32
+		}
+	})((*Moments)(nil))
+	_ = (*struct {
+		Low       float32
+		MinusHigh float32
+	})((*Range)(nil))
 )

@@ -52,6 +52,13 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "Align", Func: Align, Uses: troika_Align.Origin.Uses},
 		{Name: "Seidel", Func: Seidel, Uses: troika_Seidel.Origin.Uses},
 		{Name: "Place", Func: Place, Uses: troika_Place.Origin.Uses},
+		{Name: "Ends", Func: Ends, Uses: troika_Ends.Origin.Uses},
+		{Name: "Erode", Func: Erode, Uses: troika_Erode.Origin.Uses},
+		{Name: "Knock", Func: Knock, Uses: troika_Knock.Origin.Uses},
+		{Name: "Survey", Func: Survey, Uses: troika_Survey.Origin.Uses},
+		{Name: "Stretch", Func: Stretch, Uses: troika_Stretch.Origin.Uses},
+		{Name: "Climb", Func: Climb, Uses: troika_Climb.Origin.Uses},
+		{Name: "ClimbSum", Func: ClimbSum, Uses: troika_ClimbSum.Origin.Uses},
 		{Name: "Pull2", Func: Pull2, Uses: troika_Pull2.Origin.Uses},
 		{Name: "Pull3", Func: Pull3, Uses: troika_Pull3.Origin.Uses},
 	})

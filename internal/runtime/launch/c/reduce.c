@@ -16,6 +16,18 @@ TK_FN tk_value tk_identity(void) {
 
 TK_FN tk_value tk_join(tk_value left, tk_value right) {
 {{- range .Results}}
+{{- if .Located}}
+  { /* the side that loses gives up its position */
+    const tk_{{.Type}} l = left.r{{.N}}, r = right.r{{.N}}, best = tk_{{.Op}}_{{.Type}}(l, r);
+{{- if .Float}}
+    if (l == l && tk_bits_{{.Type}}(l) != tk_bits_{{.Type}}(best)) left.r{{add .N 1}} = right.r{{add .N 1}};
+    if (r == r && tk_bits_{{.Type}}(r) != tk_bits_{{.Type}}(best)) right.r{{add .N 1}} = left.r{{add .N 1}};
+{{- else}}
+    if (l != best) left.r{{add .N 1}} = right.r{{add .N 1}};
+    if (r != best) right.r{{add .N 1}} = left.r{{add .N 1}};
+{{- end}}
+  }
+{{- end}}
   left.r{{.N}} = tk_{{.Op}}_{{.Type}}(left.r{{.N}}, right.r{{.N}});
 {{- end}}
   return left;

@@ -64,6 +64,13 @@ var Kernels = []*abi.Kernel{
 	&kernel41,
 	&kernel42,
 	&kernel43,
+	&kernel44,
+	&kernel45,
+	&kernel46,
+	&kernel47,
+	&kernel48,
+	&kernel49,
+	&kernel50,
 }
 
 var kernel0 = abi.Kernel{
@@ -3931,8 +3938,865 @@ func run41InOrder(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel42 = abi.Kernel{
+	Name:        "Ends",
+	Hash:        "04930f569e1df6cedd440205074a2700",
+	Rank:        1,
+	ScalarBytes: 48,
+	Needs:       2,
+	Cost:        2,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Results: []abi.Result{
+		{Op: abi.Min, Kind: reflect.Float32},
+		{Op: abi.Position, Kind: reflect.Int64, Offset: 8, Continues: true},
+		{Op: abi.Max, Kind: reflect.Float32},
+		{Op: abi.Position, Kind: reflect.Int64, Offset: 8, Continues: true},
+	},
+	NumberingAt: 0,
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "results.go:8", What: "index out of range in a[i]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin42,
+	Go:        run42,
+	Vector:    Loops(42),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(result_0);
+typedef tk_i64 TK_NAME(result_1);
+typedef tk_f32 TK_NAME(result_2);
+typedef tk_i64 TK_NAME(result_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2, TK_NAME(result_3) *r3) {
+	tk_f32 v0 = TK_AT_0(i0);
+	tk_f32 v1 = TK_AT_0(i0);
+	tk_i64 v2_position = tk_mul_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(1)));
+	tk_f32 v3_result = v0;
+	tk_i64 v4_position = v2_position;
+	tk_f32 v5_result = v1;
+	tk_i64 v6_position = v2_position;
+	*r0 = v3_result;
+	*r1 = v4_position;
+	*r2 = v5_result;
+	*r3 = v6_position;
+}
+`,
+}
+
+func run42(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	total0 := float32(math.Float32frombits(0x7f800000))
+	total1 := int(abi.NoPosition)
+	total2 := float32(math.Float32frombits(0xff800000))
+	total3 := int(abi.NoPosition)
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*float32)(unsafe.Add(at0, j*4))
+			v_1 := *(*float32)(unsafe.Add(at0, j*4))
+			position_2 := (i0 - p0) * p8
+			result_3 := v_0
+			position_4 := position_2
+			result_5 := v_1
+			position_6 := position_2
+			if !(total0 < result_3) {
+				wins := result_3 < total0
+				if result_3 == total0 {
+					wins = math.Float32bits(total0) < math.Float32bits(result_3) || math.Float32bits(total0) == math.Float32bits(result_3) && position_4 < total1
+				} else if !wins && math.IsNaN(float64(result_3)) {
+					wins = !math.IsNaN(float64(total0)) || position_4 < total1
+				}
+				if wins {
+					total0, total1 = result_3, position_4
+				}
+			}
+			if !(total2 > result_5) {
+				wins := result_5 > total2
+				if result_5 == total2 {
+					wins = math.Float32bits(total2) > math.Float32bits(result_5) || math.Float32bits(total2) == math.Float32bits(result_5) && position_6 < total3
+				} else if !wins && math.IsNaN(float64(result_5)) {
+					wins = !math.IsNaN(float64(total2)) || position_6 < total3
+				}
+				if wins {
+					total2, total3 = result_5, position_6
+				}
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(total0))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(math.Float32bits(total2))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(total3)
+}
+
+var kernel43 = abi.Kernel{
+	Name:        "Erode",
+	Hash:        "421a05a4d4578b1a3a48d64ba10a718e",
+	Rank:        2,
+	ScalarBytes: 48,
+	Needs:       1,
+	Cost:        7,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Max, Kind: reflect.Float64},
+		{Op: abi.Position, Kind: reflect.Int64, Offset: 8, Continues: true},
+	},
+	NumberingAt: 0,
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "results.go:14", What: "index out of range in u[y-1][x]"},
+		{Pos: "results.go:14", What: "index out of range in u[y][x]"},
+		{Pos: "results.go:14", What: "index out of range in u[y+1][x]"},
+		{Pos: "results.go:14", What: "index out of range in next[y][x]"},
+		{Pos: "results.go:15", What: "index out of range in next[y][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin43,
+	Go:        run43,
+	Vector:    Loops(43),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_i64 TK_NAME(result_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_f64 v0 = tk_min_f64(tk_min_f64(TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1), TK_AT_1(i0, i1)), TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1));
+	TK_AT_0(i0, i1) = v0;
+	tk_f64 v1 = TK_AT_0(i0, i1);
+	tk_i64 v2_position = tk_add_i64(tk_mul_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(1))), tk_mul_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(2))), (tk_i64)(TK_WORD(3))));
+	tk_f64 v3_result = v1;
+	tk_i64 v4_position = v2_position;
+	*r0 = v3_result;
+	*r1 = v4_position;
+}
+`,
+}
+
+func run43(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	total0 := float64(math.Float64frombits(0xfff0000000000000))
+	total1 := int(abi.NoPosition)
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*8)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			at2 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*8)
+			at3 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := min(min(*(*float64)(unsafe.Add(at0, j*8)), *(*float64)(unsafe.Add(at1, j*8))), *(*float64)(unsafe.Add(at2, j*8)))
+				*(*float64)(unsafe.Add(at3, j*8)) = v_0
+				v_1 := *(*float64)(unsafe.Add(at3, j*8))
+				position_2 := ((i0 - p0) * p8) + ((i1 - p16) * p24)
+				result_3 := v_1
+				position_4 := position_2
+				if !(total0 > result_3) {
+					wins := result_3 > total0
+					if result_3 == total0 {
+						wins = math.Float64bits(total0) > math.Float64bits(result_3) || math.Float64bits(total0) == math.Float64bits(result_3) && position_4 < total1
+					} else if !wins && math.IsNaN(float64(result_3)) {
+						wins = !math.IsNaN(float64(total0)) || position_4 < total1
+					}
+					if wins {
+						total0, total1 = result_3, position_4
+					}
+				}
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
+}
+
+var kernel44 = abi.Kernel{
+	Name:        "Knock",
+	Hash:        "6a351b9f7ff51322682795c68337e106",
+	Rank:        1,
+	ScalarBytes: 48,
+	Needs:       2,
+	Cost:        1,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "e", Offset: 0, Size: 40},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "results.go:21", What: "index out of range in a[e.At[0]]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin44,
+	Go:        run44,
+	Vector:    Loops(44),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0((tk_i64)(TK_WORD(1))) = tk_frombits_f32((tk_u32)(TK_WORD(5)));
+}
+`,
+}
+
+func run44(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	data0 := views[0].Data
+	p40 := *(*float32)(unsafe.Add(f.Scalars, 40))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		row0 := offset0 + p8
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float32)(unsafe.Add(data0, (row0)*4)) = p40
+		}
+	}
+}
+
+var kernel45 = abi.Kernel{
+	Name:        "Survey",
+	Hash:        "eaa172e11e1530685b46125e540a34cb",
+	Rank:        3,
+	ScalarBytes: 48,
+	Needs:       3,
+	Cost:        12,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Int32, Offset: 4},
+		{Op: abi.Sum, Kind: reflect.Float64, Offset: 8, Continues: true},
+		{Op: abi.Sum, Kind: reflect.Float32, Offset: 16, Continues: true},
+		{Op: abi.Sum, Kind: reflect.Float64, Offset: 24, Continues: true},
+		{Op: abi.Sum, Kind: reflect.Float32, Offset: 32, Continues: true},
+		{Op: abi.Min, Kind: reflect.Int8},
+		{Op: abi.Position, Kind: reflect.Int64, Offset: 8, Continues: true},
+		{Op: abi.Max, Kind: reflect.Uint16},
+		{Op: abi.Max, Kind: reflect.Uint16, Offset: 2, Continues: true},
+	},
+	NumberingAt: 0,
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "results.go:37", What: "index out of range in u[z][y][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin45,
+	Go:        run45,
+	Vector:    Loops(45),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(result_0);
+typedef tk_f64 TK_NAME(result_1);
+typedef tk_f32 TK_NAME(result_2);
+typedef tk_f64 TK_NAME(result_3);
+typedef tk_f32 TK_NAME(result_4);
+typedef tk_i8 TK_NAME(result_5);
+typedef tk_i64 TK_NAME(result_6);
+typedef tk_u16 TK_NAME(result_7);
+typedef tk_u16 TK_NAME(result_8);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2, TK_NAME(result_3) *r3, TK_NAME(result_4) *r4, TK_NAME(result_5) *r5, TK_NAME(result_6) *r6, TK_NAME(result_7) *r7, TK_NAME(result_8) *r8) {
+	tk_i32 v0_m = 0;
+	tk_f64 v1 = 0x0p+00;
+	tk_f32 v2 = 0x0p+00f;
+	tk_f64 v3 = 0x0p+00;
+	tk_f32 v4 = 0x0p+00f;
+	tk_f64 v5_v = TK_AT_0(i0, i1, i2);
+	tk_u16 v6 = (tk_u16)i1;
+	tk_u16 v7 = (tk_u16)i2;
+	tk_i8 v8 = tk_i8_f64(v5_v);
+	if (!(v5_v == 0x0p+00)) {
+		v0_m = 1;
+		tk_f64 v9 = tk_mul_f64(v5_v, (tk_f64)i1);
+		tk_f32 v10 = (tk_f32)tk_mul_f64(v5_v, v5_v);
+		v1 = v9;
+		v2 = v10;
+		tk_f64 v11 = tk_mul_f64(v5_v, (tk_f64)i2);
+		v3 = v11;
+		v4 = v10;
+	}
+	tk_i32 v12_result = v0_m;
+	tk_f64 v13_result = v1;
+	tk_f32 v14_result = v2;
+	tk_f64 v15_result = v3;
+	tk_f32 v16_result = v4;
+	tk_i64 v17_position = tk_add_i64(tk_add_i64(tk_mul_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(0))), (tk_i64)(TK_WORD(1))), tk_mul_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(2))), (tk_i64)(TK_WORD(3)))), tk_mul_i64(tk_sub_i64(i2, (tk_i64)(TK_WORD(4))), (tk_i64)(TK_WORD(5))));
+	tk_i32 v18_result = v12_result;
+	tk_f64 v19_result = v13_result;
+	tk_f32 v20_result = v14_result;
+	tk_f64 v21_result = v15_result;
+	tk_f32 v22_result = v16_result;
+	tk_i8 v23_result = v8;
+	tk_i64 v24_position = v17_position;
+	tk_u16 v25_result = v6;
+	tk_u16 v26_result = v7;
+	*r0 = v18_result;
+	*r1 = v19_result;
+	*r2 = v20_result;
+	*r3 = v21_result;
+	*r4 = v22_result;
+	*r5 = v23_result;
+	*r6 = v24_position;
+	*r7 = v25_result;
+	*r8 = v26_result;
+}
+`,
+}
+
+func run45(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	out := 0
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			for leaf := s.Lo[2]; leaf < s.Hi[2]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+				var total0 int32
+				var total1 [abi.Lanes]float64
+				var total2 [abi.Lanes]float32
+				var total3 [abi.Lanes]float64
+				var total4 [abi.Lanes]float32
+				total5 := int8(127)
+				total6 := int(abi.NoPosition)
+				total7 := uint16(0)
+				total8 := uint16(0)
+				lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[2])
+				step := 1
+				if s.Checker != 0 {
+					lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+				}
+				if lo < hi {
+					at0 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*8)
+					v_6 := uint16(i1)
+					result_25 := v_6
+					for j, n := 0, hi-lo; j < n; j += step {
+						i2 := lo + j
+						_ = i2
+						m_0 := int32(0)
+						v_1 := float64(0)
+						v_2 := float32(0)
+						v_3 := float64(0)
+						v_4 := float32(0)
+						v_5 := *(*float64)(unsafe.Add(at0, j*8))
+						v_7 := uint16(i2)
+						v_8 := int8(min(max(abi.ToInt(v_5), -128), 127))
+						if !(v_5 == 0) {
+							m_0 = 1
+							v_9 := float64(v_5 * float64(i1))
+							v_10 := float32(float64(v_5 * v_5))
+							v_1 = v_9
+							v_2 = v_10
+							v_11 := float64(v_5 * float64(i2))
+							v_3 = v_11
+							v_4 = v_10
+						}
+						result_12 := m_0
+						result_13 := v_1
+						result_14 := v_2
+						result_15 := v_3
+						result_16 := v_4
+						position_17 := (((i0 - p0) * p8) + ((i1 - p16) * p24)) + ((i2 - p32) * p40)
+						result_18 := result_12
+						result_19 := result_13
+						result_20 := result_14
+						result_21 := result_15
+						result_22 := result_16
+						result_23 := v_8
+						position_24 := position_17
+						result_26 := v_7
+						total0 += result_18
+						total1[j&(abi.Lanes-1)] += result_19
+						total2[j&(abi.Lanes-1)] += result_20
+						total3[j&(abi.Lanes-1)] += result_21
+						total4[j&(abi.Lanes-1)] += result_22
+						if result_23 < total5 || result_23 == total5 && position_24 < total6 {
+							total5, total6 = result_23, position_24
+						}
+						total7 = max(total7, result_25)
+						total8 = max(total8, result_26)
+					}
+				}
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(uint32(total0))
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+8)) = uint64(math.Float64bits(abi.FoldLanes(&total1)))
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+16)) = uint64(math.Float32bits(abi.FoldLanes(&total2)))
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+24)) = uint64(math.Float64bits(abi.FoldLanes(&total3)))
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+32)) = uint64(math.Float32bits(abi.FoldLanes(&total4)))
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+40)) = uint64(uint8(total5))
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+48)) = uint64(total6)
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+56)) = uint64(uint16(total7))
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+64)) = uint64(uint16(total8))
+				out += 9
+			}
+		}
+	}
+}
+
+var kernel46 = abi.Kernel{
+	Name:        "Stretch",
+	Hash:        "d95214d1915a5693352cab3758f99d1e",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       6,
+	Cost:        20,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "r", Offset: 0, Size: 8},
+	},
+	Results: []abi.Result{
+		{Op: abi.Min, Kind: reflect.Float32},
+		{Op: abi.Min, Kind: reflect.Float32, Offset: 4, Continues: true},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "results.go:56", What: "index out of range in a[i]"},
+		{Pos: "results.go:57", What: "index out of range in a[i]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin46,
+	Go:        run46,
+	Vector:    Loops(46),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(result_0);
+typedef tk_f32 TK_NAME(result_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	TK_AT_0(i0) = ((tk_mul_f32(tk_div_f32((TK_AT_0(i0) - tk_frombits_f32((tk_u32)(TK_WORD(0)))), (tk_neg_f32(tk_frombits_f32((tk_u32)((TK_WORD(0)) >> 32))) - tk_frombits_f32((tk_u32)(TK_WORD(0))))), 0x1.8p+01f) - 0x1p+00f) + (tk_f32)(tk_i64)(i0 & (tk_i64)3));
+	tk_f32 v0 = TK_AT_0(i0);
+	tk_f32 v1 = tk_neg_f32(TK_AT_0(i0));
+	tk_f32 v2_result = v0;
+	tk_f32 v3_result = v1;
+	*r0 = v2_result;
+	*r1 = v3_result;
+}
+`,
+}
+
+func run46(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p0 := *(*float32)(unsafe.Add(f.Scalars, 0))
+	p4 := *(*float32)(unsafe.Add(f.Scalars, 4))
+	total0 := float32(math.Float32frombits(0x7f800000))
+	total1 := float32(math.Float32frombits(0x7f800000))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float32)(unsafe.Add(at0, j*4)) = float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(at0, j*4))-p0)/float32((-p4)-p0))*3)-1) + float32(i0&3))
+			v_0 := *(*float32)(unsafe.Add(at0, j*4))
+			v_1 := -*(*float32)(unsafe.Add(at0, j*4))
+			result_2 := v_0
+			result_3 := v_1
+			if !(result_2 > total0) {
+				total0 = min(total0, result_2)
+			}
+			if !(result_3 > total1) {
+				total1 = min(total1, result_3)
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(total0))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(total1))
+}
+
+var kernel47 = abi.Kernel{
+	Name:        "Climb",
+	Hash:        "364ef21d9ccceb83747eef8e596cb048",
+	Rank:        2,
+	ScalarBytes: 96,
+	Needs:       0,
+	Cost:        8,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Results: []abi.Result{
+		{Op: abi.Max, Kind: reflect.Int32},
+		{Op: abi.Position, Kind: reflect.Int64, Offset: 8, Continues: true},
+	},
+	NumberingAt: 48,
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	InOrder: &abi.InOrder{Go: run47InOrder, Scalar: abi.SelectLoops(Loops(47), abi.InOrderForm)},
+	Sites: []abi.Site{
+		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
+		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
+		{Pos: "results.go:64", What: "index out of range in u[y+d.Y1][x+d.X1]"},
+		{Pos: "results.go:65", What: "index out of range in u[y][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin47,
+	Go:        run47,
+	Vector:    abi.SelectLoops(Loops(47), ""),
+	Source: `typedef tk_i32 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(result_0);
+typedef tk_i64 TK_NAME(result_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_i64 v0 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+	tk_i64 v1 = tk_add_i64(i1, (tk_i64)(TK_WORD(2)));
+	tk_i64 v2 = tk_add_i64(i0, (tk_i64)(TK_WORD(4)));
+	tk_i64 v3 = tk_add_i64(i1, (tk_i64)(TK_WORD(5)));
+	TK_AT_0(i0, i1) = (tk_i32)(tk_add_i32(tk_add_i32(TK_AT_0(i0, i1), TK_AT_0(v0, v1)), TK_AT_0(v2, v3)) & 255);
+	tk_i32 v4 = TK_AT_0(i0, i1);
+	tk_i64 v5_position = tk_add_i64(tk_mul_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(6))), (tk_i64)(TK_WORD(7))), tk_mul_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(8))), (tk_i64)(TK_WORD(9))));
+	tk_i32 v6_result = v4;
+	tk_i64 v7_position = v5_position;
+	*r0 = v6_result;
+	*r1 = v7_position;
+}
+`,
+}
+
+func run47(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	total0 := int32(-2147483648)
+	total1 := int(abi.NoPosition)
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			v_0 := i0 + p8
+			v_2 := i0 + p32
+			at2 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			row3 := offset0 + v_0*stride0x0
+			row4 := offset0 + v_2*stride0x0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := i1 + p16
+				v_3 := i1 + p40
+				*(*int32)(unsafe.Add(at2, j*4)) = ((*(*int32)(unsafe.Add(at2, j*4)) + *(*int32)(unsafe.Add(data0, (row3+v_1)*4))) + *(*int32)(unsafe.Add(data0, (row4+v_3)*4))) & 255
+				v_4 := *(*int32)(unsafe.Add(at2, j*4))
+				position_5 := ((i0 - p48) * p56) + ((i1 - p64) * p72)
+				result_6 := v_4
+				position_7 := position_5
+				if result_6 > total0 || result_6 == total0 && position_7 < total1 {
+					total0, total1 = result_6, position_7
+				}
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(total0))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
+}
+
+func run47InOrder(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	total0 := int32(-2147483648)
+	total1 := int(abi.NoPosition)
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			v_0 := i0 + p8
+			v_2 := i0 + p32
+			at2 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			row3 := offset0 + v_0*stride0x0
+			row4 := offset0 + v_2*stride0x0
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := i1 + p16
+				v_3 := i1 + p40
+				*(*int32)(unsafe.Add(at2, j*4)) = ((*(*int32)(unsafe.Add(at2, j*4)) + *(*int32)(unsafe.Add(data0, (row3+v_1)*4))) + *(*int32)(unsafe.Add(data0, (row4+v_3)*4))) & 255
+				v_4 := *(*int32)(unsafe.Add(at2, j*4))
+				position_5 := ((i0 - p48) * p56) + ((i1 - p64) * p72)
+				result_6 := v_4
+				position_7 := position_5
+				if result_6 > total0 || result_6 == total0 && position_7 < total1 {
+					total0, total1 = result_6, position_7
+				}
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(total0))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
+}
+
+var kernel48 = abi.Kernel{
+	Name:        "ClimbSum",
+	Hash:        "a58ec2e4afee3e96319f06dfa28b2f37",
+	Rank:        2,
+	ScalarBytes: 96,
+	Needs:       1,
+	Cost:        9,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Max, Kind: reflect.Int32},
+		{Op: abi.Position, Kind: reflect.Int64, Offset: 8, Continues: true},
+	},
+	NumberingAt: 48,
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	InOrder: &abi.InOrder{Go: run48InOrder, Scalar: abi.SelectLoops(Loops(48), abi.InOrderForm)},
+	Sites: []abi.Site{
+		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
+		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
+		{Pos: "results.go:64", What: "index out of range in u[y+d.Y1][x+d.X1]"},
+		{Pos: "results.go:65", What: "index out of range in u[y][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin48,
+	Go:        run48,
+	Vector:    abi.SelectLoops(Loops(48), ""),
+	Source: `typedef tk_i32 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_i32 TK_NAME(result_1);
+typedef tk_i64 TK_NAME(result_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
+	tk_i64 v0 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+	tk_i64 v1 = tk_add_i64(i1, (tk_i64)(TK_WORD(2)));
+	tk_i64 v2 = tk_add_i64(i0, (tk_i64)(TK_WORD(4)));
+	tk_i64 v3 = tk_add_i64(i1, (tk_i64)(TK_WORD(5)));
+	TK_AT_0(i0, i1) = (tk_i32)(tk_add_i32(tk_add_i32(TK_AT_0(i0, i1), TK_AT_0(v0, v1)), TK_AT_0(v2, v3)) & 255);
+	tk_i32 v4 = TK_AT_0(i0, i1);
+	tk_f64 v5 = (tk_f64)v4;
+	tk_i64 v6_position = tk_add_i64(tk_mul_i64(tk_sub_i64(i0, (tk_i64)(TK_WORD(6))), (tk_i64)(TK_WORD(7))), tk_mul_i64(tk_sub_i64(i1, (tk_i64)(TK_WORD(8))), (tk_i64)(TK_WORD(9))));
+	tk_f64 v7_result = v5;
+	tk_i32 v8_result = v4;
+	tk_i64 v9_position = v6_position;
+	*r0 = v7_result;
+	*r1 = v8_result;
+	*r2 = v9_position;
+}
+`,
+}
+
+func run48(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	out := 0
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for leaf := s.Lo[1]; leaf < s.Hi[1]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+			var total0 [abi.Lanes]float64
+			total1 := int32(-2147483648)
+			total2 := int(abi.NoPosition)
+			lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[1])
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+			}
+			if lo < hi {
+				v_0 := i0 + p8
+				v_2 := i0 + p32
+				at2 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+				row3 := offset0 + v_0*stride0x0
+				row4 := offset0 + v_2*stride0x0
+				for j, n := 0, hi-lo; j < n; j += step {
+					i1 := lo + j
+					_ = i1
+					v_1 := i1 + p16
+					v_3 := i1 + p40
+					*(*int32)(unsafe.Add(at2, j*4)) = ((*(*int32)(unsafe.Add(at2, j*4)) + *(*int32)(unsafe.Add(data0, (row3+v_1)*4))) + *(*int32)(unsafe.Add(data0, (row4+v_3)*4))) & 255
+					v_4 := *(*int32)(unsafe.Add(at2, j*4))
+					v_5 := float64(v_4)
+					position_6 := ((i0 - p48) * p56) + ((i1 - p64) * p72)
+					result_7 := v_5
+					result_8 := v_4
+					position_9 := position_6
+					total0[j&(abi.Lanes-1)] += result_7
+					if result_8 > total1 || result_8 == total1 && position_9 < total2 {
+						total1, total2 = result_8, position_9
+					}
+				}
+			}
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+8)) = uint64(uint32(total1))
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+16)) = uint64(total2)
+			out += 3
+		}
+	}
+}
+
+func run48InOrder(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			v_0 := i0 + p8
+			v_2 := i0 + p32
+			at2 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			row3 := offset0 + v_0*stride0x0
+			row4 := offset0 + v_2*stride0x0
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := i1 + p16
+				v_3 := i1 + p40
+				*(*int32)(unsafe.Add(at2, j*4)) = ((*(*int32)(unsafe.Add(at2, j*4)) + *(*int32)(unsafe.Add(data0, (row3+v_1)*4))) + *(*int32)(unsafe.Add(data0, (row4+v_3)*4))) & 255
+				v_4 := *(*int32)(unsafe.Add(at2, j*4))
+				v_5 := float64(v_4)
+				position_6 := ((i0 - p48) * p56) + ((i1 - p64) * p72)
+				result_7 := v_5
+				result_8 := v_4
+				position_9 := position_6
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*((i0-s.Lo[0])*s.Walk.TermStride[0]+(i1-s.Lo[1])*s.Walk.TermStride[1]+0))) = uint64(math.Float64bits(result_7))
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*((i0-s.Lo[0])*s.Walk.TermStride[0]+(i1-s.Lo[1])*s.Walk.TermStride[1]+1))) = uint64(uint32(result_8))
+				*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*((i0-s.Lo[0])*s.Walk.TermStride[0]+(i1-s.Lo[1])*s.Walk.TermStride[1]+2))) = uint64(position_9)
+			}
+		}
+	}
+}
+
+var kernel49 = abi.Kernel{
 	Name:        "Pull2",
-	Hash:        "c3cfbeec695fc0dab4f130da9ac61747",
+	Hash:        "8046321d5bab2eca392a97765de3e85e",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -3948,7 +4812,7 @@ var kernel42 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run49InOrder, Scalar: abi.SelectLoops(Loops(49), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:7", What: "index out of range in u[y][x]"},
 		{Pos: "sheets.go:7", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -3956,9 +4820,9 @@ var kernel42 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin42,
-	Go:        run42,
-	Vector:    abi.SelectLoops(Loops(42), ""),
+	Origin:    &origin49,
+	Go:        run49,
+	Vector:    abi.SelectLoops(Loops(49), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -3972,7 +4836,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run42(f *abi.Frame, s *abi.Span) {
+func run49(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4007,7 +4871,7 @@ func run42(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run42InOrder(f *abi.Frame, s *abi.Span) {
+func run49InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4047,9 +4911,9 @@ func run42InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel43 = abi.Kernel{
+var kernel50 = abi.Kernel{
 	Name:        "Pull3",
-	Hash:        "f5cf97aea4d9839ef8d0af5b7ac35fcc",
+	Hash:        "dcf2a71072bbe4c1fc0fd68d6a7c2e58",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -4065,7 +4929,7 @@ var kernel43 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run43InOrder, Scalar: abi.SelectLoops(Loops(43), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run50InOrder, Scalar: abi.SelectLoops(Loops(50), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:14", What: "index out of range in u[z][y][x]"},
 		{Pos: "sheets.go:14", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -4073,9 +4937,9 @@ var kernel43 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin43,
-	Go:        run43,
-	Vector:    abi.SelectLoops(Loops(43), ""),
+	Origin:    &origin50,
+	Go:        run50,
+	Vector:    abi.SelectLoops(Loops(50), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4091,7 +4955,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run43(f *abi.Frame, s *abi.Span) {
+func run50(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4134,7 +4998,7 @@ func run43(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run43InOrder(f *abi.Frame, s *abi.Span) {
+func run50InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -5556,10 +6420,9 @@ var origin42 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "Pull2", Digest: "08b18951eb84ab7d"},
-		{Name: "Offsets", Digest: "175b893b7c28c2e7"},
+		{Name: "Ends", Digest: "c0ee4ded494141d7"},
 		{Name: "int"},
-		{Name: "float64"},
+		{Name: "float32"},
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
@@ -5567,6 +6430,325 @@ var origin42 = abi.Origin{
 }
 
 func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	probe.Bounds(i0, len0x0)
+	v_0 := *(*float32)(probe.At(0, i0, 0, 0, 0, 0))
+	v_1 := *(*float32)(probe.At(0, i0, 0, 0, 0, 0))
+	position_2 := (i0 - p0) * p8
+	result_3 := v_0
+	position_4 := position_2
+	result_5 := v_1
+	position_6 := position_2
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_3))
+	_ = position_4
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(result_5))
+	_ = position_6
+}
+
+var origin43 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Erode", Digest: "50830798c0b9d54a"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "min"},
+	},
+	ScalarBytes: 48,
+	Forms:       []abi.Form{{}},
+	Point:       point43,
+}
+
+func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	v_0 := min(min(*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))), *(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = v_0
+	v_1 := *(*float64)(probe.At(0, i0, i1, 0, 0, 0))
+	position_2 := ((i0 - p0) * p8) + ((i1 - p16) * p24)
+	result_3 := v_1
+	position_4 := position_2
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_3))
+	_ = position_4
+}
+
+var origin44 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+		{Path: "github.com/troika/troika/hybrid", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Knock", Digest: "53be29013afedfb1", Imports: []string{"hybrid github.com/troika/troika/hybrid"}},
+		{Name: "Extremum", Package: "github.com/troika/troika/hybrid", Digest: "f371bc648ffea89b"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "any", Package: "github.com/troika/troika/hybrid"},
+		{Name: "int", Package: "github.com/troika/troika/hybrid"},
+	},
+	ScalarBytes: 48,
+	Forms:       []abi.Form{{}},
+	Point:       point44,
+}
+
+func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p40 := *(*float32)(unsafe.Add(f.Scalars, 40))
+	probe.Bounds(p8, len0x0)
+	*(*float32)(probe.At(0, p8, 0, 0, 0, 0)) = p40
+}
+
+var origin45 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Survey", Digest: "3030a583c2b597cf"},
+		{Name: "Moments", Digest: "6c82bd95ab8e8008"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int8"},
+		{Name: "uint16"},
+		{Name: "float32"},
+		{Name: "int16"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 48,
+	Forms:       []abi.Form{{}},
+	Point:       point45,
+}
+
+func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p24 := *(*int)(unsafe.Add(f.Scalars, 24))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	m_0 := int32(0)
+	v_1 := float64(0)
+	v_2 := float32(0)
+	v_3 := float64(0)
+	v_4 := float32(0)
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	v_5 := *(*float64)(probe.At(0, i0, i1, i2, 0, 0))
+	v_6 := uint16(i1)
+	v_7 := uint16(i2)
+	v_8 := int8(probe.Convertible(float64(v_5), -128-1.0, 127+1.0))
+	if !(v_5 == 0) {
+		m_0 = 1
+		v_9 := probe.Mul64(v_5, float64(i1))
+		v_10 := float32(probe.Mul64(v_5, v_5))
+		v_1 = v_9
+		v_2 = v_10
+		v_11 := probe.Mul64(v_5, float64(i2))
+		v_3 = v_11
+		v_4 = v_10
+	}
+	result_12 := m_0
+	result_13 := v_1
+	result_14 := v_2
+	result_15 := v_3
+	result_16 := v_4
+	position_17 := (((i0 - p0) * p8) + ((i1 - p16) * p24)) + ((i2 - p32) * p40)
+	result_18 := result_12
+	result_19 := result_13
+	result_20 := result_14
+	result_21 := result_15
+	result_22 := result_16
+	result_23 := v_8
+	position_24 := position_17
+	result_25 := v_6
+	result_26 := v_7
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(result_18))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_19))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(math.Float32bits(result_20))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(math.Float64bits(result_21))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 32)) = uint64(math.Float32bits(result_22))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 40)) = uint64(uint8(result_23))
+	_ = position_24
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 48)) = uint64(uint16(result_25))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 56)) = uint64(uint16(result_26))
+}
+
+var origin46 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Stretch", Digest: "54052295ab66b989"},
+		{Name: "Range", Digest: "275d62fd3bbbf1c0"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point46,
+}
+
+func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*float32)(unsafe.Add(f.Scalars, 0))
+	p4 := *(*float32)(unsafe.Add(f.Scalars, 4))
+	probe.Bounds(i0, len0x0)
+	*(*float32)(probe.At(0, i0, 0, 0, 0, 0)) = float32(float32(probe.Mul32(float32(float32(*(*float32)(probe.At(0, i0, 0, 0, 0, 0))-p0)/float32((-p4)-p0)), 3)-1) + float32(i0&3))
+	v_0 := *(*float32)(probe.At(0, i0, 0, 0, 0, 0))
+	v_1 := -*(*float32)(probe.At(0, i0, 0, 0, 0, 0))
+	result_2 := v_0
+	result_3 := v_1
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_2))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(result_3))
+}
+
+var origin47 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Climb", Digest: "17f62bd9bb9c0a79"},
+		{Name: "Offsets", Digest: "175b893b7c28c2e7"},
+		{Name: "int"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 96,
+	Forms:       []abi.Form{{}},
+	Point:       point47,
+}
+
+func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := i0 + p8
+	probe.Bounds(v_0, len0x0)
+	v_1 := i1 + p16
+	probe.Bounds(v_1, len0x1)
+	v_2 := i0 + p32
+	probe.Bounds(v_2, len0x0)
+	v_3 := i1 + p40
+	probe.Bounds(v_3, len0x1)
+	*(*int32)(probe.At(0, i0, i1, 0, 0, 0)) = ((*(*int32)(probe.At(0, i0, i1, 0, 0, 0)) + *(*int32)(probe.At(0, v_0, v_1, 0, 0, 0))) + *(*int32)(probe.At(0, v_2, v_3, 0, 0, 0))) & 255
+	v_4 := *(*int32)(probe.At(0, i0, i1, 0, 0, 0))
+	position_5 := ((i0 - p48) * p56) + ((i1 - p64) * p72)
+	result_6 := v_4
+	position_7 := position_5
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(result_6))
+	_ = position_7
+}
+
+var origin48 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "ClimbSum", Digest: "4ad7db36a19cc4cb"},
+		{Name: "Offsets", Digest: "175b893b7c28c2e7"},
+		{Name: "Climb", Digest: "17f62bd9bb9c0a79"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 96,
+	Forms:       []abi.Form{{}},
+	Point:       point48,
+}
+
+func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
+	p40 := *(*int)(unsafe.Add(f.Scalars, 40))
+	p48 := *(*int)(unsafe.Add(f.Scalars, 48))
+	p56 := *(*int)(unsafe.Add(f.Scalars, 56))
+	p64 := *(*int)(unsafe.Add(f.Scalars, 64))
+	p72 := *(*int)(unsafe.Add(f.Scalars, 72))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := i0 + p8
+	probe.Bounds(v_0, len0x0)
+	v_1 := i1 + p16
+	probe.Bounds(v_1, len0x1)
+	v_2 := i0 + p32
+	probe.Bounds(v_2, len0x0)
+	v_3 := i1 + p40
+	probe.Bounds(v_3, len0x1)
+	*(*int32)(probe.At(0, i0, i1, 0, 0, 0)) = ((*(*int32)(probe.At(0, i0, i1, 0, 0, 0)) + *(*int32)(probe.At(0, v_0, v_1, 0, 0, 0))) + *(*int32)(probe.At(0, v_2, v_3, 0, 0, 0))) & 255
+	v_4 := *(*int32)(probe.At(0, i0, i1, 0, 0, 0))
+	v_5 := float64(v_4)
+	position_6 := ((i0 - p48) * p56) + ((i1 - p64) * p72)
+	result_7 := v_5
+	result_8 := v_4
+	position_9 := position_6
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_7))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint32(result_8))
+	_ = position_9
+}
+
+var origin49 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Pull2", Digest: "08b18951eb84ab7d"},
+		{Name: "Offsets", Digest: "175b893b7c28c2e7"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 48,
+	Forms:       []abi.Form{{}},
+	Point:       point49,
+}
+
+func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5591,7 +6773,7 @@ func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0)), 0.375))
 }
 
-var origin43 = abi.Origin{
+var origin50 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5603,10 +6785,10 @@ var origin43 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point43,
+	Point:       point50,
 }
 
-func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]

@@ -2,6 +2,68 @@
 
 #include "troika.h"
 
+/* A minimum or maximum, and the first position that gives it. OP is MIN or MAX. */
+#define TK_BETTER_MIN <
+#define TK_BETTER_MAX >
+#define TK_IS_FLOAT(T) ((tk_##T)0.5 != 0)
+#define TK_NO_POSITION 0x7fffffffffffffff
+
+/* TK_LOCATE joins one value to a total. A NaN beats any number, and -0 is below +0. */
+#define TK_LOCATE(T, OP, total, total_at, a, position) { \
+  const tk_##T term_ = a; const tk_i64 term_at_ = position; \
+  if (!(total TK_BETTER_##OP term_)) { \
+    const int sign_ = TK_IS_FLOAT(T) && __builtin_signbit((double)term_), total_sign_ = TK_IS_FLOAT(T) && __builtin_signbit((double)total); \
+    const int wins_ = term_ TK_BETTER_##OP total ? 1 : \
+                      term_ != total ? term_ != term_ && (total == total || term_at_ < total_at) : \
+                      sign_ != total_sign_ ? total_sign_ TK_BETTER_##OP sign_ : term_at_ < total_at; \
+    if (wins_) total = term_, total_at = term_at_; \
+  } }
+
+/* Each lane of a vector loop has a best value of its own, and where it met that. No branch follows
+ * the data, so sorted or equal values cost what others do.
+ *
+ * Values are held as ranks: integers of type R in the same order, with NaN at the winning end.
+ * Positions are held as distances from total##_base, of a signed type D as wide as the values, so
+ * that they take no lanes away. Once a vector is too far from the base, the lanes are emptied into
+ * the scalar total. */
+#define TK_NEAR (1 << 29)
+#define TK_FAR 0x7fffffff
+#define TK_NAN_RANK_MIN(D) (-TK_NAN_RANK_MAX(D) - 1)
+#define TK_NAN_RANK_MAX(D) (tk_##D)(~0ull >> (65 - 8 * sizeof(tk_##D)))
+#define TK_RANKS_BETTER_MIN(R, a, b) TK_COMPARE(R, lt, a, b)
+#define TK_RANKS_BETTER_MAX(R, a, b) TK_COMPARE(R, gt, a, b)
+
+/* TK_FLIP turns the bits of floats into ranks, and back. */
+#define TK_FLIP(T, D, a) ({ \
+  v##D bits_ = (v##D)(a); TK_IS_FLOAT(T) ? bits_ ^ (v##D)((vs##D)bits_ < 0) >> 1 : bits_; })
+#define TK_RANKS(T, R, D, OP, a) ({ \
+  v##T values_ = a; v##R flipped_ = TK_FLIP(T, D, values_); \
+  TK_IS_FLOAT(T) ? TK_SELECT(R, TK_COMPARE(T, ne, values_, values_), TK_SPLAT(R, TK_NAN_RANK_##OP(D)), flipped_) : flipped_; })
+
+#define TK_LOCATE_START(T, R, D, total, identity) \
+  tk_i64 total##_base = 0; \
+  v##R total##_ranks = TK_FLIP(T, D, TK_SPLAT(T, identity)); v##D total##_distances = TK_SPLAT(D, TK_FAR)
+#define TK_LOCATE_END(T, R, D, OP, total, total_at) { \
+  const v##R rank_ = TK_SPLAT(R, TK_ACROSS(R, TK_##OP, total##_ranks)); \
+  const v##D tied_ = TK_SELECT(D, TK_COMPARE(R, eq, total##_ranks, rank_), total##_distances, TK_SPLAT(D, TK_FAR)); \
+  const tk_##D distance_ = TK_ACROSS(D, TK_MIN, tied_); \
+  const v##T best_ = (v##T)TK_FLIP(T, D, rank_); \
+  if (distance_ != TK_FAR) TK_LOCATE(T, OP, total, total_at, best_[0], total##_base + distance_) }
+
+/* The first lane is at position first, and each other one step further. A lane outside m must hold
+ * the identity. Emptied lanes keep their ranks, since no worse value can matter any more. */
+#define TK_LOCATE_LANES(T, R, D, OP, total, total_at, first, step, a, m) { \
+  const tk_i64 first_ = first; \
+  if (TK_RARELY((tk_u64)(first_ - total##_base + TK_NEAR) > 2 * TK_NEAR)) { \
+    TK_LOCATE_END(T, R, D, OP, total, total_at) \
+    total##_base = first_, total##_distances = TK_SPLAT(D, TK_FAR); \
+  } \
+  const v##R ranks_ = TK_RANKS(T, R, D, OP, a); \
+  const v##D far_ = TK_SPLAT(D, TK_FAR), here_ = TK_RAMP(D, first_ - total##_base, step); \
+  const v##D kept_ = TK_SELECT(D, TK_RANKS_BETTER_##OP(R, ranks_, total##_ranks), far_, total##_distances); \
+  const v##D offered_ = TK_SELECT(D, TK_AND_NOT(m, TK_RANKS_BETTER_##OP(R, total##_ranks, ranks_)), here_, far_); \
+  total##_ranks = TK_##OP(R, total##_ranks, ranks_), total##_distances = TK_MIN(D, kept_, offered_); }
+
 /* Heat */
 #define TK_NAME(x) k0_##x
 #define TK_WIDTH 8
@@ -4617,8 +4679,726 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_1
 #undef TK_NAME
 
-/* Pull2 */
+/* Ends */
 #define TK_NAME(x) k42_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 4);
+	tk_i64 t2 = TK_PARAM(i64, 8);
+	tk_i64 t3 = tk_mul_i64(tk_sub_i64((tk_i64)0, TK_PARAM(i64, 0)), t2);
+	tk_f32 total0 = tk_frombits_f32(0x7f800000u);
+	tk_i64 total1 = (tk_i64)9223372036854775807;
+	TK_LOCATE_START(f32, i32, i32, total0, tk_frombits_f32(0x7f800000u));
+	tk_f32 total2 = tk_frombits_f32(0xff800000u);
+	tk_i64 total3 = (tk_i64)9223372036854775807;
+	TK_LOCATE_START(f32, i32, i32, total2, tk_frombits_f32(0xff800000u));
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t4 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vf32 t5 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
+					tk_i64 t6 = tk_add_i64(t3, tk_mul_i64(x, t2));
+					TK_LOCATE_LANES(f32, i32, i32, MIN, total0, total1, t6, t2, t5, TK_ALL);
+					TK_LOCATE_LANES(f32, i32, i32, MAX, total2, total3, t6, t2, t5, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vf32 t7 = TK_LOAD(f32, f32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+				tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(x, t2));
+				TK_LOCATE_LANES(f32, i32, i32, MIN, total0, total1, t8, t2, TK_SELECT(f32, m, t7, TK_SPLAT(f32, tk_frombits_f32(0x7f800000u))), m);
+				TK_LOCATE_LANES(f32, i32, i32, MAX, total2, total3, t8, t2, TK_SELECT(f32, m, t7, TK_SPLAT(f32, tk_frombits_f32(0xff800000u))), m);
+			}
+		}
+	} while (x < hi);
+	*out++ = tk_bits_f32(({ TK_LOCATE_END(f32, i32, i32, MIN, total0, total1) total0; }));
+	*out++ = (tk_u64)total1;
+	*out++ = tk_bits_f32(({ TK_LOCATE_END(f32, i32, i32, MAX, total2, total3) total2; }));
+	*out++ = (tk_u64)total3;
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* Erode */
+#define TK_NAME(x) k43_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t5 = TK_PARAM(i64, 0);
+	tk_i64 t6 = TK_PARAM(i64, 8);
+	tk_i64 t7 = TK_PARAM(i64, 24);
+	tk_i64 t8 = tk_mul_i64(tk_sub_i64((tk_i64)0, TK_PARAM(i64, 16)), t7);
+	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
+	tk_i64 total1 = (tk_i64)9223372036854775807;
+	TK_LOCATE_START(f64, i64, i64, total0, tk_frombits_f64(0xfff0000000000000u));
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t13 = tk_add_i64(t8, tk_mul_i64(tk_sub_i64(i0, t5), t6));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t14 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t14 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t15 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t9, t15), TK_ALL);
+						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t10, t15), TK_ALL);
+						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t11, t15), TK_ALL);
+						tk_i64 t19 = tk_add_i64(t12, t15);
+						TK_STORE(f64, f64, t19, TK_FMIN(f64, TK_FMIN(f64, t16, t17), t18), TK_ALL);
+						vf64 t20 = TK_LOAD(f64, f64, t19, TK_ALL);
+						TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t13, tk_mul_i64(x, t7)), t7, t20, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t21 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t9, t21), m);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t10, t21), m);
+					vf64 t24 = TK_LOAD(f64, f64, tk_add_i64(t11, t21), m);
+					tk_i64 t25 = tk_add_i64(t12, t21);
+					TK_STORE(f64, f64, t25, TK_FMIN(f64, TK_FMIN(f64, t22, t23), t24), m);
+					vf64 t26 = TK_LOAD(f64, f64, t25, m);
+					TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t13, tk_mul_i64(x, t7)), t7, TK_SELECT(f64, m, t26, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))), m);
+				}
+			}
+		} while (x < hi);
+	}
+	*out++ = tk_bits_f64(({ TK_LOCATE_END(f64, i64, i64, MAX, total0, total1) total0; }));
+	*out++ = (tk_u64)total1;
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0xfff0000000000000u, 0x7fffffffffffffffu, 0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t5 = TK_PARAM(i64, 0);
+	tk_i64 t6 = TK_PARAM(i64, 8);
+	tk_i64 t7 = TK_PARAM(i64, 24);
+	tk_i64 t8 = tk_mul_i64(tk_sub_i64((tk_i64)0, TK_PARAM(i64, 16)), t7);
+	tk_f64 total0 = tk_frombits_f64((tk_u64)spare[0]);
+	tk_i64 total1 = (tk_i64)spare[1];
+	TK_LOCATE_START(f64, i64, i64, total0, tk_frombits_f64(0xfff0000000000000u));
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t11 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t14 = tk_add_i64(t8, tk_mul_i64(tk_sub_i64(i0, t5), t6));
+		tk_i64 t15 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(t15, t2));
+		tk_i64 t17 = tk_add_i64(t3, tk_mul_i64(t11, t4));
+		tk_i64 t18 = tk_add_i64(t8, tk_mul_i64(tk_sub_i64(t11, t5), t6));
+		tk_i64 t19 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t20 = tk_add_i64(t1, tk_mul_i64(t19, t2));
+		tk_i64 t21 = tk_add_i64(t3, tk_mul_i64(t15, t4));
+		tk_i64 t22 = tk_add_i64(t8, tk_mul_i64(tk_sub_i64(t15, t5), t6));
+		tk_i64 t23 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 t24 = tk_add_i64(t3, tk_mul_i64(t19, t4));
+		tk_i64 t25 = tk_add_i64(t8, tk_mul_i64(tk_sub_i64(t19, t5), t6));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t26 = TK_HEAD(tk_add_i64(t13, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t26 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t27 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t28 = TK_LOAD(f64, f64, tk_add_i64(t9, t27), TK_ALL);
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t10, t27), TK_ALL);
+						vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t12, t27), TK_ALL);
+						tk_i64 t31 = tk_add_i64(t13, t27);
+						TK_STORE(f64, f64, t31, TK_FMIN(f64, TK_FMIN(f64, t28, t29), t30), TK_ALL);
+						vf64 t32 = TK_LOAD(f64, f64, t31, TK_ALL);
+						tk_i64 t33 = tk_mul_i64(x, t7);
+						TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t14, t33), t7, t32, TK_ALL);
+						vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t16, t27), TK_ALL);
+						tk_i64 t35 = tk_add_i64(t17, t27);
+						TK_STORE(f64, f64, t35, TK_FMIN(f64, TK_FMIN(f64, t29, t30), t34), TK_ALL);
+						vf64 t36 = TK_LOAD(f64, f64, t35, TK_ALL);
+						TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t18, t33), t7, t36, TK_ALL);
+						vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t20, t27), TK_ALL);
+						tk_i64 t38 = tk_add_i64(t21, t27);
+						TK_STORE(f64, f64, t38, TK_FMIN(f64, TK_FMIN(f64, t30, t34), t37), TK_ALL);
+						vf64 t39 = TK_LOAD(f64, f64, t38, TK_ALL);
+						TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t22, t33), t7, t39, TK_ALL);
+						vf64 t40 = TK_LOAD(f64, f64, tk_add_i64(t23, t27), TK_ALL);
+						tk_i64 t41 = tk_add_i64(t24, t27);
+						TK_STORE(f64, f64, t41, TK_FMIN(f64, TK_FMIN(f64, t34, t37), t40), TK_ALL);
+						vf64 t42 = TK_LOAD(f64, f64, t41, TK_ALL);
+						TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t25, t33), t7, t42, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t43 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t9, t43), m);
+					vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t10, t43), m);
+					vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(t12, t43), m);
+					tk_i64 t47 = tk_add_i64(t13, t43);
+					TK_STORE(f64, f64, t47, TK_FMIN(f64, TK_FMIN(f64, t44, t45), t46), m);
+					vf64 t48 = TK_LOAD(f64, f64, t47, m);
+					tk_i64 t49 = tk_mul_i64(x, t7);
+					TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t14, t49), t7, TK_SELECT(f64, m, t48, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))), m);
+					vf64 t50 = TK_LOAD(f64, f64, tk_add_i64(t16, t43), m);
+					tk_i64 t51 = tk_add_i64(t17, t43);
+					TK_STORE(f64, f64, t51, TK_FMIN(f64, TK_FMIN(f64, t45, t46), t50), m);
+					vf64 t52 = TK_LOAD(f64, f64, t51, m);
+					TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t18, t49), t7, TK_SELECT(f64, m, t52, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))), m);
+					vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(t20, t43), m);
+					tk_i64 t54 = tk_add_i64(t21, t43);
+					TK_STORE(f64, f64, t54, TK_FMIN(f64, TK_FMIN(f64, t46, t50), t53), m);
+					vf64 t55 = TK_LOAD(f64, f64, t54, m);
+					TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t22, t49), t7, TK_SELECT(f64, m, t55, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))), m);
+					vf64 t56 = TK_LOAD(f64, f64, tk_add_i64(t23, t43), m);
+					tk_i64 t57 = tk_add_i64(t24, t43);
+					TK_STORE(f64, f64, t57, TK_FMIN(f64, TK_FMIN(f64, t50, t53), t56), m);
+					vf64 t58 = TK_LOAD(f64, f64, t57, m);
+					TK_LOCATE_LANES(f64, i64, i64, MAX, total0, total1, tk_add_i64(t25, t49), t7, TK_SELECT(f64, m, t58, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))), m);
+				}
+			}
+		} while (x < hi);
+	}
+	*out++ = tk_bits_f64(({ TK_LOCATE_END(f64, i64, i64, MAX, total0, total1) total0; }));
+	*out++ = (tk_u64)total1;
+}
+#undef TK_WIDTH
+#endif
+#undef TK_NAME
+
+/* Knock */
+#define TK_NAME(x) k44_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_f32 t1 = TK_PARAM(f32, 40);
+	tk_i64 t2 = tk_add_i64(TK_ORIGIN(0, 4), tk_mul_i64(TK_PARAM(i64, 8), (tk_i64)4));
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					TK_SCATTER(f32, f32, t2, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(f32, t1), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				TK_SCATTER(f32, f32, t2, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(f32, t1), m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(TK_PARAM(i64, 8)) = TK_PARAM(f32, 40);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_SCALARS(48);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
+/* Survey */
+#define TK_NAME(x) k45_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_i64 t4 = TK_PARAM(i64, 0);
+	tk_i64 t5 = TK_PARAM(i64, 8);
+	tk_i64 t6 = TK_PARAM(i64, 16);
+	tk_i64 t7 = TK_PARAM(i64, 24);
+	tk_i64 t8 = TK_PARAM(i64, 40);
+	tk_i64 t9 = tk_mul_i64(tk_sub_i64((tk_i64)0, TK_PARAM(i64, 32)), t8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t11 = tk_mul_i64(tk_sub_i64(i0, t4), t5);
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t12 = tk_add_i64(t10, tk_mul_i64(i1, t3));
+			tk_i32 t13 = (tk_i32)((tk_i32)i1 & 65535);
+			tk_f64 t14 = (tk_f64)i1;
+			tk_i64 t15 = tk_add_i64(t9, tk_add_i64(t11, tk_mul_i64(tk_sub_i64(i1, t6), t7)));
+			for (tk_i64 x = lo2; x < hi2;) {
+				const tk_i64 hi = tk_leaf_end(x, hi2);
+				vi32 total0 = TK_SPLAT(i32, 0);
+				TK_SUM_START(f64, total1);
+				TK_SUM_START(f32, total2);
+				TK_SUM_START(f64, total3);
+				TK_SUM_START(f32, total4);
+				tk_i8 total5 = (tk_i8)127;
+				tk_i64 total6 = (tk_i64)9223372036854775807;
+				TK_LOCATE_START(i32, i32, i32, total5, (tk_i8)127);
+				vi32 total7 = TK_SPLAT(i32, (tk_u16)0x0u);
+				vi32 total8 = TK_SPLAT(i32, (tk_u16)0x0u);
+				do {
+					tk_i64 start = x, end = hi;
+					tk_i64 t16 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
+					tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
+					for (int tail = 0; tail < 2; tail++) {
+						if (tail && !checker && end - x >= TK_N) {
+							const tk_i64 stop = x + ((end - x) & -TK_N);
+							do {
+								vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t12, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+								vmask t18 = TK_AND(TK_COMPARE(f64, ge, t17, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t17, TK_SPLAT(f64, 0x1p+31)));
+								vi32 t19 = TK_SELECT(i32, TK_COMPARE(f64, ge, t17, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t18, t17, TK_SPLAT(f64, 0x0p+00))));
+								vi32 t20 = TK_SELECT(i32, TK_COMPARE(f64, lt, t17, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t19);
+								vmask t21 = TK_COMPARE(f64, eq, t17, TK_SPLAT(f64, 0x0p+00));
+								vf32 t22 = TK_SELECT(f32, t21, TK_SPLAT(f32, 0x0p+00f), TK_CONVERT(f32, f64, (t17 * t17)));
+								total0 += TK_SELECT(i32, t21, TK_SPLAT(i32, 0), TK_SPLAT(i32, 1));
+								TK_SUM(f64, total1, TK_SELECT(f64, t21, TK_SPLAT(f64, 0x0p+00), (t17 * t14)), TK_N);
+								TK_SUM(f32, total2, t22, TK_N);
+								TK_SUM(f64, total3, TK_SELECT(f64, t21, TK_SPLAT(f64, 0x0p+00), (t17 * TK_RAMP_FLOAT(f64, x, (tk_i64)1))), TK_N);
+								TK_SUM(f32, total4, t22, TK_N);
+								TK_LOCATE_LANES(i32, i32, i32, MIN, total5, total6, tk_add_i64(t15, tk_mul_i64(x, t8)), t8, TK_MAX(i32, TK_MIN(i32, t20, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)), TK_ALL);
+								total7 = TK_MAX(i32, total7, TK_SPLAT(i32, t13));
+								total8 = TK_MAX(i32, total8, (TK_RAMP(i32, x, (tk_i64)1) & TK_SPLAT(i32, 65535)));
+							} while ((x += TK_N) != stop);
+						}
+						for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+							const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+							if (TK_RARELY(!part)) {
+								TK_SUM(f64, total1, 0, n);
+								TK_SUM(f32, total2, 0, n);
+								TK_SUM(f64, total3, 0, n);
+								TK_SUM(f32, total4, 0, n);
+								continue;
+							}
+							const vmask m = TK_MASK(part);
+							vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t12, tk_mul_i64(x, (tk_i64)8)), m);
+							vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+31)));
+							vi32 t25 = TK_SELECT(i32, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
+							vi32 t26 = TK_SELECT(i32, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t25);
+							vmask t27 = TK_COMPARE(f64, eq, t23, TK_SPLAT(f64, 0x0p+00));
+							vi32 t28 = TK_SELECT(i32, m, TK_SELECT(i32, t27, TK_SPLAT(i32, 0), TK_SPLAT(i32, 1)), TK_SPLAT(i32, 0));
+							total0 += t28;
+							vf64 t29 = TK_SELECT(f64, m, TK_SELECT(f64, t27, TK_SPLAT(f64, 0x0p+00), (t23 * t14)), TK_SPLAT(f64, 0x0p+00));
+							TK_SUM(f64, total1, t29, n);
+							vf32 t30 = TK_SELECT(f32, m, TK_SELECT(f32, t27, TK_SPLAT(f32, 0x0p+00f), TK_CONVERT(f32, f64, (t23 * t23))), TK_SPLAT(f32, 0x0p+00f));
+							TK_SUM(f32, total2, t30, n);
+							vf64 t31 = TK_SELECT(f64, m, TK_SELECT(f64, t27, TK_SPLAT(f64, 0x0p+00), (t23 * TK_RAMP_FLOAT(f64, x, (tk_i64)1))), TK_SPLAT(f64, 0x0p+00));
+							TK_SUM(f64, total3, t31, n);
+							TK_SUM(f32, total4, t30, n);
+							vi32 t32 = TK_SELECT(i32, m, TK_MAX(i32, TK_MIN(i32, t26, TK_SPLAT(i32, 127)), TK_SPLAT(i32, (tk_i32)-128)), TK_SPLAT(i32, 127));
+							TK_LOCATE_LANES(i32, i32, i32, MIN, total5, total6, tk_add_i64(t15, tk_mul_i64(x, t8)), t8, t32, m);
+							total7 = TK_MAX(i32, total7, TK_SELECT(i32, m, TK_SPLAT(i32, t13), TK_SPLAT(i32, 0)));
+							total8 = TK_MAX(i32, total8, TK_SELECT(i32, m, (TK_RAMP(i32, x, (tk_i64)1) & TK_SPLAT(i32, 65535)), TK_SPLAT(i32, 0)));
+						}
+					}
+				} while (x < hi);
+				*out++ = (tk_u32)TK_ACROSS(i32, TK_ADD, total0);
+				*out++ = tk_bits_f64(TK_SUM_END(f64, total1));
+				*out++ = tk_bits_f32(TK_SUM_END(f32, total2));
+				*out++ = tk_bits_f64(TK_SUM_END(f64, total3));
+				*out++ = tk_bits_f32(TK_SUM_END(f32, total4));
+				*out++ = (tk_u8)({ TK_LOCATE_END(i32, i32, i32, MIN, total5, total6) total5; });
+				*out++ = (tk_u64)total6;
+				*out++ = (tk_u16)TK_ACROSS(i32, TK_MAX, total7);
+				*out++ = (tk_u16)TK_ACROSS(i32, TK_MAX, total8);
+			}
+		}
+	}
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* Stretch */
+#define TK_NAME(x) k46_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 4);
+	tk_f32 t2 = TK_PARAM(f32, 0);
+	tk_f32 t3 = tk_neg_f32(TK_PARAM(f32, 4)) - t2;
+	TK_EXTREME_START(f32, total0, tk_frombits_f32(0x7f800000u));
+	TK_EXTREME_START(f32, total1, tk_frombits_f32(0x7f800000u));
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t4 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+					vf32 t6 = TK_LOAD(f32, f32, t5, TK_ALL);
+					vf32 t7 = TK_CONVERT(f32, i32, TK_CONVERT(i32, i64, (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)3))));
+					TK_STORE(f32, f32, t5, (((((t6 - t2) / t3) * 0x1.8p+01f) - 0x1p+00f) + t7), TK_ALL);
+					vf32 t8 = TK_LOAD(f32, f32, t5, TK_ALL);
+					TK_EXTREME(f32, MIN, total0, t8);
+					TK_EXTREME(f32, MIN, total1, (-t8));
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+				vf32 t10 = TK_LOAD(f32, f32, t9, m);
+				vf32 t11 = TK_CONVERT(f32, i32, TK_CONVERT(i32, i64, (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)3))));
+				TK_STORE(f32, f32, t9, (((((t10 - t2) / t3) * 0x1.8p+01f) - 0x1p+00f) + t11), m);
+				vf32 t12 = TK_LOAD(f32, f32, t9, m);
+				TK_EXTREME(f32, MIN, total0, TK_SELECT(f32, m, t12, TK_SPLAT(f32, tk_frombits_f32(0x7f800000u))));
+				TK_EXTREME(f32, MIN, total1, TK_SELECT(f32, m, (-t12), TK_SPLAT(f32, tk_frombits_f32(0x7f800000u))));
+			}
+		}
+	} while (x < hi);
+	*out++ = tk_bits_f32(TK_EXTREME_END(f32, MIN, total0));
+	*out++ = tk_bits_f32(TK_EXTREME_END(f32, MIN, total1));
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* Climb */
+#define TK_NAME(x) k47_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = TK_PARAM(i64, 32);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t5 = tk_mul_i64(TK_PARAM(i64, 16), (tk_i64)4);
+	tk_i64 t6 = tk_mul_i64(TK_PARAM(i64, 40), (tk_i64)4);
+	tk_i64 t7 = TK_PARAM(i64, 48);
+	tk_i64 t8 = TK_PARAM(i64, 56);
+	tk_i64 t9 = TK_PARAM(i64, 72);
+	tk_i64 t10 = tk_mul_i64(tk_sub_i64((tk_i64)0, TK_PARAM(i64, 64)), t9);
+	tk_i32 total0 = (tk_i32)-2147483648;
+	tk_i64 total1 = (tk_i64)9223372036854775807;
+	TK_LOCATE_START(i32, i32, i32, total0, (tk_i32)-2147483648);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t12 = tk_add_i64(t5, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t1), t4)));
+		tk_i64 t13 = tk_add_i64(t6, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t2), t4)));
+		tk_i64 t14 = tk_add_i64(t10, tk_mul_i64(tk_sub_i64(i0, t7), t8));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t15 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t16 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t17 = tk_add_i64(t11, t16);
+						vi32 t18 = TK_LOAD(i32, i32, t17, TK_ALL);
+						vi32 t19 = TK_LOAD(i32, i32, tk_add_i64(t12, t16), TK_ALL);
+						vi32 t20 = TK_LOAD(i32, i32, tk_add_i64(t13, t16), TK_ALL);
+						TK_STORE(i32, i32, t17, (((t18 + t19) + t20) & TK_SPLAT(i32, 255)), TK_ALL);
+						vi32 t21 = TK_LOAD(i32, i32, t17, TK_ALL);
+						TK_LOCATE_LANES(i32, i32, i32, MAX, total0, total1, tk_add_i64(t14, tk_mul_i64(x, t9)), t9, t21, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t22 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t23 = tk_add_i64(t11, t22);
+					vi32 t24 = TK_LOAD(i32, i32, t23, m);
+					vi32 t25 = TK_LOAD(i32, i32, tk_add_i64(t12, t22), m);
+					vi32 t26 = TK_LOAD(i32, i32, tk_add_i64(t13, t22), m);
+					TK_STORE(i32, i32, t23, (((t24 + t25) + t26) & TK_SPLAT(i32, 255)), m);
+					vi32 t27 = TK_LOAD(i32, i32, t23, m);
+					TK_LOCATE_LANES(i32, i32, i32, MAX, total0, total1, tk_add_i64(t14, tk_mul_i64(x, t9)), t9, TK_SELECT(i32, m, t27, TK_SPLAT(i32, (tk_i32)-2147483648)), m);
+				}
+			}
+		} while (x < hi);
+	}
+	*out++ = (tk_u32)({ TK_LOCATE_END(i32, i32, i32, MAX, total0, total1) total0; });
+	*out++ = (tk_u64)total1;
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_i32 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(result_0);
+typedef tk_i64 TK_NAME(result_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 8));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 16));
+	tk_i64 v2 = tk_add_i64(i0, TK_PARAM(i64, 32));
+	tk_i64 v3 = tk_add_i64(i1, TK_PARAM(i64, 40));
+	TK_AT_0(i0, i1) = (tk_i32)(tk_add_i32(tk_add_i32(TK_AT_0(i0, i1), TK_AT_0(v0, v1)), TK_AT_0(v2, v3)) & 255);
+	tk_i32 v4 = TK_AT_0(i0, i1);
+	tk_i64 v5_position = tk_add_i64(tk_mul_i64(tk_sub_i64(i0, TK_PARAM(i64, 48)), TK_PARAM(i64, 56)), tk_mul_i64(tk_sub_i64(i1, TK_PARAM(i64, 64)), TK_PARAM(i64, 72)));
+	tk_i32 v6_result = v4;
+	tk_i64 v7_position = v5_position;
+	*r0 = v6_result;
+	*r1 = v7_position;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_SCALARS(96);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	tk_i32 total0 = (tk_i32)-2147483648;
+	tk_i64 total1 = (tk_i64)9223372036854775807;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+		group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0;
+				const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue;
+					tk_i32 r0;
+					tk_i64 r1;
+					TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					TK_LOCATE(i32, MAX, total0, total1, r0, r1)
+				}
+			}
+			if (after) break;
+			const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back;
+					tk_i32 r0;
+					tk_i64 r1;
+					TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					TK_LOCATE(i32, MAX, total0, total1, r0, r1)
+				}
+			}
+		}
+	}
+	out[0] = (tk_u32)total0;
+	out[1] = (tk_u64)total1;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
+/* ClimbSum */
+#define TK_NAME(x) k48_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = TK_PARAM(i64, 32);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t5 = tk_mul_i64(TK_PARAM(i64, 16), (tk_i64)4);
+	tk_i64 t6 = tk_mul_i64(TK_PARAM(i64, 40), (tk_i64)4);
+	tk_i64 t7 = TK_PARAM(i64, 48);
+	tk_i64 t8 = TK_PARAM(i64, 56);
+	tk_i64 t9 = TK_PARAM(i64, 72);
+	tk_i64 t10 = tk_mul_i64(tk_sub_i64((tk_i64)0, TK_PARAM(i64, 64)), t9);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t12 = tk_add_i64(t5, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t1), t4)));
+		tk_i64 t13 = tk_add_i64(t6, tk_add_i64(t3, tk_mul_i64(tk_add_i64(i0, t2), t4)));
+		tk_i64 t14 = tk_add_i64(t10, tk_mul_i64(tk_sub_i64(i0, t7), t8));
+		for (tk_i64 x = lo1; x < hi1;) {
+			const tk_i64 hi = tk_leaf_end(x, hi1);
+			TK_SUM_START(f64, total0);
+			tk_i32 total1 = (tk_i32)-2147483648;
+			tk_i64 total2 = (tk_i64)9223372036854775807;
+			TK_LOCATE_START(i32, i32, i32, total1, (tk_i32)-2147483648);
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t15 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)4)), 4);
+				tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t16 = tk_mul_i64(x, (tk_i64)4);
+							tk_i64 t17 = tk_add_i64(t11, t16);
+							vi32 t18 = TK_LOAD(i32, i32, t17, TK_ALL);
+							vi32 t19 = TK_LOAD(i32, i32, tk_add_i64(t12, t16), TK_ALL);
+							vi32 t20 = TK_LOAD(i32, i32, tk_add_i64(t13, t16), TK_ALL);
+							TK_STORE(i32, i32, t17, (((t18 + t19) + t20) & TK_SPLAT(i32, 255)), TK_ALL);
+							vi32 t21 = TK_LOAD(i32, i32, t17, TK_ALL);
+							TK_SUM(f64, total0, TK_CONVERT(f64, i32, t21), TK_N);
+							TK_LOCATE_LANES(i32, i32, i32, MAX, total1, total2, tk_add_i64(t14, tk_mul_i64(x, t9)), t9, t21, TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+						if (TK_RARELY(!part)) {
+							TK_SUM(f64, total0, 0, n);
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t22 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t23 = tk_add_i64(t11, t22);
+						vi32 t24 = TK_LOAD(i32, i32, t23, m);
+						vi32 t25 = TK_LOAD(i32, i32, tk_add_i64(t12, t22), m);
+						vi32 t26 = TK_LOAD(i32, i32, tk_add_i64(t13, t22), m);
+						TK_STORE(i32, i32, t23, (((t24 + t25) + t26) & TK_SPLAT(i32, 255)), m);
+						vi32 t27 = TK_LOAD(i32, i32, t23, m);
+						TK_SUM(f64, total0, TK_SELECT(f64, m, TK_CONVERT(f64, i32, t27), TK_SPLAT(f64, 0x0p+00)), n);
+						TK_LOCATE_LANES(i32, i32, i32, MAX, total1, total2, tk_add_i64(t14, tk_mul_i64(x, t9)), t9, TK_SELECT(i32, m, t27, TK_SPLAT(i32, (tk_i32)-2147483648)), m);
+					}
+				}
+			} while (x < hi);
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+			*out++ = (tk_u32)({ TK_LOCATE_END(i32, i32, i32, MAX, total1, total2) total1; });
+			*out++ = (tk_u64)total2;
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_i32 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_i32 TK_NAME(result_1);
+typedef tk_i64 TK_NAME(result_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 8));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 16));
+	tk_i64 v2 = tk_add_i64(i0, TK_PARAM(i64, 32));
+	tk_i64 v3 = tk_add_i64(i1, TK_PARAM(i64, 40));
+	TK_AT_0(i0, i1) = (tk_i32)(tk_add_i32(tk_add_i32(TK_AT_0(i0, i1), TK_AT_0(v0, v1)), TK_AT_0(v2, v3)) & 255);
+	tk_i32 v4 = TK_AT_0(i0, i1);
+	tk_f64 v5 = (tk_f64)v4;
+	tk_i64 v6_position = tk_add_i64(tk_mul_i64(tk_sub_i64(i0, TK_PARAM(i64, 48)), TK_PARAM(i64, 56)), tk_mul_i64(tk_sub_i64(i1, TK_PARAM(i64, 64)), TK_PARAM(i64, 72)));
+	tk_f64 v7_result = v5;
+	tk_i32 v8_result = v4;
+	tk_i64 v9_position = v6_position;
+	*r0 = v7_result;
+	*r1 = v8_result;
+	*r2 = v9_position;
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_SCALARS(96);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+		group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0;
+				const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue;
+					tk_f64 r0;
+					tk_i32 r1;
+					tk_i64 r2;
+					TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1, &r2);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 0] = tk_bits_f64(r0);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 1] = (tk_u32)r1;
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 2] = (tk_u64)r2;
+				}
+			}
+			if (after) break;
+			const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back;
+					tk_f64 r0;
+					tk_i32 r1;
+					tk_i64 r2;
+					TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1, &r2);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 0] = tk_bits_f64(r0);
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 1] = (tk_u32)r1;
+					out[(i0 - lo0) * walk.term_stride[0] + (i1 - lo1) * walk.term_stride[1] + 2] = (tk_u64)r2;
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
+/* Pull2 */
+#define TK_NAME(x) k49_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4792,7 +5572,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull3 */
-#define TK_NAME(x) k43_##x
+#define TK_NAME(x) k50_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5076,7 +5856,18 @@ const tk_loop TK_LOOPS[] = {
 	k41_scalar,
 	k41_in_order,
 	k42_plain,
-	k42_in_order,
+	TK_BLOCKED(k43_rows4),
 	k43_plain,
-	k43_in_order,
+	k44_scalar,
+	k44_plain,
+	k45_plain,
+	k46_plain,
+	k47_plain,
+	k47_in_order,
+	k48_plain,
+	k48_in_order,
+	k49_plain,
+	k49_in_order,
+	k50_plain,
+	k50_in_order,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f35537fd325d6b2d_base[];
+extern void *const troika_b9821471dfe27076_base[];
 #ifdef __x86_64__
-extern void *const troika_f35537fd325d6b2d_avx2[], *const troika_f35537fd325d6b2d_avx512[];
+extern void *const troika_b9821471dfe27076_avx2[], *const troika_b9821471dfe27076_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_f35537fd325d6b2d_avx512 : troika_f35537fd325d6b2d_avx2)[i];
+	if (isa) return (isa == 2 ? troika_b9821471dfe27076_avx512 : troika_b9821471dfe27076_avx2)[i];
 #endif
-	return troika_f35537fd325d6b2d_base[i];
+	return troika_b9821471dfe27076_base[i];
 }
 */
 import "C"
@@ -73,6 +73,13 @@ var forms = [][]string{
 	{"", "in_order", "diagonals"},
 	{"", "in_order", "diagonals"},
 	{"", "vectors4", "scalar", "in_order"},
+	{""},
+	{"rows4", ""},
+	{"scalar", ""},
+	{""},
+	{""},
+	{"", "in_order"},
+	{"", "in_order"},
 	{"", "in_order"},
 	{"", "in_order"},
 }
