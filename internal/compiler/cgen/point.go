@@ -134,8 +134,12 @@ func (p pointWriter) function() {
 }
 
 func (p pointWriter) stmts(list []ir.Stmt) {
-	for _, s := range list {
-		if p.narrowing != nil && p.narrowing.proved[s] {
+	joined := 0 // statements before this one have been written
+	for i, s := range list {
+		if p.host && i >= joined {
+			joined = i + p.joinCopies(list[i:])
+		}
+		if i < joined || p.narrowing != nil && p.narrowing.proved[s] {
 			continue
 		}
 		switch s := s.(type) {

@@ -1057,10 +1057,8 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(
 	tk_i64 v7 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_PARAM(i64, 0));
 	if ((tk_u64)v7 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
 	TK_AT_0(i0).as_bool[0] = TK_AT_1(v7).as_bool[0];
-	TK_AT_0(i0).as_f32[1] = TK_AT_1(v7).as_f32[1];
-	TK_AT_0(i0).as_f32[2] = TK_AT_1(v7).as_f32[2];
-	TK_AT_0(i0).as_f64[2] = TK_AT_1(v7).as_f64[2];
-	TK_AT_0(i0).as_u8[24] = TK_AT_1(v7).as_u8[24];
+	{ typedef struct { char bytes[8]; } fields; *(fields *)&TK_AT_0(i0).as_f32[1] = *(const fields *)&TK_AT_1(v7).as_f32[1]; }
+	{ typedef struct { char bytes[9]; } fields; *(fields *)&TK_AT_0(i0).as_f64[2] = *(const fields *)&TK_AT_1(v7).as_f64[2]; }
 	if (v2_p) {
 		TK_AT_0(i0).as_f32[1] = (TK_AT_0(i0).as_f32[1] + tk_mul_f32(v3, (tk_f32)TK_AT_0(i0).as_f64[2]));
 		TK_AT_0(i0).as_f32[2] = (TK_AT_0(i0).as_f32[2] + tk_mul_f32(v4, (tk_f32)TK_AT_0(i0).as_f64[2]));
@@ -2383,8 +2381,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(
 	tk_i64 v25 = (tk_i64)((tk_i64)tk_u32_f32(TK_AT_1(v24)) & (tk_i64)15);
 	if (!(v25 >= (tk_i64)0)) { TK_FAULT(7); return; }
 	TK_AT_6(i0) = tk_add_i16(tk_add_i16(tk_div_i16(TK_AT_0(tk_add_i64(i0, (tk_i64)1)), v20_x), (tk_i16)(TK_AT_0(v23) & (tk_i16)~v2_v26)), tk_shl_i16((tk_i16)((tk_i16)v22_seq ^ (tk_i16)3), (tk_u64)v25));
-	TK_AT_7(i0).as_f32[0] = TK_AT_7(i0).as_f32[0];
-	TK_AT_7(i0).as_f32[1] = TK_AT_7(i0).as_f32[1];
+	{ typedef struct { char bytes[8]; } fields; *(fields *)&TK_AT_7(i0).as_f32[0] = *(const fields *)&TK_AT_7(i0).as_f32[0]; }
 	TK_AT_5(i0) = tk_add_u32(v1_h, v22_seq);
 	tk_f32 v26 = (0x1.8p+01f + v4_v27);
 	tk_f32 v27_result = v26;
