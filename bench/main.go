@@ -20,6 +20,7 @@ import (
 	"github.com/troika/troika/bench/suites/ctools"
 	"github.com/troika/troika/bench/suites/devices"
 	"github.com/troika/troika/bench/suites/energy"
+	"github.com/troika/troika/bench/suites/everyday"
 	"github.com/troika/troika/bench/suites/lines"
 	"github.com/troika/troika/bench/suites/monitor"
 	"github.com/troika/troika/bench/suites/ordered"
@@ -42,6 +43,7 @@ var suites = []harness.Suite{
 	lines.Suite,
 	programs.Suite,
 	ordered.Suite,
+	everyday.Suite,
 	sorting.Suite,
 	overhead.Suite,
 	monitor.Suite,
