@@ -47,12 +47,23 @@ const (
 	slimDepth = 16 // rows of a wide b that are streamed side by side
 )
 
+// thinFunc is a slimFunc for any number of rows and columns. It keeps one row's sums at a time,
+// so it suits a small depth, at which it costs least to start.
+type thinFunc = slimFunc
+
+const (
+	thinSide  = 4  // the most rows, columns or depth of a thin product
+	thinDepth = 32 // steps of a row's chain that the processor can overlap with the next row's
+	wideDepth = 8  // rows of a wide b that are streamed side by side
+)
+
 // unit is one instruction set's code.
 type unit struct {
 	name           string
 	bytes          int // in a row of its tile
 	tile32, tile64 tileFunc
 	slim32, slim64 slimFunc // nil if the tile is narrow enough
+	thin32, thin64 thinFunc // or nil
 }
 
 // units are those that this CPU has, best first.
@@ -78,18 +89,29 @@ func Multiply[T Float](c, a, b Matrix[T], rows, columns, depth int) {
 }
 
 func multiply[T Float](u *unit, c, a, b Matrix[T], rows, columns, depth int) {
-	size, tile, slim := int(unsafe.Sizeof(T(0))), u.tile64, u.slim64
+	size, tile, slim, thin := int(unsafe.Sizeof(T(0))), u.tile64, u.slim64, u.thin64
 	if size == 4 {
-		tile, slim = u.tile32, u.slim32
+		tile, slim, thin = u.tile32, u.slim32, u.thin32
 	}
+	whole, narrow := part{rows, columns, depth}, b.Stride*size <= 3*slimBytes
 	switch { // packing does not pay for these
-	case slim != nil && b.Stride*size <= 3*slimBytes:
-		multiplySlim(slim, c, a, b, rows, columns, depth, depth)
-		return
+	case thin != nil && (depth <= thinSide && columns*size < u.bytes || rows*columns == 1):
+		multiplyInParts(thin, c, a, b, whole, whole)
+	case thin != nil && rows <= thinSide && !narrow:
+		multiplyInParts(thin, c, a, b, whole, part{rows, columns, wideDepth})
+	case slim != nil && narrow:
+		multiplyInParts(slim, c, a, b, whole, part{slimRows, slimBytes / size, depth})
 	case slim != nil && rows <= slimRows:
-		multiplySlim(slim, c, a, b, rows, columns, depth, slimDepth)
-		return
+		multiplyInParts(slim, c, a, b, whole, part{slimRows, slimBytes / size, slimDepth})
+	case thin != nil && min(rows, columns) <= thinSide:
+		multiplyInParts(thin, c, a, b, whole, part{slimRows, columns, thinDepth})
+	default:
+		multiplyPacked(u, tile, c, a, b, rows, columns, depth)
 	}
+}
+
+func multiplyPacked[T Float](u *unit, tile tileFunc, c, a, b Matrix[T], rows, columns, depth int) {
+	size := int(unsafe.Sizeof(T(0)))
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	width := u.bytes / size
@@ -127,15 +149,18 @@ func multiply[T Float](u *unit, c, a, b Matrix[T], rows, columns, depth int) {
 	}
 }
 
-// multiplySlim takes so many rows of b at a time.
-func multiplySlim[T Float](slim slimFunc, c, a, b Matrix[T], rows, columns, depth, step int) {
+// part is the size of a product, or of a piece of one.
+type part struct{ rows, columns, depth int }
+
+// multiplyInParts gives f a product in pieces of at most some size.
+func multiplyInParts[T Float](f slimFunc, c, a, b Matrix[T], whole, most part) {
 	size := int(unsafe.Sizeof(T(0)))
-	for y := 0; y < rows; y += slimRows {
-		for k := 0; k < depth; k += step {
-			for x := 0; x < columns; x += slimBytes / size {
-				slim(unsafe.Pointer(&c.Data[y*c.Stride+x]), c.Stride*size, unsafe.Pointer(&a.Data[y*a.Stride+k]), a.Stride*size,
+	for y := 0; y < whole.rows; y += most.rows {
+		for k := 0; k < whole.depth; k += most.depth {
+			for x := 0; x < whole.columns; x += most.columns {
+				f(unsafe.Pointer(&c.Data[y*c.Stride+x]), c.Stride*size, unsafe.Pointer(&a.Data[y*a.Stride+k]), a.Stride*size,
 					unsafe.Pointer(&b.Data[k*b.Stride+x]), b.Stride*size,
-					min(slimRows, rows-y), min(slimBytes/size, columns-x), min(step, depth-k), k == 0)
+					min(most.rows, whole.rows-y), min(most.columns, whole.columns-x), min(most.depth, whole.depth-k), k == 0)
 			}
 		}
 	}

@@ -18,7 +18,8 @@ func check[T Float](t *testing.T, u *unit, fma func(x, y, z T) T) {
 		}
 		return m
 	}
-	for _, size := range [][3]int{{1, 1, 1}, {6, 64, 5}, {13, 71, 259}, {7, 515, 3}, {12, 128, 257}, {19, 1, 40}, {9, 17, 3}, {17, 45, 2}, {1, 99, 33}, {8, 50, 16}} {
+	for _, size := range [][3]int{{1, 1, 1}, {6, 64, 5}, {13, 71, 259}, {7, 515, 3}, {12, 128, 257}, {19, 1, 40}, {9, 17, 3}, {17, 45, 2}, {1, 99, 33}, {8, 50, 16},
+		{21, 7, 3}, {21, 3, 70}, {1, 1, 70}, {4, 111, 19}, {3, 3, 70}, {2, 63, 1}} {
 		rows, columns, depth := size[0], size[1], size[2]
 		a, b, c := random(rows, depth), random(depth, columns), random(rows+1, columns)
 		want := slices.Clone(c.Data)
