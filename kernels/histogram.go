@@ -24,14 +24,21 @@ func Histogram[T uint8 | Summable](counts *hybrid.Array[int64], values *hybrid.A
 	case !(lo < hi) || math.IsInf((hi-lo)*float64(counts.Len()), 0):
 		return hybrid.Refuse(badArgument("Histogram", "the range is %g to %g; it must rise, and its width times the bins must be finite", lo, hi))
 	}
+	if bytes, ok := any(values).(*hybrid.Array[uint8]); ok {
+		return byteHistogram(all, counts, bytes, lo, hi)
+	}
 	return instance[func(hybrid.Box1, *hybrid.Array[int64], *hybrid.Array[T], float64, float64) hybrid.Call](
-		tallyUint8Over, tallyInt32Over, tallyInt64Over, tallyIntOver, tally32Over, tally64Over)(all, counts, values, lo, hi)
+		tallyInt32Over, tallyInt64Over, tallyIntOver, tally32Over, tally64Over)(all, counts, values, lo, hi)
 }
 
 func tally(counts []int64, v, lo, hi float64) {
 	if v >= lo && v <= hi {
-		counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]++
+		counts[binOf(v, len(counts), lo, hi)]++
 	}
+}
+
+func binOf(v float64, bins int, lo, hi float64) int {
+	return min(int((v-lo)*float64(bins)/(hi-lo)), bins-1)
 }
 
 //troika:kernel accumulate=counts

@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 
 	"github.com/troika/troika/internal/runtime/direct"
+	"github.com/troika/troika/kernels/internal/sortcpu"
+	"github.com/troika/troika/kernels/internal/sortkey"
 	"github.com/troika/troika/kernels/internal/sortplan"
 )
 
@@ -66,6 +68,10 @@ func scanSlices[T Summable](rt *direct.Runtime, dst, src []T) {
 }
 
 func scanSerially[T Summable](dst, src []T, carry T) {
+	if isInteger[T]() {
+		scanIntegers(dst, src, carry)
+		return
+	}
 	for len(src) > 0 {
 		n := min(len(src), scanBlock)
 		var sum T
@@ -82,6 +88,10 @@ func scanSerially[T Summable](dst, src []T, carry T) {
 const blockSpan = 3*lane + scanBlock
 
 func totalTile[T Summable](totals *[4 * laneBlocks]T, src *[tile]T) {
+	if isInteger[T]() { // they add in any order, so the tile is one block
+		totals[0] = totalIntegers(src[:])
+		return
+	}
 	for block := range laneBlocks {
 		from := (*[blockSpan]T)(src[block*scanBlock:])
 		var a, b, c, d T
@@ -93,6 +103,10 @@ func totalTile[T Summable](totals *[4 * laneBlocks]T, src *[tile]T) {
 }
 
 func scanTile[T Summable](dst, src *[tile]T, carries *[4 * laneBlocks]T) {
+	if isInteger[T]() {
+		scanIntegers(dst[:], src[:], carries[0])
+		return
+	}
 	for block := range laneBlocks {
 		to, from := (*[blockSpan]T)(dst[block*scanBlock:]), (*[blockSpan]T)(src[block*scanBlock:])
 		p, q, r, s := carries[block], carries[block+laneBlocks], carries[block+2*laneBlocks], carries[block+3*laneBlocks]
@@ -101,5 +115,22 @@ func scanTile[T Summable](dst, src *[tile]T, carries *[4 * laneBlocks]T) {
 			a, b, c, d = a+from[i], b+from[i+lane], c+from[i+2*lane], d+from[i+3*lane]
 			to[i], to[i+lane], to[i+2*lane], to[i+3*lane] = p+a, q+b, r+c, s+d
 		}
+	}
+}
+
+func isInteger[T Summable]() bool { return T(1)/2 == 0 }
+
+func totalIntegers[T Summable](src []T) T {
+	if is32[T]() {
+		return T(sortcpu.Total(sortkey.Words[int32](src)))
+	}
+	return T(sortcpu.Total(sortkey.Words[int64](src)))
+}
+
+func scanIntegers[T Summable](dst, src []T, carry T) {
+	if is32[T]() {
+		sortcpu.Prefix(sortkey.Words[int32](dst), sortkey.Words[int32](src), int32(carry))
+	} else {
+		sortcpu.Prefix(sortkey.Words[int64](dst), sortkey.Words[int64](src), int64(carry))
 	}
 }

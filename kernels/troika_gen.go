@@ -58,6 +58,11 @@ func tally64Over(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Ar
 	}{P0: lo, P1: hi}), []hybrid.Operand{counts, values})
 }
 
+// tallyEachByteOver returns a call of tallyEachByte on each point of box.
+func tallyEachByteOver(box hybrid.Box1, counts *hybrid.Array[int64], values *hybrid.Array[uint8]) hybrid.Call {
+	return hybrid.Bind(troika_tallyEachByte, box, nil, []hybrid.Operand{counts, values})
+}
+
 // zero32Over returns a call of zero32 on each point of box.
 func zero32Over(box hybrid.Box2, c *hybrid.Array[float32]) hybrid.Call {
 	return hybrid.Bind(troika_zero32, box, nil, []hybrid.Operand{c})
@@ -165,53 +170,54 @@ func axpy64Over(box hybrid.Box1, a float64, x *hybrid.Array[float64], y *hybrid.
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_tallyUint8 = abi.Link(troikavec.Kernels[0], abi.Linked{Func: tallyUint8})
-	troika_tallyInt32 = abi.Link(troikavec.Kernels[1], abi.Linked{Func: tallyInt32})
-	troika_tallyInt64 = abi.Link(troikavec.Kernels[2], abi.Linked{Func: tallyInt64})
-	troika_tallyInt   = abi.Link(troikavec.Kernels[3], abi.Linked{Func: tallyInt})
-	troika_tally32    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: tally32})
-	troika_tally64    = abi.Link(troikavec.Kernels[5], abi.Linked{Func: tally64})
-	troika_zero32     = abi.Link(troikavec.Kernels[6], abi.Linked{Func: zero32})
-	troika_zero64     = abi.Link(troikavec.Kernels[7], abi.Linked{Func: zero64})
-	troika_totalInt32 = abi.Link(troikavec.Kernels[8], abi.Linked{Func: totalInt32, Constants: []abi.Constant{
+	troika_tallyUint8    = abi.Link(troikavec.Kernels[0], abi.Linked{Func: tallyUint8})
+	troika_tallyInt32    = abi.Link(troikavec.Kernels[1], abi.Linked{Func: tallyInt32})
+	troika_tallyInt64    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: tallyInt64})
+	troika_tallyInt      = abi.Link(troikavec.Kernels[3], abi.Linked{Func: tallyInt})
+	troika_tally32       = abi.Link(troikavec.Kernels[4], abi.Linked{Func: tally32})
+	troika_tally64       = abi.Link(troikavec.Kernels[5], abi.Linked{Func: tally64})
+	troika_tallyEachByte = abi.Link(troikavec.Kernels[6], abi.Linked{Func: tallyEachByte})
+	troika_zero32        = abi.Link(troikavec.Kernels[7], abi.Linked{Func: zero32})
+	troika_zero64        = abi.Link(troikavec.Kernels[8], abi.Linked{Func: zero64})
+	troika_totalInt32    = abi.Link(troikavec.Kernels[9], abi.Linked{Func: totalInt32, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carryInt32 = abi.Link(troikavec.Kernels[9], abi.Linked{Func: carryInt32})
-	troika_scanInt32  = abi.Link(troikavec.Kernels[10], abi.Linked{Func: scanInt32, Constants: []abi.Constant{
+	troika_carryInt32 = abi.Link(troikavec.Kernels[10], abi.Linked{Func: carryInt32})
+	troika_scanInt32  = abi.Link(troikavec.Kernels[11], abi.Linked{Func: scanInt32, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_totalInt64 = abi.Link(troikavec.Kernels[11], abi.Linked{Func: totalInt64, Constants: []abi.Constant{
+	troika_totalInt64 = abi.Link(troikavec.Kernels[12], abi.Linked{Func: totalInt64, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carryInt64 = abi.Link(troikavec.Kernels[12], abi.Linked{Func: carryInt64})
-	troika_scanInt64  = abi.Link(troikavec.Kernels[13], abi.Linked{Func: scanInt64, Constants: []abi.Constant{
+	troika_carryInt64 = abi.Link(troikavec.Kernels[13], abi.Linked{Func: carryInt64})
+	troika_scanInt64  = abi.Link(troikavec.Kernels[14], abi.Linked{Func: scanInt64, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_totalInt = abi.Link(troikavec.Kernels[14], abi.Linked{Func: totalInt, Constants: []abi.Constant{
+	troika_totalInt = abi.Link(troikavec.Kernels[15], abi.Linked{Func: totalInt, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carryInt = abi.Link(troikavec.Kernels[15], abi.Linked{Func: carryInt})
-	troika_scanInt  = abi.Link(troikavec.Kernels[16], abi.Linked{Func: scanInt, Constants: []abi.Constant{
+	troika_carryInt = abi.Link(troikavec.Kernels[16], abi.Linked{Func: carryInt})
+	troika_scanInt  = abi.Link(troikavec.Kernels[17], abi.Linked{Func: scanInt, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_total32 = abi.Link(troikavec.Kernels[17], abi.Linked{Func: total32, Constants: []abi.Constant{
+	troika_total32 = abi.Link(troikavec.Kernels[18], abi.Linked{Func: total32, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carry32 = abi.Link(troikavec.Kernels[18], abi.Linked{Func: carry32})
-	troika_scan32  = abi.Link(troikavec.Kernels[19], abi.Linked{Func: scan32, Constants: []abi.Constant{
+	troika_carry32 = abi.Link(troikavec.Kernels[19], abi.Linked{Func: carry32})
+	troika_scan32  = abi.Link(troikavec.Kernels[20], abi.Linked{Func: scan32, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_total64 = abi.Link(troikavec.Kernels[20], abi.Linked{Func: total64, Constants: []abi.Constant{
+	troika_total64 = abi.Link(troikavec.Kernels[21], abi.Linked{Func: total64, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carry64 = abi.Link(troikavec.Kernels[21], abi.Linked{Func: carry64})
-	troika_scan64  = abi.Link(troikavec.Kernels[22], abi.Linked{Func: scan64, Constants: []abi.Constant{
+	troika_carry64 = abi.Link(troikavec.Kernels[22], abi.Linked{Func: carry64})
+	troika_scan64  = abi.Link(troikavec.Kernels[23], abi.Linked{Func: scan64, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_dot32  = abi.Link(troikavec.Kernels[23], abi.Linked{Func: dot32})
-	troika_dot64  = abi.Link(troikavec.Kernels[24], abi.Linked{Func: dot64})
-	troika_axpy32 = abi.Link(troikavec.Kernels[25], abi.Linked{Func: axpy32})
-	troika_axpy64 = abi.Link(troikavec.Kernels[26], abi.Linked{Func: axpy64})
+	troika_dot32  = abi.Link(troikavec.Kernels[24], abi.Linked{Func: dot32})
+	troika_dot64  = abi.Link(troikavec.Kernels[25], abi.Linked{Func: dot64})
+	troika_axpy32 = abi.Link(troikavec.Kernels[26], abi.Linked{Func: axpy32})
+	troika_axpy64 = abi.Link(troikavec.Kernels[27], abi.Linked{Func: axpy64})
 
 	_ func(i int, counts []int64, values []uint8, lo float64, hi float64)   = tallyUint8
 	_ func(i int, counts []int64, values []int32, lo float64, hi float64)   = tallyInt32
@@ -219,6 +225,7 @@ var (
 	_ func(i int, counts []int64, values []int, lo float64, hi float64)     = tallyInt
 	_ func(i int, counts []int64, values []float32, lo float64, hi float64) = tally32
 	_ func(i int, counts []int64, values []float64, lo float64, hi float64) = tally64
+	_ func(i int, counts []int64, values []uint8)                           = tallyEachByte
 	_ func(y int, x int, c [][]float32)                                     = zero32
 	_ func(y int, x int, c [][]float64)                                     = zero64
 	_ func(block int, totals []int32, src []int32)                          = totalInt32

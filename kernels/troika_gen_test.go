@@ -16,6 +16,7 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "tallyInt", Func: tallyInt, Uses: troika_tallyInt.Origin.Uses},
 		{Name: "tally32", Func: tally32, Uses: troika_tally32.Origin.Uses},
 		{Name: "tally64", Func: tally64, Uses: troika_tally64.Origin.Uses},
+		{Name: "tallyEachByte", Func: tallyEachByte, Uses: troika_tallyEachByte.Origin.Uses},
 		{Name: "zero32", Func: zero32, Uses: troika_zero32.Origin.Uses},
 		{Name: "zero64", Func: zero64, Uses: troika_zero64.Origin.Uses},
 		{Name: "totalInt32", Func: totalInt32, Uses: troika_totalInt32.Origin.Uses},

@@ -35,6 +35,13 @@ func (rt *Runtime) Log() *slog.Logger { return rt.Engine().Parts().Log }
 // Clustered reports whether the runtime is one rank of a cluster.
 func (rt *Runtime) Clustered() bool { return rt.Engine().Cluster() != nil }
 
+// HostOnly reports whether the CPU of this process is so far the only place for work. It does not
+// start the search for devices.
+func (rt *Runtime) HostOnly() bool {
+	mayStay, _ := rt.Check()
+	return mayStay && !rt.Clustered() && len(rt.Engine().Parts().Devices.Devices()) == 0
+}
+
 // Check fails if the runtime is nil or closed. Otherwise it reports whether the user's
 // choice of devices lets any work stay on the CPU.
 func (rt *Runtime) Check() (mayStay bool, err error) {
@@ -101,7 +108,7 @@ func (rt *Runtime) Hold(ctx context.Context, written int, arrays ...*Handle) (he
 		uses = append(uses, memory.Use{Array: a, Write: i < written})
 	}
 	uses = memory.Distinct(uses)
-	if err := rt.Engine().Hold(ctx, "a sort, search or scan", uses); err != nil {
+	if err := rt.Engine().Hold(ctx, "a sort, search, scan, filter or grouping", uses); err != nil {
 		return nil, nil, err
 	}
 	for _, handle := range arrays {
@@ -135,6 +142,14 @@ func (a *Array) Missing(d *Device) int {
 
 // Wrote records that d alone has all the contents.
 func (a *Array) Wrote(d *Device) { a.store().WroteAll((*accelerators.Device)(d)) }
+
+// WroteFront records that d alone has the first n elements.
+func (a *Array) WroteFront(d *Device, n int) {
+	a.store().Wrote((*accelerators.Device)(d), rowset.Of(0, n))
+}
+
+// Poisoned returns why the contents are lost, or nil.
+func (a *Array) Poisoned() error { return a.store().Poisoned() }
 
 // Discard records that an accelerator's copy is no good. If that was the only one, the array is poisoned.
 func (a *Array) Discard(d *Device) { a.store().Discard((*accelerators.Device)(d)) }

@@ -1,5 +1,5 @@
-// Package sortcpu sorts and searches on the host's processor, with its vector
-// units where package simd has routines for them, and otherwise in plain Go.
+// Package sortcpu sorts, groups, filters, searches and sums on the host's processor, with
+// its vector units where package simd has routines for them, and otherwise in plain Go.
 //
 // Memory that a caller can see holds keys, never ranks, whenever a routine here
 // could stop, so a cancelled sort leaves a permutation.

@@ -1,4 +1,4 @@
-// Package sortgpu sorts and searches device memory, with one source for CUDA and OpenCL.
+// Package sortgpu sorts, groups, filters and searches device memory, with one source for CUDA and OpenCL.
 package sortgpu
 
 import (
@@ -32,6 +32,8 @@ const (
 	RadixKernels  Family = "radix"
 	ShellKernels  Family = "shell"
 	SearchKernels Family = "search"
+	FilterKernels Family = "filter"
+	GroupKernels  Family = "group" // which include RadixKernels
 )
 
 // entries lists each family's kernels: those of both kinds of device, and those of one.
@@ -47,6 +49,8 @@ var entries = map[Family]struct{ both, cuda, opencl []string }{
 	},
 	ShellKernels:  {both: []string{"shell_round"}},
 	SearchKernels: {both: []string{"search_binary", "search_interpolation", "search_build", "search_tree"}},
+	FilterKernels: {both: []string{"filter_count", "filter_scan", "filter_copy"}},
+	GroupKernels:  {both: []string{"group_begin", "group_end"}},
 }
 
 // Program is a family of kernels for one kind of device and one width of key.
@@ -54,23 +58,35 @@ type Program struct {
 	Family    Family
 	Kind      device.Kind
 	KeyBits   int
-	ValueBits int // 0 unless a radix sort moves values
+	ValueBits int // of the elements that a filter moves, or the values that a radix sort does
 }
 
 // Entries returns the names of the kernels.
-func (p Program) Entries() []string {
-	e := entries[p.Family]
-	if p.Kind == device.CUDA {
-		return slices.Concat(e.both, e.cuda)
+func (p Program) Entries() (names []string) {
+	for _, family := range p.families() {
+		e := entries[family]
+		if names = append(names, e.both...); p.Kind == device.CUDA {
+			names = append(names, e.cuda...)
+		} else {
+			names = append(names, e.opencl...)
+		}
 	}
-	return slices.Concat(e.both, e.opencl)
+	return names
+}
+
+// families lists those whose kernels the program has.
+func (p Program) families() []Family {
+	if p.Family == GroupKernels {
+		return []Family{RadixKernels, GroupKernels}
+	}
+	return []Family{p.Family}
 }
 
 // items returns the number of keys that a thread holds. A radix tile is as large
 // as registers allow under CUDA, and as 32 kB of local memory does under OpenCL.
 func (p Program) items() int {
 	switch {
-	case p.Family != RadixKernels:
+	case !slices.Contains(p.families(), RadixKernels):
 		return 8
 	case p.Kind == device.CUDA && p.ValueBits == 0:
 		return 640 / p.KeyBits
@@ -88,7 +104,11 @@ func (p Program) Source() string {
 		return text.(string)
 	}
 	keys, _ := files.ReadFile("c/keys.c") // they are embedded
-	body, _ := files.ReadFile("c/" + string(p.Family) + ".c")
+	var body []byte
+	for _, family := range p.families() {
+		file, _ := files.ReadFile("c/" + string(family) + ".c")
+		body = append(body, file...)
+	}
 	text := fmt.Sprintf("#define KEY_BITS %d\n#define VALUE_BITS %d\n#define ITEMS %d\n%s%s%s",
 		p.KeyBits, p.ValueBits, p.items(), gpusource.Dialect(threads, residentBlocks), keys, body)
 	sources.Store(p, text)

@@ -22,6 +22,7 @@ func TestNVRTCKeepsKeysInRegisters(t *testing.T) {
 	for _, family := range []Family{QuickKernels, ShellKernels, SearchKernels} {
 		programs = append(programs, Program{Family: family, KeyBits: 64})
 	}
+	programs = append(programs, Program{Family: FilterKernels, KeyBits: 32, ValueBits: 96}, Program{Family: GroupKernels, KeyBits: 32, ValueBits: 32})
 	if testing.Short() {
 		programs = programs[:1]
 	}

@@ -16,6 +16,25 @@ func (r *Run[W]) Radix(ctx context.Context, keys, values device.Buffer, n int) e
 }
 
 func (r *Run[W]) radix(ctx context.Context, keys, values device.Buffer, n, tilesInLaunch int) error {
+	home := []device.Buffer{keys}
+	if r.Program.ValueBits > 0 {
+		home = append(home, values)
+	}
+	sorted, passes := r.radixPasses(ctx, home, n, r.Program.KeyBits/8, tilesInLaunch)
+	for i := 0; i < len(home) && passes%2 == 1; i++ {
+		r.rescue(home[i], sorted[i], 0, r.sizes(n)[i])
+	}
+	return r.wait()
+}
+
+// sizes returns the bytes in n keys, and in n values.
+func (r *Run[W]) sizes(n int) [2]int {
+	return [2]int{n * r.Program.KeyBits / 8, n * r.Program.ValueBits / 8}
+}
+
+// radixPasses queues a sort by the lowest few bytes of the keys. from has the keys, and then any
+// values. It returns the buffers that will have them afterwards, and the passes that it queued.
+func (r *Run[W]) radixPasses(ctx context.Context, from []device.Buffer, n, bytes, tilesInLaunch int) (sorted []device.Buffer, pass int) {
 	const row = 256 * 4 // bytes: a count for each digit
 	r.Code.Add += sortkey.Min[W]()
 	passes, tile := r.Program.KeyBits/8, r.Program.tile()
@@ -25,24 +44,19 @@ func (r *Run[W]) radix(ctx context.Context, keys, values device.Buffer, n, tiles
 		portion = tilesInLaunch * tile
 	}
 
-	home, sizes := []device.Buffer{keys}, []int{n * r.Program.KeyBits / 8}
-	if r.Program.ValueBits > 0 {
-		home, sizes = append(home, values), append(sizes, n*r.Program.ValueBits/8)
-	}
-	from, to := home, []device.Buffer{}
-	for _, bytes := range sizes {
-		to = append(to, r.scratch(bytes))
+	var to []device.Buffer
+	for i := range from {
+		to = append(to, r.scratch(r.sizes(n)[i]))
 	}
 	status := r.scratch(row * (1 + ceilDiv(min(n, portion), tile)))
 	starts := r.scratch(row * passes * (1 + ceilDiv(n, portion)))
 
 	if lookBack {
 		r.zero(starts, row*passes)
-		r.launch("radix_totals", min(ceilDiv(n, tile), 12*r.Units), keys, n, starts)
+		r.launch("radix_totals", min(ceilDiv(n, tile), 12*r.Units), from[0], n, starts)
 		r.launch("radix_starts", passes, starts)
 	}
-	pass := 0
-	for ; pass < passes && r.live(ctx); pass++ {
+	for ; pass < bytes && r.live(ctx); pass++ {
 		for first := 0; first < n; first += portion {
 			count := min(n-first, portion)
 			tiles := ceilDiv(count, tile)
@@ -65,8 +79,5 @@ func (r *Run[W]) radix(ctx context.Context, keys, values device.Buffer, n, tiles
 		}
 		from, to = to, from
 	}
-	for i := 0; i < len(home) && pass%2 == 1; i++ {
-		r.rescue(home[i], from[i], 0, sizes[i])
-	}
-	return r.wait()
+	return from, pass
 }

@@ -101,4 +101,14 @@ func (r *Run[W]) wait() error {
 	return r.err
 }
 
+// result is wait for kernels that leave their outcome at the start of a buffer.
+func result[T any, W sortkey.Word](r *Run[W], b device.Buffer) (T, error) {
+	if r.err != nil {
+		return *new(T), r.wait()
+	}
+	outcome := new(T)
+	r.corrupt(r.Turn.Download(unsafe.Pointer(outcome), b, int(unsafe.Sizeof(*outcome))))
+	return *outcome, r.err
+}
+
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

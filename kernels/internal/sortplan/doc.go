@@ -1,5 +1,5 @@
-// Package sortplan decides where and how each sort and search runs, moves its
-// data, and learns from the time that it took.
+// Package sortplan decides where and how each sort, grouping, filter and search runs,
+// moves its data, and learns from the time that it took.
 //
 // Calls fall into classes by operation, size, the pattern of their data and where
 // that data is. A method is a variant on one site, or a split among the sites.
@@ -21,4 +21,6 @@ const (
 	Binary        Variant = "binary"
 	Interpolation Variant = "interpolation"
 	Tree          Variant = "tree"
+
+	Counting Variant = "counting" // the one way to filter, and to group
 )

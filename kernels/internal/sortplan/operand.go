@@ -9,16 +9,16 @@ import (
 )
 
 // Operand is a slice or a held array.
-type Operand[T sortkey.Number] struct {
+type Operand[T any] struct {
 	Words []T           // on the host; an array's may be stale
 	array *direct.Array // nil for a slice
 }
 
 // Slice returns the operand for a slice.
-func Slice[T sortkey.Number](words []T) Operand[T] { return Operand[T]{Words: words} }
+func Slice[T any](words []T) Operand[T] { return Operand[T]{Words: words} }
 
 // Held returns the operand for an array whose elements are as wide as T.
-func Held[T sortkey.Number](a *direct.Array) Operand[T] {
+func Held[T any](a *direct.Array) Operand[T] {
 	data, n := a.Memory()
 	return Operand[T]{unsafe.Slice((*T)(data), n), a}
 }
@@ -28,7 +28,7 @@ func As[W sortkey.Word, T sortkey.Number](o Operand[T]) Operand[W] {
 	return Operand[W]{sortkey.Words[W](o.Words), o.array}
 }
 
-func (o Operand[T]) bytes() int { return len(o.Words) * int(unsafe.Sizeof(T(0))) }
+func (o Operand[T]) bytes() int { return len(o.Words) * int(unsafe.Sizeof(*new(T))) }
 
 func (o Operand[T]) data() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(o.Words)) }
 
@@ -71,6 +71,44 @@ func (o Operand[T]) wrote(d *direct.Device) {
 	if o.array != nil {
 		o.array.Wrote(d)
 	}
+}
+
+// wroteFront is wrote for the first n elements.
+func (o Operand[T]) wroteFront(d *direct.Device, n int) {
+	switch {
+	case n == len(o.Words):
+		o.wrote(d)
+	case o.array != nil:
+		o.array.WroteFront(d, n)
+	}
+}
+
+func (o Operand[T]) poisoned() error {
+	if o.array == nil {
+		return nil
+	}
+	return o.array.Poisoned()
+}
+
+// discard records that a device's copy is no good.
+func (o Operand[T]) discard(d *direct.Device) {
+	if o.stays() {
+		o.array.Discard(d)
+	}
+}
+
+// deliver records that a device has written the first n elements of the buffer that place gave,
+// and fetches them if they may not stay there.
+func (o Operand[T]) deliver(t *direct.Turn, d *direct.Device, b device.Buffer, n int) error {
+	switch {
+	case n == 0:
+		return nil
+	case o.stays():
+		o.wroteFront(d, n)
+		return nil
+	}
+	o.wroteFront(nil, n)
+	return t.Download(o.data(), b, Slice(o.Words[:n]).bytes())
 }
 
 // place returns the operand's memory on a device, with its contents if load is set.

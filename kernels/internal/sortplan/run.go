@@ -25,7 +25,7 @@ const (
 	nano         = 1e-9
 )
 
-// task is a sort or a batch of searches. In its methods a nil Device is the CPU.
+// task is a sort, a grouping, a filter or a batch of searches. In its methods a nil Device is the CPU.
 type task interface {
 	items() int
 	class() class
@@ -49,6 +49,15 @@ type task interface {
 	sample(n int) task
 	// differs describes the first difference from another sample, once both have run.
 	differs(want task) error
+}
+
+// undivided is part of a task that runs whole on one site.
+type undivided struct{}
+
+func (undivided) dividing() float64 { return math.Inf(1) }
+
+func (undivided) divide(*direct.Runtime, []float64) ([]task, error) {
+	return nil, errors.ErrUnsupported
 }
 
 // kernels is a program that has been compiled for a device.
@@ -98,6 +107,17 @@ func run(ctx context.Context, rt *direct.Runtime, t task, named Variant) error {
 		return c.pinned(options)
 	}
 	return c.tuned(options)
+}
+
+// runUnlessSmall is run, but leaves to the host a task that is empty, or small and there already.
+func runUnlessSmall(ctx context.Context, rt *direct.Runtime, t task) error {
+	switch mayStay, err := rt.Check(); {
+	case err != nil:
+		return err
+	case t.items() == 0 || mayStay && t.items() < Small && t.has(nil):
+		return t.onHost(ctx, rt, Auto)
+	}
+	return run(ctx, rt, t, Auto)
 }
 
 func siteName(d *direct.Device) string {

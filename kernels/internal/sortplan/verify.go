@@ -43,7 +43,7 @@ func randomKeys[W sortkey.Word](n int, seed uint64) []W {
 	return keys
 }
 
-func firstDifference[T sortkey.Number](what string, got, want Operand[T]) error {
+func firstDifference[T comparable](what string, got, want Operand[T]) error {
 	for i, w := range want.Words {
 		if got.Words[i] != w {
 			return fmt.Errorf("%s %d is %v, not %v", what, i, got.Words[i], w)

@@ -47,6 +47,7 @@ var Kernels = []*abi.Kernel{
 	&kernel24,
 	&kernel25,
 	&kernel26,
+	&kernel27,
 }
 
 var kernel0 = abi.Kernel{
@@ -66,8 +67,8 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
-		{Pos: "histogram.go:39", What: "index out of range in values[i]"},
+		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
+		{Pos: "histogram.go:46", What: "index out of range in values[i]"},
 	},
 	Loopless: true,
 	Origin:   &origin0,
@@ -138,8 +139,8 @@ var kernel1 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
-		{Pos: "histogram.go:44", What: "index out of range in values[i]"},
+		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
+		{Pos: "histogram.go:51", What: "index out of range in values[i]"},
 	},
 	Loopless: true,
 	Origin:   &origin1,
@@ -210,8 +211,8 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
-		{Pos: "histogram.go:49", What: "index out of range in values[i]"},
+		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
+		{Pos: "histogram.go:56", What: "index out of range in values[i]"},
 	},
 	Loopless: true,
 	Origin:   &origin2,
@@ -282,8 +283,8 @@ var kernel3 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
-		{Pos: "histogram.go:54", What: "index out of range in values[i]"},
+		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
+		{Pos: "histogram.go:61", What: "index out of range in values[i]"},
 	},
 	Loopless: true,
 	Origin:   &origin3,
@@ -354,8 +355,8 @@ var kernel4 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
-		{Pos: "histogram.go:59", What: "index out of range in values[i]"},
+		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
+		{Pos: "histogram.go:66", What: "index out of range in values[i]"},
 	},
 	Loopless: true,
 	Origin:   &origin4,
@@ -426,8 +427,8 @@ var kernel5 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "histogram.go:33", What: "index out of range in counts[min(int((v-lo)*float64(len(counts))/(hi-lo)), len(counts)-1)]"},
-		{Pos: "histogram.go:64", What: "index out of range in values[i]"},
+		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
+		{Pos: "histogram.go:71", What: "index out of range in values[i]"},
 	},
 	Loopless: true,
 	Origin:   &origin5,
@@ -482,6 +483,68 @@ func run5(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel6 = abi.Kernel{
+	Name:        "tallyEachByte",
+	Hash:        "687c3b7afd0f60ccdc9dd501685fdc1a",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       8,
+	Cost:        10,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "values", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 255}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "histogram_bytes.go:38", What: "index out of range in counts[values[i]]"},
+		{Pos: "histogram_bytes.go:38", What: "index out of range in values[i]"},
+	},
+	Loopless: true,
+	Origin:   &origin6,
+	Go:       run6,
+	Vector:   Loops(6),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_bin_int(&TK_AT_0(v0), (tk_i64)(tk_i64)1);
+}
+`,
+}
+
+func run6(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*1)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*uint8)(unsafe.Add(at0, j*1)))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			*(*int64)(unsafe.Add(data0, (offset0+v_0)*8)) += int64(1)
+		}
+	}
+}
+
+var kernel7 = abi.Kernel{
 	Name:        "zero32",
 	Hash:        "a0e0beb4f574cf0db2656414b3c3b783",
 	Rank:        2,
@@ -501,9 +564,9 @@ var kernel6 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin6,
-	Go:        run6,
-	Vector:    Loops(6),
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -512,7 +575,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -534,7 +597,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "zero64",
 	Hash:        "e153198f4afc5983a7bfc773dcb5c319",
 	Rank:        2,
@@ -554,9 +617,9 @@ var kernel7 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin7,
-	Go:        run7,
-	Vector:    Loops(7),
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -565,7 +628,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -587,7 +650,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel8 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "totalInt32",
 	Hash:        "cfef468fc88c52bc3732e901d716a8a4",
 	Rank:        1,
@@ -607,9 +670,9 @@ var kernel8 = abi.Kernel{
 		{Pos: "prefix.go:91", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:94", What: "index out of range in totals[block]"},
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Origin: &origin9,
+	Go:     run9,
+	Vector: Loops(9),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -632,7 +695,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -666,7 +729,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "carryInt32",
 	Hash:        "5325e30bf5b6e47128a6170848fd7463",
 	Rank:        1,
@@ -685,9 +748,9 @@ var kernel9 = abi.Kernel{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin9,
-	Go:        run9,
-	Vector:    Loops(9),
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -707,7 +770,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -734,7 +797,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "scanInt32",
 	Hash:        "7bee089fb3a7f339b4e296ddb8cd6ae5",
 	Rank:        1,
@@ -757,9 +820,9 @@ var kernel10 = abi.Kernel{
 		{Pos: "prefix.go:111", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:107", What: "index out of range in carries[block]"},
 	},
-	Origin: &origin10,
-	Go:     run10,
-	Vector: Loops(10),
+	Origin: &origin11,
+	Go:     run11,
+	Vector: Loops(11),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -785,7 +848,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -828,7 +891,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "totalInt64",
 	Hash:        "5d5abb738f7d8068b1d65d9c2d526823",
 	Rank:        1,
@@ -848,9 +911,9 @@ var kernel11 = abi.Kernel{
 		{Pos: "prefix.go:91", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:94", What: "index out of range in totals[block]"},
 	},
-	Origin: &origin11,
-	Go:     run11,
-	Vector: Loops(11),
+	Origin: &origin12,
+	Go:     run12,
+	Vector: Loops(12),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -873,7 +936,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -907,7 +970,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel12 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "carryInt64",
 	Hash:        "cc4b7dab4256515682c162b7ca07fd30",
 	Rank:        1,
@@ -926,9 +989,9 @@ var kernel12 = abi.Kernel{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin12,
-	Go:        run12,
-	Vector:    Loops(12),
+	Origin:    &origin13,
+	Go:        run13,
+	Vector:    Loops(13),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -948,7 +1011,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -975,7 +1038,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "scanInt64",
 	Hash:        "f34d6cca4d714aa09898462c1f5b8628",
 	Rank:        1,
@@ -998,9 +1061,9 @@ var kernel13 = abi.Kernel{
 		{Pos: "prefix.go:111", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:107", What: "index out of range in carries[block]"},
 	},
-	Origin: &origin13,
-	Go:     run13,
-	Vector: Loops(13),
+	Origin: &origin14,
+	Go:     run14,
+	Vector: Loops(14),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -1026,7 +1089,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -1069,7 +1132,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel14 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "totalInt",
 	Hash:        "ca0396e4a8c61530ce56bdd58a9a1378",
 	Rank:        1,
@@ -1089,9 +1152,9 @@ var kernel14 = abi.Kernel{
 		{Pos: "prefix.go:91", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:94", What: "index out of range in totals[block]"},
 	},
-	Origin: &origin14,
-	Go:     run14,
-	Vector: Loops(14),
+	Origin: &origin15,
+	Go:     run15,
+	Vector: Loops(15),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -1114,7 +1177,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -1148,7 +1211,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel15 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "carryInt",
 	Hash:        "adb60b8241e312dbe315659a25fd4e0b",
 	Rank:        1,
@@ -1167,9 +1230,9 @@ var kernel15 = abi.Kernel{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin15,
-	Go:        run15,
-	Vector:    Loops(15),
+	Origin:    &origin16,
+	Go:        run16,
+	Vector:    Loops(16),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1189,7 +1252,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -1216,7 +1279,7 @@ func run15(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel16 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "scanInt",
 	Hash:        "001d1b70b7705e6d6d285a73e2cce035",
 	Rank:        1,
@@ -1239,9 +1302,9 @@ var kernel16 = abi.Kernel{
 		{Pos: "prefix.go:111", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:107", What: "index out of range in carries[block]"},
 	},
-	Origin: &origin16,
-	Go:     run16,
-	Vector: Loops(16),
+	Origin: &origin17,
+	Go:     run17,
+	Vector: Loops(17),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -1267,7 +1330,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run16(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -1310,7 +1373,7 @@ func run16(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel17 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "total32",
 	Hash:        "76e55f08d635e31f57183e3375cb083a",
 	Rank:        1,
@@ -1330,9 +1393,9 @@ var kernel17 = abi.Kernel{
 		{Pos: "prefix.go:91", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:94", What: "index out of range in totals[block]"},
 	},
-	Origin: &origin17,
-	Go:     run17,
-	Vector: Loops(17),
+	Origin: &origin18,
+	Go:     run18,
+	Vector: Loops(18),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -1355,7 +1418,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run17(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -1389,7 +1452,7 @@ func run17(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel18 = abi.Kernel{
+var kernel19 = abi.Kernel{
 	Name:        "carry32",
 	Hash:        "7c42a9ba6f53cfb95c3749c20a5c96d8",
 	Rank:        1,
@@ -1408,9 +1471,9 @@ var kernel18 = abi.Kernel{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin18,
-	Go:        run18,
-	Vector:    Loops(18),
+	Origin:    &origin19,
+	Go:        run19,
+	Vector:    Loops(19),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1430,7 +1493,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run18(f *abi.Frame, s *abi.Span) {
+func run19(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -1457,7 +1520,7 @@ func run18(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel19 = abi.Kernel{
+var kernel20 = abi.Kernel{
 	Name:        "scan32",
 	Hash:        "1a35e2f1ed10331277db5fb62ac23929",
 	Rank:        1,
@@ -1480,9 +1543,9 @@ var kernel19 = abi.Kernel{
 		{Pos: "prefix.go:111", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:107", What: "index out of range in carries[block]"},
 	},
-	Origin: &origin19,
-	Go:     run19,
-	Vector: Loops(19),
+	Origin: &origin20,
+	Go:     run20,
+	Vector: Loops(20),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -1508,7 +1571,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run19(f *abi.Frame, s *abi.Span) {
+func run20(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -1551,7 +1614,7 @@ func run19(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel20 = abi.Kernel{
+var kernel21 = abi.Kernel{
 	Name:        "total64",
 	Hash:        "8f49be95845e2b504ce3f21a45e20ff3",
 	Rank:        1,
@@ -1571,9 +1634,9 @@ var kernel20 = abi.Kernel{
 		{Pos: "prefix.go:91", What: "index out of range in src[i]"},
 		{Pos: "prefix.go:94", What: "index out of range in totals[block]"},
 	},
-	Origin: &origin20,
-	Go:     run20,
-	Vector: Loops(20),
+	Origin: &origin21,
+	Go:     run21,
+	Vector: Loops(21),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1596,7 +1659,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run20(f *abi.Frame, s *abi.Span) {
+func run21(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -1630,7 +1693,7 @@ func run20(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel21 = abi.Kernel{
+var kernel22 = abi.Kernel{
 	Name:        "carry64",
 	Hash:        "bd1c86990770dca115be673a1d44165c",
 	Rank:        1,
@@ -1649,9 +1712,9 @@ var kernel21 = abi.Kernel{
 		{Pos: "prefix.go:101", What: "index out of range in totals[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin21,
-	Go:        run21,
-	Vector:    Loops(21),
+	Origin:    &origin22,
+	Go:        run22,
+	Vector:    Loops(22),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1671,7 +1734,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run21(f *abi.Frame, s *abi.Span) {
+func run22(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -1698,7 +1761,7 @@ func run21(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel22 = abi.Kernel{
+var kernel23 = abi.Kernel{
 	Name:        "scan64",
 	Hash:        "44939a02c8d24924a4e750c95cb2d7c1",
 	Rank:        1,
@@ -1721,9 +1784,9 @@ var kernel22 = abi.Kernel{
 		{Pos: "prefix.go:111", What: "index out of range in dst[i]"},
 		{Pos: "prefix.go:107", What: "index out of range in carries[block]"},
 	},
-	Origin: &origin22,
-	Go:     run22,
-	Vector: Loops(22),
+	Origin: &origin23,
+	Go:     run23,
+	Vector: Loops(23),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -1749,7 +1812,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run22(f *abi.Frame, s *abi.Span) {
+func run23(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -1792,7 +1855,7 @@ func run22(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel23 = abi.Kernel{
+var kernel24 = abi.Kernel{
 	Name:        "dot32",
 	Hash:        "a65b5c7c5b1b426cacb3caf0a80c69a1",
 	Rank:        1,
@@ -1817,9 +1880,9 @@ var kernel23 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin23,
-	Go:        run23,
-	Vector:    Loops(23),
+	Origin:    &origin24,
+	Go:        run24,
+	Vector:    Loops(24),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -1832,7 +1895,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run23(f *abi.Frame, s *abi.Span) {
+func run24(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1862,7 +1925,7 @@ func run23(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel24 = abi.Kernel{
+var kernel25 = abi.Kernel{
 	Name:        "dot64",
 	Hash:        "8f0e07d67cc28db9f0269b11c2771cfd",
 	Rank:        1,
@@ -1887,9 +1950,9 @@ var kernel24 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin24,
-	Go:        run24,
-	Vector:    Loops(24),
+	Origin:    &origin25,
+	Go:        run25,
+	Vector:    Loops(25),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -1902,7 +1965,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run24(f *abi.Frame, s *abi.Span) {
+func run25(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1932,7 +1995,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel25 = abi.Kernel{
+var kernel26 = abi.Kernel{
 	Name:        "axpy32",
 	Hash:        "0d6944ff3885f4ae84e94ea801a547b0",
 	Rank:        1,
@@ -1955,9 +2018,9 @@ var kernel25 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin25,
-	Go:        run25,
-	Vector:    Loops(25),
+	Origin:    &origin26,
+	Go:        run26,
+	Vector:    Loops(26),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -1967,7 +2030,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run25(f *abi.Frame, s *abi.Span) {
+func run26(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -1990,7 +2053,7 @@ func run25(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel26 = abi.Kernel{
+var kernel27 = abi.Kernel{
 	Name:        "axpy64",
 	Hash:        "c4d92e1d20c82e8d283820ebea5c976c",
 	Rank:        1,
@@ -2013,9 +2076,9 @@ var kernel26 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin26,
-	Go:        run26,
-	Vector:    Loops(26),
+	Origin:    &origin27,
+	Go:        run27,
+	Vector:    Loops(27),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -2025,7 +2088,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run26(f *abi.Frame, s *abi.Span) {
+func run27(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2054,13 +2117,14 @@ var origin0 = abi.Origin{
 	},
 	Uses: []abi.Decl{
 		{Name: "tallyUint8", Digest: "956a545698a74ddd"},
-		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "tally", Digest: "0c993c18b4bdfe5e"},
+		{Name: "binOf", Digest: "3d8909c0712cbe51"},
 		{Name: "int"},
 		{Name: "int64"},
 		{Name: "uint8"},
 		{Name: "float64"},
-		{Name: "min"},
 		{Name: "len"},
+		{Name: "min"},
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
@@ -2090,13 +2154,14 @@ var origin1 = abi.Origin{
 	},
 	Uses: []abi.Decl{
 		{Name: "tallyInt32", Digest: "870edc435e63cb15"},
-		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "tally", Digest: "0c993c18b4bdfe5e"},
+		{Name: "binOf", Digest: "3d8909c0712cbe51"},
 		{Name: "int"},
 		{Name: "int64"},
 		{Name: "int32"},
 		{Name: "float64"},
-		{Name: "min"},
 		{Name: "len"},
+		{Name: "min"},
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
@@ -2126,12 +2191,13 @@ var origin2 = abi.Origin{
 	},
 	Uses: []abi.Decl{
 		{Name: "tallyInt64", Digest: "bf754a9cc2ebd7e7"},
-		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "tally", Digest: "0c993c18b4bdfe5e"},
+		{Name: "binOf", Digest: "3d8909c0712cbe51"},
 		{Name: "int"},
 		{Name: "int64"},
 		{Name: "float64"},
-		{Name: "min"},
 		{Name: "len"},
+		{Name: "min"},
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
@@ -2161,12 +2227,13 @@ var origin3 = abi.Origin{
 	},
 	Uses: []abi.Decl{
 		{Name: "tallyInt", Digest: "79c1c397ca446210"},
-		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "tally", Digest: "0c993c18b4bdfe5e"},
+		{Name: "binOf", Digest: "3d8909c0712cbe51"},
 		{Name: "int"},
 		{Name: "int64"},
 		{Name: "float64"},
-		{Name: "min"},
 		{Name: "len"},
+		{Name: "min"},
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
@@ -2196,13 +2263,14 @@ var origin4 = abi.Origin{
 	},
 	Uses: []abi.Decl{
 		{Name: "tally32", Digest: "a56f01b85df03803"},
-		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "tally", Digest: "0c993c18b4bdfe5e"},
+		{Name: "binOf", Digest: "3d8909c0712cbe51"},
 		{Name: "int"},
 		{Name: "int64"},
 		{Name: "float32"},
 		{Name: "float64"},
-		{Name: "min"},
 		{Name: "len"},
+		{Name: "min"},
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
@@ -2232,12 +2300,13 @@ var origin5 = abi.Origin{
 	},
 	Uses: []abi.Decl{
 		{Name: "tally64", Digest: "c2bfcc519e758554"},
-		{Name: "tally", Digest: "082a1b65356f8c93"},
+		{Name: "tally", Digest: "0c993c18b4bdfe5e"},
+		{Name: "binOf", Digest: "3d8909c0712cbe51"},
 		{Name: "int"},
 		{Name: "int64"},
 		{Name: "float64"},
-		{Name: "min"},
 		{Name: "len"},
+		{Name: "min"},
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
@@ -2266,9 +2335,10 @@ var origin6 = abi.Origin{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "zero32", Digest: "d06b88f9480b5587"},
+		{Name: "tallyEachByte", Digest: "c2ac442d0b563df4"},
 		{Name: "int"},
-		{Name: "float32"},
+		{Name: "int64"},
+		{Name: "uint8"},
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
@@ -2277,13 +2347,13 @@ var origin6 = abi.Origin{
 
 func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
-	views := unsafe.Slice(f.Views, 1)
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
 	len0x0 := views[0].Len[0]
-	i1 := s.Lo[1]
-	len0x1 := views[0].Len[1]
-	probe.Bounds(i0, len0x0)
-	probe.Bounds(i1, len0x1)
-	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = 0
+	probe.Bounds(i0, len1x0)
+	v_0 := int(*(*uint8)(probe.At(1, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len0x0)
+	*(*int)(probe.At(0, v_0, 0, 0, 0, 0)) += 1
 }
 
 var origin7 = abi.Origin{
@@ -2291,9 +2361,9 @@ var origin7 = abi.Origin{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "zero64", Digest: "b33d59e30fabf98f"},
+		{Name: "zero32", Digest: "d06b88f9480b5587"},
 		{Name: "int"},
-		{Name: "float64"},
+		{Name: "float32"},
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
@@ -2308,10 +2378,35 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	len0x1 := views[0].Len[1]
 	probe.Bounds(i0, len0x0)
 	probe.Bounds(i1, len0x1)
-	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = 0
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = 0
 }
 
 var origin8 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "zero64", Digest: "b33d59e30fabf98f"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point8,
+}
+
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = 0
+}
+
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2330,10 +2425,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point9,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -2353,7 +2448,7 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
 }
 
-var origin9 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2370,10 +2465,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point10,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	sum_0 := int32(0)
@@ -2389,7 +2484,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin10 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2408,10 +2503,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point11,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -2434,7 +2529,7 @@ func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin11 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2453,10 +2548,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point12,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -2476,7 +2571,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
 }
 
-var origin12 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2493,10 +2588,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point13,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	sum_0 := 0
@@ -2512,7 +2607,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin13 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2531,10 +2626,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point14,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -2557,7 +2652,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin14 = abi.Origin{
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2576,10 +2671,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point15,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -2599,7 +2694,7 @@ func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
 }
 
-var origin15 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2616,10 +2711,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point16,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	sum_0 := 0
@@ -2635,7 +2730,7 @@ func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin16 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2654,10 +2749,10 @@ var origin16 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point16,
+	Point:       point17,
 }
 
-func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -2680,7 +2775,7 @@ func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin17 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2699,10 +2794,10 @@ var origin17 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point17,
+	Point:       point18,
 }
 
-func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -2722,7 +2817,7 @@ func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
 }
 
-var origin18 = abi.Origin{
+var origin19 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2739,10 +2834,10 @@ var origin18 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point18,
+	Point:       point19,
 }
 
-func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	sum_0 := float32(0)
@@ -2758,7 +2853,7 @@ func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin19 = abi.Origin{
+var origin20 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2777,10 +2872,10 @@ var origin19 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point19,
+	Point:       point20,
 }
 
-func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -2803,7 +2898,7 @@ func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin20 = abi.Origin{
+var origin21 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2822,10 +2917,10 @@ var origin20 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point20,
+	Point:       point21,
 }
 
-func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -2845,7 +2940,7 @@ func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
 }
 
-var origin21 = abi.Origin{
+var origin22 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2862,10 +2957,10 @@ var origin21 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point21,
+	Point:       point22,
 }
 
-func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	sum_0 := float64(0)
@@ -2881,7 +2976,7 @@ func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin22 = abi.Origin{
+var origin23 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2900,10 +2995,10 @@ var origin22 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point22,
+	Point:       point23,
 }
 
-func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -2926,7 +3021,7 @@ func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin23 = abi.Origin{
+var origin24 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2934,32 +3029,6 @@ var origin23 = abi.Origin{
 		{Name: "dot32", Digest: "eaf64e3f4b8c54ea"},
 		{Name: "int"},
 		{Name: "float32"},
-	},
-	ScalarBytes: 0,
-	Forms:       []abi.Form{{}},
-	Point:       point23,
-}
-
-func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0 := s.Lo[0]
-	views := unsafe.Slice(f.Views, 2)
-	len0x0 := views[0].Len[0]
-	len1x0 := views[1].Len[0]
-	probe.Bounds(i0, len0x0)
-	probe.Bounds(i0, len1x0)
-	v_0 := probe.Mul32(*(*float32)(probe.At(0, i0, 0, 0, 0, 0)), *(*float32)(probe.At(1, i0, 0, 0, 0, 0)))
-	result_1 := v_0
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
-}
-
-var origin24 = abi.Origin{
-	Packages: []abi.Package{
-		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
-	},
-	Uses: []abi.Decl{
-		{Name: "dot64", Digest: "9bef24a6be850fe5"},
-		{Name: "int"},
-		{Name: "float64"},
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
@@ -2973,12 +3042,38 @@ func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	len1x0 := views[1].Len[0]
 	probe.Bounds(i0, len0x0)
 	probe.Bounds(i0, len1x0)
+	v_0 := probe.Mul32(*(*float32)(probe.At(0, i0, 0, 0, 0, 0)), *(*float32)(probe.At(1, i0, 0, 0, 0, 0)))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
+}
+
+var origin25 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "dot64", Digest: "9bef24a6be850fe5"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point25,
+}
+
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
 	v_0 := probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), *(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
 	result_1 := v_0
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin25 = abi.Origin{
+var origin26 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -2989,10 +3084,10 @@ var origin25 = abi.Origin{
 	},
 	ScalarBytes: 4,
 	Forms:       []abi.Form{{}},
-	Point:       point25,
+	Point:       point26,
 }
 
-func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -3003,7 +3098,7 @@ func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(1, i0, 0, 0, 0, 0)) = float32(*(*float32)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul32(p0, *(*float32)(probe.At(0, i0, 0, 0, 0, 0))))
 }
 
-var origin26 = abi.Origin{
+var origin27 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -3014,10 +3109,10 @@ var origin26 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point26,
+	Point:       point27,
 }
 
-func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]

@@ -587,8 +587,75 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_1
 #undef TK_NAME
 
-/* zero32 */
+/* tallyEachByte */
 #define TK_NAME(x) k6_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 1);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 head = 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					vi32 t4 = TK_LOAD(i32, u8, tk_add_i64(t1, x), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t4, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					TK_ACCUMULATE(i64, t3, i32, t4, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				vi32 t5 = TK_LOAD(i32, u8, tk_add_i64(t1, x), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t5, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				TK_ACCUMULATE(i64, t3, i32, t5, 8, TK_SPLAT(i64, (tk_i64)1), m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 1, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_bin_int(&TK_AT_0(v0), (tk_i64)(tk_i64)1);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 1);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* zero32 */
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -626,7 +693,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* zero64 */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -664,7 +731,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* totalInt32 */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -798,7 +865,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* carryInt32 */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -899,7 +966,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* scanInt32 */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1060,7 +1127,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* totalInt64 */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1194,7 +1261,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* carryInt64 */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1295,7 +1362,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* scanInt64 */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1456,7 +1523,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* totalInt */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1590,7 +1657,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* carryInt */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1691,7 +1758,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* scanInt */
-#define TK_NAME(x) k16_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1852,7 +1919,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* total32 */
-#define TK_NAME(x) k17_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1986,7 +2053,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* carry32 */
-#define TK_NAME(x) k18_##x
+#define TK_NAME(x) k19_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2087,7 +2154,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* scan32 */
-#define TK_NAME(x) k19_##x
+#define TK_NAME(x) k20_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2248,7 +2315,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* total64 */
-#define TK_NAME(x) k20_##x
+#define TK_NAME(x) k21_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2382,7 +2449,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* carry64 */
-#define TK_NAME(x) k21_##x
+#define TK_NAME(x) k22_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2483,7 +2550,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* scan64 */
-#define TK_NAME(x) k22_##x
+#define TK_NAME(x) k23_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2644,7 +2711,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* dot32 */
-#define TK_NAME(x) k23_##x
+#define TK_NAME(x) k24_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2744,7 +2811,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* dot64 */
-#define TK_NAME(x) k24_##x
+#define TK_NAME(x) k25_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2844,7 +2911,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* axpy32 */
-#define TK_NAME(x) k25_##x
+#define TK_NAME(x) k26_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2887,7 +2954,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* axpy64 */
-#define TK_NAME(x) k26_##x
+#define TK_NAME(x) k27_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2946,42 +3013,44 @@ const tk_loop TK_LOOPS[] = {
 	k4_scalar,
 	k5_plain,
 	k5_scalar,
+	k6_scalar,
 	k6_plain,
 	k7_plain,
 	k8_plain,
-	k8_scalar,
-	k9_scalar,
 	k9_plain,
-	k10_plain,
+	k9_scalar,
 	k10_scalar,
+	k10_plain,
 	k11_plain,
 	k11_scalar,
-	k12_scalar,
 	k12_plain,
-	k13_plain,
+	k12_scalar,
 	k13_scalar,
+	k13_plain,
 	k14_plain,
 	k14_scalar,
-	k15_scalar,
 	k15_plain,
-	k16_plain,
+	k15_scalar,
 	k16_scalar,
+	k16_plain,
 	k17_plain,
 	k17_scalar,
-	k18_scalar,
 	k18_plain,
-	k19_plain,
+	k18_scalar,
 	k19_scalar,
+	k19_plain,
 	k20_plain,
 	k20_scalar,
-	k21_scalar,
 	k21_plain,
-	k22_plain,
+	k21_scalar,
 	k22_scalar,
-	TK_BLOCKED(k23_vectors4),
+	k22_plain,
 	k23_plain,
+	k23_scalar,
 	TK_BLOCKED(k24_vectors4),
 	k24_plain,
+	TK_BLOCKED(k25_vectors4),
 	k25_plain,
 	k26_plain,
+	k27_plain,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_5df2b1984752c25d_base[];
+extern void *const troika_7b858bce6fc42448_base[];
 #ifdef __x86_64__
-extern void *const troika_5df2b1984752c25d_avx2[], *const troika_5df2b1984752c25d_avx512[];
+extern void *const troika_7b858bce6fc42448_avx2[], *const troika_7b858bce6fc42448_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_5df2b1984752c25d_avx512 : troika_5df2b1984752c25d_avx2)[i];
+	if (isa) return (isa == 2 ? troika_7b858bce6fc42448_avx512 : troika_7b858bce6fc42448_avx2)[i];
 #endif
-	return troika_5df2b1984752c25d_base[i];
+	return troika_7b858bce6fc42448_base[i];
 }
 */
 import "C"
@@ -37,6 +37,7 @@ var forms = [][]string{
 	{"", "scalar"},
 	{"", "scalar"},
 	{"", "scalar"},
+	{"scalar", ""},
 	{""},
 	{""},
 	{"", "scalar"},

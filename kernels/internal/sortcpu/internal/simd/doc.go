@@ -1,4 +1,5 @@
-// Package simd holds the AVX-512 and AVX2 routines for sorting and searching.
+// Package simd holds the AVX-512 and AVX2 routines for sorting, searching, filtering and
+// prefix sums.
 //
 // The algorithms are written once, in the headers that routines.h lists, on the
 // vector operations of avx512.h or avx2.h. Each C file compiles them for one

@@ -20,3 +20,11 @@ func Monotone[W sortkey.Word](Set, []W, sortkey.Code[W]) bool { panic(absent) }
 func Descend[W sortkey.Word](Set, []W, sortkey.Code[W], []W, []sortkey.Level, []W, []int) {
 	panic(absent)
 }
+
+func CountFlags(Set, []byte) int { panic(absent) }
+
+func Filter[W sortkey.Word](Set, []W, []W, []byte) { panic(absent) }
+
+func Total[W sortkey.Word](Set, []W) W { panic(absent) }
+
+func Prefix[W sortkey.Word](Set, []W, []W, W) { panic(absent) }

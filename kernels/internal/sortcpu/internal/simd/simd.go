@@ -13,6 +13,14 @@ package simd
 #cgo nocallback ts_monotone
 #cgo noescape ts_descend
 #cgo nocallback ts_descend
+#cgo noescape ts_count_flags
+#cgo nocallback ts_count_flags
+#cgo noescape ts_filter
+#cgo nocallback ts_filter
+#cgo noescape ts_total
+#cgo nocallback ts_total
+#cgo noescape ts_prefix
+#cgo nocallback ts_prefix
 #include "simd.h"
 
 uint8_t troika_sort_lanes8[256][8], troika_sort_lanes4[16][8];
@@ -32,6 +40,10 @@ static void ts_descend(int set, char *keys, size_t n, ts_code code, char *nodes,
                        char *wanted, int64_t *at, size_t count) {
   sets[set]->descend(keys, n, code, nodes, levels, height, wanted, at, count);
 }
+static size_t ts_count_flags(int set, uint8_t *flags, size_t n) { return sets[set]->count_flags(flags, n); }
+static void ts_filter(int set, char *dst, size_t room, char *src, uint8_t *flags, size_t n) { sets[set]->filter(dst, room, src, flags, n); }
+static int64_t ts_total(int set, char *src, size_t n) { return sets[set]->total(src, n); }
+static void ts_prefix(int set, char *dst, char *src, size_t n, int64_t start) { sets[set]->prefix(dst, src, n, start); }
 */
 import "C"
 
@@ -118,4 +130,24 @@ func Descend[W sortkey.Word](s Set, keys []W, c sortkey.Code[W], nodes []W, leve
 	C.ts_descend(routines[W](s), memory(keys), C.size_t(len(keys)), code(c), memory(nodes),
 		(*C.ts_level)(unsafe.Pointer(&levels[0])), C.size_t(len(levels)),
 		memory(wanted), (*C.int64_t)(unsafe.Pointer(unsafe.SliceData(at))), C.size_t(len(wanted)))
+}
+
+// CountFlags counts the bytes that are not zero.
+func CountFlags(s Set, flags []byte) int {
+	return int(C.ts_count_flags(routines[int32](s), (*C.uint8_t)(unsafe.SliceData(flags)), C.size_t(len(flags))))
+}
+
+// Filter fills dst with the words of src whose flags are not zero, of which there are len(dst).
+func Filter[W sortkey.Word](s Set, dst, src []W, flags []byte) {
+	C.ts_filter(routines[W](s), memory(dst), C.size_t(len(dst)), memory(src), (*C.uint8_t)(unsafe.SliceData(flags)), C.size_t(len(src)))
+}
+
+// Total returns the sum of src.
+func Total[W sortkey.Word](s Set, src []W) W {
+	return W(C.ts_total(routines[W](s), memory(src), C.size_t(len(src))))
+}
+
+// Prefix sets dst[i] to start + src[0] + … + src[i].
+func Prefix[W sortkey.Word](s Set, dst, src []W, start W) {
+	C.ts_prefix(routines[W](s), memory(dst), memory(src), C.size_t(len(src)), C.int64_t(start))
 }

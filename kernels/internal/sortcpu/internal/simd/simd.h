@@ -18,6 +18,10 @@ typedef struct {
   bool (*monotone)(void *keys, size_t n, ts_code code);
   void (*descend)(const void *keys, size_t n, ts_code code, const void *nodes, const ts_level *levels, size_t height,
                   const void *wanted, int64_t *at, size_t count);
+  size_t (*count_flags)(const uint8_t *flags, size_t n);
+  void (*filter)(void *dst, size_t room, const void *src, const uint8_t *flags, size_t n);
+  int64_t (*total)(const void *src, size_t n);
+  void (*prefix)(void *dst, const void *src, size_t n, int64_t start);
 } ts_routines;
 
 extern const ts_routines troika_sort_avx512_32, troika_sort_avx512_64, troika_sort_avx2_32, troika_sort_avx2_64;
