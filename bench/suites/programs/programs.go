@@ -46,6 +46,9 @@ type instance struct {
 	check  func() (uint64, error)
 	inputs []any // the arrays that the twin reads, in order
 
+	target float64       // for the ratio to the twin, if above 1
+	rival  *harness.Peer // a second twin, if any, that is arranged by hand as the kernel is
+
 	// plain makes the starting state for plain Go. The first of its results is
 	// then timed, and the second digests the outcome.
 	plain func(threads int) (step func(), check func() uint64)
@@ -65,6 +68,7 @@ var programs = []program{
 	{"blur", openBlur, size{6000, 16}, size{3000, 16}, "Gpixel/s", false},
 	{"kmeans", openKMeans, size{1 << 20, 20}, size{1 << 18, 10}, "Gpoint/s", true},
 	{"multigrid", openMultigrid, size{4097, 5}, size{2049, 4}, "Gcell/s", false},
+	{"atoms", openAtoms, size{20, 100}, size{20, 20}, "Gatom/s", true},
 }
 
 // Suite holds a case for each program, their mean, and the other cases.
@@ -79,7 +83,7 @@ func suite() harness.Suite {
 			return p.compare(b, rt, peer, harness.Pick(b, p.full, p.quick), harness.Pick(b, 4*time.Second, time.Second))
 		}))
 	}
-	s.Peers = append(s.Peers, openBLAS)
+	s.Peers = append(s.Peers, openBLAS, atomsInTeams)
 	s.Cases = append(s.Cases, harness.Case{Name: "mean", Run: mean},
 		rig.OnCPU("matmul", func(b *harness.B, rt *hybrid.Runtime) error { return matMul(b, rt, harness.Pick(b, 2048, 1024)) }),
 		rig.OnCPU("scan", func(b *harness.B, rt *hybrid.Runtime) error { return scan(b, rt, harness.Pick(b, 1<<25, 1<<23)) }),
@@ -87,6 +91,11 @@ func suite() harness.Suite {
 			n := harness.Pick(b, 1<<25, 1<<23)
 			return errors.Join(histogram(b, rt, n, 256), histogram(b, rt, n, 1<<20))
 		}),
+		rig.OnCPU("thin", func(b *harness.B, rt *hybrid.Runtime) error { return thinProducts(b, rt, harness.Pick(b, 2000, 1000)) }),
+		rig.OnCPU("filter", func(b *harness.B, rt *hybrid.Runtime) error { return filter(b, rt, 1<<22) }),
+		rig.OnCPU("groupby", func(b *harness.B, rt *hybrid.Runtime) error { return groupBy(b, rt, 1<<20, 1000) }),
+		rig.OnCPU("scan-int32", func(b *harness.B, rt *hybrid.Runtime) error { return scanInt32(b, rt, 1<<22) }),
+		rig.OnCPU("histogram-bytes", func(b *harness.B, rt *hybrid.Runtime) error { return byteHistogram(b, rt, 1<<22) }),
 		rig.OnCPU("server", func(b *harness.B, rt *hybrid.Runtime) error { return server(b, rt, harness.Pick(b, 16, 4)) }))
 	return s
 }
@@ -113,10 +122,14 @@ func (p program) compare(b *harness.B, rt *hybrid.Runtime, peer *harness.Peer, s
 		}
 		return harness.Sample{Elapsed: time.Since(start), Check: check()}, nil
 	}}
+	peers := []harness.Contender{b.Peer("OpenMP C", peer, file, s.n, s.steps), plain}
+	if in.rival != nil {
+		peers = append(peers, b.Peer(rivalName, in.rival, file, s.n, s.steps))
+	}
 	err = b.Compare(harness.Comparison{
-		Work: float64(in.Cells()) * float64(s.steps) / 1e9, Unit: p.unit, Target: harness.AtLeast(1), Warm: warm, Plot: true,
+		Work: float64(in.Cells()) * float64(s.steps) / 1e9, Unit: p.unit, Target: harness.AtLeast(max(in.target, 1)), Warm: warm, Plot: true,
 		Troika: harness.Timed("Troika", func() error { return in.Reset(ctx) }, func() error { return in.Advance(ctx, s.steps) }, in.check),
-		Peers:  []harness.Contender{b.Peer("OpenMP C", peer, file, s.n, s.steps), plain},
+		Peers:  peers,
 		Note:   fmt.Sprint("n = ", s.n),
 	})
 	if p.arithmetic {
@@ -124,6 +137,8 @@ func (p program) compare(b *harness.B, rt *hybrid.Runtime, peer *harness.Peer, s
 	}
 	return err
 }
+
+const rivalName = "rearranged C"
 
 // writeInputs puts arrays in a temporary file for a twin, and returns its name.
 func writeInputs(arrays ...any) (string, error) {
