@@ -214,5 +214,5 @@ func apartByDigits(box *Box, x, y *Access) bool {
 			s.require(eq)
 		}
 	}
-	return !(&meeting{s.system, s.indices[:box.Rank]}).differ()
+	return !(&meeting{rank: box.Rank, system: s.system, distance: s.indices[:box.Rank]}).differ()
 }

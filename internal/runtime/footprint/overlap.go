@@ -61,7 +61,7 @@ func Collide(box *Box, x, y *Access, lx, ly *Layout) bool {
 
 // differ reports whether the points that meet may be two.
 func (m *meeting) differ() bool {
-	for axis := range m.distance {
+	for axis := range m.rank {
 		if m.firstDiffersOn(axis) {
 			return true
 		}
@@ -71,8 +71,12 @@ func (m *meeting) differ() bool {
 
 // meeting is the condition for two points to reach one byte by two accesses.
 type meeting struct {
+	rank int
+	// A distance is the second point's indices less the first's. They are either known,
+	// or else variables of a system.
+	known distances
 	system
-	distance []int // the variables for the second point's indices less the first's
+	distance []int
 }
 
 // newMeeting returns nil if it is plain that no two points meet.
@@ -84,7 +88,16 @@ func newMeeting(box *Box, x, y *Access, lx, ly *Layout) *meeting {
 	if same && (otherFields || apart(box, x, y) || apartByDigits(box, x, y)) {
 		return nil
 	}
+	if same {
+		if d, ok := separateDistances(box, x, y, lx); ok {
+			return &meeting{rank: box.Rank, known: d}
+		}
+	}
+	return searchedMeeting(box, x, y, lx, ly)
+}
 
+// searchedMeeting states the condition as a system of equations.
+func searchedMeeting(box *Box, x, y *Access, lx, ly *Layout) *meeting {
 	// The points are p and p + d. Writing the second so lets p cancel wherever
 	// the two accesses move together.
 	var s system
@@ -109,14 +122,16 @@ func newMeeting(box *Box, x, y *Access, lx, ly *Layout) *meeting {
 		}
 	}
 	xs, ys := s.subscripts(x, lx, &p), s.subscripts(y, ly, &q)
-	if !same {
+	if *lx != *ly {
+		xAt, xSize := x.bytes(lx.ElemSize)
+		yAt, ySize := y.bytes(ly.ElemSize)
 		xs, ys = []linear{s.address(lx, xs, xAt, xSize)}, []linear{s.address(ly, ys, yAt, ySize)}
 	}
 	for a := range xs {
 		s.plusLinear(&xs[a], -1, ys[a])
 		s.require(xs[a])
 	}
-	return &meeting{s, d[:box.Rank]}
+	return &meeting{rank: box.Rank, system: s, distance: d[:box.Rank]}
 }
 
 // distances bounds the distance along each axis.
@@ -132,17 +147,22 @@ func anyDistance(from int) (d distances) {
 
 // possible reports whether the points may meet at some of the distances, or at their opposites.
 func (m *meeting) possible(d distances) bool {
-	for range 2 {
-		bounds := slices.Clone(m.bounds)
-		for axis, v := range m.distance {
-			bounds[v] = [2]int{max(bounds[v][0], d[axis][0]), min(bounds[v][1], d[axis][1])}
-			d[axis] = [2]int{-d[axis][1], -d[axis][0]}
-		}
-		if m.solvable(bounds) {
-			return true
-		}
+	var opposite distances
+	for axis := range d {
+		opposite[axis] = [2]int{-d[axis][1], -d[axis][0]}
 	}
-	return false
+	return m.possibleAt(d) || m.possibleAt(opposite)
+}
+
+func (m *meeting) possibleAt(d distances) bool {
+	if m.distance == nil {
+		return m.known.meets(d, m.rank)
+	}
+	bounds := slices.Clone(m.bounds)
+	for axis, v := range m.distance {
+		narrow(&bounds[v], d[axis][0], d[axis][1])
+	}
+	return m.solvedByLeast(bounds) || m.solvable(bounds)
 }
 
 // firstDiffersOn reports whether points that meet may differ on an axis and on none before it.

@@ -76,6 +76,20 @@ func (s *system) solvable(bounds [][2]int) bool {
 	return s.solvable(bounds)
 }
 
+// solvedByLeast reports whether giving each variable in turn its least value that is left finds a
+// solution. It often does, in far fewer steps than halving takes.
+func (s *system) solvedByLeast(bounds [][2]int) bool {
+	bounds = slices.Clone(bounds)
+	for s.narrow(bounds) {
+		v := slices.IndexFunc(bounds, func(b [2]int) bool { return b[0] < b[1] })
+		if v < 0 {
+			return true
+		}
+		bounds[v][1] = bounds[v][0]
+	}
+	return false
+}
+
 // narrow tightens bounds, and returns false if they hold no solution.
 func (s *system) narrow(bounds [][2]int) bool {
 	if slices.ContainsFunc(bounds, func(b [2]int) bool { return b[0] > b[1] }) {
