@@ -8,6 +8,10 @@ type InOrder struct {
 	Go     func(*Frame, *Span) // it takes no notice of the Walk's skew
 	Scalar []Loop              // in C, best first; empty without cgo
 
+	// Totals has bit a set if the kernel writes the same elements all along axis a, as
+	// c[i] += a[i][j] does, and its C has a loop for InnerAxis. It has at most one bit.
+	Totals int
+
 	Diagonals *Diagonals // nil unless the kernel is such a stencil
 	Inspector *Inspector // nil unless index arrays alone decide what its points share
 }
@@ -31,6 +35,11 @@ type Walk struct {
 // VectorRows is the Interleave which also says that the skew covers the span, and that the points
 // of a row are independent. A loop may then take whole rows in order, as vectors.
 const VectorRows = 2
+
+// InnerAxis is the Interleave which says that the skew covers the span, that points depend on each
+// other only along the axis of InOrder.Totals, which runs upward, and that no array that is written
+// overlaps another. A loop may then take that axis innermost, with the others in vector lanes.
+const InnerAxis = 3
 
 // InOrderForm is the Form of the loops in InOrder.Scalar.
 const InOrderForm = "in_order"

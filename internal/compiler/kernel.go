@@ -111,6 +111,9 @@ func (f *form) finish(prog *load.Program) error {
 	k.Desc.Faultless, k.Desc.Loopless = !has[*ir.Bounds](k) && !has[*ir.Assert](k), !has[*ir.Loop](k)
 	k.Desc.Needs, k.Desc.Cost, k.Desc.Elementwise = needs(k), max(1, cost(k.Body)), elementwise(k)
 	k.Desc.Work = work(k)
+	if k.Desc.InOrder != nil {
+		k.Desc.InOrder.Totals = totalsAxis(k)
+	}
 	return nil
 }
 

@@ -2,11 +2,13 @@ package compiler
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/inspect"
 	"github.com/troika/troika/internal/compiler/ir"
+	"github.com/troika/troika/internal/compiler/opt"
 	"github.com/troika/troika/internal/runtime/footprint"
 )
 
@@ -55,6 +57,49 @@ func explainOrder(kernel *ir.Kernel) string {
 	}
 	return fmt.Sprintf("  warning: %s, so a call is refused unless its box keeps them apart; 'ordered' gives the plain loop's answer\n",
 		footprint.DescribeMeeting(k, p.Write.Access, p.Other.Access))
+}
+
+// maxTotalsCost bounds the cost of a point that gets a loop for abi.InnerAxis.
+const maxTotalsCost = 200
+
+// totalsAxis computes abi.InOrder.Totals.
+func totalsAxis(k *ir.Kernel) int {
+	d := &k.Desc
+	if d.Rank == 1 || !d.Loopless || d.Cost > maxTotalsCost || len(k.Results)+len(k.Locals) > 0 {
+		return 0
+	}
+	unused := 1<<d.Rank - 1
+	for _, a := range d.Accesses {
+		for _, x := range a.Index {
+			axes, ok := linearIn(x)
+			if !ok || d.Arrays[a.Array].Bins {
+				return 0
+			}
+			if a.Write {
+				unused &^= axes
+			}
+		}
+	}
+	if bits.OnesCount(uint(unused)) != 1 || !opt.HasTotal(k, bits.TrailingZeros(uint(unused))) {
+		return 0
+	}
+	return unused
+}
+
+// linearIn returns a bit for each loop index in a subscript, if it is linear in them.
+func linearIn(e *abi.Expr) (axes int, ok bool) {
+	switch {
+	case e == nil:
+	case e.Op == abi.Index:
+		return 1 << e.N, true
+	case e.Op == abi.Const, e.Op == abi.Scalar, e.Op == abi.Len:
+		return 0, true
+	case e.Op == abi.Add, e.Op == abi.Sub, e.Op == abi.Mul:
+		x, xOK := linearIn(e.X)
+		y, yOK := linearIn(e.Y)
+		return x | y, xOK && yOK && (e.Op != abi.Mul || x == 0 || y == 0)
+	}
+	return 0, false
 }
 
 func readsScalar(e *abi.Expr) bool {

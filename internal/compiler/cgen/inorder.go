@@ -20,6 +20,9 @@ func inOrderLoop(t *text, k *ir.Kernel, asVectors bool) {
 	if asVectors {
 		t.line("if (walk.interleave == %d) return TK_NAME(%s)(frame, span);", abi.VectorRows, vectorRows)
 	}
+	if k.Desc.InOrder.Totals != 0 {
+		t.line("if (walk.interleave == %d) return TK_NAME(%s)(frame, span);", abi.InnerAxis, innerAxis)
+	}
 	for axis := range k.Desc.Rank {
 		t.line("const tk_i64 step%d = walk.reverse >> %[1]d & 1 ? -1 : 1, first%[1]d = step%[1]d < 0 ? hi%[1]d - 1 : lo%[1]d;", axis)
 	}

@@ -195,6 +195,7 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 		forms, scalar = append(forms, scalarForm), append(scalar, scalarLoop)
 	}
 	if k.Desc.InOrder != nil {
+		writeInnerAxis(t, k)
 		asVectors := s.writeVectorRows(t)
 		forms, scalar = append(forms, inOrderForm), append(scalar, func(t *text, k *ir.Kernel) { inOrderLoop(t, k, asVectors) })
 	}

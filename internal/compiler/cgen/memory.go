@@ -128,6 +128,12 @@ func locate(at *node, t ir.Type) location {
 	return location{pointer: pointer, shift: bytes / size, spacing: stride / size, size: size}
 }
 
+// backward reports whether each lane's element is the one before that of the lane before.
+func backward(at *node, t ir.Type) bool {
+	stride, ok := smallStride(at, int64(t.Size()))
+	return ok && stride == -int64(t.Size())
+}
+
 // groupStart returns, for an access to every k-th element, where the group of k
 // starts. The fields of a struct share it.
 func (b *builder) groupStart(at *node, from location) *node {
@@ -175,6 +181,9 @@ func (b *builder) loadAffine(a address, at *node) (n *node) {
 		from.unconditional = n.from.unconditional || (from.pointer.hoisted() && b.unconditional() && b.late == nil)
 		n.from = from
 		return n
+	}
+	if backward(at, a.t) {
+		return b.maskedLoad(opLoadBackward, a.t, at.args[0])
 	}
 	n = b.maskedLoad(opLoadStrided, a.t, at.args...)
 	n.remark = a.what + " is read lane by lane, as neighbouring points are far apart in it"
@@ -290,6 +299,8 @@ func (b *builder) store(e *ir.Elem, value *node) {
 		}
 	case from.spacing > 1:
 		put(opStoreSpaced.with(from.spacing, from.phase()), b.groupStart(at, from)).from = from
+	case backward(at, e.T):
+		put(opStoreBackward, at.args[0])
 	default:
 		put(opStoreStrided, at.args[0], at.stride).remark = a.what + " is written lane by lane, as neighbouring points are far apart in it"
 	}

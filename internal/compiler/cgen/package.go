@@ -100,6 +100,7 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 			table = append(table, f.entry(i))
 			recurs = recurs || f == carriedForm
 		}
+		recurs = recurs || k.Desc.InOrder != nil && k.Desc.InOrder.Totals != 0
 		forms = append(forms, "{"+strings.Join(names, ", ")+"}")
 		t.directive("#undef TK_NAME")
 	}
@@ -115,6 +116,9 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 	}
 	if slices.ContainsFunc(ks, func(k *ir.Kernel) bool { return k.Desc.HasPosition() }) {
 		head += source("position.h")
+	}
+	if strings.Contains(t.String(), "_BACKWARD(") {
+		head += source("backward.h")
 	}
 	return head + t.String(), forms
 }

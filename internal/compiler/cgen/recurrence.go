@@ -29,6 +29,8 @@ type recurrence struct {
 	k       *ir.Kernel
 	carried *vectorLoop
 	phases  []opt.Phase
+
+	onlyTotals bool // carried then comes first, since strips would load and store a total at each trip
 }
 
 // findRecurrence returns the forms for the kernel of a plain loop. If that works lane by lane,
@@ -38,10 +40,11 @@ func findRecurrence(plain *vectorLoop) (r recurrence) {
 	if !plain.nested || plain.ops > maxBlockedOps {
 		return r
 	}
-	k, throughMemory := opt.Carry(r.k)
-	if k == nil || plain.laneWise > 0 && (!throughMemory || plain.gathers()) {
+	k, ways := opt.Carry(r.k)
+	if k == nil || plain.laneWise > 0 && (ways == opt.ByVariable || plain.gathers()) {
 		return r
 	}
+	r.onlyTotals = ways == opt.ByTotal
 	start := builder{k: k, rows: 1, copies: 1, label: string(carriedForm)}
 	if plain.laneWise > 0 {
 		start.fetches = firstAccesses(loopsIn(k.Body), map[*ir.Array]bool{})
@@ -133,6 +136,9 @@ func (r recurrence) write(t *text) (forms []form) {
 	}
 	r.carried.write(t)
 	t.directive("#endif")
+	if r.onlyTotals {
+		return slices.Insert(forms, 0, carriedForm)
+	}
 	return append(forms, carriedForm)
 }
 

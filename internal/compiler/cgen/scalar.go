@@ -2,6 +2,7 @@ package cgen
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/troika/troika/abi"
@@ -149,7 +150,7 @@ func scalarLoop(t *text, k *ir.Kernel) {
 }
 
 // uncheckedLoop writes, before an innermost counting loop, a copy that runs when
-// the counter's whole range is within the arrays that it subscripts.
+// subscripts are in range at the first trip and the last, and so at all between.
 func (p pointWriter) uncheckedLoop(l *ir.Loop) {
 	c, ok := l.Induction()
 	if !ok || c.Cmp != ir.Lt || c.Step != 1 || !c.Var.T.IsSigned() {
@@ -167,23 +168,30 @@ func (p pointWriter) uncheckedLoop(l *ir.Loop) {
 	if !innermost || stores && ir.Loads(c.Bound) {
 		return
 	}
-	copies := map[ir.Expr]bool{c.Var: true}
-	isCounter := func(e ir.Expr) bool {
-		if call, ok := e.(*ir.Call); ok && call.Op == ir.Convert && call.T == ir.I64 {
-			e = call.Args[0]
-		}
-		return copies[e]
-	}
+	last := ir.Apply(ir.Sub, c.Var.T, c.Bound, ir.Int(c.Var.T, 1))
+	run := counting{c.Var, ir.Assigned(c.Body), map[*ir.Var]ir.Expr{}}
 	guards, kept := []string{p.expr(c.Var) + " >= 0"}, []ir.Stmt(nil)
+	guard := func(format string, args ...any) {
+		if g := fmt.Sprintf(format, args...); !slices.Contains(guards, g) {
+			guards = append(guards, g)
+		}
+	}
 	for _, s := range c.Body {
-		if a, ok := s.(*ir.Assign); ok && a.Var.Once && a.Var.T == ir.I64 && isCounter(a.Value) {
-			copies[a.Var] = true
+		if a, ok := s.(*ir.Assign); ok && a.Var.Once {
+			run.defined[a.Var] = a.Value
 		}
-		if b, ok := s.(*ir.Bounds); ok && isCounter(b.Index) {
-			guards = append(guards, p.expr(c.Bound)+" <= "+p.expr(b.Len))
-		} else {
+		b, ok := s.(*ir.Bounds)
+		if !ok || run.at(b.Index, c.Var) == nil {
 			kept = append(kept, s)
+			continue
 		}
+		first, length := p.expr(run.at(b.Index, c.Var)), p.expr(b.Len)
+		if first == p.expr(ir.Apply(ir.Convert, ir.I64, c.Var)) {
+			guard("%s <= %s", p.expr(c.Bound), length)
+			continue
+		}
+		guard("(tk_u64)%s < (tk_u64)%s", first, length)
+		guard("(tk_u64)%s < (tk_u64)%s", p.expr(run.at(b.Index, last)), length)
 	}
 	if len(guards) == 1 {
 		return

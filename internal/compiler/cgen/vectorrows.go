@@ -7,7 +7,7 @@ const vectorRows = "vector_rows"
 
 // writeVectorRows prints that loop, and reports whether the kernel has one.
 func (s *loopSet) writeVectorRows(t *text) bool {
-	if s.whyScalar != "" || s.plain.k.Desc.Rank == 1 || len(s.plain.k.Results) > 0 {
+	if s.whyScalar != "" || s.plain.nested || s.plain.k.Desc.Rank == 1 || len(s.plain.k.Results) > 0 {
 		return false
 	}
 	k := s.plain.k

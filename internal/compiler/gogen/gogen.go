@@ -76,6 +76,9 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 			})
 			p("},\n")
 		}
+		if d.InOrder.Totals != 0 {
+			p("Totals: %d,\n", d.InOrder.Totals)
+		}
 		if slice := inspect.Of(k); slice != nil {
 			p("Inspector: &abi.Inspector{Arrays: %#v, Words: %#v, HasLoop: %t, Trace: %sTrace},\n", slice.Arrays, slice.Words, slice.HasLoop, name)
 			code += "\n" + inspector(k, name+"Trace", slice)

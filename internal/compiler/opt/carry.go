@@ -9,14 +9,23 @@ import (
 // maxRecurrence bounds the size of a loop that is searched for a recurrence.
 const maxRecurrence = 2000
 
+// Passing is a set of ways in which a loop gets values from its last trip.
+type Passing int
+
+// The ways.
+const (
+	ByVariable Passing = 1 << iota // in a loop that stores along its counter
+	ByElement                      // it reads back the element that it stored along its counter
+	ByTotal                        // every trip updates one element, as in c[i] += a[i][k]
+)
+
 // Carry returns a copy of k whose recurrences keep elements in variables, within a trip and
 // from one trip to the next, or nil if k has none. A recurrence is an innermost counted loop
-// that stores along its counter, and needs a value from its last trip. throughMemory says
-// that k gets such a value by reading back an element.
+// that needs a value from its last trip, in one of those ways.
 //
 // The copy equals k only in calls where no array that is written overlaps another.
-func Carry(k *ir.Kernel) (_ *ir.Kernel, throughMemory bool) {
-	out, found := *k, false
+func Carry(k *ir.Kernel) (_ *ir.Kernel, found Passing) {
+	out := *k
 	var visit func([]ir.Stmt) []ir.Stmt
 	visit = func(list []ir.Stmt) (done []ir.Stmt) {
 		for _, s := range list {
@@ -32,25 +41,27 @@ func Carry(k *ir.Kernel) (_ *ir.Kernel, throughMemory bool) {
 					break
 				}
 				t.carry()
-				if element, variable := t.passes(); element || variable {
-					done, s.Body, out.Vars = append(done, t.before...), t.body, t.vars
-					found, throughMemory = true, throughMemory || element
+				if ways := t.passes(); ways != 0 {
+					s.Body, out.Vars, found = t.body, t.vars, found|ways
+					done = slices.Concat(done, t.before, []ir.Stmt{s}, t.after)
+					continue
 				}
 			}
 			done = append(done, s)
 		}
 		return done
 	}
-	if out.Body = visit(rewrite(k.Body, func(e ir.Expr) ir.Expr { return e })); !found {
-		return nil, false
+	if out.Body = visit(rewrite(k.Body, func(e ir.Expr) ir.Expr { return e })); found == 0 {
+		return nil, 0
 	}
-	return &out, throughMemory
+	return &out, found
 }
 
 // held is a variable that has the value of an element.
 type held struct {
 	place
-	value *ir.Assign
+	value   *ir.Assign
+	checked bool // a trip may end before it gets there, so the element need not exist
 }
 
 // trip rewrites the body of one counted loop.
@@ -60,12 +71,13 @@ type trip struct {
 	changed map[*ir.Var]bool
 	defined definitions
 
-	vars         []*ir.Var // the kernel's, and the new ones
-	before, body []ir.Stmt
+	vars                []*ir.Var // the kernel's, and the new ones
+	before, body, after []ir.Stmt
+	totals              bool // some element that every trip updates is carried
 
 	known   []held  // at the current statement
 	stored  []place // so far
-	opening []held  // loads that the trip is sure to make, of values that it found at its start
+	opening []held  // loads outside any branch, of values that it found at its start
 	mayEnd  bool    // the trip may have faulted or left
 }
 
@@ -109,6 +121,7 @@ func (t *trip) locate(e *ir.Elem, step int64) place {
 
 func (t *trip) define(value ir.Expr, once bool) *ir.Assign {
 	v := &ir.Var{ID: len(t.vars), Name: "held", T: value.Type(), Once: once}
+	t.changed[v] = true
 	t.vars = append(t.vars, v)
 	return &ir.Assign{Var: v, Value: value, Define: true}
 }
@@ -128,9 +141,10 @@ func (t *trip) read(e ir.Expr, sure bool) ir.Expr {
 	if !sure || p.index == nil {
 		return rebuilt
 	}
-	h := held{p, t.define(rebuilt, true)}
+	h := held{p, t.define(rebuilt, true), t.mayEnd}
 	t.body, t.known = append(t.body, h.value), append(t.known, h)
-	if !t.mayEnd && !slices.ContainsFunc(t.stored, p.mayOverlap) {
+	mayDivideByZero := t.mayEnd && slices.ContainsFunc(p.Index, func(i ir.Expr) bool { return ir.Contains(i, ir.Guarded) })
+	if !mayDivideByZero && !slices.ContainsFunc(t.stored, p.mayOverlap) {
 		t.opening = append(t.opening, h)
 	}
 	return h.value.Var
@@ -180,13 +194,13 @@ func (t *trip) statement(s ir.Stmt) {
 	t.note(s)
 	if e := storedElem(s); e != nil {
 		store := done.(*ir.Store)
-		h := held{t.locate(e, 0), t.define(store.Value, true)}
+		h := held{place: t.locate(e, 0), value: t.define(store.Value, true)}
 		t.body, t.known, store.Value = append(t.body, h.value), append(t.known, h), h.value.Var
 	}
 	t.body = append(t.body, done)
 }
 
-// carry fills t.before and t.body.
+// carry fills t.before, t.body and t.after.
 func (t *trip) carry() {
 	t.body = []ir.Stmt{t.loop.Body[0]}
 	for _, s := range t.Body {
@@ -196,8 +210,12 @@ func (t *trip) carry() {
 	for _, h := range t.opening {
 		if next := t.find(t.locate(h.Elem, t.Step)); next != nil {
 			cell := t.define(&ir.Const{T: h.T}, false)
-			t.before, first.Then = append(t.before, cell), append(first.Then, &ir.Assign{Var: cell.Var, Value: h.Elem})
+			t.before, first.Then = append(t.before, cell), append(first.Then, h.loadInto(cell.Var))
 			h.value.Value, t.body = cell.Var, append(t.body, &ir.Assign{Var: cell.Var, Value: next})
+			if t.stays(h.place) && slices.ContainsFunc(t.stored, h.same) {
+				t.totals = true
+				t.storeOnce(h.place, cell.Var)
+			}
 		}
 	}
 	if len(first.Then) > 0 {
@@ -206,12 +224,52 @@ func (t *trip) carry() {
 	t.body = append(t.body, t.loop.Body[len(t.loop.Body)-1])
 }
 
-// passes says how a loop that stores along its counter passes values to its next trip.
-func (t *trip) passes() (element, variable bool) {
-	moving := slices.DeleteFunc(slices.Clone(t.stored), func(p place) bool { return p.index == nil || p.same(t.locate(p.Elem, t.Step)) })
-	ir.InspectAll(t.Body, func(e ir.Expr) {
+// loadInto returns the statement that reads the element, if it exists.
+func (h held) loadInto(v *ir.Var) ir.Stmt {
+	var load ir.Stmt = &ir.Assign{Var: v, Value: h.Elem}
+	if !h.checked {
+		return load
+	}
+	var exists ir.Expr = ir.Truth(true)
+	for axis, i := range h.Index {
+		length := ir.Apply(ir.Convert, ir.U64, &ir.Len{Array: h.Array, Axis: axis})
+		exists = ir.Apply(ir.And, ir.Bool, exists, ir.Apply(ir.Lt, ir.Bool, ir.Apply(ir.Convert, ir.U64, i), length))
+	}
+	return &ir.If{Cond: exists, Then: []ir.Stmt{load}}
+}
+
+// stays reports whether p is the same in every trip.
+func (t *trip) stays(p place) bool { return p.same(t.locate(p.Elem, t.Step)) }
+
+// storeOnce moves the stores of a total to after the loop, unless something in the loop may miss them.
+func (t *trip) storeOnce(total place, cell *ir.Var) {
+	missed := ir.Leaves(t.Body)
+	rest := slices.DeleteFunc(slices.Clone(t.body), func(s ir.Stmt) bool {
+		e := storedElem(s)
+		return e != nil && total.same(t.locate(e, 0))
+	})
+	ir.InspectAll(rest, func(e ir.Expr) {
 		if e, ok := e.(*ir.Elem); ok {
-			element = element || slices.ContainsFunc(moving, t.locate(e, t.Step).same)
+			missed = missed || total.mayOverlap(t.locate(e, 0))
+		}
+	})
+	if missed {
+		return
+	}
+	ran := t.define(t.loop.Condition(), true)
+	t.before, t.body = append(t.before, ran), rest
+	t.after = append(t.after, &ir.If{Cond: ran.Var, Then: []ir.Stmt{&ir.Store{To: total.Elem, Value: cell}}})
+}
+
+// passes says how the loop passes values to its next trip.
+func (t *trip) passes() (ways Passing) {
+	if t.totals {
+		ways = ByTotal
+	}
+	moving := slices.DeleteFunc(slices.Clone(t.stored), func(p place) bool { return p.index == nil || t.stays(p) })
+	ir.InspectAll(t.Body, func(e ir.Expr) {
+		if e, ok := e.(*ir.Elem); ok && slices.ContainsFunc(moving, t.locate(e, t.Step).same) {
+			ways |= ByElement
 		}
 	})
 	outer := ir.Assigned(t.Body)
@@ -220,5 +278,8 @@ func (t *trip) passes() (element, variable bool) {
 			delete(outer, a.Var)
 		}
 	})
-	return element, len(moving) > 0 && len(outer) > 0
+	if len(moving) > 0 && len(outer) > 0 {
+		ways |= ByVariable
+	}
+	return ways
 }

@@ -281,6 +281,16 @@ func Pull3Over(box hybrid.Box3, u *hybrid.Array[float64], v *hybrid.Array[float6
 	return hybrid.Bind(troika_Pull3, box, unsafe.Pointer(&struct{ P0 Offsets }{P0: d}), []hybrid.Operand{u, v})
 }
 
+// RowTotalOver returns a call of RowTotal on each point of box.
+func RowTotalOver(box hybrid.Box2, total *hybrid.Array[float64], u *hybrid.Array[float64], column int) hybrid.Call {
+	return hybrid.Bind(troika_RowTotal, box, unsafe.Pointer(&struct{ P0 int }{P0: column}), []hybrid.Operand{total, u})
+}
+
+// ProductOver returns a call of Product on each point of box.
+func ProductOver(box hybrid.Box3, c *hybrid.Array[float64], a *hybrid.Array[float64], b *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_Product, box, nil, []hybrid.Operand{c, a, b})
+}
+
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
 	troika_Heat        = abi.Link(troikavec.Kernels[0], abi.Linked{Func: Heat})
@@ -334,6 +344,8 @@ var (
 	troika_ClimbSum    = abi.Link(troikavec.Kernels[48], abi.Linked{Func: ClimbSum})
 	troika_Pull2       = abi.Link(troikavec.Kernels[49], abi.Linked{Func: Pull2})
 	troika_Pull3       = abi.Link(troikavec.Kernels[50], abi.Linked{Func: Pull3})
+	troika_RowTotal    = abi.Link(troikavec.Kernels[51], abi.Linked{Func: RowTotal})
+	troika_Product     = abi.Link(troikavec.Kernels[52], abi.Linked{Func: Product})
 
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                         = Heat
 	_ func(y int, x int, out [][]float64, u [][]float64)                                     = Wide
@@ -386,6 +398,8 @@ var (
 	_ func(y int, x int, u [][]int32, d Offsets) (float64, int32)                            = ClimbSum
 	_ func(y int, x int, u [][]float64, v [][]float64, d Offsets)                            = Pull2
 	_ func(z int, y int, x int, u [][][]float64, v [][][]float64, d Offsets)                 = Pull3
+	_ func(i int, j int, total [][]float64, u [][]float64, column int)                       = RowTotal
+	_ func(i int, k int, j int, c [][]float64, a [][]float64, b [][]float64)                 = Product
 	_ *float64                                                                               = &Gain
 	_                                                                                        = (*struct {
 		On bool

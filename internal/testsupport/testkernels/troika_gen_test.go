@@ -61,5 +61,7 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "ClimbSum", Func: ClimbSum, Uses: troika_ClimbSum.Origin.Uses},
 		{Name: "Pull2", Func: Pull2, Uses: troika_Pull2.Origin.Uses},
 		{Name: "Pull3", Func: Pull3, Uses: troika_Pull3.Origin.Uses},
+		{Name: "RowTotal", Func: RowTotal, Uses: troika_RowTotal.Origin.Uses},
+		{Name: "Product", Func: Product, Uses: troika_Product.Origin.Uses},
 	})
 }

@@ -105,6 +105,10 @@ func (w *walk) run(box footprint.Box, way footprint.Way, threads int) {
 // inOrder has one thread run a box, which has one index on each axis before the given one.
 func (w *walk) inOrder(t *thread, box *footprint.Box, axis int) {
 	switch {
+	case w.keepsTotals(box):
+		skew := w.wholeRows(box)
+		skew.Interleave = abi.InnerAxis
+		w.scalar(t, box, skew)
 	case !w.byRows:
 		w.scalar(t, box, w.wholeRows(box))
 	case axis > w.order.LastCarrier(box.Rank):
@@ -128,7 +132,7 @@ func (w *walk) takesShortTurns(box *footprint.Box) bool {
 	for axis := w.order.LastCarrier(box.Rank) + 1; axis < box.Rank; axis++ {
 		points *= box.Len(axis)
 	}
-	return points < shortTurn && w.stage.InOrder != nil && len(w.stage.Kernel.Results) == 0 && w.wholeRows(box).Interleave != 0
+	return points < shortTurn && w.stage.Kernel.Loopless && w.stage.InOrder != nil && len(w.stage.Kernel.Results) == 0 && w.wholeRows(box).Interleave != 0
 }
 
 // wholeRows returns the skew that covers a box, with its rows interleaved if they may be.

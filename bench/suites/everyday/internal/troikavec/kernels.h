@@ -4245,6 +4245,17 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	tk_i64 v0 = (tk_i64)0;
 	{
 		tk_i64 v1_i = (tk_i64)0;
+		if (!TK_RARELY(!(v1_i >= 0 && (tk_u64)tk_add_i64(i0, v1_i) < (tk_u64)TK_LEN_0(0) && (tk_u64)tk_add_i64(i0, tk_add_i64(TK_LEN_1(0), (tk_i64)-1)) < (tk_u64)TK_LEN_0(0)))) {
+			TK_UNROLL_SOME for (; v1_i < TK_LEN_1(0); v1_i++) {
+				tk_u8 v2 = TK_AT_1(v1_i);
+				tk_i64 v3 = tk_add_i64(i0, v1_i);
+				if (!(TK_AT_0(v3) == v2)) {
+					v0 = (tk_i64)0;
+					goto end_0;
+				}
+			}
+			goto end_1;
+		}
 		for (;;) {
 			if (!(v1_i < TK_LEN_1(0))) {
 				goto end_1;
@@ -4920,12 +4931,11 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 		local_0[(tk_i64)0] = tk_add_i32(local_0[(tk_i64)0], 1);
 		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
 		tk_i64 v3_i = (tk_i64)0;
-		if (!TK_RARELY(!(v3_i >= 0 && TK_LEN_1(1) <= (tk_i64)13))) {
+		if (!TK_RARELY(!(v3_i >= 0 && (tk_u64)tk_add_i64(v3_i, (tk_i64)1) < (tk_u64)(tk_i64)13 && (tk_u64)TK_LEN_1(1) < (tk_u64)(tk_i64)13 && TK_LEN_1(1) <= (tk_i64)13))) {
 			TK_UNROLL_SOME for (; v3_i < TK_LEN_1(1); v3_i++) {
 				tk_u8 v4 = TK_AT_1(i0, v3_i);
 				tk_bool v5_cond = !(v1 == v4);
 				v2_diagonal = (v5_cond ? tk_add_i32(v2_diagonal, 1) : v2_diagonal);
-				if ((tk_u64)tk_add_i64(v3_i, (tk_i64)1) >= (tk_u64)(tk_i64)13) { TK_FAULT(1); return; }
 				tk_i32 v6 = tk_min_i32(tk_min_i32(v2_diagonal, tk_add_i32(local_0[v3_i], 1)), tk_add_i32(local_0[tk_add_i64(v3_i, (tk_i64)1)], 1));
 				tk_i32 v7 = local_0[tk_add_i64(v3_i, (tk_i64)1)];
 				v2_diagonal = v7;
@@ -5089,6 +5099,16 @@ typedef tk_i32 TK_NAME(elem_2);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_i64 v0 = (tk_i64)TK_AT_2(i0);
 	tk_i64 v1_n = (tk_i64)0;
+	if (!TK_RARELY(!(v1_n >= 0 && (tk_u64)tk_add_i64(v0, v1_n) < (tk_u64)TK_LEN_1(0) && (tk_u64)tk_add_i64(v0, (tk_i64)31) < (tk_u64)TK_LEN_1(0) && (tk_u64)tk_add_i64(i0, v1_n) < (tk_u64)TK_LEN_1(0) && (tk_u64)tk_add_i64(i0, (tk_i64)31) < (tk_u64)TK_LEN_1(0)))) {
+		TK_UNROLL_SOME for (; v1_n < (tk_i64)32; v1_n++) {
+			tk_i64 v2 = tk_add_i64(v0, v1_n);
+			tk_i64 v3 = tk_add_i64(i0, v1_n);
+			if (!(TK_AT_1(v2) == TK_AT_1(v3))) {
+				goto end_0;
+			}
+		}
+		goto end_0;
+	}
 	for (;;) {
 		if (!(v1_n < (tk_i64)32)) {
 			goto end_0;

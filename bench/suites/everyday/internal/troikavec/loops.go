@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f54949b8c0a2a051_base[];
+extern void *const troika_4c596205ca998668_base[];
 #ifdef __x86_64__
-extern void *const troika_f54949b8c0a2a051_avx2[], *const troika_f54949b8c0a2a051_avx512[];
+extern void *const troika_4c596205ca998668_avx2[], *const troika_4c596205ca998668_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_f54949b8c0a2a051_avx512 : troika_f54949b8c0a2a051_avx2)[i];
+	if (isa) return (isa == 2 ? troika_4c596205ca998668_avx512 : troika_4c596205ca998668_avx2)[i];
 #endif
-	return troika_f54949b8c0a2a051_base[i];
+	return troika_4c596205ca998668_base[i];
 }
 */
 import "C"

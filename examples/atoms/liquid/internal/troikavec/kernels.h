@@ -165,12 +165,7 @@ typedef tk_i32 TK_NAME(elem_2);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_i64 v0 = (tk_i64)TK_AT_2(i0);
 	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
-	TK_AT_0(i0).as_f64[0] = TK_AT_1(v0).as_f64[0];
-	TK_AT_0(i0).as_f64[1] = TK_AT_1(v0).as_f64[1];
-	TK_AT_0(i0).as_f64[2] = TK_AT_1(v0).as_f64[2];
-	TK_AT_0(i0).as_f64[3] = TK_AT_1(v0).as_f64[3];
-	TK_AT_0(i0).as_f64[4] = TK_AT_1(v0).as_f64[4];
-	TK_AT_0(i0).as_f64[5] = TK_AT_1(v0).as_f64[5];
+	{ typedef struct { char bytes[48]; } fields; *(fields *)&TK_AT_0(i0).as_f64[0] = *(const fields *)&TK_AT_1(v0).as_f64[0]; }
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;

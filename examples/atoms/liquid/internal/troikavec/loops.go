@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_16b305d725e1e8b8_base[];
+extern void *const troika_5b9d7d71c9b4d06f_base[];
 #ifdef __x86_64__
-extern void *const troika_16b305d725e1e8b8_avx2[], *const troika_16b305d725e1e8b8_avx512[];
+extern void *const troika_5b9d7d71c9b4d06f_avx2[], *const troika_5b9d7d71c9b4d06f_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_16b305d725e1e8b8_avx512 : troika_16b305d725e1e8b8_avx2)[i];
+	if (isa) return (isa == 2 ? troika_5b9d7d71c9b4d06f_avx512 : troika_5b9d7d71c9b4d06f_avx2)[i];
 #endif
-	return troika_16b305d725e1e8b8_base[i];
+	return troika_5b9d7d71c9b4d06f_base[i];
 }
 */
 import "C"

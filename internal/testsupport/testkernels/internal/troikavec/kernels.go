@@ -71,6 +71,8 @@ var Kernels = []*abi.Kernel{
 	&kernel48,
 	&kernel49,
 	&kernel50,
+	&kernel51,
+	&kernel52,
 }
 
 var kernel0 = abi.Kernel{
@@ -5047,6 +5049,215 @@ func run50InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+var kernel51 = abi.Kernel{
+	Name:        "RowTotal",
+	Hash:        "dc7d8ecd196e0f6a9decef1fbd9e9456",
+	Rank:        2,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        5,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "total", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Scalar, M: -8}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Scalar, M: -8}}},
+	},
+	InOrder: &abi.InOrder{Go: run51InOrder, Scalar: abi.SelectLoops(Loops(51), abi.InOrderForm),
+		Totals: 2,
+	},
+	Sites: []abi.Site{
+		{Pos: "totals.go:7", What: "index out of range in total[i][column]"},
+		{Pos: "totals.go:7", What: "index out of range in u[i][j]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin51,
+	Go:        run51,
+	Vector:    abi.SelectLoops(Loops(51), ""),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, (tk_i64)(TK_WORD(0))) = (tk_mul_f64(TK_AT_0(i0, (tk_i64)(TK_WORD(0))), 0x1p-01) + TK_AT_1(i0, i1));
+}
+`,
+}
+
+func run51(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset0 + i0*stride0x0 + p0
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(data0, (row0)*8)) = float64(float64(*(*float64)(unsafe.Add(data0, (row0)*8))*0.5) + *(*float64)(unsafe.Add(at1, j*8)))
+			}
+		}
+	}
+}
+
+func run51InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset0 + i0*stride0x0 + p0
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*8)
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(data0, (row0)*8)) = float64(float64(*(*float64)(unsafe.Add(data0, (row0)*8))*0.5) + *(*float64)(unsafe.Add(at1, j*8)))
+			}
+		}
+	}
+}
+
+var kernel52 = abi.Kernel{
+	Name:        "Product",
+	Hash:        "70f95db8d313f28dc50a3274d74cc618",
+	Rank:        3,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        7,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "c", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "a", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "b", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 2}}},
+	},
+	InOrder: &abi.InOrder{Go: run52InOrder, Scalar: abi.SelectLoops(Loops(52), abi.InOrderForm),
+		Totals: 2,
+	},
+	Sites: []abi.Site{
+		{Pos: "totals.go:14", What: "index out of range in c[i][j]"},
+		{Pos: "totals.go:14", What: "index out of range in a[i][k]"},
+		{Pos: "totals.go:14", What: "index out of range in b[k][j]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin52,
+	Go:        run52,
+	Vector:    abi.SelectLoops(Loops(52), ""),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	TK_AT_0(i0, i2) = (tk_mul_f64(TK_AT_0(i0, i2), 0x1p-01) + tk_mul_f64(TK_AT_1(i0, i1), TK_AT_2(i1, i2)));
+}
+`,
+}
+
+func run52(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+				row1 := offset1 + i0*stride1x0 + i1
+				at2 := unsafe.Add(data2, (offset2+i1*stride2x0+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(*(*float64)(unsafe.Add(at0, j*8))*0.5) + float64(*(*float64)(unsafe.Add(data1, (row1)*8))**(*float64)(unsafe.Add(at2, j*8))))
+				}
+			}
+		}
+	}
+}
+
+func run52InOrder(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		for turn := range s.Hi[1] - s.Lo[1] {
+			i1 := s.Nth(1, turn)
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+				row1 := offset1 + i0*stride1x0 + i1
+				at2 := unsafe.Add(data2, (offset2+i1*stride2x0+lo+0)*8)
+				j, n := 0, hi-lo
+				if s.Walk.Reverse>>2&1 != 0 {
+					j, step = (n-1)&-step, -step
+				}
+				for ; uint(j) < uint(n); j += step {
+					i2 := lo + j
+					_ = i2
+					*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(*(*float64)(unsafe.Add(at0, j*8))*0.5) + float64(*(*float64)(unsafe.Add(data1, (row1)*8))**(*float64)(unsafe.Add(at2, j*8))))
+				}
+			}
+		}
+	}
+}
+
 var origin0 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
@@ -6821,4 +7032,68 @@ func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	v_5 := i2 + p40
 	probe.Bounds(v_5, len1x2)
 	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, i2, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, v_2, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_3, v_4, v_5, 0, 0)), 0.375))
+}
+
+var origin51 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "RowTotal", Digest: "ad30f5e1427b9eb6"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point51,
+}
+
+func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(p0, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	*(*float64)(probe.At(0, i0, p0, 0, 0, 0)) = float64(probe.Mul64(*(*float64)(probe.At(0, i0, p0, 0, 0, 0)), 0.5) + *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))
+}
+
+var origin52 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Product", Digest: "a4476ed1ed9de663"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point52,
+}
+
+func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	i2 := s.Lo[2]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i2, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1, len2x0)
+	probe.Bounds(i2, len2x1)
+	*(*float64)(probe.At(0, i0, i2, 0, 0, 0)) = float64(probe.Mul64(*(*float64)(probe.At(0, i0, i2, 0, 0, 0)), 0.5) + probe.Mul64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)), *(*float64)(probe.At(2, i1, i2, 0, 0, 0))))
 }

@@ -2,6 +2,35 @@
 
 #include "troika.h"
 
+/* What the loops of a recurrence need, besides troika.h. */
+
+/* The bytes from an array's first element to its last. */
+typedef struct { tk_u64 from, to; int written; } tk_extent;
+TK_INLINE tk_extent tk_extent_of(const tk_view *v, int rank, tk_u64 size, int written) {
+  tk_u64 first = (tk_u64)v->data + v->offset * size, count = v->len[rank - 1];
+  for (int axis = 0; axis < rank - 1; axis++) count += (v->len[axis] - 1) * (tk_u64)v->stride[axis];
+  return (tk_extent){first, first + count * size, written};
+}
+TK_INLINE int tk_any_overlap(const tk_extent *e, int n) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < i; j++)
+      if ((e[i].written | e[j].written) && e[i].from < e[j].to && e[j].from < e[i].to) return 1;
+  return 0;
+}
+
+/* Each lane walks along a row of its own, at p + lane * stride. As they go, the lanes of the
+ * next vector take turns to have their rows fetched. */
+#define TK_TOUCH_ROWS(p, stride, size) TK_TOUCH((tk_u64)(p) + (TK_N + (tk_u64)(p) / size % TK_N) * (stride))
+
+/* The length of the fewest equal strips of whole vectors that cover n points. */
+TK_INLINE tk_i64 tk_strip(tk_i64 n, tk_i64 most) { return n <= most ? most : (n / ((n + most - 1) / most) + 16) & -16; }
+
+/* The trips of a counted loop, or -1 if its counter might wrap round. */
+TK_INLINE tk_i64 tk_trips(tk_u64 first, tk_u64 last, tk_i64 step) {
+  if (((first + (1ull << 60)) | (last + (1ull << 60))) >> 61) return -1;
+  return tk_max_i64((tk_i64)(last - first + step) / step, 0);
+}
+
 /* A minimum or maximum, and the first position that gives it. OP is MIN or MAX. */
 #define TK_BETTER_MIN <
 #define TK_BETTER_MAX >
@@ -63,6 +92,16 @@
   const v##D kept_ = TK_SELECT(D, TK_RANKS_BETTER_##OP(R, ranks_, total##_ranks), far_, total##_distances); \
   const v##D offered_ = TK_SELECT(D, TK_AND_NOT(m, TK_RANKS_BETTER_##OP(R, total##_ranks, ranks_)), here_, far_); \
   total##_ranks = TK_##OP(R, total##_ranks, ranks_), total##_distances = TK_MIN(D, kept_, offered_); }
+
+/* Contiguous memory that is taken backward: lane 0 is at p, and the others below it. */
+#define TK_REVERSE(T, a) ({ v##T forward_ = a; TK_MAP(T, forward_[TK_N - 1 - l]); })
+#define TK_LOAD_BACKWARD(T, M, p, m) ({ \
+  tk_u64 top_ = p; vmask some_ = m; \
+  TK_IS_ALL(some_) ? TK_REVERSE(T, TK_LOAD(T, M, top_ - (TK_N - 1) * sizeof(tk_##M), TK_ALL)) : TK_READ_LANES(T, M, top_ - l * sizeof(tk_##M), some_); })
+#define TK_STORE_BACKWARD(T, M, p, a, m) { \
+  tk_u64 top_ = p; vmask some_ = m; v##T value_ = a; \
+  if (TK_IS_ALL(some_)) TK_STORE(T, M, top_ - (TK_N - 1) * sizeof(tk_##M), TK_REVERSE(T, value_), TK_ALL) \
+  else TK_EACH(some_) *(tk_##M *)(top_ - lane * sizeof(tk_##M)) = value_[lane]; }
 
 /* Heat */
 #define TK_NAME(x) k0_##x
@@ -3441,7 +3480,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						do {
 							tk_i64 t8 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8));
 							vf64 t9 = TK_LOAD(f64, f64, t8, TK_ALL);
-							vf64 t10 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+							vf64 t10 = TK_LOAD_BACKWARD(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
 							TK_STORE(f64, f64, t8, (t9 + t10), TK_ALL);
 							vf64 t11 = TK_LOAD(f64, f64, t8, TK_ALL);
 							TK_SUM(f64, total0, t11, TK_N);
@@ -3457,7 +3496,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						if (TK_RARELY(t1)) TK_FAIL(0);
 						tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8));
 						vf64 t13 = TK_LOAD(f64, f64, t12, m);
-						vf64 t14 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+						vf64 t14 = TK_LOAD_BACKWARD(f64, f64, tk_add_i64(tk_add_i64(t6, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), m);
 						TK_STORE(f64, f64, t12, (t13 + t14), m);
 						vf64 t15 = TK_LOAD(f64, f64, t12, m);
 						TK_SUM(f64, total0, TK_SELECT(f64, m, t15, TK_SPLAT(f64, 0x0p+00)), n);
@@ -3480,27 +3519,6 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r
 	tk_f64 v1 = TK_AT_0(i0, i1);
 	tk_f64 v2_result = v1;
 	*r0 = v2_result;
-}
-static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
-	TK_ENTER;
-	tk_view views[1];
-	TK_COPY_VIEW(0, 8);
-	tk_i64 fault = 0;
-	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		for (tk_i64 x = lo1; x < hi1;) {
-			const tk_i64 hi = tk_leaf_end(x, hi1);
-			tk_f64 total0[TK_LANES] = {0};
-			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
-				tk_f64 r0;
-				TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
-				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
-				total0[i1 % TK_LANES] = (total0[i1 % TK_LANES] + r0);
-			}
-			x = hi;
-			*out++ = tk_bits_f64(TK_FOLD(total0, TK_LANES));
-		}
-	}
 }
 static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5773,6 +5791,625 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_1
 #undef TK_NAME
 
+/* RowTotal */
+#define TK_NAME(x) k51_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(TK_PARAM(i64, 0), (tk_i64)8);
+	tk_i64 t4 = TK_ORIGIN(1, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t6 = tk_add_i64(tk_add_i64(t1, tk_mul_i64(i0, t2)), t3);
+		tk_i64 t7 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t8 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_f64 t9 = *(const tk_f64 *)t6;
+						vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t7, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+						TK_SCATTER(f64, f64, t6, i32, TK_SPLAT(i32, 0), 1, (tk_mul_f64(t9, 0x1p-01) + t10), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_f64 t11 = *(const tk_f64 *)t6;
+					vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t7, tk_mul_i64(x, (tk_i64)8)), m);
+					TK_SCATTER(f64, f64, t6, i32, TK_SPLAT(i32, 0), 1, (tk_mul_f64(t11, 0x1p-01) + t12), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(totals)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(2, 8);
+	tk_i64 t2 = tk_add_i64(t1, (tk_i64)8);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t4 = tk_add_i64(TK_ORIGIN(0, 8), tk_mul_i64(TK_PARAM(i64, 0), (tk_i64)8));
+	tk_i64 t5 = TK_ORIGIN(1, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t7 = *(const tk_i64 *)t1;
+					tk_i64 t8 = *(const tk_i64 *)t2;
+					tk_bool t9 = t7 < t8;
+					vf64 t10 = TK_SPLAT(f64, 0x0p+00);
+					if (t9) {
+						vf64 t11 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t4, tk_mul_i64(x, t3)), t3, TK_ALL);
+						t10 = t11;
+					}
+					tk_i64 t12 = t7;
+					vf64 t13 = t9 ? t10 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t14 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						tk_i64 t15 = t12;
+						vf64 t16 = t13;
+						tk_bool t17 = t15 < t8;
+						tk_i64 t18 = (tk_i64)0;
+						vf64 t19 = TK_SPLAT(f64, 0x0p+00);
+						if (t17) {
+							tk_i64 t20 = tk_add_i64(tk_add_i64(t5, tk_mul_i64(t15, (tk_i64)8)), tk_mul_i64(x, t6));
+							TK_TOUCH_ROWS(t20, t6, 8);
+							vf64 t21 = TK_LOAD_STRIDED(f64, f64, t20, t6, TK_ALL);
+							t18 = tk_add_i64(t15, (tk_i64)1);
+							t19 = ((t16 * 0x1p-01) + t21);
+						}
+						t14 = t16;
+						if (!t17) break;
+						t12 = t18;
+						t13 = t19;
+					}
+					if (t9) {
+						TK_STORE_STRIDED(f64, f64, tk_add_i64(t4, tk_mul_i64(x, t3)), t3, t14, TK_ALL);
+					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t22 = *(const tk_i64 *)t1;
+				tk_i64 t23 = *(const tk_i64 *)t2;
+				tk_bool t24 = t22 < t23;
+				vf64 t25 = TK_SPLAT(f64, 0x0p+00);
+				if (t24) {
+					vf64 t26 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t4, tk_mul_i64(x, t3)), t3, m);
+					t25 = t26;
+				}
+				tk_i64 t27 = t22;
+				vf64 t28 = t24 ? t25 : TK_SPLAT(f64, 0x0p+00);
+				vf64 t29 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					tk_i64 t30 = t27;
+					vf64 t31 = t28;
+					tk_bool t32 = t30 < t23;
+					tk_i64 t33 = (tk_i64)0;
+					vf64 t34 = TK_SPLAT(f64, 0x0p+00);
+					if (t32) {
+						tk_i64 t35 = tk_add_i64(tk_add_i64(t5, tk_mul_i64(t30, (tk_i64)8)), tk_mul_i64(x, t6));
+						TK_TOUCH_ROWS(t35, t6, 8);
+						vf64 t36 = TK_LOAD_STRIDED(f64, f64, t35, t6, m);
+						t33 = tk_add_i64(t30, (tk_i64)1);
+						t34 = ((t31 * 0x1p-01) + t36);
+					}
+					t29 = t31;
+					if (!t32) break;
+					t27 = t33;
+					t28 = t34;
+				}
+				if (t24) {
+					TK_STORE_STRIDED(f64, f64, tk_add_i64(t4, tk_mul_i64(x, t3)), t3, t29, m);
+				}
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+static void TK_NAME(inner_axis)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_i64 bounds[] = {lo1, 0};
+	tk_view views[3];
+	__builtin_memcpy(views, frame->views, 2 * sizeof(tk_view));
+	views[2] = (tk_view){(char *)bounds};
+	const tk_frame wider = {views, scalars};
+	tk_span part = {{lo0}, {hi0}};
+	for (; bounds[0] < hi1 && !part.fault; bounds[0] = bounds[1]) {
+		bounds[1] = hi1;
+		TK_NAME(totals)(&wider, &part);
+	}
+	span->fault = part.fault;
+}
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, TK_PARAM(i64, 0)) = (tk_mul_f64(TK_AT_0(i0, TK_PARAM(i64, 0)), 0x1p-01) + TK_AT_1(i0, i1));
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	if (walk.interleave == 3) return TK_NAME(inner_axis)(frame, span);
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 width = hi1 - lo1;
+	for (tk_i64 r = 0, group; r < hi0 - lo0; r += group) {
+		tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+		group = walk.interleave && !checker && hi0 - lo0 - r >= 4 && begin < end ? 4 : 1;
+		if (group == 1) begin = end = walk.to;
+		for (int after = 0; after < 2; after++) {
+			for (tk_i64 q = r; q < r + group; q++) {
+				const tk_i64 i0 = first0 + q * step0;
+				const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+				for (tk_i64 left = stop - n, i1 = first1 + n * step1; left > 0; left--, i1 += step1) {
+					if (TK_RARELY(checker) && (((tk_u64)i1 + i0 + checker) & 1) == 0) continue;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+			if (after) break;
+			const tk_i64 back = walk.lag * step1;
+			for (tk_i64 left = end - begin, x = first1 + (begin - r * walk.lag) * step1; left; left--, x += step1) {
+				TK_UNROLL for (int q = 0; q < 4; q++) {
+					const tk_i64 i0 = first0 + (r + q) * step0, i1 = x - q * back;
+					TK_NAME(point)(views, scalars, &fault, i0, i1);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* Product */
+#define TK_NAME(x) k52_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t5 = TK_ORIGIN(2, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t9 = tk_add_i64(t8, tk_mul_i64(i1, (tk_i64)8));
+			tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(i1, t6));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t11 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t11 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t12 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t13 = tk_add_i64(t7, t12);
+							vf64 t14 = TK_LOAD(f64, f64, t13, TK_ALL);
+							tk_f64 t15 = *(const tk_f64 *)t9;
+							vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t10, t12), TK_ALL);
+							TK_STORE(f64, f64, t13, ((t14 * 0x1p-01) + (t15 * t16)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t18 = tk_add_i64(t7, t17);
+						vf64 t19 = TK_LOAD(f64, f64, t18, m);
+						tk_f64 t20 = *(const tk_f64 *)t9;
+						vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t10, t17), m);
+						TK_STORE(f64, f64, t18, ((t19 * 0x1p-01) + (t20 * t21)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t5 = TK_ORIGIN(2, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t9 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2));
+		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(t9, t4));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t12 = tk_mul_i64(i1, (tk_i64)8);
+			tk_i64 t13 = tk_add_i64(t8, t12);
+			tk_i64 t14 = tk_add_i64(t5, tk_mul_i64(i1, t6));
+			tk_i64 t15 = tk_add_i64(t11, t12);
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t16 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t17 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t18 = tk_add_i64(t7, t17);
+							vf64 t19 = TK_LOAD(f64, f64, t18, TK_ALL);
+							tk_f64 t20 = *(const tk_f64 *)t13;
+							vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t14, t17), TK_ALL);
+							TK_STORE(f64, f64, t18, ((t19 * 0x1p-01) + (t20 * t21)), TK_ALL);
+							tk_i64 t22 = tk_add_i64(t10, t17);
+							vf64 t23 = TK_LOAD(f64, f64, t22, TK_ALL);
+							tk_f64 t24 = *(const tk_f64 *)t15;
+							TK_STORE(f64, f64, t22, ((t23 * 0x1p-01) + (t24 * t21)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t26 = tk_add_i64(t7, t25);
+						vf64 t27 = TK_LOAD(f64, f64, t26, m);
+						tk_f64 t28 = *(const tk_f64 *)t13;
+						vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t14, t25), m);
+						TK_STORE(f64, f64, t26, ((t27 * 0x1p-01) + (t28 * t29)), m);
+						tk_i64 t30 = tk_add_i64(t10, t25);
+						vf64 t31 = TK_LOAD(f64, f64, t30, m);
+						tk_f64 t32 = *(const tk_f64 *)t15;
+						TK_STORE(f64, f64, t30, ((t31 * 0x1p-01) + (t32 * t29)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#endif
+#define TK_WIDTH 8
+static void TK_NAME(totals)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(3, 8);
+	tk_i64 t2 = tk_add_i64(t1, (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t5 = TK_ORIGIN(1, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t7 = TK_ORIGIN(2, 8);
+	tk_i64 t8 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t11 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t12 = *(const tk_i64 *)t1;
+						tk_i64 t13 = *(const tk_i64 *)t2;
+						tk_bool t14 = t12 < t13;
+						vf64 t15 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t16 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t17 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t18 = TK_SPLAT(f64, 0x0p+00);
+						if (t14) {
+							vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+							vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t9, tk_mul_i64((x + 1 * TK_N), (tk_i64)8)), TK_ALL);
+							vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t9, tk_mul_i64((x + 2 * TK_N), (tk_i64)8)), TK_ALL);
+							vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t9, tk_mul_i64((x + 3 * TK_N), (tk_i64)8)), TK_ALL);
+							t15 = t19;
+							t16 = t20;
+							t17 = t21;
+							t18 = t22;
+						}
+						tk_i64 t23 = t12;
+						vf64 t24 = t14 ? t15 : TK_SPLAT(f64, 0x0p+00);
+						vf64 t25 = t14 ? t16 : TK_SPLAT(f64, 0x0p+00);
+						vf64 t26 = t14 ? t17 : TK_SPLAT(f64, 0x0p+00);
+						vf64 t27 = t14 ? t18 : TK_SPLAT(f64, 0x0p+00);
+						vf64 t28 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t29 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t30 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t31 = TK_SPLAT(f64, 0x0p+00);
+						for (;;) {
+							tk_i64 t32 = t23;
+							vf64 t33 = t24;
+							vf64 t34 = t25;
+							vf64 t35 = t26;
+							vf64 t36 = t27;
+							tk_bool t37 = t32 < t13;
+							tk_i64 t38 = (tk_i64)0;
+							vf64 t39 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t40 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t41 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t42 = TK_SPLAT(f64, 0x0p+00);
+							if (t37) {
+								tk_f64 t43 = *(const tk_f64 *)tk_add_i64(t10, tk_mul_i64(t32, (tk_i64)8));
+								vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, tk_mul_i64(t32, t8)), tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+								vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, tk_mul_i64(t32, t8)), tk_mul_i64((x + 1 * TK_N), (tk_i64)8)), TK_ALL);
+								vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, tk_mul_i64(t32, t8)), tk_mul_i64((x + 2 * TK_N), (tk_i64)8)), TK_ALL);
+								vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, tk_mul_i64(t32, t8)), tk_mul_i64((x + 3 * TK_N), (tk_i64)8)), TK_ALL);
+								t38 = tk_add_i64(t32, (tk_i64)1);
+								t39 = ((t33 * 0x1p-01) + (t43 * t44));
+								t40 = ((t34 * 0x1p-01) + (t43 * t45));
+								t41 = ((t35 * 0x1p-01) + (t43 * t46));
+								t42 = ((t36 * 0x1p-01) + (t43 * t47));
+							}
+							t28 = t33;
+							t29 = t34;
+							t30 = t35;
+							t31 = t36;
+							if (!t37) break;
+							t23 = t38;
+							t24 = t39;
+							t25 = t40;
+							t26 = t41;
+							t27 = t42;
+						}
+						if (t14) {
+							TK_STORE(f64, f64, tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8)), t28, TK_ALL);
+							TK_STORE(f64, f64, tk_add_i64(t9, tk_mul_i64((x + 1 * TK_N), (tk_i64)8)), t29, TK_ALL);
+							TK_STORE(f64, f64, tk_add_i64(t9, tk_mul_i64((x + 2 * TK_N), (tk_i64)8)), t30, TK_ALL);
+							TK_STORE(f64, f64, tk_add_i64(t9, tk_mul_i64((x + 3 * TK_N), (tk_i64)8)), t31, TK_ALL);
+						}
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t48 = *(const tk_i64 *)t1;
+					tk_i64 t49 = *(const tk_i64 *)t2;
+					tk_bool t50 = t48 < t49;
+					vf64 t51 = TK_SPLAT(f64, 0x0p+00);
+					if (t50) {
+						vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8)), m);
+						t51 = t52;
+					}
+					tk_i64 t53 = t48;
+					vf64 t54 = t50 ? t51 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t55 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						tk_i64 t56 = t53;
+						vf64 t57 = t54;
+						tk_bool t58 = t56 < t49;
+						tk_i64 t59 = (tk_i64)0;
+						vf64 t60 = TK_SPLAT(f64, 0x0p+00);
+						if (t58) {
+							tk_f64 t61 = *(const tk_f64 *)tk_add_i64(t10, tk_mul_i64(t56, (tk_i64)8));
+							vf64 t62 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t7, tk_mul_i64(t56, t8)), tk_mul_i64(x, (tk_i64)8)), m);
+							t59 = tk_add_i64(t56, (tk_i64)1);
+							t60 = ((t57 * 0x1p-01) + (t61 * t62));
+						}
+						t55 = t57;
+						if (!t58) break;
+						t53 = t59;
+						t54 = t60;
+					}
+					if (t50) {
+						TK_STORE(f64, f64, tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8)), t55, m);
+					}
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+static void TK_NAME(inner_axis)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_i64 bounds[] = {lo1, 0};
+	tk_view views[4];
+	__builtin_memcpy(views, frame->views, 3 * sizeof(tk_view));
+	views[3] = (tk_view){(char *)bounds};
+	const tk_frame wider = {views, scalars};
+	tk_span part = {{lo0, lo2}, {hi0, hi2}};
+	for (; bounds[0] < hi1 && !part.fault; bounds[0] = bounds[1]) {
+		bounds[1] = tk_min_i64(bounds[0] + 8, hi1);
+		TK_NAME(totals)(&wider, &part);
+	}
+	span->fault = part.fault;
+}
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(1, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	tk_i64 t5 = TK_ORIGIN(2, 8);
+	tk_i64 t6 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, ahead0), t2));
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t10 = tk_add_i64(t8, tk_mul_i64(i1, (tk_i64)8));
+			tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(i1, t6));
+			tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(i1, ahead1), t6));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t13 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t15 = tk_add_i64(t7, t14);
+							vf64 t16 = TK_LOAD(f64, f64, t15, TK_ALL);
+							tk_f64 t17 = *(const tk_f64 *)t10;
+							TK_TOUCH(tk_add_i64(t12, t14));
+							vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t11, t14), TK_ALL);
+							TK_TOUCH(tk_add_i64(t9, t14));
+							TK_STORE(f64, f64, t15, ((t16 * 0x1p-01) + (t17 * t18)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t20 = tk_add_i64(t7, t19);
+						vf64 t21 = TK_LOAD(f64, f64, t20, m);
+						tk_f64 t22 = *(const tk_f64 *)t10;
+						TK_TOUCH(tk_add_i64(t12, t19));
+						vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t11, t19), m);
+						TK_TOUCH(tk_add_i64(t9, t19));
+						TK_STORE(f64, f64, t20, ((t21 * 0x1p-01) + (t22 * t23)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	TK_AT_0(i0, i2) = (tk_mul_f64(TK_AT_0(i0, i2), 0x1p-01) + tk_mul_f64(TK_AT_1(i0, i1), TK_AT_2(i1, i2)));
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
+	if (walk.interleave == 3) return TK_NAME(inner_axis)(frame, span);
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;
+	const tk_i64 width = hi2 - lo2;
+	for (tk_i64 left = hi0 - lo0, i0 = first0; left; left--, i0 += step0) {
+		for (tk_i64 r = 0, group; r < hi1 - lo1; r += group) {
+			tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+			group = walk.interleave && !checker && hi1 - lo1 - r >= 4 && begin < end ? 4 : 1;
+			if (group == 1) begin = end = walk.to;
+			for (int after = 0; after < 2; after++) {
+				for (tk_i64 q = r; q < r + group; q++) {
+					const tk_i64 i1 = first1 + q * step1;
+					const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+					for (tk_i64 left = stop - n, i2 = first2 + n * step2; left > 0; left--, i2 += step2) {
+						if (TK_RARELY(checker) && (((tk_u64)i2 + i0 + i1 + checker) & 1) == 0) continue;
+						TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+						if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					}
+				}
+				if (after) break;
+				const tk_i64 back = walk.lag * step2;
+				for (tk_i64 left = end - begin, x = first2 + (begin - r * walk.lag) * step2; left; left--, x += step2) {
+					TK_UNROLL for (int q = 0; q < 4; q++) {
+						const tk_i64 i1 = first1 + (r + q) * step1, i2 = x - q * back;
+						TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+						if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					}
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+
 /* Two packages with the same kernels may share one table. */
 #ifndef _WIN32
 __attribute__((weak))
@@ -5837,7 +6474,6 @@ const tk_loop TK_LOOPS[] = {
 	k35_plain,
 	k35_in_order,
 	k36_plain,
-	k36_scalar,
 	k36_in_order,
 	k37_scalar,
 	k37_plain,
@@ -5870,4 +6506,10 @@ const tk_loop TK_LOOPS[] = {
 	k49_in_order,
 	k50_plain,
 	k50_in_order,
+	k51_scalar,
+	k51_plain,
+	k51_in_order,
+	TK_BLOCKED(k52_rows2),
+	k52_plain,
+	k52_in_order,
 	0};

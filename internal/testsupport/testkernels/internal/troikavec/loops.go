@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b9821471dfe27076_base[];
+extern void *const troika_794c169dcf6812c8_base[];
 #ifdef __x86_64__
-extern void *const troika_b9821471dfe27076_avx2[], *const troika_b9821471dfe27076_avx512[];
+extern void *const troika_794c169dcf6812c8_avx2[], *const troika_794c169dcf6812c8_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_b9821471dfe27076_avx512 : troika_b9821471dfe27076_avx2)[i];
+	if (isa) return (isa == 2 ? troika_794c169dcf6812c8_avx512 : troika_794c169dcf6812c8_avx2)[i];
 #endif
-	return troika_b9821471dfe27076_base[i];
+	return troika_794c169dcf6812c8_base[i];
 }
 */
 import "C"
@@ -67,7 +67,7 @@ var forms = [][]string{
 	{"vectors4", "", "in_order"},
 	{"", "in_order"},
 	{"", "in_order"},
-	{"", "scalar", "in_order"},
+	{"", "in_order"},
 	{"scalar", "", "in_order"},
 	{"scalar", "", "in_order"},
 	{"", "in_order", "diagonals"},
@@ -82,6 +82,8 @@ var forms = [][]string{
 	{"", "in_order"},
 	{"", "in_order"},
 	{"", "in_order"},
+	{"scalar", "", "in_order"},
+	{"rows2", "", "in_order"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

@@ -2,6 +2,16 @@
 
 #include "troika.h"
 
+/* Contiguous memory that is taken backward: lane 0 is at p, and the others below it. */
+#define TK_REVERSE(T, a) ({ v##T forward_ = a; TK_MAP(T, forward_[TK_N - 1 - l]); })
+#define TK_LOAD_BACKWARD(T, M, p, m) ({ \
+  tk_u64 top_ = p; vmask some_ = m; \
+  TK_IS_ALL(some_) ? TK_REVERSE(T, TK_LOAD(T, M, top_ - (TK_N - 1) * sizeof(tk_##M), TK_ALL)) : TK_READ_LANES(T, M, top_ - l * sizeof(tk_##M), some_); })
+#define TK_STORE_BACKWARD(T, M, p, a, m) { \
+  tk_u64 top_ = p; vmask some_ = m; v##T value_ = a; \
+  if (TK_IS_ALL(some_)) TK_STORE(T, M, top_ - (TK_N - 1) * sizeof(tk_##M), TK_REVERSE(T, value_), TK_ALL) \
+  else TK_EACH(some_) *(tk_##M *)(top_ - lane * sizeof(tk_##M)) = value_[lane]; }
+
 /* fusedEdges */
 #define TK_NAME(x) k0_##x
 #define TK_WIDTH 8
@@ -1534,7 +1544,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf64 t77 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t76), (tk_i64)-16), TK_ALL);
 						tk_i32 t78 = *(const tk_u8 *)t9;
 						vi32 t79 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), TK_ALL);
-						vu64 t80 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t80 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
 						vu64 t81 = TK_SELECT(u64, TK_COMPARE(u64, eq, t80, TK_SPLAT(u64, (tk_u64)0x0u)), (t80 - TK_SPLAT(u64, (tk_u64)0x1u)), t80);
 						if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(u64, ne, t81, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
 						vu64 t82 = TK_LOAD(u64, u64, tk_add_i64(t44, t76), TK_ALL);
@@ -1606,7 +1616,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vf64 t116 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t115), (tk_i64)-16), m);
 					tk_i32 t117 = *(const tk_u8 *)t9;
 					vi32 t118 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), m);
-					vu64 t119 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+					vu64 t119 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), m);
 					vu64 t120 = TK_SELECT(u64, TK_COMPARE(u64, eq, t119, TK_SPLAT(u64, (tk_u64)0x0u)), (t119 - TK_SPLAT(u64, (tk_u64)0x1u)), t119);
 					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t120, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
 					vu64 t121 = TK_LOAD(u64, u64, tk_add_i64(t44, t115), m);
@@ -1780,10 +1790,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						vi32 t89 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, t76), (tk_i64)-1), TK_ALL);
 						vi32 t90 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, t77), (tk_i64)-1), TK_ALL);
 						vi32 t91 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, t78), (tk_i64)-1), TK_ALL);
-						vu64 t92 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
-						vu64 t93 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t76, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
-						vu64 t94 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t77, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
-						vu64 t95 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t78, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t92 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
+						vu64 t93 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t76, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
+						vu64 t94 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t77, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
+						vu64 t95 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(t78, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
 						vu64 t96 = TK_SELECT(u64, TK_COMPARE(u64, eq, t92, TK_SPLAT(u64, (tk_u64)0x0u)), (t92 - TK_SPLAT(u64, (tk_u64)0x1u)), t92);
 						vu64 t97 = TK_SELECT(u64, TK_COMPARE(u64, eq, t93, TK_SPLAT(u64, (tk_u64)0x0u)), (t93 - TK_SPLAT(u64, (tk_u64)0x1u)), t93);
 						vu64 t98 = TK_SELECT(u64, TK_COMPARE(u64, eq, t94, TK_SPLAT(u64, (tk_u64)0x0u)), (t94 - TK_SPLAT(u64, (tk_u64)0x1u)), t94);
@@ -1960,7 +1970,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vf64 t215 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t41, t214), (tk_i64)-16), m);
 					tk_i32 t216 = *(const tk_u8 *)t9;
 					vi32 t217 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t42, x), (tk_i64)-1), m);
-					vu64 t218 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+					vu64 t218 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t43, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), m);
 					vu64 t219 = TK_SELECT(u64, TK_COMPARE(u64, eq, t218, TK_SPLAT(u64, (tk_u64)0x0u)), (t218 - TK_SPLAT(u64, (tk_u64)0x1u)), t218);
 					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t219, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
 					vu64 t220 = TK_LOAD(u64, u64, tk_add_i64(t44, t214), m);
@@ -2245,7 +2255,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vu32 t50 = TK_SPLAT(u32, (tk_u32)0x0u);
 					if (t32) {
 						if (TK_RARELY(t34)) TK_FAIL(3);
-						vu32 t51 = TK_LOAD_STRIDED(u32, u32, tk_add_i64(t15, tk_mul_i64(x, (tk_i64)-4)), (tk_i64)-4, m);
+						vu32 t51 = TK_LOAD_BACKWARD(u32, u32, tk_add_i64(t15, tk_mul_i64(x, (tk_i64)-4)), m);
 						t50 = (t51 + TK_SPLAT(u32, (tk_u32)0x1fu));
 					}
 					vu32 t52 = (((t32 ? t50 : TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t39) * TK_SPLAT(u32, (tk_u32)0x1fu);
@@ -2877,6 +2887,93 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 		if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(17); return; }
 		tk_f32 v23_v16 = TK_AT_3(v17, i1, v22);
 		tk_i64 v24_k17 = (tk_i64)-2;
+		if (!TK_RARELY(!(v24_k17 >= 0 && (tk_u64)i0 < (tk_u64)TK_LEN_4(0) && (tk_u64)v21 < (tk_u64)TK_LEN_4(2)))) {
+			TK_UNROLL_SOME for (; v24_k17 < tk_neg_i64(TK_PARAM(i64, 24)); v24_k17++) {
+				v1_h = tk_add_u32(v1_h, (tk_u32)v24_k17);
+				v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4u);
+				v14_v14 = (tk_i16)3;
+				if (!(TK_PARAM(i64, 8) != (tk_i64)0)) { TK_FAULT(19); return; }
+				tk_i64 v25 = tk_rem_i64(i2, TK_PARAM(i64, 8));
+				if ((tk_u64)v25 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(20); return; }
+				if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+					v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+				} else {
+					v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
+					v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+					v14_v14 = (tk_i16)3;
+					if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+						v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+					} else {
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xfffffff8u);
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+						v14_v14 = (tk_i16)3;
+						if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+							v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+						} else {
+							if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+							if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+							tk_i64 v26 = tk_div_i64(i2, (tk_i64)2);
+							if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(24); return; }
+							tk_i64 v27 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)-2), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+							if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(25); return; }
+							if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(26); return; }
+							tk_u32 v28_x = TK_AT_0(v27, tk_add_i64(i1, (tk_i64)2), i2);
+							tk_bool v29_cond = (v28_x == (tk_u32)0x0u);
+							tk_u32 v30_x = (v29_cond ? tk_sub_u32(v28_x, (tk_u32)0x1u) : v28_x);
+							if (!(v30_x != (tk_u32)0x0u)) { TK_FAULT(27); return; }
+							if (tk_rem_u32(TK_AT_0(i0, i1, v26), v30_x) <= TK_PARAM(u32, 40)) {
+								goto end_1;
+							}
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0x4u);
+							if (v4_v13 >= (tk_u32)0x4u) {
+								tk_f32 v31 = 0x0p+00f;
+								if (!(v23_v16 == v23_v16)) {
+									v31 = 0x1.34ap+10f;
+								} else {
+									v31 = v23_v16;
+								}
+								tk_f32 v32 = v31;
+								tk_u32 v33 = tk_bits_f32(v32);
+								v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v33);
+								TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+								goto end_0;
+							}
+							v1_h = tk_mul_u32(v1_h, (tk_u32)0x1fu);
+							v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+							if (v4_v13 >= (tk_u32)0x4u) {
+								tk_f32 v34 = 0x0p+00f;
+								if (!(v23_v16 == v23_v16)) {
+									v34 = 0x1.34ap+10f;
+								} else {
+									v34 = v23_v16;
+								}
+								tk_f32 v35 = v34;
+								tk_u32 v36 = tk_bits_f32(v35);
+								v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v36);
+								TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+								goto end_0;
+							}
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)0xfffffff8u);
+							v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+							if (v4_v13 >= (tk_u32)0x4u) {
+								tk_f32 v37 = 0x0p+00f;
+								if (!(v23_v16 == v23_v16)) {
+									v37 = 0x1.34ap+10f;
+								} else {
+									v37 = v23_v16;
+								}
+								tk_f32 v38 = v37;
+								tk_u32 v39 = tk_bits_f32(v38);
+								v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v39);
+								TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+								goto end_0;
+							}
+						}
+					}
+				}
+			}
+			goto end_1;
+		}
 		for (;;) {
 			if (!(v24_k17 < tk_neg_i64(TK_PARAM(i64, 24)))) {
 				goto end_1;
@@ -4766,7 +4863,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t78), (tk_i64)-16), TK_ALL);
 						tk_i32 t80 = *(const tk_u8 *)t9;
 						vi32 t81 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, x), (tk_i64)-1), TK_ALL);
-						vu64 t82 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t82 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
 						vu64 t83 = TK_SELECT(u64, TK_COMPARE(u64, eq, t82, TK_SPLAT(u64, (tk_u64)0x0u)), (t82 - TK_SPLAT(u64, (tk_u64)0x1u)), t82);
 						if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(u64, ne, t83, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
 						vu64 t84 = TK_LOAD(u64, u64, tk_add_i64(t46, t78), TK_ALL);
@@ -4838,7 +4935,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vf64 t118 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t117), (tk_i64)-16), m);
 					tk_i32 t119 = *(const tk_u8 *)t9;
 					vi32 t120 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, x), (tk_i64)-1), m);
-					vu64 t121 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+					vu64 t121 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), m);
 					vu64 t122 = TK_SELECT(u64, TK_COMPARE(u64, eq, t121, TK_SPLAT(u64, (tk_u64)0x0u)), (t121 - TK_SPLAT(u64, (tk_u64)0x1u)), t121);
 					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t122, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
 					vu64 t123 = TK_LOAD(u64, u64, tk_add_i64(t46, t117), m);
@@ -5014,10 +5111,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						vi32 t91 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, t78), (tk_i64)-1), TK_ALL);
 						vi32 t92 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, t79), (tk_i64)-1), TK_ALL);
 						vi32 t93 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, t80), (tk_i64)-1), TK_ALL);
-						vu64 t94 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
-						vu64 t95 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(t78, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
-						vu64 t96 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(t79, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
-						vu64 t97 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(t80, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, TK_ALL);
+						vu64 t94 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
+						vu64 t95 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(t78, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
+						vu64 t96 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(t79, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
+						vu64 t97 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(t80, (tk_i64)-8)), (tk_i64)-8), TK_ALL);
 						vu64 t98 = TK_SELECT(u64, TK_COMPARE(u64, eq, t94, TK_SPLAT(u64, (tk_u64)0x0u)), (t94 - TK_SPLAT(u64, (tk_u64)0x1u)), t94);
 						vu64 t99 = TK_SELECT(u64, TK_COMPARE(u64, eq, t95, TK_SPLAT(u64, (tk_u64)0x0u)), (t95 - TK_SPLAT(u64, (tk_u64)0x1u)), t95);
 						vu64 t100 = TK_SELECT(u64, TK_COMPARE(u64, eq, t96, TK_SPLAT(u64, (tk_u64)0x0u)), (t96 - TK_SPLAT(u64, (tk_u64)0x1u)), t96);
@@ -5194,7 +5291,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vf64 t217 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t43, t216), (tk_i64)-16), m);
 					tk_i32 t218 = *(const tk_u8 *)t9;
 					vi32 t219 = TK_LOAD(i32, u8, tk_add_i64(tk_add_i64(t44, x), (tk_i64)-1), m);
-					vu64 t220 = TK_LOAD_STRIDED(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), (tk_i64)-8, m);
+					vu64 t220 = TK_LOAD_BACKWARD(u64, u64, tk_add_i64(tk_add_i64(t45, tk_mul_i64(x, (tk_i64)-8)), (tk_i64)-8), m);
 					vu64 t221 = TK_SELECT(u64, TK_COMPARE(u64, eq, t220, TK_SPLAT(u64, (tk_u64)0x0u)), (t220 - TK_SPLAT(u64, (tk_u64)0x1u)), t220);
 					if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t221, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(3);
 					vu64 t222 = TK_LOAD(u64, u64, tk_add_i64(t46, t216), m);
@@ -5851,6 +5948,93 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 		if ((tk_u64)v22 >= (tk_u64)TK_LEN_3(2)) { TK_FAULT(17); return; }
 		tk_f32 v23_v16 = TK_AT_3(v17, i1, v22);
 		tk_i64 v24_k17 = (tk_i64)-2;
+		if (!TK_RARELY(!(v24_k17 >= 0 && (tk_u64)i0 < (tk_u64)TK_LEN_4(0) && (tk_u64)v21 < (tk_u64)TK_LEN_4(2)))) {
+			TK_UNROLL_SOME for (; v24_k17 < tk_neg_i64(TK_PARAM(i64, 24)); v24_k17++) {
+				v1_h = tk_add_u32(v1_h, (tk_u32)v24_k17);
+				v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 48));
+				v14_v14 = (tk_i16)3;
+				if (!(TK_PARAM(i64, 8) != (tk_i64)0)) { TK_FAULT(19); return; }
+				tk_i64 v25 = tk_rem_i64(i2, TK_PARAM(i64, 8));
+				if ((tk_u64)v25 >= (tk_u64)TK_LEN_4(1)) { TK_FAULT(20); return; }
+				if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+					v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+				} else {
+					v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 50));
+					v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+					v14_v14 = (tk_i16)3;
+					if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+						v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+					} else {
+						v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 52));
+						v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+						v14_v14 = (tk_i16)3;
+						if (tk_u32_f32(TK_AT_4(i0, v25, v21)) <= (tk_u32)0xffu) {
+							v16_v15 = tk_div_i16(v16_v15, (tk_i16)-32768);
+						} else {
+							if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+							if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+							tk_i64 v26 = tk_div_i64(i2, (tk_i64)2);
+							if ((tk_u64)v26 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(24); return; }
+							tk_i64 v27 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)-2), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+							if ((tk_u64)v27 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(25); return; }
+							if ((tk_u64)tk_add_i64(i1, (tk_i64)2) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(26); return; }
+							tk_u32 v28_x = TK_AT_0(v27, tk_add_i64(i1, (tk_i64)2), i2);
+							tk_bool v29_cond = (v28_x == (tk_u32)0x0u);
+							tk_u32 v30_x = (v29_cond ? tk_sub_u32(v28_x, (tk_u32)0x1u) : v28_x);
+							if (!(v30_x != (tk_u32)0x0u)) { TK_FAULT(27); return; }
+							if (tk_rem_u32(TK_AT_0(i0, i1, v26), v30_x) <= TK_PARAM(u32, 40)) {
+								goto end_1;
+							}
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 48));
+							if (v4_v13 >= (tk_u32)0x4u) {
+								tk_f32 v31 = 0x0p+00f;
+								if (!(v23_v16 == v23_v16)) {
+									v31 = 0x1.34ap+10f;
+								} else {
+									v31 = v23_v16;
+								}
+								tk_f32 v32 = v31;
+								tk_u32 v33 = tk_bits_f32(v32);
+								v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v33);
+								TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+								goto end_0;
+							}
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 50));
+							v1_h = tk_add_u32(v1_h, (tk_u32)0x1u);
+							if (v4_v13 >= (tk_u32)0x4u) {
+								tk_f32 v34 = 0x0p+00f;
+								if (!(v23_v16 == v23_v16)) {
+									v34 = 0x1.34ap+10f;
+								} else {
+									v34 = v23_v16;
+								}
+								tk_f32 v35 = v34;
+								tk_u32 v36 = tk_bits_f32(v35);
+								v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v36);
+								TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+								goto end_0;
+							}
+							v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), (tk_u32)TK_PARAM(i16, 52));
+							v1_h = tk_add_u32(v1_h, (tk_u32)0x2u);
+							if (v4_v13 >= (tk_u32)0x4u) {
+								tk_f32 v37 = 0x0p+00f;
+								if (!(v23_v16 == v23_v16)) {
+									v37 = 0x1.34ap+10f;
+								} else {
+									v37 = v23_v16;
+								}
+								tk_f32 v38 = v37;
+								tk_u32 v39 = tk_bits_f32(v38);
+								v1_h = tk_add_u32(tk_mul_u32(v1_h, (tk_u32)0x1fu), v39);
+								TK_AT_5(i0, i1, i2) = tk_add_u32(v1_h, v0);
+								goto end_0;
+							}
+						}
+					}
+				}
+			}
+			goto end_1;
+		}
 		for (;;) {
 			if (!(v24_k17 < tk_neg_i64(TK_PARAM(i64, 24)))) {
 				goto end_1;

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_85f0e7148e521418_base[];
+extern void *const troika_ef26e8b8ef0b771e_base[];
 #ifdef __x86_64__
-extern void *const troika_85f0e7148e521418_avx2[], *const troika_85f0e7148e521418_avx512[];
+extern void *const troika_ef26e8b8ef0b771e_avx2[], *const troika_ef26e8b8ef0b771e_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_85f0e7148e521418_avx512 : troika_85f0e7148e521418_avx2)[i];
+	if (isa) return (isa == 2 ? troika_ef26e8b8ef0b771e_avx512 : troika_ef26e8b8ef0b771e_avx2)[i];
 #endif
-	return troika_85f0e7148e521418_base[i];
+	return troika_ef26e8b8ef0b771e_base[i];
 }
 */
 import "C"

@@ -2,6 +2,35 @@
 
 #include "troika.h"
 
+/* What the loops of a recurrence need, besides troika.h. */
+
+/* The bytes from an array's first element to its last. */
+typedef struct { tk_u64 from, to; int written; } tk_extent;
+TK_INLINE tk_extent tk_extent_of(const tk_view *v, int rank, tk_u64 size, int written) {
+  tk_u64 first = (tk_u64)v->data + v->offset * size, count = v->len[rank - 1];
+  for (int axis = 0; axis < rank - 1; axis++) count += (v->len[axis] - 1) * (tk_u64)v->stride[axis];
+  return (tk_extent){first, first + count * size, written};
+}
+TK_INLINE int tk_any_overlap(const tk_extent *e, int n) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < i; j++)
+      if ((e[i].written | e[j].written) && e[i].from < e[j].to && e[j].from < e[i].to) return 1;
+  return 0;
+}
+
+/* Each lane walks along a row of its own, at p + lane * stride. As they go, the lanes of the
+ * next vector take turns to have their rows fetched. */
+#define TK_TOUCH_ROWS(p, stride, size) TK_TOUCH((tk_u64)(p) + (TK_N + (tk_u64)(p) / size % TK_N) * (stride))
+
+/* The length of the fewest equal strips of whole vectors that cover n points. */
+TK_INLINE tk_i64 tk_strip(tk_i64 n, tk_i64 most) { return n <= most ? most : (n / ((n + most - 1) / most) + 16) & -16; }
+
+/* The trips of a counted loop, or -1 if its counter might wrap round. */
+TK_INLINE tk_i64 tk_trips(tk_u64 first, tk_u64 last, tk_i64 step) {
+  if (((first + (1ull << 60)) | (last + (1ull << 60))) >> 61) return -1;
+  return tk_max_i64((tk_i64)(last - first + step) / step, 0);
+}
+
 /* count1 */
 #define TK_NAME(x) k0_##x
 #define TK_WIDTH 4
@@ -775,61 +804,222 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #if TK_BLOCKS
 #define TK_WIDTH 8
-static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_u64 t2 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t3 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t4 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t5 = (tk_u64)(t4 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t6 = TK_ORIGIN(0, 8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, (tk_i64)8));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t8 = (tk_u64)start;
+			tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u);
+			tk_bool t10 = TK_CUT((t8 >= t2), tk_same_less(t9, 1, t3));
+			tk_bool t11 = TK_CUT((t8 >= t4), tk_same_less(t9, 1, t5));
+			tk_bool t12 = (tk_bool)((tk_bool)((tk_bool)(t10 | t11) | t10) | t11);
+			tk_i64 t13 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t12 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_f64 t14 = *(const tk_f64 *)t7;
+						tk_i64 t15 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t16 = tk_add_i64(t6, t15);
+						vf64 t17 = TK_LOAD(f64, f64, t16, TK_ALL);
+						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t1, t15), TK_ALL);
+						TK_STORE(f64, f64, t16, (t17 + (0x1p+00 / (t14 - t18))), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_f64 t19 = *(const tk_f64 *)t7;
+					if (TK_RARELY(t10)) TK_FAIL(0);
+					if (TK_RARELY(t11)) TK_FAIL(1);
+					tk_i64 t20 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t21 = tk_add_i64(t6, t20);
+					vf64 t22 = TK_LOAD(f64, f64, t21, m);
+					vf64 t23 = TK_LOAD(f64, f64, tk_add_i64(t1, t20), m);
+					TK_STORE(f64, f64, t21, (t22 + (0x1p+00 / (t19 - t23))), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+static void TK_NAME(strips)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	__builtin_memcpy(views, frame->views, 2 * sizeof(tk_view));
+	const tk_frame wider = {views, scalars};
+	const tk_i64 width = tk_strip(hi0 - lo0, 512);
+	tk_i64 t1 = tk_add_i64(frame->views[1].len[0], (tk_i64)-1);
+	tk_i64 x = lo0, hi = hi0;
+	const tk_i64 trips0 = tk_trips((tk_i64)0, t1, 1);
+	for (; x < hi; x += width) {
+		const tk_i64 end = tk_min_i64(x + width, hi);
+		tk_span part;
+		if (TK_RARELY(checker || (trips0) < 0)) {
+			part = (tk_span){{x}, {end}, checker};
+			TK_NAME(plain)(&wider, &part);
+			if (TK_RARELY(part.fault)) TK_FAIL(part.fault - 1);
+			continue;
+		}
+		part = (tk_span){{0, x}, {trips0, end}, checker};
+		TK_NAME(phase0)(&wider, &part);
+		if (TK_RARELY(part.fault)) TK_FAIL(part.fault - 1);
+	}
+}
+#define TK_WIDTH 8
+static void TK_NAME(carried)(const tk_frame *frame, tk_span *span) {
+	const tk_extent extents[] = {tk_extent_of(frame->views + 0, 1, 8, 1), tk_extent_of(frame->views + 1, 1, 8, 0)};
+	if (TK_RARELY(tk_any_overlap(extents, 2))) return TK_NAME(plain)(frame, span);
 	TK_ENTER;
 	TK_VECTORS;
 	tk_i64 t1 = frame->views[1].len[0];
-	tk_i64 t2 = TK_ORIGIN(1, 8);
+	tk_bool t2 = t1 > (tk_i64)0;
 	tk_u64 t3 = (tk_u64)frame->views[0].len[0];
 	tk_u64 t4 = (tk_u64)(t3 ^ (tk_u64)0x8000000000000000u);
-	tk_u64 t5 = (tk_u64)t1;
-	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t7 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = TK_ORIGIN(0, 8);
+	tk_u64 t6 = (tk_u64)t1;
+	tk_u64 t7 = (tk_u64)(t6 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t8 = TK_ORIGIN(1, 8);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_u64 t8 = (tk_u64)start;
-		tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u);
-		tk_bool t10 = TK_CUT((t8 >= t3), tk_same_less(t9, 1, t4));
-		tk_bool t11 = TK_CUT((t8 >= t5), tk_same_less(t9, 1, t6));
-		tk_bool t12 = (tk_bool)((tk_bool)((tk_bool)(t10 | t11) | t10) | t11);
-		tk_i64 t13 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_u64 t9 = (tk_u64)start;
+		tk_u64 t10 = (tk_u64)(t9 ^ (tk_u64)0x8000000000000000u);
+		tk_u64 t11 = tk_same_less(t10, 1, t4);
+		tk_bool t12 = TK_CUT((t9 < t3), t11);
+		tk_u64 t13 = tk_same_less(t10, 1, t7);
+		tk_bool t14 = TK_CUT((t9 < t6), t13);
+		tk_bool t15 = TK_CUT((t9 >= t3), t11);
+		tk_bool t16 = TK_CUT((t9 >= t6), t13);
+		tk_bool t17 = (tk_bool)((tk_bool)((tk_bool)(t15 | t16) | t15) | t16);
+		tk_i64 t18 = TK_HEAD(tk_add_i64(t5, tk_mul_i64(start, (tk_i64)8)), 8);
 		tk_i64 head = 0;
 		for (int tail = 0; tail < 2; tail++) {
-			if (tail && !checker && !t12 && end - x >= TK_N * 4) {
+			if (tail && !checker && !t17 && end - x >= TK_N * 4) {
 				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
 				do {
-					tk_i64 t14 = (tk_i64)0;
-					for (;;) {
-						tk_i64 t15 = t14;
-						tk_bool t16 = t15 < t1;
-						tk_i64 t17 = (tk_i64)0;
-						if (t16) {
-							tk_f64 t18 = *(const tk_f64 *)tk_add_i64(t2, tk_mul_i64(t15, (tk_i64)8));
-							tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
-							tk_i64 t20 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
-							tk_i64 t21 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
-							tk_i64 t22 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
-							tk_i64 t23 = tk_add_i64(t7, t19);
-							tk_i64 t24 = tk_add_i64(t7, t20);
-							tk_i64 t25 = tk_add_i64(t7, t21);
-							tk_i64 t26 = tk_add_i64(t7, t22);
-							vf64 t27 = TK_LOAD(f64, f64, t23, TK_ALL);
-							vf64 t28 = TK_LOAD(f64, f64, t24, TK_ALL);
-							vf64 t29 = TK_LOAD(f64, f64, t25, TK_ALL);
-							vf64 t30 = TK_LOAD(f64, f64, t26, TK_ALL);
-							vf64 t31 = TK_LOAD(f64, f64, tk_add_i64(t2, t19), TK_ALL);
-							vf64 t32 = TK_LOAD(f64, f64, tk_add_i64(t2, t20), TK_ALL);
-							vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t2, t21), TK_ALL);
-							vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t2, t22), TK_ALL);
-							TK_STORE(f64, f64, t23, (t27 + (0x1p+00 / (t18 - t31))), TK_ALL);
-							TK_STORE(f64, f64, t24, (t28 + (0x1p+00 / (t18 - t32))), TK_ALL);
-							TK_STORE(f64, f64, t25, (t29 + (0x1p+00 / (t18 - t33))), TK_ALL);
-							TK_STORE(f64, f64, t26, (t30 + (0x1p+00 / (t18 - t34))), TK_ALL);
-							t17 = tk_add_i64(t15, (tk_i64)1);
+					vf64 t19 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t20 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t21 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t22 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t23 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t24 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t25 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t26 = TK_SPLAT(f64, 0x0p+00);
+					if (t2) {
+						tk_i64 t27 = x + 1 * TK_N;
+						tk_i64 t28 = x + 2 * TK_N;
+						tk_i64 t29 = x + 3 * TK_N;
+						vf64 t30 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t31 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t32 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t33 = TK_SPLAT(f64, 0x0p+00);
+						if (t12) {
+							vf64 t34 = TK_LOAD(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+							vf64 t35 = TK_LOAD(f64, f64, tk_add_i64(t5, tk_mul_i64(t27, (tk_i64)8)), TK_ALL);
+							vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t5, tk_mul_i64(t28, (tk_i64)8)), TK_ALL);
+							vf64 t37 = TK_LOAD(f64, f64, tk_add_i64(t5, tk_mul_i64(t29, (tk_i64)8)), TK_ALL);
+							t30 = t34;
+							t31 = t35;
+							t32 = t36;
+							t33 = t37;
 						}
-						if (!t16) break;
-						t14 = t17;
+						vf64 t38 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t39 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t40 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t41 = TK_SPLAT(f64, 0x0p+00);
+						if (t14) {
+							vf64 t42 = TK_LOAD(f64, f64, tk_add_i64(t8, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+							vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t8, tk_mul_i64(t27, (tk_i64)8)), TK_ALL);
+							vf64 t44 = TK_LOAD(f64, f64, tk_add_i64(t8, tk_mul_i64(t28, (tk_i64)8)), TK_ALL);
+							vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(t8, tk_mul_i64(t29, (tk_i64)8)), TK_ALL);
+							t38 = t42;
+							t39 = t43;
+							t40 = t44;
+							t41 = t45;
+						}
+						t19 = (t12 ? t30 : TK_SPLAT(f64, 0x0p+00));
+						t20 = (t12 ? t31 : TK_SPLAT(f64, 0x0p+00));
+						t21 = (t12 ? t32 : TK_SPLAT(f64, 0x0p+00));
+						t22 = (t12 ? t33 : TK_SPLAT(f64, 0x0p+00));
+						t23 = (t14 ? t38 : TK_SPLAT(f64, 0x0p+00));
+						t24 = (t14 ? t39 : TK_SPLAT(f64, 0x0p+00));
+						t25 = (t14 ? t40 : TK_SPLAT(f64, 0x0p+00));
+						t26 = (t14 ? t41 : TK_SPLAT(f64, 0x0p+00));
+					}
+					tk_i64 t46 = (tk_i64)0;
+					vf64 t47 = t2 ? t19 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t48 = t2 ? t20 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t49 = t2 ? t21 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t50 = t2 ? t22 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t51 = t2 ? t23 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t52 = t2 ? t24 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t53 = t2 ? t25 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t54 = t2 ? t26 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t55 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t56 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t57 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t58 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						tk_i64 t59 = t46;
+						vf64 t60 = t47;
+						vf64 t61 = t48;
+						vf64 t62 = t49;
+						vf64 t63 = t50;
+						vf64 t64 = t51;
+						vf64 t65 = t52;
+						vf64 t66 = t53;
+						vf64 t67 = t54;
+						tk_bool t68 = t59 < t1;
+						tk_i64 t69 = (tk_i64)0;
+						vf64 t70 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t71 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t72 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t73 = TK_SPLAT(f64, 0x0p+00);
+						if (t68) {
+							tk_f64 t74 = *(const tk_f64 *)tk_add_i64(t8, tk_mul_i64(t59, (tk_i64)8));
+							t69 = tk_add_i64(t59, (tk_i64)1);
+							t70 = (t60 + (0x1p+00 / (t74 - t64)));
+							t71 = (t61 + (0x1p+00 / (t74 - t65)));
+							t72 = (t62 + (0x1p+00 / (t74 - t66)));
+							t73 = (t63 + (0x1p+00 / (t74 - t67)));
+						}
+						t55 = t60;
+						t56 = t61;
+						t57 = t62;
+						t58 = t63;
+						if (!t68) break;
+						t46 = t69;
+						t47 = t70;
+						t48 = t71;
+						t49 = t72;
+						t50 = t73;
+						t51 = t64;
+						t52 = t65;
+						t53 = t66;
+						t54 = t67;
+					}
+					if (t2) {
+						TK_STORE(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), t55, TK_ALL);
+						TK_STORE(f64, f64, tk_add_i64(t5, tk_mul_i64((x + 1 * TK_N), (tk_i64)8)), t56, TK_ALL);
+						TK_STORE(f64, f64, tk_add_i64(t5, tk_mul_i64((x + 2 * TK_N), (tk_i64)8)), t57, TK_ALL);
+						TK_STORE(f64, f64, tk_add_i64(t5, tk_mul_i64((x + 3 * TK_N), (tk_i64)8)), t58, TK_ALL);
 					}
 				} while ((x += TK_N * 4) != stop);
 			}
@@ -839,24 +1029,48 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t35 = (tk_i64)0;
-				for (;;) {
-					tk_i64 t36 = t35;
-					tk_bool t37 = t36 < t1;
-					tk_i64 t38 = (tk_i64)0;
-					if (t37) {
-						tk_f64 t39 = *(const tk_f64 *)tk_add_i64(t2, tk_mul_i64(t36, (tk_i64)8));
-						if (TK_RARELY(t10)) TK_FAIL(0);
-						if (TK_RARELY(t11)) TK_FAIL(1);
-						tk_i64 t40 = tk_mul_i64(x, (tk_i64)8);
-						tk_i64 t41 = tk_add_i64(t7, t40);
-						vf64 t42 = TK_LOAD(f64, f64, t41, m);
-						vf64 t43 = TK_LOAD(f64, f64, tk_add_i64(t2, t40), m);
-						TK_STORE(f64, f64, t41, (t42 + (0x1p+00 / (t39 - t43))), m);
-						t38 = tk_add_i64(t36, (tk_i64)1);
+				vf64 t75 = TK_SPLAT(f64, 0x0p+00);
+				vf64 t76 = TK_SPLAT(f64, 0x0p+00);
+				if (t2) {
+					vf64 t77 = TK_SPLAT(f64, 0x0p+00);
+					if (t12) {
+						vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), m);
+						t77 = t78;
 					}
-					if (!t37) break;
-					t35 = t38;
+					vf64 t79 = TK_SPLAT(f64, 0x0p+00);
+					if (t14) {
+						vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t8, tk_mul_i64(x, (tk_i64)8)), m);
+						t79 = t80;
+					}
+					t75 = (t12 ? t77 : TK_SPLAT(f64, 0x0p+00));
+					t76 = (t14 ? t79 : TK_SPLAT(f64, 0x0p+00));
+				}
+				tk_i64 t81 = (tk_i64)0;
+				vf64 t82 = t2 ? t75 : TK_SPLAT(f64, 0x0p+00);
+				vf64 t83 = t2 ? t76 : TK_SPLAT(f64, 0x0p+00);
+				vf64 t84 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					tk_i64 t85 = t81;
+					vf64 t86 = t82;
+					vf64 t87 = t83;
+					tk_bool t88 = t85 < t1;
+					tk_i64 t89 = (tk_i64)0;
+					vf64 t90 = TK_SPLAT(f64, 0x0p+00);
+					if (t88) {
+						tk_f64 t91 = *(const tk_f64 *)tk_add_i64(t8, tk_mul_i64(t85, (tk_i64)8));
+						if (TK_RARELY(t15)) TK_FAIL(0);
+						if (TK_RARELY(t16)) TK_FAIL(1);
+						t89 = tk_add_i64(t85, (tk_i64)1);
+						t90 = (t86 + (0x1p+00 / (t91 - t87)));
+					}
+					t84 = t86;
+					if (!t88) break;
+					t81 = t89;
+					t82 = t90;
+					t83 = t87;
+				}
+				if (t2) {
+					TK_STORE(f64, f64, tk_add_i64(t5, tk_mul_i64(x, (tk_i64)8)), t84, m);
 				}
 			}
 		}
@@ -2701,8 +2915,9 @@ const tk_loop TK_LOOPS[] = {
 	k9_plain,
 	k10_scalar,
 	k10_plain,
+	TK_BLOCKED(k11_carried),
+	TK_BLOCKED(k11_strips),
 	k11_plain,
-	TK_BLOCKED(k11_vectors4),
 	k12_plain,
 	TK_BLOCKED(k13_vectors4),
 	k13_plain,

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_95f91a6a6a10c691_base[];
+extern void *const troika_76a07efc7ef3d8ba_base[];
 #ifdef __x86_64__
-extern void *const troika_95f91a6a6a10c691_avx2[], *const troika_95f91a6a6a10c691_avx512[];
+extern void *const troika_76a07efc7ef3d8ba_avx2[], *const troika_76a07efc7ef3d8ba_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_95f91a6a6a10c691_avx512 : troika_95f91a6a6a10c691_avx2)[i];
+	if (isa) return (isa == 2 ? troika_76a07efc7ef3d8ba_avx512 : troika_76a07efc7ef3d8ba_avx2)[i];
 #endif
-	return troika_95f91a6a6a10c691_base[i];
+	return troika_76a07efc7ef3d8ba_base[i];
 }
 */
 import "C"
@@ -42,7 +42,7 @@ var forms = [][]string{
 	{""},
 	{"scalar", ""},
 	{"scalar", ""},
-	{"", "vectors4"},
+	{"carried", "strips", ""},
 	{""},
 	{"vectors4", ""},
 	{"scalar", ""},
