@@ -21,8 +21,8 @@ type Kernel struct {
 	Accesses []Access // every element access, helpers included
 	Sites    []Site   // places that can fault
 
-	// Elementwise says that the last two loop indices serve only as the last two
-	// subscripts of every access. A row may then run on into the next.
+	// Elementwise says that the last two loop indices serve only in affine subscripts
+	// that are not checked. A row may then run on into the next, if it does so in every array.
 	Elementwise bool
 
 	Faultless bool // a point checks nothing as it runs, so it never faults
@@ -118,6 +118,12 @@ type Site struct {
 	Pos  string // "file.go:line"
 	What string // such as "index out of range in u[y][x+1]" or "division by zero"
 }
+
+// The forms of a Loop that take one point at a time.
+const (
+	ScalarForm = "scalar"
+	ShortForm  = "short" // only for rows that would leave most lanes empty
+)
 
 // Loop is one compiled form of a kernel's loops.
 type Loop struct {

@@ -36,6 +36,22 @@ func MulHigh(x, y uint64) uint64 {
 	return hi
 }
 
+// DivWide returns the quotient of the two words hi and lo by y, or 0 if it does not fit in one.
+func DivWide(hi, lo, y uint64) (quotient uint64) {
+	if hi < y {
+		quotient, _ = bits.Div64(hi, lo, y)
+	}
+	return quotient
+}
+
+// RemWide returns the remainder that DivWide leaves, or 0 if the quotient does not fit.
+func RemWide(hi, lo, y uint64) (remainder uint64) {
+	if hi < y {
+		_, remainder = bits.Div64(hi, lo, y)
+	}
+	return remainder
+}
+
 // Select returns x if cond holds, and otherwise y.
 func Select[T any](cond bool, x, y T) T {
 	if cond {

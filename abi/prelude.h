@@ -81,6 +81,31 @@ TK_FN tk_u64 tk_leadingzeros_u64(tk_u64 a) { return a ? (tk_u64)TK_PICK(__clzll,
 TK_FN tk_i64 tk_len_u64(tk_u64 a) { return 64 - (tk_i64)tk_leadingzeros_u64(a); }
 TK_FN tk_u64 tk_trailingzeros_u64(tk_u64 a) { return tk_ones_u64(~a & (a - 1)); }
 
+/* Two words divided by one. Unless hi < y, the results mean nothing. */
+#if defined(__x86_64__) && !defined(TK_CUDA) && !defined(TK_OPENCL)
+/* The test is in the assembly, which a compiler may move out of a branch. */
+#define TK_DIVIDE_WIDE __asm__("cmpq %2, %1; jae 1f; divq %2; 1:" : "+a"(lo), "+d"(hi) : "r"(y) : "cc")
+TK_FN tk_u64 tk_divwide_u64(tk_u64 hi, tk_u64 lo, tk_u64 y) { TK_DIVIDE_WIDE; return lo; }
+TK_FN tk_u64 tk_remwide_u64(tk_u64 hi, tk_u64 lo, tk_u64 y) { TK_DIVIDE_WIDE; return hi; }
+#else
+/* Long division in digits of 32 bits. With y's top bit set, a guess from its first digit is at most 2 too large. */
+TK_FN tk_u64 tk_quotient_digit(tk_u64 rest, tk_u32 next, tk_u64 y) {
+  tk_u64 first = y >> 32, guess = tk_min_u64(rest / first, 0xffffffffu);
+  rest -= guess * first;
+  for (int i = 0; i < 2; i++)
+    if (rest >> 32 == 0 && guess * (tk_u32)y > (rest << 32 | next)) guess--, rest += first;
+  return guess;
+}
+TK_FN tk_u64 tk_divwide_u64(tk_u64 hi, tk_u64 lo, tk_u64 y) {
+  if (hi >= y) return 0;
+  tk_u64 up = tk_leadingzeros_u64(y);
+  hi = hi << up | lo >> 1 >> (63 - up), lo <<= up, y <<= up;
+  tk_u64 upper = tk_quotient_digit(hi, (tk_u32)(lo >> 32), y);
+  return upper << 32 | tk_quotient_digit((hi << 32 | lo >> 32) - upper * y, (tk_u32)lo, y);
+}
+TK_FN tk_u64 tk_remwide_u64(tk_u64 hi, tk_u64 lo, tk_u64 y) { return lo - tk_divwide_u64(hi, lo, y) * y; }
+#endif
+
 /* Conversion to an integer saturates, and NaN gives 0. LIMIT is the power of
  * two just past the largest value. */
 #define TK_SATURATE(T, F, LOW, HIGH, LIMIT) \

@@ -1,6 +1,7 @@
 package hybrid_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -28,5 +29,57 @@ func TestShortRows(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, hybrid.NewFor(rt, "short").Repeat(t.Context(), 3, k.NudgeOver(box, u, new(1.0))))
 		require.True(t, slices.Equal(want, got), "%+v", c)
+	}
+}
+
+// With offsets and flat subscripts too, rows run as one only if they follow each other in every array.
+func TestShortRowsWithOffsets(t *testing.T) {
+	const rows = 300
+	rt := open(t, "cpu")
+	flat := make([]float64, 7*rows)
+	for i := range flat {
+		flat[i] = float64(i * i)
+	}
+	in, err := hybrid.FromSlice(rt, flat)
+	require.NoError(t, err)
+	for _, c := range []struct{ width, stride, nx int }{{3, 3, 3}, {3, 3, 4}, {3, 4, 3}, {1, 1, 1}, {1, 1, 0}, {5, 5, 6}} {
+		got, want := make([]float64, rows*c.stride), make([]float64, rows*c.stride)
+		for y := 1; y < rows; y++ {
+			for x := range c.width {
+				want[y*c.stride+x] = (flat[(y-1)*c.nx+x] + flat[(y+1)*c.nx+x+1]) / 2
+			}
+		}
+		u, err := hybrid.WrapStrided(rt, got, []int{rows, c.width}, []int{c.stride, 1})
+		require.NoError(t, err)
+		require.NoError(t, hybrid.NewFor(rt, "short").Run(t.Context(), k.FlatStencilOver(hybrid.Range2(1, rows, 0, c.width), u, in, c.nx)))
+		require.True(t, slices.Equal(want, got), "%+v", c)
+	}
+}
+
+// A sum over rows of three has a leaf for each row, whether scalar C or vectors add it.
+func TestSumOfShortRows(t *testing.T) {
+	const rows = 1 << 14
+	values, leaves := make([]float64, 3*rows), make([]float64, rows)
+	for i := range values {
+		values[i] = math.Sin(float64(i))
+	}
+	for y := range leaves {
+		leaves[y] = values[3*y] + values[3*y+2] + values[3*y+1]
+	}
+	for n := rows / 2; n > 0; n /= 2 {
+		for i := range n {
+			leaves[i] = leaves[2*i] + leaves[2*i+1]
+		}
+	}
+	for _, setting := range []string{"short_row=0", "short_row=4"} {
+		t.Setenv("TROIKA_PARAMS", setting)
+		rt := open(t, "cpu")
+		u, err := hybrid.FromSlice(rt, values, rows, 3)
+		require.NoError(t, err)
+		var sum float64
+		for loop, run := hybrid.NewFor(rt, "short"), 0; run < 3; run++ {
+			require.NoError(t, loop.Run(t.Context(), k.TotalOver(hybrid.Range2(0, rows, 0, 3), u, &sum)))
+			require.Equal(t, leaves[0], sum, setting)
+		}
 	}
 }

@@ -36,7 +36,7 @@ func cost(list []ir.Stmt) (n int) {
 func ownCost(s ir.Stmt) (n int) {
 	for _, e := range ir.Exprs(s) {
 		ir.Inspect(e, func(e ir.Expr) {
-			if c, ok := e.(*ir.Call); ok && (c.Op == ir.Div || c.Op == ir.Rem || c.Op == ir.Sqrt) {
+			if c, ok := e.(*ir.Call); ok && (c.Op == ir.Div || c.Op == ir.Rem || c.Op == ir.Sqrt || c.Op == ir.DivWide || c.Op == ir.RemWide) {
 				n += slowOpCost
 			} else if ok && c.T != ir.I64 || ir.Guarded(e) { // arithmetic on int is mostly addressing
 				n++

@@ -143,25 +143,6 @@ func (f *form) scalarName(offset int) string {
 	}
 }
 
-// elementwise computes abi.Kernel.Elementwise. An access that is checked as it
-// runs counts against it, since the check is a further use of an index.
-func elementwise(k *ir.Kernel) bool {
-	row, ok, uses := k.Desc.Rank-2, true, 0
-	isIndex := func(e ir.Expr, axis int) bool {
-		i, _ := e.(*ir.Index)
-		return i != nil && i.Axis == axis
-	}
-	ir.InspectAll(k.Body, func(e ir.Expr) {
-		if elem, _ := e.(*ir.Elem); elem != nil {
-			n := len(elem.Index)
-			ok, uses = ok && n >= 2 && isIndex(elem.Index[n-2], row) && isIndex(elem.Index[n-1], row+1), uses-2
-		} else if isIndex(e, row) || isIndex(e, row+1) {
-			uses++
-		}
-	})
-	return row >= 0 && ok && uses == 0
-}
-
 // has reports whether k has a statement of one type.
 func has[S ir.Stmt](k *ir.Kernel) (found bool) {
 	ir.Walk(k.Body, func(s ir.Stmt) {

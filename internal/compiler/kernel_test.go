@@ -18,10 +18,14 @@ func TestElementwise(t *testing.T) {
 		{"b[y][x] += a[y][x] * float32(n+len(v))", true},
 		{"b[y][x] = f[n][y][x]", true},
 		{"b[y][x] = a[y][x] + float32(x)", false},
-		{"b[y][x] = a[y][x] * v[y]", false},
-		{"b[y][x] = a[x][y]", false},
-		{"b[y][x] = a[y][x+1]", false},
-		{"b[y][x] = f[y][y][x]", false},
+		{"b[y][x] = a[y][x] * v[y]", true},
+		{"b[y][x] = a[y-1][x+n] + v[y*n+x]", true},
+		{"s := a[y][x]; for d := -n; d <= n; d++ { row := a[y+d]; s += row[x] }; b[y][x] = s", true},
+		{"b[y][x] = a[y/2][x]", false},
+		{"b[y][x] = v[y*x]", false},
+		{"b[y][x] = a[min(y+1, n)][x]", false},
+		{"b[y][x] = v[int32(x)]", false},
+		{"for d := range x { b[y][x] += v[d] }", false},
 		{"if a[y][x] > 0 { b[y][x] = 1 }", false},
 	}
 	src := ""

@@ -51,6 +51,8 @@ func TestExplain(t *testing.T) {
 		assert.Regexp(t, want, Explain(everyday(t, name)[0]), name)
 	}
 	big := &ir.Kernel{Desc: abi.Kernel{Rank: 1}, Locals: []*ir.Local{{T: ir.F64, Len: 1000}}}
+	assert.Contains(t, Explain(big), "8 lanes")
+	big.Desc.InOrder = new(abi.InOrder)
 	assert.Contains(t, Explain(big), "not vectorised: its local arrays take 8000 bytes")
 
 	branchy := &ir.Kernel{Desc: abi.Kernel{Rank: 1}}

@@ -24,9 +24,7 @@ func (v *vectorLoop) write(t *text) {
 	t.line("TK_ENTER;")
 	t.line("TK_VECTORS;")
 	pointWriter{text: t, k: k, host: true}.paramTables()
-	for _, l := range k.Locals {
-		t.line("%s local_%d[%d];", vectorType(loadedType(l.T)), l.ID, max(l.Len, 1))
-	}
+	declareLocals(t, k)
 	if v.late != nil {
 		t.line("TK_LATE(%s);", suffix(loadedType(v.late.T)))
 	}

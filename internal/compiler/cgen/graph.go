@@ -49,6 +49,8 @@ type node struct {
 	remark string  // why it works lane by lane, if it does
 	uses   int
 	live   bool
+
+	emulated bool // as the function of that name says
 }
 
 func (n *node) Type() ir.Type  { return n.t }

@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// maxLocalBytes bounds one point's local arrays in a vector loop, which keeps a
-	// copy for each lane on the stack.
-	maxLocalBytes = 4096
 	// maxBlockedOps bounds the body of a loop that covers several rows or vectors at once.
 	maxBlockedOps = 1400
 	// maxBranchy bounds a vector loop's branches times its accesses. Each access is
@@ -51,12 +48,8 @@ func countBranches(k *ir.Kernel) (branches, accesses int) {
 }
 
 func chooseLoops(k *ir.Kernel) loopSet {
-	locals := 0
-	for _, l := range k.Locals {
-		locals += l.Len * loadedType(l.T).Size()
-	}
-	if locals > maxLocalBytes {
-		return loopSet{whyScalar: fmt.Sprintf("its local arrays take %d bytes, and the limit for vectors is %d", locals, maxLocalBytes)}
+	if k.Desc.InOrder != nil && localsOnHeap(k) {
+		return loopSet{whyScalar: fmt.Sprintf("its local arrays take %d bytes, and the limit for vectors in an ordered kernel is %d", localBytes(k), maxStackBytes)}
 	}
 	if branches, accesses := countBranches(k); branches*accesses > maxBranchy {
 		return loopSet{whyScalar: fmt.Sprintf("it has %d branches and %d accesses, and the limit for vectors is a product of %d", branches, accesses, maxBranchy)}
@@ -160,11 +153,17 @@ func (v *vectorLoop) slides() bool {
 // form names one loop of a kernel, as abi.Loop.Form does.
 type form string
 
-const plainForm, scalarForm, inOrderForm form = "", "scalar", abi.InOrderForm
+const plainForm, scalarForm, inOrderForm form = "", abi.ScalarForm, abi.InOrderForm
 
 // entry returns the loop's entry in the C table, given the kernel's number.
 func (f form) entry(kernel int) string {
-	if f == plainForm || f == scalarForm || f == inOrderForm || f == abi.DiagonalForm {
+	if f == scalarForm {
+		return fmt.Sprintf("TK_BELOW_AVX512(k%d_%s)", kernel, f)
+	}
+	if f == shortForm {
+		return fmt.Sprintf("TK_ONCE(k%d_%s)", kernel, f)
+	}
+	if f == plainForm || f == inOrderForm || f == abi.DiagonalForm {
 		return fmt.Sprintf("k%d_%s", kernel, cmp.Or(f, "plain"))
 	}
 	return fmt.Sprintf("TK_BLOCKED(k%d_%s)", kernel, f)
@@ -174,6 +173,7 @@ func (f form) entry(kernel int) string {
 func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 	s := chooseLoops(k)
 	if s.plain != nil {
+		declareFallback(t, k)
 		s.plain.write(t)
 	}
 	first := s.recurrence.write(t)
@@ -191,8 +191,11 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 	switch {
 	case s.whyScalar != "":
 		forms, scalar = append([]form{scalarForm}, forms...), append(scalar, scalarLoop)
-	case s.plain.scalarMayWin || s.plain.laneWise > 0:
+	case s.plain.mayLose():
 		forms, scalar = append(forms, scalarForm), append(scalar, scalarLoop)
+	}
+	if s.needsShort(len(scalar) > 0) {
+		forms, scalar = append(forms, shortForm), append(scalar, shortLoop)
 	}
 	if k.Desc.InOrder != nil {
 		writeInnerAxis(t, k)

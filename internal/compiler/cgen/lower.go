@@ -51,9 +51,11 @@ func (b *builder) lower(op ir.Op, t ir.Type, args []*node) *node {
 	case ir.FMA:
 		return apply(opTernary)
 	case ir.MulHigh:
-		return b.lowerMulHigh(x, y)
+		return emulated(b.lowerMulHigh(x, y))
+	case ir.DivWide, ir.RemWide:
+		return b.lowerDivideWide(op, x, args[1], y)
 	case ir.OnesCount, ir.LeadingZeros, ir.TrailingZeros:
-		return b.lowerCount(op, x)
+		return emulated(b.lowerCount(op, x))
 	}
 	switch {
 	case t.IsFloat():
@@ -64,6 +66,12 @@ func (b *builder) lower(op ir.Op, t ir.Type, args []*node) *node {
 		return b.mulLow(x, y)
 	}
 	return apply(opInfix)
+}
+
+// emulated marks a value that takes one scalar instruction, and many on some vector units.
+func emulated(n *node) *node {
+	n.emulated = n.varying
+	return n
 }
 
 // smallStride reports whether n is linear with a small constant stride, and returns it.
@@ -120,6 +128,8 @@ func (b *builder) lowerConvert(t ir.Type, x *node) *node {
 		return b.vector(t, opSmallToF64, x)
 	case x.t.IsInt() && t.IsFloat() && x.t != ir.I32 && x.bounds.fits(ir.I32):
 		return plain(b.vector(ir.I32, opConvert, x))
+	case isInt(x.t, 8) && t.IsFloat():
+		return emulated(plain(x))
 	case x.t.IsInt() || t.IsFloat():
 		return plain(x)
 	}
@@ -131,6 +141,9 @@ func (b *builder) lowerConvert(t ir.Type, x *node) *node {
 	n := b.choose(b.compare(ir.Ge, x, top), b.Constant(high), plain(b.choose(fits, x, b.zero(x.t))))
 	if t.IsSigned() {
 		n = b.choose(b.compare(ir.Lt, x, bottom), b.Constant(low), n)
+	}
+	if t.Size() == 8 {
+		return emulated(n)
 	}
 	return n
 }
@@ -149,13 +162,15 @@ func (b *builder) lowerDivide(op ir.Op, x, y *node) *node {
 		}
 	}
 	switch {
+	case t.Size() == 8 && y.uniform() && !powerOfTwo(c):
+		return b.divideByReciprocal(op, x, y)
 	case y.constant != nil && x.bounds.lo >= 0 && y.bounds.lo >= 0:
 		return b.vector(t, opInfix.doing(op), x, y)
 	case y.constant != nil:
 		return b.vector(t, opSignedInfix.doing(op), x, y)
 	case t.Size() == 8:
 		n := b.vector(t, opDivide.doing(op), x, y)
-		n.remark = "a 64-bit division by a variable runs lane by lane"
+		n.remark = divisorRemark
 		return n
 	case op == ir.Rem:
 		return b.sub(x, b.mul(b.Apply(ir.Div, t, x, y), y))

@@ -19,6 +19,7 @@ type nest struct {
 	finish func(i int) string // the value of that total
 
 	directed bool // the outer axes run as writeDirections has declared
+	oneLeaf  bool // no row has more
 }
 
 func (n nest) write(t *text) {
@@ -49,14 +50,19 @@ func (n nest) write(t *text) {
 			n.enter(axis)
 		}
 	}
-	if ordered {
+	switch {
+	case ordered && n.oneLeaf:
+		start()
+		n.run()
+		finish()
+	case ordered:
 		t.open("for (tk_i64 x = lo%d; x < hi%[1]d;)", last)
 		t.line("const tk_i64 hi = tk_leaf_end(x, hi%d);", last)
 		start()
 		n.run()
 		finish()
 		t.close("")
-	} else {
+	default:
 		t.line("tk_i64 x = lo%d, hi = hi%[1]d;", last)
 		n.run()
 	}

@@ -95,6 +95,7 @@ var (
 	opChoose      = vectorCode("$0 ? $1 : $2", 1, grouped)
 	opRound       = vectorCode("TK_ROUND($T, $op, $0)", 0, 0)
 	opDivide      = vectorCode("TK_DIVIDE($T, $op, $0, $1)", 0, 0)
+	opDivideWide  = vectorCode("TK_DIVIDE_LANES($op, $0, $1, $2)", 0, 0)
 	opMulLow      = vectorCode("TK_MUL_LOW($0, $1)", 0, 0)
 	opMulHigh     = vectorCode("TK_MUL_HIGH($0, $1)", 0, 0)
 	opBitcast     = vectorCode("(v$T)$0", 0, 0)

@@ -115,12 +115,18 @@ func addResult(t *text, k *ir.Kernel, i int, total string) {
 // scalarLoop writes a loop that runs one point at a time.
 func scalarLoop(t *text, k *ir.Kernel) {
 	openScalar(t, k, scalarForm)
+	scalarNest(t, k, "TK_LANES").write(t)
+	t.close("")
+}
+
+// scalarNest returns the loops of a scalar form, whose float sums have so many lanes.
+func scalarNest(t *text, k *ir.Kernel, lanes string) nest {
 	last := k.Desc.Rank - 1
-	nest{
+	return nest{
 		k: k,
 		start: func(i int) {
 			if r := k.Results[i]; inLeaves(k, i) {
-				t.line("%s total%d[TK_LANES] = {0};", ctype(r.T), i)
+				t.line("%s total%d[%s] = {0};", ctype(r.T), i, lanes)
 			} else {
 				t.line("%s total%d = %s;", ctype(r.T), i, literal(identity(k, i)))
 			}
@@ -128,25 +134,29 @@ func scalarLoop(t *text, k *ir.Kernel) {
 		run: func() {
 			t.line("tk_i64 step = checker ? 2 : 1, skip = checker && ((%s + checker) & 1) == 0;", parity(k, "x"))
 			t.open("for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i%d = x + skip; left; left--, i%[1]d += step)", last)
-			callPoint(t, k)
-			for i := range k.Results {
-				total := fmt.Sprintf("total%d", i)
-				if inLeaves(k, i) {
-					total += fmt.Sprintf("[i%d %% TK_LANES]", last)
-				}
-				addResult(t, k, i, total)
-			}
+			addPoint(t, k, fmt.Sprintf("i%d %% %s", last, lanes))
 			t.close("")
 			t.line("x = hi;")
 		},
 		finish: func(i int) string {
 			if inLeaves(k, i) {
-				return fmt.Sprintf("TK_FOLD(total%d, TK_LANES)", i)
+				return fmt.Sprintf("TK_FOLD(total%d, %s)", i, lanes)
 			}
 			return fmt.Sprintf("total%d", i)
 		},
-	}.write(t)
-	t.close("")
+	}
+}
+
+// addPoint runs a point and joins its results to the totals: a float sum, to one of their lanes.
+func addPoint(t *text, k *ir.Kernel, lane string) {
+	callPoint(t, k)
+	for i := range k.Results {
+		total := fmt.Sprintf("total%d", i)
+		if inLeaves(k, i) {
+			total += "[" + lane + "]"
+		}
+		addResult(t, k, i, total)
+	}
 }
 
 // uncheckedLoop writes, before an innermost counting loop, a copy that runs when

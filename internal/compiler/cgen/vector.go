@@ -22,6 +22,7 @@ type vectorLoop struct {
 	ops      int  // vector operations in the masked body
 	nested   bool // it has an inner loop
 	laneWise int  // the cost of those that go lane by lane, in the units of work
+	emulated int  // likewise, of those that do on some instruction sets, or take many instructions
 	work     int  // the cost of them all, counting inner loops several times
 	remarks  []string
 }
@@ -211,6 +212,11 @@ const (
 	typicalTrips = 8
 )
 
+// mayLose reports whether a scalar loop may be faster, on some input or processor.
+func (v *vectorLoop) mayLose() bool {
+	return v.scalarMayWin || v.laneWise > 0 || 3*v.emulated >= max(v.work, 1) || localsOnHeap(v.k)
+}
+
 func (v *vectorLoop) addCosts(region *node, times int) {
 	for _, n := range region.body {
 		if !n.live {
@@ -227,6 +233,8 @@ func (v *vectorLoop) addCosts(region *node, times int) {
 			v.laneWise += times * stridedCost
 		case n.remark != "":
 			v.laneWise += times * laneWiseCost
+		case n.emulated, n.from.spacing > 1:
+			v.emulated += times * laneWiseCost
 		}
 		if n.remark != "" && !slices.Contains(v.remarks, n.remark) {
 			v.remarks = append(v.remarks, n.remark)

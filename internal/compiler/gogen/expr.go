@@ -125,8 +125,8 @@ func (w *writer) call(e *ir.Call) string {
 		return fmt.Sprintf("math.%s(%s)", e.Op, list(w.expr))
 	case ir.OnesCount, ir.LeadingZeros, ir.TrailingZeros:
 		return fmt.Sprintf("uint64(bits.%s64(%s))", e.Op, w.expr(x))
-	case ir.MulHigh:
-		return fmt.Sprintf("abi.MulHigh(%s)", list(w.expr))
+	case ir.MulHigh, ir.DivWide, ir.RemWide:
+		return fmt.Sprintf("abi.%s(%s)", e.Op, list(w.expr))
 	}
 	op, left, y := infix[e.Op], w.operand(x), e.Args[1]
 	switch c, constant := y.(*ir.Const); {

@@ -114,6 +114,11 @@ const (
 	LeadingZeros  // 64 for 0
 	TrailingZeros // 64 for 0
 	MulHigh       // the upper word of x*y
+
+	// (hi, lo, y): the quotient and remainder of two words by one. Unless hi < y they
+	// may give anything, but are still safe to evaluate.
+	DivWide
+	RemWide
 )
 
 var opNames = [...]string{
@@ -123,6 +128,7 @@ var opNames = [...]string{
 	Select: "Select", Convert: "Convert", Bitcast: "Bitcast",
 	Sqrt: "Sqrt", Abs: "Abs", Floor: "Floor", Ceil: "Ceil", Trunc: "Trunc", RoundToEven: "RoundToEven", FMA: "FMA",
 	OnesCount: "OnesCount", LeadingZeros: "LeadingZeros", TrailingZeros: "TrailingZeros", MulHigh: "MulHigh",
+	DivWide: "DivWide", RemWide: "RemWide",
 }
 
 func (op Op) String() string { return opNames[op] }

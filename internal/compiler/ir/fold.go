@@ -34,6 +34,10 @@ func fold(op Op, t Type, args []*Const) *Const {
 		return convert(t, x)
 	case op.IsComparison():
 		return Truth(compare(op, x, y))
+	case op == DivWide:
+		return &Const{t, abi.DivWide(x.Bits, args[1].Bits, y.Bits)}
+	case op == RemWide:
+		return &Const{t, abi.RemWide(x.Bits, args[1].Bits, y.Bits)}
 	case t.IsFloat():
 		return foldFloat(op, t, args)
 	}

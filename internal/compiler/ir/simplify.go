@@ -40,7 +40,7 @@ func Simplify[V Value](a Algebra[V], op Op, t Type, args []V) (none V) {
 		return r.unary(op, t, x)
 	case op == Add && t.IsFloat() && r.isZero(x) && r.isSquare(y):
 		return y // the start of a sum of squares; a square is never -0
-	case t.IsFloat(), op.IsComparison():
+	case t.IsFloat(), op.IsComparison(), op == DivWide, op == RemWide:
 		return none
 	case r.constant(x) != nil && op.Commutes():
 		return a.Apply(op, t, y, x)

@@ -48,7 +48,7 @@ func (l *lowerer) call(e *ast.CallExpr) []value {
 		decl := l.callee(obj, e)
 		args := l.arguments(e, l.info.TypeOf(e.Fun).(*types.Signature))
 		if decl.Pkg.Std {
-			return l.intrinsic(obj.Name(), args)
+			return l.intrinsic(obj.Name(), args, e.Pos())
 		}
 		return l.invoke(decl, l.substAll(l.info.Instances[name].TypeArgs), args, e)
 	}
@@ -281,7 +281,7 @@ func (l *lowerer) builtin(name string, e *ast.CallExpr) []value {
 		}
 		return []value{l.hold(x)}
 	case name == "panic" && l.fn.decl.Pkg == l.prog.Support:
-		l.assert(ir.Truth(false), e.Pos(), "division by zero or quotient overflow")
+		l.assert(ir.Truth(false), e.Pos(), badQuotient)
 		return nil
 	case name == "make" && l.table != nil && len(e.Args) == 2:
 		s, isSlice := l.typeOf(e).Underlying().(*types.Slice)

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"go/ast"
+	"go/token"
 	"slices"
 	"strings"
 
@@ -20,8 +21,11 @@ var intrinsics = map[string]struct {
 	"Float64bits": {ir.Bitcast, ir.U64}, "Float64frombits": {ir.Bitcast, ir.F64},
 	"Float32bits": {ir.Bitcast, ir.U32}, "Float32frombits": {ir.Bitcast, ir.F32},
 	"OnesCount64": {ir.OnesCount, ir.U64}, "LeadingZeros64": {ir.LeadingZeros, ir.U64}, "TrailingZeros64": {ir.TrailingZeros, ir.U64},
-	"Mul64": {ir.MulHigh, ir.U64},
+	"Mul64": {ir.MulHigh, ir.U64}, "Div64": {ir.DivWide, ir.U64},
 }
+
+// badQuotient is the fault of bits.Div64 and its kin.
+const badQuotient = "division by zero or quotient overflow"
 
 const kmath = "github.com/troika/troika/kmath"
 
@@ -48,7 +52,7 @@ func (l *lowerer) standard(decl load.Decl, e *ast.CallExpr) load.Decl {
 	return decl
 }
 
-func (l *lowerer) intrinsic(name string, values []value) []value {
+func (l *lowerer) intrinsic(name string, values []value, pos token.Pos) []value {
 	in := intrinsics[name]
 	args := make([]ir.Expr, len(values))
 	for i, v := range values {
@@ -64,6 +68,9 @@ func (l *lowerer) intrinsic(name string, values []value) []value {
 	switch in.op {
 	case ir.MulHigh:
 		return []value{ir.Apply(ir.MulHigh, ir.U64, args...), ir.Apply(ir.Mul, ir.U64, args...)}
+	case ir.DivWide:
+		l.assert(binary(ir.Lt, args[0], args[2]), pos, badQuotient)
+		return []value{ir.Apply(ir.DivWide, ir.U64, args...), ir.Apply(ir.RemWide, ir.U64, args...)}
 	case ir.OnesCount, ir.LeadingZeros, ir.TrailingZeros:
 		return []value{ir.Apply(ir.Convert, ir.I64, ir.Apply(in.op, in.t, args...))}
 	}

@@ -222,8 +222,9 @@ func (t *Tracker) chooseLoops() {
 	}
 	for i := range t.x.Ops {
 		if o := &t.x.Ops[i]; o.Kernel != nil && len(o.Kernel.Vector) > 0 {
-			loop := loopFor(o.Kernel, t.x.Chain.Main.Kernel, form)
+			loop := t.scalarOrVectors(o.Kernel, loopFor(o.Kernel, t.x.Chain.Main.Kernel, form))
 			o.Loop, o.Stream = loop.Func, t.x.Choice.Host.Stream
+			o.Short = t.shortRows(o.Kernel, loop.ISA)
 			if loops := o.Kernel.InOrder; loops != nil {
 				o.InOrder = loopOf(loops.Scalar, loop.ISA)
 				if loops.Diagonals != nil {

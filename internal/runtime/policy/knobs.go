@@ -34,6 +34,8 @@ type knobs struct {
 	apply       func(*execute.Choice)
 
 	form     *param.Parameter[string]
+	shortRow func() int                        // nil unless the main call has short rows
+	scalar   map[string]*param.Parameter[bool] // by the name of a kernel other than the main one
 	kind     device.Kind
 	variants map[string]*param.Parameter[string] // by the name of a hand-written kernel
 }
@@ -99,6 +101,8 @@ func (t *Tracker) hostKnobs() *knobs {
 		k.form = param.Choice("form", forms...)
 		k.params, k.forGoal = append(k.params, k.form), append(k.forGoal, k.form)
 	}
+	k.addShortRow(b)
+	k.addScalars(b)
 	threads := param.Limit("threads", t.learner.class.cores)
 	k.params, k.forGoal = append(k.params, threads), append(k.forGoal, threads)
 	stream := fixed(0)
@@ -168,7 +172,7 @@ func hasFusableCalls(b *chain.Binding) bool {
 func formsOf(k *abi.Kernel) (forms []string) {
 	for _, l := range k.Vector {
 		switch {
-		case l.ISA == "sse2" && k.Vector[0].ISA != l.ISA:
+		case l.ISA == "sse2" && k.Vector[0].ISA != l.ISA, l.Form == abi.ShortForm:
 		case l.Form == "":
 			forms = append(forms, l.ISA)
 		default:

@@ -80,15 +80,27 @@ func join(r abi.Result, a, b uint64) uint64 {
 
 // fold joins a power of two of words, step apart, in pairs, into words[0].
 func fold(r abi.Result, words []uint64, step int) {
+	if r.Op == abi.Sum && r.Kind == reflect.Float64 {
+		step = addByEights[float64](words, step)
+	} else if r.Op == abi.Sum && r.Kind == reflect.Float32 {
+		step = addByEights[float32](words, step)
+	}
 	for ; step < len(words); step *= 2 {
-		if r.Kind == reflect.Float64 && r.Op == abi.Sum { // the usual case, without join's branches
-			for i := step; i < len(words); i += 2 * step {
-				words[i-step] = math.Float64bits(math.Float64frombits(words[i-step]) + math.Float64frombits(words[i]))
-			}
-			continue
-		}
 		for i := step; i < len(words); i += 2 * step {
 			words[i-step] = join(r, words[i-step], words[i])
 		}
 	}
+}
+
+// addByEights does three levels of a fold at a time, and returns the step between the words
+// that are left. Where each short row is a leaf, the fold is much of a sum's time.
+func addByEights[T float32 | float64](words []uint64, step int) int {
+	for ; 7*step < len(words); step *= 8 {
+		for i := 0; i < len(words); i += 8 * step {
+			first := unsafe.Pointer(&words[i])
+			at := func(n int) T { return *(*T)(unsafe.Add(first, 8*n*step)) }
+			*(*T)(first) = ((at(0) + at(1)) + (at(2) + at(3))) + ((at(4) + at(5)) + (at(6) + at(7)))
+		}
+	}
+	return step
 }

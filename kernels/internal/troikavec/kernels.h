@@ -690,6 +690,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = 0x0p+00f;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* zero64 */
@@ -728,6 +751,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = 0x0p+00;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* totalInt32 */
@@ -3002,51 +3048,53 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
-	k0_scalar,
+	TK_BELOW_AVX512(k0_scalar),
 	k1_plain,
-	k1_scalar,
+	TK_BELOW_AVX512(k1_scalar),
 	k2_plain,
-	k2_scalar,
+	TK_BELOW_AVX512(k2_scalar),
 	k3_plain,
-	k3_scalar,
+	TK_BELOW_AVX512(k3_scalar),
 	k4_plain,
-	k4_scalar,
+	TK_BELOW_AVX512(k4_scalar),
 	k5_plain,
-	k5_scalar,
-	k6_scalar,
+	TK_BELOW_AVX512(k5_scalar),
+	TK_BELOW_AVX512(k6_scalar),
 	k6_plain,
 	k7_plain,
+	TK_ONCE(k7_short),
 	k8_plain,
+	TK_ONCE(k8_short),
 	k9_plain,
-	k9_scalar,
-	k10_scalar,
+	TK_BELOW_AVX512(k9_scalar),
+	TK_BELOW_AVX512(k10_scalar),
 	k10_plain,
 	k11_plain,
-	k11_scalar,
+	TK_BELOW_AVX512(k11_scalar),
 	k12_plain,
-	k12_scalar,
-	k13_scalar,
+	TK_BELOW_AVX512(k12_scalar),
+	TK_BELOW_AVX512(k13_scalar),
 	k13_plain,
 	k14_plain,
-	k14_scalar,
+	TK_BELOW_AVX512(k14_scalar),
 	k15_plain,
-	k15_scalar,
-	k16_scalar,
+	TK_BELOW_AVX512(k15_scalar),
+	TK_BELOW_AVX512(k16_scalar),
 	k16_plain,
 	k17_plain,
-	k17_scalar,
+	TK_BELOW_AVX512(k17_scalar),
 	k18_plain,
-	k18_scalar,
-	k19_scalar,
+	TK_BELOW_AVX512(k18_scalar),
+	TK_BELOW_AVX512(k19_scalar),
 	k19_plain,
 	k20_plain,
-	k20_scalar,
+	TK_BELOW_AVX512(k20_scalar),
 	k21_plain,
-	k21_scalar,
-	k22_scalar,
+	TK_BELOW_AVX512(k21_scalar),
+	TK_BELOW_AVX512(k22_scalar),
 	k22_plain,
 	k23_plain,
-	k23_scalar,
+	TK_BELOW_AVX512(k23_scalar),
 	TK_BLOCKED(k24_vectors4),
 	k24_plain,
 	TK_BLOCKED(k25_vectors4),

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_7b858bce6fc42448_base[];
+extern void *const troika_2cc7e54829c94967_base[];
 #ifdef __x86_64__
-extern void *const troika_7b858bce6fc42448_avx2[], *const troika_7b858bce6fc42448_avx512[];
+extern void *const troika_2cc7e54829c94967_avx2[], *const troika_2cc7e54829c94967_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_7b858bce6fc42448_avx512 : troika_7b858bce6fc42448_avx2)[i];
+	if (isa) return (isa == 2 ? troika_2cc7e54829c94967_avx512 : troika_2cc7e54829c94967_avx2)[i];
 #endif
-	return troika_7b858bce6fc42448_base[i];
+	return troika_2cc7e54829c94967_base[i];
 }
 */
 import "C"
@@ -38,8 +38,8 @@ var forms = [][]string{
 	{"", "scalar"},
 	{"", "scalar"},
 	{"scalar", ""},
-	{""},
-	{""},
+	{"", "short"},
+	{"", "short"},
 	{"", "scalar"},
 	{"scalar", ""},
 	{"", "scalar"},
@@ -80,7 +80,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}

@@ -34,6 +34,7 @@
 #define TK_ABS(T, a) ((v##T)((vb##T)(a) & ~(vb##T)TK_SPLAT(T, -0.0)))
 #define TK_ADD(T, a, b) ((a) + (b))
 #define TK_DIVIDE(T, op, a, b) ({ v##T a_ = a, b_ = b; TK_MAP(T, b_[l] ? tk_##op##_##T(a_[l], b_[l]) : 0); })
+#define TK_DIVIDE_LANES(op, hi, lo, y) ({ vu64 hi_ = hi, lo_ = lo, y_ = y; TK_MAP(u64, tk_##op##_u64(hi_[l], lo_[l], y_[l])); })
 #define TK_LOW(n) ((1u << (n)) - 1)
 #define TK_EVERY TK_LOW(TK_N)
 #define TK_FILL(c) ((c) ? TK_ALL : (vmask){0})
@@ -90,6 +91,24 @@ TK_INLINE tk_u64 tk_same_high_bits(tk_u64 a, tk_i64 stride, tk_u64 b) { return (
 #else
 #define TK_BLOCKED(loop) 0
 #endif
+/* Where a table has no scalar loop, that of a narrower instruction set serves. */
+#if TK_BYTES == 16
+#define TK_ONCE(loop) loop
+#else
+#define TK_ONCE(loop) 0
+#endif
+#if TK_BYTES < 64
+#define TK_BELOW_AVX512(loop) loop
+#else
+#define TK_BELOW_AVX512(loop) 0
+#endif
+
+/* Room on the heap for large local arrays, until the loop returns. */
+TK_INLINE void tk_release(void **room) { __builtin_free(*room); }
+#define TK_ROOM(vectors) \
+  void *room __attribute__((cleanup(tk_release))) = __builtin_malloc((vectors + 1) * TK_BYTES); \
+  if (TK_RARELY(!room)) return TK_NAME(scalar)(frame, span)
+#define TK_IN_ROOM(vector) (void *)(((tk_u64)room + (vector + 1) * TK_BYTES) & -TK_BYTES)
 
 /* Memory, lane by lane. at is the address for lane l. */
 static const tk_u64 tk_nothing = 0;

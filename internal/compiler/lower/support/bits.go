@@ -118,24 +118,12 @@ func Sub64(x, y, borrow uint64) (uint64, uint64) {
 	return diff, 1 - carry
 }
 
-// Div64 is bits.Div64. Its panic becomes a fault.
-func Div64(hi, lo, y uint64) (uint64, uint64) {
-	if y <= hi {
-		panic("overflow")
-	}
-	for range 64 {
-		over := hi >> 63
-		hi, lo = hi<<1|lo>>63, lo<<1
-		if over != 0 || hi >= y {
-			hi, lo = hi-y, lo|1
-		}
-	}
-	return lo, hi
-}
-
 // Rem64 is bits.Rem64.
 func Rem64(hi, lo, y uint64) uint64 {
-	_, rem := Div64(hi%y, lo, y)
+	if hi >= y {
+		hi %= y
+	}
+	_, rem := bits.Div64(hi, lo, y)
 	return rem
 }
 
@@ -178,7 +166,7 @@ func Sub(x, y, borrow uint) (uint, uint) { return pair(Sub64(uint64(x), uint64(y
 func Mul(x, y uint) (uint, uint) { return pair(bits.Mul64(uint64(x), uint64(y))) }
 
 // Div is bits.Div.
-func Div(hi, lo, y uint) (uint, uint) { return pair(Div64(uint64(hi), uint64(lo), uint64(y))) }
+func Div(hi, lo, y uint) (uint, uint) { return pair(bits.Div64(uint64(hi), uint64(lo), uint64(y))) }
 
 // Rem is bits.Rem.
 func Rem(hi, lo, y uint) uint { return uint(Rem64(uint64(hi), uint64(lo), uint64(y))) }

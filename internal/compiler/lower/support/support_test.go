@@ -27,7 +27,7 @@ var pairs = [][2]any{
 	{LeadingZeros32, bits.LeadingZeros32}, {TrailingZeros32, bits.TrailingZeros32}, {Reverse32, bits.Reverse32}, {RotateLeft32, bits.RotateLeft32},
 	{Len64, bits.Len64}, {RotateLeft64, bits.RotateLeft64}, {Reverse64, bits.Reverse64}, {ReverseBytes64, bits.ReverseBytes64},
 	{ReverseBytes, bits.ReverseBytes}, {ReverseBytes16, bits.ReverseBytes16}, {ReverseBytes32, bits.ReverseBytes32}, {Add64, bits.Add64},
-	{Sub64, bits.Sub64}, {Div64, bits.Div64}, {Rem64, bits.Rem64}, {Add32, bits.Add32},
+	{Sub64, bits.Sub64}, {Rem64, bits.Rem64}, {Add32, bits.Add32},
 	{Sub32, bits.Sub32}, {Mul32, bits.Mul32}, {Div32, bits.Div32}, {Rem32, bits.Rem32},
 	{Add, bits.Add}, {Sub, bits.Sub}, {Mul, bits.Mul}, {Div, bits.Div},
 	{Rem, bits.Rem},

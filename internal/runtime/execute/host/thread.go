@@ -122,8 +122,8 @@ func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
 	span := &job.Span
 	span.Lo, span.Hi, span.Checker = box.Lo, box.Hi, box.Checker
 	span.Stream, span.Out, span.Fault = s.Stream, unsafe.SliceData(t.out), 0
-	if s.Kernel.Elementwise && s.Order == nil {
-		joinRows(s, span)
+	if last := box.Rank - 1; last > 0 && box.Hi[last]-box.Lo[last] < shortRow {
+		fitShortRows(s, job)
 	}
 	if len(s.Sums) > 0 {
 		t.views = append(t.views[:0], s.Views...)
@@ -132,23 +132,6 @@ func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
 		job.Frame = &t.frame
 	}
 	return job
-}
-
-// joinRows makes one row of a span's short ones if they follow each other in every
-// array, as in an array of points with three coordinates.
-func joinRows(s *work.Stage, span *abi.Span) {
-	last := s.Box.Rank - 1
-	width := span.Hi[last] - span.Lo[last]
-	if width >= shortRow || span.Checker != 0 || s.Facts.FloatSum || len(s.Facts.Bins) > 0 {
-		return
-	}
-	for i, a := range s.Arrays {
-		if a.Rank > 1 && s.Views[i].Stride[a.Rank-2] != width {
-			return
-		}
-	}
-	span.Hi[last] = span.Lo[last] + width*(span.Hi[last-1]-span.Lo[last-1])
-	span.Hi[last-1] = span.Lo[last-1] + 1
 }
 
 // flush runs the queued jobs.

@@ -24,6 +24,7 @@ type Op struct {
 	Loop               unsafe.Pointer // the chosen abi.Loop, or nil for the Go loops
 	InOrder, Diagonals unsafe.Pointer // likewise, of abi.InOrder
 	Stream             int            // abi.Span.Stream
+	Short              ShortRows
 	Speed              speed.Estimate // of a point on one thread
 	Way                footprint.Way  // that an ordered call last took on the host
 	Sums               bins.Accumulators
@@ -32,6 +33,12 @@ type Op struct {
 	_     [64]byte // every thread reads the fields above, and each run writes this one
 	Total reduce.Tree
 	_     [64]byte
+}
+
+// ShortRows is a scalar loop, which replaces a call's own in rows of up to so many points.
+type ShortRows struct {
+	Loop   unsafe.Pointer
+	Points int
 }
 
 // Seconds returns the time of the call on one thread, or 0 if that is unknown.

@@ -40,9 +40,10 @@ type truncated struct {
 func wraps(x int, slack int, out []truncated, a []int64, b []int32) (int32, uint8) {
 	u, v, s := a[x], a[x+1], b[x]
 	high, _ := bits.Mul64(uint64(u), uint64(v))
+	quotient, rest := bits.Div64(high%nonzero(uint64(v)), uint64(u), nonzero(uint64(v)))
 	out[x] = truncated{
 		i8:  int8(u)/nonzero(int8(v)) + int8(u)>>uint8(v),
-		u64: high ^ uint64(u)<<uint64(v),
+		u64: high ^ uint64(u)<<uint64(v) + quotient - rest,
 		u16: uint16(u) * uint16(v) >> 3,
 		i64: u/choose(s&1 == 0, -1, v|1) + u%nonzero(v),
 		i32: s%nonzero(int32(v)) - s>>uint32(u),

@@ -652,12 +652,13 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "shortcut",
-	Hash:        "90d4fca22b74a7ed890a7fe382d39d7d",
+	Hash:        "9584e6e4c704252ddb639c0ec784280e",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       0,
 	Cost:        6,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 4, Elem: reflect.Int32},
 		{Name: "d", Rank: 2, ElemSize: 4, Elem: reflect.Int32},
@@ -2182,12 +2183,13 @@ func run19(f *abi.Frame, s *abi.Span) {
 
 var kernel20 = abi.Kernel{
 	Name:        "transpose",
-	Hash:        "18bcc7df6d402bcb8bb5b7fcc42c44e7",
+	Hash:        "944445a58a5828199a66e9ff42cab434",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        2,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "dst", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "src", Rank: 2, ElemSize: 4, Elem: reflect.Float32},

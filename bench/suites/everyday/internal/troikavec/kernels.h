@@ -1370,6 +1370,37 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i32 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = tk_min_i32(TK_AT_1(i0, i1), tk_add_i32(TK_AT_1(i0, TK_PARAM(i64, 0)), TK_AT_1(TK_PARAM(i64, 0), i1)));
+	TK_AT_0(i0, i1) = v0;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* fnv */
@@ -1741,19 +1772,28 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t1 = TK_ORIGIN(1, 8);
 	tk_u64 t2 = TK_PARAM(u64, 0);
 	tk_bool t3 = !(t2 != (tk_u64)0x0u);
-	tk_i64 t4 = TK_ORIGIN(0, 4);
+	tk_u64 t4 = t2 ? tk_div_u64((tk_u64)0xffffffffffffffffu, t2) : 0;
+	tk_u64 t5 = tk_shr_u64(t4, (tk_u64)0x20u);
+	tk_i64 t6 = TK_ORIGIN(0, 4);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t5 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)4)), 4);
-		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
-		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+		tk_i64 t7 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		for (int tail = 0; tail < 2; tail++) {
 			if (tail && !checker && !t3 && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					vu64 t6 = TK_LOAD(u64, u64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					vu64 t7 = (t6 ^ (t6 >> (tk_u64)0x1fu)) * TK_SPLAT(u64, (tk_u64)0x9e3779b97f4a7c15u);
-					TK_STREAM(i32, i32, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)4)), TK_CONVERT(i32, u64, TK_DIVIDE(u64, rem, (t7 ^ (t7 >> (tk_u64)0x1du)), TK_SPLAT(u64, t2))), TK_ALL);
+					vu64 t8 = TK_LOAD(u64, u64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					vu64 t9 = (t8 ^ (t8 >> (tk_u64)0x1fu)) * TK_SPLAT(u64, (tk_u64)0x9e3779b97f4a7c15u);
+					vu64 t10 = t9 ^ (t9 >> (tk_u64)0x1du);
+					vu64 t11 = t10 >> (tk_u64)0x20u;
+					vu64 t12 = TK_MUL_LOW(t11, TK_SPLAT(u64, t4)) + (TK_MUL_LOW(t10, TK_SPLAT(u64, t4)) >> (tk_u64)0x20u);
+					vu64 t13 = (TK_MUL_LOW(t10, TK_SPLAT(u64, t5)) + (t12 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+					vu64 t14 = ((TK_MUL_LOW(t11, TK_SPLAT(u64, t5)) + (t12 >> (tk_u64)0x20u)) + t13) * TK_SPLAT(u64, t2);
+					vu64 t15 = t10 - t14;
+					vu64 t16 = TK_SELECT(u64, TK_COMPARE(u64, lt, t15, TK_SPLAT(u64, t2)), t15, (t15 - TK_SPLAT(u64, t2)));
+					TK_STREAM(i32, i32, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)4)), TK_CONVERT(i32, u64, t16), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -1762,10 +1802,17 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				vu64 t8 = TK_LOAD(u64, u64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
-				vu64 t9 = (t8 ^ (t8 >> (tk_u64)0x1fu)) * TK_SPLAT(u64, (tk_u64)0x9e3779b97f4a7c15u);
+				vu64 t17 = TK_LOAD(u64, u64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+				vu64 t18 = (t17 ^ (t17 >> (tk_u64)0x1fu)) * TK_SPLAT(u64, (tk_u64)0x9e3779b97f4a7c15u);
+				vu64 t19 = t18 ^ (t18 >> (tk_u64)0x1du);
 				if (TK_RARELY(t3)) TK_FAIL(0);
-				TK_STREAM(i32, i32, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)4)), TK_CONVERT(i32, u64, TK_DIVIDE(u64, rem, (t9 ^ (t9 >> (tk_u64)0x1du)), TK_SPLAT(u64, t2))), m);
+				vu64 t20 = t19 >> (tk_u64)0x20u;
+				vu64 t21 = TK_MUL_LOW(t20, TK_SPLAT(u64, t4)) + (TK_MUL_LOW(t19, TK_SPLAT(u64, t4)) >> (tk_u64)0x20u);
+				vu64 t22 = (TK_MUL_LOW(t19, TK_SPLAT(u64, t5)) + (t21 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+				vu64 t23 = ((TK_MUL_LOW(t20, TK_SPLAT(u64, t5)) + (t21 >> (tk_u64)0x20u)) + t22) * TK_SPLAT(u64, t2);
+				vu64 t24 = t19 - t23;
+				vu64 t25 = TK_SELECT(u64, TK_COMPARE(u64, lt, t24, TK_SPLAT(u64, t2)), t24, (t24 - TK_SPLAT(u64, t2)));
+				TK_STREAM(i32, i32, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)4)), TK_CONVERT(i32, u64, t25), m);
 			}
 		}
 	} while (x < hi);
@@ -2513,6 +2560,52 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	*out++ = (tk_u64)total1;
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 32, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef union {
+	tk_u64 whole[4];
+	tk_u64 as_u64[4];
+} TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(result_0);
+typedef tk_i64 TK_NAME(result_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_u64 v0 = (tk_u64)(TK_PARAM(u64, 0) ^ TK_AT_0(i0).as_u64[0]);
+	tk_i64 v1_n = (tk_i64)tk_ones_u64(v0);
+	tk_u64 v2 = (tk_u64)(TK_PARAM(u64, 8) ^ TK_AT_0(i0).as_u64[1]);
+	tk_i64 v3_n = tk_add_i64(v1_n, (tk_i64)tk_ones_u64(v2));
+	tk_u64 v4 = (tk_u64)(TK_PARAM(u64, 16) ^ TK_AT_0(i0).as_u64[2]);
+	tk_i64 v5_n = tk_add_i64(v3_n, (tk_i64)tk_ones_u64(v4));
+	tk_u64 v6 = (tk_u64)(TK_PARAM(u64, 24) ^ TK_AT_0(i0).as_u64[3]);
+	tk_i64 v7_n = tk_add_i64(v5_n, (tk_i64)tk_ones_u64(v6));
+	tk_i64 v8_position = tk_mul_i64(tk_sub_i64(i0, TK_PARAM(i64, 32)), TK_PARAM(i64, 40));
+	tk_i64 v9_result = v7_n;
+	tk_i64 v10_position = v8_position;
+	*r0 = v9_result;
+	*r1 = v10_position;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 32);
+	TK_COPY_SCALARS(80);
+	tk_i64 fault = 0;
+	tk_i64 total0 = (tk_i64)9223372036854775807;
+	tk_i64 total1 = (tk_i64)9223372036854775807;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		tk_i64 r0;
+		tk_i64 r1;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0, &r1);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		TK_LOCATE(i64, MIN, total0, total1, r0, r1)
+	}
+	x = hi;
+	*out++ = (tk_u64)total0;
+	*out++ = (tk_u64)total1;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* inside */
@@ -3082,6 +3175,77 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	*out++ = tk_bits_f32(TK_EXTREME_END(f32, MAX, total5));
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 12, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef union {
+	tk_u32 whole[3];
+	tk_f32 as_f32[3];
+} TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(result_0);
+typedef tk_f32 TK_NAME(result_1);
+typedef tk_f32 TK_NAME(result_2);
+typedef tk_f32 TK_NAME(result_3);
+typedef tk_f32 TK_NAME(result_4);
+typedef tk_f32 TK_NAME(result_5);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2, TK_NAME(result_3) *r3, TK_NAME(result_4) *r4, TK_NAME(result_5) *r5) {
+	tk_f32 v0 = TK_AT_0(i0).as_f32[0];
+	tk_f32 v1 = TK_AT_0(i0).as_f32[1];
+	tk_f32 v2 = TK_AT_0(i0).as_f32[2];
+	tk_f32 v3 = TK_AT_0(i0).as_f32[0];
+	tk_f32 v4 = TK_AT_0(i0).as_f32[1];
+	tk_f32 v5 = TK_AT_0(i0).as_f32[2];
+	tk_f32 v6_result = v0;
+	tk_f32 v7_result = v1;
+	tk_f32 v8_result = v2;
+	tk_f32 v9_result = v3;
+	tk_f32 v10_result = v4;
+	tk_f32 v11_result = v5;
+	*r0 = v6_result;
+	*r1 = v7_result;
+	*r2 = v8_result;
+	*r3 = v9_result;
+	*r4 = v10_result;
+	*r5 = v11_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 12);
+	tk_i64 fault = 0;
+	tk_f32 total0 = tk_frombits_f32(0x7f800000u);
+	tk_f32 total1 = tk_frombits_f32(0x7f800000u);
+	tk_f32 total2 = tk_frombits_f32(0x7f800000u);
+	tk_f32 total3 = tk_frombits_f32(0xff800000u);
+	tk_f32 total4 = tk_frombits_f32(0xff800000u);
+	tk_f32 total5 = tk_frombits_f32(0xff800000u);
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		tk_f32 r0;
+		tk_f32 r1;
+		tk_f32 r2;
+		tk_f32 r3;
+		tk_f32 r4;
+		tk_f32 r5;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0, &r1, &r2, &r3, &r4, &r5);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		total0 = tk_min_f32(total0, r0);
+		total1 = tk_min_f32(total1, r1);
+		total2 = tk_min_f32(total2, r2);
+		total3 = tk_max_f32(total3, r3);
+		total4 = tk_max_f32(total4, r4);
+		total5 = tk_max_f32(total5, r5);
+	}
+	x = hi;
+	*out++ = tk_bits_f32(total0);
+	*out++ = tk_bits_f32(total1);
+	*out++ = tk_bits_f32(total2);
+	*out++ = tk_bits_f32(total3);
+	*out++ = tk_bits_f32(total4);
+	*out++ = tk_bits_f32(total5);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* morton */
@@ -3163,6 +3327,54 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 12, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_u32 TK_NAME(elem_0);
+typedef union {
+	tk_u32 whole[3];
+	tk_f32 as_f32[3];
+} TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f32 v0_p = TK_AT_1(i0).as_f32[0];
+	tk_f32 v1_p = TK_AT_1(i0).as_f32[1];
+	tk_f32 v2_p = TK_AT_1(i0).as_f32[2];
+	tk_u32 v3_x = tk_u32_f32(tk_mul_f32(v0_p, 0x1.ff8p+09f));
+	tk_u32 v4_x = (tk_u32)((tk_u32)(v3_x | tk_shl_u32(v3_x, (tk_u64)0x10u)) & (tk_u32)0x30000ffu);
+	tk_u32 v5_x = (tk_u32)((tk_u32)(v4_x | tk_shl_u32(v4_x, (tk_u64)0x8u)) & (tk_u32)0x300f00fu);
+	tk_u32 v6_x = (tk_u32)((tk_u32)(v5_x | tk_shl_u32(v5_x, (tk_u64)0x4u)) & (tk_u32)0x30c30c3u);
+	tk_u32 v7 = (tk_u32)((tk_u32)(v6_x | tk_shl_u32(v6_x, (tk_u64)0x2u)) & (tk_u32)0x9249249u);
+	tk_u32 v8_x = tk_u32_f32(tk_mul_f32(v1_p, 0x1.ff8p+09f));
+	tk_u32 v9_x = (tk_u32)((tk_u32)(v8_x | tk_shl_u32(v8_x, (tk_u64)0x10u)) & (tk_u32)0x30000ffu);
+	tk_u32 v10_x = (tk_u32)((tk_u32)(v9_x | tk_shl_u32(v9_x, (tk_u64)0x8u)) & (tk_u32)0x300f00fu);
+	tk_u32 v11_x = (tk_u32)((tk_u32)(v10_x | tk_shl_u32(v10_x, (tk_u64)0x4u)) & (tk_u32)0x30c30c3u);
+	tk_u32 v12 = (tk_u32)((tk_u32)(v11_x | tk_shl_u32(v11_x, (tk_u64)0x2u)) & (tk_u32)0x9249249u);
+	tk_u32 v13_x = tk_u32_f32(tk_mul_f32(v2_p, 0x1.ff8p+09f));
+	tk_u32 v14_x = (tk_u32)((tk_u32)(v13_x | tk_shl_u32(v13_x, (tk_u64)0x10u)) & (tk_u32)0x30000ffu);
+	tk_u32 v15_x = (tk_u32)((tk_u32)(v14_x | tk_shl_u32(v14_x, (tk_u64)0x8u)) & (tk_u32)0x300f00fu);
+	tk_u32 v16_x = (tk_u32)((tk_u32)(v15_x | tk_shl_u32(v15_x, (tk_u64)0x4u)) & (tk_u32)0x30c30c3u);
+	tk_u32 v17 = (tk_u32)((tk_u32)(v16_x | tk_shl_u32(v16_x, (tk_u64)0x2u)) & (tk_u32)0x9249249u);
+	TK_AT_0(i0) = (tk_u32)((tk_u32)(tk_shl_u32(v7, (tk_u64)0x2u) | tk_shl_u32(v12, (tk_u64)0x1u)) | v17);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 12);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* search */
@@ -5152,65 +5364,69 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
-	k0_scalar,
+	TK_BELOW_AVX512(k0_scalar),
 	k0_plain,
-	k1_scalar,
+	TK_BELOW_AVX512(k1_scalar),
 	k1_plain,
 	k2_plain,
 	TK_BLOCKED(k2_vectors4),
-	k2_scalar,
+	TK_BELOW_AVX512(k2_scalar),
 	k3_plain,
 	TK_BLOCKED(k3_vectors4),
-	k3_scalar,
-	k4_scalar,
+	TK_BELOW_AVX512(k3_scalar),
+	TK_BELOW_AVX512(k4_scalar),
 	k4_plain,
 	TK_BLOCKED(k5_rows4),
 	k5_plain,
+	TK_ONCE(k5_short),
 	k6_plain,
 	TK_BLOCKED(k6_vectors4),
-	k6_scalar,
-	k7_scalar,
+	TK_BELOW_AVX512(k6_scalar),
+	TK_BELOW_AVX512(k7_scalar),
 	k7_plain,
-	k8_scalar,
 	k8_plain,
+	TK_BELOW_AVX512(k8_scalar),
 	k9_plain,
 	TK_BLOCKED(k9_vectors4),
-	k9_scalar,
+	TK_BELOW_AVX512(k9_scalar),
 	k10_plain,
 	TK_BLOCKED(k10_vectors4),
-	k10_scalar,
+	TK_BELOW_AVX512(k10_scalar),
 	k11_plain,
+	TK_BELOW_AVX512(k11_scalar),
 	k12_plain,
 	TK_BLOCKED(k12_vectors4),
 	k13_plain,
-	k13_scalar,
+	TK_BELOW_AVX512(k13_scalar),
 	k14_plain,
+	TK_BELOW_AVX512(k14_scalar),
 	k15_plain,
+	TK_BELOW_AVX512(k15_scalar),
 	k16_plain,
 	TK_BLOCKED(k16_vectors4),
-	k16_scalar,
+	TK_BELOW_AVX512(k16_scalar),
 	k17_plain,
-	k17_scalar,
-	k18_scalar,
+	TK_BELOW_AVX512(k17_scalar),
+	TK_BELOW_AVX512(k18_scalar),
 	k18_plain,
 	k19_plain,
-	k19_scalar,
-	k20_scalar,
+	TK_BELOW_AVX512(k19_scalar),
+	TK_BELOW_AVX512(k20_scalar),
 	k20_plain,
-	k21_scalar,
+	TK_BELOW_AVX512(k21_scalar),
 	k21_plain,
 	k22_plain,
 	k23_plain,
 	k24_plain,
 	k25_plain,
-	k25_scalar,
+	TK_BELOW_AVX512(k25_scalar),
 	k26_plain,
-	k26_scalar,
+	TK_BELOW_AVX512(k26_scalar),
 	k27_plain,
 	TK_BLOCKED(k27_vectors4),
-	k27_scalar,
+	TK_BELOW_AVX512(k27_scalar),
 	k28_plain,
-	k28_scalar,
+	TK_BELOW_AVX512(k28_scalar),
 	k29_plain,
-	k29_scalar,
+	TK_BELOW_AVX512(k29_scalar),
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4c596205ca998668_base[];
+extern void *const troika_5762eb22315b145e_base[];
 #ifdef __x86_64__
-extern void *const troika_4c596205ca998668_avx2[], *const troika_4c596205ca998668_avx512[];
+extern void *const troika_5762eb22315b145e_avx2[], *const troika_5762eb22315b145e_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_4c596205ca998668_avx512 : troika_4c596205ca998668_avx2)[i];
+	if (isa) return (isa == 2 ? troika_5762eb22315b145e_avx512 : troika_5762eb22315b145e_avx2)[i];
 #endif
-	return troika_4c596205ca998668_base[i];
+	return troika_5762eb22315b145e_base[i];
 }
 */
 import "C"
@@ -36,17 +36,17 @@ var forms = [][]string{
 	{"", "vectors4", "scalar"},
 	{"", "vectors4", "scalar"},
 	{"scalar", ""},
-	{"rows4", ""},
+	{"rows4", "", "short"},
 	{"", "vectors4", "scalar"},
 	{"scalar", ""},
-	{"scalar", ""},
+	{"", "scalar"},
 	{"", "vectors4", "scalar"},
 	{"", "vectors4", "scalar"},
-	{""},
+	{"", "scalar"},
 	{"", "vectors4"},
 	{"", "scalar"},
-	{""},
-	{""},
+	{"", "scalar"},
+	{"", "scalar"},
 	{"", "vectors4", "scalar"},
 	{"", "scalar"},
 	{"scalar", ""},
@@ -82,7 +82,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}

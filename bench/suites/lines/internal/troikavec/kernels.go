@@ -33,12 +33,13 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "solveX",
-	Hash:        "5b4960aa6665f7fb409867acbb6e54c1",
+	Hash:        "e824715afb9e9a20645372b89361ff00",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        2112,
 	Work:        abi.WorkByArguments,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "c", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -150,12 +151,13 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "solveY",
-	Hash:        "955da57ba38d42004f68f88a1dd204ef",
+	Hash:        "7a0faa9ab201956aa58da69377f6a00b",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        2112,
 	Work:        abi.WorkByArguments,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "c", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -385,12 +387,13 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "eliminateX",
-	Hash:        "131216aa35cd05aa0f0dd9ad2f240bee",
+	Hash:        "051c9ef612ad8d34ec1b63b4b56d44eb",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        23,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "c", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -519,12 +522,13 @@ func run3InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "substituteX",
-	Hash:        "884ba320972a2ec27f4e3992d09c3df7",
+	Hash:        "5594684e3c0f67d4db3719f4fe16f7ed",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        6,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "c", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -623,12 +627,13 @@ func run4InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "eliminateY",
-	Hash:        "32f008e79c0984f2ed4d0c6949af7439",
+	Hash:        "bf5000a36b2ce0b68bf491407d3163fd",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        23,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "c", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -761,12 +766,13 @@ func run5InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "substituteY",
-	Hash:        "647e1d5eab43f7aebb4b9a6ef68e44e5",
+	Hash:        "3628c24012c8fdfa1a9e4332973f1d44",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        6,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "c", Rank: 3, ElemSize: 8, Elem: reflect.Float64},

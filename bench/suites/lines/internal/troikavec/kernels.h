@@ -1004,6 +1004,61 @@ static void TK_NAME(carried)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1, i2) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1) * views[2].stride[1] + (i2))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0_y = (tk_i64)1;
+	for (;;) {
+		if (!(v0_y <= TK_PARAM(i64, 0))) {
+			goto end_0;
+		}
+		tk_f64 v1_k = TK_AT_2(i0, v0_y, i1);
+		tk_f64 v2_upper = TK_AT_1(i0, tk_add_i64(v0_y, (tk_i64)-1), i1);
+		tk_f64 v3 = tk_div_f64(0x1p+00, (0x1p+00 + tk_mul_f64(v1_k, (0x1p+01 - v2_upper))));
+		TK_AT_1(i0, v0_y, i1) = tk_mul_f64(TK_AT_2(i0, v0_y, i1), v3);
+		TK_AT_0(i0, v0_y, i1) = tk_mul_f64((TK_AT_0(i0, v0_y, i1) + tk_mul_f64(TK_AT_2(i0, v0_y, i1), TK_AT_0(i0, tk_add_i64(v0_y, (tk_i64)-1), i1))), v3);
+		v0_y = tk_add_i64(v0_y, (tk_i64)1);
+	} end_0:;
+	tk_i64 v4_y = tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1);
+	for (;;) {
+		if (!(v4_y >= (tk_i64)1)) {
+			goto end_1;
+		}
+		TK_AT_0(i0, v4_y, i1) = (TK_AT_0(i0, v4_y, i1) + tk_mul_f64(TK_AT_1(i0, v4_y, i1), TK_AT_0(i0, tk_add_i64(v4_y, (tk_i64)1), i1)));
+		v4_y = tk_add_i64(v4_y, (tk_i64)-1);
+	} end_1:;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
 #undef TK_NAME
 
 /* solveZ */
@@ -1614,6 +1669,61 @@ static void TK_NAME(carried)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1, i2) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1) * views[2].stride[1] + (i2))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0_z = (tk_i64)1;
+	for (;;) {
+		if (!(v0_z <= TK_PARAM(i64, 0))) {
+			goto end_0;
+		}
+		tk_f64 v1_k = TK_AT_2(v0_z, i0, i1);
+		tk_f64 v2_upper = TK_AT_1(tk_add_i64(v0_z, (tk_i64)-1), i0, i1);
+		tk_f64 v3 = tk_div_f64(0x1p+00, (0x1p+00 + tk_mul_f64(v1_k, (0x1p+01 - v2_upper))));
+		TK_AT_1(v0_z, i0, i1) = tk_mul_f64(TK_AT_2(v0_z, i0, i1), v3);
+		TK_AT_0(v0_z, i0, i1) = tk_mul_f64((TK_AT_0(v0_z, i0, i1) + tk_mul_f64(TK_AT_2(v0_z, i0, i1), TK_AT_0(tk_add_i64(v0_z, (tk_i64)-1), i0, i1))), v3);
+		v0_z = tk_add_i64(v0_z, (tk_i64)1);
+	} end_0:;
+	tk_i64 v4_z = tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1);
+	for (;;) {
+		if (!(v4_z >= (tk_i64)1)) {
+			goto end_1;
+		}
+		TK_AT_0(v4_z, i0, i1) = (TK_AT_0(v4_z, i0, i1) + tk_mul_f64(TK_AT_1(v4_z, i0, i1), TK_AT_0(tk_add_i64(v4_z, (tk_i64)1), i0, i1)));
+		v4_z = tk_add_i64(v4_z, (tk_i64)-1);
+	} end_1:;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
 #undef TK_NAME
 
 /* eliminateX */
@@ -2960,14 +3070,16 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	TK_BLOCKED(k0_carried),
-	k0_scalar,
+	TK_BELOW_AVX512(k0_scalar),
 	k0_plain,
 	TK_BLOCKED(k1_strips),
 	TK_BLOCKED(k1_carried),
 	k1_plain,
+	TK_ONCE(k1_short),
 	TK_BLOCKED(k2_strips),
 	TK_BLOCKED(k2_carried),
 	k2_plain,
+	TK_ONCE(k2_short),
 	k3_plain,
 	k3_in_order,
 	k4_plain,

@@ -32,12 +32,13 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "gaussSeidel",
-	Hash:        "0f0fa7d188d22ed3a0873eb5301be2ce",
+	Hash:        "e84a0a6339de9c50c09d6435fb20afd4",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        9,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -132,12 +133,13 @@ func run0InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "align",
-	Hash:        "266512d197ed87be2c489a486bc2faaa",
+	Hash:        "bee29fdbd49d7ff04d0b8d06bda8c8e2",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        14,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "h", Rank: 2, ElemSize: 4, Elem: reflect.Int32},
 		{Name: "a", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_cfd0a7675c4bb0bf_base[];
+extern void *const troika_847528e7df7f022e_base[];
 #ifdef __x86_64__
-extern void *const troika_cfd0a7675c4bb0bf_avx2[], *const troika_cfd0a7675c4bb0bf_avx512[];
+extern void *const troika_847528e7df7f022e_avx2[], *const troika_847528e7df7f022e_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_cfd0a7675c4bb0bf_avx512 : troika_cfd0a7675c4bb0bf_avx2)[i];
+	if (isa) return (isa == 2 ? troika_847528e7df7f022e_avx512 : troika_847528e7df7f022e_avx2)[i];
 #endif
-	return troika_cfd0a7675c4bb0bf_base[i];
+	return troika_847528e7df7f022e_base[i];
 }
 */
 import "C"
@@ -55,7 +55,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}

@@ -95,12 +95,13 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "star",
-	Hash:        "0cee4410eb797f0c5d0fc2419bd36bb1",
+	Hash:        "89fa9ddbc6ff06c05ed74a69dcacc291",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        39,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -193,12 +194,13 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "blur",
-	Hash:        "b8a8039ffd2668e805ea192866d6a8ed",
+	Hash:        "b9793f0729c74125a9b5690491ae920a",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        21,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "u", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
@@ -275,12 +277,13 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "wave",
-	Hash:        "4623b57afb70db4dc57691e591f0619e",
+	Hash:        "d7089cd6cbf18b874c73893184d124d6",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        17,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -353,12 +356,13 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "conduct",
-	Hash:        "7efe8c0e74f96b3405fa92a61934612d",
+	Hash:        "93406333cc7e38a0f33390a89614a7ef",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        23,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -448,12 +452,13 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "magnetic",
-	Hash:        "4ad06e76a245b65139c09625e41d7686",
+	Hash:        "1968219bc74c054d2476f13a39304449",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        14,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "hx", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "hy", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -526,12 +531,13 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "electric",
-	Hash:        "57084264a564a3395c9124bd31f3f2cd",
+	Hash:        "c30bbf9f77243fc2fd23c5e61b2a57f2",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        11,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "e", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "hx", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -600,12 +606,13 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "insulate",
-	Hash:        "9ef925cbd47275da101a5552d54829c9",
+	Hash:        "320c5f566346afb5a41b63548b1b231f",
 	Rank:        2,
 	ScalarBytes: 16,
 	Needs:       1,
 	Cost:        2,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -661,12 +668,13 @@ func run7(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "advect",
-	Hash:        "48a8e4c6d21bc51d625721bfe342104f",
+	Hash:        "230f663c15b89949bc1606f07aeaada7",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        15,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -731,12 +739,13 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "cube",
-	Hash:        "a0aa2c05ba10d3290e0cc7d9408d1484",
+	Hash:        "6ba1f2d8e919253952310b2f36408e0c",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        56,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -849,12 +858,13 @@ func run9(f *abi.Frame, s *abi.Span) {
 
 var kernel10 = abi.Kernel{
 	Name:        "seismic",
-	Hash:        "c3844bd5773bf89611724ff72b741357",
+	Hash:        "8690ecdfa35945f7e6f0f2f93ba8a01c",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        36,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "other", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "u", Rank: 3, ElemSize: 4, Elem: reflect.Float32},

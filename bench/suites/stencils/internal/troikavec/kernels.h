@@ -264,6 +264,40 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0_sum = tk_mul_f64(0x1.999999999999ap-03, TK_AT_1(i0, i1));
+	tk_f64 v1_sum = (v0_sum + tk_mul_f64(0x1.47ae147ae147bp-04, (((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1))));
+	tk_f64 v2_sum = (v1_sum + tk_mul_f64(0x1.eb851eb851eb8p-05, (((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)2))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-2), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)2), i1))));
+	tk_f64 v3_sum = (v2_sum + tk_mul_f64(0x1.47ae147ae147bp-05, (((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-3)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)3))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-3), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)3), i1))));
+	tk_f64 v4_sum = (v3_sum + tk_mul_f64(0x1.47ae147ae147bp-06, (((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-4)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)4))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-4), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)4), i1))));
+	TK_AT_0(i0, i1) = v4_sum;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* blur */
@@ -469,6 +503,37 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f32 v0_corners = (((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
+	tk_f32 v1_sides = (((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1));
+	TK_AT_0(i0, i1) = ((tk_mul_f32(0x1p-02f, TK_AT_1(i0, i1)) + tk_mul_f32(0x1p-03f, v1_sides)) + tk_mul_f32(0x1p-04f, v0_corners));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* wave */
@@ -661,6 +726,41 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = ((tk_mul_f64(0x1p+01, TK_AT_1(i0, i1)) - TK_AT_2(i0, i1)) + tk_mul_f64(0x1.999999999999ap-03, ((((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) - tk_mul_f64(0x1p+02, TK_AT_1(i0, i1)))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
 #undef TK_NAME
 
 /* conduct */
@@ -910,6 +1010,49 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0, i1) TK_ELEM(3, 8, (i0) * views[3].stride[0] + (i1))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_f64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0_c = TK_AT_1(i0, i1);
+	tk_f64 v1_flow = (((tk_mul_f64(TK_AT_2(i0, i1), (TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1)) - v0_c)) + tk_mul_f64(TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1)), (TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1)) - v0_c))) + tk_mul_f64(TK_AT_3(i0, i1), (TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1) - v0_c))) + tk_mul_f64(TK_AT_3(tk_add_i64(i0, (tk_i64)1), i1), (TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1) - v0_c)));
+	TK_AT_0(i0, i1) = (v0_c + tk_mul_f64(0x1.999999999999ap-04, v1_flow));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
 #undef TK_NAME
 
 /* magnetic */
@@ -1114,6 +1257,42 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) - tk_mul_f64(0x1p-01, (TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1) - TK_AT_2(i0, i1))));
+	TK_AT_1(i0, i1) = (TK_AT_1(i0, i1) + tk_mul_f64(0x1p-01, (TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(i0, i1))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
 #undef TK_NAME
 
 /* electric */
@@ -1298,6 +1477,41 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) + tk_mul_f64(0x1p-01, (((TK_AT_2(i0, i1) - TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1))) - TK_AT_1(i0, i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
 #undef TK_NAME
 
 /* insulate */
@@ -1342,6 +1556,32 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 0));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 8));
+	TK_AT_0(i0, i1) = TK_AT_0(v0, v1);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* advect */
@@ -1515,6 +1755,35 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = ((((tk_mul_f64(0x1.3333333333333p-02, TK_AT_1(i0, i1)) + tk_mul_f64(0x1.3333333333333p-02, TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1)))) + tk_mul_f64(0x1.999999999999ap-04, TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1)))) + tk_mul_f64(0x1.999999999999ap-03, TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1))) + tk_mul_f64(0x1.999999999999ap-04, TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* cube */
@@ -1671,6 +1940,46 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_f64 v0_sum = (0x0p+00 + ((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1), tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1), i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1), tk_add_i64(i2, (tk_i64)1))));
+	tk_f64 v1_sum = (v0_sum + ((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1, tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1, i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1, tk_add_i64(i2, (tk_i64)1))));
+	tk_f64 v2_sum = (v1_sum + ((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1), tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1), i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1), tk_add_i64(i2, (tk_i64)1))));
+	tk_f64 v3_sum = (v2_sum + ((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1), tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1), i2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1), tk_add_i64(i2, (tk_i64)1))));
+	tk_f64 v4_sum = (v3_sum + ((TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(i0, i1, i2)) + TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)1))));
+	tk_f64 v5_sum = (v4_sum + ((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1), tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1), i2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1), tk_add_i64(i2, (tk_i64)1))));
+	tk_f64 v6_sum = (v5_sum + ((TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1), tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1), i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1), tk_add_i64(i2, (tk_i64)1))));
+	tk_f64 v7_sum = (v6_sum + ((TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1, tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1, i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1, tk_add_i64(i2, (tk_i64)1))));
+	tk_f64 v8_sum = (v7_sum + ((TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1), tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1), i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1), tk_add_i64(i2, (tk_i64)1))));
+	TK_AT_0(i0, i1, i2) = tk_mul_f64(v8_sum, 0x1.2f684bda12f68p-05);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* seismic */
@@ -1928,6 +2237,45 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1, i2) TK_ELEM(2, 4, (i0) * views[2].stride[0] + (i1) * views[2].stride[1] + (i2))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_f32 v0_near = (((((TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)1))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1), i2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1), i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1, i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1, i2));
+	tk_f32 v1_far = (((((TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)-2)) + TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)2))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-2), i2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)2), i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-2), i1, i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)2), i1, i2));
+	TK_AT_0(i0, i1, i2) = ((tk_mul_f32(0x1p+01f, TK_AT_1(i0, i1, i2)) - TK_AT_0(i0, i1, i2)) + tk_mul_f32(tk_mul_f32(TK_AT_2(i0, i1, i2), 0x1p-07f), ((tk_mul_f32(0x1p+04f, v0_near) - v1_far) - tk_mul_f32(0x1.68p+06f, TK_AT_1(i0, i1, i2)))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -1938,20 +2286,30 @@ const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	TK_BLOCKED(k1_rows2),
 	k1_plain,
+	TK_ONCE(k1_short),
 	TK_BLOCKED(k2_rows4),
 	k2_plain,
+	TK_ONCE(k2_short),
 	TK_BLOCKED(k3_rows4),
 	k3_plain,
+	TK_ONCE(k3_short),
 	TK_BLOCKED(k4_rows4),
 	k4_plain,
+	TK_ONCE(k4_short),
 	TK_BLOCKED(k5_rows4),
 	k5_plain,
+	TK_ONCE(k5_short),
 	TK_BLOCKED(k6_rows4),
 	k6_plain,
+	TK_ONCE(k6_short),
 	k7_plain,
+	TK_ONCE(k7_short),
 	TK_BLOCKED(k8_rows4),
 	k8_plain,
+	TK_ONCE(k8_short),
 	k9_plain,
+	TK_ONCE(k9_short),
 	TK_BLOCKED(k10_rows2),
 	k10_plain,
+	TK_ONCE(k10_short),
 	0};

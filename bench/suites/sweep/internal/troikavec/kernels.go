@@ -35,12 +35,13 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "transpose",
-	Hash:        "24c415236c0e6b8803a8d62cd2502d01",
+	Hash:        "44c1e5fbd73883d4bf67ff19639a49bd",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        2,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "in", Rank: 2, ElemSize: 4, Elem: reflect.Float32},

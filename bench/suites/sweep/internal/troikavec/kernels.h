@@ -521,6 +521,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) + tk_mul_f32(0x1p-01f, TK_AT_1(i0, i1)));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* squares */
@@ -565,6 +594,37 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = tk_mul_f64(TK_AT_0(i0, i1), TK_AT_0(i0, i1));
+	tk_f64 v1_result = v0;
+	*r0 = v1_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_f64 total0[4] = {0};
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
+			tk_f64 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[lane] = (total0[lane] + r0);
+		}
+		*out++ = tk_bits_f64(TK_FOLD(total0, 4));
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* move */
@@ -618,6 +678,49 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 16, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 16, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef union {
+	tk_u32 whole[4];
+	tk_f32 as_f32[4];
+} TK_NAME(elem_0);
+typedef union {
+	tk_u32 whole[4];
+	tk_f32 as_f32[4];
+} TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f32 v0_p = TK_AT_1(i0).as_f32[0];
+	tk_f32 v1_p = TK_AT_1(i0).as_f32[1];
+	tk_f32 v2_p = TK_AT_1(i0).as_f32[2];
+	tk_f32 v3_p = TK_AT_1(i0).as_f32[3];
+	tk_f32 v4 = (v0_p + v2_p);
+	tk_f32 v5 = (v1_p + v3_p);
+	tk_f32 v6 = (v3_p - 0x1p+00f);
+	TK_AT_0(i0).as_f32[0] = v4;
+	TK_AT_0(i0).as_f32[1] = v5;
+	TK_AT_0(i0).as_f32[2] = v2_p;
+	TK_AT_0(i0).as_f32[3] = v6;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* grey */
@@ -661,6 +764,36 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 1, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 3, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_u8 TK_NAME(elem_0);
+typedef union {
+	tk_u8 whole[3];
+	tk_u8 as_u8[3];
+} TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0) = (tk_u8)tk_shr_u32(tk_add_u32(tk_add_u32(tk_mul_u32((tk_u32)TK_AT_1(i0).as_u8[0], (tk_u32)0x4du), tk_mul_u32((tk_u32)TK_AT_1(i0).as_u8[1], (tk_u32)0x96u)), tk_mul_u32((tk_u32)TK_AT_1(i0).as_u8[2], (tk_u32)0x1du)), (tk_u64)0x8u);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 1);
+	TK_COPY_VIEW(1, 3);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* gather */
@@ -1158,23 +1291,27 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
-	k0_scalar,
+	TK_BELOW_AVX512(k0_scalar),
 	k0_plain,
 	k1_plain,
 	TK_BLOCKED(k1_vectors4),
-	k1_scalar,
+	TK_BELOW_AVX512(k1_scalar),
 	k2_plain,
 	TK_BLOCKED(k2_vectors4),
 	k3_plain,
+	TK_ONCE(k3_short),
 	k4_plain,
+	TK_ONCE(k4_short),
 	k5_plain,
+	TK_BELOW_AVX512(k5_scalar),
 	k6_plain,
-	k7_scalar,
+	TK_BELOW_AVX512(k6_scalar),
+	TK_BELOW_AVX512(k7_scalar),
 	k7_plain,
 	k8_plain,
 	TK_BLOCKED(k8_vectors4),
-	k8_scalar,
-	k9_scalar,
+	TK_BELOW_AVX512(k8_scalar),
+	TK_BELOW_AVX512(k9_scalar),
 	k9_plain,
 	k10_plain,
 	0};

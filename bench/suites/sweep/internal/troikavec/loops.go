@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_ef6ee4ce05b8015a_base[];
+extern void *const troika_1f3a36eb060c9eb7_base[];
 #ifdef __x86_64__
-extern void *const troika_ef6ee4ce05b8015a_avx2[], *const troika_ef6ee4ce05b8015a_avx512[];
+extern void *const troika_1f3a36eb060c9eb7_avx2[], *const troika_1f3a36eb060c9eb7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_ef6ee4ce05b8015a_avx512 : troika_ef6ee4ce05b8015a_avx2)[i];
+	if (isa) return (isa == 2 ? troika_1f3a36eb060c9eb7_avx512 : troika_1f3a36eb060c9eb7_avx2)[i];
 #endif
-	return troika_ef6ee4ce05b8015a_base[i];
+	return troika_1f3a36eb060c9eb7_base[i];
 }
 */
 import "C"
@@ -34,10 +34,10 @@ var forms = [][]string{
 	{"scalar", ""},
 	{"", "vectors4", "scalar"},
 	{"", "vectors4"},
-	{""},
-	{""},
-	{""},
-	{""},
+	{"", "short"},
+	{"", "short"},
+	{"", "scalar"},
+	{"", "scalar"},
 	{"scalar", ""},
 	{"", "vectors4", "scalar"},
 	{"scalar", ""},
@@ -63,7 +63,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_5b9d7d71c9b4d06f_base[];
+extern void *const troika_106867e37de0da8c_base[];
 #ifdef __x86_64__
-extern void *const troika_5b9d7d71c9b4d06f_avx2[], *const troika_5b9d7d71c9b4d06f_avx512[];
+extern void *const troika_106867e37de0da8c_avx2[], *const troika_106867e37de0da8c_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_5b9d7d71c9b4d06f_avx512 : troika_5b9d7d71c9b4d06f_avx2)[i];
+	if (isa) return (isa == 2 ? troika_106867e37de0da8c_avx512 : troika_106867e37de0da8c_avx2)[i];
 #endif
-	return troika_5b9d7d71c9b4d06f_base[i];
+	return troika_106867e37de0da8c_base[i];
 }
 */
 import "C"
@@ -31,10 +31,10 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{""},
 	{"", "scalar"},
-	{"", "vectors4"},
-	{"vectors4", "", "scalar"},
+	{"", "scalar"},
+	{"", "vectors4", "short"},
+	{"vectors2", ""},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.
@@ -56,7 +56,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}

@@ -163,12 +163,13 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "brightness",
-	Hash:        "40ae822efadb13c162d046311f278117",
+	Hash:        "cb8a1d2d1f21a8c99ce51a12822ccbd9",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       8,
 	Cost:        12,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
 		{Name: "pix", Rank: 2, ElemSize: 1, Elem: reflect.Uint8},

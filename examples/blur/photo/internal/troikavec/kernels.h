@@ -133,6 +133,49 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 1, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 1, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_u8 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_bool v0_cond = (tk_add_i64(i1, (tk_i64)-4) < (tk_i64)0);
+	tk_i64 v1_left = (v0_cond ? i1 : tk_add_i64(i1, (tk_i64)-4));
+	tk_bool v2_cond = (tk_add_i64(i1, (tk_i64)4) >= TK_LEN_1(1));
+	tk_i64 v3_right = (v2_cond ? i1 : tk_add_i64(i1, (tk_i64)4));
+	tk_i64 v4 = tk_max_i64(tk_add_i64(i0, (tk_i64)-1), (tk_i64)0);
+	tk_i64 v5 = tk_min_i64(tk_add_i64(i0, (tk_i64)1), tk_add_i64(TK_LEN_1(0), (tk_i64)-1));
+	if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)v1_left >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	if ((tk_u64)v3_right >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v6 = tk_add_i64(tk_add_i64((tk_i64)TK_AT_1(v4, v1_left), tk_mul_i64((tk_i64)TK_AT_1(v4, i1), (tk_i64)2)), (tk_i64)TK_AT_1(v4, v3_right));
+	tk_i64 v7 = tk_add_i64(tk_add_i64((tk_i64)TK_AT_1(i0, v1_left), tk_mul_i64((tk_i64)TK_AT_1(i0, i1), (tk_i64)2)), (tk_i64)TK_AT_1(i0, v3_right));
+	if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
+	tk_i64 v8 = tk_add_i64(tk_add_i64((tk_i64)TK_AT_1(v5, v1_left), tk_mul_i64((tk_i64)TK_AT_1(v5, i1), (tk_i64)2)), (tk_i64)TK_AT_1(v5, v3_right));
+	tk_i64 v9_sum = tk_add_i64(tk_add_i64(v6, tk_mul_i64(v7, (tk_i64)2)), v8);
+	TK_AT_0(i0, i1) = (tk_u8)tk_div_i64(tk_add_i64(v9_sum, (tk_i64)8), (tk_i64)16);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 1);
+	TK_COPY_VIEW(1, 1);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* brightness */
@@ -228,6 +271,7 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
+	TK_ONCE(k0_short),
 	k1_plain,
-	k1_scalar,
+	TK_BELOW_AVX512(k1_scalar),
 	0};

@@ -525,7 +525,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
-	k0_scalar,
+	TK_BELOW_AVX512(k0_scalar),
 	k0_plain,
 	TK_BLOCKED(k1_vectors4),
 	k1_plain,

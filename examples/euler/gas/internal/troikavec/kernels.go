@@ -34,12 +34,13 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "FluxX",
-	Hash:        "8979b61aeea82ead3808f8a120a5b306",
+	Hash:        "02398b05cb46516dec57eb4d565b04b8",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        119,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -204,12 +205,13 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "FluxY",
-	Hash:        "a73ad313efae94533deec23f8dbfdafd",
+	Hash:        "4ff723ebb72c5d1bec0b25b8a61476be",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        119,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -378,12 +380,13 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "MoveX",
-	Hash:        "0b42d17cf43dc5f21d55b7519ce346ec",
+	Hash:        "f1b85003e93bf3e8e11be87dda5f374e",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        28,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -508,12 +511,13 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "MoveY",
-	Hash:        "8ef43f49822d186138f744e0caaab000",
+	Hash:        "dddc8f9599414dd3721285c036fceb34",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        58,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "flux", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -958,12 +962,13 @@ func run6(f *abi.Frame, s *abi.Span) {
 
 var kernel7 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "c62cc064eddba73cbbeed41333cf98b1",
+	Hash:        "06b9be395bd635b038e1707576089a25",
 	Rank:        2,
 	ScalarBytes: 32,
 	Needs:       1,
 	Cost:        10,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "q", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},

@@ -167,6 +167,78 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0 = TK_AT_1((tk_i64)0, i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_f64 v1 = TK_AT_1((tk_i64)1, i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_f64 v2 = TK_AT_1((tk_i64)2, i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_f64 v3 = TK_AT_1((tk_i64)3, i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_f64 v4_volume = tk_div_f64(0x1p+00, v0);
+	tk_f64 v5 = tk_mul_f64(v1, v4_volume);
+	tk_f64 v6 = tk_mul_f64(v2, v4_volume);
+	tk_f64 v7_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v5) + tk_mul_f64(v2, v6)))));
+	tk_f64 v8 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume);
+	tk_f64 v9 = tk_sqrt_f64(v8);
+	tk_f64 v10 = (tk_mul_f64(v1, v5) + v7_p);
+	tk_f64 v11 = tk_mul_f64(v2, v5);
+	tk_f64 v12 = tk_mul_f64((v3 + v7_p), v5);
+	tk_f64 v13 = (v5 - v9);
+	tk_f64 v14 = (v5 + v9);
+	tk_f64 v15 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f64 v16 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f64 v17 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f64 v18 = TK_AT_1((tk_i64)3, i0, i1);
+	tk_f64 v19_volume = tk_div_f64(0x1p+00, v15);
+	tk_f64 v20 = tk_mul_f64(v16, v19_volume);
+	tk_f64 v21 = tk_mul_f64(v17, v19_volume);
+	tk_f64 v22_p = tk_mul_f64(0x1.999999999999ap-02, (v18 - tk_mul_f64(0x1p-01, (tk_mul_f64(v16, v20) + tk_mul_f64(v17, v21)))));
+	tk_f64 v23 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v22_p), v19_volume);
+	tk_f64 v24 = tk_sqrt_f64(v23);
+	tk_f64 v25 = (tk_mul_f64(v16, v20) + v22_p);
+	tk_f64 v26 = tk_mul_f64(v17, v20);
+	tk_f64 v27 = tk_mul_f64((v18 + v22_p), v20);
+	tk_f64 v28 = (v20 - v24);
+	tk_f64 v29 = (v20 + v24);
+	tk_f64 v30 = tk_min_f64(tk_min_f64(v13, v28), 0x0p+00);
+	tk_f64 v31 = tk_max_f64(tk_max_f64(v14, v29), 0x0p+00);
+	tk_f64 v32_scale = tk_div_f64(0x1p+00, (v31 - v30));
+	tk_f64 v33 = tk_mul_f64(v31, v32_scale);
+	tk_f64 v34 = tk_mul_f64(v30, v32_scale);
+	tk_f64 v35 = tk_mul_f64(tk_mul_f64(v30, v31), v32_scale);
+	tk_f64 v36 = ((tk_mul_f64(v33, v1) - tk_mul_f64(v34, v16)) + tk_mul_f64(v35, (v15 - v0)));
+	tk_f64 v37 = ((tk_mul_f64(v33, v10) - tk_mul_f64(v34, v25)) + tk_mul_f64(v35, (v16 - v1)));
+	tk_f64 v38 = ((tk_mul_f64(v33, v11) - tk_mul_f64(v34, v26)) + tk_mul_f64(v35, (v17 - v2)));
+	tk_f64 v39 = ((tk_mul_f64(v33, v12) - tk_mul_f64(v34, v27)) + tk_mul_f64(v35, (v18 - v3)));
+	TK_AT_0((tk_i64)0, i0, i1) = v36;
+	TK_AT_0((tk_i64)1, i0, i1) = v37;
+	TK_AT_0((tk_i64)2, i0, i1) = v38;
+	TK_AT_0((tk_i64)3, i0, i1) = v39;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* FluxY */
@@ -474,6 +546,78 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0 = TK_AT_1((tk_i64)0, tk_add_i64(i0, (tk_i64)-1), i1);
+	tk_f64 v1 = TK_AT_1((tk_i64)2, tk_add_i64(i0, (tk_i64)-1), i1);
+	tk_f64 v2 = TK_AT_1((tk_i64)1, tk_add_i64(i0, (tk_i64)-1), i1);
+	tk_f64 v3 = TK_AT_1((tk_i64)3, tk_add_i64(i0, (tk_i64)-1), i1);
+	tk_f64 v4_volume = tk_div_f64(0x1p+00, v0);
+	tk_f64 v5 = tk_mul_f64(v1, v4_volume);
+	tk_f64 v6 = tk_mul_f64(v2, v4_volume);
+	tk_f64 v7_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v5) + tk_mul_f64(v2, v6)))));
+	tk_f64 v8 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume);
+	tk_f64 v9 = tk_sqrt_f64(v8);
+	tk_f64 v10 = (tk_mul_f64(v1, v5) + v7_p);
+	tk_f64 v11 = tk_mul_f64(v2, v5);
+	tk_f64 v12 = tk_mul_f64((v3 + v7_p), v5);
+	tk_f64 v13 = (v5 - v9);
+	tk_f64 v14 = (v5 + v9);
+	tk_f64 v15 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f64 v16 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f64 v17 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f64 v18 = TK_AT_1((tk_i64)3, i0, i1);
+	tk_f64 v19_volume = tk_div_f64(0x1p+00, v15);
+	tk_f64 v20 = tk_mul_f64(v16, v19_volume);
+	tk_f64 v21 = tk_mul_f64(v17, v19_volume);
+	tk_f64 v22_p = tk_mul_f64(0x1.999999999999ap-02, (v18 - tk_mul_f64(0x1p-01, (tk_mul_f64(v16, v20) + tk_mul_f64(v17, v21)))));
+	tk_f64 v23 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v22_p), v19_volume);
+	tk_f64 v24 = tk_sqrt_f64(v23);
+	tk_f64 v25 = (tk_mul_f64(v16, v20) + v22_p);
+	tk_f64 v26 = tk_mul_f64(v17, v20);
+	tk_f64 v27 = tk_mul_f64((v18 + v22_p), v20);
+	tk_f64 v28 = (v20 - v24);
+	tk_f64 v29 = (v20 + v24);
+	tk_f64 v30 = tk_min_f64(tk_min_f64(v13, v28), 0x0p+00);
+	tk_f64 v31 = tk_max_f64(tk_max_f64(v14, v29), 0x0p+00);
+	tk_f64 v32_scale = tk_div_f64(0x1p+00, (v31 - v30));
+	tk_f64 v33 = tk_mul_f64(v31, v32_scale);
+	tk_f64 v34 = tk_mul_f64(v30, v32_scale);
+	tk_f64 v35 = tk_mul_f64(tk_mul_f64(v30, v31), v32_scale);
+	tk_f64 v36 = ((tk_mul_f64(v33, v1) - tk_mul_f64(v34, v16)) + tk_mul_f64(v35, (v15 - v0)));
+	tk_f64 v37 = ((tk_mul_f64(v33, v10) - tk_mul_f64(v34, v25)) + tk_mul_f64(v35, (v16 - v1)));
+	tk_f64 v38 = ((tk_mul_f64(v33, v11) - tk_mul_f64(v34, v26)) + tk_mul_f64(v35, (v17 - v2)));
+	tk_f64 v39 = ((tk_mul_f64(v33, v12) - tk_mul_f64(v34, v27)) + tk_mul_f64(v35, (v18 - v3)));
+	TK_AT_0((tk_i64)0, i0, i1) = v36;
+	TK_AT_0((tk_i64)2, i0, i1) = v37;
+	TK_AT_0((tk_i64)1, i0, i1) = v38;
+	TK_AT_0((tk_i64)3, i0, i1) = v39;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* MoveX */
@@ -587,6 +731,55 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0 = TK_AT_0((tk_i64)0, i0, i1);
+	tk_f64 v1 = TK_AT_0((tk_i64)1, i0, i1);
+	tk_f64 v2 = TK_AT_0((tk_i64)2, i0, i1);
+	tk_f64 v3 = TK_AT_0((tk_i64)3, i0, i1);
+	tk_f64 v4 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f64 v5 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f64 v6 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f64 v7 = TK_AT_1((tk_i64)3, i0, i1);
+	tk_f64 v8 = TK_AT_1((tk_i64)0, i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v9 = TK_AT_1((tk_i64)1, i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v10 = TK_AT_1((tk_i64)2, i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v11 = TK_AT_1((tk_i64)3, i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v12 = (v0 - tk_mul_f64(TK_PARAM(f64, 0), (v8 - v4)));
+	tk_f64 v13 = (v1 - tk_mul_f64(TK_PARAM(f64, 0), (v9 - v5)));
+	tk_f64 v14 = (v2 - tk_mul_f64(TK_PARAM(f64, 0), (v10 - v6)));
+	tk_f64 v15 = (v3 - tk_mul_f64(TK_PARAM(f64, 0), (v11 - v7)));
+	TK_AT_0((tk_i64)0, i0, i1) = v12;
+	TK_AT_0((tk_i64)1, i0, i1) = v13;
+	TK_AT_0((tk_i64)2, i0, i1) = v14;
+	TK_AT_0((tk_i64)3, i0, i1) = v15;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* MoveY */
@@ -895,6 +1088,70 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = TK_AT_0((tk_i64)0, i0, i1);
+	tk_f64 v1 = TK_AT_0((tk_i64)2, i0, i1);
+	tk_f64 v2 = TK_AT_0((tk_i64)1, i0, i1);
+	tk_f64 v3 = TK_AT_0((tk_i64)3, i0, i1);
+	tk_f64 v4 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f64 v5 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f64 v6 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f64 v7 = TK_AT_1((tk_i64)3, i0, i1);
+	tk_f64 v8 = TK_AT_1((tk_i64)0, tk_add_i64(i0, (tk_i64)1), i1);
+	tk_f64 v9 = TK_AT_1((tk_i64)2, tk_add_i64(i0, (tk_i64)1), i1);
+	tk_f64 v10 = TK_AT_1((tk_i64)1, tk_add_i64(i0, (tk_i64)1), i1);
+	tk_f64 v11 = TK_AT_1((tk_i64)3, tk_add_i64(i0, (tk_i64)1), i1);
+	tk_f64 v12 = (v0 - tk_mul_f64(TK_PARAM(f64, 0), (v8 - v4)));
+	tk_f64 v13 = (v1 - tk_mul_f64(TK_PARAM(f64, 0), (v9 - v5)));
+	tk_f64 v14 = (v2 - tk_mul_f64(TK_PARAM(f64, 0), (v10 - v6)));
+	tk_f64 v15 = (v3 - tk_mul_f64(TK_PARAM(f64, 0), (v11 - v7)));
+	TK_AT_0((tk_i64)0, i0, i1) = v12;
+	TK_AT_0((tk_i64)2, i0, i1) = v13;
+	TK_AT_0((tk_i64)1, i0, i1) = v14;
+	TK_AT_0((tk_i64)3, i0, i1) = v15;
+	tk_f64 v16_volume = tk_div_f64(0x1p+00, v12);
+	tk_f64 v17 = tk_mul_f64(v13, v16_volume);
+	tk_f64 v18 = tk_mul_f64(v14, v16_volume);
+	tk_f64 v19_p = tk_mul_f64(0x1.999999999999ap-02, (v15 - tk_mul_f64(0x1p-01, (tk_mul_f64(v13, v17) + tk_mul_f64(v14, v18)))));
+	tk_f64 v20 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v19_p), v16_volume);
+	tk_f64 v21 = tk_sqrt_f64(v20);
+	tk_f64 v22 = tk_max_f64(tk_abs_f64(v17), tk_abs_f64(v18));
+	tk_f64 v23 = (v22 + v21);
+	tk_f64 v24_result = v23;
+	*r0 = v24_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			tk_f64 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0 = tk_max_f64(total0, r0);
+		}
+		x = hi;
+	}
+	*out++ = tk_bits_f64(total0);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* WaveSpeed */
@@ -961,6 +1218,47 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MAX, total0));
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = TK_AT_0((tk_i64)0, i0, i1);
+	tk_f64 v1 = TK_AT_0((tk_i64)1, i0, i1);
+	tk_f64 v2 = TK_AT_0((tk_i64)2, i0, i1);
+	tk_f64 v3 = TK_AT_0((tk_i64)3, i0, i1);
+	tk_f64 v4_volume = tk_div_f64(0x1p+00, v0);
+	tk_f64 v5 = tk_mul_f64(v1, v4_volume);
+	tk_f64 v6 = tk_mul_f64(v2, v4_volume);
+	tk_f64 v7_p = tk_mul_f64(0x1.999999999999ap-02, (v3 - tk_mul_f64(0x1p-01, (tk_mul_f64(v1, v5) + tk_mul_f64(v2, v6)))));
+	tk_f64 v8 = tk_mul_f64(tk_mul_f64(0x1.6666666666666p+00, v7_p), v4_volume);
+	tk_f64 v9 = tk_sqrt_f64(v8);
+	tk_f64 v10 = tk_max_f64(tk_abs_f64(v5), tk_abs_f64(v6));
+	tk_f64 v11 = (v10 + v9);
+	tk_f64 v12_result = v11;
+	*r0 = v12_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			tk_f64 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0 = tk_max_f64(total0, r0);
+		}
+		x = hi;
+	}
+	*out++ = tk_bits_f64(total0);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* faster */
@@ -1119,6 +1417,41 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0_y = tk_add_i64(i0, TK_PARAM(i64, 0));
+	tk_i64 v1_x = tk_add_i64(i1, TK_PARAM(i64, 8));
+	tk_f64 v2 = TK_AT_0((tk_i64)0, v0_y, v1_x);
+	tk_f64 v3 = TK_AT_0((tk_i64)1, v0_y, v1_x);
+	tk_f64 v4 = TK_AT_0((tk_i64)2, v0_y, v1_x);
+	tk_f64 v5 = TK_AT_0((tk_i64)3, v0_y, v1_x);
+	tk_f64 v6 = tk_mul_f64(TK_PARAM(f64, 24), v3);
+	tk_f64 v7 = tk_mul_f64(TK_PARAM(f64, 16), v4);
+	TK_AT_0((tk_i64)0, i0, i1) = v2;
+	TK_AT_0((tk_i64)1, i0, i1) = v6;
+	TK_AT_0((tk_i64)2, i0, i1) = v7;
+	TK_AT_0((tk_i64)3, i0, i1) = v5;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(32);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* fill */
@@ -1179,6 +1512,36 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0 = tk_mul_f64(TK_PARAM(f64, 0), TK_PARAM(f64, 8));
+	tk_f64 v1 = tk_mul_f64(TK_PARAM(f64, 0), TK_PARAM(f64, 16));
+	tk_f64 v2 = (tk_div_f64(TK_PARAM(f64, 24), 0x1.999999999999ap-02) + tk_mul_f64(tk_mul_f64(0x1p-01, TK_PARAM(f64, 0)), (tk_mul_f64(TK_PARAM(f64, 8), TK_PARAM(f64, 8)) + tk_mul_f64(TK_PARAM(f64, 16), TK_PARAM(f64, 16)))));
+	TK_AT_0((tk_i64)0, i0, i1) = TK_PARAM(f64, 0);
+	TK_AT_0((tk_i64)1, i0, i1) = v0;
+	TK_AT_0((tk_i64)2, i0, i1) = v1;
+	TK_AT_0((tk_i64)3, i0, i1) = v2;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(32);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* fillShock */
@@ -1256,6 +1619,50 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0_state = TK_PARAM(f64, 56);
+	tk_f64 v1_state = TK_PARAM(f64, 64);
+	tk_f64 v2_state = TK_PARAM(f64, 72);
+	tk_f64 v3_state = TK_PARAM(f64, 80);
+	if (tk_mul_f64(((tk_f64)i1 - 0x1p-01), TK_PARAM(f64, 88)) < ((TK_PARAM(f64, 0) + tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 8), ((tk_f64)i0 - 0x1p-01)), TK_PARAM(f64, 88))) + tk_mul_f64(TK_PARAM(f64, 16), TK_PARAM(f64, 96)))) {
+		v0_state = TK_PARAM(f64, 24);
+		v1_state = TK_PARAM(f64, 32);
+		v2_state = TK_PARAM(f64, 40);
+		v3_state = TK_PARAM(f64, 48);
+	}
+	tk_f64 v4_s = v0_state;
+	tk_f64 v5_s = v1_state;
+	tk_f64 v6_s = v2_state;
+	tk_f64 v7_s = v3_state;
+	tk_f64 v8 = tk_mul_f64(v4_s, v5_s);
+	tk_f64 v9 = tk_mul_f64(v4_s, v6_s);
+	tk_f64 v10 = (tk_div_f64(v7_s, 0x1.999999999999ap-02) + tk_mul_f64(tk_mul_f64(0x1p-01, v4_s), (tk_mul_f64(v5_s, v5_s) + tk_mul_f64(v6_s, v6_s))));
+	TK_AT_0((tk_i64)0, i0, i1) = v4_s;
+	TK_AT_0((tk_i64)1, i0, i1) = v8;
+	TK_AT_0((tk_i64)2, i0, i1) = v9;
+	TK_AT_0((tk_i64)3, i0, i1) = v10;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(104);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -1264,15 +1671,23 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
+	TK_ONCE(k0_short),
 	TK_BLOCKED(k1_rows4),
 	k1_plain,
+	TK_ONCE(k1_short),
 	k2_plain,
+	TK_ONCE(k2_short),
 	TK_BLOCKED(k3_rows2),
 	k3_plain,
+	TK_ONCE(k3_short),
 	k4_plain,
+	TK_ONCE(k4_short),
 	k5_plain,
 	k6_plain,
 	k7_plain,
+	TK_ONCE(k7_short),
 	k8_plain,
+	TK_ONCE(k8_short),
 	k9_plain,
+	TK_ONCE(k9_short),
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_8331556d29a7eb4e_base[];
+extern void *const troika_dc994ae5afc5e857_base[];
 #ifdef __x86_64__
-extern void *const troika_8331556d29a7eb4e_avx2[], *const troika_8331556d29a7eb4e_avx512[];
+extern void *const troika_dc994ae5afc5e857_avx2[], *const troika_dc994ae5afc5e857_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_8331556d29a7eb4e_avx512 : troika_8331556d29a7eb4e_avx2)[i];
+	if (isa) return (isa == 2 ? troika_dc994ae5afc5e857_avx512 : troika_dc994ae5afc5e857_avx2)[i];
 #endif
-	return troika_8331556d29a7eb4e_base[i];
+	return troika_dc994ae5afc5e857_base[i];
 }
 */
 import "C"
@@ -31,16 +31,16 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{""},
-	{"rows4", ""},
-	{""},
-	{"rows2", ""},
-	{""},
-	{""},
-	{""},
+	{"", "short"},
+	{"rows4", "", "short"},
+	{"", "short"},
+	{"rows2", "", "short"},
+	{"", "short"},
 	{""},
 	{""},
-	{""},
+	{"", "short"},
+	{"", "short"},
+	{"", "short"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.
@@ -62,7 +62,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}

@@ -26,12 +26,13 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "heat",
-	Hash:        "035cb3a476c9734863d2c7044d465d4a",
+	Hash:        "6f0ed81cc4a4e9b82c37a3f59a5b6215",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        14,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},

@@ -165,6 +165,36 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = (TK_AT_1(i0, i1) + tk_mul_f64(TK_PARAM(f64, 0), ((((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) - tk_mul_f64(0x1p+02, TK_AT_1(i0, i1)))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* chessboard */
@@ -221,6 +251,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0 = tk_div_f64((tk_f64)i0, (tk_f64)tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+	tk_f64 v1 = tk_div_f64((tk_f64)i1, (tk_f64)tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+	tk_f64 v2_rise = tk_mul_f64(tk_mul_f64(tk_mul_f64(tk_mul_f64(0x1.4p+10, v0), (0x1p+00 - v0)), v1), (0x1p+00 - v1));
+	if (tk_rem_i64(tk_add_i64(tk_i64_f64(tk_mul_f64(0x1p+03, v0)), tk_i64_f64(tk_mul_f64(0x1p+03, v1))), (tk_i64)2) == (tk_i64)1) {
+		v2_rise = tk_div_f64(v2_rise, 0x1p+02);
+	}
+	TK_AT_0(i0, i1) = (0x1.4p+04 + v2_rise);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -230,5 +289,7 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	TK_BLOCKED(k0_rows4),
 	k0_plain,
+	TK_ONCE(k0_short),
 	k1_plain,
+	TK_ONCE(k1_short),
 	0};

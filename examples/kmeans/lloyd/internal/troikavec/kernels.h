@@ -947,7 +947,7 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	TK_BLOCKED(k0_vectors4),
-	k0_scalar,
+	TK_BELOW_AVX512(k0_scalar),
 	k1_plain,
-	k1_scalar,
+	TK_BELOW_AVX512(k1_scalar),
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0294c6f06782529c_base[];
+extern void *const troika_cb5dcad7b426f360_base[];
 #ifdef __x86_64__
-extern void *const troika_0294c6f06782529c_avx2[], *const troika_0294c6f06782529c_avx512[];
+extern void *const troika_cb5dcad7b426f360_avx2[], *const troika_cb5dcad7b426f360_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_0294c6f06782529c_avx512 : troika_0294c6f06782529c_avx2)[i];
+	if (isa) return (isa == 2 ? troika_cb5dcad7b426f360_avx512 : troika_cb5dcad7b426f360_avx2)[i];
 #endif
-	return troika_0294c6f06782529c_base[i];
+	return troika_cb5dcad7b426f360_base[i];
 }
 */
 import "C"
@@ -54,7 +54,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}

@@ -27,12 +27,13 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "relax",
-	Hash:        "3967d11cec4441ffc91a18ca33d103e9",
+	Hash:        "e2c9f3fccb688236562b1c98b8dbac42",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        13,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -107,12 +108,13 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "residual",
-	Hash:        "b998c883a02da279097c622441dc4f09",
+	Hash:        "59d01a1d689a63b0283f2fe3ee5da076",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        15,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},

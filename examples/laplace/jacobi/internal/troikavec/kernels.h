@@ -172,6 +172,38 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_f64 v0 = (((((TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)1))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1), i2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1), i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1, i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1, i2));
+	TK_AT_0(i0, i1, i2) = tk_mul_f64(v0, 0x1.5555555555555p-03);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* residual */
@@ -337,6 +369,40 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = (((((TK_AT_0(i0, i1, tk_add_i64(i2, (tk_i64)-1)) + TK_AT_0(i0, i1, tk_add_i64(i2, (tk_i64)1))) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1), i2)) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1), i2)) + TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1, i2)) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1, i2));
+	tk_f64 v1 = (v0 - tk_mul_f64(0x1.8p+02, TK_AT_0(i0, i1, i2)));
+	tk_f64 v2 = tk_abs_f64(v1);
+	tk_f64 v3_result = v2;
+	*r0 = v3_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				tk_f64 r0;
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				total0 = tk_max_f64(total0, r0);
+			}
+			x = hi;
+		}
+	}
+	*out++ = tk_bits_f64(total0);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* guess */
@@ -414,6 +480,53 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	TK_AT_0(i0, i1, i2) = 0x0p+00;
+	tk_i64 v0 = tk_min_i64(tk_min_i64(i0, i1), i2);
+	tk_bool v1_ok = (v0 == (tk_i64)0);
+	tk_bool v2_cond = !v1_ok;
+	tk_i64 v3 = tk_max_i64(tk_max_i64(i0, i1), i2);
+	tk_bool v4_ok = (v2_cond ? (v3 == tk_add_i64(TK_LEN_0(0), (tk_i64)-1)) : v1_ok);
+	if (v4_ok) {
+		tk_f64 v5_h = tk_div_f64(0x1p+00, (tk_f64)tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+		tk_f64 v6_z = tk_mul_f64((tk_f64)i0, v5_h);
+		tk_f64 v7_y = tk_mul_f64((tk_f64)i1, v5_h);
+		tk_f64 v8_x = tk_mul_f64((tk_f64)i2, v5_h);
+		tk_f64 v9_z = (v6_z - 0x1p-01);
+		tk_f64 v10_y = (v7_y - 0x1p-02);
+		tk_f64 v11_x = (v8_x + 0x1p-01);
+		tk_f64 v12 = ((tk_mul_f64(v9_z, v9_z) + tk_mul_f64(v10_y, v10_y)) + tk_mul_f64(v11_x, v11_x));
+		tk_f64 v13 = tk_sqrt_f64(v12);
+		tk_f64 v14_y = (v7_y - 0x1.8p-01);
+		tk_f64 v15_x = (v8_x - 0x1.8p+00);
+		tk_f64 v16 = ((tk_mul_f64(v9_z, v9_z) + tk_mul_f64(v14_y, v14_y)) + tk_mul_f64(v15_x, v15_x));
+		tk_f64 v17 = tk_sqrt_f64(v16);
+		tk_f64 v18 = (tk_div_f64(0x1p+00, v13) - tk_div_f64(0x1p+00, v17));
+		TK_AT_0(i0, i1, i2) = v18;
+	}
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -423,7 +536,10 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	TK_BLOCKED(k0_rows2),
 	k0_plain,
+	TK_ONCE(k0_short),
 	TK_BLOCKED(k1_rows2),
 	k1_plain,
+	TK_ONCE(k1_short),
 	k2_plain,
+	TK_ONCE(k2_short),
 	0};

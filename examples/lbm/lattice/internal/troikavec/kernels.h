@@ -532,6 +532,96 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(i0, TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(i1, TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v2 = TK_AT_1((tk_i64)0, v0, v1);
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, (tk_i64)-1), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v4 = TK_AT_1((tk_i64)1, v0, v3);
+	if ((tk_u64)(tk_i64)2 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v5 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)-1), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v5 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_f64 v6 = TK_AT_1((tk_i64)2, v5, v1);
+	if ((tk_u64)(tk_i64)3 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v7 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, (tk_i64)1), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v7 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v8 = TK_AT_1((tk_i64)3, v0, v7);
+	if ((tk_u64)(tk_i64)4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v9 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, (tk_i64)1), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v9 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_f64 v10 = TK_AT_1((tk_i64)4, v9, v1);
+	if ((tk_u64)(tk_i64)5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_f64 v11 = TK_AT_1((tk_i64)5, v5, v3);
+	if ((tk_u64)(tk_i64)6 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_f64 v12 = TK_AT_1((tk_i64)6, v5, v7);
+	if ((tk_u64)(tk_i64)7 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_f64 v13 = TK_AT_1((tk_i64)7, v9, v7);
+	if ((tk_u64)(tk_i64)8 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_f64 v14 = TK_AT_1((tk_i64)8, v9, v3);
+	tk_f64 v15_rho = ((((((((v2 + v4) + v6) + v8) + v10) + v11) + v12) + v13) + v14);
+	tk_f64 v16 = tk_div_f64((((((v4 + v11) + v14) - v8) - v12) - v13), v15_rho);
+	tk_f64 v17 = tk_div_f64((((((v6 + v11) + v12) - v10) - v13) - v14), v15_rho);
+	tk_f64 v18_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x0p+00, v16) + tk_mul_f64(0x0p+00, v17)));
+	tk_f64 v19 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-02, v15_rho), (((0x1p+00 + v18_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v18_cu), v18_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)0, i0, i1) = (v2 + tk_mul_f64(TK_PARAM(f64, 8), (v19 - v2)));
+	tk_f64 v20_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x1p+00, v16) + tk_mul_f64(0x0p+00, v17)));
+	tk_f64 v21 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-04, v15_rho), (((0x1p+00 + v20_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v20_cu), v20_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)1, i0, i1) = (v4 + tk_mul_f64(TK_PARAM(f64, 8), (v21 - v4)));
+	tk_f64 v22_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x0p+00, v16) + tk_mul_f64(0x1p+00, v17)));
+	tk_f64 v23 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-04, v15_rho), (((0x1p+00 + v22_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v22_cu), v22_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)2, i0, i1) = (v6 + tk_mul_f64(TK_PARAM(f64, 8), (v23 - v6)));
+	tk_f64 v24_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((-0x1p+00), v16) + tk_mul_f64(0x0p+00, v17)));
+	tk_f64 v25 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-04, v15_rho), (((0x1p+00 + v24_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v24_cu), v24_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)3, i0, i1) = (v8 + tk_mul_f64(TK_PARAM(f64, 8), (v25 - v8)));
+	tk_f64 v26_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x0p+00, v16) + tk_mul_f64((-0x1p+00), v17)));
+	tk_f64 v27 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-04, v15_rho), (((0x1p+00 + v26_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v26_cu), v26_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)4, i0, i1) = (v10 + tk_mul_f64(TK_PARAM(f64, 8), (v27 - v10)));
+	tk_f64 v28_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x1p+00, v16) + tk_mul_f64(0x1p+00, v17)));
+	tk_f64 v29 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-06, v15_rho), (((0x1p+00 + v28_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v28_cu), v28_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)5, i0, i1) = (v11 + tk_mul_f64(TK_PARAM(f64, 8), (v29 - v11)));
+	tk_f64 v30_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((-0x1p+00), v16) + tk_mul_f64(0x1p+00, v17)));
+	tk_f64 v31 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-06, v15_rho), (((0x1p+00 + v30_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v30_cu), v30_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)6, i0, i1) = (v12 + tk_mul_f64(TK_PARAM(f64, 8), (v31 - v12)));
+	tk_f64 v32_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((-0x1p+00), v16) + tk_mul_f64((-0x1p+00), v17)));
+	tk_f64 v33 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-06, v15_rho), (((0x1p+00 + v32_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v32_cu), v32_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)7, i0, i1) = (v13 + tk_mul_f64(TK_PARAM(f64, 8), (v33 - v13)));
+	tk_f64 v34_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64(0x1p+00, v16) + tk_mul_f64((-0x1p+00), v17)));
+	tk_f64 v35 = tk_mul_f64(tk_mul_f64(0x1.c71c71c71c71cp-06, v15_rho), (((0x1p+00 + v34_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v34_cu), v34_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v16, v16) + tk_mul_f64(v17, v17)))));
+	TK_AT_0((tk_i64)8, i0, i1) = (v14 + tk_mul_f64(TK_PARAM(f64, 8), (v35 - v14)));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* shear */
@@ -1801,6 +1891,120 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, TK_PARAM(i64, 16)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, TK_PARAM(i64, 88)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v2 = TK_AT_1((tk_i64)0, v0, v1);
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, TK_PARAM(i64, 24)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v4 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, TK_PARAM(i64, 96)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v5 = TK_AT_1((tk_i64)1, v3, v4);
+	if ((tk_u64)(tk_i64)2 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v6 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, TK_PARAM(i64, 32)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v6 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v7 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, TK_PARAM(i64, 104)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v7 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v8 = TK_AT_1((tk_i64)2, v6, v7);
+	if ((tk_u64)(tk_i64)3 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v9 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, TK_PARAM(i64, 40)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v9 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v10 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, TK_PARAM(i64, 112)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v10 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v11 = TK_AT_1((tk_i64)3, v9, v10);
+	if ((tk_u64)(tk_i64)4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v12 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, TK_PARAM(i64, 48)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v13 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, TK_PARAM(i64, 120)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v13 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v14 = TK_AT_1((tk_i64)4, v12, v13);
+	if ((tk_u64)(tk_i64)5 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v15 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, TK_PARAM(i64, 56)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v15 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v16 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, TK_PARAM(i64, 128)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v16 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v17 = TK_AT_1((tk_i64)5, v15, v16);
+	if ((tk_u64)(tk_i64)6 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v18 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, TK_PARAM(i64, 64)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v18 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v19 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, TK_PARAM(i64, 136)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v19 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v20 = TK_AT_1((tk_i64)6, v18, v19);
+	if ((tk_u64)(tk_i64)7 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v21 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, TK_PARAM(i64, 72)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v21 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v22 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, TK_PARAM(i64, 144)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v22 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v23 = TK_AT_1((tk_i64)7, v21, v22);
+	if ((tk_u64)(tk_i64)8 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v24 = tk_rem_i64(tk_add_i64(tk_sub_i64(i0, TK_PARAM(i64, 80)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v24 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v25 = tk_rem_i64(tk_add_i64(tk_sub_i64(i1, TK_PARAM(i64, 152)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v25 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	tk_f64 v26 = TK_AT_1((tk_i64)8, v24, v25);
+	tk_f64 v27_rho = ((((((((v2 + v5) + v8) + v11) + v14) + v17) + v20) + v23) + v26);
+	tk_f64 v28 = tk_div_f64((((((v5 + v17) + v26) - v11) - v20) - v23), v27_rho);
+	tk_f64 v29 = tk_div_f64((((((v8 + v17) + v20) - v14) - v23) - v26), v27_rho);
+	tk_f64 v30_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)TK_PARAM(i64, 88), v28) + tk_mul_f64((tk_f64)TK_PARAM(i64, 16), v29)));
+	tk_f64 v31 = tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 160), v27_rho), (((0x1p+00 + v30_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v30_cu), v30_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)0, i0, i1) = (v2 + tk_mul_f64(TK_PARAM(f64, 8), (v31 - v2)));
+	tk_f64 v32_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)TK_PARAM(i64, 96), v28) + tk_mul_f64((tk_f64)TK_PARAM(i64, 24), v29)));
+	tk_f64 v33 = tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 168), v27_rho), (((0x1p+00 + v32_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v32_cu), v32_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)1, i0, i1) = (v5 + tk_mul_f64(TK_PARAM(f64, 8), (v33 - v5)));
+	tk_f64 v34_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)TK_PARAM(i64, 104), v28) + tk_mul_f64((tk_f64)TK_PARAM(i64, 32), v29)));
+	tk_f64 v35 = tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 176), v27_rho), (((0x1p+00 + v34_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v34_cu), v34_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)2, i0, i1) = (v8 + tk_mul_f64(TK_PARAM(f64, 8), (v35 - v8)));
+	tk_f64 v36_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)TK_PARAM(i64, 112), v28) + tk_mul_f64((tk_f64)TK_PARAM(i64, 40), v29)));
+	tk_f64 v37 = tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 184), v27_rho), (((0x1p+00 + v36_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v36_cu), v36_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)3, i0, i1) = (v11 + tk_mul_f64(TK_PARAM(f64, 8), (v37 - v11)));
+	tk_f64 v38_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)TK_PARAM(i64, 120), v28) + tk_mul_f64((tk_f64)TK_PARAM(i64, 48), v29)));
+	tk_f64 v39 = tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 192), v27_rho), (((0x1p+00 + v38_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v38_cu), v38_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)4, i0, i1) = (v14 + tk_mul_f64(TK_PARAM(f64, 8), (v39 - v14)));
+	tk_f64 v40_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)TK_PARAM(i64, 128), v28) + tk_mul_f64((tk_f64)TK_PARAM(i64, 56), v29)));
+	tk_f64 v41 = tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 200), v27_rho), (((0x1p+00 + v40_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v40_cu), v40_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)5, i0, i1) = (v17 + tk_mul_f64(TK_PARAM(f64, 8), (v41 - v17)));
+	tk_f64 v42_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)TK_PARAM(i64, 136), v28) + tk_mul_f64((tk_f64)TK_PARAM(i64, 64), v29)));
+	tk_f64 v43 = tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 208), v27_rho), (((0x1p+00 + v42_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v42_cu), v42_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)6, i0, i1) = (v20 + tk_mul_f64(TK_PARAM(f64, 8), (v43 - v20)));
+	tk_f64 v44_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)TK_PARAM(i64, 144), v28) + tk_mul_f64((tk_f64)TK_PARAM(i64, 72), v29)));
+	tk_f64 v45 = tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 216), v27_rho), (((0x1p+00 + v44_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v44_cu), v44_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)7, i0, i1) = (v23 + tk_mul_f64(TK_PARAM(f64, 8), (v45 - v23)));
+	tk_f64 v46_cu = tk_mul_f64(0x1.8p+01, (tk_mul_f64((tk_f64)TK_PARAM(i64, 152), v28) + tk_mul_f64((tk_f64)TK_PARAM(i64, 80), v29)));
+	tk_f64 v47 = tk_mul_f64(tk_mul_f64(TK_PARAM(f64, 224), v27_rho), (((0x1p+00 + v46_cu) + tk_mul_f64(tk_mul_f64(0x1p-01, v46_cu), v46_cu)) - tk_mul_f64(0x1.8p+00, (tk_mul_f64(v28, v28) + tk_mul_f64(v29, v29)))));
+	TK_AT_0((tk_i64)8, i0, i1) = (v26 + tk_mul_f64(TK_PARAM(f64, 8), (v47 - v26)));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(232);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* shear */
@@ -2427,10 +2631,12 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	TK_BLOCKED(k0_vectors4),
 	k0_plain,
+	TK_ONCE(k0_short),
 	TK_BLOCKED(k1_rows4),
 	k1_plain,
 	TK_BLOCKED(k2_vectors4),
 	k2_plain,
+	TK_ONCE(k2_short),
 	TK_BLOCKED(k3_rows4),
 	k3_plain,
 	0};

@@ -29,12 +29,13 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "relax",
-	Hash:        "b549633151cff3d74a745d1b32d28c4b",
+	Hash:        "5959a28eab87236dd094f10cfaef4a50",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        11,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "f", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -99,12 +100,13 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "coarsen",
-	Hash:        "e4d5268c7792a74d05e9b7c1bf93c347",
+	Hash:        "fcb2c53b28f790551f6bd87dc347f9a3",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        67,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "coarseU", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "coarseF", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -858,12 +860,13 @@ var run3Table0 = [...]uint64{
 
 var kernel4 = abi.Kernel{
 	Name:        "worst",
-	Hash:        "9c81b9bab4327fd95738196fff66e5b4",
+	Hash:        "82918cbc811cde61922f5754a8e1dc26",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        13,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "f", Rank: 2, ElemSize: 8, Elem: reflect.Float64},

@@ -62,6 +62,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(f64, f64);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_mul_f64(0x1p-02, ((((TK_AT_1(i0, i1) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1)));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* coarsen */
@@ -217,6 +246,61 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0, i1) TK_ELEM(3, 8, (i0) * views[3].stride[0] + (i1))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_f64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0_y = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)-1);
+	tk_i64 v1_x = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)-1);
+	tk_f64 v2 = (((((TK_AT_3(v0_y, v1_x) + TK_AT_2(v0_y, tk_add_i64(v1_x, (tk_i64)-1))) + TK_AT_2(v0_y, tk_add_i64(v1_x, (tk_i64)1))) + TK_AT_2(tk_add_i64(v0_y, (tk_i64)-1), v1_x)) + TK_AT_2(tk_add_i64(v0_y, (tk_i64)1), v1_x)) - tk_mul_f64(0x1p+02, TK_AT_2(v0_y, v1_x)));
+	tk_i64 v3_x = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+	tk_f64 v4 = (((((TK_AT_3(v0_y, v3_x) + TK_AT_2(v0_y, tk_add_i64(v3_x, (tk_i64)-1))) + TK_AT_2(v0_y, tk_add_i64(v3_x, (tk_i64)1))) + TK_AT_2(tk_add_i64(v0_y, (tk_i64)-1), v3_x)) + TK_AT_2(tk_add_i64(v0_y, (tk_i64)1), v3_x)) - tk_mul_f64(0x1p+02, TK_AT_2(v0_y, v3_x)));
+	tk_i64 v5_y = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+	tk_f64 v6 = (((((TK_AT_3(v5_y, v1_x) + TK_AT_2(v5_y, tk_add_i64(v1_x, (tk_i64)-1))) + TK_AT_2(v5_y, tk_add_i64(v1_x, (tk_i64)1))) + TK_AT_2(tk_add_i64(v5_y, (tk_i64)-1), v1_x)) + TK_AT_2(tk_add_i64(v5_y, (tk_i64)1), v1_x)) - tk_mul_f64(0x1p+02, TK_AT_2(v5_y, v1_x)));
+	tk_f64 v7 = (((((TK_AT_3(v5_y, v3_x) + TK_AT_2(v5_y, tk_add_i64(v3_x, (tk_i64)-1))) + TK_AT_2(v5_y, tk_add_i64(v3_x, (tk_i64)1))) + TK_AT_2(tk_add_i64(v5_y, (tk_i64)-1), v3_x)) + TK_AT_2(tk_add_i64(v5_y, (tk_i64)1), v3_x)) - tk_mul_f64(0x1p+02, TK_AT_2(v5_y, v3_x)));
+	tk_f64 v8_corners = (((v2 + v4) + v6) + v7);
+	tk_i64 v9_y = tk_mul_i64(i0, (tk_i64)2);
+	tk_i64 v10_x = tk_mul_i64(i1, (tk_i64)2);
+	tk_f64 v11 = (((((TK_AT_3(v9_y, v10_x) + TK_AT_2(v9_y, tk_add_i64(v10_x, (tk_i64)-1))) + TK_AT_2(v9_y, tk_add_i64(v10_x, (tk_i64)1))) + TK_AT_2(tk_add_i64(v9_y, (tk_i64)-1), v10_x)) + TK_AT_2(tk_add_i64(v9_y, (tk_i64)1), v10_x)) - tk_mul_f64(0x1p+02, TK_AT_2(v9_y, v10_x)));
+	tk_f64 v12 = (v11 + tk_mul_f64(0x1p-02, v8_corners));
+	TK_AT_0(i0, i1) = 0x0p+00;
+	TK_AT_1(i0, i1) = v12;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
 #undef TK_NAME
 
 /* correct */
@@ -393,6 +477,43 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_div_i64(i0, (tk_i64)2);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = tk_div_i64(i1, (tk_i64)2);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	tk_i64 v2 = tk_div_i64(tk_add_i64(i1, (tk_i64)1), (tk_i64)2);
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v3 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) + tk_mul_f64(0x1p-02, (((TK_AT_1(v0, v1) + TK_AT_1(v0, v2)) + TK_AT_1(v3, v1)) + TK_AT_1(v3, v2))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* pose */
@@ -551,6 +672,252 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f64 v0_h = tk_div_f64(0x1.921fb54442d18p+01, (tk_f64)tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+	tk_f64 v1_x = tk_mul_f64(v0_h, (tk_f64)i0);
+	tk_f64 v2_a = tk_abs_f64(v1_x);
+	tk_u64 v3_quadrant = (tk_u64)0x0u;
+	tk_f64 v4_r = 0x0p+00;
+	tk_f64 v5_lo = 0x0p+00;
+	tk_f64 v6_rounded = tk_fma_f64(v2_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
+	tk_f64 v7_k = (v6_rounded - 0x1.8p+52);
+	tk_f64 v8_product = tk_mul_f64(v7_k, (-0x1.1a62633145c07p-54));
+	tk_f64 v9 = tk_neg_f64(v8_product);
+	tk_f64 v10 = tk_fma_f64(v7_k, (-0x1.1a62633145c07p-54), v9);
+	tk_f64 v11_a = tk_fma_f64(v7_k, (-0x1.921fb54442d18p+00), v2_a);
+	tk_f64 v12_sum = (v11_a + v8_product);
+	tk_f64 v13 = ((v11_a - v12_sum) + v8_product);
+	v4_r = v12_sum;
+	v5_lo = v13;
+	tk_u64 v14 = tk_bits_f64(v6_rounded);
+	tk_f64 v15 = (v5_lo + tk_fma_f64(v7_k, 0x1.f1976b7ed8fbcp-110, v10));
+	v3_quadrant = v14;
+	v5_lo = v15;
+	if (v2_a >= 0x1p+32) {
+		tk_f64 v16_r = 0x0p+00;
+		tk_u64 v17_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v2_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v18_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v2_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v19 = tk_min_u64(tk_div_u64(v18_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v20 = tk_rem_u64(v18_first, (tk_u64)0x40u);
+		tk_i64 v21 = (tk_i64)v19;
+		tk_i64 v22 = (tk_i64)tk_add_u64(v19, (tk_u64)0x1u);
+		tk_i64 v23 = (tk_i64)tk_add_u64(v19, (tk_u64)0x2u);
+		tk_i64 v24 = (tk_i64)tk_add_u64(v19, (tk_u64)0x3u);
+		tk_u64 v25 = (tk_u64)TK_NAME(table_0)[v21];
+		tk_u64 v26 = (tk_u64)TK_NAME(table_0)[v22];
+		tk_u64 v27 = (tk_u64)TK_NAME(table_0)[v23];
+		tk_u64 v28 = (tk_u64)TK_NAME(table_0)[v24];
+		tk_u64 v29 = (tk_u64)(tk_shl_u64(v25, v20) | tk_shr_u64(v26, tk_sub_u64((tk_u64)0x40u, v20)));
+		tk_u64 v30 = (tk_u64)(tk_shl_u64(v26, v20) | tk_shr_u64(v27, tk_sub_u64((tk_u64)0x40u, v20)));
+		tk_u64 v31 = (tk_u64)(tk_shl_u64(v27, v20) | tk_shr_u64(v28, tk_sub_u64((tk_u64)0x40u, v20)));
+		tk_u64 v32 = tk_mulhi_u64(v17_mantissa, v31);
+		tk_u64 v33 = tk_mulhi_u64(v17_mantissa, v30);
+		tk_u64 v34 = tk_mul_u64(v17_mantissa, v30);
+		tk_u64 v35 = tk_add_u64(v34, v32);
+		tk_u64 v36 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v34, (tk_u64)0x1u), tk_shr_u64(v32, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v34 & (tk_u64)0x1u), (tk_u64)(v32 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v37_top = tk_add_u64(v33, tk_add_u64(tk_mul_u64(v17_mantissa, v29), v36));
+		tk_f64 v38_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v37_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v39_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v37_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v35, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v40_sum = (v38_a + v39_b);
+		tk_f64 v41 = ((v38_a - v40_sum) + v39_b);
+		tk_i64 v42 = (tk_i64)(tk_u64)(v35 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v43_fLo = tk_fma_f64((tk_f64)v42, 0x1p-126, v41);
+		tk_f64 v44_product = tk_mul_f64(v40_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v45 = tk_neg_f64(v44_product);
+		tk_f64 v46 = tk_fma_f64(v40_sum, 0x1.921fb54442d18p+00, v45);
+		v16_r = v44_product;
+		tk_f64 v47 = tk_fma_f64(v40_sum, 0x1.1a62633145c07p-54, v46);
+		tk_f64 v48_lo = tk_fma_f64(v43_fLo, 0x1.921fb54442d18p+00, v47);
+		if (v2_a > 0x1.fffffffffffffp+1023) {
+			v16_r = tk_frombits_f64(0x7ff8000000000000u);
+		}
+		tk_u64 v49 = tk_shr_u64(tk_add_u64(v37_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v50 = v16_r;
+		v16_r = v50;
+		tk_f64 v51 = v16_r;
+		v3_quadrant = v49;
+		v4_r = v51;
+		v5_lo = v48_lo;
+	}
+	tk_u64 v52 = v3_quadrant;
+	tk_f64 v53 = v4_r;
+	tk_f64 v54 = v5_lo;
+	v3_quadrant = v52;
+	v4_r = v53;
+	v5_lo = v54;
+	tk_u64 v55 = v3_quadrant;
+	tk_f64 v56 = v4_r;
+	tk_f64 v57 = v5_lo;
+	tk_f64 v58 = tk_mul_f64(v56, v56);
+	tk_f64 v59 = tk_mul_f64((-0x1p-01), v56);
+	tk_f64 v60_lead = tk_fma_f64(v59, v56, 0x1p+00);
+	tk_f64 v61 = (0x1p+00 - v60_lead);
+	tk_f64 v62_leadLo = tk_fma_f64(v59, v56, v61);
+	tk_f64 v63_p = tk_fma_f64(0x1.5d939308d73bfp-33, v58, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v64_p = tk_fma_f64(v63_p, v58, 0x1.71de357af5513p-19);
+	tk_f64 v65_p = tk_fma_f64(v64_p, v58, (-0x1.a01a019c16052p-13));
+	tk_f64 v66_p = tk_fma_f64(v65_p, v58, 0x1.111111110f8a6p-07);
+	tk_f64 v67_p = tk_fma_f64(v66_p, v58, (-0x1.5555555555549p-03));
+	tk_f64 v68 = tk_mul_f64(v58, v56);
+	tk_f64 v69 = tk_mul_f64(v57, v60_lead);
+	tk_f64 v70_sin = (v56 + tk_fma_f64(v68, v67_p, v69));
+	tk_f64 v71_p = tk_fma_f64((-0x1.8fb1634415796p-37), v58, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v72_p = tk_fma_f64(v71_p, v58, (-0x1.27e4f81346826p-22));
+	tk_f64 v73_p = tk_fma_f64(v72_p, v58, 0x1.a01a019cc0157p-16);
+	tk_f64 v74_p = tk_fma_f64(v73_p, v58, (-0x1.6c16c16c15224p-10));
+	tk_f64 v75_p = tk_fma_f64(v74_p, v58, 0x1.555555555554cp-05);
+	tk_f64 v76 = tk_neg_f64(v56);
+	tk_f64 v77 = tk_mul_f64(v58, v58);
+	tk_f64 v78 = tk_fma_f64(v76, v57, v62_leadLo);
+	tk_f64 v79_cos = (v60_lead + tk_fma_f64(v77, v75_p, v78));
+	tk_f64 v80_result = v70_sin;
+	if (!((tk_u64)(v55 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v80_result = v79_cos;
+	}
+	tk_f64 v81_x = v80_result;
+	tk_u64 v82_sign = tk_shl_u64(v55, (tk_u64)0x3eu);
+	tk_u64 v83 = (tk_u64)(tk_bits_f64(v81_x) ^ (tk_u64)(v82_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v84 = tk_frombits_f64(v83);
+	tk_u64 v85_sign = tk_bits_f64(v1_x);
+	tk_u64 v86 = (tk_u64)(tk_bits_f64(v84) ^ (tk_u64)(v85_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v87 = tk_frombits_f64(v86);
+	tk_f64 v88_x = tk_mul_f64(tk_mul_f64(0x1p+01, v0_h), (tk_f64)i1);
+	tk_f64 v89_a = tk_abs_f64(v88_x);
+	tk_u64 v90_quadrant = (tk_u64)0x0u;
+	tk_f64 v91_r = 0x0p+00;
+	tk_f64 v92_lo = 0x0p+00;
+	tk_f64 v93_rounded = tk_fma_f64(v89_a, 0x1.45f306dc9c883p-01, 0x1.8p+52);
+	tk_f64 v94_k = (v93_rounded - 0x1.8p+52);
+	tk_f64 v95_product = tk_mul_f64(v94_k, (-0x1.1a62633145c07p-54));
+	tk_f64 v96 = tk_neg_f64(v95_product);
+	tk_f64 v97 = tk_fma_f64(v94_k, (-0x1.1a62633145c07p-54), v96);
+	tk_f64 v98_a = tk_fma_f64(v94_k, (-0x1.921fb54442d18p+00), v89_a);
+	tk_f64 v99_sum = (v98_a + v95_product);
+	tk_f64 v100 = ((v98_a - v99_sum) + v95_product);
+	v91_r = v99_sum;
+	v92_lo = v100;
+	tk_u64 v101 = tk_bits_f64(v93_rounded);
+	tk_f64 v102 = (v92_lo + tk_fma_f64(v94_k, 0x1.f1976b7ed8fbcp-110, v97));
+	v90_quadrant = v101;
+	v92_lo = v102;
+	if (v89_a >= 0x1p+32) {
+		tk_f64 v103_r = 0x0p+00;
+		tk_u64 v104_mantissa = (tk_u64)((tk_u64)(tk_bits_f64(v89_a) & (tk_u64)0xfffffffffffffu) | (tk_u64)0x10000000000000u);
+		tk_u64 v105_first = tk_sub_u64(tk_shr_u64(tk_bits_f64(v89_a), (tk_u64)0x34u), (tk_u64)0x3f5u);
+		tk_u64 v106 = tk_min_u64(tk_div_u64(v105_first, (tk_u64)0x40u), (tk_u64)0x10u);
+		tk_u64 v107 = tk_rem_u64(v105_first, (tk_u64)0x40u);
+		tk_i64 v108 = (tk_i64)v106;
+		tk_i64 v109 = (tk_i64)tk_add_u64(v106, (tk_u64)0x1u);
+		tk_i64 v110 = (tk_i64)tk_add_u64(v106, (tk_u64)0x2u);
+		tk_i64 v111 = (tk_i64)tk_add_u64(v106, (tk_u64)0x3u);
+		tk_u64 v112 = (tk_u64)TK_NAME(table_0)[v108];
+		tk_u64 v113 = (tk_u64)TK_NAME(table_0)[v109];
+		tk_u64 v114 = (tk_u64)TK_NAME(table_0)[v110];
+		tk_u64 v115 = (tk_u64)TK_NAME(table_0)[v111];
+		tk_u64 v116 = (tk_u64)(tk_shl_u64(v112, v107) | tk_shr_u64(v113, tk_sub_u64((tk_u64)0x40u, v107)));
+		tk_u64 v117 = (tk_u64)(tk_shl_u64(v113, v107) | tk_shr_u64(v114, tk_sub_u64((tk_u64)0x40u, v107)));
+		tk_u64 v118 = (tk_u64)(tk_shl_u64(v114, v107) | tk_shr_u64(v115, tk_sub_u64((tk_u64)0x40u, v107)));
+		tk_u64 v119 = tk_mulhi_u64(v104_mantissa, v118);
+		tk_u64 v120 = tk_mulhi_u64(v104_mantissa, v117);
+		tk_u64 v121 = tk_mul_u64(v104_mantissa, v117);
+		tk_u64 v122 = tk_add_u64(v121, v119);
+		tk_u64 v123 = tk_shr_u64(tk_add_u64(tk_add_u64(tk_shr_u64(v121, (tk_u64)0x1u), tk_shr_u64(v119, (tk_u64)0x1u)), tk_shr_u64(tk_add_u64((tk_u64)(v121 & (tk_u64)0x1u), (tk_u64)(v119 & (tk_u64)0x1u)), (tk_u64)0x1u)), (tk_u64)0x3fu);
+		tk_u64 v124_top = tk_add_u64(v120, tk_add_u64(tk_mul_u64(v104_mantissa, v116), v123));
+		tk_f64 v125_a = tk_mul_f64((tk_f64)tk_shr_i64((tk_i64)tk_shl_u64(v124_top, (tk_u64)0x2u), (tk_u64)0x16u), 0x1p-42);
+		tk_f64 v126_b = tk_mul_f64((tk_f64)(tk_i64)(tk_u64)(tk_shl_u64((tk_u64)(v124_top & (tk_u64)0xfffffu), (tk_u64)0x16u) | tk_shr_u64(v122, (tk_u64)0x2au)), 0x1p-84);
+		tk_f64 v127_sum = (v125_a + v126_b);
+		tk_f64 v128 = ((v125_a - v127_sum) + v126_b);
+		tk_i64 v129 = (tk_i64)(tk_u64)(v122 & (tk_u64)0x3ffffffffffu);
+		tk_f64 v130_fLo = tk_fma_f64((tk_f64)v129, 0x1p-126, v128);
+		tk_f64 v131_product = tk_mul_f64(v127_sum, 0x1.921fb54442d18p+00);
+		tk_f64 v132 = tk_neg_f64(v131_product);
+		tk_f64 v133 = tk_fma_f64(v127_sum, 0x1.921fb54442d18p+00, v132);
+		v103_r = v131_product;
+		tk_f64 v134 = tk_fma_f64(v127_sum, 0x1.1a62633145c07p-54, v133);
+		tk_f64 v135_lo = tk_fma_f64(v130_fLo, 0x1.921fb54442d18p+00, v134);
+		if (v89_a > 0x1.fffffffffffffp+1023) {
+			v103_r = tk_frombits_f64(0x7ff8000000000000u);
+		}
+		tk_u64 v136 = tk_shr_u64(tk_add_u64(v124_top, (tk_u64)0x2000000000000000u), (tk_u64)0x3eu);
+		tk_f64 v137 = v103_r;
+		v103_r = v137;
+		tk_f64 v138 = v103_r;
+		v90_quadrant = v136;
+		v91_r = v138;
+		v92_lo = v135_lo;
+	}
+	tk_u64 v139 = v90_quadrant;
+	tk_f64 v140 = v91_r;
+	tk_f64 v141 = v92_lo;
+	v90_quadrant = v139;
+	v91_r = v140;
+	v92_lo = v141;
+	tk_u64 v142 = v90_quadrant;
+	tk_f64 v143 = v91_r;
+	tk_f64 v144 = v92_lo;
+	tk_f64 v145 = tk_mul_f64(v143, v143);
+	tk_f64 v146 = tk_mul_f64((-0x1p-01), v143);
+	tk_f64 v147_lead = tk_fma_f64(v146, v143, 0x1p+00);
+	tk_f64 v148 = (0x1p+00 - v147_lead);
+	tk_f64 v149_leadLo = tk_fma_f64(v146, v143, v148);
+	tk_f64 v150_p = tk_fma_f64(0x1.5d939308d73bfp-33, v145, (-0x1.ae5e68713d9c9p-26));
+	tk_f64 v151_p = tk_fma_f64(v150_p, v145, 0x1.71de357af5513p-19);
+	tk_f64 v152_p = tk_fma_f64(v151_p, v145, (-0x1.a01a019c16052p-13));
+	tk_f64 v153_p = tk_fma_f64(v152_p, v145, 0x1.111111110f8a6p-07);
+	tk_f64 v154_p = tk_fma_f64(v153_p, v145, (-0x1.5555555555549p-03));
+	tk_f64 v155 = tk_mul_f64(v145, v143);
+	tk_f64 v156 = tk_mul_f64(v144, v147_lead);
+	tk_f64 v157_sin = (v143 + tk_fma_f64(v155, v154_p, v156));
+	tk_f64 v158_p = tk_fma_f64((-0x1.8fb1634415796p-37), v145, 0x1.1ee9f1b64d491p-29);
+	tk_f64 v159_p = tk_fma_f64(v158_p, v145, (-0x1.27e4f81346826p-22));
+	tk_f64 v160_p = tk_fma_f64(v159_p, v145, 0x1.a01a019cc0157p-16);
+	tk_f64 v161_p = tk_fma_f64(v160_p, v145, (-0x1.6c16c16c15224p-10));
+	tk_f64 v162_p = tk_fma_f64(v161_p, v145, 0x1.555555555554cp-05);
+	tk_f64 v163 = tk_neg_f64(v143);
+	tk_f64 v164 = tk_mul_f64(v145, v145);
+	tk_f64 v165 = tk_fma_f64(v163, v144, v149_leadLo);
+	tk_f64 v166_cos = (v147_lead + tk_fma_f64(v164, v162_p, v165));
+	tk_f64 v167_result = v157_sin;
+	if (!((tk_u64)(v142 & (tk_u64)0x1u) == (tk_u64)0x0u)) {
+		v167_result = v166_cos;
+	}
+	tk_f64 v168_x = v167_result;
+	tk_u64 v169_sign = tk_shl_u64(v142, (tk_u64)0x3eu);
+	tk_u64 v170 = (tk_u64)(tk_bits_f64(v168_x) ^ (tk_u64)(v169_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v171 = tk_frombits_f64(v170);
+	tk_u64 v172_sign = tk_bits_f64(v88_x);
+	tk_u64 v173 = (tk_u64)(tk_bits_f64(v171) ^ (tk_u64)(v172_sign & (tk_u64)0x8000000000000000u));
+	tk_f64 v174 = tk_frombits_f64(v173);
+	tk_f64 v175 = tk_mul_f64(tk_mul_f64(tk_mul_f64(tk_mul_f64(0x1.4p+02, v0_h), v0_h), v87), v174);
+	TK_AT_0(i0, i1) = 0x0p+00;
+	TK_AT_1(i0, i1) = v175;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* worst */
@@ -731,6 +1098,43 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = (((((TK_AT_1(i0, i1) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1)) - tk_mul_f64(0x1p+02, TK_AT_0(i0, i1)));
+	tk_f64 v1 = tk_abs_f64(v0);
+	tk_f64 v2_result = v1;
+	*r0 = v2_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			tk_f64 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0 = tk_max_f64(total0, r0);
+		}
+		x = hi;
+	}
+	*out++ = tk_bits_f64(total0);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -739,9 +1143,14 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
+	TK_ONCE(k0_short),
 	k1_plain,
+	TK_BELOW_AVX512(k1_scalar),
 	k2_plain,
+	TK_ONCE(k2_short),
 	k3_plain,
+	TK_ONCE(k3_short),
 	TK_BLOCKED(k4_rows4),
 	k4_plain,
+	TK_ONCE(k4_short),
 	0};

@@ -444,6 +444,42 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 32, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 24, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef union {
+	tk_u64 whole[4];
+	tk_f64 as_f64[4];
+} TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[3];
+	tk_f64 as_f64[3];
+} TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0).as_f64[0] = (TK_AT_0(i0).as_f64[0] + tk_mul_f64(TK_PARAM(f64, 0), TK_AT_1(i0).as_f64[0]));
+	TK_AT_0(i0).as_f64[1] = (TK_AT_0(i0).as_f64[1] + tk_mul_f64(TK_PARAM(f64, 0), TK_AT_1(i0).as_f64[1]));
+	TK_AT_0(i0).as_f64[2] = (TK_AT_0(i0).as_f64[2] + tk_mul_f64(TK_PARAM(f64, 0), TK_AT_1(i0).as_f64[2]));
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 32);
+	TK_COPY_VIEW(1, 24);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* disc */
@@ -1167,6 +1203,7 @@ const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	TK_BLOCKED(k0_vectors4),
 	k1_plain,
+	TK_BELOW_AVX512(k1_scalar),
 	TK_BLOCKED(k2_vectors4),
 	k2_plain,
 	0};

@@ -3,7 +3,7 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_bf1ca04b94f3b4eb_base
+#define TK_LOOPS troika_0f7f19f81c275a1d_base
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

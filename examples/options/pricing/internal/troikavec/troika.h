@@ -83,6 +83,31 @@ TK_FN tk_u64 tk_leadingzeros_u64(tk_u64 a) { return a ? (tk_u64)TK_PICK(__clzll,
 TK_FN tk_i64 tk_len_u64(tk_u64 a) { return 64 - (tk_i64)tk_leadingzeros_u64(a); }
 TK_FN tk_u64 tk_trailingzeros_u64(tk_u64 a) { return tk_ones_u64(~a & (a - 1)); }
 
+/* Two words divided by one. Unless hi < y, the results mean nothing. */
+#if defined(__x86_64__) && !defined(TK_CUDA) && !defined(TK_OPENCL)
+/* The test is in the assembly, which a compiler may move out of a branch. */
+#define TK_DIVIDE_WIDE __asm__("cmpq %2, %1; jae 1f; divq %2; 1:" : "+a"(lo), "+d"(hi) : "r"(y) : "cc")
+TK_FN tk_u64 tk_divwide_u64(tk_u64 hi, tk_u64 lo, tk_u64 y) { TK_DIVIDE_WIDE; return lo; }
+TK_FN tk_u64 tk_remwide_u64(tk_u64 hi, tk_u64 lo, tk_u64 y) { TK_DIVIDE_WIDE; return hi; }
+#else
+/* Long division in digits of 32 bits. With y's top bit set, a guess from its first digit is at most 2 too large. */
+TK_FN tk_u64 tk_quotient_digit(tk_u64 rest, tk_u32 next, tk_u64 y) {
+  tk_u64 first = y >> 32, guess = tk_min_u64(rest / first, 0xffffffffu);
+  rest -= guess * first;
+  for (int i = 0; i < 2; i++)
+    if (rest >> 32 == 0 && guess * (tk_u32)y > (rest << 32 | next)) guess--, rest += first;
+  return guess;
+}
+TK_FN tk_u64 tk_divwide_u64(tk_u64 hi, tk_u64 lo, tk_u64 y) {
+  if (hi >= y) return 0;
+  tk_u64 up = tk_leadingzeros_u64(y);
+  hi = hi << up | lo >> 1 >> (63 - up), lo <<= up, y <<= up;
+  tk_u64 upper = tk_quotient_digit(hi, (tk_u32)(lo >> 32), y);
+  return upper << 32 | tk_quotient_digit((hi << 32 | lo >> 32) - upper * y, (tk_u32)lo, y);
+}
+TK_FN tk_u64 tk_remwide_u64(tk_u64 hi, tk_u64 lo, tk_u64 y) { return lo - tk_divwide_u64(hi, lo, y) * y; }
+#endif
+
 /* Conversion to an integer saturates, and NaN gives 0. LIMIT is the power of
  * two just past the largest value. */
 #define TK_SATURATE(T, F, LOW, HIGH, LIMIT) \
@@ -251,6 +276,7 @@ TK_INLINE tk_i64 tk_leaf_end(tk_i64 x, tk_i64 hi) { return tk_min_i64(x | (TK_LE
 #define TK_ABS(T, a) ((v##T)((vb##T)(a) & ~(vb##T)TK_SPLAT(T, -0.0)))
 #define TK_ADD(T, a, b) ((a) + (b))
 #define TK_DIVIDE(T, op, a, b) ({ v##T a_ = a, b_ = b; TK_MAP(T, b_[l] ? tk_##op##_##T(a_[l], b_[l]) : 0); })
+#define TK_DIVIDE_LANES(op, hi, lo, y) ({ vu64 hi_ = hi, lo_ = lo, y_ = y; TK_MAP(u64, tk_##op##_u64(hi_[l], lo_[l], y_[l])); })
 #define TK_LOW(n) ((1u << (n)) - 1)
 #define TK_EVERY TK_LOW(TK_N)
 #define TK_FILL(c) ((c) ? TK_ALL : (vmask){0})
@@ -307,6 +333,24 @@ TK_INLINE tk_u64 tk_same_high_bits(tk_u64 a, tk_i64 stride, tk_u64 b) { return (
 #else
 #define TK_BLOCKED(loop) 0
 #endif
+/* Where a table has no scalar loop, that of a narrower instruction set serves. */
+#if TK_BYTES == 16
+#define TK_ONCE(loop) loop
+#else
+#define TK_ONCE(loop) 0
+#endif
+#if TK_BYTES < 64
+#define TK_BELOW_AVX512(loop) loop
+#else
+#define TK_BELOW_AVX512(loop) 0
+#endif
+
+/* Room on the heap for large local arrays, until the loop returns. */
+TK_INLINE void tk_release(void **room) { __builtin_free(*room); }
+#define TK_ROOM(vectors) \
+  void *room __attribute__((cleanup(tk_release))) = __builtin_malloc((vectors + 1) * TK_BYTES); \
+  if (TK_RARELY(!room)) return TK_NAME(scalar)(frame, span)
+#define TK_IN_ROOM(vector) (void *)(((tk_u64)room + (vector + 1) * TK_BYTES) & -TK_BYTES)
 
 /* Memory, lane by lane. at is the address for lane l. */
 static const tk_u64 tk_nothing = 0;

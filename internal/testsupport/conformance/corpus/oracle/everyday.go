@@ -47,9 +47,10 @@ type truncated struct {
 func wraps(x int, slack int, out []truncated, a []int64, b []int32) (int32, uint8) {
 	u, v, s := a[x], a[x+1], b[x]
 	high, _ := bits.Mul64(uint64(u), uint64(v))
+	quotient, rest := bits.Div64(high%nonzero(uint64(v)), uint64(u), nonzero(uint64(v)))
 	out[x] = truncated{
 		i8:  int8(u)/nonzero(int8(v)) + int8(u)>>uint8(v),
-		u64: high ^ uint64(u)<<uint64(v),
+		u64: high ^ uint64(u)<<uint64(v) + quotient - rest,
 		u16: uint16(u) * uint16(v) >> 3,
 		i64: u/choose(s&1 == 0, -1, v|1) + u%nonzero(v),
 		i32: s%nonzero(int32(v)) - s>>uint32(u),
@@ -60,7 +61,7 @@ func wraps(x int, slack int, out []truncated, a []int64, b []int32) (int32, uint
 
 // A kernel reduce=max
 //
-//line everyday.go:55
+//line everyday.go:56
 func redBlack(y, x int, sweep [][]float32, omega *float32) float32 {
 	row := sweep[y][1:]
 	change := ref.Round(*omega * (ref.Round(ref.Round(0.25*(ref.Round(ref.Round(ref.Round(row[x-2]+row[x])+sweep[y-1][x])+sweep[y+1][x]))) - row[x-1])))
@@ -68,14 +69,14 @@ func redBlack(y, x int, sweep [][]float32, omega *float32) float32 {
 	return max(change, -change)
 }
 
-//line everyday.go:62
+//line everyday.go:63
 func upwind(left, right float64) float64 {
 	return ref.Round(ref.Round(max(left, 0)*left) + ref.Round(ref.Round(min(right, 0)*right)/3))
 }
 
 // A kernel
 //
-//line everyday.go:65
+//line everyday.go:66
 func advect(y, x int, next, u [][]float64, k float64) {
 	row, above := u[y], u[max(y-3, 0)]
 	next[y][x] = ref.Round(above[x] - ref.Round(k*(ref.Round(upwind(row[x], row[x+1])-upwind(row[x-1], row[x])))))
@@ -88,7 +89,7 @@ type particle struct {
 	kind  uint8
 }
 
-//line everyday.go:77
+//line everyday.go:78
 func (p *particle) push(by [2]float32) {
 	for axis, d := range by {
 		p.pos[axis] += ref.Round(d * float32(p.mass))
@@ -97,7 +98,7 @@ func (p *particle) push(by [2]float32) {
 
 // A kernel reduce=sum,sum accumulate=binsMass,binsCount
 //
-//line everyday.go:84
+//line everyday.go:85
 func deposit(x int, nx int, next, ps []particle, binsMass []float64, binsCount [][]int32) (mass float64, alive int) {
 	p := ps[x]
 	if next[x] = ps[(x+1)%nx]; !p.alive {
@@ -111,7 +112,7 @@ func deposit(x int, nx int, next, ps []particle, binsMass []float64, binsCount [
 
 // A kernel reduce=sum
 //
-//line everyday.go:96
+//line everyday.go:97
 func restrict(z, y, x int, coarse, wide [][][]float32) (sum float32) {
 	for _, plane := range wide[2*z : 2*z+2] {
 		for _, row := range plane[2*y-1:][:3] {

@@ -77,12 +77,13 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "Heat",
-	Hash:        "035cb3a476c9734863d2c7044d465d4a",
+	Hash:        "6f0ed81cc4a4e9b82c37a3f59a5b6215",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        14,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -148,12 +149,13 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "Wide",
-	Hash:        "815c02edabfd665675f50fd3a3e50195",
+	Hash:        "41a75ce00950e86d427d38bb623cbcea",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        16,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -511,12 +513,13 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "Relax",
-	Hash:        "fdf1cd13c11d2e5bc2dfe3d6f776b1a4",
+	Hash:        "beb0a078b9a32713779cafc93becbf86",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        16,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -752,12 +755,13 @@ func run7(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "Transpose",
-	Hash:        "303e31df280569504102c1af6bee3273",
+	Hash:        "0d0a0e0d91245957a6165172e1afeaa3",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        2,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -812,12 +816,13 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "Scatter",
-	Hash:        "920bcbd3093682f043b304f4db74093f",
+	Hash:        "6a5585f1653df2bf1ae7c9cbd5d503a3",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        2,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "in", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -872,12 +877,13 @@ func run9(f *abi.Frame, s *abi.Span) {
 
 var kernel10 = abi.Kernel{
 	Name:        "Restrict",
-	Hash:        "3f1e620db5420d88467f6cf87df5ad77",
+	Hash:        "30ad70126c54d5df32c48274e84b17ef",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        12,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "coarse", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "fine", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -1032,12 +1038,13 @@ func run11(f *abi.Frame, s *abi.Span) {
 
 var kernel12 = abi.Kernel{
 	Name:        "Flatten",
-	Hash:        "ad4efb8a7fb2d56dc9b60ffb3de0bbaf",
+	Hash:        "68f6cda1af4979f136cf17e45a788499",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        2,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "flat", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -1093,12 +1100,13 @@ func run12(f *abi.Frame, s *abi.Span) {
 
 var kernel13 = abi.Kernel{
 	Name:        "FlatStencil",
-	Hash:        "c09c3976796620705917ff8799126f83",
+	Hash:        "3eba7ef59806bcfc339e329861510394",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        12,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "flat", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -1721,12 +1729,13 @@ func run22(f *abi.Frame, s *abi.Span) {
 
 var kernel23 = abi.Kernel{
 	Name:        "Planes",
-	Hash:        "cb100f42e3854fdd1732c5441a77cd81",
+	Hash:        "988401098cde3e62474c09e2755f7360",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       6,
 	Cost:        36,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "f", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
@@ -1801,12 +1810,13 @@ func run23(f *abi.Frame, s *abi.Span) {
 
 var kernel24 = abi.Kernel{
 	Name:        "Cube",
-	Hash:        "8e17b356d81144d71ab91044088f4472",
+	Hash:        "7dc3bb7c1ce3f61e6990229f54a0abc9",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       6,
 	Cost:        17,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "u", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
@@ -2590,12 +2600,13 @@ func run33InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel34 = abi.Kernel{
 	Name:        "Recur2",
-	Hash:        "59f086b29703fd60f0246d2656144f11",
+	Hash:        "f3ee803e55988dc35105799df3433abb",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
 	Cost:        10,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -2719,12 +2730,13 @@ func run34InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel35 = abi.Kernel{
 	Name:        "Recur3",
-	Hash:        "4c244f51ecf588b66ebb33c44ffb38fb",
+	Hash:        "2fbade93e6cabbf6964e073e1aaaef79",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
 	Cost:        10,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -2867,12 +2879,13 @@ func run35InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel36 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "2f60c0e5c8444c23e4333997a332d23b",
+	Hash:        "73080b0506e6b0fc794bd9dfcefd46b1",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        5,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -3675,12 +3688,13 @@ func run39InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel40 = abi.Kernel{
 	Name:        "Seidel",
-	Hash:        "6cf7cfc54e4d2ca8a52afddd21c6e4ef",
+	Hash:        "9a2902457cbd7a812ffb47fc3d009671",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        12,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "scale", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
@@ -4798,12 +4812,13 @@ func run48InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel49 = abi.Kernel{
 	Name:        "Pull2",
-	Hash:        "8046321d5bab2eca392a97765de3e85e",
+	Hash:        "dd42854a760817438674edc2b50f3470",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
 	Cost:        9,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "v", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -4915,12 +4930,13 @@ func run49InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel50 = abi.Kernel{
 	Name:        "Pull3",
-	Hash:        "dcf2a71072bbe4c1fc0fd68d6a7c2e58",
+	Hash:        "d69710ca0786bbb3d56b4c2be85699a1",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
 	Cost:        9,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "v", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -5051,12 +5067,13 @@ func run50InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel51 = abi.Kernel{
 	Name:        "RowTotal",
-	Hash:        "dc7d8ecd196e0f6a9decef1fbd9e9456",
+	Hash:        "6aecfd2461ecf03c8b78d2dc95efbe17",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        5,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "total", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -5148,12 +5165,13 @@ func run51InOrder(f *abi.Frame, s *abi.Span) {
 
 var kernel52 = abi.Kernel{
 	Name:        "Product",
-	Hash:        "70f95db8d313f28dc50a3274d74cc618",
+	Hash:        "f94162fd43de7447eef2c9e5e68a442c",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        7,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "c", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "a", Rank: 2, ElemSize: 8, Elem: reflect.Float64},

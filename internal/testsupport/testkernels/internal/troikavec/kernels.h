@@ -266,6 +266,36 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = (TK_AT_1(i0, i1) + tk_mul_f64(TK_PARAM(f64, 0), ((((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) - tk_mul_f64(0x1p+02, TK_AT_1(i0, i1)))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Wide */
@@ -434,6 +464,35 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_div_f64((((TK_AT_0(i0, i1) + TK_AT_1(tk_add_i64(i0, (tk_i64)-3), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)2), tk_add_i64(i1, (tk_i64)-2))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)3))), 0x1p+02);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Torus */
@@ -528,6 +587,48 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if (!(TK_LEN_1(0) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_LEN_1(0));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+	if ((tk_u64)i1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(3); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, TK_LEN_1(0)), (tk_i64)-1), TK_LEN_1(0));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(5); return; }
+	if (!(TK_LEN_1(1) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v2 = tk_rem_i64(tk_add_i64(i1, (tk_i64)1), TK_LEN_1(1));
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(6); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, TK_LEN_1(1)), (tk_i64)-1), TK_LEN_1(1));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(7); return; }
+	TK_AT_0(i0, i1) = tk_div_f64((((TK_AT_1(v0, i1) + TK_AT_1(v1, i1)) + TK_AT_1(i0, v2)) + TK_AT_1(i0, v3)), 0x1p+02);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Clamp */
@@ -668,6 +769,31 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 		}
 	}
 }
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_f64 total0[4] = {0};
+		tk_f64 total1 = tk_frombits_f64(0xfff0000000000000u);
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
+			tk_f64 r0;
+			tk_f64 r1;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[lane] = (total0[lane] + r0);
+			total1 = tk_max_f64(total1, r1);
+		}
+		*out++ = tk_bits_f64(TK_FOLD(total0, 4));
+		*out++ = tk_bits_f64(total1);
+	}
+}
 #undef TK_AT_0
 #undef TK_LEN_0
 #undef TK_AT_1
@@ -729,6 +855,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(f64, f64);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_div_f64((((TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1))), 0x1p+02);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* CopyRow */
@@ -1075,6 +1224,39 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_mul_i64(i0, (tk_i64)2);
+	tk_i64 v1 = tk_mul_i64(i1, (tk_i64)2);
+	tk_i64 v2 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+	tk_i64 v3 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+	TK_AT_0(i0, i1) = tk_div_f64((TK_AT_1(v0, v1) + TK_AT_1(v2, v3)), 0x1p+01);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Prolong */
@@ -1156,6 +1338,39 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_div_i64(i0, (tk_i64)2);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = tk_div_i64(i1, (tk_i64)2);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	TK_AT_0(i0, i1) = tk_div_f64((TK_AT_0(i0, i1) + TK_AT_1(v0, v1)), 0x1p+01);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Flatten */
@@ -1201,6 +1416,37 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_add_i64(tk_mul_i64(i0, TK_PARAM(i64, 0)), i1);
+	TK_AT_0(v0) = TK_AT_1(i0, i1);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* FlatStencil */
@@ -1333,6 +1579,38 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), TK_PARAM(i64, 0)), i1);
+	tk_i64 v1 = tk_add_i64(tk_add_i64(tk_mul_i64(tk_add_i64(i0, (tk_i64)1), TK_PARAM(i64, 0)), i1), (tk_i64)1);
+	TK_AT_0(i0, i1) = tk_div_f64((TK_AT_1(v0) + TK_AT_1(v1)), 0x1p+01);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Total */
@@ -1377,6 +1655,37 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = TK_AT_0(i0, i1);
+	tk_f64 v1_result = v0;
+	*r0 = v1_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_f64 total0[4] = {0};
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
+			tk_f64 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[lane] = (total0[lane] + r0);
+		}
+		*out++ = tk_bits_f64(TK_FOLD(total0, 4));
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* Dot */
@@ -1520,6 +1829,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) + tk_div_f64(TK_PARAM(f64, 0), (0x1p+00 + tk_mul_f64(TK_PARAM(f64, 0), TK_PARAM(f64, 0)))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* Shift */
@@ -1795,6 +2128,31 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 1, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_u8 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	TK_AT_0(i0, i1, i2) = tk_add_u8(TK_AT_0(i0, i1, i2), (tk_u8)0x1u);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 1);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* Count */
@@ -2081,6 +2439,37 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0((tk_i64)0, i0, i1) = tk_div_f32((TK_AT_1((tk_i64)0, tk_add_i64(i0, (tk_i64)-1), i1) + TK_AT_1((tk_i64)2, i0, tk_add_i64(i1, (tk_i64)-1))), 0x1p+01f);
+	TK_AT_0((tk_i64)1, i0, i1) = tk_div_f32((TK_AT_1((tk_i64)1, i0, i1) + TK_AT_1((tk_i64)1, i0, tk_add_i64(i1, (tk_i64)-1))), 0x1p+01f);
+	TK_AT_0((tk_i64)2, i0, i1) = tk_div_f32((TK_AT_1((tk_i64)2, tk_add_i64(i0, (tk_i64)1), i1) + TK_AT_1((tk_i64)0, i0, tk_add_i64(i1, (tk_i64)-1))), 0x1p+01f);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Cube */
@@ -2154,6 +2543,46 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0) {
+	TK_AT_0(i0, i1, i2) = tk_div_f32((((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1, i2) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1, i2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1), i2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1), tk_add_i64(i2, (tk_i64)1))), 0x1p+02f);
+	tk_f32 v0 = TK_AT_0(i0, i1, i2);
+	tk_f32 v1_result = v0;
+	*r0 = v1_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi2 - lo2;
+	if (checker || width > 4 || tk_leaf_end(lo2, hi2) != hi2) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_f32 total0[4] = {0};
+			TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+				if (lane && lane >= width) break;
+				const tk_i64 i2 = lo2 + lane;
+				tk_f32 r0;
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				total0[lane] = (total0[lane] + r0);
+			}
+			*out++ = tk_bits_f32(TK_FOLD(total0, 4));
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Undeclared */
@@ -2167,15 +2596,23 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
+		tk_bool t3 = TK_CUT((start < (tk_i64)0), tk_same_less(start, 1, (tk_i64)0));
 		tk_i64 head = 0;
-		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+		for (int tail = 0; tail < 2; tail++) {
 			if (tail && !checker && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					vi64 t3 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)3));
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t3, TK_SPLAT(u64, t1))))) TK_FAIL(0);
-					vf64 t4 = TK_GATHER(f64, f64, t2, i64, t3, 8, TK_ALL);
-					TK_SCATTER(f64, f64, t2, i64, t3, 8, (t4 + 0x1p+00), TK_ALL);
+					vu64 t4 = t3 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1);
+					vu64 t5 = TK_MUL_LOW((t4 >> (tk_u64)0x20u), TK_SPLAT(u64, (tk_u64)0x55555555u));
+					vu64 t6 = TK_MUL_LOW(t4, TK_SPLAT(u64, (tk_u64)0x55555555u));
+					vu64 t7 = t5 + (t6 >> (tk_u64)0x20u);
+					vu64 t8 = (t5 + (t7 >> (tk_u64)0x20u)) + ((t6 + (t7 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
+					vu64 t9 = t4 - (t8 * TK_SPLAT(u64, (tk_u64)0x3u));
+					vu64 t10 = TK_SELECT(u64, TK_COMPARE(u64, lt, t9, TK_SPLAT(u64, (tk_u64)0x3u)), t9, (t9 - TK_SPLAT(u64, (tk_u64)0x3u)));
+					vi64 t11 = t3 ? (-t10) : t10;
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t1))))) TK_FAIL(0);
+					vf64 t12 = TK_GATHER(f64, f64, t2, i64, t11, 8, TK_ALL);
+					TK_SCATTER(f64, f64, t2, i64, t11, 8, (t12 + 0x1p+00), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -2184,10 +2621,17 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				vi64 t5 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)3));
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t5, TK_SPLAT(u64, t1)))))) TK_FAIL(0);
-				vf64 t6 = TK_GATHER(f64, f64, t2, i64, t5, 8, m);
-				TK_SCATTER(f64, f64, t2, i64, t5, 8, (t6 + 0x1p+00), m);
+				vu64 t13 = t3 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1);
+				vu64 t14 = TK_MUL_LOW((t13 >> (tk_u64)0x20u), TK_SPLAT(u64, (tk_u64)0x55555555u));
+				vu64 t15 = TK_MUL_LOW(t13, TK_SPLAT(u64, (tk_u64)0x55555555u));
+				vu64 t16 = t14 + (t15 >> (tk_u64)0x20u);
+				vu64 t17 = (t14 + (t16 >> (tk_u64)0x20u)) + ((t15 + (t16 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
+				vu64 t18 = t13 - (t17 * TK_SPLAT(u64, (tk_u64)0x3u));
+				vu64 t19 = TK_SELECT(u64, TK_COMPARE(u64, lt, t18, TK_SPLAT(u64, (tk_u64)0x3u)), t18, (t18 - TK_SPLAT(u64, (tk_u64)0x3u)));
+				vi64 t20 = t3 ? (-t19) : t19;
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t20, TK_SPLAT(u64, t1)))))) TK_FAIL(0);
+				vf64 t21 = TK_GATHER(f64, f64, t2, i64, t20, 8, m);
+				TK_SCATTER(f64, f64, t2, i64, t20, 8, (t21 + 0x1p+00), m);
 			}
 		}
 	} while (x < hi);
@@ -3001,6 +3445,37 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 16, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0) = ((((tk_f64)TK_PARAM(u8, 0) + TK_AT_1(i0).as_f64[1]) + TK_PARAM(f64, 16)) + TK_PARAM(f64, 32));
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 16);
+	TK_COPY_SCALARS(40);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Recur1 */
@@ -3178,6 +3653,31 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(
 	tk_i64 v4_result = v2;
 	*r0 = v3_result;
 	*r1 = v4_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		tk_f64 total0[TK_LANES] = {0};
+		tk_i64 total1 = (tk_i64)0x8000000000000000u;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+			tk_f64 r0;
+			tk_i64 r1;
+			TK_NAME(point)(views, scalars, &fault, i0, &r0, &r1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[i0 % TK_LANES] = (total0[i0 % TK_LANES] + r0);
+			total1 = tk_max_i64(total1, r1);
+		}
+		x = hi;
+		*out++ = tk_bits_f64(TK_FOLD(total0, TK_LANES));
+		*out++ = (tk_u64)total1;
+	}
 }
 static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3699,56 +4199,68 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_u32 t6 = (tk_u32)tk_min_i64(t5, (tk_i64)2147483648);
 	tk_i64 t7 = TK_PARAM(i64, 0);
 	tk_bool t8 = !(t7 != (tk_i64)0);
-	tk_u64 t9 = (tk_u64)t5;
+	tk_bool t9 = t7 < (tk_i64)0;
+	tk_u64 t10 = (tk_u64)(t9 ? tk_neg_i64(t7) : t7);
+	tk_u64 t11 = t10 ? tk_div_u64((tk_u64)0xffffffffffffffffu, t10) : 0;
+	tk_u64 t12 = tk_shr_u64(t11, (tk_u64)0x20u);
+	tk_u64 t13 = (tk_u64)t5;
 	TK_EXTREME_START(f64, total0, tk_frombits_f64(0xfff0000000000000u));
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t10 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
-		tk_i64 head = end - x >= 3 * TK_N ? t10 : 0;
+		tk_i64 t14 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t14 : 0;
 		for (int tail = 0; tail < 2; tail++) {
 			if (tail && !checker && !t8 && end - x - TK_SLACK(1) >= TK_N) {
 				const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
 				TK_WINDOW(i32, w0, t2, 0, 0, 1);
 				do {
 					TK_ADVANCE(i32, w0, t2, 0, 0, 1);
-					tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
-					vf64 t12 = TK_LOAD(f64, f64, t11, TK_ALL);
-					tk_i64 t13 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
-					vi32 t14 = TK_PEEK(i32, w0, t13, 0);
-					vi32 t15 = TK_PEEK(i32, w0, tk_add_i64(t13, (tk_i64)4), 1);
-					vf64 t16 = t12;
-					vi32 t17 = t14;
-					vmask t18 = TK_ALL;
-					vf64 t19 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+					vf64 t16 = TK_LOAD(f64, f64, t15, TK_ALL);
+					tk_i64 t17 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
+					vi32 t18 = TK_PEEK(i32, w0, t17, 0);
+					vi32 t19 = TK_PEEK(i32, w0, tk_add_i64(t17, (tk_i64)4), 1);
+					vf64 t20 = t16;
+					vi32 t21 = t18;
+					vmask t22 = TK_ALL;
+					vf64 t23 = TK_SPLAT(f64, 0x0p+00);
 					for (;;) {
-						vf64 t20 = t16;
-						vi32 t21 = t17;
-						vmask t22 = t18;
-						vmask t23 = TK_AND(t22, TK_COMPARE(i32, lt, t21, t15));
-						if (TK_RARELY(TK_ANY(TK_AND(t23, TK_COMPARE(u32, ge, t21, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
-						vi32 t24 = TK_GATHER(i32, i32, t4, i32, t21, 4, t23);
-						if (TK_RARELY(TK_ANY(TK_AND(t23, TK_COMPARE(u32, ge, t24, TK_SPLAT(u32, t6)))))) TK_FAIL(1);
-						vf64 t25 = TK_GATHER(f64, f64, t1, i32, t24, 8, t23);
-						vf64 t26 = t19;
-						t19 = TK_SELECT(f64, t22, t20, t26);
-						t18 = t23;
-						if (!TK_ANY(t23)) break;
-						t16 = (t20 - (0x1p-02 * t25));
-						t17 = (t21 + TK_SPLAT(i32, 1));
+						vf64 t24 = t20;
+						vi32 t25 = t21;
+						vmask t26 = t22;
+						vmask t27 = TK_AND(t26, TK_COMPARE(i32, lt, t25, t19));
+						if (TK_RARELY(TK_ANY(TK_AND(t27, TK_COMPARE(u32, ge, t25, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
+						vi32 t28 = TK_GATHER(i32, i32, t4, i32, t25, 4, t27);
+						if (TK_RARELY(TK_ANY(TK_AND(t27, TK_COMPARE(u32, ge, t28, TK_SPLAT(u32, t6)))))) TK_FAIL(1);
+						vf64 t29 = TK_GATHER(f64, f64, t1, i32, t28, 8, t27);
+						vf64 t30 = t23;
+						t23 = TK_SELECT(f64, t26, t24, t30);
+						t22 = t27;
+						if (!TK_ANY(t27)) break;
+						t20 = (t24 - (0x1p-02 * t29));
+						t21 = (t25 + TK_SPLAT(i32, 1));
 					}
-					TK_STORE(f64, f64, t11, t19, TK_ALL);
-					vmask t27 = TK_COMPARE(f64, gt, t19, TK_SPLAT(f64, 0x0p+00));
-					if (TK_ANY(t27)) {
-						vi32 t28 = TK_LOAD(i32, i32, t13, t27);
-						if (TK_RARELY(TK_ANY(TK_AND(t27, TK_COMPARE(u32, ge, t28, TK_SPLAT(u32, t3)))))) TK_FAIL(2);
-						vi32 t29 = TK_GATHER(i32, i32, t4, i32, t28, 4, t27);
-						vi64 t30 = TK_DIVIDE(i64, div, TK_CONVERT(i64, i32, t29), TK_SPLAT(i64, t7)) * TK_SPLAT(i64, t7);
-						if (TK_RARELY(TK_ANY(TK_AND(t27, TK_COMPARE(u64, ge, t30, TK_SPLAT(u64, t9)))))) TK_FAIL(4);
-						vf64 t31 = TK_GATHER(f64, f64, t1, i64, t30, 8, t27);
-						TK_SCATTER(f64, f64, t1, i64, t30, 8, (t31 * 0x1p-01), t27);
+					TK_STORE(f64, f64, t15, t23, TK_ALL);
+					vmask t31 = TK_COMPARE(f64, gt, t23, TK_SPLAT(f64, 0x0p+00));
+					if (TK_ANY(t31)) {
+						vi32 t32 = TK_LOAD(i32, i32, t17, t31);
+						if (TK_RARELY(TK_ANY(TK_AND(t31, TK_COMPARE(u32, ge, t32, TK_SPLAT(u32, t3)))))) TK_FAIL(2);
+						vi32 t33 = TK_GATHER(i32, i32, t4, i32, t32, 4, t31);
+						vi64 t34 = TK_CONVERT(i64, i32, t33);
+						vmask t35 = TK_COMPARE(i32, lt, t33, TK_SPLAT(i32, 0));
+						vu64 t36 = TK_SELECT(i64, t35, (-t34), t34);
+						vu64 t37 = t36 >> (tk_u64)0x20u;
+						vu64 t38 = TK_MUL_LOW(t37, TK_SPLAT(u64, t11)) + (TK_MUL_LOW(t36, TK_SPLAT(u64, t11)) >> (tk_u64)0x20u);
+						vu64 t39 = (TK_MUL_LOW(t36, TK_SPLAT(u64, t12)) + (t38 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+						vu64 t40 = (TK_MUL_LOW(t37, TK_SPLAT(u64, t12)) + (t38 >> (tk_u64)0x20u)) + t39;
+						vu64 t41 = TK_SELECT(u64, TK_COMPARE(u64, lt, (t36 - (t40 * TK_SPLAT(u64, t10))), TK_SPLAT(u64, t10)), t40, (t40 + TK_SPLAT(u64, (tk_u64)0x1u)));
+						vi64 t42 = TK_SELECT(i64, TK_XOR(t35, TK_FILL(t9)), (-t41), t41) * TK_SPLAT(i64, t7);
+						if (TK_RARELY(TK_ANY(TK_AND(t31, TK_COMPARE(u64, ge, t42, TK_SPLAT(u64, t13)))))) TK_FAIL(4);
+						vf64 t43 = TK_GATHER(f64, f64, t1, i64, t42, 8, t31);
+						TK_SCATTER(f64, f64, t1, i64, t42, 8, (t43 * 0x1p-01), t31);
 					}
-					TK_EXTREME(f64, MAX, total0, t19);
+					TK_EXTREME(f64, MAX, total0, t23);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -3757,44 +4269,52 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t32 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
-				vf64 t33 = TK_LOAD(f64, f64, t32, m);
-				tk_i64 t34 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
-				vi32 t35 = TK_LOAD(i32, i32, t34, m);
-				vi32 t36 = TK_LOAD(i32, i32, tk_add_i64(t34, (tk_i64)4), m);
-				vf64 t37 = t33;
-				vi32 t38 = t35;
-				vmask t39 = m;
-				vf64 t40 = TK_SPLAT(f64, 0x0p+00);
+				tk_i64 t44 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vf64 t45 = TK_LOAD(f64, f64, t44, m);
+				tk_i64 t46 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)4));
+				vi32 t47 = TK_LOAD(i32, i32, t46, m);
+				vi32 t48 = TK_LOAD(i32, i32, tk_add_i64(t46, (tk_i64)4), m);
+				vf64 t49 = t45;
+				vi32 t50 = t47;
+				vmask t51 = m;
+				vf64 t52 = TK_SPLAT(f64, 0x0p+00);
 				for (;;) {
-					vf64 t41 = t37;
-					vi32 t42 = t38;
-					vmask t43 = t39;
-					vmask t44 = TK_AND(t43, TK_COMPARE(i32, lt, t42, t36));
-					if (TK_RARELY(TK_ANY(TK_AND(t44, TK_COMPARE(u32, ge, t42, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
-					vi32 t45 = TK_GATHER(i32, i32, t4, i32, t42, 4, t44);
-					if (TK_RARELY(TK_ANY(TK_AND(t44, TK_COMPARE(u32, ge, t45, TK_SPLAT(u32, t6)))))) TK_FAIL(1);
-					vf64 t46 = TK_GATHER(f64, f64, t1, i32, t45, 8, t44);
-					vf64 t47 = t40;
-					t40 = TK_SELECT(f64, t43, t41, t47);
-					t39 = t44;
-					if (!TK_ANY(t44)) break;
-					t37 = (t41 - (0x1p-02 * t46));
-					t38 = (t42 + TK_SPLAT(i32, 1));
+					vf64 t53 = t49;
+					vi32 t54 = t50;
+					vmask t55 = t51;
+					vmask t56 = TK_AND(t55, TK_COMPARE(i32, lt, t54, t48));
+					if (TK_RARELY(TK_ANY(TK_AND(t56, TK_COMPARE(u32, ge, t54, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
+					vi32 t57 = TK_GATHER(i32, i32, t4, i32, t54, 4, t56);
+					if (TK_RARELY(TK_ANY(TK_AND(t56, TK_COMPARE(u32, ge, t57, TK_SPLAT(u32, t6)))))) TK_FAIL(1);
+					vf64 t58 = TK_GATHER(f64, f64, t1, i32, t57, 8, t56);
+					vf64 t59 = t52;
+					t52 = TK_SELECT(f64, t55, t53, t59);
+					t51 = t56;
+					if (!TK_ANY(t56)) break;
+					t49 = (t53 - (0x1p-02 * t58));
+					t50 = (t54 + TK_SPLAT(i32, 1));
 				}
-				TK_STORE(f64, f64, t32, t40, m);
-				vmask t48 = TK_AND(m, TK_COMPARE(f64, gt, t40, TK_SPLAT(f64, 0x0p+00)));
-				if (TK_ANY(t48)) {
-					vi32 t49 = TK_LOAD(i32, i32, t34, t48);
-					if (TK_RARELY(TK_ANY(TK_AND(t48, TK_COMPARE(u32, ge, t49, TK_SPLAT(u32, t3)))))) TK_FAIL(2);
+				TK_STORE(f64, f64, t44, t52, m);
+				vmask t60 = TK_AND(m, TK_COMPARE(f64, gt, t52, TK_SPLAT(f64, 0x0p+00)));
+				if (TK_ANY(t60)) {
+					vi32 t61 = TK_LOAD(i32, i32, t46, t60);
+					if (TK_RARELY(TK_ANY(TK_AND(t60, TK_COMPARE(u32, ge, t61, TK_SPLAT(u32, t3)))))) TK_FAIL(2);
 					if (TK_RARELY(t8)) TK_FAIL(3);
-					vi32 t50 = TK_GATHER(i32, i32, t4, i32, t49, 4, t48);
-					vi64 t51 = TK_DIVIDE(i64, div, TK_CONVERT(i64, i32, t50), TK_SPLAT(i64, t7)) * TK_SPLAT(i64, t7);
-					if (TK_RARELY(TK_ANY(TK_AND(t48, TK_COMPARE(u64, ge, t51, TK_SPLAT(u64, t9)))))) TK_FAIL(4);
-					vf64 t52 = TK_GATHER(f64, f64, t1, i64, t51, 8, t48);
-					TK_SCATTER(f64, f64, t1, i64, t51, 8, (t52 * 0x1p-01), t48);
+					vi32 t62 = TK_GATHER(i32, i32, t4, i32, t61, 4, t60);
+					vi64 t63 = TK_CONVERT(i64, i32, t62);
+					vmask t64 = TK_COMPARE(i32, lt, t62, TK_SPLAT(i32, 0));
+					vu64 t65 = TK_SELECT(i64, t64, (-t63), t63);
+					vu64 t66 = t65 >> (tk_u64)0x20u;
+					vu64 t67 = TK_MUL_LOW(t66, TK_SPLAT(u64, t11)) + (TK_MUL_LOW(t65, TK_SPLAT(u64, t11)) >> (tk_u64)0x20u);
+					vu64 t68 = (TK_MUL_LOW(t65, TK_SPLAT(u64, t12)) + (t67 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+					vu64 t69 = (TK_MUL_LOW(t66, TK_SPLAT(u64, t12)) + (t67 >> (tk_u64)0x20u)) + t68;
+					vu64 t70 = TK_SELECT(u64, TK_COMPARE(u64, lt, (t65 - (t69 * TK_SPLAT(u64, t10))), TK_SPLAT(u64, t10)), t69, (t69 + TK_SPLAT(u64, (tk_u64)0x1u)));
+					vi64 t71 = TK_SELECT(i64, TK_XOR(t64, TK_FILL(t9)), (-t70), t70) * TK_SPLAT(i64, t7);
+					if (TK_RARELY(TK_ANY(TK_AND(t60, TK_COMPARE(u64, ge, t71, TK_SPLAT(u64, t13)))))) TK_FAIL(4);
+					vf64 t72 = TK_GATHER(f64, f64, t1, i64, t71, 8, t60);
+					TK_SCATTER(f64, f64, t1, i64, t71, 8, (t72 * 0x1p-01), t60);
 				}
-				TK_EXTREME(f64, MAX, total0, TK_SELECT(f64, m, t40, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))));
+				TK_EXTREME(f64, MAX, total0, TK_SELECT(f64, m, t52, TK_SPLAT(f64, tk_frombits_f64(0xfff0000000000000u))));
 			}
 		}
 	} while (x < hi);
@@ -4922,6 +5442,52 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_i64 TK_NAME(result_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	tk_f64 v0 = tk_min_f64(tk_min_f64(TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1), TK_AT_1(i0, i1)), TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1));
+	TK_AT_0(i0, i1) = v0;
+	tk_f64 v1 = TK_AT_0(i0, i1);
+	tk_i64 v2_position = tk_add_i64(tk_mul_i64(tk_sub_i64(i0, TK_PARAM(i64, 0)), TK_PARAM(i64, 8)), tk_mul_i64(tk_sub_i64(i1, TK_PARAM(i64, 16)), TK_PARAM(i64, 24)));
+	tk_f64 v3_result = v1;
+	tk_i64 v4_position = v2_position;
+	*r0 = v3_result;
+	*r1 = v4_position;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(48);
+	tk_i64 fault = 0;
+	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
+	tk_i64 total1 = (tk_i64)9223372036854775807;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			tk_f64 r0;
+			tk_i64 r1;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			TK_LOCATE(f64, MAX, total0, total1, r0, r1)
+		}
+		x = hi;
+	}
+	*out++ = tk_bits_f64(total0);
+	*out++ = (tk_u64)total1;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* Knock */
@@ -5083,6 +5649,119 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(result_0);
+typedef tk_f64 TK_NAME(result_1);
+typedef tk_f32 TK_NAME(result_2);
+typedef tk_f64 TK_NAME(result_3);
+typedef tk_f32 TK_NAME(result_4);
+typedef tk_i8 TK_NAME(result_5);
+typedef tk_i64 TK_NAME(result_6);
+typedef tk_u16 TK_NAME(result_7);
+typedef tk_u16 TK_NAME(result_8);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2, TK_NAME(result_3) *r3, TK_NAME(result_4) *r4, TK_NAME(result_5) *r5, TK_NAME(result_6) *r6, TK_NAME(result_7) *r7, TK_NAME(result_8) *r8) {
+	tk_i32 v0_m = 0;
+	tk_f64 v1 = 0x0p+00;
+	tk_f32 v2 = 0x0p+00f;
+	tk_f64 v3 = 0x0p+00;
+	tk_f32 v4 = 0x0p+00f;
+	tk_f64 v5_v = TK_AT_0(i0, i1, i2);
+	tk_u16 v6 = (tk_u16)i1;
+	tk_u16 v7 = (tk_u16)i2;
+	tk_i8 v8 = tk_i8_f64(v5_v);
+	if (!(v5_v == 0x0p+00)) {
+		v0_m = 1;
+		tk_f64 v9 = tk_mul_f64(v5_v, (tk_f64)i1);
+		tk_f32 v10 = (tk_f32)tk_mul_f64(v5_v, v5_v);
+		v1 = v9;
+		v2 = v10;
+		tk_f64 v11 = tk_mul_f64(v5_v, (tk_f64)i2);
+		v3 = v11;
+		v4 = v10;
+	}
+	tk_i32 v12_result = v0_m;
+	tk_f64 v13_result = v1;
+	tk_f32 v14_result = v2;
+	tk_f64 v15_result = v3;
+	tk_f32 v16_result = v4;
+	tk_i64 v17_position = tk_add_i64(tk_add_i64(tk_mul_i64(tk_sub_i64(i0, TK_PARAM(i64, 0)), TK_PARAM(i64, 8)), tk_mul_i64(tk_sub_i64(i1, TK_PARAM(i64, 16)), TK_PARAM(i64, 24))), tk_mul_i64(tk_sub_i64(i2, TK_PARAM(i64, 32)), TK_PARAM(i64, 40)));
+	tk_i32 v18_result = v12_result;
+	tk_f64 v19_result = v13_result;
+	tk_f32 v20_result = v14_result;
+	tk_f64 v21_result = v15_result;
+	tk_f32 v22_result = v16_result;
+	tk_i8 v23_result = v8;
+	tk_i64 v24_position = v17_position;
+	tk_u16 v25_result = v6;
+	tk_u16 v26_result = v7;
+	*r0 = v18_result;
+	*r1 = v19_result;
+	*r2 = v20_result;
+	*r3 = v21_result;
+	*r4 = v22_result;
+	*r5 = v23_result;
+	*r6 = v24_position;
+	*r7 = v25_result;
+	*r8 = v26_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(48);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi2 - lo2;
+	if (checker || width > 4 || tk_leaf_end(lo2, hi2) != hi2) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i32 total0 = 0;
+			tk_f64 total1[4] = {0};
+			tk_f32 total2[4] = {0};
+			tk_f64 total3[4] = {0};
+			tk_f32 total4[4] = {0};
+			tk_i8 total5 = (tk_i8)127;
+			tk_i64 total6 = (tk_i64)9223372036854775807;
+			tk_u16 total7 = (tk_u16)0x0u;
+			tk_u16 total8 = (tk_u16)0x0u;
+			TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+				if (lane && lane >= width) break;
+				const tk_i64 i2 = lo2 + lane;
+				tk_i32 r0;
+				tk_f64 r1;
+				tk_f32 r2;
+				tk_f64 r3;
+				tk_f32 r4;
+				tk_i8 r5;
+				tk_i64 r6;
+				tk_u16 r7;
+				tk_u16 r8;
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0, &r1, &r2, &r3, &r4, &r5, &r6, &r7, &r8);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				total0 = tk_add_i32(total0, r0);
+				total1[lane] = (total1[lane] + r1);
+				total2[lane] = (total2[lane] + r2);
+				total3[lane] = (total3[lane] + r3);
+				total4[lane] = (total4[lane] + r4);
+				TK_LOCATE(i8, MIN, total5, total6, r5, r6)
+				total7 = tk_max_u16(total7, r7);
+				total8 = tk_max_u16(total8, r8);
+			}
+			*out++ = (tk_u32)total0;
+			*out++ = tk_bits_f64(TK_FOLD(total1, 4));
+			*out++ = tk_bits_f32(TK_FOLD(total2, 4));
+			*out++ = tk_bits_f64(TK_FOLD(total3, 4));
+			*out++ = tk_bits_f32(TK_FOLD(total4, 4));
+			*out++ = (tk_u8)total5;
+			*out++ = (tk_u64)total6;
+			*out++ = (tk_u16)total7;
+			*out++ = (tk_u16)total8;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* Stretch */
@@ -6417,57 +7096,73 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	TK_BLOCKED(k0_rows4),
 	k0_plain,
+	TK_ONCE(k0_short),
 	TK_BLOCKED(k1_rows4),
 	k1_plain,
+	TK_ONCE(k1_short),
 	k2_plain,
+	TK_ONCE(k2_short),
 	k3_plain,
-	k3_scalar,
+	TK_BELOW_AVX512(k3_scalar),
+	TK_ONCE(k3_short),
 	k4_plain,
+	TK_ONCE(k4_short),
 	k5_plain,
 	k6_plain,
-	k7_scalar,
+	TK_BELOW_AVX512(k7_scalar),
 	k7_plain,
-	k8_scalar,
+	TK_BELOW_AVX512(k8_scalar),
 	k8_plain,
-	k9_scalar,
+	TK_BELOW_AVX512(k9_scalar),
 	k9_plain,
 	k10_plain,
+	TK_BELOW_AVX512(k10_scalar),
 	k11_plain,
+	TK_ONCE(k11_short),
 	k12_plain,
+	TK_ONCE(k12_short),
 	TK_BLOCKED(k13_rows4),
 	k13_plain,
+	TK_ONCE(k13_short),
 	k14_plain,
+	TK_ONCE(k14_short),
 	TK_BLOCKED(k15_vectors4),
 	k15_plain,
 	k16_plain,
+	TK_ONCE(k16_short),
 	k17_plain,
 	k18_plain,
-	k19_scalar,
+	TK_BELOW_AVX512(k19_scalar),
 	k19_plain,
-	k20_scalar,
+	TK_BELOW_AVX512(k20_scalar),
 	k20_plain,
 	k21_plain,
+	TK_ONCE(k21_short),
 	k22_plain,
 	TK_BLOCKED(k23_rows4),
 	k23_plain,
+	TK_ONCE(k23_short),
 	k24_plain,
-	k25_scalar,
+	TK_ONCE(k24_short),
 	k25_plain,
-	k26_scalar,
+	TK_BELOW_AVX512(k25_scalar),
+	TK_BELOW_AVX512(k26_scalar),
 	k26_plain,
 	k27_plain,
 	TK_BLOCKED(k27_vectors4),
 	k28_plain,
-	k28_scalar,
+	TK_BELOW_AVX512(k28_scalar),
 	k29_plain,
 	TK_BLOCKED(k29_vectors4),
-	k29_scalar,
+	TK_BELOW_AVX512(k29_scalar),
 	k30_plain,
 	TK_BLOCKED(k30_vectors4),
 	k31_plain,
 	k32_plain,
+	TK_BELOW_AVX512(k32_scalar),
 	TK_BLOCKED(k33_vectors4),
 	k33_plain,
+	TK_BELOW_AVX512(k33_scalar),
 	k33_in_order,
 	k34_plain,
 	k34_in_order,
@@ -6475,10 +7170,10 @@ const tk_loop TK_LOOPS[] = {
 	k35_in_order,
 	k36_plain,
 	k36_in_order,
-	k37_scalar,
+	TK_BELOW_AVX512(k37_scalar),
 	k37_plain,
 	k37_in_order,
-	k38_scalar,
+	TK_BELOW_AVX512(k38_scalar),
 	k38_plain,
 	k38_in_order,
 	k39_plain,
@@ -6489,14 +7184,16 @@ const tk_loop TK_LOOPS[] = {
 	k40_diagonals,
 	k41_plain,
 	TK_BLOCKED(k41_vectors4),
-	k41_scalar,
+	TK_BELOW_AVX512(k41_scalar),
 	k41_in_order,
 	k42_plain,
 	TK_BLOCKED(k43_rows4),
 	k43_plain,
-	k44_scalar,
+	TK_ONCE(k43_short),
+	TK_BELOW_AVX512(k44_scalar),
 	k44_plain,
 	k45_plain,
+	TK_ONCE(k45_short),
 	k46_plain,
 	k47_plain,
 	k47_in_order,
@@ -6506,7 +7203,7 @@ const tk_loop TK_LOOPS[] = {
 	k49_in_order,
 	k50_plain,
 	k50_in_order,
-	k51_scalar,
+	TK_BELOW_AVX512(k51_scalar),
 	k51_plain,
 	k51_in_order,
 	TK_BLOCKED(k52_rows2),

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_794c169dcf6812c8_base[];
+extern void *const troika_33a894e3d22bddff_base[];
 #ifdef __x86_64__
-extern void *const troika_794c169dcf6812c8_avx2[], *const troika_794c169dcf6812c8_avx512[];
+extern void *const troika_33a894e3d22bddff_avx2[], *const troika_33a894e3d22bddff_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_794c169dcf6812c8_avx512 : troika_794c169dcf6812c8_avx2)[i];
+	if (isa) return (isa == 2 ? troika_33a894e3d22bddff_avx512 : troika_33a894e3d22bddff_avx2)[i];
 #endif
-	return troika_794c169dcf6812c8_base[i];
+	return troika_33a894e3d22bddff_base[i];
 }
 */
 import "C"
@@ -31,40 +31,40 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
-	{"rows4", ""},
-	{"rows4", ""},
+	{"rows4", "", "short"},
+	{"rows4", "", "short"},
+	{"", "short"},
+	{"", "scalar", "short"},
+	{"", "short"},
 	{""},
+	{""},
+	{"scalar", ""},
+	{"scalar", ""},
+	{"scalar", ""},
 	{"", "scalar"},
-	{""},
-	{""},
-	{""},
-	{"scalar", ""},
-	{"scalar", ""},
-	{"scalar", ""},
-	{""},
-	{""},
-	{""},
-	{"rows4", ""},
-	{""},
+	{"", "short"},
+	{"", "short"},
+	{"rows4", "", "short"},
+	{"", "short"},
 	{"vectors4", ""},
-	{""},
+	{"", "short"},
 	{""},
 	{""},
 	{"scalar", ""},
 	{"scalar", ""},
+	{"", "short"},
 	{""},
-	{""},
-	{"rows4", ""},
-	{""},
-	{"scalar", ""},
+	{"rows4", "", "short"},
+	{"", "short"},
+	{"", "scalar"},
 	{"scalar", ""},
 	{"", "vectors4"},
 	{"", "scalar"},
 	{"", "vectors4", "scalar"},
 	{"", "vectors4"},
 	{""},
-	{""},
-	{"vectors4", "", "in_order"},
+	{"", "scalar"},
+	{"vectors4", "", "scalar", "in_order"},
 	{"", "in_order"},
 	{"", "in_order"},
 	{"", "in_order"},
@@ -74,9 +74,9 @@ var forms = [][]string{
 	{"", "in_order", "diagonals"},
 	{"", "vectors4", "scalar", "in_order"},
 	{""},
-	{"rows4", ""},
+	{"rows4", "", "short"},
 	{"scalar", ""},
-	{""},
+	{"", "short"},
 	{""},
 	{"", "in_order"},
 	{"", "in_order"},
@@ -105,7 +105,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}

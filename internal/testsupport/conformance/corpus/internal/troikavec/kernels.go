@@ -307,11 +307,11 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "wraps",
-	Hash:        "c364ae8bc011066e5b31460c601e47c1",
+	Hash:        "62adf5bd483c0fe0be88ba7a3992ad14",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       0,
-	Cost:        96,
+	Cost:        130,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "out", Rank: 1, ElemSize: 40, Elem: reflect.Struct},
@@ -323,22 +323,24 @@ var kernel1 = abi.Kernel{
 		{Op: abi.Min, Kind: reflect.Uint8},
 	},
 	Accesses: []abi.Access{
-		{Array: 1, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 1, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
-		{Array: 2, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 7, Write: true, Unchecked: true, Size: 1, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 7, Write: true, Unchecked: true, Offset: 8, Size: 10, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 7, Write: true, Unchecked: true, Offset: 24, Size: 16, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 2, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 9, Write: true, Unchecked: true, Size: 1, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 9, Write: true, Unchecked: true, Offset: 8, Size: 10, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 9, Write: true, Unchecked: true, Offset: 24, Size: 16, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "everyday.go:44", What: "division by zero"},
-		{Pos: "everyday.go:47", What: "division by zero"},
+		{Pos: "everyday.go:43", What: "division by zero"},
+		{Pos: "everyday.go:43", What: "division by zero or quotient overflow"},
+		{Pos: "everyday.go:45", What: "division by zero"},
 		{Pos: "everyday.go:48", What: "division by zero"},
-		{Pos: "everyday.go:51", What: "division by zero"},
+		{Pos: "everyday.go:49", What: "division by zero"},
+		{Pos: "everyday.go:52", What: "division by zero"},
 		{Pos: "everyday.go:41", What: "index out of range in a[x]"},
 		{Pos: "everyday.go:41", What: "index out of range in a[x+1]"},
 		{Pos: "everyday.go:41", What: "index out of range in b[x]"},
-		{Pos: "everyday.go:43", What: "index out of range in out[x]"},
+		{Pos: "everyday.go:44", What: "index out of range in out[x]"},
 	},
 	Loopless: true,
 	Origin:   &origin1,
@@ -363,43 +365,51 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 	tk_i64 v1 = TK_AT_1(tk_add_i64(i0, (tk_i64)1));
 	tk_i32 v2 = TK_AT_2(i0);
 	tk_u64 v3 = tk_mulhi_u64((tk_u64)v0, (tk_u64)v1);
-	tk_i8 v4_x = (tk_i8)v1;
-	tk_bool v5_cond = (v4_x == (tk_i8)0);
-	tk_i8 v6_x = (v5_cond ? tk_add_i8(v4_x, (tk_i8)-1) : v4_x);
-	if (!(v6_x != (tk_i8)0)) { TK_FAULT(0); return; }
-	tk_bool v7_first = ((tk_i32)(v2 & 1) == 0);
-	tk_i64 v8_b = (tk_i64)(v1 | (tk_i64)1);
-	tk_i64 v9 = (v7_first ? (tk_i64)-1 : v8_b);
-	if (!(v9 != (tk_i64)0)) { TK_FAULT(1); return; }
-	tk_bool v10_cond = (v1 == (tk_i64)0);
-	tk_i64 v11_x = (v10_cond ? tk_add_i64(v1, (tk_i64)-1) : v1);
-	if (!(v11_x != (tk_i64)0)) { TK_FAULT(1); return; }
-	tk_i32 v12_x = (tk_i32)v1;
-	tk_bool v13_cond = (v12_x == 0);
-	tk_i32 v14_x = (v13_cond ? tk_add_i32(v12_x, (tk_i32)-1) : v12_x);
-	if (!(v14_x != 0)) { TK_FAULT(2); return; }
-	tk_u32 v15_x = (tk_u32)v2;
-	tk_i64 v16 = tk_add_i64((tk_i64)tk_leadingzeros_u64((tk_u64)v15_x), (tk_i64)-32);
-	tk_i8 v17 = tk_add_i8(tk_div_i8((tk_i8)v0, v6_x), tk_shr_i8((tk_i8)v0, (tk_u8)v1));
-	tk_u64 v18 = (tk_u64)(v3 ^ tk_shl_u64((tk_u64)v0, (tk_u64)v1));
-	tk_u16 v19 = tk_shr_u16(tk_mul_u16((tk_u16)v0, (tk_u16)v1), (tk_u64)0x3u);
-	tk_i64 v20 = tk_add_i64(tk_div_i64(v0, v9), tk_rem_i64(v0, v11_x));
-	tk_i32 v21 = tk_sub_i32(tk_rem_i32(v2, v14_x), tk_shr_i32(v2, (tk_u32)v0));
-	tk_u32 v22 = (tk_u32)tk_add_i64(v16, tk_shl_i64((tk_i64)tk_trailingzeros_u64((tk_u64)v0), (tk_u64)0x8u));
-	TK_AT_0(i0).as_i8[0] = v17;
-	TK_AT_0(i0).as_u64[1] = v18;
-	TK_AT_0(i0).as_u16[8] = v19;
-	TK_AT_0(i0).as_i64[3] = v20;
-	TK_AT_0(i0).as_i32[8] = v21;
-	TK_AT_0(i0).as_u32[9] = v22;
-	tk_i32 v23 = tk_add_i32((tk_i32)(v2 & 7), (tk_i32)(tk_i64)(TK_WORD(0)));
-	if (!(v23 != 0)) { TK_FAULT(3); return; }
-	tk_i32 v24 = tk_div_i32(tk_mul_i32(v2, v2), v23);
-	tk_u8 v25 = tk_add_u8((tk_u8)v0, (tk_u8)0x1u);
-	tk_i32 v26_result = v24;
-	tk_u8 v27_result = v25;
-	*r0 = v26_result;
-	*r1 = v27_result;
+	tk_u64 v4_x = (tk_u64)v1;
+	tk_bool v5_cond = (v4_x == (tk_u64)0x0u);
+	tk_u64 v6_x = (v5_cond ? tk_sub_u64(v4_x, (tk_u64)0x1u) : v4_x);
+	if (!(v6_x != (tk_u64)0x0u)) { TK_FAULT(0); return; }
+	tk_u64 v7 = tk_rem_u64(v3, v6_x);
+	if (!(v7 < v6_x)) { TK_FAULT(1); return; }
+	tk_u64 v8 = tk_divwide_u64(v7, (tk_u64)v0, v6_x);
+	tk_u64 v9 = tk_remwide_u64(v7, (tk_u64)v0, v6_x);
+	tk_i8 v10_x = (tk_i8)v1;
+	tk_bool v11_cond = (v10_x == (tk_i8)0);
+	tk_i8 v12_x = (v11_cond ? tk_add_i8(v10_x, (tk_i8)-1) : v10_x);
+	if (!(v12_x != (tk_i8)0)) { TK_FAULT(2); return; }
+	tk_bool v13_first = ((tk_i32)(v2 & 1) == 0);
+	tk_i64 v14_b = (tk_i64)(v1 | (tk_i64)1);
+	tk_i64 v15 = (v13_first ? (tk_i64)-1 : v14_b);
+	if (!(v15 != (tk_i64)0)) { TK_FAULT(3); return; }
+	tk_bool v16_cond = (v1 == (tk_i64)0);
+	tk_i64 v17_x = (v16_cond ? tk_add_i64(v1, (tk_i64)-1) : v1);
+	if (!(v17_x != (tk_i64)0)) { TK_FAULT(3); return; }
+	tk_i32 v18_x = (tk_i32)v1;
+	tk_bool v19_cond = (v18_x == 0);
+	tk_i32 v20_x = (v19_cond ? tk_add_i32(v18_x, (tk_i32)-1) : v18_x);
+	if (!(v20_x != 0)) { TK_FAULT(4); return; }
+	tk_u32 v21_x = (tk_u32)v2;
+	tk_i64 v22 = tk_add_i64((tk_i64)tk_leadingzeros_u64((tk_u64)v21_x), (tk_i64)-32);
+	tk_i8 v23 = tk_add_i8(tk_div_i8((tk_i8)v0, v12_x), tk_shr_i8((tk_i8)v0, (tk_u8)v1));
+	tk_u64 v24 = tk_sub_u64(tk_add_u64((tk_u64)(v3 ^ tk_shl_u64((tk_u64)v0, (tk_u64)v1)), v8), v9);
+	tk_u16 v25 = tk_shr_u16(tk_mul_u16((tk_u16)v0, (tk_u16)v1), (tk_u64)0x3u);
+	tk_i64 v26 = tk_add_i64(tk_div_i64(v0, v15), tk_rem_i64(v0, v17_x));
+	tk_i32 v27 = tk_sub_i32(tk_rem_i32(v2, v20_x), tk_shr_i32(v2, (tk_u32)v0));
+	tk_u32 v28 = (tk_u32)tk_add_i64(v22, tk_shl_i64((tk_i64)tk_trailingzeros_u64((tk_u64)v0), (tk_u64)0x8u));
+	TK_AT_0(i0).as_i8[0] = v23;
+	TK_AT_0(i0).as_u64[1] = v24;
+	TK_AT_0(i0).as_u16[8] = v25;
+	TK_AT_0(i0).as_i64[3] = v26;
+	TK_AT_0(i0).as_i32[8] = v27;
+	TK_AT_0(i0).as_u32[9] = v28;
+	tk_i32 v29 = tk_add_i32((tk_i32)(v2 & 7), (tk_i32)(tk_i64)(TK_WORD(0)));
+	if (!(v29 != 0)) { TK_FAULT(5); return; }
+	tk_i32 v30 = tk_div_i32(tk_mul_i32(v2, v2), v29);
+	tk_u8 v31 = tk_add_u8((tk_u8)v0, (tk_u8)0x1u);
+	tk_i32 v32_result = v30;
+	tk_u8 v33_result = v31;
+	*r0 = v32_result;
+	*r1 = v33_result;
 }
 `,
 }
@@ -430,58 +440,72 @@ func run1(f *abi.Frame, s *abi.Span) {
 			v_1 := *(*int)(unsafe.Add(at0, j*8+8))
 			v_2 := *(*int32)(unsafe.Add(at1, j*4))
 			v_3 := abi.MulHigh(uint64(v_0), uint64(v_1))
-			x_4 := int8(v_1)
+			x_4 := uint64(v_1)
 			cond_5 := x_4 == 0
-			x_6 := abi.Select[int8](cond_5, x_4-1, x_4)
+			x_6 := abi.Select[uint64](cond_5, x_4-1, x_4)
 			if !(x_6 != 0) {
 				s.Fault = 1
 				return
 			}
-			first_7 := (v_2 & 1) == 0
-			b_8 := v_1 | 1
-			v_9 := abi.Select[int](first_7, -1, b_8)
-			if !(v_9 != 0) {
+			v_7 := v_3 % x_6
+			if !(v_7 < x_6) {
 				s.Fault = 2
 				return
 			}
-			cond_10 := v_1 == 0
-			x_11 := abi.Select[int](cond_10, v_1-1, v_1)
-			if !(x_11 != 0) {
-				s.Fault = 2
-				return
-			}
-			x_12 := int32(v_1)
-			cond_13 := x_12 == 0
-			x_14 := abi.Select[int32](cond_13, x_12-1, x_12)
-			if !(x_14 != 0) {
+			v_8 := abi.DivWide(v_7, uint64(v_0), x_6)
+			v_9 := abi.RemWide(v_7, uint64(v_0), x_6)
+			x_10 := int8(v_1)
+			cond_11 := x_10 == 0
+			x_12 := abi.Select[int8](cond_11, x_10-1, x_10)
+			if !(x_12 != 0) {
 				s.Fault = 3
 				return
 			}
-			x_15 := uint32(v_2)
-			v_16 := int(uint64(bits.LeadingZeros64(uint64(x_15)))) - 32
-			v_17 := (int8(v_0) / x_6) + (int8(v_0) >> uint8(v_1))
-			v_18 := v_3 ^ (uint64(v_0) << uint64(v_1))
-			v_19 := (uint16(v_0) * uint16(v_1)) >> 3
-			v_20 := (v_0 / v_9) + (v_0 % x_11)
-			v_21 := (v_2 % x_14) - (v_2 >> uint32(v_0))
-			v_22 := uint32(v_16 + (int(uint64(bits.TrailingZeros64(uint64(v_0)))) << 8))
-			*(*int8)(unsafe.Add(data0, (offset0+i0)*40)) = v_17
-			*(*uint64)(unsafe.Add(data0, (offset0+i0)*40+8)) = v_18
-			*(*uint16)(unsafe.Add(data0, (offset0+i0)*40+16)) = v_19
-			*(*int)(unsafe.Add(data0, (offset0+i0)*40+24)) = v_20
-			*(*int32)(unsafe.Add(data0, (offset0+i0)*40+32)) = v_21
-			*(*uint32)(unsafe.Add(data0, (offset0+i0)*40+36)) = v_22
-			v_23 := (v_2 & 7) + int32(p0)
-			if !(v_23 != 0) {
+			first_13 := (v_2 & 1) == 0
+			b_14 := v_1 | 1
+			v_15 := abi.Select[int](first_13, -1, b_14)
+			if !(v_15 != 0) {
 				s.Fault = 4
 				return
 			}
-			v_24 := (v_2 * v_2) / v_23
-			v_25 := uint8(v_0) + 1
-			result_26 := v_24
-			result_27 := v_25
-			total0 += result_26
-			total1 = min(total1, result_27)
+			cond_16 := v_1 == 0
+			x_17 := abi.Select[int](cond_16, v_1-1, v_1)
+			if !(x_17 != 0) {
+				s.Fault = 4
+				return
+			}
+			x_18 := int32(v_1)
+			cond_19 := x_18 == 0
+			x_20 := abi.Select[int32](cond_19, x_18-1, x_18)
+			if !(x_20 != 0) {
+				s.Fault = 5
+				return
+			}
+			x_21 := uint32(v_2)
+			v_22 := int(uint64(bits.LeadingZeros64(uint64(x_21)))) - 32
+			v_23 := (int8(v_0) / x_12) + (int8(v_0) >> uint8(v_1))
+			v_24 := ((v_3 ^ (uint64(v_0) << uint64(v_1))) + v_8) - v_9
+			v_25 := (uint16(v_0) * uint16(v_1)) >> 3
+			v_26 := (v_0 / v_15) + (v_0 % x_17)
+			v_27 := (v_2 % x_20) - (v_2 >> uint32(v_0))
+			v_28 := uint32(v_22 + (int(uint64(bits.TrailingZeros64(uint64(v_0)))) << 8))
+			*(*int8)(unsafe.Add(data0, (offset0+i0)*40)) = v_23
+			*(*uint64)(unsafe.Add(data0, (offset0+i0)*40+8)) = v_24
+			*(*uint16)(unsafe.Add(data0, (offset0+i0)*40+16)) = v_25
+			*(*int)(unsafe.Add(data0, (offset0+i0)*40+24)) = v_26
+			*(*int32)(unsafe.Add(data0, (offset0+i0)*40+32)) = v_27
+			*(*uint32)(unsafe.Add(data0, (offset0+i0)*40+36)) = v_28
+			v_29 := (v_2 & 7) + int32(p0)
+			if !(v_29 != 0) {
+				s.Fault = 6
+				return
+			}
+			v_30 := (v_2 * v_2) / v_29
+			v_31 := uint8(v_0) + 1
+			result_32 := v_30
+			result_33 := v_31
+			total0 += result_32
+			total1 = min(total1, result_33)
 		}
 	}
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(total0))
@@ -514,13 +538,13 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 6, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "everyday.go:56", What: "slice bounds out of range in sweep[y][1:]"},
-		{Pos: "everyday.go:57", What: "index out of range in row[x-2]"},
-		{Pos: "everyday.go:57", What: "index out of range in row[x]"},
-		{Pos: "everyday.go:57", What: "index out of range in row[x-1]"},
-		{Pos: "everyday.go:57", What: "index out of range in sweep[y-1][x]"},
-		{Pos: "everyday.go:57", What: "index out of range in sweep[y+1][x]"},
+		{Pos: "everyday.go:57", What: "slice bounds out of range in sweep[y][1:]"},
+		{Pos: "everyday.go:58", What: "index out of range in row[x-2]"},
+		{Pos: "everyday.go:58", What: "index out of range in row[x]"},
 		{Pos: "everyday.go:58", What: "index out of range in row[x-1]"},
+		{Pos: "everyday.go:58", What: "index out of range in sweep[y-1][x]"},
+		{Pos: "everyday.go:58", What: "index out of range in sweep[y+1][x]"},
+		{Pos: "everyday.go:59", What: "index out of range in row[x-1]"},
 	},
 	Loopless: true,
 	Origin:   &origin2,
@@ -613,12 +637,12 @@ var kernel3 = abi.Kernel{
 		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "everyday.go:66", What: "index out of range in u[max(y-3, 0)]"},
-		{Pos: "everyday.go:67", What: "index out of range in row[x]"},
-		{Pos: "everyday.go:67", What: "index out of range in row[x+1]"},
-		{Pos: "everyday.go:67", What: "index out of range in row[x-1]"},
-		{Pos: "everyday.go:67", What: "index out of range in next[y][x]"},
-		{Pos: "everyday.go:67", What: "index out of range in above[x]"},
+		{Pos: "everyday.go:67", What: "index out of range in u[max(y-3, 0)]"},
+		{Pos: "everyday.go:68", What: "index out of range in row[x]"},
+		{Pos: "everyday.go:68", What: "index out of range in row[x+1]"},
+		{Pos: "everyday.go:68", What: "index out of range in row[x-1]"},
+		{Pos: "everyday.go:68", What: "index out of range in next[y][x]"},
+		{Pos: "everyday.go:68", What: "index out of range in above[x]"},
 	},
 	Loopless: true,
 	Narrow: &abi.Narrow{
@@ -745,14 +769,14 @@ var kernel4 = abi.Kernel{
 		{Array: 3, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Shr, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 255}}, Y: &abi.Expr{Op: abi.Const, N: 4}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "everyday.go:86", What: "division by zero"},
-		{Pos: "everyday.go:86", What: "index out of range in ps[(x+1)%nx]"},
-		{Pos: "everyday.go:90", What: "index out of range in binsMass[p.kind%16]"},
-		{Pos: "everyday.go:91", What: "index out of range in binsCount[p.kind >> 4]"},
-		{Pos: "everyday.go:91", What: "index out of range in binsCount[p.kind >> 4][x & 15]"},
-		{Pos: "everyday.go:85", What: "index out of range in ps[x]"},
-		{Pos: "everyday.go:86", What: "index out of range in next[x]"},
-		{Pos: "everyday.go:89", What: "index out of range in next[x]"},
+		{Pos: "everyday.go:87", What: "division by zero"},
+		{Pos: "everyday.go:87", What: "index out of range in ps[(x+1)%nx]"},
+		{Pos: "everyday.go:91", What: "index out of range in binsMass[p.kind%16]"},
+		{Pos: "everyday.go:92", What: "index out of range in binsCount[p.kind >> 4]"},
+		{Pos: "everyday.go:92", What: "index out of range in binsCount[p.kind >> 4][x & 15]"},
+		{Pos: "everyday.go:86", What: "index out of range in ps[x]"},
+		{Pos: "everyday.go:87", What: "index out of range in next[x]"},
+		{Pos: "everyday.go:90", What: "index out of range in next[x]"},
 	},
 	Loopless: true,
 	Narrow: &abi.Narrow{
@@ -975,12 +999,12 @@ var kernel5 = abi.Kernel{
 		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "everyday.go:97", What: "slice bounds out of range in wide[2*z:2*z+2]"},
-		{Pos: "everyday.go:98", What: "slice bounds out of range in plane[2*y-1:]"},
-		{Pos: "everyday.go:98", What: "slice bounds out of range in plane[2*y-1:][:3]"},
-		{Pos: "everyday.go:99", What: "index out of range in row[2*x]"},
-		{Pos: "everyday.go:99", What: "index out of range in row[2*x+1]"},
-		{Pos: "everyday.go:102", What: "index out of range in coarse[z][y][x]"},
+		{Pos: "everyday.go:98", What: "slice bounds out of range in wide[2*z:2*z+2]"},
+		{Pos: "everyday.go:99", What: "slice bounds out of range in plane[2*y-1:]"},
+		{Pos: "everyday.go:99", What: "slice bounds out of range in plane[2*y-1:][:3]"},
+		{Pos: "everyday.go:100", What: "index out of range in row[2*x]"},
+		{Pos: "everyday.go:100", What: "index out of range in row[2*x+1]"},
+		{Pos: "everyday.go:103", What: "index out of range in coarse[z][y][x]"},
 	},
 	Origin: &origin5,
 	Go:     run5,
@@ -6285,7 +6309,7 @@ var origin1 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "wraps", Digest: "f059558aa6929517", Imports: []string{"bits math/bits"}},
+		{Name: "wraps", Digest: "ff2a2e28bfd9f391", Imports: []string{"bits math/bits"}},
 		{Name: "truncated", Digest: "4984fb7335bd028f"},
 		{Name: "nonzero", Digest: "e17e50921883a8db"},
 		{Name: "choose", Digest: "a49b2e7c3f89b3a6"},
@@ -6321,44 +6345,52 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	v_1 := *(*int)(probe.At(1, i0+1, 0, 0, 0, 0))
 	v_2 := *(*int32)(probe.At(2, i0, 0, 0, 0, 0))
 	v_3 := abi.MulHigh(uint64(v_0), uint64(v_1))
-	probe.Bounds(i0, len0x0)
-	x_4 := int8(v_1)
+	x_4 := uint64(v_1)
 	cond_5 := x_4 == 0
-	x_6 := abi.Select[int8](cond_5, x_4-1, x_4)
+	x_6 := abi.Select[uint64](cond_5, x_4-1, x_4)
 	probe.Assert(x_6 != 0)
-	first_7 := (v_2 & 1) == 0
-	b_8 := v_1 | 1
-	v_9 := abi.Select[int](first_7, -1, b_8)
-	probe.Assert(v_9 != 0)
-	cond_10 := v_1 == 0
-	x_11 := abi.Select[int](cond_10, v_1-1, v_1)
-	probe.Assert(x_11 != 0)
-	x_12 := int32(v_1)
-	cond_13 := x_12 == 0
-	x_14 := abi.Select[int32](cond_13, x_12-1, x_12)
-	probe.Assert(x_14 != 0)
-	x_15 := uint32(v_2)
-	v_16 := int(uint64(bits.LeadingZeros64(uint64(x_15)))) - 32
-	v_17 := (int8(v_0) / x_6) + (int8(v_0) >> uint8(v_1))
-	v_18 := v_3 ^ (uint64(v_0) << uint64(v_1))
-	v_19 := (uint16(v_0) * uint16(v_1)) >> 3
-	v_20 := (v_0 / v_9) + (v_0 % x_11)
-	v_21 := (v_2 % x_14) - (v_2 >> uint32(v_0))
-	v_22 := uint32(v_16 + (int(uint64(bits.TrailingZeros64(uint64(v_0)))) << 8))
-	*(*int8)(probe.At(0, i0, 0, 0, 0, 0)) = v_17
-	*(*uint64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_18
-	*(*uint16)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) = v_19
-	*(*int)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 24)) = v_20
-	*(*int32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 32)) = v_21
-	*(*uint32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 36)) = v_22
-	v_23 := (v_2 & 7) + int32(p0)
-	probe.Assert(v_23 != 0)
-	v_24 := (v_2 * v_2) / v_23
-	v_25 := uint8(v_0) + 1
-	result_26 := v_24
-	result_27 := v_25
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(result_26))
-	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint8(result_27))
+	v_7 := v_3 % x_6
+	probe.Assert(v_7 < x_6)
+	v_8 := abi.DivWide(v_7, uint64(v_0), x_6)
+	v_9 := abi.RemWide(v_7, uint64(v_0), x_6)
+	probe.Bounds(i0, len0x0)
+	x_10 := int8(v_1)
+	cond_11 := x_10 == 0
+	x_12 := abi.Select[int8](cond_11, x_10-1, x_10)
+	probe.Assert(x_12 != 0)
+	first_13 := (v_2 & 1) == 0
+	b_14 := v_1 | 1
+	v_15 := abi.Select[int](first_13, -1, b_14)
+	probe.Assert(v_15 != 0)
+	cond_16 := v_1 == 0
+	x_17 := abi.Select[int](cond_16, v_1-1, v_1)
+	probe.Assert(x_17 != 0)
+	x_18 := int32(v_1)
+	cond_19 := x_18 == 0
+	x_20 := abi.Select[int32](cond_19, x_18-1, x_18)
+	probe.Assert(x_20 != 0)
+	x_21 := uint32(v_2)
+	v_22 := int(uint64(bits.LeadingZeros64(uint64(x_21)))) - 32
+	v_23 := (int8(v_0) / x_12) + (int8(v_0) >> uint8(v_1))
+	v_24 := ((v_3 ^ (uint64(v_0) << uint64(v_1))) + v_8) - v_9
+	v_25 := (uint16(v_0) * uint16(v_1)) >> 3
+	v_26 := (v_0 / v_15) + (v_0 % x_17)
+	v_27 := (v_2 % x_20) - (v_2 >> uint32(v_0))
+	v_28 := uint32(v_22 + (int(uint64(bits.TrailingZeros64(uint64(v_0)))) << 8))
+	*(*int8)(probe.At(0, i0, 0, 0, 0, 0)) = v_23
+	*(*uint64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_24
+	*(*uint16)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 16)) = v_25
+	*(*int)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 24)) = v_26
+	*(*int32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 32)) = v_27
+	*(*uint32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 36)) = v_28
+	v_29 := (v_2 & 7) + int32(p0)
+	probe.Assert(v_29 != 0)
+	v_30 := (v_2 * v_2) / v_29
+	v_31 := uint8(v_0) + 1
+	result_32 := v_30
+	result_33 := v_31
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(result_32))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint8(result_33))
 }
 
 var origin2 = abi.Origin{

@@ -561,74 +561,79 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				vu64 t11 = TK_MUL_LOW(t10, t8) + (TK_MUL_LOW(t7, t8) >> (tk_u64)0x20u);
 				vu64 t12 = t8 >> (tk_u64)0x20u;
 				vu64 t13 = (TK_MUL_LOW(t10, t12) + (t11 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t7, t12) + (t11 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
-				vi32 t14 = TK_CONVERT(i32, i64, t8);
-				vi32 t15 = TK_SIGNED(i32, (t14 << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u));
-				vi32 t16 = TK_SIGNED(i32, ((t15 + TK_SPLAT(i32, (tk_i32)-1)) << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u));
-				vi32 t17 = TK_SELECT(i32, TK_COMPARE(i32, eq, t15, TK_SPLAT(i32, 0)), t16, t15);
-				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t17, TK_SPLAT(i32, 0)))))) TK_FAIL(0);
-				vi64 t18 = TK_SELECT(i64, TK_COMPARE(i32, eq, (t9 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 0)), TK_SPLAT(i64, (tk_i64)-1), (t8 | TK_SPLAT(i64, (tk_i64)1)));
-				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i64, ne, t18, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(1);
-				vi64 t19 = TK_SELECT(i64, TK_COMPARE(i64, eq, t8, TK_SPLAT(i64, (tk_i64)0)), (t8 + TK_SPLAT(i64, (tk_i64)-1)), t8);
-				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i64, ne, t19, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(1);
-				vi32 t20 = TK_SELECT(i32, TK_COMPARE(i32, eq, t14, TK_SPLAT(i32, 0)), (t14 + TK_SPLAT(i32, (tk_i32)-1)), t14);
-				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t20, TK_SPLAT(i32, 0)))))) TK_FAIL(2);
-				vu64 t21 = TK_CONVERT(u64, u32, t9);
-				vu64 t22 = t21 | (t21 >> (tk_u64)0x1u);
-				vu64 t23 = t22 | (t22 >> (tk_u64)0x2u);
-				vu64 t24 = t23 | (t23 >> (tk_u64)0x4u);
-				vu64 t25 = t24 | (t24 >> (tk_u64)0x8u);
-				vu64 t26 = t25 | (t25 >> (tk_u64)0x10u);
-				vu64 t27 = ~(t26 | (t26 >> (tk_u64)0x20u));
-				vu64 t28 = (t27 & TK_SPLAT(u64, (tk_u64)0x5555555555555555u)) + ((t27 >> (tk_u64)0x1u) & TK_SPLAT(u64, (tk_u64)0x5555555555555555u));
-				vu64 t29 = (t28 & TK_SPLAT(u64, (tk_u64)0x3333333333333333u)) + ((t28 >> (tk_u64)0x2u) & TK_SPLAT(u64, (tk_u64)0x3333333333333333u));
-				vu64 t30 = (t29 & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu)) + ((t29 >> (tk_u64)0x4u) & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu));
-				vu64 t31 = t30 + (t30 >> (tk_u64)0x8u);
-				vu64 t32 = t31 + (t31 >> (tk_u64)0x10u);
-				vi64 t33 = ((t32 + (t32 >> (tk_u64)0x20u)) & TK_SPLAT(u64, (tk_u64)0x7fu)) + TK_SPLAT(i64, (tk_i64)-32);
-				vi32 t34 = TK_CONVERT(i32, i64, t7);
-				vi32 t35 = TK_SIGNED(i32, (t34 << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u));
-				vf32 t36 = TK_CONVERT(f32, i32, TK_SELECT(i32, TK_COMPARE(i32, eq, t17, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t17));
-				vf32 t37 = TK_CONVERT(f32, i32, t35) / t36;
-				vmask t38 = TK_AND(TK_COMPARE(f32, ge, t37, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t37, TK_SPLAT(f32, 0x1p+31f)));
-				vi32 t39 = TK_SELECT(i32, TK_COMPARE(f32, ge, t37, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t38, t37, TK_SPLAT(f32, 0x0p+00f))));
-				vi32 t40 = TK_SELECT(i32, TK_COMPARE(f32, lt, t37, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t39);
-				vi32 t41 = TK_SIGNED(i32, t35, >>, TK_MIN(i32, (t14 & TK_SPLAT(i32, 255)), TK_SPLAT(i32, 31))) << (tk_u32)0x18u;
-				vi32 t42 = TK_SIGNED(i32, (t40 << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u)) + TK_SIGNED(i32, t41, >>, TK_SPLAT(u32, (tk_u32)0x18u));
-				vu64 t43 = TK_SELECT(u64, TK_COMPARE(u64, le, t8, TK_SPLAT(u64, (tk_u64)0x3fu)), (t7 << TK_MIN(u64, t8, TK_SPLAT(u64, (tk_u64)0x3fu))), TK_SPLAT(u64, (tk_u64)0x0u));
-				vi32 t44 = TK_SIGNED(i32, (((t34 & TK_SPLAT(i32, 65535)) * (t14 & TK_SPLAT(i32, 65535))) & TK_SPLAT(i32, 65535)), >>, TK_SPLAT(u32, (tk_u32)0x3u));
-				vi32 t45 = TK_SELECT(i32, TK_COMPARE(i32, eq, t20, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t20);
-				vf64 t46 = TK_CONVERT(f64, i32, t9) / TK_CONVERT(f64, i32, t45);
-				vmask t47 = TK_AND(TK_COMPARE(f64, ge, t46, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t46, TK_SPLAT(f64, 0x1p+31)));
-				vi32 t48 = TK_SELECT(i32, TK_COMPARE(f64, ge, t46, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t47, t46, TK_SPLAT(f64, 0x0p+00))));
-				vi32 t49 = TK_SELECT(i32, TK_COMPARE(f64, lt, t46, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t48);
-				vi32 t50 = t9 - (TK_SELECT(i32, TK_COMPARE(i32, eq, t45, TK_SPLAT(i32, (tk_i32)-1)), (-t9), t49) * t20);
-				vi32 t51 = TK_SIGNED(i32, t9, >>, TK_MIN(u32, TK_CONVERT(u32, i64, t7), TK_SPLAT(u32, (tk_u32)0x1fu)));
-				vu64 t52 = (~t7) & (t7 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu));
-				vu64 t53 = (t52 & TK_SPLAT(u64, (tk_u64)0x5555555555555555u)) + ((t52 >> (tk_u64)0x1u) & TK_SPLAT(u64, (tk_u64)0x5555555555555555u));
-				vu64 t54 = (t53 & TK_SPLAT(u64, (tk_u64)0x3333333333333333u)) + ((t53 >> (tk_u64)0x2u) & TK_SPLAT(u64, (tk_u64)0x3333333333333333u));
-				vu64 t55 = (t54 & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu)) + ((t54 >> (tk_u64)0x4u) & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu));
-				vu64 t56 = t55 + (t55 >> (tk_u64)0x8u);
-				vu64 t57 = t56 + (t56 >> (tk_u64)0x10u);
-				vu32 t58 = TK_CONVERT(u32, i64, (t33 + (((t57 + (t57 >> (tk_u64)0x20u)) & TK_SPLAT(u64, (tk_u64)0x7fu)) << (tk_u64)0x8u)));
-				tk_i64 t59 = tk_add_i64(t3, tk_mul_i64(x, (tk_i64)40));
-				TK_STORE_STRIDED(i32, i8, t59, (tk_i64)40, TK_SIGNED(i32, (t42 << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u)), m);
-				TK_STORE_SPACED(u64, u64, t59, 5, 1, (t13 ^ t43), m);
-				TK_STORE_STRIDED(i32, u16, tk_add_i64(t59, (tk_i64)16), (tk_i64)40, t44, m);
-				TK_STORE_SPACED(i64, i64, t59, 5, 3, (TK_DIVIDE(i64, div, t7, t18) + TK_DIVIDE(i64, rem, t7, t19)), m);
-				TK_STORE_STRIDED(i32, i32, tk_add_i64(t59, (tk_i64)32), (tk_i64)40, (t50 - t51), m);
-				TK_STORE_STRIDED(u32, u32, tk_add_i64(t59, (tk_i64)36), (tk_i64)40, t58, m);
-				vi32 t60 = (t9 & TK_SPLAT(i32, 7)) + TK_SPLAT(i32, t4);
-				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t60, TK_SPLAT(i32, 0)))))) TK_FAIL(3);
-				vi32 t61 = t9 * t9;
-				vi32 t62 = TK_SELECT(i32, TK_COMPARE(i32, eq, t60, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t60);
-				vf64 t63 = TK_CONVERT(f64, i32, t61) / TK_CONVERT(f64, i32, t62);
-				vmask t64 = TK_AND(TK_COMPARE(f64, ge, t63, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t63, TK_SPLAT(f64, 0x1p+31)));
-				vi32 t65 = TK_SELECT(i32, TK_COMPARE(f64, ge, t63, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t64, t63, TK_SPLAT(f64, 0x0p+00))));
-				vi32 t66 = TK_SELECT(i32, TK_COMPARE(f64, lt, t63, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t65);
-				vi32 t67 = TK_SELECT(i32, m, TK_SELECT(i32, TK_COMPARE(i32, eq, t62, TK_SPLAT(i32, (tk_i32)-1)), (-t61), t66), TK_SPLAT(i32, 0));
-				total0 += t67;
-				vi32 t68 = TK_SELECT(i32, m, (((t34 & TK_SPLAT(i32, 255)) + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_SPLAT(i32, 255));
-				total1 = TK_MIN(i32, total1, t68);
+				vu64 t14 = TK_SELECT(u64, TK_COMPARE(u64, eq, t8, TK_SPLAT(u64, (tk_u64)0x0u)), (t8 - TK_SPLAT(u64, (tk_u64)0x1u)), t8);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, ne, t14, TK_SPLAT(u64, (tk_u64)0x0u)))))) TK_FAIL(0);
+				vu64 t15 = TK_DIVIDE(u64, rem, t13, t14);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, lt, t15, t14))))) TK_FAIL(1);
+				vi32 t16 = TK_CONVERT(i32, i64, t8);
+				vi32 t17 = TK_SIGNED(i32, (t16 << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u));
+				vi32 t18 = TK_SIGNED(i32, ((t17 + TK_SPLAT(i32, (tk_i32)-1)) << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u));
+				vi32 t19 = TK_SELECT(i32, TK_COMPARE(i32, eq, t17, TK_SPLAT(i32, 0)), t18, t17);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t19, TK_SPLAT(i32, 0)))))) TK_FAIL(2);
+				vi64 t20 = TK_SELECT(i64, TK_COMPARE(i32, eq, (t9 & TK_SPLAT(i32, 1)), TK_SPLAT(i32, 0)), TK_SPLAT(i64, (tk_i64)-1), (t8 | TK_SPLAT(i64, (tk_i64)1)));
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i64, ne, t20, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(3);
+				vi64 t21 = TK_SELECT(i64, TK_COMPARE(i64, eq, t8, TK_SPLAT(i64, (tk_i64)0)), (t8 + TK_SPLAT(i64, (tk_i64)-1)), t8);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i64, ne, t21, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(3);
+				vi32 t22 = TK_SELECT(i32, TK_COMPARE(i32, eq, t16, TK_SPLAT(i32, 0)), (t16 + TK_SPLAT(i32, (tk_i32)-1)), t16);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t22, TK_SPLAT(i32, 0)))))) TK_FAIL(4);
+				vu64 t23 = TK_CONVERT(u64, u32, t9);
+				vu64 t24 = t23 | (t23 >> (tk_u64)0x1u);
+				vu64 t25 = t24 | (t24 >> (tk_u64)0x2u);
+				vu64 t26 = t25 | (t25 >> (tk_u64)0x4u);
+				vu64 t27 = t26 | (t26 >> (tk_u64)0x8u);
+				vu64 t28 = t27 | (t27 >> (tk_u64)0x10u);
+				vu64 t29 = ~(t28 | (t28 >> (tk_u64)0x20u));
+				vu64 t30 = (t29 & TK_SPLAT(u64, (tk_u64)0x5555555555555555u)) + ((t29 >> (tk_u64)0x1u) & TK_SPLAT(u64, (tk_u64)0x5555555555555555u));
+				vu64 t31 = (t30 & TK_SPLAT(u64, (tk_u64)0x3333333333333333u)) + ((t30 >> (tk_u64)0x2u) & TK_SPLAT(u64, (tk_u64)0x3333333333333333u));
+				vu64 t32 = (t31 & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu)) + ((t31 >> (tk_u64)0x4u) & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu));
+				vu64 t33 = t32 + (t32 >> (tk_u64)0x8u);
+				vu64 t34 = t33 + (t33 >> (tk_u64)0x10u);
+				vi64 t35 = ((t34 + (t34 >> (tk_u64)0x20u)) & TK_SPLAT(u64, (tk_u64)0x7fu)) + TK_SPLAT(i64, (tk_i64)-32);
+				vi32 t36 = TK_CONVERT(i32, i64, t7);
+				vi32 t37 = TK_SIGNED(i32, (t36 << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u));
+				vf32 t38 = TK_CONVERT(f32, i32, TK_SELECT(i32, TK_COMPARE(i32, eq, t19, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t19));
+				vf32 t39 = TK_CONVERT(f32, i32, t37) / t38;
+				vmask t40 = TK_AND(TK_COMPARE(f32, ge, t39, TK_SPLAT(f32, (-0x1p+31f))), TK_COMPARE(f32, lt, t39, TK_SPLAT(f32, 0x1p+31f)));
+				vi32 t41 = TK_SELECT(i32, TK_COMPARE(f32, ge, t39, TK_SPLAT(f32, 0x1p+31f)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f32, TK_SELECT(f32, t40, t39, TK_SPLAT(f32, 0x0p+00f))));
+				vi32 t42 = TK_SELECT(i32, TK_COMPARE(f32, lt, t39, TK_SPLAT(f32, (-0x1p+31f))), TK_SPLAT(i32, (tk_i32)-2147483648), t41);
+				vi32 t43 = TK_SIGNED(i32, t37, >>, TK_MIN(i32, (t16 & TK_SPLAT(i32, 255)), TK_SPLAT(i32, 31))) << (tk_u32)0x18u;
+				vi32 t44 = TK_SIGNED(i32, (t42 << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u)) + TK_SIGNED(i32, t43, >>, TK_SPLAT(u32, (tk_u32)0x18u));
+				vu64 t45 = TK_SELECT(u64, TK_COMPARE(u64, le, t8, TK_SPLAT(u64, (tk_u64)0x3fu)), (t7 << TK_MIN(u64, t8, TK_SPLAT(u64, (tk_u64)0x3fu))), TK_SPLAT(u64, (tk_u64)0x0u));
+				vu64 t46 = ((t13 ^ t45) + TK_DIVIDE_LANES(divwide, t15, t7, t14)) - TK_DIVIDE_LANES(remwide, t15, t7, t14);
+				vi32 t47 = TK_SIGNED(i32, (((t36 & TK_SPLAT(i32, 65535)) * (t16 & TK_SPLAT(i32, 65535))) & TK_SPLAT(i32, 65535)), >>, TK_SPLAT(u32, (tk_u32)0x3u));
+				vi32 t48 = TK_SELECT(i32, TK_COMPARE(i32, eq, t22, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t22);
+				vf64 t49 = TK_CONVERT(f64, i32, t9) / TK_CONVERT(f64, i32, t48);
+				vmask t50 = TK_AND(TK_COMPARE(f64, ge, t49, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t49, TK_SPLAT(f64, 0x1p+31)));
+				vi32 t51 = TK_SELECT(i32, TK_COMPARE(f64, ge, t49, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t50, t49, TK_SPLAT(f64, 0x0p+00))));
+				vi32 t52 = TK_SELECT(i32, TK_COMPARE(f64, lt, t49, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t51);
+				vi32 t53 = t9 - (TK_SELECT(i32, TK_COMPARE(i32, eq, t48, TK_SPLAT(i32, (tk_i32)-1)), (-t9), t52) * t22);
+				vi32 t54 = TK_SIGNED(i32, t9, >>, TK_MIN(u32, TK_CONVERT(u32, i64, t7), TK_SPLAT(u32, (tk_u32)0x1fu)));
+				vu64 t55 = (~t7) & (t7 + TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu));
+				vu64 t56 = (t55 & TK_SPLAT(u64, (tk_u64)0x5555555555555555u)) + ((t55 >> (tk_u64)0x1u) & TK_SPLAT(u64, (tk_u64)0x5555555555555555u));
+				vu64 t57 = (t56 & TK_SPLAT(u64, (tk_u64)0x3333333333333333u)) + ((t56 >> (tk_u64)0x2u) & TK_SPLAT(u64, (tk_u64)0x3333333333333333u));
+				vu64 t58 = (t57 & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu)) + ((t57 >> (tk_u64)0x4u) & TK_SPLAT(u64, (tk_u64)0xf0f0f0f0f0f0f0fu));
+				vu64 t59 = t58 + (t58 >> (tk_u64)0x8u);
+				vu64 t60 = t59 + (t59 >> (tk_u64)0x10u);
+				vu32 t61 = TK_CONVERT(u32, i64, (t35 + (((t60 + (t60 >> (tk_u64)0x20u)) & TK_SPLAT(u64, (tk_u64)0x7fu)) << (tk_u64)0x8u)));
+				tk_i64 t62 = tk_add_i64(t3, tk_mul_i64(x, (tk_i64)40));
+				TK_STORE_STRIDED(i32, i8, t62, (tk_i64)40, TK_SIGNED(i32, (t44 << (tk_u32)0x18u), >>, TK_SPLAT(u32, (tk_u32)0x18u)), m);
+				TK_STORE_SPACED(u64, u64, t62, 5, 1, t46, m);
+				TK_STORE_STRIDED(i32, u16, tk_add_i64(t62, (tk_i64)16), (tk_i64)40, t47, m);
+				TK_STORE_SPACED(i64, i64, t62, 5, 3, (TK_DIVIDE(i64, div, t7, t20) + TK_DIVIDE(i64, rem, t7, t21)), m);
+				TK_STORE_STRIDED(i32, i32, tk_add_i64(t62, (tk_i64)32), (tk_i64)40, (t53 - t54), m);
+				TK_STORE_STRIDED(u32, u32, tk_add_i64(t62, (tk_i64)36), (tk_i64)40, t61, m);
+				vi32 t63 = (t9 & TK_SPLAT(i32, 7)) + TK_SPLAT(i32, t4);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i32, ne, t63, TK_SPLAT(i32, 0)))))) TK_FAIL(5);
+				vi32 t64 = t9 * t9;
+				vi32 t65 = TK_SELECT(i32, TK_COMPARE(i32, eq, t63, TK_SPLAT(i32, 0)), TK_SPLAT(i32, 1), t63);
+				vf64 t66 = TK_CONVERT(f64, i32, t64) / TK_CONVERT(f64, i32, t65);
+				vmask t67 = TK_AND(TK_COMPARE(f64, ge, t66, TK_SPLAT(f64, (-0x1p+31))), TK_COMPARE(f64, lt, t66, TK_SPLAT(f64, 0x1p+31)));
+				vi32 t68 = TK_SELECT(i32, TK_COMPARE(f64, ge, t66, TK_SPLAT(f64, 0x1p+31)), TK_SPLAT(i32, 2147483647), TK_CONVERT(i32, f64, TK_SELECT(f64, t67, t66, TK_SPLAT(f64, 0x0p+00))));
+				vi32 t69 = TK_SELECT(i32, TK_COMPARE(f64, lt, t66, TK_SPLAT(f64, (-0x1p+31))), TK_SPLAT(i32, (tk_i32)-2147483648), t68);
+				vi32 t70 = TK_SELECT(i32, m, TK_SELECT(i32, TK_COMPARE(i32, eq, t65, TK_SPLAT(i32, (tk_i32)-1)), (-t64), t69), TK_SPLAT(i32, 0));
+				total0 += t70;
+				vi32 t71 = TK_SELECT(i32, m, (((t36 & TK_SPLAT(i32, 255)) + TK_SPLAT(i32, 1)) & TK_SPLAT(i32, 255)), TK_SPLAT(i32, 255));
+				total1 = TK_MIN(i32, total1, t71);
 			}
 		}
 	} while (x < hi);
@@ -660,43 +665,51 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(
 	tk_i64 v1 = TK_AT_1(tk_add_i64(i0, (tk_i64)1));
 	tk_i32 v2 = TK_AT_2(i0);
 	tk_u64 v3 = tk_mulhi_u64((tk_u64)v0, (tk_u64)v1);
-	tk_i8 v4_x = (tk_i8)v1;
-	tk_bool v5_cond = (v4_x == (tk_i8)0);
-	tk_i8 v6_x = (v5_cond ? tk_add_i8(v4_x, (tk_i8)-1) : v4_x);
-	if (!(v6_x != (tk_i8)0)) { TK_FAULT(0); return; }
-	tk_bool v7_first = ((tk_i32)(v2 & 1) == 0);
-	tk_i64 v8_b = (tk_i64)(v1 | (tk_i64)1);
-	tk_i64 v9 = (v7_first ? (tk_i64)-1 : v8_b);
-	if (!(v9 != (tk_i64)0)) { TK_FAULT(1); return; }
-	tk_bool v10_cond = (v1 == (tk_i64)0);
-	tk_i64 v11_x = (v10_cond ? tk_add_i64(v1, (tk_i64)-1) : v1);
-	if (!(v11_x != (tk_i64)0)) { TK_FAULT(1); return; }
-	tk_i32 v12_x = (tk_i32)v1;
-	tk_bool v13_cond = (v12_x == 0);
-	tk_i32 v14_x = (v13_cond ? tk_add_i32(v12_x, (tk_i32)-1) : v12_x);
-	if (!(v14_x != 0)) { TK_FAULT(2); return; }
-	tk_u32 v15_x = (tk_u32)v2;
-	tk_i64 v16 = tk_add_i64((tk_i64)tk_leadingzeros_u64((tk_u64)v15_x), (tk_i64)-32);
-	tk_i8 v17 = tk_add_i8(tk_div_i8((tk_i8)v0, v6_x), tk_shr_i8((tk_i8)v0, (tk_u8)v1));
-	tk_u64 v18 = (tk_u64)(v3 ^ tk_shl_u64((tk_u64)v0, (tk_u64)v1));
-	tk_u16 v19 = tk_shr_u16(tk_mul_u16((tk_u16)v0, (tk_u16)v1), (tk_u64)0x3u);
-	tk_i64 v20 = tk_add_i64(tk_div_i64(v0, v9), tk_rem_i64(v0, v11_x));
-	tk_i32 v21 = tk_sub_i32(tk_rem_i32(v2, v14_x), tk_shr_i32(v2, (tk_u32)v0));
-	tk_u32 v22 = (tk_u32)tk_add_i64(v16, tk_shl_i64((tk_i64)tk_trailingzeros_u64((tk_u64)v0), (tk_u64)0x8u));
-	TK_AT_0(i0).as_i8[0] = v17;
-	TK_AT_0(i0).as_u64[1] = v18;
-	TK_AT_0(i0).as_u16[8] = v19;
-	TK_AT_0(i0).as_i64[3] = v20;
-	TK_AT_0(i0).as_i32[8] = v21;
-	TK_AT_0(i0).as_u32[9] = v22;
-	tk_i32 v23 = tk_add_i32((tk_i32)(v2 & 7), (tk_i32)TK_PARAM(i64, 0));
-	if (!(v23 != 0)) { TK_FAULT(3); return; }
-	tk_i32 v24 = tk_div_i32(tk_mul_i32(v2, v2), v23);
-	tk_u8 v25 = tk_add_u8((tk_u8)v0, (tk_u8)0x1u);
-	tk_i32 v26_result = v24;
-	tk_u8 v27_result = v25;
-	*r0 = v26_result;
-	*r1 = v27_result;
+	tk_u64 v4_x = (tk_u64)v1;
+	tk_bool v5_cond = (v4_x == (tk_u64)0x0u);
+	tk_u64 v6_x = (v5_cond ? tk_sub_u64(v4_x, (tk_u64)0x1u) : v4_x);
+	if (!(v6_x != (tk_u64)0x0u)) { TK_FAULT(0); return; }
+	tk_u64 v7 = tk_rem_u64(v3, v6_x);
+	if (!(v7 < v6_x)) { TK_FAULT(1); return; }
+	tk_u64 v8 = tk_divwide_u64(v7, (tk_u64)v0, v6_x);
+	tk_u64 v9 = tk_remwide_u64(v7, (tk_u64)v0, v6_x);
+	tk_i8 v10_x = (tk_i8)v1;
+	tk_bool v11_cond = (v10_x == (tk_i8)0);
+	tk_i8 v12_x = (v11_cond ? tk_add_i8(v10_x, (tk_i8)-1) : v10_x);
+	if (!(v12_x != (tk_i8)0)) { TK_FAULT(2); return; }
+	tk_bool v13_first = ((tk_i32)(v2 & 1) == 0);
+	tk_i64 v14_b = (tk_i64)(v1 | (tk_i64)1);
+	tk_i64 v15 = (v13_first ? (tk_i64)-1 : v14_b);
+	if (!(v15 != (tk_i64)0)) { TK_FAULT(3); return; }
+	tk_bool v16_cond = (v1 == (tk_i64)0);
+	tk_i64 v17_x = (v16_cond ? tk_add_i64(v1, (tk_i64)-1) : v1);
+	if (!(v17_x != (tk_i64)0)) { TK_FAULT(3); return; }
+	tk_i32 v18_x = (tk_i32)v1;
+	tk_bool v19_cond = (v18_x == 0);
+	tk_i32 v20_x = (v19_cond ? tk_add_i32(v18_x, (tk_i32)-1) : v18_x);
+	if (!(v20_x != 0)) { TK_FAULT(4); return; }
+	tk_u32 v21_x = (tk_u32)v2;
+	tk_i64 v22 = tk_add_i64((tk_i64)tk_leadingzeros_u64((tk_u64)v21_x), (tk_i64)-32);
+	tk_i8 v23 = tk_add_i8(tk_div_i8((tk_i8)v0, v12_x), tk_shr_i8((tk_i8)v0, (tk_u8)v1));
+	tk_u64 v24 = tk_sub_u64(tk_add_u64((tk_u64)(v3 ^ tk_shl_u64((tk_u64)v0, (tk_u64)v1)), v8), v9);
+	tk_u16 v25 = tk_shr_u16(tk_mul_u16((tk_u16)v0, (tk_u16)v1), (tk_u64)0x3u);
+	tk_i64 v26 = tk_add_i64(tk_div_i64(v0, v15), tk_rem_i64(v0, v17_x));
+	tk_i32 v27 = tk_sub_i32(tk_rem_i32(v2, v20_x), tk_shr_i32(v2, (tk_u32)v0));
+	tk_u32 v28 = (tk_u32)tk_add_i64(v22, tk_shl_i64((tk_i64)tk_trailingzeros_u64((tk_u64)v0), (tk_u64)0x8u));
+	TK_AT_0(i0).as_i8[0] = v23;
+	TK_AT_0(i0).as_u64[1] = v24;
+	TK_AT_0(i0).as_u16[8] = v25;
+	TK_AT_0(i0).as_i64[3] = v26;
+	TK_AT_0(i0).as_i32[8] = v27;
+	TK_AT_0(i0).as_u32[9] = v28;
+	tk_i32 v29 = tk_add_i32((tk_i32)(v2 & 7), (tk_i32)TK_PARAM(i64, 0));
+	if (!(v29 != 0)) { TK_FAULT(5); return; }
+	tk_i32 v30 = tk_div_i32(tk_mul_i32(v2, v2), v29);
+	tk_u8 v31 = tk_add_u8((tk_u8)v0, (tk_u8)0x1u);
+	tk_i32 v32_result = v30;
+	tk_u8 v33_result = v31;
+	*r0 = v32_result;
+	*r1 = v33_result;
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -814,6 +827,43 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(f32, f32);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)0x1u <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(0); return; }
+	if (!((tk_u64)tk_add_i64(i1, (tk_i64)-2) < (tk_u64)tk_add_i64(TK_LEN_0(1), (tk_i64)-1))) { TK_FAULT(1); return; }
+	if (!((tk_u64)i1 < (tk_u64)tk_add_i64(TK_LEN_0(1), (tk_i64)-1))) { TK_FAULT(2); return; }
+	if (!((tk_u64)tk_add_i64(i1, (tk_i64)-1) < (tk_u64)tk_add_i64(TK_LEN_0(1), (tk_i64)-1))) { TK_FAULT(3); return; }
+	tk_f32 v0_change = tk_mul_f32(TK_PARAM(f32, 0), (tk_mul_f32(0x1p-02f, (((TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1)) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1))) - TK_AT_0(i0, i1)));
+	TK_AT_0(i0, i1) = (TK_AT_0(i0, i1) + v0_change);
+	tk_f32 v1 = tk_max_f32(v0_change, tk_neg_f32(v0_change));
+	tk_f32 v2_result = v1;
+	*r0 = v2_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_SCALARS(4);
+	tk_i64 fault = 0;
+	tk_f32 total0 = tk_frombits_f32(0xff800000u);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			tk_f32 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0 = tk_max_f32(total0, r0);
+		}
+		x = hi;
+	}
+	*out++ = tk_bits_f32(total0);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* advect */
@@ -885,6 +935,48 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_max_i64(tk_add_i64(i0, (tk_i64)-3), (tk_i64)0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_f64 v1_left = TK_AT_1(i0, i1);
+	tk_f64 v2_right = TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1));
+	tk_f64 v3 = tk_max_f64(v1_left, 0x0p+00);
+	tk_f64 v4 = tk_min_f64(v2_right, 0x0p+00);
+	tk_f64 v5 = (tk_mul_f64(v3, v1_left) + tk_div_f64(tk_mul_f64(v4, v2_right), 0x1.8p+01));
+	tk_f64 v6_left = TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1));
+	tk_f64 v7_right = TK_AT_1(i0, i1);
+	tk_f64 v8 = tk_max_f64(v6_left, 0x0p+00);
+	tk_f64 v9 = tk_min_f64(v7_right, 0x0p+00);
+	tk_f64 v10 = (tk_mul_f64(v8, v6_left) + tk_div_f64(tk_mul_f64(v9, v7_right), 0x1.8p+01));
+	TK_AT_0(i0, i1) = (TK_AT_1(v0, i1) - tk_mul_f64(TK_PARAM(f64, 0), (v5 - v10)));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* deposit */
@@ -1448,6 +1540,94 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0) {
+	tk_f32 v0_sum = 0x0p+00f;
+	tk_i64 v1 = tk_mul_i64(i0, (tk_i64)2);
+	tk_i64 v2 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)2);
+	if (!(tk_bool)(((tk_u64)v2 <= (tk_u64)TK_LEN_1(0)) & ((tk_u64)v1 <= (tk_u64)v2))) { TK_FAULT(0); return; }
+	tk_i64 v3 = tk_sub_i64(v2, v1);
+	tk_i64 v4_i = (tk_i64)0;
+	for (;;) {
+		if (!(v4_i < v3)) {
+			goto end_0;
+		}
+		tk_i64 v5 = tk_add_i64(v4_i, v1);
+		tk_i64 v6 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)-1);
+		if (!(tk_bool)(((tk_u64)TK_LEN_1(1) <= (tk_u64)TK_LEN_1(1)) & ((tk_u64)v6 <= (tk_u64)TK_LEN_1(1)))) { TK_FAULT(1); return; }
+		tk_i64 v7 = tk_sub_i64(TK_LEN_1(1), v6);
+		if (!((tk_u64)0x3u <= (tk_u64)v7)) { TK_FAULT(2); return; }
+		tk_i64 v8 = tk_mul_i64(i2, (tk_i64)2);
+		tk_i64 v9 = tk_add_i64(tk_mul_i64(i2, (tk_i64)2), (tk_i64)1);
+		v0_sum = (v0_sum + (tk_div_f32(TK_AT_1(v5, v6, v8), 0x1p+01f) + tk_mul_f32(TK_AT_1(v5, v6, v9), 0x1.99999ap-04f)));
+		v0_sum = (v0_sum + (tk_div_f32(TK_AT_1(v5, tk_add_i64(v6, (tk_i64)1), v8), 0x1p+01f) + tk_mul_f32(TK_AT_1(v5, tk_add_i64(v6, (tk_i64)1), v9), 0x1.99999ap-04f)));
+		v0_sum = (v0_sum + (tk_div_f32(TK_AT_1(v5, tk_add_i64(v6, (tk_i64)2), v8), 0x1p+01f) + tk_mul_f32(TK_AT_1(v5, tk_add_i64(v6, (tk_i64)2), v9), 0x1.99999ap-04f)));
+		v4_i = tk_add_i64(v4_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0, i1, i2) = v0_sum;
+	tk_f32 v10 = tk_mul_f32(v0_sum, v0_sum);
+	v0_sum = v10;
+	tk_f32 v11_result = v0_sum;
+	tk_f32 v12_result = v11_result;
+	*r0 = v12_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			for (tk_i64 x = lo2; x < hi2;) {
+				const tk_i64 hi = tk_leaf_end(x, hi2);
+				tk_f32 total0[TK_LANES] = {0};
+				tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+				for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+					tk_f32 r0;
+					TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0);
+					if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					total0[i2 % TK_LANES] = (total0[i2 % TK_LANES] + r0);
+				}
+				x = hi;
+				*out++ = tk_bits_f32(TK_FOLD(total0, TK_LANES));
+			}
+		}
+	}
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi2 - lo2;
+	if (checker || width > 4 || tk_leaf_end(lo2, hi2) != hi2) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_f32 total0[4] = {0};
+			for (int lane = 0; lane < 4; lane++) {
+				if (lane && lane >= width) break;
+				const tk_i64 i2 = lo2 + lane;
+				tk_f32 r0;
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				total0[lane] = (total0[lane] + r0);
+			}
+			*out++ = tk_bits_f32(TK_FOLD(total0, 4));
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* random208 */
@@ -2481,132 +2661,135 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t22 = TK_ORIGIN(4, 4);
 	tk_i64 t23 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)4);
 	tk_i64 t24 = tk_mul_i64(frame->views[4].stride[1], (tk_i64)4);
-	tk_u64 t25 = (tk_u64)frame->views[1].len[2];
-	tk_i64 t26 = TK_ORIGIN(1, 2);
-	tk_i64 t27 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)2);
-	tk_i64 t28 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)2);
-	tk_u32 t29 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648);
-	tk_i64 t30 = TK_ORIGIN(2, 2);
-	tk_u64 t31 = (tk_u64)frame->views[3].len[0];
-	tk_u64 t32 = (tk_u64)frame->views[3].len[1];
-	tk_i64 t33 = tk_add_i64(t16, (tk_i64)-1);
-	tk_i64 t34 = (tk_i64)~t33;
-	tk_u64 t35 = (tk_u64)frame->views[3].len[2];
-	tk_i64 t36 = TK_ORIGIN(3, 4);
-	tk_i64 t37 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
-	tk_i64 t38 = tk_mul_i64(frame->views[3].stride[1], (tk_i64)4);
-	tk_i64 t39 = TK_PARAM(i64, 8);
-	tk_bool t40 = !(t39 != (tk_i64)0);
-	tk_u64 t41 = (tk_u64)(t15 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t42 = tk_add_i64(t24, (tk_i64)4);
-	tk_u32 t43 = TK_PARAM(u32, 40);
-	tk_i64 t44 = TK_ORIGIN(5, 4);
-	tk_i64 t45 = tk_mul_i64(frame->views[5].stride[0], (tk_i64)4);
-	tk_i64 t46 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)4);
-	tk_u64 t47 = (tk_u64)frame->views[6].len[0];
-	tk_u64 t48 = (tk_u64)frame->views[6].len[1];
-	tk_u64 t49 = (tk_u64)frame->views[6].len[2];
-	tk_u64 t50 = (tk_u64)(t49 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t51 = TK_ORIGIN(6, 4);
-	tk_i64 t52 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)4);
-	tk_i64 t53 = tk_mul_i64(frame->views[6].stride[1], (tk_i64)4);
+	tk_u64 t25 = (tk_u64)((t16 < (tk_i64)0) ? tk_neg_i64(t16) : t16);
+	tk_u64 t26 = t25 ? tk_div_u64((tk_u64)0xffffffffffffffffu, t25) : 0;
+	tk_u64 t27 = tk_shr_u64(t26, (tk_u64)0x20u);
+	tk_u64 t28 = (tk_u64)frame->views[1].len[2];
+	tk_i64 t29 = TK_ORIGIN(1, 2);
+	tk_i64 t30 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)2);
+	tk_i64 t31 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)2);
+	tk_u32 t32 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648);
+	tk_i64 t33 = TK_ORIGIN(2, 2);
+	tk_u64 t34 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t35 = (tk_u64)frame->views[3].len[1];
+	tk_i64 t36 = tk_add_i64(t16, (tk_i64)-1);
+	tk_i64 t37 = (tk_i64)~t36;
+	tk_u64 t38 = (tk_u64)frame->views[3].len[2];
+	tk_i64 t39 = TK_ORIGIN(3, 4);
+	tk_i64 t40 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
+	tk_i64 t41 = tk_mul_i64(frame->views[3].stride[1], (tk_i64)4);
+	tk_i64 t42 = TK_PARAM(i64, 8);
+	tk_bool t43 = !(t42 != (tk_i64)0);
+	tk_u64 t44 = (tk_u64)(t15 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t45 = tk_add_i64(t24, (tk_i64)4);
+	tk_u32 t46 = TK_PARAM(u32, 40);
+	tk_i64 t47 = TK_ORIGIN(5, 4);
+	tk_i64 t48 = tk_mul_i64(frame->views[5].stride[0], (tk_i64)4);
+	tk_i64 t49 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)4);
+	tk_u64 t50 = (tk_u64)frame->views[6].len[0];
+	tk_u64 t51 = (tk_u64)frame->views[6].len[1];
+	tk_u64 t52 = (tk_u64)frame->views[6].len[2];
+	tk_u64 t53 = (tk_u64)(t52 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t54 = TK_ORIGIN(6, 4);
+	tk_i64 t55 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)4);
+	tk_i64 t56 = tk_mul_i64(frame->views[6].stride[1], (tk_i64)4);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t54 = t1 ? tk_rem_i64(i0, t1) : 0;
-		tk_bool t55 = (tk_u64)t54 >= t3;
-		tk_i64 t56 = tk_add_i64(t9, tk_mul_i64(t54, t10));
-		tk_i64 t57 = (tk_i64)(i0 & (tk_i64)-2);
-		tk_bool t58 = (tk_u64)t57 >= t12;
-		tk_i64 t59 = tk_add_i64(i0, (tk_i64)2);
-		tk_i64 t60 = t1 ? tk_rem_i64(t59, t1) : 0;
-		tk_bool t61 = (tk_u64)t60 >= t14;
-		tk_i64 t62 = tk_add_i64(t22, tk_mul_i64(t60, t23));
-		tk_i64 t63 = tk_add_i64(t26, tk_mul_i64(t57, t27));
-		tk_i64 t64 = tk_add_i64(t26, tk_mul_i64(i0, t27));
-		tk_i64 t65 = tk_add_i64(i0, t5);
-		tk_bool t66 = (tk_u64)t65 >= t31;
-		tk_i64 t67 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
-		tk_bool t68 = (tk_u64)t67 >= t3;
-		tk_i64 t69 = tk_add_i64(t9, tk_mul_i64(t67, t10));
-		tk_i64 t70 = tk_add_i64(t36, tk_mul_i64(t65, t37));
-		tk_u64 t71 = (tk_u64)i0;
-		tk_bool t72 = t71 >= t14;
-		tk_i64 t73 = tk_add_i64(t22, tk_mul_i64(i0, t23));
-		tk_bool t74 = t71 >= t3;
-		tk_i64 t75 = t1 ? tk_rem_i64(tk_add_i64(tk_add_i64(i0, t1), (tk_i64)-2), t1) : 0;
-		tk_bool t76 = (tk_u64)t75 >= t3;
-		tk_i64 t77 = tk_add_i64(t9, tk_mul_i64(t75, t10));
-		tk_i64 t78 = tk_add_i64(t9, tk_mul_i64(i0, t10));
-		tk_i64 t79 = tk_add_i64(t44, tk_mul_i64(i0, t45));
-		tk_i64 t80 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
-		tk_bool t81 = (tk_u64)t80 >= t47;
-		tk_bool t82 = (tk_u64)t59 >= t14;
-		tk_i64 t83 = tk_add_i64(t51, tk_mul_i64(t80, t52));
-		tk_i64 t84 = tk_add_i64(t22, tk_mul_i64(t59, t23));
+		tk_i64 t57 = t1 ? tk_rem_i64(i0, t1) : 0;
+		tk_bool t58 = (tk_u64)t57 >= t3;
+		tk_i64 t59 = tk_add_i64(t9, tk_mul_i64(t57, t10));
+		tk_i64 t60 = (tk_i64)(i0 & (tk_i64)-2);
+		tk_bool t61 = (tk_u64)t60 >= t12;
+		tk_i64 t62 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t63 = t1 ? tk_rem_i64(t62, t1) : 0;
+		tk_bool t64 = (tk_u64)t63 >= t14;
+		tk_i64 t65 = tk_add_i64(t22, tk_mul_i64(t63, t23));
+		tk_i64 t66 = tk_add_i64(t29, tk_mul_i64(t60, t30));
+		tk_i64 t67 = tk_add_i64(t29, tk_mul_i64(i0, t30));
+		tk_i64 t68 = tk_add_i64(i0, t5);
+		tk_bool t69 = (tk_u64)t68 >= t34;
+		tk_i64 t70 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		tk_bool t71 = (tk_u64)t70 >= t3;
+		tk_i64 t72 = tk_add_i64(t9, tk_mul_i64(t70, t10));
+		tk_i64 t73 = tk_add_i64(t39, tk_mul_i64(t68, t40));
+		tk_u64 t74 = (tk_u64)i0;
+		tk_bool t75 = t74 >= t14;
+		tk_i64 t76 = tk_add_i64(t22, tk_mul_i64(i0, t23));
+		tk_bool t77 = t74 >= t3;
+		tk_i64 t78 = t1 ? tk_rem_i64(tk_add_i64(tk_add_i64(i0, t1), (tk_i64)-2), t1) : 0;
+		tk_bool t79 = (tk_u64)t78 >= t3;
+		tk_i64 t80 = tk_add_i64(t9, tk_mul_i64(t78, t10));
+		tk_i64 t81 = tk_add_i64(t9, tk_mul_i64(i0, t10));
+		tk_i64 t82 = tk_add_i64(t47, tk_mul_i64(i0, t48));
+		tk_i64 t83 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+		tk_bool t84 = (tk_u64)t83 >= t50;
+		tk_bool t85 = (tk_u64)t62 >= t14;
+		tk_i64 t86 = tk_add_i64(t54, tk_mul_i64(t83, t55));
+		tk_i64 t87 = tk_add_i64(t22, tk_mul_i64(t62, t23));
 		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
-			tk_i64 t85 = tk_add_i64(i1, t5);
-			tk_bool t86 = (tk_u64)t85 >= t6;
-			tk_i64 t87 = tk_add_i64(t56, tk_mul_i64(t85, t11));
-			tk_i64 t88 = tk_add_i64(i1, (tk_i64)1);
-			tk_bool t89 = (tk_u64)t88 >= t13;
-			tk_u64 t90 = (tk_u64)i1;
-			tk_bool t91 = t90 >= t15;
-			tk_i64 t92 = tk_mul_i64(i1, t24);
-			tk_i64 t93 = tk_add_i64(t62, t92);
-			tk_i64 t94 = tk_add_i64(t63, tk_mul_i64(t88, t28));
-			tk_i64 t95 = tk_add_i64(t64, tk_mul_i64(i1, t28));
-			tk_bool t96 = t90 >= t32;
-			tk_i64 t97 = tk_add_i64(i1, t4);
-			tk_u64 t98 = (tk_u64)t97;
-			tk_bool t99 = t98 >= t6;
-			tk_i64 t100 = tk_add_i64(t69, tk_mul_i64(t97, t11));
-			tk_i64 t101 = tk_add_i64(t70, tk_mul_i64(i1, t38));
-			tk_bool t102 = t90 >= t6;
-			tk_i64 t103 = tk_add_i64(i1, (tk_i64)2);
-			tk_bool t104 = (tk_u64)t103 >= t6;
-			tk_i64 t105 = tk_add_i64(t77, tk_mul_i64(t103, t11));
-			tk_i64 t106 = tk_add_i64(t78, tk_mul_i64(i1, t11));
-			tk_i64 t107 = tk_add_i64(t79, tk_mul_i64(i1, t46));
-			tk_i64 t108 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
-			tk_bool t109 = (tk_u64)t108 >= t48;
-			tk_bool t110 = t98 >= t13;
-			tk_i64 t111 = tk_add_i64(t64, tk_mul_i64(t97, t28));
-			tk_i64 t112 = tk_add_i64(t83, tk_mul_i64(t108, t53));
-			tk_i64 t113 = tk_add_i64(t84, t92);
+			tk_i64 t88 = tk_add_i64(i1, t5);
+			tk_bool t89 = (tk_u64)t88 >= t6;
+			tk_i64 t90 = tk_add_i64(t59, tk_mul_i64(t88, t11));
+			tk_i64 t91 = tk_add_i64(i1, (tk_i64)1);
+			tk_bool t92 = (tk_u64)t91 >= t13;
+			tk_u64 t93 = (tk_u64)i1;
+			tk_bool t94 = t93 >= t15;
+			tk_i64 t95 = tk_mul_i64(i1, t24);
+			tk_i64 t96 = tk_add_i64(t65, t95);
+			tk_i64 t97 = tk_add_i64(t66, tk_mul_i64(t91, t31));
+			tk_i64 t98 = tk_add_i64(t67, tk_mul_i64(i1, t31));
+			tk_bool t99 = t93 >= t35;
+			tk_i64 t100 = tk_add_i64(i1, t4);
+			tk_u64 t101 = (tk_u64)t100;
+			tk_bool t102 = t101 >= t6;
+			tk_i64 t103 = tk_add_i64(t72, tk_mul_i64(t100, t11));
+			tk_i64 t104 = tk_add_i64(t73, tk_mul_i64(i1, t41));
+			tk_bool t105 = t93 >= t6;
+			tk_i64 t106 = tk_add_i64(i1, (tk_i64)2);
+			tk_bool t107 = (tk_u64)t106 >= t6;
+			tk_i64 t108 = tk_add_i64(t80, tk_mul_i64(t106, t11));
+			tk_i64 t109 = tk_add_i64(t81, tk_mul_i64(i1, t11));
+			tk_i64 t110 = tk_add_i64(t82, tk_mul_i64(i1, t49));
+			tk_i64 t111 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+			tk_bool t112 = (tk_u64)t111 >= t51;
+			tk_bool t113 = t101 >= t13;
+			tk_i64 t114 = tk_add_i64(t67, tk_mul_i64(t100, t31));
+			tk_i64 t115 = tk_add_i64(t86, tk_mul_i64(t111, t56));
+			tk_i64 t116 = tk_add_i64(t87, t95);
 			tk_i64 x = lo2, hi = hi2;
 			do {
 				tk_i64 start = x, end = hi;
-				tk_u64 t114 = (tk_u64)start;
-				tk_u64 t115 = (tk_u64)(t114 ^ (tk_u64)0x8000000000000000u);
-				tk_bool t116 = TK_CUT((t114 >= t7), tk_same_less(t115, 1, t8));
-				tk_i64 t117 = tk_add_i64(t5, start);
-				tk_bool t118 = TK_CUT((t117 < (tk_i64)0), tk_same_less(t117, 1, (tk_i64)0));
-				tk_bool t119 = TK_CUT((t117 >= t16), tk_same_less(t117, 1, t16));
-				tk_i64 t120 = t118 ? t17 : (t119 ? t18 : t5);
-				tk_u64 t121 = (tk_u64)tk_add_i64(t120, start);
-				tk_bool t122 = TK_CUT((t121 >= t19), tk_same_less((tk_u64)(t121 ^ (tk_u64)0x8000000000000000u), 1, t20));
-				tk_i64 t123 = tk_add_i64(tk_mul_i64(t120, (tk_i64)4), t93);
-				tk_i64 t124 = tk_add_i64(t4, start);
-				tk_bool t125 = TK_CUT((t124 >= (tk_i64)0), tk_same_less(t124, 1, (tk_i64)0));
-				tk_i64 t126 = TK_CUT((t125 ? t4 : tk_sub_i64((tk_i64)0, start)), (t125 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-				tk_i64 t127 = tk_add_i64(t126, start);
-				tk_bool t128 = TK_CUT((t127 <= t33), tk_same_less((tk_i64)~t127, -1, t34));
-				tk_i64 t129 = TK_CUT((t128 ? t126 : tk_sub_i64(t33, start)), (t128 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-				tk_u64 t130 = (tk_u64)tk_add_i64(t129, start);
-				tk_u64 t131 = (tk_u64)(t130 ^ (tk_u64)0x8000000000000000u);
-				tk_bool t132 = TK_CUT((t130 >= t7), tk_same_less(t131, 1, t8));
-				tk_i64 t133 = tk_mul_i64(t129, (tk_i64)4);
-				tk_i64 t134 = tk_add_i64(t133, t100);
-				tk_i64 t135 = TK_CUT((t39 ? tk_rem_i64(start, t39) : 0), tk_same_quotient_i64(start, 1, t39));
-				tk_i64 t136 = tk_sub_i64(t135, start);
-				tk_u64 t137 = (tk_u64)tk_add_i64(t136, start);
-				tk_bool t138 = TK_CUT((t137 >= t15), tk_same_less((tk_u64)(t137 ^ (tk_u64)0x8000000000000000u), 1, t41));
-				tk_bool t139 = TK_CUT((t130 >= t19), tk_same_less(t131, 1, t20));
-				tk_i64 t140 = tk_add_i64(tk_add_i64(tk_mul_i64(t136, t24), t73), t133);
-				tk_u64 t141 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)1);
-				tk_bool t142 = TK_CUT((t141 >= t49), tk_same_less((tk_u64)(t141 ^ (tk_u64)0x8000000000000000u), 2, t50));
-				tk_bool t143 = TK_CUT((t114 >= t19), tk_same_less(t115, 1, t20));
-				tk_i64 t144 = TK_HEAD(tk_add_i64(t107, tk_mul_i64(start, (tk_i64)4)), 4);
-				tk_i64 head = end - x >= 3 * TK_N ? t144 : 0;
+				tk_u64 t117 = (tk_u64)start;
+				tk_u64 t118 = (tk_u64)(t117 ^ (tk_u64)0x8000000000000000u);
+				tk_bool t119 = TK_CUT((t117 >= t7), tk_same_less(t118, 1, t8));
+				tk_i64 t120 = tk_add_i64(t5, start);
+				tk_bool t121 = TK_CUT((t120 < (tk_i64)0), tk_same_less(t120, 1, (tk_i64)0));
+				tk_bool t122 = TK_CUT((t120 >= t16), tk_same_less(t120, 1, t16));
+				tk_i64 t123 = t121 ? t17 : (t122 ? t18 : t5);
+				tk_u64 t124 = (tk_u64)tk_add_i64(t123, start);
+				tk_bool t125 = TK_CUT((t124 >= t19), tk_same_less((tk_u64)(t124 ^ (tk_u64)0x8000000000000000u), 1, t20));
+				tk_i64 t126 = tk_add_i64(tk_mul_i64(t123, (tk_i64)4), t96);
+				tk_i64 t127 = tk_add_i64(t4, start);
+				tk_bool t128 = TK_CUT((t127 >= (tk_i64)0), tk_same_less(t127, 1, (tk_i64)0));
+				tk_i64 t129 = TK_CUT((t128 ? t4 : tk_sub_i64((tk_i64)0, start)), (t128 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+				tk_i64 t130 = tk_add_i64(t129, start);
+				tk_bool t131 = TK_CUT((t130 <= t36), tk_same_less((tk_i64)~t130, -1, t37));
+				tk_i64 t132 = TK_CUT((t131 ? t129 : tk_sub_i64(t36, start)), (t131 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+				tk_u64 t133 = (tk_u64)tk_add_i64(t132, start);
+				tk_u64 t134 = (tk_u64)(t133 ^ (tk_u64)0x8000000000000000u);
+				tk_bool t135 = TK_CUT((t133 >= t7), tk_same_less(t134, 1, t8));
+				tk_i64 t136 = tk_mul_i64(t132, (tk_i64)4);
+				tk_i64 t137 = tk_add_i64(t136, t103);
+				tk_i64 t138 = TK_CUT((t42 ? tk_rem_i64(start, t42) : 0), tk_same_quotient_i64(start, 1, t42));
+				tk_i64 t139 = tk_sub_i64(t138, start);
+				tk_u64 t140 = (tk_u64)tk_add_i64(t139, start);
+				tk_bool t141 = TK_CUT((t140 >= t15), tk_same_less((tk_u64)(t140 ^ (tk_u64)0x8000000000000000u), 1, t44));
+				tk_bool t142 = TK_CUT((t133 >= t19), tk_same_less(t134, 1, t20));
+				tk_i64 t143 = tk_add_i64(tk_add_i64(tk_mul_i64(t139, t24), t76), t136);
+				tk_u64 t144 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)1);
+				tk_bool t145 = TK_CUT((t144 >= t52), tk_same_less((tk_u64)(t144 ^ (tk_u64)0x8000000000000000u), 2, t53));
+				tk_bool t146 = TK_CUT((t117 >= t19), tk_same_less(t118, 1, t20));
+				tk_i64 t147 = TK_HEAD(tk_add_i64(t110, tk_mul_i64(start, (tk_i64)4)), 4);
+				tk_i64 head = end - x >= 3 * TK_N ? t147 : 0;
 				for (int tail = 0; tail < 2; tail++) {
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
@@ -2614,205 +2797,215 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							continue;
 						}
 						const vmask m = TK_MASK(part);
-						vi64 t145 = TK_RAMP(i64, x, (tk_i64)1);
+						vi64 t148 = TK_RAMP(i64, x, (tk_i64)1);
 						if (TK_RARELY(t2)) TK_FAIL(0);
-						if (TK_RARELY(t55)) TK_FAIL(1);
-						if (TK_RARELY(t86)) TK_FAIL(2);
-						vu64 t146 = TK_RAMP(i64, x, (tk_i64)1);
-						if (TK_RARELY(t116)) TK_FAIL(3);
-						tk_i64 t147 = tk_mul_i64(x, (tk_i64)4);
-						vu32 t148 = TK_LOAD(u32, u32, tk_add_i64(t87, t147), m);
-						if (TK_RARELY(t58)) TK_FAIL(4);
-						if (TK_RARELY(t89)) TK_FAIL(5);
-						if (TK_RARELY(t61)) TK_FAIL(6);
-						if (TK_RARELY(t91)) TK_FAIL(7);
-						if (TK_RARELY(t122)) TK_FAIL(8);
+						if (TK_RARELY(t58)) TK_FAIL(1);
+						if (TK_RARELY(t89)) TK_FAIL(2);
+						vu64 t149 = TK_RAMP(i64, x, (tk_i64)1);
+						if (TK_RARELY(t119)) TK_FAIL(3);
+						tk_i64 t150 = tk_mul_i64(x, (tk_i64)4);
+						vu32 t151 = TK_LOAD(u32, u32, tk_add_i64(t90, t150), m);
+						if (TK_RARELY(t61)) TK_FAIL(4);
+						if (TK_RARELY(t92)) TK_FAIL(5);
+						if (TK_RARELY(t64)) TK_FAIL(6);
+						if (TK_RARELY(t94)) TK_FAIL(7);
+						if (TK_RARELY(t125)) TK_FAIL(8);
 						if (TK_RARELY(t21)) TK_FAIL(9);
-						vf32 t149 = TK_LOAD(f32, f32, tk_add_i64(t123, t147), m);
-						vmask t150 = TK_AND(TK_COMPARE(f32, ge, t149, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t149, TK_SPLAT(f32, 0x1p+63f)));
-						vi64 t151 = TK_SELECT(i64, TK_COMPARE(f32, ge, t149, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t150, t149, TK_SPLAT(f32, 0x0p+00f))));
-						vi64 t152 = TK_SELECT(i64, TK_COMPARE(f32, lt, t149, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t151);
-						vi64 t153 = TK_DIVIDE(i64, rem, (t152 & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t16));
-						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t153, TK_SPLAT(u64, t25)))))) TK_FAIL(10);
-						vi32 t154 = TK_GATHER_LANES(i32, i16, t94, i64, t153, 2, m);
-						tk_i64 t155 = tk_mul_i64(x, (tk_i64)2);
-						vi32 t156 = TK_LOAD(i32, i16, tk_add_i64(t95, t155), m);
-						vi32 t157 = t156 & TK_SPLAT(i32, 15);
-						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t157, TK_SPLAT(u32, t29)))))) TK_FAIL(11);
-						vi32 t158 = TK_GATHER_LANES(i32, i16, t30, i32, t157, 2, m);
-						if (TK_RARELY(t66)) TK_FAIL(12);
-						if (TK_RARELY(t96)) TK_FAIL(13);
-						if (TK_RARELY(t68)) TK_FAIL(14);
-						if (TK_RARELY(t99)) TK_FAIL(15);
-						if (TK_RARELY(t132)) TK_FAIL(16);
-						vu32 t159 = TK_LOAD(u32, u32, tk_add_i64(t134, t147), m);
-						vi64 t160 = TK_DIVIDE(i64, rem, (TK_CONVERT(i64, u32, t159) & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t16));
-						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t160, TK_SPLAT(u64, t35)))))) TK_FAIL(17);
-						vf32 t161 = TK_GATHER(f32, f32, t101, i64, t160, 4, m);
-						vu32 t162 = TK_SPLAT(u32, (tk_u32)0x1u);
-						vi32 t163 = t154;
-						vi32 t164 = t158;
-						tk_i64 t165 = (tk_i64)-2;
-						vmask t166 = m;
-						vmask t167 = TK_FILL(0);
-						vu32 t168 = TK_SPLAT(u32, (tk_u32)0x0u);
-						vi32 t169 = TK_SPLAT(i32, 0);
-						vi32 t170 = TK_SPLAT(i32, 0);
+						vf32 t152 = TK_LOAD(f32, f32, tk_add_i64(t126, t150), m);
+						vmask t153 = TK_AND(TK_COMPARE(f32, ge, t152, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t152, TK_SPLAT(f32, 0x1p+63f)));
+						vi64 t154 = TK_SELECT(i64, TK_COMPARE(f32, ge, t152, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t153, t152, TK_SPLAT(f32, 0x0p+00f))));
+						vi64 t155 = TK_SELECT(i64, TK_COMPARE(f32, lt, t152, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t154);
+						vu64 t156 = t155 & TK_SPLAT(i64, (tk_i64)4095);
+						vu64 t157 = t156 >> (tk_u64)0x20u;
+						vu64 t158 = TK_MUL_LOW(t157, TK_SPLAT(u64, t26)) + (TK_MUL_LOW(t156, TK_SPLAT(u64, t26)) >> (tk_u64)0x20u);
+						vu64 t159 = (TK_MUL_LOW(t157, TK_SPLAT(u64, t27)) + (t158 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t156, TK_SPLAT(u64, t27)) + t158) >> (tk_u64)0x20u);
+						vu64 t160 = t156 - (t159 * TK_SPLAT(u64, t25));
+						vu64 t161 = TK_SELECT(u64, TK_COMPARE(u64, lt, t160, TK_SPLAT(u64, t25)), t160, (t160 - TK_SPLAT(u64, t25)));
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t161, TK_SPLAT(u64, t28)))))) TK_FAIL(10);
+						vi32 t162 = TK_GATHER_LANES(i32, i16, t97, i64, t161, 2, m);
+						tk_i64 t163 = tk_mul_i64(x, (tk_i64)2);
+						vi32 t164 = TK_LOAD(i32, i16, tk_add_i64(t98, t163), m);
+						vi32 t165 = t164 & TK_SPLAT(i32, 15);
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t165, TK_SPLAT(u32, t32)))))) TK_FAIL(11);
+						vi32 t166 = TK_GATHER_LANES(i32, i16, t33, i32, t165, 2, m);
+						if (TK_RARELY(t69)) TK_FAIL(12);
+						if (TK_RARELY(t99)) TK_FAIL(13);
+						if (TK_RARELY(t71)) TK_FAIL(14);
+						if (TK_RARELY(t102)) TK_FAIL(15);
+						if (TK_RARELY(t135)) TK_FAIL(16);
+						vu32 t167 = TK_LOAD(u32, u32, tk_add_i64(t137, t150), m);
+						vu64 t168 = TK_CONVERT(i64, u32, t167) & TK_SPLAT(i64, (tk_i64)4095);
+						vu64 t169 = t168 >> (tk_u64)0x20u;
+						vu64 t170 = TK_MUL_LOW(t169, TK_SPLAT(u64, t26)) + (TK_MUL_LOW(t168, TK_SPLAT(u64, t26)) >> (tk_u64)0x20u);
+						vu64 t171 = (TK_MUL_LOW(t169, TK_SPLAT(u64, t27)) + (t170 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t168, TK_SPLAT(u64, t27)) + t170) >> (tk_u64)0x20u);
+						vu64 t172 = t168 - (t171 * TK_SPLAT(u64, t25));
+						vu64 t173 = TK_SELECT(u64, TK_COMPARE(u64, lt, t172, TK_SPLAT(u64, t25)), t172, (t172 - TK_SPLAT(u64, t25)));
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t173, TK_SPLAT(u64, t38)))))) TK_FAIL(17);
+						vf32 t174 = TK_GATHER(f32, f32, t104, i64, t173, 4, m);
+						vu32 t175 = TK_SPLAT(u32, (tk_u32)0x1u);
+						vi32 t176 = t162;
+						vi32 t177 = t166;
+						tk_i64 t178 = (tk_i64)-2;
+						vmask t179 = m;
+						vmask t180 = TK_FILL(0);
+						vu32 t181 = TK_SPLAT(u32, (tk_u32)0x0u);
+						vi32 t182 = TK_SPLAT(i32, 0);
+						vi32 t183 = TK_SPLAT(i32, 0);
 						for (;;) {
-							vu32 t171 = t162;
-							vi32 t172 = t163;
-							vi32 t173 = t164;
-							tk_i64 t174 = t165;
-							vmask t175 = t166;
-							tk_bool t176 = t174 < t5;
-							vmask t177 = TK_FILL(0);
-							vu32 t178 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vmask t179 = TK_FILL(0);
-							vu32 t180 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vi32 t181 = TK_SPLAT(i32, 0);
-							tk_i64 t182 = (tk_i64)0;
-							if (t176) {
-								vu32 t183 = ((t171 + TK_SPLAT(u32, (tk_u32)t174)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x4u);
-								if (TK_RARELY(t72)) TK_FAIL(18);
-								if (TK_RARELY(t40)) TK_FAIL(19);
-								if (TK_RARELY(t138)) TK_FAIL(20);
-								if (TK_RARELY(t139)) TK_FAIL(21);
-								vf32 t184 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(t140, tk_mul_i64(x, t42)), t42, t175);
-								vmask t185 = TK_AND(TK_COMPARE(f32, ge, t184, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t184, TK_SPLAT(f32, 0x1p+32f)));
-								vu32 t186 = TK_SELECT(u32, TK_COMPARE(f32, ge, t184, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t185, t184, TK_SPLAT(f32, 0x0p+00f))));
-								vmask t187 = TK_COMPARE(u32, le, t186, TK_SPLAT(u32, (tk_u32)0xffu));
-								vi32 t188 = TK_SIGNED(i32, (TK_SIGNED(i32, t173, /, TK_SPLAT(i32, (tk_i32)-32768)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
-								vmask t189 = TK_AND_NOT(t175, t187);
-								vmask t190 = TK_FILL(0);
-								vu32 t191 = TK_SPLAT(u32, (tk_u32)0x0u);
-								vmask t192 = TK_FILL(0);
-								vu32 t193 = TK_SPLAT(u32, (tk_u32)0x0u);
-								vi32 t194 = TK_SPLAT(i32, 0);
-								if (TK_ANY(t189)) {
-									vu32 t195 = (t183 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x1u);
-									vmask t196 = TK_AND_NOT(t189, t187);
-									vmask t197 = TK_FILL(0);
-									vu32 t198 = TK_SPLAT(u32, (tk_u32)0x0u);
-									vmask t199 = TK_FILL(0);
-									vu32 t200 = TK_SPLAT(u32, (tk_u32)0x0u);
-									vi32 t201 = TK_SPLAT(i32, 0);
-									if (TK_ANY(t196)) {
-										vu32 t202 = (t195 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0xfffffffau);
-										vmask t203 = TK_AND_NOT(t196, t187);
-										vmask t204 = TK_FILL(0);
-										vmask t205 = TK_FILL(0);
-										vu32 t206 = TK_SPLAT(u32, (tk_u32)0x0u);
-										if (TK_ANY(t203)) {
-											if (TK_RARELY(t74)) TK_FAIL(22);
-											if (TK_RARELY(t102)) TK_FAIL(23);
-											vmask t207 = TK_AND(t203, TK_COMPARE(u64, ge, TK_SIGNED(i64, t145, /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t7)));
-											if (TK_RARELY(TK_ANY(t207))) TK_FAIL(24);
-											if (TK_RARELY(t76)) TK_FAIL(25);
-											if (TK_RARELY(t104)) TK_FAIL(26);
-											vu32 t208 = TK_LOAD(u32, u32, tk_add_i64(t105, t147), t203);
-											vu32 t209 = TK_SELECT(u32, TK_COMPARE(u32, eq, t208, TK_SPLAT(u32, (tk_u32)0x0u)), (t208 - TK_SPLAT(u32, (tk_u32)0x1u)), t208);
-											if (TK_RARELY(TK_ANY(TK_AND_NOT(t203, TK_COMPARE(u32, ne, t209, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(27);
-											tk_bool t210 = (tk_u64)x < (tk_u64)0x4000000000000000u;
-											vu32 t211 = TK_SPLAT(u32, (tk_u32)0x0u);
-											if (!TK_RARELY(!t210)) {
-												vu32 t212 = TK_LOAD_REPEATED(u32, u32, t106, x, 2, t203);
-												t211 = t212;
+							vu32 t184 = t175;
+							vi32 t185 = t176;
+							vi32 t186 = t177;
+							tk_i64 t187 = t178;
+							vmask t188 = t179;
+							tk_bool t189 = t187 < t5;
+							vmask t190 = TK_FILL(0);
+							vu32 t191 = TK_SPLAT(u32, (tk_u32)0x0u);
+							vmask t192 = TK_FILL(0);
+							vu32 t193 = TK_SPLAT(u32, (tk_u32)0x0u);
+							vi32 t194 = TK_SPLAT(i32, 0);
+							tk_i64 t195 = (tk_i64)0;
+							if (t189) {
+								vu32 t196 = ((t184 + TK_SPLAT(u32, (tk_u32)t187)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x4u);
+								if (TK_RARELY(t75)) TK_FAIL(18);
+								if (TK_RARELY(t43)) TK_FAIL(19);
+								if (TK_RARELY(t141)) TK_FAIL(20);
+								if (TK_RARELY(t142)) TK_FAIL(21);
+								vf32 t197 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(t143, tk_mul_i64(x, t45)), t45, t188);
+								vmask t198 = TK_AND(TK_COMPARE(f32, ge, t197, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t197, TK_SPLAT(f32, 0x1p+32f)));
+								vu32 t199 = TK_SELECT(u32, TK_COMPARE(f32, ge, t197, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t198, t197, TK_SPLAT(f32, 0x0p+00f))));
+								vmask t200 = TK_COMPARE(u32, le, t199, TK_SPLAT(u32, (tk_u32)0xffu));
+								vi32 t201 = TK_SIGNED(i32, (TK_SIGNED(i32, t186, /, TK_SPLAT(i32, (tk_i32)-32768)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+								vmask t202 = TK_AND_NOT(t188, t200);
+								vmask t203 = TK_FILL(0);
+								vu32 t204 = TK_SPLAT(u32, (tk_u32)0x0u);
+								vmask t205 = TK_FILL(0);
+								vu32 t206 = TK_SPLAT(u32, (tk_u32)0x0u);
+								vi32 t207 = TK_SPLAT(i32, 0);
+								if (TK_ANY(t202)) {
+									vu32 t208 = (t196 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x1u);
+									vmask t209 = TK_AND_NOT(t202, t200);
+									vmask t210 = TK_FILL(0);
+									vu32 t211 = TK_SPLAT(u32, (tk_u32)0x0u);
+									vmask t212 = TK_FILL(0);
+									vu32 t213 = TK_SPLAT(u32, (tk_u32)0x0u);
+									vi32 t214 = TK_SPLAT(i32, 0);
+									if (TK_ANY(t209)) {
+										vu32 t215 = (t208 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0xfffffffau);
+										vmask t216 = TK_AND_NOT(t209, t200);
+										vmask t217 = TK_FILL(0);
+										vmask t218 = TK_FILL(0);
+										vu32 t219 = TK_SPLAT(u32, (tk_u32)0x0u);
+										if (TK_ANY(t216)) {
+											if (TK_RARELY(t77)) TK_FAIL(22);
+											if (TK_RARELY(t105)) TK_FAIL(23);
+											vmask t220 = TK_AND(t216, TK_COMPARE(u64, ge, TK_SIGNED(i64, t148, /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t7)));
+											if (TK_RARELY(TK_ANY(t220))) TK_FAIL(24);
+											if (TK_RARELY(t79)) TK_FAIL(25);
+											if (TK_RARELY(t107)) TK_FAIL(26);
+											vu32 t221 = TK_LOAD(u32, u32, tk_add_i64(t108, t150), t216);
+											vu32 t222 = TK_SELECT(u32, TK_COMPARE(u32, eq, t221, TK_SPLAT(u32, (tk_u32)0x0u)), (t221 - TK_SPLAT(u32, (tk_u32)0x1u)), t221);
+											if (TK_RARELY(TK_ANY(TK_AND_NOT(t216, TK_COMPARE(u32, ne, t222, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(27);
+											tk_bool t223 = (tk_u64)x < (tk_u64)0x4000000000000000u;
+											vu32 t224 = TK_SPLAT(u32, (tk_u32)0x0u);
+											if (!TK_RARELY(!t223)) {
+												vu32 t225 = TK_LOAD_REPEATED(u32, u32, t109, x, 2, t216);
+												t224 = t225;
 											}
-											if (TK_RARELY(!t210)) {
-												vu32 t213 = TK_SPLAT(u32, (tk_u32)0x0u);
-												TK_EACH(t203) {
-													tk_i64 t214 = lane;
-													t213[lane] = *(const tk_u32 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t214), (tk_i64)2), (tk_i64)4), t106);
+											if (TK_RARELY(!t223)) {
+												vu32 t226 = TK_SPLAT(u32, (tk_u32)0x0u);
+												TK_EACH(t216) {
+													tk_i64 t227 = lane;
+													t226[lane] = *(const tk_u32 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t227), (tk_i64)2), (tk_i64)4), t109);
 												}
-												t211 = t213;
+												t224 = t226;
 											}
-											vu32 t215 = TK_SELECT(u32, TK_COMPARE(u32, eq, t209, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t209);
-											vf64 t216 = TK_CONVERT(f64, u32, t211) / TK_CONVERT(f64, u32, t215);
-											vmask t217 = TK_AND(TK_COMPARE(f64, ge, t216, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t216, TK_SPLAT(f64, 0x1p+32)));
-											vu32 t218 = TK_SELECT(u32, TK_COMPARE(f64, ge, t216, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t217, t216, TK_SPLAT(f64, 0x0p+00))));
-											vmask t219 = TK_COMPARE(u32, le, (t211 - (t218 * t209)), TK_SPLAT(u32, t43));
-											vmask t220 = TK_AND_NOT(t203, t219);
-											vmask t221 = TK_FILL(0);
-											vu32 t222 = TK_SPLAT(u32, (tk_u32)0x0u);
-											if (TK_ANY(t220)) {
-												vmask t223 = TK_COMPARE(u32, ge, t148, TK_SPLAT(u32, (tk_u32)0x4u));
-												vu32 t224 = (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t161, t161), t161, TK_SPLAT(f32, 0x1.34ap+10f));
-												vu32 t225 = ((t202 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x4u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-												tk_i64 t226 = tk_add_i64(t107, t147);
-												TK_STORE(u32, u32, t226, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t225 + t224)) + t146)), TK_AND(t220, t223));
-												vmask t227 = TK_AND_NOT(t220, t223);
-												vu32 t228 = TK_SPLAT(u32, (tk_u32)0x0u);
-												if (TK_ANY(t227)) {
-													vu32 t229 = (t225 + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-													TK_STORE(u32, u32, t226, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t229 + t224)) + t146)), TK_AND(t227, t223));
-													vu32 t230 = t229 + TK_SPLAT(u32, (tk_u32)0xfffffffau);
-													vu32 t231 = TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, ((t230 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t224)) + t146));
-													TK_STORE(u32, u32, t226, t231, TK_AND(TK_AND_NOT(t227, t223), t223));
-													t228 = t230;
+											vu32 t228 = TK_SELECT(u32, TK_COMPARE(u32, eq, t222, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t222);
+											vf64 t229 = TK_CONVERT(f64, u32, t224) / TK_CONVERT(f64, u32, t228);
+											vmask t230 = TK_AND(TK_COMPARE(f64, ge, t229, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t229, TK_SPLAT(f64, 0x1p+32)));
+											vu32 t231 = TK_SELECT(u32, TK_COMPARE(f64, ge, t229, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t230, t229, TK_SPLAT(f64, 0x0p+00))));
+											vmask t232 = TK_COMPARE(u32, le, (t224 - (t231 * t222)), TK_SPLAT(u32, t46));
+											vmask t233 = TK_AND_NOT(t216, t232);
+											vmask t234 = TK_FILL(0);
+											vu32 t235 = TK_SPLAT(u32, (tk_u32)0x0u);
+											if (TK_ANY(t233)) {
+												vmask t236 = TK_COMPARE(u32, ge, t151, TK_SPLAT(u32, (tk_u32)0x4u));
+												vu32 t237 = (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t174, t174), t174, TK_SPLAT(f32, 0x1.34ap+10f));
+												vu32 t238 = ((t215 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, (tk_u32)0x4u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+												tk_i64 t239 = tk_add_i64(t110, t150);
+												TK_STORE(u32, u32, t239, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t238 + t237)) + t149)), TK_AND(t233, t236));
+												vmask t240 = TK_AND_NOT(t233, t236);
+												vu32 t241 = TK_SPLAT(u32, (tk_u32)0x0u);
+												if (TK_ANY(t240)) {
+													vu32 t242 = (t238 + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+													TK_STORE(u32, u32, t239, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t242 + t237)) + t149)), TK_AND(t240, t236));
+													vu32 t243 = t242 + TK_SPLAT(u32, (tk_u32)0xfffffffau);
+													vu32 t244 = TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, ((t243 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t237)) + t149));
+													TK_STORE(u32, u32, t239, t244, TK_AND(TK_AND_NOT(t240, t236), t236));
+													t241 = t243;
 												}
-												t221 = TK_NOT(t223);
-												t222 = t228;
+												t234 = TK_NOT(t236);
+												t235 = t241;
 											}
-											t204 = t219;
-											t205 = TK_AND_NOT(t221, t219);
-											t206 = t222;
+											t217 = t232;
+											t218 = TK_AND_NOT(t234, t232);
+											t219 = t235;
 										}
-										t197 = TK_AND_NOT(t204, t187);
-										t198 = t202;
-										t199 = TK_OR(t187, TK_AND_NOT(t205, t187));
-										t200 = TK_SELECT(u32, t187, t202, t206);
-										t201 = TK_SELECT(i32, t187, t188, t173);
+										t210 = TK_AND_NOT(t217, t200);
+										t211 = t215;
+										t212 = TK_OR(t200, TK_AND_NOT(t218, t200));
+										t213 = TK_SELECT(u32, t200, t215, t219);
+										t214 = TK_SELECT(i32, t200, t201, t186);
 									}
-									t190 = TK_AND_NOT(t197, t187);
-									t191 = t198;
-									t192 = TK_OR(t187, TK_AND_NOT(t199, t187));
-									t193 = TK_SELECT(u32, t187, t195, t200);
-									t194 = TK_SELECT(i32, t187, t188, t201);
+									t203 = TK_AND_NOT(t210, t200);
+									t204 = t211;
+									t205 = TK_OR(t200, TK_AND_NOT(t212, t200));
+									t206 = TK_SELECT(u32, t200, t208, t213);
+									t207 = TK_SELECT(i32, t200, t201, t214);
 								}
-								t177 = TK_AND_NOT(t190, t187);
-								t178 = t191;
-								t179 = TK_OR(t187, TK_AND_NOT(t192, t187));
-								t180 = TK_SELECT(u32, t187, t183, t193);
-								t181 = TK_SELECT(i32, t187, t188, t194);
-								t182 = tk_add_i64(t174, (tk_i64)1);
+								t190 = TK_AND_NOT(t203, t200);
+								t191 = t204;
+								t192 = TK_OR(t200, TK_AND_NOT(t205, t200));
+								t193 = TK_SELECT(u32, t200, t196, t206);
+								t194 = TK_SELECT(i32, t200, t201, t207);
+								t195 = tk_add_i64(t187, (tk_i64)1);
 							}
-							vmask t232 = t167;
-							vmask t233 = TK_OR(TK_AND(t175, TK_OR(TK_AND(t177, TK_FILL(t176)), TK_FILL(!t176))), TK_AND_NOT(t232, t175));
-							t167 = t233;
-							vu32 t234 = t168;
-							t168 = TK_SELECT(u32, t175, (t176 ? t178 : t171), t234);
-							vi32 t235 = t169;
-							t169 = TK_SELECT(i32, t175, (t176 ? TK_SPLAT(i32, 3) : t172), t235);
-							vi32 t236 = t170;
-							t170 = TK_SELECT(i32, t175, t173, t236);
-							vmask t237 = TK_AND(t175, TK_AND(t179, TK_FILL(t176)));
-							t166 = t237;
-							if (!TK_ANY(t237)) break;
-							t162 = t180;
-							t163 = TK_SPLAT(i32, 3);
-							t164 = t181;
-							t165 = t182;
+							vmask t245 = t180;
+							vmask t246 = TK_OR(TK_AND(t188, TK_OR(TK_AND(t190, TK_FILL(t189)), TK_FILL(!t189))), TK_AND_NOT(t245, t188));
+							t180 = t246;
+							vu32 t247 = t181;
+							t181 = TK_SELECT(u32, t188, (t189 ? t191 : t184), t247);
+							vi32 t248 = t182;
+							t182 = TK_SELECT(i32, t188, (t189 ? TK_SPLAT(i32, 3) : t185), t248);
+							vi32 t249 = t183;
+							t183 = TK_SELECT(i32, t188, t186, t249);
+							vmask t250 = TK_AND(t188, TK_AND(t192, TK_FILL(t189)));
+							t179 = t250;
+							if (!TK_ANY(t250)) break;
+							t175 = t193;
+							t176 = TK_SPLAT(i32, 3);
+							t177 = t194;
+							t178 = t195;
 						}
-						vmask t238 = TK_AND(m, t167);
-						if (TK_ANY(t238)) {
-							vu32 t239 = (((t168 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t169) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							if (TK_RARELY(t81)) TK_FAIL(28);
-							if (TK_RARELY(t109)) TK_FAIL(29);
-							if (TK_RARELY(t142)) TK_FAIL(30);
-							vi32 t240 = TK_SIGNED(i32, ((t169 + TK_SPLAT(i32, 7)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
-							if (TK_RARELY(t110)) TK_FAIL(31);
-							vi32 t241 = TK_LOAD(i32, i16, tk_add_i64(t111, t155), t238);
-							vf32 t242 = t161 + 0x1p+00f;
-							vu32 t243 = ((((t239 + t169) + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t169) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							vu32 t244 = ((((t243 + t241) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t148) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t240;
-							vu32 t245 = (((t244 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t170) * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t242, t242), t242, TK_SPLAT(f32, 0x1.34ap+10f));
-							if (TK_RARELY(t82)) TK_FAIL(32);
-							if (TK_RARELY(t143)) TK_FAIL(33);
-							tk_i64 t246 = tk_add_i64(t112, tk_mul_i64(x, (tk_i64)8));
-							vf32 t247 = TK_LOAD_SPACED(f32, f32, t246, 2, 1, 0, t238);
-							vf32 t248 = TK_LOAD(f32, f32, tk_add_i64(t113, t147), t238);
-							TK_STORE_SPACED(f32, f32, t246, 2, 1, TK_FMAX(f32, (t242 * TK_CONVERT(f32, i32, t241)), (t247 + (t242 * t248))), t238);
-							TK_STORE(u32, u32, tk_add_i64(t107, t147), TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t245) + t146)), t238);
+						vmask t251 = TK_AND(m, t180);
+						if (TK_ANY(t251)) {
+							vu32 t252 = (((t181 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t182) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+							if (TK_RARELY(t84)) TK_FAIL(28);
+							if (TK_RARELY(t112)) TK_FAIL(29);
+							if (TK_RARELY(t145)) TK_FAIL(30);
+							vi32 t253 = TK_SIGNED(i32, ((t182 + TK_SPLAT(i32, 7)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+							if (TK_RARELY(t113)) TK_FAIL(31);
+							vi32 t254 = TK_LOAD(i32, i16, tk_add_i64(t114, t163), t251);
+							vf32 t255 = t174 + 0x1p+00f;
+							vu32 t256 = ((((t252 + t182) + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t182) * TK_SPLAT(u32, (tk_u32)0x1fu);
+							vu32 t257 = ((((t256 + t254) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t151) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t253;
+							vu32 t258 = (((t257 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t183) * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t255, t255), t255, TK_SPLAT(f32, 0x1.34ap+10f));
+							if (TK_RARELY(t85)) TK_FAIL(32);
+							if (TK_RARELY(t146)) TK_FAIL(33);
+							tk_i64 t259 = tk_add_i64(t115, tk_mul_i64(x, (tk_i64)8));
+							vf32 t260 = TK_LOAD_SPACED(f32, f32, t259, 2, 1, 0, t251);
+							vf32 t261 = TK_LOAD(f32, f32, tk_add_i64(t116, t150), t251);
+							TK_STORE_SPACED(f32, f32, t259, 2, 1, TK_FMAX(f32, (t255 * TK_CONVERT(f32, i32, t254)), (t260 + (t255 * t261))), t251);
+							TK_STORE(u32, u32, tk_add_i64(t110, t150), TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t258) + t149)), t251);
 						}
 					}
 				}
@@ -4130,58 +4323,61 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t3 = TK_ORIGIN(2, 8);
 	tk_i64 t4 = TK_PARAM(i64, 0);
 	tk_bool t5 = !(t4 != (tk_i64)0);
-	tk_u64 t6 = (tk_u64)frame->views[3].len[0];
-	tk_i64 t7 = TK_ORIGIN(3, 2);
-	tk_u64 t8 = (tk_u64)frame->views[0].len[0];
-	tk_u64 t9 = (tk_u64)(t8 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t10 = TK_ORIGIN(7, 8);
-	tk_i64 t11 = TK_PARAM(i64, 8);
-	tk_u64 t12 = (tk_u64)frame->views[2].len[0];
-	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t14 = tk_add_i64(tk_mul_i64(t11, (tk_i64)8), t3);
-	tk_u64 t15 = (tk_u64)frame->views[4].len[0];
+	tk_u64 t6 = (tk_u64)((t4 < (tk_i64)0) ? tk_neg_i64(t4) : t4);
+	tk_u64 t7 = t6 ? tk_div_u64((tk_u64)0xffffffffffffffffu, t6) : 0;
+	tk_u64 t8 = tk_shr_u64(t7, (tk_u64)0x20u);
+	tk_u64 t9 = (tk_u64)frame->views[3].len[0];
+	tk_i64 t10 = TK_ORIGIN(3, 2);
+	tk_u64 t11 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t12 = (tk_u64)(t11 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t13 = TK_ORIGIN(7, 8);
+	tk_i64 t14 = TK_PARAM(i64, 8);
+	tk_u64 t15 = (tk_u64)frame->views[2].len[0];
 	tk_u64 t16 = (tk_u64)(t15 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t17 = TK_ORIGIN(4, 2);
-	tk_i64 t18 = tk_mul_i64(tk_neg_i64(t11), (tk_i64)2);
-	tk_i64 t19 = tk_add_i64(tk_mul_i64(t18, (tk_i64)2), t1);
-	tk_i64 t20 = tk_add_i64(t11, t4);
-	tk_i64 t21 = tk_sub_i64(t11, t4);
-	tk_u64 t22 = (tk_u64)((TK_PARAM(i16, 26) > 1) ? (tk_i64)1 : (tk_i64)2);
-	tk_u64 t23 = tk_add_u64(tk_mul_u64(tk_mul_u64(t22, (tk_u64)0x1fu), (tk_u64)0x1fu), (tk_u64)0xbe1000000000745fu);
-	tk_i64 t24 = TK_PARAM(i64, 16);
-	tk_i64 t25 = TK_ORIGIN(6, 8);
-	tk_i64 t26 = TK_ORIGIN(5, 8);
+	tk_i64 t17 = tk_add_i64(tk_mul_i64(t14, (tk_i64)8), t3);
+	tk_u64 t18 = (tk_u64)frame->views[4].len[0];
+	tk_u64 t19 = (tk_u64)(t18 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t20 = TK_ORIGIN(4, 2);
+	tk_i64 t21 = tk_mul_i64(tk_neg_i64(t14), (tk_i64)2);
+	tk_i64 t22 = tk_add_i64(tk_mul_i64(t21, (tk_i64)2), t1);
+	tk_i64 t23 = tk_add_i64(t14, t4);
+	tk_i64 t24 = tk_sub_i64(t14, t4);
+	tk_u64 t25 = (tk_u64)((TK_PARAM(i16, 26) > 1) ? (tk_i64)1 : (tk_i64)2);
+	tk_u64 t26 = tk_add_u64(tk_mul_u64(tk_mul_u64(t25, (tk_u64)0x1fu), (tk_u64)0x1fu), (tk_u64)0xbe1000000000745fu);
+	tk_i64 t27 = TK_PARAM(i64, 16);
+	tk_i64 t28 = TK_ORIGIN(6, 8);
+	tk_i64 t29 = TK_ORIGIN(5, 8);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
-		tk_i64 t27 = tk_add_i64(start, (tk_i64)1);
-		tk_i64 t28 = TK_CUT((t4 ? tk_rem_i64(t27, t4) : 0), tk_same_quotient_i64(t27, 1, t4));
-		tk_i64 t29 = tk_mul_i64(start, (tk_i64)2);
-		tk_u64 t30 = (tk_u64)tk_add_i64(tk_mul_i64(tk_sub_i64(t28, start), (tk_i64)2), t29);
-		tk_bool t31 = TK_CUT((t30 >= t8), tk_same_less((tk_u64)(t30 ^ (tk_u64)0x8000000000000000u), 2, t9));
-		tk_i64 t32 = tk_add_i64(t11, start);
-		tk_u64 t33 = (tk_u64)t32;
-		tk_bool t34 = TK_CUT((t33 >= t12), tk_same_less((tk_u64)(t33 ^ (tk_u64)0x8000000000000000u), 1, t13));
-		tk_u64 t35 = (tk_u64)start;
-		tk_bool t36 = TK_CUT((t35 >= t15), tk_same_less((tk_u64)(t35 ^ (tk_u64)0x8000000000000000u), 1, t16));
-		tk_u64 t37 = (tk_u64)tk_add_i64(start, (tk_i64)-1);
-		tk_bool t38 = TK_CUT((t37 >= t15), tk_same_less((tk_u64)(t37 ^ (tk_u64)0x8000000000000000u), 1, t16));
-		tk_u64 t39 = (tk_u64)tk_add_i64(t18, t29);
-		tk_bool t40 = TK_CUT((t39 >= t8), tk_same_less((tk_u64)(t39 ^ (tk_u64)0x8000000000000000u), 2, t9));
-		tk_u64 t41 = (tk_u64)tk_add_i64(t29, (tk_i64)2);
-		tk_bool t42 = TK_CUT((t41 >= t8), tk_same_less((tk_u64)(t41 ^ (tk_u64)0x8000000000000000u), 2, t9));
-		tk_bool t43 = TK_CUT((t32 < (tk_i64)0), tk_same_less(t32, 1, (tk_i64)0));
-		tk_bool t44 = TK_CUT((t32 >= t4), tk_same_less(t32, 1, t4));
-		tk_u64 t45 = (tk_u64)tk_add_i64((t43 ? t20 : (t44 ? t21 : t11)), start);
-		tk_bool t46 = TK_CUT((t45 >= t12), tk_same_less((tk_u64)(t45 ^ (tk_u64)0x8000000000000000u), 1, t13));
-		tk_i64 t47 = tk_add_i64(tk_add_i64(t4, start), (tk_i64)1);
-		tk_i64 t48 = TK_CUT((t4 ? tk_rem_i64(t47, t4) : 0), tk_same_quotient_i64(t47, 1, t4));
-		tk_i64 t49 = tk_mul_i64(tk_sub_i64(t48, start), (tk_i64)2);
-		tk_u64 t50 = (tk_u64)tk_add_i64(tk_add_i64(t49, t29), (tk_i64)1);
-		tk_bool t51 = TK_CUT((t50 >= t8), tk_same_less((tk_u64)(t50 ^ (tk_u64)0x8000000000000000u), 2, t9));
-		tk_i64 t52 = tk_add_i64(tk_mul_i64(t49, (tk_i64)2), t1);
-		tk_i64 t53 = TK_HEAD(tk_add_i64(t25, tk_mul_i64(start, (tk_i64)8)), 8);
-		tk_i64 head = end - x >= 3 * TK_N ? t53 : 0;
+		tk_i64 t30 = tk_add_i64(start, (tk_i64)1);
+		tk_i64 t31 = TK_CUT((t4 ? tk_rem_i64(t30, t4) : 0), tk_same_quotient_i64(t30, 1, t4));
+		tk_i64 t32 = tk_mul_i64(start, (tk_i64)2);
+		tk_u64 t33 = (tk_u64)tk_add_i64(tk_mul_i64(tk_sub_i64(t31, start), (tk_i64)2), t32);
+		tk_bool t34 = TK_CUT((t33 >= t11), tk_same_less((tk_u64)(t33 ^ (tk_u64)0x8000000000000000u), 2, t12));
+		tk_i64 t35 = tk_add_i64(t14, start);
+		tk_u64 t36 = (tk_u64)t35;
+		tk_bool t37 = TK_CUT((t36 >= t15), tk_same_less((tk_u64)(t36 ^ (tk_u64)0x8000000000000000u), 1, t16));
+		tk_u64 t38 = (tk_u64)start;
+		tk_bool t39 = TK_CUT((t38 >= t18), tk_same_less((tk_u64)(t38 ^ (tk_u64)0x8000000000000000u), 1, t19));
+		tk_u64 t40 = (tk_u64)tk_add_i64(start, (tk_i64)-1);
+		tk_bool t41 = TK_CUT((t40 >= t18), tk_same_less((tk_u64)(t40 ^ (tk_u64)0x8000000000000000u), 1, t19));
+		tk_u64 t42 = (tk_u64)tk_add_i64(t21, t32);
+		tk_bool t43 = TK_CUT((t42 >= t11), tk_same_less((tk_u64)(t42 ^ (tk_u64)0x8000000000000000u), 2, t12));
+		tk_u64 t44 = (tk_u64)tk_add_i64(t32, (tk_i64)2);
+		tk_bool t45 = TK_CUT((t44 >= t11), tk_same_less((tk_u64)(t44 ^ (tk_u64)0x8000000000000000u), 2, t12));
+		tk_bool t46 = TK_CUT((t35 < (tk_i64)0), tk_same_less(t35, 1, (tk_i64)0));
+		tk_bool t47 = TK_CUT((t35 >= t4), tk_same_less(t35, 1, t4));
+		tk_u64 t48 = (tk_u64)tk_add_i64((t46 ? t23 : (t47 ? t24 : t14)), start);
+		tk_bool t49 = TK_CUT((t48 >= t15), tk_same_less((tk_u64)(t48 ^ (tk_u64)0x8000000000000000u), 1, t16));
+		tk_i64 t50 = tk_add_i64(tk_add_i64(t4, start), (tk_i64)1);
+		tk_i64 t51 = TK_CUT((t4 ? tk_rem_i64(t50, t4) : 0), tk_same_quotient_i64(t50, 1, t4));
+		tk_i64 t52 = tk_mul_i64(tk_sub_i64(t51, start), (tk_i64)2);
+		tk_u64 t53 = (tk_u64)tk_add_i64(tk_add_i64(t52, t32), (tk_i64)1);
+		tk_bool t54 = TK_CUT((t53 >= t11), tk_same_less((tk_u64)(t53 ^ (tk_u64)0x8000000000000000u), 2, t12));
+		tk_i64 t55 = tk_add_i64(tk_mul_i64(t52, (tk_i64)2), t1);
+		tk_i64 t56 = TK_HEAD(tk_add_i64(t28, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t56 : 0;
 		for (int tail = 0; tail < 2; tail++) {
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
@@ -4189,142 +4385,147 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t54 = tk_mul_i64(x, (tk_i64)2);
-				tk_i64 t55 = tk_mul_i64(x, (tk_i64)4);
-				vi32 t56 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t1, t55), 2, 1, 0, m);
-				tk_i64 t57 = tk_mul_i64(x, (tk_i64)8);
-				tk_i64 t58 = tk_add_i64(t2, t57);
-				vu64 t59 = TK_LOAD(u64, u64, tk_add_i64(t58, (tk_i64)-16), m);
-				vf64 t60 = TK_LOAD(f64, f64, tk_add_i64(t3, t57), m);
+				tk_i64 t57 = tk_mul_i64(x, (tk_i64)2);
+				tk_i64 t58 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t59 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t1, t58), 2, 1, 0, m);
+				tk_i64 t60 = tk_mul_i64(x, (tk_i64)8);
+				tk_i64 t61 = tk_add_i64(t2, t60);
+				vu64 t62 = TK_LOAD(u64, u64, tk_add_i64(t61, (tk_i64)-16), m);
+				vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t3, t60), m);
 				if (TK_RARELY(t5)) TK_FAIL(0);
-				vu64 t61 = TK_LOAD(u64, u64, tk_add_i64(t58, (tk_i64)8), m);
-				vi64 t62 = TK_DIVIDE(i64, rem, (t61 & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t4));
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t62, TK_SPLAT(u64, t6)))))) TK_FAIL(1);
-				vi32 t63 = TK_GATHER_LANES(i32, i16, t7, i64, t62, 2, m);
-				if (TK_RARELY(t31)) TK_FAIL(2);
-				vmask t64 = TK_COMPARE(u64, eq, (TK_SPLAT(u64, (tk_u64)0x10u) - t59), TK_SPLAT(u64, (tk_u64)0x1u));
-				vmask t65 = TK_AND(m, t64);
-				tk_bool t66 = TK_ANY(t65);
-				vu64 t67 = TK_SPLAT(u64, (tk_u64)0x0u);
-				if (t66) {
-					vmask t68 = TK_COMPARE(f64, gt, TK_FMAX(f64, t60, t60), (t60 + 0x1.921fb54442d18p+01));
-					vmask t69 = TK_AND(t65, t68);
-					vu64 t70 = TK_SPLAT(u64, (tk_u64)0x0u);
-					if (TK_ANY(t69)) {
-						vf64 t71 = TK_LOAD(f64, f64, tk_add_i64(t10, t57), t69);
-						if (TK_RARELY(t34)) TK_FAIL(3);
-						vf64 t72 = TK_LOAD(f64, f64, tk_add_i64(t14, t57), t69);
-						vf64 t73 = TK_FMAX(f64, TK_FMA(f64, t60, t60, t71), TK_FMA(f64, t60, t60, t72));
-						if (TK_RARELY(t36)) TK_FAIL(4);
-						vu64 t74 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t73, t73), t73, TK_SPLAT(f64, 0x1.34ap+10)) + TK_SPLAT(u64, (tk_u64)0x1fu);
-						t70 = ((t74 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u));
+				vu64 t64 = TK_LOAD(u64, u64, tk_add_i64(t61, (tk_i64)8), m);
+				vu64 t65 = t64 & TK_SPLAT(i64, (tk_i64)4095);
+				vu64 t66 = t65 >> (tk_u64)0x20u;
+				vu64 t67 = TK_MUL_LOW(t66, TK_SPLAT(u64, t7)) + (TK_MUL_LOW(t65, TK_SPLAT(u64, t7)) >> (tk_u64)0x20u);
+				vu64 t68 = (TK_MUL_LOW(t66, TK_SPLAT(u64, t8)) + (t67 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t65, TK_SPLAT(u64, t8)) + t67) >> (tk_u64)0x20u);
+				vu64 t69 = t65 - (t68 * TK_SPLAT(u64, t6));
+				vu64 t70 = TK_SELECT(u64, TK_COMPARE(u64, lt, t69, TK_SPLAT(u64, t6)), t69, (t69 - TK_SPLAT(u64, t6)));
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t70, TK_SPLAT(u64, t9)))))) TK_FAIL(1);
+				vi32 t71 = TK_GATHER_LANES(i32, i16, t10, i64, t70, 2, m);
+				if (TK_RARELY(t34)) TK_FAIL(2);
+				vmask t72 = TK_COMPARE(u64, eq, (TK_SPLAT(u64, (tk_u64)0x10u) - t62), TK_SPLAT(u64, (tk_u64)0x1u));
+				vmask t73 = TK_AND(m, t72);
+				tk_bool t74 = TK_ANY(t73);
+				vu64 t75 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (t74) {
+					vmask t76 = TK_COMPARE(f64, gt, TK_FMAX(f64, t63, t63), (t63 + 0x1.921fb54442d18p+01));
+					vmask t77 = TK_AND(t73, t76);
+					vu64 t78 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t77)) {
+						vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(t13, t60), t77);
+						if (TK_RARELY(t37)) TK_FAIL(3);
+						vf64 t80 = TK_LOAD(f64, f64, tk_add_i64(t17, t60), t77);
+						vf64 t81 = TK_FMAX(f64, TK_FMA(f64, t63, t63, t79), TK_FMA(f64, t63, t63, t80));
+						if (TK_RARELY(t39)) TK_FAIL(4);
+						vu64 t82 = (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t81, t81), t81, TK_SPLAT(f64, 0x1.34ap+10)) + TK_SPLAT(u64, (tk_u64)0x1fu);
+						t78 = ((t82 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u));
 					}
-					vmask t75 = TK_AND_NOT(t65, t68);
-					vu64 t76 = TK_SPLAT(u64, (tk_u64)0x0u);
-					if (TK_ANY(t75)) {
-						if (TK_RARELY(t38)) TK_FAIL(5);
-						if (TK_RARELY(t40)) TK_FAIL(6);
-						vi32 t77 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t17, t54), (tk_i64)-2), t75);
-						vi32 t78 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t19, t55), 2, 0, 0, t75);
-						vi32 t79 = (t77 & TK_SIGNED(i32, ((~t78) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
-						vmask t80 = TK_COMPARE(i32, lt, TK_SIGNED(i32, t79, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_SIGNED(i32, ((-t56) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
-						if (TK_ANY(TK_AND(t75, t80))) {
-							if (TK_RARELY(t42)) TK_FAIL(7);
-							if (TK_RARELY(t46)) TK_FAIL(8);
+					vmask t83 = TK_AND_NOT(t73, t76);
+					vu64 t84 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t83)) {
+						if (TK_RARELY(t41)) TK_FAIL(5);
+						if (TK_RARELY(t43)) TK_FAIL(6);
+						vi32 t85 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t20, t57), (tk_i64)-2), t83);
+						vi32 t86 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t22, t58), 2, 0, 0, t83);
+						vi32 t87 = (t85 & TK_SIGNED(i32, ((~t86) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
+						vmask t88 = TK_COMPARE(i32, lt, TK_SIGNED(i32, t87, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_SIGNED(i32, ((-t59) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
+						if (TK_ANY(TK_AND(t83, t88))) {
+							if (TK_RARELY(t45)) TK_FAIL(7);
+							if (TK_RARELY(t49)) TK_FAIL(8);
 						}
-						t76 = TK_SELECT(u64, t80, TK_SPLAT(u64, t23), TK_SPLAT(u64, (tk_u64)0x1u));
+						t84 = TK_SELECT(u64, t88, TK_SPLAT(u64, t26), TK_SPLAT(u64, (tk_u64)0x1u));
 					}
-					t67 = TK_SELECT(u64, t68, t70, t76);
+					t75 = TK_SELECT(u64, t76, t78, t84);
 				}
-				vu64 t81 = TK_SELECT(u64, t64, t67, TK_SPLAT(u64, (tk_u64)0x1u)) + TK_SPLAT(u64, (tk_u64)0x1u);
-				vu64 t82 = TK_SPLAT(u64, (tk_u64)0x0u);
-				if (t66) {
-					vmask t83 = TK_COMPARE(f64, gt, TK_FMAX(f64, t60, t60), (t60 + 0x1.921fb54442d18p+01));
-					vmask t84 = TK_AND(t65, t83);
-					vu64 t85 = TK_SPLAT(u64, (tk_u64)0x0u);
-					if (TK_ANY(t84)) {
-						vf64 t86 = TK_LOAD(f64, f64, tk_add_i64(t10, t57), t84);
-						if (TK_RARELY(t34)) TK_FAIL(3);
-						vf64 t87 = TK_LOAD(f64, f64, tk_add_i64(t14, t57), t84);
-						vf64 t88 = TK_FMAX(f64, TK_FMA(f64, t60, t60, t86), TK_FMA(f64, t60, t60, t87));
-						if (TK_RARELY(t36)) TK_FAIL(4);
-						vu64 t89 = (t81 * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t88, t88), t88, TK_SPLAT(f64, 0x1.34ap+10));
-						t85 = ((t89 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u));
+				vu64 t89 = TK_SELECT(u64, t72, t75, TK_SPLAT(u64, (tk_u64)0x1u)) + TK_SPLAT(u64, (tk_u64)0x1u);
+				vu64 t90 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (t74) {
+					vmask t91 = TK_COMPARE(f64, gt, TK_FMAX(f64, t63, t63), (t63 + 0x1.921fb54442d18p+01));
+					vmask t92 = TK_AND(t73, t91);
+					vu64 t93 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t92)) {
+						vf64 t94 = TK_LOAD(f64, f64, tk_add_i64(t13, t60), t92);
+						if (TK_RARELY(t37)) TK_FAIL(3);
+						vf64 t95 = TK_LOAD(f64, f64, tk_add_i64(t17, t60), t92);
+						vf64 t96 = TK_FMAX(f64, TK_FMA(f64, t63, t63, t94), TK_FMA(f64, t63, t63, t95));
+						if (TK_RARELY(t39)) TK_FAIL(4);
+						vu64 t97 = (t89 * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t96, t96), t96, TK_SPLAT(f64, 0x1.34ap+10));
+						t93 = ((t97 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u));
 					}
-					vmask t90 = TK_AND_NOT(t65, t83);
-					vu64 t91 = TK_SPLAT(u64, (tk_u64)0x0u);
-					if (TK_ANY(t90)) {
-						if (TK_RARELY(t38)) TK_FAIL(5);
-						if (TK_RARELY(t40)) TK_FAIL(6);
-						vi32 t92 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t17, t54), (tk_i64)-2), t90);
-						vi32 t93 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t19, t55), 2, 0, 0, t90);
-						vi32 t94 = (t92 & TK_SIGNED(i32, ((~t93) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
-						vmask t95 = TK_COMPARE(i32, lt, TK_SIGNED(i32, t94, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_SIGNED(i32, ((-t56) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
-						vu64 t96 = TK_SPLAT(u64, (tk_u64)0x0u);
-						if (TK_ANY(TK_AND(t90, t95))) {
-							if (TK_RARELY(t42)) TK_FAIL(7);
-							if (TK_RARELY(t46)) TK_FAIL(8);
-							vu64 t97 = ((t81 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t22)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-							t96 = ((t97 + TK_SPLAT(u64, (tk_u64)0x3ff0000000000000u)) * TK_SPLAT(u64, (tk_u64)0x1fu));
+					vmask t98 = TK_AND_NOT(t73, t91);
+					vu64 t99 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t98)) {
+						if (TK_RARELY(t41)) TK_FAIL(5);
+						if (TK_RARELY(t43)) TK_FAIL(6);
+						vi32 t100 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t20, t57), (tk_i64)-2), t98);
+						vi32 t101 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t22, t58), 2, 0, 0, t98);
+						vi32 t102 = (t100 & TK_SIGNED(i32, ((~t101) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
+						vmask t103 = TK_COMPARE(i32, lt, TK_SIGNED(i32, t102, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_SIGNED(i32, ((-t59) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
+						vu64 t104 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (TK_ANY(TK_AND(t98, t103))) {
+							if (TK_RARELY(t45)) TK_FAIL(7);
+							if (TK_RARELY(t49)) TK_FAIL(8);
+							vu64 t105 = ((t89 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t25)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+							t104 = ((t105 + TK_SPLAT(u64, (tk_u64)0x3ff0000000000000u)) * TK_SPLAT(u64, (tk_u64)0x1fu));
 						}
-						t91 = TK_SELECT(u64, t95, t96, t81);
+						t99 = TK_SELECT(u64, t103, t104, t89);
 					}
-					t82 = TK_SELECT(u64, t83, t85, t91);
+					t90 = TK_SELECT(u64, t91, t93, t99);
 				}
-				vu64 t98 = TK_SELECT(u64, t64, t82, t81) + TK_SPLAT(u64, (tk_u64)0x2u);
-				vu64 t99 = TK_SPLAT(u64, (tk_u64)0x0u);
-				if (t66) {
-					vmask t100 = TK_COMPARE(f64, gt, TK_FMAX(f64, t60, t60), (t60 + 0x1.921fb54442d18p+01));
-					vmask t101 = TK_AND(t65, t100);
-					vu64 t102 = TK_SPLAT(u64, (tk_u64)0x0u);
-					if (TK_ANY(t101)) {
-						vf64 t103 = TK_LOAD(f64, f64, tk_add_i64(t10, t57), t101);
-						if (TK_RARELY(t34)) TK_FAIL(3);
-						vf64 t104 = TK_LOAD(f64, f64, tk_add_i64(t14, t57), t101);
-						vf64 t105 = TK_FMAX(f64, TK_FMA(f64, t60, t60, t103), TK_FMA(f64, t60, t60, t104));
-						if (TK_RARELY(t36)) TK_FAIL(4);
-						vu64 t106 = (t98 * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t105, t105), t105, TK_SPLAT(f64, 0x1.34ap+10));
-						t102 = ((t106 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u));
+				vu64 t106 = TK_SELECT(u64, t72, t90, t89) + TK_SPLAT(u64, (tk_u64)0x2u);
+				vu64 t107 = TK_SPLAT(u64, (tk_u64)0x0u);
+				if (t74) {
+					vmask t108 = TK_COMPARE(f64, gt, TK_FMAX(f64, t63, t63), (t63 + 0x1.921fb54442d18p+01));
+					vmask t109 = TK_AND(t73, t108);
+					vu64 t110 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t109)) {
+						vf64 t111 = TK_LOAD(f64, f64, tk_add_i64(t13, t60), t109);
+						if (TK_RARELY(t37)) TK_FAIL(3);
+						vf64 t112 = TK_LOAD(f64, f64, tk_add_i64(t17, t60), t109);
+						vf64 t113 = TK_FMAX(f64, TK_FMA(f64, t63, t63, t111), TK_FMA(f64, t63, t63, t112));
+						if (TK_RARELY(t39)) TK_FAIL(4);
+						vu64 t114 = (t106 * TK_SPLAT(u64, (tk_u64)0x1fu)) + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t113, t113), t113, TK_SPLAT(f64, 0x1.34ap+10));
+						t110 = ((t114 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, (tk_u64)0x1u));
 					}
-					vmask t107 = TK_AND_NOT(t65, t100);
-					vu64 t108 = TK_SPLAT(u64, (tk_u64)0x0u);
-					if (TK_ANY(t107)) {
-						if (TK_RARELY(t38)) TK_FAIL(5);
-						if (TK_RARELY(t40)) TK_FAIL(6);
-						vi32 t109 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t17, t54), (tk_i64)-2), t107);
-						vi32 t110 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t19, t55), 2, 0, 0, t107);
-						vi32 t111 = (t109 & TK_SIGNED(i32, ((~t110) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
-						vmask t112 = TK_COMPARE(i32, lt, TK_SIGNED(i32, t111, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_SIGNED(i32, ((-t56) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
-						vu64 t113 = TK_SPLAT(u64, (tk_u64)0x0u);
-						if (TK_ANY(TK_AND(t107, t112))) {
-							if (TK_RARELY(t42)) TK_FAIL(7);
-							if (TK_RARELY(t46)) TK_FAIL(8);
-							vu64 t114 = ((t98 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t22)) * TK_SPLAT(u64, (tk_u64)0x1fu);
-							t113 = ((t114 + TK_SPLAT(u64, (tk_u64)0x3ff0000000000000u)) * TK_SPLAT(u64, (tk_u64)0x1fu));
+					vmask t115 = TK_AND_NOT(t73, t108);
+					vu64 t116 = TK_SPLAT(u64, (tk_u64)0x0u);
+					if (TK_ANY(t115)) {
+						if (TK_RARELY(t41)) TK_FAIL(5);
+						if (TK_RARELY(t43)) TK_FAIL(6);
+						vi32 t117 = TK_LOAD(i32, i16, tk_add_i64(tk_add_i64(t20, t57), (tk_i64)-2), t115);
+						vi32 t118 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t22, t58), 2, 0, 0, t115);
+						vi32 t119 = (t117 & TK_SIGNED(i32, ((~t118) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u))) << (tk_u32)0x10u;
+						vmask t120 = TK_COMPARE(i32, lt, TK_SIGNED(i32, t119, >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_SIGNED(i32, ((-t59) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
+						vu64 t121 = TK_SPLAT(u64, (tk_u64)0x0u);
+						if (TK_ANY(TK_AND(t115, t120))) {
+							if (TK_RARELY(t45)) TK_FAIL(7);
+							if (TK_RARELY(t49)) TK_FAIL(8);
+							vu64 t122 = ((t106 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_SPLAT(u64, t25)) * TK_SPLAT(u64, (tk_u64)0x1fu);
+							t121 = ((t122 + TK_SPLAT(u64, (tk_u64)0x3ff0000000000000u)) * TK_SPLAT(u64, (tk_u64)0x1fu));
 						}
-						t108 = TK_SELECT(u64, t112, t113, t98);
+						t116 = TK_SELECT(u64, t120, t121, t106);
 					}
-					t99 = TK_SELECT(u64, t100, t102, t108);
+					t107 = TK_SELECT(u64, t108, t110, t116);
 				}
-				if (TK_RARELY(t51)) TK_FAIL(9);
-				vi32 t115 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t52, t55), 2, 1, 0, m);
-				vi32 t116 = TK_SIGNED(i32, TK_SIGNED(i32, ((t115 + t63) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), %, TK_SPLAT(i32, (tk_i32)-8));
-				vu64 t117 = TK_CONVERT(u64, i32, TK_SIGNED(i32, (t116 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
-				tk_i64 t118 = tk_add_i64(t10, t57);
-				vf64 t119 = TK_LOAD(f64, f64, t118, m);
-				vf64 t120 = t60 * t119;
-				vmask t121 = TK_AND(TK_COMPARE(f64, ge, t120, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t120, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t122 = TK_SELECT(i64, TK_COMPARE(f64, ge, t120, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t121, t120, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t123 = TK_SELECT(i64, TK_COMPARE(f64, lt, t120, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t122);
-				vmask t124 = TK_COMPARE(i64, ne, ((t123 & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t24)), TK_SPLAT(i64, (tk_i64)0));
-				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, t124)))) TK_FAIL(10);
-				vu64 t125 = ((TK_SELECT(u64, t64, t99, t98) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t117) * TK_SPLAT(u64, (tk_u64)0x1fu);
-				vu64 t126 = (((t125 + TK_CONVERT(u64, i32, t56)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t59) * TK_SPLAT(u64, (tk_u64)0x1fu);
-				vu64 t127 = t126 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t60, t60), t60, TK_SPLAT(f64, 0x1.34ap+10));
-				TK_STREAM(f64, f64, tk_add_i64(t25, t57), (-(t119 - 0x1.999999999999ap-04)), m);
-				TK_STORE(f64, f64, t118, t60, m);
-				vu64 t128 = ((t127 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t63)) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
-				TK_STREAM(u64, u64, tk_add_i64(tk_add_i64(t26, t57), (tk_i64)8), t128, m);
+				if (TK_RARELY(t54)) TK_FAIL(9);
+				vi32 t123 = TK_LOAD_SPACED(i32, i16, tk_add_i64(t55, t58), 2, 1, 0, m);
+				vi32 t124 = TK_SIGNED(i32, TK_SIGNED(i32, ((t123 + t71) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), %, TK_SPLAT(i32, (tk_i32)-8));
+				vu64 t125 = TK_CONVERT(u64, i32, TK_SIGNED(i32, (t124 << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)));
+				tk_i64 t126 = tk_add_i64(t13, t60);
+				vf64 t127 = TK_LOAD(f64, f64, t126, m);
+				vf64 t128 = t63 * t127;
+				vmask t129 = TK_AND(TK_COMPARE(f64, ge, t128, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t128, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t130 = TK_SELECT(i64, TK_COMPARE(f64, ge, t128, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t129, t128, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t131 = TK_SELECT(i64, TK_COMPARE(f64, lt, t128, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t130);
+				vmask t132 = TK_COMPARE(i64, ne, ((t131 & TK_SPLAT(i64, (tk_i64)7)) + TK_SPLAT(i64, t27)), TK_SPLAT(i64, (tk_i64)0));
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, t132)))) TK_FAIL(10);
+				vu64 t133 = ((TK_SELECT(u64, t72, t107, t106) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t125) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				vu64 t134 = (((t133 + TK_CONVERT(u64, i32, t59)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t62) * TK_SPLAT(u64, (tk_u64)0x1fu);
+				vu64 t135 = t134 + (vu64)TK_SELECT(f64, TK_COMPARE(f64, eq, t63, t63), t63, TK_SPLAT(f64, 0x1.34ap+10));
+				TK_STREAM(f64, f64, tk_add_i64(t28, t60), (-(t127 - 0x1.999999999999ap-04)), m);
+				TK_STORE(f64, f64, t126, t63, m);
+				vu64 t136 = ((t135 * TK_SPLAT(u64, (tk_u64)0x1fu)) + TK_CONVERT(u64, i32, t71)) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
+				TK_STREAM(u64, u64, tk_add_i64(tk_add_i64(t29, t60), (tk_i64)8), t136, m);
 			}
 		}
 	} while (x < hi);
@@ -5539,135 +5740,138 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t22 = TK_ORIGIN(4, 4);
 	tk_i64 t23 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)4);
 	tk_i64 t24 = tk_mul_i64(frame->views[4].stride[1], (tk_i64)4);
-	tk_u64 t25 = (tk_u64)frame->views[1].len[2];
-	tk_i64 t26 = TK_ORIGIN(1, 2);
-	tk_i64 t27 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)2);
-	tk_i64 t28 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)2);
-	tk_u32 t29 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648);
-	tk_i64 t30 = TK_ORIGIN(2, 2);
-	tk_u64 t31 = (tk_u64)frame->views[3].len[0];
-	tk_u64 t32 = (tk_u64)frame->views[3].len[1];
-	tk_i64 t33 = tk_add_i64(t16, (tk_i64)-1);
-	tk_i64 t34 = (tk_i64)~t33;
-	tk_u64 t35 = (tk_u64)frame->views[3].len[2];
-	tk_i64 t36 = TK_ORIGIN(3, 4);
-	tk_i64 t37 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
-	tk_i64 t38 = tk_mul_i64(frame->views[3].stride[1], (tk_i64)4);
-	tk_u32 t39 = (tk_u32)TK_PARAM(i16, 48);
-	tk_i64 t40 = TK_PARAM(i64, 8);
-	tk_bool t41 = !(t40 != (tk_i64)0);
-	tk_u64 t42 = (tk_u64)(t15 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t43 = tk_add_i64(t24, (tk_i64)4);
-	tk_u32 t44 = (tk_u32)TK_PARAM(i16, 50);
-	tk_u32 t45 = (tk_u32)TK_PARAM(i16, 52);
-	tk_u32 t46 = TK_PARAM(u32, 40);
-	tk_i64 t47 = TK_ORIGIN(5, 4);
-	tk_i64 t48 = tk_mul_i64(frame->views[5].stride[0], (tk_i64)4);
-	tk_i64 t49 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)4);
-	tk_u64 t50 = (tk_u64)frame->views[6].len[0];
-	tk_u64 t51 = (tk_u64)frame->views[6].len[1];
-	tk_u64 t52 = (tk_u64)frame->views[6].len[2];
-	tk_u64 t53 = (tk_u64)(t52 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t54 = TK_ORIGIN(6, 4);
-	tk_i64 t55 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)4);
-	tk_i64 t56 = tk_mul_i64(frame->views[6].stride[1], (tk_i64)4);
+	tk_u64 t25 = (tk_u64)((t16 < (tk_i64)0) ? tk_neg_i64(t16) : t16);
+	tk_u64 t26 = t25 ? tk_div_u64((tk_u64)0xffffffffffffffffu, t25) : 0;
+	tk_u64 t27 = tk_shr_u64(t26, (tk_u64)0x20u);
+	tk_u64 t28 = (tk_u64)frame->views[1].len[2];
+	tk_i64 t29 = TK_ORIGIN(1, 2);
+	tk_i64 t30 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)2);
+	tk_i64 t31 = tk_mul_i64(frame->views[1].stride[1], (tk_i64)2);
+	tk_u32 t32 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648);
+	tk_i64 t33 = TK_ORIGIN(2, 2);
+	tk_u64 t34 = (tk_u64)frame->views[3].len[0];
+	tk_u64 t35 = (tk_u64)frame->views[3].len[1];
+	tk_i64 t36 = tk_add_i64(t16, (tk_i64)-1);
+	tk_i64 t37 = (tk_i64)~t36;
+	tk_u64 t38 = (tk_u64)frame->views[3].len[2];
+	tk_i64 t39 = TK_ORIGIN(3, 4);
+	tk_i64 t40 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
+	tk_i64 t41 = tk_mul_i64(frame->views[3].stride[1], (tk_i64)4);
+	tk_u32 t42 = (tk_u32)TK_PARAM(i16, 48);
+	tk_i64 t43 = TK_PARAM(i64, 8);
+	tk_bool t44 = !(t43 != (tk_i64)0);
+	tk_u64 t45 = (tk_u64)(t15 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t46 = tk_add_i64(t24, (tk_i64)4);
+	tk_u32 t47 = (tk_u32)TK_PARAM(i16, 50);
+	tk_u32 t48 = (tk_u32)TK_PARAM(i16, 52);
+	tk_u32 t49 = TK_PARAM(u32, 40);
+	tk_i64 t50 = TK_ORIGIN(5, 4);
+	tk_i64 t51 = tk_mul_i64(frame->views[5].stride[0], (tk_i64)4);
+	tk_i64 t52 = tk_mul_i64(frame->views[5].stride[1], (tk_i64)4);
+	tk_u64 t53 = (tk_u64)frame->views[6].len[0];
+	tk_u64 t54 = (tk_u64)frame->views[6].len[1];
+	tk_u64 t55 = (tk_u64)frame->views[6].len[2];
+	tk_u64 t56 = (tk_u64)(t55 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t57 = TK_ORIGIN(6, 4);
+	tk_i64 t58 = tk_mul_i64(frame->views[6].stride[0], (tk_i64)4);
+	tk_i64 t59 = tk_mul_i64(frame->views[6].stride[1], (tk_i64)4);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t57 = t1 ? tk_rem_i64(i0, t1) : 0;
-		tk_bool t58 = (tk_u64)t57 >= t3;
-		tk_i64 t59 = tk_add_i64(t9, tk_mul_i64(t57, t10));
-		tk_i64 t60 = (tk_i64)(i0 & (tk_i64)-2);
-		tk_bool t61 = (tk_u64)t60 >= t12;
-		tk_i64 t62 = tk_add_i64(i0, (tk_i64)2);
-		tk_i64 t63 = t1 ? tk_rem_i64(t62, t1) : 0;
-		tk_bool t64 = (tk_u64)t63 >= t14;
-		tk_i64 t65 = tk_add_i64(t22, tk_mul_i64(t63, t23));
-		tk_i64 t66 = tk_add_i64(t26, tk_mul_i64(t60, t27));
-		tk_i64 t67 = tk_add_i64(t26, tk_mul_i64(i0, t27));
-		tk_i64 t68 = tk_add_i64(i0, t5);
-		tk_bool t69 = (tk_u64)t68 >= t31;
-		tk_i64 t70 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
-		tk_bool t71 = (tk_u64)t70 >= t3;
-		tk_i64 t72 = tk_add_i64(t9, tk_mul_i64(t70, t10));
-		tk_i64 t73 = tk_add_i64(t36, tk_mul_i64(t68, t37));
-		tk_u64 t74 = (tk_u64)i0;
-		tk_bool t75 = t74 >= t14;
-		tk_i64 t76 = tk_add_i64(t22, tk_mul_i64(i0, t23));
-		tk_bool t77 = t74 >= t3;
-		tk_i64 t78 = t1 ? tk_rem_i64(tk_add_i64(tk_add_i64(i0, t1), (tk_i64)-2), t1) : 0;
-		tk_bool t79 = (tk_u64)t78 >= t3;
-		tk_i64 t80 = tk_add_i64(t9, tk_mul_i64(t78, t10));
-		tk_i64 t81 = tk_add_i64(t9, tk_mul_i64(i0, t10));
-		tk_i64 t82 = tk_add_i64(t47, tk_mul_i64(i0, t48));
-		tk_i64 t83 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
-		tk_bool t84 = (tk_u64)t83 >= t50;
-		tk_bool t85 = (tk_u64)t62 >= t14;
-		tk_i64 t86 = tk_add_i64(t54, tk_mul_i64(t83, t55));
-		tk_i64 t87 = tk_add_i64(t22, tk_mul_i64(t62, t23));
+		tk_i64 t60 = t1 ? tk_rem_i64(i0, t1) : 0;
+		tk_bool t61 = (tk_u64)t60 >= t3;
+		tk_i64 t62 = tk_add_i64(t9, tk_mul_i64(t60, t10));
+		tk_i64 t63 = (tk_i64)(i0 & (tk_i64)-2);
+		tk_bool t64 = (tk_u64)t63 >= t12;
+		tk_i64 t65 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t66 = t1 ? tk_rem_i64(t65, t1) : 0;
+		tk_bool t67 = (tk_u64)t66 >= t14;
+		tk_i64 t68 = tk_add_i64(t22, tk_mul_i64(t66, t23));
+		tk_i64 t69 = tk_add_i64(t29, tk_mul_i64(t63, t30));
+		tk_i64 t70 = tk_add_i64(t29, tk_mul_i64(i0, t30));
+		tk_i64 t71 = tk_add_i64(i0, t5);
+		tk_bool t72 = (tk_u64)t71 >= t34;
+		tk_i64 t73 = tk_div_i64(tk_add_i64(i0, (tk_i64)1), (tk_i64)2);
+		tk_bool t74 = (tk_u64)t73 >= t3;
+		tk_i64 t75 = tk_add_i64(t9, tk_mul_i64(t73, t10));
+		tk_i64 t76 = tk_add_i64(t39, tk_mul_i64(t71, t40));
+		tk_u64 t77 = (tk_u64)i0;
+		tk_bool t78 = t77 >= t14;
+		tk_i64 t79 = tk_add_i64(t22, tk_mul_i64(i0, t23));
+		tk_bool t80 = t77 >= t3;
+		tk_i64 t81 = t1 ? tk_rem_i64(tk_add_i64(tk_add_i64(i0, t1), (tk_i64)-2), t1) : 0;
+		tk_bool t82 = (tk_u64)t81 >= t3;
+		tk_i64 t83 = tk_add_i64(t9, tk_mul_i64(t81, t10));
+		tk_i64 t84 = tk_add_i64(t9, tk_mul_i64(i0, t10));
+		tk_i64 t85 = tk_add_i64(t50, tk_mul_i64(i0, t51));
+		tk_i64 t86 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
+		tk_bool t87 = (tk_u64)t86 >= t53;
+		tk_bool t88 = (tk_u64)t65 >= t14;
+		tk_i64 t89 = tk_add_i64(t57, tk_mul_i64(t86, t58));
+		tk_i64 t90 = tk_add_i64(t22, tk_mul_i64(t65, t23));
 		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
-			tk_i64 t88 = tk_add_i64(i1, t5);
-			tk_bool t89 = (tk_u64)t88 >= t6;
-			tk_i64 t90 = tk_add_i64(t59, tk_mul_i64(t88, t11));
-			tk_i64 t91 = tk_add_i64(i1, (tk_i64)1);
-			tk_bool t92 = (tk_u64)t91 >= t13;
-			tk_u64 t93 = (tk_u64)i1;
-			tk_bool t94 = t93 >= t15;
-			tk_i64 t95 = tk_mul_i64(i1, t24);
-			tk_i64 t96 = tk_add_i64(t65, t95);
-			tk_i64 t97 = tk_add_i64(t66, tk_mul_i64(t91, t28));
-			tk_i64 t98 = tk_add_i64(t67, tk_mul_i64(i1, t28));
-			tk_bool t99 = t93 >= t32;
-			tk_i64 t100 = tk_add_i64(i1, t4);
-			tk_u64 t101 = (tk_u64)t100;
-			tk_bool t102 = t101 >= t6;
-			tk_i64 t103 = tk_add_i64(t72, tk_mul_i64(t100, t11));
-			tk_i64 t104 = tk_add_i64(t73, tk_mul_i64(i1, t38));
-			tk_bool t105 = t93 >= t6;
-			tk_i64 t106 = tk_add_i64(i1, (tk_i64)2);
-			tk_bool t107 = (tk_u64)t106 >= t6;
-			tk_i64 t108 = tk_add_i64(t80, tk_mul_i64(t106, t11));
-			tk_i64 t109 = tk_add_i64(t81, tk_mul_i64(i1, t11));
-			tk_i64 t110 = tk_add_i64(t82, tk_mul_i64(i1, t49));
-			tk_i64 t111 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
-			tk_bool t112 = (tk_u64)t111 >= t51;
-			tk_bool t113 = t101 >= t13;
-			tk_i64 t114 = tk_add_i64(t67, tk_mul_i64(t100, t28));
-			tk_i64 t115 = tk_add_i64(t86, tk_mul_i64(t111, t56));
-			tk_i64 t116 = tk_add_i64(t87, t95);
+			tk_i64 t91 = tk_add_i64(i1, t5);
+			tk_bool t92 = (tk_u64)t91 >= t6;
+			tk_i64 t93 = tk_add_i64(t62, tk_mul_i64(t91, t11));
+			tk_i64 t94 = tk_add_i64(i1, (tk_i64)1);
+			tk_bool t95 = (tk_u64)t94 >= t13;
+			tk_u64 t96 = (tk_u64)i1;
+			tk_bool t97 = t96 >= t15;
+			tk_i64 t98 = tk_mul_i64(i1, t24);
+			tk_i64 t99 = tk_add_i64(t68, t98);
+			tk_i64 t100 = tk_add_i64(t69, tk_mul_i64(t94, t31));
+			tk_i64 t101 = tk_add_i64(t70, tk_mul_i64(i1, t31));
+			tk_bool t102 = t96 >= t35;
+			tk_i64 t103 = tk_add_i64(i1, t4);
+			tk_u64 t104 = (tk_u64)t103;
+			tk_bool t105 = t104 >= t6;
+			tk_i64 t106 = tk_add_i64(t75, tk_mul_i64(t103, t11));
+			tk_i64 t107 = tk_add_i64(t76, tk_mul_i64(i1, t41));
+			tk_bool t108 = t96 >= t6;
+			tk_i64 t109 = tk_add_i64(i1, (tk_i64)2);
+			tk_bool t110 = (tk_u64)t109 >= t6;
+			tk_i64 t111 = tk_add_i64(t83, tk_mul_i64(t109, t11));
+			tk_i64 t112 = tk_add_i64(t84, tk_mul_i64(i1, t11));
+			tk_i64 t113 = tk_add_i64(t85, tk_mul_i64(i1, t52));
+			tk_i64 t114 = tk_add_i64(tk_mul_i64(i1, (tk_i64)2), (tk_i64)1);
+			tk_bool t115 = (tk_u64)t114 >= t54;
+			tk_bool t116 = t104 >= t13;
+			tk_i64 t117 = tk_add_i64(t70, tk_mul_i64(t103, t31));
+			tk_i64 t118 = tk_add_i64(t89, tk_mul_i64(t114, t59));
+			tk_i64 t119 = tk_add_i64(t90, t98);
 			tk_i64 x = lo2, hi = hi2;
 			do {
 				tk_i64 start = x, end = hi;
-				tk_u64 t117 = (tk_u64)start;
-				tk_u64 t118 = (tk_u64)(t117 ^ (tk_u64)0x8000000000000000u);
-				tk_bool t119 = TK_CUT((t117 >= t7), tk_same_less(t118, 1, t8));
-				tk_i64 t120 = tk_add_i64(t5, start);
-				tk_bool t121 = TK_CUT((t120 < (tk_i64)0), tk_same_less(t120, 1, (tk_i64)0));
-				tk_bool t122 = TK_CUT((t120 >= t16), tk_same_less(t120, 1, t16));
-				tk_i64 t123 = t121 ? t17 : (t122 ? t18 : t5);
-				tk_u64 t124 = (tk_u64)tk_add_i64(t123, start);
-				tk_bool t125 = TK_CUT((t124 >= t19), tk_same_less((tk_u64)(t124 ^ (tk_u64)0x8000000000000000u), 1, t20));
-				tk_i64 t126 = tk_add_i64(tk_mul_i64(t123, (tk_i64)4), t96);
-				tk_i64 t127 = tk_add_i64(t4, start);
-				tk_bool t128 = TK_CUT((t127 >= (tk_i64)0), tk_same_less(t127, 1, (tk_i64)0));
-				tk_i64 t129 = TK_CUT((t128 ? t4 : tk_sub_i64((tk_i64)0, start)), (t128 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-				tk_i64 t130 = tk_add_i64(t129, start);
-				tk_bool t131 = TK_CUT((t130 <= t33), tk_same_less((tk_i64)~t130, -1, t34));
-				tk_i64 t132 = TK_CUT((t131 ? t129 : tk_sub_i64(t33, start)), (t131 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
-				tk_u64 t133 = (tk_u64)tk_add_i64(t132, start);
-				tk_u64 t134 = (tk_u64)(t133 ^ (tk_u64)0x8000000000000000u);
-				tk_bool t135 = TK_CUT((t133 >= t7), tk_same_less(t134, 1, t8));
-				tk_i64 t136 = tk_mul_i64(t132, (tk_i64)4);
-				tk_i64 t137 = tk_add_i64(t136, t103);
-				tk_i64 t138 = TK_CUT((t40 ? tk_rem_i64(start, t40) : 0), tk_same_quotient_i64(start, 1, t40));
-				tk_i64 t139 = tk_sub_i64(t138, start);
-				tk_u64 t140 = (tk_u64)tk_add_i64(t139, start);
-				tk_bool t141 = TK_CUT((t140 >= t15), tk_same_less((tk_u64)(t140 ^ (tk_u64)0x8000000000000000u), 1, t42));
-				tk_bool t142 = TK_CUT((t133 >= t19), tk_same_less(t134, 1, t20));
-				tk_i64 t143 = tk_add_i64(tk_add_i64(tk_mul_i64(t139, t24), t76), t136);
-				tk_u64 t144 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)1);
-				tk_bool t145 = TK_CUT((t144 >= t52), tk_same_less((tk_u64)(t144 ^ (tk_u64)0x8000000000000000u), 2, t53));
-				tk_bool t146 = TK_CUT((t117 >= t19), tk_same_less(t118, 1, t20));
-				tk_i64 t147 = TK_HEAD(tk_add_i64(t110, tk_mul_i64(start, (tk_i64)4)), 4);
-				tk_i64 head = end - x >= 3 * TK_N ? t147 : 0;
+				tk_u64 t120 = (tk_u64)start;
+				tk_u64 t121 = (tk_u64)(t120 ^ (tk_u64)0x8000000000000000u);
+				tk_bool t122 = TK_CUT((t120 >= t7), tk_same_less(t121, 1, t8));
+				tk_i64 t123 = tk_add_i64(t5, start);
+				tk_bool t124 = TK_CUT((t123 < (tk_i64)0), tk_same_less(t123, 1, (tk_i64)0));
+				tk_bool t125 = TK_CUT((t123 >= t16), tk_same_less(t123, 1, t16));
+				tk_i64 t126 = t124 ? t17 : (t125 ? t18 : t5);
+				tk_u64 t127 = (tk_u64)tk_add_i64(t126, start);
+				tk_bool t128 = TK_CUT((t127 >= t19), tk_same_less((tk_u64)(t127 ^ (tk_u64)0x8000000000000000u), 1, t20));
+				tk_i64 t129 = tk_add_i64(tk_mul_i64(t126, (tk_i64)4), t99);
+				tk_i64 t130 = tk_add_i64(t4, start);
+				tk_bool t131 = TK_CUT((t130 >= (tk_i64)0), tk_same_less(t130, 1, (tk_i64)0));
+				tk_i64 t132 = TK_CUT((t131 ? t4 : tk_sub_i64((tk_i64)0, start)), (t131 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+				tk_i64 t133 = tk_add_i64(t132, start);
+				tk_bool t134 = TK_CUT((t133 <= t36), tk_same_less((tk_i64)~t133, -1, t37));
+				tk_i64 t135 = TK_CUT((t134 ? t132 : tk_sub_i64(t36, start)), (t134 ? (tk_u64)0xffffffffffffffffu : (tk_u64)0x0u));
+				tk_u64 t136 = (tk_u64)tk_add_i64(t135, start);
+				tk_u64 t137 = (tk_u64)(t136 ^ (tk_u64)0x8000000000000000u);
+				tk_bool t138 = TK_CUT((t136 >= t7), tk_same_less(t137, 1, t8));
+				tk_i64 t139 = tk_mul_i64(t135, (tk_i64)4);
+				tk_i64 t140 = tk_add_i64(t139, t106);
+				tk_i64 t141 = TK_CUT((t43 ? tk_rem_i64(start, t43) : 0), tk_same_quotient_i64(start, 1, t43));
+				tk_i64 t142 = tk_sub_i64(t141, start);
+				tk_u64 t143 = (tk_u64)tk_add_i64(t142, start);
+				tk_bool t144 = TK_CUT((t143 >= t15), tk_same_less((tk_u64)(t143 ^ (tk_u64)0x8000000000000000u), 1, t45));
+				tk_bool t145 = TK_CUT((t136 >= t19), tk_same_less(t137, 1, t20));
+				tk_i64 t146 = tk_add_i64(tk_add_i64(tk_mul_i64(t142, t24), t79), t139);
+				tk_u64 t147 = (tk_u64)tk_add_i64(tk_mul_i64(start, (tk_i64)2), (tk_i64)1);
+				tk_bool t148 = TK_CUT((t147 >= t55), tk_same_less((tk_u64)(t147 ^ (tk_u64)0x8000000000000000u), 2, t56));
+				tk_bool t149 = TK_CUT((t120 >= t19), tk_same_less(t121, 1, t20));
+				tk_i64 t150 = TK_HEAD(tk_add_i64(t113, tk_mul_i64(start, (tk_i64)4)), 4);
+				tk_i64 head = end - x >= 3 * TK_N ? t150 : 0;
 				for (int tail = 0; tail < 2; tail++) {
 					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
 						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
@@ -5675,205 +5879,215 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							continue;
 						}
 						const vmask m = TK_MASK(part);
-						vi64 t148 = TK_RAMP(i64, x, (tk_i64)1);
+						vi64 t151 = TK_RAMP(i64, x, (tk_i64)1);
 						if (TK_RARELY(t2)) TK_FAIL(0);
-						if (TK_RARELY(t58)) TK_FAIL(1);
-						if (TK_RARELY(t89)) TK_FAIL(2);
-						vu64 t149 = TK_RAMP(i64, x, (tk_i64)1);
-						if (TK_RARELY(t119)) TK_FAIL(3);
-						tk_i64 t150 = tk_mul_i64(x, (tk_i64)4);
-						vu32 t151 = TK_LOAD(u32, u32, tk_add_i64(t90, t150), m);
-						if (TK_RARELY(t61)) TK_FAIL(4);
-						if (TK_RARELY(t92)) TK_FAIL(5);
-						if (TK_RARELY(t64)) TK_FAIL(6);
-						if (TK_RARELY(t94)) TK_FAIL(7);
-						if (TK_RARELY(t125)) TK_FAIL(8);
+						if (TK_RARELY(t61)) TK_FAIL(1);
+						if (TK_RARELY(t92)) TK_FAIL(2);
+						vu64 t152 = TK_RAMP(i64, x, (tk_i64)1);
+						if (TK_RARELY(t122)) TK_FAIL(3);
+						tk_i64 t153 = tk_mul_i64(x, (tk_i64)4);
+						vu32 t154 = TK_LOAD(u32, u32, tk_add_i64(t93, t153), m);
+						if (TK_RARELY(t64)) TK_FAIL(4);
+						if (TK_RARELY(t95)) TK_FAIL(5);
+						if (TK_RARELY(t67)) TK_FAIL(6);
+						if (TK_RARELY(t97)) TK_FAIL(7);
+						if (TK_RARELY(t128)) TK_FAIL(8);
 						if (TK_RARELY(t21)) TK_FAIL(9);
-						vf32 t152 = TK_LOAD(f32, f32, tk_add_i64(t126, t150), m);
-						vmask t153 = TK_AND(TK_COMPARE(f32, ge, t152, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t152, TK_SPLAT(f32, 0x1p+63f)));
-						vi64 t154 = TK_SELECT(i64, TK_COMPARE(f32, ge, t152, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t153, t152, TK_SPLAT(f32, 0x0p+00f))));
-						vi64 t155 = TK_SELECT(i64, TK_COMPARE(f32, lt, t152, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t154);
-						vi64 t156 = TK_DIVIDE(i64, rem, (t155 & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t16));
-						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t156, TK_SPLAT(u64, t25)))))) TK_FAIL(10);
-						vi32 t157 = TK_GATHER_LANES(i32, i16, t97, i64, t156, 2, m);
-						tk_i64 t158 = tk_mul_i64(x, (tk_i64)2);
-						vi32 t159 = TK_LOAD(i32, i16, tk_add_i64(t98, t158), m);
-						vi32 t160 = t159 & TK_SPLAT(i32, 15);
-						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t160, TK_SPLAT(u32, t29)))))) TK_FAIL(11);
-						vi32 t161 = TK_GATHER_LANES(i32, i16, t30, i32, t160, 2, m);
-						if (TK_RARELY(t69)) TK_FAIL(12);
-						if (TK_RARELY(t99)) TK_FAIL(13);
-						if (TK_RARELY(t71)) TK_FAIL(14);
-						if (TK_RARELY(t102)) TK_FAIL(15);
-						if (TK_RARELY(t135)) TK_FAIL(16);
-						vu32 t162 = TK_LOAD(u32, u32, tk_add_i64(t137, t150), m);
-						vi64 t163 = TK_DIVIDE(i64, rem, (TK_CONVERT(i64, u32, t162) & TK_SPLAT(i64, (tk_i64)4095)), TK_SPLAT(i64, t16));
-						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t163, TK_SPLAT(u64, t35)))))) TK_FAIL(17);
-						vf32 t164 = TK_GATHER(f32, f32, t104, i64, t163, 4, m);
-						vu32 t165 = TK_SPLAT(u32, (tk_u32)0x1u);
-						vi32 t166 = t157;
-						vi32 t167 = t161;
-						tk_i64 t168 = (tk_i64)-2;
-						vmask t169 = m;
-						vmask t170 = TK_FILL(0);
-						vu32 t171 = TK_SPLAT(u32, (tk_u32)0x0u);
-						vi32 t172 = TK_SPLAT(i32, 0);
-						vi32 t173 = TK_SPLAT(i32, 0);
+						vf32 t155 = TK_LOAD(f32, f32, tk_add_i64(t129, t153), m);
+						vmask t156 = TK_AND(TK_COMPARE(f32, ge, t155, TK_SPLAT(f32, (-0x1p+63f))), TK_COMPARE(f32, lt, t155, TK_SPLAT(f32, 0x1p+63f)));
+						vi64 t157 = TK_SELECT(i64, TK_COMPARE(f32, ge, t155, TK_SPLAT(f32, 0x1p+63f)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f32, TK_SELECT(f32, t156, t155, TK_SPLAT(f32, 0x0p+00f))));
+						vi64 t158 = TK_SELECT(i64, TK_COMPARE(f32, lt, t155, TK_SPLAT(f32, (-0x1p+63f))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t157);
+						vu64 t159 = t158 & TK_SPLAT(i64, (tk_i64)4095);
+						vu64 t160 = t159 >> (tk_u64)0x20u;
+						vu64 t161 = TK_MUL_LOW(t160, TK_SPLAT(u64, t26)) + (TK_MUL_LOW(t159, TK_SPLAT(u64, t26)) >> (tk_u64)0x20u);
+						vu64 t162 = (TK_MUL_LOW(t160, TK_SPLAT(u64, t27)) + (t161 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t159, TK_SPLAT(u64, t27)) + t161) >> (tk_u64)0x20u);
+						vu64 t163 = t159 - (t162 * TK_SPLAT(u64, t25));
+						vu64 t164 = TK_SELECT(u64, TK_COMPARE(u64, lt, t163, TK_SPLAT(u64, t25)), t163, (t163 - TK_SPLAT(u64, t25)));
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t164, TK_SPLAT(u64, t28)))))) TK_FAIL(10);
+						vi32 t165 = TK_GATHER_LANES(i32, i16, t100, i64, t164, 2, m);
+						tk_i64 t166 = tk_mul_i64(x, (tk_i64)2);
+						vi32 t167 = TK_LOAD(i32, i16, tk_add_i64(t101, t166), m);
+						vi32 t168 = t167 & TK_SPLAT(i32, 15);
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t168, TK_SPLAT(u32, t32)))))) TK_FAIL(11);
+						vi32 t169 = TK_GATHER_LANES(i32, i16, t33, i32, t168, 2, m);
+						if (TK_RARELY(t72)) TK_FAIL(12);
+						if (TK_RARELY(t102)) TK_FAIL(13);
+						if (TK_RARELY(t74)) TK_FAIL(14);
+						if (TK_RARELY(t105)) TK_FAIL(15);
+						if (TK_RARELY(t138)) TK_FAIL(16);
+						vu32 t170 = TK_LOAD(u32, u32, tk_add_i64(t140, t153), m);
+						vu64 t171 = TK_CONVERT(i64, u32, t170) & TK_SPLAT(i64, (tk_i64)4095);
+						vu64 t172 = t171 >> (tk_u64)0x20u;
+						vu64 t173 = TK_MUL_LOW(t172, TK_SPLAT(u64, t26)) + (TK_MUL_LOW(t171, TK_SPLAT(u64, t26)) >> (tk_u64)0x20u);
+						vu64 t174 = (TK_MUL_LOW(t172, TK_SPLAT(u64, t27)) + (t173 >> (tk_u64)0x20u)) + ((TK_MUL_LOW(t171, TK_SPLAT(u64, t27)) + t173) >> (tk_u64)0x20u);
+						vu64 t175 = t171 - (t174 * TK_SPLAT(u64, t25));
+						vu64 t176 = TK_SELECT(u64, TK_COMPARE(u64, lt, t175, TK_SPLAT(u64, t25)), t175, (t175 - TK_SPLAT(u64, t25)));
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t176, TK_SPLAT(u64, t38)))))) TK_FAIL(17);
+						vf32 t177 = TK_GATHER(f32, f32, t107, i64, t176, 4, m);
+						vu32 t178 = TK_SPLAT(u32, (tk_u32)0x1u);
+						vi32 t179 = t165;
+						vi32 t180 = t169;
+						tk_i64 t181 = (tk_i64)-2;
+						vmask t182 = m;
+						vmask t183 = TK_FILL(0);
+						vu32 t184 = TK_SPLAT(u32, (tk_u32)0x0u);
+						vi32 t185 = TK_SPLAT(i32, 0);
+						vi32 t186 = TK_SPLAT(i32, 0);
 						for (;;) {
-							vu32 t174 = t165;
-							vi32 t175 = t166;
-							vi32 t176 = t167;
-							tk_i64 t177 = t168;
-							vmask t178 = t169;
-							tk_bool t179 = t177 < t5;
-							vmask t180 = TK_FILL(0);
-							vu32 t181 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vmask t182 = TK_FILL(0);
-							vu32 t183 = TK_SPLAT(u32, (tk_u32)0x0u);
-							vi32 t184 = TK_SPLAT(i32, 0);
-							tk_i64 t185 = (tk_i64)0;
-							if (t179) {
-								vu32 t186 = ((t174 + TK_SPLAT(u32, (tk_u32)t177)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t39);
-								if (TK_RARELY(t75)) TK_FAIL(18);
-								if (TK_RARELY(t41)) TK_FAIL(19);
-								if (TK_RARELY(t141)) TK_FAIL(20);
-								if (TK_RARELY(t142)) TK_FAIL(21);
-								vf32 t187 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(t143, tk_mul_i64(x, t43)), t43, t178);
-								vmask t188 = TK_AND(TK_COMPARE(f32, ge, t187, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t187, TK_SPLAT(f32, 0x1p+32f)));
-								vu32 t189 = TK_SELECT(u32, TK_COMPARE(f32, ge, t187, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t188, t187, TK_SPLAT(f32, 0x0p+00f))));
-								vmask t190 = TK_COMPARE(u32, le, t189, TK_SPLAT(u32, (tk_u32)0xffu));
-								vi32 t191 = TK_SIGNED(i32, (TK_SIGNED(i32, t176, /, TK_SPLAT(i32, (tk_i32)-32768)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
-								vmask t192 = TK_AND_NOT(t178, t190);
-								vmask t193 = TK_FILL(0);
-								vu32 t194 = TK_SPLAT(u32, (tk_u32)0x0u);
-								vmask t195 = TK_FILL(0);
-								vu32 t196 = TK_SPLAT(u32, (tk_u32)0x0u);
-								vi32 t197 = TK_SPLAT(i32, 0);
-								if (TK_ANY(t192)) {
-									vu32 t198 = ((t186 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t44)) + TK_SPLAT(u32, (tk_u32)0x1u);
-									vmask t199 = TK_AND_NOT(t192, t190);
-									vmask t200 = TK_FILL(0);
-									vu32 t201 = TK_SPLAT(u32, (tk_u32)0x0u);
-									vmask t202 = TK_FILL(0);
-									vu32 t203 = TK_SPLAT(u32, (tk_u32)0x0u);
-									vi32 t204 = TK_SPLAT(i32, 0);
-									if (TK_ANY(t199)) {
-										vu32 t205 = ((t198 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t45)) + TK_SPLAT(u32, (tk_u32)0x2u);
-										vmask t206 = TK_AND_NOT(t199, t190);
-										vmask t207 = TK_FILL(0);
-										vmask t208 = TK_FILL(0);
-										vu32 t209 = TK_SPLAT(u32, (tk_u32)0x0u);
-										if (TK_ANY(t206)) {
-											if (TK_RARELY(t77)) TK_FAIL(22);
-											if (TK_RARELY(t105)) TK_FAIL(23);
-											vmask t210 = TK_AND(t206, TK_COMPARE(u64, ge, TK_SIGNED(i64, t148, /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t7)));
-											if (TK_RARELY(TK_ANY(t210))) TK_FAIL(24);
-											if (TK_RARELY(t79)) TK_FAIL(25);
-											if (TK_RARELY(t107)) TK_FAIL(26);
-											vu32 t211 = TK_LOAD(u32, u32, tk_add_i64(t108, t150), t206);
-											vu32 t212 = TK_SELECT(u32, TK_COMPARE(u32, eq, t211, TK_SPLAT(u32, (tk_u32)0x0u)), (t211 - TK_SPLAT(u32, (tk_u32)0x1u)), t211);
-											if (TK_RARELY(TK_ANY(TK_AND_NOT(t206, TK_COMPARE(u32, ne, t212, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(27);
-											tk_bool t213 = (tk_u64)x < (tk_u64)0x4000000000000000u;
-											vu32 t214 = TK_SPLAT(u32, (tk_u32)0x0u);
-											if (!TK_RARELY(!t213)) {
-												vu32 t215 = TK_LOAD_REPEATED(u32, u32, t109, x, 2, t206);
-												t214 = t215;
+							vu32 t187 = t178;
+							vi32 t188 = t179;
+							vi32 t189 = t180;
+							tk_i64 t190 = t181;
+							vmask t191 = t182;
+							tk_bool t192 = t190 < t5;
+							vmask t193 = TK_FILL(0);
+							vu32 t194 = TK_SPLAT(u32, (tk_u32)0x0u);
+							vmask t195 = TK_FILL(0);
+							vu32 t196 = TK_SPLAT(u32, (tk_u32)0x0u);
+							vi32 t197 = TK_SPLAT(i32, 0);
+							tk_i64 t198 = (tk_i64)0;
+							if (t192) {
+								vu32 t199 = ((t187 + TK_SPLAT(u32, (tk_u32)t190)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t42);
+								if (TK_RARELY(t78)) TK_FAIL(18);
+								if (TK_RARELY(t44)) TK_FAIL(19);
+								if (TK_RARELY(t144)) TK_FAIL(20);
+								if (TK_RARELY(t145)) TK_FAIL(21);
+								vf32 t200 = TK_LOAD_STRIDED(f32, f32, tk_add_i64(t146, tk_mul_i64(x, t46)), t46, t191);
+								vmask t201 = TK_AND(TK_COMPARE(f32, ge, t200, TK_SPLAT(f32, 0x0p+00f)), TK_COMPARE(f32, lt, t200, TK_SPLAT(f32, 0x1p+32f)));
+								vu32 t202 = TK_SELECT(u32, TK_COMPARE(f32, ge, t200, TK_SPLAT(f32, 0x1p+32f)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f32, TK_SELECT(f32, t201, t200, TK_SPLAT(f32, 0x0p+00f))));
+								vmask t203 = TK_COMPARE(u32, le, t202, TK_SPLAT(u32, (tk_u32)0xffu));
+								vi32 t204 = TK_SIGNED(i32, (TK_SIGNED(i32, t189, /, TK_SPLAT(i32, (tk_i32)-32768)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+								vmask t205 = TK_AND_NOT(t191, t203);
+								vmask t206 = TK_FILL(0);
+								vu32 t207 = TK_SPLAT(u32, (tk_u32)0x0u);
+								vmask t208 = TK_FILL(0);
+								vu32 t209 = TK_SPLAT(u32, (tk_u32)0x0u);
+								vi32 t210 = TK_SPLAT(i32, 0);
+								if (TK_ANY(t205)) {
+									vu32 t211 = ((t199 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t47)) + TK_SPLAT(u32, (tk_u32)0x1u);
+									vmask t212 = TK_AND_NOT(t205, t203);
+									vmask t213 = TK_FILL(0);
+									vu32 t214 = TK_SPLAT(u32, (tk_u32)0x0u);
+									vmask t215 = TK_FILL(0);
+									vu32 t216 = TK_SPLAT(u32, (tk_u32)0x0u);
+									vi32 t217 = TK_SPLAT(i32, 0);
+									if (TK_ANY(t212)) {
+										vu32 t218 = ((t211 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t48)) + TK_SPLAT(u32, (tk_u32)0x2u);
+										vmask t219 = TK_AND_NOT(t212, t203);
+										vmask t220 = TK_FILL(0);
+										vmask t221 = TK_FILL(0);
+										vu32 t222 = TK_SPLAT(u32, (tk_u32)0x0u);
+										if (TK_ANY(t219)) {
+											if (TK_RARELY(t80)) TK_FAIL(22);
+											if (TK_RARELY(t108)) TK_FAIL(23);
+											vmask t223 = TK_AND(t219, TK_COMPARE(u64, ge, TK_SIGNED(i64, t151, /, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(u64, t7)));
+											if (TK_RARELY(TK_ANY(t223))) TK_FAIL(24);
+											if (TK_RARELY(t82)) TK_FAIL(25);
+											if (TK_RARELY(t110)) TK_FAIL(26);
+											vu32 t224 = TK_LOAD(u32, u32, tk_add_i64(t111, t153), t219);
+											vu32 t225 = TK_SELECT(u32, TK_COMPARE(u32, eq, t224, TK_SPLAT(u32, (tk_u32)0x0u)), (t224 - TK_SPLAT(u32, (tk_u32)0x1u)), t224);
+											if (TK_RARELY(TK_ANY(TK_AND_NOT(t219, TK_COMPARE(u32, ne, t225, TK_SPLAT(u32, (tk_u32)0x0u)))))) TK_FAIL(27);
+											tk_bool t226 = (tk_u64)x < (tk_u64)0x4000000000000000u;
+											vu32 t227 = TK_SPLAT(u32, (tk_u32)0x0u);
+											if (!TK_RARELY(!t226)) {
+												vu32 t228 = TK_LOAD_REPEATED(u32, u32, t112, x, 2, t219);
+												t227 = t228;
 											}
-											if (TK_RARELY(!t213)) {
-												vu32 t216 = TK_SPLAT(u32, (tk_u32)0x0u);
-												TK_EACH(t206) {
-													tk_i64 t217 = lane;
-													t216[lane] = *(const tk_u32 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t217), (tk_i64)2), (tk_i64)4), t109);
+											if (TK_RARELY(!t226)) {
+												vu32 t229 = TK_SPLAT(u32, (tk_u32)0x0u);
+												TK_EACH(t219) {
+													tk_i64 t230 = lane;
+													t229[lane] = *(const tk_u32 *)tk_add_i64(tk_mul_i64(tk_div_i64(tk_add_i64(x, t230), (tk_i64)2), (tk_i64)4), t112);
 												}
-												t214 = t216;
+												t227 = t229;
 											}
-											vu32 t218 = TK_SELECT(u32, TK_COMPARE(u32, eq, t212, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t212);
-											vf64 t219 = TK_CONVERT(f64, u32, t214) / TK_CONVERT(f64, u32, t218);
-											vmask t220 = TK_AND(TK_COMPARE(f64, ge, t219, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t219, TK_SPLAT(f64, 0x1p+32)));
-											vu32 t221 = TK_SELECT(u32, TK_COMPARE(f64, ge, t219, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t220, t219, TK_SPLAT(f64, 0x0p+00))));
-											vmask t222 = TK_COMPARE(u32, le, (t214 - (t221 * t212)), TK_SPLAT(u32, t46));
-											vmask t223 = TK_AND_NOT(t206, t222);
-											vmask t224 = TK_FILL(0);
-											vu32 t225 = TK_SPLAT(u32, (tk_u32)0x0u);
-											if (TK_ANY(t223)) {
-												vmask t226 = TK_COMPARE(u32, ge, t151, TK_SPLAT(u32, (tk_u32)0x4u));
-												vu32 t227 = (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t164, t164), t164, TK_SPLAT(f32, 0x1.34ap+10f));
-												vu32 t228 = ((t205 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t39)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-												tk_i64 t229 = tk_add_i64(t110, t150);
-												TK_STORE(u32, u32, t229, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t228 + t227)) + t149)), TK_AND(t223, t226));
-												vmask t230 = TK_AND_NOT(t223, t226);
-												vu32 t231 = TK_SPLAT(u32, (tk_u32)0x0u);
-												if (TK_ANY(t230)) {
-													vu32 t232 = ((t228 + TK_SPLAT(u32, t44)) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-													TK_STORE(u32, u32, t229, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t232 + t227)) + t149)), TK_AND(t230, t226));
-													vu32 t233 = (t232 + TK_SPLAT(u32, t45)) + TK_SPLAT(u32, (tk_u32)0x2u);
-													vu32 t234 = TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, ((t233 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t227)) + t149));
-													TK_STORE(u32, u32, t229, t234, TK_AND(TK_AND_NOT(t230, t226), t226));
-													t231 = t233;
+											vu32 t231 = TK_SELECT(u32, TK_COMPARE(u32, eq, t225, TK_SPLAT(u32, (tk_u32)0x0u)), TK_SPLAT(u32, (tk_u32)0x1u), t225);
+											vf64 t232 = TK_CONVERT(f64, u32, t227) / TK_CONVERT(f64, u32, t231);
+											vmask t233 = TK_AND(TK_COMPARE(f64, ge, t232, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, lt, t232, TK_SPLAT(f64, 0x1p+32)));
+											vu32 t234 = TK_SELECT(u32, TK_COMPARE(f64, ge, t232, TK_SPLAT(f64, 0x1p+32)), TK_SPLAT(u32, (tk_u32)0xffffffffu), TK_CONVERT(u32, f64, TK_SELECT(f64, t233, t232, TK_SPLAT(f64, 0x0p+00))));
+											vmask t235 = TK_COMPARE(u32, le, (t227 - (t234 * t225)), TK_SPLAT(u32, t49));
+											vmask t236 = TK_AND_NOT(t219, t235);
+											vmask t237 = TK_FILL(0);
+											vu32 t238 = TK_SPLAT(u32, (tk_u32)0x0u);
+											if (TK_ANY(t236)) {
+												vmask t239 = TK_COMPARE(u32, ge, t154, TK_SPLAT(u32, (tk_u32)0x4u));
+												vu32 t240 = (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t177, t177), t177, TK_SPLAT(f32, 0x1.34ap+10f));
+												vu32 t241 = ((t218 * TK_SPLAT(u32, (tk_u32)0x1fu)) + TK_SPLAT(u32, t42)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+												tk_i64 t242 = tk_add_i64(t113, t153);
+												TK_STORE(u32, u32, t242, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t241 + t240)) + t152)), TK_AND(t236, t239));
+												vmask t243 = TK_AND_NOT(t236, t239);
+												vu32 t244 = TK_SPLAT(u32, (tk_u32)0x0u);
+												if (TK_ANY(t243)) {
+													vu32 t245 = ((t241 + TK_SPLAT(u32, t47)) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+													TK_STORE(u32, u32, t242, TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, (t245 + t240)) + t152)), TK_AND(t243, t239));
+													vu32 t246 = (t245 + TK_SPLAT(u32, t48)) + TK_SPLAT(u32, (tk_u32)0x2u);
+													vu32 t247 = TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, ((t246 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t240)) + t152));
+													TK_STORE(u32, u32, t242, t247, TK_AND(TK_AND_NOT(t243, t239), t239));
+													t244 = t246;
 												}
-												t224 = TK_NOT(t226);
-												t225 = t231;
+												t237 = TK_NOT(t239);
+												t238 = t244;
 											}
-											t207 = t222;
-											t208 = TK_AND_NOT(t224, t222);
-											t209 = t225;
+											t220 = t235;
+											t221 = TK_AND_NOT(t237, t235);
+											t222 = t238;
 										}
-										t200 = TK_AND_NOT(t207, t190);
-										t201 = t205;
-										t202 = TK_OR(t190, TK_AND_NOT(t208, t190));
-										t203 = TK_SELECT(u32, t190, t205, t209);
-										t204 = TK_SELECT(i32, t190, t191, t176);
+										t213 = TK_AND_NOT(t220, t203);
+										t214 = t218;
+										t215 = TK_OR(t203, TK_AND_NOT(t221, t203));
+										t216 = TK_SELECT(u32, t203, t218, t222);
+										t217 = TK_SELECT(i32, t203, t204, t189);
 									}
-									t193 = TK_AND_NOT(t200, t190);
-									t194 = t201;
-									t195 = TK_OR(t190, TK_AND_NOT(t202, t190));
-									t196 = TK_SELECT(u32, t190, t198, t203);
-									t197 = TK_SELECT(i32, t190, t191, t204);
+									t206 = TK_AND_NOT(t213, t203);
+									t207 = t214;
+									t208 = TK_OR(t203, TK_AND_NOT(t215, t203));
+									t209 = TK_SELECT(u32, t203, t211, t216);
+									t210 = TK_SELECT(i32, t203, t204, t217);
 								}
-								t180 = TK_AND_NOT(t193, t190);
-								t181 = t194;
-								t182 = TK_OR(t190, TK_AND_NOT(t195, t190));
-								t183 = TK_SELECT(u32, t190, t186, t196);
-								t184 = TK_SELECT(i32, t190, t191, t197);
-								t185 = tk_add_i64(t177, (tk_i64)1);
+								t193 = TK_AND_NOT(t206, t203);
+								t194 = t207;
+								t195 = TK_OR(t203, TK_AND_NOT(t208, t203));
+								t196 = TK_SELECT(u32, t203, t199, t209);
+								t197 = TK_SELECT(i32, t203, t204, t210);
+								t198 = tk_add_i64(t190, (tk_i64)1);
 							}
-							vmask t235 = t170;
-							vmask t236 = TK_OR(TK_AND(t178, TK_OR(TK_AND(t180, TK_FILL(t179)), TK_FILL(!t179))), TK_AND_NOT(t235, t178));
-							t170 = t236;
-							vu32 t237 = t171;
-							t171 = TK_SELECT(u32, t178, (t179 ? t181 : t174), t237);
-							vi32 t238 = t172;
-							t172 = TK_SELECT(i32, t178, (t179 ? TK_SPLAT(i32, 3) : t175), t238);
-							vi32 t239 = t173;
-							t173 = TK_SELECT(i32, t178, t176, t239);
-							vmask t240 = TK_AND(t178, TK_AND(t182, TK_FILL(t179)));
-							t169 = t240;
-							if (!TK_ANY(t240)) break;
-							t165 = t183;
-							t166 = TK_SPLAT(i32, 3);
-							t167 = t184;
-							t168 = t185;
+							vmask t248 = t183;
+							vmask t249 = TK_OR(TK_AND(t191, TK_OR(TK_AND(t193, TK_FILL(t192)), TK_FILL(!t192))), TK_AND_NOT(t248, t191));
+							t183 = t249;
+							vu32 t250 = t184;
+							t184 = TK_SELECT(u32, t191, (t192 ? t194 : t187), t250);
+							vi32 t251 = t185;
+							t185 = TK_SELECT(i32, t191, (t192 ? TK_SPLAT(i32, 3) : t188), t251);
+							vi32 t252 = t186;
+							t186 = TK_SELECT(i32, t191, t189, t252);
+							vmask t253 = TK_AND(t191, TK_AND(t195, TK_FILL(t192)));
+							t182 = t253;
+							if (!TK_ANY(t253)) break;
+							t178 = t196;
+							t179 = TK_SPLAT(i32, 3);
+							t180 = t197;
+							t181 = t198;
 						}
-						vmask t241 = TK_AND(m, t170);
-						if (TK_ANY(t241)) {
-							vu32 t242 = (((t171 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t172) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							if (TK_RARELY(t84)) TK_FAIL(28);
-							if (TK_RARELY(t112)) TK_FAIL(29);
-							if (TK_RARELY(t145)) TK_FAIL(30);
-							vi32 t243 = TK_SIGNED(i32, ((t172 + TK_SPLAT(i32, 7)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
-							if (TK_RARELY(t113)) TK_FAIL(31);
-							vi32 t244 = TK_LOAD(i32, i16, tk_add_i64(t114, t158), t241);
-							vf32 t245 = t164 + 0x1p+00f;
-							vu32 t246 = ((((t242 + t172) + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t172) * TK_SPLAT(u32, (tk_u32)0x1fu);
-							vu32 t247 = ((((t246 + t244) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t151) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t243;
-							vu32 t248 = (((t247 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t173) * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t245, t245), t245, TK_SPLAT(f32, 0x1.34ap+10f));
-							if (TK_RARELY(t85)) TK_FAIL(32);
-							if (TK_RARELY(t146)) TK_FAIL(33);
-							tk_i64 t249 = tk_add_i64(t115, tk_mul_i64(x, (tk_i64)8));
-							vf32 t250 = TK_LOAD_SPACED(f32, f32, t249, 2, 1, 0, t241);
-							vf32 t251 = TK_LOAD(f32, f32, tk_add_i64(t116, t150), t241);
-							TK_STORE_SPACED(f32, f32, t249, 2, 1, TK_FMAX(f32, (t245 * TK_CONVERT(f32, i32, t244)), (t250 + (t245 * t251))), t241);
-							TK_STORE(u32, u32, tk_add_i64(t110, t150), TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t248) + t149)), t241);
+						vmask t254 = TK_AND(m, t183);
+						if (TK_ANY(t254)) {
+							vu32 t255 = (((t184 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t185) + TK_SPLAT(u32, (tk_u32)0x1u)) * TK_SPLAT(u32, (tk_u32)0x1fu);
+							if (TK_RARELY(t87)) TK_FAIL(28);
+							if (TK_RARELY(t115)) TK_FAIL(29);
+							if (TK_RARELY(t148)) TK_FAIL(30);
+							vi32 t256 = TK_SIGNED(i32, ((t185 + TK_SPLAT(i32, 7)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+							if (TK_RARELY(t116)) TK_FAIL(31);
+							vi32 t257 = TK_LOAD(i32, i16, tk_add_i64(t117, t166), t254);
+							vf32 t258 = t177 + 0x1p+00f;
+							vu32 t259 = ((((t255 + t185) + TK_SPLAT(u32, (tk_u32)0x2u)) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t185) * TK_SPLAT(u32, (tk_u32)0x1fu);
+							vu32 t260 = ((((t259 + t257) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t154) * TK_SPLAT(u32, (tk_u32)0x1fu)) + t256;
+							vu32 t261 = (((t260 * TK_SPLAT(u32, (tk_u32)0x1fu)) + t186) * TK_SPLAT(u32, (tk_u32)0x1fu)) + (vu32)TK_SELECT(f32, TK_COMPARE(f32, eq, t258, t258), t258, TK_SPLAT(f32, 0x1.34ap+10f));
+							if (TK_RARELY(t88)) TK_FAIL(32);
+							if (TK_RARELY(t149)) TK_FAIL(33);
+							tk_i64 t262 = tk_add_i64(t118, tk_mul_i64(x, (tk_i64)8));
+							vf32 t263 = TK_LOAD_SPACED(f32, f32, t262, 2, 1, 0, t254);
+							vf32 t264 = TK_LOAD(f32, f32, tk_add_i64(t119, t153), t254);
+							TK_STORE_SPACED(f32, f32, t262, 2, 1, TK_FMAX(f32, (t258 * TK_CONVERT(f32, i32, t257)), (t263 + (t258 * t264))), t254);
+							TK_STORE(u32, u32, tk_add_i64(t113, t153), TK_CONVERT(u32, u64, (TK_CONVERT(u64, u32, t261) + t152)), t254);
 						}
 					}
 				}
@@ -7184,35 +7398,39 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	TK_BLOCKED(k0_vectors4),
 	k0_plain,
-	k0_scalar,
+	TK_BELOW_AVX512(k0_scalar),
 	k1_plain,
-	k1_scalar,
+	TK_BELOW_AVX512(k1_scalar),
 	k2_plain,
+	TK_ONCE(k2_short),
 	k3_plain,
+	TK_ONCE(k3_short),
 	k4_plain,
-	k4_scalar,
+	TK_BELOW_AVX512(k4_scalar),
 	k5_plain,
 	TK_BLOCKED(k5_vectors4),
+	TK_BELOW_AVX512(k5_scalar),
+	TK_ONCE(k5_short),
 	k6_plain,
 	TK_BLOCKED(k6_vectors4),
-	k6_scalar,
+	TK_BELOW_AVX512(k6_scalar),
 	k7_plain,
-	k7_scalar,
+	TK_BELOW_AVX512(k7_scalar),
 	k8_plain,
-	k8_scalar,
+	TK_BELOW_AVX512(k8_scalar),
 	TK_BLOCKED(k9_vectors4),
 	k9_plain,
-	k9_scalar,
+	TK_BELOW_AVX512(k9_scalar),
 	k10_plain,
-	k10_scalar,
+	TK_BELOW_AVX512(k10_scalar),
 	k11_plain,
-	k11_scalar,
+	TK_BELOW_AVX512(k11_scalar),
 	k12_plain,
 	TK_BLOCKED(k12_vectors4),
-	k12_scalar,
+	TK_BELOW_AVX512(k12_scalar),
 	k13_plain,
-	k13_scalar,
+	TK_BELOW_AVX512(k13_scalar),
 	TK_BLOCKED(k14_vectors4),
 	k14_plain,
-	k14_scalar,
+	TK_BELOW_AVX512(k14_scalar),
 	0};

@@ -1365,12 +1365,13 @@ func run14(f *abi.Frame, s *abi.Span) {
 
 var kernel15 = abi.Kernel{
 	Name:        "heat",
-	Hash:        "035cb3a476c9734863d2c7044d465d4a",
+	Hash:        "6f0ed81cc4a4e9b82c37a3f59a5b6215",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
 	Cost:        14,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -1436,12 +1437,13 @@ func run15(f *abi.Frame, s *abi.Span) {
 
 var kernel16 = abi.Kernel{
 	Name:        "laplace",
-	Hash:        "13f54a946f1df56af1051f01fbd493b1",
+	Hash:        "da0aca0307e00bc520b14827c7732dd0",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        13,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
@@ -1514,12 +1516,13 @@ func run16(f *abi.Frame, s *abi.Span) {
 
 var kernel17 = abi.Kernel{
 	Name:        "amplify",
-	Hash:        "38144cc89d5e31658f44e988dd4fe3a9",
+	Hash:        "6949b2aba044b8fe3fb293636f3277d1",
 	Rank:        2,
 	ScalarBytes: 16,
 	Needs:       3,
 	Cost:        9,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -1736,12 +1739,13 @@ func run19(f *abi.Frame, s *abi.Span) {
 
 var kernel20 = abi.Kernel{
 	Name:        "skewed",
-	Hash:        "1e1333bcc9401c297dc2c134b7caa9d0",
+	Hash:        "9679a69e77adfad2aa25d2557777275e",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        12,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 2, Elem: reflect.Int16},
 		{Name: "u", Rank: 3, ElemSize: 2, Elem: reflect.Int16},
@@ -1962,12 +1966,13 @@ func run21(f *abi.Frame, s *abi.Span) {
 
 var kernel22 = abi.Kernel{
 	Name:        "drift",
-	Hash:        "925ddd9271245db413c5c5447d09040f",
+	Hash:        "2a22b14c95147d5220e71db2b2d0e80d",
 	Rank:        2,
 	ScalarBytes: 4,
 	Needs:       3,
 	Cost:        18,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 16, Elem: reflect.Struct},
 		{Name: "c", Rank: 2, ElemSize: 16, Elem: reflect.Struct},
@@ -2056,12 +2061,13 @@ func run22(f *abi.Frame, s *abi.Span) {
 
 var kernel23 = abi.Kernel{
 	Name:        "wave",
-	Hash:        "0f490c647d48dcf415a7da9b9593b224",
+	Hash:        "719fd7d8bce14ea22cdd63698a4a3f9f",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        17,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -2225,12 +2231,13 @@ func run24(f *abi.Frame, s *abi.Span) {
 
 var kernel25 = abi.Kernel{
 	Name:        "seidel",
-	Hash:        "9782295658f31ac4579f3933afc69b0c",
+	Hash:        "298bdde06d15f1cf08249dab3b3eed6e",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        16,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},

@@ -123,6 +123,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 1, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_u8 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_add_u8(TK_AT_0(i0, i1), (tk_u8)0x1u);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 1);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* count3 */
@@ -176,6 +199,31 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 1, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_u8 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	TK_AT_0(i0, i1, i2) = tk_add_u8(TK_AT_0(i0, i1, i2), (tk_u8)0x1u);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 1);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* shuffle */
@@ -428,6 +476,85 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_f64 TK_NAME(result_1);
+typedef tk_f64 TK_NAME(result_2);
+typedef tk_f64 TK_NAME(result_3);
+typedef tk_f64 TK_NAME(result_4);
+typedef tk_f64 TK_NAME(result_5);
+typedef tk_f64 TK_NAME(result_6);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2, TK_NAME(result_3) *r3, TK_NAME(result_4) *r4, TK_NAME(result_5) *r5, TK_NAME(result_6) *r6) {
+	tk_f64 v0_v = TK_AT_0(i0, i1);
+	TK_AT_0(i0, i1) = tk_mul_f64(v0_v, v0_v);
+	tk_f64 v1 = tk_mul_f64(v0_v, v0_v);
+	tk_f64 v2 = tk_mul_f64(tk_mul_f64(v0_v, v0_v), v0_v);
+	tk_f64 v3 = tk_mul_f64(tk_mul_f64(tk_mul_f64(v0_v, v0_v), v0_v), v0_v);
+	tk_f64 v4 = (v0_v + 0x1p+00);
+	tk_f64 v5 = (v0_v - 0x1p+00);
+	tk_f64 v6_result = v0_v;
+	tk_f64 v7_result = v1;
+	tk_f64 v8_result = v2;
+	tk_f64 v9_result = v3;
+	tk_f64 v10_result = v4;
+	tk_f64 v11_result = v5;
+	tk_f64 v12_result = v0_v;
+	*r0 = v6_result;
+	*r1 = v7_result;
+	*r2 = v8_result;
+	*r3 = v9_result;
+	*r4 = v10_result;
+	*r5 = v11_result;
+	*r6 = v12_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_f64 total0[4] = {0};
+		tk_f64 total1[4] = {0};
+		tk_f64 total2[4] = {0};
+		tk_f64 total3[4] = {0};
+		tk_f64 total4[4] = {0};
+		tk_f64 total5[4] = {0};
+		tk_f64 total6 = tk_frombits_f64(0xfff0000000000000u);
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
+			tk_f64 r0;
+			tk_f64 r1;
+			tk_f64 r2;
+			tk_f64 r3;
+			tk_f64 r4;
+			tk_f64 r5;
+			tk_f64 r6;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1, &r2, &r3, &r4, &r5, &r6);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[lane] = (total0[lane] + r0);
+			total1[lane] = (total1[lane] + r1);
+			total2[lane] = (total2[lane] + r2);
+			total3[lane] = (total3[lane] + r3);
+			total4[lane] = (total4[lane] + r4);
+			total5[lane] = (total5[lane] + r5);
+			total6 = tk_max_f64(total6, r6);
+		}
+		*out++ = tk_bits_f64(TK_FOLD(total0, 4));
+		*out++ = tk_bits_f64(TK_FOLD(total1, 4));
+		*out++ = tk_bits_f64(TK_FOLD(total2, 4));
+		*out++ = tk_bits_f64(TK_FOLD(total3, 4));
+		*out++ = tk_bits_f64(TK_FOLD(total4, 4));
+		*out++ = tk_bits_f64(TK_FOLD(total5, 4));
+		*out++ = tk_bits_f64(total6);
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* sum3 */
@@ -487,6 +614,55 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_f64 TK_NAME(result_1);
+typedef tk_i16 TK_NAME(result_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
+	tk_f64 v0 = TK_AT_0(i0, i1, i2);
+	tk_f64 v1 = TK_AT_0(i0, i1, i2);
+	tk_i16 v2 = (tk_i16)tk_sub_i64(tk_mul_i64(i2, i1), i0);
+	tk_f64 v3_result = v0;
+	tk_f64 v4_result = v1;
+	tk_i16 v5_result = v2;
+	*r0 = v3_result;
+	*r1 = v4_result;
+	*r2 = v5_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi2 - lo2;
+	if (checker || width > 4 || tk_leaf_end(lo2, hi2) != hi2) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_f64 total0[4] = {0};
+			tk_f64 total1 = tk_frombits_f64(0x7ff0000000000000u);
+			tk_i16 total2 = (tk_i16)0;
+			TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+				if (lane && lane >= width) break;
+				const tk_i64 i2 = lo2 + lane;
+				tk_f64 r0;
+				tk_f64 r1;
+				tk_i16 r2;
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0, &r1, &r2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				total0[lane] = (total0[lane] + r0);
+				total1 = tk_min_f64(total1, r1);
+				total2 = tk_add_i16(total2, r2);
+			}
+			*out++ = tk_bits_f64(TK_FOLD(total0, 4));
+			*out++ = tk_bits_f64(total1);
+			*out++ = (tk_u16)total2;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* extremes */
@@ -546,6 +722,52 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	*out++ = (tk_u64)TK_ACROSS(u64, TK_ADD, total2);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(result_0);
+typedef tk_i8 TK_NAME(result_1);
+typedef tk_u64 TK_NAME(result_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
+	tk_f32 v0 = (tk_f32)TK_AT_0(i0, i1);
+	tk_i8 v1 = tk_i8_f64(tk_mul_f64(TK_AT_0(i0, i1), 0x1.4p+03));
+	tk_u64 v2 = tk_shl_u64((tk_u64)tk_mul_i64(i0, i1), (tk_u64)0x28u);
+	tk_f32 v3_result = v0;
+	tk_i8 v4_result = v1;
+	tk_u64 v5_result = v2;
+	*r0 = v3_result;
+	*r1 = v4_result;
+	*r2 = v5_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	tk_f32 total0 = tk_frombits_f32(0xff800000u);
+	tk_i8 total1 = (tk_i8)127;
+	tk_u64 total2 = (tk_u64)0x0u;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			tk_f32 r0;
+			tk_i8 r1;
+			tk_u64 r2;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1, &r2);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0 = tk_max_f32(total0, r0);
+			total1 = tk_min_i8(total1, r1);
+			total2 = tk_add_u64(total2, r2);
+		}
+		x = hi;
+	}
+	*out++ = tk_bits_f32(total0);
+	*out++ = (tk_u8)total1;
+	*out++ = (tk_u64)total2;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* histogram */
@@ -1172,6 +1394,48 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, TK_PARAM(i64, 8)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, (tk_i64)-1), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(3); return; }
+	TK_AT_0((tk_i64)0, i0, i1) = TK_AT_1((tk_i64)0, v0, v1);
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	tk_i64 v2 = tk_min_i64(tk_add_i64(i0, (tk_i64)1), tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(5); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(tk_rem_i64(tk_sub_i64(i1, TK_PARAM(i64, 8)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0)), TK_PARAM(i64, 0));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(6); return; }
+	TK_AT_0((tk_i64)1, i0, i1) = TK_AT_1((tk_i64)1, v2, v3);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* stir */
@@ -1361,6 +1625,72 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(0); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_PARAM(i64, 0));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, TK_PARAM(i64, 0)), (tk_i64)-1), TK_PARAM(i64, 0));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	tk_f64 v2_v = TK_AT_1(v0, v1);
+	tk_f64 v3_v = (tk_div_f64(v2_v, 0x1.8p+01) + 0x0p+00);
+	tk_f64 v4_v = (tk_div_f64(v3_v, 0x1.8p+01) + 0x1p+00);
+	tk_f64 v5_v = (tk_div_f64(v4_v, 0x1.8p+01) + 0x1p+01);
+	tk_f64 v6_v = (tk_div_f64(v5_v, 0x1.8p+01) + 0x1.8p+01);
+	tk_f64 v7_v = (tk_div_f64(v6_v, 0x1.8p+01) + 0x1p+02);
+	tk_f64 v8_v = (tk_div_f64(v7_v, 0x1.8p+01) + 0x1.4p+02);
+	tk_f64 v9_v = (tk_div_f64(v8_v, 0x1.8p+01) + 0x1.8p+02);
+	tk_f64 v10_v = (tk_div_f64(v9_v, 0x1.8p+01) + 0x1.cp+02);
+	tk_f64 v11_v = (tk_div_f64(v10_v, 0x1.8p+01) + 0x1p+03);
+	tk_f64 v12_v = (tk_div_f64(v11_v, 0x1.8p+01) + 0x1.2p+03);
+	tk_f64 v13_v = (tk_div_f64(v12_v, 0x1.8p+01) + 0x1.4p+03);
+	tk_f64 v14_v = (tk_div_f64(v13_v, 0x1.8p+01) + 0x1.6p+03);
+	tk_f64 v15_v = (tk_div_f64(v14_v, 0x1.8p+01) + 0x1.8p+03);
+	tk_f64 v16_v = (tk_div_f64(v15_v, 0x1.8p+01) + 0x1.ap+03);
+	tk_f64 v17_v = (tk_div_f64(v16_v, 0x1.8p+01) + 0x1.cp+03);
+	tk_f64 v18_v = (tk_div_f64(v17_v, 0x1.8p+01) + 0x1.ep+03);
+	tk_f64 v19_v = (tk_div_f64(v18_v, 0x1.8p+01) + 0x1p+04);
+	tk_f64 v20_v = (tk_div_f64(v19_v, 0x1.8p+01) + 0x1.1p+04);
+	tk_f64 v21_v = (tk_div_f64(v20_v, 0x1.8p+01) + 0x1.2p+04);
+	tk_f64 v22_v = (tk_div_f64(v21_v, 0x1.8p+01) + 0x1.3p+04);
+	tk_f64 v23_v = (tk_div_f64(v22_v, 0x1.8p+01) + 0x1.4p+04);
+	tk_f64 v24_v = (tk_div_f64(v23_v, 0x1.8p+01) + 0x1.5p+04);
+	tk_f64 v25_v = (tk_div_f64(v24_v, 0x1.8p+01) + 0x1.6p+04);
+	tk_f64 v26_v = (tk_div_f64(v25_v, 0x1.8p+01) + 0x1.7p+04);
+	tk_f64 v27_v = (tk_div_f64(v26_v, 0x1.8p+01) + 0x1.8p+04);
+	tk_f64 v28_v = (tk_div_f64(v27_v, 0x1.8p+01) + 0x1.9p+04);
+	tk_f64 v29_v = (tk_div_f64(v28_v, 0x1.8p+01) + 0x1.ap+04);
+	tk_f64 v30_v = (tk_div_f64(v29_v, 0x1.8p+01) + 0x1.bp+04);
+	tk_f64 v31_v = (tk_div_f64(v30_v, 0x1.8p+01) + 0x1.cp+04);
+	tk_f64 v32_v = (tk_div_f64(v31_v, 0x1.8p+01) + 0x1.dp+04);
+	TK_AT_0(i0, i1) = v32_v;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* stride */
@@ -1372,22 +1702,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t1 = frame->views[0].len[0];
 	tk_bool t2 = !(t1 != (tk_i64)0);
 	tk_i64 t3 = TK_PARAM(i64, 0);
-	tk_u64 t4 = (tk_u64)t1;
-	tk_i64 t5 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_sub_i64((tk_i64)0, t3);
+	tk_u64 t5 = (tk_u64)((t1 < (tk_i64)0) ? tk_neg_i64(t1) : t1);
+	tk_u64 t6 = t5 ? tk_div_u64((tk_u64)0xffffffffffffffffu, t5) : 0;
+	tk_u64 t7 = tk_shr_u64(t6, (tk_u64)0x20u);
+	tk_u64 t8 = (tk_u64)t1;
+	tk_i64 t9 = TK_ORIGIN(0, 4);
 	for (tk_i64 x = lo0; x < hi0;) {
 		const tk_i64 hi = tk_leaf_end(x, hi0);
 		TK_SUM_START(f32, total0);
 		do {
 			tk_i64 start = x, end = hi;
 			tk_i64 head = 0;
-			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			for (int tail = 0; tail < 2; tail++) {
 				if (tail && !checker && !t2 && end - x >= TK_N) {
 					const tk_i64 stop = x + ((end - x) & -TK_N);
 					do {
-						vi64 t6 = TK_DIVIDE(i64, rem, TK_RAMP(i64, tk_mul_i64(x, t3), t3), TK_SPLAT(i64, t1));
-						if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t6, TK_SPLAT(u64, t4))))) TK_FAIL(1);
-						vf32 t7 = TK_GATHER(f32, f32, t5, i64, t6, 4, TK_ALL);
-						TK_SUM(f32, total0, t7, TK_N);
+						vi64 t10 = TK_RAMP(i64, tk_mul_i64(x, t3), t3);
+						vmask t11 = TK_COMPARE(i64, lt, t10, TK_SPLAT(i64, (tk_i64)0));
+						vu64 t12 = TK_SELECT(i64, t11, TK_RAMP(i64, tk_mul_i64(x, t4), t4), t10);
+						vu64 t13 = t12 >> (tk_u64)0x20u;
+						vu64 t14 = TK_MUL_LOW(t13, TK_SPLAT(u64, t6)) + (TK_MUL_LOW(t12, TK_SPLAT(u64, t6)) >> (tk_u64)0x20u);
+						vu64 t15 = (TK_MUL_LOW(t12, TK_SPLAT(u64, t7)) + (t14 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+						vu64 t16 = ((TK_MUL_LOW(t13, TK_SPLAT(u64, t7)) + (t14 >> (tk_u64)0x20u)) + t15) * TK_SPLAT(u64, t5);
+						vu64 t17 = t12 - t16;
+						vu64 t18 = TK_SELECT(u64, TK_COMPARE(u64, lt, t17, TK_SPLAT(u64, t5)), t17, (t17 - TK_SPLAT(u64, t5)));
+						vi64 t19 = TK_SELECT(i64, t11, (-t18), t18);
+						if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t19, TK_SPLAT(u64, t8))))) TK_FAIL(1);
+						vf32 t20 = TK_GATHER(f32, f32, t9, i64, t19, 4, TK_ALL);
+						TK_SUM(f32, total0, t20, TK_N);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -1398,10 +1741,19 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					}
 					const vmask m = TK_MASK(part);
 					if (TK_RARELY(t2)) TK_FAIL(0);
-					vi64 t8 = TK_DIVIDE(i64, rem, TK_RAMP(i64, tk_mul_i64(x, t3), t3), TK_SPLAT(i64, t1));
-					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t8, TK_SPLAT(u64, t4)))))) TK_FAIL(1);
-					vf32 t9 = TK_GATHER(f32, f32, t5, i64, t8, 4, m);
-					TK_SUM(f32, total0, TK_SELECT(f32, m, t9, TK_SPLAT(f32, 0x0p+00f)), n);
+					vi64 t21 = TK_RAMP(i64, tk_mul_i64(x, t3), t3);
+					vmask t22 = TK_COMPARE(i64, lt, t21, TK_SPLAT(i64, (tk_i64)0));
+					vu64 t23 = TK_SELECT(i64, t22, TK_RAMP(i64, tk_mul_i64(x, t4), t4), t21);
+					vu64 t24 = t23 >> (tk_u64)0x20u;
+					vu64 t25 = TK_MUL_LOW(t24, TK_SPLAT(u64, t6)) + (TK_MUL_LOW(t23, TK_SPLAT(u64, t6)) >> (tk_u64)0x20u);
+					vu64 t26 = (TK_MUL_LOW(t23, TK_SPLAT(u64, t7)) + (t25 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+					vu64 t27 = ((TK_MUL_LOW(t24, TK_SPLAT(u64, t7)) + (t25 >> (tk_u64)0x20u)) + t26) * TK_SPLAT(u64, t5);
+					vu64 t28 = t23 - t27;
+					vu64 t29 = TK_SELECT(u64, TK_COMPARE(u64, lt, t28, TK_SPLAT(u64, t5)), t28, (t28 - TK_SPLAT(u64, t5)));
+					vi64 t30 = TK_SELECT(i64, t22, (-t29), t29);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t30, TK_SPLAT(u64, t8)))))) TK_FAIL(1);
+					vf32 t31 = TK_GATHER(f32, f32, t9, i64, t30, 4, m);
+					TK_SUM(f32, total0, TK_SELECT(f32, m, t31, TK_SPLAT(f32, 0x0p+00f)), n);
 				}
 			}
 		} while (x < hi);
@@ -1608,6 +1960,36 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = (TK_AT_1(i0, i1) + tk_mul_f64(TK_PARAM(f64, 0), ((((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) - tk_mul_f64(0x1p+02, TK_AT_1(i0, i1)))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* laplace */
@@ -1780,6 +2162,37 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	TK_AT_0(i0, i1, i2) = tk_mul_f64((((((TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)-1)) + TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)1))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1), i2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1), i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1, i2)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1, i2)), 0x1.5555555555555p-03);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* amplify */
@@ -1921,6 +2334,36 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = ((tk_mul_f64((tk_f64)TK_PARAM(f32, 0), TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + tk_mul_f64(TK_PARAM(f64, 8), TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1)))) + (tk_f64)TK_PARAM(f32, 4));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* moments */
@@ -1974,6 +2417,53 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_f32 TK_NAME(result_1);
+typedef tk_i64 TK_NAME(result_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2) {
+	tk_f64 v0 = TK_AT_0(i0, i1);
+	tk_f32 v1 = (tk_f32)TK_AT_0(i0, i1);
+	tk_i64 v2 = tk_sub_i64(i1, i0);
+	tk_f64 v3_result = v0;
+	tk_f32 v4_result = v1;
+	tk_i64 v5_result = v2;
+	*r0 = v3_result;
+	*r1 = v4_result;
+	*r2 = v5_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_f64 total0[4] = {0};
+		tk_f32 total1 = tk_frombits_f32(0xff800000u);
+		tk_i64 total2 = (tk_i64)0;
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
+			tk_f64 r0;
+			tk_f32 r1;
+			tk_i64 r2;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1, &r2);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[lane] = (total0[lane] + r0);
+			total1 = tk_max_f32(total1, r1);
+			total2 = tk_add_i64(total2, r2);
+		}
+		*out++ = tk_bits_f64(TK_FOLD(total0, 4));
+		*out++ = tk_bits_f32(total1);
+		*out++ = (tk_u64)total2;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* least */
@@ -2015,6 +2505,36 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MIN, total0));
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = TK_AT_0(i0, i1);
+	tk_f64 v1_result = v0;
+	*r0 = v1_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	tk_f64 total0 = tk_frombits_f64(0x7ff0000000000000u);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			tk_f64 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0 = tk_min_f64(total0, r0);
+		}
+		x = hi;
+	}
+	*out++ = tk_bits_f64(total0);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* skewed */
@@ -2096,6 +2616,55 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 2, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 2, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1, i2) TK_ELEM(2, 2, (i0) * views[2].stride[0] + (i1) * views[2].stride[1] + (i2))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0, i1, i2) TK_ELEM(3, 2, (i0) * views[3].stride[0] + (i1) * views[3].stride[1] + (i2))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 2, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+typedef tk_i16 TK_NAME(elem_0);
+typedef tk_i16 TK_NAME(elem_1);
+typedef tk_i16 TK_NAME(elem_2);
+typedef tk_i16 TK_NAME(elem_3);
+typedef tk_i16 TK_NAME(elem_4);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	TK_AT_0(i0, i1, i2) = tk_add_i16(tk_add_i16(tk_add_i16(tk_sub_i16(TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1), tk_add_i64(i2, (tk_i64)2)), TK_AT_1(tk_add_i64(i0, (tk_i64)-2), tk_add_i64(i1, (tk_i64)1), i2)), tk_mul_i16(TK_AT_2(i0, i1, i2), TK_AT_1(i0, i1, tk_add_i64(i2, (tk_i64)-1)))), TK_AT_3(tk_add_i64(i0, (tk_i64)-1), i1, tk_add_i64(i2, (tk_i64)1))), TK_AT_4(i0));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[5];
+	TK_COPY_VIEW(0, 2);
+	TK_COPY_VIEW(1, 2);
+	TK_COPY_VIEW(2, 2);
+	TK_COPY_VIEW(3, 2);
+	TK_COPY_VIEW(4, 2);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
 #undef TK_NAME
 
 /* react */
@@ -2412,6 +2981,52 @@ static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 16, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 16, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef union {
+	tk_u64 whole[2];
+	tk_i32 as_i32[4];
+	tk_f32 as_f32[4];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_i32 as_i32[4];
+	tk_f32 as_f32[4];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if (!(TK_PARAM(i32, 0) != 0)) { TK_FAULT(0); return; }
+	tk_f64 v0 = (TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1).as_f64[0] + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1)).as_f64[0]);
+	tk_f32 v1 = tk_neg_f32(TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1)).as_f32[2]);
+	tk_i32 v2 = tk_rem_i32(TK_AT_1(i0, i1).as_i32[3], TK_PARAM(i32, 0));
+	TK_AT_0(i0, i1).as_f64[0] = v0;
+	TK_AT_0(i0, i1).as_f32[2] = v1;
+	TK_AT_0(i0, i1).as_i32[3] = v2;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 16);
+	TK_COPY_SCALARS(4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* wave */
@@ -2604,6 +3219,41 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = ((tk_mul_f64(0x1p+01, TK_AT_1(i0, i1)) - TK_AT_2(i0, i1)) + tk_mul_f64(0x1.999999999999ap-04, ((((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-2)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)2))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) - tk_mul_f64(0x1p+02, TK_AT_1(i0, i1)))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
 #undef TK_NAME
 
 /* relax */
@@ -2684,6 +3334,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(f64, f64);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if (TK_AT_0(i0, i1) < 0x1p+00) {
+		if ((tk_u64)tk_add_i64(i1, (tk_i64)-1) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(0); return; }
+		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)1) >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+		TK_AT_0(i0, i1) = tk_div_f64((((TK_AT_0(i0, tk_add_i64(i1, (tk_i64)-1)) + TK_AT_0(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_0(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_0(tk_add_i64(i0, (tk_i64)1), i1)), 0x1p+02);
+	}
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* seidel */
@@ -2903,42 +3582,58 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	k1_plain,
+	TK_ONCE(k1_short),
 	k2_plain,
+	TK_ONCE(k2_short),
 	k3_plain,
 	k4_plain,
 	TK_BLOCKED(k5_vectors4),
 	k5_plain,
 	k6_plain,
+	TK_ONCE(k6_short),
 	k7_plain,
+	TK_ONCE(k7_short),
 	k8_plain,
-	k9_scalar,
+	TK_ONCE(k8_short),
+	TK_BELOW_AVX512(k9_scalar),
 	k9_plain,
-	k10_scalar,
+	TK_BELOW_AVX512(k10_scalar),
 	k10_plain,
 	TK_BLOCKED(k11_carried),
 	TK_BLOCKED(k11_strips),
 	k11_plain,
 	k12_plain,
+	TK_ONCE(k12_short),
 	TK_BLOCKED(k13_vectors4),
 	k13_plain,
-	k14_scalar,
+	TK_ONCE(k13_short),
 	k14_plain,
+	TK_BELOW_AVX512(k14_scalar),
 	TK_BLOCKED(k15_rows4),
 	k15_plain,
+	TK_ONCE(k15_short),
 	TK_BLOCKED(k16_rows2),
 	k16_plain,
+	TK_ONCE(k16_short),
 	TK_BLOCKED(k17_rows4),
 	k17_plain,
+	TK_ONCE(k17_short),
 	k18_plain,
+	TK_ONCE(k18_short),
 	k19_plain,
+	TK_ONCE(k19_short),
 	k20_plain,
+	TK_ONCE(k20_short),
 	k21_plain,
-	k21_scalar,
+	TK_BELOW_AVX512(k21_scalar),
 	TK_BLOCKED(k22_rows2),
 	k22_plain,
+	TK_BELOW_AVX512(k22_scalar),
 	TK_BLOCKED(k23_rows4),
 	k23_plain,
+	TK_ONCE(k23_short),
 	k24_plain,
+	TK_ONCE(k24_short),
 	k25_plain,
 	k25_in_order,
 	k25_diagonals,

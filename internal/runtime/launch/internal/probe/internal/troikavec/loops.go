@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_76a07efc7ef3d8ba_base[];
+extern void *const troika_2763aae8f0d37996_base[];
 #ifdef __x86_64__
-extern void *const troika_76a07efc7ef3d8ba_avx2[], *const troika_76a07efc7ef3d8ba_avx512[];
+extern void *const troika_2763aae8f0d37996_avx2[], *const troika_2763aae8f0d37996_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_76a07efc7ef3d8ba_avx512 : troika_76a07efc7ef3d8ba_avx2)[i];
+	if (isa) return (isa == 2 ? troika_2763aae8f0d37996_avx512 : troika_2763aae8f0d37996_avx2)[i];
 #endif
-	return troika_76a07efc7ef3d8ba_base[i];
+	return troika_2763aae8f0d37996_base[i];
 }
 */
 import "C"
@@ -32,30 +32,30 @@ import (
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
 	{""},
-	{""},
-	{""},
+	{"", "short"},
+	{"", "short"},
 	{""},
 	{""},
 	{"vectors4", ""},
-	{""},
-	{""},
-	{""},
+	{"", "short"},
+	{"", "short"},
+	{"", "short"},
 	{"scalar", ""},
 	{"scalar", ""},
 	{"carried", "strips", ""},
-	{""},
-	{"vectors4", ""},
-	{"scalar", ""},
-	{"rows4", ""},
-	{"rows2", ""},
-	{"rows4", ""},
-	{""},
-	{""},
-	{""},
+	{"", "short"},
+	{"vectors4", "", "short"},
 	{"", "scalar"},
-	{"rows2", ""},
-	{"rows4", ""},
-	{""},
+	{"rows4", "", "short"},
+	{"rows2", "", "short"},
+	{"rows4", "", "short"},
+	{"", "short"},
+	{"", "short"},
+	{"", "short"},
+	{"", "scalar"},
+	{"rows2", "", "scalar"},
+	{"rows4", "", "short"},
+	{"", "short"},
 	{"", "in_order", "diagonals"},
 }
 
@@ -78,7 +78,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}

@@ -233,12 +233,13 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "mirror",
-	Hash:        "ce0d6b8e7786c720e84e16ea9875c92d",
+	Hash:        "5422d47c43ce7f01cba1d3e3b138306a",
 	Rank:        2,
 	ScalarBytes: 16,
 	Needs:       1,
 	Cost:        3,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -430,12 +431,13 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "shifted",
-	Hash:        "0256b92f4d2dff20539c29197a490d97",
+	Hash:        "3f50c1c3748a5025a9a6b503d0dc0ce5",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
 	Cost:        6,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
@@ -781,12 +783,13 @@ func run7(f *abi.Frame, s *abi.Span) {
 
 var kernel8 = abi.Kernel{
 	Name:        "push",
-	Hash:        "e45b870dc30b09cf4162d6620f9d55ce",
+	Hash:        "90480a4ad2601fb5d914af622eb373f3",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        10,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "f", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
@@ -1142,12 +1145,13 @@ func run10(f *abi.Frame, s *abi.Span) {
 
 var kernel11 = abi.Kernel{
 	Name:        "stagger",
-	Hash:        "57381c7c94a67349d4946fcec8a0da40",
+	Hash:        "36ae6cd790e3be549ddd6e83ad5d9cbe",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
 	Cost:        7,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "f", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 	},
@@ -1202,12 +1206,13 @@ func run11(f *abi.Frame, s *abi.Span) {
 
 var kernel12 = abi.Kernel{
 	Name:        "bounce",
-	Hash:        "88b54dac50a5c563e467c84f6ff99aab",
+	Hash:        "e707cececca4bc1c63a2f7bef1d973e2",
 	Rank:        2,
 	ScalarBytes: 16,
 	Needs:       2,
 	Cost:        4,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "f", Rank: 3, ElemSize: 4, Elem: reflect.Float32},
 	},
@@ -1335,12 +1340,13 @@ func run13(f *abi.Frame, s *abi.Span) {
 
 var kernel14 = abi.Kernel{
 	Name:        "side",
-	Hash:        "aca0c50a4bd39107a16e153c3995fbd6",
+	Hash:        "12f7a18f477937f411526f25de7eaaf4",
 	Rank:        2,
 	ScalarBytes: 16,
 	Needs:       1,
 	Cost:        2,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -1633,12 +1639,13 @@ func run16(f *abi.Frame, s *abi.Span) {
 
 var kernel17 = abi.Kernel{
 	Name:        "swirl",
-	Hash:        "c99061448b37db4f895a51fea4e5f11a",
+	Hash:        "139baf467860e6548ccb84f5c3b5bb0b",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       0,
 	Cost:        5,
 	Work:        abi.WorkFixed,
+	Elementwise: true,
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 2, ElemSize: 8, Elem: reflect.Struct},
 		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Struct},

@@ -209,6 +209,32 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 0));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 8));
+	TK_AT_0(i0, i1) = tk_neg_f64(TK_AT_0(v0, v1));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* torus */
@@ -297,6 +323,46 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if (!(TK_LEN_1(0) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_LEN_1(0));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+	if (!(TK_LEN_1(1) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, TK_LEN_1(1)), (tk_i64)-1), TK_LEN_1(1));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(3); return; }
+	tk_i64 v2 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, TK_LEN_1(0)), (tk_i64)-1), TK_LEN_1(0));
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(i1, (tk_i64)2), TK_LEN_1(1));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(5); return; }
+	TK_AT_0(i0, i1) = (((tk_mul_f64(0x1p-01, TK_AT_1(i0, i1)) + tk_mul_f64(0x1p-02, TK_AT_1(v0, v1))) - tk_mul_f64(0x1p-03, TK_AT_1(v2, i1))) + tk_mul_f64(0x1p-04, TK_AT_1(i0, v3)));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* shifted */
@@ -430,6 +496,35 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)) = (tk_mul_f64(0x1p-01, TK_AT_1(i0, i1)) - tk_mul_f64(0x1p-02, TK_AT_1(tk_add_i64(i0, (tk_i64)2), tk_add_i64(i1, (tk_i64)2))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* peak */
@@ -618,6 +713,51 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_i64 TK_NAME(result_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1) {
+	TK_AT_0(i0, i1) = tk_mul_f64(0x1p-01, (TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1) - TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))));
+	tk_f64 v0 = TK_AT_0(i0, i1);
+	tk_i64 v1 = tk_add_i64(tk_mul_i64(i0, (tk_i64)1000), i1);
+	tk_f64 v2_result = v0;
+	tk_i64 v3_result = v1;
+	*r0 = v2_result;
+	*r1 = v3_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
+	tk_i64 total1 = (tk_i64)0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			tk_f64 r0;
+			tk_i64 r1;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0 = tk_max_f64(total0, r0);
+			total1 = tk_add_i64(total1, r1);
+		}
+		x = hi;
+	}
+	*out++ = tk_bits_f64(total0);
+	*out++ = (tk_u64)total1;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* flow */
@@ -731,6 +871,58 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
+	if (!(TK_LEN_1(2) != (tk_i64)0)) { TK_FAULT(3); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(i1, (tk_i64)1), TK_LEN_1(2));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(4); return; }
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(5); return; }
+	if (!(TK_LEN_1(1) != (tk_i64)0)) { TK_FAULT(3); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, TK_LEN_1(1)), (tk_i64)-1), TK_LEN_1(1));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(6); return; }
+	if ((tk_u64)i1 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(7); return; }
+	if ((tk_u64)(tk_i64)2 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(8); return; }
+	tk_i64 v2 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_LEN_1(1));
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(9); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, TK_LEN_1(2)), (tk_i64)-1), TK_LEN_1(2));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(10); return; }
+	tk_f32 v4 = TK_AT_1((tk_i64)0, i0, v0);
+	tk_f32 v5 = TK_AT_1((tk_i64)1, v1, i1);
+	tk_f32 v6 = TK_AT_1((tk_i64)2, v2, v3);
+	tk_f32 v7 = tk_mul_f32(0x1p-01f, (v4 + v5));
+	tk_f32 v8 = tk_mul_f32(0x1p-01f, (v5 - v6));
+	TK_AT_0((tk_i64)0, i0, i1) = v7;
+	TK_AT_0((tk_i64)1, i0, i1) = v8;
+	TK_AT_0((tk_i64)2, i0, i1) = v6;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* push */
@@ -795,6 +987,42 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f32 v0 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f32 v1 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f32 v2 = TK_AT_1((tk_i64)2, i0, i1);
+	tk_f32 v3 = tk_mul_f32(0x1p-01f, (v0 + v1));
+	tk_f32 v4 = tk_mul_f32(0x1p-01f, (v1 - v2));
+	TK_AT_0((tk_i64)0, i0, tk_add_i64(i1, (tk_i64)1)) = v3;
+	TK_AT_0((tk_i64)1, tk_add_i64(i0, (tk_i64)-1), i1) = v4;
+	TK_AT_0((tk_i64)2, tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1)) = v2;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* pushRound */
@@ -898,6 +1126,55 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(0); return; }
+	tk_f32 v0 = TK_AT_1((tk_i64)0, i0, i1);
+	tk_f32 v1 = TK_AT_1((tk_i64)1, i0, i1);
+	tk_f32 v2 = TK_AT_1((tk_i64)2, i0, i1);
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+	if (!(TK_LEN_1(1) != (tk_i64)0)) { TK_FAULT(2); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(tk_add_i64(i0, TK_LEN_1(1)), (tk_i64)-1), TK_LEN_1(1));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(3); return; }
+	tk_f32 v4 = tk_mul_f32(0x1p-01f, (v0 + v1));
+	tk_f32 v5 = tk_mul_f32(0x1p-01f, (v1 - v2));
+	TK_AT_0((tk_i64)0, i0, i1) = v4;
+	TK_AT_0((tk_i64)1, v3, i1) = v5;
+	if (v2 > v0) {
+		if ((tk_u64)(tk_i64)2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		tk_i64 v6 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_LEN_1(1));
+		if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(5); return; }
+		if (!(TK_LEN_1(2) != (tk_i64)0)) { TK_FAULT(6); return; }
+		tk_i64 v7 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, TK_LEN_1(2)), (tk_i64)-1), TK_LEN_1(2));
+		if ((tk_u64)v7 >= (tk_u64)TK_LEN_0(2)) { TK_FAULT(7); return; }
+		TK_AT_0((tk_i64)2, v6, v7) = v2;
+	}
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* spread */
@@ -1076,6 +1353,51 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0_i = (tk_i64)0;
+	if (!TK_RARELY(!(v0_i >= 0 && (tk_u64)(tk_i64)0 < (tk_u64)TK_LEN_1(0) && (tk_u64)i0 < (tk_u64)TK_LEN_1(1) && (tk_u64)tk_add_i64(i1, (tk_i64)1) < (tk_u64)TK_LEN_1(2)))) {
+		TK_UNROLL_SOME for (; v0_i < TK_LEN_1(0); v0_i++) {
+			TK_AT_0(v0_i, i0, i1) = tk_mul_f32(0x1p-01f, (TK_AT_1(v0_i, tk_add_i64(i0, (tk_i64)-1), i1) - TK_AT_1((tk_i64)0, i0, tk_add_i64(i1, (tk_i64)1))));
+		}
+		goto end_0;
+	}
+	for (;;) {
+		if (!(v0_i < TK_LEN_1(0))) {
+			goto end_0;
+		}
+		if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+		if ((tk_u64)tk_add_i64(i1, (tk_i64)1) >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(2); return; }
+		TK_AT_0(v0_i, i0, i1) = tk_mul_f32(0x1p-01f, (TK_AT_1(v0_i, tk_add_i64(i0, (tk_i64)-1), i1) - TK_AT_1((tk_i64)0, i0, tk_add_i64(i1, (tk_i64)1))));
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* stagger */
@@ -1133,6 +1455,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_FLUSH(f32, f32);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0((tk_i64)1, i0, i1) = (TK_AT_0((tk_i64)1, i0, i1) + tk_mul_f32(0x1p-02f, (TK_AT_0((tk_i64)0, tk_add_i64(i0, (tk_i64)1), i1) - TK_AT_0((tk_i64)2, i0, tk_add_i64(i1, (tk_i64)-1)))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* bounce */
@@ -1186,6 +1531,35 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 0));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 8));
+	tk_f32 v2 = TK_AT_0((tk_i64)2, v0, v1);
+	tk_f32 v3 = TK_AT_0((tk_i64)0, v0, v1);
+	TK_AT_0((tk_i64)0, i0, i1) = v2;
+	TK_AT_0((tk_i64)2, i0, i1) = v3;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* face */
@@ -1232,6 +1606,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(TK_PARAM(i64, 0), i0, i1) = TK_AT_0(TK_PARAM(i64, 8), i0, i1);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* side */
@@ -1278,6 +1676,30 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	}
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, TK_PARAM(i64, 0), i1) = TK_AT_0(i0, TK_PARAM(i64, 8), i1);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* torus3 */
@@ -1383,6 +1805,53 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	if (stream) TK_FENCE();
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	if (!(TK_LEN_1(0) != (tk_i64)0)) { TK_FAULT(2); return; }
+	tk_i64 v0 = tk_rem_i64(tk_add_i64(i0, (tk_i64)1), TK_LEN_1(0));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
+	if ((tk_u64)i1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(4); return; }
+	if ((tk_u64)i2 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(5); return; }
+	if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+	if (!(TK_LEN_1(1) != (tk_i64)0)) { TK_FAULT(2); return; }
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(tk_add_i64(i1, TK_LEN_1(1)), (tk_i64)-1), TK_LEN_1(1));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(7); return; }
+	tk_i64 v2 = tk_rem_i64(tk_add_i64(i1, (tk_i64)1), TK_LEN_1(1));
+	if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(8); return; }
+	if (!(TK_LEN_1(2) != (tk_i64)0)) { TK_FAULT(2); return; }
+	tk_i64 v3 = tk_rem_i64(tk_add_i64(i2, (tk_i64)1), TK_LEN_1(2));
+	if ((tk_u64)v3 >= (tk_u64)TK_LEN_1(2)) { TK_FAULT(9); return; }
+	TK_AT_0(i0, i1, i2) = ((tk_mul_f64(0x1p-01, TK_AT_1(v0, i1, i2)) - tk_mul_f64(0x1p-02, TK_AT_1(i0, v1, i2))) + tk_mul_f64(0x1p-03, TK_AT_1(i0, v2, v3)));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* least3 */
@@ -1428,6 +1897,38 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	*out++ = tk_bits_f64(TK_EXTREME_END(f64, MIN, total0));
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = TK_AT_0(i0, i1, i2);
+	tk_f64 v1_result = v0;
+	*r0 = v1_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	tk_f64 total0 = tk_frombits_f64(0x7ff0000000000000u);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				tk_f64 r0;
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+				total0 = tk_min_f64(total0, r0);
+			}
+			x = hi;
+		}
+	}
+	*out++ = tk_bits_f64(total0);
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* swirl */
@@ -1572,6 +2073,44 @@ static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
 }
 #undef TK_WIDTH
 #endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef union {
+	tk_u32 whole[2];
+	tk_i32 as_i32[2];
+} TK_NAME(elem_0);
+typedef union {
+	tk_u32 whole[2];
+	tk_i32 as_i32[2];
+} TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i32 v0 = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1).as_i32[1];
+	tk_i32 v1 = tk_add_i32(TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1).as_i32[0], 1);
+	TK_AT_0(i0, i1).as_i32[0] = v0;
+	TK_AT_0(i0, i1).as_i32[1] = v1;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
 #undef TK_NAME
 
 /* clamp */
@@ -1611,6 +2150,31 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	} while (x < hi);
 }
 #undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef union {
+	tk_u32 whole[2];
+	tk_i32 as_i32[2];
+} TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(TK_PARAM(i64, 0), i0).as_i32[1] = TK_AT_0(TK_PARAM(i64, 8), i0).as_i32[0];
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
 #undef TK_NAME
 
 /* Two packages with the same kernels may share one table. */
@@ -1620,26 +2184,42 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	k1_plain,
-	k2_scalar,
+	TK_BELOW_AVX512(k2_scalar),
 	k2_plain,
 	k3_plain,
+	TK_ONCE(k3_short),
 	k4_plain,
+	TK_ONCE(k4_short),
 	TK_BLOCKED(k5_rows4),
 	k5_plain,
+	TK_ONCE(k5_short),
 	TK_BLOCKED(k6_rows4),
 	k6_plain,
+	TK_ONCE(k6_short),
 	k7_plain,
+	TK_ONCE(k7_short),
 	k8_plain,
+	TK_ONCE(k8_short),
 	k9_plain,
+	TK_ONCE(k9_short),
 	k10_plain,
 	TK_BLOCKED(k10_vectors4),
+	TK_ONCE(k10_short),
 	k11_plain,
+	TK_ONCE(k11_short),
 	k12_plain,
+	TK_ONCE(k12_short),
 	k13_plain,
+	TK_ONCE(k13_short),
 	k14_plain,
+	TK_ONCE(k14_short),
 	k15_plain,
+	TK_ONCE(k15_short),
 	k16_plain,
+	TK_ONCE(k16_short),
 	TK_BLOCKED(k17_rows4),
 	k17_plain,
+	TK_BELOW_AVX512(k17_scalar),
 	k18_plain,
+	TK_BELOW_AVX512(k18_scalar),
 	0};

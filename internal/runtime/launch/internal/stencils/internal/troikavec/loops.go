@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2da9939800a3168e_base[];
+extern void *const troika_aa57df0c8348aa11_base[];
 #ifdef __x86_64__
-extern void *const troika_2da9939800a3168e_avx2[], *const troika_2da9939800a3168e_avx512[];
+extern void *const troika_aa57df0c8348aa11_avx2[], *const troika_aa57df0c8348aa11_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_2da9939800a3168e_avx512 : troika_2da9939800a3168e_avx2)[i];
+	if (isa) return (isa == 2 ? troika_aa57df0c8348aa11_avx512 : troika_aa57df0c8348aa11_avx2)[i];
 #endif
-	return troika_2da9939800a3168e_base[i];
+	return troika_aa57df0c8348aa11_base[i];
 }
 */
 import "C"
@@ -34,22 +34,22 @@ var forms = [][]string{
 	{""},
 	{""},
 	{"scalar", ""},
-	{""},
-	{""},
-	{"rows4", ""},
-	{"rows4", ""},
-	{""},
-	{""},
-	{""},
-	{"", "vectors4"},
-	{""},
-	{""},
-	{""},
-	{""},
-	{""},
-	{""},
-	{"rows4", ""},
-	{""},
+	{"", "short"},
+	{"", "short"},
+	{"rows4", "", "short"},
+	{"rows4", "", "short"},
+	{"", "short"},
+	{"", "short"},
+	{"", "short"},
+	{"", "vectors4", "short"},
+	{"", "short"},
+	{"", "short"},
+	{"", "short"},
+	{"", "short"},
+	{"", "short"},
+	{"", "short"},
+	{"rows4", "", "scalar"},
+	{"", "scalar"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.
@@ -71,7 +71,11 @@ func Loops(i int) []abi.Loop {
 	var loops []abi.Loop
 	for isa := len(isas) - 1; isa >= 0; isa-- {
 		for j, form := range forms[i] {
-			if f := C.loop(C.int(isa), C.int(first+j)); f != nil {
+			f := C.loop(C.int(isa), C.int(first+j))
+			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
+				f = C.loop(C.int(below), C.int(first+j))
+			}
+			if f != nil {
 				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
 			}
 		}
