@@ -148,6 +148,26 @@ func scan64Over(box hybrid.Box1, dst *hybrid.Array[float64], src *hybrid.Array[f
 	return hybrid.Bind(troika_scan64, box, nil, []hybrid.Operand{dst, src, carries})
 }
 
+// rowProduct32Over returns a call of rowProduct32 on each point of box.
+func rowProduct32Over(box hybrid.Box1, y *hybrid.Array[float32], x *hybrid.Array[float32], value *hybrid.Array[float32], column *hybrid.Array[int32], start *hybrid.Array[int32]) hybrid.Call {
+	return hybrid.Bind(troika_rowProduct32, box, nil, []hybrid.Operand{y, x, value, column, start})
+}
+
+// rowProduct64Over returns a call of rowProduct64 on each point of box.
+func rowProduct64Over(box hybrid.Box1, y *hybrid.Array[float64], x *hybrid.Array[float64], value *hybrid.Array[float64], column *hybrid.Array[int32], start *hybrid.Array[int32]) hybrid.Call {
+	return hybrid.Bind(troika_rowProduct64, box, nil, []hybrid.Operand{y, x, value, column, start})
+}
+
+// bandProduct32Over returns a call of bandProduct32 on each point of box.
+func bandProduct32Over(box hybrid.Box2, y *hybrid.Array[float32], x *hybrid.Array[float32], pieces *hybrid.Array[float32], diagonals *hybrid.Array[diagonal], bands *hybrid.Array[band]) hybrid.Call {
+	return hybrid.Bind(troika_bandProduct32, box, nil, []hybrid.Operand{y, x, pieces, diagonals, bands})
+}
+
+// bandProduct64Over returns a call of bandProduct64 on each point of box.
+func bandProduct64Over(box hybrid.Box2, y *hybrid.Array[float64], x *hybrid.Array[float64], pieces *hybrid.Array[float64], diagonals *hybrid.Array[diagonal], bands *hybrid.Array[band]) hybrid.Call {
+	return hybrid.Bind(troika_bandProduct64, box, nil, []hybrid.Operand{y, x, pieces, diagonals, bands})
+}
+
 // dot32Over returns a call of dot32 on each point of box.
 func dot32Over(box hybrid.Box1, x *hybrid.Array[float32], y *hybrid.Array[float32], result *float32) hybrid.Call {
 	return hybrid.Bind(troika_dot32, box, nil, []hybrid.Operand{x, y}, unsafe.Pointer(result))
@@ -214,39 +234,62 @@ var (
 	troika_scan64  = abi.Link(troikavec.Kernels[23], abi.Linked{Func: scan64, Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_dot32  = abi.Link(troikavec.Kernels[24], abi.Linked{Func: dot32})
-	troika_dot64  = abi.Link(troikavec.Kernels[25], abi.Linked{Func: dot64})
-	troika_axpy32 = abi.Link(troikavec.Kernels[26], abi.Linked{Func: axpy32})
-	troika_axpy64 = abi.Link(troikavec.Kernels[27], abi.Linked{Func: axpy64})
+	troika_rowProduct32  = abi.Link(troikavec.Kernels[24], abi.Linked{Func: rowProduct32})
+	troika_rowProduct64  = abi.Link(troikavec.Kernels[25], abi.Linked{Func: rowProduct64})
+	troika_bandProduct32 = abi.Link(troikavec.Kernels[26], abi.Linked{Func: bandProduct32, Constants: []abi.Constant{
+		{Name: "bandRows32", Same: bandRows32 == 16},
+	}})
+	troika_bandProduct64 = abi.Link(troikavec.Kernels[27], abi.Linked{Func: bandProduct64, Constants: []abi.Constant{
+		{Name: "bandRows64", Same: bandRows64 == 8},
+	}})
+	troika_dot32  = abi.Link(troikavec.Kernels[28], abi.Linked{Func: dot32})
+	troika_dot64  = abi.Link(troikavec.Kernels[29], abi.Linked{Func: dot64})
+	troika_axpy32 = abi.Link(troikavec.Kernels[30], abi.Linked{Func: axpy32})
+	troika_axpy64 = abi.Link(troikavec.Kernels[31], abi.Linked{Func: axpy64})
 
-	_ func(i int, counts []int64, values []uint8, lo float64, hi float64)   = tallyUint8
-	_ func(i int, counts []int64, values []int32, lo float64, hi float64)   = tallyInt32
-	_ func(i int, counts []int64, values []int64, lo float64, hi float64)   = tallyInt64
-	_ func(i int, counts []int64, values []int, lo float64, hi float64)     = tallyInt
-	_ func(i int, counts []int64, values []float32, lo float64, hi float64) = tally32
-	_ func(i int, counts []int64, values []float64, lo float64, hi float64) = tally64
-	_ func(i int, counts []int64, values []uint8)                           = tallyEachByte
-	_ func(y int, x int, c [][]float32)                                     = zero32
-	_ func(y int, x int, c [][]float64)                                     = zero64
-	_ func(block int, totals []int32, src []int32)                          = totalInt32
-	_ func(_ int, totals []int32)                                           = carryInt32
-	_ func(block int, dst []int32, src []int32, carries []int32)            = scanInt32
-	_ func(block int, totals []int64, src []int64)                          = totalInt64
-	_ func(_ int, totals []int64)                                           = carryInt64
-	_ func(block int, dst []int64, src []int64, carries []int64)            = scanInt64
-	_ func(block int, totals []int, src []int)                              = totalInt
-	_ func(_ int, totals []int)                                             = carryInt
-	_ func(block int, dst []int, src []int, carries []int)                  = scanInt
-	_ func(block int, totals []float32, src []float32)                      = total32
-	_ func(_ int, totals []float32)                                         = carry32
-	_ func(block int, dst []float32, src []float32, carries []float32)      = scan32
-	_ func(block int, totals []float64, src []float64)                      = total64
-	_ func(_ int, totals []float64)                                         = carry64
-	_ func(block int, dst []float64, src []float64, carries []float64)      = scan64
-	_ func(i int, x []float32, y []float32) float32                         = dot32
-	_ func(i int, x []float64, y []float64) float64                         = dot64
-	_ func(i int, a float32, x []float32, y []float32)                      = axpy32
-	_ func(i int, a float64, x []float64, y []float64)                      = axpy64
+	_ func(i int, counts []int64, values []uint8, lo float64, hi float64)                                     = tallyUint8
+	_ func(i int, counts []int64, values []int32, lo float64, hi float64)                                     = tallyInt32
+	_ func(i int, counts []int64, values []int64, lo float64, hi float64)                                     = tallyInt64
+	_ func(i int, counts []int64, values []int, lo float64, hi float64)                                       = tallyInt
+	_ func(i int, counts []int64, values []float32, lo float64, hi float64)                                   = tally32
+	_ func(i int, counts []int64, values []float64, lo float64, hi float64)                                   = tally64
+	_ func(i int, counts []int64, values []uint8)                                                             = tallyEachByte
+	_ func(y int, x int, c [][]float32)                                                                       = zero32
+	_ func(y int, x int, c [][]float64)                                                                       = zero64
+	_ func(block int, totals []int32, src []int32)                                                            = totalInt32
+	_ func(_ int, totals []int32)                                                                             = carryInt32
+	_ func(block int, dst []int32, src []int32, carries []int32)                                              = scanInt32
+	_ func(block int, totals []int64, src []int64)                                                            = totalInt64
+	_ func(_ int, totals []int64)                                                                             = carryInt64
+	_ func(block int, dst []int64, src []int64, carries []int64)                                              = scanInt64
+	_ func(block int, totals []int, src []int)                                                                = totalInt
+	_ func(_ int, totals []int)                                                                               = carryInt
+	_ func(block int, dst []int, src []int, carries []int)                                                    = scanInt
+	_ func(block int, totals []float32, src []float32)                                                        = total32
+	_ func(_ int, totals []float32)                                                                           = carry32
+	_ func(block int, dst []float32, src []float32, carries []float32)                                        = scan32
+	_ func(block int, totals []float64, src []float64)                                                        = total64
+	_ func(_ int, totals []float64)                                                                           = carry64
+	_ func(block int, dst []float64, src []float64, carries []float64)                                        = scan64
+	_ func(i int, y []float32, x []float32, value []float32, column []int32, start []int32)                   = rowProduct32
+	_ func(i int, y []float64, x []float64, value []float64, column []int32, start []int32)                   = rowProduct64
+	_ func(i int, lane int, y []float32, x []float32, pieces [][]float32, diagonals []diagonal, bands []band) = bandProduct32
+	_ func(i int, lane int, y []float64, x []float64, pieces [][]float64, diagonals []diagonal, bands []band) = bandProduct64
+	_ func(i int, x []float32, y []float32) float32                                                           = dot32
+	_ func(i int, x []float64, y []float64) float64                                                           = dot64
+	_ func(i int, a float32, x []float32, y []float32)                                                        = axpy32
+	_ func(i int, a float64, x []float64, y []float64)                                                        = axpy64
+	_                                                                                                         = (*struct {
+		offset int32
+		rows   uint32
+	})((*diagonal)(nil))
+	_ = (*struct {
+		count         int32
+		firstPiece    int32
+		firstDiagonal int32
+	})((*band)(nil))
 )
 
 const _ = scanBlock
+const _ = bandRows32
+const _ = bandRows64

@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/kernels"
 )
 
 //go:generate go tool troikagen
@@ -76,29 +77,50 @@ type Solver struct {
 	enough           float64 // the r·r at which it has converged
 }
 
-// New returns a solver at x = 0.
+// A product returns the calls that set q = A p, and pq to p·q.
+type product func(q, p *hybrid.Array[float64], pq *float64) []hybrid.Call
+
+// New returns a solver at x = 0, which multiplies by a prepared matrix.
 func New(ctx context.Context, rt *hybrid.Runtime, a Matrix, rhs []float64) (*Solver, error) {
-	n := len(rhs)
+	prepared, err := kernels.NewSparse(rt, len(rhs), a.Start, a.Column, a.Value)
+	if err != nil {
+		return nil, err
+	}
+	return newSolver(ctx, rt, len(a.Value), rhs, func(q, p *hybrid.Array[float64], pq *float64) []hybrid.Call {
+		return []hybrid.Call{prepared.Mul(q, p), kernels.Dot(p, q, pq)}
+	})
+}
+
+// NewByRows is New with a loop over the rows as they are given. Its results have the same bits.
+func NewByRows(ctx context.Context, rt *hybrid.Runtime, a Matrix, rhs []float64) (*Solver, error) {
 	value, e1 := hybrid.FromSlice(rt, a.Value)
 	column, e2 := hybrid.FromSlice(rt, a.Column)
-	start, e3 := hybrid.FromSlice(rt, a.Start, n+1)
-	b, e4 := hybrid.FromSlice(rt, rhs)
-	x, e5 := hybrid.NewArray[float64](rt, n)
-	r, e6 := hybrid.NewArray[float64](rt, n)
-	p, e7 := hybrid.NewArray[float64](rt, n)
-	q, e8 := hybrid.NewArray[float64](rt, n)
-	if err := cmp.Or(e1, e2, e3, e4, e5, e6, e7, e8); err != nil {
+	start, e3 := hybrid.FromSlice(rt, a.Start, len(rhs)+1)
+	if err := cmp.Or(e1, e2, e3); err != nil {
+		return nil, err
+	}
+	return newSolver(ctx, rt, len(a.Value), rhs, func(q, p *hybrid.Array[float64], pq *float64) []hybrid.Call {
+		return []hybrid.Call{multiplyOver(hybrid.Range1(0, len(rhs)), q, p, value, column, start, pq)}
+	})
+}
+
+func newSolver(ctx context.Context, rt *hybrid.Runtime, entries int, rhs []float64, times product) (*Solver, error) {
+	n := len(rhs)
+	b, e1 := hybrid.FromSlice(rt, rhs)
+	x, e2 := hybrid.NewArray[float64](rt, n)
+	r, e3 := hybrid.NewArray[float64](rt, n)
+	p, e4 := hybrid.NewArray[float64](rt, n)
+	q, e5 := hybrid.NewArray[float64](rt, n)
+	if err := cmp.Or(e1, e2, e3, e4, e5); err != nil {
 		return nil, err
 	}
 	s, all := &Solver{X: x, rt: rt, loop: hybrid.NewFor(rt, "cg")}, hybrid.Range1(0, n)
-	s.batch = min(1+maxProducts/(1+len(a.Value)), maxBatch)
+	s.batch = min(1+maxProducts/(1+entries), maxBatch)
 	s.start = beginOver(all, x, r, p, b, &s.bb)
-	s.step = []hybrid.Call{
-		hybrid.Assign(&s.rr, &s.next),
-		multiplyOver(all, q, p, value, column, start, &s.pq),
+	s.step = append([]hybrid.Call{hybrid.Assign(&s.rr, &s.next)}, times(q, p, &s.pq)...)
+	s.step = append(s.step,
 		descendOver(all, x, r, p, q, &s.rr, &s.pq, &s.enough, &s.next),
-		turnOver(all, p, r, &s.next, &s.rr, &s.enough),
-	}
+		turnOver(all, p, r, &s.next, &s.rr, &s.enough))
 	return s, s.Reset(ctx)
 }
 
@@ -131,7 +153,7 @@ func (s *Solver) Advance(ctx context.Context, steps int) error {
 func (s *Solver) converged() bool { return s.next <= s.enough }
 
 // iterate looks for cancellation only before the first of its n iterations.
-// The time of multiply depends on its data, so a run that could be cancelled
+// The time of a product depends on its data, so a run that could be cancelled
 // would wait for a GPU after each.
 func (s *Solver) iterate(ctx context.Context, n int) error {
 	if err := s.rt.Agree("some iterations", ctx.Err()); err != nil {

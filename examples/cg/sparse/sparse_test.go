@@ -36,8 +36,17 @@ func TestSolves(t *testing.T) {
 		require.InDelta(t, b[i], sum, 1e-12)
 	}
 
+	s, err := NewByRows(t.Context(), rt, a, b)
+	require.NoError(t, err)
+	require.NoError(t, s.Advance(t.Context(), 1000))
+	byRows, err := demo.Values(s.X)
+	require.NoError(t, err)
+	require.Equal(t, x, byRows)
+
 	a.Column[100] = int32(len(b))
-	s, err := New(t.Context(), rt, a, b)
+	_, err = New(t.Context(), rt, a, b)
+	require.ErrorContains(t, err, "column[100] is 729")
+	s, err = NewByRows(t.Context(), rt, a, b)
 	require.NoError(t, err)
 	err = s.Advance(t.Context(), 1)
 	require.ErrorIs(t, err, hybrid.ErrFault)

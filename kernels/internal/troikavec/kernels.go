@@ -48,6 +48,10 @@ var Kernels = []*abi.Kernel{
 	&kernel25,
 	&kernel26,
 	&kernel27,
+	&kernel28,
+	&kernel29,
+	&kernel30,
+	&kernel31,
 }
 
 var kernel0 = abi.Kernel{
@@ -1856,6 +1860,552 @@ func run23(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel24 = abi.Kernel{
+	Name:        "rowProduct32",
+	Hash:        "edfca7141e4bc838886ec9cff1c5c03d",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        451,
+	Work:        abi.WorkByData,
+	Arrays: []abi.Array{
+		{Name: "y", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "x", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "value", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "column", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "start", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Accesses: []abi.Access{
+		{Array: 4, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 4, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 3, Site: 1, Index: []*abi.Expr{{Op: abi.Between, N: 5, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 2, Site: 0, Index: []*abi.Expr{{Op: abi.Between, N: 5, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 1, Site: 2, Index: []*abi.Expr{{Op: abi.Unknown}}},
+		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "sparse.go:111", What: "index out of range in value[k]"},
+		{Pos: "sparse.go:111", What: "index out of range in column[k]"},
+		{Pos: "sparse.go:111", What: "index out of range in x[column[k]]"},
+		{Pos: "sparse.go:110", What: "index out of range in start[i]"},
+		{Pos: "sparse.go:110", What: "index out of range in start[i+1]"},
+		{Pos: "sparse.go:118", What: "index out of range in y[i]"},
+	},
+	Origin: &origin24,
+	Go:     run24,
+	Vector: Loops(24),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_i32 TK_NAME(elem_3);
+typedef tk_i32 TK_NAME(elem_4);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f32 v0_sum = 0x0p+00f;
+	tk_i64 v1 = (tk_i64)TK_AT_4(i0);
+	tk_i64 v2 = (tk_i64)TK_AT_4(tk_add_i64(i0, (tk_i64)1));
+	tk_i64 v3_k = v1;
+	for (;;) {
+		if (!(v3_k < v2)) {
+			goto end_0;
+		}
+		if ((tk_u64)v3_k >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+		if ((tk_u64)v3_k >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+		tk_i64 v4 = (tk_i64)TK_AT_3(v3_k);
+		if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+		v0_sum = (v0_sum + tk_mul_f32(TK_AT_2(v3_k), TK_AT_1(v4)));
+		v3_k = tk_add_i64(v3_k, (tk_i64)1);
+	} end_0:;
+	tk_f32 v5 = v0_sum;
+	v0_sum = v5;
+	TK_AT_0(i0) = v0_sum;
+}
+`,
+}
+
+func run24(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 5)
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len1x0 := views[1].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data4, (offset4+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			sum_0 := float32(0)
+			v_1 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			v_2 := int(*(*int32)(unsafe.Add(at0, j*4+4)))
+			k_3 := v_1
+			for k_3 < v_2 {
+				if uint64(k_3) >= uint64(len2x0) {
+					s.Fault = 1
+					return
+				}
+				if uint64(k_3) >= uint64(len3x0) {
+					s.Fault = 2
+					return
+				}
+				v_4 := int(*(*int32)(unsafe.Add(data3, (offset3+k_3)*4)))
+				if uint64(v_4) >= uint64(len1x0) {
+					s.Fault = 3
+					return
+				}
+				sum_0 = float32(sum_0 + float32(*(*float32)(unsafe.Add(data2, (offset2+k_3)*4))**(*float32)(unsafe.Add(data1, (offset1+v_4)*4))))
+				k_3 = k_3 + 1
+			}
+			v_5 := sum_0
+			sum_0 = v_5
+			*(*float32)(unsafe.Add(data0, (offset0+i0)*4)) = sum_0
+		}
+	}
+}
+
+var kernel25 = abi.Kernel{
+	Name:        "rowProduct64",
+	Hash:        "e7f53cb8e9b308e0a2e2637c4e35bb52",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        451,
+	Work:        abi.WorkByData,
+	Arrays: []abi.Array{
+		{Name: "y", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "value", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "column", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "start", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Accesses: []abi.Access{
+		{Array: 4, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 4, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 3, Site: 1, Index: []*abi.Expr{{Op: abi.Between, N: 5, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 2, Site: 0, Index: []*abi.Expr{{Op: abi.Between, N: 5, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 1, Site: 2, Index: []*abi.Expr{{Op: abi.Unknown}}},
+		{Array: 0, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "sparse.go:111", What: "index out of range in value[k]"},
+		{Pos: "sparse.go:111", What: "index out of range in column[k]"},
+		{Pos: "sparse.go:111", What: "index out of range in x[column[k]]"},
+		{Pos: "sparse.go:110", What: "index out of range in start[i]"},
+		{Pos: "sparse.go:110", What: "index out of range in start[i+1]"},
+		{Pos: "sparse.go:123", What: "index out of range in y[i]"},
+	},
+	Origin: &origin25,
+	Go:     run25,
+	Vector: Loops(25),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_i32 TK_NAME(elem_3);
+typedef tk_i32 TK_NAME(elem_4);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_sum = 0x0p+00;
+	tk_i64 v1 = (tk_i64)TK_AT_4(i0);
+	tk_i64 v2 = (tk_i64)TK_AT_4(tk_add_i64(i0, (tk_i64)1));
+	tk_i64 v3_k = v1;
+	for (;;) {
+		if (!(v3_k < v2)) {
+			goto end_0;
+		}
+		if ((tk_u64)v3_k >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+		if ((tk_u64)v3_k >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+		tk_i64 v4 = (tk_i64)TK_AT_3(v3_k);
+		if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+		v0_sum = (v0_sum + tk_mul_f64(TK_AT_2(v3_k), TK_AT_1(v4)));
+		v3_k = tk_add_i64(v3_k, (tk_i64)1);
+	} end_0:;
+	tk_f64 v5 = v0_sum;
+	v0_sum = v5;
+	TK_AT_0(i0) = v0_sum;
+}
+`,
+}
+
+func run25(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 5)
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len1x0 := views[1].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data4, (offset4+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			sum_0 := float64(0)
+			v_1 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			v_2 := int(*(*int32)(unsafe.Add(at0, j*4+4)))
+			k_3 := v_1
+			for k_3 < v_2 {
+				if uint64(k_3) >= uint64(len2x0) {
+					s.Fault = 1
+					return
+				}
+				if uint64(k_3) >= uint64(len3x0) {
+					s.Fault = 2
+					return
+				}
+				v_4 := int(*(*int32)(unsafe.Add(data3, (offset3+k_3)*4)))
+				if uint64(v_4) >= uint64(len1x0) {
+					s.Fault = 3
+					return
+				}
+				sum_0 = float64(sum_0 + float64(*(*float64)(unsafe.Add(data2, (offset2+k_3)*8))**(*float64)(unsafe.Add(data1, (offset1+v_4)*8))))
+				k_3 = k_3 + 1
+			}
+			v_5 := sum_0
+			sum_0 = v_5
+			*(*float64)(unsafe.Add(data0, (offset0+i0)*8)) = sum_0
+		}
+	}
+}
+
+var kernel26 = abi.Kernel{
+	Name:        "bandProduct32",
+	Hash:        "a41e4dbbdcb6e82118f61570dac0a4c5",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        712,
+	Work:        abi.WorkByData,
+	Arrays: []abi.Array{
+		{Name: "y", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "x", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "pieces", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "diagonals", Rank: 1, ElemSize: 8, Elem: reflect.Struct},
+		{Name: "bands", Rank: 1, ElemSize: 12, Elem: reflect.Struct},
+	},
+	Accesses: []abi.Access{
+		{Array: 4, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 2, Site: 2, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Unknown}}}},
+		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Index, N: 1}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "sparse_bands.go:118", What: "index out of range in diagonals[int(b.firstDiagonal)+k]"},
+		{Pos: "sparse_bands.go:119", What: "index out of range in pieces[int(b.firstPiece)+k]"},
+		{Pos: "sparse_bands.go:119", What: "index out of range in pieces[int(b.firstPiece)+k][lane]"},
+		{Pos: "sparse_bands.go:119", What: "index out of range in x[row+int(d.offset)]"},
+		{Pos: "sparse_bands.go:123", What: "index out of range in y[row]"},
+		{Pos: "sparse_bands.go:129", What: "index out of range in bands[i]"},
+	},
+	Origin: &origin26,
+	Go:     run26,
+	Vector: Loops(26),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef union {
+	tk_u32 whole[2];
+	tk_i32 as_i32[2];
+	tk_u32 as_u32[2];
+} TK_NAME(elem_3);
+typedef union {
+	tk_u32 whole[3];
+	tk_i32 as_i32[3];
+} TK_NAME(elem_4);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0_row = tk_add_i64(tk_mul_i64(i0, (tk_i64)16), i1);
+	tk_i32 v1_b = TK_AT_4(i0).as_i32[0];
+	tk_i32 v2_b = TK_AT_4(i0).as_i32[1];
+	tk_i32 v3_b = TK_AT_4(i0).as_i32[2];
+	tk_f32 v4_sum = 0x0p+00f;
+	tk_u32 v5_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
+	tk_i64 v6 = (tk_i64)v1_b;
+	tk_i64 v7_i = (tk_i64)0;
+	for (;;) {
+		if (!(v7_i < v6)) {
+			goto end_0;
+		}
+		tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
+		if ((tk_u64)v8 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(0); return; }
+		tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
+		tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
+		if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
+			tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
+			if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
+			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
+			tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
+			if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
+			v4_sum = (v4_sum + tk_mul_f32(TK_AT_2(v11, i1), TK_AT_1(v12)));
+		}
+		v7_i = tk_add_i64(v7_i, (tk_i64)1);
+	} end_0:;
+	if (v0_row < TK_LEN_0(0)) {
+		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		TK_AT_0(v0_row) = v4_sum;
+	}
+}
+`,
+}
+
+func run26(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 5)
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	len3x0 := views[3].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len1x0 := views[1].Len[0]
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset4 + i0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				row_0 := (i0 * 16) + i1
+				b_1 := *(*int32)(unsafe.Add(data4, (row0)*12))
+				b_2 := *(*int32)(unsafe.Add(data4, (row0)*12+4))
+				b_3 := *(*int32)(unsafe.Add(data4, (row0)*12+8))
+				sum_4 := float32(0)
+				bit_5 := uint32(1) << (uint32(i1) & 31)
+				v_6 := int(b_1)
+				i_7 := 0
+				for i_7 < v_6 {
+					v_8 := int(b_3) + i_7
+					if uint64(v_8) >= uint64(len3x0) {
+						s.Fault = 1
+						return
+					}
+					d_9 := *(*int32)(unsafe.Add(data3, (offset3+v_8)*8))
+					d_10 := *(*uint32)(unsafe.Add(data3, (offset3+v_8)*8+4))
+					if !((d_10 & bit_5) == 0) {
+						v_11 := int(b_2) + i_7
+						if uint64(v_11) >= uint64(len2x0) {
+							s.Fault = 2
+							return
+						}
+						if uint64(i1) >= uint64(len2x1) {
+							s.Fault = 3
+							return
+						}
+						v_12 := row_0 + int(d_9)
+						if uint64(v_12) >= uint64(len1x0) {
+							s.Fault = 4
+							return
+						}
+						sum_4 = float32(sum_4 + float32(*(*float32)(unsafe.Add(data2, (offset2+v_11*stride2x0+i1)*4))**(*float32)(unsafe.Add(data1, (offset1+v_12)*4))))
+					}
+					i_7 = i_7 + 1
+				}
+				if row_0 < len0x0 {
+					if uint64(row_0) >= uint64(len0x0) {
+						s.Fault = 5
+						return
+					}
+					*(*float32)(unsafe.Add(data0, (offset0+row_0)*4)) = sum_4
+				}
+			}
+		}
+	}
+}
+
+var kernel27 = abi.Kernel{
+	Name:        "bandProduct64",
+	Hash:        "56eb3310fff755b09c4d957d07a4cb8e",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        712,
+	Work:        abi.WorkByData,
+	Arrays: []abi.Array{
+		{Name: "y", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "pieces", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "diagonals", Rank: 1, ElemSize: 8, Elem: reflect.Struct},
+		{Name: "bands", Rank: 1, ElemSize: 12, Elem: reflect.Struct},
+	},
+	Accesses: []abi.Access{
+		{Array: 4, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 2, Site: 2, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 8}}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Unknown}}}},
+		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 8}}, Y: &abi.Expr{Op: abi.Index, N: 1}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "sparse_bands.go:118", What: "index out of range in diagonals[int(b.firstDiagonal)+k]"},
+		{Pos: "sparse_bands.go:119", What: "index out of range in pieces[int(b.firstPiece)+k]"},
+		{Pos: "sparse_bands.go:119", What: "index out of range in pieces[int(b.firstPiece)+k][lane]"},
+		{Pos: "sparse_bands.go:119", What: "index out of range in x[row+int(d.offset)]"},
+		{Pos: "sparse_bands.go:123", What: "index out of range in y[row]"},
+		{Pos: "sparse_bands.go:134", What: "index out of range in bands[i]"},
+	},
+	Origin: &origin27,
+	Go:     run27,
+	Vector: Loops(27),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef union {
+	tk_u32 whole[2];
+	tk_i32 as_i32[2];
+	tk_u32 as_u32[2];
+} TK_NAME(elem_3);
+typedef union {
+	tk_u32 whole[3];
+	tk_i32 as_i32[3];
+} TK_NAME(elem_4);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0_row = tk_add_i64(tk_mul_i64(i0, (tk_i64)8), i1);
+	tk_i32 v1_b = TK_AT_4(i0).as_i32[0];
+	tk_i32 v2_b = TK_AT_4(i0).as_i32[1];
+	tk_i32 v3_b = TK_AT_4(i0).as_i32[2];
+	tk_f64 v4_sum = 0x0p+00;
+	tk_u32 v5_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
+	tk_i64 v6 = (tk_i64)v1_b;
+	tk_i64 v7_i = (tk_i64)0;
+	for (;;) {
+		if (!(v7_i < v6)) {
+			goto end_0;
+		}
+		tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
+		if ((tk_u64)v8 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(0); return; }
+		tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
+		tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
+		if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
+			tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
+			if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
+			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
+			tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
+			if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
+			v4_sum = (v4_sum + tk_mul_f64(TK_AT_2(v11, i1), TK_AT_1(v12)));
+		}
+		v7_i = tk_add_i64(v7_i, (tk_i64)1);
+	} end_0:;
+	if (v0_row < TK_LEN_0(0)) {
+		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		TK_AT_0(v0_row) = v4_sum;
+	}
+}
+`,
+}
+
+func run27(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 5)
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	len3x0 := views[3].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len1x0 := views[1].Len[0]
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset4 + i0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				row_0 := (i0 * 8) + i1
+				b_1 := *(*int32)(unsafe.Add(data4, (row0)*12))
+				b_2 := *(*int32)(unsafe.Add(data4, (row0)*12+4))
+				b_3 := *(*int32)(unsafe.Add(data4, (row0)*12+8))
+				sum_4 := float64(0)
+				bit_5 := uint32(1) << (uint32(i1) & 31)
+				v_6 := int(b_1)
+				i_7 := 0
+				for i_7 < v_6 {
+					v_8 := int(b_3) + i_7
+					if uint64(v_8) >= uint64(len3x0) {
+						s.Fault = 1
+						return
+					}
+					d_9 := *(*int32)(unsafe.Add(data3, (offset3+v_8)*8))
+					d_10 := *(*uint32)(unsafe.Add(data3, (offset3+v_8)*8+4))
+					if !((d_10 & bit_5) == 0) {
+						v_11 := int(b_2) + i_7
+						if uint64(v_11) >= uint64(len2x0) {
+							s.Fault = 2
+							return
+						}
+						if uint64(i1) >= uint64(len2x1) {
+							s.Fault = 3
+							return
+						}
+						v_12 := row_0 + int(d_9)
+						if uint64(v_12) >= uint64(len1x0) {
+							s.Fault = 4
+							return
+						}
+						sum_4 = float64(sum_4 + float64(*(*float64)(unsafe.Add(data2, (offset2+v_11*stride2x0+i1)*8))**(*float64)(unsafe.Add(data1, (offset1+v_12)*8))))
+					}
+					i_7 = i_7 + 1
+				}
+				if row_0 < len0x0 {
+					if uint64(row_0) >= uint64(len0x0) {
+						s.Fault = 5
+						return
+					}
+					*(*float64)(unsafe.Add(data0, (offset0+row_0)*8)) = sum_4
+				}
+			}
+		}
+	}
+}
+
+var kernel28 = abi.Kernel{
 	Name:        "dot32",
 	Hash:        "a65b5c7c5b1b426cacb3caf0a80c69a1",
 	Rank:        1,
@@ -1880,9 +2430,9 @@ var kernel24 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin24,
-	Go:        run24,
-	Vector:    Loops(24),
+	Origin:    &origin28,
+	Go:        run28,
+	Vector:    Loops(28),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -1895,7 +2445,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run24(f *abi.Frame, s *abi.Span) {
+func run28(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1925,7 +2475,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel25 = abi.Kernel{
+var kernel29 = abi.Kernel{
 	Name:        "dot64",
 	Hash:        "8f0e07d67cc28db9f0269b11c2771cfd",
 	Rank:        1,
@@ -1950,9 +2500,9 @@ var kernel25 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin25,
-	Go:        run25,
-	Vector:    Loops(25),
+	Origin:    &origin29,
+	Go:        run29,
+	Vector:    Loops(29),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -1965,7 +2515,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run25(f *abi.Frame, s *abi.Span) {
+func run29(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1995,7 +2545,7 @@ func run25(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel26 = abi.Kernel{
+var kernel30 = abi.Kernel{
 	Name:        "axpy32",
 	Hash:        "0d6944ff3885f4ae84e94ea801a547b0",
 	Rank:        1,
@@ -2018,9 +2568,9 @@ var kernel26 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin26,
-	Go:        run26,
-	Vector:    Loops(26),
+	Origin:    &origin30,
+	Go:        run30,
+	Vector:    Loops(30),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -2030,7 +2580,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run26(f *abi.Frame, s *abi.Span) {
+func run30(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2053,7 +2603,7 @@ func run26(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel27 = abi.Kernel{
+var kernel31 = abi.Kernel{
 	Name:        "axpy64",
 	Hash:        "c4d92e1d20c82e8d283820ebea5c976c",
 	Rank:        1,
@@ -2076,9 +2626,9 @@ var kernel27 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin27,
-	Go:        run27,
-	Vector:    Loops(27),
+	Origin:    &origin31,
+	Go:        run31,
+	Vector:    Loops(31),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -2088,7 +2638,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run27(f *abi.Frame, s *abi.Span) {
+func run31(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3026,9 +3576,13 @@ var origin24 = abi.Origin{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "dot32", Digest: "eaf64e3f4b8c54ea"},
+		{Name: "rowProduct32", Digest: "1a6b17d777159257"},
+		{Name: "rowProduct", Digest: "6c0d4331dac4693f"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
 		{Name: "int"},
 		{Name: "float32"},
+		{Name: "int32"},
+		{Name: "float64"},
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
@@ -3036,6 +3590,224 @@ var origin24 = abi.Origin{
 }
 
 func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 5)
+	len4x0 := views[4].Len[0]
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := float32(0)
+	probe.Bounds(i0, len4x0)
+	probe.Bounds(i0+1, len4x0)
+	v_1 := int(*(*int32)(probe.At(4, i0, 0, 0, 0, 0)))
+	v_2 := int(*(*int32)(probe.At(4, i0+1, 0, 0, 0, 0)))
+	k_3 := v_1
+	for k_3 < v_2 {
+		probe.Trip()
+		probe.Bounds(k_3, len2x0)
+		probe.Bounds(k_3, len3x0)
+		v_4 := int(*(*int32)(probe.At(3, k_3, 0, 0, 0, 0)))
+		probe.Bounds(v_4, len1x0)
+		sum_0 = float32(sum_0 + probe.Mul32(*(*float32)(probe.At(2, k_3, 0, 0, 0, 0)), *(*float32)(probe.At(1, v_4, 0, 0, 0, 0))))
+		k_3 = k_3 + 1
+	}
+	v_5 := sum_0
+	sum_0 = v_5
+	probe.Bounds(i0, len0x0)
+	*(*float32)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+}
+
+var origin25 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "rowProduct64", Digest: "a01e1faac2b3a731"},
+		{Name: "rowProduct", Digest: "6c0d4331dac4693f"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int32"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point25,
+}
+
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 5)
+	len4x0 := views[4].Len[0]
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	sum_0 := float64(0)
+	probe.Bounds(i0, len4x0)
+	probe.Bounds(i0+1, len4x0)
+	v_1 := int(*(*int32)(probe.At(4, i0, 0, 0, 0, 0)))
+	v_2 := int(*(*int32)(probe.At(4, i0+1, 0, 0, 0, 0)))
+	k_3 := v_1
+	for k_3 < v_2 {
+		probe.Trip()
+		probe.Bounds(k_3, len2x0)
+		probe.Bounds(k_3, len3x0)
+		v_4 := int(*(*int32)(probe.At(3, k_3, 0, 0, 0, 0)))
+		probe.Bounds(v_4, len1x0)
+		sum_0 = float64(sum_0 + probe.Mul64(*(*float64)(probe.At(2, k_3, 0, 0, 0, 0)), *(*float64)(probe.At(1, v_4, 0, 0, 0, 0))))
+		k_3 = k_3 + 1
+	}
+	v_5 := sum_0
+	sum_0 = v_5
+	probe.Bounds(i0, len0x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = sum_0
+}
+
+var origin26 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "bandProduct32", Digest: "c5c6a0ae9153f52e"},
+		{Name: "diagonal", Digest: "5126d1005e550c40"},
+		{Name: "band", Digest: "859f6628bcbdfb84"},
+		{Name: "bandProduct", Digest: "bb4edc44cb9ed4ff"},
+		{Name: "bandRows32", Digest: "1418c5f48a9dde2a"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "int32"},
+		{Name: "uint32"},
+		{Name: "len"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point26,
+}
+
+func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 5)
+	len4x0 := views[4].Len[0]
+	i1 := s.Lo[1]
+	len3x0 := views[3].Len[0]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len4x0)
+	row_0 := (i0 * 16) + i1
+	b_1 := *(*int32)(probe.At(4, i0, 0, 0, 0, 0))
+	b_2 := *(*int32)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 4))
+	b_3 := *(*int32)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 8))
+	sum_4 := float32(0)
+	bit_5 := uint32(1) << (uint32(i1) & 31)
+	v_6 := int(b_1)
+	i_7 := 0
+	for i_7 < v_6 {
+		probe.Trip()
+		v_8 := int(b_3) + i_7
+		probe.Bounds(v_8, len3x0)
+		d_9 := *(*int32)(probe.At(3, v_8, 0, 0, 0, 0))
+		d_10 := *(*uint32)(unsafe.Add(probe.At(3, v_8, 0, 0, 0, 0), 4))
+		if !((d_10 & bit_5) == 0) {
+			v_11 := int(b_2) + i_7
+			probe.Bounds(v_11, len2x0)
+			probe.Bounds(i1, len2x1)
+			v_12 := row_0 + int(d_9)
+			probe.Bounds(v_12, len1x0)
+			sum_4 = float32(sum_4 + probe.Mul32(*(*float32)(probe.At(2, v_11, i1, 0, 0, 0)), *(*float32)(probe.At(1, v_12, 0, 0, 0, 0))))
+		}
+		i_7 = i_7 + 1
+	}
+	if row_0 < len0x0 {
+		probe.Bounds(row_0, len0x0)
+		*(*float32)(probe.At(0, row_0, 0, 0, 0, 0)) = sum_4
+	}
+}
+
+var origin27 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "bandProduct64", Digest: "f640519a4b3edb1e"},
+		{Name: "diagonal", Digest: "5126d1005e550c40"},
+		{Name: "band", Digest: "859f6628bcbdfb84"},
+		{Name: "bandProduct", Digest: "bb4edc44cb9ed4ff"},
+		{Name: "bandRows64", Digest: "41736c6e8be11889"},
+		{Name: "Float", Digest: "09392ccad9ea17a5"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "int32"},
+		{Name: "uint32"},
+		{Name: "len"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point27,
+}
+
+func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 5)
+	len4x0 := views[4].Len[0]
+	i1 := s.Lo[1]
+	len3x0 := views[3].Len[0]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len4x0)
+	row_0 := (i0 * 8) + i1
+	b_1 := *(*int32)(probe.At(4, i0, 0, 0, 0, 0))
+	b_2 := *(*int32)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 4))
+	b_3 := *(*int32)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 8))
+	sum_4 := float64(0)
+	bit_5 := uint32(1) << (uint32(i1) & 31)
+	v_6 := int(b_1)
+	i_7 := 0
+	for i_7 < v_6 {
+		probe.Trip()
+		v_8 := int(b_3) + i_7
+		probe.Bounds(v_8, len3x0)
+		d_9 := *(*int32)(probe.At(3, v_8, 0, 0, 0, 0))
+		d_10 := *(*uint32)(unsafe.Add(probe.At(3, v_8, 0, 0, 0, 0), 4))
+		if !((d_10 & bit_5) == 0) {
+			v_11 := int(b_2) + i_7
+			probe.Bounds(v_11, len2x0)
+			probe.Bounds(i1, len2x1)
+			v_12 := row_0 + int(d_9)
+			probe.Bounds(v_12, len1x0)
+			sum_4 = float64(sum_4 + probe.Mul64(*(*float64)(probe.At(2, v_11, i1, 0, 0, 0)), *(*float64)(probe.At(1, v_12, 0, 0, 0, 0))))
+		}
+		i_7 = i_7 + 1
+	}
+	if row_0 < len0x0 {
+		probe.Bounds(row_0, len0x0)
+		*(*float64)(probe.At(0, row_0, 0, 0, 0, 0)) = sum_4
+	}
+}
+
+var origin28 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "dot32", Digest: "eaf64e3f4b8c54ea"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point28,
+}
+
+func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -3047,7 +3819,7 @@ func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
 }
 
-var origin25 = abi.Origin{
+var origin29 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -3058,10 +3830,10 @@ var origin25 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point25,
+	Point:       point29,
 }
 
-func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -3073,7 +3845,7 @@ func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin26 = abi.Origin{
+var origin30 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -3084,10 +3856,10 @@ var origin26 = abi.Origin{
 	},
 	ScalarBytes: 4,
 	Forms:       []abi.Form{{}},
-	Point:       point26,
+	Point:       point30,
 }
 
-func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -3098,7 +3870,7 @@ func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(1, i0, 0, 0, 0, 0)) = float32(*(*float32)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul32(p0, *(*float32)(probe.At(0, i0, 0, 0, 0, 0))))
 }
 
-var origin27 = abi.Origin{
+var origin31 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/kernels", Module: "github.com/troika/troika"},
 	},
@@ -3109,10 +3881,10 @@ var origin27 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point27,
+	Point:       point31,
 }
 
-func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]

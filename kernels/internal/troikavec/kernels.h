@@ -2756,8 +2756,844 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_2
 #undef TK_NAME
 
-/* dot32 */
+/* rowProduct32 */
 #define TK_NAME(x) k24_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(4, 4);
+	tk_u64 t2 = (tk_u64)frame->views[2].len[0];
+	tk_u64 t3 = (tk_u64)frame->views[3].len[0];
+	tk_i64 t4 = TK_ORIGIN(3, 4);
+	tk_u32 t5 = (tk_u32)tk_min_i64(frame->views[1].len[0], (tk_i64)2147483648);
+	tk_i64 t6 = TK_ORIGIN(2, 4);
+	tk_i64 t7 = TK_ORIGIN(1, 4);
+	tk_i64 t8 = TK_ORIGIN(0, 4);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+				const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+				TK_WINDOW(i32, w0, t1, 0, 0, 1);
+				do {
+					TK_ADVANCE(i32, w0, t1, 0, 0, 1);
+					tk_i64 t10 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t11 = tk_add_i64(t1, t10);
+					vi32 t12 = TK_PEEK(i32, w0, t11, 0);
+					vi32 t13 = TK_PEEK(i32, w0, tk_add_i64(t11, (tk_i64)4), 1);
+					vi64 t14 = TK_CONVERT(i64, i32, t13);
+					vf32 t15 = TK_SPLAT(f32, 0x0p+00f);
+					vi64 t16 = TK_CONVERT(i64, i32, t12);
+					vmask t17 = TK_ALL;
+					vf32 t18 = TK_SPLAT(f32, 0x0p+00f);
+					for (;;) {
+						vf32 t19 = t15;
+						vi64 t20 = t16;
+						vmask t21 = t17;
+						vmask t22 = TK_AND(t21, TK_COMPARE(i64, lt, t20, t14));
+						if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t20, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+						if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t20, TK_SPLAT(u64, t3)))))) TK_FAIL(1);
+						vi32 t23 = TK_GATHER(i32, i32, t4, i64, t20, 4, t22);
+						if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u32, ge, t23, TK_SPLAT(u32, t5)))))) TK_FAIL(2);
+						vf32 t24 = TK_GATHER(f32, f32, t6, i64, t20, 4, t22);
+						vf32 t25 = TK_GATHER(f32, f32, t7, i32, t23, 4, t22);
+						vf32 t26 = t18;
+						t18 = TK_SELECT(f32, t21, t19, t26);
+						t17 = t22;
+						if (!TK_ANY(t22)) break;
+						t15 = (t19 + (t24 * t25));
+						t16 = (t20 + TK_SPLAT(i64, (tk_i64)1));
+					}
+					TK_STREAM(f32, f32, tk_add_i64(t8, t10), t18, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t27 = tk_mul_i64(x, (tk_i64)4);
+				tk_i64 t28 = tk_add_i64(t1, t27);
+				vi32 t29 = TK_LOAD(i32, i32, t28, m);
+				vi32 t30 = TK_LOAD(i32, i32, tk_add_i64(t28, (tk_i64)4), m);
+				vi64 t31 = TK_CONVERT(i64, i32, t30);
+				vf32 t32 = TK_SPLAT(f32, 0x0p+00f);
+				vi64 t33 = TK_CONVERT(i64, i32, t29);
+				vmask t34 = m;
+				vf32 t35 = TK_SPLAT(f32, 0x0p+00f);
+				for (;;) {
+					vf32 t36 = t32;
+					vi64 t37 = t33;
+					vmask t38 = t34;
+					vmask t39 = TK_AND(t38, TK_COMPARE(i64, lt, t37, t31));
+					if (TK_RARELY(TK_ANY(TK_AND(t39, TK_COMPARE(u64, ge, t37, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+					if (TK_RARELY(TK_ANY(TK_AND(t39, TK_COMPARE(u64, ge, t37, TK_SPLAT(u64, t3)))))) TK_FAIL(1);
+					vi32 t40 = TK_GATHER(i32, i32, t4, i64, t37, 4, t39);
+					if (TK_RARELY(TK_ANY(TK_AND(t39, TK_COMPARE(u32, ge, t40, TK_SPLAT(u32, t5)))))) TK_FAIL(2);
+					vf32 t41 = TK_GATHER(f32, f32, t6, i64, t37, 4, t39);
+					vf32 t42 = TK_GATHER(f32, f32, t7, i32, t40, 4, t39);
+					vf32 t43 = t35;
+					t35 = TK_SELECT(f32, t38, t36, t43);
+					t34 = t39;
+					if (!TK_ANY(t39)) break;
+					t32 = (t36 + (t41 * t42));
+					t33 = (t37 + TK_SPLAT(i64, (tk_i64)1));
+				}
+				TK_STREAM(f32, f32, tk_add_i64(t8, t27), t35, m);
+			}
+		}
+	} while (x < hi);
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 4, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 4, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_i32 TK_NAME(elem_3);
+typedef tk_i32 TK_NAME(elem_4);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f32 v0_sum = 0x0p+00f;
+	tk_i64 v1 = (tk_i64)TK_AT_4(i0);
+	tk_i64 v2 = (tk_i64)TK_AT_4(tk_add_i64(i0, (tk_i64)1));
+	tk_i64 v3_k = v1;
+	if (!TK_RARELY(!(v3_k >= 0 && v2 <= TK_LEN_2(0) && v2 <= TK_LEN_3(0)))) {
+		TK_UNROLL_SOME for (; v3_k < v2; v3_k++) {
+			tk_i64 v4 = (tk_i64)TK_AT_3(v3_k);
+			if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+			v0_sum = (v0_sum + tk_mul_f32(TK_AT_2(v3_k), TK_AT_1(v4)));
+		}
+		goto end_0;
+	}
+	for (;;) {
+		if (!(v3_k < v2)) {
+			goto end_0;
+		}
+		if ((tk_u64)v3_k >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+		if ((tk_u64)v3_k >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+		tk_i64 v4 = (tk_i64)TK_AT_3(v3_k);
+		if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+		v0_sum = (v0_sum + tk_mul_f32(TK_AT_2(v3_k), TK_AT_1(v4)));
+		v3_k = tk_add_i64(v3_k, (tk_i64)1);
+	} end_0:;
+	tk_f32 v5 = v0_sum;
+	v0_sum = v5;
+	TK_AT_0(i0) = v0_sum;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[5];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 4);
+	TK_COPY_VIEW(4, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_NAME
+
+/* rowProduct64 */
+#define TK_NAME(x) k25_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(4, 4);
+	tk_u64 t2 = (tk_u64)frame->views[2].len[0];
+	tk_u64 t3 = (tk_u64)frame->views[3].len[0];
+	tk_i64 t4 = TK_ORIGIN(3, 4);
+	tk_u32 t5 = (tk_u32)tk_min_i64(frame->views[1].len[0], (tk_i64)2147483648);
+	tk_i64 t6 = TK_ORIGIN(2, 8);
+	tk_i64 t7 = TK_ORIGIN(1, 8);
+	tk_i64 t8 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t9 = TK_HEAD(tk_add_i64(t8, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+				const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+				TK_WINDOW(i32, w0, t1, 0, 0, 1);
+				do {
+					TK_ADVANCE(i32, w0, t1, 0, 0, 1);
+					tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+					vi32 t11 = TK_PEEK(i32, w0, t10, 0);
+					vi32 t12 = TK_PEEK(i32, w0, tk_add_i64(t10, (tk_i64)4), 1);
+					vi64 t13 = TK_CONVERT(i64, i32, t12);
+					vf64 t14 = TK_SPLAT(f64, 0x0p+00);
+					vi64 t15 = TK_CONVERT(i64, i32, t11);
+					vmask t16 = TK_ALL;
+					vf64 t17 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vf64 t18 = t14;
+						vi64 t19 = t15;
+						vmask t20 = t16;
+						vmask t21 = TK_AND(t20, TK_COMPARE(i64, lt, t19, t13));
+						if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u64, ge, t19, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+						if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u64, ge, t19, TK_SPLAT(u64, t3)))))) TK_FAIL(1);
+						vi32 t22 = TK_GATHER(i32, i32, t4, i64, t19, 4, t21);
+						if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u32, ge, t22, TK_SPLAT(u32, t5)))))) TK_FAIL(2);
+						vf64 t23 = TK_GATHER(f64, f64, t6, i64, t19, 8, t21);
+						vf64 t24 = TK_GATHER(f64, f64, t7, i32, t22, 8, t21);
+						vf64 t25 = t17;
+						t17 = TK_SELECT(f64, t20, t18, t25);
+						t16 = t21;
+						if (!TK_ANY(t21)) break;
+						t14 = (t18 + (t23 * t24));
+						t15 = (t19 + TK_SPLAT(i64, (tk_i64)1));
+					}
+					TK_STREAM(f64, f64, tk_add_i64(t8, tk_mul_i64(x, (tk_i64)8)), t17, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t26 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+				vi32 t27 = TK_LOAD(i32, i32, t26, m);
+				vi32 t28 = TK_LOAD(i32, i32, tk_add_i64(t26, (tk_i64)4), m);
+				vi64 t29 = TK_CONVERT(i64, i32, t28);
+				vf64 t30 = TK_SPLAT(f64, 0x0p+00);
+				vi64 t31 = TK_CONVERT(i64, i32, t27);
+				vmask t32 = m;
+				vf64 t33 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					vf64 t34 = t30;
+					vi64 t35 = t31;
+					vmask t36 = t32;
+					vmask t37 = TK_AND(t36, TK_COMPARE(i64, lt, t35, t29));
+					if (TK_RARELY(TK_ANY(TK_AND(t37, TK_COMPARE(u64, ge, t35, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+					if (TK_RARELY(TK_ANY(TK_AND(t37, TK_COMPARE(u64, ge, t35, TK_SPLAT(u64, t3)))))) TK_FAIL(1);
+					vi32 t38 = TK_GATHER(i32, i32, t4, i64, t35, 4, t37);
+					if (TK_RARELY(TK_ANY(TK_AND(t37, TK_COMPARE(u32, ge, t38, TK_SPLAT(u32, t5)))))) TK_FAIL(2);
+					vf64 t39 = TK_GATHER(f64, f64, t6, i64, t35, 8, t37);
+					vf64 t40 = TK_GATHER(f64, f64, t7, i32, t38, 8, t37);
+					vf64 t41 = t33;
+					t33 = TK_SELECT(f64, t36, t34, t41);
+					t32 = t37;
+					if (!TK_ANY(t37)) break;
+					t30 = (t34 + (t39 * t40));
+					t31 = (t35 + TK_SPLAT(i64, (tk_i64)1));
+				}
+				TK_STREAM(f64, f64, tk_add_i64(t8, tk_mul_i64(x, (tk_i64)8)), t33, m);
+			}
+		}
+	} while (x < hi);
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 4, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 4, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_i32 TK_NAME(elem_3);
+typedef tk_i32 TK_NAME(elem_4);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_sum = 0x0p+00;
+	tk_i64 v1 = (tk_i64)TK_AT_4(i0);
+	tk_i64 v2 = (tk_i64)TK_AT_4(tk_add_i64(i0, (tk_i64)1));
+	tk_i64 v3_k = v1;
+	if (!TK_RARELY(!(v3_k >= 0 && v2 <= TK_LEN_2(0) && v2 <= TK_LEN_3(0)))) {
+		TK_UNROLL_SOME for (; v3_k < v2; v3_k++) {
+			tk_i64 v4 = (tk_i64)TK_AT_3(v3_k);
+			if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+			v0_sum = (v0_sum + tk_mul_f64(TK_AT_2(v3_k), TK_AT_1(v4)));
+		}
+		goto end_0;
+	}
+	for (;;) {
+		if (!(v3_k < v2)) {
+			goto end_0;
+		}
+		if ((tk_u64)v3_k >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+		if ((tk_u64)v3_k >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
+		tk_i64 v4 = (tk_i64)TK_AT_3(v3_k);
+		if ((tk_u64)v4 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+		v0_sum = (v0_sum + tk_mul_f64(TK_AT_2(v3_k), TK_AT_1(v4)));
+		v3_k = tk_add_i64(v3_k, (tk_i64)1);
+	} end_0:;
+	tk_f64 v5 = v0_sum;
+	v0_sum = v5;
+	TK_AT_0(i0) = v0_sum;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[5];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 4);
+	TK_COPY_VIEW(4, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_NAME
+
+/* bandProduct32 */
+#define TK_NAME(x) k26_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(4, 12);
+	tk_u64 t2 = (tk_u64)frame->views[3].len[0];
+	tk_i64 t3 = TK_ORIGIN(3, 8);
+	tk_u64 t4 = (tk_u64)frame->views[2].len[0];
+	tk_u64 t5 = (tk_u64)frame->views[2].len[1];
+	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t7 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t8 = TK_ORIGIN(2, 4);
+	tk_i64 t9 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
+	tk_i64 t10 = TK_ORIGIN(1, 4);
+	tk_i64 t11 = frame->views[0].len[0];
+	tk_u64 t12 = (tk_u64)t11;
+	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t14 = TK_ORIGIN(0, 4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t15 = tk_mul_i64(i0, (tk_i64)16);
+		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(i0, (tk_i64)12));
+		tk_i64 t17 = tk_add_i64(t16, (tk_i64)4);
+		tk_i64 t18 = tk_add_i64(t16, (tk_i64)8);
+		tk_i64 t19 = tk_add_i64(tk_mul_i64(t15, (tk_i64)4), t14);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t20 = (tk_u64)start;
+			tk_bool t21 = TK_CUT((t20 >= t5), tk_same_less((tk_u64)(t20 ^ (tk_u64)0x8000000000000000u), 1, t6));
+			tk_i64 t22 = tk_add_i64(t15, start);
+			tk_bool t23 = TK_CUT((t22 < t11), tk_same_less(t22, 1, t11));
+			tk_u64 t24 = (tk_u64)t22;
+			tk_bool t25 = TK_CUT((t24 >= t12), tk_same_less((tk_u64)(t24 ^ (tk_u64)0x8000000000000000u), 1, t13));
+			tk_bool t26 = (tk_bool)((tk_bool)((tk_bool)(t21 | t25) | t21) | t25);
+			tk_i64 t27 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t27 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t26 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i32 t28 = *(const tk_i32 *)t16;
+						tk_i32 t29 = *(const tk_i32 *)t17;
+						tk_i32 t30 = *(const tk_i32 *)t18;
+						vu32 t31 = TK_SPLAT(u32, (tk_u32)0x1u) << (TK_RAMP(i32, x, (tk_i64)1) & TK_SPLAT(u32, (tk_u32)0x1fu));
+						tk_i64 t32 = (tk_i64)t28;
+						vf32 t33 = TK_SPLAT(f32, 0x0p+00f);
+						tk_i64 t34 = (tk_i64)0;
+						vf32 t35 = TK_SPLAT(f32, 0x0p+00f);
+						for (;;) {
+							vf32 t36 = t33;
+							tk_i64 t37 = t34;
+							tk_bool t38 = t37 < t32;
+							vf32 t39 = TK_SPLAT(f32, 0x0p+00f);
+							tk_i64 t40 = (tk_i64)0;
+							if (t38) {
+								tk_i64 t41 = tk_add_i64((tk_i64)t30, t37);
+								if (TK_RARELY(((tk_u64)t41 >= t2))) TK_FAIL(0);
+								tk_i64 t42 = tk_add_i64(t3, tk_mul_i64(t41, (tk_i64)8));
+								tk_i32 t43 = *(const tk_i32 *)t42;
+								tk_u32 t44 = *(const tk_u32 *)tk_add_i64(t42, (tk_i64)4);
+								vmask t45 = TK_COMPARE(u32, eq, (t31 & TK_SPLAT(u32, t44)), TK_SPLAT(u32, (tk_u32)0x0u));
+								vmask t46 = TK_NOT(t45);
+								tk_i64 t47 = tk_add_i64((tk_i64)t29, t37);
+								if (TK_RARELY((((tk_u64)t47 >= t4) && TK_ANY(t46)))) TK_FAIL(1);
+								tk_i64 t48 = tk_add_i64(t15, (tk_i64)t43);
+								tk_u64 t49 = (tk_u64)tk_add_i64(tk_add_i64(t48, tk_add_i64(x, TK_N)), (tk_i64)-1);
+								if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t48, x) <= t49 && t49 < t7))) {
+									TK_EACH(t46) {
+										tk_i64 t50 = lane;
+										if (TK_RARELY(((tk_u64)tk_add_i64(t48, tk_add_i64(x, t50)) >= t7))) TK_FAIL(3);
+									}
+								}
+								tk_i64 t51 = tk_mul_i64(x, (tk_i64)4);
+								vf32 t52 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t8, tk_mul_i64(t47, t9)), t51), t46);
+								vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t48, (tk_i64)4), t10), t51), t46);
+								t39 = TK_SELECT(f32, t45, t36, (t36 + (t52 * t53)));
+								t40 = tk_add_i64(t37, (tk_i64)1);
+							}
+							t35 = t36;
+							if (!t38) break;
+							t33 = t39;
+							t34 = t40;
+						}
+						if (t23) {
+							TK_STREAM(f32, f32, tk_add_i64(t19, tk_mul_i64(x, (tk_i64)4)), t35, TK_ALL);
+						}
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i32 t54 = *(const tk_i32 *)t16;
+					tk_i32 t55 = *(const tk_i32 *)t17;
+					tk_i32 t56 = *(const tk_i32 *)t18;
+					vu32 t57 = TK_SPLAT(u32, (tk_u32)0x1u) << (TK_RAMP(i32, x, (tk_i64)1) & TK_SPLAT(u32, (tk_u32)0x1fu));
+					tk_i64 t58 = (tk_i64)t54;
+					vf32 t59 = TK_SPLAT(f32, 0x0p+00f);
+					tk_i64 t60 = (tk_i64)0;
+					vf32 t61 = TK_SPLAT(f32, 0x0p+00f);
+					for (;;) {
+						vf32 t62 = t59;
+						tk_i64 t63 = t60;
+						tk_bool t64 = t63 < t58;
+						vf32 t65 = TK_SPLAT(f32, 0x0p+00f);
+						tk_i64 t66 = (tk_i64)0;
+						if (t64) {
+							tk_i64 t67 = tk_add_i64((tk_i64)t56, t63);
+							if (TK_RARELY(((tk_u64)t67 >= t2))) TK_FAIL(0);
+							tk_i64 t68 = tk_add_i64(t3, tk_mul_i64(t67, (tk_i64)8));
+							tk_i32 t69 = *(const tk_i32 *)t68;
+							tk_u32 t70 = *(const tk_u32 *)tk_add_i64(t68, (tk_i64)4);
+							vmask t71 = TK_COMPARE(u32, eq, (t57 & TK_SPLAT(u32, t70)), TK_SPLAT(u32, (tk_u32)0x0u));
+							vmask t72 = TK_AND_NOT(m, t71);
+							tk_i64 t73 = tk_add_i64((tk_i64)t55, t63);
+							if (TK_RARELY((((tk_u64)t73 >= t4) && TK_ANY(t72)))) TK_FAIL(1);
+							if (TK_RARELY((t21 && TK_ANY(t72)))) TK_FAIL(2);
+							tk_i64 t74 = tk_add_i64(t15, (tk_i64)t69);
+							tk_u64 t75 = (tk_u64)tk_add_i64(tk_add_i64(t74, tk_add_i64(x, n)), (tk_i64)-1);
+							if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t74, x) <= t75 && t75 < t7))) {
+								TK_EACH(t72) {
+									tk_i64 t76 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t74, tk_add_i64(x, t76)) >= t7))) TK_FAIL(3);
+								}
+							}
+							tk_i64 t77 = tk_mul_i64(x, (tk_i64)4);
+							vf32 t78 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t8, tk_mul_i64(t73, t9)), t77), t72);
+							vf32 t79 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t74, (tk_i64)4), t10), t77), t72);
+							t65 = TK_SELECT(f32, t71, t62, (t62 + (t78 * t79)));
+							t66 = tk_add_i64(t63, (tk_i64)1);
+						}
+						t61 = t62;
+						if (!t64) break;
+						t59 = t65;
+						t60 = t66;
+					}
+					if (t23) {
+						if (TK_RARELY(t25)) TK_FAIL(4);
+						TK_STREAM(f32, f32, tk_add_i64(t19, tk_mul_i64(x, (tk_i64)4)), t61, m);
+					}
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 4, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 12, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef union {
+	tk_u32 whole[2];
+	tk_i32 as_i32[2];
+	tk_u32 as_u32[2];
+} TK_NAME(elem_3);
+typedef union {
+	tk_u32 whole[3];
+	tk_i32 as_i32[3];
+} TK_NAME(elem_4);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0_row = tk_add_i64(tk_mul_i64(i0, (tk_i64)16), i1);
+	tk_i32 v1_b = TK_AT_4(i0).as_i32[0];
+	tk_i32 v2_b = TK_AT_4(i0).as_i32[1];
+	tk_i32 v3_b = TK_AT_4(i0).as_i32[2];
+	tk_f32 v4_sum = 0x0p+00f;
+	tk_u32 v5_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
+	tk_i64 v6 = (tk_i64)v1_b;
+	tk_i64 v7_i = (tk_i64)0;
+	if (!TK_RARELY(!(v7_i >= 0 && (tk_u64)tk_add_i64((tk_i64)v3_b, v7_i) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64((tk_i64)v3_b, tk_add_i64(v6, (tk_i64)-1)) < (tk_u64)TK_LEN_3(0)))) {
+		TK_UNROLL_SOME for (; v7_i < v6; v7_i++) {
+			tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
+			tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
+			tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
+			if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
+				tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
+				if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
+				if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
+				tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
+				if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
+				v4_sum = (v4_sum + tk_mul_f32(TK_AT_2(v11, i1), TK_AT_1(v12)));
+			}
+		}
+		goto end_0;
+	}
+	for (;;) {
+		if (!(v7_i < v6)) {
+			goto end_0;
+		}
+		tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
+		if ((tk_u64)v8 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(0); return; }
+		tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
+		tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
+		if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
+			tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
+			if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
+			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
+			tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
+			if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
+			v4_sum = (v4_sum + tk_mul_f32(TK_AT_2(v11, i1), TK_AT_1(v12)));
+		}
+		v7_i = tk_add_i64(v7_i, (tk_i64)1);
+	} end_0:;
+	if (v0_row < TK_LEN_0(0)) {
+		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		TK_AT_0(v0_row) = v4_sum;
+	}
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[5];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 8);
+	TK_COPY_VIEW(4, 12);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_NAME
+
+/* bandProduct64 */
+#define TK_NAME(x) k27_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(4, 12);
+	tk_u64 t2 = (tk_u64)frame->views[3].len[0];
+	tk_i64 t3 = TK_ORIGIN(3, 8);
+	tk_u64 t4 = (tk_u64)frame->views[2].len[0];
+	tk_u64 t5 = (tk_u64)frame->views[2].len[1];
+	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t7 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t8 = TK_ORIGIN(2, 8);
+	tk_i64 t9 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	tk_i64 t10 = TK_ORIGIN(1, 8);
+	tk_i64 t11 = frame->views[0].len[0];
+	tk_u64 t12 = (tk_u64)t11;
+	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t14 = TK_ORIGIN(0, 8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t15 = tk_mul_i64(i0, (tk_i64)8);
+		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(i0, (tk_i64)12));
+		tk_i64 t17 = tk_add_i64(t16, (tk_i64)4);
+		tk_i64 t18 = tk_add_i64(t16, (tk_i64)8);
+		tk_i64 t19 = tk_add_i64(tk_mul_i64(t15, (tk_i64)8), t14);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t20 = (tk_u64)start;
+			tk_bool t21 = TK_CUT((t20 >= t5), tk_same_less((tk_u64)(t20 ^ (tk_u64)0x8000000000000000u), 1, t6));
+			tk_i64 t22 = tk_add_i64(t15, start);
+			tk_bool t23 = TK_CUT((t22 < t11), tk_same_less(t22, 1, t11));
+			tk_u64 t24 = (tk_u64)t22;
+			tk_bool t25 = TK_CUT((t24 >= t12), tk_same_less((tk_u64)(t24 ^ (tk_u64)0x8000000000000000u), 1, t13));
+			tk_bool t26 = (tk_bool)((tk_bool)((tk_bool)(t21 | t25) | t21) | t25);
+			tk_i64 t27 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t27 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && !t26 && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i32 t28 = *(const tk_i32 *)t16;
+						tk_i32 t29 = *(const tk_i32 *)t17;
+						tk_i32 t30 = *(const tk_i32 *)t18;
+						vu32 t31 = TK_SPLAT(u32, (tk_u32)0x1u) << TK_CONVERT(u32, u64, (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(u64, (tk_u64)0x1fu)));
+						tk_i64 t32 = (tk_i64)t28;
+						vf64 t33 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t34 = (tk_i64)0;
+						vf64 t35 = TK_SPLAT(f64, 0x0p+00);
+						for (;;) {
+							vf64 t36 = t33;
+							tk_i64 t37 = t34;
+							tk_bool t38 = t37 < t32;
+							vf64 t39 = TK_SPLAT(f64, 0x0p+00);
+							tk_i64 t40 = (tk_i64)0;
+							if (t38) {
+								tk_i64 t41 = tk_add_i64((tk_i64)t30, t37);
+								if (TK_RARELY(((tk_u64)t41 >= t2))) TK_FAIL(0);
+								tk_i64 t42 = tk_add_i64(t3, tk_mul_i64(t41, (tk_i64)8));
+								tk_i32 t43 = *(const tk_i32 *)t42;
+								tk_u32 t44 = *(const tk_u32 *)tk_add_i64(t42, (tk_i64)4);
+								vmask t45 = TK_COMPARE(u32, eq, (t31 & TK_SPLAT(u32, t44)), TK_SPLAT(u32, (tk_u32)0x0u));
+								vmask t46 = TK_NOT(t45);
+								tk_i64 t47 = tk_add_i64((tk_i64)t29, t37);
+								if (TK_RARELY((((tk_u64)t47 >= t4) && TK_ANY(t46)))) TK_FAIL(1);
+								tk_i64 t48 = tk_add_i64(t15, (tk_i64)t43);
+								tk_u64 t49 = (tk_u64)tk_add_i64(tk_add_i64(t48, tk_add_i64(x, TK_N)), (tk_i64)-1);
+								if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t48, x) <= t49 && t49 < t7))) {
+									TK_EACH(t46) {
+										tk_i64 t50 = lane;
+										if (TK_RARELY(((tk_u64)tk_add_i64(t48, tk_add_i64(x, t50)) >= t7))) TK_FAIL(3);
+									}
+								}
+								tk_i64 t51 = tk_mul_i64(x, (tk_i64)8);
+								vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, tk_mul_i64(t47, t9)), t51), t46);
+								vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t48, (tk_i64)8), t10), t51), t46);
+								t39 = TK_SELECT(f64, t45, t36, (t36 + (t52 * t53)));
+								t40 = tk_add_i64(t37, (tk_i64)1);
+							}
+							t35 = t36;
+							if (!t38) break;
+							t33 = t39;
+							t34 = t40;
+						}
+						if (t23) {
+							TK_STREAM(f64, f64, tk_add_i64(t19, tk_mul_i64(x, (tk_i64)8)), t35, TK_ALL);
+						}
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i32 t54 = *(const tk_i32 *)t16;
+					tk_i32 t55 = *(const tk_i32 *)t17;
+					tk_i32 t56 = *(const tk_i32 *)t18;
+					vu32 t57 = TK_SPLAT(u32, (tk_u32)0x1u) << TK_CONVERT(u32, u64, (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(u64, (tk_u64)0x1fu)));
+					tk_i64 t58 = (tk_i64)t54;
+					vf64 t59 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t60 = (tk_i64)0;
+					vf64 t61 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vf64 t62 = t59;
+						tk_i64 t63 = t60;
+						tk_bool t64 = t63 < t58;
+						vf64 t65 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t66 = (tk_i64)0;
+						if (t64) {
+							tk_i64 t67 = tk_add_i64((tk_i64)t56, t63);
+							if (TK_RARELY(((tk_u64)t67 >= t2))) TK_FAIL(0);
+							tk_i64 t68 = tk_add_i64(t3, tk_mul_i64(t67, (tk_i64)8));
+							tk_i32 t69 = *(const tk_i32 *)t68;
+							tk_u32 t70 = *(const tk_u32 *)tk_add_i64(t68, (tk_i64)4);
+							vmask t71 = TK_COMPARE(u32, eq, (t57 & TK_SPLAT(u32, t70)), TK_SPLAT(u32, (tk_u32)0x0u));
+							vmask t72 = TK_AND_NOT(m, t71);
+							tk_i64 t73 = tk_add_i64((tk_i64)t55, t63);
+							if (TK_RARELY((((tk_u64)t73 >= t4) && TK_ANY(t72)))) TK_FAIL(1);
+							if (TK_RARELY((t21 && TK_ANY(t72)))) TK_FAIL(2);
+							tk_i64 t74 = tk_add_i64(t15, (tk_i64)t69);
+							tk_u64 t75 = (tk_u64)tk_add_i64(tk_add_i64(t74, tk_add_i64(x, n)), (tk_i64)-1);
+							if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t74, x) <= t75 && t75 < t7))) {
+								TK_EACH(t72) {
+									tk_i64 t76 = lane;
+									if (TK_RARELY(((tk_u64)tk_add_i64(t74, tk_add_i64(x, t76)) >= t7))) TK_FAIL(3);
+								}
+							}
+							tk_i64 t77 = tk_mul_i64(x, (tk_i64)8);
+							vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, tk_mul_i64(t73, t9)), t77), t72);
+							vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t74, (tk_i64)8), t10), t77), t72);
+							t65 = TK_SELECT(f64, t71, t62, (t62 + (t78 * t79)));
+							t66 = tk_add_i64(t63, (tk_i64)1);
+						}
+						t61 = t62;
+						if (!t64) break;
+						t59 = t65;
+						t60 = t66;
+					}
+					if (t23) {
+						if (TK_RARELY(t25)) TK_FAIL(4);
+						TK_STREAM(f64, f64, tk_add_i64(t19, tk_mul_i64(x, (tk_i64)8)), t61, m);
+					}
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 12, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef union {
+	tk_u32 whole[2];
+	tk_i32 as_i32[2];
+	tk_u32 as_u32[2];
+} TK_NAME(elem_3);
+typedef union {
+	tk_u32 whole[3];
+	tk_i32 as_i32[3];
+} TK_NAME(elem_4);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0_row = tk_add_i64(tk_mul_i64(i0, (tk_i64)8), i1);
+	tk_i32 v1_b = TK_AT_4(i0).as_i32[0];
+	tk_i32 v2_b = TK_AT_4(i0).as_i32[1];
+	tk_i32 v3_b = TK_AT_4(i0).as_i32[2];
+	tk_f64 v4_sum = 0x0p+00;
+	tk_u32 v5_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
+	tk_i64 v6 = (tk_i64)v1_b;
+	tk_i64 v7_i = (tk_i64)0;
+	if (!TK_RARELY(!(v7_i >= 0 && (tk_u64)tk_add_i64((tk_i64)v3_b, v7_i) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64((tk_i64)v3_b, tk_add_i64(v6, (tk_i64)-1)) < (tk_u64)TK_LEN_3(0)))) {
+		TK_UNROLL_SOME for (; v7_i < v6; v7_i++) {
+			tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
+			tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
+			tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
+			if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
+				tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
+				if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
+				if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
+				tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
+				if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
+				v4_sum = (v4_sum + tk_mul_f64(TK_AT_2(v11, i1), TK_AT_1(v12)));
+			}
+		}
+		goto end_0;
+	}
+	for (;;) {
+		if (!(v7_i < v6)) {
+			goto end_0;
+		}
+		tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
+		if ((tk_u64)v8 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(0); return; }
+		tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
+		tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
+		if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
+			tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
+			if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
+			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
+			tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
+			if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
+			v4_sum = (v4_sum + tk_mul_f64(TK_AT_2(v11, i1), TK_AT_1(v12)));
+		}
+		v7_i = tk_add_i64(v7_i, (tk_i64)1);
+	} end_0:;
+	if (v0_row < TK_LEN_0(0)) {
+		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
+		TK_AT_0(v0_row) = v4_sum;
+	}
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[5];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
+	TK_COPY_VIEW(4, 12);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_NAME
+
+/* dot32 */
+#define TK_NAME(x) k28_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2857,7 +3693,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* dot64 */
-#define TK_NAME(x) k25_##x
+#define TK_NAME(x) k29_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2957,7 +3793,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* axpy32 */
-#define TK_NAME(x) k26_##x
+#define TK_NAME(x) k30_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3000,7 +3836,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* axpy64 */
-#define TK_NAME(x) k27_##x
+#define TK_NAME(x) k31_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3095,10 +3931,18 @@ const tk_loop TK_LOOPS[] = {
 	k22_plain,
 	k23_plain,
 	TK_BELOW_AVX512(k23_scalar),
-	TK_BLOCKED(k24_vectors4),
+	TK_BELOW_AVX512(k24_scalar),
 	k24_plain,
-	TK_BLOCKED(k25_vectors4),
+	TK_BELOW_AVX512(k25_scalar),
 	k25_plain,
 	k26_plain,
+	TK_ONCE(k26_short),
 	k27_plain,
+	TK_ONCE(k27_short),
+	TK_BLOCKED(k28_vectors4),
+	k28_plain,
+	TK_BLOCKED(k29_vectors4),
+	k29_plain,
+	k30_plain,
+	k31_plain,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2cc7e54829c94967_base[];
+extern void *const troika_1eebc16025d2d6f2_base[];
 #ifdef __x86_64__
-extern void *const troika_2cc7e54829c94967_avx2[], *const troika_2cc7e54829c94967_avx512[];
+extern void *const troika_1eebc16025d2d6f2_avx2[], *const troika_1eebc16025d2d6f2_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_2cc7e54829c94967_avx512 : troika_2cc7e54829c94967_avx2)[i];
+	if (isa) return (isa == 2 ? troika_1eebc16025d2d6f2_avx512 : troika_1eebc16025d2d6f2_avx2)[i];
 #endif
-	return troika_2cc7e54829c94967_base[i];
+	return troika_1eebc16025d2d6f2_base[i];
 }
 */
 import "C"
@@ -55,6 +55,10 @@ var forms = [][]string{
 	{"", "scalar"},
 	{"scalar", ""},
 	{"", "scalar"},
+	{"scalar", ""},
+	{"scalar", ""},
+	{"", "short"},
+	{"", "short"},
 	{"vectors4", ""},
 	{"vectors4", ""},
 	{""},
