@@ -59,7 +59,7 @@ type LoopReport struct {
 // OrderedReport says how a recent call of an ordered kernel ran.
 type OrderedReport struct {
 	Kernel string `json:"kernel"`
-	// Way is "independent", "lines", "wavefront", "steps", "levels" or "one core".
+	// Way is "independent", "lines", "wavefront", "steps", "pivots", "levels" or "one core".
 	Way string `json:"way"`
 	Why string `json:"why"`
 }

@@ -26,6 +26,8 @@ type Order struct {
 	// Lag says, of points that first differ on an axis, how far the later one may be behind
 	// the earlier on the next axis, in loop order.
 	Lag [2]int
+	// Pivots is by axis. It is looked for only if no better way fits.
+	Pivots [3]Pivot
 
 	// Write and Other are two accesses by which points may meet.
 	Write, Other *abi.Access
@@ -37,6 +39,7 @@ func (o *Order) Join(other *Order) *Order {
 		return other
 	}
 	both := *o
+	both.Pivots = [3]Pivot{}
 	for axis := range both.Crosses {
 		both.Crosses[axis], both.Carries[axis] = o.Crosses[axis] || other.Crosses[axis], o.Carries[axis] || other.Carries[axis]
 	}
@@ -91,6 +94,9 @@ func OrderOf(box *Box, pairs []Pair) *Order {
 			o.add(box, m)
 		}
 	}
+	if box.Rank > 1 && o.Way(box) == OneCore {
+		o.Pivots = pivotsOf(box, pairs)
+	}
 	return o
 }
 
@@ -128,12 +134,13 @@ const (
 	Lines           // the axes that no dependence crosses are cut
 	Wavefront       // bands of the first axis follow each other along the second
 	Steps           // the first axes are taken in turn, and the others are independent
+	Pivots          // the first axis is taken in turn, and each step is cut at its pivots into blocks that are independent
 	Levels          // OneCore, until an inspection of the index arrays shows blocks that are independent
 	OneCore
 )
 
 func (w Way) String() string {
-	return [...]string{"independent", "lines", "wavefront", "steps", "levels", "one core"}[w]
+	return [...]string{"independent", "lines", "wavefront", "steps", "pivots", "levels", "one core"}[w]
 }
 
 // LastCarrier returns the last axis that carries a dependence.
@@ -156,6 +163,8 @@ func (o *Order) Way(box *Box) Way {
 		return Wavefront
 	case o.LastCarrier(box.Rank) < box.Rank-1:
 		return Steps
+	case o.Pivots != [3]Pivot{}:
+		return Pivots
 	}
 	return OneCore
 }
@@ -182,6 +191,8 @@ func (o *Order) Why(k *abi.Kernel, box *Box) string {
 		return fmt.Sprintf("%s, on every axis, and a later index of axis 0 is at most %d behind on axis 1", meeting, o.Lag[0])
 	case Steps:
 		return fmt.Sprintf("%s, but only with another index on an axis before %d", meeting, o.LastCarrier(box.Rank)+1)
+	case Pivots:
+		return meeting + ", but with one index on axis 0 only through the row or column that it names"
 	}
 	return meeting + ", and no cut of the box keeps them apart"
 }

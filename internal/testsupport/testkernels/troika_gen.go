@@ -227,6 +227,15 @@ func PlaceOver(box hybrid.Box1, out *hybrid.Array[uint32], at *hybrid.Array[int3
 	return hybrid.Bind(troika_Place, box, nil, []hybrid.Operand{out, at})
 }
 
+// EliminateOver returns a call of Eliminate on each point of box.
+func EliminateOver(box hybrid.Box3, a *hybrid.Array[float64], b *hybrid.Array[float64], row int, column int, corner int) hybrid.Call {
+	return hybrid.Bind(troika_Eliminate, box, unsafe.Pointer(&struct {
+		P0 int
+		P1 int
+		P2 int
+	}{P0: row, P1: column, P2: corner}), []hybrid.Operand{a, b})
+}
+
 // EndsOver returns a call of Ends on each point of box.
 func EndsOver(box hybrid.Box1, a *hybrid.Array[float32], least *hybrid.Extremum[float32], most *hybrid.Extremum[float32]) hybrid.Call {
 	return hybrid.Bind(troika_Ends, box, unsafe.Pointer(&struct{ Numbering [3][2]int }{}), []hybrid.Operand{a}, unsafe.Pointer(least), unsafe.Pointer(most))
@@ -335,73 +344,75 @@ var (
 	troika_Align       = abi.Link(troikavec.Kernels[39], abi.Linked{Func: Align})
 	troika_Seidel      = abi.Link(troikavec.Kernels[40], abi.Linked{Func: Seidel})
 	troika_Place       = abi.Link(troikavec.Kernels[41], abi.Linked{Func: Place})
-	troika_Ends        = abi.Link(troikavec.Kernels[42], abi.Linked{Func: Ends})
-	troika_Erode       = abi.Link(troikavec.Kernels[43], abi.Linked{Func: Erode})
-	troika_Knock       = abi.Link(troikavec.Kernels[44], abi.Linked{Func: Knock})
-	troika_Survey      = abi.Link(troikavec.Kernels[45], abi.Linked{Func: Survey})
-	troika_Stretch     = abi.Link(troikavec.Kernels[46], abi.Linked{Func: Stretch})
-	troika_Climb       = abi.Link(troikavec.Kernels[47], abi.Linked{Func: Climb})
-	troika_ClimbSum    = abi.Link(troikavec.Kernels[48], abi.Linked{Func: ClimbSum})
-	troika_Pull2       = abi.Link(troikavec.Kernels[49], abi.Linked{Func: Pull2})
-	troika_Pull3       = abi.Link(troikavec.Kernels[50], abi.Linked{Func: Pull3})
-	troika_RowTotal    = abi.Link(troikavec.Kernels[51], abi.Linked{Func: RowTotal})
-	troika_Product     = abi.Link(troikavec.Kernels[52], abi.Linked{Func: Product})
+	troika_Eliminate   = abi.Link(troikavec.Kernels[42], abi.Linked{Func: Eliminate})
+	troika_Ends        = abi.Link(troikavec.Kernels[43], abi.Linked{Func: Ends})
+	troika_Erode       = abi.Link(troikavec.Kernels[44], abi.Linked{Func: Erode})
+	troika_Knock       = abi.Link(troikavec.Kernels[45], abi.Linked{Func: Knock})
+	troika_Survey      = abi.Link(troikavec.Kernels[46], abi.Linked{Func: Survey})
+	troika_Stretch     = abi.Link(troikavec.Kernels[47], abi.Linked{Func: Stretch})
+	troika_Climb       = abi.Link(troikavec.Kernels[48], abi.Linked{Func: Climb})
+	troika_ClimbSum    = abi.Link(troikavec.Kernels[49], abi.Linked{Func: ClimbSum})
+	troika_Pull2       = abi.Link(troikavec.Kernels[50], abi.Linked{Func: Pull2})
+	troika_Pull3       = abi.Link(troikavec.Kernels[51], abi.Linked{Func: Pull3})
+	troika_RowTotal    = abi.Link(troikavec.Kernels[52], abi.Linked{Func: RowTotal})
+	troika_Product     = abi.Link(troikavec.Kernels[53], abi.Linked{Func: Product})
 
-	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                         = Heat
-	_ func(y int, x int, out [][]float64, u [][]float64)                                     = Wide
-	_ func(y int, x int, next [][]float64, u [][]float64)                                    = Torus
-	_ func(y int, x int, next [][]float64, u [][]float64) (float64, float64)                 = Clamp
-	_ func(y int, x int, u [][]float64)                                                      = Relax
-	_ func(x int, u [][]float64, to int, from int)                                           = CopyRow
-	_ func(x int, u [][]float64)                                                             = Lids
-	_ func(y int, u [][]float64)                                                             = Walls
-	_ func(y int, x int, out [][]float64, in [][]float64)                                    = Transpose
-	_ func(y int, x int, out [][]float64, in [][]float64)                                    = Scatter
-	_ func(y int, x int, coarse [][]float64, fine [][]float64)                               = Restrict
-	_ func(y int, x int, fine [][]float64, coarse [][]float64)                               = Prolong
-	_ func(y int, x int, flat []float64, u [][]float64, nx int)                              = Flatten
-	_ func(y int, x int, u [][]float64, flat []float64, nx int)                              = FlatStencil
-	_ func(y int, x int, u [][]float64) float64                                              = Total
-	_ func(i int, a []float64, b []float64) float64                                          = Dot
-	_ func(y int, x int, u [][]float64, by *float64)                                         = Nudge
-	_ func(i int, out []float64, in []float64, by int)                                       = Shift
-	_ func(i int, out []float64, in []float64, by *int)                                      = ShiftBy
-	_ func(i int, out []int, in []int, at []int)                                             = Gather
-	_ func(i int, out []float64)                                                             = Fold
-	_ func(z int, y int, x int, u [][][]uint8)                                               = Bump
-	_ func(i int) (int, int)                                                                 = Count
-	_ func(y int, x int, next [][][]float32, f [][][]float32)                                = Planes
-	_ func(z int, y int, x int, next [][][]float32, u [][][]float32) float32                 = Cube
-	_ func(i int, counts []float64)                                                          = Undeclared
-	_ func(i int, counts []int32, sums [][]float64, keys []int, values []float64)            = Tally
-	_ func(i int, state []uint32, turns int)                                                 = Spin
-	_ func(i int, out [][]float64, in []float64)                                             = Delicate
-	_ func(i int, state []uint32, turns []int)                                               = SpinEach
-	_ func(i int, state []uint32, turns *int)                                                = SpinBy
-	_ func(i int, a []float64)                                                               = Amplify
-	_ func(i int, out []float64, each []Switch, base uint8, given Switch, loaded *Switch)    = Switched
-	_ func(i int, out []float64, in []float64, by int) (float64, int)                        = Recur1
-	_ func(y int, x int, u [][]float64, d Offsets) float64                                   = Recur2
-	_ func(z int, y int, x int, u [][][]float64, d Offsets) float64                          = Recur3
-	_ func(y int, x int, u [][]float64) float64                                              = Mirror
-	_ func(i int, slots [][]int, count []int, cell []int, total []int)                       = Claim
-	_ func(i int, x []float64, starts []int32, columns []int32, skip int) float64            = Solve
-	_ func(y int, x int, h [][]int32, weight [][]float64, a []uint8, b []uint8, gap []int16) = Align
-	_ func(y int, x int, u [][]float64, scale []float64)                                     = Seidel
-	_ func(i int, out []uint32, at []int32)                                                  = Place
-	_ func(i int, a []float32) (least float32, most float32)                                 = Ends
-	_ func(y int, x int, next [][]float64, u [][]float64) float64                            = Erode
-	_ func(_ int, a []float32, e *hybrid.Extremum[float32], with float32)                    = Knock
-	_ func(z int, y int, x int, u [][][]float64) (m Moments, level int8, far [2]uint16)      = Survey
-	_ func(i int, a []float32, r *Range) Range                                               = Stretch
-	_ func(y int, x int, u [][]int32, d Offsets) int32                                       = Climb
-	_ func(y int, x int, u [][]int32, d Offsets) (float64, int32)                            = ClimbSum
-	_ func(y int, x int, u [][]float64, v [][]float64, d Offsets)                            = Pull2
-	_ func(z int, y int, x int, u [][][]float64, v [][][]float64, d Offsets)                 = Pull3
-	_ func(i int, j int, total [][]float64, u [][]float64, column int)                       = RowTotal
-	_ func(i int, k int, j int, c [][]float64, a [][]float64, b [][]float64)                 = Product
-	_ *float64                                                                               = &Gain
-	_                                                                                        = (*struct {
+	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                           = Heat
+	_ func(y int, x int, out [][]float64, u [][]float64)                                       = Wide
+	_ func(y int, x int, next [][]float64, u [][]float64)                                      = Torus
+	_ func(y int, x int, next [][]float64, u [][]float64) (float64, float64)                   = Clamp
+	_ func(y int, x int, u [][]float64)                                                        = Relax
+	_ func(x int, u [][]float64, to int, from int)                                             = CopyRow
+	_ func(x int, u [][]float64)                                                               = Lids
+	_ func(y int, u [][]float64)                                                               = Walls
+	_ func(y int, x int, out [][]float64, in [][]float64)                                      = Transpose
+	_ func(y int, x int, out [][]float64, in [][]float64)                                      = Scatter
+	_ func(y int, x int, coarse [][]float64, fine [][]float64)                                 = Restrict
+	_ func(y int, x int, fine [][]float64, coarse [][]float64)                                 = Prolong
+	_ func(y int, x int, flat []float64, u [][]float64, nx int)                                = Flatten
+	_ func(y int, x int, u [][]float64, flat []float64, nx int)                                = FlatStencil
+	_ func(y int, x int, u [][]float64) float64                                                = Total
+	_ func(i int, a []float64, b []float64) float64                                            = Dot
+	_ func(y int, x int, u [][]float64, by *float64)                                           = Nudge
+	_ func(i int, out []float64, in []float64, by int)                                         = Shift
+	_ func(i int, out []float64, in []float64, by *int)                                        = ShiftBy
+	_ func(i int, out []int, in []int, at []int)                                               = Gather
+	_ func(i int, out []float64)                                                               = Fold
+	_ func(z int, y int, x int, u [][][]uint8)                                                 = Bump
+	_ func(i int) (int, int)                                                                   = Count
+	_ func(y int, x int, next [][][]float32, f [][][]float32)                                  = Planes
+	_ func(z int, y int, x int, next [][][]float32, u [][][]float32) float32                   = Cube
+	_ func(i int, counts []float64)                                                            = Undeclared
+	_ func(i int, counts []int32, sums [][]float64, keys []int, values []float64)              = Tally
+	_ func(i int, state []uint32, turns int)                                                   = Spin
+	_ func(i int, out [][]float64, in []float64)                                               = Delicate
+	_ func(i int, state []uint32, turns []int)                                                 = SpinEach
+	_ func(i int, state []uint32, turns *int)                                                  = SpinBy
+	_ func(i int, a []float64)                                                                 = Amplify
+	_ func(i int, out []float64, each []Switch, base uint8, given Switch, loaded *Switch)      = Switched
+	_ func(i int, out []float64, in []float64, by int) (float64, int)                          = Recur1
+	_ func(y int, x int, u [][]float64, d Offsets) float64                                     = Recur2
+	_ func(z int, y int, x int, u [][][]float64, d Offsets) float64                            = Recur3
+	_ func(y int, x int, u [][]float64) float64                                                = Mirror
+	_ func(i int, slots [][]int, count []int, cell []int, total []int)                         = Claim
+	_ func(i int, x []float64, starts []int32, columns []int32, skip int) float64              = Solve
+	_ func(y int, x int, h [][]int32, weight [][]float64, a []uint8, b []uint8, gap []int16)   = Align
+	_ func(y int, x int, u [][]float64, scale []float64)                                       = Seidel
+	_ func(i int, out []uint32, at []int32)                                                    = Place
+	_ func(k int, i int, j int, a [][]float64, b [][]float64, row int, column int, corner int) = Eliminate
+	_ func(i int, a []float32) (least float32, most float32)                                   = Ends
+	_ func(y int, x int, next [][]float64, u [][]float64) float64                              = Erode
+	_ func(_ int, a []float32, e *hybrid.Extremum[float32], with float32)                      = Knock
+	_ func(z int, y int, x int, u [][][]float64) (m Moments, level int8, far [2]uint16)        = Survey
+	_ func(i int, a []float32, r *Range) Range                                                 = Stretch
+	_ func(y int, x int, u [][]int32, d Offsets) int32                                         = Climb
+	_ func(y int, x int, u [][]int32, d Offsets) (float64, int32)                              = ClimbSum
+	_ func(y int, x int, u [][]float64, v [][]float64, d Offsets)                              = Pull2
+	_ func(z int, y int, x int, u [][][]float64, v [][][]float64, d Offsets)                   = Pull3
+	_ func(i int, j int, total [][]float64, u [][]float64, column int)                         = RowTotal
+	_ func(i int, k int, j int, c [][]float64, a [][]float64, b [][]float64)                   = Product
+	_ *float64                                                                                 = &Gain
+	_                                                                                          = (*struct {
 		On bool
 		By float64
 	})((*Switch)(nil))

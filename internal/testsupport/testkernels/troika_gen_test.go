@@ -52,6 +52,7 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "Align", Func: Align, Uses: troika_Align.Origin.Uses},
 		{Name: "Seidel", Func: Seidel, Uses: troika_Seidel.Origin.Uses},
 		{Name: "Place", Func: Place, Uses: troika_Place.Origin.Uses},
+		{Name: "Eliminate", Func: Eliminate, Uses: troika_Eliminate.Origin.Uses},
 		{Name: "Ends", Func: Ends, Uses: troika_Ends.Origin.Uses},
 		{Name: "Erode", Func: Erode, Uses: troika_Erode.Origin.Uses},
 		{Name: "Knock", Func: Knock, Uses: troika_Knock.Origin.Uses},

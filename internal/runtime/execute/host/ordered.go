@@ -58,6 +58,9 @@ func (h *Runner) walkOf(p *work.Piece, way footprint.Way) *walk {
 // ordered runs a piece whose points depend on each other, on up to so many threads.
 func (h *Runner) ordered(p *work.Piece, threads int) {
 	way := p.Order.Way(&p.Part)
+	if way == footprint.Pivots && !repaysPivots(p) {
+		way = footprint.OneCore
+	}
 	if way == footprint.OneCore && threads > 1 && h.mayInspect(p) {
 		h.threads[0].flush()
 		rewritten := slices.ContainsFunc(p.Kernel.InOrder.Inspector.Arrays, func(arg int) bool { return h.chain.Slots[p.Slots[arg]].Write })
@@ -89,6 +92,8 @@ func (w *walk) run(box footprint.Box, way footprint.Way, threads int) {
 		w.shapeFront()
 	}
 	switch {
+	case way == footprint.Pivots:
+		w.byPivots(threads)
 	case threads == 1 && !w.byDiagonals:
 		w.inOrder(w.host.threads[0], &box, 0)
 	case way == footprint.Lines:

@@ -73,6 +73,7 @@ var Kernels = []*abi.Kernel{
 	&kernel50,
 	&kernel51,
 	&kernel52,
+	&kernel53,
 }
 
 var kernel0 = abi.Kernel{
@@ -3954,6 +3955,130 @@ func run41InOrder(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel42 = abi.Kernel{
+	Name:        "Eliminate",
+	Hash:        "2d35041f96a4174018f19677d28019e2",
+	Rank:        3,
+	ScalarBytes: 24,
+	Needs:       1,
+	Cost:        12,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "a", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "b", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+	},
+	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm),
+		Totals: 1,
+	},
+	Sites: []abi.Site{
+		{Pos: "pivots.go:7", What: "index out of range in a[i][j]"},
+		{Pos: "pivots.go:7", What: "index out of range in a[i][k+column]"},
+		{Pos: "pivots.go:7", What: "index out of range in b[k+row][j]"},
+		{Pos: "pivots.go:7", What: "index out of range in b[k+corner][k+column]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin42,
+	Go:        run42,
+	Vector:    abi.SelectLoops(Loops(42), ""),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i64 v0 = tk_add_i64(i0, (tk_i64)(TK_WORD(1)));
+	tk_i64 v1 = tk_add_i64(i0, (tk_i64)(TK_WORD(0)));
+	tk_i64 v2 = tk_add_i64(i0, (tk_i64)(TK_WORD(2)));
+	TK_AT_0(i1, i2) = (((tk_mul_f64(TK_AT_0(i1, i2), 0x1p-01) - tk_mul_f64(TK_AT_0(i1, v0), 0x1p-02)) + tk_mul_f64(TK_AT_1(v1, i2), 0x1p-03)) + tk_mul_f64(TK_AT_1(v2, v0), 0x1p-04));
+}
+`,
+}
+
+func run42(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				v_0 := i0 + p8
+				v_1 := i0 + p0
+				v_2 := i0 + p16
+				at3 := unsafe.Add(data0, (offset0+i1*stride0x0+lo+0)*8)
+				row4 := offset0 + i1*stride0x0 + v_0
+				at5 := unsafe.Add(data1, (offset1+v_1*stride1x0+lo+0)*8)
+				row6 := offset1 + v_2*stride1x0 + v_0
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					*(*float64)(unsafe.Add(at3, j*8)) = float64(float64(float64(float64(*(*float64)(unsafe.Add(at3, j*8))*0.5)-float64(*(*float64)(unsafe.Add(data0, (row4)*8))*0.25))+float64(*(*float64)(unsafe.Add(at5, j*8))*0.125)) + float64(*(*float64)(unsafe.Add(data1, (row6)*8))*0.0625))
+				}
+			}
+		}
+	}
+}
+
+func run42InOrder(f *abi.Frame, s *abi.Span) {
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		for turn := range s.Hi[1] - s.Lo[1] {
+			i1 := s.Nth(1, turn)
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				v_0 := i0 + p8
+				v_1 := i0 + p0
+				v_2 := i0 + p16
+				at3 := unsafe.Add(data0, (offset0+i1*stride0x0+lo+0)*8)
+				row4 := offset0 + i1*stride0x0 + v_0
+				at5 := unsafe.Add(data1, (offset1+v_1*stride1x0+lo+0)*8)
+				row6 := offset1 + v_2*stride1x0 + v_0
+				j, n := 0, hi-lo
+				if s.Walk.Reverse>>2&1 != 0 {
+					j, step = (n-1)&-step, -step
+				}
+				for ; uint(j) < uint(n); j += step {
+					i2 := lo + j
+					_ = i2
+					*(*float64)(unsafe.Add(at3, j*8)) = float64(float64(float64(float64(*(*float64)(unsafe.Add(at3, j*8))*0.5)-float64(*(*float64)(unsafe.Add(data0, (row4)*8))*0.25))+float64(*(*float64)(unsafe.Add(at5, j*8))*0.125)) + float64(*(*float64)(unsafe.Add(data1, (row6)*8))*0.0625))
+				}
+			}
+		}
+	}
+}
+
+var kernel43 = abi.Kernel{
 	Name:        "Ends",
 	Hash:        "04930f569e1df6cedd440205074a2700",
 	Rank:        1,
@@ -3979,9 +4104,9 @@ var kernel42 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin42,
-	Go:        run42,
-	Vector:    Loops(42),
+	Origin:    &origin43,
+	Go:        run43,
+	Vector:    Loops(43),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -4004,7 +4129,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run42(f *abi.Frame, s *abi.Span) {
+func run43(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4061,7 +4186,7 @@ func run42(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(total3)
 }
 
-var kernel43 = abi.Kernel{
+var kernel44 = abi.Kernel{
 	Name:        "Erode",
 	Hash:        "421a05a4d4578b1a3a48d64ba10a718e",
 	Rank:        2,
@@ -4094,9 +4219,9 @@ var kernel43 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin43,
-	Go:        run43,
-	Vector:    Loops(43),
+	Origin:    &origin44,
+	Go:        run44,
+	Vector:    Loops(44),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -4115,7 +4240,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run43(f *abi.Frame, s *abi.Span) {
+func run44(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -4167,7 +4292,7 @@ func run43(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel44 = abi.Kernel{
+var kernel45 = abi.Kernel{
 	Name:        "Knock",
 	Hash:        "6a351b9f7ff51322682795c68337e106",
 	Rank:        1,
@@ -4189,9 +4314,9 @@ var kernel44 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin44,
-	Go:        run44,
-	Vector:    Loops(44),
+	Origin:    &origin45,
+	Go:        run45,
+	Vector:    Loops(45),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -4200,7 +4325,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run44(f *abi.Frame, s *abi.Span) {
+func run45(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
@@ -4221,7 +4346,7 @@ func run44(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel45 = abi.Kernel{
+var kernel46 = abi.Kernel{
 	Name:        "Survey",
 	Hash:        "eaa172e11e1530685b46125e540a34cb",
 	Rank:        3,
@@ -4252,9 +4377,9 @@ var kernel45 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin45,
-	Go:        run45,
-	Vector:    Loops(45),
+	Origin:    &origin46,
+	Go:        run46,
+	Vector:    Loops(46),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
@@ -4314,7 +4439,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run45(f *abi.Frame, s *abi.Span) {
+func run46(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -4410,7 +4535,7 @@ func run45(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel46 = abi.Kernel{
+var kernel47 = abi.Kernel{
 	Name:        "Stretch",
 	Hash:        "d95214d1915a5693352cab3758f99d1e",
 	Rank:        1,
@@ -4438,9 +4563,9 @@ var kernel46 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin46,
-	Go:        run46,
-	Vector:    Loops(46),
+	Origin:    &origin47,
+	Go:        run47,
+	Vector:    Loops(47),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_f32 TK_NAME(result_1);
@@ -4457,7 +4582,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run46(f *abi.Frame, s *abi.Span) {
+func run47(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4492,9 +4617,9 @@ func run46(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(total1))
 }
 
-var kernel47 = abi.Kernel{
+var kernel48 = abi.Kernel{
 	Name:        "Climb",
-	Hash:        "364ef21d9ccceb83747eef8e596cb048",
+	Hash:        "20e01412ff2581244817aafdb1f53a86",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       0,
@@ -4514,7 +4639,7 @@ var kernel47 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run47InOrder, Scalar: abi.SelectLoops(Loops(47), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run48InOrder, Scalar: abi.SelectLoops(Loops(48), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -4523,9 +4648,9 @@ var kernel47 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin47,
-	Go:        run47,
-	Vector:    abi.SelectLoops(Loops(47), ""),
+	Origin:    &origin48,
+	Go:        run48,
+	Vector:    abi.SelectLoops(Loops(48), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -4546,7 +4671,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run47(f *abi.Frame, s *abi.Span) {
+func run48(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4593,7 +4718,7 @@ func run47(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-func run47InOrder(f *abi.Frame, s *abi.Span) {
+func run48InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4645,9 +4770,9 @@ func run47InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel48 = abi.Kernel{
+var kernel49 = abi.Kernel{
 	Name:        "ClimbSum",
-	Hash:        "a58ec2e4afee3e96319f06dfa28b2f37",
+	Hash:        "0148195ad4ea4fe79cf87c8d0a3a1377",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       1,
@@ -4668,7 +4793,7 @@ var kernel48 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run48InOrder, Scalar: abi.SelectLoops(Loops(48), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run49InOrder, Scalar: abi.SelectLoops(Loops(49), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -4677,9 +4802,9 @@ var kernel48 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin48,
-	Go:        run48,
-	Vector:    abi.SelectLoops(Loops(48), ""),
+	Origin:    &origin49,
+	Go:        run49,
+	Vector:    abi.SelectLoops(Loops(49), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_i32 TK_NAME(result_1);
@@ -4704,7 +4829,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run48(f *abi.Frame, s *abi.Span) {
+func run49(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4760,7 +4885,7 @@ func run48(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run48InOrder(f *abi.Frame, s *abi.Span) {
+func run49InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4810,9 +4935,9 @@ func run48InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel49 = abi.Kernel{
+var kernel50 = abi.Kernel{
 	Name:        "Pull2",
-	Hash:        "dd42854a760817438674edc2b50f3470",
+	Hash:        "b06f7139140ea43a4c6f4dd8552d7524",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -4829,7 +4954,7 @@ var kernel49 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run49InOrder, Scalar: abi.SelectLoops(Loops(49), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run50InOrder, Scalar: abi.SelectLoops(Loops(50), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:7", What: "index out of range in u[y][x]"},
 		{Pos: "sheets.go:7", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -4837,9 +4962,9 @@ var kernel49 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin49,
-	Go:        run49,
-	Vector:    abi.SelectLoops(Loops(49), ""),
+	Origin:    &origin50,
+	Go:        run50,
+	Vector:    abi.SelectLoops(Loops(50), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4853,7 +4978,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run49(f *abi.Frame, s *abi.Span) {
+func run50(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4888,7 +5013,7 @@ func run49(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run49InOrder(f *abi.Frame, s *abi.Span) {
+func run50InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4928,9 +5053,9 @@ func run49InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel50 = abi.Kernel{
+var kernel51 = abi.Kernel{
 	Name:        "Pull3",
-	Hash:        "d69710ca0786bbb3d56b4c2be85699a1",
+	Hash:        "b37d2f9c54fe310f99fc9610338e2855",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -4947,7 +5072,7 @@ var kernel50 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run50InOrder, Scalar: abi.SelectLoops(Loops(50), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run51InOrder, Scalar: abi.SelectLoops(Loops(51), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:14", What: "index out of range in u[z][y][x]"},
 		{Pos: "sheets.go:14", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -4955,9 +5080,9 @@ var kernel50 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin50,
-	Go:        run50,
-	Vector:    abi.SelectLoops(Loops(50), ""),
+	Origin:    &origin51,
+	Go:        run51,
+	Vector:    abi.SelectLoops(Loops(51), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4973,7 +5098,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run50(f *abi.Frame, s *abi.Span) {
+func run51(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -5016,7 +5141,7 @@ func run50(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run50InOrder(f *abi.Frame, s *abi.Span) {
+func run51InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -5065,9 +5190,9 @@ func run50InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel51 = abi.Kernel{
+var kernel52 = abi.Kernel{
 	Name:        "RowTotal",
-	Hash:        "6aecfd2461ecf03c8b78d2dc95efbe17",
+	Hash:        "63c80cce25cf87a9e4f49910f2c39096",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -5083,7 +5208,7 @@ var kernel51 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Scalar, M: -8}}},
 	},
-	InOrder: &abi.InOrder{Go: run51InOrder, Scalar: abi.SelectLoops(Loops(51), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run52InOrder, Scalar: abi.SelectLoops(Loops(52), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -5092,9 +5217,9 @@ var kernel51 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin51,
-	Go:        run51,
-	Vector:    abi.SelectLoops(Loops(51), ""),
+	Origin:    &origin52,
+	Go:        run52,
+	Vector:    abi.SelectLoops(Loops(52), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5104,7 +5229,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run51(f *abi.Frame, s *abi.Span) {
+func run52(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5131,7 +5256,7 @@ func run51(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run51InOrder(f *abi.Frame, s *abi.Span) {
+func run52InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5163,9 +5288,9 @@ func run51InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel52 = abi.Kernel{
+var kernel53 = abi.Kernel{
 	Name:        "Product",
-	Hash:        "f94162fd43de7447eef2c9e5e68a442c",
+	Hash:        "1b52e60b876b3225996d5bc6ae7aed1e",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -5183,7 +5308,7 @@ var kernel52 = abi.Kernel{
 		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run52InOrder, Scalar: abi.SelectLoops(Loops(52), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run53InOrder, Scalar: abi.SelectLoops(Loops(53), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -5193,9 +5318,9 @@ var kernel52 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin52,
-	Go:        run52,
-	Vector:    abi.SelectLoops(Loops(52), ""),
+	Origin:    &origin53,
+	Go:        run53,
+	Vector:    abi.SelectLoops(Loops(53), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -5206,7 +5331,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run52(f *abi.Frame, s *abi.Span) {
+func run53(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5238,7 +5363,7 @@ func run52(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run52InOrder(f *abi.Frame, s *abi.Span) {
+func run53InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -6649,16 +6774,55 @@ var origin42 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "Eliminate", Digest: "0f1cbf4146e1b824"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 24,
+	Forms:       []abi.Form{{}},
+	Point:       point42,
+}
+
+func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i1 := s.Lo[1]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i2 := s.Lo[2]
+	len0x1 := views[0].Len[1]
+	i0 := s.Lo[0]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	probe.Bounds(i1, len0x0)
+	probe.Bounds(i2, len0x1)
+	v_0 := i0 + p8
+	probe.Bounds(v_0, len0x1)
+	v_1 := i0 + p0
+	probe.Bounds(v_1, len1x0)
+	probe.Bounds(i2, len1x1)
+	v_2 := i0 + p16
+	probe.Bounds(v_2, len1x0)
+	probe.Bounds(v_0, len1x1)
+	*(*float64)(probe.At(0, i1, i2, 0, 0, 0)) = float64(float64(float64(probe.Mul64(*(*float64)(probe.At(0, i1, i2, 0, 0, 0)), 0.5)-probe.Mul64(*(*float64)(probe.At(0, i1, v_0, 0, 0, 0)), 0.25))+probe.Mul64(*(*float64)(probe.At(1, v_1, i2, 0, 0, 0)), 0.125)) + probe.Mul64(*(*float64)(probe.At(1, v_2, v_0, 0, 0, 0)), 0.0625))
+}
+
+var origin43 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "Ends", Digest: "c0ee4ded494141d7"},
 		{Name: "int"},
 		{Name: "float32"},
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point42,
+	Point:       point43,
 }
 
-func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6678,7 +6842,7 @@ func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_6
 }
 
-var origin43 = abi.Origin{
+var origin44 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6690,10 +6854,10 @@ var origin43 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point43,
+	Point:       point44,
 }
 
-func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6721,7 +6885,7 @@ func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_4
 }
 
-var origin44 = abi.Origin{
+var origin45 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 		{Path: "github.com/troika/troika/hybrid", Module: "github.com/troika/troika"},
@@ -6736,10 +6900,10 @@ var origin44 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point44,
+	Point:       point45,
 }
 
-func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6748,7 +6912,7 @@ func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, p8, 0, 0, 0, 0)) = p40
 }
 
-var origin45 = abi.Origin{
+var origin46 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6765,10 +6929,10 @@ var origin45 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point45,
+	Point:       point46,
 }
 
-func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6830,7 +6994,7 @@ func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 56)) = uint64(uint16(result_26))
 }
 
-var origin46 = abi.Origin{
+var origin47 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6842,10 +7006,10 @@ var origin46 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point46,
+	Point:       point47,
 }
 
-func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6861,7 +7025,7 @@ func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(result_3))
 }
 
-var origin47 = abi.Origin{
+var origin48 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6873,10 +7037,10 @@ var origin47 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point47,
+	Point:       point48,
 }
 
-func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6909,7 +7073,7 @@ func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_7
 }
 
-var origin48 = abi.Origin{
+var origin49 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6923,10 +7087,10 @@ var origin48 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point48,
+	Point:       point49,
 }
 
-func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6962,7 +7126,7 @@ func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_9
 }
 
-var origin49 = abi.Origin{
+var origin50 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6974,10 +7138,10 @@ var origin49 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point49,
+	Point:       point50,
 }
 
-func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7002,7 +7166,7 @@ func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0)), 0.375))
 }
 
-var origin50 = abi.Origin{
+var origin51 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7014,10 +7178,10 @@ var origin50 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point50,
+	Point:       point51,
 }
 
-func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7052,7 +7216,7 @@ func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, i2, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, v_2, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_3, v_4, v_5, 0, 0)), 0.375))
 }
 
-var origin51 = abi.Origin{
+var origin52 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7063,10 +7227,10 @@ var origin51 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point51,
+	Point:       point52,
 }
 
-func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7082,7 +7246,7 @@ func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, p0, 0, 0, 0)) = float64(probe.Mul64(*(*float64)(probe.At(0, i0, p0, 0, 0, 0)), 0.5) + *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))
 }
 
-var origin52 = abi.Origin{
+var origin53 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7093,10 +7257,10 @@ var origin52 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point52,
+	Point:       point53,
 }
 
-func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]

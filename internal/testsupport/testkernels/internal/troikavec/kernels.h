@@ -5217,8 +5217,350 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_1
 #undef TK_NAME
 
-/* Ends */
+/* Eliminate */
 #define TK_NAME(x) k42_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	TK_LATE(f64);
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = TK_PARAM(i64, 0);
+	tk_i64 t3 = TK_PARAM(i64, 16);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t6 = TK_ORIGIN(1, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t8 = tk_mul_i64(tk_add_i64(i0, t1), (tk_i64)8);
+		tk_i64 t9 = tk_add_i64(t6, tk_mul_i64(tk_add_i64(i0, t2), t7));
+		tk_i64 t10 = tk_add_i64(tk_add_i64(t6, tk_mul_i64(tk_add_i64(i0, t3), t7)), t8);
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t11 = tk_add_i64(t4, tk_mul_i64(i1, t5));
+			tk_i64 t12 = tk_add_i64(t11, t8);
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t13 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
+				if (!head) head = tk_min_i64(end - x, TK_N);
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && end - x - 1 >= TK_N) {
+						const tk_i64 stop = x + ((end - x - 1) & -TK_N);
+						const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0 + i1));
+						do {
+							tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t15 = tk_add_i64(t11, t14);
+							vf64 t16 = TK_LOAD(f64, f64, t15, TK_ALL);
+							tk_f64 t17 = *(const tk_f64 *)t12;
+							vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(t9, t14), TK_ALL);
+							tk_f64 t19 = *(const tk_f64 *)t10;
+							vf64 t20 = (((t16 * 0x1p-01) - tk_mul_f64(t17, 0x1p-02)) + (t18 * 0x1p-03)) + tk_mul_f64(t19, 0x1p-04);
+							TK_STORE_LATE(f64, f64, t15, t20, m);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t21 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t22 = tk_add_i64(t11, t21);
+						vf64 t23 = TK_LOAD(f64, f64, t22, m);
+						tk_f64 t24 = *(const tk_f64 *)t12;
+						vf64 t25 = TK_LOAD(f64, f64, tk_add_i64(t9, t21), m);
+						tk_f64 t26 = *(const tk_f64 *)t10;
+						vf64 t27 = (((t23 * 0x1p-01) - tk_mul_f64(t24, 0x1p-02)) + (t25 * 0x1p-03)) + tk_mul_f64(t26, 0x1p-04);
+						TK_STORE_LATE(f64, f64, t22, t27, m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+	TK_FLUSH(f64, f64);
+}
+#undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(totals)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(2, 8);
+	tk_i64 t2 = tk_add_i64(t1, (tk_i64)8);
+	tk_i64 t3 = TK_ORIGIN(0, 8);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t5 = TK_PARAM(i64, 8);
+	tk_i64 t6 = TK_PARAM(i64, 0);
+	tk_i64 t7 = TK_PARAM(i64, 16);
+	tk_i64 t8 = TK_ORIGIN(1, 8);
+	tk_i64 t9 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t11 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t12 = *(const tk_i64 *)t1;
+						tk_i64 t13 = *(const tk_i64 *)t2;
+						tk_bool t14 = t12 < t13;
+						vf64 t15 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t16 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t17 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t18 = TK_SPLAT(f64, 0x0p+00);
+						if (t14) {
+							vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t10, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+							vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t10, tk_mul_i64((x + 1 * TK_N), (tk_i64)8)), TK_ALL);
+							vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t10, tk_mul_i64((x + 2 * TK_N), (tk_i64)8)), TK_ALL);
+							vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(t10, tk_mul_i64((x + 3 * TK_N), (tk_i64)8)), TK_ALL);
+							t15 = t19;
+							t16 = t20;
+							t17 = t21;
+							t18 = t22;
+						}
+						tk_i64 t23 = t12;
+						vf64 t24 = t14 ? t15 : TK_SPLAT(f64, 0x0p+00);
+						vf64 t25 = t14 ? t16 : TK_SPLAT(f64, 0x0p+00);
+						vf64 t26 = t14 ? t17 : TK_SPLAT(f64, 0x0p+00);
+						vf64 t27 = t14 ? t18 : TK_SPLAT(f64, 0x0p+00);
+						for (;;) {
+							tk_i64 t28 = t23;
+							vf64 t29 = t24;
+							vf64 t30 = t25;
+							vf64 t31 = t26;
+							vf64 t32 = t27;
+							tk_bool t33 = t28 < t13;
+							tk_i64 t34 = (tk_i64)0;
+							vf64 t35 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t36 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t37 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t38 = TK_SPLAT(f64, 0x0p+00);
+							if (t33) {
+								tk_i64 t39 = tk_mul_i64(tk_add_i64(t28, t5), (tk_i64)8);
+								tk_f64 t40 = *(const tk_f64 *)tk_add_i64(t10, t39);
+								tk_i64 t41 = tk_mul_i64(x, (tk_i64)8);
+								tk_i64 t42 = tk_mul_i64((x + 1 * TK_N), (tk_i64)8);
+								tk_i64 t43 = tk_mul_i64((x + 2 * TK_N), (tk_i64)8);
+								tk_i64 t44 = tk_mul_i64((x + 3 * TK_N), (tk_i64)8);
+								vf64 t45 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, tk_mul_i64(tk_add_i64(t28, t6), t9)), t41), TK_ALL);
+								vf64 t46 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, tk_mul_i64(tk_add_i64(t28, t6), t9)), t42), TK_ALL);
+								vf64 t47 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, tk_mul_i64(tk_add_i64(t28, t6), t9)), t43), TK_ALL);
+								vf64 t48 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, tk_mul_i64(tk_add_i64(t28, t6), t9)), t44), TK_ALL);
+								tk_f64 t49 = *(const tk_f64 *)tk_add_i64(tk_add_i64(t8, tk_mul_i64(tk_add_i64(t28, t7), t9)), t39);
+								vf64 t50 = (((t29 * 0x1p-01) - tk_mul_f64(t40, 0x1p-02)) + (t45 * 0x1p-03)) + tk_mul_f64(t49, 0x1p-04);
+								vf64 t51 = (((t30 * 0x1p-01) - tk_mul_f64(t40, 0x1p-02)) + (t46 * 0x1p-03)) + tk_mul_f64(t49, 0x1p-04);
+								vf64 t52 = (((t31 * 0x1p-01) - tk_mul_f64(t40, 0x1p-02)) + (t47 * 0x1p-03)) + tk_mul_f64(t49, 0x1p-04);
+								vf64 t53 = (((t32 * 0x1p-01) - tk_mul_f64(t40, 0x1p-02)) + (t48 * 0x1p-03)) + tk_mul_f64(t49, 0x1p-04);
+								TK_STORE(f64, f64, tk_add_i64(t10, t41), t50, TK_ALL);
+								TK_STORE(f64, f64, tk_add_i64(t10, t42), t51, TK_ALL);
+								TK_STORE(f64, f64, tk_add_i64(t10, t43), t52, TK_ALL);
+								TK_STORE(f64, f64, tk_add_i64(t10, t44), t53, TK_ALL);
+								t34 = tk_add_i64(t28, (tk_i64)1);
+								t35 = t50;
+								t36 = t51;
+								t37 = t52;
+								t38 = t53;
+							}
+							if (!t33) break;
+							t23 = t34;
+							t24 = t35;
+							t25 = t36;
+							t26 = t37;
+							t27 = t38;
+						}
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t54 = *(const tk_i64 *)t1;
+					tk_i64 t55 = *(const tk_i64 *)t2;
+					tk_bool t56 = t54 < t55;
+					vf64 t57 = TK_SPLAT(f64, 0x0p+00);
+					if (t56) {
+						vf64 t58 = TK_LOAD(f64, f64, tk_add_i64(t10, tk_mul_i64(x, (tk_i64)8)), m);
+						t57 = t58;
+					}
+					tk_i64 t59 = t54;
+					vf64 t60 = t56 ? t57 : TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						tk_i64 t61 = t59;
+						vf64 t62 = t60;
+						tk_bool t63 = t61 < t55;
+						tk_i64 t64 = (tk_i64)0;
+						vf64 t65 = TK_SPLAT(f64, 0x0p+00);
+						if (t63) {
+							tk_i64 t66 = tk_mul_i64(tk_add_i64(t61, t5), (tk_i64)8);
+							tk_f64 t67 = *(const tk_f64 *)tk_add_i64(t10, t66);
+							tk_i64 t68 = tk_mul_i64(x, (tk_i64)8);
+							vf64 t69 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, tk_mul_i64(tk_add_i64(t61, t6), t9)), t68), m);
+							tk_f64 t70 = *(const tk_f64 *)tk_add_i64(tk_add_i64(t8, tk_mul_i64(tk_add_i64(t61, t7), t9)), t66);
+							vf64 t71 = (((t62 * 0x1p-01) - tk_mul_f64(t67, 0x1p-02)) + (t69 * 0x1p-03)) + tk_mul_f64(t70, 0x1p-04);
+							TK_STORE(f64, f64, tk_add_i64(t10, t68), t71, m);
+							t64 = tk_add_i64(t61, (tk_i64)1);
+							t65 = t71;
+						}
+						if (!t63) break;
+						t59 = t64;
+						t60 = t65;
+					}
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+static void TK_NAME(inner_axis)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_i64 bounds[] = {lo0, 0};
+	tk_view views[3];
+	__builtin_memcpy(views, frame->views, 2 * sizeof(tk_view));
+	views[2] = (tk_view){(char *)bounds};
+	const tk_frame wider = {views, scalars};
+	tk_span part = {{lo1, lo2}, {hi1, hi2}};
+	for (; bounds[0] < hi0 && !part.fault; bounds[0] = bounds[1]) {
+		bounds[1] = tk_min_i64(bounds[0] + 8, hi0);
+		TK_NAME(totals)(&wider, &part);
+	}
+	span->fault = part.fault;
+}
+#define TK_WIDTH 8
+static void TK_NAME(vector_rows)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi1 - lo1 > 1 ? 0 : 2 * step0;
+	const tk_i64 step1 = span->walk.reverse >> 1 & 1 ? -1 : 1;
+	const tk_i64 ahead1 = hi1 - lo1 > 1 ? 2 * step1 : 0;
+	tk_i64 t1 = TK_PARAM(i64, 8);
+	tk_i64 t2 = TK_PARAM(i64, 0);
+	tk_i64 t3 = TK_PARAM(i64, 16);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t6 = TK_ORIGIN(1, 8);
+	tk_i64 t7 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t8 = tk_mul_i64(tk_add_i64(i0, t1), (tk_i64)8);
+		tk_i64 t9 = tk_add_i64(t6, tk_mul_i64(tk_add_i64(i0, t2), t7));
+		tk_i64 t10 = tk_add_i64(t6, tk_mul_i64(tk_add_i64(tk_add_i64(i0, ahead0), t2), t7));
+		tk_i64 t11 = tk_add_i64(tk_add_i64(t6, tk_mul_i64(tk_add_i64(i0, t3), t7)), t8);
+		for (tk_i64 left1 = hi1 - lo1, i1 = step1 < 0 ? hi1 - 1 : lo1; left1; left1--, i1 += step1) {
+			tk_i64 t12 = tk_add_i64(t4, tk_mul_i64(i1, t5));
+			tk_i64 t13 = tk_add_i64(t12, t8);
+			tk_i64 t14 = tk_add_i64(t4, tk_mul_i64(tk_add_i64(i1, ahead1), t5));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t15 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+							tk_i64 t17 = tk_add_i64(t12, t16);
+							vf64 t18 = TK_LOAD(f64, f64, t17, TK_ALL);
+							tk_f64 t19 = *(const tk_f64 *)t13;
+							TK_TOUCH(tk_add_i64(t10, t16));
+							vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t9, t16), TK_ALL);
+							tk_f64 t21 = *(const tk_f64 *)t11;
+							vf64 t22 = (((t18 * 0x1p-01) - tk_mul_f64(t19, 0x1p-02)) + (t20 * 0x1p-03)) + tk_mul_f64(t21, 0x1p-04);
+							TK_TOUCH(tk_add_i64(t14, t16));
+							TK_STORE(f64, f64, t17, t22, TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						tk_i64 t23 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t24 = tk_add_i64(t12, t23);
+						vf64 t25 = TK_LOAD(f64, f64, t24, m);
+						tk_f64 t26 = *(const tk_f64 *)t13;
+						TK_TOUCH(tk_add_i64(t10, t23));
+						vf64 t27 = TK_LOAD(f64, f64, tk_add_i64(t9, t23), m);
+						tk_f64 t28 = *(const tk_f64 *)t11;
+						vf64 t29 = (((t25 * 0x1p-01) - tk_mul_f64(t26, 0x1p-02)) + (t27 * 0x1p-03)) + tk_mul_f64(t28, 0x1p-04);
+						TK_TOUCH(tk_add_i64(t14, t23));
+						TK_STORE(f64, f64, t24, t29, m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 8));
+	tk_i64 v1 = tk_add_i64(i0, TK_PARAM(i64, 0));
+	tk_i64 v2 = tk_add_i64(i0, TK_PARAM(i64, 16));
+	TK_AT_0(i1, i2) = (((tk_mul_f64(TK_AT_0(i1, i2), 0x1p-01) - tk_mul_f64(TK_AT_0(i1, v0), 0x1p-02)) + tk_mul_f64(TK_AT_1(v1, i2), 0x1p-03)) + tk_mul_f64(TK_AT_1(v2, v0), 0x1p-04));
+}
+static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(24);
+	tk_i64 fault = 0;
+	const tk_walk walk = span->walk;
+	if (walk.interleave == 2) return TK_NAME(vector_rows)(frame, span);
+	if (walk.interleave == 3) return TK_NAME(inner_axis)(frame, span);
+	const tk_i64 step0 = walk.reverse >> 0 & 1 ? -1 : 1, first0 = step0 < 0 ? hi0 - 1 : lo0;
+	const tk_i64 step1 = walk.reverse >> 1 & 1 ? -1 : 1, first1 = step1 < 0 ? hi1 - 1 : lo1;
+	const tk_i64 step2 = walk.reverse >> 2 & 1 ? -1 : 1, first2 = step2 < 0 ? hi2 - 1 : lo2;
+	const tk_i64 width = hi2 - lo2;
+	for (tk_i64 left = hi0 - lo0, i0 = first0; left; left--, i0 += step0) {
+		for (tk_i64 r = 0, group; r < hi1 - lo1; r += group) {
+			tk_i64 begin = tk_max_i64(walk.from, (r + 3) * walk.lag), end = tk_min_i64(walk.to, width + r * walk.lag);
+			group = walk.interleave && !checker && hi1 - lo1 - r >= 4 && begin < end ? 4 : 1;
+			if (group == 1) begin = end = walk.to;
+			for (int after = 0; after < 2; after++) {
+				for (tk_i64 q = r; q < r + group; q++) {
+					const tk_i64 i1 = first1 + q * step1;
+					const tk_i64 n = tk_max_i64((after ? end : walk.from) - q * walk.lag, 0), stop = tk_min_i64((after ? walk.to : begin) - q * walk.lag, width);
+					for (tk_i64 left = stop - n, i2 = first2 + n * step2; left > 0; left--, i2 += step2) {
+						if (TK_RARELY(checker) && (((tk_u64)i2 + i0 + i1 + checker) & 1) == 0) continue;
+						TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+						if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					}
+				}
+				if (after) break;
+				const tk_i64 back = walk.lag * step2;
+				for (tk_i64 left = end - begin, x = first2 + (begin - r * walk.lag) * step2; left; left--, x += step2) {
+					TK_UNROLL for (int q = 0; q < 4; q++) {
+						const tk_i64 i1 = first1 + (r + q) * step1, i2 = x - q * back;
+						TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+						if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+					}
+				}
+			}
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* Ends */
+#define TK_NAME(x) k43_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5269,7 +5611,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Erode */
-#define TK_NAME(x) k43_##x
+#define TK_NAME(x) k44_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5491,7 +5833,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Knock */
-#define TK_NAME(x) k44_##x
+#define TK_NAME(x) k45_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5546,7 +5888,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Survey */
-#define TK_NAME(x) k45_##x
+#define TK_NAME(x) k46_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5765,7 +6107,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Stretch */
-#define TK_NAME(x) k46_##x
+#define TK_NAME(x) k47_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5816,7 +6158,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Climb */
-#define TK_NAME(x) k47_##x
+#define TK_NAME(x) k48_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5949,7 +6291,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* ClimbSum */
-#define TK_NAME(x) k48_##x
+#define TK_NAME(x) k49_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6095,7 +6437,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull2 */
-#define TK_NAME(x) k49_##x
+#define TK_NAME(x) k50_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6269,7 +6611,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull3 */
-#define TK_NAME(x) k50_##x
+#define TK_NAME(x) k51_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6471,7 +6813,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* RowTotal */
-#define TK_NAME(x) k51_##x
+#define TK_NAME(x) k52_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6693,7 +7035,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Product */
-#define TK_NAME(x) k52_##x
+#define TK_NAME(x) k53_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7187,26 +7529,28 @@ const tk_loop TK_LOOPS[] = {
 	TK_BELOW_AVX512(k41_scalar),
 	k41_in_order,
 	k42_plain,
-	TK_BLOCKED(k43_rows4),
+	k42_in_order,
 	k43_plain,
-	TK_ONCE(k43_short),
-	TK_BELOW_AVX512(k44_scalar),
+	TK_BLOCKED(k44_rows4),
 	k44_plain,
+	TK_ONCE(k44_short),
+	TK_BELOW_AVX512(k45_scalar),
 	k45_plain,
-	TK_ONCE(k45_short),
 	k46_plain,
+	TK_ONCE(k46_short),
 	k47_plain,
-	k47_in_order,
 	k48_plain,
 	k48_in_order,
 	k49_plain,
 	k49_in_order,
 	k50_plain,
 	k50_in_order,
-	TK_BELOW_AVX512(k51_scalar),
 	k51_plain,
 	k51_in_order,
-	TK_BLOCKED(k52_rows2),
+	TK_BELOW_AVX512(k52_scalar),
 	k52_plain,
 	k52_in_order,
+	TK_BLOCKED(k53_rows2),
+	k53_plain,
+	k53_in_order,
 	0};

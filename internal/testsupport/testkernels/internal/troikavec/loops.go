@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_33a894e3d22bddff_base[];
+extern void *const troika_97af6a01b3618efb_base[];
 #ifdef __x86_64__
-extern void *const troika_33a894e3d22bddff_avx2[], *const troika_33a894e3d22bddff_avx512[];
+extern void *const troika_97af6a01b3618efb_avx2[], *const troika_97af6a01b3618efb_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_33a894e3d22bddff_avx512 : troika_33a894e3d22bddff_avx2)[i];
+	if (isa) return (isa == 2 ? troika_97af6a01b3618efb_avx512 : troika_97af6a01b3618efb_avx2)[i];
 #endif
-	return troika_33a894e3d22bddff_base[i];
+	return troika_97af6a01b3618efb_base[i];
 }
 */
 import "C"
@@ -73,6 +73,7 @@ var forms = [][]string{
 	{"", "in_order", "diagonals"},
 	{"", "in_order", "diagonals"},
 	{"", "vectors4", "scalar", "in_order"},
+	{"", "in_order"},
 	{""},
 	{"rows4", "", "short"},
 	{"scalar", ""},
