@@ -9,6 +9,10 @@ import (
 	"github.com/troika/troika/internal/runtime/footprint"
 )
 
+// A call of one axis and at most fewPoints points runs in a scalar loop, if its kernel has one.
+// That matters where one point is a long inner loop.
+const fewPoints = 2
+
 // fitShortRows makes one row of a job's short ones if it can. If they are still too short for
 // vectors, it has a scalar loop run them.
 func fitShortRows(s *work.Stage, job *cpu.Job) {

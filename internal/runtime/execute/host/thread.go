@@ -124,6 +124,8 @@ func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
 	span.Stream, span.Out, span.Fault = s.Stream, unsafe.SliceData(t.out), 0
 	if last := box.Rank - 1; last > 0 && box.Hi[last]-box.Lo[last] < shortRow {
 		fitShortRows(s, job)
+	} else if last == 0 && box.Len(0) <= min(fewPoints, s.Short.Points) && s.Order == nil {
+		job.Func = s.Short.Loop
 	}
 	if len(s.Sums) > 0 {
 		t.views = append(t.views[:0], s.Views...)
