@@ -19,6 +19,15 @@ func TestFieldCopiesAreJoined(t *testing.T) {
 			Value: &ir.Elem{T: t, Array: src, Index: []ir.Expr{op(ir.Mul, g.x(), i64(stride))}, Offset: offset},
 		})
 	}
+	counter, loop := g.define(i64(0), false), &ir.Label{}
+	walk := func(a *ir.Array) *ir.Elem {
+		return &ir.Elem{T: ir.U16, Array: a, Index: []ir.Expr{g.x()}, Offset: 2, Dyn: op(ir.Mul, counter, i64(2))}
+	}
+	g.emit(&ir.Loop{Label: loop, Body: []ir.Stmt{
+		&ir.If{Cond: op(ir.Not, op(ir.Lt, counter, i64(10))), Then: []ir.Stmt{&ir.Break{Label: loop}}},
+		&ir.Store{To: walk(dst), Value: walk(src)},
+		&ir.Assign{Var: counter, Value: op(ir.Add, counter, i64(1))},
+	}})
 	move(ir.I64, 0, 3)
 	move(ir.U16, 8, 3)
 	move(ir.U8, 10, 3)
@@ -29,7 +38,7 @@ func TestFieldCopiesAreJoined(t *testing.T) {
 
 	ks := []*ir.Kernel{g.k}
 	code, _ := kernelsFile(ks)
-	require.Regexp(t, `bytes\[11\].*\n.*as_i32\[3\];\n.*bytes\[5\]`, code)
+	require.Regexp(t, `bytes\[20\].*\n.*\n.*bytes\[11\].*\n.*as_i32\[3\];\n.*bytes\[5\]`, code)
 	require.NotContains(t, Point(g.k), "bytes[")
 	startMachine(t, toolchains[0], ks).check(t, 0, randomInvocation(g.k, 1))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/diagonal"
 	"github.com/troika/troika/internal/compiler/ir"
+	"github.com/troika/troika/internal/compiler/opt"
 )
 
 const (
@@ -214,7 +215,7 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 
 // Explain says in a few lines how k runs on the CPU's vector units.
 func Explain(k *ir.Kernel) string {
-	s := chooseLoops(k)
+	s := chooseLoops(opt.JoinWords(k))
 	if s.plain == nil {
 		return "not vectorised: " + s.whyScalar + "\n"
 	}

@@ -122,7 +122,7 @@ func locate(at *node, t ir.Type) location {
 	size := int64(t.Size())
 	stride, ok := smallStride(at, maxSpacing*size)
 	pointer, bytes := splitConstant(at.offset)
-	if !ok || stride < 0 || bytes%size != 0 {
+	if !ok || stride < 0 || stride%size != 0 || bytes%size != 0 {
 		return location{}
 	}
 	return location{pointer: pointer, shift: bytes / size, spacing: stride / size, size: size}

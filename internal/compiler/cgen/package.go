@@ -12,6 +12,7 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/ir"
+	"github.com/troika/troika/internal/compiler/opt"
 )
 
 //go:embed c
@@ -91,6 +92,7 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 	head := banner + "#include \"troika.h\"\n"
 	recurs := false
 	for i, k := range ks {
+		k = opt.JoinWords(k)
 		t.line("\n/* %s */", strings.Trim(strconv.QuoteToASCII(k.Desc.Name), `"`))
 		t.directive("#define TK_NAME(x) k%d_##x", i)
 		pointWriter{text: &t, k: k}.tables()

@@ -36,7 +36,7 @@ func (p pointWriter) types() {
 	// has Go's layout, and reaches a field without naming an address space.
 	fields := make([][]ir.Type, len(p.k.Arrays))
 	ir.InspectAll(p.k.Body, func(e ir.Expr) {
-		if e, ok := e.(*ir.Elem); ok {
+		if e, ok := e.(*ir.Elem); ok && !e.Joined {
 			fields[e.Array.ID] = append(fields[e.Array.ID], e.T)
 		}
 	})
@@ -213,6 +213,8 @@ func (p pointWriter) expr(e ir.Expr) string {
 	case *ir.Elem:
 		at := call(fmt.Sprintf("TK_AT_%d", e.Array.ID), mapped(e.Index, p.expr)...)
 		switch {
+		case e.Joined:
+			return p.joinedLoad(e, at)
 		case e.Array.Type != ir.Invalid:
 			return at
 		case e.Dyn != nil:

@@ -38,6 +38,10 @@ type Elem struct {
 	Offset int
 	Dyn    Expr // nil, or an I64 count of bytes, as for a[i].v[j]
 	Site   int  // index into Desc.Sites
+
+	// Joined marks a load of several smaller scalars as one, which may be unaligned and span
+	// elements. Only the CPU's C loops have such loads, from arrays that they do not write.
+	Joined bool
 }
 
 // LocalElem is an element of a Local.
