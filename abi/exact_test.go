@@ -16,7 +16,7 @@ import (
 )
 
 // settled deals the terms to two threads' sums, and settles them on old: directly,
-// and by way of a device's form. It panics if the two differ.
+// by way of a device's form, and as inThreads does. It panics if any two differ.
 func settled[T float32 | float64](old T, terms []T) T {
 	kind := reflect.TypeFor[T]().Kind()
 	var sums [4]abi.Sums
@@ -32,6 +32,7 @@ func settled[T float32 | float64](old T, terms []T) T {
 			}
 		}
 	}
+	others := inThreads(old, terms)
 	direct, n := [2]T{0, old}, abi.BinWords(kind)
 	for range 2 { // the second finds them empty
 		abi.SettleSums(sums[:2], 1, 2, unsafe.Pointer(&direct))
@@ -41,8 +42,10 @@ func settled[T float32 | float64](old T, terms []T) T {
 	sums[3].Drain(acc[n:], 2)
 	abi.MergeBins(kind, acc[:n], acc[n:])
 	abi.SettleBins(kind, unsafe.Pointer(&old), acc[:n])
-	if math.Float64bits(float64(old)) != math.Float64bits(float64(direct[1])) {
-		panic(fmt.Sprint("settled directly as ", direct[1], ", and otherwise as ", old))
+	for way, other := range append(others, direct[1]) {
+		if !sameBits(old, other) {
+			panic(fmt.Sprint("way ", way, " settled as ", other, ", and a device's form as ", old))
+		}
 	}
 	return old
 }
@@ -97,10 +100,15 @@ func TestBinsSpecialValues(t *testing.T) {
 		{inf, []float64{-math.MaxFloat64}, inf},
 		{math.MaxFloat64, []float64{math.MaxFloat64, -math.MaxFloat64}, math.MaxFloat64},
 		{1, []float64{0x1p-53}, 1},
+		{1, []float64{0x1p-53, 0x1p-130}, 1 + 0x1p-52},
+		{1 + 0x1p-52, []float64{0x1p-53, -0x1p-130}, 1 + 0x1p-52},
+		{0x1p-200, []float64{1, 0x1p-53}, 1 + 0x1p-52},
+		{-0x1p-200, []float64{1, 0x3p-53}, 1 + 0x1p-52},
 		{1, []float64{0x1p-53, 0x1p-1074}, 1 + 0x1p-52},
 	} {
 		assert.Equal(t, math.Float64bits(c.want), math.Float64bits(settled(c.old, c.terms)), "%v + %v", c.old, c.terms)
 	}
+	assert.Equal(t, float32(1+0x1p-23), settled[float32](0x1p-100, []float32{1, 0x1p-24}))
 	assert.True(t, math.IsNaN(settled(inf, []float64{-inf})))
 	assert.True(t, math.IsNaN(float64(settled(1, []float32{float32(math.NaN())}))))
 }

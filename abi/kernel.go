@@ -52,9 +52,10 @@ type Array struct {
 	Elem     reflect.Kind // a number, Bool, Array or Struct
 
 	// Bins marks an array named by accumulate=. Its View addresses the
-	// runtime's accumulators instead of the array (see Sums), and its accesses
+	// runtime's accumulators instead of the array (see ThreadBins), and its accesses
 	// are writes that may collide.
-	Bins bool
+	Bins   bool
+	Fields []Field // of a Bins array, by offset
 }
 
 // Pointer is a *T parameter. The runtime copies Size bytes from it to Offset

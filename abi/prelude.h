@@ -190,6 +190,19 @@ void tk_bin_float(TK_GLOBAL tk_i64 *bin, tk_u64 bits, int fraction, int exponent
   }
   tk_bin_digit(bin, ((tk_i64)(m << e) ^ sign) - sign, width);
 }
+
+/* A word that a term would not change needs no atomic write, and it never changes back. */
+#define TK_BIN_WORD(name, cuda, joined) \
+  TK_FN void tk_bin_##name(TK_GLOBAL tk_i64 *bin, tk_u64 v) { \
+    volatile TK_GLOBAL tk_u64 *word = (volatile TK_GLOBAL tk_u64 *)bin; \
+    tk_u64 old = TK_PICK(*word, 0, *word), seen; \
+    for (; (joined) != old; old = seen) { \
+      seen = TK_PICK((cuda((tk_u64 *)bin, v), old), atom_cmpxchg(word, old, joined), (*word = (joined), old)); \
+      if (seen == old) return; \
+    } \
+  }
+TK_BIN_WORD(max, atomicMax, old > v ? old : v)
+TK_BIN_WORD(or, atomicOr, old | v)
 TK_FN void tk_bin_f32(TK_GLOBAL tk_i64 *bin, tk_f32 v) { tk_bin_float(bin, tk_bits_f32(v), 23, 8, 32); }
 #ifdef TK_HAS_F64
 TK_FN void tk_bin_f64(TK_GLOBAL tk_i64 *bin, tk_f64 v) { tk_bin_float(bin, tk_bits_f64(v), 52, 11, 52); }

@@ -11,7 +11,7 @@ package abi
 //	TK_WORD(w)        word w of the scalar block, a tk_u64; w is a literal
 //	TK_FAULT(site)    a statement that records a fault at Sites[site]
 //
-// For a Bins array TK_AT_n is the first tk_i64 word of the bin's accumulator.
+// For a Bins array TK_AT_n is the first tk_i64 word of the element's bins; see BinFormat.
 //
 // The text has two parts, divided by SourceBreak. The first uses TK_NAME alone
 // and declares the types, TK_NAME(elem_n) and TK_NAME(result_n) among them. The

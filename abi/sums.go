@@ -8,12 +8,12 @@ import (
 	"unsafe"
 )
 
-// Sums holds one CPU thread's accumulators for an array of bins.
+// Sums holds the long form of one CPU thread's float sums for an array of bins.
 //
 // A device keeps each bin's words together. Here each word has a plane of its
 // own, since most programs use one or two of a float64's 46 and the memory of
-// the others is then never touched. A [View] addresses the first plane, and
-// SumsHead words before it describe the rest.
+// the others is then never touched. SumsHead words before the first plane
+// describe the rest.
 type Sums struct {
 	kind   reflect.Kind
 	head   *head

@@ -40,6 +40,7 @@ var suites = []harness.Suite{
 	solvers.Suite,
 	stencils.Suite,
 	streams.Suite,
+	streams.Bins,
 	lines.Suite,
 	programs.Suite,
 	ordered.Suite,

@@ -126,6 +126,16 @@ func bins(i int, a, b []int) {
 	a[i] = 1 // want may only apply +=
 	a[i] *= 2 // want may only apply +=
 	b[i] = a[i] // want may only apply +=
+	a[i] = max(a[i+1], 2) // want may only apply +=
+	a[i] = max(a[i], a[0]) // want may only apply +=
+	a[i]++
+	a[0] = min(a[0], 2) // want accumulates by both += or -= and min
+}
+@ accumulate=a
+func fields(i int, a [][2]float64) {
+	a[i] = [2]float64{} // want may only apply +=
+	a[i][0] = max(a[i][0], 1)
+	a[i][i%2] -= 1 // want accumulates by both max and += or -=
 }
 @
 func taken(i int) {}

@@ -20,3 +20,9 @@ func TestPeersAgree(t *testing.T) {
 		require.Len(t, row.Contenders, 2, row.Name)
 	}
 }
+
+func TestBinsAgreeWithPlainGo(t *testing.T) {
+	for _, row := range harnesstest.Run(t, Bins.Name, binCases(16)...) {
+		require.Len(t, row.Contenders, 2, row.Name)
+	}
+}

@@ -10,6 +10,26 @@ import (
 	"github.com/troika/troika/hybrid"
 )
 
+// depositOver returns a call of deposit on each point of box.
+func depositOver(box hybrid.Box1, nodes *hybrid.Array[float64], px *hybrid.Array[float64], py *hybrid.Array[float64], charge *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_deposit, box, nil, []hybrid.Operand{nodes, px, py, charge})
+}
+
+// waveOver returns a call of wave on each point of box.
+func waveOver(box hybrid.Box2, old *hybrid.Array[float32], u *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_wave, box, nil, []hybrid.Operand{old, u})
+}
+
+// injectOver returns a call of inject on each point of box.
+func injectOver(box hybrid.Box1, u *hybrid.Array[float32], sy *hybrid.Array[int32], sx *hybrid.Array[int32], amplitude *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_inject, box, nil, []hybrid.Operand{u, sy, sx, amplitude})
+}
+
+// labelMaxOver returns a call of labelMax on each point of box.
+func labelMaxOver(box hybrid.Box1, largest *hybrid.Array[float32], labels *hybrid.Array[int32], values *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_labelMax, box, nil, []hybrid.Operand{largest, labels, values})
+}
+
 // triadOver returns a call of triad on each point of box.
 func triadOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64], c *hybrid.Array[float64], k float64) hybrid.Call {
 	return hybrid.Bind(troika_triad, box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{a, b, c})
@@ -32,13 +52,21 @@ func gapOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64]
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_triad = abi.Link(troikavec.Kernels[0], abi.Linked{Func: triad})
-	troika_axpy  = abi.Link(troikavec.Kernels[1], abi.Linked{Func: axpy})
-	troika_dot   = abi.Link(troikavec.Kernels[2], abi.Linked{Func: dot})
-	troika_gap   = abi.Link(troikavec.Kernels[3], abi.Linked{Func: gap})
+	troika_deposit  = abi.Link(troikavec.Kernels[0], abi.Linked{Func: deposit})
+	troika_wave     = abi.Link(troikavec.Kernels[1], abi.Linked{Func: wave})
+	troika_inject   = abi.Link(troikavec.Kernels[2], abi.Linked{Func: inject})
+	troika_labelMax = abi.Link(troikavec.Kernels[3], abi.Linked{Func: labelMax})
+	troika_triad    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: triad})
+	troika_axpy     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: axpy})
+	troika_dot      = abi.Link(troikavec.Kernels[6], abi.Linked{Func: dot})
+	troika_gap      = abi.Link(troikavec.Kernels[7], abi.Linked{Func: gap})
 
-	_ func(i int, a []float64, b []float64, c []float64, k float64) = triad
-	_ func(i int, a []float64, b []float64, k float64)              = axpy
-	_ func(i int, a []float64, b []float64) float64                 = dot
-	_ func(i int, a []float64, b []float64) float64                 = gap
+	_ func(i int, nodes [][]float64, px []float64, py []float64, charge []float64) = deposit
+	_ func(y int, x int, old [][]float32, u [][]float32)                           = wave
+	_ func(i int, u [][]float32, sy []int32, sx []int32, amplitude []float32)      = inject
+	_ func(i int, largest []float32, labels []int32, values []float32)             = labelMax
+	_ func(i int, a []float64, b []float64, c []float64, k float64)                = triad
+	_ func(i int, a []float64, b []float64, k float64)                             = axpy
+	_ func(i int, a []float64, b []float64) float64                                = dot
+	_ func(i int, a []float64, b []float64) float64                                = gap
 )

@@ -10,6 +10,10 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
+		{Name: "deposit", Func: deposit, Uses: troika_deposit.Origin.Uses},
+		{Name: "wave", Func: wave, Uses: troika_wave.Origin.Uses},
+		{Name: "inject", Func: inject, Uses: troika_inject.Origin.Uses},
+		{Name: "labelMax", Func: labelMax, Uses: troika_labelMax.Origin.Uses},
 		{Name: "triad", Func: triad, Uses: troika_triad.Origin.Uses},
 		{Name: "axpy", Func: axpy, Uses: troika_axpy.Origin.Uses},
 		{Name: "dot", Func: dot, Uses: troika_dot.Origin.Uses},

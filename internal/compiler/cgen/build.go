@@ -38,6 +38,7 @@ type builder struct {
 	depth     int     // of statement lists
 	loops     int
 	epoch     int
+	lastSum   *floatSum // while only simple statements have followed it
 
 	// What the build found.
 	mustRebuild  bool     // it assumed too much, and must be redone
@@ -123,7 +124,7 @@ func (b *builder) simple(s ir.Stmt) {
 			b.storeLocal(s.To.(*ir.LocalElem), b.expr(s.Value))
 		}
 	case *ir.Accumulate:
-		b.accumulate(s.To, b.expr(s.Value))
+		b.accumulate(s)
 	case *ir.Assert:
 		b.check(b.not(b.expr(s.Cond)), s.Site)
 	case *ir.Bounds:

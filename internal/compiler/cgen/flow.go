@@ -75,6 +75,7 @@ func (b *builder) run(list []ir.Stmt, outer scope) (exits []exit) {
 	b.depth++
 	defer func() { b.depth-- }()
 	vars := maps.Clone(outer)
+	b.lastSum = nil
 	for i, s := range list {
 		b.vars = vars
 		switch s := s.(type) {
@@ -91,6 +92,7 @@ func (b *builder) run(list []ir.Stmt, outer scope) (exits []exit) {
 			b.simple(s)
 			continue
 		}
+		b.lastSum = nil
 		end, left := take(exits, nil)
 		if end == nil {
 			return left

@@ -287,7 +287,7 @@ func (g *generator) stmts(n, depth int) {
 			l := g.k.Locals[0]
 			g.emit(&ir.Store{To: &ir.LocalElem{Local: l, Index: g.subscript(i64(l.Len), g.IntN(2) == 0)}, Value: g.expr(l.T, 1)})
 		case kind < 6 && g.bins != nil:
-			g.emit(&ir.Accumulate{To: g.element(g.bins), Value: g.expr(g.bins.Type, 1)})
+			g.emit(&ir.Accumulate{To: g.element(g.bins), Op: g.bins.Fields[0].Op, Value: g.expr(g.bins.Type, 1)})
 		case kind < 7 && len(g.labels) > 0:
 			g.emit(&ir.If{Cond: g.expr(ir.Bool, 1), Then: append(g.nested(func() { g.stmts(g.IntN(2), 0) }), &ir.Break{Label: pick(g, g.labels...)})})
 		case kind < 7:
@@ -354,7 +354,8 @@ func randomKernel(seed uint64) *ir.Kernel {
 		}
 	case 1:
 		g.bins = g.array(g.types[2], 1)
-		g.bins.Bins = true
+		op := abi.BinOp(max(g.IntN(4)-1, 0)) // a sum, a minimum or a maximum
+		g.bins.Bins, g.bins.Fields = true, []abi.Field{{Count: 1, Kind: g.bins.Type.Kind(), Op: op}}
 	}
 	for _, t := range g.types {
 		g.define(g.expr(t, g.IntN(2)), false)

@@ -29,9 +29,9 @@ func zeroed(a *ir.Array, n int, view *abi.View) []byte {
 	if !a.Bins {
 		return make([]byte, (n+view.Offset)*a.Size)
 	}
-	words := make([]int64, abi.SumsWords(a.Type.Kind(), n))
-	abi.SumsIn(a.Type.Kind(), words)
-	view.Offset = 8 * abi.SumsHead / elemBytes(a)
+	format := a.BinFormat()
+	words := make([]int64, format.WordsForThread(n))
+	view.Offset = int(uintptr(format.ThreadBinsIn(words, n).Data())-uintptr(unsafe.Pointer(&words[0]))) / elemBytes(a)
 	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
 }
 
@@ -106,14 +106,17 @@ func (p *interpreter) run(list []ir.Stmt) (to *ir.Label) {
 				writeBits(p.at(s.To.(*ir.Elem)), p.eval(s.Value))
 			}
 		case *ir.Accumulate:
-			first := unsafe.Pointer(&p.arrays[s.To.Array.ID][8*abi.SumsHead])
-			switch bin, v := (*int64)(unsafe.Pointer(&p.at(s.To)[0])), p.eval(s.Value); v.T {
-			case ir.F32:
-				abi.AddFloat32(first, bin, float32(v.Float()))
-			case ir.F64:
-				abi.AddFloat64(first, bin, v.Float())
+			a := s.To.Array
+			first := unsafe.Pointer(&p.arrays[a.ID][p.views[a.ID].Offset*elemBytes(a)])
+			switch bin, v := (*uint64)(unsafe.Pointer(&p.at(s.To)[0])), p.eval(s.Word()); {
+			case v.T == ir.F32:
+				abi.AddTerm32(first, bin, float32(v.Float()))
+			case v.T == ir.F64:
+				abi.AddTerm64(first, bin, v.Float())
+			case s.Op == abi.BinAdd:
+				*bin += uint64(v.Int())
 			default:
-				*bin += v.Int()
+				*bin = max(*bin, v.Bits)
 			}
 		case *ir.Bounds:
 			to = p.require(p.eval(s.Index).Bits < p.eval(s.Len).Bits, s.Site)

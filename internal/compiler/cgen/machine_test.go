@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"sort"
 	"strings"
 	"testing"
 	"unsafe"
@@ -190,7 +191,7 @@ func requireSame(t *testing.T, k *ir.Kernel, want, got invocation, where string)
 	for i, a := range k.Arrays {
 		typ, wanted, held := a.Type, want.arrays[i], got.arrays[i]
 		if a.Bins {
-			wanted, held = settled(typ, wanted), settled(typ, held)
+			wanted, held = settled(a, wanted), settled(a, held)
 		} else if typ == ir.Invalid {
 			typ = ir.U8
 		}
@@ -207,14 +208,15 @@ func requireSame(t *testing.T, k *ir.Kernel, want, got invocation, where string)
 
 // settled returns what accumulators make of bins that start at -0, or for
 // integers at 0. Unequal words may stand for one sum.
-func settled(t ir.Type, words []byte) []byte {
-	sums := abi.SumsIn(t.Kind(), slices.Clone(unsafe.Slice((*int64)(unsafe.Pointer(&words[0])), len(words)/8)))
-	n := (len(words)/8 - abi.SumsHead) / abi.BinWords(t.Kind()) / abi.PlaneWords(t.Kind())
+func settled(a *ir.Array, words []byte) []byte {
+	t, format := a.Type, a.BinFormat()
+	n := sort.Search(len(words), func(n int) bool { return 8*format.WordsForThread(n+1) > len(words) })
+	sums := format.ThreadBinsIn(slices.Clone(unsafe.Slice((*int64)(unsafe.Pointer(&words[0])), len(words)/8)), n)
 	bins := make([]byte, n*t.Size())
 	for sign := t.Size() - 1; t.IsFloat() && sign < len(bins); sign += t.Size() {
 		bins[sign] = 0x80
 	}
 	sums.Flush()
-	abi.SettleSums([]abi.Sums{sums}, 0, n, unsafe.Pointer(&bins[0]))
+	abi.SettleThreads([]*abi.ThreadBins{sums}, 0, n, unsafe.Pointer(&bins[0]))
 	return bins
 }

@@ -306,15 +306,6 @@ func (b *builder) store(e *ir.Elem, value *node) {
 	}
 }
 
-func (b *builder) accumulate(e *ir.Elem, v *node) {
-	a := b.indexed(b.element(e))
-	in, args := opAccumulateInt, []*node{a.base, a.index, v, b.mask()}
-	if v.t.IsFloat() {
-		in, args = opAccumulateFloat, slices.Insert(args, 0, b.origin(e.Array))
-	}
-	b.effect(in.with(a.scale), args...).remark = a.what + " is added to lane by lane"
-}
-
 // A Local is an array of vectors, one lane for each point.
 func (b *builder) localLanes(e *ir.LocalElem, i *node) address {
 	t := loadedType(e.Type())

@@ -5,7 +5,7 @@ import "github.com/troika/troika/internal/compiler/ir"
 // opcode is a kind of node. Passes ask which opcode a node has, and only the
 // printer reads the C, in which it fills in:
 //
-//	$0 to $4    the node's arguments
+//	$0 to $5    the node's arguments
 //	$a to $d    its immediates
 //	$T, $T0...  its type, and those of its arguments
 //	$M, $L, $H  the element type, and the lane and the 16-bit vector that hold it
@@ -25,7 +25,7 @@ const (
 	grouped                       // its C needs parentheses inside an expression
 )
 
-const maxArgs = 5
+const maxArgs = 6
 
 // instr is what a node does to its arguments. Equal instrs do the same.
 type instr struct {
@@ -117,32 +117,30 @@ var (
 
 // Memory. The last argument of a masked access is its mask.
 var (
-	opDeref           = scalarCode("*(const tk_$M *)$0", 0)
-	opDerefToLane     = scalarCode("$1[lane] = *(const tk_$M *)$0", 0)
-	opLoad            = vectorCode("TK_LOAD($L, $M, $0, $1)", 1, 0)
-	opLoadSpaced      = vectorCode("TK_LOAD_SPACED($L, $M, $0, $a, $b, $c, $1)", 1, 0)
-	opLoadStrided     = vectorCode("TK_LOAD_STRIDED($L, $M, $0, $1, $2)", 2, 0)
-	opLoadBackward    = vectorCode("TK_LOAD_BACKWARD($L, $M, $0, $1)", 1, 0)
-	opLoadRepeated    = vectorCode("TK_LOAD_REPEATED($L, $M, $0, $1, $a, $2)", 2, 0)
-	opGather          = vectorCode("TK_GATHER($L, $M, $0, $T1, $1, $a, $2)", 1, 0)
-	opGatherLanes     = vectorCode("TK_GATHER_LANES($L, $M, $0, $T1, $1, $a, $2)", 1, 0)
-	opLookUp          = vectorCode("TK_LOOK_UP($T, $0, $a, $1)", 1, 0)
-	opStore           = vectorCode("TK_STORE($L, $M, $0, $1, $2)", 1, 0)
-	opStoreLate       = vectorCode("TK_STORE_LATE($L, $M, $0, $1, $2)", 1, 0)
-	opStream          = vectorCode("TK_STREAM($L, $M, $0, $1, $2)", 1, 0)
-	opStoreSpaced     = vectorCode("TK_STORE_SPACED($L, $M, $0, $a, $b, $1, $2)", 1, 0)
-	opStoreStrided    = vectorCode("TK_STORE_STRIDED($L, $M, $0, $1, $2, $3)", 2, 0)
-	opStoreBackward   = vectorCode("TK_STORE_BACKWARD($L, $M, $0, $1, $2)", 1, 0)
-	opScatter         = vectorCode("TK_SCATTER($L, $M, $0, $T1, $1, $a, $2, $3)", 1, 0)
-	opAccumulateInt   = vectorCode("TK_ACCUMULATE($T2, $0, $T1, $1, $a, $2, $3, tk_bin_int(bin, (tk_i64)(tk_$T2)term))", 1, 0)
-	opAccumulateFloat = vectorCode("TK_ACCUMULATE_$T3($0, $1, $T2, $2, $a, $3, $4)", 2, 0)
-	opTouch           = scalarCode("TK_TOUCH($0)", free)
-	opTouchRows       = scalarCode("TK_TOUCH_ROWS($0, $1, $a)", free)
-	opLoadLocal       = scalarCode("local_$a[$0]", free)
-	opStoreLocal      = vectorCode("local_$a[$0] = $1", 1, free)
-	opWindow          = scalarCode("TK_WINDOW($M, w$a, $0, $b, $c, $d)", 0)
-	opAdvance         = scalarCode("TK_ADVANCE($M, w$a, $0, $b, $c, $d)", 0)
-	opPeek            = scalarCode("TK_PEEK($T, w$a, $0, $b)", 0)
+	opDeref         = scalarCode("*(const tk_$M *)$0", 0)
+	opDerefToLane   = scalarCode("$1[lane] = *(const tk_$M *)$0", 0)
+	opLoad          = vectorCode("TK_LOAD($L, $M, $0, $1)", 1, 0)
+	opLoadSpaced    = vectorCode("TK_LOAD_SPACED($L, $M, $0, $a, $b, $c, $1)", 1, 0)
+	opLoadStrided   = vectorCode("TK_LOAD_STRIDED($L, $M, $0, $1, $2)", 2, 0)
+	opLoadBackward  = vectorCode("TK_LOAD_BACKWARD($L, $M, $0, $1)", 1, 0)
+	opLoadRepeated  = vectorCode("TK_LOAD_REPEATED($L, $M, $0, $1, $a, $2)", 2, 0)
+	opGather        = vectorCode("TK_GATHER($L, $M, $0, $T1, $1, $a, $2)", 1, 0)
+	opGatherLanes   = vectorCode("TK_GATHER_LANES($L, $M, $0, $T1, $1, $a, $2)", 1, 0)
+	opLookUp        = vectorCode("TK_LOOK_UP($T, $0, $a, $1)", 1, 0)
+	opStore         = vectorCode("TK_STORE($L, $M, $0, $1, $2)", 1, 0)
+	opStoreLate     = vectorCode("TK_STORE_LATE($L, $M, $0, $1, $2)", 1, 0)
+	opStream        = vectorCode("TK_STREAM($L, $M, $0, $1, $2)", 1, 0)
+	opStoreSpaced   = vectorCode("TK_STORE_SPACED($L, $M, $0, $a, $b, $1, $2)", 1, 0)
+	opStoreStrided  = vectorCode("TK_STORE_STRIDED($L, $M, $0, $1, $2, $3)", 2, 0)
+	opStoreBackward = vectorCode("TK_STORE_BACKWARD($L, $M, $0, $1, $2)", 1, 0)
+	opScatter       = vectorCode("TK_SCATTER($L, $M, $0, $T1, $1, $a, $2, $3)", 1, 0)
+	opTouch         = scalarCode("TK_TOUCH($0)", free)
+	opTouchRows     = scalarCode("TK_TOUCH_ROWS($0, $1, $a)", free)
+	opLoadLocal     = scalarCode("local_$a[$0]", free)
+	opStoreLocal    = vectorCode("local_$a[$0] = $1", 1, free)
+	opWindow        = scalarCode("TK_WINDOW($M, w$a, $0, $b, $c, $d)", 0)
+	opAdvance       = scalarCode("TK_ADVANCE($M, w$a, $0, $b, $c, $d)", 0)
+	opPeek          = scalarCode("TK_PEEK($T, w$a, $0, $b)", 0)
 )
 
 // Variables, control flow and the running totals of reductions.

@@ -36,7 +36,7 @@ var isas = []struct {
 }
 
 // headers are the fixed parts of troika.h, after the prelude.
-var headers = []string{"frame.h", "vector.h", "sums.h", "x86.h", "halves.h", "avx512.h", "blend.h"}
+var headers = []string{"frame.h", "vector.h", "sums.h", "bins.h", "x86.h", "halves.h", "avx512.h", "blend.h"}
 
 // Package returns the files, by name, of a Go package that holds the CPU loops
 // of ks. It exports

@@ -154,14 +154,7 @@ func (p pointWriter) stmts(list []ir.Stmt) {
 		case *ir.Store:
 			p.line("%s = %s;", p.expr(s.To), p.expr(s.Value))
 		case *ir.Accumulate:
-			switch t, bin, v := s.Value.Type(), p.expr(s.To), p.expr(s.Value); {
-			case !t.IsFloat():
-				p.line("tk_bin_int(&%s, (tk_i64)%s);", bin, v)
-			case p.host:
-				p.line("tk_sum_%s(TK_SUMS(views[%d].data), &%s, %s);", suffix(t), s.To.Array.ID, bin, v)
-			default:
-				p.line("tk_bin_%s(&%s, %s);", suffix(t), bin, v)
-			}
+			p.accumulate(s)
 		case *ir.Bounds:
 			p.line("if ((tk_u64)%s >= (tk_u64)%s) { TK_FAULT(%d); return; }", p.expr(s.Index), p.expr(s.Len), s.Site)
 		case *ir.Assert:

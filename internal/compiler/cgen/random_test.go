@@ -70,16 +70,20 @@ func constantSum() *ir.Kernel {
 func TestBinsCarry(t *testing.T) {
 	var ks []*ir.Kernel
 	for _, term := range []*ir.Const{{T: ir.F32, Bits: 0x407fffff}, {T: ir.F64, Bits: 0xc11fffffffffffff}} {
-		bins := &ir.Array{Rank: 1, Size: term.T.Size(), Align: term.T.Size(), Type: term.T, Bins: true}
+		bins := &ir.Array{Rank: 1, Size: term.T.Size(), Align: term.T.Size(), Type: term.T, Bins: true, Fields: []abi.Field{{Count: 1, Kind: term.T.Kind()}}}
 		ks = append(ks, &ir.Kernel{
 			Desc: abi.Kernel{Name: term.T.String(), Rank: 1}, Arrays: []*ir.Array{bins},
-			Body: []ir.Stmt{&ir.Accumulate{To: &ir.Elem{T: term.T, Array: bins, Index: []ir.Expr{i64(0)}}, Value: term}},
 		})
+		// The first term chooses the window, and the last is far above it.
+		for _, v := range []*ir.Const{term, ir.Float(term.T, term.Float()*0x1p11), ir.Float(term.T, term.Float()*0x1p64)} {
+			k := ks[len(ks)-1]
+			k.Body = append(k.Body, &ir.Accumulate{To: &ir.Elem{T: term.T, Array: bins, Index: []ir.Expr{i64(len(k.Body) / 2)}}, Value: v})
+		}
 	}
 	m := startMachine(t, toolchains[0], ks)
 	for i, k := range ks {
-		for _, bins := range []int{1, 66000 / abi.PlaneWords(k.Arrays[0].Type.Kind())} { // with many, terms wait for their cache lines
-			views := make([]abi.View, 1)
+		for _, bins := range []int{2, 66000 / abi.PlaneWords(k.Arrays[0].Type.Kind())} { // with many, terms wait for their cache lines
+			views := []abi.View{{Stride: [abi.MaxRank]int{1}}}
 			m.check(t, i, invocation{span: abi.Span{Hi: [3]int{20000}}, arrays: [][]byte{zeroed(k.Arrays[0], bins, &views[0])}, views: views})
 		}
 	}

@@ -45,7 +45,8 @@ func limits(t ir.Type) (low, high *ir.Const) {
 // elemBytes is the distance between neighbouring elements of a's view.
 func elemBytes(a *ir.Array) int {
 	if a.Bins {
-		return 8 * abi.PlaneWords(a.Type.Kind())
+		format := a.BinFormat()
+		return 8 * format.Bins * format.ThreadWords
 	}
 	return a.Size
 }

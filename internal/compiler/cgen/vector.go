@@ -229,6 +229,8 @@ func (v *vectorLoop) addCosts(region *node, times int) {
 			v.addCosts(n, min(times*typicalTrips, 1<<20))
 		case n.region:
 			v.addCosts(n, times)
+		case n.accumulates(): // the scalar loop has all the same to do
+			v.laneWise++
 		case n.is(opLoadStrided), n.is(opStoreStrided):
 			v.laneWise += times * stridedCost
 		case n.remark != "":

@@ -42,7 +42,7 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 	}
 	list("Arrays: []abi.Array", len(d.Arrays), func(i int) {
 		a := d.Arrays[i]
-		p("Name: %q, Rank: %d, ElemSize: %d, Elem: %s%s", a.Name, a.Rank, a.ElemSize, kind(a.Elem), field("Bins", a.Bins))
+		p("Name: %q, Rank: %d, ElemSize: %d, Elem: %s%s", a.Name, a.Rank, a.ElemSize, kind(a.Elem), field("Bins", a.Bins)+binFields(a.Fields))
 	})
 	list("Pointers: []abi.Pointer", len(d.Pointers), func(i int) {
 		p("Name: %q, Offset: %d, Size: %d", d.Pointers[i].Name, d.Pointers[i].Offset, d.Pointers[i].Size)

@@ -251,11 +251,7 @@ func (w *writer) stmt(s ir.Stmt) string {
 		}
 		return to + " = " + value + "\n"
 	case *ir.Accumulate:
-		bin := "(*int64)(" + w.address(s.To, 8*abi.PlaneWords(s.To.T.Kind())) + ")"
-		if s.To.T.IsFloat() {
-			return fmt.Sprintf("abi.AddFloat%d(%s, %s, %s)\n", s.To.T.Bits(), w.view(s.To.Array, "data", -1), bin, w.expr(s.Value))
-		}
-		return fmt.Sprintf("*%s += int64(%s)\n", bin, w.expr(ir.Apply(ir.Convert, ir.I64, s.Value)))
+		return w.accumulate(s)
 	case *ir.Bounds:
 		return fmt.Sprintf(fault, w.expr(ir.Apply(ir.Ge, ir.Bool, ir.Apply(ir.Convert, ir.U64, s.Index), ir.Apply(ir.Convert, ir.U64, s.Len))), s.Site+1)
 	case *ir.Assert:

@@ -63,7 +63,7 @@ func (w *writer) probedStmt(s ir.Stmt) string {
 	}
 	switch s := s.(type) {
 	case *ir.Accumulate:
-		return w.expr(s.To) + " += " + w.expr(s.Value) + "\n"
+		return takeIn(s.Op, w.expr(s.To), w.expr(s.Value))
 	case *ir.Bounds:
 		return fmt.Sprintf("probe.Bounds(%s, %s)\n", w.expr(s.Index), w.expr(s.Len))
 	case *ir.Assert:

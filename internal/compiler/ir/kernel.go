@@ -26,7 +26,9 @@ type Array struct {
 	Size  int  // of one element, in bytes; never 0
 	Align int  // of one element, in bytes: 1, 2, 4 or 8
 	Type  Type // of one element; Invalid for a struct or fixed array
-	Bins  bool // touched only by Accumulate; Type is then an integer or float
+	Bins  bool // touched only by Accumulate
+
+	Fields []abi.Field // of a Bins array
 }
 
 // Var is a scalar variable of one point. Its scope runs from its one [Assign]

@@ -1,5 +1,7 @@
 package ir
 
+import "github.com/troika/troika/abi"
+
 // Stmt is a statement: *Assign, *Store, *Accumulate, *Bounds, *Assert, *If,
 // *Loop, *Block or *Break.
 type Stmt interface{ stmt() }
@@ -17,11 +19,12 @@ type Store struct {
 	Value Expr
 }
 
-// Accumulate adds Value, exactly, to an element of a Bins array. Subtraction
-// arrives as the addition of a negated value.
+// Accumulate has a number in a Bins array take in Value. A sum is exact, and
+// subtraction arrives as the addition of a negated value.
 type Accumulate struct {
 	To    *Elem
-	Value Expr // of the array's Type
+	Op    abi.BinOp
+	Value Expr // of To's type
 }
 
 // Bounds faults unless 0 <= Index < Len. A fault records Site, an index into

@@ -66,6 +66,7 @@ func (t *Translator) Kernel(src *load.Kernel, passing Passing) (k *Kernel, errs 
 		l.defineResults(l.body(src.Func.Body))
 	})
 	k.Body = l.out
+	l.describeBins()
 	return k, errs
 }
 
@@ -134,9 +135,6 @@ func (l *lowerer) parameter(k *Kernel, v *types.Var) {
 		k.Desc.Arrays = append(k.Desc.Arrays, abi.Array{Name: p.Name, Rank: rank, ElemSize: size, Elem: kindOf(p.Elem), Bins: a.Bins})
 		if size == 0 {
 			l.fail(v.Pos(), "the elements of %s are empty; remove the parameter", p.Name)
-		}
-		if a.Bins && !a.Type.IsInt() && !a.Type.IsFloat() {
-			l.fail(v.Pos(), "only numbers accumulate, and %s holds %s; use a slice of numbers for each part", p.Name, l.typeName(p.Elem))
 		}
 		l.declare(v, wholeAxis(a, nil, p.Elem))
 		return

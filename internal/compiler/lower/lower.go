@@ -76,6 +76,8 @@ type lowerer struct {
 	columns map[column]*ir.Table
 	errs    *[]error
 	table   *types.Var // whose initialiser this is; it runs here and not on a device
+
+	binFields map[*ir.Array]map[int]abi.Field // each number that accumulates, by its offset
 }
 
 // frame is one inlined call.

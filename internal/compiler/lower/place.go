@@ -186,18 +186,6 @@ func (l *lowerer) read(v value) value {
 	return l.cell(p)
 }
 
-func (p place) isBin() bool {
-	e, ok := p.mem.(*element)
-	return ok && e.array.Bins
-}
-
-func (l *lowerer) refuseBins(p place) {
-	if p.isBin() {
-		name := l.k.Desc.Arrays[p.mem.(*element).array.ID].Name
-		l.fail(l.pos, "%s accumulates, so a kernel may only apply +=, -=, ++ or -- to its elements; read or set them in another kernel", name)
-	}
-}
-
 // store copies v to p.
 func (l *lowerer) store(p place, v value) {
 	if m, ok := p.mem.(*fixed); ok {

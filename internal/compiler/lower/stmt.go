@@ -147,6 +147,9 @@ func (l *lowerer) declStmt(d *ast.GenDecl) {
 }
 
 func (l *lowerer) assignStmt(s *ast.AssignStmt) {
+	if l.assignExtreme(s) {
+		return
+	}
 	l.order(slices.Concat(s.Lhs, s.Rhs)...)
 	if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
 		op := s.Tok - token.ADD_ASSIGN + token.ADD
@@ -200,11 +203,7 @@ func (l *lowerer) update(lhs ast.Expr, op token.Token, pos token.Pos, rhs func(i
 	p := l.target(lhs)
 	y := rhs(scalarType(p.typ))
 	l.pos = pos
-	if p.isBin() && (op == token.ADD || op == token.SUB) {
-		if op == token.SUB {
-			y = ir.Apply(ir.Neg, y.Type(), y)
-		}
-		l.emit(&ir.Accumulate{To: l.cell(p).(*ir.Elem), Value: y})
+	if l.updateBin(p, op, y) {
 		return
 	}
 	l.store(p, l.operate(op, l.read(p).(ir.Expr), y, pos))

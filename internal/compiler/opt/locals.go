@@ -120,7 +120,7 @@ func rebuild(s ir.Stmt, expr func(ir.Expr) ir.Expr, list func([]ir.Stmt) []ir.St
 	case *ir.Store:
 		return &ir.Store{To: expr(s.To), Value: expr(s.Value)}
 	case *ir.Accumulate:
-		return &ir.Accumulate{To: expr(s.To).(*ir.Elem), Value: expr(s.Value)}
+		return &ir.Accumulate{To: expr(s.To).(*ir.Elem), Op: s.Op, Value: expr(s.Value)}
 	case *ir.Bounds:
 		return &ir.Bounds{Index: expr(s.Index), Len: s.Len, Site: s.Site, Implied: s.Implied}
 	case *ir.Assert:

@@ -135,7 +135,7 @@ func rewrite(list []ir.Stmt, f func(ir.Expr) ir.Expr) (out []ir.Stmt) {
 		case *ir.Store:
 			s = &ir.Store{To: ir.Rebuild(old.To, f), Value: f(old.Value)}
 		case *ir.Accumulate:
-			s = &ir.Accumulate{To: ir.Rebuild(old.To, f).(*ir.Elem), Value: f(old.Value)}
+			s = &ir.Accumulate{To: ir.Rebuild(old.To, f).(*ir.Elem), Op: old.Op, Value: f(old.Value)}
 		case *ir.Bounds:
 			s = &ir.Bounds{Index: f(old.Index), Len: old.Len, Site: old.Site}
 		case *ir.Assert:

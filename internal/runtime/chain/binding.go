@@ -296,7 +296,11 @@ func (b *Binding) Survey() *tiling.Geometry {
 			ops, calls = append(ops, o), append(calls, c)
 		}
 	}
-	b.geometry = tiling.Survey(calls, max(slices.Index(ops, b.Main), 0))
+	scatters, passes := b.findScatters(ops, calls)
+	b.geometry = tiling.Survey(append(calls, passes...), max(slices.Index(ops, b.Main), 0))
+	for i, s := range scatters {
+		s.Place = &b.geometry.Places[len(calls)+i]
+	}
 	for i, o := range ops {
 		o.Place = &b.geometry.Places[i]
 	}

@@ -6,7 +6,7 @@ import "slices"
 // its variables and bins, or nil if that would save no wait. Only a result that a subscript reads
 // must still go to the host, which has to judge the call.
 func (p *Plan) divideToCarry(feeders []int) *division {
-	hasBins := slices.ContainsFunc(p.Links, func(l Link) bool { return l.settlesAnywhere() })
+	hasBins := slices.ContainsFunc(p.Links, func(l Link) bool { return l.hasBins() })
 	if len(feeders) == 0 && !hasBins || p.Ordered {
 		return nil
 	}
@@ -16,12 +16,12 @@ func (p *Plan) divideToCarry(feeders []int) *division {
 			toHost[i] = -1
 		}
 	}
-	d := p.divide(toHost, atAllButBins)
+	d := p.divide(toHost, atHostWork)
 	for i := range d.Segments {
 		s := &d.Segments[i]
 		for call := s.From; call < s.To; call++ {
 			fed := len(feeders) > 0 && s.From <= feeders[call] && feeders[call] < call
-			s.Carries = s.Carries || fed || p.Links[call].settlesAnywhere()
+			s.Carries = s.Carries || fed || p.Links[call].hasBins()
 		}
 	}
 	if d.Cyclic && !p.together.Cyclic {

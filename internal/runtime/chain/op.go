@@ -17,6 +17,10 @@ type Op struct {
 	Points int
 	// Place is where the call lies on the chain's grid, once the binding is surveyed.
 	Place *tiling.Place
+	// Scatter, likewise, is set if the call is one, and FeedsScatter if it is a small one that
+	// writes what one reads.
+	Scatter      *Scatter
+	FeedsScatter bool
 	// Order is nil unless the kernel is ordered, and its points depend on each other.
 	Order *footprint.Order
 
@@ -24,6 +28,9 @@ type Op struct {
 	footprint *Footprint
 	ownOrder  *footprint.Order // less what points share through different arrays that wrap one memory
 }
+
+// Accumulates reports whether the call is a kernel with bins.
+func (o *Op) Accumulates() bool { return o.hasBins() }
 
 // Work returns a rough count of the call's operations.
 func (o *Op) Work() float64 { return float64(o.Points) * float64(max(o.Kernel.Cost, 1)) }

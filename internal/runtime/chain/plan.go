@@ -55,8 +55,7 @@ type division struct {
 }
 
 // Segment is calls between which the host need not act. It must act to run a function,
-// settle bins, pass a result on to a *T parameter, or try a hand-written variant on the
-// data that it will meet.
+// pass a result on to a *T parameter, or try a hand-written variant on the data that it will meet.
 type Segment struct {
 	From, To int   // calls
 	Slots    []int // that they use, each once
@@ -122,15 +121,11 @@ func (p *Plan) classOf(slot int) int {
 type cutting int
 
 const (
-	atHostWork   cutting = iota // wherever the host must act
-	atAllButBins                // likewise, if an accelerator settles the bins
+	atHostWork cutting = iota // wherever the host must act
 	atEachCall
 )
 
-// settlesAnywhere reports whether a call has bins that an accelerator can settle.
-func (l *Link) settlesAnywhere() bool {
-	return l.Facts != nil && len(l.Facts.Bins) > 0 && !l.Facts.handwritten
-}
+func (l *Link) hasBins() bool { return l.Facts != nil && len(l.Facts.Bins) > 0 }
 
 // divide cuts the chain into as few segments as can be.
 func (p *Plan) divide(feeders []int, cut cutting) (d division) {
@@ -138,8 +133,7 @@ func (p *Plan) divide(feeders []int, cut cutting) (d division) {
 	for i := range p.Links {
 		l, f := &p.Links[i], p.Links[i].Facts
 		followsLoneCall := alone
-		hostSettles := f != nil && len(f.Bins) > 0 && (cut != atAllButBins || !l.settlesAnywhere())
-		alone = cut == atEachCall || l.isFunc || hostSettles
+		alone = cut == atEachCall || l.isFunc
 		startsSegment := f != nil && (f.Dynamic || f.handwritten)
 		if len(feeders) > 0 && feeders[i] >= 0 {
 			fed, startsSegment = true, startsSegment || start <= feeders[i] && feeders[i] < i

@@ -16,6 +16,11 @@ func (x *Executor) Carry() {
 	if segments == nil || !x.onOneAccelerator() {
 		return
 	}
+	for i := range x.Ops {
+		if x.leavesToHost(&x.Ops[i]) {
+			return
+		}
+	}
 	for _, s := range segments {
 		if s.Carries && !x.variables.Collect(x.Ops[s.From:s.To]) {
 			return

@@ -62,10 +62,13 @@ func (x *Executor) runSplit(ctx context.Context, pieces []work.Piece) error {
 		if err := x.checkCarrier(pieces); err != nil {
 			return err
 		}
-		n := x.split.Group(pieces)
+		n := x.group(pieces)
 		site, err := x.reserve()
 		if err == nil {
 			if err := x.runGroup(); err != nil {
+				return err
+			}
+			if err := x.settleSums(&pieces[0]); err != nil {
 				return err
 			}
 			pieces = pieces[n:]

@@ -31,6 +31,9 @@ type Executor struct {
 	// Slab, if set, has the only positions that this rank's devices are to divide.
 	Slab *rowset.Range
 
+	// HoldsSums says that other ranks have a part in the calls with bins, so that Run is not to settle them.
+	HoldsSums bool
+
 	// The batch.
 	Segment   *chain.Segment
 	Pieces    []work.Piece
@@ -167,10 +170,12 @@ func (x *Executor) stage(n int, o *work.Op) *work.Stage {
 // Run runs pieces of the batch on the host, the accelerators or both. The end of ctx
 // ends only a wait for an accelerator.
 func (x *Executor) Run(ctx context.Context, pieces []work.Piece) error {
+	onDevices := x.Choice.OnDevices && !x.onlyScalars(pieces)
+	work.Update(&x.Host.Settles, !x.HoldsSums && !x.Segment.Carries && !onDevices)
 	switch {
 	case x.Segment.Carries:
 		return x.runCarried(ctx, pieces)
-	case x.Choice.OnDevices && !x.onlyScalars(pieces):
+	case onDevices:
 		return x.runSplit(ctx, pieces)
 	case x.resident(pieces):
 		return x.recall(pieces)
@@ -209,10 +214,11 @@ func (x *Executor) Finish(err error) error {
 	if x.Segment.Carries {
 		x.variables.End(x.Pieces, err == nil)
 		ops = nil // that has stored them
-	} else if len(ops[0].Sums) > 0 && len(x.Pieces) > 0 { // a call with bins is alone, and has points
-		err = ops[0].Sums.Settle(ops[0].Op, x.Pieces[0].Stores, err)
 	}
 	if err != nil {
+		for i := range x.BatchOps() {
+			x.BatchOps()[i].Sums.Discard()
+		}
 		return x.fail(err)
 	}
 	for i := range ops {

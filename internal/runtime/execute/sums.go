@@ -2,17 +2,48 @@ package execute
 
 import (
 	"cmp"
+	"slices"
 	"unsafe"
 
 	"github.com/troika/troika/device"
+	"github.com/troika/troika/internal/runtime/execute/bins"
 	"github.com/troika/troika/internal/runtime/execute/carry"
+	"github.com/troika/troika/internal/runtime/execute/work"
 )
 
 // Each accelerator adds to sums of its own, in memory that it keeps from call to call.
 //
 // In a batch that carries its results, the accelerator settles each call's sums itself. That
 // leaves them clear, so all the calls share them. Otherwise a call with bins is alone in its
-// batch, and its sums are cleared and downloaded on the queue of the launch, so the host waits once.
+// group, and its sums are cleared and downloaded on the queue of the launch, so the host waits once.
+
+// An accelerator takes longer to look through largeSums bytes than the host to fetch a few rows.
+const largeSums = 512 << 20
+
+// leavesToHost reports whether a call has so few terms that the host had better list them all.
+func (x *Executor) leavesToHost(o *work.Op) bool {
+	if !o.Accumulates() || x.Choice.HostBarred || !o.Sums.IsSparse(o.Op) || o.Sums.Overflowed() {
+		return false
+	}
+	return x.Choice.Shares[0] > 0 || slices.ContainsFunc(o.Sums, func(a bins.Accumulator) bool { return a.Layout.End() >= largeSums })
+}
+
+// group fills the parts with the next pieces, and returns how many it took.
+func (x *Executor) group(pieces []work.Piece) int {
+	pieces = work.UpToBins(pieces)
+	if p := &pieces[0]; !p.Settles() && x.leavesToHost(p.Op) {
+		return x.split.Whole(pieces, 0)
+	}
+	return x.split.Group(pieces)
+}
+
+// settleSums follows the group that a piece begins.
+func (x *Executor) settleSums(p *work.Piece) error {
+	if !p.Accumulates() || p.Settles() || x.HoldsSums {
+		return nil
+	}
+	return p.Sums.Settle(p.Op.Op, p.Stores, nil)
+}
 
 // reserveSums queues the clearing of the part's sums.
 func (f *flight) reserveSums() error {

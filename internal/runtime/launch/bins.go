@@ -34,11 +34,13 @@ type floatBins struct {
 
 type keyedArray struct{ N, FirstKey int }
 
+func sumsFloats(a abi.Array) bool { return a.Bins && a.BinFormat().DeviceWords > 1 }
+
 // placeBins shares some bytes of shared memory among the unit's bins.
 func (u *unit) placeBins(k *abi.Kernel, bytes int) {
 	var tallied []*unitArray
-	for n := range u.Arrays {
-		if u.Arrays[n].BinWords == 1 {
+	for n, a := range k.Arrays {
+		if a.Bins && !sumsFloats(a) && slices.ContainsFunc(a.BinFormat().Fields, func(f abi.Field) bool { return f.Op == abi.BinAdd }) {
 			tallied = append(tallied, &u.Arrays[n])
 		}
 	}
@@ -50,7 +52,7 @@ func (u *unit) placeBins(k *abi.Kernel, bytes int) {
 		}
 		bytes -= u.Tally * tallyBytes
 	}
-	if bytes < leastSlots*slotBytes || !slices.ContainsFunc(u.Arrays, func(a unitArray) bool { return a.BinWords > 1 }) {
+	if bytes < leastSlots*slotBytes || !slices.ContainsFunc(k.Arrays, sumsFloats) {
 		return
 	}
 	u.Slots, u.KeysEach = floorPow2(min(bytes/slotBytes, mostSlots)), (math.MaxUint32-1)/len(u.Arrays)
@@ -60,7 +62,8 @@ func (u *unit) placeBins(k *abi.Kernel, bytes int) {
 
 func (u *unit) addFloatBins(k *abi.Kernel, kind reflect.Kind, f floatBins) {
 	for n, a := range k.Arrays {
-		if a.Bins && a.Elem == kind {
+		// A key does not say how wide its digit is, so an array with both kinds has none.
+		if format := a.BinFormat(); a.Bins && format.Sums(kind) && format.Sums(reflect.Float32) != format.Sums(reflect.Float64) {
 			f.Arrays = append(f.Arrays, keyedArray{N: n, FirstKey: 1 + n*u.KeysEach}) // 0 marks a free slot
 		}
 	}

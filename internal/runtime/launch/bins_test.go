@@ -2,13 +2,17 @@ package launch_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
+	mathbig "math/big"
 	"reflect"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/launch/internal/probe"
@@ -32,6 +36,25 @@ func floatBins(r *rig) {
 
 	// More words than a block has slots for.
 	r.check(r.deposit(1500, 300, func() float64 { return math.Ldexp(r.random.NormFloat64(), r.random.IntN(200)-100) }))
+}
+
+// exactSums spells out what float bins hold, which different words may stand for: the value
+// of each one's digits, and what it makes of -0, which shows its counts.
+func exactSums(kind reflect.Kind, memory []byte) (sums []string) {
+	const counts = 4
+	width, minusZero := uint(52), uint64(1)<<63
+	if kind == reflect.Float32 {
+		width, minusZero = 32, 1<<31
+	}
+	for bin := range slices.Chunk(unsafe.Slice((*int64)(unsafe.Pointer(&memory[0])), len(memory)/8), abi.BinWords(kind)) {
+		value, settled := new(mathbig.Int), minusZero
+		for _, digit := range slices.Backward(bin[counts:]) {
+			value.Lsh(value, width).Add(value, mathbig.NewInt(digit))
+		}
+		abi.SettleBins(kind, unsafe.Pointer(&settled), bin)
+		sums = append(sums, fmt.Sprintf("%x %x", value, settled))
+	}
+	return sums
 }
 
 // counter is a CUDA device whose 64-bit atomics, which go to device memory, all add 1.

@@ -47,7 +47,7 @@ type Job struct {
 	Carry Carry
 
 	// Settle is empty, or has a view for each of Views. The job then adds the sums of each
-	// array of bins to the elements of its view here, as abi.SettleBins does, and clears them.
+	// array of bins to the elements of its view here, as abi.BinFormat.Settle does, and clears them.
 	Settle []View
 }
 

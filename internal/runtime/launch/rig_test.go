@@ -48,6 +48,7 @@ func newEngine(t *testing.T, dev device.Device) launch.Engine {
 
 // array is a device buffer and its twin on the host.
 type array struct {
+	sums reflect.Kind // if it holds bins
 	launch.View
 	host []byte
 }
@@ -124,9 +125,10 @@ func (r *rig) onHost(j launch.Job) []uint64 {
 		twin := r.arrays[slices.IndexFunc(r.arrays, func(a *array) bool { return a.Buffer == v.Buffer })]
 		views[n] = abi.View{Data: unsafe.Pointer(&twin.host[0]), Offset: v.Offset, Len: v.Len, Stride: v.Stride}
 		if a := k.Arrays[n]; a.Bins { // the CPU keeps sums in a form of its own
-			sums := abi.SumsIn(a.Elem, make([]int64, abi.SumsWords(a.Elem, v.Len[0])))
+			format := a.BinFormat()
+			sums := format.ThreadBinsIn(make([]int64, format.WordsForThread(v.Len[0])), v.Len[0])
 			views[n].Data = sums.Data()
-			defer sums.Drain(unsafe.Slice((*int64)(unsafe.Pointer(&twin.host[0])), v.Len[0]*abi.BinWords(a.Elem)), 0)
+			defer sums.Drain(unsafe.Slice((*int64)(unsafe.Pointer(&twin.host[0])), v.Len[0]*format.ElemWords()), 0)
 		}
 	}
 	sets := 1
@@ -197,6 +199,10 @@ func (r *rig) compare(after launch.Job) {
 	r.Helper()
 	for n, a := range r.arrays {
 		got := r.download(a)
+		if abi.BinWords(a.sums) > 1 {
+			require.Equal(r, exactSums(a.sums, a.host), exactSums(a.sums, got), "array %d after %s", n, after.Kernel.Name)
+			continue
+		}
 		for i := range got {
 			if got[i] != a.host[i] {
 				r.Fatalf("after %s over %v to %v, %+v: array %d (strides %v) differs first at byte %d",
@@ -222,6 +228,6 @@ func (r *rig) fused(jobs []launch.Job) int {
 // bins makes the zeroed accumulators of n bins.
 func (r *rig) bins(kind reflect.Kind, n int) *array {
 	a := filled(r, func() int64 { return 0 }, n*abi.BinWords(kind))
-	a.Len[0] = n
+	a.Len[0], a.sums = n, kind
 	return a
 }

@@ -13,6 +13,9 @@ import (
 // settleBits gives the most threads that settle an array, as a power of two. They fill any GPU.
 const settleBits = 19
 
+// settleAxes is the most axes of an array that one launch settles.
+const settleAxes = 3
+
 // settleSpec is what c/settle.c makes an entry point of.
 type settleSpec struct{ Floats []exactSum }
 
@@ -33,8 +36,10 @@ func newSettleSpec(k *abi.Kernel) (spec *settleSpec) {
 		if spec == nil {
 			spec = new(settleSpec)
 		}
-		if f, ok := exactSums[a.Elem]; ok && !slices.Contains(spec.Floats, f) {
-			spec.Floats = append(spec.Floats, f)
+		for _, field := range a.BinFormat().Fields {
+			if f := exactSums[field.Kind]; field.IsFloatSum() && !slices.Contains(spec.Floats, f) {
+				spec.Floats = append(spec.Floats, f)
+			}
 		}
 	}
 	return spec
@@ -43,7 +48,7 @@ func newSettleSpec(k *abi.Kernel) (spec *settleSpec) {
 // settles reports whether a job adds its sums to their arrays.
 func settles(j Job) bool { return len(j.Settle) > 0 }
 
-// settleLaunches returns a launch for each array to which a job adds its sums.
+// settleLaunches returns the launches by which a job adds its sums to their arrays.
 func (p *single) settleLaunches(j *Job) (launches []device.Launch, err error) {
 	if !settles(*j) {
 		return nil, nil
@@ -53,16 +58,57 @@ func (p *single) settleLaunches(j *Job) (launches []device.Launch, err error) {
 	}
 	for n := range j.Views {
 		if a := &j.Kernel.Arrays[n]; a.Bins && !slices.Contains(j.Views[n].Len[:a.Rank], 0) {
-			launches = append(launches, settleLaunch(p.settle, a, &j.Views[n], &j.Settle[n]))
+			launches = appendSettling(launches, p.settle, a, j.Views[n], j.Settle[n])
 		}
 	}
 	return launches, nil
 }
 
-func settleLaunch(f device.Function, array *abi.Array, sums, elems *View) device.Launch {
-	const axes = 3
-	lens, shares, missing := [axes]int{1, 1, 1}, [axes]int{}, axes-array.Rank
-	copy(lens[missing:], sums.Len[:array.Rank])
+// appendSettling appends a launch for each field of an array, and each index before its last three axes.
+func appendSettling(launches []device.Launch, f device.Function, array *abi.Array, sums, elems View) []device.Launch {
+	if array.Rank <= settleAxes {
+		format := array.BinFormat()
+		for i := range format.Fields {
+			launches = append(launches, settleLaunch(f, array.Rank, &format, &format.Fields[i], &sums, &elems))
+		}
+		return launches
+	}
+	inner := *array
+	inner.Rank--
+	for i := range sums.Len[0] {
+		launches = appendSettling(launches, f, &inner, sums.at(i), elems.at(i))
+	}
+	return launches
+}
+
+// at returns the view of the elements with one first index.
+func (v View) at(i int) View {
+	v.Offset += i * v.Stride[0]
+	copy(v.Len[:], v.Len[1:])
+	copy(v.Stride[:], v.Stride[1:])
+	return v
+}
+
+// How c/settle.c is to read a field's numbers.
+const (
+	unsignedNumber = iota
+	signedNumber
+	floatNumber
+)
+
+func numberOf(f *abi.Field) int {
+	if _, ok := exactSums[f.Kind]; ok {
+		return floatNumber
+	} else if f.IsSigned() {
+		return signedNumber
+	}
+	return unsignedNumber
+}
+
+func settleLaunch(f device.Function, rank int, format *abi.BinFormat, field *abi.Field, sums, elems *View) device.Launch {
+	const axes = settleAxes
+	lens, shares, missing := [axes]int{1, 1, 1}, [axes]int{}, axes-rank
+	copy(lens[missing:], sums.Len[:rank])
 
 	// The last axis is the first to get bits of a thread's number, so that neighbours take neighbours.
 	used := 0
@@ -76,10 +122,11 @@ func settleLaunch(f device.Function, array *abi.Array, sums, elems *View) device
 	a := args(nil).i64(lens[:]...)
 	for _, v := range []*View{sums, elems} {
 		var strides [axes]int
-		copy(strides[missing:], v.Stride[:array.Rank])
+		copy(strides[missing:], v.Stride[:rank])
 		a = a.i64(v.Offset, strides[0], strides[1])
 	}
-	a = a.i32(shares[:]...).i32(array.ElemSize, abi.BinWords(array.Elem), 0)
+	a = a.i32(shares[:]...).i32(format.ElemSize, format.ElemWords(), format.Grain, format.DeviceWords)
+	a = a.i32(field.Offset, field.Count, field.Size(), numberOf(field), int(field.Op))
 	l := linear(f, ceilDiv(1<<used, threads), threads)
 	l.Args = []device.Arg{{Value: a}, {Buffer: sums.Buffer}, {Buffer: elems.Buffer}}
 	return l

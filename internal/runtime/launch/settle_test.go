@@ -22,6 +22,7 @@ func settledBins(r *rig) {
 	settleIntegers[uint16](r, 7, 5)
 	settleIntegers[int32](r, 2, 3, 4)
 	settleIntegers[uint64](r, 33)
+	settleIntegers[int32](r, 2, 2, 1, 3, 2)
 	if r.rounds > 2 {
 		settleIntegers[uint8](r, 3, 2, 140_000) // more than the threads
 	}
@@ -95,9 +96,11 @@ func settle[T any](r *rig, shape []int, next func(sum []int64) T) {
 	}, len(dense))
 	sums.Len, sums.Stride = layout.Len, layout.Stride
 
-	l, err := launch.SettleLaunch(r.engine, probe.Deposit, &bins, &sums.View, &elems.View)
+	launches, err := launch.SettleLaunches(r.engine, probe.Deposit, &bins, &sums.View, &elems.View)
 	require.NoError(r, err)
-	require.NoError(r, r.stream.Queue().Launch(&l))
+	for _, l := range launches {
+		require.NoError(r, r.stream.Queue().Launch(&l))
+	}
 	require.NoError(r, r.stream.Finish())
 	elems.host = want
 	clear(sums.host)

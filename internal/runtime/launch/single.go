@@ -103,7 +103,7 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 // thread; heavy ones need the registers more.
 func unroll(k *abi.Kernel) int {
 	switch {
-	case k.Cost > heavyCost, slices.ContainsFunc(k.Arrays, func(a abi.Array) bool { return a.Bins && abi.BinWords(a.Elem) > 1 }):
+	case k.Cost > heavyCost, slices.ContainsFunc(k.Arrays, sumsFloats):
 		return 1 // an exact float sum is long code with loops, which no load can pass
 	case k.Cost > lightCost:
 		return 2

@@ -79,7 +79,7 @@ type unitArray struct {
 	N, Rank  int
 	Type     string
 	Bins     bool
-	BinWords int
+	BinWords int // of an element
 
 	Tallied bool
 	TallyAt int
@@ -103,7 +103,8 @@ func newUnit(name string, k *abi.Kernel) unit {
 	for n, a := range k.Arrays {
 		ua := unitArray{N: n, Rank: a.Rank, Type: fmt.Sprintf("%s_elem_%d", name, n), Bins: a.Bins}
 		if a.Bins {
-			ua.Type, ua.BinWords = "tk_i64", abi.BinWords(a.Elem)
+			format := a.BinFormat()
+			ua.Type, ua.BinWords = "tk_i64", format.ElemWords()
 		}
 		u.Arrays = append(u.Arrays, ua)
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 
-	"github.com/troika/troika/internal/runtime/comm"
 	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/rowset"
@@ -58,15 +57,19 @@ func (r *run) RunBatch(context.Context) error {
 		}
 		return r.joinResults(nil, r.waiting+waited(), failure)
 	}
-	failure = r.runGroups(x.Pieces)
-	first := x.Pieces[0].Op // a call with bins is alone in its batch
-	if failure == nil {
-		failure = provideSums(first)
+	x.HoldsSums = true
+	defer func() { x.HoldsSums = false }()
+	for pieces := x.Pieces; len(pieces) > 0; {
+		first := work.UpToBins(pieces)
+		if failure = r.runGroups(first, failure); first[0].Accumulates() {
+			var err error
+			if failure, err = r.settle(&first[0], failure); err != nil {
+				return err
+			}
+		}
+		pieces = pieces[len(first):]
 	}
-	if err := r.joinResults(x.BatchOps(), r.waiting+waited(), failure); err != nil {
-		return err
-	}
-	return r.joinSums(first)
+	return r.joinResults(x.BatchOps(), r.waiting+waited(), failure)
 }
 
 // runHere runs pieces on this rank's own devices.
@@ -90,8 +93,8 @@ func (r *run) runHere(pieces []work.Piece) error {
 }
 
 // runGroups cuts the pieces into groups between which rows cross the network, and returns
-// this rank's first error.
-func (r *run) runGroups(pieces []work.Piece) (failure error) {
+// this rank's first error, which may have come before.
+func (r *run) runGroups(pieces []work.Piece, failure error) error {
 	x := r.x
 	r.split.Prepare(r.shares, x.Segment.Slots, x.IDs, func(slot, wanted int, major bool) int {
 		s := x.Chain.Arrays[slot].Store()
@@ -160,29 +163,4 @@ func (r *run) joinResults(ops []work.Op, waiting float64, failure error) error {
 		}
 	}
 	return nil
-}
-
-// provideSums makes room for the other ranks' sums, even if this one has had no points.
-func provideSums(o *work.Op) error {
-	_, err := o.Sums.Provide(o.Op, 0, 1)
-	for i := 0; i < len(o.Sums) && err == nil; i++ {
-		err = o.Sums[i].ProvideJoined()
-	}
-	return err
-}
-
-// joinSums gives every rank the sums of all, and the whole of the arrays that they are to be added to.
-func (r *run) joinSums(o *work.Op) (failure error) {
-	if len(o.Sums) == 0 {
-		return nil
-	}
-	for i := range o.Sums {
-		a := &o.Sums[i]
-		if err := a.Share(func(block []int64, merge func(into, from []int64)) error { return comm.Reduce(r.network, block, merge) }); err != nil {
-			return r.lose(err)
-		}
-		failure = cmp.Or(failure, r.Replicate(o.Arrays[a.Array].Store()))
-	}
-	_, err := r.meet(named("the end of an accumulation"), nil, failure)
-	return err
 }

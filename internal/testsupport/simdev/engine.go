@@ -47,7 +47,9 @@ func (s *stream) run(job *launch.Job) {
 		views[i] = abi.View{Data: unsafe.Pointer(&v.Buffer.(*buffer).bytes[0]), Offset: v.Offset, Len: v.Len, Stride: v.Stride}
 		if array := &k.Arrays[i]; array.Bins { // the Go loops add to a thread's form, not to a device's
 			words := unsafe.Slice((*int64)(views[i].Data), len(v.Buffer.(*buffer).bytes)/8)
-			sums := abi.SumsIn(array.Elem, make([]int64, abi.SumsWords(array.Elem, len(words)/abi.BinWords(array.Elem))))
+			format := array.BinFormat()
+			elems := len(words) / format.ElemWords()
+			sums := format.ThreadBinsIn(make([]int64, format.WordsForThread(elems)), elems)
 			views[i].Data = sums.Data()
 			defer sums.Drain(words, 0)
 		}

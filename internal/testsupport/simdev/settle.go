@@ -3,7 +3,6 @@ package simdev
 import (
 	"unsafe"
 
-	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/launch"
 )
 
@@ -14,14 +13,15 @@ func settle(job *launch.Job) {
 		if !array.Bins {
 			continue
 		}
-		count, words := 1, abi.BinWords(array.Elem)
+		format := array.BinFormat()
+		count, words := 1, format.ElemWords()
 		for _, length := range sums.Len[:array.Rank] {
 			count *= length
 		}
 		for bin := range count {
 			from, to := 8*words*place(sums, array.Rank, bin), array.ElemSize*place(&elems, array.Rank, bin)
 			sum := unsafe.Slice((*int64)(unsafe.Pointer(&sums.Buffer.(*buffer).bytes[from])), words)
-			abi.SettleBins(array.Elem, unsafe.Pointer(&elems.Buffer.(*buffer).bytes[to]), sum)
+			format.Settle(unsafe.Pointer(&elems.Buffer.(*buffer).bytes[to]), sum)
 			clear(sum)
 		}
 	}

@@ -10,6 +10,9 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
+		{Name: "Census", Func: Census, Uses: troika_Census.Origin.Uses},
+		{Name: "Inject", Func: Inject, Uses: troika_Inject.Origin.Uses},
+		{Name: "Tick", Func: Tick, Uses: troika_Tick.Origin.Uses},
 		{Name: "Heat", Func: Heat, Uses: troika_Heat.Origin.Uses},
 		{Name: "Wide", Func: Wide, Uses: troika_Wide.Origin.Uses},
 		{Name: "Torus", Func: Torus, Uses: troika_Torus.Origin.Uses},

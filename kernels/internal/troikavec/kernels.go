@@ -56,14 +56,14 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "tallyUint8",
-	Hash:        "ae014d1044854ab700561945d4ed7ace",
+	Hash:        "cf5c721e68b01797e21d2e0ced972b9b",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        26,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 		{Name: "values", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
 	},
 	Accesses: []abi.Access{
@@ -100,8 +100,9 @@ func run0(f *abi.Frame, s *abi.Span) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -120,7 +121,9 @@ func run0(f *abi.Frame, s *abi.Span) {
 					s.Fault = 1
 					return
 				}
-				*(*int64)(unsafe.Add(data0, (offset0+v_2)*8)) += int64(1)
+				if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_2)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
+					*bin += word
+				}
 			}
 		}
 	}
@@ -128,14 +131,14 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "tallyInt32",
-	Hash:        "52d4c4760d06657dd6e4a1f51de2af13",
+	Hash:        "7ad7782a9edf1cc42ec78182c476ce0d",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        26,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 		{Name: "values", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
 	},
 	Accesses: []abi.Access{
@@ -172,8 +175,9 @@ func run1(f *abi.Frame, s *abi.Span) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -192,7 +196,9 @@ func run1(f *abi.Frame, s *abi.Span) {
 					s.Fault = 1
 					return
 				}
-				*(*int64)(unsafe.Add(data0, (offset0+v_2)*8)) += int64(1)
+				if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_2)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
+					*bin += word
+				}
 			}
 		}
 	}
@@ -200,14 +206,14 @@ func run1(f *abi.Frame, s *abi.Span) {
 
 var kernel2 = abi.Kernel{
 	Name:        "tallyInt64",
-	Hash:        "7dad448505918b6363bb0807faabf543",
+	Hash:        "34875bb5dc370d5456f60f359190caae",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        26,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Int64},
 	},
 	Accesses: []abi.Access{
@@ -244,8 +250,9 @@ func run2(f *abi.Frame, s *abi.Span) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -264,7 +271,9 @@ func run2(f *abi.Frame, s *abi.Span) {
 					s.Fault = 1
 					return
 				}
-				*(*int64)(unsafe.Add(data0, (offset0+v_2)*8)) += int64(1)
+				if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_2)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
+					*bin += word
+				}
 			}
 		}
 	}
@@ -272,14 +281,14 @@ func run2(f *abi.Frame, s *abi.Span) {
 
 var kernel3 = abi.Kernel{
 	Name:        "tallyInt",
-	Hash:        "0f34792419b71bd840cd06760801db64",
+	Hash:        "5bbbead861923751ab5f619c595f6220",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        26,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 	},
 	Accesses: []abi.Access{
@@ -316,8 +325,9 @@ func run3(f *abi.Frame, s *abi.Span) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -336,7 +346,9 @@ func run3(f *abi.Frame, s *abi.Span) {
 					s.Fault = 1
 					return
 				}
-				*(*int64)(unsafe.Add(data0, (offset0+v_2)*8)) += int64(1)
+				if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_2)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
+					*bin += word
+				}
 			}
 		}
 	}
@@ -344,14 +356,14 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "tally32",
-	Hash:        "2e33eb773abf69402f3b8feff027f28f",
+	Hash:        "00147bdc08922274fb7e843364ad5425",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       11,
 	Cost:        26,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 		{Name: "values", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
 	},
 	Accesses: []abi.Access{
@@ -388,8 +400,9 @@ func run4(f *abi.Frame, s *abi.Span) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -408,7 +421,9 @@ func run4(f *abi.Frame, s *abi.Span) {
 					s.Fault = 1
 					return
 				}
-				*(*int64)(unsafe.Add(data0, (offset0+v_2)*8)) += int64(1)
+				if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_2)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
+					*bin += word
+				}
 			}
 		}
 	}
@@ -416,14 +431,14 @@ func run4(f *abi.Frame, s *abi.Span) {
 
 var kernel5 = abi.Kernel{
 	Name:        "tally64",
-	Hash:        "279e2da2aa2e241ac259732f4d1061e9",
+	Hash:        "9d5a24e97efc241289f00bec4e9c1714",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       9,
 	Cost:        25,
 	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 	},
 	Accesses: []abi.Access{
@@ -460,8 +475,9 @@ func run5(f *abi.Frame, s *abi.Span) {
 	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -480,7 +496,9 @@ func run5(f *abi.Frame, s *abi.Span) {
 					s.Fault = 1
 					return
 				}
-				*(*int64)(unsafe.Add(data0, (offset0+v_2)*8)) += int64(1)
+				if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_2)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
+					*bin += word
+				}
 			}
 		}
 	}
@@ -488,14 +506,14 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "tallyEachByte",
-	Hash:        "687c3b7afd0f60ccdc9dd501685fdc1a",
+	Hash:        "7e89e1fd62505ab65afda2f553dfb480",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       8,
 	Cost:        10,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 		{Name: "values", Rank: 1, ElemSize: 1, Elem: reflect.Uint8},
 	},
 	Accesses: []abi.Access{
@@ -526,8 +544,9 @@ func run6(f *abi.Frame, s *abi.Span) {
 	offset1 := views[1].Offset
 	data1 := views[1].Data
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -543,7 +562,9 @@ func run6(f *abi.Frame, s *abi.Span) {
 				s.Fault = 1
 				return
 			}
-			*(*int64)(unsafe.Add(data0, (offset0+v_0)*8)) += int64(1)
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
+				*bin += word
+			}
 		}
 	}
 }

@@ -35,7 +35,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, lt, t13, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t15);
 						vi64 t17 = TK_MIN(i64, t16, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t12, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-						TK_ACCUMULATE(i64, t9, i64, t17, 8, TK_SPLAT(i64, (tk_i64)1), t12, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t17, 8, TK_SPLAT(i64, (tk_i64)1), t12);
 					}
 				} while ((x += TK_N) != stop);
 			}
@@ -56,7 +56,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, lt, t22, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t24);
 					vi64 t26 = TK_MIN(i64, t25, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u64, ge, t26, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-					TK_ACCUMULATE(i64, t9, i64, t26, 8, TK_SPLAT(i64, (tk_i64)1), t21, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t26, 8, TK_SPLAT(i64, (tk_i64)1), t21);
 				}
 			}
 		}
@@ -75,7 +75,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	if (v1) {
 		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
 		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-		tk_bin_int(&TK_AT_0(v2), (tk_i64)(tk_i64)1);
+		TK_TERM_WORD(add, views[0].data, &TK_AT_0(v2), (tk_u64)(tk_i64)1)
 	}
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
@@ -133,7 +133,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
 						vi64 t18 = TK_MIN(i64, t17, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-						TK_ACCUMULATE(i64, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13);
 					}
 				} while ((x += TK_N) != stop);
 			}
@@ -154,7 +154,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
 					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-					TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22);
 				}
 			}
 		}
@@ -173,7 +173,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	if (v1) {
 		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
 		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-		tk_bin_int(&TK_AT_0(v2), (tk_i64)(tk_i64)1);
+		TK_TERM_WORD(add, views[0].data, &TK_AT_0(v2), (tk_u64)(tk_i64)1)
 	}
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
@@ -231,7 +231,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
 						vi64 t18 = TK_MIN(i64, t17, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-						TK_ACCUMULATE(i64, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13);
 					}
 				} while ((x += TK_N) != stop);
 			}
@@ -252,7 +252,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
 					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-					TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22);
 				}
 			}
 		}
@@ -271,7 +271,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	if (v1) {
 		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
 		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-		tk_bin_int(&TK_AT_0(v2), (tk_i64)(tk_i64)1);
+		TK_TERM_WORD(add, views[0].data, &TK_AT_0(v2), (tk_u64)(tk_i64)1)
 	}
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
@@ -329,7 +329,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
 						vi64 t18 = TK_MIN(i64, t17, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-						TK_ACCUMULATE(i64, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13);
 					}
 				} while ((x += TK_N) != stop);
 			}
@@ -350,7 +350,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
 					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-					TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22);
 				}
 			}
 		}
@@ -369,7 +369,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	if (v1) {
 		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
 		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-		tk_bin_int(&TK_AT_0(v2), (tk_i64)(tk_i64)1);
+		TK_TERM_WORD(add, views[0].data, &TK_AT_0(v2), (tk_u64)(tk_i64)1)
 	}
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
@@ -427,7 +427,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
 						vi64 t18 = TK_MIN(i64, t17, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-						TK_ACCUMULATE(i64, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t18, 8, TK_SPLAT(i64, (tk_i64)1), t13);
 					}
 				} while ((x += TK_N) != stop);
 			}
@@ -448,7 +448,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
 					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-					TK_ACCUMULATE(i64, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t27, 8, TK_SPLAT(i64, (tk_i64)1), t22);
 				}
 			}
 		}
@@ -467,7 +467,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	if (v1) {
 		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
 		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-		tk_bin_int(&TK_AT_0(v2), (tk_i64)(tk_i64)1);
+		TK_TERM_WORD(add, views[0].data, &TK_AT_0(v2), (tk_u64)(tk_i64)1)
 	}
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
@@ -524,7 +524,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, lt, t13, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t15);
 						vi64 t17 = TK_MIN(i64, t16, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t12, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-						TK_ACCUMULATE(i64, t9, i64, t17, 8, TK_SPLAT(i64, (tk_i64)1), t12, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t17, 8, TK_SPLAT(i64, (tk_i64)1), t12);
 					}
 				} while ((x += TK_N) != stop);
 			}
@@ -544,7 +544,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi64 t24 = TK_SELECT(i64, TK_COMPARE(f64, lt, t21, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t23);
 					vi64 t25 = TK_MIN(i64, t24, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t20, TK_COMPARE(u64, ge, t25, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
-					TK_ACCUMULATE(i64, t9, i64, t25, 8, TK_SPLAT(i64, (tk_i64)1), t20, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t9, t9, i64, t25, 8, TK_SPLAT(i64, (tk_i64)1), t20);
 				}
 			}
 		}
@@ -563,7 +563,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	if (v1) {
 		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
 		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-		tk_bin_int(&TK_AT_0(v2), (tk_i64)(tk_i64)1);
+		TK_TERM_WORD(add, views[0].data, &TK_AT_0(v2), (tk_u64)(tk_i64)1)
 	}
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
@@ -606,7 +606,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				do {
 					vi32 t4 = TK_LOAD(i32, u8, tk_add_i64(t1, x), TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t4, TK_SPLAT(u32, t2))))) TK_FAIL(0);
-					TK_ACCUMULATE(i64, t3, i32, t4, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t3, t3, i32, t4, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -617,7 +617,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				const vmask m = TK_MASK(part);
 				vi32 t5 = TK_LOAD(i32, u8, tk_add_i64(t1, x), m);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t5, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-				TK_ACCUMULATE(i64, t3, i32, t5, 8, TK_SPLAT(i64, (tk_i64)1), m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				TK_ACCUMULATE_WORD(add, i64, t3, t3, i32, t5, 8, TK_SPLAT(i64, (tk_i64)1), m);
 			}
 		}
 	} while (x < hi);
@@ -632,7 +632,7 @@ typedef tk_u8 TK_NAME(elem_1);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
 	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-	tk_bin_int(&TK_AT_0(v0), (tk_i64)(tk_i64)1);
+	TK_TERM_WORD(add, views[0].data, &TK_AT_0(v0), (tk_u64)(tk_i64)1)
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3895,8 +3895,8 @@ const tk_loop TK_LOOPS[] = {
 	TK_BELOW_AVX512(k4_scalar),
 	k5_plain,
 	TK_BELOW_AVX512(k5_scalar),
-	TK_BELOW_AVX512(k6_scalar),
 	k6_plain,
+	TK_BELOW_AVX512(k6_scalar),
 	k7_plain,
 	TK_ONCE(k7_short),
 	k8_plain,

@@ -127,9 +127,6 @@ static const tk_u64 tk_nothing = 0;
   tk_u64 p_ = p; v##I i_ = index; vmask m_ = m; TK_READ_LANES(T, M, p_ + (tk_u64)(tk_##I)i_[l] * scale, m_); })
 #define TK_SCATTER(T, M, p, I, index, scale, a, m) { \
   tk_u64 p_ = p; v##I i_ = index; vmask m_ = m; TK_WRITE_LANES(T, M, p_ + (tk_u64)(tk_##I)i_[l] * scale, a, m_) }
-#define TK_ACCUMULATE(T, p, I, index, scale, a, m, add) { \
-  tk_u64 p_ = p; v##I i_ = index; v##T a_ = a; \
-  TK_EACH(m) { tk_i64 *bin = (tk_i64 *)(p_ + (tk_u64)(tk_##I)i_[lane] * scale); tk_##T term = a_[lane]; add; } }
 #define TK_REPEAT_LANES(T, M, p, first, c, m) ({ \
   tk_u64 p_ = p, f_ = first; vmask m_ = m; TK_READ_LANES(T, M, p_ + (f_ + l) / c * sizeof(tk_##M), m_); })
 

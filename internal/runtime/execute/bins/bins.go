@@ -1,9 +1,10 @@
 // Package bins holds the exact sums of a call that accumulates. Every thread and device
-// has sums of its own, which are joined and added to the arrays when the call ends.
+// has sums of its own, which are joined and added to the arrays when the call ends. A call with
+// few terms for its bins lists them instead, and then costs nothing for the other bins.
 package bins
 
 import (
-	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/troika/troika/abi"
@@ -22,8 +23,8 @@ const (
 	// Those up to heapBytes come from the collected heap.
 	heapBytes = 1 << 20
 
-	// Joining a thread's sums takes joinSeconds for each of up to joinBytes of a bin.
-	joinSeconds, joinBytes = 0.2e-9, 24
+	// Joining a thread's sums takes joinSeconds for each byte.
+	joinSeconds = 0.1e-9
 	// chunkBins are settled, and blockBins sent, at a time.
 	chunkBins, blockBins = 2048, 4096
 	// threadBytes is the least sums that repay a thread for settling them.
@@ -36,34 +37,39 @@ type Accumulators []Accumulator
 // Accumulator is the sums for one array.
 type Accumulator struct {
 	Array  int              // index among the kernel's
-	Layout footprint.Layout // of the bins on a device, each as one element
+	Layout footprint.Layout // of the array's elements in a device's form
 
-	kind    reflect.Kind
-	sums    []abi.Sums // by thread
-	used    int        // how many of them may not be empty
-	joined  []int64    // in a device's form; nil unless devices or other ranks take part
-	filled  bool       // some device's sums are in joined, or on their way there
-	inboxes [][]int64  // by site, for the sums of further devices
+	format  *abi.BinFormat
+	threads []*abi.ThreadBins
+	used    int       // how many of them may not be empty
+	fall    int       // for abi.MoveWindows
+	joined  []int64   // in a device's form; nil unless devices or other ranks take part
+	filled  bool      // some sums are in joined, or on their way there
+	inboxes [][]int64 // by site, for the sums of further devices
 	mapped  []*mapping
 	reused  bool // the call has run before, so its memory is worth keeping
+
+	terms, spare, adopted []abi.Term
+	overflowed            bool
 }
 
 // A mapping is freed when it is collected, since nothing marks the end of a loop.
 type mapping struct{ *offheap.Resource }
 
-func (a *Accumulator) count() int    { return a.Layout.End() / a.Layout.ElemSize }
-func (a *Accumulator) binWords() int { return a.Layout.ElemSize / 8 }
+func (a *Accumulator) count() int     { return a.Layout.End() / a.Layout.ElemSize }
+func (a *Accumulator) elemWords() int { return a.Layout.ElemSize / 8 }
 
 // Describe gives each of a call's arrays of bins its entry, and makes no sums.
 func (all *Accumulators) Describe(o *chain.Op) {
 	for i, arg := range o.Facts.Bins {
-		kind, array := o.Kernel.Arrays[arg].Elem, o.Arrays[arg]
+		array := o.Arrays[arg]
 		if i == len(*all) {
 			*all = append(*all, Accumulator{})
 		}
 		if a := &(*all)[i]; a.Layout.Rank == 0 || a.Layout.Len != array.Shape {
 			a.free()
-			*a = Accumulator{Array: arg, kind: kind, Layout: memory.LayOut(8*abi.BinWords(kind), array.Rank, array.Shape, 0)}
+			format := o.Kernel.Arrays[arg].BinFormat()
+			*a = Accumulator{Array: arg, format: &format, Layout: memory.LayOut(8*format.ElemWords(), array.Rank, array.Shape, 0)}
 		}
 	}
 }
@@ -76,7 +82,9 @@ func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int
 	for i := range *all {
 		a := &(*all)[i]
 		bytes += a.Layout.End()
-		joining += float64(a.count()*min(a.Layout.ElemSize, joinBytes)) * joinSeconds
+		if !a.lists(o) || a.overflowed {
+			joining += float64(8*a.count()*a.format.Bins*a.format.ThreadWords) * joinSeconds
+		}
 	}
 	threads = min(threads, 1+budget/bytes)
 	if seconds > 0 { // a further thread must save more than it costs to join its sums
@@ -84,14 +92,18 @@ func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int
 	}
 	for i := range *all {
 		a := &(*all)[i]
-		for len(a.sums) < threads {
-			words, err := a.alloc(abi.SumsWords(a.kind, a.count()))
+		for len(a.threads) < threads {
+			words, err := a.alloc(a.format.WordsForThread(a.count()), a.count()*a.format.Bins*a.format.ThreadWords)
 			if err != nil {
 				return 0, err
 			}
-			a.sums = append(a.sums, abi.SumsIn(a.kind, words))
+			a.threads = append(a.threads, a.format.ThreadBinsIn(words, a.count()))
 		}
-		a.used = max(a.used, threads)
+		for ; a.used < threads; a.used++ {
+			if a.lists(o) {
+				a.threads[a.used].StartList()
+			}
+		}
 	}
 	return threads, nil
 }
@@ -99,19 +111,20 @@ func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int
 // ProvideJoined makes room for sums that come from elsewhere.
 func (a *Accumulator) ProvideJoined() (err error) {
 	if a.joined == nil {
-		a.joined, err = a.alloc(a.Layout.End() / 8)
+		a.joined, err = a.alloc(a.Layout.End()/8, a.Layout.End()/8)
 	}
 	return err
 }
 
-func (a *Accumulator) alloc(words int) ([]int64, error) {
+// alloc returns zeroed words, of which some are likely to be touched.
+func (a *Accumulator) alloc(words, touched int) ([]int64, error) {
 	if 8*words < heapBytes { // a spare line parts them from others
 		return make([]int64, words+16)[8:][:words], nil
 	}
 	if a.reused { // otherwise they are freed as the call ends
 		offheap.MakeRoom(min(8*words, keptBytes))
 	}
-	block, err := cpu.Alloc(8 * words)
+	block, err := cpu.Reserve(8*words, 8*touched)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +137,8 @@ func (a *Accumulator) free() {
 	for _, m := range a.mapped {
 		m.Free()
 	}
-	a.sums, a.joined, a.inboxes, a.mapped = nil, nil, nil, nil
+	a.threads, a.joined, a.inboxes, a.mapped = nil, nil, nil, nil
+	a.terms, a.spare = nil, nil
 }
 
 func (a *Accumulator) touched() int {
@@ -132,7 +146,7 @@ func (a *Accumulator) touched() int {
 	for _, inbox := range a.inboxes {
 		bytes += 8 * len(inbox)
 	}
-	for _, s := range a.sums {
+	for _, s := range a.threads {
 		bytes += s.Touched()
 	}
 	return bytes
@@ -142,7 +156,7 @@ func (a *Accumulator) touched() int {
 func (all Accumulators) Redirect(views []abi.View, thread int) {
 	for i := range all {
 		a := &all[i]
-		views[a.Array] = abi.View{Data: a.sums[thread].Data(), Len: a.Layout.Len, Stride: a.Layout.Stride}
+		views[a.Array] = abi.View{Data: a.threads[thread].Data(), Len: a.Layout.Len, Stride: a.Layout.Stride}
 	}
 }
 
@@ -161,7 +175,7 @@ func (a *Accumulator) Inbox(site int, certain bool) (words []int64, err error) {
 		a.inboxes = append(a.inboxes, nil)
 	}
 	if a.inboxes[site] == nil {
-		a.inboxes[site], err = a.alloc(len(a.joined))
+		a.inboxes[site], err = a.alloc(len(a.joined), len(a.joined))
 	}
 	return a.inboxes[site], err
 }
@@ -169,7 +183,7 @@ func (a *Accumulator) Inbox(site int, certain bool) (words []int64, err error) {
 // Absorb takes in the sums in an inbox, once every download under way has ended.
 func (a *Accumulator) Absorb(inbox []int64) {
 	if unsafe.SliceData(inbox) != unsafe.SliceData(a.joined) {
-		abi.MergeBins(a.kind, a.joined, inbox)
+		a.format.Merge(a.joined, inbox)
 		a.filled = true
 	}
 }
@@ -178,25 +192,29 @@ func (a *Accumulator) Absorb(inbox []int64) {
 // two blocks. ProvideJoined has been called.
 func (a *Accumulator) Share(reduce func(block []int64, merge func(into, from []int64)) error) error {
 	a.flush()
-	for first := 0; first < a.count(); first += blockBins {
-		block := a.join(first, min(blockBins, a.count()-first))
-		if err := reduce(block, func(into, from []int64) { abi.MergeBins(a.kind, into, from) }); err != nil {
+	a.filled = true
+	for first, n := 0, a.elemsOf(blockBins); first < a.count(); first += n {
+		block := a.join(first, min(n, a.count()-first))
+		if err := reduce(block, a.format.Merge); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// elemsOf returns how many elements have about so many bins.
+func (a *Accumulator) elemsOf(bins int) int { return max(bins/a.format.Bins, 1) }
+
 func (a *Accumulator) flush() {
-	for _, s := range a.sums[:a.used] {
+	for _, s := range a.threads[:a.used] {
 		s.Flush()
 	}
 }
 
-// join moves the threads' sums of some bins to joined, and returns that part of it.
+// join moves the threads' sums of some elements to joined, and returns that part of it.
 func (a *Accumulator) join(first, n int) []int64 {
-	part := a.joined[first*a.binWords():][:n*a.binWords()]
-	for _, s := range a.sums[:a.used] {
+	part := a.joined[first*a.elemWords():][:n*a.elemWords()]
+	for _, s := range a.threads[:a.used] {
 		s.Drain(part, first)
 	}
 	return part
@@ -205,44 +223,65 @@ func (a *Accumulator) join(first, n int) []int64 {
 // Settle adds a call's sums to the stores of its arrays unless it has failed, and clears them.
 // It returns the failure, or a new one.
 func (all Accumulators) Settle(o *chain.Op, stores []*memory.Store, err error) error {
-	for i := range all {
-		a := &all[i]
-		if err == nil && a.used > 0 {
-			err = a.settle(stores[a.Array], o.Arrays[a.Array].Manager)
-		}
-		if err != nil || a.touched() > keptBytes || len(a.mapped) > 0 && !a.reused {
-			a.free()
-		}
-		a.used, a.filled, a.reused = 0, false, true
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = all[i].settle(o, stores[all[i].Array])
+	}
+	if err != nil {
+		all.Discard()
 	}
 	return err
 }
 
-func (a *Accumulator) settle(s *memory.Store, m *memory.Manager) error {
+// Discard forgets the sums of a call that has not been settled.
+func (all Accumulators) Discard() {
+	for i := range all {
+		a := &all[i]
+		a.overflowed = a.overflowed || !a.AllListed()
+		a.free()
+		a.used, a.filled, a.adopted = 0, false, nil
+	}
+}
+
+func (a *Accumulator) settle(o *chain.Op, s *memory.Store) error {
+	switch {
+	case a.used == 0:
+		terms := a.adopted
+		a.adopted = nil
+		return a.settleTerms(s, terms)
+	case a.AllListed():
+		a.terms = a.TakeListed(a.terms[:0])
+		return a.settleTerms(s, a.terms)
+	}
 	if err := s.MoveToHost(); err != nil {
 		return err
 	}
+	a.overflowed = a.lists(o) && slices.ContainsFunc(a.threads[:a.used], func(t *abi.ThreadBins) bool { return !t.AllListed() })
 	a.flush()
-	chunks := footprint.CeilDiv(a.count(), chunkBins)
-	if chunks == 1 {
+	if chunks := footprint.CeilDiv(a.count(), a.elemsOf(chunkBins)); chunks == 1 {
 		a.settleChunk(&s.Block, 0)
-		return nil
+	} else {
+		o.Arrays[a.Array].Manager.Pool.For(1+a.Layout.End()/threadBytes, chunks, func(chunk int) { a.settleChunk(&s.Block, chunk) })
 	}
-	m.Pool.For(1+a.Layout.End()/threadBytes, chunks, func(chunk int) { a.settleChunk(&s.Block, chunk) })
+	a.fall = abi.MoveWindows(a.threads, o.Points, a.fall)
+	if a.touched() > keptBytes || len(a.mapped) > 0 && !a.reused {
+		a.free()
+	}
+	a.used, a.filled, a.reused = 0, false, true
 	return nil
 }
 
 // settleChunk joins the threads' sums, adds them to an array and clears them, all while
 // those bins are in the cache.
 func (a *Accumulator) settleChunk(into *memory.Block, chunk int) {
-	_ = into.EachRun(chunk*chunkBins, min((chunk+1)*chunkBins, a.count()), func(bin int, run []byte) error {
+	each := a.elemsOf(chunkBins)
+	_ = into.EachRun(chunk*each, min((chunk+1)*each, a.count()), func(first int, run []byte) error {
 		elems, n := unsafe.Pointer(&run[0]), len(run)/into.ElemSize
-		if a.joined == nil {
-			abi.SettleSums(a.sums[:a.used], bin, n, elems)
+		if !a.filled {
+			abi.SettleThreads(a.threads[:a.used], first, n, elems)
 			return nil
 		}
-		part := a.join(bin, n)
-		abi.SettleBins(a.kind, elems, part)
+		part := a.join(first, n)
+		a.format.Settle(elems, part)
 		clear(part)
 		return nil
 	})

@@ -58,6 +58,7 @@ type Runner struct {
 	stages   []tiling.Stage
 	walk     walk
 	sheets   *sheets
+	scatters scatters
 
 	profile    bool    // thread 0 is timing its chunks
 	busy, done float64 // its seconds and points
@@ -65,6 +66,8 @@ type Runner struct {
 
 	// MaxThreads, if not 0, is a limit besides that of the Shape.
 	MaxThreads int
+	// Settles says that each piece with bins is its whole call, whose sums are to be added to their arrays.
+	Settles bool
 	// Forked says that some run has used several threads. Its reader resets it.
 	Forked bool
 }
@@ -100,10 +103,24 @@ func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) e
 		if err := h.plain(pieces[:1]); err != nil {
 			return err
 		}
+		if err := h.settle(&pieces[0]); err != nil {
+			return err
+		}
 		pieces, profiled = pieces[1:], profiled+1
 	}
 	h.threads[0].flush()
 	return h.collect()
+}
+
+// settle ends a piece that has bins.
+func (h *Runner) settle(p *work.Piece) error {
+	if !p.Accumulates() {
+		return nil
+	}
+	if h.threads[0].flush(); !h.Settles || h.failed.Load() {
+		return nil
+	}
+	return p.Sums.Settle(p.Op.Op, p.Stores, nil)
 }
 
 // IsTiny reports whether a call is known to be too short for a second thread.
@@ -223,18 +240,28 @@ func (h *Runner) tiled(pieces []work.Piece) int {
 			return 0
 		}
 	}
-	h.stages = work.AppendTiling(h.stages[:0], pieces)
-	n := h.schedule.Build(geometry, h.stages, tiling.Shape{Threads: threads, Rows: h.shape.Rows, Points: h.shape.TilePoints})
+	shape := tiling.Shape{Threads: threads, Rows: h.shape.Rows, Points: h.shape.TilePoints}
+	if h.chooseStages(pieces); len(h.stages) < 2 {
+		return 0
+	}
+	n := h.schedule.Build(geometry, h.stages, shape)
 	if n == 1 {
 		return 0
 	}
-	h.pieces = pieces
+	done := h.scatters.origin[n-1] + 1
+	if listed := h.runAhead(pieces, n); listed < n {
+		if done = h.scatters.origin[listed]; listed == 0 {
+			return done
+		}
+		h.schedule.Build(geometry, h.stages[:listed], shape)
+	}
+	h.pieces = h.scatters.pieces
 	for _, h.phase = range h.schedule.Phases {
 		if len(h.phase) > 0 {
 			h.fork(threads, len(h.phase), h)
 		}
 	}
-	return n
+	return done
 }
 
 // collect gathers the threads' results, and returns the earliest fault.

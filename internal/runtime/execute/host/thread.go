@@ -53,7 +53,13 @@ type fault struct {
 }
 
 // Visit is emit for a tile.
-func (t *thread) Visit(stage int, box *footprint.Box) { t.emit(t.host.pieces[stage].Stage, box) }
+func (t *thread) Visit(stage int, box *footprint.Box) {
+	if s := t.host.pieces[stage].Stage; len(s.Sums) > 0 {
+		t.scatter(stage, box)
+	} else {
+		t.emit(s, box)
+	}
+}
 
 // emit runs a stage over a box, now or by the next flush.
 func (t *thread) emit(s *work.Stage, box *footprint.Box) {

@@ -212,6 +212,7 @@ func valueOf(r abi.Result, word uint64) reflect.Value {
 func settled(array *abi.Array, of *footprint.Layout, words []int64) memory.Block {
 	layout := memory.LayOut(array.ElemSize, of.Rank, of.Len, 0)
 	elems := unsafe.Pointer(unsafe.SliceData(make([]int64, layout.End()/8+1)))
-	abi.SettleBins(array.Elem, elems, words)
+	format := array.BinFormat()
+	format.Settle(elems, words)
 	return memory.HostBlock(elems, layout)
 }

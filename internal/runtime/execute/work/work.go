@@ -68,6 +68,16 @@ type Piece struct {
 // Rows returns the length of the part's first axis.
 func (p *Piece) Rows() int { return p.Part.Hi[0] - p.Part.Lo[0] }
 
+// UpToBins returns the first piece if the host is to settle its bins, and otherwise those before the next such.
+func UpToBins(pieces []Piece) []Piece {
+	for i := range pieces {
+		if p := &pieces[i]; p.Accumulates() && !p.Settles() {
+			return pieces[:max(i, 1)]
+		}
+	}
+	return pieces
+}
+
 // AppendTiling appends pieces as package tiling sees them. Their chain has been surveyed.
 func AppendTiling(stages []tiling.Stage, pieces []Piece) []tiling.Stage {
 	for _, p := range pieces {

@@ -1,4 +1,4 @@
-{{/* The entry point that does on the device what abi.SettleBins does on the host, and clears the sums. */}}
+{{/* The entry point that does on the device what abi.BinFormat.Settle does on the host, and clears the sums. */}}
 
 {{define "settle bins"}}
 {{- if .Floats}}
@@ -85,23 +85,39 @@ TK_FN tk_u64 tk_settle_float(TK_GLOBAL tk_i64 *sum, tk_u64 old, int fraction, in
 typedef struct {
   tk_i64 len[3], sums_offset, sums_stride[2], offset, stride[2];
   tk_i32 bits[3]; /* of a thread's number, that give its first index on each axis */
-  tk_i32 size, words, unused; /* an element's bytes, and its sum's words */
+  tk_i32 elem_size, elem_words, grain, bin_words; /* of an abi.BinFormat */
+  tk_i32 first, count, size, number, op;          /* of one abi.Field */
 } tk_settle_args;
+enum { tk_unsigned_number, tk_signed_number, tk_float_number };
+enum { tk_by_add, tk_by_min, tk_by_max, tk_by_or };
 
-TK_FN void tk_settle_one(TK_GLOBAL tk_i64 *sum, TK_GLOBAL tk_u8 *elem, int size, int words) {
+/* tk_settle_extreme returns the winner of old and the number with a key, as abi defines keys. */
+TK_FN tk_u64 tk_settle_extreme(tk_u64 old, tk_u64 key, int size, int number, int op) {
+  const tk_u64 sign = (tk_u64)1 << (8 * size - 1), all = 2 * sign - 1, inf = sign - ((tk_u64)1 << (size == 4 ? 23 : 52));
+  const tk_u64 mirror = op == tk_by_min ? all : 0, flip = number == tk_unsigned_number ? 0 : sign;
+  const tk_bool is_float = number == tk_float_number;
+  if ((is_float && (old & ~sign) > inf) || key <= (old ^ (is_float && (old & sign) ? all : flip) ^ mirror)) return old;
+  key ^= mirror;
+  return key ^ (is_float && !(key & sign) ? all : flip);
+}
+
+TK_FN void tk_settle_one(TK_GLOBAL tk_i64 *sum, TK_GLOBAL tk_u8 *at, int size, int number, int op) {
 {{- range .Floats}}
-  if (words == {{.Words}}) {
-    TK_GLOBAL tk_u{{.Bits}} *bits = (TK_GLOBAL tk_u{{.Bits}} *)elem;
+  if (op == tk_by_add && number == tk_float_number && size == {{.Bits}} / 8) {
+    TK_GLOBAL tk_u{{.Bits}} *bits = (TK_GLOBAL tk_u{{.Bits}} *)at;
     *bits = (tk_u{{.Bits}})tk_settle_float(sum, *bits, {{.Fraction}}, {{.Exponent}}, {{.Width}}, {{.Words}});
     return;
   }
 {{- end}}
-  const tk_u64 d = (tk_u64)*sum;
+  const tk_u64 word = (tk_u64)*sum;
+  if (!word) return;
   *sum = 0;
-  if (size == 1) *elem += (tk_u8)d;
-  else if (size == 2) *(TK_GLOBAL tk_u16 *)elem += (tk_u16)d;
-  else if (size == 4) *(TK_GLOBAL tk_u32 *)elem += (tk_u32)d;
-  else *(TK_GLOBAL tk_u64 *)elem += d;
+  tk_u64 v = size == 1 ? *at : size == 2 ? *(TK_GLOBAL tk_u16 *)at : size == 4 ? *(TK_GLOBAL tk_u32 *)at : *(TK_GLOBAL tk_u64 *)at;
+  v = op == tk_by_add ? v + word : op == tk_by_or ? v | word : tk_settle_extreme(v, word, size, number, op);
+  if (size == 1) *at = (tk_u8)v;
+  else if (size == 2) *(TK_GLOBAL tk_u16 *)at = (tk_u16)v;
+  else if (size == 4) *(TK_GLOBAL tk_u32 *)at = (tk_u32)v;
+  else *(TK_GLOBAL tk_u64 *)at = v;
 }
 
 TK_ENTRY tk_settle(const tk_settle_args a, TK_GLOBAL tk_i64 *sums, TK_GLOBAL tk_u8 *elems) {
@@ -110,7 +126,8 @@ TK_ENTRY tk_settle(const tk_settle_args a, TK_GLOBAL tk_i64 *sums, TK_GLOBAL tk_
   for (tk_i64 i0 = thread >> (a.bits[1] + a.bits[2]); i0 < a.len[0]; i0 += step0)
     for (tk_i64 i1 = thread >> a.bits[2] & (step1 - 1); i1 < a.len[1]; i1 += step1)
       for (tk_i64 i2 = thread & (step2 - 1); i2 < a.len[2]; i2 += step2)
-        tk_settle_one(sums + (a.sums_offset + i0 * a.sums_stride[0] + i1 * a.sums_stride[1] + i2) * a.words,
-                      elems + (a.offset + i0 * a.stride[0] + i1 * a.stride[1] + i2) * a.size, a.size, a.words);
+        for (tk_i32 n = 0, byte = a.first; n < a.count; n++, byte += a.size)
+          tk_settle_one(sums + (a.sums_offset + i0 * a.sums_stride[0] + i1 * a.sums_stride[1] + i2) * a.elem_words + byte / a.grain * a.bin_words,
+                        elems + (a.offset + i0 * a.stride[0] + i1 * a.stride[1] + i2) * a.elem_size + byte, a.size, a.number, a.op);
 }
 {{end}}

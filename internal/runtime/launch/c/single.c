@@ -70,10 +70,17 @@ TK_FN tk_value {{.Entry}}_term({{.Name}}_env_ *env{{range $axis := .Rank}}, tk_i
 {{- define "args"}}{{if .Spill}}TK_GLOBAL const tk_args *spilled{{else}}const tk_args a{{end}}{{end}}
 
 {{- define "start of single.c"}}{{if .ScopedAtomics -}}
-/* The prelude adds to bins with atom_add, which here need be atomic only within a block. */
+/* The prelude adds to bins with atom_add and atom_cmpxchg, which here need be atomic only within a block. */
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 #undef atom_add
 #define atom_add(word, d) \
   atomic_fetch_add_explicit((volatile __global atomic_ulong *)(word), d, memory_order_relaxed, memory_scope_device)
+#undef atom_cmpxchg
+#define atom_cmpxchg tk_compare_exchange
+static inline ulong tk_compare_exchange(volatile __global ulong *word, ulong old, ulong v) {
+  atomic_compare_exchange_strong_explicit((volatile __global atomic_ulong *)word, &old, v,
+                                          memory_order_relaxed, memory_order_relaxed, memory_scope_device);
+  return old;
+}
 {{end}}{{end}}
 {{with .Settle}}{{template "settle bins" .}}{{end}}

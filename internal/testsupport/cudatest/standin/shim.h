@@ -32,6 +32,8 @@ __shared__ char tk_never_empty __attribute__((used));
 
 #define SHIM_ATOMICS(T) \
   static inline T atomicAdd(T *p, T v) { T old = *p; *p = (T)((unsigned long long)old + v); return old; } \
+  static inline T atomicMax(T *p, T v) { T old = *p; if (v > old) *p = v; return old; } \
+  static inline T atomicOr(T *p, T v) { T old = *p; *p = old | v; return old; } \
   static inline T atomicCAS(T *p, T want, T v) { T old = *p; if (old == want) *p = v; return old; }
 SHIM_ATOMICS(int)
 SHIM_ATOMICS(unsigned)

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_5762eb22315b145e_base[];
+extern void *const troika_ed2ef709b7cbe244_base[];
 #ifdef __x86_64__
-extern void *const troika_5762eb22315b145e_avx2[], *const troika_5762eb22315b145e_avx512[];
+extern void *const troika_ed2ef709b7cbe244_avx2[], *const troika_ed2ef709b7cbe244_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_5762eb22315b145e_avx512 : troika_5762eb22315b145e_avx2)[i];
+	if (isa) return (isa == 2 ? troika_ed2ef709b7cbe244_avx512 : troika_ed2ef709b7cbe244_avx2)[i];
 #endif
-	return troika_5762eb22315b145e_base[i];
+	return troika_ed2ef709b7cbe244_base[i];
 }
 */
 import "C"

@@ -192,6 +192,19 @@ void tk_bin_float(TK_GLOBAL tk_i64 *bin, tk_u64 bits, int fraction, int exponent
   }
   tk_bin_digit(bin, ((tk_i64)(m << e) ^ sign) - sign, width);
 }
+
+/* A word that a term would not change needs no atomic write, and it never changes back. */
+#define TK_BIN_WORD(name, cuda, joined) \
+  TK_FN void tk_bin_##name(TK_GLOBAL tk_i64 *bin, tk_u64 v) { \
+    volatile TK_GLOBAL tk_u64 *word = (volatile TK_GLOBAL tk_u64 *)bin; \
+    tk_u64 old = TK_PICK(*word, 0, *word), seen; \
+    for (; (joined) != old; old = seen) { \
+      seen = TK_PICK((cuda((tk_u64 *)bin, v), old), atom_cmpxchg(word, old, joined), (*word = (joined), old)); \
+      if (seen == old) return; \
+    } \
+  }
+TK_BIN_WORD(max, atomicMax, old > v ? old : v)
+TK_BIN_WORD(or, atomicOr, old | v)
 TK_FN void tk_bin_f32(TK_GLOBAL tk_i64 *bin, tk_f32 v) { tk_bin_float(bin, tk_bits_f32(v), 23, 8, 32); }
 #ifdef TK_HAS_F64
 TK_FN void tk_bin_f64(TK_GLOBAL tk_i64 *bin, tk_f64 v) { tk_bin_float(bin, tk_bits_f64(v), 52, 11, 52); }
@@ -369,9 +382,6 @@ static const tk_u64 tk_nothing = 0;
   tk_u64 p_ = p; v##I i_ = index; vmask m_ = m; TK_READ_LANES(T, M, p_ + (tk_u64)(tk_##I)i_[l] * scale, m_); })
 #define TK_SCATTER(T, M, p, I, index, scale, a, m) { \
   tk_u64 p_ = p; v##I i_ = index; vmask m_ = m; TK_WRITE_LANES(T, M, p_ + (tk_u64)(tk_##I)i_[l] * scale, a, m_) }
-#define TK_ACCUMULATE(T, p, I, index, scale, a, m, add) { \
-  tk_u64 p_ = p; v##I i_ = index; v##T a_ = a; \
-  TK_EACH(m) { tk_i64 *bin = (tk_i64 *)(p_ + (tk_u64)(tk_##I)i_[lane] * scale); tk_##T term = a_[lane]; add; } }
 #define TK_REPEAT_LANES(T, M, p, first, c, m) ({ \
   tk_u64 p_ = p, f_ = first; vmask m_ = m; TK_READ_LANES(T, M, p_ + (f_ + l) / c * sizeof(tk_##M), m_); })
 
@@ -416,7 +426,7 @@ static const tk_u64 tk_nothing = 0;
   } else if (x + n < hi) TK_TURN(T, total, n) }
 #define TK_SUM_END(T, total) TK_ACROSS(T, TK_ADD, TK_FOLD(total, TK_RING))
 
-/* Adding floats to an abi.Sums, whose first bin follows this head. */
+/* The long form of float sums: an abi.Sums, whose first bin follows this head. */
 enum { TK_WAITING = 32, TK_FAR = 1 << 16 };
 typedef struct { tk_i64 waiting[TK_WAITING][4], spare[4], next, idle, used, step; } tk_sums;
 #define TK_SUMS(first) ((tk_sums *)(first) - 1)
@@ -450,40 +460,214 @@ TK_INLINE void tk_sum_float(tk_sums *s, tk_i64 *bin, tk_u64 bits, int fraction, 
     return;
   }
   if (TK_RARELY(!(s->used >> word & 1))) s->used |= 1ll << word;
-  *((sign != 0) == (m != 0) ? bin + 3 * step : &s->idle) = 1;
+  const tk_u64 cancels = sign ^ -(tk_u64)(m == 0); /* a branch would follow the signs */
+  *(tk_i64 *)(((tk_u64)(bin + 3 * step) & cancels) | ((tk_u64)&s->idle & ~cancels)) = 1;
   const tk_i64 low = m << shift & (two ? (1ull << width) - 1 : ~0ull), high = m >> (width - shift);
   tk_add_digits(s, step, step > TK_FAR, bin + word * step, (low ^ sign) - sign, (high ^ sign) - sign, two, width);
 }
 TK_INLINE void tk_sum_f32(tk_sums *s, tk_i64 *bin, tk_f32 v) { tk_sum_float(s, bin, tk_bits_f32(v), 23, 8, 32); }
 TK_INLINE void tk_sum_f64(tk_sums *s, tk_i64 *bin, tk_f64 v) { tk_sum_float(s, bin, tk_bits_f64(v), 52, 11, 52); }
-TK_SELDOM void tk_sum_unusual_f32(tk_sums *s, tk_i64 *bin, tk_f32 v) { tk_sum_f32(s, bin, v); }
-TK_SELDOM void tk_sum_unusual_f64(tk_sums *s, tk_i64 *bin, tk_f64 v) { tk_sum_f64(s, bin, v); }
 
-/* tk_sum_float for a vector: it is cut into digits as a whole, and only the additions go lane by lane.
- * Infinities, NaNs and the first term in a plane take the long way. */
-#define TK_ACCUMULATE_f32(first, p, I, index, scale, a, m) TK_ACCUMULATE_FLOAT(f32, u32, 23, 8, 32, first, p, I, index, scale, a, m)
-#define TK_ACCUMULATE_f64(first, p, I, index, scale, a, m) TK_ACCUMULATE_FLOAT(f64, u64, 52, 11, 52, first, p, I, index, scale, a, m)
-#define TK_ACCUMULATE_FLOAT(T, U, fraction, exponent, width, first, p, I, index, scale, a, m) { \
-  const v##T terms_ = a; const vmask all_ = m; const v##I which_ = index; \
-  tk_sums *const sums_ = TK_SUMS(first); const tk_i64 step_ = sums_->step; \
-  const vu64 raw_ = __builtin_convertvector((v##U)terms_, vu64), sign_ = -(raw_ >> (fraction + exponent)); \
-  const vu64 field_ = raw_ >> fraction & TK_LOW(exponent), normal_ = (field_ + TK_LOW(exponent)) >> exponent; \
-  const vu64 e_ = field_ - normal_, whole_ = (raw_ & ((1ull << fraction) - 1)) | normal_ << fraction, zero_ = -((whole_ - 1) >> 63); \
-  const vu64 digit_ = e_ * ((1 << 18) / width + (width != 32)) >> 18, shift_ = e_ - digit_ * width, plane_ = digit_ + 4 + zero_; \
-  const v##U known_ = __builtin_convertvector((tk_u64)sums_->used >> plane_ & 1, v##U); \
-  const vmask usual_ = TK_AND(all_, TK_AND(TK_COMPARE(U, ne, known_, (v##U){0}), TK_COMPARE(T, lt, TK_ABS(T, terms_), TK_SPLAT(T, __builtin_inf())))); \
-  const int two_ = fraction + width > 63; \
-  const vu64 low_ = ((whole_ << shift_ & (two_ ? (1ull << width) - 1 : ~0ull)) ^ sign_) - sign_; \
-  const vu64 high_ = (whole_ >> (width - shift_) ^ sign_) - sign_; \
-  const vu64 bins_ = (vu64)__builtin_convertvector((vs##I)which_, vsi64) * scale + (tk_u64)(p); \
-  const vu64 words_ = bins_ + plane_ * (tk_u64)(8 * step_), cancels_ = sign_ ^ zero_; \
-  const vu64 counts_ = ((bins_ + (tk_u64)(24 * step_)) & cancels_) | ((tk_u64)&sums_->idle & ~cancels_); \
-  if (step_ > TK_FAR) TK_ADD_LANES(1, width) else TK_ADD_LANES(0, width) \
-  if (TK_RARELY(TK_BITS(usual_) != TK_BITS(all_))) \
-    TK_EACH(TK_AND_NOT(all_, usual_)) tk_sum_unusual_##T(sums_, (tk_i64 *)bins_[lane], terms_[lane]); }
-#define TK_ADD_LANES(far, width) { TK_EACH(usual_) { \
-  *(tk_i64 *)counts_[lane] = 1; \
-  tk_add_digits(sums_, step_, far, (tk_i64 *)words_[lane], low_[lane], high_[lane], two_, width); } }
+/* Accumulating in an abi.ThreadBins, whose first bin follows this head. abi's window.go describes the window. */
+enum { TK_QUEUES = 4, TK_MOST_LANES = 8 };
+typedef struct {
+  struct { tk_u64 at[TK_MOST_LANES], words[2 * TK_MOST_LANES]; } queued1[TK_QUEUES];
+  struct { tk_u64 at[TK_MOST_LANES], words[4 * TK_MOST_LANES]; } queued2[TK_QUEUES];
+  tk_f64 limit, high, low;
+  tk_i64 top, least_top, greatest_top, above, below, largest, room, listed, paired, sums[2], spare[2];
+} tk_bins;
+typedef tk_u64 tk_pair __attribute__((vector_size(16), aligned(8), may_alias));
+#if TK_BYTES > 16
+typedef tk_u64 tk_two_pairs __attribute__((vector_size(32), aligned(8), may_alias));
+#endif
+enum { TK_DIGIT = 51, TK_WINDOW_BITS = 2 * TK_DIGIT - 1, TK_FIRST_MARGIN = 12 };
+#define TK_BINS(first) ((tk_bins *)(first) - 1)
+#define TK_NEARLY_FULL (1ull << 62)
+#define TK_HAS_LONG (1ull << 63)
+#define TK_MINUS_ZERO (1ull << 63)
+#define TK_APART static __attribute__((noinline, hot, unused))
+/* Lanes are then read from memory, which is quicker than taking them out of a register. */
+#define TK_IN_MEMORY(a) __asm__("" : "+m"(a))
+
+/* tk_list lists a term, and returns whether it could. */
+TK_APART int tk_list(tk_bins *b, tk_i64 *bin, tk_u64 word) {
+  if (b->listed >= b->room) return b->room = 0;
+  tk_u64 *term = (tk_u64 *)b - 2 * ++b->listed;
+  term[0] = (bin - (tk_i64 *)(b + 1)) >> b->paired, term[1] = word;
+  return 1;
+}
+
+/* Bins of one word. op is add, max or or. */
+#define TK_TAKE_add(bin, word) (*(tk_u64 *)(bin) += (word))
+#define TK_TAKE_max(bin, word) ({ if (TK_RARELY((word) > *(tk_u64 *)(bin))) *(tk_u64 *)(bin) = (word); })
+#define TK_TAKE_or(bin, word) (*(tk_u64 *)(bin) |= (word))
+#define TK_TERM_WORD(op, first, bin, word) { \
+  tk_i64 *const bin_ = bin; const tk_u64 word_ = word; \
+  if (!TK_RARELY(TK_BINS(first)->room) || !tk_list(TK_BINS(first), bin_, word_)) TK_TAKE_##op(bin_, word_); }
+
+/* T is the type of a term, which is widened by its own sign. */
+#define TK_LANE_BIN(I, scale, lane) ((tk_i64 *)(start_ + (tk_u64)(tk_##I)which_[lane] * scale))
+#define TK_ACCUMULATE_WORD(op, T, first, p, I, index, scale, a, m) { \
+  const tk_u64 start_ = p; const vmask all_ = m; v##I which_ = index; v##T terms_ = a; \
+  TK_IN_MEMORY(which_); \
+  if (!__builtin_constant_p(terms_[0])) TK_IN_MEMORY(terms_); \
+  if (TK_IS_ALL(all_) && !TK_RARELY(TK_BINS(first)->room)) { \
+    TK_UNROLL for (int l = 0; l < TK_N; l++) TK_TAKE_##op(TK_LANE_BIN(I, scale, l), (tk_u64)(tk_##T)terms_[l]); \
+  } else TK_EACH(all_) TK_TERM_WORD(op, first, TK_LANE_BIN(I, scale, lane), (tk_u64)(tk_##T)terms_[lane]) }
+
+/* Float sums. wide is 0 for a float32, whose terms are widened, and 1 for a float64. */
+TK_INLINE tk_f64 tk_power_of_two(tk_i64 field) { return tk_frombits_f64((tk_u64)field << 52); }
+
+TK_INLINE int tk_add_in_window(const tk_bins *b, tk_i64 *bin, tk_f64 v) {
+  const tk_f64 high = v + b->high, rest = v - (high - b->high), low = rest + b->low;
+  if (TK_RARELY(!(__builtin_fabs(v) < b->limit) || low - b->low != rest)) return 0;
+  const tk_u64 counts = -(tk_u64)(tk_bits_f64(v) != TK_MINUS_ZERO);
+  *(tk_u64 *)bin += (tk_bits_f64(high) - tk_bits_f64(b->high) - 1) & counts;
+  *(tk_u64 *)(bin + 1) += (tk_bits_f64(low) - tk_bits_f64(b->low) + (1ull << TK_DIGIT)) & counts;
+  return 1;
+}
+
+TK_INLINE tk_sums *tk_long_sums(tk_bins *b, int wide) { return TK_SUMS((tk_i64 *)(b + 1) + b->sums[wide]); }
+TK_INLINE tk_i64 *tk_long_bin(tk_bins *b, tk_i64 *bin, int wide) {
+  return (tk_i64 *)(tk_long_sums(b, wide) + 1) + ((bin - (tk_i64 *)(b + 1)) >> !wide);
+}
+
+/* tk_spill moves a bin to its long form, if its words may soon overflow. */
+TK_SELDOM void tk_spill(tk_bins *b, tk_i64 *bin, int wide) {
+  if (!(bin[1] & TK_NEARLY_FULL)) return;
+  tk_sums *const s = tk_long_sums(b, wide);
+  tk_i64 *const to = tk_long_bin(b, bin, wide);
+  const int width = wide ? 52 : 32, unit = b->top - 1023 - TK_WINDOW_BITS + (wide ? 1074 : 149);
+  to[3 * s->step] = 1;
+  for (int high = 0; high < 2 && b->top; high++) {
+    const tk_i64 d = high ? bin[0] : bin[1] & ~TK_HAS_LONG;
+    const int at = unit + high * TK_DIGIT, word = 4 + at / width, shift = at % width;
+    tk_add_digits(s, s->step, 0, to + word * s->step, (tk_u64)d << shift & ((1ull << width) - 1), 0, 0, width);
+    tk_add_digits(s, s->step, 0, to + (word + 1) * s->step, d >> (width - shift), 0, 0, width);
+    s->used |= 3ll << word;
+  }
+  bin[0] = 0, bin[1] = TK_HAS_LONG;
+}
+
+TK_INLINE void tk_add_long(tk_bins *b, tk_i64 *bin, tk_f64 v, int wide) {
+  const tk_i64 field = tk_bits_f64(v) >> 52 & 0x7ff;
+  if (field < b->top) b->below++;
+  else if (field < 0x7ff) b->above++, b->largest = tk_max_i64(b->largest, field);
+  if (wide) tk_sum_f64(tk_long_sums(b, 1), tk_long_bin(b, bin, 1), v);
+  else tk_sum_f32(tk_long_sums(b, 0), tk_long_bin(b, bin, 0), (tk_f32)v);
+  bin[1] |= TK_HAS_LONG;
+}
+
+/* tk_unusual_term takes a term that is to be listed, opens the window, or has bits outside it. */
+TK_APART void tk_unusual_term(tk_bins *b, tk_i64 *bin, tk_f64 v, int wide) {
+  const tk_i64 field = tk_bits_f64(v) >> 52 & 0x7ff;
+  if (b->room && tk_list(b, bin, tk_bits_f64(v))) return;
+  if (b->limit == 0) {
+    if (!b->top && v != 0) b->top = tk_min_i64(tk_max_i64(field + TK_FIRST_MARGIN, b->least_top), b->greatest_top);
+    if (b->top) {
+      b->limit = tk_power_of_two(b->top);
+      b->high = 1.5 * tk_power_of_two(b->top + 2), b->low = 1.5 * tk_power_of_two(b->top + 2 - TK_DIGIT);
+    }
+  }
+  if (v == 0) { /* which is the same in any window */
+    if (tk_bits_f64(v) != TK_MINUS_ZERO) *(tk_pair *)bin += (tk_pair){-1ull, 1ull << TK_DIGIT};
+  } else if (!tk_add_in_window(b, bin, v)) {
+    tk_add_long(b, bin, v, wide);
+  }
+  if (TK_RARELY(bin[1] & TK_NEARLY_FULL)) tk_spill(b, bin, wide);
+}
+
+TK_INLINE void tk_term_float(tk_bins *b, tk_i64 *bin, tk_f64 v, int wide) {
+  if (TK_RARELY(!tk_add_in_window(b, bin, v))) tk_unusual_term(b, bin, v, wide);
+  else if (TK_RARELY(bin[1] & TK_NEARLY_FULL)) tk_spill(b, bin, wide);
+}
+
+/* tk_term_float for a vector, which is cut into digits as a whole. Only the additions go lane by
+ * lane, and they would wait long for their addresses. So a statement makes those that it queued the
+ * last time, and queues its own. Lanes with nothing to add queue zeros, each for another bin. */
+#define TK_ACCUMULATE_FLOAT(wide, first, p, I, index, scale, a, m) { \
+  TK_START_TERMS(1, first, p, I, index, scale, m) \
+  TK_CUT_TERMS(0, a) \
+  if (TK_RARELY((TK_BITS(all_) & TK_BITS(fits0_)) != TK_EVERY)) { TK_SET_ASIDE(0, wide) TK_IDLE_BUT(fits0_) } \
+  TK_ADD_QUEUED(1, wide) \
+  TK_QUEUE(0, TK_EVEN_PAIRS(0)), TK_QUEUE(1, TK_ODD_PAIRS(0)); }
+
+/* Likewise for two terms, of which the second is for the next bin. */
+#define TK_ACCUMULATE_FLOATS(wide, first, p, I, index, scale, a, b, m) { \
+  TK_START_TERMS(2, first, p, I, index, scale, m) \
+  TK_CUT_TERMS(0, a) TK_CUT_TERMS(1, b) \
+  if (TK_RARELY((TK_BITS(all_) & TK_BITS(TK_AND(fits0_, fits1_))) != TK_EVERY)) { \
+    TK_SET_ASIDE(0, wide) TK_SET_ASIDE(1, wide) TK_IDLE_BUT(TK_OR(fits0_, fits1_)) } \
+  TK_ADD_QUEUED(2, wide) \
+  const vu64 even0_ = TK_EVEN_PAIRS(0), even1_ = TK_EVEN_PAIRS(1), odd0_ = TK_ODD_PAIRS(0), odd1_ = TK_ODD_PAIRS(1); \
+  TK_QUEUE(0, TK_ZIP_PAIRS(0, even0_, even1_)), TK_QUEUE(1, TK_ZIP_PAIRS(TK_N, even0_, even1_)); \
+  TK_QUEUE(2, TK_ZIP_PAIRS(0, odd0_, odd1_)), TK_QUEUE(3, TK_ZIP_PAIRS(TK_N, odd0_, odd1_)); }
+#define TK_EVEN_PAIRS(n) TK_MIX(upper##n##_, lower##n##_, l % 2, l & ~1)
+#define TK_ODD_PAIRS(n) TK_MIX(upper##n##_, lower##n##_, l % 2, l | 1)
+#define TK_ZIP_PAIRS(from, a, b) TK_MIX(a, b, (from + l) / 2 % 2, (from + l) / 4 * 2 + l % 2)
+
+/* Lane l of TK_MIX is a lane of b if second is 1, and otherwise of a. */
+#ifdef __clang__
+#define TK_MIX(a, b, second, lane) TK_MAP(u64, ((second) ? b : a)[lane])
+#else
+#define TK_MIX(a, b, second, lane) __builtin_shuffle(a, b, TK_MAP(u64, (second) * TK_N + (lane)))
+#endif
+
+#define TK_START_TERMS(bins, first, p, I, index, scale, m) \
+  tk_bins *const bins_ = TK_BINS(first); char *const first_ = (char *)(bins_ + 1); \
+  __auto_type const queue_ = &bins_->queued##bins[__COUNTER__ % TK_QUEUES]; \
+  const vmask all_ = m; const v##I which_ = index; \
+  vu64 at_ = (vu64)__builtin_convertvector((vs##I)which_, vsi64) * scale + ((tk_u64)(p) - (tk_u64)first_); \
+  const vf64 up_ = TK_SPLAT(f64, bins_->high), down_ = TK_SPLAT(f64, bins_->low), limit_ = TK_SPLAT(f64, bins_->limit);
+
+/* To compare bits is to leave out -0 too. */
+#define TK_CUT_TERMS(n, a) \
+  const vf64 terms##n##_ = a, high##n##_ = terms##n##_ + up_, rest##n##_ = terms##n##_ - (high##n##_ - up_), low##n##_ = rest##n##_ + down_; \
+  vmask fits##n##_ = TK_AND(TK_COMPARE(f64, lt, TK_ABS(f64, terms##n##_), limit_), TK_COMPARE(u64, eq, (vu64)(low##n##_ - down_), (vu64)rest##n##_)); \
+  vu64 upper##n##_ = (vu64)high##n##_ - ((vu64)up_ + 1), lower##n##_ = (vu64)low##n##_ - ((vu64)down_ - (1ull << TK_DIGIT));
+
+#define TK_SET_ASIDE(n, wide) { \
+  const tk_u32 unusual_ = TK_BITS(all_) & ~TK_BITS(fits##n##_) & TK_BITS(TK_COMPARE(u64, ne, (vu64)terms##n##_, TK_SPLAT(u64, TK_MINUS_ZERO))); \
+  if (TK_RARELY(unusual_)) { \
+    vf64 copy_ = terms##n##_; vu64 places_ = at_; \
+    tk_unusual_terms(bins_, limit_[0], first_ + 16 * n, (tk_u64 *)&places_, (tk_f64 *)&copy_, unusual_, wide); \
+  } \
+  fits##n##_ = TK_AND(all_, fits##n##_); \
+  upper##n##_ = TK_SELECT(u64, fits##n##_, upper##n##_, (vu64){0}), lower##n##_ = TK_SELECT(u64, fits##n##_, lower##n##_, (vu64){0}); }
+#define TK_IDLE_BUT(busy) at_ = TK_SELECT(u64, busy, at_, TK_IOTA(u64) * 32);
+
+#define TK_ADD_QUEUED(bins, wide) \
+  if (TK_RARELY(tk_add_queued(first_, queue_->at, queue_->words, TK_N, bins))) tk_spill_queued(bins_, queue_->at, TK_N, bins, wide); \
+  TK_UNALIGNED(u64, queue_->at) = TK_MIX(at_, at_, 0, l % (TK_N / 2) * 2 + l / (TK_N / 2));
+#define TK_QUEUE(n, a) (TK_UNALIGNED(u64, queue_->words + n * TK_N) = (a))
+
+/* limit is that of the window which the terms have missed. */
+TK_APART void tk_unusual_terms(tk_bins *b, tk_f64 limit, char *first, const tk_u64 *at, const tk_f64 *terms, tk_u32 lanes, int wide) {
+  for (; lanes; lanes &= lanes - 1) {
+    const int lane = __builtin_ctz(lanes);
+    if (limit != 0) tk_add_long(b, (tk_i64 *)(first + at[lane]), terms[lane], wide);
+    else tk_unusual_term(b, (tk_i64 *)(first + at[lane]), terms[lane], wide);
+  }
+}
+
+/* tk_add_queued returns whether some bin is nearly full. */
+TK_INLINE tk_u64 tk_add_queued(char *first, const tk_u64 *at, const tk_u64 *words, int lanes, int bins) {
+#if TK_BYTES > 16
+  if (bins == 2) {
+    tk_two_pairs seen = {0};
+    TK_UNROLL for (int l = 0; l < lanes; l++) seen |= *(tk_two_pairs *)(first + at[l]) += ((const tk_two_pairs *)words)[l];
+    typedef tk_i64 tk_signed __attribute__((vector_size(32)));
+    return !__builtin_ia32_ptestz256((tk_signed)seen, (tk_signed){0, TK_NEARLY_FULL, 0, TK_NEARLY_FULL});
+  }
+#endif
+  tk_pair seen = {0};
+  TK_UNROLL for (int l = 0; l < lanes * bins; l++) seen |= ((tk_pair *)(first + at[l / bins]))[l % bins] += ((const tk_pair *)words)[l];
+  return seen[1] & TK_NEARLY_FULL;
+}
+
+TK_SELDOM void tk_spill_queued(tk_bins *b, const tk_u64 *at, int lanes, int bins, int wide) {
+  for (int l = 0; l < lanes * bins; l++) tk_spill(b, (tk_i64 *)((char *)(b + 1) + at[l / bins]) + l % bins * 2, wide);
+}
 
 /* What the x86 instruction sets share. */
 #ifdef __x86_64__

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_50d064083221eba9_base[];
+extern void *const troika_08c10dc8a82bcf69_base[];
 #ifdef __x86_64__
-extern void *const troika_50d064083221eba9_avx2[], *const troika_50d064083221eba9_avx512[];
+extern void *const troika_08c10dc8a82bcf69_avx2[], *const troika_08c10dc8a82bcf69_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_50d064083221eba9_avx512 : troika_50d064083221eba9_avx2)[i];
+	if (isa) return (isa == 2 ? troika_08c10dc8a82bcf69_avx512 : troika_08c10dc8a82bcf69_avx2)[i];
 #endif
-	return troika_50d064083221eba9_base[i];
+	return troika_08c10dc8a82bcf69_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_847528e7df7f022e_base[];
+extern void *const troika_47b505ba9ef9db4d_base[];
 #ifdef __x86_64__
-extern void *const troika_847528e7df7f022e_avx2[], *const troika_847528e7df7f022e_avx512[];
+extern void *const troika_47b505ba9ef9db4d_avx2[], *const troika_47b505ba9ef9db4d_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_847528e7df7f022e_avx512 : troika_847528e7df7f022e_avx2)[i];
+	if (isa) return (isa == 2 ? troika_47b505ba9ef9db4d_avx512 : troika_47b505ba9ef9db4d_avx2)[i];
 #endif
-	return troika_847528e7df7f022e_base[i];
+	return troika_47b505ba9ef9db4d_base[i];
 }
 */
 import "C"

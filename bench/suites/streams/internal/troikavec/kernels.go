@@ -24,9 +24,368 @@ var Kernels = []*abi.Kernel{
 	&kernel1,
 	&kernel2,
 	&kernel3,
+	&kernel4,
+	&kernel5,
+	&kernel6,
+	&kernel7,
 }
 
 var kernel0 = abi.Kernel{
+	Name:        "deposit",
+	Hash:        "868a740b94e94bd253d1ba01dcc98aa5",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       9,
+	Cost:        55,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "nodes", Rank: 2, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
+		{Name: "px", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "py", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "charge", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Unknown}}},
+		{Array: 0, Site: 2, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 9, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Unknown}}},
+		{Array: 0, Site: 10, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "bins.go:24", What: "index out of range in nodes[y]"},
+		{Pos: "bins.go:24", What: "index out of range in nodes[y][x]"},
+		{Pos: "bins.go:25", What: "index out of range in nodes[y][x+1]"},
+		{Pos: "bins.go:26", What: "index out of range in nodes[y+1]"},
+		{Pos: "bins.go:21", What: "index out of range in px[i]"},
+		{Pos: "bins.go:21", What: "index out of range in py[i]"},
+		{Pos: "bins.go:22", What: "index out of range in px[i]"},
+		{Pos: "bins.go:22", What: "index out of range in py[i]"},
+		{Pos: "bins.go:23", What: "index out of range in charge[i]"},
+		{Pos: "bins.go:26", What: "index out of range in nodes[y+1][x]"},
+		{Pos: "bins.go:27", What: "index out of range in nodes[y+1][x+1]"},
+	},
+	Loopless: true,
+	Origin:   &origin0,
+	Go:       run0,
+	Vector:   Loops(0),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_f64 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = tk_i64_f64(TK_AT_1(i0));
+	tk_i64 v1 = tk_i64_f64(TK_AT_2(i0));
+	tk_f64 v2 = (TK_AT_1(i0) - (tk_f64)v0);
+	tk_f64 v3 = (TK_AT_2(i0) - (tk_f64)v1);
+	tk_f64 v4 = tk_mul_f64(TK_AT_3(i0), (0x1p+00 - v3));
+	tk_f64 v5 = tk_mul_f64(TK_AT_3(i0), v3);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_0(v1, v0), tk_mul_f64(v4, (0x1p+00 - v2)));
+	if ((tk_u64)tk_add_i64(v0, (tk_i64)1) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
+	tk_bin_f64(&TK_AT_0(v1, tk_add_i64(v0, (tk_i64)1)), tk_mul_f64(v4, v2));
+	if ((tk_u64)tk_add_i64(v1, (tk_i64)1) >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+	tk_bin_f64(&TK_AT_0(tk_add_i64(v1, (tk_i64)1), v0), tk_mul_f64(v5, (0x1p+00 - v2)));
+	tk_bin_f64(&TK_AT_0(tk_add_i64(v1, (tk_i64)1), tk_add_i64(v0, (tk_i64)1)), tk_mul_f64(v5, v2));
+}
+`,
+}
+
+func run0(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		at1 := unsafe.Add(data2, (offset2+lo+0)*8)
+		at2 := unsafe.Add(data3, (offset3+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := abi.ToInt(*(*float64)(unsafe.Add(at0, j*8)))
+			v_1 := abi.ToInt(*(*float64)(unsafe.Add(at1, j*8)))
+			v_2 := float64(*(*float64)(unsafe.Add(at0, j*8)) - float64(v_0))
+			v_3 := float64(*(*float64)(unsafe.Add(at1, j*8)) - float64(v_1))
+			v_4 := float64(*(*float64)(unsafe.Add(at2, j*8)) * float64(1-v_3))
+			v_5 := float64(*(*float64)(unsafe.Add(at2, j*8)) * v_3)
+			if uint64(v_1) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			if uint64(v_0) >= uint64(len0x1) {
+				s.Fault = 2
+				return
+			}
+			abi.AddTerm64(data0, (*uint64)(unsafe.Add(data0, (offset0+v_1*stride0x0+v_0)*16)), float64(v_4*float64(1-v_2)))
+			if uint64(v_0+1) >= uint64(len0x1) {
+				s.Fault = 3
+				return
+			}
+			abi.AddTerm64(data0, (*uint64)(unsafe.Add(data0, (offset0+v_1*stride0x0+(v_0+1))*16)), float64(v_4*v_2))
+			if uint64(v_1+1) >= uint64(len0x0) {
+				s.Fault = 4
+				return
+			}
+			abi.AddTerm64(data0, (*uint64)(unsafe.Add(data0, (offset0+(v_1+1)*stride0x0+v_0)*16)), float64(v_5*float64(1-v_2)))
+			abi.AddTerm64(data0, (*uint64)(unsafe.Add(data0, (offset0+(v_1+1)*stride0x0+(v_0+1))*16)), float64(v_5*v_2))
+		}
+	}
+}
+
+var kernel1 = abi.Kernel{
+	Name:        "wave",
+	Hash:        "0b4788a49ffb9df0a82d39e95c386a92",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        17,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "old", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "u", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "bins.go:32", What: "index out of range in old[y][x]"},
+		{Pos: "bins.go:32", What: "index out of range in u[y][x]"},
+		{Pos: "bins.go:32", What: "index out of range in u[y][x-1]"},
+		{Pos: "bins.go:32", What: "index out of range in u[y][x+1]"},
+		{Pos: "bins.go:32", What: "index out of range in u[y-1][x]"},
+		{Pos: "bins.go:32", What: "index out of range in u[y+1][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = ((tk_mul_f32(0x1p+01f, TK_AT_1(i0, i1)) - TK_AT_0(i0, i1)) + tk_mul_f32(0x1.99999ap-03f, ((((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) - tk_mul_f32(0x1p+02f, TK_AT_1(i0, i1)))));
+}
+`,
+}
+
+func run1(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*4)
+			at2 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+0)*4)
+			at3 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+0)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float32)(unsafe.Add(at0, j*4)) = float32(float32(float32(2**(*float32)(unsafe.Add(at1, j*4)))-*(*float32)(unsafe.Add(at0, j*4))) + float32(0.2*float32(float32(float32(float32(*(*float32)(unsafe.Add(at1, j*4-4))+*(*float32)(unsafe.Add(at1, j*4+4)))+*(*float32)(unsafe.Add(at2, j*4)))+*(*float32)(unsafe.Add(at3, j*4)))-float32(4**(*float32)(unsafe.Add(at1, j*4))))))
+			}
+		}
+	}
+}
+
+var kernel2 = abi.Kernel{
+	Name:        "inject",
+	Hash:        "43e7e128958e3c5e092a201424e06a60",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       10,
+	Cost:        12,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 4, Elem: reflect.Float32, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float32, Op: abi.BinAdd}}},
+		{Name: "sy", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "sx", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "amplitude", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Unknown}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "bins.go:37", What: "index out of range in u[sy[i]]"},
+		{Pos: "bins.go:37", What: "index out of range in u[sy[i]][sx[i]]"},
+		{Pos: "bins.go:37", What: "index out of range in sy[i]"},
+		{Pos: "bins.go:37", What: "index out of range in sx[i]"},
+		{Pos: "bins.go:37", What: "index out of range in amplitude[i]"},
+	},
+	Loopless: true,
+	Origin:   &origin2,
+	Go:       run2,
+	Vector:   Loops(2),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = (tk_i64)TK_AT_2(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_bin_f32(&TK_AT_0(v0, v1), TK_AT_3(i0));
+}
+`,
+}
+
+func run2(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x1 := views[0].Len[1]
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_1 := int(*(*int32)(unsafe.Add(data2, (offset2+i0)*4)))
+			if uint64(v_1) >= uint64(len0x1) {
+				s.Fault = 2
+				return
+			}
+			abi.AddTerm32(data0, (*uint64)(unsafe.Add(data0, (offset0+v_0*stride0x0+v_1)*16)), *(*float32)(unsafe.Add(data3, (offset3+i0)*4)))
+		}
+	}
+}
+
+var kernel3 = abi.Kernel{
+	Name:        "labelMax",
+	Hash:        "750be86b3077f1394e7e230e0bfd0c06",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       10,
+	Cost:        12,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "largest", Rank: 1, ElemSize: 4, Elem: reflect.Float32, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float32, Op: abi.BinMax}}},
+		{Name: "labels", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "values", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "bins.go:42", What: "index out of range in largest[labels[i]]"},
+		{Pos: "bins.go:42", What: "index out of range in labels[i]"},
+		{Pos: "bins.go:42", What: "index out of range in values[i]"},
+	},
+	Loopless: true,
+	Origin:   &origin3,
+	Go:       run3,
+	Vector:   Loops(3),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_f32 v2 = TK_AT_2(i0);
+	tk_bin_max(&TK_AT_0(v0), (tk_u64)((v2 == v2) ? (tk_u32)(tk_bits_f32(v2) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v2), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) : (tk_u32)0xffffffffu));
+}
+`,
+}
+
+func run3(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_1 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_1) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_2 := *(*float32)(unsafe.Add(data2, (offset2+i0)*4))
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*8)), uint64(abi.Select[uint32](v_2 == v_2, math.Float32bits(v_2)^((-(math.Float32bits(v_2)>>31))|2147483648), 4294967295)); !lists0 || !abi.List(data0, bin, word) {
+				*bin = max(*bin, word)
+			}
+		}
+	}
+}
+
+var kernel4 = abi.Kernel{
 	Name:        "triad",
 	Hash:        "614a427f11eef053728c7e45c2818367",
 	Rank:        1,
@@ -51,9 +410,9 @@ var kernel0 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin0,
-	Go:        run0,
-	Vector:    Loops(0),
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -64,7 +423,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run0(f *abi.Frame, s *abi.Span) {
+func run4(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -90,7 +449,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel1 = abi.Kernel{
+var kernel5 = abi.Kernel{
 	Name:        "axpy",
 	Hash:        "35a9adc74360c2465eca68b36cee1784",
 	Rank:        1,
@@ -113,9 +472,9 @@ var kernel1 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin1,
-	Go:        run1,
-	Vector:    Loops(1),
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -125,7 +484,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run1(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -148,7 +507,7 @@ func run1(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel2 = abi.Kernel{
+var kernel6 = abi.Kernel{
 	Name:        "dot",
 	Hash:        "6ef103657275bbf14e379c16514adbe9",
 	Rank:        1,
@@ -173,9 +532,9 @@ var kernel2 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin2,
-	Go:        run2,
-	Vector:    Loops(2),
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -188,7 +547,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -218,7 +577,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel3 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "gap",
 	Hash:        "61881315c214ba849e4b0f86338dc9ad",
 	Rank:        1,
@@ -243,9 +602,9 @@ var kernel3 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin3,
-	Go:        run3,
-	Vector:    Loops(3),
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -259,7 +618,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -293,16 +652,155 @@ var origin0 = abi.Origin{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "deposit", Digest: "9db2088b22c0d779"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	len3x0 := views[3].Len[0]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0, len2x0)
+	v_0 := int(probe.Convertible(float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0))), -9223372036854775808-1.0, 9223372036854775807+1.0))
+	v_1 := int(probe.Convertible(float64(*(*float64)(probe.At(2, i0, 0, 0, 0, 0))), -9223372036854775808-1.0, 9223372036854775807+1.0))
+	v_2 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) - float64(v_0))
+	v_3 := float64(*(*float64)(probe.At(2, i0, 0, 0, 0, 0)) - float64(v_1))
+	probe.Bounds(i0, len3x0)
+	v_4 := probe.Mul64(*(*float64)(probe.At(3, i0, 0, 0, 0, 0)), float64(1-v_3))
+	v_5 := probe.Mul64(*(*float64)(probe.At(3, i0, 0, 0, 0, 0)), v_3)
+	probe.Bounds(v_1, len0x0)
+	probe.Bounds(v_0, len0x1)
+	*(*float64)(probe.At(0, v_1, v_0, 0, 0, 0)) += probe.Mul64(v_4, float64(1-v_2))
+	probe.Bounds(v_0+1, len0x1)
+	*(*float64)(probe.At(0, v_1, v_0+1, 0, 0, 0)) += probe.Mul64(v_4, v_2)
+	probe.Bounds(v_1+1, len0x0)
+	*(*float64)(probe.At(0, v_1+1, v_0, 0, 0, 0)) += probe.Mul64(v_5, float64(1-v_2))
+	*(*float64)(probe.At(0, v_1+1, v_0+1, 0, 0, 0)) += probe.Mul64(v_5, v_2)
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "wave", Digest: "2c7eb457ae15a775"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = float32(float32(probe.Mul32(float32(2), *(*float32)(probe.At(1, i0, i1, 0, 0, 0)))-*(*float32)(probe.At(0, i0, i1, 0, 0, 0))) + probe.Mul32(float32(0.2), float32(float32(float32(float32(*(*float32)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float32)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float32)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float32)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul32(float32(4), *(*float32)(probe.At(1, i0, i1, 0, 0, 0))))))
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "inject", Digest: "cca4b4f948b02ad4"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	len0x1 := views[0].Len[1]
+	len3x0 := views[3].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := int(*(*int32)(probe.At(1, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len0x0)
+	probe.Bounds(i0, len2x0)
+	v_1 := int(*(*int32)(probe.At(2, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_1, len0x1)
+	probe.Bounds(i0, len3x0)
+	*(*float32)(probe.At(0, v_0, v_1, 0, 0, 0)) += *(*float32)(probe.At(3, i0, 0, 0, 0, 0))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "labelMax", Digest: "5f856e6cc1ae116c"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "int32"},
+		{Name: "max"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := int(*(*int32)(probe.At(1, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len0x0)
+	v_1 := int(*(*int32)(probe.At(1, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_1, len0x0)
+	probe.Bounds(i0, len2x0)
+	v_2 := *(*float32)(probe.At(2, i0, 0, 0, 0, 0))
+	*(*float32)(probe.At(0, v_0, 0, 0, 0, 0)) = max(*(*float32)(probe.At(0, v_0, 0, 0, 0, 0)), v_2)
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "triad", Digest: "ddbac40f8cc719c0"},
 		{Name: "int"},
 		{Name: "float64"},
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point0,
+	Point:       point4,
 }
 
-func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -315,7 +813,7 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(2, i0, 0, 0, 0, 0))))
 }
 
-var origin1 = abi.Origin{
+var origin5 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -326,10 +824,10 @@ var origin1 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point1,
+	Point:       point5,
 }
 
-func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -340,7 +838,7 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(1, i0, 0, 0, 0, 0))))
 }
 
-var origin2 = abi.Origin{
+var origin6 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -351,10 +849,10 @@ var origin2 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point2,
+	Point:       point6,
 }
 
-func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -366,7 +864,7 @@ func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin3 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -377,10 +875,10 @@ var origin3 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point3,
+	Point:       point7,
 }
 
-func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]

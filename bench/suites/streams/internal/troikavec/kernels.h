@@ -2,8 +2,548 @@
 
 #include "troika.h"
 
-/* triad */
+/* deposit */
 #define TK_NAME(x) k0_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = TK_ORIGIN(2, 8);
+	tk_i64 t3 = TK_ORIGIN(3, 8);
+	tk_u64 t4 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t5 = (tk_u64)frame->views[0].len[1];
+	tk_i64 t6 = TK_ORIGIN(0, 16);
+	tk_i64 t7 = frame->views[0].stride[0];
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t8 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t9), TK_ALL);
+					vmask t11 = TK_AND(TK_COMPARE(f64, ge, t10, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t10, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t12 = TK_SELECT(i64, TK_COMPARE(f64, ge, t10, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t11, t10, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t13 = TK_SELECT(i64, TK_COMPARE(f64, lt, t10, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t12);
+					vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t2, t9), TK_ALL);
+					vmask t15 = TK_AND(TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
+					vf64 t18 = t10 - TK_CONVERT(f64, i64, t13);
+					vf64 t19 = t14 - TK_CONVERT(f64, i64, t17);
+					vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), TK_ALL);
+					vf64 t21 = t20 * (0x1p+00 - t19);
+					vf64 t22 = t20 * t19;
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t4))))) TK_FAIL(0);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t13, TK_SPLAT(u64, t5))))) TK_FAIL(1);
+					vf64 t23 = 0x1p+00 - t18;
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, (t13 + TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(u64, t5))))) TK_FAIL(2);
+					TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t17 * TK_SPLAT(i64, t7)) + t13) * TK_SPLAT(i64, (tk_i64)2)), 8, (t21 * t23), (t21 * t18), TK_ALL);
+					vi64 t24 = t17 + TK_SPLAT(i64, (tk_i64)1);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t24, TK_SPLAT(u64, t4))))) TK_FAIL(3);
+					TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t24 * TK_SPLAT(i64, t7)) + t13) * TK_SPLAT(i64, (tk_i64)2)), 8, (t22 * t23), (t22 * t18), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t1, t25), m);
+				vmask t27 = TK_AND(TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t28 = TK_SELECT(i64, TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t27, t26, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t29 = TK_SELECT(i64, TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t28);
+				vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t2, t25), m);
+				vmask t31 = TK_AND(TK_COMPARE(f64, ge, t30, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t30, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t32 = TK_SELECT(i64, TK_COMPARE(f64, ge, t30, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t31, t30, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t33 = TK_SELECT(i64, TK_COMPARE(f64, lt, t30, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t32);
+				vf64 t34 = t26 - TK_CONVERT(f64, i64, t29);
+				vf64 t35 = t30 - TK_CONVERT(f64, i64, t33);
+				vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t3, t25), m);
+				vf64 t37 = t36 * (0x1p+00 - t35);
+				vf64 t38 = t36 * t35;
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t33, TK_SPLAT(u64, t4)))))) TK_FAIL(0);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t29, TK_SPLAT(u64, t5)))))) TK_FAIL(1);
+				vf64 t39 = 0x1p+00 - t34;
+				tk_bool t40 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, (t29 + TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(u64, t5))));
+				if (TK_RARELY(t40)) TK_FAIL(2);
+				TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t33 * TK_SPLAT(i64, t7)) + t29) * TK_SPLAT(i64, (tk_i64)2)), 8, (t37 * t39), (t37 * t34), m);
+				vi64 t41 = t33 + TK_SPLAT(i64, (tk_i64)1);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t41, TK_SPLAT(u64, t4)))))) TK_FAIL(3);
+				TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t41 * TK_SPLAT(i64, t7)) + t29) * TK_SPLAT(i64, (tk_i64)2)), 8, (t38 * t39), (t38 * t34), m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 16, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_f64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = tk_i64_f64(TK_AT_1(i0));
+	tk_i64 v1 = tk_i64_f64(TK_AT_2(i0));
+	tk_f64 v2 = (TK_AT_1(i0) - (tk_f64)v0);
+	tk_f64 v3 = (TK_AT_2(i0) - (tk_f64)v1);
+	tk_f64 v4 = tk_mul_f64(TK_AT_3(i0), (0x1p+00 - v3));
+	tk_f64 v5 = tk_mul_f64(TK_AT_3(i0), v3);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v1, v0), tk_mul_f64(v4, (0x1p+00 - v2)), 1);
+	if ((tk_u64)tk_add_i64(v0, (tk_i64)1) >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v1, tk_add_i64(v0, (tk_i64)1)), tk_mul_f64(v4, v2), 1);
+	if ((tk_u64)tk_add_i64(v1, (tk_i64)1) >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(tk_add_i64(v1, (tk_i64)1), v0), tk_mul_f64(v5, (0x1p+00 - v2)), 1);
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(tk_add_i64(v1, (tk_i64)1), tk_add_i64(v0, (tk_i64)1)), tk_mul_f64(v5, v2), 1);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
+/* wave */
+#define TK_NAME(x) k1_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t6 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t9 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t9 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f32, w0, t5, 0, 1, 1);
+					do {
+						TK_ADVANCE(f32, w0, t5, 0, 1, 1);
+						tk_i64 t10 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t11 = tk_add_i64(t5, t10);
+						vf32 t12 = TK_PEEK(f32, w0, t11, 0);
+						tk_i64 t13 = tk_add_i64(t6, t10);
+						vf32 t14 = TK_LOAD(f32, f32, t13, TK_ALL);
+						vf32 t15 = TK_PEEK(f32, w0, tk_add_i64(t11, (tk_i64)-4), -1);
+						vf32 t16 = TK_PEEK(f32, w0, tk_add_i64(t11, (tk_i64)4), 1);
+						vf32 t17 = TK_LOAD(f32, f32, tk_add_i64(t7, t10), TK_ALL);
+						vf32 t18 = TK_LOAD(f32, f32, tk_add_i64(t8, t10), TK_ALL);
+						vf32 t19 = ((0x1p+01f * t12) - t14) + (0x1.99999ap-03f * ((((t15 + t16) + t17) + t18) - (0x1p+02f * t12)));
+						TK_STORE(f32, f32, t13, t19, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t20 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t21 = tk_add_i64(t5, t20);
+					vf32 t22 = TK_LOAD(f32, f32, t21, m);
+					tk_i64 t23 = tk_add_i64(t6, t20);
+					vf32 t24 = TK_LOAD(f32, f32, t23, m);
+					vf32 t25 = TK_LOAD(f32, f32, tk_add_i64(t21, (tk_i64)-4), m);
+					vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t21, (tk_i64)4), m);
+					vf32 t27 = TK_LOAD(f32, f32, tk_add_i64(t7, t20), m);
+					vf32 t28 = TK_LOAD(f32, f32, tk_add_i64(t8, t20), m);
+					vf32 t29 = ((0x1p+01f * t22) - t24) + (0x1.99999ap-03f * ((((t25 + t26) + t27) + t28) - (0x1p+02f * t22)));
+					TK_STORE(f32, f32, t23, t29, m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
+		tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t6 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2));
+		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(t8, t4));
+		tk_i64 t11 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(t3, tk_mul_i64(t11, t4));
+		tk_i64 t14 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2));
+		tk_i64 t16 = tk_add_i64(t3, tk_mul_i64(t14, t4));
+		tk_i64 t17 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t18 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t18 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f32, w0, t5, 0, 1, 1);
+					TK_WINDOW(f32, w1, t9, 0, 1, 1);
+					TK_WINDOW(f32, w2, t12, 0, 1, 1);
+					TK_WINDOW(f32, w3, t15, 0, 1, 1);
+					do {
+						TK_ADVANCE(f32, w3, t15, 0, 1, 1);
+						TK_ADVANCE(f32, w2, t12, 0, 1, 1);
+						TK_ADVANCE(f32, w1, t9, 0, 1, 1);
+						TK_ADVANCE(f32, w0, t5, 0, 1, 1);
+						tk_i64 t19 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t20 = tk_add_i64(t5, t19);
+						vf32 t21 = TK_PEEK(f32, w0, t20, 0);
+						tk_i64 t22 = tk_add_i64(t6, t19);
+						vf32 t23 = TK_LOAD(f32, f32, t22, TK_ALL);
+						vf32 t24 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)-4), -1);
+						vf32 t25 = TK_PEEK(f32, w0, tk_add_i64(t20, (tk_i64)4), 1);
+						vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t7, t19), TK_ALL);
+						tk_i64 t27 = tk_add_i64(t9, t19);
+						vf32 t28 = TK_PEEK(f32, w1, t27, 0);
+						vf32 t29 = ((0x1p+01f * t21) - t23) + (0x1.99999ap-03f * ((((t24 + t25) + t26) + t28) - (0x1p+02f * t21)));
+						TK_STORE(f32, f32, t22, t29, TK_ALL);
+						tk_i64 t30 = tk_add_i64(t10, t19);
+						vf32 t31 = TK_LOAD(f32, f32, t30, TK_ALL);
+						vf32 t32 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)-4), -1);
+						vf32 t33 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)4), 1);
+						tk_i64 t34 = tk_add_i64(t12, t19);
+						vf32 t35 = TK_PEEK(f32, w2, t34, 0);
+						vf32 t36 = ((0x1p+01f * t28) - t31) + (0x1.99999ap-03f * ((((t32 + t33) + t21) + t35) - (0x1p+02f * t28)));
+						TK_STORE(f32, f32, t30, t36, TK_ALL);
+						tk_i64 t37 = tk_add_i64(t13, t19);
+						vf32 t38 = TK_LOAD(f32, f32, t37, TK_ALL);
+						vf32 t39 = TK_PEEK(f32, w2, tk_add_i64(t34, (tk_i64)-4), -1);
+						vf32 t40 = TK_PEEK(f32, w2, tk_add_i64(t34, (tk_i64)4), 1);
+						tk_i64 t41 = tk_add_i64(t15, t19);
+						vf32 t42 = TK_PEEK(f32, w3, t41, 0);
+						vf32 t43 = ((0x1p+01f * t35) - t38) + (0x1.99999ap-03f * ((((t39 + t40) + t28) + t42) - (0x1p+02f * t35)));
+						TK_STORE(f32, f32, t37, t43, TK_ALL);
+						tk_i64 t44 = tk_add_i64(t16, t19);
+						vf32 t45 = TK_LOAD(f32, f32, t44, TK_ALL);
+						vf32 t46 = TK_PEEK(f32, w3, tk_add_i64(t41, (tk_i64)-4), -1);
+						vf32 t47 = TK_PEEK(f32, w3, tk_add_i64(t41, (tk_i64)4), 1);
+						vf32 t48 = TK_LOAD(f32, f32, tk_add_i64(t17, t19), TK_ALL);
+						vf32 t49 = ((0x1p+01f * t42) - t45) + (0x1.99999ap-03f * ((((t46 + t47) + t35) + t48) - (0x1p+02f * t42)));
+						TK_STORE(f32, f32, t44, t49, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t50 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t51 = tk_add_i64(t5, t50);
+					vf32 t52 = TK_LOAD(f32, f32, t51, m);
+					tk_i64 t53 = tk_add_i64(t6, t50);
+					vf32 t54 = TK_LOAD(f32, f32, t53, m);
+					vf32 t55 = TK_LOAD(f32, f32, tk_add_i64(t51, (tk_i64)-4), m);
+					vf32 t56 = TK_LOAD(f32, f32, tk_add_i64(t51, (tk_i64)4), m);
+					vf32 t57 = TK_LOAD(f32, f32, tk_add_i64(t7, t50), m);
+					tk_i64 t58 = tk_add_i64(t9, t50);
+					vf32 t59 = TK_LOAD(f32, f32, t58, m);
+					vf32 t60 = ((0x1p+01f * t52) - t54) + (0x1.99999ap-03f * ((((t55 + t56) + t57) + t59) - (0x1p+02f * t52)));
+					TK_STORE(f32, f32, t53, t60, m);
+					tk_i64 t61 = tk_add_i64(t10, t50);
+					vf32 t62 = TK_LOAD(f32, f32, t61, m);
+					vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t58, (tk_i64)-4), m);
+					vf32 t64 = TK_LOAD(f32, f32, tk_add_i64(t58, (tk_i64)4), m);
+					tk_i64 t65 = tk_add_i64(t12, t50);
+					vf32 t66 = TK_LOAD(f32, f32, t65, m);
+					vf32 t67 = ((0x1p+01f * t59) - t62) + (0x1.99999ap-03f * ((((t63 + t64) + t52) + t66) - (0x1p+02f * t59)));
+					TK_STORE(f32, f32, t61, t67, m);
+					tk_i64 t68 = tk_add_i64(t13, t50);
+					vf32 t69 = TK_LOAD(f32, f32, t68, m);
+					vf32 t70 = TK_LOAD(f32, f32, tk_add_i64(t65, (tk_i64)-4), m);
+					vf32 t71 = TK_LOAD(f32, f32, tk_add_i64(t65, (tk_i64)4), m);
+					tk_i64 t72 = tk_add_i64(t15, t50);
+					vf32 t73 = TK_LOAD(f32, f32, t72, m);
+					vf32 t74 = ((0x1p+01f * t66) - t69) + (0x1.99999ap-03f * ((((t70 + t71) + t59) + t73) - (0x1p+02f * t66)));
+					TK_STORE(f32, f32, t68, t74, m);
+					tk_i64 t75 = tk_add_i64(t16, t50);
+					vf32 t76 = TK_LOAD(f32, f32, t75, m);
+					vf32 t77 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)-4), m);
+					vf32 t78 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)4), m);
+					vf32 t79 = TK_LOAD(f32, f32, tk_add_i64(t17, t50), m);
+					vf32 t80 = ((0x1p+01f * t73) - t76) + (0x1.99999ap-03f * ((((t77 + t78) + t66) + t79) - (0x1p+02f * t73)));
+					TK_STORE(f32, f32, t75, t80, m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = ((tk_mul_f32(0x1p+01f, TK_AT_1(i0, i1)) - TK_AT_0(i0, i1)) + tk_mul_f32(0x1.99999ap-03f, ((((TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) - tk_mul_f32(0x1p+02f, TK_AT_1(i0, i1)))));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* inject */
+#define TK_NAME(x) k2_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(2, 4);
+	tk_u32 t4 = (tk_u32)tk_min_i64(frame->views[0].len[1], (tk_i64)2147483648);
+	tk_i64 t5 = TK_ORIGIN(3, 4);
+	tk_i64 t6 = TK_ORIGIN(0, 16);
+	tk_i64 t7 = frame->views[0].stride[0];
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t8 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t9 = tk_mul_i64(x, (tk_i64)4);
+					vi32 t10 = TK_LOAD(i32, i32, tk_add_i64(t1, t9), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					vi32 t11 = TK_LOAD(i32, i32, tk_add_i64(t3, t9), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4))))) TK_FAIL(1);
+					vf32 t12 = TK_LOAD(f32, f32, tk_add_i64(t5, t9), TK_ALL);
+					vi64 t13 = ((TK_CONVERT(i64, i32, t10) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t11)) * TK_SPLAT(i64, (tk_i64)2);
+					TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t13, 8, TK_CONVERT(f64, f32, t12), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t14 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t15 = TK_LOAD(i32, i32, tk_add_i64(t1, t14), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vi32 t16 = TK_LOAD(i32, i32, tk_add_i64(t3, t14), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t16, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
+				vf32 t17 = TK_LOAD(f32, f32, tk_add_i64(t5, t14), m);
+				vi64 t18 = ((TK_CONVERT(i64, i32, t15) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t16)) * TK_SPLAT(i64, (tk_i64)2);
+				TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t18, 8, TK_CONVERT(f64, f32, t17), m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 16, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 4, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = (tk_i64)TK_AT_2(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v0, v1), TK_AT_3(i0), 0);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
+/* labelMax */
+#define TK_NAME(x) k3_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(2, 4);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t6 = tk_mul_i64(x, (tk_i64)4);
+					vi32 t7 = TK_LOAD(i32, i32, tk_add_i64(t1, t6), TK_ALL);
+					tk_bool t8 = TK_ANY(TK_COMPARE(u32, ge, t7, TK_SPLAT(u32, t2)));
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					if (TK_RARELY(t8)) TK_FAIL(0);
+					vf32 t9 = TK_LOAD(f32, f32, tk_add_i64(t3, t6), TK_ALL);
+					vu32 t10 = (vu32)t9;
+					vu32 t11 = TK_SELECT(u32, TK_COMPARE(f32, eq, t9, t9), (t10 ^ ((-(t10 >> (tk_u32)0x1fu)) | TK_SPLAT(u32, (tk_u32)0x80000000u))), TK_SPLAT(u32, (tk_u32)0xffffffffu));
+					TK_ACCUMULATE_WORD(max, u32, t4, t4, i32, t7, 8, t11, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t12 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t13 = TK_LOAD(i32, i32, tk_add_i64(t1, t12), m);
+				tk_bool t14 = TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t13, TK_SPLAT(u32, t2))));
+				if (TK_RARELY(t14)) TK_FAIL(0);
+				if (TK_RARELY(t14)) TK_FAIL(0);
+				vf32 t15 = TK_LOAD(f32, f32, tk_add_i64(t3, t12), m);
+				vu32 t16 = (vu32)t15;
+				vu32 t17 = TK_SELECT(u32, TK_COMPARE(f32, eq, t15, t15), (t16 ^ ((-(t16 >> (tk_u32)0x1fu)) | TK_SPLAT(u32, (tk_u32)0x80000000u))), TK_SPLAT(u32, (tk_u32)0xffffffffu));
+				TK_ACCUMULATE_WORD(max, u32, t4, t4, i32, t13, 8, t17, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_f32 v2 = TK_AT_2(i0);
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v0), (tk_u64)((v2 == v2) ? (tk_u32)(tk_bits_f32(v2) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v2), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) : (tk_u32)0xffffffffu))
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+
+/* triad */
+#define TK_NAME(x) k4_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -46,7 +586,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* axpy */
-#define TK_NAME(x) k1_##x
+#define TK_NAME(x) k5_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -89,7 +629,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* dot */
-#define TK_NAME(x) k2_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -189,7 +729,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* gap */
-#define TK_NAME(x) k3_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -237,8 +777,17 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
+	TK_BELOW_AVX512(k0_scalar),
+	TK_BLOCKED(k1_rows4),
 	k1_plain,
-	TK_BLOCKED(k2_vectors4),
+	TK_ONCE(k1_short),
 	k2_plain,
+	TK_BELOW_AVX512(k2_scalar),
 	k3_plain,
+	TK_BELOW_AVX512(k3_scalar),
+	k4_plain,
+	k5_plain,
+	TK_BLOCKED(k6_vectors4),
+	k6_plain,
+	k7_plain,
 	0};

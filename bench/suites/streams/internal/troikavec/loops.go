@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_63c27ee5c6b97585_base[];
+extern void *const troika_4379ea2459874644_base[];
 #ifdef __x86_64__
-extern void *const troika_63c27ee5c6b97585_avx2[], *const troika_63c27ee5c6b97585_avx512[];
+extern void *const troika_4379ea2459874644_avx2[], *const troika_4379ea2459874644_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_63c27ee5c6b97585_avx512 : troika_63c27ee5c6b97585_avx2)[i];
+	if (isa) return (isa == 2 ? troika_4379ea2459874644_avx512 : troika_4379ea2459874644_avx2)[i];
 #endif
-	return troika_63c27ee5c6b97585_base[i];
+	return troika_4379ea2459874644_base[i];
 }
 */
 import "C"
@@ -31,6 +31,10 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
+	{"", "scalar"},
+	{"rows4", "", "short"},
+	{"", "scalar"},
+	{"", "scalar"},
 	{""},
 	{""},
 	{"vectors4", ""},

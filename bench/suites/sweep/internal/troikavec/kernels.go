@@ -666,14 +666,14 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "deposit",
-	Hash:        "914f507c02a1dc1fa88b3dd45e48141e",
+	Hash:        "9ed3a9b1060c527b27b9c5482789a056",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       9,
 	Cost:        11,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
-		{Name: "bins", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true},
+		{Name: "bins", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
 		{Name: "mass", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "index", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
 	},
@@ -708,8 +708,8 @@ func run9(f *abi.Frame, s *abi.Span) {
 	offset2 := views[2].Offset
 	data2 := views[2].Data
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
 	offset1 := views[1].Offset
 	data1 := views[1].Data
 	lo, hi := s.Lo[0], s.Hi[0]
@@ -727,7 +727,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 				s.Fault = 1
 				return
 			}
-			abi.AddFloat64(data0, (*int64)(unsafe.Add(data0, (offset0+v_0)*16)), *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
+			abi.AddTerm64(data0, (*uint64)(unsafe.Add(data0, (offset0+v_0)*16)), *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
 		}
 	}
 }

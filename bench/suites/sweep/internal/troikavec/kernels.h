@@ -1134,7 +1134,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi32 t6 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t6, TK_SPLAT(u32, t2))))) TK_FAIL(0);
 					vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					TK_ACCUMULATE_f64(t4, t4, i64, (TK_CONVERT(i64, i32, t6) * TK_SPLAT(i64, (tk_i64)2)), 8, t7, TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t4, t4, i64, (TK_CONVERT(i64, i32, t6) * TK_SPLAT(i64, (tk_i64)2)), 8, t7, TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -1146,7 +1146,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				vi32 t8 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
 				vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
-				TK_ACCUMULATE_f64(t4, t4, i64, (TK_CONVERT(i64, i32, t8) * TK_SPLAT(i64, (tk_i64)2)), 8, t9, m);
+				TK_ACCUMULATE_FLOAT(1, t4, t4, i64, (TK_CONVERT(i64, i32, t8) * TK_SPLAT(i64, (tk_i64)2)), 8, t9, m);
 			}
 		}
 	} while (x < hi);
@@ -1164,7 +1164,7 @@ typedef tk_i32 TK_NAME(elem_2);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_i64 v0 = (tk_i64)TK_AT_2(i0);
 	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-	tk_sum_f64(TK_SUMS(views[0].data), &TK_AT_0(v0), TK_AT_1(i0));
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v0), TK_AT_1(i0), 1);
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1311,7 +1311,7 @@ const tk_loop TK_LOOPS[] = {
 	k8_plain,
 	TK_BLOCKED(k8_vectors4),
 	TK_BELOW_AVX512(k8_scalar),
-	TK_BELOW_AVX512(k9_scalar),
 	k9_plain,
+	TK_BELOW_AVX512(k9_scalar),
 	k10_plain,
 	0};

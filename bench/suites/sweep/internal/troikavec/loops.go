@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1f3a36eb060c9eb7_base[];
+extern void *const troika_99d17470ace8193a_base[];
 #ifdef __x86_64__
-extern void *const troika_1f3a36eb060c9eb7_avx2[], *const troika_1f3a36eb060c9eb7_avx512[];
+extern void *const troika_99d17470ace8193a_avx2[], *const troika_99d17470ace8193a_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_1f3a36eb060c9eb7_avx512 : troika_1f3a36eb060c9eb7_avx2)[i];
+	if (isa) return (isa == 2 ? troika_99d17470ace8193a_avx512 : troika_99d17470ace8193a_avx2)[i];
 #endif
-	return troika_1f3a36eb060c9eb7_base[i];
+	return troika_99d17470ace8193a_base[i];
 }
 */
 import "C"
@@ -40,7 +40,7 @@ var forms = [][]string{
 	{"", "scalar"},
 	{"scalar", ""},
 	{"", "vectors4", "scalar"},
-	{"scalar", ""},
+	{"", "scalar"},
 	{""},
 }
 

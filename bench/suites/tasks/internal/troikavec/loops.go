@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_5034611592b19a91_base[];
+extern void *const troika_349c7afccd50cf5f_base[];
 #ifdef __x86_64__
-extern void *const troika_5034611592b19a91_avx2[], *const troika_5034611592b19a91_avx512[];
+extern void *const troika_349c7afccd50cf5f_avx2[], *const troika_349c7afccd50cf5f_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_5034611592b19a91_avx512 : troika_5034611592b19a91_avx2)[i];
+	if (isa) return (isa == 2 ? troika_349c7afccd50cf5f_avx512 : troika_349c7afccd50cf5f_avx2)[i];
 #endif
-	return troika_5034611592b19a91_base[i];
+	return troika_349c7afccd50cf5f_base[i];
 }
 */
 import "C"

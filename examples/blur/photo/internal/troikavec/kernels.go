@@ -163,7 +163,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "brightness",
-	Hash:        "cb8a1d2d1f21a8c99ce51a12822ccbd9",
+	Hash:        "7408b5359d5f52ea29894465e2486260",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       8,
@@ -171,7 +171,7 @@ var kernel1 = abi.Kernel{
 	Work:        abi.WorkFixed,
 	Elementwise: true,
 	Arrays: []abi.Array{
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 		{Name: "pix", Rank: 2, ElemSize: 1, Elem: reflect.Uint8},
 	},
 	Accesses: []abi.Access{
@@ -213,8 +213,9 @@ func run1(f *abi.Frame, s *abi.Span) {
 	stride1x0 := views[1].Stride[0]
 	data1 := views[1].Data
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
 	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
 		lo, hi := s.Lo[1], s.Hi[1]
 		step := 1
@@ -237,7 +238,9 @@ func run1(f *abi.Frame, s *abi.Span) {
 					s.Fault = 1
 					return
 				}
-				*(*int64)(unsafe.Add(data0, (offset0+v_6)*8)) += int64(1)
+				if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_6)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
+					*bin += word
+				}
 			}
 		}
 	}

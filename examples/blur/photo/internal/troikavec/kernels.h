@@ -204,7 +204,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi32 t9 = TK_LOAD_SPACED(i32, u8, t6, 4, 2, 0, TK_ALL);
 						vi32 t10 = TK_SIGNED(i32, (((t7 * TK_SPLAT(i32, 77)) + (t8 * TK_SPLAT(i32, 150))) + (t9 * TK_SPLAT(i32, 29))), >>, TK_SPLAT(u32, (tk_u32)0x8u));
 						if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t3))))) TK_FAIL(0);
-						TK_ACCUMULATE(i64, t4, i32, t10, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+						TK_ACCUMULATE_WORD(add, i64, t4, t4, i32, t10, 8, TK_SPLAT(i64, (tk_i64)1), TK_ALL);
 					} while ((x += TK_N) != stop);
 				}
 				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -219,7 +219,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi32 t14 = TK_LOAD_SPACED(i32, u8, t11, 4, 2, 0, m);
 					vi32 t15 = TK_SIGNED(i32, (((t12 * TK_SPLAT(i32, 77)) + (t13 * TK_SPLAT(i32, 150))) + (t14 * TK_SPLAT(i32, 29))), >>, TK_SPLAT(u32, (tk_u32)0x8u));
 					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t3)))))) TK_FAIL(0);
-					TK_ACCUMULATE(i64, t4, i32, t15, 8, TK_SPLAT(i64, (tk_i64)1), m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t4, t4, i32, t15, 8, TK_SPLAT(i64, (tk_i64)1), m);
 				}
 			}
 		} while (x < hi);
@@ -241,7 +241,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_i64 v5 = (tk_i64)TK_AT_1(i0, v2);
 	tk_i64 v6 = tk_shr_i64(tk_add_i64(tk_add_i64(tk_mul_i64(v3, (tk_i64)77), tk_mul_i64(v4, (tk_i64)150)), tk_mul_i64(v5, (tk_i64)29)), (tk_u64)0x8u);
 	if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-	tk_bin_int(&TK_AT_0(v6), (tk_i64)(tk_i64)1);
+	TK_TERM_WORD(add, views[0].data, &TK_AT_0(v6), (tk_u64)(tk_i64)1)
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;

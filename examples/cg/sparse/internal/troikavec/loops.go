@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_6729defa266d7c35_base[];
+extern void *const troika_fbea6230ee33a9c2_base[];
 #ifdef __x86_64__
-extern void *const troika_6729defa266d7c35_avx2[], *const troika_6729defa266d7c35_avx512[];
+extern void *const troika_fbea6230ee33a9c2_avx2[], *const troika_fbea6230ee33a9c2_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_6729defa266d7c35_avx512 : troika_6729defa266d7c35_avx2)[i];
+	if (isa) return (isa == 2 ? troika_fbea6230ee33a9c2_avx512 : troika_fbea6230ee33a9c2_avx2)[i];
 #endif
-	return troika_6729defa266d7c35_base[i];
+	return troika_fbea6230ee33a9c2_base[i];
 }
 */
 import "C"

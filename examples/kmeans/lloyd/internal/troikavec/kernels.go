@@ -26,7 +26,7 @@ var Kernels = []*abi.Kernel{
 
 var kernel0 = abi.Kernel{
 	Name:        "assign",
-	Hash:        "7370d24438a13cf60070a530d9f7fd0b",
+	Hash:        "6979b1873218e1e0932b3c1cd8afa279",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       9,
@@ -35,8 +35,8 @@ var kernel0 = abi.Kernel{
 	Arrays: []abi.Array{
 		{Name: "points", Rank: 1, ElemSize: 64, Elem: reflect.Array},
 		{Name: "centres", Rank: 1, ElemSize: 64, Elem: reflect.Array},
-		{Name: "sums", Rank: 2, ElemSize: 8, Elem: reflect.Float64, Bins: true},
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
+		{Name: "sums", Rank: 2, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 	},
 	Results: []abi.Result{
 		{Op: abi.Sum, Kind: reflect.Float64},
@@ -165,12 +165,13 @@ func run0(f *abi.Frame, s *abi.Span) {
 	data1 := views[1].Data
 	len2x0 := views[2].Len[0]
 	len2x1 := views[2].Len[1]
+	data2 := views[2].Data
 	offset2 := views[2].Offset
 	stride2x0 := views[2].Stride[0]
-	data2 := views[2].Data
 	len3x0 := views[3].Len[0]
-	offset3 := views[3].Offset
 	data3 := views[3].Data
+	offset3 := views[3].Offset
+	lists3 := abi.Lists(data3)
 	out := 0
 	for leaf := s.Lo[0]; leaf < s.Hi[0]; leaf = leaf | (abi.LeafLen - 1) + 1 {
 		var total0 [abi.Lanes]float64
@@ -235,7 +236,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 					s.Fault = 2
 					return
 				}
-				abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (row1+v_27*stride2x0)*16)), v_0)
+				abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (row1+v_27*stride2x0)*16)), v_0)
 				v_28 := nearest_8
 				if uint64(v_28) >= uint64(len2x0) {
 					s.Fault = 1
@@ -245,7 +246,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 					s.Fault = 2
 					return
 				}
-				abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (row2+v_28*stride2x0)*16)), v_1)
+				abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (row2+v_28*stride2x0)*16)), v_1)
 				v_29 := nearest_8
 				if uint64(v_29) >= uint64(len2x0) {
 					s.Fault = 1
@@ -255,7 +256,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 					s.Fault = 2
 					return
 				}
-				abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (row3+v_29*stride2x0)*16)), v_2)
+				abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (row3+v_29*stride2x0)*16)), v_2)
 				v_30 := nearest_8
 				if uint64(v_30) >= uint64(len2x0) {
 					s.Fault = 1
@@ -265,7 +266,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 					s.Fault = 2
 					return
 				}
-				abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (row4+v_30*stride2x0)*16)), v_3)
+				abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (row4+v_30*stride2x0)*16)), v_3)
 				v_31 := nearest_8
 				if uint64(v_31) >= uint64(len2x0) {
 					s.Fault = 1
@@ -275,7 +276,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 					s.Fault = 2
 					return
 				}
-				abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (row5+v_31*stride2x0)*16)), v_4)
+				abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (row5+v_31*stride2x0)*16)), v_4)
 				v_32 := nearest_8
 				if uint64(v_32) >= uint64(len2x0) {
 					s.Fault = 1
@@ -285,7 +286,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 					s.Fault = 2
 					return
 				}
-				abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (row6+v_32*stride2x0)*16)), v_5)
+				abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (row6+v_32*stride2x0)*16)), v_5)
 				v_33 := nearest_8
 				if uint64(v_33) >= uint64(len2x0) {
 					s.Fault = 1
@@ -295,7 +296,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 					s.Fault = 2
 					return
 				}
-				abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (row7+v_33*stride2x0)*16)), v_6)
+				abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (row7+v_33*stride2x0)*16)), v_6)
 				v_34 := nearest_8
 				if uint64(v_34) >= uint64(len2x0) {
 					s.Fault = 1
@@ -305,13 +306,15 @@ func run0(f *abi.Frame, s *abi.Span) {
 					s.Fault = 2
 					return
 				}
-				abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (row8+v_34*stride2x0)*16)), v_7)
+				abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (row8+v_34*stride2x0)*16)), v_7)
 				v_35 := nearest_8
 				if uint64(v_35) >= uint64(len3x0) {
 					s.Fault = 3
 					return
 				}
-				*(*int64)(unsafe.Add(data3, (offset3+v_35)*8)) += int64(1)
+				if bin, word := (*uint64)(unsafe.Add(data3, (offset3+v_35)*8)), uint64(1); !lists3 || !abi.List(data3, bin, word) {
+					*bin += word
+				}
 				v_36 := least_9
 				result_37 := v_36
 				total0[j&(abi.Lanes-1)] += result_37

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0c1c4cf631d3b374_base[];
+extern void *const troika_be6648cb6050fcc5_base[];
 #ifdef __x86_64__
-extern void *const troika_0c1c4cf631d3b374_avx2[], *const troika_0c1c4cf631d3b374_avx512[];
+extern void *const troika_be6648cb6050fcc5_avx2[], *const troika_be6648cb6050fcc5_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_0c1c4cf631d3b374_avx512 : troika_0c1c4cf631d3b374_avx2)[i];
+	if (isa) return (isa == 2 ? troika_be6648cb6050fcc5_avx512 : troika_be6648cb6050fcc5_avx2)[i];
 #endif
-	return troika_0c1c4cf631d3b374_base[i];
+	return troika_be6648cb6050fcc5_base[i];
 }
 */
 import "C"

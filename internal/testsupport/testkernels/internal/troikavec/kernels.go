@@ -74,9 +74,394 @@ var Kernels = []*abi.Kernel{
 	&kernel51,
 	&kernel52,
 	&kernel53,
+	&kernel54,
+	&kernel55,
+	&kernel56,
 }
 
 var kernel0 = abi.Kernel{
+	Name:        "Census",
+	Hash:        "f827d61a140f17efc28a42eb8eb8f57f",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       11,
+	Cost:        113,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "cells", Rank: 1, ElemSize: 56, Elem: reflect.Struct, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int32, Op: abi.BinAdd}, {Count: 1, Kind: reflect.Uint8, Op: abi.BinOr, Offset: 4}, {Count: 1, Kind: reflect.Int16, Op: abi.BinMin, Offset: 6}, {Count: 3, Kind: reflect.Float64, Op: abi.BinAdd, Offset: 8}, {Count: 1, Kind: reflect.Float32, Op: abi.BinMin, Offset: 32}, {Count: 1, Kind: reflect.Float32, Op: abi.BinMax, Offset: 36}, {Count: 1, Kind: reflect.Float32, Op: abi.BinAdd, Offset: 44}, {Count: 1, Kind: reflect.Float64, Op: abi.BinMax, Offset: 48}}},
+		{Name: "last", Rank: 1, ElemSize: 8, Elem: reflect.Uint64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Uint64, Op: abi.BinMax}}},
+		{Name: "keys", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 2, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
+		{Array: 0, Site: 0, Index: []*abi.Expr{{Op: abi.Unknown}}},
+		{Array: 1, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "bins.go:19", What: "index out of range in cells[keys[i]]"},
+		{Pos: "bins.go:21", What: "negative shift amount"},
+		{Pos: "bins.go:23", What: "index out of range in c.Force[i%3]"},
+		{Pos: "bins.go:27", What: "index out of range in cells[keys[i]]"},
+		{Pos: "bins.go:28", What: "index out of range in last[keys[i]]"},
+		{Pos: "bins.go:19", What: "index out of range in keys[i]"},
+		{Pos: "bins.go:19", What: "index out of range in values[i]"},
+		{Pos: "bins.go:27", What: "index out of range in keys[i]"},
+		{Pos: "bins.go:28", What: "index out of range in keys[i]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Below: &abi.Expr{Op: abi.Const, N: 3}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = TK_AT_2(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_f64 v1 = TK_AT_3(i0);
+	tk_bin_int(&TK_AT_0(v0), (tk_i64)(tk_i32)-1);
+	tk_i64 v2 = tk_rem_i64(i0, (tk_i64)7);
+	if (!(v2 >= (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_bin_or(&TK_AT_0(v0) + 184, (tk_u64)tk_shl_u8((tk_u8)0x1u, (tk_u64)v2));
+	tk_i16 v3 = tk_min_i16((tk_i16)tk_mul_i64(i0, (tk_i64)977), (tk_i16)30000);
+	tk_bin_max(&TK_AT_0(v0) + 276, (tk_u64)(tk_u32)(tk_u16)((tk_u16)((tk_u16)v3 ^ (tk_u16)0x8000u) ^ (tk_u16)0xffffu));
+	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3);
+	tk_bin_f64(&TK_AT_0(v0) + 368 + (tk_u64)tk_mul_i64(v4, (tk_i64)8) / 1 * 46, tk_neg_f64(v1));
+	tk_f32 v5 = (tk_f32)v1;
+	tk_bin_max(&TK_AT_0(v0) + 1472, (tk_u64)((v5 == v5) ? (tk_u32)((tk_u32)(tk_bits_f32(v5) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v5), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) ^ (tk_u32)0xffffffffu) : (tk_u32)0xffffffffu));
+	tk_bin_max(&TK_AT_0(v0) + 1656, (tk_u64)((v5 == v5) ? (tk_u32)(tk_bits_f32(v5) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v5), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) : (tk_u32)0xffffffffu));
+	tk_bin_f32(&TK_AT_0(v0) + 2024, (tk_f32)v1);
+	tk_i64 v6 = TK_AT_2(i0);
+	if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+	tk_i64 v7 = TK_AT_2(i0);
+	if ((tk_u64)v7 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+	tk_bin_max(&TK_AT_0(v6) + 2208, (tk_u64)((v1 == v1) ? (tk_u64)(tk_bits_f64(v1) ^ (tk_u64)(tk_neg_u64(tk_shr_u64(tk_bits_f64(v1), (tk_u64)0x3fu)) | (tk_u64)0x8000000000000000u)) : (tk_u64)0xffffffffffffffffu));
+	tk_i64 v8 = TK_AT_2(i0);
+	if ((tk_u64)v8 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	tk_i64 v9 = TK_AT_2(i0);
+	if ((tk_u64)v9 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	tk_u64 v10 = tk_mul_u64((tk_u64)i0, (tk_u64)0x9e3779b97f4a7c15u);
+	tk_bin_max(&TK_AT_1(v8), (tk_u64)v10);
+}
+`,
+	},
+	Origin: &origin0,
+	Go:     run0,
+	Vector: Loops(0),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
+typedef tk_f64 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = TK_AT_2(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_f64 v1 = TK_AT_3(i0);
+	tk_bin_int(&TK_AT_0(v0), (tk_i64)(tk_i32)-1);
+	tk_i64 v2 = tk_rem_i64(i0, (tk_i64)7);
+	if (!(v2 >= (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_bin_or(&TK_AT_0(v0) + 184, (tk_u64)tk_shl_u8((tk_u8)0x1u, (tk_u64)v2));
+	tk_i16 v3 = tk_min_i16((tk_i16)tk_mul_i64(i0, (tk_i64)977), (tk_i16)30000);
+	tk_bin_max(&TK_AT_0(v0) + 276, (tk_u64)(tk_u32)(tk_u16)((tk_u16)((tk_u16)v3 ^ (tk_u16)0x8000u) ^ (tk_u16)0xffffu));
+	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3);
+	if ((tk_u64)v4 >= (tk_u64)(tk_i64)3) { TK_FAULT(2); return; }
+	tk_bin_f64(&TK_AT_0(v0) + 368 + (tk_u64)tk_mul_i64(v4, (tk_i64)8) / 1 * 46, tk_neg_f64(v1));
+	tk_f32 v5 = (tk_f32)v1;
+	tk_bin_max(&TK_AT_0(v0) + 1472, (tk_u64)((v5 == v5) ? (tk_u32)((tk_u32)(tk_bits_f32(v5) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v5), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) ^ (tk_u32)0xffffffffu) : (tk_u32)0xffffffffu));
+	tk_bin_max(&TK_AT_0(v0) + 1656, (tk_u64)((v5 == v5) ? (tk_u32)(tk_bits_f32(v5) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v5), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) : (tk_u32)0xffffffffu));
+	tk_bin_f32(&TK_AT_0(v0) + 2024, (tk_f32)v1);
+	tk_i64 v6 = TK_AT_2(i0);
+	if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+	tk_i64 v7 = TK_AT_2(i0);
+	if ((tk_u64)v7 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+	tk_bin_max(&TK_AT_0(v6) + 2208, (tk_u64)((v1 == v1) ? (tk_u64)(tk_bits_f64(v1) ^ (tk_u64)(tk_neg_u64(tk_shr_u64(tk_bits_f64(v1), (tk_u64)0x3fu)) | (tk_u64)0x8000000000000000u)) : (tk_u64)0xffffffffffffffffu));
+	tk_i64 v8 = TK_AT_2(i0);
+	if ((tk_u64)v8 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	tk_i64 v9 = TK_AT_2(i0);
+	if ((tk_u64)v9 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	tk_u64 v10 = tk_mul_u64((tk_u64)i0, (tk_u64)0x9e3779b97f4a7c15u);
+	tk_bin_max(&TK_AT_1(v8), (tk_u64)v10);
+}
+`,
+}
+
+func run0(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
+	len1x0 := views[1].Len[0]
+	data1 := views[1].Data
+	offset1 := views[1].Offset
+	lists1 := abi.Lists(data1)
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data2, (offset2+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_1 := *(*float64)(unsafe.Add(data3, (offset3+i0)*8))
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*896)), uint64(18446744073709551615); !lists0 || !abi.List(data0, bin, word) {
+				*bin += word
+			}
+			v_2 := i0 % 7
+			if !(v_2 >= 0) {
+				s.Fault = 2
+				return
+			}
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*896+64)), uint64(uint8(1)<<uint64(v_2)); !lists0 || !abi.List(data0, bin, word) {
+				*bin |= word
+			}
+			v_3 := min(int16(i0*977), 30000)
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*896+96)), uint64(uint32((uint16(v_3)^32768)^65535)); !lists0 || !abi.List(data0, bin, word) {
+				*bin = max(*bin, word)
+			}
+			v_4 := i0 % 3
+			if uint64(v_4) >= 3 {
+				s.Fault = 3
+				return
+			}
+			abi.AddTerm64(data0, (*uint64)(unsafe.Add(data0, (offset0+v_0)*896+128+((v_4*8)*16))), -v_1)
+			v_5 := float32(v_1)
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*896+512)), uint64(abi.Select[uint32](v_5 == v_5, (math.Float32bits(v_5)^((-(math.Float32bits(v_5)>>31))|2147483648))^4294967295, 4294967295)); !lists0 || !abi.List(data0, bin, word) {
+				*bin = max(*bin, word)
+			}
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*896+576)), uint64(abi.Select[uint32](v_5 == v_5, math.Float32bits(v_5)^((-(math.Float32bits(v_5)>>31))|2147483648), 4294967295)); !lists0 || !abi.List(data0, bin, word) {
+				*bin = max(*bin, word)
+			}
+			abi.AddTerm32(data0, (*uint64)(unsafe.Add(data0, (offset0+v_0)*896+704)), float32(v_1))
+			v_6 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(v_6) >= uint64(len0x0) {
+				s.Fault = 4
+				return
+			}
+			v_7 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(v_7) >= uint64(len0x0) {
+				s.Fault = 4
+				return
+			}
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_6)*896+768)), abi.Select[uint64](v_1 == v_1, math.Float64bits(v_1)^((-(math.Float64bits(v_1)>>63))|9223372036854775808), 18446744073709551615); !lists0 || !abi.List(data0, bin, word) {
+				*bin = max(*bin, word)
+			}
+			v_8 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(v_8) >= uint64(len1x0) {
+				s.Fault = 5
+				return
+			}
+			v_9 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(v_9) >= uint64(len1x0) {
+				s.Fault = 5
+				return
+			}
+			v_10 := uint64(i0) * 11400714819323198485
+			if bin, word := (*uint64)(unsafe.Add(data1, (offset1+v_8)*8)), v_10; !lists1 || !abi.List(data1, bin, word) {
+				*bin = max(*bin, word)
+			}
+		}
+	}
+}
+
+var kernel1 = abi.Kernel{
+	Name:        "Inject",
+	Hash:        "6f27d25aa6d15232bea6e47ee3416ffa",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       9,
+	Cost:        2112,
+	Work:        abi.WorkByArguments,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
+		{Name: "places", Rank: 1, ElemSize: 16, Elem: reflect.Array},
+		{Name: "signal", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "clock", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 5, Index: []*abi.Expr{{Op: abi.Const}}},
+		{Array: 2, Site: 6, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Unknown}}, Y: &abi.Expr{Op: abi.Len, N: 2}}}},
+		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Unknown}}, Y: &abi.Expr{Op: abi.Len, M: 1}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "bins.go:36", What: "index out of range in places[i]"},
+		{Pos: "bins.go:36", What: "index out of range in u[places[i][0]]"},
+		{Pos: "bins.go:36", What: "index out of range in u[0]"},
+		{Pos: "bins.go:36", What: "division by zero"},
+		{Pos: "bins.go:36", What: "index out of range in u[places[i][0]][(places[i][1]+n)%len(u[0])]"},
+		{Pos: "bins.go:36", What: "index out of range in clock[0]"},
+		{Pos: "bins.go:36", What: "index out of range in signal[(i+clock[0])%len(signal)]"},
+	},
+	Origin: &origin1,
+	Go:     run1,
+	Vector: Loops(1),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_i64 as_i64[2];
+} TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_i = (tk_i64)0;
+	for (;;) {
+		if (!(v0_i < (tk_i64)(TK_WORD(0)))) {
+			goto end_0;
+		}
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+		tk_i64 v1 = TK_AT_1(i0).as_i64[0];
+		if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+		if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+		if (!(TK_LEN_0(1) != (tk_i64)0)) { TK_FAULT(3); return; }
+		tk_i64 v2 = tk_rem_i64(tk_add_i64(TK_AT_1(i0).as_i64[1], v0_i), TK_LEN_0(1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(4); return; }
+		if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; }
+		if (!(TK_LEN_2(0) != (tk_i64)0)) { TK_FAULT(3); return; }
+		tk_i64 v3 = tk_rem_i64(tk_add_i64(i0, TK_AT_3((tk_i64)0)), TK_LEN_2(0));
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(6); return; }
+		tk_bin_f64(&TK_AT_0(v1, v2), TK_AT_2(v3));
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+}
+`,
+}
+
+func run1(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 4)
+	len1x0 := views[1].Len[0]
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len3x0 := views[3].Len[0]
+	len2x0 := views[2].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		row0 := offset3 + 0
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			i_0 := 0
+			for i_0 < p0 {
+				if uint64(i0) >= uint64(len1x0) {
+					s.Fault = 1
+					return
+				}
+				v_1 := *(*int)(unsafe.Add(data1, (offset1+i0)*16))
+				if uint64(v_1) >= uint64(len0x0) {
+					s.Fault = 2
+					return
+				}
+				if 0 >= uint64(len0x0) {
+					s.Fault = 3
+					return
+				}
+				if !(len0x1 != 0) {
+					s.Fault = 4
+					return
+				}
+				v_2 := (*(*int)(unsafe.Add(data1, (offset1+i0)*16+8)) + i_0) % len0x1
+				if uint64(v_2) >= uint64(len0x1) {
+					s.Fault = 5
+					return
+				}
+				if 0 >= uint64(len3x0) {
+					s.Fault = 6
+					return
+				}
+				if !(len2x0 != 0) {
+					s.Fault = 4
+					return
+				}
+				v_3 := (i0 + *(*int)(unsafe.Add(data3, (row0)*8))) % len2x0
+				if uint64(v_3) >= uint64(len2x0) {
+					s.Fault = 7
+					return
+				}
+				abi.AddTerm64(data0, (*uint64)(unsafe.Add(data0, (offset0+v_1*stride0x0+v_2)*16)), *(*float64)(unsafe.Add(data2, (offset2+v_3)*8)))
+				i_0 = i_0 + 1
+			}
+		}
+	}
+}
+
+var kernel2 = abi.Kernel{
+	Name:        "Tick",
+	Hash:        "1a778c2d611732aa32fd5a4e0671f2e4",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       0,
+	Cost:        2,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "clock", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "bins.go:43", What: "index out of range in clock[i]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0) = tk_add_i64(TK_AT_0(i0), (tk_i64)1);
+}
+`,
+}
+
+func run2(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*int)(unsafe.Add(at0, j*8)) = *(*int)(unsafe.Add(at0, j*8)) + 1
+		}
+	}
+}
+
+var kernel3 = abi.Kernel{
 	Name:        "Heat",
 	Hash:        "6f0ed81cc4a4e9b82c37a3f59a5b6215",
 	Rank:        2,
@@ -107,9 +492,9 @@ var kernel0 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin0,
-	Go:        run0,
-	Vector:    Loops(0),
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -119,7 +504,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run0(f *abi.Frame, s *abi.Span) {
+func run3(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -148,7 +533,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel1 = abi.Kernel{
+var kernel4 = abi.Kernel{
 	Name:        "Wide",
 	Hash:        "41a75ce00950e86d427d38bb623cbcea",
 	Rank:        2,
@@ -176,9 +561,9 @@ var kernel1 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin1,
-	Go:        run1,
-	Vector:    Loops(1),
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -188,7 +573,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run1(f *abi.Frame, s *abi.Span) {
+func run4(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -216,7 +601,7 @@ func run1(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel2 = abi.Kernel{
+var kernel5 = abi.Kernel{
 	Name:        "Torus",
 	Hash:        "7ec1bde317c6ad7d61bb87119148841c",
 	Rank:        2,
@@ -271,9 +656,9 @@ var kernel2 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Origin: &origin5,
+	Go:     run5,
+	Vector: Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -296,7 +681,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -365,7 +750,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel3 = abi.Kernel{
+var kernel6 = abi.Kernel{
 	Name:        "Clamp",
 	Hash:        "eb3ec48a8333d8cb9089cc7585c64e81",
 	Rank:        2,
@@ -420,9 +805,9 @@ var kernel3 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Origin: &origin6,
+	Go:     run6,
+	Vector: Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -447,7 +832,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -512,7 +897,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel4 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "Relax",
 	Hash:        "beb0a078b9a32713779cafc93becbf86",
 	Rank:        2,
@@ -540,9 +925,9 @@ var kernel4 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin4,
-	Go:        run4,
-	Vector:    Loops(4),
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -551,7 +936,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -575,7 +960,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "CopyRow",
 	Hash:        "ba07d9b3b8f86bafe2d6f5ea22358921",
 	Rank:        1,
@@ -596,9 +981,9 @@ var kernel5 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin5,
-	Go:        run5,
-	Vector:    Loops(5),
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -607,7 +992,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
@@ -630,7 +1015,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "Lids",
 	Hash:        "114f53d5bac301d25b76fce9826525e8",
 	Rank:        1,
@@ -655,9 +1040,9 @@ var kernel6 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin6,
-	Go:        run6,
-	Vector:    Loops(6),
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -667,7 +1052,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -692,7 +1077,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "Walls",
 	Hash:        "f49a509af59b5d02bfdc7bc593d661fb",
 	Rank:        1,
@@ -717,9 +1102,9 @@ var kernel7 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin7,
-	Go:        run7,
-	Vector:    Loops(7),
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -729,7 +1114,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -754,7 +1139,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel8 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "Transpose",
 	Hash:        "0d0a0e0d91245957a6165172e1afeaa3",
 	Rank:        2,
@@ -777,9 +1162,9 @@ var kernel8 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin8,
-	Go:        run8,
-	Vector:    Loops(8),
+	Origin:    &origin11,
+	Go:        run11,
+	Vector:    Loops(11),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -789,7 +1174,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -815,7 +1200,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "Scatter",
 	Hash:        "6a5585f1653df2bf1ae7c9cbd5d503a3",
 	Rank:        2,
@@ -838,9 +1223,9 @@ var kernel9 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin9,
-	Go:        run9,
-	Vector:    Loops(9),
+	Origin:    &origin12,
+	Go:        run12,
+	Vector:    Loops(12),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -850,7 +1235,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -876,7 +1261,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "Restrict",
 	Hash:        "30ad70126c54d5df32c48274e84b17ef",
 	Rank:        2,
@@ -901,9 +1286,9 @@ var kernel10 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin10,
-	Go:        run10,
-	Vector:    Loops(10),
+	Origin:    &origin13,
+	Go:        run13,
+	Vector:    Loops(13),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -917,7 +1302,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -948,7 +1333,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "Prolong",
 	Hash:        "4f1c92b444f864c25b9af2bb479f0dbb",
 	Rank:        2,
@@ -983,9 +1368,9 @@ var kernel11 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin11,
-	Go:     run11,
-	Vector: Loops(11),
+	Origin: &origin14,
+	Go:     run14,
+	Vector: Loops(14),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -999,7 +1384,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1037,7 +1422,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel12 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "Flatten",
 	Hash:        "68f6cda1af4979f136cf17e45a788499",
 	Rank:        2,
@@ -1060,9 +1445,9 @@ var kernel12 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin12,
-	Go:        run12,
-	Vector:    Loops(12),
+	Origin:    &origin15,
+	Go:        run15,
+	Vector:    Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1073,7 +1458,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1099,7 +1484,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "FlatStencil",
 	Hash:        "3eba7ef59806bcfc339e329861510394",
 	Rank:        2,
@@ -1124,9 +1509,9 @@ var kernel13 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin13,
-	Go:        run13,
-	Vector:    Loops(13),
+	Origin:    &origin16,
+	Go:        run16,
+	Vector:    Loops(16),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1138,7 +1523,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1165,7 +1550,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel14 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "Total",
 	Hash:        "9b516c072188834271d496e2aad0b707",
 	Rank:        2,
@@ -1188,9 +1573,9 @@ var kernel14 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin14,
-	Go:        run14,
-	Vector:    Loops(14),
+	Origin:    &origin17,
+	Go:        run17,
+	Vector:    Loops(17),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -1202,7 +1587,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1232,7 +1617,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel15 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "Dot",
 	Hash:        "6ef103657275bbf14e379c16514adbe9",
 	Rank:        1,
@@ -1257,9 +1642,9 @@ var kernel15 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin15,
-	Go:        run15,
-	Vector:    Loops(15),
+	Origin:    &origin18,
+	Go:        run18,
+	Vector:    Loops(18),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -1272,7 +1657,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1302,7 +1687,7 @@ func run15(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel16 = abi.Kernel{
+var kernel19 = abi.Kernel{
 	Name:        "Nudge",
 	Hash:        "94de9147cf23d3afaf0ffd277e75d298",
 	Rank:        2,
@@ -1326,9 +1711,9 @@ var kernel16 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin16,
-	Go:        run16,
-	Vector:    Loops(16),
+	Origin:    &origin19,
+	Go:        run19,
+	Vector:    Loops(19),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1337,7 +1722,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run16(f *abi.Frame, s *abi.Span) {
+func run19(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1360,7 +1745,7 @@ func run16(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel17 = abi.Kernel{
+var kernel20 = abi.Kernel{
 	Name:        "Shift",
 	Hash:        "55086743dec00da8b2bdb3a64f628a37",
 	Rank:        1,
@@ -1382,9 +1767,9 @@ var kernel17 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin17,
-	Go:        run17,
-	Vector:    Loops(17),
+	Origin:    &origin20,
+	Go:        run20,
+	Vector:    Loops(20),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1395,7 +1780,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run17(f *abi.Frame, s *abi.Span) {
+func run20(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1418,7 +1803,7 @@ func run17(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel18 = abi.Kernel{
+var kernel21 = abi.Kernel{
 	Name:        "ShiftBy",
 	Hash:        "a0bf2467dbf9696e2bff27056e1143c4",
 	Rank:        1,
@@ -1443,9 +1828,9 @@ var kernel18 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin18,
-	Go:        run18,
-	Vector:    Loops(18),
+	Origin:    &origin21,
+	Go:        run21,
+	Vector:    Loops(21),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1456,7 +1841,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run18(f *abi.Frame, s *abi.Span) {
+func run21(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1479,7 +1864,7 @@ func run18(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel19 = abi.Kernel{
+var kernel22 = abi.Kernel{
 	Name:        "Gather",
 	Hash:        "50a65b04271af64ba8e422be9d5de985",
 	Rank:        1,
@@ -1504,9 +1889,9 @@ var kernel19 = abi.Kernel{
 		{Pos: "kernels.go:130", What: "index out of range in out[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin19,
-	Go:       run19,
-	Vector:   Loops(19),
+	Origin:   &origin22,
+	Go:       run22,
+	Vector:   Loops(22),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -1521,7 +1906,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run19(f *abi.Frame, s *abi.Span) {
+func run22(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -1555,7 +1940,7 @@ func run19(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel20 = abi.Kernel{
+var kernel23 = abi.Kernel{
 	Name:        "Fold",
 	Hash:        "0a9614f80b69993895ee977e3af8f50c",
 	Rank:        1,
@@ -1583,9 +1968,9 @@ var kernel20 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin20,
-	Go:     run20,
-	Vector: Loops(20),
+	Origin: &origin23,
+	Go:     run23,
+	Vector: Loops(23),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1596,7 +1981,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run20(f *abi.Frame, s *abi.Span) {
+func run23(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -1620,7 +2005,7 @@ func run20(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel21 = abi.Kernel{
+var kernel24 = abi.Kernel{
 	Name:        "Bump",
 	Hash:        "af8fea9fc857401c4fe3efbb6b4ec7be",
 	Rank:        3,
@@ -1641,9 +2026,9 @@ var kernel21 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin21,
-	Go:        run21,
-	Vector:    Loops(21),
+	Origin:    &origin24,
+	Go:        run24,
+	Vector:    Loops(24),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
@@ -1652,7 +2037,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run21(f *abi.Frame, s *abi.Span) {
+func run24(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1677,7 +2062,7 @@ func run21(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel22 = abi.Kernel{
+var kernel25 = abi.Kernel{
 	Name:        "Count",
 	Hash:        "46ddbf2ae636373d7011285dee0cf227",
 	Rank:        1,
@@ -1691,9 +2076,9 @@ var kernel22 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin22,
-	Go:        run22,
-	Vector:    Loops(22),
+	Origin:    &origin25,
+	Go:        run25,
+	Vector:    Loops(25),
 	Source: `typedef tk_i64 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
 /* functions */
@@ -1706,7 +2091,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run22(f *abi.Frame, s *abi.Span) {
+func run25(f *abi.Frame, s *abi.Span) {
 	var total0 int
 	var total1 int
 	lo, hi := s.Lo[0], s.Hi[0]
@@ -1728,7 +2113,7 @@ func run22(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel23 = abi.Kernel{
+var kernel26 = abi.Kernel{
 	Name:        "Planes",
 	Hash:        "988401098cde3e62474c09e2755f7360",
 	Rank:        2,
@@ -1759,9 +2144,9 @@ var kernel23 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin23,
-	Go:        run23,
-	Vector:    Loops(23),
+	Origin:    &origin26,
+	Go:        run26,
+	Vector:    Loops(26),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -1773,7 +2158,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run23(f *abi.Frame, s *abi.Span) {
+func run26(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1809,7 +2194,7 @@ func run23(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel24 = abi.Kernel{
+var kernel27 = abi.Kernel{
 	Name:        "Cube",
 	Hash:        "7dc3bb7c1ce3f61e6990229f54a0abc9",
 	Rank:        3,
@@ -1843,9 +2228,9 @@ var kernel24 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin24,
-	Go:        run24,
-	Vector:    Loops(24),
+	Origin:    &origin27,
+	Go:        run27,
+	Vector:    Loops(27),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -1859,7 +2244,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run24(f *abi.Frame, s *abi.Span) {
+func run27(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1901,7 +2286,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel25 = abi.Kernel{
+var kernel28 = abi.Kernel{
 	Name:        "Undeclared",
 	Hash:        "6f768d17d9d4e2b300a110ff44ec4676",
 	Rank:        1,
@@ -1931,9 +2316,9 @@ var kernel25 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin25,
-	Go:     run25,
-	Vector: Loops(25),
+	Origin: &origin28,
+	Go:     run28,
+	Vector: Loops(28),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1944,7 +2329,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run25(f *abi.Frame, s *abi.Span) {
+func run28(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -1968,17 +2353,17 @@ func run25(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel26 = abi.Kernel{
+var kernel29 = abi.Kernel{
 	Name:        "Tally",
-	Hash:        "2be43be20ad3600a57ab64483954d88e",
+	Hash:        "dc5d49c4381ba6b27f8ab14af17154b5",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       9,
 	Cost:        29,
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
-		{Name: "counts", Rank: 1, ElemSize: 4, Elem: reflect.Int32, Bins: true},
-		{Name: "sums", Rank: 2, ElemSize: 8, Elem: reflect.Float64, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 4, Elem: reflect.Int32, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int32, Op: abi.BinAdd}}},
+		{Name: "sums", Rank: 2, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
 		{Name: "keys", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 	},
@@ -2013,9 +2398,9 @@ var kernel26 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin26,
-	Go:     run26,
-	Vector: Loops(26),
+	Origin: &origin29,
+	Go:     run29,
+	Vector: Loops(29),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -2034,18 +2419,19 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run26(f *abi.Frame, s *abi.Span) {
+func run29(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
 	len0x0 := views[0].Len[0]
-	offset0 := views[0].Offset
 	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
+	data1 := views[1].Data
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
-	data1 := views[1].Data
 	offset3 := views[3].Offset
 	data3 := views[3].Data
 	lo, hi := s.Lo[0], s.Hi[0]
@@ -2063,7 +2449,9 @@ func run26(f *abi.Frame, s *abi.Span) {
 				s.Fault = 1
 				return
 			}
-			*(*int64)(unsafe.Add(data0, (offset0+v_0)*8)) += int64(1)
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
+				*bin += word
+			}
 			v_1 := *(*int)(unsafe.Add(at0, j*8))
 			if uint64(v_1) >= uint64(len1x0) {
 				s.Fault = 2
@@ -2074,12 +2462,12 @@ func run26(f *abi.Frame, s *abi.Span) {
 				s.Fault = 3
 				return
 			}
-			abi.AddFloat64(data1, (*int64)(unsafe.Add(data1, (offset1+v_1*stride1x0+v_2)*16)), *(*float64)(unsafe.Add(data3, (offset3+i0)*8)))
+			abi.AddTerm64(data1, (*uint64)(unsafe.Add(data1, (offset1+v_1*stride1x0+v_2)*16)), *(*float64)(unsafe.Add(data3, (offset3+i0)*8)))
 		}
 	}
 }
 
-var kernel27 = abi.Kernel{
+var kernel30 = abi.Kernel{
 	Name:        "Spin",
 	Hash:        "258650f51ec382b7b16d5baf4acb8f39",
 	Rank:        1,
@@ -2089,224 +2477,6 @@ var kernel27 = abi.Kernel{
 	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
-	},
-	Accesses: []abi.Access{
-		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-	},
-	Sites: []abi.Site{
-		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
-		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
-	},
-	Faultless: true,
-	Origin:    &origin27,
-	Go:        run27,
-	Vector:    Loops(27),
-	Source: `typedef tk_u32 TK_NAME(elem_0);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_u32 v0_s = TK_AT_0(i0);
-	tk_i64 v1_i = (tk_i64)0;
-	for (;;) {
-		if (!(v1_i < (tk_i64)(TK_WORD(0)))) {
-			goto end_0;
-		}
-		v0_s = (tk_u32)(tk_add_u32(tk_mul_u32(v0_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v0_s, (tk_u64)0xdu));
-		v1_i = tk_add_i64(v1_i, (tk_i64)1);
-	} end_0:;
-	TK_AT_0(i0) = v0_s;
-}
-`,
-}
-
-func run27(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 1)
-	offset0 := views[0].Offset
-	data0 := views[0].Data
-	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
-	lo, hi := s.Lo[0], s.Hi[0]
-	step := 1
-	if s.Checker != 0 {
-		lo, step = lo+(s.Checker-1+lo)&1, 2
-	}
-	if lo < hi {
-		at0 := unsafe.Add(data0, (offset0+lo+0)*4)
-		for j, n := 0, hi-lo; j < n; j += step {
-			i0 := lo + j
-			_ = i0
-			s_0 := *(*uint32)(unsafe.Add(at0, j*4))
-			i_1 := 0
-			for i_1 < p0 {
-				s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
-				i_1 = i_1 + 1
-			}
-			*(*uint32)(unsafe.Add(at0, j*4)) = s_0
-		}
-	}
-}
-
-var kernel28 = abi.Kernel{
-	Name:        "Delicate",
-	Hash:        "c4bf03bc82882ff1af1ee2e7dff40ecf",
-	Rank:        1,
-	ScalarBytes: 0,
-	Needs:       1,
-	Cost:        23,
-	Work:        abi.WorkFixed,
-	Arrays: []abi.Array{
-		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
-		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
-	},
-	Accesses: []abi.Access{
-		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const}}},
-		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 1}}},
-		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 2}}},
-	},
-	Sites: []abi.Site{
-		{Pos: "kernels.go:193", What: "index out of range in in[i]"},
-		{Pos: "kernels.go:193", What: "index out of range in out[i][0]"},
-		{Pos: "kernels.go:193", What: "index out of range in out[i][1]"},
-		{Pos: "kernels.go:193", What: "index out of range in out[i][2]"},
-	},
-	Faultless: true,
-	Loopless:  true,
-	Origin:    &origin28,
-	Go:        run28,
-	Vector:    Loops(28),
-	Source: `typedef tk_f64 TK_NAME(elem_0);
-typedef tk_f64 TK_NAME(elem_1);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_f64 v0 = TK_AT_1(i0);
-	tk_f64 v1 = tk_sqrt_f64(v0);
-	tk_f64 v2 = tk_div_f64(TK_AT_1(i0), 0x1p+01);
-	tk_f64 v3 = (TK_AT_1(i0) + 0x0p+00);
-	TK_AT_0(i0, (tk_i64)0) = v1;
-	TK_AT_0(i0, (tk_i64)1) = v2;
-	TK_AT_0(i0, (tk_i64)2) = v3;
-}
-`,
-}
-
-func run28(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 2)
-	offset1 := views[1].Offset
-	data1 := views[1].Data
-	offset0 := views[0].Offset
-	stride0x0 := views[0].Stride[0]
-	data0 := views[0].Data
-	lo, hi := s.Lo[0], s.Hi[0]
-	step := 1
-	if s.Checker != 0 {
-		lo, step = lo+(s.Checker-1+lo)&1, 2
-	}
-	if lo < hi {
-		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
-		row1 := offset0 + 0
-		row2 := offset0 + 1
-		row3 := offset0 + 2
-		for j, n := 0, hi-lo; j < n; j += step {
-			i0 := lo + j
-			_ = i0
-			v_0 := *(*float64)(unsafe.Add(at0, j*8))
-			v_1 := math.Sqrt(v_0)
-			v_2 := float64(*(*float64)(unsafe.Add(at0, j*8)) / 2)
-			v_3 := float64(*(*float64)(unsafe.Add(at0, j*8)) + 0)
-			*(*float64)(unsafe.Add(data0, (row1+i0*stride0x0)*8)) = v_1
-			*(*float64)(unsafe.Add(data0, (row2+i0*stride0x0)*8)) = v_2
-			*(*float64)(unsafe.Add(data0, (row3+i0*stride0x0)*8)) = v_3
-		}
-	}
-}
-
-var kernel29 = abi.Kernel{
-	Name:        "SpinEach",
-	Hash:        "04ec3a40bdffb191ef93b572c5ae1bce",
-	Rank:        1,
-	ScalarBytes: 0,
-	Needs:       0,
-	Cost:        387,
-	Work:        abi.WorkByData,
-	Arrays: []abi.Array{
-		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
-		{Name: "turns", Rank: 1, ElemSize: 8, Elem: reflect.Int},
-	},
-	Accesses: []abi.Access{
-		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-	},
-	Sites: []abi.Site{
-		{Pos: "kernels.go:199", What: "index out of range in turns[i]"},
-		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
-		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
-	},
-	Faultless: true,
-	Origin:    &origin29,
-	Go:        run29,
-	Vector:    Loops(29),
-	Source: `typedef tk_u32 TK_NAME(elem_0);
-typedef tk_i64 TK_NAME(elem_1);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_i64 v0_turns = TK_AT_1(i0);
-	tk_u32 v1_s = TK_AT_0(i0);
-	tk_i64 v2_i = (tk_i64)0;
-	for (;;) {
-		if (!(v2_i < v0_turns)) {
-			goto end_0;
-		}
-		v1_s = (tk_u32)(tk_add_u32(tk_mul_u32(v1_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v1_s, (tk_u64)0xdu));
-		v2_i = tk_add_i64(v2_i, (tk_i64)1);
-	} end_0:;
-	TK_AT_0(i0) = v1_s;
-}
-`,
-}
-
-func run29(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 2)
-	offset1 := views[1].Offset
-	data1 := views[1].Data
-	offset0 := views[0].Offset
-	data0 := views[0].Data
-	lo, hi := s.Lo[0], s.Hi[0]
-	step := 1
-	if s.Checker != 0 {
-		lo, step = lo+(s.Checker-1+lo)&1, 2
-	}
-	if lo < hi {
-		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
-		at1 := unsafe.Add(data0, (offset0+lo+0)*4)
-		for j, n := 0, hi-lo; j < n; j += step {
-			i0 := lo + j
-			_ = i0
-			turns_0 := *(*int)(unsafe.Add(at0, j*8))
-			s_1 := *(*uint32)(unsafe.Add(at1, j*4))
-			i_2 := 0
-			for i_2 < turns_0 {
-				s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
-				i_2 = i_2 + 1
-			}
-			*(*uint32)(unsafe.Add(at1, j*4)) = s_1
-		}
-	}
-}
-
-var kernel30 = abi.Kernel{
-	Name:        "SpinBy",
-	Hash:        "cc169011e749450cb5ae7b3a2c409e9e",
-	Rank:        1,
-	ScalarBytes: 8,
-	Needs:       0,
-	Cost:        386,
-	Work:        abi.WorkByArguments,
-	Arrays: []abi.Array{
-		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
-	},
-	Pointers: []abi.Pointer{
-		{Name: "turns", Offset: 0, Size: 8},
 	},
 	Accesses: []abi.Access{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
@@ -2364,6 +2534,224 @@ func run30(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel31 = abi.Kernel{
+	Name:        "Delicate",
+	Hash:        "c4bf03bc82882ff1af1ee2e7dff40ecf",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        23,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const}}},
+		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 1}}},
+		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 2}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:193", What: "index out of range in in[i]"},
+		{Pos: "kernels.go:193", What: "index out of range in out[i][0]"},
+		{Pos: "kernels.go:193", What: "index out of range in out[i][1]"},
+		{Pos: "kernels.go:193", What: "index out of range in out[i][2]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin31,
+	Go:        run31,
+	Vector:    Loops(31),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0 = TK_AT_1(i0);
+	tk_f64 v1 = tk_sqrt_f64(v0);
+	tk_f64 v2 = tk_div_f64(TK_AT_1(i0), 0x1p+01);
+	tk_f64 v3 = (TK_AT_1(i0) + 0x0p+00);
+	TK_AT_0(i0, (tk_i64)0) = v1;
+	TK_AT_0(i0, (tk_i64)1) = v2;
+	TK_AT_0(i0, (tk_i64)2) = v3;
+}
+`,
+}
+
+func run31(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		row1 := offset0 + 0
+		row2 := offset0 + 1
+		row3 := offset0 + 2
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*float64)(unsafe.Add(at0, j*8))
+			v_1 := math.Sqrt(v_0)
+			v_2 := float64(*(*float64)(unsafe.Add(at0, j*8)) / 2)
+			v_3 := float64(*(*float64)(unsafe.Add(at0, j*8)) + 0)
+			*(*float64)(unsafe.Add(data0, (row1+i0*stride0x0)*8)) = v_1
+			*(*float64)(unsafe.Add(data0, (row2+i0*stride0x0)*8)) = v_2
+			*(*float64)(unsafe.Add(data0, (row3+i0*stride0x0)*8)) = v_3
+		}
+	}
+}
+
+var kernel32 = abi.Kernel{
+	Name:        "SpinEach",
+	Hash:        "04ec3a40bdffb191ef93b572c5ae1bce",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       0,
+	Cost:        387,
+	Work:        abi.WorkByData,
+	Arrays: []abi.Array{
+		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "turns", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:199", What: "index out of range in turns[i]"},
+		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
+		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
+	},
+	Faultless: true,
+	Origin:    &origin32,
+	Go:        run32,
+	Vector:    Loops(32),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_turns = TK_AT_1(i0);
+	tk_u32 v1_s = TK_AT_0(i0);
+	tk_i64 v2_i = (tk_i64)0;
+	for (;;) {
+		if (!(v2_i < v0_turns)) {
+			goto end_0;
+		}
+		v1_s = (tk_u32)(tk_add_u32(tk_mul_u32(v1_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v1_s, (tk_u64)0xdu));
+		v2_i = tk_add_i64(v2_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0) = v1_s;
+}
+`,
+}
+
+func run32(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		at1 := unsafe.Add(data0, (offset0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			turns_0 := *(*int)(unsafe.Add(at0, j*8))
+			s_1 := *(*uint32)(unsafe.Add(at1, j*4))
+			i_2 := 0
+			for i_2 < turns_0 {
+				s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
+				i_2 = i_2 + 1
+			}
+			*(*uint32)(unsafe.Add(at1, j*4)) = s_1
+		}
+	}
+}
+
+var kernel33 = abi.Kernel{
+	Name:        "SpinBy",
+	Hash:        "cc169011e749450cb5ae7b3a2c409e9e",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       0,
+	Cost:        386,
+	Work:        abi.WorkByArguments,
+	Arrays: []abi.Array{
+		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "turns", Offset: 0, Size: 8},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
+		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
+	},
+	Faultless: true,
+	Origin:    &origin33,
+	Go:        run33,
+	Vector:    Loops(33),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_u32 v0_s = TK_AT_0(i0);
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)(TK_WORD(0)))) {
+			goto end_0;
+		}
+		v0_s = (tk_u32)(tk_add_u32(tk_mul_u32(v0_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v0_s, (tk_u64)0xdu));
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0) = v0_s;
+}
+`,
+}
+
+func run33(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			s_0 := *(*uint32)(unsafe.Add(at0, j*4))
+			i_1 := 0
+			for i_1 < p0 {
+				s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
+				i_1 = i_1 + 1
+			}
+			*(*uint32)(unsafe.Add(at0, j*4)) = s_0
+		}
+	}
+}
+
+var kernel34 = abi.Kernel{
 	Name:        "Amplify",
 	Hash:        "48a88d1d0e1513fc5d9257f66e055fe4",
 	Rank:        1,
@@ -2383,9 +2771,9 @@ var kernel31 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin31,
-	Go:        run31,
-	Vector:    Loops(31),
+	Origin:    &origin34,
+	Go:        run34,
+	Vector:    Loops(34),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2394,7 +2782,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run31(f *abi.Frame, s *abi.Span) {
+func run34(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2414,7 +2802,7 @@ func run31(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel32 = abi.Kernel{
+var kernel35 = abi.Kernel{
 	Name:        "Switched",
 	Hash:        "0e94a09e3d9f4f5e55f5540c5932aad5",
 	Rank:        1,
@@ -2439,9 +2827,9 @@ var kernel32 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin32,
-	Go:        run32,
-	Vector:    Loops(32),
+	Origin:    &origin35,
+	Go:        run35,
+	Vector:    Loops(35),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -2454,7 +2842,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run32(f *abi.Frame, s *abi.Span) {
+func run35(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2479,9 +2867,9 @@ func run32(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel33 = abi.Kernel{
+var kernel36 = abi.Kernel{
 	Name:        "Recur1",
-	Hash:        "e6fff8a775a88d8d7bab228502a07d40",
+	Hash:        "235c7afac070ca9daf103618bed0e238",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -2500,7 +2888,7 @@ var kernel33 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	InOrder: &abi.InOrder{Go: run33InOrder, Scalar: abi.SelectLoops(Loops(33), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run36InOrder, Scalar: abi.SelectLoops(Loops(36), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:7", What: "index out of range in out[i]"},
 		{Pos: "ordered.go:7", What: "index out of range in in[i+by]"},
@@ -2508,9 +2896,9 @@ var kernel33 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin33,
-	Go:        run33,
-	Vector:    abi.SelectLoops(Loops(33), ""),
+	Origin:    &origin36,
+	Go:        run36,
+	Vector:    abi.SelectLoops(Loops(36), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -2529,7 +2917,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run33(f *abi.Frame, s *abi.Span) {
+func run36(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2566,7 +2954,7 @@ func run33(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run33InOrder(f *abi.Frame, s *abi.Span) {
+func run36InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2599,9 +2987,9 @@ func run33InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel34 = abi.Kernel{
+var kernel37 = abi.Kernel{
 	Name:        "Recur2",
-	Hash:        "f3ee803e55988dc35105799df3433abb",
+	Hash:        "640b8aa290c149f86346890c3b5af071",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -2620,7 +3008,7 @@ var kernel34 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run34InOrder, Scalar: abi.SelectLoops(Loops(34), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run37InOrder, Scalar: abi.SelectLoops(Loops(37), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:18", What: "index out of range in u[y][x]"},
 		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -2629,9 +3017,9 @@ var kernel34 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin34,
-	Go:        run34,
-	Vector:    abi.SelectLoops(Loops(34), ""),
+	Origin:    &origin37,
+	Go:        run37,
+	Vector:    abi.SelectLoops(Loops(37), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2648,7 +3036,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run34(f *abi.Frame, s *abi.Span) {
+func run37(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -2689,7 +3077,7 @@ func run34(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run34InOrder(f *abi.Frame, s *abi.Span) {
+func run37InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -2729,9 +3117,9 @@ func run34InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel35 = abi.Kernel{
+var kernel38 = abi.Kernel{
 	Name:        "Recur3",
-	Hash:        "2fbade93e6cabbf6964e073e1aaaef79",
+	Hash:        "283b5381fbe08be05517bea4ddae39d3",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -2750,7 +3138,7 @@ var kernel35 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run35InOrder, Scalar: abi.SelectLoops(Loops(35), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run38InOrder, Scalar: abi.SelectLoops(Loops(38), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:26", What: "index out of range in u[z][y][x]"},
 		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -2759,9 +3147,9 @@ var kernel35 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin35,
-	Go:        run35,
-	Vector:    abi.SelectLoops(Loops(35), ""),
+	Origin:    &origin38,
+	Go:        run38,
+	Vector:    abi.SelectLoops(Loops(38), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2780,7 +3168,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run35(f *abi.Frame, s *abi.Span) {
+func run38(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -2826,7 +3214,7 @@ func run35(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-func run35InOrder(f *abi.Frame, s *abi.Span) {
+func run38InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -2878,9 +3266,9 @@ func run35InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel36 = abi.Kernel{
+var kernel39 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "73080b0506e6b0fc794bd9dfcefd46b1",
+	Hash:        "3e69256cfc2890c5822021ee6812f020",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -2898,7 +3286,7 @@ var kernel36 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run36InOrder, Scalar: abi.SelectLoops(Loops(36), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run39InOrder, Scalar: abi.SelectLoops(Loops(39), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:34", What: "index out of range in u[0]"},
 		{Pos: "ordered.go:34", What: "index out of range in u[y][x]"},
@@ -2906,9 +3294,9 @@ var kernel36 = abi.Kernel{
 		{Pos: "ordered.go:35", What: "index out of range in u[y][x]"},
 	},
 	Loopless: true,
-	Origin:   &origin36,
-	Go:       run36,
-	Vector:   abi.SelectLoops(Loops(36), ""),
+	Origin:   &origin39,
+	Go:       run39,
+	Vector:   abi.SelectLoops(Loops(39), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2923,7 +3311,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run36(f *abi.Frame, s *abi.Span) {
+func run39(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -2962,7 +3350,7 @@ func run36(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run36InOrder(f *abi.Frame, s *abi.Span) {
+func run39InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -3000,9 +3388,9 @@ func run36InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel37 = abi.Kernel{
+var kernel40 = abi.Kernel{
 	Name:        "Claim",
-	Hash:        "5267dc796caf2c6714af9453f24f1fad",
+	Hash:        "6573120566bb3b8a7ebff1fd9f47a54a",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       8,
@@ -3012,7 +3400,7 @@ var kernel37 = abi.Kernel{
 		{Name: "slots", Rank: 2, ElemSize: 8, Elem: reflect.Int},
 		{Name: "count", Rank: 1, ElemSize: 8, Elem: reflect.Int},
 		{Name: "cell", Rank: 1, ElemSize: 8, Elem: reflect.Int},
-		{Name: "total", Rank: 1, ElemSize: 8, Elem: reflect.Int, Bins: true},
+		{Name: "total", Rank: 1, ElemSize: 8, Elem: reflect.Int, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
 	},
 	Accesses: []abi.Access{
 		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
@@ -3021,7 +3409,7 @@ var kernel37 = abi.Kernel{
 		{Array: 1, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 3, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}}},
 	},
-	InOrder: &abi.InOrder{Go: run37InOrder, Scalar: abi.SelectLoops(Loops(37), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run40InOrder, Scalar: abi.SelectLoops(Loops(40), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:43", What: "index out of range in slots[c]"},
 		{Pos: "ordered.go:43", What: "index out of range in count[c]"},
@@ -3031,9 +3419,9 @@ var kernel37 = abi.Kernel{
 		{Pos: "ordered.go:45", What: "index out of range in total[0]"},
 	},
 	Loopless: true,
-	Origin:   &origin37,
-	Go:       run37,
-	Vector:   abi.SelectLoops(Loops(37), ""),
+	Origin:   &origin40,
+	Go:       run40,
+	Vector:   abi.SelectLoops(Loops(40), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -3052,7 +3440,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run37(f *abi.Frame, s *abi.Span) {
+func run40(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3064,8 +3452,9 @@ func run37(f *abi.Frame, s *abi.Span) {
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
 	data0 := views[0].Data
-	offset3 := views[3].Offset
 	data3 := views[3].Data
+	offset3 := views[3].Offset
+	lists3 := abi.Lists(data3)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -3093,12 +3482,14 @@ func run37(f *abi.Frame, s *abi.Span) {
 			}
 			*(*int)(unsafe.Add(data0, (offset0+c_0*stride0x0+v_1)*8)) = i0
 			*(*int)(unsafe.Add(data1, (offset1+c_0)*8)) = *(*int)(unsafe.Add(data1, (offset1+c_0)*8)) + 1
-			*(*int64)(unsafe.Add(data3, (row1)*8)) += int64(i0)
+			if bin, word := (*uint64)(unsafe.Add(data3, (row1)*8)), uint64(i0); !lists3 || !abi.List(data3, bin, word) {
+				*bin += word
+			}
 		}
 	}
 }
 
-func run37InOrder(f *abi.Frame, s *abi.Span) {
+func run40InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3110,8 +3501,9 @@ func run37InOrder(f *abi.Frame, s *abi.Span) {
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
 	data0 := views[0].Data
-	offset3 := views[3].Offset
 	data3 := views[3].Data
+	offset3 := views[3].Offset
+	lists3 := abi.Lists(data3)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -3143,14 +3535,16 @@ func run37InOrder(f *abi.Frame, s *abi.Span) {
 			}
 			*(*int)(unsafe.Add(data0, (offset0+c_0*stride0x0+v_1)*8)) = i0
 			*(*int)(unsafe.Add(data1, (offset1+c_0)*8)) = *(*int)(unsafe.Add(data1, (offset1+c_0)*8)) + 1
-			*(*int64)(unsafe.Add(data3, (row1)*8)) += int64(i0)
+			if bin, word := (*uint64)(unsafe.Add(data3, (row1)*8)), uint64(i0); !lists3 || !abi.List(data3, bin, word) {
+				*bin += word
+			}
 		}
 	}
 }
 
-var kernel38 = abi.Kernel{
+var kernel41 = abi.Kernel{
 	Name:        "Solve",
-	Hash:        "ec9594fc80340145cd38b2f36e476ec8",
+	Hash:        "6ec098e20130d27d664f03880cd1211f",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -3175,8 +3569,8 @@ var kernel38 = abi.Kernel{
 		{Array: 0, Site: 4, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 	},
-	InOrder: &abi.InOrder{Go: run38InOrder, Scalar: abi.SelectLoops(Loops(38), abi.InOrderForm),
-		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, HasLoop: true, Trace: run38Trace},
+	InOrder: &abi.InOrder{Go: run41InOrder, Scalar: abi.SelectLoops(Loops(41), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, HasLoop: true, Trace: run41Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:54", What: "index out of range in columns[j]"},
@@ -3190,9 +3584,9 @@ var kernel38 = abi.Kernel{
 		{Pos: "ordered.go:56", What: "index out of range in x[i]"},
 		{Pos: "ordered.go:57", What: "index out of range in starts[i]"},
 	},
-	Origin: &origin38,
-	Go:     run38,
-	Vector: abi.SelectLoops(Loops(38), ""),
+	Origin: &origin41,
+	Go:     run41,
+	Vector: abi.SelectLoops(Loops(41), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -3229,7 +3623,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run38(f *abi.Frame, s *abi.Span) {
+func run41(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3297,7 +3691,7 @@ func run38(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-func run38Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run41Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3367,7 +3761,7 @@ func run38Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run38InOrder(f *abi.Frame, s *abi.Span) {
+func run41InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3439,9 +3833,9 @@ func run38InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel39 = abi.Kernel{
+var kernel42 = abi.Kernel{
 	Name:        "Align",
-	Hash:        "a2f720372e5cb6764e4d892ef1673142",
+	Hash:        "68b464b0dcc365fd62d246302393600c",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -3464,10 +3858,10 @@ var kernel39 = abi.Kernel{
 		{Array: 0, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 8, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run39InOrder, Scalar: abi.SelectLoops(Loops(39), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm),
 		Diagonals: &abi.Diagonals{
 			Lag:   1,
-			Loops: abi.SelectLoops(Loops(39), abi.DiagonalForm),
+			Loops: abi.SelectLoops(Loops(42), abi.DiagonalForm),
 			Arrays: []abi.DiagonalArray{
 				{Layout: 1, Lo: [2]int{-2, -1}, Hi: [2]int{0, 0}, Written: true, WrittenAt: [2]int{0, 0}},
 				{Layout: 1, Lo: [2]int{1, 0}, Hi: [2]int{1, 0}, Written: false, WrittenAt: [2]int{0, 0}},
@@ -3476,7 +3870,7 @@ var kernel39 = abi.Kernel{
 				{Layout: 2, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
 			},
 		},
-		Inspector: &abi.Inspector{Arrays: []int{1, 2, 3}, Words: []int(nil), HasLoop: false, Trace: run39Trace},
+		Inspector: &abi.Inspector{Arrays: []int{1, 2, 3}, Words: []int(nil), HasLoop: false, Trace: run42Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:67", What: "index out of range in weight[y]"},
@@ -3490,9 +3884,9 @@ var kernel39 = abi.Kernel{
 		{Pos: "ordered.go:71", What: "index out of range in h[y][x]"},
 	},
 	Loopless: true,
-	Origin:   &origin39,
-	Go:       run39,
-	Vector:   abi.SelectLoops(Loops(39), ""),
+	Origin:   &origin42,
+	Go:       run42,
+	Vector:   abi.SelectLoops(Loops(42), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -3517,7 +3911,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run39(f *abi.Frame, s *abi.Span) {
+func run42(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3572,7 +3966,7 @@ func run39(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run39Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run42Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3627,7 +4021,7 @@ func run39Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run39InOrder(f *abi.Frame, s *abi.Span) {
+func run42InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3687,9 +4081,9 @@ func run39InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel40 = abi.Kernel{
+var kernel43 = abi.Kernel{
 	Name:        "Seidel",
-	Hash:        "9a2902457cbd7a812ffb47fc3d009671",
+	Hash:        "575e7a34a68ddefd549e22b3eec1da1d",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -3709,10 +4103,10 @@ var kernel40 = abi.Kernel{
 		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 	},
-	InOrder: &abi.InOrder{Go: run40InOrder, Scalar: abi.SelectLoops(Loops(40), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run43InOrder, Scalar: abi.SelectLoops(Loops(43), abi.InOrderForm),
 		Diagonals: &abi.Diagonals{
 			Lag:   2,
-			Loops: abi.SelectLoops(Loops(40), abi.DiagonalForm),
+			Loops: abi.SelectLoops(Loops(43), abi.DiagonalForm),
 			Arrays: []abi.DiagonalArray{
 				{Layout: 1, Lo: [2]int{0, -1}, Hi: [2]int{5, 2}, Written: true, WrittenAt: [2]int{1, 0}},
 				{Layout: 0, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
@@ -3730,9 +4124,9 @@ var kernel40 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin40,
-	Go:        run40,
-	Vector:    abi.SelectLoops(Loops(40), ""),
+	Origin:    &origin43,
+	Go:        run43,
+	Vector:    abi.SelectLoops(Loops(43), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -3742,7 +4136,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run40(f *abi.Frame, s *abi.Span) {
+func run43(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -3770,7 +4164,7 @@ func run40(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run40InOrder(f *abi.Frame, s *abi.Span) {
+func run43InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -3803,9 +4197,9 @@ func run40InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel41 = abi.Kernel{
+var kernel44 = abi.Kernel{
 	Name:        "Place",
-	Hash:        "1a7f7d7cdcddf9108baf4deb02640cd3",
+	Hash:        "8ab870ec7503eedf0c5a954a228fc38d",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
@@ -3819,16 +4213,16 @@ var kernel41 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
-	InOrder: &abi.InOrder{Go: run41InOrder, Scalar: abi.SelectLoops(Loops(41), abi.InOrderForm),
-		Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run41Trace},
+	InOrder: &abi.InOrder{Go: run44InOrder, Scalar: abi.SelectLoops(Loops(44), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run44Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:92", What: "index out of range in out[at[i]]"},
 		{Pos: "ordered.go:92", What: "index out of range in at[i]"},
 	},
-	Origin: &origin41,
-	Go:     run41,
-	Vector: abi.SelectLoops(Loops(41), ""),
+	Origin: &origin44,
+	Go:     run44,
+	Vector: abi.SelectLoops(Loops(44), ""),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -3851,7 +4245,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run41(f *abi.Frame, s *abi.Span) {
+func run44(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3886,7 +4280,7 @@ func run41(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run41Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run44Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3915,7 +4309,7 @@ func run41Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run41InOrder(f *abi.Frame, s *abi.Span) {
+func run44InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3954,9 +4348,9 @@ func run41InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel42 = abi.Kernel{
+var kernel45 = abi.Kernel{
 	Name:        "Eliminate",
-	Hash:        "2d35041f96a4174018f19677d28019e2",
+	Hash:        "0ffd33231e6191daa50e0508b2ce96ca",
 	Rank:        3,
 	ScalarBytes: 24,
 	Needs:       1,
@@ -3974,7 +4368,7 @@ var kernel42 = abi.Kernel{
 		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run45InOrder, Scalar: abi.SelectLoops(Loops(45), abi.InOrderForm),
 		Totals: 1,
 	},
 	Sites: []abi.Site{
@@ -3985,9 +4379,9 @@ var kernel42 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin42,
-	Go:        run42,
-	Vector:    abi.SelectLoops(Loops(42), ""),
+	Origin:    &origin45,
+	Go:        run45,
+	Vector:    abi.SelectLoops(Loops(45), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4000,7 +4394,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run42(f *abi.Frame, s *abi.Span) {
+func run45(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4036,7 +4430,7 @@ func run42(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run42InOrder(f *abi.Frame, s *abi.Span) {
+func run45InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4078,7 +4472,7 @@ func run42InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel43 = abi.Kernel{
+var kernel46 = abi.Kernel{
 	Name:        "Ends",
 	Hash:        "04930f569e1df6cedd440205074a2700",
 	Rank:        1,
@@ -4104,9 +4498,9 @@ var kernel43 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin43,
-	Go:        run43,
-	Vector:    Loops(43),
+	Origin:    &origin46,
+	Go:        run46,
+	Vector:    Loops(46),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -4129,7 +4523,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run43(f *abi.Frame, s *abi.Span) {
+func run46(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4186,7 +4580,7 @@ func run43(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(total3)
 }
 
-var kernel44 = abi.Kernel{
+var kernel47 = abi.Kernel{
 	Name:        "Erode",
 	Hash:        "421a05a4d4578b1a3a48d64ba10a718e",
 	Rank:        2,
@@ -4219,9 +4613,9 @@ var kernel44 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin44,
-	Go:        run44,
-	Vector:    Loops(44),
+	Origin:    &origin47,
+	Go:        run47,
+	Vector:    Loops(47),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -4240,7 +4634,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run44(f *abi.Frame, s *abi.Span) {
+func run47(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -4292,7 +4686,7 @@ func run44(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel45 = abi.Kernel{
+var kernel48 = abi.Kernel{
 	Name:        "Knock",
 	Hash:        "6a351b9f7ff51322682795c68337e106",
 	Rank:        1,
@@ -4314,9 +4708,9 @@ var kernel45 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin45,
-	Go:        run45,
-	Vector:    Loops(45),
+	Origin:    &origin48,
+	Go:        run48,
+	Vector:    Loops(48),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -4325,7 +4719,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run45(f *abi.Frame, s *abi.Span) {
+func run48(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
@@ -4346,7 +4740,7 @@ func run45(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel46 = abi.Kernel{
+var kernel49 = abi.Kernel{
 	Name:        "Survey",
 	Hash:        "eaa172e11e1530685b46125e540a34cb",
 	Rank:        3,
@@ -4377,9 +4771,9 @@ var kernel46 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin46,
-	Go:        run46,
-	Vector:    Loops(46),
+	Origin:    &origin49,
+	Go:        run49,
+	Vector:    Loops(49),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
@@ -4439,7 +4833,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run46(f *abi.Frame, s *abi.Span) {
+func run49(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -4535,7 +4929,7 @@ func run46(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel47 = abi.Kernel{
+var kernel50 = abi.Kernel{
 	Name:        "Stretch",
 	Hash:        "d95214d1915a5693352cab3758f99d1e",
 	Rank:        1,
@@ -4563,9 +4957,9 @@ var kernel47 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin47,
-	Go:        run47,
-	Vector:    Loops(47),
+	Origin:    &origin50,
+	Go:        run50,
+	Vector:    Loops(50),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_f32 TK_NAME(result_1);
@@ -4582,7 +4976,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run47(f *abi.Frame, s *abi.Span) {
+func run50(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4617,9 +5011,9 @@ func run47(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(total1))
 }
 
-var kernel48 = abi.Kernel{
+var kernel51 = abi.Kernel{
 	Name:        "Climb",
-	Hash:        "20e01412ff2581244817aafdb1f53a86",
+	Hash:        "785dbcb25417632d9b99918578e5f3b4",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       0,
@@ -4639,7 +5033,7 @@ var kernel48 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run48InOrder, Scalar: abi.SelectLoops(Loops(48), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run51InOrder, Scalar: abi.SelectLoops(Loops(51), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -4648,9 +5042,9 @@ var kernel48 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin48,
-	Go:        run48,
-	Vector:    abi.SelectLoops(Loops(48), ""),
+	Origin:    &origin51,
+	Go:        run51,
+	Vector:    abi.SelectLoops(Loops(51), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -4671,7 +5065,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run48(f *abi.Frame, s *abi.Span) {
+func run51(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4718,7 +5112,7 @@ func run48(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-func run48InOrder(f *abi.Frame, s *abi.Span) {
+func run51InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4770,9 +5164,9 @@ func run48InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel49 = abi.Kernel{
+var kernel52 = abi.Kernel{
 	Name:        "ClimbSum",
-	Hash:        "0148195ad4ea4fe79cf87c8d0a3a1377",
+	Hash:        "3f7403e224903bbe5150be12fb0c6e54",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       1,
@@ -4793,7 +5187,7 @@ var kernel49 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run49InOrder, Scalar: abi.SelectLoops(Loops(49), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run52InOrder, Scalar: abi.SelectLoops(Loops(52), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -4802,9 +5196,9 @@ var kernel49 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin49,
-	Go:        run49,
-	Vector:    abi.SelectLoops(Loops(49), ""),
+	Origin:    &origin52,
+	Go:        run52,
+	Vector:    abi.SelectLoops(Loops(52), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_i32 TK_NAME(result_1);
@@ -4829,7 +5223,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run49(f *abi.Frame, s *abi.Span) {
+func run52(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4885,7 +5279,7 @@ func run49(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run49InOrder(f *abi.Frame, s *abi.Span) {
+func run52InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -4935,9 +5329,9 @@ func run49InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel50 = abi.Kernel{
+var kernel53 = abi.Kernel{
 	Name:        "Pull2",
-	Hash:        "b06f7139140ea43a4c6f4dd8552d7524",
+	Hash:        "601d081c9f61928c9ec1569a73d72c29",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -4954,7 +5348,7 @@ var kernel50 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run50InOrder, Scalar: abi.SelectLoops(Loops(50), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run53InOrder, Scalar: abi.SelectLoops(Loops(53), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:7", What: "index out of range in u[y][x]"},
 		{Pos: "sheets.go:7", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -4962,9 +5356,9 @@ var kernel50 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin50,
-	Go:        run50,
-	Vector:    abi.SelectLoops(Loops(50), ""),
+	Origin:    &origin53,
+	Go:        run53,
+	Vector:    abi.SelectLoops(Loops(53), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4978,7 +5372,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run50(f *abi.Frame, s *abi.Span) {
+func run53(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5013,7 +5407,7 @@ func run50(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run50InOrder(f *abi.Frame, s *abi.Span) {
+func run53InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5053,9 +5447,9 @@ func run50InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel51 = abi.Kernel{
+var kernel54 = abi.Kernel{
 	Name:        "Pull3",
-	Hash:        "b37d2f9c54fe310f99fc9610338e2855",
+	Hash:        "f254e26433ab4c50428c25c7f7fa0521",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -5072,7 +5466,7 @@ var kernel51 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run51InOrder, Scalar: abi.SelectLoops(Loops(51), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run54InOrder, Scalar: abi.SelectLoops(Loops(54), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:14", What: "index out of range in u[z][y][x]"},
 		{Pos: "sheets.go:14", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -5080,9 +5474,9 @@ var kernel51 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin51,
-	Go:        run51,
-	Vector:    abi.SelectLoops(Loops(51), ""),
+	Origin:    &origin54,
+	Go:        run54,
+	Vector:    abi.SelectLoops(Loops(54), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5098,7 +5492,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run51(f *abi.Frame, s *abi.Span) {
+func run54(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -5141,7 +5535,7 @@ func run51(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run51InOrder(f *abi.Frame, s *abi.Span) {
+func run54InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -5190,9 +5584,9 @@ func run51InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel52 = abi.Kernel{
+var kernel55 = abi.Kernel{
 	Name:        "RowTotal",
-	Hash:        "63c80cce25cf87a9e4f49910f2c39096",
+	Hash:        "5b6e16cc93e91d62ce2c98e4767b04fb",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -5208,7 +5602,7 @@ var kernel52 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Scalar, M: -8}}},
 	},
-	InOrder: &abi.InOrder{Go: run52InOrder, Scalar: abi.SelectLoops(Loops(52), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run55InOrder, Scalar: abi.SelectLoops(Loops(55), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -5217,9 +5611,9 @@ var kernel52 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin52,
-	Go:        run52,
-	Vector:    abi.SelectLoops(Loops(52), ""),
+	Origin:    &origin55,
+	Go:        run55,
+	Vector:    abi.SelectLoops(Loops(55), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5229,7 +5623,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run52(f *abi.Frame, s *abi.Span) {
+func run55(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5256,7 +5650,7 @@ func run52(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run52InOrder(f *abi.Frame, s *abi.Span) {
+func run55InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5288,9 +5682,9 @@ func run52InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel53 = abi.Kernel{
+var kernel56 = abi.Kernel{
 	Name:        "Product",
-	Hash:        "1b52e60b876b3225996d5bc6ae7aed1e",
+	Hash:        "7027a01ad998cffb2bb5d20a485b7983",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -5308,7 +5702,7 @@ var kernel53 = abi.Kernel{
 		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run53InOrder, Scalar: abi.SelectLoops(Loops(53), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run56InOrder, Scalar: abi.SelectLoops(Loops(56), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -5318,9 +5712,9 @@ var kernel53 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin53,
-	Go:        run53,
-	Vector:    abi.SelectLoops(Loops(53), ""),
+	Origin:    &origin56,
+	Go:        run56,
+	Vector:    abi.SelectLoops(Loops(56), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -5331,7 +5725,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run53(f *abi.Frame, s *abi.Span) {
+func run56(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5363,7 +5757,7 @@ func run53(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run53InOrder(f *abi.Frame, s *abi.Span) {
+func run56InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5406,16 +5800,141 @@ var origin0 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "Census", Digest: "5c441a8de62508f2"},
+		{Name: "Cell", Digest: "823e1c2126ec55d1"},
+		{Name: "int"},
+		{Name: "uint64"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "int16"},
+		{Name: "float32"},
+		{Name: "max"},
+		{Name: "int32"},
+		{Name: "uint8"},
+		{Name: "uint16"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len2x0 := views[2].Len[0]
+	len0x0 := views[0].Len[0]
+	len3x0 := views[3].Len[0]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len2x0)
+	v_0 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(v_0, len0x0)
+	probe.Bounds(i0, len3x0)
+	v_1 := *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
+	*(*int32)(probe.At(0, v_0, 0, 0, 0, 0)) += -1
+	v_2 := i0 % 7
+	probe.Assert(v_2 >= 0)
+	*(*uint8)(unsafe.Add(probe.At(0, v_0, 0, 0, 0, 0), 4)) |= uint8(1) << uint64(v_2)
+	v_3 := min(int16(i0*977), 30000)
+	*(*int16)(unsafe.Add(probe.At(0, v_0, 0, 0, 0, 0), 6)) = min(*(*int16)(unsafe.Add(probe.At(0, v_0, 0, 0, 0, 0), 6)), v_3)
+	v_4 := i0 % 3
+	probe.Bounds(v_4, 3)
+	*(*float64)(unsafe.Add(probe.At(0, v_0, 0, 0, 0, 0), 8+(v_4*8))) += -v_1
+	v_5 := float32(v_1)
+	*(*float32)(unsafe.Add(probe.At(0, v_0, 0, 0, 0, 0), 32)) = min(*(*float32)(unsafe.Add(probe.At(0, v_0, 0, 0, 0, 0), 32)), v_5)
+	*(*float32)(unsafe.Add(probe.At(0, v_0, 0, 0, 0, 0), 36)) = max(*(*float32)(unsafe.Add(probe.At(0, v_0, 0, 0, 0, 0), 36)), v_5)
+	*(*float32)(unsafe.Add(probe.At(0, v_0, 0, 0, 0, 0), 44)) += float32(v_1)
+	v_6 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(v_6, len0x0)
+	v_7 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(v_7, len0x0)
+	*(*float64)(unsafe.Add(probe.At(0, v_6, 0, 0, 0, 0), 48)) = max(*(*float64)(unsafe.Add(probe.At(0, v_6, 0, 0, 0, 0), 48)), v_1)
+	v_8 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(v_8, len1x0)
+	v_9 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	probe.Bounds(v_9, len1x0)
+	v_10 := uint64(i0) * 11400714819323198485
+	*(*uint64)(probe.At(1, v_8, 0, 0, 0, 0)) = max(*(*uint64)(probe.At(1, v_8, 0, 0, 0, 0)), v_10)
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Inject", Digest: "8c5120abb7f1cc5a"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len3x0 := views[3].Len[0]
+	len2x0 := views[2].Len[0]
+	i_0 := 0
+	for i_0 < p0 {
+		probe.Trip()
+		probe.Bounds(i0, len1x0)
+		v_1 := *(*int)(probe.At(1, i0, 0, 0, 0, 0))
+		probe.Bounds(v_1, len0x0)
+		probe.Bounds(0, len0x0)
+		probe.Assert(len0x1 != 0)
+		v_2 := (*(*int)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8)) + i_0) % len0x1
+		probe.Bounds(v_2, len0x1)
+		probe.Bounds(0, len3x0)
+		probe.Assert(len2x0 != 0)
+		v_3 := (i0 + *(*int)(probe.At(3, 0, 0, 0, 0, 0))) % len2x0
+		probe.Bounds(v_3, len2x0)
+		*(*float64)(probe.At(0, v_1, v_2, 0, 0, 0)) += *(*float64)(probe.At(2, v_3, 0, 0, 0, 0))
+		i_0 = i_0 + 1
+	}
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Tick", Digest: "e9fcfea4f8dff772"},
+		{Name: "int"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len0x0)
+	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = *(*int)(probe.At(0, i0, 0, 0, 0, 0)) + 1
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "Heat", Digest: "82e904c8a26bab90"},
 		{Name: "int"},
 		{Name: "float64"},
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point0,
+	Point:       point3,
 }
 
-func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5435,7 +5954,7 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(p0, float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
 }
 
-var origin1 = abi.Origin{
+var origin4 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5446,10 +5965,10 @@ var origin1 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point1,
+	Point:       point4,
 }
 
-func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5468,7 +5987,7 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, i0-3, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+2, i1-2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, i1+3, 0, 0, 0))) / 4)
 }
 
-var origin2 = abi.Origin{
+var origin5 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5480,10 +5999,10 @@ var origin2 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point2,
+	Point:       point5,
 }
 
-func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	i0 := s.Lo[0]
@@ -5509,7 +6028,7 @@ func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(1, v_0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_3, 0, 0, 0))) / 4)
 }
 
-var origin3 = abi.Origin{
+var origin6 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5523,10 +6042,10 @@ var origin3 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point3,
+	Point:       point6,
 }
 
-func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5554,7 +6073,7 @@ func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_6))
 }
 
-var origin4 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5565,10 +6084,10 @@ var origin4 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point4,
+	Point:       point7,
 }
 
-func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -5583,7 +6102,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0))) / 4)
 }
 
-var origin5 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5594,10 +6113,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point8,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -5610,7 +6129,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, p0, i0, 0, 0, 0)) = *(*float64)(probe.At(0, p8, i0, 0, 0, 0))
 }
 
-var origin6 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5622,10 +6141,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point9,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -5639,7 +6158,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, len0x0-1, i0, 0, 0, 0)) = -*(*float64)(probe.At(0, len0x0-2, i0, 0, 0, 0))
 }
 
-var origin7 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5651,10 +6170,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point10,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -5668,7 +6187,7 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, len0x1-1, 0, 0, 0)) = *(*float64)(probe.At(0, i0, len0x1-2, 0, 0, 0))
 }
 
-var origin8 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5679,10 +6198,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point11,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5697,7 +6216,7 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float64)(probe.At(1, i1, i0, 0, 0, 0))
 }
 
-var origin9 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5708,10 +6227,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point12,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5726,7 +6245,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i1, i0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
 }
 
-var origin10 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5737,10 +6256,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point13,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5761,7 +6280,7 @@ func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))+*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0))) / 2)
 }
 
-var origin11 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5772,10 +6291,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point14,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5792,7 +6311,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))) / 2)
 }
 
-var origin12 = abi.Origin{
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5803,10 +6322,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point15,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	i1 := s.Lo[1]
@@ -5821,7 +6340,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
 }
 
-var origin13 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5832,10 +6351,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point16,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5852,7 +6371,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0))+*(*float64)(probe.At(1, v_1, 0, 0, 0, 0))) / 2)
 }
 
-var origin14 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5863,10 +6382,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point17,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -5879,7 +6398,7 @@ func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin15 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5890,10 +6409,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point18,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5905,7 +6424,7 @@ func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin16 = abi.Origin{
+var origin19 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5916,10 +6435,10 @@ var origin16 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point16,
+	Point:       point19,
 }
 
-func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -5931,7 +6450,7 @@ func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) + float64(p0/float64(1+probe.Mul64(p0, p0))))
 }
 
-var origin17 = abi.Origin{
+var origin20 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5942,10 +6461,10 @@ var origin17 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point17,
+	Point:       point20,
 }
 
-func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5957,7 +6476,7 @@ func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0)) + 1)
 }
 
-var origin18 = abi.Origin{
+var origin21 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5968,10 +6487,10 @@ var origin18 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point18,
+	Point:       point21,
 }
 
-func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5983,7 +6502,7 @@ func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, v_0, 0, 0, 0, 0))
 }
 
-var origin19 = abi.Origin{
+var origin22 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5993,10 +6512,10 @@ var origin19 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point19,
+	Point:       point22,
 }
 
-func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -6011,7 +6530,7 @@ func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = 100 / v_1
 }
 
-var origin20 = abi.Origin{
+var origin23 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6022,10 +6541,10 @@ var origin20 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point20,
+	Point:       point23,
 }
 
-func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6034,7 +6553,7 @@ func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(i0)
 }
 
-var origin21 = abi.Origin{
+var origin24 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6045,10 +6564,10 @@ var origin21 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point21,
+	Point:       point24,
 }
 
-func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6062,7 +6581,7 @@ func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) = *(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) + 1
 }
 
-var origin22 = abi.Origin{
+var origin25 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6072,10 +6591,10 @@ var origin22 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point22,
+	Point:       point25,
 }
 
-func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	result_0 := 1
 	result_1 := i0
@@ -6083,7 +6602,7 @@ func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_1)
 }
 
-var origin23 = abi.Origin{
+var origin26 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6094,10 +6613,10 @@ var origin23 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point23,
+	Point:       point26,
 }
 
-func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -6125,7 +6644,7 @@ func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, 2, i0, i1, 0, 0)) = float32(float32(*(*float32)(probe.At(1, 2, i0+1, i1, 0, 0))+*(*float32)(probe.At(1, 0, i0, i1-1, 0, 0))) / 2)
 }
 
-var origin24 = abi.Origin{
+var origin27 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6136,10 +6655,10 @@ var origin24 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point24,
+	Point:       point27,
 }
 
-func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6167,7 +6686,7 @@ func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
 }
 
-var origin25 = abi.Origin{
+var origin28 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6178,10 +6697,10 @@ var origin25 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point25,
+	Point:       point28,
 }
 
-func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6190,7 +6709,7 @@ func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) + 1)
 }
 
-var origin26 = abi.Origin{
+var origin29 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6202,10 +6721,10 @@ var origin26 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point26,
+	Point:       point29,
 }
 
-func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len2x0 := views[2].Len[0]
@@ -6225,109 +6744,11 @@ func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(1, v_1, v_2, 0, 0, 0)) += *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
 }
 
-var origin27 = abi.Origin{
-	Packages: []abi.Package{
-		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
-	},
-	Uses: []abi.Decl{
-		{Name: "Spin", Digest: "c5ddca58395c50e7"},
-		{Name: "int"},
-		{Name: "uint32"},
-	},
-	ScalarBytes: 8,
-	Forms:       []abi.Form{{}},
-	Point:       point27,
-}
-
-func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0 := s.Lo[0]
-	views := unsafe.Slice(f.Views, 1)
-	len0x0 := views[0].Len[0]
-	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
-	probe.Bounds(i0, len0x0)
-	s_0 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
-	i_1 := 0
-	for i_1 < p0 {
-		probe.Trip()
-		s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
-		i_1 = i_1 + 1
-	}
-	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
-}
-
-var origin28 = abi.Origin{
-	Packages: []abi.Package{
-		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
-	},
-	Uses: []abi.Decl{
-		{Name: "Delicate", Digest: "0f59d38443ff4ad7", Imports: []string{"math math"}},
-		{Name: "int"},
-		{Name: "float64"},
-	},
-	ScalarBytes: 0,
-	Forms:       []abi.Form{{}},
-	Point:       point28,
-}
-
-func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0 := s.Lo[0]
-	views := unsafe.Slice(f.Views, 2)
-	len0x0 := views[0].Len[0]
-	len0x1 := views[0].Len[1]
-	len1x0 := views[1].Len[0]
-	probe.Bounds(i0, len0x0)
-	probe.Bounds(0, len0x1)
-	probe.Bounds(1, len0x1)
-	probe.Bounds(2, len0x1)
-	probe.Bounds(i0, len1x0)
-	v_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
-	v_1 := math.Sqrt(v_0)
-	v_2 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) / 2)
-	v_3 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + 0)
-	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_1
-	*(*float64)(probe.At(0, i0, 1, 0, 0, 0)) = v_2
-	*(*float64)(probe.At(0, i0, 2, 0, 0, 0)) = v_3
-}
-
-var origin29 = abi.Origin{
-	Packages: []abi.Package{
-		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
-	},
-	Uses: []abi.Decl{
-		{Name: "SpinEach", Digest: "4aa8d31f086ce2c7"},
-		{Name: "Spin", Digest: "c5ddca58395c50e7"},
-		{Name: "int"},
-		{Name: "uint32"},
-	},
-	ScalarBytes: 0,
-	Forms:       []abi.Form{{}},
-	Point:       point29,
-}
-
-func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0 := s.Lo[0]
-	views := unsafe.Slice(f.Views, 2)
-	len1x0 := views[1].Len[0]
-	len0x0 := views[0].Len[0]
-	probe.Bounds(i0, len1x0)
-	turns_0 := *(*int)(probe.At(1, i0, 0, 0, 0, 0))
-	probe.Bounds(i0, len0x0)
-	s_1 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
-	i_2 := 0
-	for i_2 < turns_0 {
-		probe.Trip()
-		s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
-		i_2 = i_2 + 1
-	}
-	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_1
-}
-
 var origin30 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "SpinBy", Digest: "ae6f6769d2159874"},
 		{Name: "Spin", Digest: "c5ddca58395c50e7"},
 		{Name: "int"},
 		{Name: "uint32"},
@@ -6358,6 +6779,104 @@ var origin31 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "Delicate", Digest: "0f59d38443ff4ad7", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point31,
+}
+
+func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(0, len0x1)
+	probe.Bounds(1, len0x1)
+	probe.Bounds(2, len0x1)
+	probe.Bounds(i0, len1x0)
+	v_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	v_1 := math.Sqrt(v_0)
+	v_2 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) / 2)
+	v_3 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + 0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_1
+	*(*float64)(probe.At(0, i0, 1, 0, 0, 0)) = v_2
+	*(*float64)(probe.At(0, i0, 2, 0, 0, 0)) = v_3
+}
+
+var origin32 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "SpinEach", Digest: "4aa8d31f086ce2c7"},
+		{Name: "Spin", Digest: "c5ddca58395c50e7"},
+		{Name: "int"},
+		{Name: "uint32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point32,
+}
+
+func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	turns_0 := *(*int)(probe.At(1, i0, 0, 0, 0, 0))
+	probe.Bounds(i0, len0x0)
+	s_1 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
+	i_2 := 0
+	for i_2 < turns_0 {
+		probe.Trip()
+		s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
+		i_2 = i_2 + 1
+	}
+	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_1
+}
+
+var origin33 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "SpinBy", Digest: "ae6f6769d2159874"},
+		{Name: "Spin", Digest: "c5ddca58395c50e7"},
+		{Name: "int"},
+		{Name: "uint32"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point33,
+}
+
+func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	s_0 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
+	i_1 := 0
+	for i_1 < p0 {
+		probe.Trip()
+		s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
+		i_1 = i_1 + 1
+	}
+	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
+}
+
+var origin34 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "Amplify", Digest: "9bb847a660d75799"},
 		{Name: "int"},
 		{Name: "float64"},
@@ -6369,10 +6888,10 @@ var origin31 = abi.Origin{
 	Forms: []abi.Form{{Inputs: []abi.Input{
 		{Variable: 0, Way: abi.InScalars, ElemSize: 8},
 	}}},
-	Point: point31,
+	Point: point34,
 }
 
-func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6381,7 +6900,7 @@ func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), p0)
 }
 
-var origin32 = abi.Origin{
+var origin35 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6395,10 +6914,10 @@ var origin32 = abi.Origin{
 	},
 	ScalarBytes: 40,
 	Forms:       []abi.Form{{}},
-	Point:       point32,
+	Point:       point35,
 }
 
-func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6411,7 +6930,7 @@ func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(float64(float64(float64(p0)+*(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8)))+p16) + p32)
 }
 
-var origin33 = abi.Origin{
+var origin36 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6422,10 +6941,10 @@ var origin33 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point33,
+	Point:       point36,
 }
 
-func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6443,7 +6962,7 @@ func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_4)
 }
 
-var origin34 = abi.Origin{
+var origin37 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6455,10 +6974,10 @@ var origin34 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point34,
+	Point:       point37,
 }
 
-func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6484,7 +7003,7 @@ func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_5))
 }
 
-var origin35 = abi.Origin{
+var origin38 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6496,10 +7015,10 @@ var origin35 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point35,
+	Point:       point38,
 }
 
-func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6534,7 +7053,7 @@ func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_7))
 }
 
-var origin36 = abi.Origin{
+var origin39 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6546,10 +7065,10 @@ var origin36 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point36,
+	Point:       point39,
 }
 
-func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6567,7 +7086,7 @@ func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_2))
 }
 
-var origin37 = abi.Origin{
+var origin40 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6577,10 +7096,10 @@ var origin37 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point37,
+	Point:       point40,
 }
 
-func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len2x0 := views[2].Len[0]
@@ -6600,7 +7119,7 @@ func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(3, 0, 0, 0, 0, 0)) += i0
 }
 
-var origin38 = abi.Origin{
+var origin41 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6612,10 +7131,10 @@ var origin38 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point38,
+	Point:       point41,
 }
 
-func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -6651,7 +7170,7 @@ func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_8))
 }
 
-var origin39 = abi.Origin{
+var origin42 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6666,10 +7185,10 @@ var origin39 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point39,
+	Point:       point42,
 }
 
-func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 5)
@@ -6702,7 +7221,7 @@ func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin40 = abi.Origin{
+var origin43 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6713,10 +7232,10 @@ var origin40 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point40,
+	Point:       point43,
 }
 
-func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6734,7 +7253,7 @@ func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0)) = probe.Mul64(float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1+2, 0, 0, 0))+*(*float64)(probe.At(0, i0, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+2, 0, 0, 0)))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0+2, i1+1, 0, 0, 0))), *(*float64)(probe.At(1, i1, 0, 0, 0, 0)))
 }
 
-var origin41 = abi.Origin{
+var origin44 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6746,10 +7265,10 @@ var origin41 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point41,
+	Point:       point44,
 }
 
-func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -6769,7 +7288,7 @@ func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, v_3, 0, 0, 0, 0)) = s_0
 }
 
-var origin42 = abi.Origin{
+var origin45 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6780,10 +7299,10 @@ var origin42 = abi.Origin{
 	},
 	ScalarBytes: 24,
 	Forms:       []abi.Form{{}},
-	Point:       point42,
+	Point:       point45,
 }
 
-func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6808,7 +7327,7 @@ func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i1, i2, 0, 0, 0)) = float64(float64(float64(probe.Mul64(*(*float64)(probe.At(0, i1, i2, 0, 0, 0)), 0.5)-probe.Mul64(*(*float64)(probe.At(0, i1, v_0, 0, 0, 0)), 0.25))+probe.Mul64(*(*float64)(probe.At(1, v_1, i2, 0, 0, 0)), 0.125)) + probe.Mul64(*(*float64)(probe.At(1, v_2, v_0, 0, 0, 0)), 0.0625))
 }
 
-var origin43 = abi.Origin{
+var origin46 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6819,10 +7338,10 @@ var origin43 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point43,
+	Point:       point46,
 }
 
-func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6842,7 +7361,7 @@ func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_6
 }
 
-var origin44 = abi.Origin{
+var origin47 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6854,10 +7373,10 @@ var origin44 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point44,
+	Point:       point47,
 }
 
-func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6885,7 +7404,7 @@ func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_4
 }
 
-var origin45 = abi.Origin{
+var origin48 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 		{Path: "github.com/troika/troika/hybrid", Module: "github.com/troika/troika"},
@@ -6900,10 +7419,10 @@ var origin45 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point45,
+	Point:       point48,
 }
 
-func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6912,7 +7431,7 @@ func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, p8, 0, 0, 0, 0)) = p40
 }
 
-var origin46 = abi.Origin{
+var origin49 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6929,10 +7448,10 @@ var origin46 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point46,
+	Point:       point49,
 }
 
-func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6994,7 +7513,7 @@ func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 56)) = uint64(uint16(result_26))
 }
 
-var origin47 = abi.Origin{
+var origin50 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7006,10 +7525,10 @@ var origin47 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point47,
+	Point:       point50,
 }
 
-func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7025,7 +7544,7 @@ func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(result_3))
 }
 
-var origin48 = abi.Origin{
+var origin51 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7037,10 +7556,10 @@ var origin48 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point48,
+	Point:       point51,
 }
 
-func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7073,7 +7592,7 @@ func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_7
 }
 
-var origin49 = abi.Origin{
+var origin52 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7087,10 +7606,10 @@ var origin49 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point49,
+	Point:       point52,
 }
 
-func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7126,7 +7645,7 @@ func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_9
 }
 
-var origin50 = abi.Origin{
+var origin53 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7138,10 +7657,10 @@ var origin50 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point50,
+	Point:       point53,
 }
 
-func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7166,7 +7685,7 @@ func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0)), 0.375))
 }
 
-var origin51 = abi.Origin{
+var origin54 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7178,10 +7697,10 @@ var origin51 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point51,
+	Point:       point54,
 }
 
-func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7216,7 +7735,7 @@ func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, i2, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, v_2, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_3, v_4, v_5, 0, 0)), 0.375))
 }
 
-var origin52 = abi.Origin{
+var origin55 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7227,10 +7746,10 @@ var origin52 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point52,
+	Point:       point55,
 }
 
-func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7246,7 +7765,7 @@ func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, p0, 0, 0, 0)) = float64(probe.Mul64(*(*float64)(probe.At(0, i0, p0, 0, 0, 0)), 0.5) + *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))
 }
 
-var origin53 = abi.Origin{
+var origin56 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7257,10 +7776,10 @@ var origin53 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point53,
+	Point:       point56,
 }
 
-func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point56(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]

@@ -103,8 +103,437 @@ TK_INLINE tk_i64 tk_trips(tk_u64 first, tk_u64 last, tk_i64 step) {
   if (TK_IS_ALL(some_)) TK_STORE(T, M, top_ - (TK_N - 1) * sizeof(tk_##M), TK_REVERSE(T, value_), TK_ALL) \
   else TK_EACH(some_) *(tk_##M *)(top_ - lane * sizeof(tk_##M)) = value_[lane]; }
 
-/* Heat */
+/* Census */
 #define TK_NAME(x) k0_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(2, 8);
+	tk_u64 t2 = (tk_u64)frame->views[0].len[0];
+	tk_i64 t3 = TK_ORIGIN(3, 8);
+	tk_i64 t4 = TK_ORIGIN(0, 896);
+	tk_i64 t5 = tk_add_i64(t4, (tk_i64)64);
+	tk_i64 t6 = tk_add_i64(t4, (tk_i64)96);
+	tk_i64 t7 = tk_add_i64(t4, (tk_i64)128);
+	tk_i64 t8 = tk_add_i64(t4, (tk_i64)512);
+	tk_i64 t9 = tk_add_i64(t4, (tk_i64)576);
+	tk_i64 t10 = tk_add_i64(t4, (tk_i64)704);
+	tk_i64 t11 = tk_add_i64(t4, (tk_i64)768);
+	tk_u64 t12 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t13 = TK_ORIGIN(1, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_bool t14 = TK_CUT((start < (tk_i64)0), tk_same_less(start, 1, (tk_i64)0));
+		tk_i64 t15 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+				vi64 t17 = TK_LOAD(i64, i64, tk_add_i64(t1, t16), m);
+				tk_bool t18 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t2))));
+				if (TK_RARELY(t18)) TK_FAIL(0);
+				vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t3, t16), m);
+				vi64 t20 = t17 * TK_SPLAT(i64, (tk_i64)112);
+				TK_ACCUMULATE_WORD(add, i32, t4, t4, i64, t20, 8, TK_SPLAT(i32, (tk_i32)-1), m);
+				vu64 t21 = t14 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1);
+				vu64 t22 = t21 >> (tk_u64)0x20u;
+				vu64 t23 = TK_MUL_LOW(t22, TK_SPLAT(u64, (tk_u64)0x92492492u)) + (TK_MUL_LOW(t21, TK_SPLAT(u64, (tk_u64)0x92492492u)) >> (tk_u64)0x20u);
+				vu64 t24 = TK_MUL_LOW(t21, TK_SPLAT(u64, (tk_u64)0x24924924u)) + (t23 & TK_SPLAT(u64, (tk_u64)0xffffffffu));
+				vu64 t25 = (TK_MUL_LOW(t22, TK_SPLAT(u64, (tk_u64)0x24924924u)) + (t23 >> (tk_u64)0x20u)) + (t24 >> (tk_u64)0x20u);
+				vu64 t26 = t21 - (t25 * TK_SPLAT(u64, (tk_u64)0x7u));
+				vu64 t27 = TK_SELECT(u64, TK_COMPARE(u64, lt, t26, TK_SPLAT(u64, (tk_u64)0x7u)), t26, (t26 - TK_SPLAT(u64, (tk_u64)0x7u)));
+				vi64 t28 = t14 ? (-t27) : t27;
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i64, ge, t28, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(1);
+				vi32 t29 = TK_SELECT(i32, TK_COMPARE(u64, le, t28, TK_SPLAT(u64, (tk_u64)0x1fu)), (TK_SPLAT(i32, 1) << TK_CONVERT(u32, u64, TK_MIN(u64, t28, TK_SPLAT(u64, (tk_u64)0x1fu)))), TK_SPLAT(i32, 0));
+				TK_ACCUMULATE_WORD(or, i32, t4, t5, i64, t20, 8, (t29 & TK_SPLAT(i32, 255)), m);
+				vi32 t30 = TK_SIGNED(i32, (TK_RAMP(i32, tk_mul_i64(x, (tk_i64)977), (tk_i64)977) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+				vi32 t31 = ((TK_MIN(i32, t30, TK_SPLAT(i32, 30000)) & TK_SPLAT(i32, 65535)) ^ TK_SPLAT(i32, 32768)) ^ TK_SPLAT(i32, 65535);
+				TK_ACCUMULATE_WORD(max, u32, t4, t6, i64, t20, 8, t31, m);
+				vu64 t32 = TK_MUL_LOW(t22, TK_SPLAT(u64, (tk_u64)0x55555555u));
+				vu64 t33 = TK_MUL_LOW(t21, TK_SPLAT(u64, (tk_u64)0x55555555u));
+				vu64 t34 = t32 + (t33 >> (tk_u64)0x20u);
+				vu64 t35 = (t32 + (t34 >> (tk_u64)0x20u)) + ((t33 + (t34 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
+				vu64 t36 = t21 - (t35 * TK_SPLAT(u64, (tk_u64)0x3u));
+				vu64 t37 = TK_SELECT(u64, TK_COMPARE(u64, lt, t36, TK_SPLAT(u64, (tk_u64)0x3u)), t36, (t36 - TK_SPLAT(u64, (tk_u64)0x3u)));
+				vi64 t38 = t14 ? (-t37) : t37;
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t38, TK_SPLAT(u64, (tk_u64)0x3u)))))) TK_FAIL(2);
+				vi64 t39 = (t17 * TK_SPLAT(i64, (tk_i64)896)) + ((t38 * TK_SPLAT(i64, (tk_i64)8)) * TK_SPLAT(i64, (tk_i64)16));
+				TK_ACCUMULATE_FLOAT(1, t4, t7, i64, t39, 1, (-t19), m);
+				vf32 t40 = TK_CONVERT(f32, f64, t19);
+				vmask t41 = TK_COMPARE(f32, eq, t40, t40);
+				vu32 t42 = (vu32)t40;
+				vu32 t43 = t42 ^ ((-(t42 >> (tk_u32)0x1fu)) | TK_SPLAT(u32, (tk_u32)0x80000000u));
+				vu32 t44 = TK_SELECT(u32, t41, (t43 ^ TK_SPLAT(u32, (tk_u32)0xffffffffu)), TK_SPLAT(u32, (tk_u32)0xffffffffu));
+				TK_ACCUMULATE_WORD(max, u32, t4, t8, i64, t20, 8, t44, m);
+				TK_ACCUMULATE_WORD(max, u32, t4, t9, i64, t20, 8, TK_SELECT(u32, t41, t43, TK_SPLAT(u32, (tk_u32)0xffffffffu)), m);
+				TK_ACCUMULATE_FLOAT(0, t4, t10, i64, t20, 8, TK_CONVERT(f64, f32, t40), m);
+				if (TK_RARELY(t18)) TK_FAIL(3);
+				if (TK_RARELY(t18)) TK_FAIL(3);
+				vu64 t45 = (vu64)t19;
+				vu64 t46 = TK_SELECT(u64, TK_COMPARE(f64, eq, t19, t19), (t45 ^ ((-(t45 >> (tk_u64)0x3fu)) | TK_SPLAT(u64, (tk_u64)0x8000000000000000u))), TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu));
+				TK_ACCUMULATE_WORD(max, u64, t4, t11, i64, t20, 8, t46, m);
+				tk_bool t47 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t12))));
+				if (TK_RARELY(t47)) TK_FAIL(4);
+				if (TK_RARELY(t47)) TK_FAIL(4);
+				TK_ACCUMULATE_WORD(max, u64, t13, t13, i64, t17, 8, TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-7046029254386353131), (tk_i64)-7046029254386353131), m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 896, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
+typedef tk_f64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = TK_AT_2(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_f64 v1 = TK_AT_3(i0);
+	TK_TERM_WORD(add, views[0].data, &TK_AT_0(v0), (tk_u64)(tk_i32)-1)
+	tk_i64 v2 = tk_rem_i64(i0, (tk_i64)7);
+	if (!(v2 >= (tk_i64)0)) { TK_FAULT(1); return; }
+	TK_TERM_WORD(or, views[0].data, &TK_AT_0(v0) + 8, (tk_u64)tk_shl_u8((tk_u8)0x1u, (tk_u64)v2))
+	tk_i16 v3 = tk_min_i16((tk_i16)tk_mul_i64(i0, (tk_i64)977), (tk_i16)30000);
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v0) + 12, (tk_u64)(tk_u32)(tk_u16)((tk_u16)((tk_u16)v3 ^ (tk_u16)0x8000u) ^ (tk_u16)0xffffu))
+	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3);
+	if ((tk_u64)v4 >= (tk_u64)(tk_i64)3) { TK_FAULT(2); return; }
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v0) + 16 + (tk_u64)tk_mul_i64(v4, (tk_i64)8) / 1 * 2, tk_neg_f64(v1), 1);
+	tk_f32 v5 = (tk_f32)v1;
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v0) + 64, (tk_u64)((v5 == v5) ? (tk_u32)((tk_u32)(tk_bits_f32(v5) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v5), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) ^ (tk_u32)0xffffffffu) : (tk_u32)0xffffffffu))
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v0) + 72, (tk_u64)((v5 == v5) ? (tk_u32)(tk_bits_f32(v5) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v5), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) : (tk_u32)0xffffffffu))
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v0) + 88, (tk_f32)v1, 0);
+	tk_i64 v6 = TK_AT_2(i0);
+	if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+	tk_i64 v7 = TK_AT_2(i0);
+	if ((tk_u64)v7 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(3); return; }
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v6) + 96, (tk_u64)((v1 == v1) ? (tk_u64)(tk_bits_f64(v1) ^ (tk_u64)(tk_neg_u64(tk_shr_u64(tk_bits_f64(v1), (tk_u64)0x3fu)) | (tk_u64)0x8000000000000000u)) : (tk_u64)0xffffffffffffffffu))
+	tk_i64 v8 = TK_AT_2(i0);
+	if ((tk_u64)v8 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	tk_i64 v9 = TK_AT_2(i0);
+	if ((tk_u64)v9 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(4); return; }
+	tk_u64 v10 = tk_mul_u64((tk_u64)i0, (tk_u64)0x9e3779b97f4a7c15u);
+	TK_TERM_WORD(max, views[1].data, &TK_AT_1(v8), (tk_u64)v10)
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 896);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
+/* Inject */
+#define TK_NAME(x) k1_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_u64 t2 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t3 = (tk_u64)(t2 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t4 = TK_ORIGIN(1, 16);
+	tk_u64 t5 = (tk_u64)frame->views[0].len[0];
+	tk_bool t6 = t5 <= (tk_u64)0x0u;
+	tk_i64 t7 = frame->views[0].len[1];
+	tk_bool t8 = !(t7 != (tk_i64)0);
+	tk_u64 t9 = (tk_u64)((t7 < (tk_i64)0) ? tk_neg_i64(t7) : t7);
+	tk_u64 t10 = t9 ? tk_div_u64((tk_u64)0xffffffffffffffffu, t9) : 0;
+	tk_u64 t11 = tk_shr_u64(t10, (tk_u64)0x20u);
+	tk_u64 t12 = (tk_u64)t7;
+	tk_bool t13 = (tk_u64)frame->views[3].len[0] <= (tk_u64)0x0u;
+	tk_i64 t14 = frame->views[2].len[0];
+	tk_bool t15 = !(t14 != (tk_i64)0);
+	tk_i64 t16 = TK_ORIGIN(3, 8);
+	tk_u64 t17 = (tk_u64)t14;
+	tk_i64 t18 = TK_ORIGIN(2, 8);
+	tk_i64 t19 = TK_ORIGIN(0, 16);
+	tk_i64 t20 = frame->views[0].stride[0];
+	tk_u64 t21 = (tk_u64)tk_add_i64(TK_N, (tk_i64)-1);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_u64 t22 = (tk_u64)start;
+		tk_bool t23 = TK_CUT((t22 >= t2), tk_same_less((tk_u64)(t22 ^ (tk_u64)0x8000000000000000u), 1, t3));
+		tk_bool t24 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t23 | t6) | t8) | t13) | t15) | t23) | t6);
+		tk_bool t25 = (tk_bool)((tk_bool)((tk_bool)(t24 | t8) | t13) | t15);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t25 && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t26 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t27 = t26;
+						tk_bool t28 = t27 < t1;
+						tk_i64 t29 = (tk_i64)0;
+						if (t28) {
+							tk_i64 t30 = tk_add_i64(t4, tk_mul_i64(x, (tk_i64)16));
+							vi64 t31 = TK_LOAD_SPACED(i64, i64, t30, 2, 0, 1, TK_ALL);
+							if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t31, TK_SPLAT(u64, t5))))) TK_FAIL(1);
+							vi64 t32 = TK_LOAD_SPACED(i64, i64, t30, 2, 1, 1, TK_ALL);
+							vi64 t33 = t32 + TK_SPLAT(i64, t27);
+							vmask t34 = TK_COMPARE(i64, lt, t33, TK_SPLAT(i64, (tk_i64)0));
+							vu64 t35 = TK_SELECT(i64, t34, (-t33), t33);
+							vu64 t36 = t35 >> (tk_u64)0x20u;
+							vu64 t37 = TK_MUL_LOW(t36, TK_SPLAT(u64, t10)) + (TK_MUL_LOW(t35, TK_SPLAT(u64, t10)) >> (tk_u64)0x20u);
+							vu64 t38 = (TK_MUL_LOW(t35, TK_SPLAT(u64, t11)) + (t37 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+							vu64 t39 = ((TK_MUL_LOW(t36, TK_SPLAT(u64, t11)) + (t37 >> (tk_u64)0x20u)) + t38) * TK_SPLAT(u64, t9);
+							vu64 t40 = t35 - t39;
+							vu64 t41 = TK_SELECT(u64, TK_COMPARE(u64, lt, t40, TK_SPLAT(u64, t9)), t40, (t40 - TK_SPLAT(u64, t9)));
+							vi64 t42 = TK_SELECT(i64, t34, (-t41), t41);
+							if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t42, TK_SPLAT(u64, t12))))) TK_FAIL(4);
+							tk_i64 t43 = *(const tk_i64 *)t16;
+							tk_i64 t44 = tk_add_i64(t43, x);
+							tk_bool t45 = tk_same_quotient_i64(t44, 1, t14) >= t21;
+							tk_i64 t46 = tk_sub_i64((t14 ? tk_rem_i64(t44, t14) : 0), x);
+							tk_u64 t47 = (tk_u64)tk_add_i64(tk_add_i64(t46, tk_add_i64(x, TK_N)), (tk_i64)-1);
+							if (TK_RARELY(!(t45 && (tk_u64)tk_add_i64(t46, x) <= t47 && t47 < t17))) {
+								TK_EACH(TK_ALL) {
+									tk_i64 t48 = lane;
+									if (TK_RARELY(((tk_u64)(t14 ? tk_rem_i64(tk_add_i64(t43, tk_add_i64(x, t48)), t14) : 0) >= t17))) TK_FAIL(6);
+								}
+							}
+							tk_i64 t49 = tk_add_i64(tk_add_i64(tk_mul_i64(t46, (tk_i64)8), t18), tk_mul_i64(x, (tk_i64)8));
+							vf64 t50 = TK_SPLAT(f64, 0x0p+00);
+							if (!TK_RARELY(!t45)) {
+								vf64 t51 = TK_LOAD(f64, f64, t49, TK_ALL);
+								t50 = t51;
+							}
+							if (TK_RARELY(!t45)) {
+								vf64 t52 = TK_SPLAT(f64, 0x0p+00);
+								TK_EACH(TK_ALL) {
+									tk_i64 t53 = lane;
+									tk_i64 t54 = tk_add_i64(tk_mul_i64((t14 ? tk_rem_i64(tk_add_i64(t43, tk_add_i64(x, t53)), t14) : 0), (tk_i64)8), t18);
+									t52[lane] = *(const tk_f64 *)t54;
+								}
+								t50 = t52;
+							}
+							TK_ACCUMULATE_FLOAT(1, t19, t19, i64, (((t31 * TK_SPLAT(i64, t20)) + t42) * TK_SPLAT(i64, (tk_i64)2)), 8, t50, TK_ALL);
+							t29 = tk_add_i64(t27, (tk_i64)1);
+						}
+						if (!t28) break;
+						t26 = t29;
+					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t55 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t56 = t55;
+					tk_bool t57 = t56 < t1;
+					tk_i64 t58 = (tk_i64)0;
+					if (t57) {
+						if (TK_RARELY(t23)) TK_FAIL(0);
+						tk_i64 t59 = tk_add_i64(t4, tk_mul_i64(x, (tk_i64)16));
+						vi64 t60 = TK_LOAD_SPACED(i64, i64, t59, 2, 0, 1, m);
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t60, TK_SPLAT(u64, t5)))))) TK_FAIL(1);
+						if (TK_RARELY(t6)) TK_FAIL(2);
+						if (TK_RARELY(t8)) TK_FAIL(3);
+						vi64 t61 = TK_LOAD_SPACED(i64, i64, t59, 2, 1, 1, m);
+						vi64 t62 = t61 + TK_SPLAT(i64, t56);
+						vmask t63 = TK_COMPARE(i64, lt, t62, TK_SPLAT(i64, (tk_i64)0));
+						vu64 t64 = TK_SELECT(i64, t63, (-t62), t62);
+						vu64 t65 = t64 >> (tk_u64)0x20u;
+						vu64 t66 = TK_MUL_LOW(t65, TK_SPLAT(u64, t10)) + (TK_MUL_LOW(t64, TK_SPLAT(u64, t10)) >> (tk_u64)0x20u);
+						vu64 t67 = (TK_MUL_LOW(t64, TK_SPLAT(u64, t11)) + (t66 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+						vu64 t68 = ((TK_MUL_LOW(t65, TK_SPLAT(u64, t11)) + (t66 >> (tk_u64)0x20u)) + t67) * TK_SPLAT(u64, t9);
+						vu64 t69 = t64 - t68;
+						vu64 t70 = TK_SELECT(u64, TK_COMPARE(u64, lt, t69, TK_SPLAT(u64, t9)), t69, (t69 - TK_SPLAT(u64, t9)));
+						vi64 t71 = TK_SELECT(i64, t63, (-t70), t70);
+						if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t71, TK_SPLAT(u64, t12)))))) TK_FAIL(4);
+						if (TK_RARELY(t13)) TK_FAIL(5);
+						if (TK_RARELY(t15)) TK_FAIL(3);
+						tk_i64 t72 = *(const tk_i64 *)t16;
+						tk_i64 t73 = tk_add_i64(t72, x);
+						tk_bool t74 = tk_same_quotient_i64(t73, 1, t14) >= (tk_u64)tk_add_i64(n, (tk_i64)-1);
+						tk_i64 t75 = tk_sub_i64((t14 ? tk_rem_i64(t73, t14) : 0), x);
+						tk_u64 t76 = (tk_u64)tk_add_i64(tk_add_i64(t75, tk_add_i64(x, n)), (tk_i64)-1);
+						if (TK_RARELY(!(t74 && (tk_u64)tk_add_i64(t75, x) <= t76 && t76 < t17))) {
+							TK_EACH(m) {
+								tk_i64 t77 = lane;
+								if (TK_RARELY(((tk_u64)(t14 ? tk_rem_i64(tk_add_i64(t72, tk_add_i64(x, t77)), t14) : 0) >= t17))) TK_FAIL(6);
+							}
+						}
+						tk_i64 t78 = tk_add_i64(tk_add_i64(tk_mul_i64(t75, (tk_i64)8), t18), tk_mul_i64(x, (tk_i64)8));
+						vf64 t79 = TK_SPLAT(f64, 0x0p+00);
+						if (!TK_RARELY(!t74)) {
+							vf64 t80 = TK_LOAD(f64, f64, t78, m);
+							t79 = t80;
+						}
+						if (TK_RARELY(!t74)) {
+							vf64 t81 = TK_SPLAT(f64, 0x0p+00);
+							TK_EACH(m) {
+								tk_i64 t82 = lane;
+								tk_i64 t83 = tk_add_i64(tk_mul_i64((t14 ? tk_rem_i64(tk_add_i64(t72, tk_add_i64(x, t82)), t14) : 0), (tk_i64)8), t18);
+								t81[lane] = *(const tk_f64 *)t83;
+							}
+							t79 = t81;
+						}
+						TK_ACCUMULATE_FLOAT(1, t19, t19, i64, (((t60 * TK_SPLAT(i64, t20)) + t71) * TK_SPLAT(i64, (tk_i64)2)), 8, t79, m);
+						t58 = tk_add_i64(t56, (tk_i64)1);
+					}
+					if (!t57) break;
+					t55 = t58;
+				}
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 16, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 16, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_i64 as_i64[2];
+} TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_i = (tk_i64)0;
+	if (!TK_RARELY(!(v0_i >= 0 && (tk_u64)i0 < (tk_u64)TK_LEN_1(0) && (tk_u64)(tk_i64)0 < (tk_u64)TK_LEN_0(0) && (tk_u64)(tk_i64)0 < (tk_u64)TK_LEN_3(0)))) {
+		TK_UNROLL_SOME for (; v0_i < TK_PARAM(i64, 0); v0_i++) {
+			tk_i64 v1 = TK_AT_1(i0).as_i64[0];
+			if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+			if (!(TK_LEN_0(1) != (tk_i64)0)) { TK_FAULT(3); return; }
+			tk_i64 v2 = tk_rem_i64(tk_add_i64(TK_AT_1(i0).as_i64[1], v0_i), TK_LEN_0(1));
+			if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(4); return; }
+			if (!(TK_LEN_2(0) != (tk_i64)0)) { TK_FAULT(3); return; }
+			tk_i64 v3 = tk_rem_i64(tk_add_i64(i0, TK_AT_3((tk_i64)0)), TK_LEN_2(0));
+			if ((tk_u64)v3 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(6); return; }
+			tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v1, v2), TK_AT_2(v3), 1);
+		}
+		goto end_0;
+	}
+	for (;;) {
+		if (!(v0_i < TK_PARAM(i64, 0))) {
+			goto end_0;
+		}
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+		tk_i64 v1 = TK_AT_1(i0).as_i64[0];
+		if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(1); return; }
+		if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(2); return; }
+		if (!(TK_LEN_0(1) != (tk_i64)0)) { TK_FAULT(3); return; }
+		tk_i64 v2 = tk_rem_i64(tk_add_i64(TK_AT_1(i0).as_i64[1], v0_i), TK_LEN_0(1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(4); return; }
+		if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(5); return; }
+		if (!(TK_LEN_2(0) != (tk_i64)0)) { TK_FAULT(3); return; }
+		tk_i64 v3 = tk_rem_i64(tk_add_i64(i0, TK_AT_3((tk_i64)0)), TK_LEN_2(0));
+		if ((tk_u64)v3 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(6); return; }
+		tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v1, v2), TK_AT_2(v3), 1);
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 16);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
+/* Tick */
+#define TK_NAME(x) k2_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t2 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t2 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+					vi64 t4 = TK_LOAD(i64, i64, t3, TK_ALL);
+					TK_STORE(i64, i64, t3, (t4 + TK_SPLAT(i64, (tk_i64)1)), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t5 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vi64 t6 = TK_LOAD(i64, i64, t5, m);
+				TK_STORE(i64, i64, t5, (t6 + TK_SPLAT(i64, (tk_i64)1)), m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#undef TK_NAME
+
+/* Heat */
+#define TK_NAME(x) k3_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -299,7 +728,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Wide */
-#define TK_NAME(x) k1_##x
+#define TK_NAME(x) k4_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -496,7 +925,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Torus */
-#define TK_NAME(x) k2_##x
+#define TK_NAME(x) k5_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -632,7 +1061,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Clamp */
-#define TK_NAME(x) k3_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -801,7 +1230,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Relax */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -881,7 +1310,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* CopyRow */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -921,7 +1350,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Lids */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -967,7 +1396,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Walls */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1035,7 +1464,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Transpose */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1107,7 +1536,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Scatter */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1178,7 +1607,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Restrict */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1260,7 +1689,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Prolong */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1374,7 +1803,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Flatten */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1450,7 +1879,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* FlatStencil */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1614,7 +2043,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Total */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1689,7 +2118,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Dot */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1789,7 +2218,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Nudge */
-#define TK_NAME(x) k16_##x
+#define TK_NAME(x) k19_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1856,7 +2285,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Shift */
-#define TK_NAME(x) k17_##x
+#define TK_NAME(x) k20_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1895,7 +2324,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* ShiftBy */
-#define TK_NAME(x) k18_##x
+#define TK_NAME(x) k21_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1934,7 +2363,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Gather */
-#define TK_NAME(x) k19_##x
+#define TK_NAME(x) k22_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2018,7 +2447,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Fold */
-#define TK_NAME(x) k20_##x
+#define TK_NAME(x) k23_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2078,7 +2507,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Bump */
-#define TK_NAME(x) k21_##x
+#define TK_NAME(x) k24_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2156,7 +2585,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Count */
-#define TK_NAME(x) k22_##x
+#define TK_NAME(x) k25_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2193,7 +2622,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Planes */
-#define TK_NAME(x) k23_##x
+#define TK_NAME(x) k26_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2473,7 +2902,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Cube */
-#define TK_NAME(x) k24_##x
+#define TK_NAME(x) k27_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2586,7 +3015,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Undeclared */
-#define TK_NAME(x) k25_##x
+#define TK_NAME(x) k28_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2663,7 +3092,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Tally */
-#define TK_NAME(x) k26_##x
+#define TK_NAME(x) k29_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2688,12 +3117,12 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
 					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, t10), TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t2))))) TK_FAIL(0);
-					TK_ACCUMULATE(i32, t3, i64, t11, 8, TK_SPLAT(i32, 1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i32)term));
+					TK_ACCUMULATE_WORD(add, i32, t3, t3, i64, t11, 8, TK_SPLAT(i32, 1), TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t4))))) TK_FAIL(1);
 					vi64 t12 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)2));
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t12, TK_SPLAT(u64, t5))))) TK_FAIL(2);
 					vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t6, t10), TK_ALL);
-					TK_ACCUMULATE_f64(t7, t7, i64, (((t11 * TK_SPLAT(i64, t8)) + t12) * TK_SPLAT(i64, (tk_i64)2)), 8, t13, TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t7, t7, i64, (((t11 * TK_SPLAT(i64, t8)) + t12) * TK_SPLAT(i64, (tk_i64)2)), 8, t13, TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -2705,12 +3134,12 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
 				vi64 t15 = TK_LOAD(i64, i64, tk_add_i64(t1, t14), m);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
-				TK_ACCUMULATE(i32, t3, i64, t15, 8, TK_SPLAT(i32, 1), m, tk_bin_int(bin, (tk_i64)(tk_i32)term));
+				TK_ACCUMULATE_WORD(add, i32, t3, t3, i64, t15, 8, TK_SPLAT(i32, 1), m);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t4)))))) TK_FAIL(1);
 				vi64 t16 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)2));
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t16, TK_SPLAT(u64, t5)))))) TK_FAIL(2);
 				vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t6, t14), m);
-				TK_ACCUMULATE_f64(t7, t7, i64, (((t15 * TK_SPLAT(i64, t8)) + t16) * TK_SPLAT(i64, (tk_i64)2)), 8, t17, m);
+				TK_ACCUMULATE_FLOAT(1, t7, t7, i64, (((t15 * TK_SPLAT(i64, t8)) + t16) * TK_SPLAT(i64, (tk_i64)2)), 8, t17, m);
 			}
 		}
 	} while (x < hi);
@@ -2731,12 +3160,12 @@ typedef tk_f64 TK_NAME(elem_3);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_i64 v0 = TK_AT_2(i0);
 	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
-	tk_bin_int(&TK_AT_0(v0), (tk_i64)1);
+	TK_TERM_WORD(add, views[0].data, &TK_AT_0(v0), (tk_u64)1)
 	tk_i64 v1 = TK_AT_2(i0);
 	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
 	tk_i64 v2 = tk_rem_i64(i0, (tk_i64)2);
 	if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(2); return; }
-	tk_sum_f64(TK_SUMS(views[1].data), &TK_AT_1(v1, v2), TK_AT_3(i0));
+	tk_term_float(TK_BINS(views[1].data), &TK_AT_1(v1, v2), TK_AT_3(i0), 1);
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2765,7 +3194,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Spin */
-#define TK_NAME(x) k27_##x
+#define TK_NAME(x) k30_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2914,7 +3343,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Delicate */
-#define TK_NAME(x) k28_##x
+#define TK_NAME(x) k31_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2990,7 +3419,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* SpinEach */
-#define TK_NAME(x) k29_##x
+#define TK_NAME(x) k32_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3221,7 +3650,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* SpinBy */
-#define TK_NAME(x) k30_##x
+#define TK_NAME(x) k33_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3370,7 +3799,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Amplify */
-#define TK_NAME(x) k31_##x
+#define TK_NAME(x) k34_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3408,7 +3837,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Switched */
-#define TK_NAME(x) k32_##x
+#define TK_NAME(x) k35_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3479,7 +3908,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur1 */
-#define TK_NAME(x) k33_##x
+#define TK_NAME(x) k36_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3707,7 +4136,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur2 */
-#define TK_NAME(x) k34_##x
+#define TK_NAME(x) k37_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3825,7 +4254,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur3 */
-#define TK_NAME(x) k35_##x
+#define TK_NAME(x) k38_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3955,7 +4384,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Mirror */
-#define TK_NAME(x) k36_##x
+#define TK_NAME(x) k39_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4064,7 +4493,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Claim */
-#define TK_NAME(x) k37_##x
+#define TK_NAME(x) k40_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4095,7 +4524,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					TK_SCATTER(i64, i64, t6, i64, ((t11 * TK_SPLAT(i64, t7)) + t12), 8, t10, TK_ALL);
 					vi64 t13 = TK_GATHER(i64, i64, t4, i64, t11, 8, TK_ALL);
 					TK_SCATTER(i64, i64, t4, i64, t11, 8, (t13 + TK_SPLAT(i64, (tk_i64)1)), TK_ALL);
-					TK_ACCUMULATE(i64, t8, i32, TK_SPLAT(i32, 0), 1, t10, TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t8, t8, i32, TK_SPLAT(i32, 0), 1, t10, TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -4113,7 +4542,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				TK_SCATTER(i64, i64, t6, i64, ((t15 * TK_SPLAT(i64, t7)) + t16), 8, t14, m);
 				vi64 t17 = TK_GATHER(i64, i64, t4, i64, t15, 8, m);
 				TK_SCATTER(i64, i64, t4, i64, t15, 8, (t17 + TK_SPLAT(i64, (tk_i64)1)), m);
-				TK_ACCUMULATE(i64, t8, i32, TK_SPLAT(i32, 0), 1, t14, m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				TK_ACCUMULATE_WORD(add, i64, t8, t8, i32, TK_SPLAT(i32, 0), 1, t14, m);
 			}
 		}
 	} while (x < hi);
@@ -4139,7 +4568,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
 	TK_AT_0(v0_c, v1) = i0;
 	TK_AT_1(v0_c) = tk_add_i64(TK_AT_1(v0_c), (tk_i64)1);
-	tk_bin_int(&TK_AT_3((tk_i64)0), (tk_i64)i0);
+	TK_TERM_WORD(add, views[3].data, &TK_AT_3((tk_i64)0), (tk_u64)i0)
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4186,7 +4615,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Solve */
-#define TK_NAME(x) k38_##x
+#define TK_NAME(x) k41_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4419,7 +4848,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Align */
-#define TK_NAME(x) k39_##x
+#define TK_NAME(x) k42_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4768,7 +5197,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Seidel */
-#define TK_NAME(x) k40_##x
+#define TK_NAME(x) k43_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5003,7 +5432,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Place */
-#define TK_NAME(x) k41_##x
+#define TK_NAME(x) k44_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5218,7 +5647,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Eliminate */
-#define TK_NAME(x) k42_##x
+#define TK_NAME(x) k45_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5560,7 +5989,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Ends */
-#define TK_NAME(x) k43_##x
+#define TK_NAME(x) k46_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5611,7 +6040,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Erode */
-#define TK_NAME(x) k44_##x
+#define TK_NAME(x) k47_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5833,7 +6262,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Knock */
-#define TK_NAME(x) k45_##x
+#define TK_NAME(x) k48_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5888,7 +6317,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Survey */
-#define TK_NAME(x) k46_##x
+#define TK_NAME(x) k49_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6107,7 +6536,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Stretch */
-#define TK_NAME(x) k47_##x
+#define TK_NAME(x) k50_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6158,7 +6587,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Climb */
-#define TK_NAME(x) k48_##x
+#define TK_NAME(x) k51_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6291,7 +6720,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* ClimbSum */
-#define TK_NAME(x) k49_##x
+#define TK_NAME(x) k52_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6437,7 +6866,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull2 */
-#define TK_NAME(x) k50_##x
+#define TK_NAME(x) k53_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6611,7 +7040,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull3 */
-#define TK_NAME(x) k51_##x
+#define TK_NAME(x) k54_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6813,7 +7242,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* RowTotal */
-#define TK_NAME(x) k52_##x
+#define TK_NAME(x) k55_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7035,7 +7464,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Product */
-#define TK_NAME(x) k53_##x
+#define TK_NAME(x) k56_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7436,121 +7865,126 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
-	TK_BLOCKED(k0_rows4),
 	k0_plain,
-	TK_ONCE(k0_short),
-	TK_BLOCKED(k1_rows4),
+	TK_BELOW_AVX512(k0_scalar),
 	k1_plain,
-	TK_ONCE(k1_short),
+	TK_BELOW_AVX512(k1_scalar),
 	k2_plain,
-	TK_ONCE(k2_short),
+	TK_BLOCKED(k3_rows4),
 	k3_plain,
-	TK_BELOW_AVX512(k3_scalar),
 	TK_ONCE(k3_short),
+	TK_BLOCKED(k4_rows4),
 	k4_plain,
 	TK_ONCE(k4_short),
 	k5_plain,
+	TK_ONCE(k5_short),
 	k6_plain,
-	TK_BELOW_AVX512(k7_scalar),
+	TK_BELOW_AVX512(k6_scalar),
+	TK_ONCE(k6_short),
 	k7_plain,
-	TK_BELOW_AVX512(k8_scalar),
+	TK_ONCE(k7_short),
 	k8_plain,
-	TK_BELOW_AVX512(k9_scalar),
 	k9_plain,
-	k10_plain,
 	TK_BELOW_AVX512(k10_scalar),
+	k10_plain,
+	TK_BELOW_AVX512(k11_scalar),
 	k11_plain,
-	TK_ONCE(k11_short),
+	TK_BELOW_AVX512(k12_scalar),
 	k12_plain,
-	TK_ONCE(k12_short),
-	TK_BLOCKED(k13_rows4),
 	k13_plain,
-	TK_ONCE(k13_short),
+	TK_BELOW_AVX512(k13_scalar),
 	k14_plain,
 	TK_ONCE(k14_short),
-	TK_BLOCKED(k15_vectors4),
 	k15_plain,
+	TK_ONCE(k15_short),
+	TK_BLOCKED(k16_rows4),
 	k16_plain,
 	TK_ONCE(k16_short),
 	k17_plain,
+	TK_ONCE(k17_short),
+	TK_BLOCKED(k18_vectors4),
 	k18_plain,
-	TK_BELOW_AVX512(k19_scalar),
 	k19_plain,
-	TK_BELOW_AVX512(k20_scalar),
+	TK_ONCE(k19_short),
 	k20_plain,
 	k21_plain,
-	TK_ONCE(k21_short),
+	TK_BELOW_AVX512(k22_scalar),
 	k22_plain,
-	TK_BLOCKED(k23_rows4),
+	TK_BELOW_AVX512(k23_scalar),
 	k23_plain,
-	TK_ONCE(k23_short),
 	k24_plain,
 	TK_ONCE(k24_short),
 	k25_plain,
-	TK_BELOW_AVX512(k25_scalar),
-	TK_BELOW_AVX512(k26_scalar),
+	TK_BLOCKED(k26_rows4),
 	k26_plain,
+	TK_ONCE(k26_short),
 	k27_plain,
-	TK_BLOCKED(k27_vectors4),
+	TK_ONCE(k27_short),
 	k28_plain,
 	TK_BELOW_AVX512(k28_scalar),
 	k29_plain,
-	TK_BLOCKED(k29_vectors4),
 	TK_BELOW_AVX512(k29_scalar),
 	k30_plain,
 	TK_BLOCKED(k30_vectors4),
 	k31_plain,
+	TK_BELOW_AVX512(k31_scalar),
 	k32_plain,
+	TK_BLOCKED(k32_vectors4),
 	TK_BELOW_AVX512(k32_scalar),
-	TK_BLOCKED(k33_vectors4),
 	k33_plain,
-	TK_BELOW_AVX512(k33_scalar),
-	k33_in_order,
+	TK_BLOCKED(k33_vectors4),
 	k34_plain,
-	k34_in_order,
 	k35_plain,
-	k35_in_order,
+	TK_BELOW_AVX512(k35_scalar),
+	TK_BLOCKED(k36_vectors4),
 	k36_plain,
+	TK_BELOW_AVX512(k36_scalar),
 	k36_in_order,
-	TK_BELOW_AVX512(k37_scalar),
 	k37_plain,
 	k37_in_order,
-	TK_BELOW_AVX512(k38_scalar),
 	k38_plain,
 	k38_in_order,
 	k39_plain,
 	k39_in_order,
-	k39_diagonals,
+	TK_BELOW_AVX512(k40_scalar),
 	k40_plain,
 	k40_in_order,
-	k40_diagonals,
-	k41_plain,
-	TK_BLOCKED(k41_vectors4),
 	TK_BELOW_AVX512(k41_scalar),
+	k41_plain,
 	k41_in_order,
 	k42_plain,
 	k42_in_order,
+	k42_diagonals,
 	k43_plain,
-	TK_BLOCKED(k44_rows4),
+	k43_in_order,
+	k43_diagonals,
 	k44_plain,
-	TK_ONCE(k44_short),
-	TK_BELOW_AVX512(k45_scalar),
+	TK_BLOCKED(k44_vectors4),
+	TK_BELOW_AVX512(k44_scalar),
+	k44_in_order,
 	k45_plain,
+	k45_in_order,
 	k46_plain,
-	TK_ONCE(k46_short),
+	TK_BLOCKED(k47_rows4),
 	k47_plain,
+	TK_ONCE(k47_short),
+	TK_BELOW_AVX512(k48_scalar),
 	k48_plain,
-	k48_in_order,
 	k49_plain,
-	k49_in_order,
+	TK_ONCE(k49_short),
 	k50_plain,
-	k50_in_order,
 	k51_plain,
 	k51_in_order,
-	TK_BELOW_AVX512(k52_scalar),
 	k52_plain,
 	k52_in_order,
-	TK_BLOCKED(k53_rows2),
 	k53_plain,
 	k53_in_order,
+	k54_plain,
+	k54_in_order,
+	TK_BELOW_AVX512(k55_scalar),
+	k55_plain,
+	k55_in_order,
+	TK_BLOCKED(k56_rows2),
+	k56_plain,
+	k56_in_order,
 	0};

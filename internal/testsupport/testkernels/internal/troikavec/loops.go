@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_97af6a01b3618efb_base[];
+extern void *const troika_17c9270cba78990d_base[];
 #ifdef __x86_64__
-extern void *const troika_97af6a01b3618efb_avx2[], *const troika_97af6a01b3618efb_avx512[];
+extern void *const troika_17c9270cba78990d_avx2[], *const troika_17c9270cba78990d_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_97af6a01b3618efb_avx512 : troika_97af6a01b3618efb_avx2)[i];
+	if (isa) return (isa == 2 ? troika_17c9270cba78990d_avx512 : troika_17c9270cba78990d_avx2)[i];
 #endif
-	return troika_97af6a01b3618efb_base[i];
+	return troika_17c9270cba78990d_base[i];
 }
 */
 import "C"
@@ -31,6 +31,9 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
+	{"", "scalar"},
+	{"", "scalar"},
+	{""},
 	{"rows4", "", "short"},
 	{"rows4", "", "short"},
 	{"", "short"},
@@ -57,7 +60,7 @@ var forms = [][]string{
 	{"rows4", "", "short"},
 	{"", "short"},
 	{"", "scalar"},
-	{"scalar", ""},
+	{"", "scalar"},
 	{"", "vectors4"},
 	{"", "scalar"},
 	{"", "vectors4", "scalar"},

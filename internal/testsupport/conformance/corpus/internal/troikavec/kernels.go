@@ -737,7 +737,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "deposit",
-	Hash:        "e8d2d5530b9ab6589562a02d74963134",
+	Hash:        "6b6d447c7001b936fa15ac5b023db1b9",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       11,
@@ -746,8 +746,8 @@ var kernel4 = abi.Kernel{
 	Arrays: []abi.Array{
 		{Name: "next", Rank: 1, ElemSize: 32, Elem: reflect.Struct},
 		{Name: "ps", Rank: 1, ElemSize: 32, Elem: reflect.Struct},
-		{Name: "binsMass", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true},
-		{Name: "binsCount", Rank: 2, ElemSize: 4, Elem: reflect.Int32, Bins: true},
+		{Name: "binsMass", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
+		{Name: "binsCount", Rank: 2, ElemSize: 4, Elem: reflect.Int32, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int32, Op: abi.BinAdd}}},
 	},
 	Results: []abi.Result{
 		{Op: abi.Sum, Kind: reflect.Float64},
@@ -894,13 +894,14 @@ func run4(f *abi.Frame, s *abi.Span) {
 	offset0 := views[0].Offset
 	data0 := views[0].Data
 	len2x0 := views[2].Len[0]
-	offset2 := views[2].Offset
 	data2 := views[2].Data
+	offset2 := views[2].Offset
 	len3x0 := views[3].Len[0]
 	len3x1 := views[3].Len[1]
+	data3 := views[3].Data
 	offset3 := views[3].Offset
 	stride3x0 := views[3].Stride[0]
-	data3 := views[3].Data
+	lists3 := abi.Lists(data3)
 	out := 0
 	for leaf := s.Lo[0]; leaf < s.Hi[0]; leaf = leaf | (abi.LeafLen - 1) + 1 {
 		var total0 [abi.Lanes]float64
@@ -944,7 +945,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 						s.Fault = 3
 						return
 					}
-					abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (offset2+v_8)*16)), p_5)
+					abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (offset2+v_8)*16)), p_5)
 					v_9 := int(p_6 >> 4)
 					if uint64(v_9) >= uint64(len3x0) {
 						s.Fault = 4
@@ -955,7 +956,9 @@ func run4(f *abi.Frame, s *abi.Span) {
 						s.Fault = 5
 						return
 					}
-					*(*int64)(unsafe.Add(data3, (offset3+v_9*stride3x0+v_10)*8)) += int64(1)
+					if bin, word := (*uint64)(unsafe.Add(data3, (offset3+v_9*stride3x0+v_10)*8)), uint64(1); !lists3 || !abi.List(data3, bin, word) {
+						*bin += word
+					}
 					v_11 := float64(p_5 * p_5)
 					mass_0 = v_11
 					alive_1 = 1
@@ -2661,7 +2664,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "fused685",
-	Hash:        "a9a8de863c7c7c7268e4e1354e6038f1",
+	Hash:        "7198a811adfb1e20ad3cacd49dfa0d31",
 	Rank:        1,
 	ScalarBytes: 32,
 	Needs:       9,
@@ -2674,7 +2677,7 @@ var kernel9 = abi.Kernel{
 		{Name: "aIn9", Rank: 1, ElemSize: 1, Elem: reflect.Bool},
 		{Name: "wideOut10", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 		{Name: "aOut11", Rank: 1, ElemSize: 16, Elem: reflect.Array},
-		{Name: "bins12", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true},
+		{Name: "bins12", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
 		{Name: "aIn19", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 		{Name: "aIn23", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 		{Name: "aIn25", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
@@ -3059,8 +3062,8 @@ func run9(f *abi.Frame, s *abi.Span) {
 	offset7 := views[7].Offset
 	data7 := views[7].Data
 	len6x0 := views[6].Len[0]
-	offset6 := views[6].Offset
 	data6 := views[6].Data
+	offset6 := views[6].Offset
 	p24 := *(*uint32)(unsafe.Add(f.Scalars, 24))
 	len0x0 := views[0].Len[0]
 	len2x0 := views[2].Len[0]
@@ -3109,7 +3112,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 				s.Fault = 2
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_10)*16)), 1)
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_10)*16)), 1)
 			h_1 = h_1 + 1
 			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
 			v_11 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
@@ -3117,7 +3120,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 				s.Fault = 2
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_11)*16)), 1)
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_11)*16)), 1)
 			h_1 = h_1 + 2
 			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
 			v_12 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
@@ -3125,7 +3128,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 				s.Fault = 2
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_12)*16)), 1)
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_12)*16)), 1)
 			v_13 := i0 * 2
 			v_14 := ((i0 + p8) * 2) + 1
 			v_15 := (i0 * 2) + 1
@@ -3140,7 +3143,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 				s.Fault = 4
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_18)*16)), 2.5)
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_18)*16)), 2.5)
 			ok_19 := false
 			if !ok_19 {
 				v_20 := (i0 + 2) * 2
@@ -3262,7 +3265,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 				s.Fault = 11
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_53)*16)), math.Float64frombits(0x8000000000000000))
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_53)*16)), math.Float64frombits(0x8000000000000000))
 			*(*uint64)(unsafe.Add(data4, (offset4+v_15)*8)) = h_1 + uint64(v_0)
 			v_54 := v13_3 & (^p4_17)
 			result_55 := v_54
@@ -4246,7 +4249,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 
 var kernel11 = abi.Kernel{
 	Name:        "random747",
-	Hash:        "f47934e42501150158ef26a552752e72",
+	Hash:        "5dd933afc4117c150be22db7d4d343d2",
 	Rank:        1,
 	ScalarBytes: 32,
 	Needs:       8,
@@ -4257,7 +4260,7 @@ var kernel11 = abi.Kernel{
 		{Name: "aIn5", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
 		{Name: "flatOut6", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
 		{Name: "wideOut7", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
-		{Name: "bins8", Rank: 1, ElemSize: 2, Elem: reflect.Int16, Bins: true},
+		{Name: "bins8", Rank: 1, ElemSize: 2, Elem: reflect.Int16, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int16, Op: abi.BinAdd}}},
 		{Name: "sweep9", Rank: 1, ElemSize: 2, Elem: reflect.Int16},
 	},
 	Results: []abi.Result{
@@ -4306,8 +4309,9 @@ func run11(f *abi.Frame, s *abi.Span) {
 	offset5 := views[5].Offset
 	data5 := views[5].Data
 	p24 := *(*int16)(unsafe.Add(f.Scalars, 24))
-	offset4 := views[4].Offset
 	data4 := views[4].Data
+	offset4 := views[4].Offset
+	lists4 := abi.Lists(data4)
 	total0 := int16(-32768)
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
@@ -4326,7 +4330,9 @@ func run11(f *abi.Frame, s *abi.Span) {
 			i0 := lo + j
 			_ = i0
 			*(*int16)(unsafe.Add(at0, j*2)) = (p24 + *(*int16)(unsafe.Add(at0, j*2-2))) - *(*int16)(unsafe.Add(at0, j*2+2))
-			*(*int64)(unsafe.Add(data4, (row1)*8)) += int64(int(p24))
+			if bin, word := (*uint64)(unsafe.Add(data4, (row1)*8)), uint64(p24); !lists4 || !abi.List(data4, bin, word) {
+				*bin += word
+			}
 			total0 = max(total0, result_4)
 		}
 	}
@@ -5558,7 +5564,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 
 var kernel14 = abi.Kernel{
 	Name:        "fused685",
-	Hash:        "ff08574a208d6403400fc6ead71af130",
+	Hash:        "4b7ef7218adc8a224882ac5ef75297f1",
 	Rank:        1,
 	ScalarBytes: 48,
 	Needs:       9,
@@ -5571,7 +5577,7 @@ var kernel14 = abi.Kernel{
 		{Name: "aIn9", Rank: 1, ElemSize: 1, Elem: reflect.Bool},
 		{Name: "wideOut10", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 		{Name: "aOut11", Rank: 1, ElemSize: 16, Elem: reflect.Array},
-		{Name: "bins12", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true},
+		{Name: "bins12", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
 		{Name: "aIn19", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 		{Name: "aIn23", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
 		{Name: "aIn25", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
@@ -5954,8 +5960,8 @@ func run14(f *abi.Frame, s *abi.Span) {
 	offset7 := views[7].Offset
 	data7 := views[7].Data
 	len6x0 := views[6].Len[0]
-	offset6 := views[6].Offset
 	data6 := views[6].Data
+	offset6 := views[6].Offset
 	p24 := *(*uint32)(unsafe.Add(f.Scalars, 24))
 	len0x0 := views[0].Len[0]
 	len2x0 := views[2].Len[0]
@@ -6009,7 +6015,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 				s.Fault = 2
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_10)*16)), 1)
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_10)*16)), 1)
 			h_1 = h_1 + 1
 			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
 			v_11 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
@@ -6017,7 +6023,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 				s.Fault = 2
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_11)*16)), 1)
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_11)*16)), 1)
 			h_1 = h_1 + 2
 			h_1 = (h_1 * 31) + *(*uint64)(unsafe.Add(data7, (offset7+j18_9)*8))
 			v_12 := abi.ToInt(*(*float64)(unsafe.Add(data2, (offset2+i0)*8))) & 15
@@ -6025,7 +6031,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 				s.Fault = 2
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_12)*16)), 1)
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_12)*16)), 1)
 			v_13 := i0 * 2
 			v_14 := ((i0 + p8) * 2) + 1
 			v_15 := (i0 * 2) + 1
@@ -6040,7 +6046,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 				s.Fault = 4
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_18)*16)), 2.5)
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_18)*16)), 2.5)
 			ok_19 := false
 			if !ok_19 {
 				v_20 := (i0 + 2) * 2
@@ -6162,7 +6168,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 				s.Fault = 11
 				return
 			}
-			abi.AddFloat64(data6, (*int64)(unsafe.Add(data6, (offset6+v_53)*16)), math.Float64frombits(0x8000000000000000))
+			abi.AddTerm64(data6, (*uint64)(unsafe.Add(data6, (offset6+v_53)*16)), math.Float64frombits(0x8000000000000000))
 			*(*uint64)(unsafe.Add(data4, (offset4+v_15)*8)) = h_1 + uint64(v_0)
 			v_54 := v13_3 & (^p4_17)
 			result_55 := v_54

@@ -1047,12 +1047,12 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 							vi32 t42 = t28 % TK_SPLAT(i32, 16);
 							TK_STORE_SPACED(f32, f32, t31, 8, 2, (t40 + (t26 * TK_CONVERT(f32, f64, t41))), t24);
 							if (TK_RARELY(TK_ANY(TK_AND(t24, TK_COMPARE(u32, ge, t42, TK_SPLAT(u32, t7)))))) TK_FAIL(2);
-							TK_ACCUMULATE_f64(t8, t8, i32, (t42 * TK_SPLAT(i32, 2)), 8, t27, t24);
+							TK_ACCUMULATE_FLOAT(1, t8, t8, i32, (t42 * TK_SPLAT(i32, 2)), 8, t27, t24);
 							vi32 t43 = TK_SIGNED(i32, t28, >>, TK_SPLAT(u32, (tk_u32)0x4u));
 							if (TK_RARELY(TK_ANY(TK_AND(t24, TK_COMPARE(u32, ge, t43, TK_SPLAT(u32, t9)))))) TK_FAIL(3);
 							vi64 t44 = t20 & TK_SPLAT(i64, (tk_i64)15);
 							if (TK_RARELY(TK_ANY(TK_AND(t24, TK_COMPARE(u64, ge, t44, TK_SPLAT(u64, t10)))))) TK_FAIL(4);
-							TK_ACCUMULATE(i32, t11, i64, ((TK_CONVERT(i64, i32, t43) * TK_SPLAT(i64, t12)) + t44), 8, TK_SPLAT(i32, 1), t24, tk_bin_int(bin, (tk_i64)(tk_i32)term));
+							TK_ACCUMULATE_WORD(add, i32, t11, t11, i64, ((TK_CONVERT(i64, i32, t43) * TK_SPLAT(i64, t12)) + t44), 8, TK_SPLAT(i32, 1), t24);
 							t37 = (t27 * t27);
 						}
 						TK_SUM(f64, total0, TK_SELECT(f64, t24, t37, TK_SPLAT(f64, 0x0p+00)), TK_N);
@@ -1101,12 +1101,12 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vi32 t68 = t53 % TK_SPLAT(i32, 16);
 						TK_STORE_SPACED(f32, f32, t56, 8, 2, (t66 + (t51 * TK_CONVERT(f32, f64, t67))), t62);
 						if (TK_RARELY(TK_ANY(TK_AND(t62, TK_COMPARE(u32, ge, t68, TK_SPLAT(u32, t7)))))) TK_FAIL(2);
-						TK_ACCUMULATE_f64(t8, t8, i32, (t68 * TK_SPLAT(i32, 2)), 8, t52, t62);
+						TK_ACCUMULATE_FLOAT(1, t8, t8, i32, (t68 * TK_SPLAT(i32, 2)), 8, t52, t62);
 						vi32 t69 = TK_SIGNED(i32, t53, >>, TK_SPLAT(u32, (tk_u32)0x4u));
 						if (TK_RARELY(TK_ANY(TK_AND(t62, TK_COMPARE(u32, ge, t69, TK_SPLAT(u32, t9)))))) TK_FAIL(3);
 						vi64 t70 = t45 & TK_SPLAT(i64, (tk_i64)15);
 						if (TK_RARELY(TK_ANY(TK_AND(t62, TK_COMPARE(u64, ge, t70, TK_SPLAT(u64, t10)))))) TK_FAIL(4);
-						TK_ACCUMULATE(i32, t11, i64, ((TK_CONVERT(i64, i32, t69) * TK_SPLAT(i64, t12)) + t70), 8, TK_SPLAT(i32, 1), t62, tk_bin_int(bin, (tk_i64)(tk_i32)term));
+						TK_ACCUMULATE_WORD(add, i32, t11, t11, i64, ((TK_CONVERT(i64, i32, t69) * TK_SPLAT(i64, t12)) + t70), 8, TK_SPLAT(i32, 1), t62);
 						t63 = (t52 * t52);
 					}
 					vf64 t71 = TK_SELECT(f64, m, TK_SELECT(f64, t49, t63, TK_SPLAT(f64, 0x0p+00)), TK_SPLAT(f64, 0x0p+00));
@@ -1166,12 +1166,12 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(
 		TK_AT_0(i0).as_f32[2] = (TK_AT_0(i0).as_f32[2] + tk_mul_f32(v4, (tk_f32)TK_AT_0(i0).as_f64[2]));
 		tk_i64 v8 = (tk_i64)tk_rem_u8(v6_p, (tk_u8)0x10u);
 		if ((tk_u64)v8 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(2); return; }
-		tk_sum_f64(TK_SUMS(views[2].data), &TK_AT_2(v8), v5_p);
+		tk_term_float(TK_BINS(views[2].data), &TK_AT_2(v8), v5_p, 1);
 		tk_i64 v9 = (tk_i64)tk_shr_u8(v6_p, (tk_u64)0x4u);
 		if ((tk_u64)v9 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(3); return; }
 		tk_i64 v10 = (tk_i64)(i0 & (tk_i64)15);
 		if ((tk_u64)v10 >= (tk_u64)TK_LEN_3(1)) { TK_FAULT(4); return; }
-		tk_bin_int(&TK_AT_3(v9, v10), (tk_i64)1);
+		TK_TERM_WORD(add, views[3].data, &TK_AT_3(v9, v10), (tk_u64)1)
 		tk_f64 v11 = tk_mul_f64(v5_p, v5_p);
 		v0_mass = v11;
 		v1_alive = (tk_i64)1;
@@ -3438,13 +3438,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_bool t79 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t78, TK_SPLAT(u64, t15))));
 				if (TK_RARELY(t79)) TK_FAIL(1);
 				vi64 t80 = TK_MUL_LOW(t78, TK_SPLAT(i64, (tk_i64)2));
-				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
 				if (TK_RARELY(t79)) TK_FAIL(1);
-				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
 				vu64 t81 = (((t73 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73) + TK_SPLAT(u64, (tk_u64)0x2u);
 				vu64 t82 = (t81 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73;
 				if (TK_RARELY(t79)) TK_FAIL(1);
-				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
 				tk_i64 t83 = tk_add_i64(t3, t68);
 				vu32 t84 = TK_LOAD_SPACED(u32, u32, t83, 2, 1, 0, m);
 				vu32 t85 = t84 | TK_SPLAT(u32, (tk_u32)0x1u);
@@ -3458,7 +3458,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				vu32 t92 = ((t86 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t91) & TK_SPLAT(u32, t17);
 				vi64 t93 = TK_CONVERT(i64, u32, t92) & TK_SPLAT(i64, (tk_i64)15);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t93, TK_SPLAT(u64, t15)))))) TK_FAIL(3);
-				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t93, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t93, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
 				if (TK_RARELY(t46)) TK_FAIL(4);
 				vu32 t94 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t83, (tk_i64)16), 2, 0, 0, m);
 				vmask t95 = TK_COMPARE(u32, gt, t94, TK_SPLAT(u32, (tk_u32)0xffu));
@@ -3528,7 +3528,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				vi64 t133 = TK_SELECT(i64, TK_COMPARE(f64, lt, t130, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t132);
 				vi64 t134 = t133 & TK_SPLAT(i64, (tk_i64)15);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t134, TK_SPLAT(u64, t15)))))) TK_FAIL(10);
-				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t134, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t134, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
 				vu64 t135 = ((t120 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t118) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
 				TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t125), 2, 1, t135, m);
 				total0 = TK_MIN(u32, total0, TK_SELECT(u32, m, (t69 & (~t92)), TK_SPLAT(u32, (tk_u32)0xffffffffu)));
@@ -3675,15 +3675,15 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vi64 t120 = TK_MUL_LOW(t115, TK_SPLAT(i64, (tk_i64)2));
 					vi64 t121 = TK_MUL_LOW(t116, TK_SPLAT(i64, (tk_i64)2));
 					vi64 t122 = TK_MUL_LOW(t117, TK_SPLAT(i64, (tk_i64)2));
-					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					if (TK_RARELY(t118)) TK_FAIL(1);
-					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					vu64 t123 = (((t94 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94) + TK_SPLAT(u64, (tk_u64)0x2u);
 					vu64 t124 = (((t95 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95) + TK_SPLAT(u64, (tk_u64)0x2u);
 					vu64 t125 = (((t96 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96) + TK_SPLAT(u64, (tk_u64)0x2u);
@@ -3693,10 +3693,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vu64 t129 = (t125 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96;
 					vu64 t130 = (t126 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t97;
 					if (TK_RARELY(t118)) TK_FAIL(1);
-					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					tk_i64 t131 = tk_add_i64(t3, t74);
 					tk_i64 t132 = tk_add_i64(t3, t75);
 					tk_i64 t133 = tk_add_i64(t3, t76);
@@ -3745,10 +3745,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vi64 t175 = TK_CONVERT(i64, u32, t171) & TK_SPLAT(i64, (tk_i64)15);
 					tk_bool t176 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t172, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t173, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t174, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t175, TK_SPLAT(u64, t15))));
 					if (TK_RARELY(t176)) TK_FAIL(3);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t172, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t173, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t174, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t175, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t172, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t173, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t174, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t175, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
 					vu32 t177 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t131, (tk_i64)16), 2, 0, 0, TK_ALL);
 					vu32 t178 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t132, (tk_i64)16), 2, 0, 0, TK_ALL);
 					vu32 t179 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t133, (tk_i64)16), 2, 0, 0, TK_ALL);
@@ -3951,10 +3951,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vi64 t332 = t328 & TK_SPLAT(i64, (tk_i64)15);
 					tk_bool t333 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t329, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t330, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t331, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t332, TK_SPLAT(u64, t15))));
 					if (TK_RARELY(t333)) TK_FAIL(10);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t329, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t330, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t331, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t332, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t329, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t330, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t331, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t332, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
 					vu64 t334 = ((t273 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t265) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
 					vu64 t335 = ((t274 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t266) + (TK_RAMP(i64, t71, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
 					vu64 t336 = ((t275 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t267) + (TK_RAMP(i64, t72, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
@@ -3990,13 +3990,13 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 				tk_bool t349 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t348, TK_SPLAT(u64, t15))));
 				if (TK_RARELY(t349)) TK_FAIL(1);
 				vi64 t350 = TK_MUL_LOW(t348, TK_SPLAT(i64, (tk_i64)2));
-				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
 				if (TK_RARELY(t349)) TK_FAIL(1);
-				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
 				vu64 t351 = (((t343 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343) + TK_SPLAT(u64, (tk_u64)0x2u);
 				vu64 t352 = (t351 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343;
 				if (TK_RARELY(t349)) TK_FAIL(1);
-				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
 				tk_i64 t353 = tk_add_i64(t3, t338);
 				vu32 t354 = TK_LOAD_SPACED(u32, u32, t353, 2, 1, 0, m);
 				vu32 t355 = t354 | TK_SPLAT(u32, (tk_u32)0x1u);
@@ -4010,7 +4010,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 				vu32 t362 = ((t356 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t361) & TK_SPLAT(u32, t17);
 				vi64 t363 = TK_CONVERT(i64, u32, t362) & TK_SPLAT(i64, (tk_i64)15);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t363, TK_SPLAT(u64, t15)))))) TK_FAIL(3);
-				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t363, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t363, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
 				if (TK_RARELY(t46)) TK_FAIL(4);
 				vu32 t364 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t353, (tk_i64)16), 2, 0, 0, m);
 				vmask t365 = TK_COMPARE(u32, gt, t364, TK_SPLAT(u32, (tk_u32)0xffu));
@@ -4080,7 +4080,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 				vi64 t403 = TK_SELECT(i64, TK_COMPARE(f64, lt, t400, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t402);
 				vi64 t404 = t403 & TK_SPLAT(i64, (tk_i64)15);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t404, TK_SPLAT(u64, t15)))))) TK_FAIL(10);
-				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t404, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t404, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
 				vu64 t405 = ((t390 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t388) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
 				TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t395), 2, 1, t405, m);
 				total0 = TK_MIN(u32, total0, TK_SELECT(u32, m, (t339 & (~t362)), TK_SPLAT(u32, (tk_u32)0xffffffffu)));
@@ -4140,17 +4140,17 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
 	tk_i64 v10 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
 	if ((tk_u64)v10 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v10), 0x1p+00);
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v10), 0x1p+00, 1);
 	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
 	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
 	tk_i64 v11 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
 	if ((tk_u64)v11 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v11), 0x1p+00);
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v11), 0x1p+00, 1);
 	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
 	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
 	tk_i64 v12 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
 	if ((tk_u64)v12 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v12), 0x1p+00);
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v12), 0x1p+00, 1);
 	tk_i64 v13 = tk_mul_i64(i0, (tk_i64)2);
 	tk_i64 v14 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, TK_PARAM(i64, 8)), (tk_i64)2), (tk_i64)1);
 	tk_i64 v15 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
@@ -4159,7 +4159,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	tk_u32 v17_p4 = (tk_u32)(TK_PARAM(u32, 24) & (tk_u32)(tk_add_u32(TK_AT_0(v13), (tk_u32)0xffu) ^ tk_div_u32(TK_AT_0(v14), v16)));
 	tk_i64 v18 = (tk_i64)((tk_i64)v17_p4 & (tk_i64)15);
 	if ((tk_u64)v18 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(3); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v18), 0x1.4p+01);
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v18), 0x1.4p+01, 1);
 	tk_bool v19_ok = 0;
 	if (!v19_ok) {
 		tk_i64 v20 = tk_mul_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)2);
@@ -4257,7 +4257,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	TK_AT_5(i0).as_f64[1] = 0x0p+00;
 	tk_i64 v53 = (tk_i64)(tk_i64_f64(TK_AT_5(i0).as_f64[1]) & (tk_i64)15);
 	if ((tk_u64)v53 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(10); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v53), (-0x0p+00));
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v53), (-0x0p+00), 1);
 	TK_AT_4(v15) = tk_add_u64(v1_h, (tk_u64)v0);
 	tk_u32 v54 = (tk_u32)(v3_v13 & (tk_u32)~v17_p4);
 	tk_u32 v55_result = v54;
@@ -4861,10 +4861,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_VECTORS;
 	tk_i32 t1 = TK_PARAM(i16, 24);
 	tk_i64 t2 = TK_ORIGIN(5, 2);
-	tk_i64 t3 = tk_add_i64(TK_ORIGIN(4, 8), (tk_i64)24);
-	tk_i32 t4 = (tk_i32)(t1 & 65535);
-	tk_i32 t5 = (tk_i32)((tk_i32)(tk_shl_i32(t4, (tk_u64)((tk_u64)t1 & (tk_u64)0xfu)) & 65535) | tk_shr_i32(t4, (tk_u64)((tk_u64)tk_neg_i64((tk_i64)t1) & (tk_u64)0xfu)));
-	tk_i32 t6 = tk_shr_i32(tk_shl_i32(t5, 16), 16);
+	tk_i64 t3 = TK_ORIGIN(4, 8);
+	tk_i64 t4 = tk_add_i64(t3, (tk_i64)24);
+	tk_i32 t5 = (tk_i32)(t1 & 65535);
+	tk_i32 t6 = (tk_i32)((tk_i32)(tk_shl_i32(t5, (tk_u64)((tk_u64)t1 & (tk_u64)0xfu)) & 65535) | tk_shr_i32(t5, (tk_u64)((tk_u64)tk_neg_i64((tk_i64)t1) & (tk_u64)0xfu)));
+	tk_i32 t7 = tk_shr_i32(tk_shl_i32(t6, 16), 16);
 	vi32 total0 = TK_SPLAT(i32, (tk_i16)-32768);
 	tk_i64 x = lo0, hi = hi0;
 	do {
@@ -4874,13 +4875,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			if (tail && !checker && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					tk_i64 t7 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)2));
-					vi32 t8 = TK_LOAD(i32, i16, tk_add_i64(t7, (tk_i64)-2), TK_ALL);
-					vi32 t9 = TK_SIGNED(i32, ((t8 + TK_SPLAT(i32, t1)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
-					vi32 t10 = TK_LOAD(i32, i16, tk_add_i64(t7, (tk_i64)2), TK_ALL);
-					TK_STORE(i32, i16, t7, TK_SIGNED(i32, ((t9 - t10) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_ALL);
-					TK_ACCUMULATE(i32, t3, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i32, t1), TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i32)term));
-					total0 = TK_MAX(i32, total0, TK_SPLAT(i32, t6));
+					tk_i64 t8 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)2));
+					vi32 t9 = TK_LOAD(i32, i16, tk_add_i64(t8, (tk_i64)-2), TK_ALL);
+					vi32 t10 = TK_SIGNED(i32, ((t9 + TK_SPLAT(i32, t1)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+					vi32 t11 = TK_LOAD(i32, i16, tk_add_i64(t8, (tk_i64)2), TK_ALL);
+					TK_STORE(i32, i16, t8, TK_SIGNED(i32, ((t10 - t11) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), TK_ALL);
+					TK_ACCUMULATE_WORD(add, i32, t3, t4, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i32, t1), TK_ALL);
+					total0 = TK_MAX(i32, total0, TK_SPLAT(i32, t7));
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -4889,13 +4890,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t11 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)2));
-				vi32 t12 = TK_LOAD(i32, i16, tk_add_i64(t11, (tk_i64)-2), m);
-				vi32 t13 = TK_SIGNED(i32, ((t12 + TK_SPLAT(i32, t1)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
-				vi32 t14 = TK_LOAD(i32, i16, tk_add_i64(t11, (tk_i64)2), m);
-				TK_STORE(i32, i16, t11, TK_SIGNED(i32, ((t13 - t14) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), m);
-				TK_ACCUMULATE(i32, t3, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i32, t1), m, tk_bin_int(bin, (tk_i64)(tk_i32)term));
-				total0 = TK_MAX(i32, total0, TK_SELECT(i32, m, TK_SPLAT(i32, t6), TK_SPLAT(i32, (tk_i32)-32768)));
+				tk_i64 t12 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)2));
+				vi32 t13 = TK_LOAD(i32, i16, tk_add_i64(t12, (tk_i64)-2), m);
+				vi32 t14 = TK_SIGNED(i32, ((t13 + TK_SPLAT(i32, t1)) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+				vi32 t15 = TK_LOAD(i32, i16, tk_add_i64(t12, (tk_i64)2), m);
+				TK_STORE(i32, i16, t12, TK_SIGNED(i32, ((t14 - t15) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u)), m);
+				TK_ACCUMULATE_WORD(add, i32, t3, t4, i32, TK_SPLAT(i32, 0), 1, TK_SPLAT(i32, t1), m);
+				total0 = TK_MAX(i32, total0, TK_SELECT(i32, m, TK_SPLAT(i32, t7), TK_SPLAT(i32, (tk_i32)-32768)));
 			}
 		}
 	} while (x < hi);
@@ -4923,7 +4924,7 @@ typedef tk_i16 TK_NAME(elem_5);
 typedef tk_i16 TK_NAME(result_0);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	TK_AT_5(i0) = tk_sub_i16(tk_add_i16(TK_PARAM(i16, 24), TK_AT_5(tk_add_i64(i0, (tk_i64)-1))), TK_AT_5(tk_add_i64(i0, (tk_i64)1)));
-	tk_bin_int(&TK_AT_4((tk_i64)3), (tk_i64)TK_PARAM(i16, 24));
+	TK_TERM_WORD(add, views[4].data, &TK_AT_4((tk_i64)3), (tk_u64)TK_PARAM(i16, 24))
 	tk_u16 v0_x = (tk_u16)TK_PARAM(i16, 24);
 	tk_i64 v1_k = (tk_i64)TK_PARAM(i16, 24);
 	tk_u16 v2 = (tk_u16)(tk_shl_u16(v0_x, (tk_u64)((tk_u64)v1_k & (tk_u64)0xfu)) | tk_shr_u16(v0_x, (tk_u64)((tk_u64)tk_neg_i64(v1_k) & (tk_u64)0xfu)));
@@ -6517,13 +6518,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_bool t79 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t78, TK_SPLAT(u64, t15))));
 				if (TK_RARELY(t79)) TK_FAIL(1);
 				vi64 t80 = TK_MUL_LOW(t78, TK_SPLAT(i64, (tk_i64)2));
-				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
 				if (TK_RARELY(t79)) TK_FAIL(1);
-				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
 				vu64 t81 = (((t73 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73) + TK_SPLAT(u64, (tk_u64)0x2u);
 				vu64 t82 = (t81 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t73;
 				if (TK_RARELY(t79)) TK_FAIL(1);
-				TK_ACCUMULATE_f64(t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t80, 8, TK_SPLAT(f64, 0x1p+00), m);
 				tk_i64 t83 = tk_add_i64(t3, t68);
 				vu32 t84 = TK_LOAD_SPACED(u32, u32, t83, 2, 1, 0, m);
 				vu32 t85 = t84 | TK_SPLAT(u32, (tk_u32)0x1u);
@@ -6537,7 +6538,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				vu32 t92 = ((t86 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t91) & TK_SPLAT(u32, t17);
 				vi64 t93 = TK_CONVERT(i64, u32, t92) & TK_SPLAT(i64, (tk_i64)15);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t93, TK_SPLAT(u64, t15)))))) TK_FAIL(3);
-				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t93, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t93, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
 				if (TK_RARELY(t46)) TK_FAIL(4);
 				vu32 t94 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t83, (tk_i64)16), 2, 0, 0, m);
 				vmask t95 = TK_COMPARE(u32, gt, t94, TK_SPLAT(u32, (tk_u32)0xffu));
@@ -6607,7 +6608,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				vi64 t133 = TK_SELECT(i64, TK_COMPARE(f64, lt, t130, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t132);
 				vi64 t134 = t133 & TK_SPLAT(i64, (tk_i64)15);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t134, TK_SPLAT(u64, t15)))))) TK_FAIL(10);
-				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t134, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t134, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
 				vu64 t135 = ((t120 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t118) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
 				TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t125), 2, 1, t135, m);
 				total0 = TK_MIN(u32, total0, TK_SELECT(u32, m, (t69 & (~t92)), TK_SPLAT(u32, (tk_u32)0xffffffffu)));
@@ -6754,15 +6755,15 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vi64 t120 = TK_MUL_LOW(t115, TK_SPLAT(i64, (tk_i64)2));
 					vi64 t121 = TK_MUL_LOW(t116, TK_SPLAT(i64, (tk_i64)2));
 					vi64 t122 = TK_MUL_LOW(t117, TK_SPLAT(i64, (tk_i64)2));
-					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					if (TK_RARELY(t118)) TK_FAIL(1);
-					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					vu64 t123 = (((t94 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t94) + TK_SPLAT(u64, (tk_u64)0x2u);
 					vu64 t124 = (((t95 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t95) + TK_SPLAT(u64, (tk_u64)0x2u);
 					vu64 t125 = (((t96 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96) + TK_SPLAT(u64, (tk_u64)0x2u);
@@ -6772,10 +6773,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vu64 t129 = (t125 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t96;
 					vu64 t130 = (t126 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t97;
 					if (TK_RARELY(t118)) TK_FAIL(1);
-					TK_ACCUMULATE_f64(t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t119, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t120, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t121, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t122, 8, TK_SPLAT(f64, 0x1p+00), TK_ALL);
 					tk_i64 t131 = tk_add_i64(t3, t74);
 					tk_i64 t132 = tk_add_i64(t3, t75);
 					tk_i64 t133 = tk_add_i64(t3, t76);
@@ -6824,10 +6825,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vi64 t175 = TK_CONVERT(i64, u32, t171) & TK_SPLAT(i64, (tk_i64)15);
 					tk_bool t176 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t172, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t173, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t174, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t175, TK_SPLAT(u64, t15))));
 					if (TK_RARELY(t176)) TK_FAIL(3);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t172, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t173, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t174, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t175, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t172, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t173, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t174, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t175, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), TK_ALL);
 					vu32 t177 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t131, (tk_i64)16), 2, 0, 0, TK_ALL);
 					vu32 t178 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t132, (tk_i64)16), 2, 0, 0, TK_ALL);
 					vu32 t179 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t133, (tk_i64)16), 2, 0, 0, TK_ALL);
@@ -7030,10 +7031,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vi64 t332 = t328 & TK_SPLAT(i64, (tk_i64)15);
 					tk_bool t333 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t329, TK_SPLAT(u64, t15)), TK_COMPARE(u64, ge, t330, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t331, TK_SPLAT(u64, t15))), TK_COMPARE(u64, ge, t332, TK_SPLAT(u64, t15))));
 					if (TK_RARELY(t333)) TK_FAIL(10);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t329, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t330, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t331, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
-					TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t332, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t329, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t330, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t331, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t332, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), TK_ALL);
 					vu64 t334 = ((t273 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t265) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
 					vu64 t335 = ((t274 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t266) + (TK_RAMP(i64, t71, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
 					vu64 t336 = ((t275 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t267) + (TK_RAMP(i64, t72, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
@@ -7069,13 +7070,13 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 				tk_bool t349 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t348, TK_SPLAT(u64, t15))));
 				if (TK_RARELY(t349)) TK_FAIL(1);
 				vi64 t350 = TK_MUL_LOW(t348, TK_SPLAT(i64, (tk_i64)2));
-				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
 				if (TK_RARELY(t349)) TK_FAIL(1);
-				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
 				vu64 t351 = (((t343 + TK_SPLAT(u64, (tk_u64)0x20u)) * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343) + TK_SPLAT(u64, (tk_u64)0x2u);
 				vu64 t352 = (t351 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t343;
 				if (TK_RARELY(t349)) TK_FAIL(1);
-				TK_ACCUMULATE_f64(t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, t350, 8, TK_SPLAT(f64, 0x1p+00), m);
 				tk_i64 t353 = tk_add_i64(t3, t338);
 				vu32 t354 = TK_LOAD_SPACED(u32, u32, t353, 2, 1, 0, m);
 				vu32 t355 = t354 | TK_SPLAT(u32, (tk_u32)0x1u);
@@ -7089,7 +7090,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 				vu32 t362 = ((t356 + TK_SPLAT(u32, (tk_u32)0xffu)) ^ t361) & TK_SPLAT(u32, t17);
 				vi64 t363 = TK_CONVERT(i64, u32, t362) & TK_SPLAT(i64, (tk_i64)15);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t363, TK_SPLAT(u64, t15)))))) TK_FAIL(3);
-				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t363, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t363, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, 0x1.4p+01), m);
 				if (TK_RARELY(t46)) TK_FAIL(4);
 				vu32 t364 = TK_LOAD_SPACED(u32, u32, tk_add_i64(t353, (tk_i64)16), 2, 0, 0, m);
 				vmask t365 = TK_COMPARE(u32, gt, t364, TK_SPLAT(u32, (tk_u32)0xffu));
@@ -7159,7 +7160,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 				vi64 t403 = TK_SELECT(i64, TK_COMPARE(f64, lt, t400, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t402);
 				vi64 t404 = t403 & TK_SPLAT(i64, (tk_i64)15);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t404, TK_SPLAT(u64, t15)))))) TK_FAIL(10);
-				TK_ACCUMULATE_f64(t16, t16, i64, TK_MUL_LOW(t404, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
+				TK_ACCUMULATE_FLOAT(1, t16, t16, i64, TK_MUL_LOW(t404, TK_SPLAT(i64, (tk_i64)2)), 8, TK_SPLAT(f64, (-0x0p+00)), m);
 				vu64 t405 = ((t390 * TK_SPLAT(u64, (tk_u64)0x1fu)) + t388) + (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(i64, (tk_i64)4294967295));
 				TK_STORE_SPACED(u64, u64, tk_add_i64(t38, t395), 2, 1, t405, m);
 				total0 = TK_MIN(u32, total0, TK_SELECT(u32, m, (t339 & (~t362)), TK_SPLAT(u32, (tk_u32)0xffffffffu)));
@@ -7219,17 +7220,17 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
 	tk_i64 v10 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
 	if ((tk_u64)v10 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v10), 0x1p+00);
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v10), 0x1p+00, 1);
 	v1_h = tk_add_u64(v1_h, (tk_u64)0x1u);
 	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
 	tk_i64 v11 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
 	if ((tk_u64)v11 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v11), 0x1p+00);
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v11), 0x1p+00, 1);
 	v1_h = tk_add_u64(v1_h, (tk_u64)0x2u);
 	v1_h = tk_add_u64(tk_mul_u64(v1_h, (tk_u64)0x1fu), TK_AT_7(v9_j18));
 	tk_i64 v12 = (tk_i64)(tk_i64_f64(TK_AT_2(i0)) & (tk_i64)15);
 	if ((tk_u64)v12 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(1); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v12), 0x1p+00);
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v12), 0x1p+00, 1);
 	tk_i64 v13 = tk_mul_i64(i0, (tk_i64)2);
 	tk_i64 v14 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, TK_PARAM(i64, 8)), (tk_i64)2), (tk_i64)1);
 	tk_i64 v15 = tk_add_i64(tk_mul_i64(i0, (tk_i64)2), (tk_i64)1);
@@ -7238,7 +7239,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	tk_u32 v17_p4 = (tk_u32)(TK_PARAM(u32, 24) & (tk_u32)(tk_add_u32(TK_AT_0(v13), (tk_u32)0xffu) ^ tk_div_u32(TK_AT_0(v14), v16)));
 	tk_i64 v18 = (tk_i64)((tk_i64)v17_p4 & (tk_i64)15);
 	if ((tk_u64)v18 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(3); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v18), 0x1.4p+01);
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v18), 0x1.4p+01, 1);
 	tk_bool v19_ok = 0;
 	if (!v19_ok) {
 		tk_i64 v20 = tk_mul_i64(tk_add_i64(i0, (tk_i64)2), (tk_i64)2);
@@ -7336,7 +7337,7 @@ TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 	TK_AT_5(i0).as_f64[1] = 0x0p+00;
 	tk_i64 v53 = (tk_i64)(tk_i64_f64(TK_AT_5(i0).as_f64[1]) & (tk_i64)15);
 	if ((tk_u64)v53 >= (tk_u64)TK_LEN_6(0)) { TK_FAULT(10); return; }
-	tk_sum_f64(TK_SUMS(views[6].data), &TK_AT_6(v53), (-0x0p+00));
+	tk_term_float(TK_BINS(views[6].data), &TK_AT_6(v53), (-0x0p+00), 1);
 	TK_AT_4(v15) = tk_add_u64(v1_h, (tk_u64)v0);
 	tk_u32 v54 = (tk_u32)(v3_v13 & (tk_u32)~v17_p4);
 	tk_u32 v55_result = v54;

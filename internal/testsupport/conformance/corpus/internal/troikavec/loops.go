@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0ad2bfc58c94d641_base[];
+extern void *const troika_5a82a3c272277c4f_base[];
 #ifdef __x86_64__
-extern void *const troika_0ad2bfc58c94d641_avx2[], *const troika_0ad2bfc58c94d641_avx512[];
+extern void *const troika_5a82a3c272277c4f_avx2[], *const troika_5a82a3c272277c4f_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_0ad2bfc58c94d641_avx512 : troika_0ad2bfc58c94d641_avx2)[i];
+	if (isa) return (isa == 2 ? troika_5a82a3c272277c4f_avx512 : troika_5a82a3c272277c4f_avx2)[i];
 #endif
-	return troika_0ad2bfc58c94d641_base[i];
+	return troika_5a82a3c272277c4f_base[i];
 }
 */
 import "C"

@@ -697,7 +697,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "histogram",
-	Hash:        "b5460435369e353c94d8364e7e54cd35",
+	Hash:        "35bf701ea28db557fdb7bbce7bd189d6",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       10,
@@ -705,8 +705,8 @@ var kernel9 = abi.Kernel{
 	Work:        abi.WorkFixed,
 	Arrays: []abi.Array{
 		{Name: "keys", Rank: 1, ElemSize: 2, Elem: reflect.Uint16},
-		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true},
-		{Name: "sums", Rank: 1, ElemSize: 4, Elem: reflect.Float32, Bins: true},
+		{Name: "counts", Rank: 1, ElemSize: 8, Elem: reflect.Int64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int64, Op: abi.BinAdd}}},
+		{Name: "sums", Rank: 1, ElemSize: 4, Elem: reflect.Float32, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float32, Op: abi.BinAdd}}},
 	},
 	Accesses: []abi.Access{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
@@ -743,11 +743,12 @@ func run9(f *abi.Frame, s *abi.Span) {
 	offset0 := views[0].Offset
 	data0 := views[0].Data
 	len1x0 := views[1].Len[0]
-	offset1 := views[1].Offset
 	data1 := views[1].Data
+	offset1 := views[1].Offset
+	lists1 := abi.Lists(data1)
 	len2x0 := views[2].Len[0]
-	offset2 := views[2].Offset
 	data2 := views[2].Data
+	offset2 := views[2].Offset
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -763,20 +764,22 @@ func run9(f *abi.Frame, s *abi.Span) {
 				s.Fault = 1
 				return
 			}
-			*(*int64)(unsafe.Add(data1, (offset1+v_0)*8)) += int64((i0 - 500) << 26)
+			if bin, word := (*uint64)(unsafe.Add(data1, (offset1+v_0)*8)), uint64((i0-500)<<26); !lists1 || !abi.List(data1, bin, word) {
+				*bin += word
+			}
 			v_1 := int(*(*uint16)(unsafe.Add(at0, j*2)) % 4)
 			if uint64(v_1) >= uint64(len2x0) {
 				s.Fault = 2
 				return
 			}
-			abi.AddFloat32(data2, (*int64)(unsafe.Add(data2, (offset2+v_1)*8)), float32(i0))
+			abi.AddTerm32(data2, (*uint64)(unsafe.Add(data2, (offset2+v_1)*16)), float32(i0))
 		}
 	}
 }
 
 var kernel10 = abi.Kernel{
 	Name:        "deposit",
-	Hash:        "c58410c2be10c54b64d690dda89f2120",
+	Hash:        "aa9b9a3e4f4570a738202d1b8bb58c27",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       11,
@@ -785,8 +788,8 @@ var kernel10 = abi.Kernel{
 	Arrays: []abi.Array{
 		{Name: "keys", Rank: 1, ElemSize: 2, Elem: reflect.Uint16},
 		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
-		{Name: "wide", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true},
-		{Name: "narrow", Rank: 1, ElemSize: 4, Elem: reflect.Float32, Bins: true},
+		{Name: "wide", Rank: 1, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
+		{Name: "narrow", Rank: 1, ElemSize: 4, Elem: reflect.Float32, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float32, Op: abi.BinAdd}}},
 	},
 	Accesses: []abi.Access{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
@@ -827,13 +830,13 @@ func run10(f *abi.Frame, s *abi.Span) {
 	offset0 := views[0].Offset
 	data0 := views[0].Data
 	len2x0 := views[2].Len[0]
-	offset2 := views[2].Offset
 	data2 := views[2].Data
+	offset2 := views[2].Offset
 	offset1 := views[1].Offset
 	data1 := views[1].Data
 	len3x0 := views[3].Len[0]
-	offset3 := views[3].Offset
 	data3 := views[3].Data
+	offset3 := views[3].Offset
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -849,13 +852,13 @@ func run10(f *abi.Frame, s *abi.Span) {
 				s.Fault = 1
 				return
 			}
-			abi.AddFloat64(data2, (*int64)(unsafe.Add(data2, (offset2+v_0)*16)), *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
+			abi.AddTerm64(data2, (*uint64)(unsafe.Add(data2, (offset2+v_0)*16)), *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
 			v_1 := int(*(*uint16)(unsafe.Add(at0, j*2)))
 			if uint64(v_1) >= uint64(len3x0) {
 				s.Fault = 2
 				return
 			}
-			abi.AddFloat32(data3, (*int64)(unsafe.Add(data3, (offset3+v_1)*8)), float32(*(*float64)(unsafe.Add(data1, (offset1+i0)*8))))
+			abi.AddTerm32(data3, (*uint64)(unsafe.Add(data3, (offset3+v_1)*16)), float32(*(*float64)(unsafe.Add(data1, (offset1+i0)*8))))
 		}
 	}
 }

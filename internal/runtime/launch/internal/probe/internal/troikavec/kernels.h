@@ -780,7 +780,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[1].len[0], (tk_i64)2147483648);
 	tk_i64 t3 = TK_ORIGIN(1, 8);
 	tk_u32 t4 = (tk_u32)tk_min_i64(frame->views[2].len[0], (tk_i64)2147483648);
-	tk_i64 t5 = TK_ORIGIN(2, 8);
+	tk_i64 t5 = TK_ORIGIN(2, 16);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
@@ -792,10 +792,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi32 t6 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t6, TK_SPLAT(u32, t2))))) TK_FAIL(0);
 					vi64 t7 = TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)67108864), (tk_i64)-33554432000), (tk_i64)67108864);
-					TK_ACCUMULATE(i64, t3, i32, t6, 8, t7, TK_ALL, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+					TK_ACCUMULATE_WORD(add, i64, t3, t3, i32, t6, 8, t7, TK_ALL);
 					vi32 t8 = t6 % TK_SPLAT(i32, 4);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t4))))) TK_FAIL(1);
-					TK_ACCUMULATE_f32(t5, t5, i32, t8, 8, TK_RAMP_FLOAT(f32, x, (tk_i64)1), TK_ALL);
+					TK_ACCUMULATE_FLOAT(0, t5, t5, i32, (t8 * TK_SPLAT(i32, 2)), 8, TK_CONVERT(f64, f32, TK_RAMP_FLOAT(f32, x, (tk_i64)1)), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -807,10 +807,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				vi32 t9 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t9, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
 				vi64 t10 = TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)67108864), (tk_i64)-33554432000), (tk_i64)67108864);
-				TK_ACCUMULATE(i64, t3, i32, t9, 8, t10, m, tk_bin_int(bin, (tk_i64)(tk_i64)term));
+				TK_ACCUMULATE_WORD(add, i64, t3, t3, i32, t9, 8, t10, m);
 				vi32 t11 = t9 % TK_SPLAT(i32, 4);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
-				TK_ACCUMULATE_f32(t5, t5, i32, t11, 8, TK_RAMP_FLOAT(f32, x, (tk_i64)1), m);
+				TK_ACCUMULATE_FLOAT(0, t5, t5, i32, (t11 * TK_SPLAT(i32, 2)), 8, TK_CONVERT(f64, f32, TK_RAMP_FLOAT(f32, x, (tk_i64)1)), m);
 			}
 		}
 	} while (x < hi);
@@ -820,7 +820,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
 #define TK_LEN_1(axis) views[1].len[axis]
-#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_AT_2(i0) TK_ELEM(2, 16, (i0))
 #define TK_LEN_2(axis) views[2].len[axis]
 typedef tk_u16 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
@@ -828,17 +828,17 @@ typedef tk_i64 TK_NAME(elem_2);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_i64 v0 = (tk_i64)TK_AT_0(i0);
 	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
-	tk_bin_int(&TK_AT_1(v0), (tk_i64)tk_shl_i64(tk_add_i64(i0, (tk_i64)-500), (tk_u64)0x1au));
+	TK_TERM_WORD(add, views[1].data, &TK_AT_1(v0), (tk_u64)tk_shl_i64(tk_add_i64(i0, (tk_i64)-500), (tk_u64)0x1au))
 	tk_i64 v1 = (tk_i64)tk_rem_u16(TK_AT_0(i0), (tk_u16)0x4u);
 	if ((tk_u64)v1 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-	tk_sum_f32(TK_SUMS(views[2].data), &TK_AT_2(v1), (tk_f32)i0);
+	tk_term_float(TK_BINS(views[2].data), &TK_AT_2(v1), (tk_f32)i0, 0);
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	tk_view views[3];
 	TK_COPY_VIEW(0, 2);
 	TK_COPY_VIEW(1, 8);
-	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(2, 16);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -867,7 +867,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	tk_i64 t3 = TK_ORIGIN(1, 8);
 	tk_i64 t4 = TK_ORIGIN(2, 16);
 	tk_u32 t5 = (tk_u32)tk_min_i64(frame->views[3].len[0], (tk_i64)2147483648);
-	tk_i64 t6 = TK_ORIGIN(3, 8);
+	tk_i64 t6 = TK_ORIGIN(3, 16);
 	tk_i64 x = lo0, hi = hi0;
 	do {
 		tk_i64 start = x, end = hi;
@@ -880,9 +880,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vi32 t8 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t2))))) TK_FAIL(0);
 					vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					TK_ACCUMULATE_f64(t4, t4, i32, (t8 * TK_SPLAT(i32, 2)), 8, t9, TK_ALL);
+					vi32 t10 = t8 * TK_SPLAT(i32, 2);
+					TK_ACCUMULATE_FLOAT(1, t4, t4, i32, t10, 8, t9, TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t5))))) TK_FAIL(1);
-					TK_ACCUMULATE_f32(t6, t6, i32, t8, 8, TK_CONVERT(f32, f64, t9), TK_ALL);
+					TK_ACCUMULATE_FLOAT(0, t6, t6, i32, t10, 8, TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t9)), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -891,12 +892,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				vi32 t10 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-				vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
-				TK_ACCUMULATE_f64(t4, t4, i32, (t10 * TK_SPLAT(i32, 2)), 8, t11, m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t5)))))) TK_FAIL(1);
-				TK_ACCUMULATE_f32(t6, t6, i32, t10, 8, TK_CONVERT(f32, f64, t11), m);
+				vi32 t11 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
+				vi32 t13 = t11 * TK_SPLAT(i32, 2);
+				TK_ACCUMULATE_FLOAT(1, t4, t4, i32, t13, 8, t12, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t5)))))) TK_FAIL(1);
+				TK_ACCUMULATE_FLOAT(0, t6, t6, i32, t13, 8, TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t12)), m);
 			}
 		}
 	} while (x < hi);
@@ -908,7 +910,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_LEN_1(axis) views[1].len[axis]
 #define TK_AT_2(i0) TK_ELEM(2, 16, (i0))
 #define TK_LEN_2(axis) views[2].len[axis]
-#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_AT_3(i0) TK_ELEM(3, 16, (i0))
 #define TK_LEN_3(axis) views[3].len[axis]
 typedef tk_u16 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
@@ -917,10 +919,10 @@ typedef tk_i64 TK_NAME(elem_3);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_i64 v0 = (tk_i64)TK_AT_0(i0);
 	if ((tk_u64)v0 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
-	tk_sum_f64(TK_SUMS(views[2].data), &TK_AT_2(v0), TK_AT_1(i0));
+	tk_term_float(TK_BINS(views[2].data), &TK_AT_2(v0), TK_AT_1(i0), 1);
 	tk_i64 v1 = (tk_i64)TK_AT_0(i0);
 	if ((tk_u64)v1 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(1); return; }
-	tk_sum_f32(TK_SUMS(views[3].data), &TK_AT_3(v1), (tk_f32)TK_AT_1(i0));
+	tk_term_float(TK_BINS(views[3].data), &TK_AT_3(v1), (tk_f32)TK_AT_1(i0), 0);
 }
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -928,7 +930,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(0, 2);
 	TK_COPY_VIEW(1, 8);
 	TK_COPY_VIEW(2, 16);
-	TK_COPY_VIEW(3, 8);
+	TK_COPY_VIEW(3, 16);
 	tk_i64 fault = 0;
 	tk_i64 x = lo0, hi = hi0;
 	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
@@ -3595,10 +3597,10 @@ const tk_loop TK_LOOPS[] = {
 	TK_ONCE(k7_short),
 	k8_plain,
 	TK_ONCE(k8_short),
-	TK_BELOW_AVX512(k9_scalar),
 	k9_plain,
-	TK_BELOW_AVX512(k10_scalar),
+	TK_BELOW_AVX512(k9_scalar),
 	k10_plain,
+	TK_BELOW_AVX512(k10_scalar),
 	TK_BLOCKED(k11_carried),
 	TK_BLOCKED(k11_strips),
 	k11_plain,
