@@ -43,11 +43,23 @@ func GroupBy(p Pool, order, starts, keys []int32) (stray int) {
 	return NoStray
 }
 
+// countKeys and dealIndices take four keys at a time, since the loop costs as much as its body.
 func countKeys(counts, keys []int32) (stray int) {
 	clear(counts)
-	for i, key := range keys {
-		if uint(key) >= uint(len(counts)) {
-			return i
+	groups, rest := uint(len(counts)), keys
+	for ; len(rest) >= 4; rest = rest[4:] {
+		a, b, c, d := uint(rest[0]), uint(rest[1]), uint(rest[2]), uint(rest[3])
+		if a >= groups || b >= groups || c >= groups || d >= groups {
+			break
+		}
+		counts[a]++
+		counts[b]++
+		counts[c]++
+		counts[d]++
+	}
+	for i, key := range rest {
+		if uint(key) >= groups {
+			return len(keys) - len(rest) + i
 		}
 		counts[key]++
 	}
@@ -87,8 +99,16 @@ func placeRange(starts, counts []int32, stride, parts int, next int32) {
 }
 
 func dealIndices(order, places, keys []int32, first int32) {
-	for i, key := range keys {
+	take := func(key int32) int32 {
 		place := places[key]
-		order[place], places[key] = first+int32(i), place+1
+		places[key] = place + 1
+		return place
+	}
+	for ; len(keys) >= 4; keys, first = keys[4:], first+4 {
+		a, b, c, d := take(keys[0]), take(keys[1]), take(keys[2]), take(keys[3])
+		order[a], order[b], order[c], order[d] = first, first+1, first+2, first+3
+	}
+	for i, key := range keys {
+		order[take(key)] = first + int32(i)
 	}
 }
