@@ -235,8 +235,10 @@ func (g *randomGrid) swap() (next, now *array) {
 // Whatever the engine makes of a list, the arrays and results end as if it had not.
 func fusedRandomBoundaries(r *rig) {
 	chains, fused := 3, 0
-	if big {
+	if big && r.thorough {
 		chains = 2 * r.rounds
+	} else if big {
+		chains = r.rounds / 2 // each is a program to compile
 	}
 	for chain := range chains {
 		g := randomGrid{rig: r, nz: 17, ny: 17 + r.random.IntN(8), nx: 17 + r.random.IntN(100)}
