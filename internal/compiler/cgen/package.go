@@ -90,7 +90,6 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 	var t text
 	var table []string
 	head := banner + "#include \"troika.h\"\n"
-	recurs := false
 	for i, k := range ks {
 		k = opt.JoinWords(k)
 		t.line("\n/* %s */", strings.Trim(strconv.QuoteToASCII(k.Desc.Name), `"`))
@@ -100,9 +99,7 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 		for _, f := range writeLoops(&t, k) {
 			names = append(names, strconv.Quote(string(f)))
 			table = append(table, f.entry(i))
-			recurs = recurs || f == carriedForm
 		}
-		recurs = recurs || k.Desc.InOrder != nil && k.Desc.InOrder.Totals != 0
 		forms = append(forms, "{"+strings.Join(names, ", ")+"}")
 		t.directive("#undef TK_NAME")
 	}
@@ -113,7 +110,7 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 		t.line("%s,", entry)
 	}
 	t.line("0};")
-	if recurs {
+	if strings.Contains(t.String(), "tk_extent_of(") || strings.Contains(t.String(), "TK_TOUCH_ROWS(") {
 		head += source("recurrence.h")
 	}
 	if slices.ContainsFunc(ks, func(k *ir.Kernel) bool { return k.Desc.HasPosition() }) {

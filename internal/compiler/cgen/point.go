@@ -25,6 +25,8 @@ type pointWriter struct {
 	// host says that the CPU loops are the caller. They pass the scalar block
 	// by its address, and need the function inlined.
 	host bool
+	// trips has the inner loops that the host may run as vectors.
+	trips map[*ir.Loop]tripsLoop
 	// narrowing is set for the narrow point function.
 	narrowing *narrowing
 }
@@ -170,6 +172,7 @@ func (p pointWriter) stmts(list []ir.Stmt) {
 			p.close("")
 		case *ir.Loop:
 			if p.host {
+				p.callTrips(s)
 				p.uncheckedLoop(s)
 			}
 			p.labelled("for (;;) {", s.Label, s.Body)

@@ -142,8 +142,7 @@ func (r recurrence) write(t *text) (forms []form) {
 	return append(forms, carriedForm)
 }
 
-// unlessOverlap leaves a call to the plain loop if an array that is written may overlap another.
-func unlessOverlap(t *text, k *ir.Kernel) {
+func writtenArrays(k *ir.Kernel) map[*ir.Array]bool {
 	written := map[*ir.Array]bool{}
 	ir.Walk(k.Body, func(s ir.Stmt) {
 		if s, ok := s.(*ir.Store); ok {
@@ -152,10 +151,21 @@ func unlessOverlap(t *text, k *ir.Kernel) {
 			}
 		}
 	})
+	return written
+}
+
+// extent returns the tk_extent of an array, given the views.
+func extent(views string, a *ir.Array, written bool) string {
+	return fmt.Sprintf("tk_extent_of(%s + %d, %d, %d, %d)", views, a.ID, a.Rank, a.Size, bit(written))
+}
+
+// unlessOverlap leaves a call to the plain loop if an array that is written may overlap another.
+func unlessOverlap(t *text, k *ir.Kernel) {
+	written := writtenArrays(k)
 	var extents []string
 	for _, a := range k.Arrays {
 		if !a.Bins {
-			extents = append(extents, fmt.Sprintf("tk_extent_of(frame->views + %d, %d, %d, %d)", a.ID, a.Rank, a.Size, bit(written[a])))
+			extents = append(extents, extent("frame->views", a, written[a]))
 		}
 	}
 	t.line("const tk_extent extents[] = {%s};", strings.Join(extents, ", "))

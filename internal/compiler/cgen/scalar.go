@@ -63,7 +63,7 @@ func withPoint(t *text, k *ir.Kernel, loops ...func(*text, *ir.Kernel)) {
 		t.directive("#define %s TK_ELEM(%d, %d, %s)", call(fmt.Sprintf("TK_AT_%d", a.ID), index...), a.ID, elemBytes(a), strings.Join(terms, " + "))
 		t.directive("#define TK_LEN_%d(axis) views[%[1]d].len[axis]", a.ID)
 	}
-	p := pointWriter{text: t, k: k, host: true}
+	p := pointWriter{text: t, k: k, host: true, trips: writeTrips(t, k)}
 	p.types()
 	p.function()
 	for _, write := range loops {

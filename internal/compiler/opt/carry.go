@@ -272,14 +272,19 @@ func (t *trip) passes() (ways Passing) {
 			ways |= ByElement
 		}
 	})
-	outer := ir.Assigned(t.Body)
-	ir.Walk(t.Body, func(s ir.Stmt) {
+	if len(moving) > 0 && len(outerAssigned(t.Body)) > 0 {
+		ways |= ByVariable
+	}
+	return ways
+}
+
+// outerAssigned returns the variables that list sets and does not define.
+func outerAssigned(list []ir.Stmt) map[*ir.Var]bool {
+	outer := ir.Assigned(list)
+	ir.Walk(list, func(s ir.Stmt) {
 		if a, ok := s.(*ir.Assign); ok && a.Define {
 			delete(outer, a.Var)
 		}
 	})
-	if len(moving) > 0 && len(outer) > 0 {
-		ways |= ByVariable
-	}
-	return ways
+	return outer
 }
