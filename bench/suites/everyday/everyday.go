@@ -25,9 +25,9 @@ type loop struct {
 }
 
 func cases(n int) (cs []harness.Case) {
-	for _, l := range slices.Concat(graphLoops, textLoops, hashLoops, tableLoops, shapeLoops) {
+	for _, l := range slices.Concat(graphLoops, textLoops, hashLoops, tableLoops, shapeLoops, awkwardLoops) {
 		cs = append(cs, rig.OnCPU(l.name, func(b *harness.B, rt *hybrid.Runtime) error {
-			r := &race{Rand: rand.New(rand.NewPCG(1, 2)), rt: rt, threads: b.Threads()}
+			r := &race{Rand: rand.New(rand.NewPCG(1, 2)), rt: rt, threads: b.Threads(), target: 0.9}
 			if l.setUp(r, n); r.err != nil {
 				return r.err
 			}
@@ -47,7 +47,8 @@ type race struct {
 	points int
 	call   hybrid.Call
 	plain  func()
-	floats bool // it has products that Go may fuse with sums
+	target float64 // over plain Go
+	floats bool    // it has products that Go may fuse with sums
 
 	// These give a checksum of each output.
 	got  []func() (uint64, error)
@@ -78,7 +79,7 @@ func (r *race) run(b *harness.B) error {
 		})
 	}
 	return b.Compare(harness.Comparison{
-		Work: float64(runs*r.points) / 1e6, Unit: "Mpoint/s", Target: harness.AtLeast(0.9), Warm: harness.Pick(b, time.Second/2, 0),
+		Work: float64(runs*r.points) / 1e6, Unit: "Mpoint/s", Target: harness.AtLeast(r.target), Warm: harness.Pick(b, time.Second/2, 0),
 		Troika: contender("Troika", func() error { return loop.Run(b.Context(), r.call) }, r.got),
 		Peers:  []harness.Contender{contender("plain Go", func() error { r.plain(); return nil }, r.want)},
 	})

@@ -33,13 +33,23 @@ func exactly(a *hybrid.Array[float64]) func() (uint64, error) {
 }
 
 func openCG(ctx context.Context, rt *hybrid.Runtime, n int) (*instance, error) {
+	return openSolver(ctx, rt, n, sparse.New, 1.3)
+}
+
+func openCGByRows(ctx context.Context, rt *hybrid.Runtime, n int) (*instance, error) {
+	return openSolver(ctx, rt, n, sparse.NewByRows, 1)
+}
+
+type newCG func(context.Context, *hybrid.Runtime, sparse.Matrix, []float64) (*sparse.Solver, error)
+
+func openSolver(ctx context.Context, rt *hybrid.Runtime, n int, newSolver newCG, target float64) (*instance, error) {
 	a, b, err := sparse.Poisson(n)
 	if err != nil {
 		return nil, err
 	}
-	s, err := sparse.New(ctx, rt, a, b)
+	s, err := newSolver(ctx, rt, a, b)
 	return &instance{
-		solver: s, inputs: []any{a.Start, a.Column, a.Value, b},
+		solver: s, inputs: []any{a.Start, a.Column, a.Value, b}, target: target,
 		check: func() (uint64, error) {
 			x, err := values(s.X)
 			return fingerprint(x...), err

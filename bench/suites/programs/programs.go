@@ -85,6 +85,11 @@ func suite() harness.Suite {
 	}
 	s.Peers = append(s.Peers, openBLAS, atomsInTeams)
 	s.Cases = append(s.Cases, harness.Case{Name: "mean", Run: mean},
+		rig.OnCPU("cg-rows", func(b *harness.B, rt *hybrid.Runtime) error {
+			cg := programs[0]
+			cg.open = openCGByRows
+			return cg.compare(b, rt, s.Peers[0], harness.Pick(b, cg.full, cg.quick), harness.Pick(b, 4*time.Second, time.Second))
+		}),
 		rig.OnCPU("matmul", func(b *harness.B, rt *hybrid.Runtime) error { return matMul(b, rt, harness.Pick(b, 2048, 1024)) }),
 		rig.OnCPU("scan", func(b *harness.B, rt *hybrid.Runtime) error { return scan(b, rt, harness.Pick(b, 1<<25, 1<<23)) }),
 		rig.OnCPU("histogram", func(b *harness.B, rt *hybrid.Runtime) error {
