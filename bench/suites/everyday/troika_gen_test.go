@@ -10,6 +10,11 @@ import (
 
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
+		{Name: "timesModulo", Func: timesModulo, Uses: troika_timesModulo.Origin.Uses},
+		{Name: "blurColours", Func: blurColours, Uses: troika_blurColours.Origin.Uses},
+		{Name: "whiteBalance", Func: whiteBalance, Uses: troika_whiteBalance.Origin.Uses},
+		{Name: "squaredSpeeds", Func: squaredSpeeds, Uses: troika_squaredSpeeds.Origin.Uses},
+		{Name: "convolved", Func: convolved, Uses: troika_convolved.Origin.Uses},
 		{Name: "reach", Func: reach, Uses: troika_reach.Origin.Uses},
 		{Name: "spread", Func: spread, Uses: troika_spread.Origin.Uses},
 		{Name: "triangles", Func: triangles, Uses: troika_triangles.Origin.Uses},

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	maxJobs   = 64  // loops run in one crossing into C
-	maxLeaves = 512 // leaves summed by one loop
-	shortRow  = 256 // points in a row whose ends cost more than a few percent
+	maxJobs   = 64   // loops run in one crossing into C
+	maxLeaves = 2048 // leaves summed by one loop
+	shortRow  = 256  // points in a row whose ends cost more than a few percent
 
 	// Go's scheduler takes the core from a long call into C, and from any call of a
 	// goroutine that has not yielded for 10 ms. Once it has, it polls every 20 µs, which
@@ -98,7 +98,8 @@ func (t *thread) emitLeaves(s *work.Stage, box footprint.Box, axis int) {
 			continue
 		}
 		if axis < box.Rank-1 {
-			box.Hi[axis] = min(box.Lo[axis]+maxLeaves/inner, end)
+			rows := maxLeaves / inner // from a multiple of which their leaves make the fewest subtrees
+			box.Hi[axis] = min(box.Lo[axis]+rows-(box.Lo[axis]-s.Box.Lo[axis])%rows, end)
 		} else {
 			box.Hi[axis] = min((footprint.FloorDiv(box.Lo[axis], abi.LeafLen)+maxLeaves)*abi.LeafLen, end)
 		}

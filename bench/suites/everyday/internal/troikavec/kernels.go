@@ -50,9 +50,417 @@ var Kernels = []*abi.Kernel{
 	&kernel27,
 	&kernel28,
 	&kernel29,
+	&kernel30,
+	&kernel31,
+	&kernel32,
+	&kernel33,
+	&kernel34,
 }
 
 var kernel0 = abi.Kernel{
+	Name:        "timesModulo",
+	Hash:        "bc4867659de93d2f3684abd2d021bec2",
+	Rank:        1,
+	ScalarBytes: 16,
+	Needs:       0,
+	Cost:        13,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Uint64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "awkward.go:13", What: "division by zero or quotient overflow"},
+		{Pos: "awkward.go:12", What: "index out of range in a[i]"},
+		{Pos: "awkward.go:13", What: "index out of range in out[i]"},
+	},
+	Loopless: true,
+	Origin:   &origin0,
+	Go:       run0,
+	Vector:   Loops(0),
+	Source: `typedef tk_u64 TK_NAME(elem_0);
+typedef tk_u64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_u64 v0 = TK_AT_1(i0);
+	tk_u64 v1 = tk_mulhi_u64(v0, (tk_u64)(TK_WORD(0)));
+	tk_u64 v2 = tk_mul_u64(v0, (tk_u64)(TK_WORD(0)));
+	if (!(v1 < (tk_u64)(TK_WORD(1)))) { TK_FAULT(0); return; }
+	tk_u64 v3 = tk_remwide_u64(v1, v2, (tk_u64)(TK_WORD(1)));
+	TK_AT_0(i0) = v3;
+}
+`,
+}
+
+func run0(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p0 := *(*uint64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*uint64)(unsafe.Add(f.Scalars, 8))
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*uint64)(unsafe.Add(at0, j*8))
+			v_1 := abi.MulHigh(v_0, p0)
+			v_2 := v_0 * p0
+			if !(v_1 < p8) {
+				s.Fault = 1
+				return
+			}
+			v_3 := abi.RemWide(v_1, v_2, p8)
+			*(*uint64)(unsafe.Add(data0, (offset0+i0)*8)) = v_3
+		}
+	}
+}
+
+var kernel1 = abi.Kernel{
+	Name:        "blurColours",
+	Hash:        "23d8bc26ca644e8951dace6ab1f39c37",
+	Rank:        3,
+	ScalarBytes: 0,
+	Needs:       0,
+	Cost:        19,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 3, ElemSize: 1, Elem: reflect.Uint8},
+		{Name: "in", Rank: 3, ElemSize: 1, Elem: reflect.Uint8},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "awkward.go:21", What: "index out of range in in[y+dy][x+dx][c]"},
+		{Pos: "awkward.go:24", What: "index out of range in out[y][x][c]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
+	Source: `typedef tk_u8 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i64 v0_sum = (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1), i2);
+	tk_i64 v1_sum = tk_add_i64(v0_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1, i2));
+	tk_i64 v2_sum = tk_add_i64(v1_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1), i2));
+	tk_i64 v3_sum = tk_add_i64(v2_sum, (tk_i64)TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1), i2));
+	tk_i64 v4_sum = tk_add_i64(v3_sum, (tk_i64)TK_AT_1(i0, i1, i2));
+	tk_i64 v5_sum = tk_add_i64(v4_sum, (tk_i64)TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1), i2));
+	tk_i64 v6_sum = tk_add_i64(v5_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1), i2));
+	tk_i64 v7_sum = tk_add_i64(v6_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1, i2));
+	tk_i64 v8_sum = tk_add_i64(v7_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1), i2));
+	TK_AT_0(i0, i1, i2) = (tk_u8)tk_div_i64(v8_sum, (tk_i64)9);
+}
+`,
+}
+
+func run1(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				at0 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+(i1-1)*stride1x1+lo+0)*1)
+				at1 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+i1*stride1x1+lo+0)*1)
+				at2 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+(i1+1)*stride1x1+lo+0)*1)
+				at3 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1-1)*stride1x1+lo+0)*1)
+				at4 := unsafe.Add(data1, (offset1+i0*stride1x0+i1*stride1x1+lo+0)*1)
+				at5 := unsafe.Add(data1, (offset1+i0*stride1x0+(i1+1)*stride1x1+lo+0)*1)
+				at6 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+(i1-1)*stride1x1+lo+0)*1)
+				at7 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+i1*stride1x1+lo+0)*1)
+				at8 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+(i1+1)*stride1x1+lo+0)*1)
+				at9 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*1)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					sum_0 := int(*(*uint8)(unsafe.Add(at0, j*1)))
+					sum_1 := sum_0 + int(*(*uint8)(unsafe.Add(at1, j*1)))
+					sum_2 := sum_1 + int(*(*uint8)(unsafe.Add(at2, j*1)))
+					sum_3 := sum_2 + int(*(*uint8)(unsafe.Add(at3, j*1)))
+					sum_4 := sum_3 + int(*(*uint8)(unsafe.Add(at4, j*1)))
+					sum_5 := sum_4 + int(*(*uint8)(unsafe.Add(at5, j*1)))
+					sum_6 := sum_5 + int(*(*uint8)(unsafe.Add(at6, j*1)))
+					sum_7 := sum_6 + int(*(*uint8)(unsafe.Add(at7, j*1)))
+					sum_8 := sum_7 + int(*(*uint8)(unsafe.Add(at8, j*1)))
+					*(*uint8)(unsafe.Add(at9, j*1)) = uint8(sum_8 / 9)
+				}
+			}
+		}
+	}
+}
+
+var kernel2 = abi.Kernel{
+	Name:        "whiteBalance",
+	Hash:        "92de1c1cc264b7a234e1a4afd98b99dd",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        4,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "in", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "gain", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "awkward.go:28", What: "index out of range in out[i][c]"},
+		{Pos: "awkward.go:28", What: "index out of range in in[i][c]"},
+		{Pos: "awkward.go:28", What: "index out of range in gain[c]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_mul_f32(TK_AT_1(i0, i1), TK_AT_2(i1));
+}
+`,
+}
+
+func run2(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*4)
+			at2 := unsafe.Add(data2, (offset2+lo+0)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float32)(unsafe.Add(at0, j*4)) = float32(*(*float32)(unsafe.Add(at1, j*4)) * *(*float32)(unsafe.Add(at2, j*4)))
+			}
+		}
+	}
+}
+
+var kernel3 = abi.Kernel{
+	Name:        "squaredSpeeds",
+	Hash:        "4bc91a6b745a7aba82962528178194a8",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        3,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "v", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "awkward.go:31", What: "index out of range in v[i][axis]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = tk_mul_f64(TK_AT_0(i0, i1), TK_AT_0(i0, i1));
+	tk_f64 v1_result = v0;
+	*r0 = v1_result;
+}
+`,
+}
+
+func run3(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	out := 0
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for leaf := s.Lo[1]; leaf < s.Hi[1]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+			var total0 [abi.Lanes]float64
+			lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[1])
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+			}
+			if lo < hi {
+				at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*8)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i1 := lo + j
+					_ = i1
+					v_0 := float64(*(*float64)(unsafe.Add(at0, j*8)) * *(*float64)(unsafe.Add(at0, j*8)))
+					result_1 := v_0
+					total0[j&(abi.Lanes-1)] += result_1
+				}
+			}
+			*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
+			out += 1
+		}
+	}
+}
+
+var kernel4 = abi.Kernel{
+	Name:        "convolved",
+	Hash:        "4acf4a5465158af0de1a8ac519dbbb36",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        16001,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "awkward.go:41", What: "index out of range in x[i]"},
+		{Pos: "awkward.go:47", What: "index out of range in out[i]"},
+	},
+	Faultless: true,
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 local_0[1000];
+	tk_i64 v0_i = (tk_i64)0;
+	for (;;) {
+		if (!(v0_i < (tk_i64)1000)) {
+			goto end_0;
+		}
+		local_0[v0_i] = 0x0p+00;
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)1000)) {
+			goto end_1;
+		}
+		local_0[v1_i] = (tk_mul_f64(TK_AT_1(i0), (tk_f64)v1_i) + 0x1p+00);
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_1:;
+	tk_f64 v2_sum = 0x0p+00;
+	tk_i64 v3_i = (tk_i64)0;
+	for (;;) {
+		if (!(v3_i < (tk_i64)1000)) {
+			goto end_2;
+		}
+		tk_i64 v4 = tk_sub_i64((tk_i64)999, v3_i);
+		v2_sum = (v2_sum + tk_mul_f64(local_0[v3_i], local_0[v4]));
+		v3_i = tk_add_i64(v3_i, (tk_i64)1);
+	} end_2:;
+	TK_AT_0(i0) = v2_sum;
+}
+`,
+}
+
+func run4(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	var local0 [1000]float64
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			i_0 := 0
+			for i_0 < 1000 {
+				local0[i_0] = 0
+				i_0 = i_0 + 1
+			}
+			i_1 := 0
+			for i_1 < 1000 {
+				local0[i_1] = float64(float64(*(*float64)(unsafe.Add(data1, (offset1+i0)*8))*float64(i_1)) + 1)
+				i_1 = i_1 + 1
+			}
+			sum_2 := float64(0)
+			i_3 := 0
+			for i_3 < 1000 {
+				v_4 := 999 - i_3
+				sum_2 = float64(sum_2 + float64(local0[i_3]*local0[v_4]))
+				i_3 = i_3 + 1
+			}
+			*(*float64)(unsafe.Add(at0, j*8)) = sum_2
+		}
+	}
+}
+
+var kernel5 = abi.Kernel{
 	Name:        "reach",
 	Hash:        "92c4e50fa3884bf3f9a01abea9a2d2cc",
 	Rank:        1,
@@ -83,9 +491,9 @@ var kernel0 = abi.Kernel{
 		{Pos: "graphs.go:15", What: "index out of range in edges[starts[v]:starts[v+1]]"},
 		{Pos: "graphs.go:22", What: "index out of range in next[v]"},
 	},
-	Origin: &origin0,
-	Go:     run0,
-	Vector: Loops(0),
+	Origin: &origin5,
+	Go:     run5,
+	Vector: Loops(5),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -121,7 +529,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run0(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -184,7 +592,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel1 = abi.Kernel{
+var kernel6 = abi.Kernel{
 	Name:        "spread",
 	Hash:        "4982dbc2ef6fdb2280cf645e54b88862",
 	Rank:        1,
@@ -214,9 +622,9 @@ var kernel1 = abi.Kernel{
 		{Pos: "graphs.go:30", What: "index out of range in starts[v+1]"},
 		{Pos: "graphs.go:33", What: "index out of range in next[v]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Origin: &origin6,
+	Go:     run6,
+	Vector: Loops(6),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -243,7 +651,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run1(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -289,7 +697,7 @@ func run1(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel2 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "triangles",
 	Hash:        "ec83ae70df0111f009f210de4c881a69",
 	Rank:        1,
@@ -321,9 +729,9 @@ var kernel2 = abi.Kernel{
 		{Pos: "graphs.go:40", What: "index out of range in from[e]"},
 		{Pos: "graphs.go:40", What: "index out of range in edges[e]"},
 	},
-	Origin: &origin2,
-	Go:     run2,
-	Vector: Loops(2),
+	Origin: &origin7,
+	Go:     run7,
+	Vector: Loops(7),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -385,7 +793,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -479,7 +887,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel3 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "findRoot",
 	Hash:        "fc41a62c03f4b3e4314575ccbb924e54",
 	Rank:        1,
@@ -500,9 +908,9 @@ var kernel3 = abi.Kernel{
 		{Pos: "graphs.go:59", What: "index out of range in parent[p]"},
 		{Pos: "graphs.go:61", What: "index out of range in root[v]"},
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Origin: &origin8,
+	Go:     run8,
+	Vector: Loops(8),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -523,7 +931,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -562,7 +970,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel4 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "clashes",
 	Hash:        "0b794ac111d02ed45d2a89e6fc208436",
 	Rank:        1,
@@ -590,9 +998,9 @@ var kernel4 = abi.Kernel{
 		{Pos: "graphs.go:66", What: "index out of range in edges[e]"},
 	},
 	Loopless: true,
-	Origin:   &origin4,
-	Go:       run4,
-	Vector:   Loops(4),
+	Origin:   &origin9,
+	Go:       run9,
+	Vector:   Loops(9),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -611,7 +1019,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -650,7 +1058,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel5 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "shortcut",
 	Hash:        "9584e6e4c704252ddb639c0ec784280e",
 	Rank:        2,
@@ -677,9 +1085,9 @@ var kernel5 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin5,
-	Go:        run5,
-	Vector:    Loops(5),
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -690,7 +1098,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -720,7 +1128,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "fnv",
 	Hash:        "b631f733d959bb2b81e617a489bf0db5",
 	Rank:        1,
@@ -759,9 +1167,9 @@ var kernel6 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Origin: &origin11,
+	Go:     run11,
+	Vector: Loops(11),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -782,7 +1190,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -816,7 +1224,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "crc",
 	Hash:        "8a94aaa8b633aa2e09aa4b7cba85b6f1",
 	Rank:        1,
@@ -860,9 +1268,9 @@ var kernel7 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Origin: &origin12,
+	Go:     run12,
+	Vector: Loops(12),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u32 TK_NAME(elem_2);
@@ -886,7 +1294,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -928,7 +1336,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel8 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "shard",
 	Hash:        "a30bb6b0a194a9cb3f9f1637c8984eca",
 	Rank:        1,
@@ -950,9 +1358,9 @@ var kernel8 = abi.Kernel{
 		{Pos: "hashes.go:36", What: "index out of range in bucket[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin8,
-	Go:       run8,
-	Vector:   Loops(8),
+	Origin:   &origin13,
+	Go:       run13,
+	Vector:   Loops(13),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 /* functions */
@@ -966,7 +1374,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -996,7 +1404,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "mayHold",
 	Hash:        "f10c650fab228b1818cccb7ee2be1930",
 	Rank:        1,
@@ -1019,9 +1427,9 @@ var kernel9 = abi.Kernel{
 		{Pos: "hashes.go:43", What: "index out of range in keys[i]"},
 		{Pos: "hashes.go:47", What: "index out of range in found[i]"},
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Origin: &origin14,
+	Go:     run14,
+	Vector: Loops(14),
 	Source: `typedef tk_bool TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_u64 TK_NAME(elem_2);
@@ -1053,7 +1461,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -1099,7 +1507,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "probe",
 	Hash:        "0161c2df02784848ef516e8e47edaa32",
 	Rank:        1,
@@ -1123,9 +1531,9 @@ var kernel10 = abi.Kernel{
 		{Pos: "hashes.go:56", What: "index out of range in keys[i]"},
 		{Pos: "hashes.go:59", What: "index out of range in slot[i]"},
 	},
-	Origin: &origin10,
-	Go:     run10,
-	Vector: Loops(10),
+	Origin: &origin15,
+	Go:     run15,
+	Vector: Loops(15),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_u64 TK_NAME(elem_2);
@@ -1154,7 +1562,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	offset1 := views[1].Offset
@@ -1203,7 +1611,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "hamming",
 	Hash:        "24f9c0800bde03adc7e2292525afd59e",
 	Rank:        1,
@@ -1227,9 +1635,9 @@ var kernel11 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin11,
-	Go:        run11,
-	Vector:    Loops(11),
+	Origin:    &origin16,
+	Go:        run16,
+	Vector:    Loops(16),
 	Source: `typedef union {
 	tk_u64 whole[4];
 	tk_u64 as_u64[4];
@@ -1255,7 +1663,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	p0 := *(*uint64)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
@@ -1297,7 +1705,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel12 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "inside",
 	Hash:        "ea7f128d79e7733c6fc49e6c46dc2ad8",
 	Rank:        1,
@@ -1323,9 +1731,9 @@ var kernel12 = abi.Kernel{
 		{Pos: "shapes.go:24", What: "index out of range in within[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin12,
-	Go:        run12,
-	Vector:    Loops(12),
+	Origin:    &origin17,
+	Go:        run17,
+	Vector:    Loops(17),
 	Source: `typedef tk_bool TK_NAME(elem_0);
 typedef union {
 	tk_u32 whole[3];
@@ -1360,7 +1768,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -1401,7 +1809,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "hit",
 	Hash:        "fb403b8c47e26a6b5d19d454243eae7c",
 	Rank:        1,
@@ -1430,9 +1838,9 @@ var kernel13 = abi.Kernel{
 		{Pos: "shapes.go:32", What: "index out of range in faces[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin13,
-	Go:       run13,
-	Vector:   Loops(13),
+	Origin:   &origin18,
+	Go:       run18,
+	Vector:   Loops(18),
 	Source: `typedef union {
 	tk_u32 whole[3];
 	tk_i32 as_i32[3];
@@ -1506,7 +1914,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1614,7 +2022,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel14 = abi.Kernel{
+var kernel19 = abi.Kernel{
 	Name:        "bounds",
 	Hash:        "54bf1d3548eebf0c35dbdec757a690db",
 	Rank:        1,
@@ -1641,9 +2049,9 @@ var kernel14 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin14,
-	Go:        run14,
-	Vector:    Loops(14),
+	Origin:    &origin19,
+	Go:        run19,
+	Vector:    Loops(19),
 	Source: `typedef union {
 	tk_u32 whole[3];
 	tk_f32 as_f32[3];
@@ -1678,7 +2086,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run19(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1738,7 +2146,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 40)) = uint64(math.Float32bits(total5))
 }
 
-var kernel15 = abi.Kernel{
+var kernel20 = abi.Kernel{
 	Name:        "morton",
 	Hash:        "310c48c42dd8e6ff54d657be27994d24",
 	Rank:        1,
@@ -1760,9 +2168,9 @@ var kernel15 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin15,
-	Go:        run15,
-	Vector:    Loops(15),
+	Origin:    &origin20,
+	Go:        run20,
+	Vector:    Loops(20),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef union {
 	tk_u32 whole[3];
@@ -1793,7 +2201,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run20(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -1833,7 +2241,7 @@ func run15(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel16 = abi.Kernel{
+var kernel21 = abi.Kernel{
 	Name:        "search",
 	Hash:        "7f6c750d0810dc64971dea9c35d9cca6",
 	Rank:        1,
@@ -1856,9 +2264,9 @@ var kernel16 = abi.Kernel{
 		{Pos: "tables.go:14", What: "index out of range in keys[i]"},
 		{Pos: "tables.go:20", What: "index out of range in place[i]"},
 	},
-	Origin: &origin16,
-	Go:     run16,
-	Vector: Loops(16),
+	Origin: &origin21,
+	Go:     run21,
+	Vector: Loops(21),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -1882,7 +2290,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run16(f *abi.Frame, s *abi.Span) {
+func run21(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	len1x0 := views[1].Len[0]
@@ -1922,7 +2330,7 @@ func run16(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel17 = abi.Kernel{
+var kernel22 = abi.Kernel{
 	Name:        "interpolate",
 	Hash:        "2b80facd882460d83e0ff66179c204c3",
 	Rank:        1,
@@ -1949,9 +2357,9 @@ var kernel17 = abi.Kernel{
 		{Pos: "tables.go:26", What: "index out of range in x[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin17,
-	Go:       run17,
-	Vector:   Loops(17),
+	Origin:   &origin22,
+	Go:       run22,
+	Vector:   Loops(22),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -1965,7 +2373,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run17(f *abi.Frame, s *abi.Span) {
+func run22(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -1998,7 +2406,7 @@ func run17(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel18 = abi.Kernel{
+var kernel23 = abi.Kernel{
 	Name:        "permute",
 	Hash:        "ef256669e62f8a6f0d4c3d52c936b0b0",
 	Rank:        1,
@@ -2022,9 +2430,9 @@ var kernel18 = abi.Kernel{
 		{Pos: "tables.go:39", What: "index out of range in dst[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin18,
-	Go:       run18,
-	Vector:   Loops(18),
+	Origin:   &origin23,
+	Go:       run23,
+	Vector:   Loops(23),
 	Source: `typedef union {
 	tk_u64 whole[3];
 	tk_bool as_bool[24];
@@ -2057,7 +2465,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run18(f *abi.Frame, s *abi.Span) {
+func run23(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -2092,7 +2500,7 @@ func run18(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel19 = abi.Kernel{
+var kernel24 = abi.Kernel{
 	Name:        "revenue",
 	Hash:        "f0d0094da5edfe9ce7003fce63eca384",
 	Rank:        1,
@@ -2117,9 +2525,9 @@ var kernel19 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin19,
-	Go:        run19,
-	Vector:    Loops(19),
+	Origin:    &origin24,
+	Go:        run24,
+	Vector:    Loops(24),
 	Source: `typedef union {
 	tk_u64 whole[3];
 	tk_bool as_bool[24];
@@ -2147,7 +2555,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run19(f *abi.Frame, s *abi.Span) {
+func run24(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int32)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
@@ -2181,7 +2589,7 @@ func run19(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel20 = abi.Kernel{
+var kernel25 = abi.Kernel{
 	Name:        "transpose",
 	Hash:        "944445a58a5828199a66e9ff42cab434",
 	Rank:        2,
@@ -2204,9 +2612,9 @@ var kernel20 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin20,
-	Go:        run20,
-	Vector:    Loops(20),
+	Origin:    &origin25,
+	Go:        run25,
+	Vector:    Loops(25),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -2216,7 +2624,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run20(f *abi.Frame, s *abi.Span) {
+func run25(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2242,7 +2650,7 @@ func run20(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel21 = abi.Kernel{
+var kernel26 = abi.Kernel{
 	Name:        "gcd",
 	Hash:        "e73a12cfd253b5e3eca5f98d32b8918f",
 	Rank:        1,
@@ -2266,9 +2674,9 @@ var kernel21 = abi.Kernel{
 		{Pos: "tables.go:54", What: "index out of range in bs[i]"},
 		{Pos: "tables.go:58", What: "index out of range in divisor[i]"},
 	},
-	Origin: &origin21,
-	Go:     run21,
-	Vector: Loops(21),
+	Origin: &origin26,
+	Go:     run26,
+	Vector: Loops(26),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -2294,7 +2702,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run21(f *abi.Frame, s *abi.Span) {
+func run26(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2333,7 +2741,7 @@ func run21(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel22 = abi.Kernel{
+var kernel27 = abi.Kernel{
 	Name:        "least",
 	Hash:        "e4f5cfafaad1eaab0fc81b56cffe7666",
 	Rank:        1,
@@ -2357,9 +2765,9 @@ var kernel22 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin22,
-	Go:        run22,
-	Vector:    Loops(22),
+	Origin:    &origin27,
+	Go:        run27,
+	Vector:    Loops(27),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -2375,7 +2783,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run22(f *abi.Frame, s *abi.Span) {
+func run27(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2414,7 +2822,7 @@ func run22(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel23 = abi.Kernel{
+var kernel28 = abi.Kernel{
 	Name:        "upper",
 	Hash:        "17b7368106bb01cd11a6604b902c74e8",
 	Rank:        1,
@@ -2436,9 +2844,9 @@ var kernel23 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin23,
-	Go:        run23,
-	Vector:    Loops(23),
+	Origin:    &origin28,
+	Go:        run28,
+	Vector:    Loops(28),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -2451,7 +2859,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run23(f *abi.Frame, s *abi.Span) {
+func run28(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2476,7 +2884,7 @@ func run23(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel24 = abi.Kernel{
+var kernel29 = abi.Kernel{
 	Name:        "wordEnds",
 	Hash:        "aecf2a6cfcb341863b3a497586dd987b",
 	Rank:        1,
@@ -2499,9 +2907,9 @@ var kernel24 = abi.Kernel{
 		{Pos: "text.go:16", What: "index out of range in text[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin24,
-	Go:       run24,
-	Vector:   Loops(24),
+	Origin:   &origin29,
+	Go:       run29,
+	Vector:   Loops(29),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(result_0);
 /* functions */
@@ -2519,7 +2927,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run24(f *abi.Frame, s *abi.Span) {
+func run29(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2552,7 +2960,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel25 = abi.Kernel{
+var kernel30 = abi.Kernel{
 	Name:        "occurs",
 	Hash:        "0e94d34a57f0ac8ed01b5ec92abf90f8",
 	Rank:        1,
@@ -2575,9 +2983,9 @@ var kernel25 = abi.Kernel{
 		{Pos: "text.go:25", What: "index out of range in text[i+j]"},
 		{Pos: "text.go:24", What: "index out of range in pattern"},
 	},
-	Origin: &origin25,
-	Go:     run25,
-	Vector: Loops(25),
+	Origin: &origin30,
+	Go:     run30,
+	Vector: Loops(30),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(result_0);
@@ -2608,7 +3016,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run25(f *abi.Frame, s *abi.Span) {
+func run30(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -2654,7 +3062,7 @@ func run25(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel26 = abi.Kernel{
+var kernel31 = abi.Kernel{
 	Name:        "base64",
 	Hash:        "31b25c489afe47e7b9d5e10bcdbfba89",
 	Rank:        1,
@@ -2692,9 +3100,9 @@ var kernel26 = abi.Kernel{
 		{Pos: "text.go:35", What: "index out of range in dst[4*i+3]"},
 	},
 	Loopless: true,
-	Origin:   &origin26,
-	Go:       run26,
-	Vector:   Loops(26),
+	Origin:   &origin31,
+	Go:       run31,
+	Vector:   Loops(31),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -2728,7 +3136,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run26(f *abi.Frame, s *abi.Span) {
+func run31(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2786,7 +3194,7 @@ func run26(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel27 = abi.Kernel{
+var kernel32 = abi.Kernel{
 	Name:        "parse",
 	Hash:        "656918ba0b7ccffd8fc80ea53a47c1fb",
 	Rank:        1,
@@ -2810,9 +3218,9 @@ var kernel27 = abi.Kernel{
 		{Pos: "text.go:41", What: "index out of range in starts[i]"},
 		{Pos: "text.go:44", What: "index out of range in values[i]"},
 	},
-	Origin: &origin27,
-	Go:     run27,
-	Vector: Loops(27),
+	Origin: &origin32,
+	Go:     run32,
+	Vector: Loops(32),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -2836,7 +3244,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run27(f *abi.Frame, s *abi.Span) {
+func run32(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -2880,7 +3288,7 @@ func run27(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel28 = abi.Kernel{
+var kernel33 = abi.Kernel{
 	Name:        "editDistance",
 	Hash:        "32eeca2347caca1955634200f33acbd2",
 	Rank:        1,
@@ -2971,9 +3379,9 @@ var kernel28 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin28,
-	Go:     run28,
-	Vector: Loops(28),
+	Origin: &origin33,
+	Go:     run33,
+	Vector: Loops(33),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -3040,7 +3448,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run28(f *abi.Frame, s *abi.Span) {
+func run33(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	offset2 := views[2].Offset
@@ -3131,7 +3539,7 @@ func run28(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel29 = abi.Kernel{
+var kernel34 = abi.Kernel{
 	Name:        "matchLength",
 	Hash:        "7f12f00f6c50e4096a2c5e89c48a5641",
 	Rank:        1,
@@ -3156,9 +3564,9 @@ var kernel29 = abi.Kernel{
 		{Pos: "text.go:76", What: "index out of range in earlier[i]"},
 		{Pos: "text.go:80", What: "index out of range in length[i]"},
 	},
-	Origin: &origin29,
-	Go:     run29,
-	Vector: Loops(29),
+	Origin: &origin34,
+	Go:     run34,
+	Vector: Loops(34),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -3184,7 +3592,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run29(f *abi.Frame, s *abi.Span) {
+func run34(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3232,16 +3640,201 @@ var origin0 = abi.Origin{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "timesModulo", Digest: "6e82732970740351", Imports: []string{"bits math/bits"}},
+		{Name: "int"},
+		{Name: "uint64"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	p0 := *(*uint64)(unsafe.Add(f.Scalars, 0))
+	len0x0 := views[0].Len[0]
+	p8 := *(*uint64)(unsafe.Add(f.Scalars, 8))
+	probe.Bounds(i0, len1x0)
+	v_0 := *(*uint64)(probe.At(1, i0, 0, 0, 0, 0))
+	v_1 := abi.MulHigh(v_0, p0)
+	v_2 := v_0 * p0
+	probe.Bounds(i0, len0x0)
+	probe.Assert(v_1 < p8)
+	v_3 := abi.RemWide(v_1, v_2, p8)
+	*(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) = v_3
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "blurColours", Digest: "68ce2ddd64fbcc69"},
+		{Name: "int"},
+		{Name: "uint8"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	i2 := s.Lo[2]
+	len1x2 := views[1].Len[2]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len0x2 := views[0].Len[2]
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i2, len1x2)
+	sum_0 := int(*(*uint8)(probe.At(1, i0-1, i1-1, i2, 0, 0)))
+	probe.Bounds(i1, len1x1)
+	sum_1 := sum_0 + int(*(*uint8)(probe.At(1, i0-1, i1, i2, 0, 0)))
+	probe.Bounds(i1+1, len1x1)
+	sum_2 := sum_1 + int(*(*uint8)(probe.At(1, i0-1, i1+1, i2, 0, 0)))
+	probe.Bounds(i0, len1x0)
+	sum_3 := sum_2 + int(*(*uint8)(probe.At(1, i0, i1-1, i2, 0, 0)))
+	sum_4 := sum_3 + int(*(*uint8)(probe.At(1, i0, i1, i2, 0, 0)))
+	sum_5 := sum_4 + int(*(*uint8)(probe.At(1, i0, i1+1, i2, 0, 0)))
+	probe.Bounds(i0+1, len1x0)
+	sum_6 := sum_5 + int(*(*uint8)(probe.At(1, i0+1, i1-1, i2, 0, 0)))
+	sum_7 := sum_6 + int(*(*uint8)(probe.At(1, i0+1, i1, i2, 0, 0)))
+	sum_8 := sum_7 + int(*(*uint8)(probe.At(1, i0+1, i1+1, i2, 0, 0)))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	*(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) = uint8(sum_8 / 9)
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "whiteBalance", Digest: "abf658dc64fbc610"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1, len2x0)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = probe.Mul32(*(*float32)(probe.At(1, i0, i1, 0, 0, 0)), *(*float32)(probe.At(2, i1, 0, 0, 0, 0)))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "squaredSpeeds", Digest: "e48d18a8d24cec17"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), *(*float64)(probe.At(0, i0, i1, 0, 0, 0)))
+	result_1 := v_0
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "convolved", Digest: "8fb52a09acdcbe45"},
+		{Name: "terms", Digest: "d3c97316f13fa2c1"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	var local0 [1000]float64
+	i_0 := 0
+	for i_0 < 1000 {
+		probe.Trip()
+		local0[i_0] = 0
+		i_0 = i_0 + 1
+	}
+	i_1 := 0
+	for i_1 < 1000 {
+		probe.Trip()
+		probe.Bounds(i_1, 1000)
+		probe.Bounds(i0, len1x0)
+		local0[i_1] = float64(probe.Mul64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)), float64(i_1)) + 1)
+		i_1 = i_1 + 1
+	}
+	sum_2 := float64(0)
+	i_3 := 0
+	for i_3 < 1000 {
+		probe.Trip()
+		probe.Bounds(i_3, 1000)
+		v_4 := 999 - i_3
+		probe.Bounds(v_4, 1000)
+		sum_2 = float64(sum_2 + probe.Mul64(local0[i_3], local0[v_4]))
+		i_3 = i_3 + 1
+	}
+	probe.Bounds(i0, len0x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = sum_2
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "reach", Digest: "dbacfba6199c2296"},
 		{Name: "int"},
 		{Name: "int32"},
 	},
 	ScalarBytes: 4,
 	Forms:       []abi.Form{{}},
-	Point:       point0,
+	Point:       point5,
 }
 
-func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len1x0 := views[1].Len[0]
@@ -3277,7 +3870,7 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = d_0
 }
 
-var origin1 = abi.Origin{
+var origin6 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3289,10 +3882,10 @@ var origin1 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point1,
+	Point:       point6,
 }
 
-func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len1x0 := views[1].Len[0]
@@ -3319,7 +3912,7 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = least_0
 }
 
-var origin2 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3330,10 +3923,10 @@ var origin2 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point2,
+	Point:       point7,
 }
 
-func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -3393,7 +3986,7 @@ L0:
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_23)
 }
 
-var origin3 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3404,10 +3997,10 @@ var origin3 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point3,
+	Point:       point8,
 }
 
-func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -3429,7 +4022,7 @@ L0:
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = p_0
 }
 
-var origin4 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3441,10 +4034,10 @@ var origin4 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point4,
+	Point:       point9,
 }
 
-func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -3462,7 +4055,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_4)
 }
 
-var origin5 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3474,10 +4067,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point10,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -3496,7 +4089,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, i1, 0, 0, 0)) = v_0
 }
 
-var origin6 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3508,10 +4101,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point11,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -3530,7 +4123,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) = h_0
 }
 
-var origin7 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3542,10 +4135,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point12,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -3567,7 +4160,7 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = ^sum_0
 }
 
-var origin8 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3580,10 +4173,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point13,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -3598,7 +4191,7 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = int32(v_2 % p0)
 }
 
-var origin9 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3613,10 +4206,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point14,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -3647,7 +4240,7 @@ L0:
 	*(*bool)(probe.At(0, i0, 0, 0, 0, 0)) = ok_4
 }
 
-var origin10 = abi.Origin{
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3661,10 +4254,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point15,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	i0 := s.Lo[0]
@@ -3695,7 +4288,7 @@ L0:
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = int32(at_4)
 }
 
-var origin11 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3707,10 +4300,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 80,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point16,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -3736,7 +4329,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_10
 }
 
-var origin12 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3751,10 +4344,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point17,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -3782,7 +4375,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*bool)(probe.At(0, i0, 0, 0, 0, 0)) = odd_4
 }
 
-var origin13 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3798,10 +4391,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 72,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point18,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -3874,7 +4467,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_42
 }
 
-var origin14 = abi.Origin{
+var origin19 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3886,10 +4479,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point19,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -3914,7 +4507,7 @@ func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 40)) = uint64(math.Float32bits(result_11))
 }
 
-var origin15 = abi.Origin{
+var origin20 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3928,10 +4521,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point20,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -3959,7 +4552,7 @@ func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = ((v_7 << 2) | (v_12 << 1)) | v_17
 }
 
-var origin16 = abi.Origin{
+var origin21 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3971,10 +4564,10 @@ var origin16 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point16,
+	Point:       point21,
 }
 
-func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	i0 := s.Lo[0]
@@ -3995,7 +4588,7 @@ func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = int32(lo_0)
 }
 
-var origin17 = abi.Origin{
+var origin22 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4006,10 +4599,10 @@ var origin17 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point17,
+	Point:       point22,
 }
 
-func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -4023,7 +4616,7 @@ func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(2, j_0, 0, 0, 0, 0)) + probe.Mul64(float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0))-float64(j_0)), float64(*(*float64)(probe.At(2, j_0+1, 0, 0, 0, 0))-*(*float64)(probe.At(2, j_0, 0, 0, 0, 0)))))
 }
 
-var origin18 = abi.Origin{
+var origin23 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4039,10 +4632,10 @@ var origin18 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point18,
+	Point:       point23,
 }
 
-func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -4061,7 +4654,7 @@ func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 20)) = *(*int32)(unsafe.Add(probe.At(1, v_0, 0, 0, 0, 0), 20))
 }
 
-var origin19 = abi.Origin{
+var origin24 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4077,10 +4670,10 @@ var origin19 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point19,
+	Point:       point24,
 }
 
-func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4101,7 +4694,7 @@ func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_5)
 }
 
-var origin20 = abi.Origin{
+var origin25 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4112,10 +4705,10 @@ var origin20 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point20,
+	Point:       point25,
 }
 
-func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -4130,7 +4723,7 @@ func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float32)(probe.At(1, i1, i0, 0, 0, 0))
 }
 
-var origin21 = abi.Origin{
+var origin26 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4140,10 +4733,10 @@ var origin21 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point21,
+	Point:       point26,
 }
 
-func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -4168,7 +4761,7 @@ func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = a_2
 }
 
-var origin22 = abi.Origin{
+var origin27 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4179,10 +4772,10 @@ var origin22 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point22,
+	Point:       point27,
 }
 
-func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4197,7 +4790,7 @@ func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_3
 }
 
-var origin23 = abi.Origin{
+var origin28 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4208,10 +4801,10 @@ var origin23 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point23,
+	Point:       point28,
 }
 
-func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -4224,7 +4817,7 @@ func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint8)(probe.At(0, i0, 0, 0, 0, 0)) = c_2
 }
 
-var origin24 = abi.Origin{
+var origin29 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4235,10 +4828,10 @@ var origin24 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point24,
+	Point:       point29,
 }
 
-func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4254,7 +4847,7 @@ func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_3)
 }
 
-var origin25 = abi.Origin{
+var origin30 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4265,10 +4858,10 @@ var origin25 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point25,
+	Point:       point30,
 }
 
-func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	i0 := s.Lo[0]
@@ -4296,7 +4889,7 @@ L0:
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_5)
 }
 
-var origin26 = abi.Origin{
+var origin31 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4308,10 +4901,10 @@ var origin26 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point26,
+	Point:       point31,
 }
 
-func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -4350,7 +4943,7 @@ func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint8)(probe.At(0, v_7, 0, 0, 0, 0)) = v_15
 }
 
-var origin27 = abi.Origin{
+var origin32 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4362,10 +4955,10 @@ var origin27 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point27,
+	Point:       point32,
 }
 
-func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -4391,7 +4984,7 @@ L0:
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = n_0
 }
 
-var origin28 = abi.Origin{
+var origin33 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4406,10 +4999,10 @@ var origin28 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point28,
+	Point:       point33,
 }
 
-func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	i0 := s.Lo[0]
@@ -4472,7 +5065,7 @@ func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = local0[len1x1]
 }
 
-var origin29 = abi.Origin{
+var origin34 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4485,10 +5078,10 @@ var origin29 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point29,
+	Point:       point34,
 }
 
-func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]

@@ -64,8 +64,785 @@
   const v##D offered_ = TK_SELECT(D, TK_AND_NOT(m, TK_RANKS_BETTER_##OP(R, total##_ranks, ranks_)), here_, far_); \
   total##_ranks = TK_##OP(R, total##_ranks, ranks_), total##_distances = TK_MIN(D, kept_, offered_); }
 
-/* reach */
+/* timesModulo */
 #define TK_NAME(x) k0_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_u64 t2 = TK_PARAM(u64, 0);
+	tk_u64 t3 = tk_shr_u64(t2, (tk_u64)0x20u);
+	tk_u64 t4 = TK_PARAM(u64, 8);
+	tk_u64 t5 = (tk_u64)(tk_leadingzeros_u64(t4) & (tk_u64)0x3fu);
+	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x3fu);
+	tk_u64 t7 = tk_shl_u64(t4, t5);
+	tk_u64 t8 = tk_divwide_u64((tk_u64)~t7, (tk_u64)0xffffffffffffffffu, t7);
+	tk_u64 t9 = tk_shr_u64(t8, (tk_u64)0x20u);
+	tk_i64 t10 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t11 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t11 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t12 = tk_mul_i64(x, (tk_i64)8);
+					vu64 t13 = TK_LOAD(u64, u64, tk_add_i64(t1, t12), TK_ALL);
+					vu64 t14 = t13 >> (tk_u64)0x20u;
+					vu64 t15 = TK_MUL_LOW(t14, TK_SPLAT(u64, t2)) + (TK_MUL_LOW(t13, TK_SPLAT(u64, t2)) >> (tk_u64)0x20u);
+					vu64 t16 = (TK_MUL_LOW(t13, TK_SPLAT(u64, t3)) + (t15 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+					vu64 t17 = (TK_MUL_LOW(t14, TK_SPLAT(u64, t3)) + (t15 >> (tk_u64)0x20u)) + t16;
+					vu64 t18 = t13 * TK_SPLAT(u64, t2);
+					if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(u64, lt, t17, TK_SPLAT(u64, t4)))))) TK_FAIL(0);
+					vu64 t19 = (t17 << t5) | ((t18 >> (tk_u64)0x1u) >> t6);
+					vu64 t20 = t18 << t5;
+					vu64 t21 = (t19 * TK_SPLAT(u64, t8)) + t20;
+					vu64 t22 = t19 >> (tk_u64)0x20u;
+					vu64 t23 = TK_MUL_LOW(t22, TK_SPLAT(u64, t8)) + (TK_MUL_LOW(t19, TK_SPLAT(u64, t8)) >> (tk_u64)0x20u);
+					vu64 t24 = (TK_MUL_LOW(t19, TK_SPLAT(u64, t9)) + (t23 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+					vu64 t25 = ((TK_MUL_LOW(t22, TK_SPLAT(u64, t9)) + (t23 >> (tk_u64)0x20u)) + t24) + t19;
+					vu64 t26 = TK_SELECT(u64, TK_COMPARE(u64, lt, t21, t20), (t25 + TK_SPLAT(u64, (tk_u64)0x1u)), t25) * TK_SPLAT(u64, t7);
+					vu64 t27 = t20 - t26;
+					vu64 t28 = t27 - TK_SPLAT(u64, t7);
+					vu64 t29 = TK_SELECT(u64, TK_COMPARE(u64, gt, t28, t21), t27, t28);
+					vu64 t30 = TK_SELECT(u64, TK_COMPARE(u64, lt, t29, TK_SPLAT(u64, t7)), t29, (t29 - TK_SPLAT(u64, t7)));
+					TK_STREAM(u64, u64, tk_add_i64(t10, t12), (t30 >> t5), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t31 = tk_mul_i64(x, (tk_i64)8);
+				vu64 t32 = TK_LOAD(u64, u64, tk_add_i64(t1, t31), m);
+				vu64 t33 = t32 >> (tk_u64)0x20u;
+				vu64 t34 = TK_MUL_LOW(t33, TK_SPLAT(u64, t2)) + (TK_MUL_LOW(t32, TK_SPLAT(u64, t2)) >> (tk_u64)0x20u);
+				vu64 t35 = (TK_MUL_LOW(t32, TK_SPLAT(u64, t3)) + (t34 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+				vu64 t36 = (TK_MUL_LOW(t33, TK_SPLAT(u64, t3)) + (t34 >> (tk_u64)0x20u)) + t35;
+				vu64 t37 = t32 * TK_SPLAT(u64, t2);
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(u64, lt, t36, TK_SPLAT(u64, t4)))))) TK_FAIL(0);
+				vu64 t38 = (t36 << t5) | ((t37 >> (tk_u64)0x1u) >> t6);
+				vu64 t39 = t37 << t5;
+				vu64 t40 = (t38 * TK_SPLAT(u64, t8)) + t39;
+				vu64 t41 = t38 >> (tk_u64)0x20u;
+				vu64 t42 = TK_MUL_LOW(t41, TK_SPLAT(u64, t8)) + (TK_MUL_LOW(t38, TK_SPLAT(u64, t8)) >> (tk_u64)0x20u);
+				vu64 t43 = (TK_MUL_LOW(t38, TK_SPLAT(u64, t9)) + (t42 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+				vu64 t44 = ((TK_MUL_LOW(t41, TK_SPLAT(u64, t9)) + (t42 >> (tk_u64)0x20u)) + t43) + t38;
+				vu64 t45 = TK_SELECT(u64, TK_COMPARE(u64, lt, t40, t39), (t44 + TK_SPLAT(u64, (tk_u64)0x1u)), t44) * TK_SPLAT(u64, t7);
+				vu64 t46 = t39 - t45;
+				vu64 t47 = t46 - TK_SPLAT(u64, t7);
+				vu64 t48 = TK_SELECT(u64, TK_COMPARE(u64, gt, t47, t40), t46, t47);
+				vu64 t49 = TK_SELECT(u64, TK_COMPARE(u64, lt, t48, TK_SPLAT(u64, t7)), t48, (t48 - TK_SPLAT(u64, t7)));
+				TK_STREAM(u64, u64, tk_add_i64(t10, t31), (t49 >> t5), m);
+			}
+		}
+	} while (x < hi);
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_u64 TK_NAME(elem_0);
+typedef tk_u64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_u64 v0 = TK_AT_1(i0);
+	tk_u64 v1 = tk_mulhi_u64(v0, TK_PARAM(u64, 0));
+	tk_u64 v2 = tk_mul_u64(v0, TK_PARAM(u64, 0));
+	if (!(v1 < TK_PARAM(u64, 8))) { TK_FAULT(0); return; }
+	tk_u64 v3 = tk_remwide_u64(v1, v2, TK_PARAM(u64, 8));
+	TK_AT_0(i0) = v3;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* blurColours */
+#define TK_NAME(x) k1_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 1);
+	tk_i64 t2 = frame->views[1].stride[0];
+	tk_i64 t3 = frame->views[1].stride[1];
+	tk_i64 t4 = TK_ORIGIN(0, 1);
+	tk_i64 t5 = frame->views[0].stride[0];
+	tk_i64 t6 = frame->views[0].stride[1];
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t11 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
+			tk_i64 t12 = tk_add_i64(t7, t11);
+			tk_i64 t13 = tk_mul_i64(i1, t3);
+			tk_i64 t14 = tk_add_i64(t7, t13);
+			tk_i64 t15 = tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3);
+			tk_i64 t16 = tk_add_i64(t7, t15);
+			tk_i64 t17 = tk_add_i64(t8, t11);
+			tk_i64 t18 = tk_add_i64(t8, t13);
+			tk_i64 t19 = tk_add_i64(t8, t15);
+			tk_i64 t20 = tk_add_i64(t9, t11);
+			tk_i64 t21 = tk_add_i64(t9, t13);
+			tk_i64 t22 = tk_add_i64(t9, t15);
+			tk_i64 t23 = tk_add_i64(t10, tk_mul_i64(i1, t6));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 head = 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+#ifdef TK_HALVES
+					for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
+						tk_i64 t24 = tk_add_i64(t12, x);
+						tk_halves h24 = TK_HALF_LOAD(u8, t24);
+						tk_i64 t25 = tk_add_i64(t14, x);
+						tk_halves h30 = TK_HALF_LOAD(u8, t25);
+						tk_halves h32 = h24 + h30;
+						tk_i64 t26 = tk_add_i64(t16, x);
+						tk_halves h39 = TK_HALF_LOAD(u8, t26);
+						tk_halves h41 = h32 + h39;
+						tk_i64 t27 = tk_add_i64(t17, x);
+						tk_halves h48 = TK_HALF_LOAD(u8, t27);
+						tk_halves h50 = h41 + h48;
+						tk_i64 t28 = tk_add_i64(t18, x);
+						tk_halves h55 = TK_HALF_LOAD(u8, t28);
+						tk_halves h57 = h50 + h55;
+						tk_i64 t29 = tk_add_i64(t19, x);
+						tk_halves h62 = TK_HALF_LOAD(u8, t29);
+						tk_halves h64 = h57 + h62;
+						tk_i64 t30 = tk_add_i64(t20, x);
+						tk_halves h72 = TK_HALF_LOAD(u8, t30);
+						tk_halves h74 = h64 + h72;
+						tk_i64 t31 = tk_add_i64(t21, x);
+						tk_halves h79 = TK_HALF_LOAD(u8, t31);
+						tk_halves h81 = h74 + h79;
+						tk_i64 t32 = tk_add_i64(t22, x);
+						tk_halves h86 = TK_HALF_LOAD(u8, t32);
+						tk_halves h88 = h81 + h86;
+						tk_halves h93 = h88 * TK_HALF_SPLAT(1821);
+						tk_halves h97 = TK_HALF_HIGH(h88, 7284) >> 0;
+						tk_i64 t33 = tk_add_i64(t23, x);
+						TK_HALF_STORE(u8, t33, h97);
+					}
+#endif
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							vi32 t34 = TK_LOAD(i32, u8, tk_add_i64(t12, x), TK_ALL);
+							vi32 t35 = TK_LOAD(i32, u8, tk_add_i64(t14, x), TK_ALL);
+							vi32 t36 = TK_LOAD(i32, u8, tk_add_i64(t16, x), TK_ALL);
+							vi32 t37 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL);
+							vi32 t38 = TK_LOAD(i32, u8, tk_add_i64(t18, x), TK_ALL);
+							vi32 t39 = TK_LOAD(i32, u8, tk_add_i64(t19, x), TK_ALL);
+							vi32 t40 = TK_LOAD(i32, u8, tk_add_i64(t20, x), TK_ALL);
+							vi32 t41 = TK_LOAD(i32, u8, tk_add_i64(t21, x), TK_ALL);
+							vi32 t42 = TK_LOAD(i32, u8, tk_add_i64(t22, x), TK_ALL);
+							vi32 t43 = ((((((((t34 + t35) + t36) + t37) + t38) + t39) + t40) + t41) + t42) * TK_SPLAT(i32, 1821);
+							TK_STORE(i32, u8, tk_add_i64(t23, x), TK_SIGNED(i32, t43, >>, TK_SPLAT(u32, (tk_u32)0xeu)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						vi32 t44 = TK_LOAD(i32, u8, tk_add_i64(t12, x), m);
+						vi32 t45 = TK_LOAD(i32, u8, tk_add_i64(t14, x), m);
+						vi32 t46 = TK_LOAD(i32, u8, tk_add_i64(t16, x), m);
+						vi32 t47 = TK_LOAD(i32, u8, tk_add_i64(t17, x), m);
+						vi32 t48 = TK_LOAD(i32, u8, tk_add_i64(t18, x), m);
+						vi32 t49 = TK_LOAD(i32, u8, tk_add_i64(t19, x), m);
+						vi32 t50 = TK_LOAD(i32, u8, tk_add_i64(t20, x), m);
+						vi32 t51 = TK_LOAD(i32, u8, tk_add_i64(t21, x), m);
+						vi32 t52 = TK_LOAD(i32, u8, tk_add_i64(t22, x), m);
+						vi32 t53 = ((((((((t44 + t45) + t46) + t47) + t48) + t49) + t50) + t51) + t52) * TK_SPLAT(i32, 1821);
+						TK_STORE(i32, u8, tk_add_i64(t23, x), TK_SIGNED(i32, t53, >>, TK_SPLAT(u32, (tk_u32)0xeu)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(rows2)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 2);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 1);
+	tk_i64 t2 = frame->views[1].stride[0];
+	tk_i64 t3 = frame->views[1].stride[1];
+	tk_i64 t4 = TK_ORIGIN(0, 1);
+	tk_i64 t5 = frame->views[0].stride[0];
+	tk_i64 t6 = frame->views[0].stride[1];
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 2; i0 += 2) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t9 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2));
+		tk_i64 t11 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)2), t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t9, t5));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t14 = tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3);
+			tk_i64 t15 = tk_add_i64(t7, t14);
+			tk_i64 t16 = tk_mul_i64(i1, t3);
+			tk_i64 t17 = tk_add_i64(t7, t16);
+			tk_i64 t18 = tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3);
+			tk_i64 t19 = tk_add_i64(t7, t18);
+			tk_i64 t20 = tk_add_i64(t8, t14);
+			tk_i64 t21 = tk_add_i64(t8, t16);
+			tk_i64 t22 = tk_add_i64(t8, t18);
+			tk_i64 t23 = tk_add_i64(t10, t14);
+			tk_i64 t24 = tk_add_i64(t10, t16);
+			tk_i64 t25 = tk_add_i64(t10, t18);
+			tk_i64 t26 = tk_mul_i64(i1, t6);
+			tk_i64 t27 = tk_add_i64(t11, t26);
+			tk_i64 t28 = tk_add_i64(t12, t14);
+			tk_i64 t29 = tk_add_i64(t12, t16);
+			tk_i64 t30 = tk_add_i64(t12, t18);
+			tk_i64 t31 = tk_add_i64(t13, t26);
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 head = 0;
+				for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							vi32 t32 = TK_LOAD(i32, u8, tk_add_i64(t15, x), TK_ALL);
+							vi32 t33 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL);
+							vi32 t34 = TK_LOAD(i32, u8, tk_add_i64(t19, x), TK_ALL);
+							vi32 t35 = TK_LOAD(i32, u8, tk_add_i64(t20, x), TK_ALL);
+							vi32 t36 = TK_LOAD(i32, u8, tk_add_i64(t21, x), TK_ALL);
+							vi32 t37 = TK_LOAD(i32, u8, tk_add_i64(t22, x), TK_ALL);
+							vi32 t38 = TK_LOAD(i32, u8, tk_add_i64(t23, x), TK_ALL);
+							vi32 t39 = TK_LOAD(i32, u8, tk_add_i64(t24, x), TK_ALL);
+							vi32 t40 = TK_LOAD(i32, u8, tk_add_i64(t25, x), TK_ALL);
+							vi32 t41 = ((((((((t32 + t33) + t34) + t35) + t36) + t37) + t38) + t39) + t40) * TK_SPLAT(i32, 1821);
+							TK_STORE(i32, u8, tk_add_i64(t27, x), TK_SIGNED(i32, t41, >>, TK_SPLAT(u32, (tk_u32)0xeu)), TK_ALL);
+							vi32 t42 = TK_LOAD(i32, u8, tk_add_i64(t28, x), TK_ALL);
+							vi32 t43 = TK_LOAD(i32, u8, tk_add_i64(t29, x), TK_ALL);
+							vi32 t44 = TK_LOAD(i32, u8, tk_add_i64(t30, x), TK_ALL);
+							vi32 t45 = ((((((((t35 + t36) + t37) + t38) + t39) + t40) + t42) + t43) + t44) * TK_SPLAT(i32, 1821);
+							TK_STORE(i32, u8, tk_add_i64(t31, x), TK_SIGNED(i32, t45, >>, TK_SPLAT(u32, (tk_u32)0xeu)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						vi32 t46 = TK_LOAD(i32, u8, tk_add_i64(t15, x), m);
+						vi32 t47 = TK_LOAD(i32, u8, tk_add_i64(t17, x), m);
+						vi32 t48 = TK_LOAD(i32, u8, tk_add_i64(t19, x), m);
+						vi32 t49 = TK_LOAD(i32, u8, tk_add_i64(t20, x), m);
+						vi32 t50 = TK_LOAD(i32, u8, tk_add_i64(t21, x), m);
+						vi32 t51 = TK_LOAD(i32, u8, tk_add_i64(t22, x), m);
+						vi32 t52 = TK_LOAD(i32, u8, tk_add_i64(t23, x), m);
+						vi32 t53 = TK_LOAD(i32, u8, tk_add_i64(t24, x), m);
+						vi32 t54 = TK_LOAD(i32, u8, tk_add_i64(t25, x), m);
+						vi32 t55 = ((((((((t46 + t47) + t48) + t49) + t50) + t51) + t52) + t53) + t54) * TK_SPLAT(i32, 1821);
+						TK_STORE(i32, u8, tk_add_i64(t27, x), TK_SIGNED(i32, t55, >>, TK_SPLAT(u32, (tk_u32)0xeu)), m);
+						vi32 t56 = TK_LOAD(i32, u8, tk_add_i64(t28, x), m);
+						vi32 t57 = TK_LOAD(i32, u8, tk_add_i64(t29, x), m);
+						vi32 t58 = TK_LOAD(i32, u8, tk_add_i64(t30, x), m);
+						vi32 t59 = ((((((((t49 + t50) + t51) + t52) + t53) + t54) + t56) + t57) + t58) * TK_SPLAT(i32, 1821);
+						TK_STORE(i32, u8, tk_add_i64(t31, x), TK_SIGNED(i32, t59, >>, TK_SPLAT(u32, (tk_u32)0xeu)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 1, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 1, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_u8 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i64 v0_sum = (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1), i2);
+	tk_i64 v1_sum = tk_add_i64(v0_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1, i2));
+	tk_i64 v2_sum = tk_add_i64(v1_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1), i2));
+	tk_i64 v3_sum = tk_add_i64(v2_sum, (tk_i64)TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1), i2));
+	tk_i64 v4_sum = tk_add_i64(v3_sum, (tk_i64)TK_AT_1(i0, i1, i2));
+	tk_i64 v5_sum = tk_add_i64(v4_sum, (tk_i64)TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1), i2));
+	tk_i64 v6_sum = tk_add_i64(v5_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1), i2));
+	tk_i64 v7_sum = tk_add_i64(v6_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1, i2));
+	tk_i64 v8_sum = tk_add_i64(v7_sum, (tk_i64)TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1), i2));
+	TK_AT_0(i0, i1, i2) = (tk_u8)tk_div_i64(v8_sum, (tk_i64)9);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 1);
+	TK_COPY_VIEW(1, 1);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* whiteBalance */
+#define TK_NAME(x) k2_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = TK_ORIGIN(2, 4);
+	tk_i64 t4 = TK_ORIGIN(0, 4);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t7 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t8 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t9 = tk_mul_i64(x, (tk_i64)4);
+						vf32 t10 = TK_LOAD(f32, f32, tk_add_i64(t6, t9), TK_ALL);
+						vf32 t11 = TK_LOAD(f32, f32, tk_add_i64(t3, t9), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t7, t9), (t10 * t11), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t12 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t13 = TK_LOAD(f32, f32, tk_add_i64(t6, t12), m);
+					vf32 t14 = TK_LOAD(f32, f32, tk_add_i64(t3, t12), m);
+					TK_STREAM(f32, f32, tk_add_i64(t7, t12), (t13 * t14), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = TK_ORIGIN(2, 4);
+	tk_i64 t4 = TK_ORIGIN(0, 4);
+	tk_i64 t5 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
+		tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t7 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		tk_i64 t8 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(t8, t2));
+		tk_i64 t10 = tk_add_i64(t4, tk_mul_i64(t8, t5));
+		tk_i64 t11 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(t11, t2));
+		tk_i64 t13 = tk_add_i64(t4, tk_mul_i64(t11, t5));
+		tk_i64 t14 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t15 = tk_add_i64(t1, tk_mul_i64(t14, t2));
+		tk_i64 t16 = tk_add_i64(t4, tk_mul_i64(t14, t5));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t17 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t17 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t18 = tk_mul_i64(x, (tk_i64)4);
+						vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t6, t18), TK_ALL);
+						vf32 t20 = TK_LOAD(f32, f32, tk_add_i64(t3, t18), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t7, t18), (t19 * t20), TK_ALL);
+						vf32 t21 = TK_LOAD(f32, f32, tk_add_i64(t9, t18), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t10, t18), (t21 * t20), TK_ALL);
+						vf32 t22 = TK_LOAD(f32, f32, tk_add_i64(t12, t18), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t13, t18), (t22 * t20), TK_ALL);
+						vf32 t23 = TK_LOAD(f32, f32, tk_add_i64(t15, t18), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t16, t18), (t23 * t20), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t24 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t25 = TK_LOAD(f32, f32, tk_add_i64(t6, t24), m);
+					vf32 t26 = TK_LOAD(f32, f32, tk_add_i64(t3, t24), m);
+					TK_STREAM(f32, f32, tk_add_i64(t7, t24), (t25 * t26), m);
+					vf32 t27 = TK_LOAD(f32, f32, tk_add_i64(t9, t24), m);
+					TK_STREAM(f32, f32, tk_add_i64(t10, t24), (t27 * t26), m);
+					vf32 t28 = TK_LOAD(f32, f32, tk_add_i64(t12, t24), m);
+					TK_STREAM(f32, f32, tk_add_i64(t13, t24), (t28 * t26), m);
+					vf32 t29 = TK_LOAD(f32, f32, tk_add_i64(t15, t24), m);
+					TK_STREAM(f32, f32, tk_add_i64(t16, t24), (t29 * t26), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_mul_f32(TK_AT_1(i0, i1), TK_AT_2(i1));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+
+/* squaredSpeeds */
+#define TK_NAME(x) k3_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t3 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		for (tk_i64 x = lo1; x < hi1;) {
+			const tk_i64 hi = tk_leaf_end(x, hi1);
+			TK_SUM_START(f64, total0);
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 t4 = TK_HEAD(tk_add_i64(t3, tk_mul_i64(start, (tk_i64)8)), 8);
+				tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							vf64 t5 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+							TK_SUM(f64, total0, (t5 * t5), TK_N);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+						if (TK_RARELY(!part)) {
+							TK_SUM(f64, total0, 0, n);
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						vf64 t6 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
+						TK_SUM(f64, total0, TK_SELECT(f64, m, (t6 * t6), TK_SPLAT(f64, 0x0p+00)), n);
+					}
+				}
+			} while (x < hi);
+			*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_f64 v0 = tk_mul_f64(TK_AT_0(i0, i1), TK_AT_0(i0, i1));
+	tk_f64 v1_result = v0;
+	*r0 = v1_result;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_f64 total0[4] = {0};
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
+			tk_f64 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[lane] = (total0[lane] + r0);
+		}
+		*out++ = tk_bits_f64(TK_FOLD(total0, 4));
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
+/* convolved */
+#define TK_NAME(x) k4_##x
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span);
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	TK_ROOM(1000);
+	vf64 *const local_0 = TK_IN_ROOM(0);
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t4 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t5 = t4;
+						tk_bool t6 = t5 < (tk_i64)1000;
+						tk_i64 t7 = (tk_i64)0;
+						if (t6) {
+							local_0[(tk_i64)tk_min_u32((tk_u32)t5, (tk_u32)0x3e7u)] = TK_SPLAT(f64, 0x0p+00);
+							t7 = tk_add_i64(t5, (tk_i64)1);
+						}
+						if (!t6) break;
+						t4 = t7;
+					}
+					tk_i64 t8 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t9 = t8;
+						tk_bool t10 = t9 < (tk_i64)1000;
+						tk_i64 t11 = (tk_i64)0;
+						if (t10) {
+							vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+							local_0[(tk_i64)tk_min_u32((tk_u32)t9, (tk_u32)0x3e7u)] = ((t12 * (tk_f64)t9) + 0x1p+00);
+							t11 = tk_add_i64(t9, (tk_i64)1);
+						}
+						if (!t10) break;
+						t8 = t11;
+					}
+					vf64 t13 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t14 = (tk_i64)0;
+					vf64 t15 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						vf64 t16 = t13;
+						tk_i64 t17 = t14;
+						tk_bool t18 = t17 < (tk_i64)1000;
+						vf64 t19 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t20 = (tk_i64)0;
+						if (t18) {
+							vf64 t21 = local_0[(tk_i64)tk_min_u32((tk_u32)t17, (tk_u32)0x3e7u)];
+							vf64 t22 = local_0[(tk_i64)tk_min_u32((tk_u32)tk_sub_i64((tk_i64)999, t17), (tk_u32)0x3e7u)];
+							t19 = (t16 + (t21 * t22));
+							t20 = tk_add_i64(t17, (tk_i64)1);
+						}
+						t15 = t16;
+						if (!t18) break;
+						t13 = t19;
+						t14 = t20;
+					}
+					TK_STREAM(f64, f64, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8)), t15, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t23 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t24 = t23;
+					tk_bool t25 = t24 < (tk_i64)1000;
+					tk_i64 t26 = (tk_i64)0;
+					if (t25) {
+						tk_i64 t27 = (tk_i64)tk_min_u32((tk_u32)t24, (tk_u32)0x3e7u);
+						vf64 t28 = local_0[t27];
+						local_0[t27] = TK_SELECT(f64, m, TK_SPLAT(f64, 0x0p+00), t28);
+						t26 = tk_add_i64(t24, (tk_i64)1);
+					}
+					if (!t25) break;
+					t23 = t26;
+				}
+				tk_i64 t29 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t30 = t29;
+					tk_bool t31 = t30 < (tk_i64)1000;
+					tk_i64 t32 = (tk_i64)0;
+					if (t31) {
+						vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
+						tk_i64 t34 = (tk_i64)tk_min_u32((tk_u32)t30, (tk_u32)0x3e7u);
+						vf64 t35 = local_0[t34];
+						local_0[t34] = TK_SELECT(f64, m, ((t33 * (tk_f64)t30) + 0x1p+00), t35);
+						t32 = tk_add_i64(t30, (tk_i64)1);
+					}
+					if (!t31) break;
+					t29 = t32;
+				}
+				vf64 t36 = TK_SPLAT(f64, 0x0p+00);
+				tk_i64 t37 = (tk_i64)0;
+				vf64 t38 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					vf64 t39 = t36;
+					tk_i64 t40 = t37;
+					tk_bool t41 = t40 < (tk_i64)1000;
+					vf64 t42 = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t43 = (tk_i64)0;
+					if (t41) {
+						vf64 t44 = local_0[(tk_i64)tk_min_u32((tk_u32)t40, (tk_u32)0x3e7u)];
+						vf64 t45 = local_0[(tk_i64)tk_min_u32((tk_u32)tk_sub_i64((tk_i64)999, t40), (tk_u32)0x3e7u)];
+						t42 = (t39 + (t44 * t45));
+						t43 = tk_add_i64(t40, (tk_i64)1);
+					}
+					t38 = t39;
+					if (!t41) break;
+					t36 = t42;
+					t37 = t43;
+				}
+				TK_STREAM(f64, f64, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8)), t38, m);
+			}
+		}
+	} while (x < hi);
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 local_0[1000];
+	tk_i64 v0_i = (tk_i64)0;
+	for (;;) {
+		if (!(v0_i < (tk_i64)1000)) {
+			goto end_0;
+		}
+		local_0[v0_i] = 0x0p+00;
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)1000)) {
+			goto end_1;
+		}
+		local_0[v1_i] = (tk_mul_f64(TK_AT_1(i0), (tk_f64)v1_i) + 0x1p+00);
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_1:;
+	tk_f64 v2_sum = 0x0p+00;
+	tk_i64 v3_i = (tk_i64)0;
+	for (;;) {
+		if (!(v3_i < (tk_i64)1000)) {
+			goto end_2;
+		}
+		tk_i64 v4 = tk_sub_i64((tk_i64)999, v3_i);
+		v2_sum = (v2_sum + tk_mul_f64(local_0[v3_i], local_0[v4]));
+		v3_i = tk_add_i64(v3_i, (tk_i64)1);
+	} end_2:;
+	TK_AT_0(i0) = v2_sum;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* reach */
+#define TK_NAME(x) k5_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -252,7 +1029,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* spread */
-#define TK_NAME(x) k1_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -407,7 +1184,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* triangles */
-#define TK_NAME(x) k2_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -918,7 +1695,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* findRoot */
-#define TK_NAME(x) k3_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1138,7 +1915,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* clashes */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1237,7 +2014,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* shortcut */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1404,7 +2181,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* fnv */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1630,7 +2407,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* crc */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1764,7 +2541,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* shard */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1854,7 +2631,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* mayHold */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2198,7 +2975,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* probe */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2458,7 +3235,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* hamming */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2609,7 +3386,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* inside */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2877,7 +3654,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* hit */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3116,7 +3893,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* bounds */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k19_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3249,7 +4026,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* morton */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k20_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3378,7 +4155,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* search */
-#define TK_NAME(x) k16_##x
+#define TK_NAME(x) k21_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3687,7 +4464,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* interpolate */
-#define TK_NAME(x) k17_##x
+#define TK_NAME(x) k22_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3780,7 +4557,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* permute */
-#define TK_NAME(x) k18_##x
+#define TK_NAME(x) k23_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3907,7 +4684,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* revenue */
-#define TK_NAME(x) k19_##x
+#define TK_NAME(x) k24_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4008,7 +4785,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* transpose */
-#define TK_NAME(x) k20_##x
+#define TK_NAME(x) k25_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4080,7 +4857,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* gcd */
-#define TK_NAME(x) k21_##x
+#define TK_NAME(x) k26_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4204,7 +4981,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* least */
-#define TK_NAME(x) k22_##x
+#define TK_NAME(x) k27_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4246,7 +5023,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* upper */
-#define TK_NAME(x) k23_##x
+#define TK_NAME(x) k28_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4297,7 +5074,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* wordEnds */
-#define TK_NAME(x) k24_##x
+#define TK_NAME(x) k29_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4347,7 +5124,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* occurs */
-#define TK_NAME(x) k25_##x
+#define TK_NAME(x) k30_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4512,7 +5289,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* base64 */
-#define TK_NAME(x) k26_##x
+#define TK_NAME(x) k31_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4645,7 +5422,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* parse */
-#define TK_NAME(x) k27_##x
+#define TK_NAME(x) k32_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4910,7 +5687,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* editDistance */
-#define TK_NAME(x) k28_##x
+#define TK_NAME(x) k33_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5200,7 +5977,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* matchLength */
-#define TK_NAME(x) k29_##x
+#define TK_NAME(x) k34_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5364,69 +6141,81 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
-	TK_BELOW_AVX512(k0_scalar),
 	k0_plain,
-	TK_BELOW_AVX512(k1_scalar),
+	TK_BELOW_AVX512(k0_scalar),
+	TK_BLOCKED(k1_rows2),
 	k1_plain,
+	TK_ONCE(k1_short),
+	TK_BLOCKED(k2_rows4),
 	k2_plain,
-	TK_BLOCKED(k2_vectors4),
-	TK_BELOW_AVX512(k2_scalar),
+	TK_ONCE(k2_short),
 	k3_plain,
-	TK_BLOCKED(k3_vectors4),
-	TK_BELOW_AVX512(k3_scalar),
-	TK_BELOW_AVX512(k4_scalar),
+	TK_ONCE(k3_short),
 	k4_plain,
-	TK_BLOCKED(k5_rows4),
+	TK_BELOW_AVX512(k4_scalar),
+	TK_BELOW_AVX512(k5_scalar),
 	k5_plain,
-	TK_ONCE(k5_short),
-	k6_plain,
-	TK_BLOCKED(k6_vectors4),
 	TK_BELOW_AVX512(k6_scalar),
-	TK_BELOW_AVX512(k7_scalar),
+	k6_plain,
 	k7_plain,
+	TK_BLOCKED(k7_vectors4),
+	TK_BELOW_AVX512(k7_scalar),
 	k8_plain,
+	TK_BLOCKED(k8_vectors4),
 	TK_BELOW_AVX512(k8_scalar),
-	k9_plain,
-	TK_BLOCKED(k9_vectors4),
 	TK_BELOW_AVX512(k9_scalar),
+	k9_plain,
+	TK_BLOCKED(k10_rows4),
 	k10_plain,
-	TK_BLOCKED(k10_vectors4),
-	TK_BELOW_AVX512(k10_scalar),
+	TK_ONCE(k10_short),
 	k11_plain,
+	TK_BLOCKED(k11_vectors4),
 	TK_BELOW_AVX512(k11_scalar),
+	TK_BELOW_AVX512(k12_scalar),
 	k12_plain,
-	TK_BLOCKED(k12_vectors4),
 	k13_plain,
 	TK_BELOW_AVX512(k13_scalar),
 	k14_plain,
+	TK_BLOCKED(k14_vectors4),
 	TK_BELOW_AVX512(k14_scalar),
 	k15_plain,
+	TK_BLOCKED(k15_vectors4),
 	TK_BELOW_AVX512(k15_scalar),
 	k16_plain,
-	TK_BLOCKED(k16_vectors4),
 	TK_BELOW_AVX512(k16_scalar),
 	k17_plain,
-	TK_BELOW_AVX512(k17_scalar),
-	TK_BELOW_AVX512(k18_scalar),
+	TK_BLOCKED(k17_vectors4),
 	k18_plain,
+	TK_BELOW_AVX512(k18_scalar),
 	k19_plain,
 	TK_BELOW_AVX512(k19_scalar),
-	TK_BELOW_AVX512(k20_scalar),
 	k20_plain,
-	TK_BELOW_AVX512(k21_scalar),
+	TK_BELOW_AVX512(k20_scalar),
 	k21_plain,
+	TK_BLOCKED(k21_vectors4),
+	TK_BELOW_AVX512(k21_scalar),
 	k22_plain,
+	TK_BELOW_AVX512(k22_scalar),
+	TK_BELOW_AVX512(k23_scalar),
 	k23_plain,
 	k24_plain,
-	k25_plain,
+	TK_BELOW_AVX512(k24_scalar),
 	TK_BELOW_AVX512(k25_scalar),
-	k26_plain,
+	k25_plain,
 	TK_BELOW_AVX512(k26_scalar),
+	k26_plain,
 	k27_plain,
-	TK_BLOCKED(k27_vectors4),
-	TK_BELOW_AVX512(k27_scalar),
 	k28_plain,
-	TK_BELOW_AVX512(k28_scalar),
 	k29_plain,
-	TK_BELOW_AVX512(k29_scalar),
+	k30_plain,
+	TK_BELOW_AVX512(k30_scalar),
+	k31_plain,
+	TK_BELOW_AVX512(k31_scalar),
+	k32_plain,
+	TK_BLOCKED(k32_vectors4),
+	TK_BELOW_AVX512(k32_scalar),
+	k33_plain,
+	TK_BELOW_AVX512(k33_scalar),
+	k34_plain,
+	TK_BELOW_AVX512(k34_scalar),
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_ed2ef709b7cbe244_base[];
+extern void *const troika_eecb06181cb22fad_base[];
 #ifdef __x86_64__
-extern void *const troika_ed2ef709b7cbe244_avx2[], *const troika_ed2ef709b7cbe244_avx512[];
+extern void *const troika_eecb06181cb22fad_avx2[], *const troika_eecb06181cb22fad_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_ed2ef709b7cbe244_avx512 : troika_ed2ef709b7cbe244_avx2)[i];
+	if (isa) return (isa == 2 ? troika_eecb06181cb22fad_avx512 : troika_eecb06181cb22fad_avx2)[i];
 #endif
-	return troika_ed2ef709b7cbe244_base[i];
+	return troika_eecb06181cb22fad_base[i];
 }
 */
 import "C"
@@ -31,6 +31,11 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
+	{"", "scalar"},
+	{"rows2", "", "short"},
+	{"rows4", "", "short"},
+	{"", "short"},
+	{"", "scalar"},
 	{"scalar", ""},
 	{"scalar", ""},
 	{"", "vectors4", "scalar"},
