@@ -32,7 +32,10 @@ type diagonal struct {
 }
 
 // band has count pieces. Bands with the same pattern of entries share their diagonals.
-type band struct{ count, firstPiece, firstDiagonal int32 }
+type band struct {
+	count, firstPiece, firstDiagonal int32
+	gaps                             bool // some row has no entry in some piece
+}
 
 // bandLayout is where a matrix's entries go.
 type bandLayout struct {
@@ -62,7 +65,8 @@ func cutBands(height int, start, column []int32) (l bandLayout, ok bool) {
 			at = int32(len(l.diagonals))
 			known[string(key)], l.diagonals = at, append(l.diagonals, own...)
 		}
-		l.bands = append(l.bands, band{int32(len(own)), int32(l.pieces), at})
+		gaps := slices.ContainsFunc(own, func(d diagonal) bool { return bits.OnesCount32(d.rows) < height })
+		l.bands = append(l.bands, band{int32(len(own)), int32(l.pieces), at, gaps})
 		l.pieces += len(own)
 	}
 	return l, l.pieces > 0
@@ -113,10 +117,17 @@ func piecesOf[T Float](l bandLayout, start []int32, value []T) []T {
 // bandProduct sets one element of y. It skips the gaps, since 0 times an infinity would not be 0.
 func bandProduct[T Float](row, lane int, b band, y, x []T, pieces [][]T, diagonals []diagonal) {
 	var sum T
-	bit := uint32(1) << (uint32(lane) & 31)
-	for k := range int(b.count) {
-		if d := diagonals[int(b.firstDiagonal)+k]; d.rows&bit != 0 {
-			sum += pieces[int(b.firstPiece)+k][lane] * x[row+int(d.offset)]
+	own, values := diagonals[b.firstDiagonal:][:b.count], pieces[b.firstPiece:][:b.count]
+	if b.gaps {
+		bit := uint32(1) << (uint32(lane) & 31)
+		for k, d := range own {
+			if d.rows&bit != 0 {
+				sum += values[k][lane] * x[row+int(d.offset)]
+			}
+		}
+	} else { // most bands, whose vectors then need no masks
+		for k, d := range own {
+			sum += values[k][lane] * x[row+int(d.offset)]
 		}
 	}
 	if row < len(y) {

@@ -287,6 +287,7 @@ var (
 		count         int32
 		firstPiece    int32
 		firstDiagonal int32
+		gaps          bool
 	})((*band)(nil))
 )
 

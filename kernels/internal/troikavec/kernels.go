@@ -2114,33 +2114,43 @@ func run25(f *abi.Frame, s *abi.Span) {
 
 var kernel26 = abi.Kernel{
 	Name:        "bandProduct32",
-	Hash:        "a41e4dbbdcb6e82118f61570dac0a4c5",
+	Hash:        "68b05a76f3c69444e72805d2d638ab28",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       2,
-	Cost:        712,
+	Cost:        931,
 	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "y", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "x", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "pieces", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
 		{Name: "diagonals", Rank: 1, ElemSize: 8, Elem: reflect.Struct},
-		{Name: "bands", Rank: 1, ElemSize: 12, Elem: reflect.Struct},
+		{Name: "bands", Rank: 1, ElemSize: 16, Elem: reflect.Struct},
 	},
 	Accesses: []abi.Access{
-		{Array: 4, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 3, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
-		{Array: 2, Site: 2, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Unknown}}}},
-		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Index, N: 1}}}},
+		{Array: 4, Site: 11, Unchecked: true, Size: 13, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 12, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 25, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 2, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 25, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Unknown}}}},
+		{Array: 3, Site: 13, Size: 4, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 31, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 2, Site: 8, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 31, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 10, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Index, N: 1}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "sparse_bands.go:118", What: "index out of range in diagonals[int(b.firstDiagonal)+k]"},
-		{Pos: "sparse_bands.go:119", What: "index out of range in pieces[int(b.firstPiece)+k]"},
-		{Pos: "sparse_bands.go:119", What: "index out of range in pieces[int(b.firstPiece)+k][lane]"},
-		{Pos: "sparse_bands.go:119", What: "index out of range in x[row+int(d.offset)]"},
-		{Pos: "sparse_bands.go:123", What: "index out of range in y[row]"},
-		{Pos: "sparse_bands.go:129", What: "index out of range in bands[i]"},
+		{Pos: "sparse_bands.go:120", What: "slice bounds out of range in diagonals[b.firstDiagonal:]"},
+		{Pos: "sparse_bands.go:120", What: "slice bounds out of range in diagonals[b.firstDiagonal:][:b.count]"},
+		{Pos: "sparse_bands.go:120", What: "slice bounds out of range in pieces[b.firstPiece:]"},
+		{Pos: "sparse_bands.go:120", What: "slice bounds out of range in pieces[b.firstPiece:][:b.count]"},
+		{Pos: "sparse_bands.go:125", What: "index out of range in values[k]"},
+		{Pos: "sparse_bands.go:125", What: "index out of range in values[k][lane]"},
+		{Pos: "sparse_bands.go:125", What: "index out of range in x[row+int(d.offset)]"},
+		{Pos: "sparse_bands.go:130", What: "index out of range in values[k]"},
+		{Pos: "sparse_bands.go:130", What: "index out of range in values[k][lane]"},
+		{Pos: "sparse_bands.go:130", What: "index out of range in x[row+int(d.offset)]"},
+		{Pos: "sparse_bands.go:134", What: "index out of range in y[row]"},
+		{Pos: "sparse_bands.go:140", What: "index out of range in bands[i]"},
+		{Pos: "sparse_bands.go:123", What: "index out of range in own"},
+		{Pos: "sparse_bands.go:129", What: "index out of range in own"},
 	},
 	Origin: &origin26,
 	Go:     run26,
@@ -2154,8 +2164,9 @@ typedef union {
 	tk_u32 as_u32[2];
 } TK_NAME(elem_3);
 typedef union {
-	tk_u32 whole[3];
-	tk_i32 as_i32[3];
+	tk_u32 whole[4];
+	tk_bool as_bool[16];
+	tk_i32 as_i32[4];
 } TK_NAME(elem_4);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -2163,31 +2174,57 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_i32 v1_b = TK_AT_4(i0).as_i32[0];
 	tk_i32 v2_b = TK_AT_4(i0).as_i32[1];
 	tk_i32 v3_b = TK_AT_4(i0).as_i32[2];
-	tk_f32 v4_sum = 0x0p+00f;
-	tk_u32 v5_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
-	tk_i64 v6 = (tk_i64)v1_b;
-	tk_i64 v7_i = (tk_i64)0;
-	for (;;) {
-		if (!(v7_i < v6)) {
-			goto end_0;
-		}
-		tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
-		if ((tk_u64)v8 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(0); return; }
-		tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
-		tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
-		if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
-			tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
-			if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
-			tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
-			if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
-			v4_sum = (v4_sum + tk_mul_f32(TK_AT_2(v11, i1), TK_AT_1(v12)));
-		}
-		v7_i = tk_add_i64(v7_i, (tk_i64)1);
-	} end_0:;
+	tk_bool v4_b = TK_AT_4(i0).as_bool[12];
+	tk_f32 v5_sum = 0x0p+00f;
+	tk_i64 v6 = (tk_i64)v3_b;
+	if (!(tk_bool)(((tk_u64)TK_LEN_3(0) <= (tk_u64)TK_LEN_3(0)) & ((tk_u64)v6 <= (tk_u64)TK_LEN_3(0)))) { TK_FAULT(0); return; }
+	tk_i64 v7 = tk_sub_i64(TK_LEN_3(0), v6);
+	tk_i64 v8 = (tk_i64)v1_b;
+	if (!(tk_bool)(((tk_u64)v8 <= (tk_u64)v7) & ((tk_u64)0x0u <= (tk_u64)v8))) { TK_FAULT(1); return; }
+	tk_i64 v9 = (tk_i64)v2_b;
+	if (!(tk_bool)(((tk_u64)TK_LEN_2(0) <= (tk_u64)TK_LEN_2(0)) & ((tk_u64)v9 <= (tk_u64)TK_LEN_2(0)))) { TK_FAULT(2); return; }
+	tk_i64 v10 = tk_sub_i64(TK_LEN_2(0), v9);
+	if (!(tk_bool)(((tk_u64)v8 <= (tk_u64)v10) & ((tk_u64)0x0u <= (tk_u64)v8))) { TK_FAULT(3); return; }
+	if (v4_b) {
+		tk_u32 v11_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
+		tk_i64 v12_i = (tk_i64)0;
+		for (;;) {
+			if (!(v12_i < v8)) {
+				goto end_0;
+			}
+			tk_i64 v13 = tk_add_i64(v12_i, v6);
+			tk_i32 v14 = TK_AT_3(v13).as_i32[0];
+			tk_u32 v15 = TK_AT_3(v13).as_u32[1];
+			if (!((tk_u32)(v15 & v11_bit) == (tk_u32)0x0u)) {
+				if (!((tk_u64)v12_i < (tk_u64)v8)) { TK_FAULT(4); return; }
+				tk_i64 v16 = tk_add_i64(v12_i, v9);
+				if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(5); return; }
+				tk_i64 v17 = tk_add_i64(v0_row, (tk_i64)v14);
+				if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+				v5_sum = (v5_sum + tk_mul_f32(TK_AT_2(v16, i1), TK_AT_1(v17)));
+			}
+			v12_i = tk_add_i64(v12_i, (tk_i64)1);
+		} end_0:;
+	} else {
+		tk_i64 v18_i = (tk_i64)0;
+		for (;;) {
+			if (!(v18_i < v8)) {
+				goto end_1;
+			}
+			tk_i64 v19 = tk_add_i64(v18_i, v6);
+			tk_i32 v20 = TK_AT_3(v19).as_i32[0];
+			if (!((tk_u64)v18_i < (tk_u64)v8)) { TK_FAULT(7); return; }
+			tk_i64 v21 = tk_add_i64(v18_i, v9);
+			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(8); return; }
+			tk_i64 v22 = tk_add_i64(v0_row, (tk_i64)v20);
+			if ((tk_u64)v22 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(9); return; }
+			v5_sum = (v5_sum + tk_mul_f32(TK_AT_2(v21, i1), TK_AT_1(v22)));
+			v18_i = tk_add_i64(v18_i, (tk_i64)1);
+		} end_1:;
+	}
 	if (v0_row < TK_LEN_0(0)) {
-		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-		TK_AT_0(v0_row) = v4_sum;
+		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
+		TK_AT_0(v0_row) = v5_sum;
 	}
 }
 `,
@@ -2198,9 +2235,9 @@ func run26(f *abi.Frame, s *abi.Span) {
 	offset4 := views[4].Offset
 	data4 := views[4].Data
 	len3x0 := views[3].Len[0]
+	len2x0 := views[2].Len[0]
 	offset3 := views[3].Offset
 	data3 := views[3].Data
-	len2x0 := views[2].Len[0]
 	len2x1 := views[2].Len[1]
 	len1x0 := views[1].Len[0]
 	offset2 := views[2].Offset
@@ -2223,46 +2260,87 @@ func run26(f *abi.Frame, s *abi.Span) {
 				i1 := lo + j
 				_ = i1
 				row_0 := (i0 * 16) + i1
-				b_1 := *(*int32)(unsafe.Add(data4, (row0)*12))
-				b_2 := *(*int32)(unsafe.Add(data4, (row0)*12+4))
-				b_3 := *(*int32)(unsafe.Add(data4, (row0)*12+8))
-				sum_4 := float32(0)
-				bit_5 := uint32(1) << (uint32(i1) & 31)
-				v_6 := int(b_1)
-				i_7 := 0
-				for i_7 < v_6 {
-					v_8 := int(b_3) + i_7
-					if uint64(v_8) >= uint64(len3x0) {
-						s.Fault = 1
-						return
+				b_1 := *(*int32)(unsafe.Add(data4, (row0)*16))
+				b_2 := *(*int32)(unsafe.Add(data4, (row0)*16+4))
+				b_3 := *(*int32)(unsafe.Add(data4, (row0)*16+8))
+				b_4 := *(*bool)(unsafe.Add(data4, (row0)*16+12))
+				sum_5 := float32(0)
+				v_6 := int(b_3)
+				if !((uint64(len3x0) <= uint64(len3x0)) && (uint64(v_6) <= uint64(len3x0))) {
+					s.Fault = 1
+					return
+				}
+				v_7 := len3x0 - v_6
+				v_8 := int(b_1)
+				if !((uint64(v_8) <= uint64(v_7)) && (0 <= uint64(v_8))) {
+					s.Fault = 2
+					return
+				}
+				v_9 := int(b_2)
+				if !((uint64(len2x0) <= uint64(len2x0)) && (uint64(v_9) <= uint64(len2x0))) {
+					s.Fault = 3
+					return
+				}
+				v_10 := len2x0 - v_9
+				if !((uint64(v_8) <= uint64(v_10)) && (0 <= uint64(v_8))) {
+					s.Fault = 4
+					return
+				}
+				if b_4 {
+					bit_11 := uint32(1) << (uint32(i1) & 31)
+					i_12 := 0
+					for i_12 < v_8 {
+						v_13 := i_12 + v_6
+						v_14 := *(*int32)(unsafe.Add(data3, (offset3+v_13)*8))
+						v_15 := *(*uint32)(unsafe.Add(data3, (offset3+v_13)*8+4))
+						if !((v_15 & bit_11) == 0) {
+							if !(uint64(i_12) < uint64(v_8)) {
+								s.Fault = 5
+								return
+							}
+							v_16 := i_12 + v_9
+							if uint64(i1) >= uint64(len2x1) {
+								s.Fault = 6
+								return
+							}
+							v_17 := row_0 + int(v_14)
+							if uint64(v_17) >= uint64(len1x0) {
+								s.Fault = 7
+								return
+							}
+							sum_5 = float32(sum_5 + float32(*(*float32)(unsafe.Add(data2, (offset2+v_16*stride2x0+i1)*4))**(*float32)(unsafe.Add(data1, (offset1+v_17)*4))))
+						}
+						i_12 = i_12 + 1
 					}
-					d_9 := *(*int32)(unsafe.Add(data3, (offset3+v_8)*8))
-					d_10 := *(*uint32)(unsafe.Add(data3, (offset3+v_8)*8+4))
-					if !((d_10 & bit_5) == 0) {
-						v_11 := int(b_2) + i_7
-						if uint64(v_11) >= uint64(len2x0) {
-							s.Fault = 2
+				} else {
+					i_18 := 0
+					for i_18 < v_8 {
+						v_19 := i_18 + v_6
+						v_20 := *(*int32)(unsafe.Add(data3, (offset3+v_19)*8))
+						if !(uint64(i_18) < uint64(v_8)) {
+							s.Fault = 8
 							return
 						}
+						v_21 := i_18 + v_9
 						if uint64(i1) >= uint64(len2x1) {
-							s.Fault = 3
+							s.Fault = 9
 							return
 						}
-						v_12 := row_0 + int(d_9)
-						if uint64(v_12) >= uint64(len1x0) {
-							s.Fault = 4
+						v_22 := row_0 + int(v_20)
+						if uint64(v_22) >= uint64(len1x0) {
+							s.Fault = 10
 							return
 						}
-						sum_4 = float32(sum_4 + float32(*(*float32)(unsafe.Add(data2, (offset2+v_11*stride2x0+i1)*4))**(*float32)(unsafe.Add(data1, (offset1+v_12)*4))))
+						sum_5 = float32(sum_5 + float32(*(*float32)(unsafe.Add(data2, (offset2+v_21*stride2x0+i1)*4))**(*float32)(unsafe.Add(data1, (offset1+v_22)*4))))
+						i_18 = i_18 + 1
 					}
-					i_7 = i_7 + 1
 				}
 				if row_0 < len0x0 {
 					if uint64(row_0) >= uint64(len0x0) {
-						s.Fault = 5
+						s.Fault = 11
 						return
 					}
-					*(*float32)(unsafe.Add(data0, (offset0+row_0)*4)) = sum_4
+					*(*float32)(unsafe.Add(data0, (offset0+row_0)*4)) = sum_5
 				}
 			}
 		}
@@ -2271,33 +2349,43 @@ func run26(f *abi.Frame, s *abi.Span) {
 
 var kernel27 = abi.Kernel{
 	Name:        "bandProduct64",
-	Hash:        "56eb3310fff755b09c4d957d07a4cb8e",
+	Hash:        "cd0cf5dcbb2aafd3f5a552d9e62ce8e4",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
-	Cost:        712,
+	Cost:        931,
 	Work:        abi.WorkByData,
 	Arrays: []abi.Array{
 		{Name: "y", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "pieces", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
 		{Name: "diagonals", Rank: 1, ElemSize: 8, Elem: reflect.Struct},
-		{Name: "bands", Rank: 1, ElemSize: 12, Elem: reflect.Struct},
+		{Name: "bands", Rank: 1, ElemSize: 16, Elem: reflect.Struct},
 	},
 	Accesses: []abi.Access{
-		{Array: 4, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 3, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
-		{Array: 2, Site: 2, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
-		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 8}}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Unknown}}}},
-		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 8}}, Y: &abi.Expr{Op: abi.Index, N: 1}}}},
+		{Array: 4, Site: 11, Unchecked: true, Size: 13, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 12, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 25, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 2, Site: 5, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 25, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 6, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 8}}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Unknown}}}},
+		{Array: 3, Site: 13, Size: 4, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 31, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+		{Array: 2, Site: 8, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Between, N: 31, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 10, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 8}}, Y: &abi.Expr{Op: abi.Index, N: 1}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "sparse_bands.go:118", What: "index out of range in diagonals[int(b.firstDiagonal)+k]"},
-		{Pos: "sparse_bands.go:119", What: "index out of range in pieces[int(b.firstPiece)+k]"},
-		{Pos: "sparse_bands.go:119", What: "index out of range in pieces[int(b.firstPiece)+k][lane]"},
-		{Pos: "sparse_bands.go:119", What: "index out of range in x[row+int(d.offset)]"},
-		{Pos: "sparse_bands.go:123", What: "index out of range in y[row]"},
-		{Pos: "sparse_bands.go:134", What: "index out of range in bands[i]"},
+		{Pos: "sparse_bands.go:120", What: "slice bounds out of range in diagonals[b.firstDiagonal:]"},
+		{Pos: "sparse_bands.go:120", What: "slice bounds out of range in diagonals[b.firstDiagonal:][:b.count]"},
+		{Pos: "sparse_bands.go:120", What: "slice bounds out of range in pieces[b.firstPiece:]"},
+		{Pos: "sparse_bands.go:120", What: "slice bounds out of range in pieces[b.firstPiece:][:b.count]"},
+		{Pos: "sparse_bands.go:125", What: "index out of range in values[k]"},
+		{Pos: "sparse_bands.go:125", What: "index out of range in values[k][lane]"},
+		{Pos: "sparse_bands.go:125", What: "index out of range in x[row+int(d.offset)]"},
+		{Pos: "sparse_bands.go:130", What: "index out of range in values[k]"},
+		{Pos: "sparse_bands.go:130", What: "index out of range in values[k][lane]"},
+		{Pos: "sparse_bands.go:130", What: "index out of range in x[row+int(d.offset)]"},
+		{Pos: "sparse_bands.go:134", What: "index out of range in y[row]"},
+		{Pos: "sparse_bands.go:145", What: "index out of range in bands[i]"},
+		{Pos: "sparse_bands.go:123", What: "index out of range in own"},
+		{Pos: "sparse_bands.go:129", What: "index out of range in own"},
 	},
 	Origin: &origin27,
 	Go:     run27,
@@ -2311,8 +2399,9 @@ typedef union {
 	tk_u32 as_u32[2];
 } TK_NAME(elem_3);
 typedef union {
-	tk_u32 whole[3];
-	tk_i32 as_i32[3];
+	tk_u32 whole[4];
+	tk_bool as_bool[16];
+	tk_i32 as_i32[4];
 } TK_NAME(elem_4);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -2320,31 +2409,57 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_i32 v1_b = TK_AT_4(i0).as_i32[0];
 	tk_i32 v2_b = TK_AT_4(i0).as_i32[1];
 	tk_i32 v3_b = TK_AT_4(i0).as_i32[2];
-	tk_f64 v4_sum = 0x0p+00;
-	tk_u32 v5_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
-	tk_i64 v6 = (tk_i64)v1_b;
-	tk_i64 v7_i = (tk_i64)0;
-	for (;;) {
-		if (!(v7_i < v6)) {
-			goto end_0;
-		}
-		tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
-		if ((tk_u64)v8 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(0); return; }
-		tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
-		tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
-		if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
-			tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
-			if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
-			tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
-			if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
-			v4_sum = (v4_sum + tk_mul_f64(TK_AT_2(v11, i1), TK_AT_1(v12)));
-		}
-		v7_i = tk_add_i64(v7_i, (tk_i64)1);
-	} end_0:;
+	tk_bool v4_b = TK_AT_4(i0).as_bool[12];
+	tk_f64 v5_sum = 0x0p+00;
+	tk_i64 v6 = (tk_i64)v3_b;
+	if (!(tk_bool)(((tk_u64)TK_LEN_3(0) <= (tk_u64)TK_LEN_3(0)) & ((tk_u64)v6 <= (tk_u64)TK_LEN_3(0)))) { TK_FAULT(0); return; }
+	tk_i64 v7 = tk_sub_i64(TK_LEN_3(0), v6);
+	tk_i64 v8 = (tk_i64)v1_b;
+	if (!(tk_bool)(((tk_u64)v8 <= (tk_u64)v7) & ((tk_u64)0x0u <= (tk_u64)v8))) { TK_FAULT(1); return; }
+	tk_i64 v9 = (tk_i64)v2_b;
+	if (!(tk_bool)(((tk_u64)TK_LEN_2(0) <= (tk_u64)TK_LEN_2(0)) & ((tk_u64)v9 <= (tk_u64)TK_LEN_2(0)))) { TK_FAULT(2); return; }
+	tk_i64 v10 = tk_sub_i64(TK_LEN_2(0), v9);
+	if (!(tk_bool)(((tk_u64)v8 <= (tk_u64)v10) & ((tk_u64)0x0u <= (tk_u64)v8))) { TK_FAULT(3); return; }
+	if (v4_b) {
+		tk_u32 v11_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
+		tk_i64 v12_i = (tk_i64)0;
+		for (;;) {
+			if (!(v12_i < v8)) {
+				goto end_0;
+			}
+			tk_i64 v13 = tk_add_i64(v12_i, v6);
+			tk_i32 v14 = TK_AT_3(v13).as_i32[0];
+			tk_u32 v15 = TK_AT_3(v13).as_u32[1];
+			if (!((tk_u32)(v15 & v11_bit) == (tk_u32)0x0u)) {
+				if (!((tk_u64)v12_i < (tk_u64)v8)) { TK_FAULT(4); return; }
+				tk_i64 v16 = tk_add_i64(v12_i, v9);
+				if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(5); return; }
+				tk_i64 v17 = tk_add_i64(v0_row, (tk_i64)v14);
+				if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+				v5_sum = (v5_sum + tk_mul_f64(TK_AT_2(v16, i1), TK_AT_1(v17)));
+			}
+			v12_i = tk_add_i64(v12_i, (tk_i64)1);
+		} end_0:;
+	} else {
+		tk_i64 v18_i = (tk_i64)0;
+		for (;;) {
+			if (!(v18_i < v8)) {
+				goto end_1;
+			}
+			tk_i64 v19 = tk_add_i64(v18_i, v6);
+			tk_i32 v20 = TK_AT_3(v19).as_i32[0];
+			if (!((tk_u64)v18_i < (tk_u64)v8)) { TK_FAULT(7); return; }
+			tk_i64 v21 = tk_add_i64(v18_i, v9);
+			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(8); return; }
+			tk_i64 v22 = tk_add_i64(v0_row, (tk_i64)v20);
+			if ((tk_u64)v22 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(9); return; }
+			v5_sum = (v5_sum + tk_mul_f64(TK_AT_2(v21, i1), TK_AT_1(v22)));
+			v18_i = tk_add_i64(v18_i, (tk_i64)1);
+		} end_1:;
+	}
 	if (v0_row < TK_LEN_0(0)) {
-		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-		TK_AT_0(v0_row) = v4_sum;
+		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
+		TK_AT_0(v0_row) = v5_sum;
 	}
 }
 `,
@@ -2355,9 +2470,9 @@ func run27(f *abi.Frame, s *abi.Span) {
 	offset4 := views[4].Offset
 	data4 := views[4].Data
 	len3x0 := views[3].Len[0]
+	len2x0 := views[2].Len[0]
 	offset3 := views[3].Offset
 	data3 := views[3].Data
-	len2x0 := views[2].Len[0]
 	len2x1 := views[2].Len[1]
 	len1x0 := views[1].Len[0]
 	offset2 := views[2].Offset
@@ -2380,46 +2495,87 @@ func run27(f *abi.Frame, s *abi.Span) {
 				i1 := lo + j
 				_ = i1
 				row_0 := (i0 * 8) + i1
-				b_1 := *(*int32)(unsafe.Add(data4, (row0)*12))
-				b_2 := *(*int32)(unsafe.Add(data4, (row0)*12+4))
-				b_3 := *(*int32)(unsafe.Add(data4, (row0)*12+8))
-				sum_4 := float64(0)
-				bit_5 := uint32(1) << (uint32(i1) & 31)
-				v_6 := int(b_1)
-				i_7 := 0
-				for i_7 < v_6 {
-					v_8 := int(b_3) + i_7
-					if uint64(v_8) >= uint64(len3x0) {
-						s.Fault = 1
-						return
+				b_1 := *(*int32)(unsafe.Add(data4, (row0)*16))
+				b_2 := *(*int32)(unsafe.Add(data4, (row0)*16+4))
+				b_3 := *(*int32)(unsafe.Add(data4, (row0)*16+8))
+				b_4 := *(*bool)(unsafe.Add(data4, (row0)*16+12))
+				sum_5 := float64(0)
+				v_6 := int(b_3)
+				if !((uint64(len3x0) <= uint64(len3x0)) && (uint64(v_6) <= uint64(len3x0))) {
+					s.Fault = 1
+					return
+				}
+				v_7 := len3x0 - v_6
+				v_8 := int(b_1)
+				if !((uint64(v_8) <= uint64(v_7)) && (0 <= uint64(v_8))) {
+					s.Fault = 2
+					return
+				}
+				v_9 := int(b_2)
+				if !((uint64(len2x0) <= uint64(len2x0)) && (uint64(v_9) <= uint64(len2x0))) {
+					s.Fault = 3
+					return
+				}
+				v_10 := len2x0 - v_9
+				if !((uint64(v_8) <= uint64(v_10)) && (0 <= uint64(v_8))) {
+					s.Fault = 4
+					return
+				}
+				if b_4 {
+					bit_11 := uint32(1) << (uint32(i1) & 31)
+					i_12 := 0
+					for i_12 < v_8 {
+						v_13 := i_12 + v_6
+						v_14 := *(*int32)(unsafe.Add(data3, (offset3+v_13)*8))
+						v_15 := *(*uint32)(unsafe.Add(data3, (offset3+v_13)*8+4))
+						if !((v_15 & bit_11) == 0) {
+							if !(uint64(i_12) < uint64(v_8)) {
+								s.Fault = 5
+								return
+							}
+							v_16 := i_12 + v_9
+							if uint64(i1) >= uint64(len2x1) {
+								s.Fault = 6
+								return
+							}
+							v_17 := row_0 + int(v_14)
+							if uint64(v_17) >= uint64(len1x0) {
+								s.Fault = 7
+								return
+							}
+							sum_5 = float64(sum_5 + float64(*(*float64)(unsafe.Add(data2, (offset2+v_16*stride2x0+i1)*8))**(*float64)(unsafe.Add(data1, (offset1+v_17)*8))))
+						}
+						i_12 = i_12 + 1
 					}
-					d_9 := *(*int32)(unsafe.Add(data3, (offset3+v_8)*8))
-					d_10 := *(*uint32)(unsafe.Add(data3, (offset3+v_8)*8+4))
-					if !((d_10 & bit_5) == 0) {
-						v_11 := int(b_2) + i_7
-						if uint64(v_11) >= uint64(len2x0) {
-							s.Fault = 2
+				} else {
+					i_18 := 0
+					for i_18 < v_8 {
+						v_19 := i_18 + v_6
+						v_20 := *(*int32)(unsafe.Add(data3, (offset3+v_19)*8))
+						if !(uint64(i_18) < uint64(v_8)) {
+							s.Fault = 8
 							return
 						}
+						v_21 := i_18 + v_9
 						if uint64(i1) >= uint64(len2x1) {
-							s.Fault = 3
+							s.Fault = 9
 							return
 						}
-						v_12 := row_0 + int(d_9)
-						if uint64(v_12) >= uint64(len1x0) {
-							s.Fault = 4
+						v_22 := row_0 + int(v_20)
+						if uint64(v_22) >= uint64(len1x0) {
+							s.Fault = 10
 							return
 						}
-						sum_4 = float64(sum_4 + float64(*(*float64)(unsafe.Add(data2, (offset2+v_11*stride2x0+i1)*8))**(*float64)(unsafe.Add(data1, (offset1+v_12)*8))))
+						sum_5 = float64(sum_5 + float64(*(*float64)(unsafe.Add(data2, (offset2+v_21*stride2x0+i1)*8))**(*float64)(unsafe.Add(data1, (offset1+v_22)*8))))
+						i_18 = i_18 + 1
 					}
-					i_7 = i_7 + 1
 				}
 				if row_0 < len0x0 {
 					if uint64(row_0) >= uint64(len0x0) {
-						s.Fault = 5
+						s.Fault = 11
 						return
 					}
-					*(*float64)(unsafe.Add(data0, (offset0+row_0)*8)) = sum_4
+					*(*float64)(unsafe.Add(data0, (offset0+row_0)*8)) = sum_5
 				}
 			}
 		}
@@ -3693,14 +3849,15 @@ var origin26 = abi.Origin{
 	Uses: []abi.Decl{
 		{Name: "bandProduct32", Digest: "c5c6a0ae9153f52e"},
 		{Name: "diagonal", Digest: "5126d1005e550c40"},
-		{Name: "band", Digest: "859f6628bcbdfb84"},
-		{Name: "bandProduct", Digest: "bb4edc44cb9ed4ff"},
+		{Name: "band", Digest: "948bcf1e4b911cee"},
+		{Name: "bandProduct", Digest: "badd1d602bcdaf5c"},
 		{Name: "bandRows32", Digest: "1418c5f48a9dde2a"},
 		{Name: "Float", Digest: "09392ccad9ea17a5"},
 		{Name: "int"},
 		{Name: "float32"},
 		{Name: "int32"},
 		{Name: "uint32"},
+		{Name: "bool"},
 		{Name: "len"},
 		{Name: "float64"},
 	},
@@ -3724,29 +3881,53 @@ func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	b_1 := *(*int32)(probe.At(4, i0, 0, 0, 0, 0))
 	b_2 := *(*int32)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 4))
 	b_3 := *(*int32)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 8))
-	sum_4 := float32(0)
-	bit_5 := uint32(1) << (uint32(i1) & 31)
-	v_6 := int(b_1)
-	i_7 := 0
-	for i_7 < v_6 {
-		probe.Trip()
-		v_8 := int(b_3) + i_7
-		probe.Bounds(v_8, len3x0)
-		d_9 := *(*int32)(probe.At(3, v_8, 0, 0, 0, 0))
-		d_10 := *(*uint32)(unsafe.Add(probe.At(3, v_8, 0, 0, 0, 0), 4))
-		if !((d_10 & bit_5) == 0) {
-			v_11 := int(b_2) + i_7
-			probe.Bounds(v_11, len2x0)
-			probe.Bounds(i1, len2x1)
-			v_12 := row_0 + int(d_9)
-			probe.Bounds(v_12, len1x0)
-			sum_4 = float32(sum_4 + probe.Mul32(*(*float32)(probe.At(2, v_11, i1, 0, 0, 0)), *(*float32)(probe.At(1, v_12, 0, 0, 0, 0))))
+	b_4 := *(*bool)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 12))
+	sum_5 := float32(0)
+	v_6 := int(b_3)
+	probe.Assert((uint64(len3x0) <= uint64(len3x0)) && (uint64(v_6) <= uint64(len3x0)))
+	v_7 := len3x0 - v_6
+	v_8 := int(b_1)
+	probe.Assert((uint64(v_8) <= uint64(v_7)) && (0 <= uint64(v_8)))
+	v_9 := int(b_2)
+	probe.Assert((uint64(len2x0) <= uint64(len2x0)) && (uint64(v_9) <= uint64(len2x0)))
+	v_10 := len2x0 - v_9
+	probe.Assert((uint64(v_8) <= uint64(v_10)) && (0 <= uint64(v_8)))
+	if b_4 {
+		bit_11 := uint32(1) << (uint32(i1) & 31)
+		i_12 := 0
+		for i_12 < v_8 {
+			probe.Trip()
+			v_13 := i_12 + v_6
+			v_14 := *(*int32)(probe.At(3, v_13, 0, 0, 0, 0))
+			v_15 := *(*uint32)(unsafe.Add(probe.At(3, v_13, 0, 0, 0, 0), 4))
+			if !((v_15 & bit_11) == 0) {
+				probe.Assert(uint64(i_12) < uint64(v_8))
+				v_16 := i_12 + v_9
+				probe.Bounds(i1, len2x1)
+				v_17 := row_0 + int(v_14)
+				probe.Bounds(v_17, len1x0)
+				sum_5 = float32(sum_5 + probe.Mul32(*(*float32)(probe.At(2, v_16, i1, 0, 0, 0)), *(*float32)(probe.At(1, v_17, 0, 0, 0, 0))))
+			}
+			i_12 = i_12 + 1
 		}
-		i_7 = i_7 + 1
+	} else {
+		i_18 := 0
+		for i_18 < v_8 {
+			probe.Trip()
+			v_19 := i_18 + v_6
+			v_20 := *(*int32)(probe.At(3, v_19, 0, 0, 0, 0))
+			probe.Assert(uint64(i_18) < uint64(v_8))
+			v_21 := i_18 + v_9
+			probe.Bounds(i1, len2x1)
+			v_22 := row_0 + int(v_20)
+			probe.Bounds(v_22, len1x0)
+			sum_5 = float32(sum_5 + probe.Mul32(*(*float32)(probe.At(2, v_21, i1, 0, 0, 0)), *(*float32)(probe.At(1, v_22, 0, 0, 0, 0))))
+			i_18 = i_18 + 1
+		}
 	}
 	if row_0 < len0x0 {
 		probe.Bounds(row_0, len0x0)
-		*(*float32)(probe.At(0, row_0, 0, 0, 0, 0)) = sum_4
+		*(*float32)(probe.At(0, row_0, 0, 0, 0, 0)) = sum_5
 	}
 }
 
@@ -3757,14 +3938,15 @@ var origin27 = abi.Origin{
 	Uses: []abi.Decl{
 		{Name: "bandProduct64", Digest: "f640519a4b3edb1e"},
 		{Name: "diagonal", Digest: "5126d1005e550c40"},
-		{Name: "band", Digest: "859f6628bcbdfb84"},
-		{Name: "bandProduct", Digest: "bb4edc44cb9ed4ff"},
+		{Name: "band", Digest: "948bcf1e4b911cee"},
+		{Name: "bandProduct", Digest: "badd1d602bcdaf5c"},
 		{Name: "bandRows64", Digest: "41736c6e8be11889"},
 		{Name: "Float", Digest: "09392ccad9ea17a5"},
 		{Name: "int"},
 		{Name: "float64"},
 		{Name: "int32"},
 		{Name: "uint32"},
+		{Name: "bool"},
 		{Name: "len"},
 		{Name: "float32"},
 	},
@@ -3788,29 +3970,53 @@ func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	b_1 := *(*int32)(probe.At(4, i0, 0, 0, 0, 0))
 	b_2 := *(*int32)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 4))
 	b_3 := *(*int32)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 8))
-	sum_4 := float64(0)
-	bit_5 := uint32(1) << (uint32(i1) & 31)
-	v_6 := int(b_1)
-	i_7 := 0
-	for i_7 < v_6 {
-		probe.Trip()
-		v_8 := int(b_3) + i_7
-		probe.Bounds(v_8, len3x0)
-		d_9 := *(*int32)(probe.At(3, v_8, 0, 0, 0, 0))
-		d_10 := *(*uint32)(unsafe.Add(probe.At(3, v_8, 0, 0, 0, 0), 4))
-		if !((d_10 & bit_5) == 0) {
-			v_11 := int(b_2) + i_7
-			probe.Bounds(v_11, len2x0)
-			probe.Bounds(i1, len2x1)
-			v_12 := row_0 + int(d_9)
-			probe.Bounds(v_12, len1x0)
-			sum_4 = float64(sum_4 + probe.Mul64(*(*float64)(probe.At(2, v_11, i1, 0, 0, 0)), *(*float64)(probe.At(1, v_12, 0, 0, 0, 0))))
+	b_4 := *(*bool)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 12))
+	sum_5 := float64(0)
+	v_6 := int(b_3)
+	probe.Assert((uint64(len3x0) <= uint64(len3x0)) && (uint64(v_6) <= uint64(len3x0)))
+	v_7 := len3x0 - v_6
+	v_8 := int(b_1)
+	probe.Assert((uint64(v_8) <= uint64(v_7)) && (0 <= uint64(v_8)))
+	v_9 := int(b_2)
+	probe.Assert((uint64(len2x0) <= uint64(len2x0)) && (uint64(v_9) <= uint64(len2x0)))
+	v_10 := len2x0 - v_9
+	probe.Assert((uint64(v_8) <= uint64(v_10)) && (0 <= uint64(v_8)))
+	if b_4 {
+		bit_11 := uint32(1) << (uint32(i1) & 31)
+		i_12 := 0
+		for i_12 < v_8 {
+			probe.Trip()
+			v_13 := i_12 + v_6
+			v_14 := *(*int32)(probe.At(3, v_13, 0, 0, 0, 0))
+			v_15 := *(*uint32)(unsafe.Add(probe.At(3, v_13, 0, 0, 0, 0), 4))
+			if !((v_15 & bit_11) == 0) {
+				probe.Assert(uint64(i_12) < uint64(v_8))
+				v_16 := i_12 + v_9
+				probe.Bounds(i1, len2x1)
+				v_17 := row_0 + int(v_14)
+				probe.Bounds(v_17, len1x0)
+				sum_5 = float64(sum_5 + probe.Mul64(*(*float64)(probe.At(2, v_16, i1, 0, 0, 0)), *(*float64)(probe.At(1, v_17, 0, 0, 0, 0))))
+			}
+			i_12 = i_12 + 1
 		}
-		i_7 = i_7 + 1
+	} else {
+		i_18 := 0
+		for i_18 < v_8 {
+			probe.Trip()
+			v_19 := i_18 + v_6
+			v_20 := *(*int32)(probe.At(3, v_19, 0, 0, 0, 0))
+			probe.Assert(uint64(i_18) < uint64(v_8))
+			v_21 := i_18 + v_9
+			probe.Bounds(i1, len2x1)
+			v_22 := row_0 + int(v_20)
+			probe.Bounds(v_22, len1x0)
+			sum_5 = float64(sum_5 + probe.Mul64(*(*float64)(probe.At(2, v_21, i1, 0, 0, 0)), *(*float64)(probe.At(1, v_22, 0, 0, 0, 0))))
+			i_18 = i_18 + 1
+		}
 	}
 	if row_0 < len0x0 {
 		probe.Bounds(row_0, len0x0)
-		*(*float64)(probe.At(0, row_0, 0, 0, 0, 0)) = sum_4
+		*(*float64)(probe.At(0, row_0, 0, 0, 0, 0)) = sum_5
 	}
 }
 

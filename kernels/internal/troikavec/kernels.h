@@ -3094,87 +3094,143 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
-	tk_i64 t1 = TK_ORIGIN(4, 12);
-	tk_u64 t2 = (tk_u64)frame->views[3].len[0];
-	tk_i64 t3 = TK_ORIGIN(3, 8);
-	tk_u64 t4 = (tk_u64)frame->views[2].len[0];
-	tk_u64 t5 = (tk_u64)frame->views[2].len[1];
-	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
-	tk_u64 t7 = (tk_u64)frame->views[1].len[0];
-	tk_i64 t8 = TK_ORIGIN(2, 4);
-	tk_i64 t9 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
-	tk_i64 t10 = TK_ORIGIN(1, 4);
-	tk_i64 t11 = frame->views[0].len[0];
-	tk_u64 t12 = (tk_u64)t11;
-	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t14 = TK_ORIGIN(0, 4);
+	tk_i64 t1 = TK_ORIGIN(4, 16);
+	tk_i64 t2 = frame->views[3].len[0];
+	tk_u64 t3 = (tk_u64)t2;
+	tk_bool t4 = t3 <= t3;
+	tk_i64 t5 = frame->views[2].len[0];
+	tk_u64 t6 = (tk_u64)t5;
+	tk_bool t7 = t6 <= t6;
+	tk_i64 t8 = TK_ORIGIN(3, 8);
+	tk_u64 t9 = (tk_u64)frame->views[2].len[1];
+	tk_u64 t10 = (tk_u64)(t9 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t11 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t12 = TK_ORIGIN(2, 4);
+	tk_i64 t13 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
+	tk_i64 t14 = TK_ORIGIN(1, 4);
+	tk_i64 t15 = frame->views[0].len[0];
+	tk_u64 t16 = (tk_u64)t15;
+	tk_u64 t17 = (tk_u64)(t16 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t18 = TK_ORIGIN(0, 4);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t15 = tk_mul_i64(i0, (tk_i64)16);
-		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(i0, (tk_i64)12));
-		tk_i64 t17 = tk_add_i64(t16, (tk_i64)4);
-		tk_i64 t18 = tk_add_i64(t16, (tk_i64)8);
-		tk_i64 t19 = tk_add_i64(tk_mul_i64(t15, (tk_i64)4), t14);
+		tk_i64 t19 = tk_mul_i64(i0, (tk_i64)16);
+		tk_i64 t20 = tk_add_i64(t1, t19);
+		tk_i64 t21 = tk_add_i64(t20, (tk_i64)4);
+		tk_i64 t22 = tk_add_i64(t20, (tk_i64)8);
+		tk_i64 t23 = tk_add_i64(t20, (tk_i64)12);
+		tk_i64 t24 = tk_add_i64(tk_mul_i64(t19, (tk_i64)4), t18);
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_u64 t20 = (tk_u64)start;
-			tk_bool t21 = TK_CUT((t20 >= t5), tk_same_less((tk_u64)(t20 ^ (tk_u64)0x8000000000000000u), 1, t6));
-			tk_i64 t22 = tk_add_i64(t15, start);
-			tk_bool t23 = TK_CUT((t22 < t11), tk_same_less(t22, 1, t11));
-			tk_u64 t24 = (tk_u64)t22;
-			tk_bool t25 = TK_CUT((t24 >= t12), tk_same_less((tk_u64)(t24 ^ (tk_u64)0x8000000000000000u), 1, t13));
-			tk_bool t26 = (tk_bool)((tk_bool)((tk_bool)(t21 | t25) | t21) | t25);
-			tk_i64 t27 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)4)), 4);
-			tk_i64 head = end - x >= 3 * TK_N ? t27 : 0;
+			tk_u64 t25 = (tk_u64)start;
+			tk_bool t26 = TK_CUT((t25 >= t9), tk_same_less((tk_u64)(t25 ^ (tk_u64)0x8000000000000000u), 1, t10));
+			tk_i64 t27 = tk_add_i64(t19, start);
+			tk_bool t28 = TK_CUT((t27 < t15), tk_same_less(t27, 1, t15));
+			tk_u64 t29 = (tk_u64)t27;
+			tk_bool t30 = TK_CUT((t29 >= t16), tk_same_less((tk_u64)(t29 ^ (tk_u64)0x8000000000000000u), 1, t17));
+			tk_bool t31 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)(t26 | t30) | t26) | t26) | t30);
+			tk_i64 t32 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t32 : 0;
 			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && !t26 && end - x >= TK_N) {
+				if (tail && !checker && !t31 && end - x >= TK_N) {
 					const tk_i64 stop = x + ((end - x) & -TK_N);
 					do {
-						tk_i32 t28 = *(const tk_i32 *)t16;
-						tk_i32 t29 = *(const tk_i32 *)t17;
-						tk_i32 t30 = *(const tk_i32 *)t18;
-						vu32 t31 = TK_SPLAT(u32, (tk_u32)0x1u) << (TK_RAMP(i32, x, (tk_i64)1) & TK_SPLAT(u32, (tk_u32)0x1fu));
-						tk_i64 t32 = (tk_i64)t28;
-						vf32 t33 = TK_SPLAT(f32, 0x0p+00f);
-						tk_i64 t34 = (tk_i64)0;
-						vf32 t35 = TK_SPLAT(f32, 0x0p+00f);
-						for (;;) {
-							vf32 t36 = t33;
-							tk_i64 t37 = t34;
-							tk_bool t38 = t37 < t32;
-							vf32 t39 = TK_SPLAT(f32, 0x0p+00f);
-							tk_i64 t40 = (tk_i64)0;
-							if (t38) {
-								tk_i64 t41 = tk_add_i64((tk_i64)t30, t37);
-								if (TK_RARELY(((tk_u64)t41 >= t2))) TK_FAIL(0);
-								tk_i64 t42 = tk_add_i64(t3, tk_mul_i64(t41, (tk_i64)8));
-								tk_i32 t43 = *(const tk_i32 *)t42;
-								tk_u32 t44 = *(const tk_u32 *)tk_add_i64(t42, (tk_i64)4);
-								vmask t45 = TK_COMPARE(u32, eq, (t31 & TK_SPLAT(u32, t44)), TK_SPLAT(u32, (tk_u32)0x0u));
-								vmask t46 = TK_NOT(t45);
-								tk_i64 t47 = tk_add_i64((tk_i64)t29, t37);
-								if (TK_RARELY((((tk_u64)t47 >= t4) && TK_ANY(t46)))) TK_FAIL(1);
-								tk_i64 t48 = tk_add_i64(t15, (tk_i64)t43);
-								tk_u64 t49 = (tk_u64)tk_add_i64(tk_add_i64(t48, tk_add_i64(x, TK_N)), (tk_i64)-1);
-								if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t48, x) <= t49 && t49 < t7))) {
-									TK_EACH(t46) {
-										tk_i64 t50 = lane;
-										if (TK_RARELY(((tk_u64)tk_add_i64(t48, tk_add_i64(x, t50)) >= t7))) TK_FAIL(3);
+						tk_i32 t33 = *(const tk_i32 *)t20;
+						tk_i32 t34 = *(const tk_i32 *)t21;
+						tk_i32 t35 = *(const tk_i32 *)t22;
+						tk_i32 t36 = *(const tk_u8 *)t23;
+						tk_bool t37 = t36 != 0;
+						tk_i64 t38 = (tk_i64)t35;
+						if (TK_RARELY(!(tk_bool)(t4 & ((tk_u64)t35 <= t3)))) TK_FAIL(0);
+						tk_i64 t39 = (tk_i64)t33;
+						tk_u64 t40 = (tk_u64)t33;
+						tk_bool t41 = t40 >= (tk_u64)0x0u;
+						if (TK_RARELY(!(tk_bool)((t40 <= (tk_u64)tk_sub_i64(t2, t38)) & t41))) TK_FAIL(1);
+						tk_i64 t42 = (tk_i64)t34;
+						if (TK_RARELY(!(tk_bool)(t7 & ((tk_u64)t34 <= t6)))) TK_FAIL(2);
+						if (TK_RARELY(!(tk_bool)((t40 <= (tk_u64)tk_sub_i64(t5, t42)) & t41))) TK_FAIL(3);
+						vf32 t43 = TK_SPLAT(f32, 0x0p+00f);
+						if (t37) {
+							vu32 t44 = TK_SPLAT(u32, (tk_u32)0x1u) << (TK_RAMP(i32, x, (tk_i64)1) & TK_SPLAT(u32, (tk_u32)0x1fu));
+							vf32 t45 = TK_SPLAT(f32, 0x0p+00f);
+							tk_i64 t46 = (tk_i64)0;
+							vf32 t47 = TK_SPLAT(f32, 0x0p+00f);
+							for (;;) {
+								vf32 t48 = t45;
+								tk_i64 t49 = t46;
+								tk_bool t50 = t49 < t39;
+								vf32 t51 = TK_SPLAT(f32, 0x0p+00f);
+								tk_i64 t52 = (tk_i64)0;
+								if (t50) {
+									tk_i64 t53 = tk_add_i64(t8, tk_mul_i64(tk_add_i64(t49, t38), (tk_i64)8));
+									tk_i32 t54 = *(const tk_i32 *)t53;
+									tk_u32 t55 = *(const tk_u32 *)tk_add_i64(t53, (tk_i64)4);
+									vmask t56 = TK_COMPARE(u32, eq, (t44 & TK_SPLAT(u32, t55)), TK_SPLAT(u32, (tk_u32)0x0u));
+									vmask t57 = TK_NOT(t56);
+									if (TK_RARELY((!((tk_u64)t49 < t40) && TK_ANY(t57)))) TK_FAIL(4);
+									tk_i64 t58 = tk_add_i64(t19, (tk_i64)t54);
+									tk_u64 t59 = (tk_u64)tk_add_i64(tk_add_i64(t58, tk_add_i64(x, TK_N)), (tk_i64)-1);
+									if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t58, x) <= t59 && t59 < t11))) {
+										TK_EACH(t57) {
+											tk_i64 t60 = lane;
+											if (TK_RARELY(((tk_u64)tk_add_i64(t58, tk_add_i64(x, t60)) >= t11))) TK_FAIL(6);
+										}
 									}
+									tk_i64 t61 = tk_mul_i64(x, (tk_i64)4);
+									tk_i64 t62 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(t49, t42), t13)), t61);
+									TK_TOUCH(tk_add_i64(t62, (tk_i64)4096));
+									vf32 t63 = TK_LOAD(f32, f32, t62, t57);
+									vf32 t64 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t58, (tk_i64)4), t14), t61), t57);
+									t51 = TK_SELECT(f32, t56, t48, (t48 + (t63 * t64)));
+									t52 = tk_add_i64(t49, (tk_i64)1);
 								}
-								tk_i64 t51 = tk_mul_i64(x, (tk_i64)4);
-								vf32 t52 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t8, tk_mul_i64(t47, t9)), t51), t46);
-								vf32 t53 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t48, (tk_i64)4), t10), t51), t46);
-								t39 = TK_SELECT(f32, t45, t36, (t36 + (t52 * t53)));
-								t40 = tk_add_i64(t37, (tk_i64)1);
+								t47 = t48;
+								if (!t50) break;
+								t45 = t51;
+								t46 = t52;
 							}
-							t35 = t36;
-							if (!t38) break;
-							t33 = t39;
-							t34 = t40;
+							t43 = t47;
 						}
-						if (t23) {
-							TK_STREAM(f32, f32, tk_add_i64(t19, tk_mul_i64(x, (tk_i64)4)), t35, TK_ALL);
+						vf32 t65 = TK_SPLAT(f32, 0x0p+00f);
+						if (!t37) {
+							vf32 t66 = TK_SPLAT(f32, 0x0p+00f);
+							tk_i64 t67 = (tk_i64)0;
+							vf32 t68 = TK_SPLAT(f32, 0x0p+00f);
+							for (;;) {
+								vf32 t69 = t66;
+								tk_i64 t70 = t67;
+								tk_bool t71 = t70 < t39;
+								vf32 t72 = TK_SPLAT(f32, 0x0p+00f);
+								tk_i64 t73 = (tk_i64)0;
+								if (t71) {
+									tk_i32 t74 = *(const tk_i32 *)tk_add_i64(t8, tk_mul_i64(tk_add_i64(t70, t38), (tk_i64)8));
+									if (TK_RARELY(!((tk_u64)t70 < t40))) TK_FAIL(7);
+									tk_i64 t75 = tk_add_i64(t19, (tk_i64)t74);
+									tk_u64 t76 = (tk_u64)tk_add_i64(tk_add_i64(t75, tk_add_i64(x, TK_N)), (tk_i64)-1);
+									if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t75, x) <= t76 && t76 < t11))) {
+										TK_EACH(TK_ALL) {
+											tk_i64 t77 = lane;
+											if (TK_RARELY(((tk_u64)tk_add_i64(t75, tk_add_i64(x, t77)) >= t11))) TK_FAIL(9);
+										}
+									}
+									tk_i64 t78 = tk_mul_i64(x, (tk_i64)4);
+									tk_i64 t79 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(t70, t42), t13)), t78);
+									TK_TOUCH(tk_add_i64(t79, (tk_i64)4096));
+									vf32 t80 = TK_LOAD(f32, f32, t79, TK_ALL);
+									vf32 t81 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t75, (tk_i64)4), t14), t78), TK_ALL);
+									t72 = (t69 + (t80 * t81));
+									t73 = tk_add_i64(t70, (tk_i64)1);
+								}
+								t68 = t69;
+								if (!t71) break;
+								t66 = t72;
+								t67 = t73;
+							}
+							t65 = t68;
+						}
+						vf32 t82 = t37 ? t43 : t65;
+						if (t28) {
+							TK_STREAM(f32, f32, tk_add_i64(t24, tk_mul_i64(x, (tk_i64)4)), t82, TK_ALL);
 						}
 					} while ((x += TK_N) != stop);
 				}
@@ -3184,53 +3240,105 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i32 t54 = *(const tk_i32 *)t16;
-					tk_i32 t55 = *(const tk_i32 *)t17;
-					tk_i32 t56 = *(const tk_i32 *)t18;
-					vu32 t57 = TK_SPLAT(u32, (tk_u32)0x1u) << (TK_RAMP(i32, x, (tk_i64)1) & TK_SPLAT(u32, (tk_u32)0x1fu));
-					tk_i64 t58 = (tk_i64)t54;
-					vf32 t59 = TK_SPLAT(f32, 0x0p+00f);
-					tk_i64 t60 = (tk_i64)0;
-					vf32 t61 = TK_SPLAT(f32, 0x0p+00f);
-					for (;;) {
-						vf32 t62 = t59;
-						tk_i64 t63 = t60;
-						tk_bool t64 = t63 < t58;
-						vf32 t65 = TK_SPLAT(f32, 0x0p+00f);
-						tk_i64 t66 = (tk_i64)0;
-						if (t64) {
-							tk_i64 t67 = tk_add_i64((tk_i64)t56, t63);
-							if (TK_RARELY(((tk_u64)t67 >= t2))) TK_FAIL(0);
-							tk_i64 t68 = tk_add_i64(t3, tk_mul_i64(t67, (tk_i64)8));
-							tk_i32 t69 = *(const tk_i32 *)t68;
-							tk_u32 t70 = *(const tk_u32 *)tk_add_i64(t68, (tk_i64)4);
-							vmask t71 = TK_COMPARE(u32, eq, (t57 & TK_SPLAT(u32, t70)), TK_SPLAT(u32, (tk_u32)0x0u));
-							vmask t72 = TK_AND_NOT(m, t71);
-							tk_i64 t73 = tk_add_i64((tk_i64)t55, t63);
-							if (TK_RARELY((((tk_u64)t73 >= t4) && TK_ANY(t72)))) TK_FAIL(1);
-							if (TK_RARELY((t21 && TK_ANY(t72)))) TK_FAIL(2);
-							tk_i64 t74 = tk_add_i64(t15, (tk_i64)t69);
-							tk_u64 t75 = (tk_u64)tk_add_i64(tk_add_i64(t74, tk_add_i64(x, n)), (tk_i64)-1);
-							if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t74, x) <= t75 && t75 < t7))) {
-								TK_EACH(t72) {
-									tk_i64 t76 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t74, tk_add_i64(x, t76)) >= t7))) TK_FAIL(3);
+					tk_i32 t83 = *(const tk_i32 *)t20;
+					tk_i32 t84 = *(const tk_i32 *)t21;
+					tk_i32 t85 = *(const tk_i32 *)t22;
+					tk_i32 t86 = *(const tk_u8 *)t23;
+					tk_bool t87 = t86 != 0;
+					tk_i64 t88 = (tk_i64)t85;
+					if (TK_RARELY(!(tk_bool)(t4 & ((tk_u64)t85 <= t3)))) TK_FAIL(0);
+					tk_i64 t89 = (tk_i64)t83;
+					tk_u64 t90 = (tk_u64)t83;
+					tk_bool t91 = t90 >= (tk_u64)0x0u;
+					if (TK_RARELY(!(tk_bool)((t90 <= (tk_u64)tk_sub_i64(t2, t88)) & t91))) TK_FAIL(1);
+					tk_i64 t92 = (tk_i64)t84;
+					if (TK_RARELY(!(tk_bool)(t7 & ((tk_u64)t84 <= t6)))) TK_FAIL(2);
+					if (TK_RARELY(!(tk_bool)((t90 <= (tk_u64)tk_sub_i64(t5, t92)) & t91))) TK_FAIL(3);
+					vf32 t93 = TK_SPLAT(f32, 0x0p+00f);
+					if (t87) {
+						vu32 t94 = TK_SPLAT(u32, (tk_u32)0x1u) << (TK_RAMP(i32, x, (tk_i64)1) & TK_SPLAT(u32, (tk_u32)0x1fu));
+						vf32 t95 = TK_SPLAT(f32, 0x0p+00f);
+						tk_i64 t96 = (tk_i64)0;
+						vf32 t97 = TK_SPLAT(f32, 0x0p+00f);
+						for (;;) {
+							vf32 t98 = t95;
+							tk_i64 t99 = t96;
+							tk_bool t100 = t99 < t89;
+							vf32 t101 = TK_SPLAT(f32, 0x0p+00f);
+							tk_i64 t102 = (tk_i64)0;
+							if (t100) {
+								tk_i64 t103 = tk_add_i64(t8, tk_mul_i64(tk_add_i64(t99, t88), (tk_i64)8));
+								tk_i32 t104 = *(const tk_i32 *)t103;
+								tk_u32 t105 = *(const tk_u32 *)tk_add_i64(t103, (tk_i64)4);
+								vmask t106 = TK_COMPARE(u32, eq, (t94 & TK_SPLAT(u32, t105)), TK_SPLAT(u32, (tk_u32)0x0u));
+								vmask t107 = TK_AND_NOT(m, t106);
+								if (TK_RARELY((!((tk_u64)t99 < t90) && TK_ANY(t107)))) TK_FAIL(4);
+								if (TK_RARELY((t26 && TK_ANY(t107)))) TK_FAIL(5);
+								tk_i64 t108 = tk_add_i64(t19, (tk_i64)t104);
+								tk_u64 t109 = (tk_u64)tk_add_i64(tk_add_i64(t108, tk_add_i64(x, n)), (tk_i64)-1);
+								if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t108, x) <= t109 && t109 < t11))) {
+									TK_EACH(t107) {
+										tk_i64 t110 = lane;
+										if (TK_RARELY(((tk_u64)tk_add_i64(t108, tk_add_i64(x, t110)) >= t11))) TK_FAIL(6);
+									}
 								}
+								tk_i64 t111 = tk_mul_i64(x, (tk_i64)4);
+								tk_i64 t112 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(t99, t92), t13)), t111);
+								TK_TOUCH(tk_add_i64(t112, (tk_i64)4096));
+								vf32 t113 = TK_LOAD(f32, f32, t112, t107);
+								vf32 t114 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t108, (tk_i64)4), t14), t111), t107);
+								t101 = TK_SELECT(f32, t106, t98, (t98 + (t113 * t114)));
+								t102 = tk_add_i64(t99, (tk_i64)1);
 							}
-							tk_i64 t77 = tk_mul_i64(x, (tk_i64)4);
-							vf32 t78 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(t8, tk_mul_i64(t73, t9)), t77), t72);
-							vf32 t79 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t74, (tk_i64)4), t10), t77), t72);
-							t65 = TK_SELECT(f32, t71, t62, (t62 + (t78 * t79)));
-							t66 = tk_add_i64(t63, (tk_i64)1);
+							t97 = t98;
+							if (!t100) break;
+							t95 = t101;
+							t96 = t102;
 						}
-						t61 = t62;
-						if (!t64) break;
-						t59 = t65;
-						t60 = t66;
+						t93 = t97;
 					}
-					if (t23) {
-						if (TK_RARELY(t25)) TK_FAIL(4);
-						TK_STREAM(f32, f32, tk_add_i64(t19, tk_mul_i64(x, (tk_i64)4)), t61, m);
+					vf32 t115 = TK_SPLAT(f32, 0x0p+00f);
+					if (!t87) {
+						vf32 t116 = TK_SPLAT(f32, 0x0p+00f);
+						tk_i64 t117 = (tk_i64)0;
+						vf32 t118 = TK_SPLAT(f32, 0x0p+00f);
+						for (;;) {
+							vf32 t119 = t116;
+							tk_i64 t120 = t117;
+							tk_bool t121 = t120 < t89;
+							vf32 t122 = TK_SPLAT(f32, 0x0p+00f);
+							tk_i64 t123 = (tk_i64)0;
+							if (t121) {
+								tk_i32 t124 = *(const tk_i32 *)tk_add_i64(t8, tk_mul_i64(tk_add_i64(t120, t88), (tk_i64)8));
+								if (TK_RARELY(!((tk_u64)t120 < t90))) TK_FAIL(7);
+								if (TK_RARELY(t26)) TK_FAIL(8);
+								tk_i64 t125 = tk_add_i64(t19, (tk_i64)t124);
+								tk_u64 t126 = (tk_u64)tk_add_i64(tk_add_i64(t125, tk_add_i64(x, n)), (tk_i64)-1);
+								if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t125, x) <= t126 && t126 < t11))) {
+									TK_EACH(m) {
+										tk_i64 t127 = lane;
+										if (TK_RARELY(((tk_u64)tk_add_i64(t125, tk_add_i64(x, t127)) >= t11))) TK_FAIL(9);
+									}
+								}
+								tk_i64 t128 = tk_mul_i64(x, (tk_i64)4);
+								tk_i64 t129 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(t120, t92), t13)), t128);
+								TK_TOUCH(tk_add_i64(t129, (tk_i64)4096));
+								vf32 t130 = TK_LOAD(f32, f32, t129, m);
+								vf32 t131 = TK_LOAD(f32, f32, tk_add_i64(tk_add_i64(tk_mul_i64(t125, (tk_i64)4), t14), t128), m);
+								t122 = (t119 + (t130 * t131));
+								t123 = tk_add_i64(t120, (tk_i64)1);
+							}
+							t118 = t119;
+							if (!t121) break;
+							t116 = t122;
+							t117 = t123;
+						}
+						t115 = t118;
+					}
+					vf32 t132 = t87 ? t93 : t115;
+					if (t28) {
+						if (TK_RARELY(t30)) TK_FAIL(10);
+						TK_STREAM(f32, f32, tk_add_i64(t24, tk_mul_i64(x, (tk_i64)4)), t132, m);
 					}
 				}
 			}
@@ -3247,7 +3355,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_LEN_2(axis) views[2].len[axis]
 #define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
 #define TK_LEN_3(axis) views[3].len[axis]
-#define TK_AT_4(i0) TK_ELEM(4, 12, (i0))
+#define TK_AT_4(i0) TK_ELEM(4, 16, (i0))
 #define TK_LEN_4(axis) views[4].len[axis]
 typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
@@ -3258,55 +3366,78 @@ typedef union {
 	tk_u32 as_u32[2];
 } TK_NAME(elem_3);
 typedef union {
-	tk_u32 whole[3];
-	tk_i32 as_i32[3];
+	tk_u32 whole[4];
+	tk_bool as_bool[16];
+	tk_i32 as_i32[4];
 } TK_NAME(elem_4);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_i64 v0_row = tk_add_i64(tk_mul_i64(i0, (tk_i64)16), i1);
 	tk_i32 v1_b = TK_AT_4(i0).as_i32[0];
 	tk_i32 v2_b = TK_AT_4(i0).as_i32[1];
 	tk_i32 v3_b = TK_AT_4(i0).as_i32[2];
-	tk_f32 v4_sum = 0x0p+00f;
-	tk_u32 v5_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
-	tk_i64 v6 = (tk_i64)v1_b;
-	tk_i64 v7_i = (tk_i64)0;
-	if (!TK_RARELY(!(v7_i >= 0 && (tk_u64)tk_add_i64((tk_i64)v3_b, v7_i) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64((tk_i64)v3_b, tk_add_i64(v6, (tk_i64)-1)) < (tk_u64)TK_LEN_3(0)))) {
-		TK_UNROLL_SOME for (; v7_i < v6; v7_i++) {
-			tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
-			tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
-			tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
-			if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
-				tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
-				if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
-				tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
-				if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
-				v4_sum = (v4_sum + tk_mul_f32(TK_AT_2(v11, i1), TK_AT_1(v12)));
+	tk_bool v4_b = TK_AT_4(i0).as_bool[12];
+	tk_f32 v5_sum = 0x0p+00f;
+	tk_i64 v6 = (tk_i64)v3_b;
+	if (!(tk_bool)(((tk_u64)TK_LEN_3(0) <= (tk_u64)TK_LEN_3(0)) & ((tk_u64)v6 <= (tk_u64)TK_LEN_3(0)))) { TK_FAULT(0); return; }
+	tk_i64 v7 = tk_sub_i64(TK_LEN_3(0), v6);
+	tk_i64 v8 = (tk_i64)v1_b;
+	if (!(tk_bool)(((tk_u64)v8 <= (tk_u64)v7) & ((tk_u64)0x0u <= (tk_u64)v8))) { TK_FAULT(1); return; }
+	tk_i64 v9 = (tk_i64)v2_b;
+	if (!(tk_bool)(((tk_u64)TK_LEN_2(0) <= (tk_u64)TK_LEN_2(0)) & ((tk_u64)v9 <= (tk_u64)TK_LEN_2(0)))) { TK_FAULT(2); return; }
+	tk_i64 v10 = tk_sub_i64(TK_LEN_2(0), v9);
+	if (!(tk_bool)(((tk_u64)v8 <= (tk_u64)v10) & ((tk_u64)0x0u <= (tk_u64)v8))) { TK_FAULT(3); return; }
+	if (v4_b) {
+		tk_u32 v11_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
+		tk_i64 v12_i = (tk_i64)0;
+		for (;;) {
+			if (!(v12_i < v8)) {
+				goto end_0;
 			}
+			tk_i64 v13 = tk_add_i64(v12_i, v6);
+			tk_i32 v14 = TK_AT_3(v13).as_i32[0];
+			tk_u32 v15 = TK_AT_3(v13).as_u32[1];
+			if (!((tk_u32)(v15 & v11_bit) == (tk_u32)0x0u)) {
+				if (!((tk_u64)v12_i < (tk_u64)v8)) { TK_FAULT(4); return; }
+				tk_i64 v16 = tk_add_i64(v12_i, v9);
+				if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(5); return; }
+				tk_i64 v17 = tk_add_i64(v0_row, (tk_i64)v14);
+				if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+				v5_sum = (v5_sum + tk_mul_f32(TK_AT_2(v16, i1), TK_AT_1(v17)));
+			}
+			v12_i = tk_add_i64(v12_i, (tk_i64)1);
+		} end_0:;
+	} else {
+		tk_i64 v18_i = (tk_i64)0;
+		if (!TK_RARELY(!(v18_i >= 0 && (tk_u64)i1 < (tk_u64)TK_LEN_2(1)))) {
+			TK_UNROLL_SOME for (; v18_i < v8; v18_i++) {
+				tk_i64 v19 = tk_add_i64(v18_i, v6);
+				tk_i32 v20 = TK_AT_3(v19).as_i32[0];
+				if (!((tk_u64)v18_i < (tk_u64)v8)) { TK_FAULT(7); return; }
+				tk_i64 v21 = tk_add_i64(v18_i, v9);
+				tk_i64 v22 = tk_add_i64(v0_row, (tk_i64)v20);
+				if ((tk_u64)v22 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(9); return; }
+				v5_sum = (v5_sum + tk_mul_f32(TK_AT_2(v21, i1), TK_AT_1(v22)));
+			}
+			goto end_1;
 		}
-		goto end_0;
+		for (;;) {
+			if (!(v18_i < v8)) {
+				goto end_1;
+			}
+			tk_i64 v19 = tk_add_i64(v18_i, v6);
+			tk_i32 v20 = TK_AT_3(v19).as_i32[0];
+			if (!((tk_u64)v18_i < (tk_u64)v8)) { TK_FAULT(7); return; }
+			tk_i64 v21 = tk_add_i64(v18_i, v9);
+			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(8); return; }
+			tk_i64 v22 = tk_add_i64(v0_row, (tk_i64)v20);
+			if ((tk_u64)v22 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(9); return; }
+			v5_sum = (v5_sum + tk_mul_f32(TK_AT_2(v21, i1), TK_AT_1(v22)));
+			v18_i = tk_add_i64(v18_i, (tk_i64)1);
+		} end_1:;
 	}
-	for (;;) {
-		if (!(v7_i < v6)) {
-			goto end_0;
-		}
-		tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
-		if ((tk_u64)v8 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(0); return; }
-		tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
-		tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
-		if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
-			tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
-			if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
-			tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
-			if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
-			v4_sum = (v4_sum + tk_mul_f32(TK_AT_2(v11, i1), TK_AT_1(v12)));
-		}
-		v7_i = tk_add_i64(v7_i, (tk_i64)1);
-	} end_0:;
 	if (v0_row < TK_LEN_0(0)) {
-		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-		TK_AT_0(v0_row) = v4_sum;
+		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
+		TK_AT_0(v0_row) = v5_sum;
 	}
 }
 static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
@@ -3316,7 +3447,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(1, 4);
 	TK_COPY_VIEW(2, 4);
 	TK_COPY_VIEW(3, 8);
-	TK_COPY_VIEW(4, 12);
+	TK_COPY_VIEW(4, 16);
 	tk_i64 fault = 0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
@@ -3346,87 +3477,143 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
 	TK_VECTORS;
-	tk_i64 t1 = TK_ORIGIN(4, 12);
-	tk_u64 t2 = (tk_u64)frame->views[3].len[0];
-	tk_i64 t3 = TK_ORIGIN(3, 8);
-	tk_u64 t4 = (tk_u64)frame->views[2].len[0];
-	tk_u64 t5 = (tk_u64)frame->views[2].len[1];
-	tk_u64 t6 = (tk_u64)(t5 ^ (tk_u64)0x8000000000000000u);
-	tk_u64 t7 = (tk_u64)frame->views[1].len[0];
-	tk_i64 t8 = TK_ORIGIN(2, 8);
-	tk_i64 t9 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
-	tk_i64 t10 = TK_ORIGIN(1, 8);
-	tk_i64 t11 = frame->views[0].len[0];
-	tk_u64 t12 = (tk_u64)t11;
-	tk_u64 t13 = (tk_u64)(t12 ^ (tk_u64)0x8000000000000000u);
-	tk_i64 t14 = TK_ORIGIN(0, 8);
+	tk_i64 t1 = TK_ORIGIN(4, 16);
+	tk_i64 t2 = frame->views[3].len[0];
+	tk_u64 t3 = (tk_u64)t2;
+	tk_bool t4 = t3 <= t3;
+	tk_i64 t5 = frame->views[2].len[0];
+	tk_u64 t6 = (tk_u64)t5;
+	tk_bool t7 = t6 <= t6;
+	tk_i64 t8 = TK_ORIGIN(3, 8);
+	tk_u64 t9 = (tk_u64)frame->views[2].len[1];
+	tk_u64 t10 = (tk_u64)(t9 ^ (tk_u64)0x8000000000000000u);
+	tk_u64 t11 = (tk_u64)frame->views[1].len[0];
+	tk_i64 t12 = TK_ORIGIN(2, 8);
+	tk_i64 t13 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)8);
+	tk_i64 t14 = TK_ORIGIN(1, 8);
+	tk_i64 t15 = frame->views[0].len[0];
+	tk_u64 t16 = (tk_u64)t15;
+	tk_u64 t17 = (tk_u64)(t16 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t18 = TK_ORIGIN(0, 8);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
-		tk_i64 t15 = tk_mul_i64(i0, (tk_i64)8);
-		tk_i64 t16 = tk_add_i64(t1, tk_mul_i64(i0, (tk_i64)12));
-		tk_i64 t17 = tk_add_i64(t16, (tk_i64)4);
-		tk_i64 t18 = tk_add_i64(t16, (tk_i64)8);
-		tk_i64 t19 = tk_add_i64(tk_mul_i64(t15, (tk_i64)8), t14);
+		tk_i64 t19 = tk_mul_i64(i0, (tk_i64)8);
+		tk_i64 t20 = tk_add_i64(t1, tk_mul_i64(i0, (tk_i64)16));
+		tk_i64 t21 = tk_add_i64(t20, (tk_i64)4);
+		tk_i64 t22 = tk_add_i64(t20, (tk_i64)8);
+		tk_i64 t23 = tk_add_i64(t20, (tk_i64)12);
+		tk_i64 t24 = tk_add_i64(tk_mul_i64(t19, (tk_i64)8), t18);
 		tk_i64 x = lo1, hi = hi1;
 		do {
 			tk_i64 start = x, end = hi;
-			tk_u64 t20 = (tk_u64)start;
-			tk_bool t21 = TK_CUT((t20 >= t5), tk_same_less((tk_u64)(t20 ^ (tk_u64)0x8000000000000000u), 1, t6));
-			tk_i64 t22 = tk_add_i64(t15, start);
-			tk_bool t23 = TK_CUT((t22 < t11), tk_same_less(t22, 1, t11));
-			tk_u64 t24 = (tk_u64)t22;
-			tk_bool t25 = TK_CUT((t24 >= t12), tk_same_less((tk_u64)(t24 ^ (tk_u64)0x8000000000000000u), 1, t13));
-			tk_bool t26 = (tk_bool)((tk_bool)((tk_bool)(t21 | t25) | t21) | t25);
-			tk_i64 t27 = TK_HEAD(tk_add_i64(t19, tk_mul_i64(start, (tk_i64)8)), 8);
-			tk_i64 head = end - x >= 3 * TK_N ? t27 : 0;
+			tk_u64 t25 = (tk_u64)start;
+			tk_bool t26 = TK_CUT((t25 >= t9), tk_same_less((tk_u64)(t25 ^ (tk_u64)0x8000000000000000u), 1, t10));
+			tk_i64 t27 = tk_add_i64(t19, start);
+			tk_bool t28 = TK_CUT((t27 < t15), tk_same_less(t27, 1, t15));
+			tk_u64 t29 = (tk_u64)t27;
+			tk_bool t30 = TK_CUT((t29 >= t16), tk_same_less((tk_u64)(t29 ^ (tk_u64)0x8000000000000000u), 1, t17));
+			tk_bool t31 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)(t26 | t30) | t26) | t26) | t30);
+			tk_i64 t32 = TK_HEAD(tk_add_i64(t24, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t32 : 0;
 			for (int tail = 0; tail < 2; tail++) {
-				if (tail && !checker && !t26 && end - x >= TK_N) {
+				if (tail && !checker && !t31 && end - x >= TK_N) {
 					const tk_i64 stop = x + ((end - x) & -TK_N);
 					do {
-						tk_i32 t28 = *(const tk_i32 *)t16;
-						tk_i32 t29 = *(const tk_i32 *)t17;
-						tk_i32 t30 = *(const tk_i32 *)t18;
-						vu32 t31 = TK_SPLAT(u32, (tk_u32)0x1u) << TK_CONVERT(u32, u64, (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(u64, (tk_u64)0x1fu)));
-						tk_i64 t32 = (tk_i64)t28;
-						vf64 t33 = TK_SPLAT(f64, 0x0p+00);
-						tk_i64 t34 = (tk_i64)0;
-						vf64 t35 = TK_SPLAT(f64, 0x0p+00);
-						for (;;) {
-							vf64 t36 = t33;
-							tk_i64 t37 = t34;
-							tk_bool t38 = t37 < t32;
-							vf64 t39 = TK_SPLAT(f64, 0x0p+00);
-							tk_i64 t40 = (tk_i64)0;
-							if (t38) {
-								tk_i64 t41 = tk_add_i64((tk_i64)t30, t37);
-								if (TK_RARELY(((tk_u64)t41 >= t2))) TK_FAIL(0);
-								tk_i64 t42 = tk_add_i64(t3, tk_mul_i64(t41, (tk_i64)8));
-								tk_i32 t43 = *(const tk_i32 *)t42;
-								tk_u32 t44 = *(const tk_u32 *)tk_add_i64(t42, (tk_i64)4);
-								vmask t45 = TK_COMPARE(u32, eq, (t31 & TK_SPLAT(u32, t44)), TK_SPLAT(u32, (tk_u32)0x0u));
-								vmask t46 = TK_NOT(t45);
-								tk_i64 t47 = tk_add_i64((tk_i64)t29, t37);
-								if (TK_RARELY((((tk_u64)t47 >= t4) && TK_ANY(t46)))) TK_FAIL(1);
-								tk_i64 t48 = tk_add_i64(t15, (tk_i64)t43);
-								tk_u64 t49 = (tk_u64)tk_add_i64(tk_add_i64(t48, tk_add_i64(x, TK_N)), (tk_i64)-1);
-								if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t48, x) <= t49 && t49 < t7))) {
-									TK_EACH(t46) {
-										tk_i64 t50 = lane;
-										if (TK_RARELY(((tk_u64)tk_add_i64(t48, tk_add_i64(x, t50)) >= t7))) TK_FAIL(3);
+						tk_i32 t33 = *(const tk_i32 *)t20;
+						tk_i32 t34 = *(const tk_i32 *)t21;
+						tk_i32 t35 = *(const tk_i32 *)t22;
+						tk_i32 t36 = *(const tk_u8 *)t23;
+						tk_bool t37 = t36 != 0;
+						tk_i64 t38 = (tk_i64)t35;
+						if (TK_RARELY(!(tk_bool)(t4 & ((tk_u64)t35 <= t3)))) TK_FAIL(0);
+						tk_i64 t39 = (tk_i64)t33;
+						tk_u64 t40 = (tk_u64)t33;
+						tk_bool t41 = t40 >= (tk_u64)0x0u;
+						if (TK_RARELY(!(tk_bool)((t40 <= (tk_u64)tk_sub_i64(t2, t38)) & t41))) TK_FAIL(1);
+						tk_i64 t42 = (tk_i64)t34;
+						if (TK_RARELY(!(tk_bool)(t7 & ((tk_u64)t34 <= t6)))) TK_FAIL(2);
+						if (TK_RARELY(!(tk_bool)((t40 <= (tk_u64)tk_sub_i64(t5, t42)) & t41))) TK_FAIL(3);
+						vf64 t43 = TK_SPLAT(f64, 0x0p+00);
+						if (t37) {
+							vu32 t44 = TK_SPLAT(u32, (tk_u32)0x1u) << TK_CONVERT(u32, u64, (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(u64, (tk_u64)0x1fu)));
+							vf64 t45 = TK_SPLAT(f64, 0x0p+00);
+							tk_i64 t46 = (tk_i64)0;
+							vf64 t47 = TK_SPLAT(f64, 0x0p+00);
+							for (;;) {
+								vf64 t48 = t45;
+								tk_i64 t49 = t46;
+								tk_bool t50 = t49 < t39;
+								vf64 t51 = TK_SPLAT(f64, 0x0p+00);
+								tk_i64 t52 = (tk_i64)0;
+								if (t50) {
+									tk_i64 t53 = tk_add_i64(t8, tk_mul_i64(tk_add_i64(t49, t38), (tk_i64)8));
+									tk_i32 t54 = *(const tk_i32 *)t53;
+									tk_u32 t55 = *(const tk_u32 *)tk_add_i64(t53, (tk_i64)4);
+									vmask t56 = TK_COMPARE(u32, eq, (t44 & TK_SPLAT(u32, t55)), TK_SPLAT(u32, (tk_u32)0x0u));
+									vmask t57 = TK_NOT(t56);
+									if (TK_RARELY((!((tk_u64)t49 < t40) && TK_ANY(t57)))) TK_FAIL(4);
+									tk_i64 t58 = tk_add_i64(t19, (tk_i64)t54);
+									tk_u64 t59 = (tk_u64)tk_add_i64(tk_add_i64(t58, tk_add_i64(x, TK_N)), (tk_i64)-1);
+									if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t58, x) <= t59 && t59 < t11))) {
+										TK_EACH(t57) {
+											tk_i64 t60 = lane;
+											if (TK_RARELY(((tk_u64)tk_add_i64(t58, tk_add_i64(x, t60)) >= t11))) TK_FAIL(6);
+										}
 									}
+									tk_i64 t61 = tk_mul_i64(x, (tk_i64)8);
+									tk_i64 t62 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(t49, t42), t13)), t61);
+									TK_TOUCH(tk_add_i64(t62, (tk_i64)4096));
+									vf64 t63 = TK_LOAD(f64, f64, t62, t57);
+									vf64 t64 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t58, (tk_i64)8), t14), t61), t57);
+									t51 = TK_SELECT(f64, t56, t48, (t48 + (t63 * t64)));
+									t52 = tk_add_i64(t49, (tk_i64)1);
 								}
-								tk_i64 t51 = tk_mul_i64(x, (tk_i64)8);
-								vf64 t52 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, tk_mul_i64(t47, t9)), t51), t46);
-								vf64 t53 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t48, (tk_i64)8), t10), t51), t46);
-								t39 = TK_SELECT(f64, t45, t36, (t36 + (t52 * t53)));
-								t40 = tk_add_i64(t37, (tk_i64)1);
+								t47 = t48;
+								if (!t50) break;
+								t45 = t51;
+								t46 = t52;
 							}
-							t35 = t36;
-							if (!t38) break;
-							t33 = t39;
-							t34 = t40;
+							t43 = t47;
 						}
-						if (t23) {
-							TK_STREAM(f64, f64, tk_add_i64(t19, tk_mul_i64(x, (tk_i64)8)), t35, TK_ALL);
+						vf64 t65 = TK_SPLAT(f64, 0x0p+00);
+						if (!t37) {
+							vf64 t66 = TK_SPLAT(f64, 0x0p+00);
+							tk_i64 t67 = (tk_i64)0;
+							vf64 t68 = TK_SPLAT(f64, 0x0p+00);
+							for (;;) {
+								vf64 t69 = t66;
+								tk_i64 t70 = t67;
+								tk_bool t71 = t70 < t39;
+								vf64 t72 = TK_SPLAT(f64, 0x0p+00);
+								tk_i64 t73 = (tk_i64)0;
+								if (t71) {
+									tk_i32 t74 = *(const tk_i32 *)tk_add_i64(t8, tk_mul_i64(tk_add_i64(t70, t38), (tk_i64)8));
+									if (TK_RARELY(!((tk_u64)t70 < t40))) TK_FAIL(7);
+									tk_i64 t75 = tk_add_i64(t19, (tk_i64)t74);
+									tk_u64 t76 = (tk_u64)tk_add_i64(tk_add_i64(t75, tk_add_i64(x, TK_N)), (tk_i64)-1);
+									if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t75, x) <= t76 && t76 < t11))) {
+										TK_EACH(TK_ALL) {
+											tk_i64 t77 = lane;
+											if (TK_RARELY(((tk_u64)tk_add_i64(t75, tk_add_i64(x, t77)) >= t11))) TK_FAIL(9);
+										}
+									}
+									tk_i64 t78 = tk_mul_i64(x, (tk_i64)8);
+									tk_i64 t79 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(t70, t42), t13)), t78);
+									TK_TOUCH(tk_add_i64(t79, (tk_i64)4096));
+									vf64 t80 = TK_LOAD(f64, f64, t79, TK_ALL);
+									vf64 t81 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t75, (tk_i64)8), t14), t78), TK_ALL);
+									t72 = (t69 + (t80 * t81));
+									t73 = tk_add_i64(t70, (tk_i64)1);
+								}
+								t68 = t69;
+								if (!t71) break;
+								t66 = t72;
+								t67 = t73;
+							}
+							t65 = t68;
+						}
+						vf64 t82 = t37 ? t43 : t65;
+						if (t28) {
+							TK_STREAM(f64, f64, tk_add_i64(t24, tk_mul_i64(x, (tk_i64)8)), t82, TK_ALL);
 						}
 					} while ((x += TK_N) != stop);
 				}
@@ -3436,53 +3623,105 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						continue;
 					}
 					const vmask m = TK_MASK(part);
-					tk_i32 t54 = *(const tk_i32 *)t16;
-					tk_i32 t55 = *(const tk_i32 *)t17;
-					tk_i32 t56 = *(const tk_i32 *)t18;
-					vu32 t57 = TK_SPLAT(u32, (tk_u32)0x1u) << TK_CONVERT(u32, u64, (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(u64, (tk_u64)0x1fu)));
-					tk_i64 t58 = (tk_i64)t54;
-					vf64 t59 = TK_SPLAT(f64, 0x0p+00);
-					tk_i64 t60 = (tk_i64)0;
-					vf64 t61 = TK_SPLAT(f64, 0x0p+00);
-					for (;;) {
-						vf64 t62 = t59;
-						tk_i64 t63 = t60;
-						tk_bool t64 = t63 < t58;
-						vf64 t65 = TK_SPLAT(f64, 0x0p+00);
-						tk_i64 t66 = (tk_i64)0;
-						if (t64) {
-							tk_i64 t67 = tk_add_i64((tk_i64)t56, t63);
-							if (TK_RARELY(((tk_u64)t67 >= t2))) TK_FAIL(0);
-							tk_i64 t68 = tk_add_i64(t3, tk_mul_i64(t67, (tk_i64)8));
-							tk_i32 t69 = *(const tk_i32 *)t68;
-							tk_u32 t70 = *(const tk_u32 *)tk_add_i64(t68, (tk_i64)4);
-							vmask t71 = TK_COMPARE(u32, eq, (t57 & TK_SPLAT(u32, t70)), TK_SPLAT(u32, (tk_u32)0x0u));
-							vmask t72 = TK_AND_NOT(m, t71);
-							tk_i64 t73 = tk_add_i64((tk_i64)t55, t63);
-							if (TK_RARELY((((tk_u64)t73 >= t4) && TK_ANY(t72)))) TK_FAIL(1);
-							if (TK_RARELY((t21 && TK_ANY(t72)))) TK_FAIL(2);
-							tk_i64 t74 = tk_add_i64(t15, (tk_i64)t69);
-							tk_u64 t75 = (tk_u64)tk_add_i64(tk_add_i64(t74, tk_add_i64(x, n)), (tk_i64)-1);
-							if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t74, x) <= t75 && t75 < t7))) {
-								TK_EACH(t72) {
-									tk_i64 t76 = lane;
-									if (TK_RARELY(((tk_u64)tk_add_i64(t74, tk_add_i64(x, t76)) >= t7))) TK_FAIL(3);
+					tk_i32 t83 = *(const tk_i32 *)t20;
+					tk_i32 t84 = *(const tk_i32 *)t21;
+					tk_i32 t85 = *(const tk_i32 *)t22;
+					tk_i32 t86 = *(const tk_u8 *)t23;
+					tk_bool t87 = t86 != 0;
+					tk_i64 t88 = (tk_i64)t85;
+					if (TK_RARELY(!(tk_bool)(t4 & ((tk_u64)t85 <= t3)))) TK_FAIL(0);
+					tk_i64 t89 = (tk_i64)t83;
+					tk_u64 t90 = (tk_u64)t83;
+					tk_bool t91 = t90 >= (tk_u64)0x0u;
+					if (TK_RARELY(!(tk_bool)((t90 <= (tk_u64)tk_sub_i64(t2, t88)) & t91))) TK_FAIL(1);
+					tk_i64 t92 = (tk_i64)t84;
+					if (TK_RARELY(!(tk_bool)(t7 & ((tk_u64)t84 <= t6)))) TK_FAIL(2);
+					if (TK_RARELY(!(tk_bool)((t90 <= (tk_u64)tk_sub_i64(t5, t92)) & t91))) TK_FAIL(3);
+					vf64 t93 = TK_SPLAT(f64, 0x0p+00);
+					if (t87) {
+						vu32 t94 = TK_SPLAT(u32, (tk_u32)0x1u) << TK_CONVERT(u32, u64, (TK_RAMP(i64, x, (tk_i64)1) & TK_SPLAT(u64, (tk_u64)0x1fu)));
+						vf64 t95 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t96 = (tk_i64)0;
+						vf64 t97 = TK_SPLAT(f64, 0x0p+00);
+						for (;;) {
+							vf64 t98 = t95;
+							tk_i64 t99 = t96;
+							tk_bool t100 = t99 < t89;
+							vf64 t101 = TK_SPLAT(f64, 0x0p+00);
+							tk_i64 t102 = (tk_i64)0;
+							if (t100) {
+								tk_i64 t103 = tk_add_i64(t8, tk_mul_i64(tk_add_i64(t99, t88), (tk_i64)8));
+								tk_i32 t104 = *(const tk_i32 *)t103;
+								tk_u32 t105 = *(const tk_u32 *)tk_add_i64(t103, (tk_i64)4);
+								vmask t106 = TK_COMPARE(u32, eq, (t94 & TK_SPLAT(u32, t105)), TK_SPLAT(u32, (tk_u32)0x0u));
+								vmask t107 = TK_AND_NOT(m, t106);
+								if (TK_RARELY((!((tk_u64)t99 < t90) && TK_ANY(t107)))) TK_FAIL(4);
+								if (TK_RARELY((t26 && TK_ANY(t107)))) TK_FAIL(5);
+								tk_i64 t108 = tk_add_i64(t19, (tk_i64)t104);
+								tk_u64 t109 = (tk_u64)tk_add_i64(tk_add_i64(t108, tk_add_i64(x, n)), (tk_i64)-1);
+								if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t108, x) <= t109 && t109 < t11))) {
+									TK_EACH(t107) {
+										tk_i64 t110 = lane;
+										if (TK_RARELY(((tk_u64)tk_add_i64(t108, tk_add_i64(x, t110)) >= t11))) TK_FAIL(6);
+									}
 								}
+								tk_i64 t111 = tk_mul_i64(x, (tk_i64)8);
+								tk_i64 t112 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(t99, t92), t13)), t111);
+								TK_TOUCH(tk_add_i64(t112, (tk_i64)4096));
+								vf64 t113 = TK_LOAD(f64, f64, t112, t107);
+								vf64 t114 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t108, (tk_i64)8), t14), t111), t107);
+								t101 = TK_SELECT(f64, t106, t98, (t98 + (t113 * t114)));
+								t102 = tk_add_i64(t99, (tk_i64)1);
 							}
-							tk_i64 t77 = tk_mul_i64(x, (tk_i64)8);
-							vf64 t78 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t8, tk_mul_i64(t73, t9)), t77), t72);
-							vf64 t79 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t74, (tk_i64)8), t10), t77), t72);
-							t65 = TK_SELECT(f64, t71, t62, (t62 + (t78 * t79)));
-							t66 = tk_add_i64(t63, (tk_i64)1);
+							t97 = t98;
+							if (!t100) break;
+							t95 = t101;
+							t96 = t102;
 						}
-						t61 = t62;
-						if (!t64) break;
-						t59 = t65;
-						t60 = t66;
+						t93 = t97;
 					}
-					if (t23) {
-						if (TK_RARELY(t25)) TK_FAIL(4);
-						TK_STREAM(f64, f64, tk_add_i64(t19, tk_mul_i64(x, (tk_i64)8)), t61, m);
+					vf64 t115 = TK_SPLAT(f64, 0x0p+00);
+					if (!t87) {
+						vf64 t116 = TK_SPLAT(f64, 0x0p+00);
+						tk_i64 t117 = (tk_i64)0;
+						vf64 t118 = TK_SPLAT(f64, 0x0p+00);
+						for (;;) {
+							vf64 t119 = t116;
+							tk_i64 t120 = t117;
+							tk_bool t121 = t120 < t89;
+							vf64 t122 = TK_SPLAT(f64, 0x0p+00);
+							tk_i64 t123 = (tk_i64)0;
+							if (t121) {
+								tk_i32 t124 = *(const tk_i32 *)tk_add_i64(t8, tk_mul_i64(tk_add_i64(t120, t88), (tk_i64)8));
+								if (TK_RARELY(!((tk_u64)t120 < t90))) TK_FAIL(7);
+								if (TK_RARELY(t26)) TK_FAIL(8);
+								tk_i64 t125 = tk_add_i64(t19, (tk_i64)t124);
+								tk_u64 t126 = (tk_u64)tk_add_i64(tk_add_i64(t125, tk_add_i64(x, n)), (tk_i64)-1);
+								if (TK_RARELY(!(1 && (tk_u64)tk_add_i64(t125, x) <= t126 && t126 < t11))) {
+									TK_EACH(m) {
+										tk_i64 t127 = lane;
+										if (TK_RARELY(((tk_u64)tk_add_i64(t125, tk_add_i64(x, t127)) >= t11))) TK_FAIL(9);
+									}
+								}
+								tk_i64 t128 = tk_mul_i64(x, (tk_i64)8);
+								tk_i64 t129 = tk_add_i64(tk_add_i64(t12, tk_mul_i64(tk_add_i64(t120, t92), t13)), t128);
+								TK_TOUCH(tk_add_i64(t129, (tk_i64)4096));
+								vf64 t130 = TK_LOAD(f64, f64, t129, m);
+								vf64 t131 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t125, (tk_i64)8), t14), t128), m);
+								t122 = (t119 + (t130 * t131));
+								t123 = tk_add_i64(t120, (tk_i64)1);
+							}
+							t118 = t119;
+							if (!t121) break;
+							t116 = t122;
+							t117 = t123;
+						}
+						t115 = t118;
+					}
+					vf64 t132 = t87 ? t93 : t115;
+					if (t28) {
+						if (TK_RARELY(t30)) TK_FAIL(10);
+						TK_STREAM(f64, f64, tk_add_i64(t24, tk_mul_i64(x, (tk_i64)8)), t132, m);
 					}
 				}
 			}
@@ -3499,7 +3738,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #define TK_LEN_2(axis) views[2].len[axis]
 #define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
 #define TK_LEN_3(axis) views[3].len[axis]
-#define TK_AT_4(i0) TK_ELEM(4, 12, (i0))
+#define TK_AT_4(i0) TK_ELEM(4, 16, (i0))
 #define TK_LEN_4(axis) views[4].len[axis]
 typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
@@ -3510,55 +3749,78 @@ typedef union {
 	tk_u32 as_u32[2];
 } TK_NAME(elem_3);
 typedef union {
-	tk_u32 whole[3];
-	tk_i32 as_i32[3];
+	tk_u32 whole[4];
+	tk_bool as_bool[16];
+	tk_i32 as_i32[4];
 } TK_NAME(elem_4);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 	tk_i64 v0_row = tk_add_i64(tk_mul_i64(i0, (tk_i64)8), i1);
 	tk_i32 v1_b = TK_AT_4(i0).as_i32[0];
 	tk_i32 v2_b = TK_AT_4(i0).as_i32[1];
 	tk_i32 v3_b = TK_AT_4(i0).as_i32[2];
-	tk_f64 v4_sum = 0x0p+00;
-	tk_u32 v5_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
-	tk_i64 v6 = (tk_i64)v1_b;
-	tk_i64 v7_i = (tk_i64)0;
-	if (!TK_RARELY(!(v7_i >= 0 && (tk_u64)tk_add_i64((tk_i64)v3_b, v7_i) < (tk_u64)TK_LEN_3(0) && (tk_u64)tk_add_i64((tk_i64)v3_b, tk_add_i64(v6, (tk_i64)-1)) < (tk_u64)TK_LEN_3(0)))) {
-		TK_UNROLL_SOME for (; v7_i < v6; v7_i++) {
-			tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
-			tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
-			tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
-			if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
-				tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
-				if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-				if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
-				tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
-				if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
-				v4_sum = (v4_sum + tk_mul_f64(TK_AT_2(v11, i1), TK_AT_1(v12)));
+	tk_bool v4_b = TK_AT_4(i0).as_bool[12];
+	tk_f64 v5_sum = 0x0p+00;
+	tk_i64 v6 = (tk_i64)v3_b;
+	if (!(tk_bool)(((tk_u64)TK_LEN_3(0) <= (tk_u64)TK_LEN_3(0)) & ((tk_u64)v6 <= (tk_u64)TK_LEN_3(0)))) { TK_FAULT(0); return; }
+	tk_i64 v7 = tk_sub_i64(TK_LEN_3(0), v6);
+	tk_i64 v8 = (tk_i64)v1_b;
+	if (!(tk_bool)(((tk_u64)v8 <= (tk_u64)v7) & ((tk_u64)0x0u <= (tk_u64)v8))) { TK_FAULT(1); return; }
+	tk_i64 v9 = (tk_i64)v2_b;
+	if (!(tk_bool)(((tk_u64)TK_LEN_2(0) <= (tk_u64)TK_LEN_2(0)) & ((tk_u64)v9 <= (tk_u64)TK_LEN_2(0)))) { TK_FAULT(2); return; }
+	tk_i64 v10 = tk_sub_i64(TK_LEN_2(0), v9);
+	if (!(tk_bool)(((tk_u64)v8 <= (tk_u64)v10) & ((tk_u64)0x0u <= (tk_u64)v8))) { TK_FAULT(3); return; }
+	if (v4_b) {
+		tk_u32 v11_bit = tk_shl_u32((tk_u32)0x1u, (tk_u32)((tk_u32)i1 & (tk_u32)0x1fu));
+		tk_i64 v12_i = (tk_i64)0;
+		for (;;) {
+			if (!(v12_i < v8)) {
+				goto end_0;
 			}
+			tk_i64 v13 = tk_add_i64(v12_i, v6);
+			tk_i32 v14 = TK_AT_3(v13).as_i32[0];
+			tk_u32 v15 = TK_AT_3(v13).as_u32[1];
+			if (!((tk_u32)(v15 & v11_bit) == (tk_u32)0x0u)) {
+				if (!((tk_u64)v12_i < (tk_u64)v8)) { TK_FAULT(4); return; }
+				tk_i64 v16 = tk_add_i64(v12_i, v9);
+				if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(5); return; }
+				tk_i64 v17 = tk_add_i64(v0_row, (tk_i64)v14);
+				if ((tk_u64)v17 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+				v5_sum = (v5_sum + tk_mul_f64(TK_AT_2(v16, i1), TK_AT_1(v17)));
+			}
+			v12_i = tk_add_i64(v12_i, (tk_i64)1);
+		} end_0:;
+	} else {
+		tk_i64 v18_i = (tk_i64)0;
+		if (!TK_RARELY(!(v18_i >= 0 && (tk_u64)i1 < (tk_u64)TK_LEN_2(1)))) {
+			TK_UNROLL_SOME for (; v18_i < v8; v18_i++) {
+				tk_i64 v19 = tk_add_i64(v18_i, v6);
+				tk_i32 v20 = TK_AT_3(v19).as_i32[0];
+				if (!((tk_u64)v18_i < (tk_u64)v8)) { TK_FAULT(7); return; }
+				tk_i64 v21 = tk_add_i64(v18_i, v9);
+				tk_i64 v22 = tk_add_i64(v0_row, (tk_i64)v20);
+				if ((tk_u64)v22 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(9); return; }
+				v5_sum = (v5_sum + tk_mul_f64(TK_AT_2(v21, i1), TK_AT_1(v22)));
+			}
+			goto end_1;
 		}
-		goto end_0;
+		for (;;) {
+			if (!(v18_i < v8)) {
+				goto end_1;
+			}
+			tk_i64 v19 = tk_add_i64(v18_i, v6);
+			tk_i32 v20 = TK_AT_3(v19).as_i32[0];
+			if (!((tk_u64)v18_i < (tk_u64)v8)) { TK_FAULT(7); return; }
+			tk_i64 v21 = tk_add_i64(v18_i, v9);
+			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(8); return; }
+			tk_i64 v22 = tk_add_i64(v0_row, (tk_i64)v20);
+			if ((tk_u64)v22 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(9); return; }
+			v5_sum = (v5_sum + tk_mul_f64(TK_AT_2(v21, i1), TK_AT_1(v22)));
+			v18_i = tk_add_i64(v18_i, (tk_i64)1);
+		} end_1:;
 	}
-	for (;;) {
-		if (!(v7_i < v6)) {
-			goto end_0;
-		}
-		tk_i64 v8 = tk_add_i64((tk_i64)v3_b, v7_i);
-		if ((tk_u64)v8 >= (tk_u64)TK_LEN_3(0)) { TK_FAULT(0); return; }
-		tk_i32 v9_d = TK_AT_3(v8).as_i32[0];
-		tk_u32 v10_d = TK_AT_3(v8).as_u32[1];
-		if (!((tk_u32)(v10_d & v5_bit) == (tk_u32)0x0u)) {
-			tk_i64 v11 = tk_add_i64((tk_i64)v2_b, v7_i);
-			if ((tk_u64)v11 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(1); return; }
-			if ((tk_u64)i1 >= (tk_u64)TK_LEN_2(1)) { TK_FAULT(2); return; }
-			tk_i64 v12 = tk_add_i64(v0_row, (tk_i64)v9_d);
-			if ((tk_u64)v12 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(3); return; }
-			v4_sum = (v4_sum + tk_mul_f64(TK_AT_2(v11, i1), TK_AT_1(v12)));
-		}
-		v7_i = tk_add_i64(v7_i, (tk_i64)1);
-	} end_0:;
 	if (v0_row < TK_LEN_0(0)) {
-		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(4); return; }
-		TK_AT_0(v0_row) = v4_sum;
+		if ((tk_u64)v0_row >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
+		TK_AT_0(v0_row) = v5_sum;
 	}
 }
 static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
@@ -3568,7 +3830,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(1, 8);
 	TK_COPY_VIEW(2, 8);
 	TK_COPY_VIEW(3, 8);
-	TK_COPY_VIEW(4, 12);
+	TK_COPY_VIEW(4, 16);
 	tk_i64 fault = 0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_fed6e84fb742bdb3_base[];
+extern void *const troika_19742db6808c639a_base[];
 #ifdef __x86_64__
-extern void *const troika_fed6e84fb742bdb3_avx2[], *const troika_fed6e84fb742bdb3_avx512[];
+extern void *const troika_19742db6808c639a_avx2[], *const troika_19742db6808c639a_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_fed6e84fb742bdb3_avx512 : troika_fed6e84fb742bdb3_avx2)[i];
+	if (isa) return (isa == 2 ? troika_19742db6808c639a_avx512 : troika_19742db6808c639a_avx2)[i];
 #endif
-	return troika_fed6e84fb742bdb3_base[i];
+	return troika_19742db6808c639a_base[i];
 }
 */
 import "C"
