@@ -13,7 +13,7 @@ import (
 	"github.com/troika/troika/npy"
 )
 
-// A file is refused by name, or gives an array no larger than itself that survives being saved.
+// A file is refused by name, or gives an array with no more elements than it has bytes unpacked, which survives being saved.
 func FuzzLoad(f *testing.F) {
 	plain := append(file("'<i2'", "(2, 3), ", 0), "abcdefghijkl"...)
 	f.Add(plain)
@@ -28,7 +28,9 @@ func FuzzLoad(f *testing.F) {
 			return nil, err
 		}
 		defer a.Close()
-		require.Less(t, 2*a.Len(), len(data))
+		if !bytes.HasPrefix(data, []byte("PK")) {
+			require.Less(t, a.Len(), len(data))
+		}
 		saved := bytes.NewBuffer(npy.Header[int16](a.Shape()...))
 		require.NoError(t, a.Encode(saved))
 		return saved.Bytes(), nil

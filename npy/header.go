@@ -1,12 +1,12 @@
 package npy
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,21 +21,17 @@ type Element interface {
 }
 
 var (
-	// ErrFormat is a file that is not .npy, or is damaged or cut short.
-	ErrFormat = errors.New("not a valid .npy file")
-	// ErrType is a file whose elements are not of the type asked for.
+	// ErrFormat is a file that is not .npy or .npz, or is damaged or cut short.
+	ErrFormat = errors.New("not a valid NumPy file")
+	// ErrType is a file whose values the type asked for cannot hold exactly.
 	ErrType = errors.New("wrong element type")
 )
 
 // maxHeader is the longest header that NumPy itself reads by default.
 const maxHeader = 10000
 
-// codes gives NumPy's name for each kind, less the byte order.
-var codes = map[reflect.Kind]string{
-	reflect.Bool: "b1", reflect.Float32: "f4", reflect.Float64: "f8", reflect.Complex64: "c8", reflect.Complex128: "c16",
-	reflect.Int8: "i1", reflect.Int16: "i2", reflect.Int32: "i4", reflect.Int64: "i8", reflect.Int: "i8",
-	reflect.Uint8: "u1", reflect.Uint16: "u2", reflect.Uint32: "u4", reflect.Uint64: "u8", reflect.Uint: "u8",
-}
+// headerRoom also counts the bytes before the header's text.
+const headerRoom = 12 + maxHeader
 
 type header struct {
 	descr   string // with its quotes, such as '<f8'
@@ -61,17 +57,21 @@ func encode(text string) []byte {
 	return append(binary.LittleEndian.AppendUint16(append(npy.Magic[:], 1, 0), uint16(len(text))), text...)
 }
 
-// readHeader returns a file's header and its length in bytes.
-func readHeader(file io.ReaderAt) (h header, length int, err error) {
-	start := make([]byte, 12+maxHeader)
-	n, err := file.ReadAt(start, 0)
+// readHeader returns the header that some text starts with, and its length in bytes. It reads no further.
+func readHeader(r *bufio.Reader) (h header, length int, err error) {
+	text, err := r.Peek(headerRoom)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return h, 0, err
 	}
-	switch {
-	case bytes.HasPrefix(start, []byte("PK")):
-		return h, 0, fmt.Errorf("%w: it is a zip archive, such as .npz; unzip it, or save one array with numpy.save", ErrFormat)
-	case !bytes.HasPrefix(start, npy.Magic[:]):
+	if h, length, err = parseHeader(append(bytes.Clone(text), make([]byte, 12)...), len(text)); err == nil {
+		_, err = r.Discard(length)
+	}
+	return h, length, err
+}
+
+// parseHeader is given the first n bytes of a file, and then zeros.
+func parseHeader(start []byte, n int) (h header, length int, err error) {
+	if !bytes.HasPrefix(start, npy.Magic[:]) {
 		return h, 0, fmt.Errorf("%w: it does not start with \\x93NUMPY", ErrFormat)
 	}
 	// npyio would allocate whatever length the file claims.
@@ -86,10 +86,10 @@ func readHeader(file io.ReaderAt) (h header, length int, err error) {
 		return h, 0, fmt.Errorf("%w: it has version %d of the format, and the last that is known is 3", ErrFormat, start[6])
 	}
 
-	// npyio expects NumPy's own punctuation. It may panic at other text, or misread it.
+	// npyio expects NumPy's own punctuation and order. It may panic at other text, or misread it.
 	written := strings.TrimSpace(string(start[before:length]))
 	odd := fmt.Errorf("%w: the header %.200q is not as numpy.save writes it", ErrFormat, written)
-	text := punctuate(written)
+	text := inOrder(punctuate(written))
 	defer func() {
 		if recover() != nil {
 			err = odd
@@ -115,28 +115,33 @@ func punctuate(text string) string {
 	return strings.NewReplacer(`"`, "'", ":", ": ", ",", ", ", "}", ", }").Replace(text)
 }
 
-// check refuses a header that does not describe so many bytes of elements of
-// type elem. It reports whether they are big-endian.
-func (h header) check(elem reflect.Type, held int64) (swapped bool, err error) {
-	descr := strings.Trim(h.descr, "'")
-	if code := strings.TrimLeft(descr, "<>|="); code != codes[elem.Kind()] {
-		way := "convert it in NumPy with astype"
-		for kind, c := range codes {
-			if c == code && kind != reflect.Int && kind != reflect.Uint {
-				way = fmt.Sprintf("use Load[%v], or %s", kind, way)
-			}
-		}
-		return false, fmt.Errorf("%w: the file holds %.100s, not %v; %s", ErrType, h.descr, elem, way)
+// laterKeys matches the entries that follow descr, in NumPy's order.
+var laterKeys = []*regexp.Regexp{regexp.MustCompile(`'fortran_order': \w+, `), regexp.MustCompile(`'shape': \([^)]*\), `)}
+
+// inOrder sorts the entries of a punctuated header.
+func inOrder(text string) string {
+	for _, key := range laterKeys {
+		entry := key.FindString(text)
+		text = strings.TrimSuffix(strings.Replace(text, entry, "", 1), "}") + entry + "}"
+	}
+	return text
+}
+
+// check refuses a header that does not describe so many bytes, and returns its type of element.
+func (h header) check(held int64) (dtype, error) {
+	elem, err := parseDtype(h.descr)
+	if err != nil {
+		return elem, err
 	}
 	if slices.ContainsFunc(h.shape, func(n int) bool { return n < 0 }) {
-		return false, fmt.Errorf("%w: shape %v has a negative length", ErrFormat, h.shape)
+		return elem, fmt.Errorf("%w: shape %v has a negative length", ErrFormat, h.shape)
 	}
-	need := float64(elem.Size()) // exact for any real file, and it cannot wrap
+	need := float64(elem.size) // exact for any real file, and it cannot wrap
 	for _, n := range h.shape {
 		need *= float64(n)
 	}
 	if need > float64(held) {
-		return false, fmt.Errorf("%w: it is truncated: shape %v needs %.0f bytes of data, and it holds %d", ErrFormat, h.shape, need, held)
+		return elem, fmt.Errorf("%w: it is truncated: shape %v needs %.0f bytes of data, and it holds %d", ErrFormat, h.shape, need, held)
 	}
-	return descr[0] == '>', nil
+	return elem, nil
 }

@@ -1,7 +1,9 @@
 package npy
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 )
@@ -13,7 +15,7 @@ func Header[T Element](shape ...int) []byte {
 	if elem.Size() == 1 {
 		order = "|"
 	}
-	return encode(header{descr: "'" + order + codes[elem.Kind()] + "'", shape: shape}.dictionary())
+	return encode(header{descr: "'" + order + dtypes[elem.Kind()].code() + "'", shape: shape}.dictionary())
 }
 
 // Locate returns the shape of the array in a file, and where its elements start, so
@@ -23,12 +25,15 @@ func Locate[T Element](file *os.File) (shape []int, offset int64, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	h, start, err := readHeader(file)
-	swapped := false
+	h, start, err := readHeader(bufio.NewReaderSize(io.NewSectionReader(file, 0, info.Size()), headerRoom))
+	var held dtype
 	if err == nil {
-		swapped, err = h.check(reflect.TypeFor[T](), info.Size()-int64(start))
+		held, err = h.check(info.Size() - int64(start))
 	}
-	if err == nil && (swapped || h.fortran && len(h.shape) > 1) {
+	if want := reflect.TypeFor[T](); err == nil && held.code() != dtypes[want.Kind()].code() {
+		err = fmt.Errorf("%w: the file holds %s, not %v", ErrType, held.goName(), want)
+	}
+	if err == nil && (held.bigEndian || h.fortran && len(h.shape) > 1) {
 		err = fmt.Errorf("%w: it is big-endian or in Fortran order; Load it and Save it again", ErrType)
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package npy
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -12,13 +13,25 @@ import (
 	"github.com/troika/troika/internal/io/atomicfile"
 )
 
-// Load returns a new array with the shape and contents of a .npy file, which may
-// be in either byte order, and in C or Fortran order. Its elements must be of
-// type T. A scalar becomes an array of one element.
+// Load returns a new array with the shape and contents of a .npy file, or of a .npz archive
+// that holds one array. The file may be in either byte order, and in C or Fortran order. T must
+// hold each of its values exactly. A scalar becomes an array of one element.
 //
-// A file that holds less than its header claims is refused before anything is
-// allocated for it.
-func Load[T Element](rt *hybrid.Runtime, path string) (_ *hybrid.Array[T], err error) {
+// A file that holds less than it claims is refused before much is allocated for it.
+func Load[T Element](rt *hybrid.Runtime, path string) (a *hybrid.Array[T], err error) {
+	err = withFile(path, func(file *os.File, size int64) (err error) {
+		if isArchive(file) {
+			a, err = loadOnlyMember[T](rt, file, size)
+		} else {
+			a, err = load[T](rt, file, size)
+		}
+		return err
+	})
+	return a, err
+}
+
+// withFile opens a regular file for read, and names it in any error.
+func withFile(path string, read func(file *os.File, size int64) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("npy: loading %s: %w", path, err)
@@ -26,25 +39,30 @@ func Load[T Element](rt *hybrid.Runtime, path string) (_ *hybrid.Array[T], err e
 	}()
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, atomicfile.ErrNotRegular
+		return atomicfile.ErrNotRegular
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
 	if info, err = file.Stat(); err != nil { // a Save may have just replaced it
-		return nil, err
+		return err
 	}
-	h, start, err := readHeader(file)
+	return read(file, info.Size())
+}
+
+// load reads an array from so many bytes in the .npy format.
+func load[T Element](rt *hybrid.Runtime, r io.Reader, size int64) (*hybrid.Array[T], error) {
+	buffered := bufio.NewReaderSize(r, headerRoom)
+	h, start, err := readHeader(buffered)
 	if err != nil {
 		return nil, err
 	}
-	elem, held := reflect.TypeFor[T](), info.Size()-int64(start)
-	swapped, err := h.check(elem, held)
+	held, err := h.check(size - int64(start))
 	if err != nil {
 		return nil, err
 	}
@@ -55,45 +73,19 @@ func Load[T Element](rt *hybrid.Runtime, path string) (_ *hybrid.Array[T], err e
 	if err != nil {
 		return nil, err
 	}
-	var data io.Reader = io.NewSectionReader(file, int64(start), held)
-	if size := int(elem.Size()); h.fortran && len(h.shape) > 1 {
-		all := make([]byte, a.Len()*size)
+	var data io.Reader = buffered
+	if h.fortran && len(h.shape) > 1 {
+		all := make([]byte, a.Len()*held.size)
 		_, err = io.ReadFull(data, all)
-		data = newTransposer(all, size, h.shape)
+		data = newTransposer(all, held.size, h.shape)
 	}
 	if err == nil {
-		err = a.Decode(toNative(data, elem, swapped))
+		err = a.Decode(convert(data, held, reflect.TypeFor[T]()))
 	}
 	if err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil
-}
-
-// toNative gives elements the bytes that Go expects.
-func toNative(r io.Reader, elem reflect.Type, swapped bool) io.Reader {
-	switch word := elem.Align(); { // a complex number is two words
-	case elem.Kind() == reflect.Bool:
-		return &converter{r, 1, func(b []byte) { b[0] = min(b[0], 1) }}
-	case swapped:
-		return &converter{r, word, slices.Reverse[[]byte]}
-	}
-	return r
-}
-
-// converter changes each word of a stream. It must be read in whole words.
-type converter struct {
-	from   io.Reader
-	word   int
-	change func([]byte)
-}
-
-func (c *converter) Read(p []byte) (int, error) {
-	n, err := io.ReadFull(c.from, p)
-	for word := range slices.Chunk(p[:n], c.word) {
-		c.change(word)
-	}
-	return n, err
 }
 
 // transposer gives the elements of an array in Fortran order, row by row. It must

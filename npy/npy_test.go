@@ -84,7 +84,10 @@ for path in glob.glob("*.npy"):
 }
 
 func file(descr, shape string, data int) []byte {
-	text := fmt.Sprintf("{'descr': %s, 'fortran_order': False, 'shape': %s}\n", descr, shape)
+	return withHeader(fmt.Sprintf("{'descr': %s, 'fortran_order': False, 'shape': %s}\n", descr, shape), data)
+}
+
+func withHeader(text string, data int) []byte {
 	start := binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(len(text)))
 	return append(append(start, text...), make([]byte, data)...)
 }
@@ -96,6 +99,12 @@ func TestHeadersOfOtherWriters(t *testing.T) {
 		a, err := npy.Load[float64](rt, path)
 		require.NoError(t, err)
 		require.Equal(t, []int{3, 45}, a.Shape(), shape)
+	}
+	for _, text := range []string{`{'shape': (3, 45), 'fortran_order': True, 'descr': '<f8'}`, `{"fortran_order":False,"descr":"<f8","shape":(3,45,),}`} {
+		require.NoError(t, os.WriteFile(path, withHeader(text, 3*45*8), 0o600))
+		a, err := npy.Load[float64](rt, path)
+		require.NoError(t, err)
+		require.Equal(t, []int{3, 45}, a.Shape(), text)
 	}
 }
 
@@ -122,7 +131,7 @@ func TestBadFiles(t *testing.T) {
 		{file("'<f8'", "(4294967296, 4294967296), ", 8), npy.ErrFormat, "truncated"},
 		{file("'<f8'", "(-1, -1), ", 8), npy.ErrFormat, "negative"},
 		{file("'<f8'", "(1, 1, 1, 1, 1, 1), ", 8), hybrid.ErrInvalid, "1 to 5 axes"},
-		{file("'<f4'", "(2,), ", 8), npy.ErrType, "use Load[float32]"},
+		{append(file("'<i8'", "(1,), ", 0), "inexact!"...), npy.ErrType, "use Load[int64]"},
 		{file("'|O'", "(1,), ", 8), npy.ErrType, "astype"},
 		{file("[('x', '<f8')]", "(1,), ", 8), npy.ErrType, "astype"},
 	} {
