@@ -21,10 +21,11 @@ func runTune(ctx context.Context, args []string, stdout, stderr io.Writer) error
 	flags.Usage = func() {
 		fmt.Fprint(stderr, "Usage: troika tune -replay SPACE.csv [flags]\n\n"+
 			"Searches a recorded space. The file has a column for each parameter and then time_ms,\n"+
-			"which is empty where a configuration fails. Combinations without a row are illegal.\n\n")
+			"which is empty where a configuration fails. Combinations without a row are illegal.\n"+
+			"A cache file of Kernel Tuner's is read as it is.\n\n")
 		flags.PrintDefaults()
 	}
-	path := flags.String("replay", "", "the recorded space: a CSV `file`, plain or gzipped")
+	path := flags.String("replay", "", "the recorded space: a CSV or Kernel Tuner cache `file`, plain or gzipped")
 	budget := flags.Int("budget", 100, "evaluate at most this many `rows`")
 	seed := flags.Int64("seed", 1, "seed of the search")
 	strategy := flags.String("strategy", string(optimize.Auto), fmt.Sprintf("one of %v", optimize.Strategies()))

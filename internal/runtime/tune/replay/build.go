@@ -51,7 +51,10 @@ func newBuilder(header []string) (*builder, error) {
 	return b, nil
 }
 
-func (b *builder) add(row []string, rows *csvfile.Reader) error {
+// numberParser reads a number as one file writes them.
+type numberParser func(text string) (float64, error)
+
+func (b *builder) add(row []string, line int, number numberParser) error {
 	if !slices.ContainsFunc(row, func(field string) bool { return field != "" }) {
 		return nil
 	}
@@ -66,7 +69,7 @@ func (b *builder) add(row []string, rows *csvfile.Reader) error {
 			return fmt.Errorf("field %d, %q, has no name in the header", i+1, field)
 		}
 	}
-	ms, err := parseTime(row[b.time], rows)
+	ms, err := parseTime(row[b.time], number)
 	if err != nil {
 		return err
 	}
@@ -76,21 +79,21 @@ func (b *builder) add(row []string, rows *csvfile.Reader) error {
 		if c.field < len(row) {
 			value = row[c.field]
 		}
-		if p[i], err = c.id(value, rows); err != nil {
+		if p[i], err = c.id(value, line, number); err != nil {
 			return fmt.Errorf("%s is %s: %w", b.header[c.field], value, err)
 		}
 	}
-	b.table.points, b.table.times, b.lines = append(b.table.points, p), append(b.table.times, ms), append(b.lines, rows.Line)
+	b.table.points, b.table.times, b.lines = append(b.table.points, p), append(b.table.times, ms), append(b.lines, line)
 	return nil
 }
 
 // id gives two spellings of a number, such as 16 and 16.0, the same id.
-func (c *column) id(text string, rows *csvfile.Reader) (int, error) {
+func (c *column) id(text string, line int, number numberParser) (int, error) {
 	if id, ok := c.ids[text]; ok {
 		return id, nil
 	}
 	value := strings.Clone(text)
-	x, err := rows.Number(text)
+	x, err := number(text)
 	if errors.Is(err, csvfile.ErrAmbiguous) {
 		return 0, err
 	} else if err != nil || math.IsInf(x, 0) {
@@ -101,7 +104,7 @@ func (c *column) id(text string, rows *csvfile.Reader) (int, error) {
 	id, ok := c.ids[value]
 	if !ok {
 		id = len(c.values)
-		c.values, c.numbers, c.lines = append(c.values, value), append(c.numbers, x), append(c.lines, rows.Line)
+		c.values, c.numbers, c.lines = append(c.values, value), append(c.numbers, x), append(c.lines, line)
 	}
 	c.ids[value], c.ids[text] = id, id
 	return id, nil

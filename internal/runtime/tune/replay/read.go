@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +20,7 @@ const (
 	maxValues  = 20_000_000 // rows times parameters
 )
 
-// Open reads a recorded space from a CSV file, which may be gzipped.
+// Open reads a recorded space from a file.
 func Open(path string) (*Table, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -33,9 +34,26 @@ func Open(path string) (*Table, error) {
 	return t, nil
 }
 
-// Read reads a recorded space. The header names the parameters and time_ms, and
-// each row gives a configuration and its time, which is empty if it failed.
+// Read reads a recorded space, as CSV or as a cache file of Kernel Tuner's. Either may be gzipped.
 func Read(r io.Reader) (*Table, error) {
+	r, err := csvfile.Unpack(r)
+	if err != nil {
+		return nil, err
+	}
+	text := bufio.NewReader(r)
+	start, err := text.Peek(text.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("cannot read to the end: %w", err)
+	}
+	if startOfCache.Match(start) {
+		return readCache(text)
+	}
+	return readCSV(text)
+}
+
+// readCSV reads a table whose header names the parameters and time_ms. Each row
+// gives a configuration and its time, which is empty if it failed.
+func readCSV(r io.Reader) (*Table, error) {
 	rows, err := csvfile.NewReader(r, func(fields []string) bool { return slices.ContainsFunc(fields, isTime) })
 	if errors.Is(err, csvfile.ErrNoHeader) {
 		return nil, fmt.Errorf("%w: want a line such as block_size,tile,%s", err, timeColumn)
@@ -48,7 +66,7 @@ func Read(r io.Reader) (*Table, error) {
 		if row, err = rows.Read(); errors.Is(err, io.EOF) {
 			return b.finish()
 		} else if err == nil {
-			err = b.add(row, rows)
+			err = b.add(row, rows.Line, rows.Number)
 		}
 	}
 	return nil, fmt.Errorf("line %d: %w", rows.Line, err)
@@ -59,11 +77,11 @@ func isTime(name string) bool {
 }
 
 // parseTime returns NaN for a failed configuration.
-func parseTime(text string, rows *csvfile.Reader) (float64, error) {
+func parseTime(text string, number numberParser) (float64, error) {
 	if text == "" {
 		return math.NaN(), nil
 	}
-	ms, err := rows.Number(text)
+	ms, err := number(text)
 	switch {
 	case errors.Is(err, csvfile.ErrAmbiguous):
 		return 0, fmt.Errorf("%s is %s: %w", timeColumn, text, err)

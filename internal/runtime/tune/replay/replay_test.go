@@ -55,6 +55,37 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestKernelTunersCacheFiles(t *testing.T) {
+	const head = `{
+"device_name": "any", "tune_params_keys": ["block", "mode"], "tune_params": {"block": [8, 16], "mode": ["a", "b"]},
+"cache": {`
+	entries := []string{
+		`"16,a": {"block": 16, "mode": "a", "time": 2.5, "times": [2.5, NaN], "GFLOP/s": Infinity}`,
+		`"8,b": {"mode": "b", "block": 8, "time": "CompilationFailedConfig"}`,
+		`"8,a": {"block": 8, "mode": "a", "__error__": "RuntimeFailedConfig"}`,
+		`"16,b": {"block": 16, "mode": "b", "time": 1.25}`,
+	}
+	whole := head + "\n" + strings.Join(entries, ",\n") + "}\n}"
+	for _, text := range []string{whole, zipped(t, whole), "\ufeff" + whole, strings.TrimSuffix(whole, "}\n}") + ","} {
+		table := read(t, text)
+		assert.Equal(t, []string{"block", "mode"}, table.Names)
+		require.Equal(t, 4, table.Len())
+		assert.Equal(t, "[2.5 NaN NaN 1.25] 8 b", fmt.Sprint([]float64{table.Time(0), table.Time(1), table.Time(2), table.Time(3)}, " ", table.Value(1, 0), " ", table.Value(1, 1)))
+	}
+	for n := strings.Index(whole, entries[1]); n < len(whole); n++ {
+		kept := slices.DeleteFunc(slices.Clone(entries), func(e string) bool { return !strings.Contains(whole[:n], e) })
+		assert.Equal(t, len(kept), read(t, whole[:n]).Len(), "cut at %d", n)
+	}
+	for text, want := range map[string]string{
+		`{"a": 1}`: "tune_params_keys", head: "no rows",
+		strings.Replace(whole, `"mode": "b", "block": 8`, `"block": 8`, 1): "line 5: mode has no value",
+		strings.Replace(whole, `"8,a":`, `"8,a"`, 1):                       "line 6",
+	} {
+		_, err := replay.Read(strings.NewReader(text))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
 func TestBadFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                    "no header",
