@@ -62,6 +62,8 @@ func chooseLoops(k *ir.Kernel) loopSet {
 	s := loopSet{plain: v, vector: []*vectorLoop{v}, recurrence: findRecurrence(v)}
 	if v.laneWise > 0 && v.laneWise >= v.work {
 		s.whyScalar = "most of its work goes lane by lane"
+	} else if v.laneWise > 0 && loopsAreBlocks(k) {
+		s.whyScalar = "it clears, copies or compares long arrays"
 	}
 	mayBlock := s.whyScalar == "" && len(k.Locals) == 0 && v.late == nil && s.recurrence.carried == nil
 	if mayBlock && !s.addRows() {

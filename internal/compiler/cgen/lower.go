@@ -207,16 +207,27 @@ func (b *builder) lowerMulHigh(x, y *node) *node {
 	return b.add(b.add(b.mul(high(x), high(y)), high(t)), high(u))
 }
 
-// lowerCount counts bits by adding ever wider fields.
+// bitLength is bits.Len64. It reads the exponent of a half of x, plus 0.5, which a float64 holds exactly.
+func (b *builder) bitLength(x *node) *node {
+	const bitsOf2To52, exponentOfHalf = 0x4330000000000000, 1022
+	skipped := b.zero(ir.U64)
+	if !x.bounds.fits(ir.U32) {
+		high := b.with(ir.Shr, x, 32)
+		short := b.compare(ir.Eq, high, skipped)
+		x, skipped = b.choose(short, x, high), b.choose(short, skipped, b.number(ir.U64, 32))
+	}
+	offset := b.Apply(ir.Bitcast, ir.F64, b.with(ir.Or, x, bitsOf2To52)) // 2^52 + x
+	float := b.sub(offset, b.Constant(ir.Float(ir.F64, 1<<52-0.5)))
+	return b.add(b.with(ir.Add, b.with(ir.Shr, b.Apply(ir.Bitcast, ir.U64, float), 52), -exponentOfHalf), skipped)
+}
+
+// lowerCount counts zeros by a length, and ones by adding ever wider fields.
 func (b *builder) lowerCount(op ir.Op, x *node) *node {
 	switch op {
 	case ir.LeadingZeros:
-		for s := int64(1); s < 64; s *= 2 {
-			x = b.or(x, b.with(ir.Shr, x, s))
-		}
-		x = b.not(x)
+		return b.sub(b.number(ir.U64, 64), b.bitLength(x))
 	case ir.TrailingZeros:
-		x = b.and(b.not(x), b.with(ir.Add, x, -1))
+		return b.bitLength(b.and(b.not(x), b.with(ir.Add, x, -1)))
 	}
 	for i, field := range []int64{0x5555555555555555, 0x3333333333333333, 0x0f0f0f0f0f0f0f0f} {
 		x = b.add(b.with(ir.And, x, field), b.with(ir.And, b.with(ir.Shr, x, 1<<i), field))

@@ -161,7 +161,27 @@ func (l *lowerer) assignStmt(s *ast.AssignStmt) {
 		})
 		return
 	}
+	if l.clearsLongValue(s) {
+		p := l.target(s.Lhs[0])
+		l.pos = s.Pos()
+		l.zero(p)
+		return
+	}
 	l.assign(s.Lhs, func() []value { return l.evalAll(s.Rhs) })
+}
+
+// clearsLongValue reports whether s is "x = T{}" for a large T, which is better not built first.
+func (l *lowerer) clearsLongValue(s *ast.AssignStmt) bool {
+	literal, _ := s.Rhs[0].(*ast.CompositeLit)
+	if s.Tok != token.ASSIGN || len(s.Lhs) > 1 || literal == nil || len(literal.Elts) > 0 {
+		return false
+	}
+	if id, ok := ast.Unparen(s.Lhs[0]).(*ast.Ident); ok && id.Name == "_" {
+		return false
+	}
+	t := l.typeOf(literal)
+	l.checkType(t)
+	return sizeOf(t) > maxSpelled // a smaller one is never copied in a loop
 }
 
 // assign evaluates the operands on the left, then the right, and only then stores.

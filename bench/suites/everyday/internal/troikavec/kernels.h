@@ -793,14 +793,8 @@ typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 	tk_f64 local_0[1000];
-	tk_i64 v0_i = (tk_i64)0;
-	for (;;) {
-		if (!(v0_i < (tk_i64)1000)) {
-			goto end_0;
-		}
-		local_0[v0_i] = 0x0p+00;
-		v0_i = tk_add_i64(v0_i, (tk_i64)1);
-	} end_0:;
+	__builtin_memset(&local_0[(tk_i64)0], 0, ({ tk_u64 length = 8000; __asm__("" : "+r"(length)); length; }));
+	tk_i64 v0_i = 1000;
 	tk_i64 v1_i = (tk_i64)0;
 	for (;;) {
 		if (!(v1_i < (tk_i64)1000)) {

@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 64
-#define TK_LOOPS troika_5a82a3c272277c4f_avx512
+#define TK_LOOPS troika_63a5b826a74a8b90_avx512
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

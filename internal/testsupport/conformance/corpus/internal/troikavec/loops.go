@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_5a82a3c272277c4f_base[];
+extern void *const troika_63a5b826a74a8b90_base[];
 #ifdef __x86_64__
-extern void *const troika_5a82a3c272277c4f_avx2[], *const troika_5a82a3c272277c4f_avx512[];
+extern void *const troika_63a5b826a74a8b90_avx2[], *const troika_63a5b826a74a8b90_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_5a82a3c272277c4f_avx512 : troika_5a82a3c272277c4f_avx2)[i];
+	if (isa) return (isa == 2 ? troika_63a5b826a74a8b90_avx512 : troika_63a5b826a74a8b90_avx2)[i];
 #endif
-	return troika_5a82a3c272277c4f_base[i];
+	return troika_63a5b826a74a8b90_base[i];
 }
 */
 import "C"
