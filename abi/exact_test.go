@@ -84,6 +84,26 @@ func TestBinsMatchBigFloat(t *testing.T) {
 	}
 }
 
+// Terms of few bits, about a mantissa apart, put sums on ties and just beside them.
+func TestBinsBreakTies(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for trial := range 3000 {
+		wide, narrow := make([]float64, 2+rng.IntN(5)), []float32{}
+		for i := range wide {
+			digits, steps, shift := float64(rng.IntN(15)-7), rng.IntN(3), rng.IntN(5)
+			if i == 0 {
+				steps = rng.IntN(6) - 1
+			}
+			wide[i] = math.Ldexp(digits, -[]int{-53, 0, 51, 80, 106, 160}[steps+1]-shift)
+			narrow = append(narrow, float32(math.Ldexp(digits, -[]int{-24, 0, 22, 60, 80, 120}[steps+1]-shift)))
+		}
+		want64, _ := exactSum(wide[0], wide[1:]).Float64()
+		require.Equal(t, want64, settled(wide[0], wide[1:]), "trial %d", trial)
+		want32, _ := exactSum(narrow[0], narrow[1:]).Float32()
+		require.Equal(t, want32, settled(narrow[0], narrow[1:]), "trial %d", trial)
+	}
+}
+
 func TestBinsSpecialValues(t *testing.T) {
 	inf, minusZero, payload := math.Inf(1), math.Copysign(0, -1), math.Float64frombits(0x7ff0000000000123)
 	for _, c := range []struct {

@@ -268,7 +268,7 @@ func roundPairs64(totals [][2]uint64, unit float64, numbers unsafe.Pointer, stri
 		own, ownError := sumOfSorted(float64(high)*(unit*0x1p53), float64(low)*unit)
 		sum, sumError := twoSum(*number, own)
 		errors := ownError + sumError
-		if uint32(math.Float64bits(errors)) == 0 { // with more bits they cannot make a tie
+		if math.Float64bits(errors)<<16 == 0 { // only so few bits can make a tie
 			errors = toOdd(twoSum(ownError, sumError))
 		}
 		if sum += errors; ok && math.Abs(sum) <= math.MaxFloat64 {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -74,6 +75,15 @@ func checkCensus(t *testing.T, rt *hybrid.Runtime, bins, points int) {
 	}
 }
 
+func everywhereUnlessSlow(t *testing.T, test func(t *testing.T, rt *hybrid.Runtime)) {
+	everywhere(t, func(t *testing.T, rt *hybrid.Runtime) {
+		if testing.Short() && strings.Contains(t.Name(), "opencl") {
+			t.Skip("compiles kernels")
+		}
+		test(t, rt)
+	})
+}
+
 // The larger arrays have so few terms that those are listed.
 func TestEveryWayToAccumulate(t *testing.T) {
 	check := func(t *testing.T, rt *hybrid.Runtime) {
@@ -82,7 +92,7 @@ func TestEveryWayToAccumulate(t *testing.T) {
 		checkCensus(t, rt, 1500, 80)
 		checkCensus(t, rt, 1000, 400) // only one of the arrays has room for a list
 	}
-	everywhere(t, check)
+	everywhereUnlessSlow(t, check)
 	onRanks(t, 3, nil, func(rt *hybrid.Runtime) { check(t, rt) })
 }
 
@@ -185,10 +195,26 @@ func TestSourcesEverywhere(t *testing.T) {
 			checkSources(t, rt, rand.New(rand.NewPCG(seed, 6)), seed)
 		}
 	}
-	everywhere(t, check)
+	everywhereUnlessSlow(t, check)
 	t.Setenv("TROIKA_PARAMS", "")
 	onRanks(t, 3, nil, func(rt *hybrid.Runtime) { check(t, rt) })
 	onRanks(t, 2, func(int) []hybrid.Option { return withSims("cpu=1,sim=1", &simdev.Device{}) }, func(rt *hybrid.Runtime) { check(t, rt) })
+}
+
+// The signal is a copy of the grid, so the sources cannot run ahead of the tiles.
+func TestSourcesThatReadTheGrid(t *testing.T) {
+	shrink(t)
+	const n, steps = 4000, 12
+	run := func(settings string) []float64 {
+		t.Setenv("TROIKA_PARAMS", settings)
+		rt := open(t, "cpu")
+		u, flat := from(t, rt, noise[float64](1, 10*n), n, 10), zeros[float64](t, rt, 10*n)
+		inject := k.InjectOver(hybrid.Range1(0, 2), u, from(t, rt, [][2]int{{0, 3}, {n / 2, 1}}), flat, from(t, rt, []int{2}), 1)
+		all := hybrid.Range2(0, n, 0, 10)
+		require.NoError(t, hybrid.NewFor(rt, "echo").Repeat(t.Context(), steps, k.FlattenOver(all, flat, u, 10), inject))
+		return read(t, u)
+	}
+	same(t, run("tile_steps=0"), run("tile_steps=4,tile_kib=16"))
 }
 
 // A look at every bin would touch more memory than most machines have.
