@@ -232,9 +232,9 @@ func TestExtremaAndCompositeResultsOnAccelerators(t *testing.T) {
 	smallBlocks(t)
 	t.Setenv("TROIKA_PARAMS", "block_x=128,block_y=0")
 	accel.EachFound(t, func(t *testing.T, found device.Found) {
-		checks := []resultsCheck{checkEnds, checkStretch, checkClimb}
+		checks := []resultsCheck{checkSurvey, checkStretch, checkClimb}
 		if found.Info.HostCPU { // PoCL takes seconds to compile each kernel
-			checks = []resultsCheck{checkSurvey}
+			checks = []resultsCheck{checkEnds}
 		}
 		checkResults(t, open(t, found.Info.ID()), 12, checks...)
 	})
