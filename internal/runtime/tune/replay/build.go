@@ -20,6 +20,8 @@ type builder struct {
 	time    int // the index of the time column
 	columns []*column
 	lines   []int
+	// mayMix lets a column have both numbers and words. In a table typed by hand that is likelier a slip.
+	mayMix bool
 }
 
 // A column numbers one parameter's values as they first appear.
@@ -156,7 +158,7 @@ func (b *builder) finish() (*Table, error) {
 		dim := optimize.Dim{Len: len(order)}
 		if !math.IsNaN(numbers[0]) { // words sort first
 			dim.Ordered, dim.Value = true, func(level int) float64 { return numbers[level] }
-		} else if !math.IsNaN(numbers[len(numbers)-1]) {
+		} else if !b.mayMix && !math.IsNaN(numbers[len(numbers)-1]) {
 			return nil, fmt.Errorf("line %d: %s is %q, but on other lines a number: use only numbers or only words",
 				c.lines[order[0]], t.Names[i], values[0])
 		}

@@ -60,6 +60,7 @@ func readCache(r io.Reader) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.mayMix = true
 	for _, e := range c.entries {
 		row, err := e.row(c.names)
 		if err == nil {

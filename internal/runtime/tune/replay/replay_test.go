@@ -72,6 +72,7 @@ func TestKernelTunersCacheFiles(t *testing.T) {
 		require.Equal(t, 4, table.Len())
 		assert.Equal(t, "[2.5 NaN NaN 1.25] 8 b", fmt.Sprint([]float64{table.Time(0), table.Time(1), table.Time(2), table.Time(3)}, " ", table.Value(1, 0), " ", table.Value(1, 1)))
 	}
+	assert.Equal(t, "7", read(t, strings.ReplaceAll(whole, `"mode": "b"`, `"mode": 7`)).Value(1, 1))
 	for n := strings.Index(whole, entries[1]); n < len(whole); n++ {
 		kept := slices.DeleteFunc(slices.Clone(entries), func(e string) bool { return !strings.Contains(whole[:n], e) })
 		assert.Equal(t, len(kept), read(t, whole[:n]).Len(), "cut at %d", n)
