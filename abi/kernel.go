@@ -120,10 +120,11 @@ type Site struct {
 	What string // such as "index out of range in u[y][x+1]" or "division by zero"
 }
 
-// The forms of a Loop that take one point at a time.
+// The forms of a Loop that the runtime treats apart.
 const (
-	ScalarForm = "scalar"
-	ShortForm  = "short" // only for rows that would leave most lanes empty
+	ScalarForm = "scalar" // takes one point at a time
+	ShortForm  = "short"  // likewise, but only for rows that would leave most lanes empty
+	JoinedForm = "joined" // only for short rows, which it runs as one where it can
 )
 
 // Loop is one compiled form of a kernel's loops.

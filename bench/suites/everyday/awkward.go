@@ -25,6 +25,11 @@ func blurColours(y, x, c int, out, in [][][]uint8) {
 }
 
 //troika:kernel
+func softenToEdges(y, x, c int, out, in [][][]uint8, w int) {
+	out[y][x][c] = uint8((int(in[y][max(x-1, 0)][c]) + 2*int(in[y][x][c]) + int(in[y][min(x+1, w-1)][c])) / 4)
+}
+
+//troika:kernel
 func whiteBalance(i, c int, out, in [][]float32, gain []float32) { out[i][c] = in[i][c] * gain[c] }
 
 //troika:kernel reduce=sum
@@ -75,6 +80,25 @@ var awkwardLoops = []loop{
 			}
 		})
 		r.points = (side - 2) * (line - 6)
+	}},
+	{"blur-to-edges", func(r *race, n int) {
+		side := int(math.Sqrt(float64(n)))
+		line := 3 * side
+		image := made(side*line, func(int) uint8 { return uint8(r.Uint32()) })
+		got, want := out[uint8](r, len(image), side, side, 3)
+		r.call, r.target = softenToEdgesOver(hybrid.Range3(0, side, 0, side, 0, 3), got, in(r, image, side, side, 3), side), 4
+		r.each(side, func(lo, hi int) {
+			for y := lo; y < hi; y++ {
+				from, to := image[y*line:][:line], want[y*line:][:line]
+				for x := range side {
+					left, right := 3*max(x-1, 0), 3*min(x+1, side-1)
+					for c := range 3 {
+						to[3*x+c] = uint8((int(from[left+c]) + 2*int(from[3*x+c]) + int(from[right+c])) / 4)
+					}
+				}
+			}
+		})
+		r.points = len(image)
 	}},
 	{"white-balance", func(r *race, n int) {
 		pixels, gain := made(3*n, func(int) float32 { return r.Float32() }), []float32{1.1, 1, 0.8}

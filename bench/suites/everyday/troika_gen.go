@@ -23,6 +23,11 @@ func blurColoursOver(box hybrid.Box3, out *hybrid.Array[uint8], in *hybrid.Array
 	return hybrid.Bind(troika_blurColours, box, nil, []hybrid.Operand{out, in})
 }
 
+// softenToEdgesOver returns a call of softenToEdges on each point of box.
+func softenToEdgesOver(box hybrid.Box3, out *hybrid.Array[uint8], in *hybrid.Array[uint8], w int) hybrid.Call {
+	return hybrid.Bind(troika_softenToEdges, box, unsafe.Pointer(&struct{ P0 int }{P0: w}), []hybrid.Operand{out, in})
+}
+
 // whiteBalanceOver returns a call of whiteBalance on each point of box.
 func whiteBalanceOver(box hybrid.Box2, out *hybrid.Array[float32], in *hybrid.Array[float32], gain *hybrid.Array[float32]) hybrid.Call {
 	return hybrid.Bind(troika_whiteBalance, box, nil, []hybrid.Operand{out, in, gain})
@@ -202,48 +207,50 @@ func matchLengthOver(box hybrid.Box1, length *hybrid.Array[byte], text *hybrid.A
 var (
 	troika_timesModulo   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: timesModulo})
 	troika_blurColours   = abi.Link(troikavec.Kernels[1], abi.Linked{Func: blurColours})
-	troika_whiteBalance  = abi.Link(troikavec.Kernels[2], abi.Linked{Func: whiteBalance})
-	troika_squaredSpeeds = abi.Link(troikavec.Kernels[3], abi.Linked{Func: squaredSpeeds})
-	troika_convolved     = abi.Link(troikavec.Kernels[4], abi.Linked{Func: convolved, Constants: []abi.Constant{
+	troika_softenToEdges = abi.Link(troikavec.Kernels[2], abi.Linked{Func: softenToEdges})
+	troika_whiteBalance  = abi.Link(troikavec.Kernels[3], abi.Linked{Func: whiteBalance})
+	troika_squaredSpeeds = abi.Link(troikavec.Kernels[4], abi.Linked{Func: squaredSpeeds})
+	troika_convolved     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: convolved, Constants: []abi.Constant{
 		{Name: "terms", Same: terms == 1000},
 	}})
-	troika_reach        = abi.Link(troikavec.Kernels[5], abi.Linked{Func: reach})
-	troika_spread       = abi.Link(troikavec.Kernels[6], abi.Linked{Func: spread})
-	troika_triangles    = abi.Link(troikavec.Kernels[7], abi.Linked{Func: triangles})
-	troika_findRoot     = abi.Link(troikavec.Kernels[8], abi.Linked{Func: findRoot})
-	troika_clashes      = abi.Link(troikavec.Kernels[9], abi.Linked{Func: clashes})
-	troika_shortcut     = abi.Link(troikavec.Kernels[10], abi.Linked{Func: shortcut})
-	troika_fnv          = abi.Link(troikavec.Kernels[11], abi.Linked{Func: fnv})
-	troika_crc          = abi.Link(troikavec.Kernels[12], abi.Linked{Func: crc})
-	troika_shard        = abi.Link(troikavec.Kernels[13], abi.Linked{Func: shard})
-	troika_mayHold      = abi.Link(troikavec.Kernels[14], abi.Linked{Func: mayHold})
-	troika_probe        = abi.Link(troikavec.Kernels[15], abi.Linked{Func: probe})
-	troika_hamming      = abi.Link(troikavec.Kernels[16], abi.Linked{Func: hamming})
-	troika_inside       = abi.Link(troikavec.Kernels[17], abi.Linked{Func: inside})
-	troika_hit          = abi.Link(troikavec.Kernels[18], abi.Linked{Func: hit})
-	troika_bounds       = abi.Link(troikavec.Kernels[19], abi.Linked{Func: bounds})
-	troika_morton       = abi.Link(troikavec.Kernels[20], abi.Linked{Func: morton})
-	troika_search       = abi.Link(troikavec.Kernels[21], abi.Linked{Func: search})
-	troika_interpolate  = abi.Link(troikavec.Kernels[22], abi.Linked{Func: interpolate})
-	troika_permute      = abi.Link(troikavec.Kernels[23], abi.Linked{Func: permute})
-	troika_revenue      = abi.Link(troikavec.Kernels[24], abi.Linked{Func: revenue})
-	troika_transpose    = abi.Link(troikavec.Kernels[25], abi.Linked{Func: transpose})
-	troika_gcd          = abi.Link(troikavec.Kernels[26], abi.Linked{Func: gcd})
-	troika_least        = abi.Link(troikavec.Kernels[27], abi.Linked{Func: least})
-	troika_upper        = abi.Link(troikavec.Kernels[28], abi.Linked{Func: upper})
-	troika_wordEnds     = abi.Link(troikavec.Kernels[29], abi.Linked{Func: wordEnds})
-	troika_occurs       = abi.Link(troikavec.Kernels[30], abi.Linked{Func: occurs})
-	troika_base64       = abi.Link(troikavec.Kernels[31], abi.Linked{Func: base64})
-	troika_parse        = abi.Link(troikavec.Kernels[32], abi.Linked{Func: parse})
-	troika_editDistance = abi.Link(troikavec.Kernels[33], abi.Linked{Func: editDistance, Constants: []abi.Constant{
+	troika_reach        = abi.Link(troikavec.Kernels[6], abi.Linked{Func: reach})
+	troika_spread       = abi.Link(troikavec.Kernels[7], abi.Linked{Func: spread})
+	troika_triangles    = abi.Link(troikavec.Kernels[8], abi.Linked{Func: triangles})
+	troika_findRoot     = abi.Link(troikavec.Kernels[9], abi.Linked{Func: findRoot})
+	troika_clashes      = abi.Link(troikavec.Kernels[10], abi.Linked{Func: clashes})
+	troika_shortcut     = abi.Link(troikavec.Kernels[11], abi.Linked{Func: shortcut})
+	troika_fnv          = abi.Link(troikavec.Kernels[12], abi.Linked{Func: fnv})
+	troika_crc          = abi.Link(troikavec.Kernels[13], abi.Linked{Func: crc})
+	troika_shard        = abi.Link(troikavec.Kernels[14], abi.Linked{Func: shard})
+	troika_mayHold      = abi.Link(troikavec.Kernels[15], abi.Linked{Func: mayHold})
+	troika_probe        = abi.Link(troikavec.Kernels[16], abi.Linked{Func: probe})
+	troika_hamming      = abi.Link(troikavec.Kernels[17], abi.Linked{Func: hamming})
+	troika_inside       = abi.Link(troikavec.Kernels[18], abi.Linked{Func: inside})
+	troika_hit          = abi.Link(troikavec.Kernels[19], abi.Linked{Func: hit})
+	troika_bounds       = abi.Link(troikavec.Kernels[20], abi.Linked{Func: bounds})
+	troika_morton       = abi.Link(troikavec.Kernels[21], abi.Linked{Func: morton})
+	troika_search       = abi.Link(troikavec.Kernels[22], abi.Linked{Func: search})
+	troika_interpolate  = abi.Link(troikavec.Kernels[23], abi.Linked{Func: interpolate})
+	troika_permute      = abi.Link(troikavec.Kernels[24], abi.Linked{Func: permute})
+	troika_revenue      = abi.Link(troikavec.Kernels[25], abi.Linked{Func: revenue})
+	troika_transpose    = abi.Link(troikavec.Kernels[26], abi.Linked{Func: transpose})
+	troika_gcd          = abi.Link(troikavec.Kernels[27], abi.Linked{Func: gcd})
+	troika_least        = abi.Link(troikavec.Kernels[28], abi.Linked{Func: least})
+	troika_upper        = abi.Link(troikavec.Kernels[29], abi.Linked{Func: upper})
+	troika_wordEnds     = abi.Link(troikavec.Kernels[30], abi.Linked{Func: wordEnds})
+	troika_occurs       = abi.Link(troikavec.Kernels[31], abi.Linked{Func: occurs})
+	troika_base64       = abi.Link(troikavec.Kernels[32], abi.Linked{Func: base64})
+	troika_parse        = abi.Link(troikavec.Kernels[33], abi.Linked{Func: parse})
+	troika_editDistance = abi.Link(troikavec.Kernels[34], abi.Linked{Func: editDistance, Constants: []abi.Constant{
 		{Name: "wordLen", Same: wordLen == 12},
 	}})
-	troika_matchLength = abi.Link(troikavec.Kernels[34], abi.Linked{Func: matchLength, Constants: []abi.Constant{
+	troika_matchLength = abi.Link(troikavec.Kernels[35], abi.Linked{Func: matchLength, Constants: []abi.Constant{
 		{Name: "longestMatch", Same: longestMatch == 32},
 	}})
 
 	_ func(i int, out []uint64, a []uint64, b uint64, modulus uint64)                      = timesModulo
 	_ func(y int, x int, c int, out [][][]uint8, in [][][]uint8)                           = blurColours
+	_ func(y int, x int, c int, out [][][]uint8, in [][][]uint8, w int)                    = softenToEdges
 	_ func(i int, c int, out [][]float32, in [][]float32, gain []float32)                  = whiteBalance
 	_ func(i int, axis int, v [][]float64) float64                                         = squaredSpeeds
 	_ func(i int, out []float64, x []float64)                                              = convolved

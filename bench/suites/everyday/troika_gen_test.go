@@ -12,6 +12,7 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
 		{Name: "timesModulo", Func: timesModulo, Uses: troika_timesModulo.Origin.Uses},
 		{Name: "blurColours", Func: blurColours, Uses: troika_blurColours.Origin.Uses},
+		{Name: "softenToEdges", Func: softenToEdges, Uses: troika_softenToEdges.Origin.Uses},
 		{Name: "whiteBalance", Func: whiteBalance, Uses: troika_whiteBalance.Origin.Uses},
 		{Name: "squaredSpeeds", Func: squaredSpeeds, Uses: troika_squaredSpeeds.Origin.Uses},
 		{Name: "convolved", Func: convolved, Uses: troika_convolved.Origin.Uses},

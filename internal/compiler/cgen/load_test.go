@@ -12,8 +12,12 @@ import (
 )
 
 func init() {
-	load := sync.OnceValues(func() ([]*compiler.Package, error) { return compiler.Translate("testdata/kernels") })
-	cgen.EverydayKernels = func(t *testing.T) (ks []*ir.Kernel) {
+	cgen.EverydayKernels, cgen.ImageKernels = kernelsIn("testdata/kernels"), kernelsIn("testdata/images")
+}
+
+func kernelsIn(dir string) func(*testing.T) []*ir.Kernel {
+	load := sync.OnceValues(func() ([]*compiler.Package, error) { return compiler.Translate(dir) })
+	return func(t *testing.T) (ks []*ir.Kernel) {
 		pkgs, err := load()
 		require.NoError(t, err)
 		for _, k := range pkgs[0].Kernels {

@@ -166,7 +166,7 @@ func (f form) entry(kernel int) string {
 	if f == shortForm {
 		return fmt.Sprintf("TK_ONCE(k%d_%s)", kernel, f)
 	}
-	if f == plainForm || f == inOrderForm || f == abi.DiagonalForm {
+	if f == plainForm || f == joinedForm || f == inOrderForm || f == abi.DiagonalForm {
 		return fmt.Sprintf("k%d_%s", kernel, cmp.Or(f, "plain"))
 	}
 	return fmt.Sprintf("TK_BLOCKED(k%d_%s)", kernel, f)
@@ -199,6 +199,10 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 	}
 	if s.needsShort(len(scalar) > 0) {
 		forms, scalar = append(forms, shortForm), append(scalar, shortLoop)
+	}
+	if interior := s.writeInterior(t); interior != nil {
+		edges := forms[len(forms)-1]
+		forms, scalar = append(forms, joinedForm), append(scalar, func(t *text, k *ir.Kernel) { joinedLoop(t, k, interior, edges) })
 	}
 	if k.Desc.InOrder != nil {
 		writeInnerAxis(t, k)
@@ -239,6 +243,9 @@ func Explain(k *ir.Kernel) string {
 		}
 	}
 	lines = append(lines, s.recurrence.explain()...)
+	if s.interior() != nil {
+		lines = append(lines, "short rows run as one, between the edges")
+	}
 	if s.whyScalar != "" && s.recurrence.carried == nil {
 		lines = append(lines, "a scalar loop is tried first: "+s.whyScalar)
 	}

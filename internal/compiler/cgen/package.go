@@ -119,5 +119,8 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 	if strings.Contains(t.String(), "_BACKWARD(") {
 		head += source("backward.h")
 	}
+	if strings.Contains(t.String(), "TK_JOIN_ROWS(") {
+		head += source("joined.h")
+	}
 	return head + t.String(), forms
 }

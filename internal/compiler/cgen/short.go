@@ -17,6 +17,8 @@ const (
 	// shortLeaf is the most points in a leaf whose lanes stay in registers. That takes a
 	// copy of the point for each, so the point may cost at most maxUnrolledCost.
 	shortLeaf, maxUnrolledCost = 4, 32
+	// A point that costs up to tinyCost takes less time than the loop round it, so it gets the copies too.
+	tinyCost = 8
 )
 
 // needsShort reports whether a kernel gets that form, given whether it has the scalar one.
@@ -33,7 +35,7 @@ func (s *loopSet) needsShort(hasScalar bool) bool {
 func shortLoop(t *text, k *ir.Kernel) {
 	openScalar(t, k, shortForm)
 	n := scalarNest(t, k, fmt.Sprint(shortLeaf))
-	if last := k.Desc.Rank - 1; k.Desc.Ordered() {
+	if last := k.Desc.Rank - 1; k.Desc.Ordered() || k.Desc.Cost <= tinyCost {
 		t.line("const tk_i64 width = hi%d - lo%[1]d;", last)
 		t.line("if (checker || width > %d || tk_leaf_end(lo%d, hi%[2]d) != hi%[2]d) return TK_NAME(plain)(frame, span);", shortLeaf, last)
 		n.oneLeaf, n.run = true, func() {

@@ -172,7 +172,7 @@ func hasFusableCalls(b *chain.Binding) bool {
 func formsOf(k *abi.Kernel) (forms []string) {
 	for _, l := range k.Vector {
 		switch {
-		case l.ISA == "sse2" && k.Vector[0].ISA != l.ISA, l.Form == abi.ShortForm:
+		case l.ISA == "sse2" && k.Vector[0].ISA != l.ISA, l.Form == abi.ShortForm, l.Form == abi.JoinedForm:
 		case l.Form == "":
 			forms = append(forms, l.ISA)
 		default:

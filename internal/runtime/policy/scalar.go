@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"math"
 	"slices"
 
 	"github.com/troika/troika/abi"
@@ -16,7 +17,7 @@ const usualShortRow, longestShortRow = 4, 16
 func (k *knobs) addShortRow(b *chain.Binding) {
 	box := &b.Main.Box
 	switch width := box.Len(box.Rank - 1); {
-	case box.Rank == 1, width > longestShortRow, !slices.ContainsFunc(b.Main.Kernel.Vector, isScalar):
+	case box.Rank == 1, width > longestShortRow, !slices.ContainsFunc(b.Main.Kernel.Vector, isScalar), hasForm(b.Main.Kernel.Vector, abi.JoinedForm):
 	case width > usualShortRow:
 		k.shortRow = k.ordered("short_row", usualShortRow, 0, usualShortRow, longestShortRow)
 	default:
@@ -28,7 +29,10 @@ func isScalar(l abi.Loop) bool { return l.Form == abi.ScalarForm || l.Form == ab
 
 // shortRows returns what runs a kernel's short rows on an instruction set.
 func (t *Tracker) shortRows(k *abi.Kernel, isa string) (short work.ShortRows) {
-	for _, l := range k.Vector { // the short form comes after the other
+	for _, l := range k.Vector { // of these, the later is the better
+		if l.ISA == isa && l.Form == abi.JoinedForm {
+			return work.ShortRows{Loop: l.Func, Points: math.MaxInt}
+		}
 		if l.ISA == isa && isScalar(l) {
 			short = work.ShortRows{Loop: l.Func, Points: usualShortRow}
 		}

@@ -701,14 +701,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	tk_view views[1];
 	TK_COPY_VIEW(0, 4);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -762,14 +764,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	tk_view views[1];
 	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0

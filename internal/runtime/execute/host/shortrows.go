@@ -13,8 +13,8 @@ import (
 // That matters where one point is a long inner loop.
 const fewPoints = 2
 
-// fitShortRows makes one row of a job's short ones if it can. If they are still too short for
-// vectors, it has a scalar loop run them.
+// fitShortRows makes one row of a job's short ones if it can. If not, it may give the job
+// a loop that is meant for short rows.
 func fitShortRows(s *work.Stage, job *cpu.Job) {
 	span, last := &job.Span, s.Box.Rank-1
 	if s.Order != nil {

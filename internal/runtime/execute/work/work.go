@@ -35,7 +35,7 @@ type Op struct {
 	_     [64]byte
 }
 
-// ShortRows is a scalar loop, which replaces a call's own in rows of up to so many points.
+// ShortRows is a loop that replaces a call's own in short rows, if they have up to so many points.
 type ShortRows struct {
 	Loop   unsafe.Pointer
 	Points int

@@ -55,6 +55,7 @@ var Kernels = []*abi.Kernel{
 	&kernel32,
 	&kernel33,
 	&kernel34,
+	&kernel35,
 }
 
 var kernel0 = abi.Kernel{
@@ -227,6 +228,105 @@ func run1(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel2 = abi.Kernel{
+	Name:        "softenToEdges",
+	Hash:        "ee113cee9fcab25283b981363559cf6f",
+	Rank:        3,
+	ScalarBytes: 8,
+	Needs:       0,
+	Cost:        13,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 3, ElemSize: 1, Elem: reflect.Uint8},
+		{Name: "in", Rank: 3, ElemSize: 1, Elem: reflect.Uint8},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 1, Site: 5, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "awkward.go:29", What: "index out of range in in[y][max(x-1, 0)]"},
+		{Pos: "awkward.go:29", What: "index out of range in in[y][min(x+1, w-1)]"},
+		{Pos: "awkward.go:29", What: "index out of range in out[y][x][c]"},
+		{Pos: "awkward.go:29", What: "index out of range in in[y][max(x-1, 0)][c]"},
+		{Pos: "awkward.go:29", What: "index out of range in in[y][x][c]"},
+		{Pos: "awkward.go:29", What: "index out of range in in[y][min(x+1, w-1)][c]"},
+	},
+	Loopless: true,
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i32 v0 = tk_max_i32(((tk_i32)i1 + (-1)), (0));
+	tk_i32 v1 = tk_min_i32(((tk_i32)i1 + (1)), ((tk_i32)(tk_i64)(TK_WORD(0)) + (-1)));
+	TK_AT_0(i0, i1, i2) = (tk_u8)tk_div_i64(tk_add_i64(tk_add_i64((tk_i64)TK_AT_1(i0, v0, i2), tk_mul_i64((tk_i64)TK_AT_1(i0, i1, i2), (tk_i64)2)), (tk_i64)TK_AT_1(i0, v1, i2)), (tk_i64)4);
+}
+`,
+	},
+	Origin: &origin2,
+	Go:     run2,
+	Vector: Loops(2),
+	Source: `typedef tk_u8 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i64 v0 = tk_max_i64(tk_add_i64(i1, (tk_i64)-1), (tk_i64)0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(0); return; }
+	tk_i64 v1 = tk_min_i64(tk_add_i64(i1, (tk_i64)1), tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)-1));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	TK_AT_0(i0, i1, i2) = (tk_u8)tk_div_i64(tk_add_i64(tk_add_i64((tk_i64)TK_AT_1(i0, v0, i2), tk_mul_i64((tk_i64)TK_AT_1(i0, i1, i2), (tk_i64)2)), (tk_i64)TK_AT_1(i0, v1, i2)), (tk_i64)4);
+}
+`,
+}
+
+func run2(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	len1x1 := views[1].Len[1]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	stride1x1 := views[1].Stride[1]
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		for i1 := s.Lo[1]; i1 < s.Hi[1]; i1++ {
+			lo, hi := s.Lo[2], s.Hi[2]
+			step := 1
+			if s.Checker != 0 {
+				lo, step = lo+(s.Checker-1+i0+i1+lo)&1, 2
+			}
+			if lo < hi {
+				v_0 := max(i1-1, 0)
+				if uint64(v_0) >= uint64(len1x1) {
+					s.Fault = 1
+					return
+				}
+				v_1 := min(i1+1, p0-1)
+				if uint64(v_1) >= uint64(len1x1) {
+					s.Fault = 2
+					return
+				}
+				at4 := unsafe.Add(data0, (offset0+i0*stride0x0+i1*stride0x1+lo+0)*1)
+				at5 := unsafe.Add(data1, (offset1+i0*stride1x0+v_0*stride1x1+lo+0)*1)
+				at6 := unsafe.Add(data1, (offset1+i0*stride1x0+i1*stride1x1+lo+0)*1)
+				at7 := unsafe.Add(data1, (offset1+i0*stride1x0+v_1*stride1x1+lo+0)*1)
+				for j, n := 0, hi-lo; j < n; j += step {
+					i2 := lo + j
+					_ = i2
+					*(*uint8)(unsafe.Add(at4, j*1)) = uint8(((int(*(*uint8)(unsafe.Add(at5, j*1))) + (int(*(*uint8)(unsafe.Add(at6, j*1))) * 2)) + int(*(*uint8)(unsafe.Add(at7, j*1)))) / 4)
+				}
+			}
+		}
+	}
+}
+
+var kernel3 = abi.Kernel{
 	Name:        "whiteBalance",
 	Hash:        "92de1c1cc264b7a234e1a4afd98b99dd",
 	Rank:        2,
@@ -246,15 +346,15 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "awkward.go:28", What: "index out of range in out[i][c]"},
-		{Pos: "awkward.go:28", What: "index out of range in in[i][c]"},
-		{Pos: "awkward.go:28", What: "index out of range in gain[c]"},
+		{Pos: "awkward.go:33", What: "index out of range in out[i][c]"},
+		{Pos: "awkward.go:33", What: "index out of range in in[i][c]"},
+		{Pos: "awkward.go:33", What: "index out of range in gain[c]"},
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin2,
-	Go:        run2,
-	Vector:    Loops(2),
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -265,7 +365,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run3(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -294,7 +394,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel3 = abi.Kernel{
+var kernel4 = abi.Kernel{
 	Name:        "squaredSpeeds",
 	Hash:        "4bc91a6b745a7aba82962528178194a8",
 	Rank:        2,
@@ -313,13 +413,13 @@ var kernel3 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "awkward.go:31", What: "index out of range in v[i][axis]"},
+		{Pos: "awkward.go:36", What: "index out of range in v[i][axis]"},
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin3,
-	Go:        run3,
-	Vector:    Loops(3),
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -331,7 +431,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run4(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -361,7 +461,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel4 = abi.Kernel{
+var kernel5 = abi.Kernel{
 	Name:        "convolved",
 	Hash:        "4acf4a5465158af0de1a8ac519dbbb36",
 	Rank:        1,
@@ -378,13 +478,13 @@ var kernel4 = abi.Kernel{
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "awkward.go:41", What: "index out of range in x[i]"},
-		{Pos: "awkward.go:47", What: "index out of range in out[i]"},
+		{Pos: "awkward.go:46", What: "index out of range in x[i]"},
+		{Pos: "awkward.go:52", What: "index out of range in out[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin4,
-	Go:        run4,
-	Vector:    Loops(4),
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -421,7 +521,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -460,7 +560,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel6 = abi.Kernel{
 	Name:        "reach",
 	Hash:        "92c4e50fa3884bf3f9a01abea9a2d2cc",
 	Rank:        1,
@@ -491,9 +591,9 @@ var kernel5 = abi.Kernel{
 		{Pos: "graphs.go:15", What: "index out of range in edges[starts[v]:starts[v+1]]"},
 		{Pos: "graphs.go:22", What: "index out of range in next[v]"},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Origin: &origin6,
+	Go:     run6,
+	Vector: Loops(6),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -529,7 +629,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -592,7 +692,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "spread",
 	Hash:        "4982dbc2ef6fdb2280cf645e54b88862",
 	Rank:        1,
@@ -622,9 +722,9 @@ var kernel6 = abi.Kernel{
 		{Pos: "graphs.go:30", What: "index out of range in starts[v+1]"},
 		{Pos: "graphs.go:33", What: "index out of range in next[v]"},
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Origin: &origin7,
+	Go:     run7,
+	Vector: Loops(7),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -651,7 +751,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -697,7 +797,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "triangles",
 	Hash:        "ec83ae70df0111f009f210de4c881a69",
 	Rank:        1,
@@ -729,9 +829,9 @@ var kernel7 = abi.Kernel{
 		{Pos: "graphs.go:40", What: "index out of range in from[e]"},
 		{Pos: "graphs.go:40", What: "index out of range in edges[e]"},
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Origin: &origin8,
+	Go:     run8,
+	Vector: Loops(8),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -793,7 +893,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -887,7 +987,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel8 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "findRoot",
 	Hash:        "fc41a62c03f4b3e4314575ccbb924e54",
 	Rank:        1,
@@ -908,9 +1008,9 @@ var kernel8 = abi.Kernel{
 		{Pos: "graphs.go:59", What: "index out of range in parent[p]"},
 		{Pos: "graphs.go:61", What: "index out of range in root[v]"},
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Origin: &origin9,
+	Go:     run9,
+	Vector: Loops(9),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -931,7 +1031,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -970,7 +1070,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "clashes",
 	Hash:        "0b794ac111d02ed45d2a89e6fc208436",
 	Rank:        1,
@@ -998,9 +1098,9 @@ var kernel9 = abi.Kernel{
 		{Pos: "graphs.go:66", What: "index out of range in edges[e]"},
 	},
 	Loopless: true,
-	Origin:   &origin9,
-	Go:       run9,
-	Vector:   Loops(9),
+	Origin:   &origin10,
+	Go:       run10,
+	Vector:   Loops(10),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -1019,7 +1119,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1058,7 +1158,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel10 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "shortcut",
 	Hash:        "9584e6e4c704252ddb639c0ec784280e",
 	Rank:        2,
@@ -1085,9 +1185,9 @@ var kernel10 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin10,
-	Go:        run10,
-	Vector:    Loops(10),
+	Origin:    &origin11,
+	Go:        run11,
+	Vector:    Loops(11),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -1098,7 +1198,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -1128,7 +1228,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "fnv",
 	Hash:        "b631f733d959bb2b81e617a489bf0db5",
 	Rank:        1,
@@ -1167,9 +1267,9 @@ var kernel11 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin11,
-	Go:     run11,
-	Vector: Loops(11),
+	Origin: &origin12,
+	Go:     run12,
+	Vector: Loops(12),
 	Source: `typedef tk_u64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -1190,7 +1290,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1224,7 +1324,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel12 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "crc",
 	Hash:        "8a94aaa8b633aa2e09aa4b7cba85b6f1",
 	Rank:        1,
@@ -1268,9 +1368,9 @@ var kernel12 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin12,
-	Go:     run12,
-	Vector: Loops(12),
+	Origin: &origin13,
+	Go:     run13,
+	Vector: Loops(13),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u32 TK_NAME(elem_2);
@@ -1294,7 +1394,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1336,7 +1436,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "shard",
 	Hash:        "a30bb6b0a194a9cb3f9f1637c8984eca",
 	Rank:        1,
@@ -1358,9 +1458,9 @@ var kernel13 = abi.Kernel{
 		{Pos: "hashes.go:36", What: "index out of range in bucket[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin13,
-	Go:       run13,
-	Vector:   Loops(13),
+	Origin:   &origin14,
+	Go:       run14,
+	Vector:   Loops(14),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 /* functions */
@@ -1374,7 +1474,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -1404,7 +1504,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel14 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "mayHold",
 	Hash:        "f10c650fab228b1818cccb7ee2be1930",
 	Rank:        1,
@@ -1427,9 +1527,9 @@ var kernel14 = abi.Kernel{
 		{Pos: "hashes.go:43", What: "index out of range in keys[i]"},
 		{Pos: "hashes.go:47", What: "index out of range in found[i]"},
 	},
-	Origin: &origin14,
-	Go:     run14,
-	Vector: Loops(14),
+	Origin: &origin15,
+	Go:     run15,
+	Vector: Loops(15),
 	Source: `typedef tk_bool TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_u64 TK_NAME(elem_2);
@@ -1461,7 +1561,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -1507,7 +1607,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel15 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "probe",
 	Hash:        "0161c2df02784848ef516e8e47edaa32",
 	Rank:        1,
@@ -1531,9 +1631,9 @@ var kernel15 = abi.Kernel{
 		{Pos: "hashes.go:56", What: "index out of range in keys[i]"},
 		{Pos: "hashes.go:59", What: "index out of range in slot[i]"},
 	},
-	Origin: &origin15,
-	Go:     run15,
-	Vector: Loops(15),
+	Origin: &origin16,
+	Go:     run16,
+	Vector: Loops(16),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_u64 TK_NAME(elem_2);
@@ -1562,7 +1662,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	offset1 := views[1].Offset
@@ -1611,7 +1711,7 @@ func run15(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel16 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "hamming",
 	Hash:        "24f9c0800bde03adc7e2292525afd59e",
 	Rank:        1,
@@ -1635,9 +1735,9 @@ var kernel16 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin16,
-	Go:        run16,
-	Vector:    Loops(16),
+	Origin:    &origin17,
+	Go:        run17,
+	Vector:    Loops(17),
 	Source: `typedef union {
 	tk_u64 whole[4];
 	tk_u64 as_u64[4];
@@ -1663,7 +1763,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run16(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	p0 := *(*uint64)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
@@ -1705,7 +1805,7 @@ func run16(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel17 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "inside",
 	Hash:        "ea7f128d79e7733c6fc49e6c46dc2ad8",
 	Rank:        1,
@@ -1731,9 +1831,9 @@ var kernel17 = abi.Kernel{
 		{Pos: "shapes.go:24", What: "index out of range in within[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin17,
-	Go:        run17,
-	Vector:    Loops(17),
+	Origin:    &origin18,
+	Go:        run18,
+	Vector:    Loops(18),
 	Source: `typedef tk_bool TK_NAME(elem_0);
 typedef union {
 	tk_u32 whole[3];
@@ -1768,7 +1868,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run17(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -1809,7 +1909,7 @@ func run17(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel18 = abi.Kernel{
+var kernel19 = abi.Kernel{
 	Name:        "hit",
 	Hash:        "fb403b8c47e26a6b5d19d454243eae7c",
 	Rank:        1,
@@ -1838,9 +1938,9 @@ var kernel18 = abi.Kernel{
 		{Pos: "shapes.go:32", What: "index out of range in faces[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin18,
-	Go:       run18,
-	Vector:   Loops(18),
+	Origin:   &origin19,
+	Go:       run19,
+	Vector:   Loops(19),
 	Source: `typedef union {
 	tk_u32 whole[3];
 	tk_i32 as_i32[3];
@@ -1914,7 +2014,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run18(f *abi.Frame, s *abi.Span) {
+func run19(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2022,7 +2122,7 @@ func run18(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel19 = abi.Kernel{
+var kernel20 = abi.Kernel{
 	Name:        "bounds",
 	Hash:        "54bf1d3548eebf0c35dbdec757a690db",
 	Rank:        1,
@@ -2049,9 +2149,9 @@ var kernel19 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin19,
-	Go:        run19,
-	Vector:    Loops(19),
+	Origin:    &origin20,
+	Go:        run20,
+	Vector:    Loops(20),
 	Source: `typedef union {
 	tk_u32 whole[3];
 	tk_f32 as_f32[3];
@@ -2086,7 +2186,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run19(f *abi.Frame, s *abi.Span) {
+func run20(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2146,7 +2246,7 @@ func run19(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 40)) = uint64(math.Float32bits(total5))
 }
 
-var kernel20 = abi.Kernel{
+var kernel21 = abi.Kernel{
 	Name:        "morton",
 	Hash:        "310c48c42dd8e6ff54d657be27994d24",
 	Rank:        1,
@@ -2168,9 +2268,9 @@ var kernel20 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin20,
-	Go:        run20,
-	Vector:    Loops(20),
+	Origin:    &origin21,
+	Go:        run21,
+	Vector:    Loops(21),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef union {
 	tk_u32 whole[3];
@@ -2201,7 +2301,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run20(f *abi.Frame, s *abi.Span) {
+func run21(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2241,7 +2341,7 @@ func run20(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel21 = abi.Kernel{
+var kernel22 = abi.Kernel{
 	Name:        "search",
 	Hash:        "7f6c750d0810dc64971dea9c35d9cca6",
 	Rank:        1,
@@ -2264,9 +2364,9 @@ var kernel21 = abi.Kernel{
 		{Pos: "tables.go:14", What: "index out of range in keys[i]"},
 		{Pos: "tables.go:20", What: "index out of range in place[i]"},
 	},
-	Origin: &origin21,
-	Go:     run21,
-	Vector: Loops(21),
+	Origin: &origin22,
+	Go:     run22,
+	Vector: Loops(22),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -2290,7 +2390,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run21(f *abi.Frame, s *abi.Span) {
+func run22(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	len1x0 := views[1].Len[0]
@@ -2330,7 +2430,7 @@ func run21(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel22 = abi.Kernel{
+var kernel23 = abi.Kernel{
 	Name:        "interpolate",
 	Hash:        "2b80facd882460d83e0ff66179c204c3",
 	Rank:        1,
@@ -2357,9 +2457,9 @@ var kernel22 = abi.Kernel{
 		{Pos: "tables.go:26", What: "index out of range in x[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin22,
-	Go:       run22,
-	Vector:   Loops(22),
+	Origin:   &origin23,
+	Go:       run23,
+	Vector:   Loops(23),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -2373,7 +2473,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run22(f *abi.Frame, s *abi.Span) {
+func run23(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2406,7 +2506,7 @@ func run22(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel23 = abi.Kernel{
+var kernel24 = abi.Kernel{
 	Name:        "permute",
 	Hash:        "ef256669e62f8a6f0d4c3d52c936b0b0",
 	Rank:        1,
@@ -2430,9 +2530,9 @@ var kernel23 = abi.Kernel{
 		{Pos: "tables.go:39", What: "index out of range in dst[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin23,
-	Go:       run23,
-	Vector:   Loops(23),
+	Origin:   &origin24,
+	Go:       run24,
+	Vector:   Loops(24),
 	Source: `typedef union {
 	tk_u64 whole[3];
 	tk_bool as_bool[24];
@@ -2465,7 +2565,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run23(f *abi.Frame, s *abi.Span) {
+func run24(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -2500,7 +2600,7 @@ func run23(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel24 = abi.Kernel{
+var kernel25 = abi.Kernel{
 	Name:        "revenue",
 	Hash:        "f0d0094da5edfe9ce7003fce63eca384",
 	Rank:        1,
@@ -2525,9 +2625,9 @@ var kernel24 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin24,
-	Go:        run24,
-	Vector:    Loops(24),
+	Origin:    &origin25,
+	Go:        run25,
+	Vector:    Loops(25),
 	Source: `typedef union {
 	tk_u64 whole[3];
 	tk_bool as_bool[24];
@@ -2555,7 +2655,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run24(f *abi.Frame, s *abi.Span) {
+func run25(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int32)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
@@ -2589,7 +2689,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel25 = abi.Kernel{
+var kernel26 = abi.Kernel{
 	Name:        "transpose",
 	Hash:        "944445a58a5828199a66e9ff42cab434",
 	Rank:        2,
@@ -2612,9 +2712,9 @@ var kernel25 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin25,
-	Go:        run25,
-	Vector:    Loops(25),
+	Origin:    &origin26,
+	Go:        run26,
+	Vector:    Loops(26),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -2624,7 +2724,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run25(f *abi.Frame, s *abi.Span) {
+func run26(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2650,7 +2750,7 @@ func run25(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel26 = abi.Kernel{
+var kernel27 = abi.Kernel{
 	Name:        "gcd",
 	Hash:        "e73a12cfd253b5e3eca5f98d32b8918f",
 	Rank:        1,
@@ -2674,9 +2774,9 @@ var kernel26 = abi.Kernel{
 		{Pos: "tables.go:54", What: "index out of range in bs[i]"},
 		{Pos: "tables.go:58", What: "index out of range in divisor[i]"},
 	},
-	Origin: &origin26,
-	Go:     run26,
-	Vector: Loops(26),
+	Origin: &origin27,
+	Go:     run27,
+	Vector: Loops(27),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -2702,7 +2802,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run26(f *abi.Frame, s *abi.Span) {
+func run27(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2741,7 +2841,7 @@ func run26(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel27 = abi.Kernel{
+var kernel28 = abi.Kernel{
 	Name:        "least",
 	Hash:        "e4f5cfafaad1eaab0fc81b56cffe7666",
 	Rank:        1,
@@ -2765,9 +2865,9 @@ var kernel27 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin27,
-	Go:        run27,
-	Vector:    Loops(27),
+	Origin:    &origin28,
+	Go:        run28,
+	Vector:    Loops(28),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -2783,7 +2883,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run27(f *abi.Frame, s *abi.Span) {
+func run28(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2822,7 +2922,7 @@ func run27(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel28 = abi.Kernel{
+var kernel29 = abi.Kernel{
 	Name:        "upper",
 	Hash:        "17b7368106bb01cd11a6604b902c74e8",
 	Rank:        1,
@@ -2844,9 +2944,9 @@ var kernel28 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin28,
-	Go:        run28,
-	Vector:    Loops(28),
+	Origin:    &origin29,
+	Go:        run29,
+	Vector:    Loops(29),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -2859,7 +2959,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run28(f *abi.Frame, s *abi.Span) {
+func run29(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2884,7 +2984,7 @@ func run28(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel29 = abi.Kernel{
+var kernel30 = abi.Kernel{
 	Name:        "wordEnds",
 	Hash:        "aecf2a6cfcb341863b3a497586dd987b",
 	Rank:        1,
@@ -2907,9 +3007,9 @@ var kernel29 = abi.Kernel{
 		{Pos: "text.go:16", What: "index out of range in text[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin29,
-	Go:       run29,
-	Vector:   Loops(29),
+	Origin:   &origin30,
+	Go:       run30,
+	Vector:   Loops(30),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(result_0);
 /* functions */
@@ -2927,7 +3027,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run29(f *abi.Frame, s *abi.Span) {
+func run30(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2960,7 +3060,7 @@ func run29(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel30 = abi.Kernel{
+var kernel31 = abi.Kernel{
 	Name:        "occurs",
 	Hash:        "0e94d34a57f0ac8ed01b5ec92abf90f8",
 	Rank:        1,
@@ -2983,9 +3083,9 @@ var kernel30 = abi.Kernel{
 		{Pos: "text.go:25", What: "index out of range in text[i+j]"},
 		{Pos: "text.go:24", What: "index out of range in pattern"},
 	},
-	Origin: &origin30,
-	Go:     run30,
-	Vector: Loops(30),
+	Origin: &origin31,
+	Go:     run31,
+	Vector: Loops(31),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(result_0);
@@ -3016,7 +3116,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run30(f *abi.Frame, s *abi.Span) {
+func run31(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -3062,7 +3162,7 @@ func run30(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
 }
 
-var kernel31 = abi.Kernel{
+var kernel32 = abi.Kernel{
 	Name:        "base64",
 	Hash:        "31b25c489afe47e7b9d5e10bcdbfba89",
 	Rank:        1,
@@ -3100,9 +3200,9 @@ var kernel31 = abi.Kernel{
 		{Pos: "text.go:35", What: "index out of range in dst[4*i+3]"},
 	},
 	Loopless: true,
-	Origin:   &origin31,
-	Go:       run31,
-	Vector:   Loops(31),
+	Origin:   &origin32,
+	Go:       run32,
+	Vector:   Loops(32),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -3136,7 +3236,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run31(f *abi.Frame, s *abi.Span) {
+func run32(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3194,7 +3294,7 @@ func run31(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel32 = abi.Kernel{
+var kernel33 = abi.Kernel{
 	Name:        "parse",
 	Hash:        "656918ba0b7ccffd8fc80ea53a47c1fb",
 	Rank:        1,
@@ -3218,9 +3318,9 @@ var kernel32 = abi.Kernel{
 		{Pos: "text.go:41", What: "index out of range in starts[i]"},
 		{Pos: "text.go:44", What: "index out of range in values[i]"},
 	},
-	Origin: &origin32,
-	Go:     run32,
-	Vector: Loops(32),
+	Origin: &origin33,
+	Go:     run33,
+	Vector: Loops(33),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -3244,7 +3344,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run32(f *abi.Frame, s *abi.Span) {
+func run33(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3288,7 +3388,7 @@ func run32(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel33 = abi.Kernel{
+var kernel34 = abi.Kernel{
 	Name:        "editDistance",
 	Hash:        "32eeca2347caca1955634200f33acbd2",
 	Rank:        1,
@@ -3379,9 +3479,9 @@ var kernel33 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin33,
-	Go:     run33,
-	Vector: Loops(33),
+	Origin: &origin34,
+	Go:     run34,
+	Vector: Loops(34),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -3448,7 +3548,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run33(f *abi.Frame, s *abi.Span) {
+func run34(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	offset2 := views[2].Offset
@@ -3539,7 +3639,7 @@ func run33(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel34 = abi.Kernel{
+var kernel35 = abi.Kernel{
 	Name:        "matchLength",
 	Hash:        "7f12f00f6c50e4096a2c5e89c48a5641",
 	Rank:        1,
@@ -3564,9 +3664,9 @@ var kernel34 = abi.Kernel{
 		{Pos: "text.go:76", What: "index out of range in earlier[i]"},
 		{Pos: "text.go:80", What: "index out of range in length[i]"},
 	},
-	Origin: &origin34,
-	Go:     run34,
-	Vector: Loops(34),
+	Origin: &origin35,
+	Go:     run35,
+	Vector: Loops(35),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -3592,7 +3692,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run34(f *abi.Frame, s *abi.Span) {
+func run35(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3718,16 +3818,57 @@ var origin2 = abi.Origin{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "softenToEdges", Digest: "c4c4bec4f13ce71b"},
+		{Name: "int"},
+		{Name: "uint8"},
+		{Name: "max"},
+		{Name: "min"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	i2 := s.Lo[2]
+	len0x2 := views[0].Len[2]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len1x2 := views[1].Len[2]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i2, len0x2)
+	probe.Bounds(i0, len1x0)
+	v_0 := max(i1-1, 0)
+	probe.Bounds(v_0, len1x1)
+	probe.Bounds(i2, len1x2)
+	probe.Bounds(i1, len1x1)
+	v_1 := min(i1+1, p0-1)
+	probe.Bounds(v_1, len1x1)
+	*(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) = uint8(((int(*(*uint8)(probe.At(1, i0, v_0, i2, 0, 0))) + (int(*(*uint8)(probe.At(1, i0, i1, i2, 0, 0))) * 2)) + int(*(*uint8)(probe.At(1, i0, v_1, i2, 0, 0)))) / 4)
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "whiteBalance", Digest: "abf658dc64fbc610"},
 		{Name: "int"},
 		{Name: "float32"},
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point2,
+	Point:       point3,
 }
 
-func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -3744,7 +3885,7 @@ func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = probe.Mul32(*(*float32)(probe.At(1, i0, i1, 0, 0, 0)), *(*float32)(probe.At(2, i1, 0, 0, 0, 0)))
 }
 
-var origin3 = abi.Origin{
+var origin4 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3755,10 +3896,10 @@ var origin3 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point3,
+	Point:       point4,
 }
 
-func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -3771,7 +3912,7 @@ func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin4 = abi.Origin{
+var origin5 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3783,10 +3924,10 @@ var origin4 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point4,
+	Point:       point5,
 }
 
-func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -3820,7 +3961,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = sum_2
 }
 
-var origin5 = abi.Origin{
+var origin6 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3831,10 +3972,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 4,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point6,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len1x0 := views[1].Len[0]
@@ -3870,7 +4011,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = d_0
 }
 
-var origin6 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3882,10 +4023,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point7,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len1x0 := views[1].Len[0]
@@ -3912,7 +4053,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = least_0
 }
 
-var origin7 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3923,10 +4064,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point8,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -3986,7 +4127,7 @@ L0:
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_23)
 }
 
-var origin8 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -3997,10 +4138,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point9,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -4022,7 +4163,7 @@ L0:
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = p_0
 }
 
-var origin9 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4034,10 +4175,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point10,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -4055,7 +4196,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_4)
 }
 
-var origin10 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4067,10 +4208,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point11,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -4089,7 +4230,7 @@ func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, i1, 0, 0, 0)) = v_0
 }
 
-var origin11 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4101,10 +4242,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point12,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -4123,7 +4264,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(probe.At(0, i0, 0, 0, 0, 0)) = h_0
 }
 
-var origin12 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4135,10 +4276,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point13,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -4160,7 +4301,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = ^sum_0
 }
 
-var origin13 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4173,10 +4314,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point14,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -4191,7 +4332,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = int32(v_2 % p0)
 }
 
-var origin14 = abi.Origin{
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4206,10 +4347,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point15,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -4240,7 +4381,7 @@ L0:
 	*(*bool)(probe.At(0, i0, 0, 0, 0, 0)) = ok_4
 }
 
-var origin15 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4254,10 +4395,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point16,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	i0 := s.Lo[0]
@@ -4288,7 +4429,7 @@ L0:
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = int32(at_4)
 }
 
-var origin16 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4300,10 +4441,10 @@ var origin16 = abi.Origin{
 	},
 	ScalarBytes: 80,
 	Forms:       []abi.Form{{}},
-	Point:       point16,
+	Point:       point17,
 }
 
-func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4329,7 +4470,7 @@ func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_10
 }
 
-var origin17 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4344,10 +4485,10 @@ var origin17 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point17,
+	Point:       point18,
 }
 
-func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -4375,7 +4516,7 @@ func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*bool)(probe.At(0, i0, 0, 0, 0, 0)) = odd_4
 }
 
-var origin18 = abi.Origin{
+var origin19 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4391,10 +4532,10 @@ var origin18 = abi.Origin{
 	},
 	ScalarBytes: 72,
 	Forms:       []abi.Form{{}},
-	Point:       point18,
+	Point:       point19,
 }
 
-func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -4467,7 +4608,7 @@ func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_42
 }
 
-var origin19 = abi.Origin{
+var origin20 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4479,10 +4620,10 @@ var origin19 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point19,
+	Point:       point20,
 }
 
-func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4507,7 +4648,7 @@ func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 40)) = uint64(math.Float32bits(result_11))
 }
 
-var origin20 = abi.Origin{
+var origin21 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4521,10 +4662,10 @@ var origin20 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point20,
+	Point:       point21,
 }
 
-func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -4552,7 +4693,7 @@ func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = ((v_7 << 2) | (v_12 << 1)) | v_17
 }
 
-var origin21 = abi.Origin{
+var origin22 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4564,10 +4705,10 @@ var origin21 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point21,
+	Point:       point22,
 }
 
-func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	i0 := s.Lo[0]
@@ -4588,7 +4729,7 @@ func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = int32(lo_0)
 }
 
-var origin22 = abi.Origin{
+var origin23 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4599,10 +4740,10 @@ var origin22 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point22,
+	Point:       point23,
 }
 
-func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -4616,7 +4757,7 @@ func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(2, j_0, 0, 0, 0, 0)) + probe.Mul64(float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0))-float64(j_0)), float64(*(*float64)(probe.At(2, j_0+1, 0, 0, 0, 0))-*(*float64)(probe.At(2, j_0, 0, 0, 0, 0)))))
 }
 
-var origin23 = abi.Origin{
+var origin24 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4632,10 +4773,10 @@ var origin23 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point23,
+	Point:       point24,
 }
 
-func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -4654,7 +4795,7 @@ func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 20)) = *(*int32)(unsafe.Add(probe.At(1, v_0, 0, 0, 0, 0), 20))
 }
 
-var origin24 = abi.Origin{
+var origin25 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4670,10 +4811,10 @@ var origin24 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point24,
+	Point:       point25,
 }
 
-func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4694,7 +4835,7 @@ func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_5)
 }
 
-var origin25 = abi.Origin{
+var origin26 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4705,10 +4846,10 @@ var origin25 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point25,
+	Point:       point26,
 }
 
-func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -4723,7 +4864,7 @@ func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float32)(probe.At(1, i1, i0, 0, 0, 0))
 }
 
-var origin26 = abi.Origin{
+var origin27 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4733,10 +4874,10 @@ var origin26 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point26,
+	Point:       point27,
 }
 
-func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -4761,7 +4902,7 @@ func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = a_2
 }
 
-var origin27 = abi.Origin{
+var origin28 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4772,10 +4913,10 @@ var origin27 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point27,
+	Point:       point28,
 }
 
-func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4790,7 +4931,7 @@ func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_3
 }
 
-var origin28 = abi.Origin{
+var origin29 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4801,10 +4942,10 @@ var origin28 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point28,
+	Point:       point29,
 }
 
-func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -4817,7 +4958,7 @@ func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint8)(probe.At(0, i0, 0, 0, 0, 0)) = c_2
 }
 
-var origin29 = abi.Origin{
+var origin30 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4828,10 +4969,10 @@ var origin29 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point29,
+	Point:       point30,
 }
 
-func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -4847,7 +4988,7 @@ func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_3)
 }
 
-var origin30 = abi.Origin{
+var origin31 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4858,10 +4999,10 @@ var origin30 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point30,
+	Point:       point31,
 }
 
-func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	i0 := s.Lo[0]
@@ -4889,7 +5030,7 @@ L0:
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_5)
 }
 
-var origin31 = abi.Origin{
+var origin32 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4901,10 +5042,10 @@ var origin31 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point31,
+	Point:       point32,
 }
 
-func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -4943,7 +5084,7 @@ func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint8)(probe.At(0, v_7, 0, 0, 0, 0)) = v_15
 }
 
-var origin32 = abi.Origin{
+var origin33 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4955,10 +5096,10 @@ var origin32 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point32,
+	Point:       point33,
 }
 
-func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -4984,7 +5125,7 @@ L0:
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = n_0
 }
 
-var origin33 = abi.Origin{
+var origin34 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -4999,10 +5140,10 @@ var origin33 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point33,
+	Point:       point34,
 }
 
-func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
 	i0 := s.Lo[0]
@@ -5065,7 +5206,7 @@ func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int32)(probe.At(0, i0, 0, 0, 0, 0)) = local0[len1x1]
 }
 
-var origin34 = abi.Origin{
+var origin35 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/everyday", Module: "github.com/troika/troika"},
 	},
@@ -5078,10 +5219,10 @@ var origin34 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point34,
+	Point:       point35,
 }
 
-func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]

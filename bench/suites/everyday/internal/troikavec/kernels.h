@@ -64,6 +64,24 @@
   const v##D offered_ = TK_SELECT(D, TK_AND_NOT(m, TK_RANKS_BETTER_##OP(R, total##_ranks, ranks_)), here_, far_); \
   total##_ranks = TK_##OP(R, total##_ranks, ranks_), total##_distances = TK_MIN(D, kept_, offered_); }
 
+/* In each plane, the rows between the edges run as one. */
+#define TK_ROW_IS(inside, row) (inside(views, scalars, i0, row, lo2) && inside(views, scalars, i0, row, hi2 - 1))
+#define TK_RUN_ROWS(loop, first, end, last_hi) \
+  if (first < end) { \
+    tk_span part = {{i0, first, lo2}, {i0 + 1, end, last_hi}, 0, span->stream}; \
+    loop(frame, &part); \
+    if (TK_RARELY(part.fault)) TK_FAIL(part.fault - 1); \
+  }
+#define TK_JOIN_ROWS(inside, edges, interior) \
+  for (tk_i64 i0 = lo0; i0 < hi0; i0++) { \
+    tk_i64 from = lo1, to = hi1; \
+    while (from < to && !TK_ROW_IS(inside, from)) from++; \
+    while (from < to && !TK_ROW_IS(inside, to - 1)) to--; \
+    TK_RUN_ROWS(edges, lo1, from, hi2) \
+    TK_RUN_ROWS(interior, from, tk_min_i64(from + 1, to), lo2 + (to - from) * width) \
+    TK_RUN_ROWS(edges, to, hi1, hi2) \
+  }
+
 /* timesModulo */
 #define TK_NAME(x) k0_##x
 #define TK_WIDTH 8
@@ -428,8 +446,198 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_1
 #undef TK_NAME
 
-/* whiteBalance */
+/* softenToEdges */
 #define TK_NAME(x) k2_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_u64 t1 = (tk_u64)frame->views[1].len[1];
+	tk_i64 t2 = tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1);
+	tk_i64 t3 = TK_ORIGIN(1, 1);
+	tk_i64 t4 = frame->views[1].stride[0];
+	tk_i64 t5 = frame->views[1].stride[1];
+	tk_i64 t6 = TK_ORIGIN(0, 1);
+	tk_i64 t7 = frame->views[0].stride[0];
+	tk_i64 t8 = frame->views[0].stride[1];
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t9 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t10 = tk_add_i64(t6, tk_mul_i64(i0, t7));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t11 = tk_max_i64(tk_add_i64(i1, (tk_i64)-1), (tk_i64)0);
+			tk_bool t12 = (tk_u64)t11 >= t1;
+			tk_i64 t13 = tk_min_i64(tk_add_i64(i1, (tk_i64)1), t2);
+			tk_bool t14 = (tk_u64)t13 >= t1;
+			tk_i64 t15 = tk_add_i64(t9, tk_mul_i64(t11, t5));
+			tk_i64 t16 = tk_add_i64(t9, tk_mul_i64(i1, t5));
+			tk_i64 t17 = tk_add_i64(t9, tk_mul_i64(t13, t5));
+			tk_i64 t18 = tk_add_i64(t10, tk_mul_i64(i1, t8));
+			tk_bool t19 = (tk_bool)((tk_bool)((tk_bool)(t12 | t14) | t12) | t14);
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 head = 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+#ifdef TK_HALVES
+					for (; tail && !checker && !t19 && end - x >= TK_HALVES; x += TK_HALVES) {
+						tk_i64 t20 = tk_add_i64(t15, x);
+						tk_halves h36 = TK_HALF_LOAD(u8, t20);
+						tk_i64 t21 = tk_add_i64(t16, x);
+						tk_halves h42 = TK_HALF_LOAD(u8, t21);
+						tk_halves h46 = h42 * TK_HALF_SPLAT(2);
+						tk_halves h48 = h36 + h46;
+						tk_i64 t22 = tk_add_i64(t17, x);
+						tk_halves h54 = TK_HALF_LOAD(u8, t22);
+						tk_halves h56 = h48 + h54;
+						tk_halves h61 = (tk_halves)((tk_signed_halves)h56 >> 2);
+						tk_i64 t23 = tk_add_i64(t18, x);
+						TK_HALF_STORE(u8, t23, h61);
+					}
+#endif
+					if (tail && !checker && !t19 && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							vi32 t24 = TK_LOAD(i32, u8, tk_add_i64(t15, x), TK_ALL);
+							vi32 t25 = TK_LOAD(i32, u8, tk_add_i64(t16, x), TK_ALL);
+							vi32 t26 = TK_LOAD(i32, u8, tk_add_i64(t17, x), TK_ALL);
+							TK_STORE(i32, u8, tk_add_i64(t18, x), TK_SIGNED(i32, ((t24 + (t25 * TK_SPLAT(i32, 2))) + t26), >>, TK_SPLAT(u32, (tk_u32)0x2u)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						if (TK_RARELY(t12)) TK_FAIL(0);
+						if (TK_RARELY(t14)) TK_FAIL(1);
+						vi32 t27 = TK_LOAD(i32, u8, tk_add_i64(t15, x), m);
+						vi32 t28 = TK_LOAD(i32, u8, tk_add_i64(t16, x), m);
+						vi32 t29 = TK_LOAD(i32, u8, tk_add_i64(t17, x), m);
+						TK_STORE(i32, u8, tk_add_i64(t18, x), TK_SIGNED(i32, ((t27 + (t28 * TK_SPLAT(i32, 2))) + t29), >>, TK_SPLAT(u32, (tk_u32)0x2u)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_WIDTH 4
+static void TK_NAME(interior)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 1);
+	tk_i64 t2 = frame->views[1].stride[0];
+	tk_i64 t3 = frame->views[1].stride[1];
+	tk_i64 t4 = TK_ORIGIN(0, 1);
+	tk_i64 t5 = frame->views[0].stride[0];
+	tk_i64 t6 = frame->views[0].stride[1];
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t8 = tk_add_i64(t4, tk_mul_i64(i0, t5));
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 t9 = tk_add_i64(t7, tk_mul_i64(tk_add_i64(i1, (tk_i64)-1), t3));
+			tk_i64 t10 = tk_add_i64(t7, tk_mul_i64(i1, t3));
+			tk_i64 t11 = tk_add_i64(t7, tk_mul_i64(tk_add_i64(i1, (tk_i64)1), t3));
+			tk_i64 t12 = tk_add_i64(t8, tk_mul_i64(i1, t6));
+			tk_i64 x = lo2, hi = hi2;
+			do {
+				tk_i64 start = x, end = hi;
+				tk_i64 head = 0;
+				TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+#ifdef TK_HALVES
+					for (; tail && !checker && end - x >= TK_HALVES; x += TK_HALVES) {
+						tk_i64 t13 = tk_add_i64(t9, x);
+						tk_halves h24 = TK_HALF_LOAD(u8, t13);
+						tk_i64 t14 = tk_add_i64(t10, x);
+						tk_halves h30 = TK_HALF_LOAD(u8, t14);
+						tk_halves h34 = h30 * TK_HALF_SPLAT(2);
+						tk_halves h36 = h24 + h34;
+						tk_i64 t15 = tk_add_i64(t11, x);
+						tk_halves h42 = TK_HALF_LOAD(u8, t15);
+						tk_halves h44 = h36 + h42;
+						tk_halves h49 = (tk_halves)((tk_signed_halves)h44 >> 2);
+						tk_i64 t16 = tk_add_i64(t12, x);
+						TK_HALF_STORE(u8, t16, h49);
+					}
+#endif
+					if (tail && !checker && end - x >= TK_N) {
+						const tk_i64 stop = x + ((end - x) & -TK_N);
+						do {
+							vi32 t17 = TK_LOAD(i32, u8, tk_add_i64(t9, x), TK_ALL);
+							vi32 t18 = TK_LOAD(i32, u8, tk_add_i64(t10, x), TK_ALL);
+							vi32 t19 = TK_LOAD(i32, u8, tk_add_i64(t11, x), TK_ALL);
+							TK_STORE(i32, u8, tk_add_i64(t12, x), TK_SIGNED(i32, ((t17 + (t18 * TK_SPLAT(i32, 2))) + t19), >>, TK_SPLAT(u32, (tk_u32)0x2u)), TK_ALL);
+						} while ((x += TK_N) != stop);
+					}
+					for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+						const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0 + i1);
+						if (TK_RARELY(!part)) {
+							continue;
+						}
+						const vmask m = TK_MASK(part);
+						vi32 t20 = TK_LOAD(i32, u8, tk_add_i64(t9, x), m);
+						vi32 t21 = TK_LOAD(i32, u8, tk_add_i64(t10, x), m);
+						vi32 t22 = TK_LOAD(i32, u8, tk_add_i64(t11, x), m);
+						TK_STORE(i32, u8, tk_add_i64(t12, x), TK_SIGNED(i32, ((t20 + (t21 * TK_SPLAT(i32, 2))) + t22), >>, TK_SPLAT(u32, (tk_u32)0x2u)), m);
+					}
+				}
+			} while (x < hi);
+		}
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 1, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1, i2) TK_ELEM(1, 1, (i0) * views[1].stride[0] + (i1) * views[1].stride[1] + (i2))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_u8 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	tk_i64 v0 = tk_max_i64(tk_add_i64(i1, (tk_i64)-1), (tk_i64)0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(0); return; }
+	tk_i64 v1 = tk_min_i64(tk_add_i64(i1, (tk_i64)1), tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1));
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	TK_AT_0(i0, i1, i2) = (tk_u8)tk_div_i64(tk_add_i64(tk_add_i64((tk_i64)TK_AT_1(i0, v0, i2), tk_mul_i64((tk_i64)TK_AT_1(i0, i1, i2), (tk_i64)2)), (tk_i64)TK_AT_1(i0, v1, i2)), (tk_i64)4);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 1);
+	TK_COPY_VIEW(1, 1);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
+			tk_i64 x = lo2, hi = hi2;
+			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
+			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
+				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			}
+			x = hi;
+		}
+	}
+}
+TK_INLINE int TK_NAME(inside)(const tk_view *views, const char *scalars, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
+	return 1 && (tk_add_i64(i1, (tk_i64)-1) >= (tk_i64)0) && (tk_add_i64(i1, (tk_i64)-1) > (tk_i64)-2305843009213693952) && (tk_add_i64(i1, (tk_i64)-1) < (tk_i64)2305843009213693952) && (tk_add_i64(i1, (tk_i64)-1) < TK_LEN_1(1)) && (tk_add_i64(i1, (tk_i64)1) <= tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1)) && (tk_add_i64(i1, (tk_i64)1) > (tk_i64)-2305843009213693952) && (tk_add_i64(i1, (tk_i64)1) < (tk_i64)2305843009213693952) && (tk_add_i64(i1, (tk_i64)1) >= (tk_i64)0) && (tk_add_i64(i1, (tk_i64)1) < TK_LEN_1(1));
+}
+static void TK_NAME(joined)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	const tk_view *views = frame->views;
+	const tk_i64 width = hi2 - lo2;
+	const tk_loop edges = width <= 4 ? TK_NAME(short) : TK_NAME(plain);
+	if (checker || views[0].stride[1] != width || views[1].stride[1] != width) return edges(frame, span);
+	TK_JOIN_ROWS(TK_NAME(inside), edges, TK_NAME(interior));
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* whiteBalance */
+#define TK_NAME(x) k3_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -562,14 +770,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(1, 4);
 	TK_COPY_VIEW(2, 4);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -581,7 +791,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* squaredSpeeds */
-#define TK_NAME(x) k3_##x
+#define TK_NAME(x) k4_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -656,7 +866,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* convolved */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k5_##x
 static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span);
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
@@ -836,7 +1046,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* reach */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1023,7 +1233,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* spread */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1178,7 +1388,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* triangles */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1689,7 +1899,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* findRoot */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1909,7 +2119,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* clashes */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2008,7 +2218,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* shortcut */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2158,14 +2368,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(1, 4);
 	TK_COPY_SCALARS(8);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -2175,7 +2387,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* fnv */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2401,7 +2613,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* crc */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2535,7 +2747,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* shard */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2625,7 +2837,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* mayHold */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2969,7 +3181,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* probe */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3229,7 +3441,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* hamming */
-#define TK_NAME(x) k16_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3380,7 +3592,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* inside */
-#define TK_NAME(x) k17_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3648,7 +3860,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* hit */
-#define TK_NAME(x) k18_##x
+#define TK_NAME(x) k19_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3887,7 +4099,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* bounds */
-#define TK_NAME(x) k19_##x
+#define TK_NAME(x) k20_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4020,7 +4232,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* morton */
-#define TK_NAME(x) k20_##x
+#define TK_NAME(x) k21_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4149,7 +4361,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* search */
-#define TK_NAME(x) k21_##x
+#define TK_NAME(x) k22_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4458,7 +4670,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* interpolate */
-#define TK_NAME(x) k22_##x
+#define TK_NAME(x) k23_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4551,7 +4763,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* permute */
-#define TK_NAME(x) k23_##x
+#define TK_NAME(x) k24_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4678,7 +4890,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* revenue */
-#define TK_NAME(x) k24_##x
+#define TK_NAME(x) k25_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4779,7 +4991,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* transpose */
-#define TK_NAME(x) k25_##x
+#define TK_NAME(x) k26_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4851,7 +5063,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* gcd */
-#define TK_NAME(x) k26_##x
+#define TK_NAME(x) k27_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4975,7 +5187,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* least */
-#define TK_NAME(x) k27_##x
+#define TK_NAME(x) k28_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5017,7 +5229,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* upper */
-#define TK_NAME(x) k28_##x
+#define TK_NAME(x) k29_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5068,7 +5280,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* wordEnds */
-#define TK_NAME(x) k29_##x
+#define TK_NAME(x) k30_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5118,7 +5330,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* occurs */
-#define TK_NAME(x) k30_##x
+#define TK_NAME(x) k31_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5283,7 +5495,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* base64 */
-#define TK_NAME(x) k31_##x
+#define TK_NAME(x) k32_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5416,7 +5628,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* parse */
-#define TK_NAME(x) k32_##x
+#define TK_NAME(x) k33_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5681,7 +5893,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* editDistance */
-#define TK_NAME(x) k33_##x
+#define TK_NAME(x) k34_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5971,7 +6183,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* matchLength */
-#define TK_NAME(x) k34_##x
+#define TK_NAME(x) k35_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6140,76 +6352,79 @@ const tk_loop TK_LOOPS[] = {
 	TK_BLOCKED(k1_rows2),
 	k1_plain,
 	TK_ONCE(k1_short),
-	TK_BLOCKED(k2_rows4),
 	k2_plain,
 	TK_ONCE(k2_short),
+	k2_joined,
+	TK_BLOCKED(k3_rows4),
 	k3_plain,
 	TK_ONCE(k3_short),
 	k4_plain,
-	TK_BELOW_AVX512(k4_scalar),
-	TK_BELOW_AVX512(k5_scalar),
+	TK_ONCE(k4_short),
 	k5_plain,
+	TK_BELOW_AVX512(k5_scalar),
 	TK_BELOW_AVX512(k6_scalar),
 	k6_plain,
-	k7_plain,
-	TK_BLOCKED(k7_vectors4),
 	TK_BELOW_AVX512(k7_scalar),
+	k7_plain,
 	k8_plain,
 	TK_BLOCKED(k8_vectors4),
 	TK_BELOW_AVX512(k8_scalar),
-	TK_BELOW_AVX512(k9_scalar),
 	k9_plain,
-	TK_BLOCKED(k10_rows4),
+	TK_BLOCKED(k9_vectors4),
+	TK_BELOW_AVX512(k9_scalar),
+	TK_BELOW_AVX512(k10_scalar),
 	k10_plain,
-	TK_ONCE(k10_short),
+	TK_BLOCKED(k11_rows4),
 	k11_plain,
-	TK_BLOCKED(k11_vectors4),
-	TK_BELOW_AVX512(k11_scalar),
-	TK_BELOW_AVX512(k12_scalar),
+	TK_ONCE(k11_short),
 	k12_plain,
-	k13_plain,
+	TK_BLOCKED(k12_vectors4),
+	TK_BELOW_AVX512(k12_scalar),
 	TK_BELOW_AVX512(k13_scalar),
+	k13_plain,
 	k14_plain,
-	TK_BLOCKED(k14_vectors4),
 	TK_BELOW_AVX512(k14_scalar),
 	k15_plain,
 	TK_BLOCKED(k15_vectors4),
 	TK_BELOW_AVX512(k15_scalar),
 	k16_plain,
+	TK_BLOCKED(k16_vectors4),
 	TK_BELOW_AVX512(k16_scalar),
 	k17_plain,
-	TK_BLOCKED(k17_vectors4),
+	TK_BELOW_AVX512(k17_scalar),
 	k18_plain,
-	TK_BELOW_AVX512(k18_scalar),
+	TK_BLOCKED(k18_vectors4),
 	k19_plain,
 	TK_BELOW_AVX512(k19_scalar),
 	k20_plain,
 	TK_BELOW_AVX512(k20_scalar),
 	k21_plain,
-	TK_BLOCKED(k21_vectors4),
 	TK_BELOW_AVX512(k21_scalar),
 	k22_plain,
+	TK_BLOCKED(k22_vectors4),
 	TK_BELOW_AVX512(k22_scalar),
-	TK_BELOW_AVX512(k23_scalar),
 	k23_plain,
-	k24_plain,
+	TK_BELOW_AVX512(k23_scalar),
 	TK_BELOW_AVX512(k24_scalar),
-	TK_BELOW_AVX512(k25_scalar),
+	k24_plain,
 	k25_plain,
+	TK_BELOW_AVX512(k25_scalar),
 	TK_BELOW_AVX512(k26_scalar),
 	k26_plain,
+	TK_BELOW_AVX512(k27_scalar),
 	k27_plain,
 	k28_plain,
 	k29_plain,
 	k30_plain,
-	TK_BELOW_AVX512(k30_scalar),
 	k31_plain,
 	TK_BELOW_AVX512(k31_scalar),
 	k32_plain,
-	TK_BLOCKED(k32_vectors4),
 	TK_BELOW_AVX512(k32_scalar),
 	k33_plain,
+	TK_BLOCKED(k33_vectors4),
 	TK_BELOW_AVX512(k33_scalar),
 	k34_plain,
 	TK_BELOW_AVX512(k34_scalar),
+	k35_plain,
+	TK_BELOW_AVX512(k35_scalar),
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_30f9619af2c304e4_base[];
+extern void *const troika_0872ed13e3d6ed1c_base[];
 #ifdef __x86_64__
-extern void *const troika_30f9619af2c304e4_avx2[], *const troika_30f9619af2c304e4_avx512[];
+extern void *const troika_0872ed13e3d6ed1c_avx2[], *const troika_0872ed13e3d6ed1c_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_30f9619af2c304e4_avx512 : troika_30f9619af2c304e4_avx2)[i];
+	if (isa) return (isa == 2 ? troika_0872ed13e3d6ed1c_avx512 : troika_0872ed13e3d6ed1c_avx2)[i];
 #endif
-	return troika_30f9619af2c304e4_base[i];
+	return troika_0872ed13e3d6ed1c_base[i];
 }
 */
 import "C"
@@ -33,6 +33,7 @@ import (
 var forms = [][]string{
 	{"", "scalar"},
 	{"rows2", "", "short"},
+	{"", "short", "joined"},
 	{"rows4", "", "short"},
 	{"", "short"},
 	{"", "scalar"},

@@ -1862,14 +1862,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(1, 8);
 	TK_COPY_SCALARS(8);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -2568,15 +2570,17 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	tk_view views[1];
 	TK_COPY_VIEW(0, 1);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi2 - lo2;
+	if (checker || width > 4 || tk_leaf_end(lo2, hi2) != hi2) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
 			tk_i64 x = lo2, hi = hi2;
-			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
-			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+			TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+				if (lane && lane >= width) break;
+				const tk_i64 i2 = lo2 + lane;
 				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
 				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 			}
-			x = hi;
 		}
 	}
 }
@@ -6238,19 +6242,21 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(1, 8);
 	TK_COPY_SCALARS(48);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
 	tk_i64 total1 = (tk_i64)9223372036854775807;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			tk_f64 r0;
 			tk_i64 r1;
 			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 			TK_LOCATE(f64, MAX, total0, total1, r0, r1)
 		}
-		x = hi;
 	}
 	*out++ = tk_bits_f64(total0);
 	*out++ = (tk_u64)total1;

@@ -134,14 +134,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	tk_view views[1];
 	TK_COPY_VIEW(0, 1);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -210,15 +212,17 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	tk_view views[1];
 	TK_COPY_VIEW(0, 1);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi2 - lo2;
+	if (checker || width > 4 || tk_leaf_end(lo2, hi2) != hi2) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
 			tk_i64 x = lo2, hi = hi2;
-			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
-			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+			TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+				if (lane && lane >= width) break;
+				const tk_i64 i2 = lo2 + lane;
 				TK_NAME(point)(views, scalars, &fault, i0, i1, i2);
 				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 			}
-			x = hi;
 		}
 	}
 }
@@ -744,13 +748,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	tk_view views[1];
 	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	tk_f32 total0 = tk_frombits_f32(0xff800000u);
 	tk_i8 total1 = (tk_i8)127;
 	tk_u64 total2 = (tk_u64)0x0u;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			tk_f32 r0;
 			tk_i8 r1;
 			tk_u64 r2;
@@ -760,7 +767,6 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 			total1 = tk_min_i8(total1, r1);
 			total2 = tk_add_u64(total2, r2);
 		}
-		x = hi;
 	}
 	*out++ = tk_bits_f32(total0);
 	*out++ = (tk_u8)total1;
@@ -2521,17 +2527,19 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	tk_view views[1];
 	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	tk_f64 total0 = tk_frombits_f64(0x7ff0000000000000u);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			tk_f64 r0;
 			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 			total0 = tk_min_f64(total0, r0);
 		}
-		x = hi;
 	}
 	*out++ = tk_bits_f64(total0);
 }

@@ -223,14 +223,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(0, 8);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -511,14 +513,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(0, 8);
 	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -736,12 +740,15 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(0, 8);
 	TK_COPY_VIEW(1, 8);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	tk_f64 total0 = tk_frombits_f64(0xfff0000000000000u);
 	tk_i64 total1 = (tk_i64)0;
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			tk_f64 r0;
 			tk_i64 r1;
 			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0, &r1);
@@ -749,7 +756,6 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 			total0 = tk_max_f64(total0, r0);
 			total1 = tk_add_i64(total1, r1);
 		}
-		x = hi;
 	}
 	*out++ = tk_bits_f64(total0);
 	*out++ = (tk_u64)total1;
@@ -1466,14 +1472,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	tk_view views[1];
 	TK_COPY_VIEW(0, 4);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -1548,14 +1556,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(0, 4);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -1618,14 +1628,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(0, 8);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -1688,14 +1700,16 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	TK_COPY_VIEW(0, 8);
 	TK_COPY_SCALARS(16);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		tk_i64 x = lo1, hi = hi1;
-		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
-		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
 			TK_NAME(point)(views, scalars, &fault, i0, i1);
 			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 		}
-		x = hi;
 	}
 }
 #undef TK_AT_0
@@ -1911,18 +1925,20 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 	tk_view views[1];
 	TK_COPY_VIEW(0, 8);
 	tk_i64 fault = 0;
+	const tk_i64 width = hi2 - lo2;
+	if (checker || width > 4 || tk_leaf_end(lo2, hi2) != hi2) return TK_NAME(plain)(frame, span);
 	tk_f64 total0 = tk_frombits_f64(0x7ff0000000000000u);
 	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
 		for (tk_i64 i1 = lo1; i1 < hi1; i1++) {
 			tk_i64 x = lo2, hi = hi2;
-			tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + i1 + checker) & 1) == 0;
-			for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i2 = x + skip; left; left--, i2 += step) {
+			TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+				if (lane && lane >= width) break;
+				const tk_i64 i2 = lo2 + lane;
 				tk_f64 r0;
 				TK_NAME(point)(views, scalars, &fault, i0, i1, i2, &r0);
 				if (TK_RARELY(fault)) TK_FAIL(fault - 1);
 				total0 = tk_min_f64(total0, r0);
 			}
-			x = hi;
 		}
 	}
 	*out++ = tk_bits_f64(total0);

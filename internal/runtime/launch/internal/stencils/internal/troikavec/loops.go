@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_dbcdba5cf1b848b7_base[];
+extern void *const troika_daa17162b215dcaa_base[];
 #ifdef __x86_64__
-extern void *const troika_dbcdba5cf1b848b7_avx2[], *const troika_dbcdba5cf1b848b7_avx512[];
+extern void *const troika_daa17162b215dcaa_avx2[], *const troika_daa17162b215dcaa_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_dbcdba5cf1b848b7_avx512 : troika_dbcdba5cf1b848b7_avx2)[i];
+	if (isa) return (isa == 2 ? troika_daa17162b215dcaa_avx512 : troika_daa17162b215dcaa_avx2)[i];
 #endif
-	return troika_dbcdba5cf1b848b7_base[i];
+	return troika_daa17162b215dcaa_base[i];
 }
 */
 import "C"
