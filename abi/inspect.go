@@ -1,12 +1,14 @@
 package abi
 
 // Inspector finds the elements that a kernel's points touch in the arrays that it stores to,
-// without running it. That depends only on the lengths, the box and what is listed here.
+// or else in Traced, without running it. That depends only on the lengths, the box and what is listed here.
 type Inspector struct {
 	Arrays []int // that it reads: the index arrays
 	Words  []int // of the scalar block
 	// HasLoop says that the inspection of one point may take long.
 	HasLoop bool
+	// Traced has the arrays whose reads go to [Trace.List], if this is a kernel's Reads.
+	Traced []int
 
 	// Trace reports the accesses that a span's points may make. It changes no array. If it
 	// sets the span's Fault, it has missed some.
@@ -22,7 +24,13 @@ type Trace struct {
 	Level int32
 	// Settled says that Level is final, and that accesses are to be marked with it.
 	Settled bool
+
+	// Listed, for a kernel's Reads, takes the place of all that. It has the elements read in each array.
+	Listed [][]int
 }
+
+// List reports a load, for a kernel's Reads.
+func (t *Trace) List(array, element int) { t.Listed[array] = append(t.Listed[array], element) }
 
 // Mark has the highest levels at which an element has been written, and touched in any way.
 type Mark struct{ written, touched int32 }

@@ -41,6 +41,10 @@ type Kernel struct {
 	// for spans whose points are independent.
 	InOrder *InOrder
 
+	// Reads lists the elements that the points read. Only a kernel that stores at a subscript
+	// which follows a *T may have it, such as one that records a trace.
+	Reads *Inspector
+
 	Origin *Origin // nil unless a generated constructor names this kernel
 }
 
@@ -63,6 +67,16 @@ type Array struct {
 type Pointer struct {
 	Name         string
 	Offset, Size int
+}
+
+// IsLoaded reports whether a byte of the scalar block comes from a *T parameter.
+func (k *Kernel) IsLoaded(offset int) bool {
+	for _, p := range k.Pointers {
+		if p.Offset <= offset && offset < p.Offset+p.Size {
+			return true
+		}
+	}
+	return false
 }
 
 // Reduction says how the values that the points return are combined.

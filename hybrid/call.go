@@ -10,7 +10,7 @@ import (
 	"github.com/troika/troika/internal/runtime/origin"
 )
 
-// Call is one link of a chain: a kernel bound to its arguments, a [Swap], an [Assign] or a
+// Call is one link of a chain: a kernel bound to its arguments, a [Swap], an [Assign], a [Count] or a
 // [Do]. It never changes, and can be run any number of times. A mistake in its arguments is
 // reported when it is run.
 type Call struct{ c *chain.Call }

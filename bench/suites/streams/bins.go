@@ -50,6 +50,7 @@ func binCases(shrink int) []harness.Case {
 	return []harness.Case{
 		rig.OnCPU("deposit", func(b *harness.B, rt *hybrid.Runtime) error { return runDeposit(b, rt, 1_000_000/shrink, 257/shrink) }),
 		rig.OnCPU("sources", func(b *harness.B, rt *hybrid.Runtime) error { return runSources(b, rt, 1500/shrink, 16) }),
+		rig.OnCPU("shot", func(b *harness.B, rt *hybrid.Runtime) error { return runShot(b, rt, 4500/shrink) }),
 		rig.OnCPU("label-max", func(b *harness.B, rt *hybrid.Runtime) error { return runLabelMax(b, rt, 1<<22/shrink, 1000) }),
 	}
 }

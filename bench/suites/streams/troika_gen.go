@@ -30,6 +30,24 @@ func labelMaxOver(box hybrid.Box1, largest *hybrid.Array[float32], labels *hybri
 	return hybrid.Bind(troika_labelMax, box, nil, []hybrid.Operand{largest, labels, values})
 }
 
+// mirrorOver returns a call of mirror on each point of box.
+func mirrorOver(box hybrid.Box2, u *hybrid.Array[float32], dy int, dx int) hybrid.Call {
+	return hybrid.Bind(troika_mirror, box, unsafe.Pointer(&struct {
+		P0 int
+		P1 int
+	}{P0: dy, P1: dx}), []hybrid.Operand{u})
+}
+
+// emitOver returns a call of emit on each point of box.
+func emitOver(box hybrid.Box1, u *hybrid.Array[float32], sy *hybrid.Array[int32], sx *hybrid.Array[int32], wavelet *hybrid.Array[float32], t *int) hybrid.Call {
+	return hybrid.Bind(troika_emit, box, unsafe.Pointer(&struct{ P0 int }{}), []hybrid.Operand{u, sy, sx, wavelet}, unsafe.Pointer(t))
+}
+
+// recordOver returns a call of record on each point of box.
+func recordOver(box hybrid.Box1, trace *hybrid.Array[float32], u *hybrid.Array[float32], ry *hybrid.Array[int32], rx *hybrid.Array[int32], t *int) hybrid.Call {
+	return hybrid.Bind(troika_record, box, unsafe.Pointer(&struct{ P0 int }{}), []hybrid.Operand{trace, u, ry, rx}, unsafe.Pointer(t))
+}
+
 // triadOver returns a call of triad on each point of box.
 func triadOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64], c *hybrid.Array[float64], k float64) hybrid.Call {
 	return hybrid.Bind(troika_triad, box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{a, b, c})
@@ -56,17 +74,23 @@ var (
 	troika_wave     = abi.Link(troikavec.Kernels[1], abi.Linked{Func: wave})
 	troika_inject   = abi.Link(troikavec.Kernels[2], abi.Linked{Func: inject})
 	troika_labelMax = abi.Link(troikavec.Kernels[3], abi.Linked{Func: labelMax})
-	troika_triad    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: triad})
-	troika_axpy     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: axpy})
-	troika_dot      = abi.Link(troikavec.Kernels[6], abi.Linked{Func: dot})
-	troika_gap      = abi.Link(troikavec.Kernels[7], abi.Linked{Func: gap})
+	troika_mirror   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: mirror})
+	troika_emit     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: emit})
+	troika_record   = abi.Link(troikavec.Kernels[6], abi.Linked{Func: record})
+	troika_triad    = abi.Link(troikavec.Kernels[7], abi.Linked{Func: triad})
+	troika_axpy     = abi.Link(troikavec.Kernels[8], abi.Linked{Func: axpy})
+	troika_dot      = abi.Link(troikavec.Kernels[9], abi.Linked{Func: dot})
+	troika_gap      = abi.Link(troikavec.Kernels[10], abi.Linked{Func: gap})
 
-	_ func(i int, nodes [][]float64, px []float64, py []float64, charge []float64) = deposit
-	_ func(y int, x int, old [][]float32, u [][]float32)                           = wave
-	_ func(i int, u [][]float32, sy []int32, sx []int32, amplitude []float32)      = inject
-	_ func(i int, largest []float32, labels []int32, values []float32)             = labelMax
-	_ func(i int, a []float64, b []float64, c []float64, k float64)                = triad
-	_ func(i int, a []float64, b []float64, k float64)                             = axpy
-	_ func(i int, a []float64, b []float64) float64                                = dot
-	_ func(i int, a []float64, b []float64) float64                                = gap
+	_ func(i int, nodes [][]float64, px []float64, py []float64, charge []float64)  = deposit
+	_ func(y int, x int, old [][]float32, u [][]float32)                            = wave
+	_ func(i int, u [][]float32, sy []int32, sx []int32, amplitude []float32)       = inject
+	_ func(i int, largest []float32, labels []int32, values []float32)              = labelMax
+	_ func(y int, x int, u [][]float32, dy int, dx int)                             = mirror
+	_ func(s int, u [][]float32, sy []int32, sx []int32, wavelet []float32, t *int) = emit
+	_ func(r int, trace [][]float32, u [][]float32, ry []int32, rx []int32, t *int) = record
+	_ func(i int, a []float64, b []float64, c []float64, k float64)                 = triad
+	_ func(i int, a []float64, b []float64, k float64)                              = axpy
+	_ func(i int, a []float64, b []float64) float64                                 = dot
+	_ func(i int, a []float64, b []float64) float64                                 = gap
 )

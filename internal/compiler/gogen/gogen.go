@@ -86,6 +86,10 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 		p("},\n")
 		vector, code = "abi.SelectLoops("+vector+`, "")`, code+"\n"+inOrderLoops(k, name+"InOrder")
 	}
+	if slice := inspect.OfReads(k); slice != nil {
+		p("Reads: &abi.Inspector{Arrays: %#v, Words: %#v, HasLoop: %t, Traced: %#v, Trace: %sReads},\n", slice.Arrays, slice.Words, slice.HasLoop, slice.Traced, name)
+		code += "\n" + inspector(k, name+"Reads", slice)
+	}
 	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, whose lines move with any edit
 	list("Sites: []abi.Site", len(d.Sites), func(i int) { p("Pos: %q, What: %q", d.Sites[i].Pos, d.Sites[i].What) })
 

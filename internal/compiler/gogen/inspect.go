@@ -47,6 +47,8 @@ func (w *writer) trace(e *ir.Elem, write bool) string {
 	method := "Read"
 	if write {
 		method = "Write"
+	} else if w.slice.Lists {
+		method = "List"
 	}
 	return fmt.Sprintf("trace.%s(%d, %s)\n", method, e.Array.ID, element)
 }

@@ -1,6 +1,7 @@
 // Package inspect finds the part of an ordered kernel that decides which elements it touches
 // in the arrays that it writes. If that part reads only other arrays, the runtime can run it
-// alone to learn how the points depend on each other.
+// alone to learn how the points depend on each other. In the same way it finds the part of a
+// kernel that decides which elements it reads.
 package inspect
 
 import (
@@ -15,7 +16,11 @@ type Slice struct {
 	// Arrays lists the arrays that it reads, and Words the words of the scalar block.
 	Arrays, Words []int
 	HasLoop       bool
+	// Lists says that the slice is from [OfReads]. Traced then has the arrays whose reads it lists.
+	Lists  bool
+	Traced []int
 
+	traced map[*ir.Array]bool
 	// An array, variable or local array is unknown if it depends on what the kernel writes.
 	unknown map[any]bool
 	// It is needed if the slice reads it.
@@ -26,12 +31,25 @@ type Slice struct {
 
 // Of returns the slice of a kernel, or nil if there is none or it reads no array.
 func Of(k *ir.Kernel) *Slice {
-	s := &Slice{unknown: map[any]bool{}, aside: map[ir.Stmt]bool{}}
+	if s := newSlice(k); s.cut(k) && len(s.Arrays) > 0 {
+		return s
+	}
+	return nil
+}
+
+// newSlice returns one that traces the arrays that a kernel stores to, and is yet to be cut.
+func newSlice(k *ir.Kernel) *Slice {
+	s := &Slice{traced: map[*ir.Array]bool{}, unknown: map[any]bool{}, aside: map[ir.Stmt]bool{}}
 	ir.Walk(k.Body, func(st ir.Stmt) {
 		if to, ok := target(st).(*ir.Array); ok {
-			s.unknown[to] = true
+			s.unknown[to], s.traced[to] = true, true
 		}
 	})
+	return s
+}
+
+// cut finds what the traced subscripts need, and fails if some of that is unknown.
+func (s *Slice) cut(k *ir.Kernel) bool {
 	for before := -1; before < len(s.unknown); {
 		before = len(s.unknown)
 		s.spread(k.Body, false)
@@ -45,19 +63,16 @@ func Of(k *ir.Kernel) *Slice {
 		before = len(s.aside)
 		roots, ok := s.roots(k.Body)
 		if !ok {
-			return nil
+			return false
 		}
 		s.collect(k.Body, roots)
 		maps.DeleteFunc(s.aside, func(st ir.Stmt, _ bool) bool { return s.setsNeeded(st) })
-	}
-	if len(s.Arrays) == 0 {
-		return nil
 	}
 	s.walk(k.Body, func(st ir.Stmt) {
 		_, loops := st.(*ir.Loop)
 		s.HasLoop = s.HasLoop || loops
 	})
-	return s
+	return true
 }
 
 // onlyComputes reports whether a branch, loop or block does nothing but set variables.
@@ -139,8 +154,8 @@ func target(st ir.Stmt) any {
 	return nil
 }
 
-// Traces reports whether an element is in an array that the kernel stores to.
-func (s *Slice) Traces(e *ir.Elem) bool { return s.unknown[e.Array] }
+// Traces reports whether an element is in an array whose accesses the slice reports.
+func (s *Slice) Traces(e *ir.Elem) bool { return s.traced[e.Array] }
 
 func (s *Slice) isUnknown(e ir.Expr) bool {
 	return ir.Contains(e, func(e ir.Expr) bool { return s.unknown[source(e)] })

@@ -126,7 +126,7 @@ func markPairs(names []name) {
 
 // checkAliases judges overlap between different arrays that wrap one memory.
 func (o *Op) checkAliases() error {
-	f := o.Footprint()
+	f := o.loadedFootprint()
 	if f == nil {
 		return nil
 	}

@@ -37,6 +37,7 @@ type Binding struct {
 	locks    [][]memory.Use // by stretch
 	geometry *tiling.Geometry
 	wrapped  wrappedIndex
+	future   Op // room to judge a call at a later step
 }
 
 // Change says how the calls of a binding differ from those before.
@@ -188,7 +189,7 @@ func (b *Binding) bindOp(o *Op, c *Call, change *Change) error {
 		return nil
 	}
 	change.Footprints = true
-	o.Points, o.sound, o.footprint = c.Box.Points(), false, nil
+	o.Points, o.sound, o.footprint, o.anyCount = c.Box.Points(), false, nil, nil
 	if o.Points == 0 || o.Facts.Dynamic {
 		return nil
 	}
@@ -233,9 +234,10 @@ func (b *Binding) workOfLargeCalls() abi.Work {
 }
 
 // Load reads a call's *T parameters as it starts and, if subscripts read them, judges it.
+// Foresee has judged one that is Foreseen.
 func (b *Binding) Load(o *Op) error {
 	changed := o.load()
-	if !o.Facts.Dynamic || o.Points == 0 {
+	if !o.Facts.Dynamic || o.Points == 0 || o.Foreseen && !b.Aliased {
 		return nil
 	}
 	if changed || !o.sound {
@@ -297,8 +299,9 @@ func (b *Binding) Survey() *tiling.Geometry {
 		}
 	}
 	scatters, passes := b.findScatters(ops, calls)
-	b.geometry = tiling.Survey(append(calls, passes...), max(slices.Index(ops, b.Main), 0))
-	for i, s := range scatters {
+	gathers, gatherPasses := b.findGathers(ops, calls)
+	b.geometry = tiling.Survey(slices.Concat(calls, passes, gatherPasses), max(slices.Index(ops, b.Main), 0))
+	for i, s := range append(scatters, gathers...) {
 		s.Place = &b.geometry.Places[len(calls)+i]
 	}
 	for i, o := range ops {

@@ -13,7 +13,7 @@ import (
 	"github.com/troika/troika/internal/runtime/memory"
 )
 
-// Call is a kernel with its arguments, a swap of two arrays, an assignment or a function.
+// Call is a kernel with its arguments, a swap of two arrays, an assignment, a count or a function.
 // It never changes once it is made.
 type Call struct {
 	Kernel   *abi.Kernel // nil for the other kinds
@@ -232,7 +232,7 @@ func NewAssign(dst, src unsafe.Pointer, size int) *Call {
 func (c *Call) IsSwap() bool { return c.Kernel == nil && c.Func == nil && c.Pointers == nil }
 
 // IsAssign reports whether the call was made by NewAssign.
-func (c *Call) IsAssign() bool { return c.Kernel == nil && c.Pointers != nil }
+func (c *Call) IsAssign() bool { return c.Kernel == nil && len(c.Pointers) == 2 }
 
 // Assign carries out an assignment.
 func (c *Call) Assign() {
@@ -243,7 +243,7 @@ func (c *Call) Assign() {
 // Pointee returns the memory behind one of the call's pointers.
 func (c *Call) Pointee(i int) MemoryUse {
 	if c.Kernel == nil {
-		return MemoryUse{c.Pointers[i], int(c.Scalars[0]), i == 1}
+		return MemoryUse{c.Pointers[i], int(c.Scalars[0]), i == len(c.Pointers)-1}
 	}
 	loads := c.Kernel.Pointers
 	if i < len(loads) {

@@ -12,7 +12,7 @@ func (p *Plan) divideToCarry(feeders []int) *division {
 	}
 	toHost := slices.Clone(feeders)
 	for i := range toHost {
-		if f := p.Links[i].Facts; f == nil || !f.Dynamic {
+		if !p.Links[i].JudgedAtStart() {
 			toHost[i] = -1
 		}
 	}

@@ -59,14 +59,18 @@ func newFacts(c *Call) *Facts {
 			f.Bins, f.Writes[i] = append(f.Bins, i), true
 		}
 	}
-	for _, p := range k.Pointers {
-		used := memory.BytesOf(f.Mask)[p.Offset : p.Offset+p.Size]
-		f.Dynamic = f.Dynamic || slices.ContainsFunc(used, func(b byte) bool { return b != 0 })
-	}
+	f.Dynamic = readsPointers(k, f.Mask)
 	if k.Work == abi.WorkByArguments && len(k.Pointers) > 0 { // they may change at any step
 		f.work = abi.WorkByData
 	}
 	return f
+}
+
+// readsPointers reports whether a mask of a kernel's scalar block has bits of its *T parameters.
+func readsPointers(k *abi.Kernel, mask []uint64) bool {
+	return slices.ContainsFunc(k.Pointers, func(p abi.Pointer) bool {
+		return slices.ContainsFunc(memory.BytesOf(mask)[p.Offset:][:p.Size], func(b byte) bool { return b != 0 })
+	})
 }
 
 // appendSharing appends a key for which of a call's arrays are the same.

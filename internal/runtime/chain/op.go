@@ -17,15 +17,16 @@ type Op struct {
 	Points int
 	// Place is where the call lies on the chain's grid, once the binding is surveyed.
 	Place *tiling.Place
-	// Scatter, likewise, is set if the call is one, and FeedsScatter if it is a small one that
-	// writes what one reads.
-	Scatter      *Scatter
-	FeedsScatter bool
+	// Scatter and Gather, likewise, are set if the call is one, and FeedsScatter if it is a small
+	// one that writes what a scatter reads.
+	Scatter, Gather *Pass
+	FeedsScatter    bool
 	// Order is nil unless the kernel is ordered, and its points depend on each other.
 	Order *footprint.Order
 
 	sound     bool // it has points, and is proved for the scalars in Loaded
 	footprint *Footprint
+	anyCount  *Footprint       // if it is Foreseen
 	ownOrder  *footprint.Order // less what points share through different arrays that wrap one memory
 }
 
@@ -36,8 +37,19 @@ func (o *Op) Accumulates() bool { return o.hasBins() }
 func (o *Op) Work() float64 { return float64(o.Points) * float64(max(o.Kernel.Cost, 1)) }
 
 // Footprint returns what the call touches. It is nil for an empty box, and for a call
-// whose subscripts read a *T until that has been loaded.
+// whose subscripts read a *T until that has been loaded, unless it is Foreseen.
 func (o *Op) Footprint() *Footprint {
+	if !o.Foreseen || o.Points == 0 {
+		return o.loadedFootprint()
+	}
+	if o.anyCount == nil {
+		o.anyCount = o.footprintAtAnyCount()
+	}
+	return o.anyCount
+}
+
+// loadedFootprint returns what the call touches with the scalars that were last judged.
+func (o *Op) loadedFootprint() *Footprint {
 	if o.footprint == nil && o.sound {
 		o.footprint = o.Facts.footprint(o)
 	}

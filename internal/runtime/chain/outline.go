@@ -14,8 +14,8 @@ const MaxCalls = 1 << 16
 // fewArrays is the most that are searched one by one instead of through a map.
 const fewArrays = 16
 
-// assignKind stands for an assignment in a key. No kernel has so low an address.
-const assignKind = 2
+// These stand for an assignment and a count in a key. No kernel has so low an address.
+const assignKind, countKind = 2, 4
 
 // outline is what a plan depends on, read from some calls. It keeps its buffers from
 // one chain to the next.
@@ -29,6 +29,9 @@ type outline struct {
 	// loads a *T, or -1. Those of the step before count as len(calls).
 	feeders []int
 	writers map[uintptr][8]int32 // by aligned word: for each byte, 1 + the call that stores it
+
+	counterLoads []counterLoad
+	countsInTurn bool // some count is not of a counter, so each is a feeder
 }
 
 // read takes in a chain, or returns why it is refused.
@@ -37,7 +40,7 @@ func (o *outline) read(m *memory.Manager, calls []*Call) error {
 		return errs.Invalid("the chain has %d calls, and the limit is %d", len(calls), MaxCalls)
 	}
 	o.clear()
-	loads, results := false, false
+	loads, results, counts := false, false, false
 	for i, c := range calls {
 		if c == nil {
 			return errs.Invalid("call %d of the chain is the zero Call", i+1)
@@ -52,6 +55,8 @@ func (o *outline) read(m *memory.Manager, calls []*Call) error {
 			kind = 1 + 2*uint64(len(c.Arrays)) // no kernel has an odd address
 		} else if c.IsAssign() {
 			kind, loads, results = assignKind, true, true
+		} else if c.IsCount() {
+			kind, counts = countKind, true
 		}
 		o.key = append(o.key, kind)
 		for _, a := range c.Arrays {
@@ -61,7 +66,8 @@ func (o *outline) read(m *memory.Manager, calls []*Call) error {
 			o.key = append(o.key, uint64(o.slot(a)))
 		}
 	}
-	if loads && results {
+	o.countsInTurn = counts && !o.findCounters(calls)
+	if loads && (results || o.countsInTurn) {
 		o.findFeeders(calls)
 	}
 	return nil
@@ -75,7 +81,7 @@ func (o *outline) clear() {
 	for i := range o.arrays {
 		o.arrays[i] = nil
 	}
-	o.key, o.arrays, o.feeders = o.key[:0], o.arrays[:0], o.feeders[:0]
+	o.key, o.arrays, o.feeders, o.counterLoads = o.key[:0], o.arrays[:0], o.feeders[:0], o.counterLoads[:0]
 }
 
 // slot returns the number of an array, and gives it one if it is new.
@@ -104,7 +110,7 @@ func (o *outline) findFeeders(calls []*Call) {
 	for i, c := range calls {
 		o.feeders = append(o.feeders, o.latestWriter(c))
 		for j := range c.Pointers {
-			if m := c.Pointee(j); m.Write {
+			if m := c.Pointee(j); m.Write && (o.countsInTurn || !c.IsCount()) {
 				o.noteWriter(m, i)
 			}
 		}

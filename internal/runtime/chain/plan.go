@@ -23,6 +23,7 @@ type Plan struct {
 	work        abi.Work // of its least predictable kernel
 
 	key      []uint64
+	foresees bool // some call is Foreseen
 	together division
 	carrying *division // nil if an accelerator has nothing to carry
 	oneByOne func() *division
@@ -33,9 +34,13 @@ type Link struct {
 	Index int
 	Facts *Facts // nil unless it is a kernel
 	Slots []int  // of the call's arrays
+	// Foreseen says that the kernel loads a counter, and that no result or assignment feeds the *T
+	// parameters that its subscripts read. Its steps are judged ahead.
+	Foreseen bool
 
-	isFunc bool
-	prover *footprint.Prover
+	counters []counterLoad
+	isFunc   bool
+	prover   *footprint.Prover
 }
 
 // Slot is an array's part in a plan.
@@ -90,11 +95,14 @@ func newPlan(o *outline, calls []*Call, factsOf func(*Call) *Facts) *Plan {
 		p.Slots[slot].Class = p.classOf(slot)
 	}
 	p.Signature = hex.EncodeToString(signature.Sum(nil))
+	p.addCounters(o)
 	p.together = p.divide(o.feeders, atHostWork)
-	if slices.ContainsFunc(calls, (*Call).IsAssign) { // the host makes them at the end of a batch
+	if o.countsInTurn || slices.ContainsFunc(calls, (*Call).IsAssign) { // the host makes them at the end of a batch
 		p.together.Cyclic = false
 	}
-	p.carrying = p.divideToCarry(o.feeders)
+	if !o.countsInTurn {
+		p.carrying = p.divideToCarry(o.feeders)
+	}
 	p.oneByOne = sync.OnceValue(func() *division { return new(p.divide(nil, atEachCall)) })
 	return p
 }
@@ -134,7 +142,8 @@ func (p *Plan) divide(feeders []int, cut cutting) (d division) {
 		l, f := &p.Links[i], p.Links[i].Facts
 		followsLoneCall := alone
 		alone = cut == atEachCall || l.isFunc
-		startsSegment := f != nil && (f.Dynamic || f.handwritten)
+		startsSegment := l.JudgedAtStart() || f != nil && f.handwritten
+		fed = fed || l.needsEachCount()
 		if len(feeders) > 0 && feeders[i] >= 0 {
 			fed, startsSegment = true, startsSegment || start <= feeders[i] && feeders[i] < i
 		}

@@ -11,12 +11,13 @@ import (
 // maxAheadPoints is the most points of a call that runs before the tiles of its group, on one thread.
 const maxAheadPoints = 1 << 14
 
-// Scatter describes a small call that does nothing but accumulate in arrays of the chain's grid.
-// Its terms can be listed ahead, and what is left of it is a pass over those arrays that lies on
-// the grid like any other.
-type Scatter struct {
-	Box   footprint.Box // all the elements
-	Place *tiling.Place
+// Pass stands in tiles for a small call that may touch any elements of some arrays of the chain's
+// grid. Those can be listed ahead, and what is left is a pass over the arrays that lies on the grid
+// like any other call. A scatter is such a call that does nothing but accumulate; see also findGathers.
+type Pass struct {
+	Arrays []int         // among the kernel's
+	Box    footprint.Box // all their elements
+	Place  *tiling.Place
 }
 
 // mayRunAhead reports whether a call has no effect but on arrays, and is short.
@@ -24,13 +25,21 @@ func (o *Op) mayRunAhead() bool {
 	return o.Footprint() != nil && o.Points <= maxAheadPoints && len(o.Kernel.Results) == 0 && o.Hand == nil && o.Kernel.InOrder == nil
 }
 
-// scatterPass returns the pass of a call that can be a Scatter, given the call as it is surveyed.
+// scatterPass returns the pass of a call that can be a scatter, given the call as it is surveyed.
 // onGrid says which classes of arrays any call accesses.
 func (o *Op) scatterPass(own *tiling.Call, onGrid []bool) (pass tiling.Call, ok bool) {
 	if len(o.Facts.Bins) == 0 || !o.mayRunAhead() || slices.ContainsFunc(own.Accesses, func(a footprint.Access) bool { return a.Write }) {
 		return pass, false
 	}
-	first := o.Arrays[o.Facts.Bins[0]]
+	if slices.ContainsFunc(o.Facts.Bins, func(arg int) bool { return !onGrid[own.Classes[arg]] }) {
+		return pass, false
+	}
+	return o.passOver(o.Facts.Bins, own, true)
+}
+
+// passOver returns a pass over some of a call's arrays, if they have one shape that a box can cover.
+func (o *Op) passOver(args []int, own *tiling.Call, write bool) (pass tiling.Call, ok bool) {
+	first := o.Arrays[args[0]]
 	if first.Rank > len(pass.Box.Hi) || first.Len == 0 {
 		return pass, false
 	}
@@ -40,18 +49,18 @@ func (o *Op) scatterPass(own *tiling.Call, onGrid []bool) (pass tiling.Call, ok 
 		pass.Box.Hi[axis], subs[axis] = n, footprint.Sub{Div: 1, Max: n - 1}
 		subs[axis].Coef[axis] = 1
 	}
-	for _, arg := range o.Facts.Bins {
-		if !onGrid[own.Classes[arg]] || !slices.Equal(o.Arrays[arg].Dims(), first.Dims()) {
+	for _, arg := range args {
+		if !slices.Equal(o.Arrays[arg].Dims(), first.Dims()) {
 			return pass, false
 		}
-		pass.Accesses = append(pass.Accesses, footprint.Access{Access: &abi.Access{Array: arg, Write: true}, Subs: subs})
+		pass.Accesses = append(pass.Accesses, footprint.Access{Access: &abi.Access{Array: arg, Write: write}, Subs: subs})
 	}
 	return pass, true
 }
 
 // findScatters gives the ops that can have one a Scatter with no place, marks those that feed
 // them, and returns their passes. calls is the ops as they are surveyed.
-func (b *Binding) findScatters(ops []*Op, calls []tiling.Call) (scatters []*Scatter, passes []tiling.Call) {
+func (b *Binding) findScatters(ops []*Op, calls []tiling.Call) (scatters []*Pass, passes []tiling.Call) {
 	for _, o := range ops {
 		o.Scatter, o.FeedsScatter = nil, false
 	}
@@ -66,7 +75,7 @@ func (b *Binding) findScatters(ops []*Op, calls []tiling.Call) (scatters []*Scat
 	}
 	for i, o := range ops {
 		if pass, ok := o.scatterPass(&calls[i], onGrid); ok {
-			o.Scatter = &Scatter{Box: pass.Box}
+			o.Scatter = &Pass{Arrays: o.Facts.Bins, Box: pass.Box}
 			scatters, passes = append(scatters, o.Scatter), append(passes, pass)
 			for _, a := range calls[i].Accesses {
 				input[pass.Classes[a.Array]] = true

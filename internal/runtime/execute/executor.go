@@ -87,6 +87,11 @@ func (x *Executor) forgetStages(n int) {
 // what depends on them and on the arrays' state. It changes no array.
 func (x *Executor) Load(segment *chain.Segment, steps int) (err error) {
 	x.Segment, x.steps = segment, steps
+	if from := segment.From; from == 0 || x.Ops[from-1].Func != nil {
+		if _, err := x.Chain.Foresee(from, steps); err != nil {
+			return err
+		}
+	}
 	for i := segment.From; i < segment.To; i++ {
 		if o := &x.Ops[i]; len(o.Pointers) > 0 && o.Kernel != nil {
 			if err := x.Chain.Load(o.Op); err != nil {
@@ -118,6 +123,9 @@ func (x *Executor) Unroll() {
 				x.swap(o)
 			} else if o.Points > 0 {
 				s := x.stage(n, o)
+				if o.LoadsCounter() {
+					s.Count(x.Segment.From, step)
+				}
 				work.Update(&s.Live, step == x.steps-1 && len(o.Kernel.Results) > 0)
 				x.Pieces = slices.Grow(x.Pieces[:n], 1)[:n+1]
 				if p := &x.Pieces[n]; p.Stage != s || !p.Part.Equal(&o.Box) { // as work.Update does
@@ -155,6 +163,7 @@ func (x *Executor) stage(n int, o *work.Op) *work.Stage {
 		clear(s.Stores[min(args, len(s.Stores)):])
 		clear(s.Views[min(args, len(s.Views)):])
 		s.Op, s.Stores, s.IDs, s.Views = o, s.Stores[:args], s.IDs[:args], s.Views[:args]
+		s.Loaded = o.Loaded
 		s.Frame = abi.Frame{Views: unsafe.SliceData(s.Views), Scalars: unsafe.Pointer(unsafe.SliceData(o.Loaded))}
 	}
 	for i, a := range o.Arrays {
@@ -208,12 +217,11 @@ func (x *Executor) runOnHost(pieces []work.Piece, spare int) error {
 }
 
 // Finish ends a batch whose run returned err. It stores the results and makes the
-// assignments, or else leaves the arrays as the error that it returns says.
+// assignments and counts, or else leaves the arrays as the error that it returns says.
 func (x *Executor) Finish(err error) error {
 	ops := x.BatchOps()
 	if x.Segment.Carries {
 		x.variables.End(x.Pieces, err == nil)
-		ops = nil // that has stored them
 	}
 	if err != nil {
 		for i := range x.BatchOps() {
@@ -224,6 +232,9 @@ func (x *Executor) Finish(err error) error {
 	for i := range ops {
 		switch o := &ops[i]; {
 		case len(o.Pointers) == 0:
+		case o.IsCount():
+			o.Count(x.steps)
+		case x.Segment.Carries: // its variables have been stored
 		case o.IsAssign():
 			o.Assign()
 		case len(o.Kernel.Results) > 0:

@@ -127,6 +127,9 @@ func (f *flight) launchHandwritten(p *work.Piece) {
 
 func (f *flight) launchGenerated(pieces []work.Piece, config launch.Config) {
 	f.jobs, f.jobViews, f.firstJob = f.jobs[:0], f.jobViews[:0], f.queued
+	if slices.ContainsFunc(pieces, func(p work.Piece) bool { return p.Foreseen }) {
+		config.Fuse = 0 // a fusion is planned, and may be compiled, for the subscripts of one step
+	}
 	for _, p := range pieces {
 		at := len(f.jobViews)
 		for _, id := range p.IDs {

@@ -172,6 +172,10 @@ func (r *runner) round(p *progress, round ranks.Round, given []*chain.Call) erro
 		batch = 1
 	}
 	for r.steps < round.Steps && (r.steps == 0 || p.ctx.Err() == nil) {
+		if batch > 1 { // stop short of a step that will be refused
+			sound, _ := r.chain.Foresee(0, min(batch, round.Steps-r.steps))
+			batch = max(sound, 1)
+		}
 		if err := r.segments(p, batch, given); err != nil {
 			if errors.Is(err, errs.Stop) {
 				r.steps++ // the report counts the step that was cut short

@@ -62,6 +62,9 @@ func (v *Variables) Collect(ops []work.Op) bool {
 
 func (v *Variables) collectStores(o *work.Op, u *use) bool {
 	u.loads, u.stores = u.loads[:0], u.stores[:0]
+	if o.IsCount() { // the host knows its values
+		return true
+	}
 	if o.Kernel != nil && len(o.Kernel.Results) > 0 && (o.Points == 0 || !launch.Storable(o.Kernel)) {
 		return false
 	}
@@ -108,7 +111,7 @@ func wordsOf(m chain.MemoryUse) []uint32 {
 // collectLoads passes over a call whose subscripts read a *T. That is the first of its
 // batch, so the host has what it loads.
 func (v *Variables) collectLoads(o *work.Op, u *use) bool {
-	if o.Kernel == nil || o.Facts.Dynamic {
+	if o.Kernel == nil || o.JudgedAtStart() {
 		return true
 	}
 	for i, p := range o.Kernel.Pointers {

@@ -253,7 +253,7 @@ func (h *Runner) tiled(pieces []work.Piece) int {
 		if done = h.scatters.origin[listed]; listed == 0 {
 			return done
 		}
-		h.schedule.Build(geometry, h.stages[:listed], shape)
+		n = h.schedule.Build(geometry, h.stages[:listed], shape)
 	}
 	h.pieces = h.scatters.pieces
 	for _, h.phase = range h.schedule.Phases {
@@ -261,6 +261,7 @@ func (h *Runner) tiled(pieces []work.Piece) int {
 			h.fork(threads, len(h.phase), h)
 		}
 	}
+	h.runBehind(n)
 	return done
 }
 

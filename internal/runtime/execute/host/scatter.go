@@ -9,14 +9,15 @@ import (
 	"github.com/troika/troika/internal/runtime/tiling"
 )
 
-// scatters is what a group of tiles needs for its calls that accumulate; see chain.Scatter.
+// scatters is what a group of tiles needs for its calls that accumulate; see chain.Pass.
 // Their kernels run ahead of the tiles, with the small calls that feed them, and each tile
 // settles the terms that fall in it.
 type scatters struct {
-	pieces []work.Piece // those that are stages of the tiles
-	origin []int        // by stage: its place among all the group's pieces
-	lists  [][][]abi.Term
-	uses   []tiledUse // by store, of the stages so far
+	pieces  []work.Piece // those that are stages of the tiles
+	origin  []int        // by stage: its place among all the group's pieces
+	lists   [][][]abi.Term
+	gathers []gather   // by stage, as the lists are
+	uses    []tiledUse // by store, of the stages so far
 }
 
 type tiledUse struct{ touched, written bool }
@@ -46,6 +47,8 @@ func (h *Runner) chooseStages(pieces []work.Piece) {
 		switch {
 		case p.FeedsScatter && s.mayPrecede(p):
 			continue
+		case h.gathers(p):
+			h.stages = append(h.stages, tiling.Stage{Place: p.Gather.Place, Box: p.Gather.Box, Stores: p.IDs})
 		case !p.Accumulates():
 			h.stages = work.AppendTiling(h.stages, pieces[i:i+1])
 		case h.mayScatter(p):
@@ -63,17 +66,20 @@ func (h *Runner) chooseStages(pieces []work.Piece) {
 }
 
 // runAhead runs what precedes the first n stages, and returns for how many it could: it stops at a
-// call whose terms are too many to list, which has then changed nothing.
+// call whose terms are too many to list, or whose reads cannot be, which has then changed nothing.
 func (h *Runner) runAhead(pieces []work.Piece, n int) int {
 	s, t, next := &h.scatters, h.threads[0], 0
 	for len(s.lists) < n {
-		s.lists = append(s.lists, nil)
+		s.lists, s.gathers = append(s.lists, nil), append(s.gathers, gather{})
 	}
 	for stage, at := range s.origin[:n] {
 		for ; next < at; next++ {
 			t.emit(pieces[next].Stage, &pieces[next].Part)
 		}
 		if next++; pieces[at].Accumulates() && !h.list(&pieces[at], &s.lists[stage]) {
+			return stage
+		}
+		if h.gathers(&pieces[at]) && !h.listReads(stage) {
 			return stage
 		}
 	}

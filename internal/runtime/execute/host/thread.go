@@ -56,6 +56,8 @@ type fault struct {
 func (t *thread) Visit(stage int, box *footprint.Box) {
 	if s := t.host.pieces[stage].Stage; len(s.Sums) > 0 {
 		t.scatter(stage, box)
+	} else if t.host.gathers(&t.host.pieces[stage]) {
+		t.gather(stage, box)
 	} else {
 		t.emit(s, box)
 	}

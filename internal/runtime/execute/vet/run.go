@@ -88,6 +88,7 @@ func (t *trial) stageOn(s sample.Sample, p *work.Piece, scalars []uint64) *work.
 			stage.Views[arg] = s[id].Store.View()
 		}
 	}
+	stage.Loaded = scalars
 	stage.Frame = abi.Frame{Views: unsafe.SliceData(stage.Views), Scalars: unsafe.Pointer(unsafe.SliceData(scalars))}
 	stage.Total.Reset(p.Kernel.Results, p.Facts.FloatSum)
 	return stage

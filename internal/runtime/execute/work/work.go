@@ -50,9 +50,19 @@ type Stage struct {
 	Stores []*memory.Store
 	IDs    []int // number the stores, from 0 up to the count of the chain's arrays
 	Views  []abi.View
+	Loaded []uint64 // the op's scalars, with any counters as they are at this step
 	Frame  abi.Frame
 	Live   bool // its results are wanted
 	Carry  launch.Carry
+
+	counted []uint64 // room for Loaded
+}
+
+// Count gives the stage of a call that loads counters its own scalars. It is some steps into a
+// batch that begins at call from.
+func (s *Stage) Count(from, step int) {
+	s.counted = s.AppendScalars(s.counted[:0], from, step)
+	s.Loaded, s.Frame.Scalars = s.counted, unsafe.Pointer(&s.counted[0])
 }
 
 // Settles reports whether the call has bins, and the accelerator that runs it is to add their

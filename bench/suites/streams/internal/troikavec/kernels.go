@@ -28,6 +28,9 @@ var Kernels = []*abi.Kernel{
 	&kernel5,
 	&kernel6,
 	&kernel7,
+	&kernel8,
+	&kernel9,
+	&kernel10,
 }
 
 var kernel0 = abi.Kernel{
@@ -386,6 +389,286 @@ func run3(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel4 = abi.Kernel{
+	Name:        "mirror",
+	Hash:        "7ee482784c3f1d45745deb96ec4c2e5e",
+	Rank:        2,
+	ScalarBytes: 16,
+	Needs:       2,
+	Cost:        2,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "shot.go:15", What: "index out of range in u[y][x]"},
+		{Pos: "shot.go:15", What: "index out of range in u[y+dy][x+dx]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_add_i64(i0, (tk_i64)(TK_WORD(0)));
+	tk_i64 v1 = tk_add_i64(i1, (tk_i64)(TK_WORD(1)));
+	TK_AT_0(i0, i1) = TK_AT_0(v0, v1);
+}
+`,
+}
+
+func run4(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			v_0 := i0 + p0
+			at1 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			row2 := offset0 + v_0*stride0x0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_1 := i1 + p8
+				*(*float32)(unsafe.Add(at1, j*4)) = *(*float32)(unsafe.Add(data0, (row2+v_1)*4))
+			}
+		}
+	}
+}
+
+var kernel5 = abi.Kernel{
+	Name:        "emit",
+	Hash:        "25e48a093c3c1a9199774b39d7b6fa82",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       10,
+	Cost:        12,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 4, Elem: reflect.Float32, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float32, Op: abi.BinAdd}}},
+		{Name: "sy", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "sx", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "wavelet", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "t", Offset: 0, Size: 8},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}}},
+		{Array: 0, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Unknown}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "shot.go:19", What: "index out of range in u[sy[s]]"},
+		{Pos: "shot.go:19", What: "index out of range in u[sy[s]][sx[s]]"},
+		{Pos: "shot.go:19", What: "index out of range in sy[s]"},
+		{Pos: "shot.go:19", What: "index out of range in sx[s]"},
+		{Pos: "shot.go:19", What: "index out of range in wavelet[*t]"},
+	},
+	Loopless: true,
+	Origin:   &origin5,
+	Go:       run5,
+	Vector:   Loops(5),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = (tk_i64)TK_AT_2(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_bin_f32(&TK_AT_0(v0, v1), TK_AT_3((tk_i64)(TK_WORD(0))));
+}
+`,
+}
+
+func run5(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x1 := views[0].Len[1]
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	offset3 := views[3].Offset
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	data3 := views[3].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		row1 := offset3 + p0
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_1 := int(*(*int32)(unsafe.Add(data2, (offset2+i0)*4)))
+			if uint64(v_1) >= uint64(len0x1) {
+				s.Fault = 2
+				return
+			}
+			abi.AddTerm32(data0, (*uint64)(unsafe.Add(data0, (offset0+v_0*stride0x0+v_1)*16)), *(*float32)(unsafe.Add(data3, (row1)*4)))
+		}
+	}
+}
+
+var kernel6 = abi.Kernel{
+	Name:        "record",
+	Hash:        "3207146fce865ec56224adde319b205b",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       2,
+	Cost:        4,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "trace", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "u", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "ry", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "rx", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "t", Offset: 0, Size: 8},
+	},
+	Accesses: []abi.Access{
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 1, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Unknown}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}, {Op: abi.Index}}},
+	},
+	Reads: &abi.Inspector{Arrays: []int{2, 3}, Words: []int(nil), HasLoop: false, Traced: []int{1}, Trace: run6Reads},
+	Sites: []abi.Site{
+		{Pos: "shot.go:23", What: "index out of range in u[ry[r]]"},
+		{Pos: "shot.go:23", What: "index out of range in u[ry[r]][rx[r]]"},
+		{Pos: "shot.go:23", What: "index out of range in ry[r]"},
+		{Pos: "shot.go:23", What: "index out of range in rx[r]"},
+		{Pos: "shot.go:23", What: "index out of range in trace[*t][r]"},
+	},
+	Loopless: true,
+	Origin:   &origin6,
+	Go:       run6,
+	Vector:   Loops(6),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+typedef tk_i32 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_2(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = (tk_i64)TK_AT_3(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	TK_AT_0((tk_i64)(TK_WORD(0)), i0) = TK_AT_1(v0, v1);
+}
+`,
+}
+
+func run6(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len1x0 := views[1].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len1x1 := views[1].Len[1]
+	offset0 := views[0].Offset
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data2, (offset2+lo+0)*4)
+		row1 := offset0 + p0*stride0x0
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_0) >= uint64(len1x0) {
+				s.Fault = 1
+				return
+			}
+			v_1 := int(*(*int32)(unsafe.Add(data3, (offset3+i0)*4)))
+			if uint64(v_1) >= uint64(len1x1) {
+				s.Fault = 2
+				return
+			}
+			*(*float32)(unsafe.Add(data0, (row1+i0)*4)) = *(*float32)(unsafe.Add(data1, (offset1+v_0*stride1x0+v_1)*4))
+		}
+	}
+}
+
+func run6Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+	views := unsafe.Slice(f.Views, 4)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len1x0 := views[1].Len[0]
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	len1x1 := views[1].Len[1]
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*int32)(unsafe.Add(data2, (offset2+i0)*4)))
+			_ = v_0
+			if uint64(v_0) >= uint64(len1x0) {
+				s.Fault = 1
+				return
+			}
+			v_1 := int(*(*int32)(unsafe.Add(data3, (offset3+i0)*4)))
+			_ = v_1
+			if uint64(v_1) >= uint64(len1x1) {
+				s.Fault = 2
+				return
+			}
+			trace.List(1, (v_0*len1x1 + v_1))
+		}
+	}
+}
+
+var kernel7 = abi.Kernel{
 	Name:        "triad",
 	Hash:        "614a427f11eef053728c7e45c2818367",
 	Rank:        1,
@@ -410,9 +693,9 @@ var kernel4 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin4,
-	Go:        run4,
-	Vector:    Loops(4),
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -423,7 +706,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -449,7 +732,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "axpy",
 	Hash:        "35a9adc74360c2465eca68b36cee1784",
 	Rank:        1,
@@ -472,9 +755,9 @@ var kernel5 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin5,
-	Go:        run5,
-	Vector:    Loops(5),
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -484,7 +767,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -507,7 +790,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "dot",
 	Hash:        "6ef103657275bbf14e379c16514adbe9",
 	Rank:        1,
@@ -532,9 +815,9 @@ var kernel6 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin6,
-	Go:        run6,
-	Vector:    Loops(6),
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -547,7 +830,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -577,7 +860,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "gap",
 	Hash:        "61881315c214ba849e4b0f86338dc9ad",
 	Rank:        1,
@@ -602,9 +885,9 @@ var kernel7 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin7,
-	Go:        run7,
-	Vector:    Loops(7),
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -618,7 +901,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -791,16 +1074,117 @@ var origin4 = abi.Origin{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "mirror", Digest: "2e280fe4a8618009"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	v_0 := i0 + p0
+	probe.Bounds(v_0, len0x0)
+	v_1 := i1 + p8
+	probe.Bounds(v_1, len0x1)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float32)(probe.At(0, v_0, v_1, 0, 0, 0))
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "emit", Digest: "a2360383e3f52f62"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	len0x1 := views[0].Len[1]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len3x0 := views[3].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := int(*(*int32)(probe.At(1, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len0x0)
+	probe.Bounds(i0, len2x0)
+	v_1 := int(*(*int32)(probe.At(2, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_1, len0x1)
+	probe.Bounds(p0, len3x0)
+	*(*float32)(probe.At(0, v_0, v_1, 0, 0, 0)) += *(*float32)(probe.At(3, p0, 0, 0, 0, 0))
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "record", Digest: "4432261864321c36"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 4)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len3x0 := views[3].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(p0, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i0, len2x0)
+	v_0 := int(*(*int32)(probe.At(2, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len1x0)
+	probe.Bounds(i0, len3x0)
+	v_1 := int(*(*int32)(probe.At(3, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_1, len1x1)
+	*(*float32)(probe.At(0, p0, i0, 0, 0, 0)) = *(*float32)(probe.At(1, v_0, v_1, 0, 0, 0))
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "triad", Digest: "ddbac40f8cc719c0"},
 		{Name: "int"},
 		{Name: "float64"},
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point4,
+	Point:       point7,
 }
 
-func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -813,7 +1197,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(2, i0, 0, 0, 0, 0))))
 }
 
-var origin5 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -824,10 +1208,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point8,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -838,7 +1222,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(1, i0, 0, 0, 0, 0))))
 }
 
-var origin6 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -849,10 +1233,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point9,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -864,7 +1248,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin7 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -875,10 +1259,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point10,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]

@@ -542,8 +542,273 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_2
 #undef TK_NAME
 
-/* triad */
+/* mirror */
 #define TK_NAME(x) k4_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_i64 t2 = TK_ORIGIN(0, 4);
+	tk_i64 t3 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t4 = tk_mul_i64(TK_PARAM(i64, 8), (tk_i64)4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t5 = tk_add_i64(t4, tk_add_i64(t2, tk_mul_i64(tk_add_i64(i0, t1), t3)));
+		tk_i64 t6 = tk_add_i64(t2, tk_mul_i64(i0, t3));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t7 = TK_HEAD(tk_add_i64(t6, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t8 = tk_mul_i64(x, (tk_i64)4);
+						vf32 t9 = TK_LOAD(f32, f32, tk_add_i64(t5, t8), TK_ALL);
+						TK_STORE(f32, f32, tk_add_i64(t6, t8), t9, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t10 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t11 = TK_LOAD(f32, f32, tk_add_i64(t5, t10), m);
+					TK_STORE(f32, f32, tk_add_i64(t6, t10), t11, m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_add_i64(i0, TK_PARAM(i64, 0));
+	tk_i64 v1 = tk_add_i64(i1, TK_PARAM(i64, 8));
+	TK_AT_0(i0, i1) = TK_AT_0(v0, v1);
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	const tk_i64 width = hi1 - lo1;
+	if (checker || width > 4 || tk_leaf_end(lo1, hi1) != hi1) return TK_NAME(plain)(frame, span);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		TK_UNROLL for (int lane = 0; lane < 4; lane++) {
+			if (lane && lane >= width) break;
+			const tk_i64 i1 = lo1 + lane;
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
+/* emit */
+#define TK_NAME(x) k5_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(2, 4);
+	tk_u32 t4 = (tk_u32)tk_min_i64(frame->views[0].len[1], (tk_i64)2147483648);
+	tk_i64 t5 = tk_add_i64(TK_ORIGIN(3, 4), tk_mul_i64(TK_PARAM(i64, 0), (tk_i64)4));
+	tk_i64 t6 = TK_ORIGIN(0, 16);
+	tk_i64 t7 = frame->views[0].stride[0];
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t8 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t9 = tk_mul_i64(x, (tk_i64)4);
+					vi32 t10 = TK_LOAD(i32, i32, tk_add_i64(t1, t9), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					vi32 t11 = TK_LOAD(i32, i32, tk_add_i64(t3, t9), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4))))) TK_FAIL(1);
+					tk_f32 t12 = *(const tk_f32 *)t5;
+					vi64 t13 = ((TK_CONVERT(i64, i32, t10) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t11)) * TK_SPLAT(i64, (tk_i64)2);
+					TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t13, 8, TK_SPLAT(f64, (tk_f64)t12), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t14 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t15 = TK_LOAD(i32, i32, tk_add_i64(t1, t14), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vi32 t16 = TK_LOAD(i32, i32, tk_add_i64(t3, t14), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t16, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
+				tk_f32 t17 = *(const tk_f32 *)t5;
+				vi64 t18 = ((TK_CONVERT(i64, i32, t15) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t16)) * TK_SPLAT(i64, (tk_i64)2);
+				TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t18, 8, TK_SPLAT(f64, (tk_f64)t17), m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 16, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 4, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = (tk_i64)TK_AT_2(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v0, v1), TK_AT_3(TK_PARAM(i64, 0)), 0);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 4);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
+/* record */
+#define TK_NAME(x) k6_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(2, 4);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[1].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(3, 4);
+	tk_u32 t4 = (tk_u32)tk_min_i64(frame->views[1].len[1], (tk_i64)2147483648);
+	tk_i64 t5 = TK_ORIGIN(1, 4);
+	tk_i64 t6 = frame->views[1].stride[0];
+	tk_i64 t7 = tk_add_i64(TK_ORIGIN(0, 4), tk_mul_i64(TK_PARAM(i64, 0), tk_mul_i64(frame->views[0].stride[0], (tk_i64)4)));
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t8 = TK_HEAD(tk_add_i64(t7, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t8 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t9 = tk_mul_i64(x, (tk_i64)4);
+					vi32 t10 = TK_LOAD(i32, i32, tk_add_i64(t1, t9), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					vi32 t11 = TK_LOAD(i32, i32, tk_add_i64(t3, t9), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4))))) TK_FAIL(1);
+					vf32 t12 = TK_GATHER(f32, f32, t5, i64, ((TK_CONVERT(i64, i32, t10) * TK_SPLAT(i64, t6)) + TK_CONVERT(i64, i32, t11)), 4, TK_ALL);
+					TK_STREAM(f32, f32, tk_add_i64(t7, t9), t12, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t13 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t14 = TK_LOAD(i32, i32, tk_add_i64(t1, t13), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t14, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vi32 t15 = TK_LOAD(i32, i32, tk_add_i64(t3, t13), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
+				vf32 t16 = TK_GATHER(f32, f32, t5, i64, ((TK_CONVERT(i64, i32, t14) * TK_SPLAT(i64, t6)) + TK_CONVERT(i64, i32, t15)), 4, m);
+				TK_STREAM(f32, f32, tk_add_i64(t7, t13), t16, m);
+			}
+		}
+	} while (x < hi);
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 4, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+typedef tk_i32 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_2(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = (tk_i64)TK_AT_3(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(1); return; }
+	TK_AT_0(TK_PARAM(i64, 0), i0) = TK_AT_1(v0, v1);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 4);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
+/* triad */
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -586,7 +851,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* axpy */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -629,7 +894,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* dot */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -729,7 +994,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* gap */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -786,8 +1051,14 @@ const tk_loop TK_LOOPS[] = {
 	k3_plain,
 	TK_BELOW_AVX512(k3_scalar),
 	k4_plain,
+	TK_ONCE(k4_short),
 	k5_plain,
-	TK_BLOCKED(k6_vectors4),
+	TK_BELOW_AVX512(k5_scalar),
 	k6_plain,
+	TK_BELOW_AVX512(k6_scalar),
 	k7_plain,
+	k8_plain,
+	TK_BLOCKED(k9_vectors4),
+	k9_plain,
+	k10_plain,
 	0};

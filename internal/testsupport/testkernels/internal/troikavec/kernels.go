@@ -77,6 +77,9 @@ var Kernels = []*abi.Kernel{
 	&kernel54,
 	&kernel55,
 	&kernel56,
+	&kernel57,
+	&kernel58,
+	&kernel59,
 }
 
 var kernel0 = abi.Kernel{
@@ -462,6 +465,360 @@ func run2(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel3 = abi.Kernel{
+	Name:        "Emit",
+	Hash:        "2cc67adc44dac89e35073cf24567b9c8",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       9,
+	Cost:        12,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float64, Op: abi.BinAdd}}},
+		{Name: "places", Rank: 1, ElemSize: 16, Elem: reflect.Array},
+		{Name: "wavelet", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "t", Offset: 0, Size: 8},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}, {Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Unknown}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "counted.go:7", What: "index out of range in u[places[i][0]]"},
+		{Pos: "counted.go:7", What: "index out of range in u[places[i][0]][places[i][1]]"},
+		{Pos: "counted.go:7", What: "index out of range in places[i]"},
+		{Pos: "counted.go:7", What: "index out of range in wavelet[*t][i]"},
+	},
+	Loopless: true,
+	Origin:   &origin3,
+	Go:       run3,
+	Vector:   Loops(3),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_i64 as_i64[2];
+} TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = TK_AT_1(i0).as_i64[0];
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = TK_AT_1(i0).as_i64[1];
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_bin_f64(&TK_AT_0(v0, v1), TK_AT_2((tk_i64)(TK_WORD(0)), i0));
+}
+`,
+}
+
+func run3(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	offset2 := views[2].Offset
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*16)
+		row1 := offset2 + p0*stride2x0
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*int)(unsafe.Add(at0, j*16))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_1 := *(*int)(unsafe.Add(at0, j*16+8))
+			if uint64(v_1) >= uint64(len0x1) {
+				s.Fault = 2
+				return
+			}
+			abi.AddTerm64(data0, (*uint64)(unsafe.Add(data0, (offset0+v_0*stride0x0+v_1)*16)), *(*float64)(unsafe.Add(data2, (row1+i0)*8)))
+		}
+	}
+}
+
+var kernel4 = abi.Kernel{
+	Name:        "Record",
+	Hash:        "16bab13643839bdd61e0c652e6f0dfd1",
+	Rank:        1,
+	ScalarBytes: 16,
+	Needs:       1,
+	Cost:        27,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "trace", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "places", Rank: 1, ElemSize: 16, Elem: reflect.Array},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "drift", Offset: 0, Size: 8},
+		{Name: "t", Offset: 8, Size: 8},
+	},
+	Accesses: []abi.Access{
+		{Array: 2, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}}},
+		{Array: 0, Site: 6, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}, {Op: abi.Index}}},
+		{Array: 0, Site: 7, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}, {Op: abi.Index}}},
+		{Array: 1, Site: 4, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}}},
+	},
+	Reads: &abi.Inspector{Arrays: []int{2}, Words: []int{0}, HasLoop: false, Traced: []int{1}, Trace: run4Reads},
+	Sites: []abi.Site{
+		{Pos: "counted.go:14", What: "index out of range in u[0]"},
+		{Pos: "counted.go:14", What: "division by zero"},
+		{Pos: "counted.go:15", What: "index out of range in u[y]"},
+		{Pos: "counted.go:15", What: "index out of range in u[y][x]"},
+		{Pos: "counted.go:16", What: "index out of range in u[y][(x+1)%len(u[0])]"},
+		{Pos: "counted.go:14", What: "index out of range in places[r]"},
+		{Pos: "counted.go:15", What: "index out of range in trace[*t][r]"},
+		{Pos: "counted.go:16", What: "index out of range in trace[*t][r]"},
+	},
+	Loopless: true,
+	Origin:   &origin4,
+	Go:       run4,
+	Vector:   Loops(4),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef union {
+	tk_u64 whole[2];
+	tk_i64 as_i64[2];
+} TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if (!(TK_LEN_1(1) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v0 = TK_AT_2(i0).as_i64[0];
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(TK_AT_2(i0).as_i64[1], (tk_i64)(TK_WORD(0))), TK_LEN_1(1));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(3); return; }
+	TK_AT_0((tk_i64)(TK_WORD(1)), i0) = TK_AT_1(v0, v1);
+	if (TK_AT_1(v0, v1) > 0x0p+00) {
+		tk_i64 v2 = tk_rem_i64(tk_add_i64(v1, (tk_i64)1), TK_LEN_1(1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(4); return; }
+		TK_AT_0((tk_i64)(TK_WORD(1)), i0) = (TK_AT_0((tk_i64)(TK_WORD(1)), i0) - TK_AT_1(v0, v2));
+	}
+}
+`,
+}
+
+func run4(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	offset0 := views[0].Offset
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		if 0 >= uint64(len1x0) {
+			s.Fault = 1
+			return
+		}
+		if !(len1x1 != 0) {
+			s.Fault = 2
+			return
+		}
+		at2 := unsafe.Add(data2, (offset2+lo+0)*16)
+		row3 := offset0 + p8*stride0x0
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*int)(unsafe.Add(at2, j*16))
+			v_1 := (*(*int)(unsafe.Add(at2, j*16+8)) + p0) % len1x1
+			if uint64(v_0) >= uint64(len1x0) {
+				s.Fault = 3
+				return
+			}
+			if uint64(v_1) >= uint64(len1x1) {
+				s.Fault = 4
+				return
+			}
+			*(*float64)(unsafe.Add(data0, (row3+i0)*8)) = *(*float64)(unsafe.Add(data1, (offset1+v_0*stride1x0+v_1)*8))
+			if *(*float64)(unsafe.Add(data1, (offset1+v_0*stride1x0+v_1)*8)) > 0 {
+				v_2 := (v_1 + 1) % len1x1
+				if uint64(v_2) >= uint64(len1x1) {
+					s.Fault = 5
+					return
+				}
+				*(*float64)(unsafe.Add(data0, (row3+i0)*8)) = float64(*(*float64)(unsafe.Add(data0, (row3+i0)*8)) - *(*float64)(unsafe.Add(data1, (offset1+v_0*stride1x0+v_2)*8)))
+			}
+		}
+	}
+}
+
+func run4Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+			if 0 >= uint64(len1x0) {
+				s.Fault = 1
+				return
+			}
+			if !(len1x1 != 0) {
+				s.Fault = 2
+				return
+			}
+			v_0 := *(*int)(unsafe.Add(data2, (offset2+i0)*16))
+			_ = v_0
+			v_1 := (*(*int)(unsafe.Add(data2, (offset2+i0)*16+8)) + p0) % len1x1
+			_ = v_1
+			if uint64(v_0) >= uint64(len1x0) {
+				s.Fault = 3
+				return
+			}
+			if uint64(v_1) >= uint64(len1x1) {
+				s.Fault = 4
+				return
+			}
+			trace.List(1, (v_0*len1x1 + v_1))
+			trace.List(1, (v_0*len1x1 + v_1))
+			{
+				v_2 := (v_1 + 1) % len1x1
+				_ = v_2
+				if uint64(v_2) >= uint64(len1x1) {
+					s.Fault = 5
+					return
+				}
+				trace.List(1, (v_0*len1x1 + v_2))
+			}
+			{
+			}
+		}
+	}
+}
+
+var kernel5 = abi.Kernel{
+	Name:        "Evolve",
+	Hash:        "5f91e13831bb9a927304f4fcd6bd014d",
+	Rank:        2,
+	ScalarBytes: 16,
+	Needs:       1,
+	Cost:        9,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "t", Offset: 0, Size: 8},
+		{Name: "scale", Offset: 8, Size: 8},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Reads: &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run5Reads},
+	Sites: []abi.Site{
+		{Pos: "counted.go:25", What: "index out of range in u[*t+1][y][x]"},
+		{Pos: "counted.go:25", What: "index out of range in now[y-1][x]"},
+		{Pos: "counted.go:25", What: "index out of range in now[y+1][x]"},
+		{Pos: "counted.go:25", What: "index out of range in now[y][x-1]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(tk_add_i64((tk_i64)(TK_WORD(0)), (tk_i64)1), i0, i1) = (tk_mul_f64(tk_frombits_f64((tk_u64)(TK_WORD(1))), ((TK_AT_0((tk_i64)(TK_WORD(0)), tk_add_i64(i0, (tk_i64)-1), i1) + TK_AT_0((tk_i64)(TK_WORD(0)), tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_0((tk_i64)(TK_WORD(0)), i0, tk_add_i64(i1, (tk_i64)-1)))) + (tk_f64)(tk_i64)(TK_WORD(0)));
+}
+`,
+}
+
+func run5(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	stride0x0 := views[0].Stride[0]
+	stride0x1 := views[0].Stride[1]
+	data0 := views[0].Data
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+(p0+1)*stride0x0+i0*stride0x1+lo+0)*8)
+			at1 := unsafe.Add(data0, (offset0+p0*stride0x0+(i0-1)*stride0x1+lo+0)*8)
+			at2 := unsafe.Add(data0, (offset0+p0*stride0x0+(i0+1)*stride0x1+lo+0)*8)
+			at3 := unsafe.Add(data0, (offset0+p0*stride0x0+i0*stride0x1+lo+-1)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(float64(p8*float64(float64(*(*float64)(unsafe.Add(at1, j*8))+*(*float64)(unsafe.Add(at2, j*8)))+*(*float64)(unsafe.Add(at3, j*8)))) + float64(p0))
+			}
+		}
+	}
+}
+
+func run5Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+	for turn := range s.Hi[0] - s.Lo[0] {
+		i0 := s.Nth(0, turn)
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			j, n := 0, hi-lo
+			if s.Walk.Reverse>>1&1 != 0 {
+				j, step = (n-1)&-step, -step
+			}
+			for ; uint(j) < uint(n); j += step {
+				i1 := lo + j
+				_ = i1
+			}
+		}
+	}
+}
+
+var kernel6 = abi.Kernel{
 	Name:        "Heat",
 	Hash:        "6f0ed81cc4a4e9b82c37a3f59a5b6215",
 	Rank:        2,
@@ -492,9 +849,9 @@ var kernel3 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin3,
-	Go:        run3,
-	Vector:    Loops(3),
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -504,7 +861,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -533,7 +890,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel4 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "Wide",
 	Hash:        "41a75ce00950e86d427d38bb623cbcea",
 	Rank:        2,
@@ -561,9 +918,9 @@ var kernel4 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin4,
-	Go:        run4,
-	Vector:    Loops(4),
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -573,7 +930,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -601,7 +958,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "Torus",
 	Hash:        "7ec1bde317c6ad7d61bb87119148841c",
 	Rank:        2,
@@ -656,9 +1013,9 @@ var kernel5 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Origin: &origin8,
+	Go:     run8,
+	Vector: Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -681,7 +1038,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -750,7 +1107,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "Clamp",
 	Hash:        "eb3ec48a8333d8cb9089cc7585c64e81",
 	Rank:        2,
@@ -805,9 +1162,9 @@ var kernel6 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Origin: &origin9,
+	Go:     run9,
+	Vector: Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -832,7 +1189,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -897,7 +1254,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "Relax",
 	Hash:        "beb0a078b9a32713779cafc93becbf86",
 	Rank:        2,
@@ -925,9 +1282,9 @@ var kernel7 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin7,
-	Go:        run7,
-	Vector:    Loops(7),
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -936,7 +1293,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -960,7 +1317,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel8 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "CopyRow",
 	Hash:        "ba07d9b3b8f86bafe2d6f5ea22358921",
 	Rank:        1,
@@ -981,9 +1338,9 @@ var kernel8 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin8,
-	Go:        run8,
-	Vector:    Loops(8),
+	Origin:    &origin11,
+	Go:        run11,
+	Vector:    Loops(11),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -992,7 +1349,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
@@ -1015,7 +1372,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "Lids",
 	Hash:        "114f53d5bac301d25b76fce9826525e8",
 	Rank:        1,
@@ -1040,9 +1397,9 @@ var kernel9 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin9,
-	Go:        run9,
-	Vector:    Loops(9),
+	Origin:    &origin12,
+	Go:        run12,
+	Vector:    Loops(12),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1052,7 +1409,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1077,7 +1434,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "Walls",
 	Hash:        "f49a509af59b5d02bfdc7bc593d661fb",
 	Rank:        1,
@@ -1102,9 +1459,9 @@ var kernel10 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin10,
-	Go:        run10,
-	Vector:    Loops(10),
+	Origin:    &origin13,
+	Go:        run13,
+	Vector:    Loops(13),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1114,7 +1471,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1139,7 +1496,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "Transpose",
 	Hash:        "0d0a0e0d91245957a6165172e1afeaa3",
 	Rank:        2,
@@ -1162,9 +1519,9 @@ var kernel11 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin11,
-	Go:        run11,
-	Vector:    Loops(11),
+	Origin:    &origin14,
+	Go:        run14,
+	Vector:    Loops(14),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1174,7 +1531,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1200,7 +1557,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel12 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "Scatter",
 	Hash:        "6a5585f1653df2bf1ae7c9cbd5d503a3",
 	Rank:        2,
@@ -1223,9 +1580,9 @@ var kernel12 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin12,
-	Go:        run12,
-	Vector:    Loops(12),
+	Origin:    &origin15,
+	Go:        run15,
+	Vector:    Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1235,7 +1592,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1261,7 +1618,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "Restrict",
 	Hash:        "30ad70126c54d5df32c48274e84b17ef",
 	Rank:        2,
@@ -1286,9 +1643,9 @@ var kernel13 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin13,
-	Go:        run13,
-	Vector:    Loops(13),
+	Origin:    &origin16,
+	Go:        run16,
+	Vector:    Loops(16),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1302,7 +1659,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1333,7 +1690,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel14 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "Prolong",
 	Hash:        "4f1c92b444f864c25b9af2bb479f0dbb",
 	Rank:        2,
@@ -1368,9 +1725,9 @@ var kernel14 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin14,
-	Go:     run14,
-	Vector: Loops(14),
+	Origin: &origin17,
+	Go:     run17,
+	Vector: Loops(17),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1384,7 +1741,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1422,7 +1779,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel15 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "Flatten",
 	Hash:        "68f6cda1af4979f136cf17e45a788499",
 	Rank:        2,
@@ -1445,9 +1802,9 @@ var kernel15 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin15,
-	Go:        run15,
-	Vector:    Loops(15),
+	Origin:    &origin18,
+	Go:        run18,
+	Vector:    Loops(18),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1458,7 +1815,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1484,7 +1841,7 @@ func run15(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel16 = abi.Kernel{
+var kernel19 = abi.Kernel{
 	Name:        "FlatStencil",
 	Hash:        "3eba7ef59806bcfc339e329861510394",
 	Rank:        2,
@@ -1509,9 +1866,9 @@ var kernel16 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin16,
-	Go:        run16,
-	Vector:    Loops(16),
+	Origin:    &origin19,
+	Go:        run19,
+	Vector:    Loops(19),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1523,7 +1880,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run16(f *abi.Frame, s *abi.Span) {
+func run19(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1550,7 +1907,7 @@ func run16(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel17 = abi.Kernel{
+var kernel20 = abi.Kernel{
 	Name:        "Total",
 	Hash:        "9b516c072188834271d496e2aad0b707",
 	Rank:        2,
@@ -1573,9 +1930,9 @@ var kernel17 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin17,
-	Go:        run17,
-	Vector:    Loops(17),
+	Origin:    &origin20,
+	Go:        run20,
+	Vector:    Loops(20),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -1587,7 +1944,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run17(f *abi.Frame, s *abi.Span) {
+func run20(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1617,7 +1974,7 @@ func run17(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel18 = abi.Kernel{
+var kernel21 = abi.Kernel{
 	Name:        "Dot",
 	Hash:        "6ef103657275bbf14e379c16514adbe9",
 	Rank:        1,
@@ -1642,9 +1999,9 @@ var kernel18 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin18,
-	Go:        run18,
-	Vector:    Loops(18),
+	Origin:    &origin21,
+	Go:        run21,
+	Vector:    Loops(21),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -1657,7 +2014,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run18(f *abi.Frame, s *abi.Span) {
+func run21(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1687,7 +2044,7 @@ func run18(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel19 = abi.Kernel{
+var kernel22 = abi.Kernel{
 	Name:        "Nudge",
 	Hash:        "94de9147cf23d3afaf0ffd277e75d298",
 	Rank:        2,
@@ -1711,9 +2068,9 @@ var kernel19 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin19,
-	Go:        run19,
-	Vector:    Loops(19),
+	Origin:    &origin22,
+	Go:        run22,
+	Vector:    Loops(22),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1722,7 +2079,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run19(f *abi.Frame, s *abi.Span) {
+func run22(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1745,7 +2102,7 @@ func run19(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel20 = abi.Kernel{
+var kernel23 = abi.Kernel{
 	Name:        "Shift",
 	Hash:        "55086743dec00da8b2bdb3a64f628a37",
 	Rank:        1,
@@ -1767,9 +2124,9 @@ var kernel20 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin20,
-	Go:        run20,
-	Vector:    Loops(20),
+	Origin:    &origin23,
+	Go:        run23,
+	Vector:    Loops(23),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1780,7 +2137,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run20(f *abi.Frame, s *abi.Span) {
+func run23(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1803,7 +2160,7 @@ func run20(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel21 = abi.Kernel{
+var kernel24 = abi.Kernel{
 	Name:        "ShiftBy",
 	Hash:        "a0bf2467dbf9696e2bff27056e1143c4",
 	Rank:        1,
@@ -1828,9 +2185,9 @@ var kernel21 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin21,
-	Go:        run21,
-	Vector:    Loops(21),
+	Origin:    &origin24,
+	Go:        run24,
+	Vector:    Loops(24),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1841,7 +2198,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run21(f *abi.Frame, s *abi.Span) {
+func run24(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1864,7 +2221,7 @@ func run21(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel22 = abi.Kernel{
+var kernel25 = abi.Kernel{
 	Name:        "Gather",
 	Hash:        "50a65b04271af64ba8e422be9d5de985",
 	Rank:        1,
@@ -1889,9 +2246,9 @@ var kernel22 = abi.Kernel{
 		{Pos: "kernels.go:130", What: "index out of range in out[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin22,
-	Go:       run22,
-	Vector:   Loops(22),
+	Origin:   &origin25,
+	Go:       run25,
+	Vector:   Loops(25),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -1906,7 +2263,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run22(f *abi.Frame, s *abi.Span) {
+func run25(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -1940,7 +2297,7 @@ func run22(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel23 = abi.Kernel{
+var kernel26 = abi.Kernel{
 	Name:        "Fold",
 	Hash:        "0a9614f80b69993895ee977e3af8f50c",
 	Rank:        1,
@@ -1968,9 +2325,9 @@ var kernel23 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin23,
-	Go:     run23,
-	Vector: Loops(23),
+	Origin: &origin26,
+	Go:     run26,
+	Vector: Loops(26),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1981,7 +2338,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run23(f *abi.Frame, s *abi.Span) {
+func run26(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -2005,7 +2362,7 @@ func run23(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel24 = abi.Kernel{
+var kernel27 = abi.Kernel{
 	Name:        "Bump",
 	Hash:        "af8fea9fc857401c4fe3efbb6b4ec7be",
 	Rank:        3,
@@ -2026,9 +2383,9 @@ var kernel24 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin24,
-	Go:        run24,
-	Vector:    Loops(24),
+	Origin:    &origin27,
+	Go:        run27,
+	Vector:    Loops(27),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
@@ -2037,7 +2394,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run24(f *abi.Frame, s *abi.Span) {
+func run27(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2062,7 +2419,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel25 = abi.Kernel{
+var kernel28 = abi.Kernel{
 	Name:        "Count",
 	Hash:        "46ddbf2ae636373d7011285dee0cf227",
 	Rank:        1,
@@ -2076,9 +2433,9 @@ var kernel25 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin25,
-	Go:        run25,
-	Vector:    Loops(25),
+	Origin:    &origin28,
+	Go:        run28,
+	Vector:    Loops(28),
 	Source: `typedef tk_i64 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
 /* functions */
@@ -2091,7 +2448,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run25(f *abi.Frame, s *abi.Span) {
+func run28(f *abi.Frame, s *abi.Span) {
 	var total0 int
 	var total1 int
 	lo, hi := s.Lo[0], s.Hi[0]
@@ -2113,7 +2470,7 @@ func run25(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel26 = abi.Kernel{
+var kernel29 = abi.Kernel{
 	Name:        "Planes",
 	Hash:        "988401098cde3e62474c09e2755f7360",
 	Rank:        2,
@@ -2144,9 +2501,9 @@ var kernel26 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin26,
-	Go:        run26,
-	Vector:    Loops(26),
+	Origin:    &origin29,
+	Go:        run29,
+	Vector:    Loops(29),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -2158,7 +2515,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run26(f *abi.Frame, s *abi.Span) {
+func run29(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2194,7 +2551,7 @@ func run26(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel27 = abi.Kernel{
+var kernel30 = abi.Kernel{
 	Name:        "Cube",
 	Hash:        "7dc3bb7c1ce3f61e6990229f54a0abc9",
 	Rank:        3,
@@ -2228,9 +2585,9 @@ var kernel27 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin27,
-	Go:        run27,
-	Vector:    Loops(27),
+	Origin:    &origin30,
+	Go:        run30,
+	Vector:    Loops(30),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -2244,7 +2601,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run27(f *abi.Frame, s *abi.Span) {
+func run30(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2286,7 +2643,7 @@ func run27(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel28 = abi.Kernel{
+var kernel31 = abi.Kernel{
 	Name:        "Undeclared",
 	Hash:        "6f768d17d9d4e2b300a110ff44ec4676",
 	Rank:        1,
@@ -2316,9 +2673,9 @@ var kernel28 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin28,
-	Go:     run28,
-	Vector: Loops(28),
+	Origin: &origin31,
+	Go:     run31,
+	Vector: Loops(31),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2329,7 +2686,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run28(f *abi.Frame, s *abi.Span) {
+func run31(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -2353,7 +2710,7 @@ func run28(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel29 = abi.Kernel{
+var kernel32 = abi.Kernel{
 	Name:        "Tally",
 	Hash:        "dc5d49c4381ba6b27f8ab14af17154b5",
 	Rank:        1,
@@ -2398,9 +2755,9 @@ var kernel29 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin29,
-	Go:     run29,
-	Vector: Loops(29),
+	Origin: &origin32,
+	Go:     run32,
+	Vector: Loops(32),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -2419,7 +2776,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run29(f *abi.Frame, s *abi.Span) {
+func run32(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -2467,7 +2824,7 @@ func run29(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel30 = abi.Kernel{
+var kernel33 = abi.Kernel{
 	Name:        "Spin",
 	Hash:        "258650f51ec382b7b16d5baf4acb8f39",
 	Rank:        1,
@@ -2477,224 +2834,6 @@ var kernel30 = abi.Kernel{
 	Work:        abi.WorkByArguments,
 	Arrays: []abi.Array{
 		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
-	},
-	Accesses: []abi.Access{
-		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-	},
-	Sites: []abi.Site{
-		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
-		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
-	},
-	Faultless: true,
-	Origin:    &origin30,
-	Go:        run30,
-	Vector:    Loops(30),
-	Source: `typedef tk_u32 TK_NAME(elem_0);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_u32 v0_s = TK_AT_0(i0);
-	tk_i64 v1_i = (tk_i64)0;
-	for (;;) {
-		if (!(v1_i < (tk_i64)(TK_WORD(0)))) {
-			goto end_0;
-		}
-		v0_s = (tk_u32)(tk_add_u32(tk_mul_u32(v0_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v0_s, (tk_u64)0xdu));
-		v1_i = tk_add_i64(v1_i, (tk_i64)1);
-	} end_0:;
-	TK_AT_0(i0) = v0_s;
-}
-`,
-}
-
-func run30(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 1)
-	offset0 := views[0].Offset
-	data0 := views[0].Data
-	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
-	lo, hi := s.Lo[0], s.Hi[0]
-	step := 1
-	if s.Checker != 0 {
-		lo, step = lo+(s.Checker-1+lo)&1, 2
-	}
-	if lo < hi {
-		at0 := unsafe.Add(data0, (offset0+lo+0)*4)
-		for j, n := 0, hi-lo; j < n; j += step {
-			i0 := lo + j
-			_ = i0
-			s_0 := *(*uint32)(unsafe.Add(at0, j*4))
-			i_1 := 0
-			for i_1 < p0 {
-				s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
-				i_1 = i_1 + 1
-			}
-			*(*uint32)(unsafe.Add(at0, j*4)) = s_0
-		}
-	}
-}
-
-var kernel31 = abi.Kernel{
-	Name:        "Delicate",
-	Hash:        "c4bf03bc82882ff1af1ee2e7dff40ecf",
-	Rank:        1,
-	ScalarBytes: 0,
-	Needs:       1,
-	Cost:        23,
-	Work:        abi.WorkFixed,
-	Arrays: []abi.Array{
-		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
-		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
-	},
-	Accesses: []abi.Access{
-		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const}}},
-		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 1}}},
-		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 2}}},
-	},
-	Sites: []abi.Site{
-		{Pos: "kernels.go:193", What: "index out of range in in[i]"},
-		{Pos: "kernels.go:193", What: "index out of range in out[i][0]"},
-		{Pos: "kernels.go:193", What: "index out of range in out[i][1]"},
-		{Pos: "kernels.go:193", What: "index out of range in out[i][2]"},
-	},
-	Faultless: true,
-	Loopless:  true,
-	Origin:    &origin31,
-	Go:        run31,
-	Vector:    Loops(31),
-	Source: `typedef tk_f64 TK_NAME(elem_0);
-typedef tk_f64 TK_NAME(elem_1);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_f64 v0 = TK_AT_1(i0);
-	tk_f64 v1 = tk_sqrt_f64(v0);
-	tk_f64 v2 = tk_div_f64(TK_AT_1(i0), 0x1p+01);
-	tk_f64 v3 = (TK_AT_1(i0) + 0x0p+00);
-	TK_AT_0(i0, (tk_i64)0) = v1;
-	TK_AT_0(i0, (tk_i64)1) = v2;
-	TK_AT_0(i0, (tk_i64)2) = v3;
-}
-`,
-}
-
-func run31(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 2)
-	offset1 := views[1].Offset
-	data1 := views[1].Data
-	offset0 := views[0].Offset
-	stride0x0 := views[0].Stride[0]
-	data0 := views[0].Data
-	lo, hi := s.Lo[0], s.Hi[0]
-	step := 1
-	if s.Checker != 0 {
-		lo, step = lo+(s.Checker-1+lo)&1, 2
-	}
-	if lo < hi {
-		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
-		row1 := offset0 + 0
-		row2 := offset0 + 1
-		row3 := offset0 + 2
-		for j, n := 0, hi-lo; j < n; j += step {
-			i0 := lo + j
-			_ = i0
-			v_0 := *(*float64)(unsafe.Add(at0, j*8))
-			v_1 := math.Sqrt(v_0)
-			v_2 := float64(*(*float64)(unsafe.Add(at0, j*8)) / 2)
-			v_3 := float64(*(*float64)(unsafe.Add(at0, j*8)) + 0)
-			*(*float64)(unsafe.Add(data0, (row1+i0*stride0x0)*8)) = v_1
-			*(*float64)(unsafe.Add(data0, (row2+i0*stride0x0)*8)) = v_2
-			*(*float64)(unsafe.Add(data0, (row3+i0*stride0x0)*8)) = v_3
-		}
-	}
-}
-
-var kernel32 = abi.Kernel{
-	Name:        "SpinEach",
-	Hash:        "04ec3a40bdffb191ef93b572c5ae1bce",
-	Rank:        1,
-	ScalarBytes: 0,
-	Needs:       0,
-	Cost:        387,
-	Work:        abi.WorkByData,
-	Arrays: []abi.Array{
-		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
-		{Name: "turns", Rank: 1, ElemSize: 8, Elem: reflect.Int},
-	},
-	Accesses: []abi.Access{
-		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
-	},
-	Sites: []abi.Site{
-		{Pos: "kernels.go:199", What: "index out of range in turns[i]"},
-		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
-		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
-	},
-	Faultless: true,
-	Origin:    &origin32,
-	Go:        run32,
-	Vector:    Loops(32),
-	Source: `typedef tk_u32 TK_NAME(elem_0);
-typedef tk_i64 TK_NAME(elem_1);
-/* functions */
-TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
-	tk_i64 v0_turns = TK_AT_1(i0);
-	tk_u32 v1_s = TK_AT_0(i0);
-	tk_i64 v2_i = (tk_i64)0;
-	for (;;) {
-		if (!(v2_i < v0_turns)) {
-			goto end_0;
-		}
-		v1_s = (tk_u32)(tk_add_u32(tk_mul_u32(v1_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v1_s, (tk_u64)0xdu));
-		v2_i = tk_add_i64(v2_i, (tk_i64)1);
-	} end_0:;
-	TK_AT_0(i0) = v1_s;
-}
-`,
-}
-
-func run32(f *abi.Frame, s *abi.Span) {
-	views := unsafe.Slice(f.Views, 2)
-	offset1 := views[1].Offset
-	data1 := views[1].Data
-	offset0 := views[0].Offset
-	data0 := views[0].Data
-	lo, hi := s.Lo[0], s.Hi[0]
-	step := 1
-	if s.Checker != 0 {
-		lo, step = lo+(s.Checker-1+lo)&1, 2
-	}
-	if lo < hi {
-		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
-		at1 := unsafe.Add(data0, (offset0+lo+0)*4)
-		for j, n := 0, hi-lo; j < n; j += step {
-			i0 := lo + j
-			_ = i0
-			turns_0 := *(*int)(unsafe.Add(at0, j*8))
-			s_1 := *(*uint32)(unsafe.Add(at1, j*4))
-			i_2 := 0
-			for i_2 < turns_0 {
-				s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
-				i_2 = i_2 + 1
-			}
-			*(*uint32)(unsafe.Add(at1, j*4)) = s_1
-		}
-	}
-}
-
-var kernel33 = abi.Kernel{
-	Name:        "SpinBy",
-	Hash:        "cc169011e749450cb5ae7b3a2c409e9e",
-	Rank:        1,
-	ScalarBytes: 8,
-	Needs:       0,
-	Cost:        386,
-	Work:        abi.WorkByArguments,
-	Arrays: []abi.Array{
-		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
-	},
-	Pointers: []abi.Pointer{
-		{Name: "turns", Offset: 0, Size: 8},
 	},
 	Accesses: []abi.Access{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
@@ -2752,6 +2891,224 @@ func run33(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel34 = abi.Kernel{
+	Name:        "Delicate",
+	Hash:        "c4bf03bc82882ff1af1ee2e7dff40ecf",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        23,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const}}},
+		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 1}}},
+		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 2}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:193", What: "index out of range in in[i]"},
+		{Pos: "kernels.go:193", What: "index out of range in out[i][0]"},
+		{Pos: "kernels.go:193", What: "index out of range in out[i][1]"},
+		{Pos: "kernels.go:193", What: "index out of range in out[i][2]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin34,
+	Go:        run34,
+	Vector:    Loops(34),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0 = TK_AT_1(i0);
+	tk_f64 v1 = tk_sqrt_f64(v0);
+	tk_f64 v2 = tk_div_f64(TK_AT_1(i0), 0x1p+01);
+	tk_f64 v3 = (TK_AT_1(i0) + 0x0p+00);
+	TK_AT_0(i0, (tk_i64)0) = v1;
+	TK_AT_0(i0, (tk_i64)1) = v2;
+	TK_AT_0(i0, (tk_i64)2) = v3;
+}
+`,
+}
+
+func run34(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		row1 := offset0 + 0
+		row2 := offset0 + 1
+		row3 := offset0 + 2
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*float64)(unsafe.Add(at0, j*8))
+			v_1 := math.Sqrt(v_0)
+			v_2 := float64(*(*float64)(unsafe.Add(at0, j*8)) / 2)
+			v_3 := float64(*(*float64)(unsafe.Add(at0, j*8)) + 0)
+			*(*float64)(unsafe.Add(data0, (row1+i0*stride0x0)*8)) = v_1
+			*(*float64)(unsafe.Add(data0, (row2+i0*stride0x0)*8)) = v_2
+			*(*float64)(unsafe.Add(data0, (row3+i0*stride0x0)*8)) = v_3
+		}
+	}
+}
+
+var kernel35 = abi.Kernel{
+	Name:        "SpinEach",
+	Hash:        "04ec3a40bdffb191ef93b572c5ae1bce",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       0,
+	Cost:        387,
+	Work:        abi.WorkByData,
+	Arrays: []abi.Array{
+		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+		{Name: "turns", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:199", What: "index out of range in turns[i]"},
+		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
+		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
+	},
+	Faultless: true,
+	Origin:    &origin35,
+	Go:        run35,
+	Vector:    Loops(35),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_turns = TK_AT_1(i0);
+	tk_u32 v1_s = TK_AT_0(i0);
+	tk_i64 v2_i = (tk_i64)0;
+	for (;;) {
+		if (!(v2_i < v0_turns)) {
+			goto end_0;
+		}
+		v1_s = (tk_u32)(tk_add_u32(tk_mul_u32(v1_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v1_s, (tk_u64)0xdu));
+		v2_i = tk_add_i64(v2_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0) = v1_s;
+}
+`,
+}
+
+func run35(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		at1 := unsafe.Add(data0, (offset0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			turns_0 := *(*int)(unsafe.Add(at0, j*8))
+			s_1 := *(*uint32)(unsafe.Add(at1, j*4))
+			i_2 := 0
+			for i_2 < turns_0 {
+				s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
+				i_2 = i_2 + 1
+			}
+			*(*uint32)(unsafe.Add(at1, j*4)) = s_1
+		}
+	}
+}
+
+var kernel36 = abi.Kernel{
+	Name:        "SpinBy",
+	Hash:        "cc169011e749450cb5ae7b3a2c409e9e",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       0,
+	Cost:        386,
+	Work:        abi.WorkByArguments,
+	Arrays: []abi.Array{
+		{Name: "state", Rank: 1, ElemSize: 4, Elem: reflect.Uint32},
+	},
+	Pointers: []abi.Pointer{
+		{Name: "turns", Offset: 0, Size: 8},
+	},
+	Accesses: []abi.Access{
+		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "kernels.go:182", What: "index out of range in state[i]"},
+		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
+	},
+	Faultless: true,
+	Origin:    &origin36,
+	Go:        run36,
+	Vector:    Loops(36),
+	Source: `typedef tk_u32 TK_NAME(elem_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_u32 v0_s = TK_AT_0(i0);
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < (tk_i64)(TK_WORD(0)))) {
+			goto end_0;
+		}
+		v0_s = (tk_u32)(tk_add_u32(tk_mul_u32(v0_s, (tk_u32)0x19660du), (tk_u32)0x3c6ef35fu) ^ tk_shr_u32(v0_s, (tk_u64)0xdu));
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	TK_AT_0(i0) = v0_s;
+}
+`,
+}
+
+func run36(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 1)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			s_0 := *(*uint32)(unsafe.Add(at0, j*4))
+			i_1 := 0
+			for i_1 < p0 {
+				s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
+				i_1 = i_1 + 1
+			}
+			*(*uint32)(unsafe.Add(at0, j*4)) = s_0
+		}
+	}
+}
+
+var kernel37 = abi.Kernel{
 	Name:        "Amplify",
 	Hash:        "48a88d1d0e1513fc5d9257f66e055fe4",
 	Rank:        1,
@@ -2771,9 +3128,9 @@ var kernel34 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin34,
-	Go:        run34,
-	Vector:    Loops(34),
+	Origin:    &origin37,
+	Go:        run37,
+	Vector:    Loops(37),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2782,7 +3139,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run34(f *abi.Frame, s *abi.Span) {
+func run37(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2802,7 +3159,7 @@ func run34(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel35 = abi.Kernel{
+var kernel38 = abi.Kernel{
 	Name:        "Switched",
 	Hash:        "0e94a09e3d9f4f5e55f5540c5932aad5",
 	Rank:        1,
@@ -2827,9 +3184,9 @@ var kernel35 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin35,
-	Go:        run35,
-	Vector:    Loops(35),
+	Origin:    &origin38,
+	Go:        run38,
+	Vector:    Loops(38),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -2842,7 +3199,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run35(f *abi.Frame, s *abi.Span) {
+func run38(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2867,9 +3224,9 @@ func run35(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel36 = abi.Kernel{
+var kernel39 = abi.Kernel{
 	Name:        "Recur1",
-	Hash:        "235c7afac070ca9daf103618bed0e238",
+	Hash:        "a6ef4e9df829c05a1bfe7b722ce42ba9",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -2888,7 +3245,7 @@ var kernel36 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	InOrder: &abi.InOrder{Go: run36InOrder, Scalar: abi.SelectLoops(Loops(36), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run39InOrder, Scalar: abi.SelectLoops(Loops(39), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:7", What: "index out of range in out[i]"},
 		{Pos: "ordered.go:7", What: "index out of range in in[i+by]"},
@@ -2896,9 +3253,9 @@ var kernel36 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin36,
-	Go:        run36,
-	Vector:    abi.SelectLoops(Loops(36), ""),
+	Origin:    &origin39,
+	Go:        run39,
+	Vector:    abi.SelectLoops(Loops(39), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -2917,7 +3274,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run36(f *abi.Frame, s *abi.Span) {
+func run39(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2954,7 +3311,7 @@ func run36(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run36InOrder(f *abi.Frame, s *abi.Span) {
+func run39InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2987,9 +3344,9 @@ func run36InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel37 = abi.Kernel{
+var kernel40 = abi.Kernel{
 	Name:        "Recur2",
-	Hash:        "640b8aa290c149f86346890c3b5af071",
+	Hash:        "4be53f5a74ee3e861221da5e9a1ee60a",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -3008,7 +3365,7 @@ var kernel37 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run37InOrder, Scalar: abi.SelectLoops(Loops(37), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run40InOrder, Scalar: abi.SelectLoops(Loops(40), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:18", What: "index out of range in u[y][x]"},
 		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -3017,9 +3374,9 @@ var kernel37 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin37,
-	Go:        run37,
-	Vector:    abi.SelectLoops(Loops(37), ""),
+	Origin:    &origin40,
+	Go:        run40,
+	Vector:    abi.SelectLoops(Loops(40), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -3036,7 +3393,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run37(f *abi.Frame, s *abi.Span) {
+func run40(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -3077,7 +3434,7 @@ func run37(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run37InOrder(f *abi.Frame, s *abi.Span) {
+func run40InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -3117,9 +3474,9 @@ func run37InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel38 = abi.Kernel{
+var kernel41 = abi.Kernel{
 	Name:        "Recur3",
-	Hash:        "283b5381fbe08be05517bea4ddae39d3",
+	Hash:        "a1eb0e0bf713d4e7ff01b9eb2578101f",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -3138,7 +3495,7 @@ var kernel38 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run38InOrder, Scalar: abi.SelectLoops(Loops(38), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run41InOrder, Scalar: abi.SelectLoops(Loops(41), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:26", What: "index out of range in u[z][y][x]"},
 		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -3147,9 +3504,9 @@ var kernel38 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin38,
-	Go:        run38,
-	Vector:    abi.SelectLoops(Loops(38), ""),
+	Origin:    &origin41,
+	Go:        run41,
+	Vector:    abi.SelectLoops(Loops(41), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -3168,7 +3525,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run38(f *abi.Frame, s *abi.Span) {
+func run41(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -3214,7 +3571,7 @@ func run38(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-func run38InOrder(f *abi.Frame, s *abi.Span) {
+func run41InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -3266,9 +3623,9 @@ func run38InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel39 = abi.Kernel{
+var kernel42 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "3e69256cfc2890c5822021ee6812f020",
+	Hash:        "e18af6680a57018c8460b15cdea47e7f",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -3286,7 +3643,7 @@ var kernel39 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run39InOrder, Scalar: abi.SelectLoops(Loops(39), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:34", What: "index out of range in u[0]"},
 		{Pos: "ordered.go:34", What: "index out of range in u[y][x]"},
@@ -3294,9 +3651,9 @@ var kernel39 = abi.Kernel{
 		{Pos: "ordered.go:35", What: "index out of range in u[y][x]"},
 	},
 	Loopless: true,
-	Origin:   &origin39,
-	Go:       run39,
-	Vector:   abi.SelectLoops(Loops(39), ""),
+	Origin:   &origin42,
+	Go:       run42,
+	Vector:   abi.SelectLoops(Loops(42), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -3311,7 +3668,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run39(f *abi.Frame, s *abi.Span) {
+func run42(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -3350,7 +3707,7 @@ func run39(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run39InOrder(f *abi.Frame, s *abi.Span) {
+func run42InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -3388,9 +3745,9 @@ func run39InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel40 = abi.Kernel{
+var kernel43 = abi.Kernel{
 	Name:        "Claim",
-	Hash:        "6573120566bb3b8a7ebff1fd9f47a54a",
+	Hash:        "3bc51eaa112dab92cfd7d6e5737adfb0",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       8,
@@ -3409,7 +3766,7 @@ var kernel40 = abi.Kernel{
 		{Array: 1, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 3, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}}},
 	},
-	InOrder: &abi.InOrder{Go: run40InOrder, Scalar: abi.SelectLoops(Loops(40), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run43InOrder, Scalar: abi.SelectLoops(Loops(43), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:43", What: "index out of range in slots[c]"},
 		{Pos: "ordered.go:43", What: "index out of range in count[c]"},
@@ -3419,9 +3776,9 @@ var kernel40 = abi.Kernel{
 		{Pos: "ordered.go:45", What: "index out of range in total[0]"},
 	},
 	Loopless: true,
-	Origin:   &origin40,
-	Go:       run40,
-	Vector:   abi.SelectLoops(Loops(40), ""),
+	Origin:   &origin43,
+	Go:       run43,
+	Vector:   abi.SelectLoops(Loops(43), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -3440,7 +3797,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run40(f *abi.Frame, s *abi.Span) {
+func run43(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3489,7 +3846,7 @@ func run40(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run40InOrder(f *abi.Frame, s *abi.Span) {
+func run43InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3542,9 +3899,9 @@ func run40InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel41 = abi.Kernel{
+var kernel44 = abi.Kernel{
 	Name:        "Solve",
-	Hash:        "6ec098e20130d27d664f03880cd1211f",
+	Hash:        "b02662f07f9f90eb804ba611e2b45833",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -3569,8 +3926,8 @@ var kernel41 = abi.Kernel{
 		{Array: 0, Site: 4, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 	},
-	InOrder: &abi.InOrder{Go: run41InOrder, Scalar: abi.SelectLoops(Loops(41), abi.InOrderForm),
-		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, HasLoop: true, Trace: run41Trace},
+	InOrder: &abi.InOrder{Go: run44InOrder, Scalar: abi.SelectLoops(Loops(44), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, HasLoop: true, Trace: run44Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:54", What: "index out of range in columns[j]"},
@@ -3584,9 +3941,9 @@ var kernel41 = abi.Kernel{
 		{Pos: "ordered.go:56", What: "index out of range in x[i]"},
 		{Pos: "ordered.go:57", What: "index out of range in starts[i]"},
 	},
-	Origin: &origin41,
-	Go:     run41,
-	Vector: abi.SelectLoops(Loops(41), ""),
+	Origin: &origin44,
+	Go:     run44,
+	Vector: abi.SelectLoops(Loops(44), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -3623,7 +3980,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run41(f *abi.Frame, s *abi.Span) {
+func run44(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3691,7 +4048,7 @@ func run41(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-func run41Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run44Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3761,7 +4118,7 @@ func run41Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run41InOrder(f *abi.Frame, s *abi.Span) {
+func run44InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3833,9 +4190,9 @@ func run41InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel42 = abi.Kernel{
+var kernel45 = abi.Kernel{
 	Name:        "Align",
-	Hash:        "68b464b0dcc365fd62d246302393600c",
+	Hash:        "8e8af0a1d4a675e88b97e986a9c743b2",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -3858,10 +4215,10 @@ var kernel42 = abi.Kernel{
 		{Array: 0, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 8, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run45InOrder, Scalar: abi.SelectLoops(Loops(45), abi.InOrderForm),
 		Diagonals: &abi.Diagonals{
 			Lag:   1,
-			Loops: abi.SelectLoops(Loops(42), abi.DiagonalForm),
+			Loops: abi.SelectLoops(Loops(45), abi.DiagonalForm),
 			Arrays: []abi.DiagonalArray{
 				{Layout: 1, Lo: [2]int{-2, -1}, Hi: [2]int{0, 0}, Written: true, WrittenAt: [2]int{0, 0}},
 				{Layout: 1, Lo: [2]int{1, 0}, Hi: [2]int{1, 0}, Written: false, WrittenAt: [2]int{0, 0}},
@@ -3870,7 +4227,7 @@ var kernel42 = abi.Kernel{
 				{Layout: 2, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
 			},
 		},
-		Inspector: &abi.Inspector{Arrays: []int{1, 2, 3}, Words: []int(nil), HasLoop: false, Trace: run42Trace},
+		Inspector: &abi.Inspector{Arrays: []int{1, 2, 3}, Words: []int(nil), HasLoop: false, Trace: run45Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:67", What: "index out of range in weight[y]"},
@@ -3884,9 +4241,9 @@ var kernel42 = abi.Kernel{
 		{Pos: "ordered.go:71", What: "index out of range in h[y][x]"},
 	},
 	Loopless: true,
-	Origin:   &origin42,
-	Go:       run42,
-	Vector:   abi.SelectLoops(Loops(42), ""),
+	Origin:   &origin45,
+	Go:       run45,
+	Vector:   abi.SelectLoops(Loops(45), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -3911,7 +4268,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run42(f *abi.Frame, s *abi.Span) {
+func run45(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3966,7 +4323,7 @@ func run42(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run42Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run45Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4021,7 +4378,7 @@ func run42Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run42InOrder(f *abi.Frame, s *abi.Span) {
+func run45InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4081,9 +4438,9 @@ func run42InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel43 = abi.Kernel{
+var kernel46 = abi.Kernel{
 	Name:        "Seidel",
-	Hash:        "575e7a34a68ddefd549e22b3eec1da1d",
+	Hash:        "55fdaad33b49ade36ff0f4a59ba6e695",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -4103,10 +4460,10 @@ var kernel43 = abi.Kernel{
 		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 	},
-	InOrder: &abi.InOrder{Go: run43InOrder, Scalar: abi.SelectLoops(Loops(43), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run46InOrder, Scalar: abi.SelectLoops(Loops(46), abi.InOrderForm),
 		Diagonals: &abi.Diagonals{
 			Lag:   2,
-			Loops: abi.SelectLoops(Loops(43), abi.DiagonalForm),
+			Loops: abi.SelectLoops(Loops(46), abi.DiagonalForm),
 			Arrays: []abi.DiagonalArray{
 				{Layout: 1, Lo: [2]int{0, -1}, Hi: [2]int{5, 2}, Written: true, WrittenAt: [2]int{1, 0}},
 				{Layout: 0, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
@@ -4124,9 +4481,9 @@ var kernel43 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin43,
-	Go:        run43,
-	Vector:    abi.SelectLoops(Loops(43), ""),
+	Origin:    &origin46,
+	Go:        run46,
+	Vector:    abi.SelectLoops(Loops(46), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4136,7 +4493,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run43(f *abi.Frame, s *abi.Span) {
+func run46(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -4164,7 +4521,7 @@ func run43(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run43InOrder(f *abi.Frame, s *abi.Span) {
+func run46InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -4197,9 +4554,9 @@ func run43InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel44 = abi.Kernel{
+var kernel47 = abi.Kernel{
 	Name:        "Place",
-	Hash:        "8ab870ec7503eedf0c5a954a228fc38d",
+	Hash:        "12f7c22042d2eb21723932cd1c335fbb",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
@@ -4213,16 +4570,16 @@ var kernel44 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
-	InOrder: &abi.InOrder{Go: run44InOrder, Scalar: abi.SelectLoops(Loops(44), abi.InOrderForm),
-		Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run44Trace},
+	InOrder: &abi.InOrder{Go: run47InOrder, Scalar: abi.SelectLoops(Loops(47), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run47Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:92", What: "index out of range in out[at[i]]"},
 		{Pos: "ordered.go:92", What: "index out of range in at[i]"},
 	},
-	Origin: &origin44,
-	Go:     run44,
-	Vector: abi.SelectLoops(Loops(44), ""),
+	Origin: &origin47,
+	Go:     run47,
+	Vector: abi.SelectLoops(Loops(47), ""),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -4245,7 +4602,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run44(f *abi.Frame, s *abi.Span) {
+func run47(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4280,7 +4637,7 @@ func run44(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run44Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run47Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4309,7 +4666,7 @@ func run44Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run44InOrder(f *abi.Frame, s *abi.Span) {
+func run47InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4348,9 +4705,9 @@ func run44InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel45 = abi.Kernel{
+var kernel48 = abi.Kernel{
 	Name:        "Eliminate",
-	Hash:        "0ffd33231e6191daa50e0508b2ce96ca",
+	Hash:        "37fd70abf7a4e734f5b8737f883c80dd",
 	Rank:        3,
 	ScalarBytes: 24,
 	Needs:       1,
@@ -4368,7 +4725,7 @@ var kernel45 = abi.Kernel{
 		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run45InOrder, Scalar: abi.SelectLoops(Loops(45), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run48InOrder, Scalar: abi.SelectLoops(Loops(48), abi.InOrderForm),
 		Totals: 1,
 	},
 	Sites: []abi.Site{
@@ -4379,9 +4736,9 @@ var kernel45 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin45,
-	Go:        run45,
-	Vector:    abi.SelectLoops(Loops(45), ""),
+	Origin:    &origin48,
+	Go:        run48,
+	Vector:    abi.SelectLoops(Loops(48), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4394,7 +4751,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run45(f *abi.Frame, s *abi.Span) {
+func run48(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4430,7 +4787,7 @@ func run45(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run45InOrder(f *abi.Frame, s *abi.Span) {
+func run48InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4472,7 +4829,7 @@ func run45InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel46 = abi.Kernel{
+var kernel49 = abi.Kernel{
 	Name:        "Ends",
 	Hash:        "04930f569e1df6cedd440205074a2700",
 	Rank:        1,
@@ -4498,9 +4855,9 @@ var kernel46 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin46,
-	Go:        run46,
-	Vector:    Loops(46),
+	Origin:    &origin49,
+	Go:        run49,
+	Vector:    Loops(49),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -4523,7 +4880,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run46(f *abi.Frame, s *abi.Span) {
+func run49(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4580,7 +4937,7 @@ func run46(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(total3)
 }
 
-var kernel47 = abi.Kernel{
+var kernel50 = abi.Kernel{
 	Name:        "Erode",
 	Hash:        "421a05a4d4578b1a3a48d64ba10a718e",
 	Rank:        2,
@@ -4613,9 +4970,9 @@ var kernel47 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin47,
-	Go:        run47,
-	Vector:    Loops(47),
+	Origin:    &origin50,
+	Go:        run50,
+	Vector:    Loops(50),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -4634,7 +4991,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run47(f *abi.Frame, s *abi.Span) {
+func run50(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -4686,9 +5043,9 @@ func run47(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel48 = abi.Kernel{
+var kernel51 = abi.Kernel{
 	Name:        "Knock",
-	Hash:        "6a351b9f7ff51322682795c68337e106",
+	Hash:        "ce1f1176cebd59830ef10ca39f89cf8d",
 	Rank:        1,
 	ScalarBytes: 48,
 	Needs:       2,
@@ -4703,14 +5060,15 @@ var kernel48 = abi.Kernel{
 	Accesses: []abi.Access{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}}},
 	},
+	Reads: &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run51Reads},
 	Sites: []abi.Site{
 		{Pos: "results.go:21", What: "index out of range in a[e.At[0]]"},
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin48,
-	Go:        run48,
-	Vector:    Loops(48),
+	Origin:    &origin51,
+	Go:        run51,
+	Vector:    Loops(51),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -4719,7 +5077,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run48(f *abi.Frame, s *abi.Span) {
+func run51(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
@@ -4740,7 +5098,25 @@ func run48(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel49 = abi.Kernel{
+func run51Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		j, n := 0, hi-lo
+		if s.Walk.Reverse>>0&1 != 0 {
+			j, step = (n-1)&-step, -step
+		}
+		for ; uint(j) < uint(n); j += step {
+			i0 := lo + j
+			_ = i0
+		}
+	}
+}
+
+var kernel52 = abi.Kernel{
 	Name:        "Survey",
 	Hash:        "eaa172e11e1530685b46125e540a34cb",
 	Rank:        3,
@@ -4771,9 +5147,9 @@ var kernel49 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin49,
-	Go:        run49,
-	Vector:    Loops(49),
+	Origin:    &origin52,
+	Go:        run52,
+	Vector:    Loops(52),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
@@ -4833,7 +5209,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run49(f *abi.Frame, s *abi.Span) {
+func run52(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -4929,7 +5305,7 @@ func run49(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel50 = abi.Kernel{
+var kernel53 = abi.Kernel{
 	Name:        "Stretch",
 	Hash:        "d95214d1915a5693352cab3758f99d1e",
 	Rank:        1,
@@ -4957,9 +5333,9 @@ var kernel50 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin50,
-	Go:        run50,
-	Vector:    Loops(50),
+	Origin:    &origin53,
+	Go:        run53,
+	Vector:    Loops(53),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_f32 TK_NAME(result_1);
@@ -4976,7 +5352,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run50(f *abi.Frame, s *abi.Span) {
+func run53(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -5011,9 +5387,9 @@ func run50(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(total1))
 }
 
-var kernel51 = abi.Kernel{
+var kernel54 = abi.Kernel{
 	Name:        "Climb",
-	Hash:        "785dbcb25417632d9b99918578e5f3b4",
+	Hash:        "c3087274711f060c9ed3603e8efd63ce",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       0,
@@ -5033,7 +5409,7 @@ var kernel51 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run51InOrder, Scalar: abi.SelectLoops(Loops(51), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run54InOrder, Scalar: abi.SelectLoops(Loops(54), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -5042,9 +5418,9 @@ var kernel51 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin51,
-	Go:        run51,
-	Vector:    abi.SelectLoops(Loops(51), ""),
+	Origin:    &origin54,
+	Go:        run54,
+	Vector:    abi.SelectLoops(Loops(54), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -5065,7 +5441,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run51(f *abi.Frame, s *abi.Span) {
+func run54(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5112,7 +5488,7 @@ func run51(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-func run51InOrder(f *abi.Frame, s *abi.Span) {
+func run54InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5164,9 +5540,9 @@ func run51InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel52 = abi.Kernel{
+var kernel55 = abi.Kernel{
 	Name:        "ClimbSum",
-	Hash:        "3f7403e224903bbe5150be12fb0c6e54",
+	Hash:        "6e19b7e38ff65de8b18994d90e11b93b",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       1,
@@ -5187,7 +5563,7 @@ var kernel52 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run52InOrder, Scalar: abi.SelectLoops(Loops(52), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run55InOrder, Scalar: abi.SelectLoops(Loops(55), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -5196,9 +5572,9 @@ var kernel52 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin52,
-	Go:        run52,
-	Vector:    abi.SelectLoops(Loops(52), ""),
+	Origin:    &origin55,
+	Go:        run55,
+	Vector:    abi.SelectLoops(Loops(55), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_i32 TK_NAME(result_1);
@@ -5223,7 +5599,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run52(f *abi.Frame, s *abi.Span) {
+func run55(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5279,7 +5655,7 @@ func run52(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run52InOrder(f *abi.Frame, s *abi.Span) {
+func run55InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5329,9 +5705,9 @@ func run52InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel53 = abi.Kernel{
+var kernel56 = abi.Kernel{
 	Name:        "Pull2",
-	Hash:        "601d081c9f61928c9ec1569a73d72c29",
+	Hash:        "a5a80acc4a4e8ac5a7b5bb7b471d318e",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -5348,7 +5724,7 @@ var kernel53 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run53InOrder, Scalar: abi.SelectLoops(Loops(53), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run56InOrder, Scalar: abi.SelectLoops(Loops(56), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:7", What: "index out of range in u[y][x]"},
 		{Pos: "sheets.go:7", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -5356,9 +5732,9 @@ var kernel53 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin53,
-	Go:        run53,
-	Vector:    abi.SelectLoops(Loops(53), ""),
+	Origin:    &origin56,
+	Go:        run56,
+	Vector:    abi.SelectLoops(Loops(56), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5372,7 +5748,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run53(f *abi.Frame, s *abi.Span) {
+func run56(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5407,7 +5783,7 @@ func run53(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run53InOrder(f *abi.Frame, s *abi.Span) {
+func run56InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5447,9 +5823,9 @@ func run53InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel54 = abi.Kernel{
+var kernel57 = abi.Kernel{
 	Name:        "Pull3",
-	Hash:        "f254e26433ab4c50428c25c7f7fa0521",
+	Hash:        "ce4a2279f9c7f1995f46bfa70ed5f033",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -5466,7 +5842,7 @@ var kernel54 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run54InOrder, Scalar: abi.SelectLoops(Loops(54), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run57InOrder, Scalar: abi.SelectLoops(Loops(57), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:14", What: "index out of range in u[z][y][x]"},
 		{Pos: "sheets.go:14", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -5474,9 +5850,9 @@ var kernel54 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin54,
-	Go:        run54,
-	Vector:    abi.SelectLoops(Loops(54), ""),
+	Origin:    &origin57,
+	Go:        run57,
+	Vector:    abi.SelectLoops(Loops(57), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5492,7 +5868,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run54(f *abi.Frame, s *abi.Span) {
+func run57(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -5535,7 +5911,7 @@ func run54(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run54InOrder(f *abi.Frame, s *abi.Span) {
+func run57InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -5584,9 +5960,9 @@ func run54InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel55 = abi.Kernel{
+var kernel58 = abi.Kernel{
 	Name:        "RowTotal",
-	Hash:        "5b6e16cc93e91d62ce2c98e4767b04fb",
+	Hash:        "d223894e653e6c09e81be7f681afa47f",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -5602,7 +5978,7 @@ var kernel55 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Scalar, M: -8}}},
 	},
-	InOrder: &abi.InOrder{Go: run55InOrder, Scalar: abi.SelectLoops(Loops(55), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run58InOrder, Scalar: abi.SelectLoops(Loops(58), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -5611,9 +5987,9 @@ var kernel55 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin55,
-	Go:        run55,
-	Vector:    abi.SelectLoops(Loops(55), ""),
+	Origin:    &origin58,
+	Go:        run58,
+	Vector:    abi.SelectLoops(Loops(58), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5623,7 +5999,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run55(f *abi.Frame, s *abi.Span) {
+func run58(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5650,7 +6026,7 @@ func run55(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run55InOrder(f *abi.Frame, s *abi.Span) {
+func run58InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5682,9 +6058,9 @@ func run55InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel56 = abi.Kernel{
+var kernel59 = abi.Kernel{
 	Name:        "Product",
-	Hash:        "7027a01ad998cffb2bb5d20a485b7983",
+	Hash:        "99b53e629b97bb7841030e3c4da5395b",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -5702,7 +6078,7 @@ var kernel56 = abi.Kernel{
 		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run56InOrder, Scalar: abi.SelectLoops(Loops(56), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run59InOrder, Scalar: abi.SelectLoops(Loops(59), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -5712,9 +6088,9 @@ var kernel56 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin56,
-	Go:        run56,
-	Vector:    abi.SelectLoops(Loops(56), ""),
+	Origin:    &origin59,
+	Go:        run59,
+	Vector:    abi.SelectLoops(Loops(59), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -5725,7 +6101,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run56(f *abi.Frame, s *abi.Span) {
+func run59(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5757,7 +6133,7 @@ func run56(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run56InOrder(f *abi.Frame, s *abi.Span) {
+func run59InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5925,7 +6301,7 @@ var origin3 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "Heat", Digest: "82e904c8a26bab90"},
+		{Name: "Emit", Digest: "119517a8ab57b909"},
 		{Name: "int"},
 		{Name: "float64"},
 	},
@@ -5935,6 +6311,114 @@ var origin3 = abi.Origin{
 }
 
 func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	probe.Bounds(i0, len1x0)
+	v_0 := *(*int)(probe.At(1, i0, 0, 0, 0, 0))
+	probe.Bounds(v_0, len0x0)
+	v_1 := *(*int)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8))
+	probe.Bounds(v_1, len0x1)
+	probe.Bounds(p0, len2x0)
+	probe.Bounds(i0, len2x1)
+	*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)) += *(*float64)(probe.At(2, p0, i0, 0, 0, 0))
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Record", Digest: "210b4e9e8481a192"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "len"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(0, len1x0)
+	probe.Assert(len1x1 != 0)
+	v_0 := *(*int)(probe.At(2, i0, 0, 0, 0, 0))
+	v_1 := (*(*int)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 8)) + p0) % len1x1
+	probe.Bounds(p8, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(v_0, len1x0)
+	probe.Bounds(v_1, len1x1)
+	*(*float64)(probe.At(0, p8, i0, 0, 0, 0)) = *(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))
+	if *(*float64)(probe.At(1, v_0, v_1, 0, 0, 0)) > 0 {
+		v_2 := (v_1 + 1) % len1x1
+		probe.Bounds(v_2, len1x1)
+		*(*float64)(probe.At(0, p8, i0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, p8, i0, 0, 0, 0)) - *(*float64)(probe.At(1, v_0, v_2, 0, 0, 0)))
+	}
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Evolve", Digest: "716af4e8b42fc49c"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	i0 := s.Lo[0]
+	len0x1 := views[0].Len[1]
+	i1 := s.Lo[1]
+	len0x2 := views[0].Len[2]
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	probe.Bounds(p0, len0x0)
+	probe.Bounds(p0+1, len0x0)
+	probe.Bounds(i0, len0x1)
+	probe.Bounds(i1, len0x2)
+	probe.Bounds(i0-1, len0x1)
+	probe.Bounds(i0+1, len0x1)
+	probe.Bounds(i1-1, len0x2)
+	*(*float64)(probe.At(0, p0+1, i0, i1, 0, 0)) = float64(probe.Mul64(p8, float64(float64(*(*float64)(probe.At(0, p0, i0-1, i1, 0, 0))+*(*float64)(probe.At(0, p0, i0+1, i1, 0, 0)))+*(*float64)(probe.At(0, p0, i0, i1-1, 0, 0)))) + float64(p0))
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Heat", Digest: "82e904c8a26bab90"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5954,7 +6438,7 @@ func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(p0, float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
 }
 
-var origin4 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5965,10 +6449,10 @@ var origin4 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point4,
+	Point:       point7,
 }
 
-func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -5987,7 +6471,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, i0-3, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+2, i1-2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, i1+3, 0, 0, 0))) / 4)
 }
 
-var origin5 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -5999,10 +6483,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point8,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	i0 := s.Lo[0]
@@ -6028,7 +6512,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(1, v_0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_3, 0, 0, 0))) / 4)
 }
 
-var origin6 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6042,10 +6526,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point9,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6073,7 +6557,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_6))
 }
 
-var origin7 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6084,10 +6568,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point10,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6102,7 +6586,7 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0))) / 4)
 }
 
-var origin8 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6113,10 +6597,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point11,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6129,7 +6613,7 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, p0, i0, 0, 0, 0)) = *(*float64)(probe.At(0, p8, i0, 0, 0, 0))
 }
 
-var origin9 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6141,10 +6625,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point12,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -6158,7 +6642,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, len0x0-1, i0, 0, 0, 0)) = -*(*float64)(probe.At(0, len0x0-2, i0, 0, 0, 0))
 }
 
-var origin10 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6170,10 +6654,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point13,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6187,7 +6671,7 @@ func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, len0x1-1, 0, 0, 0)) = *(*float64)(probe.At(0, i0, len0x1-2, 0, 0, 0))
 }
 
-var origin11 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6198,10 +6682,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point14,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6216,7 +6700,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float64)(probe.At(1, i1, i0, 0, 0, 0))
 }
 
-var origin12 = abi.Origin{
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6227,10 +6711,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point15,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6245,7 +6729,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i1, i0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
 }
 
-var origin13 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6256,10 +6740,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point16,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6280,7 +6764,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))+*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0))) / 2)
 }
 
-var origin14 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6291,10 +6775,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point17,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6311,7 +6795,7 @@ func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))) / 2)
 }
 
-var origin15 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6322,10 +6806,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point18,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	i1 := s.Lo[1]
@@ -6340,7 +6824,7 @@ func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
 }
 
-var origin16 = abi.Origin{
+var origin19 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6351,10 +6835,10 @@ var origin16 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point16,
+	Point:       point19,
 }
 
-func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6371,7 +6855,7 @@ func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0))+*(*float64)(probe.At(1, v_1, 0, 0, 0, 0))) / 2)
 }
 
-var origin17 = abi.Origin{
+var origin20 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6382,10 +6866,10 @@ var origin17 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point17,
+	Point:       point20,
 }
 
-func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6398,7 +6882,7 @@ func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin18 = abi.Origin{
+var origin21 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6409,10 +6893,10 @@ var origin18 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point18,
+	Point:       point21,
 }
 
-func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6424,7 +6908,7 @@ func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin19 = abi.Origin{
+var origin22 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6435,10 +6919,10 @@ var origin19 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point19,
+	Point:       point22,
 }
 
-func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6450,7 +6934,7 @@ func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) + float64(p0/float64(1+probe.Mul64(p0, p0))))
 }
 
-var origin20 = abi.Origin{
+var origin23 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6461,10 +6945,10 @@ var origin20 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point20,
+	Point:       point23,
 }
 
-func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6476,7 +6960,7 @@ func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0)) + 1)
 }
 
-var origin21 = abi.Origin{
+var origin24 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6487,10 +6971,10 @@ var origin21 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point21,
+	Point:       point24,
 }
 
-func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6502,7 +6986,7 @@ func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, v_0, 0, 0, 0, 0))
 }
 
-var origin22 = abi.Origin{
+var origin25 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6512,10 +6996,10 @@ var origin22 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point22,
+	Point:       point25,
 }
 
-func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -6530,7 +7014,7 @@ func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = 100 / v_1
 }
 
-var origin23 = abi.Origin{
+var origin26 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6541,10 +7025,10 @@ var origin23 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point23,
+	Point:       point26,
 }
 
-func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6553,7 +7037,7 @@ func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(i0)
 }
 
-var origin24 = abi.Origin{
+var origin27 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6564,10 +7048,10 @@ var origin24 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point24,
+	Point:       point27,
 }
 
-func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6581,7 +7065,7 @@ func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) = *(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) + 1
 }
 
-var origin25 = abi.Origin{
+var origin28 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6591,10 +7075,10 @@ var origin25 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point25,
+	Point:       point28,
 }
 
-func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	result_0 := 1
 	result_1 := i0
@@ -6602,7 +7086,7 @@ func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_1)
 }
 
-var origin26 = abi.Origin{
+var origin29 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6613,10 +7097,10 @@ var origin26 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point26,
+	Point:       point29,
 }
 
-func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -6644,7 +7128,7 @@ func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, 2, i0, i1, 0, 0)) = float32(float32(*(*float32)(probe.At(1, 2, i0+1, i1, 0, 0))+*(*float32)(probe.At(1, 0, i0, i1-1, 0, 0))) / 2)
 }
 
-var origin27 = abi.Origin{
+var origin30 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6655,10 +7139,10 @@ var origin27 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point27,
+	Point:       point30,
 }
 
-func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6686,7 +7170,7 @@ func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
 }
 
-var origin28 = abi.Origin{
+var origin31 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6697,10 +7181,10 @@ var origin28 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point28,
+	Point:       point31,
 }
 
-func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6709,7 +7193,7 @@ func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) + 1)
 }
 
-var origin29 = abi.Origin{
+var origin32 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6721,10 +7205,10 @@ var origin29 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point29,
+	Point:       point32,
 }
 
-func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len2x0 := views[2].Len[0]
@@ -6744,109 +7228,11 @@ func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(1, v_1, v_2, 0, 0, 0)) += *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
 }
 
-var origin30 = abi.Origin{
-	Packages: []abi.Package{
-		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
-	},
-	Uses: []abi.Decl{
-		{Name: "Spin", Digest: "c5ddca58395c50e7"},
-		{Name: "int"},
-		{Name: "uint32"},
-	},
-	ScalarBytes: 8,
-	Forms:       []abi.Form{{}},
-	Point:       point30,
-}
-
-func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0 := s.Lo[0]
-	views := unsafe.Slice(f.Views, 1)
-	len0x0 := views[0].Len[0]
-	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
-	probe.Bounds(i0, len0x0)
-	s_0 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
-	i_1 := 0
-	for i_1 < p0 {
-		probe.Trip()
-		s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
-		i_1 = i_1 + 1
-	}
-	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
-}
-
-var origin31 = abi.Origin{
-	Packages: []abi.Package{
-		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
-	},
-	Uses: []abi.Decl{
-		{Name: "Delicate", Digest: "0f59d38443ff4ad7", Imports: []string{"math math"}},
-		{Name: "int"},
-		{Name: "float64"},
-	},
-	ScalarBytes: 0,
-	Forms:       []abi.Form{{}},
-	Point:       point31,
-}
-
-func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0 := s.Lo[0]
-	views := unsafe.Slice(f.Views, 2)
-	len0x0 := views[0].Len[0]
-	len0x1 := views[0].Len[1]
-	len1x0 := views[1].Len[0]
-	probe.Bounds(i0, len0x0)
-	probe.Bounds(0, len0x1)
-	probe.Bounds(1, len0x1)
-	probe.Bounds(2, len0x1)
-	probe.Bounds(i0, len1x0)
-	v_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
-	v_1 := math.Sqrt(v_0)
-	v_2 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) / 2)
-	v_3 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + 0)
-	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_1
-	*(*float64)(probe.At(0, i0, 1, 0, 0, 0)) = v_2
-	*(*float64)(probe.At(0, i0, 2, 0, 0, 0)) = v_3
-}
-
-var origin32 = abi.Origin{
-	Packages: []abi.Package{
-		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
-	},
-	Uses: []abi.Decl{
-		{Name: "SpinEach", Digest: "4aa8d31f086ce2c7"},
-		{Name: "Spin", Digest: "c5ddca58395c50e7"},
-		{Name: "int"},
-		{Name: "uint32"},
-	},
-	ScalarBytes: 0,
-	Forms:       []abi.Form{{}},
-	Point:       point32,
-}
-
-func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0 := s.Lo[0]
-	views := unsafe.Slice(f.Views, 2)
-	len1x0 := views[1].Len[0]
-	len0x0 := views[0].Len[0]
-	probe.Bounds(i0, len1x0)
-	turns_0 := *(*int)(probe.At(1, i0, 0, 0, 0, 0))
-	probe.Bounds(i0, len0x0)
-	s_1 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
-	i_2 := 0
-	for i_2 < turns_0 {
-		probe.Trip()
-		s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
-		i_2 = i_2 + 1
-	}
-	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_1
-}
-
 var origin33 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "SpinBy", Digest: "ae6f6769d2159874"},
 		{Name: "Spin", Digest: "c5ddca58395c50e7"},
 		{Name: "int"},
 		{Name: "uint32"},
@@ -6877,6 +7263,104 @@ var origin34 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "Delicate", Digest: "0f59d38443ff4ad7", Imports: []string{"math math"}},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point34,
+}
+
+func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(0, len0x1)
+	probe.Bounds(1, len0x1)
+	probe.Bounds(2, len0x1)
+	probe.Bounds(i0, len1x0)
+	v_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	v_1 := math.Sqrt(v_0)
+	v_2 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) / 2)
+	v_3 := float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + 0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_1
+	*(*float64)(probe.At(0, i0, 1, 0, 0, 0)) = v_2
+	*(*float64)(probe.At(0, i0, 2, 0, 0, 0)) = v_3
+}
+
+var origin35 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "SpinEach", Digest: "4aa8d31f086ce2c7"},
+		{Name: "Spin", Digest: "c5ddca58395c50e7"},
+		{Name: "int"},
+		{Name: "uint32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point35,
+}
+
+func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	turns_0 := *(*int)(probe.At(1, i0, 0, 0, 0, 0))
+	probe.Bounds(i0, len0x0)
+	s_1 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
+	i_2 := 0
+	for i_2 < turns_0 {
+		probe.Trip()
+		s_1 = ((s_1 * 1664525) + 1013904223) ^ (s_1 >> 13)
+		i_2 = i_2 + 1
+	}
+	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_1
+}
+
+var origin36 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "SpinBy", Digest: "ae6f6769d2159874"},
+		{Name: "Spin", Digest: "c5ddca58395c50e7"},
+		{Name: "int"},
+		{Name: "uint32"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point36,
+}
+
+func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 1)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	s_0 := *(*uint32)(probe.At(0, i0, 0, 0, 0, 0))
+	i_1 := 0
+	for i_1 < p0 {
+		probe.Trip()
+		s_0 = ((s_0 * 1664525) + 1013904223) ^ (s_0 >> 13)
+		i_1 = i_1 + 1
+	}
+	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
+}
+
+var origin37 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "Amplify", Digest: "9bb847a660d75799"},
 		{Name: "int"},
 		{Name: "float64"},
@@ -6888,10 +7372,10 @@ var origin34 = abi.Origin{
 	Forms: []abi.Form{{Inputs: []abi.Input{
 		{Variable: 0, Way: abi.InScalars, ElemSize: 8},
 	}}},
-	Point: point34,
+	Point: point37,
 }
 
-func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6900,7 +7384,7 @@ func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), p0)
 }
 
-var origin35 = abi.Origin{
+var origin38 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6914,10 +7398,10 @@ var origin35 = abi.Origin{
 	},
 	ScalarBytes: 40,
 	Forms:       []abi.Form{{}},
-	Point:       point35,
+	Point:       point38,
 }
 
-func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6930,7 +7414,7 @@ func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(float64(float64(float64(p0)+*(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8)))+p16) + p32)
 }
 
-var origin36 = abi.Origin{
+var origin39 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6941,10 +7425,10 @@ var origin36 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point36,
+	Point:       point39,
 }
 
-func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6962,7 +7446,7 @@ func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_4)
 }
 
-var origin37 = abi.Origin{
+var origin40 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6974,10 +7458,10 @@ var origin37 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point37,
+	Point:       point40,
 }
 
-func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7003,7 +7487,7 @@ func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_5))
 }
 
-var origin38 = abi.Origin{
+var origin41 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7015,10 +7499,10 @@ var origin38 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point38,
+	Point:       point41,
 }
 
-func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7053,7 +7537,7 @@ func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_7))
 }
 
-var origin39 = abi.Origin{
+var origin42 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7065,10 +7549,10 @@ var origin39 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point39,
+	Point:       point42,
 }
 
-func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7086,7 +7570,7 @@ func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_2))
 }
 
-var origin40 = abi.Origin{
+var origin43 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7096,10 +7580,10 @@ var origin40 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point40,
+	Point:       point43,
 }
 
-func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len2x0 := views[2].Len[0]
@@ -7119,7 +7603,7 @@ func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(3, 0, 0, 0, 0, 0)) += i0
 }
 
-var origin41 = abi.Origin{
+var origin44 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7131,10 +7615,10 @@ var origin41 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point41,
+	Point:       point44,
 }
 
-func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -7170,7 +7654,7 @@ func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_8))
 }
 
-var origin42 = abi.Origin{
+var origin45 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7185,10 +7669,10 @@ var origin42 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point42,
+	Point:       point45,
 }
 
-func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 5)
@@ -7221,7 +7705,7 @@ func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin43 = abi.Origin{
+var origin46 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7232,10 +7716,10 @@ var origin43 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point43,
+	Point:       point46,
 }
 
-func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7253,7 +7737,7 @@ func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0)) = probe.Mul64(float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1+2, 0, 0, 0))+*(*float64)(probe.At(0, i0, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+2, 0, 0, 0)))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0+2, i1+1, 0, 0, 0))), *(*float64)(probe.At(1, i1, 0, 0, 0, 0)))
 }
 
-var origin44 = abi.Origin{
+var origin47 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7265,10 +7749,10 @@ var origin44 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point44,
+	Point:       point47,
 }
 
-func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -7288,7 +7772,7 @@ func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, v_3, 0, 0, 0, 0)) = s_0
 }
 
-var origin45 = abi.Origin{
+var origin48 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7299,10 +7783,10 @@ var origin45 = abi.Origin{
 	},
 	ScalarBytes: 24,
 	Forms:       []abi.Form{{}},
-	Point:       point45,
+	Point:       point48,
 }
 
-func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7327,7 +7811,7 @@ func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i1, i2, 0, 0, 0)) = float64(float64(float64(probe.Mul64(*(*float64)(probe.At(0, i1, i2, 0, 0, 0)), 0.5)-probe.Mul64(*(*float64)(probe.At(0, i1, v_0, 0, 0, 0)), 0.25))+probe.Mul64(*(*float64)(probe.At(1, v_1, i2, 0, 0, 0)), 0.125)) + probe.Mul64(*(*float64)(probe.At(1, v_2, v_0, 0, 0, 0)), 0.0625))
 }
 
-var origin46 = abi.Origin{
+var origin49 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7338,10 +7822,10 @@ var origin46 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point46,
+	Point:       point49,
 }
 
-func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7361,7 +7845,7 @@ func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_6
 }
 
-var origin47 = abi.Origin{
+var origin50 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7373,10 +7857,10 @@ var origin47 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point47,
+	Point:       point50,
 }
 
-func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7404,7 +7888,7 @@ func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_4
 }
 
-var origin48 = abi.Origin{
+var origin51 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 		{Path: "github.com/troika/troika/hybrid", Module: "github.com/troika/troika"},
@@ -7419,10 +7903,10 @@ var origin48 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point48,
+	Point:       point51,
 }
 
-func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7431,7 +7915,7 @@ func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, p8, 0, 0, 0, 0)) = p40
 }
 
-var origin49 = abi.Origin{
+var origin52 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7448,10 +7932,10 @@ var origin49 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point49,
+	Point:       point52,
 }
 
-func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7513,7 +7997,7 @@ func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 56)) = uint64(uint16(result_26))
 }
 
-var origin50 = abi.Origin{
+var origin53 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7525,10 +8009,10 @@ var origin50 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point50,
+	Point:       point53,
 }
 
-func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7544,7 +8028,7 @@ func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(result_3))
 }
 
-var origin51 = abi.Origin{
+var origin54 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7556,10 +8040,10 @@ var origin51 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point51,
+	Point:       point54,
 }
 
-func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7592,7 +8076,7 @@ func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_7
 }
 
-var origin52 = abi.Origin{
+var origin55 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7606,10 +8090,10 @@ var origin52 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point52,
+	Point:       point55,
 }
 
-func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7645,7 +8129,7 @@ func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_9
 }
 
-var origin53 = abi.Origin{
+var origin56 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7657,10 +8141,10 @@ var origin53 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point53,
+	Point:       point56,
 }
 
-func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point56(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7685,7 +8169,7 @@ func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0)), 0.375))
 }
 
-var origin54 = abi.Origin{
+var origin57 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7697,10 +8181,10 @@ var origin54 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point54,
+	Point:       point57,
 }
 
-func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point57(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7735,7 +8219,7 @@ func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, i2, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, v_2, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_3, v_4, v_5, 0, 0)), 0.375))
 }
 
-var origin55 = abi.Origin{
+var origin58 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7746,10 +8230,10 @@ var origin55 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point55,
+	Point:       point58,
 }
 
-func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point58(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7765,7 +8249,7 @@ func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, p0, 0, 0, 0)) = float64(probe.Mul64(*(*float64)(probe.At(0, i0, p0, 0, 0, 0)), 0.5) + *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))
 }
 
-var origin56 = abi.Origin{
+var origin59 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7776,10 +8260,10 @@ var origin56 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point56,
+	Point:       point59,
 }
 
-func point56(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point59(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]

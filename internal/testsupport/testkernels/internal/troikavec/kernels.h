@@ -532,8 +532,352 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_WIDTH
 #undef TK_NAME
 
-/* Heat */
+/* Emit */
 #define TK_NAME(x) k3_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 16);
+	tk_u64 t2 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t3 = (tk_u64)frame->views[0].len[1];
+	tk_i64 t4 = tk_add_i64(TK_ORIGIN(2, 8), tk_mul_i64(TK_PARAM(i64, 0), tk_mul_i64(frame->views[2].stride[0], (tk_i64)8)));
+	tk_i64 t5 = TK_ORIGIN(0, 16);
+	tk_i64 t6 = frame->views[0].stride[0];
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t7 = TK_HEAD(tk_add_i64(t4, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t7 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)16));
+					vi64 t9 = TK_LOAD_SPACED(i64, i64, t8, 2, 0, 1, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t9, TK_SPLAT(u64, t2))))) TK_FAIL(0);
+					vi64 t10 = TK_LOAD_SPACED(i64, i64, t8, 2, 1, 1, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t10, TK_SPLAT(u64, t3))))) TK_FAIL(1);
+					vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t5, t5, i64, (((t9 * TK_SPLAT(i64, t6)) + t10) * TK_SPLAT(i64, (tk_i64)2)), 8, t11, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)16));
+				vi64 t13 = TK_LOAD_SPACED(i64, i64, t12, 2, 0, 1, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t13, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+				vi64 t14 = TK_LOAD_SPACED(i64, i64, t12, 2, 1, 1, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t14, TK_SPLAT(u64, t3)))))) TK_FAIL(1);
+				vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), m);
+				TK_ACCUMULATE_FLOAT(1, t5, t5, i64, (((t13 * TK_SPLAT(i64, t6)) + t14) * TK_SPLAT(i64, (tk_i64)2)), 8, t15, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 16, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 16, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 8, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_i64 as_i64[2];
+} TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = TK_AT_1(i0).as_i64[0];
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = TK_AT_1(i0).as_i64[1];
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v0, v1), TK_AT_2(TK_PARAM(i64, 0), i0), 1);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 16);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+
+/* Record */
+#define TK_NAME(x) k4_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_u64 t1 = (tk_u64)frame->views[1].len[0];
+	tk_bool t2 = t1 <= (tk_u64)0x0u;
+	tk_i64 t3 = frame->views[1].len[1];
+	tk_bool t4 = !(t3 != (tk_i64)0);
+	tk_i64 t5 = TK_ORIGIN(2, 16);
+	tk_i64 t6 = TK_PARAM(i64, 0);
+	tk_u64 t7 = (tk_u64)((t3 < (tk_i64)0) ? tk_neg_i64(t3) : t3);
+	tk_u64 t8 = t7 ? tk_div_u64((tk_u64)0xffffffffffffffffu, t7) : 0;
+	tk_u64 t9 = tk_shr_u64(t8, (tk_u64)0x20u);
+	tk_u64 t10 = (tk_u64)t3;
+	tk_i64 t11 = TK_ORIGIN(1, 8);
+	tk_i64 t12 = frame->views[1].stride[0];
+	tk_i64 t13 = tk_add_i64(TK_ORIGIN(0, 8), tk_mul_i64(TK_PARAM(i64, 8), tk_mul_i64(frame->views[0].stride[0], (tk_i64)8)));
+	tk_bool t14 = (tk_bool)((tk_bool)((tk_bool)(t2 | t4) | t2) | t4);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t15 = TK_HEAD(tk_add_i64(t13, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t15 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t14 && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t16 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)16));
+					vi64 t17 = TK_LOAD_SPACED(i64, i64, t16, 2, 0, 1, TK_ALL);
+					vi64 t18 = TK_LOAD_SPACED(i64, i64, t16, 2, 1, 1, TK_ALL);
+					vi64 t19 = t18 + TK_SPLAT(i64, t6);
+					vmask t20 = TK_COMPARE(i64, lt, t19, TK_SPLAT(i64, (tk_i64)0));
+					vu64 t21 = TK_SELECT(i64, t20, (-t19), t19);
+					vu64 t22 = t21 >> (tk_u64)0x20u;
+					vu64 t23 = TK_MUL_LOW(t22, TK_SPLAT(u64, t8)) + (TK_MUL_LOW(t21, TK_SPLAT(u64, t8)) >> (tk_u64)0x20u);
+					vu64 t24 = (TK_MUL_LOW(t21, TK_SPLAT(u64, t9)) + (t23 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+					vu64 t25 = ((TK_MUL_LOW(t22, TK_SPLAT(u64, t9)) + (t23 >> (tk_u64)0x20u)) + t24) * TK_SPLAT(u64, t7);
+					vu64 t26 = t21 - t25;
+					vu64 t27 = TK_SELECT(u64, TK_COMPARE(u64, lt, t26, TK_SPLAT(u64, t7)), t26, (t26 - TK_SPLAT(u64, t7)));
+					vi64 t28 = TK_SELECT(i64, t20, (-t27), t27);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t1))))) TK_FAIL(2);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t28, TK_SPLAT(u64, t10))))) TK_FAIL(3);
+					vi64 t29 = t17 * TK_SPLAT(i64, t12);
+					vi64 t30 = t29 + t28;
+					vf64 t31 = TK_GATHER(f64, f64, t11, i64, t30, 8, TK_ALL);
+					tk_i64 t32 = tk_add_i64(t13, tk_mul_i64(x, (tk_i64)8));
+					TK_STORE(f64, f64, t32, t31, TK_ALL);
+					vf64 t33 = TK_GATHER(f64, f64, t11, i64, t30, 8, TK_ALL);
+					vmask t34 = TK_COMPARE(f64, gt, t33, TK_SPLAT(f64, 0x0p+00));
+					if (TK_ANY(t34)) {
+						vi64 t35 = t28 + TK_SPLAT(i64, (tk_i64)1);
+						vmask t36 = TK_COMPARE(i64, lt, t35, TK_SPLAT(i64, (tk_i64)0));
+						vu64 t37 = TK_SELECT(i64, t36, (-t35), t35);
+						vu64 t38 = t37 >> (tk_u64)0x20u;
+						vu64 t39 = TK_MUL_LOW(t38, TK_SPLAT(u64, t8)) + (TK_MUL_LOW(t37, TK_SPLAT(u64, t8)) >> (tk_u64)0x20u);
+						vu64 t40 = (TK_MUL_LOW(t37, TK_SPLAT(u64, t9)) + (t39 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+						vu64 t41 = ((TK_MUL_LOW(t38, TK_SPLAT(u64, t9)) + (t39 >> (tk_u64)0x20u)) + t40) * TK_SPLAT(u64, t7);
+						vu64 t42 = t37 - t41;
+						vu64 t43 = TK_SELECT(u64, TK_COMPARE(u64, lt, t42, TK_SPLAT(u64, t7)), t42, (t42 - TK_SPLAT(u64, t7)));
+						vi64 t44 = TK_SELECT(i64, t36, (-t43), t43);
+						if (TK_RARELY(TK_ANY(TK_AND(t34, TK_COMPARE(u64, ge, t44, TK_SPLAT(u64, t10)))))) TK_FAIL(4);
+						vf64 t45 = TK_LOAD(f64, f64, t32, t34);
+						vf64 t46 = TK_GATHER(f64, f64, t11, i64, (t29 + t44), 8, t34);
+						TK_STORE(f64, f64, t32, (t45 - t46), t34);
+					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				if (TK_RARELY(t2)) TK_FAIL(0);
+				if (TK_RARELY(t4)) TK_FAIL(1);
+				tk_i64 t47 = tk_add_i64(t5, tk_mul_i64(x, (tk_i64)16));
+				vi64 t48 = TK_LOAD_SPACED(i64, i64, t47, 2, 0, 1, m);
+				vi64 t49 = TK_LOAD_SPACED(i64, i64, t47, 2, 1, 1, m);
+				vi64 t50 = t49 + TK_SPLAT(i64, t6);
+				vmask t51 = TK_COMPARE(i64, lt, t50, TK_SPLAT(i64, (tk_i64)0));
+				vu64 t52 = TK_SELECT(i64, t51, (-t50), t50);
+				vu64 t53 = t52 >> (tk_u64)0x20u;
+				vu64 t54 = TK_MUL_LOW(t53, TK_SPLAT(u64, t8)) + (TK_MUL_LOW(t52, TK_SPLAT(u64, t8)) >> (tk_u64)0x20u);
+				vu64 t55 = (TK_MUL_LOW(t52, TK_SPLAT(u64, t9)) + (t54 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+				vu64 t56 = ((TK_MUL_LOW(t53, TK_SPLAT(u64, t9)) + (t54 >> (tk_u64)0x20u)) + t55) * TK_SPLAT(u64, t7);
+				vu64 t57 = t52 - t56;
+				vu64 t58 = TK_SELECT(u64, TK_COMPARE(u64, lt, t57, TK_SPLAT(u64, t7)), t57, (t57 - TK_SPLAT(u64, t7)));
+				vi64 t59 = TK_SELECT(i64, t51, (-t58), t58);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t48, TK_SPLAT(u64, t1)))))) TK_FAIL(2);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t59, TK_SPLAT(u64, t10)))))) TK_FAIL(3);
+				vi64 t60 = t48 * TK_SPLAT(i64, t12);
+				vi64 t61 = t60 + t59;
+				vf64 t62 = TK_GATHER(f64, f64, t11, i64, t61, 8, m);
+				tk_i64 t63 = tk_add_i64(t13, tk_mul_i64(x, (tk_i64)8));
+				TK_STORE(f64, f64, t63, t62, m);
+				vf64 t64 = TK_GATHER(f64, f64, t11, i64, t61, 8, m);
+				vmask t65 = TK_AND(m, TK_COMPARE(f64, gt, t64, TK_SPLAT(f64, 0x0p+00)));
+				if (TK_ANY(t65)) {
+					vi64 t66 = t59 + TK_SPLAT(i64, (tk_i64)1);
+					vmask t67 = TK_COMPARE(i64, lt, t66, TK_SPLAT(i64, (tk_i64)0));
+					vu64 t68 = TK_SELECT(i64, t67, (-t66), t66);
+					vu64 t69 = t68 >> (tk_u64)0x20u;
+					vu64 t70 = TK_MUL_LOW(t69, TK_SPLAT(u64, t8)) + (TK_MUL_LOW(t68, TK_SPLAT(u64, t8)) >> (tk_u64)0x20u);
+					vu64 t71 = (TK_MUL_LOW(t68, TK_SPLAT(u64, t9)) + (t70 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u;
+					vu64 t72 = ((TK_MUL_LOW(t69, TK_SPLAT(u64, t9)) + (t70 >> (tk_u64)0x20u)) + t71) * TK_SPLAT(u64, t7);
+					vu64 t73 = t68 - t72;
+					vu64 t74 = TK_SELECT(u64, TK_COMPARE(u64, lt, t73, TK_SPLAT(u64, t7)), t73, (t73 - TK_SPLAT(u64, t7)));
+					vi64 t75 = TK_SELECT(i64, t67, (-t74), t74);
+					if (TK_RARELY(TK_ANY(TK_AND(t65, TK_COMPARE(u64, ge, t75, TK_SPLAT(u64, t10)))))) TK_FAIL(4);
+					vf64 t76 = TK_LOAD(f64, f64, t63, t65);
+					vf64 t77 = TK_GATHER(f64, f64, t11, i64, (t60 + t75), 8, t65);
+					TK_STORE(f64, f64, t63, (t76 - t77), t65);
+				}
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 8, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 16, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef union {
+	tk_u64 whole[2];
+	tk_i64 as_i64[2];
+} TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	if ((tk_u64)(tk_i64)0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(0); return; }
+	if (!(TK_LEN_1(1) != (tk_i64)0)) { TK_FAULT(1); return; }
+	tk_i64 v0 = TK_AT_2(i0).as_i64[0];
+	tk_i64 v1 = tk_rem_i64(tk_add_i64(TK_AT_2(i0).as_i64[1], TK_PARAM(i64, 0)), TK_LEN_1(1));
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(3); return; }
+	TK_AT_0(TK_PARAM(i64, 8), i0) = TK_AT_1(v0, v1);
+	if (TK_AT_1(v0, v1) > 0x0p+00) {
+		tk_i64 v2 = tk_rem_i64(tk_add_i64(v1, (tk_i64)1), TK_LEN_1(1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(4); return; }
+		TK_AT_0(TK_PARAM(i64, 8), i0) = (TK_AT_0(TK_PARAM(i64, 8), i0) - TK_AT_1(v0, v2));
+	}
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 16);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+
+/* Evolve */
+#define TK_NAME(x) k5_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	TK_LATE(f64);
+	tk_f64 t1 = TK_PARAM(f64, 8);
+	tk_i64 t2 = TK_ORIGIN(0, 8);
+	tk_i64 t3 = TK_PARAM(i64, 0);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_i64 t5 = tk_add_i64(t2, tk_mul_i64(t3, t4));
+	tk_i64 t6 = tk_mul_i64(frame->views[0].stride[1], (tk_i64)8);
+	tk_f64 t7 = (tk_f64)t3;
+	tk_i64 t8 = tk_add_i64(t2, tk_mul_i64(tk_add_i64(t3, (tk_i64)1), t4));
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t9 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t6));
+		tk_i64 t10 = tk_add_i64(t5, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t6));
+		tk_i64 t11 = tk_mul_i64(i0, t6);
+		tk_i64 t12 = tk_add_i64(t5, t11);
+		tk_i64 t13 = tk_add_i64(t8, t11);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t14 = TK_HEAD(tk_add_i64(t13, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t14 : 0;
+			if (!head) head = tk_min_i64(end - x, TK_N);
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && end - x - 1 >= TK_N) {
+					const tk_i64 stop = x + ((end - x - 1) & -TK_N);
+					const vmask m = TK_MASK(TK_EVERY & TK_COLOUR((tk_u64)x + i0));
+					do {
+						tk_i64 t15 = tk_mul_i64(x, (tk_i64)8);
+						vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t9, t15), TK_ALL);
+						vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t10, t15), TK_ALL);
+						vf64 t18 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t12, t15), (tk_i64)-8), TK_ALL);
+						TK_STORE_LATE(f64, f64, tk_add_i64(t13, t15), ((t1 * ((t16 + t17) + t18)) + t7), m);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t19 = tk_mul_i64(x, (tk_i64)8);
+					vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t9, t19), m);
+					vf64 t21 = TK_LOAD(f64, f64, tk_add_i64(t10, t19), m);
+					vf64 t22 = TK_LOAD(f64, f64, tk_add_i64(tk_add_i64(t12, t19), (tk_i64)-8), m);
+					TK_STORE_LATE(f64, f64, tk_add_i64(t13, t19), ((t1 * ((t20 + t21) + t22)) + t7), m);
+				}
+			}
+		} while (x < hi);
+	}
+	TK_FLUSH(f64, f64);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1, i2) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1) * views[0].stride[1] + (i2))
+#define TK_LEN_0(axis) views[0].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(tk_add_i64(TK_PARAM(i64, 0), (tk_i64)1), i0, i1) = (tk_mul_f64(TK_PARAM(f64, 8), ((TK_AT_0(TK_PARAM(i64, 0), tk_add_i64(i0, (tk_i64)-1), i1) + TK_AT_0(TK_PARAM(i64, 0), tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_0(TK_PARAM(i64, 0), i0, tk_add_i64(i1, (tk_i64)-1)))) + (tk_f64)TK_PARAM(i64, 0));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[1];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_NAME
+
+/* Heat */
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -728,7 +1072,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Wide */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -925,7 +1269,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Torus */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1061,7 +1405,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Clamp */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1230,7 +1574,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Relax */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1310,7 +1654,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* CopyRow */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1350,7 +1694,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Lids */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1396,7 +1740,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Walls */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1464,7 +1808,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Transpose */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1536,7 +1880,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Scatter */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1607,7 +1951,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Restrict */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1689,7 +2033,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Prolong */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1803,7 +2147,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Flatten */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1881,7 +2225,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* FlatStencil */
-#define TK_NAME(x) k16_##x
+#define TK_NAME(x) k19_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2045,7 +2389,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Total */
-#define TK_NAME(x) k17_##x
+#define TK_NAME(x) k20_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2120,7 +2464,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Dot */
-#define TK_NAME(x) k18_##x
+#define TK_NAME(x) k21_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2220,7 +2564,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Nudge */
-#define TK_NAME(x) k19_##x
+#define TK_NAME(x) k22_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2287,7 +2631,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Shift */
-#define TK_NAME(x) k20_##x
+#define TK_NAME(x) k23_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2326,7 +2670,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* ShiftBy */
-#define TK_NAME(x) k21_##x
+#define TK_NAME(x) k24_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2365,7 +2709,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Gather */
-#define TK_NAME(x) k22_##x
+#define TK_NAME(x) k25_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2449,7 +2793,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Fold */
-#define TK_NAME(x) k23_##x
+#define TK_NAME(x) k26_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2509,7 +2853,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Bump */
-#define TK_NAME(x) k24_##x
+#define TK_NAME(x) k27_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2589,7 +2933,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Count */
-#define TK_NAME(x) k25_##x
+#define TK_NAME(x) k28_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2626,7 +2970,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Planes */
-#define TK_NAME(x) k26_##x
+#define TK_NAME(x) k29_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2906,7 +3250,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Cube */
-#define TK_NAME(x) k27_##x
+#define TK_NAME(x) k30_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3019,7 +3363,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Undeclared */
-#define TK_NAME(x) k28_##x
+#define TK_NAME(x) k31_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3096,7 +3440,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Tally */
-#define TK_NAME(x) k29_##x
+#define TK_NAME(x) k32_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3198,7 +3542,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Spin */
-#define TK_NAME(x) k30_##x
+#define TK_NAME(x) k33_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3347,7 +3691,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Delicate */
-#define TK_NAME(x) k31_##x
+#define TK_NAME(x) k34_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3423,7 +3767,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* SpinEach */
-#define TK_NAME(x) k32_##x
+#define TK_NAME(x) k35_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3654,7 +3998,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* SpinBy */
-#define TK_NAME(x) k33_##x
+#define TK_NAME(x) k36_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3803,7 +4147,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Amplify */
-#define TK_NAME(x) k34_##x
+#define TK_NAME(x) k37_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3841,7 +4185,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Switched */
-#define TK_NAME(x) k35_##x
+#define TK_NAME(x) k38_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3912,7 +4256,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur1 */
-#define TK_NAME(x) k36_##x
+#define TK_NAME(x) k39_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4140,7 +4484,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur2 */
-#define TK_NAME(x) k37_##x
+#define TK_NAME(x) k40_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4258,7 +4602,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur3 */
-#define TK_NAME(x) k38_##x
+#define TK_NAME(x) k41_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4388,7 +4732,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Mirror */
-#define TK_NAME(x) k39_##x
+#define TK_NAME(x) k42_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4497,7 +4841,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Claim */
-#define TK_NAME(x) k40_##x
+#define TK_NAME(x) k43_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4619,7 +4963,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Solve */
-#define TK_NAME(x) k41_##x
+#define TK_NAME(x) k44_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4852,7 +5196,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Align */
-#define TK_NAME(x) k42_##x
+#define TK_NAME(x) k45_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5201,7 +5545,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Seidel */
-#define TK_NAME(x) k43_##x
+#define TK_NAME(x) k46_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5436,7 +5780,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Place */
-#define TK_NAME(x) k44_##x
+#define TK_NAME(x) k47_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5651,7 +5995,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Eliminate */
-#define TK_NAME(x) k45_##x
+#define TK_NAME(x) k48_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5993,7 +6337,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Ends */
-#define TK_NAME(x) k46_##x
+#define TK_NAME(x) k49_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6044,7 +6388,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Erode */
-#define TK_NAME(x) k47_##x
+#define TK_NAME(x) k50_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6268,7 +6612,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Knock */
-#define TK_NAME(x) k48_##x
+#define TK_NAME(x) k51_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6323,7 +6667,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Survey */
-#define TK_NAME(x) k49_##x
+#define TK_NAME(x) k52_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6542,7 +6886,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Stretch */
-#define TK_NAME(x) k50_##x
+#define TK_NAME(x) k53_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6593,7 +6937,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Climb */
-#define TK_NAME(x) k51_##x
+#define TK_NAME(x) k54_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6726,7 +7070,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* ClimbSum */
-#define TK_NAME(x) k52_##x
+#define TK_NAME(x) k55_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6872,7 +7216,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull2 */
-#define TK_NAME(x) k53_##x
+#define TK_NAME(x) k56_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7046,7 +7390,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull3 */
-#define TK_NAME(x) k54_##x
+#define TK_NAME(x) k57_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7248,7 +7592,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* RowTotal */
-#define TK_NAME(x) k55_##x
+#define TK_NAME(x) k58_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7470,7 +7814,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Product */
-#define TK_NAME(x) k56_##x
+#define TK_NAME(x) k59_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7876,121 +8220,127 @@ const tk_loop TK_LOOPS[] = {
 	k1_plain,
 	TK_BELOW_AVX512(k1_scalar),
 	k2_plain,
-	TK_BLOCKED(k3_rows4),
 	k3_plain,
-	TK_ONCE(k3_short),
-	TK_BLOCKED(k4_rows4),
+	TK_BELOW_AVX512(k3_scalar),
 	k4_plain,
-	TK_ONCE(k4_short),
+	TK_BELOW_AVX512(k4_scalar),
 	k5_plain,
 	TK_ONCE(k5_short),
+	TK_BLOCKED(k6_rows4),
 	k6_plain,
-	TK_BELOW_AVX512(k6_scalar),
 	TK_ONCE(k6_short),
+	TK_BLOCKED(k7_rows4),
 	k7_plain,
 	TK_ONCE(k7_short),
 	k8_plain,
+	TK_ONCE(k8_short),
 	k9_plain,
-	TK_BELOW_AVX512(k10_scalar),
+	TK_BELOW_AVX512(k9_scalar),
+	TK_ONCE(k9_short),
 	k10_plain,
-	TK_BELOW_AVX512(k11_scalar),
+	TK_ONCE(k10_short),
 	k11_plain,
-	TK_BELOW_AVX512(k12_scalar),
 	k12_plain,
-	k13_plain,
 	TK_BELOW_AVX512(k13_scalar),
+	k13_plain,
+	TK_BELOW_AVX512(k14_scalar),
 	k14_plain,
-	TK_ONCE(k14_short),
+	TK_BELOW_AVX512(k15_scalar),
 	k15_plain,
-	TK_ONCE(k15_short),
-	TK_BLOCKED(k16_rows4),
 	k16_plain,
-	TK_ONCE(k16_short),
+	TK_BELOW_AVX512(k16_scalar),
 	k17_plain,
 	TK_ONCE(k17_short),
-	TK_BLOCKED(k18_vectors4),
 	k18_plain,
+	TK_ONCE(k18_short),
+	TK_BLOCKED(k19_rows4),
 	k19_plain,
 	TK_ONCE(k19_short),
 	k20_plain,
+	TK_ONCE(k20_short),
+	TK_BLOCKED(k21_vectors4),
 	k21_plain,
-	TK_BELOW_AVX512(k22_scalar),
 	k22_plain,
-	TK_BELOW_AVX512(k23_scalar),
+	TK_ONCE(k22_short),
 	k23_plain,
 	k24_plain,
-	TK_ONCE(k24_short),
+	TK_BELOW_AVX512(k25_scalar),
 	k25_plain,
-	TK_BLOCKED(k26_rows4),
+	TK_BELOW_AVX512(k26_scalar),
 	k26_plain,
-	TK_ONCE(k26_short),
 	k27_plain,
 	TK_ONCE(k27_short),
 	k28_plain,
-	TK_BELOW_AVX512(k28_scalar),
+	TK_BLOCKED(k29_rows4),
 	k29_plain,
-	TK_BELOW_AVX512(k29_scalar),
+	TK_ONCE(k29_short),
 	k30_plain,
-	TK_BLOCKED(k30_vectors4),
+	TK_ONCE(k30_short),
 	k31_plain,
 	TK_BELOW_AVX512(k31_scalar),
 	k32_plain,
-	TK_BLOCKED(k32_vectors4),
 	TK_BELOW_AVX512(k32_scalar),
 	k33_plain,
 	TK_BLOCKED(k33_vectors4),
 	k34_plain,
+	TK_BELOW_AVX512(k34_scalar),
 	k35_plain,
+	TK_BLOCKED(k35_vectors4),
 	TK_BELOW_AVX512(k35_scalar),
-	TK_BLOCKED(k36_vectors4),
 	k36_plain,
-	TK_BELOW_AVX512(k36_scalar),
-	k36_in_order,
+	TK_BLOCKED(k36_vectors4),
 	k37_plain,
-	k37_in_order,
 	k38_plain,
-	k38_in_order,
+	TK_BELOW_AVX512(k38_scalar),
+	TK_BLOCKED(k39_vectors4),
 	k39_plain,
+	TK_BELOW_AVX512(k39_scalar),
 	k39_in_order,
-	TK_BELOW_AVX512(k40_scalar),
 	k40_plain,
 	k40_in_order,
-	TK_BELOW_AVX512(k41_scalar),
 	k41_plain,
 	k41_in_order,
 	k42_plain,
 	k42_in_order,
-	k42_diagonals,
+	TK_BELOW_AVX512(k43_scalar),
 	k43_plain,
 	k43_in_order,
-	k43_diagonals,
-	k44_plain,
-	TK_BLOCKED(k44_vectors4),
 	TK_BELOW_AVX512(k44_scalar),
+	k44_plain,
 	k44_in_order,
 	k45_plain,
 	k45_in_order,
+	k45_diagonals,
 	k46_plain,
-	TK_BLOCKED(k47_rows4),
+	k46_in_order,
+	k46_diagonals,
 	k47_plain,
-	TK_ONCE(k47_short),
-	TK_BELOW_AVX512(k48_scalar),
+	TK_BLOCKED(k47_vectors4),
+	TK_BELOW_AVX512(k47_scalar),
+	k47_in_order,
 	k48_plain,
+	k48_in_order,
 	k49_plain,
-	TK_ONCE(k49_short),
+	TK_BLOCKED(k50_rows4),
 	k50_plain,
+	TK_ONCE(k50_short),
+	TK_BELOW_AVX512(k51_scalar),
 	k51_plain,
-	k51_in_order,
 	k52_plain,
-	k52_in_order,
+	TK_ONCE(k52_short),
 	k53_plain,
-	k53_in_order,
 	k54_plain,
 	k54_in_order,
-	TK_BELOW_AVX512(k55_scalar),
 	k55_plain,
 	k55_in_order,
-	TK_BLOCKED(k56_rows2),
 	k56_plain,
 	k56_in_order,
+	k57_plain,
+	k57_in_order,
+	TK_BELOW_AVX512(k58_scalar),
+	k58_plain,
+	k58_in_order,
+	TK_BLOCKED(k59_rows2),
+	k59_plain,
+	k59_in_order,
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1a2abd20af11cb53_base[];
+extern void *const troika_1b531e2dbcb125e7_base[];
 #ifdef __x86_64__
-extern void *const troika_1a2abd20af11cb53_avx2[], *const troika_1a2abd20af11cb53_avx512[];
+extern void *const troika_1b531e2dbcb125e7_avx2[], *const troika_1b531e2dbcb125e7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_1a2abd20af11cb53_avx512 : troika_1a2abd20af11cb53_avx2)[i];
+	if (isa) return (isa == 2 ? troika_1b531e2dbcb125e7_avx512 : troika_1b531e2dbcb125e7_avx2)[i];
 #endif
-	return troika_1a2abd20af11cb53_base[i];
+	return troika_1b531e2dbcb125e7_base[i];
 }
 */
 import "C"
@@ -34,6 +34,9 @@ var forms = [][]string{
 	{"", "scalar"},
 	{"", "scalar"},
 	{""},
+	{"", "scalar"},
+	{"", "scalar"},
+	{"", "short"},
 	{"rows4", "", "short"},
 	{"rows4", "", "short"},
 	{"", "short"},
