@@ -83,3 +83,27 @@ func TestSumOfShortRows(t *testing.T) {
 		}
 	}
 }
+
+// A kernel that is not the chain's heaviest has its own choice of scalar C.
+func TestASecondKernelChoosesScalarCode(t *testing.T) {
+	const n = 1 << 15
+	at, want := make([]int, n), make([]int, n)
+	for i := range at {
+		at[i] = 1 + i%7
+	}
+	for i := range want {
+		want[i] = 100 / at[at[i]]
+	}
+	for _, scalar := range []string{"true", "false"} {
+		t.Setenv("TROIKA_PARAMS", "Gather_scalar="+scalar)
+		rt := open(t, "cpu")
+		in, out, state := from(t, rt, at), zeros[int](t, rt, n), zeros[uint32](t, rt, n)
+		for loop, run := hybrid.NewFor(rt, "pair"), 0; run < 3; run++ {
+			require.NoError(t, loop.Run(t.Context(), k.SpinOver(hybrid.Range1(0, n/4), state, 2), k.GatherOver(hybrid.Range1(0, n), out, in, in)))
+			same(t, want, read(t, out))
+		}
+		if best := rt.Report().Loop("pair").Tuning[0].Best; best["form"] != "" { // a build without cgo has no forms
+			require.Equal(t, scalar, best["Gather_scalar"])
+		}
+	}
+}

@@ -15,13 +15,10 @@ const usualShortRow, longestShortRow = 4, 16
 
 // addShortRow adds the longest row that runs without vectors, if that matters to the main call.
 func (k *knobs) addShortRow(b *chain.Binding) {
-	box := &b.Main.Box
-	switch width := box.Len(box.Rank - 1); {
-	case box.Rank == 1, width > longestShortRow, !slices.ContainsFunc(b.Main.Kernel.Vector, isScalar), hasForm(b.Main.Kernel.Vector, abi.JoinedForm):
-	case width > usualShortRow:
+	box, loops := &b.Main.Box, b.Main.Kernel.Vector
+	short := box.Rank > 1 && box.Len(box.Rank-1) <= longestShortRow
+	if short && slices.ContainsFunc(loops, isScalar) && !hasForm(loops, abi.JoinedForm) {
 		k.shortRow = k.ordered("short_row", usualShortRow, 0, usualShortRow, longestShortRow)
-	default:
-		k.shortRow = k.ordered("short_row", usualShortRow, 0, usualShortRow)
 	}
 }
 
