@@ -17,6 +17,9 @@ type Access struct {
 	// subscript is affine in the loop indices and the Betweens, whose own
 	// bounds hold no loop index or Between.
 	Unchecked bool
+
+	// ReadsBack marks a read that only ever gets what the same point has written.
+	ReadsBack bool
 }
 
 // Op is the operator of an Expr.

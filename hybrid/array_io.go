@@ -15,6 +15,9 @@ func (x *Array[T]) use(method string, f func(*engine.Runtime, *memory.Array) err
 	if a == nil {
 		return blame(method, errs.Invalid("the array is nil"))
 	}
+	if a.Temp != nil {
+		return blame(method, memory.ErrTemp)
+	}
 	return blame(method, f(x.handle().Runtime(), a))
 }
 

@@ -1,6 +1,7 @@
 package hybrid
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/troika/troika/abi"
@@ -76,6 +77,8 @@ func declare(c *chain.Call, data []Use) *chain.Call {
 	for i, u := range data {
 		operand, isArray := u.data.(Operand)
 		switch v := reflect.ValueOf(u.data); {
+		case isArray && operand.array() != nil && operand.array().Temp != nil:
+			c.Err = fmt.Errorf("datum %d of a function: %w", i+1, memory.ErrTemp)
 		case isArray && operand.array() != nil:
 			if c.Arrays == nil {
 				c.Arrays = make([]*memory.Array, 0, len(data))

@@ -82,11 +82,11 @@ var stencils = []interface{ asCase(shrink int) harness.Case }{
 	}},
 }
 
-// Suite holds a case for each stencil, and their mean.
+// Suite holds a case for each stencil, their mean, and a pipeline.
 var Suite = harness.Suite{
 	Name:  "stencils",
-	Cases: cases(1),
-	Peers: []*harness.Peer{peer},
+	Cases: append(cases(1), harris(4096)),
+	Peers: []*harness.Peer{peer, harrisPeer},
 }
 
 // cases divides every length by shrink.

@@ -10,6 +10,26 @@ import (
 	"github.com/troika/troika/hybrid"
 )
 
+// grayOver returns a call of gray on each point of box.
+func grayOver(box hybrid.Box2, l *hybrid.Array[float32], r *hybrid.Array[float32], g *hybrid.Array[float32], b *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_gray, box, nil, []hybrid.Operand{l, r, g, b})
+}
+
+// gradientOver returns a call of gradient on each point of box.
+func gradientOver(box hybrid.Box2, ix *hybrid.Array[float32], iy *hybrid.Array[float32], l *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_gradient, box, nil, []hybrid.Operand{ix, iy, l})
+}
+
+// productsOver returns a call of products on each point of box.
+func productsOver(box hybrid.Box2, xx *hybrid.Array[float32], yy *hybrid.Array[float32], xy *hybrid.Array[float32], ix *hybrid.Array[float32], iy *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_products, box, nil, []hybrid.Operand{xx, yy, xy, ix, iy})
+}
+
+// responseOver returns a call of response on each point of box.
+func responseOver(box hybrid.Box2, out *hybrid.Array[float32], xx *hybrid.Array[float32], yy *hybrid.Array[float32], xy *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_response, box, nil, []hybrid.Operand{out, xx, yy, xy})
+}
+
 // lineOver returns a call of line on each point of box.
 func lineOver(box hybrid.Box1, next *hybrid.Array[float64], u *hybrid.Array[float64]) hybrid.Call {
 	return hybrid.Bind(troika_line, box, nil, []hybrid.Operand{next, u})
@@ -70,27 +90,35 @@ func seismicOver(box hybrid.Box3, other *hybrid.Array[float32], u *hybrid.Array[
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_line     = abi.Link(troikavec.Kernels[0], abi.Linked{Func: line})
-	troika_star     = abi.Link(troikavec.Kernels[1], abi.Linked{Func: star})
-	troika_blur     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: blur})
-	troika_wave     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: wave})
-	troika_conduct  = abi.Link(troikavec.Kernels[4], abi.Linked{Func: conduct})
-	troika_magnetic = abi.Link(troikavec.Kernels[5], abi.Linked{Func: magnetic})
-	troika_electric = abi.Link(troikavec.Kernels[6], abi.Linked{Func: electric})
-	troika_insulate = abi.Link(troikavec.Kernels[7], abi.Linked{Func: insulate})
-	troika_advect   = abi.Link(troikavec.Kernels[8], abi.Linked{Func: advect})
-	troika_cube     = abi.Link(troikavec.Kernels[9], abi.Linked{Func: cube})
-	troika_seismic  = abi.Link(troikavec.Kernels[10], abi.Linked{Func: seismic})
+	troika_gray     = abi.Link(troikavec.Kernels[0], abi.Linked{Func: gray})
+	troika_gradient = abi.Link(troikavec.Kernels[1], abi.Linked{Func: gradient})
+	troika_products = abi.Link(troikavec.Kernels[2], abi.Linked{Func: products})
+	troika_response = abi.Link(troikavec.Kernels[3], abi.Linked{Func: response})
+	troika_line     = abi.Link(troikavec.Kernels[4], abi.Linked{Func: line})
+	troika_star     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: star})
+	troika_blur     = abi.Link(troikavec.Kernels[6], abi.Linked{Func: blur})
+	troika_wave     = abi.Link(troikavec.Kernels[7], abi.Linked{Func: wave})
+	troika_conduct  = abi.Link(troikavec.Kernels[8], abi.Linked{Func: conduct})
+	troika_magnetic = abi.Link(troikavec.Kernels[9], abi.Linked{Func: magnetic})
+	troika_electric = abi.Link(troikavec.Kernels[10], abi.Linked{Func: electric})
+	troika_insulate = abi.Link(troikavec.Kernels[11], abi.Linked{Func: insulate})
+	troika_advect   = abi.Link(troikavec.Kernels[12], abi.Linked{Func: advect})
+	troika_cube     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: cube})
+	troika_seismic  = abi.Link(troikavec.Kernels[14], abi.Linked{Func: seismic})
 
-	_ func(i int, next []float64, u []float64)                                             = line
-	_ func(y int, x int, next [][]float64, u [][]float64)                                  = star
-	_ func(y int, x int, next [][]float32, u [][]float32)                                  = blur
-	_ func(y int, x int, next [][]float64, u [][]float64, prev [][]float64)                = wave
-	_ func(y int, x int, next [][]float64, u [][]float64, kx [][]float64, ky [][]float64)  = conduct
-	_ func(y int, x int, hx [][]float64, hy [][]float64, e [][]float64)                    = magnetic
-	_ func(y int, x int, e [][]float64, hx [][]float64, hy [][]float64)                    = electric
-	_ func(y int, x int, u [][]float64, dy int, dx int)                                    = insulate
-	_ func(y int, x int, next [][]float64, u [][]float64)                                  = advect
-	_ func(z int, y int, x int, next [][][]float64, u [][][]float64)                       = cube
-	_ func(z int, y int, x int, other [][][]float32, u [][][]float32, speed [][][]float32) = seismic
+	_ func(y int, x int, l [][]float32, r [][]float32, g [][]float32, b [][]float32)                     = gray
+	_ func(y int, x int, ix [][]float32, iy [][]float32, l [][]float32)                                  = gradient
+	_ func(y int, x int, xx [][]float32, yy [][]float32, xy [][]float32, ix [][]float32, iy [][]float32) = products
+	_ func(y int, x int, out [][]float32, xx [][]float32, yy [][]float32, xy [][]float32)                = response
+	_ func(i int, next []float64, u []float64)                                                           = line
+	_ func(y int, x int, next [][]float64, u [][]float64)                                                = star
+	_ func(y int, x int, next [][]float32, u [][]float32)                                                = blur
+	_ func(y int, x int, next [][]float64, u [][]float64, prev [][]float64)                              = wave
+	_ func(y int, x int, next [][]float64, u [][]float64, kx [][]float64, ky [][]float64)                = conduct
+	_ func(y int, x int, hx [][]float64, hy [][]float64, e [][]float64)                                  = magnetic
+	_ func(y int, x int, e [][]float64, hx [][]float64, hy [][]float64)                                  = electric
+	_ func(y int, x int, u [][]float64, dy int, dx int)                                                  = insulate
+	_ func(y int, x int, next [][]float64, u [][]float64)                                                = advect
+	_ func(z int, y int, x int, next [][][]float64, u [][][]float64)                                     = cube
+	_ func(z int, y int, x int, other [][][]float32, u [][][]float32, speed [][][]float32)               = seismic
 )

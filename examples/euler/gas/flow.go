@@ -43,7 +43,7 @@ func New(ctx context.Context, rt *hybrid.Runtime, p Problem) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	flux, err := hybrid.NewArray[float64](rt, planes, p.NY+2, p.NX+2)
+	flux, err := hybrid.NewTemp[float64](rt, planes, p.NY+2, p.NX+2)
 	if err != nil {
 		return nil, err
 	}

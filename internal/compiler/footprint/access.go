@@ -18,6 +18,7 @@ type access struct {
 	offset, size int
 	site         int
 	unchecked    bool
+	readsBack    bool
 }
 
 // check is a Bounds, evaluated inside the given loops.
@@ -64,10 +65,12 @@ func (a *analysis) touch(e *ir.Elem, write bool) {
 		x.index, x.where = append(x.index, f), x.where+","+f.key()
 	}
 	key := fmt.Sprint(x.where, ";", write, x.offset, x.size)
+	x.readsBack = !write && x.provable() && a.made[a.byKey[fmt.Sprint(x.where, ";", true, x.offset, x.size)]]
 	if a.byKey[key] == nil {
 		a.byKey[key] = x
 		a.accesses = append(a.accesses, x)
 	}
+	a.byKey[key].readsBack = a.byKey[key].readsBack && x.readsBack
 	a.made[a.byKey[key]] = true
 }
 
@@ -146,6 +149,7 @@ func (a *analysis) mergeParts() {
 		for _, x := range groups[key] {
 			if run != nil && x.offset <= run.offset+run.size {
 				run.size = max(run.size, x.offset+x.size-run.offset)
+				run.readsBack = run.readsBack && x.readsBack
 			} else {
 				run = x
 				a.accesses = append(a.accesses, x)
@@ -162,7 +166,7 @@ func exprKey(e *abi.Expr) string {
 }
 
 func (x *access) describe() abi.Access {
-	out := abi.Access{Array: x.array.ID, Write: x.write, Site: x.site, Unchecked: x.unchecked}
+	out := abi.Access{Array: x.array.ID, Write: x.write, Site: x.site, Unchecked: x.unchecked, ReadsBack: x.readsBack}
 	if x.size < x.array.Size {
 		out.Offset, out.Size = x.offset, x.size
 	}

@@ -57,8 +57,8 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 	}
 	list("Accesses: []abi.Access", len(d.Accesses), func(i int) {
 		a := d.Accesses[i]
-		p("Array: %d, Site: %d%s%s%s%s, Index: []*abi.Expr{", a.Array, a.Site,
-			field("Write", a.Write), field("Unchecked", a.Unchecked), field("Offset", a.Offset), field("Size", a.Size))
+		p("Array: %d, Site: %d%s%s%s%s%s, Index: []*abi.Expr{", a.Array, a.Site,
+			field("Write", a.Write), field("Unchecked", a.Unchecked), field("Offset", a.Offset), field("Size", a.Size), field("ReadsBack", a.ReadsBack))
 		for _, e := range a.Index {
 			p("%s, ", bound(e))
 		}

@@ -29,6 +29,7 @@ type Binding struct {
 	Work    abi.Work // what the time of a step depends on
 	// Version changes whenever a footprint may have.
 	Version int
+	Temps   []Temp
 
 	cache    *Cache
 	carries  bool // it has the plan's carrying division
@@ -38,6 +39,8 @@ type Binding struct {
 	geometry *tiling.Geometry
 	wrapped  wrappedIndex
 	future   Op // room to judge a call at a later step
+	hasTemps bool
+	tempUser uint64 // see memory.Temp
 }
 
 // Change says how the calls of a binding differ from those before.
@@ -149,8 +152,10 @@ func (b *Binding) bind(calls []*Call) (change Change, err error) {
 	if change.Arrays {
 		b.locks = b.locks[:0]
 		b.Wrapped, b.wrapped.built = false, false
+		b.hasTemps, b.Temps = false, b.Temps[:0]
 		for slot, a := range b.outline.arrays {
 			b.Arrays[slot], b.Wrapped = a, b.Wrapped || a.Home != nil
+			b.hasTemps = b.hasTemps || a.Temp != nil
 		}
 	}
 	for i, c := range calls {
@@ -162,6 +167,11 @@ func (b *Binding) bind(calls []*Call) (change Change, err error) {
 	}
 	if change.Footprints || b.Kernels == 0 {
 		b.measure()
+	}
+	if b.hasTemps && (change.Arrays || change.Footprints) {
+		if err := b.findTemps(); err != nil {
+			return change, err
+		}
 	}
 	for i := 0; i < len(b.Ops) && b.Aliased; i++ {
 		b.Ops[i].Order = b.Ops[i].ownOrder

@@ -193,6 +193,8 @@ func NewSwap(a, b *memory.Array) *Call {
 	switch {
 	case a == nil || b == nil:
 		return Refused(errs.Invalid("Swap of a nil array"))
+	case a.Temp != nil || b.Temp != nil:
+		return Refused(fmt.Errorf("an array of a Swap: %w", memory.ErrTemp))
 	case a.Rank != b.Rank || a.Shape != b.Shape:
 		return Refused(errs.Invalid("Swap of arrays with shapes %v and %v", a.Dims(), b.Dims()))
 	}

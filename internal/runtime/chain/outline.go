@@ -17,6 +17,9 @@ const fewArrays = 16
 // These stand for an assignment and a count in a key. No kernel has so low an address.
 const assignKind, countKind = 2, 4
 
+// tempBit marks the slot of a temporary array in a key.
+const tempBit = 1 << 32
+
 // outline is what a plan depends on, read from some calls. It keeps its buffers from
 // one chain to the next.
 type outline struct {
@@ -63,7 +66,9 @@ func (o *outline) read(m *memory.Manager, calls []*Call) error {
 			if a.Manager != m {
 				return errs.Invalid("call %d of the chain has an array of another Runtime", i+1)
 			}
-			o.key = append(o.key, uint64(o.slot(a)))
+			if o.key = append(o.key, uint64(o.slot(a))); a.Temp != nil {
+				o.key[len(o.key)-1] |= tempBit
+			}
 		}
 	}
 	o.countsInTurn = counts && !o.findCounters(calls)

@@ -46,7 +46,8 @@ type Link struct {
 // Slot is an array's part in a plan.
 type Slot struct {
 	Write bool // by a kernel or a swap
-	Class int  // equal for arrays that swaps join
+	Temp  bool
+	Class int // equal for arrays that swaps join
 }
 
 // division is a chain cut into segments.
@@ -72,7 +73,7 @@ type Segment struct {
 func newPlan(o *outline, calls []*Call, factsOf func(*Call) *Facts) *Plan {
 	p := &Plan{Links: make([]Link, len(calls)), Slots: make([]Slot, len(o.arrays)), work: abi.WorkFixed, key: slices.Clone(o.key)}
 	for slot := range p.Slots {
-		p.Slots[slot].Class = slot
+		p.Slots[slot].Class, p.Slots[slot].Temp = slot, o.arrays[slot].Temp != nil
 	}
 	signature := sha256.New()
 	for i, c := range calls {
@@ -137,18 +138,21 @@ func (l *Link) hasBins() bool { return l.Facts != nil && len(l.Facts.Bins) > 0 }
 
 // divide cuts the chain into as few segments as can be.
 func (p *Plan) divide(feeders []int, cut cutting) (d division) {
-	start, alone, fed := 0, false, false
+	start, alone, fed, linked := 0, false, false, p.linkedByTemps()
 	for i := range p.Links {
 		l, f := &p.Links[i], p.Links[i].Facts
 		followsLoneCall := alone
 		alone = cut == atEachCall || l.isFunc
-		startsSegment := l.JudgedAtStart() || f != nil && f.handwritten
+		startsSegment := alone || followsLoneCall || l.JudgedAtStart() || f != nil && f.handwritten
 		fed = fed || l.needsEachCount()
+		at := i
 		if len(feeders) > 0 && feeders[i] >= 0 {
-			fed, startsSegment = true, startsSegment || start <= feeders[i] && feeders[i] < i
+			if fed = true; !startsSegment && start <= feeders[i] && feeders[i] < i {
+				startsSegment, at = true, sparingTemps(linked, feeders[i], i)
+			}
 		}
-		if i > start && (alone || followsLoneCall || startsSegment) {
-			d.Segments, start = append(d.Segments, Segment{From: start, To: i}), i
+		if i > start && startsSegment {
+			d.Segments, start = append(d.Segments, Segment{From: start, To: at}), at
 		}
 	}
 	if start < len(p.Links) {

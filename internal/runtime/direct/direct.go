@@ -100,6 +100,8 @@ func (rt *Runtime) Hold(ctx context.Context, written int, arrays ...*Handle) (he
 			return nil, nil, errs.Invalid("an array is nil")
 		case a.Manager != rt.Engine().Parts().Memory:
 			return nil, nil, errs.Invalid("an array belongs to another Runtime")
+		case a.Temp != nil:
+			return nil, nil, memory.ErrTemp
 		case a.Rank != 1:
 			return nil, nil, errs.Invalid("an array has shape %v, and should have one axis", a.Dims())
 		case slices.ContainsFunc(uses, func(u memory.Use) bool { return u.Write && u.SharesMemory(a) }):

@@ -62,7 +62,7 @@ func (x *Executor) tracePoison(ops []work.Op, slots []int, steps int) (filled []
 			if s == nil {
 				continue
 			}
-			if f := o.Footprint(); f == nil || !f.Fills[arg] {
+			if f := o.Footprint(); (f == nil || !f.Fills[arg]) && !x.Chain.Renews(o.Op, arg) {
 				return nil, fmt.Errorf("kernel %s: %s: %w", o.Kernel.Name, o.Kernel.Arrays[arg].Name, s.Poisoned())
 			}
 			filled, poisoned[o.Slots[arg]] = append(filled, s), nil

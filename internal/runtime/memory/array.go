@@ -25,6 +25,7 @@ type Array struct {
 	ElemSize int
 	// Home is the user's own memory, if the array wraps that.
 	Home *Store
+	Temp *Temp // nil unless the array is temporary
 
 	id      uint64 // locks are taken in this order
 	index   int    // among the manager's arrays; a later array may have it again

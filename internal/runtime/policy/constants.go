@@ -12,7 +12,6 @@ import (
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/execute"
-	"github.com/troika/troika/internal/runtime/execute/host"
 	"github.com/troika/troika/internal/runtime/handwritten"
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/tune"
@@ -142,7 +141,7 @@ func (t *Tracker) chooseConstants(ctx context.Context, devices []*accelerators.D
 	learner.tuners = append(learner.tuners, make([]*siteTuner, len(c.Shares)-len(learner.tuners))...)
 	t.tuners = append(t.tuners[:0], make([]*siteTuner, len(c.Shares))...)
 	c.Configs = append(c.Configs[:0], make([]launch.Config, len(c.Shares))...)
-	c.Host, c.Exchange, t.tuned = host.Shape{}, 1, false
+	c.Host, c.Exchange, t.tuned = t.untunedShape(), 1, false
 	clear(t.settings)
 
 	total, _ := t.bytes()
@@ -223,7 +222,9 @@ func (t *Tracker) chooseLoops() {
 	for i := range t.x.Ops {
 		if o := &t.x.Ops[i]; o.Kernel != nil && len(o.Kernel.Vector) > 0 {
 			loop := t.scalarOrVectors(o.Kernel, loopFor(o.Kernel, t.x.Chain.Main.Kernel, form))
-			o.Loop, o.Stream = loop.Func, t.x.Choice.Host.Stream
+			if o.Loop, o.Stream = loop.Func, 0; t.streams(o.Op) {
+				o.Stream = 1
+			}
 			o.Short = t.shortRows(o.Kernel, loop.ISA)
 			if loops := o.Kernel.InOrder; loops != nil {
 				o.InOrder = loopOf(loops.Scalar, loop.ISA)

@@ -110,6 +110,7 @@ func (t *Tracker) hostKnobs() *knobs {
 		stream = k.ordered("stream", min(total/(streamFactor*sharedCache+1), 1), 0, 1)
 	}
 
+	pipes := t.pipes()
 	pointBytes := min(max(total/t.ownPart(b.Main.Points), 1), maxPointBytes)
 	k.apply = func(c *execute.Choice) {
 		shape := &c.Host
@@ -119,6 +120,9 @@ func (t *Tracker) hostKnobs() *knobs {
 		} else { // what a tile writes is read again at once
 			shape.Stream = stream()
 		}
+		if pipes {
+			shape.PipeRows, shape.Stream = rows(), stream()
+		}
 	}
 	return k
 }
@@ -127,6 +131,9 @@ func (t *Tracker) hostKnobs() *knobs {
 func (t *Tracker) addTiles(k *knobs, bytes int) (depth, kib, rows func() int) {
 	b, class, coreCache := t.x.Chain, t.learner.class, t.loop.policy.Thresholds.CoreCache
 	depth, kib, rows = fixed(0), fixed(0), fixed(1)
+	if t.pipes() {
+		return t.addPipeline(k)
+	}
 	if bytes <= coreCache || b.Handwritten || !class.deep && !hasFusableCalls(b) {
 		return depth, kib, rows
 	}

@@ -81,12 +81,13 @@ type sizeClass struct {
 	points, row int // logarithms
 	cores       int
 	deep        bool // several steps can run together
+	pipeline    bool // temporary arrays link its calls
 }
 
 func classOf(b *chain.Binding, cores, steps int) sizeClass {
 	box := &b.Main.Box
 	row := box.Hi[box.Rank-1] - box.Lo[box.Rank-1]
-	return sizeClass{bits.Len(uint(b.Points)), bits.Len(uint(row)) / 2, cores, b.Cyclic && steps >= deepSteps}
+	return sizeClass{bits.Len(uint(b.Points)), bits.Len(uint(row)) / 2, cores, b.Cyclic && steps >= deepSteps, b.HasPipeline()}
 }
 
 // learner is what is learned about a chain in one size class.

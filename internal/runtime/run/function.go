@@ -36,7 +36,7 @@ func (r *runner) function(p *progress, s *chain.Segment, given []*chain.Call) er
 	}
 	if !otherPlan && (err == nil || errors.Is(err, errs.Stop)) {
 		// Cancellation waits for the end of the step.
-		if failure := r.lock(context.Background(), s.Stretch); failure != nil {
+		if failure := r.lock(context.Background(), s.Stretch, s.To); failure != nil {
 			err = failure
 		}
 	}

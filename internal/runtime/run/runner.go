@@ -121,7 +121,7 @@ func (e lockError) Unwrap() error { return e.error }
 
 // rounds runs until the steps are done or there is an error, and reports whether that is a refusal.
 func (r *runner) rounds(p *progress, given []*chain.Call) (refused bool, err error) {
-	failure := r.lock(p.cancellable(), 0)
+	failure := r.lock(p.cancellable(), 0, 0)
 	if failure == nil && r.isTiny(p) {
 		return false, r.runTiny(p)
 	}
@@ -247,8 +247,8 @@ func (r *runner) finish(p *progress) {
 	r.release()
 }
 
-// lock takes the arrays of a stretch of the chain. After an error it holds none.
-func (r *runner) lock(ctx context.Context, stretch int) error {
+// lock takes the arrays of a stretch of the chain, which goes on from a call. After an error it holds none.
+func (r *runner) lock(ctx context.Context, stretch, call int) error {
 	uses := r.chain.Locks(stretch)
 	if culprit, err := memory.Lock(ctx, uses); culprit != nil {
 		return lockError{r.chain.Blame(culprit, err)}
@@ -258,6 +258,10 @@ func (r *runner) lock(ctx context.Context, stretch int) error {
 	if r.loop.Memory.Closed() {
 		memory.Unlock(uses)
 		return lockError{errs.ErrRuntimeClosed}
+	}
+	if err := r.chain.ClaimTemps(uses, call); err != nil {
+		memory.Unlock(uses)
+		return lockError{err}
 	}
 	r.locked = uses
 	return nil

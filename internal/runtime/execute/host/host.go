@@ -34,6 +34,7 @@ type Shape struct {
 	Depth      int // steps in a tile; 0 for no tiles
 	Rows       int
 	TilePoints int
+	PipeRows   int // that a pipeline advances at a time; 0 stores temporary arrays whole
 }
 
 // Runner runs the pieces of one chain, for one goroutine at a time.
@@ -60,6 +61,8 @@ type Runner struct {
 	sheets   *sheets
 	scatters scatters
 
+	pipelines pipelines
+
 	profile    bool    // thread 0 is timing its chunks
 	busy, done float64 // its seconds and points
 	_          [64]byte
@@ -83,6 +86,12 @@ func (h *Runner) Init(p *pool.Pool, schedules *levels.Cache, b *chain.Binding) {
 func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) error {
 	h.shape, h.cores, h.spare = shape, 0, spare
 	for profiled := 0; len(pieces) > 0 && !h.failed.Load(); {
+		if shape.PipeRows > 0 && len(h.chain.Temps) > 0 {
+			if n := h.piped(pieces, timed); n > 0 {
+				pieces = pieces[n:]
+				continue
+			}
+		}
 		if shape.Depth > 0 && len(pieces) > 1 {
 			if n := h.tiled(pieces); n > 0 {
 				pieces = pieces[n:]

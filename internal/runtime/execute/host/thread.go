@@ -7,6 +7,7 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device/cpu"
+	"github.com/troika/troika/internal/runtime/execute/pipeline"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/handwritten"
@@ -32,6 +33,7 @@ type thread struct {
 	host    *Runner
 	id      int
 	sweeper tiling.Sweeper
+	bands   pipeline.Sweeper
 
 	jobs           []cpu.Job  // queued, not yet run
 	owners         []*work.Op // of each job

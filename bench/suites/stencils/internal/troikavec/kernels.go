@@ -31,9 +31,401 @@ var Kernels = []*abi.Kernel{
 	&kernel8,
 	&kernel9,
 	&kernel10,
+	&kernel11,
+	&kernel12,
+	&kernel13,
+	&kernel14,
 }
 
 var kernel0 = abi.Kernel{
+	Name:        "gray",
+	Hash:        "4d0fa2f5c0719d6a25fbbb2d4ef5ed5e",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        9,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "l", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "r", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "g", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "b", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 3, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "harris.go:19", What: "index out of range in l[y][x]"},
+		{Pos: "harris.go:19", What: "index out of range in r[y][x]"},
+		{Pos: "harris.go:19", What: "index out of range in g[y][x]"},
+		{Pos: "harris.go:19", What: "index out of range in b[y][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin0,
+	Go:        run0,
+	Vector:    Loops(0),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = ((tk_mul_f32(0x1.322d0ep-02f, TK_AT_1(i0, i1)) + tk_mul_f32(0x1.2c8b44p-01f, TK_AT_2(i0, i1))) + tk_mul_f32(0x1.d2f1aap-04f, TK_AT_3(i0, i1)));
+}
+`,
+}
+
+func run0(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	offset3 := views[3].Offset
+	stride3x0 := views[3].Stride[0]
+	data3 := views[3].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*4)
+			at2 := unsafe.Add(data2, (offset2+i0*stride2x0+lo+0)*4)
+			at3 := unsafe.Add(data3, (offset3+i0*stride3x0+lo+0)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float32)(unsafe.Add(at0, j*4)) = float32(float32(float32(0.299**(*float32)(unsafe.Add(at1, j*4)))+float32(0.587**(*float32)(unsafe.Add(at2, j*4)))) + float32(0.114**(*float32)(unsafe.Add(at3, j*4))))
+			}
+		}
+	}
+}
+
+var kernel1 = abi.Kernel{
+	Name:        "gradient",
+	Hash:        "1f601e1752b4a328cf964e890bef54e3",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        28,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "ix", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "iy", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "l", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 2, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 2, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 2, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 2, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 2, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 2, Site: 9, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 12, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 13, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "harris.go:24", What: "index out of range in l[y-1][x+1]"},
+		{Pos: "harris.go:24", What: "index out of range in l[y-1][x-1]"},
+		{Pos: "harris.go:24", What: "index out of range in l[y][x+1]"},
+		{Pos: "harris.go:24", What: "index out of range in l[y][x-1]"},
+		{Pos: "harris.go:24", What: "index out of range in l[y+1][x+1]"},
+		{Pos: "harris.go:24", What: "index out of range in l[y+1][x-1]"},
+		{Pos: "harris.go:25", What: "index out of range in l[y+1][x-1]"},
+		{Pos: "harris.go:25", What: "index out of range in l[y-1][x-1]"},
+		{Pos: "harris.go:25", What: "index out of range in l[y+1][x]"},
+		{Pos: "harris.go:25", What: "index out of range in l[y-1][x]"},
+		{Pos: "harris.go:25", What: "index out of range in l[y+1][x+1]"},
+		{Pos: "harris.go:25", What: "index out of range in l[y-1][x+1]"},
+		{Pos: "harris.go:26", What: "index out of range in ix[y][x]"},
+		{Pos: "harris.go:26", What: "index out of range in iy[y][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin1,
+	Go:        run1,
+	Vector:    Loops(1),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f32 v0_dx = (((TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1))) + tk_mul_f32(0x1p+01f, (TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1))))) + (TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))));
+	tk_f32 v1_dy = (((TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1))) + tk_mul_f32(0x1p+01f, (TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), i1)))) + (TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))));
+	tk_f32 v2 = tk_mul_f32(v0_dx, 0x1p-03f);
+	tk_f32 v3 = tk_mul_f32(v1_dy, 0x1p-03f);
+	TK_AT_0(i0, i1) = v2;
+	TK_AT_1(i0, i1) = v3;
+}
+`,
+}
+
+func run1(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data2, (offset2+(i0-1)*stride2x0+lo+1)*4)
+			at1 := unsafe.Add(data2, (offset2+i0*stride2x0+lo+1)*4)
+			at2 := unsafe.Add(data2, (offset2+(i0+1)*stride2x0+lo+1)*4)
+			at3 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			at4 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				dx_0 := float32(float32(float32(*(*float32)(unsafe.Add(at0, j*4))-*(*float32)(unsafe.Add(at0, j*4-8)))+float32(2*float32(*(*float32)(unsafe.Add(at1, j*4))-*(*float32)(unsafe.Add(at1, j*4-8))))) + float32(*(*float32)(unsafe.Add(at2, j*4))-*(*float32)(unsafe.Add(at2, j*4-8))))
+				dy_1 := float32(float32(float32(*(*float32)(unsafe.Add(at2, j*4-8))-*(*float32)(unsafe.Add(at0, j*4-8)))+float32(2*float32(*(*float32)(unsafe.Add(at2, j*4-4))-*(*float32)(unsafe.Add(at0, j*4-4))))) + float32(*(*float32)(unsafe.Add(at2, j*4))-*(*float32)(unsafe.Add(at0, j*4))))
+				v_2 := float32(dx_0 * 0.125)
+				v_3 := float32(dy_1 * 0.125)
+				*(*float32)(unsafe.Add(at3, j*4)) = v_2
+				*(*float32)(unsafe.Add(at4, j*4)) = v_3
+			}
+		}
+	}
+}
+
+var kernel2 = abi.Kernel{
+	Name:        "products",
+	Hash:        "bdea737a0b97cf899d0c6a060e4da78e",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        12,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "xx", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "yy", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "xy", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "ix", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "iy", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 3, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 4, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 2, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "harris.go:31", What: "index out of range in xx[y][x]"},
+		{Pos: "harris.go:31", What: "index out of range in ix[y][x]"},
+		{Pos: "harris.go:32", What: "index out of range in yy[y][x]"},
+		{Pos: "harris.go:32", What: "index out of range in iy[y][x]"},
+		{Pos: "harris.go:33", What: "index out of range in xy[y][x]"},
+		{Pos: "harris.go:33", What: "index out of range in ix[y][x]"},
+		{Pos: "harris.go:33", What: "index out of range in iy[y][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin2,
+	Go:        run2,
+	Vector:    Loops(2),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+typedef tk_f32 TK_NAME(elem_4);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_mul_f32(TK_AT_3(i0, i1), TK_AT_3(i0, i1));
+	TK_AT_1(i0, i1) = tk_mul_f32(TK_AT_4(i0, i1), TK_AT_4(i0, i1));
+	TK_AT_2(i0, i1) = tk_mul_f32(TK_AT_3(i0, i1), TK_AT_4(i0, i1));
+}
+`,
+}
+
+func run2(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 5)
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset3 := views[3].Offset
+	stride3x0 := views[3].Stride[0]
+	data3 := views[3].Data
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset4 := views[4].Offset
+	stride4x0 := views[4].Stride[0]
+	data4 := views[4].Data
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			at1 := unsafe.Add(data3, (offset3+i0*stride3x0+lo+0)*4)
+			at2 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+0)*4)
+			at3 := unsafe.Add(data4, (offset4+i0*stride4x0+lo+0)*4)
+			at4 := unsafe.Add(data2, (offset2+i0*stride2x0+lo+0)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				*(*float32)(unsafe.Add(at0, j*4)) = float32(*(*float32)(unsafe.Add(at1, j*4)) * *(*float32)(unsafe.Add(at1, j*4)))
+				*(*float32)(unsafe.Add(at2, j*4)) = float32(*(*float32)(unsafe.Add(at3, j*4)) * *(*float32)(unsafe.Add(at3, j*4)))
+				*(*float32)(unsafe.Add(at4, j*4)) = float32(*(*float32)(unsafe.Add(at1, j*4)) * *(*float32)(unsafe.Add(at3, j*4)))
+			}
+		}
+	}
+}
+
+var kernel3 = abi.Kernel{
+	Name:        "response",
+	Hash:        "995db423b437a135722736f899d01f16",
+	Rank:        2,
+	ScalarBytes: 0,
+	Needs:       2,
+	Cost:        59,
+	Work:        abi.WorkFixed,
+	Elementwise: true,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "xx", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "yy", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+		{Name: "xy", Rank: 2, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 1, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 1, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 1, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 2, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 2, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 2, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 2, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 2, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 2, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 2, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 2, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 3, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 3, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
+		{Array: 3, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 3, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 3, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 3, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 3, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 3, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
+		{Array: 3, Site: 8, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 0, Site: 9, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "harris.go:37", What: "index out of range in a[y-1][x-1]"},
+		{Pos: "harris.go:37", What: "index out of range in a[y-1][x]"},
+		{Pos: "harris.go:37", What: "index out of range in a[y-1][x+1]"},
+		{Pos: "harris.go:37", What: "index out of range in a[y][x-1]"},
+		{Pos: "harris.go:37", What: "index out of range in a[y][x]"},
+		{Pos: "harris.go:37", What: "index out of range in a[y][x+1]"},
+		{Pos: "harris.go:37", What: "index out of range in a[y+1][x-1]"},
+		{Pos: "harris.go:37", What: "index out of range in a[y+1][x]"},
+		{Pos: "harris.go:37", What: "index out of range in a[y+1][x+1]"},
+		{Pos: "harris.go:44", What: "index out of range in out[y][x]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
+	Source: `typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f32 v0 = ((((((((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(i0, i1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
+	tk_f32 v1 = ((((((((TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_2(i0, i1)) + TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
+	tk_f32 v2 = ((((((((TK_AT_3(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_3(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_3(i0, i1)) + TK_AT_3(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
+	tk_f32 v3_trace = (v0 + v1);
+	TK_AT_0(i0, i1) = ((tk_mul_f32(v0, v1) - tk_mul_f32(v2, v2)) - tk_mul_f32(tk_mul_f32(0x1.47ae14p-05f, v3_trace), v3_trace));
+}
+`,
+}
+
+func run3(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	stride2x0 := views[2].Stride[0]
+	data2 := views[2].Data
+	offset3 := views[3].Offset
+	stride3x0 := views[3].Stride[0]
+	data3 := views[3].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data1, (offset1+(i0-1)*stride1x0+lo+-1)*4)
+			at1 := unsafe.Add(data1, (offset1+i0*stride1x0+lo+-1)*4)
+			at2 := unsafe.Add(data1, (offset1+(i0+1)*stride1x0+lo+-1)*4)
+			at3 := unsafe.Add(data2, (offset2+(i0-1)*stride2x0+lo+-1)*4)
+			at4 := unsafe.Add(data2, (offset2+i0*stride2x0+lo+-1)*4)
+			at5 := unsafe.Add(data2, (offset2+(i0+1)*stride2x0+lo+-1)*4)
+			at6 := unsafe.Add(data3, (offset3+(i0-1)*stride3x0+lo+-1)*4)
+			at7 := unsafe.Add(data3, (offset3+i0*stride3x0+lo+-1)*4)
+			at8 := unsafe.Add(data3, (offset3+(i0+1)*stride3x0+lo+-1)*4)
+			at9 := unsafe.Add(data0, (offset0+i0*stride0x0+lo+0)*4)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(at0, j*4))+*(*float32)(unsafe.Add(at0, j*4+4)))+*(*float32)(unsafe.Add(at0, j*4+8)))+*(*float32)(unsafe.Add(at1, j*4)))+*(*float32)(unsafe.Add(at1, j*4+4)))+*(*float32)(unsafe.Add(at1, j*4+8)))+*(*float32)(unsafe.Add(at2, j*4)))+*(*float32)(unsafe.Add(at2, j*4+4))) + *(*float32)(unsafe.Add(at2, j*4+8)))
+				v_1 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(at3, j*4))+*(*float32)(unsafe.Add(at3, j*4+4)))+*(*float32)(unsafe.Add(at3, j*4+8)))+*(*float32)(unsafe.Add(at4, j*4)))+*(*float32)(unsafe.Add(at4, j*4+4)))+*(*float32)(unsafe.Add(at4, j*4+8)))+*(*float32)(unsafe.Add(at5, j*4)))+*(*float32)(unsafe.Add(at5, j*4+4))) + *(*float32)(unsafe.Add(at5, j*4+8)))
+				v_2 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(unsafe.Add(at6, j*4))+*(*float32)(unsafe.Add(at6, j*4+4)))+*(*float32)(unsafe.Add(at6, j*4+8)))+*(*float32)(unsafe.Add(at7, j*4)))+*(*float32)(unsafe.Add(at7, j*4+4)))+*(*float32)(unsafe.Add(at7, j*4+8)))+*(*float32)(unsafe.Add(at8, j*4)))+*(*float32)(unsafe.Add(at8, j*4+4))) + *(*float32)(unsafe.Add(at8, j*4+8)))
+				trace_3 := float32(v_0 + v_1)
+				*(*float32)(unsafe.Add(at9, j*4)) = float32(float32(float32(v_0*v_1)-float32(v_2*v_2)) - float32(float32(0.04*trace_3)*trace_3))
+			}
+		}
+	}
+}
+
+var kernel4 = abi.Kernel{
 	Name:        "line",
 	Hash:        "e66951282425130ac4cb59d95213233d",
 	Rank:        1,
@@ -59,9 +451,9 @@ var kernel0 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin0,
-	Go:        run0,
-	Vector:    Loops(0),
+	Origin:    &origin4,
+	Go:        run4,
+	Vector:    Loops(4),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -71,7 +463,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run0(f *abi.Frame, s *abi.Span) {
+func run4(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -93,7 +485,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel1 = abi.Kernel{
+var kernel5 = abi.Kernel{
 	Name:        "star",
 	Hash:        "89fa9ddbc6ff06c05ed74a69dcacc291",
 	Rank:        2,
@@ -136,9 +528,9 @@ var kernel1 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin1,
-	Go:        run1,
-	Vector:    Loops(1),
+	Origin:    &origin5,
+	Go:        run5,
+	Vector:    Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -153,7 +545,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run1(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -192,7 +584,7 @@ func run1(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel2 = abi.Kernel{
+var kernel6 = abi.Kernel{
 	Name:        "blur",
 	Hash:        "b9793f0729c74125a9b5690491ae920a",
 	Rank:        2,
@@ -231,9 +623,9 @@ var kernel2 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin2,
-	Go:        run2,
-	Vector:    Loops(2),
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -245,7 +637,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -275,7 +667,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel3 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "wave",
 	Hash:        "d7089cd6cbf18b874c73893184d124d6",
 	Rank:        2,
@@ -309,9 +701,9 @@ var kernel3 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin3,
-	Go:        run3,
-	Vector:    Loops(3),
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -322,7 +714,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -354,7 +746,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel4 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "conduct",
 	Hash:        "93406333cc7e38a0f33390a89614a7ef",
 	Rank:        2,
@@ -395,9 +787,9 @@ var kernel4 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin4,
-	Go:        run4,
-	Vector:    Loops(4),
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -411,7 +803,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -450,7 +842,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "magnetic",
 	Hash:        "1968219bc74c054d2476f13a39304449",
 	Rank:        2,
@@ -483,9 +875,9 @@ var kernel5 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin5,
-	Go:        run5,
-	Vector:    Loops(5),
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -497,7 +889,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -529,7 +921,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "electric",
 	Hash:        "c30bbf9f77243fc2fd23c5e61b2a57f2",
 	Rank:        2,
@@ -560,9 +952,9 @@ var kernel6 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin6,
-	Go:        run6,
-	Vector:    Loops(6),
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -573,7 +965,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -604,7 +996,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "insulate",
 	Hash:        "320c5f566346afb5a41b63548b1b231f",
 	Rank:        2,
@@ -626,9 +1018,9 @@ var kernel7 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin7,
-	Go:        run7,
-	Vector:    Loops(7),
+	Origin:    &origin11,
+	Go:        run11,
+	Vector:    Loops(11),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -639,7 +1031,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
@@ -666,7 +1058,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel8 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "advect",
 	Hash:        "230f663c15b89949bc1606f07aeaada7",
 	Rank:        2,
@@ -697,9 +1089,9 @@ var kernel8 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin8,
-	Go:        run8,
-	Vector:    Loops(8),
+	Origin:    &origin12,
+	Go:        run12,
+	Vector:    Loops(12),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -709,7 +1101,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -737,7 +1129,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "cube",
 	Hash:        "6ba1f2d8e919253952310b2f36408e0c",
 	Rank:        3,
@@ -788,9 +1180,9 @@ var kernel9 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin9,
-	Go:        run9,
-	Vector:    Loops(9),
+	Origin:    &origin13,
+	Go:        run13,
+	Vector:    Loops(13),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -809,7 +1201,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -856,7 +1248,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "seismic",
 	Hash:        "8690ecdfa35945f7e6f0f2f93ba8a01c",
 	Rank:        3,
@@ -907,9 +1299,9 @@ var kernel10 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin10,
-	Go:        run10,
-	Vector:    Loops(10),
+	Origin:    &origin14,
+	Go:        run14,
+	Vector:    Loops(14),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -922,7 +1314,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -972,9 +1364,9 @@ var origin0 = abi.Origin{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "line", Digest: "265a3477c9809b4e"},
+		{Name: "gray", Digest: "880533ee1462ed1f"},
 		{Name: "int"},
-		{Name: "float64"},
+		{Name: "float32"},
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
@@ -982,6 +1374,182 @@ var origin0 = abi.Origin{
 }
 
 func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i0, len3x0)
+	probe.Bounds(i1, len3x1)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = float32(float32(probe.Mul32(float32(0.299), *(*float32)(probe.At(1, i0, i1, 0, 0, 0)))+probe.Mul32(float32(0.587), *(*float32)(probe.At(2, i0, i1, 0, 0, 0)))) + probe.Mul32(float32(0.114), *(*float32)(probe.At(3, i0, i1, 0, 0, 0))))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "gradient", Digest: "af63a19322cf500e"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len2x0 := views[2].Len[0]
+	i1 := s.Lo[1]
+	len2x1 := views[2].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	probe.Bounds(i0-1, len2x0)
+	probe.Bounds(i1+1, len2x1)
+	probe.Bounds(i1-1, len2x1)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i0+1, len2x0)
+	dx_0 := float32(float32(float32(*(*float32)(probe.At(2, i0-1, i1+1, 0, 0, 0))-*(*float32)(probe.At(2, i0-1, i1-1, 0, 0, 0)))+probe.Mul32(float32(2), float32(*(*float32)(probe.At(2, i0, i1+1, 0, 0, 0))-*(*float32)(probe.At(2, i0, i1-1, 0, 0, 0))))) + float32(*(*float32)(probe.At(2, i0+1, i1+1, 0, 0, 0))-*(*float32)(probe.At(2, i0+1, i1-1, 0, 0, 0))))
+	probe.Bounds(i1, len2x1)
+	dy_1 := float32(float32(float32(*(*float32)(probe.At(2, i0+1, i1-1, 0, 0, 0))-*(*float32)(probe.At(2, i0-1, i1-1, 0, 0, 0)))+probe.Mul32(float32(2), float32(*(*float32)(probe.At(2, i0+1, i1, 0, 0, 0))-*(*float32)(probe.At(2, i0-1, i1, 0, 0, 0))))) + float32(*(*float32)(probe.At(2, i0+1, i1+1, 0, 0, 0))-*(*float32)(probe.At(2, i0-1, i1+1, 0, 0, 0))))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	v_2 := probe.Mul32(dx_0, 0.125)
+	v_3 := probe.Mul32(dy_1, 0.125)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = v_2
+	*(*float32)(probe.At(1, i0, i1, 0, 0, 0)) = v_3
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "products", Digest: "1d9441ac37819544"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 5)
+	len0x0 := views[0].Len[0]
+	i1 := s.Lo[1]
+	len0x1 := views[0].Len[1]
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	len4x0 := views[4].Len[0]
+	len4x1 := views[4].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	probe.Bounds(i0, len3x0)
+	probe.Bounds(i1, len3x1)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = probe.Mul32(*(*float32)(probe.At(3, i0, i1, 0, 0, 0)), *(*float32)(probe.At(3, i0, i1, 0, 0, 0)))
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i0, len4x0)
+	probe.Bounds(i1, len4x1)
+	*(*float32)(probe.At(1, i0, i1, 0, 0, 0)) = probe.Mul32(*(*float32)(probe.At(4, i0, i1, 0, 0, 0)), *(*float32)(probe.At(4, i0, i1, 0, 0, 0)))
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i1, len2x1)
+	*(*float32)(probe.At(2, i0, i1, 0, 0, 0)) = probe.Mul32(*(*float32)(probe.At(3, i0, i1, 0, 0, 0)), *(*float32)(probe.At(4, i0, i1, 0, 0, 0)))
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "response", Digest: "4b20452ae5dec8a7"},
+		{Name: "around", Digest: "313cd1ccc932a066"},
+		{Name: "int"},
+		{Name: "float32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point3,
+}
+
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 4)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	len2x0 := views[2].Len[0]
+	len2x1 := views[2].Len[1]
+	len3x0 := views[3].Len[0]
+	len3x1 := views[3].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	probe.Bounds(i0-1, len1x0)
+	probe.Bounds(i1-1, len1x1)
+	probe.Bounds(i1, len1x1)
+	probe.Bounds(i1+1, len1x1)
+	probe.Bounds(i0, len1x0)
+	probe.Bounds(i0+1, len1x0)
+	v_0 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(probe.At(1, i0-1, i1-1, 0, 0, 0))+*(*float32)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float32)(probe.At(1, i0-1, i1+1, 0, 0, 0)))+*(*float32)(probe.At(1, i0, i1-1, 0, 0, 0)))+*(*float32)(probe.At(1, i0, i1, 0, 0, 0)))+*(*float32)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float32)(probe.At(1, i0+1, i1-1, 0, 0, 0)))+*(*float32)(probe.At(1, i0+1, i1, 0, 0, 0))) + *(*float32)(probe.At(1, i0+1, i1+1, 0, 0, 0)))
+	probe.Bounds(i0-1, len2x0)
+	probe.Bounds(i1-1, len2x1)
+	probe.Bounds(i1, len2x1)
+	probe.Bounds(i1+1, len2x1)
+	probe.Bounds(i0, len2x0)
+	probe.Bounds(i0+1, len2x0)
+	v_1 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(probe.At(2, i0-1, i1-1, 0, 0, 0))+*(*float32)(probe.At(2, i0-1, i1, 0, 0, 0)))+*(*float32)(probe.At(2, i0-1, i1+1, 0, 0, 0)))+*(*float32)(probe.At(2, i0, i1-1, 0, 0, 0)))+*(*float32)(probe.At(2, i0, i1, 0, 0, 0)))+*(*float32)(probe.At(2, i0, i1+1, 0, 0, 0)))+*(*float32)(probe.At(2, i0+1, i1-1, 0, 0, 0)))+*(*float32)(probe.At(2, i0+1, i1, 0, 0, 0))) + *(*float32)(probe.At(2, i0+1, i1+1, 0, 0, 0)))
+	probe.Bounds(i0-1, len3x0)
+	probe.Bounds(i1-1, len3x1)
+	probe.Bounds(i1, len3x1)
+	probe.Bounds(i1+1, len3x1)
+	probe.Bounds(i0, len3x0)
+	probe.Bounds(i0+1, len3x0)
+	v_2 := float32(float32(float32(float32(float32(float32(float32(float32(*(*float32)(probe.At(3, i0-1, i1-1, 0, 0, 0))+*(*float32)(probe.At(3, i0-1, i1, 0, 0, 0)))+*(*float32)(probe.At(3, i0-1, i1+1, 0, 0, 0)))+*(*float32)(probe.At(3, i0, i1-1, 0, 0, 0)))+*(*float32)(probe.At(3, i0, i1, 0, 0, 0)))+*(*float32)(probe.At(3, i0, i1+1, 0, 0, 0)))+*(*float32)(probe.At(3, i0+1, i1-1, 0, 0, 0)))+*(*float32)(probe.At(3, i0+1, i1, 0, 0, 0))) + *(*float32)(probe.At(3, i0+1, i1+1, 0, 0, 0)))
+	trace_3 := float32(v_0 + v_1)
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i1, len0x1)
+	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = float32(float32(probe.Mul32(v_0, v_1)-probe.Mul32(v_2, v_2)) - probe.Mul32(probe.Mul32(float32(0.04), trace_3), trace_3))
+}
+
+var origin4 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "line", Digest: "265a3477c9809b4e"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -993,7 +1561,7 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(probe.Mul64(float64(0.25), float64(*(*float64)(probe.At(1, i0-1, 0, 0, 0, 0))+*(*float64)(probe.At(1, i0+1, 0, 0, 0, 0)))) + probe.Mul64(float64(0.5), *(*float64)(probe.At(1, i0, 0, 0, 0, 0))))
 }
 
-var origin1 = abi.Origin{
+var origin5 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1004,10 +1572,10 @@ var origin1 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point1,
+	Point:       point5,
 }
 
-func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -1043,7 +1611,7 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = sum_4
 }
 
-var origin2 = abi.Origin{
+var origin6 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1054,10 +1622,10 @@ var origin2 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point2,
+	Point:       point6,
 }
 
-func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -1078,7 +1646,7 @@ func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = float32(float32(probe.Mul32(float32(0.25), *(*float32)(probe.At(1, i0, i1, 0, 0, 0)))+probe.Mul32(float32(0.125), sides_1)) + probe.Mul32(float32(0.0625), corners_0))
 }
 
-var origin3 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1089,10 +1657,10 @@ var origin3 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point3,
+	Point:       point7,
 }
 
-func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -1115,7 +1683,7 @@ func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(float64(2), *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))-*(*float64)(probe.At(2, i0, i1, 0, 0, 0))) + probe.Mul64(float64(0.2), float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
 }
 
-var origin4 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1126,10 +1694,10 @@ var origin4 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point4,
+	Point:       point8,
 }
 
-func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len1x0 := views[1].Len[0]
@@ -1160,7 +1728,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(c_0 + probe.Mul64(float64(0.1), flow_1))
 }
 
-var origin5 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1171,10 +1739,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point9,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -1196,7 +1764,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(float64(0.5), float64(*(*float64)(probe.At(2, i0, i1+1, 0, 0, 0))-*(*float64)(probe.At(2, i0, i1, 0, 0, 0)))))
 }
 
-var origin6 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1207,10 +1775,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point10,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -1231,7 +1799,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) + probe.Mul64(float64(0.5), float64(float64(float64(*(*float64)(probe.At(2, i0, i1, 0, 0, 0))-*(*float64)(probe.At(2, i0, i1-1, 0, 0, 0)))-*(*float64)(probe.At(1, i0, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))))
 }
 
-var origin7 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1242,10 +1810,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point11,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -1262,7 +1830,7 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float64)(probe.At(0, v_0, v_1, 0, 0, 0))
 }
 
-var origin8 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1273,10 +1841,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point12,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -1295,7 +1863,7 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(probe.Mul64(float64(0.3), *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))+probe.Mul64(float64(0.3), *(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))))+probe.Mul64(float64(0.1), *(*float64)(probe.At(1, i0, i1+1, 0, 0, 0))))+probe.Mul64(float64(0.2), *(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))) + probe.Mul64(float64(0.1), *(*float64)(probe.At(1, i0+1, i1, 0, 0, 0))))
 }
 
-var origin9 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1306,10 +1874,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point13,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -1344,7 +1912,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = probe.Mul64(sum_8, 0.037037037037037035)
 }
 
-var origin10 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/stencils", Module: "github.com/troika/troika"},
 	},
@@ -1355,10 +1923,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point14,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]

@@ -2,8 +2,681 @@
 
 #include "troika.h"
 
-/* line */
+/* gray */
 #define TK_NAME(x) k0_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = TK_ORIGIN(2, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
+	tk_i64 t5 = TK_ORIGIN(3, 4);
+	tk_i64 t6 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
+	tk_i64 t7 = TK_ORIGIN(0, 4);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 t12 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t13 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t13 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t14 = tk_mul_i64(x, (tk_i64)4);
+						vf32 t15 = TK_LOAD(f32, f32, tk_add_i64(t9, t14), TK_ALL);
+						vf32 t16 = TK_LOAD(f32, f32, tk_add_i64(t10, t14), TK_ALL);
+						vf32 t17 = TK_LOAD(f32, f32, tk_add_i64(t11, t14), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t12, t14), (((0x1.322d0ep-02f * t15) + (0x1.2c8b44p-01f * t16)) + (0x1.d2f1aap-04f * t17)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t18 = tk_mul_i64(x, (tk_i64)4);
+					vf32 t19 = TK_LOAD(f32, f32, tk_add_i64(t9, t18), m);
+					vf32 t20 = TK_LOAD(f32, f32, tk_add_i64(t10, t18), m);
+					vf32 t21 = TK_LOAD(f32, f32, tk_add_i64(t11, t18), m);
+					TK_STREAM(f32, f32, tk_add_i64(t12, t18), (((0x1.322d0ep-02f * t19) + (0x1.2c8b44p-01f * t20)) + (0x1.d2f1aap-04f * t21)), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 4, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0, i1) TK_ELEM(3, 4, (i0) * views[3].stride[0] + (i1))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = ((tk_mul_f32(0x1.322d0ep-02f, TK_AT_1(i0, i1)) + tk_mul_f32(0x1.2c8b44p-01f, TK_AT_2(i0, i1))) + tk_mul_f32(0x1.d2f1aap-04f, TK_AT_3(i0, i1)));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
+/* gradient */
+#define TK_NAME(x) k1_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(2, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t5 = TK_ORIGIN(1, 4);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t9 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)1), t2));
+		tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t11 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t12 = TK_HEAD(tk_add_i64(t10, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t12 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f32, w0, t7, 0, 1, 1);
+					TK_WINDOW(f32, w1, t8, 0, 1, 1);
+					TK_WINDOW(f32, w2, t9, 0, 1, 1);
+					do {
+						TK_ADVANCE(f32, w2, t9, 0, 1, 1);
+						TK_ADVANCE(f32, w1, t8, 0, 1, 1);
+						TK_ADVANCE(f32, w0, t7, 0, 1, 1);
+						tk_i64 t13 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t14 = tk_add_i64(t7, t13);
+						vf32 t15 = TK_PEEK(f32, w0, tk_add_i64(t14, (tk_i64)4), 1);
+						vf32 t16 = TK_PEEK(f32, w0, tk_add_i64(t14, (tk_i64)-4), -1);
+						tk_i64 t17 = tk_add_i64(t8, t13);
+						vf32 t18 = TK_PEEK(f32, w1, tk_add_i64(t17, (tk_i64)4), 1);
+						vf32 t19 = TK_PEEK(f32, w1, tk_add_i64(t17, (tk_i64)-4), -1);
+						tk_i64 t20 = tk_add_i64(t9, t13);
+						vf32 t21 = TK_PEEK(f32, w2, tk_add_i64(t20, (tk_i64)4), 1);
+						vf32 t22 = TK_PEEK(f32, w2, tk_add_i64(t20, (tk_i64)-4), -1);
+						vf32 t23 = TK_PEEK(f32, w2, t20, 0);
+						vf32 t24 = TK_PEEK(f32, w0, t14, 0);
+						TK_STREAM(f32, f32, tk_add_i64(t10, t13), ((((t15 - t16) + (0x1p+01f * (t18 - t19))) + (t21 - t22)) * 0x1p-03f), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t11, t13), ((((t22 - t16) + (0x1p+01f * (t23 - t24))) + (t21 - t15)) * 0x1p-03f), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t25 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t26 = tk_add_i64(t7, t25);
+					vf32 t27 = TK_LOAD(f32, f32, tk_add_i64(t26, (tk_i64)4), m);
+					vf32 t28 = TK_LOAD(f32, f32, tk_add_i64(t26, (tk_i64)-4), m);
+					tk_i64 t29 = tk_add_i64(t8, t25);
+					vf32 t30 = TK_LOAD(f32, f32, tk_add_i64(t29, (tk_i64)4), m);
+					vf32 t31 = TK_LOAD(f32, f32, tk_add_i64(t29, (tk_i64)-4), m);
+					tk_i64 t32 = tk_add_i64(t9, t25);
+					vf32 t33 = TK_LOAD(f32, f32, tk_add_i64(t32, (tk_i64)4), m);
+					vf32 t34 = TK_LOAD(f32, f32, tk_add_i64(t32, (tk_i64)-4), m);
+					vf32 t35 = TK_LOAD(f32, f32, t32, m);
+					vf32 t36 = TK_LOAD(f32, f32, t26, m);
+					TK_STREAM(f32, f32, tk_add_i64(t10, t25), ((((t27 - t28) + (0x1p+01f * (t30 - t31))) + (t33 - t34)) * 0x1p-03f), m);
+					TK_STREAM(f32, f32, tk_add_i64(t11, t25), ((((t34 - t28) + (0x1p+01f * (t35 - t36))) + (t33 - t27)) * 0x1p-03f), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 4
+static void TK_NAME(rows4)(const tk_frame *frame, tk_span *span) {
+	tk_u64 spare[] = {0};
+	TK_SPARE_ROWS(TK_NAME(plain), 0, 4);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(2, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t5 = TK_ORIGIN(1, 4);
+	tk_i64 t6 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	for (tk_i64 i0 = lo0; hi0 - i0 >= 4; i0 += 4) {
+		tk_i64 t7 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)-1), t2));
+		tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t9 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2));
+		tk_i64 t11 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t12 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 t13 = tk_add_i64(i0, (tk_i64)2);
+		tk_i64 t14 = tk_add_i64(t1, tk_mul_i64(t13, t2));
+		tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(t9, t4));
+		tk_i64 t16 = tk_add_i64(t5, tk_mul_i64(t9, t6));
+		tk_i64 t17 = tk_add_i64(i0, (tk_i64)3);
+		tk_i64 t18 = tk_add_i64(t1, tk_mul_i64(t17, t2));
+		tk_i64 t19 = tk_add_i64(t3, tk_mul_i64(t13, t4));
+		tk_i64 t20 = tk_add_i64(t5, tk_mul_i64(t13, t6));
+		tk_i64 t21 = tk_add_i64(t1, tk_mul_i64(tk_add_i64(i0, (tk_i64)4), t2));
+		tk_i64 t22 = tk_add_i64(t3, tk_mul_i64(t17, t4));
+		tk_i64 t23 = tk_add_i64(t5, tk_mul_i64(t17, t6));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t24 = TK_HEAD(tk_add_i64(t11, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t24 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f32, w0, t7, 0, 1, 1);
+					TK_WINDOW(f32, w1, t8, 0, 1, 1);
+					TK_WINDOW(f32, w2, t10, 0, 1, 1);
+					TK_WINDOW(f32, w3, t14, 0, 1, 1);
+					TK_WINDOW(f32, w4, t18, 0, 1, 1);
+					TK_WINDOW(f32, w5, t21, 0, 1, 1);
+					do {
+						TK_ADVANCE(f32, w5, t21, 0, 1, 1);
+						TK_ADVANCE(f32, w4, t18, 0, 1, 1);
+						TK_ADVANCE(f32, w3, t14, 0, 1, 1);
+						TK_ADVANCE(f32, w2, t10, 0, 1, 1);
+						TK_ADVANCE(f32, w1, t8, 0, 1, 1);
+						TK_ADVANCE(f32, w0, t7, 0, 1, 1);
+						tk_i64 t25 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t26 = tk_add_i64(t7, t25);
+						vf32 t27 = TK_PEEK(f32, w0, tk_add_i64(t26, (tk_i64)4), 1);
+						vf32 t28 = TK_PEEK(f32, w0, tk_add_i64(t26, (tk_i64)-4), -1);
+						tk_i64 t29 = tk_add_i64(t8, t25);
+						vf32 t30 = TK_PEEK(f32, w1, tk_add_i64(t29, (tk_i64)4), 1);
+						vf32 t31 = TK_PEEK(f32, w1, tk_add_i64(t29, (tk_i64)-4), -1);
+						vf32 t32 = t30 - t31;
+						tk_i64 t33 = tk_add_i64(t10, t25);
+						vf32 t34 = TK_PEEK(f32, w2, tk_add_i64(t33, (tk_i64)4), 1);
+						vf32 t35 = TK_PEEK(f32, w2, tk_add_i64(t33, (tk_i64)-4), -1);
+						vf32 t36 = t34 - t35;
+						vf32 t37 = TK_PEEK(f32, w2, t33, 0);
+						vf32 t38 = TK_PEEK(f32, w0, t26, 0);
+						TK_STREAM(f32, f32, tk_add_i64(t11, t25), ((((t27 - t28) + (0x1p+01f * t32)) + t36) * 0x1p-03f), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t12, t25), ((((t35 - t28) + (0x1p+01f * (t37 - t38))) + (t34 - t27)) * 0x1p-03f), TK_ALL);
+						tk_i64 t39 = tk_add_i64(t14, t25);
+						vf32 t40 = TK_PEEK(f32, w3, tk_add_i64(t39, (tk_i64)4), 1);
+						vf32 t41 = TK_PEEK(f32, w3, tk_add_i64(t39, (tk_i64)-4), -1);
+						vf32 t42 = t40 - t41;
+						vf32 t43 = TK_PEEK(f32, w3, t39, 0);
+						vf32 t44 = TK_PEEK(f32, w1, t29, 0);
+						TK_STREAM(f32, f32, tk_add_i64(t15, t25), (((t32 + (0x1p+01f * t36)) + t42) * 0x1p-03f), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t16, t25), ((((t41 - t31) + (0x1p+01f * (t43 - t44))) + (t40 - t30)) * 0x1p-03f), TK_ALL);
+						tk_i64 t45 = tk_add_i64(t18, t25);
+						vf32 t46 = TK_PEEK(f32, w4, tk_add_i64(t45, (tk_i64)4), 1);
+						vf32 t47 = TK_PEEK(f32, w4, tk_add_i64(t45, (tk_i64)-4), -1);
+						vf32 t48 = t46 - t47;
+						vf32 t49 = TK_PEEK(f32, w4, t45, 0);
+						TK_STREAM(f32, f32, tk_add_i64(t19, t25), (((t36 + (0x1p+01f * t42)) + t48) * 0x1p-03f), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t20, t25), ((((t47 - t35) + (0x1p+01f * (t49 - t37))) + (t46 - t34)) * 0x1p-03f), TK_ALL);
+						tk_i64 t50 = tk_add_i64(t21, t25);
+						vf32 t51 = TK_PEEK(f32, w5, tk_add_i64(t50, (tk_i64)4), 1);
+						vf32 t52 = TK_PEEK(f32, w5, tk_add_i64(t50, (tk_i64)-4), -1);
+						vf32 t53 = TK_PEEK(f32, w5, t50, 0);
+						TK_STREAM(f32, f32, tk_add_i64(t22, t25), (((t42 + (0x1p+01f * t48)) + (t51 - t52)) * 0x1p-03f), TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t23, t25), ((((t52 - t41) + (0x1p+01f * (t53 - t43))) + (t51 - t40)) * 0x1p-03f), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t54 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t55 = tk_add_i64(t7, t54);
+					vf32 t56 = TK_LOAD(f32, f32, tk_add_i64(t55, (tk_i64)4), m);
+					vf32 t57 = TK_LOAD(f32, f32, tk_add_i64(t55, (tk_i64)-4), m);
+					tk_i64 t58 = tk_add_i64(t8, t54);
+					vf32 t59 = TK_LOAD(f32, f32, tk_add_i64(t58, (tk_i64)4), m);
+					vf32 t60 = TK_LOAD(f32, f32, tk_add_i64(t58, (tk_i64)-4), m);
+					vf32 t61 = t59 - t60;
+					tk_i64 t62 = tk_add_i64(t10, t54);
+					vf32 t63 = TK_LOAD(f32, f32, tk_add_i64(t62, (tk_i64)4), m);
+					vf32 t64 = TK_LOAD(f32, f32, tk_add_i64(t62, (tk_i64)-4), m);
+					vf32 t65 = t63 - t64;
+					vf32 t66 = TK_LOAD(f32, f32, t62, m);
+					vf32 t67 = TK_LOAD(f32, f32, t55, m);
+					TK_STREAM(f32, f32, tk_add_i64(t11, t54), ((((t56 - t57) + (0x1p+01f * t61)) + t65) * 0x1p-03f), m);
+					TK_STREAM(f32, f32, tk_add_i64(t12, t54), ((((t64 - t57) + (0x1p+01f * (t66 - t67))) + (t63 - t56)) * 0x1p-03f), m);
+					tk_i64 t68 = tk_add_i64(t14, t54);
+					vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t68, (tk_i64)4), m);
+					vf32 t70 = TK_LOAD(f32, f32, tk_add_i64(t68, (tk_i64)-4), m);
+					vf32 t71 = t69 - t70;
+					vf32 t72 = TK_LOAD(f32, f32, t68, m);
+					vf32 t73 = TK_LOAD(f32, f32, t58, m);
+					TK_STREAM(f32, f32, tk_add_i64(t15, t54), (((t61 + (0x1p+01f * t65)) + t71) * 0x1p-03f), m);
+					TK_STREAM(f32, f32, tk_add_i64(t16, t54), ((((t70 - t60) + (0x1p+01f * (t72 - t73))) + (t69 - t59)) * 0x1p-03f), m);
+					tk_i64 t74 = tk_add_i64(t18, t54);
+					vf32 t75 = TK_LOAD(f32, f32, tk_add_i64(t74, (tk_i64)4), m);
+					vf32 t76 = TK_LOAD(f32, f32, tk_add_i64(t74, (tk_i64)-4), m);
+					vf32 t77 = t75 - t76;
+					vf32 t78 = TK_LOAD(f32, f32, t74, m);
+					TK_STREAM(f32, f32, tk_add_i64(t19, t54), (((t65 + (0x1p+01f * t71)) + t77) * 0x1p-03f), m);
+					TK_STREAM(f32, f32, tk_add_i64(t20, t54), ((((t76 - t64) + (0x1p+01f * (t78 - t66))) + (t75 - t63)) * 0x1p-03f), m);
+					tk_i64 t79 = tk_add_i64(t21, t54);
+					vf32 t80 = TK_LOAD(f32, f32, tk_add_i64(t79, (tk_i64)4), m);
+					vf32 t81 = TK_LOAD(f32, f32, tk_add_i64(t79, (tk_i64)-4), m);
+					vf32 t82 = TK_LOAD(f32, f32, t79, m);
+					TK_STREAM(f32, f32, tk_add_i64(t22, t54), (((t71 + (0x1p+01f * t77)) + (t80 - t81)) * 0x1p-03f), m);
+					TK_STREAM(f32, f32, tk_add_i64(t23, t54), ((((t81 - t70) + (0x1p+01f * (t82 - t72))) + (t80 - t69)) * 0x1p-03f), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 4, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f32 v0_dx = (((TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1))) + tk_mul_f32(0x1p+01f, (TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1))))) + (TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))));
+	tk_f32 v1_dy = (((TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1))) + tk_mul_f32(0x1p+01f, (TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), i1)))) + (TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)) - TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))));
+	tk_f32 v2 = tk_mul_f32(v0_dx, 0x1p-03f);
+	tk_f32 v3 = tk_mul_f32(v1_dy, 0x1p-03f);
+	TK_AT_0(i0, i1) = v2;
+	TK_AT_1(i0, i1) = v3;
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+
+/* products */
+#define TK_NAME(x) k2_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(3, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
+	tk_i64 t3 = TK_ORIGIN(0, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	tk_i64 t5 = TK_ORIGIN(4, 4);
+	tk_i64 t6 = tk_mul_i64(frame->views[4].stride[0], (tk_i64)4);
+	tk_i64 t7 = TK_ORIGIN(1, 4);
+	tk_i64 t8 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t9 = TK_ORIGIN(2, 4);
+	tk_i64 t10 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t12 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t13 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 t14 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		tk_i64 t15 = tk_add_i64(t9, tk_mul_i64(i0, t10));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t16 = TK_HEAD(tk_add_i64(t12, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t16 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t17 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t18 = tk_add_i64(t11, t17);
+						vf32 t19 = TK_LOAD(f32, f32, t18, TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t12, t17), (t19 * t19), TK_ALL);
+						tk_i64 t20 = tk_add_i64(t13, t17);
+						vf32 t21 = TK_LOAD(f32, f32, t20, TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t14, t17), (t21 * t21), TK_ALL);
+						vf32 t22 = TK_LOAD(f32, f32, t18, TK_ALL);
+						vf32 t23 = TK_LOAD(f32, f32, t20, TK_ALL);
+						TK_STREAM(f32, f32, tk_add_i64(t15, t17), (t22 * t23), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t24 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t25 = tk_add_i64(t11, t24);
+					vf32 t26 = TK_LOAD(f32, f32, t25, m);
+					TK_STREAM(f32, f32, tk_add_i64(t12, t24), (t26 * t26), m);
+					tk_i64 t27 = tk_add_i64(t13, t24);
+					vf32 t28 = TK_LOAD(f32, f32, t27, m);
+					TK_STREAM(f32, f32, tk_add_i64(t14, t24), (t28 * t28), m);
+					vf32 t29 = TK_LOAD(f32, f32, t25, m);
+					vf32 t30 = TK_LOAD(f32, f32, t27, m);
+					TK_STREAM(f32, f32, tk_add_i64(t15, t24), (t29 * t30), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 4, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0, i1) TK_ELEM(3, 4, (i0) * views[3].stride[0] + (i1))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0, i1) TK_ELEM(4, 4, (i0) * views[4].stride[0] + (i1))
+#define TK_LEN_4(axis) views[4].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+typedef tk_f32 TK_NAME(elem_4);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	TK_AT_0(i0, i1) = tk_mul_f32(TK_AT_3(i0, i1), TK_AT_3(i0, i1));
+	TK_AT_1(i0, i1) = tk_mul_f32(TK_AT_4(i0, i1), TK_AT_4(i0, i1));
+	TK_AT_2(i0, i1) = tk_mul_f32(TK_AT_3(i0, i1), TK_AT_4(i0, i1));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[5];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 4);
+	TK_COPY_VIEW(4, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_NAME
+
+/* response */
+#define TK_NAME(x) k3_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_i64 t2 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t3 = TK_ORIGIN(2, 4);
+	tk_i64 t4 = tk_mul_i64(frame->views[2].stride[0], (tk_i64)4);
+	tk_i64 t5 = TK_ORIGIN(3, 4);
+	tk_i64 t6 = tk_mul_i64(frame->views[3].stride[0], (tk_i64)4);
+	tk_i64 t7 = TK_ORIGIN(0, 4);
+	tk_i64 t8 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t9 = tk_add_i64(i0, (tk_i64)-1);
+		tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(t9, t2));
+		tk_i64 t11 = tk_add_i64(t1, tk_mul_i64(i0, t2));
+		tk_i64 t12 = tk_add_i64(i0, (tk_i64)1);
+		tk_i64 t13 = tk_add_i64(t1, tk_mul_i64(t12, t2));
+		tk_i64 t14 = tk_add_i64(t3, tk_mul_i64(t9, t4));
+		tk_i64 t15 = tk_add_i64(t3, tk_mul_i64(i0, t4));
+		tk_i64 t16 = tk_add_i64(t3, tk_mul_i64(t12, t4));
+		tk_i64 t17 = tk_add_i64(t5, tk_mul_i64(t9, t6));
+		tk_i64 t18 = tk_add_i64(t5, tk_mul_i64(i0, t6));
+		tk_i64 t19 = tk_add_i64(t5, tk_mul_i64(t12, t6));
+		tk_i64 t20 = tk_add_i64(t7, tk_mul_i64(i0, t8));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t21 = TK_HEAD(tk_add_i64(t20, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t21 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x - TK_SLACK(1) >= TK_N) {
+					const tk_i64 stop = x + ((end - x - TK_SLACK(1)) & -TK_N);
+					TK_WINDOW(f32, w0, t10, 0, 1, 1);
+					TK_WINDOW(f32, w1, t11, 0, 1, 1);
+					TK_WINDOW(f32, w2, t13, 0, 1, 1);
+					TK_WINDOW(f32, w3, t14, 0, 1, 1);
+					TK_WINDOW(f32, w4, t15, 0, 1, 1);
+					TK_WINDOW(f32, w5, t16, 0, 1, 1);
+					TK_WINDOW(f32, w6, t17, 0, 1, 1);
+					TK_WINDOW(f32, w7, t18, 0, 1, 1);
+					TK_WINDOW(f32, w8, t19, 0, 1, 1);
+					do {
+						TK_ADVANCE(f32, w8, t19, 0, 1, 1);
+						TK_ADVANCE(f32, w7, t18, 0, 1, 1);
+						TK_ADVANCE(f32, w6, t17, 0, 1, 1);
+						TK_ADVANCE(f32, w5, t16, 0, 1, 1);
+						TK_ADVANCE(f32, w4, t15, 0, 1, 1);
+						TK_ADVANCE(f32, w3, t14, 0, 1, 1);
+						TK_ADVANCE(f32, w2, t13, 0, 1, 1);
+						TK_ADVANCE(f32, w1, t11, 0, 1, 1);
+						TK_ADVANCE(f32, w0, t10, 0, 1, 1);
+						tk_i64 t22 = tk_mul_i64(x, (tk_i64)4);
+						tk_i64 t23 = tk_add_i64(t10, t22);
+						vf32 t24 = TK_PEEK(f32, w0, tk_add_i64(t23, (tk_i64)-4), -1);
+						vf32 t25 = TK_PEEK(f32, w0, t23, 0);
+						vf32 t26 = TK_PEEK(f32, w0, tk_add_i64(t23, (tk_i64)4), 1);
+						tk_i64 t27 = tk_add_i64(t11, t22);
+						vf32 t28 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)-4), -1);
+						vf32 t29 = TK_PEEK(f32, w1, t27, 0);
+						vf32 t30 = TK_PEEK(f32, w1, tk_add_i64(t27, (tk_i64)4), 1);
+						tk_i64 t31 = tk_add_i64(t13, t22);
+						vf32 t32 = TK_PEEK(f32, w2, tk_add_i64(t31, (tk_i64)-4), -1);
+						vf32 t33 = TK_PEEK(f32, w2, t31, 0);
+						vf32 t34 = TK_PEEK(f32, w2, tk_add_i64(t31, (tk_i64)4), 1);
+						vf32 t35 = (((((((t24 + t25) + t26) + t28) + t29) + t30) + t32) + t33) + t34;
+						tk_i64 t36 = tk_add_i64(t14, t22);
+						vf32 t37 = TK_PEEK(f32, w3, tk_add_i64(t36, (tk_i64)-4), -1);
+						vf32 t38 = TK_PEEK(f32, w3, t36, 0);
+						vf32 t39 = TK_PEEK(f32, w3, tk_add_i64(t36, (tk_i64)4), 1);
+						tk_i64 t40 = tk_add_i64(t15, t22);
+						vf32 t41 = TK_PEEK(f32, w4, tk_add_i64(t40, (tk_i64)-4), -1);
+						vf32 t42 = TK_PEEK(f32, w4, t40, 0);
+						vf32 t43 = TK_PEEK(f32, w4, tk_add_i64(t40, (tk_i64)4), 1);
+						tk_i64 t44 = tk_add_i64(t16, t22);
+						vf32 t45 = TK_PEEK(f32, w5, tk_add_i64(t44, (tk_i64)-4), -1);
+						vf32 t46 = TK_PEEK(f32, w5, t44, 0);
+						vf32 t47 = TK_PEEK(f32, w5, tk_add_i64(t44, (tk_i64)4), 1);
+						vf32 t48 = (((((((t37 + t38) + t39) + t41) + t42) + t43) + t45) + t46) + t47;
+						tk_i64 t49 = tk_add_i64(t17, t22);
+						vf32 t50 = TK_PEEK(f32, w6, tk_add_i64(t49, (tk_i64)-4), -1);
+						vf32 t51 = TK_PEEK(f32, w6, t49, 0);
+						vf32 t52 = TK_PEEK(f32, w6, tk_add_i64(t49, (tk_i64)4), 1);
+						tk_i64 t53 = tk_add_i64(t18, t22);
+						vf32 t54 = TK_PEEK(f32, w7, tk_add_i64(t53, (tk_i64)-4), -1);
+						vf32 t55 = TK_PEEK(f32, w7, t53, 0);
+						vf32 t56 = TK_PEEK(f32, w7, tk_add_i64(t53, (tk_i64)4), 1);
+						tk_i64 t57 = tk_add_i64(t19, t22);
+						vf32 t58 = TK_PEEK(f32, w8, tk_add_i64(t57, (tk_i64)-4), -1);
+						vf32 t59 = TK_PEEK(f32, w8, t57, 0);
+						vf32 t60 = TK_PEEK(f32, w8, tk_add_i64(t57, (tk_i64)4), 1);
+						vf32 t61 = (((((((t50 + t51) + t52) + t54) + t55) + t56) + t58) + t59) + t60;
+						vf32 t62 = t35 + t48;
+						TK_STREAM(f32, f32, tk_add_i64(t20, t22), (((t35 * t48) - (t61 * t61)) - ((0x1.47ae14p-05f * t62) * t62)), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t63 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t64 = tk_add_i64(t10, t63);
+					vf32 t65 = TK_LOAD(f32, f32, tk_add_i64(t64, (tk_i64)-4), m);
+					vf32 t66 = TK_LOAD(f32, f32, t64, m);
+					vf32 t67 = TK_LOAD(f32, f32, tk_add_i64(t64, (tk_i64)4), m);
+					tk_i64 t68 = tk_add_i64(t11, t63);
+					vf32 t69 = TK_LOAD(f32, f32, tk_add_i64(t68, (tk_i64)-4), m);
+					vf32 t70 = TK_LOAD(f32, f32, t68, m);
+					vf32 t71 = TK_LOAD(f32, f32, tk_add_i64(t68, (tk_i64)4), m);
+					tk_i64 t72 = tk_add_i64(t13, t63);
+					vf32 t73 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)-4), m);
+					vf32 t74 = TK_LOAD(f32, f32, t72, m);
+					vf32 t75 = TK_LOAD(f32, f32, tk_add_i64(t72, (tk_i64)4), m);
+					vf32 t76 = (((((((t65 + t66) + t67) + t69) + t70) + t71) + t73) + t74) + t75;
+					tk_i64 t77 = tk_add_i64(t14, t63);
+					vf32 t78 = TK_LOAD(f32, f32, tk_add_i64(t77, (tk_i64)-4), m);
+					vf32 t79 = TK_LOAD(f32, f32, t77, m);
+					vf32 t80 = TK_LOAD(f32, f32, tk_add_i64(t77, (tk_i64)4), m);
+					tk_i64 t81 = tk_add_i64(t15, t63);
+					vf32 t82 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)-4), m);
+					vf32 t83 = TK_LOAD(f32, f32, t81, m);
+					vf32 t84 = TK_LOAD(f32, f32, tk_add_i64(t81, (tk_i64)4), m);
+					tk_i64 t85 = tk_add_i64(t16, t63);
+					vf32 t86 = TK_LOAD(f32, f32, tk_add_i64(t85, (tk_i64)-4), m);
+					vf32 t87 = TK_LOAD(f32, f32, t85, m);
+					vf32 t88 = TK_LOAD(f32, f32, tk_add_i64(t85, (tk_i64)4), m);
+					vf32 t89 = (((((((t78 + t79) + t80) + t82) + t83) + t84) + t86) + t87) + t88;
+					tk_i64 t90 = tk_add_i64(t17, t63);
+					vf32 t91 = TK_LOAD(f32, f32, tk_add_i64(t90, (tk_i64)-4), m);
+					vf32 t92 = TK_LOAD(f32, f32, t90, m);
+					vf32 t93 = TK_LOAD(f32, f32, tk_add_i64(t90, (tk_i64)4), m);
+					tk_i64 t94 = tk_add_i64(t18, t63);
+					vf32 t95 = TK_LOAD(f32, f32, tk_add_i64(t94, (tk_i64)-4), m);
+					vf32 t96 = TK_LOAD(f32, f32, t94, m);
+					vf32 t97 = TK_LOAD(f32, f32, tk_add_i64(t94, (tk_i64)4), m);
+					tk_i64 t98 = tk_add_i64(t19, t63);
+					vf32 t99 = TK_LOAD(f32, f32, tk_add_i64(t98, (tk_i64)-4), m);
+					vf32 t100 = TK_LOAD(f32, f32, t98, m);
+					vf32 t101 = TK_LOAD(f32, f32, tk_add_i64(t98, (tk_i64)4), m);
+					vf32 t102 = (((((((t91 + t92) + t93) + t95) + t96) + t97) + t99) + t100) + t101;
+					vf32 t103 = t76 + t89;
+					TK_STREAM(f32, f32, tk_add_i64(t20, t63), (((t76 * t89) - (t102 * t102)) - ((0x1.47ae14p-05f * t103) * t103)), m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0, i1) TK_ELEM(2, 4, (i0) * views[2].stride[0] + (i1))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0, i1) TK_ELEM(3, 4, (i0) * views[3].stride[0] + (i1))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+typedef tk_f32 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_f32 v0 = ((((((((TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(i0, i1)) + TK_AT_1(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_1(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
+	tk_f32 v1 = ((((((((TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_2(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_2(i0, i1)) + TK_AT_2(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_2(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
+	tk_f32 v2 = ((((((((TK_AT_3(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)-1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)-1), i1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)-1), tk_add_i64(i1, (tk_i64)1))) + TK_AT_3(i0, tk_add_i64(i1, (tk_i64)-1))) + TK_AT_3(i0, i1)) + TK_AT_3(i0, tk_add_i64(i1, (tk_i64)1))) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)-1))) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), i1)) + TK_AT_3(tk_add_i64(i0, (tk_i64)1), tk_add_i64(i1, (tk_i64)1)));
+	tk_f32 v3_trace = (v0 + v1);
+	TK_AT_0(i0, i1) = ((tk_mul_f32(v0, v1) - tk_mul_f32(v2, v2)) - tk_mul_f32(tk_mul_f32(0x1.47ae14p-05f, v3_trace), v3_trace));
+}
+static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 4);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+
+/* line */
+#define TK_NAME(x) k4_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -50,7 +723,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* star */
-#define TK_NAME(x) k1_##x
+#define TK_NAME(x) k5_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -301,7 +974,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* blur */
-#define TK_NAME(x) k2_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -537,7 +1210,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* wave */
-#define TK_NAME(x) k3_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -764,7 +1437,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* conduct */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1056,7 +1729,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* magnetic */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1296,7 +1969,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* electric */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1515,7 +2188,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* insulate */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1587,7 +2260,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* advect */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1789,7 +2462,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* cube */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1985,7 +2658,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* seismic */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2286,32 +2959,41 @@ __attribute__((weak))
 #endif
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
-	TK_BLOCKED(k1_rows2),
+	TK_ONCE(k0_short),
+	TK_BLOCKED(k1_rows4),
 	k1_plain,
 	TK_ONCE(k1_short),
-	TK_BLOCKED(k2_rows4),
 	k2_plain,
 	TK_ONCE(k2_short),
-	TK_BLOCKED(k3_rows4),
 	k3_plain,
 	TK_ONCE(k3_short),
-	TK_BLOCKED(k4_rows4),
 	k4_plain,
-	TK_ONCE(k4_short),
-	TK_BLOCKED(k5_rows4),
+	TK_BLOCKED(k5_rows2),
 	k5_plain,
 	TK_ONCE(k5_short),
 	TK_BLOCKED(k6_rows4),
 	k6_plain,
 	TK_ONCE(k6_short),
+	TK_BLOCKED(k7_rows4),
 	k7_plain,
 	TK_ONCE(k7_short),
 	TK_BLOCKED(k8_rows4),
 	k8_plain,
 	TK_ONCE(k8_short),
+	TK_BLOCKED(k9_rows4),
 	k9_plain,
 	TK_ONCE(k9_short),
-	TK_BLOCKED(k10_rows2),
+	TK_BLOCKED(k10_rows4),
 	k10_plain,
 	TK_ONCE(k10_short),
+	k11_plain,
+	TK_ONCE(k11_short),
+	TK_BLOCKED(k12_rows4),
+	k12_plain,
+	TK_ONCE(k12_short),
+	k13_plain,
+	TK_ONCE(k13_short),
+	TK_BLOCKED(k14_rows2),
+	k14_plain,
+	TK_ONCE(k14_short),
 	0};

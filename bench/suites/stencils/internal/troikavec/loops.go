@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e959b94fd73421d4_base[];
+extern void *const troika_e6dedc33ef3701a5_base[];
 #ifdef __x86_64__
-extern void *const troika_e959b94fd73421d4_avx2[], *const troika_e959b94fd73421d4_avx512[];
+extern void *const troika_e6dedc33ef3701a5_avx2[], *const troika_e6dedc33ef3701a5_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_e959b94fd73421d4_avx512 : troika_e959b94fd73421d4_avx2)[i];
+	if (isa) return (isa == 2 ? troika_e6dedc33ef3701a5_avx512 : troika_e6dedc33ef3701a5_avx2)[i];
 #endif
-	return troika_e959b94fd73421d4_base[i];
+	return troika_e6dedc33ef3701a5_base[i];
 }
 */
 import "C"
@@ -31,6 +31,10 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
+	{"", "short"},
+	{"rows4", "", "short"},
+	{"", "short"},
+	{"", "short"},
 	{""},
 	{"rows2", "", "short"},
 	{"rows4", "", "short"},

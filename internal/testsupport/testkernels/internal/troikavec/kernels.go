@@ -553,7 +553,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "Record",
-	Hash:        "16bab13643839bdd61e0c652e6f0dfd1",
+	Hash:        "56d16da8d1d0c2d65e2dbb01d9eb900b",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       1,
@@ -572,7 +572,7 @@ var kernel4 = abi.Kernel{
 		{Array: 2, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}}},
 		{Array: 0, Site: 6, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}, {Op: abi.Index}}},
-		{Array: 0, Site: 7, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}, {Op: abi.Index}}},
+		{Array: 0, Site: 7, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}, {Op: abi.Index}}},
 		{Array: 1, Site: 4, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}}},
 	},
 	Reads: &abi.Inspector{Arrays: []int{2}, Words: []int{0}, HasLoop: false, Traced: []int{1}, Trace: run4Reads},
@@ -1109,7 +1109,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 
 var kernel9 = abi.Kernel{
 	Name:        "Clamp",
-	Hash:        "eb3ec48a8333d8cb9089cc7585c64e81",
+	Hash:        "b87dc2fc92546a9160525d06d7c6b7d9",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -1127,7 +1127,7 @@ var kernel9 = abi.Kernel{
 		{Array: 1, Site: 5, Index: []*abi.Expr{{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 3, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 0, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 6, Unchecked: true, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
@@ -2553,7 +2553,7 @@ func run29(f *abi.Frame, s *abi.Span) {
 
 var kernel30 = abi.Kernel{
 	Name:        "Cube",
-	Hash:        "7dc3bb7c1ce3f61e6990229f54a0abc9",
+	Hash:        "31fcb97098048c6868aa6ce435848c8c",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       6,
@@ -2573,7 +2573,7 @@ var kernel30 = abi.Kernel{
 		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 2}}},
 		{Array: 1, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
-		{Array: 0, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
+		{Array: 0, Site: 5, Unchecked: true, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	Sites: []abi.Site{
 		{Pos: "kernels.go:161", What: "index out of range in next[z][y][x]"},
@@ -4939,7 +4939,7 @@ func run49(f *abi.Frame, s *abi.Span) {
 
 var kernel50 = abi.Kernel{
 	Name:        "Erode",
-	Hash:        "421a05a4d4578b1a3a48d64ba10a718e",
+	Hash:        "35c6525904944aa23503c25d2dec2754",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -4959,7 +4959,7 @@ var kernel50 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 0, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 4, Unchecked: true, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
 		{Pos: "results.go:14", What: "index out of range in u[y-1][x]"},

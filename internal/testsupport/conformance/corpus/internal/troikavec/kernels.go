@@ -737,7 +737,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 
 var kernel4 = abi.Kernel{
 	Name:        "deposit",
-	Hash:        "6b6d447c7001b936fa15ac5b023db1b9",
+	Hash:        "cde9ddc92e7e461456ce226585849688",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       11,
@@ -763,8 +763,8 @@ var kernel4 = abi.Kernel{
 		{Array: 0, Site: 6, Write: true, Unchecked: true, Size: 1, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 6, Write: true, Unchecked: true, Offset: 4, Size: 8, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 6, Write: true, Unchecked: true, Offset: 16, Size: 9, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 7, Offset: 4, Size: 8, Index: []*abi.Expr{{Op: abi.Index}}},
-		{Array: 0, Site: 7, Offset: 16, Size: 8, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 7, Offset: 4, Size: 8, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 7, Offset: 16, Size: 8, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 2, Site: 2, Write: true, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 255}}, Y: &abi.Expr{Op: abi.Const, N: 16}}}},
 		{Array: 3, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Shr, X: &abi.Expr{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 255}}, Y: &abi.Expr{Op: abi.Const, N: 4}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const}}}},
 	},

@@ -98,7 +98,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name:        "lids",
-	Hash:        "e41d2c1dcaea276a6256b709cade6085",
+	Hash:        "7ce024a850520b883a9a25dd8f6e8ed3",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -110,7 +110,7 @@ var kernel1 = abi.Kernel{
 	Accesses: []abi.Access{
 		{Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}}},
-		{Array: 0, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}}},
+		{Array: 0, Site: 3, Unchecked: true, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}}},
 		{Array: 0, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -2}}, {Op: abi.Index}}},
 		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index}}},
 	},
@@ -495,7 +495,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 
 var kernel6 = abi.Kernel{
 	Name:        "peak",
-	Hash:        "bf0631d914e948c5716f9687849a78c1",
+	Hash:        "fd0890ef30d8749348d3bee538443424",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -513,7 +513,7 @@ var kernel6 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
-		{Array: 0, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 3, Unchecked: true, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	Sites: []abi.Site{
 		{Pos: "stencils.go:42", What: "index out of range in next[y][x]"},
