@@ -25,35 +25,34 @@ type Stage struct {
 
 // skewer finds each stage's edges from those of the stages before it.
 type skewer struct {
-	// For each store and axis: how far from a tile's edges, Lo the left and Hi
-	// the right, earlier stages have left elements unread or unwritten.
-	pending [][3]Reach
+	backlogs []backlog // by store
 }
 
-func (k *skewer) reset() { clear(k.pending) }
+func (k *skewer) reset() {
+	for i := range k.backlogs {
+		k.backlogs[i] = backlog{faces: k.backlogs[i].faces[:0]}
+	}
+}
 
 // edges sets a stage's edges.
 func (k *skewer) edges(g *Geometry, s *Stage) {
-	for _, store := range s.Stores {
-		for len(k.pending) <= store {
-			k.pending = append(k.pending, [3]Reach{})
+	for axis := range g.Rank {
+		s.left[axis], s.right[axis] = 0, 0
+		s.first[axis], s.end[axis] = s.Place.Axes[axis].Positions(&s.Box)
+	}
+	for array, store := range s.Stores {
+		for len(k.backlogs) <= store {
+			k.backlogs = append(k.backlogs, backlog{})
+		}
+		for _, write := range [...]bool{false, true} {
+			if reach, has := s.reachOf(array, write); has {
+				s.followAll(g, &k.backlogs[store], &reach, write)
+			}
 		}
 	}
 	for axis := range g.Rank {
-		left, right := 0, 0
-		after := func(earlier, now footprint.Interval) {
-			if earlier.Any && now.Any {
-				left, right = max(left, earlier.Lo-now.Lo), max(right, earlier.Hi+now.Hi)
-			}
-		}
-		for array, store := range s.Stores {
-			pending, reach := &k.pending[store][axis], &s.Place.Reach[array][axis]
-			after(pending.Write, reach.Read)
-			after(pending.Write, reach.Write)
-			after(pending.Read, reach.Write)
-		}
-		x := &s.Place.Axes[axis]
-		if s.Leaves && x.Loop == s.Box.Rank-1 {
+		left, right := s.left[axis], s.right[axis]
+		if x := &s.Place.Axes[axis]; s.Leaves && x.Loop == s.Box.Rank-1 {
 			left += (x.Shift - left) & (abi.LeafLen - 1)
 			right += (-x.Shift - right) & (abi.LeafLen - 1)
 			if x.Num != x.Den || g.Ring[axis] != 0 {
@@ -61,26 +60,53 @@ func (k *skewer) edges(g *Geometry, s *Stage) {
 			}
 		}
 		s.left[axis], s.right[axis] = min(left, footprint.Far), min(right, footprint.Far)
-		s.first[axis], s.end[axis] = x.Positions(&s.Box)
+	}
+}
+
+// followAll moves a stage's edges in, until its reads or its writes of a store meet nothing of a backlog.
+func (s *Stage) followAll(g *Geometry, b *backlog, reach *extent, write bool) {
+	s.follow(g, &b.anywhere, reach, write)
+	for i := range b.faces {
+		if near := *reach; b.faces[i].narrow(g, s, &near) {
+			s.follow(g, &b.faces[i].pending, &near, write)
+		}
+	}
+}
+
+// follow does that for one part of a backlog.
+func (s *Stage) follow(g *Geometry, pending *[3]Reach, reach *extent, write bool) {
+	for axis := range g.Rank {
+		after := func(earlier footprint.Interval) {
+			if now := reach[axis]; earlier.Any {
+				s.left[axis], s.right[axis] = max(s.left[axis], earlier.Lo-now.Lo), max(s.right[axis], earlier.Hi+now.Hi)
+			}
+		}
+		if after(pending[axis].Write); write {
+			after(pending[axis].Read)
+		}
 	}
 }
 
 // record notes what a stage leaves undone near the edges.
 func (k *skewer) record(g *Geometry, s *Stage) {
-	for axis := range g.Rank {
-		raise := func(pending *footprint.Interval, reach footprint.Interval) {
-			if !reach.Any {
-				return
+	for array, store := range s.Stores {
+		for _, write := range [...]bool{false, true} {
+			reach, has := s.reachOf(array, write)
+			if !has {
+				continue
 			}
-			v := footprint.IntervalOf(s.left[axis]+reach.Hi, s.right[axis]-reach.Lo)
-			if pending.Any {
-				v.Lo, v.Hi = max(v.Lo, pending.Lo), max(v.Hi, pending.Hi)
+			part := k.backlogs[store].partFor(g, s.elements(g, &reach))
+			for axis := range g.Rank {
+				pending := &part[axis].Read
+				if write {
+					pending = &part[axis].Write
+				}
+				v := footprint.IntervalOf(s.left[axis]+reach[axis].Hi, s.right[axis]-reach[axis].Lo)
+				if pending.Any {
+					v.Lo, v.Hi = max(v.Lo, pending.Lo), max(v.Hi, pending.Hi)
+				}
+				*pending = v
 			}
-			*pending = v
-		}
-		for array, store := range s.Stores {
-			raise(&k.pending[store][axis].Read, s.Place.Reach[array][axis].Read)
-			raise(&k.pending[store][axis].Write, s.Place.Reach[array][axis].Write)
 		}
 	}
 }

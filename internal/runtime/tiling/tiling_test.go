@@ -120,15 +120,18 @@ func randomModel(r *rand.Rand) (m *model, cells int) {
 		m.shape = footprint.Shape{cells}
 	}
 	style := r.IntN(5)
-	for call := range 1 + r.IntN(3) {
+	for call := range 1 + r.IntN(5) {
 		box := footprint.Box{Rank: rank}
 		for a := range rank {
 			box.Lo[a], box.Hi[a] = r.IntN(3), dims[a]-r.IntN(3)
 		}
 		edge, out := -1, r.IntN(3)
-		if call > 0 && r.IntN(2) == 0 {
-			edge = r.IntN(rank)
-			box.Lo[edge], box.Hi[edge] = 0, 1
+		switch kind, axis := r.IntN(3), r.IntN(rank); {
+		case call > 0 && kind == 0:
+			edge, box.Lo[axis], box.Hi[axis] = axis, 0, 1
+		case call > 0 && kind == 1: // a thin slab, which may lie inside the grid
+			box.Lo[axis] = []int{0, dims[axis] - 2, r.IntN(dims[axis] - 1)}[r.IntN(3)]
+			box.Hi[axis] = box.Lo[axis] + 1 + r.IntN(2)
 		}
 		access := func(array int, write bool, end int) abi.Access {
 			var subs []*abi.Expr
@@ -219,6 +222,14 @@ func TestUsualChainsFuseWhole(t *testing.T) {
 			m.add(footprint.Box{Rank: 1, Hi: [3]int{n}},
 				at(0, true, num(0), y), at(0, false, num(1), y), at(0, true, num(n-1), y), at(0, false, num(n-2), y))
 		},
+		"a call for each wall": func(m *model) {
+			m.add(inner, at(0, true, y, x), at(1, false, plus(y, -1), plus(x, -1)), at(1, false, plus(y, 1), plus(x, 1)))
+			for _, wall := range [][4]int{{0, 1, 1, n - 1}, {n - 1, n, 1, n - 1}, {1, n - 1, 0, 1}, {1, n - 1, n - 1, n}} {
+				inward := func(axis int) int { return min(max(wall[2*axis], 1), n-2) - wall[2*axis] }
+				m.add(footprint.Box{Rank: 2, Lo: [3]int{wall[0], wall[2]}, Hi: [3]int{wall[1], wall[3]}},
+					at(0, true, y, x), at(0, false, plus(y, inward(0)), plus(x, inward(1))))
+			}
+		},
 		"periodic": func(m *model) {
 			m.add(footprint.Box{Rank: 2, Hi: [3]int{n, n}},
 				at(0, true, y, x), at(1, false, wrap(y, 1), wrap(x, 1)), at(1, false, wrap(y, n-1), wrap(x, n-1)))
@@ -235,5 +246,8 @@ func TestUsualChainsFuseWhole(t *testing.T) {
 		assert.GreaterOrEqual(t, len(s.Phases[0]), 64, name)
 		assert.NotZero(t, s.axes[1].tile, name)
 		assert.LessOrEqual(t, s.axes[1].right, 16, name)
+		if name != "both walls in one call" { // that one makes the first axis a ring
+			assert.LessOrEqual(t, s.axes[0].right, 16, name)
+		}
 	}
 }
