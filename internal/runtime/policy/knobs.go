@@ -21,6 +21,8 @@ const (
 	sharedCache, streamFactor = 16 << 20, 8
 	// A tile of two axes starts with enough rows for tileCallPoints, to repay a call.
 	tileCallPoints = 2048
+	// It starts with more if each step has manySmallCalls, such as a solver's walls and sources.
+	manySmallCalls = 4
 	// maxPointBytes bounds what a point is taken to touch.
 	maxPointBytes = 1024
 )
@@ -152,6 +154,9 @@ func (t *Tracker) addTiles(k *knobs, bytes int) (depth, kib, rows func() int) {
 		startKiB = 32
 	case 2:
 		startRows = 4 << min(bits.Len(uint(tileCallPoints/(box.Hi[1]-box.Lo[1]))), 2)
+		if b.Kernels-b.Points/b.Main.Points >= manySmallCalls {
+			startRows = max(startRows, 8)
+		}
 	}
 	kib = k.ordered("tile_kib", startKiB, 16, 32, 64, 128, 256, 384, 512, 768, 1024, 2048, 4096, 8192, 16384)
 	if box.Rank > 1 {

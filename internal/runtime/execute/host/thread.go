@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -25,6 +26,8 @@ const (
 	// costs a busy machine some 4%. These keep it asleep.
 	callSeconds  = 40e-6
 	yieldSeconds = 3e-3
+	// A call that has run only in tiles has not been timed. It is taken to need operationSeconds for each operation.
+	operationSeconds = 20e-12
 )
 
 // thread is what one thread of a run works with.
@@ -118,7 +121,7 @@ func (t *thread) emitLeaves(s *work.Stage, box footprint.Box, axis int) {
 
 // queue adds a job that writes so many words of results to t.out.
 func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
-	seconds := s.Speed.Pace() * float64(box.Points())
+	seconds := cmp.Or(s.Speed.Pace(), operationSeconds*float64(s.Kernel.Cost)) * float64(box.Points())
 	if len(t.jobs) == maxJobs || t.queued+seconds > callSeconds || words > len(t.out) {
 		t.flush()
 	}
