@@ -240,3 +240,20 @@ func TestACountBesideOtherWriters(t *testing.T) {
 	}
 	require.ErrorIs(t, loop.Run(t.Context(), hybrid.Count(nil)), hybrid.ErrInvalid)
 }
+
+func TestCountsBesideATemporary(t *testing.T) {
+	shrink(t)
+	const n, steps = 90, 12
+	rt, all := open(t, "cpu"), hybrid.Range2(0, n, 0, n)
+	run := func(between *hybrid.Array[float64], rest ...hybrid.Call) []float64 {
+		u, trace, now := from(t, rt, noise[float64](1, n*n), n, n), zeros[float64](t, rt, steps, 3), 0
+		places := from(t, rt, [][2]int{{0, 0}, {45, 7}, {n - 1, 30}})
+		require.NoError(t, hybrid.NewFor(rt, "shot").Repeat(t.Context(), steps, append(rest,
+			k.TorusOver(all, between, u), k.TorusOver(all, u, between),
+			k.RecordOver(hybrid.Range1(0, 3), trace, u, places, &now, &now), hybrid.Count(&now))...))
+		return append(read(t, trace), read(t, u)...)
+	}
+	temp, err := hybrid.NewTemp[float64](rt, n, n)
+	require.NoError(t, err)
+	same(t, run(zeros[float64](t, rt, n, n), hybrid.Do(func() error { return nil })), run(temp))
+}
