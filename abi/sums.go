@@ -32,7 +32,7 @@ type head struct {
 type term struct {
 	at        int
 	low, high int64
-	_         int64
+	flags     int // words from the planes to one that is to get hasLong, or 0
 }
 
 // SumsHead is the number of words before the first plane.
@@ -87,6 +87,9 @@ func (s Sums) Flush() {
 		if t := &s.head.waiting[i]; t.low|t.high != 0 {
 			f.addDigit(s.planes, t.at, s.head.step, t.low)
 			f.addDigit(s.planes, t.at+1, s.head.step, t.high)
+			if t.flags != 0 {
+				*(*uint64)(unsafe.Add(s.Data(), 8*t.flags)) |= hasLong
+			}
 			*t = term{}
 		}
 	}
@@ -157,15 +160,22 @@ func SettleSums(all []Sums, first, n int, elems unsafe.Pointer) {
 	}
 }
 
+// digitsOf returns the range of the words of the digits in some strips.
+func (f *format) digitsOf(strips []strip) (lo, hi int) {
+	lo = f.words
+	for _, strip := range strips {
+		if strip.word >= firstDigit {
+			lo, hi = min(lo, strip.word), max(hi, strip.word+1+f.index())
+		}
+	}
+	return lo, hi
+}
+
 func settleStrips[T uint32 | uint64](f *format, out []T, strips []strip) {
 	var scratch [words64]int64
 	each := int(unsafe.Sizeof(out[0])) / 4
-	bin, lo, hi := scratch[:f.words], f.words, 0
-	for _, strip := range strips {
-		if strip.word >= firstDigit {
-			lo, hi = min(lo, strip.word), max(hi, strip.word+each)
-		}
-	}
+	bin := scratch[:f.words]
+	lo, hi := f.digitsOf(strips)
 	for i := range out {
 		var touched int64
 		for _, strip := range strips {

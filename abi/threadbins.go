@@ -12,32 +12,41 @@ import (
 //   - Otherwise it goes to its bin's words: one, or for a float sum a pair that holds the bits within a [window].
 //   - A float with bits outside the window goes to a [Sums], which can hold any.
 //
-// A [View] addresses the bins' words. Before them lie a binsHead and the list, and after them the Sums.
+// A [View] addresses the bins' words. Before them lie a binsHead and the list, and after them any ring and the Sums.
 type ThreadBins struct {
 	format *BinFormat
 	head   *binsHead
 	list   []Term // filled from its end
 	words  []uint64
+	ring   *ring
 	long   [2]Sums // for float32s and float64s, if there are any
 }
 
 // binsHead has a twin, tk_bins, in the vector C.
 type binsHead struct {
 	// The additions to pairs that vector loops have yet to make: to one bin for each lane, and to two.
-	queued1 [4]struct {
-		at    [queueLanes]int // bytes from the first bin
-		pairs [queueLanes][1][2]uint64
-	}
-	queued2 [4]struct {
-		at    [queueLanes]int
-		pairs [queueLanes][2][2]uint64
-	}
+	queued1 [4]queue[[1][2]uint64]
+	queued2 [4]queue[[2][2]uint64]
 
 	window
 	room, listed int    // room is 0 once the list has overflowed
 	paired       int    // 1 if a bin has two words
 	long         [2]int // words from the first bin to the first of each Sums
-	_            [2]int
+	ring         int    // bytes from the first bin to a ring, or 0 if there is none
+	turn         int    // counts the uses of the ring
+}
+
+// A queue is the additions of one vector.
+type queue[Pairs any] struct {
+	at    [queueLanes]int // bytes from the first bin
+	pairs [queueLanes]Pairs
+}
+
+// A ring takes the place of the head's queues where bins are too many for the cache. Its
+// queues are used in turn, so that additions wait there while their cache lines are fetched.
+type ring struct {
+	queued1 [32]queue[[1][2]uint64]
+	queued2 [32]queue[[2][2]uint64]
 }
 
 // A Term is a word for a bin to take in, or the bits of a float64 to add to it.
@@ -48,7 +57,11 @@ type Term struct {
 
 const (
 	headWords = int(unsafe.Sizeof(binsHead{}) / 8)
+	ringWords = int(unsafe.Sizeof(ring{}) / 8)
 	lineWords = 8
+	// Pairs that take farBytes or more have a ring.
+	farBytes = 4 << 20
+
 	// Lanes with nothing to add queue zeros for the first leastWords.
 	queueLanes, leastWords = 8, 32
 	// A list has room for a term for every binsPerTerm bins. Beyond that, to look at each bin costs less.
@@ -65,6 +78,13 @@ func (b *BinFormat) binWords(elems int) int {
 	return (max(elems*b.Bins*b.ThreadWords, leastWords) + lineWords - 1) &^ (lineWords - 1)
 }
 
+func (b *BinFormat) ringWords(elems int) int {
+	if b.ThreadWords == 2 && 8*b.binWords(elems) >= farBytes {
+		return ringWords
+	}
+	return 0
+}
+
 // ListRoom returns how many terms a thread can list for so many elements.
 func (b *BinFormat) ListRoom(elems int) int {
 	if b.longOnly {
@@ -75,7 +95,7 @@ func (b *BinFormat) ListRoom(elems int) int {
 
 // WordsForThread returns how many words hold the ThreadBins of so many elements. Few are ever touched.
 func (b *BinFormat) WordsForThread(elems int) int {
-	words := 2*b.ListRoom(elems) + headWords + b.binWords(elems)
+	words := 2*b.ListRoom(elems) + headWords + b.binWords(elems) + b.ringWords(elems)
 	for _, kind := range floatKinds {
 		if b.Sums(kind) {
 			words += SumsWords(kind, elems*b.Bins)
@@ -94,6 +114,10 @@ func (b *BinFormat) ThreadBinsIn(words []int64, elems int) *ThreadBins {
 	t.head.paired = b.ThreadWords - 1
 	t.head.leastTop, t.head.greatestTop = topsFor(b.Sums(reflect.Float32))
 	at := len(t.words)
+	if n := b.ringWords(elems); n > 0 {
+		t.ring, t.head.ring = (*ring)(unsafe.Pointer(&words[at])), 8*at
+		at += n
+	}
 	for i, kind := range floatKinds {
 		if n := SumsWords(kind, bins); b.Sums(kind) {
 			t.long[i], t.head.long[i] = SumsIn(kind, words[at:][:n]), at+SumsHead
@@ -186,10 +210,14 @@ func (t *ThreadBins) addQueued() {
 		*at = 0
 		clear(pairs)
 	}
-	for q := range t.head.queued1 {
+	ones, twos := t.head.queued1[:], t.head.queued2[:]
+	if t.head.turn != 0 {
+		ones, twos, t.head.turn = t.ring.queued1[:], t.ring.queued2[:], 0
+	}
+	for q := range ones {
 		for lane := range queueLanes {
-			add(&t.head.queued1[q].at[lane], t.head.queued1[q].pairs[lane][:])
-			add(&t.head.queued2[q].at[lane], t.head.queued2[q].pairs[lane][:])
+			add(&ones[q].at[lane], ones[q].pairs[lane][:])
+			add(&twos[q].at[lane], twos[q].pairs[lane][:])
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package abi
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"unsafe"
@@ -34,6 +35,8 @@ const (
 	firstMargin, margin = 12, 8
 	// A window moves if more than one point in missShare has missed it.
 	missShare = 256
+	// Once more than one bin in denseShare needs the long form, that is read a plane at a time.
+	denseShare = 4
 
 	exponentBias = 1023
 	minusZero    = 1 << 63
@@ -141,10 +144,9 @@ func (f *format) bitsOf(v float64) uint64 {
 	return math.Float64bits(v)
 }
 
-// addPair adds a window's bin, which has terms, to a long one whose words are step apart.
+// addPair adds a window's bin to a long one whose words are step apart.
 // It returns the range of the words of the digits.
 func (f *format) addPair(bin []int64, step, top int, pair *[2]uint64) (lo, hi int) {
-	bin[countCancel*step] |= 1
 	if top == 0 { // it has had only zeros
 		return firstDigit, firstDigit
 	}
@@ -166,6 +168,7 @@ func (t *ThreadBins) drainSum(f *format, bin int, into []int64) (lo, hi int) {
 	if lo, hi = f.words, 0; pair[1] == 0 {
 		return lo, hi
 	}
+	into[countCancel] |= 1 // it has a term other than -0
 	if pair[1] != hasLong {
 		lo, hi = f.addPair(into, 1, t.head.top, pair)
 	}
@@ -204,13 +207,15 @@ func settlePairs(all []*ThreadBins, s series, numbers unsafe.Pointer) {
 		return
 	}
 	unit := powerOfTwo(max(top-windowBits, 1))
-	var left bool
+	var left int
 	if s.Size() == 4 {
 		left = roundPairs32(totals, unit, numbers, stride)
 	} else {
 		left = roundPairs64(totals, unit, numbers, stride)
 	}
-	if left {
+	if left > s.n/denseShare && s.step == 1 {
+		settleMostlyLong(all, s, totals, numbers)
+	} else if left > 0 {
 		settleLong(all, s, totals, numbers)
 	}
 	for _, t := range all {
@@ -253,12 +258,47 @@ func settleLong(all []*ThreadBins, s series, totals [][2]uint64, numbers unsafe.
 	}
 }
 
-// roundPairs64 adds totals to their numbers and clears them. It reports whether it has left any,
+// settleMostlyLong is settleLong for neighbouring bins. It does not ask which words of each are
+// in use, since the processor could not guess the answers.
+func settleMostlyLong(all []*ThreadBins, s series, totals [][2]uint64, numbers unsafe.Pointer) {
+	var scratch [words64]int64
+	f, strips := s.sumFormat(), make([]strip, 0, 16)
+	for _, t := range all {
+		strips = t.long[f.index()].appendStrips(strips, s.first, s.n)
+	}
+	bin, each := scratch[:f.words], 1+f.index()
+	least, greatest := f.digitsOf(strips)
+	for i := range totals {
+		if totals[i][1] == 0 {
+			continue
+		}
+		lo, hi := least, greatest
+		for _, t := range all {
+			if pair := (*[2]uint64)(t.words[2*(s.first+i):]); pair[1]&^hasLong != 0 && t.head.top != 0 {
+				from, to := f.addPair(bin, 1, t.head.top, pair)
+				lo, hi = min(lo, from), max(hi, to)
+			}
+		}
+		for _, strip := range strips {
+			if f.merge(bin, strip.word, strip.values[i*each]); each == 2 {
+				f.merge(bin, strip.word+1, strip.values[i*each+1])
+			}
+		}
+		bin[countCancel] |= 1
+		number := unsafe.Add(numbers, i*s.Size())
+		s.store(number, f.settle(bin, lo, hi, s.load(number)))
+	}
+	for _, strip := range strips {
+		clear(strip.values)
+	}
+}
+
+// roundPairs64 adds totals to their numbers and clears them. It returns how many it has left,
 // which only the long form can settle.
 //
 // A total is the sum of two floats. The errors of adding those to the number are rounded to odd,
 // which keeps what the last rounding needs to know (Boldo and Melquiond, 2008).
-func roundPairs64(totals [][2]uint64, unit float64, numbers unsafe.Pointer, stride int) (left bool) {
+func roundPairs64(totals [][2]uint64, unit float64, numbers unsafe.Pointer, stride int) (left int) {
 	for i := range totals {
 		total, number := &totals[i], (*float64)(unsafe.Add(numbers, i*stride))
 		if total[1] == 0 {
@@ -274,14 +314,14 @@ func roundPairs64(totals [][2]uint64, unit float64, numbers unsafe.Pointer, stri
 		if sum += errors; ok && math.Abs(sum) <= math.MaxFloat64 {
 			*number, total[1] = sum, 0
 		} else {
-			left = true
+			left++
 		}
 	}
 	return left
 }
 
 // roundPairs32 is roundPairs64 with one more rounding to odd.
-func roundPairs32(totals [][2]uint64, unit float64, numbers unsafe.Pointer, stride int) (left bool) {
+func roundPairs32(totals [][2]uint64, unit float64, numbers unsafe.Pointer, stride int) (left int) {
 	for i := range totals {
 		total, number := &totals[i], (*float32)(unsafe.Add(numbers, i*stride))
 		if total[1] == 0 {
@@ -293,7 +333,7 @@ func roundPairs32(totals [][2]uint64, unit float64, numbers unsafe.Pointer, stri
 		if sum = toOdd(twoSum(sum, toOdd(twoSum(ownError, sumError)))); ok && math.Abs(sum) <= math.MaxFloat32 {
 			*number, total[1] = float32(sum), 0
 		} else {
-			left = true
+			left++
 		}
 	}
 	return left
@@ -347,8 +387,34 @@ func MoveWindows(all []*ThreadBins, points, fall int) int {
 		fall = 0
 	}
 	for _, t := range all {
-		w := &t.head.window
-		*w = window{top: min(max(top, w.leastTop), w.greatestTop), leastTop: w.leastTop, greatestTop: w.greatestTop}
+		t.SetTop(max(top, 1))
 	}
 	return fall
+}
+
+// Top returns where the window is, or 0 if no term has chosen that.
+func (t *ThreadBins) Top() int { return t.head.top }
+
+// SetTop moves the window of empty bins to where Top found another. It ignores 0.
+func (t *ThreadBins) SetTop(top int) {
+	if w := &t.head.window; top != 0 {
+		*w = window{top: min(max(top, w.leastTop), w.greatestTop), leastTop: w.leastTop, greatestTop: w.greatestTop}
+	}
+}
+
+// CommonUnit returns the value of the last bit of some threads' window. It returns 0 unless they
+// have one window, and all that accumulates is sums of floats of one type.
+func CommonUnit(all []*ThreadBins) float64 {
+	b, top := all[0].format, 0
+	for i := range b.Fields {
+		if f := &b.Fields[i]; b.longOnly || !f.IsFloatSum() || f.Size() != b.Grain {
+			return 0
+		}
+	}
+	for _, t := range all {
+		if top = cmp.Or(top, t.head.top); t.head.top != 0 && t.head.top != top {
+			return 0
+		}
+	}
+	return powerOfTwo(max(top-windowBits, 0))
 }

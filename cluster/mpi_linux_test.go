@@ -115,6 +115,7 @@ func TestMPIRanks(t *testing.T) {
 	}
 	require.ErrorIs(t, loop.Repeat(interruptible, 1<<40, k.TorusOver(all, next, u), hybrid.Swap(u, next)), context.Canceled)
 
+	accumulateOnRanks(t, rt)
 	interruptLastRank(t, rt)
 	sumOnRanks(t, rt)
 
@@ -136,6 +137,23 @@ func TestMPIRanks(t *testing.T) {
 	require.Panics(t, func() { _ = *(*int)(nil) }, "MPI_Finalize has removed Go's signal handler")
 	_, err = Open()
 	require.ErrorContains(t, err, "cannot start again")
+}
+
+// The terms are whole numbers, so plain Go has the exact sums. Those for the larger arrays are listed.
+func accumulateOnRanks(t *testing.T, rt *hybrid.Runtime) {
+	const points = 90
+	for _, n := range []int{7, 3000} {
+		keys := filled(t, rt, func(i int) int { return i % 30 * 101 % n }, points)
+		values := filled(t, rt, func(i int) float64 { return float64(i*i%17 - 8) }, points)
+		cells, last := filled(t, rt, func(int) k.Cell { return k.Cell{} }, n), filled(t, rt, func(int) uint64 { return 0 }, n)
+		require.NoError(t, hybrid.NewFor(rt, "census").Repeat(t.Context(), 2, k.CensusOver(hybrid.Range1(0, points), cells, last, keys, values)))
+		wantCells, wantLast, allKeys, allValues := make([]k.Cell, n), make([]uint64, n), contents(t, keys), contents(t, values)
+		for i := range 2 * points {
+			k.Census(i%points, wantCells, wantLast, allKeys, allValues)
+		}
+		require.Equal(t, wantCells, contents(t, cells))
+		require.Equal(t, wantLast, contents(t, last))
+	}
 }
 
 func TestMPIRankThatDiesEndsTheJob(t *testing.T) {

@@ -130,6 +130,67 @@ func TestSumsStayExactAsTermsChangeSize(t *testing.T) {
 	}
 }
 
+// So many bins have their terms wait in a ring. Some calls' terms mostly miss the window.
+func TestSumsInMoreBinsThanTheCacheHolds(t *testing.T) {
+	const rows, points, spacing = 140_000, 20_001, 70
+	rt, r := open(t, "cpu"), rand.New(rand.NewPCG(1, 7))
+	keys, values := make([]int, points), zeros[float64](t, rt, points)
+	for i := range keys {
+		keys[i] = r.IntN(rows/spacing/2) * []int{1, 2 * spacing}[r.IntN(2)]
+	}
+	sums, loop := zeros[float64](t, rt, rows, 2), hybrid.NewFor(rt, "tally")
+	call := k.TallyOver(hybrid.Range1(0, points), zeros[int32](t, rt, rows), sums, from(t, rt, keys), values)
+	want := make([]float64, 2*rows)
+	for _, spread := range []int{1, 1, 45, 200, 200, 1} {
+		data, terms := noise[float64](1, points), map[int][]float64{}
+		for i := range data {
+			data[i] = math.Ldexp(data[i]-0.5, -r.IntN(spread))
+			if r.IntN(300) == 0 {
+				data[i] = []float64{0, math.Copysign(0, -1), 0x1p-1070, math.Inf(-1)}[r.IntN(4)]
+			}
+			terms[2*keys[i]+i%2] = append(terms[2*keys[i]+i%2], data[i])
+		}
+		require.NoError(t, values.Write(data))
+		require.NoError(t, loop.Run(t.Context(), call))
+		for bin, own := range terms {
+			want[bin], _ = exactly(append(own, want[bin])...).Float64()
+		}
+		same(t, want, read(t, sums), spread)
+	}
+}
+
+// Two series of tasks run side by side, one with its terms listed and one without.
+func TestEveryWayToAccumulateAsTasks(t *testing.T) {
+	everywhereUnlessSlow(t, func(t *testing.T, rt *hybrid.Runtime) {
+		const points, steps = 80, 4
+		keys, values := make([]int, points), noise[float64](1, points)
+		for i := range keys {
+			keys[i] = i * i % 7
+		}
+		q, sizes := newQueue(t, rt), []int{7, 1500}
+		gotKeys, gotValues := from(t, rt, keys), from(t, rt, values)
+		var gotCells []*hybrid.Array[k.Cell]
+		var gotLast []*hybrid.Array[uint64]
+		for _, n := range sizes {
+			gotCells, gotLast = append(gotCells, zeros[k.Cell](t, rt, n)), append(gotLast, zeros[uint64](t, rt, n))
+		}
+		for range steps {
+			for i := range sizes {
+				q.add(k.CensusOver(hybrid.Range1(0, points), gotCells[i], gotLast[i], gotKeys, gotValues))
+			}
+		}
+		require.NoError(t, q.Wait(t.Context()))
+		for i, n := range sizes {
+			cells, last := make([]k.Cell, n), make([]uint64, n)
+			for range steps {
+				counted(cells, last, keys, values)
+			}
+			require.Equal(t, cells, read(t, gotCells[i]))
+			same(t, last, read(t, gotLast[i]), n)
+		}
+	})
+}
+
 // checkSources runs a stencil with sources that change from step to step, some in one place.
 func checkSources(t *testing.T, rt *hybrid.Runtime, r *rand.Rand, what ...any) {
 	ny, nx, steps, periodic := 60+r.IntN(90), 30+r.IntN(200), 5+r.IntN(20), r.IntN(2) == 0
@@ -199,6 +260,30 @@ func TestSourcesEverywhere(t *testing.T) {
 	t.Setenv("TROIKA_PARAMS", "")
 	onRanks(t, 3, nil, func(rt *hybrid.Runtime) { check(t, rt) })
 	onRanks(t, 2, func(int) []hybrid.Option { return withSims("cpu=1,sim=1", &simdev.Device{}) }, func(rt *hybrid.Runtime) { check(t, rt) })
+}
+
+func TestSourcesAsTasks(t *testing.T) {
+	const n, steps = 60, 6
+	diffuse := func(rt *hybrid.Runtime, submit func(calls ...hybrid.Call)) *hybrid.Array[float64] {
+		u, next, clock := from(t, rt, noise[float64](1, n*n), n, n), zeros[float64](t, rt, n, n), zeros[int](t, rt, 1)
+		places, signal := from(t, rt, [][2]int{{0, 3}, {n / 2, 1}, {0, 4}}), from(t, rt, noise[float64](2, 5))
+		for range steps {
+			submit(k.TorusOver(hybrid.Range2(0, n, 0, n), next, u))
+			submit(k.InjectOver(hybrid.Range1(0, 3), next, places, signal, clock, 2), k.TickOver(hybrid.Range1(0, 1), clock))
+			u, next = next, u
+		}
+		return u
+	}
+	host := open(t, "cpu")
+	want := read(t, diffuse(host, func(calls ...hybrid.Call) {
+		require.NoError(t, hybrid.NewFor(host, "sources").Run(t.Context(), calls...))
+	}))
+	everywhereUnlessSlow(t, func(t *testing.T, rt *hybrid.Runtime) {
+		q := newQueue(t, rt)
+		u := diffuse(rt, q.add)
+		require.NoError(t, q.Wait(t.Context()))
+		same(t, want, read(t, u))
+	})
 }
 
 // The signal is a copy of the grid, so the sources cannot run ahead of the tiles.

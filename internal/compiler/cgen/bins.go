@@ -27,6 +27,24 @@ func (n *node) accumulates() bool {
 	return n.is(opAccumulateFloat) || n.is(opAccumulateFloats) || slices.ContainsFunc(opAccumulateWord[:], n.is)
 }
 
+// Additions to distant float bins crowd out the processor's own fetches, so a loop that
+// makes them asks for what lies termsAhead bytes on in its inputs.
+const termsAhead = 1024
+
+// fetchTerms does that for a contiguous load, once.
+func (b *builder) fetchTerms(at *node) {
+	sums := slices.ContainsFunc(b.k.Desc.Arrays, func(a abi.Array) bool {
+		return slices.ContainsFunc(a.Fields, func(f abi.Field) bool { return f.IsFloatSum() })
+	})
+	if !sums || !b.allLanes || b.loops > 0 {
+		return
+	}
+	ahead := b.with(ir.Add, at.args[0], termsAhead)
+	if !slices.ContainsFunc(b.effects, func(n *node) bool { return n.is(opTouch) && n.args[0] == ahead }) {
+		b.effect(opTouch, ahead)
+	}
+}
+
 // floatSum is a statement that adds to a float bin. The next may join it, if that adds to the bin after.
 type floatSum struct {
 	effect *node

@@ -168,6 +168,7 @@ func (b *builder) loadAffine(a address, at *node) (n *node) {
 	case from.spacing == 1:
 		b.contiguous = append(b.contiguous, contiguousAccess{at, from.size, false})
 		b.fetchList(at)
+		b.fetchTerms(at)
 		if from.unconditional = from.pointer.hoisted() && b.unconditional(); from.unconditional && b.allLanes {
 			defer func(masks []*node) { b.masks = masks }(b.masks)
 			b.masks = []*node{b.truth(true)} // of either colour

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_54d85dd9c1c052b4_base[];
+extern void *const troika_f075d70be56c2bf7_base[];
 #ifdef __x86_64__
-extern void *const troika_54d85dd9c1c052b4_avx2[], *const troika_54d85dd9c1c052b4_avx512[];
+extern void *const troika_f075d70be56c2bf7_avx2[], *const troika_f075d70be56c2bf7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_54d85dd9c1c052b4_avx512 : troika_54d85dd9c1c052b4_avx2)[i];
+	if (isa) return (isa == 2 ? troika_f075d70be56c2bf7_avx512 : troika_f075d70be56c2bf7_avx2)[i];
 #endif
-	return troika_54d85dd9c1c052b4_base[i];
+	return troika_f075d70be56c2bf7_base[i];
 }
 */
 import "C"

@@ -4,6 +4,7 @@
 package bins
 
 import (
+	"cmp"
 	"slices"
 	"unsafe"
 
@@ -18,7 +19,8 @@ import (
 const (
 	// budget caps the memory of the sums of all threads but the first.
 	budget = 1 << 30
-	// Sums that have touched up to keptBytes are kept from one run to the next.
+	// Sums that have touched up to keptBytes are kept from one run to the next. So are the
+	// threads' own up to the budget, since to map them again takes longer than to settle them.
 	keptBytes = 128 << 20
 	// Those up to heapBytes come from the collected heap.
 	heapBytes = 1 << 20
@@ -41,8 +43,11 @@ type Accumulator struct {
 
 	format  *abi.BinFormat
 	threads []*abi.ThreadBins
-	used    int       // how many of them may not be empty
-	fall    int       // for abi.MoveWindows
+	used    int // how many of them may not be empty
+	top     int // of their window, which outlasts them
+	fall    int // for abi.MoveWindows
+	most    int // bytes that one of them has touched, at most; 0 until a call has been settled
+	windows windows
 	joined  []int64   // in a device's form; nil unless devices or other ranks take part
 	filled  bool      // some sums are in joined, or on their way there
 	inboxes [][]int64 // by site, for the sums of further devices
@@ -81,7 +86,7 @@ func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int
 	bytes, joining := 1, 1e-9
 	for i := range *all {
 		a := &(*all)[i]
-		bytes += a.Layout.End()
+		bytes += cmp.Or(a.most, a.Layout.End())
 		if !a.lists(o) || a.overflowed {
 			joining += float64(8*a.count()*a.format.Bins*a.format.ThreadWords) * joinSeconds
 		}
@@ -97,7 +102,9 @@ func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int
 			if err != nil {
 				return 0, err
 			}
-			a.threads = append(a.threads, a.format.ThreadBinsIn(words, a.count()))
+			t := a.format.ThreadBinsIn(words, a.count())
+			t.SetTop(a.top)
+			a.threads = append(a.threads, t)
 		}
 		for ; a.used < threads; a.used++ {
 			if a.lists(o) {
@@ -121,15 +128,16 @@ func (a *Accumulator) alloc(words, touched int) ([]int64, error) {
 	if 8*words < heapBytes { // a spare line parts them from others
 		return make([]int64, words+16)[8:][:words], nil
 	}
+	counted := max(min(8*words, keptBytes), min(8*touched, budget))
 	if a.reused { // otherwise they are freed as the call ends
-		offheap.MakeRoom(min(8*words, keptBytes))
+		offheap.MakeRoom(counted)
 	}
 	block, err := cpu.Reserve(8*words, 8*touched)
 	if err != nil {
 		return nil, err
 	}
 	m := &mapping{}
-	m.Resource, a.mapped = offheap.Track(m, min(8*words, keptBytes), block.Free), append(a.mapped, m)
+	m.Resource, a.mapped = offheap.Track(m, counted, block.Free), append(a.mapped, m)
 	return unsafe.Slice((*int64)(block.Data), words), nil
 }
 
@@ -141,15 +149,17 @@ func (a *Accumulator) free() {
 	a.terms, a.spare = nil, nil
 }
 
-func (a *Accumulator) touched() int {
+// worthKeeping reports whether the sums should stay for the next run, and notes their size.
+func (a *Accumulator) worthKeeping() bool {
 	bytes := 8 * len(a.joined)
 	for _, inbox := range a.inboxes {
 		bytes += 8 * len(inbox)
 	}
+	own := 0
 	for _, s := range a.threads {
-		bytes += s.Touched()
+		own, a.most = own+s.Touched(), max(a.most, s.Touched())
 	}
-	return bytes
+	return bytes <= keptBytes && max(own-a.most, a.most) <= budget && (a.reused || len(a.mapped) == 0)
 }
 
 // Redirect points the views of the bins at a thread's sums.
@@ -257,13 +267,14 @@ func (a *Accumulator) settle(o *chain.Op, s *memory.Store) error {
 	}
 	a.overflowed = a.lists(o) && slices.ContainsFunc(a.threads[:a.used], func(t *abi.ThreadBins) bool { return !t.AllListed() })
 	a.flush()
+	a.findWindows()
 	if chunks := footprint.CeilDiv(a.count(), a.elemsOf(chunkBins)); chunks == 1 {
 		a.settleChunk(&s.Block, 0)
 	} else {
 		o.Arrays[a.Array].Manager.Pool.For(1+a.Layout.End()/threadBytes, chunks, func(chunk int) { a.settleChunk(&s.Block, chunk) })
 	}
 	a.fall = abi.MoveWindows(a.threads, o.Points, a.fall)
-	if a.touched() > keptBytes || len(a.mapped) > 0 && !a.reused {
+	if a.top = a.threads[0].Top(); !a.worthKeeping() {
 		a.free()
 	}
 	a.used, a.filled, a.reused = 0, false, true
@@ -277,7 +288,7 @@ func (a *Accumulator) settleChunk(into *memory.Block, chunk int) {
 	_ = into.EachRun(chunk*each, min((chunk+1)*each, a.count()), func(first int, run []byte) error {
 		elems, n := unsafe.Pointer(&run[0]), len(run)/into.ElemSize
 		if !a.filled {
-			abi.SettleThreads(a.threads[:a.used], first, n, elems)
+			a.settleThreads(first, n, elems)
 			return nil
 		}
 		part := a.join(first, n)

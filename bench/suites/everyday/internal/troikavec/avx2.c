@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 32
-#define TK_LOOPS troika_0872ed13e3d6ed1c_avx2
+#define TK_LOOPS troika_d3f616630e07fb97_avx2
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

@@ -3,7 +3,7 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_08c10dc8a82bcf69_base
+#define TK_LOOPS troika_e0510d30beb4ef55_base
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

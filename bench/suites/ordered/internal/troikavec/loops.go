@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_08c10dc8a82bcf69_base[];
+extern void *const troika_e0510d30beb4ef55_base[];
 #ifdef __x86_64__
-extern void *const troika_08c10dc8a82bcf69_avx2[], *const troika_08c10dc8a82bcf69_avx512[];
+extern void *const troika_e0510d30beb4ef55_avx2[], *const troika_e0510d30beb4ef55_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_08c10dc8a82bcf69_avx512 : troika_08c10dc8a82bcf69_avx2)[i];
+	if (isa) return (isa == 2 ? troika_e0510d30beb4ef55_avx512 : troika_e0510d30beb4ef55_avx2)[i];
 #endif
-	return troika_08c10dc8a82bcf69_base[i];
+	return troika_e0510d30beb4ef55_base[i];
 }
 */
 import "C"

@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 32
-#define TK_LOOPS troika_47b505ba9ef9db4d_avx2
+#define TK_LOOPS troika_485139bd0fff57b1_avx2
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

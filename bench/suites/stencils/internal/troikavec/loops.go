@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e6dedc33ef3701a5_base[];
+extern void *const troika_58e4531466b1faf7_base[];
 #ifdef __x86_64__
-extern void *const troika_e6dedc33ef3701a5_avx2[], *const troika_e6dedc33ef3701a5_avx512[];
+extern void *const troika_58e4531466b1faf7_avx2[], *const troika_58e4531466b1faf7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_e6dedc33ef3701a5_avx512 : troika_e6dedc33ef3701a5_avx2)[i];
+	if (isa) return (isa == 2 ? troika_58e4531466b1faf7_avx512 : troika_58e4531466b1faf7_avx2)[i];
 #endif
-	return troika_e6dedc33ef3701a5_base[i];
+	return troika_58e4531466b1faf7_base[i];
 }
 */
 import "C"

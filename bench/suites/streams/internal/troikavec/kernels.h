@@ -25,27 +25,33 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
 					tk_i64 t9 = tk_mul_i64(x, (tk_i64)8);
-					vf64 t10 = TK_LOAD(f64, f64, tk_add_i64(t1, t9), TK_ALL);
-					vmask t11 = TK_AND(TK_COMPARE(f64, ge, t10, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t10, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t12 = TK_SELECT(i64, TK_COMPARE(f64, ge, t10, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t11, t10, TK_SPLAT(f64, 0x0p+00))));
-					vi64 t13 = TK_SELECT(i64, TK_COMPARE(f64, lt, t10, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t12);
-					vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t2, t9), TK_ALL);
-					vmask t15 = TK_AND(TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
-					vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
-					vf64 t18 = t10 - TK_CONVERT(f64, i64, t13);
-					vf64 t19 = t14 - TK_CONVERT(f64, i64, t17);
-					vf64 t20 = TK_LOAD(f64, f64, tk_add_i64(t3, t9), TK_ALL);
-					vf64 t21 = t20 * (0x1p+00 - t19);
-					vf64 t22 = t20 * t19;
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t4))))) TK_FAIL(0);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t13, TK_SPLAT(u64, t5))))) TK_FAIL(1);
-					vf64 t23 = 0x1p+00 - t18;
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, (t13 + TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(u64, t5))))) TK_FAIL(2);
-					TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t17 * TK_SPLAT(i64, t7)) + t13) * TK_SPLAT(i64, (tk_i64)2)), 8, (t21 * t23), (t21 * t18), TK_ALL);
-					vi64 t24 = t17 + TK_SPLAT(i64, (tk_i64)1);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t24, TK_SPLAT(u64, t4))))) TK_FAIL(3);
-					TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t24 * TK_SPLAT(i64, t7)) + t13) * TK_SPLAT(i64, (tk_i64)2)), 8, (t22 * t23), (t22 * t18), TK_ALL);
+					tk_i64 t10 = tk_add_i64(t1, t9);
+					TK_TOUCH(tk_add_i64(t10, (tk_i64)1024));
+					vf64 t11 = TK_LOAD(f64, f64, t10, TK_ALL);
+					vmask t12 = TK_AND(TK_COMPARE(f64, ge, t11, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t11, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t13 = TK_SELECT(i64, TK_COMPARE(f64, ge, t11, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t12, t11, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t14 = TK_SELECT(i64, TK_COMPARE(f64, lt, t11, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t13);
+					tk_i64 t15 = tk_add_i64(t2, t9);
+					TK_TOUCH(tk_add_i64(t15, (tk_i64)1024));
+					vf64 t16 = TK_LOAD(f64, f64, t15, TK_ALL);
+					vmask t17 = TK_AND(TK_COMPARE(f64, ge, t16, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t16, TK_SPLAT(f64, 0x1p+63)));
+					vi64 t18 = TK_SELECT(i64, TK_COMPARE(f64, ge, t16, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t17, t16, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t19 = TK_SELECT(i64, TK_COMPARE(f64, lt, t16, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t18);
+					vf64 t20 = t11 - TK_CONVERT(f64, i64, t14);
+					vf64 t21 = t16 - TK_CONVERT(f64, i64, t19);
+					tk_i64 t22 = tk_add_i64(t3, t9);
+					TK_TOUCH(tk_add_i64(t22, (tk_i64)1024));
+					vf64 t23 = TK_LOAD(f64, f64, t22, TK_ALL);
+					vf64 t24 = t23 * (0x1p+00 - t21);
+					vf64 t25 = t23 * t21;
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t19, TK_SPLAT(u64, t4))))) TK_FAIL(0);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t14, TK_SPLAT(u64, t5))))) TK_FAIL(1);
+					vf64 t26 = 0x1p+00 - t20;
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, (t14 + TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(u64, t5))))) TK_FAIL(2);
+					TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t19 * TK_SPLAT(i64, t7)) + t14) * TK_SPLAT(i64, (tk_i64)2)), 8, (t24 * t26), (t24 * t20), TK_ALL);
+					vi64 t27 = t19 + TK_SPLAT(i64, (tk_i64)1);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t4))))) TK_FAIL(3);
+					TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t27 * TK_SPLAT(i64, t7)) + t14) * TK_SPLAT(i64, (tk_i64)2)), 8, (t25 * t26), (t25 * t20), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -54,29 +60,29 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t25 = tk_mul_i64(x, (tk_i64)8);
-				vf64 t26 = TK_LOAD(f64, f64, tk_add_i64(t1, t25), m);
-				vmask t27 = TK_AND(TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t28 = TK_SELECT(i64, TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t27, t26, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t29 = TK_SELECT(i64, TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t28);
-				vf64 t30 = TK_LOAD(f64, f64, tk_add_i64(t2, t25), m);
-				vmask t31 = TK_AND(TK_COMPARE(f64, ge, t30, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t30, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t32 = TK_SELECT(i64, TK_COMPARE(f64, ge, t30, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t31, t30, TK_SPLAT(f64, 0x0p+00))));
-				vi64 t33 = TK_SELECT(i64, TK_COMPARE(f64, lt, t30, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t32);
-				vf64 t34 = t26 - TK_CONVERT(f64, i64, t29);
-				vf64 t35 = t30 - TK_CONVERT(f64, i64, t33);
-				vf64 t36 = TK_LOAD(f64, f64, tk_add_i64(t3, t25), m);
-				vf64 t37 = t36 * (0x1p+00 - t35);
-				vf64 t38 = t36 * t35;
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t33, TK_SPLAT(u64, t4)))))) TK_FAIL(0);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t29, TK_SPLAT(u64, t5)))))) TK_FAIL(1);
-				vf64 t39 = 0x1p+00 - t34;
-				tk_bool t40 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, (t29 + TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(u64, t5))));
-				if (TK_RARELY(t40)) TK_FAIL(2);
-				TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t33 * TK_SPLAT(i64, t7)) + t29) * TK_SPLAT(i64, (tk_i64)2)), 8, (t37 * t39), (t37 * t34), m);
-				vi64 t41 = t33 + TK_SPLAT(i64, (tk_i64)1);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t41, TK_SPLAT(u64, t4)))))) TK_FAIL(3);
-				TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t41 * TK_SPLAT(i64, t7)) + t29) * TK_SPLAT(i64, (tk_i64)2)), 8, (t38 * t39), (t38 * t34), m);
+				tk_i64 t28 = tk_mul_i64(x, (tk_i64)8);
+				vf64 t29 = TK_LOAD(f64, f64, tk_add_i64(t1, t28), m);
+				vmask t30 = TK_AND(TK_COMPARE(f64, ge, t29, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t29, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t31 = TK_SELECT(i64, TK_COMPARE(f64, ge, t29, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t30, t29, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t32 = TK_SELECT(i64, TK_COMPARE(f64, lt, t29, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t31);
+				vf64 t33 = TK_LOAD(f64, f64, tk_add_i64(t2, t28), m);
+				vmask t34 = TK_AND(TK_COMPARE(f64, ge, t33, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t33, TK_SPLAT(f64, 0x1p+63)));
+				vi64 t35 = TK_SELECT(i64, TK_COMPARE(f64, ge, t33, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t34, t33, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t36 = TK_SELECT(i64, TK_COMPARE(f64, lt, t33, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t35);
+				vf64 t37 = t29 - TK_CONVERT(f64, i64, t32);
+				vf64 t38 = t33 - TK_CONVERT(f64, i64, t36);
+				vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t3, t28), m);
+				vf64 t40 = t39 * (0x1p+00 - t38);
+				vf64 t41 = t39 * t38;
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t36, TK_SPLAT(u64, t4)))))) TK_FAIL(0);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t32, TK_SPLAT(u64, t5)))))) TK_FAIL(1);
+				vf64 t42 = 0x1p+00 - t37;
+				tk_bool t43 = TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, (t32 + TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(u64, t5))));
+				if (TK_RARELY(t43)) TK_FAIL(2);
+				TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t36 * TK_SPLAT(i64, t7)) + t32) * TK_SPLAT(i64, (tk_i64)2)), 8, (t40 * t42), (t40 * t37), m);
+				vi64 t44 = t36 + TK_SPLAT(i64, (tk_i64)1);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t44, TK_SPLAT(u64, t4)))))) TK_FAIL(3);
+				TK_ACCUMULATE_FLOATS(1, t6, t6, i64, (((t44 * TK_SPLAT(i64, t7)) + t32) * TK_SPLAT(i64, (tk_i64)2)), 8, (t41 * t42), (t41 * t37), m);
 			}
 		}
 	} while (x < hi);
@@ -379,13 +385,19 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
 					tk_i64 t9 = tk_mul_i64(x, (tk_i64)4);
-					vi32 t10 = TK_LOAD(i32, i32, tk_add_i64(t1, t9), TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2))))) TK_FAIL(0);
-					vi32 t11 = TK_LOAD(i32, i32, tk_add_i64(t3, t9), TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4))))) TK_FAIL(1);
-					vf32 t12 = TK_LOAD(f32, f32, tk_add_i64(t5, t9), TK_ALL);
-					vi64 t13 = ((TK_CONVERT(i64, i32, t10) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t11)) * TK_SPLAT(i64, (tk_i64)2);
-					TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t13, 8, TK_CONVERT(f64, f32, t12), TK_ALL);
+					tk_i64 t10 = tk_add_i64(t1, t9);
+					TK_TOUCH(tk_add_i64(t10, (tk_i64)1024));
+					vi32 t11 = TK_LOAD(i32, i32, t10, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					tk_i64 t12 = tk_add_i64(t3, t9);
+					TK_TOUCH(tk_add_i64(t12, (tk_i64)1024));
+					vi32 t13 = TK_LOAD(i32, i32, t12, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t13, TK_SPLAT(u32, t4))))) TK_FAIL(1);
+					tk_i64 t14 = tk_add_i64(t5, t9);
+					TK_TOUCH(tk_add_i64(t14, (tk_i64)1024));
+					vf32 t15 = TK_LOAD(f32, f32, t14, TK_ALL);
+					vi64 t16 = ((TK_CONVERT(i64, i32, t11) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t13)) * TK_SPLAT(i64, (tk_i64)2);
+					TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t16, 8, TK_CONVERT(f64, f32, t15), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -394,14 +406,14 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t14 = tk_mul_i64(x, (tk_i64)4);
-				vi32 t15 = TK_LOAD(i32, i32, tk_add_i64(t1, t14), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-				vi32 t16 = TK_LOAD(i32, i32, tk_add_i64(t3, t14), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t16, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
-				vf32 t17 = TK_LOAD(f32, f32, tk_add_i64(t5, t14), m);
-				vi64 t18 = ((TK_CONVERT(i64, i32, t15) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t16)) * TK_SPLAT(i64, (tk_i64)2);
-				TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t18, 8, TK_CONVERT(f64, f32, t17), m);
+				tk_i64 t17 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t18 = TK_LOAD(i32, i32, tk_add_i64(t1, t17), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t18, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vi32 t19 = TK_LOAD(i32, i32, tk_add_i64(t3, t17), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t19, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
+				vf32 t20 = TK_LOAD(f32, f32, tk_add_i64(t5, t17), m);
+				vi64 t21 = ((TK_CONVERT(i64, i32, t18) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t19)) * TK_SPLAT(i64, (tk_i64)2);
+				TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t21, 8, TK_CONVERT(f64, f32, t20), m);
 			}
 		}
 	} while (x < hi);
@@ -637,13 +649,17 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
 					tk_i64 t9 = tk_mul_i64(x, (tk_i64)4);
-					vi32 t10 = TK_LOAD(i32, i32, tk_add_i64(t1, t9), TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2))))) TK_FAIL(0);
-					vi32 t11 = TK_LOAD(i32, i32, tk_add_i64(t3, t9), TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4))))) TK_FAIL(1);
-					tk_f32 t12 = *(const tk_f32 *)t5;
-					vi64 t13 = ((TK_CONVERT(i64, i32, t10) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t11)) * TK_SPLAT(i64, (tk_i64)2);
-					TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t13, 8, TK_SPLAT(f64, (tk_f64)t12), TK_ALL);
+					tk_i64 t10 = tk_add_i64(t1, t9);
+					TK_TOUCH(tk_add_i64(t10, (tk_i64)1024));
+					vi32 t11 = TK_LOAD(i32, i32, t10, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					tk_i64 t12 = tk_add_i64(t3, t9);
+					TK_TOUCH(tk_add_i64(t12, (tk_i64)1024));
+					vi32 t13 = TK_LOAD(i32, i32, t12, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t13, TK_SPLAT(u32, t4))))) TK_FAIL(1);
+					tk_f32 t14 = *(const tk_f32 *)t5;
+					vi64 t15 = ((TK_CONVERT(i64, i32, t11) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t13)) * TK_SPLAT(i64, (tk_i64)2);
+					TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t15, 8, TK_SPLAT(f64, (tk_f64)t14), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -652,14 +668,14 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t14 = tk_mul_i64(x, (tk_i64)4);
-				vi32 t15 = TK_LOAD(i32, i32, tk_add_i64(t1, t14), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t15, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-				vi32 t16 = TK_LOAD(i32, i32, tk_add_i64(t3, t14), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t16, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
-				tk_f32 t17 = *(const tk_f32 *)t5;
-				vi64 t18 = ((TK_CONVERT(i64, i32, t15) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t16)) * TK_SPLAT(i64, (tk_i64)2);
-				TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t18, 8, TK_SPLAT(f64, (tk_f64)t17), m);
+				tk_i64 t16 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t17 = TK_LOAD(i32, i32, tk_add_i64(t1, t16), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t17, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vi32 t18 = TK_LOAD(i32, i32, tk_add_i64(t3, t16), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t18, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
+				tk_f32 t19 = *(const tk_f32 *)t5;
+				vi64 t20 = ((TK_CONVERT(i64, i32, t17) * TK_SPLAT(i64, t7)) + TK_CONVERT(i64, i32, t18)) * TK_SPLAT(i64, (tk_i64)2);
+				TK_ACCUMULATE_FLOAT(0, t6, t6, i64, t20, 8, TK_SPLAT(f64, (tk_f64)t19), m);
 			}
 		}
 	} while (x < hi);

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_9b336e7eedf4c63c_base[];
+extern void *const troika_95fc30ed0bcc6af4_base[];
 #ifdef __x86_64__
-extern void *const troika_9b336e7eedf4c63c_avx2[], *const troika_9b336e7eedf4c63c_avx512[];
+extern void *const troika_95fc30ed0bcc6af4_avx2[], *const troika_95fc30ed0bcc6af4_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_9b336e7eedf4c63c_avx512 : troika_9b336e7eedf4c63c_avx2)[i];
+	if (isa) return (isa == 2 ? troika_95fc30ed0bcc6af4_avx512 : troika_95fc30ed0bcc6af4_avx2)[i];
 #endif
-	return troika_9b336e7eedf4c63c_base[i];
+	return troika_95fc30ed0bcc6af4_base[i];
 }
 */
 import "C"

@@ -428,8 +428,9 @@ static const tk_u64 tk_nothing = 0;
 
 /* The long form of float sums: an abi.Sums, whose first bin follows this head. */
 enum { TK_WAITING = 32, TK_FAR = 1 << 16 };
-typedef struct { tk_i64 waiting[TK_WAITING][4], spare[4], next, idle, used, step; } tk_sums;
+typedef struct { tk_i64 waiting[TK_WAITING][4], spare[5], next, used, step; } tk_sums;
 #define TK_SUMS(first) ((tk_sums *)(first) - 1)
+#define TK_HAS_LONG (1ull << 63)
 #define TK_SELDOM static __attribute__((noinline, cold, unused))
 
 TK_SELDOM void tk_carry(tk_i64 *word, tk_i64 step, int width) {
@@ -437,44 +438,54 @@ TK_SELDOM void tk_carry(tk_i64 *word, tk_i64 step, int width) {
   do word += step; while (__builtin_add_overflow(*word, d, word));
 }
 
-/* Planes that are far apart do not fit in the cache, so a term then waits for its line while others go in. */
-TK_INLINE void tk_add_digits(tk_sums *s, tk_i64 step, int far, tk_i64 *word, tk_i64 low, tk_i64 high, int two, int width) {
-  if (far) {
-    tk_i64 *slot = s->waiting[s->next++ & (TK_WAITING - 1)], at = slot[0], older_low = slot[1], older_high = slot[2];
-    __builtin_prefetch(word, 1);
-    slot[0] = word - (tk_i64 *)(s + 1), slot[1] = low, slot[2] = two ? high : 0;
-    word = (tk_i64 *)(s + 1) + at, low = older_low, high = older_high;
-  }
+TK_INLINE void tk_add_digits(tk_i64 step, tk_i64 *word, tk_i64 low, tk_i64 high, int two, int width) {
   if (TK_RARELY(__builtin_add_overflow(word[0], low, word))) tk_carry(word, step, width);
   if (two && TK_RARELY(__builtin_add_overflow(word[1], high, word + 1))) tk_carry(word + 1, step, width);
 }
 
-/* A thread's counts need only be 0 or not. */
-TK_INLINE void tk_sum_float(tk_sums *s, tk_i64 *bin, tk_u64 bits, int fraction, int exponent, int width) {
+/* tk_add_term adds digits to a word of the planes, and sets the flag in the low word of their bin's pair. Planes that are
+ * far apart do not fit in the cache, so a term then waits for its lines while others go in. Pairs lie before the planes,
+ * so the offset of one has the flag's bit set, and that of an empty slot has not. */
+TK_INLINE void tk_add_term(tk_sums *s, tk_i64 step, int far, tk_i64 *next, tk_i64 *flags, tk_i64 *word, tk_i64 low, tk_i64 high, int two, int width) {
+  tk_i64 flag = TK_HAS_LONG;
+  __asm__("" : "+r"(flag)); /* or compilers would set the bit with a slow instruction */
+  if (far) {
+    tk_i64 *const slot = s->waiting[(*next)++ & (TK_WAITING - 1)], *const planes = (tk_i64 *)(s + 1);
+    const tk_i64 at = slot[0], older_low = slot[1], older_high = slot[2], flags_at = slot[3];
+    __builtin_prefetch(word, 1), __builtin_prefetch(flags, 1);
+    slot[0] = word - planes, slot[1] = low, slot[2] = two ? high : 0, slot[3] = flags - planes;
+    word = planes + at, low = older_low, high = older_high, flags = planes + flags_at, flag &= flags_at;
+  }
+  *flags |= flag;
+  tk_add_digits(step, word, low, high, two, width);
+}
+
+/* tk_sum_special counts an infinity or a NaN. A thread's counts need only be 0 or not. */
+TK_INLINE void tk_sum_special(tk_sums *s, tk_i64 *flags, tk_i64 *bin, tk_f64 v) {
+  bin[(v != v ? 0 : 1 + (v < 0)) * s->step] = 1, s->used |= 7, *flags |= TK_HAS_LONG;
+}
+
+/* tk_sum_float adds any other term but zero. */
+TK_INLINE void tk_sum_float(tk_sums *s, tk_i64 *flags, tk_i64 *bin, tk_u64 bits, int fraction, int exponent, int width) {
   const tk_i64 step = s->step, sign = -(tk_i64)(bits >> (fraction + exponent));
   const tk_u32 field = bits >> fraction & ((1u << exponent) - 1), e = field - (field != 0), shift = e % width;
   const tk_u64 m = (bits & ((1ull << fraction) - 1)) | (tk_u64)(field != 0) << fraction;
-  const int two = fraction + width > 63, word = m ? 4 + e / width : 3;
-  if (TK_RARELY(field == (1u << exponent) - 1)) {
-    bin[(m << (64 - fraction) ? 0 : 1 - sign) * step] = 1, s->used |= 7;
-    return;
-  }
+  const int two = fraction + width > 63, word = 4 + e / width;
   if (TK_RARELY(!(s->used >> word & 1))) s->used |= 1ll << word;
-  const tk_u64 cancels = sign ^ -(tk_u64)(m == 0); /* a branch would follow the signs */
-  *(tk_i64 *)(((tk_u64)(bin + 3 * step) & cancels) | ((tk_u64)&s->idle & ~cancels)) = 1;
   const tk_i64 low = m << shift & (two ? (1ull << width) - 1 : ~0ull), high = m >> (width - shift);
-  tk_add_digits(s, step, step > TK_FAR, bin + word * step, (low ^ sign) - sign, (high ^ sign) - sign, two, width);
+  tk_add_term(s, step, step > TK_FAR, &s->next, flags, bin + word * step, (low ^ sign) - sign, (high ^ sign) - sign, two, width);
 }
-TK_INLINE void tk_sum_f32(tk_sums *s, tk_i64 *bin, tk_f32 v) { tk_sum_float(s, bin, tk_bits_f32(v), 23, 8, 32); }
-TK_INLINE void tk_sum_f64(tk_sums *s, tk_i64 *bin, tk_f64 v) { tk_sum_float(s, bin, tk_bits_f64(v), 52, 11, 52); }
 
 /* Accumulating in an abi.ThreadBins, whose first bin follows this head. abi's window.go describes the window. */
-enum { TK_QUEUES = 4, TK_MOST_LANES = 8 };
+enum { TK_QUEUES = 4, TK_TURNS = 32, TK_MOST_LANES = 8 };
+typedef struct { tk_u64 at[TK_MOST_LANES], words[2 * TK_MOST_LANES]; } tk_queue1;
+typedef struct { tk_u64 at[TK_MOST_LANES], words[4 * TK_MOST_LANES]; } tk_queue2;
+typedef struct { tk_queue1 queued1[TK_TURNS]; tk_queue2 queued2[TK_TURNS]; } tk_ring;
 typedef struct {
-  struct { tk_u64 at[TK_MOST_LANES], words[2 * TK_MOST_LANES]; } queued1[TK_QUEUES];
-  struct { tk_u64 at[TK_MOST_LANES], words[4 * TK_MOST_LANES]; } queued2[TK_QUEUES];
+  tk_queue1 queued1[TK_QUEUES];
+  tk_queue2 queued2[TK_QUEUES];
   tk_f64 limit, high, low;
-  tk_i64 top, least_top, greatest_top, above, below, largest, room, listed, paired, sums[2], spare[2];
+  tk_i64 top, least_top, greatest_top, above, below, largest, room, listed, paired, sums[2], ring, turn;
 } tk_bins;
 typedef tk_u64 tk_pair __attribute__((vector_size(16), aligned(8), may_alias));
 #if TK_BYTES > 16
@@ -483,7 +494,6 @@ typedef tk_u64 tk_two_pairs __attribute__((vector_size(32), aligned(8), may_alia
 enum { TK_DIGIT = 51, TK_WINDOW_BITS = 2 * TK_DIGIT - 1, TK_FIRST_MARGIN = 12 };
 #define TK_BINS(first) ((tk_bins *)(first) - 1)
 #define TK_NEARLY_FULL (1ull << 62)
-#define TK_HAS_LONG (1ull << 63)
 #define TK_MINUS_ZERO (1ull << 63)
 #define TK_APART static __attribute__((noinline, hot, unused))
 /* Lanes are then read from memory, which is quicker than taking them out of a register. */
@@ -538,24 +548,28 @@ TK_SELDOM void tk_spill(tk_bins *b, tk_i64 *bin, int wide) {
   tk_sums *const s = tk_long_sums(b, wide);
   tk_i64 *const to = tk_long_bin(b, bin, wide);
   const int width = wide ? 52 : 32, unit = b->top - 1023 - TK_WINDOW_BITS + (wide ? 1074 : 149);
-  to[3 * s->step] = 1;
   for (int high = 0; high < 2 && b->top; high++) {
     const tk_i64 d = high ? bin[0] : bin[1] & ~TK_HAS_LONG;
     const int at = unit + high * TK_DIGIT, word = 4 + at / width, shift = at % width;
-    tk_add_digits(s, s->step, 0, to + word * s->step, (tk_u64)d << shift & ((1ull << width) - 1), 0, 0, width);
-    tk_add_digits(s, s->step, 0, to + (word + 1) * s->step, d >> (width - shift), 0, 0, width);
+    tk_add_digits(s->step, to + word * s->step, (tk_u64)d << shift & ((1ull << width) - 1), 0, 0, width);
+    tk_add_digits(s->step, to + (word + 1) * s->step, d >> (width - shift), 0, 0, width);
     s->used |= 3ll << word;
   }
   bin[0] = 0, bin[1] = TK_HAS_LONG;
 }
 
+/* tk_count_misses counts so many terms like v. It has no branch, which would follow their sizes. */
+TK_INLINE void tk_count_misses(tk_bins *b, tk_f64 v, tk_i64 terms) {
+  const tk_i64 field = tk_bits_f64(v) >> 52 & 0x7ff, below = (field - b->top) >> 63, above = (field - 0x7ff) >> 63 & ~below;
+  b->below += terms & below, b->above += terms & above, b->largest = tk_max_i64(b->largest, field & above);
+}
+
 TK_INLINE void tk_add_long(tk_bins *b, tk_i64 *bin, tk_f64 v, int wide) {
-  const tk_i64 field = tk_bits_f64(v) >> 52 & 0x7ff;
-  if (field < b->top) b->below++;
-  else if (field < 0x7ff) b->above++, b->largest = tk_max_i64(b->largest, field);
-  if (wide) tk_sum_f64(tk_long_sums(b, 1), tk_long_bin(b, bin, 1), v);
-  else tk_sum_f32(tk_long_sums(b, 0), tk_long_bin(b, bin, 0), (tk_f32)v);
-  bin[1] |= TK_HAS_LONG;
+  tk_sums *const s = tk_long_sums(b, wide);
+  tk_i64 *const to = tk_long_bin(b, bin, wide);
+  if (TK_RARELY(!__builtin_isfinite(v))) tk_sum_special(s, bin + 1, to, v);
+  else if (wide) tk_sum_float(s, bin + 1, to, tk_bits_f64(v), 52, 11, 52);
+  else tk_sum_float(s, bin + 1, to, tk_bits_f32((tk_f32)v), 23, 8, 32);
 }
 
 /* tk_unusual_term takes a term that is to be listed, opens the window, or has bits outside it. */
@@ -572,7 +586,7 @@ TK_APART void tk_unusual_term(tk_bins *b, tk_i64 *bin, tk_f64 v, int wide) {
   if (v == 0) { /* which is the same in any window */
     if (tk_bits_f64(v) != TK_MINUS_ZERO) *(tk_pair *)bin += (tk_pair){-1ull, 1ull << TK_DIGIT};
   } else if (!tk_add_in_window(b, bin, v)) {
-    tk_add_long(b, bin, v, wide);
+    tk_count_misses(b, v, 1), tk_add_long(b, bin, v, wide);
   }
   if (TK_RARELY(bin[1] & TK_NEARLY_FULL)) tk_spill(b, bin, wide);
 }
@@ -585,15 +599,15 @@ TK_INLINE void tk_term_float(tk_bins *b, tk_i64 *bin, tk_f64 v, int wide) {
 /* tk_term_float for a vector, which is cut into digits as a whole. Only the additions go lane by
  * lane, and they would wait long for their addresses. So a statement makes those that it queued the
  * last time, and queues its own. Lanes with nothing to add queue zeros, each for another bin. */
-#define TK_ACCUMULATE_FLOAT(wide, first, p, I, index, scale, a, m) { \
+#define TK_ACCUMULATE_FLOAT(wide, first, p, I, index, scale, a, m) do { \
   TK_START_TERMS(1, first, p, I, index, scale, m) \
   TK_CUT_TERMS(0, a) \
   if (TK_RARELY((TK_BITS(all_) & TK_BITS(fits0_)) != TK_EVERY)) { TK_SET_ASIDE(0, wide) TK_IDLE_BUT(fits0_) } \
   TK_ADD_QUEUED(1, wide) \
-  TK_QUEUE(0, TK_EVEN_PAIRS(0)), TK_QUEUE(1, TK_ODD_PAIRS(0)); }
+  TK_QUEUE(0, TK_EVEN_PAIRS(0)), TK_QUEUE(1, TK_ODD_PAIRS(0)); } while (0)
 
 /* Likewise for two terms, of which the second is for the next bin. */
-#define TK_ACCUMULATE_FLOATS(wide, first, p, I, index, scale, a, b, m) { \
+#define TK_ACCUMULATE_FLOATS(wide, first, p, I, index, scale, a, b, m) do { \
   TK_START_TERMS(2, first, p, I, index, scale, m) \
   TK_CUT_TERMS(0, a) TK_CUT_TERMS(1, b) \
   if (TK_RARELY((TK_BITS(all_) & TK_BITS(TK_AND(fits0_, fits1_))) != TK_EVERY)) { \
@@ -601,7 +615,7 @@ TK_INLINE void tk_term_float(tk_bins *b, tk_i64 *bin, tk_f64 v, int wide) {
   TK_ADD_QUEUED(2, wide) \
   const vu64 even0_ = TK_EVEN_PAIRS(0), even1_ = TK_EVEN_PAIRS(1), odd0_ = TK_ODD_PAIRS(0), odd1_ = TK_ODD_PAIRS(1); \
   TK_QUEUE(0, TK_ZIP_PAIRS(0, even0_, even1_)), TK_QUEUE(1, TK_ZIP_PAIRS(TK_N, even0_, even1_)); \
-  TK_QUEUE(2, TK_ZIP_PAIRS(0, odd0_, odd1_)), TK_QUEUE(3, TK_ZIP_PAIRS(TK_N, odd0_, odd1_)); }
+  TK_QUEUE(2, TK_ZIP_PAIRS(0, odd0_, odd1_)), TK_QUEUE(3, TK_ZIP_PAIRS(TK_N, odd0_, odd1_)); } while (0)
 #define TK_EVEN_PAIRS(n) TK_MIX(upper##n##_, lower##n##_, l % 2, l & ~1)
 #define TK_ODD_PAIRS(n) TK_MIX(upper##n##_, lower##n##_, l % 2, l | 1)
 #define TK_ZIP_PAIRS(from, a, b) TK_MIX(a, b, (from + l) / 2 % 2, (from + l) / 4 * 2 + l % 2)
@@ -615,7 +629,7 @@ TK_INLINE void tk_term_float(tk_bins *b, tk_i64 *bin, tk_f64 v, int wide) {
 
 #define TK_START_TERMS(bins, first, p, I, index, scale, m) \
   tk_bins *const bins_ = TK_BINS(first); char *const first_ = (char *)(bins_ + 1); \
-  __auto_type const queue_ = &bins_->queued##bins[__COUNTER__ % TK_QUEUES]; \
+  tk_queue##bins *queue_ = &bins_->queued##bins[__COUNTER__ % TK_QUEUES]; \
   const vmask all_ = m; const v##I which_ = index; \
   vu64 at_ = (vu64)__builtin_convertvector((vs##I)which_, vsi64) * scale + ((tk_u64)(p) - (tk_u64)first_); \
   const vf64 up_ = TK_SPLAT(f64, bins_->high), down_ = TK_SPLAT(f64, bins_->low), limit_ = TK_SPLAT(f64, bins_->limit);
@@ -630,24 +644,70 @@ TK_INLINE void tk_term_float(tk_bins *b, tk_i64 *bin, tk_f64 v, int wide) {
   const tk_u32 unusual_ = TK_BITS(all_) & ~TK_BITS(fits##n##_) & TK_BITS(TK_COMPARE(u64, ne, (vu64)terms##n##_, TK_SPLAT(u64, TK_MINUS_ZERO))); \
   if (TK_RARELY(unusual_)) { \
     vf64 copy_ = terms##n##_; vu64 places_ = at_; \
-    tk_unusual_terms(bins_, limit_[0], first_ + 16 * n, (tk_u64 *)&places_, (tk_f64 *)&copy_, unusual_, wide); \
+    const tk_u32 nonzero_ = TK_BITS(all_) & TK_BITS(TK_COMPARE(f64, ne, terms##n##_, (vf64){0})); \
+    const tk_u32 taken_ = tk_unusual_terms(bins_, limit_[0], first_ + 16 * n, (tk_u64 *)&places_, (tk_f64 *)&copy_, unusual_, nonzero_, wide); \
+    fits##n##_ = TK_AND(fits##n##_, TK_MASK(TK_EVERY & ~taken_)); \
   } \
   fits##n##_ = TK_AND(all_, fits##n##_); \
   upper##n##_ = TK_SELECT(u64, fits##n##_, upper##n##_, (vu64){0}), lower##n##_ = TK_SELECT(u64, fits##n##_, lower##n##_, (vu64){0}); }
-#define TK_IDLE_BUT(busy) at_ = TK_SELECT(u64, busy, at_, TK_IOTA(u64) * 32);
+#define TK_IDLE_BUT(busy) if (!TK_ANY(busy)) break; at_ = TK_SELECT(u64, busy, at_, TK_IOTA(u64) * 32);
 
 #define TK_ADD_QUEUED(bins, wide) \
+  if (bins_->ring) { \
+    tk_queue##bins *const ring_ = ((tk_ring *)(first_ + bins_->ring))->queued##bins; \
+    const tk_u64 turn_ = bins_->turn++, *const last_ = ring_[(turn_ - 1) % TK_TURNS].at; \
+    TK_UNROLL for (int l = 0; l < TK_N; l++) __builtin_prefetch(first_ + last_[l], 0, 2); \
+    queue_ = &ring_[turn_ % TK_TURNS]; \
+  } \
   if (TK_RARELY(tk_add_queued(first_, queue_->at, queue_->words, TK_N, bins))) tk_spill_queued(bins_, queue_->at, TK_N, bins, wide); \
   TK_UNALIGNED(u64, queue_->at) = TK_MIX(at_, at_, 0, l % (TK_N / 2) * 2 + l / (TK_N / 2));
 #define TK_QUEUE(n, a) (TK_UNALIGNED(u64, queue_->words + n * TK_N) = (a))
 
-/* limit is that of the window which the terms have missed. */
-TK_APART void tk_unusual_terms(tk_bins *b, tk_f64 limit, char *first, const tk_u64 *at, const tk_f64 *terms, tk_u32 lanes, int wide) {
-  for (; lanes; lanes &= lanes - 1) {
+typedef tk_u64 tk_bin_words __attribute__((vector_size(TK_BYTES), aligned(8), may_alias));
+typedef tk_f64 tk_wide_terms __attribute__((vector_size(TK_BYTES), aligned(8), may_alias));
+typedef tk_u32 tk_narrow_bits __attribute__((vector_size(TK_BYTES / 2)));
+typedef tk_f32 tk_narrow_terms __attribute__((vector_size(TK_BYTES / 2)));
+
+/* tk_add_long for a whole vector with no zero. It returns 0 and adds nothing if that has an infinity or a NaN. */
+TK_INLINE int tk_add_longs(tk_bins *b, char *first, const tk_u64 *at, const tk_f64 *terms, const int wide) {
+  const int fraction = wide ? 52 : 23, exponent = wide ? 11 : 8, width = wide ? 52 : 32, special = (1 << exponent) - 1;
+  tk_sums *const s = tk_long_sums(b, wide);
+  const tk_i64 step = s->step;
+  const tk_bin_words bits = wide ? *(const tk_bin_words *)terms
+    : __builtin_convertvector((tk_narrow_bits)__builtin_convertvector(*(const tk_wide_terms *)terms, tk_narrow_terms), tk_bin_words);
+  const tk_bin_words sign = -(bits >> (fraction + exponent)), field = bits >> fraction & special, normal = -field >> 63;
+  const tk_bin_words e = field - normal, digit = wide ? e * 5042 >> 18 : e / 32, shift = e - digit * width;
+  const tk_bin_words m = (bits & ((1ull << fraction) - 1)) | normal << fraction;
+  tk_bin_words low = ((m << shift & (wide ? (1ull << width) - 1 : ~0ull)) ^ sign) - sign, high = (m >> (width - shift) ^ sign) - sign;
+  tk_i64 *const planes = (tk_i64 *)(s + 1), next = s->next, used = 0;
+  const tk_bin_words bin = (*(const tk_bin_words *)at + (tk_u64)(first - (char *)(b + 1))) / 8;
+  tk_bin_words word = (bin >> !wide) + (digit + 4) * (tk_u64)step, flags = bin + (tk_u64)((tk_i64 *)(b + 1) + 1 - planes);
+  tk_bin_words plane = 16 << digit | (field + 1) >> exponent; /* odd for an infinity or a NaN */
+  TK_IN_MEMORY(low); TK_IN_MEMORY(high); TK_IN_MEMORY(word); TK_IN_MEMORY(flags); TK_IN_MEMORY(plane);
+  TK_UNROLL for (int l = 0; l < TK_BYTES / 8; l++) used |= plane[l];
+  if (TK_RARELY(used & 1)) return 0;
+  if (step > TK_FAR) {
+    TK_UNROLL for (int l = 0; l < TK_BYTES / 8; l++) tk_add_term(s, step, 1, &next, planes + (tk_i64)flags[l], planes + word[l], low[l], high[l], wide, width);
+  } else {
+    TK_UNROLL for (int l = 0; l < TK_BYTES / 8; l++) tk_add_term(s, step, 0, &next, planes + (tk_i64)flags[l], planes + word[l], low[l], high[l], wide, width);
+  }
+  s->used |= used, s->next = next;
+  return 1;
+}
+
+/* tk_unusual_terms takes the lanes that have missed a window with some limit, and returns which it has taken.
+ * If they are many it takes the others too, which costs less than to go both ways. */
+TK_APART tk_u32 tk_unusual_terms(tk_bins *b, tk_f64 limit, char *first, const tk_u64 *at, const tk_f64 *terms, tk_u32 missed, tk_u32 nonzero, int wide) {
+  const int misses = __builtin_popcount(missed);
+  if (limit != 0) tk_count_misses(b, terms[__builtin_ctz(missed)], misses); /* one stands for all */
+  if (limit != 0 && misses > TK_BYTES / 32 && nonzero == TK_LOW(TK_BYTES / 8) &&
+      (wide ? tk_add_longs(b, first, at, terms, 1) : tk_add_longs(b, first, at, terms, 0))) return nonzero;
+  for (tk_u32 lanes = missed; lanes; lanes &= lanes - 1) {
     const int lane = __builtin_ctz(lanes);
     if (limit != 0) tk_add_long(b, (tk_i64 *)(first + at[lane]), terms[lane], wide);
     else tk_unusual_term(b, (tk_i64 *)(first + at[lane]), terms[lane], wide);
   }
+  return missed;
 }
 
 /* tk_add_queued returns whether some bin is nearly full. */

@@ -1133,10 +1133,14 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			if (tail && !checker && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					vi32 t6 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t6, TK_SPLAT(u32, t2))))) TK_FAIL(0);
-					vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					TK_ACCUMULATE_FLOAT(1, t4, t4, i64, (TK_CONVERT(i64, i32, t6) * TK_SPLAT(i64, (tk_i64)2)), 8, t7, TK_ALL);
+					tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4));
+					TK_TOUCH(tk_add_i64(t6, (tk_i64)1024));
+					vi32 t7 = TK_LOAD(i32, i32, t6, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t7, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					tk_i64 t8 = tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8));
+					TK_TOUCH(tk_add_i64(t8, (tk_i64)1024));
+					vf64 t9 = TK_LOAD(f64, f64, t8, TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t4, t4, i64, (TK_CONVERT(i64, i32, t7) * TK_SPLAT(i64, (tk_i64)2)), 8, t9, TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -1145,10 +1149,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				vi32 t8 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-				vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
-				TK_ACCUMULATE_FLOAT(1, t4, t4, i64, (TK_CONVERT(i64, i32, t8) * TK_SPLAT(i64, (tk_i64)2)), 8, t9, m);
+				vi32 t10 = TK_LOAD(i32, i32, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)4)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
+				TK_ACCUMULATE_FLOAT(1, t4, t4, i64, (TK_CONVERT(i64, i32, t10) * TK_SPLAT(i64, (tk_i64)2)), 8, t11, m);
 			}
 		}
 	} while (x < hi);

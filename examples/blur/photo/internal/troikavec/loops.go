@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_db73ed23215838c6_base[];
+extern void *const troika_893801f12e205f91_base[];
 #ifdef __x86_64__
-extern void *const troika_db73ed23215838c6_avx2[], *const troika_db73ed23215838c6_avx512[];
+extern void *const troika_893801f12e205f91_avx2[], *const troika_893801f12e205f91_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_db73ed23215838c6_avx512 : troika_db73ed23215838c6_avx2)[i];
+	if (isa) return (isa == 2 ? troika_893801f12e205f91_avx512 : troika_893801f12e205f91_avx2)[i];
 #endif
-	return troika_db73ed23215838c6_base[i];
+	return troika_893801f12e205f91_base[i];
 }
 */
 import "C"

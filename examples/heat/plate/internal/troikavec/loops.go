@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_51ff3aafa8290052_base[];
+extern void *const troika_0bb82dff69b92a52_base[];
 #ifdef __x86_64__
-extern void *const troika_51ff3aafa8290052_avx2[], *const troika_51ff3aafa8290052_avx512[];
+extern void *const troika_0bb82dff69b92a52_avx2[], *const troika_0bb82dff69b92a52_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_51ff3aafa8290052_avx512 : troika_51ff3aafa8290052_avx2)[i];
+	if (isa) return (isa == 2 ? troika_0bb82dff69b92a52_avx512 : troika_0bb82dff69b92a52_avx2)[i];
 #endif
-	return troika_51ff3aafa8290052_base[i];
+	return troika_0bb82dff69b92a52_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0ed03cc0e0c283f0_base[];
+extern void *const troika_17050837a91c3c35_base[];
 #ifdef __x86_64__
-extern void *const troika_0ed03cc0e0c283f0_avx2[], *const troika_0ed03cc0e0c283f0_avx512[];
+extern void *const troika_17050837a91c3c35_avx2[], *const troika_17050837a91c3c35_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_0ed03cc0e0c283f0_avx512 : troika_0ed03cc0e0c283f0_avx2)[i];
+	if (isa) return (isa == 2 ? troika_17050837a91c3c35_avx512 : troika_17050837a91c3c35_avx2)[i];
 #endif
-	return troika_0ed03cc0e0c283f0_base[i];
+	return troika_17050837a91c3c35_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_be6648cb6050fcc5_base[];
+extern void *const troika_6c189c7ef42e591e_base[];
 #ifdef __x86_64__
-extern void *const troika_be6648cb6050fcc5_avx2[], *const troika_be6648cb6050fcc5_avx512[];
+extern void *const troika_6c189c7ef42e591e_avx2[], *const troika_6c189c7ef42e591e_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_be6648cb6050fcc5_avx512 : troika_be6648cb6050fcc5_avx2)[i];
+	if (isa) return (isa == 2 ? troika_6c189c7ef42e591e_avx512 : troika_6c189c7ef42e591e_avx2)[i];
 #endif
-	return troika_be6648cb6050fcc5_base[i];
+	return troika_6c189c7ef42e591e_base[i];
 }
 */
 import "C"

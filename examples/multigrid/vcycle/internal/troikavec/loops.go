@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e1a55187d7be2f41_base[];
+extern void *const troika_bb9ececa8b485eb4_base[];
 #ifdef __x86_64__
-extern void *const troika_e1a55187d7be2f41_avx2[], *const troika_e1a55187d7be2f41_avx512[];
+extern void *const troika_bb9ececa8b485eb4_avx2[], *const troika_bb9ececa8b485eb4_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_e1a55187d7be2f41_avx512 : troika_e1a55187d7be2f41_avx2)[i];
+	if (isa) return (isa == 2 ? troika_bb9ececa8b485eb4_avx512 : troika_bb9ececa8b485eb4_avx2)[i];
 #endif
-	return troika_e1a55187d7be2f41_base[i];
+	return troika_bb9ececa8b485eb4_base[i];
 }
 */
 import "C"

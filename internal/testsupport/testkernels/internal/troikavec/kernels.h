@@ -558,8 +558,10 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t9, TK_SPLAT(u64, t2))))) TK_FAIL(0);
 					vi64 t10 = TK_LOAD_SPACED(i64, i64, t8, 2, 1, 1, TK_ALL);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t10, TK_SPLAT(u64, t3))))) TK_FAIL(1);
-					vf64 t11 = TK_LOAD(f64, f64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					TK_ACCUMULATE_FLOAT(1, t5, t5, i64, (((t9 * TK_SPLAT(i64, t6)) + t10) * TK_SPLAT(i64, (tk_i64)2)), 8, t11, TK_ALL);
+					tk_i64 t11 = tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8));
+					TK_TOUCH(tk_add_i64(t11, (tk_i64)1024));
+					vf64 t12 = TK_LOAD(f64, f64, t11, TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t5, t5, i64, (((t9 * TK_SPLAT(i64, t6)) + t10) * TK_SPLAT(i64, (tk_i64)2)), 8, t12, TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -568,13 +570,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t12 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)16));
-				vi64 t13 = TK_LOAD_SPACED(i64, i64, t12, 2, 0, 1, m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t13, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
-				vi64 t14 = TK_LOAD_SPACED(i64, i64, t12, 2, 1, 1, m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t14, TK_SPLAT(u64, t3)))))) TK_FAIL(1);
-				vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), m);
-				TK_ACCUMULATE_FLOAT(1, t5, t5, i64, (((t13 * TK_SPLAT(i64, t6)) + t14) * TK_SPLAT(i64, (tk_i64)2)), 8, t15, m);
+				tk_i64 t13 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)16));
+				vi64 t14 = TK_LOAD_SPACED(i64, i64, t13, 2, 0, 1, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t14, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+				vi64 t15 = TK_LOAD_SPACED(i64, i64, t13, 2, 1, 1, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t3)))))) TK_FAIL(1);
+				vf64 t16 = TK_LOAD(f64, f64, tk_add_i64(t4, tk_mul_i64(x, (tk_i64)8)), m);
+				TK_ACCUMULATE_FLOAT(1, t5, t5, i64, (((t14 * TK_SPLAT(i64, t6)) + t15) * TK_SPLAT(i64, (tk_i64)2)), 8, t16, m);
 			}
 		}
 	} while (x < hi);
@@ -3463,14 +3465,18 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
 					tk_i64 t10 = tk_mul_i64(x, (tk_i64)8);
-					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, t10), TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t2))))) TK_FAIL(0);
-					TK_ACCUMULATE_WORD(add, i32, t3, t3, i64, t11, 8, TK_SPLAT(i32, 1), TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t4))))) TK_FAIL(1);
-					vi64 t12 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)2));
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t12, TK_SPLAT(u64, t5))))) TK_FAIL(2);
-					vf64 t13 = TK_LOAD(f64, f64, tk_add_i64(t6, t10), TK_ALL);
-					TK_ACCUMULATE_FLOAT(1, t7, t7, i64, (((t11 * TK_SPLAT(i64, t8)) + t12) * TK_SPLAT(i64, (tk_i64)2)), 8, t13, TK_ALL);
+					tk_i64 t11 = tk_add_i64(t1, t10);
+					TK_TOUCH(tk_add_i64(t11, (tk_i64)1024));
+					vi64 t12 = TK_LOAD(i64, i64, t11, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t12, TK_SPLAT(u64, t2))))) TK_FAIL(0);
+					TK_ACCUMULATE_WORD(add, i32, t3, t3, i64, t12, 8, TK_SPLAT(i32, 1), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t12, TK_SPLAT(u64, t4))))) TK_FAIL(1);
+					vi64 t13 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)2));
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t13, TK_SPLAT(u64, t5))))) TK_FAIL(2);
+					tk_i64 t14 = tk_add_i64(t6, t10);
+					TK_TOUCH(tk_add_i64(t14, (tk_i64)1024));
+					vf64 t15 = TK_LOAD(f64, f64, t14, TK_ALL);
+					TK_ACCUMULATE_FLOAT(1, t7, t7, i64, (((t12 * TK_SPLAT(i64, t8)) + t13) * TK_SPLAT(i64, (tk_i64)2)), 8, t15, TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -3479,15 +3485,15 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
-				vi64 t15 = TK_LOAD(i64, i64, tk_add_i64(t1, t14), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
-				TK_ACCUMULATE_WORD(add, i32, t3, t3, i64, t15, 8, TK_SPLAT(i32, 1), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t15, TK_SPLAT(u64, t4)))))) TK_FAIL(1);
-				vi64 t16 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)2));
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t16, TK_SPLAT(u64, t5)))))) TK_FAIL(2);
-				vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t6, t14), m);
-				TK_ACCUMULATE_FLOAT(1, t7, t7, i64, (((t15 * TK_SPLAT(i64, t8)) + t16) * TK_SPLAT(i64, (tk_i64)2)), 8, t17, m);
+				tk_i64 t16 = tk_mul_i64(x, (tk_i64)8);
+				vi64 t17 = TK_LOAD(i64, i64, tk_add_i64(t1, t16), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+				TK_ACCUMULATE_WORD(add, i32, t3, t3, i64, t17, 8, TK_SPLAT(i32, 1), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t4)))))) TK_FAIL(1);
+				vi64 t18 = TK_SIGNED(i64, TK_RAMP(i64, x, (tk_i64)1), %, TK_SPLAT(i64, (tk_i64)2));
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t5)))))) TK_FAIL(2);
+				vf64 t19 = TK_LOAD(f64, f64, tk_add_i64(t6, t16), m);
+				TK_ACCUMULATE_FLOAT(1, t7, t7, i64, (((t17 * TK_SPLAT(i64, t8)) + t18) * TK_SPLAT(i64, (tk_i64)2)), 8, t19, m);
 			}
 		}
 	} while (x < hi);

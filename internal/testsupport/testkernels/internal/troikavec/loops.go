@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_1b531e2dbcb125e7_base[];
+extern void *const troika_f0244a9aec9a6e32_base[];
 #ifdef __x86_64__
-extern void *const troika_1b531e2dbcb125e7_avx2[], *const troika_1b531e2dbcb125e7_avx512[];
+extern void *const troika_f0244a9aec9a6e32_avx2[], *const troika_f0244a9aec9a6e32_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_1b531e2dbcb125e7_avx512 : troika_1b531e2dbcb125e7_avx2)[i];
+	if (isa) return (isa == 2 ? troika_f0244a9aec9a6e32_avx512 : troika_f0244a9aec9a6e32_avx2)[i];
 #endif
-	return troika_1b531e2dbcb125e7_base[i];
+	return troika_f0244a9aec9a6e32_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_3ee7d5ec81b9e1f6_base[];
+extern void *const troika_2009df6b78d0bae9_base[];
 #ifdef __x86_64__
-extern void *const troika_3ee7d5ec81b9e1f6_avx2[], *const troika_3ee7d5ec81b9e1f6_avx512[];
+extern void *const troika_2009df6b78d0bae9_avx2[], *const troika_2009df6b78d0bae9_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_3ee7d5ec81b9e1f6_avx512 : troika_3ee7d5ec81b9e1f6_avx2)[i];
+	if (isa) return (isa == 2 ? troika_2009df6b78d0bae9_avx512 : troika_2009df6b78d0bae9_avx2)[i];
 #endif
-	return troika_3ee7d5ec81b9e1f6_base[i];
+	return troika_2009df6b78d0bae9_base[i];
 }
 */
 import "C"

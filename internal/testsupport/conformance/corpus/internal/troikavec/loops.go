@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_63a5b826a74a8b90_base[];
+extern void *const troika_920a15ddc98b01b7_base[];
 #ifdef __x86_64__
-extern void *const troika_63a5b826a74a8b90_avx2[], *const troika_63a5b826a74a8b90_avx512[];
+extern void *const troika_920a15ddc98b01b7_avx2[], *const troika_920a15ddc98b01b7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_63a5b826a74a8b90_avx512 : troika_63a5b826a74a8b90_avx2)[i];
+	if (isa) return (isa == 2 ? troika_920a15ddc98b01b7_avx512 : troika_920a15ddc98b01b7_avx2)[i];
 #endif
-	return troika_63a5b826a74a8b90_base[i];
+	return troika_920a15ddc98b01b7_base[i];
 }
 */
 import "C"

@@ -795,13 +795,15 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			if (tail && !checker && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					vi32 t6 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t6, TK_SPLAT(u32, t2))))) TK_FAIL(0);
-					vi64 t7 = TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)67108864), (tk_i64)-33554432000), (tk_i64)67108864);
-					TK_ACCUMULATE_WORD(add, i64, t3, t3, i32, t6, 8, t7, TK_ALL);
-					vi32 t8 = t6 % TK_SPLAT(i32, 4);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t4))))) TK_FAIL(1);
-					TK_ACCUMULATE_FLOAT(0, t5, t5, i32, (t8 * TK_SPLAT(i32, 2)), 8, TK_CONVERT(f64, f32, TK_RAMP_FLOAT(f32, x, (tk_i64)1)), TK_ALL);
+					tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2));
+					TK_TOUCH(tk_add_i64(t6, (tk_i64)1024));
+					vi32 t7 = TK_LOAD(i32, u16, t6, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t7, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					vi64 t8 = TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)67108864), (tk_i64)-33554432000), (tk_i64)67108864);
+					TK_ACCUMULATE_WORD(add, i64, t3, t3, i32, t7, 8, t8, TK_ALL);
+					vi32 t9 = t7 % TK_SPLAT(i32, 4);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t9, TK_SPLAT(u32, t4))))) TK_FAIL(1);
+					TK_ACCUMULATE_FLOAT(0, t5, t5, i32, (t9 * TK_SPLAT(i32, 2)), 8, TK_CONVERT(f64, f32, TK_RAMP_FLOAT(f32, x, (tk_i64)1)), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -810,13 +812,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				vi32 t9 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t9, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-				vi64 t10 = TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)67108864), (tk_i64)-33554432000), (tk_i64)67108864);
-				TK_ACCUMULATE_WORD(add, i64, t3, t3, i32, t9, 8, t10, m);
-				vi32 t11 = t9 % TK_SPLAT(i32, 4);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
-				TK_ACCUMULATE_FLOAT(0, t5, t5, i32, (t11 * TK_SPLAT(i32, 2)), 8, TK_CONVERT(f64, f32, TK_RAMP_FLOAT(f32, x, (tk_i64)1)), m);
+				vi32 t10 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vi64 t11 = TK_RAMP(i64, tk_add_i64(tk_mul_i64(x, (tk_i64)67108864), (tk_i64)-33554432000), (tk_i64)67108864);
+				TK_ACCUMULATE_WORD(add, i64, t3, t3, i32, t10, 8, t11, m);
+				vi32 t12 = t10 % TK_SPLAT(i32, 4);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t12, TK_SPLAT(u32, t4)))))) TK_FAIL(1);
+				TK_ACCUMULATE_FLOAT(0, t5, t5, i32, (t12 * TK_SPLAT(i32, 2)), 8, TK_CONVERT(f64, f32, TK_RAMP_FLOAT(f32, x, (tk_i64)1)), m);
 			}
 		}
 	} while (x < hi);
@@ -883,13 +885,17 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 			if (tail && !checker && end - x >= TK_N) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
-					vi32 t8 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t2))))) TK_FAIL(0);
-					vf64 t9 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					vi32 t10 = t8 * TK_SPLAT(i32, 2);
-					TK_ACCUMULATE_FLOAT(1, t4, t4, i32, t10, 8, t9, TK_ALL);
-					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t5))))) TK_FAIL(1);
-					TK_ACCUMULATE_FLOAT(0, t6, t6, i32, t10, 8, TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t9)), TK_ALL);
+					tk_i64 t8 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2));
+					TK_TOUCH(tk_add_i64(t8, (tk_i64)1024));
+					vi32 t9 = TK_LOAD(i32, u16, t8, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t9, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					tk_i64 t10 = tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8));
+					TK_TOUCH(tk_add_i64(t10, (tk_i64)1024));
+					vf64 t11 = TK_LOAD(f64, f64, t10, TK_ALL);
+					vi32 t12 = t9 * TK_SPLAT(i32, 2);
+					TK_ACCUMULATE_FLOAT(1, t4, t4, i32, t12, 8, t11, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t9, TK_SPLAT(u32, t5))))) TK_FAIL(1);
+					TK_ACCUMULATE_FLOAT(0, t6, t6, i32, t12, 8, TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t11)), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -898,13 +904,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					continue;
 				}
 				const vmask m = TK_MASK(part);
-				vi32 t11 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
-				vf64 t12 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
-				vi32 t13 = t11 * TK_SPLAT(i32, 2);
-				TK_ACCUMULATE_FLOAT(1, t4, t4, i32, t13, 8, t12, m);
-				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t11, TK_SPLAT(u32, t5)))))) TK_FAIL(1);
-				TK_ACCUMULATE_FLOAT(0, t6, t6, i32, t13, 8, TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t12)), m);
+				vi32 t13 = TK_LOAD(i32, u16, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)2)), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t13, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vf64 t14 = TK_LOAD(f64, f64, tk_add_i64(t3, tk_mul_i64(x, (tk_i64)8)), m);
+				vi32 t15 = t13 * TK_SPLAT(i32, 2);
+				TK_ACCUMULATE_FLOAT(1, t4, t4, i32, t15, 8, t14, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t13, TK_SPLAT(u32, t5)))))) TK_FAIL(1);
+				TK_ACCUMULATE_FLOAT(0, t6, t6, i32, t15, 8, TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t14)), m);
 			}
 		}
 	} while (x < hi);
