@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -86,6 +87,34 @@ func TestTempsEverywhere(t *testing.T) {
 			return []hybrid.Call{k.HeatOver(hybrid.Range2(1, 69, 1, 49), s, u, 0.2), k.HeatOver(hybrid.Range2(2, 68, 2, 48), u, s, 0.1)}
 		})
 	})
+}
+
+func TestFusedLaunchesDoNotStoreTemps(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compiles kernels")
+	}
+	const n = 90
+	chain := func(rt *hybrid.Runtime, s *hybrid.Array[float64]) []float64 {
+		u, out := from(t, rt, noise[float64](1, n*n), n, n), zeros[float64](t, rt, n, n)
+		require.NoError(t, hybrid.NewFor(rt, "fused").Run(t.Context(),
+			k.HeatOver(hybrid.Range2(1, n-1, 1, n-1), s, u, 0.2), k.WideOver(hybrid.Range2(4, n-4, 4, n-4), out, s)))
+		return read(t, out)
+	}
+	cpu := open(t, "cpu")
+	want := chain(cpu, zeros[float64](t, cpu, n, n))
+	t.Setenv("TROIKA_PARAMS", "fused_steps=1")
+	rt := open(t, "opencl:0")
+	const tries, pause = 600, 100 * time.Millisecond // the program compiles in the background
+	for range tries {
+		s := temp[float64](t, rt, n, n)
+		same(t, want, chain(rt, s))
+		require.NoError(t, (*engine.Handle)(s).Array().Store().Gather())
+		if !stored(s) {
+			return
+		}
+		time.Sleep(pause)
+	}
+	t.Fatal("the temporary array is still stored")
 }
 
 func TestReadsOfUnwrittenTempsAreRefused(t *testing.T) {

@@ -193,6 +193,16 @@ func (b *Binding) Renews(o *Op, arg int) bool {
 	return slices.ContainsFunc(b.Temps, func(t Temp) bool { return t.Slot == o.Slots[arg] && t.Users[0] == o.Index })
 }
 
+// Spent has a bit for each of a call's first 64 arrays that is temporary, and that no later call of the step uses.
+func (b *Binding) Spent(o *Op) (arrays uint64) {
+	for _, t := range b.Temps {
+		if t.Users[len(t.Users)-1] == o.Index {
+			arrays |= 1 << slices.Index(o.Slots, t.Slot)
+		}
+	}
+	return arrays
+}
+
 // WritesOnlyOutputs reports whether no other call, and no read, touches what a call writes.
 func (b *Binding) WritesOnlyOutputs(o *Op) bool {
 	for i := range b.Ops {

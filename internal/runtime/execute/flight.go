@@ -103,9 +103,9 @@ func (x *Executor) launch(f *flight, end int) {
 		case at == 0:
 			f.launchHandwritten(&pieces[0])
 		case at > 0:
-			f.launchGenerated(pieces[:at], x.Choice.Configs[f.on.Site])
+			x.launchGenerated(f, pieces[:at])
 		default:
-			f.launchGenerated(pieces, x.Choice.Configs[f.on.Site])
+			x.launchGenerated(f, pieces)
 		}
 		if f.err != nil {
 			f.err = fmt.Errorf("launching %s: %w", f.Pieces[min(f.queued, end-1)].Kernel.Name, f.err)
@@ -125,7 +125,8 @@ func (f *flight) launchHandwritten(p *work.Piece) {
 	f.torn, f.err = begun && err != nil, err
 }
 
-func (f *flight) launchGenerated(pieces []work.Piece, config launch.Config) {
+func (x *Executor) launchGenerated(f *flight, pieces []work.Piece) {
+	config := x.Choice.Configs[f.on.Site]
 	f.jobs, f.jobViews, f.firstJob = f.jobs[:0], f.jobViews[:0], f.queued
 	if slices.ContainsFunc(pieces, func(p work.Piece) bool { return p.Foreseen }) {
 		config.Fuse = 0 // a fusion is planned, and may be compiled, for the subscripts of one step
@@ -146,6 +147,9 @@ func (f *flight) launchGenerated(pieces []work.Piece, config launch.Config) {
 		job := launch.Job{
 			Kernel: p.Kernel, Config: config, Views: views, Settle: settle, Scalars: p.Loaded,
 			Lo: p.Part.Lo, Hi: p.Part.Hi, Checker: p.Part.Checker, Reverse: p.Part.Reverse, Order: p.Order, Carry: p.Carry,
+		}
+		if !x.HoldsSums { // a rank may run the rims of earlier calls later
+			job.Spent = x.Chain.Spent(p.Op.Op)
 		}
 		if p.Live {
 			total := &work.Partial{}

@@ -154,7 +154,7 @@ func sameJobs(x, y []Job) bool {
 	}
 	for i := range x {
 		a, b := &x[i], &y[i]
-		sameCode := a.Kernel == b.Kernel && a.Config == b.Config
+		sameCode := a.Kernel == b.Kernel && a.Config == b.Config && a.Spent == b.Spent
 		samePoints := a.Lo == b.Lo && a.Hi == b.Hi && a.Checker == b.Checker && a.FirstLeaf == b.FirstLeaf
 		sameOrder := a.Order == b.Order && a.Reverse == b.Reverse
 		if !sameCode || !samePoints || !sameOrder || !slices.Equal(a.Views, b.Views) || !sameScalars(a, b) {

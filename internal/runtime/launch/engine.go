@@ -39,6 +39,10 @@ type Job struct {
 	Order   *footprint.Order
 	Reverse int
 
+	// Spent has a bit for each of the first 64 arrays whose contents nothing needs after this job.
+	// A fused launch that includes the job need not store them.
+	Spent uint64
+
 	// Sink receives the results; if it is nil they are dropped. FirstLeaf is
 	// the number of the job's first leaf; the others follow in row-major order.
 	Sink      Sink
@@ -50,6 +54,9 @@ type Job struct {
 	// array of bins to the elements of its view here, as abi.BinFormat.Settle does, and clears them.
 	Settle []View
 }
+
+// Spends reports whether an array is marked in Spent.
+func (j *Job) Spends(array int) bool { return j.Spent>>array&1 != 0 }
 
 // Sink collects the results of a reduction.
 type Sink interface {

@@ -46,7 +46,7 @@ func (p *fusionPlan) serves(jobs []Job) bool {
 	for i := range jobs {
 		a, b := &p.jobs[i], &jobs[i]
 		samePoints := a.Lo == b.Lo && a.Hi == b.Hi && a.Checker == b.Checker && a.Order == b.Order
-		if a.Kernel != b.Kernel || a.Config != b.Config || !samePoints || !slices.Equal(a.Views, b.Views) || !a.complete() || !b.complete() {
+		if a.Kernel != b.Kernel || a.Config != b.Config || a.Spent != b.Spent || !samePoints || !slices.Equal(a.Views, b.Views) || !a.complete() || !b.complete() {
 			return false
 		}
 		for w, mask := range p.masks[i] {

@@ -35,7 +35,7 @@ func (g *group) placeLoads() {
 func (g *group) placeStores(c *candidate) {
 	for n := range g.values {
 		v := &g.values[n]
-		if v.input() || v.component == inFlight {
+		if v.input() || v.component == inFlight || g.spends(v) {
 			continue
 		}
 		later := slices.DeleteFunc(slices.Clone(g.values[n+1:]), func(w value) bool { return w.field != v.field || w.input() })
@@ -53,6 +53,18 @@ func (g *group) placeStores(c *candidate) {
 			}
 		}
 	}
+}
+
+// spends reports whether the job that writes a value, or a later one of the group, is the last to need its buffer.
+func (g *group) spends(v *value) bool {
+	for _, j := range g.jobs[g.stages[v.stage].job:] {
+		for array, view := range j.Views {
+			if j.Spends(array) && view.Buffer == g.buffers[v.buffer].view.Buffer {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // live returns those of some cells of a component that the jobs from i on may not

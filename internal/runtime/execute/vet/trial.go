@@ -150,7 +150,7 @@ func (t *trial) compare(start sample.Sample) (ran bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if err := got.Differs(want, 0); err != nil {
+	if err := t.lasting(got).Differs(t.lasting(want), 0); err != nil {
 		return true, errMismatch{err}
 	}
 	if err := t.differs(found, expected); err != nil {
@@ -158,6 +158,19 @@ func (t *trial) compare(start sample.Sample) (ran bool, err error) {
 	}
 	t.telling = t.telling || !t.readsZeros(start)
 	return true, nil
+}
+
+// lasting returns a sample less the temporary arrays that a fused program need not store.
+func (t *trial) lasting(s sample.Sample) sample.Sample {
+	s = slices.Clone(s)
+	for i := 0; i < t.program.Jobs && t.program.Jobs > 1; i++ {
+		for arg, id := range t.pieces[i].IDs {
+			if t.Jobs[i].Spends(arg) {
+				s[id] = nil
+			}
+		}
+	}
+	return s
 }
 
 // readsZeros reports whether some input is all zeros. An array that is updated counts as
