@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
@@ -78,6 +79,25 @@ func TestTempsStayOutOfMemory(t *testing.T) {
 	require.True(t, sameAsWhole(t, rt, []int{ny, nx}, func(s, u doubles) []hybrid.Call {
 		return []hybrid.Call{k.TorusOver(all, s, u), hybrid.Do(func() error { return nil }), k.TorusOver(all, u, s)}
 	}), "across a Do")
+}
+
+func TestRanksStoreOnlyTheEdgesOfTemps(t *testing.T) {
+	shrinkRanks(t)
+	const ny, nx = 2000, 16
+	onRanks(t, 2, nil, func(rt *hybrid.Runtime) {
+		var scratch *hybrid.Array[float64]
+		sameAsWhole(t, rt, []int{ny, nx}, func(s, u *hybrid.Array[float64]) []hybrid.Call {
+			scratch = s
+			return []hybrid.Call{k.HeatOver(hybrid.Range2(1, ny-1, 1, nx-1), s, u, 0.2), k.HeatOver(hybrid.Range2(2, ny-2, 2, nx-2), u, s, 0.1)}
+		})
+		s, rows := (*engine.Handle)(scratch).Array().Store(), 0
+		for y := range ny {
+			if *(*float64)(unsafe.Add(s.Data, s.Offset(y*nx+1))) != 0 {
+				rows++
+			}
+		}
+		require.Less(t, rows, ny/5)
+	})
 }
 
 func TestTempsEverywhere(t *testing.T) {

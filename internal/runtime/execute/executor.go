@@ -126,6 +126,7 @@ func (x *Executor) Unroll() {
 				if o.LoadsCounter() {
 					s.Count(x.Segment.From, step)
 				}
+				work.Update(&s.Step, step)
 				work.Update(&s.Live, step == x.steps-1 && len(o.Kernel.Results) > 0)
 				x.Pieces = slices.Grow(x.Pieces[:n], 1)[:n+1]
 				if p := &x.Pieces[n]; p.Stage != s || !p.Part.Equal(&o.Box) { // as work.Update does

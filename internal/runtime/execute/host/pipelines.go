@@ -12,8 +12,8 @@ import (
 const (
 	// A thread gets another band, which others may take over, for each bandPoints of its share.
 	bandPoints, maxBands = 1 << 19, 4
-	// maxPlans is how many plans a runner keeps.
-	maxPlans = 16
+	// maxPlans is how many plans a runner keeps. A long chain may need one for each group of calls.
+	maxPlans = 256
 	// One timed pipeline in profileEvery measures the pace of its calls.
 	profileEvery = 16
 )

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/device/cpu"
+	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/rowset"
@@ -59,6 +60,13 @@ func (a *arena) take(l *life, rows int) (buffer, error) {
 	b := buffer{Block: memory.HostBlock(unsafe.Add(a.room.Data, a.used), layout), room: a.room}
 	a.used += bytes
 	return b, nil
+}
+
+// wholeIn returns the whole array of a life, as some pieces see it.
+func (l *life) wholeIn(pieces []work.Piece) buffer {
+	view, layout := &pieces[l.uses[0].stage].Views[l.uses[0].args[0]], l.Layout
+	layout.Stride = view.Stride
+	return buffer{Block: memory.HostBlock(view.Data, layout)}
 }
 
 // view shows the buffer to a kernel as the whole array.

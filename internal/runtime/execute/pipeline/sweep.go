@@ -37,6 +37,7 @@ type Sweeper struct {
 // window is the rows of a life that a band has at hand.
 type window struct {
 	buffer
+	whole     buffer
 	from, top int // the rows that may hold values
 	end       int // the window moves when a stage reaches this row
 	rows      int // the most that it has needed under this plan
@@ -62,7 +63,7 @@ func (w *Sweeper) Sweep(p *Plan, seams *Seams, pieces []work.Piece, phase, piece
 	}
 	for i := range p.lives {
 		if win := &w.windows[i]; w.band != nil {
-			*win = window{rows: win.rows}
+			*win = window{rows: win.rows, whole: p.lives[i].wholeIn(pieces)}
 		} else {
 			w.show(i, &seams.buffers[piece][i])
 		}
@@ -75,6 +76,9 @@ func (w *Sweeper) Sweep(p *Plan, seams *Seams, pieces []work.Piece, phase, piece
 	for i := range p.Stages { // let go of the arrays
 		clear(w.stages[i].Views)
 		w.stages[i].Stores = nil
+	}
+	for i := range p.lives {
+		w.windows[i].whole = buffer{}
 	}
 	return w.err
 }
@@ -97,7 +101,9 @@ func (w *Sweeper) advance(stage int, box *footprint.Box) {
 		if hi > win.end && w.err == nil {
 			w.err = w.slide(u.life, hi)
 		}
-		win.top = max(win.top, hi)
+		if hi > win.top && w.err == nil {
+			w.extend(u.life, hi)
+		}
 	}
 	left, loop := &w.left[stage], w.stages[stage].Place.Axes[0].Loop
 	if loop < 0 || box.Hi[loop] == left.Hi[loop] {
@@ -138,12 +144,26 @@ func (w *Sweeper) slide(index, hi int) error {
 	return nil
 }
 
-// export copies the rows of a window that lie below one to the seams that need them.
+// extend has a window hold the rows up to hi, and fetches those that are shared.
+func (w *Sweeper) extend(index, hi int) {
+	win := &w.windows[index]
+	for _, run := range w.band.imports[index] {
+		rows := rowset.Range{Lo: max(run.Lo, win.from, win.top), Hi: min(run.Hi, hi)}
+		copyRows(&w.plan.lives[index], &win.buffer, &win.whole, rows)
+	}
+	win.top = hi
+}
+
+// export copies the rows of a window that lie below one to where they are needed.
 func (w *Sweeper) export(index, below int) {
 	win := &w.windows[index]
 	for _, e := range w.band.exports[index] {
 		rows := rowset.Range{Lo: max(e.Lo, win.from), Hi: min(e.Hi, win.top, below)}
-		copyRows(&w.plan.lives[index], &w.seams.buffers[e.seam][index], &win.buffer, rows)
+		to := &win.whole
+		if e.seam != wholeArray {
+			to = &w.seams.buffers[e.seam][index]
+		}
+		copyRows(&w.plan.lives[index], to, &win.buffer, rows)
 	}
 }
 

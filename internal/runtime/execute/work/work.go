@@ -53,6 +53,7 @@ type Stage struct {
 	Loaded []uint64 // the op's scalars, with any counters as they are at this step
 	Frame  abi.Frame
 	Live   bool // its results are wanted
+	Step   int  // within its batch
 	Carry  launch.Carry
 
 	counted []uint64 // room for Loaded
