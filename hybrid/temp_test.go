@@ -215,3 +215,14 @@ func TestTempsOutliveFaults(t *testing.T) {
 	require.NoError(t, loop.Run(t.Context(), chain...))
 	same(t, slices.Repeat([]int{25}, n), read(t, out))
 }
+
+func TestFieldsOfTempsAreJudgedApart(t *testing.T) {
+	rt := open(t, "cpu")
+	u, s, box := from(t, rt, []float64{-2, 3}), temp[k.Split](t, rt, 2), hybrid.Range1(0, 2)
+	loop := hybrid.NewFor(rt, "fields")
+	require.NoError(t, loop.Run(t.Context(), k.DivideOver(box, s, u), k.SizesOver(box, u, s, 0)))
+	require.Equal(t, []float64{2, 3}, read(t, u))
+	err := loop.Run(t.Context(), k.DivideOver(box, s, u), k.SizesOver(box, u, s, 1))
+	require.ErrorIs(t, err, hybrid.ErrInvalid)
+	require.ErrorContains(t, err, "in kernel Divide does not count, since it is conditional")
+}

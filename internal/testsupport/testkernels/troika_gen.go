@@ -46,6 +46,16 @@ func EvolveOver(box hybrid.Box2, u *hybrid.Array[float64], t *int, scale *float6
 	}{}), []hybrid.Operand{u}, unsafe.Pointer(t), unsafe.Pointer(scale))
 }
 
+// DivideOver returns a call of Divide on each point of box.
+func DivideOver(box hybrid.Box1, out *hybrid.Array[Split], in *hybrid.Array[float64]) hybrid.Call {
+	return hybrid.Bind(troika_Divide, box, nil, []hybrid.Operand{out, in})
+}
+
+// SizesOver returns a call of Sizes on each point of box.
+func SizesOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[Split], extra int) hybrid.Call {
+	return hybrid.Bind(troika_Sizes, box, unsafe.Pointer(&struct{ P0 int }{P0: extra}), []hybrid.Operand{out, in})
+}
+
 // HeatOver returns a call of Heat on each point of box.
 func HeatOver(box hybrid.Box2, next *hybrid.Array[float64], u *hybrid.Array[float64], k float64) hybrid.Call {
 	return hybrid.Bind(troika_Heat, box, unsafe.Pointer(&struct{ P0 float64 }{P0: k}), []hybrid.Operand{next, u})
@@ -344,60 +354,62 @@ var (
 	troika_Emit        = abi.Link(troikavec.Kernels[3], abi.Linked{Func: Emit})
 	troika_Record      = abi.Link(troikavec.Kernels[4], abi.Linked{Func: Record})
 	troika_Evolve      = abi.Link(troikavec.Kernels[5], abi.Linked{Func: Evolve})
-	troika_Heat        = abi.Link(troikavec.Kernels[6], abi.Linked{Func: Heat})
-	troika_Wide        = abi.Link(troikavec.Kernels[7], abi.Linked{Func: Wide})
-	troika_Torus       = abi.Link(troikavec.Kernels[8], abi.Linked{Func: Torus})
-	troika_Clamp       = abi.Link(troikavec.Kernels[9], abi.Linked{Func: Clamp})
-	troika_Relax       = abi.Link(troikavec.Kernels[10], abi.Linked{Func: Relax})
-	troika_CopyRow     = abi.Link(troikavec.Kernels[11], abi.Linked{Func: CopyRow})
-	troika_Lids        = abi.Link(troikavec.Kernels[12], abi.Linked{Func: Lids})
-	troika_Walls       = abi.Link(troikavec.Kernels[13], abi.Linked{Func: Walls})
-	troika_Transpose   = abi.Link(troikavec.Kernels[14], abi.Linked{Func: Transpose})
-	troika_Scatter     = abi.Link(troikavec.Kernels[15], abi.Linked{Func: Scatter})
-	troika_Restrict    = abi.Link(troikavec.Kernels[16], abi.Linked{Func: Restrict})
-	troika_Prolong     = abi.Link(troikavec.Kernels[17], abi.Linked{Func: Prolong})
-	troika_Flatten     = abi.Link(troikavec.Kernels[18], abi.Linked{Func: Flatten})
-	troika_FlatStencil = abi.Link(troikavec.Kernels[19], abi.Linked{Func: FlatStencil})
-	troika_Total       = abi.Link(troikavec.Kernels[20], abi.Linked{Func: Total})
-	troika_Dot         = abi.Link(troikavec.Kernels[21], abi.Linked{Func: Dot})
-	troika_Nudge       = abi.Link(troikavec.Kernels[22], abi.Linked{Func: Nudge})
-	troika_Shift       = abi.Link(troikavec.Kernels[23], abi.Linked{Func: Shift})
-	troika_ShiftBy     = abi.Link(troikavec.Kernels[24], abi.Linked{Func: ShiftBy})
-	troika_Gather      = abi.Link(troikavec.Kernels[25], abi.Linked{Func: Gather})
-	troika_Fold        = abi.Link(troikavec.Kernels[26], abi.Linked{Func: Fold})
-	troika_Bump        = abi.Link(troikavec.Kernels[27], abi.Linked{Func: Bump})
-	troika_Count       = abi.Link(troikavec.Kernels[28], abi.Linked{Func: Count})
-	troika_Planes      = abi.Link(troikavec.Kernels[29], abi.Linked{Func: Planes})
-	troika_Cube        = abi.Link(troikavec.Kernels[30], abi.Linked{Func: Cube})
-	troika_Undeclared  = abi.Link(troikavec.Kernels[31], abi.Linked{Func: Undeclared})
-	troika_Tally       = abi.Link(troikavec.Kernels[32], abi.Linked{Func: Tally})
-	troika_Spin        = abi.Link(troikavec.Kernels[33], abi.Linked{Func: Spin})
-	troika_Delicate    = abi.Link(troikavec.Kernels[34], abi.Linked{Func: Delicate})
-	troika_SpinEach    = abi.Link(troikavec.Kernels[35], abi.Linked{Func: SpinEach})
-	troika_SpinBy      = abi.Link(troikavec.Kernels[36], abi.Linked{Func: SpinBy})
-	troika_Amplify     = abi.Link(troikavec.Kernels[37], abi.Linked{Func: Amplify, Addresses: []interface{}{&Gain}})
-	troika_Switched    = abi.Link(troikavec.Kernels[38], abi.Linked{Func: Switched})
-	troika_Recur1      = abi.Link(troikavec.Kernels[39], abi.Linked{Func: Recur1})
-	troika_Recur2      = abi.Link(troikavec.Kernels[40], abi.Linked{Func: Recur2})
-	troika_Recur3      = abi.Link(troikavec.Kernels[41], abi.Linked{Func: Recur3})
-	troika_Mirror      = abi.Link(troikavec.Kernels[42], abi.Linked{Func: Mirror})
-	troika_Claim       = abi.Link(troikavec.Kernels[43], abi.Linked{Func: Claim})
-	troika_Solve       = abi.Link(troikavec.Kernels[44], abi.Linked{Func: Solve})
-	troika_Align       = abi.Link(troikavec.Kernels[45], abi.Linked{Func: Align})
-	troika_Seidel      = abi.Link(troikavec.Kernels[46], abi.Linked{Func: Seidel})
-	troika_Place       = abi.Link(troikavec.Kernels[47], abi.Linked{Func: Place})
-	troika_Eliminate   = abi.Link(troikavec.Kernels[48], abi.Linked{Func: Eliminate})
-	troika_Ends        = abi.Link(troikavec.Kernels[49], abi.Linked{Func: Ends})
-	troika_Erode       = abi.Link(troikavec.Kernels[50], abi.Linked{Func: Erode})
-	troika_Knock       = abi.Link(troikavec.Kernels[51], abi.Linked{Func: Knock})
-	troika_Survey      = abi.Link(troikavec.Kernels[52], abi.Linked{Func: Survey})
-	troika_Stretch     = abi.Link(troikavec.Kernels[53], abi.Linked{Func: Stretch})
-	troika_Climb       = abi.Link(troikavec.Kernels[54], abi.Linked{Func: Climb})
-	troika_ClimbSum    = abi.Link(troikavec.Kernels[55], abi.Linked{Func: ClimbSum})
-	troika_Pull2       = abi.Link(troikavec.Kernels[56], abi.Linked{Func: Pull2})
-	troika_Pull3       = abi.Link(troikavec.Kernels[57], abi.Linked{Func: Pull3})
-	troika_RowTotal    = abi.Link(troikavec.Kernels[58], abi.Linked{Func: RowTotal})
-	troika_Product     = abi.Link(troikavec.Kernels[59], abi.Linked{Func: Product})
+	troika_Divide      = abi.Link(troikavec.Kernels[6], abi.Linked{Func: Divide})
+	troika_Sizes       = abi.Link(troikavec.Kernels[7], abi.Linked{Func: Sizes})
+	troika_Heat        = abi.Link(troikavec.Kernels[8], abi.Linked{Func: Heat})
+	troika_Wide        = abi.Link(troikavec.Kernels[9], abi.Linked{Func: Wide})
+	troika_Torus       = abi.Link(troikavec.Kernels[10], abi.Linked{Func: Torus})
+	troika_Clamp       = abi.Link(troikavec.Kernels[11], abi.Linked{Func: Clamp})
+	troika_Relax       = abi.Link(troikavec.Kernels[12], abi.Linked{Func: Relax})
+	troika_CopyRow     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: CopyRow})
+	troika_Lids        = abi.Link(troikavec.Kernels[14], abi.Linked{Func: Lids})
+	troika_Walls       = abi.Link(troikavec.Kernels[15], abi.Linked{Func: Walls})
+	troika_Transpose   = abi.Link(troikavec.Kernels[16], abi.Linked{Func: Transpose})
+	troika_Scatter     = abi.Link(troikavec.Kernels[17], abi.Linked{Func: Scatter})
+	troika_Restrict    = abi.Link(troikavec.Kernels[18], abi.Linked{Func: Restrict})
+	troika_Prolong     = abi.Link(troikavec.Kernels[19], abi.Linked{Func: Prolong})
+	troika_Flatten     = abi.Link(troikavec.Kernels[20], abi.Linked{Func: Flatten})
+	troika_FlatStencil = abi.Link(troikavec.Kernels[21], abi.Linked{Func: FlatStencil})
+	troika_Total       = abi.Link(troikavec.Kernels[22], abi.Linked{Func: Total})
+	troika_Dot         = abi.Link(troikavec.Kernels[23], abi.Linked{Func: Dot})
+	troika_Nudge       = abi.Link(troikavec.Kernels[24], abi.Linked{Func: Nudge})
+	troika_Shift       = abi.Link(troikavec.Kernels[25], abi.Linked{Func: Shift})
+	troika_ShiftBy     = abi.Link(troikavec.Kernels[26], abi.Linked{Func: ShiftBy})
+	troika_Gather      = abi.Link(troikavec.Kernels[27], abi.Linked{Func: Gather})
+	troika_Fold        = abi.Link(troikavec.Kernels[28], abi.Linked{Func: Fold})
+	troika_Bump        = abi.Link(troikavec.Kernels[29], abi.Linked{Func: Bump})
+	troika_Count       = abi.Link(troikavec.Kernels[30], abi.Linked{Func: Count})
+	troika_Planes      = abi.Link(troikavec.Kernels[31], abi.Linked{Func: Planes})
+	troika_Cube        = abi.Link(troikavec.Kernels[32], abi.Linked{Func: Cube})
+	troika_Undeclared  = abi.Link(troikavec.Kernels[33], abi.Linked{Func: Undeclared})
+	troika_Tally       = abi.Link(troikavec.Kernels[34], abi.Linked{Func: Tally})
+	troika_Spin        = abi.Link(troikavec.Kernels[35], abi.Linked{Func: Spin})
+	troika_Delicate    = abi.Link(troikavec.Kernels[36], abi.Linked{Func: Delicate})
+	troika_SpinEach    = abi.Link(troikavec.Kernels[37], abi.Linked{Func: SpinEach})
+	troika_SpinBy      = abi.Link(troikavec.Kernels[38], abi.Linked{Func: SpinBy})
+	troika_Amplify     = abi.Link(troikavec.Kernels[39], abi.Linked{Func: Amplify, Addresses: []interface{}{&Gain}})
+	troika_Switched    = abi.Link(troikavec.Kernels[40], abi.Linked{Func: Switched})
+	troika_Recur1      = abi.Link(troikavec.Kernels[41], abi.Linked{Func: Recur1})
+	troika_Recur2      = abi.Link(troikavec.Kernels[42], abi.Linked{Func: Recur2})
+	troika_Recur3      = abi.Link(troikavec.Kernels[43], abi.Linked{Func: Recur3})
+	troika_Mirror      = abi.Link(troikavec.Kernels[44], abi.Linked{Func: Mirror})
+	troika_Claim       = abi.Link(troikavec.Kernels[45], abi.Linked{Func: Claim})
+	troika_Solve       = abi.Link(troikavec.Kernels[46], abi.Linked{Func: Solve})
+	troika_Align       = abi.Link(troikavec.Kernels[47], abi.Linked{Func: Align})
+	troika_Seidel      = abi.Link(troikavec.Kernels[48], abi.Linked{Func: Seidel})
+	troika_Place       = abi.Link(troikavec.Kernels[49], abi.Linked{Func: Place})
+	troika_Eliminate   = abi.Link(troikavec.Kernels[50], abi.Linked{Func: Eliminate})
+	troika_Ends        = abi.Link(troikavec.Kernels[51], abi.Linked{Func: Ends})
+	troika_Erode       = abi.Link(troikavec.Kernels[52], abi.Linked{Func: Erode})
+	troika_Knock       = abi.Link(troikavec.Kernels[53], abi.Linked{Func: Knock})
+	troika_Survey      = abi.Link(troikavec.Kernels[54], abi.Linked{Func: Survey})
+	troika_Stretch     = abi.Link(troikavec.Kernels[55], abi.Linked{Func: Stretch})
+	troika_Climb       = abi.Link(troikavec.Kernels[56], abi.Linked{Func: Climb})
+	troika_ClimbSum    = abi.Link(troikavec.Kernels[57], abi.Linked{Func: ClimbSum})
+	troika_Pull2       = abi.Link(troikavec.Kernels[58], abi.Linked{Func: Pull2})
+	troika_Pull3       = abi.Link(troikavec.Kernels[59], abi.Linked{Func: Pull3})
+	troika_RowTotal    = abi.Link(troikavec.Kernels[60], abi.Linked{Func: RowTotal})
+	troika_Product     = abi.Link(troikavec.Kernels[61], abi.Linked{Func: Product})
 
 	_ func(i int, cells []Cell, last []uint64, keys []int, values []float64)                   = Census
 	_ func(i int, u [][]float64, places [][2]int, signal []float64, clock []int, cells int)    = Inject
@@ -405,6 +417,8 @@ var (
 	_ func(i int, u [][]float64, places [][2]int, wavelet [][]float64, t *int)                 = Emit
 	_ func(r int, trace [][]float64, u [][]float64, places [][2]int, drift *int, t *int)       = Record
 	_ func(y int, x int, u [][][]float64, t *int, scale *float64)                              = Evolve
+	_ func(i int, out []Split, in []float64)                                                   = Divide
+	_ func(i int, out []float64, in []Split, extra int)                                        = Sizes
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64)                           = Heat
 	_ func(y int, x int, out [][]float64, u [][]float64)                                       = Wide
 	_ func(y int, x int, next [][]float64, u [][]float64)                                      = Torus
@@ -469,6 +483,10 @@ var (
 		Heat  float32
 		Peak  float64
 	})((*Cell)(nil))
+	_ = (*struct {
+		Size     float64
+		Positive float64
+	})((*Split)(nil))
 	_ *float64 = &Gain
 	_          = (*struct {
 		On bool

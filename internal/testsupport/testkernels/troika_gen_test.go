@@ -16,6 +16,8 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "Emit", Func: Emit, Uses: troika_Emit.Origin.Uses},
 		{Name: "Record", Func: Record, Uses: troika_Record.Origin.Uses},
 		{Name: "Evolve", Func: Evolve, Uses: troika_Evolve.Origin.Uses},
+		{Name: "Divide", Func: Divide, Uses: troika_Divide.Origin.Uses},
+		{Name: "Sizes", Func: Sizes, Uses: troika_Sizes.Origin.Uses},
 		{Name: "Heat", Func: Heat, Uses: troika_Heat.Origin.Uses},
 		{Name: "Wide", Func: Wide, Uses: troika_Wide.Origin.Uses},
 		{Name: "Torus", Func: Torus, Uses: troika_Torus.Origin.Uses},

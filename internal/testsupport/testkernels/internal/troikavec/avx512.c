@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 64
-#define TK_LOOPS troika_f0244a9aec9a6e32_avx512
+#define TK_LOOPS troika_df6bd7329f98e843_avx512
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

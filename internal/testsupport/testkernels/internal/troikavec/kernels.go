@@ -80,6 +80,8 @@ var Kernels = []*abi.Kernel{
 	&kernel57,
 	&kernel58,
 	&kernel59,
+	&kernel60,
+	&kernel61,
 }
 
 var kernel0 = abi.Kernel{
@@ -819,6 +821,159 @@ func run5Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 }
 
 var kernel6 = abi.Kernel{
+	Name:        "Divide",
+	Hash:        "72b4280fe6ad5d1282013a3d37442bf6",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       1,
+	Cost:        6,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 16, Elem: reflect.Struct},
+		{Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 2, Write: true, Unchecked: true, Size: 8, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 2, Write: true, Offset: 8, Size: 8, Index: []*abi.Expr{{Op: abi.Index}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "fields.go:10", What: "index out of range in in[i]"},
+		{Pos: "fields.go:11", What: "index out of range in in[i]"},
+		{Pos: "fields.go:11", What: "index out of range in out[i]"},
+		{Pos: "fields.go:13", What: "index out of range in out[i]"},
+		{Pos: "fields.go:13", What: "index out of range in in[i]"},
+	},
+	Faultless: true,
+	Loopless:  true,
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
+	Source: `typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	if (TK_AT_1(i0) > 0x0p+00) {
+		tk_f64 v0 = TK_AT_1(i0);
+		tk_f64 v1 = TK_AT_1(i0);
+		TK_AT_0(i0).as_f64[0] = v0;
+		TK_AT_0(i0).as_f64[1] = v1;
+	} else {
+		TK_AT_0(i0).as_f64[0] = tk_neg_f64(TK_AT_1(i0));
+	}
+}
+`,
+}
+
+func run6(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			if *(*float64)(unsafe.Add(data1, (offset1+i0)*8)) > 0 {
+				v_0 := *(*float64)(unsafe.Add(data1, (offset1+i0)*8))
+				v_1 := *(*float64)(unsafe.Add(data1, (offset1+i0)*8))
+				*(*float64)(unsafe.Add(data0, (offset0+i0)*16)) = v_0
+				*(*float64)(unsafe.Add(data0, (offset0+i0)*16+8)) = v_1
+			} else {
+				*(*float64)(unsafe.Add(data0, (offset0+i0)*16)) = -*(*float64)(unsafe.Add(data1, (offset1+i0)*8))
+			}
+		}
+	}
+}
+
+var kernel7 = abi.Kernel{
+	Name:        "Sizes",
+	Hash:        "c90cfaae0b12e42b405c6f7c0a5513c0",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       1,
+	Cost:        386,
+	Work:        abi.WorkByArguments,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "in", Rank: 1, ElemSize: 16, Elem: reflect.Struct},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Size: 8, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 2, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 1, Site: 3, Unchecked: true, Offset: 8, Size: 8, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Between, N: 5, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "fields.go:21", What: "index out of range in out[i]"},
+		{Pos: "fields.go:21", What: "index out of range in in[i]"},
+		{Pos: "fields.go:23", What: "index out of range in out[i]"},
+		{Pos: "fields.go:23", What: "index out of range in in[i+j]"},
+	},
+	Faultless: true,
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_1);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0) = TK_AT_1(i0).as_f64[0];
+	tk_i64 v0_i = (tk_i64)0;
+	for (;;) {
+		if (!(v0_i < (tk_i64)(TK_WORD(0)))) {
+			goto end_0;
+		}
+		tk_i64 v1 = tk_add_i64(i0, v0_i);
+		TK_AT_0(i0) = (TK_AT_0(i0) + TK_AT_1(v1).as_f64[1]);
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+}
+`,
+}
+
+func run7(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data0, (offset0+lo+0)*8)
+		at1 := unsafe.Add(data1, (offset1+lo+0)*16)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*float64)(unsafe.Add(at0, j*8)) = *(*float64)(unsafe.Add(at1, j*16))
+			i_0 := 0
+			for i_0 < p0 {
+				v_1 := i0 + i_0
+				*(*float64)(unsafe.Add(at0, j*8)) = float64(*(*float64)(unsafe.Add(at0, j*8)) + *(*float64)(unsafe.Add(data1, (offset1+v_1)*16+8)))
+				i_0 = i_0 + 1
+			}
+		}
+	}
+}
+
+var kernel8 = abi.Kernel{
 	Name:        "Heat",
 	Hash:        "6f0ed81cc4a4e9b82c37a3f59a5b6215",
 	Rank:        2,
@@ -849,9 +1004,9 @@ var kernel6 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin6,
-	Go:        run6,
-	Vector:    Loops(6),
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -861,7 +1016,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -890,7 +1045,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "Wide",
 	Hash:        "41a75ce00950e86d427d38bb623cbcea",
 	Rank:        2,
@@ -918,9 +1073,9 @@ var kernel7 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin7,
-	Go:        run7,
-	Vector:    Loops(7),
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -930,7 +1085,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -958,7 +1113,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel8 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "Torus",
 	Hash:        "7ec1bde317c6ad7d61bb87119148841c",
 	Rank:        2,
@@ -1013,9 +1168,9 @@ var kernel8 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Origin: &origin10,
+	Go:     run10,
+	Vector: Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1038,7 +1193,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1107,7 +1262,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "Clamp",
 	Hash:        "b87dc2fc92546a9160525d06d7c6b7d9",
 	Rank:        2,
@@ -1162,9 +1317,9 @@ var kernel9 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Origin: &origin11,
+	Go:     run11,
+	Vector: Loops(11),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -1189,7 +1344,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1254,7 +1409,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "Relax",
 	Hash:        "beb0a078b9a32713779cafc93becbf86",
 	Rank:        2,
@@ -1282,9 +1437,9 @@ var kernel10 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin10,
-	Go:        run10,
-	Vector:    Loops(10),
+	Origin:    &origin12,
+	Go:        run12,
+	Vector:    Loops(12),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1293,7 +1448,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1317,7 +1472,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "CopyRow",
 	Hash:        "ba07d9b3b8f86bafe2d6f5ea22358921",
 	Rank:        1,
@@ -1338,9 +1493,9 @@ var kernel11 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin11,
-	Go:        run11,
-	Vector:    Loops(11),
+	Origin:    &origin13,
+	Go:        run13,
+	Vector:    Loops(13),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1349,7 +1504,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
@@ -1372,7 +1527,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel12 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "Lids",
 	Hash:        "114f53d5bac301d25b76fce9826525e8",
 	Rank:        1,
@@ -1397,9 +1552,9 @@ var kernel12 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin12,
-	Go:        run12,
-	Vector:    Loops(12),
+	Origin:    &origin14,
+	Go:        run14,
+	Vector:    Loops(14),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1409,7 +1564,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1434,7 +1589,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "Walls",
 	Hash:        "f49a509af59b5d02bfdc7bc593d661fb",
 	Rank:        1,
@@ -1459,9 +1614,9 @@ var kernel13 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin13,
-	Go:        run13,
-	Vector:    Loops(13),
+	Origin:    &origin15,
+	Go:        run15,
+	Vector:    Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1471,7 +1626,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1496,7 +1651,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel14 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "Transpose",
 	Hash:        "0d0a0e0d91245957a6165172e1afeaa3",
 	Rank:        2,
@@ -1519,9 +1674,9 @@ var kernel14 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin14,
-	Go:        run14,
-	Vector:    Loops(14),
+	Origin:    &origin16,
+	Go:        run16,
+	Vector:    Loops(16),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1531,7 +1686,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1557,7 +1712,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel15 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "Scatter",
 	Hash:        "6a5585f1653df2bf1ae7c9cbd5d503a3",
 	Rank:        2,
@@ -1580,9 +1735,9 @@ var kernel15 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin15,
-	Go:        run15,
-	Vector:    Loops(15),
+	Origin:    &origin17,
+	Go:        run17,
+	Vector:    Loops(17),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1592,7 +1747,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1618,7 +1773,7 @@ func run15(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel16 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "Restrict",
 	Hash:        "30ad70126c54d5df32c48274e84b17ef",
 	Rank:        2,
@@ -1643,9 +1798,9 @@ var kernel16 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin16,
-	Go:        run16,
-	Vector:    Loops(16),
+	Origin:    &origin18,
+	Go:        run18,
+	Vector:    Loops(18),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1659,7 +1814,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run16(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1690,7 +1845,7 @@ func run16(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel17 = abi.Kernel{
+var kernel19 = abi.Kernel{
 	Name:        "Prolong",
 	Hash:        "4f1c92b444f864c25b9af2bb479f0dbb",
 	Rank:        2,
@@ -1725,9 +1880,9 @@ var kernel17 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin17,
-	Go:     run17,
-	Vector: Loops(17),
+	Origin: &origin19,
+	Go:     run19,
+	Vector: Loops(19),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1741,7 +1896,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run17(f *abi.Frame, s *abi.Span) {
+func run19(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1779,7 +1934,7 @@ func run17(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel18 = abi.Kernel{
+var kernel20 = abi.Kernel{
 	Name:        "Flatten",
 	Hash:        "68f6cda1af4979f136cf17e45a788499",
 	Rank:        2,
@@ -1802,9 +1957,9 @@ var kernel18 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin18,
-	Go:        run18,
-	Vector:    Loops(18),
+	Origin:    &origin20,
+	Go:        run20,
+	Vector:    Loops(20),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1815,7 +1970,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run18(f *abi.Frame, s *abi.Span) {
+func run20(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1841,7 +1996,7 @@ func run18(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel19 = abi.Kernel{
+var kernel21 = abi.Kernel{
 	Name:        "FlatStencil",
 	Hash:        "3eba7ef59806bcfc339e329861510394",
 	Rank:        2,
@@ -1866,9 +2021,9 @@ var kernel19 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin19,
-	Go:        run19,
-	Vector:    Loops(19),
+	Origin:    &origin21,
+	Go:        run21,
+	Vector:    Loops(21),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1880,7 +2035,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run19(f *abi.Frame, s *abi.Span) {
+func run21(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1907,7 +2062,7 @@ func run19(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel20 = abi.Kernel{
+var kernel22 = abi.Kernel{
 	Name:        "Total",
 	Hash:        "9b516c072188834271d496e2aad0b707",
 	Rank:        2,
@@ -1930,9 +2085,9 @@ var kernel20 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin20,
-	Go:        run20,
-	Vector:    Loops(20),
+	Origin:    &origin22,
+	Go:        run22,
+	Vector:    Loops(22),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -1944,7 +2099,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run20(f *abi.Frame, s *abi.Span) {
+func run22(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1974,7 +2129,7 @@ func run20(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel21 = abi.Kernel{
+var kernel23 = abi.Kernel{
 	Name:        "Dot",
 	Hash:        "6ef103657275bbf14e379c16514adbe9",
 	Rank:        1,
@@ -1999,9 +2154,9 @@ var kernel21 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin21,
-	Go:        run21,
-	Vector:    Loops(21),
+	Origin:    &origin23,
+	Go:        run23,
+	Vector:    Loops(23),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -2014,7 +2169,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run21(f *abi.Frame, s *abi.Span) {
+func run23(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2044,7 +2199,7 @@ func run21(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel22 = abi.Kernel{
+var kernel24 = abi.Kernel{
 	Name:        "Nudge",
 	Hash:        "94de9147cf23d3afaf0ffd277e75d298",
 	Rank:        2,
@@ -2068,9 +2223,9 @@ var kernel22 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin22,
-	Go:        run22,
-	Vector:    Loops(22),
+	Origin:    &origin24,
+	Go:        run24,
+	Vector:    Loops(24),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -2079,7 +2234,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run22(f *abi.Frame, s *abi.Span) {
+func run24(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2102,7 +2257,7 @@ func run22(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel23 = abi.Kernel{
+var kernel25 = abi.Kernel{
 	Name:        "Shift",
 	Hash:        "55086743dec00da8b2bdb3a64f628a37",
 	Rank:        1,
@@ -2124,9 +2279,9 @@ var kernel23 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin23,
-	Go:        run23,
-	Vector:    Loops(23),
+	Origin:    &origin25,
+	Go:        run25,
+	Vector:    Loops(25),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -2137,7 +2292,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run23(f *abi.Frame, s *abi.Span) {
+func run25(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2160,7 +2315,7 @@ func run23(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel24 = abi.Kernel{
+var kernel26 = abi.Kernel{
 	Name:        "ShiftBy",
 	Hash:        "a0bf2467dbf9696e2bff27056e1143c4",
 	Rank:        1,
@@ -2185,9 +2340,9 @@ var kernel24 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin24,
-	Go:        run24,
-	Vector:    Loops(24),
+	Origin:    &origin26,
+	Go:        run26,
+	Vector:    Loops(26),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -2198,7 +2353,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run24(f *abi.Frame, s *abi.Span) {
+func run26(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2221,7 +2376,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel25 = abi.Kernel{
+var kernel27 = abi.Kernel{
 	Name:        "Gather",
 	Hash:        "50a65b04271af64ba8e422be9d5de985",
 	Rank:        1,
@@ -2246,9 +2401,9 @@ var kernel25 = abi.Kernel{
 		{Pos: "kernels.go:130", What: "index out of range in out[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin25,
-	Go:       run25,
-	Vector:   Loops(25),
+	Origin:   &origin27,
+	Go:       run27,
+	Vector:   Loops(27),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -2263,7 +2418,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run25(f *abi.Frame, s *abi.Span) {
+func run27(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -2297,7 +2452,7 @@ func run25(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel26 = abi.Kernel{
+var kernel28 = abi.Kernel{
 	Name:        "Fold",
 	Hash:        "0a9614f80b69993895ee977e3af8f50c",
 	Rank:        1,
@@ -2325,9 +2480,9 @@ var kernel26 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin26,
-	Go:     run26,
-	Vector: Loops(26),
+	Origin: &origin28,
+	Go:     run28,
+	Vector: Loops(28),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2338,7 +2493,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run26(f *abi.Frame, s *abi.Span) {
+func run28(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -2362,7 +2517,7 @@ func run26(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel27 = abi.Kernel{
+var kernel29 = abi.Kernel{
 	Name:        "Bump",
 	Hash:        "af8fea9fc857401c4fe3efbb6b4ec7be",
 	Rank:        3,
@@ -2383,9 +2538,9 @@ var kernel27 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin27,
-	Go:        run27,
-	Vector:    Loops(27),
+	Origin:    &origin29,
+	Go:        run29,
+	Vector:    Loops(29),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
@@ -2394,7 +2549,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run27(f *abi.Frame, s *abi.Span) {
+func run29(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2419,7 +2574,7 @@ func run27(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel28 = abi.Kernel{
+var kernel30 = abi.Kernel{
 	Name:        "Count",
 	Hash:        "46ddbf2ae636373d7011285dee0cf227",
 	Rank:        1,
@@ -2433,9 +2588,9 @@ var kernel28 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin28,
-	Go:        run28,
-	Vector:    Loops(28),
+	Origin:    &origin30,
+	Go:        run30,
+	Vector:    Loops(30),
 	Source: `typedef tk_i64 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
 /* functions */
@@ -2448,7 +2603,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run28(f *abi.Frame, s *abi.Span) {
+func run30(f *abi.Frame, s *abi.Span) {
 	var total0 int
 	var total1 int
 	lo, hi := s.Lo[0], s.Hi[0]
@@ -2470,7 +2625,7 @@ func run28(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel29 = abi.Kernel{
+var kernel31 = abi.Kernel{
 	Name:        "Planes",
 	Hash:        "988401098cde3e62474c09e2755f7360",
 	Rank:        2,
@@ -2501,9 +2656,9 @@ var kernel29 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin29,
-	Go:        run29,
-	Vector:    Loops(29),
+	Origin:    &origin31,
+	Go:        run31,
+	Vector:    Loops(31),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -2515,7 +2670,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run29(f *abi.Frame, s *abi.Span) {
+func run31(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2551,7 +2706,7 @@ func run29(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel30 = abi.Kernel{
+var kernel32 = abi.Kernel{
 	Name:        "Cube",
 	Hash:        "31fcb97098048c6868aa6ce435848c8c",
 	Rank:        3,
@@ -2585,9 +2740,9 @@ var kernel30 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin30,
-	Go:        run30,
-	Vector:    Loops(30),
+	Origin:    &origin32,
+	Go:        run32,
+	Vector:    Loops(32),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -2601,7 +2756,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run30(f *abi.Frame, s *abi.Span) {
+func run32(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2643,7 +2798,7 @@ func run30(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel31 = abi.Kernel{
+var kernel33 = abi.Kernel{
 	Name:        "Undeclared",
 	Hash:        "6f768d17d9d4e2b300a110ff44ec4676",
 	Rank:        1,
@@ -2673,9 +2828,9 @@ var kernel31 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin31,
-	Go:     run31,
-	Vector: Loops(31),
+	Origin: &origin33,
+	Go:     run33,
+	Vector: Loops(33),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2686,7 +2841,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run31(f *abi.Frame, s *abi.Span) {
+func run33(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -2710,7 +2865,7 @@ func run31(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel32 = abi.Kernel{
+var kernel34 = abi.Kernel{
 	Name:        "Tally",
 	Hash:        "dc5d49c4381ba6b27f8ab14af17154b5",
 	Rank:        1,
@@ -2755,9 +2910,9 @@ var kernel32 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin32,
-	Go:     run32,
-	Vector: Loops(32),
+	Origin: &origin34,
+	Go:     run34,
+	Vector: Loops(34),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -2776,7 +2931,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run32(f *abi.Frame, s *abi.Span) {
+func run34(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -2824,7 +2979,7 @@ func run32(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel33 = abi.Kernel{
+var kernel35 = abi.Kernel{
 	Name:        "Spin",
 	Hash:        "258650f51ec382b7b16d5baf4acb8f39",
 	Rank:        1,
@@ -2844,9 +2999,9 @@ var kernel33 = abi.Kernel{
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin33,
-	Go:        run33,
-	Vector:    Loops(33),
+	Origin:    &origin35,
+	Go:        run35,
+	Vector:    Loops(35),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2864,7 +3019,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run33(f *abi.Frame, s *abi.Span) {
+func run35(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2890,7 +3045,7 @@ func run33(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel34 = abi.Kernel{
+var kernel36 = abi.Kernel{
 	Name:        "Delicate",
 	Hash:        "c4bf03bc82882ff1af1ee2e7dff40ecf",
 	Rank:        1,
@@ -2916,9 +3071,9 @@ var kernel34 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin34,
-	Go:        run34,
-	Vector:    Loops(34),
+	Origin:    &origin36,
+	Go:        run36,
+	Vector:    Loops(36),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -2934,7 +3089,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run34(f *abi.Frame, s *abi.Span) {
+func run36(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -2965,7 +3120,7 @@ func run34(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel35 = abi.Kernel{
+var kernel37 = abi.Kernel{
 	Name:        "SpinEach",
 	Hash:        "04ec3a40bdffb191ef93b572c5ae1bce",
 	Rank:        1,
@@ -2988,9 +3143,9 @@ var kernel35 = abi.Kernel{
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin35,
-	Go:        run35,
-	Vector:    Loops(35),
+	Origin:    &origin37,
+	Go:        run37,
+	Vector:    Loops(37),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -3010,7 +3165,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run35(f *abi.Frame, s *abi.Span) {
+func run37(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3039,7 +3194,7 @@ func run35(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel36 = abi.Kernel{
+var kernel38 = abi.Kernel{
 	Name:        "SpinBy",
 	Hash:        "cc169011e749450cb5ae7b3a2c409e9e",
 	Rank:        1,
@@ -3062,9 +3217,9 @@ var kernel36 = abi.Kernel{
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin36,
-	Go:        run36,
-	Vector:    Loops(36),
+	Origin:    &origin38,
+	Go:        run38,
+	Vector:    Loops(38),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -3082,7 +3237,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run36(f *abi.Frame, s *abi.Span) {
+func run38(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3108,7 +3263,7 @@ func run36(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel37 = abi.Kernel{
+var kernel39 = abi.Kernel{
 	Name:        "Amplify",
 	Hash:        "48a88d1d0e1513fc5d9257f66e055fe4",
 	Rank:        1,
@@ -3128,9 +3283,9 @@ var kernel37 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin37,
-	Go:        run37,
-	Vector:    Loops(37),
+	Origin:    &origin39,
+	Go:        run39,
+	Vector:    Loops(39),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -3139,7 +3294,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run37(f *abi.Frame, s *abi.Span) {
+func run39(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3159,7 +3314,7 @@ func run37(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel38 = abi.Kernel{
+var kernel40 = abi.Kernel{
 	Name:        "Switched",
 	Hash:        "0e94a09e3d9f4f5e55f5540c5932aad5",
 	Rank:        1,
@@ -3184,9 +3339,9 @@ var kernel38 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin38,
-	Go:        run38,
-	Vector:    Loops(38),
+	Origin:    &origin40,
+	Go:        run40,
+	Vector:    Loops(40),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -3199,7 +3354,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run38(f *abi.Frame, s *abi.Span) {
+func run40(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3224,9 +3379,9 @@ func run38(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel39 = abi.Kernel{
+var kernel41 = abi.Kernel{
 	Name:        "Recur1",
-	Hash:        "a6ef4e9df829c05a1bfe7b722ce42ba9",
+	Hash:        "d28356eb84e4afad71f50686ee500c00",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -3245,7 +3400,7 @@ var kernel39 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	InOrder: &abi.InOrder{Go: run39InOrder, Scalar: abi.SelectLoops(Loops(39), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run41InOrder, Scalar: abi.SelectLoops(Loops(41), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:7", What: "index out of range in out[i]"},
 		{Pos: "ordered.go:7", What: "index out of range in in[i+by]"},
@@ -3253,9 +3408,9 @@ var kernel39 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin39,
-	Go:        run39,
-	Vector:    abi.SelectLoops(Loops(39), ""),
+	Origin:    &origin41,
+	Go:        run41,
+	Vector:    abi.SelectLoops(Loops(41), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -3274,7 +3429,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run39(f *abi.Frame, s *abi.Span) {
+func run41(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -3311,7 +3466,7 @@ func run39(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run39InOrder(f *abi.Frame, s *abi.Span) {
+func run41InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -3344,9 +3499,9 @@ func run39InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel40 = abi.Kernel{
+var kernel42 = abi.Kernel{
 	Name:        "Recur2",
-	Hash:        "4be53f5a74ee3e861221da5e9a1ee60a",
+	Hash:        "03c6aa1cfd8f03ee19f72f1c02d38106",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -3365,7 +3520,7 @@ var kernel40 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run40InOrder, Scalar: abi.SelectLoops(Loops(40), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:18", What: "index out of range in u[y][x]"},
 		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -3374,9 +3529,9 @@ var kernel40 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin40,
-	Go:        run40,
-	Vector:    abi.SelectLoops(Loops(40), ""),
+	Origin:    &origin42,
+	Go:        run42,
+	Vector:    abi.SelectLoops(Loops(42), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -3393,7 +3548,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run40(f *abi.Frame, s *abi.Span) {
+func run42(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -3434,7 +3589,7 @@ func run40(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run40InOrder(f *abi.Frame, s *abi.Span) {
+func run42InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -3474,9 +3629,9 @@ func run40InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel41 = abi.Kernel{
+var kernel43 = abi.Kernel{
 	Name:        "Recur3",
-	Hash:        "a1eb0e0bf713d4e7ff01b9eb2578101f",
+	Hash:        "0635e441854786c44a637b6f219e224c",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -3495,7 +3650,7 @@ var kernel41 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run41InOrder, Scalar: abi.SelectLoops(Loops(41), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run43InOrder, Scalar: abi.SelectLoops(Loops(43), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:26", What: "index out of range in u[z][y][x]"},
 		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -3504,9 +3659,9 @@ var kernel41 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin41,
-	Go:        run41,
-	Vector:    abi.SelectLoops(Loops(41), ""),
+	Origin:    &origin43,
+	Go:        run43,
+	Vector:    abi.SelectLoops(Loops(43), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -3525,7 +3680,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run41(f *abi.Frame, s *abi.Span) {
+func run43(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -3571,7 +3726,7 @@ func run41(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-func run41InOrder(f *abi.Frame, s *abi.Span) {
+func run43InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -3623,9 +3778,9 @@ func run41InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel42 = abi.Kernel{
+var kernel44 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "e18af6680a57018c8460b15cdea47e7f",
+	Hash:        "0d867ee28afdbab0d4f355462dbd6143",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -3643,7 +3798,7 @@ var kernel42 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run44InOrder, Scalar: abi.SelectLoops(Loops(44), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:34", What: "index out of range in u[0]"},
 		{Pos: "ordered.go:34", What: "index out of range in u[y][x]"},
@@ -3651,9 +3806,9 @@ var kernel42 = abi.Kernel{
 		{Pos: "ordered.go:35", What: "index out of range in u[y][x]"},
 	},
 	Loopless: true,
-	Origin:   &origin42,
-	Go:       run42,
-	Vector:   abi.SelectLoops(Loops(42), ""),
+	Origin:   &origin44,
+	Go:       run44,
+	Vector:   abi.SelectLoops(Loops(44), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -3668,7 +3823,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run42(f *abi.Frame, s *abi.Span) {
+func run44(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -3707,7 +3862,7 @@ func run42(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run42InOrder(f *abi.Frame, s *abi.Span) {
+func run44InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -3745,9 +3900,9 @@ func run42InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel43 = abi.Kernel{
+var kernel45 = abi.Kernel{
 	Name:        "Claim",
-	Hash:        "3bc51eaa112dab92cfd7d6e5737adfb0",
+	Hash:        "d5493efd712652a520b553a1967c0de8",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       8,
@@ -3766,7 +3921,7 @@ var kernel43 = abi.Kernel{
 		{Array: 1, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 3, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}}},
 	},
-	InOrder: &abi.InOrder{Go: run43InOrder, Scalar: abi.SelectLoops(Loops(43), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run45InOrder, Scalar: abi.SelectLoops(Loops(45), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:43", What: "index out of range in slots[c]"},
 		{Pos: "ordered.go:43", What: "index out of range in count[c]"},
@@ -3776,9 +3931,9 @@ var kernel43 = abi.Kernel{
 		{Pos: "ordered.go:45", What: "index out of range in total[0]"},
 	},
 	Loopless: true,
-	Origin:   &origin43,
-	Go:       run43,
-	Vector:   abi.SelectLoops(Loops(43), ""),
+	Origin:   &origin45,
+	Go:       run45,
+	Vector:   abi.SelectLoops(Loops(45), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -3797,7 +3952,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run43(f *abi.Frame, s *abi.Span) {
+func run45(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3846,7 +4001,7 @@ func run43(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run43InOrder(f *abi.Frame, s *abi.Span) {
+func run45InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -3899,9 +4054,9 @@ func run43InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel44 = abi.Kernel{
+var kernel46 = abi.Kernel{
 	Name:        "Solve",
-	Hash:        "b02662f07f9f90eb804ba611e2b45833",
+	Hash:        "5cc85b9427150163baf8a935b47a30bb",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -3926,8 +4081,8 @@ var kernel44 = abi.Kernel{
 		{Array: 0, Site: 4, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 	},
-	InOrder: &abi.InOrder{Go: run44InOrder, Scalar: abi.SelectLoops(Loops(44), abi.InOrderForm),
-		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, HasLoop: true, Trace: run44Trace},
+	InOrder: &abi.InOrder{Go: run46InOrder, Scalar: abi.SelectLoops(Loops(46), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, HasLoop: true, Trace: run46Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:54", What: "index out of range in columns[j]"},
@@ -3941,9 +4096,9 @@ var kernel44 = abi.Kernel{
 		{Pos: "ordered.go:56", What: "index out of range in x[i]"},
 		{Pos: "ordered.go:57", What: "index out of range in starts[i]"},
 	},
-	Origin: &origin44,
-	Go:     run44,
-	Vector: abi.SelectLoops(Loops(44), ""),
+	Origin: &origin46,
+	Go:     run46,
+	Vector: abi.SelectLoops(Loops(46), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -3980,7 +4135,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run44(f *abi.Frame, s *abi.Span) {
+func run46(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4048,7 +4203,7 @@ func run44(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-func run44Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run46Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4118,7 +4273,7 @@ func run44Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run44InOrder(f *abi.Frame, s *abi.Span) {
+func run46InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4190,9 +4345,9 @@ func run44InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel45 = abi.Kernel{
+var kernel47 = abi.Kernel{
 	Name:        "Align",
-	Hash:        "8e8af0a1d4a675e88b97e986a9c743b2",
+	Hash:        "5c8d10110fe2e180bdba0445bc713396",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -4215,10 +4370,10 @@ var kernel45 = abi.Kernel{
 		{Array: 0, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 8, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run45InOrder, Scalar: abi.SelectLoops(Loops(45), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run47InOrder, Scalar: abi.SelectLoops(Loops(47), abi.InOrderForm),
 		Diagonals: &abi.Diagonals{
 			Lag:   1,
-			Loops: abi.SelectLoops(Loops(45), abi.DiagonalForm),
+			Loops: abi.SelectLoops(Loops(47), abi.DiagonalForm),
 			Arrays: []abi.DiagonalArray{
 				{Layout: 1, Lo: [2]int{-2, -1}, Hi: [2]int{0, 0}, Written: true, WrittenAt: [2]int{0, 0}},
 				{Layout: 1, Lo: [2]int{1, 0}, Hi: [2]int{1, 0}, Written: false, WrittenAt: [2]int{0, 0}},
@@ -4227,7 +4382,7 @@ var kernel45 = abi.Kernel{
 				{Layout: 2, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
 			},
 		},
-		Inspector: &abi.Inspector{Arrays: []int{1, 2, 3}, Words: []int(nil), HasLoop: false, Trace: run45Trace},
+		Inspector: &abi.Inspector{Arrays: []int{1, 2, 3}, Words: []int(nil), HasLoop: false, Trace: run47Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:67", What: "index out of range in weight[y]"},
@@ -4241,9 +4396,9 @@ var kernel45 = abi.Kernel{
 		{Pos: "ordered.go:71", What: "index out of range in h[y][x]"},
 	},
 	Loopless: true,
-	Origin:   &origin45,
-	Go:       run45,
-	Vector:   abi.SelectLoops(Loops(45), ""),
+	Origin:   &origin47,
+	Go:       run47,
+	Vector:   abi.SelectLoops(Loops(47), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -4268,7 +4423,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run45(f *abi.Frame, s *abi.Span) {
+func run47(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4323,7 +4478,7 @@ func run45(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run45Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run47Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4378,7 +4533,7 @@ func run45Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run45InOrder(f *abi.Frame, s *abi.Span) {
+func run47InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4438,9 +4593,9 @@ func run45InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel46 = abi.Kernel{
+var kernel48 = abi.Kernel{
 	Name:        "Seidel",
-	Hash:        "55fdaad33b49ade36ff0f4a59ba6e695",
+	Hash:        "74ec4fdd3bdfd4c7e0edbffe8c6a20e6",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -4460,10 +4615,10 @@ var kernel46 = abi.Kernel{
 		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 	},
-	InOrder: &abi.InOrder{Go: run46InOrder, Scalar: abi.SelectLoops(Loops(46), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run48InOrder, Scalar: abi.SelectLoops(Loops(48), abi.InOrderForm),
 		Diagonals: &abi.Diagonals{
 			Lag:   2,
-			Loops: abi.SelectLoops(Loops(46), abi.DiagonalForm),
+			Loops: abi.SelectLoops(Loops(48), abi.DiagonalForm),
 			Arrays: []abi.DiagonalArray{
 				{Layout: 1, Lo: [2]int{0, -1}, Hi: [2]int{5, 2}, Written: true, WrittenAt: [2]int{1, 0}},
 				{Layout: 0, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
@@ -4481,9 +4636,9 @@ var kernel46 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin46,
-	Go:        run46,
-	Vector:    abi.SelectLoops(Loops(46), ""),
+	Origin:    &origin48,
+	Go:        run48,
+	Vector:    abi.SelectLoops(Loops(48), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4493,7 +4648,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run46(f *abi.Frame, s *abi.Span) {
+func run48(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -4521,7 +4676,7 @@ func run46(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run46InOrder(f *abi.Frame, s *abi.Span) {
+func run48InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -4554,9 +4709,9 @@ func run46InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel47 = abi.Kernel{
+var kernel49 = abi.Kernel{
 	Name:        "Place",
-	Hash:        "12f7c22042d2eb21723932cd1c335fbb",
+	Hash:        "445b81713507c55ea4c600b6a4dcdf61",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
@@ -4570,16 +4725,16 @@ var kernel47 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
-	InOrder: &abi.InOrder{Go: run47InOrder, Scalar: abi.SelectLoops(Loops(47), abi.InOrderForm),
-		Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run47Trace},
+	InOrder: &abi.InOrder{Go: run49InOrder, Scalar: abi.SelectLoops(Loops(49), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run49Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:92", What: "index out of range in out[at[i]]"},
 		{Pos: "ordered.go:92", What: "index out of range in at[i]"},
 	},
-	Origin: &origin47,
-	Go:     run47,
-	Vector: abi.SelectLoops(Loops(47), ""),
+	Origin: &origin49,
+	Go:     run49,
+	Vector: abi.SelectLoops(Loops(49), ""),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -4602,7 +4757,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run47(f *abi.Frame, s *abi.Span) {
+func run49(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4637,7 +4792,7 @@ func run47(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run47Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run49Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4666,7 +4821,7 @@ func run47Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run47InOrder(f *abi.Frame, s *abi.Span) {
+func run49InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4705,9 +4860,9 @@ func run47InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel48 = abi.Kernel{
+var kernel50 = abi.Kernel{
 	Name:        "Eliminate",
-	Hash:        "37fd70abf7a4e734f5b8737f883c80dd",
+	Hash:        "c7b19a75fde2a1fb4434436f75ad06b8",
 	Rank:        3,
 	ScalarBytes: 24,
 	Needs:       1,
@@ -4725,7 +4880,7 @@ var kernel48 = abi.Kernel{
 		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run48InOrder, Scalar: abi.SelectLoops(Loops(48), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run50InOrder, Scalar: abi.SelectLoops(Loops(50), abi.InOrderForm),
 		Totals: 1,
 	},
 	Sites: []abi.Site{
@@ -4736,9 +4891,9 @@ var kernel48 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin48,
-	Go:        run48,
-	Vector:    abi.SelectLoops(Loops(48), ""),
+	Origin:    &origin50,
+	Go:        run50,
+	Vector:    abi.SelectLoops(Loops(50), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4751,7 +4906,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run48(f *abi.Frame, s *abi.Span) {
+func run50(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4787,7 +4942,7 @@ func run48(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run48InOrder(f *abi.Frame, s *abi.Span) {
+func run50InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4829,7 +4984,7 @@ func run48InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel49 = abi.Kernel{
+var kernel51 = abi.Kernel{
 	Name:        "Ends",
 	Hash:        "04930f569e1df6cedd440205074a2700",
 	Rank:        1,
@@ -4855,9 +5010,9 @@ var kernel49 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin49,
-	Go:        run49,
-	Vector:    Loops(49),
+	Origin:    &origin51,
+	Go:        run51,
+	Vector:    Loops(51),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -4880,7 +5035,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run49(f *abi.Frame, s *abi.Span) {
+func run51(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4937,7 +5092,7 @@ func run49(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(total3)
 }
 
-var kernel50 = abi.Kernel{
+var kernel52 = abi.Kernel{
 	Name:        "Erode",
 	Hash:        "35c6525904944aa23503c25d2dec2754",
 	Rank:        2,
@@ -4970,9 +5125,9 @@ var kernel50 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin50,
-	Go:        run50,
-	Vector:    Loops(50),
+	Origin:    &origin52,
+	Go:        run52,
+	Vector:    Loops(52),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -4991,7 +5146,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run50(f *abi.Frame, s *abi.Span) {
+func run52(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -5043,9 +5198,9 @@ func run50(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel51 = abi.Kernel{
+var kernel53 = abi.Kernel{
 	Name:        "Knock",
-	Hash:        "ce1f1176cebd59830ef10ca39f89cf8d",
+	Hash:        "d7600cb0fb320883dd3e7cf80344513c",
 	Rank:        1,
 	ScalarBytes: 48,
 	Needs:       2,
@@ -5060,15 +5215,15 @@ var kernel51 = abi.Kernel{
 	Accesses: []abi.Access{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}}},
 	},
-	Reads: &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run51Reads},
+	Reads: &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run53Reads},
 	Sites: []abi.Site{
 		{Pos: "results.go:21", What: "index out of range in a[e.At[0]]"},
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin51,
-	Go:        run51,
-	Vector:    Loops(51),
+	Origin:    &origin53,
+	Go:        run53,
+	Vector:    Loops(53),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -5077,7 +5232,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run51(f *abi.Frame, s *abi.Span) {
+func run53(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
@@ -5098,7 +5253,7 @@ func run51(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run51Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run53Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -5116,7 +5271,7 @@ func run51Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-var kernel52 = abi.Kernel{
+var kernel54 = abi.Kernel{
 	Name:        "Survey",
 	Hash:        "eaa172e11e1530685b46125e540a34cb",
 	Rank:        3,
@@ -5147,9 +5302,9 @@ var kernel52 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin52,
-	Go:        run52,
-	Vector:    Loops(52),
+	Origin:    &origin54,
+	Go:        run54,
+	Vector:    Loops(54),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
@@ -5209,7 +5364,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run52(f *abi.Frame, s *abi.Span) {
+func run54(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5305,7 +5460,7 @@ func run52(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel53 = abi.Kernel{
+var kernel55 = abi.Kernel{
 	Name:        "Stretch",
 	Hash:        "d95214d1915a5693352cab3758f99d1e",
 	Rank:        1,
@@ -5333,9 +5488,9 @@ var kernel53 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin53,
-	Go:        run53,
-	Vector:    Loops(53),
+	Origin:    &origin55,
+	Go:        run55,
+	Vector:    Loops(55),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_f32 TK_NAME(result_1);
@@ -5352,7 +5507,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run53(f *abi.Frame, s *abi.Span) {
+func run55(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -5387,9 +5542,9 @@ func run53(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(total1))
 }
 
-var kernel54 = abi.Kernel{
+var kernel56 = abi.Kernel{
 	Name:        "Climb",
-	Hash:        "c3087274711f060c9ed3603e8efd63ce",
+	Hash:        "28c6d4eba73be331b1ba7585bb3957eb",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       0,
@@ -5409,7 +5564,7 @@ var kernel54 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run54InOrder, Scalar: abi.SelectLoops(Loops(54), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run56InOrder, Scalar: abi.SelectLoops(Loops(56), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -5418,9 +5573,9 @@ var kernel54 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin54,
-	Go:        run54,
-	Vector:    abi.SelectLoops(Loops(54), ""),
+	Origin:    &origin56,
+	Go:        run56,
+	Vector:    abi.SelectLoops(Loops(56), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -5441,7 +5596,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run54(f *abi.Frame, s *abi.Span) {
+func run56(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5488,7 +5643,7 @@ func run54(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-func run54InOrder(f *abi.Frame, s *abi.Span) {
+func run56InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5540,9 +5695,9 @@ func run54InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel55 = abi.Kernel{
+var kernel57 = abi.Kernel{
 	Name:        "ClimbSum",
-	Hash:        "6e19b7e38ff65de8b18994d90e11b93b",
+	Hash:        "f23cadf4ef9214d1331b51ba99101109",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       1,
@@ -5563,7 +5718,7 @@ var kernel55 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run55InOrder, Scalar: abi.SelectLoops(Loops(55), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run57InOrder, Scalar: abi.SelectLoops(Loops(57), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -5572,9 +5727,9 @@ var kernel55 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin55,
-	Go:        run55,
-	Vector:    abi.SelectLoops(Loops(55), ""),
+	Origin:    &origin57,
+	Go:        run57,
+	Vector:    abi.SelectLoops(Loops(57), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_i32 TK_NAME(result_1);
@@ -5599,7 +5754,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run55(f *abi.Frame, s *abi.Span) {
+func run57(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5655,7 +5810,7 @@ func run55(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run55InOrder(f *abi.Frame, s *abi.Span) {
+func run57InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5705,9 +5860,9 @@ func run55InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel56 = abi.Kernel{
+var kernel58 = abi.Kernel{
 	Name:        "Pull2",
-	Hash:        "a5a80acc4a4e8ac5a7b5bb7b471d318e",
+	Hash:        "0053421f021104fb0d2b28e67e8c7900",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -5724,7 +5879,7 @@ var kernel56 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run56InOrder, Scalar: abi.SelectLoops(Loops(56), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run58InOrder, Scalar: abi.SelectLoops(Loops(58), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:7", What: "index out of range in u[y][x]"},
 		{Pos: "sheets.go:7", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -5732,9 +5887,9 @@ var kernel56 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin56,
-	Go:        run56,
-	Vector:    abi.SelectLoops(Loops(56), ""),
+	Origin:    &origin58,
+	Go:        run58,
+	Vector:    abi.SelectLoops(Loops(58), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5748,7 +5903,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run56(f *abi.Frame, s *abi.Span) {
+func run58(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5783,7 +5938,7 @@ func run56(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run56InOrder(f *abi.Frame, s *abi.Span) {
+func run58InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5823,9 +5978,9 @@ func run56InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel57 = abi.Kernel{
+var kernel59 = abi.Kernel{
 	Name:        "Pull3",
-	Hash:        "ce4a2279f9c7f1995f46bfa70ed5f033",
+	Hash:        "78152368a288fed454531eab80fd96de",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -5842,7 +5997,7 @@ var kernel57 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run57InOrder, Scalar: abi.SelectLoops(Loops(57), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run59InOrder, Scalar: abi.SelectLoops(Loops(59), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:14", What: "index out of range in u[z][y][x]"},
 		{Pos: "sheets.go:14", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -5850,9 +6005,9 @@ var kernel57 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin57,
-	Go:        run57,
-	Vector:    abi.SelectLoops(Loops(57), ""),
+	Origin:    &origin59,
+	Go:        run59,
+	Vector:    abi.SelectLoops(Loops(59), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5868,7 +6023,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run57(f *abi.Frame, s *abi.Span) {
+func run59(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -5911,7 +6066,7 @@ func run57(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run57InOrder(f *abi.Frame, s *abi.Span) {
+func run59InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -5960,9 +6115,9 @@ func run57InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel58 = abi.Kernel{
+var kernel60 = abi.Kernel{
 	Name:        "RowTotal",
-	Hash:        "d223894e653e6c09e81be7f681afa47f",
+	Hash:        "04eece460fc3320f86030c83cbd1d199",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -5978,7 +6133,7 @@ var kernel58 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Scalar, M: -8}}},
 	},
-	InOrder: &abi.InOrder{Go: run58InOrder, Scalar: abi.SelectLoops(Loops(58), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run60InOrder, Scalar: abi.SelectLoops(Loops(60), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -5987,9 +6142,9 @@ var kernel58 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin58,
-	Go:        run58,
-	Vector:    abi.SelectLoops(Loops(58), ""),
+	Origin:    &origin60,
+	Go:        run60,
+	Vector:    abi.SelectLoops(Loops(60), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5999,7 +6154,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run58(f *abi.Frame, s *abi.Span) {
+func run60(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -6026,7 +6181,7 @@ func run58(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run58InOrder(f *abi.Frame, s *abi.Span) {
+func run60InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -6058,9 +6213,9 @@ func run58InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel59 = abi.Kernel{
+var kernel61 = abi.Kernel{
 	Name:        "Product",
-	Hash:        "99b53e629b97bb7841030e3c4da5395b",
+	Hash:        "3678acf924b58fd65b946a530047f970",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -6078,7 +6233,7 @@ var kernel59 = abi.Kernel{
 		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run59InOrder, Scalar: abi.SelectLoops(Loops(59), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run61InOrder, Scalar: abi.SelectLoops(Loops(61), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -6088,9 +6243,9 @@ var kernel59 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin59,
-	Go:        run59,
-	Vector:    abi.SelectLoops(Loops(59), ""),
+	Origin:    &origin61,
+	Go:        run61,
+	Vector:    abi.SelectLoops(Loops(61), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -6101,7 +6256,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run59(f *abi.Frame, s *abi.Span) {
+func run61(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -6133,7 +6288,7 @@ func run59(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run59InOrder(f *abi.Frame, s *abi.Span) {
+func run61InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -6409,16 +6564,83 @@ var origin6 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "Divide", Digest: "87ce96d561e8a0d0"},
+		{Name: "Split", Digest: "60c4286d62432754"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point6,
+}
+
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	probe.Bounds(i0, len1x0)
+	if *(*float64)(probe.At(1, i0, 0, 0, 0, 0)) > 0 {
+		probe.Bounds(i0, len0x0)
+		v_0 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+		v_1 := *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+		*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_0
+		*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_1
+	} else {
+		probe.Bounds(i0, len0x0)
+		*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = -*(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	}
+}
+
+var origin7 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "Sizes", Digest: "f9e927867b40a977"},
+		{Name: "Split", Digest: "60c4286d62432754"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point7,
+}
+
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	probe.Bounds(i0, len0x0)
+	probe.Bounds(i0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, 0, 0, 0, 0))
+	i_0 := 0
+	for i_0 < p0 {
+		probe.Trip()
+		v_1 := i0 + i_0
+		probe.Bounds(v_1, len1x0)
+		*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + *(*float64)(unsafe.Add(probe.At(1, v_1, 0, 0, 0, 0), 8)))
+		i_0 = i_0 + 1
+	}
+}
+
+var origin8 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "Heat", Digest: "82e904c8a26bab90"},
 		{Name: "int"},
 		{Name: "float64"},
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point8,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6438,7 +6660,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(p0, float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
 }
 
-var origin7 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6449,10 +6671,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point9,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6471,7 +6693,7 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, i0-3, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+2, i1-2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, i1+3, 0, 0, 0))) / 4)
 }
 
-var origin8 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6483,10 +6705,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point10,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	i0 := s.Lo[0]
@@ -6512,7 +6734,7 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(1, v_0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_3, 0, 0, 0))) / 4)
 }
 
-var origin9 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6526,10 +6748,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point11,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6557,7 +6779,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_6))
 }
 
-var origin10 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6568,10 +6790,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point12,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6586,7 +6808,7 @@ func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0))) / 4)
 }
 
-var origin11 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6597,10 +6819,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point13,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6613,7 +6835,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, p0, i0, 0, 0, 0)) = *(*float64)(probe.At(0, p8, i0, 0, 0, 0))
 }
 
-var origin12 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6625,10 +6847,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point14,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -6642,7 +6864,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, len0x0-1, i0, 0, 0, 0)) = -*(*float64)(probe.At(0, len0x0-2, i0, 0, 0, 0))
 }
 
-var origin13 = abi.Origin{
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6654,10 +6876,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point15,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6671,7 +6893,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, len0x1-1, 0, 0, 0)) = *(*float64)(probe.At(0, i0, len0x1-2, 0, 0, 0))
 }
 
-var origin14 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6682,10 +6904,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point16,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6700,7 +6922,7 @@ func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float64)(probe.At(1, i1, i0, 0, 0, 0))
 }
 
-var origin15 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6711,10 +6933,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point17,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6729,7 +6951,7 @@ func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i1, i0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
 }
 
-var origin16 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6740,10 +6962,10 @@ var origin16 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point16,
+	Point:       point18,
 }
 
-func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6764,7 +6986,7 @@ func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))+*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0))) / 2)
 }
 
-var origin17 = abi.Origin{
+var origin19 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6775,10 +6997,10 @@ var origin17 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point17,
+	Point:       point19,
 }
 
-func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6795,7 +7017,7 @@ func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))) / 2)
 }
 
-var origin18 = abi.Origin{
+var origin20 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6806,10 +7028,10 @@ var origin18 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point18,
+	Point:       point20,
 }
 
-func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	i1 := s.Lo[1]
@@ -6824,7 +7046,7 @@ func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
 }
 
-var origin19 = abi.Origin{
+var origin21 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6835,10 +7057,10 @@ var origin19 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point19,
+	Point:       point21,
 }
 
-func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6855,7 +7077,7 @@ func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0))+*(*float64)(probe.At(1, v_1, 0, 0, 0, 0))) / 2)
 }
 
-var origin20 = abi.Origin{
+var origin22 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6866,10 +7088,10 @@ var origin20 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point20,
+	Point:       point22,
 }
 
-func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6882,7 +7104,7 @@ func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin21 = abi.Origin{
+var origin23 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6893,10 +7115,10 @@ var origin21 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point21,
+	Point:       point23,
 }
 
-func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6908,7 +7130,7 @@ func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin22 = abi.Origin{
+var origin24 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6919,10 +7141,10 @@ var origin22 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point22,
+	Point:       point24,
 }
 
-func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6934,7 +7156,7 @@ func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) + float64(p0/float64(1+probe.Mul64(p0, p0))))
 }
 
-var origin23 = abi.Origin{
+var origin25 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6945,10 +7167,10 @@ var origin23 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point23,
+	Point:       point25,
 }
 
-func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6960,7 +7182,7 @@ func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0)) + 1)
 }
 
-var origin24 = abi.Origin{
+var origin26 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6971,10 +7193,10 @@ var origin24 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point24,
+	Point:       point26,
 }
 
-func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6986,7 +7208,7 @@ func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, v_0, 0, 0, 0, 0))
 }
 
-var origin25 = abi.Origin{
+var origin27 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6996,10 +7218,10 @@ var origin25 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point25,
+	Point:       point27,
 }
 
-func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -7014,7 +7236,7 @@ func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = 100 / v_1
 }
 
-var origin26 = abi.Origin{
+var origin28 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7025,10 +7247,10 @@ var origin26 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point26,
+	Point:       point28,
 }
 
-func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7037,7 +7259,7 @@ func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(i0)
 }
 
-var origin27 = abi.Origin{
+var origin29 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7048,10 +7270,10 @@ var origin27 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point27,
+	Point:       point29,
 }
 
-func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7065,7 +7287,7 @@ func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) = *(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) + 1
 }
 
-var origin28 = abi.Origin{
+var origin30 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7075,10 +7297,10 @@ var origin28 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point28,
+	Point:       point30,
 }
 
-func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	result_0 := 1
 	result_1 := i0
@@ -7086,7 +7308,7 @@ func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_1)
 }
 
-var origin29 = abi.Origin{
+var origin31 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7097,10 +7319,10 @@ var origin29 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point29,
+	Point:       point31,
 }
 
-func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -7128,7 +7350,7 @@ func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, 2, i0, i1, 0, 0)) = float32(float32(*(*float32)(probe.At(1, 2, i0+1, i1, 0, 0))+*(*float32)(probe.At(1, 0, i0, i1-1, 0, 0))) / 2)
 }
 
-var origin30 = abi.Origin{
+var origin32 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7139,10 +7361,10 @@ var origin30 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point30,
+	Point:       point32,
 }
 
-func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7170,7 +7392,7 @@ func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
 }
 
-var origin31 = abi.Origin{
+var origin33 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7181,10 +7403,10 @@ var origin31 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point31,
+	Point:       point33,
 }
 
-func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7193,7 +7415,7 @@ func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) + 1)
 }
 
-var origin32 = abi.Origin{
+var origin34 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7205,10 +7427,10 @@ var origin32 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point32,
+	Point:       point34,
 }
 
-func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len2x0 := views[2].Len[0]
@@ -7228,7 +7450,7 @@ func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(1, v_1, v_2, 0, 0, 0)) += *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
 }
 
-var origin33 = abi.Origin{
+var origin35 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7239,10 +7461,10 @@ var origin33 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point33,
+	Point:       point35,
 }
 
-func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7258,7 +7480,7 @@ func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
 }
 
-var origin34 = abi.Origin{
+var origin36 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7269,10 +7491,10 @@ var origin34 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point34,
+	Point:       point36,
 }
 
-func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7292,7 +7514,7 @@ func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 2, 0, 0, 0)) = v_3
 }
 
-var origin35 = abi.Origin{
+var origin37 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7304,10 +7526,10 @@ var origin35 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point35,
+	Point:       point37,
 }
 
-func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -7325,7 +7547,7 @@ func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_1
 }
 
-var origin36 = abi.Origin{
+var origin38 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7337,10 +7559,10 @@ var origin36 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point36,
+	Point:       point38,
 }
 
-func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7356,7 +7578,7 @@ func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
 }
 
-var origin37 = abi.Origin{
+var origin39 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7372,10 +7594,10 @@ var origin37 = abi.Origin{
 	Forms: []abi.Form{{Inputs: []abi.Input{
 		{Variable: 0, Way: abi.InScalars, ElemSize: 8},
 	}}},
-	Point: point37,
+	Point: point39,
 }
 
-func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7384,7 +7606,7 @@ func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), p0)
 }
 
-var origin38 = abi.Origin{
+var origin40 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7398,10 +7620,10 @@ var origin38 = abi.Origin{
 	},
 	ScalarBytes: 40,
 	Forms:       []abi.Form{{}},
-	Point:       point38,
+	Point:       point40,
 }
 
-func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7414,7 +7636,7 @@ func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(float64(float64(float64(p0)+*(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8)))+p16) + p32)
 }
 
-var origin39 = abi.Origin{
+var origin41 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7425,10 +7647,10 @@ var origin39 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point39,
+	Point:       point41,
 }
 
-func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7446,7 +7668,7 @@ func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_4)
 }
 
-var origin40 = abi.Origin{
+var origin42 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7458,10 +7680,10 @@ var origin40 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point40,
+	Point:       point42,
 }
 
-func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7487,7 +7709,7 @@ func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_5))
 }
 
-var origin41 = abi.Origin{
+var origin43 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7499,10 +7721,10 @@ var origin41 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point41,
+	Point:       point43,
 }
 
-func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7537,7 +7759,7 @@ func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_7))
 }
 
-var origin42 = abi.Origin{
+var origin44 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7549,10 +7771,10 @@ var origin42 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point42,
+	Point:       point44,
 }
 
-func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7570,7 +7792,7 @@ func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_2))
 }
 
-var origin43 = abi.Origin{
+var origin45 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7580,10 +7802,10 @@ var origin43 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point43,
+	Point:       point45,
 }
 
-func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len2x0 := views[2].Len[0]
@@ -7603,7 +7825,7 @@ func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(3, 0, 0, 0, 0, 0)) += i0
 }
 
-var origin44 = abi.Origin{
+var origin46 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7615,10 +7837,10 @@ var origin44 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point44,
+	Point:       point46,
 }
 
-func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -7654,7 +7876,7 @@ func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_8))
 }
 
-var origin45 = abi.Origin{
+var origin47 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7669,10 +7891,10 @@ var origin45 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point45,
+	Point:       point47,
 }
 
-func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 5)
@@ -7705,7 +7927,7 @@ func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin46 = abi.Origin{
+var origin48 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7716,10 +7938,10 @@ var origin46 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point46,
+	Point:       point48,
 }
 
-func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7737,7 +7959,7 @@ func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0)) = probe.Mul64(float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1+2, 0, 0, 0))+*(*float64)(probe.At(0, i0, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+2, 0, 0, 0)))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0+2, i1+1, 0, 0, 0))), *(*float64)(probe.At(1, i1, 0, 0, 0, 0)))
 }
 
-var origin47 = abi.Origin{
+var origin49 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7749,10 +7971,10 @@ var origin47 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point47,
+	Point:       point49,
 }
 
-func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -7772,7 +7994,7 @@ func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, v_3, 0, 0, 0, 0)) = s_0
 }
 
-var origin48 = abi.Origin{
+var origin50 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7783,10 +8005,10 @@ var origin48 = abi.Origin{
 	},
 	ScalarBytes: 24,
 	Forms:       []abi.Form{{}},
-	Point:       point48,
+	Point:       point50,
 }
 
-func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7811,7 +8033,7 @@ func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i1, i2, 0, 0, 0)) = float64(float64(float64(probe.Mul64(*(*float64)(probe.At(0, i1, i2, 0, 0, 0)), 0.5)-probe.Mul64(*(*float64)(probe.At(0, i1, v_0, 0, 0, 0)), 0.25))+probe.Mul64(*(*float64)(probe.At(1, v_1, i2, 0, 0, 0)), 0.125)) + probe.Mul64(*(*float64)(probe.At(1, v_2, v_0, 0, 0, 0)), 0.0625))
 }
 
-var origin49 = abi.Origin{
+var origin51 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7822,10 +8044,10 @@ var origin49 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point49,
+	Point:       point51,
 }
 
-func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7845,7 +8067,7 @@ func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_6
 }
 
-var origin50 = abi.Origin{
+var origin52 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7857,10 +8079,10 @@ var origin50 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point50,
+	Point:       point52,
 }
 
-func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7888,7 +8110,7 @@ func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_4
 }
 
-var origin51 = abi.Origin{
+var origin53 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 		{Path: "github.com/troika/troika/hybrid", Module: "github.com/troika/troika"},
@@ -7903,10 +8125,10 @@ var origin51 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point51,
+	Point:       point53,
 }
 
-func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7915,7 +8137,7 @@ func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, p8, 0, 0, 0, 0)) = p40
 }
 
-var origin52 = abi.Origin{
+var origin54 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7932,10 +8154,10 @@ var origin52 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point52,
+	Point:       point54,
 }
 
-func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7997,7 +8219,7 @@ func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 56)) = uint64(uint16(result_26))
 }
 
-var origin53 = abi.Origin{
+var origin55 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8009,10 +8231,10 @@ var origin53 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point53,
+	Point:       point55,
 }
 
-func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -8028,7 +8250,7 @@ func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(result_3))
 }
 
-var origin54 = abi.Origin{
+var origin56 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8040,10 +8262,10 @@ var origin54 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point54,
+	Point:       point56,
 }
 
-func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point56(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -8076,7 +8298,7 @@ func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_7
 }
 
-var origin55 = abi.Origin{
+var origin57 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8090,10 +8312,10 @@ var origin55 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point55,
+	Point:       point57,
 }
 
-func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point57(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -8129,7 +8351,7 @@ func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_9
 }
 
-var origin56 = abi.Origin{
+var origin58 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8141,10 +8363,10 @@ var origin56 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point56,
+	Point:       point58,
 }
 
-func point56(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point58(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -8169,7 +8391,7 @@ func point56(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0)), 0.375))
 }
 
-var origin57 = abi.Origin{
+var origin59 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8181,10 +8403,10 @@ var origin57 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point57,
+	Point:       point59,
 }
 
-func point57(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point59(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -8219,7 +8441,7 @@ func point57(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, i2, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, v_2, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_3, v_4, v_5, 0, 0)), 0.375))
 }
 
-var origin58 = abi.Origin{
+var origin60 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8230,10 +8452,10 @@ var origin58 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point58,
+	Point:       point60,
 }
 
-func point58(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point60(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -8249,7 +8471,7 @@ func point58(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, p0, 0, 0, 0)) = float64(probe.Mul64(*(*float64)(probe.At(0, i0, p0, 0, 0, 0)), 0.5) + *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))
 }
 
-var origin59 = abi.Origin{
+var origin61 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8260,10 +8482,10 @@ var origin59 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point59,
+	Point:       point61,
 }
 
-func point59(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point61(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]

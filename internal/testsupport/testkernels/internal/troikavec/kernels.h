@@ -878,8 +878,462 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_0
 #undef TK_NAME
 
-/* Heat */
+/* Divide */
 #define TK_NAME(x) k6_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_i64 t2 = TK_ORIGIN(0, 16);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t3 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t4 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+					vf64 t5 = TK_LOAD(f64, f64, t4, TK_ALL);
+					vmask t6 = TK_COMPARE(f64, gt, t5, TK_SPLAT(f64, 0x0p+00));
+					tk_i64 t7 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)16));
+					vmask t8 = TK_NOT(t6);
+					TK_STORE_SPACED(f64, f64, t7, 2, 0, t5, t6);
+					TK_STORE_SPACED(f64, f64, t7, 2, 1, t5, t6);
+					vf64 t9 = TK_LOAD(f64, f64, t4, t8);
+					TK_STORE_SPACED(f64, f64, t7, 2, 0, (-t9), t8);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+				vf64 t11 = TK_LOAD(f64, f64, t10, m);
+				vmask t12 = TK_COMPARE(f64, gt, t11, TK_SPLAT(f64, 0x0p+00));
+				vmask t13 = TK_AND(m, t12);
+				tk_i64 t14 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)16));
+				vmask t15 = TK_AND_NOT(m, t12);
+				TK_STORE_SPACED(f64, f64, t14, 2, 0, t11, t13);
+				TK_STORE_SPACED(f64, f64, t14, 2, 1, t11, t13);
+				vf64 t16 = TK_LOAD(f64, f64, t10, t15);
+				TK_STORE_SPACED(f64, f64, t14, 2, 0, (-t16), t15);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 16, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	if (TK_AT_1(i0) > 0x0p+00) {
+		tk_f64 v0 = TK_AT_1(i0);
+		tk_f64 v1 = TK_AT_1(i0);
+		TK_AT_0(i0).as_f64[0] = v0;
+		TK_AT_0(i0).as_f64[1] = v1;
+	} else {
+		TK_AT_0(i0).as_f64[0] = tk_neg_f64(TK_AT_1(i0));
+	}
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* Sizes */
+#define TK_NAME(x) k7_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 16);
+	tk_i64 t2 = TK_ORIGIN(0, 8);
+	tk_i64 t3 = TK_PARAM(i64, 0);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t4 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t4 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t5 = tk_mul_i64(x, (tk_i64)16);
+					vf64 t6 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t1, t5), 2, 0, 1, TK_ALL);
+					tk_i64 t7 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8));
+					TK_STORE(f64, f64, t7, t6, TK_ALL);
+					tk_i64 t8 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t9 = t8;
+						tk_bool t10 = t9 < t3;
+						tk_i64 t11 = (tk_i64)0;
+						if (t10) {
+							vf64 t12 = TK_LOAD(f64, f64, t7, TK_ALL);
+							vf64 t13 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t9, (tk_i64)16), t1), t5), 2, 1, 1, TK_ALL);
+							TK_STORE(f64, f64, t7, (t12 + t13), TK_ALL);
+							t11 = tk_add_i64(t9, (tk_i64)1);
+						}
+						if (!t10) break;
+						t8 = t11;
+					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t14 = tk_mul_i64(x, (tk_i64)16);
+				vf64 t15 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t1, t14), 2, 0, 1, m);
+				tk_i64 t16 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8));
+				TK_STORE(f64, f64, t16, t15, m);
+				tk_i64 t17 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t18 = t17;
+					tk_bool t19 = t18 < t3;
+					tk_i64 t20 = (tk_i64)0;
+					if (t19) {
+						vf64 t21 = TK_LOAD(f64, f64, t16, m);
+						vf64 t22 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t18, (tk_i64)16), t1), t14), 2, 1, 1, m);
+						TK_STORE(f64, f64, t16, (t21 + t22), m);
+						t20 = tk_add_i64(t18, (tk_i64)1);
+					}
+					if (!t19) break;
+					t17 = t20;
+				}
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(phase0)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(1, 16);
+	tk_i64 t2 = TK_ORIGIN(0, 8);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t3 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t3 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						vf64 t4 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)16)), 2, 0, 1, TK_ALL);
+						TK_STREAM(f64, f64, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8)), t4, TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vf64 t5 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)16)), 2, 0, 1, m);
+					TK_STREAM(f64, f64, tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8)), t5, m);
+				}
+			}
+		} while (x < hi);
+	}
+	if (stream) TK_FENCE();
+}
+#undef TK_WIDTH
+#define TK_WIDTH 8
+static void TK_NAME(phase1)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 step0 = span->walk.reverse >> 0 & 1 ? -1 : 1;
+	const tk_i64 ahead0 = hi0 - lo0 > 1 ? 2 * step0 : 0;
+	tk_i64 t1 = TK_ORIGIN(0, 8);
+	tk_i64 t2 = TK_ORIGIN(1, 16);
+	for (tk_i64 left0 = hi0 - lo0, i0 = step0 < 0 ? hi0 - 1 : lo0; left0; left0--, i0 += step0) {
+		tk_i64 t3 = tk_add_i64(tk_mul_i64(i0, (tk_i64)16), t2);
+		tk_i64 t4 = tk_add_i64(tk_mul_i64(tk_add_i64(i0, ahead0), (tk_i64)16), t2);
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 t5 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+			tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+			TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N) {
+					const tk_i64 stop = x + ((end - x) & -TK_N);
+					do {
+						tk_i64 t6 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+						vf64 t7 = TK_LOAD(f64, f64, t6, TK_ALL);
+						tk_i64 t8 = tk_mul_i64(x, (tk_i64)16);
+						TK_TOUCH(tk_add_i64(tk_add_i64(t4, t8), (tk_i64)8));
+						vf64 t9 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t3, t8), 2, 1, 1, TK_ALL);
+						TK_STORE(f64, f64, t6, (t7 + t9), TK_ALL);
+					} while ((x += TK_N) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					tk_i64 t10 = tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8));
+					vf64 t11 = TK_LOAD(f64, f64, t10, m);
+					tk_i64 t12 = tk_mul_i64(x, (tk_i64)16);
+					TK_TOUCH(tk_add_i64(tk_add_i64(t4, t12), (tk_i64)8));
+					vf64 t13 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t3, t12), 2, 1, 1, m);
+					TK_STORE(f64, f64, t10, (t11 + t13), m);
+				}
+			}
+		} while (x < hi);
+	}
+}
+#undef TK_WIDTH
+static void TK_NAME(strips)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	__builtin_memcpy(views, frame->views, 2 * sizeof(tk_view));
+	const tk_frame wider = {views, scalars};
+	const tk_i64 width = tk_strip(hi0 - lo0, 512);
+	tk_i64 t1 = tk_add_i64(TK_PARAM(i64, 0), (tk_i64)-1);
+	tk_i64 x = lo0, hi = hi0;
+	const tk_i64 trips0 = tk_trips((tk_i64)0, (tk_i64)0, 1);
+	const tk_i64 trips1 = tk_trips((tk_i64)0, t1, 1);
+	for (; x < hi; x += width) {
+		const tk_i64 end = tk_min_i64(x + width, hi);
+		tk_span part;
+		if (TK_RARELY(checker || (trips0 | trips1) < 0)) {
+			part = (tk_span){{x}, {end}, checker};
+			TK_NAME(plain)(&wider, &part);
+			if (TK_RARELY(part.fault)) TK_FAIL(part.fault - 1);
+			continue;
+		}
+		part = (tk_span){{0, x}, {trips0, end}, checker};
+		TK_NAME(phase0)(&wider, &part);
+		if (TK_RARELY(part.fault)) TK_FAIL(part.fault - 1);
+		part = (tk_span){{0, x}, {trips1, end}, checker};
+		TK_NAME(phase1)(&wider, &part);
+		if (TK_RARELY(part.fault)) TK_FAIL(part.fault - 1);
+	}
+}
+#define TK_WIDTH 8
+static void TK_NAME(carried)(const tk_frame *frame, tk_span *span) {
+	const tk_extent extents[] = {tk_extent_of(frame->views + 0, 1, 8, 1), tk_extent_of(frame->views + 1, 1, 16, 0)};
+	if (TK_RARELY(tk_any_overlap(extents, 2))) return TK_NAME(plain)(frame, span);
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 16);
+	tk_i64 t2 = TK_ORIGIN(0, 8);
+	tk_i64 t3 = TK_PARAM(i64, 0);
+	tk_bool t4 = t3 > (tk_i64)0;
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t2, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N * 4) {
+				const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+				do {
+					tk_i64 t6 = x + 1 * TK_N;
+					tk_i64 t7 = x + 2 * TK_N;
+					tk_i64 t8 = x + 3 * TK_N;
+					tk_i64 t9 = tk_mul_i64(x, (tk_i64)16);
+					tk_i64 t10 = tk_mul_i64(t6, (tk_i64)16);
+					tk_i64 t11 = tk_mul_i64(t7, (tk_i64)16);
+					tk_i64 t12 = tk_mul_i64(t8, (tk_i64)16);
+					vf64 t13 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t1, t9), 2, 0, 1, TK_ALL);
+					vf64 t14 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t1, t10), 2, 0, 1, TK_ALL);
+					vf64 t15 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t1, t11), 2, 0, 1, TK_ALL);
+					vf64 t16 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t1, t12), 2, 0, 1, TK_ALL);
+					tk_i64 t17 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8));
+					tk_i64 t18 = tk_add_i64(t2, tk_mul_i64(t6, (tk_i64)8));
+					tk_i64 t19 = tk_add_i64(t2, tk_mul_i64(t7, (tk_i64)8));
+					tk_i64 t20 = tk_add_i64(t2, tk_mul_i64(t8, (tk_i64)8));
+					TK_STORE(f64, f64, t17, t13, TK_ALL);
+					TK_STORE(f64, f64, t18, t14, TK_ALL);
+					TK_STORE(f64, f64, t19, t15, TK_ALL);
+					TK_STORE(f64, f64, t20, t16, TK_ALL);
+					vf64 t21 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t22 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t23 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t24 = TK_SPLAT(f64, 0x0p+00);
+					if (t4) {
+						vf64 t25 = TK_LOAD(f64, f64, t17, TK_ALL);
+						vf64 t26 = TK_LOAD(f64, f64, t18, TK_ALL);
+						vf64 t27 = TK_LOAD(f64, f64, t19, TK_ALL);
+						vf64 t28 = TK_LOAD(f64, f64, t20, TK_ALL);
+						t21 = t25;
+						t22 = t26;
+						t23 = t27;
+						t24 = t28;
+					}
+					tk_i64 t29 = (tk_i64)0;
+					vf64 t30 = t4 ? t21 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t31 = t4 ? t22 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t32 = t4 ? t23 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t33 = t4 ? t24 : TK_SPLAT(f64, 0x0p+00);
+					vf64 t34 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t35 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t36 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t37 = TK_SPLAT(f64, 0x0p+00);
+					for (;;) {
+						tk_i64 t38 = t29;
+						vf64 t39 = t30;
+						vf64 t40 = t31;
+						vf64 t41 = t32;
+						vf64 t42 = t33;
+						tk_bool t43 = t38 < t3;
+						tk_i64 t44 = (tk_i64)0;
+						vf64 t45 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t46 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t47 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t48 = TK_SPLAT(f64, 0x0p+00);
+						if (t43) {
+							vf64 t49 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t38, (tk_i64)16), t1), t9), 2, 1, 1, TK_ALL);
+							vf64 t50 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t38, (tk_i64)16), t1), t10), 2, 1, 1, TK_ALL);
+							vf64 t51 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t38, (tk_i64)16), t1), t11), 2, 1, 1, TK_ALL);
+							vf64 t52 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t38, (tk_i64)16), t1), t12), 2, 1, 1, TK_ALL);
+							t44 = tk_add_i64(t38, (tk_i64)1);
+							t45 = (t39 + t49);
+							t46 = (t40 + t50);
+							t47 = (t41 + t51);
+							t48 = (t42 + t52);
+						}
+						t34 = t39;
+						t35 = t40;
+						t36 = t41;
+						t37 = t42;
+						if (!t43) break;
+						t29 = t44;
+						t30 = t45;
+						t31 = t46;
+						t32 = t47;
+						t33 = t48;
+					}
+					if (t4) {
+						TK_STORE(f64, f64, t17, t34, TK_ALL);
+						TK_STORE(f64, f64, t18, t35, TK_ALL);
+						TK_STORE(f64, f64, t19, t36, TK_ALL);
+						TK_STORE(f64, f64, t20, t37, TK_ALL);
+					}
+				} while ((x += TK_N * 4) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t53 = tk_mul_i64(x, (tk_i64)16);
+				vf64 t54 = TK_LOAD_SPACED(f64, f64, tk_add_i64(t1, t53), 2, 0, 1, m);
+				tk_i64 t55 = tk_add_i64(t2, tk_mul_i64(x, (tk_i64)8));
+				TK_STORE(f64, f64, t55, t54, m);
+				vf64 t56 = TK_SPLAT(f64, 0x0p+00);
+				if (t4) {
+					vf64 t57 = TK_LOAD(f64, f64, t55, m);
+					t56 = t57;
+				}
+				tk_i64 t58 = (tk_i64)0;
+				vf64 t59 = t4 ? t56 : TK_SPLAT(f64, 0x0p+00);
+				vf64 t60 = TK_SPLAT(f64, 0x0p+00);
+				for (;;) {
+					tk_i64 t61 = t58;
+					vf64 t62 = t59;
+					tk_bool t63 = t61 < t3;
+					tk_i64 t64 = (tk_i64)0;
+					vf64 t65 = TK_SPLAT(f64, 0x0p+00);
+					if (t63) {
+						vf64 t66 = TK_LOAD_SPACED(f64, f64, tk_add_i64(tk_add_i64(tk_mul_i64(t61, (tk_i64)16), t1), t53), 2, 1, 1, m);
+						t64 = tk_add_i64(t61, (tk_i64)1);
+						t65 = (t62 + t66);
+					}
+					t60 = t62;
+					if (!t63) break;
+					t58 = t64;
+					t59 = t65;
+				}
+				if (t4) {
+					TK_STORE(f64, f64, t55, t60, m);
+				}
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 16, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	TK_AT_0(i0) = TK_AT_1(i0).as_f64[0];
+	tk_i64 v0_i = (tk_i64)0;
+	for (;;) {
+		if (!(v0_i < TK_PARAM(i64, 0))) {
+			goto end_0;
+		}
+		tk_i64 v1 = tk_add_i64(i0, v0_i);
+		TK_AT_0(i0) = (TK_AT_0(i0) + TK_AT_1(v1).as_f64[1]);
+		v0_i = tk_add_i64(v0_i, (tk_i64)1);
+	} end_0:;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 16);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* Heat */
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1074,7 +1528,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Wide */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1271,7 +1725,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Torus */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1407,7 +1861,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Clamp */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1576,7 +2030,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Relax */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1656,7 +2110,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* CopyRow */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1696,7 +2150,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Lids */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1742,7 +2196,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Walls */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1810,7 +2264,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Transpose */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1882,7 +2336,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Scatter */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1953,7 +2407,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Restrict */
-#define TK_NAME(x) k16_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2035,7 +2489,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Prolong */
-#define TK_NAME(x) k17_##x
+#define TK_NAME(x) k19_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2149,7 +2603,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Flatten */
-#define TK_NAME(x) k18_##x
+#define TK_NAME(x) k20_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2227,7 +2681,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* FlatStencil */
-#define TK_NAME(x) k19_##x
+#define TK_NAME(x) k21_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2391,7 +2845,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Total */
-#define TK_NAME(x) k20_##x
+#define TK_NAME(x) k22_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2466,7 +2920,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Dot */
-#define TK_NAME(x) k21_##x
+#define TK_NAME(x) k23_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2566,7 +3020,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Nudge */
-#define TK_NAME(x) k22_##x
+#define TK_NAME(x) k24_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2633,7 +3087,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Shift */
-#define TK_NAME(x) k23_##x
+#define TK_NAME(x) k25_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2672,7 +3126,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* ShiftBy */
-#define TK_NAME(x) k24_##x
+#define TK_NAME(x) k26_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2711,7 +3165,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Gather */
-#define TK_NAME(x) k25_##x
+#define TK_NAME(x) k27_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2795,7 +3249,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Fold */
-#define TK_NAME(x) k26_##x
+#define TK_NAME(x) k28_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2855,7 +3309,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Bump */
-#define TK_NAME(x) k27_##x
+#define TK_NAME(x) k29_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2935,7 +3389,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Count */
-#define TK_NAME(x) k28_##x
+#define TK_NAME(x) k30_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2972,7 +3426,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Planes */
-#define TK_NAME(x) k29_##x
+#define TK_NAME(x) k31_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3252,7 +3706,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Cube */
-#define TK_NAME(x) k30_##x
+#define TK_NAME(x) k32_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3365,7 +3819,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Undeclared */
-#define TK_NAME(x) k31_##x
+#define TK_NAME(x) k33_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3442,7 +3896,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Tally */
-#define TK_NAME(x) k32_##x
+#define TK_NAME(x) k34_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3548,7 +4002,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Spin */
-#define TK_NAME(x) k33_##x
+#define TK_NAME(x) k35_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3697,7 +4151,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Delicate */
-#define TK_NAME(x) k34_##x
+#define TK_NAME(x) k36_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3773,7 +4227,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* SpinEach */
-#define TK_NAME(x) k35_##x
+#define TK_NAME(x) k37_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4004,7 +4458,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* SpinBy */
-#define TK_NAME(x) k36_##x
+#define TK_NAME(x) k38_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4153,7 +4607,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Amplify */
-#define TK_NAME(x) k37_##x
+#define TK_NAME(x) k39_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4191,7 +4645,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Switched */
-#define TK_NAME(x) k38_##x
+#define TK_NAME(x) k40_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4262,7 +4716,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur1 */
-#define TK_NAME(x) k39_##x
+#define TK_NAME(x) k41_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4490,7 +4944,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur2 */
-#define TK_NAME(x) k40_##x
+#define TK_NAME(x) k42_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4608,7 +5062,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur3 */
-#define TK_NAME(x) k41_##x
+#define TK_NAME(x) k43_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4738,7 +5192,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Mirror */
-#define TK_NAME(x) k42_##x
+#define TK_NAME(x) k44_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4847,7 +5301,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Claim */
-#define TK_NAME(x) k43_##x
+#define TK_NAME(x) k45_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4969,7 +5423,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Solve */
-#define TK_NAME(x) k44_##x
+#define TK_NAME(x) k46_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5202,7 +5656,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Align */
-#define TK_NAME(x) k45_##x
+#define TK_NAME(x) k47_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5551,7 +6005,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Seidel */
-#define TK_NAME(x) k46_##x
+#define TK_NAME(x) k48_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5786,7 +6240,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Place */
-#define TK_NAME(x) k47_##x
+#define TK_NAME(x) k49_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6001,7 +6455,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Eliminate */
-#define TK_NAME(x) k48_##x
+#define TK_NAME(x) k50_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6343,7 +6797,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Ends */
-#define TK_NAME(x) k49_##x
+#define TK_NAME(x) k51_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6394,7 +6848,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Erode */
-#define TK_NAME(x) k50_##x
+#define TK_NAME(x) k52_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6618,7 +7072,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Knock */
-#define TK_NAME(x) k51_##x
+#define TK_NAME(x) k53_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6673,7 +7127,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Survey */
-#define TK_NAME(x) k52_##x
+#define TK_NAME(x) k54_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6892,7 +7346,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Stretch */
-#define TK_NAME(x) k53_##x
+#define TK_NAME(x) k55_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6943,7 +7397,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Climb */
-#define TK_NAME(x) k54_##x
+#define TK_NAME(x) k56_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7076,7 +7530,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* ClimbSum */
-#define TK_NAME(x) k55_##x
+#define TK_NAME(x) k57_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7222,7 +7676,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull2 */
-#define TK_NAME(x) k56_##x
+#define TK_NAME(x) k58_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7396,7 +7850,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull3 */
-#define TK_NAME(x) k57_##x
+#define TK_NAME(x) k59_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7598,7 +8052,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* RowTotal */
-#define TK_NAME(x) k58_##x
+#define TK_NAME(x) k60_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7820,7 +8274,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Product */
-#define TK_NAME(x) k59_##x
+#define TK_NAME(x) k61_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -8232,121 +8686,127 @@ const tk_loop TK_LOOPS[] = {
 	TK_BELOW_AVX512(k4_scalar),
 	k5_plain,
 	TK_ONCE(k5_short),
-	TK_BLOCKED(k6_rows4),
 	k6_plain,
-	TK_ONCE(k6_short),
-	TK_BLOCKED(k7_rows4),
+	TK_BELOW_AVX512(k6_scalar),
+	TK_BLOCKED(k7_carried),
+	TK_BLOCKED(k7_strips),
 	k7_plain,
-	TK_ONCE(k7_short),
+	TK_BELOW_AVX512(k7_scalar),
+	TK_BLOCKED(k8_rows4),
 	k8_plain,
 	TK_ONCE(k8_short),
+	TK_BLOCKED(k9_rows4),
 	k9_plain,
-	TK_BELOW_AVX512(k9_scalar),
 	TK_ONCE(k9_short),
 	k10_plain,
 	TK_ONCE(k10_short),
 	k11_plain,
+	TK_BELOW_AVX512(k11_scalar),
+	TK_ONCE(k11_short),
 	k12_plain,
-	TK_BELOW_AVX512(k13_scalar),
+	TK_ONCE(k12_short),
 	k13_plain,
-	TK_BELOW_AVX512(k14_scalar),
 	k14_plain,
 	TK_BELOW_AVX512(k15_scalar),
 	k15_plain,
-	k16_plain,
 	TK_BELOW_AVX512(k16_scalar),
+	k16_plain,
+	TK_BELOW_AVX512(k17_scalar),
 	k17_plain,
-	TK_ONCE(k17_short),
 	k18_plain,
-	TK_ONCE(k18_short),
-	TK_BLOCKED(k19_rows4),
+	TK_BELOW_AVX512(k18_scalar),
 	k19_plain,
 	TK_ONCE(k19_short),
 	k20_plain,
 	TK_ONCE(k20_short),
-	TK_BLOCKED(k21_vectors4),
+	TK_BLOCKED(k21_rows4),
 	k21_plain,
+	TK_ONCE(k21_short),
 	k22_plain,
 	TK_ONCE(k22_short),
+	TK_BLOCKED(k23_vectors4),
 	k23_plain,
 	k24_plain,
-	TK_BELOW_AVX512(k25_scalar),
+	TK_ONCE(k24_short),
 	k25_plain,
-	TK_BELOW_AVX512(k26_scalar),
 	k26_plain,
+	TK_BELOW_AVX512(k27_scalar),
 	k27_plain,
-	TK_ONCE(k27_short),
+	TK_BELOW_AVX512(k28_scalar),
 	k28_plain,
-	TK_BLOCKED(k29_rows4),
 	k29_plain,
 	TK_ONCE(k29_short),
 	k30_plain,
-	TK_ONCE(k30_short),
+	TK_BLOCKED(k31_rows4),
 	k31_plain,
-	TK_BELOW_AVX512(k31_scalar),
+	TK_ONCE(k31_short),
 	k32_plain,
-	TK_BELOW_AVX512(k32_scalar),
+	TK_ONCE(k32_short),
 	k33_plain,
-	TK_BLOCKED(k33_vectors4),
+	TK_BELOW_AVX512(k33_scalar),
 	k34_plain,
 	TK_BELOW_AVX512(k34_scalar),
 	k35_plain,
 	TK_BLOCKED(k35_vectors4),
-	TK_BELOW_AVX512(k35_scalar),
 	k36_plain,
-	TK_BLOCKED(k36_vectors4),
+	TK_BELOW_AVX512(k36_scalar),
 	k37_plain,
+	TK_BLOCKED(k37_vectors4),
+	TK_BELOW_AVX512(k37_scalar),
 	k38_plain,
-	TK_BELOW_AVX512(k38_scalar),
-	TK_BLOCKED(k39_vectors4),
+	TK_BLOCKED(k38_vectors4),
 	k39_plain,
-	TK_BELOW_AVX512(k39_scalar),
-	k39_in_order,
 	k40_plain,
-	k40_in_order,
+	TK_BELOW_AVX512(k40_scalar),
+	TK_BLOCKED(k41_vectors4),
 	k41_plain,
+	TK_BELOW_AVX512(k41_scalar),
 	k41_in_order,
 	k42_plain,
 	k42_in_order,
-	TK_BELOW_AVX512(k43_scalar),
 	k43_plain,
 	k43_in_order,
-	TK_BELOW_AVX512(k44_scalar),
 	k44_plain,
 	k44_in_order,
+	TK_BELOW_AVX512(k45_scalar),
 	k45_plain,
 	k45_in_order,
-	k45_diagonals,
+	TK_BELOW_AVX512(k46_scalar),
 	k46_plain,
 	k46_in_order,
-	k46_diagonals,
 	k47_plain,
-	TK_BLOCKED(k47_vectors4),
-	TK_BELOW_AVX512(k47_scalar),
 	k47_in_order,
+	k47_diagonals,
 	k48_plain,
 	k48_in_order,
+	k48_diagonals,
 	k49_plain,
-	TK_BLOCKED(k50_rows4),
+	TK_BLOCKED(k49_vectors4),
+	TK_BELOW_AVX512(k49_scalar),
+	k49_in_order,
 	k50_plain,
-	TK_ONCE(k50_short),
-	TK_BELOW_AVX512(k51_scalar),
+	k50_in_order,
 	k51_plain,
+	TK_BLOCKED(k52_rows4),
 	k52_plain,
 	TK_ONCE(k52_short),
+	TK_BELOW_AVX512(k53_scalar),
 	k53_plain,
 	k54_plain,
-	k54_in_order,
+	TK_ONCE(k54_short),
 	k55_plain,
-	k55_in_order,
 	k56_plain,
 	k56_in_order,
 	k57_plain,
 	k57_in_order,
-	TK_BELOW_AVX512(k58_scalar),
 	k58_plain,
 	k58_in_order,
-	TK_BLOCKED(k59_rows2),
 	k59_plain,
 	k59_in_order,
+	TK_BELOW_AVX512(k60_scalar),
+	k60_plain,
+	k60_in_order,
+	TK_BLOCKED(k61_rows2),
+	k61_plain,
+	k61_in_order,
 	0};

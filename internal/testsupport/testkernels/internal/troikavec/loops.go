@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f0244a9aec9a6e32_base[];
+extern void *const troika_df6bd7329f98e843_base[];
 #ifdef __x86_64__
-extern void *const troika_f0244a9aec9a6e32_avx2[], *const troika_f0244a9aec9a6e32_avx512[];
+extern void *const troika_df6bd7329f98e843_avx2[], *const troika_df6bd7329f98e843_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_f0244a9aec9a6e32_avx512 : troika_f0244a9aec9a6e32_avx2)[i];
+	if (isa) return (isa == 2 ? troika_df6bd7329f98e843_avx512 : troika_df6bd7329f98e843_avx2)[i];
 #endif
-	return troika_f0244a9aec9a6e32_base[i];
+	return troika_df6bd7329f98e843_base[i];
 }
 */
 import "C"
@@ -37,6 +37,8 @@ var forms = [][]string{
 	{"", "scalar"},
 	{"", "scalar"},
 	{"", "short"},
+	{"", "scalar"},
+	{"carried", "strips", "", "scalar"},
 	{"rows4", "", "short"},
 	{"rows4", "", "short"},
 	{"", "short"},
