@@ -14,17 +14,21 @@ import (
 // read, so that the processor waits for many cache misses at once.
 const batch = 64
 
-// Lookups divides searches among threads.
-func Lookups[W sortkey.Word](ctx context.Context, p Pool, wanted []W, at []int, search func(wanted []W, at []int)) error {
-	const chunk = 2048
+// A thread takes lookupChunk searches at a time.
+const lookupChunk = 2048
+
+// Lookups divides searches among threads, and gives search the chunks that cannot be merged with the keys.
+func Lookups[W sortkey.Word](ctx context.Context, p Pool, keys []W, c sortkey.Code[W], wanted []W, at []int, search func(wanted []W, at []int)) error {
 	var stopped atomic.Bool
-	p.Parallel((len(wanted)+chunk-1)/chunk, func(i int) {
+	p.Parallel((len(wanted)+lookupChunk-1)/lookupChunk, func(i int) {
 		if ctx.Err() != nil {
 			stopped.Store(true)
 			return
 		}
-		lo, hi := i*chunk, min((i+1)*chunk, len(wanted))
-		search(wanted[lo:hi], at[lo:hi])
+		lo, hi := i*lookupChunk, min((i+1)*lookupChunk, len(wanted))
+		if !merge(keys, c, wanted[lo:hi], at[lo:hi]) {
+			search(wanted[lo:hi], at[lo:hi])
+		}
 	})
 	if stopped.Load() {
 		return ctx.Err()

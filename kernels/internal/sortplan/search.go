@@ -137,7 +137,7 @@ func (s *Searches[W]) onHost(ctx context.Context, rt *direct.Runtime, v Variant)
 		search = tree.Search
 	}
 	s.At.wrote(nil)
-	return sortcpu.Lookups(ctx, rt, s.Wanted.Words, s.At.Words, search)
+	return sortcpu.Lookups(ctx, rt, keys, code, s.Wanted.Words, s.At.Words, search)
 }
 
 func (s *Searches[W]) onDevice(ctx context.Context, rt *direct.Runtime, k kernels, v Variant) error {

@@ -9,6 +9,9 @@ package simd
 // MinKeys is the fewest keys that Partition and Bounds accept.
 const MinKeys = 1024
 
+// MergeWindow is the fewest keys that Merge takes.
+const MergeWindow = 32
+
 // Room is scratch memory with which Sort is faster on long ranges.
 type Room [256*1600 + 32768]byte
 

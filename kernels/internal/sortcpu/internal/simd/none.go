@@ -21,6 +21,8 @@ func Descend[W sortkey.Word](Set, []W, sortkey.Code[W], []W, []sortkey.Level, []
 	panic(absent)
 }
 
+func Merge[W sortkey.Word](Set, []W, sortkey.Code[W], int, []W, []int) bool { panic(absent) }
+
 func CountFlags(Set, []byte) int { panic(absent) }
 
 func Filter[W sortkey.Word](Set, []W, []W, []byte) { panic(absent) }

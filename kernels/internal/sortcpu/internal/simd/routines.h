@@ -17,8 +17,9 @@ static const ts_code ranked = {0, 0}; /* the code of what holds ranks already */
 #include "buckets.h"
 #include "quick.h"
 #include "tree.h"
+#include "merge.h"
 #include "filter.h"
 #include "prefix.h"
 TS_END_TARGET
 
-const ts_routines ROUTINES = {sort, partition, bounds, monotone, descend, count_flags, filter, total, prefix};
+const ts_routines ROUTINES = {sort, partition, bounds, monotone, descend, merge, count_flags, filter, total, prefix};

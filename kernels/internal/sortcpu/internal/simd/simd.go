@@ -13,6 +13,8 @@ package simd
 #cgo nocallback ts_monotone
 #cgo noescape ts_descend
 #cgo nocallback ts_descend
+#cgo noescape ts_merge
+#cgo nocallback ts_merge
 #cgo noescape ts_count_flags
 #cgo nocallback ts_count_flags
 #cgo noescape ts_filter
@@ -40,6 +42,9 @@ static void ts_descend(int set, char *keys, size_t n, ts_code code, char *nodes,
                        char *wanted, int64_t *at, size_t count) {
   sets[set]->descend(keys, n, code, nodes, levels, height, wanted, at, count);
 }
+static bool ts_merge(int set, char *keys, size_t n, ts_code code, size_t from, char *wanted, int64_t *at, size_t count) {
+  return sets[set]->merge(keys, n, code, from, wanted, at, count);
+}
 static size_t ts_count_flags(int set, uint8_t *flags, size_t n) { return sets[set]->count_flags(flags, n); }
 static void ts_filter(int set, char *dst, size_t room, char *src, uint8_t *flags, size_t n) { sets[set]->filter(dst, room, src, flags, n); }
 static int64_t ts_total(int set, char *src, size_t n) { return sets[set]->total(src, n); }
@@ -55,7 +60,11 @@ import (
 	"github.com/troika/troika/kernels/internal/sortkey"
 )
 
-var _ = [C.TS_ROOM]byte(Room{}) // the sizes agree
+// The sizes agree.
+var (
+	_ [C.TS_ROOM]byte   = Room{}
+	_ [C.TS_WINDOW]byte = [MergeWindow]byte{}
+)
 
 func init() {
 	for mask := range C.troika_sort_lanes8 {
@@ -130,6 +139,13 @@ func Descend[W sortkey.Word](s Set, keys []W, c sortkey.Code[W], nodes []W, leve
 	C.ts_descend(routines[W](s), memory(keys), C.size_t(len(keys)), code(c), memory(nodes),
 		(*C.ts_level)(unsafe.Pointer(&levels[0])), C.size_t(len(levels)),
 		memory(wanted), (*C.int64_t)(unsafe.Pointer(unsafe.SliceData(at))), C.size_t(len(wanted)))
+}
+
+// Merge looks up wanted among at least MergeWindow keys, of which those before from are below
+// the first lookup. It stops and returns false if the lookups do not rise.
+func Merge[W sortkey.Word](s Set, keys []W, c sortkey.Code[W], from int, wanted []W, at []int) bool {
+	return bool(C.ts_merge(routines[W](s), memory(keys), C.size_t(len(keys)), code(c), C.size_t(from),
+		memory(wanted), (*C.int64_t)(unsafe.Pointer(unsafe.SliceData(at))), C.size_t(len(wanted))))
 }
 
 // CountFlags counts the bytes that are not zero.

@@ -6,6 +6,7 @@
 
 #define TS_BUCKETS 256
 #define TS_ROOM (TS_BUCKETS * 1600 + 32768) /* bytes of scratch that a sort can use */
+#define TS_WINDOW 32                        /* keys that a merge compares with each lookup */
 
 typedef struct { int64_t flip, add; } ts_code;
 typedef struct { int64_t least, most; } ts_range;
@@ -18,6 +19,7 @@ typedef struct {
   bool (*monotone)(void *keys, size_t n, ts_code code);
   void (*descend)(const void *keys, size_t n, ts_code code, const void *nodes, const ts_level *levels, size_t height,
                   const void *wanted, int64_t *at, size_t count);
+  bool (*merge)(const void *keys, size_t n, ts_code code, size_t from, const void *wanted, int64_t *at, size_t count);
   size_t (*count_flags)(const uint8_t *flags, size_t n);
   void (*filter)(void *dst, size_t room, const void *src, const uint8_t *flags, size_t n);
   int64_t (*total)(const void *src, size_t n);

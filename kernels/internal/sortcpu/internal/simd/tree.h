@@ -13,9 +13,13 @@ TS_INLINE size_t count_below(const word *node, word rank, coder c, bool keys) {
   return count;
 }
 
+TS_INLINE word rank_of_one(word key, ts_code code) {
+  return (word)((uint64_t)(key ^ ((key >> (BITS - 1)) & code.flip)) + (uint64_t)code.add);
+}
+
 /* The twin of Sought in package sortkey. */
 TS_INLINE word sought(word key, ts_code code) {
-  word rank = (word)((uint64_t)(key ^ ((key >> (BITS - 1)) & code.flip)) + (uint64_t)code.add);
+  word rank = rank_of_one(key, code);
   if (!code.flip) return rank;
   return (key & code.flip) > code.flip - code.add ? ~WORD_MAX : rank - (key == 0);
 }
