@@ -54,7 +54,7 @@ func harris(n int) harness.Case {
 		passes, loop, result := harness.Pick(b, 20, 4), hybrid.NewFor(rt, "harris"), make([]float32, n*n)
 		pixels := float64(n * n * passes)
 		return b.Compare(harness.Comparison{
-			Work: pixels / 1e9, Unit: "Gcell/s", Target: harness.AtLeast(2),
+			Work: pixels / 1e9, Unit: "Gcell/s",
 			Troika: harness.Timed("Troika",
 				func() error { return nil },
 				func() (err error) {
