@@ -43,7 +43,7 @@ type Span struct {
 	Stream int
 
 	// Out receives the results, one word each, zero-extended from the result's
-	// own bits. An Ordered kernel writes a set for each leaf, in row-major
+	// own bits. A kernel with a float sum writes a set for each leaf, in row-major
 	// order; any other writes one set for the span.
 	Out *uint64
 

@@ -106,9 +106,9 @@ type Result struct {
 	Continues bool
 }
 
-// Ordered reports whether the kernel has a float sum, the one reduction whose
+// SumsFloats reports whether the kernel has a float sum, the one reduction whose
 // bits depend on the order of its terms.
-func (k *Kernel) Ordered() bool {
+func (k *Kernel) SumsFloats() bool {
 	for _, r := range k.Results {
 		if r.Op == Sum && (r.Kind == reflect.Float32 || r.Kind == reflect.Float64) {
 			return true

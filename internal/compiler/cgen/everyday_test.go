@@ -77,7 +77,7 @@ func TestExplain(t *testing.T) {
 // that serve as subscripts. A row of the span may cross a leaf's end.
 func everydayInvocation(k *ir.Kernel, rng *rand.Rand) (in invocation) {
 	last, width := k.Desc.Rank-1, 40+rng.IntN(120)
-	if k.Desc.Ordered() && k.Desc.Name != "price" {
+	if k.Desc.SumsFloats() && k.Desc.Name != "price" {
 		width += abi.LeafLen
 	}
 	for axis := range last {

@@ -27,7 +27,7 @@ func inOrderLoop(t *text, k *ir.Kernel, asVectors bool) {
 		t.line("const tk_i64 step%d = walk.reverse >> %[1]d & 1 ? -1 : 1, first%[1]d = step%[1]d < 0 ? hi%[1]d - 1 : lo%[1]d;", axis)
 	}
 	t.line("const tk_i64 width = hi%d - lo%[1]d;", w.last)
-	storesTerms := k.Desc.Ordered()
+	storesTerms := k.Desc.SumsFloats()
 	for i, r := range k.Results {
 		if !storesTerms {
 			t.line("%s total%d = %s;", ctype(r.T), i, literal(identity(k, i)))
@@ -106,7 +106,7 @@ func (w walker) point() {
 		at += fmt.Sprintf("(i%d - lo%[1]d) * walk.term_stride[%[1]d] + ", axis)
 	}
 	for i, r := range w.k.Results {
-		if w.k.Desc.Ordered() {
+		if w.k.Desc.SumsFloats() {
 			w.line("out[%s%d] = %s;", at, i, toBits(r.T, fmt.Sprint("r", i)))
 		} else {
 			addResult(w.text, w.k, i, fmt.Sprint("total", i))

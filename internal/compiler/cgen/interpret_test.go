@@ -197,12 +197,12 @@ func interpret(k *ir.Kernel, in invocation) invocation {
 					}
 				}
 			}
-			if k.Desc.Ordered() && (x+1 == in.span.Hi[axis] || (x+1)%abi.LeafLen == 0) {
+			if k.Desc.SumsFloats() && (x+1 == in.span.Hi[axis] || (x+1)%abi.LeafLen == 0) {
 				flush(true)
 			}
 		}
 	}
 	walk(0, 0)
-	flush(!k.Desc.Ordered())
+	flush(!k.Desc.SumsFloats())
 	return in
 }

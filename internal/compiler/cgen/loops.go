@@ -76,7 +76,7 @@ func chooseLoops(k *ir.Kernel) loopSet {
 // common.
 func (s *loopSet) addRows() bool {
 	v := s.plain
-	if v.k.Desc.Rank == 1 || v.k.Desc.Ordered() || v.laneWise > 0 || v.nested {
+	if v.k.Desc.Rank == 1 || v.k.Desc.SumsFloats() || v.laneWise > 0 || v.nested {
 		return false
 	}
 	if rows := v.maxCopies(); rows > 1 && v.criticalPath() >= longPath {
@@ -103,7 +103,7 @@ func (s *loopSet) addRows() bool {
 func (s *loopSet) addVectors() {
 	v, copies := s.plain, s.plain.maxCopies()
 	// A plain float sum waits too: for its ring of totals to turn.
-	plainSum := v.tiny() && v.k.Desc.Ordered() && v.k.Desc.Rank == 1 && v.ahead == 0
+	plainSum := v.tiny() && v.k.Desc.SumsFloats() && v.k.Desc.Rank == 1 && v.ahead == 0
 	long := plainSum || v.criticalPath() >= longPath
 	if waits := long || v.nested; !waits || copies == 1 || v.slides() {
 		return

@@ -23,7 +23,7 @@ type nest struct {
 }
 
 func (n nest) write(t *text) {
-	last, ordered := n.k.Desc.Rank-1, n.k.Desc.Ordered()
+	last, ordered := n.k.Desc.Rank-1, n.k.Desc.SumsFloats()
 	start := func() {
 		for i := range n.k.Results {
 			n.start(i)

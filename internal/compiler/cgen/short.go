@@ -27,7 +27,7 @@ func (s *loopSet) needsShort(hasScalar bool) bool {
 		return false
 	}
 	d := &s.plain.k.Desc
-	return d.Rank > 1 && d.InOrder == nil && s.plain.ops <= maxShortOps && (!hasScalar || d.Ordered())
+	return d.Rank > 1 && d.InOrder == nil && s.plain.ops <= maxShortOps && (!hasScalar || d.SumsFloats())
 }
 
 // shortLoop writes the form. A float sum makes a leaf of each row, and folding its empty
@@ -35,7 +35,7 @@ func (s *loopSet) needsShort(hasScalar bool) bool {
 func shortLoop(t *text, k *ir.Kernel) {
 	openScalar(t, k, shortForm)
 	n := scalarNest(t, k, fmt.Sprint(shortLeaf))
-	if last := k.Desc.Rank - 1; k.Desc.Ordered() || k.Desc.Cost <= tinyCost {
+	if last := k.Desc.Rank - 1; k.Desc.SumsFloats() || k.Desc.Cost <= tinyCost {
 		t.line("const tk_i64 width = hi%d - lo%[1]d;", last)
 		t.line("if (checker || width > %d || tk_leaf_end(lo%d, hi%[2]d) != hi%[2]d) return TK_NAME(plain)(frame, span);", shortLeaf, last)
 		n.oneLeaf, n.run = true, func() {

@@ -12,7 +12,7 @@ func inOrderLoops(k *ir.Kernel, name string) string {
 	w := newWriter(k, name)
 	point := w.point()
 	start, add, finish := w.results()
-	if k.Desc.Ordered() {
+	if k.Desc.SumsFloats() {
 		start, add, finish = "", storeTerms(k), ""
 	}
 	return w.inOrder(point+add, start, finish)

@@ -73,7 +73,7 @@ func loops(k *ir.Kernel, name string) string {
 	var b strings.Builder
 	p := func(format string, args ...any) { fmt.Fprintf(&b, format, args...) }
 	b.WriteString(w.opening())
-	ordered := k.Desc.Ordered()
+	ordered := k.Desc.SumsFloats()
 	if ordered {
 		p("out := 0\n")
 	} else {
@@ -133,7 +133,7 @@ func (w *writer) results() (start, add, finish string) {
 			add += update
 		}
 		word := fmt.Sprint(8 * i)
-		if w.k.Desc.Ordered() {
+		if w.k.Desc.SumsFloats() {
 			word = "8*out+" + word
 		}
 		finish += output(word, value, r.T)

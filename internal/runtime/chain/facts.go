@@ -47,7 +47,7 @@ type Footprint struct {
 func newFacts(c *Call) *Facts {
 	k := c.Kernel
 	f := &Facts{
-		FloatSum: k.Ordered(), Writes: make([]bool, len(k.Arrays)), Mask: footprint.ScalarMask(k),
+		FloatSum: k.SumsFloats(), Writes: make([]bool, len(k.Arrays)), Mask: footprint.ScalarMask(k),
 		kernel: k, handwritten: c.Hand != nil, work: k.Work,
 		provers: map[string]*footprint.Prover{}, footprints: map[string]*Footprint{},
 	}

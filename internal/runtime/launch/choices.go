@@ -29,7 +29,7 @@ var (
 func Choices(info device.Info, k *abi.Kernel) Options {
 	o := Options{BlockX: []int{0}, BlockY: []int{0}, Items: []int{0}, Fuse: []int{0}, Tile: []int{0}}
 	switch {
-	case k.Ordered():
+	case k.SumsFloats():
 		o.BlockX = append(o.BlockX, 64, 128)
 	case k.Rank == 1 && k.Cost > heavyCost:
 		o.BlockX = append(o.BlockX, 32, 64, 128, 512)
@@ -40,13 +40,13 @@ func Choices(info device.Info, k *abi.Kernel) Options {
 		o.BlockY = append(o.BlockY, 2, 4, 8)
 	}
 	o.BlockX = slices.DeleteFunc(o.BlockX, func(n int) bool { return n > info.MaxBlock })
-	if k.Ordered() {
+	if k.SumsFloats() {
 		o.Items = append(o.Items, 2, 8, abi.LeafLen/abi.Lanes)
 	} else if !oneItem(k) {
 		u := unroll(k)
 		o.Items = slices.Compact(append(o.Items, 1, u, 2*u, 4*u))
 	}
-	if !k.Ordered() && writes(k) {
+	if !k.SumsFloats() && writes(k) {
 		// Steps that alternate between two arrays fuse best in odd numbers.
 		switch k.Rank {
 		case 2:

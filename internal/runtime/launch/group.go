@@ -117,7 +117,7 @@ func (c *candidate) longest() int {
 		}
 		if len(j.Kernel.Results) > 0 {
 			// A float sum's order is set by leaves, which are wider than any tile.
-			if j.Kernel.Ordered() || len(parts) > 1 {
+			if j.Kernel.SumsFloats() || len(parts) > 1 {
 				return i
 			}
 			return i + 1

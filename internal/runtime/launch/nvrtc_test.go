@@ -123,7 +123,7 @@ func TestPTX(t *testing.T) {
 			for _, source := range sources {
 				ptx := cudatest.PTX(t, source)
 				assert.Empty(t, unwanted.FindString(ptx))
-				if !jobs[0].Kernel.Ordered() { // which finds its first leaf by dividing
+				if !jobs[0].Kernel.SumsFloats() { // which finds its first leaf by dividing
 					assert.Empty(t, wideDivide.FindString(ptx))
 				}
 			}

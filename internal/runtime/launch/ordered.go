@@ -120,7 +120,7 @@ func (s *stream) orderedOp(p *single, j *Job) (op, error) {
 // termsJob returns the job that reduces another's results, and reserves their memory.
 func (s *stream) termsJob(k *abi.Kernel, of *Job, threads int) (j Job, err error) {
 	j = Job{Kernel: k, Hi: [3]int{threads}}
-	if k.Ordered() {
+	if k.SumsFloats() {
 		j.Lo, j.Hi, j.Checker, j.FirstLeaf = of.Lo, of.Hi, of.Checker, of.FirstLeaf
 	}
 	var v View

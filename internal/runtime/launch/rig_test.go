@@ -132,7 +132,7 @@ func (r *rig) onHost(j launch.Job) []uint64 {
 		}
 	}
 	sets := 1
-	if last := k.Rank - 1; k.Ordered() {
+	if last := k.Rank - 1; k.SumsFloats() {
 		sets = (j.Hi[last]-1)>>10 - j.Lo[last]>>10 + 1
 		for axis := range last {
 			sets *= j.Hi[axis] - j.Lo[axis]
@@ -157,7 +157,7 @@ func (r *rig) onHost(j launch.Job) []uint64 {
 
 func newTree(k *abi.Kernel) *reduce.Tree {
 	tree := new(reduce.Tree)
-	tree.Reset(k.Results, k.Ordered())
+	tree.Reset(k.Results, k.SumsFloats())
 	return tree
 }
 

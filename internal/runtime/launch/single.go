@@ -69,7 +69,7 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 		Results:    resultsOf(k),
 		Stores:     storesOf(k),
 		Settle:     newSettleSpec(k),
-		Ordered:    k.Ordered(),
+		Ordered:    k.SumsFloats(),
 		LeafLen:    abi.LeafLen,
 		Unroll:     unroll(k),
 		MaxThreads: maxThreads,

@@ -9,7 +9,7 @@ import (
 // RunInOrder runs an ordered kernel's Go loop over a span, whose Out is the start of out.
 // It leaves there what Kernel.Go would.
 func RunInOrder(k *abi.Kernel, frame *abi.Frame, span *abi.Span, out []uint64) {
-	if !k.Ordered() {
+	if !k.SumsFloats() {
 		k.InOrder.Go(frame, span)
 		return
 	}

@@ -41,7 +41,7 @@ func (c *carried) store(job *launch.Job, leaves []uint64) {
 		return
 	}
 	var tree reduce.Tree
-	tree.Reset(k.Results, k.Ordered())
+	tree.Reset(k.Results, k.SumsFloats())
 	tree.AddLeaves(0, leaves)
 	for n, word := range tree.Total()[:len(k.Results)] {
 		for range reduce.Size(k.Results[n]) / launch.ValueBytes {

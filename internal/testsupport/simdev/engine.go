@@ -56,7 +56,7 @@ func (s *stream) run(job *launch.Job) {
 	}
 	box := footprint.Box{Rank: k.Rank, Lo: job.Lo, Hi: job.Hi}
 	sets, last := 1, k.Rank-1
-	if k.Ordered() {
+	if k.SumsFloats() {
 		leaves := footprint.CeilDiv(box.Hi[last], abi.LeafLen) - footprint.FloorDiv(box.Lo[last], abi.LeafLen)
 		sets = box.Points() / (box.Hi[last] - box.Lo[last]) * leaves
 	}
