@@ -1,19 +1,22 @@
 package host
 
 import (
+	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/reduce"
 )
 
-// maxTerms is about the most points whose terms of a float sum wait to be added.
+// maxTerms is about the most terms of float sums that wait to be added.
 const maxTerms = 1 << 21
 
 // runWithTerms runs a box in slabs of its first axis. It keeps the results of each slab's points,
 // and then adds them in the fixed order.
 func (w *walk) runWithTerms(box footprint.Box, way footprint.Way, threads int) {
 	results := w.stage.Kernel.Results
-	rows := max(maxTerms/(box.Points()/box.Len(0)), 1)
+	// A slab has about one term for each point of the box at most, and whole leaves.
+	points := (min(maxTerms-1, box.Points())/len(results)/abi.LeafLen + 1) * abi.LeafLen
+	rows := max(points/(box.Points()/box.Len(0)), 1)
 	first, end := footprint.FloorDiv(box.Lo[0], rows), footprint.CeilDiv(box.Hi[0], rows)
 	for turn := 0; turn < end-first && !w.host.failed.Load(); turn++ {
 		slab, n := box, first+turn
