@@ -153,6 +153,10 @@ func (s *Set) Shut() {
 
 // Close releases the devices of a set that is shut, once their memory is freed.
 func (s *Set) Close() error {
+	if exitsThroughC {
+		s.discovering.Do(func() { close(s.discovered) })
+		<-s.discovered
+	}
 	if v := s.inventory.Load(); v != nil {
 		return v.close()
 	}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package accelerators
+
+const exitsThroughC = false
