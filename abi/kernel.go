@@ -37,6 +37,8 @@ type Kernel struct {
 	Source string              // the point function in C, for CUDA and OpenCL; see source.go
 	Narrow *Narrow             // nil unless it would save a point some work
 
+	InPlace *InPlace // nil unless the kernel accumulates, and in no float sum
+
 	// InOrder is nil unless the kernel is marked ordered. The loops above then serve only
 	// for spans whose points are independent.
 	InOrder *InOrder

@@ -48,7 +48,7 @@ const InOrderForm = "in_order"
 // or for "" all the rest.
 func SelectLoops(loops []Loop, form string) []Loop {
 	return slices.DeleteFunc(loops, func(l Loop) bool {
-		special := l.Form == InOrderForm || l.Form == DiagonalForm
+		special := l.Form == InOrderForm || l.Form == DiagonalForm || l.Form == InPlaceForm
 		return special && l.Form != form || !special && form != ""
 	})
 }

@@ -52,6 +52,12 @@ func binCases(shrink int) []harness.Case {
 		rig.OnCPU("sources", func(b *harness.B, rt *hybrid.Runtime) error { return runSources(b, rt, 1500/shrink, 16) }),
 		rig.OnCPU("shot", func(b *harness.B, rt *hybrid.Runtime) error { return runShot(b, rt, 4500/shrink) }),
 		rig.OnCPU("label-max", func(b *harness.B, rt *hybrid.Runtime) error { return runLabelMax(b, rt, 1<<22/shrink, 1000) }),
+		rig.OnCPU("few-counts", func(b *harness.B, rt *hybrid.Runtime) error {
+			return runFew(b, rt, 200_000/shrink, 1_000_000/shrink, harness.AtLeast(0.9), addCountsOver)
+		}),
+		rig.OnCPU("few-sums", func(b *harness.B, rt *hybrid.Runtime) error {
+			return runFew(b, rt, 200_000/shrink, 1_000_000/shrink, harness.Target{}, addSumsOver)
+		}),
 	}
 }
 
@@ -78,7 +84,7 @@ func uniform[T int32 | float32 | float64](seed uint64, n int, scale float64) []T
 }
 
 // agrees is a contender's check, where they need not all have the same bits.
-func agrees[T float32 | float64](got, want []T, tolerance float64) (uint64, error) {
+func agrees[T int32 | float32 | float64](got, want []T, tolerance float64) (uint64, error) {
 	for i, w := range want {
 		if !(math.Abs(float64(got[i]-w)) <= tolerance*max(1, math.Abs(float64(w)))) {
 			return 0, fmt.Errorf("element %d is %v, not %v", i, got[i], w)
@@ -87,7 +93,7 @@ func agrees[T float32 | float64](got, want []T, tolerance float64) (uint64, erro
 	return 1, nil
 }
 
-func holds[T float32 | float64](a *hybrid.Array[T], want []T, tolerance float64) func() (uint64, error) {
+func holds[T int32 | float32 | float64](a *hybrid.Array[T], want []T, tolerance float64) func() (uint64, error) {
 	return func() (uint64, error) {
 		got := make([]T, len(want))
 		if err := a.Read(got); err != nil {
@@ -98,7 +104,7 @@ func holds[T float32 | float64](a *hybrid.Array[T], want []T, tolerance float64)
 }
 
 // plainGo returns the contender that runs a step some times on a result, and what that leaves there.
-func plainGo[T float32 | float64](steps int, step func(result []T), start []T) (harness.Contender, []T) {
+func plainGo[T int32 | float32 | float64](steps int, step func(result []T), start []T) (harness.Contender, []T) {
 	result := slices.Clone(start)
 	run := func() error {
 		for range steps {

@@ -30,6 +30,16 @@ func labelMaxOver(box hybrid.Box1, largest *hybrid.Array[float32], labels *hybri
 	return hybrid.Bind(troika_labelMax, box, nil, []hybrid.Operand{largest, labels, values})
 }
 
+// addCountsOver returns a call of addCounts on each point of box.
+func addCountsOver(box hybrid.Box1, bins *hybrid.Array[int32], keys *hybrid.Array[int32], terms *hybrid.Array[int32]) hybrid.Call {
+	return hybrid.Bind(troika_addCounts, box, nil, []hybrid.Operand{bins, keys, terms})
+}
+
+// addSumsOver returns a call of addSums on each point of box.
+func addSumsOver(box hybrid.Box1, bins *hybrid.Array[float32], keys *hybrid.Array[int32], terms *hybrid.Array[float32]) hybrid.Call {
+	return hybrid.Bind(troika_addSums, box, nil, []hybrid.Operand{bins, keys, terms})
+}
+
 // mirrorOver returns a call of mirror on each point of box.
 func mirrorOver(box hybrid.Box2, u *hybrid.Array[float32], dy int, dx int) hybrid.Call {
 	return hybrid.Bind(troika_mirror, box, unsafe.Pointer(&struct {
@@ -70,22 +80,26 @@ func gapOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64]
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_deposit  = abi.Link(troikavec.Kernels[0], abi.Linked{Func: deposit})
-	troika_wave     = abi.Link(troikavec.Kernels[1], abi.Linked{Func: wave})
-	troika_inject   = abi.Link(troikavec.Kernels[2], abi.Linked{Func: inject})
-	troika_labelMax = abi.Link(troikavec.Kernels[3], abi.Linked{Func: labelMax})
-	troika_mirror   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: mirror})
-	troika_emit     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: emit})
-	troika_record   = abi.Link(troikavec.Kernels[6], abi.Linked{Func: record})
-	troika_triad    = abi.Link(troikavec.Kernels[7], abi.Linked{Func: triad})
-	troika_axpy     = abi.Link(troikavec.Kernels[8], abi.Linked{Func: axpy})
-	troika_dot      = abi.Link(troikavec.Kernels[9], abi.Linked{Func: dot})
-	troika_gap      = abi.Link(troikavec.Kernels[10], abi.Linked{Func: gap})
+	troika_deposit   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: deposit})
+	troika_wave      = abi.Link(troikavec.Kernels[1], abi.Linked{Func: wave})
+	troika_inject    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: inject})
+	troika_labelMax  = abi.Link(troikavec.Kernels[3], abi.Linked{Func: labelMax})
+	troika_addCounts = abi.Link(troikavec.Kernels[4], abi.Linked{Func: addCounts})
+	troika_addSums   = abi.Link(troikavec.Kernels[5], abi.Linked{Func: addSums})
+	troika_mirror    = abi.Link(troikavec.Kernels[6], abi.Linked{Func: mirror})
+	troika_emit      = abi.Link(troikavec.Kernels[7], abi.Linked{Func: emit})
+	troika_record    = abi.Link(troikavec.Kernels[8], abi.Linked{Func: record})
+	troika_triad     = abi.Link(troikavec.Kernels[9], abi.Linked{Func: triad})
+	troika_axpy      = abi.Link(troikavec.Kernels[10], abi.Linked{Func: axpy})
+	troika_dot       = abi.Link(troikavec.Kernels[11], abi.Linked{Func: dot})
+	troika_gap       = abi.Link(troikavec.Kernels[12], abi.Linked{Func: gap})
 
 	_ func(i int, nodes [][]float64, px []float64, py []float64, charge []float64)  = deposit
 	_ func(y int, x int, old [][]float32, u [][]float32)                            = wave
 	_ func(i int, u [][]float32, sy []int32, sx []int32, amplitude []float32)       = inject
 	_ func(i int, largest []float32, labels []int32, values []float32)              = labelMax
+	_ func(i int, bins []int32, keys []int32, terms []int32)                        = addCounts
+	_ func(i int, bins []float32, keys []int32, terms []float32)                    = addSums
 	_ func(y int, x int, u [][]float32, dy int, dx int)                             = mirror
 	_ func(s int, u [][]float32, sy []int32, sx []int32, wavelet []float32, t *int) = emit
 	_ func(r int, trace [][]float32, u [][]float32, ry []int32, rx []int32, t *int) = record

@@ -14,6 +14,8 @@ func TestTroikaKernelsAreCurrent(t *testing.T) {
 		{Name: "wave", Func: wave, Uses: troika_wave.Origin.Uses},
 		{Name: "inject", Func: inject, Uses: troika_inject.Origin.Uses},
 		{Name: "labelMax", Func: labelMax, Uses: troika_labelMax.Origin.Uses},
+		{Name: "addCounts", Func: addCounts, Uses: troika_addCounts.Origin.Uses},
+		{Name: "addSums", Func: addSums, Uses: troika_addSums.Origin.Uses},
 		{Name: "mirror", Func: mirror, Uses: troika_mirror.Origin.Uses},
 		{Name: "emit", Func: emit, Uses: troika_emit.Origin.Uses},
 		{Name: "record", Func: record, Uses: troika_record.Origin.Uses},

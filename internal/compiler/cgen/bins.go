@@ -33,10 +33,7 @@ const termsAhead = 1024
 
 // fetchTerms does that for a contiguous load, once.
 func (b *builder) fetchTerms(at *node) {
-	sums := slices.ContainsFunc(b.k.Desc.Arrays, func(a abi.Array) bool {
-		return slices.ContainsFunc(a.Fields, func(f abi.Field) bool { return f.IsFloatSum() })
-	})
-	if !sums || !b.allLanes || b.loops > 0 {
+	if !b.k.SumsFloatsInBins() || !b.allLanes || b.loops > 0 {
 		return
 	}
 	ahead := b.with(ir.Add, at.args[0], termsAhead)
@@ -99,7 +96,37 @@ func (b *builder) accumulate(s *ir.Accumulate) {
 	effect.remark, b.lastSum = remark, &floatSum{effect, bin, b.epoch}
 }
 
+// writeInPlace writes the loop for abi.InPlace.Scalar, under names of its own.
+func writeInPlace(t *text, k *ir.Kernel, number int) {
+	t.directive("#if TK_BYTES == 16")
+	t.directive("#define TK_NAME(x) k%d_%s_##x", number, inPlaceForm)
+	p := pointWriter{text: t, k: k, host: true, inPlace: true}
+	p.tables()
+	p.withLoops(func(t *text, k *ir.Kernel) {
+		openScalar(t, k, scalarForm, p.elemBytes)
+		scalarNest(t, k, "TK_LANES").write(t)
+		t.close("")
+	})
+	t.directive("#undef TK_NAME")
+	t.directive("#endif")
+}
+
+func (p pointWriter) accumulateInPlace(s *ir.Accumulate) {
+	t, number, term := s.To.T, p.expr(s.To), p.expr(s.Value)
+	if t.IsFloat() {
+		op := map[abi.BinOp]string{abi.BinMin: "min", abi.BinMax: "max"}[s.Op]
+		p.line("TK_TAKE_EXTREME(%s, %s, %s, %s, %s, %s)", op, suffix(t), suffix(t.Unsigned()), number, term, literal(s.ExtremeNaN()))
+		return
+	}
+	op := [...]ir.Op{abi.BinAdd: ir.Add, abi.BinMin: ir.Min, abi.BinMax: ir.Max, abi.BinOr: ir.Or}[s.Op]
+	p.line("%s = %s;", number, scalarOp(op, t, t, []string{number, term}))
+}
+
 func (p pointWriter) accumulate(s *ir.Accumulate) {
+	if p.inPlace {
+		p.accumulateInPlace(s)
+		return
+	}
 	format := s.To.Array.BinFormat()
 	words := format.DeviceWords
 	if p.host {

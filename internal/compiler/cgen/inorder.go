@@ -15,7 +15,7 @@ const rowsTogether, maxInterleavedCost = 4, 120
 // writeVectorRows has written its loop.
 func inOrderLoop(t *text, k *ir.Kernel, asVectors bool) {
 	w := walker{t, k, k.Desc.Rank - 1}
-	openScalar(t, k, inOrderForm)
+	openScalar(t, k, inOrderForm, elemBytes)
 	t.line("const tk_walk walk = span->walk;")
 	if asVectors {
 		t.line("if (walk.interleave == %d) return TK_NAME(%s)(frame, span);", abi.VectorRows, vectorRows)

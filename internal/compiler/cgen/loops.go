@@ -156,12 +156,15 @@ func (v *vectorLoop) slides() bool {
 // form names one loop of a kernel, as abi.Loop.Form does.
 type form string
 
-const plainForm, scalarForm, inOrderForm form = "", abi.ScalarForm, abi.InOrderForm
+const plainForm, scalarForm, inOrderForm, inPlaceForm form = "", abi.ScalarForm, abi.InOrderForm, abi.InPlaceForm
 
 // entry returns the loop's entry in the C table, given the kernel's number.
 func (f form) entry(kernel int) string {
 	if f == scalarForm {
 		return fmt.Sprintf("TK_BELOW_AVX512(k%d_%s)", kernel, f)
+	}
+	if f == inPlaceForm {
+		return fmt.Sprintf("TK_ONCE(k%d_%s_%s)", kernel, f, scalarForm)
 	}
 	if f == shortForm {
 		return fmt.Sprintf("TK_ONCE(k%d_%s)", kernel, f)

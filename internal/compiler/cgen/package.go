@@ -95,13 +95,18 @@ func kernelsFile(ks []*ir.Kernel) (code string, forms []string) {
 		t.line("\n/* %s */", strings.Trim(strconv.QuoteToASCII(k.Desc.Name), `"`))
 		t.directive("#define TK_NAME(x) k%d_##x", i)
 		pointWriter{text: &t, k: k}.tables()
+		own := writeLoops(&t, k)
+		t.directive("#undef TK_NAME")
+		if k.MayAccumulateInPlace() {
+			writeInPlace(&t, k, i)
+			own = append(own, inPlaceForm)
+		}
 		var names []string
-		for _, f := range writeLoops(&t, k) {
+		for _, f := range own {
 			names = append(names, strconv.Quote(string(f)))
 			table = append(table, f.entry(i))
 		}
 		forms = append(forms, "{"+strings.Join(names, ", ")+"}")
-		t.directive("#undef TK_NAME")
 	}
 	t.line("\n/* Two packages with the same kernels may share one table. */")
 	t.directive("#ifndef _WIN32\n__attribute__((weak))\n#endif")

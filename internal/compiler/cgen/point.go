@@ -25,6 +25,8 @@ type pointWriter struct {
 	// host says that the CPU loops are the caller. They pass the scalar block
 	// by its address, and need the function inlined.
 	host bool
+	// inPlace says that the views of Bins arrays address the arrays themselves.
+	inPlace bool
 	// trips has the inner loops that the host may run as vectors.
 	trips map[*ir.Loop]tripsLoop
 	// narrowing is set for the narrow point function.
@@ -44,7 +46,7 @@ func (p pointWriter) types() {
 	})
 	for i, a := range p.k.Arrays {
 		switch {
-		case a.Bins:
+		case a.Bins && !p.inPlace:
 			p.line("typedef tk_i64 TK_NAME(elem_%d);", i)
 		case a.Type == ir.F64 && len(fields[i]) == 0: // the device may lack doubles
 			p.line("typedef tk_u64 TK_NAME(elem_%d);", i)

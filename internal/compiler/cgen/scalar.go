@@ -53,6 +53,18 @@ func elemBytes(a *ir.Array) int {
 
 // withPoint writes the point function, and then the loops that call it.
 func withPoint(t *text, k *ir.Kernel, loops ...func(*text, *ir.Kernel)) {
+	pointWriter{text: t, k: k, host: true}.withLoops(loops...)
+}
+
+func (p pointWriter) elemBytes(a *ir.Array) int {
+	if p.inPlace {
+		return a.Size
+	}
+	return elemBytes(a)
+}
+
+func (p pointWriter) withLoops(loops ...func(*text, *ir.Kernel)) {
+	t, k := p.text, p.k
 	for _, a := range k.Arrays {
 		var index, terms []string
 		for axis := range a.Rank {
@@ -60,10 +72,12 @@ func withPoint(t *text, k *ir.Kernel, loops ...func(*text, *ir.Kernel)) {
 			terms = append(terms, fmt.Sprintf("(i%d) * views[%d].stride[%[1]d]", axis, a.ID))
 		}
 		terms[a.Rank-1] = "(" + index[a.Rank-1] + ")"
-		t.directive("#define %s TK_ELEM(%d, %d, %s)", call(fmt.Sprintf("TK_AT_%d", a.ID), index...), a.ID, elemBytes(a), strings.Join(terms, " + "))
+		t.directive("#define %s TK_ELEM(%d, %d, %s)", call(fmt.Sprintf("TK_AT_%d", a.ID), index...), a.ID, p.elemBytes(a), strings.Join(terms, " + "))
 		t.directive("#define TK_LEN_%d(axis) views[%[1]d].len[axis]", a.ID)
 	}
-	p := pointWriter{text: t, k: k, host: true, trips: writeTrips(t, k)}
+	if !p.inPlace {
+		p.trips = writeTrips(t, k)
+	}
 	p.types()
 	p.function()
 	for _, write := range loops {
@@ -76,7 +90,7 @@ func withPoint(t *text, k *ir.Kernel, loops ...func(*text, *ir.Kernel)) {
 }
 
 // openScalar begins a function that calls the point function.
-func openScalar(t *text, k *ir.Kernel, name form) {
+func openScalar(t *text, k *ir.Kernel, name form, elemBytes func(*ir.Array) int) {
 	t.open("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span)", name)
 	t.line("TK_ENTER;")
 	// Copies that no store can alias stay in registers.
@@ -115,7 +129,7 @@ func addResult(t *text, k *ir.Kernel, i int, total string) {
 
 // scalarLoop writes a loop that runs one point at a time.
 func scalarLoop(t *text, k *ir.Kernel) {
-	openScalar(t, k, scalarForm)
+	openScalar(t, k, scalarForm, elemBytes)
 	scalarNest(t, k, "TK_LANES").write(t)
 	t.close("")
 }

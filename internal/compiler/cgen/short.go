@@ -33,7 +33,7 @@ func (s *loopSet) needsShort(hasScalar bool) bool {
 // shortLoop writes the form. A float sum makes a leaf of each row, and folding its empty
 // lanes would take most of the time. They hold +0, which changes no other lane.
 func shortLoop(t *text, k *ir.Kernel) {
-	openScalar(t, k, shortForm)
+	openScalar(t, k, shortForm, elemBytes)
 	n := scalarNest(t, k, fmt.Sprint(shortLeaf))
 	if last := k.Desc.Rank - 1; k.Desc.SumsFloats() || k.Desc.Cost <= tinyCost {
 		t.line("const tk_i64 width = hi%d - lo%[1]d;", last)

@@ -28,7 +28,37 @@ func takeIn(op abi.BinOp, to, term string) string {
 	return fmt.Sprintf(formats[op], to, term)
 }
 
+// inPlaceLoops returns the declaration of the function for abi.Kernel.InPlace.
+func inPlaceLoops(k *ir.Kernel, name string) string {
+	w := newWriter(k, name)
+	w.inPlace = true
+	return w.loops()
+}
+
+func (w *writer) accumulateInPlace(s *ir.Accumulate) string {
+	number, term := "(*"+typeName(s.To.T)+")("+w.address(s.To, s.To.Array.Size)+")", w.typed(s.Value)
+	if s.To.T.IsFloat() {
+		return fmt.Sprintf(floatExtreme, number, takeIn(s.Op, "extreme", term), w.typed(s.ExtremeNaN()))
+	}
+	return fmt.Sprintf("{\nnumber := %s\n%s}\n", number, takeIn(s.Op, "*number", term))
+}
+
+// floatExtreme leaves a NaN with the bits that a bin would give it, which Go's min and max do not promise.
+const floatExtreme = `{
+number := %s
+extreme := *number
+%sif !math.IsNaN(float64(extreme)) {
+*number = extreme
+} else if !math.IsNaN(float64(*number)) {
+*number = %s
+}
+}
+`
+
 func (w *writer) accumulate(s *ir.Accumulate) string {
+	if w.inPlace {
+		return w.accumulateInPlace(s)
+	}
 	format, first := s.To.Array.BinFormat(), w.view(s.To.Array, "data", -1)
 	bin := "(*uint64)(" + w.address(s.Bin(format.ThreadWords), 8*format.Bins*format.ThreadWords) + ")"
 	if s.IsFloatSum() {

@@ -65,7 +65,7 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 		p("}")
 	})
 	name, vector := fmt.Sprint("run", i), fmt.Sprintf("Loops(%d)", i)
-	code := loops(k, name)
+	code := newWriter(k, name).loops()
 	if d.InOrder != nil {
 		p("InOrder: &abi.InOrder{Go: %sInOrder, Scalar: abi.SelectLoops(%s, abi.InOrderForm),\n", name, vector)
 		if _, d := diagonal.Of(k); d != nil {
@@ -84,7 +84,10 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 			code += "\n" + inspector(k, name+"Trace", slice)
 		}
 		p("},\n")
-		vector, code = "abi.SelectLoops("+vector+`, "")`, code+"\n"+inOrderLoops(k, name+"InOrder")
+		code += "\n" + inOrderLoops(k, name+"InOrder")
+	}
+	if d.InOrder != nil || k.MayAccumulateInPlace() {
+		vector = "abi.SelectLoops(" + vector + `, "")`
 	}
 	if slice := inspect.OfReads(k); slice != nil {
 		p("Reads: &abi.Inspector{Arrays: %#v, Words: %#v, HasLoop: %t, Traced: %#v, Trace: %sReads},\n", slice.Arrays, slice.Words, slice.HasLoop, slice.Traced, name)
@@ -93,6 +96,10 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, whose lines move with any edit
 	list("Sites: []abi.Site", len(d.Sites), func(i int) { p("Pos: %q, What: %q", d.Sites[i].Pos, d.Sites[i].What) })
 
+	if k.MayAccumulateInPlace() {
+		p("InPlace: &abi.InPlace{Go: %sInPlace, Scalar: abi.SelectLoops(Loops(%d), abi.InPlaceForm)},\n", name, i)
+		code += "\n" + inPlaceLoops(k, name+"InPlace")
+	}
 	if d.Faultless {
 		p("Faultless: true,\n")
 	}

@@ -39,6 +39,7 @@ type writer struct {
 	cursors    map[string]cursor // by row
 	slice      *inspect.Slice    // if it is writing an abi.Inspector
 	probing    bool              // it is writing an abi.Point
+	inPlace    bool              // it is writing abi.Kernel.InPlace
 	valid      bool              // the row's preamble has made every test that the current statement depends on
 }
 
@@ -64,9 +65,8 @@ func (w *writer) opening() string {
 
 // loops returns the declaration of a function with the signature of abi.Kernel.Go.
 // A fault ends the whole span, since the call has failed.
-func loops(k *ir.Kernel, name string) string {
-	w := newWriter(k, name)
-	point := w.point()
+func (w *writer) loops() string {
+	k, point := w.k, w.point()
 	start, add, finish := w.results()
 	last := k.Desc.Rank - 1
 

@@ -1,6 +1,27 @@
 package ir
 
-import "github.com/troika/troika/abi"
+import (
+	"slices"
+
+	"github.com/troika/troika/abi"
+)
+
+// MayAccumulateInPlace reports whether the kernel has bins, and the plain statements give their results.
+func (k *Kernel) MayAccumulateInPlace() bool {
+	return slices.ContainsFunc(k.Arrays, func(a *Array) bool { return a.Bins }) && !k.SumsFloatsInBins()
+}
+
+// SumsFloatsInBins reports whether some Bins array has a float sum.
+func (k *Kernel) SumsFloatsInBins() bool {
+	return slices.ContainsFunc(k.Arrays, func(a *Array) bool { 
+return slices.ContainsFunc(a.Fields, func(f abi.Field) bool { return f.IsFloatSum() })
+})
+}
+
+// ExtremeNaN returns what a float takes from a NaN, in a statement that finds its minimum or maximum.
+func (s *Accumulate) ExtremeNaN() *Const {
+	return &Const{T: s.To.T, Bits: (&abi.Field{Kind: s.To.T.Kind(), Op: s.Op}).ExtremeNaN()}
+}
 
 // BinFormat returns that of a Bins array.
 func (a *Array) BinFormat() *abi.BinFormat {

@@ -87,7 +87,7 @@ func (t *Tracker) Rebound(change chain.Change) {
 	}
 	if b.Work != abi.WorkFixed {
 		for i := range t.x.Ops {
-			t.x.Ops[i].Speed.Expire()
+			t.x.Ops[i].ExpireSpeeds()
 		}
 	}
 }
@@ -96,7 +96,7 @@ func (t *Tracker) Rebound(change chain.Change) {
 func (t *Tracker) NewScalars(call int) {
 	t.measured = false
 	if t.x.Chain.Work != abi.WorkFixed {
-		t.x.Ops[call].Speed.Expire()
+		t.x.Ops[call].ExpireSpeeds()
 	}
 }
 

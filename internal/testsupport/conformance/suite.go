@@ -108,11 +108,17 @@ func (s Suite) checkAll(t *testing.T, on target, c Case, variant string) {
 func (s Suite) onCPU(t *testing.T) {
 	s.each(t, func(t *testing.T, c Case) {
 		k := s.Kernels[slices.IndexFunc(s.Kernels, func(k *abi.Kernel) bool { return k.Name == c.Name })]
-		all := k.Vector
-		defer func() { k.Vector = all }()
+		all, inPlace := k.Vector, k.InPlace
+		defer func() { k.Vector, k.InPlace = all, inPlace }()
 		with := func(variant string, loops ...abi.Loop) {
 			k.Vector = loops
 			s.checkAll(t, open(t, map[string]float64{"cpu": 1}), c, variant)
+		}
+		if inPlace != nil { // which calls as small as these prefer
+			with("in place")
+			k.InPlace = &abi.InPlace{Go: inPlace.Go}
+			with("in place, in Go")
+			k.InPlace = nil
 		}
 		with("Go loops")
 		for _, loop := range all {

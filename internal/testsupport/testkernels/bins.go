@@ -28,6 +28,32 @@ func Census(i int, cells []Cell, last []uint64, keys []int, values []float64) {
 	last[keys[i]] = max(last[keys[i]], uint64(i)*0x9e3779b97f4a7c15)
 }
 
+// Marks is like a Cell, with no float sum.
+type Marks struct {
+	Count int32
+	Flags uint8
+	Range [2]float32
+	Least int16
+	Peak  float64
+}
+
+// Mark has each point add to one element of a column, and counts the positive values.
+//
+//troika:kernel accumulate=marks reduce=sum
+func Mark(i int, marks [][]Marks, keys []int, values []float64) int {
+	m, v := &marks[keys[i]][1], values[i]
+	m.Count--
+	m.Flags |= 1 << (i % 7)
+	m.Range[0] = min(m.Range[0], float32(v))
+	m.Range[1] = max(m.Range[1], float32(v))
+	m.Least = min(m.Least, int16(i*977))
+	m.Peak = max(m.Peak, v)
+	if v > 0 {
+		return 1
+	}
+	return 0
+}
+
 // Inject adds each source's signal at the present time to some cells, from its place onward.
 //
 //troika:kernel accumulate=u

@@ -11,6 +11,7 @@ import (
 func TestTroikaKernelsAreCurrent(t *testing.T) {
 	stale.Check(t, []stale.Kernel{
 		{Name: "Census", Func: Census, Uses: troika_Census.Origin.Uses},
+		{Name: "Mark", Func: Mark, Uses: troika_Mark.Origin.Uses},
 		{Name: "Inject", Func: Inject, Uses: troika_Inject.Origin.Uses},
 		{Name: "Tick", Func: Tick, Uses: troika_Tick.Origin.Uses},
 		{Name: "Emit", Func: Emit, Uses: troika_Emit.Origin.Uses},

@@ -74,10 +74,11 @@ var kernel0 = abi.Kernel{
 		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
 		{Pos: "histogram.go:46", What: "index out of range in values[i]"},
 	},
+	InPlace:  &abi.InPlace{Go: run0InPlace, Scalar: abi.SelectLoops(Loops(0), abi.InPlaceForm)},
 	Loopless: true,
 	Origin:   &origin0,
 	Go:       run0,
-	Vector:   Loops(0),
+	Vector:   abi.SelectLoops(Loops(0), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -129,6 +130,42 @@ func run0(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+func run0InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*1)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := float64(*(*uint8)(unsafe.Add(at0, j*1)))
+			v_1 := (v_0 >= p0) && (v_0 <= p8)
+			if v_1 {
+				v_2 := min(abi.ToInt(float64(float64(float64(v_0-p0)*float64(len0x0))/float64(p8-p0))), len0x0-1)
+				if uint64(v_2) >= uint64(len0x0) {
+					s.Fault = 1
+					return
+				}
+				{
+					number := (*int)(unsafe.Add(data0, (offset0+v_2)*8))
+					*number += 1
+				}
+			}
+		}
+	}
+}
+
 var kernel1 = abi.Kernel{
 	Name:        "tallyInt32",
 	Hash:        "7ad7782a9edf1cc42ec78182c476ce0d",
@@ -149,10 +186,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
 		{Pos: "histogram.go:51", What: "index out of range in values[i]"},
 	},
+	InPlace:  &abi.InPlace{Go: run1InPlace, Scalar: abi.SelectLoops(Loops(1), abi.InPlaceForm)},
 	Loopless: true,
 	Origin:   &origin1,
 	Go:       run1,
-	Vector:   Loops(1),
+	Vector:   abi.SelectLoops(Loops(1), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -204,6 +242,42 @@ func run1(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+func run1InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := float64(*(*int32)(unsafe.Add(at0, j*4)))
+			v_1 := (v_0 >= p0) && (v_0 <= p8)
+			if v_1 {
+				v_2 := min(abi.ToInt(float64(float64(float64(v_0-p0)*float64(len0x0))/float64(p8-p0))), len0x0-1)
+				if uint64(v_2) >= uint64(len0x0) {
+					s.Fault = 1
+					return
+				}
+				{
+					number := (*int)(unsafe.Add(data0, (offset0+v_2)*8))
+					*number += 1
+				}
+			}
+		}
+	}
+}
+
 var kernel2 = abi.Kernel{
 	Name:        "tallyInt64",
 	Hash:        "34875bb5dc370d5456f60f359190caae",
@@ -224,10 +298,11 @@ var kernel2 = abi.Kernel{
 		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
 		{Pos: "histogram.go:56", What: "index out of range in values[i]"},
 	},
+	InPlace:  &abi.InPlace{Go: run2InPlace, Scalar: abi.SelectLoops(Loops(2), abi.InPlaceForm)},
 	Loopless: true,
 	Origin:   &origin2,
 	Go:       run2,
-	Vector:   Loops(2),
+	Vector:   abi.SelectLoops(Loops(2), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -279,6 +354,42 @@ func run2(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+func run2InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := float64(*(*int)(unsafe.Add(at0, j*8)))
+			v_1 := (v_0 >= p0) && (v_0 <= p8)
+			if v_1 {
+				v_2 := min(abi.ToInt(float64(float64(float64(v_0-p0)*float64(len0x0))/float64(p8-p0))), len0x0-1)
+				if uint64(v_2) >= uint64(len0x0) {
+					s.Fault = 1
+					return
+				}
+				{
+					number := (*int)(unsafe.Add(data0, (offset0+v_2)*8))
+					*number += 1
+				}
+			}
+		}
+	}
+}
+
 var kernel3 = abi.Kernel{
 	Name:        "tallyInt",
 	Hash:        "5bbbead861923751ab5f619c595f6220",
@@ -299,10 +410,11 @@ var kernel3 = abi.Kernel{
 		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
 		{Pos: "histogram.go:61", What: "index out of range in values[i]"},
 	},
+	InPlace:  &abi.InPlace{Go: run3InPlace, Scalar: abi.SelectLoops(Loops(3), abi.InPlaceForm)},
 	Loopless: true,
 	Origin:   &origin3,
 	Go:       run3,
-	Vector:   Loops(3),
+	Vector:   abi.SelectLoops(Loops(3), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -354,6 +466,42 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+func run3InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := float64(*(*int)(unsafe.Add(at0, j*8)))
+			v_1 := (v_0 >= p0) && (v_0 <= p8)
+			if v_1 {
+				v_2 := min(abi.ToInt(float64(float64(float64(v_0-p0)*float64(len0x0))/float64(p8-p0))), len0x0-1)
+				if uint64(v_2) >= uint64(len0x0) {
+					s.Fault = 1
+					return
+				}
+				{
+					number := (*int)(unsafe.Add(data0, (offset0+v_2)*8))
+					*number += 1
+				}
+			}
+		}
+	}
+}
+
 var kernel4 = abi.Kernel{
 	Name:        "tally32",
 	Hash:        "00147bdc08922274fb7e843364ad5425",
@@ -374,10 +522,11 @@ var kernel4 = abi.Kernel{
 		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
 		{Pos: "histogram.go:66", What: "index out of range in values[i]"},
 	},
+	InPlace:  &abi.InPlace{Go: run4InPlace, Scalar: abi.SelectLoops(Loops(4), abi.InPlaceForm)},
 	Loopless: true,
 	Origin:   &origin4,
 	Go:       run4,
-	Vector:   Loops(4),
+	Vector:   abi.SelectLoops(Loops(4), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -429,6 +578,42 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+func run4InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := float64(*(*float32)(unsafe.Add(at0, j*4)))
+			v_1 := (v_0 >= p0) && (v_0 <= p8)
+			if v_1 {
+				v_2 := min(abi.ToInt(float64(float64(float64(v_0-p0)*float64(len0x0))/float64(p8-p0))), len0x0-1)
+				if uint64(v_2) >= uint64(len0x0) {
+					s.Fault = 1
+					return
+				}
+				{
+					number := (*int)(unsafe.Add(data0, (offset0+v_2)*8))
+					*number += 1
+				}
+			}
+		}
+	}
+}
+
 var kernel5 = abi.Kernel{
 	Name:        "tally64",
 	Hash:        "9d5a24e97efc241289f00bec4e9c1714",
@@ -449,10 +634,11 @@ var kernel5 = abi.Kernel{
 		{Pos: "histogram.go:36", What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"},
 		{Pos: "histogram.go:71", What: "index out of range in values[i]"},
 	},
+	InPlace:  &abi.InPlace{Go: run5InPlace, Scalar: abi.SelectLoops(Loops(5), abi.InPlaceForm)},
 	Loopless: true,
 	Origin:   &origin5,
 	Go:       run5,
-	Vector:   Loops(5),
+	Vector:   abi.SelectLoops(Loops(5), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -504,6 +690,42 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+func run5InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	p0 := *(*float64)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*float64)(unsafe.Add(f.Scalars, 8))
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*float64)(unsafe.Add(at0, j*8))
+			v_1 := (v_0 >= p0) && (v_0 <= p8)
+			if v_1 {
+				v_2 := min(abi.ToInt(float64(float64(float64(v_0-p0)*float64(len0x0))/float64(p8-p0))), len0x0-1)
+				if uint64(v_2) >= uint64(len0x0) {
+					s.Fault = 1
+					return
+				}
+				{
+					number := (*int)(unsafe.Add(data0, (offset0+v_2)*8))
+					*number += 1
+				}
+			}
+		}
+	}
+}
+
 var kernel6 = abi.Kernel{
 	Name:        "tallyEachByte",
 	Hash:        "7e89e1fd62505ab65afda2f553dfb480",
@@ -524,10 +746,11 @@ var kernel6 = abi.Kernel{
 		{Pos: "histogram_bytes.go:38", What: "index out of range in counts[values[i]]"},
 		{Pos: "histogram_bytes.go:38", What: "index out of range in values[i]"},
 	},
+	InPlace:  &abi.InPlace{Go: run6InPlace, Scalar: abi.SelectLoops(Loops(6), abi.InPlaceForm)},
 	Loopless: true,
 	Origin:   &origin6,
 	Go:       run6,
-	Vector:   Loops(6),
+	Vector:   abi.SelectLoops(Loops(6), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -564,6 +787,36 @@ func run6(f *abi.Frame, s *abi.Span) {
 			}
 			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
 				*bin += word
+			}
+		}
+	}
+}
+
+func run6InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*1)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*uint8)(unsafe.Add(at0, j*1)))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			{
+				number := (*int)(unsafe.Add(data0, (offset0+v_0)*8))
+				*number += 1
 			}
 		}
 	}

@@ -98,6 +98,44 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_1
 #undef TK_LEN_1
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k0_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 1, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_v = (tk_f64)TK_AT_1(i0);
+	tk_bool v1 = (tk_bool)((v0_v >= TK_PARAM(f64, 0)) & (v0_v <= TK_PARAM(f64, 8)));
+	if (v1) {
+		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+		TK_AT_0(v2) = tk_add_i64(TK_AT_0(v2), (tk_i64)1);
+	}
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 1);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+#endif
 
 /* tallyInt32 */
 #define TK_NAME(x) k1_##x
@@ -196,6 +234,44 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_1
 #undef TK_LEN_1
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k1_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_v = (tk_f64)TK_AT_1(i0);
+	tk_bool v1 = (tk_bool)((v0_v >= TK_PARAM(f64, 0)) & (v0_v <= TK_PARAM(f64, 8)));
+	if (v1) {
+		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+		TK_AT_0(v2) = tk_add_i64(TK_AT_0(v2), (tk_i64)1);
+	}
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+#endif
 
 /* tallyInt64 */
 #define TK_NAME(x) k2_##x
@@ -294,6 +370,44 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_1
 #undef TK_LEN_1
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k2_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_v = (tk_f64)TK_AT_1(i0);
+	tk_bool v1 = (tk_bool)((v0_v >= TK_PARAM(f64, 0)) & (v0_v <= TK_PARAM(f64, 8)));
+	if (v1) {
+		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+		TK_AT_0(v2) = tk_add_i64(TK_AT_0(v2), (tk_i64)1);
+	}
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+#endif
 
 /* tallyInt */
 #define TK_NAME(x) k3_##x
@@ -392,6 +506,44 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_1
 #undef TK_LEN_1
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k3_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_v = (tk_f64)TK_AT_1(i0);
+	tk_bool v1 = (tk_bool)((v0_v >= TK_PARAM(f64, 0)) & (v0_v <= TK_PARAM(f64, 8)));
+	if (v1) {
+		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+		TK_AT_0(v2) = tk_add_i64(TK_AT_0(v2), (tk_i64)1);
+	}
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+#endif
 
 /* tally32 */
 #define TK_NAME(x) k4_##x
@@ -490,6 +642,44 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_1
 #undef TK_LEN_1
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k4_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_f32 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_v = (tk_f64)TK_AT_1(i0);
+	tk_bool v1 = (tk_bool)((v0_v >= TK_PARAM(f64, 0)) & (v0_v <= TK_PARAM(f64, 8)));
+	if (v1) {
+		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+		TK_AT_0(v2) = tk_add_i64(TK_AT_0(v2), (tk_i64)1);
+	}
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+#endif
 
 /* tally64 */
 #define TK_NAME(x) k5_##x
@@ -586,6 +776,44 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_1
 #undef TK_LEN_1
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k5_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 v0_v = TK_AT_1(i0);
+	tk_bool v1 = (tk_bool)((v0_v >= TK_PARAM(f64, 0)) & (v0_v <= TK_PARAM(f64, 8)));
+	if (v1) {
+		tk_i64 v2 = tk_min_i64(tk_i64_f64(tk_div_f64(tk_mul_f64((v0_v - TK_PARAM(f64, 0)), (tk_f64)TK_LEN_0(0)), (TK_PARAM(f64, 8) - TK_PARAM(f64, 0)))), tk_add_i64(TK_LEN_0(0), (tk_i64)-1));
+		if ((tk_u64)v2 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+		TK_AT_0(v2) = tk_add_i64(TK_AT_0(v2), (tk_i64)1);
+	}
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_SCALARS(16);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+#endif
 
 /* tallyEachByte */
 #define TK_NAME(x) k6_##x
@@ -653,6 +881,39 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_1
 #undef TK_LEN_1
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k6_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 1, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_AT_0(v0) = tk_add_i64(TK_AT_0(v0), (tk_i64)1);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 1);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+#endif
 
 /* zero32 */
 #define TK_NAME(x) k7_##x
@@ -4151,18 +4412,25 @@ __attribute__((weak))
 const tk_loop TK_LOOPS[] = {
 	k0_plain,
 	TK_BELOW_AVX512(k0_scalar),
+	TK_ONCE(k0_inplace_scalar),
 	k1_plain,
 	TK_BELOW_AVX512(k1_scalar),
+	TK_ONCE(k1_inplace_scalar),
 	k2_plain,
 	TK_BELOW_AVX512(k2_scalar),
+	TK_ONCE(k2_inplace_scalar),
 	k3_plain,
 	TK_BELOW_AVX512(k3_scalar),
+	TK_ONCE(k3_inplace_scalar),
 	k4_plain,
 	TK_BELOW_AVX512(k4_scalar),
+	TK_ONCE(k4_inplace_scalar),
 	k5_plain,
 	TK_BELOW_AVX512(k5_scalar),
+	TK_ONCE(k5_inplace_scalar),
 	k6_plain,
 	TK_BELOW_AVX512(k6_scalar),
+	TK_ONCE(k6_inplace_scalar),
 	k7_plain,
 	TK_ONCE(k7_short),
 	k8_plain,

@@ -25,8 +25,8 @@ const (
 	// Those up to heapBytes come from the collected heap.
 	heapBytes = 1 << 20
 
-	// Joining a thread's sums takes joinSeconds for each byte.
-	joinSeconds = 0.1e-9
+	// Joining a thread's sums takes joinByteSeconds for each byte.
+	joinByteSeconds = 0.1e-9
 	// chunkBins are settled, and blockBins sent, at a time.
 	chunkBins, blockBins = 2048, 4096
 	// threadBytes is the least sums that repay a thread for settling them.
@@ -79,6 +79,11 @@ func (all *Accumulators) Describe(o *chain.Op) {
 	}
 }
 
+// joinSeconds estimates the time to join one thread's bins.
+func (a *Accumulator) joinSeconds() float64 {
+	return float64(8*a.count()*a.format.Bins*a.format.ThreadWords) * joinByteSeconds
+}
+
 // Provide makes sums for up to so many threads, and returns for how many. The call
 // takes some seconds on one thread, or 0 if that is unknown.
 func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int, error) {
@@ -88,7 +93,7 @@ func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int
 		a := &(*all)[i]
 		bytes += cmp.Or(a.most, a.Layout.End())
 		if !a.lists(o) || a.overflowed {
-			joining += float64(8*a.count()*a.format.Bins*a.format.ThreadWords) * joinSeconds
+			joining += a.joinSeconds()
 		}
 	}
 	threads = min(threads, 1+budget/bytes)

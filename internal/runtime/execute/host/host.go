@@ -109,16 +109,25 @@ func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) e
 			}
 		}
 		work.Update(&h.profile, timed && profiled < h.chain.Kernels)
-		if err := h.plain(pieces[:1]); err != nil {
-			return err
-		}
-		if err := h.settle(&pieces[0]); err != nil {
+		if err := h.alone(pieces[:1]); err != nil {
 			return err
 		}
 		pieces, profiled = pieces[1:], profiled+1
 	}
 	h.threads[0].flush()
 	return h.collect()
+}
+
+// alone runs one piece by itself.
+func (h *Runner) alone(one []work.Piece) error {
+	if h.prefersInPlace(&one[0]) {
+		h.inPlace(&one[0])
+		return nil
+	}
+	if err := h.plain(one); err != nil {
+		return err
+	}
+	return h.settle(&one[0])
 }
 
 // settle ends a piece that has bins.

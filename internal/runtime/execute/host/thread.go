@@ -46,6 +46,7 @@ type thread struct {
 	totalAt        []int          // by op: its place in totals, if it has one
 	frame          abi.Frame      // with this thread's bins
 	views          []abi.View
+	inPlace        bool          // the jobs accumulate straight in their arrays
 	box            footprint.Box // of a Go variant
 	fault          fault
 	packed         packed
@@ -141,7 +142,11 @@ func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
 	} else if last == 0 && box.Len(0) <= min(fewPoints, s.Short.Points) && s.Order == nil {
 		job.Func = s.Short.Loop
 	}
-	if len(s.Sums) > 0 {
+	if t.inPlace {
+		if job.Func = nil; len(s.Kernel.InPlace.Scalar) > 0 {
+			job.Func = s.Kernel.InPlace.Scalar[0].Func
+		}
+	} else if len(s.Sums) > 0 {
 		t.views = append(t.views[:0], s.Views...)
 		s.Sums.Redirect(t.views, t.id)
 		t.frame = abi.Frame{Views: &t.views[0], Scalars: s.Frame.Scalars}
@@ -161,7 +166,11 @@ func (t *thread) flush() {
 			if start < i {
 				cpu.Run(t.jobs[start:i])
 			}
-			t.owners[i].Kernel.Go(job.Frame, &job.Span)
+			if o := t.owners[i]; t.inPlace {
+				o.Kernel.InPlace.Go(job.Frame, &job.Span)
+			} else {
+				o.Kernel.Go(job.Frame, &job.Span)
+			}
 			start = i + 1
 		}
 	}

@@ -2,6 +2,7 @@
 package work
 
 import (
+	"cmp"
 	"fmt"
 	"unsafe"
 
@@ -28,6 +29,7 @@ type Op struct {
 	Speed              speed.Estimate // of a point on one thread
 	Way                footprint.Way  // that an ordered call last took on the host
 	Sums               bins.Accumulators
+	InPlace            bins.InPlace
 	Code               []handwritten.Code // by site, for a hand-written kernel
 
 	_     [64]byte // every thread reads the fields above, and each run writes this one
@@ -42,7 +44,15 @@ type ShortRows struct {
 }
 
 // Seconds returns the time of the call on one thread, or 0 if that is unknown.
-func (o *Op) Seconds() float64 { return o.Speed.Pace() * float64(o.Points) }
+func (o *Op) Seconds() float64 {
+	return cmp.Or(o.Speed.Pace(), o.InPlace.Speed.Pace()) * float64(o.Points)
+}
+
+// ExpireSpeeds has the next timings of the call replace the earlier ones.
+func (o *Op) ExpireSpeeds() {
+	o.Speed.Expire()
+	o.InPlace.Speed.Expire()
+}
 
 // Stage is one call at one step, with the stores that its arrays have then.
 type Stage struct {

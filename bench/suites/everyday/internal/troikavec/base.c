@@ -3,7 +3,7 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_d3f616630e07fb97_base
+#define TK_LOOPS troika_e83fa2f1b81091e3_base
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

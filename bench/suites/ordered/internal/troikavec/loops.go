@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_e0510d30beb4ef55_base[];
+extern void *const troika_2393f997d6f59268_base[];
 #ifdef __x86_64__
-extern void *const troika_e0510d30beb4ef55_avx2[], *const troika_e0510d30beb4ef55_avx512[];
+extern void *const troika_2393f997d6f59268_avx2[], *const troika_2393f997d6f59268_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_e0510d30beb4ef55_avx512 : troika_e0510d30beb4ef55_avx2)[i];
+	if (isa) return (isa == 2 ? troika_2393f997d6f59268_avx512 : troika_2393f997d6f59268_avx2)[i];
 #endif
-	return troika_e0510d30beb4ef55_base[i];
+	return troika_2393f997d6f59268_base[i];
 }
 */
 import "C"

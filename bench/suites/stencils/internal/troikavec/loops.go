@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_58e4531466b1faf7_base[];
+extern void *const troika_01968508f4d91a4b_base[];
 #ifdef __x86_64__
-extern void *const troika_58e4531466b1faf7_avx2[], *const troika_58e4531466b1faf7_avx512[];
+extern void *const troika_01968508f4d91a4b_avx2[], *const troika_01968508f4d91a4b_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_58e4531466b1faf7_avx512 : troika_58e4531466b1faf7_avx2)[i];
+	if (isa) return (isa == 2 ? troika_01968508f4d91a4b_avx512 : troika_01968508f4d91a4b_avx2)[i];
 #endif
-	return troika_58e4531466b1faf7_base[i];
+	return troika_01968508f4d91a4b_base[i];
 }
 */
 import "C"

@@ -31,6 +31,8 @@ var Kernels = []*abi.Kernel{
 	&kernel8,
 	&kernel9,
 	&kernel10,
+	&kernel11,
+	&kernel12,
 }
 
 var kernel0 = abi.Kernel{
@@ -331,10 +333,11 @@ var kernel3 = abi.Kernel{
 		{Pos: "bins.go:42", What: "index out of range in labels[i]"},
 		{Pos: "bins.go:42", What: "index out of range in values[i]"},
 	},
+	InPlace:  &abi.InPlace{Go: run3InPlace, Scalar: abi.SelectLoops(Loops(3), abi.InPlaceForm)},
 	Loopless: true,
 	Origin:   &origin3,
 	Go:       run3,
-	Vector:   Loops(3),
+	Vector:   abi.SelectLoops(Loops(3), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -388,7 +391,223 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
+func run3InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_1 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_1) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			v_2 := *(*float32)(unsafe.Add(data2, (offset2+i0)*4))
+			{
+				number := (*float32)(unsafe.Add(data0, (offset0+v_0)*4))
+				extreme := *number
+				extreme = max(extreme, v_2)
+				if !math.IsNaN(float64(extreme)) {
+					*number = extreme
+				} else if !math.IsNaN(float64(*number)) {
+					*number = float32(math.Float32frombits(0x7fffffff))
+				}
+			}
+		}
+	}
+}
+
 var kernel4 = abi.Kernel{
+	Name:        "addCounts",
+	Hash:        "f6dd3783bc5242e167ecd5281926e1df",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       8,
+	Cost:        11,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "bins", Rank: 1, ElemSize: 4, Elem: reflect.Int32, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int32, Op: abi.BinAdd}}},
+		{Name: "keys", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "terms", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "few.go:11", What: "index out of range in bins[keys[i]]"},
+		{Pos: "few.go:11", What: "index out of range in keys[i]"},
+		{Pos: "few.go:11", What: "index out of range in terms[i]"},
+	},
+	InPlace:  &abi.InPlace{Go: run4InPlace, Scalar: abi.SelectLoops(Loops(4), abi.InPlaceForm)},
+	Loopless: true,
+	Origin:   &origin4,
+	Go:       run4,
+	Vector:   abi.SelectLoops(Loops(4), ""),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_bin_int(&TK_AT_0(v0), (tk_i64)TK_AT_2(i0));
+}
+`,
+}
+
+func run4(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	lists0 := abi.Lists(data0)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_0)*8)), uint64(*(*int32)(unsafe.Add(data2, (offset2+i0)*4))); !lists0 || !abi.List(data0, bin, word) {
+				*bin += word
+			}
+		}
+	}
+}
+
+func run4InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			{
+				number := (*int32)(unsafe.Add(data0, (offset0+v_0)*4))
+				*number += *(*int32)(unsafe.Add(data2, (offset2+i0)*4))
+			}
+		}
+	}
+}
+
+var kernel5 = abi.Kernel{
+	Name:        "addSums",
+	Hash:        "13708619256b9dc251fd3be4b439923d",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       10,
+	Cost:        11,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "bins", Rank: 1, ElemSize: 4, Elem: reflect.Float32, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Float32, Op: abi.BinAdd}}},
+		{Name: "keys", Rank: 1, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "terms", Rank: 1, ElemSize: 4, Elem: reflect.Float32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "few.go:14", What: "index out of range in bins[keys[i]]"},
+		{Pos: "few.go:14", What: "index out of range in keys[i]"},
+		{Pos: "few.go:14", What: "index out of range in terms[i]"},
+	},
+	Loopless: true,
+	Origin:   &origin5,
+	Go:       run5,
+	Vector:   Loops(5),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_bin_f32(&TK_AT_0(v0), TK_AT_2(i0));
+}
+`,
+}
+
+func run5(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*4)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := int(*(*int32)(unsafe.Add(at0, j*4)))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			abi.AddTerm32(data0, (*uint64)(unsafe.Add(data0, (offset0+v_0)*16)), *(*float32)(unsafe.Add(data2, (offset2+i0)*4)))
+		}
+	}
+}
+
+var kernel6 = abi.Kernel{
 	Name:        "mirror",
 	Hash:        "7ee482784c3f1d45745deb96ec4c2e5e",
 	Rank:        2,
@@ -410,9 +629,9 @@ var kernel4 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin4,
-	Go:        run4,
-	Vector:    Loops(4),
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -423,7 +642,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
@@ -450,7 +669,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "emit",
 	Hash:        "25e48a093c3c1a9199774b39d7b6fa82",
 	Rank:        1,
@@ -481,9 +700,9 @@ var kernel5 = abi.Kernel{
 		{Pos: "shot.go:19", What: "index out of range in wavelet[*t]"},
 	},
 	Loopless: true,
-	Origin:   &origin5,
-	Go:       run5,
-	Vector:   Loops(5),
+	Origin:   &origin7,
+	Go:       run7,
+	Vector:   Loops(7),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -499,7 +718,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -539,9 +758,9 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "record",
-	Hash:        "3207146fce865ec56224adde319b205b",
+	Hash:        "fc548d4f4a4ac2714f964edec94218bb",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       2,
@@ -562,7 +781,7 @@ var kernel6 = abi.Kernel{
 		{Array: 1, Site: 1, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Unknown}}},
 		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}, {Op: abi.Index}}},
 	},
-	Reads: &abi.Inspector{Arrays: []int{2, 3}, Words: []int(nil), HasLoop: false, Traced: []int{1}, Trace: run6Reads},
+	Reads: &abi.Inspector{Arrays: []int{2, 3}, Words: []int(nil), HasLoop: false, Traced: []int{1}, Trace: run8Reads},
 	Sites: []abi.Site{
 		{Pos: "shot.go:23", What: "index out of range in u[ry[r]]"},
 		{Pos: "shot.go:23", What: "index out of range in u[ry[r]][rx[r]]"},
@@ -571,9 +790,9 @@ var kernel6 = abi.Kernel{
 		{Pos: "shot.go:23", What: "index out of range in trace[*t][r]"},
 	},
 	Loopless: true,
-	Origin:   &origin6,
-	Go:       run6,
-	Vector:   Loops(6),
+	Origin:   &origin8,
+	Go:       run8,
+	Vector:   Loops(8),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -589,7 +808,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -630,7 +849,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run6Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run8Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -668,7 +887,7 @@ func run6Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "triad",
 	Hash:        "614a427f11eef053728c7e45c2818367",
 	Rank:        1,
@@ -693,9 +912,9 @@ var kernel7 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin7,
-	Go:        run7,
-	Vector:    Loops(7),
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -706,7 +925,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -732,7 +951,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel8 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "axpy",
 	Hash:        "35a9adc74360c2465eca68b36cee1784",
 	Rank:        1,
@@ -755,9 +974,9 @@ var kernel8 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin8,
-	Go:        run8,
-	Vector:    Loops(8),
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -767,7 +986,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -790,7 +1009,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "dot",
 	Hash:        "6ef103657275bbf14e379c16514adbe9",
 	Rank:        1,
@@ -815,9 +1034,9 @@ var kernel9 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin9,
-	Go:        run9,
-	Vector:    Loops(9),
+	Origin:    &origin11,
+	Go:        run11,
+	Vector:    Loops(11),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -830,7 +1049,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -860,7 +1079,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "gap",
 	Hash:        "61881315c214ba849e4b0f86338dc9ad",
 	Rank:        1,
@@ -885,9 +1104,9 @@ var kernel10 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin10,
-	Go:        run10,
-	Vector:    Loops(10),
+	Origin:    &origin12,
+	Go:        run12,
+	Vector:    Loops(12),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -901,7 +1120,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1074,16 +1293,71 @@ var origin4 = abi.Origin{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "addCounts", Digest: "9f535c403ff2c488"},
+		{Name: "int"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point4,
+}
+
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := int(*(*int32)(probe.At(1, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len0x0)
+	probe.Bounds(i0, len2x0)
+	*(*int32)(probe.At(0, v_0, 0, 0, 0, 0)) += *(*int32)(probe.At(2, i0, 0, 0, 0, 0))
+}
+
+var origin5 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "addSums", Digest: "2f3a3e683f93a754"},
+		{Name: "int"},
+		{Name: "float32"},
+		{Name: "int32"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point5,
+}
+
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := int(*(*int32)(probe.At(1, i0, 0, 0, 0, 0)))
+	probe.Bounds(v_0, len0x0)
+	probe.Bounds(i0, len2x0)
+	*(*float32)(probe.At(0, v_0, 0, 0, 0, 0)) += *(*float32)(probe.At(2, i0, 0, 0, 0, 0))
+}
+
+var origin6 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "mirror", Digest: "2e280fe4a8618009"},
 		{Name: "int"},
 		{Name: "float32"},
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point4,
+	Point:       point6,
 }
 
-func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -1100,7 +1374,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float32)(probe.At(0, v_0, v_1, 0, 0, 0))
 }
 
-var origin5 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -1112,10 +1386,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point7,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len1x0 := views[1].Len[0]
@@ -1134,7 +1408,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, v_0, v_1, 0, 0, 0)) += *(*float32)(probe.At(3, p0, 0, 0, 0, 0))
 }
 
-var origin6 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -1146,10 +1420,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point8,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 4)
 	len0x0 := views[0].Len[0]
@@ -1170,7 +1444,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, p0, i0, 0, 0, 0)) = *(*float32)(probe.At(1, v_0, v_1, 0, 0, 0))
 }
 
-var origin7 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -1181,10 +1455,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point9,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -1197,7 +1471,7 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(2, i0, 0, 0, 0, 0))))
 }
 
-var origin8 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -1208,10 +1482,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point10,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -1222,7 +1496,7 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) + probe.Mul64(p0, *(*float64)(probe.At(1, i0, 0, 0, 0, 0))))
 }
 
-var origin9 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -1233,10 +1507,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point11,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -1248,7 +1522,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin10 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/bench/suites/streams", Module: "github.com/troika/troika"},
 	},
@@ -1259,10 +1533,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point12,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]

@@ -553,9 +553,252 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_2
 #undef TK_LEN_2
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k3_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f32 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_i64 v1 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_f32 v2 = TK_AT_2(i0);
+	TK_TAKE_EXTREME(max, f32, u32, TK_AT_0(v0), v2, tk_frombits_f32(0x7fffffffu))
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+#endif
+
+/* addCounts */
+#define TK_NAME(x) k4_##x
+#define TK_WIDTH 4
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(2, 4);
+	tk_i64 t4 = TK_ORIGIN(0, 8);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t6 = tk_mul_i64(x, (tk_i64)4);
+					vi32 t7 = TK_LOAD(i32, i32, tk_add_i64(t1, t6), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t7, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					vi32 t8 = TK_LOAD(i32, i32, tk_add_i64(t3, t6), TK_ALL);
+					TK_ACCUMULATE_WORD(add, i32, t4, t4, i32, t7, 8, t8, TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t9 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t10 = TK_LOAD(i32, i32, tk_add_i64(t1, t9), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t10, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vi32 t11 = TK_LOAD(i32, i32, tk_add_i64(t3, t9), m);
+				TK_ACCUMULATE_WORD(add, i32, t4, t4, i32, t10, 8, t11, m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_TERM_WORD(add, views[0].data, &TK_AT_0(v0), (tk_u64)TK_AT_2(i0))
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k4_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 4, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_i32 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_AT_0(v0) = tk_add_i32(TK_AT_0(v0), TK_AT_2(i0));
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+#endif
+
+/* addSums */
+#define TK_NAME(x) k5_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 4);
+	tk_u32 t2 = (tk_u32)tk_min_i64(frame->views[0].len[0], (tk_i64)2147483648);
+	tk_i64 t3 = TK_ORIGIN(2, 4);
+	tk_i64 t4 = TK_ORIGIN(0, 16);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_i64 t5 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)4)), 4);
+		tk_i64 head = end - x >= 3 * TK_N ? t5 : 0;
+		TK_UNROLL for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t6 = tk_mul_i64(x, (tk_i64)4);
+					tk_i64 t7 = tk_add_i64(t1, t6);
+					TK_TOUCH(tk_add_i64(t7, (tk_i64)1024));
+					vi32 t8 = TK_LOAD(i32, i32, t7, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u32, ge, t8, TK_SPLAT(u32, t2))))) TK_FAIL(0);
+					tk_i64 t9 = tk_add_i64(t3, t6);
+					TK_TOUCH(tk_add_i64(t9, (tk_i64)1024));
+					vf32 t10 = TK_LOAD(f32, f32, t9, TK_ALL);
+					TK_ACCUMULATE_FLOAT(0, t4, t4, i64, (TK_CONVERT(i64, i32, t8) * TK_SPLAT(i64, (tk_i64)2)), 8, TK_CONVERT(f64, f32, t10), TK_ALL);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t11 = tk_mul_i64(x, (tk_i64)4);
+				vi32 t12 = TK_LOAD(i32, i32, tk_add_i64(t1, t11), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u32, ge, t12, TK_SPLAT(u32, t2)))))) TK_FAIL(0);
+				vf32 t13 = TK_LOAD(f32, f32, tk_add_i64(t3, t11), m);
+				TK_ACCUMULATE_FLOAT(0, t4, t4, i64, (TK_CONVERT(i64, i32, t12) * TK_SPLAT(i64, (tk_i64)2)), 8, TK_CONVERT(f64, f32, t13), m);
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0) TK_ELEM(0, 16, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 4, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_f32 TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0 = (tk_i64)TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	tk_term_float(TK_BINS(views[0].data), &TK_AT_0(v0), TK_AT_2(i0), 0);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_VIEW(2, 4);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
 
 /* mirror */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -627,7 +870,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* emit */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -728,7 +971,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* record */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -824,7 +1067,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* triad */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -867,7 +1110,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* axpy */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -910,7 +1153,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* dot */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1010,7 +1253,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* gap */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1066,15 +1309,21 @@ const tk_loop TK_LOOPS[] = {
 	TK_BELOW_AVX512(k2_scalar),
 	k3_plain,
 	TK_BELOW_AVX512(k3_scalar),
+	TK_ONCE(k3_inplace_scalar),
 	k4_plain,
-	TK_ONCE(k4_short),
+	TK_BELOW_AVX512(k4_scalar),
+	TK_ONCE(k4_inplace_scalar),
 	k5_plain,
 	TK_BELOW_AVX512(k5_scalar),
 	k6_plain,
-	TK_BELOW_AVX512(k6_scalar),
+	TK_ONCE(k6_short),
 	k7_plain,
+	TK_BELOW_AVX512(k7_scalar),
 	k8_plain,
-	TK_BLOCKED(k9_vectors4),
+	TK_BELOW_AVX512(k8_scalar),
 	k9_plain,
 	k10_plain,
+	TK_BLOCKED(k11_vectors4),
+	k11_plain,
+	k12_plain,
 	0};

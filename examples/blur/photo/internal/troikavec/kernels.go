@@ -186,10 +186,11 @@ var kernel1 = abi.Kernel{
 		{Pos: "photo.go:37", What: "index out of range in pix[y][4*x+1]"},
 		{Pos: "photo.go:37", What: "index out of range in pix[y][4*x+2]"},
 	},
+	InPlace:  &abi.InPlace{Go: run1InPlace, Scalar: abi.SelectLoops(Loops(1), abi.InPlaceForm)},
 	Loopless: true,
 	Origin:   &origin1,
 	Go:       run1,
-	Vector:   Loops(1),
+	Vector:   abi.SelectLoops(Loops(1), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -240,6 +241,45 @@ func run1(f *abi.Frame, s *abi.Span) {
 				}
 				if bin, word := (*uint64)(unsafe.Add(data0, (offset0+v_6)*8)), uint64(1); !lists0 || !abi.List(data0, bin, word) {
 					*bin += word
+				}
+			}
+		}
+	}
+}
+
+func run1InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 2)
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			row0 := offset1 + i0*stride1x0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				v_0 := i1 * 4
+				v_1 := (i1 * 4) + 1
+				v_2 := (i1 * 4) + 2
+				v_3 := int(*(*uint8)(unsafe.Add(data1, (row0+v_0)*1)))
+				v_4 := int(*(*uint8)(unsafe.Add(data1, (row0+v_1)*1)))
+				v_5 := int(*(*uint8)(unsafe.Add(data1, (row0+v_2)*1)))
+				v_6 := (((v_3 * 77) + (v_4 * 150)) + (v_5 * 29)) >> 8
+				if uint64(v_6) >= uint64(len0x0) {
+					s.Fault = 1
+					return
+				}
+				{
+					number := (*int)(unsafe.Add(data0, (offset0+v_6)*8))
+					*number += 1
 				}
 			}
 		}

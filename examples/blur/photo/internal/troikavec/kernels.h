@@ -264,6 +264,47 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_1
 #undef TK_LEN_1
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k1_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 8, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 1, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_u8 TK_NAME(elem_1);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
+	tk_i64 v0 = tk_mul_i64(i1, (tk_i64)4);
+	tk_i64 v1 = tk_add_i64(tk_mul_i64(i1, (tk_i64)4), (tk_i64)1);
+	tk_i64 v2 = tk_add_i64(tk_mul_i64(i1, (tk_i64)4), (tk_i64)2);
+	tk_i64 v3 = (tk_i64)TK_AT_1(i0, v0);
+	tk_i64 v4 = (tk_i64)TK_AT_1(i0, v1);
+	tk_i64 v5 = (tk_i64)TK_AT_1(i0, v2);
+	tk_i64 v6 = tk_shr_i64(tk_add_i64(tk_add_i64(tk_mul_i64(v3, (tk_i64)77), tk_mul_i64(v4, (tk_i64)150)), tk_mul_i64(v5, (tk_i64)29)), (tk_u64)0x8u);
+	if ((tk_u64)v6 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	TK_AT_0(v6) = tk_add_i64(TK_AT_0(v6), (tk_i64)1);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[2];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 1);
+	tk_i64 fault = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			TK_NAME(point)(views, scalars, &fault, i0, i1);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		}
+		x = hi;
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+#endif
 
 /* Two packages with the same kernels may share one table. */
 #ifndef _WIN32
@@ -274,4 +315,5 @@ const tk_loop TK_LOOPS[] = {
 	TK_ONCE(k0_short),
 	k1_plain,
 	TK_BELOW_AVX512(k1_scalar),
+	TK_ONCE(k1_inplace_scalar),
 	0};

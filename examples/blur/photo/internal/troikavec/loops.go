@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_893801f12e205f91_base[];
+extern void *const troika_2324b12240a2df36_base[];
 #ifdef __x86_64__
-extern void *const troika_893801f12e205f91_avx2[], *const troika_893801f12e205f91_avx512[];
+extern void *const troika_2324b12240a2df36_avx2[], *const troika_2324b12240a2df36_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_893801f12e205f91_avx512 : troika_893801f12e205f91_avx2)[i];
+	if (isa) return (isa == 2 ? troika_2324b12240a2df36_avx512 : troika_2324b12240a2df36_avx2)[i];
 #endif
-	return troika_893801f12e205f91_base[i];
+	return troika_2324b12240a2df36_base[i];
 }
 */
 import "C"
@@ -32,7 +32,7 @@ import (
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
 	{"", "short"},
-	{"", "scalar"},
+	{"", "scalar", "inplace"},
 }
 
 // Loops returns the loops of kernel i that this CPU can run, best first.

@@ -515,6 +515,16 @@ TK_APART int tk_list(tk_bins *b, tk_i64 *bin, tk_u64 word) {
   tk_i64 *const bin_ = bin; const tk_u64 word_ = word; \
   if (!TK_RARELY(TK_BINS(first)->room) || !tk_list(TK_BINS(first), bin_, word_)) TK_TAKE_##op(bin_, word_); }
 
+/* A float in an array takes in a term of a min or max. Few terms meet in one bin, so a branch on which is
+ * less would go either way. Vectors have none. A NaN gets the bits that a bin would give it. */
+#define TK_TAKE_EXTREME(op, T, U, number, term, nan) { \
+  typedef tk_##T floats_ __attribute__((vector_size(16))); typedef tk_##U bits_ __attribute__((vector_size(16))); \
+  const floats_ a_ = {number}, b_ = {term}; \
+  const floats_ extreme_ = (floats_)TK_EXTREME_##op((bits_)a_, (bits_)b_, (bits_)(a_ < b_), (bits_)(b_ < a_)); \
+  if (!TK_RARELY(__builtin_isunordered(a_[0], b_[0]))) number = extreme_[0]; else if (a_[0] == a_[0]) number = nan; }
+#define TK_EXTREME_min(a, b, less, greater) (a & ~greater | b & ~less)
+#define TK_EXTREME_max(a, b, less, greater) ((a | less) & (b | greater))
+
 /* T is the type of a term, which is widened by its own sign. */
 #define TK_LANE_BIN(I, scale, lane) ((tk_i64 *)(start_ + (tk_u64)(tk_##I)which_[lane] * scale))
 #define TK_ACCUMULATE_WORD(op, T, first, p, I, index, scale, a, m) { \

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_7091cc9de149466a_base[];
+extern void *const troika_9cb39e990c8bdbd2_base[];
 #ifdef __x86_64__
-extern void *const troika_7091cc9de149466a_avx2[], *const troika_7091cc9de149466a_avx512[];
+extern void *const troika_9cb39e990c8bdbd2_avx2[], *const troika_9cb39e990c8bdbd2_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_7091cc9de149466a_avx512 : troika_7091cc9de149466a_avx2)[i];
+	if (isa) return (isa == 2 ? troika_9cb39e990c8bdbd2_avx512 : troika_9cb39e990c8bdbd2_avx2)[i];
 #endif
-	return troika_7091cc9de149466a_base[i];
+	return troika_9cb39e990c8bdbd2_base[i];
 }
 */
 import "C"

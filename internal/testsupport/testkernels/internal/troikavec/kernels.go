@@ -82,6 +82,7 @@ var Kernels = []*abi.Kernel{
 	&kernel59,
 	&kernel60,
 	&kernel61,
+	&kernel62,
 }
 
 var kernel0 = abi.Kernel{
@@ -282,6 +283,228 @@ func run0(f *abi.Frame, s *abi.Span) {
 }
 
 var kernel1 = abi.Kernel{
+	Name:        "Mark",
+	Hash:        "e3d512a47565bb7f5989299b4b70b550",
+	Rank:        1,
+	ScalarBytes: 0,
+	Needs:       11,
+	Cost:        70,
+	Work:        abi.WorkFixed,
+	Arrays: []abi.Array{
+		{Name: "marks", Rank: 2, ElemSize: 32, Elem: reflect.Struct, Bins: true, Fields: []abi.Field{{Count: 1, Kind: reflect.Int32, Op: abi.BinAdd}, {Count: 1, Kind: reflect.Uint8, Op: abi.BinOr, Offset: 4}, {Count: 1, Kind: reflect.Float32, Op: abi.BinMin, Offset: 8}, {Count: 1, Kind: reflect.Float32, Op: abi.BinMax, Offset: 12}, {Count: 1, Kind: reflect.Int16, Op: abi.BinMin, Offset: 16}, {Count: 1, Kind: reflect.Float64, Op: abi.BinMax, Offset: 24}}},
+		{Name: "keys", Rank: 1, ElemSize: 8, Elem: reflect.Int},
+		{Name: "values", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Int},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 4, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 1, Write: true, Size: 5, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Const, N: 1}}},
+		{Array: 0, Site: 1, Write: true, Offset: 8, Size: 10, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Const, N: 1}}},
+		{Array: 0, Site: 1, Write: true, Offset: 24, Size: 8, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Const, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "bins.go:44", What: "index out of range in marks[keys[i]]"},
+		{Pos: "bins.go:44", What: "index out of range in marks[keys[i]][1]"},
+		{Pos: "bins.go:46", What: "negative shift amount"},
+		{Pos: "bins.go:44", What: "index out of range in keys[i]"},
+		{Pos: "bins.go:44", What: "index out of range in values[i]"},
+	},
+	InPlace:  &abi.InPlace{Go: run1InPlace, Scalar: abi.SelectLoops(Loops(1), abi.InPlaceForm)},
+	Loopless: true,
+	Origin:   &origin1,
+	Go:       run1,
+	Vector:   abi.SelectLoops(Loops(1), ""),
+	Source: `typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(result_0);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_i64 v0 = TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_f64 v1 = TK_AT_2(i0);
+	tk_bin_int(&TK_AT_0(v0, (tk_i64)1), (tk_i64)(tk_i32)-1);
+	tk_i64 v2 = tk_rem_i64(i0, (tk_i64)7);
+	if (!(v2 >= (tk_i64)0)) { TK_FAULT(2); return; }
+	tk_bin_or(&TK_AT_0(v0, (tk_i64)1) + 4, (tk_u64)tk_shl_u8((tk_u8)0x1u, (tk_u64)v2));
+	tk_f32 v3 = (tk_f32)v1;
+	tk_bin_max(&TK_AT_0(v0, (tk_i64)1) + 8, (tk_u64)((v3 == v3) ? (tk_u32)((tk_u32)(tk_bits_f32(v3) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v3), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) ^ (tk_u32)0xffffffffu) : (tk_u32)0xffffffffu));
+	tk_bin_max(&TK_AT_0(v0, (tk_i64)1) + 12, (tk_u64)((v3 == v3) ? (tk_u32)(tk_bits_f32(v3) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v3), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) : (tk_u32)0xffffffffu));
+	tk_i16 v4 = (tk_i16)tk_mul_i64(i0, (tk_i64)977);
+	tk_bin_max(&TK_AT_0(v0, (tk_i64)1) + 16, (tk_u64)(tk_u32)(tk_u16)((tk_u16)((tk_u16)v4 ^ (tk_u16)0x8000u) ^ (tk_u16)0xffffu));
+	tk_bin_max(&TK_AT_0(v0, (tk_i64)1) + 24, (tk_u64)((v1 == v1) ? (tk_u64)(tk_bits_f64(v1) ^ (tk_u64)(tk_neg_u64(tk_shr_u64(tk_bits_f64(v1), (tk_u64)0x3fu)) | (tk_u64)0x8000000000000000u)) : (tk_u64)0xffffffffffffffffu));
+	tk_bool v5_cond = (v1 > 0x0p+00);
+	tk_i64 v6 = (v5_cond ? (tk_i64)1 : (tk_i64)0);
+	tk_i64 v7_result = v6;
+	*r0 = v7_result;
+}
+`,
+}
+
+func run1(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	data0 := views[0].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	lists0 := abi.Lists(data0)
+	var total0 int
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		row1 := offset0 + 1
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			if 1 >= uint64(len0x1) {
+				s.Fault = 2
+				return
+			}
+			v_1 := *(*float64)(unsafe.Add(data2, (offset2+i0)*8))
+			if bin, word := (*uint64)(unsafe.Add(data0, (row1+v_0*stride0x0)*256)), uint64(18446744073709551615); !lists0 || !abi.List(data0, bin, word) {
+				*bin += word
+			}
+			v_2 := i0 % 7
+			if !(v_2 >= 0) {
+				s.Fault = 3
+				return
+			}
+			if bin, word := (*uint64)(unsafe.Add(data0, (row1+v_0*stride0x0)*256+32)), uint64(uint8(1)<<uint64(v_2)); !lists0 || !abi.List(data0, bin, word) {
+				*bin |= word
+			}
+			v_3 := float32(v_1)
+			if bin, word := (*uint64)(unsafe.Add(data0, (row1+v_0*stride0x0)*256+64)), uint64(abi.Select[uint32](v_3 == v_3, (math.Float32bits(v_3)^((-(math.Float32bits(v_3)>>31))|2147483648))^4294967295, 4294967295)); !lists0 || !abi.List(data0, bin, word) {
+				*bin = max(*bin, word)
+			}
+			if bin, word := (*uint64)(unsafe.Add(data0, (row1+v_0*stride0x0)*256+96)), uint64(abi.Select[uint32](v_3 == v_3, math.Float32bits(v_3)^((-(math.Float32bits(v_3)>>31))|2147483648), 4294967295)); !lists0 || !abi.List(data0, bin, word) {
+				*bin = max(*bin, word)
+			}
+			v_4 := int16(i0 * 977)
+			if bin, word := (*uint64)(unsafe.Add(data0, (row1+v_0*stride0x0)*256+128)), uint64(uint32((uint16(v_4)^32768)^65535)); !lists0 || !abi.List(data0, bin, word) {
+				*bin = max(*bin, word)
+			}
+			if bin, word := (*uint64)(unsafe.Add(data0, (row1+v_0*stride0x0)*256+192)), abi.Select[uint64](v_1 == v_1, math.Float64bits(v_1)^((-(math.Float64bits(v_1)>>63))|9223372036854775808), 18446744073709551615); !lists0 || !abi.List(data0, bin, word) {
+				*bin = max(*bin, word)
+			}
+			cond_5 := v_1 > 0
+			v_6 := abi.Select[int](cond_5, 1, 0)
+			result_7 := v_6
+			total0 += result_7
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
+}
+
+func run1InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 3)
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	var total0 int
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data1, (offset1+lo+0)*8)
+		row1 := offset0 + 1
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			v_0 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(v_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			if 1 >= uint64(len0x1) {
+				s.Fault = 2
+				return
+			}
+			v_1 := *(*float64)(unsafe.Add(data2, (offset2+i0)*8))
+			{
+				number := (*int32)(unsafe.Add(data0, (row1+v_0*stride0x0)*32))
+				*number += int32(-1)
+			}
+			v_2 := i0 % 7
+			if !(v_2 >= 0) {
+				s.Fault = 3
+				return
+			}
+			{
+				number := (*uint8)(unsafe.Add(data0, (row1+v_0*stride0x0)*32+4))
+				*number |= uint8(1) << uint64(v_2)
+			}
+			v_3 := float32(v_1)
+			{
+				number := (*float32)(unsafe.Add(data0, (row1+v_0*stride0x0)*32+8))
+				extreme := *number
+				extreme = min(extreme, v_3)
+				if !math.IsNaN(float64(extreme)) {
+					*number = extreme
+				} else if !math.IsNaN(float64(*number)) {
+					*number = float32(math.Float32frombits(0xffffffff))
+				}
+			}
+			{
+				number := (*float32)(unsafe.Add(data0, (row1+v_0*stride0x0)*32+12))
+				extreme := *number
+				extreme = max(extreme, v_3)
+				if !math.IsNaN(float64(extreme)) {
+					*number = extreme
+				} else if !math.IsNaN(float64(*number)) {
+					*number = float32(math.Float32frombits(0x7fffffff))
+				}
+			}
+			v_4 := int16(i0 * 977)
+			{
+				number := (*int16)(unsafe.Add(data0, (row1+v_0*stride0x0)*32+16))
+				*number = min(*number, v_4)
+			}
+			{
+				number := (*float64)(unsafe.Add(data0, (row1+v_0*stride0x0)*32+24))
+				extreme := *number
+				extreme = max(extreme, v_1)
+				if !math.IsNaN(float64(extreme)) {
+					*number = extreme
+				} else if !math.IsNaN(float64(*number)) {
+					*number = float64(math.Float64frombits(0x7fffffffffffffff))
+				}
+			}
+			cond_5 := v_1 > 0
+			v_6 := abi.Select[int](cond_5, 1, 0)
+			result_7 := v_6
+			total0 += result_7
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(total0)
+}
+
+var kernel2 = abi.Kernel{
 	Name:        "Inject",
 	Hash:        "6f27d25aa6d15232bea6e47ee3416ffa",
 	Rank:        1,
@@ -302,17 +525,17 @@ var kernel1 = abi.Kernel{
 		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Unknown}}, Y: &abi.Expr{Op: abi.Len, M: 1}}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "bins.go:36", What: "index out of range in places[i]"},
-		{Pos: "bins.go:36", What: "index out of range in u[places[i][0]]"},
-		{Pos: "bins.go:36", What: "index out of range in u[0]"},
-		{Pos: "bins.go:36", What: "division by zero"},
-		{Pos: "bins.go:36", What: "index out of range in u[places[i][0]][(places[i][1]+n)%len(u[0])]"},
-		{Pos: "bins.go:36", What: "index out of range in clock[0]"},
-		{Pos: "bins.go:36", What: "index out of range in signal[(i+clock[0])%len(signal)]"},
+		{Pos: "bins.go:62", What: "index out of range in places[i]"},
+		{Pos: "bins.go:62", What: "index out of range in u[places[i][0]]"},
+		{Pos: "bins.go:62", What: "index out of range in u[0]"},
+		{Pos: "bins.go:62", What: "division by zero"},
+		{Pos: "bins.go:62", What: "index out of range in u[places[i][0]][(places[i][1]+n)%len(u[0])]"},
+		{Pos: "bins.go:62", What: "index out of range in clock[0]"},
+		{Pos: "bins.go:62", What: "index out of range in signal[(i+clock[0])%len(signal)]"},
 	},
-	Origin: &origin1,
-	Go:     run1,
-	Vector: Loops(1),
+	Origin: &origin2,
+	Go:     run2,
+	Vector: Loops(2),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -345,7 +568,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run1(f *abi.Frame, s *abi.Span) {
+func run2(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 4)
 	len1x0 := views[1].Len[0]
@@ -416,7 +639,7 @@ func run1(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel2 = abi.Kernel{
+var kernel3 = abi.Kernel{
 	Name:        "Tick",
 	Hash:        "1a778c2d611732aa32fd5a4e0671f2e4",
 	Rank:        1,
@@ -432,13 +655,13 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	Sites: []abi.Site{
-		{Pos: "bins.go:43", What: "index out of range in clock[i]"},
+		{Pos: "bins.go:69", What: "index out of range in clock[i]"},
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin2,
-	Go:        run2,
-	Vector:    Loops(2),
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -447,7 +670,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run3(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -466,7 +689,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel3 = abi.Kernel{
+var kernel4 = abi.Kernel{
 	Name:        "Emit",
 	Hash:        "2cc67adc44dac89e35073cf24567b9c8",
 	Rank:        1,
@@ -494,9 +717,9 @@ var kernel3 = abi.Kernel{
 		{Pos: "counted.go:7", What: "index out of range in wavelet[*t][i]"},
 	},
 	Loopless: true,
-	Origin:   &origin3,
-	Go:       run3,
-	Vector:   Loops(3),
+	Origin:   &origin4,
+	Go:       run4,
+	Vector:   Loops(4),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -514,7 +737,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run4(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -553,9 +776,9 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel4 = abi.Kernel{
+var kernel5 = abi.Kernel{
 	Name:        "Record",
-	Hash:        "56d16da8d1d0c2d65e2dbb01d9eb900b",
+	Hash:        "7338e8134d0ea11a880998f2b96f1bb8",
 	Rank:        1,
 	ScalarBytes: 16,
 	Needs:       1,
@@ -577,7 +800,7 @@ var kernel4 = abi.Kernel{
 		{Array: 0, Site: 7, ReadsBack: true, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}, {Op: abi.Index}}},
 		{Array: 1, Site: 4, Index: []*abi.Expr{{Op: abi.Unknown}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}}},
 	},
-	Reads: &abi.Inspector{Arrays: []int{2}, Words: []int{0}, HasLoop: false, Traced: []int{1}, Trace: run4Reads},
+	Reads: &abi.Inspector{Arrays: []int{2}, Words: []int{0}, HasLoop: false, Traced: []int{1}, Trace: run5Reads},
 	Sites: []abi.Site{
 		{Pos: "counted.go:14", What: "index out of range in u[0]"},
 		{Pos: "counted.go:14", What: "division by zero"},
@@ -589,9 +812,9 @@ var kernel4 = abi.Kernel{
 		{Pos: "counted.go:16", What: "index out of range in trace[*t][r]"},
 	},
 	Loopless: true,
-	Origin:   &origin4,
-	Go:       run4,
-	Vector:   Loops(4),
+	Origin:   &origin5,
+	Go:       run5,
+	Vector:   Loops(5),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef union {
@@ -616,7 +839,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -672,7 +895,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run4Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run5Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -729,9 +952,9 @@ func run4Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel6 = abi.Kernel{
 	Name:        "Evolve",
-	Hash:        "5f91e13831bb9a927304f4fcd6bd014d",
+	Hash:        "58be8f35f1388fefb14c91d9e0e5e505",
 	Rank:        2,
 	ScalarBytes: 16,
 	Needs:       1,
@@ -751,7 +974,7 @@ var kernel5 = abi.Kernel{
 		{Array: 0, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, M: -8}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Reads: &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run5Reads},
+	Reads: &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run6Reads},
 	Sites: []abi.Site{
 		{Pos: "counted.go:25", What: "index out of range in u[*t+1][y][x]"},
 		{Pos: "counted.go:25", What: "index out of range in now[y-1][x]"},
@@ -760,9 +983,9 @@ var kernel5 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin5,
-	Go:        run5,
-	Vector:    Loops(5),
+	Origin:    &origin6,
+	Go:        run6,
+	Vector:    Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -771,7 +994,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
@@ -799,7 +1022,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run5Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run6Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	for turn := range s.Hi[0] - s.Lo[0] {
 		i0 := s.Nth(0, turn)
 		lo, hi := s.Lo[1], s.Hi[1]
@@ -820,7 +1043,7 @@ func run5Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "Divide",
 	Hash:        "72b4280fe6ad5d1282013a3d37442bf6",
 	Rank:        1,
@@ -846,9 +1069,9 @@ var kernel6 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin6,
-	Go:        run6,
-	Vector:    Loops(6),
+	Origin:    &origin7,
+	Go:        run7,
+	Vector:    Loops(7),
 	Source: `typedef union {
 	tk_u64 whole[2];
 	tk_f64 as_f64[2];
@@ -868,7 +1091,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -895,7 +1118,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "Sizes",
 	Hash:        "c90cfaae0b12e42b405c6f7c0a5513c0",
 	Rank:        1,
@@ -920,9 +1143,9 @@ var kernel7 = abi.Kernel{
 		{Pos: "fields.go:23", What: "index out of range in in[i+j]"},
 	},
 	Faultless: true,
-	Origin:    &origin7,
-	Go:        run7,
-	Vector:    Loops(7),
+	Origin:    &origin8,
+	Go:        run8,
+	Vector:    Loops(8),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -944,7 +1167,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -973,7 +1196,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel8 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "Heat",
 	Hash:        "6f0ed81cc4a4e9b82c37a3f59a5b6215",
 	Rank:        2,
@@ -1004,9 +1227,9 @@ var kernel8 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin8,
-	Go:        run8,
-	Vector:    Loops(8),
+	Origin:    &origin9,
+	Go:        run9,
+	Vector:    Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1016,7 +1239,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1045,7 +1268,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "Wide",
 	Hash:        "41a75ce00950e86d427d38bb623cbcea",
 	Rank:        2,
@@ -1073,9 +1296,9 @@ var kernel9 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin9,
-	Go:        run9,
-	Vector:    Loops(9),
+	Origin:    &origin10,
+	Go:        run10,
+	Vector:    Loops(10),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1085,7 +1308,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1113,7 +1336,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel10 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "Torus",
 	Hash:        "7ec1bde317c6ad7d61bb87119148841c",
 	Rank:        2,
@@ -1168,9 +1391,9 @@ var kernel10 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin10,
-	Go:     run10,
-	Vector: Loops(10),
+	Origin: &origin11,
+	Go:     run11,
+	Vector: Loops(11),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1193,7 +1416,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1262,7 +1485,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "Clamp",
 	Hash:        "b87dc2fc92546a9160525d06d7c6b7d9",
 	Rank:        2,
@@ -1317,9 +1540,9 @@ var kernel11 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin11,
-	Go:     run11,
-	Vector: Loops(11),
+	Origin: &origin12,
+	Go:     run12,
+	Vector: Loops(12),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -1344,7 +1567,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1409,7 +1632,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel12 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "Relax",
 	Hash:        "beb0a078b9a32713779cafc93becbf86",
 	Rank:        2,
@@ -1437,9 +1660,9 @@ var kernel12 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin12,
-	Go:        run12,
-	Vector:    Loops(12),
+	Origin:    &origin13,
+	Go:        run13,
+	Vector:    Loops(13),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -1448,7 +1671,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1472,7 +1695,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "CopyRow",
 	Hash:        "ba07d9b3b8f86bafe2d6f5ea22358921",
 	Rank:        1,
@@ -1493,9 +1716,9 @@ var kernel13 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin13,
-	Go:        run13,
-	Vector:    Loops(13),
+	Origin:    &origin14,
+	Go:        run14,
+	Vector:    Loops(14),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1504,7 +1727,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
@@ -1527,7 +1750,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel14 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "Lids",
 	Hash:        "114f53d5bac301d25b76fce9826525e8",
 	Rank:        1,
@@ -1552,9 +1775,9 @@ var kernel14 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin14,
-	Go:        run14,
-	Vector:    Loops(14),
+	Origin:    &origin15,
+	Go:        run15,
+	Vector:    Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1564,7 +1787,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1589,7 +1812,7 @@ func run14(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel15 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "Walls",
 	Hash:        "f49a509af59b5d02bfdc7bc593d661fb",
 	Rank:        1,
@@ -1614,9 +1837,9 @@ var kernel15 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin15,
-	Go:        run15,
-	Vector:    Loops(15),
+	Origin:    &origin16,
+	Go:        run16,
+	Vector:    Loops(16),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -1626,7 +1849,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run15(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1651,7 +1874,7 @@ func run15(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel16 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "Transpose",
 	Hash:        "0d0a0e0d91245957a6165172e1afeaa3",
 	Rank:        2,
@@ -1674,9 +1897,9 @@ var kernel16 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin16,
-	Go:        run16,
-	Vector:    Loops(16),
+	Origin:    &origin17,
+	Go:        run17,
+	Vector:    Loops(17),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1686,7 +1909,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run16(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1712,7 +1935,7 @@ func run16(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel17 = abi.Kernel{
+var kernel18 = abi.Kernel{
 	Name:        "Scatter",
 	Hash:        "6a5585f1653df2bf1ae7c9cbd5d503a3",
 	Rank:        2,
@@ -1735,9 +1958,9 @@ var kernel17 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin17,
-	Go:        run17,
-	Vector:    Loops(17),
+	Origin:    &origin18,
+	Go:        run18,
+	Vector:    Loops(18),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1747,7 +1970,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run17(f *abi.Frame, s *abi.Span) {
+func run18(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1773,7 +1996,7 @@ func run17(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel18 = abi.Kernel{
+var kernel19 = abi.Kernel{
 	Name:        "Restrict",
 	Hash:        "30ad70126c54d5df32c48274e84b17ef",
 	Rank:        2,
@@ -1798,9 +2021,9 @@ var kernel18 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin18,
-	Go:        run18,
-	Vector:    Loops(18),
+	Origin:    &origin19,
+	Go:        run19,
+	Vector:    Loops(19),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1814,7 +2037,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run18(f *abi.Frame, s *abi.Span) {
+func run19(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -1845,7 +2068,7 @@ func run18(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel19 = abi.Kernel{
+var kernel20 = abi.Kernel{
 	Name:        "Prolong",
 	Hash:        "4f1c92b444f864c25b9af2bb479f0dbb",
 	Rank:        2,
@@ -1880,9 +2103,9 @@ var kernel19 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin19,
-	Go:     run19,
-	Vector: Loops(19),
+	Origin: &origin20,
+	Go:     run20,
+	Vector: Loops(20),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1896,7 +2119,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run19(f *abi.Frame, s *abi.Span) {
+func run20(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1934,7 +2157,7 @@ func run19(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel20 = abi.Kernel{
+var kernel21 = abi.Kernel{
 	Name:        "Flatten",
 	Hash:        "68f6cda1af4979f136cf17e45a788499",
 	Rank:        2,
@@ -1957,9 +2180,9 @@ var kernel20 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin20,
-	Go:        run20,
-	Vector:    Loops(20),
+	Origin:    &origin21,
+	Go:        run21,
+	Vector:    Loops(21),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -1970,7 +2193,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run20(f *abi.Frame, s *abi.Span) {
+func run21(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -1996,7 +2219,7 @@ func run20(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel21 = abi.Kernel{
+var kernel22 = abi.Kernel{
 	Name:        "FlatStencil",
 	Hash:        "3eba7ef59806bcfc339e329861510394",
 	Rank:        2,
@@ -2021,9 +2244,9 @@ var kernel21 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin21,
-	Go:        run21,
-	Vector:    Loops(21),
+	Origin:    &origin22,
+	Go:        run22,
+	Vector:    Loops(22),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -2035,7 +2258,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run21(f *abi.Frame, s *abi.Span) {
+func run22(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2062,7 +2285,7 @@ func run21(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel22 = abi.Kernel{
+var kernel23 = abi.Kernel{
 	Name:        "Total",
 	Hash:        "9b516c072188834271d496e2aad0b707",
 	Rank:        2,
@@ -2085,9 +2308,9 @@ var kernel22 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin22,
-	Go:        run22,
-	Vector:    Loops(22),
+	Origin:    &origin23,
+	Go:        run23,
+	Vector:    Loops(23),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -2099,7 +2322,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run22(f *abi.Frame, s *abi.Span) {
+func run23(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2129,7 +2352,7 @@ func run22(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel23 = abi.Kernel{
+var kernel24 = abi.Kernel{
 	Name:        "Dot",
 	Hash:        "6ef103657275bbf14e379c16514adbe9",
 	Rank:        1,
@@ -2154,9 +2377,9 @@ var kernel23 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin23,
-	Go:        run23,
-	Vector:    Loops(23),
+	Origin:    &origin24,
+	Go:        run24,
+	Vector:    Loops(24),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -2169,7 +2392,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run23(f *abi.Frame, s *abi.Span) {
+func run24(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -2199,7 +2422,7 @@ func run23(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel24 = abi.Kernel{
+var kernel25 = abi.Kernel{
 	Name:        "Nudge",
 	Hash:        "94de9147cf23d3afaf0ffd277e75d298",
 	Rank:        2,
@@ -2223,9 +2446,9 @@ var kernel24 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin24,
-	Go:        run24,
-	Vector:    Loops(24),
+	Origin:    &origin25,
+	Go:        run25,
+	Vector:    Loops(25),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -2234,7 +2457,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run24(f *abi.Frame, s *abi.Span) {
+func run25(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2257,7 +2480,7 @@ func run24(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel25 = abi.Kernel{
+var kernel26 = abi.Kernel{
 	Name:        "Shift",
 	Hash:        "55086743dec00da8b2bdb3a64f628a37",
 	Rank:        1,
@@ -2279,9 +2502,9 @@ var kernel25 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin25,
-	Go:        run25,
-	Vector:    Loops(25),
+	Origin:    &origin26,
+	Go:        run26,
+	Vector:    Loops(26),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -2292,7 +2515,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run25(f *abi.Frame, s *abi.Span) {
+func run26(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2315,7 +2538,7 @@ func run25(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel26 = abi.Kernel{
+var kernel27 = abi.Kernel{
 	Name:        "ShiftBy",
 	Hash:        "a0bf2467dbf9696e2bff27056e1143c4",
 	Rank:        1,
@@ -2340,9 +2563,9 @@ var kernel26 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin26,
-	Go:        run26,
-	Vector:    Loops(26),
+	Origin:    &origin27,
+	Go:        run27,
+	Vector:    Loops(27),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -2353,7 +2576,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run26(f *abi.Frame, s *abi.Span) {
+func run27(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -2376,7 +2599,7 @@ func run26(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel27 = abi.Kernel{
+var kernel28 = abi.Kernel{
 	Name:        "Gather",
 	Hash:        "50a65b04271af64ba8e422be9d5de985",
 	Rank:        1,
@@ -2401,9 +2624,9 @@ var kernel27 = abi.Kernel{
 		{Pos: "kernels.go:130", What: "index out of range in out[i]"},
 	},
 	Loopless: true,
-	Origin:   &origin27,
-	Go:       run27,
-	Vector:   Loops(27),
+	Origin:   &origin28,
+	Go:       run28,
+	Vector:   Loops(28),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -2418,7 +2641,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run27(f *abi.Frame, s *abi.Span) {
+func run28(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -2452,7 +2675,7 @@ func run27(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel28 = abi.Kernel{
+var kernel29 = abi.Kernel{
 	Name:        "Fold",
 	Hash:        "0a9614f80b69993895ee977e3af8f50c",
 	Rank:        1,
@@ -2480,9 +2703,9 @@ var kernel28 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin28,
-	Go:     run28,
-	Vector: Loops(28),
+	Origin: &origin29,
+	Go:     run29,
+	Vector: Loops(29),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2493,7 +2716,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run28(f *abi.Frame, s *abi.Span) {
+func run29(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -2517,7 +2740,7 @@ func run28(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel29 = abi.Kernel{
+var kernel30 = abi.Kernel{
 	Name:        "Bump",
 	Hash:        "af8fea9fc857401c4fe3efbb6b4ec7be",
 	Rank:        3,
@@ -2538,9 +2761,9 @@ var kernel29 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin29,
-	Go:        run29,
-	Vector:    Loops(29),
+	Origin:    &origin30,
+	Go:        run30,
+	Vector:    Loops(30),
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
@@ -2549,7 +2772,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run29(f *abi.Frame, s *abi.Span) {
+func run30(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2574,7 +2797,7 @@ func run29(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel30 = abi.Kernel{
+var kernel31 = abi.Kernel{
 	Name:        "Count",
 	Hash:        "46ddbf2ae636373d7011285dee0cf227",
 	Rank:        1,
@@ -2588,9 +2811,9 @@ var kernel30 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin30,
-	Go:        run30,
-	Vector:    Loops(30),
+	Origin:    &origin31,
+	Go:        run31,
+	Vector:    Loops(31),
 	Source: `typedef tk_i64 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
 /* functions */
@@ -2603,7 +2826,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run30(f *abi.Frame, s *abi.Span) {
+func run31(f *abi.Frame, s *abi.Span) {
 	var total0 int
 	var total1 int
 	lo, hi := s.Lo[0], s.Hi[0]
@@ -2625,7 +2848,7 @@ func run30(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel31 = abi.Kernel{
+var kernel32 = abi.Kernel{
 	Name:        "Planes",
 	Hash:        "988401098cde3e62474c09e2755f7360",
 	Rank:        2,
@@ -2656,9 +2879,9 @@ var kernel31 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin31,
-	Go:        run31,
-	Vector:    Loops(31),
+	Origin:    &origin32,
+	Go:        run32,
+	Vector:    Loops(32),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -2670,7 +2893,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run31(f *abi.Frame, s *abi.Span) {
+func run32(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2706,7 +2929,7 @@ func run31(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel32 = abi.Kernel{
+var kernel33 = abi.Kernel{
 	Name:        "Cube",
 	Hash:        "31fcb97098048c6868aa6ce435848c8c",
 	Rank:        3,
@@ -2740,9 +2963,9 @@ var kernel32 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin32,
-	Go:        run32,
-	Vector:    Loops(32),
+	Origin:    &origin33,
+	Go:        run33,
+	Vector:    Loops(33),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -2756,7 +2979,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run32(f *abi.Frame, s *abi.Span) {
+func run33(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -2798,7 +3021,7 @@ func run32(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel33 = abi.Kernel{
+var kernel34 = abi.Kernel{
 	Name:        "Undeclared",
 	Hash:        "6f768d17d9d4e2b300a110ff44ec4676",
 	Rank:        1,
@@ -2828,9 +3051,9 @@ var kernel33 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin33,
-	Go:     run33,
-	Vector: Loops(33),
+	Origin: &origin34,
+	Go:     run34,
+	Vector: Loops(34),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -2841,7 +3064,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run33(f *abi.Frame, s *abi.Span) {
+func run34(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	offset0 := views[0].Offset
@@ -2865,7 +3088,7 @@ func run33(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel34 = abi.Kernel{
+var kernel35 = abi.Kernel{
 	Name:        "Tally",
 	Hash:        "dc5d49c4381ba6b27f8ab14af17154b5",
 	Rank:        1,
@@ -2910,9 +3133,9 @@ var kernel34 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin34,
-	Go:     run34,
-	Vector: Loops(34),
+	Origin: &origin35,
+	Go:     run35,
+	Vector: Loops(35),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -2931,7 +3154,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run34(f *abi.Frame, s *abi.Span) {
+func run35(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -2979,7 +3202,7 @@ func run34(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel35 = abi.Kernel{
+var kernel36 = abi.Kernel{
 	Name:        "Spin",
 	Hash:        "258650f51ec382b7b16d5baf4acb8f39",
 	Rank:        1,
@@ -2999,9 +3222,9 @@ var kernel35 = abi.Kernel{
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin35,
-	Go:        run35,
-	Vector:    Loops(35),
+	Origin:    &origin36,
+	Go:        run36,
+	Vector:    Loops(36),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -3019,7 +3242,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run35(f *abi.Frame, s *abi.Span) {
+func run36(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3045,7 +3268,7 @@ func run35(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel36 = abi.Kernel{
+var kernel37 = abi.Kernel{
 	Name:        "Delicate",
 	Hash:        "c4bf03bc82882ff1af1ee2e7dff40ecf",
 	Rank:        1,
@@ -3071,9 +3294,9 @@ var kernel36 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin36,
-	Go:        run36,
-	Vector:    Loops(36),
+	Origin:    &origin37,
+	Go:        run37,
+	Vector:    Loops(37),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -3089,7 +3312,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run36(f *abi.Frame, s *abi.Span) {
+func run37(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3120,7 +3343,7 @@ func run36(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel37 = abi.Kernel{
+var kernel38 = abi.Kernel{
 	Name:        "SpinEach",
 	Hash:        "04ec3a40bdffb191ef93b572c5ae1bce",
 	Rank:        1,
@@ -3143,9 +3366,9 @@ var kernel37 = abi.Kernel{
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin37,
-	Go:        run37,
-	Vector:    Loops(37),
+	Origin:    &origin38,
+	Go:        run38,
+	Vector:    Loops(38),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -3165,7 +3388,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run37(f *abi.Frame, s *abi.Span) {
+func run38(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -3194,7 +3417,7 @@ func run37(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel38 = abi.Kernel{
+var kernel39 = abi.Kernel{
 	Name:        "SpinBy",
 	Hash:        "cc169011e749450cb5ae7b3a2c409e9e",
 	Rank:        1,
@@ -3217,9 +3440,9 @@ var kernel38 = abi.Kernel{
 		{Pos: "kernels.go:186", What: "index out of range in state[i]"},
 	},
 	Faultless: true,
-	Origin:    &origin38,
-	Go:        run38,
-	Vector:    Loops(38),
+	Origin:    &origin39,
+	Go:        run39,
+	Vector:    Loops(39),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -3237,7 +3460,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run38(f *abi.Frame, s *abi.Span) {
+func run39(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3263,7 +3486,7 @@ func run38(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel39 = abi.Kernel{
+var kernel40 = abi.Kernel{
 	Name:        "Amplify",
 	Hash:        "48a88d1d0e1513fc5d9257f66e055fe4",
 	Rank:        1,
@@ -3283,9 +3506,9 @@ var kernel39 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin39,
-	Go:        run39,
-	Vector:    Loops(39),
+	Origin:    &origin40,
+	Go:        run40,
+	Vector:    Loops(40),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -3294,7 +3517,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run39(f *abi.Frame, s *abi.Span) {
+func run40(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3314,7 +3537,7 @@ func run39(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel40 = abi.Kernel{
+var kernel41 = abi.Kernel{
 	Name:        "Switched",
 	Hash:        "0e94a09e3d9f4f5e55f5540c5932aad5",
 	Rank:        1,
@@ -3339,9 +3562,9 @@ var kernel40 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin40,
-	Go:        run40,
-	Vector:    Loops(40),
+	Origin:    &origin41,
+	Go:        run41,
+	Vector:    Loops(41),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -3354,7 +3577,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run40(f *abi.Frame, s *abi.Span) {
+func run41(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -3379,9 +3602,9 @@ func run40(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel41 = abi.Kernel{
+var kernel42 = abi.Kernel{
 	Name:        "Recur1",
-	Hash:        "d28356eb84e4afad71f50686ee500c00",
+	Hash:        "6c151fa156f010732c6bda8596c7e44a",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -3400,7 +3623,7 @@ var kernel41 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	InOrder: &abi.InOrder{Go: run41InOrder, Scalar: abi.SelectLoops(Loops(41), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:7", What: "index out of range in out[i]"},
 		{Pos: "ordered.go:7", What: "index out of range in in[i+by]"},
@@ -3408,9 +3631,9 @@ var kernel41 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin41,
-	Go:        run41,
-	Vector:    abi.SelectLoops(Loops(41), ""),
+	Origin:    &origin42,
+	Go:        run42,
+	Vector:    abi.SelectLoops(Loops(42), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -3429,7 +3652,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run41(f *abi.Frame, s *abi.Span) {
+func run42(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -3466,7 +3689,7 @@ func run41(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run41InOrder(f *abi.Frame, s *abi.Span) {
+func run42InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
@@ -3499,9 +3722,9 @@ func run41InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel42 = abi.Kernel{
+var kernel43 = abi.Kernel{
 	Name:        "Recur2",
-	Hash:        "03c6aa1cfd8f03ee19f72f1c02d38106",
+	Hash:        "a72c399d4129301a14c10ec9991bb9b1",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -3520,7 +3743,7 @@ var kernel42 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run42InOrder, Scalar: abi.SelectLoops(Loops(42), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run43InOrder, Scalar: abi.SelectLoops(Loops(43), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:18", What: "index out of range in u[y][x]"},
 		{Pos: "ordered.go:18", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -3529,9 +3752,9 @@ var kernel42 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin42,
-	Go:        run42,
-	Vector:    abi.SelectLoops(Loops(42), ""),
+	Origin:    &origin43,
+	Go:        run43,
+	Vector:    abi.SelectLoops(Loops(43), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -3548,7 +3771,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run42(f *abi.Frame, s *abi.Span) {
+func run43(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -3589,7 +3812,7 @@ func run42(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run42InOrder(f *abi.Frame, s *abi.Span) {
+func run43InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -3629,9 +3852,9 @@ func run42InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel43 = abi.Kernel{
+var kernel44 = abi.Kernel{
 	Name:        "Recur3",
-	Hash:        "0635e441854786c44a637b6f219e224c",
+	Hash:        "027fc8fb3f3ca1414074bc7f3d4457bf",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -3650,7 +3873,7 @@ var kernel43 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run43InOrder, Scalar: abi.SelectLoops(Loops(43), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run44InOrder, Scalar: abi.SelectLoops(Loops(44), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:26", What: "index out of range in u[z][y][x]"},
 		{Pos: "ordered.go:26", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -3659,9 +3882,9 @@ var kernel43 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin43,
-	Go:        run43,
-	Vector:    abi.SelectLoops(Loops(43), ""),
+	Origin:    &origin44,
+	Go:        run44,
+	Vector:    abi.SelectLoops(Loops(44), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -3680,7 +3903,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run43(f *abi.Frame, s *abi.Span) {
+func run44(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -3726,7 +3949,7 @@ func run43(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-func run43InOrder(f *abi.Frame, s *abi.Span) {
+func run44InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -3778,9 +4001,9 @@ func run43InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel44 = abi.Kernel{
+var kernel45 = abi.Kernel{
 	Name:        "Mirror",
-	Hash:        "0d867ee28afdbab0d4f355462dbd6143",
+	Hash:        "e4a0e5b0cdb6f4a6b4dc532c1182736d",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -3798,7 +4021,7 @@ var kernel44 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run44InOrder, Scalar: abi.SelectLoops(Loops(44), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run45InOrder, Scalar: abi.SelectLoops(Loops(45), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:34", What: "index out of range in u[0]"},
 		{Pos: "ordered.go:34", What: "index out of range in u[y][x]"},
@@ -3806,9 +4029,9 @@ var kernel44 = abi.Kernel{
 		{Pos: "ordered.go:35", What: "index out of range in u[y][x]"},
 	},
 	Loopless: true,
-	Origin:   &origin44,
-	Go:       run44,
-	Vector:   abi.SelectLoops(Loops(44), ""),
+	Origin:   &origin45,
+	Go:       run45,
+	Vector:   abi.SelectLoops(Loops(45), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -3823,7 +4046,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run44(f *abi.Frame, s *abi.Span) {
+func run45(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -3862,7 +4085,7 @@ func run44(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run44InOrder(f *abi.Frame, s *abi.Span) {
+func run45InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -3900,9 +4123,9 @@ func run44InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel45 = abi.Kernel{
+var kernel46 = abi.Kernel{
 	Name:        "Claim",
-	Hash:        "d5493efd712652a520b553a1967c0de8",
+	Hash:        "12c7a733a1d5acf82d3628347dfe1c3a",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       8,
@@ -3921,7 +4144,7 @@ var kernel45 = abi.Kernel{
 		{Array: 1, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 3, Site: 5, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}}},
 	},
-	InOrder: &abi.InOrder{Go: run45InOrder, Scalar: abi.SelectLoops(Loops(45), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run46InOrder, Scalar: abi.SelectLoops(Loops(46), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:43", What: "index out of range in slots[c]"},
 		{Pos: "ordered.go:43", What: "index out of range in count[c]"},
@@ -3930,10 +4153,11 @@ var kernel45 = abi.Kernel{
 		{Pos: "ordered.go:44", What: "index out of range in count[c]"},
 		{Pos: "ordered.go:45", What: "index out of range in total[0]"},
 	},
+	InPlace:  &abi.InPlace{Go: run46InPlace, Scalar: abi.SelectLoops(Loops(46), abi.InPlaceForm)},
 	Loopless: true,
-	Origin:   &origin45,
-	Go:       run45,
-	Vector:   abi.SelectLoops(Loops(45), ""),
+	Origin:   &origin46,
+	Go:       run46,
+	Vector:   abi.SelectLoops(Loops(46), ""),
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -3952,7 +4176,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run45(f *abi.Frame, s *abi.Span) {
+func run46(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4001,7 +4225,7 @@ func run45(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run45InOrder(f *abi.Frame, s *abi.Span) {
+func run46InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4054,9 +4278,58 @@ func run45InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel46 = abi.Kernel{
+func run46InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 4)
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	len0x0 := views[0].Len[0]
+	len1x0 := views[1].Len[0]
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len0x1 := views[0].Len[1]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data2, (offset2+lo+0)*8)
+		row1 := offset3 + 0
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			c_0 := *(*int)(unsafe.Add(at0, j*8))
+			if uint64(c_0) >= uint64(len0x0) {
+				s.Fault = 1
+				return
+			}
+			if uint64(c_0) >= uint64(len1x0) {
+				s.Fault = 2
+				return
+			}
+			v_1 := *(*int)(unsafe.Add(data1, (offset1+c_0)*8))
+			if uint64(v_1) >= uint64(len0x1) {
+				s.Fault = 3
+				return
+			}
+			*(*int)(unsafe.Add(data0, (offset0+c_0*stride0x0+v_1)*8)) = i0
+			*(*int)(unsafe.Add(data1, (offset1+c_0)*8)) = *(*int)(unsafe.Add(data1, (offset1+c_0)*8)) + 1
+			{
+				number := (*int)(unsafe.Add(data3, (row1)*8))
+				*number += i0
+			}
+		}
+	}
+}
+
+var kernel47 = abi.Kernel{
 	Name:        "Solve",
-	Hash:        "5cc85b9427150163baf8a935b47a30bb",
+	Hash:        "5c9438f1bb8495b1bfadc25224692fc8",
 	Rank:        1,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -4081,8 +4354,8 @@ var kernel46 = abi.Kernel{
 		{Array: 0, Site: 4, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 4, Write: true, Index: []*abi.Expr{{Op: abi.Mul, X: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 	},
-	InOrder: &abi.InOrder{Go: run46InOrder, Scalar: abi.SelectLoops(Loops(46), abi.InOrderForm),
-		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, HasLoop: true, Trace: run46Trace},
+	InOrder: &abi.InOrder{Go: run47InOrder, Scalar: abi.SelectLoops(Loops(47), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1, 2}, Words: []int{0}, HasLoop: true, Trace: run47Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:54", What: "index out of range in columns[j]"},
@@ -4096,9 +4369,9 @@ var kernel46 = abi.Kernel{
 		{Pos: "ordered.go:56", What: "index out of range in x[i]"},
 		{Pos: "ordered.go:57", What: "index out of range in starts[i]"},
 	},
-	Origin: &origin46,
-	Go:     run46,
-	Vector: abi.SelectLoops(Loops(46), ""),
+	Origin: &origin47,
+	Go:     run47,
+	Vector: abi.SelectLoops(Loops(47), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -4135,7 +4408,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run46(f *abi.Frame, s *abi.Span) {
+func run47(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4203,7 +4476,7 @@ func run46(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-func run46Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run47Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4273,7 +4546,7 @@ func run46Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run46InOrder(f *abi.Frame, s *abi.Span) {
+func run47InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4345,9 +4618,9 @@ func run46InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(total0))
 }
 
-var kernel47 = abi.Kernel{
+var kernel48 = abi.Kernel{
 	Name:        "Align",
-	Hash:        "5c8d10110fe2e180bdba0445bc713396",
+	Hash:        "a0a863f882b84fe9a50c83f064a28a84",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -4370,10 +4643,10 @@ var kernel47 = abi.Kernel{
 		{Array: 0, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 8, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run47InOrder, Scalar: abi.SelectLoops(Loops(47), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run48InOrder, Scalar: abi.SelectLoops(Loops(48), abi.InOrderForm),
 		Diagonals: &abi.Diagonals{
 			Lag:   1,
-			Loops: abi.SelectLoops(Loops(47), abi.DiagonalForm),
+			Loops: abi.SelectLoops(Loops(48), abi.DiagonalForm),
 			Arrays: []abi.DiagonalArray{
 				{Layout: 1, Lo: [2]int{-2, -1}, Hi: [2]int{0, 0}, Written: true, WrittenAt: [2]int{0, 0}},
 				{Layout: 1, Lo: [2]int{1, 0}, Hi: [2]int{1, 0}, Written: false, WrittenAt: [2]int{0, 0}},
@@ -4382,7 +4655,7 @@ var kernel47 = abi.Kernel{
 				{Layout: 2, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
 			},
 		},
-		Inspector: &abi.Inspector{Arrays: []int{1, 2, 3}, Words: []int(nil), HasLoop: false, Trace: run47Trace},
+		Inspector: &abi.Inspector{Arrays: []int{1, 2, 3}, Words: []int(nil), HasLoop: false, Trace: run48Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:67", What: "index out of range in weight[y]"},
@@ -4396,9 +4669,9 @@ var kernel47 = abi.Kernel{
 		{Pos: "ordered.go:71", What: "index out of range in h[y][x]"},
 	},
 	Loopless: true,
-	Origin:   &origin47,
-	Go:       run47,
-	Vector:   abi.SelectLoops(Loops(47), ""),
+	Origin:   &origin48,
+	Go:       run48,
+	Vector:   abi.SelectLoops(Loops(48), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -4423,7 +4696,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run47(f *abi.Frame, s *abi.Span) {
+func run48(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4478,7 +4751,7 @@ func run47(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run47Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run48Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4533,7 +4806,7 @@ func run47Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run47InOrder(f *abi.Frame, s *abi.Span) {
+func run48InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 5)
 	offset2 := views[2].Offset
 	data2 := views[2].Data
@@ -4593,9 +4866,9 @@ func run47InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel48 = abi.Kernel{
+var kernel49 = abi.Kernel{
 	Name:        "Seidel",
-	Hash:        "74ec4fdd3bdfd4c7e0edbffe8c6a20e6",
+	Hash:        "3585b77fcc13a970894c246e358d3a10",
 	Rank:        2,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -4615,10 +4888,10 @@ var kernel48 = abi.Kernel{
 		{Array: 1, Site: 6, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 	},
-	InOrder: &abi.InOrder{Go: run48InOrder, Scalar: abi.SelectLoops(Loops(48), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run49InOrder, Scalar: abi.SelectLoops(Loops(49), abi.InOrderForm),
 		Diagonals: &abi.Diagonals{
 			Lag:   2,
-			Loops: abi.SelectLoops(Loops(48), abi.DiagonalForm),
+			Loops: abi.SelectLoops(Loops(49), abi.DiagonalForm),
 			Arrays: []abi.DiagonalArray{
 				{Layout: 1, Lo: [2]int{0, -1}, Hi: [2]int{5, 2}, Written: true, WrittenAt: [2]int{1, 0}},
 				{Layout: 0, Lo: [2]int{0, 0}, Hi: [2]int{0, 0}, Written: false, WrittenAt: [2]int{0, 0}},
@@ -4636,9 +4909,9 @@ var kernel48 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin48,
-	Go:        run48,
-	Vector:    abi.SelectLoops(Loops(48), ""),
+	Origin:    &origin49,
+	Go:        run49,
+	Vector:    abi.SelectLoops(Loops(49), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4648,7 +4921,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run48(f *abi.Frame, s *abi.Span) {
+func run49(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -4676,7 +4949,7 @@ func run48(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run48InOrder(f *abi.Frame, s *abi.Span) {
+func run49InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -4709,9 +4982,9 @@ func run48InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel49 = abi.Kernel{
+var kernel50 = abi.Kernel{
 	Name:        "Place",
-	Hash:        "445b81713507c55ea4c600b6a4dcdf61",
+	Hash:        "4a76361ab622d4955fd66c71d5cafc3b",
 	Rank:        1,
 	ScalarBytes: 0,
 	Needs:       0,
@@ -4725,16 +4998,16 @@ var kernel49 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
-	InOrder: &abi.InOrder{Go: run49InOrder, Scalar: abi.SelectLoops(Loops(49), abi.InOrderForm),
-		Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run49Trace},
+	InOrder: &abi.InOrder{Go: run50InOrder, Scalar: abi.SelectLoops(Loops(50), abi.InOrderForm),
+		Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run50Trace},
 	},
 	Sites: []abi.Site{
 		{Pos: "ordered.go:92", What: "index out of range in out[at[i]]"},
 		{Pos: "ordered.go:92", What: "index out of range in at[i]"},
 	},
-	Origin: &origin49,
-	Go:     run49,
-	Vector: abi.SelectLoops(Loops(49), ""),
+	Origin: &origin50,
+	Go:     run50,
+	Vector: abi.SelectLoops(Loops(50), ""),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -4757,7 +5030,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run49(f *abi.Frame, s *abi.Span) {
+func run50(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4792,7 +5065,7 @@ func run49(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run49Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run50Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4821,7 +5094,7 @@ func run49Trace(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-func run49InOrder(f *abi.Frame, s *abi.Span) {
+func run50InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -4860,9 +5133,9 @@ func run49InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel50 = abi.Kernel{
+var kernel51 = abi.Kernel{
 	Name:        "Eliminate",
-	Hash:        "c7b19a75fde2a1fb4434436f75ad06b8",
+	Hash:        "23637856fdba94b0ecd0041731311e1f",
 	Rank:        3,
 	ScalarBytes: 24,
 	Needs:       1,
@@ -4880,7 +5153,7 @@ var kernel50 = abi.Kernel{
 		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run50InOrder, Scalar: abi.SelectLoops(Loops(50), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run51InOrder, Scalar: abi.SelectLoops(Loops(51), abi.InOrderForm),
 		Totals: 1,
 	},
 	Sites: []abi.Site{
@@ -4891,9 +5164,9 @@ var kernel50 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin50,
-	Go:        run50,
-	Vector:    abi.SelectLoops(Loops(50), ""),
+	Origin:    &origin51,
+	Go:        run51,
+	Vector:    abi.SelectLoops(Loops(51), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -4906,7 +5179,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run50(f *abi.Frame, s *abi.Span) {
+func run51(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4942,7 +5215,7 @@ func run50(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run50InOrder(f *abi.Frame, s *abi.Span) {
+func run51InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -4984,7 +5257,7 @@ func run50InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel51 = abi.Kernel{
+var kernel52 = abi.Kernel{
 	Name:        "Ends",
 	Hash:        "04930f569e1df6cedd440205074a2700",
 	Rank:        1,
@@ -5010,9 +5283,9 @@ var kernel51 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin51,
-	Go:        run51,
-	Vector:    Loops(51),
+	Origin:    &origin52,
+	Go:        run52,
+	Vector:    Loops(52),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -5035,7 +5308,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run51(f *abi.Frame, s *abi.Span) {
+func run52(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -5092,7 +5365,7 @@ func run51(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(total3)
 }
 
-var kernel52 = abi.Kernel{
+var kernel53 = abi.Kernel{
 	Name:        "Erode",
 	Hash:        "35c6525904944aa23503c25d2dec2754",
 	Rank:        2,
@@ -5125,9 +5398,9 @@ var kernel52 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin52,
-	Go:        run52,
-	Vector:    Loops(52),
+	Origin:    &origin53,
+	Go:        run53,
+	Vector:    Loops(53),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -5146,7 +5419,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run52(f *abi.Frame, s *abi.Span) {
+func run53(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset1 := views[1].Offset
 	stride1x0 := views[1].Stride[0]
@@ -5198,9 +5471,9 @@ func run52(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel53 = abi.Kernel{
+var kernel54 = abi.Kernel{
 	Name:        "Knock",
-	Hash:        "d7600cb0fb320883dd3e7cf80344513c",
+	Hash:        "ba2e746e9cb8d8d2ee7ec1318278b0e9",
 	Rank:        1,
 	ScalarBytes: 48,
 	Needs:       2,
@@ -5215,15 +5488,15 @@ var kernel53 = abi.Kernel{
 	Accesses: []abi.Access{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}}},
 	},
-	Reads: &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run53Reads},
+	Reads: &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run54Reads},
 	Sites: []abi.Site{
 		{Pos: "results.go:21", What: "index out of range in a[e.At[0]]"},
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin53,
-	Go:        run53,
-	Vector:    Loops(53),
+	Origin:    &origin54,
+	Go:        run54,
+	Vector:    Loops(54),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -5232,7 +5505,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run53(f *abi.Frame, s *abi.Span) {
+func run54(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
@@ -5253,7 +5526,7 @@ func run53(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run53Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
+func run54Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	lo, hi := s.Lo[0], s.Hi[0]
 	step := 1
 	if s.Checker != 0 {
@@ -5271,7 +5544,7 @@ func run53Reads(f *abi.Frame, s *abi.Span, trace *abi.Trace) {
 	}
 }
 
-var kernel54 = abi.Kernel{
+var kernel55 = abi.Kernel{
 	Name:        "Survey",
 	Hash:        "eaa172e11e1530685b46125e540a34cb",
 	Rank:        3,
@@ -5302,9 +5575,9 @@ var kernel54 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin54,
-	Go:        run54,
-	Vector:    Loops(54),
+	Origin:    &origin55,
+	Go:        run55,
+	Vector:    Loops(55),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
@@ -5364,7 +5637,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run54(f *abi.Frame, s *abi.Span) {
+func run55(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -5460,7 +5733,7 @@ func run54(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel55 = abi.Kernel{
+var kernel56 = abi.Kernel{
 	Name:        "Stretch",
 	Hash:        "d95214d1915a5693352cab3758f99d1e",
 	Rank:        1,
@@ -5488,9 +5761,9 @@ var kernel55 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin55,
-	Go:        run55,
-	Vector:    Loops(55),
+	Origin:    &origin56,
+	Go:        run56,
+	Vector:    Loops(56),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_f32 TK_NAME(result_1);
@@ -5507,7 +5780,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run55(f *abi.Frame, s *abi.Span) {
+func run56(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -5542,9 +5815,9 @@ func run55(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(total1))
 }
 
-var kernel56 = abi.Kernel{
+var kernel57 = abi.Kernel{
 	Name:        "Climb",
-	Hash:        "28c6d4eba73be331b1ba7585bb3957eb",
+	Hash:        "94df5dc0385da7466481f88fa1e81d62",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       0,
@@ -5564,7 +5837,7 @@ var kernel56 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run56InOrder, Scalar: abi.SelectLoops(Loops(56), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run57InOrder, Scalar: abi.SelectLoops(Loops(57), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -5573,9 +5846,9 @@ var kernel56 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin56,
-	Go:        run56,
-	Vector:    abi.SelectLoops(Loops(56), ""),
+	Origin:    &origin57,
+	Go:        run57,
+	Vector:    abi.SelectLoops(Loops(57), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_i64 TK_NAME(result_1);
@@ -5596,7 +5869,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run56(f *abi.Frame, s *abi.Span) {
+func run57(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5643,7 +5916,7 @@ func run56(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-func run56InOrder(f *abi.Frame, s *abi.Span) {
+func run57InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5695,9 +5968,9 @@ func run56InOrder(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(total1)
 }
 
-var kernel57 = abi.Kernel{
+var kernel58 = abi.Kernel{
 	Name:        "ClimbSum",
-	Hash:        "f23cadf4ef9214d1331b51ba99101109",
+	Hash:        "b00c145f4aeba9b7fe2998fe3f8ad5d2",
 	Rank:        2,
 	ScalarBytes: 96,
 	Needs:       1,
@@ -5718,7 +5991,7 @@ var kernel57 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run57InOrder, Scalar: abi.SelectLoops(Loops(57), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run58InOrder, Scalar: abi.SelectLoops(Loops(58), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "results.go:64", What: "index out of range in u[y][x]"},
 		{Pos: "results.go:64", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -5727,9 +6000,9 @@ var kernel57 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin57,
-	Go:        run57,
-	Vector:    abi.SelectLoops(Loops(57), ""),
+	Origin:    &origin58,
+	Go:        run58,
+	Vector:    abi.SelectLoops(Loops(58), ""),
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_i32 TK_NAME(result_1);
@@ -5754,7 +6027,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0, T
 `,
 }
 
-func run57(f *abi.Frame, s *abi.Span) {
+func run58(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5810,7 +6083,7 @@ func run57(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run57InOrder(f *abi.Frame, s *abi.Span) {
+func run58InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5860,9 +6133,9 @@ func run57InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel58 = abi.Kernel{
+var kernel59 = abi.Kernel{
 	Name:        "Pull2",
-	Hash:        "0053421f021104fb0d2b28e67e8c7900",
+	Hash:        "0e3836a6cb3fd1584824536ee9ccf7ec",
 	Rank:        2,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -5879,7 +6152,7 @@ var kernel58 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	InOrder: &abi.InOrder{Go: run58InOrder, Scalar: abi.SelectLoops(Loops(58), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run59InOrder, Scalar: abi.SelectLoops(Loops(59), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:7", What: "index out of range in u[y][x]"},
 		{Pos: "sheets.go:7", What: "index out of range in u[y+d.Y0][x+d.X0]"},
@@ -5887,9 +6160,9 @@ var kernel58 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin58,
-	Go:        run58,
-	Vector:    abi.SelectLoops(Loops(58), ""),
+	Origin:    &origin59,
+	Go:        run59,
+	Vector:    abi.SelectLoops(Loops(59), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -5903,7 +6176,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run58(f *abi.Frame, s *abi.Span) {
+func run59(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5938,7 +6211,7 @@ func run58(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run58InOrder(f *abi.Frame, s *abi.Span) {
+func run59InOrder(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
 	p32 := *(*int)(unsafe.Add(f.Scalars, 32))
@@ -5978,9 +6251,9 @@ func run58InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel59 = abi.Kernel{
+var kernel60 = abi.Kernel{
 	Name:        "Pull3",
-	Hash:        "78152368a288fed454531eab80fd96de",
+	Hash:        "82f5a32c0b255f081b6d50843c53e9ba",
 	Rank:        3,
 	ScalarBytes: 48,
 	Needs:       1,
@@ -5997,7 +6270,7 @@ var kernel59 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 24, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Scalar, N: 32, M: -8}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 2}, Y: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run59InOrder, Scalar: abi.SelectLoops(Loops(59), abi.InOrderForm)},
+	InOrder: &abi.InOrder{Go: run60InOrder, Scalar: abi.SelectLoops(Loops(60), abi.InOrderForm)},
 	Sites: []abi.Site{
 		{Pos: "sheets.go:14", What: "index out of range in u[z][y][x]"},
 		{Pos: "sheets.go:14", What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"},
@@ -6005,9 +6278,9 @@ var kernel59 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin59,
-	Go:        run59,
-	Vector:    abi.SelectLoops(Loops(59), ""),
+	Origin:    &origin60,
+	Go:        run60,
+	Vector:    abi.SelectLoops(Loops(60), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -6023,7 +6296,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run59(f *abi.Frame, s *abi.Span) {
+func run60(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -6066,7 +6339,7 @@ func run59(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run59InOrder(f *abi.Frame, s *abi.Span) {
+func run60InOrder(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
@@ -6115,9 +6388,9 @@ func run59InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel60 = abi.Kernel{
+var kernel61 = abi.Kernel{
 	Name:        "RowTotal",
-	Hash:        "04eece460fc3320f86030c83cbd1d199",
+	Hash:        "5119d7ecb31e13cbd54877729e38e061",
 	Rank:        2,
 	ScalarBytes: 8,
 	Needs:       1,
@@ -6133,7 +6406,7 @@ var kernel60 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Scalar, M: -8}}},
 	},
-	InOrder: &abi.InOrder{Go: run60InOrder, Scalar: abi.SelectLoops(Loops(60), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run61InOrder, Scalar: abi.SelectLoops(Loops(61), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -6142,9 +6415,9 @@ var kernel60 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin60,
-	Go:        run60,
-	Vector:    abi.SelectLoops(Loops(60), ""),
+	Origin:    &origin61,
+	Go:        run61,
+	Vector:    abi.SelectLoops(Loops(61), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -6154,7 +6427,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run60(f *abi.Frame, s *abi.Span) {
+func run61(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -6181,7 +6454,7 @@ func run60(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run60InOrder(f *abi.Frame, s *abi.Span) {
+func run61InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -6213,9 +6486,9 @@ func run60InOrder(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel61 = abi.Kernel{
+var kernel62 = abi.Kernel{
 	Name:        "Product",
-	Hash:        "3678acf924b58fd65b946a530047f970",
+	Hash:        "405fd57547bdc455e642a8bdf8d9347c",
 	Rank:        3,
 	ScalarBytes: 0,
 	Needs:       1,
@@ -6233,7 +6506,7 @@ var kernel61 = abi.Kernel{
 		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 2}}},
 	},
-	InOrder: &abi.InOrder{Go: run61InOrder, Scalar: abi.SelectLoops(Loops(61), abi.InOrderForm),
+	InOrder: &abi.InOrder{Go: run62InOrder, Scalar: abi.SelectLoops(Loops(62), abi.InOrderForm),
 		Totals: 2,
 	},
 	Sites: []abi.Site{
@@ -6243,9 +6516,9 @@ var kernel61 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin61,
-	Go:        run61,
-	Vector:    abi.SelectLoops(Loops(61), ""),
+	Origin:    &origin62,
+	Go:        run62,
+	Vector:    abi.SelectLoops(Loops(62), ""),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -6256,7 +6529,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run61(f *abi.Frame, s *abi.Span) {
+func run62(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -6288,7 +6561,7 @@ func run61(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-func run61InOrder(f *abi.Frame, s *abi.Span) {
+func run62InOrder(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset0 := views[0].Offset
 	stride0x0 := views[0].Stride[0]
@@ -6392,6 +6665,56 @@ var origin1 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "Mark", Digest: "eb00d7cf37f27d54"},
+		{Name: "Marks", Digest: "9d02d52888d4d515"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "min"},
+		{Name: "float32"},
+		{Name: "max"},
+		{Name: "int16"},
+		{Name: "int32"},
+		{Name: "uint8"},
+	},
+	ScalarBytes: 0,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len1x0)
+	v_0 := *(*int)(probe.At(1, i0, 0, 0, 0, 0))
+	probe.Bounds(v_0, len0x0)
+	probe.Bounds(1, len0x1)
+	probe.Bounds(i0, len2x0)
+	v_1 := *(*float64)(probe.At(2, i0, 0, 0, 0, 0))
+	*(*int32)(probe.At(0, v_0, 1, 0, 0, 0)) += -1
+	v_2 := i0 % 7
+	probe.Assert(v_2 >= 0)
+	*(*uint8)(unsafe.Add(probe.At(0, v_0, 1, 0, 0, 0), 4)) |= uint8(1) << uint64(v_2)
+	v_3 := float32(v_1)
+	*(*float32)(unsafe.Add(probe.At(0, v_0, 1, 0, 0, 0), 8)) = min(*(*float32)(unsafe.Add(probe.At(0, v_0, 1, 0, 0, 0), 8)), v_3)
+	*(*float32)(unsafe.Add(probe.At(0, v_0, 1, 0, 0, 0), 12)) = max(*(*float32)(unsafe.Add(probe.At(0, v_0, 1, 0, 0, 0), 12)), v_3)
+	v_4 := int16(i0 * 977)
+	*(*int16)(unsafe.Add(probe.At(0, v_0, 1, 0, 0, 0), 16)) = min(*(*int16)(unsafe.Add(probe.At(0, v_0, 1, 0, 0, 0), 16)), v_4)
+	*(*float64)(unsafe.Add(probe.At(0, v_0, 1, 0, 0, 0), 24)) = max(*(*float64)(unsafe.Add(probe.At(0, v_0, 1, 0, 0, 0), 24)), v_1)
+	cond_5 := v_1 > 0
+	v_6 := abi.Select[int](cond_5, 1, 0)
+	result_7 := v_6
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(result_7)
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "Inject", Digest: "8c5120abb7f1cc5a"},
 		{Name: "int"},
 		{Name: "float64"},
@@ -6399,10 +6722,10 @@ var origin1 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point1,
+	Point:       point2,
 }
 
-func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
@@ -6430,7 +6753,7 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin2 = abi.Origin{
+var origin3 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6440,10 +6763,10 @@ var origin2 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point2,
+	Point:       point3,
 }
 
-func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6451,7 +6774,7 @@ func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = *(*int)(probe.At(0, i0, 0, 0, 0, 0)) + 1
 }
 
-var origin3 = abi.Origin{
+var origin4 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6462,10 +6785,10 @@ var origin3 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point3,
+	Point:       point4,
 }
 
-func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -6484,7 +6807,7 @@ func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)) += *(*float64)(probe.At(2, p0, i0, 0, 0, 0))
 }
 
-var origin4 = abi.Origin{
+var origin5 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6496,10 +6819,10 @@ var origin4 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point4,
+	Point:       point5,
 }
 
-func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -6526,7 +6849,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin5 = abi.Origin{
+var origin6 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6537,10 +6860,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point6,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6559,7 +6882,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, p0+1, i0, i1, 0, 0)) = float64(probe.Mul64(p8, float64(float64(*(*float64)(probe.At(0, p0, i0-1, i1, 0, 0))+*(*float64)(probe.At(0, p0, i0+1, i1, 0, 0)))+*(*float64)(probe.At(0, p0, i0, i1-1, 0, 0)))) + float64(p0))
 }
 
-var origin6 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6571,10 +6894,10 @@ var origin6 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point6,
+	Point:       point7,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -6592,7 +6915,7 @@ func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin7 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6604,10 +6927,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point8,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6626,7 +6949,7 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin8 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6637,10 +6960,10 @@ var origin8 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point8,
+	Point:       point9,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6660,7 +6983,7 @@ func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, i0, i1, 0, 0, 0)) + probe.Mul64(p0, float64(float64(float64(float64(*(*float64)(probe.At(1, i0, i1-1, 0, 0, 0))+*(*float64)(probe.At(1, i0, i1+1, 0, 0, 0)))+*(*float64)(probe.At(1, i0-1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+1, i1, 0, 0, 0)))-probe.Mul64(float64(4), *(*float64)(probe.At(1, i0, i1, 0, 0, 0))))))
 }
 
-var origin9 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6671,10 +6994,10 @@ var origin9 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point9,
+	Point:       point10,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6693,7 +7016,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, i0-3, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0+2, i1-2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, i1+3, 0, 0, 0))) / 4)
 }
 
-var origin10 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6705,10 +7028,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point11,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	i0 := s.Lo[0]
@@ -6734,7 +7057,7 @@ func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(1, v_0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_1, i1, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_2, 0, 0, 0)))+*(*float64)(probe.At(1, i0, v_3, 0, 0, 0))) / 4)
 }
 
-var origin11 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6748,10 +7071,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point12,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6779,7 +7102,7 @@ func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_6))
 }
 
-var origin12 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6790,10 +7113,10 @@ var origin12 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point12,
+	Point:       point13,
 }
 
-func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6808,7 +7131,7 @@ func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1, 0, 0, 0))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1-1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0))) / 4)
 }
 
-var origin13 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6819,10 +7142,10 @@ var origin13 = abi.Origin{
 	},
 	ScalarBytes: 16,
 	Forms:       []abi.Form{{}},
-	Point:       point13,
+	Point:       point14,
 }
 
-func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6835,7 +7158,7 @@ func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, p0, i0, 0, 0, 0)) = *(*float64)(probe.At(0, p8, i0, 0, 0, 0))
 }
 
-var origin14 = abi.Origin{
+var origin15 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6847,10 +7170,10 @@ var origin14 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point14,
+	Point:       point15,
 }
 
-func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -6864,7 +7187,7 @@ func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, len0x0-1, i0, 0, 0, 0)) = -*(*float64)(probe.At(0, len0x0-2, i0, 0, 0, 0))
 }
 
-var origin15 = abi.Origin{
+var origin16 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6876,10 +7199,10 @@ var origin15 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point15,
+	Point:       point16,
 }
 
-func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6893,7 +7216,7 @@ func point15(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, len0x1-1, 0, 0, 0)) = *(*float64)(probe.At(0, i0, len0x1-2, 0, 0, 0))
 }
 
-var origin16 = abi.Origin{
+var origin17 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6904,10 +7227,10 @@ var origin16 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point16,
+	Point:       point17,
 }
 
-func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6922,7 +7245,7 @@ func point16(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = *(*float64)(probe.At(1, i1, i0, 0, 0, 0))
 }
 
-var origin17 = abi.Origin{
+var origin18 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6933,10 +7256,10 @@ var origin17 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point17,
+	Point:       point18,
 }
 
-func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6951,7 +7274,7 @@ func point17(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i1, i0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
 }
 
-var origin18 = abi.Origin{
+var origin19 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6962,10 +7285,10 @@ var origin18 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point18,
+	Point:       point19,
 }
 
-func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -6986,7 +7309,7 @@ func point18(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))+*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0))) / 2)
 }
 
-var origin19 = abi.Origin{
+var origin20 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -6997,10 +7320,10 @@ var origin19 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point19,
+	Point:       point20,
 }
 
-func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7017,7 +7340,7 @@ func point19(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0))+*(*float64)(probe.At(1, v_0, v_1, 0, 0, 0))) / 2)
 }
 
-var origin20 = abi.Origin{
+var origin21 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7028,10 +7351,10 @@ var origin20 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point20,
+	Point:       point21,
 }
 
-func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	i1 := s.Lo[1]
@@ -7046,7 +7369,7 @@ func point20(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, i0, i1, 0, 0, 0))
 }
 
-var origin21 = abi.Origin{
+var origin22 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7057,10 +7380,10 @@ var origin21 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point21,
+	Point:       point22,
 }
 
-func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7077,7 +7400,7 @@ func point21(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0))+*(*float64)(probe.At(1, v_1, 0, 0, 0, 0))) / 2)
 }
 
-var origin22 = abi.Origin{
+var origin23 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7088,10 +7411,10 @@ var origin22 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point22,
+	Point:       point23,
 }
 
-func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7104,7 +7427,7 @@ func point22(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin23 = abi.Origin{
+var origin24 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7115,10 +7438,10 @@ var origin23 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point23,
+	Point:       point24,
 }
 
-func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7130,7 +7453,7 @@ func point23(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_1))
 }
 
-var origin24 = abi.Origin{
+var origin25 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7141,10 +7464,10 @@ var origin24 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point24,
+	Point:       point25,
 }
 
-func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7156,38 +7479,12 @@ func point24(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) + float64(p0/float64(1+probe.Mul64(p0, p0))))
 }
 
-var origin25 = abi.Origin{
-	Packages: []abi.Package{
-		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
-	},
-	Uses: []abi.Decl{
-		{Name: "Shift", Digest: "8caa94170af5390c"},
-		{Name: "int"},
-		{Name: "float64"},
-	},
-	ScalarBytes: 8,
-	Forms:       []abi.Form{{}},
-	Point:       point25,
-}
-
-func point25(f *abi.Frame, s *abi.Span, probe abi.Probe) {
-	i0 := s.Lo[0]
-	views := unsafe.Slice(f.Views, 2)
-	len0x0 := views[0].Len[0]
-	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
-	len1x0 := views[1].Len[0]
-	probe.Bounds(i0, len0x0)
-	v_0 := i0 + p0
-	probe.Bounds(v_0, len1x0)
-	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0)) + 1)
-}
-
 var origin26 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
-		{Name: "ShiftBy", Digest: "504075ea96dd7579"},
+		{Name: "Shift", Digest: "8caa94170af5390c"},
 		{Name: "int"},
 		{Name: "float64"},
 	},
@@ -7205,10 +7502,36 @@ func point26(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	probe.Bounds(i0, len0x0)
 	v_0 := i0 + p0
 	probe.Bounds(v_0, len1x0)
-	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, v_0, 0, 0, 0, 0))
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(1, v_0, 0, 0, 0, 0)) + 1)
 }
 
 var origin27 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "ShiftBy", Digest: "504075ea96dd7579"},
+		{Name: "int"},
+		{Name: "float64"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point27,
+}
+
+func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len0x0 := views[0].Len[0]
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	len1x0 := views[1].Len[0]
+	probe.Bounds(i0, len0x0)
+	v_0 := i0 + p0
+	probe.Bounds(v_0, len1x0)
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = *(*float64)(probe.At(1, v_0, 0, 0, 0, 0))
+}
+
+var origin28 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7218,10 +7541,10 @@ var origin27 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point27,
+	Point:       point28,
 }
 
-func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len2x0 := views[2].Len[0]
@@ -7236,7 +7559,7 @@ func point27(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(0, i0, 0, 0, 0, 0)) = 100 / v_1
 }
 
-var origin28 = abi.Origin{
+var origin29 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7247,10 +7570,10 @@ var origin28 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point28,
+	Point:       point29,
 }
 
-func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7259,7 +7582,7 @@ func point28(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(i0)
 }
 
-var origin29 = abi.Origin{
+var origin30 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7270,10 +7593,10 @@ var origin29 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point29,
+	Point:       point30,
 }
 
-func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7287,7 +7610,7 @@ func point29(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) = *(*uint8)(probe.At(0, i0, i1, i2, 0, 0)) + 1
 }
 
-var origin30 = abi.Origin{
+var origin31 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7297,10 +7620,10 @@ var origin30 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point30,
+	Point:       point31,
 }
 
-func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	result_0 := 1
 	result_1 := i0
@@ -7308,7 +7631,7 @@ func point30(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_1)
 }
 
-var origin31 = abi.Origin{
+var origin32 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7319,10 +7642,10 @@ var origin31 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point31,
+	Point:       point32,
 }
 
-func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
 	i0 := s.Lo[0]
@@ -7350,7 +7673,7 @@ func point31(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, 2, i0, i1, 0, 0)) = float32(float32(*(*float32)(probe.At(1, 2, i0+1, i1, 0, 0))+*(*float32)(probe.At(1, 0, i0, i1-1, 0, 0))) / 2)
 }
 
-var origin32 = abi.Origin{
+var origin33 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7361,10 +7684,10 @@ var origin32 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point32,
+	Point:       point33,
 }
 
-func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7392,7 +7715,7 @@ func point32(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_1))
 }
 
-var origin33 = abi.Origin{
+var origin34 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7403,10 +7726,10 @@ var origin33 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point33,
+	Point:       point34,
 }
 
-func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7415,7 +7738,7 @@ func point33(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) = float64(*(*float64)(probe.At(0, v_0, 0, 0, 0, 0)) + 1)
 }
 
-var origin34 = abi.Origin{
+var origin35 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7427,10 +7750,10 @@ var origin34 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point34,
+	Point:       point35,
 }
 
-func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len2x0 := views[2].Len[0]
@@ -7450,7 +7773,7 @@ func point34(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(1, v_1, v_2, 0, 0, 0)) += *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
 }
 
-var origin35 = abi.Origin{
+var origin36 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7461,10 +7784,10 @@ var origin35 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point35,
+	Point:       point36,
 }
 
-func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7480,7 +7803,7 @@ func point35(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
 }
 
-var origin36 = abi.Origin{
+var origin37 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7491,10 +7814,10 @@ var origin36 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point36,
+	Point:       point37,
 }
 
-func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7514,7 +7837,7 @@ func point36(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 2, 0, 0, 0)) = v_3
 }
 
-var origin37 = abi.Origin{
+var origin38 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7526,10 +7849,10 @@ var origin37 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point37,
+	Point:       point38,
 }
 
-func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -7547,7 +7870,7 @@ func point37(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_1
 }
 
-var origin38 = abi.Origin{
+var origin39 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7559,10 +7882,10 @@ var origin38 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point38,
+	Point:       point39,
 }
 
-func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7578,7 +7901,7 @@ func point38(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, i0, 0, 0, 0, 0)) = s_0
 }
 
-var origin39 = abi.Origin{
+var origin40 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7594,10 +7917,10 @@ var origin39 = abi.Origin{
 	Forms: []abi.Form{{Inputs: []abi.Input{
 		{Variable: 0, Way: abi.InScalars, ElemSize: 8},
 	}}},
-	Point: point39,
+	Point: point40,
 }
 
-func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7606,7 +7929,7 @@ func point39(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = probe.Mul64(*(*float64)(probe.At(0, i0, 0, 0, 0, 0)), p0)
 }
 
-var origin40 = abi.Origin{
+var origin41 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7620,10 +7943,10 @@ var origin40 = abi.Origin{
 	},
 	ScalarBytes: 40,
 	Forms:       []abi.Form{{}},
-	Point:       point40,
+	Point:       point41,
 }
 
-func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7636,7 +7959,7 @@ func point40(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = float64(float64(float64(float64(p0)+*(*float64)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 8)))+p16) + p32)
 }
 
-var origin41 = abi.Origin{
+var origin42 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7647,10 +7970,10 @@ var origin41 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point41,
+	Point:       point42,
 }
 
-func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7668,7 +7991,7 @@ func point41(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_4)
 }
 
-var origin42 = abi.Origin{
+var origin43 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7680,10 +8003,10 @@ var origin42 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point42,
+	Point:       point43,
 }
 
-func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7709,7 +8032,7 @@ func point42(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_5))
 }
 
-var origin43 = abi.Origin{
+var origin44 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7721,10 +8044,10 @@ var origin43 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point43,
+	Point:       point44,
 }
 
-func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7759,7 +8082,7 @@ func point43(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_7))
 }
 
-var origin44 = abi.Origin{
+var origin45 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7771,10 +8094,10 @@ var origin44 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point44,
+	Point:       point45,
 }
 
-func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -7792,7 +8115,7 @@ func point44(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_2))
 }
 
-var origin45 = abi.Origin{
+var origin46 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7802,10 +8125,10 @@ var origin45 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point45,
+	Point:       point46,
 }
 
-func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len2x0 := views[2].Len[0]
@@ -7825,7 +8148,7 @@ func point45(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*int)(probe.At(3, 0, 0, 0, 0, 0)) += i0
 }
 
-var origin46 = abi.Origin{
+var origin47 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7837,10 +8160,10 @@ var origin46 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point46,
+	Point:       point47,
 }
 
-func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]
@@ -7876,7 +8199,7 @@ func point46(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_8))
 }
 
-var origin47 = abi.Origin{
+var origin48 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7891,10 +8214,10 @@ var origin47 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point47,
+	Point:       point48,
 }
 
-func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 5)
@@ -7927,7 +8250,7 @@ func point47(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	}
 }
 
-var origin48 = abi.Origin{
+var origin49 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7938,10 +8261,10 @@ var origin48 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point48,
+	Point:       point49,
 }
 
-func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -7959,7 +8282,7 @@ func point48(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1+1, 0, 0, 0)) = probe.Mul64(float64(float64(float64(float64(*(*float64)(probe.At(0, i0-1, i1+2, 0, 0, 0))+*(*float64)(probe.At(0, i0, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0, i1+2, 0, 0, 0)))+*(*float64)(probe.At(0, i0+1, i1, 0, 0, 0)))+*(*float64)(probe.At(0, i0+2, i1+1, 0, 0, 0))), *(*float64)(probe.At(1, i1, 0, 0, 0, 0)))
 }
 
-var origin49 = abi.Origin{
+var origin50 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -7971,10 +8294,10 @@ var origin49 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point49,
+	Point:       point50,
 }
 
-func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -7994,7 +8317,7 @@ func point49(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(probe.At(0, v_3, 0, 0, 0, 0)) = s_0
 }
 
-var origin50 = abi.Origin{
+var origin51 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8005,10 +8328,10 @@ var origin50 = abi.Origin{
 	},
 	ScalarBytes: 24,
 	Forms:       []abi.Form{{}},
-	Point:       point50,
+	Point:       point51,
 }
 
-func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -8033,7 +8356,7 @@ func point50(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i1, i2, 0, 0, 0)) = float64(float64(float64(probe.Mul64(*(*float64)(probe.At(0, i1, i2, 0, 0, 0)), 0.5)-probe.Mul64(*(*float64)(probe.At(0, i1, v_0, 0, 0, 0)), 0.25))+probe.Mul64(*(*float64)(probe.At(1, v_1, i2, 0, 0, 0)), 0.125)) + probe.Mul64(*(*float64)(probe.At(1, v_2, v_0, 0, 0, 0)), 0.0625))
 }
 
-var origin51 = abi.Origin{
+var origin52 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8044,10 +8367,10 @@ var origin51 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point51,
+	Point:       point52,
 }
 
-func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -8067,7 +8390,7 @@ func point51(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_6
 }
 
-var origin52 = abi.Origin{
+var origin53 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8079,10 +8402,10 @@ var origin52 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point52,
+	Point:       point53,
 }
 
-func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -8110,7 +8433,7 @@ func point52(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_4
 }
 
-var origin53 = abi.Origin{
+var origin54 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 		{Path: "github.com/troika/troika/hybrid", Module: "github.com/troika/troika"},
@@ -8125,10 +8448,10 @@ var origin53 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point53,
+	Point:       point54,
 }
 
-func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -8137,7 +8460,7 @@ func point53(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float32)(probe.At(0, p8, 0, 0, 0, 0)) = p40
 }
 
-var origin54 = abi.Origin{
+var origin55 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8154,10 +8477,10 @@ var origin54 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point54,
+	Point:       point55,
 }
 
-func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -8219,7 +8542,7 @@ func point54(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 56)) = uint64(uint16(result_26))
 }
 
-var origin55 = abi.Origin{
+var origin56 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8231,10 +8554,10 @@ var origin55 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point55,
+	Point:       point56,
 }
 
-func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point56(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -8250,7 +8573,7 @@ func point55(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float32bits(result_3))
 }
 
-var origin56 = abi.Origin{
+var origin57 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8262,10 +8585,10 @@ var origin56 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point56,
+	Point:       point57,
 }
 
-func point56(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point57(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -8298,7 +8621,7 @@ func point56(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_7
 }
 
-var origin57 = abi.Origin{
+var origin58 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8312,10 +8635,10 @@ var origin57 = abi.Origin{
 	},
 	ScalarBytes: 96,
 	Forms:       []abi.Form{{}},
-	Point:       point57,
+	Point:       point58,
 }
 
-func point57(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point58(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -8351,7 +8674,7 @@ func point57(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	_ = position_9
 }
 
-var origin58 = abi.Origin{
+var origin59 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8363,10 +8686,10 @@ var origin58 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point58,
+	Point:       point59,
 }
 
-func point58(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point59(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -8391,7 +8714,7 @@ func point58(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, 0, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, 0, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_2, v_3, 0, 0, 0)), 0.375))
 }
 
-var origin59 = abi.Origin{
+var origin60 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8403,10 +8726,10 @@ var origin59 = abi.Origin{
 	},
 	ScalarBytes: 48,
 	Forms:       []abi.Form{{}},
-	Point:       point59,
+	Point:       point60,
 }
 
-func point59(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point60(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -8441,7 +8764,7 @@ func point59(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, i2, 0, 0)) = float64(float64(probe.Mul64(*(*float64)(probe.At(0, i0, i1, i2, 0, 0)), 0.25)+probe.Mul64(*(*float64)(probe.At(0, v_0, v_1, v_2, 0, 0)), 0.5)) - probe.Mul64(*(*float64)(probe.At(1, v_3, v_4, v_5, 0, 0)), 0.375))
 }
 
-var origin60 = abi.Origin{
+var origin61 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8452,10 +8775,10 @@ var origin60 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point60,
+	Point:       point61,
 }
 
-func point60(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point61(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len0x0 := views[0].Len[0]
@@ -8471,7 +8794,7 @@ func point60(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, p0, 0, 0, 0)) = float64(probe.Mul64(*(*float64)(probe.At(0, i0, p0, 0, 0, 0)), 0.5) + *(*float64)(probe.At(1, i0, i1, 0, 0, 0)))
 }
 
-var origin61 = abi.Origin{
+var origin62 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/testkernels", Module: "github.com/troika/troika"},
 	},
@@ -8482,10 +8805,10 @@ var origin61 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point61,
+	Point:       point62,
 }
 
-func point61(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point62(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len0x0 := views[0].Len[0]

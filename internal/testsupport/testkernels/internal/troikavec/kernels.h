@@ -255,8 +255,237 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_3
 #undef TK_NAME
 
-/* Inject */
+/* Mark */
 #define TK_NAME(x) k1_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(1, 8);
+	tk_u64 t2 = (tk_u64)frame->views[0].len[0];
+	tk_bool t3 = (tk_u64)frame->views[0].len[1] <= (tk_u64)0x1u;
+	tk_i64 t4 = TK_ORIGIN(2, 8);
+	tk_i64 t5 = TK_ORIGIN(0, 256);
+	tk_i64 t6 = frame->views[0].stride[0];
+	tk_i64 t7 = tk_add_i64(t5, (tk_i64)256);
+	tk_i64 t8 = tk_add_i64(t5, (tk_i64)288);
+	tk_i64 t9 = tk_add_i64(t5, (tk_i64)320);
+	tk_i64 t10 = tk_add_i64(t5, (tk_i64)352);
+	tk_i64 t11 = tk_add_i64(t5, (tk_i64)384);
+	tk_i64 t12 = tk_add_i64(t5, (tk_i64)448);
+	vi64 total0 = TK_SPLAT(i64, (tk_i64)0);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_bool t13 = TK_CUT((start < (tk_i64)0), tk_same_less(start, 1, (tk_i64)0));
+		tk_i64 t14 = TK_HEAD(tk_add_i64(t1, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t14 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t3 && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t15 = tk_mul_i64(x, (tk_i64)8);
+					vi64 t16 = TK_LOAD(i64, i64, tk_add_i64(t1, t15), TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t16, TK_SPLAT(u64, t2))))) TK_FAIL(0);
+					vf64 t17 = TK_LOAD(f64, f64, tk_add_i64(t4, t15), TK_ALL);
+					vi64 t18 = (t16 * TK_SPLAT(i64, t6)) * TK_SPLAT(i64, (tk_i64)32);
+					TK_ACCUMULATE_WORD(add, i32, t5, t7, i64, t18, 8, TK_SPLAT(i32, (tk_i32)-1), TK_ALL);
+					vu64 t19 = t13 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1);
+					vu64 t20 = t19 >> (tk_u64)0x20u;
+					vu64 t21 = TK_MUL_LOW(t20, TK_SPLAT(u64, (tk_u64)0x92492492u)) + (TK_MUL_LOW(t19, TK_SPLAT(u64, (tk_u64)0x92492492u)) >> (tk_u64)0x20u);
+					vu64 t22 = TK_MUL_LOW(t19, TK_SPLAT(u64, (tk_u64)0x24924924u)) + (t21 & TK_SPLAT(u64, (tk_u64)0xffffffffu));
+					vu64 t23 = (TK_MUL_LOW(t20, TK_SPLAT(u64, (tk_u64)0x24924924u)) + (t21 >> (tk_u64)0x20u)) + (t22 >> (tk_u64)0x20u);
+					vu64 t24 = t19 - (t23 * TK_SPLAT(u64, (tk_u64)0x7u));
+					vu64 t25 = TK_SELECT(u64, TK_COMPARE(u64, lt, t24, TK_SPLAT(u64, (tk_u64)0x7u)), t24, (t24 - TK_SPLAT(u64, (tk_u64)0x7u)));
+					vi64 t26 = t13 ? (-t25) : t25;
+					if (TK_RARELY(TK_ANY(TK_NOT(TK_COMPARE(i64, ge, t26, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(2);
+					vi32 t27 = TK_SELECT(i32, TK_COMPARE(u64, le, t26, TK_SPLAT(u64, (tk_u64)0x1fu)), (TK_SPLAT(i32, 1) << TK_CONVERT(u32, u64, TK_MIN(u64, t26, TK_SPLAT(u64, (tk_u64)0x1fu)))), TK_SPLAT(i32, 0));
+					TK_ACCUMULATE_WORD(or, i32, t5, t8, i64, t18, 8, (t27 & TK_SPLAT(i32, 255)), TK_ALL);
+					vf32 t28 = TK_CONVERT(f32, f64, t17);
+					vmask t29 = TK_COMPARE(f32, eq, t28, t28);
+					vu32 t30 = (vu32)t28;
+					vu32 t31 = t30 ^ ((-(t30 >> (tk_u32)0x1fu)) | TK_SPLAT(u32, (tk_u32)0x80000000u));
+					vu32 t32 = TK_SELECT(u32, t29, (t31 ^ TK_SPLAT(u32, (tk_u32)0xffffffffu)), TK_SPLAT(u32, (tk_u32)0xffffffffu));
+					TK_ACCUMULATE_WORD(max, u32, t5, t9, i64, t18, 8, t32, TK_ALL);
+					TK_ACCUMULATE_WORD(max, u32, t5, t10, i64, t18, 8, TK_SELECT(u32, t29, t31, TK_SPLAT(u32, (tk_u32)0xffffffffu)), TK_ALL);
+					vi32 t33 = TK_SIGNED(i32, (TK_RAMP(i32, tk_mul_i64(x, (tk_i64)977), (tk_i64)977) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+					TK_ACCUMULATE_WORD(max, u32, t5, t11, i64, t18, 8, (((t33 & TK_SPLAT(i32, 65535)) ^ TK_SPLAT(i32, 32768)) ^ TK_SPLAT(i32, 65535)), TK_ALL);
+					vu64 t34 = (vu64)t17;
+					vu64 t35 = TK_SELECT(u64, TK_COMPARE(f64, eq, t17, t17), (t34 ^ ((-(t34 >> (tk_u64)0x3fu)) | TK_SPLAT(u64, (tk_u64)0x8000000000000000u))), TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu));
+					TK_ACCUMULATE_WORD(max, u64, t5, t12, i64, t18, 8, t35, TK_ALL);
+					vi32 t36 = TK_SELECT(i32, TK_COMPARE(f64, gt, t17, TK_SPLAT(f64, 0x0p+00)), TK_SPLAT(i32, 1), TK_SPLAT(i32, 0));
+					total0 += TK_CONVERT(i64, i32, t36);
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				tk_i64 t37 = tk_mul_i64(x, (tk_i64)8);
+				vi64 t38 = TK_LOAD(i64, i64, tk_add_i64(t1, t37), m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t38, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
+				if (TK_RARELY(t3)) TK_FAIL(1);
+				vf64 t39 = TK_LOAD(f64, f64, tk_add_i64(t4, t37), m);
+				vi64 t40 = (t38 * TK_SPLAT(i64, t6)) * TK_SPLAT(i64, (tk_i64)32);
+				TK_ACCUMULATE_WORD(add, i32, t5, t7, i64, t40, 8, TK_SPLAT(i32, (tk_i32)-1), m);
+				vu64 t41 = t13 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1);
+				vu64 t42 = t41 >> (tk_u64)0x20u;
+				vu64 t43 = TK_MUL_LOW(t42, TK_SPLAT(u64, (tk_u64)0x92492492u)) + (TK_MUL_LOW(t41, TK_SPLAT(u64, (tk_u64)0x92492492u)) >> (tk_u64)0x20u);
+				vu64 t44 = TK_MUL_LOW(t41, TK_SPLAT(u64, (tk_u64)0x24924924u)) + (t43 & TK_SPLAT(u64, (tk_u64)0xffffffffu));
+				vu64 t45 = (TK_MUL_LOW(t42, TK_SPLAT(u64, (tk_u64)0x24924924u)) + (t43 >> (tk_u64)0x20u)) + (t44 >> (tk_u64)0x20u);
+				vu64 t46 = t41 - (t45 * TK_SPLAT(u64, (tk_u64)0x7u));
+				vu64 t47 = TK_SELECT(u64, TK_COMPARE(u64, lt, t46, TK_SPLAT(u64, (tk_u64)0x7u)), t46, (t46 - TK_SPLAT(u64, (tk_u64)0x7u)));
+				vi64 t48 = t13 ? (-t47) : t47;
+				if (TK_RARELY(TK_ANY(TK_AND_NOT(m, TK_COMPARE(i64, ge, t48, TK_SPLAT(i64, (tk_i64)0)))))) TK_FAIL(2);
+				vi32 t49 = TK_SELECT(i32, TK_COMPARE(u64, le, t48, TK_SPLAT(u64, (tk_u64)0x1fu)), (TK_SPLAT(i32, 1) << TK_CONVERT(u32, u64, TK_MIN(u64, t48, TK_SPLAT(u64, (tk_u64)0x1fu)))), TK_SPLAT(i32, 0));
+				TK_ACCUMULATE_WORD(or, i32, t5, t8, i64, t40, 8, (t49 & TK_SPLAT(i32, 255)), m);
+				vf32 t50 = TK_CONVERT(f32, f64, t39);
+				vmask t51 = TK_COMPARE(f32, eq, t50, t50);
+				vu32 t52 = (vu32)t50;
+				vu32 t53 = t52 ^ ((-(t52 >> (tk_u32)0x1fu)) | TK_SPLAT(u32, (tk_u32)0x80000000u));
+				vu32 t54 = TK_SELECT(u32, t51, (t53 ^ TK_SPLAT(u32, (tk_u32)0xffffffffu)), TK_SPLAT(u32, (tk_u32)0xffffffffu));
+				TK_ACCUMULATE_WORD(max, u32, t5, t9, i64, t40, 8, t54, m);
+				TK_ACCUMULATE_WORD(max, u32, t5, t10, i64, t40, 8, TK_SELECT(u32, t51, t53, TK_SPLAT(u32, (tk_u32)0xffffffffu)), m);
+				vi32 t55 = TK_SIGNED(i32, (TK_RAMP(i32, tk_mul_i64(x, (tk_i64)977), (tk_i64)977) << (tk_u32)0x10u), >>, TK_SPLAT(u32, (tk_u32)0x10u));
+				TK_ACCUMULATE_WORD(max, u32, t5, t11, i64, t40, 8, (((t55 & TK_SPLAT(i32, 65535)) ^ TK_SPLAT(i32, 32768)) ^ TK_SPLAT(i32, 65535)), m);
+				vu64 t56 = (vu64)t39;
+				vu64 t57 = TK_SELECT(u64, TK_COMPARE(f64, eq, t39, t39), (t56 ^ ((-(t56 >> (tk_u64)0x3fu)) | TK_SPLAT(u64, (tk_u64)0x8000000000000000u))), TK_SPLAT(u64, (tk_u64)0xffffffffffffffffu));
+				TK_ACCUMULATE_WORD(max, u64, t5, t12, i64, t40, 8, t57, m);
+				vi32 t58 = TK_SELECT(i32, TK_COMPARE(f64, gt, t39, TK_SPLAT(f64, 0x0p+00)), TK_SPLAT(i32, 1), TK_SPLAT(i32, 0));
+				total0 += TK_CONVERT(i64, i32, TK_SELECT(i32, m, t58, TK_SPLAT(i32, 0)));
+			}
+		}
+	} while (x < hi);
+	*out++ = (tk_u64)TK_ACROSS(i64, TK_ADD, total0);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 256, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_i64 v0 = TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_f64 v1 = TK_AT_2(i0);
+	TK_TERM_WORD(add, views[0].data, &TK_AT_0(v0, (tk_i64)1), (tk_u64)(tk_i32)-1)
+	tk_i64 v2 = tk_rem_i64(i0, (tk_i64)7);
+	if (!(v2 >= (tk_i64)0)) { TK_FAULT(2); return; }
+	TK_TERM_WORD(or, views[0].data, &TK_AT_0(v0, (tk_i64)1) + 4, (tk_u64)tk_shl_u8((tk_u8)0x1u, (tk_u64)v2))
+	tk_f32 v3 = (tk_f32)v1;
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v0, (tk_i64)1) + 8, (tk_u64)((v3 == v3) ? (tk_u32)((tk_u32)(tk_bits_f32(v3) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v3), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) ^ (tk_u32)0xffffffffu) : (tk_u32)0xffffffffu))
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v0, (tk_i64)1) + 12, (tk_u64)((v3 == v3) ? (tk_u32)(tk_bits_f32(v3) ^ (tk_u32)(tk_neg_u32(tk_shr_u32(tk_bits_f32(v3), (tk_u64)0x1fu)) | (tk_u32)0x80000000u)) : (tk_u32)0xffffffffu))
+	tk_i16 v4 = (tk_i16)tk_mul_i64(i0, (tk_i64)977);
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v0, (tk_i64)1) + 16, (tk_u64)(tk_u32)(tk_u16)((tk_u16)((tk_u16)v4 ^ (tk_u16)0x8000u) ^ (tk_u16)0xffffu))
+	TK_TERM_WORD(max, views[0].data, &TK_AT_0(v0, (tk_i64)1) + 24, (tk_u64)((v1 == v1) ? (tk_u64)(tk_bits_f64(v1) ^ (tk_u64)(tk_neg_u64(tk_shr_u64(tk_bits_f64(v1), (tk_u64)0x3fu)) | (tk_u64)0x8000000000000000u)) : (tk_u64)0xffffffffffffffffu))
+	tk_bool v5_cond = (v1 > 0x0p+00);
+	tk_i64 v6 = (v5_cond ? (tk_i64)1 : (tk_i64)0);
+	tk_i64 v7_result = v6;
+	*r0 = v7_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 256);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	tk_i64 fault = 0;
+	tk_i64 total0 = (tk_i64)0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		tk_i64 r0;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		total0 = tk_add_i64(total0, r0);
+	}
+	x = hi;
+	*out++ = (tk_u64)total0;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k1_inplace_##x
+#define TK_AT_0(i0, i1) TK_ELEM(0, 32, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef union {
+	tk_u64 whole[4];
+	tk_i16 as_i16[16];
+	tk_i32 as_i32[8];
+	tk_u8 as_u8[32];
+	tk_f32 as_f32[8];
+	tk_f64 as_f64[4];
+} TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+typedef tk_f64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	tk_i64 v0 = TK_AT_1(i0);
+	if ((tk_u64)v0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)(tk_i64)1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(1); return; }
+	tk_f64 v1 = TK_AT_2(i0);
+	TK_AT_0(v0, (tk_i64)1).as_i32[0] = tk_add_i32(TK_AT_0(v0, (tk_i64)1).as_i32[0], (tk_i32)-1);
+	tk_i64 v2 = tk_rem_i64(i0, (tk_i64)7);
+	if (!(v2 >= (tk_i64)0)) { TK_FAULT(2); return; }
+	TK_AT_0(v0, (tk_i64)1).as_u8[4] = (tk_u8)(TK_AT_0(v0, (tk_i64)1).as_u8[4] | tk_shl_u8((tk_u8)0x1u, (tk_u64)v2));
+	tk_f32 v3 = (tk_f32)v1;
+	TK_TAKE_EXTREME(min, f32, u32, TK_AT_0(v0, (tk_i64)1).as_f32[2], v3, tk_frombits_f32(0xffffffffu))
+	TK_TAKE_EXTREME(max, f32, u32, TK_AT_0(v0, (tk_i64)1).as_f32[3], v3, tk_frombits_f32(0x7fffffffu))
+	tk_i16 v4 = (tk_i16)tk_mul_i64(i0, (tk_i64)977);
+	TK_AT_0(v0, (tk_i64)1).as_i16[8] = tk_min_i16(TK_AT_0(v0, (tk_i64)1).as_i16[8], v4);
+	TK_TAKE_EXTREME(max, f64, u64, TK_AT_0(v0, (tk_i64)1).as_f64[3], v1, tk_frombits_f64(0x7fffffffffffffffu))
+	tk_bool v5_cond = (v1 > 0x0p+00);
+	tk_i64 v6 = (v5_cond ? (tk_i64)1 : (tk_i64)0);
+	tk_i64 v7_result = v6;
+	*r0 = v7_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 32);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	tk_i64 fault = 0;
+	tk_i64 total0 = (tk_i64)0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		tk_i64 r0;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		total0 = tk_add_i64(total0, r0);
+	}
+	x = hi;
+	*out++ = (tk_u64)total0;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+#endif
+
+/* Inject */
+#define TK_NAME(x) k2_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -496,7 +725,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Tick */
-#define TK_NAME(x) k2_##x
+#define TK_NAME(x) k3_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -533,7 +762,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Emit */
-#define TK_NAME(x) k3_##x
+#define TK_NAME(x) k4_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -626,7 +855,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Record */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k5_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -796,7 +1025,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Evolve */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -879,7 +1108,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Divide */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -967,7 +1196,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Sizes */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1333,7 +1562,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Heat */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1528,7 +1757,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Wide */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1725,7 +1954,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Torus */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1861,7 +2090,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Clamp */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k12_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2030,7 +2259,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Relax */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2110,7 +2339,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* CopyRow */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2150,7 +2379,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Lids */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2196,7 +2425,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Walls */
-#define TK_NAME(x) k15_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2264,7 +2493,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Transpose */
-#define TK_NAME(x) k16_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2336,7 +2565,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Scatter */
-#define TK_NAME(x) k17_##x
+#define TK_NAME(x) k18_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2407,7 +2636,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Restrict */
-#define TK_NAME(x) k18_##x
+#define TK_NAME(x) k19_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2489,7 +2718,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Prolong */
-#define TK_NAME(x) k19_##x
+#define TK_NAME(x) k20_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2603,7 +2832,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Flatten */
-#define TK_NAME(x) k20_##x
+#define TK_NAME(x) k21_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2681,7 +2910,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* FlatStencil */
-#define TK_NAME(x) k21_##x
+#define TK_NAME(x) k22_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2845,7 +3074,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Total */
-#define TK_NAME(x) k22_##x
+#define TK_NAME(x) k23_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2920,7 +3149,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Dot */
-#define TK_NAME(x) k23_##x
+#define TK_NAME(x) k24_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3020,7 +3249,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Nudge */
-#define TK_NAME(x) k24_##x
+#define TK_NAME(x) k25_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3087,7 +3316,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Shift */
-#define TK_NAME(x) k25_##x
+#define TK_NAME(x) k26_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3126,7 +3355,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* ShiftBy */
-#define TK_NAME(x) k26_##x
+#define TK_NAME(x) k27_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3165,7 +3394,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Gather */
-#define TK_NAME(x) k27_##x
+#define TK_NAME(x) k28_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3249,7 +3478,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Fold */
-#define TK_NAME(x) k28_##x
+#define TK_NAME(x) k29_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3309,7 +3538,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Bump */
-#define TK_NAME(x) k29_##x
+#define TK_NAME(x) k30_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3389,7 +3618,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Count */
-#define TK_NAME(x) k30_##x
+#define TK_NAME(x) k31_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3426,7 +3655,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Planes */
-#define TK_NAME(x) k31_##x
+#define TK_NAME(x) k32_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3706,7 +3935,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Cube */
-#define TK_NAME(x) k32_##x
+#define TK_NAME(x) k33_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3819,7 +4048,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Undeclared */
-#define TK_NAME(x) k33_##x
+#define TK_NAME(x) k34_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3896,7 +4125,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Tally */
-#define TK_NAME(x) k34_##x
+#define TK_NAME(x) k35_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4002,7 +4231,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Spin */
-#define TK_NAME(x) k35_##x
+#define TK_NAME(x) k36_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4151,7 +4380,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Delicate */
-#define TK_NAME(x) k36_##x
+#define TK_NAME(x) k37_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4227,7 +4456,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* SpinEach */
-#define TK_NAME(x) k37_##x
+#define TK_NAME(x) k38_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4458,7 +4687,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* SpinBy */
-#define TK_NAME(x) k38_##x
+#define TK_NAME(x) k39_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4607,7 +4836,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Amplify */
-#define TK_NAME(x) k39_##x
+#define TK_NAME(x) k40_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4645,7 +4874,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Switched */
-#define TK_NAME(x) k40_##x
+#define TK_NAME(x) k41_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4716,7 +4945,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur1 */
-#define TK_NAME(x) k41_##x
+#define TK_NAME(x) k42_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4944,7 +5173,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur2 */
-#define TK_NAME(x) k42_##x
+#define TK_NAME(x) k43_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5062,7 +5291,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Recur3 */
-#define TK_NAME(x) k43_##x
+#define TK_NAME(x) k44_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5192,7 +5421,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Mirror */
-#define TK_NAME(x) k44_##x
+#define TK_NAME(x) k45_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5301,7 +5530,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Claim */
-#define TK_NAME(x) k45_##x
+#define TK_NAME(x) k46_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5421,9 +5650,59 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_3
 #undef TK_LEN_3
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k46_inplace_##x
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 8, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 8, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+typedef tk_i64 TK_NAME(elem_0);
+typedef tk_i64 TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
+typedef tk_i64 TK_NAME(elem_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_i64 v0_c = TK_AT_2(i0);
+	if ((tk_u64)v0_c >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(0); return; }
+	if ((tk_u64)v0_c >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(1); return; }
+	tk_i64 v1 = TK_AT_1(v0_c);
+	if ((tk_u64)v1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(2); return; }
+	TK_AT_0(v0_c, v1) = i0;
+	TK_AT_1(v0_c) = tk_add_i64(TK_AT_1(v0_c), (tk_i64)1);
+	TK_AT_3((tk_i64)0) = tk_add_i64(TK_AT_3((tk_i64)0), i0);
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 8);
+	TK_COPY_VIEW(3, 8);
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_NAME
+#endif
 
 /* Solve */
-#define TK_NAME(x) k46_##x
+#define TK_NAME(x) k47_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5656,7 +5935,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Align */
-#define TK_NAME(x) k47_##x
+#define TK_NAME(x) k48_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6005,7 +6284,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Seidel */
-#define TK_NAME(x) k48_##x
+#define TK_NAME(x) k49_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6240,7 +6519,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Place */
-#define TK_NAME(x) k49_##x
+#define TK_NAME(x) k50_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6455,7 +6734,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Eliminate */
-#define TK_NAME(x) k50_##x
+#define TK_NAME(x) k51_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6797,7 +7076,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Ends */
-#define TK_NAME(x) k51_##x
+#define TK_NAME(x) k52_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6848,7 +7127,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Erode */
-#define TK_NAME(x) k52_##x
+#define TK_NAME(x) k53_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7072,7 +7351,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Knock */
-#define TK_NAME(x) k53_##x
+#define TK_NAME(x) k54_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7127,7 +7406,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Survey */
-#define TK_NAME(x) k54_##x
+#define TK_NAME(x) k55_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7346,7 +7625,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Stretch */
-#define TK_NAME(x) k55_##x
+#define TK_NAME(x) k56_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7397,7 +7676,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Climb */
-#define TK_NAME(x) k56_##x
+#define TK_NAME(x) k57_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7530,7 +7809,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* ClimbSum */
-#define TK_NAME(x) k57_##x
+#define TK_NAME(x) k58_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7676,7 +7955,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull2 */
-#define TK_NAME(x) k58_##x
+#define TK_NAME(x) k59_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7850,7 +8129,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Pull3 */
-#define TK_NAME(x) k59_##x
+#define TK_NAME(x) k60_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -8052,7 +8331,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* RowTotal */
-#define TK_NAME(x) k60_##x
+#define TK_NAME(x) k61_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -8274,7 +8553,7 @@ static void TK_NAME(in_order)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* Product */
-#define TK_NAME(x) k61_##x
+#define TK_NAME(x) k62_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -8679,134 +8958,138 @@ const tk_loop TK_LOOPS[] = {
 	TK_BELOW_AVX512(k0_scalar),
 	k1_plain,
 	TK_BELOW_AVX512(k1_scalar),
+	TK_ONCE(k1_inplace_scalar),
 	k2_plain,
+	TK_BELOW_AVX512(k2_scalar),
 	k3_plain,
-	TK_BELOW_AVX512(k3_scalar),
 	k4_plain,
 	TK_BELOW_AVX512(k4_scalar),
 	k5_plain,
-	TK_ONCE(k5_short),
+	TK_BELOW_AVX512(k5_scalar),
 	k6_plain,
-	TK_BELOW_AVX512(k6_scalar),
-	TK_BLOCKED(k7_carried),
-	TK_BLOCKED(k7_strips),
+	TK_ONCE(k6_short),
 	k7_plain,
 	TK_BELOW_AVX512(k7_scalar),
-	TK_BLOCKED(k8_rows4),
+	TK_BLOCKED(k8_carried),
+	TK_BLOCKED(k8_strips),
 	k8_plain,
-	TK_ONCE(k8_short),
+	TK_BELOW_AVX512(k8_scalar),
 	TK_BLOCKED(k9_rows4),
 	k9_plain,
 	TK_ONCE(k9_short),
+	TK_BLOCKED(k10_rows4),
 	k10_plain,
 	TK_ONCE(k10_short),
 	k11_plain,
-	TK_BELOW_AVX512(k11_scalar),
 	TK_ONCE(k11_short),
 	k12_plain,
+	TK_BELOW_AVX512(k12_scalar),
 	TK_ONCE(k12_short),
 	k13_plain,
+	TK_ONCE(k13_short),
 	k14_plain,
-	TK_BELOW_AVX512(k15_scalar),
 	k15_plain,
 	TK_BELOW_AVX512(k16_scalar),
 	k16_plain,
 	TK_BELOW_AVX512(k17_scalar),
 	k17_plain,
-	k18_plain,
 	TK_BELOW_AVX512(k18_scalar),
+	k18_plain,
 	k19_plain,
-	TK_ONCE(k19_short),
+	TK_BELOW_AVX512(k19_scalar),
 	k20_plain,
 	TK_ONCE(k20_short),
-	TK_BLOCKED(k21_rows4),
 	k21_plain,
 	TK_ONCE(k21_short),
+	TK_BLOCKED(k22_rows4),
 	k22_plain,
 	TK_ONCE(k22_short),
-	TK_BLOCKED(k23_vectors4),
 	k23_plain,
+	TK_ONCE(k23_short),
+	TK_BLOCKED(k24_vectors4),
 	k24_plain,
-	TK_ONCE(k24_short),
 	k25_plain,
+	TK_ONCE(k25_short),
 	k26_plain,
-	TK_BELOW_AVX512(k27_scalar),
 	k27_plain,
 	TK_BELOW_AVX512(k28_scalar),
 	k28_plain,
+	TK_BELOW_AVX512(k29_scalar),
 	k29_plain,
-	TK_ONCE(k29_short),
 	k30_plain,
-	TK_BLOCKED(k31_rows4),
+	TK_ONCE(k30_short),
 	k31_plain,
-	TK_ONCE(k31_short),
+	TK_BLOCKED(k32_rows4),
 	k32_plain,
 	TK_ONCE(k32_short),
 	k33_plain,
-	TK_BELOW_AVX512(k33_scalar),
+	TK_ONCE(k33_short),
 	k34_plain,
 	TK_BELOW_AVX512(k34_scalar),
 	k35_plain,
-	TK_BLOCKED(k35_vectors4),
+	TK_BELOW_AVX512(k35_scalar),
 	k36_plain,
-	TK_BELOW_AVX512(k36_scalar),
+	TK_BLOCKED(k36_vectors4),
 	k37_plain,
-	TK_BLOCKED(k37_vectors4),
 	TK_BELOW_AVX512(k37_scalar),
 	k38_plain,
 	TK_BLOCKED(k38_vectors4),
+	TK_BELOW_AVX512(k38_scalar),
 	k39_plain,
+	TK_BLOCKED(k39_vectors4),
 	k40_plain,
-	TK_BELOW_AVX512(k40_scalar),
-	TK_BLOCKED(k41_vectors4),
 	k41_plain,
 	TK_BELOW_AVX512(k41_scalar),
-	k41_in_order,
+	TK_BLOCKED(k42_vectors4),
 	k42_plain,
+	TK_BELOW_AVX512(k42_scalar),
 	k42_in_order,
 	k43_plain,
 	k43_in_order,
 	k44_plain,
 	k44_in_order,
-	TK_BELOW_AVX512(k45_scalar),
 	k45_plain,
 	k45_in_order,
 	TK_BELOW_AVX512(k46_scalar),
 	k46_plain,
 	k46_in_order,
+	TK_ONCE(k46_inplace_scalar),
+	TK_BELOW_AVX512(k47_scalar),
 	k47_plain,
 	k47_in_order,
-	k47_diagonals,
 	k48_plain,
 	k48_in_order,
 	k48_diagonals,
 	k49_plain,
-	TK_BLOCKED(k49_vectors4),
-	TK_BELOW_AVX512(k49_scalar),
 	k49_in_order,
+	k49_diagonals,
 	k50_plain,
+	TK_BLOCKED(k50_vectors4),
+	TK_BELOW_AVX512(k50_scalar),
 	k50_in_order,
 	k51_plain,
-	TK_BLOCKED(k52_rows4),
+	k51_in_order,
 	k52_plain,
-	TK_ONCE(k52_short),
-	TK_BELOW_AVX512(k53_scalar),
+	TK_BLOCKED(k53_rows4),
 	k53_plain,
+	TK_ONCE(k53_short),
+	TK_BELOW_AVX512(k54_scalar),
 	k54_plain,
-	TK_ONCE(k54_short),
 	k55_plain,
+	TK_ONCE(k55_short),
 	k56_plain,
-	k56_in_order,
 	k57_plain,
 	k57_in_order,
 	k58_plain,
 	k58_in_order,
 	k59_plain,
 	k59_in_order,
-	TK_BELOW_AVX512(k60_scalar),
 	k60_plain,
 	k60_in_order,
-	TK_BLOCKED(k61_rows2),
+	TK_BELOW_AVX512(k61_scalar),
 	k61_plain,
 	k61_in_order,
+	TK_BLOCKED(k62_rows2),
+	k62_plain,
+	k62_in_order,
 	0};

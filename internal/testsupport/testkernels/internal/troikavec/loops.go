@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_df6bd7329f98e843_base[];
+extern void *const troika_7bf89d18fde3abe7_base[];
 #ifdef __x86_64__
-extern void *const troika_df6bd7329f98e843_avx2[], *const troika_df6bd7329f98e843_avx512[];
+extern void *const troika_7bf89d18fde3abe7_avx2[], *const troika_7bf89d18fde3abe7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_df6bd7329f98e843_avx512 : troika_df6bd7329f98e843_avx2)[i];
+	if (isa) return (isa == 2 ? troika_7bf89d18fde3abe7_avx512 : troika_7bf89d18fde3abe7_avx2)[i];
 #endif
-	return troika_df6bd7329f98e843_base[i];
+	return troika_7bf89d18fde3abe7_base[i];
 }
 */
 import "C"
@@ -32,6 +32,7 @@ import (
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
 	{"", "scalar"},
+	{"", "scalar", "inplace"},
 	{"", "scalar"},
 	{""},
 	{"", "scalar"},
@@ -76,7 +77,7 @@ var forms = [][]string{
 	{"", "in_order"},
 	{"", "in_order"},
 	{"", "in_order"},
-	{"scalar", "", "in_order"},
+	{"scalar", "", "in_order", "inplace"},
 	{"scalar", "", "in_order"},
 	{"", "in_order", "diagonals"},
 	{"", "in_order", "diagonals"},

@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 32
-#define TK_LOOPS troika_920a15ddc98b01b7_avx2
+#define TK_LOOPS troika_a88d5978056fad78_avx2
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

@@ -4278,11 +4278,12 @@ var kernel11 = abi.Kernel{
 		{Pos: "random.go:324", What: "index out of range in sweep9[(x+1)]"},
 		{Pos: "random.go:325", What: "index out of range in bins8[3]"},
 	},
+	InPlace:   &abi.InPlace{Go: run11InPlace, Scalar: abi.SelectLoops(Loops(11), abi.InPlaceForm)},
 	Faultless: true,
 	Loopless:  true,
 	Origin:    &origin11,
 	Go:        run11,
-	Vector:    Loops(11),
+	Vector:    abi.SelectLoops(Loops(11), ""),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
 typedef tk_i16 TK_NAME(elem_1);
 typedef tk_u32 TK_NAME(elem_2);
@@ -4332,6 +4333,41 @@ func run11(f *abi.Frame, s *abi.Span) {
 			*(*int16)(unsafe.Add(at0, j*2)) = (p24 + *(*int16)(unsafe.Add(at0, j*2-2))) - *(*int16)(unsafe.Add(at0, j*2+2))
 			if bin, word := (*uint64)(unsafe.Add(data4, (row1)*8)), uint64(p24); !lists4 || !abi.List(data4, bin, word) {
 				*bin += word
+			}
+			total0 = max(total0, result_4)
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint16(total0))
+}
+
+func run11InPlace(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 6)
+	offset5 := views[5].Offset
+	data5 := views[5].Data
+	p24 := *(*int16)(unsafe.Add(f.Scalars, 24))
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	total0 := int16(-32768)
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		at0 := unsafe.Add(data5, (offset5+lo+0)*2)
+		row1 := offset4 + 3
+		x_0 := uint16(p24)
+		k_1 := int(p24)
+		v_2 := (x_0 << (uint64(k_1) & 15)) | (x_0 >> (uint64(-k_1) & 15))
+		v_3 := int16(v_2)
+		result_4 := v_3
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			*(*int16)(unsafe.Add(at0, j*2)) = (p24 + *(*int16)(unsafe.Add(at0, j*2-2))) - *(*int16)(unsafe.Add(at0, j*2+2))
+			{
+				number := (*int16)(unsafe.Add(data4, (row1)*2))
+				*number += p24
 			}
 			total0 = max(total0, result_4)
 		}

@@ -5027,6 +5027,74 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_AT_5
 #undef TK_LEN_5
 #undef TK_NAME
+#if TK_BYTES == 16
+#define TK_NAME(x) k11_inplace_##x
+#define TK_AT_0(i0) TK_ELEM(0, 2, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 2, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 4, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 2, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 2, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+#define TK_AT_5(i0) TK_ELEM(5, 2, (i0))
+#define TK_LEN_5(axis) views[5].len[axis]
+typedef tk_i16 TK_NAME(elem_0);
+typedef tk_i16 TK_NAME(elem_1);
+typedef tk_u32 TK_NAME(elem_2);
+typedef tk_i16 TK_NAME(elem_3);
+typedef tk_i16 TK_NAME(elem_4);
+typedef tk_i16 TK_NAME(elem_5);
+typedef tk_i16 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
+	TK_AT_5(i0) = tk_sub_i16(tk_add_i16(TK_PARAM(i16, 24), TK_AT_5(tk_add_i64(i0, (tk_i64)-1))), TK_AT_5(tk_add_i64(i0, (tk_i64)1)));
+	TK_AT_4((tk_i64)3) = tk_add_i16(TK_AT_4((tk_i64)3), TK_PARAM(i16, 24));
+	tk_u16 v0_x = (tk_u16)TK_PARAM(i16, 24);
+	tk_i64 v1_k = (tk_i64)TK_PARAM(i16, 24);
+	tk_u16 v2 = (tk_u16)(tk_shl_u16(v0_x, (tk_u64)((tk_u64)v1_k & (tk_u64)0xfu)) | tk_shr_u16(v0_x, (tk_u64)((tk_u64)tk_neg_i64(v1_k) & (tk_u64)0xfu)));
+	tk_i16 v3 = (tk_i16)v2;
+	tk_i16 v4_result = v3;
+	*r0 = v4_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[6];
+	TK_COPY_VIEW(0, 2);
+	TK_COPY_VIEW(1, 2);
+	TK_COPY_VIEW(2, 4);
+	TK_COPY_VIEW(3, 2);
+	TK_COPY_VIEW(4, 2);
+	TK_COPY_VIEW(5, 2);
+	TK_COPY_SCALARS(32);
+	tk_i64 fault = 0;
+	tk_i16 total0 = (tk_i16)-32768;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		tk_i16 r0;
+		TK_NAME(point)(views, scalars, &fault, i0, &r0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+		total0 = tk_max_i16(total0, r0);
+	}
+	x = hi;
+	*out++ = (tk_u16)total0;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_AT_5
+#undef TK_LEN_5
+#undef TK_NAME
+#endif
 
 /* random208 */
 #define TK_NAME(x) k12_##x
@@ -7557,6 +7625,7 @@ const tk_loop TK_LOOPS[] = {
 	TK_BELOW_AVX512(k10_scalar),
 	k11_plain,
 	TK_BELOW_AVX512(k11_scalar),
+	TK_ONCE(k11_inplace_scalar),
 	k12_plain,
 	TK_BLOCKED(k12_vectors4),
 	TK_BELOW_AVX512(k12_scalar),

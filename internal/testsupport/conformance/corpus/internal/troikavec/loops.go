@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_920a15ddc98b01b7_base[];
+extern void *const troika_a88d5978056fad78_base[];
 #ifdef __x86_64__
-extern void *const troika_920a15ddc98b01b7_avx2[], *const troika_920a15ddc98b01b7_avx512[];
+extern void *const troika_a88d5978056fad78_avx2[], *const troika_a88d5978056fad78_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_920a15ddc98b01b7_avx512 : troika_920a15ddc98b01b7_avx2)[i];
+	if (isa) return (isa == 2 ? troika_a88d5978056fad78_avx512 : troika_a88d5978056fad78_avx2)[i];
 #endif
-	return troika_920a15ddc98b01b7_base[i];
+	return troika_a88d5978056fad78_base[i];
 }
 */
 import "C"
@@ -42,7 +42,7 @@ var forms = [][]string{
 	{"", "scalar"},
 	{"vectors4", "", "scalar"},
 	{"", "scalar"},
-	{"", "scalar"},
+	{"", "scalar", "inplace"},
 	{"", "vectors4", "scalar"},
 	{"", "scalar"},
 	{"vectors4", "", "scalar"},

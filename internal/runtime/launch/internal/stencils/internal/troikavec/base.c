@@ -3,7 +3,7 @@
 //go:build cgo && (amd64 || arm64)
 
 #define TK_BYTES 16
-#define TK_LOOPS troika_83489afbc8d2d4c8_base
+#define TK_LOOPS troika_543f120dcad730b3_base
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")
