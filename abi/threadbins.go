@@ -34,6 +34,8 @@ type binsHead struct {
 	long         [2]int // words from the first bin to the first of each Sums
 	ring         int    // bytes from the first bin to a ring, or 0 if there is none
 	turn         int    // counts the uses of the ring
+	crowded      int    // 1 if many terms are expected for each bin; there is then no list
+	_            [7]int // starts the bins on a cache line
 }
 
 // A queue is the additions of one vector.
@@ -69,6 +71,9 @@ const (
 	// settleBlock bins are joined at a time.
 	settleBlock = 256
 )
+
+// This fails to compile unless the head fills whole cache lines.
+const _ = -uint(headWords % lineWords)
 
 var floatKinds = [2]reflect.Kind{reflect.Float32, reflect.Float64}
 
@@ -148,6 +153,14 @@ func (t *ThreadBins) Touched() int {
 
 // StartList has the next terms listed. There must be none so far.
 func (t *ThreadBins) StartList() { t.head.room, t.head.limit = len(t.list), 0 }
+
+// ExpectCrowds says whether there will be many terms for each bin, which makes a difference to speed alone.
+// It must be false while there is a list.
+func (t *ThreadBins) ExpectCrowds(many bool) {
+	if t.head.crowded = 0; many {
+		t.head.crowded = 1
+	}
+}
 
 // AllListed reports whether there is a list, and it has every term.
 func (t *ThreadBins) AllListed() bool { return t.head.room > 0 }

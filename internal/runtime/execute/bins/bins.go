@@ -27,6 +27,8 @@ const (
 
 	// Joining a thread's sums takes joinByteSeconds for each byte.
 	joinByteSeconds = 0.1e-9
+	// From crowdTerms for each element on a thread, few terms are a new minimum or maximum.
+	crowdTerms = 256
 	// chunkBins are settled, and blockBins sent, at a time.
 	chunkBins, blockBins = 2048, 4096
 	// threadBytes is the least sums that repay a thread for settling them.
@@ -115,6 +117,7 @@ func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int
 			if a.lists(o) {
 				a.threads[a.used].StartList()
 			}
+			a.threads[a.used].ExpectCrowds(o.Points > crowdTerms*threads*a.count() && !a.lists(o))
 		}
 	}
 	return threads, nil

@@ -14,49 +14,50 @@ const (
 	operationSeconds, vectorGain = 40e-12, 4
 	// With bins of their own, a term takes listSeconds to be listed and settled, and a call startSeconds to ready them.
 	listSeconds, startSeconds = 15e-9, 300e-9
-	// Loops in place that have lost are timed again after retryFactor times as long as they took.
+	// The way that has lost is timed again after retryFactor times as long as it took.
 	retryFactor = 100
 )
 
 // InPlace decides whether a call accumulates straight in its arrays, on one thread. That spares
 // it the bins of each thread, and wins unless there are several terms for each bin.
 type InPlace struct {
-	Speed speed.Estimate // of a point
-	idle  float64        // estimated seconds of the runs that have gone the other way, since Speed last expired
+	Speed        speed.Estimate // of a point
+	unchallenged float64        // estimated seconds of the runs since an estimate last expired
 }
 
 // Wins reports whether a call had better run in place than on so many threads, given the
-// estimate for a point on one of those.
-func (p *InPlace) Wins(o *chain.Op, all *Accumulators, threads int, usual speed.Estimate) bool {
-	pace, usualPace := p.paces(o.Kernel, usual)
+// estimate for a point on one of those. Now and then it expires the loser's, so that it is tried again.
+func (p *InPlace) Wins(o *chain.Op, all *Accumulators, threads int, usual *speed.Estimate) bool {
+	pace, usualPace := p.paces(o.Kernel, *usual)
 	alone := pace * float64(o.Points)
 	shared := usualPace*float64(o.Points)/float64(threads) + all.settleSeconds(o, threads)
-	if pace > 0 && alone < shared {
-		return true
+	wins, loser := pace > 0 && alone < shared, &p.Speed
+	if wins {
+		loser = usual
 	}
-	if p.idle += shared; p.idle > retryFactor*alone {
-		p.idle = 0
-		p.Speed.Expire()
+	if p.unchallenged += min(alone, shared); p.unchallenged > retryFactor*max(alone, shared) {
+		p.unchallenged = 0
+		loser.Expire()
 	}
-	return false
+	return wins
 }
 
 // paces returns the seconds for a point, in place and in the usual loops, or zeros if there is no
 // telling. A first timing is taken cold, so a guess stands until there is a second.
 func (p *InPlace) paces(k *abi.Kernel, usual speed.Estimate) (pace, usualPace float64) {
-	fixed := k.Work == abi.WorkFixed
-	switch {
-	case p.Speed.Settled():
-		pace = p.Speed.Pace()
-	case fixed:
-		pace = operationSeconds * float64(k.Cost)
-	default: // a few points may each be long
-		pace = cmp.Or(usual.Pace(), p.Speed.Pace())
+	if k.Work == abi.WorkFixed {
+		pace = settledOr(p.Speed, operationSeconds*float64(k.Cost))
+		return pace, settledOr(usual, pace/vectorGain)
 	}
-	if fixed && !usual.Settled() {
-		return pace, pace / vectorGain
+	pace = settledOr(p.Speed, cmp.Or(usual.Pace(), p.Speed.Pace())) // a few points may each be long
+	return pace, settledOr(usual, pace)
+}
+
+func settledOr(e speed.Estimate, guess float64) float64 {
+	if e.Settled() {
+		return e.Pace()
 	}
-	return pace, cmp.Or(usual.Pace(), pace/vectorGain)
+	return guess
 }
 
 // settleSeconds estimates what it costs a call to keep sums for so many threads, and to settle them.

@@ -13,7 +13,7 @@ func (h *Runner) prefersInPlace(p *work.Piece) bool {
 		return false
 	}
 	resident := slices.ContainsFunc(p.Facts.Bins, func(arg int) bool { return p.Stores[arg].Resident() })
-	return !resident && p.InPlace.Wins(p.Op.Op, &p.Sums, h.limit(), p.Speed)
+	return !resident && p.InPlace.Wins(p.Op.Op, &p.Sums, h.limit(), &p.Speed)
 }
 
 // inPlace runs a piece so.

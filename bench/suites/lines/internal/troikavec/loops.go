@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_70ef12511d28d9fd_base[];
+extern void *const troika_8d087b1640af4370_base[];
 #ifdef __x86_64__
-extern void *const troika_70ef12511d28d9fd_avx2[], *const troika_70ef12511d28d9fd_avx512[];
+extern void *const troika_8d087b1640af4370_avx2[], *const troika_8d087b1640af4370_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_70ef12511d28d9fd_avx512 : troika_70ef12511d28d9fd_avx2)[i];
+	if (isa) return (isa == 2 ? troika_8d087b1640af4370_avx512 : troika_8d087b1640af4370_avx2)[i];
 #endif
-	return troika_70ef12511d28d9fd_base[i];
+	return troika_8d087b1640af4370_base[i];
 }
 */
 import "C"

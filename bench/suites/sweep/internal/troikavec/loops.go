@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_cb58dfd1861c0dac_base[];
+extern void *const troika_f7deecf902361563_base[];
 #ifdef __x86_64__
-extern void *const troika_cb58dfd1861c0dac_avx2[], *const troika_cb58dfd1861c0dac_avx512[];
+extern void *const troika_f7deecf902361563_avx2[], *const troika_f7deecf902361563_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_cb58dfd1861c0dac_avx512 : troika_cb58dfd1861c0dac_avx2)[i];
+	if (isa) return (isa == 2 ? troika_f7deecf902361563_avx512 : troika_f7deecf902361563_avx2)[i];
 #endif
-	return troika_cb58dfd1861c0dac_base[i];
+	return troika_f7deecf902361563_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2324b12240a2df36_base[];
+extern void *const troika_d4334b64ed0daeef_base[];
 #ifdef __x86_64__
-extern void *const troika_2324b12240a2df36_avx2[], *const troika_2324b12240a2df36_avx512[];
+extern void *const troika_d4334b64ed0daeef_avx2[], *const troika_d4334b64ed0daeef_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_2324b12240a2df36_avx512 : troika_2324b12240a2df36_avx2)[i];
+	if (isa) return (isa == 2 ? troika_d4334b64ed0daeef_avx512 : troika_d4334b64ed0daeef_avx2)[i];
 #endif
-	return troika_2324b12240a2df36_base[i];
+	return troika_d4334b64ed0daeef_base[i];
 }
 */
 import "C"

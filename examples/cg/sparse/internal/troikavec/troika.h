@@ -485,7 +485,7 @@ typedef struct {
   tk_queue1 queued1[TK_QUEUES];
   tk_queue2 queued2[TK_QUEUES];
   tk_f64 limit, high, low;
-  tk_i64 top, least_top, greatest_top, above, below, largest, room, listed, paired, sums[2], ring, turn;
+  tk_i64 top, least_top, greatest_top, above, below, largest, room, listed, paired, sums[2], ring, turn, crowded, padding[7];
 } tk_bins;
 typedef tk_u64 tk_pair __attribute__((vector_size(16), aligned(8), may_alias));
 #if TK_BYTES > 16
@@ -509,8 +509,16 @@ TK_APART int tk_list(tk_bins *b, tk_i64 *bin, tk_u64 word) {
 
 /* Bins of one word. op is add, max or or. */
 #define TK_TAKE_add(bin, word) (*(tk_u64 *)(bin) += (word))
-#define TK_TAKE_max(bin, word) ({ if (TK_RARELY((word) > *(tk_u64 *)(bin))) *(tk_u64 *)(bin) = (word); })
+#define TK_TAKE_max(bin, word) ({ \
+  tk_u64 *const to_ = (tk_u64 *)(bin), greater_ = tk_max_u64(*to_, word); \
+  __asm__("" : "+r"(greater_)); /* keeps the store from getting a branch */ \
+  *to_ = greater_; })
 #define TK_TAKE_or(bin, word) (*(tk_u64 *)(bin) |= (word))
+/* Only where bins have many terms each is a new maximum rare enough for a branch. */
+#define TK_CROWDED_add(first) 0
+#define TK_CROWDED_max(first) TK_BINS(first)->crowded
+#define TK_CROWDED_or(first) 0
+#define TK_TAKE_RARELY(bin, word) ({ if (TK_RARELY((word) > *(tk_u64 *)(bin))) *(tk_u64 *)(bin) = (word); })
 #define TK_TERM_WORD(op, first, bin, word) { \
   tk_i64 *const bin_ = bin; const tk_u64 word_ = word; \
   if (!TK_RARELY(TK_BINS(first)->room) || !tk_list(TK_BINS(first), bin_, word_)) TK_TAKE_##op(bin_, word_); }
@@ -531,7 +539,9 @@ TK_APART int tk_list(tk_bins *b, tk_i64 *bin, tk_u64 word) {
   const tk_u64 start_ = p; const vmask all_ = m; v##I which_ = index; v##T terms_ = a; \
   TK_IN_MEMORY(which_); \
   if (!__builtin_constant_p(terms_[0])) TK_IN_MEMORY(terms_); \
-  if (TK_IS_ALL(all_) && !TK_RARELY(TK_BINS(first)->room)) { \
+  if (TK_IS_ALL(all_) && TK_CROWDED_##op(first)) { \
+    TK_UNROLL for (int l = 0; l < TK_N; l++) TK_TAKE_RARELY(TK_LANE_BIN(I, scale, l), (tk_u64)(tk_##T)terms_[l]); \
+  } else if (TK_IS_ALL(all_) && !TK_RARELY(TK_BINS(first)->room)) { \
     TK_UNROLL for (int l = 0; l < TK_N; l++) TK_TAKE_##op(TK_LANE_BIN(I, scale, l), (tk_u64)(tk_##T)terms_[l]); \
   } else TK_EACH(all_) TK_TERM_WORD(op, first, TK_LANE_BIN(I, scale, lane), (tk_u64)(tk_##T)terms_[lane]) }
 

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b40ea3e1156a6930_base[];
+extern void *const troika_78568d919a79340f_base[];
 #ifdef __x86_64__
-extern void *const troika_b40ea3e1156a6930_avx2[], *const troika_b40ea3e1156a6930_avx512[];
+extern void *const troika_78568d919a79340f_avx2[], *const troika_78568d919a79340f_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_b40ea3e1156a6930_avx512 : troika_b40ea3e1156a6930_avx2)[i];
+	if (isa) return (isa == 2 ? troika_78568d919a79340f_avx512 : troika_78568d919a79340f_avx2)[i];
 #endif
-	return troika_b40ea3e1156a6930_base[i];
+	return troika_78568d919a79340f_base[i];
 }
 */
 import "C"

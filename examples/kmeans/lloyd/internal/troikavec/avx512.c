@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 64
-#define TK_LOOPS troika_ee9c47b398a2de8f_avx512
+#define TK_LOOPS troika_cd655aeba3395776_avx512
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_a619c3dbaed2a05d_base[];
+extern void *const troika_9208701aac66dbe4_base[];
 #ifdef __x86_64__
-extern void *const troika_a619c3dbaed2a05d_avx2[], *const troika_a619c3dbaed2a05d_avx512[];
+extern void *const troika_9208701aac66dbe4_avx2[], *const troika_9208701aac66dbe4_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_a619c3dbaed2a05d_avx512 : troika_a619c3dbaed2a05d_avx2)[i];
+	if (isa) return (isa == 2 ? troika_9208701aac66dbe4_avx512 : troika_9208701aac66dbe4_avx2)[i];
 #endif
-	return troika_a619c3dbaed2a05d_base[i];
+	return troika_9208701aac66dbe4_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_543f120dcad730b3_base[];
+extern void *const troika_35b184446e9876ec_base[];
 #ifdef __x86_64__
-extern void *const troika_543f120dcad730b3_avx2[], *const troika_543f120dcad730b3_avx512[];
+extern void *const troika_35b184446e9876ec_avx2[], *const troika_35b184446e9876ec_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_543f120dcad730b3_avx512 : troika_543f120dcad730b3_avx2)[i];
+	if (isa) return (isa == 2 ? troika_35b184446e9876ec_avx512 : troika_35b184446e9876ec_avx2)[i];
 #endif
-	return troika_543f120dcad730b3_base[i];
+	return troika_35b184446e9876ec_base[i];
 }
 */
 import "C"
