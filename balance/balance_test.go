@@ -248,3 +248,21 @@ func TestBadTimingsAreIgnoredOrOutgrown(t *testing.T) {
 		})
 	}
 }
+
+// The second device is ready after one round, which ran cold. In company both are slower.
+func TestAColdFirstRoundIsNotTakenForTheTimeAlone(t *testing.T) {
+	var b balance.Balancer
+	problem := balance.Problem{Size: 1e6, Rows: 1000, Limits: []float64{1, 0}}
+	b.Ask(problem)
+	b.Tell(balance.Round{Seconds: []float64{15e-3, 0}})
+	problem.Limits[1] = 1
+	for range 30 {
+		shares := b.Ask(problem).Shares
+		company := 1.0
+		if shares[0] > 0 && shares[1] > 0 {
+			company = 1.5
+		}
+		b.Tell(balance.Round{Seconds: []float64{4e-3 * company * shares[0], 40e-3 * company * shares[1]}})
+	}
+	assert.Equal(t, []float64{1, 0}, b.Ask(problem).Shares)
+}

@@ -75,12 +75,12 @@ func (m *model) seconds(shares []float64, d int) (total, variable float64) {
 
 // alone returns the time of a round that device d runs by itself, and the number
 // of such rounds measured near this size. Those correct the model, which does not
-// know how much the devices slow one another.
+// know how much the devices slow one another. One that is still in doubt may have run cold.
 func (m *model) alone(d int) (seconds, rounds float64) {
 	dev := m.devices[d]
 	var sum, weights float64
 	for _, e := range m.evidence {
-		if e.only == d && e.octaves <= nearOctaves {
+		if e.only == d && e.octaves <= nearOctaves && !e.Doubt {
 			sum += math.Log((e.Seconds[d]+e.Extra)/(dev.fixed+dev.whole*e.scale)) / e.variance
 			weights += 1 / e.variance
 			rounds += e.Count
