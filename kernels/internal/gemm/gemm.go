@@ -42,9 +42,10 @@ type tileFunc func(c unsafe.Pointer, cStride int, a unsafe.Pointer, aStride int,
 type slimFunc func(c unsafe.Pointer, cStride int, a unsafe.Pointer, aStride int, b unsafe.Pointer, bStride, rows, columns, depth int, fresh bool)
 
 const (
-	slimRows  = 8
-	slimBytes = 64
-	slimDepth = 16 // rows of a wide b that are streamed side by side
+	slimRows    = 8
+	slimBytes   = 64
+	slimColumns = 3  // from which it beats a thinFunc
+	slimDepth   = 16 // rows of a wide b that are streamed side by side
 )
 
 // thinFunc is a slimFunc for any number of rows and columns. It keeps one row's sums at a time,
@@ -94,8 +95,10 @@ func multiply[T Float](u *unit, c, a, b Matrix[T], rows, columns, depth int) {
 		tile, slim, thin = u.tile32, u.slim32, u.thin32
 	}
 	whole, narrow := part{rows, columns, depth}, b.Stride*size <= 3*slimBytes
+	shallow := depth <= thinSide && columns*size < u.bytes
+	slimWins := slim != nil && narrow && columns >= slimColumns
 	switch { // packing does not pay for these
-	case thin != nil && (depth <= thinSide && columns*size < u.bytes || rows*columns == 1):
+	case thin != nil && (shallow && !slimWins || rows*columns == 1):
 		multiplyInParts(thin, c, a, b, whole, whole)
 	case thin != nil && rows <= thinSide && !narrow:
 		multiplyInParts(thin, c, a, b, whole, part{rows, columns, wideDepth})
