@@ -19,6 +19,7 @@ import (
 	"github.com/troika/troika/internal/runtime/launch"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/pool"
+	"github.com/troika/troika/internal/runtime/speed"
 )
 
 // paperSites has accelerators that are only a description.
@@ -133,4 +134,24 @@ func TestFewerThreadsWhileACoreIsTaken(t *testing.T) {
 	assert.Zero(t, usage(quiet)[1])
 	assert.Greater(t, usage(crowded)[1], 970)
 	assert.Greater(t, usage(quiet)[0], 850)
+}
+
+// Tiled calls have no pace, so fewer threads are tried. With those the steps are no longer short.
+func TestATrialOfFewerThreadsEnds(t *testing.T) {
+	for name, onDevices := range map[string]bool{"steps grow long": false, "a device joins": true} {
+		r := newRig(t, abi.WorkFixed, &paperSites{})
+		r.round(t.Context(), 1.5e-3)
+		r.loop.policy.Untuned, r.x.Ops[0].Speed = false, speed.Estimate{}
+		limited := 0
+		for range 2000 {
+			r.stepSeconds, r.x.Host.Forked = 1.5e-3, true
+			if r.window.limit != 0 {
+				r.stepSeconds, r.x.Choice.OnDevices = 3e-3, onDevices
+				limited++
+			}
+			r.watchThreads(r.stepSeconds, 1)
+		}
+		assert.Positive(t, limited, name)
+		assert.Less(t, limited, 100, name)
+	}
 }

@@ -93,9 +93,11 @@ func (l *threadLimit) observe(w *window, cores int) {
 func (t *Tracker) watchThreads(seconds float64, steps int) {
 	w, forked := &t.window, t.x.Host.Forked
 	t.x.Host.Forked = false
-	w.watching = (forked || w.limit != 0) && t.stepSeconds < shortStepSeconds &&
-		t.site == AnySite && !t.x.Choice.OnDevices && !t.loop.policy.Untuned
+	onHost := t.site == AnySite && !t.x.Choice.OnDevices && !t.loop.policy.Untuned
+	// A limit is watched however long it makes the steps, or it would never be lifted.
+	w.watching = onHost && (w.limit != 0 || forked && t.stepSeconds < shortStepSeconds)
 	if !w.watching {
+		t.liftLimit()
 		return
 	}
 	w.seconds += seconds
@@ -111,6 +113,16 @@ func (t *Tracker) watchThreads(seconds float64, steps int) {
 		t.loop.policy.Log.Debug("thread limit changed", "loop", t.loop.Name, "threads", next)
 	}
 	*w = window{limit: t.learner.limit.current(), watching: true}
+}
+
+// liftLimit ends a limit whose worth can no longer be seen.
+func (t *Tracker) liftLimit() {
+	if t.window.limit == 0 {
+		return
+	}
+	t.loop.mu.Lock()
+	defer t.loop.mu.Unlock()
+	t.learner.limit, t.window = threadLimit{}, window{}
 }
 
 // limitThreads holds the host to a task's cores, or else to the window's limit.
