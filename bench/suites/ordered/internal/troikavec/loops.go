@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_37d3db431c0499eb_base[];
+extern void *const troika_8e469f632f696554_base[];
 #ifdef __x86_64__
-extern void *const troika_37d3db431c0499eb_avx2[], *const troika_37d3db431c0499eb_avx512[];
+extern void *const troika_8e469f632f696554_avx2[], *const troika_8e469f632f696554_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_37d3db431c0499eb_avx512 : troika_37d3db431c0499eb_avx2)[i];
+	if (isa) return (isa == 2 ? troika_8e469f632f696554_avx512 : troika_8e469f632f696554_avx2)[i];
 #endif
-	return troika_37d3db431c0499eb_base[i];
+	return troika_8e469f632f696554_base[i];
 }
 */
 import "C"

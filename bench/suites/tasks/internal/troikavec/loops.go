@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_01b25f53981189dd_base[];
+extern void *const troika_9736d90e7218886a_base[];
 #ifdef __x86_64__
-extern void *const troika_01b25f53981189dd_avx2[], *const troika_01b25f53981189dd_avx512[];
+extern void *const troika_9736d90e7218886a_avx2[], *const troika_9736d90e7218886a_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_01b25f53981189dd_avx512 : troika_01b25f53981189dd_avx2)[i];
+	if (isa) return (isa == 2 ? troika_9736d90e7218886a_avx512 : troika_9736d90e7218886a_avx2)[i];
 #endif
-	return troika_01b25f53981189dd_base[i];
+	return troika_9736d90e7218886a_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_9e86c06fc3cc0592_base[];
+extern void *const troika_5e62055108e52f29_base[];
 #ifdef __x86_64__
-extern void *const troika_9e86c06fc3cc0592_avx2[], *const troika_9e86c06fc3cc0592_avx512[];
+extern void *const troika_5e62055108e52f29_avx2[], *const troika_5e62055108e52f29_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_9e86c06fc3cc0592_avx512 : troika_9e86c06fc3cc0592_avx2)[i];
+	if (isa) return (isa == 2 ? troika_5e62055108e52f29_avx512 : troika_5e62055108e52f29_avx2)[i];
 #endif
-	return troika_9e86c06fc3cc0592_base[i];
+	return troika_5e62055108e52f29_base[i];
 }
 */
 import "C"

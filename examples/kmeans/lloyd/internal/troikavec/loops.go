@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_cd655aeba3395776_base[];
+extern void *const troika_0da343dfc5c58df4_base[];
 #ifdef __x86_64__
-extern void *const troika_cd655aeba3395776_avx2[], *const troika_cd655aeba3395776_avx512[];
+extern void *const troika_0da343dfc5c58df4_avx2[], *const troika_0da343dfc5c58df4_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_cd655aeba3395776_avx512 : troika_cd655aeba3395776_avx2)[i];
+	if (isa) return (isa == 2 ? troika_0da343dfc5c58df4_avx512 : troika_0da343dfc5c58df4_avx2)[i];
 #endif
-	return troika_cd655aeba3395776_base[i];
+	return troika_0da343dfc5c58df4_base[i];
 }
 */
 import "C"

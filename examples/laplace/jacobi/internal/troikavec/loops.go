@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f641c35aa5f98493_base[];
+extern void *const troika_5e1abd34cb057cc3_base[];
 #ifdef __x86_64__
-extern void *const troika_f641c35aa5f98493_avx2[], *const troika_f641c35aa5f98493_avx512[];
+extern void *const troika_5e1abd34cb057cc3_avx2[], *const troika_5e1abd34cb057cc3_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_f641c35aa5f98493_avx512 : troika_f641c35aa5f98493_avx2)[i];
+	if (isa) return (isa == 2 ? troika_5e1abd34cb057cc3_avx512 : troika_5e1abd34cb057cc3_avx2)[i];
 #endif
-	return troika_f641c35aa5f98493_base[i];
+	return troika_5e1abd34cb057cc3_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_76b92b3982ee5dcd_base[];
+extern void *const troika_fc095052ac8dc52a_base[];
 #ifdef __x86_64__
-extern void *const troika_76b92b3982ee5dcd_avx2[], *const troika_76b92b3982ee5dcd_avx512[];
+extern void *const troika_fc095052ac8dc52a_avx2[], *const troika_fc095052ac8dc52a_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_76b92b3982ee5dcd_avx512 : troika_76b92b3982ee5dcd_avx2)[i];
+	if (isa) return (isa == 2 ? troika_fc095052ac8dc52a_avx512 : troika_fc095052ac8dc52a_avx2)[i];
 #endif
-	return troika_76b92b3982ee5dcd_base[i];
+	return troika_fc095052ac8dc52a_base[i];
 }
 */
 import "C"

@@ -1054,9 +1054,21 @@ typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
 #define TK_STORE_WHOLE(T, M, p, a) { \
   if (sizeof(tk_##M) >= 4) TK_UNALIGNED(T, p) = a; \
   else { __auto_type packed_ = TK_NARROW(M, a); __builtin_memcpy((void *)(p), &packed_, TK_N * sizeof(tk_##M)); } }
+/* With no masked move, a load takes the idle lanes too if they share a page with one that is in use.
+ * That cannot fault, though an address sanitizer would object. */
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define TK_IN_ONE_PAGE(p, bytes) 0
+#else
+#define TK_IN_ONE_PAGE(p, bytes) (((p) & 4095) <= 4096 - (bytes))
+#endif
 #define TK_LOAD(T, M, p, m) ({ \
   tk_u64 at_ = p; vmask m_ = m; v##T got_; const int every_ = TK_IS_ALL(m_); \
   if (TK_MASKED_MOVES(M) && !__builtin_constant_p(every_)) TK_LOAD_MASKED(T, M, got_, at_, m_); \
+  else if (!__builtin_constant_p(every_) && !TK_RARELY(!TK_ANY(m_) || !TK_IN_ONE_PAGE(at_, TK_N * sizeof(tk_##M)))) \
+    got_ = TK_SELECT(T, m_, TK_LOAD_WHOLE(T, M, at_), (v##T){0}); \
   else if (!TK_RARELY(!every_)) got_ = TK_LOAD_WHOLE(T, M, at_); \
   else got_ = TK_READ_LANES(T, M, at_ + l * sizeof(tk_##M), m_); \
   got_; })

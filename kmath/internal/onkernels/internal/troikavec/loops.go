@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_352140e180ed0e2c_base[];
+extern void *const troika_043fc80cf4bad26b_base[];
 #ifdef __x86_64__
-extern void *const troika_352140e180ed0e2c_avx2[], *const troika_352140e180ed0e2c_avx512[];
+extern void *const troika_043fc80cf4bad26b_avx2[], *const troika_043fc80cf4bad26b_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_352140e180ed0e2c_avx512 : troika_352140e180ed0e2c_avx2)[i];
+	if (isa) return (isa == 2 ? troika_043fc80cf4bad26b_avx512 : troika_043fc80cf4bad26b_avx2)[i];
 #endif
-	return troika_352140e180ed0e2c_base[i];
+	return troika_043fc80cf4bad26b_base[i];
 }
 */
 import "C"

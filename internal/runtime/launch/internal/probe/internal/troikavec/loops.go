@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b53a72d458a4f470_base[];
+extern void *const troika_d2a3db06a49686af_base[];
 #ifdef __x86_64__
-extern void *const troika_b53a72d458a4f470_avx2[], *const troika_b53a72d458a4f470_avx512[];
+extern void *const troika_d2a3db06a49686af_avx2[], *const troika_d2a3db06a49686af_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_b53a72d458a4f470_avx512 : troika_b53a72d458a4f470_avx2)[i];
+	if (isa) return (isa == 2 ? troika_d2a3db06a49686af_avx512 : troika_d2a3db06a49686af_avx2)[i];
 #endif
-	return troika_b53a72d458a4f470_base[i];
+	return troika_d2a3db06a49686af_base[i];
 }
 */
 import "C"

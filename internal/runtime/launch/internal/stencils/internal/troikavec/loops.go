@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_35b184446e9876ec_base[];
+extern void *const troika_9c90e93cefece394_base[];
 #ifdef __x86_64__
-extern void *const troika_35b184446e9876ec_avx2[], *const troika_35b184446e9876ec_avx512[];
+extern void *const troika_9c90e93cefece394_avx2[], *const troika_9c90e93cefece394_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_35b184446e9876ec_avx512 : troika_35b184446e9876ec_avx2)[i];
+	if (isa) return (isa == 2 ? troika_9c90e93cefece394_avx512 : troika_9c90e93cefece394_avx2)[i];
 #endif
-	return troika_35b184446e9876ec_base[i];
+	return troika_9c90e93cefece394_base[i];
 }
 */
 import "C"
