@@ -124,8 +124,8 @@ func (b *builder) lowerConvert(t ir.Type, x *node) *node {
 		return b.vector(t, opRampFloat, x.args...)
 	case x.t.IsInt() && t.IsInt() && x.t.Size() == t.Size():
 		return b.vector(t, opCopyVector, x)
-	case x.t.IsInt() && t == ir.F64 && x.t.Size() == 8 && x.bounds.inside(interval{-0x1p53, 0x1p53}):
-		return b.vector(t, opSmallToF64, x)
+	case t == ir.F64 && (x.t == ir.I64 || x.t == ir.U64 && x.bounds.inside(interval{0, 0x1p53})):
+		return b.vector(t, opSignedToF64, x)
 	case x.t.IsInt() && t.IsFloat() && x.t != ir.I32 && x.bounds.fits(ir.I32):
 		return plain(b.vector(ir.I32, opConvert, x))
 	case isInt(x.t, 8) && t.IsFloat():
@@ -138,7 +138,11 @@ func (b *builder) lowerConvert(t ir.Type, x *node) *node {
 	r := rangeOf(t)
 	bottom, top := b.Constant(ir.Float(x.t, r.lo)), b.Constant(ir.Float(x.t, math.Ldexp(1, t.Bits())+r.lo))
 	fits := b.and(b.compare(ir.Ge, x, bottom), b.compare(ir.Lt, x, top))
-	n := b.choose(b.compare(ir.Ge, x, top), b.Constant(high), plain(b.choose(fits, x, b.zero(x.t))))
+	inRange, convert := b.choose(fits, x, b.zero(x.t)), opConvert
+	if x.t == ir.F64 && t == ir.I64 {
+		convert = opF64ToSigned
+	}
+	n := b.choose(b.compare(ir.Ge, x, top), b.Constant(high), b.vector(t, convert, inRange))
 	if t.IsSigned() {
 		n = b.choose(b.compare(ir.Lt, x, bottom), b.Constant(low), n)
 	}

@@ -31,7 +31,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					if (TK_ANY(t12)) {
 						vf64 t13 = ((t11 - t2) * t5) / t6;
 						vmask t14 = TK_AND(TK_COMPARE(f64, ge, t13, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t13, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t15 = TK_SELECT(i64, TK_COMPARE(f64, ge, t13, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t14, t13, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t15 = TK_SELECT(i64, TK_COMPARE(f64, ge, t13, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t14, t13, TK_SPLAT(f64, 0x0p+00))));
 						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, lt, t13, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t15);
 						vi64 t17 = TK_MIN(i64, t16, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t12, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -52,7 +52,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t21)) {
 					vf64 t22 = ((t19 - t2) * t5) / t6;
 					vmask t23 = TK_AND(TK_COMPARE(f64, ge, t22, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t22, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t24 = TK_SELECT(i64, TK_COMPARE(f64, ge, t22, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t23, t22, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t24 = TK_SELECT(i64, TK_COMPARE(f64, ge, t22, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t23, t22, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, lt, t22, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t24);
 					vi64 t26 = TK_MIN(i64, t25, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t21, TK_COMPARE(u64, ge, t26, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -167,7 +167,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					if (TK_ANY(t13)) {
 						vf64 t14 = ((t12 - t2) * t5) / t6;
 						vmask t15 = TK_AND(TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
 						vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
 						vi64 t18 = TK_MIN(i64, t17, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -188,7 +188,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t22)) {
 					vf64 t23 = ((t20 - t2) * t5) / t6;
 					vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
 					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -298,12 +298,12 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
 					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					vf64 t12 = TK_CONVERT(f64, i64, t11);
+					vf64 t12 = TK_SIGNED_TO_F64(t11);
 					vmask t13 = TK_AND(TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t12, TK_SPLAT(f64, t3)));
 					if (TK_ANY(t13)) {
 						vf64 t14 = ((t12 - t2) * t5) / t6;
 						vmask t15 = TK_AND(TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
 						vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
 						vi64 t18 = TK_MIN(i64, t17, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -318,13 +318,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				}
 				const vmask m = TK_MASK(part);
 				vi64 t19 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
-				vf64 t20 = TK_CONVERT(f64, i64, t19);
+				vf64 t20 = TK_SIGNED_TO_F64(t19);
 				vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
 				vmask t22 = TK_AND(m, t21);
 				if (TK_ANY(t22)) {
 					vf64 t23 = ((t20 - t2) * t5) / t6;
 					vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
 					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -434,12 +434,12 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				const tk_i64 stop = x + ((end - x) & -TK_N);
 				do {
 					vi64 t11 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
-					vf64 t12 = TK_CONVERT(f64, i64, t11);
+					vf64 t12 = TK_SIGNED_TO_F64(t11);
 					vmask t13 = TK_AND(TK_COMPARE(f64, ge, t12, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t12, TK_SPLAT(f64, t3)));
 					if (TK_ANY(t13)) {
 						vf64 t14 = ((t12 - t2) * t5) / t6;
 						vmask t15 = TK_AND(TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
 						vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
 						vi64 t18 = TK_MIN(i64, t17, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -454,13 +454,13 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				}
 				const vmask m = TK_MASK(part);
 				vi64 t19 = TK_LOAD(i64, i64, tk_add_i64(t1, tk_mul_i64(x, (tk_i64)8)), m);
-				vf64 t20 = TK_CONVERT(f64, i64, t19);
+				vf64 t20 = TK_SIGNED_TO_F64(t19);
 				vmask t21 = TK_AND(TK_COMPARE(f64, ge, t20, TK_SPLAT(f64, t2)), TK_COMPARE(f64, le, t20, TK_SPLAT(f64, t3)));
 				vmask t22 = TK_AND(m, t21);
 				if (TK_ANY(t22)) {
 					vf64 t23 = ((t20 - t2) * t5) / t6;
 					vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
 					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -575,7 +575,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					if (TK_ANY(t13)) {
 						vf64 t14 = ((t12 - t2) * t5) / t6;
 						vmask t15 = TK_AND(TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, ge, t14, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t15, t14, TK_SPLAT(f64, 0x0p+00))));
 						vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, lt, t14, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t16);
 						vi64 t18 = TK_MIN(i64, t17, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t13, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -596,7 +596,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t22)) {
 					vf64 t23 = ((t20 - t2) * t5) / t6;
 					vmask t24 = TK_AND(TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t25 = TK_SELECT(i64, TK_COMPARE(f64, ge, t23, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t24, t23, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t26 = TK_SELECT(i64, TK_COMPARE(f64, lt, t23, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t25);
 					vi64 t27 = TK_MIN(i64, t26, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t22, TK_COMPARE(u64, ge, t27, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -710,7 +710,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					if (TK_ANY(t12)) {
 						vf64 t13 = ((t11 - t2) * t5) / t6;
 						vmask t14 = TK_AND(TK_COMPARE(f64, ge, t13, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t13, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t15 = TK_SELECT(i64, TK_COMPARE(f64, ge, t13, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t14, t13, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t15 = TK_SELECT(i64, TK_COMPARE(f64, ge, t13, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t14, t13, TK_SPLAT(f64, 0x0p+00))));
 						vi64 t16 = TK_SELECT(i64, TK_COMPARE(f64, lt, t13, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t15);
 						vi64 t17 = TK_MIN(i64, t16, TK_SPLAT(i64, t7));
 						if (TK_RARELY(TK_ANY(TK_AND(t12, TK_COMPARE(u64, ge, t17, TK_SPLAT(u64, t8)))))) TK_FAIL(0);
@@ -730,7 +730,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t20)) {
 					vf64 t21 = ((t18 - t2) * t5) / t6;
 					vmask t22 = TK_AND(TK_COMPARE(f64, ge, t21, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t21, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t23 = TK_SELECT(i64, TK_COMPARE(f64, ge, t21, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t22, t21, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t23 = TK_SELECT(i64, TK_COMPARE(f64, ge, t21, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t22, t21, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t24 = TK_SELECT(i64, TK_COMPARE(f64, lt, t21, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t23);
 					vi64 t25 = TK_MIN(i64, t24, TK_SPLAT(i64, t7));
 					if (TK_RARELY(TK_ANY(TK_AND(t20, TK_COMPARE(u64, ge, t25, TK_SPLAT(u64, t8)))))) TK_FAIL(0);

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4954ce34c6cff1ce_base[];
+extern void *const troika_698605b3fde408f3_base[];
 #ifdef __x86_64__
-extern void *const troika_4954ce34c6cff1ce_avx2[], *const troika_4954ce34c6cff1ce_avx512[];
+extern void *const troika_698605b3fde408f3_avx2[], *const troika_698605b3fde408f3_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_4954ce34c6cff1ce_avx512 : troika_4954ce34c6cff1ce_avx2)[i];
+	if (isa) return (isa == 2 ? troika_698605b3fde408f3_avx512 : troika_698605b3fde408f3_avx2)[i];
 #endif
-	return troika_4954ce34c6cff1ce_base[i];
+	return troika_698605b3fde408f3_base[i];
 }
 */
 import "C"

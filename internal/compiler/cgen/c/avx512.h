@@ -57,7 +57,8 @@
 #define TK_FMIN(T, a, b) TK_RANGE(T, 4, a, b)
 #define TK_FMAX(T, a, b) TK_RANGE(T, 5, a, b)
 #define TK_ROUNDER "vrndscale"
-#define TK_SMALL_TO_F64(a) TK_CONVERT(f64, i64, a)
+#define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)
+#define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)
 
 #define TK_LOAD(T, M, p, m) ({ \
   v##T r_; tk_i64 at_ = p; \

@@ -4691,14 +4691,14 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					tk_i64 t6 = tk_mul_i64(x, (tk_i64)8);
 					vf64 t7 = TK_LOAD(f64, f64, tk_add_i64(t1, t6), TK_ALL);
 					vmask t8 = TK_AND(TK_COMPARE(f64, ge, t7, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t7, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t9 = TK_SELECT(i64, TK_COMPARE(f64, ge, t7, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t8, t7, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t9 = TK_SELECT(i64, TK_COMPARE(f64, ge, t7, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t8, t7, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t10 = TK_SELECT(i64, TK_COMPARE(f64, lt, t7, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t9);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t10, TK_SPLAT(u64, t2))))) TK_FAIL(0);
 					vi64 t11 = t10 + TK_SPLAT(i64, (tk_i64)1);
 					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t11, TK_SPLAT(u64, t2))))) TK_FAIL(1);
 					vf64 t12 = TK_GATHER(f64, f64, t3, i64, t10, 8, TK_ALL);
 					vf64 t13 = TK_GATHER(f64, f64, t3, i64, t11, 8, TK_ALL);
-					TK_STREAM(f64, f64, tk_add_i64(t4, t6), (t12 + ((t7 - TK_CONVERT(f64, i64, t10)) * (t13 - t12))), TK_ALL);
+					TK_STREAM(f64, f64, tk_add_i64(t4, t6), (t12 + ((t7 - TK_SIGNED_TO_F64(t10)) * (t13 - t12))), TK_ALL);
 				} while ((x += TK_N) != stop);
 			}
 			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
@@ -4710,14 +4710,14 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				tk_i64 t14 = tk_mul_i64(x, (tk_i64)8);
 				vf64 t15 = TK_LOAD(f64, f64, tk_add_i64(t1, t14), m);
 				vmask t16 = TK_AND(TK_COMPARE(f64, ge, t15, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t15, TK_SPLAT(f64, 0x1p+63)));
-				vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, ge, t15, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t16, t15, TK_SPLAT(f64, 0x0p+00))));
+				vi64 t17 = TK_SELECT(i64, TK_COMPARE(f64, ge, t15, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t16, t15, TK_SPLAT(f64, 0x0p+00))));
 				vi64 t18 = TK_SELECT(i64, TK_COMPARE(f64, lt, t15, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t17);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t18, TK_SPLAT(u64, t2)))))) TK_FAIL(0);
 				vi64 t19 = t18 + TK_SPLAT(i64, (tk_i64)1);
 				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t19, TK_SPLAT(u64, t2)))))) TK_FAIL(1);
 				vf64 t20 = TK_GATHER(f64, f64, t3, i64, t18, 8, m);
 				vf64 t21 = TK_GATHER(f64, f64, t3, i64, t19, 8, m);
-				TK_STREAM(f64, f64, tk_add_i64(t4, t14), (t20 + ((t15 - TK_CONVERT(f64, i64, t18)) * (t21 - t20))), m);
+				TK_STREAM(f64, f64, tk_add_i64(t4, t14), (t20 + ((t15 - TK_SIGNED_TO_F64(t18)) * (t21 - t20))), m);
 			}
 		}
 	} while (x < hi);

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_b4956b65d29aa311_base[];
+extern void *const troika_5cb0c28ea84d0a21_base[];
 #ifdef __x86_64__
-extern void *const troika_b4956b65d29aa311_avx2[], *const troika_b4956b65d29aa311_avx512[];
+extern void *const troika_5cb0c28ea84d0a21_avx2[], *const troika_5cb0c28ea84d0a21_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_b4956b65d29aa311_avx512 : troika_b4956b65d29aa311_avx2)[i];
+	if (isa) return (isa == 2 ? troika_5cb0c28ea84d0a21_avx512 : troika_5cb0c28ea84d0a21_avx2)[i];
 #endif
-	return troika_b4956b65d29aa311_base[i];
+	return troika_5cb0c28ea84d0a21_base[i];
 }
 */
 import "C"

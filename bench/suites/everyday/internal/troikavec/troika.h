@@ -901,7 +901,8 @@ typedef tk_u8 tk_half_bytes __attribute__((vector_size(TK_HALVES)));
 #define TK_FMIN(T, a, b) TK_RANGE(T, 4, a, b)
 #define TK_FMAX(T, a, b) TK_RANGE(T, 5, a, b)
 #define TK_ROUNDER "vrndscale"
-#define TK_SMALL_TO_F64(a) TK_CONVERT(f64, i64, a)
+#define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)
+#define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)
 
 #define TK_LOAD(T, M, p, m) ({ \
   v##T r_; tk_i64 at_ = p; \
@@ -1146,8 +1147,17 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
  * together have every bit of -0 or of the NaN. */
 #define TK_FMIN(T, a, b) ({ v##T x_ = a, y_ = b; (v##T)((vb##T)TK_LESSER(T, x_, y_) | (vb##T)TK_LESSER(T, y_, x_)); })
 #define TK_FMAX(T, a, b) (-TK_FMIN(T, -(a), -(b)))
-/* There is no conversion from 64 bits, so each half becomes a mantissa. */
-#define TK_SMALL_TO_F64(a) ({ \
+/* There is no conversion to 64 bits. A float this small, once truncated, is the low bits of its sum with 1.5 * 2^52. */
+#if TK_BYTES == 32
+#define TK_F64_TO_SIGNED(a) ({ \
+  const vf64 x_ = a, shift_ = TK_SPLAT(f64, 0x1.8p52); \
+  TK_RARELY(TK_ANY(TK_COMPARE(f64, ge, TK_ABS(f64, x_), TK_SPLAT(f64, 0x1p51)))) ? TK_CONVERT(i64, f64, x_) \
+    : (vi64)(TK_ROUND(f64, trunc, x_) + shift_) - (vi64)shift_; })
+#else
+#define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)
+#endif
+/* Nor is there one from 64 bits, so each half becomes a mantissa. */
+#define TK_SIGNED_TO_F64(a) ({ \
   vu64 x_ = a; \
   ((vf64)(x_ >> 32 ^ 0x4530000080000000ull) - 0x1.00000801p84) + (vf64)((x_ & 0xffffffffull) | 0x4330000000000000ull); })
 #else
@@ -1173,7 +1183,8 @@ typedef tk_i64 tk_words __attribute__((vector_size(TK_BYTES)));
 #define TK_FMA(T, a, b, c) ({ v##T r_ = c; __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(r_) : "w"(a), "w"(b)); r_; })
 #define TK_MUL_LOW(a, b) ({ \
   vu64 r_; __asm__("umull %0.2d, %1.2s, %2.2s" : "=w"(r_) : "w"(TK_CONVERT(u32, u64, a)), "w"(TK_CONVERT(u32, u64, b))); r_; })
-#define TK_SMALL_TO_F64(a) TK_CONVERT(f64, i64, a)
+#define TK_SIGNED_TO_F64(a) TK_CONVERT(f64, i64, a)
+#define TK_F64_TO_SIGNED(a) TK_CONVERT(i64, f64, a)
 #define TK_BYPASS(T, p, a) TK_UNALIGNED(T, p) = a
 #define TK_FENCE() (void)0
 #endif

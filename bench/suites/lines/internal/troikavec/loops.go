@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_503ae6d949b19b2c_base[];
+extern void *const troika_94a820928e9da6e9_base[];
 #ifdef __x86_64__
-extern void *const troika_503ae6d949b19b2c_avx2[], *const troika_503ae6d949b19b2c_avx512[];
+extern void *const troika_94a820928e9da6e9_avx2[], *const troika_94a820928e9da6e9_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_503ae6d949b19b2c_avx512 : troika_503ae6d949b19b2c_avx2)[i];
+	if (isa) return (isa == 2 ? troika_94a820928e9da6e9_avx512 : troika_94a820928e9da6e9_avx2)[i];
 #endif
-	return troika_503ae6d949b19b2c_base[i];
+	return troika_94a820928e9da6e9_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_8e469f632f696554_base[];
+extern void *const troika_9e98c6aec52e3b9d_base[];
 #ifdef __x86_64__
-extern void *const troika_8e469f632f696554_avx2[], *const troika_8e469f632f696554_avx512[];
+extern void *const troika_9e98c6aec52e3b9d_avx2[], *const troika_9e98c6aec52e3b9d_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_8e469f632f696554_avx512 : troika_8e469f632f696554_avx2)[i];
+	if (isa) return (isa == 2 ? troika_9e98c6aec52e3b9d_avx512 : troika_9e98c6aec52e3b9d_avx2)[i];
 #endif
-	return troika_8e469f632f696554_base[i];
+	return troika_9e98c6aec52e3b9d_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_dbb111a9a759d226_base[];
+extern void *const troika_53662c5276eb7781_base[];
 #ifdef __x86_64__
-extern void *const troika_dbb111a9a759d226_avx2[], *const troika_dbb111a9a759d226_avx512[];
+extern void *const troika_53662c5276eb7781_avx2[], *const troika_53662c5276eb7781_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_dbb111a9a759d226_avx512 : troika_dbb111a9a759d226_avx2)[i];
+	if (isa) return (isa == 2 ? troika_53662c5276eb7781_avx512 : troika_53662c5276eb7781_avx2)[i];
 #endif
-	return troika_dbb111a9a759d226_base[i];
+	return troika_53662c5276eb7781_base[i];
 }
 */
 import "C"

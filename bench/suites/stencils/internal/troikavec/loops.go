@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_15cc81f8316efde2_base[];
+extern void *const troika_a7419fbb3e1c7ea9_base[];
 #ifdef __x86_64__
-extern void *const troika_15cc81f8316efde2_avx2[], *const troika_15cc81f8316efde2_avx512[];
+extern void *const troika_a7419fbb3e1c7ea9_avx2[], *const troika_a7419fbb3e1c7ea9_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_15cc81f8316efde2_avx512 : troika_15cc81f8316efde2_avx2)[i];
+	if (isa) return (isa == 2 ? troika_a7419fbb3e1c7ea9_avx512 : troika_a7419fbb3e1c7ea9_avx2)[i];
 #endif
-	return troika_15cc81f8316efde2_base[i];
+	return troika_a7419fbb3e1c7ea9_base[i];
 }
 */
 import "C"

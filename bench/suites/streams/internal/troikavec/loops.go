@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_c79df18164bbc48a_base[];
+extern void *const troika_8721cc288f8671bd_base[];
 #ifdef __x86_64__
-extern void *const troika_c79df18164bbc48a_avx2[], *const troika_c79df18164bbc48a_avx512[];
+extern void *const troika_8721cc288f8671bd_avx2[], *const troika_8721cc288f8671bd_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_c79df18164bbc48a_avx512 : troika_c79df18164bbc48a_avx2)[i];
+	if (isa) return (isa == 2 ? troika_8721cc288f8671bd_avx512 : troika_8721cc288f8671bd_avx2)[i];
 #endif
-	return troika_c79df18164bbc48a_base[i];
+	return troika_8721cc288f8671bd_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_aa3168e47be26819_base[];
+extern void *const troika_09a07d36ed8c1eca_base[];
 #ifdef __x86_64__
-extern void *const troika_aa3168e47be26819_avx2[], *const troika_aa3168e47be26819_avx512[];
+extern void *const troika_09a07d36ed8c1eca_avx2[], *const troika_09a07d36ed8c1eca_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_aa3168e47be26819_avx512 : troika_aa3168e47be26819_avx2)[i];
+	if (isa) return (isa == 2 ? troika_09a07d36ed8c1eca_avx512 : troika_09a07d36ed8c1eca_avx2)[i];
 #endif
-	return troika_aa3168e47be26819_base[i];
+	return troika_09a07d36ed8c1eca_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_9736d90e7218886a_base[];
+extern void *const troika_0427e3f3c87005ac_base[];
 #ifdef __x86_64__
-extern void *const troika_9736d90e7218886a_avx2[], *const troika_9736d90e7218886a_avx512[];
+extern void *const troika_0427e3f3c87005ac_avx2[], *const troika_0427e3f3c87005ac_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_9736d90e7218886a_avx512 : troika_9736d90e7218886a_avx2)[i];
+	if (isa) return (isa == 2 ? troika_0427e3f3c87005ac_avx512 : troika_0427e3f3c87005ac_avx2)[i];
 #endif
-	return troika_9736d90e7218886a_base[i];
+	return troika_0427e3f3c87005ac_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_d102350d6a7dc5a2_base[];
+extern void *const troika_7e9e25369c12956f_base[];
 #ifdef __x86_64__
-extern void *const troika_d102350d6a7dc5a2_avx2[], *const troika_d102350d6a7dc5a2_avx512[];
+extern void *const troika_7e9e25369c12956f_avx2[], *const troika_7e9e25369c12956f_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_d102350d6a7dc5a2_avx512 : troika_d102350d6a7dc5a2_avx2)[i];
+	if (isa) return (isa == 2 ? troika_7e9e25369c12956f_avx512 : troika_7e9e25369c12956f_avx2)[i];
 #endif
-	return troika_d102350d6a7dc5a2_base[i];
+	return troika_7e9e25369c12956f_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_eff40c0c1c605167_base[];
+extern void *const troika_19353c9ee244585e_base[];
 #ifdef __x86_64__
-extern void *const troika_eff40c0c1c605167_avx2[], *const troika_eff40c0c1c605167_avx512[];
+extern void *const troika_19353c9ee244585e_avx2[], *const troika_19353c9ee244585e_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_eff40c0c1c605167_avx512 : troika_eff40c0c1c605167_avx2)[i];
+	if (isa) return (isa == 2 ? troika_19353c9ee244585e_avx512 : troika_19353c9ee244585e_avx2)[i];
 #endif
-	return troika_eff40c0c1c605167_base[i];
+	return troika_19353c9ee244585e_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_2e23c466c3630161_base[];
+extern void *const troika_f15d6232aa3f5c27_base[];
 #ifdef __x86_64__
-extern void *const troika_2e23c466c3630161_avx2[], *const troika_2e23c466c3630161_avx512[];
+extern void *const troika_f15d6232aa3f5c27_avx2[], *const troika_f15d6232aa3f5c27_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_2e23c466c3630161_avx512 : troika_2e23c466c3630161_avx2)[i];
+	if (isa) return (isa == 2 ? troika_f15d6232aa3f5c27_avx512 : troika_f15d6232aa3f5c27_avx2)[i];
 #endif
-	return troika_2e23c466c3630161_base[i];
+	return troika_f15d6232aa3f5c27_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_5e62055108e52f29_base[];
+extern void *const troika_bb534cc4a8c883d7_base[];
 #ifdef __x86_64__
-extern void *const troika_5e62055108e52f29_avx2[], *const troika_5e62055108e52f29_avx512[];
+extern void *const troika_bb534cc4a8c883d7_avx2[], *const troika_bb534cc4a8c883d7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_5e62055108e52f29_avx512 : troika_5e62055108e52f29_avx2)[i];
+	if (isa) return (isa == 2 ? troika_bb534cc4a8c883d7_avx512 : troika_bb534cc4a8c883d7_avx2)[i];
 #endif
-	return troika_5e62055108e52f29_base[i];
+	return troika_bb534cc4a8c883d7_base[i];
 }
 */
 import "C"

@@ -224,7 +224,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf64 t10 = (t5 * t9) * (0x1p+00 - t9);
 						vf64 t11 = 0x1p+03 * t9;
 						vmask t12 = TK_AND(TK_COMPARE(f64, ge, t11, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t11, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t13 = TK_SELECT(i64, TK_COMPARE(f64, ge, t11, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t12, t11, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t13 = TK_SELECT(i64, TK_COMPARE(f64, ge, t11, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t12, t11, TK_SPLAT(f64, 0x0p+00))));
 						vi64 t14 = TK_SELECT(i64, TK_COMPARE(f64, lt, t11, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t13);
 						vmask t15 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t14 + TK_SPLAT(i64, t6)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
 						TK_STREAM(f64, f64, tk_add_i64(t7, tk_mul_i64(x, (tk_i64)8)), (0x1.4p+04 + TK_SELECT(f64, t15, (t10 / 0x1p+02), t10)), TK_ALL);
@@ -240,7 +240,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vf64 t17 = (t5 * t16) * (0x1p+00 - t16);
 					vf64 t18 = 0x1p+03 * t16;
 					vmask t19 = TK_AND(TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t20 = TK_SELECT(i64, TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t19, t18, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t20 = TK_SELECT(i64, TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t19, t18, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t21 = TK_SELECT(i64, TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t20);
 					vmask t22 = TK_COMPARE(i64, eq, TK_SIGNED(i64, (t21 + TK_SPLAT(i64, t6)), %, TK_SPLAT(i64, (tk_i64)2)), TK_SPLAT(i64, (tk_i64)1));
 					TK_STREAM(f64, f64, tk_add_i64(t7, tk_mul_i64(x, (tk_i64)8)), (0x1.4p+04 + TK_SELECT(f64, t22, (t17 / 0x1p+02), t17)), m);

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_6b3ebf5d8108355c_base[];
+extern void *const troika_e1a5e0c3aabd652b_base[];
 #ifdef __x86_64__
-extern void *const troika_6b3ebf5d8108355c_avx2[], *const troika_6b3ebf5d8108355c_avx512[];
+extern void *const troika_e1a5e0c3aabd652b_avx2[], *const troika_e1a5e0c3aabd652b_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_6b3ebf5d8108355c_avx512 : troika_6b3ebf5d8108355c_avx2)[i];
+	if (isa) return (isa == 2 ? troika_e1a5e0c3aabd652b_avx512 : troika_e1a5e0c3aabd652b_avx2)[i];
 #endif
-	return troika_6b3ebf5d8108355c_base[i];
+	return troika_e1a5e0c3aabd652b_base[i];
 }
 */
 import "C"

@@ -692,7 +692,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vmask t12 = TK_COMPARE(i64, gt, t11, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t12)) {
 						vf64 t13 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t4, tk_mul_i64(x, t5)), t5, t12);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 0, (t13 / TK_CONVERT(f64, i64, t11)), t12);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 0, (t13 / TK_SIGNED_TO_F64(t11)), t12);
 					}
 					tk_i64 t14 = tk_add_i64(t4, tk_mul_i64(x, t5));
 					TK_STORE_STRIDED(f64, f64, t14, t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
@@ -700,49 +700,49 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vmask t16 = TK_COMPARE(i64, gt, t15, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t16)) {
 						vf64 t17 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)8), t5, t16);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 1, (t17 / TK_CONVERT(f64, i64, t15)), t16);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 1, (t17 / TK_SIGNED_TO_F64(t15)), t16);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)8), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t18 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t19 = TK_COMPARE(i64, gt, t18, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t19)) {
 						vf64 t20 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)16), t5, t19);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 2, (t20 / TK_CONVERT(f64, i64, t18)), t19);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 2, (t20 / TK_SIGNED_TO_F64(t18)), t19);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)16), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t21 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t22 = TK_COMPARE(i64, gt, t21, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t22)) {
 						vf64 t23 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)24), t5, t22);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 3, (t23 / TK_CONVERT(f64, i64, t21)), t22);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 3, (t23 / TK_SIGNED_TO_F64(t21)), t22);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)24), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t24 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t25 = TK_COMPARE(i64, gt, t24, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t25)) {
 						vf64 t26 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)32), t5, t25);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 4, (t26 / TK_CONVERT(f64, i64, t24)), t25);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 4, (t26 / TK_SIGNED_TO_F64(t24)), t25);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)32), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t27 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t28 = TK_COMPARE(i64, gt, t27, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t28)) {
 						vf64 t29 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)40), t5, t28);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 5, (t29 / TK_CONVERT(f64, i64, t27)), t28);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 5, (t29 / TK_SIGNED_TO_F64(t27)), t28);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)40), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t30 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t31 = TK_COMPARE(i64, gt, t30, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t31)) {
 						vf64 t32 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)48), t5, t31);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 6, (t32 / TK_CONVERT(f64, i64, t30)), t31);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 6, (t32 / TK_SIGNED_TO_F64(t30)), t31);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)48), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					vi64 t33 = TK_LOAD(i64, i64, t10, TK_ALL);
 					vmask t34 = TK_COMPARE(i64, gt, t33, TK_SPLAT(i64, (tk_i64)0));
 					if (TK_ANY(t34)) {
 						vf64 t35 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)56), t5, t34);
-						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 7, (t35 / TK_CONVERT(f64, i64, t33)), t34);
+						TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 7, (t35 / TK_SIGNED_TO_F64(t33)), t34);
 					}
 					TK_STORE_STRIDED(f64, f64, tk_add_i64(t14, (tk_i64)56), t5, TK_SPLAT(f64, 0x0p+00), TK_ALL);
 					TK_STORE(i64, i64, t10, TK_SPLAT(i64, (tk_i64)0), TK_ALL);
@@ -760,7 +760,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t38)) {
 					if (TK_RARELY(t8)) TK_FAIL(0);
 					vf64 t39 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t4, tk_mul_i64(x, t5)), t5, t38);
-					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 0, (t39 / TK_CONVERT(f64, i64, t37)), t38);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 0, (t39 / TK_SIGNED_TO_F64(t37)), t38);
 				}
 				tk_i64 t40 = tk_add_i64(t4, tk_mul_i64(x, t5));
 				TK_STORE_STRIDED(f64, f64, t40, t5, TK_SPLAT(f64, 0x0p+00), m);
@@ -769,7 +769,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t42)) {
 					if (TK_RARELY(t8)) TK_FAIL(0);
 					vf64 t43 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)8), t5, t42);
-					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 1, (t43 / TK_CONVERT(f64, i64, t41)), t42);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 1, (t43 / TK_SIGNED_TO_F64(t41)), t42);
 				}
 				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)8), t5, TK_SPLAT(f64, 0x0p+00), m);
 				vi64 t44 = TK_LOAD(i64, i64, t36, m);
@@ -777,7 +777,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t45)) {
 					if (TK_RARELY(t8)) TK_FAIL(0);
 					vf64 t46 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)16), t5, t45);
-					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 2, (t46 / TK_CONVERT(f64, i64, t44)), t45);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 2, (t46 / TK_SIGNED_TO_F64(t44)), t45);
 				}
 				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)16), t5, TK_SPLAT(f64, 0x0p+00), m);
 				vi64 t47 = TK_LOAD(i64, i64, t36, m);
@@ -785,7 +785,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t48)) {
 					if (TK_RARELY(t8)) TK_FAIL(0);
 					vf64 t49 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)24), t5, t48);
-					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 3, (t49 / TK_CONVERT(f64, i64, t47)), t48);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 3, (t49 / TK_SIGNED_TO_F64(t47)), t48);
 				}
 				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)24), t5, TK_SPLAT(f64, 0x0p+00), m);
 				vi64 t50 = TK_LOAD(i64, i64, t36, m);
@@ -793,7 +793,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t51)) {
 					if (TK_RARELY(t8)) TK_FAIL(0);
 					vf64 t52 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)32), t5, t51);
-					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 4, (t52 / TK_CONVERT(f64, i64, t50)), t51);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 4, (t52 / TK_SIGNED_TO_F64(t50)), t51);
 				}
 				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)32), t5, TK_SPLAT(f64, 0x0p+00), m);
 				vi64 t53 = TK_LOAD(i64, i64, t36, m);
@@ -801,7 +801,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t54)) {
 					if (TK_RARELY(t8)) TK_FAIL(0);
 					vf64 t55 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)40), t5, t54);
-					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 5, (t55 / TK_CONVERT(f64, i64, t53)), t54);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 5, (t55 / TK_SIGNED_TO_F64(t53)), t54);
 				}
 				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)40), t5, TK_SPLAT(f64, 0x0p+00), m);
 				vi64 t56 = TK_LOAD(i64, i64, t36, m);
@@ -809,7 +809,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t57)) {
 					if (TK_RARELY(t8)) TK_FAIL(0);
 					vf64 t58 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)48), t5, t57);
-					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 6, (t58 / TK_CONVERT(f64, i64, t56)), t57);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 6, (t58 / TK_SIGNED_TO_F64(t56)), t57);
 				}
 				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)48), t5, TK_SPLAT(f64, 0x0p+00), m);
 				vi64 t59 = TK_LOAD(i64, i64, t36, m);
@@ -817,7 +817,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 				if (TK_ANY(t60)) {
 					if (TK_RARELY(t8)) TK_FAIL(0);
 					vf64 t61 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)56), t5, t60);
-					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 7, (t61 / TK_CONVERT(f64, i64, t59)), t60);
+					TK_STORE_SPACED(f64, f64, tk_add_i64(t6, tk_mul_i64(x, (tk_i64)64)), 8, 7, (t61 / TK_SIGNED_TO_F64(t59)), t60);
 				}
 				TK_STORE_STRIDED(f64, f64, tk_add_i64(t40, (tk_i64)56), t5, TK_SPLAT(f64, 0x0p+00), m);
 				TK_STORE(i64, i64, t36, TK_SPLAT(i64, (tk_i64)0), m);

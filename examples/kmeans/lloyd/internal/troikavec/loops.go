@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0da343dfc5c58df4_base[];
+extern void *const troika_9cc531e95be848c7_base[];
 #ifdef __x86_64__
-extern void *const troika_0da343dfc5c58df4_avx2[], *const troika_0da343dfc5c58df4_avx512[];
+extern void *const troika_9cc531e95be848c7_avx2[], *const troika_9cc531e95be848c7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_0da343dfc5c58df4_avx512 : troika_0da343dfc5c58df4_avx2)[i];
+	if (isa) return (isa == 2 ? troika_9cc531e95be848c7_avx512 : troika_9cc531e95be848c7_avx2)[i];
 #endif
-	return troika_0da343dfc5c58df4_base[i];
+	return troika_9cc531e95be848c7_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_5e1abd34cb057cc3_base[];
+extern void *const troika_625fa8bd148d9c20_base[];
 #ifdef __x86_64__
-extern void *const troika_5e1abd34cb057cc3_avx2[], *const troika_5e1abd34cb057cc3_avx512[];
+extern void *const troika_625fa8bd148d9c20_avx2[], *const troika_625fa8bd148d9c20_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_5e1abd34cb057cc3_avx512 : troika_5e1abd34cb057cc3_avx2)[i];
+	if (isa) return (isa == 2 ? troika_625fa8bd148d9c20_avx512 : troika_625fa8bd148d9c20_avx2)[i];
 #endif
-	return troika_5e1abd34cb057cc3_base[i];
+	return troika_625fa8bd148d9c20_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_f5563e15b427a9a3_base[];
+extern void *const troika_47125e55cb79f978_base[];
 #ifdef __x86_64__
-extern void *const troika_f5563e15b427a9a3_avx2[], *const troika_f5563e15b427a9a3_avx512[];
+extern void *const troika_47125e55cb79f978_avx2[], *const troika_47125e55cb79f978_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_f5563e15b427a9a3_avx512 : troika_f5563e15b427a9a3_avx2)[i];
+	if (isa) return (isa == 2 ? troika_47125e55cb79f978_avx512 : troika_47125e55cb79f978_avx2)[i];
 #endif
-	return troika_f5563e15b427a9a3_base[i];
+	return troika_47125e55cb79f978_base[i];
 }
 */
 import "C"

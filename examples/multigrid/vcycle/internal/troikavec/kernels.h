@@ -635,11 +635,11 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vu64 t93 = t92 + t88;
 						vu64 t94 = ((t92 & TK_SPLAT(u64, (tk_u64)0x1u)) + (t88 & TK_SPLAT(u64, (tk_u64)0x1u))) >> (tk_u64)0x1u;
 						vu64 t95 = t91 + ((t72 * t81) + ((((t92 >> (tk_u64)0x1u) + (t88 >> (tk_u64)0x1u)) + t94) >> (tk_u64)0x3fu));
-						vf64 t96 = TK_SMALL_TO_F64(TK_SIGNED(i64, (t95 << (tk_u64)0x2u), >>, TK_SPLAT(u64, (tk_u64)0x16u))) * 0x1p-42;
-						vf64 t97 = TK_SMALL_TO_F64((((t95 & TK_SPLAT(u64, (tk_u64)0xfffffu)) << (tk_u64)0x16u) | (t93 >> (tk_u64)0x2au)));
+						vf64 t96 = TK_SIGNED_TO_F64(TK_SIGNED(i64, (t95 << (tk_u64)0x2u), >>, TK_SPLAT(u64, (tk_u64)0x16u))) * 0x1p-42;
+						vf64 t97 = TK_SIGNED_TO_F64((((t95 & TK_SPLAT(u64, (tk_u64)0xfffffu)) << (tk_u64)0x16u) | (t93 >> (tk_u64)0x2au)));
 						vf64 t98 = t97 * 0x1p-84;
 						vf64 t99 = t96 + t98;
-						vf64 t100 = TK_FMA(f64, TK_SMALL_TO_F64((t93 & TK_SPLAT(u64, (tk_u64)0x3ffffffffffu))), TK_SPLAT(f64, 0x1p-126), ((t96 - t99) + t98));
+						vf64 t100 = TK_FMA(f64, TK_SIGNED_TO_F64((t93 & TK_SPLAT(u64, (tk_u64)0x3ffffffffffu))), TK_SPLAT(f64, 0x1p-126), ((t96 - t99) + t98));
 						vf64 t101 = t99 * 0x1.921fb54442d18p+00;
 						vf64 t102 = TK_FMA(f64, t99, TK_SPLAT(f64, 0x1.1a62633145c07p-54), TK_FMA(f64, t99, TK_SPLAT(f64, 0x1.921fb54442d18p+00), (-t101)));
 						vf64 t103 = TK_SELECT(f64, TK_COMPARE(f64, gt, t60, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_SPLAT(f64, tk_frombits_f64(0x7ff8000000000000u)), t101);

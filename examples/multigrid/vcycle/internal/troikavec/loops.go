@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_499f250971c8a635_base[];
+extern void *const troika_8c119acf174848f7_base[];
 #ifdef __x86_64__
-extern void *const troika_499f250971c8a635_avx2[], *const troika_499f250971c8a635_avx512[];
+extern void *const troika_8c119acf174848f7_avx2[], *const troika_8c119acf174848f7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_499f250971c8a635_avx512 : troika_499f250971c8a635_avx2)[i];
+	if (isa) return (isa == 2 ? troika_8c119acf174848f7_avx512 : troika_8c119acf174848f7_avx2)[i];
 #endif
-	return troika_499f250971c8a635_base[i];
+	return troika_8c119acf174848f7_base[i];
 }
 */
 import "C"

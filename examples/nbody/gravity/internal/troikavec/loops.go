@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_4340c1a6266a0224_base[];
+extern void *const troika_edd3811e36db3176_base[];
 #ifdef __x86_64__
-extern void *const troika_4340c1a6266a0224_avx2[], *const troika_4340c1a6266a0224_avx512[];
+extern void *const troika_edd3811e36db3176_avx2[], *const troika_edd3811e36db3176_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_4340c1a6266a0224_avx512 : troika_4340c1a6266a0224_avx2)[i];
+	if (isa) return (isa == 2 ? troika_edd3811e36db3176_avx512 : troika_edd3811e36db3176_avx2)[i];
 #endif
-	return troika_4340c1a6266a0224_base[i];
+	return troika_edd3811e36db3176_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_a0d68f66b4ab3676_base[];
+extern void *const troika_4ed63f5f8ad16353_base[];
 #ifdef __x86_64__
-extern void *const troika_a0d68f66b4ab3676_avx2[], *const troika_a0d68f66b4ab3676_avx512[];
+extern void *const troika_4ed63f5f8ad16353_avx2[], *const troika_4ed63f5f8ad16353_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_a0d68f66b4ab3676_avx512 : troika_a0d68f66b4ab3676_avx2)[i];
+	if (isa) return (isa == 2 ? troika_4ed63f5f8ad16353_avx512 : troika_4ed63f5f8ad16353_avx2)[i];
 #endif
-	return troika_a0d68f66b4ab3676_base[i];
+	return troika_4ed63f5f8ad16353_base[i];
 }
 */
 import "C"

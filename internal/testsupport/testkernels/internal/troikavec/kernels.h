@@ -4972,7 +4972,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 						vf64 t8 = TK_LOAD(f64, f64, t5, TK_ALL);
 						vf64 t9 = t8 * 0x1.e848p+19;
 						vmask t10 = TK_AND(TK_COMPARE(f64, ge, t9, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t9, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t11 = TK_SELECT(i64, TK_COMPARE(f64, ge, t9, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t10, t9, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t11 = TK_SELECT(i64, TK_COMPARE(f64, ge, t9, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t10, t9, TK_SPLAT(f64, 0x0p+00))));
 						vi64 t12 = TK_SELECT(i64, TK_COMPARE(f64, lt, t9, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t11);
 						TK_SUM(f64, total0, t8, TK_N);
 						total1 = TK_MAX(i64, total1, t12);
@@ -4993,7 +4993,7 @@ static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 					vf64 t17 = TK_LOAD(f64, f64, t14, m);
 					vf64 t18 = t17 * 0x1.e848p+19;
 					vmask t19 = TK_AND(TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t20 = TK_SELECT(i64, TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t19, t18, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t20 = TK_SELECT(i64, TK_COMPARE(f64, ge, t18, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t19, t18, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t21 = TK_SELECT(i64, TK_COMPARE(f64, lt, t18, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t20);
 					TK_SUM(f64, total0, TK_SELECT(f64, m, t17, TK_SPLAT(f64, 0x0p+00)), n);
 					total1 = TK_MAX(i64, total1, TK_SELECT(i64, m, t21, TK_SPLAT(i64, (tk_i64)0x8000000000000000u)));
@@ -5056,10 +5056,10 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 						vmask t29 = TK_AND(TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, 0x1p+63)));
 						vmask t30 = TK_AND(TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, 0x1p+63)));
 						vmask t31 = TK_AND(TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, 0x1p+63)));
-						vi64 t32 = TK_SELECT(i64, TK_COMPARE(f64, ge, t24, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t28, t24, TK_SPLAT(f64, 0x0p+00))));
-						vi64 t33 = TK_SELECT(i64, TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t29, t25, TK_SPLAT(f64, 0x0p+00))));
-						vi64 t34 = TK_SELECT(i64, TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t30, t26, TK_SPLAT(f64, 0x0p+00))));
-						vi64 t35 = TK_SELECT(i64, TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t31, t27, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t32 = TK_SELECT(i64, TK_COMPARE(f64, ge, t24, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t28, t24, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t33 = TK_SELECT(i64, TK_COMPARE(f64, ge, t25, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t29, t25, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t34 = TK_SELECT(i64, TK_COMPARE(f64, ge, t26, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t30, t26, TK_SPLAT(f64, 0x0p+00))));
+						vi64 t35 = TK_SELECT(i64, TK_COMPARE(f64, ge, t27, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t31, t27, TK_SPLAT(f64, 0x0p+00))));
 						vi64 t36 = TK_SELECT(i64, TK_COMPARE(f64, lt, t24, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t32);
 						vi64 t37 = TK_SELECT(i64, TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t33);
 						vi64 t38 = TK_SELECT(i64, TK_COMPARE(f64, lt, t26, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t34);
@@ -5089,7 +5089,7 @@ static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
 					vf64 t44 = TK_LOAD(f64, f64, t41, m);
 					vf64 t45 = t44 * 0x1.e848p+19;
 					vmask t46 = TK_AND(TK_COMPARE(f64, ge, t45, TK_SPLAT(f64, (-0x1p+63))), TK_COMPARE(f64, lt, t45, TK_SPLAT(f64, 0x1p+63)));
-					vi64 t47 = TK_SELECT(i64, TK_COMPARE(f64, ge, t45, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_CONVERT(i64, f64, TK_SELECT(f64, t46, t45, TK_SPLAT(f64, 0x0p+00))));
+					vi64 t47 = TK_SELECT(i64, TK_COMPARE(f64, ge, t45, TK_SPLAT(f64, 0x1p+63)), TK_SPLAT(i64, (tk_i64)9223372036854775807), TK_F64_TO_SIGNED(TK_SELECT(f64, t46, t45, TK_SPLAT(f64, 0x0p+00))));
 					vi64 t48 = TK_SELECT(i64, TK_COMPARE(f64, lt, t45, TK_SPLAT(f64, (-0x1p+63))), TK_SPLAT(i64, (tk_i64)0x8000000000000000u), t47);
 					TK_SUM(f64, total0, TK_SELECT(f64, m, t44, TK_SPLAT(f64, 0x0p+00)), n);
 					total1 = TK_MAX(i64, total1, TK_SELECT(i64, m, t48, TK_SPLAT(i64, (tk_i64)0x8000000000000000u)));

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_fc095052ac8dc52a_base[];
+extern void *const troika_ade055090d2fb01e_base[];
 #ifdef __x86_64__
-extern void *const troika_fc095052ac8dc52a_avx2[], *const troika_fc095052ac8dc52a_avx512[];
+extern void *const troika_ade055090d2fb01e_avx2[], *const troika_ade055090d2fb01e_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_fc095052ac8dc52a_avx512 : troika_fc095052ac8dc52a_avx2)[i];
+	if (isa) return (isa == 2 ? troika_ade055090d2fb01e_avx512 : troika_ade055090d2fb01e_avx2)[i];
 #endif
-	return troika_fc095052ac8dc52a_base[i];
+	return troika_ade055090d2fb01e_base[i];
 }
 */
 import "C"

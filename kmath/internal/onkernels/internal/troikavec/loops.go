@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_043fc80cf4bad26b_base[];
+extern void *const troika_a906847e2b0ee526_base[];
 #ifdef __x86_64__
-extern void *const troika_043fc80cf4bad26b_avx2[], *const troika_043fc80cf4bad26b_avx512[];
+extern void *const troika_a906847e2b0ee526_avx2[], *const troika_a906847e2b0ee526_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_043fc80cf4bad26b_avx512 : troika_043fc80cf4bad26b_avx2)[i];
+	if (isa) return (isa == 2 ? troika_a906847e2b0ee526_avx512 : troika_a906847e2b0ee526_avx2)[i];
 #endif
-	return troika_043fc80cf4bad26b_base[i];
+	return troika_a906847e2b0ee526_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_6d9de830275503d0_base[];
+extern void *const troika_7d40be7a46e0d241_base[];
 #ifdef __x86_64__
-extern void *const troika_6d9de830275503d0_avx2[], *const troika_6d9de830275503d0_avx512[];
+extern void *const troika_7d40be7a46e0d241_avx2[], *const troika_7d40be7a46e0d241_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_6d9de830275503d0_avx512 : troika_6d9de830275503d0_avx2)[i];
+	if (isa) return (isa == 2 ? troika_7d40be7a46e0d241_avx512 : troika_7d40be7a46e0d241_avx2)[i];
 #endif
-	return troika_6d9de830275503d0_base[i];
+	return troika_7d40be7a46e0d241_base[i];
 }
 */
 import "C"

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_d2a3db06a49686af_base[];
+extern void *const troika_12b68ae0429edf33_base[];
 #ifdef __x86_64__
-extern void *const troika_d2a3db06a49686af_avx2[], *const troika_d2a3db06a49686af_avx512[];
+extern void *const troika_12b68ae0429edf33_avx2[], *const troika_12b68ae0429edf33_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_d2a3db06a49686af_avx512 : troika_d2a3db06a49686af_avx2)[i];
+	if (isa) return (isa == 2 ? troika_12b68ae0429edf33_avx512 : troika_12b68ae0429edf33_avx2)[i];
 #endif
-	return troika_d2a3db06a49686af_base[i];
+	return troika_12b68ae0429edf33_base[i];
 }
 */
 import "C"

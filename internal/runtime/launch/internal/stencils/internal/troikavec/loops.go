@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_9c90e93cefece394_base[];
+extern void *const troika_2bc25251dc88478e_base[];
 #ifdef __x86_64__
-extern void *const troika_9c90e93cefece394_avx2[], *const troika_9c90e93cefece394_avx512[];
+extern void *const troika_2bc25251dc88478e_avx2[], *const troika_2bc25251dc88478e_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_9c90e93cefece394_avx512 : troika_9c90e93cefece394_avx2)[i];
+	if (isa) return (isa == 2 ? troika_2bc25251dc88478e_avx512 : troika_2bc25251dc88478e_avx2)[i];
 #endif
-	return troika_9c90e93cefece394_base[i];
+	return troika_2bc25251dc88478e_base[i];
 }
 */
 import "C"
