@@ -13,9 +13,9 @@ func (k *Kernel) MayAccumulateInPlace() bool {
 
 // SumsFloatsInBins reports whether some Bins array has a float sum.
 func (k *Kernel) SumsFloatsInBins() bool {
-	return slices.ContainsFunc(k.Arrays, func(a *Array) bool { 
-return slices.ContainsFunc(a.Fields, func(f abi.Field) bool { return f.IsFloatSum() })
-})
+	return slices.ContainsFunc(k.Arrays, func(a *Array) bool {
+		return slices.ContainsFunc(a.Fields, func(f abi.Field) bool { return f.IsFloatSum() })
+	})
 }
 
 // ExtremeNaN returns what a float takes from a NaN, in a statement that finds its minimum or maximum.
