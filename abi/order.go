@@ -44,7 +44,7 @@ const InnerAxis = 3
 // InOrderForm is the Form of the loops in InOrder.Scalar.
 const InOrderForm = "in_order"
 
-// SelectLoops returns those of an ordered kernel's loops that have InOrderForm or DiagonalForm,
+// SelectLoops returns those of a kernel's loops that have InOrderForm, DiagonalForm or InPlaceForm,
 // or for "" all the rest.
 func SelectLoops(loops []Loop, form string) []Loop {
 	return slices.DeleteFunc(loops, func(l Loop) bool {

@@ -157,7 +157,8 @@ func (t *ThreadBins) StartList() { t.head.room, t.head.limit = len(t.list), 0 }
 // ExpectCrowds says whether there will be many terms for each bin, which makes a difference to speed alone.
 // It must be false while there is a list.
 func (t *ThreadBins) ExpectCrowds(many bool) {
-	if t.head.crowded = 0; many {
+	t.head.crowded = 0
+	if many {
 		t.head.crowded = 1
 	}
 }

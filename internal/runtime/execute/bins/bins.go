@@ -94,7 +94,7 @@ func (all *Accumulators) Provide(o *chain.Op, seconds float64, threads int) (int
 	for i := range *all {
 		a := &(*all)[i]
 		bytes += cmp.Or(a.most, a.Layout.End())
-		if !a.lists(o) || a.overflowed {
+		if !a.staysListed(o) {
 			joining += a.joinSeconds()
 		}
 	}

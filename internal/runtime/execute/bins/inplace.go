@@ -21,8 +21,8 @@ const (
 // InPlace decides whether a call accumulates straight in its arrays, on one thread. That spares
 // it the bins of each thread, and wins unless there are several terms for each bin.
 type InPlace struct {
-	Speed        speed.Estimate // of a point
-	unchallenged float64        // estimated seconds of the runs since an estimate last expired
+	Speed      speed.Estimate // of a point
+	sinceRetry float64        // estimated seconds of the runs since an estimate last expired
 }
 
 // Wins reports whether a call had better run in place than on so many threads, given the
@@ -35,8 +35,8 @@ func (p *InPlace) Wins(o *chain.Op, all *Accumulators, threads int, usual *speed
 	if wins {
 		loser = usual
 	}
-	if p.unchallenged += min(alone, shared); p.unchallenged > retryFactor*max(alone, shared) {
-		p.unchallenged = 0
+	if p.sinceRetry += min(alone, shared); p.sinceRetry > retryFactor*max(alone, shared) {
+		p.sinceRetry = 0
 		loser.Expire()
 	}
 	return wins
@@ -65,7 +65,7 @@ func (all *Accumulators) settleSeconds(o *chain.Op, threads int) float64 {
 	all.Describe(o)
 	seconds := startSeconds
 	for i := range *all {
-		if a := &(*all)[i]; a.lists(o) && !a.overflowed {
+		if a := &(*all)[i]; a.staysListed(o) {
 			seconds += listSeconds * float64(o.Points*len(a.format.Fields))
 		} else {
 			seconds += float64(threads) * a.joinSeconds()

@@ -43,6 +43,9 @@ func (all Accumulators) Overflowed() bool {
 
 func (a *Accumulator) lists(o *chain.Op) bool { return o.Points <= a.format.ListRoom(a.count()) }
 
+// staysListed reports whether the lists are expected to hold all of a call's terms.
+func (a *Accumulator) staysListed(o *chain.Op) bool { return a.lists(o) && !a.overflowed }
+
 // AllListed reports whether every term so far is in a list.
 func (a *Accumulator) AllListed() bool {
 	return !a.filled && !slices.ContainsFunc(a.threads[:a.used], func(t *abi.ThreadBins) bool { return !t.AllListed() })

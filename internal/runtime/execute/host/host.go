@@ -109,7 +109,7 @@ func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) e
 			}
 		}
 		work.Update(&h.profile, timed && profiled < h.chain.Kernels)
-		if err := h.alone(pieces[:1]); err != nil {
+		if err := h.runAlone(pieces[:1]); err != nil {
 			return err
 		}
 		pieces, profiled = pieces[1:], profiled+1
@@ -118,10 +118,10 @@ func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) e
 	return h.collect()
 }
 
-// alone runs one piece by itself.
-func (h *Runner) alone(one []work.Piece) error {
+// runAlone runs one piece by itself.
+func (h *Runner) runAlone(one []work.Piece) error {
 	if h.prefersInPlace(&one[0]) {
-		h.inPlace(&one[0])
+		h.runInPlace(&one[0])
 		return nil
 	}
 	if err := h.plain(one); err != nil {

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"slices"
-
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/timeline"
 )
@@ -12,12 +10,11 @@ func (h *Runner) prefersInPlace(p *work.Piece) bool {
 	if p.Kernel.InPlace == nil || !h.Settles || p.Order != nil {
 		return false
 	}
-	resident := slices.ContainsFunc(p.Facts.Bins, func(arg int) bool { return p.Stores[arg].Resident() })
-	return !resident && p.InPlace.Wins(p.Op.Op, &p.Sums, h.limit(), &p.Speed)
+	return !p.BinsResident() && p.InPlace.Wins(p.Op.Op, &p.Sums, h.limit(), &p.Speed)
 }
 
-// inPlace runs a piece so.
-func (h *Runner) inPlace(p *work.Piece) {
+// runInPlace has the first thread accumulate straight in a piece's arrays.
+func (h *Runner) runInPlace(p *work.Piece) {
 	t := h.threads[0]
 	t.flush()
 	timed, began := h.profile || !p.InPlace.Speed.Settled(), 0.0

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"slices"
-
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
@@ -33,8 +31,7 @@ func (s *scatters) mayPrecede(p *work.Piece) bool {
 }
 
 func (h *Runner) mayScatter(p *work.Piece) bool {
-	resident := slices.ContainsFunc(p.Facts.Bins, func(arg int) bool { return p.Stores[arg].Resident() })
-	return h.Settles && p.Scatter != nil && !resident && p.Sums.IsSparse(p.Op.Op) && !p.Sums.Overflowed() && h.scatters.mayPrecede(p)
+	return h.Settles && p.Scatter != nil && !p.BinsResident() && p.Sums.IsSparse(p.Op.Op) && !p.Sums.Overflowed() && h.scatters.mayPrecede(p)
 }
 
 // chooseStages lists the stages of the first pieces, up to one that tiles cannot hold.

@@ -73,16 +73,16 @@ func (s *sheets) count(pieces []work.Piece, axis int) (n int) {
 		p := &pieces[n]
 		simple := p.Order != nil && len(p.Kernel.Results)+len(p.Facts.Bins) == 0 && p.Seconds() > 0 && p.Part.Points() >= minSheetCall
 		alike := p.Part.Rank == first.Rank && p.Part.Lo[axis] == first.Lo[axis] && p.Part.Hi[axis] == first.Hi[axis]
-		if !simple || !alike || partsRows(p, axis) || !s.admit(p, axis) {
+		if !simple || !alike || separatesRows(p, axis) || !s.admit(p, axis) {
 			break
 		}
 	}
 	return n
 }
 
-// partsRows reports whether thin sheets across an axis would part rows that had better take turns,
+// separatesRows reports whether thin sheets across an axis would separate rows that had better take turns,
 // since each point of a row waits for the one before.
-func partsRows(p *work.Piece, axis int) bool {
+func separatesRows(p *work.Piece, axis int) bool {
 	return p.Part.Rank == 3 && axis == 1 && p.Order.Carries[2]
 }
 

@@ -143,8 +143,9 @@ func (t *thread) queue(s *work.Stage, box *footprint.Box, words int) *cpu.Job {
 		job.Func = s.Short.Loop
 	}
 	if t.inPlace {
-		if job.Func = nil; len(s.Kernel.InPlace.Scalar) > 0 {
-			job.Func = s.Kernel.InPlace.Scalar[0].Func
+		job.Func = nil
+		if loops := s.Kernel.InPlace.Scalar; len(loops) > 0 {
+			job.Func = loops[0].Func
 		}
 	} else if len(s.Sums) > 0 {
 		t.views = append(t.views[:0], s.Views...)

@@ -4,6 +4,7 @@ package work
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/troika/troika/abi"
@@ -79,6 +80,11 @@ func (s *Stage) Count(from, step int) {
 // Settles reports whether the call has bins, and the accelerator that runs it is to add their
 // sums to the arrays. It then reads and writes the whole of those.
 func (s *Stage) Settles() bool { return s.Carry.Values != nil && len(s.Facts.Bins) > 0 }
+
+// BinsResident reports whether accelerators may have rows of an array in which the call accumulates.
+func (s *Stage) BinsResident() bool {
+	return slices.ContainsFunc(s.Facts.Bins, func(arg int) bool { return s.Stores[arg].Resident() })
+}
 
 // Piece is a stage over part of its box.
 type Piece struct {
