@@ -32,6 +32,10 @@ type Kernel struct {
 	Cost  int // rough count of operations for one point
 	Work  Work
 
+	// For reports.
+	Flops         []Flops
+	NotVectorised string // why all or part of the kernel takes one point at a time, if it does
+
 	Go     func(*Frame, *Span) // portable loops
 	Vector []Loop              // C loops that this CPU can run, best guess first; empty without cgo
 	Source string              // the point function in C, for CUDA and OpenCL; see source.go

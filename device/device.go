@@ -40,6 +40,10 @@ type Info struct {
 	MaxBlock  int // threads in a block
 	Shared    int // bytes of shared memory for a block
 
+	// The peaks that its maker states, in a second: bytes to and from its memory, and additions
+	// or multiplications. They are 0 if the driver does not say.
+	Bandwidth, Flops32, Flops64 float64
+
 	Float64   bool // IEEE doubles
 	Float32   bool // floats with subnormals
 	DivSqrt32 bool // correctly rounded float32 divide and square root

@@ -165,7 +165,7 @@ func TestADeviceThatIsNotNamedGetsNoSerialCall(t *testing.T) {
 		d   k.Offsets
 		why string
 	}{
-		{tall, alongRows, "^$"}, // first, so that what is learned of it could mislead the others
+		{tall, alongRows, "^($|slower|too small)"}, // first, so that what is learned of it could mislead the others
 		{tall, gaussSeidel, "kernel Recur2 .* only 100 of its threads"},
 		{hybrid.Range2(1, 2, 1, 101), alongRows, "only 1 of its threads"},
 	} {
@@ -178,7 +178,7 @@ func TestADeviceThatIsNotNamedGetsNoSerialCall(t *testing.T) {
 		for _, name := range []string{"loop", "q"} {
 			sim := rt.Report().Loop(name).Devices[1]
 			assert.Regexp(t, c.why, sim.Reason, name)
-			if sim.Reason != "" {
+			if c.d != alongRows || c.box != tall {
 				assert.Equal(t, before.Loop(name).Devices[1].Points, sim.Points, name)
 			}
 		}

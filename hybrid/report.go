@@ -6,7 +6,7 @@ import (
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/device/cpu"
-	"github.com/troika/troika/internal/runtime/policy"
+	"github.com/troika/troika/internal/runtime/ceiling"
 	"github.com/troika/troika/internal/runtime/tune"
 )
 
@@ -39,21 +39,77 @@ type DeviceReport struct {
 	Held       int64 `json:"held"`
 	Uploaded   int64 `json:"uploaded"`
 	Downloaded int64 `json:"downloaded"`
+
+	Ceilings Ceilings `json:"ceilings,omitzero"`
+}
+
+// Ceilings are the most that a device can do. Each is 0 if it is unknown.
+//
+// The CPU's are measured on all threads together, once some loop has taken 10 ms. A CUDA device's
+// follow from its clocks.
+type Ceilings struct {
+	// Bytes read plus bytes written: in memory, and in the cores' own caches.
+	MemoryGBps float64 `json:"memory_gb_per_s,omitempty"`
+	CacheGBps  float64 `json:"cache_gb_per_s,omitempty"`
+	// Additions and multiplications of float32 and of float64. They are not fused, since a kernel's are not.
+	Gflops32 float64 `json:"float32_gflop_per_s,omitempty"`
+	Gflops64 float64 `json:"float64_gflop_per_s,omitempty"`
 }
 
 // LoopReport describes the loops of one name.
 type LoopReport struct {
 	Name  string `json:"name"`
 	Steps int64  `json:"steps"`
-	// Seconds is the time in kernels and copies. Very short runs are sampled.
+	// Seconds is all the time in Run and Repeat, functions and waits included. Runs that follow
+	// each other within 10 µs are sampled.
 	Seconds float64 `json:"seconds"`
-	// StepSeconds is the time of a step in the latest rounds.
-	StepSeconds float64       `json:"step_seconds"`
-	Devices     []LoopDevice  `json:"devices"` // each device in use
-	Tuning      []TunerReport `json:"tuning,omitempty"`
+	// TimeShare is its part of the Seconds of all loops.
+	TimeShare float64 `json:"time_share"`
+	// StepSeconds is that time for each of the latest steps, which ended IdleSeconds ago.
+	StepSeconds float64 `json:"step_seconds"`
+	IdleSeconds float64 `json:"idle_seconds"`
+	// Error is why its latest run ended early, if it did.
+	Error string `json:"error,omitempty"`
+
+	Speed
+	Calls []CallReport `json:"calls,omitempty"` // the kernels and functions of each of its chains, in order
+	// Advice has a line for each change to the program that should make the loop faster.
+	Advice []string `json:"advice,omitempty"`
+
+	Devices []LoopDevice  `json:"devices"` // each device in use
+	Tuning  []TunerReport `json:"tuning,omitempty"`
 	// Outcome is set while the loop pursues an [Objective].
 	Outcome *tune.Outcome   `json:"outcome,omitempty"`
 	Ordered []OrderedReport `json:"ordered,omitempty"` // by kernel
+}
+
+// Speed is how fast a loop or a call has run in its latest steps, and why no faster.
+type Speed struct {
+	// GBps counts an element once for each call that reads it, and once for each that writes it,
+	// wherever it comes from. Gflops is 0 if there is no float arithmetic, or the data decides how much.
+	GBps   float64 `json:"gb_per_s,omitempty"`
+	Gflops float64 `json:"gflop_per_s,omitempty"`
+	// These are the two over the [Ceilings] of the devices at work, or 0 if one is unknown. OfCache
+	// takes OfMemory's place if the arrays fit in the cache, or move faster than memory could.
+	OfMemory     float64 `json:"of_memory,omitempty"`
+	OfCache      float64 `json:"of_cache,omitempty"`
+	OfArithmetic float64 `json:"of_arithmetic,omitempty"`
+	// Limit is "memory", "cache", "arithmetic", "instructions", "scattered access", "scalar code",
+	// "order", "overhead", "copies" or "function". It is empty until that can be told.
+	Limit string `json:"limit,omitempty"`
+	// Rough says that the counts are upper bounds, or that the call's time is a guessed part of a step's.
+	Rough bool `json:"rough,omitempty"`
+}
+
+// CallReport describes a kernel or a function in a loop's chain.
+type CallReport struct {
+	Name string `json:"name"`
+	// Count is 1, unless the chain has over 64 calls. One report then stands for all those of a kernel.
+	Count       int     `json:"count"`
+	Points      int     `json:"points,omitempty"` // in its box
+	TimeShare   float64 `json:"time_share"`       // of the loop's Seconds
+	StepSeconds float64 `json:"step_seconds"`     // in each of the latest steps
+	Speed
 }
 
 // OrderedReport says how a recent call of an ordered kernel ran.
@@ -72,7 +128,7 @@ type LoopDevice struct {
 	// has run in all calls and steps. Work repeated in a halo counts once.
 	Points int64  `json:"points"`
 	Rows   int64  `json:"rows"`
-	Reason string `json:"reason,omitempty"` // why it sits out
+	Reason string `json:"reason,omitempty"` // why it has no share, or only a small one
 }
 
 // TunerReport is the state of one tuner.
@@ -82,6 +138,9 @@ type TunerReport struct {
 	// device, for steps of about so many points.
 	Device string `json:"device,omitempty"`
 	Size   int    `json:"size,omitempty"`
+	// IterationSeconds is the time of each of the latest iterations of a [Tuner].
+	IterationSeconds float64 `json:"iteration_seconds,omitempty"`
+	// The Phase is also "idle" while its device has no share.
 	tune.State
 }
 
@@ -126,14 +185,16 @@ func (r Report) Loop(name string) LoopReport {
 }
 
 // Report returns what the runtime has found and done. It does not wait for runs.
+//
+// At most once in 10 s it has the CPU's [Ceilings] measured, which takes all threads a few
+// milliseconds. If a loop is running, that is done between its steps, for the next report.
 func (rt *Runtime) Report() Report {
 	e, parts := rt.engine(), rt.engine().Parts()
-	r := Report{Devices: rt.deviceReports(), Sections: map[string]any{}, Closed: e.Closed()}
+	r := Report{Sections: map[string]any{}, Closed: e.Closed()}
+	rates := rt.ceilings()
+	r.Devices, r.Loops = rt.deviceReports(rates), rt.loopReports(rates)
 	for _, t := range e.Tasks().Reports() {
 		r.Tasks = append(r.Tasks, TaskReport(t))
-	}
-	for _, l := range parts.Policy.Loops() {
-		r.Loops = append(r.Loops, loopReport(l))
 	}
 	for _, t := range parts.Policy.Tuners() {
 		r.Tuners = append(r.Tuners, reportOf(t))
@@ -151,7 +212,7 @@ func (rt *Runtime) Report() Report {
 	return r
 }
 
-func (rt *Runtime) deviceReports() []DeviceReport {
+func (rt *Runtime) deviceReports(rates map[string]ceiling.Rates) []DeviceReport {
 	parts, info := rt.engine().Parts(), cpu.Info()
 	host := DeviceReport{ID: info.ID(), Name: info.Name, Driver: info.Driver, Used: true, Held: int64(parts.Memory.Bytes())}
 	if !parts.Devices.Selection.Wants(device.CPU) {
@@ -169,26 +230,12 @@ func (rt *Runtime) deviceReports() []DeviceReport {
 		}
 		reports = append(reports, r)
 	}
+	for i := range reports {
+		r := rates[reports[i].ID]
+		reports[i].Ceilings = Ceilings{r.Memory / 1e9, r.Cache / 1e9, r.Flops32 / 1e9, r.Flops64 / 1e9}
+	}
 	for _, d := range parts.Devices.LeftOut() {
 		reports = append(reports, DeviceReport{ID: d.ID, Name: d.Name, Driver: d.Driver, Reason: d.Reason})
 	}
 	return reports
-}
-
-func loopReport(l *policy.Loop) LoopReport {
-	s := l.State()
-	r := LoopReport{Name: l.Name, Steps: s.Steps, Seconds: s.Seconds, StepSeconds: s.StepSeconds, Outcome: s.Outcome}
-	for _, d := range s.Devices {
-		r.Devices = append(r.Devices, LoopDevice(d))
-	}
-	for _, o := range s.Ordered {
-		r.Ordered = append(r.Ordered, OrderedReport(o))
-	}
-	for _, t := range s.Tuners {
-		r.Tuning = append(r.Tuning, TunerReport(t))
-	}
-	slices.SortStableFunc(r.Tuning, func(a, b TunerReport) int {
-		return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Device, b.Device), cmp.Compare(a.ID, b.ID))
-	})
-	return r
 }

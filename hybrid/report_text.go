@@ -12,14 +12,15 @@ import (
 // String lays the report out as tables. Control characters in names are escaped.
 func (r Report) String() string {
 	var page plain.Page
-	page.Table("LOOP", "STEPS", "TOTAL", "PER STEP", "SHARES")
+	page.Table("LOOP", "STEPS", "TOTAL", "LATEST PER STEP", "SHARES")
 	for _, l := range r.Loops {
 		var shares []string
 		for _, d := range l.Devices {
-			shares = append(shares, fmt.Sprintf("%s %.0f%%", d.ID, 100*d.Share))
+			shares = append(shares, d.ID+" "+percent(d.Share))
 		}
 		page.Row(l.Name, l.Steps, plain.Seconds(l.Seconds), plain.Seconds(l.StepSeconds), strings.Join(shares, ", "))
 	}
+	r.speedTables(&page)
 
 	page.Table("DEVICE", "HELD", "MEMORY", "UPLOADED", "DOWNLOADED", "NAME")
 	for _, d := range r.Devices {
@@ -40,6 +41,60 @@ func (r Report) String() string {
 		page.Value(name, r.Sections[name])
 	}
 	return page.String()
+}
+
+// speedTables says where the time goes, beside what the devices could do.
+func (r Report) speedTables(page *plain.Page) {
+	page.Table("LOOP AND CALL", "TIME", "LATEST PER STEP", "GB/S", "OF CEILING", "GFLOP/S", "OF CEILING", "LIMIT")
+	row := func(name string, share, seconds float64, s Speed) {
+		figure := func(x float64, format func(float64) string) string {
+			switch {
+			case x == 0:
+				return "-"
+			case s.Rough:
+				return "~" + format(x)
+			}
+			return format(x)
+		}
+		bandwidth := figure(s.OfMemory, func(x float64) string { return percent(x) + " memory" })
+		if s.OfCache > 0 {
+			bandwidth = figure(s.OfCache, percent) + " cache"
+		}
+		page.Row(name, percent(share), plain.Seconds(seconds), figure(s.GBps, plain.Number), bandwidth,
+			figure(s.Gflops, plain.Number), figure(s.OfArithmetic, percent), s.Limit)
+	}
+	for _, l := range r.Loops {
+		if len(l.Calls) > 0 {
+			row(l.Name, l.TimeShare, l.StepSeconds, l.Speed)
+		}
+		for _, c := range l.Calls {
+			if c.Count > 1 {
+				c.Name = fmt.Sprintf("%s (%d calls)", c.Name, c.Count)
+			}
+			row("  "+c.Name, c.TimeShare, c.StepSeconds, c.Speed)
+		}
+	}
+
+	page.Table("CEILINGS OF", "MEMORY GB/S", "CACHE GB/S", "FLOAT64 GFLOP/S", "FLOAT32 GFLOP/S")
+	for _, d := range r.Devices {
+		if c := d.Ceilings; d.Used && c != (Ceilings{}) {
+			page.Row(d.ID, plain.Number(c.MemoryGBps), plain.Number(c.CacheGBps), plain.Number(c.Gflops64), plain.Number(c.Gflops32))
+		}
+	}
+
+	page.Table("ADVICE ON", "")
+	for _, l := range r.Loops {
+		for _, line := range l.Advice {
+			page.Row(l.Name, line)
+		}
+	}
+}
+
+func percent(fraction float64) string {
+	if 0 < fraction && fraction < 0.005 {
+		return "<1%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*fraction)
 }
 
 // AllTuners lists the tuners of NewTuner, and then those of each loop.
@@ -75,6 +130,7 @@ func (r Report) notes(row func(cells ...any)) {
 		note(d.ID, "", d.Miscompiled)
 	}
 	for _, l := range r.Loops {
+		note(l.Name, "ended early: ", l.Error)
 		for _, d := range l.Devices {
 			note(l.Name+"@"+d.ID, "sits out: ", d.Reason)
 		}

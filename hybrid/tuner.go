@@ -152,7 +152,7 @@ func (t *Tuner) Report() TunerReport {
 }
 
 func reportOf(t *policy.Tuner) TunerReport {
-	r := TunerReport{ID: policy.TunerID(t.Name), State: t.State()}
+	r := TunerReport{ID: policy.TunerID(t.Name), IterationSeconds: t.Iterations.Seconds(), State: t.State()}
 	if err := t.Mistake.Load(); err != nil {
 		r.Error = (*err).Error()
 	}

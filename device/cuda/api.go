@@ -19,6 +19,11 @@ const (
 	cuDeviceAttributeComputeCapabilityMajor  = 75
 	cuDeviceAttributeComputeCapabilityMinor  = 76
 
+	cuDeviceAttributeClockRate                        = 13
+	cuDeviceAttributeMemoryClockRate                  = 36
+	cuDeviceAttributeGlobalMemoryBusWidth             = 37
+	cuDeviceAttributeSingleToDoublePrecisionPerfRatio = 87
+
 	cuComputeModeProhibited           = 2
 	cuFuncAttributeMaxThreadsPerBlock = 0
 	cuStreamNonBlocking               = 1

@@ -80,7 +80,30 @@ func (g *gpu) describe() (err error) {
 	if err != nil {
 		return err
 	}
+	g.findPeaks()
 	return g.findCompiler()
+}
+
+// findPeaks works out the rates that reports compare a loop with. A device works without them.
+func (g *gpu) findPeaks() {
+	attribute := func(which uintptr) float64 {
+		value, err := g.get(&g.attribute, which, g.id)
+		if err != nil {
+			return 0
+		}
+		return float64(value)
+	}
+	const kilohertz, transfersPerClock = 1e3, 2
+	lanes := 128.0 // of float32 in a multiprocessor
+	if g.arch == 60 || 70 <= g.arch && g.arch <= 80 {
+		lanes = 64
+	}
+	info := &g.info
+	info.Bandwidth = transfersPerClock * kilohertz * attribute(cuDeviceAttributeMemoryClockRate) * attribute(cuDeviceAttributeGlobalMemoryBusWidth) / 8
+	info.Flops32 = kilohertz * attribute(cuDeviceAttributeClockRate) * lanes * float64(info.Units)
+	if ratio := attribute(cuDeviceAttributeSingleToDoublePrecisionPerfRatio); ratio > 0 {
+		info.Flops64 = info.Flops32 / ratio
+	}
 }
 
 // findCompiler picks an NVRTC no newer than the driver's major release, since

@@ -39,10 +39,18 @@ func scaled(x, base float64, units ...string) string {
 	for ; x >= base && len(units) > 1; units = units[1:] {
 		x /= base
 	}
-	if x >= 100 {
-		return fmt.Sprintf("%.0f %s", x, units[0])
+	return Number(x) + " " + units[0]
+}
+
+// Number writes a quantity to three figures, or all its whole digits. Zero is a dash.
+func Number(x float64) string {
+	switch {
+	case x == 0:
+		return "-"
+	case x >= 100:
+		return fmt.Sprintf("%.0f", x)
 	}
-	return fmt.Sprintf("%.3g %s", x, units[0])
+	return fmt.Sprintf("%.3g", x)
 }
 
 // Page is a series of tables. Its zero value is empty.

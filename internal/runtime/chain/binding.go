@@ -93,6 +93,9 @@ func (b *Binding) dropCalls() {
 	b.Kernels = 0
 }
 
+// IsBound reports whether it has calls. It has none after some were refused.
+func (b *Binding) IsBound() bool { return len(b.Ops) > 0 && b.Ops[0].Call != nil }
+
 // Holds reports whether these very calls are bound.
 func (b *Binding) Holds(calls []*Call) bool {
 	if len(calls) != len(b.Ops) {

@@ -64,13 +64,8 @@ func (b *Binding) findTemps() error {
 		if a.Temp == nil {
 			continue
 		}
-		t := Temp{Slot: slot}
-		for i := range b.Ops {
-			if o := &b.Ops[i]; o.Points > 0 && slices.Contains(o.Slots, slot) {
-				t.Users = append(t.Users, i)
-			}
-		}
-		if err := b.checkReads(&t); err != nil {
+		t := b.asTemp(slot)
+		if err := b.checkReads(&t, false); err != nil {
 			return err
 		}
 		if len(t.Users) > 0 {
@@ -83,6 +78,35 @@ func (b *Binding) findTemps() error {
 	return nil
 }
 
+func (b *Binding) asTemp(slot int) Temp {
+	t := Temp{Slot: slot}
+	for i := range b.Ops {
+		if o := &b.Ops[i]; o.Points > 0 && slices.Contains(o.Slots, slot) {
+			t.Users = append(t.Users, i)
+		}
+	}
+	return t
+}
+
+// CouldBeTemp reports whether the array in a slot is not temporary, but would be kept out of memory
+// if it were: one call writes it, and its last user reads only what the step has written.
+func (b *Binding) CouldBeTemp(slot int) bool {
+	if a := b.Arrays[slot]; a.Temp != nil || !b.Slots[slot].Write || b.Aliased {
+		return false
+	}
+	for i := range b.Ops {
+		if o := &b.Ops[i]; o.Kernel == nil && slices.Contains(o.Slots, slot) { // a Swap, or a function that declares it
+			return false
+		}
+	}
+	t := b.asTemp(slot)
+	if !b.links(t) {
+		return false
+	}
+	last := &b.Ops[t.Users[len(t.Users)-1]]
+	return !last.Facts.Writes[slices.Index(last.Slots, slot)] && b.checkReads(&t, true) == nil
+}
+
 // tempAccess is an access of a call to a temporary array.
 type tempAccess struct {
 	footprint.Access
@@ -91,7 +115,8 @@ type tempAccess struct {
 }
 
 // checkReads follows each part of an element by itself, since calls may write different fields.
-func (b *Binding) checkReads(t *Temp) error {
+// If quick is set, it fails where the proof would have to visit elements.
+func (b *Binding) checkReads(t *Temp, quick bool) error {
 	array := b.Arrays[t.Slot]
 	var accesses []tempAccess
 	var parts []int
@@ -103,7 +128,7 @@ func (b *Binding) checkReads(t *Temp) error {
 	}
 	slices.Sort(parts)
 	for _, part := range slices.Compact(parts) {
-		written := footprint.Written{Rank: array.Rank, Shape: array.Shape}
+		written := footprint.Written{Rank: array.Rank, Shape: array.Shape, BlocksOnly: quick}
 		var doubtful *tempAccess
 		for i := range accesses {
 			switch a := &accesses[i]; {
@@ -181,10 +206,12 @@ func unwritten(read *tempAccess, at []int, doubtful *tempAccess) error {
 
 // HasPipeline reports whether some temporary array links calls between which the host need not act.
 func (b *Binding) HasPipeline() bool {
-	return !b.Aliased && slices.ContainsFunc(b.Temps, func(t Temp) bool {
-		holds := func(s Segment) bool { return s.From <= t.Users[0] && t.Users[len(t.Users)-1] < s.To }
-		return len(t.Users) > 1 && slices.ContainsFunc(b.together.Segments, holds)
-	})
+	return !b.Aliased && slices.ContainsFunc(b.Temps, b.links)
+}
+
+func (b *Binding) links(t Temp) bool {
+	holds := func(s Segment) bool { return s.From <= t.Users[0] && t.Users[len(t.Users)-1] < s.To }
+	return len(t.Users) > 1 && slices.ContainsFunc(b.together.Segments, holds)
 }
 
 // Renews reports whether a call is the first of the step to use one of its arrays, which is

@@ -44,6 +44,7 @@ type Runtime struct {
 
 	mu       sync.Mutex
 	sections map[string]Section
+	onClose  []func()
 }
 
 // Section is a part of the runtime's report that another package keeps.
@@ -144,12 +145,25 @@ func (rt *Runtime) Close() error {
 			p.Log.Warn("timings not saved", "section", name, "error", err)
 		}
 	}
+	rt.mu.Lock()
+	onClose := rt.onClose
+	rt.mu.Unlock()
+	for _, f := range onClose {
+		f()
+	}
 	p.Pool.Close()
 	err := errors.Join(p.Devices.Close(), p.Ranks.Close())
 	if n := rt.options.network; n != nil {
 		err = cmp.Or(err, n.Close())
 	}
 	return err
+}
+
+// OnClose has Close call f once all work has ended, and wait for it.
+func (rt *Runtime) OnClose(f func()) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	rt.onClose = append(rt.onClose, f)
 }
 
 // Agree waits for every rank to call it with the same text, and returns an error on all if any gave one.

@@ -20,6 +20,8 @@ const (
 type Written struct {
 	Rank  int
 	Shape Shape
+	// BlocksOnly forgoes the bitmap, so that whatever needs one is taken to be missing.
+	BlocksOnly bool
 
 	writes []lattice
 	bitmap []uint64
@@ -66,7 +68,7 @@ func (w *Written) Lacks(a *Access, box *Box) (at []int, lacks bool) {
 	for _, n := range w.Shape[:w.Rank] {
 		elements *= n
 	}
-	if elements > maxBitmap {
+	if elements > maxBitmap || w.BlocksOnly {
 		return nil, true
 	}
 	w.mark(elements)

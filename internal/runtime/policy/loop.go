@@ -15,6 +15,7 @@ import (
 	"github.com/troika/troika/internal/runtime/accelerators"
 	"github.com/troika/troika/internal/runtime/chain"
 	"github.com/troika/troika/internal/runtime/execute/host"
+	"github.com/troika/troika/internal/runtime/profile"
 	"github.com/troika/troika/internal/runtime/speed"
 	"github.com/troika/troika/internal/runtime/tune"
 )
@@ -27,25 +28,23 @@ const (
 	// A changed split is saved at most once in saveEvery. One that follows the size of each
 	// call changes all the time.
 	saveEvery = time.Second
-	// fade is the weight that each round leaves to those before it, in the recent time of a step.
-	fade = 7.0 / 8
 )
 
 // Loop is what the runs of one name have done and learned.
 type Loop struct {
-	Name   string
-	policy *Policy
+	Name    string
+	Profile profile.Loop // its time, which no choice rests on
+	policy  *Policy
 
 	brief briefTally
 
 	mu         sync.Mutex // guards all below, and what the chains hold
 	steps      int64
-	seconds    float64
 	host       tally
 	sites      []*siteRecord // of the accelerators
 	shares     []float64     // of the latest round
 	chains     map[string]*chainRecord
-	recent     struct{ seconds, steps float64 }
+	split      splitCause // of those shares
 	tunersMade int
 	ordered    map[*abi.Kernel]orderedCall
 }
@@ -99,8 +98,9 @@ type learner struct {
 	shapes    map[host.Shape]float64 // that pace, under each shape of tiles that has run
 	tuners    []*siteTuner           // by site
 	exchange  *siteTuner
-	checked   bool // the user's settings are valid for its tuners
-	fixedForm bool // the user has named a form that this small chain lacks
+	checked   bool      // the user's settings are valid for its tuners
+	fixedForm bool      // the user has named a form that this small chain lacks
+	shares    []float64 // of its latest round
 	goal      loopGoal
 	lead      lead
 	limit     threadLimit
@@ -218,12 +218,11 @@ func (l *Loop) noteState(d *accelerators.Device, out error, compiling bool) {
 
 // LoopState is a snapshot of a loop.
 type LoopState struct {
-	Steps                int64
-	Seconds, StepSeconds float64
-	Devices              []DeviceState
-	Tuners               []TunerState
-	Outcome              *tune.Outcome
-	Ordered              []OrderedState
+	Steps   int64
+	Devices []DeviceState
+	Tuners  []TunerState
+	Outcome *tune.Outcome
+	Ordered []OrderedState
 }
 
 // These mirror hybrid.OrderedReport, hybrid.LoopDevice and hybrid.TunerReport.
@@ -244,20 +243,22 @@ type (
 
 // State returns a snapshot. It waits for no run.
 func (l *Loop) State() LoopState {
-	s, tuners := l.tallies()
+	s, tuners, idle := l.tallies()
 	for _, t := range tuners { // without the lock, since they may be long to answer
-		s.Tuners = append(s.Tuners, TunerState{t.id, t.site, t.size, t.State()})
+		state := t.State()
+		if state.Phase == "searching" && slices.Contains(idle, t) {
+			state.Phase = "idle"
+		}
+		s.Tuners = append(s.Tuners, TunerState{t.id, t.site, t.size, state})
 	}
 	return s
 }
 
-func (l *Loop) tallies() (s LoopState, tuners []*siteTuner) {
+func (l *Loop) tallies() (s LoopState, tuners, idle []*siteTuner) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.emptyBrief()
-	s.Steps, s.Seconds = l.steps, l.seconds
-	s.Outcome, s.StepSeconds = l.outcome(), l.recent.seconds/max(l.recent.steps, 1)
-	s.Ordered = l.orderedStates()
+	s.Steps, s.Outcome, s.Ordered = l.steps, l.outcome(), l.orderedStates()
 	add := func(site int, id string, t *tally, reason string) {
 		d := DeviceState{ID: id, Points: t.points, Rows: t.rows, Reason: reason}
 		if site < len(l.shares) {
@@ -266,10 +267,10 @@ func (l *Loop) tallies() (s LoopState, tuners []*siteTuner) {
 		s.Devices = append(s.Devices, d)
 	}
 	if l.policy.Selection.Wants(device.CPU) || l.host.points > 0 {
-		add(0, string(device.CPU), &l.host, "")
+		add(0, string(device.CPU), &l.host, l.whyNoShare(nil))
 	}
 	for _, d := range l.policy.Sites.Devices() {
-		add(d.Site, d.ID, &l.site(d.Site).tally, l.site(d.Site).reason)
+		add(d.Site, d.ID, &l.site(d.Site).tally, l.whyNoShare(d))
 	}
-	return s, l.allTuners()
+	return s, l.allTuners(), l.idleTuners()
 }

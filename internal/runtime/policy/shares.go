@@ -102,6 +102,9 @@ func (t *Tracker) siteLimits(ctx context.Context, devices []*accelerators.Device
 // split or, if it is worth devices, as the balancer says.
 func (t *Tracker) chooseShares(ctx context.Context, devices []*accelerators.Device, left, n int, worth bool) error {
 	led := t.leadersShares(left, n)
+	if t.split = bySpeed; !worth {
+		t.split = bySize
+	}
 	if led == nil && !worth {
 		return nil
 	}
@@ -112,13 +115,16 @@ func (t *Tracker) chooseShares(ctx context.Context, devices []*accelerators.Devi
 	shares, last := t.x.Choice.Shares, t.learner.last
 	switch pins := t.loop.policy.Sites.Pins(); {
 	case pins != nil:
+		t.split = byPins
 		copy(shares, pins)
 	case len(devices) == 1 && limits[0] == 0:
 		shares[0], shares[1] = 0, 1
 	case led != nil && within(led, limits):
+		t.split = byLeader
 		copy(shares, led)
 	case !worth:
 	case t.sharesForGoal(limits):
+		t.split = byObjective
 		t.takeLead(n)
 	case t.owner || len(last) != len(limits):
 		t.askBalancer(limits, left)

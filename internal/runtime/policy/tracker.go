@@ -45,15 +45,15 @@ type Tracker struct {
 	measured    bool
 
 	rounds     uint
-	alwaysTime bool    // some tuner is searching, or accelerators are at work
-	tuned      bool    // the latest choice had a tuner
-	unreported float64 // seconds of rounds that were not timed
+	alwaysTime bool // some tuner is searching, or accelerators are at work
+	tuned      bool // the latest choice had a tuner
 	window     window
 
 	// The round under way.
 	watchedFrom float64      // when it began, if only its whole time is taken
 	owner       bool         // it is the one that its chain will learn from
 	balanced    bool         // the balancer chose the shares
+	split       splitCause   // what decided the shares
 	probing     bool         // it is cut short to see how long a step takes
 	limits      []float64    // by site; nil unless the split is free
 	tuners      []*siteTuner // by site, if the round is part of its trial
@@ -141,6 +141,11 @@ func (t *Tracker) NeedsNoRound() bool {
 	return known && !t.alwaysTime && !t.window.watching && t.stepSeconds > 0 && t.stepSeconds <= Brief && (t.rounds+1)%timeEvery != 0
 }
 
+// IsBrief reports whether so many steps are known to be too short to time.
+func (t *Tracker) IsBrief(steps int) bool {
+	return t.stepSeconds > 0 && t.stepSeconds*float64(steps) <= Brief
+}
+
 // CountTiny counts a step of the chain's one call.
 func (t *Tracker) CountTiny() {
 	t.rounds++
@@ -151,8 +156,7 @@ func (t *Tracker) CountTiny() {
 
 func (t *Tracker) worthTiming(steps int) bool {
 	b := t.x.Chain
-	return t.alwaysTime || t.stepSeconds == 0 || t.stepSeconds*float64(steps) > Brief ||
-		t.rounds%timeEvery == 0 || b.Resident(b.AllSlots())
+	return t.alwaysTime || !t.IsBrief(steps) || t.rounds%timeEvery == 0 || b.Resident(b.AllSlots())
 }
 
 // choose asks the balancer and the tuners how to run the next round.
@@ -297,7 +301,6 @@ func (t *Tracker) End(steps int) error {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.seconds, t.unreported = l.seconds+timings.Wall+t.unreported, 0
 	t.noteDrops()
 	t.learn(steps)
 	t.count(steps)
@@ -319,7 +322,6 @@ func (t *Tracker) endBrief(steps int) {
 }
 
 func (t *Tracker) countBrief(steps int) {
-	t.unreported += t.stepSeconds * float64(steps)
 	if done := &t.x.Timings.Sites[0]; t.loop.brief.add(steps, done.Rows, done.Points) {
 		done.Rows, done.Points = 0, 0
 		return
@@ -341,7 +343,6 @@ func (t *Tracker) Abandon(steps int) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.seconds += timings.Wall
 	timings.Wall, timings.Failure = 0, nil
 	t.noteDrops()
 	t.count(steps)
@@ -390,18 +391,14 @@ func (t *Tracker) noteDrops() {
 
 // learn passes the round's timings to the tuners and the balancer.
 func (t *Tracker) learn(steps int) {
-	l, learner, c, timings := t.loop, t.learner, &t.x.Choice, &t.x.Timings
+	learner, c, timings := t.learner, &t.x.Choice, &t.x.Timings
 	t.rememberPace()
 	t.noteWays()
 	for i := range t.x.Ops {
 		learner.speeds[i] = t.x.Ops[i].Speed
 	}
-	l.recent.seconds, l.recent.steps = fade*l.recent.seconds+timings.Wall, fade*l.recent.steps+float64(steps)
 	points := timings.Points() // on a cluster, only this rank's
-	l.shares = l.shares[:0]
-	for _, site := range timings.Sites {
-		l.shares = append(l.shares, float64(site.Points)/float64(max(points, 1)))
-	}
+	t.noteShares(points)
 	reading := learner.lead.ran(steps)
 	if !t.owner || t.learnForGoal(steps) {
 		return

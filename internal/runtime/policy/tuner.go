@@ -10,6 +10,7 @@ import (
 
 	"github.com/troika/troika/device/cpu"
 	"github.com/troika/troika/internal/runtime/errs"
+	"github.com/troika/troika/internal/runtime/profile"
 	"github.com/troika/troika/internal/runtime/timeline"
 	"github.com/troika/troika/internal/runtime/tune"
 	"github.com/troika/troika/optimize"
@@ -22,7 +23,9 @@ type Tuner struct {
 	Name string
 	// Mistake is the first that was made in setting it up.
 	Mistake atomic.Pointer[error]
-	policy  *Policy
+	// Iterations has the time of the latest.
+	Iterations profile.Recent
+	policy     *Policy
 
 	// On a cluster.
 	scope   atomic.Int32
@@ -127,7 +130,9 @@ func (t *Tuner) time(trial tune.Trial, f func() error) (seconds float64, err err
 	if trial.Timed {
 		began := timeline.Clock()
 		err = f()
-		seconds = (timeline.Clock() - began).Seconds()
+		ended := timeline.Clock()
+		seconds = (ended - began).Seconds()
+		t.Iterations.Add(ended, seconds)
 	} else {
 		err = f()
 	}

@@ -52,7 +52,7 @@ func (r *runner) function(p *progress, s *chain.Segment, given []*chain.Call) er
 func (r *runner) callOutside(s *chain.Segment, given []*chain.Call) (rebind bool, err error) {
 	r.loop.Ranks.Leave()
 	defer func() { _ = r.loop.Ranks.Enter() }() // it fails only for a caller that has not left
-	if err := r.chain.Ops[s.From].Func.Run(); err != nil || given == nil || r.updateStretch(s.To, given) {
+	if err := r.profile.Call(s.From); err != nil || given == nil || r.updateStretch(s.To, given) {
 		return false, err
 	}
 	r.current = chain.AppendCurrent(r.current[:0], r.loop.Memory, given)

@@ -17,6 +17,7 @@ import (
 	"github.com/troika/troika/internal/runtime/errs"
 	"github.com/troika/troika/internal/runtime/execute"
 	"github.com/troika/troika/internal/runtime/policy"
+	"github.com/troika/troika/internal/runtime/profile"
 	"github.com/troika/troika/internal/runtime/ranks"
 	"github.com/troika/troika/internal/runtime/variants"
 )
@@ -28,6 +29,7 @@ type Shared struct {
 	Policy   *policy.Policy
 	Ranks    ranks.Group
 	Variants *variants.Registry
+	Profiler profile.Profiler
 
 	mu    sync.RWMutex
 	loops map[string]*Loop
@@ -185,6 +187,7 @@ func (l *Loop) acquire(calls []*chain.Call, p *progress, hints *Hints) (*runner,
 	r := l.take(runnerKey{plan, site})
 	hints[at].Store(r.handle)
 	l.hints[at].Store(r.handle)
+	r.profile.Start()
 	if err := r.bind(calls); err != nil {
 		r.release()
 		return nil, err
@@ -201,6 +204,7 @@ func (l *Loop) try(h *handle, calls []*chain.Call, site int) (*runner, error) {
 	if r == nil || !h.busy.CompareAndSwap(false, true) {
 		return nil, nil
 	}
+	r.profile.Start()
 	err := r.bind(calls)
 	if err == nil {
 		return r, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/memory"
 	"github.com/troika/troika/internal/runtime/policy"
+	"github.com/troika/troika/internal/runtime/profile"
 	"github.com/troika/troika/internal/runtime/ranks"
 	"github.com/troika/troika/internal/runtime/variants"
 )
@@ -24,6 +25,7 @@ type runner struct {
 	x       *execute.Executor
 	tracker *policy.Tracker
 	ranks   ranks.Run
+	profile profile.Recorder
 
 	locked  []memory.Use
 	steps   int // that the round under way has run
@@ -40,6 +42,7 @@ func newRunner(l *Loop, key runnerKey) *runner {
 	r := &runner{loop: l, chain: l.Plans.NewBinding(key.plan)}
 	r.x = execute.New(l.Machine, r.chain, l.Record.Name)
 	r.tracker, r.ranks = l.Record.Track(r.x, key.site), l.Ranks.NewRun(r.x, r.pick)
+	r.profile.Init(&l.Profiler, &l.Record.Profile, r.x, l.Policy.RankShare)
 	r.handle = &handle{loop: l, site: key.site, runner: weak.Make(r)}
 	r.handle.busy.Store(true)
 	return r
@@ -70,7 +73,7 @@ func (r *runner) run(p *progress, given []*chain.Call) (next []*chain.Call, err 
 		if !returned { // a function has panicked
 			r.unlock()
 			_ = r.handBackAll(p, nil)
-			r.finish(p)
+			r.finish(p, errs.ErrPanic)
 		}
 	}()
 	r.place(p.placement)
@@ -78,10 +81,11 @@ func (r *runner) run(p *progress, given []*chain.Call) (next []*chain.Call, err 
 	r.unlock()
 	returned = true
 	if err == nil && !r.chain.Wrapped {
+		r.profile.Stop(p.done, nil)
 		r.release()
 		return nil, nil
 	}
-	defer r.finish(p)
+	defer func() { r.finish(p, err) }()
 	if errors.Is(err, errOtherPlan) {
 		next, r.current, err = r.current, nil, nil
 	}
@@ -125,6 +129,7 @@ func (r *runner) rounds(p *progress, given []*chain.Call) (refused bool, err err
 	if failure == nil && r.isTiny(p) {
 		return false, r.runTiny(p)
 	}
+	r.profile.Plan(p.done, p.n, r.tracker.IsBrief(p.n-p.done))
 	r.ranks.Begin(p.n, failure == nil)
 	if failure == nil && p.resume == 0 {
 		failure = r.x.CheckPoison(p.n)
@@ -144,6 +149,7 @@ func (r *runner) rounds(p *progress, given []*chain.Call) (refused bool, err err
 		if failure = r.endRound(p); p.done == p.n {
 			return false, r.ranks.End(failure)
 		}
+		r.profile.EndRound(p.done)
 	}
 }
 
@@ -215,9 +221,13 @@ func (r *runner) batch(p *progress, s *chain.Segment, steps int) error {
 	if s.From > 0 { // the step has begun
 		ctx = context.Background()
 	}
-	began := x.Timings.Now()
+	began, copying := x.Timings.Now(), x.Timings.Copying
 	err := r.ranks.RunBatch(ctx)
-	x.Timings.Wall += x.Timings.Now() - began
+	if x.Timings.Timed {
+		seconds := x.Timings.Now() - began
+		x.Timings.Wall += seconds
+		r.profile.Batch(steps, seconds, x.Timings.Copying-copying)
+	}
 	return x.Finish(err)
 }
 
@@ -237,13 +247,14 @@ func (r *runner) endRound(p *progress) error {
 	return r.tracker.End(steps)
 }
 
-// finish ends any round that is under way, and releases the runner.
-func (r *runner) finish(p *progress) {
+// finish ends any round that is under way, and releases the runner. err is the run's.
+func (r *runner) finish(p *progress, err error) {
 	if drops := r.x.Timings.Drops; p.placement != nil && len(drops) > 0 {
 		p.placement.Dropped = drops[0].Cause
 	}
 	r.tracker.Abandon(r.steps)
 	r.steps = 0
+	r.profile.Stop(p.done, err)
 	r.release()
 }
 

@@ -75,8 +75,15 @@ func (r *runner) handBackFor(c *chain.Call) (err error) {
 			err = fmt.Errorf("a wrapped %w", lost)
 		}
 	}
-	r.x.ChargeDevices(r.x.Timings.Now() - began)
+	r.chargeCopies(began)
 	return r.loop.Ranks.Agree(ranks.Act{What: "the start of a Do"}, err)
+}
+
+// chargeCopies counts the time since began as that of copies which no batch has made.
+func (r *runner) chargeCopies(began float64) {
+	seconds := r.x.Timings.Now() - began
+	r.x.ChargeDevices(seconds)
+	r.profile.Copied(seconds)
 }
 
 // wrappedArrays lists all of the chain's.
@@ -98,7 +105,7 @@ func (r *runner) gatherWrapped() {
 	for _, a := range r.wrappedArrays() {
 		_ = a.Store().Gather() // a failure poisons the array, and finish reports it
 	}
-	r.x.ChargeDevices(r.x.Timings.Now() - began)
+	r.chargeCopies(began)
 }
 
 // handBackAll ends a run whose error is err by leaving each wrapped slice to its owner, who

@@ -109,7 +109,7 @@ func (h *Runner) Run(pieces []work.Piece, shape *Shape, spare int, timed bool) e
 			}
 		}
 		work.Update(&h.profile, timed && profiled < h.chain.Kernels)
-		if err := h.runAlone(pieces[:1]); err != nil {
+		if err := h.runAloneTimed(pieces[:1]); err != nil {
 			return err
 		}
 		pieces, profiled = pieces[1:], profiled+1

@@ -66,6 +66,7 @@ func (h *Runner) piped(pieces []work.Piece, timed bool) int {
 	}
 	for stage, done := range p.profile {
 		p.pieces[stage].Speed.Observe(done.seconds, done.points)
+		p.pieces[stage].Elapsed.Observe(done.seconds/float64(threads), done.points)
 	}
 	return p.plan.Stages
 }

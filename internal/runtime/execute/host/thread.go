@@ -50,6 +50,7 @@ type thread struct {
 	box            footprint.Box // of a Go variant
 	fault          fault
 	packed         packed
+	tiles          tileSampler
 	_              [64]byte
 }
 
@@ -64,6 +65,8 @@ func (t *thread) Visit(stage int, box *footprint.Box) {
 		t.scatter(stage, box)
 	} else if t.host.gathers(&t.host.pieces[stage]) {
 		t.gather(stage, box)
+	} else if t.id == 0 && t.tileIsDue() {
+		t.emitTimed(s, box)
 	} else {
 		t.emit(s, box)
 	}

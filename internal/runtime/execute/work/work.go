@@ -33,9 +33,12 @@ type Op struct {
 	InPlace            bins.InPlace
 	Code               []handwritten.Code // by site, for a hand-written kernel
 
-	_     [64]byte // every thread reads the fields above, and each run writes this one
+	_     [64]byte // every thread reads the fields above, and each run writes these
 	Total reduce.Tree
-	_     [64]byte
+	// Elapsed is the time that a point adds to a step on the host, on the threads and in the tiles
+	// that it runs with. It is measured only where calls must be told apart.
+	Elapsed speed.Estimate
+	_       [64]byte
 }
 
 // ShortRows is a loop that replaces a call's own in short rows, if they have up to so many points.

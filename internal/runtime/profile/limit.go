@@ -1,0 +1,78 @@
+package profile
+
+import (
+	"slices"
+
+	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/runtime/ceiling"
+	"github.com/troika/troika/internal/runtime/footprint"
+)
+
+// What may limit a call.
+const (
+	limitMemory       = "memory"
+	limitCache        = "cache"
+	limitArithmetic   = "arithmetic"
+	limitInstructions = "instructions"
+	limitScattered    = "scattered access"
+	limitScalar       = "scalar code"
+	limitOrder        = "order"
+	limitOverhead     = "overhead"
+	limitCopies       = "copies"
+	limitFunction     = "function"
+)
+
+const (
+	// Calls shorter than these are mostly the cost of starting one.
+	hostCallSeconds, deviceCallSeconds = 1e-6, 10e-6
+	// Real loops that nothing else holds back come at least so near each ceiling.
+	nearMemory, nearCache, nearArithmetic = 0.5, 0.3, 0.35
+	// Data that moves at beyondMemory times the memory's ceiling comes from a cache.
+	beyondMemory = 1.2
+	// Copies limit a chain if they take copiesPart of its time.
+	copiesPart = 1.0 / 3
+)
+
+// limit returns what holds back the kernel in a row, or "" if that needs ceilings which are unknown.
+func (c *chainRecord) limit(row int, call *Call, rates ceiling.Rates) string {
+	o, seconds := &c.outline.calls[row], call.StepSeconds/float64(call.Count)
+	switch {
+	case c.onDevices && c.copying.pace() >= copiesPart:
+		return limitCopies
+	case seconds < hostCallSeconds, c.onDevices && seconds < deviceCallSeconds:
+		return limitOverhead
+	}
+
+	// Each candidate's nearness is 1 at its threshold.
+	traffic, nearness := limitMemory, call.OfMemory/nearMemory
+	switch {
+	case c.inCache():
+		traffic, nearness = limitCache, call.OfCache/nearCache
+	case call.OfCache > 0: // it may be in the cache that the cores share, which is slower than their own
+		traffic, nearness = limitCache, max(call.OfCache/nearCache, 1)
+	case !c.onDevices && c.tiled && c.outline.cyclic && c.steps > 1: // few of its bytes come from memory
+		nearness = 0
+	}
+	switch arithmetic := call.OfArithmetic / nearArithmetic; {
+	case arithmetic >= max(nearness, 1):
+		return limitArithmetic
+	case nearness >= 1:
+		return traffic
+	case o.order != nil && o.order.Way(&o.box) != footprint.Independent:
+		return limitOrder
+	case !c.onDevices && c.isScalar(row):
+		return limitScalar
+	case rates.Memory == 0:
+		return ""
+	case c.outline.needs()[row].scattered && !c.outline.inCache:
+		return limitScattered
+	}
+	return limitInstructions
+}
+
+// isScalar reports whether the host takes one point of a row's kernel at a time.
+func (c *chainRecord) isScalar(row int) bool {
+	o := &c.outline.calls[row]
+	running := func(l abi.Loop) bool { return l.Func == c.rows[row].loop && l.Form == abi.ScalarForm }
+	return o.generated && (len(o.kernel.Vector) == 0 || slices.ContainsFunc(o.kernel.Vector, running))
+}

@@ -1,0 +1,54 @@
+package profile
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	// Timing a run costs about 1% of runPrice. So a stopwatch earns one timing for each runPrice
+	// that passes, starts with firstCredit and saves up to mostCredit.
+	runPrice                = 10 * time.Microsecond
+	firstCredit, mostCredit = 512, 1 << 14
+	// With no credit it skips fewer than maxGap runs. The number is random, lest it fall into step
+	// with the program.
+	maxGap = 128
+	// A timing stands for skipped runs as if it were at most mostSampled. More is an interruption.
+	mostSampled = 3 * runPrice
+)
+
+// stopwatch times every run, unless runs follow each other so closely that it would slow them.
+type stopwatch struct {
+	running bool
+	gap     int // runs to skip
+	skipped int // steps in those skipped since the last timing
+
+	began, stopped time.Duration
+	debt           float64 // timings taken, less those earned
+}
+
+// lap returns the seconds since it was started, and starts it again.
+func (w *stopwatch) lap(now time.Duration) float64 {
+	seconds := (now - w.began).Seconds()
+	w.began = now
+	return seconds
+}
+
+// standIn returns the skipped steps, and their time if they were like some that have been timed.
+func (w *stopwatch) standIn(seconds float64, steps int) (float64, int) {
+	skipped := w.skipped
+	w.skipped = 0
+	return min(seconds, mostSampled.Seconds()) * float64(skipped) / float64(steps), skipped
+}
+
+// stop pays for a timing, and decides on the next.
+func (w *stopwatch) stop(now time.Duration) {
+	if w.stopped != 0 {
+		w.debt -= float64(now-w.stopped) / float64(runPrice)
+	}
+	w.running, w.stopped, w.gap = false, now, 0
+	w.debt = min(max(w.debt, firstCredit-mostCredit)+1, firstCredit)
+	if w.debt == firstCredit {
+		w.gap = maxGap/2 + rand.IntN(maxGap/2)
+	}
+}
