@@ -18,6 +18,12 @@ type Kernel struct {
 	Results     []Result
 	NumberingAt int // offset of a Numbering in the block, if some result is a Position
 
+	// Copies lists the pairs of arrays between which the kernel calls copy. It allows for their being
+	// one array, but not for any other overlap.
+	Copies [][2]int
+
+	Scratch *Scratch // nil unless the length of some scratch follows from a call's arguments
+
 	Accesses []Access // every element access, helpers included
 	Sites    []Site   // places that can fault
 
@@ -59,7 +65,7 @@ type Array struct {
 	Name     string
 	Rank     int
 	ElemSize int
-	Elem     reflect.Kind // a number, Bool, Array or Struct
+	Elem     reflect.Kind // a number, complex or not, Bool, Array or Struct
 
 	// Bins marks an array named by accumulate=. Its View addresses the
 	// runtime's accumulators instead of the array (see ThreadBins), and its accesses

@@ -5,6 +5,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,24 +15,32 @@ import (
 
 // constructors returns the file that declares each kernel's Over function.
 func constructors(prog *load.Program, pkg *load.Package, kernels []*Kernel) string {
-	s := newScope(pkg)
+	s := newScope(pkg, kernels)
 	var b, links strings.Builder
 	for i, k := range kernels {
 		s.link(&links, prog, k, i)
 	}
-	for _, k := range kernels {
-		s.constructor(&b, k)
+	for _, t := range structsOfSlices(kernels) {
+		s.declareArrays(&b, t)
+	}
+	for _, instances := range byFunction(kernels) {
+		s.constructor(&b, instances)
 	}
 	b.WriteString("\n// If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.\nvar (\n" + links.String() + "\n")
 	seen := map[string]bool{}
 	for _, k := range kernels {
-		fmt.Fprintf(&b, "_ %s = %s\n", s.typeName(k.Func.Signature()), k.Desc.Name)
+		fmt.Fprintf(&b, "_ %s = %s\n", s.typeName(k.Signature), s.function(k))
 	}
 	for _, k := range kernels {
 		for _, p := range k.Params {
 			s.pin(&b, p.Elem, seen)
 		}
-		for r := range k.Func.Signature().Results().Variables() {
+		for p := range k.Signature.Params().Variables() {
+			if lower.IsRecord(p.Type()) {
+				s.pin(&b, p.Type(), seen)
+			}
+		}
+		for r := range k.Signature.Results().Variables() {
 			s.pin(&b, r.Type(), seen)
 		}
 		for _, v := range k.reached.Variables {
@@ -50,16 +59,25 @@ func constructors(prog *load.Program, pkg *load.Package, kernels []*Kernel) stri
 	return s.file(b.String())
 }
 
-func (s *scope) constructor(b *strings.Builder, k *Kernel) {
-	hybrid, unsafe := s.use(module+"/hybrid"), func() string { return s.use("unsafe") }
-	descriptor := s.descriptors[k.Desc.Name]
-	block := ""
-	if k.Scalars.NumFields() > 0 {
-		block = s.typeName(k.Scalars)
+// constructor writes that of a kernel, given its instances.
+func (s *scope) constructor(b *strings.Builder, instances []*Kernel) {
+	k, hybrid, unsafe := instances[0], s.use(module+"/hybrid"), func() string { return s.use("unsafe") }
+	sig, descriptor := k.Func.Signature(), s.descriptors[k]
+	own := slices.Collect(sig.Params().Variables())[k.Desc.Rank:]
+	var all []lower.Param
+	for _, v := range own {
+		all = append(all, lower.ParamsOf("", v.Type())...)
+	}
+	block, choice := "", ""
+	if scalars := lower.ScalarBlock(k.src, all); scalars.NumFields() > 0 {
+		block = s.typeName(scalars)
+	}
+	if k.src.TypeArgs != nil {
+		choice, descriptor = s.chooseInstance(instances)
 	}
 
 	// A parameter keeps its name unless that would hide something that the body uses.
-	taken := identifiers(descriptor + " " + block)
+	taken := identifiers(descriptor + " " + block + " " + choice)
 	taken[hybrid], taken["nil"] = true, true
 	if block != "" || len(k.Desc.Results) > 0 {
 		taken[unsafe()] = true
@@ -72,21 +90,23 @@ func (s *scope) constructor(b *strings.Builder, k *Kernel) {
 	}
 	var params, fields, arrays []string
 	pointers, field := "", 0
-	for _, p := range k.Params {
-		n, t := name(p.Name, "unused"), s.typeName(p.Elem)
-		switch p.Kind {
-		case lower.ByArray:
-			t, arrays = fmt.Sprintf("*%s.Array[%s]", hybrid, t), append(arrays, n)
-		case lower.ByPointer:
-			t, pointers = "*"+t, fmt.Sprintf("%s, %s.Pointer(%s)", pointers, unsafe(), n)
-			field++
-		default:
-			fields = append(fields, k.Scalars.Field(field).Name()+": "+n)
-			field++
+	for _, v := range own {
+		n := name(v.Name(), "unused")
+		params = append(params, n+" "+s.argumentType(v.Type()))
+		for _, p := range lower.ParamsOf(n, v.Type()) {
+			switch p.Kind {
+			case lower.ByArray:
+				arrays = append(arrays, p.Name)
+			case lower.ByPointer:
+				pointers = fmt.Sprintf("%s, %s.Pointer(%s)", pointers, unsafe(), p.Name)
+				field++
+			default:
+				fields = append(fields, k.Scalars.Field(field).Name()+": "+p.Name)
+				field++
+			}
 		}
-		params = append(params, n+" "+t)
 	}
-	for i, r := range slices.Collect(k.Func.Signature().Results().Variables()) {
+	for i, r := range slices.Collect(sig.Results().Variables()) {
 		n, t := "result", s.typeName(r.Type())
 		if len(k.src.Reduce) > 1 {
 			n += fmt.Sprint(i + 1)
@@ -102,9 +122,40 @@ func (s *scope) constructor(b *strings.Builder, k *Kernel) {
 	if block != "" {
 		scalars = fmt.Sprintf("%s.Pointer(&%s{%s})", unsafe(), block, strings.Join(fields, ", "))
 	}
-	fmt.Fprintf(b, "\n// %sOver returns a call of %[1]s on each point of %s.\n", k.Desc.Name, box)
-	fmt.Fprintf(b, "func %sOver(%s) %s.Call {\n", k.Desc.Name, strings.Join(params, ", "), hybrid)
+	fmt.Fprintf(b, "\n// %sOver returns a call of %[1]s on each point of %s.\n", k.src.Name, box)
+	fmt.Fprintf(b, "func %sOver%s(%s) %s.Call {\n%s", k.src.Name, s.typeParams(sig.TypeParams()), strings.Join(params, ", "), hybrid, choice)
 	fmt.Fprintf(b, "return %s.Bind(%s, %s, %s, []%[1]s.Operand{%[5]s}%s)\n}\n", hybrid, descriptor, box, scalars, strings.Join(arrays, ", "), pointers)
+}
+
+// chooseInstance returns the code by which a generic constructor finds its descriptor, and the variable that then holds that.
+func (s *scope) chooseInstance(instances []*Kernel) (code, variable string) {
+	abi, hybrid, generic := s.use(module+"/abi"), s.use(module+"/hybrid"), instances[0].src.Name
+	var params []string
+	for p := range instances[0].Func.Signature().TypeParams().TypeParams() {
+		params = append(params, s.typeName(p))
+	}
+	variable = fresh("kernel", maps.Clone(s.taken))
+	code = fmt.Sprintf("var %s *%s.Kernel\nswitch {\n", variable, abi)
+	for _, k := range instances {
+		var tests []string
+		for i, t := range k.src.TypeArgs {
+			tests = append(tests, fmt.Sprintf("%s.Serves[%s, %s]()", abi, s.typeName(t), params[i]))
+		}
+		code += fmt.Sprintf("case %s:\n%s = %s\n", strings.Join(tests, " && "), variable, s.descriptors[k])
+	}
+	return code + fmt.Sprintf("default:\nreturn %s.Refuse(%s.Errorf(%q, %[1]s.ErrInvalid, %[4]s))\n}\n",
+		hybrid, s.use("fmt"), "%w: kernel "+generic+" has no code for the types of %T", generic+bracketed(params)), variable
+}
+
+// byFunction groups the instances of each generic kernel, which are consecutive.
+func byFunction(kernels []*Kernel) (groups [][]*Kernel) {
+	for i, k := range kernels {
+		if i == 0 || k.Func != kernels[i-1].Func {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], k)
+	}
+	return groups
 }
 
 // identifiers returns the names in Go source, other than those that follow a dot.
@@ -194,13 +245,14 @@ func (s *scope) canSpell(t types.Type) bool {
 
 // stalenessTest returns a test that fails once a kernel's source has changed.
 func stalenessTest(pkg *load.Package, kernels []*Kernel) string {
-	s := newScope(pkg)
+	s := newScope(pkg, kernels)
 	stale, testing := s.use(module+"/abi/stale"), s.use("testing")
 	var b strings.Builder
 	test, t := fresh("TestTroikaKernelsAreCurrent", s.taken), fresh("t", s.taken)
 	fmt.Fprintf(&b, "\nfunc %s(%s *%s.T) {\n%s.Check(%[2]s, []%[4]s.Kernel{\n", test, t, testing, stale)
-	for _, k := range kernels {
-		fmt.Fprintf(&b, "{Name: %q, Func: %[1]s, Uses: %s.Origin.Uses},\n", k.Desc.Name, s.descriptors[k.Desc.Name])
+	for _, instances := range byFunction(kernels) {
+		k := instances[0]
+		fmt.Fprintf(&b, "{Name: %q, Func: %s, Uses: %s.Origin.Uses},\n", k.src.Name, s.function(k), s.descriptors[k])
 	}
 	return s.file(b.String() + "})\n}\n")
 }

@@ -20,29 +20,40 @@ import (
 // the text, and no other line may get one. @ stands for the directive.
 var mistakes = map[string]string{
 	"body/a.go": `package body
-import ("fmt"; "math"; "math/rand/v2"; "os"; "sync/atomic"; "unsafe")
+import ("fmt"; "math"; "math/cmplx"; "math/rand/v2"; "os"; "sync/atomic"; "unsafe")
 @
 func statements(i int, a []float64) {
 	a[i] = math.Exp(a[i]) // want use kmath.Exp
 	a[i] = math.Atan(a[i]) // want not one of the exact functions
 	a[i] = rand.Float64() // want Philox
-	fmt.Println(i) // want only math and math/bits
+	fmt.Println(i) // want only math, math/bits and math/cmplx
 	go helper(i) // want go statement
 	defer helper(i) // want defer is not supported
 	m := map[int]int{} // want instead of a map
 	a[m[0]] = 1
-	s := "text" // want instead of a string
-	_ = s
-	f := func() {} // want closure
-	f() // want closure
-	g := helper // want function value
-	_ = g
-	b := make([]int, 3) // want cannot allocate
-	_ = append(a, 1) // want cannot allocate
+	s := "text"
+	s += "more" // want keeps its first value
+	_ = s[1:] // want cannot be sliced
+	_ = s < "u" // want only constant strings
+	f := func() {}
+	f = func() {} // want keeps its first value
+	_ = []func(){f} // want function value cannot be stored
+	_ = append(a, 1) // want only to a slice of its own
+	_ = cap(a) // want use len
+	_ = make([][]int, 2) // want one flat slice
+	_ = make(map[int]int) // want instead of a map
+	var none []int
+	none = append(none, 1) // want start with make([]T, 0, most)
+	b := make([]float64, 3)
+	b = a // want stays within one parameter
+	for range i {
+		b = make([]float64, 3) // want make both slices before the loop
+	}
 	_ = b
-	a = a[1:] // want keeps its first value
-	var c complex128 // want two floats
-	_ = c
+	_ = cmplx.Exp(complex(a[i], 1)) // want s, c := kmath.Sincos(imag(z))
+	_ = cmplx.Asin(1) // want real functions of
+	_ = struct{ u []int }{} // want would be nil
+	_ = recover() // want return early
 	var p *int // want pointer cannot be stored
 	_ = p
 	var x any = i // want instead of an interface
@@ -53,7 +64,7 @@ func statements(i int, a []float64) {
 	_ = unsafe.Pointer(&i) // want type unsafe.Pointer
 	_ = len(os.Args) // want standard library
 	var n atomic.Int64
-	n.Add(1) // want only math and math/bits
+	n.Add(1) // want only math, math/bits
 	var huge [1 << 30]int // want too long
 	_ = huge
 	select {} // want cannot communicate
@@ -67,7 +78,7 @@ func statements(i int, a []float64) {
 	}
 	helper(i)
 end:
-	panic(i) // want return early
+	panic(i)
 }
 func each(func() bool) {}
 func helper(i int) {
@@ -79,6 +90,16 @@ func pick(c bool, a, b []int) []int { // want chosen at run time
 }
 @
 func chooses(i int, a, b []int) { pick(i > 0, a, b)[i] = 1 }
+@
+func varies(i int, a []int) { a[i] = make([]int, i)[0] } // want must follow from constants
+@
+func loaded(i int, a []int, n *int) { a[i] = make([]int, *n)[0] } // want not pointers
+@
+func rows(i int, a, b [][]int) { copy(a, b) } // want on each row
+func ping(n int) { func() { ping(n) }() } // want ping is recursive
+func fix(f func()) { fix(f) } // want nested over 200 deep
+@
+func endless(i int) { ping(i); fix(func() {}) }
 @
 func scratch(i int, a []int) { // want local arrays
 	var v [5000]int
@@ -94,6 +115,16 @@ func fourIndices(a, b, c, d int) {} // want the most is 3
 func text(i int, s string) {} // want instead of a string
 @
 func pointers(i int, a []struct{ p *int }) {} // want field p
+type state struct{ u []int }
+type stateArrays int // want troikagen declares stateArrays
+@
+func clashes(i int, s state) {}
+@
+func byPointer(i int, s *struct{ u []int }) {} // want take the struct itself
+@
+func labelled(i int, s struct{ u []int; name string }) {} // want type string of s.name
+@ reduce=max
+func unordered(i int) (r [2]complex64) { return } // want can only be summed
 @
 func deep(i int, a [][][][][][]int) {} // want more than 5 axes
 type loop []loop
@@ -144,7 +175,10 @@ type T int
 @
 func (T) method(i int) {} // want a method cannot be a kernel
 @
-func generic[E any](i int, a []E) {} // want cannot be generic`,
+func generic[E any](i int, a []E) {} // want must list the types
+type small interface{ int8 | int16 | uint8 | uint16 }
+@
+func many[A, B, C small](i int, a A, b B, c C) {} // want over 32 lists`,
 	"directive/a.go": `package directive
 @ reduce=mean // want unknown reduction
 func a(i int) int { return i }

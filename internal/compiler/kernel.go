@@ -83,7 +83,9 @@ func (k *Kernel) finish(prog *load.Program) error {
 	}
 	k.form, k.point = k.forms[0], k.forms[len(k.forms)-1].twin
 	gogen.KeepArithmetic(k.point)
-	opt.Run(k.point)
+	if err := optimise(prog, k.point); err != nil {
+		return err
+	}
 	k.point.Body = ir.Filter(k.point.Body, func(s ir.Stmt) bool {
 		b, ok := s.(*ir.Bounds)
 		return !ok || !b.Implied
@@ -92,23 +94,38 @@ func (k *Kernel) finish(prog *load.Program) error {
 	return nil
 }
 
+func optimise(prog *load.Program, k *ir.Kernel) error {
+	opt.Run(k)
+	if part := opt.PlaceScratch(k, maxLocalBytes); part != nil {
+		return prog.Errorf(part.Pos, "the size of this scratch must follow from constants, lengths and parameters that are not pointers, by arithmetic with no loop; "+
+			"pass the size in, or make the most that a point needs, as in make([]T, n, most)")
+	}
+	return nil
+}
+
 // finish optimises f and completes its descriptor.
 func (f *form) finish(prog *load.Program) error {
 	k := f.Kernel.Kernel
-	opt.Run(k)
+	if err := optimise(prog, k); err != nil {
+		return err
+	}
 	bytes := 0
 	for _, l := range k.Locals {
 		bytes += l.Len * l.T.Size()
 	}
 	if bytes > maxLocalBytes {
 		decl, _ := prog.DeclOf(f.Func)
-		return prog.Errorf(decl.Node.Pos(), "the local arrays of %s take %d bytes and the most is %d; pass scratch space as a slice, or hand helpers a pointer and not a copy",
+		return prog.Errorf(decl.Node.Pos(), "the local arrays of %s take %d bytes and the most is %d; make the large ones with make, or hand helpers a pointer and not a copy",
 			k.Desc.Name, bytes, maxLocalBytes)
 	}
 	f.footprints = footprint.Analyse(k, footprint.Names{Indices: f.indexNames(), Scalar: f.scalarName})
 	opt.Sweep(k)
 	keepUsedSites(k)
 	k.Desc.Faultless, k.Desc.Loopless = !has[*ir.Bounds](k) && !has[*ir.Assert](k), !has[*ir.Loop](k)
+	if len(k.Scratch()) > 0 {
+		k.Desc.Faultless = false
+		k.Desc.Sites = append(k.Desc.Sites, abi.Site{Pos: prog.Short(f.Func.Pos()), What: "no memory for its scratch"}) // its NoRoomSite
+	}
 	k.Desc.Needs, k.Desc.Cost, k.Desc.Elementwise = needs(k), max(1, cost(k.Body)), elementwise(k)
 	k.Desc.Work = work(k)
 	if k.Desc.InOrder != nil {

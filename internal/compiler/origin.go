@@ -70,7 +70,7 @@ func describe(prog *load.Program, d load.Decl) abi.Decl {
 // link writes the declaration that joins kernel number index to its Go code.
 func (s *scope) link(b *strings.Builder, prog *load.Program, k *Kernel, index int) {
 	abi := s.use(module + "/abi")
-	fmt.Fprintf(b, "%s = %s.Link(%s.Kernels[%d], %[2]s.Linked{Func: %[5]s", s.descriptors[k.Desc.Name], abi, s.use(s.pkg.Path+"/"+subpackage), index, k.Desc.Name)
+	fmt.Fprintf(b, "%s = %s.Link(%s.Kernels[%d], %[2]s.Linked{Func: %[5]s", s.descriptors[k], abi, s.use(s.pkg.Path+"/"+subpackage), index, s.function(k))
 	if list := k.reached.Variables; len(list) > 0 {
 		var addresses []string
 		for _, v := range list {

@@ -85,7 +85,11 @@ func translatePackage(prog *load.Program, translator *lower.Translator, root *lo
 	for _, src := range root.Kernels {
 		reached, problems := prog.Reach(src)
 		if errs = append(errs, problems...); len(problems) == 0 {
-			pkg.Kernels = append(pkg.Kernels, &Kernel{src: src, reached: reached})
+			instances, err := prog.Instances(src)
+			for _, instance := range instances {
+				pkg.Kernels = append(pkg.Kernels, &Kernel{src: instance, reached: reached})
+			}
+			errs = append(errs, err)
 		}
 		if d := root.ByName[src.Name+"Over"]; d != nil {
 			errs = append(errs, prog.Errorf(d.Node.Pos(), "troikagen declares %s for kernel %s; rename one of them", d.Name, src.Name))
@@ -96,6 +100,7 @@ func translatePackage(prog *load.Program, translator *lower.Translator, root *lo
 		errs = append(errs, problems...)
 		return len(problems) > 0
 	})
+	errs = append(errs, checkArraysTypes(prog, root, pkg.Kernels)...)
 	n := len(pkg.Kernels)
 	late := make([]error, n)
 	parallel(n, func(i int) { late[i] = pkg.Kernels[i].finish(prog) })

@@ -151,7 +151,7 @@ func (b *builder) check(bad *node, site int) {
 		fail(b.anyOf(b.and(b.mask(), bad)))
 	case !holds.equals(1):
 		b.inRegion(func() { b.eachLane(bad, fail) }, opIfRarely, b.or(b.not(holds), affine))
-	case affine.hoisted() && b.allLanes:
+	case affine.hoisted() && b.allLanes && !bad.equals(1): // a panic in a branch would rule the full body out
 		b.mayFault = b.or(b.mayFault, affine)
 	case b.anyActive:
 		fail(affine)

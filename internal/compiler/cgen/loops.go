@@ -49,6 +49,9 @@ func countBranches(k *ir.Kernel) (branches, accesses int) {
 }
 
 func chooseLoops(k *ir.Kernel) loopSet {
+	if k.Desc.InOrder != nil && len(k.Scratch()) > 0 {
+		return loopSet{whyScalar: "it is ordered, and makes scratch whose size is not a small constant"}
+	}
 	if k.Desc.InOrder != nil && localsOnHeap(k) {
 		return loopSet{whyScalar: fmt.Sprintf("its local arrays take %d bytes, and the limit for vectors in an ordered kernel is %d", localBytes(k), maxStackBytes)}
 	}

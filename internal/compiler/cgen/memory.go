@@ -324,11 +324,23 @@ func (b *builder) safeIndex(i *node, n int) *node {
 	return b.convert(ir.I64, b.with(ir.Min, b.convert(ir.U32, i), int64(max(n-1, 0))))
 }
 
+// localIndex is safeIndex for a uniform index of a Local. A point that is here has had it checked.
+func (b *builder) localIndex(i *node, l *ir.Local) *node {
+	switch {
+	case l.Arena != nil && b.anyActive:
+		return i
+	case l.Length == nil:
+		return b.safeIndex(i, l.Len)
+	}
+	last := b.with(ir.Add, b.expr(l.Length), -1)
+	return b.convert(ir.I64, b.Apply(ir.Min, ir.U64, b.convert(ir.U64, i), b.convert(ir.U64, last)))
+}
+
 const localRemark = "a local array is indexed lane by lane, as its subscript differs between points"
 
 func (b *builder) loadLocal(e *ir.LocalElem) (n *node) {
 	if i := b.expr(e.Index); i.uniform() {
-		n = b.pin(loadedType(e.Type()), true, opLoadLocal.with(int64(e.Local.ID)), b.safeIndex(i, e.Local.Len))
+		n = b.pin(loadedType(e.Type()), true, opLoadLocal.with(int64(e.Local.ID)), b.localIndex(i, e.Local))
 	} else {
 		a := b.indexed(b.localLanes(e, i))
 		n = b.pin(a.t, true, opGatherLanes.of(a.t).with(a.scale), a.base, a.index, b.mask())
@@ -344,7 +356,7 @@ func (b *builder) storeLocal(e *ir.LocalElem, value *node) {
 		return
 	}
 	id := int64(e.Local.ID)
-	if i = b.safeIndex(i, e.Local.Len); len(b.masks) > 1 {
+	if i = b.localIndex(i, e.Local); len(b.masks) > 1 && (e.Local.Arena == nil || b.mask() != b.masks[0]) {
 		v = b.choose(b.mask(), v, b.pin(v.t, true, opLoadLocal.with(id), i))
 	}
 	b.effect(opStoreLocal.with(id), i, v)

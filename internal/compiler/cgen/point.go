@@ -15,6 +15,7 @@ func Point(k *ir.Kernel) string {
 	p.types()
 	p.WriteString(abi.SourceBreak)
 	p.tables()
+	p.scratchCapacities()
 	p.function()
 	return p.String()
 }
@@ -25,6 +26,9 @@ type pointWriter struct {
 	// host says that the CPU loops are the caller. They pass the scalar block
 	// by its address, and need the function inlined.
 	host bool
+	// inLoop says that the code is in such a loop itself, which has the frame.
+	inLoop bool
+
 	// inPlace says that the views of Bins arrays address the arrays themselves.
 	inPlace bool
 	// trips has the inner loops that the host may run as vectors.
@@ -127,9 +131,7 @@ func (p pointWriter) function() {
 	}
 	p.open("%s void %s", qualifier, call(name, params...))
 	p.paramTables()
-	for _, l := range p.k.Locals {
-		p.line("%s local_%d[%d];", ctype(l.T), l.ID, max(l.Len, 1))
-	}
+	p.locals()
 	p.stmts(p.k.Body)
 	for i, r := range p.k.Results {
 		p.line("*r%d = %s;", i, p.expr(r))
@@ -207,6 +209,9 @@ func (p pointWriter) expr(e ir.Expr) string {
 	case *ir.Param:
 		return param(e, p.host)
 	case *ir.Len:
+		if p.inLoop {
+			return fmt.Sprintf("frame->views[%d].len[%d]", e.Array.ID, e.Axis)
+		}
 		return fmt.Sprintf("TK_LEN_%d(%d)", e.Array.ID, e.Axis)
 	case *ir.Elem:
 		at := call(fmt.Sprintf("TK_AT_%d", e.Array.ID), mapped(e.Index, p.expr)...)

@@ -94,13 +94,14 @@ func openScalar(t *text, k *ir.Kernel, name form, elemBytes func(*ir.Array) int)
 	t.open("static void TK_NAME(%s)(const tk_frame *frame, tk_span *span)", name)
 	t.line("TK_ENTER;")
 	// Copies that no store can alias stay in registers.
-	t.line("tk_view views[%d];", max(len(k.Arrays), 1))
+	t.line("tk_view views[%d];", max(len(k.Arrays)+len(k.Scratch()), 1))
 	for i := range k.Arrays {
 		t.line("TK_COPY_VIEW(%d, %d);", i, elemBytes(k.Arrays[i]))
 	}
 	if n := k.Desc.ScalarBytes; 0 < n && n <= maxCopiedScalars {
 		t.line("TK_COPY_SCALARS(%d);", n)
 	}
+	allocateScratch(t, k)
 	t.line("tk_i64 fault = 0;")
 }
 

@@ -40,6 +40,10 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 	if d.Elementwise {
 		p("Elementwise: true,\n")
 	}
+	if d.Copies != nil {
+		p("Copies: %#v,\n", d.Copies)
+	}
+	b.WriteString(scratch(k))
 	list("Arrays: []abi.Array", len(d.Arrays), func(i int) {
 		a := d.Arrays[i]
 		p("Name: %q, Rank: %d, ElemSize: %d, Elem: %s%s", a.Name, a.Rank, a.ElemSize, kind(a.Elem), field("Bins", a.Bins)+binFields(a.Fields))

@@ -53,14 +53,8 @@ func (w *writer) opening() string {
 	if w.slice != nil {
 		params += ", trace *abi.Trace"
 	}
-	code := fmt.Sprintf("func %s(%s) {\n%s", w.name, params, strings.Join(w.entry.lines, ""))
-	for _, l := range w.k.Locals {
-		code += fmt.Sprintf("var local%d [%d]%s\n", l.ID, l.Len, typeName(l.T))
-		if w.slice != nil {
-			code += fmt.Sprintf("_ = &local%d\n", l.ID)
-		}
-	}
-	return code
+	locals := w.locals()
+	return fmt.Sprintf("func %s(%s) {\n%s%s", w.name, params, strings.Join(w.entry.lines, ""), locals)
 }
 
 // loops returns the declaration of a function with the signature of abi.Kernel.Go.

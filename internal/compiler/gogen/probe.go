@@ -37,12 +37,9 @@ func KeepArithmetic(k *ir.Kernel) {
 // probedPoint returns the declaration of an abi.Point.
 func probedPoint(k *ir.Kernel, name string) string {
 	w := &writer{k: k, name: name, tables: map[*ir.Table]string{}, probing: true}
-	body := w.stmts(k.Body)
+	body := w.locals() + w.stmts(k.Body)
 	var b strings.Builder
 	fmt.Fprintf(&b, "func %s(f *abi.Frame, s *abi.Span, probe abi.Probe) {\n%s", name, strings.Join(w.entry.lines, ""))
-	for _, l := range k.Locals {
-		fmt.Fprintf(&b, "var local%d [%d]%s\n", l.ID, l.Len, typeName(l.T))
-	}
 	b.WriteString(body)
 	offset := 0
 	for i, r := range k.Results {
@@ -67,6 +64,9 @@ func (w *writer) probedStmt(s ir.Stmt) string {
 	case *ir.Bounds:
 		return fmt.Sprintf("probe.Bounds(%s, %s)\n", w.expr(s.Index), w.expr(s.Len))
 	case *ir.Assert:
+		if strings.HasPrefix(w.k.Desc.Sites[s.Site].What, ir.OwnLimit) {
+			return fmt.Sprintf("if !(%s) {\npanic(%q)\n}\n", w.expr(s.Cond), "Go goes on from here, so the two cannot be compared")
+		}
 		return fmt.Sprintf("probe.Assert(%s)\n", w.expr(s.Cond))
 	}
 	return ""

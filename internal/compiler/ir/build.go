@@ -47,6 +47,8 @@ func Rebuild(e Expr, f func(Expr) Expr) Expr {
 		return &out
 	case *LocalElem:
 		return &LocalElem{e.Local, f(e.Index)}
+	case *Reserve:
+		return &Reserve{e.Part, f(e.Len)}
 	case *TableElem:
 		i := f(e.Index)
 		if c, ok := i.(*Const); ok && c.Bits < uint64(len(e.Table.Elems)) {

@@ -3,7 +3,7 @@ package ir
 import "math"
 
 // Expr is a scalar expression: *Const, *Var, *Index, *Param, *Len, *Elem,
-// *LocalElem, *TableElem or *Call.
+// *LocalElem, *TableElem, *Call or *Reserve.
 type Expr interface {
 	Type() Type
 }

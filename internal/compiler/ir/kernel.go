@@ -46,7 +46,15 @@ type Var struct {
 type Local struct {
 	ID  int
 	T   Type
-	Len int
+	Len int // 0 if it has a Length
+
+	// Length is set for scratch whose length is known only when a call is made. It is an I64
+	// above 0, made of Const, Param, Len and Call, and is safe to evaluate anywhere.
+	Length Expr
+
+	// Arena is set for scratch. The Local has PerElement scalars of each element there.
+	Arena      *Arena
+	PerElement int
 }
 
 // Table is a flat read-only array that is the same for every point: a

@@ -50,6 +50,8 @@ func Operands(e Expr) []Expr {
 		return e.Index
 	case *LocalElem:
 		return []Expr{e.Index}
+	case *Reserve:
+		return []Expr{e.Len}
 	case *TableElem:
 		return []Expr{e.Index}
 	}

@@ -37,9 +37,7 @@ func (p *Program) keep(pkg *Package, d *decls.Decl) {
 	nodes := d.Nodes()
 	if fn, ok := d.Node.(*ast.FuncDecl); ok && pkg.Std {
 		nodes = []ast.Node{&ast.FuncDecl{Recv: fn.Recv, Name: fn.Name, Type: fn.Type}}
-		if StandsIn(pkg.Path) {
-			p.keep(p.Support, p.Support.ByName[d.Name])
-		}
+		p.keep(p.Support, p.Support.ByName[StandIn(pkg.Path, d.Name)])
 	}
 	imports := p.imports(pkg, d.File)
 	reach := func(others []*Package, name string) {
@@ -62,7 +60,14 @@ func (p *Program) keep(pkg *Package, d *decls.Decl) {
 			p.want(n.Sel.Name)
 			ast.Inspect(n.X, visit)
 			return false
+		case *ast.BasicLit:
+			if n.Kind == token.IMAG {
+				p.keep(p.Support, p.Support.ByName[ComplexQuotient])
+			}
 		case *ast.Ident:
+			if strings.HasPrefix(n.Name, "complex") {
+				p.keep(p.Support, p.Support.ByName[ComplexQuotient])
+			}
 			p.want(n.Name) // an interface's methods are plain identifiers
 			p.keep(pkg, pkg.ByName[n.Name])
 			if n.IsExported() {
@@ -76,8 +81,23 @@ func (p *Program) keep(pkg *Package, d *decls.Decl) {
 	}
 }
 
-// StandsIn reports whether Program.Support has functions of the package at path.
-func StandsIn(path string) bool { return path == "math" || path == "math/bits" }
+// ComplexQuotient is the function of Program.Support that divides complex numbers.
+const ComplexQuotient = "ComplexQuotient"
+
+// StandIn returns the name that a function of the standard library has in Program.Support, if
+// it is there. It returns "" for a package that has none there.
+func StandIn(path, name string) string {
+	switch path {
+	case "math", "math/bits":
+		return name
+	case "math/cmplx":
+		return "Complex" + name
+	}
+	return ""
+}
+
+// SupportFunc returns a function of Program.Support. Its Decl is nil if there is none of that name.
+func (p *Program) SupportFunc(name string) Decl { return Decl{p.Support.ByName[name], p.Support} }
 
 func (p *Program) want(method string) {
 	if !p.wanted[method] {

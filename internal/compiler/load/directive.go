@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"go/ast"
 	"go/token"
+	"go/types"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ type Kernel struct {
 	Reduce     []Reduction
 	Accumulate []string
 	Ordered    bool
+	TypeArgs   []types.Type // of one of the Instances of a generic kernel
 }
 
 // Reduction is one value of the option reduce=.
@@ -84,8 +86,6 @@ func (p *Program) readDirectives(pkg *Package) {
 		switch {
 		case k.Func.Recv != nil:
 			fail(k.Func.Pos(), "a method cannot be a kernel; write a function that takes the receiver as a parameter")
-		case k.Func.Type.TypeParams != nil:
-			fail(k.Func.Pos(), "a kernel cannot be generic; write one for each type, and let it call the generic function")
 		case pkg.ByName[d.Name] != d:
 			fail(k.Func.Pos(), "kernel %s needs a name of its own", d.Name)
 		}

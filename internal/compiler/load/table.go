@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/tools/go/types/typeutil"
+
 	"github.com/troika/troika/internal/compiler/decls"
 	"github.com/troika/troika/internal/compiler/decls/digest"
 )
@@ -116,19 +118,56 @@ func Shared(v *types.Var) bool {
 	return false
 }
 
-// keepsReferences reports whether d is a function that hands no pointer or slice
-// back. Code that is not translated could change a table through one that does.
+// HoldsReferences reports whether a t is or holds a slice, a pointer or a function.
+func HoldsReferences(t types.Type) bool {
+	var seen []*types.Struct // a struct may hold another many times over
+	var holds func(t types.Type) bool
+	holds = func(t types.Type) bool {
+		switch u := t.Underlying().(type) {
+		case *types.Pointer, *types.Slice, *types.Signature:
+			return true
+		case *types.Array:
+			return holds(u.Elem())
+		case *types.Struct:
+			if !slices.Contains(seen, u) {
+				seen = append(seen, u)
+				return slices.ContainsFunc(slices.Collect(u.Fields()), func(f *types.Var) bool { return holds(f.Type()) })
+			}
+		}
+		return false
+	}
+	return holds(t)
+}
+
+// keepsReferences reports whether d is a function that hands out no pointer or slice, as a
+// result or to a function that it is given. Code that is not translated could change a table
+// through one that does.
 func (p *Program) keepsReferences(d *decls.Decl) bool {
 	fn, ok := d.Node.(*ast.FuncDecl)
 	if !ok {
 		return false
 	}
-	for result := range p.Info.Defs[fn.Name].(*types.Func).Signature().Results().Variables() {
-		if Shared(result) {
+	sig := p.Info.Defs[fn.Name].(*types.Func).Signature()
+	for result := range sig.Results().Variables() {
+		if HoldsReferences(result.Type()) {
+			return false
+		}
+	}
+	for n := range ast.Preorder(fn) {
+		if call, ok := n.(*ast.CallExpr); ok && p.passesReferenceToValue(call) {
 			return false
 		}
 	}
 	return true
+}
+
+// passesReferenceToValue reports whether a call gives a pointer or slice to a function value.
+func (p *Program) passesReferenceToValue(call *ast.CallExpr) bool {
+	_, isValue := typeutil.Callee(p.Info, call).(*types.Var)
+	return isValue && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		t := p.Info.TypeOf(arg)
+		return t == nil || HoldsReferences(t)
+	})
 }
 
 // mentions reports whether id, in v's package, may refer to v. Code beside a kernel

@@ -32,11 +32,16 @@ func (l *lowerer) refuseBins(p place) {
 }
 
 // updateBin lowers "p op= y" if p is a bin that can take that, and reports whether it did.
-func (l *lowerer) updateBin(p place, op token.Token, y ir.Expr) bool {
+func (l *lowerer) updateBin(p place, op token.Token, v value) bool {
 	how, ok := binOpOf[op]
 	if !ok || !p.isBin() {
 		return false
 	}
+	if z, ok := v.(place); ok && isComplex(z.typ) {
+		re, im := l.parts(z)
+		return l.updateBin(p.field(0), op, re) && l.updateBin(p.field(1), op, im)
+	}
+	y := l.number(v)
 	if op == token.SUB {
 		y = ir.Apply(ir.Neg, y.Type(), y)
 	}

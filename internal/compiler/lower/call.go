@@ -2,6 +2,7 @@ package lower
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -19,49 +20,52 @@ func (l *lowerer) call(e *ast.CallExpr) []value {
 	if l.info.Types[e.Fun].IsType() {
 		return []value{l.convert(e)}
 	}
-	fun := ast.Unparen(e.Fun)
-	switch instance := fun.(type) {
-	case *ast.IndexExpr:
-		fun = ast.Unparen(instance.X)
-	case *ast.IndexListExpr:
-		fun = ast.Unparen(instance.X)
-	}
-	var name *ast.Ident
-	switch fun := fun.(type) {
+	switch fun := ast.Unparen(e.Fun).(type) {
 	case *ast.Ident:
-		name = fun
+		if builtin, ok := l.info.Uses[fun].(*types.Builtin); ok {
+			return l.builtin(builtin.Name(), e)
+		}
 	case *ast.SelectorExpr:
+		if builtin, ok := l.info.Uses[fun.Sel].(*types.Builtin); ok { // of package unsafe
+			return l.builtin(builtin.Name(), e)
+		}
 		if sel := l.info.Selections[fun]; sel != nil && sel.Kind() != types.FieldVal {
 			return l.method(e, fun, sel)
 		}
-		name = fun.Sel
-	case *ast.FuncLit:
-		if l.table != nil {
-			sig := l.info.TypeOf(fun).(*types.Signature)
-			return l.inline(&frame{decl: l.fn.decl, call: e.Pos(), sig: sig}, fun.Body, l.arguments(e, sig))
-		}
 	}
-	switch obj := l.info.Uses[name].(type) {
-	case *types.Builtin:
-		return l.builtin(obj.Name(), e)
-	case *types.Func:
-		decl := l.callee(obj, e)
-		args := l.arguments(e, l.info.TypeOf(e.Fun).(*types.Signature))
+	f := l.eval(e.Fun).(function)
+	return f(l.arguments(e, l.typeOf(e.Fun).Underlying().(*types.Signature)), e.Pos())
+}
+
+// function is a function value. It inlines a call at some position, and returns its results.
+type function func(args []value, pos token.Pos) []value
+
+// declared returns the value of a declared function, which e names by id.
+func (l *lowerer) declared(fn *types.Func, id *ast.Ident, e ast.Expr) function {
+	decl, targs := l.callee(fn, e), l.substAll(l.info.Instances[id].TypeArgs)
+	return func(args []value, pos token.Pos) []value {
 		if decl.Pkg.Std {
-			return l.intrinsic(obj.Name(), args, e.Pos())
+			return l.intrinsic(fn.Name(), args, pos)
 		}
-		return l.invoke(decl, l.substAll(l.info.Instances[name].TypeArgs), args, e)
+		return l.invoke(decl, targs, args, pos)
 	}
-	l.fail(e.Pos(), "a closure or function value is not supported in a kernel; declare a function and call it by name")
-	return nil
+}
+
+// closure returns the value of a function literal. It cannot outlive the variables that it
+// sees, since a function is never stored or assigned.
+func (l *lowerer) closure(e *ast.FuncLit) function {
+	outer, sig := l.fn, l.info.TypeOf(e).(*types.Signature)
+	return func(args []value, pos token.Pos) []value {
+		return l.inline(&frame{outer: outer, decl: outer.decl, targs: outer.targs, call: pos, sig: sig}, e.Body, args)
+	}
 }
 
 // callee returns the declaration to inline for fn, or fn's own if it is an intrinsic.
-func (l *lowerer) callee(fn *types.Func, e *ast.CallExpr) load.Decl {
+func (l *lowerer) callee(fn *types.Func, e ast.Expr) load.Decl {
 	decl, ok := l.prog.DeclOf(fn)
 	switch {
 	case !ok:
-		l.fail(e.Pos(), "%s is called through an interface, which a kernel cannot do; use a concrete type or a generic helper", text(e.Fun))
+		l.fail(e.Pos(), "%s is called through an interface, which a kernel cannot do; use a concrete type or a generic helper", text(e))
 	case decl.Pkg.Std:
 		return l.standard(decl, e)
 	}
@@ -73,8 +77,7 @@ func (l *lowerer) method(e *ast.CallExpr, fun *ast.SelectorExpr, sel *types.Sele
 	t := l.subst(sel.Recv())
 	obj, path, _ := types.LookupFieldOrMethod(t, true, sel.Obj().Pkg(), sel.Obj().Name())
 	fn := obj.(*types.Func)
-	decl := l.callee(fn, e)
-
+	decl := l.callee(fn, fun)
 	sig := l.info.TypeOf(fun).(*types.Signature)
 	var args []value
 	if sel.Kind() == types.MethodVal {
@@ -82,11 +85,11 @@ func (l *lowerer) method(e *ast.CallExpr, fun *ast.SelectorExpr, sel *types.Sele
 	}
 	args = append(args, l.arguments(e, sig)...)
 	recv := indirect(l.fieldPath(args[0], path[:len(path)-1]))
-	if p, ok := recv.(place); wantsPointer(fn) {
-		if !ok {
+	if wantsPointer(fn) {
+		if !addressable(recv) {
 			l.fail(e.Pos(), "a pointer to a slice is not supported in a kernel; give %s a value receiver", fn.Name())
 		}
-		recv = pointer{p}
+		recv = pointer{recv}
 	}
 	args[0] = recv
 
@@ -94,7 +97,7 @@ func (l *lowerer) method(e *ast.CallExpr, fun *ast.SelectorExpr, sel *types.Sele
 	if p, ok := types.Unalias(t).(*types.Pointer); ok {
 		t = p.Elem()
 	}
-	return l.invoke(decl, slices.Collect(types.Unalias(t).(*types.Named).TypeArgs().Types()), args, e)
+	return l.invoke(decl, slices.Collect(types.Unalias(t).(*types.Named).TypeArgs().Types()), args, e.Pos())
 }
 
 func wantsPointer(fn *types.Func) bool {
@@ -114,32 +117,34 @@ func (l *lowerer) arguments(e *ast.CallExpr, sig *types.Signature) []value {
 		return args
 	}
 	last := sig.Params().Len() - 1
-	elem := l.subst(sig.Params().At(last).Type()).(*types.Slice).Elem()
-	l.checkType(elem)
-	rest := l.temporary("", types.NewArray(elem, int64(len(args)-last)))
-	for i, v := range args[last:] {
-		l.store(rest.at(integer(i)), v)
-	}
-	return append(args[:last], sliceOf(rest))
+	return append(args[:last], l.gather(l.subst(sig.Params().At(last).Type()).(*types.Slice).Elem(), args[last:]))
 }
 
-func (l *lowerer) invoke(decl load.Decl, targs []types.Type, args []value, e *ast.CallExpr) []value {
+// gather returns a new slice of some values.
+func (l *lowerer) gather(elem types.Type, values []value) slice {
+	l.checkType(elem)
+	list := l.temporary("", types.NewArray(elem, int64(len(values))))
+	for i, v := range values {
+		l.store(list.at(integer(i)), v)
+	}
+	return sliceOf(list)
+}
+
+func (l *lowerer) invoke(decl load.Decl, targs []types.Type, args []value, pos token.Pos) []value {
 	syntax := decl.Node.(*ast.FuncDecl)
-	for fn := l.fn; fn != nil; fn = fn.parent {
+	// A helper that takes a function may be called again from that, as in two nested loops.
+	takesFunction := slices.ContainsFunc(args, func(v value) bool { _, ok := v.(function); return ok })
+	for fn := l.fn; fn != nil && !takesFunction; fn = fn.parent {
 		if fn.decl.Decl == decl.Decl {
-			l.fail(e.Pos(), "%s is recursive, which a kernel cannot be; rewrite it as a loop", decl.Name)
+			l.fail(pos, "%s is recursive, which a kernel cannot be; rewrite it as a loop", decl.Name)
 		}
 	}
 	sig := l.info.Defs[syntax.Name].(*types.Func).Signature()
-	fn := &frame{decl: decl, call: e.Pos(), sig: sig, targs: map[*types.TypeParam]types.Type{}}
 	params := sig.TypeParams()
 	if sig.Recv() != nil {
 		params = sig.RecvTypeParams()
 	}
-	for i, t := range targs {
-		fn.targs[params.At(i)] = t
-	}
-	return l.inline(fn, syntax.Body, args)
+	return l.inline(&frame{decl: decl, call: pos, sig: sig, targs: typeArguments(params, targs)}, syntax.Body, args)
 }
 
 func (l *lowerer) inline(fn *frame, body *ast.BlockStmt, args []value) []value {
@@ -148,7 +153,7 @@ func (l *lowerer) inline(fn *frame, body *ast.BlockStmt, args []value) []value {
 		depth++
 	}
 	if depth > maxCalls {
-		l.fail(fn.call, "calls are nested over %d deep; use a loop", maxCalls)
+		l.fail(fn.call, "calls are nested over %d deep; rewrite recursion as a loop", maxCalls)
 	}
 	fn.parent, fn.vars = l.fn, map[types.Object]value{}
 	l.fn = fn
@@ -204,7 +209,7 @@ func (l *lowerer) runsToEnd(body *ast.BlockStmt) bool {
 		case *ast.Ident:
 			v, _ := l.info.Uses[n].(*types.Var)
 			plain = plain && !slices.Contains(results, v)
-		case *ast.FuncLit: // only in a table's initialiser, where it may name a result
+		case *ast.FuncLit: // it may name a result
 			plain = plain && (len(results) == 0 || results[0].Name() == "")
 			return false
 		}
@@ -238,16 +243,26 @@ func (l *lowerer) convert(e *ast.CallExpr) value {
 	to := scalarType(t)
 	if c := l.info.Types[e.Args[0]]; c.Value != nil && to.IsInt() && !scalarType(l.subst(c.Type)).IsFloat() {
 		return l.constant(c.Value, t) // to a type parameter
+	} else if c.Value != nil && isComplex(t) {
+		return l.constant(c.Value, t)
 	}
 	v := l.read(l.eval(e.Args[0]))
 	l.pos = e.Pos()
 	switch u := t.Underlying().(type) {
 	case *types.Slice:
+		if s, ok := v.(constantString); ok {
+			return l.convertString(s, u)
+		}
+		return v
+	case *types.Signature:
 		return v
 	case *types.Pointer:
 		if _, ok := v.(slice); ok {
 			l.fail(e.Pos(), "a slice cannot become an array pointer in a kernel; index %s itself, or convert it to %s", text(e.Args[0]), l.typeName(u.Elem()))
 		}
+		return v
+	}
+	if _, ok := v.(record); ok && IsRecord(t) {
 		return v
 	}
 	l.checkType(t)
@@ -261,50 +276,10 @@ func (l *lowerer) convert(e *ast.CallExpr) value {
 		return p
 	}
 	p := v.(place)
+	if isComplex(t) {
+		re, im := l.parts(p)
+		return l.complex(t, re, im)
+	}
 	p.typ = t
 	return p
-}
-
-func (l *lowerer) builtin(name string, e *ast.CallExpr) []value {
-	switch {
-	case name == "len":
-		return []value{l.indexable(l.eval(e.Args[0])).len}
-	case name == "min" || name == "max":
-		op := ir.Min
-		if name == "max" {
-			op = ir.Max
-		}
-		args := l.evalAll(e.Args)
-		x := l.read(args[0]).(ir.Expr)
-		for _, y := range args[1:] {
-			x = binary(op, x, l.read(y).(ir.Expr))
-		}
-		return []value{l.hold(x)}
-	case name == "panic" && l.fn.decl.Pkg == l.prog.Support:
-		l.assert(ir.Truth(false), e.Pos(), badQuotient)
-		return nil
-	case name == "make" && l.table != nil && len(e.Args) == 2:
-		s, isSlice := l.typeOf(e).Underlying().(*types.Slice)
-		if n, ok := l.subscript(e.Args[1]).(*ir.Const); ok && isSlice && n.Int() >= 0 {
-			return []value{sliceOf(l.zero(l.temporary("", types.NewArray(s.Elem(), n.Int()))))}
-		}
-	}
-	if l.table != nil && (name == "make" || name == "append") {
-		l.fail(e.Pos(), "a table's initialiser can only make a slice of constant length, as in t := make([]T, 64), and then set its elements; or pass the table as a slice parameter")
-	}
-	way := "use a plain loop or assignment"
-	switch name {
-	case "make", "new", "append":
-		way = "kernels cannot allocate, so use a fixed array or a slice parameter"
-	case "panic", "recover":
-		way = "return early, and count such points with a reduction"
-	case "print", "println":
-		way = "to debug a kernel, call it as a plain function"
-	case "cap":
-		way = "use len"
-	case "complex", "real", "imag":
-		way = "use a struct of two floats"
-	}
-	l.fail(e.Pos(), "%s is not supported in a kernel; %s", text(e.Fun), way)
-	return nil
 }

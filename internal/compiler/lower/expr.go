@@ -55,15 +55,16 @@ func (l *lowerer) eval(e ast.Expr) value {
 	case *ast.ParenExpr:
 		return l.eval(e.X)
 	case *ast.Ident:
-		return l.variable(e)
+		return l.variable(e, e)
 	case *ast.SelectorExpr:
 		sel := l.info.Selections[e]
 		if sel == nil {
-			return l.variable(e.Sel)
+			return l.variable(e.Sel, e)
 		}
 		if sel.Kind() == types.FieldVal {
 			return l.fieldPath(l.eval(e.X), sel.Index())
 		}
+		l.fail(e.Pos(), "method %s is used as a value, which a kernel cannot hold; call it in a function literal", text(e))
 	case *ast.StarExpr:
 		return l.eval(e.X).(pointer).to
 	case *ast.IndexExpr:
@@ -71,6 +72,11 @@ func (l *lowerer) eval(e ast.Expr) value {
 			s := l.indexable(l.eval(e.X))
 			return l.index(s, l.subscript(e.Index), e)
 		}
+		return l.eval(e.X)
+	case *ast.IndexListExpr:
+		return l.eval(e.X)
+	case *ast.FuncLit:
+		return l.closure(e)
 	case *ast.SliceExpr:
 		return l.reslice(e)
 	case *ast.CompositeLit:
@@ -81,29 +87,30 @@ func (l *lowerer) eval(e ast.Expr) value {
 		return l.unary(e)
 	case *ast.BinaryExpr:
 		return l.binary(e)
-	case *ast.TypeAssertExpr:
-		l.fail(e.Pos(), "a type assertion is not supported in a kernel; use a concrete type")
 	}
-	l.fail(e.Pos(), "a closure or function value is not supported in a kernel; declare a function and call it by name")
+	l.fail(e.Pos(), "a type assertion is not supported in a kernel; use a concrete type")
 	return nil
 }
 
-func (l *lowerer) variable(id *ast.Ident) value {
+// variable returns the value of id, which is e or its last part.
+func (l *lowerer) variable(id *ast.Ident, e ast.Expr) value {
 	switch obj := l.info.Uses[id].(type) {
 	case *types.Var:
 		if obj.Parent() == obj.Pkg().Scope() {
 			return l.global(obj, id.Pos())
 		}
-		for fn := l.fn; fn != nil; fn = fn.parent { // a parent's only in a function literal
-			if v := fn.vars[obj]; v != nil {
-				return v
-			}
+		switch v := l.fn.lookUp(obj).(type) {
+		case nil:
+			panic(abandon{}) // its declaration had an error
+		case *sliceVariable:
+			return l.current(v)
+		default:
+			return v
 		}
-		panic(abandon{}) // its declaration had an error
-	case *types.Nil:
-		l.fail(id.Pos(), "nil is not supported in a kernel; pass a bool, or test len")
+	case *types.Func:
+		return l.declared(obj, id, e)
 	}
-	l.fail(id.Pos(), "%s is used as a function value, which a kernel cannot hold; call it by name", id.Name)
+	l.fail(id.Pos(), "nil is not supported in a kernel; pass a bool, or test len")
 	return nil
 }
 
@@ -116,15 +123,31 @@ func indirect(v value) value {
 
 func (l *lowerer) fieldPath(v value, path []int) value {
 	for _, i := range path {
-		v = indirect(v).(place).field(i)
+		if r, ok := indirect(v).(record); ok {
+			v = r[i]
+		} else {
+			v = indirect(v).(place).field(i)
+		}
 	}
 	return v
 }
 
-// indexable views a slice, an array or a pointer to one as a slice.
+// addressable reports whether a kernel can point to v.
+func addressable(v value) bool {
+	switch v.(type) {
+	case place, record:
+		return true
+	}
+	return false
+}
+
+// indexable views a slice, a string, an array or a pointer to one as a slice.
 func (l *lowerer) indexable(v value) slice {
-	if p, ok := indirect(v).(place); ok {
-		return sliceOf(p)
+	switch v := indirect(v).(type) {
+	case place:
+		return sliceOf(v)
+	case constantString:
+		return v.bytes()
 	}
 	return v.(slice)
 }
@@ -169,6 +192,9 @@ func (l *lowerer) inRange(s slice, i ir.Expr, e ast.Expr) value {
 }
 
 func (l *lowerer) reslice(e *ast.SliceExpr) slice {
+	if isString(l.typeOf(e.X)) {
+		l.fail(e.Pos(), "a string cannot be sliced in a kernel; index it, or slice []byte(%s)", text(e.X))
+	}
 	s := l.indexable(l.eval(e.X))
 	bounds := []ir.Expr{integer(0), s.len, s.cap}
 	for i, b := range []ast.Expr{e.Low, e.High, e.Max} {
@@ -218,6 +244,10 @@ func (l *lowerer) literal(e *ast.CompositeLit) value {
 		next++
 		length = max(length, next)
 	}
+	if IsRecord(t) {
+		l.checkFields(t)
+		return l.recordLiteral(e, t, slots, l.evalAll(values))
+	}
 	s, isSlice := t.Underlying().(*types.Slice)
 	if isSlice {
 		t = types.NewArray(s.Elem(), int64(length))
@@ -254,18 +284,22 @@ func (l *lowerer) unary(e *ast.UnaryExpr) value {
 	switch e.Op {
 	case token.AND:
 		v := l.eval(e.X)
-		p, ok := v.(place)
-		if !ok {
+		if !addressable(v) {
 			l.fail(e.Pos(), "a pointer to a slice or pointer is not supported in a kernel; pass %s itself", text(e.X))
 		}
+		p, _ := v.(place)
 		if m, ok := p.mem.(*object); ok {
 			m.unnamed = false
 		}
-		return pointer{p}
+		return pointer{v}
 	case token.ARROW:
 		l.fail(e.Pos(), "a channel receive is not supported in a kernel; points cannot communicate, so pass the data in a slice")
 	case token.ADD:
-		return l.scalar(e.X)
+		return l.read(l.eval(e.X))
+	}
+	if t := l.typeOf(e); isComplex(t) {
+		re, im := l.parts(l.eval(e.X).(place))
+		return l.complex(t, ir.Apply(ir.Neg, re.Type(), re), ir.Apply(ir.Neg, im.Type(), im))
 	}
 	x := l.scalar(e.X)
 	if e.Op == token.SUB {
@@ -280,7 +314,7 @@ var operators = map[token.Token]ir.Op{
 	token.EQL: ir.Eq, token.NEQ: ir.Ne, token.LSS: ir.Lt, token.LEQ: ir.Le, token.GTR: ir.Gt, token.GEQ: ir.Ge,
 }
 
-func (l *lowerer) binary(e *ast.BinaryExpr) ir.Expr {
+func (l *lowerer) binary(e *ast.BinaryExpr) value {
 	switch e.Op {
 	case token.LAND, token.LOR:
 		return l.logical(e.Op == token.LAND, l.test(e.X), func() ir.Expr { return l.test(e.Y) })
@@ -295,18 +329,22 @@ func (l *lowerer) binary(e *ast.BinaryExpr) ir.Expr {
 	case token.NEQ:
 		return not(l.equal(v[0], v[1]))
 	}
-	return l.operate(e.Op, l.read(v[0]).(ir.Expr), l.read(v[1]).(ir.Expr), e.OpPos)
+	return l.operate(e.Op, v[0], v[1], e.OpPos)
 }
 
 func (l *lowerer) shiftCount(e ast.Expr) ir.Expr {
 	if c := l.info.Types[e].Value; c != nil {
-		return l.constant(c, types.Typ[types.Uint64])
+		return l.scalarConstant(c, types.Typ[types.Uint64])
 	}
 	return l.scalar(e)
 }
 
 // operate applies an arithmetic operator or an ordering, after any test that it needs.
-func (l *lowerer) operate(tok token.Token, x, y ir.Expr, pos token.Pos) ir.Expr {
+func (l *lowerer) operate(tok token.Token, left, right value, pos token.Pos) value {
+	if z, ok := left.(place); ok && isComplex(z.typ) {
+		return l.operateOnComplex(tok, z, right.(place), pos)
+	}
+	x, y := l.number(left), l.number(right)
 	op, t := operators[tok], y.Type()
 	switch {
 	case tok == token.AND_NOT:
@@ -354,6 +392,8 @@ func (l *lowerer) equal(x, y value) ir.Expr {
 			l.emit(&ir.Assign{Var: same, Value: binary(ir.And, same, l.equal(a, b))})
 		})
 		return same
+	case constantString:
+		return ir.Truth(x == y)
 	}
 	l.fail(l.pos, "a kernel cannot compare pointers; compare indices or values")
 	return nil

@@ -36,13 +36,15 @@ const ReachedFrom = " (reached from kernel "
 var (
 	//go:embed support/math.go
 	supportMath []byte
+	//go:embed support/complex.go
+	supportComplex []byte
 	//go:embed support/bits.go
 	supportBits []byte
 )
 
 // Support returns the source that load.Load needs.
 func Support() map[string][]byte {
-	return map[string][]byte{"math.go": supportMath, "bits.go": supportBits}
+	return map[string][]byte{"math.go": supportMath, "bits.go": supportBits, "complex.go": supportComplex}
 }
 
 // Translator lowers the kernels of one program.
@@ -50,12 +52,12 @@ type Translator struct {
 	prog    *load.Program
 	info    *types.Info
 	initial map[*types.Var]*initial
-	mutated map[ast.Node]map[types.Object]bool
+	changes map[ast.Node]map[types.Object]change
 }
 
 // New returns a Translator for prog.
 func New(prog *load.Program) *Translator {
-	return &Translator{prog, prog.Info, map[*types.Var]*initial{}, map[ast.Node]map[types.Object]bool{}}
+	return &Translator{prog, prog.Info, map[*types.Var]*initial{}, map[ast.Node]map[types.Object]change{}}
 }
 
 // lowerer holds the state for one kernel, or for one table's initialiser.
@@ -71,6 +73,8 @@ type lowerer struct {
 	size    int       // statements emitted so far
 	calls   int       // inlined so far
 	depth   int
+	loops   int     // round what is being lowered
+	scratch []place // an array for each type of element
 	labels  int
 	sites   map[abi.Site]int
 	columns map[column]*ir.Table
@@ -83,6 +87,7 @@ type lowerer struct {
 // frame is one inlined call.
 type frame struct {
 	parent  *frame
+	outer   *frame // of a function literal: the call whose variables it sees
 	decl    load.Decl
 	call    token.Pos
 	sig     *types.Signature
@@ -92,6 +97,16 @@ type frame struct {
 	exit    *ir.Label // nil if the only return comes last
 	targets []target
 	hoisted map[ast.Expr]*hoisted
+}
+
+// lookUp returns the value of a local variable, or nil.
+func (f *frame) lookUp(obj types.Object) value {
+	for ; f != nil; f = f.outer {
+		if v := f.vars[obj]; v != nil {
+			return v
+		}
+	}
+	return nil
 }
 
 // Panics that abandon a statement, and the whole kernel.
@@ -116,12 +131,12 @@ func (l *lowerer) fail(pos token.Pos, format string, args ...any) {
 
 // try runs f and carries on after any error in it, so that all are reported.
 func (l *lowerer) try(f func()) {
-	out, fn, depth := l.out, l.fn, l.depth
+	out, fn, depth, loops := l.out, l.fn, l.depth, l.loops
 	defer func() {
 		switch r := recover(); r {
 		case nil:
 		case abandon{}:
-			l.out, l.fn, l.depth = out, fn, depth
+			l.out, l.fn, l.depth, l.loops = out, fn, depth, loops
 		case giveUp{}:
 			panic(r)
 		default: // a position serves the user better than a stack trace
@@ -153,6 +168,13 @@ func (l *lowerer) checkSize() {
 func (l *lowerer) nested(f func()) (list []ir.Stmt) {
 	l.deeper(func() { list = l.collect(f) })
 	return list
+}
+
+// loop emits a Loop of what f emits.
+func (l *lowerer) loop(label *ir.Label, f func()) {
+	l.loops++
+	l.emit(&ir.Loop{Label: label, Body: l.nested(f)})
+	l.loops--
 }
 
 func (l *lowerer) deeper(f func()) {

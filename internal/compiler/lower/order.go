@@ -9,6 +9,7 @@ import (
 	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/troika/troika/internal/compiler/ir"
+	"github.com/troika/troika/internal/compiler/load"
 )
 
 // Go's specification does not say whether a variable is read before or after a call in
@@ -35,13 +36,19 @@ func (l *lowerer) mayWrite(e ast.Expr) bool {
 	}
 	for n := range ast.Preorder(e) {
 		call, ok := n.(*ast.CallExpr)
-		if !ok || l.info.Types[call.Fun].IsType() || l.info.Types[call.Fun].IsBuiltin() {
+		if !ok || l.info.Types[call.Fun].IsType() {
 			continue
 		}
-		switch fun := ast.Unparen(call.Fun).(type) {
-		case *ast.FuncLit:
+		switch callee := typeutil.Callee(l.info, call).(type) {
+		case *types.Builtin:
+			if callee.Name() == "copy" || callee.Name() == "append" {
+				return true
+			}
+			continue
+		case *types.Var, nil: // it may be a closure
 			return true
-		case *ast.SelectorExpr:
+		}
+		if fun, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
 			if sel := l.info.Selections[fun]; sel != nil {
 				if m, ok := sel.Obj().(*types.Func); ok && wantsPointer(m) || isReference(l.subst(sel.Recv())) {
 					return true
@@ -55,17 +62,16 @@ func (l *lowerer) mayWrite(e ast.Expr) bool {
 	return false
 }
 
-// isReference reports whether t is a pointer or slice, or a call's results with one
-// among them. A kernel's structs and arrays hold neither.
+// isReference reports whether t holds a pointer, slice or function, or is a call's results
+// with one among them.
 func isReference(t types.Type) bool {
-	switch u := t.Underlying().(type) {
-	case *types.Pointer, *types.Slice:
-		return true
-	case *types.Tuple:
-		for v := range u.Variables() {
-			if _, generic := types.Unalias(v.Type()).(*types.TypeParam); generic || isReference(v.Type()) {
-				return true
-			}
+	results, ok := t.(*types.Tuple)
+	if !ok {
+		return load.HoldsReferences(t)
+	}
+	for v := range results.Variables() {
+		if _, generic := types.Unalias(v.Type()).(*types.TypeParam); generic || isReference(v.Type()) {
+			return true
 		}
 	}
 	return false
@@ -90,6 +96,9 @@ func (l *lowerer) hoistNode(n ast.Node) bool {
 	case *ast.CallExpr:
 		if l.info.Types[e.Fun].IsType() {
 			return true
+		}
+		if builtin, ok := typeutil.Callee(l.info, e).(*types.Builtin); ok && builtin.Name() == "panic" {
+			return false // whose argument is not evaluated
 		}
 		l.hoist(e.Fun)
 		l.hoist(e.Args...)

@@ -8,8 +8,9 @@ import (
 	"github.com/troika/troika/internal/compiler/load"
 )
 
-// value is an ir.Expr, a place, a pointer or a slice. Structs and arrays are
-// always places. A place is not read until its value is used.
+// value is an ir.Expr, a place, a pointer, a slice, a record, a function or a constantString.
+// Complex numbers, arrays and other structs are always places. A place is not read until its
+// value is used.
 type value any
 
 // place is part of some memory. Its byte offset is base plus each subscript
@@ -27,7 +28,8 @@ type subscript struct {
 	len, stride int
 }
 
-type pointer struct{ to place }
+// pointer points to a place or a record.
+type pointer struct{ to value }
 
 // slice is a run along the next axis of array, or if that is nil, of backing.
 type slice struct {
@@ -37,6 +39,7 @@ type slice struct {
 	backing place      // a fixed array
 
 	start, len, cap ir.Expr // held
+	loops           int     // of scratch: at least the loops round its call of make
 }
 
 // object is a variable or temporary.
@@ -45,7 +48,8 @@ type object struct {
 	typ     types.Type
 	vars    map[int]*ir.Var // by base
 	locals  map[int]*ir.Local
-	unnamed bool // nothing else refers to it, so a variable may take it over
+	arena   *ir.Arena // if it is scratch
+	unnamed bool      // nothing else refers to it, so a variable may take it over
 }
 
 // element is one element of a slice parameter.
@@ -77,7 +81,13 @@ func sliceOf(p place) slice {
 	return slice{backing: p, start: integer(0), len: n, cap: n}
 }
 
+// field returns a field of a struct, or a part of a complex number.
 func (p place) field(i int) place {
+	if isComplex(p.typ) {
+		p.typ = partOf(p.typ)
+		p.base += i * sizeOf(p.typ)
+		return p
+	}
 	s := p.typ.Underlying().(*types.Struct)
 	p.typ = s.Field(i).Type()
 	p.base += int(load.Sizes.Offsetsof(slices.Collect(s.Fields()))[i])
@@ -149,6 +159,9 @@ func (l *lowerer) cell(p place) ir.Expr {
 	}
 	if m.locals[p.base] == nil {
 		m.locals[p.base] = &ir.Local{T: t, Len: n}
+		if m.arena != nil {
+			m.locals[p.base] = &ir.Local{T: t, Arena: m.arena, PerElement: n / endless}
+		}
 	}
 	return &ir.LocalElem{Local: m.locals[p.base], Index: index}
 }
@@ -184,6 +197,14 @@ func (l *lowerer) read(v value) value {
 	}
 	l.refuseBins(p)
 	return l.cell(p)
+}
+
+// number returns the contents of v, which Go's rules allow to be a number or a string.
+func (l *lowerer) number(v value) ir.Expr {
+	if _, ok := v.(constantString); ok {
+		l.checkType(types.Typ[types.String])
+	}
+	return l.read(v).(ir.Expr)
 }
 
 // store copies v to p.
@@ -233,18 +254,23 @@ func (l *lowerer) eachScalar(a, b place, blanks bool, f func(a, b place)) {
 			step(integer(i))
 		}
 	default:
-		f(a, b)
+		if isComplex(u) {
+			f(a.field(0), b.field(0))
+			f(a.field(1), b.field(1))
+		} else {
+			f(a, b)
+		}
 	}
 }
 
 // count emits a loop from 0 up to n, which is held.
 func (l *lowerer) count(label *ir.Label, n ir.Expr, body func(i ir.Expr)) {
 	i := l.define("i", ir.Int(n.Type(), 0))
-	l.emit(&ir.Loop{Label: label, Body: l.nested(func() {
+	l.loop(label, func() {
 		l.breakUnless(binary(ir.Lt, i, n), label)
 		body(i)
 		l.emit(&ir.Assign{Var: i, Value: binary(ir.Add, i, ir.Int(i.T, 1))})
-	})})
+	})
 }
 
 func (l *lowerer) breakUnless(cond ir.Expr, label *ir.Label) {
@@ -263,6 +289,13 @@ func (l *lowerer) capture(v value) value {
 		p := l.own("", v.typ, v)
 		p.mem.(*object).unnamed = true
 		return p
+	case record:
+		return v.mapped(func(field value) value {
+			if p, ok := field.(place); ok {
+				return l.bind("", p.typ, p, false)
+			}
+			return l.capture(field)
+		})
 	}
 	return v
 }

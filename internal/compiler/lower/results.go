@@ -49,12 +49,15 @@ func (l *lowerer) reductions() {
 // numbersOf returns the parts of a result, or fails if it cannot be reduced in this way.
 func (l *lowerer) numbersOf(r *types.Var, how load.Reduction) []place {
 	l.pos = r.Pos()
-	l.checkType(r.Type())
-	parts, name := appendScalars(nil, place{typ: r.Type()}), l.typeName(r.Type())
+	t := l.subst(r.Type())
+	l.checkType(t)
+	parts, name := appendScalars(nil, place{typ: t}), l.typeName(t)
 	switch {
 	case slices.ContainsFunc(parts, func(p place) bool { return scalarType(p.typ) == ir.Bool }):
 		l.fail(l.pos, "only numbers reduce, and arrays and structs of them, not %s; use 0 or 1 for a bool", name)
-	case how.Locates && scalarType(r.Type()) == ir.Invalid:
+	case how.Op != abi.Sum && holdsComplex(t):
+		l.fail(l.pos, "complex numbers have no order, so %s can only be summed; return a magnitude, or each part", name)
+	case how.Locates && scalarType(t) == ir.Invalid:
 		l.fail(l.pos, "argmin and argmax take one number, not %s; return each number as a result of its own", name)
 	case len(parts) == 0:
 		l.fail(l.pos, "%s holds no number to reduce; remove the result", name)
@@ -81,6 +84,9 @@ func appendScalars(list []place, p place) []place {
 			list = appendScalars(list, p.at(integer(i)))
 		}
 	default:
+		if isComplex(u) {
+			return append(list, p.field(0), p.field(1))
+		}
 		list = append(list, p)
 	}
 	return list

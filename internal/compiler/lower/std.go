@@ -30,25 +30,26 @@ const badQuotient = "division by zero or quotient overflow"
 const kmath = "github.com/troika/troika/kmath"
 
 // standard returns what stands in for a function of the standard library.
-func (l *lowerer) standard(decl load.Decl, e *ast.CallExpr) load.Decl {
+func (l *lowerer) standard(decl load.Decl, e ast.Expr) load.Decl {
 	path, name := decl.Pkg.Path, decl.Name
-	if load.StandsIn(path) {
-		if _, ok := intrinsics[name]; ok {
-			return decl
-		}
-		if d := l.prog.Support.ByName[name]; d != nil {
-			return load.Decl{Decl: d, Pkg: l.prog.Support}
-		}
+	standIn := load.StandIn(path, name)
+	if _, ok := intrinsics[standIn]; ok {
+		return decl
+	}
+	if d := l.prog.SupportFunc(standIn); d.Decl != nil {
+		return d
 	}
 	switch {
+	case path == "math/cmplx":
+		l.refuseComplexFunction(name, e.Pos())
 	case path == "math" && slices.Contains([]string{"Exp", "Log", "Sin", "Cos", "Pow", "Tanh", "Erf"}, name):
 		l.fail(e.Pos(), "math.%s gives different bits on different processors; use kmath.%[1]s from %s", name, kmath)
 	case path == "math":
 		l.fail(e.Pos(), "math.%s is not one of the exact functions that kernels may call; build it from those, or from %s", name, kmath)
 	case strings.Contains(path, "/rand"):
-		l.fail(e.Pos(), "%s has state that points would share; use the Philox generator of %s", text(e.Fun), kmath)
+		l.fail(e.Pos(), "%s has state that points would share; use the Philox generator of %s", text(e), kmath)
 	}
-	l.fail(e.Pos(), "%s cannot run in a kernel: of the standard library only math and math/bits can; call it outside and pass in the result", text(e.Fun))
+	l.fail(e.Pos(), "%s cannot run in a kernel: of the standard library only math, math/bits and math/cmplx can; call it outside and pass in the result", text(e))
 	return decl
 }
 

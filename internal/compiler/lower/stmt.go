@@ -2,11 +2,11 @@ package lower
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/token"
 	"go/types"
 	"slices"
 
-	"github.com/troika/troika/internal/compiler/decls"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -46,7 +46,7 @@ func (l *lowerer) stmt(s ast.Stmt, label string) {
 				op = token.SUB
 			}
 			l.order(s.X)
-			l.update(s.X, op, s.TokPos, func(t ir.Type) ir.Expr { return ir.Apply(ir.Convert, t, integer(1)) })
+			l.update(s.X, op, s.TokPos, func() value { return l.constant(constant.MakeInt64(1), l.typeOf(s.X)) })
 		case *ast.IfStmt:
 			l.ifStmt(s)
 		case *ast.SwitchStmt:
@@ -71,81 +71,6 @@ func (l *lowerer) stmt(s ast.Stmt, label string) {
 	})
 }
 
-// declare gives a new variable its first value.
-func (l *lowerer) declare(obj types.Object, v value) {
-	if obj == nil || obj.Name() == "_" || obj.Name() == "" {
-		return
-	}
-	t := l.subst(obj.Type())
-	if _, ok := t.Underlying().(*types.Interface); ok {
-		l.checkType(t)
-	}
-	switch p := l.read(v).(type) {
-	case ir.Expr:
-		if _, constant := p.(*ir.Const); constant && l.table != nil && !l.mayChange(obj) {
-			v = p // so that it can be the length that make needs
-		} else {
-			v = l.own(obj.Name(), t, p)
-		}
-	case place:
-		if _, constant := p.mem.(*fixed); constant && !l.mayChange(obj) {
-			p.typ = t
-			v = p // no need for a copy
-		} else {
-			v = l.own(obj.Name(), t, p)
-		}
-	}
-	l.fn.vars[obj] = v
-}
-
-// mayChange reports whether the current function may assign to part of obj or take its address.
-func (l *lowerer) mayChange(obj types.Object) bool {
-	decl := l.fn.decl.Node
-	if l.mutated[decl] == nil {
-		changed := map[types.Object]bool{}
-		ast.Inspect(decl, func(n ast.Node) bool {
-			targets := decls.Targets(n)
-			switch n := n.(type) {
-			case *ast.UnaryExpr:
-				if n.Op == token.AND {
-					targets = []ast.Expr{n.X}
-				}
-			case *ast.SliceExpr:
-				targets = []ast.Expr{n.X}
-			case *ast.SelectorExpr:
-				if m, ok := l.info.Uses[n.Sel].(*types.Func); ok && wantsPointer(m) {
-					targets = []ast.Expr{n.X}
-				}
-			}
-			for _, e := range targets {
-				changed[l.info.Uses[decls.Root(e)]] = true
-			}
-			return true
-		})
-		l.mutated[decl] = changed
-	}
-	return l.mutated[decl][obj]
-}
-
-func (l *lowerer) declStmt(d *ast.GenDecl) {
-	if d.Tok != token.VAR {
-		return
-	}
-	for _, spec := range d.Specs {
-		spec := spec.(*ast.ValueSpec)
-		l.order(spec.Values...)
-		values := l.evalAll(spec.Values)
-		for i, name := range spec.Names {
-			obj := l.info.Defs[name]
-			if l.pos = name.Pos(); len(values) > 0 {
-				l.declare(obj, values[i])
-			} else {
-				l.fn.vars[obj] = l.zero(l.temporary(name.Name, l.subst(obj.Type())))
-			}
-		}
-	}
-}
-
 func (l *lowerer) assignStmt(s *ast.AssignStmt) {
 	if l.assignExtreme(s) {
 		return
@@ -153,11 +78,11 @@ func (l *lowerer) assignStmt(s *ast.AssignStmt) {
 	l.order(slices.Concat(s.Lhs, s.Rhs)...)
 	if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
 		op := s.Tok - token.ADD_ASSIGN + token.ADD
-		l.update(s.Lhs[0], op, s.TokPos, func(ir.Type) ir.Expr {
+		l.update(s.Lhs[0], op, s.TokPos, func() value {
 			if op == token.SHL || op == token.SHR {
 				return l.shiftCount(s.Rhs[0])
 			}
-			return l.scalar(s.Rhs[0])
+			return l.read(l.eval(s.Rhs[0]))
 		})
 		return
 	}
@@ -189,8 +114,11 @@ func (l *lowerer) assign(lhs []ast.Expr, rhs func() []value) {
 	setters := make([]func(value), len(lhs))
 	for i, e := range lhs {
 		setters[i] = func(value) {}
-		if id, ok := ast.Unparen(e).(*ast.Ident); ok && (id.Name == "_" || l.info.Defs[id] != nil) {
+		id, _ := ast.Unparen(e).(*ast.Ident)
+		if id != nil && (id.Name == "_" || l.info.Defs[id] != nil) {
 			setters[i] = func(v value) { l.declare(l.info.Defs[id], v) }
+		} else if variable, ok := l.fn.lookUp(l.info.Uses[id]).(*sliceVariable); ok {
+			setters[i] = func(v value) { l.setSlice(variable, v.(slice)) }
 		} else {
 			l.try(func() {
 				p := l.target(e)
@@ -213,20 +141,20 @@ func (l *lowerer) assign(lhs []ast.Expr, rhs func() []value) {
 func (l *lowerer) target(e ast.Expr) place {
 	p, ok := l.eval(e).(place)
 	if !ok {
-		l.fail(e.Pos(), "cannot assign to %s: in a kernel a slice or pointer keeps its first value; declare a new variable, or choose an index", text(e))
+		l.fail(e.Pos(), "cannot assign to %s: in a kernel a pointer, function or string keeps its first value, as does a slice that is not a variable of its own; declare a new variable, or choose an index", text(e))
 	}
 	return p
 }
 
 // update lowers "lhs op= rhs".
-func (l *lowerer) update(lhs ast.Expr, op token.Token, pos token.Pos, rhs func(ir.Type) ir.Expr) {
+func (l *lowerer) update(lhs ast.Expr, op token.Token, pos token.Pos, rhs func() value) {
 	p := l.target(lhs)
-	y := rhs(scalarType(p.typ))
+	y := rhs()
 	l.pos = pos
 	if l.updateBin(p, op, y) {
 		return
 	}
-	l.store(p, l.operate(op, l.read(p).(ir.Expr), y, pos))
+	l.store(p, l.operate(op, p, y, pos))
 }
 
 // condition lowers e. After an error it returns something that is not constant,
@@ -263,7 +191,25 @@ func (l *lowerer) choose(cond ir.Expr, then, otherwise func()) {
 	} else if ok {
 		otherwise = func() {}
 	}
-	l.emit(&ir.If{Cond: cond, Then: l.nested(then), Else: l.nested(otherwise)})
+	branch := &ir.If{Cond: cond, Then: l.nested(then), Else: l.nested(otherwise)}
+	if site, ok := onlyFaults(branch); ok && l.fn.decl.Pkg != l.prog.Support {
+		l.emit(&ir.Assert{Cond: not(cond), Site: site})
+		return
+	}
+	l.emit(branch)
+}
+
+// onlyFaults matches a branch that is only a guard round a panic.
+func onlyFaults(branch *ir.If) (site int, ok bool) {
+	if len(branch.Then) != 1 || len(branch.Else) > 0 {
+		return 0, false
+	}
+	test, ok := branch.Then[0].(*ir.Assert)
+	if !ok {
+		return 0, false
+	}
+	_, always := test.Cond.(*ir.Const)
+	return test.Site, always
 }
 
 // target is a statement that break or continue can name.
@@ -363,12 +309,12 @@ func (l *lowerer) loopBody(body *ast.BlockStmt, name string, exit *ir.Label) {
 	l.block(next, func() { l.within(target{name, exit, next}, func() { l.stmts(body.List) }) })
 }
 
-// forStmt needs no copy of the loop's variables for each iteration: with no
-// closures and no stored pointers, nothing could tell the copies apart.
+// forStmt needs no copy of the loop's variables for each iteration: since no
+// closure or pointer outlives one, nothing could tell the copies apart.
 func (l *lowerer) forStmt(s *ast.ForStmt, name string) {
 	l.stmt(s.Init, "")
 	exit := l.label()
-	l.emit(&ir.Loop{Label: exit, Body: l.nested(func() {
+	l.loop(exit, func() {
 		// "a && b" is two tests, so that a can be seen to count the loop.
 		var test func(e ast.Expr)
 		test = func(e ast.Expr) {
@@ -382,7 +328,7 @@ func (l *lowerer) forStmt(s *ast.ForStmt, name string) {
 		test(s.Cond)
 		l.loopBody(s.Body, name, exit)
 		l.stmt(s.Post, "")
-	})})
+	})
 }
 
 func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
@@ -399,14 +345,19 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
 	}
 	l.order(s.X)
 	var over slice
+	key := func(i ir.Expr) value { return i }
 	switch a, isArray := t.(*types.Array); {
 	case scalarType(t).IsInt():
 		over.len = l.hold(l.scalar(s.X))
+	case isString(t):
+		var offsets slice
+		offsets, over = l.eval(s.X).(constantString).runes()
+		key = func(i ir.Expr) value { return l.inRange(offsets, i, s.X) }
 	case isArray && len(lhs) < 2 && !l.hasCall(s.X):
 		over.len = integer(int(a.Len())) // Go does not evaluate the array
 	default:
 		if _, ok := t.(*types.Signature); ok {
-			l.fail(s.Pos(), "range over a function is not supported in a kernel; range over an integer, array or slice")
+			l.fail(s.Pos(), "range over a function is not supported in a kernel; range over an integer, array or slice, or pass the body as a function literal")
 		}
 		over = l.indexable(l.capture(l.eval(s.X)))
 	}
@@ -415,9 +366,9 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
 		l.order(lhs...)
 		l.assign(lhs, func() []value {
 			if len(lhs) < 2 {
-				return []value{i}
+				return []value{key(i)}
 			}
-			return []value{i, l.inRange(over, i, s.X)}
+			return []value{key(i), l.inRange(over, i, s.X)}
 		})
 		l.loopBody(s.Body, name, exit)
 	})

@@ -46,7 +46,7 @@ func (t *Translator) initialise(src *load.Kernel, v *types.Var, pos token.Pos) (
 // runInitialiser lowers an initialiser like a kernel that stores it in one element, and runs it.
 func (l *lowerer) runInitialiser(result *initial, decl load.Decl, pos token.Pos) {
 	v := l.table
-	elem := l.elements(v, pos)
+	elem := l.tableElements(v, pos)
 	if _, ok := v.Type().Underlying().(*types.Pointer); ok {
 		elem = v.Type()
 	}

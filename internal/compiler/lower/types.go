@@ -37,14 +37,18 @@ func (l *lowerer) typeName(t types.Type) string {
 
 // checkType fails unless t is made of numbers and bools and is not too large.
 func (l *lowerer) checkType(t types.Type) {
-	if fields := 0; !simple(t, 0, &fields) {
-		l.fail(l.pos, "type %s has over %d fields in all, or structs nested over %d deep; use arrays, or several slices", l.typeName(t), maxFields, maxStructDepth)
-	}
+	l.checkFields(t)
 	if problem := unsupported(t); problem != "" {
 		l.fail(l.pos, "type %s is not supported in a kernel: %s", l.typeName(types.Default(t)), problem)
 	}
 	if size := sizeOf(t); size < 0 || size > maxValueBytes {
 		l.fail(l.pos, "type %s is over %d bytes; pass the data as a slice parameter", l.typeName(t), maxValueBytes)
+	}
+}
+
+func (l *lowerer) checkFields(t types.Type) {
+	if !simple(t, 0, new(int)) {
+		l.fail(l.pos, "type %s has over %d fields in all, or structs nested over %d deep; use arrays, or several slices", l.typeName(t), maxFields, maxStructDepth)
 	}
 }
 
@@ -71,12 +75,10 @@ func unsupported(t types.Type) string {
 	switch u := t.Underlying().(type) {
 	case *types.Basic:
 		switch {
-		case scalarType(t) != ir.Invalid:
+		case scalarType(t) != ir.Invalid, isComplex(t):
 			return ""
 		case u.Info()&types.IsString != 0:
-			return "use a slice or array of bytes instead of a string"
-		case u.Info()&types.IsComplex != 0:
-			return "use a struct of two floats instead of a complex number"
+			return "a kernel has only constant strings, so use a slice or array of bytes instead of a string"
 		}
 	case *types.Array:
 		if u.Len() > maxValueBytes {
@@ -91,13 +93,13 @@ func unsupported(t types.Type) string {
 		}
 		return ""
 	case *types.Slice:
-		return "a slice cannot be stored or chosen at run time; pass it as a parameter of its own, or use a fixed array"
+		return "a slice cannot be stored or chosen at run time; pass it as a parameter or a field of one, or give an array another axis"
 	case *types.Pointer:
 		return "a pointer cannot be stored or chosen at run time; use the value, or an index"
 	case *types.Map:
 		return "use a slice or a fixed array instead of a map"
 	case *types.Signature:
-		return "call a named function instead of a function value"
+		return "a function value cannot be stored or chosen at run time; choose between calls with if or switch"
 	case *types.Interface:
 		return "use a concrete type or a generic helper instead of an interface"
 	case *types.Chan:
@@ -156,6 +158,15 @@ func refersToItself(t types.Type) bool {
 	return false
 }
 
+// typeArguments pairs type parameters with their arguments.
+func typeArguments(params *types.TypeParamList, args []types.Type) map[*types.TypeParam]types.Type {
+	targs := map[*types.TypeParam]types.Type{}
+	for i, t := range args {
+		targs[params.At(i)] = t
+	}
+	return targs
+}
+
 func (l *lowerer) substAll(list *types.TypeList) []types.Type {
 	var out []types.Type
 	for t := range list.Types() {
@@ -165,7 +176,17 @@ func (l *lowerer) substAll(list *types.TypeList) []types.Type {
 }
 
 // constant returns v as a value of type t.
-func (l *lowerer) constant(v constant.Value, t types.Type) *ir.Const {
+func (l *lowerer) constant(v constant.Value, t types.Type) value {
+	switch {
+	case isString(t):
+		return constantString(constant.StringVal(v))
+	case isComplex(t):
+		return l.complex(t, l.scalarConstant(constant.Real(v), partOf(t)), l.scalarConstant(constant.Imag(v), partOf(t)))
+	}
+	return l.scalarConstant(v, t)
+}
+
+func (l *lowerer) scalarConstant(v constant.Value, t types.Type) *ir.Const {
 	l.checkType(types.Default(t))
 	switch t := scalarType(t); {
 	case t == ir.Bool:

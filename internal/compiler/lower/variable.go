@@ -16,9 +16,6 @@ const (
 
 	// maxUnranged is the longest table whose entries a footprint lists one by one.
 	maxUnranged = 27
-
-	// endless is the length of the array behind a slice that is passed in.
-	endless = 1 << 40
 )
 
 // Passing says how one form of a kernel gets each of the variables that generated code can name.
@@ -76,14 +73,14 @@ func (t *Translator) Passings(src *load.Kernel, variables []*types.Var) (passing
 // FoldsOnlyFloats reports whether single floats are all that p folds and next does not.
 func (p Passing) FoldsOnlyFloats(next Passing) bool {
 	for i, v := range p.variables {
-		if p.ways[i] != next.ways[i] && !scalarType(v.Type()).IsFloat() {
+		if p.ways[i] != next.ways[i] && !scalarType(v.Type()).IsFloat() && !isComplex(v.Type()) {
 			return false
 		}
 	}
 	return true
 }
 
-func (l *lowerer) elements(v *types.Var, pos token.Pos) types.Type {
+func (l *lowerer) tableElements(v *types.Var, pos token.Pos) types.Type {
 	elem := load.ElementsOf(v)
 	if _, nested := elem.Underlying().(*types.Slice); nested {
 		l.fail(pos, "table %s is a slice of slices; give its rows a fixed length, as in [3][3]float32", v.Name())
@@ -175,7 +172,7 @@ func (l *lowerer) input(i int, pos token.Pos) value {
 	if in.Way == abi.Folded {
 		return l.folded(v, pos)
 	}
-	data := place{typ: l.elements(v, pos), mem: &fixed{
+	data := place{typ: l.tableElements(v, pos), mem: &fixed{
 		why: readOnly(v), input: in,
 		leaf: func(off int, t ir.Type) ir.Expr { return &ir.Param{T: t, Offset: in.Offset + off} },
 	}}

@@ -136,6 +136,12 @@ func (o *Op) checkAliases() error {
 			layouts[i] = a.Home.Layout
 		}
 	}
+	for _, pair := range o.Kernel.Copies {
+		if to, from := &layouts[pair[0]], &layouts[pair[1]]; *to != *from && footprint.Shares(to, from) {
+			return fmt.Errorf("kernel %s: %w: it copies from %s to %s, which wrap overlapping memory; pass one array as both, or separate ones",
+				o.Kernel.Name, errs.ErrOverlap, o.Kernel.Arrays[pair[1]].Name, o.Kernel.Arrays[pair[0]].Name)
+		}
+	}
 	order, err := f.checkOverlap(o.Kernel, &o.Box, layouts, func(i, j int) bool {
 		return o.Slots[i] != o.Slots[j] && footprint.Shares(&layouts[i], &layouts[j])
 	})

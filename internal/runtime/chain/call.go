@@ -11,6 +11,7 @@ import (
 	"github.com/troika/troika/internal/runtime/footprint"
 	"github.com/troika/troika/internal/runtime/handwritten"
 	"github.com/troika/troika/internal/runtime/memory"
+	"github.com/troika/troika/internal/runtime/scratch"
 )
 
 // Call is a kernel with its arguments, a swap of two arrays, an assignment, a count or a function.
@@ -131,9 +132,33 @@ func sized[T any](room []T, n int) []T {
 func (c *Call) Check() {
 	if err := c.checkArguments(); err != nil {
 		c.Err = fmt.Errorf("kernel %s: %w", c.Kernel.Name, err)
-	} else if c.Kernel.HasPosition() {
+		return
+	}
+	if c.Kernel.HasPosition() {
 		c.numberPoints()
 	}
+	if o := c.Kernel.Origin; c.Kernel.Scratch != nil && (o == nil || len(o.Variables) == 0) {
+		if err := c.FitScratch(); err != nil {
+			c.Err = fmt.Errorf("kernel %s: %w", c.Kernel.Name, err)
+		}
+	}
+}
+
+// FitScratch gives a call that has all its arguments, package variables included, the kernel with room for its scratch.
+func (c *Call) FitScratch() error {
+	if c.Kernel.Scratch == nil {
+		return nil
+	}
+	views := make([]abi.View, len(c.Arrays))
+	for i, a := range c.Arrays {
+		views[i].Len = a.Shape
+	}
+	k, err := scratch.Fit(c.Kernel, &abi.Frame{Views: unsafe.SliceData(views), Scalars: unsafe.Pointer(unsafe.SliceData(c.Scalars))})
+	if err != nil {
+		return errs.Invalid("%v", err)
+	}
+	c.Kernel = k
+	return nil
 }
 
 func (c *Call) checkArguments() error {

@@ -107,7 +107,7 @@ func (c *candidate) partsAt(i int) []jobPart {
 func (c *candidate) longest() int {
 	for i := range min(len(c.jobs), maxFusedJobs) {
 		j, parts := &c.jobs[i], c.partsAt(i)
-		if parts == nil || c.step(i) >= c.jobs[0].Config.Fuse {
+		if parts == nil || j.Kernel.Scratch != nil || c.step(i) >= c.jobs[0].Config.Fuse {
 			return i
 		}
 		for _, p := range parts {

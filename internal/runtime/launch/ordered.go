@@ -89,7 +89,7 @@ func (s *stream) orderedOp(p *single, j *Job) (op, error) {
 	box := footprint.Box{Rank: k.Rank, Lo: j.Lo, Hi: j.Hi, Checker: j.Checker, Reverse: j.Reverse}
 	w := &sweep{schedule: newSchedule(j.Order, &box, k.Cost)}
 	config := Config{BlockX: cmp.Or(j.Config.BlockX, orderedThreads)}
-	w.divide(config.threads(floorPow2(program.function.MaxBlock())), k.Cost)
+	w.divide(config.threads(min(floorPow2(program.function.MaxBlock()), threadsForScratch(k))), k.Cost)
 
 	a := args(nil).i64(j.Lo[:k.Rank]...)
 	for axis := range k.Rank {

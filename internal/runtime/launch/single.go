@@ -90,6 +90,7 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 		shared -= (f.MaxThreads + waitingNodes) * value
 	}
 
+	f.MaxThreads = min(f.MaxThreads, threadsForScratch(k))
 	f.placeBins(k, shared)
 	f.Persistent = len(k.Results) > 0 || f.Tally > 0 || f.Slots > 0
 	f.OneItem = oneItem(k)
@@ -98,12 +99,23 @@ func newSingleSpec(info device.Info, k *abi.Kernel) singleSpec {
 	return f
 }
 
+// blockScratch bounds the scratch of a block's threads together, which a device that is a CPU keeps on one stack.
+const blockScratch = warp * abi.MaxDeviceScratch
+
+// threadsForScratch returns the most threads in a block that a kernel's scratch allows.
+func threadsForScratch(k *abi.Kernel) int {
+	if k.Scratch == nil {
+		return maxThreads
+	}
+	return floorPow2(min(blockScratch/max(k.Scratch.DeviceBytes, 1), maxThreads))
+}
+
 // unroll chooses how many points a thread starts at once. Light kernels wait on
 // memory, and fill its pipeline only with some 32 bytes in flight for each
 // thread; heavy ones need the registers more.
 func unroll(k *abi.Kernel) int {
 	switch {
-	case k.Cost > heavyCost, slices.ContainsFunc(k.Arrays, sumsFloats):
+	case k.Cost > heavyCost, k.Scratch != nil, slices.ContainsFunc(k.Arrays, sumsFloats):
 		return 1 // an exact float sum is long code with loops, which no load can pass
 	case k.Cost > lightCost:
 		return 2
@@ -135,6 +147,9 @@ const (
 func (e *engine) buildSingle(k *abi.Kernel, firstSite int) (*single, error) {
 	if !strings.Contains(k.Source, abi.SourceBreak) {
 		return nil, errors.New("it has no device source; run go generate")
+	}
+	if k.Scratch != nil && k.Scratch.DeviceBytes > abi.MaxDeviceScratch {
+		return nil, fmt.Errorf("each point makes over %d bytes of scratch, which is the most on an accelerator", abi.MaxDeviceScratch)
 	}
 	if err := e.checkNeeds(k); err != nil {
 		return nil, err

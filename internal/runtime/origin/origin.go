@@ -113,6 +113,9 @@ func (c *fitted) fill() error {
 		return fmt.Errorf("%w: %w", errs.ErrInvalid, c.choice.Err)
 	}
 	c.Source = &fixed{c.Source, c.Source.Variables()}
+	if len(c.Origin().Variables) == 0 {
+		return nil
+	}
 	c.Kernel, c.Scalars, c.Arrays = c.choice.Kernel, c.choice.Scalars(c.Scalars), slices.Clip(c.Arrays)
 	for _, v := range c.choice.Arrays {
 		a, err := c.memory.Snapshot(v.Address, v.Elem, v.Data)
@@ -121,7 +124,7 @@ func (c *fitted) fill() error {
 		}
 		c.Arrays = append(c.Arrays, a)
 	}
-	return nil
+	return c.FitScratch()
 }
 
 // readSource learns what can be known with no look at the variables.

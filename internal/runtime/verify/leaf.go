@@ -26,6 +26,10 @@ func appendLeaves(list []leaf, t reflect.Type, offset int) []leaf {
 				list = appendLeaves(list, f.Type, offset+int(f.Offset))
 			}
 		}
+	case reflect.Complex64:
+		list = appendLeaves(list, reflect.TypeFor[[2]float32](), offset)
+	case reflect.Complex128:
+		list = appendLeaves(list, reflect.TypeFor[[2]float64](), offset)
 	default:
 		list = append(list, leaf{offset, int(t.Size()), t.Kind()})
 	}

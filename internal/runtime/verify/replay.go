@@ -124,21 +124,45 @@ func (s *Sample) arguments(p *point, arrays []*standIn) (args []reflect.Value, o
 	}
 	words := s.words(len(p.scalars) + 1) // the last parameter may be empty
 	copy(words, p.scalars)
-	block := unsafe.Pointer(&words[0])
-	for _, offset := range s.sig.offsets {
-		switch t := s.sig.fn.Type().In(len(args)); {
-		case offset < 0:
-			if !arrays[0].ready() {
-				return nil, false
-			}
-			args, arrays = append(args, reflect.NewAt(t, unsafe.Pointer(&arrays[0].root)).Elem()), arrays[1:]
-		case t.Kind() == reflect.Pointer:
-			args = append(args, reflect.NewAt(t.Elem(), unsafe.Add(block, offset)).Convert(t))
-		default:
-			args = append(args, reflect.NewAt(t, unsafe.Add(block, offset)).Elem())
-		}
+	if slices.ContainsFunc(arrays, func(a *standIn) bool { return !a.ready() }) {
+		return nil, false
+	}
+	rest := passed{unsafe.Pointer(&words[0]), s.sig.offsets, arrays}
+	for t := s.sig.fn.Type(); len(args) < t.NumIn(); {
+		args = append(args, rest.take(t.In(len(args))))
 	}
 	return args, true
+}
+
+// passed is what is left of a call's arguments, as signature lists them.
+type passed struct {
+	block   unsafe.Pointer
+	offsets []int
+	arrays  []*standIn
+}
+
+// take returns the next argument, which is of type t.
+func (p *passed) take(t reflect.Type) reflect.Value {
+	if isRecord(t) {
+		record := reflect.New(t)
+		for f := range t.Fields() {
+			if f.Name != "_" { // an unexported field can be set only through its address
+				reflect.NewAt(f.Type, unsafe.Add(record.UnsafePointer(), f.Offset)).Elem().Set(p.take(f.Type))
+			}
+		}
+		return record.Elem()
+	}
+	offset := p.offsets[0]
+	p.offsets = p.offsets[1:]
+	switch {
+	case offset < 0:
+		root := &p.arrays[0].root
+		p.arrays = p.arrays[1:]
+		return reflect.NewAt(t, unsafe.Pointer(root)).Elem()
+	case t.Kind() == reflect.Pointer:
+		return reflect.NewAt(t.Elem(), unsafe.Add(p.block, offset)).Convert(t)
+	}
+	return reflect.NewAt(t, unsafe.Add(p.block, offset)).Elem()
 }
 
 func call(fn reflect.Value, args []reflect.Value) (values []reflect.Value, panics bool) {

@@ -162,18 +162,22 @@ type signature struct {
 	scalars  []leaf   // of the block
 	results  []leaf   // one word each
 	returned [][]leaf // the same, in each of the function's results
-	offsets  []int    // by parameter after the indices: in the block, or -1 for a slice
+	offsets  []int    // by parameter after the indices, or field of a struct of slices: in the block, or -1 for a slice
 }
 
 func signatureOf(f any, rank int) signature {
 	sig := signature{fn: reflect.ValueOf(f)}
 	t, end := sig.fn.Type(), 0
+	var params []reflect.Type
 	for i := rank; i < t.NumIn(); i++ {
-		elem := t.In(i)
+		params = appendParams(params, t.In(i))
+	}
+	for _, param := range params {
+		elem := param
 		for elem.Kind() == reflect.Slice || elem.Kind() == reflect.Pointer {
 			elem = elem.Elem()
 		}
-		if t.In(i).Kind() == reflect.Slice {
+		if param.Kind() == reflect.Slice {
 			sig.arrays, sig.offsets = append(sig.arrays, appendLeaves(nil, elem, 0)), append(sig.offsets, -1)
 			continue
 		}
@@ -188,6 +192,32 @@ func signatureOf(f any, rank int) signature {
 		}
 	}
 	return sig
+}
+
+// appendParams appends the type of a parameter, or if it is a struct of slices, those of its fields.
+func appendParams(list []reflect.Type, t reflect.Type) []reflect.Type {
+	if !isRecord(t) {
+		return append(list, t)
+	}
+	for f := range t.Fields() {
+		if f.Name != "_" {
+			list = appendParams(list, f.Type)
+		}
+	}
+	return list
+}
+
+// isRecord reports whether t is a struct that holds slices or pointers.
+func isRecord(t reflect.Type) bool {
+	if t.Kind() != reflect.Struct {
+		return false
+	}
+	for f := range t.Fields() {
+		if kind := f.Type.Kind(); kind == reflect.Slice || kind == reflect.Pointer || isRecord(f.Type) {
+			return true
+		}
+	}
+	return false
 }
 
 func bytesOf(words []uint64) []byte {

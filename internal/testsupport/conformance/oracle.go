@@ -99,10 +99,15 @@ type total struct {
 	value  reflect.Value
 	lanes  [abi.Lanes]float64
 	leaves []float64
+	parts  []*total // of a complex sum, which has nothing else but its value
 }
 
 func newTotal(op string, t reflect.Type) *total {
 	v := reflect.New(t).Elem()
+	if v.CanComplex() {
+		part := parts(v).Type().Elem()
+		return &total{value: v, parts: []*total{newTotal(op, part), newTotal(op, part)}}
+	}
 	switch least := int64(-1) << (t.Bits() - 1); {
 	case v.CanFloat():
 		v.SetFloat(map[string]float64{"min": math.Inf(1), "max": math.Inf(-1)}[op])
@@ -134,6 +139,9 @@ func (t *total) plus(a, b float64) float64 {
 
 func (t *total) add(index int, v reflect.Value) {
 	switch {
+	case v.CanComplex():
+		t.parts[0].add(index, reflect.ValueOf(real(v.Complex())))
+		t.parts[1].add(index, reflect.ValueOf(imag(v.Complex())))
 	case v.CanInt():
 		t.value.SetInt(join(t.op, t.value.Int(), v.Int()))
 	case v.CanUint():
@@ -146,6 +154,9 @@ func (t *total) add(index int, v reflect.Value) {
 }
 
 func (t *total) endLeaf() {
+	for _, part := range t.parts {
+		part.endLeaf()
+	}
 	for half := abi.Lanes / 2; half > 0; half /= 2 {
 		for j := range half {
 			t.lanes[j] = t.plus(t.lanes[j], t.lanes[j+half])
@@ -155,6 +166,9 @@ func (t *total) endLeaf() {
 }
 
 func (t *total) result() reflect.Value {
+	if t.parts != nil {
+		t.value.SetComplex(complex(t.parts[0].result().Float(), t.parts[1].result().Float()))
+	}
 	if t.op == "sum" && t.value.CanFloat() {
 		for gap := 1; gap < len(t.leaves); gap *= 2 {
 			for j := 0; j+gap < len(t.leaves); j += 2 * gap {

@@ -109,9 +109,11 @@ func (s Suite) onCPU(t *testing.T) {
 	s.each(t, func(t *testing.T, c Case) {
 		k := s.Kernels[slices.IndexFunc(s.Kernels, func(k *abi.Kernel) bool { return k.Name == c.Name })]
 		all, inPlace := k.Vector, k.InPlace
+		defer forgetCopies(k)
 		defer func() { k.Vector, k.InPlace = all, inPlace }()
 		with := func(variant string, loops ...abi.Loop) {
 			k.Vector = loops
+			forgetCopies(k)
 			s.checkAll(t, open(t, map[string]float64{"cpu": 1}), c, variant)
 		}
 		if inPlace != nil { // which calls as small as these prefer
@@ -125,6 +127,13 @@ func (s Suite) onCPU(t *testing.T) {
 			with(loop.ISA+" "+loop.Form, loop)
 		}
 	})
+}
+
+// forgetCopies drops those that the runtime has made of a kernel with scratch, which have its old loops.
+func forgetCopies(k *abi.Kernel) {
+	if k.Scratch != nil {
+		k.Scratch.Sized.Clear()
+	}
 }
 
 // onSimulated splits each trial anew. A device holds only what the footprints ask

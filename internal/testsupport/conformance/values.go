@@ -65,9 +65,19 @@ func eachLeaf(a, b reflect.Value, f func(a, b reflect.Value)) {
 		for i := range a.Len() {
 			eachLeaf(a.Index(i), b.Index(i), f)
 		}
+	case reflect.Complex64, reflect.Complex128:
+		eachLeaf(parts(a), parts(b), f)
 	default:
 		f(a, b)
 	}
+}
+
+// parts views an addressable complex number as an array of two floats.
+func parts(z reflect.Value) reflect.Value {
+	if z.Kind() == reflect.Complex64 {
+		return as(reflect.TypeFor[[2]float32](), z)
+	}
+	return as(reflect.TypeFor[[2]float64](), z)
 }
 
 // as views the addressable v as a t. The oracle's types have the layout of the

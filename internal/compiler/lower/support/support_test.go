@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"math/cmplx"
 	"math/rand/v2"
 	"reflect"
 	"runtime"
@@ -79,6 +80,23 @@ func TestAgainstStandardLibrary(t *testing.T) {
 			if want, got := results(pair[1], args), results(pair[0], args); want != got {
 				require.Equal(t, want, got, "%s%v", name, args)
 			}
+		}
+	}
+}
+
+func TestComplex(t *testing.T) {
+	// Products of these are exact, so it makes no difference whether Go fuses them.
+	parts := []float64{0, math.Copysign(0, -1), 1, -4, 0.5, 0x1p-1074, -0x1p1023, math.Inf(1), math.Inf(-1), math.NaN()}
+	var numbers []complex128
+	for _, re := range parts {
+		for _, im := range parts {
+			numbers = append(numbers, complex(re, im))
+		}
+	}
+	for _, x := range numbers {
+		require.Equal(t, fmt.Sprint(cmplx.Abs(x), cmplx.IsInf(x), cmplx.IsNaN(x)), fmt.Sprint(ComplexAbs(x), ComplexIsInf(x), ComplexIsNaN(x)), x)
+		for _, y := range numbers {
+			require.Equal(t, fmt.Sprint(x/y), fmt.Sprint(complex(ComplexQuotient(real(x), imag(x), real(y), imag(y)))), "%v / %v", x, y)
 		}
 	}
 }

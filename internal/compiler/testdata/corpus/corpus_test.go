@@ -51,7 +51,7 @@ func TestLanguage(t *testing.T) {
 			a[i], f[i] = ints[rng.IntN(len(ints))], reals[rng.IntN(len(reals))]
 		}
 	}
-	for _, kernel := range []func(int, []uint64, []int64, []float64){integers, bitTricks, floats, control, order, aggregates, generics, tables} {
+	for _, kernel := range []func(int, []uint64, []int64, []float64){integers, bitTricks, floats, control, order, aggregates, generics, tables, closures, complexes, slicing} {
 		k := descriptor(kernel)
 		want, got := make([]uint64, n), make([]uint64, n)
 		require.Zero(t, run(k, 0, n, 0, view(got), view(a), view(f)), k.Name)
@@ -133,12 +133,7 @@ func wrapped[T any](t *testing.T, rt *api.Runtime, data []T, shape ...int) *api.
 }
 
 func TestConstructors(t *testing.T) {
-	t.Setenv("TROIKA_DEVICES", "cpu")
-	t.Setenv("TROIKA_CACHE", t.TempDir())
-	rt, err := api.Open()
-	require.NoError(t, err)
-	defer rt.Close()
-	do := func(c api.Call) error { return api.NewFor(rt, "test").Run(t.Context(), c) }
+	rt, do := open(t)
 
 	out, ten := make([]int, 2), 10.0
 	require.NoError(t, do(unsafeOver(api.Range1(0, 2), wrapped(t, rt, out, 2), -1, true, &ten, 200, wrapped(t, rt, []uint8{0}, 1))))

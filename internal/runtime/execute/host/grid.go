@@ -1,6 +1,8 @@
 package host
 
 import (
+	"math/bits"
+
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/runtime/execute/work"
 	"github.com/troika/troika/internal/runtime/footprint"
@@ -34,6 +36,8 @@ func grain(p *work.Piece, axis, threads int) int {
 		return abi.LeafLen
 	case axis == last && long:
 		return vectorLanes
+	case axis == last && p.Kernel.Scratch != nil: // a point is so long that a chunk would not fill a vector
+		return min(vectorLanes, 1<<(bits.Len(uint(max(p.Part.Len(axis)/threads, 1)))-1))
 	case axis == 0 && long:
 		return blockRows
 	}

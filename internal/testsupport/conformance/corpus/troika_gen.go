@@ -10,6 +10,28 @@ import (
 	"github.com/troika/troika/internal/testsupport/conformance/corpus/internal/troikavec"
 )
 
+// complexEdgesOver returns a call of complexEdges on each point of box.
+func complexEdgesOver(box hybrid.Box1, out *hybrid.Array[complex128], out32 *hybrid.Array[complex64], binsPhase *hybrid.Array[complex64], a *hybrid.Array[complex128], b *hybrid.Array[complex64], k complex64, result1 *complex128, result2 *complex64) hybrid.Call {
+	return hybrid.Bind(troika_complexEdges, box, unsafe.Pointer(&struct{ P0 complex64 }{P0: k}), []hybrid.Operand{out, out32, binsPhase, a, b}, unsafe.Pointer(result1), unsafe.Pointer(result2))
+}
+
+// mergesOver returns a call of merges on each point of box.
+func mergesOver(box hybrid.Box2, nx int, step int, out *hybrid.Array[int32], a *hybrid.Array[int32], result *int32) hybrid.Call {
+	return hybrid.Bind(troika_merges, box, unsafe.Pointer(&struct {
+		P0 int
+		P1 int
+	}{P0: nx, P1: step}), []hybrid.Operand{out, a}, unsafe.Pointer(result))
+}
+
+// shufflesOver returns a call of shuffles on each point of box.
+func shufflesOver(box hybrid.Box1, nx int, step int, slack int, out *hybrid.Array[float64], a *hybrid.Array[float64], p *hybrid.Array[particle]) hybrid.Call {
+	return hybrid.Bind(troika_shuffles, box, unsafe.Pointer(&struct {
+		P0 int
+		P1 int
+		P2 int
+	}{P0: nx, P1: step, P2: slack}), []hybrid.Operand{out, a, p})
+}
+
 // fusedEdgesOver returns a call of fusedEdges on each point of box.
 func fusedEdgesOver(box hybrid.Box1, planes *hybrid.Array[float64], planes32 *hybrid.Array[float32], whole *hybrid.Array[truncated], a *hybrid.Array[float64], b *hybrid.Array[float32], n *hybrid.Array[uint64]) hybrid.Call {
 	return hybrid.Bind(troika_fusedEdges, box, nil, []hybrid.Operand{planes, planes32, whole, a, b, n})
@@ -111,19 +133,25 @@ func random747Over(box hybrid.Box1, nx int, step int, slack int, p1 int16, p3 bo
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_fusedEdges = abi.Link(troikavec.Kernels[0], abi.Linked{Func: fusedEdges})
-	troika_wraps      = abi.Link(troikavec.Kernels[1], abi.Linked{Func: wraps})
-	troika_redBlack   = abi.Link(troikavec.Kernels[2], abi.Linked{Func: redBlack})
-	troika_advect     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: advect})
-	troika_deposit    = abi.Link(troikavec.Kernels[4], abi.Linked{Func: deposit})
-	troika_restrict   = abi.Link(troikavec.Kernels[5], abi.Linked{Func: restrict})
-	troika_random208  = abi.Link(troikavec.Kernels[6], abi.Linked{Func: random208, Addresses: []interface{}{&table208n2}})
-	troika_random622  = abi.Link(troikavec.Kernels[7], abi.Linked{Func: random622})
-	troika_random639  = abi.Link(troikavec.Kernels[8], abi.Linked{Func: random639, Addresses: []interface{}{&table639n2}})
-	troika_fused685   = abi.Link(troikavec.Kernels[9], abi.Linked{Func: fused685, Addresses: []interface{}{&table685n3}})
-	troika_fused741   = abi.Link(troikavec.Kernels[10], abi.Linked{Func: fused741})
-	troika_random747  = abi.Link(troikavec.Kernels[11], abi.Linked{Func: random747})
+	troika_complexEdges = abi.Link(troikavec.Kernels[0], abi.Linked{Func: complexEdges})
+	troika_merges       = abi.Link(troikavec.Kernels[1], abi.Linked{Func: merges})
+	troika_shuffles     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: shuffles})
+	troika_fusedEdges   = abi.Link(troikavec.Kernels[3], abi.Linked{Func: fusedEdges})
+	troika_wraps        = abi.Link(troikavec.Kernels[4], abi.Linked{Func: wraps})
+	troika_redBlack     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: redBlack})
+	troika_advect       = abi.Link(troikavec.Kernels[6], abi.Linked{Func: advect})
+	troika_deposit      = abi.Link(troikavec.Kernels[7], abi.Linked{Func: deposit})
+	troika_restrict     = abi.Link(troikavec.Kernels[8], abi.Linked{Func: restrict})
+	troika_random208    = abi.Link(troikavec.Kernels[9], abi.Linked{Func: random208, Addresses: []interface{}{&table208n2}})
+	troika_random622    = abi.Link(troikavec.Kernels[10], abi.Linked{Func: random622})
+	troika_random639    = abi.Link(troikavec.Kernels[11], abi.Linked{Func: random639, Addresses: []interface{}{&table639n2}})
+	troika_fused685     = abi.Link(troikavec.Kernels[12], abi.Linked{Func: fused685, Addresses: []interface{}{&table685n3}})
+	troika_fused741     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: fused741})
+	troika_random747    = abi.Link(troikavec.Kernels[14], abi.Linked{Func: random747})
 
+	_ func(x int, out []complex128, out32 []complex64, binsPhase []complex64, a []complex128, b []complex64, k complex64) (complex128, complex64)                                                                                                           = complexEdges
+	_ func(y int, x int, nx int, step int, out [][]int32, a [][]int32) int32                                                                                                                                                                                = merges
+	_ func(x int, nx int, step int, slack int, out [][]float64, a []float64, p []particle)                                                                                                                                                                  = shuffles
 	_ func(x int, planes [][]float64, planes32 [][]float32, whole []truncated, a []float64, b []float32, n []uint64)                                                                                                                                        = fusedEdges
 	_ func(x int, slack int, out []truncated, a []int64, b []int32) (int32, uint8)                                                                                                                                                                          = wraps
 	_ func(y int, x int, sweep [][]float32, omega *float32) float32                                                                                                                                                                                         = redBlack
@@ -137,6 +165,12 @@ var (
 	_ func(x int, nx int, step int, slack int, p10 int16, p12 int16, wideIn13 []int16, flatIn14 []uint, aIn15 []float64, flatIn16 []int16, aIn17 []int16, aOut18 []uint64, aOut19 []float64, aOut20 []float64)                                              = fused741
 	_ func(x int, nx int, step int, slack int, p1 int16, p3 bool, aIn4 []int16, aIn5 []int16, flatOut6 []uint32, wideOut7 []int16, bins8 []int16, sweep9 []int16) int16                                                                                     = random747
 	_                                                                                                                                                                                                                                                       = (*struct {
+		alive bool
+		pos   [2]float32
+		mass  float64
+		kind  uint8
+	})((*particle)(nil))
+	_ = (*struct {
 		i8  int8
 		u64 uint64
 		u16 uint16
@@ -144,12 +178,6 @@ var (
 		i32 int32
 		u32 uint32
 	})((*truncated)(nil))
-	_ = (*struct {
-		alive bool
-		pos   [2]float32
-		mass  float64
-		kind  uint8
-	})((*particle)(nil))
 	_ = (*float64)((*joules)(nil))
 	_ = (*struct {
 		f0 bool

@@ -92,12 +92,16 @@ func rewrite(at *token.File, file *ast.File, src string, info *types.Info) strin
 		basic, ok := tv.Type.Underlying().(*types.Basic)
 		return tv.Value == nil && (ok && basic.Info()&kind != 0 || types.IsInterface(tv.Type))
 	}
+	isComplex := func(e ast.Expr) bool { return mayBe(e, types.IsComplex) && !types.IsInterface(info.Types[e].Type) }
 	update := func(lhs ast.Expr, op token.Token, operand, end token.Pos, last string) {
 		name := map[token.Token]string{token.MUL_ASSIGN: "Mul", token.QUO_ASSIGN: "Div"}[op]
 		if strings.HasPrefix(types.ExprString(lhs), "bins") {
 			name = map[token.Token]string{token.ADD_ASSIGN: "Add", token.INC: "Add", token.SUB_ASSIGN: "Sub", token.DEC: "Sub"}[op]
 		}
-		if name != "" && mayBe(lhs, types.IsFloat) {
+		if name != "" && isComplex(lhs) {
+			name += "Complex"
+		}
+		if name != "" && mayBe(lhs, types.IsFloat|types.IsComplex) {
 			put(lhs.Pos(), lhs.Pos(), "ref."+name+"(&")
 			put(lhs.End(), operand, ", ")
 			put(end, end, last+")")
@@ -110,6 +114,11 @@ func rewrite(at *token.File, file *ast.File, src string, info *types.Info) strin
 		case *ast.BinaryExpr:
 			if slices.Contains([]token.Token{token.ADD, token.SUB, token.MUL, token.QUO}, n.Op) && mayBe(n, types.IsFloat) {
 				put(n.Pos(), n.Pos(), "ref.Round(")
+				put(n.End(), n.End(), ")")
+			}
+			if name := map[token.Token]string{token.MUL: "Product", token.QUO: "Quotient"}[n.Op]; name != "" && isComplex(n) {
+				put(n.Pos(), n.Pos(), "ref."+name+"(")
+				put(n.OpPos, n.OpPos+1, ",")
 				put(n.End(), n.End(), ")")
 			}
 		case *ast.CallExpr:

@@ -18,7 +18,7 @@ func main() {
 		err = os.WriteFile("random.go", src, 0o644)
 	}
 	if err == nil {
-		err = twin.Write(".", "github.com/troika/troika/internal/testsupport/conformance/corpus", "everyday.go", "random.go")
+		err = twin.Write(".", "github.com/troika/troika/internal/testsupport/conformance/corpus", "everyday.go", "drafts.go", "random.go")
 	}
 	if err != nil {
 		log.Fatal(err)

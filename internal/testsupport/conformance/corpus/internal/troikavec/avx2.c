@@ -3,7 +3,7 @@
 //go:build cgo && amd64
 
 #define TK_BYTES 32
-#define TK_LOOPS troika_7d40be7a46e0d241_avx2
+#define TK_LOOPS troika_13ba0f6457da6ee7_avx2
 #ifndef __clang__
 /* Left to it, gcc gives every address its own counter and runs out of registers. */
 #pragma GCC optimize("no-ivopts")

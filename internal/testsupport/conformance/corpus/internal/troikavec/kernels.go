@@ -32,9 +32,2273 @@ var Kernels = []*abi.Kernel{
 	&kernel9,
 	&kernel10,
 	&kernel11,
+	&kernel12,
+	&kernel13,
+	&kernel14,
 }
 
 var kernel0 = abi.Kernel{
+	Name:        "complexEdges",
+	Hash:        "1c6ee926ae7c4140f1613c65b20d2636",
+	Rank:        1,
+	ScalarBytes: 8,
+	Needs:       11,
+	Cost:        259,
+	Work:        abi.WorkByData,
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 1, ElemSize: 16, Elem: reflect.Complex128},
+		{Name: "out32", Rank: 1, ElemSize: 8, Elem: reflect.Complex64},
+		{Name: "binsPhase", Rank: 1, ElemSize: 8, Elem: reflect.Complex64, Bins: true, Fields: []abi.Field{{Count: 2, Kind: reflect.Float32, Op: abi.BinAdd}}},
+		{Name: "a", Rank: 1, ElemSize: 16, Elem: reflect.Complex128},
+		{Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Complex64},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Float64},
+		{Op: abi.Sum, Kind: reflect.Float64, Offset: 8, Continues: true},
+		{Op: abi.Sum, Kind: reflect.Float32},
+		{Op: abi.Sum, Kind: reflect.Float32, Offset: 4, Continues: true},
+	},
+	Accesses: []abi.Access{
+		{Array: 3, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 3, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+		{Array: 4, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 4, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 4, Site: 5, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+		{Array: 1, Site: 6, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const, N: 16}}, Y: &abi.Expr{Op: abi.Const}}}},
+		{Array: 4, Site: 7, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "drafts.go:16", What: "index out of range in binsPhase[x & 15]"},
+		{Pos: "drafts.go:7", What: "index out of range in a[x]"},
+		{Pos: "drafts.go:7", What: "index out of range in a[x+1]"},
+		{Pos: "drafts.go:7", What: "index out of range in b[x]"},
+		{Pos: "drafts.go:8", What: "index out of range in out[x]"},
+		{Pos: "drafts.go:9", What: "index out of range in b[x-1]"},
+		{Pos: "drafts.go:15", What: "index out of range in out32[x]"},
+		{Pos: "drafts.go:17", What: "index out of range in b[x+1]"},
+	},
+	Loopless: true,
+	Origin:   &origin0,
+	Go:       run0,
+	Vector:   Loops(0),
+	Source: `typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_0);
+typedef union {
+	tk_u32 whole[2];
+	tk_f32 as_f32[2];
+} TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_3);
+typedef union {
+	tk_u32 whole[2];
+	tk_f32 as_f32[2];
+} TK_NAME(elem_4);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_f64 TK_NAME(result_1);
+typedef tk_f32 TK_NAME(result_2);
+typedef tk_f32 TK_NAME(result_3);
+/* functions */
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2, TK_NAME(result_3) *r3) {
+	tk_f64 v0 = TK_AT_3(i0).as_f64[0];
+	tk_f64 v1 = TK_AT_3(i0).as_f64[1];
+	tk_f64 v2 = TK_AT_3(tk_add_i64(i0, (tk_i64)1)).as_f64[0];
+	tk_f64 v3 = TK_AT_3(tk_add_i64(i0, (tk_i64)1)).as_f64[1];
+	tk_f32 v4 = TK_AT_4(i0).as_f32[0];
+	tk_f32 v5 = TK_AT_4(i0).as_f32[1];
+	tk_f64 v6_a = v0;
+	tk_f64 v7_b = v1;
+	tk_f64 v8_c = v2;
+	tk_f64 v9_d = v3;
+	tk_f64 v10_re = 0x0p+00;
+	tk_f64 v11_im = 0x0p+00;
+	{
+		tk_f64 v12 = v8_c;
+		tk_f64 v13 = v9_d;
+		tk_bool v14_realIsLarger = (tk_abs_f64(v12) >= tk_abs_f64(v13));
+		tk_f64 v15 = v9_d;
+		tk_f64 v16 = v8_c;
+		tk_f64 v17_larger = v15;
+		tk_f64 v18_smaller = v16;
+		if (v14_realIsLarger) {
+			tk_f64 v19 = v8_c;
+			tk_f64 v20 = v9_d;
+			v17_larger = v19;
+			v18_smaller = v20;
+		}
+		tk_f64 v21_ratio = tk_div_f64(v18_smaller, v17_larger);
+		tk_f64 v22 = (tk_mul_f64(v6_a, v21_ratio) + v7_b);
+		tk_f64 v23 = (tk_mul_f64(v7_b, v21_ratio) - v6_a);
+		v10_re = v22;
+		v11_im = v23;
+		if (v14_realIsLarger) {
+			tk_f64 v24 = (v6_a + tk_mul_f64(v7_b, v21_ratio));
+			tk_f64 v25 = (v7_b - tk_mul_f64(v6_a, v21_ratio));
+			v10_re = v24;
+			v11_im = v25;
+		}
+		tk_f64 v26_scale = (v17_larger + tk_mul_f64(v21_ratio, v18_smaller));
+		tk_f64 v27 = tk_div_f64(v10_re, v26_scale);
+		tk_f64 v28 = tk_div_f64(v11_im, v26_scale);
+		v10_re = v27;
+		v11_im = v28;
+		tk_bool v29 = (tk_bool)((v10_re == v10_re) | (v11_im == v11_im));
+		if (v29) {
+			tk_f64 v30 = v10_re;
+			tk_f64 v31 = v11_im;
+			v10_re = v30;
+			v11_im = v31;
+		} else {
+			tk_bool v32_ok = 0;
+			if (!v32_ok) {
+				tk_bool v33 = (tk_bool)((v8_c == 0x0p+00) & (v9_d == 0x0p+00));
+				v32_ok = v33;
+			}
+			if (v32_ok) {
+				tk_f64 v34_sign = v8_c;
+				tk_u64 v35 = (tk_u64)((tk_u64)(tk_bits_f64(v34_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u);
+				tk_f64 v36 = tk_frombits_f64(v35);
+				v26_scale = v36;
+				tk_f64 v37 = tk_mul_f64(v26_scale, v6_a);
+				tk_f64 v38 = tk_mul_f64(v26_scale, v7_b);
+				v10_re = v37;
+				v11_im = v38;
+			} else {
+				tk_bool v39_ok = 0;
+				if (!v39_ok) {
+					tk_f64 v40_x = v6_a;
+					tk_f64 v41_y = v7_b;
+					tk_bool v42 = (v40_x > 0x1.fffffffffffffp+1023);
+					tk_bool v43_ok = v42;
+					if (!v43_ok) {
+						tk_bool v44 = (v40_x < (-0x1.fffffffffffffp+1023));
+						v43_ok = v44;
+					}
+					tk_bool v45 = v43_ok;
+					tk_bool v46_ok = v45;
+					if (!v46_ok) {
+						tk_bool v47 = (v41_y > 0x1.fffffffffffffp+1023);
+						tk_bool v48_ok = v47;
+						if (!v48_ok) {
+							tk_bool v49 = (v41_y < (-0x1.fffffffffffffp+1023));
+							v48_ok = v49;
+						}
+						tk_bool v50 = v48_ok;
+						v46_ok = v50;
+					}
+					tk_bool v51 = v46_ok;
+					tk_bool v52_ok = v51;
+					if (v52_ok) {
+						tk_f64 v53_x = v8_c;
+						tk_f64 v54_y = v9_d;
+						tk_bool v55_ok = (tk_abs_f64(v53_x) <= 0x1.fffffffffffffp+1023);
+						if (v55_ok) {
+							v55_ok = (tk_abs_f64(v54_y) <= 0x1.fffffffffffffp+1023);
+						}
+						tk_bool v56 = v55_ok;
+						v52_ok = v56;
+					}
+					v39_ok = v52_ok;
+				}
+				if (v39_ok) {
+					tk_f64 v57_x = v6_a;
+					tk_f64 v58_size = 0x0p+00;
+					tk_bool v59 = (v57_x > 0x1.fffffffffffffp+1023);
+					tk_bool v60_ok = v59;
+					if (!v60_ok) {
+						tk_bool v61 = (v57_x < (-0x1.fffffffffffffp+1023));
+						v60_ok = v61;
+					}
+					tk_bool v62 = v60_ok;
+					if (v62) {
+						v58_size = 0x1p+00;
+					}
+					tk_f64 v63_f = v58_size;
+					tk_u64 v64 = (tk_u64)((tk_u64)(tk_bits_f64(v63_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v57_x) & (tk_u64)0x8000000000000000u));
+					tk_f64 v65 = tk_frombits_f64(v64);
+					tk_f64 v66_x = v7_b;
+					tk_f64 v67_size = 0x0p+00;
+					tk_bool v68 = (v66_x > 0x1.fffffffffffffp+1023);
+					tk_bool v69_ok = v68;
+					if (!v69_ok) {
+						tk_bool v70 = (v66_x < (-0x1.fffffffffffffp+1023));
+						v69_ok = v70;
+					}
+					tk_bool v71 = v69_ok;
+					if (v71) {
+						v67_size = 0x1p+00;
+					}
+					tk_f64 v72_f = v67_size;
+					tk_u64 v73 = (tk_u64)((tk_u64)(tk_bits_f64(v72_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v66_x) & (tk_u64)0x8000000000000000u));
+					tk_f64 v74 = tk_frombits_f64(v73);
+					v26_scale = tk_frombits_f64(0x7ff0000000000000u);
+					v6_a = v65;
+					v7_b = v74;
+				} else {
+					tk_bool v75_ok = 0;
+					if (!v75_ok) {
+						tk_f64 v76_x = v8_c;
+						tk_f64 v77_y = v9_d;
+						tk_bool v78 = (v76_x > 0x1.fffffffffffffp+1023);
+						tk_bool v79_ok = v78;
+						if (!v79_ok) {
+							tk_bool v80 = (v76_x < (-0x1.fffffffffffffp+1023));
+							v79_ok = v80;
+						}
+						tk_bool v81 = v79_ok;
+						tk_bool v82_ok = v81;
+						if (!v82_ok) {
+							tk_bool v83 = (v77_y > 0x1.fffffffffffffp+1023);
+							tk_bool v84_ok = v83;
+							if (!v84_ok) {
+								tk_bool v85 = (v77_y < (-0x1.fffffffffffffp+1023));
+								v84_ok = v85;
+							}
+							tk_bool v86 = v84_ok;
+							v82_ok = v86;
+						}
+						tk_bool v87 = v82_ok;
+						tk_bool v88_ok = v87;
+						if (v88_ok) {
+							tk_f64 v89_x = v6_a;
+							tk_f64 v90_y = v7_b;
+							tk_bool v91_ok = (tk_abs_f64(v89_x) <= 0x1.fffffffffffffp+1023);
+							if (v91_ok) {
+								v91_ok = (tk_abs_f64(v90_y) <= 0x1.fffffffffffffp+1023);
+							}
+							tk_bool v92 = v91_ok;
+							v88_ok = v92;
+						}
+						v75_ok = v88_ok;
+					}
+					if (v75_ok) {
+						tk_f64 v93_x = v8_c;
+						tk_f64 v94_size = 0x0p+00;
+						tk_bool v95 = (v93_x > 0x1.fffffffffffffp+1023);
+						tk_bool v96_ok = v95;
+						if (!v96_ok) {
+							tk_bool v97 = (v93_x < (-0x1.fffffffffffffp+1023));
+							v96_ok = v97;
+						}
+						tk_bool v98 = v96_ok;
+						if (v98) {
+							v94_size = 0x1p+00;
+						}
+						tk_f64 v99_f = v94_size;
+						tk_u64 v100 = (tk_u64)((tk_u64)(tk_bits_f64(v99_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v93_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v101 = tk_frombits_f64(v100);
+						tk_f64 v102_x = v9_d;
+						tk_f64 v103_size = 0x0p+00;
+						tk_bool v104 = (v102_x > 0x1.fffffffffffffp+1023);
+						tk_bool v105_ok = v104;
+						if (!v105_ok) {
+							tk_bool v106 = (v102_x < (-0x1.fffffffffffffp+1023));
+							v105_ok = v106;
+						}
+						tk_bool v107 = v105_ok;
+						if (v107) {
+							v103_size = 0x1p+00;
+						}
+						tk_f64 v108_f = v103_size;
+						tk_u64 v109 = (tk_u64)((tk_u64)(tk_bits_f64(v108_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v102_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v110 = tk_frombits_f64(v109);
+						v26_scale = 0x0p+00;
+						v8_c = v101;
+						v9_d = v110;
+					} else {
+						tk_f64 v111 = v10_re;
+						tk_f64 v112 = v11_im;
+						v10_re = v111;
+						v11_im = v112;
+						goto end_0;
+					}
+				}
+				tk_f64 v113 = tk_mul_f64(v26_scale, (tk_mul_f64(v6_a, v8_c) + tk_mul_f64(v7_b, v9_d)));
+				tk_f64 v114 = tk_mul_f64(v26_scale, (tk_mul_f64(v7_b, v8_c) - tk_mul_f64(v6_a, v9_d)));
+				v10_re = v113;
+				v11_im = v114;
+			}
+		}
+	} end_0:;
+	tk_f64 v115 = v10_re;
+	tk_f64 v116 = v11_im;
+	tk_f64 v117 = (tk_mul_f64(v0, v2) - tk_mul_f64(v1, v3));
+	tk_f64 v118 = (tk_mul_f64(v0, v3) + tk_mul_f64(v1, v2));
+	tk_f32 v119 = v4;
+	tk_f32 v120 = v5;
+	tk_f64 v121 = (tk_f64)v119;
+	tk_f64 v122 = (tk_f64)v120;
+	tk_f64 v123 = (v117 - v121);
+	tk_f64 v124 = (v118 - v122);
+	tk_bool v125_first = ((tk_i64)(i0 & (tk_i64)1) == (tk_i64)0);
+	tk_f64 v126 = 0x0p+00;
+	tk_f64 v127 = 0x0p+00;
+	if (v125_first) {
+		v126 = v115;
+		v127 = v116;
+	} else {
+		v126 = v123;
+		v127 = v124;
+	}
+	TK_AT_0(i0).as_f64[0] = v126;
+	TK_AT_0(i0).as_f64[1] = v127;
+	tk_bool v128_same = (v4 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[0]);
+	tk_bool v129_same = (tk_bool)(v128_same & (v5 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[1]));
+	tk_bool v130_ok = v129_same;
+	if (!v130_ok) {
+		tk_f32 v131 = v4;
+		v130_ok = (v131 > 0x1p+00f);
+	}
+	if (v130_ok) {
+		tk_f32 v132 = (tk_frombits_f32((tk_u32)(TK_WORD(0))) + 0x0p+00f);
+		tk_f32 v133 = (tk_frombits_f32((tk_u32)((TK_WORD(0)) >> 32)) + 0x1p+01f);
+		tk_f32 v134 = v4;
+		tk_f32 v135 = v5;
+		tk_f64 v136 = (tk_f64)v134;
+		tk_f64 v137 = (tk_f64)v135;
+		tk_f64 v138 = (tk_f64)v132;
+		tk_f64 v139 = (tk_f64)v133;
+		tk_f32 v140 = (tk_f32)(tk_mul_f64(v136, v138) - tk_mul_f64(v137, v139));
+		tk_f32 v141 = (tk_f32)(tk_mul_f64(v136, v139) + tk_mul_f64(v137, v138));
+		v4 = v140;
+		v5 = v141;
+	} else {
+		tk_f32 v142 = (tk_f32)v0;
+		tk_f32 v143 = v4;
+		tk_f32 v144 = v5;
+		tk_f64 v145 = (tk_f64)v143;
+		tk_f64 v146 = (tk_f64)v144;
+		tk_f64 v147 = (tk_f64)tk_frombits_f32((tk_u32)((TK_WORD(0)) >> 32));
+		tk_f64 v148 = (tk_f64)v142;
+		tk_f64 v149_a = v145;
+		tk_f64 v150_b = v146;
+		tk_f64 v151_c = v147;
+		tk_f64 v152_d = v148;
+		tk_f64 v153_re = 0x0p+00;
+		tk_f64 v154_im = 0x0p+00;
+		{
+			tk_f64 v155 = v151_c;
+			tk_f64 v156 = v152_d;
+			tk_bool v157_realIsLarger = (tk_abs_f64(v155) >= tk_abs_f64(v156));
+			tk_f64 v158 = v152_d;
+			tk_f64 v159 = v151_c;
+			tk_f64 v160_larger = v158;
+			tk_f64 v161_smaller = v159;
+			if (v157_realIsLarger) {
+				tk_f64 v162 = v151_c;
+				tk_f64 v163 = v152_d;
+				v160_larger = v162;
+				v161_smaller = v163;
+			}
+			tk_f64 v164_ratio = tk_div_f64(v161_smaller, v160_larger);
+			tk_f64 v165 = (tk_mul_f64(v149_a, v164_ratio) + v150_b);
+			tk_f64 v166 = (tk_mul_f64(v150_b, v164_ratio) - v149_a);
+			v153_re = v165;
+			v154_im = v166;
+			if (v157_realIsLarger) {
+				tk_f64 v167 = (v149_a + tk_mul_f64(v150_b, v164_ratio));
+				tk_f64 v168 = (v150_b - tk_mul_f64(v149_a, v164_ratio));
+				v153_re = v167;
+				v154_im = v168;
+			}
+			tk_f64 v169_scale = (v160_larger + tk_mul_f64(v164_ratio, v161_smaller));
+			tk_f64 v170 = tk_div_f64(v153_re, v169_scale);
+			tk_f64 v171 = tk_div_f64(v154_im, v169_scale);
+			v153_re = v170;
+			v154_im = v171;
+			tk_bool v172 = (tk_bool)((v153_re == v153_re) | (v154_im == v154_im));
+			if (v172) {
+				tk_f64 v173 = v153_re;
+				tk_f64 v174 = v154_im;
+				v153_re = v173;
+				v154_im = v174;
+			} else {
+				tk_bool v175_ok = 0;
+				if (!v175_ok) {
+					tk_bool v176 = (tk_bool)((v151_c == 0x0p+00) & (v152_d == 0x0p+00));
+					v175_ok = v176;
+				}
+				if (v175_ok) {
+					tk_f64 v177_sign = v151_c;
+					tk_u64 v178 = (tk_u64)((tk_u64)(tk_bits_f64(v177_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u);
+					tk_f64 v179 = tk_frombits_f64(v178);
+					v169_scale = v179;
+					tk_f64 v180 = tk_mul_f64(v169_scale, v149_a);
+					tk_f64 v181 = tk_mul_f64(v169_scale, v150_b);
+					v153_re = v180;
+					v154_im = v181;
+				} else {
+					tk_bool v182_ok = 0;
+					if (!v182_ok) {
+						tk_f64 v183_x = v149_a;
+						tk_f64 v184_y = v150_b;
+						tk_bool v185 = (v183_x > 0x1.fffffffffffffp+1023);
+						tk_bool v186_ok = v185;
+						if (!v186_ok) {
+							tk_bool v187 = (v183_x < (-0x1.fffffffffffffp+1023));
+							v186_ok = v187;
+						}
+						tk_bool v188 = v186_ok;
+						tk_bool v189_ok = v188;
+						if (!v189_ok) {
+							tk_bool v190 = (v184_y > 0x1.fffffffffffffp+1023);
+							tk_bool v191_ok = v190;
+							if (!v191_ok) {
+								tk_bool v192 = (v184_y < (-0x1.fffffffffffffp+1023));
+								v191_ok = v192;
+							}
+							tk_bool v193 = v191_ok;
+							v189_ok = v193;
+						}
+						tk_bool v194 = v189_ok;
+						tk_bool v195_ok = v194;
+						if (v195_ok) {
+							tk_f64 v196_x = v151_c;
+							tk_f64 v197_y = v152_d;
+							tk_bool v198_ok = (tk_abs_f64(v196_x) <= 0x1.fffffffffffffp+1023);
+							if (v198_ok) {
+								v198_ok = (tk_abs_f64(v197_y) <= 0x1.fffffffffffffp+1023);
+							}
+							tk_bool v199 = v198_ok;
+							v195_ok = v199;
+						}
+						v182_ok = v195_ok;
+					}
+					if (v182_ok) {
+						tk_f64 v200_x = v149_a;
+						tk_f64 v201_size = 0x0p+00;
+						tk_bool v202 = (v200_x > 0x1.fffffffffffffp+1023);
+						tk_bool v203_ok = v202;
+						if (!v203_ok) {
+							tk_bool v204 = (v200_x < (-0x1.fffffffffffffp+1023));
+							v203_ok = v204;
+						}
+						tk_bool v205 = v203_ok;
+						if (v205) {
+							v201_size = 0x1p+00;
+						}
+						tk_f64 v206_f = v201_size;
+						tk_u64 v207 = (tk_u64)((tk_u64)(tk_bits_f64(v206_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v200_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v208 = tk_frombits_f64(v207);
+						tk_f64 v209_x = v150_b;
+						tk_f64 v210_size = 0x0p+00;
+						tk_bool v211 = (v209_x > 0x1.fffffffffffffp+1023);
+						tk_bool v212_ok = v211;
+						if (!v212_ok) {
+							tk_bool v213 = (v209_x < (-0x1.fffffffffffffp+1023));
+							v212_ok = v213;
+						}
+						tk_bool v214 = v212_ok;
+						if (v214) {
+							v210_size = 0x1p+00;
+						}
+						tk_f64 v215_f = v210_size;
+						tk_u64 v216 = (tk_u64)((tk_u64)(tk_bits_f64(v215_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v209_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v217 = tk_frombits_f64(v216);
+						v169_scale = tk_frombits_f64(0x7ff0000000000000u);
+						v149_a = v208;
+						v150_b = v217;
+					} else {
+						tk_bool v218_ok = 0;
+						if (!v218_ok) {
+							tk_f64 v219_x = v151_c;
+							tk_f64 v220_y = v152_d;
+							tk_bool v221 = (v219_x > 0x1.fffffffffffffp+1023);
+							tk_bool v222_ok = v221;
+							if (!v222_ok) {
+								tk_bool v223 = (v219_x < (-0x1.fffffffffffffp+1023));
+								v222_ok = v223;
+							}
+							tk_bool v224 = v222_ok;
+							tk_bool v225_ok = v224;
+							if (!v225_ok) {
+								tk_bool v226 = (v220_y > 0x1.fffffffffffffp+1023);
+								tk_bool v227_ok = v226;
+								if (!v227_ok) {
+									tk_bool v228 = (v220_y < (-0x1.fffffffffffffp+1023));
+									v227_ok = v228;
+								}
+								tk_bool v229 = v227_ok;
+								v225_ok = v229;
+							}
+							tk_bool v230 = v225_ok;
+							tk_bool v231_ok = v230;
+							if (v231_ok) {
+								tk_f64 v232_x = v149_a;
+								tk_f64 v233_y = v150_b;
+								tk_bool v234_ok = (tk_abs_f64(v232_x) <= 0x1.fffffffffffffp+1023);
+								if (v234_ok) {
+									v234_ok = (tk_abs_f64(v233_y) <= 0x1.fffffffffffffp+1023);
+								}
+								tk_bool v235 = v234_ok;
+								v231_ok = v235;
+							}
+							v218_ok = v231_ok;
+						}
+						if (v218_ok) {
+							tk_f64 v236_x = v151_c;
+							tk_f64 v237_size = 0x0p+00;
+							tk_bool v238 = (v236_x > 0x1.fffffffffffffp+1023);
+							tk_bool v239_ok = v238;
+							if (!v239_ok) {
+								tk_bool v240 = (v236_x < (-0x1.fffffffffffffp+1023));
+								v239_ok = v240;
+							}
+							tk_bool v241 = v239_ok;
+							if (v241) {
+								v237_size = 0x1p+00;
+							}
+							tk_f64 v242_f = v237_size;
+							tk_u64 v243 = (tk_u64)((tk_u64)(tk_bits_f64(v242_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v236_x) & (tk_u64)0x8000000000000000u));
+							tk_f64 v244 = tk_frombits_f64(v243);
+							tk_f64 v245_x = v152_d;
+							tk_f64 v246_size = 0x0p+00;
+							tk_bool v247 = (v245_x > 0x1.fffffffffffffp+1023);
+							tk_bool v248_ok = v247;
+							if (!v248_ok) {
+								tk_bool v249 = (v245_x < (-0x1.fffffffffffffp+1023));
+								v248_ok = v249;
+							}
+							tk_bool v250 = v248_ok;
+							if (v250) {
+								v246_size = 0x1p+00;
+							}
+							tk_f64 v251_f = v246_size;
+							tk_u64 v252 = (tk_u64)((tk_u64)(tk_bits_f64(v251_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v245_x) & (tk_u64)0x8000000000000000u));
+							tk_f64 v253 = tk_frombits_f64(v252);
+							v169_scale = 0x0p+00;
+							v151_c = v244;
+							v152_d = v253;
+						} else {
+							tk_f64 v254 = v153_re;
+							tk_f64 v255 = v154_im;
+							v153_re = v254;
+							v154_im = v255;
+							goto end_1;
+						}
+					}
+					tk_f64 v256 = tk_mul_f64(v169_scale, (tk_mul_f64(v149_a, v151_c) + tk_mul_f64(v150_b, v152_d)));
+					tk_f64 v257 = tk_mul_f64(v169_scale, (tk_mul_f64(v150_b, v151_c) - tk_mul_f64(v149_a, v152_d)));
+					v153_re = v256;
+					v154_im = v257;
+				}
+			}
+		} end_1:;
+		tk_f32 v258 = (tk_f32)v153_re;
+		tk_f32 v259 = (tk_f32)v154_im;
+		v4 = v258;
+		v5 = v259;
+	}
+	tk_f32 v260 = v4;
+	tk_f32 v261 = v5;
+	tk_f32 v262 = (v260 + 0x1p+00f);
+	tk_f32 v263 = (v261 + 0x0p+00f);
+	v4 = v262;
+	v5 = v263;
+	tk_f32 v264 = v4;
+	tk_f32 v265 = v5;
+	tk_f32 v266 = tk_neg_f32(v264);
+	tk_f32 v267 = tk_neg_f32(v265);
+	tk_f32 v268 = (tk_f32)v2;
+	tk_f32 v269 = (tk_f32)v3;
+	tk_f32 v270 = (v266 + v268);
+	tk_f32 v271 = (v267 + v269);
+	TK_AT_1(i0).as_f32[0] = v270;
+	TK_AT_1(i0).as_f32[1] = v271;
+	tk_i64 v272 = (tk_i64)(i0 & (tk_i64)15);
+	if ((tk_u64)v272 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+	tk_f32 v273 = v4;
+	tk_f32 v274 = v5;
+	tk_bin_f32(&TK_AT_2(v272), tk_neg_f32(v273));
+	tk_bin_f32(&TK_AT_2(v272) + 14, tk_neg_f32(v274));
+	tk_f64 v275 = (tk_mul_f64(v0, 0x1p-01) - tk_mul_f64(v1, 0x0p+00));
+	tk_f64 v276 = (tk_mul_f64(v0, 0x0p+00) + tk_mul_f64(v1, 0x1p-01));
+	tk_f32 v277 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[0];
+	tk_f32 v278 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[1];
+	tk_f64 v279_result = v275;
+	tk_f64 v280_result = v276;
+	tk_f32 v281_result = v277;
+	tk_f32 v282_result = v278;
+	*r0 = v279_result;
+	*r1 = v280_result;
+	*r2 = v281_result;
+	*r3 = v282_result;
+}
+`,
+}
+
+func run0(f *abi.Frame, s *abi.Span) {
+	views := unsafe.Slice(f.Views, 5)
+	offset3 := views[3].Offset
+	data3 := views[3].Data
+	offset4 := views[4].Offset
+	data4 := views[4].Data
+	offset0 := views[0].Offset
+	data0 := views[0].Data
+	p0 := *(*float32)(unsafe.Add(f.Scalars, 0))
+	p4 := *(*float32)(unsafe.Add(f.Scalars, 4))
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	len2x0 := views[2].Len[0]
+	data2 := views[2].Data
+	offset2 := views[2].Offset
+	out := 0
+	for leaf := s.Lo[0]; leaf < s.Hi[0]; leaf = leaf | (abi.LeafLen - 1) + 1 {
+		var total0 [abi.Lanes]float64
+		var total1 [abi.Lanes]float64
+		var total2 [abi.Lanes]float32
+		var total3 [abi.Lanes]float32
+		lo, hi := leaf, min(leaf|(abi.LeafLen-1)+1, s.Hi[0])
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+lo)&1, 2
+		}
+		if lo < hi {
+			at0 := unsafe.Add(data3, (offset3+lo+0)*16)
+			at1 := unsafe.Add(data4, (offset4+lo+0)*8)
+			at2 := unsafe.Add(data0, (offset0+lo+0)*16)
+			at3 := unsafe.Add(data1, (offset1+lo+0)*8)
+			for j, n := 0, hi-lo; j < n; j += step {
+				i0 := lo + j
+				_ = i0
+				v_0 := *(*float64)(unsafe.Add(at0, j*16))
+				v_1 := *(*float64)(unsafe.Add(at0, j*16+8))
+				v_2 := *(*float64)(unsafe.Add(at0, j*16+16))
+				v_3 := *(*float64)(unsafe.Add(at0, j*16+24))
+				v_4 := *(*float32)(unsafe.Add(at1, j*8))
+				v_5 := *(*float32)(unsafe.Add(at1, j*8+4))
+				a_6 := v_0
+				b_7 := v_1
+				c_8 := v_2
+				d_9 := v_3
+				re_10 := float64(0)
+				im_11 := float64(0)
+			L0:
+				switch {
+				default:
+					v_12 := c_8
+					v_13 := d_9
+					realIsLarger_14 := math.Abs(v_12) >= math.Abs(v_13)
+					v_15 := d_9
+					v_16 := c_8
+					larger_17 := v_15
+					smaller_18 := v_16
+					if realIsLarger_14 {
+						v_19 := c_8
+						v_20 := d_9
+						larger_17 = v_19
+						smaller_18 = v_20
+					}
+					ratio_21 := float64(smaller_18 / larger_17)
+					v_22 := float64(float64(a_6*ratio_21) + b_7)
+					v_23 := float64(float64(b_7*ratio_21) - a_6)
+					re_10 = v_22
+					im_11 = v_23
+					if realIsLarger_14 {
+						v_24 := float64(a_6 + float64(b_7*ratio_21))
+						v_25 := float64(b_7 - float64(a_6*ratio_21))
+						re_10 = v_24
+						im_11 = v_25
+					}
+					scale_26 := float64(larger_17 + float64(ratio_21*smaller_18))
+					v_27 := float64(re_10 / scale_26)
+					v_28 := float64(im_11 / scale_26)
+					re_10 = v_27
+					im_11 = v_28
+					v_29 := bool(re_10 == re_10) || bool(im_11 == im_11)
+					if v_29 {
+						v_30 := re_10
+						v_31 := im_11
+						re_10 = v_30
+						im_11 = v_31
+					} else {
+						ok_32 := false
+						if !ok_32 {
+							v_33 := bool(c_8 == 0) && bool(d_9 == 0)
+							ok_32 = v_33
+						}
+						if ok_32 {
+							sign_34 := c_8
+							v_35 := (math.Float64bits(sign_34) & 9223372036854775808) | 9218868437227405312
+							v_36 := math.Float64frombits(v_35)
+							scale_26 = v_36
+							v_37 := float64(scale_26 * a_6)
+							v_38 := float64(scale_26 * b_7)
+							re_10 = v_37
+							im_11 = v_38
+						} else {
+							ok_39 := false
+							if !ok_39 {
+								x_40 := a_6
+								y_41 := b_7
+								v_42 := x_40 > 1.7976931348623157e+308
+								ok_43 := v_42
+								if !ok_43 {
+									v_44 := x_40 < (-1.7976931348623157e+308)
+									ok_43 = v_44
+								}
+								v_45 := ok_43
+								ok_46 := v_45
+								if !ok_46 {
+									v_47 := y_41 > 1.7976931348623157e+308
+									ok_48 := v_47
+									if !ok_48 {
+										v_49 := y_41 < (-1.7976931348623157e+308)
+										ok_48 = v_49
+									}
+									v_50 := ok_48
+									ok_46 = v_50
+								}
+								v_51 := ok_46
+								ok_52 := v_51
+								if ok_52 {
+									x_53 := c_8
+									y_54 := d_9
+									ok_55 := math.Abs(x_53) <= 1.7976931348623157e+308
+									if ok_55 {
+										ok_55 = math.Abs(y_54) <= 1.7976931348623157e+308
+									}
+									v_56 := ok_55
+									ok_52 = v_56
+								}
+								ok_39 = ok_52
+							}
+							if ok_39 {
+								x_57 := a_6
+								size_58 := float64(0)
+								v_59 := x_57 > 1.7976931348623157e+308
+								ok_60 := v_59
+								if !ok_60 {
+									v_61 := x_57 < (-1.7976931348623157e+308)
+									ok_60 = v_61
+								}
+								v_62 := ok_60
+								if v_62 {
+									size_58 = 1
+								}
+								f_63 := size_58
+								v_64 := (math.Float64bits(f_63) & 9223372036854775807) | (math.Float64bits(x_57) & 9223372036854775808)
+								v_65 := math.Float64frombits(v_64)
+								x_66 := b_7
+								size_67 := float64(0)
+								v_68 := x_66 > 1.7976931348623157e+308
+								ok_69 := v_68
+								if !ok_69 {
+									v_70 := x_66 < (-1.7976931348623157e+308)
+									ok_69 = v_70
+								}
+								v_71 := ok_69
+								if v_71 {
+									size_67 = 1
+								}
+								f_72 := size_67
+								v_73 := (math.Float64bits(f_72) & 9223372036854775807) | (math.Float64bits(x_66) & 9223372036854775808)
+								v_74 := math.Float64frombits(v_73)
+								scale_26 = math.Float64frombits(0x7ff0000000000000)
+								a_6 = v_65
+								b_7 = v_74
+							} else {
+								ok_75 := false
+								if !ok_75 {
+									x_76 := c_8
+									y_77 := d_9
+									v_78 := x_76 > 1.7976931348623157e+308
+									ok_79 := v_78
+									if !ok_79 {
+										v_80 := x_76 < (-1.7976931348623157e+308)
+										ok_79 = v_80
+									}
+									v_81 := ok_79
+									ok_82 := v_81
+									if !ok_82 {
+										v_83 := y_77 > 1.7976931348623157e+308
+										ok_84 := v_83
+										if !ok_84 {
+											v_85 := y_77 < (-1.7976931348623157e+308)
+											ok_84 = v_85
+										}
+										v_86 := ok_84
+										ok_82 = v_86
+									}
+									v_87 := ok_82
+									ok_88 := v_87
+									if ok_88 {
+										x_89 := a_6
+										y_90 := b_7
+										ok_91 := math.Abs(x_89) <= 1.7976931348623157e+308
+										if ok_91 {
+											ok_91 = math.Abs(y_90) <= 1.7976931348623157e+308
+										}
+										v_92 := ok_91
+										ok_88 = v_92
+									}
+									ok_75 = ok_88
+								}
+								if ok_75 {
+									x_93 := c_8
+									size_94 := float64(0)
+									v_95 := x_93 > 1.7976931348623157e+308
+									ok_96 := v_95
+									if !ok_96 {
+										v_97 := x_93 < (-1.7976931348623157e+308)
+										ok_96 = v_97
+									}
+									v_98 := ok_96
+									if v_98 {
+										size_94 = 1
+									}
+									f_99 := size_94
+									v_100 := (math.Float64bits(f_99) & 9223372036854775807) | (math.Float64bits(x_93) & 9223372036854775808)
+									v_101 := math.Float64frombits(v_100)
+									x_102 := d_9
+									size_103 := float64(0)
+									v_104 := x_102 > 1.7976931348623157e+308
+									ok_105 := v_104
+									if !ok_105 {
+										v_106 := x_102 < (-1.7976931348623157e+308)
+										ok_105 = v_106
+									}
+									v_107 := ok_105
+									if v_107 {
+										size_103 = 1
+									}
+									f_108 := size_103
+									v_109 := (math.Float64bits(f_108) & 9223372036854775807) | (math.Float64bits(x_102) & 9223372036854775808)
+									v_110 := math.Float64frombits(v_109)
+									scale_26 = 0
+									c_8 = v_101
+									d_9 = v_110
+								} else {
+									v_111 := re_10
+									v_112 := im_11
+									re_10 = v_111
+									im_11 = v_112
+									break L0
+								}
+							}
+							v_113 := float64(scale_26 * float64(float64(a_6*c_8)+float64(b_7*d_9)))
+							v_114 := float64(scale_26 * float64(float64(b_7*c_8)-float64(a_6*d_9)))
+							re_10 = v_113
+							im_11 = v_114
+						}
+					}
+				}
+				v_115 := re_10
+				v_116 := im_11
+				v_117 := float64(float64(v_0*v_2) - float64(v_1*v_3))
+				v_118 := float64(float64(v_0*v_3) + float64(v_1*v_2))
+				v_119 := v_4
+				v_120 := v_5
+				v_121 := float64(v_119)
+				v_122 := float64(v_120)
+				v_123 := float64(v_117 - v_121)
+				v_124 := float64(v_118 - v_122)
+				first_125 := (i0 & 1) == 0
+				v_126 := float64(0)
+				v_127 := float64(0)
+				if first_125 {
+					v_126 = v_115
+					v_127 = v_116
+				} else {
+					v_126 = v_123
+					v_127 = v_124
+				}
+				*(*float64)(unsafe.Add(at2, j*16)) = v_126
+				*(*float64)(unsafe.Add(at2, j*16+8)) = v_127
+				same_128 := v_4 == *(*float32)(unsafe.Add(at1, j*8-8))
+				same_129 := same_128 && bool(v_5 == *(*float32)(unsafe.Add(at1, j*8-4)))
+				ok_130 := same_129
+				if !ok_130 {
+					v_131 := v_4
+					ok_130 = v_131 > 1
+				}
+				if ok_130 {
+					v_132 := float32(p0 + 0)
+					v_133 := float32(p4 + 2)
+					v_134 := v_4
+					v_135 := v_5
+					v_136 := float64(v_134)
+					v_137 := float64(v_135)
+					v_138 := float64(v_132)
+					v_139 := float64(v_133)
+					v_140 := float32(float64(float64(v_136*v_138) - float64(v_137*v_139)))
+					v_141 := float32(float64(float64(v_136*v_139) + float64(v_137*v_138)))
+					v_4 = v_140
+					v_5 = v_141
+				} else {
+					v_142 := float32(v_0)
+					v_143 := v_4
+					v_144 := v_5
+					v_145 := float64(v_143)
+					v_146 := float64(v_144)
+					v_147 := float64(p4)
+					v_148 := float64(v_142)
+					a_149 := v_145
+					b_150 := v_146
+					c_151 := v_147
+					d_152 := v_148
+					re_153 := float64(0)
+					im_154 := float64(0)
+				L1:
+					switch {
+					default:
+						v_155 := c_151
+						v_156 := d_152
+						realIsLarger_157 := math.Abs(v_155) >= math.Abs(v_156)
+						v_158 := d_152
+						v_159 := c_151
+						larger_160 := v_158
+						smaller_161 := v_159
+						if realIsLarger_157 {
+							v_162 := c_151
+							v_163 := d_152
+							larger_160 = v_162
+							smaller_161 = v_163
+						}
+						ratio_164 := float64(smaller_161 / larger_160)
+						v_165 := float64(float64(a_149*ratio_164) + b_150)
+						v_166 := float64(float64(b_150*ratio_164) - a_149)
+						re_153 = v_165
+						im_154 = v_166
+						if realIsLarger_157 {
+							v_167 := float64(a_149 + float64(b_150*ratio_164))
+							v_168 := float64(b_150 - float64(a_149*ratio_164))
+							re_153 = v_167
+							im_154 = v_168
+						}
+						scale_169 := float64(larger_160 + float64(ratio_164*smaller_161))
+						v_170 := float64(re_153 / scale_169)
+						v_171 := float64(im_154 / scale_169)
+						re_153 = v_170
+						im_154 = v_171
+						v_172 := bool(re_153 == re_153) || bool(im_154 == im_154)
+						if v_172 {
+							v_173 := re_153
+							v_174 := im_154
+							re_153 = v_173
+							im_154 = v_174
+						} else {
+							ok_175 := false
+							if !ok_175 {
+								v_176 := bool(c_151 == 0) && bool(d_152 == 0)
+								ok_175 = v_176
+							}
+							if ok_175 {
+								sign_177 := c_151
+								v_178 := (math.Float64bits(sign_177) & 9223372036854775808) | 9218868437227405312
+								v_179 := math.Float64frombits(v_178)
+								scale_169 = v_179
+								v_180 := float64(scale_169 * a_149)
+								v_181 := float64(scale_169 * b_150)
+								re_153 = v_180
+								im_154 = v_181
+							} else {
+								ok_182 := false
+								if !ok_182 {
+									x_183 := a_149
+									y_184 := b_150
+									v_185 := x_183 > 1.7976931348623157e+308
+									ok_186 := v_185
+									if !ok_186 {
+										v_187 := x_183 < (-1.7976931348623157e+308)
+										ok_186 = v_187
+									}
+									v_188 := ok_186
+									ok_189 := v_188
+									if !ok_189 {
+										v_190 := y_184 > 1.7976931348623157e+308
+										ok_191 := v_190
+										if !ok_191 {
+											v_192 := y_184 < (-1.7976931348623157e+308)
+											ok_191 = v_192
+										}
+										v_193 := ok_191
+										ok_189 = v_193
+									}
+									v_194 := ok_189
+									ok_195 := v_194
+									if ok_195 {
+										x_196 := c_151
+										y_197 := d_152
+										ok_198 := math.Abs(x_196) <= 1.7976931348623157e+308
+										if ok_198 {
+											ok_198 = math.Abs(y_197) <= 1.7976931348623157e+308
+										}
+										v_199 := ok_198
+										ok_195 = v_199
+									}
+									ok_182 = ok_195
+								}
+								if ok_182 {
+									x_200 := a_149
+									size_201 := float64(0)
+									v_202 := x_200 > 1.7976931348623157e+308
+									ok_203 := v_202
+									if !ok_203 {
+										v_204 := x_200 < (-1.7976931348623157e+308)
+										ok_203 = v_204
+									}
+									v_205 := ok_203
+									if v_205 {
+										size_201 = 1
+									}
+									f_206 := size_201
+									v_207 := (math.Float64bits(f_206) & 9223372036854775807) | (math.Float64bits(x_200) & 9223372036854775808)
+									v_208 := math.Float64frombits(v_207)
+									x_209 := b_150
+									size_210 := float64(0)
+									v_211 := x_209 > 1.7976931348623157e+308
+									ok_212 := v_211
+									if !ok_212 {
+										v_213 := x_209 < (-1.7976931348623157e+308)
+										ok_212 = v_213
+									}
+									v_214 := ok_212
+									if v_214 {
+										size_210 = 1
+									}
+									f_215 := size_210
+									v_216 := (math.Float64bits(f_215) & 9223372036854775807) | (math.Float64bits(x_209) & 9223372036854775808)
+									v_217 := math.Float64frombits(v_216)
+									scale_169 = math.Float64frombits(0x7ff0000000000000)
+									a_149 = v_208
+									b_150 = v_217
+								} else {
+									ok_218 := false
+									if !ok_218 {
+										x_219 := c_151
+										y_220 := d_152
+										v_221 := x_219 > 1.7976931348623157e+308
+										ok_222 := v_221
+										if !ok_222 {
+											v_223 := x_219 < (-1.7976931348623157e+308)
+											ok_222 = v_223
+										}
+										v_224 := ok_222
+										ok_225 := v_224
+										if !ok_225 {
+											v_226 := y_220 > 1.7976931348623157e+308
+											ok_227 := v_226
+											if !ok_227 {
+												v_228 := y_220 < (-1.7976931348623157e+308)
+												ok_227 = v_228
+											}
+											v_229 := ok_227
+											ok_225 = v_229
+										}
+										v_230 := ok_225
+										ok_231 := v_230
+										if ok_231 {
+											x_232 := a_149
+											y_233 := b_150
+											ok_234 := math.Abs(x_232) <= 1.7976931348623157e+308
+											if ok_234 {
+												ok_234 = math.Abs(y_233) <= 1.7976931348623157e+308
+											}
+											v_235 := ok_234
+											ok_231 = v_235
+										}
+										ok_218 = ok_231
+									}
+									if ok_218 {
+										x_236 := c_151
+										size_237 := float64(0)
+										v_238 := x_236 > 1.7976931348623157e+308
+										ok_239 := v_238
+										if !ok_239 {
+											v_240 := x_236 < (-1.7976931348623157e+308)
+											ok_239 = v_240
+										}
+										v_241 := ok_239
+										if v_241 {
+											size_237 = 1
+										}
+										f_242 := size_237
+										v_243 := (math.Float64bits(f_242) & 9223372036854775807) | (math.Float64bits(x_236) & 9223372036854775808)
+										v_244 := math.Float64frombits(v_243)
+										x_245 := d_152
+										size_246 := float64(0)
+										v_247 := x_245 > 1.7976931348623157e+308
+										ok_248 := v_247
+										if !ok_248 {
+											v_249 := x_245 < (-1.7976931348623157e+308)
+											ok_248 = v_249
+										}
+										v_250 := ok_248
+										if v_250 {
+											size_246 = 1
+										}
+										f_251 := size_246
+										v_252 := (math.Float64bits(f_251) & 9223372036854775807) | (math.Float64bits(x_245) & 9223372036854775808)
+										v_253 := math.Float64frombits(v_252)
+										scale_169 = 0
+										c_151 = v_244
+										d_152 = v_253
+									} else {
+										v_254 := re_153
+										v_255 := im_154
+										re_153 = v_254
+										im_154 = v_255
+										break L1
+									}
+								}
+								v_256 := float64(scale_169 * float64(float64(a_149*c_151)+float64(b_150*d_152)))
+								v_257 := float64(scale_169 * float64(float64(b_150*c_151)-float64(a_149*d_152)))
+								re_153 = v_256
+								im_154 = v_257
+							}
+						}
+					}
+					v_258 := float32(re_153)
+					v_259 := float32(im_154)
+					v_4 = v_258
+					v_5 = v_259
+				}
+				v_260 := v_4
+				v_261 := v_5
+				v_262 := float32(v_260 + 1)
+				v_263 := float32(v_261 + 0)
+				v_4 = v_262
+				v_5 = v_263
+				v_264 := v_4
+				v_265 := v_5
+				v_266 := -v_264
+				v_267 := -v_265
+				v_268 := float32(v_2)
+				v_269 := float32(v_3)
+				v_270 := float32(v_266 + v_268)
+				v_271 := float32(v_267 + v_269)
+				*(*float32)(unsafe.Add(at3, j*8)) = v_270
+				*(*float32)(unsafe.Add(at3, j*8+4)) = v_271
+				v_272 := i0 & 15
+				if uint64(v_272) >= uint64(len2x0) {
+					s.Fault = 1
+					return
+				}
+				v_273 := v_4
+				v_274 := v_5
+				abi.AddTerm32(data2, (*uint64)(unsafe.Add(data2, (offset2+v_272)*32)), -v_273)
+				abi.AddTerm32(data2, (*uint64)(unsafe.Add(data2, (offset2+v_272)*32+16)), -v_274)
+				v_275 := float64(float64(v_0*0.5) - float64(v_1*0))
+				v_276 := float64(float64(v_0*0) + float64(v_1*0.5))
+				v_277 := *(*float32)(unsafe.Add(at1, j*8+8))
+				v_278 := *(*float32)(unsafe.Add(at1, j*8+12))
+				result_279 := v_275
+				result_280 := v_276
+				result_281 := v_277
+				result_282 := v_278
+				total0[j&(abi.Lanes-1)] += result_279
+				total1[j&(abi.Lanes-1)] += result_280
+				total2[j&(abi.Lanes-1)] += result_281
+				total3[j&(abi.Lanes-1)] += result_282
+			}
+		}
+		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+0)) = uint64(math.Float64bits(abi.FoldLanes(&total0)))
+		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+8)) = uint64(math.Float64bits(abi.FoldLanes(&total1)))
+		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+16)) = uint64(math.Float32bits(abi.FoldLanes(&total2)))
+		*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8*out+24)) = uint64(math.Float32bits(abi.FoldLanes(&total3)))
+		out += 4
+	}
+}
+
+var kernel1 = abi.Kernel{
+	Name:        "merges",
+	Hash:        "7774c782f2e6e6273c630c4000eb8e85",
+	Rank:        2,
+	ScalarBytes: 16,
+	Needs:       0,
+	Cost:        1048576,
+	Work:        abi.WorkByData,
+	Scratch: &abi.Scratch{Sizes: []int{4}, Lengths: func(f *abi.Frame) []int {
+		p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+		p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+		return []int{max(min(max(((p0%7)+p8)+2, 0), 4294967296)+min(max(((p0%7)+p8)+3, 0), 4294967296), 1)}
+	}},
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 2, ElemSize: 4, Elem: reflect.Int32},
+		{Name: "a", Rank: 2, ElemSize: 4, Elem: reflect.Int32},
+	},
+	Results: []abi.Result{
+		{Op: abi.Sum, Kind: reflect.Int32},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 8, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, {Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 10, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 7}}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}, Y: &abi.Expr{Op: abi.Index, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
+		{Array: 0, Site: 23, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+		{Array: 0, Site: 23, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "drafts.go:25", What: "length out of range in make([]int32, n)"},
+		{Pos: "drafts.go:25", What: "a kernel cannot make so much scratch: make([]int32, n)"},
+		{Pos: "drafts.go:25", What: "length out of range in make([]int32, n+1)"},
+		{Pos: "drafts.go:25", What: "a kernel cannot make so much scratch: make([]int32, n+1)"},
+		{Pos: "drafts.go:25", What: "slice bounds out of range in make([]int32, n+1)[1:]"},
+		{Pos: "drafts.go:27", What: "index out of range in from[i]"},
+		{Pos: "drafts.go:27", What: "index out of range in a[y-1]"},
+		{Pos: "drafts.go:27", What: "division by zero"},
+		{Pos: "drafts.go:27", What: "index out of range in a[y-1][(x+i)%nx]"},
+		{Pos: "drafts.go:31", What: "slice bounds out of range in from[lo:min(lo+run, n)]"},
+		{Pos: "drafts.go:31", What: "slice bounds out of range in from[min(lo+run, n):min(lo+2*run, n)]"},
+		{Pos: "drafts.go:32", What: "slice bounds out of range in to[lo:lo]"},
+		{Pos: "drafts.go:34", What: "index out of range in left[0]"},
+		{Pos: "drafts.go:34", What: "index out of range in right[0]"},
+		{Pos: "drafts.go:35", What: "index out of range in left[0]"},
+		{Pos: "drafts.go:35", What: "a kernel cannot grow a slice, and this one is full: append(merged, left[0])"},
+		{Pos: "drafts.go:35", What: "slice bounds out of range in left[1:]"},
+		{Pos: "drafts.go:37", What: "index out of range in right[0]"},
+		{Pos: "drafts.go:37", What: "a kernel cannot grow a slice, and this one is full: append(merged, right[0])"},
+		{Pos: "drafts.go:37", What: "slice bounds out of range in right[1:]"},
+		{Pos: "drafts.go:40", What: "slice bounds out of range in to[lo+len(merged):]"},
+		{Pos: "drafts.go:41", What: "slice bounds out of range in to[lo+len(merged)+len(left):]"},
+		{Pos: "drafts.go:46", What: "index out of range in out[y]"},
+		{Pos: "drafts.go:46", What: "index out of range in out[y][x]"},
+		{Pos: "drafts.go:23", What: "no memory for its scratch"},
+	},
+	Origin: &origin1,
+	Go:     run1,
+	Vector: Loops(1),
+	Source: `typedef tk_i32 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(result_0);
+/* functions */
+enum { TK_NAME(scratch_0) = 1 };
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_i32 local_0[TK_NAME(scratch_0)];
+	if (tk_max_i64(tk_add_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)7), (tk_i64)(TK_WORD(1))), (tk_i64)2), (tk_i64)0), (tk_i64)4294967296), tk_min_i64(tk_max_i64(tk_add_i64(tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)7), (tk_i64)(TK_WORD(1))), (tk_i64)3), (tk_i64)0), (tk_i64)4294967296)), (tk_i64)1) > TK_NAME(scratch_0)) { TK_FAULT(24); return; }
+	tk_i64 v0_n = tk_add_i64(tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)7), (tk_i64)(TK_WORD(1))), (tk_i64)2);
+	if (!(tk_bool)((v0_n >= (tk_i64)0) & ((tk_u64)v0_n <= (tk_u64)v0_n))) { TK_FAULT(0); return; }
+	if (!(v0_n <= (tk_i64)16777216)) { TK_FAULT(1); return; }
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < v0_n)) {
+			goto end_0;
+		}
+		local_0[v1_i] = 0;
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	if (!(tk_bool)((tk_add_i64(v0_n, (tk_i64)1) >= (tk_i64)0) & ((tk_u64)tk_add_i64(v0_n, (tk_i64)1) <= (tk_u64)tk_add_i64(v0_n, (tk_i64)1)))) { TK_FAULT(2); return; }
+	if (!(tk_add_i64(v0_n, (tk_i64)1) <= (tk_i64)16777216)) { TK_FAULT(3); return; }
+	tk_i64 v2 = tk_min_i64(tk_max_i64(tk_add_i64(tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)7), (tk_i64)(TK_WORD(1))), (tk_i64)2), (tk_i64)0), (tk_i64)4294967296);
+	tk_i64 v3_i = (tk_i64)0;
+	for (;;) {
+		if (!(v3_i < tk_add_i64(v0_n, (tk_i64)1))) {
+			goto end_1;
+		}
+		tk_i64 v4 = tk_add_i64(v3_i, v2);
+		local_0[v4] = 0;
+		v3_i = tk_add_i64(v3_i, (tk_i64)1);
+	} end_1:;
+	if (!(tk_bool)(((tk_u64)tk_add_i64(v0_n, (tk_i64)1) <= (tk_u64)tk_add_i64(v0_n, (tk_i64)1)) & ((tk_u64)0x1u <= (tk_u64)tk_add_i64(v0_n, (tk_i64)1)))) { TK_FAULT(4); return; }
+	tk_i64 v5_from = (tk_i64)0;
+	tk_i64 v6_from = v0_n;
+	tk_i64 v7_from = v0_n;
+	tk_i64 v8_to = tk_add_i64(v2, (tk_i64)1);
+	tk_i64 v9_to = v0_n;
+	tk_i64 v10_to = v0_n;
+	tk_i64 v11 = v6_from;
+	tk_i64 v12_i = (tk_i64)0;
+	for (;;) {
+		if (!(v12_i < v11)) {
+			goto end_2;
+		}
+		tk_i64 v13 = v5_from;
+		tk_i64 v14 = v6_from;
+		if (!((tk_u64)v12_i < (tk_u64)v14)) { TK_FAULT(5); return; }
+		tk_i64 v15 = tk_add_i64(v12_i, v13);
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+		if (!((tk_i64)(TK_WORD(0)) != (tk_i64)0)) { TK_FAULT(7); return; }
+		tk_i64 v16 = tk_rem_i64(tk_add_i64(i1, v12_i), (tk_i64)(TK_WORD(0)));
+		if ((tk_u64)v16 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(8); return; }
+		local_0[v15] = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), v16);
+		v12_i = tk_add_i64(v12_i, (tk_i64)1);
+	} end_2:;
+	tk_i64 v17_run = (tk_i64)1;
+	for (;;) {
+		if (!(v17_run < v0_n)) {
+			goto end_3;
+		}
+		tk_i64 v18_lo = (tk_i64)0;
+		for (;;) {
+			if (!(v18_lo < v0_n)) {
+				goto end_4;
+			}
+			tk_i64 v19 = v5_from;
+			tk_i64 v20 = v7_from;
+			tk_i64 v21 = v18_lo;
+			tk_i64 v22 = tk_min_i64(tk_add_i64(v18_lo, v17_run), v0_n);
+			if (!(tk_bool)(((tk_u64)v22 <= (tk_u64)v20) & ((tk_u64)v21 <= (tk_u64)v22))) { TK_FAULT(9); return; }
+			tk_i64 v23 = tk_add_i64(v19, v21);
+			tk_i64 v24 = tk_sub_i64(v22, v21);
+			tk_i64 v25 = tk_sub_i64(v20, v21);
+			tk_i64 v26 = v5_from;
+			tk_i64 v27 = v7_from;
+			tk_i64 v28 = tk_min_i64(tk_add_i64(v18_lo, v17_run), v0_n);
+			tk_i64 v29 = tk_min_i64(tk_add_i64(v18_lo, tk_mul_i64(v17_run, (tk_i64)2)), v0_n);
+			if (!(tk_bool)(((tk_u64)v29 <= (tk_u64)v27) & ((tk_u64)v28 <= (tk_u64)v29))) { TK_FAULT(10); return; }
+			tk_i64 v30 = tk_add_i64(v26, v28);
+			tk_i64 v31 = tk_sub_i64(v29, v28);
+			tk_i64 v32 = tk_sub_i64(v27, v28);
+			tk_i64 v33_left = v23;
+			tk_i64 v34_left = v24;
+			tk_i64 v35_left = v25;
+			tk_i64 v36_right = v30;
+			tk_i64 v37_right = v31;
+			tk_i64 v38_right = v32;
+			tk_i64 v39 = v8_to;
+			tk_i64 v40 = v10_to;
+			tk_i64 v41 = v18_lo;
+			tk_i64 v42 = v18_lo;
+			if (!(tk_bool)(((tk_u64)v42 <= (tk_u64)v40) & ((tk_u64)v41 <= (tk_u64)v42))) { TK_FAULT(11); return; }
+			tk_i64 v43 = tk_add_i64(v39, v41);
+			tk_i64 v44 = tk_sub_i64(v42, v41);
+			tk_i64 v45 = tk_sub_i64(v40, v41);
+			tk_i64 v46_merged = v43;
+			tk_i64 v47_merged = v44;
+			tk_i64 v48_merged = v45;
+			for (;;) {
+				tk_i64 v49 = v34_left;
+				if (!(v49 > (tk_i64)0)) {
+					goto end_5;
+				}
+				tk_i64 v50 = v37_right;
+				if (!(v50 > (tk_i64)0)) {
+					goto end_5;
+				}
+				tk_i64 v51 = v33_left;
+				tk_i64 v52 = v34_left;
+				if (!((tk_u64)0x0u < (tk_u64)v52)) { TK_FAULT(12); return; }
+				tk_i64 v53 = v36_right;
+				tk_i64 v54 = v37_right;
+				if (!((tk_u64)0x0u < (tk_u64)v54)) { TK_FAULT(13); return; }
+				if (local_0[v51] <= local_0[v53]) {
+					tk_i64 v55 = v46_merged;
+					tk_i64 v56 = v47_merged;
+					tk_i64 v57 = v48_merged;
+					tk_i64 v58 = v33_left;
+					tk_i64 v59 = v34_left;
+					if (!((tk_u64)0x0u < (tk_u64)v59)) { TK_FAULT(14); return; }
+					tk_i32 v60 = local_0[v58];
+					tk_i64 v61 = tk_add_i64(v55, v56);
+					if (!(tk_add_i64(v56, (tk_i64)1) <= v57)) { TK_FAULT(15); return; }
+					local_0[v61] = v60;
+					tk_i64 v62 = v33_left;
+					tk_i64 v63 = v34_left;
+					tk_i64 v64 = v35_left;
+					if (!(tk_bool)(((tk_u64)v63 <= (tk_u64)v64) & ((tk_u64)0x1u <= (tk_u64)v63))) { TK_FAULT(16); return; }
+					v46_merged = v55;
+					v47_merged = tk_add_i64(v56, (tk_i64)1);
+					v48_merged = v57;
+					v33_left = tk_add_i64(v62, (tk_i64)1);
+					v34_left = tk_add_i64(v63, (tk_i64)-1);
+					v35_left = tk_add_i64(v64, (tk_i64)-1);
+				} else {
+					tk_i64 v65 = v46_merged;
+					tk_i64 v66 = v47_merged;
+					tk_i64 v67 = v48_merged;
+					tk_i64 v68 = v36_right;
+					tk_i64 v69 = v37_right;
+					if (!((tk_u64)0x0u < (tk_u64)v69)) { TK_FAULT(17); return; }
+					tk_i32 v70 = local_0[v68];
+					tk_i64 v71 = tk_add_i64(v65, v66);
+					if (!(tk_add_i64(v66, (tk_i64)1) <= v67)) { TK_FAULT(18); return; }
+					local_0[v71] = v70;
+					tk_i64 v72 = v36_right;
+					tk_i64 v73 = v37_right;
+					tk_i64 v74 = v38_right;
+					if (!(tk_bool)(((tk_u64)v73 <= (tk_u64)v74) & ((tk_u64)0x1u <= (tk_u64)v73))) { TK_FAULT(19); return; }
+					v46_merged = v65;
+					v47_merged = tk_add_i64(v66, (tk_i64)1);
+					v48_merged = v67;
+					v36_right = tk_add_i64(v72, (tk_i64)1);
+					v37_right = tk_add_i64(v73, (tk_i64)-1);
+					v38_right = tk_add_i64(v74, (tk_i64)-1);
+				}
+			} end_5:;
+			tk_i64 v75 = v47_merged;
+			tk_i64 v76 = tk_add_i64(v18_lo, v75);
+			tk_i64 v77 = v8_to;
+			tk_i64 v78 = v9_to;
+			tk_i64 v79 = v10_to;
+			if (!(tk_bool)(((tk_u64)v78 <= (tk_u64)v79) & ((tk_u64)v76 <= (tk_u64)v78))) { TK_FAULT(20); return; }
+			tk_i64 v80 = tk_add_i64(v77, v76);
+			tk_i64 v81 = tk_sub_i64(v78, v76);
+			tk_i64 v82 = v33_left;
+			tk_i64 v83 = v34_left;
+			tk_i64 v84 = tk_min_i64(v81, v83);
+			if (v80 <= v82) {
+				tk_i64 v85_i = (tk_i64)0;
+				for (;;) {
+					if (!(v85_i < v84)) {
+						goto end_6;
+					}
+					tk_i64 v86 = tk_add_i64(v85_i, v80);
+					tk_i64 v87 = tk_add_i64(v85_i, v82);
+					local_0[v86] = local_0[v87];
+					v85_i = tk_add_i64(v85_i, (tk_i64)1);
+				} end_6:;
+			} else {
+				tk_i64 v88_i = tk_add_i64(v84, (tk_i64)-1);
+				for (;;) {
+					if (!(v88_i >= (tk_i64)0)) {
+						goto end_7;
+					}
+					tk_i64 v89 = tk_add_i64(v88_i, v80);
+					tk_i64 v90 = tk_add_i64(v88_i, v82);
+					local_0[v89] = local_0[v90];
+					v88_i = tk_add_i64(v88_i, (tk_i64)-1);
+				} end_7:;
+			}
+			tk_i64 v91 = v47_merged;
+			tk_i64 v92 = v34_left;
+			tk_i64 v93 = tk_add_i64(tk_add_i64(v18_lo, v91), v92);
+			tk_i64 v94 = v8_to;
+			tk_i64 v95 = v9_to;
+			tk_i64 v96 = v10_to;
+			if (!(tk_bool)(((tk_u64)v95 <= (tk_u64)v96) & ((tk_u64)v93 <= (tk_u64)v95))) { TK_FAULT(21); return; }
+			tk_i64 v97 = tk_add_i64(v94, v93);
+			tk_i64 v98 = tk_sub_i64(v95, v93);
+			tk_i64 v99 = v36_right;
+			tk_i64 v100 = v37_right;
+			tk_i64 v101 = tk_min_i64(v98, v100);
+			if (v97 <= v99) {
+				tk_i64 v102_i = (tk_i64)0;
+				for (;;) {
+					if (!(v102_i < v101)) {
+						goto end_8;
+					}
+					tk_i64 v103 = tk_add_i64(v102_i, v97);
+					tk_i64 v104 = tk_add_i64(v102_i, v99);
+					local_0[v103] = local_0[v104];
+					v102_i = tk_add_i64(v102_i, (tk_i64)1);
+				} end_8:;
+			} else {
+				tk_i64 v105_i = tk_add_i64(v101, (tk_i64)-1);
+				for (;;) {
+					if (!(v105_i >= (tk_i64)0)) {
+						goto end_9;
+					}
+					tk_i64 v106 = tk_add_i64(v105_i, v97);
+					tk_i64 v107 = tk_add_i64(v105_i, v99);
+					local_0[v106] = local_0[v107];
+					v105_i = tk_add_i64(v105_i, (tk_i64)-1);
+				} end_9:;
+			}
+			v18_lo = tk_add_i64(v18_lo, tk_mul_i64(v17_run, (tk_i64)2));
+		} end_4:;
+		tk_i64 v108 = v8_to;
+		tk_i64 v109 = v9_to;
+		tk_i64 v110 = v10_to;
+		tk_i64 v111 = v5_from;
+		tk_i64 v112 = v6_from;
+		tk_i64 v113 = v7_from;
+		v5_from = v108;
+		v6_from = v109;
+		v7_from = v110;
+		v8_to = v111;
+		v9_to = v112;
+		v10_to = v113;
+		v17_run = tk_mul_i64(v17_run, (tk_i64)2);
+	} end_3:;
+	tk_i64 v114 = v5_from;
+	tk_i64 v115 = v6_from;
+	tk_i64 v116_i = (tk_i64)0;
+	for (;;) {
+		if (!(v116_i < v115)) {
+			goto end_10;
+		}
+		tk_i64 v117 = tk_add_i64(v116_i, v114);
+		tk_i32 v118 = local_0[v117];
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+		TK_AT_0(i0, i1) = tk_add_i32(tk_mul_i32(TK_AT_0(i0, i1), 31), v118);
+		v116_i = tk_add_i64(v116_i, (tk_i64)1);
+	} end_10:;
+	tk_i64 v119 = v6_from;
+	tk_i32 v120 = (tk_i32)v119;
+	tk_i32 v121_result = v120;
+	*r0 = v121_result;
+}
+`,
+}
+
+func run1(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	len1x1 := views[1].Len[1]
+	offset1 := views[1].Offset
+	stride1x0 := views[1].Stride[0]
+	data1 := views[1].Data
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	local0 := make([]int32, max(min(max(((p0%7)+p8)+2, 0), 4294967296)+min(max(((p0%7)+p8)+3, 0), 4294967296), 1))
+	var total0 int32
+	for i0 := s.Lo[0]; i0 < s.Hi[0]; i0++ {
+		lo, hi := s.Lo[1], s.Hi[1]
+		step := 1
+		if s.Checker != 0 {
+			lo, step = lo+(s.Checker-1+i0+lo)&1, 2
+		}
+		if lo < hi {
+			n_0 := ((p0 % 7) + p8) + 2
+			if !((n_0 >= 0) && (uint64(n_0) <= uint64(n_0))) {
+				s.Fault = 1
+				return
+			}
+			if !(n_0 <= 16777216) {
+				s.Fault = 2
+				return
+			}
+			v_2 := min(max(((p0%7)+p8)+2, 0), 4294967296)
+			row4 := offset1 + (i0-1)*stride1x0
+			row5 := offset0 + i0*stride0x0
+			for j, n := 0, hi-lo; j < n; j += step {
+				i1 := lo + j
+				_ = i1
+				i_1 := 0
+				for i_1 < n_0 {
+					local0[i_1] = 0
+					i_1 = i_1 + 1
+				}
+				if !(((n_0 + 1) >= 0) && (uint64(n_0+1) <= uint64(n_0+1))) {
+					s.Fault = 3
+					return
+				}
+				if !((n_0 + 1) <= 16777216) {
+					s.Fault = 4
+					return
+				}
+				i_3 := 0
+				for i_3 < (n_0 + 1) {
+					v_4 := i_3 + v_2
+					local0[v_4] = 0
+					i_3 = i_3 + 1
+				}
+				if !((uint64(n_0+1) <= uint64(n_0+1)) && (1 <= uint64(n_0+1))) {
+					s.Fault = 5
+					return
+				}
+				from_5 := 0
+				from_6 := n_0
+				from_7 := n_0
+				to_8 := v_2 + 1
+				to_9 := n_0
+				to_10 := n_0
+				v_11 := from_6
+				i_12 := 0
+				for i_12 < v_11 {
+					v_13 := from_5
+					v_14 := from_6
+					if !(uint64(i_12) < uint64(v_14)) {
+						s.Fault = 6
+						return
+					}
+					v_15 := i_12 + v_13
+					if uint64(i0-1) >= uint64(len1x0) {
+						s.Fault = 7
+						return
+					}
+					if !(p0 != 0) {
+						s.Fault = 8
+						return
+					}
+					v_16 := (i1 + i_12) % p0
+					if uint64(v_16) >= uint64(len1x1) {
+						s.Fault = 9
+						return
+					}
+					local0[v_15] = *(*int32)(unsafe.Add(data1, (row4+v_16)*4))
+					i_12 = i_12 + 1
+				}
+				run_17 := 1
+				for run_17 < n_0 {
+					lo_18 := 0
+					for lo_18 < n_0 {
+						v_19 := from_5
+						v_20 := from_7
+						v_21 := lo_18
+						v_22 := min(lo_18+run_17, n_0)
+						if !((uint64(v_22) <= uint64(v_20)) && (uint64(v_21) <= uint64(v_22))) {
+							s.Fault = 10
+							return
+						}
+						v_23 := v_19 + v_21
+						v_24 := v_22 - v_21
+						v_25 := v_20 - v_21
+						v_26 := from_5
+						v_27 := from_7
+						v_28 := min(lo_18+run_17, n_0)
+						v_29 := min(lo_18+(run_17*2), n_0)
+						if !((uint64(v_29) <= uint64(v_27)) && (uint64(v_28) <= uint64(v_29))) {
+							s.Fault = 11
+							return
+						}
+						v_30 := v_26 + v_28
+						v_31 := v_29 - v_28
+						v_32 := v_27 - v_28
+						left_33 := v_23
+						left_34 := v_24
+						left_35 := v_25
+						right_36 := v_30
+						right_37 := v_31
+						right_38 := v_32
+						v_39 := to_8
+						v_40 := to_10
+						v_41 := lo_18
+						v_42 := lo_18
+						if !((uint64(v_42) <= uint64(v_40)) && (uint64(v_41) <= uint64(v_42))) {
+							s.Fault = 12
+							return
+						}
+						v_43 := v_39 + v_41
+						v_44 := v_42 - v_41
+						v_45 := v_40 - v_41
+						merged_46 := v_43
+						merged_47 := v_44
+						merged_48 := v_45
+					L5:
+						for true {
+							v_49 := left_34
+							if !(v_49 > 0) {
+								break L5
+							}
+							v_50 := right_37
+							if !(v_50 > 0) {
+								break L5
+							}
+							v_51 := left_33
+							v_52 := left_34
+							if !(0 < uint64(v_52)) {
+								s.Fault = 13
+								return
+							}
+							v_53 := right_36
+							v_54 := right_37
+							if !(0 < uint64(v_54)) {
+								s.Fault = 14
+								return
+							}
+							if local0[v_51] <= local0[v_53] {
+								v_55 := merged_46
+								v_56 := merged_47
+								v_57 := merged_48
+								v_58 := left_33
+								v_59 := left_34
+								if !(0 < uint64(v_59)) {
+									s.Fault = 15
+									return
+								}
+								v_60 := local0[v_58]
+								v_61 := v_55 + v_56
+								if !((v_56 + 1) <= v_57) {
+									s.Fault = 16
+									return
+								}
+								local0[v_61] = v_60
+								v_62 := left_33
+								v_63 := left_34
+								v_64 := left_35
+								if !((uint64(v_63) <= uint64(v_64)) && (1 <= uint64(v_63))) {
+									s.Fault = 17
+									return
+								}
+								merged_46 = v_55
+								merged_47 = v_56 + 1
+								merged_48 = v_57
+								left_33 = v_62 + 1
+								left_34 = v_63 - 1
+								left_35 = v_64 - 1
+							} else {
+								v_65 := merged_46
+								v_66 := merged_47
+								v_67 := merged_48
+								v_68 := right_36
+								v_69 := right_37
+								if !(0 < uint64(v_69)) {
+									s.Fault = 18
+									return
+								}
+								v_70 := local0[v_68]
+								v_71 := v_65 + v_66
+								if !((v_66 + 1) <= v_67) {
+									s.Fault = 19
+									return
+								}
+								local0[v_71] = v_70
+								v_72 := right_36
+								v_73 := right_37
+								v_74 := right_38
+								if !((uint64(v_73) <= uint64(v_74)) && (1 <= uint64(v_73))) {
+									s.Fault = 20
+									return
+								}
+								merged_46 = v_65
+								merged_47 = v_66 + 1
+								merged_48 = v_67
+								right_36 = v_72 + 1
+								right_37 = v_73 - 1
+								right_38 = v_74 - 1
+							}
+						}
+						v_75 := merged_47
+						v_76 := lo_18 + v_75
+						v_77 := to_8
+						v_78 := to_9
+						v_79 := to_10
+						if !((uint64(v_78) <= uint64(v_79)) && (uint64(v_76) <= uint64(v_78))) {
+							s.Fault = 21
+							return
+						}
+						v_80 := v_77 + v_76
+						v_81 := v_78 - v_76
+						v_82 := left_33
+						v_83 := left_34
+						v_84 := min(v_81, v_83)
+						if v_80 <= v_82 {
+							i_85 := 0
+							for i_85 < v_84 {
+								v_86 := i_85 + v_80
+								v_87 := i_85 + v_82
+								local0[v_86] = local0[v_87]
+								i_85 = i_85 + 1
+							}
+						} else {
+							i_88 := v_84 - 1
+							for i_88 >= 0 {
+								v_89 := i_88 + v_80
+								v_90 := i_88 + v_82
+								local0[v_89] = local0[v_90]
+								i_88 = i_88 - 1
+							}
+						}
+						v_91 := merged_47
+						v_92 := left_34
+						v_93 := (lo_18 + v_91) + v_92
+						v_94 := to_8
+						v_95 := to_9
+						v_96 := to_10
+						if !((uint64(v_95) <= uint64(v_96)) && (uint64(v_93) <= uint64(v_95))) {
+							s.Fault = 22
+							return
+						}
+						v_97 := v_94 + v_93
+						v_98 := v_95 - v_93
+						v_99 := right_36
+						v_100 := right_37
+						v_101 := min(v_98, v_100)
+						if v_97 <= v_99 {
+							i_102 := 0
+							for i_102 < v_101 {
+								v_103 := i_102 + v_97
+								v_104 := i_102 + v_99
+								local0[v_103] = local0[v_104]
+								i_102 = i_102 + 1
+							}
+						} else {
+							i_105 := v_101 - 1
+							for i_105 >= 0 {
+								v_106 := i_105 + v_97
+								v_107 := i_105 + v_99
+								local0[v_106] = local0[v_107]
+								i_105 = i_105 - 1
+							}
+						}
+						lo_18 = lo_18 + (run_17 * 2)
+					}
+					v_108 := to_8
+					v_109 := to_9
+					v_110 := to_10
+					v_111 := from_5
+					v_112 := from_6
+					v_113 := from_7
+					from_5 = v_108
+					from_6 = v_109
+					from_7 = v_110
+					to_8 = v_111
+					to_9 = v_112
+					to_10 = v_113
+					run_17 = run_17 * 2
+				}
+				v_114 := from_5
+				v_115 := from_6
+				i_116 := 0
+				for i_116 < v_115 {
+					v_117 := i_116 + v_114
+					v_118 := local0[v_117]
+					if uint64(i0) >= uint64(len0x0) {
+						s.Fault = 23
+						return
+					}
+					if uint64(i1) >= uint64(len0x1) {
+						s.Fault = 24
+						return
+					}
+					*(*int32)(unsafe.Add(data0, (row5+i1)*4)) = (*(*int32)(unsafe.Add(data0, (row5+i1)*4)) * 31) + v_118
+					i_116 = i_116 + 1
+				}
+				v_119 := from_6
+				v_120 := int32(v_119)
+				result_121 := v_120
+				total0 += result_121
+			}
+		}
+	}
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(total0))
+}
+
+var kernel2 = abi.Kernel{
+	Name:        "shuffles",
+	Hash:        "341c997de37511f221de7de8e6c87c07",
+	Rank:        1,
+	ScalarBytes: 24,
+	Needs:       1,
+	Cost:        1750,
+	Work:        abi.WorkByArguments,
+	Scratch: &abi.Scratch{Sizes: []int{8}, Lengths: func(f *abi.Frame) []int {
+		p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+		return []int{max(min(max((p0%40)+5, 0), 4294967296), 1)}
+	}},
+	Arrays: []abi.Array{
+		{Name: "out", Rank: 2, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64},
+		{Name: "p", Rank: 1, ElemSize: 32, Elem: reflect.Struct},
+	},
+	Accesses: []abi.Access{
+		{Array: 1, Site: 2, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 13, Unchecked: true, Size: 1, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 2, Site: 13, Unchecked: true, Offset: 16, Size: 9, Index: []*abi.Expr{{Op: abi.Index}}},
+		{Array: 0, Site: 15, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 20, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 40}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: 3}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
+		{Array: 0, Site: 16, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 16, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 23, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 16, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Between, N: 25, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+		{Array: 0, Site: 16, Write: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 25, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -2}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}, Y: &abi.Expr{Op: abi.Len, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -2}}}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
+	},
+	Sites: []abi.Site{
+		{Pos: "drafts.go:61", What: "length out of range in make([]float64, nx%40+5)"},
+		{Pos: "drafts.go:61", What: "a kernel cannot make so much scratch: make([]float64, nx%40+5)"},
+		{Pos: "drafts.go:63", What: "index out of range in a[x]"},
+		{Pos: "drafts.go:66", What: "index out of range in line[i]"},
+		{Pos: "drafts.go:67", What: "index out of range in few[x%3]"},
+		{Pos: "drafts.go:68", What: "slice bounds out of range in line[1:3]"},
+		{Pos: "drafts.go:70", What: "slice bounds out of range in line[2:]"},
+		{Pos: "drafts.go:70", What: "slice bounds out of range in line[2+step:]"},
+		{Pos: "drafts.go:72", What: "index out of range in line[at]"},
+		{Pos: "drafts.go:75", What: "panic: no slack"},
+		{Pos: "drafts.go:77", What: "index out of range in out[x]"},
+		{Pos: "drafts.go:78", What: "slice bounds out of range in out[x][2:]"},
+		{Pos: "drafts.go:78", What: "slice bounds out of range in out[x][2-step:]"},
+		{Pos: "drafts.go:67", What: "index out of range in p[x]"},
+		{Pos: "drafts.go:74", What: "index out of range in p[x]"},
+		{Pos: "drafts.go:77", What: "index out of range in copy(out[x], line[step+2:])"},
+		{Pos: "drafts.go:78", What: "index out of range in copy(out[x][2:], out[x][2-step:])"},
+		{Pos: "drafts.go:60", What: "no memory for its scratch"},
+	},
+	Narrow: &abi.Narrow{
+		Conditions: []abi.Condition{
+			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Below: &abi.Expr{Op: abi.Const, N: 3}},
+			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len}},
+		},
+		Source: `TK_FN void TK_NAME(narrow_point)(TK_ENV, tk_i64 i0) {
+	tk_f64 local_0[TK_NAME(scratch_0)];
+	tk_f64 local_1[3];
+	if (tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0)) { TK_FAULT(17); return; }
+	tk_i64 v0 = tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)40), (tk_i64)5);
+	if (!(tk_bool)((v0 >= (tk_i64)0) & ((tk_u64)v0 <= (tk_u64)v0))) { TK_FAULT(0); return; }
+	if (!(v0 <= (tk_i64)16777216)) { TK_FAULT(1); return; }
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < v0)) {
+			goto end_0;
+		}
+		local_0[v1_i] = 0x0p+00;
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	local_1[(tk_i64)0] = 0x0p+00;
+	local_1[(tk_i64)1] = 0x0p+00;
+	local_1[(tk_i64)2] = 0x0p+00;
+	tk_i64 v2_i = (tk_i64)0;
+	for (;;) {
+		if (!(v2_i < tk_add_i64(v0, (tk_i64)-1))) {
+			goto end_1;
+		}
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+		local_1[(tk_i64)1] = (local_1[(tk_i64)1] + TK_AT_1(i0));
+		tk_f64 v3 = local_1[(tk_i64)1];
+		if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; }
+		local_0[v2_i] = v3;
+		v2_i = tk_add_i64(v2_i, (tk_i64)1);
+	} end_1:;
+	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3);
+	local_1[v4] = TK_AT_2(i0).as_f64[2];
+	if (TK_AT_2(i0).as_bool[0]) {
+		if (!((tk_u64)0x3u <= (tk_u64)v0)) { TK_FAULT(5); return; }
+		local_0[(tk_i64)1] = 0x0p+00;
+		local_0[(tk_i64)2] = 0x0p+00;
+	}
+	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)0x2u <= (tk_u64)v0))) { TK_FAULT(6); return; }
+	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2) <= (tk_u64)v0))) { TK_FAULT(7); return; }
+	tk_i64 v5 = tk_sub_i64(v0, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
+	tk_i64 v6 = tk_min_i64(tk_add_i64(v0, (tk_i64)-2), v5);
+	if ((tk_i64)2 <= tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2)) {
+		tk_i64 v7_i = (tk_i64)0;
+		for (;;) {
+			if (!(v7_i < v6)) {
+				goto end_2;
+			}
+			tk_i64 v8 = tk_add_i64(v7_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
+			local_0[tk_add_i64(v7_i, (tk_i64)2)] = local_0[v8];
+			v7_i = tk_add_i64(v7_i, (tk_i64)1);
+		} end_2:;
+	} else {
+		tk_i64 v9_i = tk_add_i64(v6, (tk_i64)-1);
+		for (;;) {
+			if (!(v9_i >= (tk_i64)0)) {
+				goto end_3;
+			}
+			tk_i64 v10 = tk_add_i64(v9_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
+			local_0[tk_add_i64(v9_i, (tk_i64)2)] = local_0[v10];
+			v9_i = tk_add_i64(v9_i, (tk_i64)-1);
+		} end_3:;
+	}
+	if (!((tk_u64)0x0u < (tk_u64)v0)) { TK_FAULT(8); return; }
+	local_0[(tk_i64)0] = (local_0[(tk_i64)0] + tk_mul_f64(0x1.84p+06, local_1[(tk_i64)2]));
+	if (!((tk_u64)0x1u < (tk_u64)v0)) { TK_FAULT(8); return; }
+	local_0[(tk_i64)1] = (local_0[(tk_i64)1] + tk_mul_f64(0x1.d2p+07, local_1[(tk_i64)2]));
+	if (!((tk_u64)0x3u < (tk_u64)v0)) { TK_FAULT(8); return; }
+	local_0[(tk_i64)3] = (local_0[(tk_i64)3] + tk_mul_f64(0x1.056p+13, local_1[(tk_i64)2]));
+	tk_bool v11 = (tk_bool)((TK_AT_2(i0).as_u8[24] > (tk_u8)0xc8u) & ((tk_i64)(TK_WORD(2)) == (tk_i64)0));
+	if (!!v11) { TK_FAULT(9); return; }
+	tk_i64 v12 = tk_min_i64(TK_LEN_0(1), v5);
+	tk_i64 v13_i = (tk_i64)0;
+	for (;;) {
+		if (!(v13_i < v12)) {
+			goto end_4;
+		}
+		tk_i64 v14 = tk_add_i64(v13_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
+		TK_AT_0(i0, v13_i) = local_0[v14];
+		v13_i = tk_add_i64(v13_i, (tk_i64)1);
+	} end_4:;
+	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)0x2u <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(11); return; }
+	tk_i64 v15 = tk_sub_i64((tk_i64)2, (tk_i64)(TK_WORD(1)));
+	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)v15 <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(12); return; }
+	tk_i64 v16 = tk_sub_i64(TK_LEN_0(1), v15);
+	tk_i64 v17 = tk_min_i64(tk_add_i64(TK_LEN_0(1), (tk_i64)-2), v16);
+	if ((tk_i64)2 <= v15) {
+		tk_i64 v18_i = (tk_i64)0;
+		for (;;) {
+			if (!(v18_i < v17)) {
+				goto end_5;
+			}
+			tk_i64 v19 = tk_add_i64(v18_i, v15);
+			TK_AT_0(i0, tk_add_i64(v18_i, (tk_i64)2)) = TK_AT_0(i0, v19);
+			v18_i = tk_add_i64(v18_i, (tk_i64)1);
+		} end_5:;
+	} else {
+		tk_i64 v20_i = tk_add_i64(v17, (tk_i64)-1);
+		for (;;) {
+			if (!(v20_i >= (tk_i64)0)) {
+				goto end_6;
+			}
+			tk_i64 v21 = tk_add_i64(v20_i, v15);
+			TK_AT_0(i0, tk_add_i64(v20_i, (tk_i64)2)) = TK_AT_0(i0, v21);
+			v20_i = tk_add_i64(v20_i, (tk_i64)-1);
+		} end_6:;
+	}
+}
+`,
+	},
+	Origin: &origin2,
+	Go:     run2,
+	Vector: Loops(2),
+	Source: `typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef union {
+	tk_u64 whole[4];
+	tk_bool as_bool[32];
+	tk_u8 as_u8[32];
+	tk_f64 as_f64[4];
+} TK_NAME(elem_2);
+/* functions */
+enum { TK_NAME(scratch_0) = 1 };
+TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 local_0[TK_NAME(scratch_0)];
+	tk_f64 local_1[3];
+	if (tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1) > TK_NAME(scratch_0)) { TK_FAULT(17); return; }
+	tk_i64 v0 = tk_add_i64(tk_rem_i64((tk_i64)(TK_WORD(0)), (tk_i64)40), (tk_i64)5);
+	if (!(tk_bool)((v0 >= (tk_i64)0) & ((tk_u64)v0 <= (tk_u64)v0))) { TK_FAULT(0); return; }
+	if (!(v0 <= (tk_i64)16777216)) { TK_FAULT(1); return; }
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < v0)) {
+			goto end_0;
+		}
+		local_0[v1_i] = 0x0p+00;
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	local_1[(tk_i64)0] = 0x0p+00;
+	local_1[(tk_i64)1] = 0x0p+00;
+	local_1[(tk_i64)2] = 0x0p+00;
+	tk_i64 v2_i = (tk_i64)0;
+	for (;;) {
+		if (!(v2_i < tk_add_i64(v0, (tk_i64)-1))) {
+			goto end_1;
+		}
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+		local_1[(tk_i64)1] = (local_1[(tk_i64)1] + TK_AT_1(i0));
+		tk_f64 v3 = local_1[(tk_i64)1];
+		if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; }
+		local_0[v2_i] = v3;
+		v2_i = tk_add_i64(v2_i, (tk_i64)1);
+	} end_1:;
+	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3);
+	if ((tk_u64)v4 >= (tk_u64)(tk_i64)3) { TK_FAULT(4); return; }
+	local_1[v4] = TK_AT_2(i0).as_f64[2];
+	if (TK_AT_2(i0).as_bool[0]) {
+		if (!((tk_u64)0x3u <= (tk_u64)v0)) { TK_FAULT(5); return; }
+		local_0[(tk_i64)1] = 0x0p+00;
+		local_0[(tk_i64)2] = 0x0p+00;
+	}
+	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)0x2u <= (tk_u64)v0))) { TK_FAULT(6); return; }
+	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2) <= (tk_u64)v0))) { TK_FAULT(7); return; }
+	tk_i64 v5 = tk_sub_i64(v0, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
+	tk_i64 v6 = tk_min_i64(tk_add_i64(v0, (tk_i64)-2), v5);
+	if ((tk_i64)2 <= tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2)) {
+		tk_i64 v7_i = (tk_i64)0;
+		for (;;) {
+			if (!(v7_i < v6)) {
+				goto end_2;
+			}
+			tk_i64 v8 = tk_add_i64(v7_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
+			local_0[tk_add_i64(v7_i, (tk_i64)2)] = local_0[v8];
+			v7_i = tk_add_i64(v7_i, (tk_i64)1);
+		} end_2:;
+	} else {
+		tk_i64 v9_i = tk_add_i64(v6, (tk_i64)-1);
+		for (;;) {
+			if (!(v9_i >= (tk_i64)0)) {
+				goto end_3;
+			}
+			tk_i64 v10 = tk_add_i64(v9_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
+			local_0[tk_add_i64(v9_i, (tk_i64)2)] = local_0[v10];
+			v9_i = tk_add_i64(v9_i, (tk_i64)-1);
+		} end_3:;
+	}
+	if (!((tk_u64)0x0u < (tk_u64)v0)) { TK_FAULT(8); return; }
+	local_0[(tk_i64)0] = (local_0[(tk_i64)0] + tk_mul_f64(0x1.84p+06, local_1[(tk_i64)2]));
+	if (!((tk_u64)0x1u < (tk_u64)v0)) { TK_FAULT(8); return; }
+	local_0[(tk_i64)1] = (local_0[(tk_i64)1] + tk_mul_f64(0x1.d2p+07, local_1[(tk_i64)2]));
+	if (!((tk_u64)0x3u < (tk_u64)v0)) { TK_FAULT(8); return; }
+	local_0[(tk_i64)3] = (local_0[(tk_i64)3] + tk_mul_f64(0x1.056p+13, local_1[(tk_i64)2]));
+	tk_bool v11 = (tk_bool)((TK_AT_2(i0).as_u8[24] > (tk_u8)0xc8u) & ((tk_i64)(TK_WORD(2)) == (tk_i64)0));
+	if (!!v11) { TK_FAULT(9); return; }
+	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
+	tk_i64 v12 = tk_min_i64(TK_LEN_0(1), v5);
+	tk_i64 v13_i = (tk_i64)0;
+	for (;;) {
+		if (!(v13_i < v12)) {
+			goto end_4;
+		}
+		tk_i64 v14 = tk_add_i64(v13_i, tk_add_i64((tk_i64)(TK_WORD(1)), (tk_i64)2));
+		TK_AT_0(i0, v13_i) = local_0[v14];
+		v13_i = tk_add_i64(v13_i, (tk_i64)1);
+	} end_4:;
+	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)0x2u <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(11); return; }
+	tk_i64 v15 = tk_sub_i64((tk_i64)2, (tk_i64)(TK_WORD(1)));
+	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)v15 <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(12); return; }
+	tk_i64 v16 = tk_sub_i64(TK_LEN_0(1), v15);
+	tk_i64 v17 = tk_min_i64(tk_add_i64(TK_LEN_0(1), (tk_i64)-2), v16);
+	if ((tk_i64)2 <= v15) {
+		tk_i64 v18_i = (tk_i64)0;
+		for (;;) {
+			if (!(v18_i < v17)) {
+				goto end_5;
+			}
+			tk_i64 v19 = tk_add_i64(v18_i, v15);
+			TK_AT_0(i0, tk_add_i64(v18_i, (tk_i64)2)) = TK_AT_0(i0, v19);
+			v18_i = tk_add_i64(v18_i, (tk_i64)1);
+		} end_5:;
+	} else {
+		tk_i64 v20_i = tk_add_i64(v17, (tk_i64)-1);
+		for (;;) {
+			if (!(v20_i >= (tk_i64)0)) {
+				goto end_6;
+			}
+			tk_i64 v21 = tk_add_i64(v20_i, v15);
+			TK_AT_0(i0, tk_add_i64(v20_i, (tk_i64)2)) = TK_AT_0(i0, v21);
+			v20_i = tk_add_i64(v20_i, (tk_i64)-1);
+		} end_6:;
+	}
+}
+`,
+}
+
+func run2(f *abi.Frame, s *abi.Span) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	offset1 := views[1].Offset
+	data1 := views[1].Data
+	offset2 := views[2].Offset
+	data2 := views[2].Data
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	offset0 := views[0].Offset
+	stride0x0 := views[0].Stride[0]
+	data0 := views[0].Data
+	local0 := make([]float64, max(min(max((p0%40)+5, 0), 4294967296), 1))
+	var local1 [3]float64
+	lo, hi := s.Lo[0], s.Hi[0]
+	step := 1
+	if s.Checker != 0 {
+		lo, step = lo+(s.Checker-1+lo)&1, 2
+	}
+	if lo < hi {
+		v_0 := (p0 % 40) + 5
+		if !((v_0 >= 0) && (uint64(v_0) <= uint64(v_0))) {
+			s.Fault = 1
+			return
+		}
+		if !(v_0 <= 16777216) {
+			s.Fault = 2
+			return
+		}
+		v_5 := v_0 - (p8 + 2)
+		v_6 := min(v_0-2, v_5)
+		v_12 := min(len0x1, v_5)
+		v_15 := 2 - p8
+		v_16 := len0x1 - v_15
+		v_17 := min(len0x1-2, v_16)
+		for j, n := 0, hi-lo; j < n; j += step {
+			i0 := lo + j
+			_ = i0
+			i_1 := 0
+			for i_1 < v_0 {
+				local0[i_1] = 0
+				i_1 = i_1 + 1
+			}
+			local1[0] = 0
+			local1[1] = 0
+			local1[2] = 0
+			i_2 := 0
+			for i_2 < (v_0 - 1) {
+				if uint64(i0) >= uint64(len1x0) {
+					s.Fault = 3
+					return
+				}
+				local1[1] = float64(local1[1] + *(*float64)(unsafe.Add(data1, (offset1+i0)*8)))
+				v_3 := local1[1]
+				if !(uint64(i_2) < uint64(v_0)) {
+					s.Fault = 4
+					return
+				}
+				local0[i_2] = v_3
+				i_2 = i_2 + 1
+			}
+			v_4 := i0 % 3
+			if uint64(v_4) >= 3 {
+				s.Fault = 5
+				return
+			}
+			local1[v_4] = *(*float64)(unsafe.Add(data2, (offset2+i0)*32+16))
+			if *(*bool)(unsafe.Add(data2, (offset2+i0)*32)) {
+				if !(3 <= uint64(v_0)) {
+					s.Fault = 6
+					return
+				}
+				local0[1] = 0
+				local0[2] = 0
+			}
+			if !((uint64(v_0) <= uint64(v_0)) && (2 <= uint64(v_0))) {
+				s.Fault = 7
+				return
+			}
+			if !((uint64(v_0) <= uint64(v_0)) && (uint64(p8+2) <= uint64(v_0))) {
+				s.Fault = 8
+				return
+			}
+			if 2 <= (p8 + 2) {
+				i_7 := 0
+				for i_7 < v_6 {
+					v_8 := i_7 + (p8 + 2)
+					local0[i_7+2] = local0[v_8]
+					i_7 = i_7 + 1
+				}
+			} else {
+				i_9 := v_6 - 1
+				for i_9 >= 0 {
+					v_10 := i_9 + (p8 + 2)
+					local0[i_9+2] = local0[v_10]
+					i_9 = i_9 - 1
+				}
+			}
+			if !(0 < uint64(v_0)) {
+				s.Fault = 9
+				return
+			}
+			local0[0] = float64(local0[0] + float64(97*local1[2]))
+			if !(1 < uint64(v_0)) {
+				s.Fault = 9
+				return
+			}
+			local0[1] = float64(local0[1] + float64(233*local1[2]))
+			if !(3 < uint64(v_0)) {
+				s.Fault = 9
+				return
+			}
+			local0[3] = float64(local0[3] + float64(8364*local1[2]))
+			v_11 := (*(*uint8)(unsafe.Add(data2, (offset2+i0)*32+24)) > 200) && bool(p16 == 0)
+			if v_11 {
+				s.Fault = 10
+				return
+			}
+			if uint64(i0) >= uint64(len0x0) {
+				s.Fault = 11
+				return
+			}
+			i_13 := 0
+			for i_13 < v_12 {
+				v_14 := i_13 + (p8 + 2)
+				*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+i_13)*8)) = local0[v_14]
+				i_13 = i_13 + 1
+			}
+			if !((uint64(len0x1) <= uint64(len0x1)) && (2 <= uint64(len0x1))) {
+				s.Fault = 12
+				return
+			}
+			if !((uint64(len0x1) <= uint64(len0x1)) && (uint64(v_15) <= uint64(len0x1))) {
+				s.Fault = 13
+				return
+			}
+			if 2 <= v_15 {
+				i_18 := 0
+				for i_18 < v_17 {
+					v_19 := i_18 + v_15
+					*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+(i_18+2))*8)) = *(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+v_19)*8))
+					i_18 = i_18 + 1
+				}
+			} else {
+				i_20 := v_17 - 1
+				for i_20 >= 0 {
+					v_21 := i_20 + v_15
+					*(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+(i_20+2))*8)) = *(*float64)(unsafe.Add(data0, (offset0+i0*stride0x0+v_21)*8))
+					i_20 = i_20 - 1
+				}
+			}
+		}
+	}
+}
+
+var kernel3 = abi.Kernel{
 	Name:        "fusedEdges",
 	Hash:        "56ebd8efe84a2d3a442b743b8722f79e",
 	Rank:        1,
@@ -91,9 +2355,9 @@ var kernel0 = abi.Kernel{
 	},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin0,
-	Go:        run0,
-	Vector:    Loops(0),
+	Origin:    &origin3,
+	Go:        run3,
+	Vector:    Loops(3),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef union {
@@ -190,7 +2454,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run0(f *abi.Frame, s *abi.Span) {
+func run3(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 6)
 	offset3 := views[3].Offset
 	data3 := views[3].Data
@@ -305,7 +2569,7 @@ func run0(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel1 = abi.Kernel{
+var kernel4 = abi.Kernel{
 	Name:        "wraps",
 	Hash:        "62adf5bd483c0fe0be88ba7a3992ad14",
 	Rank:        1,
@@ -343,9 +2607,9 @@ var kernel1 = abi.Kernel{
 		{Pos: "everyday.go:44", What: "index out of range in out[x]"},
 	},
 	Loopless: true,
-	Origin:   &origin1,
-	Go:       run1,
-	Vector:   Loops(1),
+	Origin:   &origin4,
+	Go:       run4,
+	Vector:   Loops(4),
 	Source: `typedef union {
 	tk_u64 whole[5];
 	tk_i8 as_i8[40];
@@ -414,7 +2678,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run1(f *abi.Frame, s *abi.Span) {
+func run4(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 3)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -512,7 +2776,7 @@ func run1(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint8(total1))
 }
 
-var kernel2 = abi.Kernel{
+var kernel5 = abi.Kernel{
 	Name:        "redBlack",
 	Hash:        "b49266061a35df2532aaeab0c7912a01",
 	Rank:        2,
@@ -547,9 +2811,9 @@ var kernel2 = abi.Kernel{
 		{Pos: "everyday.go:59", What: "index out of range in row[x-1]"},
 	},
 	Loopless: true,
-	Origin:   &origin2,
-	Go:       run2,
-	Vector:   Loops(2),
+	Origin:   &origin5,
+	Go:       run5,
+	Vector:   Loops(5),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 /* functions */
@@ -567,7 +2831,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run2(f *abi.Frame, s *abi.Span) {
+func run5(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 1)
 	len0x1 := views[0].Len[1]
 	p0 := *(*float32)(unsafe.Add(f.Scalars, 0))
@@ -617,7 +2881,7 @@ func run2(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(total0))
 }
 
-var kernel3 = abi.Kernel{
+var kernel6 = abi.Kernel{
 	Name:        "advect",
 	Hash:        "507899cd5de1ed08378572171d36f65f",
 	Rank:        2,
@@ -667,9 +2931,9 @@ var kernel3 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin3,
-	Go:     run3,
-	Vector: Loops(3),
+	Origin: &origin6,
+	Go:     run6,
+	Vector: Loops(6),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -691,7 +2955,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run3(f *abi.Frame, s *abi.Span) {
+func run6(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	offset1 := views[1].Offset
@@ -735,7 +2999,7 @@ func run3(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel4 = abi.Kernel{
+var kernel7 = abi.Kernel{
 	Name:        "deposit",
 	Hash:        "cde9ddc92e7e461456ce226585849688",
 	Rank:        1,
@@ -822,9 +3086,9 @@ var kernel4 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin4,
-	Go:     run4,
-	Vector: Loops(4),
+	Origin: &origin7,
+	Go:     run7,
+	Vector: Loops(7),
 	Source: `typedef union {
 	tk_u64 whole[4];
 	tk_bool as_bool[32];
@@ -885,7 +3149,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run4(f *abi.Frame, s *abi.Span) {
+func run7(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 4)
 	offset1 := views[1].Offset
 	data1 := views[1].Data
@@ -977,7 +3241,7 @@ func run4(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel5 = abi.Kernel{
+var kernel8 = abi.Kernel{
 	Name:        "restrict",
 	Hash:        "69dd27b509b56838658a0b344c4d85cb",
 	Rank:        3,
@@ -1009,9 +3273,9 @@ var kernel5 = abi.Kernel{
 		{Pos: "everyday.go:100", What: "index out of range in row[2*x+1]"},
 		{Pos: "everyday.go:103", What: "index out of range in coarse[z][y][x]"},
 	},
-	Origin: &origin5,
-	Go:     run5,
-	Vector: Loops(5),
+	Origin: &origin8,
+	Go:     run8,
+	Vector: Loops(8),
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -1049,7 +3313,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2, TK_NAME(resul
 `,
 }
 
-func run5(f *abi.Frame, s *abi.Span) {
+func run8(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
 	len1x1 := views[1].Len[1]
@@ -1119,7 +3383,7 @@ func run5(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel6 = abi.Kernel{
+var kernel9 = abi.Kernel{
 	Name:        "random208",
 	Hash:        "df537997d02e5ac2ed335ee66a6480d4",
 	Rank:        2,
@@ -1257,9 +3521,9 @@ var kernel6 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin6,
-	Go:     run6,
-	Vector: Loops(6),
+	Origin: &origin9,
+	Go:     run9,
+	Vector: Loops(9),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -1345,7 +3609,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run6(f *abi.Frame, s *abi.Span) {
+func run9(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 8)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -1512,7 +3776,7 @@ func run6(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel7 = abi.Kernel{
+var kernel10 = abi.Kernel{
 	Name:        "random622",
 	Hash:        "8988a25d885bdd2cfcb5f035212e9544",
 	Rank:        1,
@@ -1645,9 +3909,9 @@ var kernel7 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin7,
-	Go:     run7,
-	Vector: Loops(7),
+	Origin: &origin10,
+	Go:     run10,
+	Vector: Loops(10),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -1731,7 +3995,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(resu
 `,
 }
 
-func run7(f *abi.Frame, s *abi.Span) {
+func run10(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 9)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -1864,7 +4128,7 @@ func run7(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel8 = abi.Kernel{
+var kernel11 = abi.Kernel{
 	Name:        "random639",
 	Hash:        "c88e9898695fe597f7b41162df812d97",
 	Rank:        3,
@@ -2126,9 +4390,9 @@ var kernel8 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin8,
-	Go:     run8,
-	Vector: Loops(8),
+	Origin: &origin11,
+	Go:     run11,
+	Vector: Loops(11),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i16 TK_NAME(elem_1);
 typedef tk_i16 TK_NAME(elem_2);
@@ -2313,7 +4577,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run8(f *abi.Frame, s *abi.Span) {
+func run11(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 7)
 	len0x0 := views[0].Len[0]
@@ -2662,7 +4926,7 @@ func run8(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel9 = abi.Kernel{
+var kernel12 = abi.Kernel{
 	Name:        "fused685",
 	Hash:        "7198a811adfb1e20ad3cacd49dfa0d31",
 	Rank:        1,
@@ -2886,9 +5150,9 @@ var kernel9 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin9,
-	Go:     run9,
-	Vector: Loops(9),
+	Origin: &origin12,
+	Go:     run12,
+	Vector: Loops(12),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -3048,7 +5312,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run9(f *abi.Frame, s *abi.Span) {
+func run12(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 10)
 	offset0 := views[0].Offset
@@ -3246,7 +5510,7 @@ func run9(f *abi.Frame, s *abi.Span) {
 			h_1 = (h_1 * 31) + v_43
 			v_44 := (int(v13_3) & 7) % 2
 			v_45 := (abi.ToInt(v15_6) & 7) % 2
-			v_46 := run9Table0[v_44]
+			v_46 := run12Table0[v_44]
 			v_47 := *(*float64)(unsafe.Add(data5, (offset5+i0)*16+(v_45*8)))
 			x_48 := math.FMA(v14_7, v_46, v_47)
 			v_49 := float64(0)
@@ -3275,11 +5539,11 @@ func run9(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(total0))
 }
 
-var run9Table0 = [...]float64{
+var run12Table0 = [...]float64{
 	0.3333333333333333, 2,
 }
 
-var kernel10 = abi.Kernel{
+var kernel13 = abi.Kernel{
 	Name:        "fused741",
 	Hash:        "0397c3cb0287aaf01b1a5d9aea805f89",
 	Rank:        1,
@@ -3608,9 +5872,9 @@ var kernel10 = abi.Kernel{
 }
 `,
 	},
-	Origin: &origin10,
-	Go:     run10,
-	Vector: Loops(10),
+	Origin: &origin13,
+	Go:     run13,
+	Vector: Loops(13),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -3881,7 +6145,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
 `,
 }
 
-func run10(f *abi.Frame, s *abi.Span) {
+func run13(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 8)
 	offset0 := views[0].Offset
 	data0 := views[0].Data
@@ -4247,7 +6511,7 @@ func run10(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel11 = abi.Kernel{
+var kernel14 = abi.Kernel{
 	Name:        "random747",
 	Hash:        "5dd933afc4117c150be22db7d4d343d2",
 	Rank:        1,
@@ -4278,12 +6542,12 @@ var kernel11 = abi.Kernel{
 		{Pos: "random.go:324", What: "index out of range in sweep9[(x+1)]"},
 		{Pos: "random.go:325", What: "index out of range in bins8[3]"},
 	},
-	InPlace:   &abi.InPlace{Go: run11InPlace, Scalar: abi.SelectLoops(Loops(11), abi.InPlaceForm)},
+	InPlace:   &abi.InPlace{Go: run14InPlace, Scalar: abi.SelectLoops(Loops(14), abi.InPlaceForm)},
 	Faultless: true,
 	Loopless:  true,
-	Origin:    &origin11,
-	Go:        run11,
-	Vector:    abi.SelectLoops(Loops(11), ""),
+	Origin:    &origin14,
+	Go:        run14,
+	Vector:    abi.SelectLoops(Loops(14), ""),
 	Source: `typedef tk_i16 TK_NAME(elem_0);
 typedef tk_i16 TK_NAME(elem_1);
 typedef tk_u32 TK_NAME(elem_2);
@@ -4305,7 +6569,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run11(f *abi.Frame, s *abi.Span) {
+func run14(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 6)
 	offset5 := views[5].Offset
 	data5 := views[5].Data
@@ -4340,7 +6604,7 @@ func run11(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint16(total0))
 }
 
-func run11InPlace(f *abi.Frame, s *abi.Span) {
+func run14InPlace(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 6)
 	offset5 := views[5].Offset
 	data5 := views[5].Data
@@ -4375,7 +6639,7 @@ func run11InPlace(f *abi.Frame, s *abi.Span) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint16(total0))
 }
 
-var kernel12 = abi.Kernel{
+var kernel15 = abi.Kernel{
 	Name:        "random208",
 	Hash:        "0f2528c1e40030c398cf5a7785778419",
 	Rank:        2,
@@ -4523,8 +6787,8 @@ var kernel12 = abi.Kernel{
 }
 `,
 	},
-	Go:     run12,
-	Vector: Loops(12),
+	Go:     run15,
+	Vector: Loops(15),
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -4620,7 +6884,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
 `,
 }
 
-func run12(f *abi.Frame, s *abi.Span) {
+func run15(f *abi.Frame, s *abi.Span) {
 	views := unsafe.Slice(f.Views, 8)
 	len0x0 := views[0].Len[0]
 	len0x1 := views[0].Len[1]
@@ -4798,7 +7062,7 @@ func run12(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel13 = abi.Kernel{
+var kernel16 = abi.Kernel{
 	Name:        "random639",
 	Hash:        "0b1c589bfd127360ebc7214b2bf7ea97",
 	Rank:        3,
@@ -5060,8 +7324,8 @@ var kernel13 = abi.Kernel{
 }
 `,
 	},
-	Go:     run13,
-	Vector: Loops(13),
+	Go:     run16,
+	Vector: Loops(16),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i16 TK_NAME(elem_1);
 typedef tk_i16 TK_NAME(elem_2);
@@ -5246,7 +7510,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {
 `,
 }
 
-func run13(f *abi.Frame, s *abi.Span) {
+func run16(f *abi.Frame, s *abi.Span) {
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	views := unsafe.Slice(f.Views, 7)
 	len0x0 := views[0].Len[0]
@@ -5598,7 +7862,7 @@ func run13(f *abi.Frame, s *abi.Span) {
 	}
 }
 
-var kernel14 = abi.Kernel{
+var kernel17 = abi.Kernel{
 	Name:        "fused685",
 	Hash:        "4b7ef7218adc8a224882ac5ef75297f1",
 	Rank:        1,
@@ -5823,8 +8087,8 @@ var kernel14 = abi.Kernel{
 }
 `,
 	},
-	Go:     run14,
-	Vector: Loops(14),
+	Go:     run17,
+	Vector: Loops(17),
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -5982,7 +8246,7 @@ TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0) {
 `,
 }
 
-func run14(f *abi.Frame, s *abi.Span) {
+func run17(f *abi.Frame, s *abi.Span) {
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 10)
 	offset0 := views[0].Offset
@@ -6219,6 +8483,979 @@ var origin0 = abi.Origin{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
 	Uses: []abi.Decl{
+		{Name: "complexEdges", Digest: "9f40c14d7f4e5f38"},
+		{Name: "choose", Digest: "a49b2e7c3f89b3a6"},
+		{Name: "int"},
+		{Name: "complex128"},
+		{Name: "complex64"},
+		{Name: "real"},
+		{Name: "complex"},
+		{Name: "imag"},
+		{Name: "float32"},
+		{Name: "any"},
+		{Name: "bool"},
+	},
+	ScalarBytes: 8,
+	Forms:       []abi.Form{{}},
+	Point:       point0,
+}
+
+func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 5)
+	len3x0 := views[3].Len[0]
+	len4x0 := views[4].Len[0]
+	len0x0 := views[0].Len[0]
+	p0 := *(*float32)(unsafe.Add(f.Scalars, 0))
+	p4 := *(*float32)(unsafe.Add(f.Scalars, 4))
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	probe.Bounds(i0, len3x0)
+	probe.Bounds(i0+1, len3x0)
+	probe.Bounds(i0, len4x0)
+	v_0 := *(*float64)(probe.At(3, i0, 0, 0, 0, 0))
+	v_1 := *(*float64)(unsafe.Add(probe.At(3, i0, 0, 0, 0, 0), 8))
+	v_2 := *(*float64)(probe.At(3, i0+1, 0, 0, 0, 0))
+	v_3 := *(*float64)(unsafe.Add(probe.At(3, i0+1, 0, 0, 0, 0), 8))
+	v_4 := *(*float32)(probe.At(4, i0, 0, 0, 0, 0))
+	v_5 := *(*float32)(unsafe.Add(probe.At(4, i0, 0, 0, 0, 0), 4))
+	probe.Bounds(i0, len0x0)
+	a_6 := v_0
+	b_7 := v_1
+	c_8 := v_2
+	d_9 := v_3
+	re_10 := float64(0)
+	im_11 := float64(0)
+L0:
+	switch {
+	default:
+		v_12 := c_8
+		v_13 := d_9
+		realIsLarger_14 := math.Abs(v_12) >= math.Abs(v_13)
+		v_15 := d_9
+		v_16 := c_8
+		larger_17 := v_15
+		smaller_18 := v_16
+		if realIsLarger_14 {
+			v_19 := c_8
+			v_20 := d_9
+			larger_17 = v_19
+			smaller_18 = v_20
+		}
+		ratio_21 := float64(smaller_18 / larger_17)
+		v_22 := float64(probe.Mul64(a_6, ratio_21) + b_7)
+		v_23 := float64(probe.Mul64(b_7, ratio_21) - a_6)
+		re_10 = v_22
+		im_11 = v_23
+		if realIsLarger_14 {
+			v_24 := float64(a_6 + probe.Mul64(b_7, ratio_21))
+			v_25 := float64(b_7 - probe.Mul64(a_6, ratio_21))
+			re_10 = v_24
+			im_11 = v_25
+		}
+		scale_26 := float64(larger_17 + probe.Mul64(ratio_21, smaller_18))
+		v_27 := float64(re_10 / scale_26)
+		v_28 := float64(im_11 / scale_26)
+		re_10 = v_27
+		im_11 = v_28
+		v_29 := bool(re_10 == re_10) || bool(im_11 == im_11)
+		if v_29 {
+			v_30 := re_10
+			v_31 := im_11
+			re_10 = v_30
+			im_11 = v_31
+		} else {
+			ok_32 := false
+			if !ok_32 {
+				v_33 := bool(c_8 == 0) && bool(d_9 == 0)
+				ok_32 = v_33
+			}
+			if ok_32 {
+				sign_34 := c_8
+				v_35 := (math.Float64bits(float64(probe.Visible(float64(float64(math.Float64frombits(0x7ff0000000000000)))))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(sign_34)))) & 9223372036854775808)
+				v_36 := math.Float64frombits(v_35)
+				scale_26 = v_36
+				v_37 := probe.Mul64(scale_26, a_6)
+				v_38 := probe.Mul64(scale_26, b_7)
+				re_10 = v_37
+				im_11 = v_38
+			} else {
+				ok_39 := false
+				if !ok_39 {
+					x_40 := a_6
+					y_41 := b_7
+					v_42 := x_40 > 1.7976931348623157e+308
+					ok_43 := v_42
+					if !ok_43 {
+						v_44 := x_40 < (-1.7976931348623157e+308)
+						ok_43 = v_44
+					}
+					v_45 := ok_43
+					ok_46 := v_45
+					if !ok_46 {
+						v_47 := y_41 > 1.7976931348623157e+308
+						ok_48 := v_47
+						if !ok_48 {
+							v_49 := y_41 < (-1.7976931348623157e+308)
+							ok_48 = v_49
+						}
+						v_50 := ok_48
+						ok_46 = v_50
+					}
+					v_51 := ok_46
+					ok_52 := v_51
+					if ok_52 {
+						x_53 := c_8
+						y_54 := d_9
+						ok_55 := math.Abs(x_53) <= 1.7976931348623157e+308
+						if ok_55 {
+							ok_55 = math.Abs(y_54) <= 1.7976931348623157e+308
+						}
+						v_56 := ok_55
+						ok_52 = v_56
+					}
+					ok_39 = ok_52
+				}
+				if ok_39 {
+					x_57 := a_6
+					size_58 := float64(0)
+					v_59 := x_57 > 1.7976931348623157e+308
+					ok_60 := v_59
+					if !ok_60 {
+						v_61 := x_57 < (-1.7976931348623157e+308)
+						ok_60 = v_61
+					}
+					v_62 := ok_60
+					if v_62 {
+						size_58 = 1
+					}
+					f_63 := size_58
+					v_64 := (math.Float64bits(float64(probe.Visible(float64(f_63)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_57)))) & 9223372036854775808)
+					v_65 := math.Float64frombits(v_64)
+					x_66 := b_7
+					size_67 := float64(0)
+					v_68 := x_66 > 1.7976931348623157e+308
+					ok_69 := v_68
+					if !ok_69 {
+						v_70 := x_66 < (-1.7976931348623157e+308)
+						ok_69 = v_70
+					}
+					v_71 := ok_69
+					if v_71 {
+						size_67 = 1
+					}
+					f_72 := size_67
+					v_73 := (math.Float64bits(float64(probe.Visible(float64(f_72)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_66)))) & 9223372036854775808)
+					v_74 := math.Float64frombits(v_73)
+					scale_26 = math.Float64frombits(0x7ff0000000000000)
+					a_6 = v_65
+					b_7 = v_74
+				} else {
+					ok_75 := false
+					if !ok_75 {
+						x_76 := c_8
+						y_77 := d_9
+						v_78 := x_76 > 1.7976931348623157e+308
+						ok_79 := v_78
+						if !ok_79 {
+							v_80 := x_76 < (-1.7976931348623157e+308)
+							ok_79 = v_80
+						}
+						v_81 := ok_79
+						ok_82 := v_81
+						if !ok_82 {
+							v_83 := y_77 > 1.7976931348623157e+308
+							ok_84 := v_83
+							if !ok_84 {
+								v_85 := y_77 < (-1.7976931348623157e+308)
+								ok_84 = v_85
+							}
+							v_86 := ok_84
+							ok_82 = v_86
+						}
+						v_87 := ok_82
+						ok_88 := v_87
+						if ok_88 {
+							x_89 := a_6
+							y_90 := b_7
+							ok_91 := math.Abs(x_89) <= 1.7976931348623157e+308
+							if ok_91 {
+								ok_91 = math.Abs(y_90) <= 1.7976931348623157e+308
+							}
+							v_92 := ok_91
+							ok_88 = v_92
+						}
+						ok_75 = ok_88
+					}
+					if ok_75 {
+						x_93 := c_8
+						size_94 := float64(0)
+						v_95 := x_93 > 1.7976931348623157e+308
+						ok_96 := v_95
+						if !ok_96 {
+							v_97 := x_93 < (-1.7976931348623157e+308)
+							ok_96 = v_97
+						}
+						v_98 := ok_96
+						if v_98 {
+							size_94 = 1
+						}
+						f_99 := size_94
+						v_100 := (math.Float64bits(float64(probe.Visible(float64(f_99)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_93)))) & 9223372036854775808)
+						v_101 := math.Float64frombits(v_100)
+						x_102 := d_9
+						size_103 := float64(0)
+						v_104 := x_102 > 1.7976931348623157e+308
+						ok_105 := v_104
+						if !ok_105 {
+							v_106 := x_102 < (-1.7976931348623157e+308)
+							ok_105 = v_106
+						}
+						v_107 := ok_105
+						if v_107 {
+							size_103 = 1
+						}
+						f_108 := size_103
+						v_109 := (math.Float64bits(float64(probe.Visible(float64(f_108)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_102)))) & 9223372036854775808)
+						v_110 := math.Float64frombits(v_109)
+						scale_26 = 0
+						c_8 = v_101
+						d_9 = v_110
+					} else {
+						v_111 := re_10
+						v_112 := im_11
+						re_10 = v_111
+						im_11 = v_112
+						break L0
+					}
+				}
+				v_113 := probe.Mul64(scale_26, float64(probe.Mul64(a_6, c_8)+probe.Mul64(b_7, d_9)))
+				v_114 := probe.Mul64(scale_26, float64(probe.Mul64(b_7, c_8)-probe.Mul64(a_6, d_9)))
+				re_10 = v_113
+				im_11 = v_114
+			}
+		}
+	}
+	v_115 := re_10
+	v_116 := im_11
+	v_117 := float64(probe.Mul64(v_0, v_2) - probe.Mul64(v_1, v_3))
+	v_118 := float64(probe.Mul64(v_0, v_3) + probe.Mul64(v_1, v_2))
+	v_119 := v_4
+	v_120 := v_5
+	v_121 := float64(v_119)
+	v_122 := float64(v_120)
+	v_123 := float64(v_117 - v_121)
+	v_124 := float64(v_118 - v_122)
+	first_125 := (i0 & 1) == 0
+	v_126 := float64(0)
+	v_127 := float64(0)
+	if first_125 {
+		v_126 = v_115
+		v_127 = v_116
+	} else {
+		v_126 = v_123
+		v_127 = v_124
+	}
+	*(*float64)(probe.At(0, i0, 0, 0, 0, 0)) = v_126
+	*(*float64)(unsafe.Add(probe.At(0, i0, 0, 0, 0, 0), 8)) = v_127
+	probe.Bounds(i0-1, len4x0)
+	same_128 := v_4 == *(*float32)(probe.At(4, i0-1, 0, 0, 0, 0))
+	same_129 := same_128 && bool(v_5 == *(*float32)(unsafe.Add(probe.At(4, i0-1, 0, 0, 0, 0), 4)))
+	ok_130 := same_129
+	if !ok_130 {
+		v_131 := v_4
+		ok_130 = v_131 > 1
+	}
+	if ok_130 {
+		v_132 := float32(p0 + 0)
+		v_133 := float32(p4 + 2)
+		v_134 := v_4
+		v_135 := v_5
+		v_136 := float64(v_134)
+		v_137 := float64(v_135)
+		v_138 := float64(v_132)
+		v_139 := float64(v_133)
+		v_140 := float32(float64(probe.Mul64(v_136, v_138) - probe.Mul64(v_137, v_139)))
+		v_141 := float32(float64(probe.Mul64(v_136, v_139) + probe.Mul64(v_137, v_138)))
+		v_4 = v_140
+		v_5 = v_141
+	} else {
+		v_142 := float32(v_0)
+		v_143 := v_4
+		v_144 := v_5
+		v_145 := float64(v_143)
+		v_146 := float64(v_144)
+		v_147 := float64(p4)
+		v_148 := float64(v_142)
+		a_149 := v_145
+		b_150 := v_146
+		c_151 := v_147
+		d_152 := v_148
+		re_153 := float64(0)
+		im_154 := float64(0)
+	L1:
+		switch {
+		default:
+			v_155 := c_151
+			v_156 := d_152
+			realIsLarger_157 := math.Abs(v_155) >= math.Abs(v_156)
+			v_158 := d_152
+			v_159 := c_151
+			larger_160 := v_158
+			smaller_161 := v_159
+			if realIsLarger_157 {
+				v_162 := c_151
+				v_163 := d_152
+				larger_160 = v_162
+				smaller_161 = v_163
+			}
+			ratio_164 := float64(smaller_161 / larger_160)
+			v_165 := float64(probe.Mul64(a_149, ratio_164) + b_150)
+			v_166 := float64(probe.Mul64(b_150, ratio_164) - a_149)
+			re_153 = v_165
+			im_154 = v_166
+			if realIsLarger_157 {
+				v_167 := float64(a_149 + probe.Mul64(b_150, ratio_164))
+				v_168 := float64(b_150 - probe.Mul64(a_149, ratio_164))
+				re_153 = v_167
+				im_154 = v_168
+			}
+			scale_169 := float64(larger_160 + probe.Mul64(ratio_164, smaller_161))
+			v_170 := float64(re_153 / scale_169)
+			v_171 := float64(im_154 / scale_169)
+			re_153 = v_170
+			im_154 = v_171
+			v_172 := bool(re_153 == re_153) || bool(im_154 == im_154)
+			if v_172 {
+				v_173 := re_153
+				v_174 := im_154
+				re_153 = v_173
+				im_154 = v_174
+			} else {
+				ok_175 := false
+				if !ok_175 {
+					v_176 := bool(c_151 == 0) && bool(d_152 == 0)
+					ok_175 = v_176
+				}
+				if ok_175 {
+					sign_177 := c_151
+					v_178 := (math.Float64bits(float64(probe.Visible(float64(float64(math.Float64frombits(0x7ff0000000000000)))))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(sign_177)))) & 9223372036854775808)
+					v_179 := math.Float64frombits(v_178)
+					scale_169 = v_179
+					v_180 := probe.Mul64(scale_169, a_149)
+					v_181 := probe.Mul64(scale_169, b_150)
+					re_153 = v_180
+					im_154 = v_181
+				} else {
+					ok_182 := false
+					if !ok_182 {
+						x_183 := a_149
+						y_184 := b_150
+						v_185 := x_183 > 1.7976931348623157e+308
+						ok_186 := v_185
+						if !ok_186 {
+							v_187 := x_183 < (-1.7976931348623157e+308)
+							ok_186 = v_187
+						}
+						v_188 := ok_186
+						ok_189 := v_188
+						if !ok_189 {
+							v_190 := y_184 > 1.7976931348623157e+308
+							ok_191 := v_190
+							if !ok_191 {
+								v_192 := y_184 < (-1.7976931348623157e+308)
+								ok_191 = v_192
+							}
+							v_193 := ok_191
+							ok_189 = v_193
+						}
+						v_194 := ok_189
+						ok_195 := v_194
+						if ok_195 {
+							x_196 := c_151
+							y_197 := d_152
+							ok_198 := math.Abs(x_196) <= 1.7976931348623157e+308
+							if ok_198 {
+								ok_198 = math.Abs(y_197) <= 1.7976931348623157e+308
+							}
+							v_199 := ok_198
+							ok_195 = v_199
+						}
+						ok_182 = ok_195
+					}
+					if ok_182 {
+						x_200 := a_149
+						size_201 := float64(0)
+						v_202 := x_200 > 1.7976931348623157e+308
+						ok_203 := v_202
+						if !ok_203 {
+							v_204 := x_200 < (-1.7976931348623157e+308)
+							ok_203 = v_204
+						}
+						v_205 := ok_203
+						if v_205 {
+							size_201 = 1
+						}
+						f_206 := size_201
+						v_207 := (math.Float64bits(float64(probe.Visible(float64(f_206)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_200)))) & 9223372036854775808)
+						v_208 := math.Float64frombits(v_207)
+						x_209 := b_150
+						size_210 := float64(0)
+						v_211 := x_209 > 1.7976931348623157e+308
+						ok_212 := v_211
+						if !ok_212 {
+							v_213 := x_209 < (-1.7976931348623157e+308)
+							ok_212 = v_213
+						}
+						v_214 := ok_212
+						if v_214 {
+							size_210 = 1
+						}
+						f_215 := size_210
+						v_216 := (math.Float64bits(float64(probe.Visible(float64(f_215)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_209)))) & 9223372036854775808)
+						v_217 := math.Float64frombits(v_216)
+						scale_169 = math.Float64frombits(0x7ff0000000000000)
+						a_149 = v_208
+						b_150 = v_217
+					} else {
+						ok_218 := false
+						if !ok_218 {
+							x_219 := c_151
+							y_220 := d_152
+							v_221 := x_219 > 1.7976931348623157e+308
+							ok_222 := v_221
+							if !ok_222 {
+								v_223 := x_219 < (-1.7976931348623157e+308)
+								ok_222 = v_223
+							}
+							v_224 := ok_222
+							ok_225 := v_224
+							if !ok_225 {
+								v_226 := y_220 > 1.7976931348623157e+308
+								ok_227 := v_226
+								if !ok_227 {
+									v_228 := y_220 < (-1.7976931348623157e+308)
+									ok_227 = v_228
+								}
+								v_229 := ok_227
+								ok_225 = v_229
+							}
+							v_230 := ok_225
+							ok_231 := v_230
+							if ok_231 {
+								x_232 := a_149
+								y_233 := b_150
+								ok_234 := math.Abs(x_232) <= 1.7976931348623157e+308
+								if ok_234 {
+									ok_234 = math.Abs(y_233) <= 1.7976931348623157e+308
+								}
+								v_235 := ok_234
+								ok_231 = v_235
+							}
+							ok_218 = ok_231
+						}
+						if ok_218 {
+							x_236 := c_151
+							size_237 := float64(0)
+							v_238 := x_236 > 1.7976931348623157e+308
+							ok_239 := v_238
+							if !ok_239 {
+								v_240 := x_236 < (-1.7976931348623157e+308)
+								ok_239 = v_240
+							}
+							v_241 := ok_239
+							if v_241 {
+								size_237 = 1
+							}
+							f_242 := size_237
+							v_243 := (math.Float64bits(float64(probe.Visible(float64(f_242)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_236)))) & 9223372036854775808)
+							v_244 := math.Float64frombits(v_243)
+							x_245 := d_152
+							size_246 := float64(0)
+							v_247 := x_245 > 1.7976931348623157e+308
+							ok_248 := v_247
+							if !ok_248 {
+								v_249 := x_245 < (-1.7976931348623157e+308)
+								ok_248 = v_249
+							}
+							v_250 := ok_248
+							if v_250 {
+								size_246 = 1
+							}
+							f_251 := size_246
+							v_252 := (math.Float64bits(float64(probe.Visible(float64(f_251)))) & 9223372036854775807) | (math.Float64bits(float64(probe.Visible(float64(x_245)))) & 9223372036854775808)
+							v_253 := math.Float64frombits(v_252)
+							scale_169 = 0
+							c_151 = v_244
+							d_152 = v_253
+						} else {
+							v_254 := re_153
+							v_255 := im_154
+							re_153 = v_254
+							im_154 = v_255
+							break L1
+						}
+					}
+					v_256 := probe.Mul64(scale_169, float64(probe.Mul64(a_149, c_151)+probe.Mul64(b_150, d_152)))
+					v_257 := probe.Mul64(scale_169, float64(probe.Mul64(b_150, c_151)-probe.Mul64(a_149, d_152)))
+					re_153 = v_256
+					im_154 = v_257
+				}
+			}
+		}
+		v_258 := float32(re_153)
+		v_259 := float32(im_154)
+		v_4 = v_258
+		v_5 = v_259
+	}
+	v_260 := v_4
+	v_261 := v_5
+	v_262 := float32(v_260 + 1)
+	v_263 := float32(v_261 + 0)
+	v_4 = v_262
+	v_5 = v_263
+	probe.Bounds(i0, len1x0)
+	v_264 := v_4
+	v_265 := v_5
+	v_266 := -v_264
+	v_267 := -v_265
+	v_268 := float32(v_2)
+	v_269 := float32(v_3)
+	v_270 := float32(v_266 + v_268)
+	v_271 := float32(v_267 + v_269)
+	*(*float32)(probe.At(1, i0, 0, 0, 0, 0)) = v_270
+	*(*float32)(unsafe.Add(probe.At(1, i0, 0, 0, 0, 0), 4)) = v_271
+	v_272 := i0 & 15
+	probe.Bounds(v_272, len2x0)
+	v_273 := v_4
+	v_274 := v_5
+	*(*float32)(probe.At(2, v_272, 0, 0, 0, 0)) += -v_273
+	*(*float32)(unsafe.Add(probe.At(2, v_272, 0, 0, 0, 0), 4)) += -v_274
+	v_275 := float64(probe.Mul64(v_0, 0.5) - probe.Mul64(v_1, 0))
+	v_276 := float64(probe.Mul64(v_0, 0) + probe.Mul64(v_1, 0.5))
+	probe.Bounds(i0+1, len4x0)
+	v_277 := *(*float32)(probe.At(4, i0+1, 0, 0, 0, 0))
+	v_278 := *(*float32)(unsafe.Add(probe.At(4, i0+1, 0, 0, 0, 0), 4))
+	result_279 := v_275
+	result_280 := v_276
+	result_281 := v_277
+	result_282 := v_278
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float64bits(result_279))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(math.Float64bits(result_280))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 16)) = uint64(math.Float32bits(result_281))
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 24)) = uint64(math.Float32bits(result_282))
+}
+
+var origin1 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "merges", Digest: "bd08a0487b948c1b"},
+		{Name: "int"},
+		{Name: "int32"},
+		{Name: "make"},
+		{Name: "min"},
+		{Name: "len"},
+		{Name: "append"},
+		{Name: "copy"},
+	},
+	ScalarBytes: 16,
+	Forms:       []abi.Form{{}},
+	Point:       point1,
+}
+
+func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 2)
+	len1x0 := views[1].Len[0]
+	i1 := s.Lo[1]
+	len1x1 := views[1].Len[1]
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	local0 := make([]int32, min(max(min(max(((p0%7)+p8)+2, 0), 4294967296)+min(max(((p0%7)+p8)+3, 0), 4294967296), 1), 131072))
+	n_0 := ((p0 % 7) + p8) + 2
+	probe.Assert((n_0 >= 0) && (uint64(n_0) <= uint64(n_0)))
+	if !(n_0 <= 16777216) {
+		panic("Go goes on from here, so the two cannot be compared")
+	}
+	i_1 := 0
+	for i_1 < n_0 {
+		probe.Trip()
+		local0[i_1] = 0
+		i_1 = i_1 + 1
+	}
+	probe.Assert(((n_0 + 1) >= 0) && (uint64(n_0+1) <= uint64(n_0+1)))
+	if !((n_0 + 1) <= 16777216) {
+		panic("Go goes on from here, so the two cannot be compared")
+	}
+	v_2 := min(max(((p0%7)+p8)+2, 0), 4294967296)
+	i_3 := 0
+	for i_3 < (n_0 + 1) {
+		probe.Trip()
+		v_4 := i_3 + v_2
+		local0[v_4] = 0
+		i_3 = i_3 + 1
+	}
+	probe.Assert((uint64(n_0+1) <= uint64(n_0+1)) && (1 <= uint64(n_0+1)))
+	from_5 := 0
+	from_6 := n_0
+	from_7 := n_0
+	to_8 := v_2 + 1
+	to_9 := n_0
+	to_10 := n_0
+	v_11 := from_6
+	i_12 := 0
+	for i_12 < v_11 {
+		probe.Trip()
+		v_13 := from_5
+		v_14 := from_6
+		probe.Assert(uint64(i_12) < uint64(v_14))
+		v_15 := i_12 + v_13
+		probe.Bounds(i0-1, len1x0)
+		probe.Assert(p0 != 0)
+		v_16 := (i1 + i_12) % p0
+		probe.Bounds(v_16, len1x1)
+		local0[v_15] = *(*int32)(probe.At(1, i0-1, v_16, 0, 0, 0))
+		i_12 = i_12 + 1
+	}
+	run_17 := 1
+	for run_17 < n_0 {
+		probe.Trip()
+		lo_18 := 0
+		for lo_18 < n_0 {
+			probe.Trip()
+			v_19 := from_5
+			v_20 := from_7
+			v_21 := lo_18
+			v_22 := min(lo_18+run_17, n_0)
+			probe.Assert((uint64(v_22) <= uint64(v_20)) && (uint64(v_21) <= uint64(v_22)))
+			v_23 := v_19 + v_21
+			v_24 := v_22 - v_21
+			v_25 := v_20 - v_21
+			v_26 := from_5
+			v_27 := from_7
+			v_28 := min(lo_18+run_17, n_0)
+			v_29 := min(lo_18+(run_17*2), n_0)
+			probe.Assert((uint64(v_29) <= uint64(v_27)) && (uint64(v_28) <= uint64(v_29)))
+			v_30 := v_26 + v_28
+			v_31 := v_29 - v_28
+			v_32 := v_27 - v_28
+			left_33 := v_23
+			left_34 := v_24
+			left_35 := v_25
+			right_36 := v_30
+			right_37 := v_31
+			right_38 := v_32
+			v_39 := to_8
+			v_40 := to_10
+			v_41 := lo_18
+			v_42 := lo_18
+			probe.Assert((uint64(v_42) <= uint64(v_40)) && (uint64(v_41) <= uint64(v_42)))
+			v_43 := v_39 + v_41
+			v_44 := v_42 - v_41
+			v_45 := v_40 - v_41
+			merged_46 := v_43
+			merged_47 := v_44
+			merged_48 := v_45
+		L5:
+			for true {
+				probe.Trip()
+				v_49 := left_34
+				if !(v_49 > 0) {
+					break L5
+				}
+				v_50 := right_37
+				if !(v_50 > 0) {
+					break L5
+				}
+				v_51 := left_33
+				v_52 := left_34
+				probe.Assert(0 < uint64(v_52))
+				v_53 := right_36
+				v_54 := right_37
+				probe.Assert(0 < uint64(v_54))
+				if local0[v_51] <= local0[v_53] {
+					v_55 := merged_46
+					v_56 := merged_47
+					v_57 := merged_48
+					v_58 := left_33
+					v_59 := left_34
+					probe.Assert(0 < uint64(v_59))
+					v_60 := local0[v_58]
+					v_61 := v_55 + v_56
+					if !((v_56 + 1) <= v_57) {
+						panic("Go goes on from here, so the two cannot be compared")
+					}
+					local0[v_61] = v_60
+					v_62 := left_33
+					v_63 := left_34
+					v_64 := left_35
+					probe.Assert((uint64(v_63) <= uint64(v_64)) && (1 <= uint64(v_63)))
+					merged_46 = v_55
+					merged_47 = v_56 + 1
+					merged_48 = v_57
+					left_33 = v_62 + 1
+					left_34 = v_63 - 1
+					left_35 = v_64 - 1
+				} else {
+					v_65 := merged_46
+					v_66 := merged_47
+					v_67 := merged_48
+					v_68 := right_36
+					v_69 := right_37
+					probe.Assert(0 < uint64(v_69))
+					v_70 := local0[v_68]
+					v_71 := v_65 + v_66
+					if !((v_66 + 1) <= v_67) {
+						panic("Go goes on from here, so the two cannot be compared")
+					}
+					local0[v_71] = v_70
+					v_72 := right_36
+					v_73 := right_37
+					v_74 := right_38
+					probe.Assert((uint64(v_73) <= uint64(v_74)) && (1 <= uint64(v_73)))
+					merged_46 = v_65
+					merged_47 = v_66 + 1
+					merged_48 = v_67
+					right_36 = v_72 + 1
+					right_37 = v_73 - 1
+					right_38 = v_74 - 1
+				}
+			}
+			v_75 := merged_47
+			v_76 := lo_18 + v_75
+			v_77 := to_8
+			v_78 := to_9
+			v_79 := to_10
+			probe.Assert((uint64(v_78) <= uint64(v_79)) && (uint64(v_76) <= uint64(v_78)))
+			v_80 := v_77 + v_76
+			v_81 := v_78 - v_76
+			v_82 := left_33
+			v_83 := left_34
+			v_84 := min(v_81, v_83)
+			if v_80 <= v_82 {
+				i_85 := 0
+				for i_85 < v_84 {
+					probe.Trip()
+					v_86 := i_85 + v_80
+					v_87 := i_85 + v_82
+					local0[v_86] = local0[v_87]
+					i_85 = i_85 + 1
+				}
+			} else {
+				i_88 := v_84 - 1
+				for i_88 >= 0 {
+					probe.Trip()
+					v_89 := i_88 + v_80
+					v_90 := i_88 + v_82
+					local0[v_89] = local0[v_90]
+					i_88 = i_88 - 1
+				}
+			}
+			v_91 := merged_47
+			v_92 := left_34
+			v_93 := (lo_18 + v_91) + v_92
+			v_94 := to_8
+			v_95 := to_9
+			v_96 := to_10
+			probe.Assert((uint64(v_95) <= uint64(v_96)) && (uint64(v_93) <= uint64(v_95)))
+			v_97 := v_94 + v_93
+			v_98 := v_95 - v_93
+			v_99 := right_36
+			v_100 := right_37
+			v_101 := min(v_98, v_100)
+			if v_97 <= v_99 {
+				i_102 := 0
+				for i_102 < v_101 {
+					probe.Trip()
+					v_103 := i_102 + v_97
+					v_104 := i_102 + v_99
+					local0[v_103] = local0[v_104]
+					i_102 = i_102 + 1
+				}
+			} else {
+				i_105 := v_101 - 1
+				for i_105 >= 0 {
+					probe.Trip()
+					v_106 := i_105 + v_97
+					v_107 := i_105 + v_99
+					local0[v_106] = local0[v_107]
+					i_105 = i_105 - 1
+				}
+			}
+			lo_18 = lo_18 + (run_17 * 2)
+		}
+		v_108 := to_8
+		v_109 := to_9
+		v_110 := to_10
+		v_111 := from_5
+		v_112 := from_6
+		v_113 := from_7
+		from_5 = v_108
+		from_6 = v_109
+		from_7 = v_110
+		to_8 = v_111
+		to_9 = v_112
+		to_10 = v_113
+		run_17 = run_17 * 2
+	}
+	v_114 := from_5
+	v_115 := from_6
+	i_116 := 0
+	for i_116 < v_115 {
+		probe.Trip()
+		v_117 := i_116 + v_114
+		v_118 := local0[v_117]
+		probe.Bounds(i0, len0x0)
+		probe.Bounds(i1, len0x1)
+		*(*int32)(probe.At(0, i0, i1, 0, 0, 0)) = (*(*int32)(probe.At(0, i0, i1, 0, 0, 0)) * 31) + v_118
+		i_116 = i_116 + 1
+	}
+	v_119 := from_6
+	v_120 := int32(v_119)
+	result_121 := v_120
+	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(result_121))
+}
+
+var origin2 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
+		{Name: "shuffles", Digest: "65d65365cd3ac687"},
+		{Name: "particle", Digest: "804d254ec3c03ee4"},
+		{Name: "each", Digest: "1d4b2dcabc374fee"},
+		{Name: "int"},
+		{Name: "float64"},
+		{Name: "make"},
+		{Name: "len"},
+		{Name: "clear"},
+		{Name: "copy"},
+		{Name: "panic"},
+		{Name: "bool"},
+		{Name: "float32"},
+		{Name: "uint8"},
+	},
+	ScalarBytes: 24,
+	Forms:       []abi.Form{{}},
+	Point:       point2,
+}
+
+func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
+	i0 := s.Lo[0]
+	views := unsafe.Slice(f.Views, 3)
+	len1x0 := views[1].Len[0]
+	len2x0 := views[2].Len[0]
+	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
+	p16 := *(*int)(unsafe.Add(f.Scalars, 16))
+	len0x0 := views[0].Len[0]
+	len0x1 := views[0].Len[1]
+	local0 := make([]float64, min(max(min(max((p0%40)+5, 0), 4294967296), 1), 131072))
+	var local1 [3]float64
+	v_0 := (p0 % 40) + 5
+	probe.Assert((v_0 >= 0) && (uint64(v_0) <= uint64(v_0)))
+	if !(v_0 <= 16777216) {
+		panic("Go goes on from here, so the two cannot be compared")
+	}
+	i_1 := 0
+	for i_1 < v_0 {
+		probe.Trip()
+		local0[i_1] = 0
+		i_1 = i_1 + 1
+	}
+	local1[0] = 0
+	local1[1] = 0
+	local1[2] = 0
+	i_2 := 0
+	for i_2 < (v_0 - 1) {
+		probe.Trip()
+		probe.Bounds(i0, len1x0)
+		local1[1] = float64(local1[1] + *(*float64)(probe.At(1, i0, 0, 0, 0, 0)))
+		v_3 := local1[1]
+		probe.Assert(uint64(i_2) < uint64(v_0))
+		local0[i_2] = v_3
+		i_2 = i_2 + 1
+	}
+	v_4 := i0 % 3
+	probe.Bounds(v_4, 3)
+	probe.Bounds(i0, len2x0)
+	local1[v_4] = *(*float64)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 16))
+	if *(*bool)(probe.At(2, i0, 0, 0, 0, 0)) {
+		probe.Assert(3 <= uint64(v_0))
+		local0[1] = 0
+		local0[2] = 0
+	}
+	probe.Assert((uint64(v_0) <= uint64(v_0)) && (2 <= uint64(v_0)))
+	probe.Assert((uint64(v_0) <= uint64(v_0)) && (uint64(p8+2) <= uint64(v_0)))
+	v_5 := v_0 - (p8 + 2)
+	v_6 := min(v_0-2, v_5)
+	if 2 <= (p8 + 2) {
+		i_7 := 0
+		for i_7 < v_6 {
+			probe.Trip()
+			v_8 := i_7 + (p8 + 2)
+			local0[i_7+2] = local0[v_8]
+			i_7 = i_7 + 1
+		}
+	} else {
+		i_9 := v_6 - 1
+		for i_9 >= 0 {
+			probe.Trip()
+			v_10 := i_9 + (p8 + 2)
+			local0[i_9+2] = local0[v_10]
+			i_9 = i_9 - 1
+		}
+	}
+	probe.Assert(0 < uint64(v_0))
+	local0[0] = float64(local0[0] + probe.Mul64(float64(97), local1[2]))
+	probe.Assert(1 < uint64(v_0))
+	local0[1] = float64(local0[1] + probe.Mul64(float64(233), local1[2]))
+	probe.Assert(3 < uint64(v_0))
+	local0[3] = float64(local0[3] + probe.Mul64(float64(8364), local1[2]))
+	v_11 := (*(*uint8)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 24)) > 200) && bool(p16 == 0)
+	probe.Assert(!v_11)
+	probe.Bounds(i0, len0x0)
+	v_12 := min(len0x1, v_5)
+	i_13 := 0
+	for i_13 < v_12 {
+		probe.Trip()
+		v_14 := i_13 + (p8 + 2)
+		*(*float64)(probe.At(0, i0, i_13, 0, 0, 0)) = local0[v_14]
+		i_13 = i_13 + 1
+	}
+	probe.Assert((uint64(len0x1) <= uint64(len0x1)) && (2 <= uint64(len0x1)))
+	v_15 := 2 - p8
+	probe.Assert((uint64(len0x1) <= uint64(len0x1)) && (uint64(v_15) <= uint64(len0x1)))
+	v_16 := len0x1 - v_15
+	v_17 := min(len0x1-2, v_16)
+	if 2 <= v_15 {
+		i_18 := 0
+		for i_18 < v_17 {
+			probe.Trip()
+			v_19 := i_18 + v_15
+			*(*float64)(probe.At(0, i0, i_18+2, 0, 0, 0)) = *(*float64)(probe.At(0, i0, v_19, 0, 0, 0))
+			i_18 = i_18 + 1
+		}
+	} else {
+		i_20 := v_17 - 1
+		for i_20 >= 0 {
+			probe.Trip()
+			v_21 := i_20 + v_15
+			*(*float64)(probe.At(0, i0, i_20+2, 0, 0, 0)) = *(*float64)(probe.At(0, i0, v_21, 0, 0, 0))
+			i_20 = i_20 - 1
+		}
+	}
+}
+
+var origin3 = abi.Origin{
+	Packages: []abi.Package{
+		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
+	},
+	Uses: []abi.Decl{
 		{Name: "fusedEdges", Digest: "5c43db4919c32a2d", Imports: []string{"math math"}},
 		{Name: "truncated", Digest: "4984fb7335bd028f"},
 		{Name: "choose", Digest: "a49b2e7c3f89b3a6"},
@@ -6238,10 +9475,10 @@ var origin0 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point0,
+	Point:       point3,
 }
 
-func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 6)
 	len3x0 := views[3].Len[0]
@@ -6346,7 +9583,7 @@ func point0(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint32)(unsafe.Add(probe.At(2, i0, 0, 0, 0, 0), 36)) = v_33
 }
 
-var origin1 = abi.Origin{
+var origin4 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -6370,10 +9607,10 @@ var origin1 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point1,
+	Point:       point4,
 }
 
-func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 3)
 	len1x0 := views[1].Len[0]
@@ -6435,7 +9672,7 @@ func point1(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint8(result_33))
 }
 
-var origin2 = abi.Origin{
+var origin5 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -6447,10 +9684,10 @@ var origin2 = abi.Origin{
 	},
 	ScalarBytes: 4,
 	Forms:       []abi.Form{{}},
-	Point:       point2,
+	Point:       point5,
 }
 
-func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 1)
 	len0x0 := views[0].Len[0]
@@ -6472,7 +9709,7 @@ func point2(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_2))
 }
 
-var origin3 = abi.Origin{
+var origin6 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -6486,10 +9723,10 @@ var origin3 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point3,
+	Point:       point6,
 }
 
-func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -6519,7 +9756,7 @@ func point3(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*float64)(probe.At(0, i0, i1, 0, 0, 0)) = float64(*(*float64)(probe.At(1, v_0, i1, 0, 0, 0)) - probe.Mul64(p0, float64(v_5-v_10)))
 }
 
-var origin4 = abi.Origin{
+var origin7 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -6536,10 +9773,10 @@ var origin4 = abi.Origin{
 	},
 	ScalarBytes: 8,
 	Forms:       []abi.Form{{}},
-	Point:       point4,
+	Point:       point7,
 }
 
-func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 4)
 	len1x0 := views[1].Len[0]
@@ -6588,7 +9825,7 @@ func point4(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(result_15)
 }
 
-var origin5 = abi.Origin{
+var origin8 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -6599,10 +9836,10 @@ var origin5 = abi.Origin{
 	},
 	ScalarBytes: 0,
 	Forms:       []abi.Form{{}},
-	Point:       point5,
+	Point:       point8,
 }
 
-func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 2)
 	len1x0 := views[1].Len[0]
@@ -6646,7 +9883,7 @@ func point5(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(math.Float32bits(result_12))
 }
 
-var origin6 = abi.Origin{
+var origin9 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -6680,13 +9917,13 @@ var origin6 = abi.Origin{
 	},
 	Forms: []abi.Form{{Inputs: []abi.Input{
 		{Variable: 0, Way: abi.Folded},
-	}}, {Kernel: &kernel12, Inputs: []abi.Input{
+	}}, {Kernel: &kernel15, Inputs: []abi.Input{
 		{Variable: 0, Way: abi.InScalars, Offset: 64, ElemSize: 2},
 	}}},
-	Point: point6,
+	Point: point9,
 }
 
-func point6(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i1 := s.Lo[1]
 	views := unsafe.Slice(f.Views, 8)
 	len0x0 := views[0].Len[0]
@@ -6806,7 +10043,7 @@ L0:
 	*(*uint64)(probe.At(5, 0, i0, i1, 0, 0)) = h_1 + uint64(v_0)
 }
 
-var origin7 = abi.Origin{
+var origin10 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -6834,10 +10071,10 @@ var origin7 = abi.Origin{
 	},
 	ScalarBytes: 32,
 	Forms:       []abi.Form{{}},
-	Point:       point7,
+	Point:       point10,
 }
 
-func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 9)
 	len0x0 := views[0].Len[0]
@@ -6922,7 +10159,7 @@ func point7(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 8)) = uint64(uint16(result_28))
 }
 
-var origin8 = abi.Origin{
+var origin11 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -6958,13 +10195,13 @@ var origin8 = abi.Origin{
 	},
 	Forms: []abi.Form{{Inputs: []abi.Input{
 		{Variable: 0, Way: abi.Folded},
-	}}, {Kernel: &kernel13, Inputs: []abi.Input{
+	}}, {Kernel: &kernel16, Inputs: []abi.Input{
 		{Variable: 0, Way: abi.InScalars, Offset: 48, ElemSize: 2},
 	}}},
-	Point: point8,
+	Point: point11,
 }
 
-func point8(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i2 := s.Lo[2]
 	p0 := *(*int)(unsafe.Add(f.Scalars, 0))
 	i0 := s.Lo[0]
@@ -7185,7 +10422,7 @@ L0:
 	}
 }
 
-var origin9 = abi.Origin{
+var origin12 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -7209,13 +10446,13 @@ var origin9 = abi.Origin{
 	},
 	Forms: []abi.Form{{Inputs: []abi.Input{
 		{Variable: 0, Way: abi.Folded},
-	}}, {Kernel: &kernel14, Inputs: []abi.Input{
+	}}, {Kernel: &kernel17, Inputs: []abi.Input{
 		{Variable: 0, Way: abi.InScalars, Offset: 32, ElemSize: 8},
 	}}},
-	Point: point9,
+	Point: point12,
 }
 
-func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point12(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	p8 := *(*int)(unsafe.Add(f.Scalars, 8))
 	views := unsafe.Slice(f.Views, 10)
@@ -7386,7 +10623,7 @@ func point9(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(unsafe.Add(unsafe.Pointer(s.Out), 0)) = uint64(uint32(result_55))
 }
 
-var origin10 = abi.Origin{
+var origin13 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -7414,10 +10651,10 @@ var origin10 = abi.Origin{
 	},
 	ScalarBytes: 32,
 	Forms:       []abi.Form{{}},
-	Point:       point10,
+	Point:       point13,
 }
 
-func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point13(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 8)
 	len0x0 := views[0].Len[0]
@@ -7703,7 +10940,7 @@ func point10(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	*(*uint64)(probe.At(5, i0+1, 0, 0, 0, 0)) = h_1 + uint64(v_0)
 }
 
-var origin11 = abi.Origin{
+var origin14 = abi.Origin{
 	Packages: []abi.Package{
 		{Path: "github.com/troika/troika/internal/testsupport/conformance/corpus", Module: "github.com/troika/troika"},
 	},
@@ -7717,10 +10954,10 @@ var origin11 = abi.Origin{
 	},
 	ScalarBytes: 32,
 	Forms:       []abi.Form{{}},
-	Point:       point11,
+	Point:       point14,
 }
 
-func point11(f *abi.Frame, s *abi.Span, probe abi.Probe) {
+func point14(f *abi.Frame, s *abi.Span, probe abi.Probe) {
 	i0 := s.Lo[0]
 	views := unsafe.Slice(f.Views, 6)
 	len5x0 := views[5].Len[0]

@@ -12,8 +12,3059 @@
   if (TK_IS_ALL(some_)) TK_STORE(T, M, top_ - (TK_N - 1) * sizeof(tk_##M), TK_REVERSE(T, value_), TK_ALL) \
   else TK_EACH(some_) *(tk_##M *)(top_ - lane * sizeof(tk_##M)) = value_[lane]; }
 
-/* fusedEdges */
+/* complexEdges */
 #define TK_NAME(x) k0_##x
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(3, 16);
+	tk_i64 t2 = TK_ORIGIN(4, 8);
+	tk_i64 t3 = TK_ORIGIN(0, 16);
+	tk_f32 t4 = TK_PARAM(f32, 4);
+	tk_f64 t5 = (tk_f64)(TK_PARAM(f32, 0) + 0x0p+00f);
+	tk_f64 t6 = (tk_f64)(t4 + 0x1p+01f);
+	tk_f64 t7 = (tk_f64)t4;
+	tk_f64 t8 = tk_abs_f64(t7);
+	tk_bool t9 = t7 == 0x0p+00;
+	tk_u64 t10 = (tk_u64)(tk_bits_f64(t7) & (tk_u64)0x8000000000000000u);
+	tk_f64 t11 = tk_frombits_f64((tk_u64)(t10 | (tk_u64)0x7ff0000000000000u));
+	tk_bool t12 = t8 <= 0x1.fffffffffffffp+1023;
+	tk_bool t13 = t7 > 0x1.fffffffffffffp+1023;
+	tk_bool t14 = (tk_bool)(t13 | (tk_bool)(!t13 & (t7 < (-0x1.fffffffffffffp+1023))));
+	tk_bool t15 = !t14;
+	tk_u64 t16 = (tk_u64)((tk_u64)(tk_bits_f64((t14 ? 0x1p+00 : 0x0p+00)) & (tk_u64)0x7fffffffffffffffu) | t10);
+	tk_f64 t17 = tk_frombits_f64(t16);
+	tk_i64 t18 = TK_ORIGIN(1, 8);
+	tk_u64 t19 = (tk_u64)frame->views[2].len[0];
+	tk_i64 t20 = TK_ORIGIN(2, 32);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		TK_SUM_START(f64, total1);
+		TK_SUM_START(f32, total2);
+		TK_SUM_START(f32, total3);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						TK_SUM(f64, total1, 0, n);
+						TK_SUM(f32, total2, 0, n);
+						TK_SUM(f32, total3, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vi64 t21 = TK_RAMP(i64, x, (tk_i64)1);
+					tk_i64 t22 = tk_mul_i64(x, (tk_i64)16);
+					tk_i64 t23 = tk_add_i64(t1, t22);
+					vf64 t24 = TK_LOAD_SPACED(f64, f64, t23, 2, 0, 1, m);
+					vf64 t25 = TK_LOAD_SPACED(f64, f64, t23, 2, 1, 1, m);
+					tk_i64 t26 = tk_add_i64(t23, (tk_i64)16);
+					vf64 t27 = TK_LOAD_SPACED(f64, f64, t26, 2, 0, 1, m);
+					vf64 t28 = TK_LOAD_SPACED(f64, f64, t26, 2, 1, 1, m);
+					tk_i64 t29 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t30 = tk_add_i64(t2, t29);
+					vf32 t31 = TK_LOAD_SPACED(f32, f32, t30, 2, 0, 1, m);
+					vf32 t32 = TK_LOAD_SPACED(f32, f32, t30, 2, 1, 1, m);
+					vf64 t33 = TK_ABS(f64, t27);
+					vf64 t34 = TK_ABS(f64, t28);
+					vmask t35 = TK_COMPARE(f64, ge, t33, t34);
+					vf64 t36 = TK_SELECT(f64, t35, t27, t28);
+					vf64 t37 = TK_SELECT(f64, t35, t28, t27);
+					vf64 t38 = t37 / t36;
+					vf64 t39 = t24 * t38;
+					vf64 t40 = t25 * t38;
+					vf64 t41 = t36 + (t38 * t37);
+					vf64 t42 = TK_SELECT(f64, t35, (t24 + t40), (t39 + t25)) / t41;
+					vf64 t43 = TK_SELECT(f64, t35, (t25 - t39), (t40 - t24)) / t41;
+					vmask t44 = TK_OR(TK_COMPARE(f64, eq, t42, t42), TK_COMPARE(f64, eq, t43, t43));
+					vmask t45 = TK_AND_NOT(m, t44);
+					vmask t46 = TK_FILL(0);
+					vf64 t47 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t48 = TK_SPLAT(f64, 0x0p+00);
+					if (TK_ANY(t45)) {
+						vmask t49 = TK_AND(TK_COMPARE(f64, eq, t27, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t28, TK_SPLAT(f64, 0x0p+00)));
+						vu64 t50 = (vu64)t27 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+						vf64 t51 = (vf64)(t50 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
+						vmask t52 = TK_AND_NOT(t45, t49);
+						vmask t53 = TK_FILL(0);
+						vf64 t54 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t55 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(t52)) {
+							vmask t56 = TK_COMPARE(f64, gt, t24, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+							vmask t57 = TK_OR(t56, TK_AND_NOT(TK_COMPARE(f64, lt, t24, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t56));
+							vmask t58 = TK_COMPARE(f64, gt, t25, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+							vmask t59 = TK_OR(t58, TK_AND_NOT(TK_COMPARE(f64, lt, t25, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t58));
+							vmask t60 = TK_AND(TK_COMPARE(f64, le, t33, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t34, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+							vmask t61 = TK_AND(TK_OR(t57, TK_AND_NOT(t59, t57)), t60);
+							vf64 t62 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t63 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(TK_AND(t52, t61))) {
+								vu64 t64 = (vu64)TK_SELECT(f64, t57, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+								vu64 t65 = (vu64)TK_SELECT(f64, t59, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+								t62 = (vf64)(t64 | ((vu64)t24 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								t63 = (vf64)(t65 | ((vu64)t25 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+							}
+							vmask t66 = TK_AND_NOT(t52, t61);
+							vmask t67 = TK_FILL(0);
+							vf64 t68 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t69 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(t66)) {
+								vmask t70 = TK_COMPARE(f64, gt, t27, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t71 = TK_OR(t70, TK_AND_NOT(TK_COMPARE(f64, lt, t27, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t70));
+								vmask t72 = TK_COMPARE(f64, gt, t28, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t73 = TK_OR(t72, TK_AND_NOT(TK_COMPARE(f64, lt, t28, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t72));
+								vmask t74 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t24), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t25), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t75 = TK_AND(TK_OR(t71, TK_AND_NOT(t73, t71)), t74);
+								vf64 t76 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t77 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_AND(t66, t75))) {
+									vu64 t78 = (vu64)TK_SELECT(f64, t71, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t79 = (vu64)TK_SELECT(f64, t73, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									t76 = (vf64)(t78 | t50);
+									t77 = (vf64)(t79 | ((vu64)t28 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								}
+								t67 = TK_NOT(t75);
+								t68 = t76;
+								t69 = t77;
+							}
+							vf64 t80 = TK_SELECT(f64, t61, t62, t24);
+							vf64 t81 = TK_SELECT(f64, t61, t63, t25);
+							vf64 t82 = TK_SELECT(f64, t61, t27, t68);
+							vf64 t83 = TK_SELECT(f64, t61, t28, t69);
+							vf64 t84 = TK_SELECT(f64, t61, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+							t53 = TK_AND_NOT(t67, t61);
+							t54 = (t84 * ((t80 * t82) + (t81 * t83)));
+							t55 = (t84 * ((t81 * t82) - (t80 * t83)));
+						}
+						t46 = TK_AND_NOT(t53, t49);
+						t47 = TK_SELECT(f64, t49, (t51 * t24), t54);
+						t48 = TK_SELECT(f64, t49, (t51 * t25), t55);
+					}
+					vmask t85 = TK_AND_NOT(t46, t44);
+					vf64 t86 = TK_CONVERT(f64, f32, t31);
+					vf64 t87 = TK_CONVERT(f64, f32, t32);
+					vmask t88 = TK_COMPARE(i64, eq, (t21 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+					vf64 t89 = TK_SELECT(f64, t88, TK_SELECT(f64, t85, t42, TK_SELECT(f64, t44, t42, t47)), (((t24 * t27) - (t25 * t28)) - t86));
+					vf64 t90 = TK_SELECT(f64, t88, TK_SELECT(f64, t85, t43, TK_SELECT(f64, t44, t43, t48)), (((t24 * t28) + (t25 * t27)) - t87));
+					tk_i64 t91 = tk_add_i64(t3, t22);
+					tk_i64 t92 = tk_add_i64(t30, (tk_i64)-8);
+					TK_STORE_SPACED(f64, f64, t91, 2, 0, t89, m);
+					TK_STORE_SPACED(f64, f64, t91, 2, 1, t90, m);
+					vf32 t93 = TK_LOAD_SPACED(f32, f32, t92, 2, 0, 1, m);
+					vf32 t94 = TK_LOAD_SPACED(f32, f32, t92, 2, 1, 1, m);
+					vmask t95 = TK_AND(TK_COMPARE(f32, eq, t31, t93), TK_COMPARE(f32, eq, t32, t94));
+					vmask t96 = TK_OR(t95, TK_AND_NOT(TK_COMPARE(f32, gt, t31, TK_SPLAT(f32, 0x1p+00f)), t95));
+					vmask t97 = TK_AND_NOT(m, t96);
+					vf32 t98 = TK_SPLAT(f32, 0x0p+00f);
+					vf32 t99 = TK_SPLAT(f32, 0x0p+00f);
+					if (TK_ANY(t97)) {
+						vf64 t100 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t24));
+						vf64 t101 = TK_ABS(f64, t100);
+						vmask t102 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t101);
+						vf64 t103 = TK_SELECT(f64, t102, TK_SPLAT(f64, t7), t100);
+						vf64 t104 = TK_SELECT(f64, t102, t100, TK_SPLAT(f64, t7));
+						vf64 t105 = t104 / t103;
+						vf64 t106 = t86 * t105;
+						vf64 t107 = t87 * t105;
+						vf64 t108 = t103 + (t105 * t104);
+						vf64 t109 = TK_SELECT(f64, t102, (t86 + t107), (t106 + t87)) / t108;
+						vf64 t110 = TK_SELECT(f64, t102, (t87 - t106), (t107 - t86)) / t108;
+						vmask t111 = TK_OR(TK_COMPARE(f64, eq, t109, t109), TK_COMPARE(f64, eq, t110, t110));
+						vmask t112 = TK_AND_NOT(t97, t111);
+						vmask t113 = TK_FILL(0);
+						vf64 t114 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t115 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(t112)) {
+							vmask t116 = TK_AND(TK_COMPARE(f64, eq, t100, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
+							vmask t117 = TK_AND_NOT(t112, t116);
+							vmask t118 = TK_FILL(0);
+							vf64 t119 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t120 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(t117)) {
+								vmask t121 = TK_COMPARE(f64, gt, t86, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t122 = TK_OR(t121, TK_AND_NOT(TK_COMPARE(f64, lt, t86, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t121));
+								vmask t123 = TK_COMPARE(f64, gt, t87, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t124 = TK_OR(t123, TK_AND_NOT(TK_COMPARE(f64, lt, t87, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t123));
+								vmask t125 = TK_AND(TK_OR(t122, TK_AND_NOT(t124, t122)), TK_AND(TK_COMPARE(f64, le, t101, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+								vf64 t126 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t127 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_AND(t117, t125))) {
+									vu64 t128 = (vu64)TK_SELECT(f64, t122, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t129 = (vu64)TK_SELECT(f64, t124, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									t126 = (vf64)(t128 | ((vu64)t86 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t127 = (vf64)(t129 | ((vu64)t87 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								}
+								vmask t130 = TK_AND_NOT(t117, t125);
+								vmask t131 = TK_FILL(0);
+								vf64 t132 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(t130)) {
+									vmask t133 = TK_COMPARE(f64, gt, t100, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t134 = TK_OR(t133, TK_AND_NOT(TK_COMPARE(f64, lt, t100, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t133));
+									vmask t135 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t86), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t87), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t136 = TK_AND(TK_OR(TK_AND(t134, TK_FILL(t15)), TK_FILL(t14)), t135);
+									vf64 t137 = TK_SPLAT(f64, 0x0p+00);
+									if (TK_ANY(TK_AND(t130, t136))) {
+										vu64 t138 = (vu64)TK_SELECT(f64, t134, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										t137 = (vf64)(t138 | ((vu64)t100 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									}
+									t131 = TK_NOT(t136);
+									t132 = t137;
+								}
+								vf64 t139 = TK_SELECT(f64, t125, t126, t86);
+								vf64 t140 = TK_SELECT(f64, t125, t127, t87);
+								vf64 t141 = TK_SELECT(f64, t125, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
+								vf64 t142 = TK_SELECT(f64, t125, t100, t132);
+								vf64 t143 = TK_SELECT(f64, t125, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+								t118 = TK_AND_NOT(t131, t125);
+								t119 = (t143 * ((t139 * t141) + (t140 * t142)));
+								t120 = (t143 * ((t140 * t141) - (t139 * t142)));
+							}
+							t113 = TK_AND_NOT(t118, t116);
+							t114 = TK_SELECT(f64, t116, (t11 * t86), t119);
+							t115 = TK_SELECT(f64, t116, (t11 * t87), t120);
+						}
+						vmask t144 = TK_AND_NOT(t113, t111);
+						t98 = TK_CONVERT(f32, f64, TK_SELECT(f64, t144, t109, TK_SELECT(f64, t111, t109, t114)));
+						t99 = TK_CONVERT(f32, f64, TK_SELECT(f64, t144, t110, TK_SELECT(f64, t111, t110, t115)));
+					}
+					vf32 t145 = -(TK_SELECT(f32, t96, TK_CONVERT(f32, f64, ((t86 * t5) - (t87 * t6))), t98) + 0x1p+00f);
+					vf32 t146 = -(TK_SELECT(f32, t96, TK_CONVERT(f32, f64, ((t86 * t6) + (t87 * t5))), t99) + 0x0p+00f);
+					tk_i64 t147 = tk_add_i64(t18, t29);
+					vi64 t148 = t21 & TK_SPLAT(i64, (tk_i64)15);
+					TK_STORE_SPACED(f32, f32, t147, 2, 0, (t145 + TK_CONVERT(f32, f64, t27)), m);
+					TK_STORE_SPACED(f32, f32, t147, 2, 1, (t146 + TK_CONVERT(f32, f64, t28)), m);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t148, TK_SPLAT(u64, t19)))))) TK_FAIL(0);
+					TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t148, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t145), TK_CONVERT(f64, f32, t146), m);
+					tk_i64 t149 = tk_add_i64(t30, (tk_i64)8);
+					vf32 t150 = TK_LOAD_SPACED(f32, f32, t149, 2, 0, 1, m);
+					vf32 t151 = TK_LOAD_SPACED(f32, f32, t149, 2, 1, 1, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, ((t24 * 0x1p-01) - (t25 * 0x0p+00)), TK_SPLAT(f64, 0x0p+00)), n);
+					TK_SUM(f64, total1, TK_SELECT(f64, m, ((t24 * 0x0p+00) + (t25 * 0x1p-01)), TK_SPLAT(f64, 0x0p+00)), n);
+					TK_SUM(f32, total2, TK_SELECT(f32, m, t150, TK_SPLAT(f32, 0x0p+00f)), n);
+					TK_SUM(f32, total3, TK_SELECT(f32, m, t151, TK_SPLAT(f32, 0x0p+00f)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total1));
+		*out++ = tk_bits_f32(TK_SUM_END(f32, total2));
+		*out++ = tk_bits_f32(TK_SUM_END(f32, total3));
+	}
+}
+#undef TK_WIDTH
+#if TK_BLOCKS
+#define TK_WIDTH 8
+static void TK_NAME(vectors4)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	tk_i64 t1 = TK_ORIGIN(3, 16);
+	tk_i64 t2 = TK_ORIGIN(4, 8);
+	tk_i64 t3 = TK_ORIGIN(0, 16);
+	tk_f32 t4 = TK_PARAM(f32, 4);
+	tk_f64 t5 = (tk_f64)(TK_PARAM(f32, 0) + 0x0p+00f);
+	tk_f64 t6 = (tk_f64)(t4 + 0x1p+01f);
+	tk_f64 t7 = (tk_f64)t4;
+	tk_f64 t8 = tk_abs_f64(t7);
+	tk_bool t9 = t7 == 0x0p+00;
+	tk_u64 t10 = (tk_u64)(tk_bits_f64(t7) & (tk_u64)0x8000000000000000u);
+	tk_f64 t11 = tk_frombits_f64((tk_u64)(t10 | (tk_u64)0x7ff0000000000000u));
+	tk_bool t12 = t8 <= 0x1.fffffffffffffp+1023;
+	tk_bool t13 = t7 > 0x1.fffffffffffffp+1023;
+	tk_bool t14 = (tk_bool)(t13 | (tk_bool)(!t13 & (t7 < (-0x1.fffffffffffffp+1023))));
+	tk_bool t15 = !t14;
+	tk_u64 t16 = (tk_u64)((tk_u64)(tk_bits_f64((t14 ? 0x1p+00 : 0x0p+00)) & (tk_u64)0x7fffffffffffffffu) | t10);
+	tk_f64 t17 = tk_frombits_f64(t16);
+	tk_i64 t18 = TK_ORIGIN(1, 8);
+	tk_u64 t19 = (tk_u64)frame->views[2].len[0];
+	tk_i64 t20 = TK_ORIGIN(2, 32);
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		TK_SUM_START(f64, total0);
+		TK_SUM_START(f64, total1);
+		TK_SUM_START(f32, total2);
+		TK_SUM_START(f32, total3);
+		do {
+			tk_i64 start = x, end = hi;
+			tk_i64 head = 0;
+			for (int tail = 0; tail < 2; tail++) {
+				if (tail && !checker && end - x >= TK_N * 4) {
+					const tk_i64 stop = x + ((end - x) & -TK_N * 4);
+					do {
+						tk_i64 t21 = x + 1 * TK_N;
+						tk_i64 t22 = x + 2 * TK_N;
+						tk_i64 t23 = x + 3 * TK_N;
+						vi64 t24 = TK_RAMP(i64, x, (tk_i64)1);
+						vi64 t25 = TK_RAMP(i64, t21, (tk_i64)1);
+						vi64 t26 = TK_RAMP(i64, t22, (tk_i64)1);
+						vi64 t27 = TK_RAMP(i64, t23, (tk_i64)1);
+						tk_i64 t28 = tk_mul_i64(x, (tk_i64)16);
+						tk_i64 t29 = tk_mul_i64(t21, (tk_i64)16);
+						tk_i64 t30 = tk_mul_i64(t22, (tk_i64)16);
+						tk_i64 t31 = tk_mul_i64(t23, (tk_i64)16);
+						tk_i64 t32 = tk_add_i64(t1, t28);
+						tk_i64 t33 = tk_add_i64(t1, t29);
+						tk_i64 t34 = tk_add_i64(t1, t30);
+						tk_i64 t35 = tk_add_i64(t1, t31);
+						vf64 t36 = TK_LOAD_SPACED(f64, f64, t32, 2, 0, 1, TK_ALL);
+						vf64 t37 = TK_LOAD_SPACED(f64, f64, t33, 2, 0, 1, TK_ALL);
+						vf64 t38 = TK_LOAD_SPACED(f64, f64, t34, 2, 0, 1, TK_ALL);
+						vf64 t39 = TK_LOAD_SPACED(f64, f64, t35, 2, 0, 1, TK_ALL);
+						vf64 t40 = TK_LOAD_SPACED(f64, f64, t32, 2, 1, 1, TK_ALL);
+						vf64 t41 = TK_LOAD_SPACED(f64, f64, t33, 2, 1, 1, TK_ALL);
+						vf64 t42 = TK_LOAD_SPACED(f64, f64, t34, 2, 1, 1, TK_ALL);
+						vf64 t43 = TK_LOAD_SPACED(f64, f64, t35, 2, 1, 1, TK_ALL);
+						tk_i64 t44 = tk_add_i64(t32, (tk_i64)16);
+						tk_i64 t45 = tk_add_i64(t33, (tk_i64)16);
+						tk_i64 t46 = tk_add_i64(t34, (tk_i64)16);
+						tk_i64 t47 = tk_add_i64(t35, (tk_i64)16);
+						vf64 t48 = TK_LOAD_SPACED(f64, f64, t44, 2, 0, 1, TK_ALL);
+						vf64 t49 = TK_LOAD_SPACED(f64, f64, t45, 2, 0, 1, TK_ALL);
+						vf64 t50 = TK_LOAD_SPACED(f64, f64, t46, 2, 0, 1, TK_ALL);
+						vf64 t51 = TK_LOAD_SPACED(f64, f64, t47, 2, 0, 1, TK_ALL);
+						vf64 t52 = TK_LOAD_SPACED(f64, f64, t44, 2, 1, 1, TK_ALL);
+						vf64 t53 = TK_LOAD_SPACED(f64, f64, t45, 2, 1, 1, TK_ALL);
+						vf64 t54 = TK_LOAD_SPACED(f64, f64, t46, 2, 1, 1, TK_ALL);
+						vf64 t55 = TK_LOAD_SPACED(f64, f64, t47, 2, 1, 1, TK_ALL);
+						tk_i64 t56 = tk_mul_i64(x, (tk_i64)8);
+						tk_i64 t57 = tk_mul_i64(t21, (tk_i64)8);
+						tk_i64 t58 = tk_mul_i64(t22, (tk_i64)8);
+						tk_i64 t59 = tk_mul_i64(t23, (tk_i64)8);
+						tk_i64 t60 = tk_add_i64(t2, t56);
+						tk_i64 t61 = tk_add_i64(t2, t57);
+						tk_i64 t62 = tk_add_i64(t2, t58);
+						tk_i64 t63 = tk_add_i64(t2, t59);
+						vf32 t64 = TK_LOAD_SPACED(f32, f32, t60, 2, 0, 1, TK_ALL);
+						vf32 t65 = TK_LOAD_SPACED(f32, f32, t61, 2, 0, 1, TK_ALL);
+						vf32 t66 = TK_LOAD_SPACED(f32, f32, t62, 2, 0, 1, TK_ALL);
+						vf32 t67 = TK_LOAD_SPACED(f32, f32, t63, 2, 0, 1, TK_ALL);
+						vf32 t68 = TK_LOAD_SPACED(f32, f32, t60, 2, 1, 1, TK_ALL);
+						vf32 t69 = TK_LOAD_SPACED(f32, f32, t61, 2, 1, 1, TK_ALL);
+						vf32 t70 = TK_LOAD_SPACED(f32, f32, t62, 2, 1, 1, TK_ALL);
+						vf32 t71 = TK_LOAD_SPACED(f32, f32, t63, 2, 1, 1, TK_ALL);
+						vf64 t72 = TK_ABS(f64, t48);
+						vf64 t73 = TK_ABS(f64, t49);
+						vf64 t74 = TK_ABS(f64, t50);
+						vf64 t75 = TK_ABS(f64, t51);
+						vf64 t76 = TK_ABS(f64, t52);
+						vf64 t77 = TK_ABS(f64, t53);
+						vf64 t78 = TK_ABS(f64, t54);
+						vf64 t79 = TK_ABS(f64, t55);
+						vmask t80 = TK_COMPARE(f64, ge, t72, t76);
+						vmask t81 = TK_COMPARE(f64, ge, t73, t77);
+						vmask t82 = TK_COMPARE(f64, ge, t74, t78);
+						vmask t83 = TK_COMPARE(f64, ge, t75, t79);
+						vf64 t84 = TK_SELECT(f64, t80, t48, t52);
+						vf64 t85 = TK_SELECT(f64, t81, t49, t53);
+						vf64 t86 = TK_SELECT(f64, t82, t50, t54);
+						vf64 t87 = TK_SELECT(f64, t83, t51, t55);
+						vf64 t88 = TK_SELECT(f64, t80, t52, t48);
+						vf64 t89 = TK_SELECT(f64, t81, t53, t49);
+						vf64 t90 = TK_SELECT(f64, t82, t54, t50);
+						vf64 t91 = TK_SELECT(f64, t83, t55, t51);
+						vf64 t92 = t88 / t84;
+						vf64 t93 = t89 / t85;
+						vf64 t94 = t90 / t86;
+						vf64 t95 = t91 / t87;
+						vf64 t96 = t36 * t92;
+						vf64 t97 = t37 * t93;
+						vf64 t98 = t38 * t94;
+						vf64 t99 = t39 * t95;
+						vf64 t100 = t40 * t92;
+						vf64 t101 = t41 * t93;
+						vf64 t102 = t42 * t94;
+						vf64 t103 = t43 * t95;
+						vf64 t104 = t84 + (t92 * t88);
+						vf64 t105 = t85 + (t93 * t89);
+						vf64 t106 = t86 + (t94 * t90);
+						vf64 t107 = t87 + (t95 * t91);
+						vf64 t108 = TK_SELECT(f64, t80, (t36 + t100), (t96 + t40)) / t104;
+						vf64 t109 = TK_SELECT(f64, t81, (t37 + t101), (t97 + t41)) / t105;
+						vf64 t110 = TK_SELECT(f64, t82, (t38 + t102), (t98 + t42)) / t106;
+						vf64 t111 = TK_SELECT(f64, t83, (t39 + t103), (t99 + t43)) / t107;
+						vf64 t112 = TK_SELECT(f64, t80, (t40 - t96), (t100 - t36)) / t104;
+						vf64 t113 = TK_SELECT(f64, t81, (t41 - t97), (t101 - t37)) / t105;
+						vf64 t114 = TK_SELECT(f64, t82, (t42 - t98), (t102 - t38)) / t106;
+						vf64 t115 = TK_SELECT(f64, t83, (t43 - t99), (t103 - t39)) / t107;
+						vmask t116 = TK_OR(TK_COMPARE(f64, eq, t108, t108), TK_COMPARE(f64, eq, t112, t112));
+						vmask t117 = TK_OR(TK_COMPARE(f64, eq, t109, t109), TK_COMPARE(f64, eq, t113, t113));
+						vmask t118 = TK_OR(TK_COMPARE(f64, eq, t110, t110), TK_COMPARE(f64, eq, t114, t114));
+						vmask t119 = TK_OR(TK_COMPARE(f64, eq, t111, t111), TK_COMPARE(f64, eq, t115, t115));
+						vmask t120 = TK_NOT(t116);
+						vmask t121 = TK_NOT(t117);
+						vmask t122 = TK_NOT(t118);
+						vmask t123 = TK_NOT(t119);
+						vmask t124 = TK_FILL(0);
+						vmask t125 = TK_FILL(0);
+						vmask t126 = TK_FILL(0);
+						vmask t127 = TK_FILL(0);
+						vf64 t128 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t129 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t130 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t131 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t132 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t133 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t134 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t135 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(TK_OR(TK_OR(TK_OR(t120, t121), t122), t123))) {
+							vmask t136 = TK_AND(TK_COMPARE(f64, eq, t48, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t52, TK_SPLAT(f64, 0x0p+00)));
+							vmask t137 = TK_AND(TK_COMPARE(f64, eq, t49, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t53, TK_SPLAT(f64, 0x0p+00)));
+							vmask t138 = TK_AND(TK_COMPARE(f64, eq, t50, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t54, TK_SPLAT(f64, 0x0p+00)));
+							vmask t139 = TK_AND(TK_COMPARE(f64, eq, t51, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t55, TK_SPLAT(f64, 0x0p+00)));
+							vu64 t140 = (vu64)t48 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+							vu64 t141 = (vu64)t49 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+							vu64 t142 = (vu64)t50 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+							vu64 t143 = (vu64)t51 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+							vf64 t144 = (vf64)(t140 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
+							vf64 t145 = (vf64)(t141 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
+							vf64 t146 = (vf64)(t142 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
+							vf64 t147 = (vf64)(t143 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
+							vmask t148 = TK_AND_NOT(t120, t136);
+							vmask t149 = TK_AND_NOT(t121, t137);
+							vmask t150 = TK_AND_NOT(t122, t138);
+							vmask t151 = TK_AND_NOT(t123, t139);
+							vmask t152 = TK_FILL(0);
+							vmask t153 = TK_FILL(0);
+							vmask t154 = TK_FILL(0);
+							vmask t155 = TK_FILL(0);
+							vf64 t156 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t157 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t158 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t159 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t160 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t161 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t162 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t163 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(TK_OR(TK_OR(TK_OR(t148, t149), t150), t151))) {
+								vmask t164 = TK_COMPARE(f64, gt, t36, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t165 = TK_COMPARE(f64, gt, t37, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t166 = TK_COMPARE(f64, gt, t38, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t167 = TK_COMPARE(f64, gt, t39, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t168 = TK_OR(t164, TK_AND_NOT(TK_COMPARE(f64, lt, t36, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t164));
+								vmask t169 = TK_OR(t165, TK_AND_NOT(TK_COMPARE(f64, lt, t37, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t165));
+								vmask t170 = TK_OR(t166, TK_AND_NOT(TK_COMPARE(f64, lt, t38, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t166));
+								vmask t171 = TK_OR(t167, TK_AND_NOT(TK_COMPARE(f64, lt, t39, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t167));
+								vmask t172 = TK_COMPARE(f64, gt, t40, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t173 = TK_COMPARE(f64, gt, t41, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t174 = TK_COMPARE(f64, gt, t42, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t175 = TK_COMPARE(f64, gt, t43, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t176 = TK_OR(t172, TK_AND_NOT(TK_COMPARE(f64, lt, t40, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t172));
+								vmask t177 = TK_OR(t173, TK_AND_NOT(TK_COMPARE(f64, lt, t41, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t173));
+								vmask t178 = TK_OR(t174, TK_AND_NOT(TK_COMPARE(f64, lt, t42, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t174));
+								vmask t179 = TK_OR(t175, TK_AND_NOT(TK_COMPARE(f64, lt, t43, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t175));
+								vmask t180 = TK_AND(TK_COMPARE(f64, le, t72, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t76, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t181 = TK_AND(TK_COMPARE(f64, le, t73, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t77, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t182 = TK_AND(TK_COMPARE(f64, le, t74, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t78, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t183 = TK_AND(TK_COMPARE(f64, le, t75, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t79, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t184 = TK_AND(TK_OR(t168, TK_AND_NOT(t176, t168)), t180);
+								vmask t185 = TK_AND(TK_OR(t169, TK_AND_NOT(t177, t169)), t181);
+								vmask t186 = TK_AND(TK_OR(t170, TK_AND_NOT(t178, t170)), t182);
+								vmask t187 = TK_AND(TK_OR(t171, TK_AND_NOT(t179, t171)), t183);
+								tk_bool t188 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t148, t184), TK_AND(t149, t185)), TK_AND(t150, t186)), TK_AND(t151, t187)));
+								vf64 t189 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t190 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t191 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t192 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t193 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t194 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t195 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t196 = TK_SPLAT(f64, 0x0p+00);
+								if (t188) {
+									vu64 t197 = (vu64)TK_SELECT(f64, t168, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t198 = (vu64)TK_SELECT(f64, t169, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t199 = (vu64)TK_SELECT(f64, t170, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t200 = (vu64)TK_SELECT(f64, t171, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t201 = (vu64)TK_SELECT(f64, t176, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t202 = (vu64)TK_SELECT(f64, t177, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t203 = (vu64)TK_SELECT(f64, t178, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t204 = (vu64)TK_SELECT(f64, t179, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									t189 = (vf64)(t197 | ((vu64)t36 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t190 = (vf64)(t198 | ((vu64)t37 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t191 = (vf64)(t199 | ((vu64)t38 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t192 = (vf64)(t200 | ((vu64)t39 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t193 = (vf64)(t201 | ((vu64)t40 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t194 = (vf64)(t202 | ((vu64)t41 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t195 = (vf64)(t203 | ((vu64)t42 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t196 = (vf64)(t204 | ((vu64)t43 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								}
+								vmask t205 = TK_AND_NOT(t148, t184);
+								vmask t206 = TK_AND_NOT(t149, t185);
+								vmask t207 = TK_AND_NOT(t150, t186);
+								vmask t208 = TK_AND_NOT(t151, t187);
+								vmask t209 = TK_FILL(0);
+								vmask t210 = TK_FILL(0);
+								vmask t211 = TK_FILL(0);
+								vmask t212 = TK_FILL(0);
+								vf64 t213 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t214 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t215 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t216 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t217 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t218 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t219 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t220 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_OR(TK_OR(TK_OR(t205, t206), t207), t208))) {
+									vmask t221 = TK_COMPARE(f64, gt, t48, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t222 = TK_COMPARE(f64, gt, t49, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t223 = TK_COMPARE(f64, gt, t50, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t224 = TK_COMPARE(f64, gt, t51, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t225 = TK_OR(t221, TK_AND_NOT(TK_COMPARE(f64, lt, t48, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t221));
+									vmask t226 = TK_OR(t222, TK_AND_NOT(TK_COMPARE(f64, lt, t49, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t222));
+									vmask t227 = TK_OR(t223, TK_AND_NOT(TK_COMPARE(f64, lt, t50, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t223));
+									vmask t228 = TK_OR(t224, TK_AND_NOT(TK_COMPARE(f64, lt, t51, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t224));
+									vmask t229 = TK_COMPARE(f64, gt, t52, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t230 = TK_COMPARE(f64, gt, t53, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t231 = TK_COMPARE(f64, gt, t54, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t232 = TK_COMPARE(f64, gt, t55, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t233 = TK_OR(t229, TK_AND_NOT(TK_COMPARE(f64, lt, t52, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t229));
+									vmask t234 = TK_OR(t230, TK_AND_NOT(TK_COMPARE(f64, lt, t53, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t230));
+									vmask t235 = TK_OR(t231, TK_AND_NOT(TK_COMPARE(f64, lt, t54, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t231));
+									vmask t236 = TK_OR(t232, TK_AND_NOT(TK_COMPARE(f64, lt, t55, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t232));
+									vmask t237 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t36), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t40), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t238 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t37), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t41), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t239 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t38), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t42), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t240 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t39), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t43), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t241 = TK_AND(TK_OR(t225, TK_AND_NOT(t233, t225)), t237);
+									vmask t242 = TK_AND(TK_OR(t226, TK_AND_NOT(t234, t226)), t238);
+									vmask t243 = TK_AND(TK_OR(t227, TK_AND_NOT(t235, t227)), t239);
+									vmask t244 = TK_AND(TK_OR(t228, TK_AND_NOT(t236, t228)), t240);
+									tk_bool t245 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t205, t241), TK_AND(t206, t242)), TK_AND(t207, t243)), TK_AND(t208, t244)));
+									vf64 t246 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t247 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t248 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t249 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t250 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t251 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t252 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t253 = TK_SPLAT(f64, 0x0p+00);
+									if (t245) {
+										vu64 t254 = (vu64)TK_SELECT(f64, t225, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t255 = (vu64)TK_SELECT(f64, t226, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t256 = (vu64)TK_SELECT(f64, t227, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t257 = (vu64)TK_SELECT(f64, t228, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t258 = (vu64)TK_SELECT(f64, t233, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t259 = (vu64)TK_SELECT(f64, t234, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t260 = (vu64)TK_SELECT(f64, t235, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t261 = (vu64)TK_SELECT(f64, t236, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										t246 = (vf64)(t254 | t140);
+										t247 = (vf64)(t255 | t141);
+										t248 = (vf64)(t256 | t142);
+										t249 = (vf64)(t257 | t143);
+										t250 = (vf64)(t258 | ((vu64)t52 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t251 = (vf64)(t259 | ((vu64)t53 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t252 = (vf64)(t260 | ((vu64)t54 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t253 = (vf64)(t261 | ((vu64)t55 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									}
+									t209 = TK_NOT(t241);
+									t210 = TK_NOT(t242);
+									t211 = TK_NOT(t243);
+									t212 = TK_NOT(t244);
+									t213 = t246;
+									t214 = t247;
+									t215 = t248;
+									t216 = t249;
+									t217 = t250;
+									t218 = t251;
+									t219 = t252;
+									t220 = t253;
+								}
+								vf64 t262 = TK_SELECT(f64, t184, t189, t36);
+								vf64 t263 = TK_SELECT(f64, t185, t190, t37);
+								vf64 t264 = TK_SELECT(f64, t186, t191, t38);
+								vf64 t265 = TK_SELECT(f64, t187, t192, t39);
+								vf64 t266 = TK_SELECT(f64, t184, t193, t40);
+								vf64 t267 = TK_SELECT(f64, t185, t194, t41);
+								vf64 t268 = TK_SELECT(f64, t186, t195, t42);
+								vf64 t269 = TK_SELECT(f64, t187, t196, t43);
+								vf64 t270 = TK_SELECT(f64, t184, t48, t213);
+								vf64 t271 = TK_SELECT(f64, t185, t49, t214);
+								vf64 t272 = TK_SELECT(f64, t186, t50, t215);
+								vf64 t273 = TK_SELECT(f64, t187, t51, t216);
+								vf64 t274 = TK_SELECT(f64, t184, t52, t217);
+								vf64 t275 = TK_SELECT(f64, t185, t53, t218);
+								vf64 t276 = TK_SELECT(f64, t186, t54, t219);
+								vf64 t277 = TK_SELECT(f64, t187, t55, t220);
+								vf64 t278 = TK_SELECT(f64, t184, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+								vf64 t279 = TK_SELECT(f64, t185, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+								vf64 t280 = TK_SELECT(f64, t186, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+								vf64 t281 = TK_SELECT(f64, t187, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+								t152 = TK_AND_NOT(t209, t184);
+								t153 = TK_AND_NOT(t210, t185);
+								t154 = TK_AND_NOT(t211, t186);
+								t155 = TK_AND_NOT(t212, t187);
+								t156 = (t278 * ((t262 * t270) + (t266 * t274)));
+								t157 = (t279 * ((t263 * t271) + (t267 * t275)));
+								t158 = (t280 * ((t264 * t272) + (t268 * t276)));
+								t159 = (t281 * ((t265 * t273) + (t269 * t277)));
+								t160 = (t278 * ((t266 * t270) - (t262 * t274)));
+								t161 = (t279 * ((t267 * t271) - (t263 * t275)));
+								t162 = (t280 * ((t268 * t272) - (t264 * t276)));
+								t163 = (t281 * ((t269 * t273) - (t265 * t277)));
+							}
+							t124 = TK_AND_NOT(t152, t136);
+							t125 = TK_AND_NOT(t153, t137);
+							t126 = TK_AND_NOT(t154, t138);
+							t127 = TK_AND_NOT(t155, t139);
+							t128 = TK_SELECT(f64, t136, (t144 * t36), t156);
+							t129 = TK_SELECT(f64, t137, (t145 * t37), t157);
+							t130 = TK_SELECT(f64, t138, (t146 * t38), t158);
+							t131 = TK_SELECT(f64, t139, (t147 * t39), t159);
+							t132 = TK_SELECT(f64, t136, (t144 * t40), t160);
+							t133 = TK_SELECT(f64, t137, (t145 * t41), t161);
+							t134 = TK_SELECT(f64, t138, (t146 * t42), t162);
+							t135 = TK_SELECT(f64, t139, (t147 * t43), t163);
+						}
+						vmask t282 = TK_AND_NOT(t124, t116);
+						vmask t283 = TK_AND_NOT(t125, t117);
+						vmask t284 = TK_AND_NOT(t126, t118);
+						vmask t285 = TK_AND_NOT(t127, t119);
+						vf64 t286 = TK_CONVERT(f64, f32, t64);
+						vf64 t287 = TK_CONVERT(f64, f32, t65);
+						vf64 t288 = TK_CONVERT(f64, f32, t66);
+						vf64 t289 = TK_CONVERT(f64, f32, t67);
+						vf64 t290 = TK_CONVERT(f64, f32, t68);
+						vf64 t291 = TK_CONVERT(f64, f32, t69);
+						vf64 t292 = TK_CONVERT(f64, f32, t70);
+						vf64 t293 = TK_CONVERT(f64, f32, t71);
+						vmask t294 = TK_COMPARE(i64, eq, (t24 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+						vmask t295 = TK_COMPARE(i64, eq, (t25 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+						vmask t296 = TK_COMPARE(i64, eq, (t26 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+						vmask t297 = TK_COMPARE(i64, eq, (t27 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+						vf64 t298 = TK_SELECT(f64, t294, TK_SELECT(f64, t282, t108, TK_SELECT(f64, t116, t108, t128)), (((t36 * t48) - (t40 * t52)) - t286));
+						vf64 t299 = TK_SELECT(f64, t295, TK_SELECT(f64, t283, t109, TK_SELECT(f64, t117, t109, t129)), (((t37 * t49) - (t41 * t53)) - t287));
+						vf64 t300 = TK_SELECT(f64, t296, TK_SELECT(f64, t284, t110, TK_SELECT(f64, t118, t110, t130)), (((t38 * t50) - (t42 * t54)) - t288));
+						vf64 t301 = TK_SELECT(f64, t297, TK_SELECT(f64, t285, t111, TK_SELECT(f64, t119, t111, t131)), (((t39 * t51) - (t43 * t55)) - t289));
+						vf64 t302 = TK_SELECT(f64, t294, TK_SELECT(f64, t282, t112, TK_SELECT(f64, t116, t112, t132)), (((t36 * t52) + (t40 * t48)) - t290));
+						vf64 t303 = TK_SELECT(f64, t295, TK_SELECT(f64, t283, t113, TK_SELECT(f64, t117, t113, t133)), (((t37 * t53) + (t41 * t49)) - t291));
+						vf64 t304 = TK_SELECT(f64, t296, TK_SELECT(f64, t284, t114, TK_SELECT(f64, t118, t114, t134)), (((t38 * t54) + (t42 * t50)) - t292));
+						vf64 t305 = TK_SELECT(f64, t297, TK_SELECT(f64, t285, t115, TK_SELECT(f64, t119, t115, t135)), (((t39 * t55) + (t43 * t51)) - t293));
+						tk_i64 t306 = tk_add_i64(t3, t28);
+						tk_i64 t307 = tk_add_i64(t3, t29);
+						tk_i64 t308 = tk_add_i64(t3, t30);
+						tk_i64 t309 = tk_add_i64(t3, t31);
+						tk_i64 t310 = tk_add_i64(t60, (tk_i64)-8);
+						tk_i64 t311 = tk_add_i64(t61, (tk_i64)-8);
+						tk_i64 t312 = tk_add_i64(t62, (tk_i64)-8);
+						tk_i64 t313 = tk_add_i64(t63, (tk_i64)-8);
+						TK_STORE_SPACED(f64, f64, t306, 2, 0, t298, TK_ALL);
+						TK_STORE_SPACED(f64, f64, t307, 2, 0, t299, TK_ALL);
+						TK_STORE_SPACED(f64, f64, t308, 2, 0, t300, TK_ALL);
+						TK_STORE_SPACED(f64, f64, t309, 2, 0, t301, TK_ALL);
+						TK_STORE_SPACED(f64, f64, t306, 2, 1, t302, TK_ALL);
+						TK_STORE_SPACED(f64, f64, t307, 2, 1, t303, TK_ALL);
+						TK_STORE_SPACED(f64, f64, t308, 2, 1, t304, TK_ALL);
+						TK_STORE_SPACED(f64, f64, t309, 2, 1, t305, TK_ALL);
+						vf32 t314 = TK_LOAD_SPACED(f32, f32, t310, 2, 0, 1, TK_ALL);
+						vf32 t315 = TK_LOAD_SPACED(f32, f32, t311, 2, 0, 1, TK_ALL);
+						vf32 t316 = TK_LOAD_SPACED(f32, f32, t312, 2, 0, 1, TK_ALL);
+						vf32 t317 = TK_LOAD_SPACED(f32, f32, t313, 2, 0, 1, TK_ALL);
+						vf32 t318 = TK_LOAD_SPACED(f32, f32, t310, 2, 1, 1, TK_ALL);
+						vf32 t319 = TK_LOAD_SPACED(f32, f32, t311, 2, 1, 1, TK_ALL);
+						vf32 t320 = TK_LOAD_SPACED(f32, f32, t312, 2, 1, 1, TK_ALL);
+						vf32 t321 = TK_LOAD_SPACED(f32, f32, t313, 2, 1, 1, TK_ALL);
+						vmask t322 = TK_AND(TK_COMPARE(f32, eq, t64, t314), TK_COMPARE(f32, eq, t68, t318));
+						vmask t323 = TK_AND(TK_COMPARE(f32, eq, t65, t315), TK_COMPARE(f32, eq, t69, t319));
+						vmask t324 = TK_AND(TK_COMPARE(f32, eq, t66, t316), TK_COMPARE(f32, eq, t70, t320));
+						vmask t325 = TK_AND(TK_COMPARE(f32, eq, t67, t317), TK_COMPARE(f32, eq, t71, t321));
+						vmask t326 = TK_OR(t322, TK_AND_NOT(TK_COMPARE(f32, gt, t64, TK_SPLAT(f32, 0x1p+00f)), t322));
+						vmask t327 = TK_OR(t323, TK_AND_NOT(TK_COMPARE(f32, gt, t65, TK_SPLAT(f32, 0x1p+00f)), t323));
+						vmask t328 = TK_OR(t324, TK_AND_NOT(TK_COMPARE(f32, gt, t66, TK_SPLAT(f32, 0x1p+00f)), t324));
+						vmask t329 = TK_OR(t325, TK_AND_NOT(TK_COMPARE(f32, gt, t67, TK_SPLAT(f32, 0x1p+00f)), t325));
+						vmask t330 = TK_NOT(t326);
+						vmask t331 = TK_NOT(t327);
+						vmask t332 = TK_NOT(t328);
+						vmask t333 = TK_NOT(t329);
+						vf32 t334 = TK_SPLAT(f32, 0x0p+00f);
+						vf32 t335 = TK_SPLAT(f32, 0x0p+00f);
+						vf32 t336 = TK_SPLAT(f32, 0x0p+00f);
+						vf32 t337 = TK_SPLAT(f32, 0x0p+00f);
+						vf32 t338 = TK_SPLAT(f32, 0x0p+00f);
+						vf32 t339 = TK_SPLAT(f32, 0x0p+00f);
+						vf32 t340 = TK_SPLAT(f32, 0x0p+00f);
+						vf32 t341 = TK_SPLAT(f32, 0x0p+00f);
+						if (TK_ANY(TK_OR(TK_OR(TK_OR(t330, t331), t332), t333))) {
+							vf64 t342 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t36));
+							vf64 t343 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t37));
+							vf64 t344 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t38));
+							vf64 t345 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t39));
+							vf64 t346 = TK_ABS(f64, t342);
+							vf64 t347 = TK_ABS(f64, t343);
+							vf64 t348 = TK_ABS(f64, t344);
+							vf64 t349 = TK_ABS(f64, t345);
+							vmask t350 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t346);
+							vmask t351 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t347);
+							vmask t352 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t348);
+							vmask t353 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t349);
+							vf64 t354 = TK_SELECT(f64, t350, TK_SPLAT(f64, t7), t342);
+							vf64 t355 = TK_SELECT(f64, t351, TK_SPLAT(f64, t7), t343);
+							vf64 t356 = TK_SELECT(f64, t352, TK_SPLAT(f64, t7), t344);
+							vf64 t357 = TK_SELECT(f64, t353, TK_SPLAT(f64, t7), t345);
+							vf64 t358 = TK_SELECT(f64, t350, t342, TK_SPLAT(f64, t7));
+							vf64 t359 = TK_SELECT(f64, t351, t343, TK_SPLAT(f64, t7));
+							vf64 t360 = TK_SELECT(f64, t352, t344, TK_SPLAT(f64, t7));
+							vf64 t361 = TK_SELECT(f64, t353, t345, TK_SPLAT(f64, t7));
+							vf64 t362 = t358 / t354;
+							vf64 t363 = t359 / t355;
+							vf64 t364 = t360 / t356;
+							vf64 t365 = t361 / t357;
+							vf64 t366 = t286 * t362;
+							vf64 t367 = t287 * t363;
+							vf64 t368 = t288 * t364;
+							vf64 t369 = t289 * t365;
+							vf64 t370 = t290 * t362;
+							vf64 t371 = t291 * t363;
+							vf64 t372 = t292 * t364;
+							vf64 t373 = t293 * t365;
+							vf64 t374 = t354 + (t362 * t358);
+							vf64 t375 = t355 + (t363 * t359);
+							vf64 t376 = t356 + (t364 * t360);
+							vf64 t377 = t357 + (t365 * t361);
+							vf64 t378 = TK_SELECT(f64, t350, (t286 + t370), (t366 + t290)) / t374;
+							vf64 t379 = TK_SELECT(f64, t351, (t287 + t371), (t367 + t291)) / t375;
+							vf64 t380 = TK_SELECT(f64, t352, (t288 + t372), (t368 + t292)) / t376;
+							vf64 t381 = TK_SELECT(f64, t353, (t289 + t373), (t369 + t293)) / t377;
+							vf64 t382 = TK_SELECT(f64, t350, (t290 - t366), (t370 - t286)) / t374;
+							vf64 t383 = TK_SELECT(f64, t351, (t291 - t367), (t371 - t287)) / t375;
+							vf64 t384 = TK_SELECT(f64, t352, (t292 - t368), (t372 - t288)) / t376;
+							vf64 t385 = TK_SELECT(f64, t353, (t293 - t369), (t373 - t289)) / t377;
+							vmask t386 = TK_OR(TK_COMPARE(f64, eq, t378, t378), TK_COMPARE(f64, eq, t382, t382));
+							vmask t387 = TK_OR(TK_COMPARE(f64, eq, t379, t379), TK_COMPARE(f64, eq, t383, t383));
+							vmask t388 = TK_OR(TK_COMPARE(f64, eq, t380, t380), TK_COMPARE(f64, eq, t384, t384));
+							vmask t389 = TK_OR(TK_COMPARE(f64, eq, t381, t381), TK_COMPARE(f64, eq, t385, t385));
+							vmask t390 = TK_AND_NOT(t330, t386);
+							vmask t391 = TK_AND_NOT(t331, t387);
+							vmask t392 = TK_AND_NOT(t332, t388);
+							vmask t393 = TK_AND_NOT(t333, t389);
+							vmask t394 = TK_FILL(0);
+							vmask t395 = TK_FILL(0);
+							vmask t396 = TK_FILL(0);
+							vmask t397 = TK_FILL(0);
+							vf64 t398 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t399 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t400 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t401 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t402 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t403 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t404 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t405 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(TK_OR(TK_OR(TK_OR(t390, t391), t392), t393))) {
+								vmask t406 = TK_AND(TK_COMPARE(f64, eq, t342, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
+								vmask t407 = TK_AND(TK_COMPARE(f64, eq, t343, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
+								vmask t408 = TK_AND(TK_COMPARE(f64, eq, t344, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
+								vmask t409 = TK_AND(TK_COMPARE(f64, eq, t345, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
+								vmask t410 = TK_AND_NOT(t390, t406);
+								vmask t411 = TK_AND_NOT(t391, t407);
+								vmask t412 = TK_AND_NOT(t392, t408);
+								vmask t413 = TK_AND_NOT(t393, t409);
+								vmask t414 = TK_FILL(0);
+								vmask t415 = TK_FILL(0);
+								vmask t416 = TK_FILL(0);
+								vmask t417 = TK_FILL(0);
+								vf64 t418 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t419 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t420 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t421 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t422 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t423 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t424 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t425 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_OR(TK_OR(TK_OR(t410, t411), t412), t413))) {
+									vmask t426 = TK_COMPARE(f64, gt, t286, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t427 = TK_COMPARE(f64, gt, t287, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t428 = TK_COMPARE(f64, gt, t288, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t429 = TK_COMPARE(f64, gt, t289, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t430 = TK_OR(t426, TK_AND_NOT(TK_COMPARE(f64, lt, t286, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t426));
+									vmask t431 = TK_OR(t427, TK_AND_NOT(TK_COMPARE(f64, lt, t287, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t427));
+									vmask t432 = TK_OR(t428, TK_AND_NOT(TK_COMPARE(f64, lt, t288, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t428));
+									vmask t433 = TK_OR(t429, TK_AND_NOT(TK_COMPARE(f64, lt, t289, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t429));
+									vmask t434 = TK_COMPARE(f64, gt, t290, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t435 = TK_COMPARE(f64, gt, t291, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t436 = TK_COMPARE(f64, gt, t292, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t437 = TK_COMPARE(f64, gt, t293, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t438 = TK_OR(t434, TK_AND_NOT(TK_COMPARE(f64, lt, t290, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t434));
+									vmask t439 = TK_OR(t435, TK_AND_NOT(TK_COMPARE(f64, lt, t291, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t435));
+									vmask t440 = TK_OR(t436, TK_AND_NOT(TK_COMPARE(f64, lt, t292, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t436));
+									vmask t441 = TK_OR(t437, TK_AND_NOT(TK_COMPARE(f64, lt, t293, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t437));
+									vmask t442 = TK_AND(TK_OR(t430, TK_AND_NOT(t438, t430)), TK_AND(TK_COMPARE(f64, le, t346, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+									vmask t443 = TK_AND(TK_OR(t431, TK_AND_NOT(t439, t431)), TK_AND(TK_COMPARE(f64, le, t347, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+									vmask t444 = TK_AND(TK_OR(t432, TK_AND_NOT(t440, t432)), TK_AND(TK_COMPARE(f64, le, t348, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+									vmask t445 = TK_AND(TK_OR(t433, TK_AND_NOT(t441, t433)), TK_AND(TK_COMPARE(f64, le, t349, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+									tk_bool t446 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t410, t442), TK_AND(t411, t443)), TK_AND(t412, t444)), TK_AND(t413, t445)));
+									vf64 t447 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t448 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t449 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t450 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t451 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t452 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t453 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t454 = TK_SPLAT(f64, 0x0p+00);
+									if (t446) {
+										vu64 t455 = (vu64)TK_SELECT(f64, t430, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t456 = (vu64)TK_SELECT(f64, t431, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t457 = (vu64)TK_SELECT(f64, t432, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t458 = (vu64)TK_SELECT(f64, t433, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t459 = (vu64)TK_SELECT(f64, t438, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t460 = (vu64)TK_SELECT(f64, t439, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t461 = (vu64)TK_SELECT(f64, t440, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										vu64 t462 = (vu64)TK_SELECT(f64, t441, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										t447 = (vf64)(t455 | ((vu64)t286 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t448 = (vf64)(t456 | ((vu64)t287 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t449 = (vf64)(t457 | ((vu64)t288 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t450 = (vf64)(t458 | ((vu64)t289 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t451 = (vf64)(t459 | ((vu64)t290 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t452 = (vf64)(t460 | ((vu64)t291 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t453 = (vf64)(t461 | ((vu64)t292 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										t454 = (vf64)(t462 | ((vu64)t293 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									}
+									vmask t463 = TK_AND_NOT(t410, t442);
+									vmask t464 = TK_AND_NOT(t411, t443);
+									vmask t465 = TK_AND_NOT(t412, t444);
+									vmask t466 = TK_AND_NOT(t413, t445);
+									vmask t467 = TK_FILL(0);
+									vmask t468 = TK_FILL(0);
+									vmask t469 = TK_FILL(0);
+									vmask t470 = TK_FILL(0);
+									vf64 t471 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t472 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t473 = TK_SPLAT(f64, 0x0p+00);
+									vf64 t474 = TK_SPLAT(f64, 0x0p+00);
+									if (TK_ANY(TK_OR(TK_OR(TK_OR(t463, t464), t465), t466))) {
+										vmask t475 = TK_COMPARE(f64, gt, t342, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+										vmask t476 = TK_COMPARE(f64, gt, t343, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+										vmask t477 = TK_COMPARE(f64, gt, t344, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+										vmask t478 = TK_COMPARE(f64, gt, t345, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+										vmask t479 = TK_OR(t475, TK_AND_NOT(TK_COMPARE(f64, lt, t342, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t475));
+										vmask t480 = TK_OR(t476, TK_AND_NOT(TK_COMPARE(f64, lt, t343, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t476));
+										vmask t481 = TK_OR(t477, TK_AND_NOT(TK_COMPARE(f64, lt, t344, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t477));
+										vmask t482 = TK_OR(t478, TK_AND_NOT(TK_COMPARE(f64, lt, t345, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t478));
+										vmask t483 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t286), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t290), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+										vmask t484 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t287), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t291), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+										vmask t485 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t288), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t292), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+										vmask t486 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t289), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t293), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+										vmask t487 = TK_AND(TK_OR(TK_AND(t479, TK_FILL(t15)), TK_FILL(t14)), t483);
+										vmask t488 = TK_AND(TK_OR(TK_AND(t480, TK_FILL(t15)), TK_FILL(t14)), t484);
+										vmask t489 = TK_AND(TK_OR(TK_AND(t481, TK_FILL(t15)), TK_FILL(t14)), t485);
+										vmask t490 = TK_AND(TK_OR(TK_AND(t482, TK_FILL(t15)), TK_FILL(t14)), t486);
+										tk_bool t491 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_AND(t463, t487), TK_AND(t464, t488)), TK_AND(t465, t489)), TK_AND(t466, t490)));
+										vf64 t492 = TK_SPLAT(f64, 0x0p+00);
+										vf64 t493 = TK_SPLAT(f64, 0x0p+00);
+										vf64 t494 = TK_SPLAT(f64, 0x0p+00);
+										vf64 t495 = TK_SPLAT(f64, 0x0p+00);
+										if (t491) {
+											vu64 t496 = (vu64)TK_SELECT(f64, t479, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+											vu64 t497 = (vu64)TK_SELECT(f64, t480, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+											vu64 t498 = (vu64)TK_SELECT(f64, t481, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+											vu64 t499 = (vu64)TK_SELECT(f64, t482, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+											t492 = (vf64)(t496 | ((vu64)t342 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+											t493 = (vf64)(t497 | ((vu64)t343 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+											t494 = (vf64)(t498 | ((vu64)t344 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+											t495 = (vf64)(t499 | ((vu64)t345 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+										}
+										t467 = TK_NOT(t487);
+										t468 = TK_NOT(t488);
+										t469 = TK_NOT(t489);
+										t470 = TK_NOT(t490);
+										t471 = t492;
+										t472 = t493;
+										t473 = t494;
+										t474 = t495;
+									}
+									vf64 t500 = TK_SELECT(f64, t442, t447, t286);
+									vf64 t501 = TK_SELECT(f64, t443, t448, t287);
+									vf64 t502 = TK_SELECT(f64, t444, t449, t288);
+									vf64 t503 = TK_SELECT(f64, t445, t450, t289);
+									vf64 t504 = TK_SELECT(f64, t442, t451, t290);
+									vf64 t505 = TK_SELECT(f64, t443, t452, t291);
+									vf64 t506 = TK_SELECT(f64, t444, t453, t292);
+									vf64 t507 = TK_SELECT(f64, t445, t454, t293);
+									vf64 t508 = TK_SELECT(f64, t442, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
+									vf64 t509 = TK_SELECT(f64, t443, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
+									vf64 t510 = TK_SELECT(f64, t444, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
+									vf64 t511 = TK_SELECT(f64, t445, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
+									vf64 t512 = TK_SELECT(f64, t442, t342, t471);
+									vf64 t513 = TK_SELECT(f64, t443, t343, t472);
+									vf64 t514 = TK_SELECT(f64, t444, t344, t473);
+									vf64 t515 = TK_SELECT(f64, t445, t345, t474);
+									vf64 t516 = TK_SELECT(f64, t442, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+									vf64 t517 = TK_SELECT(f64, t443, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+									vf64 t518 = TK_SELECT(f64, t444, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+									vf64 t519 = TK_SELECT(f64, t445, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+									t414 = TK_AND_NOT(t467, t442);
+									t415 = TK_AND_NOT(t468, t443);
+									t416 = TK_AND_NOT(t469, t444);
+									t417 = TK_AND_NOT(t470, t445);
+									t418 = (t516 * ((t500 * t508) + (t504 * t512)));
+									t419 = (t517 * ((t501 * t509) + (t505 * t513)));
+									t420 = (t518 * ((t502 * t510) + (t506 * t514)));
+									t421 = (t519 * ((t503 * t511) + (t507 * t515)));
+									t422 = (t516 * ((t504 * t508) - (t500 * t512)));
+									t423 = (t517 * ((t505 * t509) - (t501 * t513)));
+									t424 = (t518 * ((t506 * t510) - (t502 * t514)));
+									t425 = (t519 * ((t507 * t511) - (t503 * t515)));
+								}
+								t394 = TK_AND_NOT(t414, t406);
+								t395 = TK_AND_NOT(t415, t407);
+								t396 = TK_AND_NOT(t416, t408);
+								t397 = TK_AND_NOT(t417, t409);
+								t398 = TK_SELECT(f64, t406, (t11 * t286), t418);
+								t399 = TK_SELECT(f64, t407, (t11 * t287), t419);
+								t400 = TK_SELECT(f64, t408, (t11 * t288), t420);
+								t401 = TK_SELECT(f64, t409, (t11 * t289), t421);
+								t402 = TK_SELECT(f64, t406, (t11 * t290), t422);
+								t403 = TK_SELECT(f64, t407, (t11 * t291), t423);
+								t404 = TK_SELECT(f64, t408, (t11 * t292), t424);
+								t405 = TK_SELECT(f64, t409, (t11 * t293), t425);
+							}
+							vmask t520 = TK_AND_NOT(t394, t386);
+							vmask t521 = TK_AND_NOT(t395, t387);
+							vmask t522 = TK_AND_NOT(t396, t388);
+							vmask t523 = TK_AND_NOT(t397, t389);
+							t334 = TK_CONVERT(f32, f64, TK_SELECT(f64, t520, t378, TK_SELECT(f64, t386, t378, t398)));
+							t335 = TK_CONVERT(f32, f64, TK_SELECT(f64, t521, t379, TK_SELECT(f64, t387, t379, t399)));
+							t336 = TK_CONVERT(f32, f64, TK_SELECT(f64, t522, t380, TK_SELECT(f64, t388, t380, t400)));
+							t337 = TK_CONVERT(f32, f64, TK_SELECT(f64, t523, t381, TK_SELECT(f64, t389, t381, t401)));
+							t338 = TK_CONVERT(f32, f64, TK_SELECT(f64, t520, t382, TK_SELECT(f64, t386, t382, t402)));
+							t339 = TK_CONVERT(f32, f64, TK_SELECT(f64, t521, t383, TK_SELECT(f64, t387, t383, t403)));
+							t340 = TK_CONVERT(f32, f64, TK_SELECT(f64, t522, t384, TK_SELECT(f64, t388, t384, t404)));
+							t341 = TK_CONVERT(f32, f64, TK_SELECT(f64, t523, t385, TK_SELECT(f64, t389, t385, t405)));
+						}
+						vf32 t524 = -(TK_SELECT(f32, t326, TK_CONVERT(f32, f64, ((t286 * t5) - (t290 * t6))), t334) + 0x1p+00f);
+						vf32 t525 = -(TK_SELECT(f32, t327, TK_CONVERT(f32, f64, ((t287 * t5) - (t291 * t6))), t335) + 0x1p+00f);
+						vf32 t526 = -(TK_SELECT(f32, t328, TK_CONVERT(f32, f64, ((t288 * t5) - (t292 * t6))), t336) + 0x1p+00f);
+						vf32 t527 = -(TK_SELECT(f32, t329, TK_CONVERT(f32, f64, ((t289 * t5) - (t293 * t6))), t337) + 0x1p+00f);
+						vf32 t528 = -(TK_SELECT(f32, t326, TK_CONVERT(f32, f64, ((t286 * t6) + (t290 * t5))), t338) + 0x0p+00f);
+						vf32 t529 = -(TK_SELECT(f32, t327, TK_CONVERT(f32, f64, ((t287 * t6) + (t291 * t5))), t339) + 0x0p+00f);
+						vf32 t530 = -(TK_SELECT(f32, t328, TK_CONVERT(f32, f64, ((t288 * t6) + (t292 * t5))), t340) + 0x0p+00f);
+						vf32 t531 = -(TK_SELECT(f32, t329, TK_CONVERT(f32, f64, ((t289 * t6) + (t293 * t5))), t341) + 0x0p+00f);
+						tk_i64 t532 = tk_add_i64(t18, t56);
+						tk_i64 t533 = tk_add_i64(t18, t57);
+						tk_i64 t534 = tk_add_i64(t18, t58);
+						tk_i64 t535 = tk_add_i64(t18, t59);
+						vi64 t536 = t24 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t537 = t25 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t538 = t26 & TK_SPLAT(i64, (tk_i64)15);
+						vi64 t539 = t27 & TK_SPLAT(i64, (tk_i64)15);
+						tk_bool t540 = TK_ANY(TK_OR(TK_OR(TK_OR(TK_COMPARE(u64, ge, t536, TK_SPLAT(u64, t19)), TK_COMPARE(u64, ge, t537, TK_SPLAT(u64, t19))), TK_COMPARE(u64, ge, t538, TK_SPLAT(u64, t19))), TK_COMPARE(u64, ge, t539, TK_SPLAT(u64, t19))));
+						TK_STORE_SPACED(f32, f32, t532, 2, 0, (t524 + TK_CONVERT(f32, f64, t48)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t533, 2, 0, (t525 + TK_CONVERT(f32, f64, t49)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t534, 2, 0, (t526 + TK_CONVERT(f32, f64, t50)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t535, 2, 0, (t527 + TK_CONVERT(f32, f64, t51)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t532, 2, 1, (t528 + TK_CONVERT(f32, f64, t52)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t533, 2, 1, (t529 + TK_CONVERT(f32, f64, t53)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t534, 2, 1, (t530 + TK_CONVERT(f32, f64, t54)), TK_ALL);
+						TK_STORE_SPACED(f32, f32, t535, 2, 1, (t531 + TK_CONVERT(f32, f64, t55)), TK_ALL);
+						if (TK_RARELY(t540)) TK_FAIL(0);
+						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t536, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t524), TK_CONVERT(f64, f32, t528), TK_ALL);
+						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t537, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t525), TK_CONVERT(f64, f32, t529), TK_ALL);
+						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t538, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t526), TK_CONVERT(f64, f32, t530), TK_ALL);
+						TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t539, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t527), TK_CONVERT(f64, f32, t531), TK_ALL);
+						tk_i64 t541 = tk_add_i64(t60, (tk_i64)8);
+						tk_i64 t542 = tk_add_i64(t61, (tk_i64)8);
+						tk_i64 t543 = tk_add_i64(t62, (tk_i64)8);
+						tk_i64 t544 = tk_add_i64(t63, (tk_i64)8);
+						vf32 t545 = TK_LOAD_SPACED(f32, f32, t541, 2, 0, 1, TK_ALL);
+						vf32 t546 = TK_LOAD_SPACED(f32, f32, t542, 2, 0, 1, TK_ALL);
+						vf32 t547 = TK_LOAD_SPACED(f32, f32, t543, 2, 0, 1, TK_ALL);
+						vf32 t548 = TK_LOAD_SPACED(f32, f32, t544, 2, 0, 1, TK_ALL);
+						vf32 t549 = TK_LOAD_SPACED(f32, f32, t541, 2, 1, 1, TK_ALL);
+						vf32 t550 = TK_LOAD_SPACED(f32, f32, t542, 2, 1, 1, TK_ALL);
+						vf32 t551 = TK_LOAD_SPACED(f32, f32, t543, 2, 1, 1, TK_ALL);
+						vf32 t552 = TK_LOAD_SPACED(f32, f32, t544, 2, 1, 1, TK_ALL);
+						TK_SUM(f64, total0, ((t36 * 0x1p-01) - (t40 * 0x0p+00)), TK_N);
+						TK_SUM(f64, total0, ((t37 * 0x1p-01) - (t41 * 0x0p+00)), TK_N);
+						TK_SUM(f64, total0, ((t38 * 0x1p-01) - (t42 * 0x0p+00)), TK_N);
+						TK_SUM(f64, total0, ((t39 * 0x1p-01) - (t43 * 0x0p+00)), TK_N);
+						TK_SUM(f64, total1, ((t36 * 0x0p+00) + (t40 * 0x1p-01)), TK_N);
+						TK_SUM(f64, total1, ((t37 * 0x0p+00) + (t41 * 0x1p-01)), TK_N);
+						TK_SUM(f64, total1, ((t38 * 0x0p+00) + (t42 * 0x1p-01)), TK_N);
+						TK_SUM(f64, total1, ((t39 * 0x0p+00) + (t43 * 0x1p-01)), TK_N);
+						TK_SUM(f32, total2, t545, TK_N);
+						TK_SUM(f32, total2, t546, TK_N);
+						TK_SUM(f32, total2, t547, TK_N);
+						TK_SUM(f32, total2, t548, TK_N);
+						TK_SUM(f32, total3, t549, TK_N);
+						TK_SUM(f32, total3, t550, TK_N);
+						TK_SUM(f32, total3, t551, TK_N);
+						TK_SUM(f32, total3, t552, TK_N);
+					} while ((x += TK_N * 4) != stop);
+				}
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+					if (TK_RARELY(!part)) {
+						TK_SUM(f64, total0, 0, n);
+						TK_SUM(f64, total1, 0, n);
+						TK_SUM(f32, total2, 0, n);
+						TK_SUM(f32, total3, 0, n);
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					vi64 t553 = TK_RAMP(i64, x, (tk_i64)1);
+					tk_i64 t554 = tk_mul_i64(x, (tk_i64)16);
+					tk_i64 t555 = tk_add_i64(t1, t554);
+					vf64 t556 = TK_LOAD_SPACED(f64, f64, t555, 2, 0, 1, m);
+					vf64 t557 = TK_LOAD_SPACED(f64, f64, t555, 2, 1, 1, m);
+					tk_i64 t558 = tk_add_i64(t555, (tk_i64)16);
+					vf64 t559 = TK_LOAD_SPACED(f64, f64, t558, 2, 0, 1, m);
+					vf64 t560 = TK_LOAD_SPACED(f64, f64, t558, 2, 1, 1, m);
+					tk_i64 t561 = tk_mul_i64(x, (tk_i64)8);
+					tk_i64 t562 = tk_add_i64(t2, t561);
+					vf32 t563 = TK_LOAD_SPACED(f32, f32, t562, 2, 0, 1, m);
+					vf32 t564 = TK_LOAD_SPACED(f32, f32, t562, 2, 1, 1, m);
+					vf64 t565 = TK_ABS(f64, t559);
+					vf64 t566 = TK_ABS(f64, t560);
+					vmask t567 = TK_COMPARE(f64, ge, t565, t566);
+					vf64 t568 = TK_SELECT(f64, t567, t559, t560);
+					vf64 t569 = TK_SELECT(f64, t567, t560, t559);
+					vf64 t570 = t569 / t568;
+					vf64 t571 = t556 * t570;
+					vf64 t572 = t557 * t570;
+					vf64 t573 = t568 + (t570 * t569);
+					vf64 t574 = TK_SELECT(f64, t567, (t556 + t572), (t571 + t557)) / t573;
+					vf64 t575 = TK_SELECT(f64, t567, (t557 - t571), (t572 - t556)) / t573;
+					vmask t576 = TK_OR(TK_COMPARE(f64, eq, t574, t574), TK_COMPARE(f64, eq, t575, t575));
+					vmask t577 = TK_AND_NOT(m, t576);
+					vmask t578 = TK_FILL(0);
+					vf64 t579 = TK_SPLAT(f64, 0x0p+00);
+					vf64 t580 = TK_SPLAT(f64, 0x0p+00);
+					if (TK_ANY(t577)) {
+						vmask t581 = TK_AND(TK_COMPARE(f64, eq, t559, TK_SPLAT(f64, 0x0p+00)), TK_COMPARE(f64, eq, t560, TK_SPLAT(f64, 0x0p+00)));
+						vu64 t582 = (vu64)t559 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u);
+						vf64 t583 = (vf64)(t582 | TK_SPLAT(u64, (tk_u64)0x7ff0000000000000u));
+						vmask t584 = TK_AND_NOT(t577, t581);
+						vmask t585 = TK_FILL(0);
+						vf64 t586 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t587 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(t584)) {
+							vmask t588 = TK_COMPARE(f64, gt, t556, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+							vmask t589 = TK_OR(t588, TK_AND_NOT(TK_COMPARE(f64, lt, t556, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t588));
+							vmask t590 = TK_COMPARE(f64, gt, t557, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+							vmask t591 = TK_OR(t590, TK_AND_NOT(TK_COMPARE(f64, lt, t557, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t590));
+							vmask t592 = TK_AND(TK_COMPARE(f64, le, t565, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, t566, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+							vmask t593 = TK_AND(TK_OR(t589, TK_AND_NOT(t591, t589)), t592);
+							vf64 t594 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t595 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(TK_AND(t584, t593))) {
+								vu64 t596 = (vu64)TK_SELECT(f64, t589, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+								vu64 t597 = (vu64)TK_SELECT(f64, t591, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+								t594 = (vf64)(t596 | ((vu64)t556 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								t595 = (vf64)(t597 | ((vu64)t557 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+							}
+							vmask t598 = TK_AND_NOT(t584, t593);
+							vmask t599 = TK_FILL(0);
+							vf64 t600 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t601 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(t598)) {
+								vmask t602 = TK_COMPARE(f64, gt, t559, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t603 = TK_OR(t602, TK_AND_NOT(TK_COMPARE(f64, lt, t559, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t602));
+								vmask t604 = TK_COMPARE(f64, gt, t560, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t605 = TK_OR(t604, TK_AND_NOT(TK_COMPARE(f64, lt, t560, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t604));
+								vmask t606 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t556), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t557), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+								vmask t607 = TK_AND(TK_OR(t603, TK_AND_NOT(t605, t603)), t606);
+								vf64 t608 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t609 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_AND(t598, t607))) {
+									vu64 t610 = (vu64)TK_SELECT(f64, t603, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t611 = (vu64)TK_SELECT(f64, t605, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									t608 = (vf64)(t610 | t582);
+									t609 = (vf64)(t611 | ((vu64)t560 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								}
+								t599 = TK_NOT(t607);
+								t600 = t608;
+								t601 = t609;
+							}
+							vf64 t612 = TK_SELECT(f64, t593, t594, t556);
+							vf64 t613 = TK_SELECT(f64, t593, t595, t557);
+							vf64 t614 = TK_SELECT(f64, t593, t559, t600);
+							vf64 t615 = TK_SELECT(f64, t593, t560, t601);
+							vf64 t616 = TK_SELECT(f64, t593, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+							t585 = TK_AND_NOT(t599, t593);
+							t586 = (t616 * ((t612 * t614) + (t613 * t615)));
+							t587 = (t616 * ((t613 * t614) - (t612 * t615)));
+						}
+						t578 = TK_AND_NOT(t585, t581);
+						t579 = TK_SELECT(f64, t581, (t583 * t556), t586);
+						t580 = TK_SELECT(f64, t581, (t583 * t557), t587);
+					}
+					vmask t617 = TK_AND_NOT(t578, t576);
+					vf64 t618 = TK_CONVERT(f64, f32, t563);
+					vf64 t619 = TK_CONVERT(f64, f32, t564);
+					vmask t620 = TK_COMPARE(i64, eq, (t553 & TK_SPLAT(i64, (tk_i64)1)), TK_SPLAT(i64, (tk_i64)0));
+					vf64 t621 = TK_SELECT(f64, t620, TK_SELECT(f64, t617, t574, TK_SELECT(f64, t576, t574, t579)), (((t556 * t559) - (t557 * t560)) - t618));
+					vf64 t622 = TK_SELECT(f64, t620, TK_SELECT(f64, t617, t575, TK_SELECT(f64, t576, t575, t580)), (((t556 * t560) + (t557 * t559)) - t619));
+					tk_i64 t623 = tk_add_i64(t3, t554);
+					tk_i64 t624 = tk_add_i64(t562, (tk_i64)-8);
+					TK_STORE_SPACED(f64, f64, t623, 2, 0, t621, m);
+					TK_STORE_SPACED(f64, f64, t623, 2, 1, t622, m);
+					vf32 t625 = TK_LOAD_SPACED(f32, f32, t624, 2, 0, 1, m);
+					vf32 t626 = TK_LOAD_SPACED(f32, f32, t624, 2, 1, 1, m);
+					vmask t627 = TK_AND(TK_COMPARE(f32, eq, t563, t625), TK_COMPARE(f32, eq, t564, t626));
+					vmask t628 = TK_OR(t627, TK_AND_NOT(TK_COMPARE(f32, gt, t563, TK_SPLAT(f32, 0x1p+00f)), t627));
+					vmask t629 = TK_AND_NOT(m, t628);
+					vf32 t630 = TK_SPLAT(f32, 0x0p+00f);
+					vf32 t631 = TK_SPLAT(f32, 0x0p+00f);
+					if (TK_ANY(t629)) {
+						vf64 t632 = TK_CONVERT(f64, f32, TK_CONVERT(f32, f64, t556));
+						vf64 t633 = TK_ABS(f64, t632);
+						vmask t634 = TK_COMPARE(f64, ge, TK_SPLAT(f64, t8), t633);
+						vf64 t635 = TK_SELECT(f64, t634, TK_SPLAT(f64, t7), t632);
+						vf64 t636 = TK_SELECT(f64, t634, t632, TK_SPLAT(f64, t7));
+						vf64 t637 = t636 / t635;
+						vf64 t638 = t618 * t637;
+						vf64 t639 = t619 * t637;
+						vf64 t640 = t635 + (t637 * t636);
+						vf64 t641 = TK_SELECT(f64, t634, (t618 + t639), (t638 + t619)) / t640;
+						vf64 t642 = TK_SELECT(f64, t634, (t619 - t638), (t639 - t618)) / t640;
+						vmask t643 = TK_OR(TK_COMPARE(f64, eq, t641, t641), TK_COMPARE(f64, eq, t642, t642));
+						vmask t644 = TK_AND_NOT(t629, t643);
+						vmask t645 = TK_FILL(0);
+						vf64 t646 = TK_SPLAT(f64, 0x0p+00);
+						vf64 t647 = TK_SPLAT(f64, 0x0p+00);
+						if (TK_ANY(t644)) {
+							vmask t648 = TK_AND(TK_COMPARE(f64, eq, t632, TK_SPLAT(f64, 0x0p+00)), TK_FILL(t9));
+							vmask t649 = TK_AND_NOT(t644, t648);
+							vmask t650 = TK_FILL(0);
+							vf64 t651 = TK_SPLAT(f64, 0x0p+00);
+							vf64 t652 = TK_SPLAT(f64, 0x0p+00);
+							if (TK_ANY(t649)) {
+								vmask t653 = TK_COMPARE(f64, gt, t618, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t654 = TK_OR(t653, TK_AND_NOT(TK_COMPARE(f64, lt, t618, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t653));
+								vmask t655 = TK_COMPARE(f64, gt, t619, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+								vmask t656 = TK_OR(t655, TK_AND_NOT(TK_COMPARE(f64, lt, t619, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t655));
+								vmask t657 = TK_AND(TK_OR(t654, TK_AND_NOT(t656, t654)), TK_AND(TK_COMPARE(f64, le, t633, TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_FILL(t12)));
+								vf64 t658 = TK_SPLAT(f64, 0x0p+00);
+								vf64 t659 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(TK_AND(t649, t657))) {
+									vu64 t660 = (vu64)TK_SELECT(f64, t654, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									vu64 t661 = (vu64)TK_SELECT(f64, t656, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+									t658 = (vf64)(t660 | ((vu64)t618 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									t659 = (vf64)(t661 | ((vu64)t619 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+								}
+								vmask t662 = TK_AND_NOT(t649, t657);
+								vmask t663 = TK_FILL(0);
+								vf64 t664 = TK_SPLAT(f64, 0x0p+00);
+								if (TK_ANY(t662)) {
+									vmask t665 = TK_COMPARE(f64, gt, t632, TK_SPLAT(f64, 0x1.fffffffffffffp+1023));
+									vmask t666 = TK_OR(t665, TK_AND_NOT(TK_COMPARE(f64, lt, t632, TK_SPLAT(f64, (-0x1.fffffffffffffp+1023))), t665));
+									vmask t667 = TK_AND(TK_COMPARE(f64, le, TK_ABS(f64, t618), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)), TK_COMPARE(f64, le, TK_ABS(f64, t619), TK_SPLAT(f64, 0x1.fffffffffffffp+1023)));
+									vmask t668 = TK_AND(TK_OR(TK_AND(t666, TK_FILL(t15)), TK_FILL(t14)), t667);
+									vf64 t669 = TK_SPLAT(f64, 0x0p+00);
+									if (TK_ANY(TK_AND(t662, t668))) {
+										vu64 t670 = (vu64)TK_SELECT(f64, t666, TK_SPLAT(f64, 0x1p+00), TK_SPLAT(f64, 0x0p+00)) & TK_SPLAT(u64, (tk_u64)0x7fffffffffffffffu);
+										t669 = (vf64)(t670 | ((vu64)t632 & TK_SPLAT(u64, (tk_u64)0x8000000000000000u)));
+									}
+									t663 = TK_NOT(t668);
+									t664 = t669;
+								}
+								vf64 t671 = TK_SELECT(f64, t657, t658, t618);
+								vf64 t672 = TK_SELECT(f64, t657, t659, t619);
+								vf64 t673 = TK_SELECT(f64, t657, TK_SPLAT(f64, t7), TK_SPLAT(f64, t17));
+								vf64 t674 = TK_SELECT(f64, t657, t632, t664);
+								vf64 t675 = TK_SELECT(f64, t657, TK_SPLAT(f64, tk_frombits_f64(0x7ff0000000000000u)), TK_SPLAT(f64, 0x0p+00));
+								t650 = TK_AND_NOT(t663, t657);
+								t651 = (t675 * ((t671 * t673) + (t672 * t674)));
+								t652 = (t675 * ((t672 * t673) - (t671 * t674)));
+							}
+							t645 = TK_AND_NOT(t650, t648);
+							t646 = TK_SELECT(f64, t648, (t11 * t618), t651);
+							t647 = TK_SELECT(f64, t648, (t11 * t619), t652);
+						}
+						vmask t676 = TK_AND_NOT(t645, t643);
+						t630 = TK_CONVERT(f32, f64, TK_SELECT(f64, t676, t641, TK_SELECT(f64, t643, t641, t646)));
+						t631 = TK_CONVERT(f32, f64, TK_SELECT(f64, t676, t642, TK_SELECT(f64, t643, t642, t647)));
+					}
+					vf32 t677 = -(TK_SELECT(f32, t628, TK_CONVERT(f32, f64, ((t618 * t5) - (t619 * t6))), t630) + 0x1p+00f);
+					vf32 t678 = -(TK_SELECT(f32, t628, TK_CONVERT(f32, f64, ((t618 * t6) + (t619 * t5))), t631) + 0x0p+00f);
+					tk_i64 t679 = tk_add_i64(t18, t561);
+					vi64 t680 = t553 & TK_SPLAT(i64, (tk_i64)15);
+					TK_STORE_SPACED(f32, f32, t679, 2, 0, (t677 + TK_CONVERT(f32, f64, t559)), m);
+					TK_STORE_SPACED(f32, f32, t679, 2, 1, (t678 + TK_CONVERT(f32, f64, t560)), m);
+					if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t680, TK_SPLAT(u64, t19)))))) TK_FAIL(0);
+					TK_ACCUMULATE_FLOATS(0, t20, t20, i64, TK_MUL_LOW(t680, TK_SPLAT(i64, (tk_i64)4)), 8, TK_CONVERT(f64, f32, t677), TK_CONVERT(f64, f32, t678), m);
+					tk_i64 t681 = tk_add_i64(t562, (tk_i64)8);
+					vf32 t682 = TK_LOAD_SPACED(f32, f32, t681, 2, 0, 1, m);
+					vf32 t683 = TK_LOAD_SPACED(f32, f32, t681, 2, 1, 1, m);
+					TK_SUM(f64, total0, TK_SELECT(f64, m, ((t556 * 0x1p-01) - (t557 * 0x0p+00)), TK_SPLAT(f64, 0x0p+00)), n);
+					TK_SUM(f64, total1, TK_SELECT(f64, m, ((t556 * 0x0p+00) + (t557 * 0x1p-01)), TK_SPLAT(f64, 0x0p+00)), n);
+					TK_SUM(f32, total2, TK_SELECT(f32, m, t682, TK_SPLAT(f32, 0x0p+00f)), n);
+					TK_SUM(f32, total3, TK_SELECT(f32, m, t683, TK_SPLAT(f32, 0x0p+00f)), n);
+				}
+			}
+		} while (x < hi);
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total0));
+		*out++ = tk_bits_f64(TK_SUM_END(f64, total1));
+		*out++ = tk_bits_f32(TK_SUM_END(f32, total2));
+		*out++ = tk_bits_f32(TK_SUM_END(f32, total3));
+	}
+}
+#undef TK_WIDTH
+#endif
+#define TK_AT_0(i0) TK_ELEM(0, 16, (i0))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 32, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+#define TK_AT_3(i0) TK_ELEM(3, 16, (i0))
+#define TK_LEN_3(axis) views[3].len[axis]
+#define TK_AT_4(i0) TK_ELEM(4, 8, (i0))
+#define TK_LEN_4(axis) views[4].len[axis]
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_0);
+typedef union {
+	tk_u32 whole[2];
+	tk_f32 as_f32[2];
+} TK_NAME(elem_1);
+typedef tk_i64 TK_NAME(elem_2);
+typedef union {
+	tk_u64 whole[2];
+	tk_f64 as_f64[2];
+} TK_NAME(elem_3);
+typedef union {
+	tk_u32 whole[2];
+	tk_f32 as_f32[2];
+} TK_NAME(elem_4);
+typedef tk_f64 TK_NAME(result_0);
+typedef tk_f64 TK_NAME(result_1);
+typedef tk_f32 TK_NAME(result_2);
+typedef tk_f32 TK_NAME(result_3);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, TK_NAME(result_0) *r0, TK_NAME(result_1) *r1, TK_NAME(result_2) *r2, TK_NAME(result_3) *r3) {
+	tk_f64 v0 = TK_AT_3(i0).as_f64[0];
+	tk_f64 v1 = TK_AT_3(i0).as_f64[1];
+	tk_f64 v2 = TK_AT_3(tk_add_i64(i0, (tk_i64)1)).as_f64[0];
+	tk_f64 v3 = TK_AT_3(tk_add_i64(i0, (tk_i64)1)).as_f64[1];
+	tk_f32 v4 = TK_AT_4(i0).as_f32[0];
+	tk_f32 v5 = TK_AT_4(i0).as_f32[1];
+	tk_f64 v6_a = v0;
+	tk_f64 v7_b = v1;
+	tk_f64 v8_c = v2;
+	tk_f64 v9_d = v3;
+	tk_f64 v10_re = 0x0p+00;
+	tk_f64 v11_im = 0x0p+00;
+	{
+		tk_f64 v12 = v8_c;
+		tk_f64 v13 = v9_d;
+		tk_bool v14_realIsLarger = (tk_abs_f64(v12) >= tk_abs_f64(v13));
+		tk_f64 v15 = v9_d;
+		tk_f64 v16 = v8_c;
+		tk_f64 v17_larger = v15;
+		tk_f64 v18_smaller = v16;
+		if (v14_realIsLarger) {
+			tk_f64 v19 = v8_c;
+			tk_f64 v20 = v9_d;
+			v17_larger = v19;
+			v18_smaller = v20;
+		}
+		tk_f64 v21_ratio = tk_div_f64(v18_smaller, v17_larger);
+		tk_f64 v22 = (tk_mul_f64(v6_a, v21_ratio) + v7_b);
+		tk_f64 v23 = (tk_mul_f64(v7_b, v21_ratio) - v6_a);
+		v10_re = v22;
+		v11_im = v23;
+		if (v14_realIsLarger) {
+			tk_f64 v24 = (v6_a + tk_mul_f64(v7_b, v21_ratio));
+			tk_f64 v25 = (v7_b - tk_mul_f64(v6_a, v21_ratio));
+			v10_re = v24;
+			v11_im = v25;
+		}
+		tk_f64 v26_scale = (v17_larger + tk_mul_f64(v21_ratio, v18_smaller));
+		tk_f64 v27 = tk_div_f64(v10_re, v26_scale);
+		tk_f64 v28 = tk_div_f64(v11_im, v26_scale);
+		v10_re = v27;
+		v11_im = v28;
+		tk_bool v29 = (tk_bool)((v10_re == v10_re) | (v11_im == v11_im));
+		if (v29) {
+			tk_f64 v30 = v10_re;
+			tk_f64 v31 = v11_im;
+			v10_re = v30;
+			v11_im = v31;
+		} else {
+			tk_bool v32_ok = 0;
+			if (!v32_ok) {
+				tk_bool v33 = (tk_bool)((v8_c == 0x0p+00) & (v9_d == 0x0p+00));
+				v32_ok = v33;
+			}
+			if (v32_ok) {
+				tk_f64 v34_sign = v8_c;
+				tk_u64 v35 = (tk_u64)((tk_u64)(tk_bits_f64(v34_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u);
+				tk_f64 v36 = tk_frombits_f64(v35);
+				v26_scale = v36;
+				tk_f64 v37 = tk_mul_f64(v26_scale, v6_a);
+				tk_f64 v38 = tk_mul_f64(v26_scale, v7_b);
+				v10_re = v37;
+				v11_im = v38;
+			} else {
+				tk_bool v39_ok = 0;
+				if (!v39_ok) {
+					tk_f64 v40_x = v6_a;
+					tk_f64 v41_y = v7_b;
+					tk_bool v42 = (v40_x > 0x1.fffffffffffffp+1023);
+					tk_bool v43_ok = v42;
+					if (!v43_ok) {
+						tk_bool v44 = (v40_x < (-0x1.fffffffffffffp+1023));
+						v43_ok = v44;
+					}
+					tk_bool v45 = v43_ok;
+					tk_bool v46_ok = v45;
+					if (!v46_ok) {
+						tk_bool v47 = (v41_y > 0x1.fffffffffffffp+1023);
+						tk_bool v48_ok = v47;
+						if (!v48_ok) {
+							tk_bool v49 = (v41_y < (-0x1.fffffffffffffp+1023));
+							v48_ok = v49;
+						}
+						tk_bool v50 = v48_ok;
+						v46_ok = v50;
+					}
+					tk_bool v51 = v46_ok;
+					tk_bool v52_ok = v51;
+					if (v52_ok) {
+						tk_f64 v53_x = v8_c;
+						tk_f64 v54_y = v9_d;
+						tk_bool v55_ok = (tk_abs_f64(v53_x) <= 0x1.fffffffffffffp+1023);
+						if (v55_ok) {
+							v55_ok = (tk_abs_f64(v54_y) <= 0x1.fffffffffffffp+1023);
+						}
+						tk_bool v56 = v55_ok;
+						v52_ok = v56;
+					}
+					v39_ok = v52_ok;
+				}
+				if (v39_ok) {
+					tk_f64 v57_x = v6_a;
+					tk_f64 v58_size = 0x0p+00;
+					tk_bool v59 = (v57_x > 0x1.fffffffffffffp+1023);
+					tk_bool v60_ok = v59;
+					if (!v60_ok) {
+						tk_bool v61 = (v57_x < (-0x1.fffffffffffffp+1023));
+						v60_ok = v61;
+					}
+					tk_bool v62 = v60_ok;
+					if (v62) {
+						v58_size = 0x1p+00;
+					}
+					tk_f64 v63_f = v58_size;
+					tk_u64 v64 = (tk_u64)((tk_u64)(tk_bits_f64(v63_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v57_x) & (tk_u64)0x8000000000000000u));
+					tk_f64 v65 = tk_frombits_f64(v64);
+					tk_f64 v66_x = v7_b;
+					tk_f64 v67_size = 0x0p+00;
+					tk_bool v68 = (v66_x > 0x1.fffffffffffffp+1023);
+					tk_bool v69_ok = v68;
+					if (!v69_ok) {
+						tk_bool v70 = (v66_x < (-0x1.fffffffffffffp+1023));
+						v69_ok = v70;
+					}
+					tk_bool v71 = v69_ok;
+					if (v71) {
+						v67_size = 0x1p+00;
+					}
+					tk_f64 v72_f = v67_size;
+					tk_u64 v73 = (tk_u64)((tk_u64)(tk_bits_f64(v72_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v66_x) & (tk_u64)0x8000000000000000u));
+					tk_f64 v74 = tk_frombits_f64(v73);
+					v26_scale = tk_frombits_f64(0x7ff0000000000000u);
+					v6_a = v65;
+					v7_b = v74;
+				} else {
+					tk_bool v75_ok = 0;
+					if (!v75_ok) {
+						tk_f64 v76_x = v8_c;
+						tk_f64 v77_y = v9_d;
+						tk_bool v78 = (v76_x > 0x1.fffffffffffffp+1023);
+						tk_bool v79_ok = v78;
+						if (!v79_ok) {
+							tk_bool v80 = (v76_x < (-0x1.fffffffffffffp+1023));
+							v79_ok = v80;
+						}
+						tk_bool v81 = v79_ok;
+						tk_bool v82_ok = v81;
+						if (!v82_ok) {
+							tk_bool v83 = (v77_y > 0x1.fffffffffffffp+1023);
+							tk_bool v84_ok = v83;
+							if (!v84_ok) {
+								tk_bool v85 = (v77_y < (-0x1.fffffffffffffp+1023));
+								v84_ok = v85;
+							}
+							tk_bool v86 = v84_ok;
+							v82_ok = v86;
+						}
+						tk_bool v87 = v82_ok;
+						tk_bool v88_ok = v87;
+						if (v88_ok) {
+							tk_f64 v89_x = v6_a;
+							tk_f64 v90_y = v7_b;
+							tk_bool v91_ok = (tk_abs_f64(v89_x) <= 0x1.fffffffffffffp+1023);
+							if (v91_ok) {
+								v91_ok = (tk_abs_f64(v90_y) <= 0x1.fffffffffffffp+1023);
+							}
+							tk_bool v92 = v91_ok;
+							v88_ok = v92;
+						}
+						v75_ok = v88_ok;
+					}
+					if (v75_ok) {
+						tk_f64 v93_x = v8_c;
+						tk_f64 v94_size = 0x0p+00;
+						tk_bool v95 = (v93_x > 0x1.fffffffffffffp+1023);
+						tk_bool v96_ok = v95;
+						if (!v96_ok) {
+							tk_bool v97 = (v93_x < (-0x1.fffffffffffffp+1023));
+							v96_ok = v97;
+						}
+						tk_bool v98 = v96_ok;
+						if (v98) {
+							v94_size = 0x1p+00;
+						}
+						tk_f64 v99_f = v94_size;
+						tk_u64 v100 = (tk_u64)((tk_u64)(tk_bits_f64(v99_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v93_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v101 = tk_frombits_f64(v100);
+						tk_f64 v102_x = v9_d;
+						tk_f64 v103_size = 0x0p+00;
+						tk_bool v104 = (v102_x > 0x1.fffffffffffffp+1023);
+						tk_bool v105_ok = v104;
+						if (!v105_ok) {
+							tk_bool v106 = (v102_x < (-0x1.fffffffffffffp+1023));
+							v105_ok = v106;
+						}
+						tk_bool v107 = v105_ok;
+						if (v107) {
+							v103_size = 0x1p+00;
+						}
+						tk_f64 v108_f = v103_size;
+						tk_u64 v109 = (tk_u64)((tk_u64)(tk_bits_f64(v108_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v102_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v110 = tk_frombits_f64(v109);
+						v26_scale = 0x0p+00;
+						v8_c = v101;
+						v9_d = v110;
+					} else {
+						tk_f64 v111 = v10_re;
+						tk_f64 v112 = v11_im;
+						v10_re = v111;
+						v11_im = v112;
+						goto end_0;
+					}
+				}
+				tk_f64 v113 = tk_mul_f64(v26_scale, (tk_mul_f64(v6_a, v8_c) + tk_mul_f64(v7_b, v9_d)));
+				tk_f64 v114 = tk_mul_f64(v26_scale, (tk_mul_f64(v7_b, v8_c) - tk_mul_f64(v6_a, v9_d)));
+				v10_re = v113;
+				v11_im = v114;
+			}
+		}
+	} end_0:;
+	tk_f64 v115 = v10_re;
+	tk_f64 v116 = v11_im;
+	tk_f64 v117 = (tk_mul_f64(v0, v2) - tk_mul_f64(v1, v3));
+	tk_f64 v118 = (tk_mul_f64(v0, v3) + tk_mul_f64(v1, v2));
+	tk_f32 v119 = v4;
+	tk_f32 v120 = v5;
+	tk_f64 v121 = (tk_f64)v119;
+	tk_f64 v122 = (tk_f64)v120;
+	tk_f64 v123 = (v117 - v121);
+	tk_f64 v124 = (v118 - v122);
+	tk_bool v125_first = ((tk_i64)(i0 & (tk_i64)1) == (tk_i64)0);
+	tk_f64 v126 = 0x0p+00;
+	tk_f64 v127 = 0x0p+00;
+	if (v125_first) {
+		v126 = v115;
+		v127 = v116;
+	} else {
+		v126 = v123;
+		v127 = v124;
+	}
+	TK_AT_0(i0).as_f64[0] = v126;
+	TK_AT_0(i0).as_f64[1] = v127;
+	tk_bool v128_same = (v4 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[0]);
+	tk_bool v129_same = (tk_bool)(v128_same & (v5 == TK_AT_4(tk_add_i64(i0, (tk_i64)-1)).as_f32[1]));
+	tk_bool v130_ok = v129_same;
+	if (!v130_ok) {
+		tk_f32 v131 = v4;
+		v130_ok = (v131 > 0x1p+00f);
+	}
+	if (v130_ok) {
+		tk_f32 v132 = (TK_PARAM(f32, 0) + 0x0p+00f);
+		tk_f32 v133 = (TK_PARAM(f32, 4) + 0x1p+01f);
+		tk_f32 v134 = v4;
+		tk_f32 v135 = v5;
+		tk_f64 v136 = (tk_f64)v134;
+		tk_f64 v137 = (tk_f64)v135;
+		tk_f64 v138 = (tk_f64)v132;
+		tk_f64 v139 = (tk_f64)v133;
+		tk_f32 v140 = (tk_f32)(tk_mul_f64(v136, v138) - tk_mul_f64(v137, v139));
+		tk_f32 v141 = (tk_f32)(tk_mul_f64(v136, v139) + tk_mul_f64(v137, v138));
+		v4 = v140;
+		v5 = v141;
+	} else {
+		tk_f32 v142 = (tk_f32)v0;
+		tk_f32 v143 = v4;
+		tk_f32 v144 = v5;
+		tk_f64 v145 = (tk_f64)v143;
+		tk_f64 v146 = (tk_f64)v144;
+		tk_f64 v147 = (tk_f64)TK_PARAM(f32, 4);
+		tk_f64 v148 = (tk_f64)v142;
+		tk_f64 v149_a = v145;
+		tk_f64 v150_b = v146;
+		tk_f64 v151_c = v147;
+		tk_f64 v152_d = v148;
+		tk_f64 v153_re = 0x0p+00;
+		tk_f64 v154_im = 0x0p+00;
+		{
+			tk_f64 v155 = v151_c;
+			tk_f64 v156 = v152_d;
+			tk_bool v157_realIsLarger = (tk_abs_f64(v155) >= tk_abs_f64(v156));
+			tk_f64 v158 = v152_d;
+			tk_f64 v159 = v151_c;
+			tk_f64 v160_larger = v158;
+			tk_f64 v161_smaller = v159;
+			if (v157_realIsLarger) {
+				tk_f64 v162 = v151_c;
+				tk_f64 v163 = v152_d;
+				v160_larger = v162;
+				v161_smaller = v163;
+			}
+			tk_f64 v164_ratio = tk_div_f64(v161_smaller, v160_larger);
+			tk_f64 v165 = (tk_mul_f64(v149_a, v164_ratio) + v150_b);
+			tk_f64 v166 = (tk_mul_f64(v150_b, v164_ratio) - v149_a);
+			v153_re = v165;
+			v154_im = v166;
+			if (v157_realIsLarger) {
+				tk_f64 v167 = (v149_a + tk_mul_f64(v150_b, v164_ratio));
+				tk_f64 v168 = (v150_b - tk_mul_f64(v149_a, v164_ratio));
+				v153_re = v167;
+				v154_im = v168;
+			}
+			tk_f64 v169_scale = (v160_larger + tk_mul_f64(v164_ratio, v161_smaller));
+			tk_f64 v170 = tk_div_f64(v153_re, v169_scale);
+			tk_f64 v171 = tk_div_f64(v154_im, v169_scale);
+			v153_re = v170;
+			v154_im = v171;
+			tk_bool v172 = (tk_bool)((v153_re == v153_re) | (v154_im == v154_im));
+			if (v172) {
+				tk_f64 v173 = v153_re;
+				tk_f64 v174 = v154_im;
+				v153_re = v173;
+				v154_im = v174;
+			} else {
+				tk_bool v175_ok = 0;
+				if (!v175_ok) {
+					tk_bool v176 = (tk_bool)((v151_c == 0x0p+00) & (v152_d == 0x0p+00));
+					v175_ok = v176;
+				}
+				if (v175_ok) {
+					tk_f64 v177_sign = v151_c;
+					tk_u64 v178 = (tk_u64)((tk_u64)(tk_bits_f64(v177_sign) & (tk_u64)0x8000000000000000u) | (tk_u64)0x7ff0000000000000u);
+					tk_f64 v179 = tk_frombits_f64(v178);
+					v169_scale = v179;
+					tk_f64 v180 = tk_mul_f64(v169_scale, v149_a);
+					tk_f64 v181 = tk_mul_f64(v169_scale, v150_b);
+					v153_re = v180;
+					v154_im = v181;
+				} else {
+					tk_bool v182_ok = 0;
+					if (!v182_ok) {
+						tk_f64 v183_x = v149_a;
+						tk_f64 v184_y = v150_b;
+						tk_bool v185 = (v183_x > 0x1.fffffffffffffp+1023);
+						tk_bool v186_ok = v185;
+						if (!v186_ok) {
+							tk_bool v187 = (v183_x < (-0x1.fffffffffffffp+1023));
+							v186_ok = v187;
+						}
+						tk_bool v188 = v186_ok;
+						tk_bool v189_ok = v188;
+						if (!v189_ok) {
+							tk_bool v190 = (v184_y > 0x1.fffffffffffffp+1023);
+							tk_bool v191_ok = v190;
+							if (!v191_ok) {
+								tk_bool v192 = (v184_y < (-0x1.fffffffffffffp+1023));
+								v191_ok = v192;
+							}
+							tk_bool v193 = v191_ok;
+							v189_ok = v193;
+						}
+						tk_bool v194 = v189_ok;
+						tk_bool v195_ok = v194;
+						if (v195_ok) {
+							tk_f64 v196_x = v151_c;
+							tk_f64 v197_y = v152_d;
+							tk_bool v198_ok = (tk_abs_f64(v196_x) <= 0x1.fffffffffffffp+1023);
+							if (v198_ok) {
+								v198_ok = (tk_abs_f64(v197_y) <= 0x1.fffffffffffffp+1023);
+							}
+							tk_bool v199 = v198_ok;
+							v195_ok = v199;
+						}
+						v182_ok = v195_ok;
+					}
+					if (v182_ok) {
+						tk_f64 v200_x = v149_a;
+						tk_f64 v201_size = 0x0p+00;
+						tk_bool v202 = (v200_x > 0x1.fffffffffffffp+1023);
+						tk_bool v203_ok = v202;
+						if (!v203_ok) {
+							tk_bool v204 = (v200_x < (-0x1.fffffffffffffp+1023));
+							v203_ok = v204;
+						}
+						tk_bool v205 = v203_ok;
+						if (v205) {
+							v201_size = 0x1p+00;
+						}
+						tk_f64 v206_f = v201_size;
+						tk_u64 v207 = (tk_u64)((tk_u64)(tk_bits_f64(v206_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v200_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v208 = tk_frombits_f64(v207);
+						tk_f64 v209_x = v150_b;
+						tk_f64 v210_size = 0x0p+00;
+						tk_bool v211 = (v209_x > 0x1.fffffffffffffp+1023);
+						tk_bool v212_ok = v211;
+						if (!v212_ok) {
+							tk_bool v213 = (v209_x < (-0x1.fffffffffffffp+1023));
+							v212_ok = v213;
+						}
+						tk_bool v214 = v212_ok;
+						if (v214) {
+							v210_size = 0x1p+00;
+						}
+						tk_f64 v215_f = v210_size;
+						tk_u64 v216 = (tk_u64)((tk_u64)(tk_bits_f64(v215_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v209_x) & (tk_u64)0x8000000000000000u));
+						tk_f64 v217 = tk_frombits_f64(v216);
+						v169_scale = tk_frombits_f64(0x7ff0000000000000u);
+						v149_a = v208;
+						v150_b = v217;
+					} else {
+						tk_bool v218_ok = 0;
+						if (!v218_ok) {
+							tk_f64 v219_x = v151_c;
+							tk_f64 v220_y = v152_d;
+							tk_bool v221 = (v219_x > 0x1.fffffffffffffp+1023);
+							tk_bool v222_ok = v221;
+							if (!v222_ok) {
+								tk_bool v223 = (v219_x < (-0x1.fffffffffffffp+1023));
+								v222_ok = v223;
+							}
+							tk_bool v224 = v222_ok;
+							tk_bool v225_ok = v224;
+							if (!v225_ok) {
+								tk_bool v226 = (v220_y > 0x1.fffffffffffffp+1023);
+								tk_bool v227_ok = v226;
+								if (!v227_ok) {
+									tk_bool v228 = (v220_y < (-0x1.fffffffffffffp+1023));
+									v227_ok = v228;
+								}
+								tk_bool v229 = v227_ok;
+								v225_ok = v229;
+							}
+							tk_bool v230 = v225_ok;
+							tk_bool v231_ok = v230;
+							if (v231_ok) {
+								tk_f64 v232_x = v149_a;
+								tk_f64 v233_y = v150_b;
+								tk_bool v234_ok = (tk_abs_f64(v232_x) <= 0x1.fffffffffffffp+1023);
+								if (v234_ok) {
+									v234_ok = (tk_abs_f64(v233_y) <= 0x1.fffffffffffffp+1023);
+								}
+								tk_bool v235 = v234_ok;
+								v231_ok = v235;
+							}
+							v218_ok = v231_ok;
+						}
+						if (v218_ok) {
+							tk_f64 v236_x = v151_c;
+							tk_f64 v237_size = 0x0p+00;
+							tk_bool v238 = (v236_x > 0x1.fffffffffffffp+1023);
+							tk_bool v239_ok = v238;
+							if (!v239_ok) {
+								tk_bool v240 = (v236_x < (-0x1.fffffffffffffp+1023));
+								v239_ok = v240;
+							}
+							tk_bool v241 = v239_ok;
+							if (v241) {
+								v237_size = 0x1p+00;
+							}
+							tk_f64 v242_f = v237_size;
+							tk_u64 v243 = (tk_u64)((tk_u64)(tk_bits_f64(v242_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v236_x) & (tk_u64)0x8000000000000000u));
+							tk_f64 v244 = tk_frombits_f64(v243);
+							tk_f64 v245_x = v152_d;
+							tk_f64 v246_size = 0x0p+00;
+							tk_bool v247 = (v245_x > 0x1.fffffffffffffp+1023);
+							tk_bool v248_ok = v247;
+							if (!v248_ok) {
+								tk_bool v249 = (v245_x < (-0x1.fffffffffffffp+1023));
+								v248_ok = v249;
+							}
+							tk_bool v250 = v248_ok;
+							if (v250) {
+								v246_size = 0x1p+00;
+							}
+							tk_f64 v251_f = v246_size;
+							tk_u64 v252 = (tk_u64)((tk_u64)(tk_bits_f64(v251_f) & (tk_u64)0x7fffffffffffffffu) | (tk_u64)(tk_bits_f64(v245_x) & (tk_u64)0x8000000000000000u));
+							tk_f64 v253 = tk_frombits_f64(v252);
+							v169_scale = 0x0p+00;
+							v151_c = v244;
+							v152_d = v253;
+						} else {
+							tk_f64 v254 = v153_re;
+							tk_f64 v255 = v154_im;
+							v153_re = v254;
+							v154_im = v255;
+							goto end_1;
+						}
+					}
+					tk_f64 v256 = tk_mul_f64(v169_scale, (tk_mul_f64(v149_a, v151_c) + tk_mul_f64(v150_b, v152_d)));
+					tk_f64 v257 = tk_mul_f64(v169_scale, (tk_mul_f64(v150_b, v151_c) - tk_mul_f64(v149_a, v152_d)));
+					v153_re = v256;
+					v154_im = v257;
+				}
+			}
+		} end_1:;
+		tk_f32 v258 = (tk_f32)v153_re;
+		tk_f32 v259 = (tk_f32)v154_im;
+		v4 = v258;
+		v5 = v259;
+	}
+	tk_f32 v260 = v4;
+	tk_f32 v261 = v5;
+	tk_f32 v262 = (v260 + 0x1p+00f);
+	tk_f32 v263 = (v261 + 0x0p+00f);
+	v4 = v262;
+	v5 = v263;
+	tk_f32 v264 = v4;
+	tk_f32 v265 = v5;
+	tk_f32 v266 = tk_neg_f32(v264);
+	tk_f32 v267 = tk_neg_f32(v265);
+	tk_f32 v268 = (tk_f32)v2;
+	tk_f32 v269 = (tk_f32)v3;
+	tk_f32 v270 = (v266 + v268);
+	tk_f32 v271 = (v267 + v269);
+	TK_AT_1(i0).as_f32[0] = v270;
+	TK_AT_1(i0).as_f32[1] = v271;
+	tk_i64 v272 = (tk_i64)(i0 & (tk_i64)15);
+	if ((tk_u64)v272 >= (tk_u64)TK_LEN_2(0)) { TK_FAULT(0); return; }
+	tk_f32 v273 = v4;
+	tk_f32 v274 = v5;
+	tk_term_float(TK_BINS(views[2].data), &TK_AT_2(v272), tk_neg_f32(v273), 0);
+	tk_term_float(TK_BINS(views[2].data), &TK_AT_2(v272) + 2, tk_neg_f32(v274), 0);
+	tk_f64 v275 = (tk_mul_f64(v0, 0x1p-01) - tk_mul_f64(v1, 0x0p+00));
+	tk_f64 v276 = (tk_mul_f64(v0, 0x0p+00) + tk_mul_f64(v1, 0x1p-01));
+	tk_f32 v277 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[0];
+	tk_f32 v278 = TK_AT_4(tk_add_i64(i0, (tk_i64)1)).as_f32[1];
+	tk_f64 v279_result = v275;
+	tk_f64 v280_result = v276;
+	tk_f32 v281_result = v277;
+	tk_f32 v282_result = v278;
+	*r0 = v279_result;
+	*r1 = v280_result;
+	*r2 = v281_result;
+	*r3 = v282_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[5];
+	TK_COPY_VIEW(0, 16);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 32);
+	TK_COPY_VIEW(3, 16);
+	TK_COPY_VIEW(4, 8);
+	TK_COPY_SCALARS(8);
+	tk_i64 fault = 0;
+	for (tk_i64 x = lo0; x < hi0;) {
+		const tk_i64 hi = tk_leaf_end(x, hi0);
+		tk_f64 total0[TK_LANES] = {0};
+		tk_f64 total1[TK_LANES] = {0};
+		tk_f32 total2[TK_LANES] = {0};
+		tk_f32 total3[TK_LANES] = {0};
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+			tk_f64 r0;
+			tk_f64 r1;
+			tk_f32 r2;
+			tk_f32 r3;
+			TK_NAME(point)(views, scalars, &fault, i0, &r0, &r1, &r2, &r3);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0[i0 % TK_LANES] = (total0[i0 % TK_LANES] + r0);
+			total1[i0 % TK_LANES] = (total1[i0 % TK_LANES] + r1);
+			total2[i0 % TK_LANES] = (total2[i0 % TK_LANES] + r2);
+			total3[i0 % TK_LANES] = (total3[i0 % TK_LANES] + r3);
+		}
+		x = hi;
+		*out++ = tk_bits_f64(TK_FOLD(total0, TK_LANES));
+		*out++ = tk_bits_f64(TK_FOLD(total1, TK_LANES));
+		*out++ = tk_bits_f32(TK_FOLD(total2, TK_LANES));
+		*out++ = tk_bits_f32(TK_FOLD(total3, TK_LANES));
+	}
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_AT_3
+#undef TK_LEN_3
+#undef TK_AT_4
+#undef TK_LEN_4
+#undef TK_NAME
+
+/* merges */
+#define TK_NAME(x) k1_##x
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span);
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 length_0 = tk_max_i64(tk_add_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)7), TK_PARAM(i64, 8)), (tk_i64)2), (tk_i64)0), (tk_i64)4294967296), tk_min_i64(tk_max_i64(tk_add_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)7), TK_PARAM(i64, 8)), (tk_i64)3), (tk_i64)0), (tk_i64)4294967296)), (tk_i64)1);
+	TK_ROOM(0 + (length_0 | 1));
+	vi32 *const local_0 = TK_IN_ROOM(0);
+	tk_i64 t1 = TK_PARAM(i64, 0);
+	tk_i64 t2 = tk_add_i64(tk_rem_i64(t1, (tk_i64)7), TK_PARAM(i64, 8));
+	tk_i64 t3 = tk_add_i64(t2, (tk_i64)2);
+	tk_u64 t4 = (tk_u64)t3;
+	tk_bool t5 = !(tk_bool)((t3 >= (tk_i64)0) & (t4 <= t4));
+	tk_bool t6 = !(t3 <= (tk_i64)16777216);
+	tk_i64 t7 = tk_add_i64(t2, (tk_i64)3);
+	tk_u64 t8 = (tk_u64)t7;
+	tk_bool t9 = t8 <= t8;
+	tk_bool t10 = !(tk_bool)((t7 >= (tk_i64)0) & t9);
+	tk_bool t11 = !(t7 <= (tk_i64)16777216);
+	tk_i64 t12 = tk_min_i64(tk_max_i64(t3, (tk_i64)0), (tk_i64)4294967296);
+	tk_bool t13 = !(tk_bool)(t9 & (t8 >= (tk_u64)0x1u));
+	tk_i64 t14 = tk_add_i64(t12, (tk_i64)1);
+	tk_u64 t15 = (tk_u64)frame->views[1].len[0];
+	tk_bool t16 = !(t1 != (tk_i64)0);
+	tk_u64 t17 = (tk_u64)frame->views[1].len[1];
+	tk_i64 t18 = TK_ORIGIN(1, 4);
+	tk_i64 t19 = tk_mul_i64(frame->views[1].stride[0], (tk_i64)4);
+	tk_i64 t20 = (tk_i64)local_0;
+	tk_u64 t21 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t22 = (tk_u64)frame->views[0].len[1];
+	tk_u64 t23 = (tk_u64)(t22 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t24 = TK_ORIGIN(0, 4);
+	tk_i64 t25 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)4);
+	vi32 total0 = TK_SPLAT(i32, 0);
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 t26 = tk_add_i64(i0, (tk_i64)-1);
+		tk_bool t27 = (tk_u64)t26 >= t15;
+		tk_i64 t28 = tk_add_i64(t18, tk_mul_i64(t26, t19));
+		tk_bool t29 = (tk_u64)i0 >= t21;
+		tk_i64 t30 = tk_add_i64(t24, tk_mul_i64(i0, t25));
+		tk_i64 x = lo1, hi = hi1;
+		do {
+			tk_i64 start = x, end = hi;
+			tk_u64 t31 = (tk_u64)start;
+			tk_bool t32 = TK_CUT((t31 >= t22), tk_same_less((tk_u64)(t31 ^ (tk_u64)0x8000000000000000u), 1, t23));
+			tk_i64 t33 = TK_HEAD(tk_add_i64(t30, tk_mul_i64(start, (tk_i64)4)), 4);
+			tk_i64 head = end - x >= 3 * TK_N ? t33 : 0;
+			for (int tail = 0; tail < 2; tail++) {
+				for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+					const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x + i0);
+					if (TK_RARELY(!part)) {
+						continue;
+					}
+					const vmask m = TK_MASK(part);
+					if (TK_RARELY(t5)) TK_FAIL(0);
+					if (TK_RARELY(t6)) TK_FAIL(1);
+					tk_i64 t34 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t35 = t34;
+						tk_bool t36 = t35 < t3;
+						tk_i64 t37 = (tk_i64)0;
+						if (t36) {
+							local_0[t35] = TK_SPLAT(i32, 0);
+							t37 = tk_add_i64(t35, (tk_i64)1);
+						}
+						if (!t36) break;
+						t34 = t37;
+					}
+					if (TK_RARELY(t10)) TK_FAIL(2);
+					if (TK_RARELY(t11)) TK_FAIL(3);
+					tk_i64 t38 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t39 = t38;
+						tk_bool t40 = t39 < t7;
+						tk_i64 t41 = (tk_i64)0;
+						if (t40) {
+							local_0[tk_add_i64(t39, t12)] = TK_SPLAT(i32, 0);
+							t41 = tk_add_i64(t39, (tk_i64)1);
+						}
+						if (!t40) break;
+						t38 = t41;
+					}
+					if (TK_RARELY(t13)) TK_FAIL(4);
+					tk_i64 t42 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t43 = t42;
+						tk_bool t44 = t43 < t3;
+						tk_i64 t45 = (tk_i64)0;
+						if (t44) {
+							if (TK_RARELY(!((tk_u64)t43 < t4))) TK_FAIL(5);
+							if (TK_RARELY(t27)) TK_FAIL(6);
+							if (TK_RARELY(t16)) TK_FAIL(7);
+							tk_i64 t46 = tk_add_i64(t43, x);
+							tk_bool t47 = tk_same_quotient_i64(t46, 1, t1) >= (tk_u64)tk_add_i64(n, (tk_i64)-1);
+							tk_i64 t48 = tk_sub_i64((t1 ? tk_rem_i64(t46, t1) : 0), x);
+							tk_u64 t49 = (tk_u64)tk_add_i64(tk_add_i64(t48, tk_add_i64(x, n)), (tk_i64)-1);
+							if (TK_RARELY(!(t47 && (tk_u64)tk_add_i64(t48, x) <= t49 && t49 < t17))) {
+								TK_EACH(m) {
+									tk_i64 t50 = lane;
+									if (TK_RARELY(((tk_u64)(t1 ? tk_rem_i64(tk_add_i64(t43, tk_add_i64(x, t50)), t1) : 0) >= t17))) TK_FAIL(8);
+								}
+							}
+							tk_i64 t51 = tk_add_i64(tk_add_i64(tk_mul_i64(t48, (tk_i64)4), t28), tk_mul_i64(x, (tk_i64)4));
+							vi32 t52 = TK_SPLAT(i32, 0);
+							if (!TK_RARELY(!t47)) {
+								vi32 t53 = TK_LOAD(i32, i32, t51, m);
+								t52 = t53;
+							}
+							if (TK_RARELY(!t47)) {
+								vi32 t54 = TK_SPLAT(i32, 0);
+								TK_EACH(m) {
+									tk_i64 t55 = lane;
+									tk_i64 t56 = tk_add_i64(tk_mul_i64((t1 ? tk_rem_i64(tk_add_i64(t43, tk_add_i64(x, t55)), t1) : 0), (tk_i64)4), t28);
+									t54[lane] = *(const tk_i32 *)t56;
+								}
+								t52 = t54;
+							}
+							local_0[t43] = t52;
+							t45 = tk_add_i64(t43, (tk_i64)1);
+						}
+						if (!t44) break;
+						t42 = t45;
+					}
+					tk_i64 t57 = (tk_i64)0;
+					tk_i64 t58 = t3;
+					tk_i64 t59 = t3;
+					tk_i64 t60 = t14;
+					tk_i64 t61 = t3;
+					tk_i64 t62 = t3;
+					tk_i64 t63 = (tk_i64)1;
+					tk_i64 t64 = (tk_i64)0;
+					tk_i64 t65 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t66 = t57;
+						tk_i64 t67 = t58;
+						tk_i64 t68 = t59;
+						tk_i64 t69 = t60;
+						tk_i64 t70 = t61;
+						tk_i64 t71 = t62;
+						tk_i64 t72 = t63;
+						tk_bool t73 = t72 < t3;
+						tk_i64 t74 = (tk_i64)0;
+						if (t73) {
+							tk_i64 t75 = (tk_i64)0;
+							for (;;) {
+								tk_i64 t76 = t75;
+								tk_bool t77 = t76 < t3;
+								tk_i64 t78 = (tk_i64)0;
+								if (t77) {
+									tk_i64 t79 = tk_min_i64(tk_add_i64(t76, t72), t3);
+									tk_u64 t80 = (tk_u64)t79;
+									tk_u64 t81 = (tk_u64)t68;
+									tk_u64 t82 = (tk_u64)t76;
+									if (TK_RARELY(!(tk_bool)((t80 <= t81) & (t82 <= t80)))) TK_FAIL(9);
+									tk_i64 t83 = tk_add_i64(t76, tk_mul_i64(t72, (tk_i64)2));
+									tk_i64 t84 = tk_min_i64(t83, t3);
+									tk_u64 t85 = (tk_u64)t84;
+									if (TK_RARELY(!(tk_bool)((t85 <= t81) & (t80 <= t85)))) TK_FAIL(10);
+									tk_u64 t86 = (tk_u64)t71;
+									if (TK_RARELY(!(tk_bool)((t82 <= t86) & (t82 <= t82)))) TK_FAIL(11);
+									vi64 t87 = TK_SPLAT(i64, tk_add_i64(t66, t76));
+									vi64 t88 = TK_SPLAT(i64, tk_sub_i64(t79, t76));
+									vi64 t89 = TK_SPLAT(i64, tk_sub_i64(t68, t76));
+									vi64 t90 = TK_SPLAT(i64, tk_add_i64(t66, t79));
+									vi64 t91 = TK_SPLAT(i64, tk_sub_i64(t84, t79));
+									vi64 t92 = TK_SPLAT(i64, tk_sub_i64(t68, t79));
+									tk_i64 t93 = tk_add_i64(t69, t76);
+									vi64 t94 = TK_SPLAT(i64, (tk_i64)0);
+									tk_i64 t95 = tk_sub_i64(t71, t76);
+									vmask t96 = m;
+									vi64 t97 = TK_SPLAT(i64, (tk_i64)0);
+									vi64 t98 = TK_SPLAT(i64, (tk_i64)0);
+									vi64 t99 = TK_SPLAT(i64, (tk_i64)0);
+									vi64 t100 = TK_SPLAT(i64, (tk_i64)0);
+									vi64 t101 = TK_SPLAT(i64, (tk_i64)0);
+									for (;;) {
+										vi64 t102 = t87;
+										vi64 t103 = t88;
+										vi64 t104 = t89;
+										vi64 t105 = t90;
+										vi64 t106 = t91;
+										vi64 t107 = t92;
+										tk_i64 t108 = t93;
+										vi64 t109 = t94;
+										tk_i64 t110 = t95;
+										vmask t111 = t96;
+										vmask t112 = TK_COMPARE(i64, gt, t103, TK_SPLAT(i64, (tk_i64)0));
+										vmask t113 = TK_AND(t111, t112);
+										vmask t114 = TK_FILL(0);
+										vi64 t115 = TK_SPLAT(i64, (tk_i64)0);
+										vi64 t116 = TK_SPLAT(i64, (tk_i64)0);
+										vi64 t117 = TK_SPLAT(i64, (tk_i64)0);
+										vi64 t118 = TK_SPLAT(i64, (tk_i64)0);
+										vi64 t119 = TK_SPLAT(i64, (tk_i64)0);
+										vi64 t120 = TK_SPLAT(i64, (tk_i64)0);
+										vi64 t121 = TK_SPLAT(i64, (tk_i64)0);
+										if (TK_ANY(t113)) {
+											vmask t122 = TK_COMPARE(i64, gt, t106, TK_SPLAT(i64, (tk_i64)0));
+											vmask t123 = TK_AND(t113, t122);
+											vi64 t124 = TK_SPLAT(i64, (tk_i64)0);
+											vi64 t125 = TK_SPLAT(i64, (tk_i64)0);
+											vi64 t126 = TK_SPLAT(i64, (tk_i64)0);
+											vi64 t127 = TK_SPLAT(i64, (tk_i64)0);
+											vi64 t128 = TK_SPLAT(i64, (tk_i64)0);
+											vi64 t129 = TK_SPLAT(i64, (tk_i64)0);
+											vi64 t130 = TK_SPLAT(i64, (tk_i64)0);
+											if (TK_ANY(t123)) {
+												vmask t131 = TK_COMPARE(u64, gt, t103, TK_SPLAT(u64, (tk_u64)0x0u));
+												if (TK_RARELY(TK_ANY(TK_AND_NOT(t123, t131)))) TK_FAIL(12);
+												vmask t132 = TK_COMPARE(u64, gt, t106, TK_SPLAT(u64, (tk_u64)0x0u));
+												if (TK_RARELY(TK_ANY(TK_AND_NOT(t123, t132)))) TK_FAIL(13);
+												vi32 t133 = TK_RAMP(i32, 0, 1);
+												vi32 t134 = (TK_CONVERT(i32, i64, t102) * TK_SPLAT(i32, TK_N)) + t133;
+												vi32 t135 = TK_GATHER_LANES(i32, i32, t20, i32, t134, 4, t123);
+												vi32 t136 = (TK_CONVERT(i32, i64, t105) * TK_SPLAT(i32, TK_N)) + t133;
+												vi32 t137 = TK_GATHER_LANES(i32, i32, t20, i32, t136, 4, t123);
+												vmask t138 = TK_COMPARE(i32, le, t135, t137);
+												vmask t139 = TK_AND(t123, t138);
+												vi64 t140 = TK_SPLAT(i64, (tk_i64)0);
+												vi64 t141 = TK_SPLAT(i64, (tk_i64)0);
+												vi64 t142 = TK_SPLAT(i64, (tk_i64)0);
+												vi64 t143 = TK_SPLAT(i64, (tk_i64)0);
+												if (TK_ANY(t139)) {
+													if (TK_RARELY(TK_ANY(TK_AND_NOT(t139, t131)))) TK_FAIL(14);
+													vi32 t144 = TK_GATHER_LANES(i32, i32, t20, i32, t134, 4, t139);
+													vi64 t145 = t109 + TK_SPLAT(i64, (tk_i64)1);
+													if (TK_RARELY(TK_ANY(TK_AND_NOT(t139, TK_COMPARE(i64, le, t145, TK_SPLAT(i64, t110)))))) TK_FAIL(15);
+													TK_SCATTER(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t109 + TK_SPLAT(i64, t108))) * TK_SPLAT(i32, TK_N)) + t133), 4, t144, t139);
+													vmask t146 = TK_AND(TK_COMPARE(u64, le, t103, t104), TK_COMPARE(u64, ge, t103, TK_SPLAT(u64, (tk_u64)0x1u)));
+													if (TK_RARELY(TK_ANY(TK_AND_NOT(t139, t146)))) TK_FAIL(16);
+													t140 = (t102 + TK_SPLAT(i64, (tk_i64)1));
+													t141 = (t103 + TK_SPLAT(i64, (tk_i64)-1));
+													t142 = (t104 + TK_SPLAT(i64, (tk_i64)-1));
+													t143 = t145;
+												}
+												vmask t147 = TK_AND_NOT(t123, t138);
+												vi64 t148 = TK_SPLAT(i64, (tk_i64)0);
+												vi64 t149 = TK_SPLAT(i64, (tk_i64)0);
+												vi64 t150 = TK_SPLAT(i64, (tk_i64)0);
+												vi64 t151 = TK_SPLAT(i64, (tk_i64)0);
+												if (TK_ANY(t147)) {
+													if (TK_RARELY(TK_ANY(TK_AND_NOT(t147, t132)))) TK_FAIL(17);
+													vi32 t152 = TK_GATHER_LANES(i32, i32, t20, i32, t136, 4, t147);
+													vi64 t153 = t109 + TK_SPLAT(i64, (tk_i64)1);
+													if (TK_RARELY(TK_ANY(TK_AND_NOT(t147, TK_COMPARE(i64, le, t153, TK_SPLAT(i64, t110)))))) TK_FAIL(18);
+													TK_SCATTER(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t109 + TK_SPLAT(i64, t108))) * TK_SPLAT(i32, TK_N)) + t133), 4, t152, t147);
+													vmask t154 = TK_AND(TK_COMPARE(u64, le, t106, t107), TK_COMPARE(u64, ge, t106, TK_SPLAT(u64, (tk_u64)0x1u)));
+													if (TK_RARELY(TK_ANY(TK_AND_NOT(t147, t154)))) TK_FAIL(19);
+													t148 = (t105 + TK_SPLAT(i64, (tk_i64)1));
+													t149 = (t106 + TK_SPLAT(i64, (tk_i64)-1));
+													t150 = (t107 + TK_SPLAT(i64, (tk_i64)-1));
+													t151 = t153;
+												}
+												t124 = TK_SELECT(i64, t138, t140, t102);
+												t125 = TK_SELECT(i64, t138, t141, t103);
+												t126 = TK_SELECT(i64, t138, t142, t104);
+												t127 = TK_SELECT(i64, t138, t105, t148);
+												t128 = TK_SELECT(i64, t138, t106, t149);
+												t129 = TK_SELECT(i64, t138, t107, t150);
+												t130 = TK_SELECT(i64, t138, t143, t151);
+											}
+											t114 = t122;
+											t115 = t124;
+											t116 = t125;
+											t117 = t126;
+											t118 = t127;
+											t119 = t128;
+											t120 = t129;
+											t121 = t130;
+										}
+										vi64 t155 = t97;
+										t97 = TK_SELECT(i64, t111, t102, t155);
+										vi64 t156 = t98;
+										t98 = TK_SELECT(i64, t111, t103, t156);
+										vi64 t157 = t99;
+										t99 = TK_SELECT(i64, t111, t105, t157);
+										vi64 t158 = t100;
+										t100 = TK_SELECT(i64, t111, t106, t158);
+										vi64 t159 = t101;
+										t101 = TK_SELECT(i64, t111, t109, t159);
+										vmask t160 = TK_AND(t111, TK_AND(t112, t114));
+										t96 = t160;
+										if (!TK_ANY(t160)) break;
+										t87 = t115;
+										t88 = t116;
+										t89 = t117;
+										t90 = t118;
+										t91 = t119;
+										t92 = t120;
+										t93 = t108;
+										t94 = t121;
+										t95 = t110;
+									}
+									vi64 t161 = t101 + TK_SPLAT(i64, t76);
+									tk_u64 t162 = (tk_u64)t70;
+									tk_bool t163 = t162 <= t86;
+									tk_bool t164 = TK_ANY(TK_AND_NOT(m, TK_AND(TK_COMPARE(u64, le, t161, TK_SPLAT(u64, t162)), TK_FILL(t163))));
+									if (TK_RARELY(t164)) TK_FAIL(20);
+									vi64 t165 = t161 + TK_SPLAT(i64, t69);
+									vi64 t166 = TK_MIN(i64, (TK_SPLAT(i64, t70) - t161), t98);
+									vmask t167 = TK_COMPARE(i64, le, t165, t97);
+									vmask t168 = TK_AND(m, t167);
+									if (TK_ANY(t168)) {
+										tk_i64 t169 = (tk_i64)0;
+										vmask t170 = t168;
+										for (;;) {
+											tk_i64 t171 = t169;
+											vmask t172 = t170;
+											vmask t173 = TK_AND(t172, TK_COMPARE(i64, gt, t166, TK_SPLAT(i64, t171)));
+											vi32 t174 = TK_RAMP(i32, 0, 1);
+											vi32 t175 = TK_GATHER_LANES(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t97 + TK_SPLAT(i64, t171))) * TK_SPLAT(i32, TK_N)) + t174), 4, t173);
+											TK_SCATTER(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t165 + TK_SPLAT(i64, t171))) * TK_SPLAT(i32, TK_N)) + t174), 4, t175, t173);
+											t170 = t173;
+											if (!TK_ANY(t173)) break;
+											t169 = tk_add_i64(t171, (tk_i64)1);
+										}
+									}
+									vmask t176 = TK_AND_NOT(m, t167);
+									if (TK_ANY(t176)) {
+										vi64 t177 = t166 + TK_SPLAT(i64, (tk_i64)-1);
+										vmask t178 = t176;
+										for (;;) {
+											vi64 t179 = t177;
+											vmask t180 = t178;
+											vmask t181 = TK_AND(t180, TK_COMPARE(i64, ge, t179, TK_SPLAT(i64, (tk_i64)0)));
+											vi32 t182 = TK_RAMP(i32, 0, 1);
+											vi32 t183 = TK_GATHER_LANES(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t179 + t97)) * TK_SPLAT(i32, TK_N)) + t182), 4, t181);
+											TK_SCATTER(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t179 + t165)) * TK_SPLAT(i32, TK_N)) + t182), 4, t183, t181);
+											t178 = t181;
+											if (!TK_ANY(t181)) break;
+											t177 = (t179 + TK_SPLAT(i64, (tk_i64)-1));
+										}
+									}
+									vi64 t184 = t161 + t98;
+									tk_bool t185 = TK_ANY(TK_AND_NOT(m, TK_AND(TK_COMPARE(u64, le, t184, TK_SPLAT(u64, t162)), TK_FILL(t163))));
+									if (TK_RARELY(t185)) TK_FAIL(21);
+									vi64 t186 = t184 + TK_SPLAT(i64, t69);
+									vi64 t187 = TK_MIN(i64, (TK_SPLAT(i64, t70) - t184), t100);
+									vmask t188 = TK_COMPARE(i64, le, t186, t99);
+									vmask t189 = TK_AND(m, t188);
+									if (TK_ANY(t189)) {
+										tk_i64 t190 = (tk_i64)0;
+										vmask t191 = t189;
+										for (;;) {
+											tk_i64 t192 = t190;
+											vmask t193 = t191;
+											vmask t194 = TK_AND(t193, TK_COMPARE(i64, gt, t187, TK_SPLAT(i64, t192)));
+											vi32 t195 = TK_RAMP(i32, 0, 1);
+											vi32 t196 = TK_GATHER_LANES(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t99 + TK_SPLAT(i64, t192))) * TK_SPLAT(i32, TK_N)) + t195), 4, t194);
+											TK_SCATTER(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t186 + TK_SPLAT(i64, t192))) * TK_SPLAT(i32, TK_N)) + t195), 4, t196, t194);
+											t191 = t194;
+											if (!TK_ANY(t194)) break;
+											t190 = tk_add_i64(t192, (tk_i64)1);
+										}
+									}
+									vmask t197 = TK_AND_NOT(m, t188);
+									if (TK_ANY(t197)) {
+										vi64 t198 = t187 + TK_SPLAT(i64, (tk_i64)-1);
+										vmask t199 = t197;
+										for (;;) {
+											vi64 t200 = t198;
+											vmask t201 = t199;
+											vmask t202 = TK_AND(t201, TK_COMPARE(i64, ge, t200, TK_SPLAT(i64, (tk_i64)0)));
+											vi32 t203 = TK_RAMP(i32, 0, 1);
+											vi32 t204 = TK_GATHER_LANES(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t200 + t99)) * TK_SPLAT(i32, TK_N)) + t203), 4, t202);
+											TK_SCATTER(i32, i32, t20, i32, ((TK_CONVERT(i32, i64, (t200 + t186)) * TK_SPLAT(i32, TK_N)) + t203), 4, t204, t202);
+											t199 = t202;
+											if (!TK_ANY(t202)) break;
+											t198 = (t200 + TK_SPLAT(i64, (tk_i64)-1));
+										}
+									}
+									t78 = t83;
+								}
+								if (!t77) break;
+								t75 = t78;
+							}
+							t74 = tk_mul_i64(t72, (tk_i64)2);
+						}
+						t64 = t66;
+						t65 = t67;
+						if (!t73) break;
+						t57 = t69;
+						t58 = t70;
+						t59 = t71;
+						t60 = t66;
+						t61 = t67;
+						t62 = t68;
+						t63 = t74;
+					}
+					tk_i64 t205 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t206 = t205;
+						tk_bool t207 = t206 < t65;
+						tk_i64 t208 = (tk_i64)0;
+						if (t207) {
+							vi32 t209 = local_0[tk_add_i64(t206, t64)];
+							if (TK_RARELY(t29)) TK_FAIL(22);
+							if (TK_RARELY(t32)) TK_FAIL(23);
+							tk_i64 t210 = tk_add_i64(t30, tk_mul_i64(x, (tk_i64)4));
+							vi32 t211 = TK_LOAD(i32, i32, t210, m);
+							TK_STORE(i32, i32, t210, ((t211 * TK_SPLAT(i32, 31)) + t209), m);
+							t208 = tk_add_i64(t206, (tk_i64)1);
+						}
+						if (!t207) break;
+						t205 = t208;
+					}
+					total0 += TK_SELECT(i32, m, TK_SPLAT(i32, (tk_i32)t65), TK_SPLAT(i32, 0));
+				}
+			}
+		} while (x < hi);
+	}
+	*out++ = (tk_u32)TK_ACROSS(i32, TK_ADD, total0);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 4, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0, i1) TK_ELEM(1, 4, (i0) * views[1].stride[0] + (i1))
+#define TK_LEN_1(axis) views[1].len[axis]
+typedef tk_i32 TK_NAME(elem_0);
+typedef tk_i32 TK_NAME(elem_1);
+typedef tk_i32 TK_NAME(result_0);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, TK_NAME(result_0) *r0) {
+	tk_i32 *const local_0 = (tk_i32 *)views[2].data;
+	tk_i64 v0_n = tk_add_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)7), TK_PARAM(i64, 8)), (tk_i64)2);
+	if (!(tk_bool)((v0_n >= (tk_i64)0) & ((tk_u64)v0_n <= (tk_u64)v0_n))) { TK_FAULT(0); return; }
+	if (!(v0_n <= (tk_i64)16777216)) { TK_FAULT(1); return; }
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < v0_n)) {
+			goto end_0;
+		}
+		local_0[v1_i] = 0;
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	if (!(tk_bool)((tk_add_i64(v0_n, (tk_i64)1) >= (tk_i64)0) & ((tk_u64)tk_add_i64(v0_n, (tk_i64)1) <= (tk_u64)tk_add_i64(v0_n, (tk_i64)1)))) { TK_FAULT(2); return; }
+	if (!(tk_add_i64(v0_n, (tk_i64)1) <= (tk_i64)16777216)) { TK_FAULT(3); return; }
+	tk_i64 v2 = tk_min_i64(tk_max_i64(tk_add_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)7), TK_PARAM(i64, 8)), (tk_i64)2), (tk_i64)0), (tk_i64)4294967296);
+	tk_i64 v3_i = (tk_i64)0;
+	for (;;) {
+		if (!(v3_i < tk_add_i64(v0_n, (tk_i64)1))) {
+			goto end_1;
+		}
+		tk_i64 v4 = tk_add_i64(v3_i, v2);
+		local_0[v4] = 0;
+		v3_i = tk_add_i64(v3_i, (tk_i64)1);
+	} end_1:;
+	if (!(tk_bool)(((tk_u64)tk_add_i64(v0_n, (tk_i64)1) <= (tk_u64)tk_add_i64(v0_n, (tk_i64)1)) & ((tk_u64)0x1u <= (tk_u64)tk_add_i64(v0_n, (tk_i64)1)))) { TK_FAULT(4); return; }
+	tk_i64 v5_from = (tk_i64)0;
+	tk_i64 v6_from = v0_n;
+	tk_i64 v7_from = v0_n;
+	tk_i64 v8_to = tk_add_i64(v2, (tk_i64)1);
+	tk_i64 v9_to = v0_n;
+	tk_i64 v10_to = v0_n;
+	tk_i64 v11 = v6_from;
+	tk_i64 v12_i = (tk_i64)0;
+	if (!TK_RARELY(!(v12_i >= 0 && (tk_u64)tk_add_i64(i0, (tk_i64)-1) < (tk_u64)TK_LEN_1(0)))) {
+		TK_UNROLL_SOME for (; v12_i < v11; v12_i++) {
+			tk_i64 v13 = v5_from;
+			tk_i64 v14 = v6_from;
+			if (!((tk_u64)v12_i < (tk_u64)v14)) { TK_FAULT(5); return; }
+			tk_i64 v15 = tk_add_i64(v12_i, v13);
+			if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(7); return; }
+			tk_i64 v16 = tk_rem_i64(tk_add_i64(i1, v12_i), TK_PARAM(i64, 0));
+			if ((tk_u64)v16 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(8); return; }
+			local_0[v15] = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), v16);
+		}
+		goto end_2;
+	}
+	for (;;) {
+		if (!(v12_i < v11)) {
+			goto end_2;
+		}
+		tk_i64 v13 = v5_from;
+		tk_i64 v14 = v6_from;
+		if (!((tk_u64)v12_i < (tk_u64)v14)) { TK_FAULT(5); return; }
+		tk_i64 v15 = tk_add_i64(v12_i, v13);
+		if ((tk_u64)tk_add_i64(i0, (tk_i64)-1) >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(6); return; }
+		if (!(TK_PARAM(i64, 0) != (tk_i64)0)) { TK_FAULT(7); return; }
+		tk_i64 v16 = tk_rem_i64(tk_add_i64(i1, v12_i), TK_PARAM(i64, 0));
+		if ((tk_u64)v16 >= (tk_u64)TK_LEN_1(1)) { TK_FAULT(8); return; }
+		local_0[v15] = TK_AT_1(tk_add_i64(i0, (tk_i64)-1), v16);
+		v12_i = tk_add_i64(v12_i, (tk_i64)1);
+	} end_2:;
+	tk_i64 v17_run = (tk_i64)1;
+	for (;;) {
+		if (!(v17_run < v0_n)) {
+			goto end_3;
+		}
+		tk_i64 v18_lo = (tk_i64)0;
+		for (;;) {
+			if (!(v18_lo < v0_n)) {
+				goto end_4;
+			}
+			tk_i64 v19 = v5_from;
+			tk_i64 v20 = v7_from;
+			tk_i64 v21 = v18_lo;
+			tk_i64 v22 = tk_min_i64(tk_add_i64(v18_lo, v17_run), v0_n);
+			if (!(tk_bool)(((tk_u64)v22 <= (tk_u64)v20) & ((tk_u64)v21 <= (tk_u64)v22))) { TK_FAULT(9); return; }
+			tk_i64 v23 = tk_add_i64(v19, v21);
+			tk_i64 v24 = tk_sub_i64(v22, v21);
+			tk_i64 v25 = tk_sub_i64(v20, v21);
+			tk_i64 v26 = v5_from;
+			tk_i64 v27 = v7_from;
+			tk_i64 v28 = tk_min_i64(tk_add_i64(v18_lo, v17_run), v0_n);
+			tk_i64 v29 = tk_min_i64(tk_add_i64(v18_lo, tk_mul_i64(v17_run, (tk_i64)2)), v0_n);
+			if (!(tk_bool)(((tk_u64)v29 <= (tk_u64)v27) & ((tk_u64)v28 <= (tk_u64)v29))) { TK_FAULT(10); return; }
+			tk_i64 v30 = tk_add_i64(v26, v28);
+			tk_i64 v31 = tk_sub_i64(v29, v28);
+			tk_i64 v32 = tk_sub_i64(v27, v28);
+			tk_i64 v33_left = v23;
+			tk_i64 v34_left = v24;
+			tk_i64 v35_left = v25;
+			tk_i64 v36_right = v30;
+			tk_i64 v37_right = v31;
+			tk_i64 v38_right = v32;
+			tk_i64 v39 = v8_to;
+			tk_i64 v40 = v10_to;
+			tk_i64 v41 = v18_lo;
+			tk_i64 v42 = v18_lo;
+			if (!(tk_bool)(((tk_u64)v42 <= (tk_u64)v40) & ((tk_u64)v41 <= (tk_u64)v42))) { TK_FAULT(11); return; }
+			tk_i64 v43 = tk_add_i64(v39, v41);
+			tk_i64 v44 = tk_sub_i64(v42, v41);
+			tk_i64 v45 = tk_sub_i64(v40, v41);
+			tk_i64 v46_merged = v43;
+			tk_i64 v47_merged = v44;
+			tk_i64 v48_merged = v45;
+			for (;;) {
+				tk_i64 v49 = v34_left;
+				if (!(v49 > (tk_i64)0)) {
+					goto end_5;
+				}
+				tk_i64 v50 = v37_right;
+				if (!(v50 > (tk_i64)0)) {
+					goto end_5;
+				}
+				tk_i64 v51 = v33_left;
+				tk_i64 v52 = v34_left;
+				if (!((tk_u64)0x0u < (tk_u64)v52)) { TK_FAULT(12); return; }
+				tk_i64 v53 = v36_right;
+				tk_i64 v54 = v37_right;
+				if (!((tk_u64)0x0u < (tk_u64)v54)) { TK_FAULT(13); return; }
+				if (local_0[v51] <= local_0[v53]) {
+					tk_i64 v55 = v46_merged;
+					tk_i64 v56 = v47_merged;
+					tk_i64 v57 = v48_merged;
+					tk_i64 v58 = v33_left;
+					tk_i64 v59 = v34_left;
+					if (!((tk_u64)0x0u < (tk_u64)v59)) { TK_FAULT(14); return; }
+					tk_i32 v60 = local_0[v58];
+					tk_i64 v61 = tk_add_i64(v55, v56);
+					if (!(tk_add_i64(v56, (tk_i64)1) <= v57)) { TK_FAULT(15); return; }
+					local_0[v61] = v60;
+					tk_i64 v62 = v33_left;
+					tk_i64 v63 = v34_left;
+					tk_i64 v64 = v35_left;
+					if (!(tk_bool)(((tk_u64)v63 <= (tk_u64)v64) & ((tk_u64)0x1u <= (tk_u64)v63))) { TK_FAULT(16); return; }
+					v46_merged = v55;
+					v47_merged = tk_add_i64(v56, (tk_i64)1);
+					v48_merged = v57;
+					v33_left = tk_add_i64(v62, (tk_i64)1);
+					v34_left = tk_add_i64(v63, (tk_i64)-1);
+					v35_left = tk_add_i64(v64, (tk_i64)-1);
+				} else {
+					tk_i64 v65 = v46_merged;
+					tk_i64 v66 = v47_merged;
+					tk_i64 v67 = v48_merged;
+					tk_i64 v68 = v36_right;
+					tk_i64 v69 = v37_right;
+					if (!((tk_u64)0x0u < (tk_u64)v69)) { TK_FAULT(17); return; }
+					tk_i32 v70 = local_0[v68];
+					tk_i64 v71 = tk_add_i64(v65, v66);
+					if (!(tk_add_i64(v66, (tk_i64)1) <= v67)) { TK_FAULT(18); return; }
+					local_0[v71] = v70;
+					tk_i64 v72 = v36_right;
+					tk_i64 v73 = v37_right;
+					tk_i64 v74 = v38_right;
+					if (!(tk_bool)(((tk_u64)v73 <= (tk_u64)v74) & ((tk_u64)0x1u <= (tk_u64)v73))) { TK_FAULT(19); return; }
+					v46_merged = v65;
+					v47_merged = tk_add_i64(v66, (tk_i64)1);
+					v48_merged = v67;
+					v36_right = tk_add_i64(v72, (tk_i64)1);
+					v37_right = tk_add_i64(v73, (tk_i64)-1);
+					v38_right = tk_add_i64(v74, (tk_i64)-1);
+				}
+			} end_5:;
+			tk_i64 v75 = v47_merged;
+			tk_i64 v76 = tk_add_i64(v18_lo, v75);
+			tk_i64 v77 = v8_to;
+			tk_i64 v78 = v9_to;
+			tk_i64 v79 = v10_to;
+			if (!(tk_bool)(((tk_u64)v78 <= (tk_u64)v79) & ((tk_u64)v76 <= (tk_u64)v78))) { TK_FAULT(20); return; }
+			tk_i64 v80 = tk_add_i64(v77, v76);
+			tk_i64 v81 = tk_sub_i64(v78, v76);
+			tk_i64 v82 = v33_left;
+			tk_i64 v83 = v34_left;
+			tk_i64 v84 = tk_min_i64(v81, v83);
+			if (v80 <= v82) {
+				tk_i64 v85_i = (tk_i64)0;
+				for (;;) {
+					if (!(v85_i < v84)) {
+						goto end_6;
+					}
+					tk_i64 v86 = tk_add_i64(v85_i, v80);
+					tk_i64 v87 = tk_add_i64(v85_i, v82);
+					local_0[v86] = local_0[v87];
+					v85_i = tk_add_i64(v85_i, (tk_i64)1);
+				} end_6:;
+			} else {
+				tk_i64 v88_i = tk_add_i64(v84, (tk_i64)-1);
+				for (;;) {
+					if (!(v88_i >= (tk_i64)0)) {
+						goto end_7;
+					}
+					tk_i64 v89 = tk_add_i64(v88_i, v80);
+					tk_i64 v90 = tk_add_i64(v88_i, v82);
+					local_0[v89] = local_0[v90];
+					v88_i = tk_add_i64(v88_i, (tk_i64)-1);
+				} end_7:;
+			}
+			tk_i64 v91 = v47_merged;
+			tk_i64 v92 = v34_left;
+			tk_i64 v93 = tk_add_i64(tk_add_i64(v18_lo, v91), v92);
+			tk_i64 v94 = v8_to;
+			tk_i64 v95 = v9_to;
+			tk_i64 v96 = v10_to;
+			if (!(tk_bool)(((tk_u64)v95 <= (tk_u64)v96) & ((tk_u64)v93 <= (tk_u64)v95))) { TK_FAULT(21); return; }
+			tk_i64 v97 = tk_add_i64(v94, v93);
+			tk_i64 v98 = tk_sub_i64(v95, v93);
+			tk_i64 v99 = v36_right;
+			tk_i64 v100 = v37_right;
+			tk_i64 v101 = tk_min_i64(v98, v100);
+			if (v97 <= v99) {
+				tk_i64 v102_i = (tk_i64)0;
+				for (;;) {
+					if (!(v102_i < v101)) {
+						goto end_8;
+					}
+					tk_i64 v103 = tk_add_i64(v102_i, v97);
+					tk_i64 v104 = tk_add_i64(v102_i, v99);
+					local_0[v103] = local_0[v104];
+					v102_i = tk_add_i64(v102_i, (tk_i64)1);
+				} end_8:;
+			} else {
+				tk_i64 v105_i = tk_add_i64(v101, (tk_i64)-1);
+				for (;;) {
+					if (!(v105_i >= (tk_i64)0)) {
+						goto end_9;
+					}
+					tk_i64 v106 = tk_add_i64(v105_i, v97);
+					tk_i64 v107 = tk_add_i64(v105_i, v99);
+					local_0[v106] = local_0[v107];
+					v105_i = tk_add_i64(v105_i, (tk_i64)-1);
+				} end_9:;
+			}
+			v18_lo = tk_add_i64(v18_lo, tk_mul_i64(v17_run, (tk_i64)2));
+		} end_4:;
+		tk_i64 v108 = v8_to;
+		tk_i64 v109 = v9_to;
+		tk_i64 v110 = v10_to;
+		tk_i64 v111 = v5_from;
+		tk_i64 v112 = v6_from;
+		tk_i64 v113 = v7_from;
+		v5_from = v108;
+		v6_from = v109;
+		v7_from = v110;
+		v8_to = v111;
+		v9_to = v112;
+		v10_to = v113;
+		v17_run = tk_mul_i64(v17_run, (tk_i64)2);
+	} end_3:;
+	tk_i64 v114 = v5_from;
+	tk_i64 v115 = v6_from;
+	tk_i64 v116_i = (tk_i64)0;
+	if (!TK_RARELY(!(v116_i >= 0 && (tk_u64)i0 < (tk_u64)TK_LEN_0(0) && (tk_u64)i1 < (tk_u64)TK_LEN_0(1)))) {
+		TK_UNROLL_SOME for (; v116_i < v115; v116_i++) {
+			tk_i64 v117 = tk_add_i64(v116_i, v114);
+			tk_i32 v118 = local_0[v117];
+			TK_AT_0(i0, i1) = tk_add_i32(tk_mul_i32(TK_AT_0(i0, i1), 31), v118);
+		}
+		goto end_10;
+	}
+	for (;;) {
+		if (!(v116_i < v115)) {
+			goto end_10;
+		}
+		tk_i64 v117 = tk_add_i64(v116_i, v114);
+		tk_i32 v118 = local_0[v117];
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(22); return; }
+		if ((tk_u64)i1 >= (tk_u64)TK_LEN_0(1)) { TK_FAULT(23); return; }
+		TK_AT_0(i0, i1) = tk_add_i32(tk_mul_i32(TK_AT_0(i0, i1), 31), v118);
+		v116_i = tk_add_i64(v116_i, (tk_i64)1);
+	} end_10:;
+	tk_i64 v119 = v6_from;
+	tk_i32 v120 = (tk_i32)v119;
+	tk_i32 v121_result = v120;
+	*r0 = v121_result;
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[3];
+	TK_COPY_VIEW(0, 4);
+	TK_COPY_VIEW(1, 4);
+	TK_COPY_SCALARS(16);
+	const tk_i64 length_0 = tk_max_i64(tk_add_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)7), TK_PARAM(i64, 8)), (tk_i64)2), (tk_i64)0), (tk_i64)4294967296), tk_min_i64(tk_max_i64(tk_add_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)7), TK_PARAM(i64, 8)), (tk_i64)3), (tk_i64)0), (tk_i64)4294967296)), (tk_i64)1);
+	void *room_0 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_0 * 4);
+	if (TK_RARELY(!room_0)) TK_FAIL(24);
+	views[2].data = room_0;
+	tk_i64 fault = 0;
+	tk_i32 total0 = 0;
+	for (tk_i64 i0 = lo0; i0 < hi0; i0++) {
+		tk_i64 x = lo1, hi = hi1;
+		tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + i0 + checker) & 1) == 0;
+		for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i1 = x + skip; left; left--, i1 += step) {
+			tk_i32 r0;
+			TK_NAME(point)(views, scalars, &fault, i0, i1, &r0);
+			if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+			total0 = tk_add_i32(total0, r0);
+		}
+		x = hi;
+	}
+	*out++ = (tk_u32)total0;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_NAME
+
+/* shuffles */
+#define TK_NAME(x) k2_##x
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span);
+#define TK_WIDTH 8
+static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	TK_VECTORS;
+	const tk_i64 length_0 = tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
+	TK_ROOM(3 + (length_0 | 1));
+	vf64 *const local_0 = TK_IN_ROOM(0);
+	vf64 *const local_1 = TK_IN_ROOM(0 + (length_0 | 1));
+	tk_i64 t1 = tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40);
+	tk_i64 t2 = tk_add_i64(t1, (tk_i64)5);
+	tk_u64 t3 = (tk_u64)t2;
+	tk_bool t4 = t3 <= t3;
+	tk_bool t5 = !(tk_bool)((t2 >= (tk_i64)0) & t4);
+	tk_i64 t6 = tk_add_i64(t1, (tk_i64)4);
+	tk_u64 t7 = (tk_u64)frame->views[1].len[0];
+	tk_u64 t8 = (tk_u64)(t7 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t9 = TK_ORIGIN(1, 8);
+	tk_i64 t10 = TK_ORIGIN(2, 32);
+	tk_i64 t11 = (tk_i64)local_1;
+	tk_bool t12 = !(t3 >= (tk_u64)0x3u);
+	tk_u64 t13 = (tk_u64)tk_add_i64(tk_max_i64(tk_max_i64(t2, (tk_i64)0), (tk_i64)1), (tk_i64)-1);
+	tk_i64 t14 = (tk_i64)tk_min_u64(t13, (tk_u64)0x1u);
+	tk_i64 t15 = (tk_i64)tk_min_u64(t13, (tk_u64)0x2u);
+	tk_bool t16 = !(tk_bool)(t4 & (t3 >= (tk_u64)0x2u));
+	tk_i64 t17 = TK_PARAM(i64, 8);
+	tk_i64 t18 = tk_add_i64(t17, (tk_i64)2);
+	tk_bool t19 = !(tk_bool)(t4 & ((tk_u64)t18 <= t3));
+	tk_i64 t20 = tk_sub_i64(t2, t18);
+	tk_i64 t21 = tk_min_i64(tk_add_i64(t1, (tk_i64)3), t20);
+	tk_bool t22 = t18 >= (tk_i64)2;
+	tk_bool t23 = !t22;
+	tk_i64 t24 = tk_add_i64(t21, (tk_i64)-1);
+	tk_bool t25 = !(t3 > (tk_u64)0x0u);
+	tk_bool t26 = !(t3 > (tk_u64)0x1u);
+	tk_bool t27 = !(t3 > (tk_u64)0x3u);
+	tk_bool t28 = TK_PARAM(i64, 16) == (tk_i64)0;
+	tk_u64 t29 = (tk_u64)frame->views[0].len[0];
+	tk_u64 t30 = (tk_u64)(t29 ^ (tk_u64)0x8000000000000000u);
+	tk_i64 t31 = frame->views[0].len[1];
+	tk_i64 t32 = tk_min_i64(t31, t20);
+	tk_i64 t33 = TK_ORIGIN(0, 8);
+	tk_i64 t34 = tk_mul_i64(frame->views[0].stride[0], (tk_i64)8);
+	tk_u64 t35 = (tk_u64)t31;
+	tk_bool t36 = t35 <= t35;
+	tk_bool t37 = !(tk_bool)(t36 & (t35 >= (tk_u64)0x2u));
+	tk_i64 t38 = tk_sub_i64((tk_i64)2, t17);
+	tk_bool t39 = !(tk_bool)(t36 & ((tk_u64)t38 <= t35));
+	tk_i64 t40 = tk_min_i64(tk_add_i64(t31, (tk_i64)-2), tk_sub_i64(t31, t38));
+	tk_bool t41 = t38 >= (tk_i64)2;
+	tk_bool t42 = !t41;
+	tk_i64 t43 = tk_add_i64(t40, (tk_i64)-1);
+	tk_i64 x = lo0, hi = hi0;
+	do {
+		tk_i64 start = x, end = hi;
+		tk_u64 t44 = (tk_u64)start;
+		tk_u64 t45 = (tk_u64)(t44 ^ (tk_u64)0x8000000000000000u);
+		tk_bool t46 = TK_CUT((t44 >= t7), tk_same_less(t45, 1, t8));
+		tk_bool t47 = TK_CUT((start < (tk_i64)0), tk_same_less(start, 1, (tk_i64)0));
+		tk_bool t48 = TK_CUT((t44 >= t29), tk_same_less(t45, 1, t30));
+		tk_bool t49 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t5 | t46) | t12) | t16) | t19) | t25) | t26);
+		tk_bool t50 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t49 | t27) | t48) | t37) | t39) | t5) | t46);
+		tk_bool t51 = (tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)((tk_bool)(t50 | t12) | t16) | t19) | t25) | t26) | t27);
+		tk_bool t52 = (tk_bool)((tk_bool)((tk_bool)(t51 | t48) | t37) | t39);
+		tk_i64 t53 = TK_HEAD(tk_add_i64(t9, tk_mul_i64(start, (tk_i64)8)), 8);
+		tk_i64 head = end - x >= 3 * TK_N ? t53 : 0;
+		for (int tail = 0; tail < 2; tail++) {
+			if (tail && !checker && !t52 && end - x >= TK_N) {
+				const tk_i64 stop = x + ((end - x) & -TK_N);
+				do {
+					tk_i64 t54 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t55 = t54;
+						tk_bool t56 = t55 < t2;
+						tk_i64 t57 = (tk_i64)0;
+						if (t56) {
+							local_0[t55] = TK_SPLAT(f64, 0x0p+00);
+							t57 = tk_add_i64(t55, (tk_i64)1);
+						}
+						if (!t56) break;
+						t54 = t57;
+					}
+					local_1[(tk_i64)0] = TK_SPLAT(f64, 0x0p+00);
+					local_1[(tk_i64)1] = TK_SPLAT(f64, 0x0p+00);
+					local_1[(tk_i64)2] = TK_SPLAT(f64, 0x0p+00);
+					tk_i64 t58 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t59 = t58;
+						tk_bool t60 = t59 < t6;
+						tk_i64 t61 = (tk_i64)0;
+						if (t60) {
+							vf64 t62 = local_1[(tk_i64)1];
+							vf64 t63 = TK_LOAD(f64, f64, tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8)), TK_ALL);
+							local_1[(tk_i64)1] = (t62 + t63);
+							vf64 t64 = local_1[(tk_i64)1];
+							if (TK_RARELY(!((tk_u64)t59 < t3))) TK_FAIL(3);
+							local_0[t59] = t64;
+							t61 = tk_add_i64(t59, (tk_i64)1);
+						}
+						if (!t60) break;
+						t58 = t61;
+					}
+					vu64 t65 = t47 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1);
+					vu64 t66 = TK_MUL_LOW((t65 >> (tk_u64)0x20u), TK_SPLAT(u64, (tk_u64)0x55555555u));
+					vu64 t67 = TK_MUL_LOW(t65, TK_SPLAT(u64, (tk_u64)0x55555555u));
+					vu64 t68 = t66 + (t67 >> (tk_u64)0x20u);
+					vu64 t69 = (t66 + (t68 >> (tk_u64)0x20u)) + ((t67 + (t68 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
+					vu64 t70 = t65 - (t69 * TK_SPLAT(u64, (tk_u64)0x3u));
+					vu64 t71 = TK_SELECT(u64, TK_COMPARE(u64, lt, t70, TK_SPLAT(u64, (tk_u64)0x3u)), t70, (t70 - TK_SPLAT(u64, (tk_u64)0x3u)));
+					vi64 t72 = t47 ? (-t71) : t71;
+					if (TK_RARELY(TK_ANY(TK_COMPARE(u64, ge, t72, TK_SPLAT(u64, (tk_u64)0x3u))))) TK_FAIL(4);
+					tk_i64 t73 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)32));
+					vf64 t74 = TK_LOAD_SPACED(f64, f64, t73, 4, 2, 1, TK_ALL);
+					TK_SCATTER(f64, f64, t11, i32, ((TK_CONVERT(i32, i64, t72) * TK_SPLAT(i32, TK_N)) + TK_RAMP(i32, 0, 1)), 8, t74, TK_ALL);
+					vi32 t75 = TK_LOAD_STRIDED(i32, u8, t73, (tk_i64)32, TK_ALL);
+					vmask t76 = TK_COMPARE(i32, ne, t75, TK_SPLAT(i32, 0));
+					vf64 t77 = local_0[t14];
+					local_0[t14] = TK_SELECT(f64, t76, TK_SPLAT(f64, 0x0p+00), t77);
+					vf64 t78 = local_0[t15];
+					local_0[t15] = TK_SELECT(f64, t76, TK_SPLAT(f64, 0x0p+00), t78);
+					if (t22) {
+						tk_i64 t79 = (tk_i64)0;
+						for (;;) {
+							tk_i64 t80 = t79;
+							tk_bool t81 = t80 < t21;
+							tk_i64 t82 = (tk_i64)0;
+							if (t81) {
+								vf64 t83 = local_0[tk_add_i64(tk_add_i64(t80, t17), (tk_i64)2)];
+								local_0[tk_add_i64(t80, (tk_i64)2)] = t83;
+								t82 = tk_add_i64(t80, (tk_i64)1);
+							}
+							if (!t81) break;
+							t79 = t82;
+						}
+					}
+					if (t23) {
+						tk_i64 t84 = t24;
+						for (;;) {
+							tk_i64 t85 = t84;
+							tk_bool t86 = t85 >= (tk_i64)0;
+							tk_i64 t87 = (tk_i64)0;
+							if (t86) {
+								vf64 t88 = local_0[tk_add_i64(tk_add_i64(t85, t17), (tk_i64)2)];
+								local_0[tk_add_i64(t85, (tk_i64)2)] = t88;
+								t87 = tk_add_i64(t85, (tk_i64)-1);
+							}
+							if (!t86) break;
+							t84 = t87;
+						}
+					}
+					vf64 t89 = local_0[(tk_i64)0];
+					vf64 t90 = local_1[(tk_i64)2];
+					local_0[(tk_i64)0] = (t89 + (0x1.84p+06 * t90));
+					vf64 t91 = local_0[(tk_i64)1];
+					vf64 t92 = local_1[(tk_i64)2];
+					local_0[(tk_i64)1] = (t91 + (0x1.d2p+07 * t92));
+					vf64 t93 = local_0[(tk_i64)3];
+					vf64 t94 = local_1[(tk_i64)2];
+					local_0[(tk_i64)3] = (t93 + (0x1.056p+13 * t94));
+					vi32 t95 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t73, (tk_i64)24), (tk_i64)32, TK_ALL);
+					if (TK_RARELY(TK_ANY(TK_AND(TK_COMPARE(i32, gt, t95, TK_SPLAT(i32, 200)), TK_FILL(t28))))) TK_FAIL(9);
+					tk_i64 t96 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t97 = t96;
+						tk_bool t98 = t97 < t32;
+						tk_i64 t99 = (tk_i64)0;
+						if (t98) {
+							vf64 t100 = local_0[tk_add_i64(tk_add_i64(t97, t17), (tk_i64)2)];
+							TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t97, (tk_i64)8)), tk_mul_i64(x, t34)), t34, t100, TK_ALL);
+							t99 = tk_add_i64(t97, (tk_i64)1);
+						}
+						if (!t98) break;
+						t96 = t99;
+					}
+					if (t41) {
+						tk_i64 t101 = (tk_i64)0;
+						for (;;) {
+							tk_i64 t102 = t101;
+							tk_bool t103 = t102 < t40;
+							tk_i64 t104 = (tk_i64)0;
+							if (t103) {
+								tk_i64 t105 = tk_mul_i64(x, t34);
+								vf64 t106 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(tk_add_i64(t102, t38), (tk_i64)8)), t105), t34, TK_ALL);
+								TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t33, tk_mul_i64(t102, (tk_i64)8)), t105), (tk_i64)16), t34, t106, TK_ALL);
+								t104 = tk_add_i64(t102, (tk_i64)1);
+							}
+							if (!t103) break;
+							t101 = t104;
+						}
+					}
+					if (t42) {
+						tk_i64 t107 = t43;
+						for (;;) {
+							tk_i64 t108 = t107;
+							tk_bool t109 = t108 >= (tk_i64)0;
+							tk_i64 t110 = (tk_i64)0;
+							if (t109) {
+								tk_i64 t111 = tk_mul_i64(x, t34);
+								vf64 t112 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(tk_add_i64(t108, t38), (tk_i64)8)), t111), t34, TK_ALL);
+								TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t33, tk_mul_i64(t108, (tk_i64)8)), t111), (tk_i64)16), t34, t112, TK_ALL);
+								t110 = tk_add_i64(t108, (tk_i64)-1);
+							}
+							if (!t109) break;
+							t107 = t110;
+						}
+					}
+				} while ((x += TK_N) != stop);
+			}
+			for (tk_i64 n; (n = tail ? tk_min_i64(end - x, TK_N) : head); x += n, head = 0) {
+				const tk_u32 part = TK_LOW(n) & TK_COLOUR((tk_u64)x);
+				if (TK_RARELY(!part)) {
+					continue;
+				}
+				const vmask m = TK_MASK(part);
+				if (TK_RARELY(t5)) TK_FAIL(0);
+				tk_i64 t113 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t114 = t113;
+					tk_bool t115 = t114 < t2;
+					tk_i64 t116 = (tk_i64)0;
+					if (t115) {
+						local_0[t114] = TK_SPLAT(f64, 0x0p+00);
+						t116 = tk_add_i64(t114, (tk_i64)1);
+					}
+					if (!t115) break;
+					t113 = t116;
+				}
+				local_1[(tk_i64)0] = TK_SPLAT(f64, 0x0p+00);
+				local_1[(tk_i64)1] = TK_SPLAT(f64, 0x0p+00);
+				local_1[(tk_i64)2] = TK_SPLAT(f64, 0x0p+00);
+				tk_i64 t117 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t118 = t117;
+					tk_bool t119 = t118 < t6;
+					tk_i64 t120 = (tk_i64)0;
+					if (t119) {
+						if (TK_RARELY(t46)) TK_FAIL(2);
+						vf64 t121 = local_1[(tk_i64)1];
+						vf64 t122 = TK_LOAD(f64, f64, tk_add_i64(t9, tk_mul_i64(x, (tk_i64)8)), m);
+						local_1[(tk_i64)1] = (t121 + t122);
+						vf64 t123 = local_1[(tk_i64)1];
+						if (TK_RARELY(!((tk_u64)t118 < t3))) TK_FAIL(3);
+						local_0[t118] = t123;
+						t120 = tk_add_i64(t118, (tk_i64)1);
+					}
+					if (!t119) break;
+					t117 = t120;
+				}
+				vu64 t124 = t47 ? TK_RAMP(i64, tk_mul_i64(x, (tk_i64)-1), (tk_i64)-1) : TK_RAMP(i64, x, (tk_i64)1);
+				vu64 t125 = TK_MUL_LOW((t124 >> (tk_u64)0x20u), TK_SPLAT(u64, (tk_u64)0x55555555u));
+				vu64 t126 = TK_MUL_LOW(t124, TK_SPLAT(u64, (tk_u64)0x55555555u));
+				vu64 t127 = t125 + (t126 >> (tk_u64)0x20u);
+				vu64 t128 = (t125 + (t127 >> (tk_u64)0x20u)) + ((t126 + (t127 & TK_SPLAT(u64, (tk_u64)0xffffffffu))) >> (tk_u64)0x20u);
+				vu64 t129 = t124 - (t128 * TK_SPLAT(u64, (tk_u64)0x3u));
+				vu64 t130 = TK_SELECT(u64, TK_COMPARE(u64, lt, t129, TK_SPLAT(u64, (tk_u64)0x3u)), t129, (t129 - TK_SPLAT(u64, (tk_u64)0x3u)));
+				vi64 t131 = t47 ? (-t130) : t130;
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_COMPARE(u64, ge, t131, TK_SPLAT(u64, (tk_u64)0x3u)))))) TK_FAIL(4);
+				tk_i64 t132 = tk_add_i64(t10, tk_mul_i64(x, (tk_i64)32));
+				vf64 t133 = TK_LOAD_SPACED(f64, f64, t132, 4, 2, 1, m);
+				TK_SCATTER(f64, f64, t11, i32, ((TK_CONVERT(i32, i64, t131) * TK_SPLAT(i32, TK_N)) + TK_RAMP(i32, 0, 1)), 8, t133, m);
+				vi32 t134 = TK_LOAD_STRIDED(i32, u8, t132, (tk_i64)32, m);
+				vmask t135 = TK_AND(m, TK_COMPARE(i32, ne, t134, TK_SPLAT(i32, 0)));
+				if (TK_RARELY((t12 && TK_ANY(t135)))) TK_FAIL(5);
+				vf64 t136 = local_0[t14];
+				local_0[t14] = TK_SELECT(f64, t135, TK_SPLAT(f64, 0x0p+00), t136);
+				vf64 t137 = local_0[t15];
+				local_0[t15] = TK_SELECT(f64, t135, TK_SPLAT(f64, 0x0p+00), t137);
+				if (TK_RARELY(t16)) TK_FAIL(6);
+				if (TK_RARELY(t19)) TK_FAIL(7);
+				if (t22) {
+					tk_i64 t138 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t139 = t138;
+						tk_bool t140 = t139 < t21;
+						tk_i64 t141 = (tk_i64)0;
+						if (t140) {
+							vf64 t142 = local_0[tk_add_i64(tk_add_i64(t139, t17), (tk_i64)2)];
+							local_0[tk_add_i64(t139, (tk_i64)2)] = t142;
+							t141 = tk_add_i64(t139, (tk_i64)1);
+						}
+						if (!t140) break;
+						t138 = t141;
+					}
+				}
+				if (t23) {
+					tk_i64 t143 = t24;
+					for (;;) {
+						tk_i64 t144 = t143;
+						tk_bool t145 = t144 >= (tk_i64)0;
+						tk_i64 t146 = (tk_i64)0;
+						if (t145) {
+							vf64 t147 = local_0[tk_add_i64(tk_add_i64(t144, t17), (tk_i64)2)];
+							local_0[tk_add_i64(t144, (tk_i64)2)] = t147;
+							t146 = tk_add_i64(t144, (tk_i64)-1);
+						}
+						if (!t145) break;
+						t143 = t146;
+					}
+				}
+				if (TK_RARELY(t25)) TK_FAIL(8);
+				vf64 t148 = local_0[(tk_i64)0];
+				vf64 t149 = local_1[(tk_i64)2];
+				local_0[(tk_i64)0] = (t148 + (0x1.84p+06 * t149));
+				if (TK_RARELY(t26)) TK_FAIL(8);
+				vf64 t150 = local_0[(tk_i64)1];
+				vf64 t151 = local_1[(tk_i64)2];
+				local_0[(tk_i64)1] = (t150 + (0x1.d2p+07 * t151));
+				if (TK_RARELY(t27)) TK_FAIL(8);
+				vf64 t152 = local_0[(tk_i64)3];
+				vf64 t153 = local_1[(tk_i64)2];
+				local_0[(tk_i64)3] = (t152 + (0x1.056p+13 * t153));
+				vi32 t154 = TK_LOAD_STRIDED(i32, u8, tk_add_i64(t132, (tk_i64)24), (tk_i64)32, m);
+				if (TK_RARELY(TK_ANY(TK_AND(m, TK_AND(TK_COMPARE(i32, gt, t154, TK_SPLAT(i32, 200)), TK_FILL(t28)))))) TK_FAIL(9);
+				if (TK_RARELY(t48)) TK_FAIL(10);
+				tk_i64 t155 = (tk_i64)0;
+				for (;;) {
+					tk_i64 t156 = t155;
+					tk_bool t157 = t156 < t32;
+					tk_i64 t158 = (tk_i64)0;
+					if (t157) {
+						vf64 t159 = local_0[tk_add_i64(tk_add_i64(t156, t17), (tk_i64)2)];
+						TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(t156, (tk_i64)8)), tk_mul_i64(x, t34)), t34, t159, m);
+						t158 = tk_add_i64(t156, (tk_i64)1);
+					}
+					if (!t157) break;
+					t155 = t158;
+				}
+				if (TK_RARELY(t37)) TK_FAIL(11);
+				if (TK_RARELY(t39)) TK_FAIL(12);
+				if (t41) {
+					tk_i64 t160 = (tk_i64)0;
+					for (;;) {
+						tk_i64 t161 = t160;
+						tk_bool t162 = t161 < t40;
+						tk_i64 t163 = (tk_i64)0;
+						if (t162) {
+							tk_i64 t164 = tk_mul_i64(x, t34);
+							vf64 t165 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(tk_add_i64(t161, t38), (tk_i64)8)), t164), t34, m);
+							TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t33, tk_mul_i64(t161, (tk_i64)8)), t164), (tk_i64)16), t34, t165, m);
+							t163 = tk_add_i64(t161, (tk_i64)1);
+						}
+						if (!t162) break;
+						t160 = t163;
+					}
+				}
+				if (t42) {
+					tk_i64 t166 = t43;
+					for (;;) {
+						tk_i64 t167 = t166;
+						tk_bool t168 = t167 >= (tk_i64)0;
+						tk_i64 t169 = (tk_i64)0;
+						if (t168) {
+							tk_i64 t170 = tk_mul_i64(x, t34);
+							vf64 t171 = TK_LOAD_STRIDED(f64, f64, tk_add_i64(tk_add_i64(t33, tk_mul_i64(tk_add_i64(t167, t38), (tk_i64)8)), t170), t34, m);
+							TK_STORE_STRIDED(f64, f64, tk_add_i64(tk_add_i64(tk_add_i64(t33, tk_mul_i64(t167, (tk_i64)8)), t170), (tk_i64)16), t34, t171, m);
+							t169 = tk_add_i64(t167, (tk_i64)-1);
+						}
+						if (!t168) break;
+						t166 = t169;
+					}
+				}
+			}
+		}
+	} while (x < hi);
+}
+#undef TK_WIDTH
+#define TK_AT_0(i0, i1) TK_ELEM(0, 8, (i0) * views[0].stride[0] + (i1))
+#define TK_LEN_0(axis) views[0].len[axis]
+#define TK_AT_1(i0) TK_ELEM(1, 8, (i0))
+#define TK_LEN_1(axis) views[1].len[axis]
+#define TK_AT_2(i0) TK_ELEM(2, 32, (i0))
+#define TK_LEN_2(axis) views[2].len[axis]
+typedef tk_f64 TK_NAME(elem_0);
+typedef tk_f64 TK_NAME(elem_1);
+typedef union {
+	tk_u64 whole[4];
+	tk_bool as_bool[32];
+	tk_u8 as_u8[32];
+	tk_f64 as_f64[4];
+} TK_NAME(elem_2);
+TK_INLINE void TK_NAME(point)(TK_ENV, tk_i64 i0) {
+	tk_f64 *const local_0 = (tk_f64 *)views[3].data;
+	tk_f64 local_1[3];
+	tk_i64 v0 = tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40), (tk_i64)5);
+	if (!(tk_bool)((v0 >= (tk_i64)0) & ((tk_u64)v0 <= (tk_u64)v0))) { TK_FAULT(0); return; }
+	if (!(v0 <= (tk_i64)16777216)) { TK_FAULT(1); return; }
+	tk_i64 v1_i = (tk_i64)0;
+	for (;;) {
+		if (!(v1_i < v0)) {
+			goto end_0;
+		}
+		local_0[v1_i] = 0x0p+00;
+		v1_i = tk_add_i64(v1_i, (tk_i64)1);
+	} end_0:;
+	local_1[(tk_i64)0] = 0x0p+00;
+	local_1[(tk_i64)1] = 0x0p+00;
+	local_1[(tk_i64)2] = 0x0p+00;
+	tk_i64 v2_i = (tk_i64)0;
+	if (!TK_RARELY(!(v2_i >= 0 && (tk_u64)i0 < (tk_u64)TK_LEN_1(0)))) {
+		TK_UNROLL_SOME for (; v2_i < tk_add_i64(v0, (tk_i64)-1); v2_i++) {
+			local_1[(tk_i64)1] = (local_1[(tk_i64)1] + TK_AT_1(i0));
+			tk_f64 v3 = local_1[(tk_i64)1];
+			if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; }
+			local_0[v2_i] = v3;
+		}
+		goto end_1;
+	}
+	for (;;) {
+		if (!(v2_i < tk_add_i64(v0, (tk_i64)-1))) {
+			goto end_1;
+		}
+		if ((tk_u64)i0 >= (tk_u64)TK_LEN_1(0)) { TK_FAULT(2); return; }
+		local_1[(tk_i64)1] = (local_1[(tk_i64)1] + TK_AT_1(i0));
+		tk_f64 v3 = local_1[(tk_i64)1];
+		if (!((tk_u64)v2_i < (tk_u64)v0)) { TK_FAULT(3); return; }
+		local_0[v2_i] = v3;
+		v2_i = tk_add_i64(v2_i, (tk_i64)1);
+	} end_1:;
+	tk_i64 v4 = tk_rem_i64(i0, (tk_i64)3);
+	if ((tk_u64)v4 >= (tk_u64)(tk_i64)3) { TK_FAULT(4); return; }
+	local_1[v4] = TK_AT_2(i0).as_f64[2];
+	if (TK_AT_2(i0).as_bool[0]) {
+		if (!((tk_u64)0x3u <= (tk_u64)v0)) { TK_FAULT(5); return; }
+		local_0[(tk_i64)1] = 0x0p+00;
+		local_0[(tk_i64)2] = 0x0p+00;
+	}
+	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)0x2u <= (tk_u64)v0))) { TK_FAULT(6); return; }
+	if (!(tk_bool)(((tk_u64)v0 <= (tk_u64)v0) & ((tk_u64)tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2) <= (tk_u64)v0))) { TK_FAULT(7); return; }
+	tk_i64 v5 = tk_sub_i64(v0, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2));
+	tk_i64 v6 = tk_min_i64(tk_add_i64(v0, (tk_i64)-2), v5);
+	if ((tk_i64)2 <= tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2)) {
+		tk_i64 v7_i = (tk_i64)0;
+		for (;;) {
+			if (!(v7_i < v6)) {
+				goto end_2;
+			}
+			tk_i64 v8 = tk_add_i64(v7_i, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2));
+			local_0[tk_add_i64(v7_i, (tk_i64)2)] = local_0[v8];
+			v7_i = tk_add_i64(v7_i, (tk_i64)1);
+		} end_2:;
+	} else {
+		tk_i64 v9_i = tk_add_i64(v6, (tk_i64)-1);
+		for (;;) {
+			if (!(v9_i >= (tk_i64)0)) {
+				goto end_3;
+			}
+			tk_i64 v10 = tk_add_i64(v9_i, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2));
+			local_0[tk_add_i64(v9_i, (tk_i64)2)] = local_0[v10];
+			v9_i = tk_add_i64(v9_i, (tk_i64)-1);
+		} end_3:;
+	}
+	if (!((tk_u64)0x0u < (tk_u64)v0)) { TK_FAULT(8); return; }
+	local_0[(tk_i64)0] = (local_0[(tk_i64)0] + tk_mul_f64(0x1.84p+06, local_1[(tk_i64)2]));
+	if (!((tk_u64)0x1u < (tk_u64)v0)) { TK_FAULT(8); return; }
+	local_0[(tk_i64)1] = (local_0[(tk_i64)1] + tk_mul_f64(0x1.d2p+07, local_1[(tk_i64)2]));
+	if (!((tk_u64)0x3u < (tk_u64)v0)) { TK_FAULT(8); return; }
+	local_0[(tk_i64)3] = (local_0[(tk_i64)3] + tk_mul_f64(0x1.056p+13, local_1[(tk_i64)2]));
+	tk_bool v11 = (tk_bool)((TK_AT_2(i0).as_u8[24] > (tk_u8)0xc8u) & (TK_PARAM(i64, 16) == (tk_i64)0));
+	if (!!v11) { TK_FAULT(9); return; }
+	if ((tk_u64)i0 >= (tk_u64)TK_LEN_0(0)) { TK_FAULT(10); return; }
+	tk_i64 v12 = tk_min_i64(TK_LEN_0(1), v5);
+	tk_i64 v13_i = (tk_i64)0;
+	for (;;) {
+		if (!(v13_i < v12)) {
+			goto end_4;
+		}
+		tk_i64 v14 = tk_add_i64(v13_i, tk_add_i64(TK_PARAM(i64, 8), (tk_i64)2));
+		TK_AT_0(i0, v13_i) = local_0[v14];
+		v13_i = tk_add_i64(v13_i, (tk_i64)1);
+	} end_4:;
+	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)0x2u <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(11); return; }
+	tk_i64 v15 = tk_sub_i64((tk_i64)2, TK_PARAM(i64, 8));
+	if (!(tk_bool)(((tk_u64)TK_LEN_0(1) <= (tk_u64)TK_LEN_0(1)) & ((tk_u64)v15 <= (tk_u64)TK_LEN_0(1)))) { TK_FAULT(12); return; }
+	tk_i64 v16 = tk_sub_i64(TK_LEN_0(1), v15);
+	tk_i64 v17 = tk_min_i64(tk_add_i64(TK_LEN_0(1), (tk_i64)-2), v16);
+	if ((tk_i64)2 <= v15) {
+		tk_i64 v18_i = (tk_i64)0;
+		for (;;) {
+			if (!(v18_i < v17)) {
+				goto end_5;
+			}
+			tk_i64 v19 = tk_add_i64(v18_i, v15);
+			TK_AT_0(i0, tk_add_i64(v18_i, (tk_i64)2)) = TK_AT_0(i0, v19);
+			v18_i = tk_add_i64(v18_i, (tk_i64)1);
+		} end_5:;
+	} else {
+		tk_i64 v20_i = tk_add_i64(v17, (tk_i64)-1);
+		for (;;) {
+			if (!(v20_i >= (tk_i64)0)) {
+				goto end_6;
+			}
+			tk_i64 v21 = tk_add_i64(v20_i, v15);
+			TK_AT_0(i0, tk_add_i64(v20_i, (tk_i64)2)) = TK_AT_0(i0, v21);
+			v20_i = tk_add_i64(v20_i, (tk_i64)-1);
+		} end_6:;
+	}
+}
+static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
+	TK_ENTER;
+	tk_view views[4];
+	TK_COPY_VIEW(0, 8);
+	TK_COPY_VIEW(1, 8);
+	TK_COPY_VIEW(2, 32);
+	TK_COPY_SCALARS(24);
+	const tk_i64 length_0 = tk_max_i64(tk_min_i64(tk_max_i64(tk_add_i64(tk_rem_i64(TK_PARAM(i64, 0), (tk_i64)40), (tk_i64)5), (tk_i64)0), (tk_i64)4294967296), (tk_i64)1);
+	void *room_0 __attribute__((cleanup(tk_release))) = __builtin_malloc(length_0 * 8);
+	if (TK_RARELY(!room_0)) TK_FAIL(17);
+	views[3].data = room_0;
+	tk_i64 fault = 0;
+	tk_i64 x = lo0, hi = hi0;
+	tk_i64 step = checker ? 2 : 1, skip = checker && (((tk_u64)x + checker) & 1) == 0;
+	for (tk_u64 left = (tk_u64)(hi - x - skip + step - 1) >> (step - 1), i0 = x + skip; left; left--, i0 += step) {
+		TK_NAME(point)(views, scalars, &fault, i0);
+		if (TK_RARELY(fault)) TK_FAIL(fault - 1);
+	}
+	x = hi;
+}
+#undef TK_AT_0
+#undef TK_LEN_0
+#undef TK_AT_1
+#undef TK_LEN_1
+#undef TK_AT_2
+#undef TK_LEN_2
+#undef TK_NAME
+
+/* fusedEdges */
+#define TK_NAME(x) k3_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -530,7 +3581,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* wraps */
-#define TK_NAME(x) k1_##x
+#define TK_NAME(x) k4_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -731,7 +3782,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* redBlack */
-#define TK_NAME(x) k2_##x
+#define TK_NAME(x) k5_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -854,7 +3905,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* advect */
-#define TK_NAME(x) k3_##x
+#define TK_NAME(x) k6_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -967,7 +4018,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* deposit */
-#define TK_NAME(x) k4_##x
+#define TK_NAME(x) k7_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1208,7 +4259,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* restrict */
-#define TK_NAME(x) k5_##x
+#define TK_NAME(x) k8_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -1618,7 +4669,7 @@ static void TK_NAME(short)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* random208 */
-#define TK_NAME(x) k6_##x
+#define TK_NAME(x) k9_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2346,7 +5397,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* random622 */
-#define TK_NAME(x) k7_##x
+#define TK_NAME(x) k10_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -2619,7 +5670,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* random639 */
-#define TK_NAME(x) k8_##x
+#define TK_NAME(x) k11_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -3323,7 +6374,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* fused685 */
-#define TK_NAME(x) k9_##x
+#define TK_NAME(x) k12_##x
 TK_TABLE tk_u64 TK_NAME(table_0)[] = {
 	0x3fd5555555555555u, 0x4000000000000000u,
 };
@@ -4372,7 +7423,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* fused741 */
-#define TK_NAME(x) k10_##x
+#define TK_NAME(x) k13_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -4913,7 +7964,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* random747 */
-#define TK_NAME(x) k11_##x
+#define TK_NAME(x) k14_##x
 #define TK_WIDTH 4
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5028,7 +8079,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_LEN_5
 #undef TK_NAME
 #if TK_BYTES == 16
-#define TK_NAME(x) k11_inplace_##x
+#define TK_NAME(x) k14_inplace_##x
 #define TK_AT_0(i0) TK_ELEM(0, 2, (i0))
 #define TK_LEN_0(axis) views[0].len[axis]
 #define TK_AT_1(i0) TK_ELEM(1, 2, (i0))
@@ -5097,7 +8148,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #endif
 
 /* random208 */
-#define TK_NAME(x) k12_##x
+#define TK_NAME(x) k15_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -5839,7 +8890,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* random639 */
-#define TK_NAME(x) k13_##x
+#define TK_NAME(x) k16_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -6546,7 +9597,7 @@ static void TK_NAME(scalar)(const tk_frame *frame, tk_span *span) {
 #undef TK_NAME
 
 /* fused685 */
-#define TK_NAME(x) k14_##x
+#define TK_NAME(x) k17_##x
 #define TK_WIDTH 8
 static void TK_NAME(plain)(const tk_frame *frame, tk_span *span) {
 	TK_ENTER;
@@ -7602,36 +10653,43 @@ const tk_loop TK_LOOPS[] = {
 	k1_plain,
 	TK_BELOW_AVX512(k1_scalar),
 	k2_plain,
-	TK_ONCE(k2_short),
+	TK_BELOW_AVX512(k2_scalar),
+	TK_BLOCKED(k3_vectors4),
 	k3_plain,
-	TK_ONCE(k3_short),
+	TK_BELOW_AVX512(k3_scalar),
 	k4_plain,
 	TK_BELOW_AVX512(k4_scalar),
 	k5_plain,
-	TK_BLOCKED(k5_vectors4),
-	TK_BELOW_AVX512(k5_scalar),
 	TK_ONCE(k5_short),
 	k6_plain,
-	TK_BLOCKED(k6_vectors4),
-	TK_BELOW_AVX512(k6_scalar),
+	TK_ONCE(k6_short),
 	k7_plain,
 	TK_BELOW_AVX512(k7_scalar),
 	k8_plain,
+	TK_BLOCKED(k8_vectors4),
 	TK_BELOW_AVX512(k8_scalar),
-	TK_BLOCKED(k9_vectors4),
+	TK_ONCE(k8_short),
 	k9_plain,
+	TK_BLOCKED(k9_vectors4),
 	TK_BELOW_AVX512(k9_scalar),
 	k10_plain,
 	TK_BELOW_AVX512(k10_scalar),
 	k11_plain,
 	TK_BELOW_AVX512(k11_scalar),
-	TK_ONCE(k11_inplace_scalar),
-	k12_plain,
 	TK_BLOCKED(k12_vectors4),
+	k12_plain,
 	TK_BELOW_AVX512(k12_scalar),
 	k13_plain,
 	TK_BELOW_AVX512(k13_scalar),
-	TK_BLOCKED(k14_vectors4),
 	k14_plain,
 	TK_BELOW_AVX512(k14_scalar),
+	TK_ONCE(k14_inplace_scalar),
+	k15_plain,
+	TK_BLOCKED(k15_vectors4),
+	TK_BELOW_AVX512(k15_scalar),
+	k16_plain,
+	TK_BELOW_AVX512(k16_scalar),
+	TK_BLOCKED(k17_vectors4),
+	k17_plain,
+	TK_BELOW_AVX512(k17_scalar),
 	0};

@@ -8,15 +8,15 @@ package troikavec
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_7d40be7a46e0d241_base[];
+extern void *const troika_13ba0f6457da6ee7_base[];
 #ifdef __x86_64__
-extern void *const troika_7d40be7a46e0d241_avx2[], *const troika_7d40be7a46e0d241_avx512[];
+extern void *const troika_13ba0f6457da6ee7_avx2[], *const troika_13ba0f6457da6ee7_avx512[];
 #endif
 static void *loop(int isa, int i) {
 #ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_7d40be7a46e0d241_avx512 : troika_7d40be7a46e0d241_avx2)[i];
+	if (isa) return (isa == 2 ? troika_13ba0f6457da6ee7_avx512 : troika_13ba0f6457da6ee7_avx2)[i];
 #endif
-	return troika_7d40be7a46e0d241_base[i];
+	return troika_13ba0f6457da6ee7_base[i];
 }
 */
 import "C"
@@ -31,6 +31,9 @@ import (
 
 // forms names the loops of each kernel, best first, in the order of the C tables.
 var forms = [][]string{
+	{"vectors4", "", "scalar"},
+	{"", "scalar"},
+	{"", "scalar"},
 	{"vectors4", "", "scalar"},
 	{"", "scalar"},
 	{"", "short"},
