@@ -144,6 +144,8 @@ const (
 type Site struct {
 	Pos  string // "file.go:line"
 	What string // such as "index out of range in u[y][x+1]" or "division by zero"
+
+	Place int // index into Linked.Places, from which Link sets Pos
 }
 
 // The forms of a Loop that the runtime treats apart.

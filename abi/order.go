@@ -1,7 +1,5 @@
 package abi
 
-import "slices"
-
 // InOrder holds the loops of an ordered kernel that take a span's points one after another,
 // the first index slowest, as the span's Walk says.
 type InOrder struct {
@@ -43,15 +41,6 @@ const InnerAxis = 3
 
 // InOrderForm is the Form of the loops in InOrder.Scalar.
 const InOrderForm = "in_order"
-
-// SelectLoops returns those of a kernel's loops that have InOrderForm, DiagonalForm or InPlaceForm,
-// or for "" all the rest.
-func SelectLoops(loops []Loop, form string) []Loop {
-	return slices.DeleteFunc(loops, func(l Loop) bool {
-		special := l.Form == InOrderForm || l.Form == DiagonalForm || l.Form == InPlaceForm
-		return special && l.Form != form || !special && form != ""
-	})
-}
 
 // Nth returns the index that a loop takes in its nth turn, counted from 0, along an axis of a span.
 func (s *Span) Nth(axis, n int) int {

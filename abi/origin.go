@@ -1,8 +1,10 @@
 package abi
 
 import (
+	"cmp"
 	"hash/crc32"
 	"runtime"
+	"strings"
 	"sync/atomic"
 )
 
@@ -20,7 +22,6 @@ type Origin struct {
 	// Forms are the kernel's translations, each of which assumes less about the
 	// variables than the one before. Unless Limit is set, the last assumes nothing.
 	Forms []Form
-	Limit string // why there is no further form
 
 	Point Point // of the last form
 
@@ -43,11 +44,15 @@ type Decl struct {
 	Shared  bool     // it is a slice or a pointer
 }
 
-// Linked is what only the kernel's own package can name.
+// Linked is what only the kernel's own package can name, and whatever cites a line.
+// The generated subpackage is then not compiled again when lines move.
 type Linked struct {
 	Func      any   // the Go function
 	Addresses []any // a pointer to each of Variables
 	Constants []Constant
+
+	Places string // the Pos of the sites of every form, with slashes between them
+	Limit  string // why there is no further form
 }
 
 // Constant is the Go compiler's verdict on a constant that a kernel uses.
@@ -56,10 +61,19 @@ type Constant struct {
 	Same bool // as when the kernel was translated
 }
 
-// Link completes the Origin of k, and returns k.
+// Link completes the Origin and the Sites of k, and returns k.
 func Link(k *Kernel, l Linked) *Kernel {
 	k.Origin.Linked = l
 	_, k.Origin.File, _, _ = runtime.Caller(1)
+	places := strings.Split(l.Places, "/")
+	for _, form := range k.Origin.Forms {
+		sites := cmp.Or(form.Kernel, k).Sites
+		for i := range sites {
+			if sites[i].Pos == "" && sites[i].Place < len(places) {
+				sites[i].Pos = places[sites[i].Place]
+			}
+		}
+	}
 	return k
 }
 

@@ -151,8 +151,8 @@ TK_FLOAT(f64, tk_u64, , d)
 #endif
 
 /* Exact accumulators, laid out as in package abi's exact.go. The host's are
- * private to a thread. */
-#if !defined(TK_OPENCL) || defined(cl_khr_int64_base_atomics)
+ * private to a thread. The CPU's loops, which define TK_BYTES, have others. */
+#if !defined(TK_BYTES) && (!defined(TK_OPENCL) || defined(cl_khr_int64_base_atomics))
 /* tk_bin_int adds d to a word and returns what it held. */
 TK_FN tk_i64 tk_bin_int(TK_GLOBAL tk_i64 *word, tk_i64 d) {
 #if defined(TK_CUDA) || defined(TK_OPENCL)

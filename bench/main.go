@@ -34,6 +34,7 @@ import (
 	"github.com/troika/troika/bench/suites/sweep"
 	"github.com/troika/troika/bench/suites/tasks"
 	"github.com/troika/troika/bench/suites/tuning"
+	"github.com/troika/troika/bench/suites/turnaround"
 )
 
 var suites = []harness.Suite{
@@ -55,6 +56,7 @@ var suites = []harness.Suite{
 	cluster.Suite,
 	tuning.Suite,
 	ctools.Suite,
+	turnaround.Suite,
 	energy.Suite,
 	sweep.Suite,
 }

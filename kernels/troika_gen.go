@@ -190,62 +190,62 @@ func axpy64Over(box hybrid.Box1, a float64, x *hybrid.Array[float64], y *hybrid.
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_tallyUint8    = abi.Link(troikavec.Kernels[0], abi.Linked{Func: tallyUint8})
-	troika_tallyInt32    = abi.Link(troikavec.Kernels[1], abi.Linked{Func: tallyInt32})
-	troika_tallyInt64    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: tallyInt64})
-	troika_tallyInt      = abi.Link(troikavec.Kernels[3], abi.Linked{Func: tallyInt})
-	troika_tally32       = abi.Link(troikavec.Kernels[4], abi.Linked{Func: tally32})
-	troika_tally64       = abi.Link(troikavec.Kernels[5], abi.Linked{Func: tally64})
-	troika_tallyEachByte = abi.Link(troikavec.Kernels[6], abi.Linked{Func: tallyEachByte})
-	troika_zero32        = abi.Link(troikavec.Kernels[7], abi.Linked{Func: zero32})
-	troika_zero64        = abi.Link(troikavec.Kernels[8], abi.Linked{Func: zero64})
-	troika_totalInt32    = abi.Link(troikavec.Kernels[9], abi.Linked{Func: totalInt32, Constants: []abi.Constant{
+	troika_tallyUint8    = abi.Link(troikavec.Kernels[0], abi.Linked{Func: tallyUint8, Places: "histogram.go:36/histogram.go:46"})
+	troika_tallyInt32    = abi.Link(troikavec.Kernels[1], abi.Linked{Func: tallyInt32, Places: "histogram.go:36/histogram.go:51"})
+	troika_tallyInt64    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: tallyInt64, Places: "histogram.go:36/histogram.go:56"})
+	troika_tallyInt      = abi.Link(troikavec.Kernels[3], abi.Linked{Func: tallyInt, Places: "histogram.go:36/histogram.go:61"})
+	troika_tally32       = abi.Link(troikavec.Kernels[4], abi.Linked{Func: tally32, Places: "histogram.go:36/histogram.go:66"})
+	troika_tally64       = abi.Link(troikavec.Kernels[5], abi.Linked{Func: tally64, Places: "histogram.go:36/histogram.go:71"})
+	troika_tallyEachByte = abi.Link(troikavec.Kernels[6], abi.Linked{Func: tallyEachByte, Places: "histogram_bytes.go:38"})
+	troika_zero32        = abi.Link(troikavec.Kernels[7], abi.Linked{Func: zero32, Places: "matmul.go:53"})
+	troika_zero64        = abi.Link(troikavec.Kernels[8], abi.Linked{Func: zero64, Places: "matmul.go:56"})
+	troika_totalInt32    = abi.Link(troikavec.Kernels[9], abi.Linked{Func: totalInt32, Places: "prefix.go:91/prefix.go:94", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carryInt32 = abi.Link(troikavec.Kernels[10], abi.Linked{Func: carryInt32})
-	troika_scanInt32  = abi.Link(troikavec.Kernels[11], abi.Linked{Func: scanInt32, Constants: []abi.Constant{
+	troika_carryInt32 = abi.Link(troikavec.Kernels[10], abi.Linked{Func: carryInt32, Places: "prefix.go:101"})
+	troika_scanInt32  = abi.Link(troikavec.Kernels[11], abi.Linked{Func: scanInt32, Places: "prefix.go:110/prefix.go:111/prefix.go:107", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_totalInt64 = abi.Link(troikavec.Kernels[12], abi.Linked{Func: totalInt64, Constants: []abi.Constant{
+	troika_totalInt64 = abi.Link(troikavec.Kernels[12], abi.Linked{Func: totalInt64, Places: "prefix.go:91/prefix.go:94", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carryInt64 = abi.Link(troikavec.Kernels[13], abi.Linked{Func: carryInt64})
-	troika_scanInt64  = abi.Link(troikavec.Kernels[14], abi.Linked{Func: scanInt64, Constants: []abi.Constant{
+	troika_carryInt64 = abi.Link(troikavec.Kernels[13], abi.Linked{Func: carryInt64, Places: "prefix.go:101"})
+	troika_scanInt64  = abi.Link(troikavec.Kernels[14], abi.Linked{Func: scanInt64, Places: "prefix.go:110/prefix.go:111/prefix.go:107", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_totalInt = abi.Link(troikavec.Kernels[15], abi.Linked{Func: totalInt, Constants: []abi.Constant{
+	troika_totalInt = abi.Link(troikavec.Kernels[15], abi.Linked{Func: totalInt, Places: "prefix.go:91/prefix.go:94", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carryInt = abi.Link(troikavec.Kernels[16], abi.Linked{Func: carryInt})
-	troika_scanInt  = abi.Link(troikavec.Kernels[17], abi.Linked{Func: scanInt, Constants: []abi.Constant{
+	troika_carryInt = abi.Link(troikavec.Kernels[16], abi.Linked{Func: carryInt, Places: "prefix.go:101"})
+	troika_scanInt  = abi.Link(troikavec.Kernels[17], abi.Linked{Func: scanInt, Places: "prefix.go:110/prefix.go:111/prefix.go:107", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_total32 = abi.Link(troikavec.Kernels[18], abi.Linked{Func: total32, Constants: []abi.Constant{
+	troika_total32 = abi.Link(troikavec.Kernels[18], abi.Linked{Func: total32, Places: "prefix.go:91/prefix.go:94", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carry32 = abi.Link(troikavec.Kernels[19], abi.Linked{Func: carry32})
-	troika_scan32  = abi.Link(troikavec.Kernels[20], abi.Linked{Func: scan32, Constants: []abi.Constant{
+	troika_carry32 = abi.Link(troikavec.Kernels[19], abi.Linked{Func: carry32, Places: "prefix.go:101"})
+	troika_scan32  = abi.Link(troikavec.Kernels[20], abi.Linked{Func: scan32, Places: "prefix.go:110/prefix.go:111/prefix.go:107", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_total64 = abi.Link(troikavec.Kernels[21], abi.Linked{Func: total64, Constants: []abi.Constant{
+	troika_total64 = abi.Link(troikavec.Kernels[21], abi.Linked{Func: total64, Places: "prefix.go:91/prefix.go:94", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_carry64 = abi.Link(troikavec.Kernels[22], abi.Linked{Func: carry64})
-	troika_scan64  = abi.Link(troikavec.Kernels[23], abi.Linked{Func: scan64, Constants: []abi.Constant{
+	troika_carry64 = abi.Link(troikavec.Kernels[22], abi.Linked{Func: carry64, Places: "prefix.go:101"})
+	troika_scan64  = abi.Link(troikavec.Kernels[23], abi.Linked{Func: scan64, Places: "prefix.go:110/prefix.go:111/prefix.go:107", Constants: []abi.Constant{
 		{Name: "scanBlock", Same: scanBlock == 1000},
 	}})
-	troika_rowProduct32  = abi.Link(troikavec.Kernels[24], abi.Linked{Func: rowProduct32})
-	troika_rowProduct64  = abi.Link(troikavec.Kernels[25], abi.Linked{Func: rowProduct64})
-	troika_bandProduct32 = abi.Link(troikavec.Kernels[26], abi.Linked{Func: bandProduct32, Constants: []abi.Constant{
+	troika_rowProduct32  = abi.Link(troikavec.Kernels[24], abi.Linked{Func: rowProduct32, Places: "sparse.go:111/sparse.go:110/sparse.go:118"})
+	troika_rowProduct64  = abi.Link(troikavec.Kernels[25], abi.Linked{Func: rowProduct64, Places: "sparse.go:111/sparse.go:110/sparse.go:123"})
+	troika_bandProduct32 = abi.Link(troikavec.Kernels[26], abi.Linked{Func: bandProduct32, Places: "sparse_bands.go:120/sparse_bands.go:125/sparse_bands.go:130/sparse_bands.go:134/sparse_bands.go:140/sparse_bands.go:123/sparse_bands.go:129", Constants: []abi.Constant{
 		{Name: "bandRows32", Same: bandRows32 == 16},
 	}})
-	troika_bandProduct64 = abi.Link(troikavec.Kernels[27], abi.Linked{Func: bandProduct64, Constants: []abi.Constant{
+	troika_bandProduct64 = abi.Link(troikavec.Kernels[27], abi.Linked{Func: bandProduct64, Places: "sparse_bands.go:120/sparse_bands.go:125/sparse_bands.go:130/sparse_bands.go:134/sparse_bands.go:145/sparse_bands.go:123/sparse_bands.go:129", Constants: []abi.Constant{
 		{Name: "bandRows64", Same: bandRows64 == 8},
 	}})
-	troika_dot32  = abi.Link(troikavec.Kernels[28], abi.Linked{Func: dot32})
-	troika_dot64  = abi.Link(troikavec.Kernels[29], abi.Linked{Func: dot64})
-	troika_axpy32 = abi.Link(troikavec.Kernels[30], abi.Linked{Func: axpy32})
-	troika_axpy64 = abi.Link(troikavec.Kernels[31], abi.Linked{Func: axpy64})
+	troika_dot32  = abi.Link(troikavec.Kernels[28], abi.Linked{Func: dot32, Places: "vector.go:32"})
+	troika_dot64  = abi.Link(troikavec.Kernels[29], abi.Linked{Func: dot64, Places: "vector.go:35"})
+	troika_axpy32 = abi.Link(troikavec.Kernels[30], abi.Linked{Func: axpy32, Places: "vector.go:38"})
+	troika_axpy64 = abi.Link(troikavec.Kernels[31], abi.Linked{Func: axpy64, Places: "vector.go:41"})
 
 	_ func(i int, counts []int64, values []uint8, lo float64, hi float64)                                     = tallyUint8
 	_ func(i int, counts []int64, values []int32, lo float64, hi float64)                                     = tallyInt32

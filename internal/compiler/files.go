@@ -20,21 +20,22 @@ var leftovers = regexp.MustCompile(`^\.troikagen-\d+$`)
 
 func (p *Package) path(name string) string { return filepath.Join(p.Dir, filepath.FromSlash(name)) }
 
+// glob returns the names that match. Any trouble shows when a file is read.
+func (p *Package) glob(pattern string) []string {
+	names, _ := fs.Glob(os.DirFS(p.Dir), pattern)
+	return names
+}
+
 // Stale returns the names of the generated files that are missing, out of date
 // or no longer needed. It is an error if a file of the user's is in the way.
 func (p *Package) Stale() (names []string, err error) {
 	candidates := append(slices.Collect(maps.Keys(p.Files)), constructorFile, testFile)
-	entries, _ := os.ReadDir(p.path(subpackage)) // any trouble shows when a file is read
-	for _, e := range entries {
-		if !e.IsDir() {
-			candidates = append(candidates, path.Join(subpackage, e.Name()))
-		}
-	}
+	candidates = slices.Concat(candidates, p.glob(subpackage+"/*"), p.glob(anyPart+"/*"))
 	slices.Sort(candidates)
 	for _, name := range slices.Compact(candidates) {
 		want, needed := p.Files[name]
 		have, err := os.ReadFile(p.path(name))
-		switch ours := digest.Generated(have); {
+		switch ours := digest.Generated(have) || bytes.HasPrefix(have, []byte(attributesHeader)); {
 		case err != nil && !needed:
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return nil, err
@@ -64,8 +65,12 @@ func (p *Package) Write() error {
 			return err
 		}
 	}
-	if len(names) > 0 && len(p.Files) == 0 && os.Remove(p.path(subpackage)) == nil {
-		_ = os.Remove(p.path(path.Dir(subpackage))) // fails unless it is empty
+	for _, name := range names {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if entries, err := os.ReadDir(p.path(dir)); err != nil || len(entries) > 0 || os.Remove(p.path(dir)) != nil {
+				break
+			}
+		}
 	}
 	return nil
 }

@@ -31,6 +31,7 @@ type Kernel struct {
 	limit     error
 	variables []abi.Variable
 	point     *ir.Kernel
+	places    []string // see abi.Linked
 }
 
 // form is a kernel's translation under one way of passing its package variables.
@@ -82,6 +83,7 @@ func (k *Kernel) finish(prog *load.Program) error {
 		k.forms = f[1:]
 	}
 	k.form, k.point = k.forms[0], k.forms[len(k.forms)-1].twin
+	k.places = k.numberPlaces()
 	gogen.KeepArithmetic(k.point)
 	if err := optimise(prog, k.point); err != nil {
 		return err

@@ -52,10 +52,21 @@ func (k *Kernel) origin(prog *load.Program) *abi.Origin {
 		}
 		o.Forms = append(o.Forms, form)
 	}
-	if e, ok := errors.AsType[*load.Error](k.limit); ok {
-		o.Limit = fmt.Sprintf("%s:%d: %s", filepath.Base(e.Pos.Filename), e.Pos.Line, e.Msg)
-	}
 	return o
+}
+
+// numberPlaces gives each of k's sites its Place, and returns the places.
+func (k *Kernel) numberPlaces() (places []string) {
+	numbers := map[string]int{}
+	for _, f := range k.forms {
+		for i, site := range f.Desc.Sites {
+			if _, ok := numbers[site.Pos]; !ok {
+				numbers[site.Pos], places = len(places), append(places, site.Pos)
+			}
+			f.Desc.Sites[i].Place = numbers[site.Pos]
+		}
+	}
+	return places
 }
 
 func describe(prog *load.Program, d load.Decl) abi.Decl {
@@ -71,6 +82,12 @@ func describe(prog *load.Program, d load.Decl) abi.Decl {
 func (s *scope) link(b *strings.Builder, prog *load.Program, k *Kernel, index int) {
 	abi := s.use(module + "/abi")
 	fmt.Fprintf(b, "%s = %s.Link(%s.Kernels[%d], %[2]s.Linked{Func: %[5]s", s.descriptors[k], abi, s.use(s.pkg.Path+"/"+subpackage), index, s.function(k))
+	if len(k.places) > 0 {
+		fmt.Fprintf(b, ", Places: %q", strings.Join(k.places, "/"))
+	}
+	if e, ok := errors.AsType[*load.Error](k.limit); ok {
+		fmt.Fprintf(b, ", Limit: %q", fmt.Sprintf("%s:%d: %s", filepath.Base(e.Pos.Filename), e.Pos.Line, e.Msg))
+	}
 	if list := k.reached.Variables; len(list) > 0 {
 		var addresses []string
 		for _, v := range list {

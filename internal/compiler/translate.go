@@ -9,28 +9,13 @@ package compiler
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"go/format"
-	"path"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/troika/troika/internal/compiler/cgen"
-	"github.com/troika/troika/internal/compiler/decls/digest"
-	"github.com/troika/troika/internal/compiler/gogen"
-	"github.com/troika/troika/internal/compiler/ir"
 	"github.com/troika/troika/internal/compiler/load"
 	"github.com/troika/troika/internal/compiler/lower"
-)
-
-// The generated files, relative to the package's directory.
-const (
-	constructorFile = "troika_gen.go"
-	testFile        = "troika_gen_test.go"
-	subpackage      = "internal/troikavec"
-	kernelsFile     = subpackage + "/kernels.go"
 )
 
 const module = "github.com/troika/troika"
@@ -108,36 +93,8 @@ func translatePackage(prog *load.Program, translator *lower.Translator, root *lo
 		return pkg, errs
 	}
 
-	// Each kernel's first form has the kernel's number, and the others follow them all.
-	forms, origins := make([]*ir.Kernel, n), make([]string, n)
-	for i, k := range pkg.Kernels {
-		forms[i], origins[i] = k.Kernel.Kernel, gogen.Origin(k.origin(prog), i, len(forms), k.point)
-		for _, f := range k.forms[1:] {
-			forms = append(forms, f.Kernel.Kernel)
-		}
-	}
-	code := make([]string, len(forms))
-	parallel(len(forms), func(i int) {
-		forms[i].Desc.Narrow = cgen.Narrow(forms[i])
-		code[i] = gogen.Kernel(forms[i], i, cgen.Point(forms[i]), i < n)
-	})
-	sources := map[string]string{
-		constructorFile: constructors(prog, root, pkg.Kernels),
-		testFile:        stalenessTest(root, pkg.Kernels),
-		kernelsFile:     gogen.File(path.Base(subpackage), n, append(code, origins...)),
-	}
-	var wg sync.WaitGroup
-	var vector map[string][]byte
-	wg.Go(func() { vector = cgen.Package(path.Base(subpackage), forms) })
-	for name, src := range sources {
-		var err error
-		if pkg.Files[name], err = format.Source([]byte(digest.Header + "\n\n" + src)); err != nil {
-			errs = append(errs, fmt.Errorf("%s: a bug in troikagen made %s invalid: %w", root.Path, name, err))
-		}
-	}
-	wg.Wait()
-	for name, data := range vector {
-		pkg.Files[path.Join(subpackage, name)] = data
+	if err := pkg.layOut(prog, root); err != nil {
+		errs = append(errs, err)
 	}
 	return pkg, errs
 }

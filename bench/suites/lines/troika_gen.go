@@ -57,15 +57,15 @@ func substituteZOver(box hybrid.Box3, u *hybrid.Array[float64], c *hybrid.Array[
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_solveX      = abi.Link(troikavec.Kernels[0], abi.Linked{Func: solveX})
-	troika_solveY      = abi.Link(troikavec.Kernels[1], abi.Linked{Func: solveY})
-	troika_solveZ      = abi.Link(troikavec.Kernels[2], abi.Linked{Func: solveZ})
-	troika_eliminateX  = abi.Link(troikavec.Kernels[3], abi.Linked{Func: eliminateX})
-	troika_substituteX = abi.Link(troikavec.Kernels[4], abi.Linked{Func: substituteX})
-	troika_eliminateY  = abi.Link(troikavec.Kernels[5], abi.Linked{Func: eliminateY})
-	troika_substituteY = abi.Link(troikavec.Kernels[6], abi.Linked{Func: substituteY})
-	troika_eliminateZ  = abi.Link(troikavec.Kernels[7], abi.Linked{Func: eliminateZ})
-	troika_substituteZ = abi.Link(troikavec.Kernels[8], abi.Linked{Func: substituteZ})
+	troika_solveX      = abi.Link(troikavec.Kernels[0], abi.Linked{Func: solveX, Places: "kernels.go:43/kernels.go:44/kernels.go:45/kernels.go:49"})
+	troika_solveY      = abi.Link(troikavec.Kernels[1], abi.Linked{Func: solveY, Places: "kernels.go:53/kernels.go:54/kernels.go:55/kernels.go:59"})
+	troika_solveZ      = abi.Link(troikavec.Kernels[2], abi.Linked{Func: solveZ, Places: "kernels.go:63/kernels.go:64/kernels.go:65/kernels.go:69"})
+	troika_eliminateX  = abi.Link(troikavec.Kernels[3], abi.Linked{Func: eliminateX, Places: "kernels.go:43/kernels.go:44/kernels.go:45"})
+	troika_substituteX = abi.Link(troikavec.Kernels[4], abi.Linked{Func: substituteX, Places: "kernels.go:49"})
+	troika_eliminateY  = abi.Link(troikavec.Kernels[5], abi.Linked{Func: eliminateY, Places: "kernels.go:53/kernels.go:54/kernels.go:55"})
+	troika_substituteY = abi.Link(troikavec.Kernels[6], abi.Linked{Func: substituteY, Places: "kernels.go:59"})
+	troika_eliminateZ  = abi.Link(troikavec.Kernels[7], abi.Linked{Func: eliminateZ, Places: "kernels.go:63/kernels.go:64/kernels.go:65"})
+	troika_substituteZ = abi.Link(troikavec.Kernels[8], abi.Linked{Func: substituteZ, Places: "kernels.go:69"})
 
 	_ func(z int, y int, u [][][]float64, c [][][]float64, k [][][]float64, n int) = solveX
 	_ func(z int, x int, u [][][]float64, c [][][]float64, k [][][]float64, n int) = solveY

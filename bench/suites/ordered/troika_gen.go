@@ -50,14 +50,14 @@ func zeroOver(box hybrid.Box1, count *hybrid.Array[int32]) hybrid.Call {
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_gaussSeidel = abi.Link(troikavec.Kernels[0], abi.Linked{Func: gaussSeidel})
-	troika_align       = abi.Link(troikavec.Kernels[1], abi.Linked{Func: align})
-	troika_solveRow    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: solveRow})
-	troika_permute     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: permute})
-	troika_placeRoot   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: placeRoot})
-	troika_scaleRow    = abi.Link(troikavec.Kernels[5], abi.Linked{Func: scaleRow})
-	troika_claim       = abi.Link(troikavec.Kernels[6], abi.Linked{Func: claim})
-	troika_zero        = abi.Link(troikavec.Kernels[7], abi.Linked{Func: zero})
+	troika_gaussSeidel = abi.Link(troikavec.Kernels[0], abi.Linked{Func: gaussSeidel, Places: "kernels.go:7"})
+	troika_align       = abi.Link(troikavec.Kernels[1], abi.Linked{Func: align, Places: "kernels.go:19"})
+	troika_solveRow    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: solveRow, Places: "kernels.go:26/kernels.go:24/kernels.go:25/kernels.go:28"})
+	troika_permute     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: permute, Places: "kernels.go:32"})
+	troika_placeRoot   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: placeRoot, Places: "kernels.go:40/kernels.go:36/kernels.go:38"})
+	troika_scaleRow    = abi.Link(troikavec.Kernels[5], abi.Linked{Func: scaleRow, Places: "kernels.go:46/kernels.go:45"})
+	troika_claim       = abi.Link(troikavec.Kernels[6], abi.Linked{Func: claim, Places: "kernels.go:53/kernels.go:52/kernels.go:54"})
+	troika_zero        = abi.Link(troikavec.Kernels[7], abi.Linked{Func: zero, Places: "kernels.go:58"})
 
 	_ func(y int, x int, u [][]float64)                                                        = gaussSeidel
 	_ func(i int, j int, h [][]int32, a []uint8, b []uint8)                                    = align

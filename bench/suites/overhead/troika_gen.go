@@ -27,9 +27,9 @@ func relaxOver(box hybrid.Box1, a *hybrid.Array[float64], substeps int) hybrid.C
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_increment = abi.Link(troikavec.Kernels[0], abi.Linked{Func: increment})
-	troika_addTo     = abi.Link(troikavec.Kernels[1], abi.Linked{Func: addTo})
-	troika_relax     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: relax})
+	troika_increment = abi.Link(troikavec.Kernels[0], abi.Linked{Func: increment, Places: "overhead.go:33"})
+	troika_addTo     = abi.Link(troikavec.Kernels[1], abi.Linked{Func: addTo, Places: "overhead.go:36"})
+	troika_relax     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: relax, Places: "overhead.go:40/overhead.go:44"})
 
 	_ func(i int, a []float64)                                 = increment
 	_ func(i int, out []float64, in []float64, amount float64) = addTo

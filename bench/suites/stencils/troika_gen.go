@@ -90,21 +90,21 @@ func seismicOver(box hybrid.Box3, other *hybrid.Array[float32], u *hybrid.Array[
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_gray     = abi.Link(troikavec.Kernels[0], abi.Linked{Func: gray})
-	troika_gradient = abi.Link(troikavec.Kernels[1], abi.Linked{Func: gradient})
-	troika_products = abi.Link(troikavec.Kernels[2], abi.Linked{Func: products})
-	troika_response = abi.Link(troikavec.Kernels[3], abi.Linked{Func: response})
-	troika_line     = abi.Link(troikavec.Kernels[4], abi.Linked{Func: line})
-	troika_star     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: star})
-	troika_blur     = abi.Link(troikavec.Kernels[6], abi.Linked{Func: blur})
-	troika_wave     = abi.Link(troikavec.Kernels[7], abi.Linked{Func: wave})
-	troika_conduct  = abi.Link(troikavec.Kernels[8], abi.Linked{Func: conduct})
-	troika_magnetic = abi.Link(troikavec.Kernels[9], abi.Linked{Func: magnetic})
-	troika_electric = abi.Link(troikavec.Kernels[10], abi.Linked{Func: electric})
-	troika_insulate = abi.Link(troikavec.Kernels[11], abi.Linked{Func: insulate})
-	troika_advect   = abi.Link(troikavec.Kernels[12], abi.Linked{Func: advect})
-	troika_cube     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: cube})
-	troika_seismic  = abi.Link(troikavec.Kernels[14], abi.Linked{Func: seismic})
+	troika_gray     = abi.Link(troikavec.Kernels[0], abi.Linked{Func: gray, Places: "harris.go:19"})
+	troika_gradient = abi.Link(troikavec.Kernels[1], abi.Linked{Func: gradient, Places: "harris.go:24/harris.go:25/harris.go:26"})
+	troika_products = abi.Link(troikavec.Kernels[2], abi.Linked{Func: products, Places: "harris.go:31/harris.go:32/harris.go:33"})
+	troika_response = abi.Link(troikavec.Kernels[3], abi.Linked{Func: response, Places: "harris.go:37/harris.go:44"})
+	troika_line     = abi.Link(troikavec.Kernels[4], abi.Linked{Func: line, Places: "kernels.go:10"})
+	troika_star     = abi.Link(troikavec.Kernels[5], abi.Linked{Func: star, Places: "kernels.go:15/kernels.go:17/kernels.go:19"})
+	troika_blur     = abi.Link(troikavec.Kernels[6], abi.Linked{Func: blur, Places: "kernels.go:24/kernels.go:25/kernels.go:26"})
+	troika_wave     = abi.Link(troikavec.Kernels[7], abi.Linked{Func: wave, Places: "kernels.go:31"})
+	troika_conduct  = abi.Link(troikavec.Kernels[8], abi.Linked{Func: conduct, Places: "kernels.go:36/kernels.go:37/kernels.go:38"})
+	troika_magnetic = abi.Link(troikavec.Kernels[9], abi.Linked{Func: magnetic, Places: "kernels.go:43/kernels.go:44"})
+	troika_electric = abi.Link(troikavec.Kernels[10], abi.Linked{Func: electric, Places: "kernels.go:49"})
+	troika_insulate = abi.Link(troikavec.Kernels[11], abi.Linked{Func: insulate, Places: "kernels.go:54"})
+	troika_advect   = abi.Link(troikavec.Kernels[12], abi.Linked{Func: advect, Places: "kernels.go:59"})
+	troika_cube     = abi.Link(troikavec.Kernels[13], abi.Linked{Func: cube, Places: "kernels.go:67/kernels.go:70"})
+	troika_seismic  = abi.Link(troikavec.Kernels[14], abi.Linked{Func: seismic, Places: "kernels.go:77/kernels.go:78/kernels.go:79"})
 
 	_ func(y int, x int, l [][]float32, r [][]float32, g [][]float32, b [][]float32)                     = gray
 	_ func(y int, x int, ix [][]float32, iy [][]float32, l [][]float32)                                  = gradient

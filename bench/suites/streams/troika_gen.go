@@ -80,19 +80,19 @@ func gapOver(box hybrid.Box1, a *hybrid.Array[float64], b *hybrid.Array[float64]
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_deposit   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: deposit})
-	troika_wave      = abi.Link(troikavec.Kernels[1], abi.Linked{Func: wave})
-	troika_inject    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: inject})
-	troika_labelMax  = abi.Link(troikavec.Kernels[3], abi.Linked{Func: labelMax})
-	troika_addCounts = abi.Link(troikavec.Kernels[4], abi.Linked{Func: addCounts})
-	troika_addSums   = abi.Link(troikavec.Kernels[5], abi.Linked{Func: addSums})
-	troika_mirror    = abi.Link(troikavec.Kernels[6], abi.Linked{Func: mirror})
-	troika_emit      = abi.Link(troikavec.Kernels[7], abi.Linked{Func: emit})
-	troika_record    = abi.Link(troikavec.Kernels[8], abi.Linked{Func: record})
-	troika_triad     = abi.Link(troikavec.Kernels[9], abi.Linked{Func: triad})
-	troika_axpy      = abi.Link(troikavec.Kernels[10], abi.Linked{Func: axpy})
-	troika_dot       = abi.Link(troikavec.Kernels[11], abi.Linked{Func: dot})
-	troika_gap       = abi.Link(troikavec.Kernels[12], abi.Linked{Func: gap})
+	troika_deposit   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: deposit, Places: "bins.go:24/bins.go:25/bins.go:26/bins.go:21/bins.go:22/bins.go:23/bins.go:27"})
+	troika_wave      = abi.Link(troikavec.Kernels[1], abi.Linked{Func: wave, Places: "bins.go:32"})
+	troika_inject    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: inject, Places: "bins.go:37"})
+	troika_labelMax  = abi.Link(troikavec.Kernels[3], abi.Linked{Func: labelMax, Places: "bins.go:42"})
+	troika_addCounts = abi.Link(troikavec.Kernels[4], abi.Linked{Func: addCounts, Places: "few.go:11"})
+	troika_addSums   = abi.Link(troikavec.Kernels[5], abi.Linked{Func: addSums, Places: "few.go:14"})
+	troika_mirror    = abi.Link(troikavec.Kernels[6], abi.Linked{Func: mirror, Places: "shot.go:15"})
+	troika_emit      = abi.Link(troikavec.Kernels[7], abi.Linked{Func: emit, Places: "shot.go:19"})
+	troika_record    = abi.Link(troikavec.Kernels[8], abi.Linked{Func: record, Places: "shot.go:23"})
+	troika_triad     = abi.Link(troikavec.Kernels[9], abi.Linked{Func: triad, Places: "streams.go:18"})
+	troika_axpy      = abi.Link(troikavec.Kernels[10], abi.Linked{Func: axpy, Places: "streams.go:21"})
+	troika_dot       = abi.Link(troikavec.Kernels[11], abi.Linked{Func: dot, Places: "streams.go:24"})
+	troika_gap       = abi.Link(troikavec.Kernels[12], abi.Linked{Func: gap, Places: "streams.go:27"})
 
 	_ func(i int, nodes [][]float64, px []float64, py []float64, charge []float64)  = deposit
 	_ func(y int, x int, old [][]float32, u [][]float32)                            = wave

@@ -67,17 +67,17 @@ func decayOver(box hybrid.Box1, out *hybrid.Array[float64], in *hybrid.Array[flo
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_transpose = abi.Link(troikavec.Kernels[0], abi.Linked{Func: transpose})
-	troika_rowSum    = abi.Link(troikavec.Kernels[1], abi.Linked{Func: rowSum})
-	troika_columnSum = abi.Link(troikavec.Kernels[2], abi.Linked{Func: columnSum})
-	troika_drift     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: drift})
-	troika_squares   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: squares})
-	troika_move      = abi.Link(troikavec.Kernels[5], abi.Linked{Func: move})
-	troika_grey      = abi.Link(troikavec.Kernels[6], abi.Linked{Func: grey})
-	troika_gather    = abi.Link(troikavec.Kernels[7], abi.Linked{Func: gather})
-	troika_collatz   = abi.Link(troikavec.Kernels[8], abi.Linked{Func: collatz})
-	troika_deposit   = abi.Link(troikavec.Kernels[9], abi.Linked{Func: deposit})
-	troika_decay     = abi.Link(troikavec.Kernels[10], abi.Linked{Func: decay})
+	troika_transpose = abi.Link(troikavec.Kernels[0], abi.Linked{Func: transpose, Places: "kernels.go:13"})
+	troika_rowSum    = abi.Link(troikavec.Kernels[1], abi.Linked{Func: rowSum, Places: "kernels.go:18/kernels.go:21"})
+	troika_columnSum = abi.Link(troikavec.Kernels[2], abi.Linked{Func: columnSum, Places: "kernels.go:28/kernels.go:30"})
+	troika_drift     = abi.Link(troikavec.Kernels[3], abi.Linked{Func: drift, Places: "kernels.go:34"})
+	troika_squares   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: squares, Places: "kernels.go:37"})
+	troika_move      = abi.Link(troikavec.Kernels[5], abi.Linked{Func: move, Places: "kernels.go:43/kernels.go:44"})
+	troika_grey      = abi.Link(troikavec.Kernels[6], abi.Linked{Func: grey, Places: "kernels.go:50/kernels.go:49"})
+	troika_gather    = abi.Link(troikavec.Kernels[7], abi.Linked{Func: gather, Places: "kernels.go:54"})
+	troika_collatz   = abi.Link(troikavec.Kernels[8], abi.Linked{Func: collatz, Places: "kernels.go:66"})
+	troika_deposit   = abi.Link(troikavec.Kernels[9], abi.Linked{Func: deposit, Places: "kernels.go:70"})
+	troika_decay     = abi.Link(troikavec.Kernels[10], abi.Linked{Func: decay, Places: "kernels.go:73"})
 
 	_ func(y int, x int, out [][]float32, in [][]float32)        = transpose
 	_ func(y int, sums []float64, in [][]float64)                = rowSum

@@ -30,10 +30,10 @@ func bumpOver(box hybrid.Box1, counter *hybrid.Array[uint64]) hybrid.Call {
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_branchy   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: branchy})
-	troika_streaming = abi.Link(troikavec.Kernels[1], abi.Linked{Func: streaming})
-	troika_dense     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: dense})
-	troika_bump      = abi.Link(troikavec.Kernels[3], abi.Linked{Func: bump})
+	troika_branchy   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: branchy, Places: "mixed.go:23"})
+	troika_streaming = abi.Link(troikavec.Kernels[1], abi.Linked{Func: streaming, Places: "mixed.go:26"})
+	troika_dense     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: dense, Places: "mixed.go:29"})
+	troika_bump      = abi.Link(troikavec.Kernels[3], abi.Linked{Func: bump, Places: "tasks.go:45"})
 
 	_ func(i int, out []uint64, a []uint64, b []uint64) = branchy
 	_ func(i int, out []uint64, a []uint64, b []uint64) = streaming

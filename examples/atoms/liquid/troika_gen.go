@@ -32,15 +32,15 @@ func crystalOver(box hybrid.Box1, atoms *hybrid.Array[Atom], n int) hybrid.Call 
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_locate  = abi.Link(troikavec.Kernels[0], abi.Linked{Func: locate})
-	troika_arrange = abi.Link(troikavec.Kernels[1], abi.Linked{Func: arrange})
-	troika_move    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: move, Constants: []abi.Constant{
+	troika_locate  = abi.Link(troikavec.Kernels[0], abi.Linked{Func: locate, Places: "kernels.go:55/kernels.go:56"})
+	troika_arrange = abi.Link(troikavec.Kernels[1], abi.Linked{Func: arrange, Places: "kernels.go:60"})
+	troika_move    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: move, Places: "kernels.go:74/kernels.go:77/kernels.go:78/kernels.go:79/kernels.go:101/kernels.go:102/kernels.go:88", Constants: []abi.Constant{
 		{Name: "team", Same: team == 8},
 		{Name: "layersInWidth", Same: layersInWidth == 8},
 		{Name: "Step", Same: Step == 0.005},
 		{Name: "Cutoff", Same: Cutoff == 2.5},
 	}})
-	troika_crystal = abi.Link(troikavec.Kernels[3], abi.Linked{Func: crystal, Constants: []abi.Constant{
+	troika_crystal = abi.Link(troikavec.Kernels[3], abi.Linked{Func: crystal, Places: "kernels.go:131/kernels.go:134", Constants: []abi.Constant{
 		{Name: "Temperature", Same: Temperature == 1.44},
 		{Name: "spacing", Same: spacing == 1.68},
 	}})

@@ -20,8 +20,8 @@ func brightnessOver(box hybrid.Box2, counts *hybrid.Array[int64], pix *hybrid.Ar
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_blur       = abi.Link(troikavec.Kernels[0], abi.Linked{Func: blur})
-	troika_brightness = abi.Link(troikavec.Kernels[1], abi.Linked{Func: brightness})
+	troika_blur       = abi.Link(troikavec.Kernels[0], abi.Linked{Func: blur, Places: "photo.go:27/photo.go:32/photo.go:28"})
+	troika_brightness = abi.Link(troikavec.Kernels[1], abi.Linked{Func: brightness, Places: "photo.go:38/photo.go:37"})
 
 	_ func(y int, x int, dst [][]uint8, src [][]uint8)  = blur
 	_ func(y int, x int, counts []int64, pix [][]uint8) = brightness

@@ -40,10 +40,10 @@ func beginOver(box hybrid.Box1, x *hybrid.Array[float64], r *hybrid.Array[float6
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_multiply = abi.Link(troikavec.Kernels[0], abi.Linked{Func: multiply})
-	troika_descend  = abi.Link(troikavec.Kernels[1], abi.Linked{Func: descend})
-	troika_turn     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: turn})
-	troika_begin    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: begin})
+	troika_multiply = abi.Link(troikavec.Kernels[0], abi.Linked{Func: multiply, Places: "cg.go:23/cg.go:22/cg.go:25/cg.go:26"})
+	troika_descend  = abi.Link(troikavec.Kernels[1], abi.Linked{Func: descend, Places: "cg.go:38/cg.go:39/cg.go:40"})
+	troika_turn     = abi.Link(troikavec.Kernels[2], abi.Linked{Func: turn, Places: "cg.go:49"})
+	troika_begin    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: begin, Places: "cg.go:54/cg.go:55"})
 
 	_ func(i int, q []float64, p []float64, value []float64, column []int32, start []int32) float64                      = multiply
 	_ func(i int, x []float64, r []float64, p []float64, q []float64, rr *float64, pq *float64, enough *float64) float64 = descend

@@ -81,34 +81,34 @@ func fillShockOver(box hybrid.Box2, q *hybrid.Array[float64], s Shock, h float64
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_FluxX = abi.Link(troikavec.Kernels[0], abi.Linked{Func: FluxX, Constants: []abi.Constant{
+	troika_FluxX = abi.Link(troikavec.Kernels[0], abi.Linked{Func: FluxX, Places: "kernels.go:23/kernels.go:69", Constants: []abi.Constant{
 		{Name: "density", Same: density == 0},
 		{Name: "momentumX", Same: momentumX == 1},
 		{Name: "momentumY", Same: momentumY == 2},
 		{Name: "energy", Same: energy == 3},
 		{Name: "Gamma", Same: Gamma == 1.4},
 	}})
-	troika_FluxY = abi.Link(troikavec.Kernels[1], abi.Linked{Func: FluxY, Constants: []abi.Constant{
+	troika_FluxY = abi.Link(troikavec.Kernels[1], abi.Linked{Func: FluxY, Places: "kernels.go:27/kernels.go:73", Constants: []abi.Constant{
 		{Name: "density", Same: density == 0},
 		{Name: "momentumY", Same: momentumY == 2},
 		{Name: "momentumX", Same: momentumX == 1},
 		{Name: "energy", Same: energy == 3},
 		{Name: "Gamma", Same: Gamma == 1.4},
 	}})
-	troika_MoveX = abi.Link(troikavec.Kernels[2], abi.Linked{Func: MoveX, Constants: []abi.Constant{
+	troika_MoveX = abi.Link(troikavec.Kernels[2], abi.Linked{Func: MoveX, Places: "kernels.go:23/kernels.go:69", Constants: []abi.Constant{
 		{Name: "density", Same: density == 0},
 		{Name: "momentumX", Same: momentumX == 1},
 		{Name: "momentumY", Same: momentumY == 2},
 		{Name: "energy", Same: energy == 3},
 	}})
-	troika_MoveY = abi.Link(troikavec.Kernels[3], abi.Linked{Func: MoveY, Constants: []abi.Constant{
+	troika_MoveY = abi.Link(troikavec.Kernels[3], abi.Linked{Func: MoveY, Places: "kernels.go:27/kernels.go:73", Constants: []abi.Constant{
 		{Name: "density", Same: density == 0},
 		{Name: "momentumY", Same: momentumY == 2},
 		{Name: "momentumX", Same: momentumX == 1},
 		{Name: "energy", Same: energy == 3},
 		{Name: "Gamma", Same: Gamma == 1.4},
 	}})
-	troika_WaveSpeed = abi.Link(troikavec.Kernels[4], abi.Linked{Func: WaveSpeed, Constants: []abi.Constant{
+	troika_WaveSpeed = abi.Link(troikavec.Kernels[4], abi.Linked{Func: WaveSpeed, Places: "kernels.go:23", Constants: []abi.Constant{
 		{Name: "density", Same: density == 0},
 		{Name: "momentumX", Same: momentumX == 1},
 		{Name: "momentumY", Same: momentumY == 2},
@@ -119,20 +119,20 @@ var (
 	troika_chooseStep = abi.Link(troikavec.Kernels[6], abi.Linked{Func: chooseStep, Constants: []abi.Constant{
 		{Name: "CFL", Same: CFL == 0.8},
 	}})
-	troika_Mirror = abi.Link(troikavec.Kernels[7], abi.Linked{Func: Mirror, Constants: []abi.Constant{
+	troika_Mirror = abi.Link(troikavec.Kernels[7], abi.Linked{Func: Mirror, Places: "kernels.go:23/kernels.go:69", Constants: []abi.Constant{
 		{Name: "density", Same: density == 0},
 		{Name: "momentumX", Same: momentumX == 1},
 		{Name: "momentumY", Same: momentumY == 2},
 		{Name: "energy", Same: energy == 3},
 	}})
-	troika_fill = abi.Link(troikavec.Kernels[8], abi.Linked{Func: fill, Constants: []abi.Constant{
+	troika_fill = abi.Link(troikavec.Kernels[8], abi.Linked{Func: fill, Places: "kernels.go:69", Constants: []abi.Constant{
 		{Name: "Gamma", Same: Gamma == 1.4},
 		{Name: "density", Same: density == 0},
 		{Name: "momentumX", Same: momentumX == 1},
 		{Name: "momentumY", Same: momentumY == 2},
 		{Name: "energy", Same: energy == 3},
 	}})
-	troika_fillShock = abi.Link(troikavec.Kernels[9], abi.Linked{Func: fillShock, Constants: []abi.Constant{
+	troika_fillShock = abi.Link(troikavec.Kernels[9], abi.Linked{Func: fillShock, Places: "kernels.go:69", Constants: []abi.Constant{
 		{Name: "Gamma", Same: Gamma == 1.4},
 		{Name: "density", Same: density == 0},
 		{Name: "momentumX", Same: momentumX == 1},

@@ -22,8 +22,8 @@ func chessboardOver(box hybrid.Box2, u *hybrid.Array[float64]) hybrid.Call {
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_heat       = abi.Link(troikavec.Kernels[0], abi.Linked{Func: heat})
-	troika_chessboard = abi.Link(troikavec.Kernels[1], abi.Linked{Func: chessboard})
+	troika_heat       = abi.Link(troikavec.Kernels[0], abi.Linked{Func: heat, Places: "plate.go:19"})
+	troika_chessboard = abi.Link(troikavec.Kernels[1], abi.Linked{Func: chessboard, Places: "plate.go:33"})
 
 	_ func(y int, x int, next [][]float64, u [][]float64, k float64) = heat
 	_ func(y int, x int, u [][]float64)                              = chessboard

@@ -22,10 +22,10 @@ func recentreOver(box hybrid.Box1, centres *hybrid.Array[Point], sums *hybrid.Ar
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_assign = abi.Link(troikavec.Kernels[0], abi.Linked{Func: assign, Constants: []abi.Constant{
+	troika_assign = abi.Link(troikavec.Kernels[0], abi.Linked{Func: assign, Places: "lloyd.go:40/lloyd.go:42/lloyd.go:27/lloyd.go:32", Constants: []abi.Constant{
 		{Name: "Dims", Same: Dims == 8},
 	}})
-	troika_recentre = abi.Link(troikavec.Kernels[1], abi.Linked{Func: recentre, Constants: []abi.Constant{
+	troika_recentre = abi.Link(troikavec.Kernels[1], abi.Linked{Func: recentre, Places: "lloyd.go:52/lloyd.go:51/lloyd.go:54/lloyd.go:56", Constants: []abi.Constant{
 		{Name: "Dims", Same: Dims == 8},
 	}})
 

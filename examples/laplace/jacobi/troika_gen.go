@@ -27,9 +27,9 @@ func guessOver(box hybrid.Box3, u *hybrid.Array[float64]) hybrid.Call {
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_relax    = abi.Link(troikavec.Kernels[0], abi.Linked{Func: relax})
-	troika_residual = abi.Link(troikavec.Kernels[1], abi.Linked{Func: residual})
-	troika_guess    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: guess})
+	troika_relax    = abi.Link(troikavec.Kernels[0], abi.Linked{Func: relax, Places: "jacobi.go:16/jacobi.go:21"})
+	troika_residual = abi.Link(troikavec.Kernels[1], abi.Linked{Func: residual, Places: "jacobi.go:16/jacobi.go:26"})
+	troika_guess    = abi.Link(troikavec.Kernels[2], abi.Linked{Func: guess, Places: "jacobi.go:34/jacobi.go:37"})
 
 	_ func(z int, y int, x int, next [][][]float64, u [][][]float64) = relax
 	_ func(z int, y int, x int, u [][][]float64) float64             = residual

@@ -25,8 +25,8 @@ func shearOver(box hybrid.Box2, f *hybrid.Array[float64], n int) hybrid.Call {
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_collide = abi.Link(troikavec.Kernels[0], abi.Linked{Func: collide, Addresses: []interface{}{&cy, &cx, &weight}})
-	troika_shear   = abi.Link(troikavec.Kernels[1], abi.Linked{Func: shear, Addresses: []interface{}{&cx, &cy, &weight}})
+	troika_collide = abi.Link(troikavec.Kernels[0], abi.Linked{Func: collide, Places: "lattice.go:39/lattice.go:43", Addresses: []interface{}{&cy, &cx, &weight}})
+	troika_shear   = abi.Link(troikavec.Kernels[1], abi.Linked{Func: shear, Places: "lattice.go:56", Addresses: []interface{}{&cx, &cy, &weight}})
 
 	_ func(y int, x int, next [][][]float64, f [][][]float64, n int, omega float64) = collide
 	_ func(y int, x int, f [][][]float64, n int)                                    = shear

@@ -37,11 +37,11 @@ func worstOver(box hybrid.Box2, u *hybrid.Array[float64], f *hybrid.Array[float6
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_relax   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: relax})
-	troika_coarsen = abi.Link(troikavec.Kernels[1], abi.Linked{Func: coarsen})
-	troika_correct = abi.Link(troikavec.Kernels[2], abi.Linked{Func: correct})
-	troika_pose    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: pose})
-	troika_worst   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: worst})
+	troika_relax   = abi.Link(troikavec.Kernels[0], abi.Linked{Func: relax, Places: "vcycle.go:23"})
+	troika_coarsen = abi.Link(troikavec.Kernels[1], abi.Linked{Func: coarsen, Places: "vcycle.go:27/vcycle.go:37"})
+	troika_correct = abi.Link(troikavec.Kernels[2], abi.Linked{Func: correct, Places: "vcycle.go:44"})
+	troika_pose    = abi.Link(troikavec.Kernels[3], abi.Linked{Func: pose, Places: "vcycle.go:52"})
+	troika_worst   = abi.Link(troikavec.Kernels[4], abi.Linked{Func: worst, Places: "vcycle.go:27"})
 
 	_ func(y int, x int, u [][]float64, f [][]float64)                                           = relax
 	_ func(y int, x int, coarseU [][]float64, coarseF [][]float64, u [][]float64, f [][]float64) = coarsen

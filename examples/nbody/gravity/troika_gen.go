@@ -27,11 +27,11 @@ func discOver(box hybrid.Box1, bodies *hybrid.Array[Body], v *hybrid.Array[Veloc
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_kick = abi.Link(troikavec.Kernels[0], abi.Linked{Func: kick, Constants: []abi.Constant{
+	troika_kick = abi.Link(troikavec.Kernels[0], abi.Linked{Func: kick, Places: "gravity.go:31/gravity.go:33/gravity.go:39/gravity.go:40/gravity.go:41", Constants: []abi.Constant{
 		{Name: "Softening", Same: Softening == 0.001},
 	}})
-	troika_drift = abi.Link(troikavec.Kernels[1], abi.Linked{Func: drift})
-	troika_disc  = abi.Link(troikavec.Kernels[2], abi.Linked{Func: disc})
+	troika_drift = abi.Link(troikavec.Kernels[1], abi.Linked{Func: drift, Places: "gravity.go:46/gravity.go:47/gravity.go:48"})
+	troika_disc  = abi.Link(troikavec.Kernels[2], abi.Linked{Func: disc, Places: "gravity.go:56/gravity.go:57"})
 
 	_ func(i int, v []Velocity, bodies []Body, dt float64) = kick
 	_ func(i int, bodies []Body, v []Velocity, dt float64) = drift

@@ -96,10 +96,8 @@ func (b *builder) accumulate(s *ir.Accumulate) {
 	effect.remark, b.lastSum = remark, &floatSum{effect, bin, b.epoch}
 }
 
-// writeInPlace writes the loop for abi.InPlace.Scalar, under names of its own.
-func writeInPlace(t *text, k *ir.Kernel, number int) {
-	t.directive("#if TK_BYTES == 16")
-	t.directive("#define TK_NAME(x) k%d_%s_##x", number, inPlaceForm)
+// writeInPlace writes the loop for abi.InPlace.Scalar.
+func writeInPlace(t *text, k *ir.Kernel) {
 	p := pointWriter{text: t, k: k, host: true, inPlace: true}
 	p.tables()
 	p.withLoops(func(t *text, k *ir.Kernel) {
@@ -107,8 +105,6 @@ func writeInPlace(t *text, k *ir.Kernel, number int) {
 		scalarNest(t, k, "TK_LANES").write(t)
 		t.close("")
 	})
-	t.directive("#undef TK_NAME")
-	t.directive("#endif")
 }
 
 func (p pointWriter) accumulateInPlace(s *ir.Accumulate) {

@@ -28,7 +28,7 @@ func TestFieldCopiesAreJoined(t *testing.T) {
 	g.k.Body = g.list
 
 	ks := []*ir.Kernel{g.k}
-	code, _ := kernelsFile(ks)
+	code := LoopsOf(g.k).code
 	require.Regexp(t, `bytes\[11\].*\n.*as_i32\[3\];\n.*bytes\[5\]`, code)
 	require.NotContains(t, Point(g.k), "bytes[")
 	startMachine(t, toolchains[0], ks).check(t, 0, randomInvocation(g.k, 1))
@@ -63,7 +63,7 @@ func TestLongArraysAreTakenAsBlocks(t *testing.T) {
 	g.k.Body = g.list
 
 	ks := []*ir.Kernel{g.k}
-	code, _ := kernelsFile(ks)
+	code := LoopsOf(g.k).code
 	require.Regexp(t, `(?s)bytes\[6\].*for \(;;\).*memset.*bytes\[10\].*memcmp`, code)
 	in := randomInvocation(g.k, 1)
 	for at := 0; at < min(len(in.arrays[0]), len(in.arrays[1]))-structSize; at += structSize {

@@ -150,13 +150,13 @@ func TestAssemblyIsPackedAndUnfused(t *testing.T) {
 		toolchain
 		unit, arch, packed string
 	}{
-		{toolchains[0], "avx512.c", "-march=skylake-avx512", `vsqrtpd\s+%zmm`},
-		{toolchains[0], "base.c", "-march=haswell", `mulpd\s.*%xmm`},
-		{toolchains[1], "avx2.c", "-march=haswell", `vdivpd\s.*%ymm`},
-		{toolchains[2], "base.c", "-march=armv8.3-a", `fdiv\s+v\d+\.2d`},
+		{toolchains[0], "-UTK_BYTES", "-march=skylake-avx512", `vsqrtpd\s+%zmm`},
+		{toolchains[0], "-DTK_BYTES=16", "-march=haswell", `mulpd\s.*%xmm`},
+		{toolchains[1], "-UTK_BYTES", "-march=haswell", `vdivpd\s.*%ymm`},
+		{toolchains[2], "-DTK_BYTES=16", "-march=armv8.3-a", `fdiv\s+v\d+\.2d`},
 	} {
 		c.flags = []string{"-O0", c.arch}
-		text, err := c.compile(t, dir, "-S", "-o", "-", c.unit)
+		text, err := c.compile(t, dir, "-S", "-o", "-", c.unit, "loops.c")
 		require.NoError(t, err, "%.2000s", text)
 		assert.True(t, regexp.MustCompile(c.packed).MatchString(text), "%s %s lacks %s", c.cc, c.unit, c.packed)
 		assert.Empty(t, regexp.MustCompile(`\s(vfn?m(add|sub)\w*|fn?m(add|sub|la|ls)|fcmla)\s`).FindString(text), "%s %s", c.cc, c.unit)
@@ -164,11 +164,11 @@ func TestAssemblyIsPackedAndUnfused(t *testing.T) {
 }
 
 func TestFastMathIsRefused(t *testing.T) {
-	dir := writePackage(t, nil)
+	dir := writePackage(t, everyday(t, "heat"))
 	for _, c := range toolchains[:2] {
-		_, err := c.compile(t, dir, "-fsyntax-only", "base.c")
+		_, err := c.compile(t, dir, "-fsyntax-only", "loops.c")
 		require.NoError(t, err)
-		text, err := c.compile(t, dir, "-ffast-math", "-fsyntax-only", "base.c")
+		text, err := c.compile(t, dir, "-ffast-math", "-fsyntax-only", "loops.c")
 		assert.Error(t, err)
 		assert.Contains(t, text, "remove -ffast-math")
 	}
@@ -191,6 +191,7 @@ func TestPointNeedsNoDoublesUnlessTheKernelDoes(t *testing.T) {
 
 func TestOutputIsReproducible(t *testing.T) {
 	ks := []*ir.Kernel{randomKernel(1), randomKernel(2), randomStencil(3)}
-	assert.Equal(t, Package("a", ks), Package("a", ks))
-	assert.NotEqual(t, Package("a", ks)["base.c"], Package("a", ks[1:])["base.c"], "tables need names of their own")
+	files := func(path string) map[string][]byte { return Package(path, mapped(ks, LoopsOf), "") }
+	assert.Equal(t, files("a/loops"), files("a/loops"))
+	assert.NotEqual(t, files("a/loops")["loops.c"], files("b/loops")["loops.c"], "tables need names of their own")
 }

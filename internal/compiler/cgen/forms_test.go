@@ -106,7 +106,7 @@ func TestLargeLocalsAndShortLeaves(t *testing.T) {
 	}
 	ks := []*ir.Kernel{reversal(), sum}
 	m, rng := startMachine(t, toolchains[0], ks), rand.New(rand.NewPCG(7, 8))
-	require.Equal(t, [][]string{{`"scalar"`, `""`}, {`""`, `"short"`}}, m.forms)
+	require.Equal(t, [][]form{{scalarForm, plainForm}, {plainForm, shortForm}}, m.forms)
 	next := func() *ir.Const {
 		return ir.Float(ir.F32, []float64{rng.NormFloat64(), math.Copysign(0, -1)}[rng.IntN(4)/3])
 	}

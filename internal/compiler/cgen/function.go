@@ -46,7 +46,6 @@ func (v *vectorLoop) write(t *text) {
 		t.line("if (stream) TK_FENCE();")
 	}
 	t.close("")
-	t.directive("#undef TK_WIDTH")
 }
 
 // writeRow prints the loops from x to hi. Each segment is a masked head, then

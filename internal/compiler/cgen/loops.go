@@ -164,18 +164,18 @@ const plainForm, scalarForm, inOrderForm, inPlaceForm form = "", abi.ScalarForm,
 // entry returns the loop's entry in the C table, given the kernel's number.
 func (f form) entry(kernel int) string {
 	if f == scalarForm {
-		return fmt.Sprintf("TK_BELOW_AVX512(k%d_%s)", kernel, f)
+		return fmt.Sprintf("TK_BELOW_AVX512(TK_ISA(k%d_%s))", kernel, f)
 	}
 	if f == inPlaceForm {
-		return fmt.Sprintf("TK_ONCE(k%d_%s_%s)", kernel, f, scalarForm)
+		return fmt.Sprintf("TK_ONCE(TK_ISA(k%d_%s_%s))", kernel, f, scalarForm)
 	}
 	if f == shortForm {
-		return fmt.Sprintf("TK_ONCE(k%d_%s)", kernel, f)
+		return fmt.Sprintf("TK_ONCE(TK_ISA(k%d_%s))", kernel, f)
 	}
 	if f == plainForm || f == joinedForm || f == inOrderForm || f == abi.DiagonalForm {
-		return fmt.Sprintf("k%d_%s", kernel, cmp.Or(f, "plain"))
+		return fmt.Sprintf("TK_ISA(k%d_%s)", kernel, cmp.Or(f, "plain"))
 	}
-	return fmt.Sprintf("TK_BLOCKED(k%d_%s)", kernel, f)
+	return fmt.Sprintf("TK_BLOCKED(TK_ISA(k%d_%s))", kernel, f)
 }
 
 // writeLoops prints k's loops and lists them, best first.

@@ -38,7 +38,7 @@ var toolchains = []toolchain{
 	{name: "arm64", cc: "aarch64-linux-gnu-gcc", flags: []string{"-static"}, arm: true},
 }
 
-// isas returns the translation units that can run here.
+// isas returns the instruction sets that can run here.
 func (c toolchain) isas() []string {
 	switch x := &cpu.X86; {
 	case c.arm || !x.HasAVX2:
@@ -64,7 +64,7 @@ func writePackage(t testing.TB, ks []*ir.Kernel) (dir string) {
 	if *keep != "" {
 		dir = *keep
 	}
-	for name, data := range Package("loops", ks) {
+	for name, data := range Package("loops", mapped(ks, LoopsOf), "") {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o644))
 	}
 	return dir
@@ -87,7 +87,7 @@ func (c toolchain) compile(t testing.TB, dir string, args ...string) (string, er
 type machine struct {
 	isas  []string
 	ks    []*ir.Kernel
-	forms [][]string
+	forms [][]form
 	in    io.Writer
 	out   io.Reader
 }
@@ -95,17 +95,15 @@ type machine struct {
 func startMachine(t *testing.T, c toolchain, ks []*ir.Kernel) *machine {
 	m := &machine{isas: c.isas(), ks: ks}
 	dir := writePackage(t, ks)
-	_, forms := kernelsFile(ks)
-	m.forms = mapped(forms, func(f string) []string { return strings.Split(strings.Trim(f, "{}"), ", ") })
-	base, err := os.ReadFile(filepath.Join(dir, "base.c"))
+	m.forms = mapped(ks, func(k *ir.Kernel) []form { return LoopsOf(k).forms })
+	loops, err := os.ReadFile(filepath.Join(dir, "loops.go"))
 	require.NoError(t, err)
-	tables := mapped(m.isas, func(isa string) string { return string(regexp.MustCompile(`troika_\w+_`).Find(base)) + isa })
-	header := fmt.Sprintf("extern const tk_loop %s[];\nconst tk_loop *tables[] = {%s};\n", strings.Join(tables, "[], "), strings.Join(tables, ", "))
+	symbol := regexp.MustCompile(`troika_[0-9a-f]+`).Find(loops)
+	header := fmt.Sprintf("extern void *const %s_32[], *const %[1]s_64[];\nvoid *const *tables[] = {%[1]s_16, %[1]s_32, %[1]s_64};\n", symbol)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "tables.h"), []byte(header), 0o644))
 	driver, err := filepath.Abs("testdata/driver.c")
 	require.NoError(t, err)
-	units := mapped(m.isas, func(isa string) string { return isa + ".c" })
-	out, err := c.compile(t, dir, append(units, driver, "-DTK_BYTES=16", "-I.", "-lm", "-o", "driver")...)
+	out, err := c.compile(t, dir, "loops.c", driver, "-I.", "-lm", "-o", "driver")
 	require.NoError(t, err, "%.3000s", out)
 
 	cmd := exec.Command(filepath.Join(dir, "driver"))

@@ -180,7 +180,7 @@ func TestRandomRecurrencesMatchTheInterpreter(t *testing.T) {
 			}
 			m := startMachine(t, c, mapped(makers, func(g lineMaker) *ir.Kernel { return g.k }))
 			for i, g := range makers {
-				assert.Contains(t, m.forms[i], `"carried"`, g.k.Desc.Name)
+				assert.Contains(t, m.forms[i], carriedForm, g.k.Desc.Name)
 				for range 10 {
 					m.check(t, i, g.invocation())
 				}

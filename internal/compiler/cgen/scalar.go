@@ -83,10 +83,6 @@ func (p pointWriter) withLoops(loops ...func(*text, *ir.Kernel)) {
 	for _, write := range loops {
 		write(t, k)
 	}
-	for i := range k.Arrays {
-		t.directive("#undef TK_AT_%d", i)
-		t.directive("#undef TK_LEN_%d", i)
-	}
 }
 
 // openScalar begins a function that calls the point function.

@@ -52,7 +52,7 @@ func TestRandomTotalsMatchTheInterpreter(t *testing.T) {
 	}
 	m := startMachine(t, toolchains[0], mapped(makers, func(g lineMaker) *ir.Kernel { return g.k }))
 	for i, g := range makers {
-		assert.Contains(t, m.forms[i], `"carried"`, g.k.Desc.Name)
+		assert.Contains(t, m.forms[i], carriedForm, g.k.Desc.Name)
 		for range 20 {
 			m.check(t, i, g.invocation())
 		}

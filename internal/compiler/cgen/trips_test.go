@@ -53,7 +53,7 @@ func TestInnerLoopsAsVectorsMatchTheInterpreter(t *testing.T) {
 	m := startMachine(t, toolchains[0], mapped(makers, func(g lineMaker) *ir.Kernel { return g.k }))
 	for i, g := range makers {
 		assert.Len(t, writeTrips(new(text), g.k), 1)
-		assert.Contains(t, m.forms[i], `"scalar"`)
+		assert.Contains(t, m.forms[i], scalarForm)
 		for range 20 {
 			in := g.invocation()
 			width := in.views[0].Len[1]

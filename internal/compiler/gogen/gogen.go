@@ -13,6 +13,7 @@ import (
 
 	"github.com/troika/troika/abi"
 	"github.com/troika/troika/internal/compiler/diagonal"
+	"github.com/troika/troika/internal/compiler/fill"
 	"github.com/troika/troika/internal/compiler/inspect"
 	"github.com/troika/troika/internal/compiler/ir"
 )
@@ -68,12 +69,12 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 		}
 		p("}")
 	})
-	name, vector := fmt.Sprint("run", i), fmt.Sprintf("Loops(%d)", i)
+	name := fmt.Sprint("run", i)
 	code := newWriter(k, name).loops()
 	if d.InOrder != nil {
-		p("InOrder: &abi.InOrder{Go: %sInOrder, Scalar: abi.SelectLoops(%s, abi.InOrderForm),\n", name, vector)
+		p("InOrder: &abi.InOrder{\nGo: %sInOrder,\n", name)
 		if _, d := diagonal.Of(k); d != nil {
-			p("Diagonals: &abi.Diagonals{\nLag: %d,\nLoops: abi.SelectLoops(%s, abi.DiagonalForm),\n", d.Lag, vector)
+			p("Diagonals: &abi.Diagonals{\nLag: %d,\n", d.Lag)
 			list("Arrays: []abi.DiagonalArray", len(d.Arrays), func(i int) {
 				a := d.Arrays[i]
 				p("Layout: %d, Lo: %#v, Hi: %#v, Written: %t, WrittenAt: %#v", a.Layout, a.Lo, a.Hi, a.Written, a.WrittenAt)
@@ -90,18 +91,15 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 		p("},\n")
 		code += "\n" + inOrderLoops(k, name+"InOrder")
 	}
-	if d.InOrder != nil || k.MayAccumulateInPlace() {
-		vector = "abi.SelectLoops(" + vector + `, "")`
-	}
 	if slice := inspect.OfReads(k); slice != nil {
 		p("Reads: &abi.Inspector{Arrays: %#v, Words: %#v, HasLoop: %t, Traced: %#v, Trace: %sReads},\n", slice.Arrays, slice.Words, slice.HasLoop, slice.Traced, name)
 		code += "\n" + inspector(k, name+"Reads", slice)
 	}
-	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, whose lines move with any edit
-	list("Sites: []abi.Site", len(d.Sites), func(i int) { p("Pos: %q, What: %q", d.Sites[i].Pos, d.Sites[i].What) })
+	hash := sha256.Sum256([]byte(b.String() + source)) // before the sites, which only serve messages
+	list("Sites: []abi.Site", len(d.Sites), func(i int) { p("What: %q%s", d.Sites[i].What, field("Place", d.Sites[i].Place)) })
 
 	if k.MayAccumulateInPlace() {
-		p("InPlace: &abi.InPlace{Go: %sInPlace, Scalar: abi.SelectLoops(Loops(%d), abi.InPlaceForm)},\n", name, i)
+		p("InPlace: &abi.InPlace{Go: %sInPlace},\n", name)
 		code += "\n" + inPlaceLoops(k, name+"InPlace")
 	}
 	if d.Faultless {
@@ -110,6 +108,12 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 	if d.Loopless {
 		p("Loopless: true,\n")
 	}
+	if hasOrigin {
+		p("Origin: &origin%d,\n", i)
+	}
+	p("Go: %s,\n", name)
+	fields := fill.Lines(fmt.Sprintf("Name: %q,\nHash: \"%x\",\n%s", d.Name, hash[:16], &b), ",")
+	b.Reset()
 	if n := d.Narrow; n != nil {
 		p("Narrow: &abi.Narrow{\n")
 		list("Conditions: []abi.Condition", len(n.Conditions), func(i int) {
@@ -121,17 +125,13 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 		})
 		p("Source: %s,\n},\n", quote(n.Source))
 	}
-	if hasOrigin {
-		p("Origin: &origin%d,\n", i)
-	}
-	return fmt.Sprintf("\nvar kernel%d = abi.Kernel{\nName: %q,\nHash: \"%x\",\n%sGo: %s,\nVector: %s,\nSource: %s,\n}\n\n%s",
-		i, d.Name, hash[:16], &b, name, vector, quote(source), code)
+	return fmt.Sprintf("\nvar kernel%d = abi.Kernel{\n%s%sSource: %s,\n}\n\n%s", i, fields, &b, quote(source), code)
 }
 
 // File returns a Go file, less its header, round the declarations for a package's n kernels.
 func File(pkg string, n int, declarations []string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, `// Package %s holds the translated kernels of the package above it.
+	fmt.Fprintf(&b, `// Package %s holds translated kernels.
 package %[1]s
 
 import (
@@ -150,12 +150,32 @@ const _, _, _, _ = math.Pi, bits.UintSize, reflect.Bool, unsafe.Sizeof(0)
 const _ = abi.Version1
 
 // Kernels lists the kernels in the order of their source.
-var Kernels = []*abi.Kernel{
-`, pkg, reflect.TypeFor[abi.Kernel]().PkgPath())
+var Kernels = []*abi.Kernel{`, pkg, reflect.TypeFor[abi.Kernel]().PkgPath())
 	for i := range n {
-		fmt.Fprintf(&b, "&kernel%d,\n", i)
+		fmt.Fprintf(&b, "&kernel%d, ", i)
 	}
-	return b.String() + "}\n" + strings.Join(declarations, "")
+	return b.String() + "}\n" + fill.Definitions(strings.Join(declarations, ""), "probe.")
+}
+
+// Index returns a Go file, less its header, that lists the kernels of the packages that it imports.
+// Each of kernels is an expression.
+func Index(pkg string, imports, kernels []string) string {
+	var quoted []string
+	for _, path := range append(imports, reflect.TypeFor[abi.Kernel]().PkgPath()) {
+		quoted = append(quoted, strconv.Quote(path))
+	}
+	return fmt.Sprintf(`// Package %s gathers translated kernels from its parts, which compile on their own.
+package %[1]s
+
+import (
+%s
+)
+
+// Kernels lists the kernels in the order of their source.
+var Kernels = []*abi.Kernel{
+%s,
+}
+`, pkg, strings.Join(quoted, "\n"), strings.Join(kernels, ",\n"))
 }
 
 // field returns a struct literal's entry, unless v is zero.

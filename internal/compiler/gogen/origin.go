@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/troika/troika/abi"
+	"github.com/troika/troika/internal/compiler/fill"
 	"github.com/troika/troika/internal/compiler/ir"
 )
 
@@ -50,12 +51,9 @@ func Origin(o *abi.Origin, i, next int, point *ir.Kernel) string {
 		p("}, ")
 	}
 	p("},\n")
-	if o.Limit != "" {
-		p("Limit: %q,\n", o.Limit)
-	}
 	name := fmt.Sprint("point", i)
-	p("Point: %s,\n}\n\n%s", name, probedPoint(point, name))
-	return b.String()
+	p("Point: %s,\n}\n\n", name)
+	return fill.Lines(b.String(), ",") + probedPoint(point, name)
 }
 
 func decl(d abi.Decl) string {

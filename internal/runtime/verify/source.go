@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -65,6 +66,10 @@ func sourceOf(o *abi.Origin, importPath string, tests bool) *digest.Package {
 // regenerated reports whether the generated code on disk has moved on from the
 // program's. The program is then an old one with a new date, as cp gives it.
 func regenerated(o *abi.Origin, d abi.Decl) bool {
-	code, err := os.ReadFile(filepath.Join(filepath.Dir(o.File), "internal", "troikavec", "kernels.go"))
-	return err != nil || !bytes.Contains(code, []byte(d.Digest)) || !bytes.Contains(code, []byte(o.Uses[0].Digest))
+	generated := os.DirFS(filepath.Join(filepath.Dir(o.File), "internal", "troikavec"))
+	parts, _ := fs.Glob(generated, "part*/kernels.go")
+	return !slices.ContainsFunc(append(parts, "kernels.go"), func(name string) bool {
+		code, _ := fs.ReadFile(generated, name)
+		return bytes.Contains(code, []byte(d.Digest)) && bytes.Contains(code, []byte(o.Uses[0].Digest))
+	})
 }

@@ -27,9 +27,9 @@ func randomOver(box hybrid.Box1, out *hybrid.Array[float64], seed uint64) hybrid
 
 // If this fails to compile, a kernel or something that it uses has changed: run 'go generate'.
 var (
-	troika_double = abi.Link(troikavec.Kernels[0], abi.Linked{Func: double})
-	troika_single = abi.Link(troikavec.Kernels[1], abi.Linked{Func: single})
-	troika_random = abi.Link(troikavec.Kernels[2], abi.Linked{Func: random})
+	troika_double = abi.Link(troikavec.Kernels[0], abi.Linked{Func: double, Places: "kernels.go:11/kernels.go:12/kernels.go:13/kernels.go:14/kernels.go:15/kernels.go:16/kernels.go:17"})
+	troika_single = abi.Link(troikavec.Kernels[1], abi.Linked{Func: single, Places: "kernels.go:22/kernels.go:23/kernels.go:24/kernels.go:25/kernels.go:26/kernels.go:27/kernels.go:28/kernels.go:29"})
+	troika_random = abi.Link(troikavec.Kernels[2], abi.Linked{Func: random, Places: "kernels.go:34/kernels.go:35/kernels.go:36/kernels.go:37"})
 
 	_ func(i int, out [][]float64, x []float64, y []float64) = double
 	_ func(i int, out [][]float32, x []float32, y []float32) = single

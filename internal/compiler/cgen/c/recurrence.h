@@ -1,4 +1,4 @@
-/* What the loops of a recurrence need, besides troika.h. */
+/* What the loops of a recurrence need. */
 
 /* The bytes from an array's first element to its last. */
 typedef struct { tk_u64 from, to; int written; } tk_extent;

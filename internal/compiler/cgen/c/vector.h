@@ -8,6 +8,8 @@
 #define TK_N (TK_BYTES / TK_WIDTH)
 #define TK_JOIN_(a, b) a##b
 #define TK_JOIN(a, b) TK_JOIN_(a, b)
+/* TK_ISA gives a name at file scope to one instruction set's version. */
+#define TK_ISA(name) TK_JOIN(name##_, TK_BYTES)
 #define TK_VECTOR(T) T __attribute__((vector_size(TK_N * sizeof(T))))
 #define TK_VECTORS \
   typedef TK_VECTOR(tk_f32) vf32; typedef TK_VECTOR(tk_u32) vu32; typedef TK_VECTOR(tk_i32) vsi32; \
@@ -92,16 +94,8 @@ TK_INLINE tk_u64 tk_same_high_bits(tk_u64 a, tk_i64 stride, tk_u64 b) { return (
 #define TK_BLOCKED(loop) 0
 #endif
 /* Where a table has no scalar loop, that of a narrower instruction set serves. */
-#if TK_BYTES == 16
-#define TK_ONCE(loop) loop
-#else
-#define TK_ONCE(loop) 0
-#endif
-#if TK_BYTES < 64
-#define TK_BELOW_AVX512(loop) loop
-#else
-#define TK_BELOW_AVX512(loop) 0
-#endif
+#define TK_ONCE(loop) (TK_BYTES == 16 ? loop : 0)
+#define TK_BELOW_AVX512(loop) (TK_BYTES < 64 ? loop : 0)
 
 /* Room on the heap for large local arrays, until the loop returns. */
 TK_INLINE void tk_release(void **room) { __builtin_free(*room); }

@@ -12,16 +12,10 @@
 /* Given the choice, clang always takes memory. */
 #ifdef __clang__
 #define TK_SOURCE(a) TK_REGISTER(a)
-#elif TK_BYTES == 64
+#else
 #define TK_SOURCE(a) "vm"(a)
-#else
-#define TK_SOURCE(a) "xm"(a)
 #endif
-#if TK_BYTES == 64
 #define TK_REGISTER "v"
-#else
-#define TK_REGISTER "x"
-#endif
 
 /* The result starts as a copy of the operand, so it waits on no older value. */
 #define TK_UNARY(T, op, a) ({ v##T r_ = a; __asm__(op " %0, %0" : "+" TK_REGISTER(r_)); r_; })
@@ -53,8 +47,9 @@
 #define TK_READ_f64 "vmovupd"
 
 /* On Windows gcc spills wide vectors with aligned moves to a stack that it has
- * not aligned (its bug 54412), so the assembler makes those moves unaligned. */
-#if defined(_WIN32) && !defined(__clang__)
+ * not aligned (its bug 54412), so the assembler makes those moves unaligned.
+ * The macros also serve AVX-512, which follows in the same file. */
+#if defined(_WIN32) && !defined(__clang__) && TK_BYTES == 32
 #define TK_ALIAS(from, to) ".macro " #from " operands:vararg\n" #to " \\operands\n.endm\n"
 __asm__(TK_ALIAS(vmovaps, vmovups) TK_ALIAS(vmovapd, vmovupd) TK_ALIAS(vmovdqa, vmovdqu)
         TK_ALIAS(vmovdqa32, vmovdqu32) TK_ALIAS(vmovdqa64, vmovdqu64));

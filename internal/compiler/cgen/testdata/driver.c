@@ -5,7 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "troika.h"
+#define TK_BYTES 16
+#include "loops.c"
 #include "tables.h"
 
 enum { ROOM = 1 << 25, GAP = 1 << 16, ARRAYS = 32 };
@@ -35,7 +36,7 @@ int main(void) {
       if (!sizes[i] && i) views[i].data = views[i - 1].data; /* two parameters are one array */
       if (fread(views[i].data, 1, sizes[i], stdin) != sizes[i]) return 1;
     }
-    tk_loop f = tables[isa][loop];
+    void (*f)(const tk_frame *, tk_span *) = tables[isa][loop];
     tk_i64 ran = f != 0;
     if (f) f(&(tk_frame){views, (char *)scalars}, &span);
     fwrite(&ran, 8, 1, stdout);

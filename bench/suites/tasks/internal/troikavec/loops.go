@@ -2,68 +2,25 @@
 
 //go:build cgo && (amd64 || arm64)
 
-// Package troikavec holds the C loops of its parent's kernels.
 package troikavec
 
 /*
 #cgo CFLAGS: -O2 -g0 -fno-strict-aliasing -fno-stack-protector -w
 #cgo linux LDFLAGS: -lm
-extern void *const troika_0427e3f3c87005ac_base[];
-#ifdef __x86_64__
-extern void *const troika_0427e3f3c87005ac_avx2[], *const troika_0427e3f3c87005ac_avx512[];
+extern void *const troika_41da79229ae6ffa7_16[4], *const troika_41da79229ae6ffa7_32[4], *const troika_41da79229ae6ffa7_64[4];
+#ifdef __OPTIMIZE__ // which cgo turns off while it looks for names
+#define TK_BYTES 16
+#include "loops.c"
 #endif
-static void *loop(int isa, int i) {
-#ifdef __x86_64__
-	if (isa) return (isa == 2 ? troika_0427e3f3c87005ac_avx512 : troika_0427e3f3c87005ac_avx2)[i];
-#endif
-	return troika_0427e3f3c87005ac_base[i];
-}
 */
 import "C"
 
-import (
-	"runtime"
+import "github.com/troika/troika/abi"
 
-	"golang.org/x/sys/cpu"
-
-	"github.com/troika/troika/abi"
-)
-
-// forms names the loops of each kernel, best first, in the order of the C tables.
-var forms = [][]string{
-	{""},
-	{""},
-	{""},
-	{""},
-}
-
-// Loops returns the loops of kernel i that this CPU can run, best first.
-func Loops(i int) []abi.Loop {
-	isas := []string{"sse2"}
-	if runtime.GOARCH == "arm64" {
-		isas[0] = "neon"
-	}
-	if x := &cpu.X86; x.HasAVX2 && x.HasFMA && x.HasBMI1 && x.HasBMI2 && x.HasPOPCNT {
-		isas = append(isas, "avx2")
-		if x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL {
-			isas = append(isas, "avx512")
-		}
-	}
-	first := 0
-	for _, f := range forms[:i] {
-		first += len(f)
-	}
-	var loops []abi.Loop
-	for isa := len(isas) - 1; isa >= 0; isa-- {
-		for j, form := range forms[i] {
-			f := C.loop(C.int(isa), C.int(first+j))
-			for below := isa - 1; f == nil && below >= 0; below-- { // scalar loops are shared
-				f = C.loop(C.int(below), C.int(first+j))
-			}
-			if f != nil {
-				loops = append(loops, abi.Loop{ISA: isas[isa], Form: form, Func: f})
-			}
-		}
-	}
-	return loops
+func init() {
+	tables := abi.LoopTables{Base: C.troika_41da79229ae6ffa7_16[:], AVX2: C.troika_41da79229ae6ffa7_32[:], AVX512: C.troika_41da79229ae6ffa7_64[:]}
+	tables.Next(&kernel0, "")
+	tables.Next(&kernel1, "")
+	tables.Next(&kernel2, "")
+	tables.Next(&kernel3, "")
 }
