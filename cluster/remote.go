@@ -1,17 +1,14 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"reflect"
-	"runtime/debug"
+	"math"
 	"sync"
 
-	"github.com/troika/troika/internal/io/exact"
 	"github.com/troika/troika/internal/runtime/comm"
+	"github.com/troika/troika/internal/runtime/sched/wire"
 	"github.com/troika/troika/schedule"
 )
 
@@ -22,22 +19,15 @@ type link struct {
 	sending sync.Mutex // a value is two messages
 }
 
-// errEncoding is a value that could not cross a link, which is still sound.
-var errEncoding = errors.New("a value cannot cross between ranks")
-
 func (l *link) send(value any) error {
-	var data bytes.Buffer
-	m, err := exact.NewMessage(reflect.TypeOf(value).Name(), value)
-	if err == nil {
-		err = gob.NewEncoder(&data).Encode(m)
-	}
+	data, err := wire.Marshal(value, math.MaxInt)
 	if err != nil {
-		return fmt.Errorf("%w: %w", errEncoding, err)
+		return err
 	}
-	length := comm.Bytes([]uint64{uint64(data.Len())})
+	length := comm.Bytes([]uint64{uint64(len(data))})
 	l.sending.Lock()
 	defer l.sending.Unlock()
-	return l.network.Exchange([]comm.Message{{Peer: l.peer, Data: length}, {Peer: l.peer, Data: data.Bytes()}}, nil)()
+	return l.network.Exchange([]comm.Message{{Peer: l.peer, Data: length}, {Peer: l.peer, Data: data}}, nil)()
 }
 
 func (l *link) receive(value any) error {
@@ -49,15 +39,7 @@ func (l *link) receive(value any) error {
 	if err := comm.Receive(l.network, l.peer, data); err != nil {
 		return err
 	}
-	var m exact.Message
-	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&m)
-	if err == nil {
-		err = m.Unmarshal(reflect.TypeOf(value).Elem().Name(), value)
-	}
-	if err != nil {
-		return fmt.Errorf("%w: %w", errEncoding, err)
-	}
-	return nil
+	return wire.Unmarshal(data, value)
 }
 
 // order is what rank 0 sends. Each chunk gets one reply, and is followed by one
@@ -70,9 +52,7 @@ type order struct {
 // reply is what the other ranks send: the outcome of a chunk, or at any time that
 // the rank is Interrupted, or at last that it is Leaving.
 type reply struct {
-	Result               any
-	Error                string
-	Failed, Unsupported  bool
+	Outcome              wire.Outcome // of which an interruption has the Error
 	Interrupted, Leaving bool
 }
 
@@ -105,12 +85,8 @@ func (r *remote) Run(ctx context.Context, c schedule.Chunk) (any, error) {
 		return nil, err
 	case !ok:
 		return nil, fmt.Errorf("%s cannot be reached: %w", r.name, errors.ErrUnsupported)
-	case answer.Unsupported:
-		return nil, fmt.Errorf("%s: %w", answer.Error, errors.ErrUnsupported)
-	case answer.Failed:
-		return nil, errors.New(answer.Error)
 	}
-	return answer.Result, nil
+	return answer.Outcome.Values()
 }
 
 // listen receives all that the rank sends, until it leaves or the network fails.
@@ -119,15 +95,15 @@ func (r *remote) listen(interrupt context.CancelCauseFunc) {
 	for {
 		var answer reply
 		switch err := r.receive(&answer); {
-		case errors.Is(err, errEncoding):
-			r.replies <- reply{Failed: true, Error: err.Error()}
+		case errors.Is(err, wire.ErrEncoding):
+			r.replies <- reply{Outcome: wire.Failure(err)}
 		case err != nil:
 			interrupt(fmt.Errorf("%s: %w", r.name, err))
 			return
 		case answer.Leaving:
 			return
 		case answer.Interrupted:
-			interrupt(fmt.Errorf("%s was stopped: %s", r.name, answer.Error))
+			interrupt(fmt.Errorf("%s was stopped: %s", r.name, answer.Outcome.Error))
 		default:
 			r.replies <- answer
 		}
@@ -152,7 +128,7 @@ func serve(ctx context.Context, l *link, name string, run func(context.Context, 
 	told, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() {
-		_ = l.send(reply{Interrupted: true, Error: context.Cause(ctx).Error()}) // the next receive fails too
+		_ = l.send(reply{Interrupted: true, Outcome: wire.Failure(context.Cause(ctx))}) // the next receive fails too
 		cancel()
 	})
 	err := obey(told, l, name, run)
@@ -170,7 +146,7 @@ func obey(ctx context.Context, l *link, name string, run func(context.Context, s
 	for {
 		var o order
 		unreadable := l.receive(&o)
-		if o.Dismiss || unreadable != nil && !errors.Is(unreadable, errEncoding) {
+		if o.Dismiss || unreadable != nil && !errors.Is(unreadable, wire.ErrEncoding) {
 			return unreadable
 		}
 		chunkCtx, cancel := context.WithCancel(ctx)
@@ -179,7 +155,7 @@ func obey(ctx context.Context, l *link, name string, run func(context.Context, s
 			stopped <- l.receive(new(order))
 			cancel()
 		}()
-		answer := attempt(func() (any, error) {
+		outcome := wire.Attempt(func() (any, error) {
 			if ctx.Err() != nil {
 				return nil, fmt.Errorf("%s has been told to stop: %w", name, errors.ErrUnsupported)
 			} else if unreadable != nil {
@@ -187,32 +163,12 @@ func obey(ctx context.Context, l *link, name string, run func(context.Context, s
 			}
 			return run(chunkCtx, o.Chunk)
 		})
-		err := l.send(answer)
-		if errors.Is(err, errEncoding) {
-			err = l.send(reply{Failed: true, Error: err.Error()})
+		err := l.send(reply{Outcome: outcome})
+		if errors.Is(err, wire.ErrEncoding) {
+			err = l.send(reply{Outcome: wire.Failure(err)})
 		}
 		if err := errors.Join(err, <-stopped); err != nil {
 			return err
 		}
 	}
-}
-
-// attempt turns f's outcome, a panic included, into a reply.
-func attempt(f func() (any, error)) reply {
-	outcome := make(chan reply)
-	go func() { // of its own, in case f exits it
-		var answer reply
-		returned := false
-		defer func() {
-			if !returned {
-				answer = reply{Failed: true, Error: fmt.Sprintf("panic: %v\n%s", recover(), debug.Stack())}
-			}
-			outcome <- answer
-		}()
-		result, err := f()
-		if answer, returned = (reply{Result: result}), true; err != nil {
-			answer = reply{Failed: true, Error: err.Error(), Unsupported: errors.Is(err, errors.ErrUnsupported)}
-		}
-	}()
-	return <-outcome
 }
