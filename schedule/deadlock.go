@@ -57,11 +57,14 @@ func (s *Scheduler) heldUp(t *Ticket, waiters []*waiter) bool {
 	if slices.ContainsFunc(waiters, func(w *waiter) bool { return w.ticket == t && (w.inCommit || needsWorkers) }) {
 		return true
 	}
+	if s.expecting > 0 {
+		return false
+	}
 	occupied := false
 	for _, m := range s.members {
 		switch {
 		case !needsWorkers || s.planner.RefusedBy(m.slot, t.job.Kind):
-		case slices.ContainsFunc(waiters, func(w *waiter) bool { return w.member.turn == m.turn && !w.inCommit }):
+		case slices.ContainsFunc(waiters, func(w *waiter) bool { return m.local != nil && w.member.turn == m.turn && !w.inCommit }):
 			occupied = true
 		default:
 			return false

@@ -12,5 +12,6 @@
 // worker only computes a result. The scheduler passes exactly one result for
 // each task to the job's Commit function, which is where effects belong.
 //
-// [OpenDevices] makes a worker of each CPU or GPU.
+// [OpenDevices] makes a worker of each CPU or GPU. Package
+// [github.com/troika/troika/schedule/remote] brings in those of other machines.
 package schedule

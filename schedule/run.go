@@ -67,7 +67,7 @@ type attempt struct {
 }
 
 func (a *attempt) run(ctx context.Context) {
-	s, job, self := a.scheduler, &a.ticket.job, goid.Get()
+	s, self := a.scheduler, goid.Get()
 	s.mu.Lock()
 	s.goroutines[self] = a
 	s.mu.Unlock()
@@ -80,18 +80,15 @@ func (a *attempt) run(ctx context.Context) {
 		}
 	}()
 	var result any
-	var start time.Time
+	var timing Timing
 	guard(func() (err error) {
-		a.member.turn <- struct{}{}
-		defer func() { <-a.member.turn }()
-		start = time.Now()
-		result, err = a.member.Run(ctx, Chunk{a.tasks, job.Kind, job.Input})
+		result, timing, err = a.member.run(ctx, a.ticket, a.tasks)
 		return err
 	}, func(err error) {
 		if err != nil {
 			a.failed(ctx, err)
 		} else {
-			a.succeeded(result, time.Since(start))
+			a.succeeded(result, timing)
 		}
 	})
 }
@@ -131,13 +128,16 @@ func (a *attempt) failed(ctx context.Context, err error) {
 	case !a.endRun():
 	case errors.Is(err, errors.ErrUnsupported):
 		s.planner.Refuse(a.lease)
-		if s.planner.Refused(t.job.Kind) {
+		if s.unrunnable(t.job.Kind) {
 			for other := range s.tickets {
 				if other.job.Kind == t.job.Kind {
 					other.fail(unsupported(other.job, err))
 				}
 			}
 		}
+	case a.member.remote != nil && errors.Is(err, ErrInvalid):
+		s.planner.Return(a.lease)
+		t.fail(fmt.Errorf("job %q: %w", t.job.Name, err))
 	case s.planner.Fail(s.now(), a.lease):
 		t.fail(&TaskError{Job: t.job.Name, Task: a.tasks.Lo, Worker: a.member.name, Err: err})
 	}
@@ -146,17 +146,20 @@ func (a *attempt) failed(ctx context.Context, err error) {
 
 // succeeded is told the time in Run alone. Counting the wait that follows would
 // shrink the chunks of a congested scheduler, and congest it further.
-func (a *attempt) succeeded(result any, took time.Duration) {
-	s, t := a.scheduler, a.ticket
+func (a *attempt) succeeded(result any, timing Timing) {
+	s, t, m := a.scheduler, a.ticket, a.member
 	counts := false
 	s.mu.Lock()
 	if a.endRun() {
 		var beaten []*deadline.Lease
-		counts, beaten = s.planner.Done(a.lease, took.Seconds())
+		counts, beaten = s.planner.Done(a.lease, timing.Work.Seconds())
 		s.interrupt(beaten)
+		speed, _ := s.planner.Speed(m.slot, t.job.Kind)
+		m.kind, m.speed, m.slot.RoundTrip = t.job.Kind, speed.Rate, timing.RoundTrip.Seconds()
 	}
 	if counts {
 		t.countResults(+1)
+		m.done += a.tasks.Len()
 	}
 	s.dispatch()
 	s.mu.Unlock()

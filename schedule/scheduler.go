@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -39,6 +38,7 @@ type Scheduler struct {
 	mu       sync.Mutex
 	planner  *deadline.Planner
 	members  map[string]*member
+	gone     []WorkerStatus
 	kinds    map[string]time.Time // every kind seen, and when its speeds were last stored
 	tickets  map[*Ticket]struct{} // unfinished
 	serial   uint64
@@ -51,14 +51,7 @@ type Scheduler struct {
 
 	goroutines map[int64]*attempt // by ID
 	waiters    []*waiter
-}
-
-// member is a worker in a scheduler.
-type member struct {
-	Worker
-	name string
-	slot *deadline.Worker // nil once it has left
-	turn chan struct{}    // holds a token during Run; shared if the worker left and came back
+	expecting  int // calls of ExpectWorkers that are in force
 }
 
 // New returns a scheduler with no workers.
@@ -76,69 +69,6 @@ func New(opt Options) *Scheduler {
 
 		goroutines: map[int64]*attempt{},
 	}
-}
-
-// Add puts workers to work. If it refuses one, it adds none.
-func (s *Scheduler) Add(workers ...Worker) error {
-	joining := make([]*member, len(workers))
-	for i, w := range workers {
-		if w == nil {
-			return fmt.Errorf("%w: worker %d is nil", ErrInvalid, i)
-		}
-		joining[i] = &member{Worker: w, name: w.Name(), turn: make(chan struct{}, 1)}
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed() {
-		return ErrClosed
-	}
-	names := map[string]bool{}
-	for _, m := range joining {
-		if m.name == "" || names[m.name] || s.members[m.name] != nil {
-			return fmt.Errorf("%w: worker name %q is empty or taken; give each worker its own", ErrInvalid, m.name)
-		}
-		names[m.name] = true
-	}
-	for _, m := range joining {
-		for l := range s.inFlight {
-			if old := l.Worker.Owner.(*member); reflect.ValueOf(m.Worker).Comparable() && old.Worker == m.Worker {
-				m.turn = old.turn
-			}
-		}
-		m.slot, s.members[m.name] = s.planner.Join(m), m
-		for kind := range s.kinds {
-			s.loadSpeed(m, kind)
-		}
-	}
-	s.dispatch()
-	return nil
-}
-
-// Remove takes the named worker out, and reports whether it was there. Its
-// chunk is cancelled and goes to the others; Remove does not wait for its Run
-// to return, but if the same worker is added again, its next Run does.
-func (s *Scheduler) Remove(name string) bool {
-	s.mu.Lock()
-	m := s.members[name]
-	if m == nil {
-		s.mu.Unlock()
-		return false
-	}
-	speeds := s.allSpeeds(m)
-	for l, cancel := range s.inFlight {
-		if l.Worker == m.slot {
-			cancel()
-		}
-	}
-	s.planner.Leave(m.slot)
-	m.slot = nil
-	delete(s.members, name)
-	s.dispatch()
-	s.mu.Unlock()
-
-	s.storeSpeeds(speeds)
-	return true
 }
 
 // Submit starts a job and returns at once, with its predicted finish. The job is
@@ -176,7 +106,7 @@ func (s *Scheduler) SubmitAll(ctx context.Context, jobs ...Job) ([]*Ticket, erro
 	s.forgetIdleKinds()
 	for _, t := range tickets {
 		s.loadKind(t.job.Kind)
-		if t.job.Tasks > 0 && s.planner.Refused(t.job.Kind) {
+		if t.job.Tasks > 0 && s.unrunnable(t.job.Kind) {
 			return nil, unsupported(t.job, errors.ErrUnsupported)
 		}
 	}
@@ -204,6 +134,9 @@ func (s *Scheduler) start(t *Ticket) {
 	}
 	s.planner.Submit(s.now(), t.planned)
 }
+
+// unrunnable reports whether every worker has refused a kind, and no more are expected.
+func (s *Scheduler) unrunnable(kind string) bool { return s.expecting == 0 && s.planner.Refused(kind) }
 
 func unsupported(job Job, cause error) error {
 	return fmt.Errorf("schedule: no worker runs job %q of kind %q; add one that does: %w", job.Name, job.Kind, cause)

@@ -17,10 +17,11 @@ func (p *Planner) shortest() float64 { return Shortest(p.cfg.Quantum, len(p.work
 // Deal gives idle workers their next leases. The driver calls it after every
 // event and when [Planner.Alarm] comes. The slice is valid until the next call.
 func (p *Planner) Deal(now float64) []*Lease {
+	p.advance(now)
 	p.expire(now)
 	clear(p.deals)
 	p.deals = p.deals[:0]
-	if len(p.idle) == 0 {
+	if len(p.idle) == 0 && len(p.hasRoom) == 0 {
 		return nil
 	}
 	p.refresh(now)
@@ -28,6 +29,7 @@ func (p *Planner) Deal(now float64) []*Lease {
 	if len(p.idle) > 0 && p.rescue(now) {
 		p.fill(now)
 	}
+	p.dealAhead(now)
 	return p.deals
 }
 
@@ -47,19 +49,27 @@ func (p *Planner) fill(now float64) {
 		if j == nil {
 			return false
 		}
-		// Chunks shrink as a job ends, so that its workers finish together.
-		seconds := p.cfg.Quantum
-		if c := j.kind.capacity; c > 0 {
-			seconds = min(max(float64(j.waiting)/c/2, p.shortest()), seconds)
+		if p.deal(now, w, j); w.remote {
+			p.hasRoom = append(p.hasRoom, w)
 		}
-		behind := p.behind(now, w, j)
-		l := p.lease(now, w, cmp.Or(behind, j), seconds)
-		if behind != nil {
-			p.credit -= l.end - now
-		}
-		p.credit = min(p.credit+backgroundShare*(l.end-now), max(p.cfg.Quantum, l.end-now))
 		return true
 	})
+}
+
+// deal gives w a lease of j, or of the job that the background share is due to.
+func (p *Planner) deal(now float64, w *Worker, j *Job) {
+	// Chunks shrink as a job ends, so that its workers finish together.
+	seconds := p.cfg.Quantum
+	if c := j.kind.capacity; c > 0 {
+		seconds = min(max(float64(j.waiting)/c/2, p.shortest()), seconds)
+	}
+	behind := p.behind(now, w, j)
+	l := p.lease(now, w, cmp.Or(behind, j), seconds)
+	length := l.end - l.start
+	if behind != nil {
+		p.credit -= length
+	}
+	p.credit = min(p.credit+backgroundShare*length, max(p.cfg.Quantum, length))
 }
 
 // choose returns the job that the plan has next for w, or any that it can run.
@@ -153,12 +163,15 @@ func (p *Planner) lease(now float64, w *Worker, j *Job, seconds float64) *Lease 
 	if speed := j.kind.speeds[w.index]; speed > 0 {
 		fair = float64(j.waiting) * speed / j.kind.capacity
 	}
+	if w.lease != nil { // the others have a head start
+		fair -= e.Rate * max(w.lease.end-now, 0)
+	}
 	size := min(float64(e.nextProbe()), math.Ceil(fair))
 	if e.settled {
 		if e.untried {
 			seconds = min(seconds, 4*p.shortest())
 		}
-		size = max(e.Rate*seconds, min(e.Rate*e.Grain, math.Ceil(fair)))
+		size = max(e.Rate*max(seconds, w.RoundTrip), min(e.Rate*p.grain(w, e), math.Ceil(fair)))
 	}
 	s := j.take(p.open(now, w, j), uint64(min(max(size, 1), maxChunk)))
 
@@ -170,11 +183,17 @@ func (p *Planner) lease(now float64, w *Worker, j *Job, seconds float64) *Lease 
 			grace = 4*p.cfg.Quantum + e.Grain
 		}
 	}
-	l := &Lease{Job: j, Worker: w, span: s, start: now, end: now + expected}
 	// Each copy is given longer, or one slow task would occupy every worker.
-	l.due = now + math.Ldexp(3*expected+grace, 2*s.copies)
-	p.alarm = min(p.alarm, l.due)
-	w.lease, j.leases, j.started = l, append(j.leases, l), true
+	l := &Lease{Job: j, Worker: w, span: s, end: expected, patience: math.Ldexp(3*(expected+w.RoundTrip)+grace, 2*s.copies)}
+	if w.lease == nil {
+		w.lease = l
+		p.begin(now, l)
+	} else {
+		w.next, l.queued = l, true
+		l.start = max(now, w.lease.end)
+		l.end, l.due = l.start+expected, never
+	}
+	j.leases, j.started = append(j.leases, l), true
 	p.dealt++
 	p.deals = append(p.deals, l)
 	return l
@@ -185,17 +204,18 @@ func (p *Planner) lease(now float64, w *Worker, j *Job, seconds float64) *Lease 
 func (p *Planner) rescue(now float64) bool {
 	offered := 0
 	for _, w := range p.workers {
-		l := w.lease
-		if l == nil || l.spare || l.isVoid || l.end-now < 2*p.cfg.Quantum || offered == len(p.idle) {
-			continue
-		}
-		if slices.ContainsFunc(p.idle, func(other *Worker) bool {
-			e := &l.Job.kind.estimates[other.index]
-			return !e.refused && e.failures == 0 && 2*float64(l.hi-l.lo) < e.Rate*(l.end-now)
-		}) {
-			l.copies++
-			p.requeue(l)
-			offered++
+		for _, l := range w.leases() {
+			if l.spare || l.isVoid || l.end-now < 2*p.cfg.Quantum || offered == len(p.idle) {
+				continue
+			}
+			if slices.ContainsFunc(p.idle, func(other *Worker) bool {
+				e := &l.Job.kind.estimates[other.index]
+				return !e.refused && e.failures == 0 && 2*float64(l.hi-l.lo) < e.Rate*(l.end-now-other.RoundTrip)
+			}) {
+				l.copies++
+				p.requeue(l)
+				offered++
+			}
 		}
 	}
 	return offered > 0

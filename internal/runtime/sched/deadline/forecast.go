@@ -27,8 +27,8 @@ func (s *supply) measure(now float64, workers []*Worker, kinds []*kind) {
 				st.rate += k.speeds[i] / k.capacity
 			}
 		}
-		if w.lease != nil {
-			st.at = max(now, w.lease.end)
+		for _, l := range w.leases() {
+			st.at = max(st.at, l.end)
 		}
 		if st.rate > 0 {
 			steps = append(steps, st)

@@ -47,7 +47,7 @@ func (j *Job) take(i int, n uint64) span {
 }
 
 // Lease is a chunk of a job in a worker's hands. The driver settles it once,
-// with [Planner.Done], [Planner.Fail] or [Planner.Refuse].
+// with [Planner.Done], [Planner.Fail], [Planner.Refuse] or [Planner.Return].
 //
 // Every uncounted task is in exactly one place: its job's pending spans, or a
 // lease that is not spare. A spare lease is one whose tasks have been offered
@@ -59,7 +59,17 @@ type Lease struct {
 
 	span
 	start, end, due float64
+	patience        float64 // from start to due
 	spare, isVoid   bool
+	queued          bool // behind another lease, so it has no due time yet
+}
+
+func (l *Lease) estimate() *estimate { return &l.Job.kind.estimates[l.Worker.index] }
+
+// begin starts the clock of a lease that its worker has turned to.
+func (p *Planner) begin(now float64, l *Lease) {
+	l.start, l.end, l.due, l.queued = now, now+(l.end-l.start), now+l.patience, false
+	p.alarm = min(p.alarm, l.due)
 }
 
 // Range returns the lease's tasks, from lo up to but not including hi.
@@ -160,7 +170,13 @@ func (l *Lease) blame() {
 
 // Refuse settles a lease whose worker cannot run that kind of job at all.
 func (p *Planner) Refuse(l *Lease) {
-	p.release(l).refused = true
+	l.estimate().refused = true
+	p.Return(l)
+}
+
+// Return settles a lease that was not run, through no fault of its worker's.
+func (p *Planner) Return(l *Lease) {
+	p.release(l)
 	p.requeue(l)
 	p.void(l)
 }
@@ -189,7 +205,9 @@ func (p *Planner) expire(now float64) {
 			p.deviations++
 			l.copies++
 			l.blame()
-			p.requeue(l)
+			for _, held := range w.leases() {
+				p.requeue(held)
+			}
 		}
 	}
 }
@@ -204,15 +222,21 @@ func (p *Planner) allTried(j *Job, s *span) bool {
 	return true
 }
 
-// release makes the lease's worker idle and returns its estimate for the kind.
+// release takes a lease from its worker, and returns the worker's estimate for the kind.
 func (p *Planner) release(l *Lease) *estimate {
 	w := l.Worker
-	if w.stalled {
-		p.deviations++
+	if l == w.lease {
+		if w.stalled {
+			p.deviations++
+		}
+		w.lease, w.stalled = w.next, false
 	}
-	w.lease, w.stalled = nil, false
-	p.idle = append(p.idle, w)
-	return &l.Job.kind.estimates[w.index]
+	if w.next = nil; w.lease == nil {
+		p.idle = append(p.idle, w)
+	} else {
+		p.hasRoom = append(p.hasRoom, w)
+	}
+	return l.estimate()
 }
 
 // requeue makes l spare by offering its tasks again.

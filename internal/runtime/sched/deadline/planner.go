@@ -55,15 +55,33 @@ type Job struct {
 func (j *Job) Complete() bool { return j.done == j.Tasks }
 
 // Running returns the number of workers now on the job.
-func (j *Job) Running() int { return len(j.leases) }
+func (j *Job) Running() (workers int) {
+	for _, l := range j.leases {
+		if l.Worker.lease == l {
+			workers++
+		}
+	}
+	return workers
+}
 
 // Worker runs one lease at a time.
 type Worker struct {
-	Owner any // for the driver's use
+	Owner     any     // for the driver's use
+	RoundTrip float64 // seconds to a remote worker and back; the driver may change this at any time
 
 	index   int
+	remote  bool
 	lease   *Lease
-	stalled bool // its lease is overdue, so no plan counts on it
+	next    *Lease // queued behind lease
+	stalled bool   // its lease is overdue, so no plan counts on it
+}
+
+// Running returns the job that the worker is on, or nil, and whether its lease is overdue.
+func (w *Worker) Running() (j *Job, overdue bool) {
+	if w.lease == nil {
+		return nil, false
+	}
+	return w.lease.Job, w.stalled
 }
 
 // kind holds what is known of one kind of job. Slices are indexed by worker.
@@ -88,6 +106,8 @@ type Planner struct {
 	cfg     Config
 	workers []*Worker
 	idle    []*Worker
+	hasRoom []*Worker // remote, and perhaps left with one lease since the last deal
+	remotes int
 	kinds   map[string]*kind
 
 	byAge, byDeadline, byRank []*Job
@@ -130,12 +150,16 @@ func (p *Planner) Join(owner any) *Worker {
 	return w
 }
 
-// Leave removes a worker. Its lease, if any, goes back to its job and must not
+// Leave removes a worker. Its leases go back to their jobs and must not
 // be settled.
 func (p *Planner) Leave(w *Worker) {
-	if l := w.lease; l != nil {
+	for _, l := range w.leases() {
 		p.requeue(l)
 		p.void(l)
+	}
+	w.lease, w.next = nil, nil
+	if w.remote {
+		p.remotes--
 	}
 	p.idle = remove(p.idle, w)
 	p.workers = remove(p.workers, w)
