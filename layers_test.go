@@ -48,6 +48,16 @@ func TestTheRuntimeLinksNothingHeavy(t *testing.T) {
 	assert.NotRegexp(t, `net/http|gonum.org/v1/plot|nvml|/mpi\n|x/tools`, run(t, ".", "go", "list", "-deps", "./hybrid", "./kernels"))
 }
 
+func TestOnlyRemoteWorkersLinkNATS(t *testing.T) {
+	var linking []string
+	for line := range strings.Lines(run(t, ".", "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")) {
+		if strings.Contains(line, "nats-io") {
+			linking = append(linking, strings.TrimPrefix(strings.Fields(line)[0], module+"/"))
+		}
+	}
+	assert.Subset(t, []string{"schedule/remote", "examples/search", "bench/suites/remote/trial"}, linking)
+}
+
 func TestInternalPackagesAreGrouped(t *testing.T) {
 	groups, err := filepath.Glob("internal/*")
 	require.NoError(t, err)

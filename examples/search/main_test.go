@@ -90,12 +90,17 @@ func TestJobsPrintInOrderWithProgress(t *testing.T) {
 
 func TestBadArguments(t *testing.T) {
 	t.Setenv("TROIKA_CACHE", t.TempDir())
+	t.Setenv("TROIKA_JOIN", "")
 	dir := t.TempDir()
 	for want, args := range map[string][]string{
-		"usage":      {dir},
-		"no pattern": {"-e", "", dir},
-		"-workers":   {"-workers=0", "-e", "x", dir},
-		"absent":     {"-e", "x", filepath.Join(dir, "absent")},
+		"usage":       {dir},
+		"no pattern":  {"-e", "", dir},
+		"-workers":    {"-workers=0", "-e", "x", dir},
+		"-join takes": {"-join", "x", "-e", "x", dir},
+		"-key needs":  {"-key", "x", "-e", "x", dir},
+		"bad address": {"-listen", "4222", "-e", "x", dir},
+		"its secret":  {"-join", "troika://localhost:1", dir},
+		"absent":      {"-e", "x", filepath.Join(dir, "absent")},
 	} {
 		_, err := run(t.Context(), args, io.Discard, io.Discard)
 		assert.ErrorContains(t, err, want)

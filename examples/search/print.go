@@ -15,17 +15,17 @@ import (
 
 // print writes a job's findings in order, and reports whether there were any.
 func (f *folder) print(ctx context.Context, out *bufio.Writer, parts []findings, offsets bool) (found bool, problems []error) {
-	slices.SortFunc(parts, func(a, b findings) int { return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.from, b.from)) })
+	slices.SortFunc(parts, func(a, b findings) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.From, b.From)) })
 	p := printer{out: out, offsets: offsets, buffer: make([]byte, blockSize)}
 	for len(parts) > 0 {
 		if ctx.Err() != nil {
 			return found, append(problems, ctx.Err())
 		}
 		n := 1
-		for n < len(parts) && parts[n].file == parts[0].file {
+		for n < len(parts) && parts[n].File == parts[0].File {
 			n++
 		}
-		if err := p.printFile(f.files[parts[0].file].path, parts[:n]); err != nil {
+		if err := p.printFile(f.files[parts[0].File].path, parts[:n]); err != nil {
 			problems = append(problems, err)
 		}
 		found, parts = p.found, parts[n:]
@@ -50,7 +50,9 @@ func (p *printer) printFile(path string, parts []findings) error {
 	p.path, p.file, p.base, p.err = path, nil, -1, nil
 	var printed int64
 	for _, part := range parts {
-		p.err = cmp.Or(p.err, part.err)
+		if p.err == nil && part.Problem != "" {
+			p.err = errors.New(part.Problem)
+		}
 		for _, m := range part.matches {
 			var text []byte
 			if m.held {

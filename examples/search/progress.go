@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/term"
@@ -12,23 +13,42 @@ import (
 	"github.com/troika/troika/schedule"
 )
 
+// display shares standard error between messages and the progress lines.
+type display struct {
+	w io.Writer
+
+	mu    sync.Mutex
+	erase string // removes the progress lines, if they were written last
+}
+
+// Write puts a message in place of the progress lines.
+func (d *display) Write(message []byte) (int, error) {
+	return len(message), d.replace(string(message), "")
+}
+
+func (d *display) replace(text, erase string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, err := io.WriteString(d.w, d.erase+text)
+	d.erase = erase
+	return err
+}
+
 // showProgress prints a line for each job until all have ended. On a terminal
 // with room for them, it redraws the lines in place.
-func showProgress(w io.Writer, tickets []*schedule.Ticket) {
+func (d *display) showProgress(tickets []*schedule.Ticket) {
 	interval, redraw := 2*time.Second, ""
-	if f, ok := w.(*os.File); ok {
+	if f, ok := d.w.(*os.File); ok {
 		if width, height, err := term.GetSize(int(f.Fd())); err == nil && width >= 80 && height > len(tickets) {
 			interval, redraw = 100*time.Millisecond, fmt.Sprintf("\x1b[%dA\x1b[J", len(tickets))
 		}
 	}
-	prefix := ""
-	show := func() {
+	show := func(erase string) {
 		var text strings.Builder
 		for _, t := range tickets {
 			text.WriteString(describe(t.Status()))
 		}
-		fmt.Fprint(w, prefix, text.String())
-		prefix = redraw
+		_ = d.replace(text.String(), erase)
 	}
 	tick := time.NewTicker(interval)
 	defer tick.Stop()
@@ -37,10 +57,10 @@ func showProgress(w io.Writer, tickets []*schedule.Ticket) {
 		case <-left[0].Done():
 			left = left[1:]
 		case <-tick.C:
-			show()
+			show(redraw)
 		}
 	}
-	show()
+	show("")
 }
 
 func describe(st schedule.Status) string {
