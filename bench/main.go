@@ -26,6 +26,7 @@ import (
 	"github.com/troika/troika/bench/suites/ordered"
 	"github.com/troika/troika/bench/suites/overhead"
 	"github.com/troika/troika/bench/suites/programs"
+	"github.com/troika/troika/bench/suites/remote"
 	"github.com/troika/troika/bench/suites/schedule"
 	"github.com/troika/troika/bench/suites/solvers"
 	"github.com/troika/troika/bench/suites/sorting"
@@ -53,6 +54,7 @@ var suites = []harness.Suite{
 	balance.Suite,
 	tasks.Suite,
 	schedule.Suite,
+	remote.Suite,
 	cluster.Suite,
 	tuning.Suite,
 	ctools.Suite,
