@@ -62,12 +62,12 @@ func TestTunerSpendsLeastWithinTheBound(t *testing.T) {
 				tuner, step := gearbox(t, s, rt, &load, noise)
 				each(t, s, 1500, step)
 				assert.Equal(t, gear, tuner.Report().Best["gear"], "%v%%, noise %v", slowdown, noise)
-				assert.LessOrEqual(t, each(t, s, 1000, step).Seconds, 0.01*(1+slowdown/100+0.002))
+				assert.LessOrEqual(t, each(t, s, 5000, step).Seconds, 0.01*(1+slowdown/100+0.002))
 				assert.InDelta(t, slowdown, tuner.Report().Outcome.Slowdown, 1.6)
 
 				load = 3 // low gears now cost more time, while the top one costs the same
 				each(t, s, 1500, step)
-				assert.LessOrEqual(t, each(t, s, 1000, step).Seconds, 0.01*(1+slowdown/100+0.002))
+				assert.LessOrEqual(t, each(t, s, 5000, step).Seconds, 0.01*(1+slowdown/100+0.002))
 
 				require.NoError(t, m.Close())
 				each(t, s, 20, step)

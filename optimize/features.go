@@ -4,11 +4,15 @@ import "math"
 
 // The expected weight of each kind of feature, in a space of six axes.
 const (
-	positionWeight = 0.75
-	choiceWeight   = 0.12
+	positionWeight = 1.1
+	productWeight  = 1.2
+	choiceWeight   = 0.2
 	powerWeight    = 0.08
 	levelWeight    = 0.025
 )
+
+// The expected size of each kind of trend, beside the 1 of the process.
+const slopeSize, curveSize, powerSize, choiceSize = 0.45, 0.15, 0.3, 0.15
 
 // A feature is one number by which the model compares two points.
 type feature struct {
@@ -19,7 +23,7 @@ type feature struct {
 
 // features describes points in the ways that a program's speed tends to depend
 // on them. The model learns which matter.
-func (s *sampler) features(rich bool) []feature {
+func (s *sampler) features(rich bool, products []product) []feature {
 	var all []feature
 	crowd := max(float64(len(s.free)), 3) / 6 // with more axes, each matters less
 	add := func(weight float64, nominal bool, of func(Point) float64) {
@@ -40,8 +44,37 @@ func (s *sampler) features(rich bool) []feature {
 			add(powerWeight, false, func(p Point) float64 { return a.powerOfTwo(p[i]) })
 		}
 	}
+	for _, t := range products {
+		add(productWeight/float64(len(products)), false, t.position)
+	}
 	return all
 }
+
+// trends returns effects that one axis may have wherever the others stand. Unlike features, they
+// carry what is learned to points far from any result.
+func (s *sampler) trends() (all []func(Point) float64) {
+	crowd := math.Sqrt(max(float64(len(s.free)), 3) / 6)
+	for _, i := range s.free {
+		a := &s.axes[i]
+		add := func(size float64, of func(level int) float64) {
+			all = append(all, func(p Point) float64 { return size / crowd * of(p[i]) })
+		}
+		slope := func(level int) float64 { return 2*a.position(level) - 1 }
+		if a.scale() {
+			add(slopeSize, slope)
+			add(curveSize, func(level int) float64 { return 2*slope(level)*slope(level) - 1 })
+		} else if a.Len == 2 {
+			add(choiceSize, slope)
+		}
+		if a.mixesAlignments() {
+			add(powerSize, a.powerOfTwo)
+		}
+	}
+	return all
+}
+
+// size reports whether the levels may be sizes or counts.
+func (a *axis) size() bool { return a.Value != nil && a.scale() && a.Value(0) >= 1 }
 
 // powerOfTwo is 1 for a level whose value is one, and otherwise 0.
 func (a *axis) powerOfTwo(level int) float64 {
@@ -53,7 +86,7 @@ func (a *axis) powerOfTwo(level int) float64 {
 
 // mixesAlignments reports whether the levels are sizes of which only some are powers of two.
 func (a *axis) mixesAlignments() bool {
-	if a.Value == nil || !a.scale() || a.Len > 256 || a.Value(0) < 1 {
+	if !a.size() || a.Len > 256 {
 		return false
 	}
 	powers := 0.0

@@ -12,33 +12,38 @@ import (
 
 const (
 	noiseWeight = 0.01 // the expected share of the variance that no feature explains
-	priorSpread = 1.4  // the standard deviation of a log weight around its expectation
+	priorSpread = 1.1  // the standard deviation of a log weight around its expectation
+	// A fit to few points is surer than it should be, so its deviations are widened.
+	overconfidence = 1.7
 )
 
 // A process is a Gaussian process with a Matérn 3/2 kernel and a learned weight
-// for each feature. Its training points are those that ran, then those that
+// for each feature, plus a linear kernel over trends. Its training points are those that ran, then those that
 // failed. So one Cholesky factor serves two models: its leading block predicts
 // cost, and the whole predicts failure.
 type process struct {
 	features []feature
+	trends   []func(Point) float64
 	logs     []float64 // log weight of each feature, then of the noise
 	steps    []float64 // the last signed change to each of logs
 	weights  []float64
 
-	x      [][]float64 // by feature, then by training point
-	y      []float64   // for the points that ran
-	n      int         // all training points
-	kernel []float64   // n by n, lower half: the Cholesky factor
-	slope  []float64   // n by n, lower half: d kernel / d squared distance
-	spare  []float64
+	x        [][]float64 // by feature, then by training point
+	t        [][]float64 // by trend, then by training point
+	y        []float64   // for the points that ran
+	n        int         // all training points
+	kernel   []float64   // n by n, lower half: the Cholesky factor
+	slope    []float64   // n by n, lower half: d kernel / d squared distance
+	diagonal []float64   // of the kernel itself
+	spare    []float64
 
 	alpha, failAlpha      []float64
 	mean, scale, failRate float64
 	row                   []float64
 }
 
-func newProcess(features []feature) *process {
-	g := &process{features: features, x: make([][]float64, len(features))}
+func newProcess(features []feature, trends []func(Point) float64) *process {
+	g := &process{features: features, trends: trends, x: make([][]float64, len(features)), t: make([][]float64, len(trends))}
 	for _, f := range features {
 		g.logs = append(g.logs, f.prior)
 	}
@@ -49,7 +54,7 @@ func newProcess(features []feature) *process {
 
 func resize(s []float64, n int) []float64 { return slices.Grow(s[:0], n)[:n] }
 
-// train sets the training data. The first len(y) points are those that ran, with the best first.
+// train sets the training data. The first len(y) points are those that ran.
 func (g *process) train(points []Point, y []float64) {
 	g.n, g.y = len(points), y
 	for f := range g.features {
@@ -58,6 +63,13 @@ func (g *process) train(points []Point, y []float64) {
 			g.x[f][i] = g.features[f].of(p)
 		}
 	}
+	for k, trend := range g.trends {
+		g.t[k] = resize(g.t[k], g.n)
+		for i, p := range points {
+			g.t[k][i] = trend(p)
+		}
+	}
+	g.diagonal = resize(g.diagonal, g.n)
 	g.kernel, g.slope, g.row = resize(g.kernel, g.n*g.n), resize(g.slope, g.n*g.n), resize(g.row, g.n)
 }
 
@@ -111,6 +123,10 @@ func (g *process) fit() bool {
 			row[j], g.slope[i*g.n+j] = matern(row[j])
 		}
 		row[i] = 1 + g.weights[len(g.features)]
+		for _, t := range g.t {
+			floats.AddScaled(row, t[i], t[:i+1])
+		}
+		g.diagonal[i] = row[i]
 	}
 	if _, ok := lapack64.Potrf(blas64.Symmetric{Uplo: blas.Lower, N: g.n, Stride: g.n, Data: g.kernel}); !ok {
 		return false
@@ -172,9 +188,9 @@ func (g *process) learn() {
 	}
 }
 
-// acquisition is the expected improvement at p, times the chance that p
+// acquisition is the expected improvement at p on a value of y, times the chance that p
 // runs. It returns 0 early if that cannot exceed toBeat.
-func (g *process) acquisition(p Point, toBeat float64) float64 {
+func (g *process) acquisition(p Point, y, toBeat float64) float64 {
 	k := g.row
 	clear(k)
 	for f := range g.features {
@@ -183,24 +199,30 @@ func (g *process) acquisition(p Point, toBeat float64) float64 {
 	for j := range k {
 		k[j], _ = matern(k[j])
 	}
+	variance := 1.0
+	for i, trend := range g.trends {
+		v := trend(p)
+		floats.AddScaled(k, v, g.t[i])
+		variance += v * v
+	}
 	runs := 1.0
 	if g.failAlpha != nil {
 		runs = min(max(1-g.failRate-floats.Dot(k, g.failAlpha), 0.01), 1)
 		runs *= runs
 	}
 	k = k[:len(g.y)]
-	gain := g.y[0] - g.mean - floats.Dot(k, g.alpha)
+	gain := y - g.mean - floats.Dot(k, g.alpha)
 	// The nearest point alone bounds the variance, and spares most candidates the solve.
-	nearest := floats.Max(k)
-	if runs*g.improvement(gain, 1-nearest*nearest/(1+g.weights[len(g.features)])) <= toBeat {
+	nearest := floats.MaxIdx(k)
+	if runs*g.improvement(gain, variance-k[nearest]*k[nearest]/g.diagonal[nearest]) <= toBeat {
 		return 0
 	}
 	blas64.Trsv(blas.NoTrans, g.factor(len(k)), blas64.Vector{N: len(k), Inc: 1, Data: k})
-	return runs * g.improvement(gain, 1-floats.Dot(k, k))
+	return runs * g.improvement(gain, variance-floats.Dot(k, k))
 }
 
 func (g *process) improvement(gain, variance float64) float64 {
-	sigma := math.Sqrt(g.scale * max(variance, 1e-12))
+	sigma := overconfidence * math.Sqrt(g.scale*max(variance, 1e-12))
 	z := gain / sigma
 	return gain*math.Erfc(-z/math.Sqrt2)/2 + sigma*math.Exp(-z*z/2)/math.Sqrt(2*math.Pi)
 }

@@ -15,6 +15,9 @@ type Hints struct {
 	IterationTime time.Duration
 	// Duration is the expected length of the run, where that is easier to say.
 	Duration time.Duration
+	// Settle, if not 0, is about the longest that a search goes on before it holds its best point
+	// for a while. A change in the timings must then last a tenth as long to begin another.
+	Settle time.Duration
 	// Warmup is how many iterations at the start are too cold to measure. It is at least 1.
 	Warmup int
 	// Quality, up to 1, trades time lost on trials for a better final choice. Trials may
@@ -24,7 +27,7 @@ type Hints struct {
 
 // Check reports hints that make no sense.
 func (h Hints) Check() error {
-	if h.Iterations < 0 || h.IterationTime < 0 || h.Duration < 0 || h.Warmup < 0 {
+	if h.Iterations < 0 || h.IterationTime < 0 || h.Duration < 0 || h.Settle < 0 || h.Warmup < 0 {
 		return fmt.Errorf("%w: hints cannot be negative: %+v", ErrInvalid, h)
 	}
 	if !(0 <= h.Quality && h.Quality <= 1) {

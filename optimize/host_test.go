@@ -116,3 +116,41 @@ func TestFailuresDoNotInflateTheGain(t *testing.T) {
 		assert.Less(t, o.Gain()*cost(o.Best()), 1.5, "seed %d", seed)
 	}
 }
+
+func TestUnderHeavyNoiseTheChoiceAndTheGainHoldUp(t *testing.T) {
+	const runs = 40
+	for _, cost := range []func(Point) float64{tileCost(1), tileCost(4)} {
+		worse, misjudged := 0, 0
+		for seed := range uint64(runs) {
+			p := start(t, tiles, Hints{}, seed, cost)
+			p.noise = 0.3
+			if p.run(1000); p.final() > 1 {
+				worse++
+			}
+			if math.Abs(p.Gain()*p.final()-1) > 0.1 {
+				misjudged++
+			}
+		}
+		assert.LessOrEqual(t, worse, 1)
+		assert.LessOrEqual(t, misjudged, runs/10)
+	}
+}
+
+func TestAGainIsMeasuredAgainAfterAChange(t *testing.T) {
+	p := start(t, batchAndMode, Hints{}, 1, batchCost(700))
+	p.run(200)
+	assert.InEpsilon(t, p.cost(batchAndMode.Start)/p.final(), p.Gain(), 0.1)
+	p.cost = func(q Point) float64 { return 2 * batchCost(150)(q) }
+	p.run(600)
+	assert.InEpsilon(t, p.cost(batchAndMode.Start)/p.final(), p.Gain(), 0.1)
+	assert.Less(t, p.GainError(), 0.1)
+}
+
+func TestASearchSettlesInTime(t *testing.T) {
+	for seed := range uint64(10) {
+		p := start(t, tiles, Hints{Settle: time.Second, Quality: 1}, seed, tileCost(4))
+		p.run(400) // about 1.7 s
+		assert.True(t, p.Holding(), seed)
+		assert.Less(t, p.final(), 0.9, "the best costs 0.79")
+	}
+}

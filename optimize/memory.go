@@ -11,7 +11,7 @@ const maxRemembered = 128
 type Memory struct {
 	Best    Point
 	Cost    float64 // of Best, for each unit of work
-	Gain    float64 // the start's cost over Best's
+	Gain    float64 // the start's cost over Best's; 0 if that is still to be measured
 	Settled bool    // the search reached a minimum, so the successor begins by holding
 	Tried   []Tried // what an unsettled search need not try again
 }
@@ -29,10 +29,13 @@ func (o *Online) Memory() (Memory, bool) {
 	}
 	round := &o.round
 	m := Memory{
-		Best: slices.Clone(o.best), Cost: math.Exp(o.times.centre(recentTimes)), Gain: math.Exp(o.verified.gain + o.verified.lead),
+		Best: slices.Clone(o.Best()), Cost: math.Exp(o.times.centre(recentTimes)), Gain: o.Gain(),
 		Settled: (round.converged || round.review || round.finished) && !o.unverified(),
 	}
 	if m.Settled {
+		if o.GainError() > 2*gainError {
+			m.Gain = 0
+		}
 		return m, true
 	}
 	for _, r := range round.search.history[max(len(round.search.history)-maxRemembered, 0):] {
@@ -45,6 +48,17 @@ func (o *Online) Memory() (Memory, bool) {
 	return m, true
 }
 
+// recalledError is the standard error that a settled memory's gain is taken to have.
+func recalledError(o *Online, m Memory) float64 {
+	switch {
+	case slices.Equal(m.Best, o.start):
+		return 0
+	case m.Gain > 1:
+		return min(gainError, o.gain/(sureErrors+1))
+	}
+	return math.Inf(1)
+}
+
 // Recall continues from a memory, and reports whether its best point is still legal.
 // Call it before the first Ask.
 func (o *Online) Recall(m Memory) bool {
@@ -52,11 +66,11 @@ func (o *Online) Recall(m Memory) bool {
 		return false
 	}
 	o.best, o.times, o.gain = slices.Clone(m.Best), window{}, 0
-	if m.Gain > 0 && m.Gain < 1e100 {
+	if m.Gain > 0 && m.Gain < 1e100 && !slices.Equal(m.Best, o.start) {
 		o.gain = math.Log(m.Gain)
 	}
 	if o.verified.lead = o.gain; m.Settled || !o.unverified() {
-		o.markVerified(o.gain)
+		o.markVerified(o.gain, recalledError(o, m))
 	}
 	o.Restart()
 	round := &o.round

@@ -12,12 +12,18 @@ type effort struct {
 	points  int  // training points
 	guesses int  // candidates drawn at random, and as many again near the best points
 	climbs  int  // rounds of improving the best candidate
-	rich    bool // use every feature
+	rich    bool // use every feature, trends and priors
 }
 
 var (
-	thorough = effort{opening: 9, points: 128, guesses: 80, climbs: 3, rich: true}
+	thorough = effort{opening: 5, points: 128, guesses: 160, climbs: 3, rich: true}
 	light    = effort{opening: 4, points: 24, guesses: 16}
+)
+
+const (
+	openingDraws = 48  // candidates for each of the first points
+	openingPrior = 8   // the axes of distance that a whole rank of the prior is worth among them
+	rankPower    = 0.6 // under 1, it spreads out the best results, whose order matters most
 )
 
 // model is Bayesian optimisation: it proposes the candidate with the greatest
@@ -25,9 +31,10 @@ var (
 type model struct {
 	*Search
 	effort
-	process *process
-	sizes   []int            // the axes that mix powers of two with other sizes
-	admit   func(Point) bool // which points may be candidates
+	process  *process
+	prior    func(Point) float64 // the process models what this leaves of the ranks
+	bestRank float64
+	admit    func(Point) bool // which points may be candidates
 
 	candidate   Point
 	acquisition float64
@@ -35,11 +42,14 @@ type model struct {
 }
 
 func newModel(s *Search, e effort) *model {
-	m := &model{Search: s, effort: e, process: newProcess(s.features(e.rich)), admit: s.fresh, weighed: pointMap[struct{}]{}}
-	for _, i := range s.free {
-		if e.rich && s.axes[i].mixesAlignments() {
-			m.sizes = append(m.sizes, i)
-		}
+	m := &model{Search: s, effort: e, prior: func(Point) float64 { return 0 }, admit: s.fresh, weighed: pointMap[struct{}]{}}
+	if !e.rich {
+		m.process = newProcess(s.features(false, nil), nil)
+		return m
+	}
+	products := s.products()
+	if m.process = newProcess(s.features(true, products), s.trends()); !s.noPriors {
+		m.prior = s.prior(products)
 	}
 	return m
 }
@@ -74,12 +84,11 @@ func (m *model) propose() Point {
 	return m.candidate
 }
 
-// open proposes the first points. They lie far apart, and lean to powers of
-// two, which hardware favours and even sampling would seldom meet.
+// open proposes the first points. They lie far apart, and lean to what the prior favours.
 func (m *model) open() Point {
 	var best Point
 	bestScore := math.Inf(-1)
-	for range 16 {
+	for range openingDraws {
 		p := make(Point, len(m.axes))
 		if m.random(p); !m.admit(p) {
 			continue
@@ -88,10 +97,7 @@ func (m *model) open() Point {
 		for _, r := range m.history[max(len(m.history)-16, 0):] {
 			score = min(score, m.distance(p, r.point))
 		}
-		for _, i := range m.sizes {
-			score += m.axes[i].powerOfTwo(p[i])
-		}
-		if score > bestScore {
+		if score -= openingPrior * m.prior(p); score > bestScore {
 			best, bestScore = p, score
 		}
 	}
@@ -103,7 +109,7 @@ func (m *model) weigh(p Point) {
 		return
 	}
 	m.weighed.put(p, struct{}{})
-	if acquisition := m.process.acquisition(p, m.acquisition); acquisition > m.acquisition {
+	if acquisition := m.process.acquisition(p, m.bestRank-m.prior(p), m.acquisition); acquisition > m.acquisition {
 		m.candidate, m.acquisition = slices.Clone(p), acquisition
 	}
 }
@@ -143,7 +149,12 @@ func (m *model) train() bool {
 	for _, r := range slices.Concat(ran, failed) {
 		points = append(points, r.point)
 	}
-	m.process.train(points, ranks(ran))
+	y := ranks(ran)
+	m.bestRank = y[0]
+	for i := range y {
+		y[i] -= m.prior(points[i])
+	}
+	m.process.train(points, y)
 	if !m.process.fit() {
 		return false
 	}
@@ -165,7 +176,7 @@ func ranks(results []*result) []float64 {
 	for i, cost := range y {
 		below := sort.SearchFloat64s(sorted, cost)
 		through := sort.Search(len(sorted), func(j int) bool { return sorted[j] > cost })
-		y[i] = float64(below+through) / float64(2*len(y))
+		y[i] = math.Pow(float64(below+through)/float64(2*len(y)), rankPower)
 	}
 	return y
 }

@@ -3,6 +3,8 @@ package optimize
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // A window keeps the latest few numbers. Online keeps logarithms of costs in
@@ -28,33 +30,38 @@ func (w *window) centre(n int) float64 {
 		last[i] = w.back(i)
 	}
 	slices.Sort(last)
-	trim := (len(last) + 1) / 4
-	sum := 0.0
-	for _, x := range last[trim : len(last)-trim] {
-		sum += x
-	}
-	return sum / float64(len(last)-2*trim)
+	return middleMean(last)
 }
 
-// deviation is a standard deviation of all the values, which outliers move little.
-func (w *window) deviation() float64 {
+// middleMean returns the mean of the middle half of some sorted values.
+func middleMean(sorted []float64) float64 {
+	trim := (len(sorted) + 1) / 4
+	return floats.Sum(sorted[trim:len(sorted)-trim]) / float64(len(sorted)-2*trim)
+}
+
+// excess returns how far the largest value lies above the centre.
+func (w *window) excess() float64 {
 	n := min(w.added, len(w.values))
-	centre := w.centre(n)
-	var distances window
-	for _, x := range w.values[:n] {
-		distances.add(math.Abs(x - centre))
-	}
-	return 1.5 * distances.centre(n)
+	return slices.Max(w.values[:n]) - w.centre(n)
 }
 
 // A noiseMeter estimates the spread of timings from successive ones of the same point.
-type noiseMeter struct{ steps window }
+type noiseMeter struct {
+	steps window
+	usual float64 // sigma, averaged over several windows
+}
 
 func (m *noiseMeter) observe(w *window) {
 	if w.added > 1 {
 		m.steps.add(math.Abs(w.back(0) - w.back(1)))
+		if m.steps.added%len(m.steps.values) == 0 {
+			m.usual += (m.sigma() - m.usual) / float64(min(m.steps.added/len(m.steps.values), 4))
+		}
 	}
 }
+
+// cautious is sigma, unless that has just now fallen below its usual value, as it often does by chance.
+func (m *noiseMeter) cautious() float64 { return max(m.sigma(), m.usual) }
 
 // sigma is the standard deviation of a log timing. It errs high while little is known.
 func (m *noiseMeter) sigma() float64 {
@@ -78,14 +85,15 @@ type driftMeter struct {
 	level, tolerance float64
 	up, down         float64
 	count            float64 // timings behind level
+	patience         float64 // timings, at least, for which a change must last
 }
 
 func (m *driftMeter) changed(x float64) bool {
 	off := min(max(x-m.level, -2*m.tolerance), 2*m.tolerance)
 	m.up, m.down = max(m.up+off-m.tolerance, 0), max(m.down-off-m.tolerance, 0)
-	if m.count < 32 && m.up+m.down == 0 {
+	if m.count < m.patience || m.count < 32 && m.up+m.down == 0 {
 		m.count++
 		m.level += off / m.count
 	}
-	return max(m.up, m.down) > 4.5*m.tolerance
+	return max(m.up, m.down) > max(4.5, m.patience)*m.tolerance
 }

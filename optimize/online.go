@@ -32,16 +32,18 @@ type Sample struct {
 // Points are compared by cost for each unit of work, and only with recent
 // timings. A cost that is not positive and finite is ignored.
 type Online struct {
-	sampler *sampler
-	hints   Hints
-	start   Point // legal
-	failed  pointMap[struct{}]
+	sampler   *sampler
+	hints     Hints
+	start     Point // legal
+	failed    pointMap[struct{}]
+	suggested []Point
 
 	best      Point
 	times     window  // log costs of best
 	sinceBest int     // timings of challengers since the last of best
 	gain      float64 // minus the log of best's cost in the round's search
 	verified  verified
+	audit     audit
 	race      *race
 	next      Point
 	round     round
@@ -72,6 +74,7 @@ func NewOnline(space Space, hints Hints, seed uint64) (*Online, error) {
 	}
 	o := &Online{sampler: sampler, hints: hints, start: start, best: start, next: start, verified: verified{point: start}, failed: pointMap[struct{}]{}}
 	sampler.Legal = func(p Point) bool { return (space.Legal == nil || space.Legal(p)) && !o.failed.has(p) }
+	o.audit.reset()
 	o.Restart()
 	return o, nil
 }
@@ -79,18 +82,28 @@ func NewOnline(space Space, hints Hints, seed uint64) (*Online, error) {
 // Ask returns the point for the next iteration. The caller must not change it.
 func (o *Online) Ask() Point { return o.next }
 
-// Best returns the best point known. The caller must not change it.
-func (o *Online) Best() Point { return o.best }
+// Best returns the best point known: one that has won in timings that alternate, or else leads by
+// far more than the noise. The caller must not change it.
+func (o *Online) Best() Point {
+	if o.unverified() && !o.clearlyAhead() {
+		return o.verified.point
+	}
+	return o.best
+}
 
 // Holding reports whether the search is at rest on the best point.
-func (o *Online) Holding() bool { return o.round.holding }
+func (o *Online) Holding() bool { return o.round.holding && !o.audit.running }
+
+// Suggest has the search try a point before any of its own choosing, such as one that was best
+// for a like problem. A point that is illegal or outside the space is ignored.
+func (o *Online) Suggest(p Point) {
+	if o.sampler.contains(p) {
+		o.suggested = append(o.suggested, slices.Clone(p))
+	}
+}
 
 // Trials returns how many challengers have been tried.
 func (o *Online) Trials() int { return o.trials }
-
-// Gain returns the cost of the start over that of the best point, as far as
-// timing them in turns has confirmed it.
-func (o *Online) Gain() float64 { return math.Exp(o.verified.gain) }
 
 // Err wraps [ErrAllFailed] while no point is known to run and many, or all, have failed.
 func (o *Online) Err() error {
@@ -111,7 +124,7 @@ func (o *Online) Tell(p Point, s Sample) {
 		s.Cost = s.Seconds
 	}
 	atBest := slices.Equal(p, o.best)
-	if cold := o.iterations-count < max(o.hints.Warmup, 1); cold || !atBest && !o.racing(p) {
+	if cold := o.iterations-count < max(o.hints.Warmup, 1); cold || !atBest && !o.racing(p) && !o.auditing(p) {
 		return
 	}
 	x := math.Log(s.Cost / s.Work)
@@ -122,9 +135,15 @@ func (o *Online) Tell(p Point, s Sample) {
 	if o.undefined = 0; o.rechecking() {
 		o.race.recheck.tell(x, atBest)
 	}
-	if atBest {
+	if o.audit.running {
+		o.audit.tell(x, atBest)
+	}
+	switch {
+	case atBest:
 		o.tellBest(x, s.Seconds, count)
-	} else {
+	case o.audit.running:
+		o.audit.lost += min(o.loss(x, s.Seconds), o.elapsed)
+	default:
 		o.tellChallenger(x, s.Seconds)
 	}
 	o.decide()
@@ -147,6 +166,9 @@ func (o *Online) tellBest(x, seconds float64, count int) {
 
 	o.times.add(x)
 	o.noise.observe(&o.times)
+	if round := &o.round; round.holding && round.entered {
+		round.drifted = round.drift.changed(x) || round.drifted
+	}
 	o.sinceBest = 0
 	if o.race != nil && o.race.times.added > 0 {
 		o.race.confirmed = true
@@ -157,8 +179,13 @@ func (o *Online) tellChallenger(x, seconds float64) {
 	o.race.times.add(x)
 	o.noise.observe(&o.race.times)
 	o.sinceBest++
-	loss := seconds * max(1-math.Exp(o.times.centre(recentTimes)-x), 0)
+	loss := o.loss(x, seconds)
 	o.elapsed += seconds - loss + o.charge(loss)
+}
+
+// loss returns the part of some seconds at a log cost that the best point would have saved.
+func (o *Online) loss(x, seconds float64) float64 {
+	return seconds * max(1-math.Exp(o.times.centre(recentTimes)-x), 0)
 }
 
 func (o *Online) tellUndefined(atBest bool) {
@@ -167,9 +194,11 @@ func (o *Online) tellUndefined(atBest bool) {
 	}
 	o.undefined = 0
 	switch {
+	case o.audit.running:
+		o.audit.running, o.audit.lost, o.next = false, math.Inf(1), o.best
 	case !atBest:
 		if o.race.recheck != nil {
-			o.markVerified(o.verified.gain + o.verified.lead)
+			o.trustRaces()
 		}
 		o.round.search.Fail(o.race.point)
 		o.race = nil
@@ -199,7 +228,9 @@ func (o *Online) Fail(p Point) {
 	if slices.Equal(p, o.fallback) {
 		o.fallback = nil
 	}
-	if o.racing(p) {
+	if o.auditing(p) {
+		o.audit.running, o.next = false, o.best
+	} else if o.racing(p) {
 		o.race = nil
 		o.elapsed += o.charge(o.pace) // the iteration's work is still to do
 		o.decide()
@@ -214,6 +245,7 @@ func (o *Online) replaceBest() {
 	s.Fail(o.best)
 	o.race, o.times, o.undefined = nil, window{}, 0
 	o.untimedPoints++
+	o.audit.reset()
 	var p Point
 	switch {
 	case len(s.ranked) > 0:
@@ -239,11 +271,11 @@ func (o *Online) replaceBest() {
 	o.best, o.next = p, p
 	switch { // only races have measured the replacement
 	case slices.Equal(p, o.start):
-		o.markVerified(0)
+		o.markVerified(0, 0)
 	case o.failed.has(o.start):
-		o.markVerified(min(o.gain, o.verified.gain))
+		o.markVerified(min(o.gain, o.verified.gain), math.Inf(1))
 	default:
-		o.verified = verified{point: o.start, lead: o.gain}
+		o.verified = verified{point: o.start, lead: o.gain, checkNext: true}
 	}
 	if o.untimedPoints == 1 || len(s.seen) > maxFailures {
 		o.newRound(firstStep)
@@ -257,13 +289,18 @@ func (o *Online) decide() {
 	if !o.round.entered && !o.enter() {
 		return
 	}
+	if o.audit.running && !o.round.drifted {
+		o.stepAudit()
+		return
+	}
+	o.audit.running = false
 	if o.round.holding && !o.wake() {
 		return
 	}
 	if o.sinceBest == 0 && o.shifted() {
 		return
 	}
-	if o.rechecking() && (!o.stepRecheck() || o.startRecheck()) {
+	if o.rechecking() && (!o.stepRecheck() || o.audit.running || o.startRecheck()) {
 		return
 	}
 	if o.race != nil {
@@ -286,9 +323,11 @@ func (o *Online) decide() {
 	}
 	// A best point that won on one timing gets another before it has beaten two more.
 	if o.sinceBest < min(staleAfter, 2*o.times.added) {
-		if p := o.challenger(); p != nil {
+		if p := o.distinctChallenger(); p != nil {
 			o.race, o.next = &race{point: p}, p
 			o.trials++
+			races, _ := o.round.races.get(p)
+			o.round.races.put(p, races+1)
 		}
 	}
 }

@@ -297,3 +297,29 @@ func TestOnlineSurvivesAnyTimings(t *testing.T) {
 		}
 	})
 }
+
+func TestASuggestionIsTriedFirst(t *testing.T) {
+	p := start(t, batchAndMode, Hints{}, 1, batchCost(700))
+	p.Suggest(Point{5000, 0})
+	p.Suggest(Point{699, 2})
+	for p.Trials() == 0 {
+		p.run(1)
+	}
+	assert.Equal(t, Point{699, 2}, p.Ask())
+}
+
+func TestAnInertDimensionIsNotSearched(t *testing.T) {
+	space := batchAndMode
+	space.Inert = func(p Point, dim int) bool { return dim == 0 && p[1] != 2 }
+	batches := map[int]map[int]bool{0: {}, 1: {}, 2: {}} // by mode
+	p := start(t, space, Hints{}, 1, func(q Point) float64 {
+		if batches[q[1]][q[0]] = true; q[1] != 2 {
+			return 3 + float64(q[1])
+		}
+		return batchCost(700)(q)
+	})
+	p.run(200)
+	assert.Len(t, batches[0], 1)
+	assert.LessOrEqual(t, len(batches[1]), 2, "once in each stage of the search")
+	assert.Less(t, p.final(), 1.05)
+}

@@ -31,8 +31,8 @@ const (
 type race struct {
 	point     Point
 	times     window
-	confirmed bool     // the best point has been timed since the challenger first was
-	recheck   *recheck // set if the point is an old best, against which the present one is audited
+	confirmed bool  // the best point has been timed since the challenger first was
+	recheck   *duel // set if the point is an old best, against which the present one is audited
 }
 
 type verdict int

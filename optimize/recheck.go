@@ -7,8 +7,12 @@ import (
 )
 
 const (
-	maxRecheckTimes = 12   // timings of a rival by which a recheck is decided
+	maxRecheckTimes = 12   // timings of a rival by which a recheck is decided, unless they are very noisy
+	maxNoisyTimes   = 48   // and if they are
+	noisyError      = 0.05 // the standard error of a lead, beyond which they are
 	clearLead       = 0.05 // of log cost, beyond the noise, that decides it at the first
+	quiet           = 0.1  // the most noise under which races alone are believed
+	luck            = 1.5  // times the standard error, by which a lead that has won may be wrong
 	largeLead       = 0.2  // over the start, beyond which that is not measured directly
 )
 
@@ -20,67 +24,65 @@ const (
 type verified struct {
 	point     Point
 	gain      float64 // log of the start's cost over this point's, as rechecks measured it
+	stdErr    float64 // of gain; infinite if that was measured under other conditions
 	lead      float64 // log of this point's cost over the best's, as races claim it
 	checkNext bool    // the last recheck belied such a claim, so the next is checked at once
-}
-
-// A recheck sets each timing of a rival between two of the best point.
-type recheck struct {
-	leads         window  // the rival's log cost over the mean of its neighbours'
-	before, rival float64 // the latest timings, or NaN
-	jitter        float64 // the largest step between two of the best point's
-}
-
-func (d *recheck) tell(x float64, best bool) {
-	if !best {
-		d.rival = x
-		return
-	}
-	if lead := d.rival - (d.before+x)/2; !math.IsNaN(lead) {
-		d.leads.add(lead)
-		d.jitter = max(d.jitter, math.Abs(x-d.before))
-	}
-	d.before, d.rival = x, math.NaN()
 }
 
 func (o *Online) rechecking() bool { return o.race != nil && o.race.recheck != nil }
 
 func (o *Online) unverified() bool { return !slices.Equal(o.best, o.verified.point) }
 
+// clearlyAhead reports whether the best point may stand for the verified one before its recheck.
+func (o *Online) clearlyAhead() bool {
+	v, sigma := &o.verified, o.noise.cautious()
+	if o.trials == 0 || o.untimedPoints > 0 || o.failed.has(v.point) { // there is nothing better to go by
+		return true
+	}
+	return !v.checkNext && sigma < quiet && v.lead > clearErrors*sigma && (o.times.added == 0 || o.times.excess() < clearErrors*quiet)
+}
+
 // startRecheck starts a recheck if the best point is unverified, and reports whether it did.
 func (o *Online) startRecheck() bool {
 	if o.unverified() && o.failed.has(o.verified.point) {
-		o.markVerified(o.verified.gain + o.verified.lead)
+		o.trustRaces()
 	}
 	if !o.unverified() {
 		return false
 	}
-	o.race = &race{point: o.verified.point, recheck: &recheck{before: math.NaN(), rival: math.NaN()}}
+	o.race = &race{point: o.verified.point, recheck: new(newDuel())}
 	return true
 }
 
-func (o *Online) markVerified(gain float64) {
-	o.verified.point, o.verified.gain, o.verified.lead = o.best, gain, 0
+func (o *Online) markVerified(gain, stdErr float64) {
+	o.verified = verified{point: o.best, gain: gain, stdErr: stdErr, checkNext: o.verified.checkNext}
+	o.audit.reset()
+}
+
+// trustRaces takes the best point for verified, when its rival can no longer be timed.
+func (o *Online) trustRaces() {
+	o.markVerified(o.verified.gain+o.verified.lead, math.Hypot(o.verified.stdErr, 2*o.noise.sigma()))
 }
 
 // stepRecheck takes the recheck a step further, and reports whether it is over.
 func (o *Online) stepRecheck() bool {
 	d := o.race.recheck
-	if math.IsNaN(d.before) || !math.IsNaN(d.rival) {
+	if !d.rivalsTurn() {
 		return false
 	}
-	n := d.leads.added
-	lead, spread := 0.0, math.Inf(1)
-	if n > 0 {
-		lead = d.leads.centre(n)
-		spread = max(1.25*o.noise.sigma(), d.leads.deviation()) / math.Sqrt(float64(n))
+	n := len(d.leads)
+	lead, spread := d.lead(o.noise.cautious())
+	// The standard errors that decide it, either way, shrink with each timing. To keep a point
+	// they shrink only as far as a mistake would be cheap.
+	progress := min(float64(n)/maxRecheckTimes, 1)
+	toKeep, toRevert := max(3-2.2*progress, min(2*spread/noisyError, 3)), 1.5-2.4*progress
+	if spread > noisyError {
+		toRevert = max(toRevert, -0.5)
 	}
-	// The standard errors that decide it, either way, shrink with each timing.
-	toKeep, toRevert := 3-2.2*float64(n)/maxRecheckTimes, 1.5-0.2*float64(n)
 	switch {
 	case n == 1 && min(lead-d.jitter, o.verified.lead) > 4*spread+clearLead, n > 1 && lead > minGain+toKeep*spread:
 		o.keepBest(lead, spread)
-	case n >= maxRecheckTimes, n > 1 && lead < minGain-toRevert*spread:
+	case n >= maxNoisyTimes, n >= maxRecheckTimes && spread <= noisyError, n > 1 && lead < minGain-toRevert*spread:
 		o.revertBest(lead)
 	default:
 		o.next = o.race.point
@@ -95,12 +97,15 @@ func (o *Online) keepBest(lead, spread float64) {
 	o.race, p.checkNext = nil, lead < p.lead/2-spread
 	o.round.gained = max(o.round.gained+lead-p.lead, 0)
 	// Narrow wins would add up their luck, so a modest gain is measured directly.
-	if gain := p.gain + lead; slices.Equal(o.best, o.start) {
-		o.markVerified(0)
+	before, stdErr := o.verifiedGain()
+	if gain := before + lead; slices.Equal(o.best, o.start) {
+		o.markVerified(0, 0)
 	} else if slices.Equal(p.point, o.start) || gain > largeLead+6*o.noise.sigma() {
-		o.markVerified(gain)
+		o.markVerified(gain, math.Hypot(stdErr, luck*spread))
+		o.startAudit()
 	} else {
-		p.point, p.gain, p.lead = o.start, 0, gain
+		p.point, p.gain, p.stdErr, p.lead = o.start, 0, 0, gain
+		o.audit.reset()
 	}
 }
 

@@ -8,7 +8,9 @@ import (
 const (
 	reviewAfter = 300  // timings held before the first review
 	reviewShare = 0.01 // of the time held, that a review may lose
+	auditEvery  = 16   // timings held between looks at whether an audit is due
 	maxRest     = 60   // seconds between reviews, which grow this far apart
+	maxPasses   = 4    // repeats of a round that has ended early
 	maxRound    = 1024 // points in one round
 	shortRun    = 50   // iterations, under which a run has none to spare for its baseline
 
@@ -24,6 +26,7 @@ const (
 type round struct {
 	search  *Search
 	descent *descent
+	races   pointMap[int] // how many each challenger has run
 	exploration
 
 	entered        bool // the best point has its baseline
@@ -33,13 +36,9 @@ type round struct {
 	converged      bool // the descent has ended at least once
 	finished       bool
 	review         bool
-	byDrift        bool    // drift began the round
-	stale          bool    // conditions changed during the round
-	gained         float64 // by this round, as a logarithm
-	gainless       int     // rounds in a row that gained nothing
+	passes         int // repeats before this one
+	progress
 
-	began         float64 // elapsed seconds when the round began
-	lost          float64 // seconds lost on trials
 	lostExploring float64 // the part of lost that went on exploring
 	exploring     bool    // the latest challenger came from exploring
 	reviewBudget  float64
@@ -51,6 +50,20 @@ type round struct {
 	remembered float64 // the log cost in an earlier run, or NaN
 }
 
+// progress is the part of a round that its repeats share.
+type progress struct {
+	byDrift  bool    // drift began the round
+	stale    bool    // conditions changed during the round
+	gained   float64 // by this round, as a logarithm
+	gainless int     // rounds in a row that gained nothing
+
+	began     float64 // elapsed seconds when the round began
+	resumed   float64 // and when it last left a rest
+	resumedAt int     // iterations by then
+	level     float64 // the log cost that the start would have had when it began
+	lost      float64 // seconds lost on trials
+}
+
 // Restart searches afresh from the best point, with a new allowance.
 func (o *Online) Restart() {
 	o.round.gainless = 0
@@ -60,10 +73,11 @@ func (o *Online) Restart() {
 func (o *Online) newRound(step float64) {
 	search := newSearch(o.sampler, o.best, onlineScan)
 	o.round = round{
-		search: search, descent: newDescent(search, step),
-		coarse: step == firstStep, gainless: o.round.gainless, began: o.elapsed, remembered: math.NaN(),
+		search: search, descent: newDescent(search, step), races: pointMap[int]{},
+		coarse: step == firstStep, remembered: math.NaN(),
+		progress: progress{gainless: o.round.gainless, began: o.elapsed, resumed: o.elapsed, resumedAt: o.iterations},
 	}
-	o.race, o.next, o.gain = nil, o.best, o.verified.gain+o.verified.lead
+	o.race, o.next, o.gain, o.audit.running = nil, o.best, o.verified.gain+o.verified.lead, false
 }
 
 // enter reports whether the best point has been timed enough for a round to begin.
@@ -75,7 +89,9 @@ func (o *Online) enter() bool {
 	if o.times.added < baseline || round.holding && o.times.added < recentTimes {
 		return false
 	}
-	round.entered = true
+	if round.entered = true; round.passes == 0 {
+		round.level = o.times.centre(recentTimes) + o.gain
+	}
 	round.search.Tell(o.best, math.Exp(-o.gain))
 	if round.holding {
 		o.hold()
@@ -93,7 +109,8 @@ func (o *Online) allowance() float64 {
 	length := o.hints.length(o.pace)
 	length = max(length, o.elapsed-o.round.began+length/2)
 	// A round that is gaining pays for itself.
-	return length * o.hints.share() * (1 + min(3*o.round.gained, 2)) / float64(int(1)<<min(o.round.gainless, 3))
+	saved := (o.elapsed - o.round.began) * min(math.Expm1(o.round.gained), 1)
+	return length*o.hints.share()*(1+min(3*o.round.gained, 2))/float64(int(1)<<min(o.round.gainless, 3)) + saved/4
 }
 
 // charge books a loss and returns the part booked: no outlier may end a round.
@@ -112,18 +129,41 @@ func (r *round) improved(diff float64) {
 	}
 }
 
+// distinctChallenger is challenger, but a point that is like one already raced gets that one's cost.
+func (o *Online) distinctChallenger() Point {
+	for range maxRound {
+		p, s := o.challenger(), o.round.search
+		if p == nil || s.Inert == nil || s.seen.has(p) {
+			return p
+		}
+		at := slices.IndexFunc(s.ranked, func(r *result) bool { return s.alike(p, r.point) })
+		if at < 0 {
+			return p
+		}
+		s.Tell(p, s.ranked[at].cost*(1+1e-9))
+		o.round.sinceLargeGain = max(o.round.sinceLargeGain-1, 0)
+	}
+	return nil
+}
+
 // challenger returns the next point to try, or nil to run the best one.
 func (o *Online) challenger() Point {
 	round := &o.round
-	if round.stale {
+	if round.stale && o.hints.Settle == 0 {
 		if !o.startRecheck() {
 			o.drifted(round.lost)
 		}
 		return nil
 	}
-	if full := len(round.search.seen) >= maxRound; full || round.lost >= o.allowance() || o.hints.ending(o.iterations, o.elapsed) {
-		o.rest(round.converged || round.review || full)
+	if full := len(round.search.seen) >= maxRound; full || round.lost >= o.allowance() || o.overdue() || o.hints.ending(o.iterations, o.elapsed) {
+		o.rest(round.converged || round.passes > 0 || round.review || full)
 		return nil
+	}
+	for len(o.suggested) > 0 {
+		next := o.suggested[0]
+		if o.suggested = o.suggested[1:]; round.search.fresh(next) {
+			return next
+		}
 	}
 	if round.coarse {
 		round.descent.flat = max(o.noise.sigma(), coarseGain)
@@ -142,6 +182,12 @@ func (o *Online) challenger() Point {
 	}
 	round.converged = true
 	if round.lostExploring < o.allowance()/2 {
+		if o.hints.Settle > 0 {
+			if next := o.polish(); next != nil {
+				round.exploring = true
+				return next
+			}
+		}
 		if o.elapsed < round.nextModel {
 			return nil
 		}
@@ -150,8 +196,30 @@ func (o *Online) challenger() Point {
 			return next
 		}
 	}
-	o.rest(true)
+	if o.elapsed-round.resumed < o.hints.Settle.Seconds()/3 && round.passes < maxPasses && !round.review {
+		o.repeatRound()
+	} else {
+		o.rest(true)
+	}
 	return nil
+}
+
+// repeatRound forgets the round's verdicts once its winner is verified, since there is time to correct the unlucky ones.
+func (o *Online) repeatRound() {
+	if o.startRecheck() {
+		return
+	}
+	before := o.round
+	o.newRound(firstStep / 2)
+	round := &o.round
+	round.progress, round.passes = before.progress, before.passes+1
+}
+
+// overdue reports whether the round has gone on for as long as the hints allow, and finds no more large gains.
+func (o *Online) overdue() bool {
+	round := &o.round
+	return o.hints.Settle > 0 && o.elapsed-round.resumed > o.hints.Settle.Seconds() && o.iterations-round.resumedAt > shortRun/2 &&
+		(!round.coarse || round.gained < largeLead)
 }
 
 // rest holds the best point, once it has proved itself.
@@ -185,6 +253,12 @@ func (o *Online) hold() {
 	round.holding = true
 	round.restedAt, round.restedFrom = o.elapsed, o.times.added
 	round.drift = driftMeter{level: o.times.centre(recentTimes), tolerance: o.tolerance(), count: float64(min(o.times.added, recentTimes))}
+	round.drift.patience = o.hints.Settle.Seconds() / 10 / o.pace
+	if expected := round.level - o.gain; round.stale && math.Abs(round.drift.level-expected) > 3*o.tolerance() {
+		round.drift.level, round.drift.count = expected, math.Inf(1) // if the change lasts, it counts as drift
+	}
+	round.stale = false
+	o.startAudit()
 }
 
 // drifted starts a round because conditions have changed, with a debt in seconds.
@@ -194,6 +268,7 @@ func (o *Online) drifted(debt float64) {
 	} else if round.byDrift {
 		round.gainless++
 	}
+	o.outdateGain()
 	o.newRound(firstStep)
 	o.round.byDrift, o.round.lost = true, debt/2
 }
@@ -202,23 +277,26 @@ func (o *Online) drifted(debt float64) {
 // timing while holding, so its usual path is short.
 func (o *Online) wake() bool {
 	round := &o.round
-	round.drifted = round.drift.changed(o.times.back(0)) || round.drifted
-	rested := o.elapsed - round.restedAt
-	reviewDue := o.times.added-round.restedFrom >= reviewAfter && rested >= max(min(round.restedAt, maxRest), round.lost/2/reviewShare)
+	rested, settle := o.elapsed-round.restedAt, o.hints.Settle.Seconds()
+	reviewDue := o.times.added-round.restedFrom >= reviewAfter && rested >= max(min(round.restedAt, maxRest), round.lost/2/reviewShare, 3*settle)
 	switch {
 	case len(o.sampler.free) == 0 || o.hints.ending(o.iterations, o.elapsed):
 		return false
 	case round.drifted && rested >= 10*round.lost*float64(round.gainless):
 		o.drifted(0)
 		o.times, o.sawJump = window{}, false
-	case !round.finished && round.lost < 0.8*o.allowance():
-		round.holding = false
+	case !round.finished && round.lost < 0.8*o.allowance() && (rested > settle || !o.overdue()):
+		if round.holding = false; rested > settle {
+			round.resumed, round.resumedAt = o.elapsed, o.iterations
+		}
 		return true
 	case round.finished && reviewDue:
 		// The best point may have been overtaken while its own time stayed the same.
 		round.gainless = max(round.gainless-1, 0)
 		o.newRound(firstStep / 2)
 		round.review, round.reviewBudget = true, rested*reviewShare
+	case o.times.added%auditEvery == 0:
+		o.startAudit()
 	}
 	return false
 }

@@ -32,6 +32,9 @@ func Strategies() []Strategy {
 type Options struct {
 	Strategy Strategy
 	Seed     uint64
+	// NoPriors is for numbers that are not sizes in a program. The model then does not begin by
+	// favouring powers of two, or middling products of numbers that a constraint ties together.
+	NoPriors bool
 }
 
 // A proposer is the working part of a strategy. It reads results from the search.
@@ -61,6 +64,7 @@ type Search struct {
 	ranked   []*result // those that ran, best first
 	scan     scan
 	patience int // the points that one Ask may test
+	noPriors bool
 }
 
 // New starts a search. It fails if the space is malformed or no legal point can be found.
@@ -74,6 +78,7 @@ func New(space Space, opts Options) (*Search, error) {
 		return nil, err
 	}
 	s := newSearch(sampler, first, scanLimit)
+	s.noPriors = opts.NoPriors
 	if s.proposer, err = s.newProposer(opts.Strategy); err != nil {
 		return nil, err
 	}

@@ -245,3 +245,24 @@ func TestBadSpaces(t *testing.T) {
 		assert.ErrorIs(t, err, ErrNoLegalPoint)
 	}
 }
+
+func TestPriorsFavourPowersOfTwoAndYieldToResults(t *testing.T) {
+	space := Space{Dims: []Dim{ints(1, 200), ints(1, 200)}}
+	powers := map[bool]int{}
+	for _, noPriors := range []bool{false, true} {
+		for seed := range uint64(5) {
+			s, err := New(space, Options{Seed: seed, NoPriors: noPriors})
+			require.NoError(t, err)
+			evaluations := 0
+			_, cost, err := s.Minimize(50, func(p Point) float64 {
+				if evaluations++; evaluations <= 5 && (p[0]+1)&p[0] == 0 {
+					powers[noPriors]++
+				}
+				return 1 + square(octaves(p[0], 45)) + square(octaves(p[1], 90))
+			})
+			require.NoError(t, err)
+			assert.Less(t, cost, 1.1, "the best lies between powers of two")
+		}
+	}
+	assert.Greater(t, powers[false], powers[true])
+}

@@ -37,6 +37,9 @@ type Space struct {
 	Legal func(Point) bool
 	// Points, unless nil, lists the only points that may be proposed.
 	Points []Point
+	// Inert optionally says that a dimension has no effect at a point. [Online] does not time
+	// points against each other that differ only in such dimensions. It must not keep or change p.
+	Inert func(p Point, dim int) bool
 	// Start is optional. If it is legal, it is proposed first.
 	Start Point
 }
@@ -64,6 +67,16 @@ func (s Space) contains(p Point) bool {
 	}
 	for i, d := range s.Dims {
 		if p[i] < 0 || p[i] >= d.Len {
+			return false
+		}
+	}
+	return true
+}
+
+// alike reports whether two points differ only where neither has an effect.
+func (s Space) alike(p, q Point) bool {
+	for i := range p {
+		if p[i] != q[i] && (s.Inert == nil || !s.Inert(p, i) || !s.Inert(q, i)) {
 			return false
 		}
 	}

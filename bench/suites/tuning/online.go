@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/optimize"
 	"github.com/troika/troika/param"
 )
 
@@ -35,49 +32,6 @@ func holding(b *harness.B) error {
 		rounds = append(rounds, float64(time.Since(began))/float64(n))
 	}
 	b.Figure(harness.Figure{Value: harness.Median(rounds[1:]), Unit: "ns", Target: harness.AtMost(100), Note: "one Run of an empty function"})
-	return nil
-}
-
-// online runs the search on a simulated program: 200 iterations of 5 ms at best,
-// with 5% noise and four parameters. Only the search's own time is real.
-func online(b *harness.B) error {
-	const iterations, pace = 200, 5e-3
-	size := optimize.Dim{Len: 4096, Ordered: true, Value: func(level int) float64 { return float64(level + 1) }}
-	count := optimize.Dim{Len: 16, Ordered: true}
-	space := optimize.Space{Dims: []optimize.Dim{size, count, count, {Len: 3}}, Start: optimize.Point{63, 8, 8, 0}}
-
-	seeds := harness.Pick[uint64](b, 100, 5)
-	var untuned, tuned, final float64
-	var searching time.Duration
-	for seed := range seeds {
-		rng := rand.New(rand.NewPCG(seed, 0))
-		bestSize, x, y, mode := math.Exp2(3+8*rng.Float64()), rng.IntN(16), rng.IntN(16), rng.IntN(3)
-		cost := func(p optimize.Point) float64 {
-			off := math.Log2(float64(p[0]+1) / bestSize)
-			return (1 + off*off/20 + float64((p[1]-x)*(p[1]-x)+(p[2]-y)*(p[2]-y))/100) * (1 + 0.3*float64((p[3]+3-mode)%3))
-		}
-		search, err := optimize.NewOnline(space, optimize.Hints{}, seed)
-		if err != nil {
-			return err
-		}
-		began := time.Now()
-		for range iterations {
-			p := search.Ask()
-			tuned += cost(p) / iterations
-			search.Tell(p, optimize.Sample{Seconds: pace * cost(p) * math.Exp(0.05*rng.NormFloat64())})
-		}
-		searching += time.Since(began)
-		untuned, final = untuned+cost(space.Start), final+cost(search.Best())
-	}
-	n := float64(seeds)
-	b.Figure(harness.Figure{
-		Name: "ask-and-tell", Value: 100 * searching.Seconds() / (n * iterations * pace), Unit: "%",
-		Target: harness.AtMost(1), Note: "of a 5 ms iteration, mean over the first 200",
-	})
-	b.Figure(harness.Figure{
-		Name: "whole-run", Value: tuned / n, Unit: "x best",
-		Note: fmt.Sprintf("simulated, trials included; untuned %.2f, final choice %.3f", untuned/n, final/n),
-	})
 	return nil
 }
 

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/troika/troika/bench/internal/harness"
 	"github.com/troika/troika/internal/runtime/tune/replay"
 	"github.com/troika/troika/optimize"
@@ -26,16 +28,17 @@ var Suite = harness.Suite{
 		{Name: "recorded", Run: recorded},
 		{Name: "holding", Run: holding},
 		{Name: "online", Run: online},
+		{Name: "noisy", Run: noisy},
 		{Name: "second-process", Run: secondProcess},
 	},
 	Children: []*harness.Child{transposer},
 }
 
-// Each budget's target is what Kernel Tuner's best strategy scores with twice as many evaluations.
+// Each budget's target is what Kernel Tuner's best strategy scores with four times as many evaluations.
 var budgets = []struct {
 	evaluations int
 	target      float64
-}{{50, 0.875}, {100, 0.960}}
+}{{25, 0.875}, {50, 0.960}}
 
 // recorded scores the default strategy: the optimum's time over the best found, as a mean over seeds.
 func recorded(b *harness.B) error {
@@ -52,52 +55,86 @@ func recorded(b *harness.B) error {
 		return err
 	}
 	var spaces []string
-	means, slowest := make([]float64, len(budgets)), 0.0
+	var scores []spaceScores
+	slowest := 0.0
 	for _, name := range names {
-		scores, seconds, err := scoreSpace(b, filepath.Join(dir, name))
+		s, seconds, err := scoreSpace(b, filepath.Join(dir, name))
 		if err != nil {
 			return err
 		}
 		space := strings.TrimSuffix(name, ".csv.gz")
+		s.kernel, _, _ = strings.Cut(space, "_")
 		for i, budget := range budgets {
 			b.Figure(harness.Figure{
-				Name: fmt.Sprintf("%s/%d", space, budget.evaluations), Value: scores[i], Unit: "score",
+				Name: fmt.Sprintf("%s/%d", space, budget.evaluations), Value: s.with[i], Unit: "score",
 				Note: peers.note(budget.evaluations, space),
 			})
-			means[i] += scores[i] / float64(len(names))
 		}
-		spaces, slowest = append(spaces, space), max(slowest, seconds)
+		spaces, scores, slowest = append(spaces, space), append(scores, s), max(slowest, seconds)
 	}
 	for i, budget := range budgets {
+		var mean, heldOut, without float64
+		for _, s := range scores {
+			mean += s.with[i] / float64(len(scores))
+			without += s.without[i] / float64(len(scores))
+			heldOut += s.heldOut(scores)[i] / float64(len(scores))
+		}
 		b.Figure(harness.Figure{
-			Name: fmt.Sprintf("mean/%d", budget.evaluations), Value: means[i], Unit: "score",
+			Name: fmt.Sprintf("mean/%d", budget.evaluations), Value: mean, Unit: "score",
 			Target: harness.AtLeast(budget.target), Note: peers.note(budget.evaluations, spaces...),
 		})
+		b.Figure(harness.Figure{
+			Name: fmt.Sprintf("held-out/%d", budget.evaluations), Value: heldOut, Unit: "score",
+			Target: harness.AtLeast(budget.target),
+			Note:   fmt.Sprintf("a kernel has the priors only if they help on the other kernels' spaces; %.3f with none", without),
+		})
 	}
-	b.Figure(harness.Figure{Name: "replay-100", Value: slowest, Unit: "s", Target: harness.AtMost(2), Note: "slowest space and seed, reading included"})
+	b.Figure(harness.Figure{Name: "replay-50", Value: slowest, Unit: "s", Target: harness.AtMost(2), Note: "slowest space and seed, reading included"})
 	return nil
 }
 
-func scoreSpace(b *harness.B, path string) (scores []float64, slowest float64, err error) {
+// spaceScores has a space's score for each budget, with the priors and without.
+type spaceScores struct {
+	kernel        string
+	with, without []float64
+}
+
+// heldOut returns the scores under the choice that the spaces of all other kernels would make.
+func (s spaceScores) heldOut(all []spaceScores) []float64 {
+	help := 0.0
+	for _, other := range all {
+		if other.kernel != s.kernel {
+			help += floats.Sum(other.with) - floats.Sum(other.without)
+		}
+	}
+	if help > 0 {
+		return s.with
+	}
+	return s.without
+}
+
+func scoreSpace(b *harness.B, path string) (s spaceScores, slowest float64, err error) {
 	began := time.Now()
 	table, err := replay.Open(path)
 	if err != nil {
-		return nil, 0, err
+		return s, 0, err
 	}
 	reading, seeds := time.Since(began), harness.Pick[uint64](b, 30, 3)
-	scores = make([]float64, len(budgets))
-	for seed := range seeds {
-		began = time.Now()
-		trace, err := table.Search(b.Context(), budgets[len(budgets)-1].evaluations, optimize.Options{Seed: seed})
-		if err != nil {
-			return nil, 0, err
-		}
-		slowest = max(slowest, (reading + time.Since(began)).Seconds())
-		for i, budget := range budgets {
-			scores[i] += table.Score(trace[:min(budget.evaluations, len(trace))]) / float64(seeds)
+	s.with, s.without = make([]float64, len(budgets)), make([]float64, len(budgets))
+	for noPriors, scores := range map[bool][]float64{false: s.with, true: s.without} {
+		for seed := range seeds {
+			began = time.Now()
+			trace, err := table.Search(b.Context(), budgets[len(budgets)-1].evaluations, optimize.Options{Seed: seed, NoPriors: noPriors})
+			if err != nil {
+				return s, 0, err
+			}
+			slowest = max(slowest, (reading + time.Since(began)).Seconds())
+			for i, budget := range budgets {
+				scores[i] += table.Score(trace[:min(budget.evaluations, len(trace))]) / float64(seeds)
+			}
 		}
 	}
-	return scores, slowest, nil
+	return s, slowest, nil
 }
 
 // peerTable is peers.csv: a header, then rows of space, strategy and scores in columns such as n100.
@@ -141,7 +178,7 @@ func (t peerTable) best(evaluations int, spaces []string) (strategy string, mean
 
 func (t peerTable) note(evaluations int, spaces ...string) string {
 	var parts []string
-	for _, n := range []int{evaluations, 2 * evaluations} {
+	for _, n := range []int{evaluations, 4 * evaluations} {
 		if strategy, mean := t.best(n, spaces); strategy != "" {
 			parts = append(parts, fmt.Sprintf("%.3f in %d (%s)", mean, n, strategy))
 		}

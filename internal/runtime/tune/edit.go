@@ -53,7 +53,7 @@ func Apply(tuners []*Tuner, edits ...Edit) (err error) {
 	}
 	for _, t := range tuners {
 		// One that is stuck already may need several edits to come free.
-		if _, err := t.newView(); err != nil && t.err == nil {
+		if _, err := t.newView(nil); err != nil && t.err == nil {
 			return err
 		}
 	}

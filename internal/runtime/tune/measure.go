@@ -43,6 +43,9 @@ func (t *Tuner) observe(s Sample) (save bool) {
 		t.sinceSave += s.Seconds * float64(count)
 		t.seconds += s.Seconds * float64(count)
 	}
+	if t.runView == t.view {
+		t.noteCost(t.cost(s) / s.Work)
+	}
 	if t.paused || t.runView != t.view || t.activeOverride() != nil || t.strays() {
 		t.follow()
 		return false
@@ -64,12 +67,16 @@ func (t *Tuner) observe(s Sample) (save bool) {
 	return save
 }
 
+func (t *Tuner) cost(s Sample) float64 {
+	if t.opts.Objective != nil {
+		return t.opts.Objective(s)
+	}
+	return s.Seconds
+}
+
 // gather adds count iterations like s to the batch, and returns that once it is complete.
 func (t *Tuner) gather(s Sample, count int) (batch optimize.Sample, complete bool) {
-	cost := s.Seconds
-	if t.opts.Objective != nil {
-		cost = t.opts.Objective(s)
-	}
+	cost := t.cost(s)
 	// A coarse clock reads zero for some short iterations, and too much for the others.
 	tick := s.Seconds == 0 && cost == 0 && 0 < t.pace && t.pace < batchSeconds
 	if !tick && (!usable(s.Seconds) || !usable(cost)) {

@@ -89,7 +89,7 @@ func (t *Tuner) recall(v *view) bool {
 	if !v.search.Recall(m) {
 		return false
 	}
-	t.saved = outcome(t.storeKey(v), r)
+	t.saved, v.recalledGain = outcome(t.storeKey(v), r), v.search.Gain()
 	return true
 }
 
@@ -104,11 +104,14 @@ func (t *Tuner) Save() error {
 	t.saving.Lock()
 	defer t.saving.Unlock()
 	t.mu.Lock()
-	v, saved := t.view, t.saved
+	v, saved, related := t.view, t.saved, t.opts.Related
 	m, ok := v.search.Memory()
 	t.mu.Unlock()
 	if !ok || t.key == nil || len(v.free) == 0 {
 		return nil
+	}
+	if v.bridge != nil { // the next process has another start
+		m.Gain = 0
 	}
 	r := record{Version: recordVersion, Domains: t.domains(v), Best: t.encode(v, m.Best), Cost: m.Cost, Gain: m.Gain, Settled: m.Settled}
 	for _, tr := range m.Tried {
@@ -121,6 +124,9 @@ func (t *Tuner) Save() error {
 	data, err := json.Marshal(r)
 	if err == nil {
 		err = store.Put(storeKind, data, key...)
+	}
+	if err == nil {
+		err = t.giveAdvice(v, related, m.Best)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -15,16 +15,21 @@ func usable(x float64) bool { return x > 0 && x <= math.MaxFloat64 }
 
 // State is a snapshot of a tuner, for reports. It always encodes as JSON.
 type State struct {
-	Name       string            `json:"name"`
-	Phase      string            `json:"phase"` // searching, holding or paused
-	Iterations int64             `json:"iterations"`
-	Seconds    float64           `json:"seconds"` // in them; very short ones are sampled
-	Trials     int               `json:"trials"`  // configurations tried against the best
-	Gain       float64           `json:"gain"`    // the start's cost over the best's
-	Best       map[string]string `json:"best"`
-	Params     []param.Info      `json:"params"`
-	History    []Entry           `json:"history,omitempty"` // the latest measurements made while searching
-	Error      string            `json:"error,omitempty"`   // why it cannot run, or could not save
+	Name       string  `json:"name"`
+	Phase      string  `json:"phase"` // searching, holding or paused
+	Iterations int64   `json:"iterations"`
+	Seconds    float64 `json:"seconds"` // in them; very short ones are sampled
+	Trials     int     `json:"trials"`  // configurations tried against the best
+	// Gain is the start's cost over that of Best, pins included: under 1 if they have made it slower.
+	Gain float64 `json:"gain"`
+	// GainError is its standard error, as a part of it, if it was measured under the present
+	// conditions. If not, GainNote says in words what Gain is.
+	GainError float64           `json:"gain_error,omitempty"`
+	GainNote  string            `json:"gain_note,omitempty"`
+	Best      map[string]string `json:"best"`
+	Params    []param.Info      `json:"params"`
+	History   []Entry           `json:"history,omitempty"` // the latest measurements made while searching
+	Error     string            `json:"error,omitempty"`   // why it cannot run, or could not save
 	// Outcome is set while the objective is not time. Best is then the best for it.
 	Outcome *Outcome `json:"outcome,omitempty"`
 }
@@ -70,9 +75,10 @@ func (t *Tuner) State() State {
 	t.mu.Lock()
 	v := t.view
 	s := State{
-		Name: t.name, Phase: "searching", Iterations: t.iterations, Trials: v.search.Trials(), Gain: v.search.Gain(),
+		Name: t.name, Phase: "searching", Iterations: t.iterations, Trials: v.search.Trials(),
 		Seconds: t.seconds, Best: map[string]string{}, History: slices.Clone(t.history[max(len(t.history)-maxHistory, 0):]),
 	}
+	s.Gain, s.GainError, s.GainNote = v.gain()
 	if t.paused {
 		s.Phase = "paused"
 	} else if t.holding.Load() {
@@ -89,9 +95,6 @@ func (t *Tuner) State() State {
 	}
 	t.mu.Unlock()
 
-	if !usable(s.Gain) {
-		s.Gain = 1
-	}
 	for i, text := range t.texts(t.pins(), best) {
 		s.Best[t.params[i].Name()] = text
 		s.Params = append(s.Params, t.params[i].Info())

@@ -42,6 +42,14 @@ type Options struct {
 	// parameter, may be proposed now. Unlike a constraint it may change its answer.
 	// It is called while the tuner is locked.
 	MayTry func(levels []int) bool
+	// Inert says, of some parameters, in which configurations they have no effect. Configurations
+	// that differ only in such values are not timed against each other.
+	Inert map[param.Any]param.Constraint
+	// Related has keys that the tuner shares with others like it, the likest first. With nothing
+	// stored under its own key, it tries first what those have found.
+	Related [][]string
+	// Starts replaces the values that parameters start from, where they accept the new ones.
+	Starts param.Settings
 	// Log, if set, gets a record of each decision, while the tuner is locked.
 	Log *slog.Logger
 }
@@ -87,6 +95,7 @@ type Tuner struct {
 	opts    Options
 	version uint64 // of the space, when view was made
 	view    *view
+	home    *view // the latest whose pins let its start run
 	err     error // why there is no view
 	paused  bool
 
@@ -108,8 +117,9 @@ type Tuner struct {
 	seconds    float64 // in all iterations
 	history    []Entry
 
-	saving    sync.Mutex // orders writes to the store
-	saved     string     // the outcome last written or read
+	saving    sync.Mutex        // orders writes to the store
+	saved     string            // the outcome last written or read
+	advised   map[string]string // the advice last given
 	saveErr   error
 	unsaved   bool // the search has come to rest since the last automatic save
 	autosaves int
@@ -133,7 +143,13 @@ func New(name string, key []string, params []param.Any, opts Options) (*Tuner, e
 		t.accord = &Accord{}
 	}
 	for _, p := range params {
-		t.grids = append(t.grids, p.Grid())
+		grid := p.Grid()
+		if text, given := opts.Starts[p.Name()]; given {
+			if level, ok := grid.Find(text); ok {
+				grid.Start = level
+			}
+		}
+		t.grids = append(t.grids, grid)
 	}
 	if err := t.applyEnvironment(); err != nil {
 		return nil, t.wrap(err)

@@ -15,6 +15,11 @@ type view struct {
 	base   []int    // a level for every parameter; free ones are overwritten
 	age    int      // iterations measured
 	pins   []string // the pinned values, by parameter
+
+	latest       bestCosts
+	bridge       *bridge // set if pins rule out the start that gains are measured against
+	pausedAt     float64 // the best point's cost when the pause began, or 0
+	recalledGain float64
 }
 
 // expand turns a point of the search into levels for all parameters.
@@ -62,32 +67,69 @@ func (t *Tuner) refresh() {
 func (t *Tuner) rebuild() {
 	t.version = t.space.Version()
 	var v *view
-	if v, t.err = t.newView(); t.err != nil {
+	if v, t.err = t.newView(nil); t.err != nil {
 		return
 	}
 	t.reopenAccord(v)
-	if t.view != nil {
-		v.base = t.view.expand(t.view.search.Best())
-	}
-	if !t.recall(v) {
-		v.search.Recall(optimize.Memory{Best: v.project(v.base)})
+	if t.home != nil && slices.Equal(v.pins, t.home.pins) {
+		v = t.home
+	} else if t.resume(v); t.pinsRuleOutStart(v) {
+		v = t.bridged(v)
+	} else {
+		t.home = v
 	}
 	t.view = v
 	t.follow()
 }
 
-// newView poses the problem that the present pins leave.
-func (t *Tuner) newView() (*view, error) {
-	v := &view{pins: t.pins()}
-	space := optimize.Space{Start: optimize.Point{}}
+// resume starts a new view from its record, or else from the best so far and any advice.
+func (t *Tuner) resume(v *view) {
+	if t.view != nil {
+		v.base = t.view.expand(t.view.search.Best())
+	}
+	if !t.recall(v) {
+		v.search.Recall(optimize.Memory{Best: v.project(v.base)})
+		t.takeAdvice(v)
+	}
+}
+
+// pinsRuleOutStart reports whether a view pins values that were others in the first timings.
+func (t *Tuner) pinsRuleOutStart(v *view) bool {
+	if t.home == nil || t.home.latest.added == 0 {
+		return false
+	}
+	for i, pin := range v.pins {
+		if pin != "" && pin != t.home.pins[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// bridged returns a view like v, whose own start is the point that v would run first.
+func (t *Tuner) bridged(v *view) *view {
+	if moved, err := t.newView(v.expand(v.search.Best())); err == nil {
+		t.recall(moved)
+		v = moved
+	}
+	v.bridge = &bridge{startCost: t.view.startCost()}
+	return v
+}
+
+// newView poses the problem that the present pins leave. It starts from some levels or, given nil, from the parameters' own.
+func (t *Tuner) newView(start []int) (*view, error) {
+	v := &view{pins: t.pins(), base: start}
+	var space optimize.Space
 	for i, g := range t.grids {
-		v.base = append(v.base, g.Start)
+		if start == nil {
+			v.base = append(v.base, g.Start)
+		}
 		if v.pins[i] == "" {
 			v.free = append(v.free, i)
 			space.Dims = append(space.Dims, optimize.Dim{Len: g.Len, Ordered: g.Ordered, Value: g.Number})
-			space.Start = append(space.Start, g.Start)
 		}
 	}
+	space.Start, space.Inert = v.project(v.base), t.inertTest(v)
 	if legal, mayTry := t.space.Legal(t.opts.Constraints...), t.opts.MayTry; legal != nil || mayTry != nil {
 		levels := slices.Clone(v.base)
 		space.Legal = func(p optimize.Point) bool {
@@ -102,11 +144,26 @@ func (t *Tuner) newView() (*view, error) {
 	return v, nil
 }
 
+// inertTest returns Options.Inert in a view's terms.
+func (t *Tuner) inertTest(v *view) func(optimize.Point, int) bool {
+	if len(t.opts.Inert) == 0 {
+		return nil
+	}
+	tests, levels := make([]func([]int) bool, len(v.free)), slices.Clone(v.base)
+	for k, i := range v.free {
+		if inert := t.opts.Inert[t.params[i]]; inert != nil {
+			tests[k] = t.space.Legal(inert)
+		}
+	}
+	return func(p optimize.Point, dim int) bool { return tests[dim] != nil && tests[dim](v.fill(levels, p)) }
+}
+
 // Configure changes the options, and searches again.
 func (t *Tuner) Configure(change func(*Options)) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change(&t.opts)
+	t.home = nil
 	t.rebuild()
 	return t.err
 }
@@ -125,6 +182,11 @@ func (t *Tuner) Best() []int {
 func (t *Tuner) Pause(paused bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if !paused {
+		t.view.pausedAt = 0
+	} else if !t.paused {
+		t.view.pausedAt = t.view.latest.median()
+	}
 	t.paused = paused
 	t.follow()
 }
@@ -133,7 +195,7 @@ func (t *Tuner) Pause(paused bool) {
 func (t *Tuner) Restart() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.paused, t.override = false, nil
+	t.paused, t.override, t.view.pausedAt = false, nil, 0
 	if t.accord != nil {
 		t.accord.Holding = false
 	}
