@@ -40,49 +40,62 @@ func (s *site) serveReport(w http.ResponseWriter, _ *http.Request) {
 	reply(w, http.StatusOK, encodable(s.rt.Report()))
 }
 
-// view is what the page draws: the history's latest report, in which only the
-// chosen loop keeps its tuners' details.
+// view is what the page draws: the history's latest report, and the charts of one loop.
 type view struct {
-	Program string        `json:"program"`
-	Time    time.Time     `json:"time"`
-	Uptime  float64       `json:"uptime"`
-	Loop    string        `json:"loop"`
-	Report  hybrid.Report `json:"report"`
-	Charts  charts        `json:"charts"`
+	Program string `json:"program"`
+	// Time and Uptime are those of the report, and Age is the seconds since.
+	Time   time.Time     `json:"time"`
+	Uptime float64       `json:"uptime"`
+	Age    float64       `json:"age"`
+	Ended  string        `json:"ended,omitempty"`
+	Loop   string        `json:"loop"`
+	Report hybrid.Report `json:"report"`
+	Charts charts        `json:"charts"`
 }
 
+// serveView leaves out the tuners and the calls of all but the chosen loop.
 func (s *site) serveView(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	report, samples := s.history.read(query.Has("whole"))
-	v := view{Program: filepath.Base(os.Args[0]), Time: time.Now(), Uptime: time.Since(s.history.began).Seconds(), Report: report}
+	v := s.viewOf(report, samples, query["loop"])
+	for i := range v.Report.Loops {
+		if l := &v.Report.Loops[i]; l.Name != v.Loop {
+			l.Tuning, l.Calls = nil, nil
+		}
+	}
+	reply(w, http.StatusOK, v)
+}
 
+// viewOf charts one of the wanted loops, or else the busiest.
+func (s *site) viewOf(report hybrid.Report, samples []*sample, wanted []string) view {
+	taken := samples[len(samples)-1].time
+	v := view{
+		Program: filepath.Base(os.Args[0]), Ended: s.ending.state(), Report: report,
+		Time: taken, Uptime: taken.Sub(s.history.began).Seconds(), Age: time.Since(taken).Seconds(),
+	}
 	loops := loopsOf(report)
-	if name := query.Get("loop"); query.Has("loop") && slices.ContainsFunc(loops, func(l hybrid.LoopReport) bool { return l.Name == name }) {
-		v.Loop = name
+	if at := slices.IndexFunc(loops, func(l hybrid.LoopReport) bool { return slices.Contains(wanted, l.Name) }); at >= 0 {
+		v.Loop = loops[at].Name
 	} else if len(loops) > 0 {
 		v.Loop = slices.MaxFunc(loops, bySeconds).Name
 	}
-	for i, l := range loops {
-		if l.Name != v.Loop {
-			loops[i].Tuning = nil
-		}
-	}
 	v.Report.Loops, v.Report.Tuners = loops, nil
 	v.Charts = chart(samples, v.Loop)
-	reply(w, http.StatusOK, v)
+	return v
 }
 
 func bySeconds(a, b hybrid.LoopReport) int { return cmp.Compare(a.Seconds, b.Seconds) }
 
 // loopsOf files each user's tuner under the loop of its name. One that has no
-// such loop stands as a loop itself.
+// such loop stands as a loop itself. A queue that has run no kernel is left to the table of tasks.
 func loopsOf(r hybrid.Report) []hybrid.LoopReport {
-	loops := slices.Clone(r.Loops)
+	onlyFunctions := func(l hybrid.LoopReport) bool { return l.Seconds == 0 && r.Task(l.Name).Done > 0 }
+	loops := slices.DeleteFunc(slices.Clone(r.Loops), onlyFunctions)
 	for _, t := range r.Tuners {
 		at, found := slices.BinarySearchFunc(loops, t.Name, func(l hybrid.LoopReport, name string) int { return cmp.Compare(l.Name, name) })
 		if !found {
 			loops = slices.Insert(loops, at, hybrid.LoopReport{
-				Name: t.Name, Steps: t.Iterations, Seconds: t.Seconds, StepSeconds: t.Seconds / float64(max(t.Iterations, 1)),
+				Name: t.Name, Steps: t.Iterations, Seconds: t.Seconds, StepSeconds: t.IterationSeconds,
 			})
 		}
 		loops[at].Tuning = append([]hybrid.TunerReport{t}, loops[at].Tuning...)

@@ -53,26 +53,41 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // until waits for a JavaScript condition.
 func (b browser) until(condition string) {
 	b.t.Helper()
-	for ; ; time.Sleep(50 * time.Millisecond) {
-		met, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
-		require.NoError(b.t, err, condition)
-		if met {
-			return
+	for deadline := time.Now().Add(time.Minute); !evaluate[bool](b, "Boolean("+condition+")"); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("never true: %s\nThe page says:\n%s", condition, b.text("body"))
 		}
 	}
 }
 
+func evaluate[T any](b browser, expression string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
+	require.NoError(b.t, err, expression)
+	return value
+}
+
+func element(selector string) string {
+	return "document.querySelector(" + strconv.Quote(selector) + ")"
+}
+
+// text returns what can be seen of an element.
+func (b browser) text(selector string) string {
+	b.t.Helper()
+	return evaluate[string](b, element(selector)+"?.checkVisibility() ? "+element(selector)+".innerText : ''")
+}
+
 func (b browser) shows(selector, text string) {
 	b.t.Helper()
-	b.until("document.querySelector(" + strconv.Quote(selector) + ")?.innerText.includes(" + strconv.Quote(text) + ")")
+	b.until(element(selector) + "?.checkVisibility() && " + element(selector) + ".innerText.includes(" + strconv.Quote(text) + ")")
 }
 
 // press sends keys to an element, with any text in it selected.
 func (b browser) press(selector, keys string) {
 	b.t.Helper()
-	element := "document.querySelector(" + strconv.Quote(selector) + ")"
-	b.until(element)
-	b.do(chromedp.Evaluate[chromedp.Void](element+".focus(); "+element+".select?.()"), chromedp.KeyEvent(keys))
+	target := element(selector)
+	b.until(target)
+	b.do(chromedp.Evaluate[chromedp.Void](target+".focus(); "+target+".select?.()"), chromedp.KeyEvent(keys))
 }
 
 func TestPageSteersARunningProgram(t *testing.T) {
@@ -103,8 +118,9 @@ func TestPageSteersARunningProgram(t *testing.T) {
 	eventually(func() bool { return used.Load() == 777 })
 	b.shows(batch, "pinned")
 	b.press(batch+"input", "5000"+kb.Enter)
-	b.shows(card+".problem", "1 to 1000")
+	b.shows(batch+".problem", "1 to 1000")
 	require.EqualValues(t, 777, used.Load())
+	require.Equal(t, "777", evaluate[string](b, element(batch+"input")+".value"), "a refused entry does not stay")
 	b.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Enter)) // past Pin to Release
 	eventually(func() bool { return !p.batch.Info().Pinned })
 	b.press(`[data-name="mode"] select`, kb.End+kb.Enter)
@@ -128,6 +144,8 @@ func TestPageSteersARunningProgram(t *testing.T) {
 	b.shows("#status", "live")
 	down.Store(true)
 	b.shows("#status", "reconnecting")
+	b.shows("#status", "stopped")
 	down.Store(false)
 	b.shows("#status", "live")
+	b.until(`!document.querySelector("button:disabled")`)
 }

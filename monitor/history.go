@@ -53,8 +53,7 @@ type history struct {
 // watch takes samples until ctx ends or the runtime is closed.
 func watch(ctx context.Context, report func() hybrid.Report) *history {
 	h := &history{began: time.Now(), report: report, stride: 1}
-	r := h.refresh()
-	h.add(sampleOf(r, h.began))
+	r := h.sample()
 	go func() {
 		var cost, before time.Duration
 		for !r.Closed {
@@ -65,8 +64,7 @@ func watch(ctx context.Context, report func() hybrid.Report) *history {
 			case <-time.After(min(max(duty*min(cost, before), minInterval), maxInterval)):
 			}
 			now := time.Now()
-			r = h.refresh()
-			h.add(sampleOf(r, now))
+			r = h.sample()
 			cost, before = time.Since(now), cost
 		}
 	}()
@@ -78,6 +76,15 @@ func (h *history) refresh() hybrid.Report {
 	h.mu.Lock() // or an older report could replace one that shows an edit
 	defer h.mu.Unlock()
 	h.latest = encodable(h.report())
+	return h.latest
+}
+
+// sample is refresh, and adds the report's totals to the history.
+func (h *history) sample() hybrid.Report {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.latest = encodable(h.report())
+	h.add(sampleOf(h.latest, time.Now()))
 	return h.latest
 }
 
@@ -106,9 +113,8 @@ func (s *sample) device(id string) int {
 	return slices.IndexFunc(s.devices, func(d deviceTotals) bool { return d.id == id })
 }
 
+// add keeps a sample. The caller holds mu.
 func (h *history) add(s *sample) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	if len(h.recent) == maxSamples {
 		h.recent = slices.Delete(h.recent, 0, 1)
 	}

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"context"
 	"encoding/json"
 	"testing"
 	"testing/synctest"
@@ -46,6 +47,15 @@ func TestHistoryIsBoundedAndKeepsTheRates(t *testing.T) {
 			require.Contains(t, string(data), "[null,null]")
 		}
 	})
+}
+
+func TestHowARunEnded(t *testing.T) {
+	failed, sound := hybrid.LoopReport{Seconds: 1, IdleSeconds: 5, Error: "cancelled"}, hybrid.LoopReport{Seconds: 1, IdleSeconds: 1}
+	assert.Equal(t, "finished", howEnded(nil, hybrid.Report{Closed: true}))
+	assert.Equal(t, "finished", howEnded(context.Canceled, hybrid.Report{Closed: true, Loops: []hybrid.LoopReport{failed, sound}}))
+	assert.Equal(t, "stopped", howEnded(nil, hybrid.Report{Closed: true, Loops: []hybrid.LoopReport{failed, {}}}))
+	assert.Equal(t, "stopped", howEnded(context.DeadlineExceeded, hybrid.Report{Closed: true}))
+	assert.Equal(t, "stopped", howEnded(context.Canceled, hybrid.Report{}))
 }
 
 func TestAddressesAreLoopback(t *testing.T) {

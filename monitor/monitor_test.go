@@ -41,7 +41,11 @@ type program struct {
 }
 
 func newProgram(t *testing.T, name string) *program {
-	rt, err := hybrid.Open(hybrid.WithDevices("cpu=1,sim=3"), simdev.With(&simdev.Device{}))
+	return newProgramOn(t, name, "cpu=1,sim=3", &simdev.Device{})
+}
+
+func newProgramOn(t *testing.T, name, devices string, sims ...*simdev.Device) *program {
+	rt, err := hybrid.Open(hybrid.WithDevices(devices), simdev.With(sims...))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, rt.Close()) })
 	p := &program{rt: rt, batch: param.Int("batch", 1, 1000, 10), mode: param.Choice("mode", "sort", "<b>hash</b>")}

@@ -24,6 +24,8 @@ var errNoRuntime = errors.New("monitor: the Runtime is nil")
 // Serve serves the monitor in the background until ctx ends, and returns its
 // URL. The URL holds a random token, which every request needs.
 //
+// If a page is open, closing rt waits up to 0.3 s to send it the final figures.
+//
 // The address is a port with or without a loopback host, such as "localhost:0",
 // ":8080" or "8080". Port 0 picks a free one. Other hosts are refused, since
 // the token would cross the network in the clear: use an SSH tunnel.
@@ -42,13 +44,16 @@ func Serve(ctx context.Context, rt *hybrid.Runtime, address string) (url string,
 	if err != nil {
 		return "", fmt.Errorf("monitor: %w; port 0 picks a free one", err)
 	}
-	token := rand.Text()
+	token, site := rand.Text(), newSite(ctx, rt)
 	server := &http.Server{
-		Handler:           guarded(withToken(token, newSite(ctx, rt))),
+		Handler:           guarded(withToken(token, site)),
 		ReadHeaderTimeout: patience, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	go func() { _ = server.Serve(listener) }() // it ends only when it is closed
-	context.AfterFunc(ctx, func() { _ = server.Close() })
+	context.AfterFunc(ctx, func() {
+		site.cancel(ctx)
+		_ = server.Close()
+	})
 	return fmt.Sprintf("http://%s/%s/", listener.Addr(), token), nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"mime"
 	"net/http"
 	"path"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/troika/troika/hybrid"
+	"github.com/troika/troika/internal/runtime/engine"
 )
 
 //go:embed page/*.html page/*.css page/*.js page/*.svg page/uplot/*.js page/uplot/*.css page/uplot/LICENSE
@@ -27,6 +29,8 @@ var page embed.FS
 type site struct {
 	rt        *hybrid.Runtime
 	history   *history
+	ending    ending
+	forget    func() // has the runtime let go of the site
 	routes    map[string]route
 	recording sync.Mutex // held while a timeline is made
 }
@@ -40,12 +44,18 @@ type route struct {
 func newSite(ctx context.Context, rt *hybrid.Runtime) *site {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(Collector(rt))
-	s := &site{rt: rt, history: watch(ctx, rt.Report)}
+	s := &site{rt: rt, history: watch(ctx, rt.Report), ending: ending{ended: make(chan struct{})}}
+	inner := (*engine.Runtime)(rt)
+	s.forget = inner.OnClose(func() { s.end(ctx) })
+	if inner.Closed() {
+		s.end(ctx)
+	}
 	s.routes = map[string]route{
 		"":             {http.MethodGet, serveIndex},
 		"metrics":      {http.MethodGet, promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP},
 		"api/report":   {http.MethodGet, s.serveReport},
 		"api/view":     {http.MethodGet, s.serveView},
+		"api/end":      {http.MethodGet, s.serveEnd},
 		"api/steer":    {http.MethodPost, s.serveSteer},
 		"api/timeline": {http.MethodPost, s.serveTimeline},
 	}
@@ -102,6 +112,7 @@ func reply(w http.ResponseWriter, status int, value any) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(body.Len())) // so that it is whole once flushed
 	w.WriteHeader(status)
 	_, _ = body.WriteTo(w) // a client that has gone needs no answer
 }

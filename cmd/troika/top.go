@@ -80,9 +80,11 @@ func follow(ctx context.Context, program remote, every time.Duration, screen io.
 	for text := ""; ; {
 		status := time.Now().Format(time.TimeOnly)
 		if report, err := program.report(ctx); err == nil {
-			text = report.String()
+			if text = report.String(); report.Closed {
+				status = "finished"
+			}
 		} else if status = err.Error(); errors.Is(err, errUnreachable) {
-			status = "reconnecting"
+			status = "stopped, or out of reach; reconnecting"
 		}
 		lines := strings.Split(fmt.Sprintf("%s  %s  (Ctrl-C quits)\n\n%s", program.base.Host, plain.Text(status), text), "\n")
 		if n := height(); n > 0 && len(lines) > n {

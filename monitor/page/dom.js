@@ -84,4 +84,4 @@ export function stretch(fraction, colour, title = "") {
 }
 
 /** @param {string} subject @param {string} text */
-export const note = (subject, text) => make("p", "note", make("b", "", subject), " " + text);
+export const note = (subject, text, alarming = false) => make("p", alarming ? "note alarming" : "note", make("b", "", subject), " " + text);

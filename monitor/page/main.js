@@ -1,28 +1,30 @@
-// Polls the program and draws what it says. A poll that fails is simply followed by the next.
+// Polls the program, and says how current the page is. A poll that fails is simply followed by the next.
 
-import { Chart } from "./chart.js";
-import { colourOf, copyOf, fill, find, keyed, note, pill, stretch, write } from "./dom.js";
-import * as format from "./format.js";
-import { showTables } from "./tables.js";
-import { tunerCard } from "./tuner.js";
+import { find, pill, write } from "./dom.js";
+import { clock } from "./format.js";
+import { awaitEnd, messageOf, request } from "./program.js";
+import { painter } from "./draw.js";
 
-const interval = 1000;
+// In milliseconds: between polls; for an answer, before the program is taken to be frozen; and for
+// a connection, before it is taken to be gone.
+const interval = 1000, frozenAfter = 1500, goneAfter = 1500;
+/** Figures older than so many seconds say so. */
+const oldAfter = 3;
+
 const span = /** @type {HTMLSelectElement} */ (find("#span"));
 /** The loop to show in detail. Until the user picks or edits one, it is the busiest.
  * @type {string | null} */
 let chosen = null;
-let shown = "", polls = 0, timer = 0;
+/** @type {View | undefined} */
+let latest;
+/** @type {FinalView | null} */
+let final = null;
+let polls = 0, timer = 0, failingSince = 0, awaitingEnd = false;
 
-/** @param {string} url @param {RequestInit} init */
-async function request(url, init = {}) {
-  const response = await fetch(url, { signal: AbortSignal.timeout(15_000), ...init });
-  if (response.ok) return response;
-  const body = await response.json().catch(() => ({}));
-  throw new Error(body.error ?? response.statusText, { cause: response.status });
-}
-
-const messageOf = (/** @type {unknown} */ error) =>
-  error instanceof Error && error.cause ? error.message.replace(/^hybrid: /, "") : "The program does not answer.";
+const draw = painter(name => {
+  chosen = name;
+  poll();
+}, steer);
 
 /** @type {import("./tuner.js").Steer} */
 async function steer(steering) {
@@ -31,7 +33,7 @@ async function steer(steering) {
   } catch (error) {
     return messageOf(error);
   }
-  poll();
+  await poll();
   return "";
 }
 
@@ -52,77 +54,72 @@ async function saveTimeline() {
   write(button, "Save timeline");
 }
 
-const charts = {
-  step: new Chart(find("#step-chart"), "Time per step", 150, { format: format.seconds }),
-  shares: new Chart(find("#share-chart"), "Each device's share", 150, { format: format.percent, colour: colourOf, stacked: true }),
-  copies: new Chart(find("#copy-chart"), "Bytes copied a second", 130, { format: format.byteRate, colour: name => name === "upload" ? "#a855f7" : "#ec4899" }),
-  held: new Chart(find("#held-chart"), "Memory held on each device", 130, { format: format.bytes, colour: colourOf, binary: true }),
-  watts: new Chart(find("#watt-chart"), "Watts of each meter", 130, { format: format.watts }),
-};
+/** Draws the latest view under a status.
+ * @param {string} status @param {Parameters<typeof pill>[2]} tone @param {string} trouble why the figures are not current */
+function show(status, tone, trouble = "") {
+  const over = status === "finished" || status === "stopped";
+  pill(find("#status"), status, tone);
+  document.body.classList.toggle("stale", trouble !== "");
+  document.body.classList.toggle("over", over);
+  find("#links").hidden = over;
+  if (!latest) return write(find("#notice"), trouble);
 
-const showLoops = keyed(find("#loops"), (/** @type {Loop} */ loop) => loop.name, ({ name }) => {
-  const element = copyOf("loop");
-  write(find(".name", element), name);
-  element.onclick = () => {
-    chosen = name;
-    poll();
-  };
-  return {
-    element,
-    update(loop) {
-      element.ariaPressed = String(name === shown);
-      write(find(".pace", element), loop.step_seconds ? format.seconds(loop.step_seconds) : "");
-      write(find(".totals", element), `${format.count(loop.steps)} steps in ${format.duration(loop.seconds)}`);
-      fill(find(".bar", element), (loop.devices ?? []).map(d => stretch(d.share, colourOf(d.id), `${d.id}: ${format.percent(d.share)}`)));
-    },
-  };
-});
+  const taken = clock.format(Date.parse(latest.time));
+  if (over && !trouble && !latest.report.closed) trouble = "The program has stopped its monitor.";
+  if (!over && !trouble && latest.age > oldAfter) trouble = "The report is slow to take, so it is taken less often.";
+  write(find("#notice"), trouble ? `${trouble} The figures are from ${taken}.` : over ? `The run ${status} at ${taken}. These are its final figures.` : "");
+  draw(latest);
+  for (const control of document.querySelectorAll(".steers, #tuners :is(button, input, select)")) control.toggleAttribute("disabled", over);
+}
 
-const showTuners = keyed(find("#tuners"), (/** @type {Tuner} */ tuner) => tuner.id, tuner => tunerCard(tuner, steer));
+/** @param {FinalView} view */
+function showFinal(view) {
+  const loop = chosen ?? view.loop, byLoop = span.value ? view.whole : view.recent;
+  latest = { ...view, loop, charts: Object.hasOwn(byLoop, loop) ? byLoop[loop] : loop === view.loop ? view.charts : { ...view.charts, time: null } };
+  show(view.ended ?? "", view.ended === "stopped" ? "warn" : "");
+}
 
-/** @param {View} view */
-function show(view) {
-  const loops = view.report.loops ?? [], loop = loops.find(l => l.name === view.loop);
-  shown = view.loop;
-  document.title = view.program + " · Troika";
-  write(find("#program"), view.program);
-  write(find("#uptime"), format.duration(Math.round(view.uptime)));
-  find("#shares").hidden = !loop?.devices;
-  find("#power").hidden = !view.charts.watts;
-  showTables(view);
-  showLoops(loops);
-  showTuners((loop?.tuning ?? []).toSorted((a, b) => Number(a.device === "all") - Number(b.device === "all")));
-  write(find("#step-now"), loop?.name ?? "");
-  fill(find("#sitting-out"), [
-    ...(loop?.devices ?? []).flatMap(d => d.reason ? note(d.id, "sits out: " + d.reason) : []),
-    ...loop?.outcome ? [note(loop.name, format.outcome(loop.outcome))] : [],
-  ]);
-  for (const name of /** @type {(keyof typeof charts)[]} */ (Object.keys(charts))) {
-    charts[name].show(view.charts.time ?? [], view.charts[name] ?? []);
-  }
+async function watchForEnd() {
+  if (awaitingEnd) return;
+  awaitingEnd = true;
+  final = await awaitEnd();
+  awaitingEnd = false;
+  if (final) poll();
+}
+
+const showFrozen = () => show("not answering", "warn", "The program does not answer: it may be frozen or paused.");
+
+/** @param {Error} error */
+function showFailure(error) {
+  failingSince ||= performance.now();
+  if (error.cause === 403) show("refused", "bad", "Open the URL that the program printed.");
+  else if (error.name === "TimeoutError") showFrozen();
+  else if (performance.now() - failingSince < goneAfter) show("reconnecting", "warn", "The connection has failed.");
+  else show("stopped", "warn", "The program has exited, or is out of reach.");
 }
 
 async function poll() {
   const mine = ++polls, query = new URLSearchParams();
   clearTimeout(timer);
+  if (final) return showFinal(final);
   if (chosen !== null) query.set("loop", chosen);
   if (span.value) query.set("whole", "");
+  if (!failingSince) timer = setTimeout(showFrozen, frozenAfter);
   /** @type {View | Error} */
   const view = await request("api/view?" + query).then(response => response.json()).catch(error => error);
   if (mine !== polls) return; // a later poll has taken over
+  clearTimeout(timer);
   if (!document.hidden) timer = setTimeout(poll, interval);
-  document.body.classList.toggle("stale", view instanceof Error);
-  if (view instanceof Error) {
-    pill(find("#status"), view.cause === 403 ? "refused: open the URL that the program printed" : "reconnecting", "bad");
-  } else {
-    pill(find("#status"), view.report.closed ? "finished" : "live", view.report.closed ? "" : "good");
-    show(view);
-  }
+  if (view instanceof Error) return showFailure(view);
+  latest = view;
+  failingSince = 0;
+  show(view.ended ?? "live", view.ended ? "" : "good");
+  watchForEnd();
 }
 
 find("#pause-all").onclick = async () => write(find("#problem"), await steer({ pause: ["*"] }));
 find("#resume-all").onclick = async () => write(find("#problem"), await steer({ resume: ["*"] }));
 find("#timeline").onclick = saveTimeline;
-find("#tuners").addEventListener("focusin", () => { chosen = shown; });
-span.onchange = document.onvisibilitychange = poll;
+find("#tuners").addEventListener("focusin", () => { chosen = latest?.loop ?? null; });
+span.onchange = document.onvisibilitychange = matchMedia("(prefers-color-scheme: dark)").onchange = poll;
 poll();

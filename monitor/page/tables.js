@@ -6,8 +6,9 @@ import * as format from "./format.js";
 /** @param {HTMLElement} element in a card @param {boolean} shown */
 const showCard = (element, shown) => { /** @type {HTMLElement} */ (element.closest(".card")).hidden = !shown; };
 
-/** @param {string} id @param {(Node | string)[][]} rows */
-function table(id, rows) {
+/** Fills a table's body, and hides its card if it has no rows.
+ * @param {string} id @param {(Node | string)[][]} rows */
+export function table(id, rows) {
   const body = find(id), heads = body.parentElement?.querySelectorAll("th");
   fill(body, rows.map(cells => make("tr", "", ...cells.map((cell, i) => make("td", heads?.[i].className ?? "", cell)))));
   showCard(body, rows.length > 0);
@@ -21,7 +22,7 @@ function showDevices(devices) {
     d.memory ? make("span", "bar", stretch(d.held / d.memory, colourOf(d.id))) : "",
     format.bytes(d.held) + (d.memory ? " of " + format.bytes(d.memory) : ""), size(d.uploaded), size(d.downloaded),
   ]));
-  fill(find("#left-out"), devices.filter(d => !d.used).map(d => note(d.id, "is left out: " + d.reason)));
+  fill(find("#left-out"), devices.filter(d => !d.used).map(d => note(d.id, (d.memory ? "has failed: " : "is left out: ") + d.reason, d.memory > 0)));
   showCard(find("#devices"), true);
 }
 
@@ -50,6 +51,7 @@ function showEnergy(readings) {
 function showTasks(queues) {
   table("#tasks", queues.map(q => [
     q.name, make("span", "bar", ...Object.entries(q.devices).map(([id, n]) => stretch(n / q.done, colourOf(id), `${id}: ${n}`))),
+    make("span", "dim", Object.entries(q.devices).map(([id, n]) => `${id} ${format.count(n)}`).join(", ")),
     ...[q.pending, q.done, q.failed, q.skipped].map(format.count),
   ]));
 }
@@ -59,7 +61,7 @@ const showSections = keyed(find("#sections"), (/** @type {[string, unknown]} */ 
   return { element: make("details", "", make("summary", "", name), text), update: ([, value]) => write(text, JSON.stringify(value, null, 2)) };
 });
 
-/** @param {View} view */
+/** @param {View} view @returns {boolean} whether the program has jobs or tasks */
 export function showTables({ report, time }) {
   const sections = { ...report.sections };
   // A program may use these names for sections of its own.
@@ -76,4 +78,5 @@ export function showTables({ report, time }) {
   showTasks(report.tasks ?? []);
   showSections(Object.entries(sections));
   showCard(find("#sections"), Object.keys(sections).length > 0);
+  return Boolean(jobs?.length || report.tasks?.length);
 }

@@ -1,9 +1,10 @@
-// The reply of api/view. Go writes an empty list as null.
+// The replies of api/view and api/end. Go writes an empty list as null.
 
 interface View {
-  program: string; time: string; uptime: number; loop: string; report: RuntimeReport;
-  charts: { time: number[] | null } & Record<"step" | "shares" | "copies" | "held" | "watts", Series[] | null>;
+  program: string; time: string; uptime: number; age: number; ended?: string; loop: string; report: RuntimeReport; charts: Charts;
 }
+interface FinalView extends View { recent: Record<string, Charts>; whole: Record<string, Charts> }
+type Charts = { time: number[] | null } & Record<"step" | "shares" | "copies" | "held" | "watts", Series[] | null>;
 interface Series { name: string; values: (number | null)[] }
 interface RuntimeReport {
   devices: Device[]; loops: Loop[] | null; tasks?: Queue[]; kernels?: Kernel[];
@@ -12,9 +13,16 @@ interface RuntimeReport {
 interface Device {
   id: string; name?: string; used: boolean; reason?: string;
   memory: number; held: number; uploaded: number; downloaded: number;
+  ceilings?: { memory_gb_per_s?: number; cache_gb_per_s?: number; float32_gflop_per_s?: number; float64_gflop_per_s?: number };
 }
-interface Loop {
-  name: string; steps: number; seconds: number; step_seconds: number;
+interface Timed {
+  name: string; time_share: number; step_seconds: number; limit?: string; rough?: boolean;
+  gb_per_s?: number; gflop_per_s?: number; of_memory?: number; of_cache?: number; of_arithmetic?: number;
+}
+interface Call extends Timed { count: number }
+interface Loop extends Timed {
+  steps: number; seconds: number; idle_seconds: number; error?: string; calls?: Call[]; advice?: string[];
+  ordered?: { kernel: string; way: string; why: string }[];
   devices: { id: string; share: number; reason?: string }[] | null; tuning?: Tuner[]; outcome?: Outcome;
 }
 interface Outcome { objective: string; slowdown_percent: number; saving_percent: number }

@@ -44,7 +44,7 @@ type Runtime struct {
 
 	mu       sync.Mutex
 	sections map[string]Section
-	onClose  []func()
+	onClose  map[*func()]bool
 }
 
 // Section is a part of the runtime's report that another package keeps.
@@ -73,7 +73,7 @@ func Open(o Options) (*Runtime, error) {
 	m := &execute.Machine{Pool: &pool.Pool{Processors: o.processors}, Timeline: &timeline.Recorder{}, Log: log, Thresholds: o.thresholds}
 	m.Memory = &memory.Manager{Pool: m.Pool, Log: log}
 	m.Devices = accelerators.NewSet(accelerators.Config{Drivers: o.drivers, Sharer: o.sharer, Sharers: o.sharers, Log: log, Timeline: m.Timeline})
-	rt := &Runtime{options: o, sections: map[string]Section{}}
+	rt := &Runtime{options: o, sections: map[string]Section{}, onClose: map[*func()]bool{}}
 	rt.parts = &run.Shared{
 		Machine: m, Plans: &chain.Cache{Memory: m.Memory}, Ranks: ranks.Alone{}, Variants: &variants.Registry{},
 		Policy: &policy.Policy{Sites: sites{m.Devices}, Thresholds: o.thresholds, Log: log, Cores: m.Pool.Cores},
@@ -146,10 +146,10 @@ func (rt *Runtime) Close() error {
 		}
 	}
 	rt.mu.Lock()
-	onClose := rt.onClose
+	onClose := maps.Clone(rt.onClose)
 	rt.mu.Unlock()
-	for _, f := range onClose {
-		f()
+	for f := range onClose {
+		(*f)()
 	}
 	p.Pool.Close()
 	err := errors.Join(p.Devices.Close(), p.Ranks.Close())
@@ -159,11 +159,16 @@ func (rt *Runtime) Close() error {
 	return err
 }
 
-// OnClose has Close call f once all work has ended, and wait for it.
-func (rt *Runtime) OnClose(f func()) {
+// OnClose has Close call f once all work has ended, and wait for it, unless forget is called first.
+func (rt *Runtime) OnClose(f func()) (forget func()) {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	rt.onClose = append(rt.onClose, f)
+	rt.onClose[&f] = true
+	return func() {
+		rt.mu.Lock()
+		defer rt.mu.Unlock()
+		delete(rt.onClose, &f)
+	}
 }
 
 // Agree waits for every rank to call it with the same text, and returns an error on all if any gave one.
