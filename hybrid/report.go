@@ -61,7 +61,7 @@ type LoopReport struct {
 	Name  string `json:"name"`
 	Steps int64  `json:"steps"`
 	// Seconds is all the time in Run and Repeat, functions and waits included. Runs that follow
-	// each other within 10 µs are sampled.
+	// each other within 20 µs are sampled.
 	Seconds float64 `json:"seconds"`
 	// TimeShare is its part of the Seconds of all loops.
 	TimeShare float64 `json:"time_share"`
@@ -95,7 +95,7 @@ type Speed struct {
 	OfCache      float64 `json:"of_cache,omitempty"`
 	OfArithmetic float64 `json:"of_arithmetic,omitempty"`
 	// Limit is "memory", "cache", "arithmetic", "instructions", "scattered access", "scalar code",
-	// "order", "overhead", "copies" or "function". It is empty until that can be told.
+	// "order", "threads", "overhead", "copies" or "function". It is empty until that can be told.
 	Limit string `json:"limit,omitempty"`
 	// Rough says that the counts are upper bounds, or that the call's time is a guessed part of a step's.
 	Rough bool `json:"rough,omitempty"`
@@ -186,8 +186,8 @@ func (r Report) Loop(name string) LoopReport {
 
 // Report returns what the runtime has found and done. It does not wait for runs.
 //
-// At most once in 10 s it has the CPU's [Ceilings] measured, which takes all threads a few
-// milliseconds. If a loop is running, that is done between its steps, for the next report.
+// At most once in 10 s it has the CPU's [Ceilings] measured, which takes all threads about
+// 10 ms. If a loop is running, that is done between its steps, for the next report.
 func (rt *Runtime) Report() Report {
 	e, parts := rt.engine(), rt.engine().Parts()
 	r := Report{Sections: map[string]any{}, Closed: e.Closed()}

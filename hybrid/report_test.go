@@ -35,7 +35,7 @@ func TestALoopsTimeIsWhole(t *testing.T) {
 		pause       func(step int) time.Duration
 		within      float64
 	}{
-		"many small runs": {100_000, 1, func(int) time.Duration { return 300 }, 0.002},
+		"many small runs": {100_000, 1, func(int) time.Duration { return 300 }, 0.005},
 		"uneven runs":     {100_000, 1, func(step int) time.Duration { return time.Duration(100 + step%4*400) }, 0.1},
 		"one long run":    {1, 10_000, func(int) time.Duration { return 300 }, 0.02},
 		"a rare long Do":  {20_000, 1, func(step int) time.Duration { return time.Duration(300 + step%1000/999*1e8) }, 0.06},

@@ -30,14 +30,14 @@ const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
 
 var (
 	loopSteps    = declare(counter, "loop_steps_total", "Steps that a loop has run.", "loop")
-	loopSeconds  = declare(counter, "loop_seconds_total", "Time in a loop's kernels and copies.", "loop")
+	loopSeconds  = declare(counter, "loop_seconds_total", "Time in a loop's runs.", "loop")
 	loopPoints   = declare(counter, "loop_points_total", "Points of a loop that a device has run.", "loop", "device")
 	loopShare    = declare(gauge, "loop_share_ratio", "A device's share of a loop's latest steps.", "loop", "device")
 	deviceUp     = declare(gauge, "device_up", "Whether a device is in use.", "device")
 	deviceHeld   = declare(gauge, "device_held_bytes", "Memory that arrays hold on a device.", "device")
 	deviceMemory = declare(gauge, "device_memory_bytes", "An accelerator's memory.", "device")
 	deviceCopied = declare(counter, "device_copied_bytes_total", "Copies to and from an accelerator.", "device", "direction")
-	tunerHolding = declare(gauge, "tuner_holding", "Whether a tuner is at rest or paused.", "tuner")
+	tunerHolding = declare(gauge, "tuner_holding", "Whether a tuner is at rest, paused or idle.", "tuner")
 	tunerTrials  = declare(gauge, "tuner_trials", "Configurations that a tuner's search has tried.", "tuner")
 	tunerGain    = declare(gauge, "tuner_gain_ratio", "The cost of a tuner's start over that of its best.", "tuner")
 	tasksPending = declare(gauge, "tasks_pending", "Tasks that are waiting or running.", "queue")

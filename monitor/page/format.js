@@ -16,7 +16,7 @@ export const joules = scale(1000, " J", " kJ", " MJ", " GJ");
 export const watts = scale(1000, " W", " kW");
 export const flopRate = scale(1000, " flop/s", " kflop/s", " Mflop/s", " Gflop/s", " Tflop/s");
 export const percent = (/** @type {number} */ x) => x > 0 && x < 0.005 ? "<1%" : Math.round(100 * x) + "%";
-export const counted = (/** @type {number} */ n, /** @type {string} */ noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const counted = (/** @type {number} */ n, /** @type {string} */ noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 export const clock = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" });
 
 /** @param {number} s */

@@ -3,6 +3,8 @@
 
 import { copyOf, find, write } from "./dom.js";
 
+/** The characters that a field is sure to show. */
+const fieldLength = 9;
 let fields = 0;
 const isOpen = (/** @type {Element} */ field) => CSS.supports("selector(:open)") && field.matches(":open");
 
@@ -24,7 +26,7 @@ export function paramForm(tuner, param, steer) {
 
   function show() {
     const { value } = param, editing = element.classList.contains("draft") || isOpen(field);
-    write(find(".in-use", element), editing ? value + " is in use" : "");
+    write(find(".in-use", element), editing || value.length > fieldLength ? value + " is in use" : "");
     if (editing || field.value === value) return;
     if (field instanceof HTMLSelectElement && ![...field.options].some(o => o.value === value)) field.add(new Option(value, value));
     field.value = value;

@@ -13,6 +13,7 @@ const limits = {
   "scattered access": "It waits for elements whose places depend on the data.",
   "scalar code": "It takes one point at a time, with no vectors.",
   "order": "Its points must wait for each other.",
+  "threads": "It gains little from the threads: it is small, their number is limited, or other work has the cores.",
   "overhead": "Its calls are so short that starting them takes most of the time.",
   "copies": "Much of its time goes on copies to and from accelerators.",
   "function": "Most of its time is in a Go function.",

@@ -136,7 +136,7 @@ func (b *B) Compare(c Comparison) error {
 		row.Verdict = c.Target.judge(row.Ratio)
 	}
 	if c.Bytes > 0 || c.Flops > 0 {
-		if top := b.session.ceilings(b); top != nil {
+		if top := b.Ceilings(); top != nil {
 			row.OfBandwidth = c.Bytes / Median(times[0]) / (top.GBps * 1e9)
 			row.OfArithmetic = c.Flops / Median(times[0]) / (top.Gflops * 1e9)
 		}

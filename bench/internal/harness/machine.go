@@ -50,8 +50,9 @@ func describeMachine(ctx context.Context) Machine {
 	return m
 }
 
-// ceilings returns nil if they cannot be measured, as with no compiler.
-func (s *session) ceilings(b *B) *Ceilings {
+// Ceilings returns nil if they cannot be measured, as with no compiler.
+func (b *B) Ceilings() *Ceilings {
+	s := b.session
 	if s.report.Machine.Ceilings == nil && !s.noCeilings {
 		var c Ceilings
 		out, err := b.Output(ceilingsPeer, max(1<<26, b.Threads()<<22))

@@ -21,6 +21,8 @@ import (
 var Suite = harness.Suite{Name: "monitor", Cases: []harness.Case{
 	rig.OnCPU("slowdown", slowdown),
 	rig.OnCPU("memory", memory),
+	rig.OnCPU("profile", profile),
+	{Name: "ceilings", Run: ceilings},
 }}
 
 // poll asks for what an open page asks for.

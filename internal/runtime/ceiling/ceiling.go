@@ -1,4 +1,4 @@
-// Package ceiling measures the most that the CPU's threads can do together, in a few milliseconds
+// Package ceiling measures the most that the CPU's threads can do together, in about 10 ms
 // and a few megabytes.
 package ceiling
 
@@ -34,10 +34,10 @@ const (
 	dueAfter = 10 * time.Second
 	// All threads repeat one probe for a slot of time, and then the next. The first has a slot more, in
 	// which they start.
-	slot        = time.Millisecond
+	slot        = 2 * time.Millisecond
 	leastBursts = 3
 
-	memoryBytes, leastMemoryBytes = 2 << 20, 256 << 10 // for all threads, and the least for each
+	memoryBytes, leastMemoryBytes = 4 << 20, 256 << 10 // for all threads, and the least for each
 	cacheBytes, cachePasses       = 128 << 10, 32
 	arithmeticSteps               = 16 << 10
 )
@@ -85,14 +85,14 @@ func Measure(threads int) {
 	}
 	defer block.Free()
 	part := func(thread int) unsafe.Pointer { return unsafe.Add(block.Data, thread*each) }
-	for thread := range threads {
+	for thread := range threads { // takes the page faults
 		updateAndEvict(part(thread), each)
 	}
 	rates, together := race(threads,
-		func(t int) float64 { return updateAndEvict(part(t), each) },
+		func(int) float64 { return arithmetic(arithmeticSteps) },
 		func(t int) float64 { return update(part(t), cacheBytes, cachePasses) },
-		func(int) float64 { return arithmetic(arithmeticSteps) })
-	now := reading{Rates{rates[0], rates[1], 2 * rates[2], rates[2]}, threads, timeline.Clock(), together}
+		func(t int) float64 { return updateAndEvict(part(t), each) })
+	now := reading{Rates{Memory: rates[2], Cache: rates[1], Flops32: 2 * rates[0], Flops64: rates[0]}, threads, timeline.Clock(), together}
 	if old := latest.Load(); old != nil && old.threads == threads && old.together {
 		now = old.improvedBy(now)
 	}

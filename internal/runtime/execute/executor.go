@@ -209,6 +209,7 @@ func (x *Executor) resident(pieces []work.Piece) bool {
 // runOnHost leaves some cores spare.
 func (x *Executor) runOnHost(pieces []work.Piece, spare int) error {
 	began, traced := x.Timings.Now(), x.Timeline.Now()
+	work.Update(&x.Host.TimesCalls, x.Chain.Kernels > 1 && !x.Unprofiled)
 	err := x.Host.Run(pieces, &x.Choice.Host, spare, x.Timings.Timed)
 	x.Timings.Sites[0].Seconds += x.Timings.Now() - began
 	if traced != 0 {

@@ -30,6 +30,9 @@ type Machine struct {
 	Timeline   *timeline.Recorder
 	Log        *slog.Logger
 	Thresholds Thresholds
+	// Unprofiled leaves out the timings that serve only reports, so that a benchmark can find their
+	// cost. It may change only while nothing runs.
+	Unprofiled bool
 
 	levels levels.Cache
 }

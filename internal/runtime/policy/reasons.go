@@ -21,13 +21,13 @@ const (
 
 // noShare says, for each cause, why a site that could have worked was left out.
 var noShare = [...]string{
-	bySpeed:     "slower: the loop is quicker without it",
+	bySpeed:     "slower, so the loop is quicker without it",
 	byTrial:     "the devices are being timed in turn",
-	bySize:      "too small a loop: a step would not repay a launch",
+	bySize:      "too small a loop to repay a launch",
 	byPins:      "its share is pinned at 0",
 	byLeader:    "a heavier loop keeps the arrays elsewhere",
 	byObjective: "the objective is better met without it",
-	byPlacement: "slower: the tasks end sooner elsewhere",
+	byPlacement: "slower, so the tasks end sooner elsewhere",
 }
 
 // noteShares records each site's part of a round's points. The caller holds the loop's lock.

@@ -17,6 +17,7 @@ const (
 	limitScattered    = "scattered access"
 	limitScalar       = "scalar code"
 	limitOrder        = "order"
+	limitThreads      = "threads"
 	limitOverhead     = "overhead"
 	limitCopies       = "copies"
 	limitFunction     = "function"
@@ -27,8 +28,11 @@ const (
 	hostCallSeconds, deviceCallSeconds = 1e-6, 10e-6
 	// Real loops that nothing else holds back come at least so near each ceiling.
 	nearMemory, nearCache, nearArithmetic = 0.5, 0.3, 0.35
-	// Data that moves at beyondMemory times the memory's ceiling comes from a cache.
-	beyondMemory = 1.2
+	// Data that moves at beyondMemory times the memory's ceiling comes from a cache. The ceiling is
+	// that of a stream whose lines are evicted by hand, which the best streams beat by a third.
+	beyondMemory = 1.5
+	// A call should have the speed of at least usefulPart of the threads.
+	usefulPart = 0.55
 	// Copies limit a chain if they take copiesPart of its time.
 	copiesPart = 1.0 / 3
 )
@@ -60,14 +64,22 @@ func (c *chainRecord) limit(row int, call *Call, rates ceiling.Rates) string {
 		return traffic
 	case o.order != nil && o.order.Way(&o.box) != footprint.Independent:
 		return limitOrder
+	case c.outline.needs()[row].scattered && !c.outline.inCache && len(o.kernel.Vector) > 0:
+		return limitScattered
 	case !c.onDevices && c.isScalar(row):
 		return limitScalar
+	case !c.onDevices && c.wastesThreads(row):
+		return limitThreads
 	case rates.Memory == 0:
 		return ""
-	case c.outline.needs()[row].scattered && !c.outline.inCache:
-		return limitScattered
 	}
 	return limitInstructions
+}
+
+// wastesThreads reports whether a row's call is much less than the cores' number of times faster than on one.
+func (c *chainRecord) wastesThreads(row int) bool {
+	r, cores := &c.rows[row], c.outline.cores
+	return cores > 1 && r.serialPace > 0 && r.serialPace < usefulPart*float64(cores)*r.points.pace()
 }
 
 // isScalar reports whether the host takes one point of a row's kernel at a time.

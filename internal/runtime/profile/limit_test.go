@@ -46,6 +46,13 @@ func TestLimitsAndAdviceOnAKernel(t *testing.T) {
 		calls := record.calls(rates)
 		assert.Equal(t, c.limit, calls[0].Limit, c.needs)
 		assert.Regexp(t, c.advice, strings.Join(record.advice(calls), "\n"))
+
+		if c.limit == limitInstructions {
+			record.outline.cores, record.rows[0].serialPace = 8, 7e-9
+			assert.Equal(t, limitInstructions, record.calls(rates)[0].Limit)
+			record.rows[0].serialPace = 2e-9
+			assert.Equal(t, limitThreads, record.calls(rates)[0].Limit)
+		}
 	}
 }
 

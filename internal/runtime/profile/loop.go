@@ -64,6 +64,8 @@ type row struct {
 	steps   window
 	guessed bool
 	loop    unsafe.Pointer // the abi.Loop that it last ran
+	// serialPace is the seconds for a point on one thread, or 0 if that is unknown.
+	serialPace float64
 
 	next bucket // room to add up its calls
 }
@@ -165,7 +167,7 @@ func (r *Recorder) addCalls(c *chainRecord, now time.Duration) {
 		} else if o.Points > 0 {
 			row.next.seconds += kernel * r.calls[i].seconds
 			row.next.work += steps * share * float64(o.Points)
-			row.guessed, row.loop = r.calls[i].guessed, o.Loop
+			row.guessed, row.loop, row.serialPace = r.calls[i].guessed, o.Loop, o.Speed.Pace()
 		}
 	}
 	for i := range c.rows {

@@ -20,6 +20,7 @@ type outline struct {
 	calls []callOutline // by row
 	needs func() []needs
 
+	cores       int
 	inCache     bool     // the arrays fit in the cores' own caches
 	swaps       bool     // some call is a Swap
 	cyclic      bool     // several steps can run together
@@ -44,7 +45,8 @@ type callOutline struct {
 func outlineOf(x *execute.Executor, c *chainRecord) *outline {
 	b := x.Chain
 	total, _ := b.Bytes()
-	out := &outline{calls: make([]callOutline, len(c.rows)), cyclic: b.Cyclic, inCache: total <= x.Thresholds.CoreCache*x.Pool.Cores()}
+	out := &outline{calls: make([]callOutline, len(c.rows)), cyclic: b.Cyclic, cores: x.Pool.Cores()}
+	out.inCache = total <= x.Thresholds.CoreCache*out.cores
 	for i, at := range c.rowOf {
 		o := &x.Ops[i]
 		if at < 0 {

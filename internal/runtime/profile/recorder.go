@@ -63,7 +63,7 @@ func (r *Recorder) Init(p *Profiler, l *Loop, x *execute.Executor, rankShare fun
 
 // Start begins a run. One that is then refused needs no Stop.
 func (r *Recorder) Start() {
-	if r.watch.gap == 0 {
+	if r.watch.gap <= 0 && !r.x.Unprofiled {
 		r.startWatch()
 	}
 }
@@ -72,7 +72,7 @@ func (r *Recorder) startWatch() { r.watch.running, r.watch.began = true, timelin
 
 // Plan says that the run has done some of its n steps, and whether its kernels will be brief.
 func (r *Recorder) Plan(done, n int, brief bool) {
-	if r.done, r.n = done, n; brief {
+	if r.done, r.n = done, n; brief || r.x.Unprofiled {
 		return
 	}
 	r.long = true
@@ -85,6 +85,9 @@ func (r *Recorder) Plan(done, n int, brief bool) {
 // Batch divides the seconds of a timed batch among its calls. Some of those went on copies.
 func (r *Recorder) Batch(steps int, seconds, copying float64) {
 	x := r.x
+	if x.Unprofiled {
+		return
+	}
 	ops, calls := x.BatchOps(), r.calls[x.Segment.From:x.Segment.To]
 	kernels, total, guessed := 0, 0.0, 0.0
 	for i := range ops {
@@ -124,7 +127,7 @@ func (r *Recorder) Copied(seconds float64) {
 // Call calls the function that is the chain's ith call.
 func (r *Recorder) Call(i int) error {
 	f := r.x.Ops[i].Func
-	if !r.x.Timings.Timed && r.x.Chain.Main != nil {
+	if !r.x.Timings.Timed && r.x.Chain.Main != nil || r.x.Unprofiled {
 		return f.Run()
 	}
 	began := timeline.Seconds()
@@ -161,11 +164,11 @@ func (r *Recorder) stopWatch(done int, err error) {
 		r.startWatch()
 	}
 	seconds, steps := r.read(done)
+	r.watch.stop(r.watch.began, seconds)
 	if !r.long && steps > 0 {
 		seconds, steps = r.watch.standIn(seconds, steps)
 		r.held.seconds, r.held.steps = r.held.seconds+seconds, r.held.steps+steps
 	}
-	r.watch.stop(r.watch.began)
 	if _, begun := errors.AsType[*errs.StepError](err); !begun && !errors.Is(err, errs.ErrPanic) {
 		err = nil // a refusal ends no work
 	}

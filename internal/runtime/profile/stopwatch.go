@@ -6,15 +6,15 @@ import (
 )
 
 const (
-	// Timing a run costs about 1% of runPrice. So a stopwatch earns one timing for each runPrice
+	// Timing a run costs about 0.5% of runPrice. So a stopwatch earns one timing for each runPrice
 	// that passes, starts with firstCredit and saves up to mostCredit.
-	runPrice                = 10 * time.Microsecond
+	runPrice                = 20 * time.Microsecond
 	firstCredit, mostCredit = 512, 1 << 14
-	// With no credit it skips fewer than maxGap runs. The number is random, lest it fall into step
-	// with the program.
-	maxGap = 128
+	// With no credit it skips about as many runs as will earn one, up to maxGap. The number is random,
+	// lest it fall into step with the program.
+	maxGap = 256
 	// A timing stands for skipped runs as if it were at most mostSampled. More is an interruption.
-	mostSampled = 3 * runPrice
+	mostSampled = 2 * runPrice
 )
 
 // stopwatch times every run, unless runs follow each other so closely that it would slow them.
@@ -41,14 +41,14 @@ func (w *stopwatch) standIn(seconds float64, steps int) (float64, int) {
 	return min(seconds, mostSampled.Seconds()) * float64(skipped) / float64(steps), skipped
 }
 
-// stop pays for a timing, and decides on the next.
-func (w *stopwatch) stop(now time.Duration) {
+// stop pays for a timing, and decides on the next. The run took so many seconds.
+func (w *stopwatch) stop(now time.Duration, seconds float64) {
 	if w.stopped != 0 {
 		w.debt -= float64(now-w.stopped) / float64(runPrice)
 	}
 	w.running, w.stopped, w.gap = false, now, 0
 	w.debt = min(max(w.debt, firstCredit-mostCredit)+1, firstCredit)
 	if w.debt == firstCredit {
-		w.gap = maxGap/2 + rand.IntN(maxGap/2)
+		w.gap = int((0.5 + rand.Float64()) * min(runPrice.Seconds()/seconds, maxGap/1.5))
 	}
 }

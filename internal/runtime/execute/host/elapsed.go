@@ -18,7 +18,7 @@ type tileSampler struct{ left, taken int }
 
 // runAloneTimed is runAlone, and times the piece if its pace is being measured.
 func (h *Runner) runAloneTimed(one []work.Piece) error {
-	if !h.profile || h.chain.Kernels < 2 {
+	if !h.profile || !h.TimesCalls {
 		return h.runAlone(one)
 	}
 	began := timeline.Seconds()
@@ -29,7 +29,7 @@ func (h *Runner) runAloneTimed(one []work.Piece) error {
 
 func (t *thread) tileIsDue() bool {
 	t.tiles.left--
-	return t.tiles.left < 0 && t.host.chain.Kernels > 1
+	return t.tiles.left < 0 && t.host.TimesCalls
 }
 
 // emitTimed runs a stage over one tile, while the other threads are taken to do the like.

@@ -71,6 +71,8 @@ type Runner struct {
 	MaxThreads int
 	// Settles says that each piece with bins is its whole call, whose sums are to be added to their arrays.
 	Settles bool
+	// TimesCalls says to measure work.Op.Elapsed.
+	TimesCalls bool
 	// Forked says that some run has used several threads. Its reader resets it.
 	Forked bool
 }
