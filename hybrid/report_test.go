@@ -126,6 +126,37 @@ func TestBytesOfACall(t *testing.T) {
 	}
 }
 
+func TestFlopsOfACall(t *testing.T) {
+	const n = 200
+	rt := open(t, "cpu")
+	u, v, all := zeros[float64](t, rt, n, n), zeros[float64](t, rt, n, n), hybrid.Range2(0, n, 0, n)
+	for i, c := range []struct {
+		call  hybrid.Call
+		flops int
+	}{
+		{k.HeatOver(hybrid.Range2(1, n-1, 1, n-1), v, u, 0.1), 7 * (n - 2) * (n - 2)},
+		{k.TotalOver(all, u, new(float64)), n * n},
+		{k.TransposeOver(all, v, u), 0},
+	} {
+		name := fmt.Sprint(i)
+		require.NoError(t, hybrid.NewFor(rt, name).Run(t.Context(), c.call))
+		call := rt.Report().Loop(name).Calls[0]
+		assert.InDelta(t, c.flops, 1e9*call.Gflops*call.StepSeconds, 1, call.Name)
+	}
+}
+
+func TestAdviceOnVectors(t *testing.T) {
+	const n = 1 << 14
+	rt := open(t, "cpu")
+	call := k.TallyOver(hybrid.Range1(0, n), zeros[int32](t, rt, 8), zeros[float64](t, rt, 8, 8), zeros[int](t, rt, n), zeros[float64](t, rt, n))
+	require.NoError(t, hybrid.NewFor(rt, "tally").Run(t.Context(), call))
+	want := `^Tally is (not vectorised|vectorised only in part): \w+ is added to lane by lane$`
+	if strings.Contains(rt.Report().Devices[0].Name, "without cgo") {
+		want = `^built without cgo`
+	}
+	assert.Regexp(t, want, strings.Join(rt.Report().Loop("tally").Advice, "\n"))
+}
+
 func TestRowsOfLongChainsAndRoutines(t *testing.T) {
 	rt := open(t, "cpu")
 	a := zeros[uint32](t, rt, 64)

@@ -92,7 +92,7 @@ func (p part) write(parent string, origins []*abi.Origin) (goCode string, c map[
 	}
 	code := make([]string, len(forms))
 	for i, f := range forms {
-		f.Desc.Narrow = cgen.Narrow(f)
+		f.Desc.Narrow, f.Desc.NotVectorised = cgen.Narrow(f), loops[i].NotVectorised
 		code[i] = gogen.Kernel(f, i, cgen.Point(f), i < n)
 	}
 	shared := ""

@@ -179,8 +179,7 @@ func (f form) entry(kernel int) string {
 }
 
 // writeLoops prints k's loops and lists them, best first.
-func writeLoops(t *text, k *ir.Kernel) (forms []form) {
-	s := chooseLoops(k)
+func writeLoops(t *text, k *ir.Kernel, s loopSet) (forms []form) {
 	if s.plain != nil {
 		declareFallback(t, k)
 		s.plain.write(t)
@@ -223,6 +222,17 @@ func writeLoops(t *text, k *ir.Kernel) (forms []form) {
 		withPoint(t, k, scalar...)
 	}
 	return append(first, forms...)
+}
+
+// notVectorised returns the first reason for which all or part of the kernel takes one point at a time, or "".
+func (s *loopSet) notVectorised() string {
+	switch {
+	case s.plain == nil || len(s.plain.remarks) == 0:
+		return s.whyScalar
+	case s.recurrence.carried != nil: // its own forms have no such part
+		return ""
+	}
+	return s.plain.remarks[0]
 }
 
 // Explain says in a few lines how k runs on the CPU's vector units.

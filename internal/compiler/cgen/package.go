@@ -46,6 +46,8 @@ var library = sync.OnceValue(func() *header.Library {
 type Loops struct {
 	name, code, inPlace string
 	forms               []form
+	// NotVectorised is for abi.Kernel's field of that name.
+	NotVectorised string
 }
 
 // LoopsOf returns k's loops.
@@ -53,12 +55,13 @@ func LoopsOf(k *ir.Kernel) Loops {
 	var code, inPlace text
 	k = opt.JoinWords(k)
 	pointWriter{text: &code, k: k}.tables()
-	forms := writeLoops(&code, k)
+	chosen := chooseLoops(k)
+	forms := writeLoops(&code, k, chosen)
 	if k.MayAccumulateInPlace() {
 		writeInPlace(&inPlace, k)
 		forms = append(forms, inPlaceForm)
 	}
-	return Loops{k.Desc.Name, code.String(), inPlace.String(), forms}
+	return Loops{k.Desc.Name, code.String(), inPlace.String(), forms, chosen.notVectorised()}
 }
 
 // laneWise matches the macros that expand to code for each lane.

@@ -40,9 +40,10 @@ type analysis struct {
 	accesses []*access
 	byKey    map[string]*access
 	checks   map[*ir.Bounds]check
+	trips    map[*ir.Loop]form // of those that run to their end
 }
 
-// Analyse fills k.Desc.Accesses, removes the Bounds that the runtime's proof
+// Analyse fills k.Desc.Accesses and Flops, removes the Bounds that the runtime's proof
 // makes needless, and returns a description of each array's footprint.
 // Variables must be marked Once, and the caller should sweep k afterwards.
 func Analyse(k *ir.Kernel, names Names) (explanation string) {
@@ -50,7 +51,7 @@ func Analyse(k *ir.Kernel, names Names) (explanation string) {
 		algebra: algebra{atoms: map[string]*atom{}},
 		state:   state{vars: map[*ir.Var]form{}, made: map[*access]bool{}},
 		k:       k, names: names, once: map[*ir.Var]form{}, tests: map[*ir.Var]*test{},
-		exits: map[*ir.Label]state{}, byKey: map[string]*access{}, checks: map[*ir.Bounds]check{},
+		exits: map[*ir.Label]state{}, byKey: map[string]*access{}, checks: map[*ir.Bounds]check{}, trips: map[*ir.Loop]form{},
 	}
 	a.stmts(k.Body)
 	for x := range a.made {
@@ -61,6 +62,7 @@ func Analyse(k *ir.Kernel, names Names) (explanation string) {
 	for _, x := range a.accesses {
 		k.Desc.Accesses = append(k.Desc.Accesses, x.describe())
 	}
+	k.Desc.Flops = a.countFlops()
 	return a.explain()
 }
 
@@ -129,6 +131,7 @@ func (a *analysis) loop(l *ir.Loop) {
 	var trips *atom
 	if counted {
 		value, trips = a.counter(c)
+		a.noteTrips(l, trips)
 	}
 	for _, v := range byID(ir.Assigned(l.Body)) {
 		if _, ok := a.vars[v]; ok {

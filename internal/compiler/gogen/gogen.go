@@ -102,6 +102,19 @@ func Kernel(k *ir.Kernel, i int, source string, hasOrigin bool) string {
 		p("InPlace: &abi.InPlace{Go: %sInPlace},\n", name)
 		code += "\n" + inPlaceLoops(k, name+"InPlace")
 	}
+	list("Flops: []abi.Flops", len(d.Flops), func(i int) {
+		f := d.Flops[i]
+		if p("Count: %d%s", f.Count, field("Single", f.Single)); len(f.Trips) > 0 {
+			p(", Trips: []*abi.Expr{")
+			for _, e := range f.Trips {
+				p("%s, ", bound(e))
+			}
+			p("}")
+		}
+	})
+	if d.NotVectorised != "" {
+		p("NotVectorised: %q,\n", d.NotVectorised)
+	}
 	if d.Faultless {
 		p("Faultless: true,\n")
 	}

@@ -6,13 +6,13 @@ import (
 )
 
 const (
-	// Timing a run costs about 0.5% of runPrice. So a stopwatch earns one timing for each runPrice
+	// Timing a run costs about 0.3% of runPrice. So a stopwatch earns one timing for each runPrice
 	// that passes, starts with firstCredit and saves up to mostCredit.
-	runPrice                = 20 * time.Microsecond
+	runPrice                = 40 * time.Microsecond
 	firstCredit, mostCredit = 512, 1 << 14
 	// With no credit it skips about as many runs as will earn one, up to maxGap. The number is random,
 	// lest it fall into step with the program.
-	maxGap = 256
+	maxGap = 512
 	// A timing stands for skipped runs as if it were at most mostSampled. More is an interruption.
 	mostSampled = 2 * runPrice
 )

@@ -32,7 +32,7 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{{What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"}, {What: "index out of range in values[i]", Place: 1}}, InPlace: &abi.InPlace{Go: run0InPlace},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4}}, NotVectorised: "counts is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -192,7 +192,10 @@ var kernel3 = abi.Kernel{
 		{What: "index out of range in value[k]"}, {What: "index out of range in column[k]"}, {What: "index out of range in x[column[k]]"}, {What: "index out of range in start[i]", Place: 1},
 		{What: "index out of range in start[i+1]", Place: 1}, {What: "index out of range in y[i]", Place: 2},
 	},
-	Origin: &origin3, Go: run3,
+	Flops: []abi.Flops{
+		{Count: 2, Single: true, Trips: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Unknown}}}},
+	},
+	NotVectorised: "column is gathered, as its subscript is not linear in the last index", Origin: &origin3, Go: run3,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -284,7 +287,7 @@ var kernel4 = abi.Kernel{
 		{What: "index out of range in values[k][lane]", Place: 2}, {What: "index out of range in x[row+int(d.offset)]", Place: 2}, {What: "index out of range in y[row]", Place: 3},
 		{What: "index out of range in bands[i]", Place: 4}, {What: "index out of range in own", Place: 5}, {What: "index out of range in own", Place: 6},
 	},
-	Origin: &origin4, Go: run4,
+	Flops: []abi.Flops{{Count: 2, Trips: []*abi.Expr{{Op: abi.Unknown}}}}, Origin: &origin4, Go: run4,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -460,7 +463,8 @@ var kernel5 = abi.Kernel{
 	Arrays:   []abi.Array{{Name: "x", Rank: 1, ElemSize: 4, Elem: reflect.Float32}, {Name: "y", Rank: 1, ElemSize: 4, Elem: reflect.Float32}},
 	Results:  []abi.Result{{Op: abi.Sum, Kind: reflect.Float32}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in x[i]"}, {What: "index out of range in y[i]"}}, Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
+	Sites:    []abi.Site{{What: "index out of range in x[i]"}, {What: "index out of range in y[i]"}}, Flops: []abi.Flops{{Count: 2, Single: true}}, Faultless: true, Loopless: true, Origin: &origin5,
+	Go: run5,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);

@@ -32,7 +32,7 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{{What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"}, {What: "index out of range in values[i]", Place: 1}}, InPlace: &abi.InPlace{Go: run0InPlace},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4}}, NotVectorised: "counts is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -119,7 +119,8 @@ var kernel1 = abi.Kernel{
 		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}, Y: &abi.Expr{Op: abi.Between, N: 4, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}}}},
 		{Array: 0, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}, Y: &abi.Expr{Op: abi.Between, N: 4, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in dst[i]", Place: 1}, {What: "index out of range in carries[block]", Place: 2}}, Origin: &origin1, Go: run1,
+	Sites:         []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in dst[i]", Place: 1}, {What: "index out of range in carries[block]", Place: 2}},
+	NotVectorised: "src is read lane by lane, as neighbouring points are far apart in it", Origin: &origin1, Go: run1,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -186,7 +187,8 @@ var kernel2 = abi.Kernel{
 		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 1, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in totals[block]", Place: 1}}, Origin: &origin2, Go: run2,
+	Sites:         []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in totals[block]", Place: 1}},
+	NotVectorised: "src is read lane by lane, as neighbouring points are far apart in it", Origin: &origin2, Go: run2,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -245,7 +247,7 @@ var kernel3 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in totals[i]"}}, Faultless: true, Origin: &origin3, Go: run3,
+	Sites: []abi.Site{{What: "index out of range in totals[i]"}}, NotVectorised: "totals is written lane by lane", Faultless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -295,7 +297,8 @@ var kernel4 = abi.Kernel{
 		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 1, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in totals[block]", Place: 1}}, Origin: &origin4, Go: run4,
+	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in totals[block]", Place: 1}}, Flops: []abi.Flops{{Count: 1000, Single: true}},
+	NotVectorised: "src is read lane by lane, as neighbouring points are far apart in it", Origin: &origin4, Go: run4,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -369,7 +372,7 @@ var kernel5 = abi.Kernel{
 		{What: "index out of range in values[k][lane]", Place: 2}, {What: "index out of range in x[row+int(d.offset)]", Place: 2}, {What: "index out of range in y[row]", Place: 3},
 		{What: "index out of range in bands[i]", Place: 4}, {What: "index out of range in own", Place: 5}, {What: "index out of range in own", Place: 6},
 	},
-	Origin: &origin5, Go: run5,
+	Flops: []abi.Flops{{Count: 2, Single: true, Trips: []*abi.Expr{{Op: abi.Unknown}}}}, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -545,7 +548,7 @@ var kernel6 = abi.Kernel{
 	Arrays:   []abi.Array{{Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64}, {Name: "y", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Results:  []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in x[i]"}, {What: "index out of range in y[i]"}}, Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
+	Sites:    []abi.Site{{What: "index out of range in x[i]"}, {What: "index out of range in y[i]"}}, Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);

@@ -32,7 +32,7 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{{What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"}, {What: "index out of range in values[i]", Place: 1}}, InPlace: &abi.InPlace{Go: run0InPlace},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4}}, NotVectorised: "counts is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -116,7 +116,7 @@ var kernel1 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in totals[i]"}}, Faultless: true, Origin: &origin1, Go: run1,
+	Sites: []abi.Site{{What: "index out of range in totals[i]"}}, NotVectorised: "totals is written lane by lane", Faultless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -167,7 +167,8 @@ var kernel2 = abi.Kernel{
 		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}, Y: &abi.Expr{Op: abi.Between, N: 4, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}}}},
 		{Array: 0, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}, Y: &abi.Expr{Op: abi.Between, N: 4, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in dst[i]", Place: 1}, {What: "index out of range in carries[block]", Place: 2}}, Origin: &origin2, Go: run2,
+	Sites:         []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in dst[i]", Place: 1}, {What: "index out of range in carries[block]", Place: 2}},
+	NotVectorised: "src is read lane by lane, as neighbouring points are far apart in it", Origin: &origin2, Go: run2,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -234,7 +235,8 @@ var kernel3 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in totals[i]"}}, Faultless: true, Origin: &origin3, Go: run3,
+	Sites: []abi.Site{{What: "index out of range in totals[i]"}}, Flops: []abi.Flops{{Count: 1, Single: true, Trips: []*abi.Expr{{Op: abi.Len}}}}, NotVectorised: "totals is written lane by lane",
+	Faultless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -287,7 +289,8 @@ var kernel4 = abi.Kernel{
 		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}, Y: &abi.Expr{Op: abi.Between, N: 3, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}}}},
 		{Array: 0, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}, Y: &abi.Expr{Op: abi.Between, N: 3, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in dst[i]", Place: 1}, {What: "index out of range in carries[block]", Place: 2}}, Origin: &origin4, Go: run4,
+	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in dst[i]", Place: 1}, {What: "index out of range in carries[block]", Place: 2}},
+	Flops: []abi.Flops{{Count: 2000, Single: true}}, NotVectorised: "src is read lane by lane, as neighbouring points are far apart in it", Origin: &origin4, Go: run4,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -354,7 +357,8 @@ var kernel5 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in totals[i]"}}, Faultless: true, Origin: &origin5, Go: run5,
+	Sites: []abi.Site{{What: "index out of range in totals[i]"}}, Flops: []abi.Flops{{Count: 1, Trips: []*abi.Expr{{Op: abi.Len}}}}, NotVectorised: "totals is written lane by lane",
+	Faultless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {

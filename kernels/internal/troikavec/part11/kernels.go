@@ -32,7 +32,7 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{{What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"}, {What: "index out of range in values[i]", Place: 1}}, InPlace: &abi.InPlace{Go: run0InPlace},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4}}, NotVectorised: "counts is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -120,7 +120,7 @@ var kernel1 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Least, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 	},
 	Sites: []abi.Site{{What: "index out of range in counts[binOf(v, len(counts), lo, hi)]"}, {What: "index out of range in values[i]", Place: 1}}, InPlace: &abi.InPlace{Go: run1InPlace},
-	Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 4}}, NotVectorised: "counts is added to lane by lane", Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -207,7 +207,8 @@ var kernel2 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 255}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in counts[values[i]]"}, {What: "index out of range in values[i]"}}, InPlace: &abi.InPlace{Go: run2InPlace}, Loopless: true, Origin: &origin2, Go: run2,
+	Sites: []abi.Site{{What: "index out of range in counts[values[i]]"}, {What: "index out of range in values[i]"}}, InPlace: &abi.InPlace{Go: run2InPlace},
+	NotVectorised: "counts is added to lane by lane", Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */
@@ -278,7 +279,8 @@ var kernel3 = abi.Kernel{
 		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 1, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in totals[block]", Place: 1}}, Origin: &origin3, Go: run3,
+	Sites:         []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in totals[block]", Place: 1}},
+	NotVectorised: "src is read lane by lane, as neighbouring points are far apart in it", Origin: &origin3, Go: run3,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 /* functions */
@@ -337,7 +339,8 @@ var kernel4 = abi.Kernel{
 		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Between, N: 1, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in totals[block]", Place: 1}}, Origin: &origin4, Go: run4,
+	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in totals[block]", Place: 1}}, Flops: []abi.Flops{{Count: 1000}},
+	NotVectorised: "src is read lane by lane, as neighbouring points are far apart in it", Origin: &origin4, Go: run4,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -399,7 +402,8 @@ var kernel5 = abi.Kernel{
 		{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}, Y: &abi.Expr{Op: abi.Between, N: 3, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}}}},
 		{Array: 0, Site: 1, Write: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1000}}, Y: &abi.Expr{Op: abi.Between, N: 3, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 999}}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in dst[i]", Place: 1}, {What: "index out of range in carries[block]", Place: 2}}, Origin: &origin5, Go: run5,
+	Sites: []abi.Site{{What: "index out of range in src[i]"}, {What: "index out of range in dst[i]", Place: 1}, {What: "index out of range in carries[block]", Place: 2}},
+	Flops: []abi.Flops{{Count: 2000}}, NotVectorised: "src is read lane by lane, as neighbouring points are far apart in it", Origin: &origin5, Go: run5,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -466,7 +470,8 @@ var kernel6 = abi.Kernel{
 		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 1, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in y[i]"}, {What: "index out of range in x[i]"}}, Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
+	Sites: []abi.Site{{What: "index out of range in y[i]"}, {What: "index out of range in x[i]"}}, Flops: []abi.Flops{{Count: 2, Single: true}}, Faultless: true, Loopless: true, Origin: &origin6,
+	Go: run6,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */

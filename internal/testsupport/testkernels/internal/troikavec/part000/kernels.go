@@ -60,8 +60,8 @@ var kernel1 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in u[y][x]"}, {What: "index out of range in flat[(y-1)*nx+x]"}, {What: "index out of range in flat[(y+1)*nx+x+1]"}}, Faultless: true, Loopless: true,
-	Origin: &origin1, Go: run1,
+	Sites: []abi.Site{{What: "index out of range in u[y][x]"}, {What: "index out of range in flat[(y-1)*nx+x]"}, {What: "index out of range in flat[(y+1)*nx+x+1]"}}, Flops: []abi.Flops{{Count: 2}},
+	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -101,7 +101,8 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 0, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in counts[i%3]"}}, Loopless: true, Origin: &origin2, Go: run2,
+	Sites: []abi.Site{{What: "index out of range in counts[i%3]"}}, Flops: []abi.Flops{{Count: 1}}, NotVectorised: "counts is gathered, as its subscript is not linear in the last index",
+	Loopless: true, Origin: &origin2, Go: run2,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Below: &abi.Expr{Op: abi.Len}},
@@ -200,7 +201,7 @@ var kernel4 = abi.Kernel{
 	Name: "Amplify", Hash: "48a88d1d0e1513fc5d9257f66e055fe4", Rank: 1, ScalarBytes: 8, Needs: 1, Cost: 3, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in a[i]"}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
+	Sites:    []abi.Site{{What: "index out of range in a[i]"}}, Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -241,7 +242,7 @@ var kernel5 = abi.Kernel{
 		{What: "index out of range in u[z][y][x]"}, {What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"}, {What: "index out of range in u[z+d.Z1][y+d.Y1][x+d.X1]"},
 		{What: "index out of range in u[z][y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
+	Flops: []abi.Flops{{Count: 5}}, Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -340,7 +341,7 @@ var kernel6 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in u[0]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y-1][len(u[0])-1-x]"}, {What: "index out of range in u[y][x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin6, Go: run6,
+	Flops: []abi.Flops{{Count: 2}}, Loopless: true, Origin: &origin6, Go: run6,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -531,8 +532,8 @@ var kernel8 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
 	InOrder: &abi.InOrder{Go: run8InOrder},
-	Sites:   []abi.Site{{What: "index out of range in u[y][x]"}, {What: "index out of range in u[y+d.Y0][x+d.X0]"}, {What: "index out of range in v[y+d.Y1][x+d.X1]"}}, Faultless: true, Loopless: true,
-	Origin: &origin8, Go: run8,
+	Sites:   []abi.Site{{What: "index out of range in u[y][x]"}, {What: "index out of range in u[y+d.Y0][x+d.X0]"}, {What: "index out of range in v[y+d.Y1][x+d.X1]"}}, Flops: []abi.Flops{{Count: 5}},
+	Faultless: true, Loopless: true, Origin: &origin8, Go: run8,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

@@ -38,7 +38,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in cells[keys[i]]", Place: 3}, {What: "index out of range in last[keys[i]]", Place: 4}, {What: "index out of range in keys[i]"}, {What: "index out of range in values[i]"},
 		{What: "index out of range in keys[i]", Place: 3}, {What: "index out of range in keys[i]", Place: 4},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 2}, {Count: 3, Single: true}}, NotVectorised: "cells is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Below: &abi.Expr{Op: abi.Const, N: 3}},
@@ -202,7 +202,7 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in out[i]"}, {What: "index out of range in in[i]"}, {What: "index out of range in out[i]", Place: 1}, {What: "index out of range in in[i+j]", Place: 1},
 	},
-	Faultless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 1, Trips: []*abi.Expr{{Op: abi.Scalar, M: -8}}}}, Faultless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -258,8 +258,8 @@ var kernel2 = abi.Kernel{
 		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 3}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites:     []abi.Site{{What: "index out of range in out[y][x]"}, {What: "index out of range in u[y-3][x]"}, {What: "index out of range in u[y+2][x-2]"}, {What: "index out of range in u[y][x+3]"}},
-	Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Sites: []abi.Site{{What: "index out of range in out[y][x]"}, {What: "index out of range in u[y-3][x]"}, {What: "index out of range in u[y+2][x-2]"}, {What: "index out of range in u[y][x+3]"}},
+	Flops: []abi.Flops{{Count: 4}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -297,7 +297,8 @@ var kernel3 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in out[y][x]"}, {What: "index out of range in in[x][y]"}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Sites: []abi.Site{{What: "index out of range in out[y][x]"}, {What: "index out of range in in[x][y]"}}, NotVectorised: "in is read lane by lane, as neighbouring points are far apart in it",
+	Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

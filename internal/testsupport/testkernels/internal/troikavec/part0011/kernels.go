@@ -68,7 +68,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[y][0]"}, {What: "index out of range in u[y][1]"}, {What: "index out of range in u[y][len(u[y])-1]", Place: 1},
 		{What: "index out of range in u[y][len(u[y])-2]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	NotVectorised: "u is read lane by lane, as neighbouring points are far apart in it", Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -113,7 +113,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in slots[c]"}, {What: "index out of range in count[c]"}, {What: "index out of range in slots[c][count[c]]"}, {What: "index out of range in cell[i]", Place: 1},
 		{What: "index out of range in count[c]", Place: 2}, {What: "index out of range in total[0]", Place: 3},
 	},
-	InPlace: &abi.InPlace{Go: run2InPlace}, Loopless: true, Origin: &origin2, Go: run2,
+	InPlace: &abi.InPlace{Go: run2InPlace}, NotVectorised: "count is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -264,7 +264,7 @@ var kernel3 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in u[y][x]"}, {What: "index out of range in u[y+d.Y0][x+d.X0]"}, {What: "index out of range in u[y+d.Y1][x+d.X1]"}, {What: "index out of range in u[y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_i32 TK_NAME(result_1);

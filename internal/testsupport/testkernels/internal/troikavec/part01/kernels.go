@@ -36,7 +36,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"},
 		{What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 7}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -118,8 +118,8 @@ var kernel2 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in coarse[y][x]"}, {What: "index out of range in fine[2*y][2*x]"}, {What: "index out of range in fine[2*y+1][2*x+1]"}}, Faultless: true, Loopless: true,
-	Origin: &origin2, Go: run2,
+	Sites: []abi.Site{{What: "index out of range in coarse[y][x]"}, {What: "index out of range in fine[2*y][2*x]"}, {What: "index out of range in fine[2*y+1][2*x+1]"}},
+	Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -163,8 +163,8 @@ var kernel3 = abi.Kernel{
 		{Array: 1, Site: 1, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Div, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
 		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in coarse[y/2]"}, {What: "index out of range in coarse[y/2][x/2]"}, {What: "index out of range in fine[y][x]"}}, Loopless: true, Origin: &origin3,
-	Go: run3,
+	Sites: []abi.Site{{What: "index out of range in coarse[y/2]"}, {What: "index out of range in coarse[y/2][x/2]"}, {What: "index out of range in fine[y][x]"}}, Flops: []abi.Flops{{Count: 2}},
+	Loopless: true, Origin: &origin3, Go: run3,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
@@ -228,7 +228,7 @@ var kernel4 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in out[i]"}, {What: "index out of range in in[i+by]"}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
+	Sites: []abi.Site{{What: "index out of range in out[i]"}, {What: "index out of range in in[i+by]"}}, Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -262,7 +262,7 @@ var kernel5 = abi.Kernel{
 	Name: "Fold", Hash: "0a9614f80b69993895ee977e3af8f50c", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 10, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}}}},
-	Sites:    []abi.Site{{What: "index out of range in out[i/2]"}}, Loopless: true, Origin: &origin5, Go: run5,
+	Sites:    []abi.Site{{What: "index out of range in out[i/2]"}}, NotVectorised: "out is written lane by lane", Loopless: true, Origin: &origin5, Go: run5,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len}},
@@ -313,8 +313,8 @@ var kernel6 = abi.Kernel{
 		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 1}}},
 		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Const, N: 2}}},
 	},
-	Sites:     []abi.Site{{What: "index out of range in in[i]"}, {What: "index out of range in out[i][0]"}, {What: "index out of range in out[i][1]"}, {What: "index out of range in out[i][2]"}},
-	Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
+	Sites: []abi.Site{{What: "index out of range in in[i]"}, {What: "index out of range in out[i][0]"}, {What: "index out of range in out[i][1]"}, {What: "index out of range in out[i][2]"}},
+	Flops: []abi.Flops{{Count: 3}}, NotVectorised: "out is written lane by lane, as neighbouring points are far apart in it", Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -404,7 +404,7 @@ var kernel8 = abi.Kernel{
 	Accesses: []abi.Access{
 		{Array: 1, Site: 1, Unchecked: true, Offset: 8, Size: 8, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in out[i]"}, {What: "index out of range in each[i]"}}, Faultless: true, Loopless: true, Origin: &origin8, Go: run8,
+	Sites: []abi.Site{{What: "index out of range in out[i]"}, {What: "index out of range in each[i]"}}, Flops: []abi.Flops{{Count: 3}}, Faultless: true, Loopless: true, Origin: &origin8, Go: run8,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -450,7 +450,7 @@ var kernel9 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in a[i][j]"}, {What: "index out of range in a[i][k+column]"}, {What: "index out of range in b[k+row][j]"}, {What: "index out of range in b[k+corner][k+column]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin9, Go: run9,
+	Flops: []abi.Flops{{Count: 7}}, Faultless: true, Loopless: true, Origin: &origin9, Go: run9,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -596,8 +596,8 @@ var kernel11 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Scalar, M: -8}}},
 	},
-	InOrder: &abi.InOrder{Go: run11InOrder, Totals: 2}, Sites: []abi.Site{{What: "index out of range in total[i][column]"}, {What: "index out of range in u[i][j]"}}, Faultless: true, Loopless: true,
-	Origin: &origin11, Go: run11,
+	InOrder: &abi.InOrder{Go: run11InOrder, Totals: 2}, Sites: []abi.Site{{What: "index out of range in total[i][column]"}, {What: "index out of range in u[i][j]"}},
+	Flops: []abi.Flops{{Count: 2}}, NotVectorised: "total is written lane by lane", Faultless: true, Loopless: true, Origin: &origin11, Go: run11,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

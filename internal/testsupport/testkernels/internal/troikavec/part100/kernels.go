@@ -36,7 +36,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in places[i]"}, {What: "index out of range in u[places[i][0]]"}, {What: "index out of range in u[0]"}, {What: "division by zero"},
 		{What: "index out of range in u[places[i][0]][(places[i][1]+n)%len(u[0])]"}, {What: "index out of range in clock[0]"}, {What: "index out of range in signal[(i+clock[0])%len(signal)]"},
 	},
-	Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 1, Trips: []*abi.Expr{{Op: abi.Scalar, M: -8}}}}, NotVectorised: "u is added to lane by lane", Origin: &origin0, Go: run0,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -185,7 +185,7 @@ var kernel2 = abi.Kernel{
 	Name: "Total", Hash: "9b516c072188834271d496e2aad0b707", Rank: 2, ScalarBytes: 0, Needs: 1, Cost: 1, Work: abi.WorkFixed, Elementwise: true,
 	Arrays: []abi.Array{{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64}}, Results: []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}}}, Sites: []abi.Site{{What: "index out of range in u[y][x]"}},
-	Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -229,7 +229,7 @@ var kernel3 = abi.Kernel{
 	Arrays:   []abi.Array{{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64}, {Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Results:  []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}}, Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -502,7 +502,7 @@ var kernel6 = abi.Kernel{
 	Arrays:   []abi.Array{{Name: "out", Rank: 1, ElemSize: 4, Elem: reflect.Uint32}, {Name: "at", Rank: 1, ElemSize: 4, Elem: reflect.Int32}},
 	Accesses: []abi.Access{{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}}},
 	InOrder:  &abi.InOrder{Go: run6InOrder, Inspector: &abi.Inspector{Arrays: []int{1}, Words: []int(nil), HasLoop: false, Trace: run6Trace}},
-	Sites:    []abi.Site{{What: "index out of range in out[at[i]]"}, {What: "index out of range in at[i]"}}, Origin: &origin6, Go: run6,
+	Sites:    []abi.Site{{What: "index out of range in out[at[i]]"}, {What: "index out of range in at[i]"}}, NotVectorised: "out is written lane by lane", Origin: &origin6, Go: run6,
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -697,8 +697,8 @@ var kernel8 = abi.Kernel{
 	Name: "Knock", Hash: "ff6115d8a6e3524825277c3cfc55d4f5", Rank: 1, ScalarBytes: 48, Needs: 2, Cost: 1, Work: abi.WorkFixed,
 	Arrays: []abi.Array{{Name: "a", Rank: 1, ElemSize: 4, Elem: reflect.Float32}}, Pointers: []abi.Pointer{{Name: "e", Offset: 0, Size: 40}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Scalar, N: 8, M: -8}}}},
-	Reads:    &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run8Reads}, Sites: []abi.Site{{What: "index out of range in a[e.At[0]]"}}, Faultless: true,
-	Loopless: true, Origin: &origin8, Go: run8,
+	Reads:    &abi.Inspector{Arrays: []int(nil), Words: []int(nil), HasLoop: false, Traced: []int(nil), Trace: run8Reads}, Sites: []abi.Site{{What: "index out of range in a[e.At[0]]"}},
+	NotVectorised: "a is written lane by lane", Faultless: true, Loopless: true, Origin: &origin8, Go: run8,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -752,7 +752,7 @@ var kernel9 = abi.Kernel{
 		{Op: abi.Position, Kind: reflect.Int64, Offset: 8, Continues: true}, {Op: abi.Max, Kind: reflect.Uint16}, {Op: abi.Max, Kind: reflect.Uint16, Offset: 2, Continues: true},
 	},
 	NumberingAt: 0, Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}}},
-	Sites: []abi.Site{{What: "index out of range in u[z][y][x]"}}, Faultless: true, Loopless: true, Origin: &origin9, Go: run9,
+	Sites: []abi.Site{{What: "index out of range in u[z][y][x]"}}, Flops: []abi.Flops{{Count: 5}, {Count: 2, Single: true}}, Faultless: true, Loopless: true, Origin: &origin9, Go: run9,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
@@ -886,8 +886,8 @@ var kernel10 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	InOrder: &abi.InOrder{Go: run10InOrder},
-	Sites:   []abi.Site{{What: "index out of range in u[z][y][x]"}, {What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"}, {What: "index out of range in v[z+d.Z1][y+d.Y1][x+d.X1]"}}, Faultless: true,
-	Loopless: true, Origin: &origin10, Go: run10,
+	Sites:   []abi.Site{{What: "index out of range in u[z][y][x]"}, {What: "index out of range in u[z+d.Z0][y+d.Y0][x+d.X0]"}, {What: "index out of range in v[z+d.Z1][y+d.Y1][x+d.X1]"}},
+	Flops:   []abi.Flops{{Count: 5}}, Faultless: true, Loopless: true, Origin: &origin10, Go: run10,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

@@ -36,7 +36,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in u[(y+ny-1)%ny]", Place: 1}, {What: "index out of range in u[y]", Place: 1}, {What: "index out of range in u[y][(x+1)%nx]", Place: 1},
 		{What: "index out of range in u[y][(x+nx-1)%nx]", Place: 1}, {What: "index out of range in next[y][x]", Place: 1}, {What: "index out of range in u[(y+ny-1)%ny][x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4}}, Loopless: true, Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
@@ -157,7 +157,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[y][x]"}, {What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"}, {What: "index out of range in u[y][x-1]"},
 		{What: "index out of range in u[y][x+1]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 4}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -193,7 +193,7 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in u[y][x]"}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Sites: []abi.Site{{What: "index out of range in u[y][x]"}}, Flops: []abi.Flops{{Count: 4}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -267,8 +267,8 @@ var kernel4 = abi.Kernel{
 		{Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 0, Site: 3, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites:    []abi.Site{{What: "index out of range in in[at[i]]"}, {What: "division by zero", Place: 1}, {What: "index out of range in at[i]"}, {What: "index out of range in out[i]", Place: 1}},
-	Loopless: true, Origin: &origin4, Go: run4,
+	Sites:         []abi.Site{{What: "index out of range in in[at[i]]"}, {What: "division by zero", Place: 1}, {What: "index out of range in at[i]"}, {What: "index out of range in out[i]", Place: 1}},
+	NotVectorised: "in is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin4, Go: run4,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -365,7 +365,7 @@ var kernel6 = abi.Kernel{
 		{What: "index out of range in counts[keys[i]]"}, {What: "index out of range in sums[keys[i]]", Place: 1}, {What: "index out of range in sums[keys[i]][i%2]", Place: 1},
 		{What: "index out of range in keys[i]"}, {What: "index out of range in keys[i]", Place: 1}, {What: "index out of range in values[i]", Place: 1},
 	},
-	Loopless: true, Origin: &origin6, Go: run6,
+	Flops: []abi.Flops{{Count: 1}}, NotVectorised: "counts is added to lane by lane", Loopless: true, Origin: &origin6, Go: run6,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
@@ -459,7 +459,10 @@ var kernel7 = abi.Kernel{
 		{What: "index out of range in x[int(columns[starts[i]])/skip*skip]", Place: 1}, {What: "index out of range in x[i]", Place: 2}, {What: "index out of range in starts[i]", Place: 3},
 		{What: "index out of range in starts[i+1]", Place: 3}, {What: "index out of range in x[i]", Place: 4}, {What: "index out of range in starts[i]", Place: 1},
 	},
-	Origin: &origin7, Go: run7,
+	Flops: []abi.Flops{
+		{Count: 2, Trips: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Unknown}}}}, {Count: 1},
+	},
+	NotVectorised: "columns is gathered, as its subscript is not linear in the last index", Origin: &origin7, Go: run7,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);

@@ -34,7 +34,7 @@ var kernel0 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in u[*t+1][y][x]"}, {What: "index out of range in now[y-1][x]"}, {What: "index out of range in now[y+1][x]"}, {What: "index out of range in now[y][x-1]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -101,7 +101,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[min(y+1, len(u)-1)][min(x+1, len(u[0])-1)]"}, {What: "index out of range in next[y][x]"}, {What: "index out of range in u[max(y-1, 0)][x]"},
 		{What: "index out of range in next[y][x]", Place: 1}, {What: "index out of range in u[y][x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 4}}, Loopless: true, Origin: &origin1, Go: run1,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Most, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Const}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
@@ -210,7 +210,7 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
 	InOrder: &abi.InOrder{Go: run2InOrder}, Sites: []abi.Site{{What: "index out of range in out[i]"}, {What: "index out of range in in[i+by]"}, {What: "index out of range in out[i]", Place: 1}},
-	Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 5}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -311,7 +311,7 @@ var kernel3 = abi.Kernel{
 		{What: "index out of range in u[y][x+1]"}, {What: "index out of range in u[y-1][x+2]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y][x+2]"},
 		{What: "index out of range in u[y+1][x]"}, {What: "index out of range in u[y+2][x+1]"}, {What: "index out of range in scale[x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Flops: []abi.Flops{{Count: 5}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -373,7 +373,8 @@ var kernel4 = abi.Kernel{
 	Arrays: []abi.Array{{Name: "a", Rank: 1, ElemSize: 4, Elem: reflect.Float32}}, Pointers: []abi.Pointer{{Name: "r", Offset: 0, Size: 8}},
 	Results:  []abi.Result{{Op: abi.Min, Kind: reflect.Float32}, {Op: abi.Min, Kind: reflect.Float32, Offset: 4, Continues: true}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in a[i]", Place: 1}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
+	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in a[i]", Place: 1}}, Flops: []abi.Flops{{Count: 6, Single: true}}, Faultless: true, Loopless: true,
+	Origin: &origin4, Go: run4,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_f32 TK_NAME(result_1);
@@ -428,7 +429,7 @@ var kernel5 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 2}}},
 	},
 	InOrder: &abi.InOrder{Go: run5InOrder, Totals: 2}, Sites: []abi.Site{{What: "index out of range in c[i][j]"}, {What: "index out of range in a[i][k]"}, {What: "index out of range in b[k][j]"}},
-	Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
+	Flops: []abi.Flops{{Count: 3}}, Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

@@ -38,7 +38,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in marks[keys[i]]"}, {What: "index out of range in marks[keys[i]][1]"}, {What: "negative shift amount", Place: 1}, {What: "index out of range in keys[i]"},
 		{What: "index out of range in values[i]"},
 	},
-	InPlace: &abi.InPlace{Go: run0InPlace}, Loopless: true, Origin: &origin0, Go: run0,
+	InPlace: &abi.InPlace{Go: run0InPlace}, Flops: []abi.Flops{{Count: 2, Single: true}, {Count: 1}}, NotVectorised: "marks is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -224,7 +224,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[places[i][0]]"}, {What: "index out of range in u[places[i][0]][places[i][1]]"}, {What: "index out of range in places[i]"},
 		{What: "index out of range in wavelet[*t][i]"},
 	},
-	Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 1}}, NotVectorised: "u is added to lane by lane", Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[2];
@@ -290,7 +290,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in u[y][(x+1)%len(u[0])]", Place: 2}, {What: "index out of range in places[r]"}, {What: "index out of range in trace[*t][r]", Place: 1},
 		{What: "index out of range in trace[*t][r]", Place: 2},
 	},
-	Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 1}}, NotVectorised: "u is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef union {
@@ -419,7 +419,8 @@ var kernel3 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in out[x][y]"}, {What: "index out of range in in[y][x]"}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Sites: []abi.Site{{What: "index out of range in out[x][y]"}, {What: "index out of range in in[y][x]"}}, NotVectorised: "out is written lane by lane, as neighbouring points are far apart in it",
+	Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -500,8 +501,8 @@ var kernel5 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in next[q][y][x]"}, {What: "index out of range in f[q][y+q-1][x]"}, {What: "index out of range in f[2-q][y][x-1]"}}, Faultless: true, Loopless: true,
-	Origin: &origin5, Go: run5,
+	Sites: []abi.Site{{What: "index out of range in next[q][y][x]"}, {What: "index out of range in f[q][y+q-1][x]"}, {What: "index out of range in f[2-q][y][x-1]"}},
+	Flops: []abi.Flops{{Count: 6, Single: true}}, Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -555,7 +556,7 @@ var kernel6 = abi.Kernel{
 		{What: "index out of range in next[z][y][x]"}, {What: "index out of range in u[z-1][y][x]"}, {What: "index out of range in u[z+1][y][x]"}, {What: "index out of range in u[z][y-1][x]"},
 		{What: "index out of range in u[z][y+1][x+1]"}, {What: "index out of range in next[z][y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
+	Flops: []abi.Flops{{Count: 5, Single: true}}, Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);
@@ -615,7 +616,7 @@ var kernel7 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in u[y][x]"}, {What: "index out of range in u[y+d.Y0][x+d.X0]"}, {What: "index out of range in u[y+d.Y1][x+d.X1]"}, {What: "index out of range in u[y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin7, Go: run7,
+	Flops: []abi.Flops{{Count: 6}}, Faultless: true, Loopless: true, Origin: &origin7, Go: run7,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
