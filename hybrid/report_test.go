@@ -254,6 +254,16 @@ func TestADeviceWithNoShareSaysWhy(t *testing.T) {
 	assert.Regexp(t, `pinned@cpu +sits out: its share is pinned at 0`, rt.Report().String())
 }
 
+func TestAChainThatIsTiledFromItsFirstStepIsOfferedToDevices(t *testing.T) {
+	const n = 4000
+	rt := open(t, "", &simdev.Device{})
+	require.NoError(t, rt.WaitDevices(t.Context()))
+	u, v := zeros[float64](t, rt, n, n), zeros[float64](t, rt, n, n) // mostly untouched
+	heat, walls := k.HeatOver(hybrid.Range2(1, n/10, 1, n-1), v, u, 0.1), k.WallsOver(hybrid.Range1(0, n/10), v)
+	require.NoError(t, hybrid.NewFor(rt, "heat").Repeat(t.Context(), 4, heat, walls, hybrid.Swap(u, v)))
+	assert.NotContains(t, rt.Report().Loop("heat").Devices[1].Reason, "too small")
+}
+
 func TestTheReportSaysWhyTheLatestRunEnded(t *testing.T) {
 	rt := open(t, "cpu")
 	ctx, cancel := context.WithCancelCause(t.Context())

@@ -231,10 +231,14 @@ func (t *Tracker) adopt(class sizeClass) {
 	}
 }
 
-// serialSeconds returns the time of a step on one thread, as far as it has been measured.
+// serialSeconds returns the time of a step on one thread, or 0 before the first has been timed.
 func (t *Tracker) serialSeconds() (seconds float64) {
 	for i := range t.x.Ops {
-		seconds += t.x.Ops[i].Seconds()
+		o := &t.x.Ops[i]
+		if o.Points > 0 && o.Seconds() == 0 && t.stepSeconds > 0 { // a call that is always tiled has no time of its own
+			return max(t.guessSerial(), t.stepSeconds)
+		}
+		seconds += o.Seconds()
 	}
 	return seconds
 }
