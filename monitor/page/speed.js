@@ -9,7 +9,7 @@ const limits = {
   "memory": "Its data moves about as fast as memory can supply it.",
   "cache": "Its data comes from the cache, about as fast as that can supply it.",
   "arithmetic": "It keeps the floating-point units busy.",
-  "instructions": "It is near no ceiling: the time goes on other instructions, such as divisions, integer work and branches.",
+  "instructions": "It is near no ceiling: the time goes on other instructions, such as divisions, integer work and branches. A busy machine can look the same.",
   "scattered access": "It waits for elements whose places depend on the data.",
   "scalar code": "It takes one point at a time, with no vectors.",
   "order": "Its points must wait for each other.",
