@@ -25,7 +25,7 @@ var kernel0 = abi.Kernel{
 	Name: "increment", Hash: "4a0af1eb185df0799a8464d176296f38", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 3, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in a[i]"}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Sites:    []abi.Site{{What: "index out of range in a[i]"}}, Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -56,7 +56,7 @@ var kernel1 = abi.Kernel{
 	Name: "addTo", Hash: "94971dbc71ffb1e22152d71d1fd72bf8", Rank: 1, ScalarBytes: 8, Needs: 1, Cost: 3, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64}, {Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in out[i]"}, {What: "index out of range in in[i]"}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Sites:    []abi.Site{{What: "index out of range in out[i]"}, {What: "index out of range in in[i]"}}, Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -88,7 +88,8 @@ var kernel2 = abi.Kernel{
 	Name: "relax", Hash: "cd8b19bdc6aa6f895624719562a4a750", Rank: 1, ScalarBytes: 8, Needs: 1, Cost: 258, Work: abi.WorkByArguments,
 	Arrays:   []abi.Array{{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in a[i]", Place: 1}}, Faultless: true, Origin: &origin2, Go: run2,
+	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in a[i]", Place: 1}}, Flops: []abi.Flops{{Count: 2, Trips: []*abi.Expr{{Op: abi.Scalar, M: -8}}}},
+	Faultless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {

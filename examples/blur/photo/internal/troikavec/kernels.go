@@ -146,7 +146,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in counts[(77*r+150*g+29*b) >> 8]"}, {What: "index out of range in pix[y][4*x]", Place: 1}, {What: "index out of range in pix[y][4*x+1]", Place: 1},
 		{What: "index out of range in pix[y][4*x+2]", Place: 1},
 	},
-	InPlace: &abi.InPlace{Go: run1InPlace}, Loopless: true, Origin: &origin1, Go: run1,
+	InPlace: &abi.InPlace{Go: run1InPlace}, NotVectorised: "counts is added to lane by lane", Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 /* functions */

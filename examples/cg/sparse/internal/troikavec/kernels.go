@@ -40,7 +40,10 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in value[k]"}, {What: "index out of range in column[k]"}, {What: "index out of range in p[column[k]]"}, {What: "index out of range in start[i]", Place: 1},
 		{What: "index out of range in start[i+1]", Place: 1}, {What: "index out of range in q[i]", Place: 2}, {What: "index out of range in p[i]", Place: 3},
 	},
-	Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{
+		{Count: 2, Trips: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Unknown}}}}, {Count: 2},
+	},
+	NotVectorised: "column is gathered, as its subscript is not linear in the last index", Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -134,7 +137,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in x[i]"}, {What: "index out of range in p[i]"}, {What: "index out of range in r[i]", Place: 1}, {What: "index out of range in q[i]", Place: 1},
 		{What: "index out of range in r[i]", Place: 2},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 7}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -194,7 +197,7 @@ var kernel2 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in p[i]"}, {What: "index out of range in r[i]"}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Sites: []abi.Site{{What: "index out of range in p[i]"}, {What: "index out of range in r[i]"}}, Flops: []abi.Flops{{Count: 3}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -244,7 +247,7 @@ var kernel3 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in b[i]"}, {What: "index out of range in x[i]"}, {What: "index out of range in r[i]"}, {What: "index out of range in p[i]"}, {What: "index out of range in b[i]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

@@ -36,7 +36,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"},
 		{What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 7}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -72,7 +72,7 @@ var kernel1 = abi.Kernel{
 	Name: "chessboard", Hash: "1657a188f070198b5b7f4c95b35418c2", Rank: 2, ScalarBytes: 0, Needs: 1, Cost: 47, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "u", Rank: 2, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}}},
-	Sites:    []abi.Site{{What: "index out of range in u[y][x]"}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Sites:    []abi.Site{{What: "index out of range in u[y][x]"}}, Flops: []abi.Flops{{Count: 12}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {

@@ -37,7 +37,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in u[z][y][x-1]"}, {What: "index out of range in u[z][y][x+1]"}, {What: "index out of range in u[z][y-1][x]"}, {What: "index out of range in u[z][y+1][x]"},
 		{What: "index out of range in u[z-1][y][x]"}, {What: "index out of range in u[z+1][y][x]"}, {What: "index out of range in next[z][y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 6}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -90,7 +90,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[z][y][x-1]"}, {What: "index out of range in u[z][y][x+1]"}, {What: "index out of range in u[z][y-1][x]"}, {What: "index out of range in u[z][y+1][x]"},
 		{What: "index out of range in u[z-1][y][x]"}, {What: "index out of range in u[z+1][y][x]"}, {What: "index out of range in u[z][y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 7}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -139,7 +139,8 @@ var kernel2 = abi.Kernel{
 	Name: "guess", Hash: "af26849dde3a884ba2d6826173bd39a7", Rank: 3, ScalarBytes: 0, Needs: 1, Cost: 69, Work: abi.WorkByArguments,
 	Arrays:   []abi.Array{{Name: "u", Rank: 3, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}}},
-	Sites:    []abi.Site{{What: "index out of range in u[z][y][x]"}, {What: "index out of range in u[z][y][x]", Place: 1}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Sites:    []abi.Site{{What: "index out of range in u[z][y][x]"}, {What: "index out of range in u[z][y][x]", Place: 1}}, Flops: []abi.Flops{{Count: 24}}, Faultless: true, Loopless: true,
+	Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1, tk_i64 i2) {

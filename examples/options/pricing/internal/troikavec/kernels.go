@@ -23,7 +23,9 @@ var Kernels = []*abi.Kernel{&kernel0}
 
 var kernel0 = abi.Kernel{
 	Name: "path", Hash: "65111a6bc6b4b48e9a5193fb3e1cadb2", Rank: 1, ScalarBytes: 56, Needs: 1, Cost: 23027, Work: abi.WorkByArguments, Pointers: []abi.Pointer{{Name: "batch", Offset: 48, Size: 8}},
-	Results: []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}, {Op: abi.Sum, Kind: reflect.Float64}, {Op: abi.Sum, Kind: reflect.Float64}}, Faultless: true, Origin: &origin0, Go: run0,
+	Results: []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}, {Op: abi.Sum, Kind: reflect.Float64}, {Op: abi.Sum, Kind: reflect.Float64}},
+	Flops:   []abi.Flops{{Count: 14}, {Count: 159, Trips: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Scalar, N: 40, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 2}}}}}, Faultless: true, Origin: &origin0,
+	Go: run0,
 	Source: `typedef tk_f64 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
 typedef tk_f64 TK_NAME(result_2);

@@ -37,7 +37,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in edges[e]"}, {What: "index out of range in label[edges[e]]"}, {What: "index out of range in label[v]", Place: 1}, {What: "index out of range in starts[v]", Place: 2},
 		{What: "index out of range in starts[v+1]", Place: 2}, {What: "index out of range in next[v]", Place: 3},
 	},
-	Origin: &origin0, Go: run0,
+	NotVectorised: "edges is gathered, as its subscript is not linear in the last index", Origin: &origin0, Go: run0,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -108,8 +108,8 @@ var kernel1 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 2, Site: 0, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites:  []abi.Site{{What: "index out of range in filter[h >> 6 & uint64(len(filter)-1)]"}, {What: "index out of range in keys[i]", Place: 1}, {What: "index out of range in found[i]", Place: 2}},
-	Origin: &origin1, Go: run1,
+	Sites:         []abi.Site{{What: "index out of range in filter[h >> 6 & uint64(len(filter)-1)]"}, {What: "index out of range in keys[i]", Place: 1}, {What: "index out of range in found[i]", Place: 2}},
+	NotVectorised: "filter is gathered, as its subscript is not linear in the last index", Origin: &origin1, Go: run1,
 	Source: `typedef tk_bool TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_u64 TK_NAME(elem_2);
@@ -193,7 +193,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in points[i]"}, {What: "index out of range in polygon[len(polygon)-1]"}, {What: "index out of range in polygon", Place: 1},
 		{What: "index out of range in within[i]", Place: 2},
 	},
-	Faultless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 6, Single: true, Trips: []*abi.Expr{{Op: abi.Len, N: 2}}}}, Faultless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_bool TK_NAME(elem_0);
 typedef union {
 	tk_u32 whole[3];
@@ -323,7 +323,7 @@ var kernel4 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in text[at]"}, {What: "index out of range in text[at]", Place: 1}, {What: "index out of range in starts[i]"}, {What: "index out of range in values[i]", Place: 2},
 	},
-	Origin: &origin4, Go: run4,
+	NotVectorised: "text is gathered, as its subscript is not linear in the last index", Origin: &origin4, Go: run4,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -398,7 +398,7 @@ var kernel5 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in text[from+n]"}, {What: "index out of range in text[i+n]"}, {What: "index out of range in earlier[i]", Place: 1}, {What: "index out of range in length[i]", Place: 2},
 	},
-	Origin: &origin5, Go: run5,
+	NotVectorised: "text is gathered, as its subscript is not linear in the last index", Origin: &origin5, Go: run5,
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);

@@ -25,7 +25,7 @@ var kernel0 = abi.Kernel{
 	Name: "convolved", Hash: "4acf4a5465158af0de1a8ac519dbbb36", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 16001, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64}, {Name: "x", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in x[i]"}, {What: "index out of range in out[i]", Place: 1}}, Faultless: true, Origin: &origin0, Go: run0,
+	Sites:    []abi.Site{{What: "index out of range in x[i]"}, {What: "index out of range in out[i]", Place: 1}}, Flops: []abi.Flops{{Count: 4000}}, Faultless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -99,9 +99,10 @@ func run0(f *abi.Frame, s *abi.Span) {
 
 var kernel1 = abi.Kernel{
 	Name: "findRoot", Hash: "fc41a62c03f4b3e4314575ccbb924e54", Rank: 1, ScalarBytes: 0, Needs: 0, Cost: 194, Work: abi.WorkByData,
-	Arrays:   []abi.Array{{Name: "root", Rank: 1, ElemSize: 4, Elem: reflect.Int32}, {Name: "parent", Rank: 1, ElemSize: 4, Elem: reflect.Int32}},
-	Accesses: []abi.Access{{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Unknown}}}, {Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in parent[p]"}, {What: "index out of range in parent[p]", Place: 1}, {What: "index out of range in root[v]", Place: 2}}, Origin: &origin1, Go: run1,
+	Arrays:        []abi.Array{{Name: "root", Rank: 1, ElemSize: 4, Elem: reflect.Int32}, {Name: "parent", Rank: 1, ElemSize: 4, Elem: reflect.Int32}},
+	Accesses:      []abi.Access{{Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Unknown}}}, {Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
+	Sites:         []abi.Site{{What: "index out of range in parent[p]"}, {What: "index out of range in parent[p]", Place: 1}, {What: "index out of range in root[v]", Place: 2}},
+	NotVectorised: "parent is gathered, as its subscript is not linear in the last index", Origin: &origin1, Go: run1,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 /* functions */
@@ -166,7 +167,8 @@ var kernel2 = abi.Kernel{
 		{Array: 2, Site: 0, Index: []*abi.Expr{{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Unknown}}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
 		{Array: 1, Site: 1, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in sorted[mid]"}, {What: "index out of range in keys[i]"}, {What: "index out of range in place[i]", Place: 1}}, Origin: &origin2, Go: run2,
+	Sites:         []abi.Site{{What: "index out of range in sorted[mid]"}, {What: "index out of range in keys[i]"}, {What: "index out of range in place[i]", Place: 1}},
+	NotVectorised: "sorted is gathered, as its subscript is not linear in the last index", Origin: &origin2, Go: run2,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -232,7 +234,7 @@ var kernel3 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "division by zero"}, {What: "index out of range in as[i]", Place: 1}, {What: "index out of range in bs[i]", Place: 1}, {What: "index out of range in divisor[i]", Place: 2},
 	},
-	Origin: &origin3, Go: run3,
+	NotVectorised: "a 64-bit division runs lane by lane, as its divisor differs between points", Origin: &origin3, Go: run3,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -302,7 +304,7 @@ var kernel4 = abi.Kernel{
 		{What: "index out of range in words[i]"}, {What: "index out of range in row[j+1]", Place: 1}, {What: "index out of range in row[j]", Place: 1}, {What: "index out of range in words[i]", Place: 2},
 		{What: "index out of range in row[len(words[i])]", Place: 2}, {What: "index out of range in query", Place: 3}, {What: "index out of range in distance[i]", Place: 2},
 	},
-	Origin: &origin4, Go: run4,
+	NotVectorised: "words is read lane by lane, as neighbouring points are far apart in it", Origin: &origin4, Go: run4,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len, N: 1}},

@@ -107,7 +107,7 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in colour[from[e]]"}, {What: "index out of range in colour[edges[e]]"}, {What: "index out of range in from[e]"}, {What: "index out of range in edges[e]"},
 	},
-	Loopless: true, Origin: &origin1, Go: run1,
+	NotVectorised: "colour is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);
@@ -171,7 +171,7 @@ var kernel2 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in table[at]"}, {What: "index out of range in keys[i]", Place: 1}, {What: "index out of range in keys[i]"}, {What: "index out of range in slot[i]", Place: 2},
 	},
-	Origin: &origin2, Go: run2,
+	NotVectorised: "table is gathered, as its subscript is not linear in the last index", Origin: &origin2, Go: run2,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_u64 TK_NAME(elem_1);
 typedef tk_u64 TK_NAME(elem_2);
@@ -309,7 +309,8 @@ var kernel4 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in dst[y][x]"}, {What: "index out of range in src[x][y]"}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
+	Sites: []abi.Site{{What: "index out of range in dst[y][x]"}, {What: "index out of range in src[x][y]"}}, NotVectorised: "src is read lane by lane, as neighbouring points are far apart in it",
+	Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */

@@ -75,8 +75,8 @@ var kernel1 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}}, {Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in out[i][c]"}, {What: "index out of range in in[i][c]"}, {What: "index out of range in gain[c]"}}, Faultless: true, Loopless: true, Origin: &origin1,
-	Go: run1,
+	Sites: []abi.Site{{What: "index out of range in out[i][c]"}, {What: "index out of range in in[i][c]"}, {What: "index out of range in gain[c]"}}, Flops: []abi.Flops{{Count: 1, Single: true}},
+	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -125,7 +125,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in depth[w]", Place: 1}, {What: "index out of range in depth[v]", Place: 2}, {What: "index out of range in edges[starts[v]:starts[v+1]]"},
 		{What: "index out of range in next[v]", Place: 3},
 	},
-	Origin: &origin2, Go: run2,
+	NotVectorised: "edges is gathered, as its subscript is not linear in the last index", Origin: &origin2, Go: run2,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -263,7 +263,8 @@ var kernel4 = abi.Kernel{
 		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 4, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in keys[i]"}, {What: "index out of range in hashes[i]", Place: 1}}, Origin: &origin4, Go: run4,
+	Sites:         []abi.Site{{What: "index out of range in keys[i]"}, {What: "index out of range in hashes[i]", Place: 1}},
+	NotVectorised: "keys is read lane by lane, as neighbouring points are far apart in it", Origin: &origin4, Go: run4,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len, N: 1}},
@@ -341,8 +342,8 @@ var kernel5 = abi.Kernel{
 		{Array: 2, Site: 1, Index: []*abi.Expr{{Op: abi.Between, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Const, N: 255}}}},
 		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in records[i]"}, {What: "index out of range in table[byte(sum) ^ c]", Place: 1}, {What: "index out of range in sums[i]", Place: 2}}, Origin: &origin5,
-	Go: run5,
+	Sites:         []abi.Site{{What: "index out of range in records[i]"}, {What: "index out of range in table[byte(sum) ^ c]", Place: 1}, {What: "index out of range in sums[i]", Place: 2}},
+	NotVectorised: "records is read lane by lane, as neighbouring points are far apart in it", Origin: &origin5, Go: run5,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len, N: 1}},
@@ -425,7 +426,8 @@ var kernel6 = abi.Kernel{
 	Name: "morton", Hash: "310c48c42dd8e6ff54d657be27994d24", Rank: 1, ScalarBytes: 0, Needs: 2, Cost: 50, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "codes", Rank: 1, ElemSize: 4, Elem: reflect.Uint32}, {Name: "points", Rank: 1, ElemSize: 12, Elem: reflect.Struct}},
 	Accesses: []abi.Access{{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in points[i]"}, {What: "index out of range in codes[i]", Place: 1}}, Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
+	Sites:    []abi.Site{{What: "index out of range in points[i]"}, {What: "index out of range in codes[i]", Place: 1}}, Flops: []abi.Flops{{Count: 3, Single: true}}, Faultless: true, Loopless: true,
+	Origin: &origin6, Go: run6,
 	Source: `typedef tk_u32 TK_NAME(elem_0);
 typedef union {
 	tk_u32 whole[3];
@@ -502,7 +504,7 @@ var kernel7 = abi.Kernel{
 		{What: "index out of range in table[j]"}, {What: "index out of range in table[j+1]"}, {What: "index out of range in x[i]", Place: 1}, {What: "index out of range in y[i]"},
 		{What: "index out of range in x[i]"},
 	},
-	Loopless: true, Origin: &origin7, Go: run7,
+	Flops: []abi.Flops{{Count: 4}}, NotVectorised: "table is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin7, Go: run7,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

@@ -30,7 +30,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in corners[faces[i][0]]"}, {What: "index out of range in corners[faces[i][1]]", Place: 1}, {What: "index out of range in corners[faces[i][2]]", Place: 1},
 		{What: "index out of range in faces[i]"}, {What: "index out of range in faces[i]", Place: 1},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 52, Single: true}}, NotVectorised: "corners is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u32 whole[3];
 	tk_i32 as_i32[3];

@@ -106,7 +106,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in edges[i]", Place: 2}, {What: "index out of range in edges[j]", Place: 2}, {What: "index out of range in from[e]", Place: 3},
 		{What: "index out of range in edges[e]", Place: 3},
 	},
-	Origin: &origin1, Go: run1,
+	NotVectorised: "starts is gathered, as its subscript is not linear in the last index", Origin: &origin1, Go: run1,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);

@@ -25,7 +25,7 @@ var kernel0 = abi.Kernel{
 	Name: "squaredSpeeds", Hash: "4bc91a6b745a7aba82962528178194a8", Rank: 2, ScalarBytes: 0, Needs: 1, Cost: 3, Work: abi.WorkFixed, Elementwise: true,
 	Arrays: []abi.Array{{Name: "v", Rank: 2, ElemSize: 8, Elem: reflect.Float64}}, Results: []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}}}, Sites: []abi.Site{{What: "index out of range in v[i][axis]"}},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -117,7 +117,8 @@ var kernel2 = abi.Kernel{
 		{Array: 2, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in src[from[i]]"}, {What: "index out of range in from[i]"}, {What: "index out of range in dst[i]"}}, Loopless: true, Origin: &origin2, Go: run2,
+	Sites:         []abi.Site{{What: "index out of range in src[from[i]]"}, {What: "index out of range in from[i]"}, {What: "index out of range in dst[i]"}},
+	NotVectorised: "src is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef union {
 	tk_u64 whole[3];
 	tk_bool as_bool[24];
@@ -186,7 +187,8 @@ var kernel3 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Offset: 8, Size: 4, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Unchecked: true, Offset: 19, Size: 1, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Size: 8, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Offset: 16, Size: 3, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in orders[i]"}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Sites: []abi.Site{{What: "index out of range in orders[i]"}}, NotVectorised: "orders is read lane by lane, as neighbouring points are far apart in it", Faultless: true, Loopless: true,
+	Origin: &origin3, Go: run3,
 	Source: `typedef union {
 	tk_u64 whole[3];
 	tk_bool as_bool[24];
@@ -343,7 +345,7 @@ var kernel5 = abi.Kernel{
 		{What: "index out of range in src[3*i+2]", Place: 1}, {What: "index out of range in dst[4*i]"}, {What: "index out of range in dst[4*i+1]"}, {What: "index out of range in dst[4*i+2]"},
 		{What: "index out of range in dst[4*i+3]"},
 	},
-	Loopless: true, Origin: &origin5, Go: run5,
+	NotVectorised: "digits is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_u8 TK_NAME(elem_0);
 typedef tk_u8 TK_NAME(elem_1);
 typedef tk_u8 TK_NAME(elem_2);

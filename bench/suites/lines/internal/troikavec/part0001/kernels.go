@@ -41,6 +41,9 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in u[z][y][x]", Place: 2}, {What: "index out of range in k[z][y][x]", Place: 2}, {What: "index out of range in u[z][y][x-1]", Place: 2},
 		{What: "index out of range in u[z][y][x]", Place: 3}, {What: "index out of range in c[z][y][x]", Place: 3}, {What: "index out of range in u[z][y][x+1]", Place: 3},
 	},
+	Flops: []abi.Flops{
+		{Count: 8, Trips: []*abi.Expr{{Op: abi.Scalar, M: -8}}}, {Count: 2, Trips: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
+	},
 	Faultless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);

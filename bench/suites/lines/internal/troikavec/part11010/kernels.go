@@ -31,7 +31,7 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}},
 	},
 	InOrder: &abi.InOrder{Go: run0InOrder}, Sites: []abi.Site{{What: "index out of range in u[z][y][x]"}, {What: "index out of range in c[z][y][x]"}, {What: "index out of range in u[z][y+1][x]"}},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

@@ -37,7 +37,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in k[z][y][x]"}, {What: "index out of range in c[z-1][y][x]"}, {What: "index out of range in c[z][y][x]", Place: 1}, {What: "index out of range in k[z][y][x]", Place: 1},
 		{What: "index out of range in u[z][y][x]", Place: 2}, {What: "index out of range in k[z][y][x]", Place: 2}, {What: "index out of range in u[z-1][y][x]", Place: 2},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 8}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

@@ -39,7 +39,8 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in values[j]"}, {What: "index out of range in columns[j]"}, {What: "index out of range in x[columns[j]]"}, {What: "index out of range in b[i]", Place: 1},
 		{What: "index out of range in starts[i]", Place: 2}, {What: "index out of range in starts[i+1]", Place: 2}, {What: "index out of range in x[i]", Place: 3},
 	},
-	Origin: &origin0, Go: run0,
+	Flops:         []abi.Flops{{Count: 2, Trips: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Unknown}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Unknown}}}}},
+	NotVectorised: "columns is gathered, as its subscript is not linear in the last index", Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -203,7 +204,7 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in out[at[i]]"}, {What: "index out of range in in[i]", Place: 1}, {What: "index out of range in in[i]", Place: 2}, {What: "index out of range in at[i]"},
 	},
-	Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 120}}, NotVectorised: "out is written lane by lane", Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);

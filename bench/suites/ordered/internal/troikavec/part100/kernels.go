@@ -38,7 +38,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in u[y][x]"}, {What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"}, {What: "index out of range in u[y][x-1]"},
 		{What: "index out of range in u[y][x+1]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {

@@ -131,7 +131,7 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in values[j]"}, {What: "index out of range in by[i]"}, {What: "index out of range in starts[i]", Place: 1}, {What: "index out of range in starts[i+1]", Place: 1},
 	},
-	Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 1, Trips: []*abi.Expr{{Op: abi.Unknown}}}}, NotVectorised: "values is gathered, as its subscript is not linear in the last index", Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -269,7 +269,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in slots[c]"}, {What: "index out of range in count[c]"}, {What: "index out of range in slots[c][count[c]]"}, {What: "index out of range in cell[i]", Place: 1},
 		{What: "index out of range in count[c]", Place: 2},
 	},
-	Loopless: true, Origin: &origin2, Go: run2,
+	NotVectorised: "count is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);

@@ -29,7 +29,8 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
 	InOrder: &abi.InOrder{Go: run0InOrder, Inspector: &abi.Inspector{Arrays: []int{2}, Words: []int(nil), HasLoop: false, Trace: run0Trace}},
-	Sites:   []abi.Site{{What: "index out of range in out[at[i]]"}, {What: "index out of range in at[i]"}, {What: "index out of range in in[i]"}}, Loopless: true, Origin: &origin0, Go: run0,
+	Sites:   []abi.Site{{What: "index out of range in out[at[i]]"}, {What: "index out of range in at[i]"}, {What: "index out of range in in[i]"}}, NotVectorised: "out is written lane by lane",
+	Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);

@@ -29,8 +29,8 @@ var kernel0 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 1, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in next[i]"}, {What: "index out of range in u[i-1]"}, {What: "index out of range in u[i+1]"}, {What: "index out of range in u[i]"}}, Faultless: true,
-	Loopless: true, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in next[i]"}, {What: "index out of range in u[i-1]"}, {What: "index out of range in u[i+1]"}, {What: "index out of range in u[i]"}},
+	Flops: []abi.Flops{{Count: 4}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -78,7 +78,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[y-1][x]", Place: 1}, {What: "index out of range in u[y][x-1]", Place: 1}, {What: "index out of range in u[y][x+1]", Place: 1},
 		{What: "index out of range in u[y+1][x]", Place: 1}, {What: "index out of range in next[y][x]", Place: 2}, {What: "index out of range in u[y][x]", Place: 2},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 11, Single: true}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -127,7 +127,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in e[y][x]"}, {What: "index out of range in hy[y][x]"}, {What: "index out of range in hy[y][x-1]"}, {What: "index out of range in hx[y][x]"},
 		{What: "index out of range in hx[y-1][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 5}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

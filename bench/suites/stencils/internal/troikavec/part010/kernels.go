@@ -38,7 +38,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in xx[y][x]"}, {What: "index out of range in ix[y][x]"}, {What: "index out of range in yy[y][x]", Place: 1}, {What: "index out of range in iy[y][x]", Place: 1},
 		{What: "index out of range in xy[y][x]", Place: 2}, {What: "index out of range in ix[y][x]", Place: 2}, {What: "index out of range in iy[y][x]", Place: 2},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 3, Single: true}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -105,7 +105,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[y][x]"}, {What: "index out of range in u[y][x-r]", Place: 1}, {What: "index out of range in u[y][x+r]", Place: 1}, {What: "index out of range in u[y-r][x]", Place: 1},
 		{What: "index out of range in u[y+r][x]", Place: 1}, {What: "index out of range in next[y][x]", Place: 2},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 21}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -218,7 +218,7 @@ var kernel3 = abi.Kernel{
 		{What: "index out of range in u[z-2][y][x]", Place: 1}, {What: "index out of range in u[z+2][y][x]", Place: 1}, {What: "index out of range in other[z][y][x]", Place: 2},
 		{What: "index out of range in u[z][y][x]", Place: 2}, {What: "index out of range in speed[z][y][x]", Place: 2},
 	},
-	Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Flops: []abi.Flops{{Count: 19, Single: true}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);

@@ -32,8 +32,8 @@ var kernel0 = abi.Kernel{
 		{Array: 3, Site: 3, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites:     []abi.Site{{What: "index out of range in l[y][x]"}, {What: "index out of range in r[y][x]"}, {What: "index out of range in g[y][x]"}, {What: "index out of range in b[y][x]"}},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in l[y][x]"}, {What: "index out of range in r[y][x]"}, {What: "index out of range in g[y][x]"}, {What: "index out of range in b[y][x]"}},
+	Flops: []abi.Flops{{Count: 5, Single: true}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -83,7 +83,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in hx[y][x]"}, {What: "index out of range in e[y+1][x]"}, {What: "index out of range in e[y][x]"}, {What: "index out of range in hy[y][x]", Place: 1},
 		{What: "index out of range in e[y][x+1]", Place: 1}, {What: "index out of range in e[y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 6}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

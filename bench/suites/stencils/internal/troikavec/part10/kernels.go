@@ -62,7 +62,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in a[y][x]"}, {What: "index out of range in a[y][x+1]"}, {What: "index out of range in a[y+1][x-1]"}, {What: "index out of range in a[y+1][x]"},
 		{What: "index out of range in a[y+1][x+1]"}, {What: "index out of range in out[y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 31, Single: true}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -128,7 +128,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[y][x+1]", Place: 1}, {What: "index out of range in ky[y][x]", Place: 1}, {What: "index out of range in u[y-1][x]", Place: 1},
 		{What: "index out of range in ky[y+1][x]", Place: 1}, {What: "index out of range in u[y+1][x]", Place: 1}, {What: "index out of range in next[y][x]", Place: 2},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 13}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -182,7 +182,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"},
 		{What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 9}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

@@ -35,7 +35,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in u[sy[i]]"}, {What: "index out of range in u[sy[i]][sx[i]]"}, {What: "index out of range in sy[i]"}, {What: "index out of range in sx[i]"},
 		{What: "index out of range in amplitude[i]"},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 1, Single: true}}, NotVectorised: "u is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -91,7 +91,7 @@ var kernel1 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
 	Sites: []abi.Site{{What: "index out of range in largest[labels[i]]"}, {What: "index out of range in labels[i]"}, {What: "index out of range in values[i]"}}, InPlace: &abi.InPlace{Go: run1InPlace},
-	Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 1, Single: true}}, NotVectorised: "largest is added to lane by lane", Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -187,7 +187,8 @@ var kernel2 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in bins[keys[i]]"}, {What: "index out of range in keys[i]"}, {What: "index out of range in terms[i]"}}, Loopless: true, Origin: &origin2, Go: run2,
+	Sites: []abi.Site{{What: "index out of range in bins[keys[i]]"}, {What: "index out of range in keys[i]"}, {What: "index out of range in terms[i]"}}, Flops: []abi.Flops{{Count: 1, Single: true}},
+	NotVectorised: "bins is added to lane by lane", Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(elem_2);
@@ -278,7 +279,7 @@ var kernel4 = abi.Kernel{
 		{What: "index out of range in u[sy[s]]"}, {What: "index out of range in u[sy[s]][sx[s]]"}, {What: "index out of range in sy[s]"}, {What: "index out of range in sx[s]"},
 		{What: "index out of range in wavelet[*t]"},
 	},
-	Loopless: true, Origin: &origin4, Go: run4,
+	Flops: []abi.Flops{{Count: 1, Single: true}}, NotVectorised: "u is added to lane by lane", Loopless: true, Origin: &origin4, Go: run4,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -339,7 +340,7 @@ var kernel5 = abi.Kernel{
 		{What: "index out of range in u[ry[r]]"}, {What: "index out of range in u[ry[r]][rx[r]]"}, {What: "index out of range in ry[r]"}, {What: "index out of range in rx[r]"},
 		{What: "index out of range in trace[*t][r]"},
 	},
-	Loopless: true, Origin: &origin5, Go: run5,
+	NotVectorised: "u is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -424,7 +425,7 @@ var kernel6 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}}, Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
+	Sites: []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}}, Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -457,7 +458,7 @@ var kernel7 = abi.Kernel{
 	Arrays:   []abi.Array{{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64}, {Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Results:  []abi.Result{{Op: abi.Max, Kind: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}}, Faultless: true, Loopless: true, Origin: &origin7, Go: run7,
+	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}}, Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin7, Go: run7,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);

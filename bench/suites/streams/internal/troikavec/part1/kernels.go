@@ -39,7 +39,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in px[i]", Place: 3}, {What: "index out of range in py[i]", Place: 3}, {What: "index out of range in px[i]", Place: 4}, {What: "index out of range in py[i]", Place: 4},
 		{What: "index out of range in charge[i]", Place: 5}, {What: "index out of range in nodes[y+1][x]", Place: 2}, {What: "index out of range in nodes[y+1][x+1]", Place: 6},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 15}}, NotVectorised: "nodes is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -120,7 +120,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in old[y][x]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"},
 		{What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 9, Single: true}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -162,7 +162,7 @@ var kernel2 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
 	Sites: []abi.Site{{What: "index out of range in bins[keys[i]]"}, {What: "index out of range in keys[i]"}, {What: "index out of range in terms[i]"}}, InPlace: &abi.InPlace{Go: run2InPlace},
-	Loopless: true, Origin: &origin2, Go: run2,
+	NotVectorised: "bins is added to lane by lane", Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -234,7 +234,8 @@ var kernel3 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 2, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}, {What: "index out of range in c[i]"}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Sites: []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}, {What: "index out of range in c[i]"}}, Flops: []abi.Flops{{Count: 2}}, Faultless: true,
+	Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);
@@ -268,7 +269,7 @@ var kernel4 = abi.Kernel{
 	Arrays:   []abi.Array{{Name: "a", Rank: 1, ElemSize: 8, Elem: reflect.Float64}, {Name: "b", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Results:  []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
+	Sites:    []abi.Site{{What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}}, Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);

@@ -25,7 +25,8 @@ var kernel0 = abi.Kernel{
 	Name: "move", Hash: "3039d7ad08a90e915b6d7e16a93aaeeb", Rank: 1, ScalarBytes: 0, Needs: 2, Cost: 11, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "out", Rank: 1, ElemSize: 16, Elem: reflect.Struct}, {Name: "in", Rank: 1, ElemSize: 16, Elem: reflect.Struct}},
 	Accesses: []abi.Access{{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in in[i]"}, {What: "index out of range in out[i]", Place: 1}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Sites:    []abi.Site{{What: "index out of range in in[i]"}, {What: "index out of range in out[i]", Place: 1}}, Flops: []abi.Flops{{Count: 3, Single: true}}, Faultless: true, Loopless: true,
+	Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u32 whole[4];
 	tk_f32 as_f32[4];

@@ -28,7 +28,8 @@ var kernel0 = abi.Kernel{
 		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Between, N: 4, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in in[y]"}, {What: "index out of range in sums[y]", Place: 1}}, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in in[y]"}, {What: "index out of range in sums[y]", Place: 1}}, Flops: []abi.Flops{{Count: 1, Trips: []*abi.Expr{{Op: abi.Len, N: 1, M: 1}}}},
+	NotVectorised: "in is read lane by lane, as neighbouring points are far apart in it", Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Index}, Below: &abi.Expr{Op: abi.Len, N: 1}},

@@ -28,7 +28,8 @@ var kernel0 = abi.Kernel{
 		{Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index, N: 1}, {Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in out[y][x]"}, {What: "index out of range in in[x][y]"}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in out[y][x]"}, {What: "index out of range in in[x][y]"}}, NotVectorised: "in is read lane by lane, as neighbouring points are far apart in it",
+	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -65,7 +66,8 @@ var kernel1 = abi.Kernel{
 		{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, {Op: abi.Index}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in in[y][x]"}, {What: "index out of range in sums[x]", Place: 1}}, Faultless: true, Origin: &origin1, Go: run1,
+	Sites: []abi.Site{{What: "index out of range in in[y][x]"}, {What: "index out of range in sums[x]", Place: 1}}, Flops: []abi.Flops{{Count: 1, Trips: []*abi.Expr{{Op: abi.Len, N: 1}}}},
+	Faultless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

@@ -28,7 +28,8 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}}, {Array: 1, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in at[i][axis]"}, {What: "index out of range in speed[i][axis]"}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in at[i][axis]"}, {What: "index out of range in speed[i][axis]"}}, Flops: []abi.Flops{{Count: 2, Single: true}}, Faultless: true, Loopless: true,
+	Origin: &origin0, Go: run0,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -62,7 +63,7 @@ var kernel1 = abi.Kernel{
 	Name: "squares", Hash: "1e83bd221fba69e24bcd2277b6d4aedf", Rank: 2, ScalarBytes: 0, Needs: 1, Cost: 3, Work: abi.WorkFixed, Elementwise: true,
 	Arrays: []abi.Array{{Name: "speed", Rank: 2, ElemSize: 8, Elem: reflect.Float64}}, Results: []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}}}, Sites: []abi.Site{{What: "index out of range in speed[i][axis]"}},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -145,7 +146,8 @@ var kernel3 = abi.Kernel{
 		{Array: 2, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in table[index[i]]"}, {What: "index out of range in index[i]"}, {What: "index out of range in out[i]"}}, Loopless: true, Origin: &origin3, Go: run3,
+	Sites:         []abi.Site{{What: "index out of range in table[index[i]]"}, {What: "index out of range in index[i]"}, {What: "index out of range in out[i]"}},
+	NotVectorised: "table is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -191,7 +193,8 @@ var kernel4 = abi.Kernel{
 		{Array: 2, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 		{Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Unknown}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in bins[index[i]]"}, {What: "index out of range in index[i]"}, {What: "index out of range in mass[i]"}}, Loopless: true, Origin: &origin4, Go: run4,
+	Sites: []abi.Site{{What: "index out of range in bins[index[i]]"}, {What: "index out of range in index[i]"}, {What: "index out of range in mass[i]"}}, Flops: []abi.Flops{{Count: 1}},
+	NotVectorised: "bins is added to lane by lane", Loopless: true, Origin: &origin4, Go: run4,
 	Source: `typedef tk_i64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(elem_2);
@@ -231,7 +234,7 @@ var kernel5 = abi.Kernel{
 	Name: "decay", Hash: "c36030a289c58d74e91684b465a42c63", Rank: 1, ScalarBytes: 0, Needs: 1, Cost: 44, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "out", Rank: 1, ElemSize: 8, Elem: reflect.Float64}, {Name: "in", Rank: 1, ElemSize: 8, Elem: reflect.Float64}},
 	Accesses: []abi.Access{{Array: 1, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "index out of range in in[i]"}, {What: "index out of range in out[i]"}}, Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
+	Sites:    []abi.Site{{What: "index out of range in in[i]"}, {What: "index out of range in out[i]"}}, Flops: []abi.Flops{{Count: 37}}, Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

@@ -25,7 +25,7 @@ var kernel0 = abi.Kernel{
 	Name: "crystal", Hash: "69ff922b9cc0a61e7b9c2dfbda1580ec", Rank: 1, ScalarBytes: 8, Needs: 1, Cost: 501, Work: abi.WorkFixed,
 	Arrays:   []abi.Array{{Name: "atoms", Rank: 1, ElemSize: 48, Elem: reflect.Struct}},
 	Accesses: []abi.Access{{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}},
-	Sites:    []abi.Site{{What: "division by zero"}, {What: "index out of range in atoms[i]", Place: 1}}, Loopless: true, Origin: &origin0, Go: run0,
+	Sites:    []abi.Site{{What: "division by zero"}, {What: "index out of range in atoms[i]", Place: 1}}, Flops: []abi.Flops{{Count: 162}}, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[6];
 	tk_f64 as_f64[6];

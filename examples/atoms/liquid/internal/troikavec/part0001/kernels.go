@@ -41,7 +41,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in sorted[next-1]", Place: 3}, {What: "index out of range in starts[cell]", Place: 4}, {What: "index out of range in starts[cell+layers]", Place: 4},
 		{What: "index out of range in sorted[j]", Place: 5}, {What: "index out of range in atoms[i]", Place: 6},
 	},
-	Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 243, Trips: []*abi.Expr{{Op: abi.Unknown}}}, {Count: 21}}, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[6];
 	tk_f64 as_f64[6];

@@ -30,7 +30,8 @@ var kernel0 = abi.Kernel{
 		{Array: 2, Site: 1, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 0, Index: []*abi.Expr{{Op: abi.Unknown}}},
 		{Array: 0, Site: 2, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in atoms[order[i]]"}, {What: "index out of range in order[i]"}, {What: "index out of range in sorted[i]"}}, Loopless: true, Origin: &origin0, Go: run0,
+	Sites:         []abi.Site{{What: "index out of range in atoms[order[i]]"}, {What: "index out of range in order[i]"}, {What: "index out of range in sorted[i]"}},
+	NotVectorised: "atoms is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[6];
 	tk_f64 as_f64[6];

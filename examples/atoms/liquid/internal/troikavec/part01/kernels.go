@@ -27,7 +27,8 @@ var kernel0 = abi.Kernel{
 	Accesses: []abi.Access{
 		{Array: 1, Site: 0, Unchecked: true, Size: 24, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in atoms[i]"}, {What: "index out of range in cells[i]", Place: 1}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in atoms[i]"}, {What: "index out of range in cells[i]", Place: 1}}, Flops: []abi.Flops{{Count: 5}}, Faultless: true, Loopless: true,
+	Origin: &origin0, Go: run0,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef union {
 	tk_u64 whole[6];

@@ -43,7 +43,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in q[energy][y][x]"}, {What: "index out of range in q[density][y][x]", Place: 1}, {What: "index out of range in q[momentumX][y][x]", Place: 1},
 		{What: "index out of range in q[momentumY][y][x]", Place: 1}, {What: "index out of range in q[energy][y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 68}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -170,7 +170,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in q[energy][y][x]"}, {What: "index out of range in q[density][y][x]", Place: 1}, {What: "index out of range in q[momentumX][y][x]", Place: 1},
 		{What: "index out of range in q[momentumY][y][x]", Place: 1}, {What: "index out of range in q[energy][y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 12}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -243,7 +243,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in q[density][y][x]"}, {What: "index out of range in q[momentumX][y][x]"}, {What: "index out of range in q[momentumY][y][x]"},
 		{What: "index out of range in q[energy][y][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 13}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 /* functions */
@@ -303,7 +303,8 @@ var kernel3 = abi.Kernel{
 	Pointers: []abi.Pointer{
 		{Name: "speed", Offset: 0, Size: 8}, {Name: "time", Offset: 8, Size: 8}, {Name: "end", Offset: 16, Size: 8}, {Name: "steps", Offset: 24, Size: 8}, {Name: "alone", Offset: 32, Size: 1},
 	},
-	Results: []abi.Result{{Op: abi.Max, Kind: reflect.Float64}, {Op: abi.Max, Kind: reflect.Float64}, {Op: abi.Max, Kind: reflect.Int}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Results: []abi.Result{{Op: abi.Max, Kind: reflect.Float64}, {Op: abi.Max, Kind: reflect.Float64}, {Op: abi.Max, Kind: reflect.Int}}, Flops: []abi.Flops{{Count: 5}}, Faultless: true,
+	Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
 typedef tk_i64 TK_NAME(result_2);
@@ -421,7 +422,7 @@ var kernel4 = abi.Kernel{
 		{What: "index out of range in q[energy][y][x]"}, {What: "index out of range in q[density][y][x]", Place: 1}, {What: "index out of range in q[momentumX][y][x]", Place: 1},
 		{What: "index out of range in q[momentumY][y][x]", Place: 1}, {What: "index out of range in q[energy][y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
+	Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -483,7 +484,7 @@ var kernel5 = abi.Kernel{
 		{What: "index out of range in q[density][y][x]"}, {What: "index out of range in q[momentumX][y][x]"}, {What: "index out of range in q[momentumY][y][x]"},
 		{What: "index out of range in q[energy][y][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
+	Flops: []abi.Flops{{Count: 9}}, Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {

@@ -43,7 +43,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in q[energy][y][x]"}, {What: "index out of range in q[density][y][x]", Place: 1}, {What: "index out of range in q[momentumY][y][x]", Place: 1},
 		{What: "index out of range in q[momentumX][y][x]", Place: 1}, {What: "index out of range in q[energy][y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 68}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -158,7 +158,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in q[density][y][x]"}, {What: "index out of range in q[momentumX][y][x]"}, {What: "index out of range in q[momentumY][y][x]"},
 		{What: "index out of range in q[energy][y][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 17}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {

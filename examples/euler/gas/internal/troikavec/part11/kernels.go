@@ -48,7 +48,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in q[energy][y][x]"}, {What: "index out of range in q[density][y][x]", Place: 1}, {What: "index out of range in q[momentumY][y][x]", Place: 1},
 		{What: "index out of range in q[momentumX][y][x]", Place: 1}, {What: "index out of range in q[energy][y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 25}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);

@@ -42,7 +42,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in centres[c]"}, {What: "index out of range in counts[c]", Place: 1}, {What: "index out of range in sums[c][d]"}, {What: "index out of range in counts[c]"},
 		{What: "index out of range in sums[c][d]", Place: 2}, {What: "index out of range in counts[c]", Place: 3},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 8}}, NotVectorised: "sums is read lane by lane, as neighbouring points are far apart in it", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[8];
 	tk_f64 as_f64[8];

@@ -42,7 +42,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in sums[nearest]"}, {What: "index out of range in sums[nearest][d]"}, {What: "index out of range in counts[nearest]", Place: 1},
 		{What: "index out of range in points[i]", Place: 2}, {What: "index out of range in centres[c]", Place: 3},
 	},
-	Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 23, Trips: []*abi.Expr{{Op: abi.Len, N: 1}}}, {Count: 9}}, NotVectorised: "sums is added to lane by lane", Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[8];
 	tk_f64 as_f64[8];

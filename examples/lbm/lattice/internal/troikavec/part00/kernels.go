@@ -48,7 +48,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in f[q]"}, {What: "division by zero"}, {What: "index out of range in f[q][(y-cy[q]+n)%n]"}, {What: "index out of range in f[q][(y-cy[q]+n)%n][(x-cx[q]+n)%n]"},
 		{What: "index out of range in next[q][y][x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 182}}, Loopless: true, Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},
@@ -351,7 +351,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in f[q]"}, {What: "division by zero"}, {What: "index out of range in f[q][(y-cy[q]+n)%n]"}, {What: "index out of range in f[q][(y-cy[q]+n)%n][(x-cx[q]+n)%n]"},
 		{What: "index out of range in next[q][y][x]", Place: 1},
 	},
-	Loopless: true, Go: run1,
+	Flops: []abi.Flops{{Count: 182}}, Loopless: true, Go: run1,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 16, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 1}},

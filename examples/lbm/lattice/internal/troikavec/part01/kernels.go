@@ -35,7 +35,7 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 7}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 8}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in f[q][y][x]"}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in f[q][y][x]"}}, Flops: []abi.Flops{{Count: 259}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_TABLE tk_u64 TK_NAME(table_0)[] = {
@@ -409,7 +409,7 @@ var kernel1 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 7}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 8}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in f[q][y][x]"}}, Faultless: true, Loopless: true, Go: run1,
+	Sites: []abi.Site{{What: "index out of range in f[q][y][x]"}}, Flops: []abi.Flops{{Count: 268}}, Faultless: true, Loopless: true, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_TABLE tk_u64 TK_NAME(table_0)[] = {

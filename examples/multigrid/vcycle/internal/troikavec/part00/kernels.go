@@ -28,7 +28,8 @@ var kernel0 = abi.Kernel{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 1, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in u[y][x]"}, {What: "index out of range in f[y][x]"}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in u[y][x]"}, {What: "index out of range in f[y][x]"}}, Flops: []abi.Flops{{Count: 140}}, Faultless: true, Loopless: true, Origin: &origin0,
+	Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

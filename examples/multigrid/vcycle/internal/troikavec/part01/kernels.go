@@ -57,7 +57,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in f[y][x]"}, {What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"}, {What: "index out of range in u[y-1][x]"},
 		{What: "index out of range in u[y+1][x]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in coarseU[y][x]", Place: 1}, {What: "index out of range in coarseF[y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 35}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

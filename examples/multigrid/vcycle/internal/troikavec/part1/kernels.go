@@ -36,7 +36,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in u[y][x]"}, {What: "index out of range in f[y][x]"}, {What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"},
 		{What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 5}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -82,7 +82,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in coarse[y/2]"}, {What: "index out of range in coarse[y/2][x/2]"}, {What: "index out of range in coarse[y/2][(x+1)/2]"}, {What: "index out of range in coarse[(y+1)/2]"},
 		{What: "index out of range in u[y][x]"}, {What: "index out of range in coarse[(y+1)/2][x/2]"}, {What: "index out of range in coarse[(y+1)/2][(x+1)/2]"},
 	},
-	Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 5}}, Loopless: true, Origin: &origin1, Go: run1,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
@@ -173,7 +173,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in f[y][x]"}, {What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"}, {What: "index out of range in u[y-1][x]"},
 		{What: "index out of range in u[y+1][x]"}, {What: "index out of range in u[y][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 6}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);

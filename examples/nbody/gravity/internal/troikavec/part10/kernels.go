@@ -33,7 +33,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in bodies[i]"}, {What: "index out of range in bodies", Place: 1}, {What: "index out of range in v[i]", Place: 2}, {What: "index out of range in v[i]", Place: 3},
 		{What: "index out of range in v[i]", Place: 4},
 	},
-	Faultless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 18, Trips: []*abi.Expr{{Op: abi.Len, N: 1}}}, {Count: 6}}, Faultless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[3];
 	tk_f64 as_f64[3];

@@ -32,7 +32,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in bodies[i]"}, {What: "index out of range in v[i]"}, {What: "index out of range in bodies[i]", Place: 1}, {What: "index out of range in v[i]", Place: 1},
 		{What: "index out of range in bodies[i]", Place: 2}, {What: "index out of range in v[i]", Place: 2},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 6}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[4];
 	tk_f64 as_f64[4];

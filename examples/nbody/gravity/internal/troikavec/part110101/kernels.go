@@ -27,7 +27,8 @@ var kernel0 = abi.Kernel{
 	Accesses: []abi.Access{
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in bodies[i]"}, {What: "index out of range in v[i]", Place: 1}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in bodies[i]"}, {What: "index out of range in v[i]", Place: 1}}, Flops: []abi.Flops{{Count: 157}}, Faultless: true, Loopless: true, Origin: &origin0,
+	Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[4];
 	tk_f64 as_f64[4];

@@ -35,7 +35,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in out[0][i]"}, {What: "index out of range in out[1][i]", Place: 1}, {What: "index out of range in out[2][i]", Place: 2},
 		{What: "index out of range in out[3][i]", Place: 3}, {What: "index out of range in out[4][i]", Place: 3},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 79}, {Count: 1, Single: true}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {

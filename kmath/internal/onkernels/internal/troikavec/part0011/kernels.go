@@ -40,7 +40,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in x[i]", Place: 5}, {What: "index out of range in out[5][i]", Place: 5}, {What: "index out of range in x[i]", Place: 6}, {What: "index out of range in y[i]", Place: 6},
 		{What: "index out of range in out[6][i]", Place: 6},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 481}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

@@ -52,7 +52,8 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in n[x]", Place: 5}, {What: "index out of range in planes32[1][x]", Place: 5}, {What: "index out of range in n[x]", Place: 6},
 		{What: "index out of range in n[x+1]", Place: 6}, {What: "index out of range in planes32[2][x]", Place: 6}, {What: "index out of range in whole[x]", Place: 7},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 8}, {Count: 5, Single: true}}, NotVectorised: "whole is written lane by lane, as neighbouring points are far apart in it", Faultless: true, Loopless: true,
+	Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef union {

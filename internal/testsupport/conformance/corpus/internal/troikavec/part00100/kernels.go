@@ -44,7 +44,7 @@ var kernel0 = abi.Kernel{
 		{What: "slice bounds out of range in to[lo+len(merged):]", Place: 7}, {What: "slice bounds out of range in to[lo+len(merged)+len(left):]", Place: 8}, {What: "index out of range in out[y]", Place: 9},
 		{What: "index out of range in out[y][x]", Place: 9}, {What: "no memory for its scratch", Place: 10},
 	},
-	Origin: &origin0, Go: run0,
+	NotVectorised: "a local array is indexed lane by lane, as its subscript differs between points", Origin: &origin0, Go: run0,
 	Source: `typedef tk_i32 TK_NAME(elem_0);
 typedef tk_i32 TK_NAME(elem_1);
 typedef tk_i32 TK_NAME(result_0);

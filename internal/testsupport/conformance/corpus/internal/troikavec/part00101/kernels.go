@@ -37,7 +37,7 @@ var kernel0 = abi.Kernel{
 		{What: "division by zero", Place: 4}, {What: "index out of range in a[x]", Place: 5}, {What: "index out of range in a[x+1]", Place: 5}, {What: "index out of range in b[x]", Place: 5},
 		{What: "index out of range in out[x]", Place: 6},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	NotVectorised: "a 64-bit division runs lane by lane, as its divisor differs between points", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[5];
 	tk_i8 as_i8[40];

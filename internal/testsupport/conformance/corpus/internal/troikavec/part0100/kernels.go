@@ -38,7 +38,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in row[x-1]", Place: 1}, {What: "index out of range in sweep[y-1][x]", Place: 1}, {What: "index out of range in sweep[y+1][x]", Place: 1},
 		{What: "index out of range in row[x-1]", Place: 2},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 7, Single: true}}, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 /* functions */

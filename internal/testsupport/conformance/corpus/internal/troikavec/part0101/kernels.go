@@ -58,7 +58,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in aIn8[(x+(-step))]", Place: 5}, {What: "index out of range in wideIn6[2*x+0]", Place: 13}, {What: "index out of range in aOut11[x]", Place: 14},
 		{What: "index out of range in aOut11[x]", Place: 9}, {What: "index out of range in wideOut10[2*x+1]", Place: 15},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 9}}, NotVectorised: "bins12 is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},
@@ -601,7 +601,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in aIn8[(x+(-step))]", Place: 5}, {What: "index out of range in wideIn6[2*x+0]", Place: 13}, {What: "index out of range in aOut11[x]", Place: 14},
 		{What: "index out of range in aOut11[x]", Place: 9}, {What: "index out of range in wideOut10[2*x+1]", Place: 15},
 	},
-	Loopless: true, Go: run1,
+	Flops: []abi.Flops{{Count: 9}}, NotVectorised: "bins12 is added to lane by lane", Loopless: true, Go: run1,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Sub, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Least: -2147483648},

@@ -38,7 +38,7 @@ var kernel0 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in sweep9[x]"}, {What: "index out of range in sweep9[(x-1)]"}, {What: "index out of range in sweep9[(x+1)]"}, {What: "index out of range in bins8[3]", Place: 1},
 	},
-	InPlace: &abi.InPlace{Go: run0InPlace}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	InPlace: &abi.InPlace{Go: run0InPlace}, NotVectorised: "bins8 is added to lane by lane", Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_i16 TK_NAME(elem_0);
 typedef tk_i16 TK_NAME(elem_1);
 typedef tk_u32 TK_NAME(elem_2);

@@ -46,7 +46,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in out[x]", Place: 2}, {What: "index out of range in b[x-1]", Place: 3}, {What: "index out of range in out32[x]", Place: 4},
 		{What: "index out of range in b[x+1]", Place: 5},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 58}, {Count: 8, Single: true}}, NotVectorised: "binsPhase is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[2];
 	tk_f64 as_f64[2];

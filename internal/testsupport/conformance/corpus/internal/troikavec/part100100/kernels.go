@@ -50,7 +50,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in wideIn19[2*(x+step)+1]", Place: 5}, {What: "index out of range in aIn20[(x+step)]", Place: 6}, {What: "index out of range in flatOut24[x]", Place: 3},
 		{What: "index out of range in flatIn18[(x+1)]", Place: 3}, {What: "index out of range in aOut25[x]", Place: 7}, {What: "index out of range in aOut23[x]", Place: 8},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 2, Single: true}}, NotVectorised: "shared30 is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, N: 8, M: -8}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},

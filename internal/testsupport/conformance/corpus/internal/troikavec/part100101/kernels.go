@@ -45,7 +45,10 @@ var kernel0 = abi.Kernel{
 		{What: "slice bounds out of range in out[x][2-step:]", Place: 9}, {What: "index out of range in p[x]", Place: 3}, {What: "index out of range in p[x]", Place: 10},
 		{What: "index out of range in copy(out[x], line[step+2:])", Place: 8}, {What: "index out of range in copy(out[x][2:], out[x][2-step:])", Place: 9}, {What: "no memory for its scratch", Place: 11},
 	},
-	Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{
+		{Count: 1, Trips: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Scalar, M: -8}, Y: &abi.Expr{Op: abi.Const, N: 40}}, Y: &abi.Expr{Op: abi.Const, N: 4}}}}, {Count: 6},
+	},
+	NotVectorised: "a local array is indexed lane by lane, as its subscript differs between points", Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 3}}, Below: &abi.Expr{Op: abi.Const, N: 3}},

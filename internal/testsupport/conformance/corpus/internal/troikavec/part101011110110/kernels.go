@@ -53,7 +53,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in aIn10[(y+(-step))][(x+(-step))]", Place: 1}, {What: "index out of range in aOut13[y][x]", Place: 8},
 		{What: "index out of range in wideIn11[2*(y+step)+0][2*x+1]", Place: 9}, {What: "index out of range in aOut13[y][x]", Place: 4}, {What: "index out of range in planesOut12[0][y][x]", Place: 10},
 	},
-	Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 1}}, NotVectorised: "a 64-bit division runs lane by lane, as its divisor differs between points", Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, M: 1}},
@@ -371,7 +371,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in aIn10[(y+(-step))][(x+(-step))]", Place: 1}, {What: "index out of range in aOut13[y][x]", Place: 8},
 		{What: "index out of range in wideIn11[2*(y+step)+0][2*x+1]", Place: 9}, {What: "index out of range in aOut13[y][x]", Place: 4}, {What: "index out of range in planesOut12[0][y][x]", Place: 10},
 	},
-	Go: run1,
+	Flops: []abi.Flops{{Count: 2}}, NotVectorised: "a 64-bit division runs lane by lane, as its divisor differs between points", Go: run1,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Div, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Below: &abi.Expr{Op: abi.Len, M: 1}},

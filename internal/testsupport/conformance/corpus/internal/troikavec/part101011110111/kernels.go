@@ -35,7 +35,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in u[max(y-3, 0)]"}, {What: "index out of range in row[x]", Place: 1}, {What: "index out of range in row[x+1]", Place: 1},
 		{What: "index out of range in row[x-1]", Place: 1}, {What: "index out of range in next[y][x]", Place: 1}, {What: "index out of range in above[x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 11}}, Loopless: true, Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},

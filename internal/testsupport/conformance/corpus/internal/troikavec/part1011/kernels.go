@@ -38,7 +38,7 @@ var kernel0 = abi.Kernel{
 		{What: "slice bounds out of range in wide[2*z:2*z+2]"}, {What: "slice bounds out of range in plane[2*y-1:]", Place: 1}, {What: "slice bounds out of range in plane[2*y-1:][:3]", Place: 1},
 		{What: "index out of range in row[2*x]", Place: 2}, {What: "index out of range in row[2*x+1]", Place: 2}, {What: "index out of range in coarse[z][y][x]", Place: 3},
 	},
-	Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 26, Single: true}}, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 typedef tk_f32 TK_NAME(result_0);

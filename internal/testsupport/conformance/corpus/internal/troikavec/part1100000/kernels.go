@@ -53,7 +53,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in aOut20[x]", Place: 2}, {What: "index out of range in aOut20[x]", Place: 7}, {What: "index out of range in aOut19[x]", Place: 12},
 		{What: "index out of range in aOut20[x]", Place: 12}, {What: "index out of range in aOut20[x]", Place: 13}, {What: "index out of range in aOut18[(x+1)]", Place: 14},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 17}}, NotVectorised: "flatIn16 is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Least: -2147483648},

@@ -47,7 +47,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in binsCount[p.kind >> 4]", Place: 2}, {What: "index out of range in binsCount[p.kind >> 4][x & 15]", Place: 2}, {What: "index out of range in ps[x]", Place: 3},
 		{What: "index out of range in next[x]"}, {What: "index out of range in next[x]", Place: 4},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4, Single: true}, {Count: 3}}, NotVectorised: "ps is read lane by lane, as neighbouring points are far apart in it", Loopless: true, Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1}},

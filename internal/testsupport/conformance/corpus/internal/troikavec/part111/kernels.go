@@ -62,7 +62,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in aIn7[z][y][(x/1)]", Place: 2}, {What: "index out of range in aIn6[((z+(-2)+nz)%nz)][(y+2)][x]", Place: 5}, {What: "index out of range in aOut11[z][y][x]", Place: 9},
 		{What: "index out of range in aIn7[z][(y+step)][x]", Place: 7}, {What: "index out of range in wideOut12[2*z+1][2*y+1][2*x+1]", Place: 8}, {What: "index out of range in aOut11[z][y][x]", Place: 10},
 	},
-	Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4, Single: true}}, NotVectorised: "aIn7 is gathered, as its subscript is not linear in the last index", Origin: &origin0, Go: run0,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len}},
@@ -767,7 +767,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in aIn7[z][y][(x/1)]", Place: 2}, {What: "index out of range in aIn6[((z+(-2)+nz)%nz)][(y+2)][x]", Place: 5}, {What: "index out of range in aOut11[z][y][x]", Place: 9},
 		{What: "index out of range in aIn7[z][(y+step)][x]", Place: 7}, {What: "index out of range in wideOut12[2*z+1][2*y+1][2*x+1]", Place: 8}, {What: "index out of range in aOut11[z][y][x]", Place: 10},
 	},
-	Go: run1,
+	Flops: []abi.Flops{{Count: 4, Single: true}}, NotVectorised: "aIn7 is gathered, as its subscript is not linear in the last index", Go: run1,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len}},

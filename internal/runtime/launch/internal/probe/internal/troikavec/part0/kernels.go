@@ -63,7 +63,8 @@ var kernel1 = abi.Kernel{
 		{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 		{Array: 0, Site: 1, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in a[y][x]"}, {What: "index out of range in a[y][x]", Place: 1}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Sites: []abi.Site{{What: "index out of range in a[y][x]"}, {What: "index out of range in a[y][x]", Place: 1}}, Flops: []abi.Flops{{Count: 15}}, Faultless: true, Loopless: true, Origin: &origin1,
+	Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
@@ -153,7 +154,7 @@ var kernel2 = abi.Kernel{
 	Arrays:   []abi.Array{{Name: "a", Rank: 3, ElemSize: 8, Elem: reflect.Float64}},
 	Results:  []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}, {Op: abi.Min, Kind: reflect.Float64}, {Op: abi.Sum, Kind: reflect.Int16}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}, {Op: abi.Index, N: 2}}}},
-	Sites:    []abi.Site{{What: "index out of range in a[z][y][x]"}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
+	Sites:    []abi.Site{{What: "index out of range in a[z][y][x]"}}, Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_f64 TK_NAME(result_1);
@@ -225,7 +226,7 @@ var kernel3 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in counts[keys[i]]"}, {What: "index out of range in sums[keys[i]%4]", Place: 1}, {What: "index out of range in keys[i]"}, {What: "index out of range in keys[i]", Place: 1},
 	},
-	Loopless: true, Origin: &origin3, Go: run3,
+	Flops: []abi.Flops{{Count: 1, Single: true}}, NotVectorised: "counts is added to lane by lane", Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_u16 TK_NAME(elem_0);
 typedef tk_i64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);
@@ -391,7 +392,8 @@ var kernel5 = abi.Kernel{
 	Accesses: []abi.Access{
 		{Array: 0, Site: 1, Index: []*abi.Expr{{Op: abi.Mod, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Len}}}},
 	},
-	Sites: []abi.Site{{What: "division by zero"}, {What: "index out of range in a[i*step%len(a)]"}}, Loopless: true, Origin: &origin5, Go: run5,
+	Sites: []abi.Site{{What: "division by zero"}, {What: "index out of range in a[i*step%len(a)]"}}, Flops: []abi.Flops{{Count: 1, Single: true}},
+	NotVectorised: "a is gathered, as its subscript is not linear in the last index", Loopless: true, Origin: &origin5, Go: run5,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Mul, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Y: &abi.Expr{Op: abi.Len}}, Below: &abi.Expr{Op: abi.Len}},
@@ -467,7 +469,7 @@ var kernel6 = abi.Kernel{
 		{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"},
 		{What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
+	Flops: []abi.Flops{{Count: 7}}, Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -515,7 +517,7 @@ var kernel7 = abi.Kernel{
 		{What: "index out of range in next[z][y][x]"}, {What: "index out of range in u[z][y][x-1]"}, {What: "index out of range in u[z][y][x+1]"}, {What: "index out of range in u[z][y-1][x]"},
 		{What: "index out of range in u[z][y+1][x]"}, {What: "index out of range in u[z-1][y][x]"}, {What: "index out of range in u[z+1][y][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin7, Go: run7,
+	Flops: []abi.Flops{{Count: 6}}, Faultless: true, Loopless: true, Origin: &origin7, Go: run7,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

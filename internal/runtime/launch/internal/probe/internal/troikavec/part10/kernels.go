@@ -56,7 +56,7 @@ var kernel1 = abi.Kernel{
 	Arrays:   []abi.Array{{Name: "a", Rank: 2, ElemSize: 8, Elem: reflect.Float64}},
 	Results:  []abi.Result{{Op: abi.Max, Kind: reflect.Float32}, {Op: abi.Min, Kind: reflect.Int8}, {Op: abi.Sum, Kind: reflect.Uint64}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}}}, Sites: []abi.Site{{What: "index out of range in a[y][x]"}},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 typedef tk_i8 TK_NAME(result_1);
@@ -116,7 +116,7 @@ var kernel2 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "division by zero"}, {What: "index out of range in f[(y+1)%n]"}, {What: "index out of range in f[(y+1)%n][(x+n-1)%n]"}, {What: "index out of range in next[y][x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 60}}, Loopless: true, Origin: &origin2, Go: run2,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Scalar, M: -8}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
@@ -282,8 +282,8 @@ var kernel3 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y][x+1]"}}, Faultless: true, Loopless: true,
-	Origin: &origin3, Go: run3,
+	Sites: []abi.Site{{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y][x+1]"}}, Flops: []abi.Flops{{Count: 4}},
+	Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -319,7 +319,7 @@ var kernel4 = abi.Kernel{
 	Arrays:   []abi.Array{{Name: "a", Rank: 2, ElemSize: 8, Elem: reflect.Float64}},
 	Results:  []abi.Result{{Op: abi.Sum, Kind: reflect.Float64}, {Op: abi.Max, Kind: reflect.Float32}, {Op: abi.Sum, Kind: reflect.Int}},
 	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}, {Op: abi.Index, N: 1}}}}, Sites: []abi.Site{{What: "index out of range in a[y][x]"}},
-	Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
+	Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin4, Go: run4,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(result_0);
 typedef tk_f32 TK_NAME(result_1);
@@ -389,7 +389,7 @@ var kernel5 = abi.Kernel{
 		{What: "index out of range in u[y][x-1]"}, {What: "index out of range in u[y][x+1]"}, {What: "index out of range in u[y-1]"}, {What: "index out of range in u[y+1]"},
 		{What: "index out of range in u[y][x]", Place: 1}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Loopless: true, Origin: &origin5, Go: run5,
+	Flops: []abi.Flops{{Count: 4}}, Loopless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -459,7 +459,7 @@ var kernel6 = abi.Kernel{
 		{What: "index out of range in u[y][x]"}, {What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"}, {What: "index out of range in u[y][x-1]"},
 		{What: "index out of range in u[y][x+1]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
+	Flops: []abi.Flops{{Count: 4}}, Faultless: true, Loopless: true, Origin: &origin6, Go: run6,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {

@@ -37,7 +37,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in wide[keys[i]]"}, {What: "index out of range in narrow[keys[i]]", Place: 1}, {What: "index out of range in keys[i]"}, {What: "index out of range in values[i]"},
 		{What: "index out of range in keys[i]", Place: 1}, {What: "index out of range in values[i]", Place: 1},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 1}, {Count: 1, Single: true}}, NotVectorised: "wide is added to lane by lane", Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_u16 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_i64 TK_NAME(elem_2);

@@ -35,7 +35,7 @@ var kernel0 = abi.Kernel{
 		{What: "division by zero"}, {What: "index out of range in c[y-1][x]"}, {What: "index out of range in c[y][x+1]"}, {What: "index out of range in c[y+1][x-1]"}, {What: "index out of range in c[y][x]"},
 		{What: "index out of range in next[y][x]"},
 	},
-	Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 1}}, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef union {
 	tk_u64 whole[2];
 	tk_i32 as_i32[4];

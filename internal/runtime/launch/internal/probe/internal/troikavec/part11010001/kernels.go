@@ -28,7 +28,8 @@ var kernel0 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Between, N: 2, X: &abi.Expr{Op: abi.Const}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}}},
 		{Array: 0, Site: 0, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 1, Site: 1, Index: []*abi.Expr{{Op: abi.Index}}}, {Array: 0, Site: 0, Write: true, Index: []*abi.Expr{{Op: abi.Index}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in force[i]"}, {What: "index out of range in at[i]"}, {What: "index out of range in at", Place: 1}}, Origin: &origin0, Go: run0,
+	Sites: []abi.Site{{What: "index out of range in force[i]"}, {What: "index out of range in at[i]"}, {What: "index out of range in at", Place: 1}},
+	Flops: []abi.Flops{{Count: 3, Trips: []*abi.Expr{{Op: abi.Len, N: 1}}}}, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */

@@ -38,7 +38,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in before[y][x]"}, {What: "index out of range in u[y][x-2]"},
 		{What: "index out of range in u[y][x+2]"}, {What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y+1][x]"},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 9}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(elem_2);

@@ -24,8 +24,8 @@ var Kernels = []*abi.Kernel{&kernel0}
 var kernel0 = abi.Kernel{
 	Name: "sum1", Hash: "3c3a1abb9b5dcde20cb6a3ef12b5f95a", Rank: 1, ScalarBytes: 0, Needs: 2, Cost: 1, Work: abi.WorkFixed,
 	Arrays: []abi.Array{{Name: "a", Rank: 1, ElemSize: 4, Elem: reflect.Float32}}, Results: []abi.Result{{Op: abi.Sum, Kind: reflect.Float32}},
-	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}}, Sites: []abi.Site{{What: "index out of range in a[i]"}}, Faultless: true, Loopless: true,
-	Origin: &origin0, Go: run0,
+	Accesses: []abi.Access{{Array: 0, Site: 0, Unchecked: true, Index: []*abi.Expr{{Op: abi.Index}}}}, Sites: []abi.Site{{What: "index out of range in a[i]"}},
+	Flops: []abi.Flops{{Count: 1, Single: true}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(result_0);
 /* functions */

@@ -66,7 +66,7 @@ var kernel1 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "division by zero"}, {What: "index out of range in a[i]"}, {What: "index out of range in b[i]"}, {What: "index out of range in a[i]", Place: 1}, {What: "index out of range in b[i]", Place: 1},
 	},
-	Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 2}}, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -119,7 +119,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in v[max(y-1, 0)][x]", Place: 1}, {What: "index out of range in nextU[y][x]"}, {What: "index out of range in u[y][x]"},
 		{What: "index out of range in nextV[y][x]", Place: 1}, {What: "index out of range in u[y][x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin2, Go: run2,
+	Flops: []abi.Flops{{Count: 6, Single: true}}, Loopless: true, Origin: &origin2, Go: run2,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Least, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Len, N: 3, M: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}, Below: &abi.Expr{Op: abi.Len, N: 3, M: 1}},

@@ -76,7 +76,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[(y+ny-1)%ny]", Place: 1}, {What: "index out of range in u[y][(x+2)%nx]", Place: 1}, {What: "index out of range in next[y][x]", Place: 1},
 		{What: "index out of range in u[y][x]", Place: 1}, {What: "index out of range in u[(y+ny-1)%ny][x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 7}}, Loopless: true, Origin: &origin1, Go: run1,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1}},
@@ -179,8 +179,8 @@ var kernel2 = abi.Kernel{
 		{Array: 1, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 2}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 2}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in next[y+1][x+1]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y+2][x+2]"}}, Faultless: true, Loopless: true,
-	Origin: &origin2, Go: run2,
+	Sites: []abi.Site{{What: "index out of range in next[y+1][x+1]"}, {What: "index out of range in u[y][x]"}, {What: "index out of range in u[y+2][x+2]"}}, Flops: []abi.Flops{{Count: 3}},
+	Faultless: true, Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 /* functions */
@@ -223,7 +223,7 @@ var kernel3 = abi.Kernel{
 	Sites: []abi.Site{
 		{What: "index out of range in next[y][x]"}, {What: "index out of range in u[y-1][x]"}, {What: "index out of range in u[y][x+1]"}, {What: "index out of range in next[y][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
+	Flops: []abi.Flops{{Count: 2}}, Faultless: true, Loopless: true, Origin: &origin3, Go: run3,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 typedef tk_f64 TK_NAME(elem_1);
 typedef tk_f64 TK_NAME(result_0);
@@ -283,7 +283,7 @@ var kernel4 = abi.Kernel{
 		{What: "index out of range in f[0]"}, {What: "index out of range in f[0][y]"}, {What: "index out of range in f[0][y][x+1]"}, {What: "index out of range in next[q][y][x]"},
 		{What: "index out of range in f[q][y-1][x]"},
 	},
-	Origin: &origin4, Go: run4,
+	Flops: []abi.Flops{{Count: 2, Single: true, Trips: []*abi.Expr{{Op: abi.Len, N: 1}}}}, Origin: &origin4, Go: run4,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */
@@ -349,8 +349,8 @@ var kernel5 = abi.Kernel{
 		{Array: 0, Site: 2, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 2}, {Op: abi.Index}, {Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: -1}}}},
 		{Array: 0, Site: 0, Write: true, Unchecked: true, Index: []*abi.Expr{{Op: abi.Const, N: 1}, {Op: abi.Index}, {Op: abi.Index, N: 1}}},
 	},
-	Sites: []abi.Site{{What: "index out of range in f[1][y][x]"}, {What: "index out of range in f[0][y+1][x]"}, {What: "index out of range in f[2][y][x-1]"}}, Faultless: true, Loopless: true,
-	Origin: &origin5, Go: run5,
+	Sites: []abi.Site{{What: "index out of range in f[1][y][x]"}, {What: "index out of range in f[0][y+1][x]"}, {What: "index out of range in f[2][y][x-1]"}},
+	Flops: []abi.Flops{{Count: 3, Single: true}}, Faultless: true, Loopless: true, Origin: &origin5, Go: run5,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0, tk_i64 i1) {
@@ -467,7 +467,7 @@ var kernel8 = abi.Kernel{
 		{What: "index out of range in u[z][(y+ny-1)%ny]", Place: 1}, {What: "index out of range in u[z][(y+1)%ny]", Place: 1}, {What: "index out of range in u[z][(y+1)%ny][(x+1)%nx]", Place: 1},
 		{What: "index out of range in next[z][y][x]", Place: 1}, {What: "index out of range in u[z][(y+ny-1)%ny][x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin8, Go: run8,
+	Flops: []abi.Flops{{Count: 5}}, Loopless: true, Origin: &origin8, Go: run8,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1}}, Below: &abi.Expr{Op: abi.Len, N: 1}},

@@ -36,7 +36,7 @@ var kernel0 = abi.Kernel{
 		{What: "index out of range in f[0][y][x]"}, {What: "index out of range in f[1][y][x]"}, {What: "index out of range in f[2][y][x]"}, {What: "index out of range in next[0][y][x+1]", Place: 1},
 		{What: "index out of range in next[1][y-1][x]", Place: 1}, {What: "index out of range in next[2][y+1][x-1]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
+	Flops: []abi.Flops{{Count: 4, Single: true}}, Faultless: true, Loopless: true, Origin: &origin0, Go: run0,
 	Source: `typedef tk_f32 TK_NAME(elem_0);
 typedef tk_f32 TK_NAME(elem_1);
 /* functions */

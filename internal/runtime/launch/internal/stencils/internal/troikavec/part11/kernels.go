@@ -69,7 +69,7 @@ var kernel1 = abi.Kernel{
 		{What: "index out of range in u[0][x]"}, {What: "index out of range in u[1][x]"}, {What: "index out of range in u[len(u)-1][x]", Place: 1}, {What: "index out of range in u[0][x]", Place: 1},
 		{What: "index out of range in u[len(u)-2][x]", Place: 1},
 	},
-	Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
+	Flops: []abi.Flops{{Count: 1}}, Faultless: true, Loopless: true, Origin: &origin1, Go: run1,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -112,7 +112,7 @@ var kernel2 = abi.Kernel{
 		{What: "index out of range in u[y][last]"}, {What: "index out of range in u[y][0]", Place: 1}, {What: "index out of range in u[y][1]", Place: 1},
 		{What: "index out of range in u[y][last-1]", Place: 2}, {What: "index out of range in u[y][last-1]"},
 	},
-	Loopless: true, Origin: &origin2, Go: run2,
+	NotVectorised: "u is read lane by lane, as neighbouring points are far apart in it", Loopless: true, Origin: &origin2, Go: run2,
 	Source: `typedef tk_f64 TK_NAME(elem_0);
 /* functions */
 TK_FN void TK_NAME(point)(TK_ENV, tk_i64 i0) {
@@ -168,7 +168,7 @@ var kernel3 = abi.Kernel{
 		{What: "index out of range in f[2][(y+1)%ny][(x+nx-1)%nx]", Place: 1}, {What: "index out of range in next[0][y][x]", Place: 2}, {What: "index out of range in next[1][y][x]", Place: 2},
 		{What: "index out of range in next[2][y][x]", Place: 2},
 	},
-	Loopless: true, Origin: &origin3, Go: run3,
+	Flops: []abi.Flops{{Count: 4, Single: true}}, Loopless: true, Origin: &origin3, Go: run3,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index, N: 1}, Y: &abi.Expr{Op: abi.Const, N: 1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 2}}, Below: &abi.Expr{Op: abi.Len, N: 1, M: 2}},
@@ -329,7 +329,7 @@ var kernel4 = abi.Kernel{
 		{What: "index out of range in next[2][(y+1)%ny][(x+nx-1)%nx]", Place: 2}, {What: "index out of range in f[0][y][x]", Place: 3}, {What: "index out of range in f[1][y][x]", Place: 3},
 		{What: "index out of range in f[2][y][x]", Place: 3}, {What: "index out of range in next[0][y][x]", Place: 1}, {What: "index out of range in next[1][(y+ny-1)%ny][x]", Place: 1},
 	},
-	Loopless: true, Origin: &origin4, Go: run4,
+	Flops: []abi.Flops{{Count: 4, Single: true}}, Loopless: true, Origin: &origin4, Go: run4,
 	Narrow: &abi.Narrow{
 		Conditions: []abi.Condition{
 			{Value: &abi.Expr{Op: abi.Mod, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Add, X: &abi.Expr{Op: abi.Index}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Y: &abi.Expr{Op: abi.Const, N: -1}}, Y: &abi.Expr{Op: abi.Len, N: 1, M: 1}}, Below: &abi.Expr{Op: abi.Len, M: 1}},
