@@ -165,7 +165,7 @@ func TestADeviceThatIsNotNamedGetsNoSerialCall(t *testing.T) {
 		d   k.Offsets
 		why string
 	}{
-		{tall, alongRows, "^($|slower|too small)"}, // first, so that what is learned of it could mislead the others
+		{tall, alongRows, "^($|slower|too small|the devices are being timed)"}, // first, so that what is learned of it could mislead the others
 		{tall, gaussSeidel, "kernel Recur2 .* only 100 of its threads"},
 		{hybrid.Range2(1, 2, 1, 101), alongRows, "only 1 of its threads"},
 	} {

@@ -292,7 +292,7 @@ func TestNoOtherLibraryPackageLinksHTTP(t *testing.T) {
 		name, deps, _ := strings.Cut(strings.TrimPrefix(line, module), " ")
 		linksHTTP[name] = strings.Contains(deps, "net/http")
 		top, _, _ := strings.Cut(name, "/")
-		if !strings.Contains(" monitor cmd examples bench ", " "+top+" ") && !strings.Contains(name, "internal") {
+		if !strings.Contains(" monitor cmd examples bench ", " "+top+" ") && !strings.Contains(name, "internal") && name != "schedule/remote" { // NATS links it
 			assert.False(t, linksHTTP[name], name)
 		}
 	}

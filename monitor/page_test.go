@@ -126,7 +126,7 @@ func TestPageShowsDevicesTasksAndEnergy(t *testing.T) {
 	b.shows("#sitting-out", "sim:0 sits out: failed")
 	b.shows("#loop-notes", "ended early")
 	assert.NotContains(t, b.text("#devices"), "sim:0")
-	assert.NotEqual(t, "searching", b.text(`[data-id^="ingest@sim:0"] .pill`))
+	assert.Regexp(t, "^(idle|holding)$", b.text(`[data-id^="ingest@sim:0"] .pill`))
 	b.checkLooks()
 }
 

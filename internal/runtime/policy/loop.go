@@ -202,7 +202,7 @@ func (l *Loop) noteState(d *accelerators.Device, out error, compiling bool) {
 	if out != nil {
 		reason = out.Error()
 	} else if compiling {
-		reason = "compiling"
+		reason = reasonCompiling
 	}
 	record := l.site(d.Site)
 	if record.reason == reason {

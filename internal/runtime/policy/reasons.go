@@ -19,6 +19,8 @@ const (
 	byPlacement
 )
 
+const reasonCompiling = "compiling"
+
 // noShare says, for each cause, why a site that could have worked was left out.
 var noShare = [...]string{
 	bySpeed:     "slower, so the loop is quicker without it",
@@ -55,7 +57,8 @@ func (l *Loop) whyNoShare(d *accelerators.Device) string {
 		if lost := d.Lost(); lost != nil {
 			return "failed: " + lost.Error()
 		}
-		if record.reason != "" {
+		// Nobody asks whether the compiler has finished once a loop has proved too small.
+		if outdated := record.reason == reasonCompiling && l.split == bySize; record.reason != "" && !outdated {
 			return record.reason
 		}
 	}
@@ -75,7 +78,7 @@ func (l *Loop) idleTuners() (idle []*siteTuner) {
 	for _, c := range l.chains {
 		for _, learner := range c.learners {
 			for site, t := range learner.tuners {
-				if !hasShare(learner.shares, site) {
+				if lost := site > 0 && l.policy.Sites.Devices()[site-1].Lost() != nil; lost || !hasShare(learner.shares, site) {
 					idle = append(idle, t)
 				}
 			}

@@ -26,7 +26,7 @@ func TestLimitsAndAdviceOnAKernel(t *testing.T) {
 	}{
 		{needs{bytes: 80, flops64: 10}, 1e6, false, abi.Kernel{Vector: vectors}, limitMemory, "^$"},
 		{needs{bytes: 80}, 1e6, false, abi.Kernel{Vector: scalar, NotVectorised: "why"}, limitMemory, "^$"},
-		{needs{bytes: 130}, 1e6, false, abi.Kernel{Vector: vectors}, limitCache, "^$"},
+		{needs{bytes: 170}, 1e6, false, abi.Kernel{Vector: vectors}, limitCache, "^$"},
 		{needs{bytes: 200, flops64: 10}, 1e6, true, abi.Kernel{Vector: vectors}, limitCache, "^$"},
 		{needs{bytes: 80, flops64: 10}, 1e6, true, abi.Kernel{Vector: vectors}, limitInstructions, "^$"},
 		{needs{bytes: 55, flops64: 60}, 1e6, false, abi.Kernel{Vector: vectors}, limitArithmetic, "^$"},

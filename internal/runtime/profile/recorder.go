@@ -13,7 +13,7 @@ import (
 
 const (
 	// A recorder holds back up to holdSeconds for each call, and at most one part in holdPart of all its time.
-	holdSeconds, holdPart = 100e-6, 32
+	holdSeconds, holdPart = 100e-6, 512
 	// A call that has not been timed is taken to need operationSeconds for each unit of its kernel's Cost.
 	operationSeconds = 20e-12
 	// A batch is divided by guesswork if such calls have more than guessedPart of it.
