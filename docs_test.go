@@ -6,6 +6,7 @@ import (
 	"go/parser"
 	"go/token"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -44,33 +45,16 @@ func blocks(t *testing.T, page string) (all []block) {
 
 func (b block) isFile() bool { return regexp.MustCompile(`(?m)^package \w+$`).MatchString(b.text) }
 
+// importable are the packages that a fragment may use without importing them.
+var importable = []string{
+	"context", "encoding/json", "errors", "fmt", "image", "log", "math", "net/http", "os", "time",
+	"gonum.org/v1/gonum/mat",
+	module + "/balance", module + "/cluster", module + "/energy", module + "/hybrid", module + "/kernels", module + "/kmath",
+	module + "/monitor", module + "/npy", module + "/optimize", module + "/param", module + "/schedule",
+}
+
 // preamble is what every fragment may use without declaring it.
-const preamble = `package page
-
-import (
-	"context"
-	"fmt"
-	"image"
-	"math"
-	"net/http"
-	"os"
-	"time"
-
-	"gonum.org/v1/gonum/mat"
-
-	"github.com/troika/troika/balance"
-	"github.com/troika/troika/cluster"
-	"github.com/troika/troika/energy"
-	"github.com/troika/troika/hybrid"
-	"github.com/troika/troika/kernels"
-	"github.com/troika/troika/kmath"
-	"github.com/troika/troika/monitor"
-	"github.com/troika/troika/npy"
-	"github.com/troika/troika/optimize"
-	"github.com/troika/troika/param"
-	"github.com/troika/troika/schedule"
-)
-
+const preamble = `
 var (
 	ctx context.Context
 	rt  *hybrid.Runtime
@@ -94,11 +78,26 @@ func asSource(page string, fragments []block) string {
 			closing.WriteString("}")
 		}
 	}
-	return preamble + top.String() + "\nfunc _() {" + body.String() + closing.String() + "}\n"
+	source := preamble + top.String() + "\nfunc _() {" + body.String() + closing.String() + "}\n"
+	header := "package page\n"
+	for _, name := range importable {
+		if regexp.MustCompile(`\b` + path.Base(name) + `\.[A-Z]`).MatchString(source) {
+			header += fmt.Sprintf("import %q\n", name)
+		}
+	}
+	return header + source
+}
+
+// addProgram adds a program that its page shows with its output. It becomes a
+// library with an example in the folder "outputs", so that one executable runs all such programs.
+func addProgram(files map[string]string, name, program, output string) {
+	files[name+"/file.go"] = strings.NewReplacer("package main", "package "+name, "func main()", "func Main()").Replace(program)
+	files["outputs/"+name+"_test.go"] = fmt.Sprintf("package outputs\nimport %q\nfunc Example_%s() {\n%[2]s.Main()\n/* Output:\n%s*/\n}\n",
+		fixture.Path+"/"+name, name, output)
 }
 
 // The tutorial's files are built and run by TestInstall.
-func TestTheGoInTheDocsCompiles(t *testing.T) {
+func TestTheGoInTheDocs(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds every public package without cgo")
 	}
@@ -107,23 +106,34 @@ func TestTheGoInTheDocsCompiles(t *testing.T) {
 	for _, page := range slices.DeleteFunc(pages(t), func(page string) bool { return filepath.Base(page) == "tutorial.md" }) {
 		var fragments []block
 		name := strings.TrimSuffix(filepath.Base(page), ".md")
-		for _, b := range blocks(t, page) {
-			if b.language == "go" && b.isFile() {
-				files[fmt.Sprintf("%s%d/file.go", name, b.line)] = b.text
-			} else if b.language == "go" {
+		all := blocks(t, page)
+		for i, b := range all {
+			switch {
+			case b.language == "output":
+				addProgram(files, fmt.Sprint(name, all[i-1].line), all[i-1].text, b.text)
+			case b.language == "go" && b.isFile():
+				files[fmt.Sprint(name, b.line)+"/file.go"] = b.text
+			case b.language == "go":
 				fragments = append(fragments, b)
 				files[name+"/page.go"] = asSource(filepath.Base(page), fragments)
 			}
 		}
 	}
 	dir := fixture.Module(t, files)
+	if t.Run("compiles", func(t *testing.T) { generateAndTypeCheck(t, dir) }) {
+		fixture.Write(t, dir, map[string]string{"cookbook/cookbook_test.go": read(t, "testdata/cookbook_test.go")})
+		run(t, dir, "go", "test", "-vet=off", "./cookbook", "./outputs")
+	}
+}
+
+func generateAndTypeCheck(t *testing.T, dir string) {
 	t.Setenv("CGO_ENABLED", "0")
 	_, err := compiler.Generate(dir, "./...")
 	require.NoError(t, err)
 
 	loaded, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.LoadSyntax}, "./...")
 	require.NoError(t, err)
-	require.Greater(t, len(loaded), len(files))
+	require.Greater(t, len(loaded), len(pages(t)))
 	for _, pkg := range loaded {
 		for _, problem := range pkg.Errors {
 			// The compiler's list repeats the type checker's, and stops at the unused imports.
@@ -161,6 +171,9 @@ func TestLinksResolve(t *testing.T) {
 		if filepath.Dir(page) == "docs" {
 			assert.True(t, strings.Contains(read(t, "README.md"), "("+filepath.ToSlash(page)+")"), "the README does not list %s", page)
 		}
+		if name := filepath.Base(page); filepath.Dir(page) == "docs" && name != "README.md" {
+			assert.True(t, strings.Contains(read(t, "docs/README.md"), "("+name+")"), "the index does not list %s", page)
+		}
 	}
 }
 
@@ -168,16 +181,16 @@ func TestEveryPublicPackageHasAnExampleWithOutput(t *testing.T) {
 	// The bench command prints timings, and nothing else can use its suites.
 	private := regexp.MustCompile(`/(internal|bench)(/|$)`)
 	for line := range strings.Lines(run(t, ".", "go", "list", "./...")) {
-		path := strings.TrimSpace(line)
-		if private.MatchString(path) {
+		pkg := strings.TrimSpace(line)
+		if private.MatchString(pkg) {
 			continue
 		}
-		tests, err := filepath.Glob("." + strings.TrimPrefix(path, module) + "/*_test.go")
+		tests, err := filepath.Glob("." + strings.TrimPrefix(pkg, module) + "/*_test.go")
 		require.NoError(t, err)
 		assert.True(t, slices.ContainsFunc(tests, func(name string) bool {
 			file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
 			require.NoError(t, err)
 			return slices.ContainsFunc(doc.Examples(file), func(e *doc.Example) bool { return e.Output != "" })
-		}), "%s has none", path)
+		}), "%s has none", pkg)
 	}
 }
