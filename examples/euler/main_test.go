@@ -65,3 +65,7 @@ func TestCheckpointKeepsTheClock(t *testing.T) {
 	}
 	demotest.Refuses(t, "another problem", "-case", "mach", "-n", "12", "-t", "0.1", "-checkpoint", dir)
 }
+
+func TestReleasedCheckpointResumes(t *testing.T) {
+	demotest.ResumesRelease(t, "77fa08a635f5b0e8", "-case", "mach", "-n", "4")
+}

@@ -100,3 +100,7 @@ func TestCheckpoint(t *testing.T) {
 	demotest.Refuses(t, "past -steps 3", "-n", "101", "-steps", "3", "-checkpoint", dir)
 	demotest.Refuses(t, "the sizes that it was saved with", "-n", "100", "-checkpoint", dir)
 }
+
+func TestReleasedCheckpointResumes(t *testing.T) {
+	demotest.ResumesRelease(t, "dbe288c50b157fe5", "-n", "8")
+}

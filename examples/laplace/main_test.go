@@ -48,3 +48,7 @@ func TestResumedRunStopsWhereAWholeOneDoes(t *testing.T) {
 		require.Equal(t, want, demotest.Field(t, demotest.Run(t, "-n", "16", "-checkpoint", dir), checksum))
 	}
 }
+
+func TestReleasedCheckpointResumes(t *testing.T) {
+	demotest.ResumesRelease(t, "2ffe277b021e2932", "-n", "5")
+}

@@ -130,3 +130,14 @@ func Field(t *testing.T, out, pattern string) string {
 	require.Regexp(t, pattern, out)
 	return regexp.MustCompile(pattern).FindStringSubmatch(out)[1]
 }
+
+// ResumesRelease checks that the example goes on from testdata/released, which the first
+// release saved after 5 steps, to the checksum that the release gave after 12.
+func ResumesRelease(t *testing.T, checksum string, args ...string) {
+	t.Helper()
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/released")))
+	out := Run(t, append(args, "-steps", "12", "-checkpoint", dir)...)
+	require.Contains(t, out, "resumed after 5 steps")
+	require.Contains(t, out, "checksum "+checksum)
+}
