@@ -2,7 +2,9 @@ package hybrid
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/troika/troika/device"
 	"github.com/troika/troika/internal/runtime/ceiling"
@@ -10,8 +12,12 @@ import (
 	"github.com/troika/troika/internal/runtime/profile"
 )
 
-// worthCeilings is the seconds that some loop must have taken for the CPU's ceilings to be measured.
-const worthCeilings = 10e-3
+const (
+	// worthCeilings is the seconds that some loop must have taken for the CPU's ceilings to be measured.
+	worthCeilings = 10e-3
+	// Pins get a line of advice if steps take slowedByPins times as long with them.
+	slowedByPins = 1.2
+)
 
 // ceilings returns those of each device, by its ID.
 func (rt *Runtime) ceilings() map[string]ceiling.Rates {
@@ -61,7 +67,24 @@ func loopReport(l *policy.Loop, rates map[string]ceiling.Rates) LoopReport {
 	slices.SortStableFunc(r.Tuning, func(a, b TunerReport) int {
 		return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Device, b.Device), cmp.Compare(a.ID, b.ID))
 	})
+	r.Advice = append(r.Advice, adviceOnPins(r.Tuning)...)
 	return r
+}
+
+// adviceOnPins has a line for each tuner whose pins have made a loop slower than its start.
+func adviceOnPins(tuners []TunerReport) (lines []string) {
+	for _, t := range tuners {
+		var pinned []string
+		for _, p := range t.Params {
+			if p.Pinned {
+				pinned = append(pinned, p.Name)
+			}
+		}
+		if len(pinned) > 0 && t.Gain*slowedByPins <= 1 {
+			lines = append(lines, fmt.Sprintf("steps on %s take %.1f times as long with %s pinned; release the pins", t.Device, 1/t.Gain, strings.Join(pinned, ", ")))
+		}
+	}
+	return lines
 }
 
 // ratesOfSharing adds up the ceilings of the devices that have a share.

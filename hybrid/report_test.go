@@ -207,6 +207,29 @@ func TestAdvice(t *testing.T) {
 	})
 }
 
+func TestAdviceOnABadPin(t *testing.T) {
+	t.Setenv("TROIKA_CACHE", t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		seconds := 1e-3
+		rt := open(t, "sim", &simdev.Device{Seconds: func(*abi.Kernel, int) float64 { return seconds }})
+		spin := k.SpinOver(hybrid.Range1(0, 4096), zeros[uint32](t, rt, 4096), 1)
+		run := func() hybrid.Report {
+			for range 100 {
+				require.NoError(t, hybrid.NewFor(rt, "spin").Run(t.Context(), spin))
+			}
+			return rt.Report()
+		}
+		before := run().Loop("spin")
+		assert.Empty(t, before.Advice)
+		p := before.Tuning[0].Params[0]
+		require.NoError(t, rt.Steer(hybrid.Steering{Set: param.Settings{p.Name: p.Choices[0]}}))
+		seconds = 3e-3
+		after := run()
+		assert.Equal(t, []string{"steps on sim:0 take 3.0 times as long with " + p.Name + " pinned; release the pins"}, after.Loop("spin").Advice)
+		assert.Regexp(t, `(?s)0.33x \(see note\).*its gain is against the start`, after.String())
+	})
+}
+
 func TestADeviceWithNoShareSaysWhy(t *testing.T) {
 	t.Setenv("TROIKA_CACHE", t.TempDir())
 	var lose atomic.Bool

@@ -1,6 +1,7 @@
 package hybrid
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,7 +32,7 @@ func (r Report) String() string {
 
 	page.Table("TUNER", "STATE", "TRIALS", "GAIN", "BEST VALUES")
 	for _, t := range r.AllTuners() {
-		page.Row(t.ID, t.Phase, t.Trials, fmt.Sprintf("%.2fx", t.Gain), t.bestText())
+		page.Row(t.ID, t.Phase, t.Trials, t.gainText(), t.bestText())
 	}
 
 	page.Table("NOTE ON", "")
@@ -61,7 +62,7 @@ func (r Report) speedTables(page *plain.Page) {
 			bandwidth = figure(s.OfCache, percent) + " cache"
 		}
 		page.Row(name, percent(share), plain.Seconds(seconds), figure(s.GBps, plain.Number), bandwidth,
-			figure(s.Gflops, plain.Number), figure(s.OfArithmetic, percent), s.Limit)
+			figure(s.Gflops, plain.Number), figure(s.OfArithmetic, percent), cmp.Or(s.Limit, "-"))
 	}
 	for _, l := range r.Loops {
 		if len(l.Calls) > 0 {
@@ -106,6 +107,16 @@ func (r Report) AllTuners() []TunerReport {
 	return all
 }
 
+func (t TunerReport) gainText() string {
+	switch {
+	case t.GainNote == "":
+		return fmt.Sprintf("%.2fx", t.Gain)
+	case t.Gain == 1: // there is no figure
+		return "-"
+	}
+	return fmt.Sprintf("%.2fx (see note)", t.Gain)
+}
+
 func (t TunerReport) bestText() string {
 	var values []string
 	for _, p := range t.Params {
@@ -143,6 +154,9 @@ func (r Report) notes(row func(cells ...any)) {
 	}
 	for _, t := range r.AllTuners() {
 		note(t.ID, "", t.Error)
+		if t.Gain != 1 {
+			note(t.ID, "its gain is ", t.GainNote)
+		}
 	}
 	for _, k := range r.Kernels {
 		note(k.Name, "", k.Promises)

@@ -88,7 +88,28 @@ func TestPageShowsTheValueInUse(t *testing.T) {
 	b.press(batch+"input", "14"+kb.Enter)
 	b.until(element(batch+".problem") + `.innerText === ""`)
 	require.Eventually(t, func() bool { return p.batch.Get() == 14 }, time.Minute, time.Millisecond)
-	assert.Empty(t, b.text(`[data-id$="@user"] .gain`), "a gain found before a pin says nothing of the values in use")
+}
+
+func TestPageShowsWhatABadPinCosts(t *testing.T) {
+	t.Parallel()
+	b, rt := openBrowser(t), openCPU(t)
+	pause := param.Choice("pause", 2*time.Millisecond, time.Millisecond, 100*time.Millisecond)
+	tuner := hybrid.NewTuner(rt, "nap", pause)
+	nap := func(times int) {
+		for range times {
+			require.NoError(t, tuner.Run(func() error { time.Sleep(pause.Get()); return nil }))
+		}
+	}
+	nap(60)
+	url, err := monitor.Serve(t.Context(), rt, ":0")
+	require.NoError(t, err)
+	b.do(chromedp.Navigate(url))
+	b.press(`[data-name="pause"] select`, kb.End+kb.Enter)
+	b.shows(`[data-name="pause"]`, "pinned")
+	nap(3)
+	b.shows(".tuner .summary", "before the values were pinned")
+	b.until(`parseFloat(` + element(`.gain[data-tone="warn"]`) + `?.innerText) < 0.7`)
+	b.until(`parseFloat(` + element(".loop .pace") + `.innerText) >= 100`)
 }
 
 func TestPageShowsDevicesTasksAndEnergy(t *testing.T) {

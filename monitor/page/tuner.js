@@ -11,10 +11,10 @@ import { paramForm } from "./param.js";
 const tones = { holding: "good", searching: "busy", paused: "warn" };
 
 /** @param {Tuner} tuner @returns {string[]} a figure, if there is one to give, and what it means */
-function gainOf({ gain, params, trials }) {
-  if (params?.some(p => p.pinned)) return ["", "no gain is given while values are pinned"];
-  if (Math.abs(gain - 1) < 0.005) return ["", trials ? "no gain over the start" : ""];
-  return [gain.toFixed(2) + "×", "over the start"];
+function gainOf({ gain, gain_note: note, trials }) {
+  if (note && gain === 1) return ["", "gain " + note];
+  if (!note && Math.abs(gain - 1) < 0.005) return ["", trials ? "no gain over the start" : ""];
+  return [gain.toFixed(2) + "×", note ?? "over the start"];
 }
 
 /** @param {Tuner} tuner @param {Steer} send @returns {import("./dom.js").Part<Tuner>} */
@@ -53,7 +53,7 @@ export function tunerCard(tuner, send) {
       pill(find(".pill", element), state, tones[state] ?? "");
       write(find(".pause", element), phase === "paused" ? "Resume" : "Pause");
       const [gain, meaning] = gainOf(tuner);
-      pill(find(".gain", element), gain, tuner.gain > 1 ? "good" : "warn");
+      pill(find(".gain", element), gain, tuner.gain < 1 ? "warn" : tuner.gain_note ? "" : "good");
       write(find(".summary", element), [
         phase === "idle" && (device === "all" ? "one device has all the work" : device + " has no share"), meaning, format.counted(trials, "trial"),
         tuner.size && `steps of ${format.count(tuner.size)}+ points`, tuner.outcome && format.outcome(tuner.outcome), device && id,

@@ -27,7 +27,7 @@ interface Loop extends Timed {
 }
 interface Outcome { objective: string; slowdown_percent: number; saving_percent: number }
 interface Tuner {
-  id: string; device?: string; size?: number; phase: string; trials: number; gain: number; error?: string;
+  id: string; device?: string; size?: number; phase: string; trials: number; gain: number; gain_note?: string; error?: string;
   best: Record<string, string>; params: Param[] | null; outcome?: Outcome;
   history?: { iteration: number; values: string[]; cost: number; failed?: boolean }[];
 }
