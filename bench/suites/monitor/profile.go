@@ -24,7 +24,7 @@ func profile(b *harness.B, rt *hybrid.Runtime) error {
 		{"in-cache", "the same on 300²", 300, 1, 200, false, harness.AtMost(1)},
 		{"do", "with a Do in each step", 300, 1, 200, true, harness.AtMost(1)},
 		{"runs", "with a Run for each step", 300, 200, 1, false, harness.AtMost(1)},
-		{"tiny", "the same on 10², where a Run is mostly overhead", 10, 5000, 1, false, harness.Target{}},
+		{"tiny", "the same on 10², where a Run is mostly overhead", 10, 5000, 1, false, harness.AtMost(1)},
 	} {
 		u, errU := hybrid.NewArray[float64](rt, c.side, c.side)
 		v, errV := hybrid.NewArray[float64](rt, c.side, c.side)

@@ -68,7 +68,12 @@ func (r *Recorder) Start() {
 	}
 }
 
-func (r *Recorder) startWatch() { r.watch.running, r.watch.began = true, timeline.Clock() }
+func (r *Recorder) startWatch() {
+	if r.watch.gap < 0 { // runs have been Unprofiled: they earn no timings, and none stands in for them
+		r.watch.stopped, r.watch.skipped = 0, 0
+	}
+	r.watch.running, r.watch.began = true, timeline.Clock()
+}
 
 // Plan says that the run has done some of its n steps, and whether its kernels will be brief.
 func (r *Recorder) Plan(done, n int, brief bool) {

@@ -6,10 +6,12 @@ import (
 )
 
 const (
-	// Timing a run costs about 0.3% of runPrice. So a stopwatch earns one timing for each runPrice
+	// Timing a run costs about 0.5% of runPrice. So a stopwatch earns one timing for each runPrice
 	// that passes, starts with firstCredit and saves up to mostCredit.
-	runPrice                = 40 * time.Microsecond
+	runPrice                = 20 * time.Microsecond
 	firstCredit, mostCredit = 512, 1 << 14
+	// Runs under tinyRun come in such numbers that half as many timings will do, so each costs double.
+	tinyRun = time.Microsecond
 	// With no credit it skips about as many runs as will earn one, up to maxGap. The number is random,
 	// lest it fall into step with the program.
 	maxGap = 512
@@ -47,8 +49,12 @@ func (w *stopwatch) stop(now time.Duration, seconds float64) {
 		w.debt -= float64(now-w.stopped) / float64(runPrice)
 	}
 	w.running, w.stopped, w.gap = false, now, 0
-	w.debt = min(max(w.debt, firstCredit-mostCredit)+1, firstCredit)
+	cost := 1.0
+	if seconds < tinyRun.Seconds() {
+		cost = 2
+	}
+	w.debt = min(max(w.debt, firstCredit-mostCredit)+cost, firstCredit)
 	if w.debt == firstCredit {
-		w.gap = int((0.5 + rand.Float64()) * min(runPrice.Seconds()/seconds, maxGap/1.5))
+		w.gap = int((0.5 + rand.Float64()) * min(cost*runPrice.Seconds()/seconds, maxGap/1.5))
 	}
 }

@@ -21,6 +21,10 @@ func (h *Runner) runAloneTimed(one []work.Piece) error {
 	if !h.profile || !h.TimesCalls {
 		return h.runAlone(one)
 	}
+	if p := &one[0]; IsTiny(p.Op) && len(p.Facts.Bins) == 0 {
+		p.Elapsed = p.Speed // one thread runs it, so that says the same with no more readings of the clock
+		return h.runAlone(one)
+	}
 	began := timeline.Seconds()
 	err := h.runAlone(one)
 	one[0].Elapsed.Observe(timeline.Seconds()-began, float64(one[0].Part.Points()))
