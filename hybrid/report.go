@@ -61,7 +61,7 @@ type LoopReport struct {
 	Name  string `json:"name"`
 	Steps int64  `json:"steps"`
 	// Seconds is all the time in Run and Repeat, functions and waits included. Runs that follow
-	// each other within 20 µs are sampled.
+	// each other within 30 µs are sampled.
 	Seconds float64 `json:"seconds"`
 	// TimeShare is its part of the Seconds of all loops.
 	TimeShare float64 `json:"time_share"`

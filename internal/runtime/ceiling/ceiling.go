@@ -16,6 +16,7 @@ import (
 // Rates are in a second. A rate is 0 if it is unknown.
 type Rates struct {
 	Memory, Cache    float64 // bytes read plus bytes written; Cache is each core's own
+	Reading          float64 // bytes from memory if none are written, which may be as few as half of Memory
 	Flops32, Flops64 float64 // multiplications and additions, not fused
 }
 
@@ -27,7 +28,7 @@ func (r Rates) Plus(other Rates) Rates {
 		}
 		return a + b
 	}
-	return Rates{sum(r.Memory, other.Memory), sum(r.Cache, other.Cache), sum(r.Flops32, other.Flops32), sum(r.Flops64, other.Flops64)}
+	return Rates{sum(r.Memory, other.Memory), sum(r.Cache, other.Cache), sum(r.Reading, other.Reading), sum(r.Flops32, other.Flops32), sum(r.Flops64, other.Flops64)}
 }
 
 const (
@@ -91,8 +92,9 @@ func Measure(threads int) {
 	rates, together := race(threads,
 		func(int) float64 { return arithmetic(arithmeticSteps) },
 		func(t int) float64 { return update(part(t), cacheBytes, cachePasses) },
-		func(t int) float64 { return updateAndEvict(part(t), each) })
-	now := reading{Rates{Memory: rates[2], Cache: rates[1], Flops32: 2 * rates[0], Flops64: rates[0]}, threads, timeline.Clock(), together}
+		func(t int) float64 { return updateAndEvict(part(t), each) },
+		func(t int) float64 { return readAndEvict(part(t), each) })
+	now := reading{Rates{Memory: rates[2], Cache: rates[1], Reading: rates[3], Flops32: 2 * rates[0], Flops64: rates[0]}, threads, timeline.Clock(), together}
 	if old := latest.Load(); old != nil && old.threads == threads && old.together {
 		now = old.improvedBy(now)
 	}
@@ -102,7 +104,7 @@ func Measure(threads int) {
 // improvedBy keeps the better of each rate, since other work can only have lowered one.
 func (r reading) improvedBy(next reading) reading {
 	if r.at = next.at; next.together {
-		r.Rates = Rates{max(r.Memory, next.Memory), max(r.Cache, next.Cache), max(r.Flops32, next.Flops32), max(r.Flops64, next.Flops64)}
+		r.Rates = Rates{max(r.Memory, next.Memory), max(r.Cache, next.Cache), max(r.Reading, next.Reading), max(r.Flops32, next.Flops32), max(r.Flops64, next.Flops64)}
 	}
 	return r
 }

@@ -43,13 +43,15 @@ int tk_ceiling_can_evict(void) {
 int tk_ceiling_can_evict(void) { return 1; }
 #endif
 
-/* Changes each line, and evicts it a little later. On data that is not in the cache, that moves
- * every byte from memory and back, as an array far larger than the cache would. */
-void tk_ceiling_memory(char *data, size_t bytes) {
+/* Reads or changes each line, and evicts it a little later. On data that is not in the cache, that
+ * moves every byte from memory, and back if it has changed, as an array far larger than the cache would. */
+void tk_ceiling_memory(char *data, size_t bytes, int change) {
 	enum { LINE = 64, LAG = 16 << 10 };
 	for (size_t at = 0; at < bytes + LAG; at += LINE) {
-		if (at < bytes)
+		if (at < bytes && change)
 			*(double *)(data + at) += 1;
+		else if (at < bytes)
+			(void)*(volatile char *)(data + at);
 		if (at >= LAG)
 			EVICT(data + at - LAG);
 	}

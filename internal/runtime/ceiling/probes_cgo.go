@@ -31,13 +31,16 @@ func vectorBytes() C.int {
 
 // Each probe returns the bytes that it has read and written, or its operations.
 
-// updateAndEvict does nothing on a processor that cannot evict lines quickly.
-func updateAndEvict(data unsafe.Pointer, bytes int) float64 {
+func readAndEvict(data unsafe.Pointer, bytes int) float64   { return stream(data, bytes, 0) }
+func updateAndEvict(data unsafe.Pointer, bytes int) float64 { return 2 * stream(data, bytes, 1) }
+
+// stream does nothing on a processor that cannot evict lines quickly.
+func stream(data unsafe.Pointer, bytes int, change C.int) float64 {
 	if !canEvict() {
 		return 0
 	}
-	C.tk_ceiling_memory((*C.char)(data), C.size_t(bytes))
-	return 2 * float64(bytes)
+	C.tk_ceiling_memory((*C.char)(data), C.size_t(bytes), change)
+	return float64(bytes)
 }
 
 func update(data unsafe.Pointer, bytes, passes int) float64 {

@@ -48,7 +48,9 @@ func (c *chainRecord) limit(row int, call *Call, rates ceiling.Rates) string {
 	}
 
 	// Each candidate's nearness is 1 at its threshold.
-	traffic, nearness := limitMemory, call.OfMemory/nearMemory
+	needs := c.outline.needs()[row]
+	ofReading := ratio(needs.read, c.rows[row].points.pace()*rates.Reading)
+	traffic, nearness := limitMemory, max(call.OfMemory, ofReading)/nearMemory
 	switch {
 	case c.inCache():
 		traffic, nearness = limitCache, call.OfCache/nearCache
@@ -64,7 +66,7 @@ func (c *chainRecord) limit(row int, call *Call, rates ceiling.Rates) string {
 		return traffic
 	case o.order != nil && o.order.Way(&o.box) != footprint.Independent:
 		return limitOrder
-	case c.outline.needs()[row].scattered && !c.outline.inCache && len(o.kernel.Vector) > 0:
+	case needs.scattered && !c.outline.inCache && len(o.kernel.Vector) > 0:
 		return limitScattered
 	case !c.onDevices && c.isScalar(row):
 		return limitScalar

@@ -13,7 +13,7 @@ import (
 )
 
 func TestLimitsAndAdviceOnAKernel(t *testing.T) {
-	rates := ceiling.Rates{Memory: 100e9, Cache: 500e9, Flops32: 200e9, Flops64: 100e9}
+	rates := ceiling.Rates{Memory: 100e9, Cache: 500e9, Reading: 50e9, Flops32: 200e9, Flops64: 100e9}
 	loop := unsafe.Pointer(new(int))
 	vectors, scalar := []abi.Loop{{Func: loop}}, []abi.Loop{{Func: loop, Form: abi.ScalarForm}}
 	for _, c := range []struct {
@@ -26,6 +26,8 @@ func TestLimitsAndAdviceOnAKernel(t *testing.T) {
 	}{
 		{needs{bytes: 80, flops64: 10}, 1e6, false, abi.Kernel{Vector: vectors}, limitMemory, "^$"},
 		{needs{bytes: 80}, 1e6, false, abi.Kernel{Vector: scalar, NotVectorised: "why"}, limitMemory, "^$"},
+		{needs{bytes: 30, read: 30}, 1e6, false, abi.Kernel{Vector: vectors}, limitMemory, "^$"},
+		{needs{bytes: 30, read: 15}, 1e6, false, abi.Kernel{Vector: vectors}, limitInstructions, "^$"},
 		{needs{bytes: 170}, 1e6, false, abi.Kernel{Vector: vectors}, limitCache, "^$"},
 		{needs{bytes: 200, flops64: 10}, 1e6, true, abi.Kernel{Vector: vectors}, limitCache, "^$"},
 		{needs{bytes: 80, flops64: 10}, 1e6, true, abi.Kernel{Vector: vectors}, limitInstructions, "^$"},

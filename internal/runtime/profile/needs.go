@@ -11,6 +11,7 @@ import (
 // needs is what a point of a call's box asks of the machine, on average.
 type needs struct {
 	bytes            float64 // each element counts once for the call if it is read, and once if it is written
+	read             float64 // those of the bytes that are read
 	flops32, flops64 float64 // both 0 if the data decides
 	scattered        bool    // the data decides which elements it touches
 	rough            bool    // the counts are upper bounds
@@ -22,7 +23,7 @@ func needsOf(c *callOutline) (n needs) {
 		return n
 	}
 	n.addBytes(c)
-	n.bytes /= points
+	n.bytes, n.read = n.bytes/points, n.read/points
 
 	for _, f := range k.Flops {
 		count := float64(f.Count)
@@ -85,7 +86,10 @@ func (n *needs) addBytes(c *callOutline) {
 		for axis := range array.Rank {
 			block *= float64(max(all.hi[axis]-all.lo[axis], 0))
 		}
-		n.bytes += min(block, all.sum) * float64(array.ElemSize)
+		bytes := min(block, all.sum) * float64(array.ElemSize)
+		if n.bytes += bytes; !u.write {
+			n.read += bytes
+		}
 	}
 	n.rough = n.scattered
 }

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// Timing a run costs about 0.5% of runPrice. So a stopwatch earns one timing for each runPrice
+	// Timing a run costs about 0.4% of runPrice. So a stopwatch earns one timing for each runPrice
 	// that passes, starts with firstCredit and saves up to mostCredit.
-	runPrice                = 20 * time.Microsecond
+	runPrice                = 30 * time.Microsecond
 	firstCredit, mostCredit = 512, 1 << 14
 	// Runs under tinyRun come in such numbers that half as many timings will do, so each costs double.
 	tinyRun = time.Microsecond
