@@ -28,6 +28,9 @@ const (
 	hostCallSeconds, deviceCallSeconds = 1e-6, 10e-6
 	// Real loops that nothing else holds back come at least so near each ceiling.
 	nearMemory, nearCache, nearArithmetic = 0.5, 0.3, 0.35
+	// With no other cause in sight, fairlyNear times that will do for memory: its ceiling is the best
+	// reading so far, and other programs share it.
+	fairlyNear = 0.7
 	// Data that moves at beyondMemory times the memory's ceiling comes from a cache. The ceiling is
 	// that of a stream whose lines are evicted by hand, which the best streams beat by a third.
 	beyondMemory = 1.5
@@ -72,6 +75,8 @@ func (c *chainRecord) limit(row int, call *Call, rates ceiling.Rates) string {
 		return limitScalar
 	case !c.onDevices && c.wastesThreads(row):
 		return limitThreads
+	case traffic == limitMemory && nearness >= fairlyNear:
+		return limitMemory
 	case rates.Memory == 0:
 		return ""
 	}

@@ -28,6 +28,8 @@ func TestLimitsAndAdviceOnAKernel(t *testing.T) {
 		{needs{bytes: 80}, 1e6, false, abi.Kernel{Vector: scalar, NotVectorised: "why"}, limitMemory, "^$"},
 		{needs{bytes: 30, read: 30}, 1e6, false, abi.Kernel{Vector: vectors}, limitMemory, "^$"},
 		{needs{bytes: 30, read: 15}, 1e6, false, abi.Kernel{Vector: vectors}, limitInstructions, "^$"},
+		{needs{bytes: 40}, 1e6, false, abi.Kernel{Vector: vectors}, limitMemory, "^$"},
+		{needs{bytes: 40}, 1e6, false, abi.Kernel{Vector: scalar, NotVectorised: "why"}, limitScalar, "^K is not vectorised: why$"},
 		{needs{bytes: 170}, 1e6, false, abi.Kernel{Vector: vectors}, limitCache, "^$"},
 		{needs{bytes: 200, flops64: 10}, 1e6, true, abi.Kernel{Vector: vectors}, limitCache, "^$"},
 		{needs{bytes: 80, flops64: 10}, 1e6, true, abi.Kernel{Vector: vectors}, limitInstructions, "^$"},
